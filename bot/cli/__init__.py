@@ -1,0 +1,54 @@
+"""The `merge-train` command."""
+
+import sys
+from importlib import import_module
+
+import typer
+
+from bot.cli.exits import BAD_INPUT, BadInput
+from bot.report.markdown import printable
+
+COMMANDS = (
+    "demo",
+    "serve",
+    "lint",
+    "landed",
+    "rehearse",
+    "fragments",
+    "sandbox",
+)
+"""Each is the function of that name in the module of that name, with `_` for `-`."""
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        typer.echo(f"merge-train {version('merge-train')}")
+        raise typer.Exit
+
+
+def _root(
+    version: bool = typer.Option(
+        False, "--version", help="Show the version.", callback=_show_version, is_eager=True
+    ),
+) -> None:
+    """Order, check and land pull requests across repositories and release lines."""
+
+
+def build_app(wanted: str | None = None) -> typer.Typer:
+    """Only the wanted command is imported, so that it starts fast."""
+    app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+    app.callback()(_root)
+    for name in [wanted] if wanted in COMMANDS else COMMANDS:
+        function = name.replace("-", "_")
+        app.command(name)(getattr(import_module(f"bot.cli.{function}"), function))
+    return app
+
+
+def main() -> None:
+    try:
+        build_app(sys.argv[1] if len(sys.argv) > 1 else None)(prog_name="merge-train")
+    except BadInput as error:
+        typer.echo(f"merge-train: {printable(str(error))}", err=True)
+        sys.exit(BAD_INPUT)

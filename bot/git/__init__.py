@@ -1,0 +1,1 @@
+"""Mirrors and git plumbing. Nothing here checks out or runs a repository."""

@@ -1,0 +1,1 @@
+"""Read-only jobs that the server and the command line share."""

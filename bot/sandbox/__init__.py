@@ -1,0 +1,1 @@
+"""A local stand-in for GitHub. It shares no code with the bot, and so none of its mistakes."""

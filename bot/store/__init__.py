@@ -1,0 +1,1 @@
+"""Tables, migrations, the inbox and work leases."""

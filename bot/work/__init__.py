@@ -1,0 +1,1 @@
+"""Fetch, decide, act: the only code that changes anything on GitHub."""

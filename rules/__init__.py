@@ -1,0 +1,1 @@
+"""Every decision that merge-train makes, as pure functions of frozen values."""

@@ -1,0 +1,78 @@
+"""How a pure decision asks for facts.
+
+Which facts matter depends on the rules, so they cannot all be fetched first. A decision reads
+`facts[question]` as if everything were known. `attempt` turns the gaps into a `Questions` value,
+which the driver gets answered in one batch before it tries again.
+"""
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any, Generic, TypeVar, cast
+
+Answer = TypeVar("Answer")
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+class Question(Generic[Answer]):
+    """The base of frozen dataclasses that each name one fact."""
+
+    __slots__ = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Questions:
+    """What a decision must know before it can go on."""
+
+    pending: frozenset[Question[Any]]
+
+
+class _Unanswered(Exception):
+    def __init__(self, pending: Iterable[Question[Any]]) -> None:
+        self.pending = frozenset(pending)
+
+
+class Facts:
+    """The answers so far. Remembers which of them were read."""
+
+    def __init__(self, answers: Mapping[Question[Any], Any]) -> None:
+        self._answers = answers
+        self.read: set[Question[Any]] = set()
+
+    def __getitem__(self, question: Question[Answer]) -> Answer:
+        try:
+            answer = self._answers[question]
+        except KeyError:
+            raise _Unanswered([question]) from None
+        self.read.add(question)
+        return cast("Answer", answer)
+
+    def all(self, questions: Iterable[Question[Answer]]) -> list[Answer]:
+        """Several answers; the missing ones are asked for in the same round."""
+        return each(self.__getitem__, questions)
+
+    def fresh(self) -> "Facts":
+        """The same answers with nothing read yet, to learn what one verdict depends on."""
+        return Facts(self._answers)
+
+
+def each(decide: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
+    """Decide every item, pooling their questions so that one round serves them all."""
+    results: list[Result] = []
+    pending: set[Question[Any]] = set()
+    for item in items:
+        try:
+            results.append(decide(item))
+        except _Unanswered as gap:
+            pending |= gap.pending
+    if pending:
+        raise _Unanswered(pending)
+    return results
+
+
+def attempt(decide: Callable[[Facts], Result], facts: Facts) -> Result | Questions:
+    """The decision, or the questions that it still has."""
+    try:
+        return decide(facts)
+    except _Unanswered as gap:
+        return Questions(gap.pending)

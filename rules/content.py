@@ -1,0 +1,179 @@
+"""Questions that git answers. They are keyed by commit ids, so an answer never goes stale."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+from rules.asking import Question
+from rules.keys import RepoId, Sha
+
+
+@dataclass(frozen=True, slots=True)
+class Change:
+    """The content of a pull request or of a bare commit."""
+
+    repo: RepoId
+    head: Sha
+    base: Sha | None = None
+    """A commit of the branch that it was opened against. None: `head` is a bare commit."""
+    merge_commit: Sha | None = None
+    """Where GitHub says that it merged."""
+
+
+@dataclass(frozen=True, slots=True)
+class Unreadable:
+    """Git lacks an object that the answer needs. Worth asking again after the next fetch."""
+
+    object_id: Sha
+
+
+class State(StrEnum):
+    PRESENT = "present"
+    PARTIAL = "partial"
+    REVERTED = "reverted"
+    VANISHED = "vanished"
+    ABSENT = "absent"
+    UNKNOWN = "unknown"
+
+
+class Evidence(StrEnum):
+    ANCESTOR = "ancestor"
+    MERGED = "merged"
+    PICKED = "picked"
+    SQUASHED = "squashed"
+    CONTAINED = "contained"
+    # The rest come from rules, not from git alone.
+    TWINS = "twins"
+    SUCCESSOR = "successor"
+    INCLUDER = "includer"
+    LANDED_AS = "landed_as"
+
+
+class Doubt(StrEnum):
+    """Why a change's state is unknown."""
+
+    EMPTY = "empty"
+    MISSING_OBJECT = "missing_object"
+    UNRELATED_HISTORY = "unrelated_history"
+    SHALLOW_HISTORY = "shallow_history"
+
+
+@dataclass(frozen=True, slots=True)
+class Hunk:
+    path: str
+    line: int
+    """Where it starts in the new file; 0 for a whole-file change such as a binary or a mode."""
+    removed: tuple[str, ...] = ()
+    added: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Presence:
+    state: State
+    evidence: Evidence | None = None
+    commits: tuple[Sha, ...] = ()
+    """The branch's commits that show it: those that landed it, or those that undid it."""
+    missing: tuple[Hunk, ...] = ()
+    """What a partial change lacks."""
+    doubt: Doubt | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class PresenceOn(Question[Presence]):
+    """Is this change on the branch whose tip is `tip`?"""
+
+    change: Change
+    tip: Sha
+    merged_here: bool = False
+    """GitHub says that it was merged into this very branch."""
+    ignored: tuple[str, ...] = ()
+    """Globs of release fragments, left out unless the change has nothing else."""
+
+
+@dataclass(frozen=True, slots=True)
+class OwnCommits(Question[tuple[Sha, ...] | Unreadable]):
+    """The commits that the change brings to its base, merges too, oldest first."""
+
+    change: Change
+
+
+@dataclass(frozen=True, slots=True)
+class MergedHeads(Question[tuple[Sha, ...] | Unreadable]):
+    """The later parents of the change's own merge commits, but for those that its base has."""
+
+    change: Change
+
+
+@dataclass(frozen=True, slots=True)
+class FileChange:
+    """A rename is a deletion and an addition. A side that does not exist is None."""
+
+    path: str
+    old_blob: Sha | None
+    new_blob: Sha | None
+    old_mode: str | None
+    new_mode: str | None
+
+
+@dataclass(frozen=True, slots=True)
+class ChangedFiles(Question[tuple[FileChange, ...] | Unreadable]):
+    """The change's net effect, measured from its own base."""
+
+    change: Change
+
+
+@dataclass(frozen=True, slots=True)
+class Place:
+    path: str
+    line: int
+
+
+@dataclass(frozen=True, slots=True)
+class ConflictMarkers(Question[tuple[Place, ...] | Unreadable]):
+    """Where the change adds a full set of conflict markers."""
+
+    change: Change
+
+
+@dataclass(frozen=True, slots=True)
+class IsAncestor(Question[bool]):
+    """False too when either commit is missing."""
+
+    repo: RepoId
+    commit: Sha
+    of: Sha
+
+
+@dataclass(frozen=True, slots=True)
+class FullSha(Question[Sha | None]):
+    """The commit that a prefix names; None when there is none, or several."""
+
+    repo: RepoId
+    prefix: str
+
+
+@dataclass(frozen=True, slots=True)
+class TreeEntry:
+    path: str
+    mode: str
+    object_id: Sha
+
+
+@dataclass(frozen=True, slots=True)
+class FilesUnder(Question[tuple[TreeEntry, ...] | Unreadable]):
+    """Every file at or below `path`, with paths from the root. Empty when there is no such path."""
+
+    repo: RepoId
+    commit: Sha
+    path: str
+
+
+@dataclass(frozen=True, slots=True)
+class TooLarge:
+    size: int
+
+
+@dataclass(frozen=True, slots=True)
+class BlobBytes(Question[bytes | TooLarge | Unreadable]):
+    repo: RepoId
+    blob: Sha
+    limit: int

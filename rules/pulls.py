@@ -1,0 +1,42 @@
+"""A pull request, as far as the rules care."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+from rules.keys import Branch, PullKey, Sha
+
+
+class PullState(StrEnum):
+    OPEN = "open"
+    CLOSED = "closed"
+    MERGED = "merged"
+
+
+@dataclass(frozen=True, slots=True)
+class Pull:
+    key: PullKey
+    title: str
+    author: str
+    body: str
+    """Once merged, the description as it was then."""
+    state: PullState
+    head: Sha
+    head_branch: Branch | None
+    """None when the fork is gone."""
+    base: Branch
+    base_commit: Sha
+    """A commit that the base once pointed at. GitHub lets it lag the branch."""
+    merge_commit: Sha | None = None
+    """Set only once merged."""
+    draft: bool = False
+    labels: frozenset[str] = frozenset()
+    stack_base: str | None = None
+    """The branch at the bottom of its native GitHub stack."""
+
+    @property
+    def is_open(self) -> bool:
+        return self.state is PullState.OPEN
+
+    @property
+    def from_fork(self) -> bool:
+        return self.head_branch is None or self.head_branch.repo != self.key.repo
