@@ -1,0 +1,1 @@
+"""Reads `.github/merge-train.yml`."""

@@ -1,0 +1,118 @@
+"""A project's config, as values. The defaults are those of a repository with no file."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from enum import StrEnum
+
+from rules.vocabulary import Declaration
+
+CONFIG_PATHS = (".github/merge-train.yml", ".github/merge-train.yaml")
+"""The first that exists counts."""
+
+EVERY_REPO = "*"
+"""Stands for a key under `repos:` where one value is given for all: `branches: main`."""
+
+
+class Mode(StrEnum):
+    ENFORCE = "enforce"
+    REPORT = "report"
+
+
+class TwinPolicy(StrEnum):
+    TRACK = "track"
+    REQUIRE = "require"
+
+
+class FragmentFormat(StrEnum):
+    LIL = "lil"
+    TOWNCRIER = "towncrier"
+    CHANGESETS = "changesets"
+    CUSTOM = "custom"
+
+
+class Method(StrEnum):
+    MERGE = "merge"
+    SQUASH = "squash"
+    REBASE = "rebase"
+
+
+class Landing(StrEnum):
+    PUSH = "push"
+    API = "api"
+
+
+@dataclass(frozen=True, slots=True)
+class ChannelSettings:
+    branches: Mapping[str, str] = field(default_factory=dict)
+    """By key under `repos:`."""
+    promotes_to: str | None = None
+    twins: TwinPolicy = TwinPolicy.TRACK
+    expected_differences: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    """Path patterns, by key under `repos:`."""
+    auto_port: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class FragmentSettings:
+    format: FragmentFormat | None = None
+    """None: fragments are not checked."""
+    required_in: tuple[str, ...] = ()
+    path: str | None = None
+    """For `custom`: the pattern that fragments' paths match."""
+    schema: str | None = None
+    """For `custom`: the path of a JSON Schema in the repository."""
+    exempt_paths: tuple[str, ...] = ()
+    exempt_labels: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class TrainSettings:
+    required_checks: tuple[str, ...] | None = None
+    """None: what protection requires."""
+    pr_checks: tuple[str, ...] = ()
+    may_skip: tuple[str, ...] = ()
+    """Required checks for which `skipped` is a pass."""
+    approvals: int | None = None
+    """None: what protection requires."""
+    method: Method | None = None
+    """None: the first that the repository allows."""
+    slots: int = 4
+    sign_offs: tuple[str, ...] = ()
+    landing: Landing = Landing.PUSH
+    start_timeout: int = 10 * 60
+    """Seconds within which each required check must appear on a candidate."""
+    timeout: int = 6 * 60 * 60
+    """Seconds within which they must all finish."""
+
+
+@dataclass(frozen=True, slots=True)
+class RepoSettings:
+    fragments: FragmentSettings = FragmentSettings()
+    train: TrainSettings = TrainSettings()
+
+
+@dataclass(frozen=True, slots=True)
+class Config:
+    mode: Mode = Mode.ENFORCE
+    repos: Mapping[str, str] = field(default_factory=dict)
+    """`owner/name` by key. Empty: the home repository alone."""
+    channels: Mapping[str, ChannelSettings] = field(default_factory=dict)
+    """Empty: one channel, of the default branches."""
+    defaults: RepoSettings = RepoSettings()
+    overrides: Mapping[str, RepoSettings] = field(default_factory=dict)
+    """By key under `repos:`, and already laid over the defaults."""
+    rules: tuple[Declaration, ...] = ()
+    """Each has a subject. A bare number means the home repository."""
+    repo_lines: Mapping[str, int] = field(default_factory=dict, compare=False)
+    """Where each repository's key is first written."""
+
+    def settings_of(self, key: str) -> RepoSettings:
+        return self.overrides.get(key, self.defaults)
+
+
+@dataclass(frozen=True, slots=True)
+class Pointer:
+    """The file of a repository that joins another's project."""
+
+    home: str
+    line: int | None = field(default=None, compare=False)

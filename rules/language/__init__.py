@@ -1,0 +1,1 @@
+"""Reads what people type on GitHub: references, descriptions and commands."""

@@ -1,0 +1,98 @@
+"""Why something that a person wrote could not be read."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from difflib import get_close_matches
+from enum import StrEnum
+
+_LONGEST_QUOTE = 200
+_MOST_OPTIONS = 30
+
+
+class Code(StrEnum):
+    # Any text
+    TOO_LARGE = "too_large"
+    TOO_MANY_RULES = "too_many_rules"
+    TOO_DEEP = "too_deep"
+    # References and rules
+    BAD_REFERENCE = "bad_reference"
+    MISSING_REFERENCE = "missing_reference"
+    AMBIGUOUS_REFERENCE = "ambiguous_reference"
+    BACKWARD_RANGE = "backward_range"
+    RANGE_TOO_LONG = "range_too_long"
+    NOT_A_COMMIT = "not_a_commit"
+    MISSING_REASON = "missing_reason"
+    MISSPELT_RULE = "misspelt_rule"
+    UNKNOWN_CHANNEL = "unknown_channel"
+    # Commands
+    UNKNOWN_COMMAND = "unknown_command"
+    BAD_ARGUMENT = "bad_argument"
+    MISSING_ARGUMENT = "missing_argument"
+    REPEATED_ARGUMENT = "repeated_argument"
+    TOO_MANY_COMMANDS = "too_many_commands"
+    # YAML
+    BAD_ENCODING = "bad_encoding"
+    BAD_YAML = "bad_yaml"
+    TOO_MANY_VALUES = "too_many_values"
+    UNQUOTED_HASH = "unquoted_hash"
+    REPEATED_KEY = "repeated_key"
+    UNKNOWN_KEY = "unknown_key"
+    MISSING_KEY = "missing_key"
+    EMPTY_VALUE = "empty_value"
+    WRONG_SHAPE = "wrong_shape"
+    BAD_CHOICE = "bad_choice"
+    OUT_OF_RANGE = "out_of_range"
+    # Config
+    UNKNOWN_REPO = "unknown_repo"
+    REPEATED_REPO = "repeated_repo"
+    EMPTY_RULE = "empty_rule"
+    PROMOTION_CYCLE = "promotion_cycle"
+    POINTER_WITH_SETTINGS = "pointer_with_settings"
+    # Membership
+    HOME_NOT_LISTED = "home_not_listed"
+    HOME_UNREACHABLE = "home_unreachable"
+    NOT_INVITED = "not_invited"
+    NOT_JOINED = "not_joined"
+    REPO_UNREACHABLE = "repo_unreachable"
+
+
+@dataclass(frozen=True, slots=True)
+class Problem:
+    code: Code
+    line: int | None = None
+    """Counted from 1."""
+    key: str = ""
+    """The setting, rule or command in which it lies."""
+    found: str = ""
+    """What was written."""
+    suggestion: str = ""
+    """What was probably meant."""
+    expected: tuple[str, ...] = ()
+    """What would do here."""
+    limit: int | None = None
+
+    def __post_init__(self) -> None:
+        # Many problems may quote one long text, and each of them is stored.
+        for name in ("key", "found", "suggestion"):
+            object.__setattr__(self, name, getattr(self, name)[:_LONGEST_QUOTE])
+
+
+class Unreadable(Exception):
+    """Leaves a parser's inner functions. The entry points return problems, and never raise."""
+
+    def __init__(self, problem: Problem) -> None:
+        self.problem = problem
+
+
+def closest(word: str, options: Iterable[str], cutoff: float = 0.6) -> str:
+    """The option that `word` most likely misspells, or nothing."""
+    by_lower = {option.lower(): option for option in options}
+    matches = get_close_matches(word[:60].lower(), by_lower, n=1, cutoff=cutoff)
+    return by_lower[matches[0]] if matches else ""
+
+
+def not_among(
+    code: Code, word: str, options: Iterable[str], key: str = "", line: int | None = None
+) -> Problem:
+    shown = tuple(option for option, _ in zip(options, range(_MOST_OPTIONS), strict=False))
+    return Problem(code, line, key, word, closest(word, shown), shown)
