@@ -1,0 +1,101 @@
+"""An image's labels, which say in three lines what a lock says."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import Any
+
+from rules.locks.lock import MOST_PINS, Lock, Pin, Result, Start
+from rules.locks.problems import Flaw, LockProblem
+from rules.locks.reading import LABEL_PREFIX, Unfit, decoded, parsed_json
+
+_FIELDS = ("base_commit", "tree", "prs")
+_NAME = rf"{re.escape(LABEL_PREFIX)}([\w.-]{{1,100}}?)\.integration\.({'|'.join(_FIELDS)})"
+_LABEL = re.compile(_NAME)
+# A label file, a Dockerfile's LABEL, `--label` flags, YAML, or the map that Go prints.
+_WRITTEN = re.compile(
+    _NAME + r"""["']?[ \t]*[=:][ \t]*(?:"([^"\n]*)"|'([^'\n]*)'|"""
+    r"""((?![\w.-]{1,300}[=:])(?:,[ \t]*(?=#?\d)|[^\s"'\]\\])*))"""
+)
+_COMMENT = re.compile(r"^[ \t]*#.*$", re.MULTILINE)
+_OBJECT_ID = re.compile(r"[0-9a-f]{40}")
+_PIN = re.compile(r"#?([1-9][0-9]{0,8})@([0-9a-f]{7,40})")
+
+Labels = dict[str, Lock | list[LockProblem]]
+"""By component. One component's bad labels do not spoil another's."""
+
+
+def read_labels(content: bytes) -> Labels | list[LockProblem]:
+    found: defaultdict[str, dict[str, str]] = defaultdict(dict)
+    try:
+        for component, field, value in _labels(decoded(content)):
+            if found[component].setdefault(field, value.strip()) != value.strip():
+                return [LockProblem(Flaw.REPEATED, _name(component, field))]
+    except Unfit as unfit:
+        return [unfit.problem]
+    # A Dockerfile labels every component, with empty values for those that it did not compose.
+    locks = {name: _lock(name, fields) for name, fields in found.items() if any(fields.values())}
+    return locks or [LockProblem(Flaw.NO_LABELS)]
+
+
+def _name(component: str, field: str) -> str:
+    return f"{LABEL_PREFIX}{component}.integration.{field}"
+
+
+def _labels(text: str) -> Iterator[tuple[str, str, str]]:
+    if text.lstrip().startswith(("{", "[")):
+        for name, value in _members(parsed_json(text)):
+            if not (label := _LABEL.fullmatch(name)):
+                continue
+            if not isinstance(value, str):
+                raise Unfit(LockProblem(Flaw.WRONG_VALUE, name, type(value).__name__))
+            yield label[1], label[2], value
+    else:
+        for label in _WRITTEN.finditer(_COMMENT.sub("", text)):
+            yield label[1], label[2], label[3] or label[4] or label[5] or ""
+
+
+def _members(document: Any) -> Iterator[tuple[str, Any]]:
+    """Docker, Podman, Skopeo and OCI configs each nest the labels in a place of their own."""
+    unseen = [document]
+    while unseen:
+        value = unseen.pop()
+        if isinstance(value, list):
+            unseen += value
+        elif isinstance(value, dict):
+            yield from value.items()
+            # That one describes the container in which the last layer was built.
+            unseen += (inner for key, inner in value.items() if key != "ContainerConfig")
+
+
+def _lock(component: str, fields: dict[str, str]) -> Lock | list[LockProblem]:
+    problems = []
+    for field in _FIELDS:
+        name, value = _name(component, field), fields.get(field)
+        if value is None:
+            problems.append(LockProblem(Flaw.MISSING, name))
+        elif field != "prs" and not _OBJECT_ID.fullmatch(value.lower()):
+            problems.append(LockProblem(Flaw.WRONG_VALUE, name, f'"{value[:100]}"'))
+    try:
+        pins = _pins(_name(component, "prs"), fields.get("prs", ""))
+    except Unfit as unfit:
+        return [*problems, unfit.problem]
+    if problems:
+        return problems
+    base, tree = fields["base_commit"].lower(), fields["tree"].lower()
+    return Lock(Start(base), Result(tree), pins, name=component)
+
+
+def _pins(name: str, value: str) -> tuple[Pin, ...]:
+    entries = value.lower().replace(",", " ").split()
+    if len(entries) > MOST_PINS:
+        raise Unfit(LockProblem(Flaw.TOO_MANY, name))
+    pins: dict[int, Pin] = {}
+    for entry in entries:
+        if not (written := _PIN.fullmatch(entry)):
+            raise Unfit(LockProblem(Flaw.BAD_PIN, name, entry[:100]))
+        number = int(written[1])
+        if number in pins:
+            raise Unfit(LockProblem(Flaw.REPEATED, name, f"#{number}"))
+        pins[number] = Pin(number, written[2])
+    return tuple(pins.values())

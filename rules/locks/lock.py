@@ -1,0 +1,115 @@
+"""An `integration.lock.json`, field for field."""
+
+import json
+from dataclasses import asdict, dataclass
+from enum import StrEnum
+from typing import Annotated, Any, Literal
+
+from pydantic import AfterValidator, Field, StringConstraints
+
+MOST_PINS = 1_000
+
+# Ids go to git as arguments, so nothing but hex gets through.
+ObjectId = Annotated[
+    str, StringConstraints(strip_whitespace=True, pattern=r"^\s*[0-9a-fA-F]{40}\s*$", to_lower=True)
+]
+Digest = Annotated[
+    str, StringConstraints(strip_whitespace=True, pattern=r"^\s*[0-9a-fA-F]{64}\s*$", to_lower=True)
+]
+
+
+def _encodable(value: str) -> str:
+    return value.encode(errors="replace").decode()
+
+
+Text = Annotated[str, AfterValidator(_encodable)]
+
+
+class Strategy(StrEnum):
+    MERGE = "merge"
+    CHERRY_PICK = "cherry_pick"
+    PINNED_BRANCH = "pinned_branch"
+
+
+class Disposition(StrEnum):
+    """How a pull request got into the tree."""
+
+    MERGED = "merged"
+    ALREADY_IN_BASE = "already_in_base"
+    CHERRY_PICKED = "cherry_picked"
+    RECORDED_IN_COMPOSITION = "recorded_in_composition"
+
+
+@dataclass(frozen=True, slots=True)
+class Start:
+    """A commit to build on, and where it was found. Only the commit is trusted."""
+
+    commit: ObjectId
+    ref: Text | None = None
+    repository: Text | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Pin:
+    number: Annotated[int, Field(strict=True, gt=0, lt=2**31)]
+    head: ObjectId
+    disposition: Disposition | None = None
+    """None where nobody said, as in an image's labels."""
+    commits: Annotated[tuple[ObjectId, ...], Field(max_length=MOST_PINS)] = ()
+    """What was cherry-picked; empty for the head alone."""
+    title: Text | None = None
+    merge_base: ObjectId | None = None
+    """Set where the head was not merged from git's own merge base, as on a squashed parent."""
+
+
+@dataclass(frozen=True, slots=True)
+class SourcePatch:
+    """A change that no pull request holds."""
+
+    path: Annotated[Text, Field(min_length=1)]
+    sha256: Digest
+    title: Text | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Result:
+    tree: ObjectId
+    commit: ObjectId | None = None
+    patch: Text | None = None
+    """A file beside the lock that turns the base into the tree."""
+    patch_sha256: Digest | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Lock:
+    base: Start
+    result: Result
+    pull_requests: Annotated[tuple[Pin, ...], Field(max_length=MOST_PINS)]
+    source_patches: Annotated[tuple[SourcePatch, ...], Field(max_length=MOST_PINS)] = ()
+    composition_strategy: Strategy = Strategy.MERGE
+    composition: Start | None = None
+    """A branch on which someone composed the pull requests by hand."""
+    name: Text | None = None
+    schema_version: Literal[1] = 1
+
+    def disposition_of(self, pin: Pin) -> Disposition | None:
+        if pin.disposition is not None:
+            return pin.disposition
+        if self.composition is not None:
+            return Disposition.RECORDED_IN_COMPOSITION
+        picked = self.composition_strategy is Strategy.CHERRY_PICK
+        return Disposition.CHERRY_PICKED if picked else None
+
+
+def write_lock(lock: Lock) -> str:
+    """The file's text. Keys are sorted, so that equal locks are equal files."""
+    document = asdict(lock, dict_factory=_without_unset)
+    document.setdefault("composition", None)
+    for pin in document["pull_requests"]:
+        pin["ref"] = f"refs/pull/{pin['number']}/head"
+        pin["commits"] = pin["commits"] or [pin["head"]]
+    return json.dumps(document, indent=2, sort_keys=True) + "\n"
+
+
+def _without_unset(fields: list[tuple[str, Any]]) -> dict[str, Any]:
+    return {name: value for name, value in fields if value is not None}

@@ -1,0 +1,118 @@
+"""Reads a lock as it was saved: in any Unicode encoding, and with fields that we do not know."""
+
+import json
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any
+
+from pydantic import TypeAdapter, ValidationError
+from pydantic_core import ErrorDetails
+
+from rules.locks.lock import Disposition, Lock, Strategy
+from rules.locks.problems import Flaw, LockProblem
+
+MOST_BYTES = 4 * 2**20
+LABEL_PREFIX = "local-inference."
+
+_LOCK = TypeAdapter(Lock)
+_FLAWS = {"missing": Flaw.MISSING, "too_long": Flaw.TOO_MANY}
+
+
+class Unfit(Exception):
+    """Ends a reading early. It never leaves this package."""
+
+    def __init__(self, problem: LockProblem) -> None:
+        self.problem = problem
+
+
+def read_lock(content: bytes) -> Lock | list[LockProblem]:
+    try:
+        text = decoded(content)
+        document = parsed_json(text)
+    except Unfit as unfit:
+        return [_perhaps_labels(content) or unfit.problem]
+    if not (isinstance(document, dict) and "base" in document) and (
+        labels := _perhaps_labels(content)
+    ):
+        return [labels]
+    try:
+        lock = _LOCK.validate_python(document)
+    except ValidationError as invalid:
+        return [_problem(error) for error in invalid.errors()]
+    return _contradictions(lock) or lock
+
+
+def decoded(content: bytes) -> str:
+    if len(content) > MOST_BYTES:
+        raise Unfit(LockProblem(Flaw.TOO_LARGE))
+    try:
+        # PowerShell's `>` writes UTF-16, and Notepad adds a byte order mark.
+        text = content.decode(json.detect_encoding(content))
+    except UnicodeDecodeError as error:
+        line = content.count(b"\n", 0, error.start) + 1
+        raise Unfit(LockProblem(Flaw.NOT_TEXT, line=line)) from None
+    if not text.strip():
+        raise Unfit(LockProblem(Flaw.EMPTY))
+    return text.replace("\u00a0", " ")
+
+
+def parsed_json(text: str) -> Any:
+    try:
+        return json.loads(text, object_pairs_hook=_unambiguous, parse_int=_integer)
+    except json.JSONDecodeError as error:
+        raise Unfit(LockProblem(Flaw.NOT_JSON, found=error.msg, line=error.lineno)) from None
+    except RecursionError:
+        raise Unfit(LockProblem(Flaw.TOO_DEEP)) from None
+
+
+def _integer(digits: str) -> int | float:
+    """Python refuses to convert thousands of digits. No field that we read is that large."""
+    return int(digits) if len(digits) < 100 else float("inf")
+
+
+def _unambiguous(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    """Other readers may take the other value of a repeated key, and so prove another tree."""
+    members: dict[str, Any] = {}
+    for key, value in pairs:
+        if key in members and members[key] != value:
+            raise Unfit(LockProblem(Flaw.REPEATED, key))
+        members[key] = value
+    return {key: value for key, value in members.items() if value is not None}
+
+
+def _perhaps_labels(content: bytes) -> LockProblem | None:
+    marks = (LABEL_PREFIX.encode(), b".integration.base_commit")
+    if len(content) <= MOST_BYTES and b'"schema_version"' not in content:
+        return LockProblem(Flaw.LABELS_FOR_LOCK) if all(m in content for m in marks) else None
+    return None
+
+
+def _problem(error: ErrorDetails) -> LockProblem:
+    flaw = _FLAWS.get(error["type"], Flaw.WRONG_VALUE)
+    found = _shown(error["input"]) if flaw is Flaw.WRONG_VALUE else ""
+    return LockProblem(flaw, _field(error["loc"]), found)
+
+
+def _shown(value: object) -> str:
+    if isinstance(value, dict | list):
+        return "{…}" if isinstance(value, dict) else "[…]"
+    return json.dumps(value)[:100]
+
+
+def _field(path: Sequence[int | str]) -> str:
+    return "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in path)[1:]
+
+
+def _contradictions(lock: Lock) -> list[LockProblem]:
+    times = Counter(pin.number for pin in lock.pull_requests)
+    problems = [
+        LockProblem(Flaw.REPEATED, "pull_requests", f"#{number}")
+        for number, count in times.items()
+        if count > 1
+    ]
+    by_hand = lock.composition_strategy is Strategy.PINNED_BRANCH or any(
+        pin.disposition is Disposition.RECORDED_IN_COMPOSITION for pin in lock.pull_requests
+    )
+    if by_hand and lock.composition is None:
+        problems.append(LockProblem(Flaw.MISSING, "composition"))
+    return problems
