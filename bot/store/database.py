@@ -1,0 +1,162 @@
+"""Transactions, on SQLite or PostgreSQL."""
+
+import asyncio
+import sqlite3
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
+from contextlib import AbstractAsyncContextManager, asynccontextmanager, closing, nullcontext
+from dataclasses import dataclass, field
+from typing import Any
+
+from sqlalchemy import URL, Connection, Engine, Table
+from sqlalchemy.dialects import postgresql, sqlite
+from sqlalchemy.ext.asyncio import AsyncConnection
+
+from bot.clock import Clock
+from bot.effects import Effect, Effects
+from bot.store.engines import parse_url, postgresql_engines, sqlite_engines
+from bot.store.migrations import upgrade
+from bot.store.tables import metadata
+
+__all__ = ["Database", "insert_for", "insert_new", "metadata", "open_database", "upsert"]
+
+
+@dataclass(slots=True)
+class Transaction:
+    """What an open write transaction still has to do."""
+
+    database: "Database"
+    last_steps: dict[tuple[Any, ...], Callable[[], Awaitable[object]]] = field(default_factory=dict)
+    """Run just before the commit, in key order, so that shared rows are locked briefly and
+    cannot deadlock."""
+    wakes_work: bool = False
+
+    @staticmethod
+    def of(connection: AsyncConnection) -> "Transaction":
+        assert connection.sync_connection is not None
+        found: Transaction = connection.sync_connection.get_execution_options()["transaction"]
+        return found
+
+
+class Database:
+    def __init__(self, url: URL, clock: Clock, effects: Effects) -> None:
+        self.url = url
+        self.clock = clock
+        self.is_sqlite = url.drivername == "sqlite"
+        self.work_woken = asyncio.Event()
+        """Set by each commit that makes work due, so that local workers need not poll."""
+        self._effects = effects
+        self._writing: set[asyncio.Task[Any] | None] = set()
+        self._batcher: Engine | None = None
+        self._turn: AbstractAsyncContextManager[object] = nullcontext()
+        if self.is_sqlite:
+            self._writer, self._reader, self._batcher = sqlite_engines(url)
+            self._turn = asyncio.Lock()  # SQLite's own waiting polls, and is not fair.
+        else:
+            self._writer, self._reader = postgresql_engines(url)
+
+    @asynccontextmanager
+    async def reading(self) -> AsyncIterator[AsyncConnection]:
+        """One consistent view. It waits for no writer, and cannot write."""
+        async with self._reader.connect() as connection:
+            yield connection
+
+    @asynccontextmanager
+    async def transaction(self, action: str = "commit") -> AsyncIterator[AsyncConnection]:
+        """Commits at the end of the block. Never wait for GitHub or git inside it."""
+        task = asyncio.current_task()
+        if task in self._writing:
+            raise RuntimeError("A transaction inside another would wait for ever.")
+        self._writing.add(task)
+        try:
+            async with self._turn, self._writer.connect() as connection:
+                transaction = Transaction(self)
+                await connection.execution_options(transaction=transaction)
+                yield connection
+                for key in sorted(transaction.last_steps):
+                    await transaction.last_steps[key]()
+                async with self._effects.performing(Effect("store", action)):
+                    await connection.commit()
+                    if transaction.wakes_work:
+                        self.work_woken.set()
+        finally:
+            self._writing.discard(task)
+
+    async def write_batch(self, action: str, write: Callable[[Connection], object]) -> None:
+        """A whole transaction, which on SQLite costs one call to a thread, not one a statement."""
+        if self._batcher is None:
+            async with self.transaction(action) as connection:
+                await connection.run_sync(write)
+            return
+        async with self._turn, self._effects.performing(Effect("store", action)):
+            await asyncio.to_thread(_write_and_commit, self._batcher, write)
+
+    async def migrate(self) -> None:
+        if self.is_sqlite:
+            await self._use_write_ahead_log()
+        async with self._writer.begin() as connection:
+            await connection.run_sync(upgrade)
+
+    async def _use_write_ahead_log(self, tries: int = 100) -> None:
+        """SQLite does not wait for this lock, so two processes that start at once must."""
+        for tries_left in reversed(range(tries)):
+            try:
+                with closing(sqlite3.connect(self.url.database or "")) as connection:
+                    connection.execute("PRAGMA journal_mode=WAL")
+                return
+            except sqlite3.OperationalError as error:
+                if error.sqlite_errorcode & 0xFF != sqlite3.SQLITE_BUSY or not tries_left:
+                    raise
+            await self.clock.sleep(0.05)
+
+    async def close(self) -> None:
+        await self._reader.dispose()
+        await self._writer.dispose()
+        if self._batcher is not None:
+            self._batcher.dispose()
+
+
+def _write_and_commit(engine: Engine, write: Callable[[Connection], object]) -> None:
+    with engine.begin() as connection:
+        write(connection)
+
+
+@asynccontextmanager
+async def open_database(
+    url: str, clock: Clock | None = None, effects: Effects | None = None
+) -> AsyncIterator[Database]:
+    """Connect, and bring the tables up to date."""
+    database = Database(parse_url(url), clock or Clock(), effects or Effects())
+    try:
+        await database.migrate()
+        yield database
+    finally:
+        await database.close()
+
+
+def insert_for(
+    connection: AsyncConnection | Connection, table: Table
+) -> sqlite.Insert | postgresql.Insert:
+    """An `INSERT` that has `on_conflict_do_update`, `on_conflict_do_nothing` and `excluded`."""
+    return sqlite.insert(table) if connection.dialect.name == "sqlite" else postgresql.insert(table)
+
+
+async def upsert(connection: AsyncConnection, table: Table, *rows: Mapping[str, Any]) -> None:
+    """Insert rows, which name the same columns. Where the primary key exists, set those columns."""
+    if not rows:
+        return
+    insert = insert_for(connection, table)
+    key: Sequence[str] = table.primary_key.columns.keys()
+    changes = {name: insert.excluded[name] for name in rows[0] if name not in key}
+    await connection.execute(
+        insert.on_conflict_do_update(index_elements=key, set_=changes)
+        if changes
+        else insert.on_conflict_do_nothing(),
+        rows,
+    )
+
+
+async def insert_new(connection: AsyncConnection, table: Table, row: Mapping[str, Any]) -> bool:
+    """Insert a row unless one of its unique keys is taken. True if it was inserted."""
+    insert = insert_for(connection, table).values(row).on_conflict_do_nothing()
+    result = await connection.execute(insert.returning(*table.primary_key))
+    return result.first() is not None

@@ -1,0 +1,54 @@
+"""What is kept of a webhook: only where to look again."""
+
+from dataclasses import dataclass
+from typing import Annotated, Any
+
+from pydantic import AliasChoices, AliasPath, BaseModel, Field
+
+_Id = Annotated[int, Field(ge=0, lt=2**63)]
+_Name = Annotated[str, Field(max_length=1024)]
+
+
+def _at(*paths: str) -> Any:
+    """The first of these places in GitHub's payload that exists."""
+    choices = AliasChoices(*(AliasPath(*path.split(".")) for path in paths))
+    return Field(default=None, validation_alias=choices)
+
+
+class Hint(BaseModel, frozen=True, validate_by_name=True):
+    """Nothing in it is trusted to be current."""
+
+    action: _Name | None = None
+    installation_id: _Id | None = _at("installation.id")
+    repository_id: _Id | None = _at("repository.id")
+    number: _Id | None = _at("pull_request.number", "issue.number")
+    comment_id: _Id | None = _at("comment.id")
+    review_id: _Id | None = _at("review.id")
+    ref: _Name | None = _at("ref", "merge_group.head_ref")
+    base_ref: _Name | None = _at("merge_group.base_ref")
+    head_sha: _Name | None = _at(
+        "pull_request.head.sha",
+        "check_run.head_sha",
+        "check_suite.head_sha",
+        "merge_group.head_sha",
+        "after",
+        "sha",
+    )
+    app_id: _Id | None = _at("check_run.app.id", "check_suite.app.id")
+    """Whose check it is."""
+    sender_login: _Name | None = _at("sender.login")
+
+
+def read_hint(payload: bytes) -> Hint:
+    """Raises `ValueError` if it is not a payload of GitHub's."""
+    return Hint.model_validate_json(payload, by_name=False)
+
+
+@dataclass(frozen=True, slots=True)
+class Delivery:
+    guid: str
+    """`X-GitHub-Delivery`, which a redelivery keeps."""
+    event: str
+    hint: Hint
+    received_at: float
+    """Seconds since the epoch."""

@@ -1,0 +1,93 @@
+"""Deliveries: stored before they are acknowledged, and kept until a lane has acted on them."""
+
+from collections.abc import Iterable, Sequence
+
+from sqlalchemy import BigInteger, Column, Connection, Double, Index, Table, Text, func, select
+from sqlalchemy.ext.asyncio import AsyncConnection
+
+from bot.store.database import Database, insert_for
+from bot.store.hints import Delivery, Hint
+from bot.store.tables import metadata
+from bot.store.work import Row, mark_due
+
+deliveries = Table(
+    "deliveries",
+    metadata,
+    Column("guid", Text, primary_key=True),
+    Column("event", Text, nullable=False),
+    Column("hint", Text, nullable=False),
+    Column("received_at", Double, nullable=False),
+    # The work row that it waits for. Once handled it has none, and stays only to spot repeats.
+    Column("lane", Text),
+    Column("key", BigInteger),
+    Index(None, "lane", "key", "received_at"),
+)
+
+_INSTALLATION_EVENTS = frozenset(
+    {"installation", "installation_repositories", "installation_target"}
+)
+
+
+def row_for(event: str, hint: Hint) -> Row | None:
+    """The work row that handles a delivery. None, as for `ping`, if there is nowhere to look."""
+    if event == "ping":
+        return None
+    if hint.repository_id is not None and event not in _INSTALLATION_EVENTS:
+        return ("refresh", hint.repository_id)
+    if hint.installation_id is not None:
+        return ("installation", hint.installation_id)
+    return None
+
+
+async def receive(database: Database, batch: Sequence[tuple[Row, Delivery]]) -> None:
+    """Store deliveries and wake their rows, in one transaction. A repeated one is stored once."""
+    rows = [
+        {
+            "guid": delivery.guid,
+            "event": delivery.event,
+            "hint": delivery.hint.model_dump_json(exclude_none=True),
+            "received_at": delivery.received_at,
+            "lane": lane,
+            "key": key,
+        }
+        for (lane, key), delivery in sorted(batch, key=lambda item: item[1].guid)
+    ]
+    now = database.clock.now().timestamp()
+
+    def write(connection: Connection) -> None:
+        connection.execute(insert_for(connection, deliveries).on_conflict_do_nothing(), rows)
+        mark_due(connection, {row for row, _ in batch}, now)
+
+    try:
+        await database.write_batch("receive", write)
+    finally:  # A commit that reports an error may have happened.
+        database.work_woken.set()
+
+
+async def pending(
+    connection: AsyncConnection, lane: str, key: int, limit: int = 1000
+) -> list[Delivery]:
+    """What waits for a work row, oldest first."""
+    columns = deliveries.c
+    found = await connection.execute(
+        select(columns.guid, columns.event, columns.hint, columns.received_at)
+        .where(columns.lane == lane, columns.key == key)
+        .order_by(columns.received_at)
+        .limit(limit)
+    )
+    return [
+        Delivery(guid, event, Hint.model_validate_json(hint, by_alias=False), received_at)
+        for guid, event, hint, received_at in found
+    ]
+
+
+async def mark_handled(connection: AsyncConnection, handled: Iterable[Delivery]) -> None:
+    if guids := [delivery.guid for delivery in handled]:
+        await connection.execute(
+            deliveries.update().where(deliveries.c.guid.in_(guids)).values(lane=None, key=None)
+        )
+
+
+async def count_pending(connection: AsyncConnection) -> int:
+    waiting = select(func.count()).where(deliveries.c.lane.is_not(None))
+    return await connection.scalar(waiting) or 0

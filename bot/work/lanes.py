@@ -1,0 +1,13 @@
+"""The kinds of work. Each has a row for every key, and one worker at a time runs a row."""
+
+from collections.abc import Awaitable, Callable, Mapping
+
+from bot.store.work import Lease, Row
+from bot.work.services import Services
+
+Lane = Callable[[Services, Lease], Awaitable[float | None]]
+"""Returns the seconds until it wants to run again unprompted. An exception backs its row off."""
+
+LANES: Mapping[str, Lane] = {}
+
+WOKEN_AT_START: tuple[Row, ...] = (("installation", 0),)

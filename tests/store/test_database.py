@@ -1,0 +1,146 @@
+import asyncio
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta, timezone
+
+import pytest
+from sqlalchemy import Column, Integer, MetaData, Table, select, text
+from sqlalchemy.exc import DBAPIError
+
+from bot.effects import Effects
+from bot.store.database import insert_new, open_database, upsert
+from bot.store.tables import Moment, Serial, Typed, Words
+
+
+@dataclass(frozen=True)
+class Label:
+    name: str
+
+
+notes = Table(
+    "notes",
+    MetaData(),
+    Column("id", Serial, primary_key=True),
+    Column("count", Integer),
+    Column("words", Words),
+    Column("at", Moment),
+    Column("labels", Typed(tuple[Label, ...])),
+)
+
+
+@pytest.fixture(autouse=True)
+async def with_notes(database):
+    async with database.transaction() as connection:
+        await connection.run_sync(notes.create)
+
+
+async def stored(database, *columns):
+    async with database.reading() as connection:
+        return (await connection.execute(select(notes.c[columns]).order_by(notes.c.id))).all()
+
+
+async def test_upsert_sets_only_the_columns_that_it_is_given(database):
+    async with database.transaction() as connection:
+        await upsert(connection, notes, {"id": 1, "count": 1, "words": "kept"})
+        await upsert(connection, notes, {"id": 1, "count": 2}, {"id": 2, "count": 3})
+        await upsert(connection, notes, {"id": 1})
+        await upsert(connection, notes)
+    assert await stored(database, "count", "words") == [(2, "kept"), (3, None)]
+
+
+async def test_insert_new_says_whether_it_inserted(database):
+    async with database.transaction() as connection:
+        assert await insert_new(connection, notes, {"id": 1, "count": 1})
+        assert not await insert_new(connection, notes, {"id": 1, "count": 2})
+    assert await stored(database, "id", "count") == [(1, 1)]
+
+
+async def test_values_come_back_alike_from_both_databases(database):
+    noon = datetime(2026, 1, 1, 14, tzinfo=timezone(timedelta(hours=2)))
+    async with database.transaction() as connection:
+        await connection.execute(
+            notes.insert().values(words="a\0b\ud800é", at=noon, labels=(Label("x\0"),))
+        )
+    [(words, at, labels)] = await stored(database, "words", "at", "labels")
+    assert (words, at, at.tzinfo, labels) == ("a\ufffdb\ufffdé", noon, UTC, (Label("x\0"),))
+
+
+async def test_a_reader_keeps_its_view_and_cannot_write(database):
+    async with database.reading() as reader:
+        assert (await reader.execute(notes.select())).all() == []
+        async with database.transaction() as writer:
+            await upsert(writer, notes, {"id": 1})
+        assert (await reader.execute(notes.select())).all() == []
+        with pytest.raises(DBAPIError, match=r"read-?only"):
+            await upsert(reader, notes, {"id": 2})
+
+
+async def test_a_locked_read_and_its_write_lose_no_update(database, database_url):
+    async def add_one(database):
+        async with database.transaction() as connection:
+            count = await connection.scalar(select(notes.c.count).with_for_update())
+            await upsert(connection, notes, {"id": 1, "count": count + 1})
+
+    async with database.transaction() as connection:
+        await upsert(connection, notes, {"id": 1, "count": 0})
+    async with open_database(database_url) as other:
+        await asyncio.gather(*(add_one(one) for one in [database, other] * 5))
+    assert await stored(database, "id", "count") == [(1, 10)]
+
+
+async def test_a_transaction_inside_another_fails_and_does_not_hang(database):
+    async with database.transaction():
+        with pytest.raises(RuntimeError, match="inside another"):
+            async with database.transaction():
+                pass
+
+
+@pytest.mark.parametrize(("moment", "kept"), [("before", []), ("after", [(1, 1)])])
+async def test_a_commit_is_an_effect_that_can_fail(database, database_url, moment, kept):
+    async def fail(effect):
+        raise OSError("disk full")
+
+    async def write(failing):
+        async with failing.transaction() as connection:
+            await upsert(connection, notes, {"id": 1, "count": 1})
+
+    effects = Effects()
+    setattr(effects, moment, fail)
+    async with open_database(database_url, effects=effects) as failing:
+        with pytest.raises(OSError, match="disk full"):
+            await write(failing)
+    assert await stored(database, "id", "count") == kept
+
+
+async def test_a_transaction_cancelled_at_any_point_leaves_the_store_usable(database):
+    async def write():
+        while True:
+            async with database.transaction() as connection:
+                await upsert(connection, notes, {"id": 1, "count": 1})
+
+    for turns in range(0, 300, 7):
+        task = asyncio.create_task(write())
+        for _ in range(turns):
+            await asyncio.sleep(0)
+        task.cancel()
+        await asyncio.wait([task])
+        assert task.cancelled()
+        async with asyncio.timeout(9), database.transaction() as connection:
+            await upsert(connection, notes, {"id": 1, "count": turns})
+        assert await stored(database, "id", "count") == [(1, turns)]
+
+
+async def test_writers_are_set_up_for_durability(database):
+    expected = (
+        {"PRAGMA journal_mode": "wal", "PRAGMA synchronous": 2}
+        if database.is_sqlite
+        else {"SHOW idle_in_transaction_session_timeout": "10s"}
+    )
+    found = []
+
+    def look(connection):
+        found.append({query: connection.scalar(text(query)) for query in expected})
+
+    await database.write_batch("look", look)
+    async with database.transaction() as connection:
+        await connection.run_sync(look)
+    assert found == [expected, expected]

@@ -1,0 +1,67 @@
+import asyncio
+import sys
+
+import pytest
+from alembic.autogenerate import compare_metadata
+from alembic.runtime.migration import MigrationContext
+from alembic.script import ScriptDirectory
+from sqlalchemy import text
+
+from bot.store.database import open_database
+from bot.store.migrations import NewerStore, alembic_config
+from bot.store.tables import all_tables
+
+
+async def test_the_chain_builds_exactly_the_declared_tables(database):
+    async with database.reading() as connection:
+        differences = await connection.run_sync(
+            lambda sync: compare_metadata(MigrationContext.configure(sync), all_tables())
+        )
+    assert differences == [], "Run scripts/migration."
+
+
+def test_the_chain_is_one_numbered_line():
+    scripts = list(ScriptDirectory.from_config(alembic_config()).walk_revisions())[::-1]
+    numbers = [f"{number + 1:04}" for number in range(len(scripts))]
+    assert [script.revision for script in scripts] == numbers
+    assert [script.down_revision for script in scripts] == [None, *numbers[:-1]]
+
+
+async def test_a_store_from_a_later_release_is_refused(database, database_url):
+    async with database.transaction() as connection:
+        await connection.execute(text("UPDATE alembic_version SET version_num = '9999'"))
+    with pytest.raises(NewerStore, match="version 9999"):
+        async with open_database(database_url):
+            pass
+
+
+OPEN_WHEN_TOLD = """
+import asyncio, sys
+from bot.store.database import open_database
+async def main():
+    for url in sys.stdin:
+        async with open_database(url.strip()):
+            print("open", flush=True)
+print("ready", flush=True)
+asyncio.run(main())
+"""
+
+
+async def test_two_processes_can_migrate_at_once(postgresql, tmp_path):
+    pipes = {"stdin": asyncio.subprocess.PIPE, "stdout": asyncio.subprocess.PIPE}
+    both = [
+        await asyncio.create_subprocess_exec(sys.executable, "-c", OPEN_WHEN_TOLD, **pipes)
+        for _ in range(2)
+    ]
+    try:
+        assert [await one.stdout.readline() for one in both] == [b"ready\n"] * 2
+        for round in range(3):
+            empty = await postgresql.new_database(migrated=False)
+            for url in (empty, f"sqlite:///{tmp_path}/{round}.db"):
+                for one in both:
+                    one.stdin.write(f"{url}\n".encode())
+                assert [await one.stdout.readline() for one in both] == [b"open\n"] * 2
+    finally:
+        for one in both:
+            one.stdin.close()
+            await one.wait()
