@@ -1,0 +1,193 @@
+"""Requests made as one identity: typed, paged, cached by ETag, and retried where that is safe."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, replace
+from functools import cache
+from typing import Any, Protocol, TypeVar, cast
+
+from cachetools import LRUCache
+from gidgethub import sansio
+from pydantic import TypeAdapter, ValidationError
+from yarl import URL
+
+from bot.github.errors import Malformed, NotFound, Unavailable, error_for, reason_in
+from bot.github.pacing import Pacing
+from bot.github.transport import Query, Reply, Transport
+
+Value = TypeVar("Value")
+
+PAGE_SIZE = 100
+READ_ATTEMPTS = 3
+CONCURRENT_REQUESTS = 10
+CACHE_BYTES = 64 * 2**20
+"""Counted as GitHub sent them. Only the parsed fields are kept, which take far less."""
+
+
+class Credentials(Protocol):
+    async def token(self) -> str | None: ...
+
+    def discard(self, token: str | None) -> bool:
+        """GitHub refused this token. True if another can be had."""
+
+
+@dataclass(frozen=True, slots=True)
+class FixedToken:
+    """A user's token, or None for no identity at all."""
+
+    value: str | None
+
+    def __repr__(self) -> str:
+        return "FixedToken()"
+
+    async def token(self) -> str | None:
+        return self.value
+
+    def discard(self, token: str | None) -> bool:
+        return False
+
+
+@dataclass(frozen=True, slots=True)
+class _Page:
+    value: Any
+    following: URL | None
+    etag: str | None
+    weight: int
+
+
+class Api:
+    """A `shape` is any type that pydantic can validate. It should be frozen, as it is cached."""
+
+    def __init__(
+        self, transport: Transport, credentials: Credentials, write_spacing: float = 0.0
+    ) -> None:
+        self.credentials = credentials
+        self.pacing = Pacing(transport.clock, write_spacing)
+        self._transport = transport
+        self._slots = asyncio.Semaphore(CONCURRENT_REQUESTS)
+        self._cache: LRUCache[tuple[URL, Any], _Page] = LRUCache(
+            CACHE_BYTES, getsizeof=lambda page: page.weight
+        )
+
+    async def get(self, path: str, shape: type[Value], query: Query | None = None) -> Value:
+        page = await self._read(self._transport.url(path, query), shape)
+        return cast("Value", page.value)
+
+    async def get_all(
+        self,
+        path: str,
+        shape: type[Value],
+        query: Query | None = None,
+        *,
+        key: str | None = None,
+        until: Callable[[Value], bool] | None = None,
+        limit: int | None = None,
+        page_size: int = PAGE_SIZE,
+    ) -> list[Value]:
+        """Every page's items, up to `limit`, or the first for which `until` holds (left out).
+
+        `key` names the list in a reply that wraps it.
+        """
+        items: list[Value] = []
+        url: URL | None = self._transport.url(path, {**(query or {}), "per_page": page_size})
+        while url is not None:
+            page = await self._read(url, tuple[shape, ...], key, page_size)  # type: ignore[valid-type]
+            for item in page.value:
+                if until is not None and until(item):
+                    return items
+                items.append(item)
+                if len(items) == limit:
+                    return items
+            url = page.following
+        return items
+
+    async def send(
+        self, method: str, path: str, shape: type[Value], body: Any = None, *, safe: bool = False
+    ) -> Value:
+        """A write. It is sent once, unless repeating it is `safe`. `object` takes any reply."""
+        reply = await self._request(method, self._transport.url(path), body, retry=safe)
+        return cast("Value", _parse(reply, reply.deciphered()[0], shape))
+
+    async def _read(
+        self, url: URL, shape: Any, key: str | None = None, page_size: int | None = None
+    ) -> _Page:
+        known = self._cache.get((url, shape))
+        reply = await self._request("GET", url, etag=known.etag if known else None, retry=True)
+        if known and reply.status == 304:
+            if page_size and known.following is None and len(known.value) == page_size:
+                # A full last page keeps its ETag when the list grows past it.
+                number = int(url.query.get("page", 1))
+                return replace(known, following=url.update_query(page=number + 1))
+            return known
+        data, link = reply.deciphered()
+        if key is not None and isinstance(data, dict):
+            data = data.get(key)
+        page = _Page(
+            _parse(reply, data, shape),
+            self._transport.follow(reply, url, link) if link else None,
+            reply.headers.get("etag"),
+            len(reply.content) + 4096,  # Even an empty page takes room.
+        )
+        if page.etag and page.weight <= CACHE_BYTES:
+            self._cache[url, shape] = page
+        return page
+
+    async def _request(
+        self, method: str, url: URL, body: Any = None, etag: str | None = None, *, retry: bool
+    ) -> Reply:
+        clock = self._transport.clock
+        for failures in range(1, READ_ATTEMPTS if retry else 1):
+            try:
+                return await self._attempt(method, url, body, etag)
+            except Unavailable as error:
+                if error.request != self._transport.describe(method, url):
+                    raise  # The token's request, which has had its own retries.
+                await clock.sleep(clock.backoff(failures, first=0.5))
+        return await self._attempt(method, url, body, etag)
+
+    async def _attempt(self, method: str, url: URL, body: Any, etag: str | None) -> Reply:
+        await self.pacing.admit(self._transport.describe(method, url), writes=method != "GET")
+        token = await self.credentials.token()
+        reply = await self._exchange(method, url, body, etag, token)
+        if reply.status == 401 and self.credentials.discard(token):
+            reply = await self._exchange(method, url, body, etag, await self.credentials.token())
+        failed = reply.status not in (200, 201, 202, 204) and not (etag and reply.status == 304)
+        reason = reason_in(reply.body) if failed else ""
+        self.pacing.observe(reply.request, reply.status, reply.headers, reason)
+        if failed:
+            raise error_for(reply.request, reply.status, reply.body)
+        return reply
+
+    async def _exchange(
+        self, method: str, url: URL, body: Any, etag: str | None, token: str | None
+    ) -> Reply:
+        # `jwt` only chooses the Bearer scheme, which GitHub takes for every kind of token.
+        headers = sansio.create_headers(
+            "merge-train", accept="application/vnd.github+json", jwt=token
+        )
+        if etag:
+            headers["if-none-match"] = etag
+        async with self._slots:
+            return await self._transport.exchange(method, url, headers, body, method != "GET")
+
+
+async def found(request: Awaitable[Value]) -> Value | None:
+    """The answer, or None where GitHub says that there is no such thing."""
+    try:
+        return await request
+    except NotFound:
+        return None
+
+
+@cache
+def _adapter(shape: Any) -> TypeAdapter[Any]:
+    return TypeAdapter(shape)
+
+
+def _parse(reply: Reply, data: Any, shape: Any) -> Any:
+    try:
+        return _adapter(shape).validate_python(data)
+    except ValidationError as error:
+        first = error.errors(include_input=False)[0]
+        place = ".".join(map(str, first["loc"])) or "the reply"
+        raise Malformed(reply.request, reply.status, f"but {place}: {first['msg']}") from None

@@ -1,0 +1,60 @@
+"""The App and its installations. All but `repositories` are asked as the App itself."""
+
+from typing import Literal
+
+from pydantic import AliasChoices, AliasPath, AwareDatetime, Field
+
+from bot.github.api import Api, found
+from bot.github.shapes import Shape
+
+
+class App(Shape):
+    id: int
+    slug: str
+    html_url: str
+    permissions: dict[str, str]
+    events: frozenset[str]
+
+    @property
+    def login(self) -> str:
+        """The author of its comments."""
+        return f"{self.slug}[bot]"
+
+
+class Installation(Shape):
+    id: int
+    account: str = Field(
+        "",
+        validation_alias=AliasChoices(AliasPath("account", "login"), AliasPath("account", "slug")),
+    )
+    html_url: str
+    repository_selection: Literal["all", "selected"]
+    permissions: dict[str, str]
+    events: frozenset[str]
+    created_at: AwareDatetime
+    updated_at: AwareDatetime
+    suspended_at: AwareDatetime | None = None
+
+
+class HeldRepository(Shape):
+    id: int
+    full_name: str
+    default_branch: str
+    private: bool
+    archived: bool = False
+
+
+async def get(app: Api) -> App:
+    return await app.get("/app", App)
+
+
+async def installations(app: Api) -> list[Installation]:
+    return await app.get_all("/app/installations", Installation)
+
+
+async def installation(app: Api, installation_id: int) -> Installation | None:
+    return await found(app.get(f"/app/installations/{installation_id}", Installation))
+
+
+async def repositories(installed: Api) -> list[HeldRepository]:
+    return await installed.get_all("/installation/repositories", HeldRepository, key="repositories")

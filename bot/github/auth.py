@@ -1,0 +1,70 @@
+"""The App's own token, and those of its installations."""
+
+import asyncio
+from datetime import timedelta
+
+import jwt
+from pydantic import AwareDatetime, SecretStr
+
+from bot.clock import Clock
+from bot.github.api import Api
+from bot.github.errors import Forbidden, NotFound, NotInstalled
+from bot.github.shapes import Shape
+
+CLOCK_DRIFT = 60
+JWT_LIFE = 9 * 60
+"""GitHub refuses one that ends over ten minutes ahead by its own clock."""
+TOKEN_MARGIN = timedelta(minutes=10)
+"""A token that is handed to git must outlast the fetch."""
+
+
+class AppCredentials:
+    """gidgethub can sign these too, but only by the system's clock."""
+
+    def __init__(self, app_id: str, private_key: str, clock: Clock) -> None:
+        self._app_id = app_id
+        self._private_key = private_key
+        self._clock = clock
+        self._token: str | None = None
+        self._signed_at = 0
+
+    async def token(self) -> str:
+        now = int(self._clock.now().timestamp())
+        if self._token is None or not 0 <= now - self._signed_at < JWT_LIFE - 2 * CLOCK_DRIFT:
+            claims = {"iat": now - CLOCK_DRIFT, "exp": now + JWT_LIFE, "iss": self._app_id}
+            self._token = jwt.encode(claims, self._private_key, algorithm="RS256")
+            self._signed_at = now
+        return self._token
+
+    def discard(self, token: str | None) -> bool:
+        self._token = None
+        return True
+
+
+class _Grant(Shape):
+    token: SecretStr
+    expires_at: AwareDatetime
+
+
+class InstallationCredentials:
+    def __init__(self, app: Api, installation: int, clock: Clock) -> None:
+        self._app = app
+        self._path = f"/app/installations/{installation}/access_tokens"
+        self._clock = clock
+        self._grant: _Grant | None = None
+        self._renewing = asyncio.Lock()
+
+    async def token(self) -> str:
+        async with self._renewing:
+            if self._grant is None or self._grant.expires_at - self._clock.now() < TOKEN_MARGIN:
+                try:
+                    self._grant = await self._app.send("POST", self._path, _Grant, {}, safe=True)
+                except (Forbidden, NotFound) as error:
+                    raise NotInstalled(error.request, error.status, error.reason) from None
+            return self._grant.token.get_secret_value()
+
+    def discard(self, token: str | None) -> bool:
+        """With None, whichever token is held: it does not gain permissions granted later."""
+        if self._grant and token in (None, self._grant.token.get_secret_value()):
+            self._grant = None
+        return True

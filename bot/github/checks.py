@@ -1,0 +1,144 @@
+"""Check runs and commit statuses: two APIs, either of which can satisfy a required check."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from typing import Any, Literal
+
+from pydantic import AliasPath, AwareDatetime, Field
+
+from bot.github.client import RepoApi
+from bot.github.shapes import IdOf, Shape, Text
+from rules.keys import Sha
+
+ANNOTATIONS_PER_REQUEST = 50
+
+
+@dataclass(frozen=True, slots=True)
+class Annotation:
+    path: str
+    line: int
+    message: str
+    level: Literal["notice", "warning", "failure"] = "failure"
+
+
+@dataclass(frozen=True, slots=True)
+class Button:
+    """GitHub allows three, with 20 characters of label and identifier, and 40 of description."""
+
+    label: str
+    description: str
+    identifier: str
+
+
+@dataclass(frozen=True, slots=True)
+class CheckContent:
+    conclusion: str | None
+    """None: in progress. A completed run cannot go back to that; create another."""
+    title: str
+    summary: str
+    text: str | None = None
+    details_url: str | None = None
+    annotations: Sequence[Annotation] = ()
+    buttons: Sequence[Button] = ()
+
+
+class CheckRun(Shape):
+    id: int
+    name: str
+    head_sha: Sha
+    status: str
+    conclusion: str | None
+    app: IdOf
+    check_suite: IdOf
+    external_id: str | None = None
+    html_url: str | None
+    started_at: AwareDatetime | None
+    completed_at: AwareDatetime | None
+    title: Text = Field("", validation_alias=AliasPath("output", "title"))
+    summary: Text = Field("", validation_alias=AliasPath("output", "summary"))
+
+
+class Status(Shape):
+    id: int
+    context: str
+    state: str
+    """error, failure, pending or success."""
+    description: Text
+    target_url: str | None
+    updated_at: AwareDatetime
+
+
+async def create(
+    repo: RepoApi, name: str, head: Sha, content: CheckContent, external_id: str | None = None
+) -> CheckRun:
+    fields = {"name": name, "head_sha": head, **_fields(content)}
+    if external_id is not None:
+        fields["external_id"] = external_id
+    run = await repo.api.send("POST", repo.path("check-runs"), CheckRun, fields)
+    await _annotate_further(repo, run.id, content)
+    return run
+
+
+async def update(repo: RepoApi, run_id: int, content: CheckContent) -> CheckRun:
+    """Annotations add to those that the run has. To replace them, create another run."""
+    path = repo.path("check-runs", run_id)
+    safe = not content.annotations
+    run = await repo.api.send("PATCH", path, CheckRun, _fields(content), safe=safe)
+    await _annotate_further(repo, run_id, content)
+    return run
+
+
+async def list_runs(
+    repo: RepoApi,
+    commit: Sha,
+    *,
+    name: str | None = None,
+    app: int | None = None,
+    attempts: Literal["latest", "all"] = "latest",
+) -> list[CheckRun]:
+    """`latest` works within each suite, so names can still repeat."""
+    wanted = {"filter": attempts, "check_name": name, "app_id": app}
+    query = {key: value for key, value in wanted.items() if value is not None}
+    path = repo.path("commits", commit, "check-runs")
+    return await repo.api.get_all(path, CheckRun, query, key="check_runs")
+
+
+async def list_statuses(repo: RepoApi, commit: Sha) -> list[Status]:
+    """The latest of each context."""
+    return await repo.api.get_all(repo.path("commits", commit, "status"), Status, key="statuses")
+
+
+def _fields(content: CheckContent) -> dict[str, Any]:
+    fields: dict[str, Any] = {"status": "in_progress", "output": _output(content, 0)}
+    if content.conclusion is not None:
+        fields |= {"status": "completed", "conclusion": content.conclusion}
+    if content.details_url is not None:
+        fields["details_url"] = content.details_url
+    if content.buttons:
+        fields["actions"] = [asdict(button) for button in content.buttons]
+    return fields
+
+
+def _output(content: CheckContent, first: int) -> dict[str, Any]:
+    output: dict[str, Any] = {"title": content.title, "summary": content.summary}
+    if content.text is not None:
+        output["text"] = content.text
+    if content.annotations:
+        output["annotations"] = [
+            {
+                "path": each.path,
+                "start_line": max(each.line, 1),
+                "end_line": max(each.line, 1),
+                "annotation_level": each.level,
+                "message": each.message,
+            }
+            for each in content.annotations[first : first + ANNOTATIONS_PER_REQUEST]
+        ]
+    return output
+
+
+async def _annotate_further(repo: RepoApi, run_id: int, content: CheckContent) -> None:
+    step = ANNOTATIONS_PER_REQUEST
+    for first in range(step, len(content.annotations), step):
+        fields = {"output": _output(content, first)}
+        await repo.api.send("PATCH", repo.path("check-runs", run_id), object, fields)

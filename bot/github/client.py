@@ -1,0 +1,89 @@
+"""The one client: the App, its installations, and their repositories."""
+
+from dataclasses import dataclass
+from urllib.parse import quote
+
+from bot.clock import Clock
+from bot.effects import Effects
+from bot.github import apps
+from bot.github.api import Api, FixedToken
+from bot.github.auth import AppCredentials, InstallationCredentials
+from bot.github.transport import Transport
+
+
+@dataclass(frozen=True, slots=True)
+class RepoApi:
+    """A repository as one identity sees it. The modules of this package take one."""
+
+    api: Api
+    full_name: str
+    web_url: str
+
+    @property
+    def clone_url(self) -> str:
+        return f"{self.web_url}.git"
+
+    async def token(self) -> str | None:
+        """git's password, for the user `x-access-token`."""
+        return await self.api.credentials.token()
+
+    def path(self, *parts: str | int) -> str:
+        """Its address in the API. Parts are escaped, but for the slashes of a branch's name."""
+        path = "/".join(map(str, ("/repos", self.full_name, *parts)))
+        if {".", ".."} & set(path.split("/")):
+            raise ValueError(f"{path!r} would lead out of the repository")
+        return quote(path)
+
+
+class GitHub:
+    def __init__(
+        self,
+        *,
+        app_id: str,
+        private_key: str,
+        api_url: str,
+        web_url: str,
+        clock: Clock,
+        effects: Effects,
+        write_spacing: float = 1.0,
+    ) -> None:
+        self.web_url = web_url.rstrip("/")
+        self._write_spacing = write_spacing
+        self._transport = Transport(api_url, clock, effects)
+        self.app = Api(self._transport, AppCredentials(app_id, private_key, clock))
+        self._installations: dict[int, Api] = {}
+        self._identity: apps.App | None = None
+
+    async def close(self) -> None:
+        await self._transport.close()
+
+    async def identity(self) -> apps.App:
+        """The App's id and login, asked once."""
+        if self._identity is None:
+            self._identity = await apps.get(self.app)
+        return self._identity
+
+    def installation(self, installation: int) -> Api:
+        if installation not in self._installations:
+            credentials = InstallationCredentials(self.app, installation, self._transport.clock)
+            api = Api(self._transport, credentials, self._write_spacing)
+            self._installations[installation] = api
+        return self._installations[installation]
+
+    def forget(self, installation: int) -> None:
+        """Drop an installation's token and cached replies."""
+        self._installations.pop(installation, None)
+
+    def repo(self, installation: int, full_name: str) -> RepoApi:
+        return RepoApi(self.installation(installation), full_name, f"{self.web_url}/{full_name}")
+
+    def user(self, token: str) -> Api:
+        return Api(self._transport, FixedToken(token))
+
+    def quotas(self) -> dict[int, int]:
+        """The requests that each installation has left this hour, where GitHub has said."""
+        return {
+            installation: api.pacing.quota.remaining
+            for installation, api in self._installations.items()
+            if api.pacing.quota is not None
+        }

@@ -1,0 +1,91 @@
+"""What can go wrong with a request. Messages never hold a token."""
+
+from typing import Any
+
+
+class GitHubError(Exception):
+    def __init__(self, request: str, status: int | None, reason: str, body: Any = None) -> None:
+        super().__init__(f"{request}: {reason}" if not status else f"{request}: {status} {reason}")
+        self.request = request
+        self.status = status
+        """None when no reply came."""
+        self.reason = reason
+        """GitHub's own message, with the details of a failed validation."""
+        self.body = body
+        """The decoded reply."""
+
+
+class Unavailable(GitHubError):
+    """A 5xx, a timeout or a lost connection. A write may have taken effect all the same."""
+
+
+class Malformed(GitHubError):
+    """The reply is not what GitHub documents, as when the URL leads to something else."""
+
+
+class RateLimited(GitHubError):
+    """Nothing was done. Other installations are not affected."""
+
+    def __init__(self, request: str, status: int | None, reason: str, retry_after: float) -> None:
+        super().__init__(request, status, reason)
+        self.retry_after = retry_after
+
+
+class NotInstalled(GitHubError):
+    """The installation is gone or suspended, so it has no token."""
+
+
+class Refused(GitHubError):
+    """GitHub understood, and did nothing. Asking again will not help."""
+
+
+class Unauthorized(Refused):
+    """401: GitHub does not accept the App's id and key, or the user's token."""
+
+
+class Forbidden(Refused):
+    """403: a permission is missing, or the repository is archived or the thread locked."""
+
+
+class NotFound(Refused):
+    """404 or 410: it does not exist, or this identity may not know that it does."""
+
+
+class Conflict(Refused):
+    """405 or 409: not in its present state."""
+
+
+class Invalid(Refused):
+    """400 or 422."""
+
+
+_BY_STATUS: dict[int, type[GitHubError]] = {
+    400: Invalid,
+    401: Unauthorized,
+    403: Forbidden,
+    404: NotFound,
+    405: Conflict,
+    408: Unavailable,
+    409: Conflict,
+    410: NotFound,
+    422: Invalid,
+}
+
+
+def error_for(request: str, status: int, body: Any) -> GitHubError:
+    kind = Unavailable if status >= 500 else _BY_STATUS.get(status, Refused)
+    return kind(request, status, reason_in(body), body)
+
+
+def reason_in(body: Any) -> str:
+    if not isinstance(body, dict):
+        return "with no explanation"
+    errors = body.get("errors") or []
+    details = [_detail(each) for each in (errors if isinstance(errors, list) else [errors])]
+    return ": ".join(filter(None, [str(body.get("message", "")), "; ".join(details)]))
+
+
+def _detail(error: Any) -> str:
+    if not isinstance(error, dict):
+        return str(error)
+    return str(error.get("message") or f"{error.get('field')} is {error.get('code')}")

@@ -1,0 +1,81 @@
+"""Issues and labels. To this part of the API, a pull request is an issue too."""
+
+from collections.abc import Sequence
+from datetime import datetime
+from typing import Literal
+from urllib.parse import quote
+
+from pydantic import AwareDatetime
+
+from bot.github.api import found
+from bot.github.client import RepoApi
+from bot.github.shapes import Labels, Login, Shape, Text
+
+
+class Issue(Shape):
+    number: int
+    title: Text
+    body: Text = ""
+    user: Login
+    state: Literal["open", "closed"]
+    labels: Labels
+    html_url: str
+    repository_url: str
+    updated_at: AwareDatetime
+    pull_request: Shape | None = None
+
+    @property
+    def is_pull(self) -> bool:
+        return self.pull_request is not None
+
+
+async def get(repo: RepoApi, number: int) -> Issue | None:
+    """None if there never was one, or it was deleted or moved to another repository."""
+    issue = await found(repo.api.get(repo.path("issues", number), Issue))
+    if issue is None or issue.number != number:
+        return None
+    return issue if issue.repository_url.lower().endswith(f"/{repo.full_name.lower()}") else None
+
+
+async def list_updated(
+    repo: RepoApi,
+    *,
+    state: Literal["open", "all"] = "all",
+    since: datetime | None = None,
+    limit: int | None = None,
+) -> list[Issue]:
+    """Pull requests too; the most recently updated first."""
+    return await repo.api.get_all(
+        repo.path("issues"),
+        Issue,
+        {"state": state, "sort": "updated", "direction": "desc"},
+        until=lambda each: since is not None and each.updated_at < since,
+        limit=limit,
+    )
+
+
+async def create(repo: RepoApi, *, title: str, body: str) -> Issue:
+    return await repo.api.send("POST", repo.path("issues"), Issue, {"title": title, "body": body})
+
+
+async def edit(
+    repo: RepoApi,
+    number: int,
+    *,
+    title: str | None = None,
+    body: str | None = None,
+    state: Literal["open", "closed"] | None = None,
+) -> Issue:
+    fields = {"title": title, "body": body, "state": state}
+    given = {name: value for name, value in fields.items() if value is not None}
+    return await repo.api.send("PATCH", repo.path("issues", number), Issue, given, safe=True)
+
+
+async def add_labels(repo: RepoApi, number: int, labels: Sequence[str]) -> None:
+    path = repo.path("issues", number, "labels")
+    await repo.api.send("POST", path, object, {"labels": list(labels)}, safe=True)
+
+
+async def remove_label(repo: RepoApi, number: int, label: str) -> None:
+    path = f"{repo.path('issues', number, 'labels')}/{quote(label, safe='')}"
+    await found(repo.api.send("DELETE", path, object, safe=True))

@@ -1,0 +1,122 @@
+"""Pull requests."""
+
+from datetime import datetime
+from functools import cached_property
+from typing import Literal
+
+from pydantic import AliasPath, AwareDatetime, Field
+
+from bot.github.api import found
+from bot.github.client import RepoApi
+from bot.github.shapes import IdOf, Labels, Login, Shape, Text
+from rules.keys import Branch, PullKey, Sha
+from rules.pulls import Pull, PullState
+
+
+class _Head(Shape):
+    ref: str
+    sha: Sha
+    repo: IdOf = None
+
+
+class _Base(Shape):
+    ref: str
+    sha: Sha
+    repo: int = Field(validation_alias=AliasPath("repo", "id"))
+
+
+class PullRequest(Shape):
+    number: int
+    title: Text
+    body: Text
+    user: Login
+    state: Literal["open", "closed"]
+    draft: bool = False
+    labels: Labels
+    head: _Head
+    base: _Base
+    merge_commit_sha: Sha | None = None
+    merged_at: AwareDatetime | None
+    updated_at: AwareDatetime
+    stack_base: str | None = Field(None, validation_alias=AliasPath("stack", "base", "ref"))
+
+    @cached_property
+    def pull(self) -> Pull:
+        merged = self.merged_at is not None
+        return Pull(
+            key=PullKey(self.base.repo, self.number),
+            title=self.title,
+            author=self.user,
+            body=self.body,
+            state=PullState.MERGED if merged else PullState(self.state),
+            head=self.head.sha,
+            head_branch=None if self.head.repo is None else Branch(self.head.repo, self.head.ref),
+            base=Branch(self.base.repo, self.base.ref),
+            base_commit=self.base.sha,
+            # Until it merges, this field names a trial merge.
+            merge_commit=self.merge_commit_sha if merged else None,
+            draft=self.draft,
+            labels=self.labels,
+            stack_base=self.stack_base,
+        )
+
+
+class _Merged(Shape):
+    sha: Sha
+
+
+async def get(repo: RepoApi, number: int) -> PullRequest | None:
+    """None if the number is an issue's, or nothing's."""
+    return await found(repo.api.get(repo.path("pulls", number), PullRequest))
+
+
+async def list_open(
+    repo: RepoApi, *, base: str | None = None, head: str | None = None
+) -> list[PullRequest]:
+    """`head` is a branch of this repository. Oldest first, so that new ones spoil one ETag."""
+    query = {"state": "open", "sort": "created", "direction": "asc"}
+    if base is not None:
+        query["base"] = base
+    if head is not None:
+        query["head"] = f"{repo.full_name.partition('/')[0]}:{head}"
+    return await repo.api.get_all(repo.path("pulls"), PullRequest, query)
+
+
+async def list_closed(
+    repo: RepoApi, *, since: datetime | None = None, limit: int | None = None
+) -> list[PullRequest]:
+    """Merged ones too; the most recently updated first."""
+    return await repo.api.get_all(
+        repo.path("pulls"),
+        PullRequest,
+        {"state": "closed", "sort": "updated", "direction": "desc"},
+        until=lambda each: since is not None and each.updated_at < since,
+        limit=limit,
+    )
+
+
+async def create(
+    repo: RepoApi, *, title: str, body: str, head: str, base: str, draft: bool = False
+) -> PullRequest:
+    fields = {"title": title, "body": body, "head": head, "base": base, "draft": draft}
+    return await repo.api.send("POST", repo.path("pulls"), PullRequest, fields)
+
+
+async def edit(
+    repo: RepoApi,
+    number: int,
+    *,
+    title: str | None = None,
+    body: str | None = None,
+    base: str | None = None,
+    state: Literal["open", "closed"] | None = None,
+) -> PullRequest:
+    fields = {"title": title, "body": body, "base": base, "state": state}
+    given = {name: value for name, value in fields.items() if value is not None}
+    return await repo.api.send("PATCH", repo.path("pulls", number), PullRequest, given, safe=True)
+
+
+async def merge(repo: RepoApi, number: int, *, head: Sha, method: str) -> Sha:
+    """Raises `Conflict`: 409 if `head` has moved, 405 if it cannot merge or has merged already."""
+    fields = {"sha": head, "merge_method": method}
+    return (await repo.api.send("PUT", repo.path("pulls", number, "merge"), _Merged, fields)).sha

@@ -1,0 +1,74 @@
+"""Repositories, and who may write to them."""
+
+import re
+from enum import StrEnum
+
+from bot.github.api import found
+from bot.github.client import RepoApi
+from bot.github.errors import Forbidden, NotFound
+from bot.github.shapes import Shape
+from rules.project import Repo
+
+_FULL_NAME = re.compile(r"[\w-]+/(?!\.\.?$)[\w.-]+", re.ASCII)
+
+
+class Repository(Shape):
+    id: int
+    full_name: str
+    default_branch: str
+    private: bool
+    archived: bool = False
+    # GitHub shows these only to an identity that may write.
+    allow_merge_commit: bool = True
+    allow_squash_merge: bool = True
+    allow_rebase_merge: bool = True
+
+    @property
+    def repo(self) -> Repo:
+        return Repo(self.id, self.full_name, self.default_branch, self.private)
+
+    @property
+    def merge_methods(self) -> tuple[str, ...]:
+        allowed = {
+            "merge": self.allow_merge_commit,
+            "squash": self.allow_squash_merge,
+            "rebase": self.allow_rebase_merge,
+        }
+        return tuple(method for method in allowed if allowed[method])
+
+
+class Permission(StrEnum):
+    """GitHub folds maintain into write, and triage into read."""
+
+    ADMIN = "admin"
+    WRITE = "write"
+    READ = "read"
+    NONE = "none"
+
+    @property
+    def can_write(self) -> bool:
+        return self in (Permission.ADMIN, Permission.WRITE)
+
+
+class _Access(Shape):
+    permission: Permission
+
+
+async def get(repo: RepoApi) -> Repository:
+    """Follows a rename, so the name may differ. If the old name was reused, the id does."""
+    return await repo.api.get(repo.path(), Repository)
+
+
+async def readable(repo: RepoApi) -> Repository | None:
+    """For a name that someone typed. An installation reads its own and all public repositories."""
+    if not _FULL_NAME.fullmatch(repo.full_name):
+        return None
+    try:
+        return await get(repo)
+    except (Forbidden, NotFound):
+        return None
+
+
+async def permission(repo: RepoApi, login: str) -> Permission:
+    access = await found(repo.api.get(repo.path("collaborators", login, "permission"), _Access))
+    return access.permission if access else Permission.NONE

@@ -1,0 +1,110 @@
+"""One HTTP exchange with GitHub's API."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import aiohttp
+from gidgethub import sansio
+from yarl import URL
+
+from bot.clock import Clock
+from bot.effects import Effect, Effects
+from bot.github.errors import Malformed, Unavailable
+
+API_VERSION = "2022-11-28"
+TIMEOUT = aiohttp.ClientTimeout(total=30, sock_connect=10)
+MOST_REDIRECTS = 5
+
+Query = Mapping[str, str | int]
+
+
+@dataclass(frozen=True)
+class Reply:
+    request: str
+    status: int
+    headers: Mapping[str, str]
+    content: bytes
+
+    @cached_property
+    def body(self) -> Any:
+        try:
+            return json.loads(self.content)
+        except ValueError:
+            return None
+
+    def deciphered(self) -> tuple[Any, str | None]:
+        """A successful reply's data, and the address of its next page."""
+        try:
+            data, _, following = sansio.decipher_response(self.status, self.headers, self.content)
+        except ValueError:
+            raise Malformed(self.request, self.status, "but the reply is not JSON") from None
+        return data, following
+
+
+class Transport:
+    def __init__(self, api_url: str, clock: Clock, effects: Effects) -> None:
+        self.clock = clock
+        self._root = URL(api_url.rstrip("/"))
+        self._effects = effects
+        self._session: aiohttp.ClientSession | None = None
+
+    async def close(self) -> None:
+        if self._session is not None:
+            await self._session.close()
+
+    def url(self, path: str, query: Query | None = None) -> URL:
+        """`path` is escaped already."""
+        return URL(f"{self._root}{path}", encoded=True).with_query(query)
+
+    def describe(self, method: str, url: URL) -> str:
+        path = url.path.removeprefix(self._root.path.rstrip("/"))
+        # A manifest's code can be traded for the App's key.
+        return f"{method} {'/app-manifests' if path.startswith('/app-manifests/') else path}"
+
+    def follow(self, reply: Reply, origin: URL, address: str) -> URL:
+        """Where a redirect or a link leads. The token goes with it, so never to another host."""
+        url = origin.join(URL(address, encoded=True))
+        if url.origin() != self._root.origin():
+            raise Malformed(reply.request, reply.status, f"but it leads to {url.origin()}")
+        return url
+
+    async def exchange(
+        self, method: str, url: URL, headers: Mapping[str, str], body: Any, writes: bool
+    ) -> Reply:
+        """Redirects keep the method: aiohttp would turn a POST to a renamed repository into GET."""
+        request = self.describe(method, url)
+        for _ in range(MOST_REDIRECTS):
+            try:
+                async with self._effects.performing(Effect("github", request, writes)):
+                    reply = await self._send(request, method, url, headers, body)
+            except (aiohttp.ClientError, OSError) as error:
+                raise Unavailable(request, None, _cause(error)) from None
+            if reply.status not in (301, 302, 307, 308) or "location" not in reply.headers:
+                return reply
+            url = self.follow(reply, url, reply.headers["location"])
+        raise Malformed(request, reply.status, "redirects without end")
+
+    async def _send(
+        self, request: str, method: str, url: URL, headers: Mapping[str, str], body: Any
+    ) -> Reply:
+        if self._session is None:
+            self._session = aiohttp.ClientSession(
+                timeout=TIMEOUT,
+                connector=aiohttp.TCPConnector(limit=0),  # Each identity has a limit of its own.
+                cookie_jar=aiohttp.DummyCookieJar(),
+                headers={"x-github-api-version": API_VERSION},
+            )
+        async with self._session.request(
+            method, url, headers=headers, json=body, allow_redirects=False
+        ) as response:
+            return Reply(request, response.status, response.headers, await response.read())
+
+
+def _cause(error: Exception) -> str:
+    # Only the name, as some of aiohttp's errors print the request's headers.
+    if isinstance(error, aiohttp.ClientConnectorError):
+        return str(error)
+    return f"no reply ({type(error).__name__})"
