@@ -1,9 +1,10 @@
 """What is kept of a webhook: only where to look again."""
 
+import json
 from dataclasses import dataclass
 from typing import Annotated, Any
 
-from pydantic import AliasChoices, AliasPath, BaseModel, Field
+from pydantic import AliasChoices, AliasPath, BaseModel, Field, ValidationError
 
 _Id = Annotated[int, Field(ge=0, lt=2**63)]
 _Name = Annotated[str, Field(max_length=1024)]
@@ -21,7 +22,9 @@ class Hint(BaseModel, frozen=True, validate_by_name=True):
     action: _Name | None = None
     installation_id: _Id | None = _at("installation.id")
     repository_id: _Id | None = _at("repository.id")
+    repository_name: _Name | None = _at("repository.full_name")
     number: _Id | None = _at("pull_request.number", "issue.number")
+    merged: bool | None = _at("pull_request.merged")
     comment_id: _Id | None = _at("comment.id")
     review_id: _Id | None = _at("review.id")
     ref: _Name | None = _at("ref", "merge_group.head_ref")
@@ -41,7 +44,16 @@ class Hint(BaseModel, frozen=True, validate_by_name=True):
 
 def read_hint(payload: bytes) -> Hint:
     """Raises `ValueError` if it is not a payload of GitHub's."""
-    return Hint.model_validate_json(payload, by_name=False)
+    try:
+        return Hint.model_validate_json(payload, by_name=False)
+    except ValidationError as error:
+        if error.errors()[0]["type"] != "json_invalid":
+            raise
+    # The fast parser refuses a whole payload for one broken character in someone's comment.
+    try:
+        return Hint.model_validate(json.loads(payload.decode(errors="replace")), by_name=False)
+    except RecursionError:
+        raise ValueError("nested too deeply") from None
 
 
 @dataclass(frozen=True, slots=True)

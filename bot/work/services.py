@@ -9,7 +9,10 @@ from cachetools import LRUCache
 
 from bot.clock import Clock
 from bot.effects import Effects
+from bot.github.client import GitHub, RepoApi
+from bot.store.copies.repositories import RepoCopy
 from bot.store.database import Database, open_database
+from bot.work.metrics import Metrics
 from bot.work.settings import Settings
 
 _T = TypeVar("_T")
@@ -22,6 +25,8 @@ class Services:
     clock: Clock
     effects: Effects
     database: Database
+    github: GitHub
+    metrics: Metrics = field(default_factory=Metrics)
     _caches: LRUCache[Hashable, Any] = field(default_factory=lambda: LRUCache(_CACHES))
 
     def cache(self, kind: Callable[[], _T], key: Hashable) -> _T:
@@ -30,6 +35,23 @@ class Services:
             self._caches[kind, key] = kind()
         found: _T = self._caches[kind, key]
         return found
+
+    def api(self, copy: RepoCopy) -> RepoApi:
+        """A repository in reach, as its installation sees it."""
+        assert copy.installation is not None
+        return self.github.repo(copy.installation, copy.repo.full_name)
+
+
+def github_client(settings: Settings, clock: Clock, effects: Effects) -> GitHub:
+    return GitHub(
+        app_id=str(settings.github_app_id),
+        private_key=settings.private_key.get_secret_value(),
+        api_url=settings.api_url,
+        web_url=settings.github_url,
+        clock=clock,
+        effects=effects,
+        write_spacing=settings.merge_train_write_spacing,
+    )
 
 
 @asynccontextmanager
@@ -40,4 +62,6 @@ async def open_services(
         database = await stack.enter_async_context(
             open_database(settings.store_url, clock, effects)
         )
-        yield Services(settings, clock, effects, database)
+        github = github_client(settings, clock, effects)
+        stack.push_async_callback(github.close)
+        yield Services(settings, clock, effects, database, github)

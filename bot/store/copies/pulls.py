@@ -1,0 +1,135 @@
+"""Pull requests."""
+
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass, replace
+from datetime import datetime
+from typing import Any
+
+from sqlalchemy import BigInteger, Column, Index, Table, Text, select
+from sqlalchemy.ext.asyncio import AsyncConnection
+
+from bot.store.copies.repositories import next_revision
+from bot.store.database import insert_for, upsert
+from bot.store.tables import Moment, Typed, Words, metadata
+from rules.keys import PullKey, RepoId
+from rules.pulls import Pull, PullState
+
+pulls = Table(
+    "pulls",
+    metadata,
+    Column("repo", BigInteger, primary_key=True),
+    Column("number", BigInteger, primary_key=True),
+    Column("pull", Typed(Pull), nullable=False),
+    Column("state", Text, nullable=False),
+    Column("head_seen_at", Moment),
+    Column("revision", BigInteger, nullable=False),
+    Column("stored_at", Moment, nullable=False),
+    Index(None, "repo", "revision"),
+)
+
+# A description's rules are fixed when its pull request merges. Not disposable.
+merged_descriptions = Table(
+    "merged_descriptions",
+    metadata,
+    Column("repo", BigInteger, primary_key=True),
+    Column("number", BigInteger, primary_key=True),
+    Column("body", Words, nullable=False),
+)
+
+_PER_QUERY = 1000
+
+
+@dataclass(frozen=True, slots=True)
+class PullCopy:
+    pull: Pull
+    head_seen_at: datetime | None = None
+    """Set once the bot has read this head, and after it the comments. So whatever comment it finds
+    later was written when this head was there to see."""
+
+
+async def changed_since(connection: AsyncConnection, revisions: Mapping[RepoId, int]) -> list[Pull]:
+    """Those stored after these revisions of their repositories. Revision 0 gives all."""
+    found: list[Pull] = []
+    for repo, revision in sorted(revisions.items()):
+        query = select(pulls.c.pull).where(pulls.c.repo == repo, pulls.c.revision > revision)
+        found += await connection.scalars(query.order_by(pulls.c.number))
+    return found
+
+
+async def get(connection: AsyncConnection, key: PullKey) -> PullCopy | None:
+    return (await numbered(connection, key.repo, [key.number])).get(key.number)
+
+
+async def numbered(
+    connection: AsyncConnection, repo: RepoId, numbers: Iterable[int]
+) -> dict[int, PullCopy]:
+    rows = await _rows(connection, pulls, repo, numbers)
+    return {row.number: PullCopy(row.pull, row.head_seen_at) for row in rows}
+
+
+async def numbers_to_keep(connection: AsyncConnection, repo: RepoId) -> set[int]:
+    """The open ones, and the merged ones whose copy has been lost."""
+    ours = select(pulls.c.number).where(pulls.c.repo == repo)
+    frozen = select(merged_descriptions.c.number).where(merged_descriptions.c.repo == repo)
+    return {
+        *await connection.scalars(ours.where(pulls.c.state == PullState.OPEN.value)),
+        *await connection.scalars(frozen.except_(ours)),
+    }
+
+
+async def store(
+    connection: AsyncConnection, repo: RepoId, copies: Collection[PullCopy], now: datetime
+) -> list[Pull]:
+    """Returns them as stored: a merged one with the description that it merged with."""
+    if not copies:
+        return []
+    revision = await next_revision(connection, repo)
+    stored = await _with_frozen_bodies(connection, repo, [copy.pull for copy in copies])
+    rows = [
+        {
+            "repo": repo,
+            "number": pull.key.number,
+            "pull": pull,
+            "state": pull.state.value,
+            "head_seen_at": copy.head_seen_at,
+            "revision": revision,
+            "stored_at": now,
+        }
+        for copy, pull in zip(copies, stored, strict=True)
+    ]
+    await upsert(connection, pulls, *rows)
+    return stored
+
+
+async def store_fetched(connection: AsyncConnection, pull: Pull, now: datetime) -> Pull:
+    """Keep one that another lane had to fetch. If there is a copy by now, that one is returned."""
+    await next_revision(connection, pull.key.repo)
+    if known := await get(connection, pull.key):
+        return known.pull
+    return (await store(connection, pull.key.repo, [PullCopy(pull)], now))[0]
+
+
+async def _with_frozen_bodies(
+    connection: AsyncConnection, repo: RepoId, fresh: list[Pull]
+) -> list[Pull]:
+    merged = {pull.key.number: pull for pull in fresh if pull.state is PullState.MERGED}
+    if not merged:
+        return fresh
+    await connection.execute(
+        insert_for(connection, merged_descriptions).on_conflict_do_nothing(),
+        [{"repo": repo, "number": number, "body": pull.body} for number, pull in merged.items()],
+    )
+    rows = await _rows(connection, merged_descriptions, repo, merged)
+    bodies = {row.number: row.body for row in rows}
+    return [replace(pull, body=bodies.get(pull.key.number, pull.body)) for pull in fresh]
+
+
+async def _rows(
+    connection: AsyncConnection, table: Table, repo: RepoId, numbers: Iterable[int]
+) -> list[Any]:
+    wanted = sorted(numbers)
+    rows: list[Any] = []
+    for first in range(0, len(wanted), _PER_QUERY):
+        among = table.c.number.in_(wanted[first : first + _PER_QUERY])
+        rows += await connection.execute(select(table).where(table.c.repo == repo, among))
+    return rows

@@ -1,0 +1,194 @@
+"""Repositories: what they are called, their config, and how far each has been read."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+
+from sqlalchemy import (
+    BigInteger,
+    Boolean,
+    Column,
+    ColumnElement,
+    LargeBinary,
+    Table,
+    Text,
+    select,
+)
+from sqlalchemy.ext.asyncio import AsyncConnection
+
+from bot.store.database import upsert
+from bot.store.tables import Moment, Typed, metadata
+from rules.config.settings import CONFIG_PATHS
+from rules.keys import RepoId
+from rules.membership import RepoFile
+from rules.project import Repo
+
+
+@dataclass(frozen=True, slots=True)
+class Cursors:
+    """The newest of each kind that has been read, by GitHub's clock. None before the first."""
+
+    pulls: datetime | None = None
+    comments: datetime | None = None
+    issues: datetime | None = None
+    failures: int = 0
+    """How many looks in a row have left something unread."""
+    retry_at: datetime | None = None
+
+
+repositories = Table(
+    "repositories",
+    metadata,
+    Column("id", BigInteger, primary_key=True, autoincrement=False),
+    Column("installation", BigInteger, index=True),
+    Column("left_at", Moment),
+    Column("full_name", Text, nullable=False),
+    Column("default_branch", Text, nullable=False),
+    Column("private", Boolean, nullable=False),
+    Column("merge_methods", Typed(tuple[str, ...]), nullable=False, default=()),
+    Column("config_path", Text, nullable=False, default=CONFIG_PATHS[0]),
+    Column("config", LargeBinary),
+    Column("last_valid_config", LargeBinary),  # Not disposable.
+    Column("commands_since", Moment, nullable=False),  # Not disposable.
+    Column("home", BigInteger, index=True),
+    Column("revision", BigInteger, nullable=False, default=0),
+    Column("epoch", BigInteger, nullable=False, default=0),
+    Column("sweeps_wanted", BigInteger, nullable=False, default=0),
+    Column("sweeps_done", BigInteger, nullable=False, default=0),
+    Column("cursors", Typed(Cursors)),
+)
+
+# Former names stay, as configs and descriptions go on using them. Not disposable.
+repository_names = Table(
+    "repository_names",
+    metadata,
+    Column("name", Text, primary_key=True),
+    Column("repo", BigInteger, nullable=False, index=True),
+)
+
+
+@dataclass(frozen=True, slots=True)
+class RepoCopy:
+    file: RepoFile
+    installation: int | None
+    """None once it is out of the App's reach."""
+    merge_methods: tuple[str, ...]
+    commands_since: datetime
+    """Nothing older ever runs."""
+    home: RepoId | None
+    """Whose lanes a change wakes. None until it has been read, and once out of reach."""
+    revision: int
+    """Grows with every change to its copies."""
+    epoch: int
+    """Grows with every sweep, and whenever people's access may have changed."""
+    sweeps_wanted: int
+    sweeps_done: int
+    cursors: Cursors | None
+    """None until it has been read."""
+
+    @property
+    def repo(self) -> Repo:
+        return self.file.repo
+
+
+async def get(connection: AsyncConnection, repo: RepoId) -> RepoCopy | None:
+    return next(iter(await _where(connection, repositories.c.id == repo)), None)
+
+
+async def named(connection: AsyncConnection, names: Collection[str]) -> list[RepoCopy]:
+    """Those in reach that have, or had, one of these `owner/name`s."""
+    lowered = [name.lower() for name in names]
+    ids = select(repository_names.c.repo).where(repository_names.c.name.in_(lowered))
+    return await _where(connection, repositories.c.id.in_(ids) & _IN_REACH)
+
+
+async def in_reach(connection: AsyncConnection) -> list[RepoCopy]:
+    return await _where(connection, _IN_REACH)
+
+
+async def held_by(connection: AsyncConnection, installation: int) -> list[RepoCopy]:
+    return await _where(connection, repositories.c.installation == installation)
+
+
+async def home_ids(connection: AsyncConnection) -> list[RepoId]:
+    """One for each project."""
+    homes = select(repositories.c.id).where(repositories.c.home == repositories.c.id)
+    return list(await connection.scalars(homes.order_by(repositories.c.full_name)))
+
+
+async def add(
+    connection: AsyncConnection, repo: Repo, installation: int, commands_since: datetime
+) -> None:
+    """Bring it into reach. It counts as unread, even if it was known before."""
+    reach = {"installation": installation, "left_at": None, "commands_since": commands_since}
+    row = {"id": repo.id, **_described(repo), **reach, "cursors": None}
+    await upsert(connection, repositories, row)
+    await _name(connection, repo)
+
+
+async def describe(connection: AsyncConnection, repo: Repo) -> None:
+    await update(connection, repo.id, **_described(repo))
+    await _name(connection, repo)
+
+
+async def update(connection: AsyncConnection, repo: RepoId, **values: Any) -> None:
+    await connection.execute(repositories.update().where(repositories.c.id == repo).values(values))
+
+
+async def want_sweep(connection: AsyncConnection, repo: RepoId) -> None:
+    await update(connection, repo, sweeps_wanted=repositories.c.sweeps_wanted + 1)
+
+
+async def next_revision(connection: AsyncConnection, repo: RepoId) -> int:
+    """Locks the row, so that revisions become visible in order. Call it before other writes."""
+    bump = repositories.update().where(repositories.c.id == repo)
+    bump = bump.values(revision=repositories.c.revision + 1)
+    revision: int = (await connection.execute(bump.returning(repositories.c.revision))).scalar_one()
+    return revision
+
+
+_IN_REACH = repositories.c.installation.is_not(None)
+
+
+def _described(repo: Repo) -> dict[str, Any]:
+    return {
+        "full_name": repo.full_name,
+        "default_branch": repo.default_branch,
+        "private": repo.private,
+    }
+
+
+async def _name(connection: AsyncConnection, repo: Repo) -> None:
+    await upsert(connection, repository_names, {"name": repo.full_name.lower(), "repo": repo.id})
+
+
+async def _where(connection: AsyncConnection, condition: ColumnElement[bool]) -> list[RepoCopy]:
+    names = repository_names.c
+    query = (
+        select(repositories, names.name)
+        .outerjoin(repository_names, names.repo == repositories.c.id)
+        .where(condition)
+        .order_by(repositories.c.id, names.name)
+    )
+    rows: dict[RepoId, list[Any]] = {}
+    for row in await connection.execute(query):
+        rows.setdefault(row.id, []).append(row)
+    return [_copy(each[0], [row.name for row in each]) for each in rows.values()]
+
+
+def _copy(row: Any, names: list[str | None]) -> RepoCopy:
+    repo = Repo(row.id, row.full_name, row.default_branch, row.private)
+    former = tuple(name for name in names if name and name != row.full_name.lower())
+    return RepoCopy(
+        file=RepoFile(repo, row.config, row.last_valid_config, row.config_path, former),
+        installation=row.installation,
+        merge_methods=row.merge_methods,
+        commands_since=row.commands_since,
+        home=row.home,
+        revision=row.revision,
+        epoch=row.epoch,
+        sweeps_wanted=row.sweeps_wanted,
+        sweeps_done=row.sweeps_done,
+        cursors=row.cursors,
+    )

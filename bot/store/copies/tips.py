@@ -1,0 +1,71 @@
+"""Where every branch points."""
+
+import re
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+
+from sqlalchemy import BigInteger, Column, Table, Text, bindparam, select
+from sqlalchemy.ext.asyncio import AsyncConnection
+
+from bot.store.database import upsert
+from bot.store.tables import metadata
+from rules.keys import Branch, PullKey, RepoId, Sha
+
+tips = Table(
+    "tips",
+    metadata,
+    Column("repo", BigInteger, primary_key=True),
+    Column("branch", Text, primary_key=True),
+    Column("commit", Text, nullable=False),
+    Column("pusher", Text),
+)
+
+_QUEUE_BRANCH = re.compile(r"gh-readonly-queue/(.+)/pr-([0-9]{1,9})-[0-9a-f]+")
+
+
+@dataclass(frozen=True, slots=True)
+class Tip:
+    commit: Sha
+    pusher: str | None = None
+    """Who moved it there. None if that webhook has not come."""
+
+
+@dataclass(frozen=True, slots=True)
+class MergeGroup:
+    """A commit on which GitHub's own merge queue waits for checks."""
+
+    commit: Sha
+    branch: Branch
+    base: Branch
+    pull: PullKey
+    """The last that it adds."""
+
+
+def merge_groups(branches: Mapping[Branch, Tip]) -> list[MergeGroup]:
+    """A group lasts as long as its branch, so that no webhook is needed to know of it."""
+    return [
+        MergeGroup(
+            tip.commit, branch, Branch(branch.repo, found[1]), PullKey(branch.repo, int(found[2]))
+        )
+        for branch, tip in branches.items()
+        if (found := _QUEUE_BRANCH.fullmatch(branch.name))
+    ]
+
+
+async def of(connection: AsyncConnection, repos: Collection[RepoId]) -> dict[Branch, Tip]:
+    query = select(tips).where(tips.c.repo.in_(repos)).order_by(tips.c.repo, tips.c.branch)
+    rows = await connection.execute(query)
+    return {Branch(repo, name): Tip(commit, pusher) for repo, name, commit, pusher in rows}
+
+
+async def move(connection: AsyncConnection, repo: RepoId, moved: Mapping[str, Tip | None]) -> None:
+    """None deletes the branch."""
+    rows = [
+        {"repo": repo, "branch": name, "commit": tip.commit, "pusher": tip.pusher}
+        for name, tip in moved.items()
+        if tip is not None
+    ]
+    await upsert(connection, tips, *rows)
+    if gone := [{"name": name} for name, tip in moved.items() if tip is None]:
+        branch = (tips.c.repo == repo) & (tips.c.branch == bindparam("name"))
+        await connection.execute(tips.delete().where(branch), gone)

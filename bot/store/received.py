@@ -1,0 +1,145 @@
+"""What people have asked for: commands in comments and reviews, and presses of Re-run."""
+
+from collections.abc import Collection, Iterable
+from dataclasses import asdict, dataclass, fields
+from datetime import datetime
+from typing import Literal
+
+from sqlalchemy import BigInteger, Boolean, Column, Index, Table, Text, select
+from sqlalchemy.ext.asyncio import AsyncConnection
+
+from bot.store.database import insert_for, upsert
+from bot.store.tables import Moment, Words, metadata
+from rules.keys import RepoId, Sha
+
+PostKind = Literal["comment", "review"]
+Post = tuple[PostKind, int]
+
+received_commands = Table(
+    "received_commands",
+    metadata,
+    Column("kind", Text, primary_key=True),
+    Column("id", BigInteger, primary_key=True),
+    Column("repo", BigInteger, nullable=False),
+    Column("number", BigInteger, nullable=False),
+    Column("is_pull", Boolean, nullable=False),
+    Column("author", Text, nullable=False),
+    Column("body", Words, nullable=False),
+    Column("url", Text, nullable=False),
+    Column("posted_at", Moment, nullable=False),
+    Column("seen_head", Text),
+    Column("current_head", Text),
+    Column("handled", Boolean, nullable=False, default=False),
+    Index(None, "repo", "handled"),
+)
+
+# Posts that must never run, whatever they say later. GitHub does not tell that a review was edited.
+passed_posts = Table(
+    "passed_posts",
+    metadata,
+    Column("kind", Text, primary_key=True),
+    Column("id", BigInteger, primary_key=True),
+    Column("repo", BigInteger, nullable=False, index=True),
+    Column("passed_at", Moment, nullable=False),
+)
+
+reruns = Table(
+    "reruns",
+    metadata,
+    Column("repo", BigInteger, primary_key=True),
+    Column("commit", Text, primary_key=True),
+    Column("asked_at", Moment, nullable=False),
+)
+
+_PER_QUERY = 1000
+
+
+@dataclass(frozen=True, slots=True)
+class Received:
+    """A comment or review that holds a `/merge-train` line, as it was written."""
+
+    kind: PostKind
+    id: int
+    repo: RepoId
+    number: int
+    is_pull: bool
+    author: str
+    body: str
+    url: str
+    posted_at: datetime
+    seen_head: Sha | None
+    """The commit that was reviewed, or the head that the bot knew before the comment, if any."""
+    current_head: Sha | None
+    """The head just after the bot read the post. None on an issue."""
+
+
+@dataclass(frozen=True, slots=True)
+class Rerun:
+    repo: RepoId
+    commit: Sha
+    asked_at: datetime
+
+
+async def unhandled(
+    connection: AsyncConnection, repos: Collection[RepoId], limit: int | None = None
+) -> list[Received]:
+    """In the order in which they were written."""
+    columns = received_commands.c
+    query = (
+        select(*(columns[each.name] for each in fields(Received)))
+        .where(columns.repo.in_(repos), ~columns.handled)
+        .order_by(columns.posted_at, columns.kind, columns.id)
+        .limit(limit)
+    )
+    return [Received(*row) for row in await connection.execute(query)]
+
+
+async def mark_handled(connection: AsyncConnection, command: Received) -> bool:
+    """False if another lane has handled it meanwhile. Then its effect must not be stored."""
+    columns = received_commands.c
+    this = (columns.kind == command.kind) & (columns.id == command.id) & ~columns.handled
+    result = await connection.execute(received_commands.update().where(this).values(handled=True))
+    return bool(result.rowcount)
+
+
+async def known(connection: AsyncConnection, kind: PostKind, ids: Iterable[int]) -> set[int]:
+    """Which of these have been received or passed over."""
+    wanted = sorted(ids)
+    found: set[int] = set()
+    for first in range(0, len(wanted), _PER_QUERY):
+        for table in (received_commands, passed_posts):
+            among = table.c.id.in_(wanted[first : first + _PER_QUERY])
+            query = select(table.c.id).where(table.c.kind == kind, among)
+            found.update(await connection.scalars(query))
+    return found
+
+
+async def receive(connection: AsyncConnection, commands: Collection[Received]) -> None:
+    if commands:
+        insert = insert_for(connection, received_commands).on_conflict_do_nothing()
+        await connection.execute(insert, [asdict(command) for command in commands])
+
+
+async def pass_over(
+    connection: AsyncConnection, repo: RepoId, posts: Collection[Post], now: datetime
+) -> None:
+    rows = [{"kind": kind, "id": post, "repo": repo, "passed_at": now} for kind, post in posts]
+    await upsert(connection, passed_posts, *rows)
+
+
+async def ask_reruns(
+    connection: AsyncConnection, repo: RepoId, commits: Collection[Sha], now: datetime
+) -> None:
+    rows = [{"repo": repo, "commit": commit, "asked_at": now} for commit in sorted(commits)]
+    await upsert(connection, reruns, *rows)
+
+
+async def pending_reruns(connection: AsyncConnection, repos: Collection[RepoId]) -> list[Rerun]:
+    query = select(reruns).where(reruns.c.repo.in_(repos)).order_by(reruns.c.asked_at)
+    return [Rerun(*row) for row in await connection.execute(query)]
+
+
+async def finish_rerun(connection: AsyncConnection, rerun: Rerun) -> None:
+    """One that was asked for again meanwhile stays."""
+    this = (reruns.c.repo == rerun.repo) & (reruns.c.commit == rerun.commit)
+    await connection.execute(reruns.delete().where(this, reruns.c.asked_at <= rerun.asked_at))
