@@ -51,6 +51,10 @@ class Facts:
         """Several answers; the missing ones are asked for in the same round."""
         return each(self.__getitem__, questions)
 
+    def want(self, *questions: Question[Any]) -> None:
+        """Ask in one round for answers of several types that are about to be read."""
+        self.all(questions)
+
     def fresh(self) -> "Facts":
         """The same answers with nothing read yet, to learn what one verdict depends on."""
         return Facts(self._answers)

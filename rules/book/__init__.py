@@ -1,0 +1,1 @@
+"""The rule book: what people declared, with each reference resolved and each author weighed."""

@@ -1,0 +1,46 @@
+"""Why something that was written did not become a rule."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+from rules.book.rule import Rule
+from rules.findings import Finding, Severity
+from rules.language.problems import Problem
+
+
+class Flaw(StrEnum):
+    NO_REPO = "no_repo"
+    NO_PULL = "no_pull"
+    AN_ISSUE = "an_issue"
+    NO_COMMIT = "no_commit"
+    NO_SUBJECT = "no_subject"
+    OUTSIDE_PROJECT = "outside_project"
+    OTHER_REPO = "other_repo"
+
+
+@dataclass(frozen=True, kw_only=True)
+class BadReference(Finding):
+    code = "bad_reference"
+    severity: Severity = Severity.FAILURE
+    written: str
+    flaw: Flaw
+
+    @property
+    def identity(self) -> str:
+        return super().identity + self.written
+
+
+@dataclass(frozen=True, kw_only=True)
+class UnreadableLine(Finding):
+    code = "unreadable_line"
+    severity: Severity = Severity.FAILURE
+    problem: Problem
+
+
+@dataclass(frozen=True, kw_only=True)
+class Proposal(Finding):
+    """A line that would bind other people's changes, by an author who may not."""
+
+    code = "proposal"
+    severity: Severity = Severity.NOTE
+    rule: Rule

@@ -1,0 +1,132 @@
+"""Adds up the rules of the config, of descriptions and of commands."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
+
+from rules.asking import Facts, each
+from rules.book.faults import BadReference, Proposal, UnreadableLine
+from rules.book.questions import Access, AccessOf, FindPull, FindTip
+from rules.book.resolving import Resolver, affected_repos
+from rules.book.rule import Book, Rule
+from rules.config.settings import CONFIG_PATHS
+from rules.findings import Finding, Origin, Source
+from rules.keys import Branch, ChangeKey, PullKey, RepoId, Sha
+from rules.language.descriptions import Description
+from rules.membership import Membership
+from rules.project import Repo
+from rules.pulls import Pull, PullState
+from rules.vocabulary import Declaration, Kind
+
+_RESTRICTING = frozenset({Kind.NEEDS, Kind.AFTER, Kind.HOLD})
+
+
+@dataclass(frozen=True, slots=True)
+class Outside:
+    """What the rules name in repositories that are not part of the project."""
+
+    pulls: Mapping[PullKey, Pull] = field(default_factory=dict)
+    tips: Mapping[Branch, Sha] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, slots=True)
+class Gathered:
+    book: Book = field(default_factory=Book)
+    faults: Mapping[ChangeKey | None, tuple[Finding, ...]] = field(default_factory=dict)
+    """What did not become a rule, by the change that it was meant for; None if even that is bad."""
+
+
+def gather(
+    membership: Membership,
+    pulls: Mapping[PullKey, Pull],
+    descriptions: Mapping[PullKey, Description],
+    stored: Iterable[Rule],
+    facts: Facts,
+) -> Gathered:
+    def read(key: PullKey | None) -> list[tuple[ChangeKey | None, Rule | Finding]]:
+        if key is None:
+            return _from_config(membership, pulls, facts)
+        written = _from_description(membership, pulls, pulls[key], descriptions[key], facts)
+        return [(key, item) for item in written]
+
+    rules = [rule for rule in stored if rule.subject.repo in membership.project.repos]
+    faults: dict[ChangeKey | None, tuple[Finding, ...]] = {}
+    for items in each(read, [None, *sorted(descriptions)]):
+        for subject, item in items:
+            if isinstance(item, Rule):
+                rules.append(item)
+            else:
+                faults[subject] = (*faults.get(subject, ()), item)
+    return Gathered(Book(rule for rule in rules if rule.subject != rule.target), faults)
+
+
+def _from_config(
+    membership: Membership, pulls: Mapping[PullKey, Pull], facts: Facts
+) -> list[tuple[ChangeKey | None, Rule | Finding]]:
+    source = Source(Origin.CONFIG, membership.project.home, path=CONFIG_PATHS[0])
+    resolved = each(Resolver(membership, pulls, facts, source).rule, membership.config.rules)
+    return [
+        (item.subject if isinstance(item, Rule) else next(iter(item.about), None), item)
+        for item in resolved
+    ]
+
+
+def _from_description(
+    membership: Membership,
+    pulls: Mapping[PullKey, Pull],
+    pull: Pull,
+    description: Description,
+    facts: Facts,
+) -> list[Rule | Finding]:
+    merged = pull.key if pull.state is PullState.MERGED else None
+
+    def may_write(repo: RepoId) -> bool:
+        return facts[AccessOf(pull.author, repo, merged)] is Access.WRITE
+
+    repo, number = pull.key.repo, pull.key.number
+    source = Source(Origin.DESCRIPTION, repo, number, author=pull.author, trusted=may_write(repo))
+    resolver = Resolver(membership, pulls, facts, source, pull.key)
+
+    def weigh(declared: Declaration) -> list[Rule | Finding]:
+        rule = resolver.rule(declared)
+        if isinstance(rule, BadReference):
+            return [rule]
+        if all(each(may_write, affected_repos(rule, membership))):
+            return [rule]
+        return _without_access(replace(rule, source=replace(rule.source, trusted=False)))
+
+    # Nobody can lift the `Do-Not-Merge` of a merged description, so it ends with its pull request.
+    live = [rule for rule in description.rules if pull.is_open or rule.kind is not Kind.HOLD]
+    unreadable = [
+        UnreadableLine(problem=problem, source=replace(source, line=problem.line))
+        for problem in description.problems
+    ]
+    return [*unreadable, *(item for items in each(weigh, live) for item in items)]
+
+
+def _without_access(rule: Rule) -> list[Rule | Finding]:
+    if rule.kind in _RESTRICTING:
+        return [rule]
+    proposal = Proposal(rule=rule, source=rule.source, about=rule.ends[1:])
+    if rule.kind is Kind.TAKE_WITH:
+        # Its author says that it must not land alone, and that much is theirs to say.
+        return [proposal, replace(rule, kind=Kind.NEEDS)]
+    return [proposal]
+
+
+def unknown_pulls(book: Book, pulls: Mapping[PullKey, Pull]) -> list[PullKey]:
+    ends = {end for rule in book.rules for end in rule.ends if isinstance(end, PullKey)}
+    return sorted(ends - pulls.keys())
+
+
+def look_outside(
+    book: Book, pulls: Mapping[PullKey, Pull], repos: Mapping[RepoId, Repo], facts: Facts
+) -> Outside:
+    """`repos` are the outside repositories that can be read."""
+    asked = [FindPull(key) for key in unknown_pulls(book, pulls) if key.repo in repos]
+    found = {pull.key: pull for pull in facts.all(asked) if isinstance(pull, Pull)}
+    branches = sorted(
+        {pull.base for pull in found.values()}
+        | {Branch(repo.id, repo.default_branch) for repo in repos.values()}
+    )
+    tips = facts.all(map(FindTip, branches))
+    return Outside(found, {branch: tip for branch, tip in zip(branches, tips, strict=True) if tip})

@@ -1,0 +1,54 @@
+"""A rule between two known changes, and the index of all of a project's rules."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from rules.findings import Source
+from rules.keys import ChangeKey
+from rules.vocabulary import Kind, Likeness
+
+MUTUAL = frozenset({Kind.TAKE_WITH, Kind.TWINS, Kind.PAIRS_WITH})
+"""Kinds that mean the same whichever end is named first."""
+
+
+@dataclass(frozen=True, slots=True)
+class Rule:
+    kind: Kind
+    subject: ChangeKey
+    target: ChangeKey | None
+    """None for a hold, and for `Twin: none`."""
+    source: Source
+    why: str = ""
+    likeness: Likeness = Likeness.SAME
+    channels: tuple[str, ...] = ()
+    """Where it binds; empty for everywhere."""
+
+    @property
+    def ends(self) -> tuple[ChangeKey, ...]:
+        return (self.subject,) if self.target is None else (self.subject, self.target)
+
+    def other_end(self, key: ChangeKey) -> ChangeKey | None:
+        return self.target if key == self.subject else self.subject
+
+    def binds_in(self, channel: str) -> bool:
+        return not self.channels or channel in self.channels
+
+
+class Book:
+    def __init__(self, rules: Iterable[Rule] = ()) -> None:
+        self.rules = tuple(dict.fromkeys(rules))
+        self._about: defaultdict[ChangeKey, list[Rule]] = defaultdict(list)
+        for rule in self.rules:
+            for end in rule.ends:
+                self._about[end].append(rule)
+
+    def about(self, key: ChangeKey) -> list[Rule]:
+        """The rules that have this change at either end."""
+        return self._about.get(key, [])
+
+    def differences(self, other: "Book") -> set[ChangeKey]:
+        """The changes about which the two books disagree."""
+        if other is self:
+            return set()
+        return {end for rule in set(self.rules) ^ set(other.rules) for end in rule.ends}

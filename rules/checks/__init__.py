@@ -1,0 +1,1 @@
+"""Judges pull requests and channels' tips against the rule book."""

@@ -1,0 +1,66 @@
+"""What a pull request brings along without saying so: others' commits, or another channel."""
+
+from rules.checks.scene import Scene
+from rules.content import MergedHeads, OwnCommits, Unreadable
+from rules.keys import Branch, ChangeKey, CommitKey, Sha
+from rules.pulls import Pull
+
+
+def synced_branches(scene: Scene, pull: Pull) -> list[Branch]:
+    """The other channels' branches that it merges in. Any of these makes it a sync."""
+    channels = scene.project.channels.values()
+    branches = {channel.branch_in(pull.key.repo) for channel in channels} - {scene.target(pull)}
+    others = sorted(filter(None, branches))
+    if not others:
+        return []
+    heads = scene.facts[MergedHeads(scene.change_of(pull))]
+    merged = () if isinstance(heads, Unreadable) else heads
+    return [
+        branch
+        for branch in others
+        if pull.head_branch == branch or any(scene.has_commit(branch, head) for head in merged)
+    ]
+
+
+def carried_by(scene: Scene, key: ChangeKey) -> list[ChangeKey]:
+    """The other changes for its branch whose commits an open pull request would land."""
+    pull = scene.pull(key)
+    if pull is None or not pull.is_open or key.repo not in scene.project.repos:
+        return []
+    own = scene.facts[OwnCommits(scene.change_of(pull))]
+    if isinstance(own, Unreadable):
+        return []  # The check of its files blocks it for this.
+    target = scene.target(pull)
+    newest: dict[ChangeKey, Sha] = {}
+    for sha in own:
+        for owner in _owners(scene, CommitKey(key.repo, sha), target):
+            if owner != key:
+                newest[owner] = sha
+    synced = synced_branches(scene, pull) if newest else []
+    return [
+        owner
+        for owner, sha in newest.items()
+        if not any(scene.has_commit(branch, sha) for branch in synced)
+    ]
+
+
+def _owners(scene: Scene, commit: CommitKey, target: Branch) -> list[ChangeKey]:
+    """Whose commit this is: of those that hold it, the oldest that was built on none of them."""
+    scene.read.add(commit)
+    snapshot = scene.snapshot
+    named: list[ChangeKey] = [commit] if snapshot.gathered.book.about(commit) else []
+    holders = [
+        pull
+        for key in snapshot.holding_commit.get((commit.repo, commit.sha), ())
+        if (pull := scene.pull(key)) and scene.target(pull) == target
+    ]
+    holders.sort(key=lambda pull: pull.key)
+    first = next((pull for pull in holders if not _built_on(scene, pull, holders)), None)
+    if first is None:
+        return named
+    return [*named, *(pull.key for pull in holders if pull.head == first.head)]
+
+
+def _built_on(scene: Scene, pull: Pull, others: list[Pull]) -> bool:
+    heads = {other.head for other in others} - {pull.head}
+    return not heads.isdisjoint(scene.snapshot.commits[pull.key])

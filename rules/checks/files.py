@@ -1,0 +1,86 @@
+"""What a pull request's own files may not do: add conflict markers, or break the config."""
+
+from dataclasses import dataclass
+
+from rules.checks.scene import Scene
+from rules.config.document import MAX_BYTES
+from rules.config.reading import read_config
+from rules.config.settings import CONFIG_PATHS
+from rules.content import (
+    BlobBytes,
+    ChangedFiles,
+    ConflictMarkers,
+    FileChange,
+    OwnCommits,
+    Place,
+    TooLarge,
+    Unreadable,
+)
+from rules.findings import Finding, Severity
+from rules.keys import Sha
+from rules.language.problems import Problem
+from rules.membership import FileProblem
+from rules.pulls import Pull
+
+
+@dataclass(frozen=True, kw_only=True)
+class AddsConflictMarkers(Finding):
+    code = "conflict_markers"
+    severity: Severity = Severity.FAILURE
+    places: tuple[Place, ...]
+
+
+@dataclass(frozen=True, kw_only=True)
+class BreaksConfig(Finding):
+    code = "config_invalid"
+    severity: Severity = Severity.FAILURE
+    path: str
+    problems: tuple[Problem, ...]
+
+
+@dataclass(frozen=True, kw_only=True)
+class LiveConfigBroken(Finding):
+    code = "config_broken"
+    waivable = False
+    severity: Severity = Severity.BLOCKED
+    problems: tuple[FileProblem, ...]
+
+
+@dataclass(frozen=True, kw_only=True)
+class ContentUnreadable(Finding):
+    code = "content_unreadable"
+    severity: Severity = Severity.BLOCKED
+    object_id: Sha
+
+
+def file_findings(scene: Scene, pull: Pull) -> list[Finding]:
+    change = scene.change_of(pull)
+    scene.facts.want(OwnCommits(change), ChangedFiles(change), ConflictMarkers(change))
+    commits, files = scene.facts[OwnCommits(change)], scene.facts[ChangedFiles(change)]
+    markers = scene.facts[ConflictMarkers(change)]
+    for answer in (commits, files, markers):
+        if isinstance(answer, Unreadable):
+            return [ContentUnreadable(object_id=answer.object_id)]
+    assert not isinstance(files, Unreadable)
+    assert not isinstance(markers, Unreadable)
+    configs = [file for file in files if file.path in CONFIG_PATHS]
+    findings = [finding for file in configs for finding in _config(scene, pull, file)]
+    if markers and scene.project.channels_of(scene.target(pull)):
+        findings.append(AddsConflictMarkers(places=markers))
+    broken = scene.snapshot.membership.problems
+    only_config = configs and len(configs) == len(files)
+    if broken and not only_config:
+        findings.append(LiveConfigBroken(problems=broken))
+    return findings
+
+
+def _config(scene: Scene, pull: Pull, file: FileChange) -> list[Finding]:
+    if file.new_blob is None:
+        return []
+    content = scene.facts[BlobBytes(pull.key.repo, file.new_blob, MAX_BYTES)]
+    if isinstance(content, Unreadable):
+        return [ContentUnreadable(object_id=content.object_id)]
+    problems = read_config(
+        b" " * (MAX_BYTES + 1) if isinstance(content, TooLarge) else content
+    ).problems
+    return [BreaksConfig(path=file.path, problems=problems)] if problems else []

@@ -1,0 +1,112 @@
+"""One pull request's verdict, with its reasons."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+
+from rules.asking import Facts, each
+from rules.checks.carrying import carried_by, synced_branches
+from rules.checks.files import file_findings
+from rules.checks.lineage import lineage_of
+from rules.checks.marks import Carries, mark_findings
+from rules.checks.order import order_findings
+from rules.checks.scene import Scene
+from rules.checks.snapshot import Snapshot, Topic, Waiver
+from rules.checks.units import UnitFinding, unit_around, unit_findings
+from rules.findings import Finding
+from rules.keys import Branch, PullKey
+from rules.pulls import Pull
+
+Check = Callable[[Scene, Pull], list[Finding]]
+
+
+@dataclass(frozen=True, slots=True)
+class Judgement:
+    pull: Pull
+    target: Branch
+    """The branch at the bottom of its stack."""
+    channels: tuple[str, ...]
+    findings: tuple[Finding, ...]
+    """Weightiest first."""
+    parent: PullKey | None = None
+    is_sync: bool = False
+    waiver: Waiver | None = None
+    read: frozenset[Topic] = field(default=frozenset(), compare=False, repr=False)
+
+    @property
+    def key(self) -> PullKey:
+        return self.pull.key
+
+    @property
+    def blockers(self) -> list[Finding]:
+        return [finding for finding in self.findings if finding.blocks]
+
+    @property
+    def unit(self) -> tuple[PullKey, ...]:
+        """The open pull requests that land with it, and itself."""
+        units = (finding.unit for finding in self.findings if isinstance(finding, UnitFinding))
+        return tuple(dict.fromkeys([*(key for unit in units for key in unit.members), self.key]))
+
+    @property
+    def follows(self) -> frozenset[PullKey]:
+        """The open pull requests that must land before it, inside its unit or outside."""
+        return frozenset(key for each in self.findings if not each.waived for key in each.awaits)
+
+    def with_findings(self, *more: Finding) -> "Judgement":
+        return replace(self, findings=_weigh([*self.findings, *more], self.waiver))
+
+
+def judge(snapshot: Snapshot, key: PullKey, facts: Facts) -> Judgement:
+    scene = Scene(snapshot, facts)
+    scene.read.add(key)
+    pull = snapshot.pulls[key]
+    channels = scene.channels_for(pull)
+    jobs = [(check, scene) for check in WHEREVER_IT_LANDS]
+    jobs += [(check, scene.within(channel)) for channel in channels for check in IN_EACH_CHANNEL]
+    found = each(lambda job: job[0](job[1], pull), jobs)
+    waiver = snapshot.waivers.get(key)
+    if waiver and (waiver.head, waiver.base) != (pull.head, pull.base.name):
+        waiver = None
+    parent = scene.parent(pull)
+    return Judgement(
+        pull=pull,
+        target=scene.target(pull),
+        channels=tuple(channel.name for channel in channels if channel.name),
+        findings=_weigh([finding for findings in found for finding in findings], waiver),
+        parent=parent.key if parent else None,
+        is_sync=bool(synced_branches(scene, pull)),
+        waiver=waiver,
+        read=frozenset(scene.read),
+    )
+
+
+def _weigh(findings: list[Finding], waiver: Waiver | None) -> tuple[Finding, ...]:
+    waived = waiver.identities if waiver else frozenset()
+    marked = [
+        replace(finding, waived=True)
+        if finding.waivable and finding.identity in waived
+        else finding
+        for finding in dict.fromkeys(findings)
+    ]
+    return tuple(sorted(marked, key=lambda finding: (finding.waived, finding.severity)))
+
+
+def _written_faults(scene: Scene, pull: Pull) -> list[Finding]:
+    return list(scene.snapshot.gathered.faults.get(pull.key, ()))
+
+
+def _declared_rules(scene: Scene, pull: Pull) -> list[Finding]:
+    lineage = lineage_of(scene, pull.key)
+    unit = unit_around(scene, lineage, pull.key) if scene.channel.name else None
+    findings = [
+        *mark_findings(scene, pull.key, lineage),
+        *order_findings(scene, pull, lineage, unit),
+        *unit_findings(scene, pull.key, unit),
+    ]
+    carried = carried_by(scene, pull.key) if scene.channel.name else []
+    if carried and any(finding.blocks for finding in findings):
+        findings.append(Carries(about=tuple(carried)))
+    return findings
+
+
+WHEREVER_IT_LANDS: tuple[Check, ...] = (_written_faults, file_findings)
+IN_EACH_CHANNEL: tuple[Check, ...] = (_declared_rules,)

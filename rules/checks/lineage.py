@@ -1,0 +1,111 @@
+"""Rules bind changes, not numbers: whose rules a pull request takes on."""
+
+from collections import defaultdict, deque
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+from rules.book.rule import Rule
+from rules.checks.carrying import carried_by
+from rules.checks.scene import Scene
+from rules.keys import Branch, ChangeKey, sort_key
+from rules.pulls import PullState
+from rules.vocabulary import Kind, Likeness
+
+TwinGroup = dict[ChangeKey, Likeness]
+_CAUTION = (Likeness.SAME, Likeness.ADAPTED, Likeness.PARTIAL)
+
+
+@dataclass(frozen=True, slots=True)
+class Forebear:
+    """A change whose rules bind another."""
+
+    key: ChangeKey
+    firm: bool = True
+    """False: it has several twins here, and its needs may be those of another part."""
+    delivered: bool = True
+    """Landing the other lands all of this one."""
+
+
+Lineage = dict[ChangeKey, Forebear]
+
+
+def twins_of(scene: Scene, key: ChangeKey) -> dict[Branch | None, TwinGroup]:
+    """Its declared twins, by the branch that they are aimed at."""
+    groups: defaultdict[Branch | None, TwinGroup] = defaultdict(dict)
+    for rule in scene.rules(key, Kind.TWINS):
+        if twin := rule.other_end(key):
+            group = groups[scene.aim(twin)]
+            group[twin] = max(rule.likeness, group.get(twin, Likeness.SAME), key=_CAUTION.index)
+    return dict(groups)
+
+
+def lineage_of(scene: Scene, key: ChangeKey) -> Lineage:
+    """The change, and those that it is a twin of, supersedes, includes or carries."""
+    if not scene.channel.name:
+        return {key: Forebear(key)}
+    carried = [Forebear(other, delivered=False) for other in carried_by(scene, key)]
+    return _spread(scene, [Forebear(key), *carried], (Kind.SUPERSEDES, Kind.INCLUDES))
+
+
+def binding(scene: Scene, lineage: Lineage, kind: Kind) -> Iterator[tuple[Rule, Forebear]]:
+    """The lineage's rules of one kind. An untrusted one stays on its own pull request."""
+    own = next(iter(lineage))
+    for forebear in lineage.values():
+        for rule in scene.rules_of(forebear.key, kind):
+            if rule.source.trusted or forebear.key == own:
+                yield rule, forebear
+
+
+def supersessions(scene: Scene, key: ChangeKey) -> list[Rule]:
+    """The rules that supersede it, or a twin of it by anything but another of its twins."""
+    twins = _spread(scene, [Forebear(key)], ())
+    return [
+        rule
+        for twin in twins
+        for rule in scene.pointing_at(twin, Kind.SUPERSEDES)
+        if twin == key or rule.subject not in twins
+    ]
+
+
+def _spread(scene: Scene, roots: Iterable[Forebear], kinds: tuple[Kind, ...]) -> Lineage:
+    found: Lineage = {}
+    queue = deque((root, frozenset[Branch | None]()) for root in roots)
+    while queue:
+        forebear, visited = queue.popleft()
+        known = found.get(forebear.key)
+        if known and (known.firm, known.delivered) >= (forebear.firm, forebear.delivered):
+            continue
+        found[forebear.key] = forebear
+        for kind in kinds:
+            queue.extend(
+                (Forebear(rule.target, forebear.firm, forebear.delivered), visited)
+                for rule in scene.rules_of(forebear.key, kind)
+                if rule.target
+            )
+        queue.extend(_across_twins(scene, forebear, visited))
+    return found
+
+
+def _across_twins(
+    scene: Scene, forebear: Forebear, visited: frozenset[Branch | None]
+) -> Iterator[tuple[Forebear, frozenset[Branch | None]]]:
+    groups = twins_of(scene, forebear.key)
+    if not groups:
+        return
+    aim = scene.aim(forebear.key)
+    for branch, group in groups.items():
+        # Two PRs with one twin between them are not each other's twins.
+        if branch in visited:
+            continue
+        for twin in sorted(group, key=sort_key):
+            siblings = twins_of(scene, twin).get(aim, {}).keys() - {forebear.key}
+            alone = not any(_still_counts(scene, sibling) for sibling in siblings)
+            whole = alone and group[twin] is not Likeness.PARTIAL
+            reached = Forebear(twin, forebear.firm and alone, forebear.delivered and whole)
+            yield reached, visited | {aim}
+
+
+def _still_counts(scene: Scene, twin: ChangeKey) -> bool:
+    pull = scene.pull(twin)
+    abandoned = pull is not None and pull.state is PullState.CLOSED
+    return not abandoned and not scene.pointing_at(twin, Kind.SUPERSEDES)

@@ -1,0 +1,126 @@
+"""What must land first: needs, `after`, and the parent in a stack."""
+
+from dataclasses import dataclass, replace
+
+from rules.asking import each
+from rules.book.rule import Rule
+from rules.checks.lineage import Forebear, Lineage, binding
+from rules.checks.scene import Scene
+from rules.checks.standing import Standing, locate
+from rules.checks.units import Unit
+from rules.findings import Finding, Severity
+from rules.keys import PullKey
+from rules.pulls import Pull
+from rules.vocabulary import Kind
+
+
+@dataclass(frozen=True, kw_only=True)
+class OrderFinding(Finding):
+    standing: Standing
+    rule: Rule
+
+
+@dataclass(frozen=True, kw_only=True)
+class NeedUnmet(OrderFinding):
+    """Only a warning on one of several twins, as the need may be that of another part."""
+
+    code = "needs"
+    severity: Severity = Severity.BLOCKED
+
+
+@dataclass(frozen=True, kw_only=True)
+class NeedMet(OrderFinding):
+    code = "need_met"
+    severity: Severity = Severity.NOTE
+
+
+@dataclass(frozen=True, kw_only=True)
+class GoesAfter(OrderFinding):
+    code = "after"
+    severity: Severity = Severity.BLOCKED
+
+
+@dataclass(frozen=True, kw_only=True)
+class OrderInUnit(OrderFinding):
+    code = "order_in_unit"
+    severity: Severity = Severity.NOTE
+
+
+@dataclass(frozen=True, kw_only=True)
+class Stacked(Finding):
+    code = "stacked"
+    severity: Severity = Severity.BLOCKED
+    standing: Standing
+
+
+def order_findings(scene: Scene, pull: Pull, lineage: Lineage, unit: Unit | None) -> list[Finding]:
+    # What is left of a broken unit may go by the button, one at a time, so its order must hold.
+    mates = frozenset(unit.members if unit and not unit.landed else ())
+    kinds = (Kind.NEEDS, Kind.AFTER) if scene.channel.name else (Kind.NEEDS,)
+    bound = [pair for kind in kinds for pair in binding(scene, lineage, kind)]
+
+    def judge(pair: tuple[Rule, Forebear]) -> Finding | None:
+        return _judge_rule(scene, pull.key, lineage, mates, *pair)
+
+    return [*_stack(scene, pull, mates), *_distinct(list(filter(None, each(judge, bound))))]
+
+
+def _judge_rule(
+    scene: Scene,
+    key: PullKey,
+    lineage: Lineage,
+    mates: frozenset[PullKey],
+    rule: Rule,
+    forebear: Forebear,
+) -> Finding | None:
+    target = rule.target
+    if target is None or (target in lineage and lineage[target].delivered):
+        return None
+    standing = locate(scene, target)
+    others = tuple(awaited for awaited in standing.awaited if awaited != key)
+    settled_by_landing = rule.kind is Kind.AFTER or not standing.stranded
+    kind: type[NeedMet | OrderInUnit | GoesAfter | NeedUnmet]
+    if standing.present and rule.kind is Kind.NEEDS:
+        kind = NeedMet
+    elif settled_by_landing and not others:
+        return None
+    elif settled_by_landing and mates.issuperset(others):
+        kind = OrderInUnit
+    else:
+        kind = GoesAfter if rule.kind is Kind.AFTER else NeedUnmet
+    finding = kind(
+        standing=replace(standing, awaited=others),
+        rule=rule,
+        channel=scene.channel.name,
+        source=rule.source,
+        about=(target,),
+        awaits=others if settled_by_landing and forebear.firm else (),
+    )
+    doubtful = finding.blocks and not forebear.firm
+    return replace(finding, severity=Severity.WARNING) if doubtful else finding
+
+
+def _distinct(findings: list[Finding]) -> list[Finding]:
+    """A need that is declared twice is shown once, from its weightiest and most trusted source."""
+    kept: dict[object, Finding] = {}
+    for finding in sorted(findings, key=lambda each: (each.severity, not each.trusted)):
+        kept.setdefault((finding.code, finding.about), finding)
+    return list(kept.values())
+
+
+def _stack(scene: Scene, pull: Pull, mates: frozenset[PullKey]) -> list[Finding]:
+    parent = scene.parent(pull)
+    if parent is None:
+        return []
+    standing = locate(scene, parent.key)
+    if standing.present:
+        return []
+    inside = standing.coming and mates.issuperset(standing.awaited)
+    stacked = Stacked(
+        standing=standing,
+        severity=Severity.NOTE if inside else Severity.BLOCKED,
+        channel=scene.channel.name,
+        about=(parent.key,),
+        awaits=standing.awaited if standing.coming else (),
+    )
+    return [stacked]

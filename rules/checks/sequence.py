@@ -1,0 +1,134 @@
+"""The open pull requests as one graph: its cycles, and the order to merge in."""
+
+from collections import deque
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from heapq import heapify, heappop, heappush
+
+from rules.checks.judging import Judgement
+from rules.findings import Finding, Severity
+from rules.keys import PullKey
+
+Graph = Mapping[PullKey, set[PullKey]]
+"""What each node waits for."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Cycle(Finding):
+    code = "cycle"
+    severity: Severity = Severity.FAILURE
+    path: tuple[tuple[PullKey, ...], ...]
+    """Units, each waiting for the next, and the last for the first."""
+
+
+def units_of(judgements: Mapping[PullKey, Judgement]) -> dict[PullKey, tuple[PullKey, ...]]:
+    """Each pull request's whole unit, in landing order. Units that share a member are one."""
+    mates: dict[PullKey, set[PullKey]] = {key: set() for key in judgements}
+    for key, judgement in judgements.items():
+        for mate in judgements.keys() & judgement.unit:
+            mates[key].add(mate)
+            mates[mate].add(key)
+    units: dict[PullKey, tuple[PullKey, ...]] = {}
+    for key in sorted(judgements):
+        if key not in units:
+            members = _reachable(mates, key)
+            named = dict.fromkeys(
+                mate for each in sorted(members) for mate in judgements[each].unit
+            )
+            waits = {each: members & judgements[each].follows for each in members}
+            units.update(dict.fromkeys(members, _sorted_by(waits, named)))
+    return units
+
+
+def merge_order(judgements: Mapping[PullKey, Judgement]) -> list[tuple[PullKey, ...]]:
+    """Every unit after those that it waits for, and otherwise oldest first."""
+    units = units_of(judgements)
+    graph = _collapse(judgements, units)
+    by_age = sorted(graph, key=lambda key: (key.number, key.repo))
+    return [units[key] for key in _sorted_by(graph, by_age)]
+
+
+def cycles(judgements: Mapping[PullKey, Judgement]) -> dict[PullKey, Cycle]:
+    """A finding for each pull request whose unit waits, in the end, for itself."""
+    units = units_of(judgements)
+    graph = _collapse(judgements, units)
+    tangled = _without_ends(_reversed(_without_ends(graph)))
+    found: dict[PullKey, Cycle] = {}
+    for start in sorted(tangled):
+        if start not in found and (path := _way_back(graph, start)):
+            cycle = Cycle(path=tuple(units[key] for key in path), about=tuple(path))
+            for member in (member for key in path for member in units[key]):
+                found.setdefault(member, cycle)
+    return found
+
+
+def _collapse(
+    judgements: Mapping[PullKey, Judgement], units: Mapping[PullKey, tuple[PullKey, ...]]
+) -> Graph:
+    """Each unit is its first member."""
+    graph: dict[PullKey, set[PullKey]] = {units[key][0]: set() for key in judgements}
+    for key, judgement in judgements.items():
+        ahead = {units[other][0] for other in judgement.follows if other in units}
+        graph[units[key][0]] |= ahead - {units[key][0]}
+    return graph
+
+
+def _reachable(graph: Graph, start: PullKey) -> set[PullKey]:
+    seen, todo = {start}, [start]
+    while todo:
+        new = graph[todo.pop()] - seen
+        seen |= new
+        todo += new
+    return seen
+
+
+def _reversed(graph: Graph) -> Graph:
+    result: dict[PullKey, set[PullKey]] = {key: set() for key in graph}
+    for key, others in graph.items():
+        for other in others:
+            result[other].add(key)
+    return result
+
+
+def _peel(graph: Graph, preference: Iterable[PullKey]) -> list[PullKey]:
+    """Each node after all that it waits for. Those in or behind a cycle are left out."""
+    nodes = [key for key in preference if key in graph]
+    rank = {key: place for place, key in enumerate(nodes)}
+    behind, waiting = _reversed(graph), {key: len(graph[key]) for key in nodes}
+    ready = [rank[key] for key in nodes if not waiting[key]]
+    heapify(ready)
+    order = []
+    while ready:
+        order.append(nodes[heappop(ready)])
+        for key in behind[order[-1]]:
+            waiting[key] -= 1
+            if not waiting[key]:
+                heappush(ready, rank[key])
+    return order
+
+
+def _sorted_by(graph: Graph, preference: Iterable[PullKey]) -> tuple[PullKey, ...]:
+    nodes = [key for key in preference if key in graph]
+    return tuple(dict.fromkeys([*_peel(graph, nodes), *nodes]))
+
+
+def _without_ends(graph: Graph) -> Graph:
+    free = set(_peel(graph, graph))
+    return {key: others - free for key, others in graph.items() if key not in free}
+
+
+def _way_back(graph: Graph, start: PullKey) -> list[PullKey]:
+    """The shortest cycle through `start`, or nothing."""
+    came_from: dict[PullKey, PullKey] = {}
+    queue = deque([start])
+    while queue and start not in came_from:
+        key = queue.popleft()
+        for other in sorted(graph[key] - came_from.keys()):
+            came_from[other] = key
+            queue.append(other)
+    if start not in came_from:
+        return []
+    path = [came_from[start]]
+    while path[-1] != start:
+        path.append(came_from[path[-1]])
+    return path[::-1]

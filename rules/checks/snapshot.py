@@ -1,0 +1,127 @@
+"""A project at one moment, and what changed between two moments."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from enum import Enum
+from functools import cached_property
+from typing import TypeVar
+
+from rules.book.gathering import Gathered, Outside
+from rules.keys import Branch, ChangeKey, CommitKey, PullKey, RepoId, Sha
+from rules.membership import Membership
+from rules.project import Project, Repo
+from rules.pulls import Pull
+
+_K = TypeVar("_K")
+_V = TypeVar("_V")
+
+
+class Whole(Enum):
+    """Topics that are no one change or branch."""
+
+    PROJECT = "project"
+    BOOK = "book"
+
+
+@dataclass(frozen=True, slots=True)
+class HeadBranch:
+    """Which pull requests come from this branch."""
+
+    branch: Branch
+
+
+Topic = ChangeKey | Branch | HeadBranch | Whole
+"""Something that a verdict read. When it changes, the verdict is made again."""
+
+
+@dataclass(frozen=True, slots=True)
+class Waiver:
+    """An override: these findings of this head, aimed at this branch."""
+
+    head: Sha
+    base: str
+    identities: frozenset[str]
+    by: str
+    why: str
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    membership: Membership
+    pulls: Mapping[PullKey, Pull]
+    tips: Mapping[Branch, Sha]
+    gathered: Gathered = field(default_factory=Gathered)
+    commits: Mapping[PullKey, tuple[Sha, ...]] = field(default_factory=dict)
+    """The own commits of each pull request that has yet to reach a channel."""
+    waivers: Mapping[PullKey, Waiver] = field(default_factory=dict)
+    outside: Outside = field(default_factory=Outside)
+    outside_repos: Mapping[RepoId, Repo] = field(default_factory=dict)
+
+    @property
+    def project(self) -> Project:
+        return self.membership.project
+
+    def repo(self, repo: RepoId) -> Repo | None:
+        return self.project.repos.get(repo) or self.outside_repos.get(repo)
+
+    def pull(self, key: ChangeKey) -> Pull | None:
+        if isinstance(key, CommitKey):
+            return None
+        return self.pulls.get(key) or self.outside.pulls.get(key)
+
+    def tip(self, branch: Branch) -> Sha | None:
+        return self.tips.get(branch) or self.outside.tips.get(branch)
+
+    @cached_property
+    def open_pulls(self) -> list[Pull]:
+        return [pull for pull in self.pulls.values() if pull.is_open]
+
+    @cached_property
+    def from_branch(self) -> Mapping[Branch, list[Pull]]:
+        """Pull requests by their head branch. A fork's branch is nobody's base."""
+        index: defaultdict[Branch, list[Pull]] = defaultdict(list)
+        for pull in self.pulls.values():
+            if pull.head_branch and not pull.from_fork:
+                index[pull.head_branch].append(pull)
+        return dict(index)
+
+    @cached_property
+    def holding_commit(self) -> Mapping[tuple[RepoId, Sha], list[PullKey]]:
+        index: defaultdict[tuple[RepoId, Sha], list[PullKey]] = defaultdict(list)
+        for key, commits in self.commits.items():
+            for sha in commits:
+                index[key.repo, sha].append(key)
+        return dict(index)
+
+    def changes_since(self, old: "Snapshot") -> set[Topic]:
+        changed: set[Topic] = set()
+        if self.membership != old.membership or self.outside_repos != old.outside_repos:
+            changed.add(Whole.PROJECT)
+        changed.update(_differing(self.tips, old.tips))
+        changed.update(_differing(self.outside.tips, old.outside.tips))
+        changed.update(_differing(self.outside.pulls, old.outside.pulls))
+        changed.update(_differing(self.waivers, old.waivers))
+        for key in _differing(self.pulls, old.pulls):
+            changed.add(key)
+            versions = (snapshot.pulls.get(key) for snapshot in (self, old))
+            changed.update(HeadBranch(p.head_branch) for p in versions if p and p.head_branch)
+        for key in _differing(self.commits, old.commits):
+            shas = (*self.commits.get(key, ()), *old.commits.get(key, ()))
+            changed.update([key, *(CommitKey(key.repo, sha) for sha in shas)])
+        rewritten = {
+            *self.gathered.book.differences(old.gathered.book),
+            *_differing(self.gathered.faults, old.gathered.faults),
+        }
+        if rewritten:
+            changed.update([Whole.BOOK, *filter(None, rewritten)])
+        return changed
+
+
+def _differing(new: Mapping[_K, _V], old: Mapping[_K, _V]) -> Iterator[_K]:
+    if new is not old:
+        yield from old.keys() - new.keys()
+        for key, value in new.items():
+            before = old.get(key)
+            if value is not before and value != before:
+                yield key

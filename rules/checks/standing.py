@@ -1,0 +1,138 @@
+"""Is this change in this channel? If not, what would bring it?"""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+
+from rules.checks.ignored import ignored_paths
+from rules.checks.lineage import supersessions, twins_of
+from rules.checks.scene import Scene
+from rules.content import Doubt, Evidence, Presence, PresenceOn, State
+from rules.keys import Branch, ChangeKey, CommitKey, PullKey, sort_key
+from rules.pulls import PullState
+from rules.vocabulary import Kind, Likeness
+
+_LONGEST_CHAIN = 50
+"""Of twins, successors and includers. What lies further along does not count as present."""
+
+
+@dataclass(frozen=True, slots=True)
+class Standing:
+    key: ChangeKey
+    branch: Branch
+    presence: Presence
+    through: tuple[ChangeKey, ...] = ()
+    """The twins, successors or includer that stand for it here."""
+    route: Evidence | None = None
+    """Which of those they are."""
+    awaited: tuple[PullKey, ...] = ()
+    """Open pull requests for this channel that would bring it."""
+    stranded: tuple[ChangeKey, ...] = ()
+    """What it also takes, and no open pull request would bring here."""
+    begun: bool = False
+    """Some of what stands for it has landed."""
+
+    @property
+    def present(self) -> bool:
+        return self.presence.state is State.PRESENT
+
+    @property
+    def coming(self) -> bool:
+        return bool(self.awaited) and not self.stranded
+
+
+def locate(scene: Scene, key: ChangeKey) -> Standing:
+    return _locate(scene, key, {}, 0)
+
+
+def content_presence(scene: Scene, key: ChangeKey, branch: Branch) -> Presence:
+    """What git alone says."""
+    change, tip, pull = scene.change(key), scene.tip(branch), scene.pull(key)
+    if change is None or tip is None:
+        return Presence(State.UNKNOWN, doubt=Doubt.MISSING_OBJECT)
+    merged_here = pull is not None and pull.state is PullState.MERGED and pull.base == branch
+    return scene.facts[PresenceOn(change, tip, merged_here, ignored_paths(scene, branch))]
+
+
+def _locate(scene: Scene, key: ChangeKey, seen: dict[ChangeKey, Standing], depth: int) -> Standing:
+    if key in seen:
+        return seen[key]
+    branch = scene.branch_for(key)
+    presence = content_presence(scene, key, branch)
+    if presence.state is not State.PRESENT:
+        presence = _recorded_landing(scene, key, branch) or presence
+    if presence.state is State.PRESENT:
+        return Standing(key, branch, presence)
+    # Nothing is its own evidence: while its routes are tried, it counts as not there.
+    alone = seen[key] = _by_itself(scene, Standing(key, branch, presence))
+    if depth < _LONGEST_CHAIN:
+        ways = [
+            _by_route(alone, route, [_locate(scene, part, seen, depth + 1) for part in parts])
+            for route, parts in _routes(scene, alone)
+        ]
+        if presence.state is State.PARTIAL and not _is_adapted(scene, key):
+            # Twins that claim to be the same are not believed once git sees that they are a part.
+            ways = [way for way in ways if not (way.present and way.route is Evidence.TWINS)]
+        seen[key] = _best(alone, ways)
+    return seen[key]
+
+
+def _recorded_landing(scene: Scene, key: ChangeKey, branch: Branch) -> Presence | None:
+    for rule in scene.rules_of(key, Kind.LANDED_AS):
+        if isinstance(commit := rule.target, CommitKey):
+            state = content_presence(scene, commit, branch).state
+            empty = state is State.UNKNOWN and scene.has_commit(branch, commit.sha)
+            if state is State.PRESENT or empty:
+                return Presence(State.PRESENT, Evidence.LANDED_AS, (commit.sha,))
+    return None
+
+
+def _by_itself(scene: Scene, standing: Standing) -> Standing:
+    pull = scene.pull(standing.key)
+    if pull and pull.is_open and scene.target(pull) == standing.branch:
+        return replace(standing, awaited=(pull.key,))
+    return replace(standing, stranded=(standing.key,))
+
+
+def _routes(scene: Scene, alone: Standing) -> list[tuple[Evidence, list[ChangeKey]]]:
+    """Each is a set of changes that together stand for it."""
+    routes = []
+    if successors := _in_order(rule.subject for rule in supersessions(scene, alone.key)):
+        routes.append((Evidence.SUCCESSOR, successors))
+    twins = twins_of(scene, alone.key)
+    groups = [twins[alone.branch]] if alone.branch in twins else twins.values()
+    whole = [group for group in groups if set(group.values()) != {Likeness.PARTIAL}]
+    routes += [(Evidence.TWINS, _in_order(group)) for group in whole]
+    includers = _in_order(rule.subject for rule in scene.pointing_at(alone.key, Kind.INCLUDES))
+    return routes + [(Evidence.INCLUDER, [includer]) for includer in includers]
+
+
+def _is_adapted(scene: Scene, key: ChangeKey) -> bool:
+    return any(rule.likeness is Likeness.ADAPTED for rule in scene.rules(key, Kind.TWINS))
+
+
+def _by_route(alone: Standing, route: Evidence, parts: list[Standing]) -> Standing:
+    through = tuple(part.key for part in parts)
+    if all(part.present for part in parts):
+        commits = dict.fromkeys(sha for part in parts for sha in part.presence.commits)
+        presence = Presence(State.PRESENT, route, tuple(commits))
+        return Standing(alone.key, alone.branch, presence, through, route)
+    return replace(
+        alone,
+        through=through,
+        route=route,
+        awaited=tuple(sorted({key for part in parts for key in part.awaited})),
+        stranded=tuple(_in_order(key for part in parts for key in part.stranded)),
+        begun=any(part.present or part.begun for part in parts),
+    )
+
+
+def _best(alone: Standing, ways: list[Standing]) -> Standing:
+    if landed := next((way for way in ways if way.present), None):
+        return landed
+    if ways and ways[0].route is Evidence.SUCCESSOR:
+        return ways[0]
+    return max([alone, *ways], key=lambda way: (way.coming, way.begun, bool(way.awaited)))
+
+
+def _in_order(keys: Iterable[ChangeKey]) -> list[ChangeKey]:
+    return sorted(set(keys), key=sort_key)

@@ -1,0 +1,128 @@
+"""What is wrong on a channel's branch now. Direct pushes get round every pull request's check."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from rules.asking import Facts, each
+from rules.book.rule import Rule
+from rules.checks.files import LiveConfigBroken
+from rules.checks.lineage import lineage_of
+from rules.checks.order import OrderFinding
+from rules.checks.scene import Scene
+from rules.checks.snapshot import Snapshot, Topic, Whole
+from rules.checks.standing import locate
+from rules.checks.units import Unit, UnitFinding, unit_around
+from rules.findings import Finding, Severity
+from rules.keys import Branch, ChangeKey, Sha, sort_key
+from rules.membership import FileProblem
+from rules.pulls import PullState
+from rules.vocabulary import Kind
+
+TipCheck = Callable[[Scene, Branch], list[Finding]]
+
+
+@dataclass(frozen=True, kw_only=True)
+class LandedWithoutNeed(OrderFinding):
+    code = "landed_without_need"
+    severity: Severity = Severity.FAILURE
+
+
+@dataclass(frozen=True, kw_only=True)
+class BrokenUnit(UnitFinding):
+    code = "unit_broken"
+    severity: Severity = Severity.FAILURE
+
+
+@dataclass(frozen=True, kw_only=True)
+class RepoLeftOut(Finding):
+    code = "repo_left_out"
+    severity: Severity = Severity.WARNING
+    notice: FileProblem
+
+
+@dataclass(frozen=True, slots=True)
+class TipJudgement:
+    branch: Branch
+    tip: Sha
+    findings: tuple[Finding, ...]
+    read: frozenset[Topic] = field(default=frozenset(), compare=False, repr=False)
+
+    @property
+    def blockers(self) -> list[Finding]:
+        return [finding for finding in self.findings if finding.blocks]
+
+
+def channel_branches(snapshot: Snapshot) -> list[Branch]:
+    """Those that exist."""
+    channels = snapshot.project.channels.values()
+    named = {Branch(*pair) for channel in channels for pair in channel.branches.items()}
+    return sorted(named & snapshot.tips.keys())
+
+
+def judge_tip(snapshot: Snapshot, branch: Branch, facts: Facts) -> TipJudgement:
+    scene = Scene(snapshot, facts)
+    scene.read.add(branch)
+    channels = snapshot.project.channels_of(branch)
+    jobs = [(check, scene.within(channel)) for channel in channels for check in TIP_CHECKS]
+    found = each(lambda job: job[0](job[1], branch), jobs)
+    findings = dict.fromkeys(finding for findings in found for finding in findings)
+    ordered = tuple(sorted(findings, key=lambda finding: finding.severity))
+    return TipJudgement(branch, snapshot.tips[branch], ordered, frozenset(scene.read))
+
+
+def _unmet_needs(scene: Scene, branch: Branch) -> list[Finding]:
+    def judge(rule: Rule) -> Finding | None:
+        pull = scene.pull(rule.subject)
+        merged_here = pull and pull.state is PullState.MERGED and pull.base == branch
+        if rule.target is None or not (rule.source.trusted or merged_here):
+            return None
+        if not locate(scene, rule.subject).present:
+            return None
+        standing = locate(scene, rule.target)
+        if standing.present:
+            return None
+        return LandedWithoutNeed(
+            standing=standing,
+            rule=rule,
+            channel=scene.channel.name,
+            source=rule.source,
+            about=rule.ends,
+        )
+
+    rules = [rule for rule in scene.all_rules(Kind.NEEDS) if rule.subject.repo == branch.repo]
+    return list({found.about: found for found in each(judge, rules) if found}.values())
+
+
+def _broken_units(scene: Scene, branch: Branch) -> list[Finding]:
+    seen: set[ChangeKey] = set()
+
+    def judge(key: ChangeKey) -> Unit | None:
+        unit = None if key in seen else unit_around(scene, lineage_of(scene, key))
+        seen.update(end for rule in (unit.rules if unit else ()) for end in rule.ends)
+        return unit
+
+    ends = {end for rule in scene.all_rules(Kind.TAKE_WITH) for end in rule.ends}
+    here = sorted((end for end in ends if end.repo == branch.repo), key=sort_key)
+    return [
+        BrokenUnit(
+            unit=unit, channel=scene.channel.name, source=unit.rules[0].source, about=unit.landed
+        )
+        for unit in each(judge, here)
+        if unit and unit.broken and any(key.repo == branch.repo for key in unit.landed)
+    ]
+
+
+def _config_faults(scene: Scene, branch: Branch) -> list[Finding]:
+    membership = scene.snapshot.membership
+    findings: list[Finding] = []
+    if membership.problems:
+        findings.append(LiveConfigBroken(problems=membership.problems, severity=Severity.FAILURE))
+    if branch.repo == scene.project.home:
+        scene.read.add(Whole.BOOK)
+        findings += [RepoLeftOut(notice=notice) for notice in membership.notices]
+        faults = scene.snapshot.gathered.faults.values()
+        findings += [f for each in faults for f in each if f.source and f.source.number is None]
+    return findings
+
+
+TIP_CHECKS: tuple[TipCheck, ...] = (_config_faults, _broken_units, _unmet_needs)

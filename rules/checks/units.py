@@ -1,0 +1,108 @@
+"""Changes that must land together."""
+
+from collections import deque
+from dataclasses import dataclass
+
+from rules.asking import each
+from rules.book.rule import Rule
+from rules.checks.lineage import Lineage, lineage_of
+from rules.checks.scene import Scene
+from rules.checks.standing import Standing, locate
+from rules.findings import Finding, Severity
+from rules.keys import ChangeKey, PullKey, sort_key
+from rules.vocabulary import Kind
+
+
+@dataclass(frozen=True, slots=True)
+class Unit:
+    """A unit as one channel sees it."""
+
+    members: tuple[PullKey, ...]
+    """Those still open here, in the order of the changes that the rules name."""
+    landed: tuple[ChangeKey, ...]
+    lacking: tuple[Standing, ...]
+    """Parts that no open pull request would bring here."""
+    rules: tuple[Rule, ...]
+
+    @property
+    def broken(self) -> bool:
+        return bool(self.landed and (self.members or self.lacking))
+
+
+@dataclass(frozen=True, kw_only=True)
+class UnitFinding(Finding):
+    waivable = False
+    unit: Unit
+
+
+@dataclass(frozen=True, kw_only=True)
+class InUnit(UnitFinding):
+    """The merge button would split it. The train does not."""
+
+    code = "unit"
+    severity: Severity = Severity.BLOCKED
+
+
+@dataclass(frozen=True, kw_only=True)
+class UnitLacksMember(UnitFinding):
+    code = "unit_incomplete"
+    severity: Severity = Severity.BLOCKED
+
+
+@dataclass(frozen=True, kw_only=True)
+class RestOfBrokenUnit(UnitFinding):
+    code = "unit_urgent"
+    severity: Severity = Severity.URGENT
+
+
+def unit_around(scene: Scene, lineage: Lineage, member: PullKey | None = None) -> Unit | None:
+    """The unit that a lineage's rules lead to. `member` is the open pull request that has it."""
+    rules: dict[Rule, None] = {}
+    standings: dict[ChangeKey, Standing] = {}
+    visited, queue = set(lineage), deque(lineage)
+    while queue:
+        found = scene.rules(queue.popleft(), Kind.TAKE_WITH)
+        rules.update(dict.fromkeys(found))
+        ends = dict.fromkeys(end for rule in found for end in rule.ends if end not in standings)
+        for standing in each(lambda end: locate(scene, end), ends):
+            standings[standing.key] = standing
+            for key in (standing.key, *standing.awaited):
+                reached = [
+                    forebear for forebear in lineage_of(scene, key) if forebear not in visited
+                ]
+                visited.update(reached)
+                queue.extend(reached)
+    own = {key for key, forebear in lineage.items() if forebear.delivered} if member else set()
+    others = [standing for key, standing in standings.items() if key not in own]
+    if not others:
+        return None
+    ranks: dict[PullKey, tuple[int, int, str]] = {}
+    for key in sorted(standings, key=sort_key):
+        for awaited in [member] if member and key in own else standings[key].awaited:
+            ranks.setdefault(awaited, sort_key(key))
+    if member:
+        ranks.setdefault(member, sort_key(member))
+    others.sort(key=lambda standing: sort_key(standing.key))
+    return Unit(
+        members=tuple(sorted(ranks, key=lambda key: (ranks[key], key))),
+        landed=tuple(each.key for each in others if each.present or each.begun),
+        lacking=tuple(each for each in others if each.stranded),
+        rules=tuple(rules),
+    )
+
+
+def unit_findings(scene: Scene, key: PullKey, unit: Unit | None) -> list[Finding]:
+    if unit is None:
+        return []
+    mates = tuple(member for member in unit.members if member != key)
+    kind: type[RestOfBrokenUnit | UnitLacksMember | InUnit]
+    about: tuple[ChangeKey, ...]
+    if unit.landed:
+        kind, about = RestOfBrokenUnit, unit.landed
+    elif unit.lacking:
+        kind, about = UnitLacksMember, tuple(standing.key for standing in unit.lacking)
+    elif mates:
+        kind, about = InUnit, mates
+    else:
+        return []
+    return [kind(unit=unit, about=about, channel=scene.channel.name, source=unit.rules[0].source)]
