@@ -57,12 +57,16 @@ class FragmentSettings:
     format: FragmentFormat | None = None
     """None: fragments are not checked."""
     required_in: tuple[str, ...] = ()
-    path: str | None = None
-    """For `custom`: the pattern that fragments' paths match."""
-    schema: str | None = None
-    """For `custom`: the path of a JSON Schema in the repository."""
     exempt_paths: tuple[str, ...] = ()
     exempt_labels: tuple[str, ...] = ()
+    pattern: str = ""
+    """For `custom`: what fragments' paths match. It starts with a literal folder."""
+    schema: str = ""
+    """For `custom`: the path of a JSON Schema in the repository."""
+    consumed: bool = False
+    """For `custom`: whether a release deletes its fragments."""
+    directory: str = ""
+    """For `towncrier` and `changesets`: the folder of the tool's own settings."""
 
 
 @dataclass(frozen=True, slots=True)
