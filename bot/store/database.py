@@ -5,6 +5,7 @@ import sqlite3
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager, asynccontextmanager, closing, nullcontext
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 from sqlalchemy import URL, Connection, Engine, Table
@@ -14,10 +15,22 @@ from sqlalchemy.ext.asyncio import AsyncConnection
 from bot.clock import Clock
 from bot.effects import Effect, Effects
 from bot.store.engines import parse_url, postgresql_engines, sqlite_engines
-from bot.store.migrations import upgrade
+from bot.store.migrations import NewerStore, upgrade
 from bot.store.tables import metadata
 
-__all__ = ["Database", "insert_for", "insert_new", "metadata", "open_database", "upsert"]
+__all__ = [
+    "CannotOpen",
+    "Database",
+    "insert_for",
+    "insert_new",
+    "metadata",
+    "open_database",
+    "upsert",
+]
+
+
+class CannotOpen(Exception):
+    """Its message goes on from "The database", with the cause and the cure."""
 
 
 @dataclass(slots=True)
@@ -29,6 +42,8 @@ class Transaction:
     """Run just before the commit, in key order, so that shared rows are locked briefly and
     cannot deadlock."""
     wakes_work: bool = False
+    event_at: float | None = None
+    """When the delivery came that led to this. The rows that it wakes inherit it."""
 
     @staticmethod
     def of(connection: AsyncConnection) -> "Transaction":
@@ -91,16 +106,23 @@ class Database:
             await asyncio.to_thread(_write_and_commit, self._batcher, write)
 
     async def migrate(self) -> None:
-        if self.is_sqlite:
-            await self._use_write_ahead_log()
-        async with self._writer.begin() as connection:
-            await connection.run_sync(upgrade)
+        try:
+            if self.is_sqlite:
+                await self._use_write_ahead_log()
+            async with self._writer.begin() as connection:
+                await connection.run_sync(upgrade)
+        except NewerStore as error:
+            raise CannotOpen(f"is from a later release: {error}. Upgrade merge-train.") from None
+        except Exception as error:  # Each driver has several families of its own.
+            raise _cannot_open(self.url, error) from error
 
     async def _use_write_ahead_log(self, tries: int = 100) -> None:
         """SQLite does not wait for this lock, so two processes that start at once must."""
+        file = Path(self.url.database or "")
+        file.parent.mkdir(parents=True, exist_ok=True)
         for tries_left in reversed(range(tries)):
             try:
-                with closing(sqlite3.connect(self.url.database or "")) as connection:
+                with closing(sqlite3.connect(file)) as connection:
                     connection.execute("PRAGMA journal_mode=WAL")
                 return
             except sqlite3.OperationalError as error:
@@ -113,6 +135,16 @@ class Database:
         await self._writer.dispose()
         if self._batcher is not None:
             self._batcher.dispose()
+
+
+def _cannot_open(url: URL, error: Exception) -> CannotOpen:
+    cause = str(getattr(error, "orig", error)).partition("\n")[0] or "no answer in time"
+    cure = (
+        "Check that it is a SQLite file, in a folder that this user may write to."
+        if url.drivername == "sqlite"
+        else "Check that the server runs, and the URL's host, name, user and password."
+    )
+    return CannotOpen(f"cannot be opened: {cause.rstrip('.')}. {cure}")
 
 
 def _write_and_commit(engine: Engine, write: Callable[[Connection], object]) -> None:

@@ -1,7 +1,6 @@
 """From a database's URL to engines that keep their promises."""
 
 from collections.abc import Iterable
-from pathlib import Path
 from typing import Any
 
 from sqlalchemy import URL, Connection, Engine, create_engine, event, make_url
@@ -57,7 +56,6 @@ def _sqlite_options(connections: int) -> dict[str, Any]:
 
 def sqlite_engines(url: URL) -> tuple[AsyncEngine, AsyncEngine, Engine]:
     """One to write, one to read, and one for a thread that writes a whole batch in one call."""
-    Path(url.database or "").parent.mkdir(parents=True, exist_ok=True)
     asynchronous = url.set(drivername=_DRIVERS["sqlite"])
     writer = create_async_engine(asynchronous, **_sqlite_options(1))
     reader = create_async_engine(asynchronous, **_sqlite_options(4))

@@ -45,13 +45,15 @@ class Hint(BaseModel, frozen=True, validate_by_name=True):
 def read_hint(payload: bytes) -> Hint:
     """Raises `ValueError` if it is not a payload of GitHub's."""
     try:
-        return Hint.model_validate_json(payload, by_name=False)
+        return Hint.model_validate_json(payload, by_alias=True, by_name=False)
     except ValidationError as error:
         if error.errors()[0]["type"] != "json_invalid":
             raise
     # The fast parser refuses a whole payload for one broken character in someone's comment.
     try:
-        return Hint.model_validate(json.loads(payload.decode(errors="replace")), by_name=False)
+        return Hint.model_validate(
+            json.loads(payload.decode(errors="replace")), by_alias=True, by_name=False
+        )
     except RecursionError:
         raise ValueError("nested too deeply") from None
 

@@ -1,12 +1,25 @@
 """Deliveries: stored before they are acknowledged, and kept until a lane has acted on them."""
 
 from collections.abc import Iterable, Sequence
+from datetime import timedelta
 
-from sqlalchemy import BigInteger, Column, Connection, Double, Index, Table, Text, func, select
+from sqlalchemy import (
+    BigInteger,
+    Column,
+    Connection,
+    Double,
+    Index,
+    Table,
+    Text,
+    and_,
+    func,
+    select,
+)
 from sqlalchemy.ext.asyncio import AsyncConnection
 
 from bot.store.database import Database, insert_for
 from bot.store.hints import Delivery, Hint
+from bot.store.pruning import prune_when
 from bot.store.tables import metadata
 from bot.store.work import Row, mark_due
 
@@ -21,6 +34,16 @@ deliveries = Table(
     Column("lane", Text),
     Column("key", BigInteger),
     Index(None, "lane", "key", "received_at"),
+)
+
+REDELIVERY_WINDOW = timedelta(days=3)
+prune_when(
+    deliveries,
+    lambda now: and_(
+        deliveries.c.lane.is_(None),
+        deliveries.c.key.is_(None),
+        deliveries.c.received_at < (now - REDELIVERY_WINDOW).timestamp(),
+    ),
 )
 
 _INSTALLATION_EVENTS = frozenset(
@@ -56,7 +79,7 @@ async def receive(database: Database, batch: Sequence[tuple[Row, Delivery]]) -> 
 
     def write(connection: Connection) -> None:
         connection.execute(insert_for(connection, deliveries).on_conflict_do_nothing(), rows)
-        mark_due(connection, {row for row, _ in batch}, now)
+        mark_due(connection, {row for row, _ in batch}, now, 0, batch[0][1].received_at)
 
     try:
         await database.write_batch("receive", write)
@@ -76,8 +99,8 @@ async def pending(
         .limit(limit)
     )
     return [
-        Delivery(guid, event, Hint.model_validate_json(hint, by_alias=False), received_at)
-        for guid, event, hint, received_at in found
+        Delivery(guid, event, Hint.model_validate_json(hint, by_alias=False, by_name=True), at)
+        for guid, event, hint, at in found
     ]
 
 
@@ -88,6 +111,8 @@ async def mark_handled(connection: AsyncConnection, handled: Iterable[Delivery])
         )
 
 
-async def count_pending(connection: AsyncConnection) -> int:
-    waiting = select(func.count()).where(deliveries.c.lane.is_not(None))
-    return await connection.scalar(waiting) or 0
+async def count_pending(connection: AsyncConnection) -> dict[str, int]:
+    """How many deliveries wait for each lane."""
+    lane = deliveries.c.lane
+    counts = select(lane, func.count()).where(lane.is_not(None)).group_by(lane)
+    return dict((await connection.execute(counts)).all())

@@ -32,6 +32,7 @@ from sqlalchemy import (
 from sqlalchemy.ext.asyncio import AsyncConnection
 
 from bot.store.database import Database, Transaction, insert_for
+from bot.store.pruning import prune_when
 from bot.store.tables import metadata
 
 LEASE_SECONDS = 15.0
@@ -49,26 +50,33 @@ work = Table(
     Column("leased_until", Double, index=True),
     Column("token", BigInteger, nullable=False),
     Column("failures", Integer, nullable=False),
+    Column("event_at", Double),  # When the oldest delivery came that it has yet to act on.
 )
+prune_when(work, lambda now: and_(work.c.due.is_(None), work.c.leased_until.is_(None)))
 
 
 class LeaseLost(Exception):
     """Another worker has taken the row over. This one must stop."""
 
 
-def _earlier(due: ColumnElement[float]) -> ColumnElement[float]:
-    return case((work.c.due < due, work.c.due), else_=due)
+def _earlier(kept: ColumnElement[float], new: ColumnElement[float]) -> ColumnElement[float]:
+    return case((new < kept, new), else_=func.coalesce(kept, new))
 
 
-def mark_due(connection: Connection, rows: Iterable[Row], now: float, delay: float = 0) -> None:
+def mark_due(
+    connection: Connection, rows: Iterable[Row], now: float, delay: float, event_at: float | None
+) -> None:
     insert = insert_for(connection, work)
     # Tokens start from the time, so that a row that was pruned and made again repeats none.
     new = {"due": now + delay, "not_before": 0, "token": int(now * 1e6), "failures": 0}
     connection.execute(
         insert.on_conflict_do_update(
-            index_elements=["lane", "key"], set_={"due": _earlier(insert.excluded.due)}
+            index_elements=["lane", "key"],
+            set_={
+                name: _earlier(work.c[name], insert.excluded[name]) for name in ("due", "event_at")
+            },
         ),
-        [{"lane": lane, "key": key, **new} for lane, key in sorted(rows)],
+        [{"lane": lane, "key": key, "event_at": event_at, **new} for lane, key in sorted(rows)],
     )
 
 
@@ -78,7 +86,12 @@ async def wake(connection: AsyncConnection, lane: str, key: int, delay: float = 
     now = transaction.database.clock.now().timestamp()
     transaction.wakes_work = True
     transaction.last_steps[lane, key, "wake", delay] = partial(
-        connection.run_sync, mark_due, [(lane, key)], now, delay
+        connection.run_sync,
+        mark_due,
+        [(lane, key)],
+        now,
+        delay,
+        None if delay else transaction.event_at,
     )
 
 
@@ -98,13 +111,16 @@ class Lease:
     token: int
     failures: int
     """How many runs in a row have failed before this one."""
+    event_at: float | None
+    """When the delivery came that led to this run, if one did."""
 
     @asynccontextmanager
     async def transaction(self) -> AsyncIterator[AsyncConnection]:
         """A write transaction that commits only if the lease is still held, else `LeaseLost`."""
         async with self.database.transaction() as connection:
-            fence = partial(self._renew, connection)
-            Transaction.of(connection).last_steps[self.lane, self.key, "fence"] = fence
+            transaction = Transaction.of(connection)
+            transaction.event_at = self.event_at
+            transaction.last_steps[self.lane, self.key, "fence"] = partial(self._renew, connection)
             yield connection
 
     async def renew(self) -> None:
@@ -115,19 +131,26 @@ class Lease:
     async def finish(self, again_in: float | None) -> None:
         if again_in is None:
             await self._release(failures=0)
-        else:
+        elif again_in > 0:
             await self._release(failures=0, due=self._due_in(again_in))
+        else:
+            await self._release(failures=0, due=self._due_in(0), event_at=self._same_event())
 
     async def fail(self, retry_in: float, at_least: float) -> None:
         """A wake-up may bring the retry forward, but no nearer than `at_least`."""
         await self._release(
             failures=self.failures + 1,
             due=self._due_in(retry_in),
+            event_at=self._same_event(),
             not_before=self.database.clock.now().timestamp() + at_least,
         )
 
     def _due_in(self, seconds: float) -> ColumnElement[float]:
-        return _earlier(literal(self.database.clock.now().timestamp() + seconds, Double))
+        now = self.database.clock.now().timestamp()
+        return _earlier(work.c.due, literal(now + seconds, Double))
+
+    def _same_event(self) -> ColumnElement[float]:
+        return _earlier(work.c.event_at, literal(self.event_at, Double))
 
     async def _renew(self, connection: AsyncConnection) -> None:
         await self._update(connection, leased_until=_lease_clock(self.database) + LEASE_SECONDS)
@@ -154,7 +177,7 @@ async def claim(
     row = tuple_(work.c.lane, work.c.key)
     free = and_(work.c.leased_until.is_(None), _is_due(database))
     chosen = (
-        select(work.c.lane, work.c.key)
+        select(work.c.lane, work.c.key, work.c.token, work.c.failures, work.c.event_at)
         .where(or_(free, work.c.leased_until < _lease_clock(database)))
         .where(work.c.lane.in_(lanes), row.not_in(running))
         .order_by(work.c.due.nulls_first(), work.c.lane, work.c.key)
@@ -162,17 +185,17 @@ async def claim(
         .with_for_update(skip_locked=True)
     )
     async with database.transaction("lease") as connection:
-        rows = [tuple(found) for found in await connection.execute(chosen)]
-        if not rows:
-            return []
+        leases = [
+            Lease(database, lane, key, token + 1, failures, event_at)
+            for lane, key, token, failures, event_at in await connection.execute(chosen)
+        ]
         until = _lease_clock(database) + LEASE_SECONDS
-        claimed = await connection.execute(
+        await connection.execute(
             work.update()
-            .where(row.in_(rows))
-            .values(due=None, leased_until=until, token=work.c.token + 1)
-            .returning(work.c.lane, work.c.key, work.c.token, work.c.failures)
+            .where(row.in_([(lease.lane, lease.key) for lease in leases]))
+            .values(due=None, event_at=None, leased_until=until, token=work.c.token + 1)
         )
-        return [Lease(database, *found) for found in sorted(claimed)]
+    return leases
 
 
 async def seconds_to_next(
@@ -204,6 +227,14 @@ async def take_over(database: Database) -> None:
 
 async def count_busy(connection: AsyncConnection, database: Database) -> dict[str, int]:
     """How many rows of each lane are due or running."""
-    busy = or_(work.c.leased_until.is_not(None), _is_due(database))
-    counts = select(work.c.lane, func.count()).where(busy).group_by(work.c.lane)
+    return await _count(connection, or_(work.c.leased_until.is_not(None), _is_due(database)))
+
+
+async def count_failing(connection: AsyncConnection) -> dict[str, int]:
+    """How many rows of each lane failed their last run."""
+    return await _count(connection, work.c.failures > 0)
+
+
+async def _count(connection: AsyncConnection, which: ColumnElement[bool]) -> dict[str, int]:
+    counts = select(work.c.lane, func.count()).where(which).group_by(work.c.lane)
     return dict((await connection.execute(counts)).all())

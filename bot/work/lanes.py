@@ -3,11 +3,14 @@
 from collections.abc import Awaitable, Callable, Mapping
 
 from bot.store.work import Lease, Row
+from bot.work.prune import prune
 from bot.work.services import Services
 
 Lane = Callable[[Services, Lease], Awaitable[float | None]]
 """Returns the seconds until it wants to run again unprompted. An exception backs its row off."""
 
-LANES: Mapping[str, Lane] = {}
+LANES: Mapping[str, Lane] = {
+    "prune": prune,
+}
 
-WOKEN_AT_START: tuple[Row, ...] = (("installation", 0),)
+WOKEN_AT_START: tuple[Row, ...] = (("installation", 0), ("prune", 0))

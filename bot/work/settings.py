@@ -193,11 +193,13 @@ def load_settings(environment: Mapping[str, str] = os.environ) -> Settings:
         for name in Settings.model_fields
         if (value := environment.get(name.upper(), "").strip())
     }
+    host = next((host for name, host in _DISKLESS_HOSTS.items() if environment.get(name)), None)
+    if host:  # Its router calls from outside the container.
+        given.setdefault("host", "0.0.0.0")
     try:
         settings = Settings(**given)
     except ValidationError as error:
         raise BadSettings(*map(_problem, error.errors())) from None
-    host = next((host for name, host in _DISKLESS_HOSTS.items() if environment.get(name)), None)
     if host and parse_url(settings.store_url).drivername == "sqlite":
         raise BadSettings(
             f"DATABASE_URL must name a PostgreSQL database here. {host} wipes the disk at every "

@@ -7,8 +7,8 @@ from alembic.runtime.migration import MigrationContext
 from alembic.script import ScriptDirectory
 from sqlalchemy import text
 
-from bot.store.database import open_database
-from bot.store.migrations import NewerStore, alembic_config
+from bot.store.database import CannotOpen, open_database
+from bot.store.migrations import alembic_config
 from bot.store.tables import all_tables
 
 
@@ -30,7 +30,7 @@ def test_the_chain_is_one_numbered_line():
 async def test_a_store_from_a_later_release_is_refused(database, database_url):
     async with database.transaction() as connection:
         await connection.execute(text("UPDATE alembic_version SET version_num = '9999'"))
-    with pytest.raises(NewerStore, match="version 9999"):
+    with pytest.raises(CannotOpen, match="version 9999"):
         async with open_database(database_url):
             pass
 

@@ -34,6 +34,7 @@ def upgrade() -> None:
         sa.Column("leased_until", sa.Double(), nullable=True),
         sa.Column("token", sa.BigInteger(), nullable=False),
         sa.Column("failures", sa.Integer(), nullable=False),
+        sa.Column("event_at", sa.Double(), nullable=True),
         sa.PrimaryKeyConstraint("lane", "key", name=op.f("pk_work")),
     )
     with op.batch_alter_table("work", schema=None) as batch_op:

@@ -1,0 +1,66 @@
+"""`merge-train serve`. The server is imported late, so that `--help` stays quick."""
+
+import asyncio
+import logging
+import signal
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+from bot.cli.exits import BadInput
+from bot.clock import Clock
+
+if TYPE_CHECKING:
+    from bot.work.settings import Settings
+
+log = logging.getLogger(__name__)
+
+
+def serve() -> None:
+    """Run the bot: take GitHub's webhooks on POST /webhook, and act on them.
+
+    Settings come from the environment. It needs GITHUB_APP_ID, GITHUB_WEBHOOK_SECRET, and GITHUB_PRIVATE_KEY or GITHUB_PRIVATE_KEY_FILE.
+
+    It also reads HOST (127.0.0.1), PORT (8080), MERGE_TRAIN_DATA (./data), DATABASE_URL (SQLite in the data folder), GITHUB_URL, GITHUB_API_URL and SENTRY_DSN. docs/operations.md has them all.
+    """  # noqa: E501 (the terminal wraps it)
+    from bot.store.database import CannotOpen
+    from bot.work import preflight
+    from bot.work.logs import start_logging
+    from bot.work.settings import BadSettings, load_settings
+
+    try:
+        settings = load_settings()
+        start_logging(settings)
+        preflight.check_git()
+        preflight.check_data_folder(settings)
+        with asyncio.Runner(loop_factory=fastest_loop()) as runner:
+            runner.run(_serve(settings))
+    except BadSettings as error:
+        raise BadInput("\n  ".join(["cannot start.", *error.problems])) from None
+    except CannotOpen as error:
+        setting = "DATABASE_URL" if settings.database_url else "MERGE_TRAIN_DATA"
+        raise BadInput(f"cannot start.\n  The database at {setting} {error}") from None
+
+
+def fastest_loop() -> Callable[[], asyncio.AbstractEventLoop]:
+    try:
+        import uvloop
+    except ImportError:
+        return asyncio.new_event_loop
+    return uvloop.new_event_loop
+
+
+async def _serve(settings: "Settings") -> None:
+    from bot.web.server import running_bot
+    from bot.work.preflight import check_app
+
+    stop = asyncio.Event()
+    loop = asyncio.get_running_loop()
+    for number in (signal.SIGINT, signal.SIGTERM):
+        loop.add_signal_handler(number, stop.set)
+    clock = Clock()
+    await check_app(settings, clock)
+    async with running_bot(settings, clock) as bot:
+        log.info("Serving", extra={"url": bot.url, "store": bot.services.database.url.drivername})
+        await stop.wait()
+        log.info("Stopping")
+    log.info("Stopped")

@@ -1,0 +1,192 @@
+"""Claims the work rows that are due, and runs their lanes."""
+
+import asyncio
+import logging
+from collections import Counter
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
+from contextlib import asynccontextmanager
+from functools import partial
+
+from bot.store import inbox, work
+from bot.store.work import LEASE_SECONDS, Lease, LeaseLost, Row
+from bot.work.lanes import WOKEN_AT_START, Lane
+from bot.work.logs import log_context
+from bot.work.services import Services
+
+log = logging.getLogger(__name__)
+
+GRACE_SECONDS = 5.0
+"""How long a shutdown waits for running lanes."""
+
+_POLL_SECONDS = 2.0  # Only other replicas' rows need it: a commit here wakes the runner.
+_WOKEN_RETRY_SECONDS = 10.0
+
+_Release = Callable[[], Awaitable[None]]
+
+
+class Runner:
+    """Each lane has its own workers, so a slow one delays no other."""
+
+    def __init__(self, services: Services, lanes: Mapping[str, Lane]) -> None:
+        self.lanes = lanes
+        self._services = services
+        self._database = services.database
+        self._clock = services.clock
+        self._workers: dict[Row, asyncio.Task[None]] = {}
+        self._runs: set[asyncio.Task[float | None]] = set()
+        self._stopping = asyncio.Event()
+        self._looked = asyncio.Event()
+
+    @asynccontextmanager
+    async def running(self) -> AsyncIterator[None]:
+        """Its end hands unfinished rows back. An exception drops them, as a crash would."""
+        if self._database.is_sqlite:
+            await work.take_over(self._database)
+        async with self._database.transaction("lease") as connection:
+            for lane, key in WOKEN_AT_START:
+                await work.wake(connection, lane, key)
+        dispatcher = asyncio.create_task(self._dispatch())
+        try:
+            yield
+            await self._wind_down(dispatcher)
+        finally:
+            self._stopping.set()
+            tasks = [dispatcher, *self._workers.values(), *self._runs]
+            for task in tasks:
+                task.cancel()
+            await asyncio.gather(*tasks, return_exceptions=True)
+
+    async def quiet(self, with_retries: bool = False) -> None:
+        """Returns once the inbox is empty, and no row is due, running or (if asked) backing off."""
+        while True:
+            looked = self._looked
+            if not self._workers:
+                async with self._database.reading() as connection:
+                    waiting = await work.count_busy(connection, self._database)
+                    waiting |= await inbox.count_pending(connection)
+                    if with_retries:
+                        waiting |= await work.count_failing(connection)
+                if waiting.keys().isdisjoint(self.lanes):
+                    return
+            await looked.wait()
+
+    async def _wind_down(self, dispatcher: asyncio.Task[None]) -> None:
+        self._stopping.set()
+        self._database.work_woken.set()
+        await self._within_grace([dispatcher])
+        await self._within_grace(list(self._workers.values()))
+        for run in self._runs:
+            run.cancel()
+        await self._within_grace(list(self._workers.values()))
+
+    async def _within_grace(self, tasks: list[asyncio.Task[None]]) -> None:
+        for_all = asyncio.Event()
+        asyncio.gather(*tasks, return_exceptions=True).add_done_callback(lambda _: for_all.set())
+        await self._clock.wait(for_all, GRACE_SECONDS)
+
+    async def _dispatch(self) -> None:
+        failures = 0
+        while not self._stopping.is_set():
+            self._database.work_woken.clear()
+            try:
+                wait = await self._start_what_is_due()
+                failures = 0
+            except Exception:
+                failures += 1
+                self._report("store", "Cannot look for work")
+                await self._clock.wait(self._stopping, self._clock.backoff(failures, 0.2, 10))
+                continue
+            self._looked.set()
+            self._looked = asyncio.Event()
+            if wait > 0:
+                await self._clock.wait(self._database.work_woken, min(wait, _POLL_SECONDS))
+
+    async def _start_what_is_due(self) -> float:
+        """Gives the seconds until it is worth looking again."""
+        taken = Counter(lane for lane, _ in self._workers)
+        most = self._services.settings.merge_train_workers
+        free = {lane: most - taken[lane] for lane in self.lanes if taken[lane] < most}
+        wait = await work.seconds_to_next(self._database, list(free), list(self._workers))
+        if wait is None or wait > 0:
+            return wait or _POLL_SECONDS
+        leases = await work.claim(
+            self._database, list(free), min(free.values()), list(self._workers)
+        )
+        for lease in leases:
+            self._workers[lease.lane, lease.key] = asyncio.create_task(self._work(lease))
+        return 0 if leases else 0.1  # Another replica has the row locked.
+
+    async def _work(self, lease: Lease) -> None:
+        log_context.set({"lane": lease.lane, "key": lease.key})
+        try:
+            with self._services.metrics.run_seconds.labels(lease.lane).time():
+                run = await self._run_while_leased(lease)
+            await self._persist(self._release_for(lease, run))
+        except LeaseLost:
+            log.warning("Another worker has taken this work over")
+        finally:
+            del self._workers[lease.lane, lease.key]
+            self._database.work_woken.set()
+
+    async def _run_while_leased(self, lease: Lease) -> asyncio.Task[float | None]:
+        async def call() -> float | None:
+            return await self.lanes[lease.lane](self._services, lease)
+
+        run = asyncio.create_task(call())
+        ended = asyncio.Event()
+        self._runs.add(run)
+        run.add_done_callback(self._runs.discard)
+        run.add_done_callback(lambda _: ended.set())
+        try:
+            await self._renew_until(ended, lease)
+        finally:
+            if not run.cancelling():
+                run.cancel()
+            await asyncio.gather(run, return_exceptions=True)
+        return run
+
+    async def _renew_until(self, ended: asyncio.Event, lease: Lease) -> None:
+        """Gives up when the lease may have run out, as another replica may then take the row."""
+        misses = 0
+        while misses < 2 and not await self._clock.wait(ended, LEASE_SECONDS / 3):
+            try:
+                await lease.renew()
+                misses = 0
+            except LeaseLost:
+                raise
+            except Exception:
+                misses += 1
+                self._report("store", "Cannot renew a lease")
+
+    def _release_for(self, lease: Lease, run: asyncio.Task[float | None]) -> _Release:
+        if run.cancelled() and self._stopping.is_set():
+            return partial(lease.finish, 0)
+        try:
+            return partial(lease.finish, run.result())
+        except LeaseLost:
+            raise
+        except (Exception, asyncio.CancelledError) as error:
+            asked = getattr(error, "retry_after", None)
+            if asked is not None:
+                self._services.metrics.errors.labels(lease.lane).inc()
+                log.warning("Waiting as asked: %s", error, extra={"retry_in": asked})
+                return partial(lease.fail, asked, asked)
+            wait = self._clock.backoff(lease.failures + 1)
+            self._report(lease.lane, "Work failed, and is kept", retry_in=round(wait, 1))
+            return partial(lease.fail, wait, min(wait, _WOKEN_RETRY_SECONDS))
+
+    async def _persist(self, release: _Release) -> None:
+        """If it never gets through, the lease runs out, and the row runs once more."""
+        for failures in range(1, 6):
+            try:
+                await release()
+                return
+            except LeaseLost:
+                raise
+            except Exception:
+                self._report("store", "Cannot hand a lease back")
+            await self._clock.sleep(self._clock.backoff(failures, 0.2))
+
+    def _report(self, source: str, message: str, **fields: object) -> None:
+        self._services.metrics.errors.labels(source).inc()
+        log.exception(message, extra=fields)
