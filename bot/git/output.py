@@ -1,0 +1,273 @@
+"""Reads what git prints. Anything unexpected raises `GitError`, and is never half believed."""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta, timezone
+from functools import wraps
+from sys import intern
+from typing import ParamSpec, TypeVar
+
+from bot.git.errors import GitError
+from bot.git.runner import decode
+from rules.content import FileChange, TreeEntry
+from rules.keys import Sha
+from rules.presence.edits import UNTERMINATED, Edit, Edits
+
+Arguments = ParamSpec("Arguments")
+Parsed = TypeVar("Parsed")
+
+_SHA = re.compile(r"[0-9a-f]{40}")
+_NO_FILE = "000000"
+_FILE_HEADER = re.compile(rb"\ndiff --git a/(\d{1,9}) b/\d{1,9}(?=\n)")
+_HUNK_HEADER = re.compile(rb"\n@@ -(\d{1,10})(?:,(\d{1,10}))? \+(\d{1,10})(?:,(\d{1,10}))? @@.*")
+_NO_NEWLINE = b"\n\\ No newline at end of file"
+_TREE_ENTRY = re.compile(rb"([0-7]{5,6}) ([^\0]+)\0(.{20})", re.DOTALL)
+_EPOCH = datetime.fromtimestamp(0, UTC)
+
+
+@dataclass(frozen=True, slots=True)
+class Person:
+    name: str
+    email: str
+    when: datetime
+
+
+@dataclass(frozen=True, slots=True)
+class Commit:
+    sha: Sha
+    tree: Sha
+    parents: tuple[Sha, ...]
+    author: Person
+    committer: Person
+    message: str
+
+    @property
+    def subject(self) -> str:
+        return self.message.strip().partition("\n")[0]
+
+
+def is_sha(text: str) -> bool:
+    return _SHA.fullmatch(text) is not None
+
+
+def _sha(text: str) -> Sha:
+    if not is_sha(text):
+        raise ValueError("not an object id")
+    return intern(text)
+
+
+def _parser(parse: Callable[Arguments, Parsed]) -> Callable[Arguments, Parsed]:
+    @wraps(parse)
+    def strictly(*arguments: Arguments.args, **named: Arguments.kwargs) -> Parsed:
+        try:
+            return parse(*arguments, **named)
+        except (ValueError, LookupError, StopIteration) as error:
+            raise GitError(f"git printed {parse.__name__} in an unknown form") from error
+
+    return strictly
+
+
+def _fields(data: bytes, end: str) -> list[str]:
+    *fields, rest = decode(data).split(end)
+    if rest:
+        raise ValueError("cut short")
+    return fields
+
+
+@_parser
+def refs(data: bytes) -> dict[str, Sha]:
+    """Lines of an object id, a tab and a name."""
+    pairs = (line.split("\t") for line in _fields(data, "\n"))
+    return {name: _sha(sha) for sha, name in pairs}
+
+
+@_parser
+def parents(data: bytes) -> list[tuple[Sha, tuple[Sha, ...]]]:
+    """`rev-list --parents`."""
+    lines = (tuple(map(_sha, line.split(" "))) for line in _fields(data, "\n"))
+    return [(line[0], line[1:]) for line in lines]
+
+
+@_parser
+def headers(data: bytes) -> list[tuple[Sha, str, int] | None]:
+    """`cat-file --batch-check`: the id, type and size of each object that there is."""
+    found: list[tuple[Sha, str, int] | None] = []
+    for line in _fields(data, "\n"):
+        if line.endswith((" missing", " ambiguous")):
+            found.append(None)
+        else:
+            sha, kind, size = line.split(" ")
+            found.append((_sha(sha), kind, int(size)))
+    return found
+
+
+@_parser
+def contents(data: bytes, names: Sequence[bytes]) -> list[tuple[str, bytes] | None]:
+    """`cat-file --batch`: the type and content of each named object that there is."""
+    found: list[tuple[str, bytes] | None] = []
+    at = 0
+    for name in names:
+        if data.startswith(missing := name + b" missing\n", at):
+            found.append(None)
+            at += len(missing)
+            continue
+        start = data.index(b"\n", at) + 1
+        _, kind, size = data[at:start].split()
+        at = start + int(size) + 1
+        if at <= start or data[at - 1] != ord("\n"):
+            raise ValueError("wrong size")
+        found.append((kind.decode(), data[start : at - 1]))
+    return found
+
+
+@_parser
+def tree(data: bytes) -> dict[bytes, tuple[bytes, bytes]]:
+    """A tree object: each name's mode and binary id."""
+    entries = {}
+    at = 0
+    while at < len(data):
+        if not (entry := _TREE_ENTRY.match(data, at)):
+            raise ValueError("not an entry")
+        entries[entry[2]] = entry[1], entry[3]
+        at = entry.end()
+    return entries
+
+
+@_parser
+def listing(data: bytes) -> list[TreeEntry]:
+    """`ls-tree -z`."""
+    entries = []
+    for field in _fields(data, "\0"):
+        about, path = field.split("\t", 1)
+        mode, _, sha = about.split(" ")
+        entries.append(TreeEntry(path, mode, _sha(sha)))
+    return entries
+
+
+@_parser
+def commit(sha: Sha, data: bytes) -> Commit:
+    """A commit object, in whichever encoding it names."""
+    head, _, message = data.partition(b"\n\n")
+    fields: dict[bytes, list[bytes]] = {}
+    for line in head.split(b"\n"):
+        key, _, value = line.partition(b" ")
+        fields.setdefault(key, []).append(value)
+
+    def text(value: bytes) -> str:
+        try:
+            return value.decode(fields[b"encoding"][0].decode())
+        except (LookupError, ValueError):
+            return decode(value)
+
+    return Commit(
+        sha,
+        _sha(decode(fields[b"tree"][0])),
+        tuple(_sha(decode(each)) for each in fields.get(b"parent", ())),
+        _person(text(fields.get(b"author", [b""])[0])),
+        _person(text(fields.get(b"committer", [b""])[0])),
+        text(message),
+    )
+
+
+def _person(line: str) -> Person:
+    name, _, rest = line.partition("<")
+    email, _, date = rest.rpartition(">")
+    try:
+        seconds, zone = date.split()
+        offset = timedelta(hours=int(zone[:-2]), minutes=int(zone[0] + zone[-2:]))
+        when = (_EPOCH + timedelta(seconds=int(seconds))).astimezone(timezone(offset))
+    except (ValueError, OverflowError):
+        when = _EPOCH  # Old histories hold dates that git itself shows as 1970.
+    return Person(name.strip(), email, when)
+
+
+def _raw_records(data: bytes) -> Iterator[tuple[list[str], list[str]] | None]:
+    """None opens each comparison; then come its files, each as its fields and its paths."""
+    fields = iter(_fields(data, "\0"))
+    for field in fields:
+        if field.startswith(":"):
+            about = field[1:].split(" ")
+            paths = [next(fields, "") for _ in range(2 if about[4].startswith("R") else 1)]
+            if not all(paths):
+                raise ValueError("no path")
+            yield about, paths
+        else:
+            _sha(field)
+            yield None
+
+
+@_parser
+def changes(data: bytes) -> list[tuple[FileChange, ...]]:
+    """`diff-tree --stdin --always --raw -z --no-renames`."""
+    found: list[list[FileChange]] = []
+    for record in _raw_records(data):
+        if record is None:
+            found.append([])
+            continue
+        (old_mode, new_mode, old, new, _), (path,) = record
+        was, stays = old_mode != _NO_FILE, new_mode != _NO_FILE
+        found[-1].append(
+            FileChange(
+                intern(path),
+                _sha(old) if was else None,
+                _sha(new) if stays else None,
+                intern(old_mode) if was else None,
+                intern(new_mode) if stays else None,
+            )
+        )
+    return [tuple(each) for each in found]
+
+
+@_parser
+def renames(data: bytes) -> list[dict[str, str]]:
+    """`diff-tree --stdin --always --raw -z -M --diff-filter=R`: each old path's new one."""
+    found: list[dict[str, str]] = []
+    for record in _raw_records(data):
+        if record is None:
+            found.append({})
+        else:
+            old, new = record[1]
+            found[-1][old] = new
+    return found
+
+
+@_parser
+def edits(data: bytes) -> dict[int, Edits]:
+    """`diff-tree -p -U0` of files that are named by numbers."""
+    before, *parts = _FILE_HEADER.split(b"\n" + data.removesuffix(b"\n"))
+    if before.strip():
+        raise ValueError("no header")
+    return {int(name): _edits(body) for name, body in zip(parts[::2], parts[1::2], strict=True)}
+
+
+def _edits(body: bytes) -> Edits:
+    header, *parts = _HUNK_HEADER.split(body)
+    if b"\nBinary files " in header:
+        return None
+    found = []
+    for old, olds, new, news, text in zip(*[iter(parts)] * 5, strict=True):
+        removed, _, added = text.partition(b"\n+")
+        minus = _lines(removed[2:], b"\n-") if removed else ()
+        plus = _lines(added, b"\n+") if len(removed) < len(text) else ()
+        if (len(minus), len(plus)) != (int(olds or 1), int(news or 1)):
+            raise ValueError("wrong count")
+        # Git numbers an empty side by the line before it.
+        found.append(Edit(int(old) - bool(minus), int(new) - bool(plus), minus, plus))
+    return tuple(found)
+
+
+def _lines(block: bytes, separator: bytes) -> tuple[bytes, ...]:
+    if block.endswith(_NO_NEWLINE):
+        block = block.removesuffix(_NO_NEWLINE) + UNTERMINATED
+    return tuple(block.split(separator))
+
+
+@_parser
+def merges(data: bytes) -> list[tuple[bool, Sha, tuple[str, ...]]]:
+    """`merge-tree --stdin --name-only --no-messages`: clean or not, the tree, and the conflicts."""
+    found = []
+    for record in _fields(data, "\0\0"):
+        status, sha, *files = record.split("\0")
+        found.append(({"1": True, "0": False}[status], _sha(sha), tuple(files)))
+    return found

@@ -1,0 +1,111 @@
+"""Moves a remote ref from an expected commit, or says why it did not move."""
+
+import re
+from dataclasses import dataclass
+from enum import StrEnum
+
+from bot.git.errors import GitError, MissingObject, RemoteError
+from bot.git.repository import Repository, lines
+from bot.git.runner import Output
+from rules.keys import Sha
+
+
+class Refusal(StrEnum):
+    MOVED = "moved"
+    """The ref is not at the expected commit."""
+    NOT_FORWARD = "not_forward"
+    """The new commit does not descend from the expected one. Nothing was sent."""
+    WORKFLOWS = "workflows"
+    """The App lacks the `workflows` permission."""
+    PROTECTED = "protected"
+    """Branch protection or a ruleset."""
+    NAME_CLASH = "name_clash"
+    """Another ref is in the way, as `a` is of `a/b`."""
+    DENIED = "denied"
+    """No write access, or the repository is archived."""
+    OTHER = "other"
+
+
+@dataclass(frozen=True, slots=True)
+class Refused:
+    reason: Refusal
+    message: str = ""
+    """The remote's own words."""
+
+
+# The first match wins.
+_REASONS = {
+    Refusal.WORKFLOWS: r"without .workflows?. (permission|scope)",
+    Refusal.NAME_CLASH: r"exists; cannot create|directory.file conflict|refname conflict",
+    Refusal.MOVED: r"\(stale info\)|but expected [0-9a-f]|reference already exists"
+    r"|unable to resolve reference|incorrect old value",
+    Refusal.PROTECTED: r"GH006|GH013|protected branch|rule violations",
+}
+_DENIED = re.compile(r"returned error: 403|Permission to \S+ denied|Write access .* not granted")
+_PASSING = re.compile(r"(?i)internal server error|unpacker error|\.lock': File exists|timed? ?out")
+_REF = re.compile(r"refs/[^\0- \x7f:*?\[\\^~]+")
+
+
+async def push(
+    repository: Repository, ref: str, new: Sha | None, expected: Sha | None, *, rewind: bool = False
+) -> Refused | None:
+    """Set `ref` to `new` (None deletes it) if it is at `expected` (None: if it does not exist).
+
+    Returns None once the ref is at `new`. It only moves forwards, unless `rewind` is set.
+    After a `GitError` the push may have taken effect: read the ref.
+    """
+    if not _REF.fullmatch(ref):
+        raise GitError(f"{ref!r} is not the full name of a ref")
+    if new:
+        await repository.require_commits([new])
+        if expected and not rewind and not await repository.is_ancestor(expected, new):
+            return Refused(Refusal.NOT_FORWARD)
+        await _fetch_what_is_sent(repository, new)
+    result = await repository.reach(
+        "push",
+        "--porcelain",
+        "--no-thin",  # Deltas against the remote's blobs would need those blobs.
+        f"--force-with-lease={ref}:{expected or ''}",
+        "--",
+        "origin",
+        f"{new or ''}:{ref}",
+        config={"pack.useSparse": "false"},
+    )
+    if not result.status:
+        return None
+    refused = refusal(result)
+    if refused.reason is Refusal.MOVED and not new and not await repository.remote_refs(ref):
+        return None
+    return refused
+
+
+def refusal(result: Output) -> Refused:
+    """Why a push was certainly refused. Raises when that is not certain, or may soon pass."""
+    verdicts = re.findall(r"^!\t[^\t\n]*\t(\[(?:remote )?rejected\].*)", result.text, re.MULTILINE)
+    said = [each.strip() for each in re.findall(r"^remote:(.*)", result.complaint, re.MULTILINE)]
+    message = "\n".join(filter(None, [*said, *verdicts]))
+    if not verdicts:
+        if _DENIED.search(result.complaint):
+            return Refused(Refusal.DENIED, message or result.complaint)
+        raise result.failure(RemoteError)
+    for reason, pattern in _REASONS.items():
+        if re.search(pattern, message):
+            return Refused(reason, message)
+    if _PASSING.search(message):
+        raise RemoteError(f"git push failed: {message}")
+    return Refused(Refusal.OTHER, message)
+
+
+async def _fetch_what_is_sent(repository: Repository, new: Sha) -> None:
+    """Git sends all that the remote's branches lack, such as a fork's blobs, so it must be here."""
+    known = set((await repository.fetch_branches()).values())
+    listed = await repository.run(
+        "rev-list",
+        "--objects",
+        "--missing=print",
+        "--quiet",
+        "--stdin",
+        stdin=lines([new, *(f"^{sha}" for sha in sorted(known))]),
+    )
+    if missing := await repository.fetch_blobs(re.findall(r"(?m)^\?(\w+)", listed.text)):
+        raise MissingObject(min(missing))

@@ -1,0 +1,269 @@
+"""A bare repository of our own: its refs and objects, and fetching what it lacks."""
+
+import asyncio
+import re
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Mapping, Sequence
+from contextlib import asynccontextmanager
+from pathlib import Path
+from typing import TypeVar
+
+from bot.git import output
+from bot.git.errors import Damaged, GitError, MissingObject, RemoteError
+from bot.git.output import Commit, is_sha
+from bot.git.remote import PARTIAL, Remote
+from bot.git.runner import PLAIN, SECONDS, Git, Output, Setup, encode
+from rules.content import TooLarge, TreeEntry, Unreadable
+from rules.keys import Sha
+
+Result = TypeVar("Result")
+
+BRANCHES = "+refs/heads/*:refs/heads/*"
+PULLS = "+refs/pull/*/head:refs/pull/*/head"
+EMPTY_TREE = "4b825dc642cb6eb9a060e54bf8d69288fbee4904"
+SUBMODULE = "160000"
+
+_FETCH_SECONDS = 3600.0
+_FETCH = ("--quiet", "--no-tags", "--no-write-fetch-head", "--recurse-submodules=no", "--stdin")
+_NOT_THERE = re.compile(r"(?:not our ref|unadvertised object) ([0-9a-f]{40})")
+_DAMAGE = re.compile(
+    r"^(?:fatal|error): (?:not a git repository|bad config|inflate: |packfile |index file "
+    r"|non-monotonic index|wrong index |object file .* is empty|(?:loose|packed) object .* corrupt"
+    r"|.* is (?:not a GIT|far too short to be a) packfile|unable to read tree"
+    r"|Could not read [0-9a-f]|bad (?:tree )?object|.* does not point to a valid object"
+    r"|.* line in .*packed-refs|.*\.lock': File exists|.*reference broken)",
+    re.MULTILINE,
+)
+
+
+def create(path: Path) -> None:
+    """An empty bare repository. HEAD names nothing, so no `.gitattributes` is ever read."""
+    for folder in ("objects/info", "objects/pack", "refs"):
+        (path / folder).mkdir(parents=True, exist_ok=True)
+    (path / "config").write_text("[core]\nrepositoryformatversion = 1\nbare = true\n")
+    (path / "HEAD").write_text("ref: refs/nothing\n")
+
+
+def lines(items: Iterable[str]) -> bytes:
+    return encode("".join(f"{item}\n" for item in items))
+
+
+async def mending(work: Callable[[], Awaitable[Result]]) -> Result:
+    """Do the work, and once more if it met a damaged mirror, which has started afresh since."""
+    try:
+        return await work()
+    except Damaged:
+        return await work()
+
+
+class Repository:
+    """Methods take full object ids, but for `resolve`. With a remote, they fetch what they need."""
+
+    def __init__(self, git: Git, path: Path, remote: Remote | None = None) -> None:
+        self.git = git
+        self.path = path
+        self.remote = remote
+        self._fetching = asyncio.Lock()
+
+    async def attempt(
+        self, *arguments: str, stdin: bytes = b"", setup: Setup = PLAIN, seconds: float = SECONDS
+    ) -> Output:
+        """Run git here. Only damage raises; the caller reads the exit status."""
+        result = await self.git.run(self.path, arguments, stdin, setup, seconds)
+        if _DAMAGE.search(result.complaint):
+            raise result.failure(Damaged)
+        return result
+
+    async def run(self, *arguments: str, stdin: bytes = b"", setup: Setup = PLAIN) -> Output:
+        result = await self.attempt(*arguments, stdin=stdin, setup=setup)
+        if result.status:
+            raise result.failure()
+        return result
+
+    async def refs(self, prefix: str = "refs/") -> dict[str, Sha]:
+        """Local refs by full name, as of the last fetch."""
+        form = "--format=%(objectname)%09%(refname)"
+        return output.refs((await self.run("for-each-ref", form, "--", prefix)).data)
+
+    async def resolve(self, revisions: Sequence[str]) -> list[Sha | None]:
+        """The commit that each names here; None if none, or several. Any text is safe."""
+        names = [f"{each}^{{commit}}" if each.isprintable() and each else "" for each in revisions]
+        result = await self.attempt("cat-file", "--batch-check", stdin=lines(names))
+        if not result.status:
+            return [each and each[0] for each in output.headers(result.data)]
+        # Some forms, such as `main@{upstream}`, end git when they name nothing.
+        if len(revisions) == 1:
+            return [None]
+        return [(await self.resolve([each]))[0] for each in revisions]
+
+    async def is_ancestor(self, commit: Sha, of: Sha) -> bool:
+        """False too when either is missing."""
+        if await self.fetch_commits([commit, of]):
+            return False
+        result = await self.attempt("merge-base", "--is-ancestor", commit, of)
+        if result.status > 1:
+            raise result.failure()
+        return result.status == 0
+
+    async def commits(self, shas: Sequence[Sha]) -> list[Commit]:
+        await self.require_commits(shas)
+        found = await self.read(shas)
+        return [output.commit(sha, each) for sha, each in zip(shas, found, strict=True)]
+
+    async def files_under(self, commit: Sha, path: str = "") -> list[TreeEntry]:
+        """Every file at or below `path`, with paths from the root."""
+        await self.require_commits([commit])
+        parts = [part for part in path.split("/") if part not in ("", ".")]
+        if ".." in parts or "\0" in path:
+            return []
+        within = ["/".join(parts)] if parts else []
+        return output.listing((await self.run("ls-tree", "-r", "-z", commit, "--", *within)).data)
+
+    async def entries(self, places: Sequence[tuple[Sha, str]]) -> list[TreeEntry | None]:
+        """The file at each path of each commit or tree, which must be here. Needs no blob."""
+        wanted = [(f"{sha}:{path.rpartition('/')[0]}", path) for sha, path in places]
+        folders = list({folder: None for folder, _ in wanted})
+        trees = {
+            folder: output.tree(each[1]) if each and each[0] == "tree" else {}
+            for folder, each in zip(folders, await self._contents(folders), strict=True)
+        }
+        found: list[TreeEntry | None] = []
+        for folder, path in wanted:
+            mode, sha = trees[folder].get(encode(path.rpartition("/")[2]), (b"40000", b""))
+            is_folder = mode.lstrip(b"0") == b"40000"
+            found.append(None if is_folder else TreeEntry(path, mode.decode(), sha.hex()))
+        return found
+
+    async def blobs(self, shas: Sequence[Sha], limit: int) -> list[bytes | TooLarge | Unreadable]:
+        """Each blob's content, unless it has more than `limit` bytes."""
+        await self.fetch_blobs(shas)
+        sizes = await self.sizes(shas, "blob")
+        small = [sha for sha, size in sizes.items() if size <= limit]
+        read = dict(zip(small, await self.read(small), strict=True))
+        return [
+            read[sha] if sha in read else TooLarge(sizes[sha]) if sha in sizes else Unreadable(sha)
+            for sha in shas
+        ]
+
+    async def sizes(self, shas: Iterable[Sha], kind: str) -> dict[Sha, int]:
+        """The size of each that is here, and is of that type."""
+        if not (wanted := sorted(filter(is_sha, set(shas)))):
+            return {}
+        found = output.headers(
+            (await self.run("cat-file", "--batch-check", "--buffer", stdin=lines(wanted))).data
+        )
+        return {each[0]: each[2] for each in found if each and each[1] == kind}
+
+    async def read(self, shas: Sequence[Sha]) -> list[bytes]:
+        """The raw content of objects that are known to be here."""
+        found = []
+        for sha, each in zip(shas, await self._contents(shas), strict=True):
+            if each is None:
+                raise MissingObject(sha)
+            found.append(each[1])
+        return found
+
+    async def _contents(self, names: Sequence[str]) -> list[tuple[str, bytes] | None]:
+        if not names:
+            return []
+        encoded = [encode(name) for name in names]
+        stdin = b"\0".join([*encoded, b""])
+        result = await self.run("cat-file", "--batch", "--buffer", "-z", stdin=stdin)
+        return output.contents(result.data, encoded)
+
+    async def remote_refs(self, *patterns: str) -> dict[str, Sha]:
+        """What the remote's refs are right now. A pattern is a full name, or ends in `*`."""
+        heads = ["--heads"] * all(each.startswith("refs/heads/") for each in patterns or [""])
+        result = await self.reach("ls-remote", "--refs", *heads, "--", "origin", *patterns)
+        if result.status:
+            raise result.failure(RemoteError)
+        # Git also matches a pattern against the ends of names.
+        starts = tuple(each[:-1] for each in patterns or ["*"] if each.endswith("*"))
+        found = output.refs(result.data)
+        return {name: found[name] for name in found if name in patterns or name.startswith(starts)}
+
+    async def fetch_refs(self, *refspecs: str) -> None:
+        """Make the local refs equal the remote's: its branches, unless others are named."""
+
+        async def fetch() -> None:
+            async with self.exclusively():
+                await self._fetch(refspecs or [BRANCHES], (), {})
+
+        await mending(fetch)
+
+    async def fetch_branches(self) -> dict[str, Sha]:
+        """Each branch's tip by its bare name, from a fetch that starts after this call."""
+
+        async def fetch() -> dict[str, Sha]:
+            async with self.exclusively():
+                await self._fetch([BRANCHES], (), {})
+                return await self.refs("refs/heads/")
+
+        found = await mending(fetch)
+        return {name.removeprefix("refs/heads/"): sha for name, sha in found.items()}
+
+    async def fetch_commits(self, shas: Iterable[Sha]) -> set[Sha]:
+        """Get the commits that are not here yet. Returns those that cannot be had."""
+        wanted = set(shas)
+        # The branches come too: they tell the remote what need not be sent next time.
+        return await mending(lambda: self._fetch_missing(wanted, "commit", [BRANCHES], {}))
+
+    async def require_commits(self, shas: Iterable[Sha]) -> None:
+        if missing := await self.fetch_commits(shas):
+            raise MissingObject(min(missing))
+
+    async def fetch_blobs(self, shas: Iterable[Sha]) -> set[Sha]:
+        """Get the blobs that are not here yet, in one request. Returns those that cannot be had."""
+        config = {"fetch.negotiationAlgorithm": "noop"}
+        return await self._fetch_missing(set(shas), "blob", [], config)
+
+    async def _fetch_missing(
+        self, wanted: set[Sha], kind: str, refspecs: Sequence[str], config: Mapping[str, str]
+    ) -> set[Sha]:
+        async def lacking(shas: set[Sha]) -> set[Sha]:
+            return shas - (await self.sizes(shas, kind)).keys()
+
+        missing = await lacking(wanted)
+        if not missing or self.remote is None:
+            return missing
+        async with self.exclusively():
+            # Whoever held the lock may have fetched them.
+            if missing := await lacking(missing):
+                await self._fetch(refspecs, filter(is_sha, missing), config)
+        return await lacking(missing)
+
+    async def _fetch(
+        self, refspecs: Sequence[str], shas: Iterable[Sha], config: Mapping[str, str]
+    ) -> None:
+        wanted = set(shas)
+        while refspecs or wanted:
+            result = await self.reach(
+                "fetch",
+                *_FETCH,
+                *["--prune"] * bool(refspecs),
+                "--filter=blob:none",
+                "origin",
+                stdin=lines([*refspecs, *sorted(wanted)]),
+                config={**PARTIAL, **config},
+            )
+            if not result.status:
+                return
+            refused = wanted.intersection(_NOT_THERE.findall(result.complaint))
+            if not refused:
+                raise result.failure(RemoteError)
+            wanted -= refused
+
+    async def reach(
+        self, *arguments: str, stdin: bytes = b"", config: Mapping[str, str] | None = None
+    ) -> Output:
+        """Like `attempt`, with the remote known as `origin`."""
+        if self.remote is None:
+            raise GitError(f"git {arguments[0]} needs a remote, and this repository has none")
+        setup = await self.remote.setup(config or {})
+        seconds = _FETCH_SECONDS if arguments[0] == "fetch" else SECONDS
+        return await self.attempt(*arguments, stdin=stdin, setup=setup, seconds=seconds)
+
+    @asynccontextmanager
+    async def exclusively(self) -> AsyncIterator[None]:
+        """Held while fetching. Reading needs no lock, as git only ever adds objects."""
+        async with self._fetching:
+            yield

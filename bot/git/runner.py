@@ -1,0 +1,175 @@
+"""Runs git so that it behaves the same on every host."""
+
+import asyncio
+import os
+import re
+import signal
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from bot.clock import Clock
+from bot.effects import Effect, Effects
+from bot.git.errors import GitError, GitMissing, TimedOut
+
+OLDEST_GIT = (2, 39)
+SECONDS = 600.0
+_MOST_PROCESSES = 16
+_INSTALL = "Install git {}.{} or newer, and put it on PATH.".format(*OLDEST_GIT)
+
+# What git needs to start and to reach a remote. Some hosts install it under their own prefix.
+_INHERITED = re.compile(
+    r"PATH|TMPDIR|GIT_EXEC_PATH|LD_LIBRARY_PATH|GIT_SSL_CA(INFO|PATH)|SSL_CERT_(FILE|DIR)"
+    r"|(?i:(https?|all|no)_proxy)"
+)
+# These would point git at another repository, as they do inside a hook.
+_REDIRECTING = re.compile(
+    r"GIT_(DIR|WORK_TREE|COMMON_DIR|INDEX_FILE|NAMESPACE|SHALLOW_FILE|QUARANTINE_PATH"
+    r"|OBJECT_DIRECTORY|ALTERNATE_OBJECT_DIRECTORIES)"
+)
+_NO_HOST_CONFIG = {"GIT_CONFIG_NOSYSTEM": "1", "GIT_CONFIG_GLOBAL": os.devnull}
+_ENVIRONMENT = {
+    "LC_ALL": "C",
+    "GIT_ATTR_NOSYSTEM": "1",
+    "GIT_LITERAL_PATHSPECS": "1",
+    "GIT_NO_LAZY_FETCH": "1",
+    "GIT_NO_REPLACE_OBJECTS": "1",
+    "GIT_TERMINAL_PROMPT": "0",
+    "GIT_FLUSH": "0",
+}
+_CONFIG = {"core.hooksPath": os.devnull, "gc.auto": "0", "maintenance.auto": "false"}
+_USER_IN_URL = re.compile(r"(?<=://)[^/\s]*@")
+
+
+def encode(text: str) -> bytes:
+    """Paths and names are bytes to git. Those that are not UTF-8 survive the round trip."""
+    return text.encode(errors="surrogateescape")
+
+
+def decode(data: bytes) -> str:
+    return data.decode(errors="surrogateescape")
+
+
+def without_credentials(text: str) -> str:
+    return _USER_IN_URL.sub("", text)
+
+
+@dataclass(frozen=True, slots=True)
+class Setup:
+    """What one run needs beyond its arguments. Nothing here shows in a process list."""
+
+    config: Mapping[str, str] = field(default_factory=dict, repr=False)
+    environment: Mapping[str, str] = field(default_factory=dict, repr=False)
+    secrets: tuple[str, ...] = field(default=(), repr=False)
+    as_user: bool = False
+    """Keep the user's config and environment, which hold their ways of signing in."""
+
+
+PLAIN = Setup()
+
+
+@dataclass(frozen=True, slots=True)
+class Output:
+    command: str
+    status: int
+    data: bytes
+    complaint: str
+
+    @property
+    def text(self) -> str:
+        return decode(self.data).removesuffix("\n")
+
+    def failure(self, kind: type[GitError] = GitError) -> GitError:
+        return kind(f"git {self.command} failed: {self.complaint[-2000:] or self.status}")
+
+
+class Git:
+    def __init__(self, clock: Clock | None = None, effects: Effects | None = None) -> None:
+        self.clock = clock or Clock()
+        self._effects = effects or Effects()
+        self._slots = asyncio.Semaphore(_MOST_PROCESSES)
+
+    async def run(
+        self,
+        directory: Path | None,
+        arguments: Sequence[str],
+        stdin: bytes = b"",
+        setup: Setup = PLAIN,
+        seconds: float = SECONDS,
+    ) -> Output:
+        """Run git on the git directory, whatever its exit status.
+
+        Users' text belongs on `stdin`, or in `arguments` after `--end-of-options`.
+        """
+        command = arguments[0]
+        effect = Effect("git", command, writes=command == "push")
+        async with self._effects.performing(effect), self._slots:
+            process = await _start(arguments, _environment(directory, setup))
+            data, errors = await self._finish(process, stdin, command, seconds)
+        complaint = without_credentials(errors.decode(errors="replace").strip())
+        for secret in setup.secrets:
+            complaint = complaint.replace(secret, "***")
+        return Output(command, await process.wait(), data, complaint)
+
+    async def check_version(self) -> None:
+        """Raises `GitMissing`, with the cure, unless a recent enough git is installed."""
+        found = re.search(r"(\d+)\.(\d+)", (await self.run(None, ["version"])).text)
+        if not found or (int(found[1]), int(found[2])) < OLDEST_GIT:
+            raise GitMissing(f"git {found[0] if found else 'here'} is too old. {_INSTALL}")
+
+    async def _finish(
+        self, process: asyncio.subprocess.Process, stdin: bytes, command: str, seconds: float
+    ) -> tuple[bytes, bytes]:
+        done = asyncio.Event()
+        if not stdin and process.stdin:
+            process.stdin.close()  # Before Python 3.12, `communicate` leaves it open.
+        talk = asyncio.ensure_future(process.communicate(stdin or None))
+        talk.add_done_callback(lambda _: done.set())
+        try:
+            if not await self.clock.wait(done, seconds):
+                raise TimedOut(f"git {command} took more than {seconds:g} seconds")
+            return talk.result()
+        finally:
+            if not talk.done():
+                # The whole group, or a transport helper would keep the pipes open.
+                with suppress(ProcessLookupError):
+                    os.killpg(process.pid, signal.SIGKILL)
+                await asyncio.wait([talk])
+
+
+async def _start(
+    arguments: Sequence[str], environment: Mapping[str, str]
+) -> asyncio.subprocess.Process:
+    pipe = asyncio.subprocess.PIPE
+    try:
+        return await asyncio.create_subprocess_exec(
+            "git",
+            *map(encode, arguments),
+            stdin=pipe,
+            stdout=pipe,
+            stderr=pipe,
+            env=environment,
+            cwd="/",
+            start_new_session=True,
+            limit=1 << 20,
+        )
+    except FileNotFoundError:
+        raise GitMissing(f"git was not found. {_INSTALL}") from None
+
+
+def _environment(directory: Path | None, setup: Setup) -> dict[str, str]:
+    if setup.as_user:
+        found = {name: os.environ[name] for name in os.environ if not _REDIRECTING.fullmatch(name)}
+    else:
+        found = {name: os.environ[name] for name in os.environ if _INHERITED.fullmatch(name)}
+        found |= _NO_HOST_CONFIG
+    found |= _ENVIRONMENT | dict(setup.environment)
+    if directory is not None:
+        found["GIT_DIR"] = str(directory.absolute())
+    count = int(found.get("GIT_CONFIG_COUNT") or 0)
+    for key, value in (_CONFIG | dict(setup.config)).items():
+        found[f"GIT_CONFIG_KEY_{count}"] = key
+        found[f"GIT_CONFIG_VALUE_{count}"] = value
+        count += 1
+    return found | {"GIT_CONFIG_COUNT": str(count)}

@@ -1,0 +1,185 @@
+"""Answers the questions of `rules.content` from git."""
+
+import re
+from collections import defaultdict
+from collections.abc import Awaitable, Callable, Sequence
+from functools import partial
+from typing import Any
+
+from bot.git.diffs import changed_files, line_edits, renames
+from bot.git.errors import MissingObject
+from bot.git.repository import SUBMODULE, Repository, mending
+from bot.query.driver import Answerer, Answerers
+from bot.query.history import History
+from bot.query.memory import GitMemory
+from rules.content import (
+    BlobBytes,
+    Change,
+    ChangedFiles,
+    ConflictMarkers,
+    FileChange,
+    FilesUnder,
+    FullSha,
+    IsAncestor,
+    MergedHeads,
+    OwnCommits,
+    Place,
+    TooLarge,
+    TreeEntry,
+    Unreadable,
+)
+from rules.keys import RepoId, Sha
+from rules.presence.markers import conflict_lines
+
+Repositories = Callable[[RepoId], Awaitable[Repository]]
+_Batch = Callable[[Repository, History, Sequence[Any]], Awaitable[Sequence[Any]]]
+
+_PREFIX = re.compile(r"[0-9a-f]{4,40}")
+
+
+def content_answerers(repositories: Repositories, memory: GitMemory | None = None) -> Answerers:
+    """Cheap to make. Share one `memory` between them, so that nothing is read twice."""
+    remembered = memory or GitMemory()
+
+    def by_repository(answer: _Batch) -> Answerer:
+        async def answer_all(questions: Sequence[Any]) -> list[Any]:
+            batches: defaultdict[RepoId, list[Any]] = defaultdict(list)
+            for question in questions:
+                batches[getattr(question, "change", question).repo].append(question)
+            answers: dict[Any, Any] = {}
+            for repo, batch in batches.items():
+                repository = await repositories(repo)
+                with remembered.history(repo) as history:
+                    found = await mending(partial(answer, repository, history, batch))
+                answers.update(zip(batch, found, strict=True))
+            return [answers[question] for question in questions]
+
+        return answer_all
+
+    return {
+        OwnCommits: by_repository(_own_commits),
+        MergedHeads: by_repository(_merged_heads),
+        ChangedFiles: by_repository(_changed_files),
+        ConflictMarkers: by_repository(_conflict_markers),
+        IsAncestor: by_repository(_is_ancestor),
+        FullSha: by_repository(_full_sha),
+        FilesUnder: by_repository(_files_under),
+        BlobBytes: by_repository(_blob_bytes),
+    }
+
+
+async def _own_commits(
+    repository: Repository, history: History, questions: Sequence[OwnCommits]
+) -> list[tuple[Sha, ...] | Unreadable]:
+    extents = await history.extents(repository, [each.change for each in questions])
+    return [each if isinstance(each, Unreadable) else each.commits for each in extents]
+
+
+async def _merged_heads(
+    repository: Repository, history: History, questions: Sequence[MergedHeads]
+) -> list[tuple[Sha, ...] | Unreadable]:
+    extents = await history.extents(repository, [each.change for each in questions])
+    return [each if isinstance(each, Unreadable) else each.merged_heads for each in extents]
+
+
+async def _spans(
+    repository: Repository, history: History, changes: Sequence[Change]
+) -> list[tuple[Sha | None, Sha] | Unreadable]:
+    return [
+        extent if isinstance(extent, Unreadable) else (extent.start, change.head)
+        for change, extent in zip(changes, await history.extents(repository, changes), strict=True)
+    ]
+
+
+async def _changed_files(
+    repository: Repository, history: History, questions: Sequence[ChangedFiles]
+) -> list[tuple[FileChange, ...] | Unreadable]:
+    spans = await _spans(repository, history, [each.change for each in questions])
+    found = iter(await changed_files(repository, [s for s in spans if isinstance(s, tuple)]))
+    return [span if isinstance(span, Unreadable) else next(found) for span in spans]
+
+
+async def _conflict_markers(
+    repository: Repository, history: History, questions: Sequence[ConflictMarkers]
+) -> list[tuple[Place, ...] | Unreadable]:
+    spans = await _spans(repository, history, [each.change for each in questions])
+    pairs = [span for span in spans if isinstance(span, tuple)]
+    files, moves = await changed_files(repository, pairs), await renames(repository, pairs)
+    versions = dict(zip(pairs, map(_versions, files, moves), strict=True))
+    blobs = [pair for each in versions.values() for pair in each.values()]
+    edits = dict(zip(blobs, await line_edits(repository, blobs), strict=True))
+
+    def places(span: tuple[Sha | None, Sha]) -> tuple[Place, ...] | Unreadable:
+        found: list[Place] = []
+        for path, pair in versions[span].items():
+            if isinstance(edited := edits[pair], Unreadable):
+                return edited
+            found += (Place(path, line) for line in conflict_lines(edited or ()))
+        return tuple(found)
+
+    return [span if isinstance(span, Unreadable) else places(span) for span in spans]
+
+
+def _versions(
+    files: Sequence[FileChange], moves: dict[str, str] | Unreadable
+) -> dict[str, tuple[Sha | None, Sha]]:
+    """Each written file's old and new blob. A file that only moved adds no lines."""
+    old = {file.path: file.old_blob for file in files if file.old_mode != SUBMODULE}
+    if not isinstance(moves, Unreadable):
+        old |= {target: old.get(source) for source, target in moves.items()}
+    return {
+        file.path: (old.get(file.path), file.new_blob)
+        for file in files
+        if file.new_blob and file.new_mode != SUBMODULE
+    }
+
+
+async def _is_ancestor(
+    repository: Repository, history: History, questions: Sequence[IsAncestor]
+) -> list[bool]:
+    # An ancestor arrives with its descendant, so a commit that is still unknown is none.
+    await history.load(repository, (each.of for each in questions))
+    return [history.graph.is_ancestor(each.commit, each.of) for each in questions]
+
+
+async def _full_sha(
+    repository: Repository, _: History, questions: Sequence[FullSha]
+) -> list[Sha | None]:
+    prefixes = [each.prefix.lower() for each in questions]
+    await repository.fetch_commits(prefix for prefix in prefixes if len(prefix) == 40)
+
+    async def look() -> dict[str, Sha | None]:
+        valid = list(filter(_PREFIX.fullmatch, prefixes))
+        found = zip(valid, await repository.resolve(valid), strict=True)
+        # A branch may be named like a prefix.
+        return {prefix: sha if sha and sha.startswith(prefix) else None for prefix, sha in found}
+
+    found = await look()
+    if repository.remote and any(not sha and len(prefix) < 40 for prefix, sha in found.items()):
+        await repository.fetch_refs()
+        found = await look()
+    return [found.get(prefix) for prefix in prefixes]
+
+
+async def _files_under(
+    repository: Repository, _: History, questions: Sequence[FilesUnder]
+) -> list[tuple[TreeEntry, ...] | Unreadable]:
+    await repository.fetch_commits(each.commit for each in questions)
+    found: list[tuple[TreeEntry, ...] | Unreadable] = []
+    for each in questions:
+        try:
+            found.append(tuple(await repository.files_under(each.commit, each.path)))
+        except MissingObject as error:
+            found.append(Unreadable(error.object_id))
+    return found
+
+
+async def _blob_bytes(
+    repository: Repository, _: History, questions: Sequence[BlobBytes]
+) -> list[bytes | TooLarge | Unreadable]:
+    found = {}
+    for limit in sorted({each.limit for each in questions}):
+        batch = [each for each in questions if each.limit == limit]
+        blobs = await repository.blobs([each.blob for each in batch], limit)
+        found.update(dict(zip(batch, blobs, strict=True)))
+    return [found[each] for each in questions]

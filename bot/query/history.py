@@ -1,0 +1,45 @@
+"""What has been read of a repository's history. A new tip costs only its new commits."""
+
+from collections.abc import Iterable, Sequence
+
+from bot.git import output
+from bot.git.repository import Repository, lines
+from rules.content import Change, Unreadable
+from rules.keys import Sha
+from rules.presence.extent import Extent, extent_of
+from rules.presence.graph import Graph
+
+
+class History:
+    def __init__(self) -> None:
+        self.graph = Graph()
+
+    async def load(self, repository: Repository, commits: Iterable[Sha | None]) -> set[Sha]:
+        """Fetch these commits and learn their ancestry. Returns those that cannot be had."""
+        wanted = set(filter(None, commits))
+        missing = await repository.fetch_commits(wanted)
+        if new := sorted(sha for sha in wanted - missing if sha not in self.graph):
+            # A mirror that was rebuilt may lack some of the commits that are known here.
+            listed = await repository.run(
+                "rev-list",
+                "--parents",
+                "--topo-order",
+                "--reverse",
+                "--ignore-missing",
+                "--stdin",
+                stdin=lines([*new, *(f"^{sha}" for sha in sorted(self.graph.ends))]),
+            )
+            self.graph.add(output.parents(listed.data))
+        return missing
+
+    async def extents(
+        self, repository: Repository, changes: Sequence[Change]
+    ) -> list[Extent | Unreadable]:
+        named = (sha for each in changes for sha in (each.head, each.base, each.merge_commit))
+        missing = await self.load(repository, named)
+        return [
+            Unreadable(min(gaps))
+            if (gaps := missing & {change.head, change.base})
+            else extent_of(change, self.graph)
+            for change in changes
+        ]

@@ -1,0 +1,1 @@
+"""Is this change on that branch now? Decided from content, with evidence."""

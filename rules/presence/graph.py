@@ -1,0 +1,101 @@
+"""A repository's commits in memory, so that questions of ancestry need no process."""
+
+from bisect import bisect_left
+from collections.abc import Iterable, Iterator, Sequence
+from heapq import heappop, heappush
+
+from rules.keys import Sha
+
+Commits = int
+"""A set of commits: one bit for each, at its position in the graph."""
+
+
+class Graph:
+    """Only grows. Parents come before their children, so positions are in topological order."""
+
+    def __init__(self) -> None:
+        self.shas: list[Sha] = []
+        self.positions: dict[Sha, int] = {}
+        self.ends: set[Sha] = set()
+        """The commits with no child here. All the others are their ancestors."""
+        self._parents: list[tuple[int, ...]] = []
+        # The ancestors of a few commits, at which every walk can stop. They thin out as the
+        # graph grows, to keep their memory linear.
+        self._checkpoints: dict[int, Commits] = {}
+        self._next_checkpoint = 0
+        self._mainline: tuple[Sha, list[int]] = ("", [])
+
+    def __contains__(self, sha: Sha) -> bool:
+        return sha in self.positions
+
+    def add(self, commits: Iterable[tuple[Sha, Sequence[Sha]]]) -> None:
+        """Take in commits with their parents, oldest first."""
+        for sha, parents in commits:
+            if sha in self.positions:
+                continue
+            position = len(self.shas)
+            self._parents.append(tuple(self.positions[parent] for parent in parents))
+            self.positions[sha] = position
+            self.shas.append(sha)
+            self.ends.difference_update(parents)
+            self.ends.add(sha)
+            if position >= self._next_checkpoint:
+                self._checkpoints[position] = self.ancestors(sha)
+                self._next_checkpoint = position + 32 + position // 256
+
+    def parents(self, sha: Sha) -> tuple[Sha, ...]:
+        return tuple(self.shas[each] for each in self._parents[self.positions[sha]])
+
+    def first_parent(self, sha: Sha) -> Sha | None:
+        return next(iter(self.parents(sha)), None)
+
+    def ancestors(self, sha: Sha) -> Commits:
+        """The commit itself, and all that it descends from."""
+        found = 0
+        waiting = [-self.positions[sha]]
+        while waiting:
+            position = -heappop(waiting)
+            if found >> position & 1:
+                continue
+            if position in self._checkpoints:
+                found |= self._checkpoints[position]
+                continue
+            found |= 1 << position
+            for parent in self._parents[position]:
+                heappush(waiting, -parent)
+        return found
+
+    def holds(self, commits: Commits, sha: Sha) -> bool:
+        return sha in self.positions and bool(commits >> self.positions[sha] & 1)
+
+    def is_ancestor(self, commit: Sha, of: Sha) -> bool:
+        return of in self and self.holds(self.ancestors(of), commit)
+
+    def listed(self, commits: Commits) -> Iterator[Sha]:
+        """Oldest first."""
+        digits = f"{commits:b}"
+        at = len(digits)
+        while (at := digits.rfind("1", 0, at)) >= 0:
+            yield self.shas[len(digits) - 1 - at]
+
+    def newest(self, commits: Commits) -> Sha | None:
+        """One that none of the others descends from."""
+        return self.shas[commits.bit_length() - 1] if commits else None
+
+    def mainline(self, tip: Sha) -> list[int]:
+        """The positions of the tip's first parents and its own, oldest first."""
+        if self._mainline[0] != tip:
+            line = [self.positions[tip]]
+            while parents := self._parents[line[-1]]:
+                line.append(parents[0])
+            self._mainline = tip, line[::-1]
+        return self._mainline[1]
+
+    def arrival(self, commit: Sha, tip: Sha) -> Sha:
+        """The commit of the tip's mainline that brought in one of its ancestors."""
+        line = self.mainline(tip)
+        start = bisect_left(line, self.positions[commit])
+        if line[start] == self.positions[commit]:
+            return commit
+        at = bisect_left(line, True, start, key=lambda p: self.is_ancestor(commit, self.shas[p]))
+        return self.shas[line[at]]
