@@ -1,0 +1,187 @@
+"""Branch protection. Classic rules and rulesets both apply, so both are read."""
+
+from dataclasses import replace
+from functools import reduce
+
+from pydantic import AliasPath, Field
+
+from bot.github.client import RepoApi
+from bot.github.errors import Forbidden, NotFound
+from bot.github.shapes import IdOf, Shape
+from rules.config.settings import Method
+from rules.train.protection import Barrier, Protection, RequiredCheck, ReviewRules
+
+_BARRIERS = ("pull_request", "update", "required_signatures", "merge_queue", "required_deployments")
+_LINEAR = frozenset({Method.SQUASH, Method.REBASE})
+
+
+class _Check(Shape):
+    context: str
+    app_id: int | None = None
+    integration_id: int | None = None
+
+    @property
+    def required(self) -> RequiredCheck:
+        return RequiredCheck(self.context, max(self.app_id or self.integration_id or 0, 0))
+
+
+class _Checks(Shape):
+    contexts: tuple[str, ...] = ()
+    checks: tuple[_Check, ...] = ()
+
+    @property
+    def required(self) -> frozenset[RequiredCheck]:
+        unpinned = set(self.contexts) - {check.context for check in self.checks}
+        return frozenset([*(it.required for it in self.checks), *map(RequiredCheck, unpinned)])
+
+
+class _Switch(Shape):
+    enabled: bool = False
+
+
+class _Actors(Shape):
+    apps: tuple[IdOf, ...] = ()
+
+
+class _Reviews(Shape):
+    required_approving_review_count: int = 0
+    dismiss_stale_reviews: bool = False
+    require_code_owner_reviews: bool = False
+    require_last_push_approval: bool = False
+    bypass_pull_request_allowances: _Actors = _Actors()
+
+
+class _Classic(Shape):
+    required_status_checks: _Checks | None = None
+    required_pull_request_reviews: _Reviews | None = None
+    restrictions: _Actors | None = None
+    required_linear_history: _Switch = _Switch()
+    required_conversation_resolution: _Switch = _Switch()
+    required_signatures: _Switch = _Switch()
+    lock_branch: _Switch = _Switch()
+
+
+class _Branch(Shape):
+    protected: bool
+    classic: bool = Field(True, validation_alias=AliasPath("protection", "enabled"))
+    checks: _Checks = Field(
+        _Checks(), validation_alias=AliasPath("protection", "required_status_checks")
+    )
+
+
+class _Parameters(Shape):
+    required_status_checks: tuple[_Check, ...] = ()
+    required_approving_review_count: int = 0
+    dismiss_stale_reviews_on_push: bool = False
+    require_code_owner_review: bool = False
+    require_last_push_approval: bool = False
+    required_review_thread_resolution: bool = False
+    required_reviewers: tuple[Shape, ...] = ()
+    allowed_merge_methods: tuple[str, ...] = tuple(Method)
+
+
+class _Rule(Shape):
+    type: str
+    ruleset_id: int
+    parameters: _Parameters = _Parameters()
+
+
+class _Ruleset(Shape):
+    name: str
+    current_user_can_bypass: str = "never"
+
+
+async def read(repo: RepoApi, branch: str, app: int) -> Protection:
+    """All that protects a branch, and which of it stops the App whose id is `app`."""
+    parts = [await _classic(repo, branch, app)]
+    try:
+        rules = await repo.api.get_all(repo.path("rules/branches", branch), _Rule)
+    except (Forbidden, NotFound):  # A plan or a server that has no rulesets.
+        rules = []
+    rulesets = {each: await _ruleset(repo, each) for each in sorted({r.ruleset_id for r in rules})}
+    parts += [_from_rule(rule, rulesets[rule.ruleset_id]) for rule in rules]
+    return reduce(_add, parts)
+
+
+async def _classic(repo: RepoApi, branch: str, app: int) -> Protection:
+    summary = await repo.api.get(repo.path("branches", branch), _Branch)
+    if not (summary.protected and summary.classic):
+        return Protection()
+    try:
+        classic = await repo.api.get(repo.path("branches", branch, "protection"), _Classic)
+    except (Forbidden, NotFound) as error:
+        if "not protected" in error.reason.lower():
+            return Protection()
+        checks = summary.checks.required
+        return Protection(checks, checks_bind=bool(checks), reviews_bypassed=True, readable=False)
+    return _from_classic(classic, app)
+
+
+def _from_classic(classic: _Classic, app: int) -> Protection:
+    checks = (classic.required_status_checks or _Checks()).required
+    reviews = classic.required_pull_request_reviews or _Reviews()
+    bypassed = app in reviews.bypass_pull_request_allowances.apps
+    shut_out = classic.restrictions is not None and app not in classic.restrictions.apps
+    barred = {
+        "pull_request": classic.required_pull_request_reviews is not None and not bypassed,
+        "update": shut_out or classic.lock_branch.enabled,
+        "required_signatures": classic.required_signatures.enabled,
+    }
+    return Protection(
+        checks,
+        ReviewRules(
+            reviews.required_approving_review_count,
+            reviews.require_code_owner_reviews,
+            reviews.dismiss_stale_reviews,
+            reviews.require_last_push_approval,
+            classic.required_conversation_resolution.enabled,
+        ),
+        _LINEAR if classic.required_linear_history.enabled else frozenset(Method),
+        tuple(Barrier(rule) for rule in barred if barred[rule]),
+        checks_bind=bool(checks),
+        reviews_bypassed=bypassed,
+    )
+
+
+async def _ruleset(repo: RepoApi, ruleset: int) -> _Ruleset:
+    try:
+        return await repo.api.get(repo.path("rulesets", ruleset), _Ruleset)
+    except (Forbidden, NotFound):
+        return _Ruleset(name=str(ruleset), current_user_can_bypass="unknown")
+
+
+def _from_rule(rule: _Rule, ruleset: _Ruleset) -> Protection:
+    binds = ruleset.current_user_can_bypass not in ("always", "exempt")
+    barriers = (Barrier(rule.type, ruleset.name),) if binds and rule.type in _BARRIERS else ()
+    given = rule.parameters
+    protection = Protection(barriers=barriers)
+    if rule.type == "required_status_checks":
+        checks = frozenset(check.required for check in given.required_status_checks)
+        return replace(protection, checks=checks, checks_bind=binds and bool(checks))
+    if rule.type == "required_linear_history":
+        return replace(protection, methods=_LINEAR)
+    if rule.type != "pull_request":
+        return protection
+    reviews = ReviewRules(
+        given.required_approving_review_count,
+        given.require_code_owner_review,
+        given.dismiss_stale_reviews_on_push,
+        given.require_last_push_approval,
+        given.required_review_thread_resolution,
+        bool(given.required_reviewers),
+    )
+    methods = frozenset(each for each in Method if each in given.allowed_merge_methods)
+    bypassed = ruleset.current_user_can_bypass != "never"
+    return replace(protection, reviews=reviews, methods=methods, reviews_bypassed=bypassed)
+
+
+def _add(one: Protection, other: Protection) -> Protection:
+    return Protection(
+        one.checks | other.checks,
+        one.reviews | other.reviews,
+        one.methods & other.methods,
+        one.barriers + other.barriers,
+        one.checks_bind or other.checks_bind,
+        one.reviews_bypassed or other.reviews_bypassed,
+        one.readable and other.readable,
+    )

@@ -1,0 +1,128 @@
+"""Where to cut the line into candidates.
+
+Every candidate holds all that is ahead of it, so one that passes lands everything in it, and
+bisecting a failure is only a matter of cutting shorter. Cuts fall between entries, never in one.
+"""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from rules.train.order import Lineup
+from rules.train.state import Candidate, Entry, Outcome, Tracks
+
+MEMORY = 100
+LARGEST_BATCH = 50
+_PRIOR_FAILURES, _PRIOR_UNITS = 0.25, 20
+_FAILURES_PER_ROUND = 1.15
+
+
+def remembered(record: str, marks: str) -> str:
+    return (record + marks)[-MEMORY:]
+
+
+def batch_size(record: str, slots: int) -> int:
+    """So that all slots together expect about one bad unit: tests behind it are wasted."""
+    rate = (record.count("x") + _PRIOR_FAILURES) / (len(record) + _PRIOR_UNITS)
+    return max(1, min(LARGEST_BATCH, int(_FAILURES_PER_ROUND / rate / max(slots, 2))))
+
+
+def next_batch(
+    lineup: Lineup,
+    live: Sequence[Candidate],
+    landing: int,
+    tracks: Tracks,
+    record: str,
+    fixed_size: int | None = None,
+) -> tuple[Entry, ...] | None:
+    """The entries of the next candidate worth a slot, with all that is ahead of them."""
+    cutter = _Cutter(lineup, live, landing, tracks)
+    for at in range(len(lineup.order)):
+        if cutter.covered >> at & 1 or not cutter.free_slots(at):
+            continue
+        slots = min(tracks[branch].slots for branch in lineup.order[at].branches)
+        end = cutter.cut(at, fixed_size or batch_size(record, slots))
+        if end is not None:
+            return lineup.entries(lineup.stacks[end])
+    return None
+
+
+class _Cutter:
+    def __init__(
+        self, lineup: Lineup, live: Sequence[Candidate], landing: int, tracks: Tracks
+    ) -> None:
+        self._lineup = lineup
+        self._landing = landing
+        self._tracks = tracks
+        running = [each for each in live if each.verdict.outcome is not Outcome.FAILED]
+        failed = [each for each in live if each.verdict.outcome is Outcome.FAILED]
+        self._failed = sorted((lineup.bits(each.entries) for each in failed), key=int.bit_count)
+        self._busy = Counter(part.branch for each in running for part in each.open_parts)
+        self._full = {it for it, count in self._busy.items() if count >= tracks[it].slots}
+        self._one_repo_each = len({branch.repo for branch in tracks}) == len(tracks)
+        self.covered = 0
+        for candidate in running:
+            entries = lineup.stack(candidate.entries[-1])
+            self.covered |= lineup.bits(each.id for each in landable(entries, tracks))
+
+    def free_slots(self, at: int) -> int:
+        branches = self._lineup.order[at].branches
+        if branches & self._full:
+            return 0
+        return min(self._tracks[branch].slots - self._busy[branch] for branch in branches)
+
+    def cut(self, start: int, size: int) -> int | None:
+        """The last position of a batch that begins at `start`."""
+        if not self._can_test(start):
+            return None
+        entry, free = self._lineup.order[start], self.free_slots(start)
+        suspects = next((bits for bits in self._failed if bits >> start & 1), 0)
+        if entry.group and not suspects:
+            return self._end_of_group(start)
+        if not all(self._tracks[branch].batches for branch in entry.branches):
+            return start
+        if suspects:
+            # The last piece needs no slot: it is known to fail.
+            size = max(1, (suspects & ~self.covered).bit_count() // (free + 1))
+            return self._chain(start, size, suspects)[-1]
+        chain = self._chain(start, size * free, 0)
+        return chain[-(-len(chain) // free) - 1]
+
+    def _chain(self, start: int, longest: int, suspects: int) -> list[int]:
+        """Entries each directly behind the last. At a fork or a join, strangers would meet."""
+        lineup, chain = self._lineup, [start]
+        for at in range(start + 1, len(lineup.order)):
+            if len(chain) >= longest:
+                break
+            if lineup.stacks[at] != lineup.stacks[chain[-1]] | 1 << at:
+                continue
+            entry = lineup.order[at]
+            joins = suspects >> at & 1 if suspects else not entry.group
+            batches = all(self._tracks[branch].batches for branch in entry.branches)
+            if not (joins and batches) or self.covered >> at & 1 or not self._can_test(at):
+                break
+            chain.append(at)
+        return chain
+
+    def _end_of_group(self, start: int) -> int | None:
+        order = self._lineup.order
+        last = max(at for at in range(start, len(order)) if order[at].group == order[start].group)
+        return last if self._can_test(last) else None
+
+    def _can_test(self, at: int) -> bool:
+        stack = self._lineup.stacks[at]
+        if stack & self._landing or any(stack & bits == bits for bits in self._failed):
+            return False
+        if self._one_repo_each and not self._full:
+            return True
+        branches = {branch for entry in self._lineup.entries(stack) for branch in entry.branches}
+        # A candidate has one name, so it can hold only one branch of a repository.
+        return not branches & self._full and len({each.repo for each in branches}) == len(branches)
+
+
+def landable(entries: Sequence[Entry], tracks: Tracks) -> Sequence[Entry]:
+    """Those of a candidate's entries that its passing can land: all, unless they go one by one."""
+    branches = {branch for entry in entries for branch in entry.branches}
+    if all(tracks[branch].batches for branch in branches):
+        return entries
+    own = entries[-1]
+    return [each for each in entries if each is own or (own.group and each.group == own.group)]

@@ -1,0 +1,160 @@
+"""Whose fault a failure is: the unit's, the branch's, or nobody's."""
+
+from dataclasses import replace
+
+from rules.keys import Branch
+from rules.train.batching import remembered
+from rules.train.causes import Cause, Why
+from rules.train.events import Event, Happened, Update, noted
+from rules.train.queueing import drop
+from rules.train.state import (
+    Blame,
+    Candidate,
+    Entry,
+    Outcome,
+    Pause,
+    Stall,
+    Tracks,
+    Train,
+    conditions,
+)
+
+MOST_CANCELLATIONS = 3
+_BY_CI = (Why.CHECKS_FAILED, Why.TIMED_OUT)
+
+
+def judge_failure(train: Train, candidate: Candidate, tracks: Tracks) -> Update:
+    """A candidate failed with one entry in it, so nothing ahead can be the cause."""
+    (entry,) = train.entries_in(candidate)
+    cause = candidate.verdict.cause or Cause(Why.CHECKS_FAILED)
+    train = train.without_candidates([candidate])
+    if cause.code not in _BY_CI or cause.branch is None:
+        return drop(train, entry, cause, candidate=candidate)
+    pause = next((each for each in train.pauses if _alike(each.cause, cause)), None)
+    if pause and not (entry.hotfix or entry.final):
+        parked = replace(pause, parked=pause.parked | {entry.id})
+        return Update(_with_pause(train, cause.branch, parked))
+    in_turn = any(_alike(it.cause, cause) and not it.pulls & entry.pulls for it in train.blames)
+    if in_turn and not pause and not entry.final:
+        doubt = replace(cause, commit=tracks[cause.branch].tip)
+        return Update(train.with_entries([replace(entry, doubt=doubt)]))
+    return _blame(train, entry, cause, candidate)
+
+
+def _alike(one: Cause, other: Cause) -> bool:
+    return one.branch == other.branch and bool(one.check_names & other.check_names)
+
+
+def _blame(train: Train, entry: Entry, cause: Cause, candidate: Candidate | None) -> Update:
+    blames = [each for each in train.blames if each.cause.branch != cause.branch]
+    train = replace(
+        train, blames=(*blames, Blame(cause, entry.pulls)), record=remembered(train.record, "x")
+    )
+    return drop(train, entry, cause, candidate=candidate)
+
+
+def no_verdict(train: Train, candidate: Candidate, tracks: Tracks) -> Update:
+    """CI was cancelled or never began. Nobody is blamed: try again, or wait for a person."""
+    entries = train.entries_in(candidate)
+    cause = candidate.verdict.cause or Cause(Why.CHECKS_CANCELLED)
+    train = train.without_candidates([candidate])
+    tops = {part.merges[-1].entry for part in candidate.open_parts}
+    again = [
+        replace(each, salt=each.salt + 1, cancellations=each.cancellations + 1)
+        for each in entries
+        if each.id in tops
+    ]
+    spent = any(each.cancellations >= MOST_CANCELLATIONS for each in again)
+    if candidate.verdict.outcome is Outcome.CANCELLED and not spent:
+        return noted(
+            train.with_entries(again), Event(Happened.DISCARDED, entries, cause, candidate)
+        )
+    # Those ahead that have a candidate of their own may still get a verdict.
+    tested = {
+        each
+        for other in train.candidates
+        if candidate.entries[-1] not in other.entries
+        for each in other.entries
+    }
+    stalled = tuple(
+        replace(
+            each,
+            stall=Stall(cause, conditions(each, tracks)),
+            place=train.place_count + offset,
+            salt=each.salt + 1,
+            cancellations=0,
+        )
+        for offset, each in enumerate(entries, start=1)
+        if each.id not in tested
+    )
+    train = replace(train.with_entries(stalled), place_count=train.place_count + len(entries))
+    return noted(train, Event(Happened.STALLED, stalled, cause, candidate))
+
+
+def judge_probes(train: Train, tracks: Tracks) -> Update | None:
+    """Act on what the bare tips have shown."""
+    for pause in train.pauses:
+        if pause.branch not in tracks or tracks[pause.branch].tip != pause.tip:
+            return _resume(train, pause)
+    for probe in train.candidates:
+        if probe.probe and (update := _judge_probe(train, probe, tracks)):
+            return update
+    return None
+
+
+def _judge_probe(train: Train, probe: Candidate, tracks: Tracks) -> Update | None:
+    branch, tip = probe.parts[0].branch, probe.parts[0].base
+    pause = next((it for it in train.pauses if (it.branch, it.tip) == (branch, tip)), None)
+    doubted = [
+        (each, each.doubt)
+        for each in train.entries
+        if each.doubt and (each.doubt.branch, each.doubt.commit) == (branch, tip)
+    ]
+    outcome, cause = probe.verdict.outcome, probe.verdict.cause
+    if not pause and not doubted:
+        return Update(train.without_candidates([probe]))
+    if outcome is Outcome.PENDING:
+        return None
+    if pause and not doubted:
+        return _resume(train, pause) if outcome is Outcome.PASSED else None
+    entry, doubt = doubted[0]
+    if outcome is not Outcome.FAILED or cause is None or not _alike(cause, doubt):
+        return _blame(train, entry, replace(doubt, commit=None), None)
+    train = train.with_entries(replace(each, doubt=None) for each, _ in doubted)
+    if pause or branch not in tracks or tracks[branch].tip != tip:
+        return Update(_retested(train, branch, {each.id for each, _ in doubted}))
+    return _pause(train, probe, cause)
+
+
+def _pause(train: Train, probe: Candidate, cause: Cause) -> Update:
+    branch, tip = probe.parts[0].branch, probe.parts[0].base
+    parked = tuple(
+        each
+        for each in train.entries
+        if branch in each.branches and not (each.hotfix or each.final or each.trial)
+    )
+    earlier = {pull for it in train.blames if it.cause.branch == branch for pull in it.pulls}
+    pause = Pause(branch, tip, cause, frozenset(each.id for each in parked))
+    told = replace(cause, commit=tip, others=tuple(sorted(earlier)))
+    return noted(_with_pause(train, branch, pause), Event(Happened.PAUSED, parked, told, probe))
+
+
+def _resume(train: Train, pause: Pause) -> Update:
+    train = _retested(_with_pause(train, pause.branch, None), pause.branch, set(pause.parked))
+    parked = tuple(each for each in train.entries if each.id in pause.parked)
+    return noted(train, Event(Happened.RESUMED, parked, pause.cause))
+
+
+def _retested(train: Train, branch: Branch, entries: set[int]) -> Train:
+    """Forget the failures that a broken branch caused."""
+    fresh = (replace(each, salt=each.salt + 1) for each in train.entries if each.id in entries)
+    return replace(
+        train.with_entries(fresh),
+        blames=tuple(each for each in train.blames if each.cause.branch != branch),
+        verdicts=tuple(each for each in train.verdicts if each[1].outcome is Outcome.PASSED),
+    )
+
+
+def _with_pause(train: Train, branch: Branch, pause: Pause | None) -> Train:
+    others = tuple(each for each in train.pauses if each.branch != branch)
+    return replace(train, pauses=(*others, pause) if pause else others)

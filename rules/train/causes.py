@@ -1,0 +1,91 @@
+"""Why something waits, failed or left the train."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+from rules.keys import Branch, PullKey, Sha
+
+
+class Why(StrEnum):
+    """Stored in the history and shown in JSON, so a value never changes."""
+
+    # What was pinned no longer holds.
+    HEAD_MOVED = "head_moved"
+    RETARGETED = "retargeted"
+    RULES_CHANGED = "rules_changed"
+    UNIT_CHANGED = "unit_changed"
+    CLOSED = "closed"
+    NO_CHANNEL = "no_channel"
+    CANCELLED = "cancelled"
+    REPLACED = "replaced"
+    # Not ready yet.
+    DRAFT = "draft"
+    BLOCKED = "blocked"
+    NEEDS = "needs"
+    APPROVALS = "approvals"
+    CHANGES_REQUESTED = "changes_requested"
+    CODE_OWNERS = "code_owners"
+    FRESH_APPROVAL = "fresh_approval"
+    REVIEW_RULE_UNKNOWN = "review_rule_unknown"
+    PR_CHECKS = "pr_checks"
+    COMBINED_PULL = "combined_pull"
+    SIGN_OFF = "sign_off"
+    # The project is not set up for it.
+    CONFIG_BROKEN = "config_broken"
+    REPORT_MODE = "report_mode"
+    CHECKS_UNSET = "checks_unset"
+    APPROVALS_UNSET = "approvals_unset"
+    MAY_NOT_PUSH = "may_not_push"
+    METHOD_BARRED = "method_barred"
+    NATIVE_STACK = "native_stack"
+    NAME_TAKEN = "name_taken"
+    # Its branch is closed to it.
+    FROZEN = "frozen"
+    HELD = "held"
+    PAUSED = "paused"
+    # Building.
+    CONFLICT = "conflict"
+    CLASH = "clash"
+    NOTHING_TO_MERGE = "nothing_to_merge"
+    SUBMODULE = "submodule"
+    UNREADABLE = "unreadable"
+    # Testing.
+    CHECKS_PENDING = "checks_pending"
+    CHECKS_FAILED = "checks_failed"
+    CHECKS_MISSING = "checks_missing"
+    CHECKS_CANCELLED = "checks_cancelled"
+    PR_ONLY_CHECKS = "pr_only_checks"
+    TIMED_OUT = "timed_out"
+    TIP_IN_DOUBT = "tip_in_doubt"
+    # Landing.
+    BASE_MOVED = "base_moved"
+    PUSH_REFUSED = "push_refused"
+    WORKFLOWS_REFUSED = "workflows_refused"
+    MERGE_REFUSED = "merge_refused"
+    TREE_DIFFERS = "tree_differs"
+
+
+@dataclass(frozen=True, slots=True)
+class CheckNote:
+    name: str
+    result: str = ""
+    url: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Cause:
+    code: Why
+    branch: Branch | None = None
+    pull: PullKey | None = None
+    others: tuple[PullKey, ...] = ()
+    checks: tuple[CheckNote, ...] = ()
+    names: tuple[str, ...] = ()
+    """Paths, logins, channels or sign-offs, as the code implies."""
+    commit: Sha | None = None
+    count: int = 0
+    detail: str = ""
+    """Someone else's words: a commander's reason, or GitHub's."""
+
+    @property
+    def check_names(self) -> frozenset[str]:
+        return frozenset(check.name for check in self.checks)

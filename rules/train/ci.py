@@ -1,0 +1,159 @@
+"""What CI has said of a commit. Only a check that is there, finished and green is a pass."""
+
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass, replace
+
+from rules.keys import Branch
+from rules.train.causes import Cause, CheckNote, Why
+from rules.train.protection import RequiredCheck
+from rules.train.state import Outcome, Verdict
+
+PENDING = "pending"
+_MISSING = "missing"
+_GREEN = ("success", "neutral")
+_CANCELLED = ("cancelled", "stale")
+
+
+@dataclass(frozen=True, slots=True)
+class Report:
+    """A check run, or a commit status, which has no App and no suite."""
+
+    id: int
+    name: str
+    result: str
+    """`pending`, or GitHub's conclusion."""
+    url: str | None = None
+    app: int | None = None
+    suite: int | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Suite:
+    """A check suite. For GitHub Actions it is one run of one workflow."""
+
+    id: int
+    finished: bool = True
+    restarted: bool = False
+    """It is being run again, so the results that it holds are old."""
+    workflow: int | None = None
+    trigger: str = ""
+    branch: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Results:
+    reports: tuple[Report, ...] = ()
+    suites: tuple[Suite, ...] = ()
+
+    def apart_from(self, prefix: str, own: str) -> "Results":
+        """Without the workflow runs that another candidate started on the same commit."""
+        foreign = {
+            suite.id
+            for suite in self.suites
+            if suite.workflow and suite.branch != own and (suite.branch or "").startswith(prefix)
+        }
+        return Results(
+            tuple(each for each in self.reports if each.suite not in foreign),
+            tuple(each for each in self.suites if each.id not in foreign),
+        )
+
+
+@dataclass(frozen=True, slots=True)
+class Patience:
+    """Which deadlines have passed."""
+
+    start: bool = False
+    finish: bool = False
+
+
+def judge(
+    branch: Branch,
+    required: Iterable[RequiredCheck],
+    results: Results,
+    may_skip: Collection[str] = (),
+    overdue: Patience = Patience(),
+) -> Verdict:
+    current = _current(results)
+    found: dict[str, list[CheckNote]] = {"failed": [], "cancelled": [], PENDING: [], _MISSING: []}
+    wanted = sorted(required)
+    for check in wanted:
+        reports = [each for each in current if _is(each, check)]
+        if not reports:
+            found[_MISSING].append(CheckNote(check.name, _MISSING))
+        for report in reports:
+            kind, notes = _read(report, current, may_skip)
+            if kind:
+                found[kind] += notes
+
+    def verdict(outcome: Outcome, code: Why, notes: Sequence[CheckNote]) -> Verdict:
+        return Verdict(outcome, Cause(code, branch, checks=tuple(dict.fromkeys(notes))))
+
+    if found["failed"]:
+        return verdict(Outcome.FAILED, Why.CHECKS_FAILED, found["failed"])
+    if found["cancelled"]:
+        return verdict(Outcome.CANCELLED, Why.CHECKS_CANCELLED, found["cancelled"])
+    # A job that needs other jobs appears only once they have finished.
+    running = [each for each in results.suites if each.workflow and not each.finished]
+    if found[_MISSING] and (overdue.finish or (overdue.start and not running)):
+        return verdict(Outcome.SILENT, Why.CHECKS_MISSING, found[_MISSING])
+    if found[PENDING] and overdue.finish:
+        return verdict(Outcome.FAILED, Why.TIMED_OUT, found[PENDING])
+    if found[PENDING] or found[_MISSING]:
+        return verdict(Outcome.PENDING, Why.CHECKS_PENDING, found[PENDING] + found[_MISSING])
+    # A workflow that has no jobs yet may be about to bring another of a required name.
+    started = {report.suite for report in results.reports}
+    if wanted and not overdue.start and any(each.id not in started for each in running):
+        return verdict(Outcome.PENDING, Why.CHECKS_PENDING, ())
+    return Verdict(Outcome.PASSED)
+
+
+def _is(report: Report, check: RequiredCheck) -> bool:
+    return report.name == check.name and (not check.app or report.app in (None, check.app))
+
+
+def _current(results: Results) -> list[Report]:
+    """The newest attempt of each job. Only the same App, workflow and trigger replace one."""
+    suites = {suite.id: suite for suite in results.suites}
+    newest_run = {(it.workflow, it.trigger): it for _, it in sorted(suites.items()) if it.workflow}
+    latest: dict[object, Report] = {}
+    for report in sorted(results.reports, key=lambda each: (each.suite or 0, each.id)):
+        suite = suites.get(report.suite or 0)
+        source: object = report.suite
+        superseded = suite is not None and suite.restarted
+        if suite and suite.workflow:
+            source = (suite.workflow, suite.trigger)
+            newest = newest_run[suite.workflow, suite.trigger]
+            superseded |= newest.id != suite.id and not newest.finished
+        latest[report.name, report.app, source] = (
+            replace(report, result=PENDING) if superseded else report
+        )
+    return list(latest.values())
+
+
+def _read(
+    report: Report, current: Sequence[Report], may_skip: Collection[str]
+) -> tuple[str | None, list[CheckNote]]:
+    note = CheckNote(report.name, report.result, report.url)
+    if report.result in _GREEN or (report.result == "skipped" and report.name in may_skip):
+        return None, []
+    if report.result == PENDING:
+        return PENDING, [note]
+    if report.result in _CANCELLED:
+        return "cancelled", [note]
+    if report.result != "skipped":
+        return "failed", [note]
+    # The job before it has the log that explains the skip.
+    before = [
+        CheckNote(each.name, each.result, each.url)
+        for each in current
+        if each.suite == report.suite and each.result not in (*_GREEN, PENDING, "skipped")
+    ]
+    if before and all(each.result in _CANCELLED for each in before):
+        return "cancelled", before
+    return "failed", [note, *before]
+
+
+def together(verdicts: Iterable[Verdict]) -> Verdict:
+    """The verdict of several repositories: the worst."""
+    order = [Outcome.FAILED, Outcome.CANCELLED, Outcome.SILENT, Outcome.PENDING, Outcome.PASSED]
+    return min(verdicts, key=lambda it: order.index(it.outcome), default=Verdict(Outcome.PASSED))

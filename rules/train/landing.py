@@ -1,0 +1,158 @@
+"""Landing a candidate: an intent first, then one branch after another, and never backwards."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+from rules.keys import Branch, PullKey, Sha
+from rules.train.batching import remembered
+from rules.train.causes import Cause, Why
+from rules.train.events import Event, Happened, Update, noted
+from rules.train.queueing import release
+from rules.train.state import Candidate, Entry, Hold, Landing, Outcome, Part, Train, Verdict
+
+
+def providers_first(entries: Sequence[Entry]) -> tuple[Branch, ...]:
+    """Each branch after those that it needs. Where they need each other, in the members' order."""
+    members = [member for entry in entries for member in entry.members]
+    lands_on = {member.pull: member.branch for member in members}
+    waiting: dict[Branch, set[Branch]] = {member.branch: set() for member in members}
+    for member in members:
+        providers = {lands_on[pull] for pull in member.follows if pull in lands_on}
+        waiting[member.branch] |= providers - {member.branch}
+    order: list[Branch] = []
+    while waiting:
+        free = (branch for branch, providers in waiting.items() if providers.issubset(order))
+        order.append(next(free, next(iter(waiting))))
+        del waiting[order[-1]]
+    return tuple(order)
+
+
+def intend(train: Train, candidate: Candidate) -> Update:
+    entries = train.entries_in(candidate)
+    train = replace(
+        train,
+        candidates=tuple(each for each in train.candidates if each.id != candidate.id),
+        landings=(*train.landings, Landing(candidate, providers_first(entries))),
+    )
+    return noted(train, Event(Happened.LANDING, entries, candidate=candidate))
+
+
+def next_part(landing: Landing) -> Part:
+    branch = landing.order[len(landing.moved)]
+    return next(part for part in landing.candidate.parts if part.branch == branch)
+
+
+def landing_of(train: Train, number: int) -> Landing | None:
+    return next((each for each in train.landings if each.candidate.id == number), None)
+
+
+def moved(train: Train, number: int, branch: Branch, commit: Sha) -> Update:
+    """A branch holds its part now, as `commit`."""
+    old = landing_of(train, number)
+    if old is None or next_part(old).branch != branch:
+        return Update(train)
+    landing = replace(old, moved=(*old.moved, (branch, commit)))
+    if len(landing.moved) == len(landing.order):
+        return _conclude(train, landing)
+    landings = tuple(landing if each is old else each for each in train.landings)
+    return Update(replace(train, landings=landings))
+
+
+def interrupted(train: Train, number: int, cause: Cause) -> Update:
+    """The next branch is not where it was, or GitHub refused to move it."""
+    landing = landing_of(train, number)
+    if landing is None:
+        return Update(train)
+    candidate = landing.candidate
+    event = Event(Happened.INTERRUPTED, train.entries_in(candidate), cause, candidate)
+    changed = {part.branch for part in candidate.parts if part.commit != part.base}
+    if any(branch in changed for branch, _ in landing.moved):
+        return noted(train, event).then(lambda later: _owe_the_rest(later, landing, cause))
+    train = replace(train, landings=tuple(each for each in train.landings if each is not landing))
+    if cause.code is Why.BASE_MOVED:
+        return noted(train.without_candidates([candidate]), event)
+    # As after a failed check, bisection finds the unit that GitHub will not take.
+    refused = replace(candidate, verdict=Verdict(Outcome.FAILED, cause))
+    verdicts = tuple(each for each in train.verdicts if each[0] != candidate.test)
+    return noted(replace(train, candidates=(*train.candidates, refused), verdicts=verdicts), event)
+
+
+def _owe_the_rest(train: Train, landing: Landing, cause: Cause) -> Update:
+    """What has not landed goes first, with the heads that were pinned, and is tested again."""
+    done = dict(landing.moved)
+    owed = frozenset(
+        member.pull
+        for entry in train.entries_in(landing.candidate)
+        for member in entry.members
+        if member.branch not in done
+    )
+    ids = set(landing.candidate.entries)
+    update = _conclude(train, landing)
+    train = update.train
+    train = train.with_entries(replace(it, final=True) for it in train.entries if it.id in ids)
+    train = train.without_candidates(it for it in train.candidates if ids & set(it.entries))
+    hold = Hold(frozenset(landing.order), owed, cause)
+    return Update(replace(train, holds=(*train.holds, hold)), update.events)
+
+
+def _conclude(train: Train, landing: Landing) -> Update:
+    """Take what has landed out of the queue, and out of the candidates behind it."""
+    candidate, done = landing.candidate, dict(landing.moved)
+    entries = train.entries_in(candidate)
+    pulls = frozenset(it.pull for entry in entries for it in entry.members if it.branch in done)
+    whole = frozenset(entry.id for entry in entries if entry.pulls <= pulls)
+    parts = [part for part in candidate.parts if part.branch in done]
+    landed_as = {part.commit: done[part.branch] for part in parts}
+    remaining = (
+        _after(entry, pulls, whole, entry.id in candidate.entries)
+        for entry in train.entries
+        if entry.id not in whole
+    )
+    train = replace(
+        train.without_candidates([candidate]),
+        entries=tuple(remaining),
+        candidates=tuple(_moved_up(each, whole, landed_as) for each in train.candidates),
+        landings=tuple(each for each in train.landings if each.candidate.id != candidate.id),
+        blames=tuple(each for each in train.blames if each.cause.branch not in done),
+        record=remembered(train.record, "." * len(whole)),
+    )
+    ordered = sorted(parts, key=lambda part: landing.order.index(part.branch))
+    as_landed = replace(candidate, parts=tuple(_as_landed(it, done[it.branch]) for it in ordered))
+    landed = tuple(entry for entry in entries if entry.pulls & pulls)
+    event = Event(Happened.LANDED, landed, candidate=as_landed)
+    return noted(train, event).then(lambda later: release(later, pulls))
+
+
+def _as_landed(part: Part, commit: Sha) -> Part:
+    if commit == part.commit:
+        return part
+    merges = tuple(replace(each, commit=commit) for each in part.merges)
+    return replace(part, commit=commit, merges=merges)
+
+
+def _after(entry: Entry, pulls: frozenset[PullKey], whole: frozenset[int], own: bool) -> Entry:
+    if not (own or entry.clash or entry.follows):
+        return entry
+    members = tuple(
+        replace(member, follows=member.follows - pulls)
+        for member in entry.members
+        if not (own and member.pull in pulls)
+    )
+    return replace(entry, members=members, clash=entry.clash - whole)
+
+
+def _moved_up(candidate: Candidate, landed: frozenset[int], as_: Mapping[Sha, Sha]) -> Candidate:
+    if landed.isdisjoint(candidate.entries):
+        return candidate
+    parts = []
+    for part in candidate.parts:
+        gone = [each for each in part.merges if each.entry in landed]
+        kept = tuple(each for each in part.merges if each.entry not in landed)
+        base = gone[-1].commit if gone else part.base
+        # GitHub's API makes its own commit of the same tree, and one pull request merges on
+        # that as well as on ours. A combined one would bring our commit in too: build it anew.
+        if len({each.entry for each in kept}) == len(kept):
+            base = as_.get(base, base)
+        parts.append(replace(part, base=base, merges=kept))
+    entries = tuple(each for each in candidate.entries if each not in landed)
+    return replace(candidate, entries=entries, parts=tuple(parts))

@@ -1,0 +1,119 @@
+"""What a branch's protection asks for, and what follows from that and the config together."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from rules.config.settings import Landing, Method, TrainSettings
+from rules.keys import Branch
+from rules.train.causes import Cause, CheckNote, Why
+
+OWN_CHECK_PREFIXES = ("merge-train / ", "merge-train tip")
+
+
+@dataclass(frozen=True, slots=True, order=True)
+class RequiredCheck:
+    name: str
+    app: int = 0
+    """The App that must report it; 0 for any."""
+
+
+@dataclass(frozen=True, slots=True)
+class ReviewRules:
+    approvals: int = 0
+    code_owners: bool = False
+    dismiss_stale: bool = False
+    last_push: bool = False
+    resolved_threads: bool = False
+    named_reviewers: bool = False
+
+    def __or__(self, other: "ReviewRules") -> "ReviewRules":
+        return ReviewRules(
+            max(self.approvals, other.approvals),
+            self.code_owners or other.code_owners,
+            self.dismiss_stale or other.dismiss_stale,
+            self.last_push or other.last_push,
+            self.resolved_threads or other.resolved_threads,
+            self.named_reviewers or other.named_reviewers,
+        )
+
+
+@dataclass(frozen=True, slots=True)
+class Barrier:
+    """A rule that refuses the App's push."""
+
+    rule: str
+    """As rulesets name it: `pull_request`, `update`, `required_signatures`, `merge_queue`..."""
+    ruleset: str = ""
+    """Empty for classic branch protection."""
+
+
+@dataclass(frozen=True, slots=True)
+class Protection:
+    """Classic protection and every ruleset of one branch, added up."""
+
+    checks: frozenset[RequiredCheck] = frozenset()
+    reviews: ReviewRules = ReviewRules()
+    methods: frozenset[Method] = frozenset(Method)
+    barriers: tuple[Barrier, ...] = ()
+    checks_bind: bool = False
+    """The App cannot bypass the checks, so they must be green on the commit that it pushes."""
+    reviews_bypassed: bool = False
+    """GitHub would let the App past some review rule."""
+    readable: bool = True
+    """False when classic protection is on, but the App may not read its review rules."""
+
+
+@dataclass(frozen=True, slots=True)
+class Policy:
+    """How units land on one branch."""
+
+    settings: TrainSettings
+    protection: Protection
+    checks: frozenset[RequiredCheck]
+    """Judged on candidates."""
+    pr_checks: frozenset[RequiredCheck]
+    reviews: ReviewRules
+    method: Method
+    problems: tuple[Cause, ...]
+    """What someone must change before anything can land."""
+
+    @property
+    def by_api(self) -> bool:
+        return self.settings.landing is Landing.API
+
+
+def policy_of(
+    branch: Branch, settings: TrainSettings, protection: Protection, allowed: Sequence[str]
+) -> Policy:
+    """The config adds to protection, and never takes from it. `allowed` are merge methods."""
+    protected = {it for it in protection.checks if not it.name.startswith(OWN_CHECK_PREFIXES)}
+    named = {*(settings.required_checks or ()), *settings.pr_checks} - {it.name for it in protected}
+    every = protected | {RequiredCheck(it) for it in named if not it.startswith(OWN_CHECK_PREFIXES)}
+    on_pulls = frozenset(each for each in every if each.name in settings.pr_checks)
+    methods = [each for each in Method if each in allowed and each in protection.methods]
+    method = settings.method or next(iter(methods), Method.MERGE)
+    problems = []
+    if settings.required_checks is None and not protected:
+        problems.append(Cause(Why.CHECKS_UNSET, branch))
+    if settings.approvals is None and not protection.readable:
+        problems.append(Cause(Why.APPROVALS_UNSET, branch))
+    if method not in methods:
+        problems.append(Cause(Why.METHOD_BARRED, branch, names=tuple(methods), detail=method))
+    if barriers := _barriers(settings, protection, on_pulls):
+        notes = tuple(CheckNote(each.ruleset, each.rule) for each in barriers)
+        problems.append(Cause(Why.MAY_NOT_PUSH, branch, checks=notes))
+    approvals = max(protection.reviews.approvals, settings.approvals or 0)
+    reviews = replace(protection.reviews, approvals=approvals)
+    checks = frozenset(every - on_pulls)
+    return Policy(settings, protection, checks, on_pulls, reviews, method, tuple(problems))
+
+
+def _barriers(
+    settings: TrainSettings, protection: Protection, on_pulls: frozenset[RequiredCheck]
+) -> tuple[Barrier, ...]:
+    if settings.landing is Landing.API:
+        return tuple(it for it in protection.barriers if it.rule in ("update", "merge_queue"))
+    if protection.checks_bind and on_pulls & protection.checks:
+        # GitHub would look for that check on the pushed commit, where it never runs.
+        return (*protection.barriers, Barrier("required_status_checks"))
+    return protection.barriers

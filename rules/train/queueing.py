@@ -1,0 +1,201 @@
+"""How units join and leave the queue, and what people may do to it."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+
+from rules.keys import PullKey
+from rules.train.causes import Cause, Why
+from rules.train.events import Event, Happened, Update, noted
+from rules.train.state import Candidate, Entry, EntryId, Freeze, Outcome, SignOff, Train
+
+_SIGN_OFFS_KEPT = 200
+
+
+def add(train: Train, wanted: Iterable[Entry]) -> Update:
+    """Queue units in this order, numbering them. Each replaces any entry that it overlaps."""
+    update = Update(_without_failures(train))
+    for entry in wanted:
+        added = _add(update.train, entry)
+        update = Update(added.train, update.events + added.events)
+    return update
+
+
+def _add(train: Train, entry: Entry) -> Update:
+    old = [each for each in train.entries if each.trial == entry.trial and each.pulls & entry.pulls]
+    if any(is_committed(train, each) for each in old):
+        return Update(train)
+    if len(old) == 1 and _asks_the_same(old[0], entry):
+        return revive(train, old[0])
+    entry = replace(entry, id=train.entry_count + 1)
+    train = train.without_entries(old)
+    events = [Event(Happened.DROPPED, (each,), Cause(Why.REPLACED), by=entry.by) for each in old]
+    return noted(
+        replace(train, entries=(*train.entries, entry), entry_count=entry.id),
+        *events,
+        Event(Happened.QUEUED, (entry,), by=entry.by),
+    )
+
+
+def _asks_the_same(old: Entry, new: Entry) -> bool:
+    def request(entry: Entry) -> object:
+        pins = [(it.pull, it.head, it.branch, it.rules) for it in entry.members]
+        return pins, entry.priority, entry.hotfix, entry.group
+
+    return request(old) == request(new)
+
+
+def _without_failures(train: Train) -> Train:
+    """Whoever asks again wants a real run, not a remembered failure."""
+    kept = tuple(each for each in train.verdicts if each[1].outcome is Outcome.PASSED)
+    return replace(train, verdicts=kept)
+
+
+def is_committed(train: Train, entry: Entry) -> bool:
+    return entry.id in train.landing_entries or (entry.final and not entry.stall)
+
+
+def revive(train: Train, entry: Entry) -> Update:
+    """Give a stalled entry another go, and test again a broken tip that keeps it waiting."""
+    paused = {pause.branch for pause in train.pauses if entry.id in pause.parked}
+    probes = [
+        each
+        for each in train.candidates
+        if each.probe
+        and each.parts[0].branch in paused
+        and each.verdict.outcome is not Outcome.PENDING
+    ]
+    return Update(train.with_entries([replace(entry, stall=None)]).without_candidates(probes))
+
+
+def drop(
+    train: Train,
+    entry: Entry,
+    cause: Cause,
+    by: str | None = None,
+    candidate: Candidate | None = None,
+) -> Update:
+    """Take a unit out. If a landing still owes it, its branches stay held."""
+    holds = tuple(
+        replace(hold, cause=cause) if hold.owed & entry.pulls and not entry.trial else hold
+        for hold in train.holds
+    )
+    owed = not entry.trial and any(hold.owed & entry.pulls for hold in train.holds)
+    kind = Happened.STRANDED if owed and by is None else Happened.DROPPED
+    train = replace(train.without_entries([entry]), holds=holds)
+    return noted(train, Event(kind, (entry,), cause, candidate, by))
+
+
+def cancel(train: Train, pull: PullKey, by: str) -> Update:
+    """Take out whatever holds this pull request, and give up a landing that is stuck on it."""
+    entries = train.entries_with(pull)
+    update = Update(train)
+    for entry in entries:
+        if not is_committed(train, entry):
+            dropped = drop(update.train, entry, Cause(Why.CANCELLED, pull=pull), by)
+            update = Update(dropped.train, update.events + dropped.events)
+    if any(is_committed(train, entry) for entry in entries):
+        return update
+    gone = {pull, *(each for entry in entries if not entry.trial for each in entry.pulls)}
+    return update.then(lambda later: release(later, gone, by))
+
+
+def release(train: Train, settled: Iterable[PullKey], by: str | None = None) -> Update:
+    """These are owed no longer. A hold ends with the last of its pull requests."""
+    if not train.holds:
+        return Update(train)
+    pulls = frozenset(settled)
+    holds = tuple(replace(it, owed=it.owed - pulls) for it in train.holds if it.owed - pulls)
+    events = (
+        Event(Happened.RELEASED, cause=Cause(Why.HELD, others=tuple(sorted(hold.owed))), by=by)
+        for hold in train.holds
+        if hold.owed <= pulls
+    )
+    return noted(replace(train, holds=holds), *events)
+
+
+@dataclass(frozen=True, slots=True)
+class Standing:
+    """What a fresh look at an entry's pull requests showed."""
+
+    waits: tuple[Cause, ...] = ()
+    follows: tuple[frozenset[PullKey], ...] = ()
+    """For each member, what must land before it."""
+    urgent: bool = False
+    broken: Cause | None = None
+    """What was pinned no longer holds."""
+    present: bool = False
+    """All of it has reached its branches some other way."""
+
+
+def judged(train: Train, standings: Mapping[EntryId, Standing]) -> Update:
+    """Bring entries up to date. Those in a landing, and the rest of one, are past judging."""
+    update = Update(train)
+    landing = train.landing_entries
+    for entry in train.entries:
+        standing = standings.get(entry.id)
+        if standing and entry.id not in landing and not entry.final:
+            later = _judged(update.train, entry, standing)
+            update = Update(later.train, update.events + later.events)
+    return Update(_placed(update.train, standings), update.events)
+
+
+def _judged(train: Train, entry: Entry, standing: Standing) -> Update:
+    if standing.present:
+        done = noted(train.without_entries([entry]), Event(Happened.PRESENT, (entry,)))
+        return done.then(lambda later: release(later, entry.pulls))
+    if standing.broken:
+        return drop(train, entry, standing.broken)
+    follows = standing.follows or [member.follows for member in entry.members]
+    members = tuple(
+        replace(member, follows=each) for member, each in zip(entry.members, follows, strict=True)
+    )
+    changed = replace(entry, members=members, waits=standing.waits, urgent=standing.urgent)
+    return Update(train if changed == entry else train.with_entries([changed]))
+
+
+def _placed(train: Train, standings: Mapping[EntryId, Standing]) -> Train:
+    """An entry has a place while it and all that it needs are ready."""
+    known = [each for each in train.entries if each.id in standings or each.place is not None]
+    ready = {each.id: each for each in known if not each.waits}
+    while True:
+        pulls = {pull for each in ready.values() if not each.trial for pull in each.pulls}
+        unmet = [each.id for each in ready.values() if not pulls.issuperset(each.follows)]
+        if not unmet:
+            break
+        for each in unmet:
+            del ready[each]
+    count, changed = train.place_count, []
+    for entry in train.entries:
+        if entry.id in ready and entry.place is None:
+            count += 1
+            changed.append(replace(entry, place=count))
+        elif entry.id not in ready and entry.waits:
+            changed.append(replace(entry, place=None))
+        elif entry.id not in ready and entry in known and not entry.final:
+            missing = tuple(pull for pull in entry.follows if pull not in pulls)
+            changed.append(replace(entry, place=None, waits=(Cause(Why.NEEDS, others=missing),)))
+    return replace(train.with_entries(changed), place_count=count)
+
+
+def freeze(train: Train, wanted: Freeze) -> Update:
+    if any(it.channel == wanted.channel and it.cause and not wanted.cause for it in train.freezes):
+        return Update(train)  # The bot's own stop is the stricter one.
+    others = tuple(each for each in train.freezes if each.channel != wanted.channel)
+    cause = wanted.cause or Cause(Why.FROZEN, names=(wanted.channel, wanted.by), detail=wanted.why)
+    event = Event(Happened.FROZEN, cause=cause, by=None if wanted.cause else wanted.by)
+    return noted(replace(train, freezes=(*others, wanted)), event)
+
+
+def unfreeze(train: Train, channel: str, by: str) -> Update:
+    kept = tuple(each for each in train.freezes if each.channel != channel)
+    if len(kept) == len(train.freezes):
+        return Update(train)
+    event = Event(Happened.UNFROZEN, cause=Cause(Why.FROZEN, names=(channel, by)), by=by)
+    return noted(replace(train, freezes=kept), event)
+
+
+def sign_off(train: Train, candidate: Candidate, name: str, by: str) -> Update:
+    signed = (*train.sign_offs, SignOff(candidate.trees, name, by))[-_SIGN_OFFS_KEPT:]
+    cause = Cause(Why.SIGN_OFF, names=(name,))
+    event = Event(Happened.SIGNED_OFF, train.entries_in(candidate), cause, candidate, by)
+    return noted(replace(train, sign_offs=signed), event)

@@ -1,0 +1,97 @@
+"""Whether a pull request has the reviews that its branch asks for.
+
+The App may be able to push past every review rule, so it judges them itself, and stops at one
+that it cannot judge.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+from rules.keys import PullKey, Sha
+from rules.train.causes import Cause, Why
+from rules.train.protection import ReviewRules
+
+
+@dataclass(frozen=True, slots=True)
+class Review:
+    by: str
+    state: str
+    commit: Sha | None
+
+
+@dataclass(frozen=True, slots=True)
+class Reviewed:
+    pull: PullKey
+    head: Sha
+    author: str
+    reviews: Sequence[Review] = ()
+    """Oldest first, and only from people with write access."""
+    pusher: str | None = None
+    """Who pushed the head, if the bot knows."""
+    has_threads: bool = False
+    owners: Sequence[tuple[str, ...]] | None = ()
+    """For the changed files, each distinct list of owners. None if they cannot be worked out."""
+    teams: Mapping[str, frozenset[str]] = field(default_factory=dict)
+    """The members of those teams that the App may read. Everything is in lower case."""
+
+
+def review_waits(rules: ReviewRules, pull: Reviewed) -> tuple[Cause, ...]:
+    standing = {
+        review.by.lower(): review
+        for review in pull.reviews
+        if review.state in ("APPROVED", "CHANGES_REQUESTED", "DISMISSED")
+        and review.by.lower() != pull.author.lower()
+    }
+    against = sorted(it.by for it in standing.values() if it.state == "CHANGES_REQUESTED")
+    approved = {login for login, it in standing.items() if it.state == "APPROVED"}
+    fresh = {login for login in approved if standing[login].commit == pull.head}
+    counted = fresh if rules.dismiss_stale else approved
+    waits = []
+    if against:
+        waits.append(Cause(Why.CHANGES_REQUESTED, pull=pull.pull, names=tuple(against)))
+    if len(counted) < rules.approvals:
+        code = Why.FRESH_APPROVAL if len(approved) >= rules.approvals else Why.APPROVALS
+        waits.append(Cause(code, pull=pull.pull, count=rules.approvals - len(counted)))
+    elif rules.last_push:
+        waits += _last_push(pull, fresh)
+    if rules.code_owners:
+        waits += _code_owners(pull, counted)
+    if rules.resolved_threads and pull.has_threads:
+        waits.append(_unknown(pull, "threads"))
+    if rules.named_reviewers:
+        waits.append(_unknown(pull, "reviewers"))
+    return tuple(waits)
+
+
+def _unknown(pull: Reviewed, rule: str, names: tuple[str, ...] = ()) -> Cause:
+    return Cause(Why.REVIEW_RULE_UNKNOWN, pull=pull.pull, detail=rule, names=names)
+
+
+def _last_push(pull: Reviewed, fresh: set[str]) -> list[Cause]:
+    if not fresh - {(pull.pusher or "").lower()}:
+        return [Cause(Why.FRESH_APPROVAL, pull=pull.pull, count=1)]
+    # Of two approvers, at least one is not the pusher.
+    return [_unknown(pull, "pusher")] if pull.pusher is None and len(fresh) < 2 else []
+
+
+def _code_owners(pull: Reviewed, approvers: set[str]) -> list[Cause]:
+    if pull.owners is None:
+        return [_unknown(pull, "owners")]
+    waits = []
+    for owners in pull.owners:
+        people: set[str] = set()
+        unread = []
+        for owner in map(str.lower, owners):
+            if owner in pull.teams:
+                people |= pull.teams[owner]
+            elif owner.startswith("@") and "/" not in owner:
+                people.add(owner[1:])
+            else:
+                unread.append(owner)
+        if people & approvers:
+            continue
+        if unread and approvers:
+            waits.append(_unknown(pull, "owners", tuple(unread)))
+        else:
+            waits.append(Cause(Why.CODE_OWNERS, pull=pull.pull, names=owners))
+    return waits

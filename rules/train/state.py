@@ -1,0 +1,288 @@
+"""Everything that one project's train knows. It is stored as JSON, so new fields need defaults."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+from datetime import datetime
+from enum import StrEnum
+from functools import cached_property
+from hashlib import sha256
+
+from rules.keys import Branch, PullKey, Sha
+from rules.language.commands import Priority
+from rules.train.causes import Cause
+
+EntryId = int
+
+
+@dataclass(frozen=True, slots=True)
+class Track:
+    """A branch as it is now, and what it asks of a candidate."""
+
+    tip: Sha
+    channels: frozenset[str] = frozenset()
+    slots: int = 1
+    checks: frozenset[str] = frozenset()
+    sign_offs: frozenset[str] = frozenset()
+    batches: bool = True
+    """False where units land one at a time, as through GitHub's API."""
+    reuses: bool = True
+    """False where GitHub wants the checks on the very commit that lands."""
+
+
+Tracks = Mapping[Branch, Track]
+
+
+@dataclass(frozen=True, slots=True)
+class Member:
+    """A pull request, pinned as it was when someone asked for it."""
+
+    pull: PullKey
+    head: Sha
+    branch: Branch
+    """Where it lands. For a stack, the branch at the bottom."""
+    base: str = ""
+    rules: tuple[str, ...] = ()
+    title: str = ""
+    author: str = ""
+    sync: bool = False
+    stacked_on: tuple[Sha, ...] = ()
+    """Heads of the pull requests whose commits it carries."""
+    follows: frozenset[PullKey] = frozenset()
+    """What must land before it and has not yet. Unlike the rest, this is kept up to date."""
+
+
+@dataclass(frozen=True, slots=True)
+class Stall:
+    """CI gave no verdict. Worth another go once a tip or a required check has changed."""
+
+    cause: Cause
+    under: str
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A unit in the queue. Its members are in the order in which they merge."""
+
+    id: EntryId
+    members: tuple[Member, ...]
+    channel: str
+    by: str
+    at: datetime
+    priority: Priority = Priority.NORMAL
+    hotfix: bool = False
+    trial: bool = False
+    group: str | None = None
+    """Entries of one group keep their order, and are first tried as one candidate."""
+    place: int | None = None
+    """Given when it becomes ready, so that it never pushes in ahead of a running test."""
+    waits: tuple[Cause, ...] = ()
+    urgent: bool = False
+    """Part of its unit is on the branch already."""
+    final: bool = False
+    """The rest of a landing that has begun. Nothing on its pull requests stops it."""
+    clash: frozenset[EntryId] = frozenset()
+    """It does not merge on top of these, which may yet fail."""
+    doubt: Cause | None = None
+    """It failed, but the branch itself is being tested before it is blamed."""
+    stall: Stall | None = None
+    cancellations: int = 0
+    salt: int = 0
+    """Goes into its commits, so that CI sees new ones when it must run again."""
+
+    @cached_property
+    def pulls(self) -> frozenset[PullKey]:
+        return frozenset(member.pull for member in self.members)
+
+    @cached_property
+    def branches(self) -> frozenset[Branch]:
+        return frozenset(member.branch for member in self.members)
+
+    @cached_property
+    def follows(self) -> tuple[PullKey, ...]:
+        return tuple(sorted({pull for each in self.members for pull in each.follows} - self.pulls))
+
+
+@dataclass(frozen=True, slots=True)
+class Merge:
+    """One member, applied. `commit` and `tree` are the branch's once it is in."""
+
+    entry: EntryId
+    pull: PullKey
+    head: Sha
+    commit: Sha
+    tree: Sha
+    present: bool = False
+    """Its change was there already, so it made no commit."""
+
+
+@dataclass(frozen=True, slots=True)
+class Part:
+    """A candidate's share of one repository. As entries land, `base` and `merges` move up."""
+
+    branch: Branch
+    base: Sha
+    commit: Sha
+    tree: Sha
+    merges: tuple[Merge, ...] = ()
+    checks: frozenset[str] = frozenset()
+
+
+class Outcome(StrEnum):
+    PENDING = "pending"
+    PASSED = "passed"
+    FAILED = "failed"
+    CANCELLED = "cancelled"
+    SILENT = "silent"
+    """A required check never started."""
+
+
+@dataclass(frozen=True, slots=True)
+class Verdict:
+    outcome: Outcome = Outcome.PENDING
+    cause: Cause | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Candidate:
+    """An entry with all that is ahead of it, merged. With no entries, a probe of a bare tip."""
+
+    id: int
+    name: str
+    entries: tuple[EntryId, ...]
+    parts: tuple[Part, ...]
+    verdict: Verdict = Verdict()
+    pushed_at: datetime | None = None
+    probe: bool = False
+
+    @property
+    def trees(self) -> str:
+        """What a sign-off is bound to."""
+        return digest((part.branch, part.tree) for part in self.parts)
+
+    @property
+    def test(self) -> str:
+        """What a verdict is bound to."""
+        return digest((part.branch, part.tree, sorted(part.checks)) for part in self.parts)
+
+    @property
+    def open_parts(self) -> tuple[Part, ...]:
+        return tuple(part for part in self.parts if part.merges or self.probe)
+
+
+@dataclass(frozen=True, slots=True)
+class Landing:
+    """The recorded intent to move these branches, in this order."""
+
+    candidate: Candidate
+    order: tuple[Branch, ...]
+    moved: tuple[tuple[Branch, Sha], ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Freeze:
+    channel: str
+    by: str
+    why: str
+    at: datetime
+    cause: Cause | None = None
+    """Set when the bot stopped the channel itself. Not even a hotfix passes then."""
+
+
+@dataclass(frozen=True, slots=True)
+class Hold:
+    """A landing moved some of these branches, and still owes these pull requests."""
+
+    branches: frozenset[Branch]
+    owed: frozenset[PullKey]
+    cause: Cause
+
+
+@dataclass(frozen=True, slots=True)
+class Pause:
+    """The bare tip fails. What was queued waits, and whatever comes later may be the mend."""
+
+    branch: Branch
+    tip: Sha
+    cause: Cause
+    parked: frozenset[EntryId]
+
+
+@dataclass(frozen=True, slots=True)
+class Blame:
+    """The latest failure on a branch where nothing has landed since."""
+
+    cause: Cause
+    pulls: frozenset[PullKey]
+
+
+@dataclass(frozen=True, slots=True)
+class SignOff:
+    trees: str
+    name: str
+    by: str
+
+
+@dataclass(frozen=True, slots=True)
+class Train:
+    entries: tuple[Entry, ...] = ()
+    candidates: tuple[Candidate, ...] = ()
+    landings: tuple[Landing, ...] = ()
+    freezes: tuple[Freeze, ...] = ()
+    holds: tuple[Hold, ...] = ()
+    pauses: tuple[Pause, ...] = ()
+    blames: tuple[Blame, ...] = ()
+    sign_offs: tuple[SignOff, ...] = ()
+    verdicts: tuple[tuple[str, Verdict], ...] = ()
+    """Recent verdicts, by `Candidate.test`."""
+    record: str = ""
+    """How the latest units fared, oldest first: `.` landed, `x` failed."""
+    litter: tuple[Branch, ...] = ()
+    """Candidate branches to delete."""
+    entry_count: int = 0
+    candidate_count: int = 0
+    place_count: int = 0
+
+    def entry(self, wanted: EntryId) -> Entry | None:
+        return next((entry for entry in self.entries if entry.id == wanted), None)
+
+    def entries_in(self, candidate: Candidate) -> tuple[Entry, ...]:
+        by_id = {entry.id: entry for entry in self.entries}
+        return tuple(by_id[each] for each in candidate.entries if each in by_id)
+
+    def entries_with(self, pull: PullKey) -> tuple[Entry, ...]:
+        return tuple(entry for entry in self.entries if pull in entry.pulls)
+
+    def candidate(self, wanted: int) -> Candidate | None:
+        return next((each for each in self.candidates if each.id == wanted), None)
+
+    @property
+    def landing_entries(self) -> frozenset[EntryId]:
+        return frozenset(each for landing in self.landings for each in landing.candidate.entries)
+
+    def with_entries(self, changed: Iterable[Entry]) -> "Train":
+        by_id = {entry.id: entry for entry in changed}
+        return replace(self, entries=tuple(by_id.get(entry.id, entry) for entry in self.entries))
+
+    def with_candidate(self, changed: Candidate) -> "Train":
+        candidates = (changed if each.id == changed.id else each for each in self.candidates)
+        return replace(self, candidates=tuple(candidates))
+
+    def without_entries(self, gone: Iterable[Entry]) -> "Train":
+        ids = {entry.id for entry in gone}
+        return replace(self, entries=tuple(each for each in self.entries if each.id not in ids))
+
+    def without_candidates(self, gone: Iterable[Candidate]) -> "Train":
+        """Their branches become litter: a push may have happened that was never recorded."""
+        by_id = {each.id: each for each in gone}
+        names = (Branch(part.branch.repo, it.name) for it in by_id.values() for part in it.parts)
+        kept = tuple(each for each in self.candidates if each.id not in by_id)
+        return replace(self, candidates=kept, litter=(*self.litter, *names))
+
+
+def digest(values: Iterable[object]) -> str:
+    return sha256("\n".join(sorted(map(repr, values))).encode()).hexdigest()[:32]
+
+
+def conditions(entry: Entry, tracks: Tracks) -> str:
+    """What a stall lasts for."""
+    return digest((each, tracks[each].tip, sorted(tracks[each].checks)) for each in entry.branches)
