@@ -63,8 +63,8 @@ class FragmentSettings:
     """For `custom`: what fragments' paths match. It starts with a literal folder."""
     schema: str = ""
     """For `custom`: the path of a JSON Schema in the repository."""
-    consumed: bool = False
-    """For `custom`: whether a release deletes its fragments."""
+    changelog: str = ""
+    """For `custom`: matches the file that a release writes as it deletes the fragments."""
     directory: str = ""
     """For `towncrier` and `changesets`: the folder of the tool's own settings."""
 

@@ -5,6 +5,9 @@ from dataclasses import dataclass
 from difflib import get_close_matches
 from enum import StrEnum
 
+MAX_PROBLEMS = 50
+"""So many are reported for one text."""
+
 _LONGEST_QUOTE = 200
 _MOST_OPTIONS = 30
 
@@ -34,6 +37,7 @@ class Code(StrEnum):
     BAD_ENCODING = "bad_encoding"
     BAD_YAML = "bad_yaml"
     TOO_MANY_VALUES = "too_many_values"
+    TOO_MANY_ENTRIES = "too_many_entries"
     UNQUOTED_HASH = "unquoted_hash"
     REPEATED_KEY = "repeated_key"
     UNKNOWN_KEY = "unknown_key"
@@ -47,6 +51,7 @@ class Code(StrEnum):
     REPEATED_REPO = "repeated_repo"
     EMPTY_RULE = "empty_rule"
     PROMOTION_CYCLE = "promotion_cycle"
+    NOT_FOR_FORMAT = "not_for_format"
     POINTER_WITH_SETTINGS = "pointer_with_settings"
     # Membership
     HOME_NOT_LISTED = "home_not_listed"

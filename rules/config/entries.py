@@ -1,0 +1,145 @@
+"""An entry under `rules:`, in a config or a plan."""
+
+import re
+from dataclasses import dataclass, replace
+
+from rules.config.document import Mapping, Node, Scalar
+from rules.config.shapes import (
+    ChannelName,
+    ListOf,
+    Reading,
+    Record,
+    Schema,
+    Shape,
+    Text,
+    items_of,
+    one_or_many,
+    text_of,
+)
+from rules.language.clauses import (
+    MAX_REFERENCES,
+    Item,
+    clip,
+    no_reference,
+    read_clause,
+    references_of,
+    refuse_ambiguity,
+    require_reason,
+    squeeze,
+    take_items,
+)
+from rules.language.problems import Code, Problem, Unreadable
+from rules.vocabulary import Declaration, Kind, Reference
+
+MAX_RULES = 10_000
+
+_REFERENCE: Schema = {"type": ["string", "integer"], "minLength": 1}
+
+
+def written_reference(node: Node) -> str:
+    """`12` is `#12`, and `a#9 (adapted: why)` is one text, though YAML splits it at the colon."""
+    if isinstance(node, Mapping) and len(node.pairs) == 1:
+        key, value = node.pairs[0]
+        if "(" in key.text and isinstance(value, Scalar):
+            return squeeze(f"{key.text}: {value.text}")
+    text = squeeze(text_of(node, "reference"))
+    return f"#{text}" if re.fullmatch("[0-9]+", text) else text
+
+
+def whole_list(text: str, reading: Reading, *, pins: bool = False) -> list[Item]:
+    """References, and nothing else."""
+    items, rest = take_items(text, pins=pins)
+    if rest or not items:
+        raise no_reference(rest or text)
+    refuse_ambiguity(items, reading.scope)
+    return items
+
+
+class Subjects(Shape):
+    def read(self, node: Node, key: str, reading: Reading) -> tuple[Reference, ...]:
+        text = ", ".join(map(written_reference, items_of(node)))
+        return references_of(whole_list(text, reading))
+
+    def schema(self) -> Schema:
+        return one_or_many(_REFERENCE)
+
+
+@dataclass(frozen=True)
+class Targets(Shape):
+    kind: Kind
+
+    def read(self, node: Node, key: str, reading: Reading) -> list[Declaration]:
+        items: list[Item] = []
+        rules: list[Declaration] = []
+        for each in items_of(node):
+            text = text_of(each) if self.kind is Kind.LANDED_AS else written_reference(each)
+            try:
+                clause = read_clause(self.kind, text, reading.scope)
+                items += clause.items
+                refuse_ambiguity(items, reading.scope)
+            except Unreadable as error:
+                raise Unreadable(replace(error.problem, line=each.line)) from None
+            rules += [replace(rule, line=each.line) for rule in clause.rules]
+            if len(rules) > MAX_REFERENCES:
+                raise Unreadable(Problem(Code.TOO_MANY_RULES, limit=MAX_REFERENCES))
+        return rules
+
+    def schema(self) -> Schema:
+        return one_or_many(_REFERENCE)
+
+
+class Hold(Shape):
+    def read(self, node: Node, key: str, reading: Reading) -> list[Declaration]:
+        text = squeeze(text_of(node))
+        if text.lower() in ("false", "no"):
+            return []
+        why = "" if text.lower() in ("true", "yes") else clip(text)
+        return [Declaration(Kind.HOLD, why=why, line=node.line)]
+
+    def schema(self) -> Schema:
+        return {"type": ["string", "boolean"], "minLength": 1}
+
+
+_KINDS = tuple(kind.value for kind in Kind)
+_FIELDS = Record(
+    {
+        "pr": Subjects(),
+        **{kind.value: Hold() if kind is Kind.HOLD else Targets(kind) for kind in Kind},
+        "in": ListOf(ChannelName()),
+        "why": Text(),
+    },
+    required=("pr",),
+    filled=(*_KINDS, "in"),
+)
+
+
+class Entry(Shape):
+    def read(self, node: Node, key: str, reading: Reading) -> list[Declaration]:
+        if reading.rule_count > MAX_RULES:
+            return []
+        known = len(reading.problems)
+        values = _FIELDS.read(node, key, reading)
+        if len(reading.problems) > known:
+            return []
+        if not any(kind in values for kind in _KINDS):
+            raise Unreadable(Problem(Code.EMPTY_RULE, expected=_KINDS))
+        if values.get("in") == ():
+            raise Unreadable(Problem(Code.EMPTY_VALUE, key=f"{key}.in"))
+        why = clip(squeeze(values.get("why", "")))
+        rules = [
+            replace(rule, why=rule.why or why, channels=rule.channels or values.get("in", ()))
+            for kind in _KINDS
+            for rule in values.get(kind, ())
+        ]
+        reading.rule_count += len(rules) * len(values["pr"])
+        if reading.rule_count > MAX_RULES:
+            raise Unreadable(Problem(Code.TOO_MANY_RULES, limit=MAX_RULES))
+        for rule in rules:
+            require_reason(rule)
+        return [replace(rule, subject=subject) for subject in values["pr"] for rule in rules]
+
+    def schema(self) -> Schema:
+        return _FIELDS.schema() | {"anyOf": [{"required": [kind]} for kind in _KINDS]}
+
+
+RULES = ListOf(Entry())

@@ -1,0 +1,212 @@
+"""Reads what follows each command's name. Every reader raises `Unreadable`."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any
+
+from rules.language import commands
+from rules.language.clauses import (
+    MAX_REFERENCES,
+    channel_named,
+    is_channel,
+    no_reference,
+    opens_with_reference,
+    read_clause,
+    reason,
+    references_of,
+    refuse_ambiguity,
+    require_reason,
+    take_items,
+)
+from rules.language.commands import Command, Priority
+from rules.language.problems import Code, Problem, Unreadable, closest, not_among
+from rules.language.references import SHA
+from rules.language.scope import Scope
+from rules.vocabulary import Kind, Reference
+
+_WITH = re.compile(r"(?:together )?with\b ?", re.I)
+_HEAD = re.compile(rf"(?:head=|sha=|@)?({SHA})")
+_PRIORITY = re.compile(r"priority ?[=: ] ?", re.I)
+_PREPOSITION = re.compile(r"(?:in|to|into|for) ", re.I)
+
+
+@dataclass(frozen=True, slots=True)
+class Arguments:
+    text: str
+    scope: Scope
+    subjects: tuple[Reference, ...] = ()
+    """The references before the command's name, as in `#961 needs b12x#454`."""
+
+
+Reader = Callable[[Arguments], Command]
+
+
+def take_references(text: str, scope: Scope) -> tuple[tuple[Reference, ...], str]:
+    """The list that opens the text, if one does, and the rest."""
+    if not opens_with_reference(text, scope):
+        return (), text
+    items, rest = take_items(text)
+    refuse_ambiguity(items, scope)
+    return references_of(items), rest
+
+
+def _unexpected(text: str) -> Unreadable:
+    return Unreadable(Problem(Code.BAD_ARGUMENT, found=text))
+
+
+def _required(text: str) -> str:
+    if not text:
+        raise Unreadable(Problem(Code.MISSING_ARGUMENT))
+    return text
+
+
+def rule(kind: Kind) -> Reader:
+    def read(arguments: Arguments) -> Command:
+        rules = read_clause(kind, arguments.text, arguments.scope).rules
+        subjects = arguments.subjects or (None,)
+        if len(subjects) * len(rules) > MAX_REFERENCES:
+            raise Unreadable(Problem(Code.TOO_MANY_RULES, limit=MAX_REFERENCES))
+        for each in rules:
+            require_reason(each)
+        return commands.Declare(
+            tuple(replace(each, subject=subject) for subject in subjects for each in rules)
+        )
+
+    return read
+
+
+def _split_take(arguments: Arguments) -> Arguments:
+    """`X with Y`, or `with Y`, or just `Y`, as a subject and the rest."""
+    if found := _WITH.match(arguments.text):
+        return replace(arguments, text=arguments.text[found.end() :])
+    items, rest = take_items(arguments.text)
+    if (found := _WITH.match(rest)) and not arguments.subjects:
+        refuse_ambiguity(items, arguments.scope)
+        return Arguments(rest[found.end() :], arguments.scope, references_of(items))
+    return arguments
+
+
+def take(arguments: Arguments) -> Command:
+    return rule(Kind.TAKE_WITH)(_split_take(arguments))
+
+
+def hold(arguments: Arguments) -> Command:
+    """In `hold #12 broke it`, the number is a part of the reason. `hold #12` alone is unclear."""
+    try:
+        named, rest = take_references(arguments.text, arguments.scope)
+    except Unreadable:
+        named, rest = (), arguments.text
+    if named and not rest and not arguments.subjects:
+        meant = f"{', '.join(map(str, named))} hold"
+        raise Unreadable(Problem(Code.BAD_ARGUMENT, found=arguments.text, suggestion=meant))
+    return rule(Kind.HOLD)(arguments)
+
+
+def unhold(arguments: Arguments) -> Command:
+    named, rest = take_references(arguments.text, arguments.scope)
+    if rest:
+        raise _unexpected(rest)
+    return commands.Unhold(arguments.subjects + named)
+
+
+def forget(kinds: Callable[[str], tuple[Kind | None, str]]) -> Reader:
+    """`kinds` takes a rule's name off the front of a text."""
+
+    def read(arguments: Arguments) -> Command:
+        named, rest = take_references(arguments.text, arguments.scope)
+        if not rest:
+            return commands.Forget(arguments.subjects, None, named)
+        kind, text = kinds(rest)
+        arguments = Arguments(text, arguments.scope, arguments.subjects + named)
+        if kind is None:
+            raise _unexpected(rest)
+        if kind is Kind.TAKE_WITH:
+            arguments = _split_take(arguments)
+        rules = read_clause(kind, arguments.text, arguments.scope).rules if arguments.text else []
+        targets = tuple(each.target for each in rules if each.target)
+        return commands.Forget(arguments.subjects, kind, targets)
+
+    return read
+
+
+def override(arguments: Arguments) -> Command:
+    return commands.Override(_required(reason(arguments.text)))
+
+
+def sign_off(arguments: Arguments) -> Command:
+    return commands.SignOff(_required(reason(arguments.text).strip("`")))
+
+
+def note(arguments: Arguments) -> Command:
+    named, text = arguments.subjects, arguments.text
+    if not named and opens_with_reference(text, arguments.scope):
+        mention = take_items(text)[0][0].mention
+        named, text = mention.references, text[mention.end :].lstrip("`, ")
+    if len(named) > 1:
+        raise no_reference(", ".join(map(str, named)))
+    return commands.Note(_required(reason(text)), named[0] if named else None)
+
+
+def alone(command: Command) -> Reader:
+    def read(arguments: Arguments) -> Command:
+        if arguments.text.strip(".!"):
+            raise _unexpected(arguments.text)
+        return command
+
+    return read
+
+
+def _without_preposition(text: str) -> str:
+    found = _PREPOSITION.match(text)
+    return text[found.end() :] if found else text
+
+
+def for_channel(command: Callable[[str | None], Command]) -> Reader:
+    def read(arguments: Arguments) -> Command:
+        word = _without_preposition(arguments.text).strip("`.")
+        return command(channel_named(word, arguments.scope) if word else None)
+
+    return read
+
+
+def freeze(arguments: Arguments) -> Command:
+    scope = arguments.scope
+    first, _, rest = _without_preposition(arguments.text).partition(" ")
+    word = first.strip("`:,")
+    # A misspelt channel must not pass for the reason, and freeze another channel.
+    if is_channel(word, scope) or closest(word, scope.channels, cutoff=0.75):
+        return commands.Freeze(_required(reason(rest)), channel_named(word, scope))
+    return commands.Freeze(_required(reason(arguments.text)))
+
+
+def _option(word: str, allowed: tuple[str, ...]) -> tuple[str, Any]:
+    name, equals, value = word.removeprefix("--").replace("_", "-").partition("=")
+    if head := _HEAD.fullmatch(word):
+        return "head", head[1]
+    if name == "priority" and name in allowed:
+        if value not in list(Priority):
+            raise Unreadable(not_among(Code.BAD_CHOICE, value, map(str, Priority)))
+        return name, Priority(value)
+    if name in allowed and not equals:
+        return name.replace("-", "_"), True
+    meant = f"priority={word}" if word in list(Priority) else closest(name, allowed)
+    raise Unreadable(Problem(Code.BAD_ARGUMENT, found=word, suggestion=meant))
+
+
+def options(command: Callable[..., Command], *allowed: str) -> Reader:
+    """Words in any order. Each of these commands also takes a head commit."""
+
+    def read(arguments: Arguments) -> Command:
+        text = _PRIORITY.sub("priority=", arguments.text.lower()).replace(
+            "with needs", "with-needs"
+        )
+        given: dict[str, Any] = {}
+        for word in text.replace(",", " ").replace("`", "").rstrip(".!").split():
+            name, value = _option(word, allowed)
+            if name in given:
+                raise Unreadable(Problem(Code.REPEATED_ARGUMENT, found=word))
+            given[name] = value
+        return command(**given)
+
+    return read

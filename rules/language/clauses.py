@@ -1,0 +1,250 @@
+"""What follows a rule's key: references, then perhaps `in` some channels, then perhaps why.
+
+    b12x#420-424, b12x#430 (adapted: new API) in beta because the kernels moved
+
+Descriptions, commands and the config all read it here, so that they cannot drift apart.
+"""
+
+import re
+from dataclasses import dataclass, replace
+
+from rules.language.problems import Code, Problem, Unreadable, closest, not_among
+from rules.language.references import HINT, NAME, SHA, Mention, mention_at
+from rules.language.scope import Scope
+from rules.vocabulary import Declaration, Kind, Likeness, Reference
+
+MAX_WHY = 500
+MAX_REFERENCES = 500
+"""In one description, one comment, or one list of the config."""
+
+_WRAPPING = re.compile("[ `\"'\u2018\u2019\u201c\u201d<>\\[\\]|]*")
+_JOINER = re.compile(r"(?:[,;&+] ?)?(?:(?:and|plus)\b ?)?", re.I)
+_NOTE = re.compile(r"\(((?:[^()]|\([^()]*\))*)\)")
+_CHANNEL = r"[\w./-]*\w"
+_LIMIT = re.compile(
+    rf"(?:only )?in[ :=][ \[`]*({_CHANNEL}(?:`?(?:, ?| and )`?{_CHANNEL})*)[\]`]*(?: only\b)?", re.I
+)
+_CHANNEL_JOINER = re.compile(r"`?(?:, ?| and )`?")
+_WHY = re.compile(r"(?:[-:.\u2013\u2014]+|,? ?(?:because|since)\b|why[:=]) ?", re.I)
+_LISTED_LATER = re.compile(
+    rf"(?:[,;&+]|\b(?:and|or|plus)\b) ?(?:[^ ]{{1,30}} )?[^ ]{{0,250}}?(?:{HINT.pattern})"
+)
+_NUMBER_WITHOUT_HASH = re.compile(rf"(?:(?:prs? ?)|({NAME}) )?([0-9]{{1,9}})(?:[,;. ]|$)", re.I)
+_LIKENESS = re.compile(r"(adapted|partial)(?:ly)?\b[-:,\u2013\u2014 ]*", re.I)
+_NONE = re.compile(r"none\b", re.I)
+_LANDED = re.compile(rf"(?:as )?`?({SHA})(?![\w#@/-])", re.I)
+
+
+@dataclass(frozen=True, slots=True)
+class Item:
+    mention: Mention
+    note: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Tail:
+    channels: tuple[str, ...] = ()
+    why: str = ""
+
+
+def squeeze(text: str) -> str:
+    return " ".join(text.split())
+
+
+def _skip(pattern: re.Pattern[str], text: str, start: int) -> int:
+    found = pattern.match(text, start)
+    return found.end() if found else start
+
+
+def opens_with_reference(text: str, scope: Scope) -> bool:
+    """Whether prose starts with what is surely a reference, well formed or not."""
+    try:
+        mention = mention_at(text, _skip(_WRAPPING, text, 0))
+    except Unreadable:
+        return True
+    if mention is None:
+        return False
+    return not mention.spaced or (mention.repo or "").lower() in scope.repo_names
+
+
+def take_items(text: str, *, pins: bool = False) -> tuple[list[Item], str]:
+    """The references that open a squeezed text, and the rest of it."""
+    items: list[Item] = []
+    count = end = 0
+    start = _skip(_WRAPPING, text, 0)
+    while mention := mention_at(text, start):
+        if mention.head and not pins:
+            raise Unreadable(Problem(Code.BAD_REFERENCE, found=text[start : mention.end]))
+        if mention.spaced and items and start == end:
+            break  # In `#1 because #2 broke`, a word with no comma before it is no repository.
+        count += len(mention.references)
+        if count > MAX_REFERENCES:
+            raise Unreadable(Problem(Code.TOO_MANY_RULES, limit=MAX_REFERENCES))
+        end = _skip(_WRAPPING, text, mention.end)
+        note = _NOTE.match(text, end)
+        if note and _LIMIT.fullmatch(note[1]):
+            note = None
+        items.append(Item(mention, note[1].strip() if note else ""))
+        end = _skip(_WRAPPING, text, note.end()) if note else end
+        start = _skip(_WRAPPING, text, _skip(_JOINER, text, end))
+    return items, text[end:] if start < len(text) else ""
+
+
+def refuse_ambiguity(items: list[Item], scope: Scope) -> None:
+    """`b12x#456, #461` may mean either repository, and a guess could give a false green."""
+    other = ""
+    for item in items:
+        repo = item.mention.repo
+        if repo is None and other:
+            bare = str(item.mention.references[0])
+            raise Unreadable(Problem(Code.AMBIGUOUS_REFERENCE, found=bare, suggestion=other + bare))
+        if repo is not None and repo.lower() not in scope.own_names:
+            other = repo
+
+
+def no_reference(text: str) -> Unreadable:
+    text = text[_skip(_JOINER, text, 0) :]
+    if not text:
+        return Unreadable(Problem(Code.MISSING_REFERENCE))
+    number = _NUMBER_WITHOUT_HASH.match(text)
+    meant = f"{number[1] or ''}#{number[2]}" if number else ""
+    return Unreadable(Problem(Code.BAD_REFERENCE, found=text, suggestion=meant))
+
+
+def channel_named(word: str, scope: Scope) -> str:
+    if word in scope.channels:
+        return word
+    for channel in scope.channels:
+        if channel.lower() == word.lower():
+            return channel
+    raise Unreadable(not_among(Code.UNKNOWN_CHANNEL, word, scope.channels))
+
+
+def is_channel(word: str, scope: Scope) -> bool:
+    return word.lower() in map(str.lower, scope.channels)
+
+
+def _take_limit(text: str, scope: Scope) -> tuple[tuple[str, ...], str]:
+    wrapped = _NOTE.match(text)
+    found = _LIMIT.fullmatch(wrapped[1]) if wrapped else _LIMIT.match(text)
+    if found is None:
+        return (), text
+    rest = text[(wrapped or found).end() :].lstrip()
+    words = _CHANNEL_JOINER.split(found[1])
+    if rest and not rest.startswith("(") and not _WHY.match(rest):
+        return (), text  # `in order to build` and `in beta testing` are prose: the rule binds.
+    if wrapped and not closest(words[0], scope.channels):
+        return (), text  # So is `(in review)`.
+    return tuple(dict.fromkeys(channel_named(word, scope) for word in words)), rest
+
+
+def reason(text: str) -> str:
+    """Free text, without the punctuation that set it apart."""
+    text = text[_skip(_WHY, text, 0) :].strip()
+    if wrapped := _NOTE.fullmatch(text.rstrip(".")):
+        text = wrapped[1].strip()
+    elif text[:1] == text[-1:] == '"' and text.count('"') == 2:
+        text = text[1:-1]
+    return clip(text)
+
+
+def clip(why: str) -> str:
+    return why if len(why) <= MAX_WHY else why[: MAX_WHY - 1] + "…"
+
+
+def take_tail(text: str, scope: Scope, *, prose: bool = False) -> Tail:
+    """What follows a list. It must hide no reference that was meant as a part of the list."""
+    channels, text = _take_limit(text, scope)
+    outside = _NOTE.sub("", text)
+    if _WHY.match(text):
+        unread = _LISTED_LATER.search(outside) is not None
+    else:
+        listing = _skip(_JOINER, text, 0)
+        unread = (
+            HINT.search(outside) is not None
+            or text[listing : listing + 1].isdigit()
+            or text.startswith(("#", "@"))
+            or (listing > 0 and not prose)
+        )
+    if unread:
+        raise no_reference(text)
+    return Tail(channels, reason(text.lstrip(",; ")))
+
+
+def hold_tail(text: str, scope: Scope) -> Tail:
+    """A hold's reason is any text, so `in review` names no channel, and holds everywhere."""
+    try:
+        channels, text = _take_limit(text, scope)
+    except Unreadable:
+        channels = ()
+    return Tail(channels, reason(text))
+
+
+@dataclass(frozen=True, slots=True)
+class Clause:
+    items: list[Item]
+    rules: list[Declaration]
+
+
+def read_clause(kind: Kind, text: str, scope: Scope, *, prose: bool = False) -> Clause:
+    """The rules that a text declares, as yet with no subject and no line."""
+    text = squeeze(text)
+    if kind is Kind.HOLD:
+        tail = hold_tail(text, scope)
+        return Clause([], [Declaration(kind, why=tail.why, channels=tail.channels)])
+    if kind is Kind.TWINS and (none := _NONE.match(text)):
+        return Clause([], [_no_twin(text[none.end() :].lstrip(", "), scope)])
+    if kind is Kind.LANDED_AS and (sha := _LANDED.match(text)):
+        text = "@" + text[sha.start(1) :]
+    elif kind is Kind.LANDED_AS:
+        text = text.removeprefix("as ")
+    items, rest = take_items(text)
+    if kind is Kind.LANDED_AS and not (len(items) == 1 and items[0].mention.references[0].commit):
+        raise Unreadable(Problem(Code.NOT_A_COMMIT, found=text))
+    if not items:
+        raise no_reference(text)
+    refuse_ambiguity(items, scope)
+    tail = take_tail(rest, scope, prose=prose)
+    return Clause(items, [rule for item in items for rule in _declare(kind, item, tail)])
+
+
+def _no_twin(text: str, scope: Scope) -> Declaration:
+    if note := _NOTE.match(text):
+        after = hold_tail(text[note.end() :].lstrip(), scope)
+        tail = replace(after, why=reason(note[1])) if after.channels else hold_tail(text, scope)
+    else:
+        tail = hold_tail(text, scope)
+    return Declaration(Kind.TWINS, why=tail.why, channels=tail.channels)
+
+
+def _declare(kind: Kind, item: Item, tail: Tail) -> list[Declaration]:
+    likeness, why = Likeness.SAME, reason(item.note) or tail.why
+    if kind is Kind.TWINS:
+        likeness, why = _likeness(reason(item.note), tail.why)
+    return [
+        Declaration(kind, None, target, why, likeness, tail.channels)
+        for target in item.mention.references
+    ]
+
+
+def _likeness(note: str, why: str) -> tuple[Likeness, str]:
+    for text, fallback in ((note, why), (why, note)):
+        if found := _LIKENESS.match(text):
+            return Likeness(found[1].lower()), text[found.end() :] or fallback
+        word = text.partition(":")[0]
+        if meant := closest(word, (Likeness.ADAPTED, Likeness.PARTIAL), cutoff=0.8):
+            raise Unreadable(Problem(Code.MISSPELT_RULE, found=word, suggestion=str(meant)))
+    return Likeness.SAME, note or why
+
+
+def require_reason(rule: Declaration) -> None:
+    """A twin that differs, or is missing on purpose, passes only with its reason shown."""
+    if rule.kind is Kind.TWINS and not rule.why:
+        if rule.target is None:
+            raise Unreadable(Problem(Code.MISSING_REASON, found="none"))
+        if rule.likeness is not Likeness.SAME:
+            raise Unreadable(Problem(Code.MISSING_REASON, found=rule.likeness.value))
+
+
+def references_of(items: list[Item]) -> tuple[Reference, ...]:
+    return tuple(reference for item in items for reference in item.mention.references)

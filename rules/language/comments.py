@@ -1,0 +1,136 @@
+"""The commands in a comment or a review."""
+
+import re
+from dataclasses import dataclass, replace
+
+from rules.language.arguments import Arguments, take_references
+from rules.language.clauses import MAX_REFERENCES
+from rules.language.commands import Command, Declare
+from rules.language.problems import Code, Problem, Unreadable, closest
+from rules.language.prose import Line, own_lines
+from rules.language.scope import Scope
+from rules.language.syntax import ADD, BY_NAME, PREFIX, Syntax, take_name
+from rules.language.typed import tidy
+
+MAX_COMMANDS = 20
+
+_SLASH_WORD = re.compile(r"^ *(/merge train|/m[\w-]{7,13})(?=[:.!,]?(?:\s|$))", re.I | re.M)
+_ADD_OPTION = re.compile(
+    r"(?:--)?(?:with[-_ ]needs|priority|hotfix|head=|sha=)|@?[0-9a-f]{7}", re.I
+)
+_OTHER_BOTS_WORDS = {
+    "merge": "add",
+    "queue": "add",
+    "land": "add",
+    "r+": "add",
+    "r-": "cancel",
+    "remove": "cancel",
+    "dequeue": "cancel",
+    "stop": "cancel",
+    "requires": "needs",
+    "block": "hold",
+    "backport": "port",
+    "cherry-pick": "port",
+    "thaw": "unfreeze",
+    "with-needs": "add with-needs",
+    "hotfix": "add hotfix",
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Request:
+    name: str
+    command: Command
+    line: int
+    text: str
+    """The whole line, for a reply to quote."""
+    needs_write: bool
+
+
+@dataclass(frozen=True, slots=True)
+class Comment:
+    """All or nothing: a mistyped `needs` must not let the `add` under it run."""
+
+    requests: tuple[Request, ...] = ()
+    problems: tuple[Problem, ...] = ()
+
+
+def holds_command(body: str) -> bool:
+    """Whether a comment calls for an answer. Only one that may is parsed as Markdown."""
+    try:
+        return bool(_command_lines(body))
+    except Unreadable:
+        return True
+
+
+def read_comment(body: str, scope: Scope) -> Comment:
+    try:
+        lines = _command_lines(body)
+    except Unreadable as error:
+        return Comment(problems=(error.problem,))
+    if len(lines) > MAX_COMMANDS:
+        excess = Problem(Code.TOO_MANY_COMMANDS, lines[MAX_COMMANDS].number, limit=MAX_COMMANDS)
+        return Comment(problems=(excess,))
+    requests, problems = [], []
+    for line in lines:
+        try:
+            requests.append(_read_line(line, scope))
+        except Unreadable as error:
+            problems.append(replace(error.problem, line=line.number))
+    declared = [each.command for each in requests if isinstance(each.command, Declare)]
+    if sum(len(each.rules) for each in declared) > MAX_REFERENCES:
+        problems.append(Problem(Code.TOO_MANY_RULES, limit=MAX_REFERENCES))
+    return Comment(problems=tuple(problems)) if problems else Comment(tuple(requests))
+
+
+def _calls_us(text: str) -> bool:
+    found = _SLASH_WORD.match(text.lstrip())
+    return found is not None and bool(closest(found[1], [PREFIX], cutoff=0.85))
+
+
+def _command_lines(body: str) -> list[Line]:
+    """A command opens its line as typed, so none in a list, a table, a heading or a link runs."""
+    typed = {number for number, text in enumerate(tidy(body).split("\n"), 1) if _calls_us(text)}
+    if not typed:
+        return []
+    lines = []
+    for line in own_lines(body):
+        if line.number in typed and _calls_us(line.text):
+            typed.remove(line.number)
+            lines.append(line)
+    return lines
+
+
+def _read_line(line: Line, scope: Scope) -> Request:
+    prefix = _SLASH_WORD.match(line.text)
+    assert prefix is not None
+    if prefix[1].lower() != PREFIX:
+        raise Unreadable(Problem(Code.UNKNOWN_COMMAND, found=prefix[1], suggestion=PREFIX))
+    syntax, arguments = _split(line.text[prefix.end() :].lstrip(":.!, "), scope)
+    try:
+        command = syntax.read(arguments)
+    except Unreadable as error:
+        raise Unreadable(replace(error.problem, key=f"{PREFIX} {syntax.name}")) from None
+    if isinstance(command, Declare):
+        command = Declare(tuple(replace(rule, line=line.number) for rule in command.rules))
+    return Request(syntax.name, command, line.number, line.text, syntax.needs_write)
+
+
+def _split(text: str, scope: Scope) -> tuple[Syntax, Arguments]:
+    syntax, rest = take_name(text)
+    if syntax:
+        return syntax, Arguments(rest, scope)
+    subjects, after = take_references(text, scope)
+    syntax, rest = take_name(after)
+    if syntax and syntax.takes_subject:
+        return syntax, Arguments(rest, scope, subjects)
+    if not text or (_ADD_OPTION.match(text) and not syntax):
+        return ADD, Arguments(text, scope)
+    if subjects and (syntax or not after):
+        key = f"{PREFIX} {(syntax or ADD).name}"
+        raise Unreadable(Problem(Code.BAD_ARGUMENT, key=key, found=str(subjects[0])))
+    word = after.partition(" ")[0]
+    meant = closest(word, [*BY_NAME, *_OTHER_BOTS_WORDS])
+    meant = BY_NAME[meant].name if meant in BY_NAME else _OTHER_BOTS_WORDS.get(meant, "")
+    suggestion = f"{PREFIX} {meant}" if meant else ""
+    raise Unreadable(Problem(Code.UNKNOWN_COMMAND, found=word, suggestion=suggestion))

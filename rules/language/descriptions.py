@@ -1,0 +1,218 @@
+"""The rules in a pull request's description."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+from rules.language.clauses import (
+    MAX_REFERENCES,
+    Item,
+    opens_with_reference,
+    read_clause,
+    refuse_ambiguity,
+    require_reason,
+    take_items,
+)
+from rules.language.problems import MAX_PROBLEMS, Code, Problem, Unreadable, closest
+from rules.language.prose import Line, own_lines
+from rules.language.references import HINT
+from rules.language.scope import Scope
+from rules.language.typed import tidy
+from rules.vocabulary import Declaration, Kind
+
+KEYS = {
+    Kind.NEEDS: "Depends-On",
+    Kind.AFTER: "After",
+    Kind.TAKE_WITH: "Take-With",
+    Kind.TWINS: "Twin",
+    Kind.SUPERSEDES: "Supersedes",
+    Kind.INCLUDES: "Includes",
+    Kind.PAIRS_WITH: "Pairs-With",
+    Kind.HOLD: "Do-Not-Merge",
+}
+_KINDS = {key.lower().replace("-", ""): kind for kind, key in KEYS.items()} | {"twins": Kind.TWINS}
+_EVERYDAY_WORDS = (Kind.AFTER, Kind.INCLUDES)
+
+_MAY_HOLD_RULES = re.compile(r"[:\uff1a]|depends", re.I)
+_DECORATION = r"(?:[^\w\s`#>\"'\u201c\u2018(/~]{1,4} ?)?"
+_KEYED = re.compile(rf"{_DECORATION}([A-Za-z][A-Za-z _-]{{2,15}}?)[*_]* ?[:\uff1a][*_]* ?(.*)")
+_DEPENDS_ON = re.compile(rf"{_DECORATION}depends[ _-]?on\b ?(.*)", re.I)
+_NOTHING = re.compile(
+    r"[-\u2013\u2014. ]*|(?:none|n/?a|nothing|no|false)\b[.!]?(?: ?[-(].*)?", re.I
+)
+_ANOTHER_MEANING = ("ed", "by", "in")
+"""`Superseded:` and `Included in:` are no misspellings."""
+_GOES_ON = (",", " and", "&", "+")
+_ASIDE = re.compile(r"\([^()]*\)")
+
+
+@dataclass(frozen=True, slots=True)
+class Description:
+    rules: tuple[Declaration, ...] = ()
+    problems: tuple[Problem, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class _Key:
+    kind: Kind
+    value: str
+    colon: bool = True
+
+
+def read_description(body: str, scope: Scope) -> Description:
+    if not _MAY_HOLD_RULES.search(tidy(body)):
+        return Description()
+    try:
+        lines = own_lines(body)
+    except Unreadable as error:
+        return Description(problems=(error.problem,))
+    rules: dict[Declaration, Declaration] = {}
+    problems: list[Problem] = []
+    for count, found in enumerate(_read_lines(lines, scope)):
+        if isinstance(found, Problem):
+            problems.append(found)
+        elif count - len(problems) >= MAX_REFERENCES:
+            problems.append(Problem(Code.TOO_MANY_RULES, found.line, limit=MAX_REFERENCES))
+            break
+        else:
+            rules.setdefault(replace(found, line=None), found)
+    return Description(tuple(rules.values()), tuple(problems[:MAX_PROBLEMS]))
+
+
+def _read_lines(lines: list[Line], scope: Scope) -> Iterator[Declaration | Problem]:
+    for index, line in enumerate(lines):
+        if key := _key_of(line.text):
+            yield from _read_key(key, line, _following(lines, index), scope)
+        elif problem := _misspelt_key(line, scope):
+            yield problem
+
+
+def _letters(key: str) -> str:
+    return re.sub("[ _-]", "", key).lower()
+
+
+def _key_of(text: str) -> _Key | None:
+    if (keyed := _KEYED.match(text)) and (kind := _KINDS.get(_letters(keyed[1]))):
+        return _Key(kind, keyed[2])
+    bare = _DEPENDS_ON.match(text)
+    return _Key(Kind.NEEDS, bare[1], colon=False) if bare else None
+
+
+def _misspelt_key(line: Line, scope: Scope) -> Problem | None:
+    keyed = _KEYED.match(line.text)
+    if keyed is None or _letters(keyed[1]).endswith(_ANOTHER_MEANING):
+        return None
+    meant = closest(_letters(keyed[1]), _KINDS, cutoff=0.85)
+    if meant and (_KINDS[meant] is Kind.HOLD or opens_with_reference(keyed[2], scope)):
+        key = KEYS[_KINDS[meant]]
+        return Problem(Code.MISSPELT_RULE, line.number, found=keyed[1], suggestion=key)
+    return None
+
+
+def _following(lines: list[Line], index: int) -> list[Line]:
+    """The lines that may carry a key's list on: the bullets under it, else the next lines."""
+    key = lines[index]
+    following: list[Line] = []
+    for position in range(index + 1, len(lines)):
+        line = lines[position]
+        first = following[0] if following else line
+        if _key_of(line.text) or line.heading:
+            break
+        if first.opens_item and first.depth > key.depth:
+            if line.depth <= key.depth:
+                break
+        elif line.block != first.block or line.opens_item or line.depth != key.depth:
+            break
+        following.append(line)
+    return following
+
+
+def _only_references(text: str) -> bool:
+    try:
+        items, rest = take_items(text)
+    except Unreadable:
+        return True
+    return bool(items) and not items[0].mention.spaced and rest in ("", ".")
+
+
+def _is_rule(key: _Key, value: str, scope: Scope) -> bool:
+    """`After: 12 ms` and `depends on the weather` are prose. Under other keys, nothing is."""
+    if opens_with_reference(value, scope):
+        return True
+    if not key.colon:
+        return False
+    return key.kind not in _EVERYDAY_WORDS or HINT.search(_ASIDE.sub("", value)) is not None
+
+
+def _bullets(key: _Key, line: Line, following: list[Line], scope: Scope) -> list[Line]:
+    """Those that belong to an empty key. A template may put an unrelated list after one."""
+    bullets = [
+        each
+        for each in following
+        if (each.opens_item and each.depth == following[0].depth)
+        or opens_with_reference(each.text, scope)
+    ]
+    if any(opens_with_reference(each.text, scope) for each in bullets):
+        return bullets
+    if not key.colon or key.kind in _EVERYDAY_WORDS:
+        return []
+    adjacent = bullets[0].number == line.number + 1 and bullets[0].checked is None
+    return bullets if adjacent or HINT.search(bullets[0].text) else []
+
+
+def _values(key: _Key, line: Line, following: list[Line], scope: Scope) -> list[tuple[int, str]]:
+    """The key's own value and those that carry it on, each with its line."""
+    if key.value and not _is_rule(key, key.value, scope):
+        return []
+    values = [(line.number, key.value)]
+    if not key.value and following and following[0].opens_item:
+        return [(each.number, each.text) for each in _bullets(key, line, following, scope)]
+    for each in following:
+        last = values[-1][1]
+        open_ended = each.block == line.block and (not last or last.endswith(_GOES_ON))
+        if _only_references(each.text) or (open_ended and opens_with_reference(each.text, scope)):
+            values.append((each.number, each.text))
+        else:
+            break
+    return values
+
+
+def _is_nothing(kind: Kind, value: str) -> bool:
+    if kind is Kind.TWINS and value.lower().startswith("none") and value[4:].strip(".! "):
+        return False
+    return _NOTHING.fullmatch(value) is not None
+
+
+def _read_hold(key: _Key, line: Line, scope: Scope) -> Iterator[Declaration]:
+    # An empty `Do-Not-Merge:` says what it means, unless it is a template's unticked box.
+    denied = key.value.lower().rstrip(".") in ("no", "none", "n/a", "na", "false", "-")
+    if not denied and (key.value or line.checked is not False):
+        yield replace(read_clause(key.kind, key.value, scope).rules[0], line=line.number)
+
+
+def _read_key(
+    key: _Key, line: Line, following: list[Line], scope: Scope
+) -> Iterator[Declaration | Problem]:
+    if key.kind is Kind.HOLD:
+        yield from _read_hold(key, line, scope)
+        return
+    foreign: list[Item] = []
+    for number, value in _values(key, line, following, scope):
+        if _is_nothing(key.kind, value):
+            continue
+        try:
+            clause = read_clause(key.kind, value, scope, prose=not key.colon)
+            refuse_ambiguity([*foreign, *clause.items], scope)
+            for rule in clause.rules:
+                require_reason(rule)
+        except Unreadable as error:
+            yield replace(error.problem, line=number, key=KEYS[key.kind])
+            continue
+        own = {None, *scope.own_names}
+        named = [item for item in clause.items if _lower(item.mention.repo) not in own]
+        foreign = named[-1:] or foreign
+        yield from (replace(rule, line=number) for rule in clause.rules)
+
+
+def _lower(name: str | None) -> str | None:
+    return name and name.lower()

@@ -1,0 +1,252 @@
+"""The lines of a Markdown text that are its author's own words.
+
+Quotes, code and HTML comments are left out, as GitHub would render them. Emphasis is dropped, a
+code span keeps its backticks, and a link to a pull request or a commit becomes its address.
+"""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cache
+
+from markdown_it import MarkdownIt
+from markdown_it.rules_inline import StateInline
+from markdown_it.token import Token
+
+from rules.language.problems import Code, Problem, Unreadable
+from rules.language.references import is_reference_url
+from rules.language.typed import tidy
+
+MAX_CHARACTERS = 262_144
+"""GitHub stores at most this many bytes of a description or a comment."""
+MAX_NESTING = 40
+
+_TAG = re.compile(r"<(/?)([A-Za-z][A-Za-z0-9-]*+)(?:[\s/][^<>]*)?>")
+_HTML = re.compile(rf"<!--|{_TAG.pattern}|\n")
+_HREF = re.compile(r"""href=["']([^"']*)""")
+_NOT_OWN_WORDS = frozenset(
+    {"blockquote", "code", "kbd", "pre", "q", "samp", "script", "style", "textarea", "tt"}
+)
+_CHECKBOX = re.compile(r"\[([ xX])\](?: |$)")
+
+
+@dataclass(frozen=True, slots=True)
+class Line:
+    number: int
+    text: str
+    """With single spaces, and without its list marker and check box."""
+    block: int
+    """Lines of one paragraph share it."""
+    depth: int = 0
+    """How many lists it lies in."""
+    opens_item: bool = False
+    checked: bool | None = None
+    heading: int = 0
+    """The level, for a heading."""
+
+
+@dataclass(frozen=True, slots=True)
+class Fence:
+    info: str
+    content: str
+    line: int
+    """Of the opening fence."""
+
+
+def own_lines(body: str) -> list[Line]:
+    """Raises `Unreadable` past a limit."""
+    return _Reader(body).lines
+
+
+def own_fences(body: str) -> list[Fence]:
+    """The fenced blocks outside quotes and comments. Raises `Unreadable` past a limit."""
+    return _Reader(body).fences
+
+
+def _line_end(state: StateInline, silent: bool) -> bool:
+    """Unlike the library's line breaks, these keep their place: a code span may hide some."""
+    if not state.src.startswith(("\n", "\\\n"), state.pos):
+        return False
+    state.pos = state.src.index("\n", state.pos) + 1
+    if not silent:
+        state.push("line_end", "", 0).meta["next"] = state.pos
+    return True
+
+
+def _inline_html(state: StateInline, silent: bool) -> bool:
+    """The library's rule searches to the end of the paragraph for every unclosed comment."""
+    start = state.pos
+    if state.src.startswith("<!--", start):
+        closers = state.env.setdefault("last_closers", {})
+        if state.src not in closers:
+            closers[state.src] = state.src.rfind("-->")
+        if closers[state.src] < start + 2:
+            return False
+        end = state.src.index("-->", start + 2) + 3
+    elif tag := _TAG.match(state.src, start):
+        end = tag.end()
+    else:
+        return False
+    if end > state.posMax:
+        return False
+    if not silent:
+        state.push("html_inline", "", 0).content = state.src[start:end]
+    state.pos = end
+    return True
+
+
+@cache
+def _parser() -> MarkdownIt:
+    parser = MarkdownIt("commonmark", {"maxNesting": MAX_NESTING})
+    parser.enable(["table", "strikethrough"])
+    parser.inline.ruler.at("newline", _line_end)
+    parser.inline.ruler.at("html_inline", _inline_html)
+    return parser
+
+
+def _tokens(body: str) -> list[Token]:
+    if len(body) > MAX_CHARACTERS:
+        raise Unreadable(Problem(Code.TOO_LARGE, limit=MAX_CHARACTERS))
+    tokens = _parser().parse(tidy(body))
+    for token in tokens:
+        # The library skips the rest of a text that nests deeper, and a rule may stand there.
+        if token.level >= MAX_NESTING - 1:
+            line = token.map[0] + 1 if token.map else None
+            raise Unreadable(Problem(Code.TOO_DEEP, line, limit=MAX_NESTING // 2 - 1))
+    return tokens
+
+
+class _Reader:
+    def __init__(self, body: str) -> None:
+        self.lines: list[Line] = []
+        self.fences: list[Fence] = []
+        self._words: list[str] = []
+        self._own: bool | None = None
+        """Whether the current line opens with the author's own words. None while it is blank."""
+        self._number = self._block = self._depth = self._heading = 0
+        self._quotes = self._tags = self._struck = 0
+        self._opens_item = self._in_comment = self._in_row = self._in_link = False
+        for token in _tokens(body):
+            self._block += 1
+            self._read_block(token)
+
+    def _read_block(self, token: Token) -> None:
+        if token.type.startswith("blockquote"):
+            self._quotes += token.nesting
+        elif self._quotes:
+            return
+        elif token.type.startswith("list_item"):
+            self._depth += token.nesting
+            self._opens_item = token.nesting > 0
+        elif token.type.startswith("heading"):
+            self._heading = int(token.tag[1]) if token.nesting > 0 else 0
+        elif token.type.startswith("tr_"):
+            self._end_line()
+            self._in_row = token.nesting > 0
+        elif token.map:
+            self._number = token.map[0] + 1
+            self._read_leaf(token)
+
+    def _read_leaf(self, token: Token) -> None:
+        if token.type == "html_block":
+            self._read_html(token.content)
+        elif self._in_comment:
+            self._in_comment = "-->" not in token.content
+        elif token.type == "fence" and not self._tags:
+            self.fences.append(Fence(token.info.strip(), token.content, self._number))
+        elif token.type == "inline":
+            if self._in_row and self._words and token.content:
+                self._words.append(" | ")
+            self._read_inline(token)
+        if not self._in_row:
+            self._end_line()
+
+    def _read_inline(self, token: Token) -> None:
+        counted = 0
+        for child in token.children or ():
+            if child.type == "line_end":
+                self._end_line()
+                self._number += token.content.count("\n", counted, child.meta["next"])
+                counted = child.meta["next"]
+            elif child.type in ("s_open", "s_close"):
+                self._struck += child.nesting
+            elif child.type == "link_open":
+                self._open_link(str(child.attrs["href"]))
+            elif child.type == "link_close":
+                self._in_link = False
+            elif child.type == "html_inline":
+                self._read_tag(_TAG.match(child.content))
+            elif child.type == "code_inline":
+                self._write(f"`{child.content}`")
+            elif child.type == "text":
+                self._write(child.content)
+        self._in_link = False
+
+    def _read_html(self, html: str) -> None:
+        for piece in self._html_pieces(html):
+            if isinstance(piece, str):
+                self._write(piece)
+            elif piece[0] == "\n":
+                self._end_line()
+                self._number += 1
+            else:
+                self._read_tag(piece)
+                self._number += piece[0].count("\n")
+        self._in_link = False
+
+    def _html_pieces(self, html: str) -> Iterator[str | re.Match[str]]:
+        start = 0
+        while start < len(html):
+            if self._in_comment:
+                end = html.find("-->", start)
+                if end < 0:
+                    return
+                self._number += html.count("\n", start, end)
+                self._in_comment, start = False, end + 3
+                continue
+            found = _HTML.search(html, start)
+            yield html[start : found.start() if found else None]
+            if found is None:
+                return
+            if found[0] == "<!--":
+                self._in_comment, start = True, found.start() + 2
+            else:
+                yield found
+                start = found.end()
+
+    def _read_tag(self, tag: re.Match[str] | None) -> None:
+        name, closes = (tag[2].lower(), bool(tag[1])) if tag else ("", False)
+        if name in _NOT_OWN_WORDS:
+            self._tags = max(0, self._tags + (-1 if closes else 1))
+        elif name in ("br", "p", "li", "summary") and not self._in_row:
+            self._end_line()
+        elif name == "a" and closes:
+            self._in_link = False
+        elif name == "a" and tag and (href := _HREF.search(tag[0])):
+            self._open_link(href[1])
+
+    def _open_link(self, url: str) -> None:
+        # A label such as `#393` may hide another repository, so the address wins.
+        if is_reference_url(url):
+            self._write(f" {url} " if self._words and self._words[-1][-1:].isalnum() else url)
+            self._in_link = True
+
+    def _write(self, text: str) -> None:
+        if self._in_link or self._struck:
+            return
+        if self._own is None and text.strip():
+            self._own = not self._tags
+        self._words.append(text)
+
+    def _end_line(self) -> None:
+        text = " ".join(tidy("".join(self._words)).split())
+        own, self._own, self._words = self._own, None, []
+        if own is None:
+            return
+        box = _CHECKBOX.match(text) if self._opens_item else None
+        checked = box[1] != " " if box else None
+        text = text[box.end() :] if box else text
+        if own:
+            place = self._block, self._depth, self._opens_item, checked, self._heading
+            self.lines.append(Line(self._number, text, *place))
+        self._opens_item = False

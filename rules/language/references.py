@@ -1,0 +1,105 @@
+"""References to pull requests and commits, in every way that people write them."""
+
+import re
+from dataclasses import dataclass
+
+from rules.language.problems import Code, Problem, Unreadable
+from rules.vocabulary import Reference
+
+MAX_RANGE = 100
+_MAX_NUMBER = 2**31 - 1
+
+NAME = r"[A-Za-z0-9_.][A-Za-z0-9_.-]{0,99}"
+FULL_NAME = rf"[A-Za-z0-9][A-Za-z0-9_-]{{0,38}}/{NAME}"
+SHA = r"[0-9a-fA-F]{7,40}"
+_REPO = rf"(?:{FULL_NAME}|{NAME})"
+_END = r"(?![\w#@]|\.[0-9])"
+_DASH = r"(?:[-\u2013\u2014]|\.\.\.?)"
+_FILLER = r"(?:pull requests?|pulls?|prs?|commits?|issues?|both|also|then|the|on|see)"
+_NO_NAME = rf"(?!(?:{_FILLER}|and|or|with|plus|to|in|not|of|by|from|for|as)\b)"
+
+_URL = re.compile(
+    rf"(?:https?://[^\s/]{{1,255}}|(?:www\.)?github\.com)/(?P<repo>{FULL_NAME})/"
+    rf"(?:(?:pulls?|issues)/(?P<number>[0-9]+)|commits?/(?P<commit>{SHA}))(?!\w)"
+    r"(?:\.diff|\.patch)?(?:[/?#](?:[\w/?#=&%.-]{0,300}[\w/])?)?",
+    re.I,
+)
+_NUMBER = re.compile(
+    rf"(?:{_FILLER} ?){{0,3}}(?=#)" rf"|(?:{_FILLER} ){{0,3}}(?P<repo>{_REPO})(?=#)",
+    re.I,
+)
+_SPACED_REPO = re.compile(
+    rf"(?:{_FILLER} ){{0,3}}{_NO_NAME}(?P<repo>{_REPO}) (?:(?:prs?|pull requests?) ?)?(?=#)", re.I
+)
+_SPAN = re.compile(
+    rf"#(?P<first>[0-9]+)(?:@(?P<head>{SHA})"
+    rf"|(?:{_DASH}| {_DASH} (?=#|[0-9]+(?:,|$)))#?(?P<last>[0-9]+))?{_END}(?!{_DASH}#?[0-9])"
+)
+_COMMIT = re.compile(rf"(?:{_FILLER} ){{0,3}}(?P<repo>{_REPO})?@(?P<commit>{SHA}){_END}", re.I)
+_BARE_COMMIT = re.compile(
+    # A run of digits is more likely a measurement, and a run of letters a word.
+    rf"(?:commits? `?)?(?=[0-9]{{0,39}}[a-f])(?=[a-f]{{0,39}}[0-9])(?P<commit>{SHA}){_END}(?![-/])",
+    re.I,
+)
+_FILLERS = re.compile(rf"(?:{_FILLER} ){{0,3}}", re.I)
+HINT = re.compile(rf"#[0-9]|@{SHA}\b|/(?:pulls?|issues)/[0-9]|/commits?/{SHA}")
+"""Finds what may be a reference, anywhere in a text."""
+
+
+@dataclass(frozen=True, slots=True)
+class Mention:
+    """One reference or one range, and where it stands in its text."""
+
+    references: tuple[Reference, ...]
+    start: int
+    end: int
+    head: str | None = None
+    """The commit in `#12@abc1234`."""
+    spaced: bool = False
+    """Written as `b12x #3`, where the word may be no repository at all."""
+
+    @property
+    def repo(self) -> str | None:
+        return self.references[0].repo
+
+
+def is_reference_url(url: str) -> bool:
+    return _URL.match(url) is not None
+
+
+def mention_at(text: str, start: int) -> Mention | None:
+    """Raises `Unreadable` for a number or a range that cannot be one."""
+    fillers = _FILLERS.match(text, start)
+    if found := _URL.match(text, fillers.end() if fillers else start):
+        if found["commit"]:
+            return _commit(found, start)
+        reference = Reference(found["repo"], _number(found["number"]))
+        return Mention((reference,), start, found.end())
+    for pattern in (_NUMBER, _SPACED_REPO):
+        if (named := pattern.match(text, start)) and (span := _SPAN.match(text, named.end())):
+            references = tuple(Reference(named["repo"], number) for number in _numbers(span))
+            head = span["head"] and span["head"].lower()
+            return Mention(references, start, span.end(), head, pattern is _SPACED_REPO)
+    found = _COMMIT.match(text, start) or _BARE_COMMIT.match(text, start)
+    return _commit(found, start) if found else None
+
+
+def _commit(found: re.Match[str], start: int) -> Mention:
+    reference = Reference(found.groupdict().get("repo"), commit=found["commit"].lower())
+    return Mention((reference,), start, found.end())
+
+
+def _number(digits: str) -> int:
+    if len(digits) > len(str(_MAX_NUMBER)) or not 0 < int(digits) <= _MAX_NUMBER:
+        raise Unreadable(Problem(Code.BAD_REFERENCE, found=f"#{digits}"))
+    return int(digits)
+
+
+def _numbers(span: re.Match[str]) -> range:
+    first = _number(span["first"])
+    digits = span["last"] or span["first"]
+    if len(digits) > len(str(_MAX_NUMBER)) or int(digits) - first >= MAX_RANGE:
+        raise Unreadable(Problem(Code.RANGE_TOO_LONG, found=span[0], limit=MAX_RANGE))
+    if int(digits) < first:
+        raise Unreadable(Problem(Code.BACKWARD_RANGE, found=span[0]))
+    return range(first, _number(digits) + 1)
