@@ -1,11 +1,48 @@
 """The App and its installations. All but `repositories` are asked as the App itself."""
 
+from collections.abc import Mapping
 from typing import Literal
 
 from pydantic import AliasChoices, AliasPath, AwareDatetime, Field
 
 from bot.github.api import Api, found
 from bot.github.shapes import Shape
+from rules.project import Repo
+
+PERMISSIONS = {
+    "actions": "read",
+    "administration": "read",
+    "checks": "write",
+    "contents": "write",
+    "issues": "write",
+    "merge_queues": "read",
+    "metadata": "read",
+    "pull_requests": "write",
+    "statuses": "write",
+    "workflows": "write",
+}
+"""What the bot needs. docs/install.md gives the reason for each."""
+
+EVENTS = (
+    "check_run",
+    "check_suite",
+    "issue_comment",
+    "issues",
+    "merge_group",
+    "pull_request",
+    "pull_request_review",
+    "push",
+    "repository",
+    "status",
+)
+
+
+def missing_permissions(granted: Mapping[str, str]) -> dict[str, str]:
+    return {
+        name: level
+        for name, level in PERMISSIONS.items()
+        if granted.get(name) not in (level, "write", "admin")
+    }
 
 
 class App(Shape):
@@ -42,6 +79,10 @@ class HeldRepository(Shape):
     default_branch: str
     private: bool
     archived: bool = False
+
+    @property
+    def repo(self) -> Repo:
+        return Repo(self.id, self.full_name, self.default_branch, self.private)
 
 
 async def get(app: Api) -> App:

@@ -4,7 +4,7 @@ import json
 from dataclasses import dataclass
 from typing import Annotated, Any
 
-from pydantic import AliasChoices, AliasPath, BaseModel, Field, ValidationError
+from pydantic import AliasChoices, AliasPath, BaseModel, BeforeValidator, Field, ValidationError
 
 _Id = Annotated[int, Field(ge=0, lt=2**63)]
 _Name = Annotated[str, Field(max_length=1024)]
@@ -25,6 +25,8 @@ class Hint(BaseModel, frozen=True, validate_by_name=True):
     repository_name: _Name | None = _at("repository.full_name")
     number: _Id | None = _at("pull_request.number", "issue.number")
     merged: bool | None = _at("pull_request.merged")
+    body_edited: Annotated[bool, BeforeValidator(bool)] | None = _at("changes.body")
+    """GitHub also sends `edited` for a title, a base, or a review that was only submitted."""
     comment_id: _Id | None = _at("comment.id")
     review_id: _Id | None = _at("review.id")
     ref: _Name | None = _at("ref", "merge_group.head_ref")

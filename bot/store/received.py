@@ -5,10 +5,12 @@ from dataclasses import asdict, dataclass, fields
 from datetime import datetime
 from typing import Literal
 
-from sqlalchemy import BigInteger, Boolean, Column, Index, Table, Text, select
+from sqlalchemy import BigInteger, Boolean, Column, ColumnElement, Index, Table, Text, select
 from sqlalchemy.ext.asyncio import AsyncConnection
 
+from bot.store.copies.repositories import KEPT_FOR, long_gone, repositories
 from bot.store.database import insert_for, upsert
+from bot.store.pruning import prune_when
 from bot.store.tables import Moment, Words, metadata
 from rules.keys import RepoId, Sha
 
@@ -47,11 +49,26 @@ reruns = Table(
     "reruns",
     metadata,
     Column("repo", BigInteger, primary_key=True),
-    Column("commit", Text, primary_key=True),
+    Column("commit", Words, primary_key=True),
     Column("asked_at", Moment, nullable=False),
 )
 
 _PER_QUERY = 1000
+
+
+def _too_old_to_run(table: Table, time: str, now: datetime) -> ColumnElement[bool]:
+    """Its row is no longer what keeps it from running again."""
+    floor = select(repositories.c.commands_since).where(repositories.c.id == table.c.repo)
+    behind = table.c[time] < floor.correlate(table).scalar_subquery()
+    return behind & (table.c[time] < now - KEPT_FOR)
+
+
+prune_when(passed_posts, lambda now: _too_old_to_run(passed_posts, "passed_at", now))
+prune_when(
+    received_commands,
+    lambda now: received_commands.c.handled & _too_old_to_run(received_commands, "posted_at", now),
+)
+prune_when(reruns, lambda now: long_gone(reruns.c.repo, now))
 
 
 @dataclass(frozen=True, slots=True)

@@ -4,12 +4,17 @@ from collections.abc import Awaitable, Callable, Mapping
 
 from bot.store.work import Lease, Row
 from bot.work.prune import prune
+from bot.work.refresh import installations, membership
+from bot.work.refresh import lane as refresh
 from bot.work.services import Services
 
 Lane = Callable[[Services, Lease], Awaitable[float | None]]
 """Returns the seconds until it wants to run again unprompted. An exception backs its row off."""
 
 LANES: Mapping[str, Lane] = {
+    "installation": installations.run,
+    "refresh": refresh.run,
+    "membership": membership.run,
     "prune": prune,
 }
 

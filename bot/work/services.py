@@ -9,11 +9,14 @@ from cachetools import LRUCache
 
 from bot.clock import Clock
 from bot.effects import Effects
+from bot.git.mirrors import Mirrors
+from bot.git.repository import Repository
 from bot.github.client import GitHub, RepoApi
 from bot.store.copies.repositories import RepoCopy
 from bot.store.database import Database, open_database
 from bot.work.metrics import Metrics
 from bot.work.settings import Settings
+from rules.keys import RepoId
 
 _T = TypeVar("_T")
 _CACHES = 256
@@ -26,6 +29,7 @@ class Services:
     effects: Effects
     database: Database
     github: GitHub
+    mirrors: Mirrors
     metrics: Metrics = field(default_factory=Metrics)
     _caches: LRUCache[Hashable, Any] = field(default_factory=lambda: LRUCache(_CACHES))
 
@@ -40,6 +44,9 @@ class Services:
         """A repository in reach, as its installation sees it."""
         assert copy.installation is not None
         return self.github.repo(copy.installation, copy.repo.full_name)
+
+    def mirror(self, repo: RepoId, api: RepoApi) -> Repository:
+        return self.mirrors.repository(repo, api.clone_url, api.token)
 
 
 def github_client(settings: Settings, clock: Clock, effects: Effects) -> GitHub:
@@ -64,4 +71,5 @@ async def open_services(
         )
         github = github_client(settings, clock, effects)
         stack.push_async_callback(github.close)
-        yield Services(settings, clock, effects, database, github)
+        mirrors = Mirrors(settings.data / "mirrors", clock, effects)
+        yield Services(settings, clock, effects, database, github, mirrors)

@@ -2,13 +2,14 @@
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
-from datetime import datetime
 
 from sqlalchemy import BigInteger, Column, Table, select
 from sqlalchemy.ext.asyncio import AsyncConnection
 
+from bot.store.copies.repositories import long_gone
 from bot.store.database import upsert
-from bot.store.tables import Moment, Typed, metadata
+from bot.store.pruning import prune_when
+from bot.store.tables import Typed, metadata
 from rules.keys import RepoId
 
 
@@ -28,8 +29,8 @@ issues = Table(
     Column("repo", BigInteger, primary_key=True),
     Column("number", BigInteger, primary_key=True),
     Column("issue", Typed(IssueCopy), nullable=False),
-    Column("stored_at", Moment, nullable=False),
 )
+prune_when(issues, lambda now: long_gone(issues.c.repo, now))
 
 
 async def of(connection: AsyncConnection, repos: Collection[RepoId]) -> list[IssueCopy]:
@@ -47,11 +48,10 @@ async def store(
     connection: AsyncConnection,
     repo: RepoId,
     changed: Mapping[int, IssueCopy | None],
-    now: datetime,
 ) -> None:
     """None deletes the copy."""
     rows = [
-        {"repo": repo, "number": number, "issue": issue, "stored_at": now}
+        {"repo": repo, "number": number, "issue": issue}
         for number, issue in changed.items()
         if issue is not None
     ]

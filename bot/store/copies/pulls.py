@@ -8,8 +8,9 @@ from typing import Any
 from sqlalchemy import BigInteger, Column, Index, Table, Text, select
 from sqlalchemy.ext.asyncio import AsyncConnection
 
-from bot.store.copies.repositories import next_revision
+from bot.store.copies.repositories import KEPT_FOR, long_gone, next_revision
 from bot.store.database import insert_for, upsert
+from bot.store.pruning import prune_when
 from bot.store.tables import Moment, Typed, Words, metadata
 from rules.keys import PullKey, RepoId
 from rules.pulls import Pull, PullState
@@ -25,6 +26,14 @@ pulls = Table(
     Column("revision", BigInteger, nullable=False),
     Column("stored_at", Moment, nullable=False),
     Index(None, "repo", "revision"),
+)
+# Merged ones stay: their rules still bind, and their changes may still lack twins.
+prune_when(
+    pulls,
+    lambda now: (
+        long_gone(pulls.c.repo, now)
+        | (pulls.c.state == PullState.CLOSED.value) & (pulls.c.stored_at < now - KEPT_FOR)
+    ),
 )
 
 # A description's rules are fixed when its pull request merges. Not disposable.

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Any
 
 from sqlalchemy import (
@@ -66,6 +66,14 @@ repository_names = Table(
     Column("name", Text, primary_key=True),
     Column("repo", BigInteger, nullable=False, index=True),
 )
+
+
+KEPT_FOR = timedelta(days=30)
+
+
+def long_gone(repo: ColumnElement[int], now: datetime) -> ColumnElement[bool]:
+    """For pruning: the repository has been out of reach for longer than copies are kept."""
+    return repo.in_(select(repositories.c.id).where(repositories.c.left_at < now - KEPT_FOR))
 
 
 @dataclass(frozen=True, slots=True)
@@ -134,6 +142,24 @@ async def describe(connection: AsyncConnection, repo: Repo) -> None:
 
 async def update(connection: AsyncConnection, repo: RepoId, **values: Any) -> None:
     await connection.execute(repositories.update().where(repositories.c.id == repo).values(values))
+
+
+async def release(connection: AsyncConnection, copy: RepoCopy, now: datetime) -> None:
+    """Put it out of reach, unless another installation has taken it meanwhile."""
+    held = (repositories.c.id == copy.repo.id) & (repositories.c.installation == copy.installation)
+    gone = repositories.update().where(held).values(installation=None, home=None, left_at=now)
+    await connection.execute(gone)
+
+
+async def home_of(connection: AsyncConnection, repo: RepoId) -> RepoId | None:
+    query = select(repositories.c.home).where(repositories.c.id == repo)
+    home: RepoId | None = await connection.scalar(query)
+    return home
+
+
+async def set_home(connection: AsyncConnection, repo: RepoId, home: RepoId) -> None:
+    this = (repositories.c.id == repo) & _IN_REACH
+    await connection.execute(repositories.update().where(this).values(home=home))
 
 
 async def want_sweep(connection: AsyncConnection, repo: RepoId) -> None:

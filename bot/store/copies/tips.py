@@ -7,8 +7,10 @@ from dataclasses import dataclass
 from sqlalchemy import BigInteger, Column, Table, Text, bindparam, select
 from sqlalchemy.ext.asyncio import AsyncConnection
 
+from bot.store.copies.repositories import long_gone
 from bot.store.database import upsert
-from bot.store.tables import metadata
+from bot.store.pruning import prune_when
+from bot.store.tables import Words, metadata
 from rules.keys import Branch, PullKey, RepoId, Sha
 
 tips = Table(
@@ -17,8 +19,9 @@ tips = Table(
     Column("repo", BigInteger, primary_key=True),
     Column("branch", Text, primary_key=True),
     Column("commit", Text, nullable=False),
-    Column("pusher", Text),
+    Column("pusher", Words),
 )
+prune_when(tips, lambda now: long_gone(tips.c.repo, now))
 
 _QUEUE_BRANCH = re.compile(r"gh-readonly-queue/(.+)/pr-([0-9]{1,9})-[0-9a-f]+")
 

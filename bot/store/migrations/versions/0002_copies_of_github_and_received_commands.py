@@ -20,7 +20,6 @@ def upgrade() -> None:
         sa.Column("repo", sa.BigInteger(), nullable=False),
         sa.Column("number", sa.BigInteger(), nullable=False),
         sa.Column("issue", sa.Text(), nullable=False),
-        sa.Column("stored_at", sa.DateTime(timezone=True), nullable=False),
         sa.PrimaryKeyConstraint("repo", "number", name=op.f("pk_issues")),
     )
     op.create_table(

@@ -1,0 +1,43 @@
+"""Settings from a file of `NAME=value` lines, as `setup` and `sandbox` write."""
+
+import io
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from bot.cli.exits import BadInput
+
+MAX_BYTES = 2**20
+
+EnvFile = Annotated[
+    Path | None,
+    typer.Option(
+        metavar="FILE",
+        help="Read settings from this file. Variables that are already set win.",
+        show_default=False,
+    ),
+]
+
+
+def environment(env_file: Path | None) -> Mapping[str, str]:
+    if env_file is None:
+        return os.environ
+    from dotenv import dotenv_values
+
+    try:
+        with env_file.expanduser().open("rb") as file:
+            content = file.read(MAX_BYTES + 1)
+    except OSError as error:
+        raise BadInput(
+            f"{env_file} cannot be read: {error.strerror}. Give the file that `merge-train setup` "
+            "wrote."
+        ) from None
+    if len(content) > MAX_BYTES:
+        raise BadInput(f"{env_file} is over 1 MiB. Give a file of NAME=value lines.")
+    encoding = "utf-16" if content[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig"
+    text = io.StringIO(content.decode(encoding, errors="replace"))
+    written = dotenv_values(stream=text, interpolate=False)
+    return {name: value for name, value in [*written.items(), *os.environ.items()] if value}

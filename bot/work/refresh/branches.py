@@ -1,0 +1,92 @@
+"""Reading branches and the config. Both come from git, which costs no API quota."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+from bot.git.errors import MissingObject
+from bot.git.repository import SUBMODULE, Repository
+from bot.store.copies import tips
+from bot.store.copies.tips import Tip
+from bot.work.refresh.look import Look
+from rules.config.document import MAX_BYTES
+from rules.config.reading import read_config
+from rules.config.settings import CONFIG_PATHS
+from rules.content import TooLarge, Unreadable
+from rules.keys import Sha
+from rules.pulls import Pull
+
+
+async def read_branches(look: Look) -> None:
+    wanted, repo = look.wanted, look.before.repo
+    mirror = look.services.mirror(repo.id, look.api)
+    moved = [copy.pull for copy in look.changed_pulls if _names_new_commits(look, copy.pull)]
+    if (
+        wanted.sweep
+        or wanted.branches
+        or look.file.repo != repo
+        or any(_base_may_have_moved(look, pull) for pull in moved)
+    ):
+        await _read_tips(look, mirror)
+    await mirror.fetch_commits(commit for pull in moved for commit in _commits(pull))
+
+
+def _commits(pull: Pull) -> set[Sha]:
+    return {pull.head, pull.base_commit, *filter(None, [pull.merge_commit])}
+
+
+def _names_new_commits(look: Look, pull: Pull) -> bool:
+    known = look.stored_pulls.get(pull.key.number)
+    return known is None or (_commits(pull), pull.base) != (_commits(known.pull), known.pull.base)
+
+
+def _base_may_have_moved(look: Look, pull: Pull) -> bool:
+    """Its push may not have been heard of yet. Judged on the old tip, a merge would look undone."""
+    known = look.stored_pulls.get(pull.key.number)
+    return known is None or pull.merge_commit is not None or pull.base != known.pull.base
+
+
+async def _read_tips(look: Look, mirror: Repository) -> None:
+    async with look.services.database.reading() as connection:
+        stored = await tips.of(connection, [look.before.repo.id])
+    known = {branch.name: tip for branch, tip in stored.items()}
+    fetched = await mirror.fetch_branches()
+    look.tips = _moves(known, fetched, look.wanted.pushers)
+    if fetched and look.file.repo.default_branch not in fetched:
+        await look.describe()  # It has been renamed.
+    default = look.file.repo.default_branch
+    if default in fetched and (
+        default in look.tips
+        or default != look.before.repo.default_branch
+        or look.before.cursors is None
+    ):
+        await _read_config(look, mirror, fetched[default])
+
+
+def _moves(
+    known: Mapping[str, Tip], fetched: Mapping[str, Sha], pushers: Mapping[tuple[str, Sha], str]
+) -> dict[str, Tip | None]:
+    moves: dict[str, Tip | None] = dict.fromkeys(known.keys() - fetched.keys())
+    for name, commit in fetched.items():
+        before = known.get(name)
+        pusher = before.pusher if before and before.commit == commit else None
+        tip = Tip(commit, pushers.get((name, commit), pusher))
+        if tip != before:
+            moves[name] = tip
+    return moves
+
+
+async def _read_config(look: Look, mirror: Repository, commit: Sha) -> None:
+    entries = await mirror.entries([(commit, path) for path in CONFIG_PATHS])
+    entry = next(filter(None, entries), None)
+    if entry is None:
+        look.file = replace(look.file, content=None, last_valid=None, path=CONFIG_PATHS[0])
+        return
+    (content,) = await mirror.blobs([entry.object_id], MAX_BYTES)
+    if isinstance(content, Unreadable) and entry.mode != SUBMODULE:
+        raise MissingObject(entry.object_id)
+    if not isinstance(content, bytes):
+        # Stand-ins that the reader refuses, as it would the real thing.
+        content = b"#" * (MAX_BYTES + 1) if isinstance(content, TooLarge) else b"a submodule"
+    if content != look.file.content and not read_config(content).problems:
+        look.file = replace(look.file, last_valid=content)
+    look.file = replace(look.file, content=content, path=entry.path)

@@ -1,0 +1,110 @@
+"""The `installation` lane: which repositories the App can reach. Its row 0 starts each sweep."""
+
+from datetime import datetime, timedelta
+
+from sqlalchemy.ext.asyncio import AsyncConnection
+
+from bot.github import apps
+from bot.github.apps import HeldRepository, Installation
+from bot.store import inbox
+from bot.store.copies import installations, repositories
+from bot.store.copies.repositories import RepoCopy
+from bot.store.work import Lease, wake
+from bot.work.refresh.storing import wake_project
+from bot.work.services import Services
+
+OLDEST_AT_FIRST_SIGHT = timedelta(days=1)
+"""So that a new database does not replay an old installation's commands."""
+CLOCK_DRIFT = timedelta(minutes=1)
+
+
+async def run(services: Services, lease: Lease) -> float | None:
+    async with services.database.reading() as connection:
+        deliveries = await inbox.pending(connection, lease.lane, lease.key)
+    if lease.key == 0:
+        listed = {each.id for each in await apps.installations(services.github.app)}
+        async with lease.transaction() as connection:
+            await inbox.mark_handled(connection, deliveries)
+            await _start_sweep(connection, listed)
+        return services.settings.merge_train_sweep_interval
+    if any(each.hint.action == "new_permissions_accepted" for each in deliveries):
+        services.github.installation(lease.key).credentials.discard(None)
+    started = services.clock.now()
+    installation, held = await _ask(services, lease.key)
+    async with lease.transaction() as connection:
+        await inbox.mark_handled(connection, deliveries)
+        await _reconcile(connection, lease.key, installation, held, started)
+        more = await inbox.pending(connection, lease.lane, lease.key, limit=1)
+    return 0 if more else None
+
+
+async def _start_sweep(connection: AsyncConnection, listed: set[int]) -> None:
+    everyone = listed | await installations.known(connection)
+    await installations.want_sweep(connection, everyone)
+    for installation in everyone:
+        await wake(connection, "installation", installation)
+
+
+async def _ask(services: Services, key: int) -> tuple[Installation | None, list[HeldRepository]]:
+    """Nothing can be written to an archived repository or by a suspended App, so neither counts."""
+    installation = await apps.installation(services.github.app, key)
+    if installation is None or installation.suspended_at is not None:
+        services.github.forget(key)
+        return installation, []
+    held = await apps.repositories(services.github.installation(key))
+    return installation, [each for each in held if not each.archived]
+
+
+async def _reconcile(
+    connection: AsyncConnection,
+    key: int,
+    installation: Installation | None,
+    held: list[HeldRepository],
+    now: datetime,
+) -> None:
+    listed_at, sweep = await installations.last_listing(connection, key)
+    known = {copy.repo.id: copy for copy in await repositories.held_by(connection, key)}
+    listed = {each.id: each.repo for each in held}
+    for repo in sorted(known.keys() | listed.keys()):
+        if installation is None or repo not in listed:
+            await _release(connection, known[repo], now)
+        elif repo not in known:
+            before = await repositories.get(connection, repo)
+            since = _commands_since(installation, listed_at, before, now)
+            await repositories.add(connection, listed[repo], key, since)
+        elif listed[repo] != known[repo].repo:
+            await repositories.describe(connection, listed[repo])
+            await _reshaped(connection, known[repo])
+        elif not sweep:
+            continue
+        await repositories.want_sweep(connection, repo)
+        await wake(connection, "refresh", repo)
+    if installation is None:
+        await installations.forget(connection, key)
+    else:
+        await installations.mark_listed(connection, key, now)
+
+
+async def _release(connection: AsyncConnection, copy: RepoCopy, now: datetime) -> None:
+    await repositories.release(connection, copy, now)
+    await _reshaped(connection, copy)
+
+
+async def _reshaped(connection: AsyncConnection, copy: RepoCopy) -> None:
+    await wake(connection, "membership", 0)
+    if copy.home is not None:
+        await wake_project(connection, copy.home)
+
+
+def _commands_since(
+    installation: Installation, listed_at: datetime | None, before: RepoCopy | None, now: datetime
+) -> datetime:
+    """When the repository came into reach. GitHub does not say, but each of these was earlier."""
+    bounds = [installation.created_at, now - OLDEST_AT_FIRST_SIGHT]
+    if listed_at is not None:
+        bounds.append(listed_at - CLOCK_DRIFT)
+    if before is not None:
+        bounds.append(before.commands_since)
+    if before is not None or installation.repository_selection == "selected":
+        bounds.append(installation.updated_at)
+    return max(bounds)

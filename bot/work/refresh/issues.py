@@ -1,0 +1,67 @@
+"""Reading the issues that hold plans."""
+
+import re
+from dataclasses import replace
+from functools import partial
+
+from bot.github import issues as github_issues
+from bot.github.issues import Issue
+from bot.store.copies import issues as stored
+from bot.store.copies.issues import IssueCopy
+from bot.work.refresh.look import Look, newest, overlapping
+
+OPEN_AT_FIRST_SIGHT = 500
+"""An older plan is found when its issue changes, or gets a command."""
+
+_FENCE = re.compile(r"(?:```|~~~)[^\S\r\n]*merge-train", re.IGNORECASE)
+
+
+def holds_plan(body: str) -> bool:
+    """Errs towards yes: the plan's own parser has the last word."""
+    return _FENCE.search(body) is not None
+
+
+async def sweep_issues(look: Look) -> None:
+    since = overlapping(look.cursors.issues)
+    if since is None:
+        listed = await github_issues.list_updated(look.api, state="open", limit=OPEN_AT_FIRST_SIGHT)
+    else:
+        listed = await github_issues.list_updated(look.api, since=since)
+    async with look.services.database.reading() as connection:
+        known = {each.number: each for each in await stored.of(connection, [look.before.repo.id])}
+    for issue in listed:
+        _take(look, issue, known.get(issue.number), commanded=False)
+    # A deleted or transferred issue is in no list.
+    plans = {number for number, each in known.items() if each.is_open and holds_plan(each.body)}
+    look.wanted.issues |= plans - {issue.number for issue in listed}
+    cursor = newest(look.cursors.issues, (issue.updated_at for issue in listed))
+    look.cursors = replace(look.cursors, issues=cursor)
+
+
+async def read_issues(look: Look) -> None:
+    await look.each(partial(read_issue, look), look.wanted.issues)
+
+
+async def read_issue(look: Look, number: int, commanded: bool = False) -> bool:
+    """False if there is no such issue."""
+    issue = await github_issues.get(look.api, number)
+    async with look.services.database.reading() as connection:
+        known = await stored.get(connection, look.before.repo.id, number)
+    if issue is None:
+        await look.repository()  # Everything is missing once the repository is.
+        if known is not None:
+            look.issues[number] = None
+        return False
+    if issue.is_pull and commanded:
+        raise LookupError(f"#{number} is a pull request that GitHub does not serve yet")
+    _take(look, issue, known, commanded)
+    return True
+
+
+def _take(look: Look, issue: Issue, known: IssueCopy | None, commanded: bool) -> None:
+    if issue.is_pull or not (known or commanded or holds_plan(issue.body)):
+        return
+    repo, is_open = look.before.repo.id, issue.state == "open"
+    copy = IssueCopy(repo, issue.number, issue.title, issue.user, issue.body, is_open)
+    if copy != known:
+        look.issues[issue.number] = copy

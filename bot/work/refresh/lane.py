@@ -1,0 +1,101 @@
+"""The `refresh` lane: one repository's hints and sweeps."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+from datetime import timedelta
+
+from bot.github.errors import NotInstalled
+from bot.store import inbox
+from bot.store.copies import repositories
+from bot.store.copies.repositories import Cursors, RepoCopy
+from bot.store.hints import Delivery
+from bot.store.work import Lease, wake
+from bot.work.refresh.branches import read_branches
+from bot.work.refresh.issues import read_issues, sweep_issues
+from bot.work.refresh.look import Look, OutOfReach
+from bot.work.refresh.posts import read_comments, read_reviews
+from bot.work.refresh.pulls import heads_are_new, read_pulls, sweep_pulls
+from bot.work.refresh.storing import store_look
+from bot.work.refresh.wanted import Wanted, wanted_by
+from bot.work.services import Services
+
+HINTS_AT_ONCE = 1000
+MOST_SINGLE_READS = 30
+"""For more pull requests than this, a sweep takes fewer requests."""
+
+
+async def run(services: Services, lease: Lease) -> float | None:
+    async with services.database.reading() as connection:
+        deliveries = await inbox.pending(connection, lease.lane, lease.key, HINTS_AT_ONCE)
+        copy = await repositories.get(connection, lease.key)
+    more = 0.0 if len(deliveries) == HINTS_AT_ONCE else None
+    if copy is None or copy.installation is None:
+        await services.mirrors.discard(lease.key)
+        await _leave_to_installations(lease, deliveries, [])
+        return more
+    wanted = wanted_by(deliveries, copy, await services.github.identity())
+    wanted.sweep = _sweep_is_due(services, copy, wanted)
+    cursors = copy.cursors or Cursors()
+    look = Look(services, copy, wanted, services.api(copy), copy.file, copy.merge_methods, cursors)
+    try:
+        await _read(look)
+    except (NotInstalled, OutOfReach):
+        await _leave_to_installations(lease, deliveries, [copy.installation])
+        return more
+    retry_in = _plan_retry(look)
+    async with lease.transaction() as connection:
+        await store_look(connection, look)
+        await inbox.mark_handled(connection, deliveries)
+    return retry_in if more is None else more
+
+
+def _sweep_is_due(services: Services, copy: RepoCopy, wanted: Wanted) -> bool:
+    if copy.cursors is None or copy.sweeps_wanted > copy.sweeps_done:
+        return True
+    retry_at = copy.cursors.retry_at
+    overdue = retry_at is not None and retry_at <= services.clock.now()
+    return overdue or len(wanted.pulls) > MOST_SINGLE_READS
+
+
+async def _read(look: Look) -> None:
+    """The order matters. Heads are read before comments, to tell which head a commander saw.
+    Branches are read last, so that a merged pull request is never ahead of its base."""
+    wanted = look.wanted
+    if wanted.sweep or wanted.repository:
+        await look.describe()
+    next_cursor = look.cursors.pulls
+    if wanted.sweep:
+        next_cursor = await sweep_pulls(look)
+        await look.tolerating(sweep_issues(look))
+    await read_pulls(look, wanted.pulls - look.pulls.keys())
+    if wanted.sweep or wanted.comments or heads_are_new(look):
+        await look.tolerating(read_comments(look))
+    if await read_reviews(look):
+        look.cursors = replace(look.cursors, pulls=next_cursor)
+    await read_issues(look)
+    await read_branches(look)
+
+
+def _plan_retry(look: Look) -> float | None:
+    """Seconds until the sweep that makes up for what could not be read."""
+    clock, cursors = look.services.clock, look.cursors
+    if look.failures and (look.wanted.sweep or cursors.retry_at is None):
+        failures = cursors.failures + 1
+        retry_at = clock.now() + timedelta(seconds=clock.backoff(failures, first=2.0))
+        look.cursors = replace(cursors, failures=failures, retry_at=retry_at)
+    elif look.wanted.sweep:
+        look.cursors = replace(cursors, failures=0, retry_at=None)
+    if look.cursors.retry_at is None:
+        return None
+    return max((look.cursors.retry_at - clock.now()).total_seconds(), 0.0)
+
+
+async def _leave_to_installations(
+    lease: Lease, deliveries: Sequence[Delivery], holders: Collection[int]
+) -> None:
+    """If one of them does hold the repository, the sweep that follows covers these hints."""
+    named = {each.hint.installation_id for each in deliveries if each.hint.installation_id}
+    async with lease.transaction() as connection:
+        await inbox.mark_handled(connection, deliveries)
+        for installation in {*holders, *named}:
+            await wake(connection, "installation", installation)

@@ -1,0 +1,107 @@
+"""One look at a repository: what has been read so far. All of it is stored together, or none."""
+
+import asyncio
+import logging
+from collections.abc import Awaitable, Callable, Iterable
+from dataclasses import dataclass, field, replace
+from datetime import datetime, timedelta
+
+from bot.github import repositories
+from bot.github.client import RepoApi
+from bot.github.errors import GitHubError, NotFound, NotInstalled, RateLimited
+from bot.store.copies.issues import IssueCopy
+from bot.store.copies.pulls import PullCopy
+from bot.store.copies.repositories import Cursors, RepoCopy
+from bot.store.copies.tips import Tip
+from bot.store.received import Post, Received
+from bot.work.refresh.wanted import Wanted
+from bot.work.services import Services
+from rules.membership import RepoFile
+
+log = logging.getLogger(__name__)
+
+OVERLAP = timedelta(minutes=2)
+"""How far each list is read past its cursor, as GitHub may show a change after a later one."""
+
+
+class OutOfReach(Exception):
+    """The repository's name leads to nothing, or to another repository."""
+
+
+@dataclass(slots=True)
+class Look:
+    services: Services
+    before: RepoCopy
+    wanted: Wanted
+    api: RepoApi
+    file: RepoFile
+    merge_methods: tuple[str, ...]
+    cursors: Cursors
+    stored_pulls: dict[int, PullCopy] = field(default_factory=dict)
+    loaded_pulls: set[int] = field(default_factory=set)
+    """The numbers that have been looked for in the store."""
+    pulls: dict[int, PullCopy] = field(default_factory=dict)
+    issues: dict[int, IssueCopy | None] = field(default_factory=dict)
+    """Only those that changed, like `tips`. None where it is gone."""
+    tips: dict[str, Tip | None] = field(default_factory=dict)
+    commands: list[Received] = field(default_factory=list)
+    passed: set[Post] = field(default_factory=set)
+    failures: int = 0
+
+    @property
+    def changed_pulls(self) -> list[PullCopy]:
+        return [
+            copy
+            for number, copy in sorted(self.pulls.items())
+            if copy != self.stored_pulls.get(number)
+        ]
+
+    async def tolerating(self, step: Awaitable[object]) -> bool:
+        """False if the step failed. It then counts as a lost webhook, and an early sweep follows.
+
+        So one thing that cannot be read holds up nothing else.
+        """
+        failures = self.failures
+        try:
+            await step
+        except (RateLimited, NotInstalled, OutOfReach):
+            raise
+        except GitHubError as error:
+            log.warning("Left for the next sweep of %s: %s", self.api.full_name, error)
+            self.failures += 1
+        except Exception:
+            log.exception("Left for the next sweep of %s", self.api.full_name)
+            self.failures += 1
+        return self.failures == failures
+
+    async def each(self, read: Callable[[int], Awaitable[object]], numbers: Iterable[int]) -> bool:
+        """Read several things at once. True if all could be read."""
+        failures = self.failures
+        steps = (self.tolerating(read(number)) for number in sorted(numbers))
+        for outcome in await asyncio.gather(*steps, return_exceptions=True):
+            if isinstance(outcome, BaseException):
+                raise outcome
+        return self.failures == failures
+
+    async def repository(self) -> repositories.Repository:
+        try:
+            found = await repositories.get(self.api)
+        except NotFound:
+            raise OutOfReach from None
+        if found.id != self.before.repo.id or found.archived:
+            raise OutOfReach
+        return found
+
+    async def describe(self) -> None:
+        found = await self.repository()
+        self.file = replace(self.file, repo=found.repo)
+        self.merge_methods = found.merge_methods
+        self.api = self.services.api(replace(self.before, file=self.file))
+
+
+def overlapping(cursor: datetime | None) -> datetime | None:
+    return None if cursor is None else cursor - OVERLAP
+
+
+def newest(cursor: datetime | None, times: Iterable[datetime]) -> datetime | None:
+    return max([*times, *([cursor] if cursor else [])], default=None)

@@ -1,0 +1,88 @@
+"""Reading pull requests."""
+
+from collections.abc import Collection, Iterable
+from dataclasses import replace
+from datetime import datetime
+from functools import partial
+
+from bot.github import pulls as github_pulls
+from bot.store.copies import pulls as stored
+from bot.store.copies.pulls import PullCopy
+from bot.work.refresh.look import Look, OutOfReach, newest, overlapping
+from rules.pulls import Pull, PullState
+
+CLOSED_AT_FIRST_SIGHT = 300
+"""An older one is fetched when a rule names it."""
+
+
+async def sweep_pulls(look: Look) -> datetime | None:
+    """Read every open one, and those closed since the last sweep. Returns the next cursor."""
+    since = overlapping(look.cursors.pulls)
+    limit = CLOSED_AT_FIRST_SIGHT if since is None else None
+    listed = [
+        *await github_pulls.list_open(look.api),
+        *await github_pulls.list_closed(look.api, since=since, limit=limit),
+    ]
+    async with look.services.database.reading() as connection:
+        kept = await stored.numbers_to_keep(connection, look.before.repo.id)
+    await _load_stored(look, (each.number for each in listed))
+    for each in listed:
+        _take(look, each.pull)
+    look.wanted.pulls |= kept - look.pulls.keys()
+    # Reviews have no list of their own, but each one marks its pull request as updated.
+    active_since = newest(since, [look.before.commands_since]) or look.before.commands_since
+    look.wanted.reviews |= {each.number for each in listed if each.updated_at >= active_since}
+    return newest(look.cursors.pulls, (each.updated_at for each in listed))
+
+
+async def read_pulls(look: Look, numbers: Collection[int]) -> None:
+    await _load_stored(look, numbers)
+    await look.each(partial(read_pull, look), numbers)
+
+
+async def read_pull(look: Look, number: int) -> Pull | None:
+    found = await github_pulls.get(look.api, number)
+    await _load_stored(look, [number])
+    if found is not None:
+        _take(look, found.pull)
+    elif known := look.stored_pulls.get(number):
+        await look.repository()  # Everything is missing once the repository is.
+        _take(look, replace(known.pull, state=PullState.CLOSED))  # GitHub has removed it.
+    return look.pulls[number].pull if number in look.pulls else None
+
+
+def heads_are_new(look: Look) -> bool:
+    return any(copy.pull.is_open and copy.head_seen_at is None for copy in look.pulls.values())
+
+
+def mark_heads_seen(look: Look, read_before_comments: Iterable[Pull]) -> None:
+    now = look.services.clock.now()
+    for pull in read_before_comments:
+        copy = look.pulls[pull.key.number]
+        if copy.pull.is_open and copy.pull.head == pull.head and copy.head_seen_at is None:
+            look.pulls[pull.key.number] = replace(copy, head_seen_at=now)
+
+
+async def _load_stored(look: Look, numbers: Iterable[int]) -> None:
+    if missing := set(numbers) - look.loaded_pulls:
+        async with look.services.database.reading() as connection:
+            look.stored_pulls |= await stored.numbered(connection, look.before.repo.id, missing)
+        look.loaded_pulls |= missing
+
+
+def _take(look: Look, pull: Pull) -> None:
+    if pull.key.repo != look.before.repo.id:
+        raise OutOfReach
+    number = pull.key.number
+    known = look.stored_pulls.get(number)
+    if known is None:
+        look.pulls[number] = PullCopy(pull)
+        return
+    was_merged = known.pull.state is PullState.MERGED
+    if was_merged and pull.state is not PullState.MERGED:
+        pull = known.pull  # A stale reply: nothing is ever unmerged.
+    elif was_merged or number in look.wanted.edited_after_merge:
+        pull = replace(pull, body=known.pull.body)
+    look.pulls[number] = PullCopy(
+        pull, known.head_seen_at if pull.head == known.pull.head else None
+    )

@@ -1,0 +1,78 @@
+"""Stores a look, and wakes those whom it concerns."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from sqlalchemy.ext.asyncio import AsyncConnection
+
+from bot.store import received
+from bot.store.copies import issues, pulls, repositories, tips
+from bot.store.work import wake
+from bot.work.refresh.look import Look
+from rules.keys import RepoId
+
+PROJECT_LANES = ("checks", "train", "audit")
+
+
+async def wake_project(
+    connection: AsyncConnection, home: RepoId, lanes: Iterable[str] = PROJECT_LANES
+) -> None:
+    for lane in lanes:
+        await wake(connection, lane, home)
+
+
+async def store_look(connection: AsyncConnection, look: Look) -> None:
+    repo, now = look.before.repo.id, look.services.clock.now()
+    reshaped = look.file != look.before.file or look.before.cursors is None
+    changed_pulls = look.changed_pulls
+    changed = reshaped or bool(look.tips or changed_pulls or look.issues or look.commands)
+    lanes = _lanes_to_wake(look, changed, moved=reshaped or bool(look.tips))
+    if changed:
+        await repositories.next_revision(connection, repo)
+    if values := _repository_values(look):
+        await repositories.update(connection, repo, **values)
+    if look.file.repo != look.before.repo:
+        await repositories.describe(connection, look.file.repo)
+    await tips.move(connection, repo, look.tips)
+    await pulls.store(connection, repo, changed_pulls, now)
+    await issues.store(connection, repo, look.issues)
+    await received.receive(connection, look.commands)
+    await received.pass_over(connection, repo, look.passed | look.wanted.edited_posts, now)
+    await received.ask_reruns(connection, repo, look.wanted.reruns, now)
+    for installation in look.wanted.installations:
+        await wake(connection, "installation", installation)
+    if reshaped:
+        await wake(connection, "membership", 0)
+    if lanes and (home := await repositories.home_of(connection, repo)) is not None:
+        await wake_project(connection, home, lanes)
+
+
+def _repository_values(look: Look) -> dict[str, Any]:
+    before = look.before
+    values: dict[str, Any] = {}
+    if look.cursors != before.cursors:
+        values["cursors"] = look.cursors
+    if look.merge_methods != before.merge_methods:
+        values["merge_methods"] = look.merge_methods
+    if look.file != before.file:
+        values["config_path"] = look.file.path
+        values["config"] = look.file.content
+        values["last_valid_config"] = look.file.last_valid
+    if look.wanted.sweep:
+        values["sweeps_done"] = before.sweeps_wanted
+    if look.wanted.sweep and not look.failures:
+        # Everything older has been read, so the records that stop it running twice can go.
+        horizon = look.services.clock.now() - repositories.KEPT_FOR
+        values["commands_since"] = max(before.commands_since, horizon)
+    if look.wanted.sweep or look.wanted.access:
+        values["epoch"] = before.epoch + 1
+    return values
+
+
+def _lanes_to_wake(look: Look, changed: bool, moved: bool) -> Iterable[str]:
+    wanted = look.wanted
+    if moved:
+        return PROJECT_LANES
+    if changed or wanted.reruns or wanted.sweep or wanted.access:
+        return ("checks", "train")
+    return ("train",) if wanted.ci_or_reviews or wanted.repository else ()

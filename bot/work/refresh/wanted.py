@@ -1,0 +1,116 @@
+"""What a batch of hints asks for. Their order, and any repeats, make no difference."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from bot.github.apps import App
+from bot.store.copies.repositories import RepoCopy
+from bot.store.hints import Delivery, Hint
+from bot.store.received import Post
+from rules.keys import Sha
+
+
+@dataclass(slots=True)
+class Wanted:
+    sweep: bool = False
+    installations: set[int] = field(default_factory=set)
+    """Those that may have gained or lost this repository."""
+    repository: bool = False
+    branches: bool = False
+    comments: bool = False
+    pulls: set[int] = field(default_factory=set)
+    reviews: set[int] = field(default_factory=set)
+    issues: set[int] = field(default_factory=set)
+    # The rest is what only a webhook tells.
+    pushers: dict[tuple[str, Sha], str] = field(default_factory=dict)
+    edited_posts: set[Post] = field(default_factory=set)
+    edited_after_merge: set[int] = field(default_factory=set)
+    reruns: set[Sha] = field(default_factory=set)
+    ci_or_reviews: bool = False
+    access: bool = False
+
+
+def wanted_by(deliveries: Iterable[Delivery], copy: RepoCopy, app: App) -> Wanted:
+    wanted = Wanted()
+    for delivery in deliveries:
+        hint = delivery.hint
+        if hint.installation_id and hint.installation_id != copy.installation:
+            wanted.installations.add(hint.installation_id)
+        if hint.repository_name not in (None, copy.repo.full_name):
+            wanted.repository = True
+        if note := _NOTES.get(delivery.event):
+            note(wanted, hint, app)
+    return wanted
+
+
+def _branch(wanted: Wanted, hint: Hint, app: App) -> None:
+    wanted.branches = True
+
+
+def _push(wanted: Wanted, hint: Hint, app: App) -> None:
+    if hint.ref and hint.ref.startswith("refs/heads/"):
+        wanted.branches = True
+        if hint.head_sha and hint.sender_login:
+            wanted.pushers[hint.ref.removeprefix("refs/heads/"), hint.head_sha] = hint.sender_login
+
+
+def _pull(wanted: Wanted, hint: Hint, app: App) -> None:
+    if hint.number:
+        wanted.pulls.add(hint.number)
+        if hint.body_edited and hint.merged:
+            wanted.edited_after_merge.add(hint.number)
+
+
+def _review(wanted: Wanted, hint: Hint, app: App) -> None:
+    wanted.ci_or_reviews = True
+    if hint.body_edited and hint.review_id:
+        wanted.edited_posts.add(("review", hint.review_id))
+    elif hint.number:
+        wanted.reviews.add(hint.number)
+
+
+def _comment(wanted: Wanted, hint: Hint, app: App) -> None:
+    if hint.sender_login == app.login:
+        return
+    if hint.action == "created":
+        wanted.comments = True
+    elif hint.action == "edited" and hint.comment_id:
+        wanted.edited_posts.add(("comment", hint.comment_id))
+
+
+def _issue(wanted: Wanted, hint: Hint, app: App) -> None:
+    if hint.number:
+        wanted.issues.add(hint.number)
+
+
+def _check(wanted: Wanted, hint: Hint, app: App) -> None:
+    if hint.app_id != app.id:
+        wanted.ci_or_reviews = True
+    elif hint.action in ("rerequested", "requested_action") and hint.head_sha:
+        wanted.reruns.add(hint.head_sha)
+
+
+def _repository(wanted: Wanted, hint: Hint, app: App) -> None:
+    wanted.repository = True
+
+
+def _access(wanted: Wanted, hint: Hint, app: App) -> None:
+    wanted.access = True
+
+
+_NOTES = {
+    "push": _push,
+    "merge_group": _branch,
+    "pull_request": _pull,
+    "pull_request_review": _review,
+    "issue_comment": _comment,
+    "issues": _issue,
+    "check_run": _check,
+    "check_suite": _check,
+    "status": _check,
+    "repository": _repository,
+    # These need the organization's Members permission, so they come only if an operator adds it.
+    "member": _access,
+    "team": _access,
+    "team_add": _access,
+}
