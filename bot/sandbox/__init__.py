@@ -1,1 +1,7 @@
-"""A local stand-in for GitHub. It shares no code with the bot, and so none of its mistakes."""
+"""A local stand-in for GitHub. It shares no code with the bot, so it cannot share its mistakes."""
+
+from bot.sandbox.client import Refused
+from bot.sandbox.driver import Issue, Person, PullRequest, Repository
+from bot.sandbox.running import Sandbox, run_sandbox
+
+__all__ = ["Issue", "Person", "PullRequest", "Refused", "Repository", "Sandbox", "run_sandbox"]

@@ -1,0 +1,85 @@
+"""`merge-train sandbox`: the local stand-in for GitHub, by itself."""
+
+import asyncio
+import errno
+import shutil
+import signal
+import time
+from contextlib import AsyncExitStack
+from pathlib import Path
+from typing import Annotated
+from urllib.parse import urlsplit
+
+import typer
+
+from bot.cli.exits import BadInput
+
+
+def sandbox(
+    data: Annotated[Path, typer.Option(metavar="DIR", help="Where it keeps its files and `env`.")],
+    port: Annotated[
+        int, typer.Option(metavar="N", min=0, max=65535, help="On 127.0.0.1; 0 takes a free one.")
+    ] = 0,
+    webhook_url: Annotated[
+        str, typer.Option(metavar="URL", help="Where the App's webhooks go: the bot's /webhook.")
+    ] = "",
+) -> None:
+    """Run a local stand-in for GitHub, with the App installed on the organization `acme`."""
+    if webhook_url and not _is_web_address(webhook_url):
+        raise BadInput(
+            f"--webhook-url {webhook_url} is not a web address. "
+            "Give one such as http://127.0.0.1:8080/webhook."
+        )
+    if shutil.which("git") is None:
+        raise BadInput("The sandbox needs git 2.39 or later. Install it.")
+    try:
+        data.mkdir(parents=True, exist_ok=True)
+        (data / "env").unlink(missing_ok=True)
+    except OSError as error:
+        raise BadInput(f"Cannot use {data}: {error.strerror}. Give another --data.") from None
+    asyncio.run(_serve(data, port, webhook_url))
+
+
+def _is_web_address(url: str) -> bool:
+    try:
+        parts = urlsplit(url)
+        return parts.scheme in ("http", "https") and bool(parts.hostname) and parts.port != 0
+    except ValueError:
+        return False
+
+
+async def _serve(data: Path, port: int, webhook_url: str) -> None:
+    from bot.sandbox import run_sandbox
+
+    stop = asyncio.Event()
+    for number in (signal.SIGINT, signal.SIGTERM):
+        asyncio.get_running_loop().add_signal_handler(number, stop.set)
+    # A bot that kept its store from an earlier run must not meet the same ids again.
+    first_id = int(time.time()) * 1000
+    async with AsyncExitStack() as stack:
+        try:
+            running = await stack.enter_async_context(
+                run_sandbox(data, port=port, webhook_url=webhook_url or None, first_id=first_id)
+            )
+        except OSError as error:
+            if error.errno == errno.EADDRINUSE:
+                raise BadInput(f"Port {port} is in use. Give another --port.") from None
+            raise BadInput(f"Cannot start: {error}. Give another --port or --data.") from None
+        running.server.log = None
+        settings = running.env | {
+            "SANDBOX_MAINTAINER_TOKEN": running.maintainer.token,
+            "SANDBOX_CONTRIBUTOR_TOKEN": running.contributor.token,
+            "SANDBOX_OUTSIDER_TOKEN": running.outsider.token,
+        }
+        env = _write_env(data, settings)
+        stack.callback(env.unlink, missing_ok=True)
+        typer.echo(f"The sandbox is at {running.url}. Its settings and tokens are in {env}.")
+        await stop.wait()
+
+
+def _write_env(data: Path, settings: dict[str, str]) -> Path:
+    """Its appearance says that the sandbox is ready, so it appears whole."""
+    draft = data / "env.draft"
+    draft.touch(mode=0o600)
+    draft.write_text("".join(f"{key}={value}\n" for key, value in settings.items()))
+    return draft.replace(data / "env")

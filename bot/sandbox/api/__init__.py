@@ -1,0 +1,5 @@
+"""GitHub's REST API. Importing a module adds its routes."""
+
+from bot.sandbox.api import apps, checks, contents, issues, pulls, refs, repos
+
+__all__ = ["apps", "checks", "contents", "issues", "pulls", "refs", "repos"]

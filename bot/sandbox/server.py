@@ -1,0 +1,223 @@
+"""Answers each HTTP request: who asks, which fault strikes, and which part serves it."""
+
+import asyncio
+import hashlib
+import json
+import re
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from email.utils import format_datetime
+from typing import Any
+
+from aiohttp import web
+
+import bot.sandbox.api  # noqa: F401 (adds the routes)
+from bot.sandbox.access import authorize, can_see, identify
+from bot.sandbox.faults import Fault
+from bot.sandbox.hub import Hub
+from bot.sandbox.refusals import Refusal, not_found
+from bot.sandbox.routing import Call, Reply, Route, match
+from bot.sandbox.state import Caller, Repo
+from bot.sandbox.transport import GIT_PATH, serve_git
+
+API_VERSION = "2022-11-28"
+LARGEST_JSON = 100 * 1024 * 1024
+BY_ID = re.compile(r"/repositories/([0-9]{1,18})(/.*)?")
+
+
+@dataclass(slots=True)
+class Request:
+    """One line of the log."""
+
+    method: str
+    path: str
+    query: dict[str, str]
+    is_git: bool = False
+    identity: str = "anonymous"
+    status: int = 0
+    """0 if it got no answer."""
+    route: str | None = None
+    injected: bool = False
+    """A fault or a rate limit gave the answer."""
+
+    def __str__(self) -> str:
+        return f"{self.method} {self.path} {self.status}"
+
+
+@dataclass(slots=True)
+class Exchange:
+    """A request to the REST API with both bodies, for those who check them."""
+
+    request: Request
+    sent: Any = None
+    reply: Reply = field(default_factory=lambda: Reply(0))
+
+
+class Server:
+    def __init__(self, hub: Hub, api_prefix: str) -> None:
+        self.hub = hub
+        self.api_prefix = api_prefix
+        self.log: list[Request] | None = []
+        self.observers: list[Callable[[Exchange], None]] = []
+        self.crashes: list[Exception] = []
+
+    async def handle(self, request: web.BaseRequest) -> web.StreamResponse:
+        is_git = GIT_PATH.fullmatch(request.path) is not None
+        path = request.path if is_git else request.path.removeprefix(self.api_prefix)
+        entry = Request(request.method, path, dict(request.query), is_git)
+        body = await request.content.read()
+        try:
+            response = await self._answer(request, body, entry)
+        except Refusal as refusal:
+            response = _refuse(refusal, is_git)
+        except Exception as crash:
+            self.crashes.append(crash)
+            raise
+        finally:
+            if self.log is not None:
+                self.log.append(entry)
+        if request.transport and not request.transport.is_closing():
+            entry.status = response.status
+        response.headers["Date"] = format_datetime(self.hub.now(), usegmt=True)
+        return response
+
+    async def _answer(self, request: web.BaseRequest, body: bytes, entry: Request) -> web.Response:
+        caller = identify(self.hub, request.headers.get("Authorization"))
+        entry.identity = caller.name
+        fault = self.hub.faults.take(f"{entry.method} {entry.path}", caller)
+        if fault and fault.action:
+            await fault.action()
+            fault = None
+        if fault and not fault.after_effect:
+            return await _strike(fault, request, entry)
+        if entry.is_git:
+            response = await serve_git(self.hub, caller, request, body)
+        else:
+            response = self._serve_api(request, body, caller, entry)
+        return await _strike(fault, request, entry) if fault else response
+
+    def _serve_api(
+        self, request: web.BaseRequest, body: bytes, caller: Caller, entry: Request
+    ) -> web.Response:
+        limits, now = self.hub.rate_limits, self.hub.now()
+        limited = limits.on and entry.path != "/rate_limit"
+        exchange = Exchange(entry)
+        try:
+            if limited:
+                entry.injected = True
+                limits.admit(caller, entry.method, now)
+                entry.injected = False
+            exchange.reply = self._dispatch(request, body, caller, exchange)
+        except Refusal as refusal:
+            exchange.reply = Reply(refusal.status, refusal.body, dict(refusal.headers))
+        response = _respond(request, exchange.reply)
+        if limited:
+            free = response.status == 304 or entry.injected
+            response.headers.update(limits.charge(caller, now, free=free))
+        for observer in self.observers:
+            observer(exchange)
+        return response
+
+    def _dispatch(
+        self, request: web.BaseRequest, body: bytes, caller: Caller, exchange: Exchange
+    ) -> Reply:
+        hub, path = self.hub, request.rel_url.raw_path
+        if not path.startswith(f"{self.api_prefix}/"):
+            raise not_found()
+        path = path.removeprefix(self.api_prefix)
+        if by_id := BY_ID.fullmatch(path):
+            known = hub.repos.get(int(by_id[1]))
+            path = f"/repos/{known.full_name if known else '-/-'}{by_id[2] or ''}"
+        if (found := match(request.method, path)) is None:
+            raise not_found()
+        route, args = found
+        exchange.request.route = route.template
+        if (version := request.headers.get("X-GitHub-Api-Version", API_VERSION)) != API_VERSION:
+            raise Refusal(400, f"The sandbox serves API version {API_VERSION}, not {version}.")
+        exchange.sent = _parse(body)
+        _check_credential(route, caller)
+        repo = None
+        if "repo" in args:
+            name = f"{args['owner']}/{args['repo']}"
+            repo = self._find_repo(name, route, caller)
+            if repo.full_name.lower() != name.lower():
+                return self._redirect(request, repo, path)
+        url = hub.site.web + request.rel_url.raw_path
+        accept = request.headers.get("Accept", "")
+        call = Call(hub, caller, url, args, exchange.request.query, exchange.sent, accept, repo)
+        result = route.handler(call)
+        return (
+            result if isinstance(result, Reply) else Reply(204 if result is None else 200, result)
+        )
+
+    def _find_repo(self, name: str, route: Route, caller: Caller) -> Repo:
+        repo = self.hub.find_repo(name)
+        if repo is None or (route.needs != "jwt" and not can_see(self.hub, caller, repo)):
+            raise not_found()
+        if route.needs != "jwt":
+            authorize(self.hub, caller, repo, route.needs, route.role)
+        return repo
+
+    def _redirect(self, request: web.BaseRequest, repo: Repo, path: str) -> Reply:
+        url = "/".join([f"{self.hub.site.api}/repositories/{repo.id}", *path.split("/")[4:]])
+        if query := request.rel_url.raw_query_string:
+            url += f"?{query}"
+        body = Refusal(301, "Moved Permanently").body | {"url": url}
+        return Reply(301 if request.method == "GET" else 307, body, {"Location": url})
+
+
+def _check_credential(route: Route, caller: Caller) -> None:
+    is_jwt = caller.app is not None and caller.account is None
+    if route.needs == "jwt" and not is_jwt:
+        raise Refusal(401, "A JSON web token could not be decoded")
+    if route.needs != "jwt" and is_jwt:
+        raise Refusal(401, "Bad credentials")
+
+
+def _parse(body: bytes) -> Any:
+    if len(body) > LARGEST_JSON:
+        raise Refusal(413, "The request is too large")
+    try:
+        parsed = json.loads(body) if body else None
+        json.dumps(parsed, ensure_ascii=False).encode()  # refuses half of a surrogate pair
+    except (ValueError, RecursionError):
+        raise Refusal(400, "Problems parsing JSON") from None
+    return parsed
+
+
+def _respond(request: web.BaseRequest, reply: Reply) -> web.Response:
+    headers = reply.headers | {"X-GitHub-Api-Version-Selected": API_VERSION}
+    if reply.body is None:
+        return web.Response(status=reply.status, headers=headers)
+    if isinstance(reply.body, bytes):
+        content, kind = reply.body, "application/vnd.github.raw"
+    else:
+        content, kind = json.dumps(reply.body).encode(), "application/json; charset=utf-8"
+    if request.method == "GET" and reply.status == 200:
+        # As on GitHub, the tag is of this page's body alone, and differs from token to token.
+        seed = request.headers.get("Authorization", "").encode()
+        tag = f'"{hashlib.sha256(seed + content).hexdigest()}"'
+        headers["ETag"] = f"W/{tag}"
+        if tag in request.headers.get("If-None-Match", ""):
+            return web.Response(status=304, headers=headers)
+    return web.Response(status=reply.status, body=content, headers=headers | {"Content-Type": kind})
+
+
+def _refuse(refusal: Refusal, is_git: bool) -> web.Response:
+    if not is_git:
+        return web.json_response(refusal.body, status=refusal.status, headers=refusal.headers)
+    challenge = {"WWW-Authenticate": 'Basic realm="GitHub"'} if refusal.status == 401 else {}
+    headers = refusal.headers | challenge
+    return web.Response(text=f"{refusal.message}\n", status=refusal.status, headers=headers)
+
+
+async def _strike(fault: Fault, request: web.BaseRequest, entry: Request) -> web.Response:
+    entry.injected = True
+    if isinstance(fault.outcome, int):
+        raise fault.refusal()
+    # aiohttp has no signal for a client that gives up, short of cancelling every handler.
+    while fault.outcome == "timeout" and request.transport:  # noqa: ASYNC110
+        await asyncio.sleep(0.05)
+    if request.transport:
+        request.transport.abort()
+    return web.Response(status=504)
