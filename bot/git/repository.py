@@ -29,7 +29,7 @@ _DAMAGE = re.compile(
     r"^(?:fatal|error): (?:not a git repository|bad config|inflate: |packfile |index file "
     r"|non-monotonic index|wrong index |object file .* is empty|(?:loose|packed) object .* corrupt"
     r"|.* is (?:not a GIT|far too short to be a) packfile|unable to read tree"
-    r"|Could not read [0-9a-f]|bad (?:tree )?object|.* does not point to a valid object"
+    r"|Could not read [0-9a-f]{40}|bad (?:tree )?object|.* does not point to a valid object"
     r"|.* line in .*packed-refs|.*\.lock': File exists|.*reference broken)",
     re.MULTILINE,
 )
