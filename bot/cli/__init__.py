@@ -16,6 +16,7 @@ COMMANDS = (
     "rehearse",
     "fragments",
     "sandbox",
+    "move-store",
 )
 """Each is the function of that name in the module of that name, with `_` for `-`."""
 

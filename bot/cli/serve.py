@@ -23,15 +23,12 @@ def serve() -> None:
     It also reads HOST (127.0.0.1), PORT (8080), MERGE_TRAIN_DATA (./data), DATABASE_URL (SQLite in the data folder), GITHUB_URL, GITHUB_API_URL and SENTRY_DSN. docs/operations.md has them all.
     """  # noqa: E501 (the terminal wraps it)
     from bot.store.database import CannotOpen
-    from bot.work import preflight
     from bot.work.logs import start_logging
     from bot.work.settings import BadSettings, load_settings
 
     try:
         settings = load_settings()
         start_logging(settings)
-        preflight.check_git()
-        preflight.check_data_folder(settings)
         with asyncio.Runner(loop_factory=fastest_loop()) as runner:
             runner.run(_serve(settings))
     except BadSettings as error:
@@ -49,16 +46,22 @@ def fastest_loop() -> Callable[[], asyncio.AbstractEventLoop]:
     return uvloop.new_event_loop
 
 
+def _stop_on_signals() -> asyncio.Event:
+    stop = asyncio.Event()
+    for number in (signal.SIGINT, signal.SIGTERM):
+        asyncio.get_running_loop().add_signal_handler(number, stop.set)
+    return stop
+
+
 async def _serve(settings: "Settings") -> None:
     from bot.web.server import running_bot
-    from bot.work.preflight import check_app
+    from bot.work import preflight
 
-    stop = asyncio.Event()
-    loop = asyncio.get_running_loop()
-    for number in (signal.SIGINT, signal.SIGTERM):
-        loop.add_signal_handler(number, stop.set)
+    stop = _stop_on_signals()
     clock = Clock()
-    await check_app(settings, clock)
+    await preflight.check_git()
+    preflight.check_data_folder(settings)
+    await preflight.check_app(settings, clock)
     async with running_bot(settings, clock) as bot:
         log.info("Serving", extra={"url": bot.url, "store": bot.services.database.url.drivername})
         await stop.wait()

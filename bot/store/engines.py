@@ -1,6 +1,7 @@
 """From a database's URL to engines that keep their promises."""
 
 from collections.abc import Iterable
+from pathlib import Path
 from typing import Any
 
 from sqlalchemy import URL, Connection, Engine, create_engine, event, make_url
@@ -28,6 +29,10 @@ def parse_url(text: str) -> URL:
     if backend == "sqlite" and url.database in (None, "", ":memory:"):
         raise ValueError(f"names no file, and a database in memory would lose commands. {example}")
     return url.set(drivername=backend)
+
+
+def sqlite_url(file: Path) -> str:
+    return URL.create("sqlite", database=str(file)).render_as_string()
 
 
 def _prepare_sqlite(engine: Engine, begin: str, pragmas: Iterable[str] = ()) -> None:

@@ -7,7 +7,6 @@ import sys
 from collections.abc import Iterable, Mapping
 from contextvars import ContextVar
 from datetime import UTC, datetime
-from importlib.metadata import version
 from typing import Any
 
 from pydantic import SecretStr
@@ -72,7 +71,7 @@ class LogFormatter(logging.Formatter):
         if self._for_terminal:
             words = [f"{time.astimezone():%H:%M:%S} {record.levelname:7}", message]
             line = " ".join([*words, *(f"{name}={value}" for name, value in fields.items())])
-            return printable(f"{line}\n{trace}".rstrip())
+            return printable(f"{' '.join(line.splitlines())}\n{trace}".rstrip())
         head = {
             "time": time.isoformat(timespec="milliseconds"),
             "level": record.levelname.lower(),
@@ -102,7 +101,6 @@ def _start_sentry(dsn: str, redact: Redactor) -> None:
     try:
         sentry_sdk.init(
             dsn,
-            release=f"merge-train@{version('merge-train')}",
             # The other integrations would add requests, queries and git's command lines.
             default_integrations=False,
             auto_enabling_integrations=False,

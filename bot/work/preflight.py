@@ -2,31 +2,26 @@
 
 import asyncio
 import logging
-import re
-import subprocess
 import tempfile
 
 from bot.clock import Clock
 from bot.effects import Effects
+from bot.git.errors import GitError
+from bot.git.runner import Git
 from bot.github.errors import GitHubError, Malformed, NotFound, Unauthorized
 from bot.work.services import github_client
 from bot.work.settings import BadSettings, Settings
 
 log = logging.getLogger(__name__)
 
-OLDEST_GIT = (2, 39)
 _GITHUB_SECONDS = 3
 
 
-def check_git() -> None:
-    cure = "Install git {}.{} or later, and put it on PATH.".format(*OLDEST_GIT)
+async def check_git() -> None:
     try:
-        said = subprocess.run(["git", "version"], capture_output=True, check=True).stdout
-    except (OSError, subprocess.CalledProcessError):
-        raise BadSettings(f"git cannot be run. {cure}") from None
-    found = tuple(map(int, re.findall(rb"\d+", said)[:2]))
-    if found < OLDEST_GIT:
-        raise BadSettings(f"git {'.'.join(map(str, found))} is too old. {cure}")
+        await Git().check_version()
+    except GitError as error:
+        raise BadSettings(str(error)) from None
 
 
 def check_data_folder(settings: Settings) -> None:
@@ -50,7 +45,7 @@ async def check_app(settings: Settings, clock: Clock) -> None:
     except Unauthorized as error:
         raise BadSettings(
             f"GitHub refuses GITHUB_APP_ID with this private key ({error.reason}). Check that both "
-            "belong to one App, that the key was not deleted, and that this machine's time is right."
+            "belong to one App, that the key was not deleted, and that the clock is right."
         ) from None
     except (NotFound, Malformed):
         raise BadSettings(

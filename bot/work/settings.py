@@ -2,11 +2,9 @@
 
 import os
 from collections.abc import Mapping
-from functools import cached_property
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Annotated, Any
 
-import sqlalchemy
 from cryptography.exceptions import UnsupportedAlgorithm
 from cryptography.hazmat.primitives.asymmetric.rsa import RSAPrivateKey
 from cryptography.hazmat.primitives.serialization import load_pem_private_key
@@ -16,15 +14,14 @@ from pydantic import (
     SecretStr,
     ValidationError,
     field_validator,
-    model_validator,
 )
 from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, SettingsConfigDict
 from yarl import URL
 
-from bot.store.engines import parse_url
+from bot.store.engines import parse_url, sqlite_url
 
 _GITHUB = "https://github.com"
-_KEY_CURE = "Generate a private key on the App's settings page, and give the whole .pem file"
+_KEY_CURE = "Generate a private key on the App's settings page, and give the whole .pem file."
 _DISKLESS_HOSTS = {
     "DYNO": "Heroku",
     "GAE_ENV": "App Engine",
@@ -67,8 +64,8 @@ class Settings(BaseSettings):
     github_app_id: int = Field(
         gt=0, description="Give the number after “App ID” on the App's settings page"
     )
-    github_private_key: SecretStr | None = None
-    github_private_key_file: Path | None = None
+    private_key: SecretStr
+    """In PEM form, from `GITHUB_PRIVATE_KEY` or `GITHUB_PRIVATE_KEY_FILE`."""
     github_webhook_secret: SecretStr = Field(
         description="Give the webhook secret that is set on the App's settings page"
     )
@@ -105,44 +102,6 @@ class Settings(BaseSettings):
             parse_url(url.get_secret_value())
         return url
 
-    @model_validator(mode="after")
-    def _check_private_key(self) -> Self:
-        name = "GITHUB_PRIVATE_KEY" + ("_FILE" if self.github_private_key_file else "")
-        pem = self.private_key.get_secret_value().encode(errors="replace")
-        try:
-            # GitHub judges the key's numbers. Checking them here would take a while.
-            key = load_pem_private_key(pem, None, unsafe_skip_rsa_key_validation=True)
-        except (ValueError, TypeError, UnsupportedAlgorithm):
-            key = None
-        if not isinstance(key, RSAPrivateKey):
-            raise ValueError(f"{name} does not hold an RSA private key. {_KEY_CURE}")
-        return self
-
-    @cached_property
-    def private_key(self) -> SecretStr:
-        """The App's key in PEM form, whichever way it was given."""
-        inline, path = self.github_private_key, self.github_private_key_file
-        if inline and path:
-            raise ValueError(
-                "GITHUB_PRIVATE_KEY and GITHUB_PRIVATE_KEY_FILE are both set. Unset one"
-            )
-        if inline:
-            return SecretStr(_mended_pem(inline.get_secret_value()))
-        if not path:
-            raise ValueError(
-                f"GITHUB_PRIVATE_KEY or GITHUB_PRIVATE_KEY_FILE is not set. {_KEY_CURE}"
-            )
-        try:
-            with path.expanduser().open("rb") as file:
-                content = file.read(65536)
-        except OSError as error:
-            raise ValueError(
-                f"GITHUB_PRIVATE_KEY_FILE cannot be read: {error.strerror}. "
-                "Give the path of the App's .pem file"
-            ) from None
-        encoding = "utf-16" if content[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig"
-        return SecretStr(_mended_pem(content.decode(encoding, errors="replace")))
-
     @property
     def api_url(self) -> str:
         """`GITHUB_API_URL`, or where the server at `GITHUB_URL` keeps its API."""
@@ -162,8 +121,39 @@ class Settings(BaseSettings):
         """`DATABASE_URL`, or a SQLite file in the data folder."""
         if self.database_url:
             return self.database_url.get_secret_value()
-        file = self.data / "merge-train.db"
-        return sqlalchemy.URL.create("sqlite", database=str(file)).render_as_string()
+        return sqlite_url(self.data / "merge-train.db")
+
+
+def _read_key_file(path: str) -> str:
+    try:
+        with Path(path).expanduser().open("rb") as file:
+            content = file.read(65536)
+    except (OSError, RuntimeError) as error:
+        raise BadSettings(
+            f"GITHUB_PRIVATE_KEY_FILE cannot be read: {getattr(error, 'strerror', error)}. "
+            "Give the path of the App's .pem file."
+        ) from None
+    encoding = "utf-16" if content[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig"
+    return content.decode(encoding, errors="replace")
+
+
+def _private_key(environment: Mapping[str, str]) -> str:
+    inline = environment.get("GITHUB_PRIVATE_KEY", "").strip()
+    path = environment.get("GITHUB_PRIVATE_KEY_FILE", "").strip()
+    if inline and path:
+        raise BadSettings("GITHUB_PRIVATE_KEY and GITHUB_PRIVATE_KEY_FILE are both set. Unset one.")
+    if not (inline or path):
+        raise BadSettings(f"GITHUB_PRIVATE_KEY or GITHUB_PRIVATE_KEY_FILE is not set. {_KEY_CURE}")
+    pem = _mended_pem(inline or _read_key_file(path))
+    try:
+        # Its numbers are checked when it first signs. Doing so here too would slow the start.
+        key = load_pem_private_key(pem.encode(), None, unsafe_skip_rsa_key_validation=True)
+    except (ValueError, TypeError, UnsupportedAlgorithm):
+        key = None
+    if not isinstance(key, RSAPrivateKey):
+        name = "GITHUB_PRIVATE_KEY" if inline else "GITHUB_PRIVATE_KEY_FILE"
+        raise BadSettings(f"{name} does not hold an RSA private key. {_KEY_CURE}")
+    return pem
 
 
 def _mended_pem(text: str) -> str:
@@ -177,8 +167,6 @@ def _mended_pem(text: str) -> str:
 
 def _problem(error: Mapping[str, Any]) -> str:
     cause = error["msg"].removeprefix("Value error, ")
-    if not error["loc"]:
-        return f"{cause}."
     name = error["loc"][0]
     if error["type"] == "value_error":
         return f"{name.upper()} {cause}"
@@ -196,13 +184,21 @@ def load_settings(environment: Mapping[str, str] = os.environ) -> Settings:
     host = next((host for name, host in _DISKLESS_HOSTS.items() if environment.get(name)), None)
     if host:  # Its router calls from outside the container.
         given.setdefault("host", "0.0.0.0")
+    problems: list[str] = []
+    try:
+        given["private_key"] = _private_key(environment)
+    except BadSettings as error:
+        given["private_key"] = ""
+        problems += error.problems
     try:
         settings = Settings(**given)
     except ValidationError as error:
-        raise BadSettings(*map(_problem, error.errors())) from None
+        raise BadSettings(*map(_problem, error.errors()), *problems) from None
     if host and parse_url(settings.store_url).drivername == "sqlite":
-        raise BadSettings(
+        problems.append(
             f"DATABASE_URL must name a PostgreSQL database here. {host} wipes the disk at every "
             "restart, so SQLite would lose commands, queues and history."
         )
+    if problems:
+        raise BadSettings(*problems)
     return settings

@@ -1,5 +1,6 @@
 """Settings and deliveries for testing the server's frame, with lanes of the test's own."""
 
+import asyncio
 import hashlib
 import hmac
 import json
@@ -82,6 +83,23 @@ async def woken(bot, lane, *keys):
     async with bot.services.database.transaction() as connection:
         for key in keys:
             await wake(connection, lane, key)
+
+
+class Held:
+    """A lane whose runs last until the test lets them go."""
+
+    def __init__(self):
+        self.started = asyncio.Queue()
+        self.cancelled = asyncio.Event()
+        self.go = asyncio.Event()
+
+    async def __call__(self, services, lease):
+        self.started.put_nowait(lease.key)
+        try:
+            await self.go.wait()
+        except asyncio.CancelledError:
+            self.cancelled.set()
+            raise
 
 
 def draining(seen):

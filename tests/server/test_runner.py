@@ -6,29 +6,12 @@ import pytest
 from bot.effects import Effects
 from bot.store.work import take_over, wake
 from bot.web.server import running_bot
-from tests.server.rig import settings, woken
+from tests.server.rig import Held, settings, woken
 from tests.support.clocks import SkippingClock
 
 
 class Crash(Exception):
     pass
-
-
-class Held:
-    """A lane whose runs last until the test lets them go."""
-
-    def __init__(self):
-        self.started = asyncio.Queue()
-        self.cancelled = asyncio.Event()
-        self.go = asyncio.Event()
-
-    async def __call__(self, services, lease):
-        self.started.put_nowait(lease.key)
-        try:
-            await self.go.wait()
-        except asyncio.CancelledError:
-            self.cancelled.set()
-            raise
 
 
 @pytest.fixture
