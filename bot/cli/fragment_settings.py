@@ -1,0 +1,70 @@
+"""Finds the project around the working directory, and its settings for fragments."""
+
+import os
+from dataclasses import replace
+from pathlib import Path
+
+from bot.cli.exits import BadInput
+from rules.config.settings import CONFIG_PATHS, Config, FragmentFormat, FragmentSettings
+
+_MARKS = {
+    FragmentFormat.LIL: (".lil",),
+    FragmentFormat.TOWNCRIER: ("towncrier.toml", "pyproject.toml"),
+    FragmentFormat.CHANGESETS: (".changeset",),
+}
+"""What shows that a directory is a project's root, for each format's own tool."""
+
+
+def find_settings(
+    format_: FragmentFormat | None, component: str, pattern: str, schema: str
+) -> tuple[Path, FragmentSettings]:
+    """The root that paths start from, and the config's settings with the options laid over them."""
+    root = _nearest(CONFIG_PATHS)
+    settings = _configured(root, component) if root else FragmentSettings()
+    if format_ not in (None, settings.format):
+        root, settings = None, FragmentSettings(format_)
+    if settings.format is None:
+        raise BadInput(
+            f"no format is set. Pass --format, or set `fragments:` in {CONFIG_PATHS[0]}."
+        )
+    root = root or _nearest(_MARKS.get(settings.format, ())) or Path.cwd()
+    if settings.format is FragmentFormat.LIL and not component:
+        raise BadInput("lil ids start with the component's name. Pass it as --component.")
+    if settings.format is not FragmentFormat.CUSTOM:
+        if pattern or schema:
+            raise BadInput("--pattern and --schema are only for --format custom. Leave them out.")
+        return root, settings
+    if not (pattern or settings.pattern) or not (schema or settings.schema):
+        raise BadInput(
+            f"the custom format needs --pattern and --schema, or `pattern` and `schema` under "
+            f"`fragments:` in {CONFIG_PATHS[0]}."
+        )
+    schema = schema and Path(os.path.relpath(schema, root)).as_posix()
+    return root, replace(
+        settings, pattern=pattern or settings.pattern, schema=schema or settings.schema
+    )
+
+
+def _nearest(names: tuple[str, ...]) -> Path | None:
+    """The closest directory, up to the repository's root, that holds one of these."""
+    for directory in (Path.cwd(), *Path.cwd().parents):
+        if any((directory / name).exists() for name in names):
+            return directory
+        if (directory / ".git").exists():
+            break
+    return None
+
+
+def _configured(root: Path, component: str) -> FragmentSettings:
+    # Slow to import, and needed only where there is a config.
+    from rules.config.document import MAX_BYTES
+    from rules.config.reading import read_config
+
+    path = next(root / name for name in CONFIG_PATHS if (root / name).exists())
+    with path.open("rb") as file:
+        reading = read_config(file.read(MAX_BYTES + 1))
+    if reading.problems:
+        raise BadInput(f"{path} is not valid. Run `merge-train lint` on it to see why.")
+    if not isinstance(reading.value, Config):
+        return FragmentSettings()  # The settings are in the project's home repository.
+    return reading.value.settings_of(component).fragments

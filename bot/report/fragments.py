@@ -1,0 +1,325 @@
+"""Words for what is wrong with release fragments, and for the draft of a missing one."""
+
+import posixpath
+from collections.abc import Callable, Mapping
+from urllib.parse import quote, urlencode
+
+from bot.report.markdown import block, code, counted, link, listed, text
+from rules.fragments.faults import Fault, Flaw, Shape, Weight
+from rules.fragments.formats import Draft
+
+_LONGEST_URL = 8000
+_MOST_CHOICES = 15
+_SHAPES: Mapping[str, str] = {
+    Shape.OBJECT: "an object of keys and values",
+    Shape.TEXT: "text in quotes",
+    Shape.LIST: "a list",
+    Shape.PULL_NUMBER: "a positive whole number, without quotes",
+}
+_JSON_CURES = {
+    "Expecting property name enclosed in double quotes": (
+        "Put keys in double quotes, and remove any comment or comma before a closing brace."
+    ),
+    "Expecting ',' delimiter": "Look for a missing comma, quote or closing bracket just before.",
+    "Expecting value": "Put text in double quotes, and remove any comma before a closing bracket.",
+    "Extra data": "Keep one object in the file.",
+}
+_LANGUAGES = {".json": "json", ".yaml": "yaml", ".yml": "yaml", ".md": "markdown", ".rst": "rst"}
+
+
+def _choices(fault: Fault, joiner: str = "or") -> str:
+    shown = [code(choice) for choice in fault.wanted[:_MOST_CHOICES]]
+    if more := len(fault.wanted) - len(shown):
+        shown.append(f"{more} more")
+    return listed(shown, joiner)
+
+
+def _meant(fault: Fault, otherwise: str = "") -> str:
+    return f"Did you mean {code(fault.suggestion)}?" if fault.suggestion else otherwise
+
+
+def _write(fault: Fault, otherwise: str = "") -> str:
+    return f"Write {code(fault.suggestion)}." if fault.suggestion else otherwise
+
+
+def _stray(fault: Fault) -> str:
+    return f"This folder holds only files named {_choices(fault)}. Rename this one, or move it out."
+
+
+def _subfolder(fault: Fault) -> str:
+    return (
+        f"{code(fault.found)} is a folder among the fragments, which the release tool refuses. "
+        "Move its fragments up, and anything else out."
+    )
+
+
+def _section_not_ignored(fault: Fault) -> str:
+    return (
+        f"The section {code(fault.found)} lies inside another, where `towncrier check` takes it "
+        "for a misnamed fragment. Add it to `ignore` in towncrier's settings."
+    )
+
+
+def _too_large(fault: Fault) -> str:
+    return (
+        f"It holds {int(fault.found):,} bytes, and the limit is {int(fault.wanted[0]):,}. "
+        "Shorten it, and link to the rest."
+    )
+
+
+def _odd_encoding(fault: Fault) -> str:
+    wide = fault.found.upper().removesuffix("-LE").removesuffix("-BE")
+    how = "starts with a byte order mark" if fault.found == "utf-8-sig" else f"is saved as {wide}"
+    return f"It {how}, which other tools may misread. Save it as plain UTF-8."
+
+
+def _bad_json(fault: Fault) -> str:
+    cure = _JSON_CURES.get(fault.found, "Mend the syntax on this line.")
+    return f"This is not valid JSON ({text(fault.found.removesuffix(' at'))}). {cure}"
+
+
+def _bad_yaml(fault: Fault) -> str:
+    return (
+        f"This is not one valid YAML document ({text(fault.found)}). "
+        "Indent with spaces, and quote text that starts with `@` or holds `: `."
+    )
+
+
+def _repeated_key(fault: Fault) -> str:
+    effect = "" if fault.blocks else ", and only the last one counts"
+    return f"{code(fault.field)} is given twice{effect}. Keep one."
+
+
+def _unknown_field(fault: Fault) -> str:
+    known = f"Remove it: the fields are {_choices(fault, 'and')}." if fault.wanted else "Remove it."
+    return f"{code(fault.field)} is not a field of a fragment. {_meant(fault, known)}"
+
+
+def _missing_field(fault: Fault) -> str:
+    value = f", set to {_choices(fault)}" if fault.wanted else ""
+    return f"{code(fault.field)} is missing. Add it{value}."
+
+
+def _wrong_type(fault: Fault) -> str:
+    subject = code(fault.field) if fault.field else "It"
+    cure = "Write that instead" + (", or leave an optional field out." * (fault.found == "null"))
+    return (
+        f"{subject} has {code(fault.found, 80)} where it needs {_SHAPES[fault.wanted[0]]}. "
+        f"{_write(fault, cure.removesuffix('.') + '.')}"
+    )
+
+
+def _wrong_value(fault: Fault) -> str:
+    guess = _meant(fault) if len(fault.wanted) > 1 else ""
+    return f"{code(fault.field)} cannot be {code(fault.found, 80)}. Use {_choices(fault)}. {guess}"
+
+
+def _bad_id(fault: Fault) -> str:
+    example = fault.suggestion or f"{fault.wanted[0]}-123"
+    return (
+        f"The id {code(fault.found)} must be {code(fault.wanted[0])}, then groups of lower-case "
+        f"letters or digits, each after a `-`. Use {code(example)}, in {code(example + '.json')}."
+    )
+
+
+def _id_not_name(fault: Fault) -> str:
+    return (
+        f"The id is {code(fault.found)}, but the file's name says {_choices(fault)}. "
+        "Change one to match the other."
+    )
+
+
+def _no_credit(fault: Fault) -> str:
+    numbers = code(f'"pull_requests": [{fault.suggestion}]')
+    cure = f"Add {numbers}" if fault.suggestion else "Put a number in `pull_requests`"
+    return f"It names no pull request and no author. {cure}, or a name in `authors`."
+
+
+def _unknown_type(fault: Fault) -> str:
+    cure = "If it is no fragment, add it to `ignore` in towncrier's settings."
+    return (
+        f"Its name has no known type. Name it `<issue>.<type>`, where the type is "
+        f"{_choices(fault)}. {_meant(fault, cure)}"
+    )
+
+
+def _bad_issue(fault: Fault) -> str:
+    return (
+        f"{code(fault.found)} does not match towncrier's `issue_pattern`, {_choices(fault)}. "
+        "Rename the file."
+    )
+
+
+def _unknown_package(fault: Fault) -> str:
+    cure = "Use the `name` from a `package.json`, or remove the line."
+    return f"The workspace has no package {code(fault.found)}. {_meant(fault, cure)}"
+
+
+def _mixed_packages(fault: Fault) -> str:
+    return (
+        f"{code(fault.found)} is never released (it is ignored, private or has no version), so it "
+        "cannot share a changeset with packages that are. Give it a changeset of its own."
+    )
+
+
+def _schema(fault: Fault) -> str:
+    subject = code(fault.field) if fault.field else "It"
+    return f"{subject} does not fit the schema: {text(fault.found)}. Change it to fit."
+
+
+def _not_a_pull(fault: Fault) -> str:
+    cure = f"This one's number is {fault.suggestion}." if fault.suggestion else "Correct it."
+    return f"{code(fault.found, 30)} is not a pull request of this repository. {cure}"
+
+
+def _requires_absent(fault: Fault) -> str:
+    if fault.weight is Weight.WARNING:
+        return f"It requires {code(fault.found)}, which is not here. That must land first."
+    return (
+        f"It requires {code(fault.found)}, which is not in this channel. "
+        "Correct the id, or bring that fragment into the channel."
+    )
+
+
+def _requires_outside(fault: Fault) -> str:
+    return (
+        f"It requires {code(fault.found)}, whose component is outside this project. "
+        "Check by hand that the channel has it."
+    )
+
+
+def _frozen(deed: str) -> Callable[[Fault], str]:
+    return lambda fault: (
+        f"{code(fault.found)} may have been published, so it cannot be {deed}. "
+        "Restore it byte for byte, and say what changed in a new fragment."
+    )
+
+
+def _dropped(fault: Fault) -> str:
+    return (
+        f"{code(fault.found)} is deleted before any release used it. "
+        "Restore it, unless its change is being taken back."
+    )
+
+
+def _no_settings(fault: Fault) -> str:
+    return f"The fragments' format needs {_choices(fault)}, which does not exist. Add it."
+
+
+def _bad_setting(fault: Fault) -> str:
+    subject = f"The setting {code(fault.field)}" if fault.field else "This file's content"
+    cause = f": {text(fault.found)}" if fault.found else ""
+    return f"{subject} is missing or not of the form that its tool needs{cause}. Correct it."
+
+
+def _outside_ref(fault: Fault) -> str:
+    return (
+        f"The `$ref` {code(fault.found)} points at no schema in this file, and nothing is ever "
+        "fetched. Copy what it means into `$defs`."
+    )
+
+
+def _unreadable(fault: Fault) -> str:
+    return (
+        f"Git could not supply the object {code(fault.found[:12])}, so fragments were not checked. "
+        "They will be once it can be fetched."
+    )
+
+
+_WORDS: Mapping[Flaw, Callable[[Fault], str]] = {
+    Flaw.STRAY: _stray,
+    Flaw.SUBFOLDER: _subfolder,
+    Flaw.SECTION_NOT_IGNORED: _section_not_ignored,
+    Flaw.TOO_LARGE: _too_large,
+    Flaw.BINARY: lambda _: "This is a binary file. Replace it with text, saved as UTF-8.",
+    Flaw.DANGLING_LINK: lambda f: (
+        f"It links to {code(f.found)}, which leads to no file. Replace the link with a file."
+    ),
+    Flaw.ESCAPING_LINK: lambda f: (
+        f"It links to {code(f.found)}, outside its folder. Replace the link with a file."
+    ),
+    Flaw.ENCODING: lambda _: "This is not plain UTF-8. Save it as UTF-8, with no byte order mark.",
+    Flaw.ODD_ENCODING: _odd_encoding,
+    Flaw.BAD_JSON: _bad_json,
+    Flaw.BAD_YAML: _bad_yaml,
+    Flaw.BAD_TOML: lambda f: f"This is not valid TOML ({text(f.found)}). Mend this line.",
+    Flaw.TOO_DEEP: lambda f: f"Its values nest more than {f.wanted[0]} deep. Flatten them.",
+    Flaw.TOO_MANY_VALUES: lambda f: f"It holds over {int(f.wanted[0]):,} values. Shorten it.",
+    Flaw.REPEATED_KEY: _repeated_key,
+    Flaw.NO_FRONT_MATTER: lambda _: (
+        'It has no front matter. Start it with `"package-name": patch` between two lines of `---`.'
+    ),
+    Flaw.UNKNOWN_FIELD: _unknown_field,
+    Flaw.MISSING_FIELD: _missing_field,
+    Flaw.WRONG_TYPE: _wrong_type,
+    Flaw.WRONG_VALUE: _wrong_value,
+    Flaw.BLANK: lambda f: f"{code(f.field)} has blank text. Fill it in.",
+    Flaw.EMPTY_LIST: lambda f: (
+        f"{code(f.field)} is empty. Name at least one, or write {code(f.suggestion)}."
+    ),
+    Flaw.REPEATED_ITEM: lambda f: f"{code(f.field)} lists {code(f.found, 80)} twice. Keep one.",
+    Flaw.BAD_ID: _bad_id,
+    Flaw.ID_NOT_NAME: _id_not_name,
+    Flaw.NO_CREDIT: _no_credit,
+    Flaw.UNKNOWN_TYPE: _unknown_type,
+    Flaw.BAD_ISSUE: _bad_issue,
+    Flaw.UNKNOWN_PACKAGE: _unknown_package,
+    Flaw.MIXED_PACKAGES: _mixed_packages,
+    Flaw.SCHEMA: _schema,
+    Flaw.DUPLICATE_ID: lambda f: (
+        f"{_choices(f)} has the same id, {code(f.found)}. Give one of them another."
+    ),
+    Flaw.NOT_A_PULL: _not_a_pull,
+    Flaw.REQUIRES_ABSENT: _requires_absent,
+    Flaw.REQUIRES_OUTSIDE: _requires_outside,
+    Flaw.MISSING: lambda _: (
+        "This change needs a new release fragment. "
+        "Add one: editing, renaming or deleting an old one does not count."
+    ),
+    Flaw.EDITED: _frozen("changed, or even reformatted"),
+    Flaw.DELETED: _frozen("deleted or renamed, even by a revert"),
+    Flaw.DROPPED: _dropped,
+    Flaw.TAKEN: lambda f: (
+        f"The branch has gained another fragment with the id {code(f.found)}. Rename this one."
+    ),
+    Flaw.NO_SETTINGS: _no_settings,
+    Flaw.BAD_SETTING: _bad_setting,
+    Flaw.OUTSIDE_REF: _outside_ref,
+    Flaw.UNREADABLE: _unreadable,
+}
+
+
+def explain(fault: Fault) -> str:
+    """The cause and the cure, in inline Markdown, without the file and the line."""
+    words = _WORDS[fault.flaw](fault).strip()
+    if fault.weight is Weight.INHERITED:
+        return f"{words} The base has this fault too, so it does not block this change."
+    if fault.weight is Weight.OBSTACLE and fault.flaw is not Flaw.UNREADABLE:
+        return f"Fragments cannot be checked until this is mended on the base. {words}"
+    return words
+
+
+def creation_url(repository_url: str, branch: str, draft: Draft) -> str:
+    """GitHub's page for a new file on that branch, filled in as far as an address can hold."""
+    page = f"{repository_url}/new/{quote(branch)}?"
+    filled = page + urlencode({"filename": draft.path, "value": draft.text}, quote_via=quote)
+    if len(filled) <= _LONGEST_URL:
+        return filled
+    return page + urlencode({"filename": draft.path}, quote_via=quote)
+
+
+def offer(draft: Draft, url: str | None) -> str:
+    """A draft to check and commit. There is no `url` when the branch's repository is unknown."""
+    action = link("create it in this branch", url) if url else "commit it to this branch"
+    language = _LANGUAGES.get(posixpath.splitext(draft.path)[1], "")
+    return (
+        f"Here is a draft of {code(draft.path)}. Check what it claims, then {action}.\n\n"
+        f"{block(draft.text, language)}"
+    )
+
+
+def tally(files: int, errors: int, warnings: int) -> str:
+    """The last line of `merge-train fragments`."""
+    outcome = counted(errors, "error") if errors else "no errors"
+    notes = f", {counted(warnings, 'warning')}" if warnings else ""
+    return f"Checked {counted(files, 'fragment')}: {outcome}{notes}."

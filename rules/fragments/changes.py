@@ -1,0 +1,162 @@
+"""What a change does to the fragments of its base, and what of that is its own fault."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from rules.asking import each
+from rules.content import FileChange, TreeEntry
+from rules.fragments.faults import Fault, Flaw, Weight
+from rules.fragments.folders import Folder, Outside
+from rules.fragments.formats import Fragment
+from rules.fragments.trees import LINK
+
+
+@dataclass(frozen=True)
+class Comparison:
+    before: Folder
+    after: Folder
+    sound: Folder
+    """The base as it was before any frozen fragment was tampered with."""
+    files: Sequence[FileChange]
+    outside: Outside
+
+    @cached_property
+    def paths(self) -> frozenset[str]:
+        """Every file that the change touches, fragment or not."""
+        return frozenset(file.path for file in self.files)
+
+    @cached_property
+    def touched(self) -> list[str]:
+        """The fragments that the merge would really alter."""
+        before, after = each(lambda folder: folder.entries, (self.before, self.after))
+        return sorted(
+            path for path in self.paths if _content(before.get(path)) != _content(after.get(path))
+        )
+
+    @cached_property
+    def _examined(self) -> list[dict[str, Fragment]]:
+        affected = set(self.touched)
+        if self.before.format != self.after.format:
+            affected.update(self.after.entries)
+        elif affected:
+            affected.update(path for path, e in self.after.entries.items() if e.mode == LINK)
+        return each(
+            lambda folder: folder.examine(affected & folder.entries.keys(), self.outside),
+            (self.before, self.after),
+        )
+
+    @property
+    def old(self) -> dict[str, Fragment]:
+        return self._examined[0]
+
+    @property
+    def new(self) -> dict[str, Fragment]:
+        return self._examined[1]
+
+    @cached_property
+    def deleted(self) -> list[Fragment]:
+        return [self.old[path] for path in self.touched if path not in self.new]
+
+    @cached_property
+    def renamed(self) -> dict[str, str]:
+        """The new path of each deleted fragment that lives on under another name."""
+        fresh = [self.new[path] for path in self.touched if path not in self.old]
+        successors: dict[str, str] = {}
+        for key in (_blob, _id, _summary):
+            taken = set(successors.values())
+            waiting: dict[str, list[str]] = {}
+            for fragment in fresh:
+                if fragment.path not in taken:
+                    waiting.setdefault(key(self.after, fragment), []).append(fragment.path)
+            for fragment in self.deleted:
+                likeness = key(self.before, fragment)
+                if likeness and fragment.path not in successors and waiting.get(likeness):
+                    successors[fragment.path] = waiting[likeness].pop()
+        return successors
+
+    @cached_property
+    def added(self) -> list[Fragment]:
+        """The new fragments, valid or not. An old one under a new name is not new."""
+        successors = set(self.renamed.values())
+        return [
+            self.new[path]
+            for path in self.touched
+            if path not in self.old and path not in successors
+        ]
+
+    @property
+    def substance(self) -> list[str]:
+        """The files that it changes, but for its repairs of fragments."""
+        others = [path for path in self.paths if not self.after.format.covers(path)]
+        successors = set(self.renamed.values())
+        return others + [path for path in self.touched if not self._repairs(path, successors)]
+
+    def _repairs(self, path: str, successors: set[str]) -> bool:
+        if path in self.new and not self.new[path].is_valid:
+            return False
+        if path in self.old:
+            return not self.old[path].is_valid or self._restores(path)
+        return path in successors
+
+    def _restores(self, path: str) -> bool:
+        now = _content(self.after.entries.get(path))
+        return now is not None and now == _content(self.sound.entries.get(path))
+
+    def validity_faults(self) -> Iterator[Fault]:
+        touched = set(self.touched)
+        for path, fragment in self.new.items():
+            known = {_kind(fault) for fault in self.old[path].faults} if path in self.old else ()
+            for fault in fragment.faults:
+                if _kind(fault) not in known:
+                    yield fault
+                elif path in touched:
+                    yield replace(fault, weight=Weight.INHERITED) if fault.blocks else fault
+
+    def frozen_faults(self) -> Iterator[Fault]:
+        created = {file.path for file in self.files if file.old_blob is None}
+        consumed = self.after.format.is_consumed
+        for path in self.touched:
+            if path not in self.old or not self.old[path].is_valid:
+                continue
+            found = self.old[path].id
+            if path not in self.new:
+                if not consumed:
+                    yield Fault(Flaw.DELETED, path, found=found)
+                elif path not in self.renamed:
+                    yield Fault(Flaw.DROPPED, path, found=found, weight=Weight.WARNING)
+            elif path in created:
+                yield Fault(Flaw.TAKEN, path, found=found)
+            elif not consumed and not self._restores(path):
+                yield Fault(Flaw.EDITED, path, self._first_difference(path), found=found)
+
+    def _first_difference(self, path: str) -> int:
+        old, new = (
+            content.split(b"\n") if isinstance(content, bytes) else []
+            for folder in (self.before, self.after)
+            for content in [folder.tree.content(folder.entries[path])]
+        )
+        pairs = enumerate(zip(old, new, strict=False), start=1)
+        return next((line for line, (was, now) in pairs if was != now), 1)
+
+
+def _content(entry: TreeEntry | None) -> tuple[str, bool] | None:
+    """An executable bit changes nothing that a release reads."""
+    return None if entry is None else (entry.object_id, entry.mode == LINK)
+
+
+def _kind(fault: Fault) -> tuple[Flaw, str, str]:
+    """A fault, whichever line it has moved to."""
+    return fault.flaw, fault.field, fault.found
+
+
+def _blob(folder: Folder, fragment: Fragment) -> str:
+    return folder.entries[fragment.path].object_id
+
+
+def _id(_: Folder, fragment: Fragment) -> str:
+    return fragment.id
+
+
+def _summary(_: Folder, fragment: Fragment) -> str:
+    return fragment.summary

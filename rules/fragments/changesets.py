@@ -1,0 +1,174 @@
+"""The `changesets` format: Markdown whose front matter bumps the workspace's packages."""
+
+import posixpath
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+from rules import globs
+from rules.fragments.documents import Document, decode, quoted
+from rules.fragments.faults import Fault, Flaw, Refused, Shape, nearest
+from rules.fragments.formats import Draft, Format, Fragment, Occasion, untaken
+from rules.fragments.trees import Tree, join, read_path, within
+from rules.fragments.workspaces import Package, json_object, packages_of, selects, texts
+from rules.fragments.yaml_documents import read_yaml
+
+FOLDER = ".changeset"
+BUMPS = ("major", "minor", "patch", "none")
+
+_FENCE = "---"
+_SPACE = (
+    "\t\n\v\f\r \xa0\u1680\u2028\u2029\u202f\u205f\u3000\ufeff"
+    "\u2000\u2001\u2002\u2003\u2004\u2005\u2006\u2007\u2008\u2009\u200a"
+)
+"""What JavaScript counts as white space."""
+_MAX_SUGGESTIONS = 10
+
+
+@dataclass(frozen=True)
+class Changesets(Format):
+    folder: str
+    packages: frozenset[Package]
+    skipped: frozenset[str]
+    """The packages that are never released."""
+    changed_file_patterns: tuple[str, ...]
+    first_version_folders: frozenset[str]
+    """Changesets in the layout of the tool's first version, which it still applies."""
+
+    @property
+    def folders(self) -> tuple[str, ...]:
+        return (self.folder,)
+
+    @property
+    def globs(self) -> tuple[str, ...]:
+        return (f"{globs.escape(self.folder)}/*.md",)
+
+    @property
+    def is_consumed(self) -> bool:
+        return True
+
+    @cached_property
+    def _names(self) -> frozenset[str]:
+        return frozenset(package.name for package in self.packages)
+
+    @cached_property
+    def _by_folder(self) -> dict[str, Package]:
+        return {package.folder: package for package in self.packages}
+
+    def covers(self, path: str) -> bool:
+        if not within(self.folder, path):
+            return False
+        name, below, _ = path.removeprefix(f"{self.folder}/").partition("/")
+        if below:
+            return name not in self.first_version_folders
+        return name.endswith(".md") and not name.startswith(".") and name.lower() != "readme.md"
+
+    def misplaced(self, path: str) -> Fault | None:
+        name, below, _ = path.removeprefix(f"{self.folder}/").partition("/")
+        return Fault(Flaw.SUBFOLDER, path, found=name) if below else None
+
+    def named_id(self, path: str) -> str:
+        return path.removeprefix(f"{self.folder}/").removesuffix(".md")
+
+    def read(self, path: str, content: bytes) -> Fragment:
+        front_matter, summary = _split(path, content)
+        bumps = front_matter.value or {}
+        if not isinstance(bumps, dict) or front_matter.value == []:
+            line, found = front_matter.line(), quoted(front_matter.value)
+            example = '"package-name": patch'
+            raise Refused(Fault(Flaw.WRONG_TYPE, path, line, "", found, (Shape.OBJECT,), example))
+        faults = tuple(self._bump_faults(front_matter)) if bumps else ()
+        return Fragment(path, self.named_id(path), summary, faults=faults)
+
+    def _bump_faults(self, front_matter: Document) -> Iterator[Fault]:
+        path, bumps = front_matter.path, front_matter.value
+        for count, (name, bump) in enumerate(bumps.items()):
+            line = front_matter.line(name)
+            if name not in self._names:
+                meant = nearest(name, self._names) if count < _MAX_SUGGESTIONS else ""
+                yield Fault(Flaw.UNKNOWN_PACKAGE, path, line, found=name, suggestion=meant)
+            if bump not in BUMPS:
+                found = bump if isinstance(bump, str) else quoted(bump)
+                yield Fault(Flaw.WRONG_VALUE, path, line, name, found, BUMPS, nearest(found, BUMPS))
+        skipped = [name for name in bumps if name in self.skipped]
+        if skipped and any(name in self._names and name not in self.skipped for name in bumps):
+            yield Fault(Flaw.MIXED_PACKAGES, path, front_matter.line(skipped[0]), found=skipped[0])
+
+    def _released_with(self, path: str) -> Package | None:
+        """The package that a change to this file would change, if it is ever released."""
+        folder = path
+        while folder:
+            folder = posixpath.dirname(folder)
+            if package := self._by_folder.get(folder):
+                counts = selects(self.changed_file_patterns, path[len(folder) :].lstrip("/"))
+                return package if counts and package.name not in self.skipped else None
+        return None
+
+    def concerns(self, path: str) -> bool:
+        return self._released_with(path) is not None
+
+    def is_release(self, before: Self, paths: Collection[str], deletes: bool) -> bool:
+        # A pre-release keeps its changesets, and lists them in pre.json.
+        consumes = deletes or join(self.folder, "pre.json") in paths
+        versions = {package.name: package.version for package in before.packages}
+        return consumes and any(
+            package.version != versions.get(package.name, package.version)
+            for package in self.packages
+        )
+
+    def draft(self, occasion: Occasion, paths: Collection[str], taken: Collection[str]) -> Draft:
+        names = sorted({package.name for package in map(self._released_with, paths) if package})
+        bump = occasion.kind_among(BUMPS) or "patch"
+        lines = [_FENCE, *(f"{quoted(name)}: {bump}" for name in names), _FENCE]
+        text = "\n".join([*lines, "", occasion.summary, ""])
+        return Draft(join(self.folder, f"{untaken(occasion.slug, taken)}.md"), text)
+
+
+def _split(path: str, content: bytes) -> tuple[Document, str]:
+    """The front matter and the summary. The tool opens at the first `---`, wherever it is."""
+    before, _, rest = content.decode(errors="replace").partition(_FENCE)
+    lines = rest.split("\n")
+    for end, line in enumerate(lines):
+        if end and line.strip(_SPACE) == _FENCE:
+            summary = "\n".join(lines[end + 1 :]).strip(_SPACE)
+            while end > 1 and not lines[end - 1].strip(_SPACE):
+                end -= 1
+            return read_yaml(path, "\n".join(lines[:end]), before.count("\n") + 1), summary
+    _, odd = decode(path, content)
+    wide = odd and not odd[0].found.startswith("utf-8")
+    raise Refused(Fault(Flaw.ENCODING if wide else Flaw.NO_FRONT_MATTER, path))
+
+
+def load(settings: Tree, content: Tree, directory: str) -> Changesets:
+    """Packages are content, not settings: a change may add one and bump it at once."""
+    folder = join(directory, FOLDER)
+    path = join(folder, "config.json")
+    written = read_path(settings, path)
+    if written is None:
+        raise Refused(Fault(Flaw.NO_SETTINGS, path, wanted=(path,)))
+    config = json_object(path, written)
+    ignored = texts(path, "ignore", config.get("ignore") or [])
+    private = config.get("privatePackages")
+    skips_private = private is False or (
+        isinstance(private, dict) and private.get("version") is False
+    )
+    packages = packages_of(content, directory)
+    files = {entry.path.removeprefix(f"{folder}/") for entry in content.files(folder)}
+    return Changesets(
+        folder,
+        frozenset(packages),
+        skipped=frozenset(
+            each.name
+            for each in packages
+            if not each.version or (each.private and skips_private) or selects(ignored, each.name)
+        ),
+        changed_file_patterns=texts(
+            path, "changedFilePatterns", config.get("changedFilePatterns", ["**"])
+        ),
+        first_version_folders=frozenset(
+            name
+            for name in {file.partition("/")[0] for file in files if "/" in file}
+            if {f"{name}/changes.md", f"{name}/changes.json"} <= files
+        ),
+    )

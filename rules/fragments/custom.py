@@ -1,0 +1,114 @@
+"""The `custom` format: JSON or YAML files that match a pattern and a JSON Schema."""
+
+import json
+import posixpath
+import re
+from collections.abc import Collection
+from dataclasses import dataclass
+from typing import Any, Self
+
+from rules import globs
+from rules.fragments.documents import quoted
+from rules.fragments.faults import Fault, Flaw, Refused
+from rules.fragments.formats import Draft, Format, Fragment, Occasion, untaken
+from rules.fragments.schemas import Schema, read_document, read_schema
+from rules.fragments.trees import Tree, join, read_path
+
+_WILDCARDS = re.compile(r"[*?]+")
+
+
+@dataclass(frozen=True, slots=True)
+class Custom(Format):
+    pattern: str
+    schema: Schema
+    changelog: str
+
+    @property
+    def folders(self) -> tuple[str, ...]:
+        return (globs.folder_of(self.pattern),)
+
+    @property
+    def globs(self) -> tuple[str, ...]:
+        return (self.pattern,)
+
+    @property
+    def is_consumed(self) -> bool:
+        return bool(self.changelog)
+
+    def covers(self, path: str) -> bool:
+        return path != self.schema.path and globs.matches(self.pattern, path)
+
+    def named_id(self, path: str) -> None:
+        return None
+
+    def read(self, path: str, content: bytes) -> Fragment:
+        document = read_document(path, content)
+        fields = document.value if isinstance(document.value, dict) else {}
+        written, summary = fields.get("id"), fields.get("summary")
+        stem = posixpath.splitext(path[len(self.folders[0]) :].lstrip("/"))[0]
+        return Fragment(
+            path,
+            str(written) if isinstance(written, str | int) else stem,
+            summary if isinstance(summary, str) else "",
+            faults=(*document.warnings, *self.schema.faults(document)),
+        )
+
+    def is_release(self, before: Self, paths: Collection[str], deletes: bool) -> bool:
+        return (
+            self.is_consumed
+            and deletes
+            and any(globs.matches(self.changelog, path) for path in paths)
+        )
+
+    def draft(self, occasion: Occasion, paths: Collection[str], taken: Collection[str]) -> Draft:
+        name = untaken(str(occasion.number or occasion.slug), taken)
+        folders, file = posixpath.split(self.pattern.replace("**/", ""))
+        stem, suffix = posixpath.splitext(file)
+        suffix = suffix if suffix in (".json", ".yml") else ".yaml"
+        path = _WILDCARDS.sub(name, join(folders, stem + suffix))
+        value = _example(self.schema, self.schema.value, "", occasion, name)
+        if suffix == ".json" or not isinstance(value, dict) or not value:
+            return Draft(path, json.dumps(value, indent=2, ensure_ascii=False) + "\n")
+        keys = {key: key if key.isidentifier() else quoted(key) for key in value}
+        return Draft(path, "".join(f"{keys[key]}: {quoted(value[key])}\n" for key in value))
+
+
+def _example(
+    schema: Schema, part: Any, field: str, occasion: Occasion, name: str, depth: int = 0
+) -> Any:
+    """A value for one part of the schema: its own suggestion, or else one from the change."""
+    part = schema.resolved(part)
+    if choices := part.get("enum"):
+        return occasion.kind_among([c for c in choices if isinstance(c, str)]) or choices[0]
+    for keyword in ("const", "default"):
+        if keyword in part:
+            return part[keyword]
+    types = part.get("type") or ("object" if "properties" in part else "string")
+    match types if isinstance(types, str) else types[0]:
+        case "object":
+            properties = part.get("properties", {})
+            required = part.get("required", []) if depth < 3 else []
+            return {
+                key: _example(schema, properties.get(key), key, occasion, name, depth + 1)
+                for key in required[:20]
+            }
+        case "array" if depth < 3:
+            return [_example(schema, part.get("items"), field, occasion, name, depth + 1)]
+        case "integer" | "number":
+            return occasion.number or 1
+        case "boolean":
+            return False
+    if field == "id":
+        return name
+    if field.startswith("author"):
+        return occasion.author
+    is_prose = field in ("summary", "title", "description")
+    return occasion.summary if is_prose else next(iter(part.get("examples", ())), occasion.summary)
+
+
+def load(tree: Tree, pattern: str, schema_path: str, changelog: str) -> Custom:
+    path = join(schema_path)
+    content = read_path(tree, path)
+    if content is None:
+        raise Refused(Fault(Flaw.NO_SETTINGS, path, wanted=(path,)))
+    return Custom(pattern.removeprefix("./"), read_schema(path, content), changelog)

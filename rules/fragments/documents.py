@@ -1,0 +1,129 @@
+"""JSON as plain values that remember their lines."""
+
+import json
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from rules.fragments.faults import Fault, Flaw, Refused, Weight
+
+MAX_DEPTH = 64
+MAX_VALUES = 10_000
+
+Pointer = tuple[str | int, ...]
+"""The keys and indexes that lead to a value."""
+
+_TOKEN = re.compile(r'"(?:[^"\\]++|\\.)*+"|[{}\[\]\n]|[^\s"{}\[\],:]++')
+_NOT_JSON = ("NaN", "Infinity", "-Infinity")
+
+
+@dataclass(frozen=True, slots=True)
+class Document:
+    path: str
+    value: Any
+    lines: Mapping[Pointer, int]
+    warnings: tuple[Fault, ...] = ()
+
+    def line(self, *pointer: str | int) -> int:
+        """Where a value is written, or else the nearest value that holds it."""
+        while pointer and pointer not in self.lines:
+            pointer = pointer[:-1]
+        return self.lines.get(pointer, 1)
+
+
+def quoted(value: object) -> str:
+    """A value as JSON would write it."""
+    return json.dumps(value, ensure_ascii=False)
+
+
+def decode(path: str, content: bytes) -> tuple[str, tuple[Fault, ...]]:
+    """The text of UTF-8, -16 or -32, with a warning unless it is UTF-8 with no byte order mark."""
+    encoding = json.detect_encoding(content)
+    try:
+        text = content.decode(encoding, "surrogatepass")
+    except UnicodeDecodeError as error:
+        if b"\0" in content:
+            raise Refused(Fault(Flaw.BINARY, path)) from None
+        line = content.count(b"\n", 0, error.start) + 1
+        raise Refused(Fault(Flaw.ENCODING, path, line)) from None
+    if "\0" in text:
+        raise Refused(Fault(Flaw.BINARY, path))
+    if encoding == "utf-8":
+        return text, ()
+    return text, (Fault(Flaw.ODD_ENCODING, path, found=encoding, weight=Weight.WARNING),)
+
+
+def read_json(path: str, content: bytes, most_values: int = MAX_VALUES) -> Document:
+    text, warnings = decode(path, content)
+    try:
+        value = json.loads(text)
+    except json.JSONDecodeError as error:
+        raise Refused(Fault(Flaw.BAD_JSON, path, error.lineno, found=error.msg)) from None
+    except RecursionError:
+        raise Refused(too_deep(path, 1)) from None
+    except ValueError as error:  # A number with thousands of digits.
+        raise Refused(Fault(Flaw.BAD_JSON, path, found=str(error).partition(":")[0])) from None
+    lines, repeats = _locate(path, text, most_values)
+    return Document(path, value, lines, (*warnings, *repeats))
+
+
+@dataclass(slots=True)
+class _Open:
+    """An object or an array that has not been closed yet."""
+
+    pointer: Pointer
+    keys: set[str] | None
+    key: str | None = None
+    length: int = 0
+
+
+def _locate(path: str, text: str, most_values: int) -> tuple[dict[Pointer, int], list[Fault]]:
+    """The line of each value in valid JSON, which `json` does not keep, and the repeated keys."""
+    lines: dict[Pointer, int] = {}
+    repeats: list[Fault] = []
+    stack: list[_Open] = []
+    line, values = 1, 0
+    for found in _TOKEN.finditer(text):
+        token = found[0]
+        if token == "\n":
+            line += 1
+        elif token in ("}", "]"):
+            stack.pop()
+        elif stack and (keys := stack[-1].keys) is not None and stack[-1].key is None:
+            key = stack[-1].key = json.loads(token)
+            if key in keys:
+                repeats.append(Fault(Flaw.REPEATED_KEY, path, line, key, weight=Weight.WARNING))
+            keys.add(key)
+            lines[*stack[-1].pointer, key] = line
+        else:
+            values += 1
+            if token in _NOT_JSON:
+                raise Refused(Fault(Flaw.BAD_JSON, path, line, found=token))
+            pointer = _next_pointer(stack)
+            if not pointer or isinstance(pointer[-1], int):
+                lines[pointer] = line
+            if token in ("{", "["):
+                stack.append(_Open(pointer, set() if token == "{" else None))
+            check_bounds(path, line, len(stack), values, most_values)
+    return lines, repeats
+
+
+def _next_pointer(stack: list[_Open]) -> Pointer:
+    if not stack:
+        return ()
+    parent = stack[-1]
+    step = parent.length if parent.key is None else parent.key
+    parent.key, parent.length = None, parent.length + 1
+    return (*parent.pointer, step)
+
+
+def too_deep(path: str, line: int) -> Fault:
+    return Fault(Flaw.TOO_DEEP, path, line, wanted=(str(MAX_DEPTH),))
+
+
+def check_bounds(path: str, line: int, depth: int, values: int, most_values: int) -> None:
+    if depth > MAX_DEPTH:
+        raise Refused(too_deep(path, line))
+    if values > most_values:
+        raise Refused(Fault(Flaw.TOO_MANY_VALUES, path, line, wanted=(str(most_values),)))

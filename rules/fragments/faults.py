@@ -1,0 +1,124 @@
+"""What can be wrong with a fragment, or with what a change does to fragments."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from difflib import get_close_matches
+from enum import StrEnum
+
+_LONGEST_QUOTE = 300
+
+
+class Flaw(StrEnum):
+    # The file
+    STRAY = "stray"
+    SUBFOLDER = "subfolder"
+    SECTION_NOT_IGNORED = "section_not_ignored"
+    TOO_LARGE = "too_large"
+    BINARY = "binary"
+    DANGLING_LINK = "dangling_link"
+    ESCAPING_LINK = "escaping_link"
+    ENCODING = "encoding"
+    ODD_ENCODING = "odd_encoding"
+    # Its syntax
+    BAD_JSON = "bad_json"
+    BAD_YAML = "bad_yaml"
+    BAD_TOML = "bad_toml"
+    TOO_DEEP = "too_deep"
+    TOO_MANY_VALUES = "too_many_values"
+    REPEATED_KEY = "repeated_key"
+    NO_FRONT_MATTER = "no_front_matter"
+    # Its fields
+    UNKNOWN_FIELD = "unknown_field"
+    MISSING_FIELD = "missing_field"
+    WRONG_TYPE = "wrong_type"
+    WRONG_VALUE = "wrong_value"
+    BLANK = "blank"
+    EMPTY_LIST = "empty_list"
+    REPEATED_ITEM = "repeated_item"
+    BAD_ID = "bad_id"
+    ID_NOT_NAME = "id_not_name"
+    NO_CREDIT = "no_credit"
+    UNKNOWN_TYPE = "unknown_type"
+    BAD_ISSUE = "bad_issue"
+    UNKNOWN_PACKAGE = "unknown_package"
+    MIXED_PACKAGES = "mixed_packages"
+    SCHEMA = "schema"
+    # What it names
+    DUPLICATE_ID = "duplicate_id"
+    NOT_A_PULL = "not_a_pull"
+    REQUIRES_ABSENT = "requires_absent"
+    REQUIRES_OUTSIDE = "requires_outside"
+    # The change
+    MISSING = "missing"
+    EDITED = "edited"
+    DELETED = "deleted"
+    DROPPED = "dropped"
+    TAKEN = "taken"
+    # What the format needs
+    NO_SETTINGS = "no_settings"
+    BAD_SETTING = "bad_setting"
+    OUTSIDE_REF = "outside_ref"
+    UNREADABLE = "unreadable"
+
+
+class Weight(StrEnum):
+    ERROR = "error"
+    WARNING = "warning"
+    """The format's own tool takes it."""
+    INHERITED = "inherited"
+    """An error that the base has too, so the change is not blamed."""
+    OBSTACLE = "obstacle"
+    """Fragments cannot be judged, through no fault of the change."""
+
+
+class Shape(StrEnum):
+    """What a value should have been."""
+
+    OBJECT = "object"
+    TEXT = "text"
+    LIST = "list"
+    PULL_NUMBER = "pull_number"
+
+
+@dataclass(frozen=True, slots=True)
+class Fault:
+    flaw: Flaw
+    path: str
+    line: int = 1
+    field: str = ""
+    found: str = ""
+    wanted: tuple[str, ...] = ()
+    suggestion: str = ""
+    weight: Weight = Weight.ERROR
+
+    def __post_init__(self) -> None:
+        # These quote other people's files, yet must be storable: bounded, and valid Unicode.
+        for name in ("field", "found", "suggestion"):
+            object.__setattr__(self, name, storable(getattr(self, name)[:_LONGEST_QUOTE]))
+        object.__setattr__(self, "wanted", tuple(map(storable, self.wanted)))
+        object.__setattr__(self, "path", storable(self.path))
+
+    @property
+    def blocks(self) -> bool:
+        return self.weight in (Weight.ERROR, Weight.OBSTACLE)
+
+
+class Refused(Exception):
+    """Reading cannot go on past this fault."""
+
+    def __init__(self, fault: Fault) -> None:
+        super().__init__(fault)
+        self.fault = fault
+
+
+def storable(text: str) -> str:
+    return text.encode(errors="replace").decode().replace("\0", "\ufffd")
+
+
+def in_order(faults: Iterable[Fault]) -> tuple[Fault, ...]:
+    return tuple(sorted(dict.fromkeys(faults), key=lambda fault: (fault.path, fault.line)))
+
+
+def nearest(word: str, choices: Iterable[str]) -> str:
+    """The choice that a mistyped word probably means, if any."""
+    return "".join(get_close_matches(word[:100].strip().lower(), choices, n=1))

@@ -1,0 +1,126 @@
+"""The fragments of one tree, and the faults that they have together."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from functools import cached_property, lru_cache
+from typing import Protocol
+
+from rules.asking import each
+from rules.config.settings import FragmentFormat, FragmentSettings
+from rules.content import TreeEntry
+from rules.fragments.faults import Fault, Flaw, Refused, Weight
+from rules.fragments.formats import Format, Fragment
+from rules.fragments.lil import Lil
+from rules.fragments.trees import Tree, join, read
+
+_REMEMBERED_BYTES = 4096
+
+
+class Outside(Protocol):
+    """What a repository's own files cannot tell."""
+
+    def is_pull(self, number: int) -> bool:
+        """Whether this repository has such a pull request, in any state."""
+
+    def holds(self, fragment_id: str) -> bool | None:
+        """Whether another repository has it in this channel. None: its component is not ours."""
+
+
+def load_format(settings: FragmentSettings, component: str, base: Tree, content: Tree) -> Format:
+    """The format, with its tool's settings as `base` has them. Raises `Refused` for bad ones."""
+    # Imported on demand, as the parsers behind them would slow down every command's start.
+    match settings.format:
+        case FragmentFormat.TOWNCRIER:
+            from rules.fragments import towncrier
+
+            return towncrier.load(base, join(settings.directory))
+        case FragmentFormat.CHANGESETS:
+            from rules.fragments import changesets
+
+            return changesets.load(base, content, join(settings.directory))
+        case FragmentFormat.CUSTOM:
+            from rules.fragments import custom
+
+            return custom.load(base, settings.pattern, settings.schema, settings.changelog)
+    return Lil(component)
+
+
+class Folder:
+    """Reads no more files than a question needs."""
+
+    def __init__(self, format_: Format, tree: Tree) -> None:
+        self.format = format_
+        self.tree = tree
+
+    @cached_property
+    def entries(self) -> dict[str, TreeEntry]:
+        """Every file that the format's tool would look at."""
+        listings = each(self.tree.files, self.format.folders)
+        return {e.path: e for listing in listings for e in listing if self.format.covers(e.path)}
+
+    @cached_property
+    def ids(self) -> dict[str, list[str]]:
+        """The files that claim each id."""
+        paths = sorted(path for path in self.entries if not self.format.misplaced(path))
+        ids = each(lambda path: self.format.named_id(path) or self.fragment(path).id, paths)
+        claims = defaultdict(list)
+        for path, fragment_id in zip(paths, ids, strict=True):
+            claims[fragment_id].append(path)
+        return dict(claims)
+
+    def fragment(self, path: str) -> Fragment:
+        return self.read(self.entries[path])
+
+    def read(self, entry: TreeEntry) -> Fragment:
+        """One file, judged on its own."""
+        path = entry.path
+        if fault := self.format.misplaced(path):
+            return Fragment(path, path, suffices=False, faults=(fault,))
+        try:
+            content = read(self.tree, entry, self.format.folders)
+        except Refused as refusal:
+            return _unread(self.format, path, refusal)
+        parse = _parse if len(content) > _REMEMBERED_BYTES else _remembered
+        return parse(self.format, path, content)
+
+    def examine(self, paths: Iterable[str], outside: Outside) -> dict[str, Fragment]:
+        """Files, each judged on its own and for what it names."""
+
+        def examined(path: str) -> Fragment:
+            fragment = self.fragment(path)
+            return replace(fragment, faults=(*fragment.faults, *self._links(fragment, outside)))
+
+        return {fragment.path: fragment for fragment in each(examined, sorted(paths))}
+
+    def _links(self, fragment: Fragment, outside: Outside) -> Iterator[Fault]:
+        path = fragment.path
+        others = (other for other in self.ids.get(fragment.id, ()) if other != path)
+        if other := next(others, None):
+            yield Fault(Flaw.DUPLICATE_ID, path, found=fragment.id, wanted=(other,))
+        real = each(lambda named: outside.is_pull(named[0]), fragment.pull_requests)
+        for (number, line), exists in zip(fragment.pull_requests, real, strict=True):
+            if not exists:
+                yield Fault(Flaw.NOT_A_PULL, path, line, found=str(number))
+        elsewhere = [named for named in fragment.requires if named[0] not in self.ids]
+        answers = each(lambda named: outside.holds(named[0]), elsewhere)
+        for (wanted, line), held in zip(elsewhere, answers, strict=True):
+            if held is None:
+                yield Fault(Flaw.REQUIRES_OUTSIDE, path, line, found=wanted, weight=Weight.WARNING)
+            elif not held:
+                yield Fault(Flaw.REQUIRES_ABSENT, path, line, found=wanted)
+
+
+def _unread(format_: Format, path: str, refusal: Refused) -> Fragment:
+    return Fragment(path, format_.named_id(path) or path, faults=(refusal.fault,))
+
+
+def _parse(format_: Format, path: str, content: bytes) -> Fragment:
+    try:
+        return format_.read(path, content)
+    except Refused as refusal:
+        return _unread(format_, path, refusal)
+
+
+# A decision runs again after each round of questions, and for every pull request.
+_remembered = lru_cache(maxsize=4096)(_parse)

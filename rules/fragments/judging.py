@@ -1,0 +1,193 @@
+"""The ways in: fragments' verdicts on a change and on a branch, and what others ask about them."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+from functools import partial
+
+from rules.asking import Facts, each
+from rules.config.settings import FragmentSettings
+from rules.content import Change, ChangedFiles, FileChange, TreeEntry, Unreadable
+from rules.fragments.changes import Comparison
+from rules.fragments.faults import Fault, Flaw, Refused, Weight, in_order
+from rules.fragments.folders import Folder, Outside, load_format
+from rules.fragments.formats import Draft, Format, Fragment, Occasion
+from rules.fragments.trees import Committed, Merged, MissingObject, Tree
+from rules.globs import matches_any
+from rules.keys import RepoId, Sha
+
+
+@dataclass(frozen=True, slots=True)
+class Component:
+    """A repository whose settings name a format."""
+
+    repo: RepoId
+    name: str
+    settings: FragmentSettings
+
+    def format_in(self, base: Tree, content: Tree | None = None) -> Format:
+        return load_format(self.settings, self.name, base, content or base)
+
+    def folder_at(self, facts: Facts, commit: Sha) -> Folder:
+        """Raises `Refused` for bad tool settings, and `MissingObject`."""
+        tree = Committed(facts, self.repo, commit)
+        return Folder(self.format_in(tree), tree)
+
+
+@dataclass(frozen=True, slots=True)
+class Judgement:
+    faults: tuple[Fault, ...] = ()
+    draft: Draft | None = None
+    """Set when a fragment is missing."""
+
+
+class Alone:
+    """Takes on trust whatever a fragment names."""
+
+    def is_pull(self, number: int) -> bool:
+        return True
+
+    def holds(self, fragment_id: str) -> bool | None:
+        return True
+
+
+@dataclass(frozen=True, slots=True)
+class Target:
+    """Where a change would land."""
+
+    commit: Sha
+    required: bool
+    outside: Outside
+    sound: Sha | None = None
+    """The branch's last commit at which no frozen fragment had been tampered with."""
+
+
+def judge_change(
+    facts: Facts,
+    component: Component,
+    change: Change,
+    target: Target,
+    occasion: Occasion,
+    excused: Collection[Change] = (),
+) -> Judgement:
+    """What merging the change would do to fragments. Files of `excused` changes are left out."""
+    try:
+        files, *others = each(partial(_changed_files, facts), [change, *excused])
+        left_out = {file.path for other in others for file in other}
+        files = tuple(file for file in files if file.path not in left_out)
+        return _judge(_compare(facts, component, files, target), component, target, occasion)
+    except Refused as refusal:
+        return Judgement((refusal.fault,))
+    except MissingObject as gap:
+        return Judgement((_unreadable(gap),))
+
+
+def _judge(
+    comparison: Comparison, component: Component, target: Target, occasion: Occasion
+) -> Judgement:
+    before, after = comparison.before, comparison.after
+    faults = [*comparison.validity_faults(), *comparison.frozen_faults()]
+    if occasion.number:
+        faults = [_suggesting(fault, occasion.number) for fault in faults]
+    if after.format.is_release(before.format, comparison.paths, bool(comparison.deleted)):
+        return Judgement(in_order(fault for fault in faults if fault.flaw is not Flaw.DROPPED))
+    settings = component.settings
+    adds = any(fragment.suffices for fragment in comparison.added)
+    if adds or not target.required or is_exempt(settings, occasion.labels):
+        return Judgement(in_order(faults))
+    unexplained = [
+        path
+        for path in comparison.substance
+        if after.format.concerns(path) and not matches_any(settings.exempt_paths, path)
+    ]
+    if not unexplained:
+        return Judgement(in_order(faults))
+    draft = after.format.draft(occasion, unexplained, after.ids.keys() | before.ids.keys())
+    return Judgement((Fault(Flaw.MISSING, draft.path), *in_order(faults)), draft)
+
+
+def is_exempt(settings: FragmentSettings, labels: Collection[str]) -> bool:
+    exempt = {label.casefold() for label in settings.exempt_labels}
+    return any(label.casefold() in exempt for label in labels)
+
+
+def judge_tip(facts: Facts, component: Component, tip: Sha, outside: Outside) -> tuple[Fault, ...]:
+    """The faults of every fragment on a branch."""
+    try:
+        folder = component.folder_at(facts, tip)
+        fragments = folder.examine(folder.entries, outside).values()
+    except Refused as refusal:
+        return (refusal.fault,)
+    except MissingObject as gap:
+        return (_unreadable(gap),)
+    return in_order(fault for fragment in fragments for fault in fragment.faults)
+
+
+def added_fragments(
+    facts: Facts, component: Component, change: Change, onto: Sha
+) -> tuple[Fragment, ...]:
+    """The fragments that a change creates, open or landed. `onto` gives the tool's settings."""
+    try:
+        files = _changed_files(facts, change)
+        tree = Merged(Committed(facts, component.repo, onto), files)
+        folder = Folder(component.format_in(tree.base, tree), tree)
+        created = [
+            TreeEntry(file.path, file.new_mode, file.new_blob)
+            for file in files
+            if file.new_mode and file.new_blob and not file.old_blob
+            if folder.format.covers(file.path) and not folder.format.misplaced(file.path)
+        ]
+        return tuple(each(folder.read, created))
+    except (Refused, MissingObject):
+        return ()
+
+
+def ids_on(facts: Facts, component: Component, commit: Sha) -> frozenset[str]:
+    """The ids of a commit's fragments, valid or not. None are found where none can be read."""
+    try:
+        return frozenset(component.folder_at(facts, commit).ids)
+    except (Refused, MissingObject):
+        return frozenset()
+
+
+def ignored_globs(facts: Facts, component: Component, commit: Sha) -> tuple[str, ...]:
+    """The paths that presence leaves out, as patterns for `rules.globs`."""
+    try:
+        return component.format_in(Committed(facts, component.repo, commit)).globs
+    except (Refused, MissingObject):
+        return ()
+
+
+def _changed_files(facts: Facts, change: Change) -> tuple[FileChange, ...]:
+    files = facts[ChangedFiles(change)]
+    if isinstance(files, Unreadable):
+        raise MissingObject(files.object_id)
+    return files
+
+
+def _compare(
+    facts: Facts, component: Component, files: tuple[FileChange, ...], target: Target
+) -> Comparison:
+    base = Committed(facts, component.repo, target.commit)
+    merged = Merged(base, files)
+    try:
+        before = component.format_in(base)
+    except Refused as broken:
+        # With no settings to go by, only the change that mends them can be judged: by its own.
+        try:
+            before = after = component.format_in(merged)
+        except Refused:
+            raise Refused(replace(broken.fault, weight=Weight.OBSTACLE)) from None
+    else:
+        component.format_in(merged)  # Its settings do not bind it, but must work once it lands.
+        after = component.format_in(base, merged)
+    sound = Folder(before, Committed(facts, component.repo, target.sound or target.commit))
+    return Comparison(Folder(before, base), Folder(after, merged), sound, files, target.outside)
+
+
+def _suggesting(fault: Fault, number: int) -> Fault:
+    mends = fault.flaw in (Flaw.NO_CREDIT, Flaw.NOT_A_PULL)
+    return replace(fault, suggestion=str(number)) if mends else fault
+
+
+def _unreadable(gap: MissingObject) -> Fault:
+    return Fault(Flaw.UNREADABLE, "", found=gap.object_id, weight=Weight.OBSTACLE)

@@ -1,0 +1,191 @@
+"""The `lil` format: one strictly typed JSON object for each change, kept for ever."""
+
+import json
+import re
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from rules.fragments.documents import Document, quoted, read_json
+from rules.fragments.faults import Fault, Flaw, Refused, Shape, nearest
+from rules.fragments.formats import Draft, Format, Fragment, Occasion, untaken
+from rules.fragments.trees import within
+
+FOLDER = ".lil/changes"
+SCHEMA = "local-inference-release-change/v1"
+CATEGORIES = ("breaking", "compatibility", "feature", "fix", "internal", "performance")
+
+_TEXTS = ("schema", "id", "category", "summary", "compatibility")
+_LISTS = ("models", "details", "pull_requests", "authors", "requires", "evidence")
+_REQUIRED = (*_TEXTS, "models")
+_FIELDS = (*_TEXTS, *_LISTS)
+_CHOICES = {"schema": (SCHEMA,), "category": CATEGORIES}
+_ID_GROUPS = re.compile(r"(?:-[a-z0-9]++)++")
+
+
+@dataclass(frozen=True, slots=True)
+class Lil(Format):
+    component: str
+
+    @property
+    def folders(self) -> tuple[str, ...]:
+        return (FOLDER,)
+
+    @property
+    def globs(self) -> tuple[str, ...]:
+        return (f"{FOLDER}/**",)
+
+    @property
+    def is_consumed(self) -> bool:
+        return False
+
+    def covers(self, path: str) -> bool:
+        return within(FOLDER, path)
+
+    def misplaced(self, path: str) -> Fault | None:
+        name = path.removeprefix(f"{FOLDER}/")
+        if "/" in name or not name.endswith(".json"):
+            return Fault(Flaw.STRAY, path, wanted=(f"{FOLDER}/<id>.json",))
+        return None
+
+    def named_id(self, path: str) -> str:
+        return path.removeprefix(f"{FOLDER}/").removesuffix(".json")
+
+    def read(self, path: str, content: bytes) -> Fragment:
+        document = read_json(path, content)
+        fields = document.value
+        if not isinstance(fields, dict):
+            raise Refused(_wrong_type(document, Shape.OBJECT, fields))
+        faults = [*document.warnings, *_presence_faults(document), *self._id_faults(document)]
+        for name in fields:
+            if name in _TEXTS:
+                faults += _text_faults(document, name)
+            elif name in _LISTS:
+                faults += self._list_faults(document, name)
+        summary = fields.get("summary")
+        return Fragment(
+            path,
+            self.named_id(path),
+            summary=summary if isinstance(summary, str) else "",
+            evidence=tuple(item for item, _ in _sound_items(document, "evidence")),
+            requires=_sound_items(document, "requires"),
+            pull_requests=_sound_items(document, "pull_requests"),
+            faults=tuple(faults),
+        )
+
+    def _id_faults(self, document: Document) -> Iterator[Fault]:
+        path, written, line = document.path, document.value.get("id"), document.line("id")
+        if not _is_text(written):
+            return
+        stem = self.named_id(path)
+        if not is_id_of(self.component, written):
+            mended = stem if is_id_of(self.component, stem) else self._mended(written)
+            yield Fault(Flaw.BAD_ID, path, line, "id", written, (self.component,), mended)
+        elif written != stem:
+            yield Fault(Flaw.ID_NOT_NAME, path, line, "id", written, (stem,))
+
+    def _mended(self, written: str) -> str:
+        """The id with this component in place of its first word, unless that is a number."""
+        words = re.findall("[a-z0-9]+", written.lower().removeprefix(self.component.lower()))
+        if len(words) > 1 and words[1].isdigit() and not words[0].isdigit():
+            del words[0]
+        return "-".join([self.component, *words]) if words else ""
+
+    def _list_faults(self, document: Document, name: str) -> Iterator[Fault]:
+        path, items = document.path, document.value[name]
+        if not isinstance(items, list):
+            mended = self._mended_item(name, items)
+            yield _wrong_type(document, Shape.LIST, items, name, mended=mended and [mended])
+            return
+        if name == "models" and not items:
+            yield Fault(Flaw.EMPTY_LIST, path, document.line(name), name, suggestion='["all"]')
+        seen = set()
+        for index, item in enumerate(items):
+            line = document.line(name, index)
+            if _is_sound(name, item):
+                if item in seen:
+                    yield Fault(Flaw.REPEATED_ITEM, path, line, name, quoted(item))
+                seen.add(item)
+            elif isinstance(item, str) and name != "pull_requests":
+                yield Fault(Flaw.BLANK, path, line, name)
+            else:
+                shape = Shape.PULL_NUMBER if name == "pull_requests" else Shape.TEXT
+                mended = self._mended_item(name, item)
+                yield _wrong_type(document, shape, item, name, index, mended=mended)
+
+    def _mended_item(self, name: str, item: Any) -> str | int | None:
+        if _is_sound(name, item):
+            return item if isinstance(item, int) else str(item)
+        number = re.fullmatch(r"#?([1-9][0-9]{0,9})(?:\.0)?", str(item))
+        if number and name == "pull_requests":
+            return int(number[1])
+        return f"{self.component}-{number[1]}" if number and name == "requires" else None
+
+    def draft(self, occasion: Occasion, paths: Collection[str], taken: Collection[str]) -> Draft:
+        name = untaken(f"{self.component}-{occasion.number or occasion.slug}", taken)
+        fields = {
+            "schema": SCHEMA,
+            "id": name,
+            "category": occasion.kind_among(CATEGORIES) or "fix",
+            "summary": occasion.summary,
+            "models": ["all"],
+            "compatibility": "No user action required.",
+            "pull_requests": [occasion.number] if occasion.number else [],
+            "authors": [occasion.author] if occasion.author else [],
+        }
+        lines = (f"  {json.dumps(key)}: {quoted(value)}" for key, value in fields.items())
+        return Draft(f"{FOLDER}/{name}.json", "{\n" + ",\n".join(lines) + "\n}\n")
+
+
+def is_id_of(component: str, written: str) -> bool:
+    return written.startswith(component) and bool(_ID_GROUPS.fullmatch(written, len(component)))
+
+
+def _is_text(value: Any) -> bool:
+    return isinstance(value, str) and bool(value.strip())
+
+
+def _is_sound(name: str, item: Any) -> bool:
+    return type(item) is int and item > 0 if name == "pull_requests" else _is_text(item)
+
+
+def _sound_items(document: Document, name: str) -> tuple[tuple[Any, int], ...]:
+    items = document.value.get(name)
+    return tuple(
+        (item, document.line(name, index))
+        for index, item in enumerate(items if isinstance(items, list) else ())
+        if _is_sound(name, item)
+    )
+
+
+def _wrong_type(
+    document: Document, shape: Shape, value: Any, *pointer: str | int, mended: Any = None
+) -> Fault:
+    line, name = document.line(*pointer), str(pointer[0]) if pointer else ""
+    suggestion = "" if mended is None else quoted(mended)
+    return Fault(Flaw.WRONG_TYPE, document.path, line, name, quoted(value), (shape,), suggestion)
+
+
+def _presence_faults(document: Document) -> Iterator[Fault]:
+    path, fields = document.path, document.value
+    absent = [name for name in _FIELDS if name not in fields]
+    for name in fields:
+        if name not in _FIELDS:
+            line, meant = document.line(name), nearest(name, absent)
+            yield Fault(Flaw.UNKNOWN_FIELD, path, line, name, wanted=_FIELDS, suggestion=meant)
+    for name in _REQUIRED:
+        if name not in fields:
+            yield Fault(Flaw.MISSING_FIELD, path, field=name, wanted=_CHOICES.get(name, ()))
+    if not fields.get("pull_requests") and not fields.get("authors"):
+        yield Fault(Flaw.NO_CREDIT, path, document.line("pull_requests"))
+
+
+def _text_faults(document: Document, name: str) -> Iterator[Fault]:
+    path, value, line = document.path, document.value[name], document.line(name)
+    if not isinstance(value, str):
+        yield _wrong_type(document, Shape.TEXT, value, name)
+    elif name in _CHOICES and value not in (choices := _CHOICES[name]):
+        meant = Occasion(value[:100], "").kind_among(choices) or nearest(value, choices)
+        yield Fault(Flaw.WRONG_VALUE, path, line, name, value, choices, meant)
+    elif not value.strip():
+        yield Fault(Flaw.BLANK, path, line, name)

@@ -1,0 +1,71 @@
+"""Reads towncrier's settings, naming the line of one that is wrong."""
+
+import re
+import tomllib
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any, Self, TypeVar
+
+from rules.fragments.documents import decode, too_deep
+from rules.fragments.faults import Fault, Flaw, Refused
+
+Value = TypeVar("Value")
+
+
+@dataclass(frozen=True, slots=True)
+class Table:
+    """A TOML table that refuses values of the wrong type."""
+
+    path: str
+    text: str
+    values: Mapping[str, Any]
+
+    @classmethod
+    def parse(cls, path: str, content: bytes) -> Self:
+        text, odd = decode(path, content)
+        if odd:
+            raise Refused(Fault(Flaw.ENCODING, path))
+        try:
+            return cls(path, text, tomllib.loads(text))
+        except RecursionError:
+            raise Refused(too_deep(path, 1)) from None
+        except ValueError as error:
+            problem, _, place = str(error).partition(" (at ")
+            line = re.match(r"line (\d+)", place)
+            at = int(line[1]) if line else text.rstrip().count("\n") + 1
+            raise Refused(Fault(Flaw.BAD_TOML, path, at, found=problem)) from None
+
+    def refusal(self, key: str) -> Refused:
+        start = max(self.text.find("towncrier"), 0)
+        found = re.compile(rf"(?m)^[ \t]*+{re.escape(key)}\b").search(self.text, start)
+        line = self.text.count("\n", 0, found.start() if found else start) + 1
+        return Refused(Fault(Flaw.BAD_SETTING, self.path, line, key))
+
+    def get(self, key: str, default: Value) -> Value:
+        value = self.values.get(key, default)
+        if not isinstance(value, type(default)):
+            raise self.refusal(key)
+        return value
+
+    def is_on(self, key: str) -> bool:
+        return bool(self.values.get(key, True))
+
+    def required(self, key: str) -> str:
+        if key not in self.values:
+            raise self.refusal(key)
+        return self.get(key, "")
+
+    def table(self, key: str) -> Self:
+        return replace(self, values=self.get(key, {}))
+
+    def _list(self, key: str, of: type) -> list[Any]:
+        items: list[Any] = self.get(key, [])
+        if not all(isinstance(item, of) for item in items):
+            raise self.refusal(key)
+        return items
+
+    def texts(self, key: str) -> list[str]:
+        return self._list(key, str)
+
+    def tables(self, key: str) -> list[Self]:
+        return [replace(self, values=item) for item in self._list(key, dict)]

@@ -1,0 +1,228 @@
+"""The `towncrier` format: the file's name says everything, and its text is free."""
+
+import posixpath
+import re
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+from fnmatch import fnmatchcase
+from functools import lru_cache
+from typing import Self
+
+from rules import globs
+from rules.fragments.documents import decode
+from rules.fragments.expressions import searcher
+from rules.fragments.faults import Fault, Flaw, Refused, Weight, nearest
+from rules.fragments.formats import Draft, Format, Fragment, Occasion
+from rules.fragments.toml_tables import Table
+from rules.fragments.trees import Tree, join, leaves_root, read_path, within
+
+SETTINGS_FILES = ("towncrier.toml", "pyproject.toml")
+
+_DEFAULT_TYPES = ("feature", "bugfix", "doc", "removal", "misc")
+_ALWAYS_IGNORED = (".gitignore", ".gitkeep", ".keep", "readme", "readme.md", "readme.rst")
+_FLAGS = ("single_file", "all_bullets", "create_eof_newline", "create_add_extension")
+_PACKAGED_TEMPLATE = re.compile(r"[-\w.]+:[-\w.]+")
+
+
+@dataclass(frozen=True, slots=True)
+class _Name:
+    issue: str
+    type: str
+    counter: int
+
+
+@dataclass(frozen=True, slots=True)
+class Towncrier(Format):
+    sections: tuple[str, ...]
+    types: tuple[str, ...]
+    unchecked_types: frozenset[str]
+    ignored: tuple[str, ...]
+    builds_strictly: bool
+    """With `ignore` set, `towncrier build` refuses a stray name, as `check` always does."""
+    orphan_prefix: str
+    issue_pattern: str
+    news_file: str
+
+    @property
+    def folders(self) -> tuple[str, ...]:
+        return self.sections
+
+    @property
+    def globs(self) -> tuple[str, ...]:
+        return tuple(
+            join(globs.escape(folder), f"*.{globs.escape(type_)}{rest}")
+            for folder in self.sections
+            for type_ in self.types
+            for rest in ("", ".*")
+        )
+
+    @property
+    def is_consumed(self) -> bool:
+        return True
+
+    def _split(self, path: str) -> tuple[str, str]:
+        """The innermost section that holds the path, and the path from there."""
+        folder = max((each for each in self.sections if within(each, path)), key=len)
+        return folder, path[len(folder) :].lstrip("/")
+
+    def _ignores(self, name: str) -> bool:
+        return any(fnmatchcase(name.lower(), pattern) for pattern in self.ignored)
+
+    def covers(self, path: str) -> bool:
+        if not any(within(folder, path) for folder in self.sections):
+            return False
+        return not self._ignores(self._split(path)[1].partition("/")[0])
+
+    def _parse(self, name: str) -> _Name | None:
+        parts = name.split(".")
+        at = max((n for n, part in enumerate(parts) if n and part in self.types), default=0)
+        if not at:
+            return None
+        issue, counter = ".".join(parts[:at]).strip(), "".join(parts[at + 1 : at + 2])
+        try:
+            issue = str(int(issue)) if issue.isdigit() else issue
+            return _Name(issue, parts[at], int(counter) if counter.isdigit() else 0)
+        except ValueError:  # Digits such as ² crash the tool.
+            return None
+
+    def _is_orphan(self, name: _Name) -> bool:
+        return bool(self.orphan_prefix) and name.issue.startswith(self.orphan_prefix)
+
+    def _takes_issue(self, issue: str) -> bool:
+        return not (self.issue_pattern and issue) or searcher(_whole(self.issue_pattern))(issue)
+
+    def misplaced(self, path: str) -> Fault | None:
+        name = self._split(path)[1]
+        if "/" in name:
+            return Fault(Flaw.SUBFOLDER, path, found=name.partition("/")[0])
+        if self._parse(name):
+            return None
+        meant = (nearest(part, self.types) for part in name.split(".")[1:4])
+        suggestion = next(filter(None, meant), "")
+        return Fault(Flaw.UNKNOWN_TYPE, path, found=name, wanted=self.types, suggestion=suggestion)
+
+    def named_id(self, path: str) -> str:
+        folder, written = self._split(path)
+        name = self._parse(written)
+        if name and not self._is_orphan(name):
+            written = f"{name.issue}.{name.type}" + (f".{name.counter}" if name.counter else "")
+        return join(folder, written) if len(self.sections) > 1 else written
+
+    def read(self, path: str, content: bytes) -> Fragment:
+        folder, written = self._split(path)
+        name = self._parse(written)
+        assert name is not None
+        text, faults = _lenient_text(path, content)
+        if not self._is_orphan(name) and not self._takes_issue(name.issue):
+            faults.append(
+                Fault(Flaw.BAD_ISSUE, path, found=name.issue, wanted=(self.issue_pattern,))
+            )
+        for outer in self.sections:
+            inner = folder[len(outer) :].lstrip("/").partition("/")[0]
+            if outer != folder and within(outer, folder) and not self._ignores(inner):
+                weight = Weight.ERROR if self.builds_strictly else Weight.WARNING
+                faults.append(Fault(Flaw.SECTION_NOT_IGNORED, path, found=inner, weight=weight))
+        return Fragment(
+            path,
+            self.named_id(path),
+            summary=text.strip(),
+            suffices=name.type not in self.unchecked_types,
+            faults=tuple(faults),
+        )
+
+    def is_release(self, before: Self, paths: Collection[str], deletes: bool) -> bool:
+        # The name may hold `{version}`, where each release has a file of its own.
+        pattern = re.sub(r"\{\w+\}", "*", globs.escape(self.news_file))
+        return self.news_file in paths or (
+            deletes and any(globs.matches(pattern, path) for path in paths)
+        )
+
+    def draft(self, occasion: Occasion, paths: Collection[str], taken: Collection[str]) -> Draft:
+        checked = [each for each in self.types if each not in self.unchecked_types] or self.types
+        type_ = occasion.kind_among(checked) or ("misc" if "misc" in checked else checked[0])
+        issue = str(occasion.number or "")
+        if not issue or not self._takes_issue(issue):
+            issue = self.orphan_prefix + occasion.slug
+        suffix = posixpath.splitext(self.news_file)[1]
+        suffix = suffix if suffix in (".md", ".rst") else ""
+        names = (f"{issue}.{type_}{f'.{n}' if n else ''}{suffix}" for n in range(len(taken) + 1))
+        candidates = (join(self.sections[0], name) for name in names)
+        path = next(each for each in candidates if self.named_id(each) not in taken)
+        return Draft(path, f"{occasion.summary}\n")
+
+
+def _whole(expression: str) -> str:
+    """The expression, anchored at both ends. Flags such as `(?i)` must stay in front."""
+    flags = re.match(r"(?:\(\?[a-zA-Z]+\))*", expression)
+    assert flags is not None
+    return f"{flags[0]}^(?:{expression[flags.end() :]})$"
+
+
+def _lenient_text(path: str, content: bytes) -> tuple[str, list[Fault]]:
+    """The tool takes any bytes, and garbles what is not UTF-8."""
+    try:
+        text, warnings = decode(path, content)
+    except Refused as refusal:
+        return "", [replace(refusal.fault, weight=Weight.WARNING)]
+    return text, list(warnings)
+
+
+def load(tree: Tree, directory: str) -> Towncrier:
+    own, shared = (join(directory, name) for name in SETTINGS_FILES)
+    return _from_files(directory, read_path(tree, own), read_path(tree, shared))
+
+
+@lru_cache(maxsize=32)
+def _from_files(directory: str, own: bytes | None, shared: bytes | None) -> Towncrier:
+    own_path, shared_path = (join(directory, name) for name in SETTINGS_FILES)
+    if own is None and shared is None:
+        raise Refused(Fault(Flaw.NO_SETTINGS, shared_path, wanted=(own_path, shared_path)))
+    pyproject = Table.parse(shared_path, shared or b"")
+    file = pyproject if own is None else Table.parse(own_path, own)
+    settings = file.table("tool").table("towncrier")
+    for flag in _FLAGS:
+        settings.get(flag, True)
+    types = _types(settings)
+    ignored = [*_ALWAYS_IGNORED, *(name.lower() for name in settings.texts("ignore"))]
+    template = settings.get("template", "")
+    if template and not _PACKAGED_TEMPLATE.fullmatch(template):
+        ignored.append(posixpath.basename(template))
+    try:
+        re.compile(issue_pattern := settings.get("issue_pattern", ""))
+    except (re.error, OverflowError, RecursionError):
+        raise settings.refusal("issue_pattern") from None
+    return Towncrier(
+        sections=_sections(directory, settings, pyproject.table("project").get("name", "")),
+        types=tuple(types),
+        unchecked_types=frozenset(name for name, checked in types.items() if not checked),
+        ignored=tuple(ignored),
+        builds_strictly="ignore" in settings.values,
+        orphan_prefix=settings.get("orphan_prefix", "+"),
+        issue_pattern=issue_pattern,
+        news_file=join(directory, settings.get("filename", "NEWS.rst")),
+    )
+
+
+def _types(settings: Table) -> dict[str, bool]:
+    """Each type, and whether `towncrier check` counts it."""
+    named = settings.table("fragment")
+    if named.values:
+        return {name: named.table(name).is_on("check") for name in sorted(named.values)}
+    listed = {
+        each.get("directory", each.required("name").lower()): each.is_on("check")
+        for each in settings.tables("type")
+    }
+    return listed or dict.fromkeys(_DEFAULT_TYPES, True)
+
+
+def _sections(directory: str, settings: Table, project_name: str) -> tuple[str, ...]:
+    paths = {each.get("name", ""): each.required("path") for each in settings.tables("section")}
+    if "directory" in settings.values:
+        root, leaf = settings.get("directory", ""), ""
+    else:
+        package = settings.get("package", "") or project_name
+        root, leaf = join(settings.get("package_dir", "."), package), "newsfragments"
+    folders = [join(directory, root, path, leaf) for path in paths.values() or [""]]
+    if any(leaves_root(folder) or "\0" in folder for folder in folders):
+        raise settings.refusal("directory")
+    return tuple(dict.fromkeys(folders))

@@ -1,0 +1,120 @@
+"""The files that fragments are read from: a commit's, or those that a merge would leave."""
+
+import posixpath
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+from rules.asking import Facts
+from rules.content import BlobBytes, FileChange, FilesUnder, TooLarge, TreeEntry, Unreadable
+from rules.fragments.faults import Fault, Flaw, Refused
+from rules.keys import RepoId, Sha
+
+MAX_BYTES = 1024 * 1024
+LINK = "120000"
+SUBMODULE = "160000"
+_MAX_HOPS = 40
+
+
+class Tree(Protocol):
+    def files(self, path: str) -> Sequence[TreeEntry]:
+        """Every file at or below `path`."""
+
+    def content(self, entry: TreeEntry) -> bytes | TooLarge:
+        """A file's bytes, or where a symbolic link points."""
+
+
+class MissingObject(Exception):
+    """Git lacks an object, so nothing can be said until the next fetch."""
+
+    def __init__(self, object_id: Sha) -> None:
+        super().__init__(object_id)
+        self.object_id = object_id
+
+
+@dataclass(frozen=True, slots=True)
+class Committed:
+    facts: Facts
+    repo: RepoId
+    commit: Sha
+
+    def files(self, path: str) -> Sequence[TreeEntry]:
+        entries = self.facts[FilesUnder(self.repo, self.commit, path)]
+        if isinstance(entries, Unreadable):
+            raise MissingObject(entries.object_id)
+        return entries
+
+    def content(self, entry: TreeEntry) -> bytes | TooLarge:
+        content = self.facts[BlobBytes(self.repo, entry.object_id, MAX_BYTES)]
+        if isinstance(content, Unreadable):
+            raise MissingObject(content.object_id)
+        return content
+
+
+@dataclass(frozen=True, slots=True)
+class Merged:
+    """A tree with a change's files laid over it."""
+
+    base: Tree
+    changes: Sequence[FileChange]
+
+    def files(self, path: str) -> Sequence[TreeEntry]:
+        changed = {change.path: change for change in self.changes if within(path, change.path)}
+        entries = [entry for entry in self.base.files(path) if entry.path not in changed]
+        return entries + [
+            TreeEntry(change.path, change.new_mode, change.new_blob)
+            for change in changed.values()
+            if change.new_mode and change.new_blob
+        ]
+
+    def content(self, entry: TreeEntry) -> bytes | TooLarge:
+        return self.base.content(entry)
+
+
+def join(*parts: str) -> str:
+    """A normal path from the root, which is itself the empty path."""
+    path = posixpath.normpath(posixpath.join(*parts))
+    return "" if path == "." else path
+
+
+def within(folder: str, path: str) -> bool:
+    return not folder or path == folder or path.startswith(f"{folder}/")
+
+
+def leaves_root(path: str) -> bool:
+    return path.startswith("/") or within("..", path)
+
+
+def entry_at(tree: Tree, path: str) -> TreeEntry | None:
+    return next((entry for entry in tree.files(path) if entry.path == path), None)
+
+
+def read(tree: Tree, entry: TreeEntry, folders: Iterable[str] = ("",)) -> bytes:
+    """A file's bytes, through any symbolic links that stay within `folders`."""
+    path, target = entry.path, ""
+    for _ in range(_MAX_HOPS):
+        if entry.mode == SUBMODULE:
+            raise Refused(Fault(Flaw.SUBFOLDER, path, found=posixpath.basename(path)))
+        content = tree.content(entry)
+        if isinstance(content, TooLarge):
+            raise Refused(too_large(path, content.size, MAX_BYTES))
+        if entry.mode != LINK:
+            return content
+        target = content.decode(errors="surrogateescape")
+        following = join(posixpath.dirname(entry.path), target)
+        if leaves_root(following) or not any(within(folder, following) for folder in folders):
+            raise Refused(Fault(Flaw.ESCAPING_LINK, path, found=target))
+        found = None if "\0" in target else entry_at(tree, following)
+        if found is None:
+            break
+        entry = found
+    raise Refused(Fault(Flaw.DANGLING_LINK, path, found=target))
+
+
+def read_path(tree: Tree, path: str) -> bytes | None:
+    entry = entry_at(tree, path)
+    return None if entry is None else read(tree, entry)
+
+
+def too_large(path: str, size: int, limit: int) -> Fault:
+    return Fault(Flaw.TOO_LARGE, path, found=str(size), wanted=(str(limit),))

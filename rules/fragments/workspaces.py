@@ -1,0 +1,136 @@
+"""The packages of a JavaScript workspace, found as changesets finds them."""
+
+import posixpath
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any
+
+from rules import globs
+from rules.asking import each
+from rules.fragments.documents import decode, read_json
+from rules.fragments.faults import Fault, Flaw, Refused
+from rules.fragments.trees import Tree, join, leaves_root, read, read_path
+from rules.fragments.yaml_documents import read_yaml
+
+MANIFEST = "package.json"
+_BRACES = re.compile(r"\{([^{},]*+,[^{}]*+)\}")
+_MAX_ALTERNATIVES = 256
+
+
+@dataclass(frozen=True, slots=True)
+class Package:
+    name: str
+    folder: str
+    version: str
+    private: bool
+
+
+def packages_of(tree: Tree, directory: str) -> tuple[Package, ...]:
+    path = join(directory, MANIFEST)
+    root = read_path(tree, path)
+    if root is None:
+        raise Refused(Fault(Flaw.NO_SETTINGS, path, wanted=(path,)))
+    patterns = _workspace_patterns(tree, directory, json_object(path, root))
+    if patterns is None:
+        return (_package(path, root),)
+    folders = {
+        join(directory, globs.folder_of(f"{pattern}/"))
+        for written in patterns
+        if not written.startswith("!")
+        for pattern in _alternatives(written)
+    }
+    listings = each(tree.files, sorted(folder for folder in folders if not leaves_root(folder)))
+    manifests = {
+        entry.path: entry
+        for listing in listings
+        for entry in listing
+        if entry.path.endswith(MANIFEST) and _is_member(entry.path, directory, patterns)
+    }
+    return tuple(each(lambda path: _package(path, read(tree, manifests[path])), sorted(manifests)))
+
+
+def selects(patterns: Iterable[str], path: str) -> bool:
+    """Whether the last pattern that matches is not one with a leading `!`."""
+    selected: bool | None = None
+    for written in patterns:
+        excludes = written.startswith("!")
+        if selected is None:
+            selected = excludes
+        if globs.matches_any(_alternatives(written.removeprefix("!")), path):
+            selected = not excludes
+    return bool(selected)
+
+
+def json_object(path: str, content: bytes) -> dict[str, Any]:
+    value = read_json(path, content, most_values=len(content)).value
+    if not isinstance(value, dict):
+        raise Refused(Fault(Flaw.BAD_SETTING, path))
+    return value
+
+
+def texts(path: str, key: str, value: Any) -> tuple[str, ...]:
+    if isinstance(value, list) and all(isinstance(v, str) and v.isprintable() for v in value):
+        return tuple(value)
+    raise Refused(Fault(Flaw.BAD_SETTING, path, field=key))
+
+
+def _alternatives(pattern: str) -> list[str]:
+    """The patterns that `{a,b}` stands for."""
+    done, pending = [], [pattern.rstrip("/")]
+    for _ in range(_MAX_ALTERNATIVES):
+        if not pending:
+            break
+        current = pending.pop()
+        if found := _BRACES.search(current):
+            head, tail = current[: found.start()], current[found.end() :]
+            pending += [head + word + tail for word in found[1].split(",")[:_MAX_ALTERNATIVES]]
+        else:
+            done.append(current)
+    return done
+
+
+def _is_member(manifest: str, directory: str, patterns: tuple[str, ...]) -> bool:
+    folder, name = posixpath.split(manifest[len(directory) :].lstrip("/"))
+    if name != MANIFEST or "node_modules" in folder.split("/"):
+        return False
+    if not folder:
+        return any(join(pattern) == "" for pattern in patterns)
+    return selects(patterns, folder)
+
+
+def _workspace_patterns(tree: Tree, directory: str, root: dict[str, Any]) -> tuple[str, ...] | None:
+    """From npm, Yarn, Bolt, pnpm or Lerna. None where the root is the only package."""
+    listed = root.get("workspaces")
+    if isinstance(listed, dict):
+        listed = listed.get("packages")
+    elif listed is None and isinstance(root.get("bolt"), dict):
+        listed = root["bolt"].get("workspaces")
+    if listed is not None:
+        return texts(join(directory, MANIFEST), "workspaces", listed)
+    pnpm_path, lerna_path = join(directory, "pnpm-workspace.yaml"), join(directory, "lerna.json")
+    pnpm, lerna = each(lambda path: read_path(tree, path), (pnpm_path, lerna_path))
+    if pnpm is not None and (patterns := _pnpm_patterns(pnpm_path, pnpm)) is not None:
+        return patterns
+    if lerna is not None:
+        listed = json_object(lerna_path, lerna).get("packages", ["packages/*"])
+        return texts(lerna_path, "packages", listed)
+    return None
+
+
+@lru_cache(maxsize=32)
+def _pnpm_patterns(path: str, content: bytes) -> tuple[str, ...] | None:
+    settings = read_yaml(path, decode(path, content)[0]).value
+    if isinstance(settings, dict) and settings.get("packages") is not None:
+        return texts(path, "packages", settings["packages"])
+    return None
+
+
+def _package(path: str, content: bytes) -> Package:
+    fields = json_object(path, content)
+    name = fields.get("name")
+    if not name or not isinstance(name, str):
+        raise Refused(Fault(Flaw.MISSING_FIELD, path, field="name"))
+    version = str(fields.get("version") or "")
+    return Package(name, posixpath.dirname(path), version, bool(fields.get("private")))
