@@ -41,7 +41,7 @@ def _where(problem: Problem) -> str:
 
 
 def _subject(problem: Problem) -> str:
-    return code(problem.key) if problem.key else "The file"
+    return code(problem.key) if problem.key else "This"
 
 
 def _choices(problem: Problem, joiner: str = "or") -> str:
@@ -243,6 +243,17 @@ _WORDINGS: dict[Code, Callable[[Problem], str]] = {
     Code.POINTER_WITH_SETTINGS: lambda p: (
         f"A file with `project:` holds no settings. Move {code(p.key)} to the config in "
         f"{code(p.found)}."
+    ),
+    Code.SECOND_PLAN: lambda p: (
+        "This is a second `merge-train` block, and an issue holds one plan. Join them, or move "
+        "one to another issue."
+    ),
+    Code.REPEATED_STEP: lambda p: f"{code(p.found)} is in {code(p.key)} twice. Keep one.",
+    Code.EXCLUDED_STEP: lambda p: (
+        f"{code(p.found)} is under both `prs:` and `exclude:`. Remove it from one."
+    ),
+    Code.UNEXPLAINED_EXCLUSION: lambda p: (
+        f"{code(p.found)} is excluded with no reason. Write {code(f'{p.found} (why)')}."
     ),
     Code.HOME_NOT_LISTED: lambda p: (
         f"`repos:` leaves out this repository. Add {code(p.found)} to it."

@@ -72,8 +72,8 @@ class Targets(Shape):
         items: list[Item] = []
         rules: list[Declaration] = []
         for each in items_of(node):
-            text = text_of(each) if self.kind is Kind.LANDED_AS else written_reference(each)
             try:
+                text = text_of(each) if self.kind is Kind.LANDED_AS else written_reference(each)
                 clause = read_clause(self.kind, text, reading.scope)
                 items += clause.items
                 refuse_ambiguity(items, reading.scope)

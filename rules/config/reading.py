@@ -46,13 +46,11 @@ def read_config(content: bytes | str) -> ConfigReading:
     except Unreadable as error:
         return ConfigReading(None, (error.problem,))
     values = reading.read(FILE, root, "")
-    eaten = {problem.line: problem for problem in _eaten_rules(document)}
-    reading.problems = [*eaten.values(), *(p for p in reading.problems if p.line not in eaten)]
     if not reading.problems:
         for problem in _contradictions(values, root):
             reading.note(problem)
-    if reading.problems:
-        return ConfigReading(None, reading.in_order())
+    if problems := reading.in_order(_eaten_rules(document)):
+        return ConfigReading(None, problems)
     if "project" in values:
         return ConfigReading(Pointer(values["project"], _line(root, "project")))
     lines = {key: _line(root, "repos", key) for key in values.get("repos", ())}

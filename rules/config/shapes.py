@@ -2,7 +2,7 @@
 
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -43,8 +43,11 @@ class Reading:
         if len(self.problems) < MAX_PROBLEMS:
             self.problems.append(problem)
 
-    def in_order(self) -> tuple[Problem, ...]:
-        problems = sorted(dict.fromkeys(self.problems), key=lambda each: each.line or 0)
+    def in_order(self, causes: Iterable[Problem]) -> tuple[Problem, ...]:
+        """With `causes`, each of which explains whatever else is wrong on its line."""
+        by_line = {cause.line: cause for cause in causes}
+        others = dict.fromkeys(each for each in self.problems if each.line not in by_line)
+        problems = sorted([*by_line.values(), *others], key=lambda each: each.line or 0)
         return tuple(problems[:MAX_PROBLEMS])
 
 

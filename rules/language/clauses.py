@@ -18,6 +18,8 @@ MAX_REFERENCES = 500
 """In one description, one comment, or one list of the config."""
 
 _WRAPPING = re.compile("[ `\"'\u2018\u2019\u201c\u201d<>\\[\\]|]*")
+_OPENING = re.compile(f"(?:, ?)?{_WRAPPING.pattern}")
+"""A comma is left at the start when the first of a list is struck out."""
 _JOINER = re.compile(r"(?:[,;&+] ?)?(?:(?:and|plus)\b ?)?", re.I)
 _NOTE = re.compile(r"\(((?:[^()]|\([^()]*\))*)\)")
 _CHANNEL = r"[\w./-]*\w"
@@ -59,7 +61,7 @@ def _skip(pattern: re.Pattern[str], text: str, start: int) -> int:
 def opens_with_reference(text: str, scope: Scope) -> bool:
     """Whether prose starts with what is surely a reference, well formed or not."""
     try:
-        mention = mention_at(text, _skip(_WRAPPING, text, 0))
+        mention = mention_at(text, _skip(_OPENING, text, 0))
     except Unreadable:
         return True
     if mention is None:
@@ -71,7 +73,7 @@ def take_items(text: str, *, pins: bool = False) -> tuple[list[Item], str]:
     """The references that open a squeezed text, and the rest of it."""
     items: list[Item] = []
     count = end = 0
-    start = _skip(_WRAPPING, text, 0)
+    start = _skip(_OPENING, text, 0)
     while mention := mention_at(text, start):
         if mention.head and not pins:
             raise Unreadable(Problem(Code.BAD_REFERENCE, found=text[start : mention.end]))
@@ -131,7 +133,7 @@ def _take_limit(text: str, scope: Scope) -> tuple[tuple[str, ...], str]:
         return (), text
     rest = text[(wrapped or found).end() :].lstrip()
     words = _CHANNEL_JOINER.split(found[1])
-    if rest and not rest.startswith("(") and not _WHY.match(rest):
+    if rest and not rest.startswith(("(", '"')) and not _WHY.match(rest):
         return (), text  # `in order to build` and `in beta testing` are prose: the rule binds.
     if wrapped and not closest(words[0], scope.channels):
         return (), text  # So is `(in review)`.

@@ -16,8 +16,9 @@ MAX_COMMANDS = 20
 
 _SLASH_WORD = re.compile(r"^ *(/merge train|/m[\w-]{7,13})(?=[:.!,]?(?:\s|$))", re.I | re.M)
 _ADD_OPTION = re.compile(
-    r"(?:--)?(?:with[-_ ]needs|priority|hotfix|head=|sha=)|@?[0-9a-f]{7}", re.I
+    r"(?:--)?(?:with[-_ ]needs|priority|hotfix|head=|sha=)|[@`]?[0-9a-f]{7}", re.I
 )
+_HIDDEN = re.compile(r"(?:<|~~|!\[).*")
 _OTHER_BOTS_WORDS = {
     "merge": "add",
     "queue": "add",
@@ -69,12 +70,12 @@ def read_comment(body: str, scope: Scope) -> Comment:
     except Unreadable as error:
         return Comment(problems=(error.problem,))
     if len(lines) > MAX_COMMANDS:
-        excess = Problem(Code.TOO_MANY_COMMANDS, lines[MAX_COMMANDS].number, limit=MAX_COMMANDS)
+        excess = Problem(Code.TOO_MANY_COMMANDS, lines[MAX_COMMANDS][0].number, limit=MAX_COMMANDS)
         return Comment(problems=(excess,))
     requests, problems = [], []
-    for line in lines:
+    for line, typed in lines:
         try:
-            requests.append(_read_line(line, scope))
+            requests.append(_read_line(line, typed, scope))
         except Unreadable as error:
             problems.append(replace(error.problem, line=line.number))
     declared = [each.command for each in requests if isinstance(each.command, Declare)]
@@ -88,26 +89,28 @@ def _calls_us(text: str) -> bool:
     return found is not None and bool(closest(found[1], [PREFIX], cutoff=0.85))
 
 
-def _command_lines(body: str) -> list[Line]:
+def _command_lines(body: str) -> list[tuple[Line, str]]:
     """A command opens its line as typed, so none in a list, a table, a heading or a link runs."""
-    typed = {number for number, text in enumerate(tidy(body).split("\n"), 1) if _calls_us(text)}
+    typed = {n: text for n, text in enumerate(tidy(body).split("\n"), 1) if _calls_us(text)}
     if not typed:
         return []
-    lines = []
-    for line in own_lines(body):
-        if line.number in typed and _calls_us(line.text):
-            typed.remove(line.number)
-            lines.append(line)
-    return lines
+    return [
+        (line, typed.pop(line.number))
+        for line in own_lines(body)
+        if line.number in typed and _calls_us(line.text)
+    ]
 
 
-def _read_line(line: Line, scope: Scope) -> Request:
+def _read_line(line: Line, typed: str, scope: Scope) -> Request:
     prefix = _SLASH_WORD.match(line.text)
     assert prefix is not None
     if prefix[1].lower() != PREFIX:
         raise Unreadable(Problem(Code.UNKNOWN_COMMAND, found=prefix[1], suggestion=PREFIX))
     syntax, arguments = _split(line.text[prefix.end() :].lstrip(":.!, "), scope)
     try:
+        # Markdown hides `<command>`, and what is left would be a bare `add` or `forget`.
+        if syntax.needs_write and not arguments.text and (hidden := _HIDDEN.search(typed)):
+            raise Unreadable(Problem(Code.BAD_ARGUMENT, found=hidden[0]))
         command = syntax.read(arguments)
     except Unreadable as error:
         raise Unreadable(replace(error.problem, key=f"{PREFIX} {syntax.name}")) from None

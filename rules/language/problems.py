@@ -53,6 +53,11 @@ class Code(StrEnum):
     PROMOTION_CYCLE = "promotion_cycle"
     NOT_FOR_FORMAT = "not_for_format"
     POINTER_WITH_SETTINGS = "pointer_with_settings"
+    # Plans
+    SECOND_PLAN = "second_plan"
+    REPEATED_STEP = "repeated_step"
+    EXCLUDED_STEP = "excluded_step"
+    UNEXPLAINED_EXCLUSION = "unexplained_exclusion"
     # Membership
     HOME_NOT_LISTED = "home_not_listed"
     HOME_UNREACHABLE = "home_unreachable"

@@ -27,6 +27,7 @@ _HREF = re.compile(r"""href=["']([^"']*)""")
 _NOT_OWN_WORDS = frozenset(
     {"blockquote", "code", "kbd", "pre", "q", "samp", "script", "style", "textarea", "tt"}
 )
+_CELL_END = "\x00"
 _CHECKBOX = re.compile(r"\[([ xX])\](?: |$)")
 
 
@@ -43,6 +44,8 @@ class Line:
     checked: bool | None = None
     heading: int = 0
     """The level, for a heading."""
+    cells: tuple[str, ...] = ()
+    """For a row of a table, whose rows share a block."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -125,9 +128,9 @@ class _Reader:
         """Whether the current line opens with the author's own words. None while it is blank."""
         self._number = self._block = self._depth = self._heading = 0
         self._quotes = self._tags = self._struck = 0
-        self._opens_item = self._in_comment = self._in_row = self._in_link = False
+        self._opens_item = self._in_comment = self._in_table = self._in_link = False
         for token in _tokens(body):
-            self._block += 1
+            self._block += not self._in_table
             self._read_block(token)
 
     def _read_block(self, token: Token) -> None:
@@ -140,9 +143,10 @@ class _Reader:
             self._opens_item = token.nesting > 0
         elif token.type.startswith("heading"):
             self._heading = int(token.tag[1]) if token.nesting > 0 else 0
-        elif token.type.startswith("tr_"):
+        elif token.type.startswith("table"):
+            self._in_table = token.nesting > 0
+        elif token.type == "tr_close":
             self._end_line()
-            self._in_row = token.nesting > 0
         elif token.map:
             self._number = token.map[0] + 1
             self._read_leaf(token)
@@ -155,10 +159,10 @@ class _Reader:
         elif token.type == "fence" and not self._tags:
             self.fences.append(Fence(token.info.strip(), token.content, self._number))
         elif token.type == "inline":
-            if self._in_row and self._words and token.content:
-                self._words.append(" | ")
             self._read_inline(token)
-        if not self._in_row:
+            if self._in_table:
+                self._words.append(_CELL_END)
+        if not self._in_table:
             self._end_line()
 
     def _read_inline(self, token: Token) -> None:
@@ -218,7 +222,9 @@ class _Reader:
         name, closes = (tag[2].lower(), bool(tag[1])) if tag else ("", False)
         if name in _NOT_OWN_WORDS:
             self._tags = max(0, self._tags + (-1 if closes else 1))
-        elif name in ("br", "p", "li", "summary") and not self._in_row:
+        elif name in ("br", "p", "li", "summary") and self._in_table:
+            self._write(" ")
+        elif name in ("br", "p", "li", "summary"):
             self._end_line()
         elif name == "a" and closes:
             self._in_link = False
@@ -239,7 +245,8 @@ class _Reader:
         self._words.append(text)
 
     def _end_line(self) -> None:
-        text = " ".join(tidy("".join(self._words)).split())
+        cells = [" ".join(tidy(cell).split()) for cell in "".join(self._words).split(_CELL_END)]
+        text = " | ".join(filter(None, cells))
         own, self._own, self._words = self._own, None, []
         if own is None:
             return
@@ -248,5 +255,5 @@ class _Reader:
         text = text[box.end() :] if box else text
         if own:
             place = self._block, self._depth, self._opens_item, checked, self._heading
-            self.lines.append(Line(self._number, text, *place))
+            self.lines.append(Line(self._number, text, *place, tuple(cells[:-1])))
         self._opens_item = False
