@@ -4,6 +4,8 @@ import asyncio
 from datetime import timedelta
 
 import jwt
+from cryptography.hazmat.primitives.asymmetric.rsa import RSAPrivateKey
+from cryptography.hazmat.primitives.serialization import load_pem_private_key
 from pydantic import AwareDatetime, SecretStr
 
 from bot.clock import Clock
@@ -23,7 +25,10 @@ class AppCredentials:
 
     def __init__(self, app_id: str, private_key: str, clock: Clock) -> None:
         self._app_id = app_id
-        self._private_key = private_key
+        # GitHub judges the key's numbers. Checking them here would stall the event loop.
+        key = load_pem_private_key(private_key.encode(), None, unsafe_skip_rsa_key_validation=True)
+        assert isinstance(key, RSAPrivateKey)
+        self._private_key = key
         self._clock = clock
         self._token: str | None = None
         self._signed_at = 0
