@@ -3,6 +3,7 @@
 from collections.abc import Awaitable, Callable, Mapping
 
 from bot.store.work import Lease, Row
+from bot.work.checks import lane as checks
 from bot.work.prune import prune
 from bot.work.refresh import installations, membership
 from bot.work.refresh import lane as refresh
@@ -15,6 +16,7 @@ LANES: Mapping[str, Lane] = {
     "installation": installations.run,
     "refresh": refresh.run,
     "membership": membership.run,
+    "checks": checks.run,
     "prune": prune,
 }
 

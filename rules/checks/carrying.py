@@ -1,9 +1,30 @@
 """What a pull request brings along without saying so: others' commits, or another channel."""
 
+from rules.asking import Facts
 from rules.checks.scene import Scene
-from rules.content import MergedHeads, OwnCommits, Unreadable
-from rules.keys import Branch, ChangeKey, CommitKey, Sha
-from rules.pulls import Pull
+from rules.checks.snapshot import Snapshot
+from rules.content import Change, MergedHeads, OwnCommits, Unreadable
+from rules.keys import Branch, ChangeKey, CommitKey, PullKey, Sha
+from rules.pulls import Pull, PullState
+
+
+def commits_in_flight(
+    snapshot: Snapshot, before: Snapshot, facts: Facts
+) -> dict[PullKey, tuple[Sha, ...]]:
+    """The own commits of open pull requests, and of those merged into an open one's branch."""
+    parents = {pull.head_branch for pull in snapshot.open_pulls if not pull.from_fork}
+    parents = {each for each in parents if each and not snapshot.project.channels_of(each)}
+    found: dict[PullKey, tuple[Sha, ...]] = {}
+    asked: dict[PullKey, OwnCommits] = {}
+    for key, pull in snapshot.pulls.items():
+        if pull.is_open or (pull.state is PullState.MERGED and pull.base in parents):
+            if before.pulls.get(key) is pull and key in before.commits:
+                found[key] = before.commits[key]
+            else:
+                change = Change(key.repo, pull.head, pull.base_commit, pull.merge_commit)
+                asked[key] = OwnCommits(change)
+    answers = zip(asked, facts.all(asked.values()), strict=True)
+    return found | {key: shas for key, shas in answers if not isinstance(shas, Unreadable)}
 
 
 def synced_branches(scene: Scene, pull: Pull) -> list[Branch]:

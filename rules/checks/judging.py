@@ -12,11 +12,18 @@ from rules.checks.order import order_findings
 from rules.checks.scene import Scene
 from rules.checks.snapshot import Snapshot, Topic, Waiver
 from rules.checks.units import UnitFinding, unit_around, unit_findings
-from rules.findings import Finding
+from rules.findings import Finding, Severity
 from rules.keys import Branch, PullKey
 from rules.pulls import Pull
 
 Check = Callable[[Scene, Pull], list[Finding]]
+
+
+@dataclass(frozen=True, kw_only=True)
+class NotJudged(Finding):
+    code = "not_judged"
+    waivable = False
+    severity: Severity = Severity.BLOCKED
 
 
 @dataclass(frozen=True, slots=True)
@@ -77,6 +84,14 @@ def judge(snapshot: Snapshot, key: PullKey, facts: Facts) -> Judgement:
         waiver=waiver,
         read=frozenset(scene.read),
     )
+
+
+def not_judged(snapshot: Snapshot, key: PullKey) -> Judgement:
+    """What stands in for a judgement that could not be made. It never passes."""
+    scene, pull = Scene(snapshot, Facts({})), snapshot.pulls[key]
+    channels = tuple(channel.name for channel in scene.channels_for(pull) if channel.name)
+    read = frozenset({key, *scene.read})
+    return Judgement(pull, scene.target(pull), channels, (NotJudged(),), read=read)
 
 
 def _weigh(findings: list[Finding], waiver: Waiver | None) -> tuple[Finding, ...]:

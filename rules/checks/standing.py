@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
+from rules.asking import each
 from rules.checks.ignored import ignored_paths
 from rules.checks.lineage import supersessions, twins_of
 from rules.checks.scene import Scene
@@ -66,7 +67,7 @@ def _locate(scene: Scene, key: ChangeKey, seen: dict[ChangeKey, Standing], depth
     alone = seen[key] = _by_itself(scene, Standing(key, branch, presence))
     if depth < _LONGEST_CHAIN:
         ways = [
-            _by_route(alone, route, [_locate(scene, part, seen, depth + 1) for part in parts])
+            _by_route(alone, route, each(lambda part: _locate(scene, part, seen, depth + 1), parts))
             for route, parts in _routes(scene, alone)
         ]
         if presence.state is State.PARTIAL and not _is_adapted(scene, key):

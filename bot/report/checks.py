@@ -1,0 +1,141 @@
+"""A check run's title and summary, and the status comment."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from textwrap import indent
+
+from bot.report.findings import Remark, Wording, word
+from bot.report.markdown import code, cut, link, plain, text
+from bot.report.names import Names
+from rules.checks.judging import Judgement
+from rules.checks.snapshot import Waiver
+from rules.config.settings import Mode
+from rules.findings import Finding, Severity
+from rules.keys import Branch, PullKey
+from rules.pulls import Pull, PullState
+
+TIP_CHECK = "merge-train tip"
+_LONGEST_TITLE = 200
+_MOST_REMARKS = 200
+_ICONS = {
+    Severity.FAILURE: "❌",
+    Severity.BLOCKED: "⏳",
+    Severity.URGENT: "🚨",
+    Severity.WARNING: "⚠️",
+    Severity.NOTE: "▫️",
+}
+_REPORT_ONLY = "*This project is in `mode: report`, so nothing is blocked.*"
+
+
+@dataclass(frozen=True, slots=True)
+class Report:
+    title: str
+    """Plain text."""
+    summary: str
+    remarks: tuple[tuple[Remark, bool], ...] = ()
+    """Each with whether its finding blocks."""
+
+
+def check_name(branch: str) -> str:
+    return f"merge-train / {branch}"
+
+
+def pull_report(judgement: Judgement, names: Names, sharing: Sequence[PullKey] = ()) -> Report:
+    """`sharing`: all the pull requests that this one check stands for, if several."""
+    parts = [_findings(judgement.findings, names, judgement.waiver) or _no_rules()]
+    if sharing:
+        shown = names.ref(judgement.key)
+        parts.insert(0, f"{names.refs(sharing)} share this check. It shows {shown}, the worst.")
+    title = headline(judgement.findings, names) or "No rule blocks this pull request"
+    return _report(title, parts, judgement.findings, names, names.page(judgement.key))
+
+
+def tip_report(findings: Sequence[Finding], names: Names, pushers: Sequence[str]) -> Report:
+    parts = [_findings(findings, names) or "Every landed change has what it needs, and its unit."]
+    if any(finding.blocks for finding in findings):
+        parts += [f"Last pushed by {_mention(pusher)}." for pusher in pushers]
+    title = headline(findings, names) or "No rule is broken on this branch"
+    return _report(title, parts, findings, names, names.page())
+
+
+def tip_alarm(branch: Branch, findings: Sequence[Finding], names: Names, pusher: str) -> str:
+    blockers = [finding for finding in findings if finding.blocks]
+    opening = (
+        f"{_mention(pusher)}, you pushed last to {code(branch.name)}, and it now breaks a rule."
+    )
+    return f"{opening}\n\n{_findings(blockers, names)}"
+
+
+def status_comment(judgement: Judgement, names: Names, sections: Sequence[str]) -> str:
+    blocked = "would be blocked" if _reporting(names) else "is blocked"
+    verdict = f"this {blocked}" if judgement.blockers else "no rule blocks this"
+    page = names.page(judgement.key)
+    footer = " · ".join([*([link("Details", page)] if page else []), "`/merge-train help`"])
+    parts = [*sections, _findings(judgement.findings, names, judgement.waiver)]
+    return "\n\n".join(filter(None, [f"**merge-train:** {verdict}.", *parts, footer]))
+
+
+def closing_comment(pull: Pull, sections: Sequence[str]) -> str:
+    ended = "merged" if pull.state is PullState.MERGED else "closed"
+    return "\n\n".join([f"**merge-train:** this pull request is {ended}.", *sections])
+
+
+def headline(findings: Sequence[Finding], names: Names) -> str:
+    """The weightiest finding's title, in Markdown; empty if none is worth a title."""
+    blockers = [finding for finding in findings if finding.blocks]
+    if blockers:
+        more = f" (and {len(blockers) - 1:,} more)" if blockers[1:] else ""
+        return word(blockers[0], names).title + more
+    if urgent := [finding for finding in findings if finding.severity is Severity.URGENT]:
+        return word(urgent[0], names).title
+    return "Passes by override" if any(finding.waived for finding in findings) else ""
+
+
+def entry(finding: Finding, names: Names) -> str:
+    """One finding as an item of a list."""
+    wording = word(finding, names)
+    if finding.waived:
+        return f"- ~~{wording.title}~~"
+    rest = filter(None, [wording.detail, _step(finding, wording), _origin(finding, names)])
+    body = "".join(f"\n\n{indent(part, '  ')}" for part in rest)
+    return f"- {_ICONS[finding.severity]} **{wording.title}**{body}"
+
+
+def _findings(findings: Sequence[Finding], names: Names, waiver: Waiver | None = None) -> str:
+    parts = [entry(finding, names) for finding in findings if not finding.waived]
+    if waiver and (waived := [finding for finding in findings if finding.waived]):
+        parts.append(f"Waived for this commit by {text(waiver.by)}: “{text(waiver.why)}”")
+        parts.append("\n".join(entry(finding, names) for finding in waived))
+    return "\n\n".join(parts)
+
+
+def _step(finding: Finding, wording: Wording) -> str:
+    wanted = wording.step and (finding.severity is not Severity.NOTE or not finding.awaits)
+    return f"**Next:** {wording.step}" if wanted else ""
+
+
+def _origin(finding: Finding, names: Names) -> str:
+    return f"*From {names.source(finding.source)}.*" if finding.source else ""
+
+
+def _no_rules() -> str:
+    return "It waits for nothing, and is part of no unit. `/merge-train help` lists the rules."
+
+
+def _reporting(names: Names) -> bool:
+    return names.snapshot.membership.config.mode is Mode.REPORT
+
+
+def _mention(login: str) -> str:
+    return text(login) if login.endswith("[bot]") else f"@{login}"
+
+
+def _report(
+    title: str, parts: list[str], findings: Sequence[Finding], names: Names, page: str | None
+) -> Report:
+    if _reporting(names) and any(finding.blocks for finding in findings):
+        parts = [_REPORT_ONLY, *parts]
+    remarks = [(mark, each.blocks) for each in findings for mark in word(each, names).remarks]
+    bare = plain(title)
+    short = bare if len(bare) <= _LONGEST_TITLE else bare[: _LONGEST_TITLE - 1] + "…"
+    return Report(short, cut("\n\n".join(parts), page), tuple(remarks[:_MOST_REMARKS]))

@@ -1,0 +1,59 @@
+"""Lines that did not become rules."""
+
+from bot.report.findings.wording import Wording, sentences, word
+from bot.report.markdown import code
+from bot.report.names import Names
+from bot.report.problems import explain
+from bot.report.rules import reason, statement
+from rules.book.faults import BadReference, Flaw, Proposal, UnreadableLine
+
+_FLAWS = {
+    Flaw.NO_REPO: (
+        "{} names no repository that can be read",
+        "Check its spelling, or write `owner/name`. A private one needs the App installed.",
+    ),
+    Flaw.NO_PULL: ("{} does not exist", "Check the number, and which repository it is in."),
+    Flaw.AN_ISSUE: ("{} is an issue", "Name the pull request that resolves it."),
+    Flaw.NO_COMMIT: (
+        "{} is no commit of that repository",
+        "Check that it has been pushed, or give more of its digits.",
+    ),
+    Flaw.NO_SUBJECT: (
+        "This is an issue, so the command must name a pull request",
+        "Write it on the pull request, or name one, as in `/merge-train #12 needs #11`.",
+    ),
+    Flaw.OUTSIDE_PROJECT: (
+        "{} is outside the project",
+        "Add its repository under `repos:`. Only a need, an `after` or a pair may point outside.",
+    ),
+    Flaw.OTHER_REPO: (
+        "{} is in another repository",
+        "A twin, or the commit that a change landed as, is in the change's own repository.",
+    ),
+}
+
+
+@word.register
+def _bad_reference(finding: BadReference, names: Names) -> Wording:
+    title, step = _FLAWS[finding.flaw]
+    return Wording(title.format(code(finding.written)), step=step)
+
+
+@word.register
+def _unreadable_line(finding: UnreadableLine, names: Names) -> Wording:
+    line = f"Line {finding.problem.line}" if finding.problem.line else "A line"
+    return Wording(f"{line} of the description cannot be read", explain(finding.problem))
+
+
+@word.register
+def _proposal(finding: Proposal, names: Names) -> Wording:
+    rule = finding.rule
+    return Wording(
+        f"Proposal: {statement(rule, names, titled=False)}",
+        sentences(
+            f"It would affect {names.refs(finding.about or rule.ends, titled=True)},",
+            "and its author has no write access there, so it is not in force.",
+            reason(rule, names),
+        ),
+        "A maintainer can declare it with a command; `/merge-train help` lists them.",
+    )

@@ -1,0 +1,84 @@
+"""Conflict markers, and configs that cannot be used."""
+
+from bot.report.findings.wording import Remark, Wording, word
+from bot.report.markdown import code, listed, plain, text
+from bot.report.names import Names
+from bot.report.problems import explain, problem_list
+from rules.checks.files import (
+    AddsConflictMarkers,
+    BreaksConfig,
+    ContentUnreadable,
+    LiveConfigBroken,
+)
+from rules.checks.judging import NotJudged
+from rules.checks.tips import RepoLeftOut
+from rules.membership import FileProblem
+
+_MOST_PLACES = 20
+
+
+@word.register
+def _conflict_markers(finding: AddsConflictMarkers, names: Names) -> Wording:
+    places = [code(f"{place.path}:{place.line}") for place in finding.places]
+    return Wording(
+        f"Adds conflict markers at {places[0]}",
+        f"Also at {listed(places[1:_MOST_PLACES])}." if places[1:] else "",
+        "Resolve the conflict and push. If they are meant, a maintainer can `override` this.",
+        tuple(
+            Remark(place.path, place.line, "An unresolved conflict starts here.")
+            for place in finding.places
+        ),
+    )
+
+
+@word.register
+def _breaks_config(finding: BreaksConfig, names: Names) -> Wording:
+    line = finding.problems[0].line
+    return Wording(
+        f"Breaks {code(finding.path)}{f' at line {line}' if line else ''}",
+        problem_list(finding.problems),
+        f"Correct it and push. {code(f'merge-train lint {finding.path}')} checks it beforehand.",
+        tuple(
+            Remark(finding.path, problem.line or 1, plain(explain(problem)))
+            for problem in finding.problems
+        ),
+    )
+
+
+def _located(found: FileProblem, names: Names) -> str:
+    place = names.file(found.repo, found.path, found.problem.line)
+    return f"{place}: {explain(found.problem)}" if names.may_show(found.repo) else f"See {place}."
+
+
+@word.register
+def _live_config_broken(finding: LiveConfigBroken, names: Names) -> Wording:
+    lines = dict.fromkeys(_located(each, names) for each in finding.problems[:_MOST_PLACES])
+    return Wording(
+        "The project's config is broken",
+        "\n".join(f"- {line}" for line in lines),
+        "Correct it in a pull request that changes nothing else. Until then nothing passes.",
+    )
+
+
+@word.register
+def _repo_left_out(finding: RepoLeftOut, names: Names) -> Wording:
+    key = text(finding.notice.problem.key)
+    return Wording(f"{key} is not part of the project", _located(finding.notice, names))
+
+
+@word.register
+def _content_unreadable(finding: ContentUnreadable, names: Names) -> Wording:
+    return Wording(
+        "Its content cannot be read",
+        f"GitHub did not hand over the git object {code(finding.object_id[:12])}.",
+        "It is tried again every few minutes, or at once with Re-run.",
+    )
+
+
+@word.register
+def _not_judged(finding: NotJudged, names: Names) -> Wording:
+    return Wording(
+        "merge-train could not judge this",
+        "This is a fault of the bot, and it is in the bot's log.",
+        "Tell whoever runs it. It is tried again every few minutes, or at once with Re-run.",
+    )

@@ -1,0 +1,64 @@
+"""The reply to `/merge-train status`: what needs attention, and the order to merge in."""
+
+from collections.abc import Mapping, Sequence
+
+from bot.report.checks import entry, headline
+from bot.report.markdown import link, text
+from bot.report.names import Names
+from rules.checks.judging import Judgement
+from rules.checks.sequence import merge_order
+from rules.checks.units import InUnit
+from rules.findings import Finding, Severity
+from rules.keys import PullKey
+
+
+def overview(
+    judgements: Mapping[PullKey, Judgement],
+    on_tips: Sequence[Finding],
+    names: Names,
+    here: PullKey | None,
+) -> str:
+    parts = []
+    if on_tips:
+        parts += ["### Needs attention", *(entry(finding, names) for finding in on_tips)]
+    order = merge_order(judgements)
+    for channel in names.snapshot.project.channels:
+        units = [
+            [judgements[key] for key in unit]
+            for unit in order
+            if any(channel in judgements[key].channels for key in unit)
+        ]
+        parts += [f"### Order to merge in: {text(channel)}", _steps(units, names, here)]
+    if page := names.page():
+        parts.append(link("The project's page", page) + " stays current.")
+    return "\n\n".join(parts)
+
+
+def _steps(units: Sequence[Sequence[Judgement]], names: Names, here: PullKey | None) -> str:
+    """Pull requests that no rule touches can go in any order, so they share one line."""
+    awaited = {key for unit in units for member in unit for key in member.follows}
+    steps: list[str] = []
+    free = []
+    for unit in units:
+        first = unit[0]
+        if unit[1:] or first.key in awaited or first.pull.draft or _state(first, names):
+            members = " together with ".join(_member(each, names, here) for each in unit)
+            steps.append(f"{len(steps) + 1}. {members}")
+        else:
+            free.append(first.key)
+    anytime = f"At any time: {', '.join(map(names.ref, free))}." if free else ""
+    return "\n\n".join(filter(None, ["\n".join(steps), anytime])) or "Nothing is open."
+
+
+def _member(judgement: Judgement, names: Names, here: PullKey | None) -> str:
+    name = names.titled(judgement.key)
+    state = _state(judgement, names) or ("A draft" if judgement.pull.draft else "Ready")
+    return f"{f'**{name}**' if judgement.key == here else name} ({state})"
+
+
+def _state(judgement: Judgement, names: Names) -> str:
+    findings = [finding for finding in judgement.findings if not isinstance(finding, InUnit)]
+    if names.may_show(judgement.key.repo):
+        return headline(findings, names)
+    blocked = any(each.blocks or each.severity is Severity.URGENT for each in findings)
+    return "See its check" if blocked else ""

@@ -1,0 +1,110 @@
+"""Replies to commands that concern the rules."""
+
+from collections.abc import Iterable, Sequence
+
+from bot.report.checks import entry
+from bot.report.findings import word
+from bot.report.findings.wording import sentences
+from bot.report.markdown import code, listed, text
+from bot.report.names import Names
+from bot.report.problems import explain
+from bot.report.rules import reason, statement
+from rules.book.faults import BadReference
+from rules.book.rule import Rule
+from rules.findings import Finding
+from rules.keys import RepoId, Sha
+from rules.language.problems import Problem
+
+
+def _rules(rules: Iterable[Rule], names: Names) -> str:
+    return "\n".join(
+        "- " + sentences(f"{statement(rule, names)}.", reason(rule, names)) for rule in rules
+    )
+
+
+def joined(steps: Sequence[tuple[str, str]], skipped: Sequence[str]) -> str:
+    """One reply for a comment: each command's answer under its line, if there are several."""
+    if len(steps) == 1 and not skipped:
+        return steps[0][1]
+    parts = [f"> {code(line)}\n\n{answer}" for line, answer in steps]
+    if skipped:
+        parts.append(f"So the rest did not run: {listed([code(line) for line in skipped])}.")
+    return "\n\n".join(parts)
+
+
+def not_understood(problems: Sequence[Problem]) -> str:
+    explained = "\n\n".join(explain(problem) for problem in problems)
+    return f"{explained}\n\nNothing was changed. Write a new comment: an edited one does not run."
+
+
+def no_access(user: str, repos: Sequence[RepoId], names: Names) -> str:
+    where = listed([code(names.repo(repo)) for repo in repos])
+    return (
+        f"That needs write access to {where}, which {text(user)} does not have. "
+        "Nothing was changed. Ask a maintainer to repeat the command."
+    )
+
+
+def too_many_commands(limit: int) -> str:
+    return (
+        f"One person may write {limit} comments with commands in a minute, so this one did not "
+        "run. Repeat it in a minute. A comment may hold several commands, one on each line."
+    )
+
+
+def too_many_rules(limit: int) -> str:
+    return (
+        f"A project may hold {limit:,} commanded rules, so nothing was recorded. "
+        "Take back some with `/merge-train forget`."
+    )
+
+
+def only_on_a_pull() -> str:
+    return "That command acts on an open pull request. Write it on one."
+
+
+def crashed() -> str:
+    return (
+        "That command met a fault of the bot, and changed nothing. "
+        "Tell whoever runs merge-train: the fault is in its log."
+    )
+
+
+def bad_references(faults: Iterable[BadReference], names: Names) -> str:
+    wordings = dict.fromkeys(word(fault, names) for fault in faults)
+    lines = [f"{wording.title}. {wording.step}" for wording in wordings]
+    return "\n\n".join([*lines, "Nothing was changed."])
+
+
+def about_itself() -> str:
+    return "That rule has the same change at both ends, so nothing was recorded. Name another."
+
+
+def recorded(rules: Sequence[Rule], names: Names) -> str:
+    return f"Recorded:\n\n{_rules(rules, names)}"
+
+
+def forgotten(rules: Sequence[Rule], remaining: Sequence[Rule], names: Names) -> str:
+    parts = [f"Forgotten:\n\n{_rules(rules, names)}" if rules else "No commanded rule matches."]
+    if remaining:
+        lines = (f"- {statement(rule, names)}: {names.source(rule.source)}." for rule in remaining)
+        parts.append("These stay until they are removed where they are written:")
+        parts.append("\n".join(lines))
+    return "\n\n".join(parts)
+
+
+def head_moved(head: Sha) -> str:
+    return (
+        f"The head is now {code(head[:8])}, which you may not have seen when you wrote that. "
+        "Nothing was changed. Look at it, then repeat the command."
+    )
+
+
+def overridden(head: Sha, waived: Sequence[Finding], kept: Sequence[Finding], names: Names) -> str:
+    titles = "\n".join(f"- {word(finding, names).title}" for finding in waived)
+    parts = ["There is nothing here that an override can waive."]
+    if waived:
+        parts = [f"Waived for {code(head[:8])}, until the next push:\n\n{titles}"]
+    if kept:
+        parts += ["An override does not waive this:", *(entry(each, names) for each in kept)]
+    return "\n\n".join(parts)

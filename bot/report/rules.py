@@ -1,0 +1,34 @@
+"""A rule, said as a sentence."""
+
+from bot.report.markdown import listed, text
+from bot.report.names import Names
+from rules.book.rule import Rule
+from rules.vocabulary import Kind, Likeness
+
+_VERBS = {
+    Kind.NEEDS: "needs",
+    Kind.AFTER: "goes after",
+    Kind.TAKE_WITH: "must be taken with",
+    Kind.TWINS: "is a twin of",
+    Kind.SUPERSEDES: "supersedes",
+    Kind.INCLUDES: "includes",
+    Kind.PAIRS_WITH: "pairs with",
+    Kind.LANDED_AS: "landed as",
+}
+_TWINS = {Likeness.ADAPTED: "is an adapted twin of", Likeness.PARTIAL: "is a partial twin of"}
+
+
+def statement(rule: Rule, names: Names, titled: bool = True) -> str:
+    """With no full stop, and without its reason."""
+    name = names.titled if titled else names.ref
+    if rule.target is None:
+        claim = "is held" if rule.kind is Kind.HOLD else "needs no twin"
+    else:
+        claim = f"{_TWINS.get(rule.likeness, _VERBS[rule.kind])} {name(rule.target)}"
+    limit = f", in {listed([text(each) for each in rule.channels])} only" if rule.channels else ""
+    return f"{name(rule.subject)} {claim}{limit}"
+
+
+def reason(rule: Rule, names: Names) -> str:
+    why = names.why(rule)
+    return f"Reason: “{why}”" if why else ""

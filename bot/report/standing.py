@@ -1,0 +1,109 @@
+"""Where a change is in a channel, and what would bring it there."""
+
+from bot.report.markdown import code, counted, listed
+from bot.report.names import Names
+from rules.checks.standing import Standing
+from rules.content import Doubt, Evidence, State
+from rules.keys import ChangeKey, PullKey
+from rules.pulls import PullState
+
+_MOST_PLACES = 8
+_EVIDENCE = {
+    Evidence.MERGED: "merged as",
+    Evidence.PICKED: "cherry-picked as",
+    Evidence.SQUASHED: "squashed as",
+    Evidence.LANDED_AS: "recorded by a maintainer as",
+}
+_DOUBTS = {
+    Doubt.EMPTY: "its diff is empty",
+    Doubt.MISSING_OBJECT: "its commits, or the branch, cannot be read",
+    Doubt.UNRELATED_HISTORY: "the two share no history",
+    Doubt.SHALLOW_HISTORY: "the history is cut short",
+}
+_ROUTES = {Evidence.TWINS: "twin", Evidence.SUCCESSOR: "successor", Evidence.INCLUDER: "includer"}
+
+
+def whereabouts(standing: Standing, names: Names) -> str:
+    """Full sentences, starting with the change's name and title."""
+    subject, branch = names.titled(standing.key), names.branch(standing.branch)
+    if standing.present:
+        return f"{subject} is on {branch}{_evidence(standing, names)}."
+    parts = [_absence(standing, subject, branch, names), _stand_ins(standing, names)]
+    parts += [_dead_end(key, standing, names) for key in standing.stranded[:_MOST_PLACES]]
+    return " ".join(filter(None, parts))
+
+
+def remedy(standing: Standing, names: Names) -> str:
+    """What would make an absent change present."""
+    if standing.coming:
+        return f"Merge {names.refs(standing.awaited)}."
+    key = standing.stranded[0] if standing.stranded else standing.key
+    record = code(f"/merge-train {names.typed(key)} landed <commit>")
+    if standing.presence.state is State.PARTIAL and not standing.through:
+        return f"Land the rest. If it is whole as it is, a maintainer can comment {record}."
+    pull = names.snapshot.pull(key)
+    if pull and pull.base != standing.branch and pull.state is not PullState.CLOSED:
+        twin = code(f"Twin: {names.typed(key)}")
+        branch = names.branch(standing.branch)
+        return f"Open its twin against {branch}, with {twin} in the description."
+    return f"Land that change, or take back the rule. If it landed in another form: {record}."
+
+
+def _evidence(standing: Standing, names: Names) -> str:
+    presence = standing.presence
+    if standing.route in _ROUTES:
+        return f", through {names.refs(standing.through)}"
+    if presence.evidence in _EVIDENCE and presence.commits:
+        commits = names.commits(standing.key.repo, presence.commits)
+        return f", {_EVIDENCE[presence.evidence]} {commits}"
+    return ""
+
+
+def _absence(standing: Standing, subject: str, branch: str, names: Names) -> str:
+    presence = standing.presence
+    match presence.state:
+        case State.PARTIAL:
+            return f"{subject} is only partly on {branch}{_missing(standing, names)}."
+        case State.REVERTED:
+            by = names.commits(standing.key.repo, presence.commits)
+            return f"{subject} was reverted on {branch}{f' by {by}' if by else ''}."
+        case State.VANISHED:
+            return f"{subject} has vanished: it was merged, but a rewrite of {branch} removed it."
+        case State.UNKNOWN:
+            doubt = _DOUBTS[presence.doubt or Doubt.MISSING_OBJECT]
+            return f"It is unknown whether {subject} is on {branch}: {doubt}."
+    return f"{subject} is not on {branch}."
+
+
+def _missing(standing: Standing, names: Names) -> str:
+    hunks = standing.presence.missing
+    if not hunks or not names.may_show(standing.key.repo):
+        return ""
+    places = [code(f"{hunk.path}:{hunk.line}" if hunk.line else hunk.path) for hunk in hunks]
+    more = [counted(len(places) - _MOST_PLACES, "more hunk")] if places[_MOST_PLACES:] else []
+    return f", which lacks {listed([*places[:_MOST_PLACES], *more])}"
+
+
+def _stand_ins(standing: Standing, names: Names) -> str:
+    if standing.route not in _ROUTES:
+        return ""
+    through = names.refs(standing.through, titled=True)
+    several = len(standing.through) > 1
+    if standing.route is Evidence.INCLUDER:
+        said = f"{through} includes it."
+    else:
+        said = f"Its {_ROUTES[standing.route]}{'s are' if several else ' is'} {through}."
+    further = [key for key in standing.awaited if key not in standing.through]
+    return f"{said} Here, that takes {names.refs(further, titled=True)}." if further else said
+
+
+def _dead_end(key: ChangeKey, standing: Standing, names: Names) -> str:
+    pull = names.snapshot.pull(key)
+    if pull is None or not isinstance(key, PullKey):
+        return ""
+    if pull.state is PullState.CLOSED:
+        return f"{names.ref(key)} was closed without being merged."
+    if pull.base != standing.branch:
+        verb = "is open against" if pull.is_open else "was merged into"
+        return f"{names.ref(key)} {verb} {names.branch(pull.base)}."
+    return "" if key == standing.key else f"{names.ref(key)} was merged, but is no longer there."

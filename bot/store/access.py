@@ -1,0 +1,32 @@
+"""The access that a merged pull request's author had. Its rules are fixed, so this is too."""
+
+from collections.abc import Collection
+
+from sqlalchemy import BigInteger, Column, Integer, Table, select
+from sqlalchemy.ext.asyncio import AsyncConnection
+
+from bot.store.database import insert_new
+from bot.store.tables import metadata
+from rules.book.questions import Access
+from rules.keys import PullKey, RepoId
+
+merged_access = Table(
+    "merged_access",
+    metadata,
+    Column("repo", BigInteger, primary_key=True),
+    Column("number", BigInteger, primary_key=True),
+    Column("in_repo", BigInteger, primary_key=True),
+    Column("access", Integer, nullable=False),
+)
+
+
+async def fixed(
+    connection: AsyncConnection, repos: Collection[RepoId]
+) -> dict[tuple[PullKey, RepoId], Access]:
+    rows = await connection.execute(select(merged_access).where(merged_access.c.repo.in_(repos)))
+    return {(PullKey(row.repo, row.number), row.in_repo): Access(row.access) for row in rows}
+
+
+async def fix(connection: AsyncConnection, key: PullKey, repo: RepoId, access: Access) -> None:
+    row = {"repo": key.repo, "number": key.number, "in_repo": repo, "access": access.value}
+    await insert_new(connection, merged_access, row)

@@ -1,0 +1,81 @@
+"""Comments to post once. Each is stored with whatever it reports, and sent afterwards."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from typing import Literal
+
+from sqlalchemy import BigInteger, Boolean, Column, Index, Table, Text, select
+from sqlalchemy.ext.asyncio import AsyncConnection
+
+from bot.store.database import insert_new
+from bot.store.pruning import prune_when
+from bot.store.tables import Moment, Serial, Typed, metadata
+from bot.store.work import wake
+from rules.keys import RepoId, Sha
+
+Reaction = Literal["+1", "confused"]
+_KEPT = timedelta(days=30)
+
+
+@dataclass(frozen=True, slots=True)
+class Letter:
+    marker: str
+    """Names the occasion, in letters, digits and `-`. A second letter for it is dropped."""
+    repo: RepoId
+    to: int | Sha
+    """An issue's or pull request's number, or a commit."""
+    body: str
+    """Empty: only the reaction."""
+    reaction: tuple[int, Reaction] | None = None
+    """The comment that it answers, and what to put on that."""
+
+
+@dataclass(frozen=True, slots=True)
+class Unsent:
+    id: int
+    letter: Letter
+    tried: bool
+    """It may be on GitHub already."""
+
+
+outbox = Table(
+    "outbox",
+    metadata,
+    Column("id", Serial, primary_key=True),
+    Column("repo", BigInteger, nullable=False),
+    Column("marker", Text, nullable=False),
+    Column("letter", Typed(Letter), nullable=False),
+    Column("tried", Boolean, nullable=False, default=False),
+    Column("sent_at", Moment),
+    Index(None, "repo", "marker", unique=True),
+    Index(None, "repo", "sent_at"),
+)
+prune_when(outbox, lambda now: outbox.c.sent_at < now - _KEPT)
+
+
+async def post_once(connection: AsyncConnection, home: RepoId, letter: Letter) -> None:
+    row = {"repo": letter.repo, "marker": letter.marker, "letter": letter}
+    if await insert_new(connection, outbox, row):
+        await wake(connection, "checks", home)
+
+
+async def unsent(
+    connection: AsyncConnection, repos: Collection[RepoId], limit: int
+) -> list[Unsent]:
+    columns = outbox.c
+    query = (
+        select(columns.id, columns.letter, columns.tried)
+        .where(columns.repo.in_(repos), columns.sent_at.is_(None))
+        .order_by(columns.id)
+        .limit(limit)
+    )
+    return [Unsent(*row) for row in await connection.execute(query)]
+
+
+async def mark_tried(connection: AsyncConnection, entry: Unsent) -> None:
+    await connection.execute(outbox.update().where(outbox.c.id == entry.id).values(tried=True))
+
+
+async def mark_sent(connection: AsyncConnection, entry: Unsent, now: datetime) -> None:
+    await connection.execute(outbox.update().where(outbox.c.id == entry.id).values(sent_at=now))

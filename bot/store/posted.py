@@ -1,0 +1,64 @@
+"""Digests of what stands on GitHub, so that nothing is written twice. Disposable.
+
+A digest is cleared before each write. After a crash it then says "unknown", never something false.
+"""
+
+from collections.abc import Collection
+from dataclasses import asdict, dataclass
+
+from sqlalchemy import BigInteger, Column, ColumnElement, Table, Text, select
+from sqlalchemy.ext.asyncio import AsyncConnection
+
+from bot.store.database import upsert
+from bot.store.tables import metadata
+from rules.keys import RepoId
+
+posted = Table(
+    "posted",
+    metadata,
+    Column("repo", BigInteger, primary_key=True),
+    Column("on", Text, primary_key=True),
+    Column("name", Text, primary_key=True),
+    Column("github_id", BigInteger),
+    Column("digest", Text),
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Slot:
+    """Where one check run, or one kept comment, stands."""
+
+    repo: RepoId
+    on: str
+    """A commit for a check run; `#12` for a comment."""
+    name: str
+
+
+@dataclass(frozen=True, slots=True)
+class Posted:
+    github_id: int | None = None
+    """What to edit. None: make a new one."""
+    digest: str | None = None
+
+
+async def get(connection: AsyncConnection, slot: Slot) -> Posted:
+    row = (await connection.execute(select(posted).where(*_at(slot)))).first()
+    return Posted() if row is None else Posted(row.github_id, row.digest)
+
+
+async def put(connection: AsyncConnection, slot: Slot, state: Posted) -> None:
+    await upsert(connection, posted, asdict(slot) | asdict(state))
+
+
+async def checks_in(connection: AsyncConnection, repos: Collection[RepoId]) -> list[Slot]:
+    columns = posted.c
+    query = select(columns.repo, columns.on, columns.name).where(columns.repo.in_(repos))
+    return [Slot(*row) for row in await connection.execute(query.where(~columns.on.like("#%")))]
+
+
+async def forget(connection: AsyncConnection, slot: Slot) -> None:
+    await connection.execute(posted.delete().where(*_at(slot)))
+
+
+def _at(slot: Slot) -> list[ColumnElement[bool]]:
+    return [posted.c[name] == value for name, value in asdict(slot).items()]

@@ -1,0 +1,98 @@
+"""Rules and overrides that were given by command. Nothing here is ever deleted."""
+
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass
+from datetime import datetime
+
+from sqlalchemy import BigInteger, Column, Table, Text, func, select
+from sqlalchemy.ext.asyncio import AsyncConnection
+
+from bot.store.tables import Moment, Serial, Typed, metadata
+from rules.book.rule import Rule
+from rules.checks.snapshot import Waiver
+from rules.keys import PullKey, RepoId
+
+stored_rules = Table(
+    "rules",
+    metadata,
+    Column("id", Serial, primary_key=True),
+    Column("repo", BigInteger, nullable=False, index=True),
+    Column("rule", Typed(Rule), nullable=False),
+    Column("target_repo_name", Text),
+    Column("declared_at", Moment, nullable=False),
+    Column("forgotten_by", Text),
+    Column("forgotten_at", Moment),
+)
+
+overrides = Table(
+    "overrides",
+    metadata,
+    Column("id", Serial, primary_key=True),
+    Column("repo", BigInteger, nullable=False, index=True),
+    Column("number", BigInteger, nullable=False),
+    Column("waiver", Typed(Waiver), nullable=False),
+    Column("given_at", Moment, nullable=False),
+)
+
+Version = tuple[int, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class StoredRule:
+    id: int
+    rule: Rule
+    target_repo_name: str | None
+    """To find the target by, when its repository is outside the project."""
+
+
+async def version(connection: AsyncConnection, repos: Collection[RepoId]) -> Version:
+    """Changes whenever `in_force` or `waivers` would."""
+    rules = select(func.count(), func.count(stored_rules.c.forgotten_at))
+    waived = select(func.count()).where(overrides.c.repo.in_(repos)).scalar_subquery()
+    query = rules.add_columns(waived).where(stored_rules.c.repo.in_(repos))
+    return tuple((await connection.execute(query)).one())
+
+
+async def in_force(connection: AsyncConnection, repos: Collection[RepoId]) -> list[StoredRule]:
+    columns = stored_rules.c
+    query = (
+        select(columns.id, columns.rule, columns.target_repo_name)
+        .where(columns.repo.in_(repos), columns.forgotten_at.is_(None))
+        .order_by(columns.id)
+    )
+    return [StoredRule(*row) for row in await connection.execute(query)]
+
+
+async def declare(
+    connection: AsyncConnection,
+    rules: Iterable[Rule],
+    repo_names: Mapping[RepoId, str],
+    now: datetime,
+) -> None:
+    rows = [
+        {
+            "repo": rule.subject.repo,
+            "rule": rule,
+            "target_repo_name": rule.target and repo_names[rule.target.repo],
+            "declared_at": now,
+        }
+        for rule in rules
+    ]
+    if rows:
+        await connection.execute(stored_rules.insert(), rows)
+
+
+async def forget(connection: AsyncConnection, ids: Collection[int], by: str, now: datetime) -> None:
+    these = stored_rules.update().where(stored_rules.c.id.in_(ids))
+    await connection.execute(these.values(forgotten_by=by, forgotten_at=now))
+
+
+async def waivers(connection: AsyncConnection, repos: Collection[RepoId]) -> dict[PullKey, Waiver]:
+    """Each pull request's latest."""
+    query = select(overrides).where(overrides.c.repo.in_(repos)).order_by(overrides.c.id)
+    return {PullKey(row.repo, row.number): row.waiver for row in await connection.execute(query)}
+
+
+async def waive(connection: AsyncConnection, key: PullKey, waiver: Waiver, now: datetime) -> None:
+    row = {"repo": key.repo, "number": key.number, "waiver": waiver, "given_at": now}
+    await connection.execute(overrides.insert(), row)

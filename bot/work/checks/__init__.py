@@ -1,0 +1,1 @@
+"""The `checks` lane: runs commands, judges what changed, and writes what differs."""

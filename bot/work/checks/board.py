@@ -1,0 +1,139 @@
+"""Which verdicts a process holds for a project, and which it must make or post again."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from enum import IntEnum
+
+from rules.checks.judging import Judgement
+from rules.checks.sequence import Cycle, cycles
+from rules.checks.snapshot import Snapshot, Topic
+from rules.checks.tips import TipJudgement, channel_branches
+from rules.keys import Branch, PullKey, RepoId, Sha
+
+
+class Haste(IntEnum):
+    MAY_TURN_BLOCKED = 0
+    TOUCHED = 1
+    REST = 2
+
+
+class Board:
+    """Disposable: an empty one judges everything, and the digests keep that from writing."""
+
+    def __init__(self) -> None:
+        self.token: int | None = None
+        """Of the lease under which it was last brought up to date."""
+        self.epoch: int | None = None
+        self.sections: Mapping[PullKey, Mapping[str, str]] = {}
+        self.stale: dict[PullKey, Haste] = {}
+        self.unposted: dict[PullKey, Haste] = {}
+        self.ended: set[PullKey] = set()
+        """Closed, and perhaps with a status comment that does not say so yet."""
+        self.tips: dict[Branch, TipJudgement] = {}
+        """Those that are posted and still hold."""
+        self._snapshot: Snapshot | None = None
+        self._judgements: dict[PullKey, Judgement] = {}
+        self._cycles: dict[PullKey, Cycle] = {}
+        self._graph_changed = False
+        self._at_head: dict[tuple[RepoId, Sha], list[PullKey]] = {}
+
+    def doubt_everything(self) -> None:
+        for key in self._judgements:
+            self._make_stale(key, Haste.REST)
+        self.tips.clear()
+
+    def doubt_commit(self, repo: RepoId, commit: Sha) -> None:
+        for key in self._at_head.get((repo, commit), ()):
+            self._make_stale(key, Haste.TOUCHED)
+        self.tips = {branch: each for branch, each in self.tips.items() if each.tip != commit}
+
+    def advance(self, snapshot: Snapshot) -> None:
+        old, self._snapshot = self._snapshot, snapshot
+        if old is snapshot:
+            return
+        changed = snapshot.changes_since(old) if old else set()
+        sharing_before, self._at_head = self._at_head, _by_head(snapshot)
+        still_open = {pull.key for pull in snapshot.open_pulls}
+        for key in (self._judgements.keys() | self.stale.keys()) - still_open:
+            self._remove(key)
+        for key in still_open:
+            last = self._judgements.get(key)
+            if last is None:
+                self._make_stale(key, Haste.TOUCHED if old else Haste.REST)
+            elif not last.read.isdisjoint(changed):
+                self._make_stale(key, _haste(last, changed))
+        for keys in sharing_before.values():
+            if keys[1:] and not changed.isdisjoint(keys):
+                self.repost(keys)
+        live = set(channel_branches(snapshot))
+        self.tips = {
+            branch: tip
+            for branch, tip in self.tips.items()
+            if branch in live and tip.read.isdisjoint(changed)
+        }
+
+    def repost(self, keys: Iterable[PullKey], haste: Haste = Haste.TOUCHED) -> None:
+        for key in self._judgements.keys() & keys:
+            self.unposted[key] = min(haste, self.unposted.get(key, haste))
+
+    def next_to_judge(self, most: int) -> list[PullKey]:
+        """The most urgent kind, unless more urgent ones wait to be posted."""
+        haste = min(self.stale.values(), default=Haste.REST)
+        if any(waiting < haste for key, waiting in self.unposted.items() if self._is_ready(key)):
+            return []
+        return sorted(key for key, each in self.stale.items() if each is haste)[:most]
+
+    def record(self, judgements: Iterable[Judgement]) -> None:
+        for new in judgements:
+            old, haste = self._judgements.get(new.key), self.stale.pop(new.key, Haste.REST)
+            self._judgements[new.key] = new
+            turned = old is not None and not old.blockers and new.blockers
+            self.repost([new.key], Haste.MAY_TURN_BLOCKED if turned else max(haste, Haste.TOUCHED))
+            edges = (old.follows, old.unit) if old else (frozenset(), (new.key,))
+            self._graph_changed |= edges != (new.follows, new.unit)
+        if self._graph_changed:
+            before, self._cycles = self._cycles, cycles(self._judgements)
+            keys = before.keys() | self._cycles.keys()
+            self.repost(key for key in keys if before.get(key) != self._cycles.get(key))
+            self._graph_changed = False
+
+    def next_to_post(self) -> list[PullKey]:
+        ready = filter(self._is_ready, self.unposted)
+        return sorted(ready, key=lambda key: (self.unposted[key], key))
+
+    def judgement(self, key: PullKey) -> Judgement | None:
+        """None unless it is current."""
+        judgement, cycle = self._judgements.get(key), self._cycles.get(key)
+        if judgement is None or key in self.stale:
+            return None
+        return judgement.with_findings(cycle) if cycle else judgement
+
+    def same_head(self, key: PullKey) -> list[PullKey]:
+        return self._at_head[key.repo, self._judgements[key].pull.head]
+
+    def _is_ready(self, key: PullKey) -> bool:
+        return key not in self.stale and self.stale.keys().isdisjoint(self.same_head(key))
+
+    def _make_stale(self, key: PullKey, haste: Haste) -> None:
+        self.stale[key] = min(haste, self.stale.get(key, haste))
+
+    def _remove(self, key: PullKey) -> None:
+        self._graph_changed |= self._judgements.pop(key, None) is not None
+        self.stale.pop(key, None)
+        self.unposted.pop(key, None)
+        self.ended.add(key)
+
+
+def _by_head(snapshot: Snapshot) -> dict[tuple[RepoId, Sha], list[PullKey]]:
+    index: defaultdict[tuple[RepoId, Sha], list[PullKey]] = defaultdict(list)
+    for pull in snapshot.open_pulls:
+        index[pull.key.repo, pull.head].append(pull.key)
+    return dict(index)
+
+
+def _haste(last: Judgement, changed: set[Topic]) -> Haste:
+    """A push to its base seldom changes a verdict that no rule has a part in."""
+    ruled = any(finding.source for finding in last.findings)
+    if not ruled and last.read & changed == {last.pull.base}:
+        return Haste.REST
+    return Haste.TOUCHED if last.blockers else Haste.MAY_TURN_BLOCKED

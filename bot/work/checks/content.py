@@ -1,0 +1,45 @@
+"""A verdict in the forms that GitHub and the store take."""
+
+from collections.abc import Sequence
+
+from bot.github.checks import Annotation, CheckContent
+from bot.report.checks import Report, headline
+from bot.report.findings import word
+from bot.report.names import Names
+from bot.store.verdicts import Said, Verdict
+from rules.checks.conclusions import conclude
+from rules.findings import Finding
+
+
+def check_content(
+    report: Report, findings: Sequence[Finding], names: Names, page: str | None
+) -> CheckContent:
+    conclusion = conclude(findings, names.snapshot.membership.config.mode)
+    annotations = tuple(
+        Annotation(mark.path, mark.line, mark.message, "failure" if blocks else "warning")
+        for mark, blocks in report.remarks
+    )
+    return CheckContent(
+        conclusion.value, report.title, report.summary, details_url=page, annotations=annotations
+    )
+
+
+def verdict(findings: Sequence[Finding], names: Names, channels: Sequence[str]) -> Verdict:
+    conclusion = conclude(findings, names.snapshot.membership.config.mode)
+    said = tuple(_said(finding, names) for finding in findings)
+    return Verdict(conclusion, headline(findings, names), said, tuple(channels))
+
+
+def _said(finding: Finding, names: Names) -> Said:
+    wording = word(finding, names)
+    return Said(
+        code=finding.code,
+        severity=finding.severity,
+        waived=finding.waived,
+        channel=finding.channel,
+        about=finding.about,
+        title=wording.title,
+        detail=wording.detail,
+        step=wording.step,
+        source=names.source(finding.source) if finding.source else "",
+    )

@@ -1,0 +1,102 @@
+"""One short slice of a project's checks. Commands come first, as they change the verdicts."""
+
+from bot.store import outbox, posted, received, sections, verdicts
+from bot.store.work import Lease
+from bot.work.checks import pulls, tips
+from bot.work.checks.board import Board, Haste
+from bot.work.commands.running import run_next
+from bot.work.posting import send
+from bot.work.services import Services
+from bot.work.view import View, look
+
+_COMMANDS_AT_ONCE = 10
+_LETTERS_AT_ONCE = 5
+
+
+async def run(services: Services, lease: Lease) -> float | None:
+    board = services.cache(Board, lease.key)
+    if board.token != lease.token - 1:
+        board.epoch = None  # Another replica has run since, and may have posted anything.
+    board.token = lease.token
+    view = await look(services, lease.key)
+    if view is None:
+        return None
+    view, commands_left = await _run_commands(view, lease)
+    view = await _catch_up(view, lease, board)
+    await pulls.judge_some(view, board)
+    await pulls.post_some(view, lease, board)
+    letters_left = await _send_letters(view, lease)
+    if any(haste < Haste.REST for haste in (*board.stale.values(), *board.unposted.values())):
+        return 0
+    await pulls.post_merge_groups(view, lease, board)
+    await pulls.close_some(view, lease, board)
+    stale_tips = tips.stale_tips(view, board)
+    if stale_tips:
+        await tips.post_a_tip(view, lease, board, stale_tips[0])
+    left = (commands_left, letters_left, stale_tips[1:], board.stale, board.unposted, board.ended)
+    return 0 if any(left) else None
+
+
+async def _run_commands(view: View, lease: Lease) -> tuple[View, bool]:
+    for _ in range(_COMMANDS_AT_ONCE):
+        async with lease.database.reading() as connection:
+            waiting = await received.unhandled(connection, view.copy.repos, limit=1)
+        if not waiting:
+            return view, False
+        # Looked at after the post was read, so that the view holds what was stored with it.
+        await run_next(await _look_again(view), lease, waiting[0])
+        view = await _look_again(view)
+    return view, True
+
+
+async def _look_again(view: View, afresh: bool = False) -> View:
+    return await look(view.services, view.home, afresh=afresh) or view
+
+
+async def _catch_up(view: View, lease: Lease, board: Board) -> View:
+    async with lease.database.reading() as connection:
+        reruns = await received.pending_reruns(connection, view.copy.repos)
+        written = await sections.of(connection, view.copy.repos)
+    if reruns:
+        view = await _look_again(view, afresh=True)
+    board.advance(view.snapshot)
+    if board.epoch != view.copy.epoch:
+        await _start_over(view, lease, board)
+    for rerun in reruns:
+        async with lease.transaction() as connection:
+            for slot in await posted.checks_in(connection, [rerun.repo]):
+                if slot.on == rerun.commit:
+                    await posted.forget(connection, slot)
+            await received.finish_rerun(connection, rerun)
+            board.doubt_commit(rerun.repo, rerun.commit)
+    keys = written.keys() | board.sections.keys()
+    rewritten = {key for key in keys if written.get(key) != board.sections.get(key)}
+    board.repost(rewritten)
+    board.ended |= (rewritten & written.keys()) - {pull.key for pull in view.snapshot.open_pulls}
+    board.sections = written
+    return view
+
+
+async def _start_over(view: View, lease: Lease, board: Board) -> None:
+    """On each sweep: judge everything again, and drop the digests of commits that are past."""
+    snapshot, repos = view.snapshot, view.copy.repos
+    board.doubt_everything()
+    live = {(pull.key.repo, pull.head) for pull in snapshot.open_pulls}
+    live |= {(branch.repo, commit) for branch, commit in snapshot.tips.items()}
+    async with lease.database.reading() as connection:
+        judged = await verdicts.judged_pulls(connection, repos)
+        slots = await posted.checks_in(connection, repos)
+    board.ended |= judged - {pull.key for pull in snapshot.open_pulls}
+    if past := [slot for slot in slots if (slot.repo, slot.on) not in live]:
+        async with lease.transaction() as connection:
+            for slot in past:
+                await posted.forget(connection, slot)
+    board.epoch = view.copy.epoch
+
+
+async def _send_letters(view: View, lease: Lease) -> bool:
+    async with lease.database.reading() as connection:
+        unsent = await outbox.unsent(connection, view.copy.repos, _LETTERS_AT_ONCE + 1)
+    for entry in unsent[:_LETTERS_AT_ONCE]:
+        await send(view, lease, entry)
+    return len(unsent) > _LETTERS_AT_ONCE

@@ -1,0 +1,126 @@
+"""Judges pull requests, and posts their checks and status comments."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from bot.report.checks import check_name, closing_comment, pull_report, status_comment
+from bot.store import posted, sections, verdicts
+from bot.store.posted import Slot
+from bot.store.verdicts import Verdict
+from bot.store.work import Lease
+from bot.work.checks.board import Board
+from bot.work.checks.content import check_content, verdict
+from bot.work.failures import set_aside
+from bot.work.posting import keep_comment, post_check
+from bot.work.view import View
+from rules.checks.conclusions import worst_of
+from rules.checks.judging import Judgement, not_judged
+from rules.content import IsAncestor
+from rules.keys import PullKey, Sha
+
+_JUDGED_AT_ONCE = 50
+_WRITTEN_AT_ONCE = 5
+_STATUS = "status"
+
+
+async def judge_some(view: View, board: Board) -> None:
+    board.record(await _judge(view, board.next_to_judge(_JUDGED_AT_ONCE)))
+
+
+async def post_some(view: View, lease: Lease, board: Board) -> None:
+    done: dict[PullKey, Verdict] = {}
+    written = 0
+    for key in board.next_to_post():
+        try:
+            written += await _post(view, lease, board, key, done)
+        except Exception as error:
+            set_aside(view.services, error, "check")
+            board.record([not_judged(view.snapshot, key)])
+            written += await _post(view, lease, board, key, done)
+        if written >= _WRITTEN_AT_ONCE:
+            break
+    if done:
+        async with lease.transaction() as connection:
+            await verdicts.put_pulls(connection, done)
+    for key in done:
+        del board.unposted[key]
+
+
+async def close_some(view: View, lease: Lease, board: Board) -> None:
+    """A status comment must not go on saying that a merged pull request is blocked."""
+    for key in sorted(board.ended)[:_WRITTEN_AT_ONCE]:
+        pull = view.snapshot.pulls.get(key)
+        shown = list(board.sections.get(key, {}).values())
+        if pull is None or not pull.is_open:
+            if pull:
+                body = closing_comment(pull, shown)
+                await keep_comment(view, lease, key.repo, key.number, _STATUS, body, create=False)
+            async with lease.transaction() as connection:
+                await verdicts.drop_pull(connection, key)
+                await sections.drop(connection, key, shown)
+                await posted.forget(connection, Slot(key.repo, f"#{key.number}", _STATUS))
+        board.ended.discard(key)
+
+
+async def post_merge_groups(view: View, lease: Lease, board: Board) -> None:
+    """A commit of GitHub's own queue holds its pull request, and those of the groups ahead."""
+    groups = view.copy.merge_groups
+    for group in groups:
+        rivals = [other for other in groups if other.base == group.base]
+        asked = [IsAncestor(group.base.repo, other.commit, group.commit) for other in rivals]
+        held = await view.oracle.decide_each(lambda question, facts: facts[question], asked)
+        keys = [other.pull for other, within in zip(rivals, held, strict=True) if within]
+        still_open = [key for key in keys if (pull := view.snapshot.pull(key)) and pull.is_open]
+        judged = list(filter(None, map(board.judgement, still_open)))
+        if judged and len(judged) == len(still_open):
+            await _post_check(view, lease, group.commit, group.base.name, judged)
+
+
+async def _judge(view: View, keys: Sequence[PullKey]) -> list[Judgement]:
+    try:
+        return list((await view.judge(keys)).values())
+    except Exception as error:
+        set_aside(view.services, error, "check")
+    if len(keys) == 1:
+        return [not_judged(view.snapshot, keys[0])]
+    return [judgement for key in keys for judgement in await _judge(view, [key])]
+
+
+def _check_branch(judgement: Judgement) -> str:
+    """GitHub applies the protection of a native stack's bottom to all of it."""
+    return judgement.pull.stack_base or judgement.pull.base.name
+
+
+async def _post(
+    view: View, lease: Lease, board: Board, key: PullKey, done: dict[PullKey, Verdict]
+) -> bool:
+    own = board.judgement(key)
+    assert own is not None
+    branch, names = _check_branch(own), view.names(key.repo)
+    same_head = filter(None, map(board.judgement, board.same_head(key)))
+    sharing = [judgement for judgement in same_head if _check_branch(judgement) == branch]
+    checked = await _post_check(view, lease, own.pull.head, branch, sharing)
+    shown = list(board.sections.get(key, {}).values())
+    commented = await keep_comment(
+        view,
+        lease,
+        key.repo,
+        key.number,
+        _STATUS,
+        status_comment(own, names, shown),
+        create=bool(own.findings or shown),
+        rest_url=names.page(key),
+    )
+    said = verdict(own.findings, view.names(None), own.channels)
+    done[key] = replace(said, unit=own.unit, follows=tuple(sorted(own.follows)))
+    return checked or commented
+
+
+async def _post_check(
+    view: View, lease: Lease, commit: Sha, branch: str, sharing: Sequence[Judgement]
+) -> bool:
+    shown = worst_of(sharing)
+    names = view.names(shown.key.repo)
+    report = pull_report(shown, names, sorted(each.key for each in sharing) if sharing[1:] else ())
+    content = check_content(report, shown.findings, names, names.page(shown.key))
+    return await post_check(view, lease, Slot(shown.key.repo, commit, check_name(branch)), content)

@@ -1,0 +1,72 @@
+"""Judges channels' tips, posts their checks, and tells the pusher when one turns red."""
+
+from collections.abc import Sequence
+
+from bot.report.checks import TIP_CHECK, tip_alarm, tip_report
+from bot.store import alarms, outbox, verdicts
+from bot.store.outbox import Letter
+from bot.store.posted import Slot
+from bot.store.work import Lease
+from bot.work.checks.board import Board
+from bot.work.checks.content import check_content, verdict
+from bot.work.failures import set_aside
+from bot.work.posting import post_check
+from bot.work.view import View
+from rules.checks.judging import NotJudged
+from rules.checks.tips import TipJudgement, channel_branches
+from rules.config.settings import Mode
+from rules.keys import Branch
+
+
+def stale_tips(view: View, board: Board) -> list[Branch]:
+    return [branch for branch in channel_branches(view.snapshot) if branch not in board.tips]
+
+
+async def post_a_tip(view: View, lease: Lease, board: Board, branch: Branch) -> None:
+    """Branches at one commit share its check, so they are judged together."""
+    tips = view.snapshot.tips
+    branches = [
+        other
+        for other in channel_branches(view.snapshot)
+        if (other.repo, tips[other]) == (branch.repo, tips[branch])
+    ]
+    try:
+        judged = await view.judge_tips(branches)
+        await _post(view, lease, judged)
+    except Exception as error:
+        set_aside(view.services, error, "check")
+        judged = [TipJudgement(b, tips[b], (NotJudged(),), frozenset(branches)) for b in branches]
+        await _post(view, lease, judged)
+    board.tips.update((each.branch, each) for each in judged)
+
+
+async def _post(view: View, lease: Lease, judged: Sequence[TipJudgement]) -> None:
+    repo, commit = judged[0].branch.repo, judged[0].tip
+    names = view.names(repo)
+    distinct = dict.fromkeys(finding for each in judged for finding in each.findings)
+    findings = sorted(distinct, key=lambda finding: finding.severity)
+    pushers = {view.copy.tips[each.branch].pusher for each in judged if each.blockers}
+    report = tip_report(findings, names, sorted(filter(None, pushers)))
+    content = check_content(report, findings, names, names.page())
+    await post_check(view, lease, Slot(repo, commit, TIP_CHECK), content)
+    for each in judged:
+        await _store(view, lease, each)
+
+
+async def _store(view: View, lease: Lease, judged: TipJudgement) -> None:
+    branch, snapshot = judged.branch, view.snapshot
+    channels = [channel.name for channel in snapshot.project.channels_of(branch)]
+    said, pusher = (
+        verdict(judged.findings, view.names(None), channels),
+        view.copy.tips[branch].pusher,
+    )
+    blamed = [finding for finding in judged.blockers if not isinstance(finding, NotJudged)]
+    enforcing = snapshot.membership.config.mode is Mode.ENFORCE
+    async with lease.transaction() as connection:
+        await verdicts.put_tip(connection, branch, said)
+        if not judged.blockers:
+            await alarms.turn_green(connection, branch)
+        elif blamed and await alarms.turn_red(connection, branch) and pusher and enforcing:
+            body = tip_alarm(branch, blamed, view.names(branch.repo), pusher)
+            letter = Letter(f"tip-{judged.tip}", branch.repo, judged.tip, body)
+            await outbox.post_once(connection, view.home, letter)

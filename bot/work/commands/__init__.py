@@ -1,0 +1,1 @@
+"""Runs what people ask for in comments and reviews."""

@@ -1,0 +1,19 @@
+"""Commands that change nothing."""
+
+from bot.report.help import help_text
+from bot.report.overview import overview
+from bot.work.commands.call import Accepted, Call
+from rules.checks.tips import channel_branches
+from rules.language.commands import Help, Status
+
+
+async def show_help(call: Call, command: Help) -> Accepted:
+    return Accepted(help_text())
+
+
+async def show_status(call: Call, command: Status) -> Accepted:
+    view, names = call.view, call.names
+    judged = await view.judge_with_cycles(pull.key for pull in view.snapshot.open_pulls)
+    tips = await view.judge_tips(channel_branches(view.snapshot))
+    on_tips = dict.fromkeys(finding for tip in tips for finding in tip.findings)
+    return Accepted(overview(judged, list(on_tips), names, call.here))

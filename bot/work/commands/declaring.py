@@ -1,0 +1,136 @@
+"""Commands that add a rule, or take one back."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import TypeVar
+
+from sqlalchemy.ext.asyncio import AsyncConnection
+
+from bot.report import replies
+from bot.report.names import Names
+from bot.store import rules as rule_store
+from bot.store.work import wake
+from bot.work.commands.call import Accepted, Call, Declined
+from rules.asking import Facts, each
+from rules.book.faults import BadReference
+from rules.book.questions import FindPull
+from rules.book.resolving import Resolver, affected_repos
+from rules.book.rule import MUTUAL, Rule
+from rules.findings import Origin
+from rules.keys import ChangeKey, PullKey
+from rules.language.commands import Declare, Forget, Unhold
+from rules.pulls import Pull
+from rules.vocabulary import Kind, Reference
+
+MOST_COMMANDED_RULES = 10_000
+
+_Written = TypeVar("_Written")
+_Resolved = TypeVar("_Resolved")
+
+
+async def declare(call: Call, command: Declare) -> Accepted:
+    view = call.view
+    if len(view.stored_rules) + len(command.rules) > MOST_COMMANDED_RULES:
+        raise Declined(replies.too_many_rules(MOST_COMMANDED_RULES))
+    resolved: list[Rule] = await resolve(call, Resolver.rule, command.rules)
+    rules = [rule for rule in dict.fromkeys(resolved) if rule.subject != rule.target]
+    if not rules:
+        raise Declined(replies.about_itself())
+    await _require_write(call, rules)
+    names = await _naming(call, rules)
+    known = {**view.oracle.outside_repos, **view.snapshot.project.repos}
+    repo_names = {repo: found.full_name for repo, found in known.items()}
+    restated = [old.id for old in view.stored_rules if any(_restates(r, old.rule) for r in rules)]
+
+    async def store(connection: AsyncConnection) -> None:
+        now = view.services.clock.now()
+        await rule_store.forget(connection, restated, call.post.author, now)
+        await rule_store.declare(connection, rules, repo_names, now)
+        await rules_changed(connection, view.home)
+
+    return Accepted(replies.recorded(rules, names), store)
+
+
+async def forget(call: Call, command: Forget) -> Accepted:
+    view = call.view
+    written: Sequence[Reference | None] = command.subjects or [None]
+    subjects: list[ChangeKey] = await resolve(call, Resolver.key, written)
+    targets: list[ChangeKey] = await resolve(call, Resolver.key, command.targets)
+
+    def matches(rule: Rule) -> bool:
+        ways = [(rule.subject, rule.target)]
+        ways += [(rule.target, rule.subject)] if rule.kind in MUTUAL and rule.target else []
+        named = any(one in subjects and (not targets or other in targets) for one, other in ways)
+        return named and command.kind in (None, rule.kind)
+
+    commanded = [each for each in view.stored_rules if each.rule.source.origin is Origin.COMMAND]
+    found = [each for each in commanded if matches(each.rule)]
+    rules = [each.rule for each in found]
+    book = view.snapshot.gathered.book
+    remaining = [rule for rule in book.rules if matches(rule) and rule not in rules]
+    reply = replies.forgotten(rules, remaining, call.names)
+    if not found:
+        raise Declined(reply)
+    await _require_write(call, rules)
+
+    async def store(connection: AsyncConnection) -> None:
+        ids, now = [each.id for each in found], view.services.clock.now()
+        await rule_store.forget(connection, ids, call.post.author, now)
+        await rules_changed(connection, view.home)
+
+    return Accepted(reply, store)
+
+
+async def unhold(call: Call, command: Unhold) -> Accepted:
+    return await forget(call, Forget(command.subjects, Kind.HOLD))
+
+
+async def resolve(
+    call: Call,
+    how: Callable[[Resolver, _Written], _Resolved | BadReference],
+    written: Sequence[_Written],
+) -> list[_Resolved]:
+    """Resolve what a command names. One bad reference declines all of it."""
+    snapshot = call.view.snapshot
+
+    def decide(facts: Facts) -> list[_Resolved | BadReference]:
+        resolver = Resolver(snapshot.membership, snapshot.pulls, facts, call.source, call.here)
+        return each(lambda item: how(resolver, item), written)
+
+    found = await call.view.oracle.decide(decide)
+    if faults := [item for item in found if isinstance(item, BadReference)]:
+        raise Declined(replies.bad_references(faults, call.names))
+    return [item for item in found if not isinstance(item, BadReference)]
+
+
+async def rules_changed(connection: AsyncConnection, home: int) -> None:
+    for lane in ("audit", "checks", "train"):
+        await wake(connection, lane, home)
+
+
+def _restates(new: Rule, old: Rule) -> bool:
+    """Saying it again, perhaps with another reason, replaces the earlier command."""
+    same_ends = new.ends == old.ends or (new.kind in MUTUAL and new.ends == old.ends[::-1])
+    alike = (new.kind, new.channels, new.source.origin) == (
+        old.kind,
+        old.channels,
+        old.source.origin,
+    )
+    return same_ends and alike
+
+
+async def _require_write(call: Call, rules: Sequence[Rule]) -> None:
+    membership = call.view.snapshot.membership
+    repos = {repo for rule in rules for repo in affected_repos(rule, membership)}
+    await call.require_write(repos - {call.post.repo})
+
+
+async def _naming(call: Call, rules: Sequence[Rule]) -> Names:
+    """The snapshot does not hold yet what only these rules name."""
+    view, snapshot = call.view, call.view.snapshot
+    ends = {end for rule in rules for end in rule.ends if isinstance(end, PullKey)}
+    asked = [FindPull(key) for key in sorted(ends) if snapshot.pull(key) is None]
+    found = await view.oracle.decide(lambda facts: facts.all(asked))
+    pulls = {**snapshot.pulls, **{pull.key: pull for pull in found if isinstance(pull, Pull)}}
+    wider = replace(snapshot, pulls=pulls, outside_repos=dict(view.oracle.outside_repos))
+    return replace(call.names, snapshot=wider)

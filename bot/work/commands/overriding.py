@@ -1,0 +1,35 @@
+"""`/merge-train override`."""
+
+from dataclasses import replace
+
+from sqlalchemy.ext.asyncio import AsyncConnection
+
+from bot.report import replies
+from bot.store import rules as rule_store
+from bot.work.commands.call import Accepted, Call, Declined
+from bot.work.commands.declaring import rules_changed
+from rules.checks.snapshot import Waiver
+from rules.language.commands import Override
+
+
+async def override(call: Call, command: Override) -> Accepted:
+    pull, post, view = call.open_pull(), call.post, call.view
+    # With no head on record, only a branch that takes write access to move can be believed.
+    seen = post.seen_head or (None if pull.from_fork else post.current_head)
+    if seen != pull.head:
+        raise Declined(replies.head_moved(pull.head))
+    findings = (await view.judge_with_cycles([pull.key]))[pull.key].findings
+    blockers = [each for each in (replace(f, waived=False) for f in findings) if each.blocks]
+    waived = [finding for finding in blockers if finding.waivable]
+    kept = [finding for finding in blockers if not finding.waivable]
+    reply = replies.overridden(pull.head, waived, kept, call.names)
+    if not waived:
+        raise Declined(reply)
+    identities = frozenset(finding.identity for finding in waived)
+    waiver = Waiver(pull.head, pull.base.name, identities, post.author, command.why)
+
+    async def store(connection: AsyncConnection) -> None:
+        await rule_store.waive(connection, pull.key, waiver, view.services.clock.now())
+        await rules_changed(connection, view.home)
+
+    return Accepted(reply, store)

@@ -1,0 +1,26 @@
+"""Telling trouble that passes from a fault of ours, which must not hold up other work."""
+
+import logging
+
+from sqlalchemy.exc import DBAPIError, IntegrityError
+from sqlalchemy.exc import TimeoutError as PoolTimeout
+
+from bot.git.errors import Damaged, RemoteError, TimedOut
+from bot.github.errors import Malformed, NotInstalled, RateLimited, Unauthorized, Unavailable
+from bot.store.work import LeaseLost
+from bot.work.services import Services
+
+_PASSING = (
+    *(Unavailable, Malformed, RateLimited, NotInstalled, Unauthorized),
+    *(RemoteError, TimedOut, Damaged),
+    *(DBAPIError, PoolTimeout, LeaseLost, OSError),
+)
+_log = logging.getLogger(__name__)
+
+
+def set_aside(services: Services, error: Exception, what: str) -> None:
+    """Raises the error again if waiting may cure it. Otherwise reports it, and work goes on."""
+    if isinstance(error, _PASSING) and not isinstance(error, IntegrityError):
+        raise error
+    services.metrics.errors.labels(what).inc()
+    _log.error("A %s was set aside.", what, exc_info=error)

@@ -1,0 +1,161 @@
+"""Writes to GitHub only what differs, and each comment once, whenever the process dies."""
+
+import logging
+from hashlib import sha256
+
+from bot.github import checks, comments, commit_comments
+from bot.github.api import found
+from bot.github.checks import CheckContent
+from bot.github.client import RepoApi
+from bot.github.errors import Conflict, Forbidden, Invalid, NotFound
+from bot.report.markdown import GITHUB_TEXT_BYTES, cut
+from bot.store import outbox, posted, received
+from bot.store.outbox import Letter, Unsent
+from bot.store.posted import Posted, Slot
+from bot.store.work import Lease, LeaseLost, wake
+from bot.work.view import View
+from rules.keys import RepoId
+
+_log = logging.getLogger(__name__)
+_WONT_TAKE = (Conflict, Forbidden, Invalid, NotFound)
+"""As for an archived repository or a locked thread."""
+_NO_COMMENT = Posted(digest="")
+
+
+async def post_check(view: View, lease: Lease, slot: Slot, content: CheckContent) -> bool:
+    """True if it had to write."""
+    digest = _digest(repr(content))
+    async with lease.database.reading() as connection:
+        last = await posted.get(connection, slot)
+    if last.digest == digest:
+        return False
+    await _note(lease, slot, Posted())
+    api, run = view.oracle.api(slot.repo), None
+    try:
+        # Annotations can only be added to a run, so one that has any is never edited.
+        if last.github_id and not content.annotations:
+            run = await found(checks.update(api, last.github_id, content))
+        run = run or await checks.create(api, slot.name, slot.on, content)
+    except _WONT_TAKE as error:
+        _log.warning("GitHub refused a check run: %s", error)
+        return True
+    view.services.metrics.check_posted(lease)
+    try:
+        await _note(lease, slot, Posted(None if content.annotations else run.id, digest))
+    except LeaseLost:
+        # What was just written may be older than what the lease's new holder wrote.
+        async with lease.database.transaction() as connection:
+            await received.ask_reruns(connection, slot.repo, [slot.on], lease.database.clock.now())
+            await wake(connection, "checks", view.home)
+        raise
+    return True
+
+
+async def keep_comment(
+    view: View,
+    lease: Lease,
+    repo: RepoId,
+    number: int,
+    name: str,
+    markdown: str,
+    *,
+    create: bool = True,
+    rest_url: str | None = None,
+) -> bool:
+    """Make the one comment of this name say this. True if it had to ask or write."""
+    slot, body = Slot(repo, f"#{number}", name), _signed(markdown, name, rest_url)
+    async with lease.database.reading() as connection:
+        last = await posted.get(connection, slot)
+    if last.digest == _digest(body) or (last == _NO_COMMENT and not create):
+        return False
+    api, comment = view.oracle.api(repo), last.github_id
+    try:
+        if last.digest is None:
+            standing = await _only_one(view, api, number, name)
+            comment = standing.id if standing else None
+            if standing and standing.body == body:
+                await _note(lease, slot, Posted(comment, _digest(body)))
+                return True
+        if comment or create:
+            await _note(lease, slot, Posted())
+            comment = await _write_comment(api, number, comment, body, create)
+    except _WONT_TAKE as error:
+        _log.warning("GitHub refused a comment: %s", error)
+        return True
+    try:
+        await _note(lease, slot, Posted(comment, _digest(body)) if comment else _NO_COMMENT)
+    except LeaseLost:
+        await _only_one(view, api, number, name)
+        async with lease.database.transaction() as connection:
+            await posted.put(connection, slot, Posted())
+        raise
+    return True
+
+
+async def send(view: View, lease: Lease, entry: Unsent) -> None:
+    letter = entry.letter
+    api = view.oracle.api(letter.repo)
+    try:
+        if letter.reaction:
+            await comments.react(api, *letter.reaction)
+        if letter.body and not (entry.tried and await _was_sent(view, api, letter)):
+            async with lease.transaction() as connection:
+                await outbox.mark_tried(connection, entry)
+            body = _signed(letter.body, letter.marker)
+            if isinstance(letter.to, int):
+                await comments.create(api, letter.to, body)
+            else:
+                await commit_comments.create(api, letter.to, body)
+    except _WONT_TAKE as error:
+        _log.warning("GitHub refused a comment: %s", error)
+    try:
+        async with lease.transaction() as connection:
+            await outbox.mark_sent(connection, entry, view.services.clock.now())
+    except LeaseLost:
+        await _was_sent(view, api, letter)  # The lease's new holder may have sent it too.
+        raise
+
+
+def _digest(value: str) -> str:
+    return sha256(value.encode(errors="replace")).hexdigest()[:32]
+
+
+def _marker(name: str) -> str:
+    return f"<!-- merge-train: {name} -->\n"
+
+
+def _signed(markdown: str, name: str, rest_url: str | None = None) -> str:
+    marker = _marker(name)
+    return marker + cut(markdown, rest_url, GITHUB_TEXT_BYTES - len(marker.encode()))
+
+
+async def _note(lease: Lease, slot: Slot, state: Posted) -> None:
+    async with lease.transaction() as connection:
+        await posted.put(connection, slot, state)
+
+
+async def _write_comment(
+    api: RepoApi, number: int, comment: int | None, body: str, create: bool
+) -> int | None:
+    edited = await found(comments.edit(api, comment, body)) if comment else None
+    if edited:
+        return edited.id
+    return (await comments.create(api, number, body)).id if create else None
+
+
+async def _only_one(view: View, api: RepoApi, number: int, name: str) -> comments.Comment | None:
+    """The bot's first comment with this marker. Any repeats of it are deleted."""
+    login = (await view.services.github.identity()).login
+    posts = await comments.list_on(api, number)
+    own = [post for post in posts if post.user == login and post.body.startswith(_marker(name))]
+    for repeat in own[1:]:
+        await comments.delete(api, repeat.id)
+    return own[0] if own else None
+
+
+async def _was_sent(view: View, api: RepoApi, letter: Letter) -> bool:
+    if isinstance(letter.to, int):
+        return await _only_one(view, api, letter.to, letter.marker) is not None
+    login, marker = (await view.services.github.identity()).login, _marker(letter.marker)
+    posts = await commit_comments.list_on(api, letter.to)
+    return any(post.user == login and post.body.startswith(marker) for post in posts)

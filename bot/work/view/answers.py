@@ -1,0 +1,53 @@
+"""Answers that are worth keeping between decisions."""
+
+from typing import Any
+
+from cachetools import LRUCache
+
+from bot.query.driver import Answers
+from rules.asking import Question
+from rules.book.questions import AccessOf, FindPull, FindRepo, FindTip
+from rules.content import Doubt, Presence, Unreadable
+
+_FROM_GITHUB = (AccessOf, FindPull, FindRepo, FindTip)
+_MOST_WEIGHT = 30_000
+
+
+def _weight(answer: Any) -> int:
+    """About how many small values it takes the memory of."""
+    if isinstance(answer, bytes):
+        return 1 + len(answer) // 500
+    return 1 + len(answer) // 2 if isinstance(answer, tuple) else 1
+
+
+def _may_change(answer: Any) -> bool:
+    """Git's answers last, but for those that only say what has not been fetched yet."""
+    missing = isinstance(answer, Presence) and answer.doubt is Doubt.MISSING_OBJECT
+    return missing or answer is None or isinstance(answer, Unreadable)
+
+
+class GitAnswers(LRUCache[Question[Any], Any]):
+    """Shared by all projects of a process."""
+
+    def __init__(self) -> None:
+        super().__init__(_MOST_WEIGHT, _weight)
+
+
+class Known(Answers):
+    """One decision's answers. It holds on to all that it reads, so the caches may drop them."""
+
+    def __init__(self, git: GitAnswers, github: Answers) -> None:
+        super().__init__()
+        self._git, self._github = git, github
+
+    def __missing__(self, question: Question[Any]) -> Any:
+        kept = self._github if isinstance(question, _FROM_GITHUB) else self._git
+        answer = self[question] = kept[question]
+        return answer
+
+    def keep(self) -> None:
+        for question, answer in self.items():
+            if isinstance(question, _FROM_GITHUB):
+                self._github[question] = answer
+            elif not _may_change(answer) and _weight(answer) <= _MOST_WEIGHT // 10:
+                self._git[question] = answer
