@@ -7,6 +7,7 @@ bisecting a failure is only a matter of cutting shorter. Cuts fall between entri
 from collections import Counter
 from collections.abc import Sequence
 
+from rules.keys import Branch
 from rules.train.order import Lineup
 from rules.train.state import Candidate, Entry, Outcome, Tracks
 
@@ -56,13 +57,17 @@ class _Cutter:
         running = [each for each in live if each.verdict.outcome is not Outcome.FAILED]
         failed = [each for each in live if each.verdict.outcome is Outcome.FAILED]
         self._failed = sorted((lineup.bits(each.entries) for each in failed), key=int.bit_count)
-        self._busy = Counter(part.branch for each in running for part in each.open_parts)
-        self._full = {it for it, count in self._busy.items() if count >= tracks[it].slots}
-        self._one_repo_each = len({branch.repo for branch in tracks}) == len(tracks)
+        self._busy: Counter[Branch] = Counter()
         self.covered = 0
         for candidate in running:
             entries = lineup.stack(candidate.entries[-1])
-            self.covered |= lineup.bits(each.id for each in landable(entries, tracks))
+            own = landable(entries, tracks)
+            self.covered |= lineup.bits(each.id for each in own)
+            # One that has passed, and waits for those ahead, must leave them its slot.
+            if len(own) == len(entries) or candidate.verdict.outcome is not Outcome.PASSED:
+                self._busy.update(part.branch for part in candidate.open_parts)
+        self._full = {it for it, track in tracks.items() if self._busy[it] >= track.slots}
+        self._one_repo_each = len({branch.repo for branch in tracks}) == len(tracks)
 
     def free_slots(self, at: int) -> int:
         branches = self._lineup.order[at].branches

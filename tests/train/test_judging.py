@@ -1,0 +1,170 @@
+"""CI, reviews and protection, as tables."""
+
+import pytest
+
+from rules.config.settings import Landing, Method, TrainSettings
+from rules.keys import Branch, PullKey
+from rules.train.causes import Why
+from rules.train.ci import Patience, Report, Results, Suite, judge
+from rules.train.code_owners import owners_of
+from rules.train.protection import Barrier, Protection, RequiredCheck, ReviewRules, policy_of
+from rules.train.reviews import Review, Reviewed, review_waits
+
+MAIN = Branch(1, "main")
+PUSH = Suite(1, workflow=1, trigger="push")
+LATE = Patience(start=True)
+
+
+def run(result, suite=1, name="test", number=1, app=15):
+    return Report(number, name, result, app=app, suite=suite)
+
+
+def status(result):
+    return Report(1, "test", result)
+
+
+# fmt: off
+CI = {
+    "green": ([run("success")], [], {}, "passed"),
+    "a green status": ([status("success")], [], {}, "passed"),
+    "nothing yet": ([], [], {}, "pending"),
+    "only other checks": ([run("success", name="lint")], [], {}, "pending"),
+    "an optional check fails": ([run("success"), run("failure", name="lint")], [], {}, "passed"),
+    "a run and a status must both pass": ([run("success"), status("error")], [], {}, "failed"),
+    "f22 the newer attempt passes": ([run("success", number=2), run("failure")], [], {}, "passed"),
+    "f22 the newer attempt fails": ([run("success"), run("failure", number=2)], [], {}, "failed"),
+    "f22 the newer attempt is running": ([run("success"), run("pending", number=2)], [], {}, "pending"),
+    "f22 restarted, not begun": ([run("success")], [Suite(1, False, restarted=True)], {}, "pending"),
+    "f22 a newer run has no jobs yet": ([run("failure")], [PUSH, Suite(2, False, workflow=1, trigger="push")], {}, "pending"),
+    "f22 a newer run of the workflow": ([run("failure"), run("success", 2)], [PUSH, Suite(2, workflow=1, trigger="push")], {}, "passed"),
+    "f46 two workflows": ([run("failure"), run("success", 2)], [PUSH, Suite(2, workflow=2, trigger="push")], {}, "failed"),
+    "f46 two triggers": ([run("failure"), run("success", 2)], [PUSH, Suite(2, workflow=1, trigger="workflow_dispatch")], {}, "failed"),
+    "f46 suites of unknown origin": ([run("failure"), run("success", 2)], [], {}, "failed"),
+    "f46 another workflow has not begun": ([run("success")], [PUSH, Suite(2, False, workflow=2)], {}, "pending"),
+    "f23 skipped": ([run("skipped")], [], {}, "failed"),
+    "f23 allowed to skip": ([run("skipped")], [], {"may_skip": ["test"]}, "passed"),
+    "f24 never started": ([], [], {"overdue": LATE}, "silent"),
+    "f24 its workflow is still at earlier jobs": ([run("pending", name="build")], [Suite(1, False, workflow=1)], {"overdue": LATE}, "pending"),
+    "never finished": ([run("pending")], [], {"overdue": Patience(True, True)}, "failed"),
+    "f49 cancelled": ([run("cancelled")], [], {}, "cancelled"),
+    "f49 skipped after a cancellation": ([run("skipped"), run("cancelled", name="build")], [], {}, "cancelled"),
+    "f49 a failure outweighs it": ([run("cancelled"), run("failure", 2)], [], {}, "failed"),
+}
+# fmt: on
+
+
+@pytest.mark.parametrize(("reports", "suites", "options", "outcome"), CI.values(), ids=CI)
+def test_ci(reports, suites, options, outcome):
+    results = Results(tuple(reports), tuple(suites))
+    assert judge(MAIN, [RequiredCheck("test")], results, **options).outcome == outcome
+
+
+def test_a_check_that_is_pinned_to_an_app_is_not_met_by_another():
+    results = Results((run("success", app=99),))
+    assert judge(MAIN, [RequiredCheck("test", app=15)], results).outcome == "pending"
+
+
+def test_runs_that_another_candidate_started_on_the_same_commit_do_not_count():
+    suites = (Suite(1, workflow=1, branch="merge-train/main/1"),)
+    results = Results((run("success"),), suites).apart_from("merge-train/", "merge-train/main/2")
+    assert judge(MAIN, [RequiredCheck("test")], results).outcome == "pending"
+
+
+def approved(by="reviewer", commit="head"):
+    return Review(by, "APPROVED", commit)
+
+
+ONE, OWNERS, LAST = ReviewRules(1), ReviewRules(code_owners=True), ReviewRules(1, last_push=True)
+# fmt: off
+REVIEWS = {
+    "no rules": (ReviewRules(), [], {}, None),
+    "none yet": (ONE, [], {}, Why.APPROVALS),
+    "approved": (ONE, [approved()], {}, None),
+    "a comment leaves an approval standing": (ONE, [approved(), Review("reviewer", "COMMENTED", "head")], {}, None),
+    "one person twice": (ReviewRules(2), [approved(), approved("Reviewer")], {}, Why.APPROVALS),
+    "the author": (ONE, [approved("author")], {}, Why.APPROVALS),
+    "dismissed": (ONE, [approved(), Review("reviewer", "DISMISSED", "head")], {}, Why.APPROVALS),
+    "changes requested": (ReviewRules(), [Review("reviewer", "CHANGES_REQUESTED", "old")], {}, Why.CHANGES_REQUESTED),
+    "and then approved": (ONE, [Review("reviewer", "CHANGES_REQUESTED", "old"), approved()], {}, None),
+    "an old approval": (ONE, [approved(commit="old")], {}, None),
+    "f48 a stale approval": (ReviewRules(1, dismiss_stale=True), [approved(commit="old")], {}, Why.FRESH_APPROVAL),
+    "f48 approved by the pusher": (LAST, [approved()], {"pusher": "reviewer"}, Why.FRESH_APPROVAL),
+    "f48 approved by another": (LAST, [approved()], {"pusher": "author"}, None),
+    "f48 the pusher is unknown": (LAST, [approved()], {}, Why.REVIEW_RULE_UNKNOWN),
+    "f48 not by the owner": (OWNERS, [approved()], {"owners": [("@owner",)]}, Why.CODE_OWNERS),
+    "f48 by the owner": (OWNERS, [approved("Owner")], {"owners": [("@acme/core", "@owner")]}, None),
+    "f48 a team that cannot be read": (OWNERS, [approved()], {"owners": [("@acme/core",)]}, Why.REVIEW_RULE_UNKNOWN),
+    "f48 a team's member": (OWNERS, [approved()], {"owners": [("@acme/core",)], "teams": {"@acme/core": {"reviewer"}}}, None),
+    "f48 threads": (ReviewRules(resolved_threads=True), [], {"has_threads": True}, Why.REVIEW_RULE_UNKNOWN),
+}
+# fmt: on
+
+
+@pytest.mark.parametrize(("rules", "reviews", "more", "why"), REVIEWS.values(), ids=REVIEWS)
+def test_reviews(rules, reviews, more, why):
+    waits = review_waits(rules, Reviewed(PullKey(1, 1), "head", "author", reviews, **more))
+    assert [each.code for each in waits] == ([why] if why else [])
+
+
+CODEOWNERS = b"""\xef\xbb\xbf* @all  # everything\r
+*.py @python
+/build/ @build
+docs/* @docs
+logs @logs
+/vendor/free
+my\\ file @spaces
+"""
+
+
+@pytest.mark.parametrize(
+    ("path", "owner"),
+    [
+        ("README", "@all"),
+        ("deep/a.py", "@python"),
+        ("build/a/b.py", "@build"),
+        ("src/build/a", "@all"),
+        ("docs/a.md", "@docs"),
+        ("docs/deep/a.md", "@all"),
+        ("a/logs/b", "@logs"),
+        ("my file", "@spaces"),
+        ("vendor/free/a.py", None),
+    ],
+)
+def test_the_last_matching_line_names_the_owners(path, owner):
+    assert owners_of(CODEOWNERS, [path]) == ([(owner,)] if owner else [])
+
+
+def policy(protection=None, allowed=tuple(Method), **settings):
+    return policy_of(MAIN, TrainSettings(**settings), protection or Protection(), allowed)
+
+
+def problems(*arguments, **settings):
+    return [each.code for each in policy(*arguments, **settings).problems]
+
+
+def test_the_config_adds_to_protection_and_never_takes_from_it():
+    protection = Protection(
+        frozenset(map(RequiredCheck, ["ci", "dco", "merge-train / main"])), ReviewRules(2)
+    )
+    found = policy(protection, required_checks=("gpu",), pr_checks=("dco",), approvals=1)
+    assert sorted(each.name for each in found.checks) == ["ci", "gpu"]
+    assert [each.name for each in found.pr_checks] == ["dco"]
+    assert found.reviews.approvals == 2
+
+
+def test_what_cannot_be_known_is_asked_and_never_assumed():
+    assert problems() == [Why.CHECKS_UNSET]
+    assert problems(required_checks=()) == []
+    assert problems(Protection(readable=False), required_checks=()) == [Why.APPROVALS_UNSET]
+
+
+def test_the_method_is_the_first_that_is_allowed():
+    linear = Protection(methods=frozenset({Method.SQUASH, Method.REBASE}))
+    assert policy(linear, ("merge", "rebase")).method is Method.REBASE
+    assert problems(linear, method=Method.MERGE, required_checks=()) == [Why.METHOD_BARRED]
+
+
+def test_a_rule_that_bars_pushes_does_not_bar_the_api():
+    protection = Protection(barriers=(Barrier("pull_request"),))
+    assert problems(protection, required_checks=()) == [Why.MAY_NOT_PUSH]
+    assert problems(protection, required_checks=(), landing=Landing.API) == []

@@ -1,0 +1,240 @@
+from dataclasses import replace
+
+import pytest
+
+from benchmarks.train import Simulation, bad_units
+from rules.language.commands import Priority
+from rules.train import landing, queueing
+from rules.train.batching import batch_size
+from rules.train.causes import Why
+from rules.train.events import Happened
+from rules.train.state import Freeze, Outcome
+from tests.train.yard import APP, APP_BETA, DOCS, GREEN, LIB, NOW, Yard, red
+
+
+def numbers(pulls):
+    return sorted(pull.number for pull in pulls if pull.repo)
+
+
+def queue_of(count, bad=(), **track):
+    yard = Yard(**track)
+    for number in range(1, count + 1):
+        yard.add(bad=number in bad)
+    return yard
+
+
+def test_each_slot_tests_on_top_of_those_ahead():
+    assert queue_of(5, slots=3, size=1).testing() == [[1], [1, 2], [1, 2, 3]]
+
+
+def test_a_short_queue_is_spread_over_the_slots():
+    assert [len(each) for each in queue_of(8, slots=4).testing()] == [2, 4, 6, 8]
+
+
+def test_a_later_candidate_that_passes_lands_all_that_is_in_it_with_one_update():
+    yard = queue_of(3, slots=3)
+    yard.testing()
+    yard.answer(yard.running[-1])
+    assert yard.testing() == []
+    assert [len(part.merges) for part in yard.moves] == [3]
+
+
+def test_candidates_behind_a_landing_run_on():
+    yard = queue_of(3, slots=3)
+    yard.testing()
+    first, *others = yard.running
+    yard.answer(first)
+    assert yard.testing() == [[2], [2, 3]]
+    assert [each.id for each in yard.running] == [each.id for each in others]
+
+
+def test_a_failed_batch_is_split_over_all_slots():
+    yard = queue_of(40, bad=[7], slots=4, size=10)
+    yard.round()
+    assert [each[-1] for each in yard.testing()] == [2, 4, 6, 8]
+    yard.drain()
+    assert numbers(yard.landed()) == [n for n in range(1, 41) if n != 7]
+    assert yard.happened(Happened.DROPPED) == [([7], Why.CHECKS_FAILED)]
+
+
+def test_bisection_never_splits_a_unit():
+    yard = Yard(slots=1)
+    yard.add(APP, APP, APP, bad=True)
+    yard.add()
+    assert yard.testing() == [[1, 2, 3, 4]]
+    yard.round()
+    assert yard.testing() == [[1, 2, 3]]
+
+
+def test_nobody_is_blamed_before_those_ahead_have_passed():
+    yard = queue_of(2, bad=[2], slots=2)
+    yard.testing()
+    yard.answer(yard.running[1])
+    assert yard.testing() == [[1]]
+    assert not yard.happened(Happened.DROPPED)
+    assert yard.drain() == 1
+    assert yard.happened(Happened.DROPPED) == [([2], Why.CHECKS_FAILED)]
+
+
+def test_batches_shrink_as_failures_grow():
+    sizes = [batch_size("x" * bad + "." * (100 - bad), 4) for bad in (0, 1, 5, 20, 100)]
+    assert sizes == [50, 27, 6, 1, 1]
+
+
+def test_strangers_do_not_wait_for_each_other():
+    yard = Yard(slots=1)
+    yard.add(APP), yard.add(LIB), yard.add(APP, LIB)
+    assert yard.testing() == [[1], [2]]
+
+
+def test_strangers_behind_one_unit_are_not_batched_together():
+    yard = Yard(slots=4)
+    yard.add(APP, LIB), yard.add(APP), yard.add(LIB)
+    assert yard.testing() == [[1, 2], [1, 2, 3], [1, 2, 4]]
+
+
+def test_channels_that_share_a_branch_keep_their_order_on_it():
+    yard = Yard(slots=4)
+    yard.add(APP, LIB), yard.add(APP_BETA, LIB)
+    assert yard.testing() == [[1, 2]]
+    assert yard.drain() == 2
+    assert numbers(yard.on(LIB)) == [2, 4]
+
+
+def test_priority_goes_first_but_never_jumps_a_need():
+    yard = Yard(slots=1)
+    yard.add()
+    need = yard.add(priority=Priority.LOW)
+    yard.add(needs=[need], priority=Priority.HIGH)
+    assert yard.testing() == [[2, 3, 1]]
+
+
+def test_a_waiting_unit_holds_up_only_those_that_need_it_and_rejoins_at_the_back():
+    yard = Yard(slots=4)
+    waiting = yard.add()
+    yard.unready.add(waiting)
+    yard.add(needs=[waiting]), yard.add()
+    assert yard.testing() == [[3]]
+    yard.unready.clear()
+    assert yard.testing() == [[3], [3, 1], [3, 1, 2]]
+
+
+@pytest.mark.parametrize(("first_is_bad", "landed"), [(False, [1, 3]), (True, [2, 3])])
+def test_a_unit_that_conflicts_with_one_ahead_steps_aside_until_that_is_decided(
+    first_is_bad, landed
+):
+    yard = Yard(slots=4)
+    yard.conflicts.append({yard.add(bad=first_is_bad), yard.add()})
+    yard.add()
+    assert yard.testing() == [[1], [1, 3]]
+    assert not yard.happened(Happened.DROPPED)
+    yard.drain()
+    assert numbers(yard.landed()) == landed
+
+
+def test_a_verdict_is_reused_when_the_same_trees_come_up_again():
+    yard = Yard()
+    trial = yard.unit(trial=True)
+    yard.keep(queueing.add(yard.train, [trial]))
+    assert yard.drain() == 1
+    assert not yard.landed()
+    yard.keep(queueing.add(yard.train, [replace(trial, trial=False)]))
+    assert yard.drain() == 0
+    assert numbers(yard.landed()) == [1]
+
+
+def test_only_a_hotfix_passes_a_freeze_and_a_shared_branch_is_frozen_with_any_of_its_channels():
+    yard = Yard()
+    yard.keep(queueing.freeze(yard.train, Freeze("beta", "maintainer", "release", NOW)))
+    yard.add(LIB), yard.add(APP_BETA), yard.add(APP_BETA, hotfix=True), yard.add(APP)
+    yard.drain()
+    assert numbers(yard.landed()) == [3, 4]
+
+
+def test_a_group_is_one_candidate_and_one_update_for_each_repository():
+    yard = Yard(slots=4)
+    for branch in (LIB, LIB, APP, DOCS, APP):
+        yard.add(branch, group="plan")
+    assert yard.testing() == [[1, 2, 3, 4, 5]]
+    assert yard.drain() == 1
+    assert [part.branch for part in yard.moves] == [LIB, APP, DOCS]
+
+
+def test_a_failed_step_of_a_group_stops_only_what_needs_it():
+    yard = Yard(slots=4)
+    yard.add(LIB, group="plan")
+    failing = yard.add(LIB, group="plan", bad=True)
+    yard.add(APP, group="plan", needs=[failing]), yard.add(APP, group="plan")
+    yard.drain()
+    assert numbers(yard.landed()) == [1, 4]
+
+
+def test_providers_land_first():
+    yard = Yard()
+    early, provider = yard.unit(APP), yard.unit(LIB)
+    consumer = yard.unit(APP, needs=provider.pulls)
+    assert landing.providers_first([early, provider, consumer]) == (LIB, APP)
+
+
+def test_f17_the_rest_of_a_landing_is_tested_again_alone_whatever_happens_to_it():
+    yard = Yard()
+    first = yard.add(LIB, APP)
+    yard.testing()
+    yard.answer(yard.running[0])
+    yard.step()
+    yard.move(yard.train.landings[0])
+    yard.push(APP)
+    yard.keep(queueing.cancel(yard.train, first, "maintainer"))
+    yard.keep(queueing.freeze(yard.train, Freeze("stable", "maintainer", "release", NOW)))
+    assert yard.testing() == [[2]]
+    yard.drain()
+    assert numbers(yard.landed()) == [1, 2]
+    assert not yard.train.holds
+
+
+def test_f49_a_broken_tip_pauses_the_queue_until_it_is_mended():
+    yard = queue_of(4, slots=1, size=1)
+    yard.broken.add(APP)
+    yard.drain()
+    assert yard.happened(Happened.DROPPED) == [([1], Why.CHECKS_FAILED)]
+    assert yard.happened(Happened.PAUSED) == [([2, 3, 4], Why.CHECKS_FAILED)]
+    yard.add()
+    assert yard.testing() == [[5]]
+    yard.broken.clear()
+    yard.drain()
+    assert numbers(yard.landed()) == [2, 3, 4, 5]
+
+
+def test_f49_a_tip_that_passes_when_run_again_ends_the_pause():
+    yard = queue_of(3, slots=1, size=1)
+    yard.broken.add(APP)
+    yard.drain()
+    yard.broken.clear()
+    (probe,) = yard.train.candidates
+    yard.answer(probe, GREEN)
+    yard.drain()
+    assert numbers(yard.landed()) == [2, 3]
+
+
+def test_f49_two_bad_units_in_a_row_are_both_blamed_when_the_tip_is_sound():
+    yard = queue_of(3, bad=[1, 2], slots=1, size=1)
+    yard.drain()
+    assert [pulls for pulls, _ in yard.happened(Happened.DROPPED)] == [[1], [2]]
+    assert numbers(yard.landed()) == [3]
+
+
+def test_f49_a_cancelled_run_is_tried_three_times_on_new_commits_and_blames_nobody():
+    yard, commits = queue_of(1), set()
+    while yard.testing():
+        commits.add(yard.running[0].parts[0].commit)
+        yard.answer(yard.running[0], red(APP, Outcome.CANCELLED, Why.CHECKS_CANCELLED))
+    assert len(commits) == 3
+    assert not yard.happened(Happened.DROPPED)
+    yard.keep(queueing.revive(yard.train, yard.train.entries[0]))
+    yard.drain()
+    assert numbers(yard.landed()) == [1]
+
+
+def test_the_simulator_lands_every_good_unit_in_far_fewer_rounds_than_a_serial_queue():
+    bad = bad_units(0.05, seed=0)
+    assert Simulation(bad, slots=4, size=None).run().rounds < Simulation(bad, 1, 1).run().rounds / 4

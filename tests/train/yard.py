@@ -1,0 +1,191 @@
+"""Branches, merges and CI in memory, for driving the pure train as the lane does."""
+
+from dataclasses import replace
+from datetime import UTC, datetime
+
+from rules.keys import Branch, PullKey
+from rules.train import landing, queueing, testing
+from rules.train.causes import Cause, CheckNote, Why
+from rules.train.events import Update
+from rules.train.queueing import Standing
+from rules.train.state import Entry, Member, Merge, Outcome, Part, Track, Train, Verdict
+from rules.train.steps import Land, Probe, next_step
+
+NOW = datetime(2000, 1, 1, tzinfo=UTC)
+APP, LIB, DOCS, APP_BETA = (
+    Branch(1, "main"),
+    Branch(2, "main"),
+    Branch(3, "main"),
+    Branch(1, "beta"),
+)
+CHANNELS = {APP: {"stable"}, LIB: {"stable", "beta"}, DOCS: {"stable"}, APP_BETA: {"beta"}}
+GREEN = Verdict(Outcome.PASSED)
+
+
+def red(branch, outcome=Outcome.FAILED, code=Why.CHECKS_FAILED):
+    return Verdict(outcome, Cause(code, branch, checks=(CheckNote("ci"),)))
+
+
+class Yard:
+    """A commit's content is the set of pull requests in it, and so is its tree."""
+
+    def __init__(self, size=None, **track):
+        self.train, self.size, self.track = Train(), size, track
+        self.content = {"root": frozenset()}
+        self.parent = {}
+        self.tips = dict.fromkeys(CHANNELS, "root")
+        self.events, self.moves = [], []
+        self.bad, self.unready, self.broken, self.conflicts = set(), set(), set(), []
+        self.numbers = 0
+
+    @property
+    def tracks(self):
+        return {
+            branch: Track(tip, frozenset(CHANNELS[branch]), **self.track)
+            for branch, tip in self.tips.items()
+        }
+
+    def keep(self, update):
+        self.train = update.train
+        self.events += update.events
+
+    def unit(self, *branches, needs=(), **fields):
+        members = []
+        for branch in branches or [APP]:
+            self.numbers += 1
+            pull = PullKey(branch.repo, self.numbers)
+            members.append(Member(pull, f"head{self.numbers}", branch, follows=frozenset(needs)))
+        return Entry(0, tuple(members), "stable", "maintainer", NOW, **fields)
+
+    def add(self, *branches, bad=False, **fields):
+        """Queues a unit, and gives its first pull request."""
+        entry = self.unit(*branches, **fields)
+        self.keep(queueing.add(self.train, [entry]))
+        if bad:
+            self.bad.add(entry.members[0].pull)
+        return entry.members[0].pull
+
+    def landed(self, branch=None):
+        return {pull for each in ([branch] if branch else self.tips) for pull in self.on(each)}
+
+    def on(self, branch):
+        return self.content[self.tips[branch]]
+
+    def commit(self, parent, pull, salt=""):
+        name = f"c{hash((parent, pull, salt)):x}"
+        self.content[name] = self.content[parent] | ({pull} if pull else set())
+        self.parent[name] = parent
+        return name
+
+    def tree(self, commit):
+        return repr(sorted(self.content[commit]))
+
+    def push(self, branch):
+        self.numbers += 1
+        self.tips[branch] = self.commit(self.tips[branch], PullKey(0, self.numbers))
+
+    def judge(self):
+        landed = self.landed()
+        standings = {
+            entry.id: Standing(
+                (Cause(Why.DRAFT),) if entry.pulls & self.unready else (),
+                tuple(member.follows - landed for member in entry.members),
+            )
+            for entry in self.train.entries
+        }
+        self.keep(queueing.judged(self.train, standings))
+
+    def step(self):
+        """One step, short of moving a branch."""
+        self.judge()
+        step = next_step(self.train, self.tracks, self.size)
+        if isinstance(step, Update):
+            self.keep(step)
+        elif isinstance(step, Land):
+            self.keep(landing.intend(self.train, step.candidate))
+        elif isinstance(step, Probe):
+            commit = self.commit(step.tip, None, self.train.candidate_count)
+            part = Part(step.branch, step.tip, commit, self.tree(commit))
+            self.keep(testing.built(self.train, step, [part], self.tracks))
+        elif step:
+            self.keep(self.build(step))
+        return step
+
+    def build(self, step):
+        parts = {}
+        for entry in step.entries:
+            for member in entry.members:
+                tip = self.tips[member.branch]
+                part = parts.get(member.branch, Part(member.branch, tip, tip, ""))
+                if any({member.pull, it} in self.conflicts for it in self.content[part.commit]):
+                    return testing.unbuildable(self.train, step, entry.id, Cause(Why.CONFLICT))
+                commit = self.commit(part.commit, member.pull, (entry.id, entry.salt))
+                merge = Merge(entry.id, member.pull, member.head, commit, self.tree(commit))
+                parts[member.branch] = replace(
+                    part, commit=commit, tree=merge.tree, merges=(*part.merges, merge)
+                )
+        return testing.built(self.train, step, list(parts.values()), self.tracks)
+
+    def move(self, intent):
+        part, number = landing.next_part(intent), intent.candidate.id
+        if self.tips[part.branch] != part.base:
+            self.keep(landing.interrupted(self.train, number, Cause(Why.BASE_MOVED, part.branch)))
+            return
+        self.tips[part.branch] = part.commit
+        self.moves.append(part)
+        self.keep(landing.moved(self.train, number, part.branch, part.commit))
+
+    def settle(self):
+        """Everything that can happen before CI answers."""
+        for _ in range(1000):
+            if self.train.landings:
+                self.move(self.train.landings[0])
+            elif not self.step():
+                return
+        raise AssertionError("the train never comes to rest")
+
+    @property
+    def running(self):
+        return [it for it in self.train.candidates if it.verdict.outcome is Outcome.PENDING]
+
+    def testing(self):
+        """The numbers of the pull requests in each running candidate."""
+        self.settle()
+        return [
+            [member.pull.number for entry in self.train.entries_in(it) for member in entry.members]
+            for it in self.running
+        ]
+
+    def truth(self, candidate):
+        for part in candidate.parts:
+            if self.content[part.commit] & self.bad or part.branch in self.broken:
+                return red(part.branch)
+        return GREEN
+
+    def answer(self, candidate, verdict=None):
+        self.keep(testing.tested(self.train, candidate.id, verdict or self.truth(candidate)))
+
+    def round(self):
+        self.settle()
+        running = self.running
+        for candidate in running:
+            self.answer(candidate)
+        self.settle()
+        return bool(running)
+
+    def drain(self):
+        rounds = 0
+        while self.round():
+            rounds += 1
+            assert rounds < 300, "the train tests for ever"
+        return rounds
+
+    def happened(self, kind):
+        return [
+            (
+                [member.pull.number for entry in it.entries for member in entry.members],
+                it.cause and it.cause.code,
+            )
+            for it in self.events
+            if it.kind is kind
+        ]
