@@ -46,19 +46,14 @@ def written_reference(node: Node) -> str:
     return f"#{text}" if re.fullmatch("[0-9]+", text) else text
 
 
-def whole_list(text: str, reading: Reading, *, pins: bool = False) -> list[Item]:
-    """References, and nothing else."""
-    items, rest = take_items(text, pins=pins)
-    if rest or not items:
-        raise no_reference(rest or text)
-    refuse_ambiguity(items, reading.scope)
-    return items
-
-
 class Subjects(Shape):
     def read(self, node: Node, key: str, reading: Reading) -> tuple[Reference, ...]:
         text = ", ".join(map(written_reference, items_of(node)))
-        return references_of(whole_list(text, reading))
+        items, rest = take_items(text)
+        if rest or not items:
+            raise no_reference(rest or text)
+        refuse_ambiguity(items, reading.scope)
+        return references_of(items)
 
     def schema(self) -> Schema:
         return one_or_many(_REFERENCE)
@@ -69,14 +64,13 @@ class Targets(Shape):
     kind: Kind
 
     def read(self, node: Node, key: str, reading: Reading) -> list[Declaration]:
-        items: list[Item] = []
+        foreign: list[Item] = []
         rules: list[Declaration] = []
         for each in items_of(node):
             try:
                 text = text_of(each) if self.kind is Kind.LANDED_AS else written_reference(each)
                 clause = read_clause(self.kind, text, reading.scope)
-                items += clause.items
-                refuse_ambiguity(items, reading.scope)
+                foreign = refuse_ambiguity([*foreign, *clause.items], reading.scope)
             except Unreadable as error:
                 raise Unreadable(replace(error.problem, line=each.line)) from None
             rules += [replace(rule, line=each.line) for rule in clause.rules]

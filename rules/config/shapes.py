@@ -260,6 +260,19 @@ class Record(Shape):
 
 
 @dataclass(frozen=True)
+class Reader(Shape):
+    """A shape that a function reads, and that has too many forms for a schema to help."""
+
+    function: Callable[[Node, str, Reading], Any]
+
+    def read(self, node: Node, key: str, reading: Reading) -> Any:
+        return self.function(node, key, reading)
+
+    def schema(self) -> Schema:
+        return {}
+
+
+@dataclass(frozen=True)
 class Converted(Shape):
     """A shape whose value is checked or built further. `convert` may raise `Unreadable`."""
 

@@ -92,16 +92,21 @@ def take_items(text: str, *, pins: bool = False) -> tuple[list[Item], str]:
     return items, text[end:] if start < len(text) else ""
 
 
-def refuse_ambiguity(items: list[Item], scope: Scope) -> None:
-    """`b12x#456, #461` may mean either repository, and a guess could give a false green."""
-    other = ""
+def refuse_ambiguity(items: list[Item], scope: Scope) -> list[Item]:
+    """`b12x#456, #461` may mean either repository, and a guess could give a false green.
+
+    Returns what to put before the next items, if the list goes on.
+    """
+    foreign: list[Item] = []
     for item in items:
         repo = item.mention.repo
-        if repo is None and other:
+        if repo is None and foreign:
             bare = str(item.mention.references[0])
-            raise Unreadable(Problem(Code.AMBIGUOUS_REFERENCE, found=bare, suggestion=other + bare))
+            meant = f"{foreign[0].mention.repo}{bare}"
+            raise Unreadable(Problem(Code.AMBIGUOUS_REFERENCE, found=bare, suggestion=meant))
         if repo is not None and repo.lower() not in scope.own_names:
-            other = repo
+            foreign = [item]
+    return foreign
 
 
 def no_reference(text: str) -> Unreadable:

@@ -202,17 +202,10 @@ def _read_key(
             continue
         try:
             clause = read_clause(key.kind, value, scope, prose=not key.colon)
-            refuse_ambiguity([*foreign, *clause.items], scope)
+            foreign = refuse_ambiguity([*foreign, *clause.items], scope)
             for rule in clause.rules:
                 require_reason(rule)
         except Unreadable as error:
             yield replace(error.problem, line=number, key=KEYS[key.kind])
             continue
-        own = {None, *scope.own_names}
-        named = [item for item in clause.items if _lower(item.mention.repo) not in own]
-        foreign = named[-1:] or foreign
         yield from (replace(rule, line=number) for rule in clause.rules)
-
-
-def _lower(name: str | None) -> str | None:
-    return name and name.lower()

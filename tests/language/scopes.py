@@ -1,9 +1,25 @@
 from rules.language.scope import Scope
+from rules.membership import RepoFile, membership_of
+from rules.project import Repo
 
 VLLM = Scope(
     channels=("beta", "canonical"),
     own_names=frozenset({"vllm", "acme/vllm"}),
     repo_names=frozenset({"vllm", "acme/vllm", "b12x", "acme/b12x", "docker", "acme/docker"}),
+)
+
+_CONFIG = """
+repos: {vllm: acme/vllm, b12x: acme/b12x}
+channels:
+  beta: {branches: integration/beta, promotes_to: canonical}
+  canonical: {branches: {vllm: dev/next, b12x: master}}
+"""
+PROJECT = membership_of(
+    1,
+    [
+        RepoFile(Repo(1, "acme/vllm", "main"), _CONFIG),
+        RepoFile(Repo(2, "acme/b12x", "master"), "project: acme/vllm"),
+    ],
 )
 
 

@@ -1,0 +1,1 @@
+"""Plans: the fenced `merge-train` block of an issue."""

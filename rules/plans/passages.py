@@ -1,0 +1,189 @@
+"""An issue's prose, cut into paragraphs, list items and table rows, with the changes they name."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from enum import Enum, auto
+from itertools import groupby
+
+from rules.keys import RepoId
+from rules.language.problems import Code, Problem, Unreadable
+from rules.language.prose import Line
+from rules.language.references import Mention, mention_at
+from rules.membership import Membership
+from rules.vocabulary import Reference
+
+MAX_MENTIONS = 5_000
+
+_WORD_START = re.compile(r"(?<![\w/#@&.-])[\w#@]")
+_WORD = re.compile(r"[\w./-]*\w")
+_BETWEEN_MEMBERS = re.compile(r"[`, ]*(?:(?:and|&|\+|/|plus)[` ]*)?", re.I)
+_SENTENCE_END = re.compile(r"(?<!\be\.g\.)(?<!\bi\.e\.)(?<=[.!?;]) ")
+_ROLE_WORDS = (
+    r"after (?:the )?merg|post[- ]?merge|once merged|afterwards|sign[- ]?off|acceptance"
+    r"|release gate|(?:final|release) (?:validation|qualification|verification)|definition of done",
+    r"exclu|\bnot (?:to )?(?:be )?(?:merg|includ|part|for)|don't merge|supersed|out of scope"
+    r"|left out|leave out|defer|rejected",
+    r"already (?:merged|landed|in)|background|related|references|see also|history|^why\b",
+)
+
+
+class Role(Enum):
+    """What the list under a heading is."""
+
+    CHECKLIST = auto()
+    EXCLUDED = auto()
+    CONTEXT = auto()
+    STEPS = auto()
+
+
+@dataclass(frozen=True, slots=True)
+class Group:
+    """Changes that are named together, such as `#105, #106 and #107`."""
+
+    mentions: tuple[Mention, ...]
+
+    @property
+    def start(self) -> int:
+        return self.mentions[0].start
+
+    @property
+    def end(self) -> int:
+        return self.mentions[-1].end
+
+    @property
+    def changes(self) -> tuple[Reference, ...]:
+        return tuple(change for mention in self.mentions for change in mention.references)
+
+
+@dataclass(frozen=True, slots=True)
+class Sentence:
+    text: str
+    groups: tuple[Group, ...]
+    column: str = ""
+    """In a table, the header above it."""
+
+
+@dataclass(frozen=True, slots=True)
+class Passage:
+    line: int
+    sentences: tuple[Sentence, ...]
+    depth: int
+    is_entry: bool
+    """A list item or a table row."""
+    is_task: bool
+    role: Role
+    title: str
+    """The heading, or the line that leads into its list."""
+    repo: str | None
+    """The repository that its heading is about."""
+
+    @property
+    def text(self) -> str:
+        return " ".join(sentence.text for sentence in self.sentences)
+
+
+@dataclass(frozen=True, slots=True)
+class _Context:
+    level: int = 0
+    title: str = ""
+    role: Role = Role.STEPS
+    repo: str | None = None
+
+
+class Cutter:
+    """Named repositories come out as their keys. Bare numbers stay bare."""
+
+    def __init__(self, membership: Membership, here: RepoId) -> None:
+        self._membership, self._here = membership, here
+        self._known = membership.scope(here).repo_names
+        self._mentions = 0
+
+    def passages(self, lines: list[Line]) -> Iterator[Passage]:
+        headings = [_Context()]
+        context = headings[0]
+        for _, grouped in groupby(lines, lambda line: line.block):
+            block = list(grouped)
+            first, text = block[0], " ".join(line.text for line in block)
+            if first.heading:
+                headings = [each for each in headings if each.level < first.heading]
+                context = self._entered(headings[-1], text, first.heading)
+                headings.append(context)
+            elif first.cells:
+                yield from (self._row(row, first.cells, context) for row in block[1:])
+            elif first.depth:
+                yield self._passage(first, self._sentences(text), context)
+            else:
+                yield self._passage(first, self._sentences(text), headings[-1])
+                lead_in = _SENTENCE_END.split(text)[-1] if text.endswith(":") else ""
+                context = self._entered(headings[-1], lead_in, 0) if lead_in else headings[-1]
+
+    def _entered(self, outer: _Context, title: str, level: int) -> _Context:
+        roles = zip(Role, _ROLE_WORDS, strict=False)
+        role = next((role for role, words in roles if re.search(words, title, re.I)), outer.role)
+        if level == 1:
+            role = Role.STEPS  # The issue's own title speaks of all of it.
+        members = self._membership.project.aliases.values()
+        words = {word.lower() for word in _WORD.findall(title)} & self._known
+        repos = {key for key in map(self._key, words) if key in members}
+        # A lead-in is a sentence, which may name another repository in passing.
+        repo = repos.pop() if len(repos) == 1 and (level or not outer.repo) else outer.repo
+        return _Context(level, title.rstrip(":"), role, repo)
+
+    def _key(self, written: str) -> str:
+        repo = self._membership.resolve(written, self._here)
+        key = None if repo is None else self._membership.project.aliases.get(repo)
+        return key or self._membership.full_name(written, self._here)
+
+    def _passage(self, line: Line, sentences: list[Sentence], context: _Context) -> Passage:
+        entry, task = line.opens_item or bool(line.cells), line.checked is not None
+        place = context.role, context.title, context.repo
+        return Passage(line.number, tuple(sentences), line.depth, entry, task, *place)
+
+    def _row(self, row: Line, header: tuple[str, ...], context: _Context) -> Passage:
+        sentences = []
+        for column, cell in zip(header, row.cells, strict=False):
+            sentences += [replace(each, column=column[:100]) for each in self._sentences(cell)]
+            if cell.strip("`").lower() in self._known:
+                context = replace(context, repo=self._key(cell.strip("`")))
+        return self._passage(row, sentences, context)
+
+    def _sentences(self, text: str) -> list[Sentence]:
+        return [Sentence(each, self._groups(each)) for each in _SENTENCE_END.split(text) if each]
+
+    def _groups(self, text: str) -> tuple[Group, ...]:
+        groups: list[list[Mention]] = []
+        for mention in self._mentions_in(text):
+            last = groups[-1][-1] if groups else None
+            joined = last and _BETWEEN_MEMBERS.fullmatch(text, last.end, mention.start)
+            # A bare id right after a pull request is its head, and no second change.
+            if last and joined and last.references[0].number and _is_bare_commit(mention):
+                continue
+            if joined:
+                groups[-1].append(mention)
+            else:
+                groups.append([mention])
+        return tuple(Group(tuple(group)) for group in groups)
+
+    def _mentions_in(self, text: str) -> Iterator[Mention]:
+        end = 0
+        for word in _WORD_START.finditer(text):
+            try:
+                mention = mention_at(text, word.start()) if word.start() >= end else None
+            except Unreadable:
+                continue
+            if mention is None or (mention.spaced and str(mention.repo).lower() not in self._known):
+                continue
+            self._mentions += len(mention.references)
+            if self._mentions > MAX_MENTIONS:
+                raise Unreadable(Problem(Code.TOO_MANY_RULES, limit=MAX_MENTIONS))
+            end = mention.end
+            yield in_repo(mention, self._key(mention.repo)) if mention.repo else mention
+
+
+def _is_bare_commit(mention: Mention) -> bool:
+    return mention.repo is None and mention.references[0].commit is not None
+
+
+def in_repo(mention: Mention, repo: str) -> Mention:
+    return replace(mention, references=tuple(replace(r, repo=repo) for r in mention.references))

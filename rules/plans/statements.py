@@ -1,0 +1,147 @@
+"""The rules that a sentence of English states. They are only ever a draft."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from rules.plans.passages import Group, Sentence
+from rules.vocabulary import Kind, Reference
+
+Changes = tuple[Reference, ...]
+
+_LAND = r"(?:merg|land|ship|tak|go|appl|releas)\w*"
+_GAP = 200
+"""A verb is looked for in so many characters before a reference."""
+
+
+@dataclass(frozen=True, slots=True)
+class _Verb:
+    kind: Kind
+    words: re.Pattern[str]
+    backwards: bool
+
+
+def _verb(kind: Kind, words: str, *, backwards: bool = False) -> _Verb:
+    ending = r"(?:[ :`(]|\b(?:the|both|draft|open|old|older|earlier|bare|is|are|prs?)\b)*$"
+    return _Verb(kind, re.compile(rf"\b(?:{words})\b{ending}", re.I), backwards)
+
+
+_VERBS = (
+    _verb(Kind.SUPERSEDES, r"(?:superseded|replaced|obsoleted)[ -]by", backwards=True),
+    _verb(Kind.SUPERSEDES, r"supersedes?|superseding|replaces?|replacing|obsoletes"),
+    _verb(Kind.NEEDS, r"(?:required|needed) (?:by|for)|prerequisite (?:for|of)", backwards=True),
+    _verb(
+        Kind.NEEDS,
+        r"needs?|requires?|depends?[ -]on|dependent on|relies on|builds on|blocked by"
+        r"|stack(?:ed|s) on(?: top of)?|on top of|prerequisites?|dependenc(?:y|ies)",
+    ),
+    _verb(Kind.TAKE_WITH, rf"together with|{_LAND}[ -](?:(?:it|this|only) )*with"),
+    _verb(Kind.TWINS, r"(?:twins?|counterpart|(?:back)?port)(?: of)?|canonical (?:pr|version)"),
+    _verb(Kind.INCLUDES, r"included in|absorbed into", backwards=True),
+    _verb(Kind.INCLUDES, r"includes|absorbs"),
+    _verb(Kind.PAIRS_WITH, r"pair(?:s|ed)[ -]with|companion(?: to| of)?"),
+    _verb(Kind.AFTER, r"after|follows?"),
+    _verb(Kind.AFTER, r"before|ahead of|precedes?", backwards=True),
+)
+_HELPING = re.compile(
+    r"(?:[ `,(:]|\b(?:is|are|was|were|be|been|has|have|to|must|should|will|can|also|only|now|then"
+    rf"|still|fully|strictly|directly|which|that|it|the|a|canonical|beta|comes?|{_LAND})\b)*",
+    re.I,
+)
+_NEGATED = re.compile(r"(?:\b(?:not|never|no|nor|neither|without)|n't)(?: \w+){0,2} ?$", re.I)
+_UNLESS = {
+    "before": _verb(Kind.AFTER, "before"),
+    "until": _verb(Kind.AFTER, "until"),
+    "without": _verb(Kind.NEEDS, "without"),
+}
+"""What each word means after `do not merge`."""
+_NOT_BEFORE = re.compile(
+    rf"(?:\bnot|\bnever|n't) (?:be )?{_LAND} (?:it )?((?a:{'|'.join(_UNLESS)})) $", re.I
+)
+_NEW_CLAUSE = re.compile(
+    r"`? (?:is|must|should|needs|requires|depends|supersedes|replaces|includes|follows)\b", re.I
+)
+_ABOUT_LANDING = re.compile(rf"(?:^|[-,:(\u2013\u2014]|\b{_LAND}(?: (?:it|this|only))*) ?$", re.I)
+_TAKE = re.compile(rf"\b{_LAND} $", re.I)
+_TOGETHER = re.compile(r"\btogether\b(?! with)|\b(?:one|a single|a) unit\b|\batomically\b", re.I)
+_UNIT_WORDS = re.compile(rf"\b(?:{_LAND}|are|form)\b", re.I)
+_DENIAL = re.compile(r"\b(?:not|never|no)\b|n't", re.I)
+
+
+@dataclass(frozen=True, slots=True)
+class Statement:
+    kind: Kind
+    subjects: Changes
+    targets: Changes
+    """Either side is empty when the sentence does not say what it speaks of."""
+
+
+def has_verb(column: str) -> bool:
+    return any(verb.words.search(column) for verb in _VERBS)
+
+
+def statements(sentence: Sentence, topic: Changes) -> Iterator[Statement]:
+    """`topic` is what the list item or table row is about: the subject where none is named."""
+    previous: Group | None = None
+    subject = topic
+    for group in _clauses_apart(sentence):
+        start = previous.end if previous else 0
+        gap = sentence.text[max(start, group.start - _GAP) : group.start]
+        if previous is None and not gap.strip("` ") and has_verb(sentence.column):
+            gap = f"{sentence.column} "
+        verb, lead = _find_verb(gap, sentence, previous)
+        if verb is None:
+            if previous is None and (not topic or _HELPING.fullmatch(gap)):
+                subject = group.changes
+        else:
+            near = previous.changes if previous and _HELPING.fullmatch(lead) else subject
+            if previous and lead.strip("` ") == ",":
+                near = subject  # `#3 needs #1, supersedes #2` speaks of #3 twice.
+            sides = (group.changes, near) if verb.backwards else (near, group.changes)
+            yield Statement(verb.kind, *sides)
+        previous = group
+    yield from _units(sentence)
+
+
+def _clauses_apart(sentence: Sentence) -> Iterator[Group]:
+    """In `#3 needs #2 and #5 needs #4`, `#2 and #5` is no list."""
+    for index, group in enumerate(sentence.groups):
+        if index and len(group.mentions) > 1 and _NEW_CLAUSE.match(sentence.text, group.end):
+            yield Group(group.mentions[:-1])
+            yield Group(group.mentions[-1:])
+        else:
+            yield group
+
+
+def _find_verb(gap: str, sentence: Sentence, previous: Group | None) -> tuple[_Verb | None, str]:
+    """The verb that ends the text before a reference, and the words before the verb."""
+    if found := _NOT_BEFORE.search(gap):
+        return _UNLESS[found[1].lower()], gap[: found.start()]
+    before = sentence.text[max(0, previous.start - _GAP) : previous.start] if previous else ""
+    if order := _TAKE.search(before):
+        word = gap.strip("` ").lower()
+        if _NEGATED.search(before, 0, order.start()):
+            return _UNLESS.get(word), ""
+        if word == "with":
+            return _verb(Kind.TAKE_WITH, word), ""
+    for verb in _VERBS:
+        if found := verb.words.search(gap):
+            lead = gap[: found.start()]
+            # `slower after #97` tells a story; `merge it after #97` gives an order.
+            story = verb.kind is Kind.AFTER and not (
+                _ABOUT_LANDING.search(lead) or _HELPING.fullmatch(lead)
+            )
+            return (None if story or _NEGATED.search(lead) else verb), lead
+    return None, gap
+
+
+def _units(sentence: Sentence) -> Iterator[Statement]:
+    """`#928 and #950 must land together`."""
+    together = _TOGETHER.search(sentence.text)
+    if not together or not _UNIT_WORDS.search(sentence.text):
+        return
+    before = [group for group in sentence.groups if group.end <= together.start()]
+    for group in before[-1:] or sentence.groups[:1]:
+        first, *others = group.changes
+        if others and not _DENIAL.search(sentence.text[: together.start()]):
+            yield Statement(Kind.TAKE_WITH, (first,), tuple(others))
