@@ -184,9 +184,12 @@ def _from_files(directory: str, own: bytes | None, shared: bytes | None) -> Town
         settings.get(flag, True)
     types = _types(settings)
     ignored = [*_ALWAYS_IGNORED, *(name.lower() for name in settings.texts("ignore"))]
+    builds_strictly = "ignore" in settings.values
     template = settings.get("template", "")
     if template and not _PACKAGED_TEMPLATE.fullmatch(template):
-        ignored.append(posixpath.basename(template))
+        # The tool overlooks a template with capitals, which stops a build only if it is strict.
+        name = posixpath.basename(template)
+        ignored.append(name if builds_strictly else name.lower())
     try:
         re.compile(issue_pattern := settings.get("issue_pattern", ""))
     except (re.error, OverflowError, RecursionError):
@@ -196,7 +199,7 @@ def _from_files(directory: str, own: bytes | None, shared: bytes | None) -> Town
         types=tuple(types),
         unchecked_types=frozenset(name for name, checked in types.items() if not checked),
         ignored=tuple(ignored),
-        builds_strictly="ignore" in settings.values,
+        builds_strictly=builds_strictly,
         orphan_prefix=settings.get("orphan_prefix", "+"),
         issue_pattern=issue_pattern,
         news_file=join(directory, settings.get("filename", "NEWS.rst")),

@@ -29,15 +29,16 @@ _WORDS = {
 _DECIMAL = re.compile(r"[-+]?[0-9]{1,300}")
 _PREFIXED = re.compile(r"0o[0-7]{1,300}|0x[0-9a-fA-F]{1,300}")
 _FLOAT = re.compile(r"[-+]?(?:\.[0-9]++|[0-9]++(?:\.[0-9]*+)?)(?:[eE][-+]?[0-9]++)?")
-_TAB_AFTER_COLON = re.compile(r"(?m)^([^\n:#]*+:)\t++")
-_TRAILING_TAB = re.compile(r"(?m)(?<![ \t])[ \t]++(?=\r?$)")
+_KEY = re.compile(r"(?m)^([ \t]*+)([^\n:#]*+:[ \t]++)")
+_TRAILING_SPACE = re.compile(r"(?m)(?<![ \t])[ \t]++(?=\r?$)")
 
 
 def read_yaml(path: str, text: str, first_line: int = 1) -> Document:
     if len(text) > MAX_YAML:
         raise Refused(too_large(path, len(text.encode(errors="replace")), MAX_YAML))
-    # YAML allows a tab in these two places, but this parser does not.
-    text = _TRAILING_TAB.sub("", _TAB_AFTER_COLON.sub(r"\1 ", text))
+    if "\t" in text:  # YAML allows tabs round a colon and at a line's end; this parser does not.
+        text = _KEY.sub(lambda key: key[1] + key[2].replace("\t", " "), text)
+        text = _TRAILING_SPACE.sub("", text)
     try:
         with warnings.catch_warnings(action="ignore"):
             return _Builder(path, YAML(typ="safe", pure=True).parse(text), first_line).document()

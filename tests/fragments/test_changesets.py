@@ -49,7 +49,7 @@ FILES = {
     "flow style, comments and anchors": (bumps('# why\n{a: &b "patch", "@acme/b": *b} # so'), []),
     "a merge key": (bumps("<<: {a: patch}"), []),
     "indented": (bumps("  a: patch\n\n"), []),
-    "tabs": (bumps('"a":\tpatch\t'), []),
+    "tabs": (bumps('"a"\t: \tpatch\t'), []),
     "empty front matter": (adds("---\n---\n"), []),
     "no summary": (adds("---\na: patch\n---"), []),
     "a rule in the summary": (adds(TEXT + "\n---\nMore.\n"), []),

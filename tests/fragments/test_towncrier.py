@@ -121,6 +121,16 @@ def test_where_build_and_check_disagree_about_a_section_we_warn(towncrier, tmp_p
     assert flaws(judge(base, edits, "towncrier").faults) == ["~section_not_ignored"]
 
 
+@pytest.mark.parametrize(("ignore", "expected"), [("", []), ("ignore = []", ["unknown_type"])])
+def test_a_template_with_capitals_is_judged_as_build_judges_it(
+    towncrier, tmp_path, ignore, expected
+):
+    files = project(f'template = "news/.TEMPLATE.rst"\n{ignore}') | {"news/.TEMPLATE.rst": "x"}
+    branched(tmp_path, files, {})
+    assert towncrier("build", "--draft", "--version", "1") == (not expected)
+    assert flaws(faults_of(files, "towncrier")) == expected
+
+
 @pytest.mark.parametrize(
     ("settings", "notes"),
     [("", "NEWS.rst"), ('single_file = false\nfilename = "{version}.rst"\n', "2.0.rst")],
