@@ -6,6 +6,7 @@ import signal
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
+from bot.cli.env_file import EnvFile, environment
 from bot.cli.exits import BadInput
 from bot.clock import Clock
 
@@ -15,7 +16,7 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 
-def serve() -> None:
+def serve(env_file: EnvFile = None) -> None:
     """Run the bot: take GitHub's webhooks on POST /webhook, and act on them.
 
     Settings come from the environment. It needs GITHUB_APP_ID, GITHUB_WEBHOOK_SECRET, and GITHUB_PRIVATE_KEY or GITHUB_PRIVATE_KEY_FILE.
@@ -27,7 +28,7 @@ def serve() -> None:
     from bot.work.settings import BadSettings, load_settings
 
     try:
-        settings = load_settings()
+        settings = load_settings(environment(env_file))
         start_logging(settings)
         with asyncio.Runner(loop_factory=fastest_loop()) as runner:
             runner.run(_serve(settings))

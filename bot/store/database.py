@@ -2,8 +2,14 @@
 
 import asyncio
 import sqlite3
-from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
-from contextlib import AbstractAsyncContextManager, asynccontextmanager, closing, nullcontext
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Mapping, Sequence
+from contextlib import (
+    AbstractAsyncContextManager,
+    asynccontextmanager,
+    closing,
+    contextmanager,
+    nullcontext,
+)
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -15,18 +21,7 @@ from sqlalchemy.ext.asyncio import AsyncConnection
 from bot.clock import Clock
 from bot.effects import Effect, Effects
 from bot.store.engines import parse_url, postgresql_engines, sqlite_engines
-from bot.store.migrations import NewerStore, upgrade
-from bot.store.tables import metadata
-
-__all__ = [
-    "CannotOpen",
-    "Database",
-    "insert_for",
-    "insert_new",
-    "metadata",
-    "open_database",
-    "upsert",
-]
+from bot.store.migrations import NewerStore, is_current, upgrade
 
 
 class CannotOpen(Exception):
@@ -69,6 +64,11 @@ class Database:
         else:
             self._writer, self._reader = postgresql_engines(url)
 
+    @property
+    def file(self) -> Path:
+        """Where a SQLite store lies."""
+        return Path(self.url.database or "")
+
     @asynccontextmanager
     async def reading(self) -> AsyncIterator[AsyncConnection]:
         """One consistent view. It waits for no writer, and cannot write."""
@@ -106,23 +106,18 @@ class Database:
             await asyncio.to_thread(_write_and_commit, self._batcher, write)
 
     async def migrate(self) -> None:
-        try:
+        with _explained(self.url):
             if self.is_sqlite:
                 await self._use_write_ahead_log()
             async with self._writer.begin() as connection:
                 await connection.run_sync(upgrade)
-        except NewerStore as error:
-            raise CannotOpen(f"is from a later release: {error}. Upgrade merge-train.") from None
-        except Exception as error:  # Each driver has several families of its own.
-            raise _cannot_open(self.url, error) from error
 
     async def _use_write_ahead_log(self, tries: int = 100) -> None:
         """SQLite does not wait for this lock, so two processes that start at once must."""
-        file = Path(self.url.database or "")
-        file.parent.mkdir(parents=True, exist_ok=True)
+        self.file.parent.mkdir(parents=True, exist_ok=True)
         for tries_left in reversed(range(tries)):
             try:
-                with closing(sqlite3.connect(file)) as connection:
+                with closing(sqlite3.connect(self.file)) as connection:
                     connection.execute("PRAGMA journal_mode=WAL")
                 return
             except sqlite3.OperationalError as error:
@@ -137,14 +132,20 @@ class Database:
             self._batcher.dispose()
 
 
-def _cannot_open(url: URL, error: Exception) -> CannotOpen:
-    cause = str(getattr(error, "orig", error)).partition("\n")[0] or "no answer in time"
-    cure = (
-        "Check that it is a SQLite file, in a folder that this user may write to."
-        if url.drivername == "sqlite"
-        else "Check that the server runs, and the URL's host, name, user and password."
-    )
-    return CannotOpen(f"cannot be opened: {cause.rstrip('.')}. {cure}")
+@contextmanager
+def _explained(url: URL) -> Iterator[None]:
+    try:
+        yield
+    except NewerStore as error:
+        raise CannotOpen(f"is from a later release: {error}. Upgrade merge-train.") from None
+    except Exception as error:  # Each driver has several families of its own.
+        cause = str(getattr(error, "orig", error)).partition("\n")[0] or "no answer in time"
+        cure = (
+            "Check that it is a SQLite file, in a folder that this user may write to."
+            if url.drivername == "sqlite"
+            else "Check that the server runs, and the URL's host, name, user and password."
+        )
+        raise CannotOpen(f"cannot be opened: {cause.rstrip('.')}. {cure}") from error
 
 
 def _write_and_commit(engine: Engine, write: Callable[[Connection], object]) -> None:
@@ -161,6 +162,18 @@ async def open_database(
     try:
         await database.migrate()
         yield database
+    finally:
+        await database.close()
+
+
+async def check_database(url: str) -> None:
+    """Raises `CannotOpen` as `open_database` would, but creates and migrates nothing."""
+    database = Database(parse_url(url), Clock(), Effects())
+    try:
+        if not database.is_sqlite or await asyncio.to_thread(database.file.exists):
+            with _explained(database.url):
+                async with database.reading() as connection:
+                    await connection.run_sync(is_current)
     finally:
         await database.close()
 

@@ -30,7 +30,6 @@ class Hint(BaseModel, frozen=True, validate_by_name=True):
     comment_id: _Id | None = _at("comment.id")
     review_id: _Id | None = _at("review.id")
     ref: _Name | None = _at("ref", "merge_group.head_ref")
-    base_ref: _Name | None = _at("merge_group.base_ref")
     head_sha: _Name | None = _at(
         "pull_request.head.sha",
         "check_run.head_sha",

@@ -104,13 +104,7 @@ class Settings(BaseSettings):
 
     @property
     def api_url(self) -> str:
-        """`GITHUB_API_URL`, or where the server at `GITHUB_URL` keeps its API."""
-        if self.github_api_url:
-            return self.github_api_url
-        web = URL(self.github_url)
-        if web.host == "github.com" or (web.host or "").endswith(".ghe.com"):
-            return f"https://api.{web.host}"
-        return f"{self.github_url}/api/v3"
+        return self.github_api_url or api_url_of(self.github_url)
 
     @property
     def data(self) -> Path:
@@ -122,6 +116,14 @@ class Settings(BaseSettings):
         if self.database_url:
             return self.database_url.get_secret_value()
         return sqlite_url(self.data / "merge-train.db")
+
+
+def api_url_of(github_url: str) -> str:
+    """Where the GitHub at this web address keeps its API."""
+    host = URL(github_url).host or ""
+    if host == "github.com" or host.endswith(".ghe.com"):
+        return f"https://api.{host}"
+    return f"{github_url.rstrip('/')}/api/v3"
 
 
 def _read_key_file(path: str) -> str:

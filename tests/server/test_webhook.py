@@ -35,7 +35,7 @@ async def bot(tmp_path):
         ({"sha": "s", "repository_id": 1, "number": 2}, Hint(head_sha="s")),
         (
             {"merge_group": {"head_sha": "h", "head_ref": "q", "base_ref": "b"}},
-            Hint(head_sha="h", ref="q", base_ref="b"),
+            Hint(head_sha="h", ref="q"),
         ),
         ({"comment": {"id": 1, "body": "half a pair: \ud83d"}}, Hint(comment_id=1)),
     ],

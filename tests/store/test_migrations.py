@@ -1,13 +1,14 @@
 import asyncio
 import sys
 
+import asyncpg
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.runtime.migration import MigrationContext
 from alembic.script import ScriptDirectory
 from sqlalchemy import text
 
-from bot.store.database import CannotOpen, open_database
+from bot.store.database import CannotOpen, check_database, open_database
 from bot.store.migrations import alembic_config
 from bot.store.tables import all_tables
 
@@ -33,6 +34,20 @@ async def test_a_store_from_a_later_release_is_refused(database, database_url):
     with pytest.raises(CannotOpen, match="version 9999"):
         async with open_database(database_url):
             pass
+    with pytest.raises(CannotOpen, match="version 9999"):
+        await check_database(database_url)
+
+
+async def test_checking_a_store_changes_nothing(postgresql, tmp_path):
+    await check_database(f"sqlite:///{tmp_path}/new/store.db")
+    assert list(tmp_path.iterdir()) == []
+    url = await postgresql.new_database(migrated=False)
+    await check_database(url)
+    connection = await asyncpg.connect(url)
+    assert await connection.fetch("SELECT FROM pg_tables WHERE schemaname = 'public'") == []
+    await connection.close()
+    with pytest.raises(CannotOpen, match="does not exist"):
+        await check_database(postgresql.url("missing"))
 
 
 OPEN_WHEN_TOLD = """

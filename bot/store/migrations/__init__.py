@@ -21,14 +21,19 @@ def alembic_config(connection: Connection | None = None) -> Config:
     return config
 
 
+def is_current(connection: Connection) -> bool:
+    """Whether the tables are those of this release. Raises `NewerStore`."""
+    scripts = ScriptDirectory.from_config(alembic_config()).walk_revisions()
+    known = [script.revision for script in scripts]
+    current = MigrationContext.configure(connection).get_current_revision()
+    if current is not None and current not in known:
+        raise NewerStore(f"its tables are at version {current}, and this release knows {known[0]}")
+    return current == known[0]
+
+
 def upgrade(connection: Connection) -> None:
     """All of it happens in the caller's transaction, and one process at a time."""
     if connection.dialect.name == "postgresql":  # On SQLite, the transaction is the lock.
         connection.execute(select(func.pg_advisory_xact_lock(_LOCK)))
-    config = alembic_config(connection)
-    known = [script.revision for script in ScriptDirectory.from_config(config).walk_revisions()]
-    current = MigrationContext.configure(connection).get_current_revision()
-    if current is not None and current not in known:
-        raise NewerStore(f"its tables are at version {current}, and this release knows {known[0]}")
-    if current != known[0]:
-        command.upgrade(config, "head")
+    if not is_current(connection):
+        command.upgrade(alembic_config(connection), "head")
