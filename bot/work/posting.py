@@ -121,7 +121,7 @@ def _digest(value: str) -> str:
 
 
 def _marker(name: str) -> str:
-    return f"<!-- merge-train: {name} -->\n"
+    return f"<!-- merge-train:{name} -->\n"
 
 
 def _signed(markdown: str, name: str, rest_url: str | None = None) -> str:
