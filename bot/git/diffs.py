@@ -1,7 +1,8 @@
 """Differences between commits and between blobs, many to a process."""
 
 import asyncio
-from collections.abc import Iterable, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Sequence
+from typing import TypeVar
 
 from bot.git import output
 from bot.git.errors import GitError
@@ -11,6 +12,8 @@ from rules.content import FileChange, Unreadable
 from rules.keys import Sha
 from rules.presence.edits import Edits
 
+Item = TypeVar("Item")
+
 Pair = tuple[Sha | None, Sha]
 """An old commit and a new one, both already here. None stands for nothing at all."""
 BlobPair = tuple[Sha | None, Sha | None]
@@ -19,7 +22,21 @@ LARGEST_TEXT = 8 << 20
 """A larger file is compared as a binary is: by its id."""
 
 _PAIRS_PER_PROCESS = 400
-_PROCESSES = 2
+
+
+async def in_batches(
+    work: Callable[[Sequence[Item]], Awaitable[None]], items: Sequence[Item], size: int
+) -> None:
+    """Two at a time, so that git works on one batch while the last one's output is read."""
+    starts = iter(range(0, len(items), size))
+
+    async def worker() -> None:
+        for start in starts:
+            await work(items[start : start + size])
+
+    for outcome in await asyncio.gather(worker(), worker(), return_exceptions=True):
+        if outcome is not None:
+            raise outcome
 
 
 async def changed_files(
@@ -35,6 +52,8 @@ async def changed_files(
 async def changed_between_trees(
     repository: Repository, pairs: Sequence[tuple[Sha, Sha]]
 ) -> list[tuple[FileChange, ...]]:
+    if not pairs:
+        return []
     scratch = Scratch()
     stdin = lines(f"{scratch.commit(new)} {scratch.commit(old)}" for old, new in pairs)
     async with scratch.visible() as setup:
@@ -93,14 +112,11 @@ async def line_edits(repository: Repository, pairs: Sequence[BlobPair]) -> list[
     missing = await repository.fetch_blobs(blob for pair in pairs for blob in pair if blob)
     readable = list({pair: None for pair in pairs if missing.isdisjoint(pair)})
     found: dict[BlobPair, Edits] = {}
-    slots = asyncio.Semaphore(_PROCESSES)
 
     async def compare(batch: Sequence[BlobPair]) -> None:
-        async with slots:
-            found.update(zip(batch, await _line_edits(repository, batch), strict=True))
+        found.update(zip(batch, await _line_edits(repository, batch), strict=True))
 
-    starts = range(0, len(readable), _PAIRS_PER_PROCESS)
-    await asyncio.gather(*(compare(readable[at : at + _PAIRS_PER_PROCESS]) for at in starts))
+    await in_batches(compare, readable, _PAIRS_PER_PROCESS)
     return [
         found[pair] if pair in found else Unreadable(min(missing.intersection(pair)))
         for pair in pairs

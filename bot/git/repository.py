@@ -84,6 +84,11 @@ class Repository:
         form = "--format=%(objectname)%09%(refname)"
         return output.refs((await self.run("for-each-ref", form, "--", prefix)).data)
 
+    def shallow_ends(self) -> set[Sha]:
+        """The commits whose parents a shallow clone left out."""
+        file = self.path / "shallow"
+        return set(file.read_text().split()) if file.exists() else set()
+
     async def resolve(self, revisions: Sequence[str]) -> list[Sha | None]:
         """The commit that each names here; None if none, or several. Any text is safe."""
         names = [f"{each}^{{commit}}" if each.isprintable() and each else "" for each in revisions]

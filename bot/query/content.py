@@ -12,6 +12,7 @@ from bot.git.repository import SUBMODULE, Repository, mending
 from bot.query.driver import Answerer, Answerers
 from bot.query.history import History
 from bot.query.memory import GitMemory
+from bot.query.presence import presence_of
 from rules.content import (
     BlobBytes,
     Change,
@@ -24,6 +25,7 @@ from rules.content import (
     MergedHeads,
     OwnCommits,
     Place,
+    PresenceOn,
     TooLarge,
     TreeEntry,
     Unreadable,
@@ -57,6 +59,7 @@ def content_answerers(repositories: Repositories, memory: GitMemory | None = Non
         return answer_all
 
     return {
+        PresenceOn: by_repository(partial(presence_of, memory=remembered)),
         OwnCommits: by_repository(_own_commits),
         MergedHeads: by_repository(_merged_heads),
         ChangedFiles: by_repository(_changed_files),

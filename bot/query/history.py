@@ -3,16 +3,25 @@
 from collections.abc import Iterable, Sequence
 
 from bot.git import output
+from bot.git.diffs import changed_files, in_batches
 from bot.git.repository import Repository, lines
 from rules.content import Change, Unreadable
 from rules.keys import Sha
+from rules.presence.branch import Touches
 from rules.presence.extent import Extent, extent_of
-from rules.presence.graph import Graph
+from rules.presence.graph import Commits, Graph
+
+_COMMITS_PER_PROCESS = 2000
 
 
 class History:
     def __init__(self) -> None:
         self.graph = Graph()
+        self.touches = Touches()
+
+    @property
+    def size(self) -> int:
+        return len(self.graph.shas) + self.touches.size
 
     async def load(self, repository: Repository, commits: Iterable[Sha | None]) -> set[Sha]:
         """Fetch these commits and learn their ancestry. Returns those that cannot be had."""
@@ -30,7 +39,19 @@ class History:
                 stdin=lines([*new, *(f"^{sha}" for sha in sorted(self.graph.ends))]),
             )
             self.graph.add(output.parents(listed.data))
+            self.graph.cut = repository.shallow_ends()
         return missing
+
+    async def read_touches(self, repository: Repository, commits: Commits) -> None:
+        """Learn which files these commits change. Reads no blob."""
+        new = list(self.graph.listed(commits & ~self.touches.known))
+
+        async def read(batch: Sequence[Sha]) -> None:
+            pairs = [(self.graph.first_parent(commit), commit) for commit in batch]
+            for commit, files in zip(batch, await changed_files(repository, pairs), strict=True):
+                self.touches.add(self.graph, commit, files)
+
+        await in_batches(read, new, _COMMITS_PER_PROCESS)
 
     async def extents(
         self, repository: Repository, changes: Sequence[Change]

@@ -1,5 +1,10 @@
 """What changed between two versions of a file, line by line."""
 
+import re
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterable
+from functools import cached_property
+from itertools import chain
 from typing import NamedTuple
 
 
@@ -28,3 +33,36 @@ UNTERMINATED = b"\n"
 
 Edits = tuple[Edit, ...] | None
 """None when either version is binary, or too large to compare by lines."""
+
+_WORD = re.compile(rb"[0-9A-Za-z\x80-\xff]")
+
+
+def telling(lines: Iterable[bytes]) -> frozenset[bytes]:
+    """The lines with a word in them. Blank lines and brackets match by chance."""
+    return frozenset(filter(_WORD.search, lines))
+
+
+class Diff:
+    """A file's edits, with what is worked out from them kept for the next change that asks."""
+
+    def __init__(self, edits: Edits) -> None:
+        self.binary = edits is None
+        self.edits = edits or ()
+
+    @cached_property
+    def added(self) -> frozenset[bytes]:
+        return frozenset(chain.from_iterable(edit.added for edit in self.edits))
+
+    @cached_property
+    def removed(self) -> frozenset[bytes]:
+        return frozenset(chain.from_iterable(edit.removed for edit in self.edits))
+
+    @cached_property
+    def balance(self) -> int:
+        """Equal for diffs that gain and lose the same lines, and the sum of its parts' balances."""
+        return sum(sum(map(hash, each.added)) - sum(map(hash, each.removed)) for each in self.edits)
+
+    def around(self, start: int, end: int) -> tuple[Edit, ...]:
+        """The edits that overlap or touch these lines of the old version."""
+        first = bisect_left(self.edits, start, key=lambda edit: edit.old_end)
+        return self.edits[first : bisect_right(self.edits, end, key=lambda edit: edit.old_start)]

@@ -18,6 +18,8 @@ class Graph:
         self.positions: dict[Sha, int] = {}
         self.ends: set[Sha] = set()
         """The commits with no child here. All the others are their ancestors."""
+        self.cut: set[Sha] = set()
+        """The commits at which a shallow clone's history breaks off."""
         self._parents: list[tuple[int, ...]] = []
         # The ancestors of a few commits, at which every walk can stop. They thin out as the
         # graph grows, to keep their memory linear.
@@ -47,7 +49,14 @@ class Graph:
         return tuple(self.shas[each] for each in self._parents[self.positions[sha]])
 
     def first_parent(self, sha: Sha) -> Sha | None:
-        return next(iter(self.parents(sha)), None)
+        parents = self._parents[self.positions[sha]]
+        return self.shas[parents[0]] if parents else None
+
+    def is_merge(self, sha: Sha) -> bool:
+        return len(self._parents[self.positions[sha]]) > 1
+
+    def merge_base(self, one: Sha, other: Sha) -> Sha | None:
+        return self.newest(self.ancestors(one) & self.ancestors(other))
 
     def ancestors(self, sha: Sha) -> Commits:
         """The commit itself, and all that it descends from."""
@@ -91,11 +100,15 @@ class Graph:
             self._mainline = tip, line[::-1]
         return self._mainline[1]
 
+    def on_mainline(self, commit: Sha, tip: Sha) -> bool:
+        line, position = self.mainline(tip), self.positions[commit]
+        return position <= line[-1] and line[bisect_left(line, position)] == position
+
     def arrival(self, commit: Sha, tip: Sha) -> Sha:
         """The commit of the tip's mainline that brought in one of its ancestors."""
+        if self.on_mainline(commit, tip):
+            return commit
         line = self.mainline(tip)
         start = bisect_left(line, self.positions[commit])
-        if line[start] == self.positions[commit]:
-            return commit
         at = bisect_left(line, True, start, key=lambda p: self.is_ancestor(commit, self.shas[p]))
         return self.shas[line[at]]

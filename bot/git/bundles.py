@@ -1,0 +1,43 @@
+"""Packs a commit into one file that `git clone` or `git fetch` can read."""
+
+from dataclasses import dataclass
+
+from bot.git.errors import MissingObject
+from bot.git.repository import Repository, lines
+from rules.keys import Sha
+
+BRANCH = "integration"
+
+
+@dataclass(frozen=True, slots=True)
+class Bundle:
+    content: bytes
+    requires: Sha | None
+    """The commit that its reader must have already. None: it can be cloned."""
+
+
+async def bundle(repository: Repository, commit: Sha, base: Sha) -> Bundle:
+    """With all of its history, or only what came after `base` where old files cannot be had."""
+    requires = base if await _lacking(repository, [commit]) else None
+    revisions = [commit, f"^{base}"] if requires else [commit]
+    if requires and (lacking := await _lacking(repository, revisions)):
+        raise MissingObject(min(lacking))
+    # `git bundle` takes its names from refs, and the repository is to have no new ones.
+    header = [
+        "# v2 git bundle",
+        *([f"-{base} base"] if requires else []),
+        f"{commit} HEAD",
+        f"{commit} refs/heads/{BRANCH}",
+        "",
+    ]
+    pack = await repository.run(
+        "pack-objects", "--revs", "--stdout", "--delta-base-offset", "-q", stdin=lines(revisions)
+    )
+    return Bundle(lines(header) + pack.data, requires)
+
+
+async def _lacking(repository: Repository, revisions: list[str]) -> set[Sha]:
+    listed = await repository.run(
+        "rev-list", "--objects", "--quiet", "--missing=print", "--stdin", stdin=lines(revisions)
+    )
+    return await repository.fetch_blobs(line.removeprefix("?") for line in listed.text.split())

@@ -1,0 +1,204 @@
+"""Answers `PresenceOn` for many changes in one pass, with a few git processes for them all."""
+
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+from bot.git import output
+from bot.git.diffs import changed_between_trees, changed_files, line_edits, renames
+from bot.git.merges import Conflict, Merged, ThreeWay, merge_each
+from bot.git.repository import Repository
+from bot.query.driver import Answerer, Answerers, Answers, settle_each
+from bot.query.history import History
+from bot.query.memory import GitMemory, Settled
+from rules.asking import Facts
+from rules.content import Doubt, Presence, PresenceOn, State, Unreadable
+from rules.keys import Sha
+from rules.presence.edits import Diff
+from rules.presence.extent import Extent
+from rules.presence.questions import (
+    FileAt,
+    FilesBetween,
+    LinesBetween,
+    MovesBetween,
+    Replay,
+    Replayed,
+)
+from rules.presence.search import Search, searched, unknown
+
+_CHANGES_PER_PASS = 300
+"""A pass holds every diff that it reads, so this bounds its memory."""
+_UNKNOWN = object()
+
+
+async def presence_of(
+    repository: Repository,
+    history: History,
+    questions: Sequence[PresenceOn],
+    memory: GitMemory,
+    progress: Callable[[int], None] = lambda _: None,
+) -> list[Presence]:
+    """`progress` is told how many more changes have their answer."""
+    found: list[Presence] = []
+    for start in range(0, len(questions), _CHANGES_PER_PASS):
+        batch = questions[start : start + _CHANGES_PER_PASS]
+        found += await _Pass(repository, history, memory, progress).answer(batch)
+    return found
+
+
+class _Pass:
+    def __init__(
+        self,
+        repository: Repository,
+        history: History,
+        memory: GitMemory,
+        progress: Callable[[int], None],
+    ) -> None:
+        self._repository = repository
+        self._history = history
+        self._graph = history.graph
+        self._memory = memory
+        self._progress = progress
+        self._known: Answers = {}
+
+    async def answer(self, questions: Sequence[PresenceOn]) -> list[Presence]:
+        answers = {
+            question: earlier.presence
+            for question in questions
+            for earlier in self._memory.settled(question)
+            if earlier.tip == question.tip
+        }
+        asked = [question for question in dict.fromkeys(questions) if question not in answers]
+        gone = await self._history.load(self._repository, (each.tip for each in asked))
+        extents = await self._history.extents(self._repository, [each.change for each in asked])
+        readable = {
+            question: extent
+            for question, extent in zip(asked, extents, strict=True)
+            if isinstance(extent, Extent) and question.tip not in gone
+        }
+        commits = 0
+        for question in readable:
+            commits |= searched(question, self._graph)
+        await self._history.read_touches(self._repository, commits)
+        answers |= {q: found for q in readable if (found := self._carried_over(q))}
+        remaining = {q: extent for q, extent in readable.items() if q not in answers}
+        self._progress(len(questions) - len(remaining))
+        answers |= await self._search(remaining)
+        return [answers.get(question) or unknown(Doubt.MISSING_OBJECT) for question in questions]
+
+    def _carried_over(self, question: PresenceOn) -> Presence | None:
+        """The answer for an earlier tip, if no commit since can have changed it."""
+        graph, change = self._graph, question.change
+        reached = graph.ancestors(question.tip)
+        for earlier in self._memory.settled(question):
+            if earlier.watched is None or not graph.holds(reached, earlier.tip):
+                continue
+            new = reached & ~graph.ancestors(earlier.tip)
+            if new & graph.ancestors(change.head) or graph.holds(new, change.merge_commit or ""):
+                continue
+            files = (file for sha in graph.listed(new) for file in self._history.touches.files[sha])
+            # Through a merge's later parent, the tip need not have the earlier tip's content.
+            if graph.on_mainline(earlier.tip, question.tip) and earlier.watched.isdisjoint(
+                file.path for file in files
+            ):
+                self._memory.keep_settled(question, replace(earlier, tip=question.tip), earlier.tip)
+                return earlier.presence
+        return None
+
+    async def _search(self, extents: dict[PresenceOn, Extent]) -> dict[PresenceOn, Presence]:
+        facts, touches = Facts(self._known), self._history.touches
+        searches = {q: Search(q, extents[q], self._graph, touches, facts) for q in extents}
+
+        def decide(question: PresenceOn, _: Facts) -> Presence:
+            presence = searches[question].presence()
+            if presence.doubt is not Doubt.MISSING_OBJECT and not extents[question].guessed:
+                settled = Settled(question.tip, presence, searches[question].watched())
+                self._memory.keep_settled(question, settled, None)
+            del searches[question]
+            self._progress(1)
+            return presence
+
+        found = await settle_each(decide, list(extents), self._answerers(), self._known)
+        answers = dict(zip(extents, found, strict=True))
+        return answers | await self._second_look(extents, answers)
+
+    async def _second_look(
+        self, extents: dict[PresenceOn, Extent], answers: dict[PresenceOn, Presence]
+    ) -> dict[PresenceOn, Presence]:
+        """A fast-forwarded change may be longer than its last commit: ask for all it could be."""
+        doubtful = {
+            question: replace(question, change=replace(question.change, base=question.tip))
+            for question, extent in extents.items()
+            if extent.guessed
+            and answers[question].state is State.PRESENT
+            and extent.start
+            and not self._graph.is_ancestor(extent.start, question.tip)
+        }
+        if not doubtful:
+            return {}
+        found = await presence_of(
+            self._repository, self._history, [*doubtful.values()], self._memory
+        )
+        return {
+            question: unknown(Doubt.EMPTY)
+            for question, widest in zip(doubtful, found, strict=True)
+            if widest.state is not State.PRESENT
+        }
+
+    def _answerers(self) -> Answerers:
+        answerers: dict[Any, Callable[[Repository, Sequence[Any]], Awaitable[Sequence[Any]]]] = {
+            FilesBetween: lambda repo, asked: changed_files(repo, [(q.old, q.new) for q in asked]),
+            MovesBetween: lambda repo, asked: renames(repo, [(q.old, q.new) for q in asked]),
+            FileAt: lambda repo, asked: repo.entries([(q.commit, q.path) for q in asked]),
+            LinesBetween: _lines_between,
+            Replay: _replay,
+        }
+        return {
+            kind: partial(self._remembering, partial(answer, self._repository))
+            for kind, answer in answerers.items()
+        }
+
+    async def _remembering(self, answer: Answerer, questions: Sequence[Any]) -> list[Any]:
+        found = {question: self._memory.fact(question, _UNKNOWN) for question in questions}
+        new = [question for question in questions if found[question] is _UNKNOWN]
+        for question, fact in zip(new, await answer(new) if new else (), strict=True):
+            found[question] = fact
+            if not isinstance(fact, Unreadable):
+                self._memory.keep_fact(question, fact)
+        return [found[question] for question in questions]
+
+
+async def _lines_between(
+    repository: Repository, questions: Sequence[LinesBetween]
+) -> list[Diff | Unreadable]:
+    found = await line_edits(repository, [(each.old, each.new) for each in questions])
+    return [each if isinstance(each, Unreadable) else Diff(each) for each in found]
+
+
+async def _replay(
+    repository: Repository, questions: Sequence[Replay]
+) -> list[Replayed | Unreadable]:
+    results = await merge_each(repository, [ThreeWay(q.onto, q.new, q.old) for q in questions])
+    expected = [question.expected for question in questions]
+    trees = map(output.commit, expected, await repository.read(expected))
+    pairs = [
+        (commit.tree, _tree(result) or commit.tree)
+        for commit, result in zip(trees, results, strict=True)
+    ]
+    found: list[Replayed | Unreadable] = []
+    for result, files in zip(results, await changed_between_trees(repository, pairs), strict=True):
+        if isinstance(result, Unreadable):
+            found.append(result)
+            continue
+        # A conflict over a renamed folder names no file, and is a conflict all the same.
+        conflicts = (result.files or (".",)) if isinstance(result, Conflict) else ()
+        differing = {file.path for file in files}.difference(conflicts)
+        found.append(Replayed(conflicts, tuple(sorted(differing))))
+    return found
+
+
+def _tree(result: Merged | Conflict | Unreadable) -> Sha | None:
+    if isinstance(result, Merged):
+        return result.tree
+    return result.marked_tree if isinstance(result, Conflict) else None

@@ -1,0 +1,172 @@
+"""A branch's commits since a change began, found by the files that they touch."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from rules.asking import Facts, each
+from rules.content import FileChange, TreeEntry
+from rules.globs import matches_any
+from rules.keys import Sha
+from rules.presence.graph import Commits, Graph
+from rules.presence.patches import FilePatch, Patch, joined, read_patch
+from rules.presence.questions import FileAt, MovesBetween, need
+
+
+class Touches:
+    """What each commit changed against its first parent. Only grows."""
+
+    def __init__(self) -> None:
+        self.files: dict[Sha, tuple[FileChange, ...]] = {}
+        self.by_path: defaultdict[str, list[tuple[int, FileChange]]] = defaultdict(list)
+        self.deletions: defaultdict[str, list[int]] = defaultdict(list)
+        """Only by commits that also add a file, and so may be renames."""
+        self.known: Commits = 0
+        self.size = 0
+
+    def add(self, graph: Graph, commit: Sha, files: tuple[FileChange, ...]) -> None:
+        if commit in self.files:
+            return
+        position = graph.positions[commit]
+        self.files[commit] = files
+        self.known |= 1 << position
+        self.size += len(files)
+        adds = any(not file.old_blob for file in files)
+        for file in files:
+            self.by_path[file.path].append((position, file))
+            if adds and not file.new_blob:
+                self.deletions[file.path].append(position)
+
+
+@dataclass(frozen=True, slots=True)
+class Step:
+    """What one commit did to one file."""
+
+    commit: Sha
+    change: FileChange
+
+
+class BranchSince:
+    """One change's view of a branch. It remembers what it has worked out between rounds."""
+
+    def __init__(
+        self, facts: Facts, graph: Graph, touches: Touches, tip: Sha, commits: Commits
+    ) -> None:
+        self.facts = facts
+        self.graph = graph
+        self.tip = tip
+        self.ignored: Sequence[str] = ()
+        self._touches = touches
+        self._held = commits.to_bytes(len(graph.shas) // 8 + 1, "little")
+        self._names: dict[str, tuple[str, ...]] = {}
+        self._changed: dict[tuple[str, ...], dict[int, FileChange]] = {}
+        self._alike: dict[tuple[str, ...], list[Sha]] = {}
+        self._patches: dict[Sha, Patch] = {}
+
+    def _holds(self, position: int) -> bool:
+        byte, bit = divmod(position, 8)
+        return byte < len(self._held) and bool(self._held[byte] >> bit & 1)
+
+    @property
+    def watched(self) -> frozenset[str]:
+        """Every path that was looked at."""
+        return frozenset(name for names in self._names.values() for name in names)
+
+    def counts(self, path: str) -> bool:
+        return not matches_any(self.ignored, path)
+
+    def files(self, commit: Sha) -> list[FileChange]:
+        return [file for file in self._touches.files[commit] if self.counts(file.path)]
+
+    def touches_only(self, commit: Sha, paths: set[str]) -> bool:
+        files = self._touches.files[commit]
+        return all(file.path in paths or not self.counts(file.path) for file in files)
+
+    def patch(self, commit: Sha) -> Patch:
+        if commit not in self._patches:
+            parent = self.graph.first_parent(commit)
+            self._patches[commit] = read_patch(self.facts, parent, commit, self.files(commit))
+        return self._patches[commit]
+
+    def names(self, path: str) -> tuple[str, ...]:
+        """The path, then each one that the branch renamed it to."""
+        if path not in self._names:
+            names, after = [path], -1
+            while moved := self._next_move(names[-1], after):
+                after, name = moved
+                names.append(name)
+            self._names[path] = tuple(names)
+        return self._names[path]
+
+    def _next_move(self, path: str, after: int) -> tuple[int, str] | None:
+        for position in sorted(self._touches.deletions.get(path, ())):
+            commit = self.graph.shas[position]
+            if position <= after or not self._holds(position):
+                continue
+            if self.graph.on_mainline(commit, self.tip):
+                moves = need(self.facts, MovesBetween(self.graph.first_parent(commit), commit))
+                if path in moves:
+                    return position, moves[path]
+        return None
+
+    def names_of(self, file: FilePatch) -> tuple[str, ...]:
+        """Wherever the branch may keep the file, the likeliest place first."""
+        path = file.change.path
+        names = [*reversed(self.names(path))]
+        if not file.change.old_blob:
+            names.insert(0, path)
+        if file.origin != path:
+            names += reversed(self.names(file.origin))
+        return tuple(dict.fromkeys(names))
+
+    def version(self, file: FilePatch, commit: Sha) -> TreeEntry | None:
+        found = self.facts.all(FileAt(commit, name) for name in self.names_of(file))
+        return next(filter(None, found), None)
+
+    def steps(self, file: FilePatch) -> list[Step]:
+        """Each commit that touched the file under any of its names, parents first."""
+        found = self._changes(self.names_of(file))
+        return [Step(self.graph.shas[position], found[position]) for position in sorted(found)]
+
+    def _changes(self, names: tuple[str, ...]) -> dict[int, FileChange]:
+        if names not in self._changed:
+            found: dict[int, FileChange] = {}
+            for name in dict.fromkeys(names):
+                for position, change in self._touches.by_path.get(name, ()):
+                    if self._holds(position):
+                        found[position] = _as_one(found.get(position), change)
+            self._changed[names] = found
+        return self._changed[names]
+
+    def touching_all(self, files: Iterable[tuple[str, ...]]) -> list[Sha]:
+        """The commits that touch each file under one of its names, parents first."""
+        rarest, *others = sorted(map(self._changes, files), key=len)
+        positions = set(rarest)
+        for changes in others:
+            positions = {position for position in positions if position in changes}
+        return [self.graph.shas[position] for position in sorted(positions)]
+
+    def alike(self, paths: Sequence[str]) -> list[Sha]:
+        """The commits that touch these files and no others, parents first."""
+        if (key := tuple(paths)) not in self._alike:
+            files = each(self.names, paths)
+            names = {name for file in files for name in file}
+            found = self.touching_all(files)
+            self._alike[key] = [commit for commit in found if self.touches_only(commit, names)]
+        return self._alike[key]
+
+    def follows(self, commit: Sha, earlier: Sha) -> bool:
+        """Whether the commit descends from the earlier one, and is not it."""
+        graph = self.graph
+        if graph.positions[commit] <= graph.positions[earlier]:
+            return False
+        if graph.on_mainline(commit, self.tip) and graph.on_mainline(earlier, self.tip):
+            return True
+        return graph.is_ancestor(earlier, commit)
+
+
+def _as_one(known: FileChange | None, other: FileChange) -> FileChange:
+    if known is None:
+        return other
+    was = known if known.old_blob else other
+    return joined(was, known if known.new_blob else other)

@@ -1,0 +1,179 @@
+"""Looks for evidence that a change once landed on a branch, the strongest kind first."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from functools import partial
+
+from rules.asking import each
+from rules.content import Evidence
+from rules.keys import Sha
+from rules.presence.branch import Step
+from rules.presence.matching import alike, gives, matches, replay
+from rules.presence.patches import Aspect, FilePatch, Patch, Piece, diff_of
+from rules.presence.questions import Replay, Spoiled
+from rules.presence.standing import NEARLY_ALL, Standing, those, weight
+from rules.presence.subject import Subject
+
+_MOST_REPLAYS = 4
+
+
+@dataclass(frozen=True, slots=True)
+class Landing:
+    evidence: Evidence
+    commits: tuple[Sha, ...]
+    """Parents first. Empty when only the tip's content shows it."""
+
+
+def by_ancestry(subject: Subject) -> Landing | None:
+    graph, tip, change = subject.branch.graph, subject.branch.tip, subject.change
+    if graph.is_ancestor(change.head, tip):
+        return Landing(Evidence.ANCESTOR, (change.head,))
+    if change.merge_commit and graph.is_ancestor(change.merge_commit, tip):
+        return Landing(Evidence.MERGED, (change.merge_commit,))
+    return None
+
+
+def by_picks(subject: Subject) -> Landing | None:
+    """Each of its commits is on the branch, or has a commit there of its own that matches."""
+    branch, graph = subject.branch, subject.branch.graph
+    reached = graph.ancestors(branch.tip)
+    shared = [sha for sha in subject.commit_files if graph.holds(reached, sha)]
+    wanted = [sha for sha in subject.commit_files if not graph.holds(reached, sha)]
+    # Most changes fail here, before any of their commits' lines are read.
+    paths = [[file.path for file in subject.commit_files[sha]] for sha in wanted]
+    if not all(each(branch.alike, paths)):
+        return None
+    patches = each(subject.commit_patch, wanted)
+    picks: list[Sha] = []
+    for found in reversed(each(partial(_matching, subject), patches)):
+        free = [sha for sha in found if sha not in picks and not graph.is_merge(sha)]
+        if not free:
+            return None
+        picks.append(free[-1])
+    merges = [
+        s for s in subject.extent.commits if graph.is_merge(s) and not graph.holds(reached, s)
+    ]
+    if merges:
+        made = sum(patch.balance for patch in [*patches, *each(subject.commit_patch, shared)])
+        extra = _picks_of_merges(subject, merges, subject.patch.balance - made, picks)
+        if extra is None:
+            return None
+        picks += extra
+    commits = sorted([*shared, *picks], key=graph.positions.__getitem__)
+    return Landing(Evidence.PICKED, tuple(commits)) if picks else None
+
+
+def _picks_of_merges(
+    subject: Subject, merges: Sequence[Sha], balance: int, picks: Sequence[Sha]
+) -> list[Sha] | None:
+    """The commit that makes what the merges changed by themselves, if they changed anything."""
+    branch, graph = subject.branch, subject.branch.graph
+    parents = [graph.parents(merge) for merge in merges]
+    if any(len(pair) > 2 for pair in parents):
+        return None
+    results = each(
+        partial(replay, branch),
+        (
+            Replay(graph.merge_base(ours, theirs), theirs, ours, merge)
+            for merge, (ours, theirs) in zip(merges, parents, strict=True)
+        ),
+    )
+    if not balance and not any(result.differing for result in results):
+        return []
+    paths = sorted({path for result in results for path in (*result.differing, *result.conflicts)})
+    free = [sha for sha in branch.alike(paths) if sha not in picks] if balance and paths else []
+
+    def completes(commit: Sha) -> bool:
+        if branch.patch(commit).balance != balance:
+            return False
+        last = max([commit, *picks], key=graph.positions.__getitem__)
+        return not those(subject.standings_in(subject.versions_at(last)), Standing.OLD)
+
+    return _passing(subject, completes, free)[-1:] or None
+
+
+def by_squash(subject: Subject) -> Landing | None:
+    found = _matching(subject, subject.patch)
+    return Landing(Evidence.SQUASHED, (found[-1],)) if found else None
+
+
+def _matching(subject: Subject, patch: Patch) -> list[Sha]:
+    branch = subject.branch
+    return _passing(subject, partial(matches, branch, patch), alike(branch, patch))
+
+
+def _passing(subject: Subject, test: Callable[[Sha], bool], commits: Iterable[Sha]) -> list[Sha]:
+    """A commit that cannot be read is no evidence, and does not stop the search."""
+
+    def tried(commit: Sha) -> Sha | None:
+        try:
+            return commit if test(commit) else None
+        except Spoiled:
+            subject.lacked_object = True
+            return None
+
+    return list(filter(None, each(tried, commits)))
+
+
+def by_merging(subject: Subject) -> Landing | None:
+    """No commit has its very patch: part was there already, or it came with other changes."""
+    branch, patch = subject.branch, subject.patch
+    standings = subject.standings
+    plausible = weight(those(standings, Standing.OLD)) <= weight(standings) * (1 - NEARLY_ALL)
+    # What the tip plainly lacks may still have been reverted, by a commit to all of its files.
+    among = None if plausible else branch.touching_all(map(branch.names_of, patch.files))[:-1]
+    commits = _completing(subject, among)
+
+    def lands(onto: Sha | None, expected: Sha) -> bool:
+        return onto is not None and gives(branch, Replay(patch.old, patch.new, onto, expected))
+
+    if found := _passing(subject, lambda sha: lands(branch.graph.first_parent(sha), sha), commits):
+        return Landing(Evidence.SQUASHED, (found[-1],))
+    if found := _passing(subject, lambda sha: lands(sha, sha), commits):
+        return Landing(Evidence.CONTAINED, (found[0],))
+    if plausible and lands(branch.tip, branch.tip):
+        return Landing(Evidence.CONTAINED, ())
+    return None
+
+
+def _completing(subject: Subject, among: Sequence[Sha] | None) -> list[Sha]:
+    """The first commits that bring a piece, once every piece has been brought."""
+    branch = subject.branch
+    allowed = None if among is None else set(among)
+    trivial_only = all(piece.trivial for piece in subject.standings)
+
+    def bringing(file: FilePatch) -> list[list[Sha]]:
+        steps = {s.commit: s for s in branch.steps(file) if allowed is None or s.commit in allowed}
+        readable = _passing(subject, lambda s: bool(diff_of(branch.facts, steps[s].change)), steps)
+        return [
+            [sha for sha in readable if _brings(subject, steps[sha], piece)]
+            for piece in subject.pieces[file]
+            if trivial_only or not piece.trivial
+        ]
+
+    # One file rules most changes out, so the other files' histories are seldom read.
+    rarest = min(subject.patch.files, key=lambda file: len(branch.steps(file)))
+    if not all(bringing(rarest)):
+        return []
+    found = [commits for file in each(bringing, subject.patch.files) for commits in file]
+    if not all(found):
+        return []
+    position = branch.graph.positions.__getitem__
+    complete = max(position(commits[0]) for commits in found)
+    late = {sha for commits in found for sha in commits if position(sha) >= complete}
+    return sorted(late, key=position)[:_MOST_REPLAYS]
+
+
+def _brings(subject: Subject, step: Step, piece: Piece) -> bool:
+    wanted, made = piece.file.change, step.change
+    if piece.aspect is Aspect.LINES:
+        diff = diff_of(subject.branch.facts, made)
+        return made.new_blob == wanted.new_blob or (
+            len(piece.added & diff.added) + len(piece.removed & diff.removed)
+            >= (len(piece.added) + len(piece.removed)) * NEARLY_ALL
+        )
+    if piece.aspect is Aspect.MODE:
+        return made.new_mode == wanted.new_mode
+    if piece.aspect is Aspect.PATH:
+        return made.path == wanted.path
+    return made.new_blob == wanted.new_blob

@@ -1,0 +1,82 @@
+"""Finds the commits of a branch that make the same change as a patch."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from rules.asking import each
+from rules.keys import Sha
+from rules.presence.branch import BranchSince
+from rules.presence.edits import Diff, telling
+from rules.presence.patches import FilePatch, Patch, pieces_of, result_of
+from rules.presence.questions import Replay, Replayed, need
+from rules.presence.standing import Standing, drift, standing_of
+
+
+def alike(branch: BranchSince, patch: Patch) -> list[Sha]:
+    """The commits that touch the patch's files and no others, parents first."""
+    paths = {path for file in patch.files for path in (file.origin, file.change.path)}
+    return branch.alike(sorted(paths))
+
+
+def matches(branch: BranchSince, patch: Patch, commit: Sha) -> bool:
+    """They add and remove the same lines in the same files, and a replay does not object."""
+    parent = branch.graph.first_parent(commit)
+    pairs = _paired(branch, patch, branch.patch(commit))
+    if parent is None or not pairs or any(own.balance != other.balance for own, other in pairs):
+        return False
+    if all(own.change == other.change for own, other in pairs):
+        return True
+    result = replay(branch, Replay(patch.old, patch.new, parent, commit))
+    if result.differing:
+        return False
+    return not result.conflicts or all(each(lambda pair: _same_place(branch, *pair), pairs))
+
+
+def replay(branch: BranchSince, question: Replay) -> Replayed:
+    """The replay, without the files that are left out."""
+    result = need(branch.facts, question)
+    return Replayed(
+        tuple(filter(branch.counts, result.conflicts)),
+        tuple(filter(branch.counts, result.differing)),
+    )
+
+
+def gives(branch: BranchSince, question: Replay) -> bool:
+    """It merges cleanly, into exactly what is expected."""
+    return replay(branch, question) == Replayed((), ())
+
+
+def _paired(branch: BranchSince, own: Patch, other: Patch) -> list[tuple[FilePatch, FilePatch]]:
+    """Each file with its counterpart. Empty unless all have one."""
+    others = {file.change.path: file for file in other.files}
+    pairs = []
+    for file in own.files:
+        names = branch.names(file.change.path)
+        name = next((name for name in names if name in others), None)
+        if name is None:
+            return []
+        pairs.append((file, others.pop(name)))
+    return [] if others else pairs
+
+
+def _same_place(branch: BranchSince, own: FilePatch, other: FilePatch) -> bool:
+    """A conflict confirms nothing, so look closer: the same lines, and not in another place."""
+    if _counted(own.diff) != _counted(other.diff):
+        return False
+    version = result_of(other.change)
+    if version is None or not own.diff.edits:
+        return True
+    elsewhere = {(edit.removed, edit.added) for edit in drift(branch.facts, own, version).edits}
+    return not any(
+        (piece.edit.removed, piece.edit.added) in elsewhere
+        and standing_of(branch.facts, piece, version) is not Standing.THERE
+        for piece in pieces_of(own)
+    )
+
+
+def _counted(diff: Diff) -> Sequence[Counter[bytes]]:
+    added, removed = telling(diff.added), telling(diff.removed)
+    return (
+        Counter(line for edit in diff.edits for line in edit.added if line in added),
+        Counter(line for edit in diff.edits for line in edit.removed if line in removed),
+    )

@@ -1,0 +1,146 @@
+"""A change as files and lines, and as the pieces that a branch may hold or lack."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from enum import Enum, auto
+
+from rules.asking import Facts, each
+from rules.content import FileChange, Hunk, TreeEntry
+from rules.keys import Sha
+from rules.presence.edits import UNTERMINATED, Diff, Edit, telling
+from rules.presence.questions import LinesBetween, MovesBetween, need
+
+_SUBMODULE = "160000"
+_SAME = Diff(())
+_OPAQUE = Diff(None)
+_SHOWN_LINES = 200
+
+
+def diff_of(facts: Facts, file: FileChange) -> Diff:
+    if file.old_blob == file.new_blob:
+        return _SAME
+    if _SUBMODULE in (file.old_mode, file.new_mode):
+        return _OPAQUE
+    return need(facts, LinesBetween(file.old_blob, file.new_blob))
+
+
+def result_of(file: FileChange) -> TreeEntry | None:
+    mode, blob = file.new_mode, file.new_blob
+    return TreeEntry(file.path, mode, blob) if mode and blob else None
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class FilePatch:
+    origin: str
+    """Its path before the change, which differs only for a rename."""
+    change: FileChange
+    diff: Diff
+
+    @property
+    def balance(self) -> int:
+        """Stands for the lines gained and lost, a binary's ids, and a change of mode."""
+        file = self.change
+        modes = hash(file.new_mode) - hash(file.old_mode)
+        if self.diff.binary:
+            return modes + hash(file.new_blob) - hash(file.old_blob)
+        return modes + self.diff.balance
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Patch:
+    old: Sha | None
+    new: Sha
+    files: tuple[FilePatch, ...]
+
+    @property
+    def balance(self) -> int:
+        return sum(file.balance for file in self.files)
+
+    def inverse(self) -> "Patch":
+        """Only for a patch with an old commit."""
+        assert self.old
+        return Patch(self.new, self.old, tuple(map(_inverse, self.files)))
+
+
+def _inverse(file: FilePatch) -> FilePatch:
+    was = file.change
+    edits = (Edit(e.new_start, e.old_start, e.added, e.removed) for e in file.diff.edits)
+    return FilePatch(
+        was.path,
+        FileChange(file.origin, was.new_blob, was.old_blob, was.new_mode, was.old_mode),
+        file.diff if file.diff.binary else Diff(tuple(edits)),
+    )
+
+
+def read_patch(facts: Facts, old: Sha | None, new: Sha, files: Sequence[FileChange]) -> Patch:
+    """The patch of these files, with each rename as one file."""
+    found = {file.path: (file.path, file) for file in files}
+    if any(not file.old_blob for file in files) and any(not file.new_blob for file in files):
+        for source, target in need(facts, MovesBetween(old, new)).items():
+            if source in found and target in found:
+                (_, was), (_, now) = found.pop(source), found[target]
+                found[target] = source, joined(was, now)
+    patches = each(lambda pair: FilePatch(*pair, diff_of(facts, pair[1])), found.values())
+    return Patch(old, new, tuple(patches))
+
+
+def joined(was: FileChange, now: FileChange) -> FileChange:
+    """A deletion and an addition, as one file that moved."""
+    return FileChange(now.path, was.old_blob, now.new_blob, was.old_mode, now.new_mode)
+
+
+class Aspect(Enum):
+    LINES = auto()
+    WHOLE = auto()
+    """A binary, a submodule, an empty file, or a file's deletion."""
+    MODE = auto()
+    PATH = auto()
+
+
+_NO_EDIT = Edit(0, 0, (), ())
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Piece:
+    """A hunk, or a change to a file that has no lines."""
+
+    file: FilePatch
+    aspect: Aspect
+    edit: Edit = _NO_EDIT
+    added: frozenset[bytes] = frozenset()
+    removed: frozenset[bytes] = frozenset()
+    """The lines that it is known by: the telling ones, if it has any."""
+    weight: float = 1
+
+    @property
+    def trivial(self) -> bool:
+        return self.weight < 1
+
+    def hunk(self) -> Hunk:
+        line = self.edit.new_start + 1 if self.aspect is Aspect.LINES else 0
+        return Hunk(self.file.change.path, line, _text(self.edit.removed), _text(self.edit.added))
+
+
+def _text(lines: Sequence[bytes]) -> tuple[str, ...]:
+    shown = lines[:_SHOWN_LINES]
+    return tuple(line.removesuffix(UNTERMINATED).decode(errors="replace") for line in shown)
+
+
+def pieces_of(file: FilePatch) -> Iterator[Piece]:
+    change = file.change
+    if file.origin != change.path:
+        yield Piece(file, Aspect.PATH)
+    if change.old_mode and change.new_mode and change.old_mode != change.new_mode:
+        yield Piece(file, Aspect.MODE)
+    if change.old_blob == change.new_blob:
+        return
+    if not change.new_blob or not file.diff.edits:
+        yield Piece(file, Aspect.WHOLE, weight=max(len(telling(file.diff.removed)), 1))
+        return
+    for edit in file.diff.edits:
+        added, removed = telling(edit.added), telling(edit.removed)
+        if added or removed:
+            yield Piece(file, Aspect.LINES, edit, added, removed, len(added) + len(removed))
+        else:
+            added, removed = frozenset(edit.added), frozenset(edit.removed)
+            yield Piece(file, Aspect.LINES, edit, added, removed, 0.01)

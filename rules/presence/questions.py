@@ -1,0 +1,67 @@
+"""The small facts that presence is decided from, all about one repository."""
+
+from dataclasses import dataclass
+from typing import TypeVar
+
+from rules.asking import Facts, Question
+from rules.content import FileChange, TreeEntry, Unreadable
+from rules.keys import Sha
+from rules.presence.edits import Diff
+
+Answer = TypeVar("Answer")
+
+
+@dataclass(frozen=True, slots=True)
+class FilesBetween(Question[tuple[FileChange, ...]]):
+    old: Sha | None
+    new: Sha
+
+
+@dataclass(frozen=True, slots=True)
+class MovesBetween(Question[dict[str, str] | Unreadable]):
+    """The new path of each file that was renamed between two commits."""
+
+    old: Sha | None
+    new: Sha
+
+
+@dataclass(frozen=True, slots=True)
+class LinesBetween(Question[Diff | Unreadable]):
+    """Between two blobs. None stands for no file."""
+
+    old: Sha | None
+    new: Sha | None
+
+
+@dataclass(frozen=True, slots=True)
+class FileAt(Question[TreeEntry | None]):
+    commit: Sha
+    path: str
+
+
+@dataclass(frozen=True, slots=True)
+class Replayed:
+    conflicts: tuple[str, ...]
+    differing: tuple[str, ...]
+    """The files that merged cleanly, into something other than what was expected."""
+
+
+@dataclass(frozen=True, slots=True)
+class Replay(Question[Replayed | Unreadable]):
+    """Merge what happened between `old` and `new` onto a commit, and compare with `expected`."""
+
+    old: Sha | None
+    new: Sha
+    onto: Sha
+    expected: Sha
+
+
+class Spoiled(Exception):
+    """An answer needs an object that git lacks."""
+
+
+def need(facts: Facts, question: Question[Answer | Unreadable]) -> Answer:
+    answer = facts[question]
+    if isinstance(answer, Unreadable):
+        raise Spoiled
+    return answer

@@ -1,0 +1,113 @@
+"""How a piece of a change stands in some version of its file.
+
+The version is compared with the file as it was before the change. That diff tells what became of
+the very lines that the piece touches, so the same text in another function is never taken for it.
+"""
+
+from collections.abc import Iterable, Mapping
+from enum import Enum, auto
+from itertools import chain
+
+from rules.asking import Facts
+from rules.content import FileChange, TreeEntry
+from rules.presence.edits import Diff, Edit, telling
+from rules.presence.patches import Aspect, FilePatch, Piece, diff_of
+
+NEARLY_ALL = 0.9
+_FEW_LINES = 3
+
+
+class Standing(Enum):
+    THERE = auto()
+    MOSTLY = auto()
+    """Half or more of its added lines are there."""
+    EDITED = auto()
+    """The place holds neither the old text nor the new."""
+    OLD = auto()
+    """The place is as it was before the change."""
+
+
+Standings = Mapping[Piece, Standing]
+
+
+def weight(pieces: Iterable[Piece]) -> float:
+    return sum(piece.weight for piece in pieces)
+
+
+def those(standings: Standings, *wanted: Standing) -> list[Piece]:
+    return [piece for piece, standing in standings.items() if standing in wanted]
+
+
+def drift(facts: Facts, file: FilePatch, version: TreeEntry) -> Diff:
+    """From the file before the change, to this version of it."""
+    was = file.change
+    return diff_of(
+        facts, FileChange(was.path, was.old_blob, version.object_id, was.old_mode, version.mode)
+    )
+
+
+def standing_of(facts: Facts, piece: Piece, version: TreeEntry | None) -> Standing:
+    file = piece.file.change
+    if version is None:
+        return _between(None, file.old_blob, file.new_blob)
+    if piece.aspect is Aspect.PATH:
+        return _between(version.path, piece.file.origin, file.path)
+    if piece.aspect is Aspect.MODE:
+        return _between(version.mode, file.old_mode, file.new_mode)
+    if not file.new_blob:
+        return Standing.OLD
+    if piece.aspect is Aspect.WHOLE or version.object_id in (file.old_blob, file.new_blob):
+        return _between(version.object_id, file.old_blob, file.new_blob)
+    changed = drift(facts, piece.file, version)
+    return Standing.EDITED if changed.binary else _by_lines(piece, edits_at(piece, changed))
+
+
+def _between(value: str | None, old: str | None, new: str | None) -> Standing:
+    return Standing.THERE if value == new else Standing.OLD if value == old else Standing.EDITED
+
+
+def edits_at(piece: Piece, changed: Diff) -> list[Edit]:
+    """The edits in the piece's place."""
+    own = piece.edit
+    if own.removed:
+        return list(changed.around(own.old_start, own.old_end))
+    # Where an insertion begins and ends as its neighbours do, git may show it slid, and rotated.
+    reach = len(own.added) - 1
+    return [
+        edit
+        for edit in changed.around(own.old_start - reach, own.old_end + reach)
+        if _reaches(edit, own)
+    ]
+
+
+def _reaches(edit: Edit, insertion: Edit) -> bool:
+    lines = insertion.added
+    if (below := edit.old_start - insertion.old_start) > 0:
+        return edit.added[: len(lines)] == lines[below:] + lines[:below]
+    if (above := insertion.old_start - edit.old_end) > 0:
+        return edit.added[-len(lines) :] == lines[-above:] + lines[:-above]
+    return True
+
+
+def _by_lines(piece: Piece, edits: list[Edit]) -> Standing:
+    if not edits:
+        return Standing.OLD
+    gained = set(chain.from_iterable(edit.added for edit in edits))
+    lost = set(chain.from_iterable(edit.removed for edit in edits))
+    both = piece.added & piece.removed
+    arrived = len(piece.added & gained)
+    # A line that this diff removes and adds again has stayed.
+    left = len(piece.removed & (lost - gained | both))
+    if arrived == len(piece.added) and left == len(piece.removed):
+        # Lines that went with a whole region were not removed by this piece.
+        swept = not piece.added and len(lost) > len(piece.edit.removed) + _FEW_LINES
+        return Standing.EDITED if swept else Standing.THERE
+    if arrived and arrived >= len(piece.added) / 2:
+        return Standing.MOSTLY
+    if piece.removed:
+        is_old = left <= len(piece.removed) * (1 - NEARLY_ALL) and not arrived
+    else:
+        # With no old lines to look for, it is undone unless something new took its place.
+        new = len(telling(gained - lost))
+        is_old = not arrived and new <= min(len(telling(lost - gained)), _FEW_LINES)
+    return Standing.OLD if is_old else Standing.EDITED

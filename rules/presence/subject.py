@@ -1,0 +1,67 @@
+"""The change that is being looked for, read once and only as far as needed."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from rules.asking import each
+from rules.content import Change, FileChange, TreeEntry
+from rules.keys import Sha
+from rules.presence.branch import BranchSince
+from rules.presence.extent import Extent
+from rules.presence.patches import FilePatch, Patch, Piece, pieces_of, read_patch
+from rules.presence.questions import FilesBetween
+from rules.presence.standing import Standings, standing_of
+
+
+@dataclass
+class Subject:
+    change: Change
+    extent: Extent
+    branch: BranchSince
+    files: tuple[FileChange, ...]
+    """Its net effect, without the files that are left out."""
+    lacked_object: bool = False
+    """A commit that might have landed it could not be read."""
+
+    @cached_property
+    def patch(self) -> Patch:
+        return read_patch(self.branch.facts, self.extent.start, self.change.head, self.files)
+
+    @cached_property
+    def pieces(self) -> dict[FilePatch, list[Piece]]:
+        return {file: list(pieces_of(file)) for file in self.patch.files}
+
+    @cached_property
+    def commit_files(self) -> dict[Sha, list[FileChange]]:
+        """What each of its commits changes. Merges, and commits that change nothing, are not in."""
+        graph, facts = self.branch.graph, self.branch.facts
+        commits = [sha for sha in self.extent.commits if not graph.is_merge(sha)]
+        found = facts.all(FilesBetween(graph.first_parent(sha), sha) for sha in commits)
+        counted = ([file for file in files if self.branch.counts(file.path)] for files in found)
+        return {sha: files for sha, files in zip(commits, counted, strict=True) if files}
+
+    def commit_patch(self, commit: Sha) -> Patch:
+        parent = self.branch.graph.first_parent(commit)
+        return read_patch(self.branch.facts, parent, commit, self.commit_files[commit])
+
+    @cached_property
+    def versions(self) -> dict[FilePatch, TreeEntry | None]:
+        """Each file as the tip has it."""
+        return self.versions_at(self.branch.tip)
+
+    @cached_property
+    def standings(self) -> Standings:
+        """Each piece as the tip has it."""
+        return self.standings_in(self.versions)
+
+    def versions_at(self, commit: Sha) -> dict[FilePatch, TreeEntry | None]:
+        files = self.patch.files
+        found = each(lambda file: self.branch.version(file, commit), files)
+        return dict(zip(files, found, strict=True))
+
+    def standings_in(self, versions: dict[FilePatch, TreeEntry | None]) -> Standings:
+        def of_file(file: FilePatch) -> Standings:
+            facts = self.branch.facts
+            return {piece: standing_of(facts, piece, versions[file]) for piece in self.pieces[file]}
+
+        return {piece: found[piece] for found in each(of_file, versions) for piece in found}
