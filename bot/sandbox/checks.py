@@ -1,6 +1,8 @@
 """Recording check runs and commit statuses, for the API and for scripted CI alike."""
 
-from bot.sandbox import events
+from functools import partial
+
+from bot.sandbox import events, merge_queue
 from bot.sandbox.hub import Hub
 from bot.sandbox.protection import is_protected
 from bot.sandbox.shapes import checks, commits
@@ -53,12 +55,25 @@ def announce_completion(hub: Hub, run: CheckRun) -> None:
     suite = run.suite
     suite.rerequested = False
     announce_run(hub, run, "completed", suite.app.bot)
+    merge_queue.wake(hub, suite.repo)
     if all(other.conclusion for other in suite.latest):
         announce_suite(hub, suite, "completed", suite.app.bot)
 
 
+def rerequest(hub: Hub, suite: Suite, run: CheckRun | None, sender: Account) -> None:
+    """Ask the App to run one check again, or all. The suite is reset, and its runs left alone."""
+    suite.rerequested = True
+    if run:
+        announce_run(hub, run, "rerequested", sender)
+    else:
+        announce_suite(hub, suite, "rerequested", sender)
+    for listener in hub.on_rerequest:
+        hub.later(partial(listener, [run] if run else suite.latest))
+
+
 def add_status(hub: Hub, repo: Repo, sha: str, status: Status) -> None:
     repo.statuses.setdefault(sha, []).append(status)
+    merge_queue.wake(hub, repo)
     shown = checks.short_status(repo, sha, status)
     del shown["node_id"], shown["url"]
     pointer = {"sha": sha, "url": f"{repo.url}/commits/{sha}"}

@@ -4,14 +4,17 @@ import base64
 import itertools
 import re
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self
 from urllib.parse import quote
 
 from bot.sandbox.client import Client, Refused
+from bot.sandbox.requirements import Requirements
 from bot.sandbox.state import Json
+
+ADMIN_ROLE = 5
 
 
 @dataclass(frozen=True, slots=True)
@@ -76,6 +79,58 @@ class Repository:
         """`pull`, `triage`, `push`, `maintain` or `admin`; None removes the collaborator."""
         body = {"permission": permission} if permission else None
         await self.request("PUT" if body else "DELETE", f"/collaborators/{person.login}", body)
+
+    async def protect(
+        self,
+        branch: str = "main",
+        *,
+        bypass: Sequence[str] = (),
+        pushers: Sequence[str] | None = None,
+        admins: bool = False,
+        **required: Any,
+    ) -> None:
+        """Classic protection with these `Requirements`. `bypass` names who needs no pull request,
+        and `pushers` who alone may push, such as `merge-train[bot]`. `admins` binds them too."""
+        body = Requirements(**required).classic(bypass, pushers) | {"enforce_admins": admins}
+        await self.request("PUT", f"/branches/{quote(branch)}/protection", body)
+
+    async def unprotect(self, branch: str = "main") -> None:
+        await self.request("DELETE", f"/branches/{quote(branch)}/protection")
+
+    async def add_ruleset(
+        self,
+        branch: str = "main",
+        *,
+        bypass: Mapping[int, str] | None = None,
+        rules: Sequence[str] = (),
+        admins: bool = False,
+        **required: Any,
+    ) -> int:
+        """A ruleset with these `Requirements`, and more `rules` such as `merge_queue`. `bypass`
+        gives Apps their mode, by id. Administrators may bypass it, unless `admins` binds them."""
+        actors = [("Integration", app, mode) for app, mode in (bypass or {}).items()]
+        actors += [] if admins else [("RepositoryRole", ADMIN_ROLE, "always")]
+        body = {
+            "name": f"Rules {len(await self.request('GET', '/rulesets')) + 1} for {branch}",
+            "enforcement": "active",
+            "conditions": {"ref_name": {"include": [f"refs/heads/{branch}"], "exclude": []}},
+            "bypass_actors": [
+                {"actor_type": kind, "actor_id": key, "bypass_mode": mode}
+                for kind, key, mode in actors
+            ],
+            "rules": Requirements(**required).rules(rules),
+        }
+        return int((await self.request("POST", "/rulesets", body))["id"])
+
+    async def delete_ruleset(self, ruleset: int) -> None:
+        await self.request("DELETE", f"/rulesets/{ruleset}")
+
+    async def stack(self, *pulls: "PullRequest") -> None:
+        """Make a native stack of them, bottom first."""
+        await self.request("POST", "/stacks", {"pull_requests": [pull.number for pull in pulls]})
+
+    async def commit_comments(self, ref: str = "main") -> list[Json]:
+        return await self.person.get_all(f"{self.path}/commits/{await self.tip(ref)}/comments")
 
     async def branches(self) -> dict[str, str]:
         listed = await self.person.get_all(f"{self.path}/branches")
@@ -184,10 +239,7 @@ class Repository:
         """
         source = await self.fork() if fork else self
         if head is None:
-            stem = re.sub(r"[^a-z0-9]+", "-", title.lower()).strip("-")[:40] or "change"
-            names = (stem if n == 1 else f"{stem}-{n}" for n in itertools.count(1))
-            while await source._tip_if_any(head := next(names)):
-                pass
+            head = await source._free_branch_name(title)
             files = files or {f"{head}.txt": f"{title}\n"}
         if files:
             goes_on = not start and not fork and await source._tip_if_any(head)
@@ -197,6 +249,13 @@ class Repository:
         asked = {"title": title, "body": body, "base": base, "head": label, "draft": draft}
         made = await self.request("POST", "/pulls", asked)
         return PullRequest(self, made["number"], source, head)
+
+    async def _free_branch_name(self, title: str) -> str:
+        name = stem = re.sub(r"[^a-z0-9]+", "-", title.lower())[:40].strip("-") or "change"
+        numbers = itertools.count(2)
+        while await self._tip_if_any(name):
+            name = f"{stem}-{next(numbers)}"
+        return name
 
     async def pull(self, number: int) -> "PullRequest":
         head = (await self.request("GET", f"/pulls/{number}"))["head"]
@@ -276,7 +335,7 @@ class Issue:
         return [reaction["content"] for reaction in await self.repo.person.get_all(path)]
 
     async def label(self, *names: str) -> None:
-        await self.repo.request("POST", f"/issues/{self.number}/labels", {"labels": names})
+        await self.repo.request("POST", f"/issues/{self.number}/labels", {"labels": list(names)})
 
     async def unlabel(self, name: str) -> None:
         await self.repo.request("DELETE", f"/issues/{self.number}/labels/{quote(name, safe='')}")

@@ -64,18 +64,21 @@ def emit_installation(
         hub.webhooks.submit(installation.app, event, whole, hub.now())
 
 
-def with_short_labels(pull: Pull, shown: Json) -> Json:
-    return shown | {"labels": [issues.short_label(pull.repo, label) for label in pull.labels]}
-
-
 def changed(hub: Hub, issue: Issue, action: str, sender: Account, **more: object) -> None:
     """Mark an issue or a pull request as updated, and tell of it."""
     issue.updated_at = hub.now()
+    # GitHub's description gives labels in full for some actions, and short for others.
+    full = action == "labeled" or (isinstance(issue, Pull) and action in WITH_FULL_PULL)
+    shape = issues.label if full else issues.short_label
+    labels = {"labels": [shape(issue.repo, label) for label in issue.labels]}
     if not isinstance(issue, Pull):
-        emit(hub, f"issues.{action}", issue.repo, sender, {"issue": issues.issue(issue), **more})
+        emit(
+            hub,
+            f"issues.{action}",
+            issue.repo,
+            sender,
+            {"issue": issues.issue(issue) | labels, **more},
+        )
         return
-    shown = issues.pull(issue)
-    if action not in WITH_FULL_PULL:
-        shown = with_short_labels(issue, shown)
-    payload = {"number": issue.number, "pull_request": shown, **more}
+    payload = {"number": issue.number, "pull_request": issues.pull(issue) | labels, **more}
     emit(hub, f"pull_request.{action}", issue.repo, sender, payload)

@@ -1,8 +1,9 @@
 """Everything in one sandbox: accounts, Apps, repositories, and the time."""
 
+import asyncio
 import itertools
 import secrets
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from functools import cache
@@ -13,8 +14,8 @@ from cryptography.hazmat.primitives.asymmetric import rsa
 
 from bot.sandbox.faults import Faults, RateLimits
 from bot.sandbox.history import History
-from bot.sandbox.objects import Signature
-from bot.sandbox.state import Account, App, Caller, Installation, Json, Repo, Site
+from bot.sandbox.objects import Commit, Signature
+from bot.sandbox.state import Account, App, Caller, CheckRun, Installation, Json, Pull, Repo, Site
 from bot.sandbox.webhooks import Webhooks
 
 GIT_CONFIG = """\
@@ -41,6 +42,8 @@ class Trigger:
     sha: str
     actor: Account
     base: str | None = None
+    pull: Pull | None = None
+    pushed: Sequence[Commit] = ()
 
 
 @cache
@@ -65,7 +68,7 @@ def public_key(app: App) -> rsa.RSAPublicKey:
 
 class Hub:
     def __init__(self, folder: Path, clock: Callable[[], datetime], first_id: int) -> None:
-        self.folder = folder
+        self.folder = folder.absolute()
         self.clock = clock
         self.ahead = timedelta()
         self.site = Site()
@@ -83,6 +86,10 @@ class Hub:
         self.codes: dict[str, tuple[datetime, Json]] = {}
         """One-time codes of the browser flows: when each expires, and what it stands for."""
         self.on_trigger: list[Callable[[Trigger], None]] = []
+        self.on_rerequest: list[Callable[[list[CheckRun]], None]] = []
+        self.background: list[Callable[[], None]] = []
+        self.background_held = False
+        self.crashes: list[Exception] = []
         self._histories: list[History] = []
 
     def close(self) -> None:
@@ -102,6 +109,19 @@ class Hub:
     def trigger(self, trigger: Trigger) -> None:
         for listener in self.on_trigger:
             listener(trigger)
+
+    def later(self, work: Callable[[], None]) -> None:
+        """Do what GitHub does in the background, once the present request is answered."""
+        self.background.append(work)
+        asyncio.get_running_loop().call_soon(self.catch_up)
+
+    def catch_up(self) -> None:
+        while self.background and not self.background_held:
+            try:
+                self.background.pop(0)()
+            except Exception as crash:
+                self.crashes.append(crash)
+                raise
 
     def account(self, login: str, kind: str = "User") -> Account:
         """The account of that name, made if it is new."""

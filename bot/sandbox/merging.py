@@ -25,7 +25,7 @@ class MergeRequest:
     message: str | None = None
 
 
-def work_out_test_merge(hub: Hub, pull: Pull) -> None:
+def work_out_test_merge(hub: Hub, pull: Pull) -> str | None:
     tip, git = pull.repo.tip(pull.base_ref), pull.repo.git
     if tip and not pull.closed_at and (tip, pull.head_sha) not in pull.test_merges:
         tree, github = git.merge(tip, pull.head_sha), hub.signature(None)
@@ -33,6 +33,7 @@ def work_out_test_merge(hub: Hub, pull: Pull) -> None:
         made = tree and git.write_commit(tree, [tip, pull.head_sha], github, github, message)
         pull.test_merges = {(tip, pull.head_sha): made}
         pull.repo.write_ref(f"refs/pull/{pull.number}/merge", made)
+    return pull.test_merges.get((tip or "", pull.head_sha))
 
 
 def check_mergeable(
@@ -53,19 +54,25 @@ def check_mergeable(
         raise Refusal(405, violation.summary)
 
 
-def build(hub: Hub, pull: Pull, onto: str, request: MergeRequest, actor: Account) -> str:
-    """The commit that the base would move to."""
+def build(
+    hub: Hub, pull: Pull, onto: str, request: MergeRequest, actor: Account, below: str | None = None
+) -> str:
+    """The commit that the base would move to. In a stack, `below` is the head under this one."""
     git = pull.repo.git
     if request.method == "rebase":
-        return rebase(hub, pull, onto, onto, actor)
-    if (tree := git.merge(onto, pull.head_sha)) is None:
+        return rebase(hub, pull, below or onto, onto)
+    if below and request.method == "squash":
+        tree: str | None = git.commit(rebase(hub, pull, below, onto)).tree
+    else:
+        tree = git.merge(onto, pull.head_sha)
+    if tree is None:
         raise Refusal(405, NOT_MERGEABLE)
     if request.method == "merge":
         source = f"{pull.head_repo.owner.login}/{pull.head_ref}"
         title, body = f"Merge pull request #{pull.number} from {source}", pull.title
         parents, author = [onto, pull.head_sha], actor
     else:
-        own = git.between([onto], pull.head_sha)
+        own = git.between([below or onto], pull.head_sha)
         title = f"{pull.title} (#{pull.number})"
         body = "\n\n".join(f"* {commit.message}" for commit in own) if len(own) > 1 else ""
         parents, author = [onto], pull.user
@@ -73,7 +80,7 @@ def build(hub: Hub, pull: Pull, onto: str, request: MergeRequest, actor: Account
     return git.write_commit(tree, parents, hub.signature(author), hub.signature(None), message)
 
 
-def rebase(hub: Hub, pull: Pull, upstream: str, onto: str, actor: Account) -> str:
+def rebase(hub: Hub, pull: Pull, upstream: str, onto: str) -> str:
     """Always new commits, even where the branch could simply move forwards."""
     git = pull.repo.git
     own = git.between([upstream], pull.head_sha)
@@ -91,11 +98,14 @@ def rebase(hub: Hub, pull: Pull, upstream: str, onto: str, actor: Account) -> st
     return onto
 
 
-def land(hub: Hub, pull: Pull, commit: str, actor: Account, kind: str = "pr_merge") -> None:
+def land(
+    hub: Hub, pull: Pull, commit: str, actor: Account, kind: str = "pr_merge", tip: str = ""
+) -> None:
+    """Move the base to the pull request's merge commit, or to a `tip` that holds it."""
     repo = pull.repo
     # Set first, so that the push is not taken for an indirect merge.
     pull.merged_by, pull.base_sha = actor, repo.branches[pull.base_ref]
-    pushes.move(hub, repo, HEADS + pull.base_ref, commit, actor, kind)
+    pushes.move(hub, repo, HEADS + pull.base_ref, tip or commit, actor, kind)
     pulls.mark_merged(hub, pull, commit, actor)
     head = HEADS + pull.head_ref
     if (

@@ -137,8 +137,9 @@ def dismisses_stale_reviews(repo: Repo, branch: str) -> bool:
     )
 
 
-def has_merge_queue(repo: Repo, branch: str) -> bool:
-    return any("merge_queue" in each.rules for each in policies(repo, branch, None, merging=True))
+def queue_settings(repo: Repo, branch: str) -> Json | None:
+    found = (each.rules.get("merge_queue") for each in policies(repo, branch, None, merging=True))
+    return next(filter(None, found), None)
 
 
 def unmet_checks(repo: Repo, sha: str, rule: Json) -> Iterator[str]:
@@ -279,9 +280,11 @@ def push_violation(repo: Repo, branch: str, new: str | None, caller: Caller) -> 
 
 
 def merge_violation(
-    pull: Pull, branch: str, method: str, caller: Caller | None
+    pull: Pull, branch: str, method: str, caller: Caller | None, *, queueing: bool = False
 ) -> Violation | None:
     for policy in policies(pull.repo, branch, caller, merging=True):
+        if queueing:
+            policy.rules.pop("merge_queue", None)
         if unmet := list(_unmet_by_merge(pull, branch, method, policy)):
             return _violation(branch, policy, unmet)
     return None

@@ -38,7 +38,7 @@ def publish(hub: Hub, pull: Pull, action: str, actor: Account, **more: object) -
     pull.repo.write_ref(f"refs/pull/{pull.number}/head", pull.head_sha)
     events.changed(hub, pull, action, actor, **more)
     hub.trigger(
-        Trigger("pull_request", pull.repo, pull.head_ref, pull.head_sha, actor, pull.base_ref)
+        Trigger("pull_request", pull.repo, pull.head_ref, pull.head_sha, actor, pull.base_ref, pull)
     )
 
 
@@ -101,11 +101,15 @@ def announce_review(
     hub: Hub, pull: Pull, review: Review, action: str, actor: Account, **more: object
 ) -> None:
     pull.updated_at = hub.now()
+    shown = issues.listed_pull(pull)
+    shown["labels"] = [issues.short_label(pull.repo, label) for label in pull.labels]
+    if action == "edited":
+        shown.pop("stack", None)
     payload = {
         **more,
         # Webhooks give the state in lower case, unlike the API.
         "review": issues.review(pull, review) | {"state": review.state.lower()},
-        "pull_request": events.with_short_labels(pull, issues.listed_pull(pull)),
+        "pull_request": shown,
     }
     events.emit(hub, f"pull_request_review.{action}", pull.repo, actor, payload)
 

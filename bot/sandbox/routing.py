@@ -175,7 +175,7 @@ def _group(match: re.Match[str]) -> str:
     if name.endswith(("_id", "_number")):
         return f"(?P<{name}>[0-9]{{1,18}})"
     if name == "path":
-        return "?(?P<path>(?:(?<=/).*)?)"
+        return "?(?P<path>(?:(?<=/).*)?)"  # The root folder may come without its slash.
     return f"(?P<{name}>{'.+' if name in WITH_SLASHES else '[^/]+'})"
 
 

@@ -13,7 +13,8 @@ from pathlib import Path
 import aiohttp
 from aiohttp import web
 
-from bot.sandbox import checks, events, installations, pulls
+from bot.sandbox import checks, events, installations, merge_queue, pulls
+from bot.sandbox.ci import CI
 from bot.sandbox.driver import Person, PullRequest, Repository
 from bot.sandbox.hub import Hub, private_key
 from bot.sandbox.server import Request, Server
@@ -45,6 +46,8 @@ class Sandbox:
         self._owner = hub.account("maintainer")
         self.app = hub.add_app("merge-train", org, PERMISSIONS, list(events.PERMISSION_TO_HEAR))
         self.installation = self.install(ORG)
+        self.ci = CI(hub, org)
+        hub.on_trigger.append(lambda trigger: merge_queue.wake(hub, trigger.repo))
 
     @property
     def private_key(self) -> str:
@@ -69,7 +72,13 @@ class Sandbox:
 
     async def delivered(self) -> None:
         """Return once every webhook that is not held has been answered, or has failed."""
+        self.hub.catch_up()
         await self.webhooks.delivered()
+
+    def hold_background(self, held: bool = True) -> None:
+        """Keep asynchronous merges, the merge queue and CI's reruns from starting, or let them."""
+        self.hub.background_held = held
+        self.hub.catch_up()
 
     @property
     def requests(self) -> list[Request]:
@@ -156,6 +165,10 @@ class Sandbox:
         known = self._pull(pull)
         pulls.set_draft(self.hub, known, draft, known.user)
 
+    def enqueue(self, pull: PullRequest) -> str:
+        """Press "Merge when ready". Gives the merge group's commit, if it is first in the queue."""
+        return merge_queue.enqueue(self.hub, self._pull(pull), self._owner).commit
+
     def press(self, repo: Repository, check_run: Json, identifier: str, by: Person) -> None:
         """Press one of a check run's own buttons."""
         run = self.hub.repos[repo.id].check_runs[check_run["id"]]
@@ -186,7 +199,7 @@ async def run_sandbox(
     """
     async with AsyncExitStack() as stack:
         listener = stack.enter_context(socket.create_server(("127.0.0.1", port), backlog=512))
-        home = Path(tempfile.mkdtemp(prefix="sandbox-", dir=folder and folder.absolute()))
+        home = Path(tempfile.mkdtemp(prefix="sandbox-", dir=folder))
         stack.callback(shutil.rmtree, home, ignore_errors=True)
         hub = Hub(home, now, first_id)
         stack.callback(hub.close)

@@ -59,7 +59,6 @@ class Server:
         self.api_prefix = api_prefix
         self.log: list[Request] | None = []
         self.observers: list[Callable[[Exchange], None]] = []
-        self.crashes: list[Exception] = []
 
     async def handle(self, request: web.BaseRequest) -> web.StreamResponse:
         is_git = GIT_PATH.fullmatch(request.path) is not None
@@ -71,7 +70,7 @@ class Server:
         except Refusal as refusal:
             response = _refuse(refusal, is_git)
         except Exception as crash:
-            self.crashes.append(crash)
+            self.hub.crashes.append(crash)
             raise
         finally:
             if self.log is not None:

@@ -184,6 +184,23 @@ class Stack:
 
 
 @dataclass(eq=False, slots=True)
+class Queued:
+    """A place in GitHub's own merge queue."""
+
+    pull: Pull
+    head: str
+    method: str
+    actor: Account
+    onto: str = ""
+    commit: str = ""
+    """Its merge group's, once that is built."""
+
+    @property
+    def branch(self) -> str:
+        return f"gh-readonly-queue/{self.pull.base_ref}/pr-{self.pull.number}-{self.onto}"
+
+
+@dataclass(eq=False, slots=True)
 class Status:
     id: int
     creator: Account
@@ -292,6 +309,8 @@ class Repo:
     protections: dict[str, Json] = field(default_factory=dict)
     rulesets: dict[int, Json] = field(default_factory=dict)
     stacks: dict[int, Stack] = field(default_factory=dict)
+    merge_queue: list[Queued] = field(default_factory=list)
+    commit_comments: dict[str, list[Json]] = field(default_factory=dict)
     async_merges: dict[str, tuple[Pull, Json]] = field(default_factory=dict)
 
     @property

@@ -1,5 +1,5 @@
 """GitHub's REST API. Importing a module adds its routes."""
 
-from bot.sandbox.api import apps, checks, contents, issues, pulls, refs, repos
+from bot.sandbox.api import apps, checks, contents, issues, protection, pulls, refs, repos, stacks
 
-__all__ = ["apps", "checks", "contents", "issues", "pulls", "refs", "repos"]
+__all__ = ["apps", "checks", "contents", "issues", "protection", "pulls", "refs", "repos", "stacks"]

@@ -138,14 +138,13 @@ def list_annotations(call: Call) -> Reply:
 
 @route("POST ~/check-runs/{check_run_id}/rerequest", "checks:write")
 def rerequest_run(call: Call) -> Reply:
-    """From a person, this is the Re-run button. It resets the suite, and leaves the run alone."""
+    """From a person, this is the Re-run button."""
     run = _run(call)
     if call.caller.app:
         _writer(call, run.suite)
     if not run.conclusion:
         raise Refusal(422, "This check run is not yet completed")
-    run.suite.rerequested = True
-    checks.announce_run(call.hub, run, "rerequested", call.actor)
+    checks.rerequest(call.hub, run.suite, run, call.actor)
     return Reply(201, {})
 
 
@@ -203,8 +202,7 @@ def rerequest_suite(call: Call) -> Reply:
     suite = _suite(call)
     if call.caller.app:
         _writer(call, suite)
-    suite.rerequested = True
-    checks.announce_suite(call.hub, suite, "rerequested", call.actor)
+    checks.rerequest(call.hub, suite, None, call.actor)
     return Reply(201, {})
 
 
@@ -224,13 +222,22 @@ def list_workflow_runs(call: Call) -> Reply:
     return call.page(sorted(found, key=lambda s: -s.id), shapes.workflow_run, "workflow_runs")
 
 
-def workflow_suite(call: Call) -> Suite:
+def _workflow_suite(call: Call) -> Suite:
     return call.find({s.workflow_run.id: s for s in _suites(call) if s.workflow_run}, "run_id")
 
 
 @route("GET ~/actions/runs/{run_id}", "actions:read")
 def get_workflow_run(call: Call) -> Json:
-    return shapes.workflow_run(workflow_suite(call))
+    return shapes.workflow_run(_workflow_suite(call))
+
+
+@route("POST ~/actions/runs/{run_id}/rerun", "actions:write")
+def rerun_workflow(call: Call) -> Reply:
+    suite = _workflow_suite(call)
+    if shapes.progress(suite)["status"] != "completed":
+        raise Refusal(403, "This workflow is already running")
+    checks.rerequest(call.hub, suite, None, call.actor)
+    return Reply(201, {})
 
 
 @route("POST ~/statuses/{sha}", "statuses:write")

@@ -47,7 +47,7 @@ def title(call: Call) -> str:
 
 def edit(call: Call, issue: Issue) -> None:
     """Change the title, the description and the state, as far as the request names them."""
-    wanted = {"title": title(call)} if "title" in call.body else {}
+    wanted: Json = {"title": title(call)} if "title" in call.body else {}
     if "body" in call.body:
         wanted["body"] = call.body.text("body", None, LONGEST_BODY) or None
     state = call.body.choice("state", ("open", "closed"), None)
@@ -229,9 +229,7 @@ def _set_labels(call: Call, issue: Issue, names: list[str]) -> list[Json]:
         if (label in wanted) != (label in issue.labels):
             (issue.labels.append if label in wanted else issue.labels.remove)(label)
             action = "labeled" if label in wanted else "unlabeled"
-            events.changed(
-                call.hub, issue, action, call.actor, label=issues.short_label(repo, label)
-            )
+            events.changed(call.hub, issue, action, call.actor, label=issues.label(repo, label))
     return [issues.label(repo, label) for label in issue.labels]
 
 

@@ -6,8 +6,9 @@ from urllib.parse import quote
 from bot.sandbox import pushes
 from bot.sandbox.protection import is_protected
 from bot.sandbox.refusals import Refusal, not_found
-from bot.sandbox.routing import Call, Reply, route
+from bot.sandbox.routing import LONGEST_BODY, Call, Reply, route
 from bot.sandbox.shapes import accounts, commits
+from bot.sandbox.shapes.issues import association
 from bot.sandbox.state import HEADS, Activity, Json, Repo
 
 MOST_COMPARED_FILES = 300
@@ -128,6 +129,30 @@ def get_commit(call: Call) -> Json:
     changes = repo.git.own_changes(commit)[:MOST_COMPARED_FILES]
     files = [commits.file_change(repo, commit.sha, change) for change in changes]
     return commits.commit(repo, commit) | {"files": files}
+
+
+@route("GET ~/commits/{commit_sha}/comments", "metadata:read")
+def list_commit_comments(call: Call) -> Reply:
+    sha = call.commit(call.args["commit_sha"], 404)
+    return call.page(call.repo.commit_comments.get(sha, []), dict)
+
+
+@route("POST ~/commits/{commit_sha}/comments", "contents:read")
+def create_commit_comment(call: Call) -> Reply:
+    repo, sha, key = call.repo, call.commit(call.args["commit_sha"]), call.hub.next_id()
+    comment = {
+        **accounts.ids("CommitComment", key),
+        "url": f"{repo.url}/comments/{key}",
+        "html_url": f"{repo.html_url}/commit/{sha}#commitcomment-{key}",
+        "commit_id": sha,
+        "body": call.body.text("body", longest=LONGEST_BODY),
+        "user": accounts.user(call.actor),
+        "author_association": association(repo, call.actor),
+        **dict.fromkeys(("path", "position", "line")),
+        **dict.fromkeys(("created_at", "updated_at"), accounts.stamp(call.hub.now())),
+    }
+    repo.commit_comments.setdefault(sha, []).append(comment)
+    return Reply(201, comment)
 
 
 @route("GET ~/compare/{basehead}", "contents:read")
