@@ -21,8 +21,9 @@ from tests.support.clocks import SkippingClock
 
 CONFIG = ".github/merge-train.yml"
 STATUS_MARKER = "<!-- merge-train:status"
-PATIENCE = 120
+PATIENCE = 40
 LONGEST_BACKOFF = 300
+USUAL_LANES = {name: lane for name, lane in LANES.items() if name != "prune"}
 
 PROJECT_CONFIG = """\
 version: 1
@@ -57,6 +58,12 @@ class Project:
         return iter((self.vllm, self.b12x, self.docker))
 
 
+class _HurriedClock(SkippingClock):
+    async def sleep(self, seconds):
+        """The pauses between retries pass quickly. Deadlines keep their time."""
+        await super().sleep(seconds / 50)
+
+
 class _Crash(Exception):
     pass
 
@@ -71,16 +78,16 @@ class _Errors(logging.Handler):
 
 
 class World:
-    def __init__(self, sandbox, folder, database_url):
+    def __init__(self, sandbox, folder, database_url, lanes):
         self.sandbox = sandbox
         self.maintainer = sandbox.maintainer
         self.contributor = sandbox.contributor
         self.outsider = sandbox.outsider
         self.webhooks = sandbox.webhooks
         self.faults = sandbox.faults
-        self.clock = SkippingClock()
+        self.clock = _HurriedClock()
         self.effects = Effects()
-        self.lanes = {name: lane for name, lane in LANES.items() if name != "prune"}
+        self.lanes = dict(lanes)
         self.env = sandbox.env | {
             "HOST": "127.0.0.1",
             "PORT": "0",
@@ -266,8 +273,8 @@ def _visible(markdown):
 
 
 @asynccontextmanager
-async def running_world(sandbox, folder, database_url):
-    world = World(sandbox, folder, database_url)
+async def running_world(sandbox, folder, database_url, lanes=USUAL_LANES):
+    world = World(sandbox, folder, database_url, lanes)
     logging.getLogger().addHandler(world.errors)
     try:
         await world.start()
@@ -301,8 +308,14 @@ def world_store(request, tmp_path):
 
 
 @pytest.fixture
-async def world(sandbox, world_store, tmp_path):
-    async with running_world(sandbox, tmp_path / "data", world_store) as world:
+def world_lanes():
+    """A folder's conftest may choose others."""
+    return USUAL_LANES
+
+
+@pytest.fixture
+async def world(sandbox, world_store, world_lanes, tmp_path):
+    async with running_world(sandbox, tmp_path / "data", world_store, world_lanes) as world:
         yield world
         if world.bot is not None:
             await world.settle()
