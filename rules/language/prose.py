@@ -7,22 +7,14 @@ code span keeps its backticks, and a link to a pull request or a commit becomes 
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cache
 
-from markdown_it import MarkdownIt
-from markdown_it.rules_inline import StateInline
 from markdown_it.token import Token
 
-from rules.language.problems import Code, Problem, Unreadable
 from rules.language.references import is_reference_url
+from rules.language.tokens import TAG, tokens_of
 from rules.language.typed import tidy
 
-MAX_CHARACTERS = 262_144
-"""GitHub stores at most this many bytes of a description or a comment."""
-MAX_NESTING = 40
-
-_TAG = re.compile(r"<(/?)([A-Za-z][A-Za-z0-9-]*+)(?:[\s/][^<>]*)?>")
-_HTML = re.compile(rf"<!--|{_TAG.pattern}|\n")
+_HTML = re.compile(rf"<!--|{TAG.pattern}|\n")
 _HREF = re.compile(r"""href=["']([^"']*)""")
 _NOT_OWN_WORDS = frozenset(
     {"blockquote", "code", "kbd", "pre", "q", "samp", "script", "style", "textarea", "tt"}
@@ -66,59 +58,6 @@ def own_fences(body: str) -> list[Fence]:
     return _Reader(body).fences
 
 
-def _line_end(state: StateInline, silent: bool) -> bool:
-    """Unlike the library's line breaks, these keep their place: a code span may hide some."""
-    if not state.src.startswith(("\n", "\\\n"), state.pos):
-        return False
-    state.pos = state.src.index("\n", state.pos) + 1
-    if not silent:
-        state.push("line_end", "", 0).meta["next"] = state.pos
-    return True
-
-
-def _inline_html(state: StateInline, silent: bool) -> bool:
-    """The library's rule searches to the end of the paragraph for every unclosed comment."""
-    start = state.pos
-    if state.src.startswith("<!--", start):
-        closers = state.env.setdefault("last_closers", {})
-        if state.src not in closers:
-            closers[state.src] = state.src.rfind("-->")
-        if closers[state.src] < start + 2:
-            return False
-        end = state.src.index("-->", start + 2) + 3
-    elif tag := _TAG.match(state.src, start):
-        end = tag.end()
-    else:
-        return False
-    if end > state.posMax:
-        return False
-    if not silent:
-        state.push("html_inline", "", 0).content = state.src[start:end]
-    state.pos = end
-    return True
-
-
-@cache
-def _parser() -> MarkdownIt:
-    parser = MarkdownIt("commonmark", {"maxNesting": MAX_NESTING})
-    parser.enable(["table", "strikethrough"])
-    parser.inline.ruler.at("newline", _line_end)
-    parser.inline.ruler.at("html_inline", _inline_html)
-    return parser
-
-
-def _tokens(body: str) -> list[Token]:
-    if len(body) > MAX_CHARACTERS:
-        raise Unreadable(Problem(Code.TOO_LARGE, limit=MAX_CHARACTERS))
-    tokens = _parser().parse(tidy(body))
-    for token in tokens:
-        # The library skips the rest of a text that nests deeper, and a rule may stand there.
-        if token.level >= MAX_NESTING - 1:
-            line = token.map[0] + 1 if token.map else None
-            raise Unreadable(Problem(Code.TOO_DEEP, line, limit=MAX_NESTING // 2 - 1))
-    return tokens
-
-
 class _Reader:
     def __init__(self, body: str) -> None:
         self.lines: list[Line] = []
@@ -129,7 +68,7 @@ class _Reader:
         self._number = self._block = self._depth = self._heading = 0
         self._quotes = self._tags = self._struck = 0
         self._opens_item = self._in_comment = self._in_table = self._in_link = False
-        for token in _tokens(body):
+        for token in tokens_of(body):
             self._block += not self._in_table
             self._read_block(token)
 
@@ -179,7 +118,7 @@ class _Reader:
             elif child.type == "link_close":
                 self._in_link = False
             elif child.type == "html_inline":
-                self._read_tag(_TAG.match(child.content))
+                self._read_tag(TAG.match(child.content))
             elif child.type == "code_inline":
                 self._write(f"`{child.content}`")
             elif child.type == "text":
