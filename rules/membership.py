@@ -72,9 +72,10 @@ class Membership:
         members = [repo.full_name for repo in self.project.repos.values()]
         by_key = {key.lower(): name for key, name in self.config.repos.items()}
         by_name = {_bare(name).lower(): name for name in [*self.config.repos.values(), *members]}
-        owner = self.project.repos[here].full_name.partition("/")[0]
+        repos = self.project.repos
+        owner = repos.get(here, repos[self.project.home]).full_name.partition("/")[0]
         sibling = f"{owner}/{written}"
-        if self.names.get(sibling.lower()) in self.project.repos:
+        if self.names.get(sibling.lower()) in repos:
             by_name[written.lower()] = sibling
         return by_key.get(written.lower()) or by_name.get(written.lower(), sibling)
 

@@ -73,9 +73,9 @@ def _bad_reference(problem: Problem) -> str:
 
 def _ambiguous_reference(problem: Problem) -> str:
     return (
-        f"Which repository does {code(problem.found)} mean{_where(problem)}? It follows another "
-        f"repository's number. Write {code(problem.suggestion)}, or put this repository's name "
-        "before it."
+        f"Which repository does {code(problem.found)} mean{_where(problem)}? Another "
+        f"repository is named beside it. Write {code(problem.suggestion)}, or put this "
+        "repository's name before it."
     )
 
 
@@ -128,7 +128,7 @@ def _unquoted_hash(problem: Problem) -> str:
 def _repeated_key(problem: Problem) -> str:
     return (
         f"{code(problem.found)} is repeated{_where(problem)}; it is also on line "
-        f"{problem.expected[0]}. Keep one, and put several values in a list."
+        f"{problem.expected[0]}. Keep one, or join their values."
     )
 
 

@@ -33,7 +33,11 @@ _LISTED_LATER = re.compile(
 )
 _NUMBER_WITHOUT_HASH = re.compile(rf"(?:(?:prs? ?)|({NAME}) )?([0-9]{{1,9}})(?:[,;. ]|$)", re.I)
 _LIKENESS = re.compile(r"(adapted|partial)(?:ly)?\b[-:,\u2013\u2014 ]*", re.I)
-_NONE = re.compile(r"none\b", re.I)
+_NONE = re.compile(r"none(?![\w#@/.-]*[#@])\b", re.I)
+_IN_REPO = re.compile(
+    r"\(?(?:(?:in|from|of|on) (?:the )?`?([\w./-]*\w)`?(?: repo\w*)?|`?([\w./-]*\w)`?)[.)]*$", re.I
+)
+_ONE_MORE = re.compile(rf"(?:and|plus|also|or|[&+]) (?:[^ ]+ )?[^ ]*?(?:{HINT.pattern})", re.I)
 _LANDED = re.compile(rf"(?:as )?`?({SHA})(?![\w#@/-])", re.I)
 
 
@@ -92,6 +96,27 @@ def take_items(text: str, *, pins: bool = False) -> tuple[list[Item], str]:
     return items, text[end:] if start < len(text) else ""
 
 
+def only_references(text: str) -> bool:
+    try:
+        items, rest = take_items(text)
+    except Unreadable:
+        return True
+    return bool(items) and not items[0].mention.spaced and rest in ("", ".")
+
+
+def _refuse_misleading_remarks(items: list[Item], rest: str, scope: Scope) -> None:
+    """Neither `#12 (and #13)` nor `#12 in b12x` gives a reason."""
+    for item, remark in [*((item, item.note) for item in items), (items[-1], rest)]:
+        if remark is item.note and _ONE_MORE.match(remark):
+            raise no_reference(f"({remark})")
+        place = _IN_REPO.match(remark)
+        repo = (place[1] or place[2]) if place else ""
+        foreign = repo.lower() in scope.repo_names and repo.lower() not in scope.own_names
+        if foreign and item.mention.repo is None and not is_channel(repo, scope):
+            bare = str(item.mention.references[0])
+            raise Unreadable(Problem(Code.AMBIGUOUS_REFERENCE, found=bare, suggestion=repo + bare))
+
+
 def refuse_ambiguity(items: list[Item], scope: Scope) -> list[Item]:
     """`b12x#456, #461` may mean either repository, and a guess could give a false green.
 
@@ -147,7 +172,7 @@ def _take_limit(text: str, scope: Scope) -> tuple[tuple[str, ...], str]:
 
 def reason(text: str) -> str:
     """Free text, without the punctuation that set it apart."""
-    text = text[_skip(_WHY, text, 0) :].strip()
+    text = text[_skip(_WHY, text, 0) :].lstrip(",;").strip()
     if wrapped := _NOTE.fullmatch(text.rstrip(".")):
         text = wrapped[1].strip()
     elif text[:1] == text[-1:] == '"' and text.count('"') == 2:
@@ -161,10 +186,11 @@ def clip(why: str) -> str:
 
 def take_tail(text: str, scope: Scope, *, prose: bool = False) -> Tail:
     """What follows a list. It must hide no reference that was meant as a part of the list."""
-    channels, text = _take_limit(text, scope)
+    # In a sentence, `depends on #12 in beta` may say where #12 is, so it binds everywhere.
+    channels, text = ((), text) if prose and text[:1] != "(" else _take_limit(text, scope)
     outside = _NOTE.sub("", text)
-    if _WHY.match(text):
-        unread = _LISTED_LATER.search(outside) is not None
+    if why := _WHY.match(text):
+        unread = _LISTED_LATER.search(outside) is not None or only_references(text[why.end() :])
     else:
         listing = _skip(_JOINER, text, 0)
         unread = (
@@ -175,7 +201,7 @@ def take_tail(text: str, scope: Scope, *, prose: bool = False) -> Tail:
         )
     if unread:
         raise no_reference(text)
-    return Tail(channels, reason(text.lstrip(",; ")))
+    return Tail(channels, reason(text))
 
 
 def hold_tail(text: str, scope: Scope) -> Tail:
@@ -200,7 +226,7 @@ def read_clause(kind: Kind, text: str, scope: Scope, *, prose: bool = False) -> 
         tail = hold_tail(text, scope)
         return Clause([], [Declaration(kind, why=tail.why, channels=tail.channels)])
     if kind is Kind.TWINS and (none := _NONE.match(text)):
-        return Clause([], [_no_twin(text[none.end() :].lstrip(", "), scope)])
+        return Clause([], [_no_twin(text[none.end() :].lstrip(), scope)])
     if kind is Kind.LANDED_AS and (sha := _LANDED.match(text)):
         text = "@" + text[sha.start(1) :]
     elif kind is Kind.LANDED_AS:
@@ -211,11 +237,14 @@ def read_clause(kind: Kind, text: str, scope: Scope, *, prose: bool = False) -> 
     if not items:
         raise no_reference(text)
     refuse_ambiguity(items, scope)
+    _refuse_misleading_remarks(items, rest, scope)
     tail = take_tail(rest, scope, prose=prose)
     return Clause(items, [rule for item in items for rule in _declare(kind, item, tail)])
 
 
 def _no_twin(text: str, scope: Scope) -> Declaration:
+    if text[:1].isalpha() and not _WHY.match(text) and not _LIMIT.match(text):
+        return Declaration(Kind.TWINS)  # `none yet` is no decision against a twin.
     if note := _NOTE.match(text):
         after = hold_tail(text[note.end() :].lstrip(), scope)
         tail = replace(after, why=reason(note[1])) if after.channels else hold_tail(text, scope)

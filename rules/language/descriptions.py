@@ -7,11 +7,11 @@ from dataclasses import dataclass, replace
 from rules.language.clauses import (
     MAX_REFERENCES,
     Item,
+    only_references,
     opens_with_reference,
     read_clause,
     refuse_ambiguity,
     require_reason,
-    take_items,
 )
 from rules.language.problems import MAX_PROBLEMS, Code, Problem, Unreadable, closest
 from rules.language.prose import Line, own_lines
@@ -38,7 +38,7 @@ _DECORATION = r"(?:[^\w\s`#>\"'\u201c\u2018(/~]{1,4} ?)?"
 _KEYED = re.compile(rf"{_DECORATION}([A-Za-z][A-Za-z _-]{{2,15}}?)[*_]* ?[:\uff1a][*_]* ?(.*)")
 _DEPENDS_ON = re.compile(rf"{_DECORATION}depends[ _-]?on\b ?(.*)", re.I)
 _NOTHING = re.compile(
-    r"[-\u2013\u2014. ]*|(?:none|n/?a|nothing|no|false)\b[.!]?(?: ?[-(].*)?", re.I
+    r"[-\u2013\u2014. ]*|(?:none|n/?a|nothing|no|false)(?: yet)?[.!]?(?: [-(].*)?", re.I
 )
 _ANOTHER_MEANING = ("ed", "by", "in")
 """`Superseded:` and `Included in:` are no misspellings."""
@@ -127,14 +127,6 @@ def _following(lines: list[Line], index: int) -> list[Line]:
     return following
 
 
-def _only_references(text: str) -> bool:
-    try:
-        items, rest = take_items(text)
-    except Unreadable:
-        return True
-    return bool(items) and not items[0].mention.spaced and rest in ("", ".")
-
-
 def _is_rule(key: _Key, value: str, scope: Scope) -> bool:
     """`After: 12 ms` and `depends on the weather` are prose. Under other keys, nothing is."""
     if opens_with_reference(value, scope):
@@ -170,7 +162,7 @@ def _values(key: _Key, line: Line, following: list[Line], scope: Scope) -> list[
     for each in following:
         last = values[-1][1]
         open_ended = each.block == line.block and (not last or last.endswith(_GOES_ON))
-        if _only_references(each.text) or (open_ended and opens_with_reference(each.text, scope)):
+        if only_references(each.text) or (open_ended and opens_with_reference(each.text, scope)):
             values.append((each.number, each.text))
         else:
             break
@@ -178,7 +170,7 @@ def _values(key: _Key, line: Line, following: list[Line], scope: Scope) -> list[
 
 
 def _is_nothing(kind: Kind, value: str) -> bool:
-    if kind is Kind.TWINS and value.lower().startswith("none") and value[4:].strip(".! "):
+    if kind is Kind.TWINS and value.lower().startswith(("none (", "none -")):
         return False
     return _NOTHING.fullmatch(value) is not None
 

@@ -16,9 +16,8 @@ from rules.language.typed import tidy
 
 _HTML = re.compile(rf"<!--|{TAG.pattern}|\n")
 _HREF = re.compile(r"""href=["']([^"']*)""")
-_NOT_OWN_WORDS = frozenset(
-    {"blockquote", "code", "kbd", "pre", "q", "samp", "script", "style", "textarea", "tt"}
-)
+_QUOTING_BLOCKS = ("blockquote", "pre")
+_CODE_CLOSER = re.compile(r"</(code|kbd|samp|tt)>", re.I)
 _CELL_END = "\x00"
 _CHECKBOX = re.compile(r"\[([ xX])\](?: |$)")
 
@@ -62,6 +61,8 @@ class _Reader:
     def __init__(self, body: str) -> None:
         self.lines: list[Line] = []
         self.fences: list[Fence] = []
+        # Prose that mentions `<code>` and never closes it must not hide the rules below.
+        self._quoting = {*_QUOTING_BLOCKS, *map(str.lower, _CODE_CLOSER.findall(body))}
         self._words: list[str] = []
         self._own: bool | None = None
         """Whether the current line opens with the author's own words. None while it is blank."""
@@ -159,7 +160,7 @@ class _Reader:
 
     def _read_tag(self, tag: re.Match[str] | None) -> None:
         name, closes = (tag[2].lower(), bool(tag[1])) if tag else ("", False)
-        if name in _NOT_OWN_WORDS:
+        if name in self._quoting:
             self._tags = max(0, self._tags + (-1 if closes else 1))
         elif name in ("br", "p", "li", "summary") and self._in_table:
             self._write(" ")

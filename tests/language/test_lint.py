@@ -68,9 +68,9 @@ c.yml:4: There is no channel `stable`, which `channels.beta.promotes_to` names. 
 c.yml:5: Unknown key `slot` in `train`. Did you mean `slots`?
 c.yml:5: `train.timeout` takes a time with its unit, such as `90s`, `30m` or `2h`. Replace `30`.
 c.yml:5: `train.approvals` cannot be `99`. Use a value from `0` to `10`.
-c.yml:6: `mode` is repeated; it is also on line 1. Keep one, and put several values in a list.
+c.yml:6: `mode` is repeated; it is also on line 1. Keep one, or join their values.
 c.yml:9: YAML takes `#12` for the start of a comment. Quote the value, as in `"#12"`, or write `repo#12` with no space. If it is a comment, put a space after the `#`.
-c.yml:10: Which repository does `#461` mean in `rules.after`? It follows another repository's number. Write `b12x#461`, or put this repository's name before it.
+c.yml:10: Which repository does `#461` mean in `rules.after`? Another repository is named beside it. Write `b12x#461`, or put this repository's name before it.
 """),
     )
 
