@@ -1,0 +1,136 @@
+"""Answers an audit's questions from git."""
+
+import re
+from collections import defaultdict
+from collections.abc import Awaitable, Callable, Iterable, Sequence
+from datetime import UTC, datetime
+from functools import partial
+from typing import Any
+
+from bot.git.diffs import BlobPair, changed_files, line_edits
+from bot.git.errors import MissingObject, UnrelatedHistories
+from bot.git.merges import Conflict, commit_tree, merge
+from bot.git.output import Person
+from bot.git.repository import SUBMODULE, Repository, lines, mending
+from bot.query.content import Repositories, content_answerers
+from bot.query.driver import Answerer, Answerers
+from bot.query.memory import GitMemory
+from rules.audit.questions import Commit, Edit, Edits, History, Unaided, UnaidedMerge
+from rules.content import FileChange, Unreadable
+from rules.keys import RepoId
+
+NOBODY = Person("merge-train", "", datetime.fromtimestamp(0, UTC))
+"""The author of commits that are only made to be compared."""
+
+_Lines = tuple[tuple[int, ...], tuple[int, ...]]
+
+# Only hashes are kept, so no more than this many files' text is in memory at once.
+_FILES_AT_ONCE = 800
+_TELLING = re.compile(rb"[A-Za-z0-9\x80-\xff]")
+
+
+def audit_answerers(repositories: Repositories, memory: GitMemory | None = None) -> Answerers:
+    def by_repository(
+        answer: Callable[[Repository, Sequence[Any]], Awaitable[Sequence[Any]]],
+    ) -> Answerer:
+        async def answer_all(questions: Sequence[Any]) -> list[Any]:
+            batches: defaultdict[RepoId, list[Any]] = defaultdict(list)
+            for question in questions:
+                batches[question.repo].append(question)
+            answers: dict[Any, Any] = {}
+            for repo, batch in batches.items():
+                found = await mending(partial(answer, await repositories(repo), batch))
+                answers.update(zip(batch, found, strict=True))
+            return [answers[question] for question in questions]
+
+        return answer_all
+
+    return {
+        **content_answerers(repositories, memory),
+        History: by_repository(_histories),
+        Edits: by_repository(_edits),
+        UnaidedMerge: by_repository(_unaided_merges),
+    }
+
+
+async def _histories(
+    repository: Repository, questions: Sequence[History]
+) -> list[tuple[Commit, ...]]:
+    return [await _history(repository, question) for question in questions]
+
+
+async def _history(repository: Repository, question: History) -> tuple[Commit, ...]:
+    await repository.require_commits(question.without)
+    gone = await repository.fetch_commits(question.tips)
+    revisions = [*(t for t in question.tips if t not in gone), *(f"^{w}" for w in question.without)]
+    listed = await repository.run(
+        "rev-list", "--topo-order", "--reverse", "--stdin", stdin=lines(revisions)
+    )
+    return tuple(
+        Commit(each.sha, each.parents, each.author.name, each.subject)
+        for each in await repository.commits(listed.text.split())
+    )
+
+
+async def _edits(repository: Repository, questions: Sequence[Edits]) -> list[tuple[Edit, ...]]:
+    await repository.require_commits(s for each in questions for s in (each.old, each.new) if s)
+    changes = await changed_files(repository, [(each.old, each.new) for each in questions])
+    pairs = list({_blobs(file): None for files in changes for file in files})
+    await repository.fetch_blobs(blob for pair in pairs for blob in pair if blob)
+    found: dict[BlobPair, _Lines] = {}
+    for start in range(0, len(pairs), _FILES_AT_ONCE):
+        batch = pairs[start : start + _FILES_AT_ONCE]
+        for pair, edited in zip(batch, await line_edits(repository, batch), strict=True):
+            if edited is None or isinstance(edited, Unreadable):
+                found[pair] = _hashed(pair[:1]), _hashed(pair[1:])
+            else:
+                removed = (line for edit in edited for line in edit.removed)
+                added = (line for edit in edited for line in edit.added)
+                found[pair] = _telling(removed), _telling(added)
+    return [tuple(_edit(file, *found[_blobs(file)]) for file in files) for files in changes]
+
+
+def _blobs(file: FileChange) -> BlobPair:
+    return (
+        None if file.old_mode == SUBMODULE else file.old_blob,
+        None if file.new_mode == SUBMODULE else file.new_blob,
+    )
+
+
+def _hashed(values: Iterable[object]) -> tuple[int, ...]:
+    return tuple(map(hash, filter(None, values)))
+
+
+def _telling(text: Iterable[bytes]) -> tuple[int, ...]:
+    return tuple(hash(line) for line in text if _TELLING.search(line))
+
+
+def _edit(file: FileChange, removed: tuple[int, ...], added: tuple[int, ...]) -> Edit:
+    if SUBMODULE in (file.old_mode, file.new_mode):
+        removed, added = _hashed([file.old_blob]), _hashed([file.new_blob])
+    if file.old_mode and file.new_mode and file.old_mode != file.new_mode:
+        removed, added = (*removed, hash(file.old_mode)), (*added, hash(file.new_mode))
+    before = f"{file.old_mode} {file.old_blob}" if file.old_blob else ""
+    after = f"{file.new_mode} {file.new_blob}" if file.new_blob else ""
+    return Edit(file.path, before, after, removed, added)
+
+
+async def _unaided_merges(
+    repository: Repository, questions: Sequence[UnaidedMerge]
+) -> list[Unaided | None]:
+    return [await _unaided_merge(repository, question) for question in questions]
+
+
+async def _unaided_merge(repository: Repository, question: UnaidedMerge) -> Unaided | None:
+    commit = question.ours
+    conflicts: list[str] = []
+    for theirs in question.theirs:
+        try:
+            result = await merge(repository, commit, theirs)
+        except (MissingObject, UnrelatedHistories):
+            return None
+        if isinstance(result, Conflict):
+            conflicts += result.files
+        tree = result.marked_tree if isinstance(result, Conflict) else result.tree
+        commit = await commit_tree(repository, tree, [commit, theirs], "Unaided merge", NOBODY)
+    return Unaided(commit, tuple(conflicts))

@@ -1,0 +1,159 @@
+"""Rebuilds a lock's tree from its parts."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from hashlib import sha256
+
+from bot.git.diffs import changed_between_trees
+from bot.git.merges import Conflict, cherry_pick, commit_tree, merge
+from bot.git.patches import apply_patch
+from bot.git.repository import Repository
+from bot.query.audit import NOBODY
+from bot.query.content import content_answerers
+from bot.query.driver import Answerers, settle
+from rules.content import Change, PresenceOn, State
+from rules.keys import RepoId, Sha
+from rules.locks.lock import Disposition, Lock, Pin
+from rules.locks.proof import Gone, Outcome, PatchOutcome, PatchStep, Proof, Step
+
+_REPO = 0
+_NOT_MERGED = (Disposition.ALREADY_IN_BASE, Disposition.RECORDED_IN_COMPOSITION)
+
+
+@dataclass(frozen=True, slots=True)
+class Given:
+    """What was found outside the repository."""
+
+    patches: Mapping[str, bytes]
+    """By the path that the lock gives."""
+    heads: Mapping[int, Sha]
+    """Where pull requests are now."""
+
+
+async def verify(repository: Repository, lock: Lock, given: Given) -> Proof | list[Gone]:
+    if gone := await _gone(repository, lock):
+        return gone
+
+    async def only(_: RepoId) -> Repository:
+        return repository
+
+    builder = _Builder(repository, lock, given, content_answerers(only))
+    proof = await builder.build(skip_present=False)
+    # Labels do not say which pull requests the builder skipped as being there already.
+    if not proof.matches and any(lock.disposition_of(pin) is None for pin in lock.pull_requests):
+        other = await builder.build(skip_present=True)
+        proof = other if other.matches else proof
+    if proof.matches or proof.tree is None:
+        return proof
+    return replace(proof, differing=await _differing(repository, lock, given, proof.tree))
+
+
+async def _gone(repository: Repository, lock: Lock) -> list[Gone]:
+    """The commits that the tree cannot be built without, and that cannot be had."""
+    needed = [Gone(lock.base.commit, "base.commit")]
+    if lock.composition:
+        needed.append(Gone(lock.composition.commit, "composition.commit"))
+    for pin in lock.pull_requests:
+        disposition = lock.disposition_of(pin)
+        if disposition is Disposition.CHERRY_PICKED:
+            needed += (Gone(sha, pr=pin.number) for sha in pin.commits or [pin.head])
+        elif disposition not in _NOT_MERGED:
+            needed += (Gone(sha, pr=pin.number) for sha in (pin.head, pin.merge_base) if sha)
+    missing = await repository.fetch_commits(each.commit for each in needed)
+    return [each for each in needed if each.commit in missing]
+
+
+@dataclass(frozen=True, slots=True)
+class _Builder:
+    repository: Repository
+    lock: Lock
+    given: Given
+    answerers: Answerers
+
+    async def build(self, *, skip_present: bool) -> Proof:
+        lock, base = self.lock, self.lock.base.commit
+        commit = lock.composition.commit if lock.composition else base
+        off_base = not await self.repository.is_ancestor(base, commit)
+        steps = []
+        for pin in lock.pull_requests:
+            commit, step = await self._add(pin, commit, skip_present)
+            now = self.given.heads.get(pin.number, pin.head)
+            steps.append(replace(step, moved_to=None if now == pin.head else now))
+        tree: Sha | None = None
+        patches: tuple[PatchStep, ...] = ()
+        if all(step.outcome is not Outcome.CONFLICT for step in steps):
+            tree, patches = await self._patch(await self._tree(commit))
+        return Proof(base, lock.result.tree, tree, tuple(steps), patches, off_base=off_base)
+
+    async def _add(self, pin: Pin, onto: Sha, skip_present: bool) -> tuple[Sha, Step]:
+        def step(outcome: Outcome, state: State | None = None) -> Step:
+            return Step(pin.number, pin.head, outcome, state=state)
+
+        disposition = self.lock.disposition_of(pin)
+        if disposition is Disposition.RECORDED_IN_COMPOSITION:
+            return onto, step(Outcome.RECORDED, await self._state(pin, onto))
+        if disposition is Disposition.ALREADY_IN_BASE:
+            return onto, step(Outcome.ALREADY_PRESENT, await self._state(pin, onto))
+        picked = disposition is Disposition.CHERRY_PICKED
+        made = await (self._pick(pin, onto) if picked else self._merge(pin, onto))
+        doubtful = isinstance(made, Conflict) or (skip_present and disposition is None)
+        if doubtful and await self._state(pin, onto) is State.PRESENT:
+            return onto, step(Outcome.ALREADY_PRESENT)
+        if isinstance(made, Conflict):
+            return onto, replace(step(Outcome.CONFLICT), files=made.files)
+        if await self._tree(made) == await self._tree(onto):
+            return made, step(Outcome.ALREADY_PRESENT)
+        return made, step(Outcome.CHERRY_PICKED if picked else Outcome.MERGED)
+
+    async def _merge(self, pin: Pin, onto: Sha) -> Sha | Conflict:
+        result = await merge(self.repository, onto, pin.head, pin.merge_base)
+        if isinstance(result, Conflict):
+            return result
+        return await commit_tree(self.repository, result.tree, [onto, pin.head], "Merge", NOBODY)
+
+    async def _pick(self, pin: Pin, onto: Sha) -> Sha | Conflict:
+        for commit in pin.commits or [pin.head]:
+            result = await cherry_pick(self.repository, commit, onto)
+            if isinstance(result, Conflict):
+                return result
+            onto = await commit_tree(self.repository, result.tree, [onto], "Pick", NOBODY)
+        return onto
+
+    async def _state(self, pin: Pin, tip: Sha) -> State:
+        if await self.repository.is_ancestor(pin.head, tip):
+            return State.PRESENT
+        question = PresenceOn(Change(_REPO, pin.head, self.lock.base.commit), tip)
+        return (await settle(lambda facts: facts[question], self.answerers)).state
+
+    async def _tree(self, commit: Sha) -> Sha:
+        return (await self.repository.commits([commit]))[0].tree
+
+    async def _patch(self, tree: Sha) -> tuple[Sha, tuple[PatchStep, ...]]:
+        steps = []
+        for patch in self.lock.source_patches:
+            content = self.given.patches.get(patch.path)
+            if content is None:
+                steps.append(PatchStep(patch.path, PatchOutcome.MISSING))
+            elif sha256(content).hexdigest() != patch.sha256:
+                steps.append(PatchStep(patch.path, PatchOutcome.ALTERED))
+            elif isinstance(made := await apply_patch(self.repository, tree, content), str):
+                steps.append(PatchStep(patch.path, PatchOutcome.APPLIED))
+                tree = made
+            else:
+                steps.append(PatchStep(patch.path, PatchOutcome.DOES_NOT_APPLY, made.complaint))
+        return tree, tuple(steps)
+
+
+async def _differing(
+    repository: Repository, lock: Lock, given: Given, built: Sha
+) -> tuple[str, ...] | None:
+    """The expected tree is at hand in the repository, or through the patch beside the lock."""
+    expected = lock.result.tree
+    if lock.result.commit:
+        await repository.fetch_commits([lock.result.commit])
+    if not await repository.sizes([expected], "tree"):
+        patch = given.patches.get(lock.result.patch or "")
+        if patch is None or await apply_patch(repository, lock.base.commit, patch) != expected:
+            return None
+    (files,) = await changed_between_trees(repository, [(expected, built)])
+    return tuple(file.path for file in files)

@@ -1,0 +1,82 @@
+"""A report as blocks of inline Markdown, which can be laid out for GitHub or for a terminal."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from bot.report.markdown import block, plain, printable, table
+
+_WIDEST_COLUMN = 60
+
+
+@dataclass(frozen=True, slots=True)
+class Heading:
+    level: int
+    words: str
+
+
+@dataclass(frozen=True, slots=True)
+class Bullets:
+    items: Sequence[str]
+
+
+@dataclass(frozen=True, slots=True)
+class Table:
+    header: Sequence[str]
+    rows: Sequence[Sequence[str]]
+
+    def without_empty_columns(self) -> "Table":
+        used = [at for at in range(len(self.header)) if any(row[at] for row in self.rows)]
+        return Table([self.header[at] for at in used], [[r[at] for at in used] for r in self.rows])
+
+
+@dataclass(frozen=True, slots=True)
+class Fenced:
+    language: str
+    content: str
+
+
+Block = str | Heading | Bullets | Table | Fenced
+"""A string is a paragraph."""
+
+
+def as_markdown(blocks: Iterable[Block]) -> str:
+    return "\n\n".join(map(_markdown, blocks))
+
+
+def _markdown(part: Block) -> str:
+    match part:
+        case Heading(level, words):
+            return f"{'#' * level} {words}"
+        case Bullets(items):
+            return "\n".join(f"- {item}" for item in items)
+        case Table(header, rows):
+            return table(header, rows)
+        case Fenced(language, content):
+            return block(content, language)
+    return part
+
+
+def as_text(blocks: Iterable[Block]) -> str:
+    return "\n\n".join(map(_text, blocks))
+
+
+def _text(part: Block) -> str:
+    match part:
+        case Heading(level, words):
+            return f"{plain(words)}\n{('=' if level < 3 else '-') * len(plain(words))}"
+        case Bullets(items):
+            return "\n".join(f"  {plain(item)}" for item in items)
+        case Table(header, rows):
+            return _columns([[plain(c).replace("`", "") for c in row] for row in (header, *rows)])
+        case Fenced(_, content):
+            return "\n".join(f"  {line}" for line in printable(content).splitlines())
+    return plain(part)
+
+
+def _columns(rows: Sequence[Sequence[str]]) -> str:
+    """A long cell pushes its own row aside, rather than every row."""
+    widths = [min(max(map(len, column)), _WIDEST_COLUMN) for column in zip(*rows, strict=True)]
+    return "\n".join(
+        "  " + "  ".join(c.ljust(width) for c, width in zip(row, widths, strict=True)).rstrip()
+        for row in rows
+    )

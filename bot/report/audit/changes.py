@@ -1,0 +1,158 @@
+"""One repository's section of an audit: its tips, its changes, and its files."""
+
+import re
+from collections.abc import Sequence
+
+from bot.report.audit.blocks import Block, Bullets, Heading, Table
+from bot.report.audit.naming import commit, commits, place, ref, some, unlinked
+from bot.report.markdown import code, counted, link, text
+from rules.audit.comparison import Standing
+from rules.audit.record import Audit, Entry, Link, Mention, Part, Progress, Remark
+from rules.content import Evidence, State
+from rules.keys import ChangeKey, CommitKey, PullKey, Sha
+
+_ADDRESS = re.compile(r"https?://[!-~]{1,300}")
+_PROGRESS = {Progress.LANDED: "landed", Progress.OPEN: "open", Progress.NOWHERE: "not on its way"}
+_ARRIVALS = {
+    Evidence.ANCESTOR: "has the same commits",
+    Evidence.MERGED: "merged it",
+    Evidence.PICKED: "cherry-picked it",
+    Evidence.SQUASHED: "has the same patch",
+    Evidence.CONTAINED: "has the same content",
+    Evidence.TWINS: "has its twin",
+    Evidence.SUCCESSOR: "has its successor",
+    Evidence.INCLUDER: "has a change that includes it",
+    Evidence.LANDED_AS: "has it, by a maintainer's word",
+}
+
+
+def changes_section(audit: Audit, part: Part) -> list[Block]:
+    source, target = code(part.source_name), code(part.target_name)
+    relation = "is an ancestor of" if part.ancestor else "has commits of its own: it is not part of"
+    blocks: list[Block] = [
+        Heading(2, text(place(audit, part.repo).name) or "Changes"),
+        f"{source} is at {commit(audit, part.repo, part.source)}, and {target} at "
+        f"{commit(audit, part.repo, part.target)}. {target} {relation} {source}.",
+    ]
+    settled = [entry for entry in part.entries if not entry.is_lacking]
+    tables = {
+        f"What {code(audit.target)} lacks": _lacking(audit, part),
+        "What nets to nothing": Table(
+            ("Change", "Why", "Summary"),
+            [(ref(audit, e.key), _why_settled(audit, e), _summary(e)) for e in settled],
+        ),
+        f"What only {code(audit.target)} has": Table(
+            ("Commit", "Summary"),
+            [(commit(audit, part.repo, r.commit), text(r.subject, 120)) for r in part.target_rows],
+        ),
+    }
+    for title, table in tables.items():
+        if table.rows:
+            blocks += [Heading(3, title), table.without_empty_columns()]
+    mentions = {
+        "What a rewrite removed": part.vanished,
+        f"What is queued for {code(audit.source)}": part.queued,
+    }
+    for title, listing in mentions.items():
+        if listing:
+            blocks += [Heading(3, title), Bullets([_mention(audit, each) for each in listing])]
+    return blocks
+
+
+def _lacking(audit: Audit, part: Part) -> Table:
+    rows = [
+        (
+            ref(audit, entry.key),
+            commits(audit, part.repo, entry.commits) if isinstance(entry.key, PullKey) else "",
+            text(entry.author, 40),
+            entry.state + (", another version" if entry.other_version else ""),
+            f"{len(entry.files):,}",
+            _twins(audit, entry),
+            _links(audit, entry.needs),
+            _summary(entry),
+        )
+        for entry in part.lacking
+    ]
+    return Table(
+        ("Change", "Commit", "Author", "State", "Files", "Twins", "Needs", "Summary"), rows
+    )
+
+
+def _twins(audit: Audit, entry: Entry) -> str:
+    if entry.excuse is not None:
+        return f"none wanted: {text(entry.excuse, 120)}" if entry.excuse else "none wanted"
+    return _links(audit, entry.twins) or ("none" if audit.of_channels else "")
+
+
+def _links(audit: Audit, links: Sequence[Link]) -> str:
+    return ", ".join(f"{ref(audit, each.key)} ({_PROGRESS[each.progress]})" for each in links)
+
+
+def _summary(entry: Entry) -> str:
+    said = [text(entry.summary or entry.title, 300)]
+    if entry.proofs:
+        said.append(f"*Evidence:* {some([_proof(proof) for proof in entry.proofs], 3)}")
+    return " · ".join([*said, *map(_remark, entry.remarks)])
+
+
+def _proof(proof: str) -> str:
+    if _ADDRESS.fullmatch(proof):
+        return link(text(proof.partition("://")[2], 60), proof)
+    return text(proof, 200)
+
+
+def _remark(remark: Remark) -> str:
+    return f"*Note by {text(remark.by)}:* {text(remark.text)}"
+
+
+def _mention(audit: Audit, mention: Mention) -> str:
+    said = f"{ref(audit, mention.key)} {text(mention.title, 120)}, by {text(mention.author, 40)}"
+    return " · ".join([said, *map(_remark, mention.remarks)])
+
+
+def _why_settled(audit: Audit, entry: Entry) -> str:
+    repo, target = entry.key.repo, code(audit.target)
+    match entry.standing:
+        case Standing.SYNC:
+            kept = f", but {counted(len(entry.files), 'file')} kept apart" if entry.files else ""
+            return f"a sync from {target}{kept}"
+        case Standing.REVERT_PAIR if entry.inverse:
+            verb = "reverts" if entry.is_revert else "reverted by"
+            return f"{verb} {commit(audit, repo, entry.inverse)}"
+        case Standing.FRAGMENTS_ONLY:
+            return "only release fragments"
+        case Standing.EXPECTED:
+            return "only expected differences"
+        case Standing.ARRIVED if entry.evidence:
+            where = _links(audit, entry.twins) or commits(audit, repo, entry.matches)
+            return f"{target} {_ARRIVALS[entry.evidence]}" + (f": {where}" if where else "")
+    return "changes nothing" if entry.state is State.UNKNOWN else "none of its lines differ now"
+
+
+def files_section(audit: Audit, part: Part) -> list[Block]:
+    if not part.differences:
+        return []
+    keys: dict[Sha, ChangeKey] = {sha: e.key for e in part.entries for sha in e.commits}
+
+    def traced(shas: Sequence[Sha]) -> str:
+        changes = dict.fromkeys(keys.get(sha) or CommitKey(part.repo, sha) for sha in shas)
+        return some([unlinked(key) for key in changes], 6)
+
+    rows = [
+        (
+            code(each.path),
+            traced(each.ahead),
+            traced(each.behind),
+            "expected" if each.expected else "**untraced**" if each.is_untraced else "",
+        )
+        for each in part.differences
+    ]
+    name = place(audit, part.repo).name
+    header = (
+        "File",
+        f"Changed on {code(audit.source)}",
+        f"Changed on {code(audit.target)}",
+        "Note",
+    )
+    title = f"Files that differ in {text(name)}" if name else "Files that differ"
+    return [Heading(2, title), Table(header, rows).without_empty_columns()]

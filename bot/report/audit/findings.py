@@ -1,0 +1,111 @@
+"""An audit's findings: for each kind, what it means, what to do, and where."""
+
+from itertools import groupby
+
+from bot.report.audit.blocks import Block, Bullets, Heading
+from bot.report.audit.naming import files, place, ref
+from bot.report.markdown import code, counted, text
+from rules.audit.findings import AuditFinding, Concern, findings_of
+from rules.audit.record import Audit, Obstacle
+
+_MOST_LISTED = 15
+_WORDS = {
+    Concern.NO_PULL_REQUEST: (
+        "commit that no pull request explains",
+        "commits that no pull request explains",
+        "Pushed straight to {source}, and missing from {target}. {port}",
+    ),
+    Concern.NOT_COMPARED: (
+        "repository that cannot be compared",
+        "repositories that cannot be compared",
+        "Correct the channel's `branches` in the config, or push the branch.",
+    ),
+    Concern.VANISHED: (
+        "pull request that a rewrite removed",
+        "pull requests that a rewrite removed",
+        "Merged into {source}, but no longer there. Land each again, or record where it is with "
+        "`/merge-train landed <commit>`.",
+    ),
+    Concern.LONE_REVERT: (
+        "revert that needs a twin",
+        "reverts that need a twin",
+        "Both lines took the change, and only {source} took it out. {port}",
+    ),
+    Concern.REVERTED_THERE: (
+        "change that only {target} reverted",
+        "changes that only {target} reverted",
+        "Revert each on {source} too, or land it on {target} again.",
+    ),
+    Concern.PARTIAL: (
+        "change that is only partly on {target}",
+        "changes that are only partly on {target}",
+        "Land the rest.",
+    ),
+    Concern.OTHER_VERSION: (
+        "change that is another version of its pull request",
+        "changes that are other versions of their pull requests",
+        "Merging the pull request as it is now would not give {target} what {source} has.",
+    ),
+    Concern.SYNC_KEPT: (
+        "sync that left files different",
+        "syncs that left files different",
+        "The merge did not take what {target} has there. Check that this was meant.",
+    ),
+    Concern.UNTRACED: (
+        "untraced file",
+        "untraced files",
+        "No first-parent commit of either line accounts for the difference. Compare by hand.",
+    ),
+    Concern.UNKNOWN: (
+        "change that may or may not be on {target}",
+        "changes that may or may not be on {target}",
+        "Git lacks a file that the answer needs. Fetch again, or compare by hand.",
+    ),
+    Concern.CONFLICT: (
+        "pull request that the plan leaves out",
+        "pull requests that the plan leaves out",
+        "Each conflicts on {target} at its turn. Resolve that, and it joins the plan.",
+    ),
+    Concern.NO_TWIN: (
+        "change with no pull request for {target}",
+        "changes with no pull request for {target}",
+        "{port} Where none is wanted, say so with `/merge-train twin none (why)`.",
+    ),
+}
+
+
+def findings_section(audit: Audit) -> list[Block]:
+    found = findings_of(audit)
+    blocks: list[Block] = [Heading(2, "Findings")] if found else []
+    words = {
+        "source": code(audit.source),
+        "target": code(audit.target),
+        "port": "`/merge-train port` here opens the twins."
+        if audit.of_channels
+        else f"Open pull requests that bring the same to {code(audit.target)}.",
+    }
+    for concern, group in groupby(found, lambda finding: finding.code):
+        findings = list(group)
+        one, many, advice = (each.format(**words) for each in _WORDS[concern])
+        items = [_item(audit, finding) for finding in findings[:_MOST_LISTED]]
+        if len(findings) > _MOST_LISTED:
+            items.append(f"and {len(findings) - _MOST_LISTED:,} more, in the tables below")
+        blocks += [f"**{counted(len(findings), one, many)}.** {advice}", Bullets(items)]
+    return blocks
+
+
+def _item(audit: Audit, finding: AuditFinding) -> str:
+    if finding.key is not None:
+        said = f"{ref(audit, finding.key)} {text(finding.title, 120)}".rstrip()
+        return f"{said}: {files(finding.files, 2)}" if finding.files else said
+    name = place(audit, finding.repo).name
+    prefix = f"{text(name)}: " if name else ""
+    return prefix + (files(finding.files) or _obstacle(audit, finding))
+
+
+def _obstacle(audit: Audit, finding: AuditFinding) -> str:
+    part = next(part for part in audit.parts if part.repo == finding.repo)
+    source, target = code(part.source_name), code(part.target_name)
+    if part.obstacle is Obstacle.UNRELATED:
+        return f"{source} and {target} share no history"
+    return f"there is no branch {source if part.obstacle is Obstacle.NO_SOURCE else target}"

@@ -1,0 +1,46 @@
+"""How an audit names changes, commits and files."""
+
+from collections.abc import Sequence
+
+from bot.report.markdown import code, link, listed, text
+from rules.audit.record import Audit, Place
+from rules.keys import ChangeKey, CommitKey, PullKey, RepoId, Sha
+
+_ELSEWHERE = Place("another repository")
+
+
+def place(audit: Audit, repo: RepoId) -> Place:
+    return audit.places.get(repo, _ELSEWHERE)
+
+
+def ref(audit: Audit, key: ChangeKey) -> str:
+    if isinstance(key, CommitKey):
+        return commit(audit, key.repo, key.sha, named=True)
+    where = place(audit, key.repo)
+    label = f"{text(where.name)}#{key.number}"
+    return link(label, f"{where.url}/pull/{key.number}") if where.url else label
+
+
+def commit(audit: Audit, repo: RepoId, sha: Sha, *, named: bool = False) -> str:
+    where = place(audit, repo)
+    label = code(f"{where.name}@{sha[:8]}" if named and where.name else sha[:8])
+    # A short id keeps the address short too, and GitHub counts a comment's bytes.
+    return link(label, f"{where.url}/commit/{sha[:12]}") if where.url else label
+
+
+def commits(audit: Audit, repo: RepoId, shas: Sequence[Sha]) -> str:
+    return some([commit(audit, repo, sha) for sha in shas], 3)
+
+
+def unlinked(key: ChangeKey) -> str:
+    """For long lists within one repository's section."""
+    return code(f"#{key.number}" if isinstance(key, PullKey) else key.sha[:8])
+
+
+def files(paths: Sequence[str], most: int = 3) -> str:
+    return some([code(path) for path in paths], most)
+
+
+def some(items: Sequence[str], most: int) -> str:
+    more = len(items) - most
+    return listed([*items[:most], f"{more:,} more"] if more > 1 else items)

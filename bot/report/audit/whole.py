@@ -1,0 +1,116 @@
+"""An audit from its verdict to its plan."""
+
+from bot.report.audit.blocks import Block, Bullets, Fenced, Heading, as_markdown
+from bot.report.audit.changes import changes_section, files_section
+from bot.report.audit.findings import findings_section
+from bot.report.audit.naming import files, place
+from bot.report.markdown import GITHUB_TEXT_BYTES, code, counted, cut, listed, text
+from rules.audit.record import Audit, Part
+from rules.keys import PullKey
+
+_MOST_REMAINING = 30
+
+
+def audit_blocks(audit: Audit) -> list[Block]:
+    return [*_body(audit), *_ending(audit)]
+
+
+def audit_comment(audit: Audit, rest_url: str | None, limit: int = GITHUB_TEXT_BYTES) -> str:
+    """Where it is too long, the lists of files go first, and the verdict and the plan stay."""
+    body, ending = as_markdown(_body(audit)), "\n\n" + as_markdown(_ending(audit))
+    room = limit - len(ending.encode())
+    if room >= limit // 2:
+        return cut(body, rest_url, room) + ending
+    # Half a plan would run as if it were whole.
+    ending = "\n\n" + as_markdown([Heading(2, "Plan"), "The plan is too long to show here."])
+    return cut(body, rest_url, limit - len(ending)) + ending
+
+
+def _body(audit: Audit) -> list[Block]:
+    compared = [part for part in audit.parts if not part.obstacle]
+    blocks: list[Block] = [
+        Heading(1, f"Audit: {code(audit.source)} against {code(audit.target)}"),
+        _verdict(audit),
+        *_withheld(audit),
+        *findings_section(audit),
+    ]
+    for part in compared:
+        blocks += changes_section(audit, part)
+    if audit.shared:
+        shared = [f"{text(place(audit, b.repo).name)}: {code(b.name)}" for b in audit.shared]
+        blocks += [Heading(2, "Shared branches"), "Both channels use these.", Bullets(shared)]
+    for part in compared:
+        blocks += files_section(audit, part)
+    return blocks
+
+
+def _verdict(audit: Audit) -> str:
+    source, target = code(audit.source), code(audit.target)
+    lacking = sum(len(part.lacking) for part in audit.parts)
+    if lacking:
+        head = f"{target} lacks {counted(lacking, 'change')} of {source}."
+    elif audit.withheld or any(part.obstacle for part in audit.parts):
+        head = f"{target} lacks no change of {source} in what is compared here."
+    else:
+        head = f"{target} lacks no change of {source}."
+    every = [each for part in audit.parts for each in part.differences]
+    if not every:
+        return f"**{head}** No file differs."
+    open_ = [each for each in every if not each.expected]
+    shares = {
+        f"traced to {source}": sum(bool(each.ahead) for each in open_),
+        f"traced only to {target}": sum(bool(each.behind and not each.ahead) for each in open_),
+        "expected": len(every) - len(open_),
+        "untraced": sum(each.is_untraced for each in every),
+    }
+    said = listed([f"{count:,} {words}" for words, count in shares.items() if count])
+    return f"**{head}** {counted(len(every), 'file differs', 'files differ')}: {said}."
+
+
+def _withheld(audit: Audit) -> list[Block]:
+    if not audit.withheld:
+        return []
+    names = listed([text(place(audit, repo).name) for repo in audit.withheld])
+    return [
+        f"Left out, as this repository is public: {names}. For all of the audit, comment "
+        "`/merge-train audit` in an issue of a private repository."
+    ]
+
+
+def _ending(audit: Audit) -> list[Block]:
+    target = code(audit.target)
+    blocks: list[Block] = [Heading(2, "Plan")]
+    if audit.plan:
+        advice = " To run it, put the block in a new issue and comment `/merge-train run` there."
+        blocks.append(f"The order in which to bring these to {target}.{advice * audit.of_channels}")
+        blocks.append(Fenced("merge-train", plan_text(audit)))
+    else:
+        blocks.append(f"There is nothing to merge into {target}.")
+    unported = sum(entry.wants_twin for part in audit.parts for entry in part.entries)
+    if audit.of_channels and unported:
+        blocks.append(
+            f"{counted(unported, 'change has', 'changes have')} no pull request for {target} yet. "
+            "`/merge-train port` opens the twins, and they then join the plan."
+        )
+    remaining = [_remaining(audit, part) for part in audit.parts if part.remaining]
+    if remaining:
+        blocks += ["These would still differ afterwards:", Bullets(remaining)]
+    elif audit.plan:
+        blocks.append("Afterwards, no file that is compared here would differ.")
+    return blocks
+
+
+def _remaining(audit: Audit, part: Part) -> str:
+    name = place(audit, part.repo).name
+    where = f" in {text(name)}" if name else ""
+    count = counted(len(part.remaining), "file")
+    return f"{count}{where}: {files(part.remaining, _MOST_REMAINING)}"
+
+
+def plan_text(audit: Audit) -> str:
+    steps = (
+        place(audit, key.repo).name
+        + (f"#{key.number}" if isinstance(key, PullKey) else f"@{key.sha[:12]}")
+        for key in audit.plan
+    )
+    return "\n".join([f"channel: {audit.target}", "steps:", *(f'  - "{step}"' for step in steps)])

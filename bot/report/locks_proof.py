@@ -1,0 +1,91 @@
+"""What people read once a lock has been rebuilt, or could not be."""
+
+from collections.abc import Iterable, Sequence
+
+from bot.report.markdown import code, counted, listed, text
+from rules.content import State
+from rules.locks.proof import Gone, Outcome, PatchOutcome, PatchStep, Proof, Step
+
+_MOST_FILES = 50
+_OUTCOMES = {
+    Outcome.MERGED: "merged",
+    Outcome.CHERRY_PICKED: "cherry-picked",
+    Outcome.ALREADY_PRESENT: "already present",
+    Outcome.RECORDED: "recorded in the composition",
+}
+_PATCHES = {
+    PatchOutcome.APPLIED: "applied",
+    PatchOutcome.MISSING: "missing. Give it, or its folder, with `--patches`",
+    PatchOutcome.ALTERED: "not applied: its SHA-256 is not the lock's. Use the original file",
+    PatchOutcome.DOES_NOT_APPLY: "does not apply",
+}
+
+
+def proof_lines(proof: Proof) -> list[str]:
+    off = ", which the composed branch does not start from" if proof.off_base else ""
+    return [
+        f"Base {proof.base[:8]}{off}",
+        *map(_step, proof.steps),
+        *map(_patch, proof.patches),
+        "",
+        *_verdict(proof),
+    ]
+
+
+def _step(step: Step) -> str:
+    if step.outcome is Outcome.CONFLICT:
+        said = f"conflicts in {listed([code(path) for path in step.files[:_MOST_FILES]])}"
+    else:
+        said = _OUTCOMES[step.outcome]
+    if step.state not in (None, State.PRESENT):
+        said += f", says the lock; by content it is {step.state}"
+    if step.moved_to:
+        said += f" (note: its head has since moved to {step.moved_to[:8]})"
+    return f"#{step.pr} at {step.head[:8]}: {said}"
+
+
+def _patch(patch: PatchStep) -> str:
+    cause = f" ({text(patch.complaint)})" if patch.complaint else ""
+    return f"Source patch {code(patch.path)}: {_PATCHES[patch.outcome]}{cause}"
+
+
+def _verdict(proof: Proof) -> list[str]:
+    if proof.matches:
+        return [f"Verified: the parts give tree {proof.tree}."]
+    if proof.tree is None:
+        return [f"Not verified: the parts conflict, so they cannot give tree {proof.expected}."]
+    lines = [f"Not verified: the parts give tree {proof.tree}, not {proof.expected}."]
+    if left_out := sum(patch.outcome is not PatchOutcome.APPLIED for patch in proof.patches):
+        lines[0] += f" That is without {counted(left_out, 'source patch', 'source patches')}."
+    if proof.differing is None:
+        return [*lines, "The recorded tree is not at hand, so the differing files are unknown."]
+    lines.append(f"{counted(len(proof.differing), 'file differs', 'files differ')}:")
+    lines += (f"- {text(path)}" for path in proof.differing[:_MOST_FILES])
+    more = len(proof.differing) - _MOST_FILES
+    return [*lines, f"and {more:,} more, which `--json` lists"] if more > 0 else lines
+
+
+def commits_gone(gone: Sequence[Gone]) -> str:
+    named = [
+        f"{each.commit} ({f'pinned for #{each.pr}' if each.pr else code(each.field)})"
+        for each in gone[:_MOST_FILES]
+    ]
+    return (
+        f"the repository has no commit {listed(named, 'or')}. Check that `--repo` is the right "
+        "one, and give its URL if this is a clone without `refs/pull/*`. A commit that a "
+        "force-push removed may be gone for good: fetch it from a clone that has it."
+    )
+
+
+def which_component(components: Iterable[str], wanted: str | None) -> str:
+    choices = listed([code(name) for name in sorted(components)], "or")
+    if wanted:
+        return f"the labels have no component {code(wanted)}. Give `--component` as {choices}."
+    return f"the labels have several components. Give `--component` as {choices}."
+
+
+def patch_outside(field: str, path: str) -> str:
+    return (
+        f"{code(field)} is {code(path)}, which leads out of the lock's folder, and is not "
+        "followed. Give the file itself with `--patches FILE`."
+    )

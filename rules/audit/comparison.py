@@ -1,0 +1,243 @@
+"""Compares two tips of one repository."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from enum import StrEnum
+
+from rules.asking import Facts, each
+from rules.audit.origins import Origin, Origins, number_in_subject, signature
+from rules.audit.questions import Edits
+from rules.audit.steps import Step, steps_of
+from rules.audit.tracing import Known, trace
+from rules.content import Change, Evidence, Presence, PresenceOn, State
+from rules.globs import matches_any
+from rules.keys import RepoId, Sha
+
+
+@dataclass(frozen=True, slots=True)
+class Sides:
+    """The question: what has `source` that `target` lacks?"""
+
+    repo: RepoId
+    source: Sha
+    target: Sha
+    heads: Mapping[int, Sha] = field(default_factory=dict)
+    """The pull requests that a commit may have come from."""
+    landed: Mapping[Sha, int] = field(default_factory=dict)
+    """Commits that are known to have landed a pull request."""
+    fragments: tuple[str, ...] = ()
+    expected: tuple[str, ...] = ()
+    """Globs: of release fragments, and of files that differ on purpose."""
+
+
+class Standing(StrEnum):
+    """Whether the target needs a change. Only `LACKING` does; the rest net to nothing."""
+
+    LACKING = "lacking"
+    ARRIVED = "arrived"
+    SYNC = "sync"
+    REVERT_PAIR = "revert_pair"
+    FRAGMENTS_ONLY = "fragments_only"
+    EXPECTED = "expected"
+    REPLACED = "replaced"
+
+
+@dataclass(frozen=True, slots=True)
+class Row:
+    """One first-parent commit of the source."""
+
+    commit: Sha
+    merged_into: Sha | None
+    """The first parent of a merge."""
+    author: str
+    subject: str
+    origin: Origin | None
+    state: State
+    evidence: Evidence | None
+    matches: tuple[Sha, ...]
+    """The target's commits that landed it, or undid it."""
+    standing: Standing
+    files: tuple[str, ...]
+    """The differing files that are traced to it, but for expected ones."""
+    fragments: tuple[str, ...] = ()
+    """The fragments that it adds."""
+    inverse: Sha | None = None
+    """The source's commit that it reverts, or that reverts it."""
+
+    @property
+    def pr(self) -> int | None:
+        return self.origin.number if self.origin else None
+
+    def change(self, repo: RepoId) -> Change:
+        return Change(repo, self.commit, self.merged_into)
+
+
+@dataclass(frozen=True, slots=True)
+class TargetRow:
+    """A first-parent commit of the target to which a differing file is traced."""
+
+    commit: Sha
+    subject: str
+    pr: int | None
+
+
+@dataclass(frozen=True, slots=True)
+class Difference:
+    path: str
+    ahead: tuple[Sha, ...]
+    behind: tuple[Sha, ...]
+    """The source's commits that make it differ, and the target's. Oldest first."""
+    expected: bool = False
+
+    @property
+    def is_untraced(self) -> bool:
+        return not (self.ahead or self.behind or self.expected)
+
+
+@dataclass(frozen=True, slots=True)
+class Comparison:
+    source: Sha
+    target: Sha
+    ancestor: bool
+    """The source has all of the target's commits."""
+    rows: tuple[Row, ...]
+    target_rows: tuple[TargetRow, ...]
+    differences: tuple[Difference, ...]
+
+    @property
+    def untraced(self) -> list[str]:
+        return [each.path for each in self.differences if each.is_untraced]
+
+    @property
+    def lacks_something(self) -> bool:
+        ahead = any(each.ahead and not each.expected for each in self.differences)
+        return ahead or bool(self.untraced)
+
+
+def compare(facts: Facts, sides: Sides) -> Comparison:
+    """The tips must share a history, and the repository must hold all of it."""
+    repo = sides.repo
+    ours, theirs = each(
+        lambda tips: steps_of(facts, repo, *tips, lambda path: matches_any(sides.fragments, path)),
+        [(sides.source, sides.target), (sides.target, sides.source)],
+    )
+    presences = facts.all(
+        PresenceOn(Change(repo, step.sha, _merged_into(step)), sides.target, False, sides.fragments)
+        for step in ours
+    )
+    presence = {step.sha: answer for step, answer in zip(ours, presences, strict=True)}
+    origins = Origins(facts, repo, sides.heads, (sides.source, sides.target))
+    found = each(
+        lambda step: Origin(n) if (n := sides.landed.get(step.sha)) else origins.of(step), ours
+    )
+    inverses, cancelled = _reverts(ours, presence, sides)
+    differences = _differences(facts, sides, ours, theirs, presence, cancelled)
+    traced: defaultdict[Sha, list[Difference]] = defaultdict(list)
+    for difference in differences:
+        for sha in (*difference.ahead, *difference.behind):
+            traced[sha].append(difference)
+    rows = (
+        _row(step, origin, presence[step.sha], traced[step.sha], inverses, cancelled, sides)
+        for step, origin in zip(ours, found, strict=True)
+    )
+    target_rows = (
+        TargetRow(step.sha, step.commit.subject, number_in_subject(step.commit))
+        for step in theirs
+        if any(not difference.expected for difference in traced[step.sha])
+    )
+    return Comparison(
+        sides.source, sides.target, not theirs, tuple(rows), tuple(target_rows), differences
+    )
+
+
+def _merged_into(step: Step) -> Sha | None:
+    return step.commit.parents[0] if len(step.commit.parents) > 1 else None
+
+
+def _reverts(
+    steps: Sequence[Step], presence: Mapping[Sha, Presence], sides: Sides
+) -> tuple[dict[Sha, Sha], set[Sha]]:
+    """Each step's exact inverse, and the pairs of which the target holds neither."""
+    inverses: dict[Sha, Sha] = {}
+    cancelled: set[Sha] = set()
+    standing: dict[frozenset[object], Sha] = {}
+    for step in steps:
+        code = [edit for edit in step.edits if not matches_any(sides.fragments, edit.path)]
+        if not code or step.is_sync:
+            continue
+        if undone := standing.pop(signature(code, inverse=True), None):
+            inverses[undone], inverses[step.sha] = step.sha, undone
+            if presence[undone].state not in (State.PRESENT, State.PARTIAL):
+                cancelled.update((undone, step.sha))
+                continue
+        standing[signature(code)] = step.sha
+    return inverses, cancelled
+
+
+def _differences(
+    facts: Facts,
+    sides: Sides,
+    ours: Sequence[Step],
+    theirs: Sequence[Step],
+    presence: Mapping[Sha, Presence],
+    cancelled: set[Sha],
+) -> tuple[Difference, ...]:
+    cleared = set(cancelled)
+    for step in ours:
+        # A sync is present as far as it copies the target. Its own edits are another matter.
+        if presence[step.sha].state is State.PRESENT and not step.is_sync:
+            cleared.add(step.sha)
+    undone = {sha for sha, answer in presence.items() if answer.state is State.REVERTED}
+    edits = facts[Edits(sides.repo, sides.target, sides.source)]
+    code = [edit for edit in edits if not matches_any(sides.fragments, edit.path)]
+    # Presence leaves fragments out, so it clears no step of a differing fragment.
+    fragments = [edit for edit in edits if matches_any(sides.fragments, edit.path)]
+    traces = trace(code, ours, theirs, Known(cleared, undone))
+    traces |= trace(fragments, ours, theirs, Known((), ()))
+    return tuple(
+        Difference(path, found.ahead, found.behind, matches_any(sides.expected, path))
+        for path, found in sorted(traces.items())
+    )
+
+
+def _row(
+    step: Step,
+    origin: Origin | None,
+    presence: Presence,
+    traced: Sequence[Difference],
+    inverses: Mapping[Sha, Sha],
+    cancelled: set[Sha],
+    sides: Sides,
+) -> Row:
+    added = (edit.path for edit in step.edits if not edit.before)
+    cancels = step.sha in cancelled
+    return Row(
+        commit=step.sha,
+        merged_into=_merged_into(step),
+        author=step.commit.author,
+        subject=step.commit.subject,
+        origin=origin,
+        state=presence.state,
+        evidence=presence.evidence,
+        matches=presence.commits,
+        standing=Standing.REVERT_PAIR if cancels else _standing(step, presence, traced, sides),
+        files=tuple(difference.path for difference in traced if not difference.expected),
+        fragments=tuple(path for path in added if matches_any(sides.fragments, path)),
+        inverse=inverses.get(step.sha),
+    )
+
+
+def _standing(
+    step: Step, presence: Presence, traced: Sequence[Difference], sides: Sides
+) -> Standing:
+    if step.is_sync:
+        return Standing.SYNC
+    if presence.state is State.PRESENT:
+        return Standing.ARRIVED
+    if step.edits and all(matches_any(sides.fragments, edit.path) for edit in step.edits):
+        return Standing.FRAGMENTS_ONLY
+    code = [each for each in traced if not matches_any(sides.fragments, each.path)]
+    if any(not each.expected for each in code):
+        return Standing.LACKING
+    return Standing.EXPECTED if code else Standing.REPLACED

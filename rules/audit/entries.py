@@ -1,0 +1,90 @@
+"""From commits to changes: a pull request that landed as several commits is one entry."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+
+from rules.asking import Facts, each
+from rules.audit.comparison import Comparison, Row, Standing
+from rules.audit.record import Audit, Entry, Part, Place
+from rules.content import State
+from rules.fragments.judging import Component, added_fragments
+from rules.keys import ChangeKey, CommitKey, PullKey, RepoId
+
+
+def part_of(
+    facts: Facts,
+    repo: RepoId,
+    names: tuple[str, str],
+    comparison: Comparison,
+    component: Component | None,
+) -> Part:
+    """All that git alone can tell."""
+    groups: defaultdict[ChangeKey, list[Row]] = defaultdict(list)
+    for row in comparison.rows:
+        groups[PullKey(repo, row.pr) if row.pr else CommitKey(repo, row.commit)].append(row)
+    place = {row.commit: index for index, row in enumerate(comparison.rows)}
+
+    def entry(key: ChangeKey) -> Entry:
+        rows = groups[key]
+        found = _entry(key, rows)
+        is_revert = found.inverse is not None and place[found.inverse] < place[found.commits[-1]]
+        changes = [row.change(repo) for row in rows if row.fragments]
+        if component is None or not changes:
+            return replace(found, is_revert=is_revert)
+        added = each(lambda c: added_fragments(facts, component, c, comparison.source), changes)
+        fragments = [fragment for some in added for fragment in some]
+        return replace(
+            found,
+            is_revert=is_revert,
+            summary=" ".join(fragment.summary for fragment in fragments).strip(),
+            proofs=tuple(proof for fragment in fragments for proof in fragment.evidence),
+        )
+
+    return Part(
+        repo,
+        *names,
+        source=comparison.source,
+        target=comparison.target,
+        ancestor=comparison.ancestor,
+        entries=tuple(each(entry, groups)),
+        target_rows=comparison.target_rows,
+        differences=comparison.differences,
+    )
+
+
+def _entry(key: ChangeKey, rows: Sequence[Row]) -> Entry:
+    lacking = [row for row in rows if row.standing is Standing.LACKING]
+    lead = (lacking or rows)[0]
+    in_part = lacking and any(row.standing is Standing.ARRIVED for row in rows)
+    return Entry(
+        key=key,
+        commits=tuple(row.commit for row in rows),
+        title=lead.subject,
+        author=lead.author,
+        standing=lead.standing,
+        state=State.PARTIAL if in_part else lead.state,
+        evidence=lead.evidence,
+        matches=tuple(dict.fromkeys(sha for row in rows for sha in row.matches)),
+        files=tuple(sorted({path for row in rows for path in row.files})),
+        other_version=any(row.origin and row.origin.other_version for row in rows),
+        inverse=lead.inverse,
+    )
+
+
+def audit_alone(part: Part, place: Place) -> Audit:
+    """An audit with no rule book. Its plan is the lacking changes themselves, in their order."""
+    planned = [entry for entry in part.entries if entry.wants_twin]
+    coming = {sha for entry in planned for sha in entry.commits}
+    remaining = tuple(
+        each.path
+        for each in part.differences
+        if each.behind or not each.ahead or not coming.issuperset(each.ahead)
+    )
+    return Audit(
+        part.source_name,
+        part.target_name,
+        (replace(part, remaining=remaining),),
+        plan=tuple(entry.key for entry in planned),
+        places={part.repo: place},
+    )

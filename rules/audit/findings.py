@@ -1,0 +1,75 @@
+"""What in an audit someone should act on, the weightiest kind first."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+from rules.audit.comparison import Standing
+from rules.audit.record import Audit, Entry, Part
+from rules.content import State
+from rules.keys import ChangeKey, CommitKey, RepoId
+
+
+class Concern(StrEnum):
+    NO_PULL_REQUEST = "no_pull_request"
+    NOT_COMPARED = "not_compared"
+    VANISHED = "vanished"
+    LONE_REVERT = "lone_revert"
+    REVERTED_THERE = "reverted_there"
+    PARTIAL = "partial"
+    OTHER_VERSION = "other_version"
+    SYNC_KEPT = "sync_kept"
+    UNTRACED = "untraced"
+    UNKNOWN = "unknown"
+    CONFLICT = "conflict"
+    NO_TWIN = "no_twin"
+
+
+@dataclass(frozen=True, slots=True)
+class AuditFinding:
+    code: Concern
+    repo: RepoId
+    key: ChangeKey | None = None
+    title: str = ""
+    files: tuple[str, ...] = ()
+
+
+def findings_of(audit: Audit) -> list[AuditFinding]:
+    found = [finding for part in audit.parts for finding in _in_part(part, audit.of_channels)]
+    order = list(Concern)
+    return sorted(found, key=lambda finding: order.index(finding.code))
+
+
+def _in_part(part: Part, of_channels: bool) -> list[AuditFinding]:
+    repo = part.repo
+    if part.obstacle:
+        return [AuditFinding(Concern.NOT_COMPARED, repo)]
+    found = [
+        AuditFinding(concern, repo, entry.key, entry.title, entry.files)
+        for entry in part.entries
+        if (concern := _concern(entry, of_channels))
+    ]
+    found += (AuditFinding(Concern.VANISHED, repo, each.key, each.title) for each in part.vanished)
+    found += (AuditFinding(Concern.CONFLICT, repo, c.key, files=c.files) for c in part.clashes)
+    untraced = (each.path for each in part.differences if each.is_untraced)
+    return found + [AuditFinding(Concern.UNTRACED, repo, files=(path,)) for path in untraced]
+
+
+def _concern(entry: Entry, of_channels: bool) -> Concern | None:
+    """At most one for each change, so that nothing is listed twice."""
+    if entry.standing is Standing.SYNC:
+        return Concern.SYNC_KEPT if entry.files else None
+    if not entry.is_lacking or entry.excuse is not None:
+        return None
+    if entry.state is State.REVERTED:
+        return Concern.REVERTED_THERE
+    if entry.awaited:
+        return None
+    checks = (
+        (entry.is_revert, Concern.LONE_REVERT),
+        (isinstance(entry.key, CommitKey), Concern.NO_PULL_REQUEST),
+        (entry.other_version, Concern.OTHER_VERSION),
+        (entry.state is State.PARTIAL, Concern.PARTIAL),
+        (entry.state is State.UNKNOWN, Concern.UNKNOWN),
+        (of_channels, Concern.NO_TWIN),
+    )
+    return next((concern for applies, concern in checks if applies), None)

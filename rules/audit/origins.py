@@ -1,0 +1,111 @@
+"""Which pull request a step came from, if any."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+
+from rules.asking import Facts, each
+from rules.audit.questions import Commit, Edit, Edits, History
+from rules.audit.steps import Step, own_edits
+from rules.keys import RepoId, Sha
+
+_NUMBER = r"([1-9][0-9]{0,8})"
+_SQUASHED = re.compile(rf"\(#{_NUMBER}\)\s*$")
+_MERGED = re.compile(
+    rf"^merge (?:\w+ )?#{_NUMBER}\b|\b(?:pull request|PR) ?#?{_NUMBER}\b|\bpull/{_NUMBER}/head\b",
+    re.IGNORECASE,
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Origin:
+    number: int
+    other_version: bool = False
+    """The pull request does not hold this very content now."""
+
+
+def signature(edits: Iterable[Edit], *, inverse: bool = False) -> frozenset[object]:
+    """Equal for the same edits in another context. With `inverse`, that of their revert."""
+
+    def of(edit: Edit) -> object:
+        sides = (edit.removed, edit.added)
+        whole = (edit.before, edit.after)
+        pair = [tuple(sorted(side)) for side in sides] if any(sides) else whole
+        return edit.path, *(reversed(pair) if inverse else pair)
+
+    return frozenset(map(of, edits))
+
+
+def number_in_subject(commit: Commit) -> int | None:
+    """As GitHub and builders write it. A number that a subject only mentions does not count."""
+    found = _MERGED.search(commit.subject) if len(commit.parents) > 1 else None
+    found = found or _SQUASHED.search(commit.subject)
+    return int(found[found.lastindex or 0]) if found else None
+
+
+class Origins:
+    """Knows the commits of pull requests by id, and copies of them by author and subject."""
+
+    def __init__(
+        self, facts: Facts, repo: RepoId, heads: Mapping[int, Sha], lines: tuple[Sha, ...]
+    ) -> None:
+        self._facts, self._repo, self._heads = facts, repo, heads
+        self._by_head = {head: number for number, head in sorted(heads.items(), reverse=True)}
+        commits = facts[History(repo, tuple(sorted(self._by_head)), lines)] if heads else ()
+        self._owners = self._nearest_heads(commits)
+        self._by_subject: defaultdict[str, list[Commit]] = defaultdict(list)
+        for commit in commits:
+            if len(commit.parents) == 1:
+                self._by_subject[commit.subject].append(commit)
+
+    def _nearest_heads(self, commits: Sequence[Commit]) -> dict[Sha, tuple[int, int]]:
+        """For each commit, how far below a head it is, and whose. In a stack, the lowest wins."""
+        owners = {head: (0, number) for head, number in self._by_head.items()}
+        for commit in reversed(commits):
+            depth, number = owners[commit.sha]
+            for parent in commit.parents[:1]:
+                owners[parent] = min(owners.get(parent, (depth + 1, number)), (depth + 1, number))
+            for parent in commit.parents[1:]:
+                owners.setdefault(parent, (len(commits), number))
+        return owners
+
+    def of(self, step: Step) -> Origin | None:
+        commit = step.commit
+        number = number_in_subject(commit)
+        merged = commit.parents[1] if len(commit.parents) > 1 else None
+        if number is not None:
+            return Origin(number, bool(merged and self._heads.get(number, merged) != merged))
+        if commit.sha in self._by_head:
+            return Origin(self._by_head[commit.sha])
+        if merged is None:
+            return self._copy_of(commit, step.edits)
+        if merged in self._by_head:
+            return Origin(self._by_head[merged])
+        if step.is_sync or not step.merged:
+            return None
+        if merged in self._owners:
+            return Origin(self._owners[merged][1], other_version=True)
+        head = next((side for side in step.merged if side.sha == merged), None)
+        return self._copy_of(head, self._facts[own_edits(self._repo, head)]) if head else None
+
+    def _copy_of(self, commit: Commit, edits: tuple[Edit, ...]) -> Origin | None:
+        namesakes = sorted(self._by_subject.get(commit.subject, ()), key=self._owner)
+        wanted = signature(edits)
+        for namesake, versions in zip(namesakes, each(self._versions, namesakes), strict=True):
+            if edits and wanted in map(signature, versions):
+                return Origin(self._owner(namesake))
+        paths = {edit.path for edit in edits}
+        for namesake in namesakes:
+            theirs = self._facts[own_edits(self._repo, namesake)]
+            if namesake.author == commit.author and paths & {edit.path for edit in theirs}:
+                return Origin(self._owner(namesake), other_version=True)
+        return None
+
+    def _owner(self, commit: Commit) -> int:
+        return self._owners[commit.sha][1]
+
+    def _versions(self, commit: Commit) -> list[tuple[Edit, ...]]:
+        """The commit alone, and squashed with the rest of its pull request."""
+        squashed = Edits(self._repo, commit.parents[0], self._heads[self._owner(commit)])
+        return self._facts.all([own_edits(self._repo, commit), squashed])

@@ -1,0 +1,61 @@
+"""What an audit asks of git, beyond presence."""
+
+from dataclasses import dataclass
+
+from rules.asking import Question
+from rules.keys import RepoId, Sha
+
+
+@dataclass(frozen=True, slots=True)
+class Commit:
+    sha: Sha
+    parents: tuple[Sha, ...]
+    author: str
+    subject: str
+
+
+@dataclass(frozen=True, slots=True)
+class History(Question[tuple[Commit, ...]]):
+    """The commits that `tips` reach and `without` do not, parents first."""
+
+    repo: RepoId
+    tips: tuple[Sha, ...]
+    without: tuple[Sha, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Edit:
+    """What happened to one file. Its lines are hashed; a new mode or binary counts as a line."""
+
+    path: str
+    before: str
+    after: str
+    """Each side's mode and blob; empty where there is no file."""
+    removed: tuple[int, ...] = ()
+    added: tuple[int, ...] = ()
+    """Only lines with a letter or a digit: blank lines and brackets identify nothing."""
+
+
+@dataclass(frozen=True, slots=True)
+class Edits(Question[tuple[Edit, ...]]):
+    """From one commit to another. `old` is None for a root commit."""
+
+    repo: RepoId
+    old: Sha | None
+    new: Sha
+
+
+@dataclass(frozen=True, slots=True)
+class Unaided:
+    commit: Sha
+    """Only for comparing with: it may hold conflict markers."""
+    conflicts: tuple[str, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class UnaidedMerge(Question[Unaided | None]):
+    """What git alone makes of merging these commits, in order, into `ours`. None: it cannot."""
+
+    repo: RepoId
+    ours: Sha
+    theirs: tuple[Sha, ...]

@@ -1,0 +1,150 @@
+"""A finished audit. It holds all that a report shows, so that showing it takes no git work."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from enum import StrEnum
+
+from rules.audit.comparison import Difference, Standing, TargetRow
+from rules.content import Evidence, State
+from rules.keys import Branch, ChangeKey, PullKey, RepoId, Sha
+
+
+class Progress(StrEnum):
+    """How far a change has come towards the target."""
+
+    LANDED = "landed"
+    OPEN = "open"
+    NOWHERE = "nowhere"
+
+
+@dataclass(frozen=True, slots=True)
+class Link:
+    key: ChangeKey
+    progress: Progress
+
+
+@dataclass(frozen=True, slots=True)
+class Remark:
+    by: str
+    text: str
+
+
+@dataclass(frozen=True, slots=True)
+class Entry:
+    """A change on the source: a pull request, or a commit that none explains."""
+
+    key: ChangeKey
+    commits: tuple[Sha, ...]
+    title: str
+    author: str
+    standing: Standing
+    state: State
+    evidence: Evidence | None = None
+    matches: tuple[Sha, ...] = ()
+    files: tuple[str, ...] = ()
+    """The differing files that are traced to it."""
+    other_version: bool = False
+    inverse: Sha | None = None
+    """The commit that it reverts, or that reverts it."""
+    is_revert: bool = False
+    summary: str = ""
+    proofs: tuple[str, ...] = ()
+    """The `evidence` of its fragments."""
+    remarks: tuple[Remark, ...] = ()
+    twins: tuple[Link, ...] = ()
+    needs: tuple[Link, ...] = ()
+    awaited: tuple[PullKey, ...] = ()
+    """The open pull requests that would bring it to the target."""
+    excuse: str | None = None
+    """Why it is to have no twin, where someone said so."""
+
+    @property
+    def is_lacking(self) -> bool:
+        return self.standing is Standing.LACKING
+
+    @property
+    def wants_twin(self) -> bool:
+        """What the target took out on purpose is not sent there again."""
+        wanted = self.excuse is None and self.state is not State.REVERTED
+        return self.is_lacking and wanted and not self.awaited
+
+
+@dataclass(frozen=True, slots=True)
+class Mention:
+    """A pull request that is not on the source."""
+
+    key: PullKey
+    title: str
+    author: str
+    remarks: tuple[Remark, ...] = ()
+
+
+class Obstacle(StrEnum):
+    NO_SOURCE = "no_source"
+    NO_TARGET = "no_target"
+    UNRELATED = "unrelated"
+
+
+@dataclass(frozen=True, slots=True)
+class Clash:
+    """A pull request that the plan leaves out, as it does not merge at its turn."""
+
+    key: PullKey
+    files: tuple[str, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Part:
+    """One repository's share of an audit."""
+
+    repo: RepoId
+    source_name: str
+    target_name: str
+    source: Sha = ""
+    target: Sha = ""
+    ancestor: bool = False
+    entries: tuple[Entry, ...] = ()
+    target_rows: tuple[TargetRow, ...] = ()
+    differences: tuple[Difference, ...] = ()
+    vanished: tuple[Mention, ...] = ()
+    queued: tuple[Mention, ...] = ()
+    clashes: tuple[Clash, ...] = ()
+    remaining: tuple[str, ...] = ()
+    """The files that would still differ once the plan has run."""
+    obstacle: Obstacle | None = None
+
+    @property
+    def lacking(self) -> list[Entry]:
+        return [entry for entry in self.entries if entry.is_lacking]
+
+
+@dataclass(frozen=True, slots=True)
+class Place:
+    name: str
+    """As a reference to it is written; empty where there is only one."""
+    url: str | None = None
+    private: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Audit:
+    source: str
+    target: str
+    """Two channels, or two revisions as they were typed."""
+    parts: tuple[Part, ...]
+    plan: tuple[ChangeKey, ...]
+    places: Mapping[RepoId, Place] = field(default_factory=dict)
+    shared: tuple[Branch, ...] = ()
+    """Branches that serve both channels."""
+    of_channels: bool = False
+    """The rule book was at hand, so twins and needs are known."""
+    withheld: tuple[RepoId, ...] = ()
+
+    def without(self, hidden: set[RepoId]) -> "Audit":
+        """For readers who may not see these repositories. Only names and numbers are left."""
+        return replace(
+            self,
+            parts=tuple(part for part in self.parts if part.repo not in hidden),
+            shared=tuple(branch for branch in self.shared if branch.repo not in hidden),
+            withheld=tuple(part.repo for part in self.parts if part.repo in hidden),
+        )

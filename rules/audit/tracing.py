@@ -1,0 +1,113 @@
+"""Traces a difference between two tips to the steps that made it: content first, then history.
+
+Starting from the lines that differ now, steps are undone from the newest to the oldest. A step
+that accounts for none of those lines is not to blame, though it touched the file.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass
+
+from rules.audit.questions import Edit
+from rules.audit.steps import Step
+from rules.keys import Sha
+
+Touch = tuple[Sha, Edit]
+
+
+@dataclass(frozen=True, slots=True)
+class Trace:
+    """Oldest first."""
+
+    ahead: tuple[Sha, ...]
+    """Steps of the source."""
+    behind: tuple[Sha, ...]
+    """Steps of the target."""
+
+
+@dataclass(frozen=True, slots=True)
+class Known:
+    """What is known of steps, whichever file is being traced."""
+
+    cleared: Collection[Sha]
+    """Both lines have them, or they cancel out."""
+    undone: Collection[Sha]
+    """The target had them, and took them out."""
+
+
+def trace(
+    differences: Iterable[Edit], source: Sequence[Step], target: Sequence[Step], known: Known
+) -> dict[str, Trace]:
+    """`differences` lead from the target's tip to the source's."""
+    ours, theirs = _touches(source), _touches(target)
+    return {
+        edit.path: _trace_file(edit, ours[edit.path], theirs[edit.path], known)
+        for edit in differences
+    }
+
+
+def _touches(steps: Sequence[Step]) -> defaultdict[str, list[Touch]]:
+    touches: defaultdict[str, list[Touch]] = defaultdict(list)
+    for step in steps:
+        for edit in step.edits:
+            touches[edit.path].append((step.sha, edit))
+    return touches
+
+
+def _trace_file(difference: Edit, ours: list[Touch], theirs: list[Touch], known: Known) -> Trace:
+    ours_since, theirs_since = _since_level(ours, theirs)
+    earlier = ours[: len(ours) - len(ours_since)]
+    suspects = [touch for touch in earlier if touch[0] in known.undone] + ours_since
+    suspects = [touch for touch in suspects if touch[0] not in known.cleared]
+    others = [touch for touch in theirs_since if touch[0] not in known.cleared]
+    only_ours, only_theirs = Counter(difference.added), Counter(difference.removed)
+    if only_ours or only_theirs:
+        ahead = _undo(suspects, only_ours, only_theirs)
+        behind = _undo(others, only_theirs, only_ours)
+    else:
+        ahead, behind = _shas(suspects), _shas(others)
+    if ahead or behind:
+        return Trace(ahead, behind)
+    # No line points anywhere, as when both sides made the same edits in different places.
+    return Trace(_shas(suspects or ([] if theirs else ours)), _shas(others or theirs))
+
+
+def _shas(touches: Iterable[Touch]) -> tuple[Sha, ...]:
+    return tuple(sha for sha, _ in touches)
+
+
+def _since_level(ours: list[Touch], theirs: list[Touch]) -> tuple[list[Touch], list[Touch]]:
+    """What each side did after both had last arrived at the same content, by whatever steps."""
+    their_versions = {edit.after: index for index, (_, edit) in enumerate(theirs)}
+    our_versions = {ours[0][1].before} if ours else set()
+    level = (0, 0)
+    for index, (_, edit) in enumerate(ours):
+        # Going back to an old version is a revert, which the other side may well lack.
+        is_new = edit.after not in our_versions and edit.after != edit.before
+        if is_new and edit.after in their_versions:
+            level = (index + 1, their_versions[edit.after] + 1)
+        our_versions.add(edit.after)
+    return ours[level[0] :], theirs[level[1] :]
+
+
+def _undo(touches: list[Touch], extra: Counter[int], lacking: Counter[int]) -> tuple[Sha, ...]:
+    """The steps behind the lines that this side has extra, or lacks. Takes them out of both."""
+    blamed = []
+    for sha, edit in reversed(touches):
+        gained = any(extra[line] for line in edit.added)
+        lost = any(lacking[line] for line in edit.removed)
+        if gained or lost:
+            _take_back(edit.added, extra, lacking)
+            _take_back(edit.removed, lacking, extra)
+        # A change of mode, or of blank lines, leaves no line that could clear it.
+        if gained or lost or not (edit.added or edit.removed):
+            blamed.append(sha)
+    return tuple(reversed(blamed))
+
+
+def _take_back(lines: Iterable[int], accounted: Counter[int], opposite: Counter[int]) -> None:
+    for line in lines:
+        if accounted[line]:
+            accounted[line] -= 1
+        else:
+            opposite[line] += 1

@@ -1,0 +1,69 @@
+"""What came of rebuilding a lock."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+from rules.content import State
+from rules.keys import Sha
+
+
+class Outcome(StrEnum):
+    MERGED = "merged"
+    CHERRY_PICKED = "cherry_picked"
+    ALREADY_PRESENT = "already_present"
+    RECORDED = "recorded_in_composition"
+    CONFLICT = "conflict"
+
+
+@dataclass(frozen=True, slots=True)
+class Step:
+    pr: int
+    head: Sha
+    outcome: Outcome
+    files: tuple[str, ...] = ()
+    """Those that conflict."""
+    moved_to: Sha | None = None
+    """The pull request's head now, if that is another."""
+    state: State | None = None
+    """Where the lock says that it was there without a merge: whether it is."""
+
+
+class PatchOutcome(StrEnum):
+    APPLIED = "applied"
+    MISSING = "missing"
+    ALTERED = "altered"
+    DOES_NOT_APPLY = "does_not_apply"
+
+
+@dataclass(frozen=True, slots=True)
+class PatchStep:
+    path: str
+    outcome: PatchOutcome
+    complaint: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Proof:
+    base: Sha
+    expected: Sha
+    tree: Sha | None
+    """None after a conflict."""
+    steps: tuple[Step, ...]
+    patches: tuple[PatchStep, ...] = ()
+    differing: tuple[str, ...] | None = None
+    """None where the expected tree is not at hand."""
+    off_base: bool = False
+    """The branch that was composed by hand does not start from the base."""
+
+    @property
+    def matches(self) -> bool:
+        return self.tree == self.expected
+
+
+@dataclass(frozen=True, slots=True)
+class Gone:
+    """A pinned commit that cannot be had: a field's, or a pull request's."""
+
+    commit: Sha
+    field: str = ""
+    pr: int | None = None
