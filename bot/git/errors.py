@@ -15,6 +15,10 @@ class TimedOut(GitError):
     pass
 
 
+class NotARepository(GitError):
+    """The message completes a sentence that starts with the path."""
+
+
 class RemoteError(GitError):
     """The remote could not be reached, or would not let us read it."""
 

@@ -36,7 +36,7 @@ _DAMAGE = re.compile(
 
 
 def create(path: Path) -> None:
-    """An empty bare repository. HEAD names nothing, so no `.gitattributes` is ever read."""
+    """An empty bare repository."""
     for folder in ("objects/info", "objects/pack", "refs"):
         (path / folder).mkdir(parents=True, exist_ok=True)
     (path / "config").write_text("[core]\nrepositoryformatversion = 1\nbare = true\n")

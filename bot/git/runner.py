@@ -38,7 +38,13 @@ _ENVIRONMENT = {
     "GIT_TERMINAL_PROMPT": "0",
     "GIT_FLUSH": "0",
 }
-_CONFIG = {"core.hooksPath": os.devnull, "gc.auto": "0", "maintenance.auto": "false"}
+_CONFIG = {
+    "core.hooksPath": os.devnull,
+    "gc.auto": "0",
+    "maintenance.auto": "false",
+    # The empty tree. Some versions would otherwise obey the `.gitattributes` at HEAD.
+    "attr.tree": "4b825dc642cb6eb9a060e54bf8d69288fbee4904",
+}
 _USER_IN_URL = re.compile(r"(?<=://)[^/\s]*@")
 
 
@@ -64,6 +70,7 @@ class Setup:
     secrets: tuple[str, ...] = field(default=(), repr=False)
     as_user: bool = False
     """Keep the user's config and environment, which hold their ways of signing in."""
+    folder: Path = Path("/")
 
 
 PLAIN = Setup()
@@ -105,7 +112,7 @@ class Git:
         command = arguments[0]
         effect = Effect("git", command, writes=command == "push")
         async with self._effects.performing(effect), self._slots:
-            process = await _start(arguments, _environment(directory, setup))
+            process = await _start(arguments, _environment(directory, setup), setup.folder)
             data, errors = await self._finish(process, stdin, command, seconds)
         complaint = without_credentials(errors.decode(errors="replace").strip())
         for secret in setup.secrets:
@@ -139,7 +146,7 @@ class Git:
 
 
 async def _start(
-    arguments: Sequence[str], environment: Mapping[str, str]
+    arguments: Sequence[str], environment: Mapping[str, str], folder: Path
 ) -> asyncio.subprocess.Process:
     pipe = asyncio.subprocess.PIPE
     try:
@@ -150,7 +157,7 @@ async def _start(
             stdout=pipe,
             stderr=pipe,
             env=environment,
-            cwd="/",
+            cwd=folder,
             start_new_session=True,
             limit=1 << 20,
         )

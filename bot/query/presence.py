@@ -119,7 +119,8 @@ class _Pass:
             self._progress(1)
             return presence
 
-        found = await settle_each(decide, list(extents), self._answerers(), self._known)
+        answerers = small_answerers(self._repository, self._memory)
+        found = await settle_each(decide, list(extents), answerers, self._known)
         answers = dict(zip(extents, found, strict=True))
         return answers | await self._second_look(extents, answers)
 
@@ -146,27 +147,30 @@ class _Pass:
             if widest.state is not State.PRESENT
         }
 
-    def _answerers(self) -> Answerers:
-        answerers: dict[Any, Callable[[Repository, Sequence[Any]], Awaitable[Sequence[Any]]]] = {
-            FilesBetween: lambda repo, asked: changed_files(repo, [(q.old, q.new) for q in asked]),
-            MovesBetween: lambda repo, asked: renames(repo, [(q.old, q.new) for q in asked]),
-            FileAt: lambda repo, asked: repo.entries([(q.commit, q.path) for q in asked]),
-            LinesBetween: _lines_between,
-            Replay: _replay,
-        }
-        return {
-            kind: partial(self._remembering, partial(answer, self._repository))
-            for kind, answer in answerers.items()
-        }
 
-    async def _remembering(self, answer: Answerer, questions: Sequence[Any]) -> list[Any]:
-        found = {question: self._memory.fact(question, _UNKNOWN) for question in questions}
-        new = [question for question in questions if found[question] is _UNKNOWN]
-        for question, fact in zip(new, await answer(new) if new else (), strict=True):
-            found[question] = fact
-            if not isinstance(fact, Unreadable):
-                self._memory.keep_fact(question, fact)
-        return [found[question] for question in questions]
+def small_answerers(repository: Repository, memory: GitMemory) -> Answerers:
+    """For the questions of `rules.presence.questions`."""
+    answerers: dict[Any, Callable[[Repository, Sequence[Any]], Awaitable[Sequence[Any]]]] = {
+        FilesBetween: lambda repo, asked: changed_files(repo, [(q.old, q.new) for q in asked]),
+        MovesBetween: lambda repo, asked: renames(repo, [(q.old, q.new) for q in asked]),
+        FileAt: lambda repo, asked: repo.entries([(q.commit, q.path) for q in asked]),
+        LinesBetween: _lines_between,
+        Replay: _replay,
+    }
+    return {
+        kind: partial(_remembering, memory, partial(answer, repository))
+        for kind, answer in answerers.items()
+    }
+
+
+async def _remembering(memory: GitMemory, answer: Answerer, questions: Sequence[Any]) -> list[Any]:
+    found = {question: memory.fact(question, _UNKNOWN) for question in questions}
+    new = [question for question in questions if found[question] is _UNKNOWN]
+    for question, fact in zip(new, await answer(new) if new else (), strict=True):
+        found[question] = fact
+        if not isinstance(fact, Unreadable):
+            memory.keep_fact(question, fact)
+    return [found[question] for question in questions]
 
 
 async def _lines_between(

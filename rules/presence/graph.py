@@ -77,6 +77,9 @@ class Graph:
     def holds(self, commits: Commits, sha: Sha) -> bool:
         return sha in self.positions and bool(commits >> self.positions[sha] & 1)
 
+    def is_cut(self, commits: Commits) -> bool:
+        return any(self.holds(commits, sha) for sha in self.cut)
+
     def is_ancestor(self, commit: Sha, of: Sha) -> bool:
         return of in self and self.holds(self.ancestors(of), commit)
 

@@ -77,7 +77,7 @@ class Search:
     def _doubt(self) -> Doubt | None:
         graph, change = self._graph, self._question.change
         head, tip = graph.ancestors(change.head), graph.ancestors(self._question.tip)
-        if any(graph.holds(head ^ tip, sha) or sha in self._extent.commits for sha in graph.cut):
+        if graph.is_cut(head ^ tip) or not graph.cut.isdisjoint(self._extent.commits):
             return Doubt.SHALLOW_HISTORY
         if not head & tip or (change.base and not self._extent.start and not self._extent.guessed):
             return Doubt.UNRELATED_HISTORY

@@ -1,0 +1,115 @@
+"""`merge-train landed`."""
+
+import json
+from dataclasses import asdict
+from typing import Annotated, Any
+
+import typer
+
+from bot.cli.exits import FINDING, BadInput
+from bot.cli.local import (
+    JsonOption,
+    Progress,
+    RepoOption,
+    commit_of,
+    in_repository,
+    parts_of,
+    print_table,
+)
+from bot.git.sources import Source
+from bot.query.landed import USUAL_FRAGMENTS, Inquiry
+from bot.report import local as problems
+from bot.report import presence as words
+from bot.report.markdown import printable
+from rules.content import Doubt, Presence, State
+from rules.keys import Sha
+
+_COLORS = {"present": "green", "partial": "yellow", "reverted": "red", "unknown": "magenta"}
+
+
+def landed(
+    repo: RepoOption,
+    branch: Annotated[str, typer.Option("--in", metavar="REV", help="The branch to look on.")],
+    pulls: Annotated[
+        list[str] | None,
+        typer.Argument(metavar="[PR]...", help="N, '#N' or N@sha. Unset: every pull request."),
+    ] = None,
+    base: Annotated[
+        str,
+        typer.Option(
+            metavar="REV", help="What they were opened against. Unset: the default branch."
+        ),
+    ] = "",
+    ignore: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="GLOB", help="Release fragments, if not in a usual place. Repeatable."
+        ),
+    ] = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Tell from content whether pull requests are on a branch now.
+
+    Finds cherry-picks, squashes, rebases and reverts. Exits with 1 unless all are present.
+    """
+    ignored = USUAL_FRAGMENTS if ignore is None else tuple(filter(None, ignore))
+    tip, answers = in_repository(
+        repo, lambda source: _look(source, branch, base, pulls or [], ignored)
+    )
+    if as_json:
+        typer.echo(json.dumps({number: _json(each) for number, each in answers.items()}, indent=2))
+    else:
+        print_table(words.HEADER, [words.row(*each) for each in answers.items()], _COLORS)
+        for number, answer in answers.items():
+            if pulls and answer.missing:
+                typer.echo(printable(f"\n{words.missing_hunks(number, answer.missing)}"))
+        typer.echo(printable(f"\n{words.summary(branch, tip, list(answers.values()))}"))
+    if any(answer.state is not State.PRESENT for answer in answers.values()):
+        raise typer.Exit(FINDING)
+
+
+async def _look(
+    source: Source, branch: str, base: str, pulls: list[str], ignored: tuple[str, ...]
+) -> tuple[Sha, dict[int, Presence]]:
+    tip = await commit_of(source, "--in", branch)
+    if not (base_name := base or source.default_branch):
+        raise BadInput(problems.no_default_branch())
+    base_tip = await commit_of(source, "--base", base_name)
+    heads = await _heads(source, pulls)
+    inquiry = Inquiry(source.repository, ignored)
+    async with Progress(words.CHECKING, len(heads)) as progress:
+        found = await inquiry.landed(list(heads.values()), base_tip, tip, progress.advance)
+    if any(answer.doubt is Doubt.SHALLOW_HISTORY for answer in found):
+        raise BadInput(problems.shallow())
+    if not inquiry.history.graph.merge_base(tip, base_tip):
+        raise BadInput(problems.unrelated(f"--in {branch}", f"--base {base_name}"))
+    answers = dict(zip(heads, found, strict=True))
+    if base and base_tip != tip:
+        # The base is said to be where they began, so a head that is still there holds nothing.
+        empty = Presence(State.UNKNOWN, doubt=Doubt.EMPTY)
+        answers |= {number: empty for number, head in heads.items() if head == base_tip}
+    return tip, answers
+
+
+async def _heads(source: Source, pulls: list[str]) -> dict[int, Sha]:
+    heads: dict[int, Sha] = {}
+    for part in await parts_of(source, pulls):
+        assert part.pr
+        if heads.setdefault(part.pr, part.head) != part.head:
+            raise BadInput(problems.two_heads(part.pr))
+    if not (heads := heads or await source.pulls()):
+        raise BadInput(problems.no_pulls())
+    return heads
+
+
+def _json(presence: Presence) -> dict[str, Any]:
+    found: dict[str, Any] = {
+        "state": presence.state,
+        "evidence": presence.evidence,
+        "commits": presence.commits,
+    }
+    if presence.missing:
+        found["missing"] = [asdict(hunk) for hunk in presence.missing]
+    if presence.doubt:
+        found["why"] = presence.doubt
+    return found

@@ -1,0 +1,136 @@
+"""What the commands that read a repository share: `--repo`, revisions, PRs and progress."""
+
+import asyncio
+import re
+import sys
+import unicodedata
+from collections.abc import Awaitable, Callable, Sequence
+from difflib import get_close_matches
+from typing import Annotated, TypeVar
+
+import typer
+
+from bot.cli.exits import BadInput
+from bot.clock import Clock
+from bot.git.errors import Damaged, GitError, MissingObject, NotARepository, RemoteError
+from bot.git.runner import Git, without_credentials
+from bot.git.sources import Source, open_source
+from bot.report import local as words
+from bot.report.markdown import printable
+from rules.keys import Sha
+from rules.rehearsal import Part
+
+Result = TypeVar("Result")
+
+RepoOption = Annotated[
+    str, typer.Option("--repo", metavar="PATH|URL", help="The repository. It is never changed.")
+]
+JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON instead of a table.")]
+
+_PULL = re.compile(r"#?([0-9]{1,10})(?:@([0-9a-f]{4,40}))?")
+
+
+def in_repository(where: str, work: Callable[[Source], Awaitable[Result]]) -> Result:
+    """Run the work on `--repo`. Whatever git cannot do becomes `BadInput`."""
+
+    async def run() -> Result:
+        git = Git()
+        await git.check_version()
+        async with Progress(words.OPENING) as progress, open_source(git, where.strip()) as source:
+            progress.stop()
+            return await work(source)
+
+    shown = without_credentials(where)
+    try:
+        return asyncio.run(run())
+    except NotARepository as error:
+        raise BadInput(words.not_a_repository(shown, str(error))) from None
+    except RemoteError as error:
+        raise BadInput(words.unreachable(shown, str(error))) from None
+    except MissingObject as error:
+        raise BadInput(words.missing_object(error.object_id)) from None
+    except Damaged as error:
+        raise BadInput(words.damaged(shown, str(error))) from None
+    except (GitError, OSError) as error:
+        raise BadInput(str(error)) from None
+
+
+async def commit_of(source: Source, option: str, revision: str) -> Sha:
+    (found,) = await source.resolve([revision.strip()])
+    if found:
+        return found
+    names = [name.split("/", 2)[-1] for name in await source.repository.refs()]
+    close = get_close_matches(revision, [name.removeprefix("origin/") for name in names], 1)
+    shallow = bool(source.repository.shallow_ends())
+    raise BadInput(words.no_commit(option, revision, close, shallow))
+
+
+async def parts_of(source: Source, written: Sequence[str]) -> list[Part]:
+    """Pull requests as people write them: `7`, `#7` or `7@sha`, apart or with commas."""
+    items = unicodedata.normalize("NFKC", " ".join(written)).replace(",", " ").split()
+    heads = await source.pulls()
+    parts = []
+    for item in items:
+        if not (found := _PULL.fullmatch(item.lower())) or not int(found[1]):
+            raise BadInput(words.not_a_pull(item))
+        number, pin = int(found[1]), found[2]
+        head = (await source.resolve([pin]))[0] if pin else heads.get(number)
+        if pin and not (head and head.startswith(pin)):
+            raise BadInput(words.no_pinned_commit(number, pin))
+        if head is None:
+            raise BadInput(words.no_pull(number, bool(heads)))
+        parts.append(Part(number, head))
+    return parts
+
+
+class Progress:
+    """Says on stderr that work goes on, once it takes a while. Logs get fewer lines."""
+
+    def __init__(self, doing: str, total: int = 0) -> None:
+        self._doing = doing
+        self._total = total
+        self._done = 0
+        self._shown = False
+
+    def advance(self, count: int) -> None:
+        self._done += count
+
+    async def __aenter__(self) -> "Progress":
+        self._task = asyncio.create_task(self._show())
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        self.stop()
+
+    def stop(self) -> None:
+        self._task.cancel()
+        if self._shown:
+            typer.echo("\r\x1b[K", err=True, nl=False)
+            self._shown = False
+
+    async def _show(self) -> None:
+        clock, live = Clock(), sys.stderr.isatty()
+        started = clock.monotonic()
+        while True:
+            await clock.sleep(0.5 if live else 10)
+            line = words.progress(self._doing, self._done, self._total, clock.monotonic() - started)
+            typer.echo(f"\r\x1b[K{line}" if live else line, err=True, nl=not live)
+            self._shown = live
+
+
+def print_table(
+    header: Sequence[str], rows: Sequence[Sequence[str]], colors: dict[str, str]
+) -> None:
+    """Aligned columns with no borders, so that one row is one line for `grep`."""
+    cells = [[printable(" ".join(cell.split())) for cell in row] for row in rows]
+    widths = [max(map(len, column)) for column in zip(header, *cells, strict=True)]
+    widths[-1] = 0
+    typer.secho("  ".join(map(str.ljust, header, widths)), bold=True)
+    for row in cells:
+        padded = (
+            typer.style(cell.ljust(width), fg=colors.get(cell))
+            if cell in colors
+            else cell.ljust(width)
+            for cell, width in zip(row, widths, strict=True)
+        )
+        typer.echo("  ".join(padded).rstrip())

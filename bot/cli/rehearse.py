@@ -1,0 +1,96 @@
+"""`merge-train rehearse`."""
+
+import json
+from typing import Annotated, Any
+
+import typer
+
+from bot.cli.exits import FINDING, BadInput
+from bot.cli.local import (
+    JsonOption,
+    Progress,
+    RepoOption,
+    commit_of,
+    in_repository,
+    parts_of,
+    print_table,
+)
+from bot.git.sources import Source
+from bot.query import rehearse as query
+from bot.query.landed import Inquiry
+from bot.report import local as problems
+from bot.report import rehearsal as words
+from bot.report.markdown import printable
+from rules.keys import Sha
+from rules.rehearsal import Outcome, Part, Rehearsal, Step
+
+_COLORS = {"merged": "green", "conflict": "red"}
+
+
+def rehearse(
+    repo: RepoOption,
+    onto: Annotated[str, typer.Option(metavar="REV", help="The commit to start from.")],
+    pulls: Annotated[
+        list[str], typer.Argument(metavar="PR...", help="N, '#N' or N@sha, in the order to merge.")
+    ],
+    resolved_in: Annotated[
+        str,
+        typer.Option(
+            metavar="REV", help="A branch on which to look for each conflict's resolution."
+        ),
+    ] = "",
+    as_json: JsonOption = False,
+) -> None:
+    """Merge pull requests in order on trial, and explain each conflict.
+
+    A conflicting PR is left out, and the rest go on. Exits with 1 if any conflicts.
+    """
+    rehearsal = in_repository(repo, lambda source: _rehearse(source, onto, pulls, resolved_in))
+    if as_json:
+        steps = [_json(step, bool(resolved_in)) for step in rehearsal.steps]
+        whole = {"base": rehearsal.base, "tree": rehearsal.tree, "steps": steps}
+        typer.echo(json.dumps(whole, indent=2))
+    else:
+        rows = [words.row(step, resolved_in) for step in rehearsal.steps]
+        print_table(words.HEADER, rows, _COLORS)
+        for step in rehearsal.conflicts:
+            typer.echo(printable(f"\n{words.conflicted_files(step)}"))
+        typer.echo(printable(f"\n{words.summary(onto, rehearsal)}"))
+    if rehearsal.conflicts:
+        raise typer.Exit(FINDING)
+
+
+async def _rehearse(source: Source, onto: str, pulls: list[str], resolved_in: str) -> Rehearsal:
+    base = await commit_of(source, "--onto", onto)
+    resolutions = await commit_of(source, "--resolved-in", resolved_in) if resolved_in else None
+    if not (parts := await parts_of(source, pulls)):
+        raise BadInput(problems.none_named())
+    inquiry = Inquiry(source.repository)
+    await _check_histories(inquiry, onto, base, parts)
+    async with Progress(words.MERGING, len(parts)) as progress:
+        return await query.rehearse(inquiry, base, parts, resolutions, progress.advance)
+
+
+async def _check_histories(inquiry: Inquiry, onto: str, base: Sha, parts: list[Part]) -> None:
+    heads = [part.head for part in parts]
+    await inquiry.repository.require_commits(heads)
+    await inquiry.history.load(inquiry.repository, [base, *heads])
+    graph = inquiry.history.graph
+    for part in parts:
+        if graph.is_cut(graph.ancestors(base) ^ graph.ancestors(part.head)):
+            raise BadInput(problems.shallow())
+        if not graph.merge_base(base, part.head):
+            raise BadInput(problems.unrelated(words.name(part), f"--onto {onto}"))
+
+
+def _json(step: Step, with_resolution: bool) -> dict[str, Any]:
+    found = {
+        "pr": step.part.pr,
+        "head": step.part.head,
+        "outcome": step.outcome,
+        "files": step.files,
+        "conflicts_with": [part.pr for part in step.conflicts_with],
+    }
+    if with_resolution and step.outcome is Outcome.CONFLICT:
+        found["resolved_by"] = step.resolved_by
+    return found

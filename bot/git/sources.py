@@ -1,0 +1,130 @@
+"""Opens a repository that someone names by path or URL, without ever changing it.
+
+All work happens in a temporary repository, which borrows a path's objects or fetches a URL's.
+"""
+
+import os
+import re
+from collections.abc import AsyncIterator, Iterable, Sequence
+from contextlib import asynccontextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from shutil import copyfile
+from tempfile import TemporaryDirectory
+
+from bot.git.errors import NotARepository, RemoteError
+from bot.git.output import is_sha
+from bot.git.remote import Remote
+from bot.git.repository import BRANCHES, PULLS, Repository, create, lines
+from bot.git.runner import Git, Setup
+from rules.keys import Sha
+
+_URL = re.compile(r"(https?|ssh|git|file)://|[\w.-]+@[\w.-]+:")
+_PULL = re.compile(r"refs/pull/([1-9][0-9]{0,9})/head")
+_TAGS = "+refs/tags/*:refs/tags/*"
+# Only refs and settings are read there, so it does not matter who owns it.
+_ANY_OWNER = {"safe.directory": "*"}
+
+
+@dataclass(frozen=True, slots=True)
+class Source:
+    repository: Repository
+    """Has the source's objects and refs. Whatever is written to it goes when it is closed."""
+    default_branch: str | None
+    _names: Repository
+
+    async def resolve(self, revisions: Sequence[str]) -> list[Sha | None]:
+        """The commit that each names. A clone's `origin/beta` also answers to `beta`."""
+        await self.repository.fetch_commits(filter(is_sha, revisions))
+        found = await self._names.resolve([*revisions, *(f"origin/{each}" for each in revisions)])
+        return [own or theirs for own, theirs in zip(found, found[len(revisions) :], strict=False)]
+
+    async def pulls(self) -> dict[int, Sha]:
+        """Each pull request's head, in order of number."""
+        refs = await self.repository.refs("refs/pull/")
+        found = ((_PULL.fullmatch(name), sha) for name, sha in refs.items())
+        return dict(sorted((int(name[1]), sha) for name, sha in found if name))
+
+
+class _Borrowing(Repository):
+    """A partial clone's remote may be out of reach. Then what it lacks is simply missing."""
+
+    async def fetch_commits(self, shas: Iterable[Sha]) -> set[Sha]:
+        wanted = set(shas)
+        return wanted - (await self.sizes(wanted, "commit")).keys()
+
+    async def fetch_blobs(self, shas: Iterable[Sha]) -> set[Sha]:
+        wanted = set(shas)
+        try:
+            return await super().fetch_blobs(wanted)
+        except RemoteError:
+            self.remote = None
+            return await super().fetch_blobs(wanted)
+
+
+@asynccontextmanager
+async def open_source(git: Git, where: str) -> AsyncIterator[Source]:
+    with TemporaryDirectory(prefix="merge-train-") as folder:
+        create(Path(folder))
+        if _URL.match(where):
+            yield await _fetch(git, Path(folder), where)
+        else:
+            yield await _borrow(git, Path(folder), where)
+
+
+async def _fetch(git: Git, work: Path, url: str) -> Source:
+    repository = Repository(git, work, Remote(url, as_user=True))
+    await repository.fetch_refs(BRANCHES, _TAGS, PULLS)
+    listed = await repository.reach("ls-remote", "--symref", "origin", "HEAD")
+    names = re.findall(r"^ref: refs/heads/(\S+)\tHEAD$", listed.text, re.MULTILINE)
+    default = await _first(repository, [*names, "main", "master"])
+    if default:
+        await repository.run("symbolic-ref", "HEAD", f"refs/heads/{default}")
+    return Source(repository, default, repository)
+
+
+async def _borrow(git: Git, work: Path, where: str) -> Source:
+    path = _folder(where)
+    query = ["--absolute-git-dir", "--is-bare-repository", "--show-object-format"]
+    query += ["--path-format=absolute", "--git-common-dir"]
+    found = await git.run(None, ["rev-parse", *query], setup=Setup(_ANY_OWNER, folder=path))
+    if found.status or len(facts := found.text.split("\n")) != 4:
+        raise NotARepository("is not a git repository")
+    own, bare, hashes, common = facts
+    if hashes != "sha1":
+        raise NotARepository(f"uses {hashes} object ids, which GitHub does not")
+    origin = Repository(git, Path(own))
+    (work / "objects/info/alternates").write_bytes(lines([f"{common}/objects"]))
+    refs = await origin.attempt("for-each-ref", "--format=%(objectname) %(refname)")
+    (work / "packed-refs").write_bytes(refs.data)
+    with suppress(FileNotFoundError):
+        copyfile(Path(common, "shallow"), work / "shallow")
+    # In a work tree, HEAD is merely what someone has checked out.
+    usual = ["HEAD", "main", "master"] if bare == "true" else ["main", "master", "HEAD"]
+    default = await _first(origin, ["origin/HEAD", *usual])
+    return Source(_Borrowing(git, work, await _promisor(origin)), default, origin)
+
+
+def _folder(where: str) -> Path:
+    path = Path(os.path.expanduser(where))  # noqa: PTH111 (pathlib's raises on an unknown user)
+    try:
+        if where and path.is_dir() and os.access(path, os.X_OK):
+            return path.absolute()
+    except (OSError, ValueError):
+        pass
+    raise NotARepository("is not a folder that can be read")
+
+
+async def _first(repository: Repository, names: Sequence[str]) -> str | None:
+    found = await repository.resolve(names)
+    return next((name for name, sha in zip(names, found, strict=True) if sha), None)
+
+
+async def _promisor(origin: Repository) -> Remote | None:
+    """Where a partial clone gets the blobs that it lacks."""
+    listed = await origin.attempt("config", "-z", "--get-regexp", r"^remote\..*\.(url|promisor)$")
+    settings = dict(entry.partition("\n")[::2] for entry in listed.text.split("\0"))
+    for key, url in settings.items():
+        if key.endswith(".url") and settings.get(f"{key.removesuffix('url')}promisor") == "true":
+            return Remote(url, as_user=True)
+    return None

@@ -1,0 +1,81 @@
+"""What the commands that read a repository say while they work, or when they cannot."""
+
+from collections.abc import Sequence
+
+from rules.keys import Sha
+
+OPENING = "Opening the repository"
+_FETCH_PULLS = "git fetch origin '+refs/pull/*/head:refs/pull/*/head'"
+_UNSHALLOW = "Run `git fetch --unshallow` in it; in GitHub Actions, set `fetch-depth: 0`."
+
+
+def progress(doing: str, done: int, total: int, seconds: float) -> str:
+    return f"{doing}{f': {done:,} of {total:,}' if total else ''} ({seconds:.0f} s)"
+
+
+def not_a_repository(where: str, cause: str) -> str:
+    return (
+        f"--repo {where} {cause}. "
+        "Give the folder of a clone, or a URL such as https://github.com/owner/name."
+    )
+
+
+def unreachable(url: str, complaint: str) -> str:
+    return f"cannot fetch {url}. Check that `git ls-remote` works on it.\n{complaint}"
+
+
+def damaged(where: str, complaint: str) -> str:
+    return f"{where} is damaged. Run `git fsck` in it, or clone it again.\n{complaint}"
+
+
+def missing_object(sha: Sha) -> str:
+    return f"the repository lacks object {sha}. Use a full clone, or give its URL as --repo."
+
+
+def no_commit(option: str, revision: str, close: Sequence[str], shallow: bool) -> str:
+    cure = "Give a branch, a tag or a commit id that it has, or fetch that first."
+    if close:
+        cure = f"Did you mean {close[0]}?"
+    elif shallow:
+        cure = f"It is a shallow clone. {_UNSHALLOW}"
+    return f"{option} {revision} names no commit in the repository. {cure}"
+
+
+def no_default_branch() -> str:
+    return "the repository has no default branch. Say with --base what the PRs were opened against."
+
+
+def not_a_pull(written: str) -> str:
+    return f"{written[:80]} is not a pull request. Write 12, '#12', or 12@<commit id>."
+
+
+def no_pull(number: int, has_others: bool) -> str:
+    check = "Check the number, or fetch" if has_others else "Fetch"
+    return f"the repository has no refs/pull/{number}/head. {check} its PRs:\n  {_FETCH_PULLS}"
+
+
+def no_pulls() -> str:
+    return f"the repository has no refs/pull/*/head. Fetch its PRs:\n  {_FETCH_PULLS}"
+
+
+def none_named() -> str:
+    return "no pull request is named. List them in order, and quote any `#`: 28 '#32' 34."
+
+
+def no_pinned_commit(number: int, pin: str) -> str:
+    return (
+        f"{number}@{pin} names no commit in the repository, or several. "
+        "Give the full id, and fetch it first: git fetch origin <commit id>"
+    )
+
+
+def two_heads(number: int) -> str:
+    return f"#{number} is named with two different commits. Ask about one at a time."
+
+
+def shallow() -> str:
+    return f"the repository is a shallow clone, and lacks history that is needed. {_UNSHALLOW}"
+
+
+def unrelated(one: str, other: str) -> str:
+    return f"{one} and {other} share no history. Check that both are what you meant."

@@ -1,0 +1,139 @@
+"""Merging changes in order on trial: what came of each, and what explains a conflict."""
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from enum import StrEnum
+
+from rules.asking import Facts, each
+from rules.content import Unreadable
+from rules.keys import Sha
+from rules.presence.edits import Diff, Edit
+from rules.presence.questions import FileAt, LinesBetween
+
+_WORD = re.compile(rb"\w+")
+
+
+class Outcome(StrEnum):
+    MERGED = "merged"
+    ALREADY_PRESENT = "already_present"
+    CONFLICT = "conflict"
+
+
+@dataclass(frozen=True, slots=True)
+class Part:
+    """A pull request's head, or a bare commit."""
+
+    pr: int | None
+    head: Sha
+
+
+@dataclass(frozen=True, slots=True)
+class Step:
+    part: Part
+    outcome: Outcome
+    before: Sha
+    after: Sha
+    """The composed commit. Unless the part merged, it is the one before."""
+    files: tuple[str, ...] = ()
+    """Those that conflict."""
+    conflicts_with: tuple[Part, ...] = ()
+    """Earlier parts. None of them means that it conflicts with the base itself."""
+    resolved_by: Sha | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Rehearsal:
+    base: Sha
+    commit: Sha
+    tree: Sha
+    steps: tuple[Step, ...]
+
+    @property
+    def conflicts(self) -> list[Step]:
+        return [step for step in self.steps if step.outcome is Outcome.CONFLICT]
+
+
+def colliding(
+    facts: Facts, start: Sha, head: Sha, files: Sequence[str], earlier: Sequence[Step]
+) -> tuple[Part, ...]:
+    """The earlier parts that changed the very lines that `start` to `head` changes in the files."""
+
+    def collides(step: Step) -> bool:
+        commits = (start, head, step.before, step.after)
+        return any(each(lambda path: _collides_in(facts, path, commits), files))
+
+    merged = [step for step in earlier if step.outcome is Outcome.MERGED]
+    found = zip(merged, each(collides, merged), strict=True)
+    return tuple(step.part for step, does in found if does)
+
+
+def _collides_in(facts: Facts, path: str, commits: Sequence[Sha]) -> bool:
+    entries = facts.all(FileAt(commit, path) for commit in commits)
+    if entries[2] == entries[3]:
+        return False
+    old, new, before, after = (entry.object_id if entry else None for entry in entries)
+    if not (old and new and after) or before == after:
+        return True
+    own, *theirs = facts.all(LinesBetween(old, blob) for blob in (new, before, after))
+    diffs = [diff for diff in theirs if isinstance(diff, Diff) and not diff.binary]
+    if isinstance(own, Unreadable) or own.binary or len(diffs) < 2:
+        return True
+    return any(_against(edit, diffs[1]) - _against(edit, diffs[0]) for edit in own.edits)
+
+
+def _against(edit: Edit, diff: Diff) -> set[tuple[object, ...]]:
+    """The edits that git cannot merge with this one: it touches them, and is not the same."""
+    near = diff.around(edit.old_start, edit.old_end)
+    return {_anywhere(other) for other in near} - {_anywhere(edit)}
+
+
+def _anywhere(edit: Edit) -> tuple[object, ...]:
+    return edit.old_start, edit.removed, edit.added
+
+
+@dataclass(frozen=True, slots=True)
+class Candidate:
+    """A commit that touches a conflicted file, on the branch that holds the resolutions."""
+
+    commit: Sha
+    message: str
+    diffs: tuple[Diff, ...]
+
+
+def resolver(
+    part: Part, own: Mapping[Sha, str], net: Iterable[Diff], candidates: Sequence[Candidate]
+) -> Sha | None:
+    """The first commit that says that it carries the part, else the one most like it.
+
+    `own` holds the messages of the part's commits, and `net` its diffs in the conflicted files.
+    """
+    subjects = set(map(_subject, own.values()))
+    named = list(own)
+    named += [rf"\A[^\n]*(?<![\w/])#{part.pr}\b"] if part.pr else []
+    wanted = _new_words(net)
+
+    def likeness(candidate: Candidate) -> float:
+        return len(wanted & _new_words(candidate.diffs)) / len(wanted) if wanted else 0
+
+    for candidate in candidates:
+        if any(re.search(pattern, candidate.message) for pattern in named):
+            return candidate.commit
+    # A subject such as "Fix typo" is shared by chance, so it only lowers the bar.
+    alike = [
+        candidate
+        for candidate in candidates
+        if likeness(candidate) > (0 if _subject(candidate.message) in subjects else 0.5)
+    ]
+    return max(alike, key=likeness).commit if alike else None
+
+
+def _subject(message: str) -> str:
+    return message.strip().partition("\n")[0]
+
+
+def _new_words(diffs: Iterable[Diff]) -> set[bytes]:
+    def words(lines: Iterable[bytes]) -> set[bytes]:
+        return set(_WORD.findall(b" ".join(lines)))
+
+    return {word for diff in diffs for word in words(diff.added) - words(diff.removed)}
