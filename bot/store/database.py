@@ -14,13 +14,13 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import URL, Connection, Engine, Table
+from sqlalchemy import URL, Table, text
 from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.ext.asyncio import AsyncConnection
 
 from bot.clock import Clock
 from bot.effects import Effect, Effects
-from bot.store.engines import parse_url, postgresql_engines, sqlite_engines
+from bot.store.engines import SqliteBatches, Step, parse_url, postgresql_engines, sqlite_engines
 from bot.store.migrations import NewerStore, is_current, upgrade
 
 
@@ -56,10 +56,10 @@ class Database:
         """Set by each commit that makes work due, so that local workers need not poll."""
         self._effects = effects
         self._writing: set[asyncio.Task[Any] | None] = set()
-        self._batcher: Engine | None = None
+        self._batches = SqliteBatches(self.file) if self.is_sqlite else None
         self._turn: AbstractAsyncContextManager[object] = nullcontext()
         if self.is_sqlite:
-            self._writer, self._reader, self._batcher = sqlite_engines(url)
+            self._writer, self._reader = sqlite_engines(url)
             self._turn = asyncio.Lock()  # SQLite's own waiting polls, and is not fair.
         else:
             self._writer, self._reader = postgresql_engines(url)
@@ -96,14 +96,15 @@ class Database:
         finally:
             self._writing.discard(task)
 
-    async def write_batch(self, action: str, write: Callable[[Connection], object]) -> None:
-        """A whole transaction, which on SQLite costs one call to a thread, not one a statement."""
-        if self._batcher is None:
+    async def write_batch(self, action: str, *steps: Step) -> None:
+        """A transaction for the hottest path. On SQLite it is one call to a thread."""
+        if self._batches is None:
             async with self.transaction(action) as connection:
-                await connection.run_sync(write)
+                for step in steps:
+                    await run_step(connection, step)
             return
         async with self._turn, self._effects.performing(Effect("store", action)):
-            await asyncio.to_thread(_write_and_commit, self._batcher, write)
+            await self._batches.write(steps)
 
     async def migrate(self) -> None:
         with _explained(self.url):
@@ -128,8 +129,8 @@ class Database:
     async def close(self) -> None:
         await self._reader.dispose()
         await self._writer.dispose()
-        if self._batcher is not None:
-            self._batcher.dispose()
+        if self._batches is not None:
+            await self._batches.close()
 
 
 @contextmanager
@@ -146,11 +147,6 @@ def _explained(url: URL) -> Iterator[None]:
             else "Check that the server runs, and the URL's host, name, user and password."
         )
         raise CannotOpen(f"cannot be opened: {cause.rstrip('.')}. {cure}") from error
-
-
-def _write_and_commit(engine: Engine, write: Callable[[Connection], object]) -> None:
-    with engine.begin() as connection:
-        write(connection)
 
 
 @asynccontextmanager
@@ -178,9 +174,12 @@ async def check_database(url: str) -> None:
         await database.close()
 
 
-def insert_for(
-    connection: AsyncConnection | Connection, table: Table
-) -> sqlite.Insert | postgresql.Insert:
+async def run_step(connection: AsyncConnection, step: Step) -> None:
+    statement, rows = step
+    await connection.execute(text(statement), rows)
+
+
+def insert_for(connection: AsyncConnection, table: Table) -> sqlite.Insert | postgresql.Insert:
     """An `INSERT` that has `on_conflict_do_update`, `on_conflict_do_nothing` and `excluded`."""
     return sqlite.insert(table) if connection.dialect.name == "sqlite" else postgresql.insert(table)
 

@@ -1,16 +1,22 @@
 """From a database's URL to engines that keep their promises."""
 
-from collections.abc import Iterable
+import asyncio
+import sqlite3
+from collections.abc import Iterable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import URL, Connection, Engine, create_engine, event, make_url
+from sqlalchemy import URL, Connection, event, make_url
 from sqlalchemy.exc import ArgumentError
 from sqlalchemy.ext.asyncio import AsyncEngine, create_async_engine
 
 SILENT_TRANSACTION_SECONDS = 10
 """PostgreSQL ends a write transaction that is silent for this long, so that a frozen replica's
 locks are gone before its leases are."""
+
+Step = tuple[str, Sequence[Mapping[str, Any]]]
+"""SQL that both databases understand, and for each run of it, its `:named` values."""
 
 _BUSY_SECONDS = 30
 _DRIVERS = {"sqlite": "sqlite+aiosqlite", "postgresql": "postgresql+asyncpg"}
@@ -35,41 +41,71 @@ def sqlite_url(file: Path) -> str:
     return URL.create("sqlite", database=str(file)).render_as_string()
 
 
-def _prepare_sqlite(engine: Engine, begin: str, pragmas: Iterable[str] = ()) -> None:
-    @event.listens_for(engine, "connect")
-    def connected(connection: Any, record: object) -> None:
-        # Left to itself, the driver begins no transaction before a SELECT or a CREATE.
-        connection.isolation_level = None
-        cursor = connection.cursor()
-        for pragma in ("synchronous=FULL", "foreign_keys=ON", *pragmas):
-            cursor.execute(f"PRAGMA {pragma}")
-        cursor.close()
+def _prepare_sqlite(connection: Any, *pragmas: str) -> None:
+    # Left to itself, the driver begins no transaction before a SELECT or a CREATE.
+    connection.isolation_level = None
+    cursor = connection.cursor()
+    for pragma in ("synchronous=FULL", "foreign_keys=ON", *pragmas):
+        cursor.execute(f"PRAGMA {pragma}")
+    cursor.close()
 
-    @event.listens_for(engine, "begin")
+
+def _sqlite_engine(url: URL, connections: int, begin: str, *pragmas: str) -> AsyncEngine:
+    engine = create_async_engine(
+        url.set(drivername=_DRIVERS["sqlite"]),
+        pool_size=connections,
+        max_overflow=0,
+        hide_parameters=True,
+        connect_args={"timeout": _BUSY_SECONDS},
+    )
+
+    @event.listens_for(engine.sync_engine, "connect")
+    def connected(connection: Any, record: object) -> None:
+        _prepare_sqlite(connection, *pragmas)
+
+    @event.listens_for(engine.sync_engine, "begin")
     def begun(connection: Connection) -> None:
         connection.exec_driver_sql(begin)
 
-
-def _sqlite_options(connections: int) -> dict[str, Any]:
-    return {
-        "pool_size": connections,
-        "max_overflow": 0,
-        "hide_parameters": True,
-        "connect_args": {"timeout": _BUSY_SECONDS},
-    }
+    return engine
 
 
-def sqlite_engines(url: URL) -> tuple[AsyncEngine, AsyncEngine, Engine]:
-    """One to write, one to read, and one for a thread that writes a whole batch in one call."""
-    asynchronous = url.set(drivername=_DRIVERS["sqlite"])
-    writer = create_async_engine(asynchronous, **_sqlite_options(1))
-    reader = create_async_engine(asynchronous, **_sqlite_options(4))
-    batcher = create_engine(url, **_sqlite_options(1))
+def sqlite_engines(url: URL) -> tuple[AsyncEngine, AsyncEngine]:
+    """One to write and one to read."""
     # A deferred transaction that reads and then writes fails at once if another wrote between.
-    _prepare_sqlite(writer.sync_engine, "BEGIN IMMEDIATE")
-    _prepare_sqlite(batcher, "BEGIN IMMEDIATE")
-    _prepare_sqlite(reader.sync_engine, "BEGIN", ["query_only=ON"])
-    return writer, reader, batcher
+    return _sqlite_engine(url, 1, "BEGIN IMMEDIATE"), _sqlite_engine(
+        url, 4, "BEGIN", "query_only=ON"
+    )
+
+
+class SqliteBatches:
+    """Commits a whole transaction in one call to its thread, straight through the driver."""
+
+    def __init__(self, file: Path) -> None:
+        self._file = file
+        self._thread = ThreadPoolExecutor(1, "sqlite-batches")
+        self._connection: sqlite3.Connection | None = None
+
+    async def write(self, steps: Iterable[Step]) -> None:
+        await asyncio.get_running_loop().run_in_executor(self._thread, self._write, steps)
+
+    async def close(self) -> None:
+        await asyncio.get_running_loop().run_in_executor(self._thread, self._close)
+        self._thread.shutdown()
+
+    def _write(self, steps: Iterable[Step]) -> None:
+        if self._connection is None:
+            connection = sqlite3.connect(self._file, _BUSY_SECONDS)
+            _prepare_sqlite(connection)
+            self._connection = connection
+        with self._connection as connection:
+            connection.execute("BEGIN IMMEDIATE")
+            for statement, rows in steps:
+                connection.executemany(statement, rows)
+
+    def _close(self) -> None:
+        if self._connection is not None:
+            self._connection.close()
 
 
 def postgresql_engines(url: URL) -> tuple[AsyncEngine, AsyncEngine]:

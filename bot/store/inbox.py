@@ -6,7 +6,6 @@ from datetime import timedelta
 from sqlalchemy import (
     BigInteger,
     Column,
-    Connection,
     Double,
     Index,
     Table,
@@ -17,11 +16,11 @@ from sqlalchemy import (
 )
 from sqlalchemy.ext.asyncio import AsyncConnection
 
-from bot.store.database import Database, insert_for
+from bot.store.database import Database
 from bot.store.hints import Delivery, Hint
 from bot.store.pruning import prune_when
 from bot.store.tables import metadata
-from bot.store.work import Row, mark_due
+from bot.store.work import Row, making_due
 
 deliveries = Table(
     "deliveries",
@@ -46,6 +45,11 @@ prune_when(
     ),
 )
 
+_INSERT = """
+    INSERT INTO deliveries (guid, event, hint, received_at, lane, key)
+    VALUES (:guid, :event, :hint, :received_at, :lane, :key)
+    ON CONFLICT DO NOTHING
+"""
 _INSTALLATION_EVENTS = frozenset(
     {"installation", "installation_repositories", "installation_target"}
 )
@@ -76,13 +80,9 @@ async def receive(database: Database, batch: Sequence[tuple[Row, Delivery]]) -> 
         for (lane, key), delivery in sorted(batch, key=lambda item: item[1].guid)
     ]
     now = database.clock.now().timestamp()
-
-    def write(connection: Connection) -> None:
-        connection.execute(insert_for(connection, deliveries).on_conflict_do_nothing(), rows)
-        mark_due(connection, {row for row, _ in batch}, now, 0, batch[0][1].received_at)
-
+    wake_ups = making_due({row for row, _ in batch}, now, 0, batch[0][1].received_at)
     try:
-        await database.write_batch("receive", write)
+        await database.write_batch("receive", (_INSERT, rows), wake_ups)
     finally:  # A commit that reports an error may have happened.
         database.work_woken.set()
 

@@ -14,7 +14,6 @@ from sqlalchemy import (
     BigInteger,
     Column,
     ColumnElement,
-    Connection,
     Double,
     Integer,
     Table,
@@ -31,7 +30,8 @@ from sqlalchemy import (
 )
 from sqlalchemy.ext.asyncio import AsyncConnection
 
-from bot.store.database import Database, Transaction, insert_for
+from bot.store.database import Database, Transaction, run_step
+from bot.store.engines import Step
 from bot.store.pruning import prune_when
 from bot.store.tables import metadata
 
@@ -63,36 +63,28 @@ def _earlier(kept: ColumnElement[float], new: ColumnElement[float]) -> ColumnEle
     return case((new < kept, new), else_=func.coalesce(kept, new))
 
 
-def mark_due(
-    connection: Connection, rows: Iterable[Row], now: float, delay: float, event_at: float | None
-) -> None:
-    insert = insert_for(connection, work)
+_MAKE_DUE = """
+    INSERT INTO work (lane, key, due, event_at, token, not_before, failures)
+    VALUES (:lane, :key, :due, :event_at, :token, 0, 0)
+    ON CONFLICT (lane, key) DO UPDATE SET
+        due = CASE WHEN work.due < excluded.due THEN work.due ELSE excluded.due END,
+        event_at = coalesce(work.event_at, excluded.event_at)
+"""
+
+
+def making_due(rows: Iterable[Row], now: float, delay: float, event_at: float | None) -> Step:
     # Tokens start from the time, so that a row that was pruned and made again repeats none.
-    new = {"due": now + delay, "not_before": 0, "token": int(now * 1e6), "failures": 0}
-    connection.execute(
-        insert.on_conflict_do_update(
-            index_elements=["lane", "key"],
-            set_={
-                name: _earlier(work.c[name], insert.excluded[name]) for name in ("due", "event_at")
-            },
-        ),
-        [{"lane": lane, "key": key, "event_at": event_at, **new} for lane, key in sorted(rows)],
-    )
+    values = {"due": now + delay, "event_at": event_at, "token": int(now * 1e6)}
+    return _MAKE_DUE, [{"lane": lane, "key": key, **values} for lane, key in sorted(rows)]
 
 
 async def wake(connection: AsyncConnection, lane: str, key: int, delay: float = 0) -> None:
     """Make a row due when this transaction commits. Of two times, the earlier one is kept."""
     transaction = Transaction.of(connection)
     now = transaction.database.clock.now().timestamp()
+    step = making_due([(lane, key)], now, delay, None if delay else transaction.event_at)
+    transaction.last_steps[lane, key, "wake", delay] = partial(run_step, connection, step)
     transaction.wakes_work = True
-    transaction.last_steps[lane, key, "wake", delay] = partial(
-        connection.run_sync,
-        mark_due,
-        [(lane, key)],
-        now,
-        delay,
-        None if delay else transaction.event_at,
-    )
 
 
 def _lease_clock(database: Database) -> ColumnElement[float]:

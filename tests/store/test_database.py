@@ -130,17 +130,22 @@ async def test_a_transaction_cancelled_at_any_point_leaves_the_store_usable(data
 
 
 async def test_writers_are_set_up_for_durability(database):
-    expected = (
-        {"PRAGMA journal_mode": "wal", "PRAGMA synchronous": 2}
-        if database.is_sqlite
-        else {"SHOW idle_in_transaction_session_timeout": "10s"}
-    )
-    found = []
-
-    def look(connection):
-        found.append({query: connection.scalar(text(query)) for query in expected})
-
-    await database.write_batch("look", look)
     async with database.transaction() as connection:
-        await connection.run_sync(look)
-    assert found == [expected, expected]
+        if not database.is_sqlite:
+            assert (
+                await connection.scalar(text("SHOW idle_in_transaction_session_timeout")) == "10s"
+            )
+            return
+        assert await connection.scalar(text("PRAGMA journal_mode")) == "wal"
+        assert await connection.scalar(text("PRAGMA synchronous")) == 2
+    note_level = "INSERT INTO notes (id, count) SELECT 1, synchronous FROM pragma_synchronous"
+    await database.write_batch("look", (note_level, [{}]))
+    assert await stored(database, "id", "count") == [(1, 2)]
+
+
+async def test_a_batch_is_all_or_nothing(database):
+    insert = "INSERT INTO notes (id, count) VALUES (:id, 0)"
+    with pytest.raises(Exception, match=r"(?i)unique"):
+        await database.write_batch("add", (insert, [{"id": 1}]), (insert, [{"id": 2}, {"id": 1}]))
+    await database.write_batch("add", (insert, [{"id": 3}]))
+    assert await stored(database, "id", "count") == [(3, 0)]
