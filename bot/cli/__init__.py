@@ -14,6 +14,8 @@ COMMANDS = (
     "lint",
     "landed",
     "rehearse",
+    "verify",
+    "audit",
     "fragments",
     "sandbox",
     "move-store",

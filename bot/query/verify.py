@@ -11,10 +11,11 @@ from bot.git.repository import Repository
 from bot.query.audit import NOBODY
 from bot.query.content import content_answerers
 from bot.query.driver import Answerers, settle
+from bot.query.history import History
 from rules.content import Change, PresenceOn, State
 from rules.keys import RepoId, Sha
 from rules.locks.lock import Disposition, Lock, Pin
-from rules.locks.proof import Gone, Outcome, PatchOutcome, PatchStep, Proof, Step
+from rules.locks.proof import Gone, NoMergeBase, Outcome, PatchOutcome, PatchStep, Proof, Step
 
 _REPO = 0
 _NOT_MERGED = (Disposition.ALREADY_IN_BASE, Disposition.RECORDED_IN_COMPOSITION)
@@ -30,9 +31,13 @@ class Given:
     """Where pull requests are now."""
 
 
-async def verify(repository: Repository, lock: Lock, given: Given) -> Proof | list[Gone]:
+async def verify(
+    repository: Repository, lock: Lock, given: Given
+) -> Proof | list[Gone] | NoMergeBase:
     if gone := await _gone(repository, lock):
         return gone
+    if unmergeable := await _without_merge_base(repository, lock):
+        return unmergeable
 
     async def only(_: RepoId) -> Repository:
         return repository
@@ -61,6 +66,20 @@ async def _gone(repository: Repository, lock: Lock) -> list[Gone]:
             needed += (Gone(sha, pr=pin.number) for sha in (pin.head, pin.merge_base) if sha)
     missing = await repository.fetch_commits(each.commit for each in needed)
     return [each for each in needed if each.commit in missing]
+
+
+async def _without_merge_base(repository: Repository, lock: Lock) -> NoMergeBase | None:
+    """In a shallow clone git may find a merge base, and it may be the wrong one."""
+    pins = [pin for pin in lock.pull_requests if lock.disposition_of(pin) not in _NOT_MERGED]
+    history, base = History(), lock.base.commit
+    gone = await history.load(repository, [base, *(pin.head for pin in pins)])
+    graph = history.graph
+    for pin in (pin for pin in pins if pin.head not in gone):
+        shallow = graph.is_cut(graph.ancestors(base) ^ graph.ancestors(pin.head))
+        merged = lock.disposition_of(pin) is not Disposition.CHERRY_PICKED
+        if shallow or (merged and not graph.merge_base(base, pin.head)):
+            return NoMergeBase(pin.number, shallow)
+    return None
 
 
 @dataclass(frozen=True, slots=True)

@@ -6,6 +6,8 @@ from bot.report.markdown import code, counted, listed, text
 from rules.content import State
 from rules.locks.proof import Gone, Outcome, PatchOutcome, PatchStep, Proof, Step
 
+REBUILDING = "Rebuilding the tree"
+
 _MOST_FILES = 50
 _OUTCOMES = {
     Outcome.MERGED: "merged",
@@ -65,16 +67,18 @@ def _verdict(proof: Proof) -> list[str]:
     return [*lines, f"and {more:,} more, which `--json` lists"] if more > 0 else lines
 
 
-def commits_gone(gone: Sequence[Gone]) -> str:
+def commits_gone(gone: Sequence[Gone], shallow: bool = False) -> str:
     named = [
         f"{each.commit} ({f'pinned for #{each.pr}' if each.pr else code(each.field)})"
         for each in gone[:_MOST_FILES]
     ]
-    return (
-        f"the repository has no commit {listed(named, 'or')}. Check that `--repo` is the right "
-        "one, and give its URL if this is a clone without `refs/pull/*`. A commit that a "
-        "force-push removed may be gone for good: fetch it from a clone that has it."
+    cure = (
+        "It is a shallow clone: run `git fetch --unshallow` in it."
+        if shallow
+        else "Check that `--repo` is the right one. A clone may lack pull requests and old heads: "
+        "give the URL instead, or run `git fetch origin <commit id>`."
     )
+    return f"the repository has no commit {listed(named, 'or')}. {cure}"
 
 
 def which_component(components: Iterable[str], wanted: str | None) -> str:
@@ -89,3 +93,7 @@ def patch_outside(field: str, path: str) -> str:
         f"{code(field)} is {code(path)}, which leads out of the lock's folder, and is not "
         "followed. Give the file itself with `--patches FILE`."
     )
+
+
+def no_file(path: str, cause: str | None) -> str:
+    return f"cannot read {text(path)}: {(cause or 'unreadable').lower()}. Check the path."

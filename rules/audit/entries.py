@@ -60,7 +60,7 @@ def _entry(key: ChangeKey, rows: Sequence[Row]) -> Entry:
     return Entry(
         key=key,
         commits=tuple(row.commit for row in rows),
-        title=lead.subject,
+        title=lead.subject.removesuffix(f" (#{lead.pr})"),
         author=lead.author,
         standing=lead.standing,
         state=State.PARTIAL if in_part else lead.state,

@@ -55,7 +55,10 @@ class Origins:
         commits = facts[History(repo, tuple(sorted(self._by_head)), lines)] if heads else ()
         self._owners = self._nearest_heads(commits)
         self._by_subject: defaultdict[str, list[Commit]] = defaultdict(list)
+        self._heights: dict[Sha, int] = {}
         for commit in commits:
+            below = (self._heights.get(parent, 0) for parent in commit.parents)
+            self._heights[commit.sha] = 1 + max(below, default=0)
             if len(commit.parents) == 1:
                 self._by_subject[commit.subject].append(commit)
 
@@ -90,7 +93,7 @@ class Origins:
         return self._copy_of(head, self._facts[own_edits(self._repo, head)]) if head else None
 
     def _copy_of(self, commit: Commit, edits: tuple[Edit, ...]) -> Origin | None:
-        namesakes = sorted(self._by_subject.get(commit.subject, ()), key=self._owner)
+        namesakes = sorted(self._by_subject.get(commit.subject, ()), key=self._size)
         wanted = signature(edits)
         for namesake, versions in zip(namesakes, each(self._versions, namesakes), strict=True):
             if edits and wanted in map(signature, versions):
@@ -104,6 +107,11 @@ class Origins:
 
     def _owner(self, commit: Commit) -> int:
         return self._owners[commit.sha][1]
+
+    def _size(self, commit: Commit) -> tuple[int, int]:
+        """Of pull requests that hold the same commit, the smallest is the one that is about it."""
+        number = self._owner(commit)
+        return self._heights[self._heads[number]], number
 
     def _versions(self, commit: Commit) -> list[tuple[Edit, ...]]:
         """The commit alone, and squashed with the rest of its pull request."""

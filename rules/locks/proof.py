@@ -67,3 +67,11 @@ class Gone:
     commit: Sha
     field: str = ""
     pr: int | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class NoMergeBase:
+    """A pinned head whose common history with the base is cut off, or that has none."""
+
+    pr: int
+    shallow: bool

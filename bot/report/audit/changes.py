@@ -28,11 +28,11 @@ _ARRIVALS = {
 
 def changes_section(audit: Audit, part: Part) -> list[Block]:
     source, target = code(part.source_name), code(part.target_name)
-    relation = "is an ancestor of" if part.ancestor else "has commits of its own: it is not part of"
+    relation = "an ancestor of the first" if part.ancestor else "no ancestor of the first"
     blocks: list[Block] = [
         Heading(2, text(place(audit, part.repo).name) or "Changes"),
         f"{source} is at {commit(audit, part.repo, part.source)}, and {target} at "
-        f"{commit(audit, part.repo, part.target)}. {target} {relation} {source}.",
+        f"{commit(audit, part.repo, part.target)}. The second is {relation}.",
     ]
     settled = [entry for entry in part.entries if not entry.is_lacking]
     tables = {
@@ -134,6 +134,8 @@ def files_section(audit: Audit, part: Part) -> list[Block]:
         return []
     keys: dict[Sha, ChangeKey] = {sha: e.key for e in part.entries for sha in e.commits}
 
+    remaining = set(part.remaining)
+
     def traced(shas: Sequence[Sha]) -> str:
         changes = dict.fromkeys(keys.get(sha) or CommitKey(part.repo, sha) for sha in shas)
         return some([unlinked(key) for key in changes], 6)
@@ -144,15 +146,12 @@ def files_section(audit: Audit, part: Part) -> list[Block]:
             traced(each.ahead),
             traced(each.behind),
             "expected" if each.expected else "**untraced**" if each.is_untraced else "",
+            ("differs" if each.path in remaining else "level") if audit.plan else "",
         )
         for each in part.differences
     ]
     name = place(audit, part.repo).name
-    header = (
-        "File",
-        f"Changed on {code(audit.source)}",
-        f"Changed on {code(audit.target)}",
-        "Note",
-    )
+    sides = (f"Changed on {code(name)}" for name in (audit.source, audit.target))
+    header = ("File", *sides, "Note", "After the plan")
     title = f"Files that differ in {text(name)}" if name else "Files that differ"
     return [Heading(2, title), Table(header, rows).without_empty_columns()]

@@ -82,7 +82,7 @@ def findings_section(audit: Audit) -> list[Block]:
         "target": code(audit.target),
         "port": "`/merge-train port` here opens the twins."
         if audit.of_channels
-        else f"Open pull requests that bring the same to {code(audit.target)}.",
+        else "Open a pull request for each that is still wanted.",
     }
     for concern, group in groupby(found, lambda finding: finding.code):
         findings = list(group)

@@ -6,9 +6,12 @@ from bot.report.audit.findings import findings_section
 from bot.report.audit.naming import files, place
 from bot.report.markdown import GITHUB_TEXT_BYTES, code, counted, cut, listed, text
 from rules.audit.record import Audit, Part
-from rules.keys import PullKey
+from rules.keys import ChangeKey, PullKey
+from rules.plans.plan import FENCE, Plan, Step
+from rules.plans.writing import plan_yaml
+from rules.vocabulary import Reference
 
-_MOST_REMAINING = 30
+_MOST_REMAINING = 20
 
 
 def audit_blocks(audit: Audit) -> list[Block]:
@@ -83,7 +86,7 @@ def _ending(audit: Audit) -> list[Block]:
     if audit.plan:
         advice = " To run it, put the block in a new issue and comment `/merge-train run` there."
         blocks.append(f"The order in which to bring these to {target}.{advice * audit.of_channels}")
-        blocks.append(Fenced("merge-train", plan_text(audit)))
+        blocks.append(Fenced(FENCE, plan_yaml(plan_of(audit))))
     else:
         blocks.append(f"There is nothing to merge into {target}.")
     unported = sum(entry.wants_twin for part in audit.parts for entry in part.entries)
@@ -107,10 +110,11 @@ def _remaining(audit: Audit, part: Part) -> str:
     return f"{count}{where}: {files(part.remaining, _MOST_REMAINING)}"
 
 
-def plan_text(audit: Audit) -> str:
-    steps = (
-        place(audit, key.repo).name
-        + (f"#{key.number}" if isinstance(key, PullKey) else f"@{key.sha[:12]}")
-        for key in audit.plan
-    )
-    return "\n".join([f"channel: {audit.target}", "steps:", *(f'  - "{step}"' for step in steps)])
+def plan_of(audit: Audit) -> Plan:
+    def written(key: ChangeKey) -> Reference:
+        name = place(audit, key.repo).name or None
+        if isinstance(key, PullKey):
+            return Reference(name, number=key.number)
+        return Reference(name, commit=key.sha[:12])
+
+    return Plan(audit.target, tuple(Step(written(key)) for key in audit.plan))

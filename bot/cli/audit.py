@@ -1,0 +1,180 @@
+"""`merge-train audit`."""
+
+import json
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from bot.cli.exits import FINDING, BadInput
+from bot.cli.local import JsonOption, Progress, RepoOption, commit_of, in_repository
+from bot.git.addresses import web_address
+from bot.git.repository import Repository
+from bot.git.sources import Source
+from bot.query.audit import audit_answerers
+from bot.query.driver import settle
+from bot.query.landed import USUAL_FRAGMENTS
+from bot.query.memory import GitMemory
+from bot.report import local as problems
+from bot.report.audit import command_line as words
+from bot.report.audit.blocks import as_markdown, as_text
+from bot.report.audit.whole import audit_blocks
+from rules.audit.alone import component_of, expected_between
+from rules.audit.comparison import Comparison, Sides, compare
+from rules.audit.entries import audit_alone, part_of
+from rules.audit.record import Audit, Place
+from rules.config.document import MAX_BYTES
+from rules.config.reading import read_config
+from rules.config.settings import CONFIG_PATHS, Config, FragmentFormat, FragmentSettings
+from rules.fragments.judging import Component, ignored_globs
+from rules.keys import RepoId, Sha
+
+_REPO = 0
+_REF_PREFIX = re.compile(r"^(?:refs/heads/|(?:refs/remotes/)?origin/)")
+
+
+@dataclass(frozen=True, slots=True)
+class _Asked:
+    repo: str
+    source: str
+    target: str
+    config: str
+    component: str
+    expected: tuple[str, ...]
+
+
+def audit(
+    repo: RepoOption,
+    source: Annotated[str, typer.Option("--from", metavar="REV", help="The line that is ahead.")],
+    target: Annotated[str, typer.Option("--to", metavar="REV", help="The line to bring level.")],
+    expected: Annotated[
+        list[str] | None,
+        typer.Option(metavar="GLOB", help="Files that differ on purpose. Repeatable."),
+    ] = None,
+    config: Annotated[
+        str,
+        typer.Option(metavar="FILE", help="The project's config. Unset: the default branch's."),
+    ] = "",
+    component: Annotated[
+        str,
+        typer.Option(metavar="NAME", help="Its key under `repos:`. Unset: found by its name."),
+    ] = "",
+    markdown: Annotated[bool, typer.Option("--markdown", help="Print Markdown.")] = False,
+    as_json: JsonOption = False,
+) -> None:
+    """List what one line has and another lacks, and trace each differing file to its changes.
+
+    Exits with 1 if --to lacks anything that is not expected.
+    """
+    if markdown and as_json:
+        raise BadInput(words.two_formats())
+    asked = _Asked(repo, source.strip(), target.strip(), config, component, tuple(expected or ()))
+    comparison, record = in_repository(repo, lambda opened: _audit(opened, asked))
+    if as_json:
+        typer.echo(json.dumps(_json(comparison), indent=2))
+    else:
+        typer.echo((as_markdown if markdown else as_text)(audit_blocks(record)))
+    if comparison.lacks_something:
+        raise typer.Exit(FINDING)
+
+
+async def _audit(opened: Source, asked: _Asked) -> tuple[Comparison, Audit]:
+    async def only(_: RepoId) -> Repository:
+        return opened.repository
+
+    source = await commit_of(opened, "--from", asked.source)
+    target = await commit_of(opened, "--to", asked.target)
+    memory = GitMemory()
+    await _check_histories(opened.repository, memory, asked, source, target)
+    url = await web_address(opened.repository.git, asked.repo)
+    config = await _config(opened, asked.config)
+    branches = {_REF_PREFIX.sub("", each) for each in (asked.source, asked.target)}
+    name = asked.component or component_of(config, _bare_name(url or asked.repo), branches)
+    settings = config.settings_of(name).fragments
+    # With no format named, `lil` fragments are still known by their folder.
+    component = Component(
+        _REPO, name, settings if settings.format else FragmentSettings(FragmentFormat.LIL)
+    )
+    answerers = audit_answerers(only, memory)
+    async with Progress(words.COMPARING):
+        globs = await settle(lambda facts: ignored_globs(facts, component, source), answerers)
+        sides = Sides(
+            _REPO,
+            source,
+            target,
+            heads=await opened.pulls(),
+            fragments=globs if settings.format else USUAL_FRAGMENTS,
+            expected=(*asked.expected, *expected_between(config, name, branches)),
+        )
+        comparison = await settle(lambda facts: compare(facts, sides), answerers)
+        names = (asked.source, asked.target)
+        part = await settle(lambda f: part_of(f, _REPO, names, comparison, component), answerers)
+    return comparison, audit_alone(part, Place(name if config.repos or url else "", url))
+
+
+def _bare_name(where: str) -> str:
+    return Path(where).resolve().name.removesuffix(".git")
+
+
+async def _check_histories(
+    repository: Repository, memory: GitMemory, asked: _Asked, source: Sha, target: Sha
+) -> None:
+    with memory.history(_REPO) as history:
+        await history.load(repository, [source, target])
+    graph = history.graph
+    if graph.is_cut(graph.ancestors(source) ^ graph.ancestors(target)):
+        raise BadInput(problems.shallow())
+    if not graph.merge_base(source, target):
+        raise BadInput(problems.unrelated(f"--from {asked.source}", f"--to {asked.target}"))
+
+
+async def _config(opened: Source, file: str) -> Config:
+    if file:
+        try:
+            with Path(file).open("rb") as given:  # noqa: ASYNC230 (nothing else is running)
+                content = given.read(MAX_BYTES + 1)
+        except OSError as error:
+            raise BadInput(words.no_config(file, error.strerror)) from None
+    else:
+        file, content = await _committed_config(opened)
+    reading = read_config(content) if content else None
+    if reading and reading.problems:
+        raise BadInput(words.broken_config(file))
+    return reading.value if reading and isinstance(reading.value, Config) else Config()
+
+
+async def _committed_config(opened: Source) -> tuple[str, bytes]:
+    (tip,) = await opened.resolve([opened.default_branch or ""])
+    entries = await opened.repository.entries([(tip, path) for path in CONFIG_PATHS if tip])
+    for entry in filter(None, entries):
+        (content,) = await opened.repository.blobs([entry.object_id], MAX_BYTES)
+        if isinstance(content, bytes):
+            return entry.path, content
+    return "", b""
+
+
+def _json(comparison: Comparison) -> dict[str, Any]:
+    differences = [each for each in comparison.differences if not each.expected]
+    return {
+        "from": comparison.source,
+        "to": comparison.target,
+        "ancestor": comparison.ancestor,
+        "changes": [
+            {
+                "commit": row.commit,
+                "pr": row.pr,
+                "state": row.state,
+                "evidence": row.evidence,
+                "standing": row.standing,
+                "other_version": bool(row.origin and row.origin.other_version),
+                "subject": row.subject,
+            }
+            for row in comparison.rows
+        ],
+        "files": {each.path: each.ahead for each in differences if each.ahead},
+        "behind": {each.path: each.behind for each in differences if each.behind},
+        "expected": [each.path for each in comparison.differences if each.expected],
+        "untraced": comparison.untraced,
+    }

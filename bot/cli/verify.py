@@ -1,0 +1,160 @@
+"""`merge-train verify`."""
+
+import json
+import sys
+from dataclasses import asdict, replace
+from hashlib import sha256
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from bot.cli.exits import FINDING, BadInput
+from bot.cli.local import JsonOption, Progress, RepoOption, in_repository
+from bot.git.sources import Source
+from bot.query import verify as query
+from bot.report import local as problems
+from bot.report import locks_proof as words
+from bot.report.locks import unreadable
+from bot.report.markdown import plain
+from rules.locks.labels import Labels, read_labels
+from rules.locks.lock import Lock, Pin
+from rules.locks.proof import Gone, Proof
+from rules.locks.reading import MOST_BYTES, read_lock
+
+_MOST_PATCH_BYTES = 256 * 2**20
+
+
+def verify(
+    file: Annotated[str, typer.Argument(metavar="LOCK", help="The lock file, or - for stdin.")],
+    repo: RepoOption,
+    labels: Annotated[
+        bool,
+        typer.Option("--labels", help="The file holds an image's labels, or `docker inspect`'s."),
+    ] = False,
+    component: Annotated[
+        str,
+        typer.Option(metavar="NAME", help="Whose labels. Unset: the one that --repo fits."),
+    ] = "",
+    patches: Annotated[
+        list[Path] | None,
+        typer.Option(
+            metavar="PATH",
+            help="A source patch, or a folder of them. Repeatable. The lock's folder is searched.",
+        ),
+    ] = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Rebuild a lock from its base, pinned heads and patches, and compare the tree.
+
+    Exits with 1 unless the tree matches. A head that has moved since is only a note.
+    """
+    name = "stdin" if file == "-" else file
+    content = (
+        sys.stdin.buffer.read(MOST_BYTES + 1) if file == "-" else _read(Path(file), MOST_BYTES)
+    )
+    reading = read_labels(content) if labels else read_lock(content)
+    if isinstance(reading, list):
+        raise BadInput(plain(unreadable(name, reading)))
+    places = [*(patches or ()), *([] if file == "-" else [Path(file).parent])]
+    found = _patches(reading, places) if isinstance(reading, Lock) else {}
+
+    async def work(source: Source) -> Proof:
+        if isinstance(reading, Lock):
+            return await _verify(source, reading, found)
+        return await _verify(source, await _labelled(source, name, reading, component), found)
+
+    proof = in_repository(repo, work)
+    if as_json:
+        typer.echo(json.dumps(_json(proof), indent=2))
+    else:
+        typer.echo("\n".join(map(plain, words.proof_lines(proof))))
+    if not proof.matches:
+        raise typer.Exit(FINDING)
+
+
+def _read(path: Path, limit: int) -> bytes:
+    """One byte past the limit is enough to refuse a file, however large."""
+    try:
+        with path.open("rb") as opened:
+            return opened.read(limit + 1)
+    except OSError as error:
+        raise BadInput(plain(words.no_file(str(path), error.strerror))) from None
+
+
+def _patches(lock: Lock, places: list[Path]) -> dict[str, bytes]:
+    """A file that is given is known by its digest; one in a folder, by its path or its name."""
+    given = [_read(place, _MOST_PATCH_BYTES) for place in places if not place.is_dir()]
+    folders = [place.resolve() for place in places if place.is_dir()]
+    wanted = {patch.path: patch.sha256 for patch in lock.source_patches}
+    if lock.result.patch and lock.result.patch_sha256:
+        wanted.setdefault(lock.result.patch, lock.result.patch_sha256)
+    found = {}
+    for path, digest in wanted.items():
+        files = (_inside(folder, each) for folder in folders for each in (path, Path(path).name))
+        named = [_read(file, _MOST_PATCH_BYTES) for file in files if file]
+        right = [each for each in (*given, *named) if sha256(each).hexdigest() == digest]
+        if right or named:
+            found[path] = (right or named)[0]
+    for index, patch in enumerate(lock.source_patches):
+        leaves = Path(patch.path).is_absolute() or ".." in Path(patch.path).parts
+        if leaves and patch.path not in found:
+            raise BadInput(plain(words.patch_outside(f"source_patches[{index}].path", patch.path)))
+    return found
+
+
+def _inside(folder: Path, path: str) -> Path | None:
+    """The plain file at that path, unless the path or a link leads out of the folder."""
+    try:
+        file = (folder / path).resolve()
+        return file if file.is_relative_to(folder) and file.is_file() else None
+    except (OSError, ValueError, RuntimeError):
+        return None
+
+
+async def _labelled(source: Source, name: str, labels: Labels, wanted: str) -> Lock:
+    if not wanted:
+        locks = {key: lock for key, lock in labels.items() if isinstance(lock, Lock)}
+        bases = await source.resolve([lock.base.commit for lock in locks.values()])
+        fitting = [key for key, base in zip(locks, bases, strict=True) if base]
+        if len(choices := fitting or list(labels.keys() - locks.keys() or labels)) > 1:
+            raise BadInput(plain(words.which_component(labels, None)))
+        wanted = choices[0]
+    if (lock := labels.get(wanted)) is None:
+        raise BadInput(plain(words.which_component(labels, wanted)))
+    if isinstance(lock, list):
+        raise BadInput(plain(unreadable(name, lock)))
+    heads = await source.resolve([pin.head for pin in lock.pull_requests])
+    return replace(lock, pull_requests=tuple(map(_in_full, lock.pull_requests, heads)))
+
+
+def _in_full(pin: Pin, head: str | None) -> Pin:
+    # A branch may be named like a prefix.
+    if not (head and head.startswith(pin.head)):
+        raise BadInput(plain(words.commits_gone([Gone(pin.head, pr=pin.number)])))
+    return replace(pin, head=head)
+
+
+async def _verify(source: Source, lock: Lock, patches: dict[str, bytes]) -> Proof:
+    given = query.Given(patches, await source.pulls())
+    async with Progress(words.REBUILDING):
+        proof = await query.verify(source.repository, lock, given)
+    if isinstance(proof, Proof):
+        return proof
+    if isinstance(proof, list):
+        raise BadInput(plain(words.commits_gone(proof, bool(source.repository.shallow_ends()))))
+    if proof.shallow:
+        raise BadInput(problems.shallow())
+    raise BadInput(problems.unrelated(f"#{proof.pr}", "the lock's base"))
+
+
+def _json(proof: Proof) -> dict[str, Any]:
+    return {
+        "matches": proof.matches,
+        "base": proof.base,
+        "expected_tree": proof.expected,
+        "tree": proof.tree,
+        "steps": [asdict(step) for step in proof.steps],
+        "patches": [{"path": each.path, "outcome": each.outcome} for each in proof.patches],
+        "files": proof.differing or [],
+    }
