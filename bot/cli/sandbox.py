@@ -23,21 +23,21 @@ def sandbox(
     webhook_url: Annotated[
         str, typer.Option(metavar="URL", help="Where the App's webhooks go: the bot's /webhook.")
     ] = "",
+    callback_url: Annotated[
+        str, typer.Option(metavar="URL", help="Where people return to after they sign in.")
+    ] = "",
 ) -> None:
     """Run a local stand-in for GitHub, with the App installed on the organization `acme`."""
-    if webhook_url and not _is_web_address(webhook_url):
-        raise BadInput(
-            f"--webhook-url {webhook_url} is not a web address. "
-            "Give one such as http://127.0.0.1:8080/webhook."
-        )
+    for flag, url in (("--webhook-url", webhook_url), ("--callback-url", callback_url)):
+        if url and not _is_web_address(url):
+            raise BadInput(f"{flag} {url} is not a web address. Begin it with http:// and a host.")
     if shutil.which("git") is None:
         raise BadInput("The sandbox needs git 2.39 or later. Install it.")
     try:
         data.mkdir(parents=True, exist_ok=True)
-        (data / "env").unlink(missing_ok=True)
     except OSError as error:
         raise BadInput(f"Cannot use {data}: {error.strerror}. Give another --data.") from None
-    asyncio.run(_serve(data, port, webhook_url))
+    asyncio.run(_serve(data, port, webhook_url, callback_url))
 
 
 def _is_web_address(url: str) -> bool:
@@ -48,7 +48,7 @@ def _is_web_address(url: str) -> bool:
         return False
 
 
-async def _serve(data: Path, port: int, webhook_url: str) -> None:
+async def _serve(data: Path, port: int, webhook_url: str, callback_url: str) -> None:
     from bot.sandbox import run_sandbox
 
     stop = asyncio.Event()
@@ -66,6 +66,7 @@ async def _serve(data: Path, port: int, webhook_url: str) -> None:
                 raise BadInput(f"Port {port} is in use. Give another --port.") from None
             raise BadInput(f"Cannot start: {error}. Give another --port or --data.") from None
         running.server.log = None
+        running.app.callback_urls = [callback_url] if callback_url else []
         settings = running.env | {
             "SANDBOX_MAINTAINER_TOKEN": running.maintainer.token,
             "SANDBOX_CONTRIBUTOR_TOKEN": running.contributor.token,

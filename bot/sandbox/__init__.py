@@ -1,8 +1,9 @@
 """A local stand-in for GitHub. It shares no code with the bot, so it cannot share its mistakes."""
 
 from bot.sandbox.client import Refused
-from bot.sandbox.driver import Issue, Person, PullRequest, Repository, Special
+from bot.sandbox.driver import Person, Repository, Special
 from bot.sandbox.running import Sandbox, run_sandbox
+from bot.sandbox.threads import Issue, PullRequest
 
 __all__ = [
     "Issue",

@@ -7,12 +7,13 @@ import tempfile
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, Self
+from typing import Any
 from urllib.parse import quote
 
 from bot.sandbox.client import Client, Refused
 from bot.sandbox.requirements import Requirements
 from bot.sandbox.state import Json
+from bot.sandbox.threads import Issue, PullRequest
 
 ADMIN_ROLE = 5
 
@@ -125,7 +126,7 @@ class Repository:
     async def delete_ruleset(self, ruleset: int) -> None:
         await self.request("DELETE", f"/rulesets/{ruleset}")
 
-    async def stack(self, *pulls: "PullRequest") -> None:
+    async def stack(self, *pulls: PullRequest) -> None:
         """Make a native stack of them, bottom first."""
         await self.request("POST", "/stacks", {"pull_requests": [pull.number for pull in pulls]})
 
@@ -232,7 +233,7 @@ class Repository:
         start: str | None = None,
         draft: bool = False,
         fork: bool = False,
-    ) -> "PullRequest":
+    ) -> PullRequest:
         """Commit the files to `head`, which starts from `start` or the base, and propose it.
 
         Without `head`, the branch is named for the title. With neither, it adds a file of its own.
@@ -257,7 +258,7 @@ class Repository:
             name = f"{stem}-{next(numbers)}"
         return name
 
-    async def pull(self, number: int) -> "PullRequest":
+    async def pull(self, number: int) -> PullRequest:
         head = (await self.request("GET", f"/pulls/{number}"))["head"]
         source = Repository(self.person, head["repo"]["id"], head["repo"]["full_name"])
         return PullRequest(self, number, source, head["ref"])
@@ -265,7 +266,7 @@ class Repository:
     async def pulls(self, state: str = "open") -> list[Json]:
         return await self.person.get_all(f"{self.path}/pulls", state=state, direction="asc")
 
-    async def open_issue(self, title: str, body: str = "") -> "Issue":
+    async def open_issue(self, title: str, body: str = "") -> Issue:
         made = await self.request("POST", "/issues", {"title": title, "body": body})
         return Issue(self, made["number"])
 
@@ -286,103 +287,3 @@ class Repository:
     async def set_status(self, ref: str, context: str, state: str = "success", **more: str) -> None:
         body = {"context": context, "state": state, **more}
         await self.request("POST", f"/statuses/{await self.tip(ref)}", body)
-
-
-@dataclass(slots=True)
-class Issue:
-    repo: Repository
-    number: int
-
-    def by(self, person: Person) -> Self:
-        return replace(self, repo=self.repo.by(person))
-
-    @property
-    def _tail(self) -> str:
-        return f"/issues/{self.number}"
-
-    async def get(self) -> Json:
-        return dict(await self.repo.request("GET", self._tail))
-
-    async def edit(self, **changes: str) -> None:
-        """`title`, `body`, `state`, and a pull request's `base`."""
-        await self.repo.request("PATCH", self._tail, changes)
-
-    async def close(self) -> None:
-        await self.edit(state="closed")
-
-    async def reopen(self) -> None:
-        await self.edit(state="open")
-
-    async def comment(self, body: str) -> Json:
-        return dict(
-            await self.repo.request("POST", f"/issues/{self.number}/comments", {"body": body})
-        )
-
-    async def edit_comment(self, comment: Json, body: str) -> None:
-        await self.repo.request("PATCH", f"/issues/comments/{comment['id']}", {"body": body})
-
-    async def delete_comment(self, comment: Json) -> None:
-        await self.repo.request("DELETE", f"/issues/comments/{comment['id']}")
-
-    async def comments(self) -> list[Json]:
-        return await self.repo.person.get_all(f"{self.repo.path}/issues/{self.number}/comments")
-
-    async def bot_comments(self) -> list[str]:
-        return [each["body"] for each in await self.comments() if each["user"]["type"] == "Bot"]
-
-    async def reactions(self, comment: Json) -> list[str]:
-        path = f"{self.repo.path}/issues/comments/{comment['id']}/reactions"
-        return [reaction["content"] for reaction in await self.repo.person.get_all(path)]
-
-    async def label(self, *names: str) -> None:
-        await self.repo.request("POST", f"/issues/{self.number}/labels", {"labels": list(names)})
-
-    async def unlabel(self, name: str) -> None:
-        await self.repo.request("DELETE", f"/issues/{self.number}/labels/{quote(name, safe='')}")
-
-
-@dataclass(slots=True)
-class PullRequest(Issue):
-    source: Repository
-    """Where its branch is, in its author's hands."""
-    branch: str
-
-    @property
-    def _tail(self) -> str:
-        return f"/pulls/{self.number}"
-
-    async def head(self) -> str:
-        return await self.repo.tip(f"pull/{self.number}/head")
-
-    async def commits(self) -> list[str]:
-        listed = await self.repo.person.get_all(f"{self.repo.path}{self._tail}/commits")
-        return [commit["sha"] for commit in listed]
-
-    async def push(
-        self, files: Files, message: str | None = None, *, start: str | None = None
-    ) -> str:
-        """Its author adds a commit; with `start`, replaces the branch by one commit on that."""
-        parent = await self.repo.tip(start) if start else None
-        return await self.source.commit(self.branch, files, message, start=parent)
-
-    async def review(self, body: str = "", event: str = "COMMENT", **more: str) -> Json:
-        asked = {"body": body, "event": event, **more}
-        return dict(await self.repo.request("POST", f"{self._tail}/reviews", asked))
-
-    async def approve(self, body: str = "") -> Json:
-        return await self.review(body, "APPROVE")
-
-    async def merge(self, method: str = "merge", **more: str) -> str:
-        asked = {"merge_method": method, **more}
-        return str((await self.repo.request("PUT", f"{self._tail}/merge", asked))["sha"])
-
-    async def checks(self) -> list[Json]:
-        return await self.repo.checks(f"pull/{self.number}/head")
-
-    async def check(self, name: str | None = None) -> Json | None:
-        """The latest check run of that name; unnamed, the bot's for the present base."""
-        if name is None:
-            listed = await self.repo.pulls("all")
-            base = next(each["base"]["ref"] for each in listed if each["number"] == self.number)
-            name = f"merge-train / {base}"
-        return await self.repo.check(f"pull/{self.number}/head", name)

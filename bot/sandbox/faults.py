@@ -22,6 +22,7 @@ class Fault:
     times: int | None
     after_effect: bool = False
     retry_after: int | None = None
+    message: str | None = None
     action: Callable[[], Awaitable[object]] | None = None
     hits: int = 0
 
@@ -34,7 +35,7 @@ class Fault:
             return Refusal(
                 self.outcome, SECONDARY_LIMIT, headers={"Retry-After": str(self.retry_after)}
             )
-        return Refusal(self.outcome, HTTPStatus(self.outcome).phrase)
+        return Refusal(self.outcome, self.message or HTTPStatus(self.outcome).phrase)
 
 
 class Faults:
@@ -51,9 +52,10 @@ class Faults:
         times: int | None = 1,
         after_effect: bool = False,
         retry_after: int | None = None,
+        message: str | None = None,
     ) -> Fault:
         """Fail requests in whose `METHOD /path` the pattern is found; `times=None` until ended."""
-        self.planned.append(Fault(pattern, outcome, times, after_effect, retry_after))
+        self.planned.append(Fault(pattern, outcome, times, after_effect, retry_after, message))
         return self.planned[-1]
 
     def before(

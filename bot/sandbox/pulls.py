@@ -104,7 +104,10 @@ def announce_review(
     shown = issues.listed_pull(pull)
     shown["labels"] = [issues.short_label(pull.repo, label) for label in pull.labels]
     if action == "edited":
+        # GitHub's description of this action is older than these fields.
         shown.pop("stack", None)
+        for repo in filter(None, (shown["head"]["repo"], shown["base"]["repo"])):
+            del repo["has_discussions"]
     payload = {
         **more,
         # Webhooks give the state in lower case, unlike the API.

@@ -15,10 +15,12 @@ from aiohttp import web
 
 from bot.sandbox import checks, events, installations, merge_queue, pulls
 from bot.sandbox.ci import CI
-from bot.sandbox.driver import Person, PullRequest, Repository
+from bot.sandbox.driver import Person, Repository
 from bot.sandbox.hub import Hub, private_key
 from bot.sandbox.server import Request, Server
+from bot.sandbox.shapes import accounts
 from bot.sandbox.state import Caller, Installation, Json, Pull, Repo
+from bot.sandbox.threads import PullRequest
 
 ORG = "acme"
 FIRST_ID = 5_000_000_001
@@ -65,6 +67,8 @@ class Sandbox:
             "GITHUB_APP_ID": str(self.app.id),
             "GITHUB_PRIVATE_KEY_FILE": str(key_file),
             "GITHUB_WEBHOOK_SECRET": self.app.webhook_secret,
+            "GITHUB_CLIENT_ID": self.app.client_id,
+            "GITHUB_CLIENT_SECRET": self.app.client_secret,
         }
 
     def send_webhooks_to(self, url: str | None) -> None:
@@ -121,6 +125,18 @@ class Sandbox:
 
     def _acting(self, login: str, token: str) -> Person:
         return Person(login, token, self._session, self.hub.site, self.hub.folder, self.hub.now)
+
+    def revoke_sign_in(self, person: Person) -> None:
+        """The person withdraws their authorization of the App."""
+        hub, account = self.hub, self.hub.account(person.login)
+        for token, caller in list(hub.tokens.items()):
+            if caller.account is account and caller.app is self.app:
+                del hub.tokens[token]
+        hub.codes = {
+            c: held for c, held in hub.codes.items() if held[1].get("person") is not account
+        }
+        payload = {"action": "revoked", "sender": accounts.user(account)}
+        hub.webhooks.submit(self.app, "github_app_authorization", payload, hub.now())
 
     def add_org(self, login: str) -> None:
         """Another organization of the maintainer's, without the App."""

@@ -15,6 +15,7 @@ import bot.sandbox.api  # noqa: F401 (adds the routes)
 from bot.sandbox.access import authorize, can_see, identify
 from bot.sandbox.faults import Fault
 from bot.sandbox.hub import Hub
+from bot.sandbox.pages.visits import serve_page
 from bot.sandbox.refusals import Refusal, not_found
 from bot.sandbox.routing import Call, Reply, Route, match
 from bot.sandbox.state import Caller, Repo
@@ -64,6 +65,8 @@ class Server:
         is_git = GIT_PATH.fullmatch(request.path) is not None
         path = request.path if is_git else request.path.removeprefix(self.api_prefix)
         entry = Request(request.method, path, dict(request.query), is_git)
+        if request.headers.get("Expect", "").lower() == "100-continue":
+            await request.writer.write(b"HTTP/1.1 100 Continue\r\n\r\n")
         body = await request.content.read()
         try:
             response = await self._answer(request, body, entry)
@@ -91,9 +94,16 @@ class Server:
             return await _strike(fault, request, entry)
         if entry.is_git:
             response = await serve_git(self.hub, caller, request, body)
+        elif (shown := self._serve_page(request, body)) is not None:
+            response = shown
         else:
             response = self._serve_api(request, body, caller, entry)
         return await _strike(fault, request, entry) if fault else response
+
+    def _serve_page(self, request: web.BaseRequest, body: bytes) -> web.Response | None:
+        """Pages and the API share one address, and no page's path is also a route's."""
+        is_api = request.path.startswith(("/api/", "/repos/", "/repositories/"))
+        return None if is_api else serve_page(self.hub, request, body)
 
     def _serve_api(
         self, request: web.BaseRequest, body: bytes, caller: Caller, entry: Request

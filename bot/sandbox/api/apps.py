@@ -125,6 +125,13 @@ def list_repositories(call: Call) -> Reply:
     return call.page(found, repos.repository, "repositories")
 
 
+@route("DELETE /installation/token")
+def revoke_token(call: Call) -> None:
+    if call.caller.installation is None:
+        raise Refusal(403, "An installation access token is required")
+    call.caller.expires_at = call.hub.now()
+
+
 @route("GET /user")
 def get_self(call: Call) -> Json:
     return accounts.profile(_person(call))

@@ -75,7 +75,7 @@ def app(known: App) -> Json:
         "client_id": known.client_id,
         "owner": user(known.owner),
         "name": known.name,
-        "description": None,
+        "description": "",
         "external_url": known.homepage,
         "html_url": f"{known.owner.site.web}/apps/{known.slug}",
         **dict.fromkeys(("created_at", "updated_at"), stamp(known.bot.created_at)),
