@@ -32,6 +32,8 @@ class Pull:
     labels: frozenset[str] = frozenset()
     stack_base: str | None = None
     """The branch at the bottom of its native GitHub stack."""
+    fork: str = ""
+    """The `owner/name` of the fork that it comes from, if any."""
 
     @property
     def is_open(self) -> bool:

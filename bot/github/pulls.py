@@ -17,6 +17,7 @@ class _Head(Shape):
     ref: str
     sha: Sha
     repo: IdOf = None
+    repo_name: str = Field("", validation_alias=AliasPath("repo", "full_name"))
 
 
 class _Base(Shape):
@@ -58,6 +59,7 @@ class PullRequest(Shape):
             draft=self.draft,
             labels=self.labels,
             stack_base=self.stack_base,
+            fork="" if self.head.repo == self.base.repo else self.head.repo_name,
         )
 
 

@@ -270,6 +270,9 @@ _WORDS: Mapping[Flaw, Callable[[Fault], str]] = {
         f"{_choices(f)} has the same id, {code(f.found)}. Give one of them another."
     ),
     Flaw.NOT_A_PULL: _not_a_pull,
+    Flaw.TOO_MANY_PULLS: lambda f: (
+        f"They name over {f.wanted[0]} pull requests that the bot must look up. Name fewer."
+    ),
     Flaw.REQUIRES_ABSENT: _requires_absent,
     Flaw.REQUIRES_OUTSIDE: _requires_outside,
     Flaw.MISSING: lambda _: (

@@ -1,8 +1,9 @@
 """A rule, said as a sentence."""
 
-from bot.report.markdown import listed, text
+from bot.report.markdown import code, listed, text
 from bot.report.names import Names
 from rules.book.rule import Rule
+from rules.findings import Origin
 from rules.vocabulary import Kind, Likeness
 
 _VERBS = {
@@ -31,4 +32,6 @@ def statement(rule: Rule, names: Names, titled: bool = True) -> str:
 
 def reason(rule: Rule, names: Names) -> str:
     why = names.why(rule)
+    if why and rule.source.origin is Origin.FRAGMENT:
+        return f"The fragment {code(rule.why)} is required."
     return f"Reason: “{why}”" if why else ""

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from rules.asking import Facts, each
 from rules.checks.carrying import carried_by, synced_branches
 from rules.checks.files import file_findings
+from rules.checks.fragments import fragment_findings
 from rules.checks.lineage import lineage_of
 from rules.checks.marks import Carries, mark_findings
 from rules.checks.order import order_findings
@@ -124,4 +125,7 @@ def _declared_rules(scene: Scene, pull: Pull) -> list[Finding]:
 
 
 WHEREVER_IT_LANDS: tuple[Check, ...] = (_written_faults, file_findings)
-IN_EACH_CHANNEL: tuple[Check, ...] = (_declared_rules,)
+IN_EACH_CHANNEL: tuple[Check, ...] = (
+    _declared_rules,
+    fragment_findings,
+)

@@ -6,11 +6,9 @@ from dataclasses import dataclass
 from heapq import heapify, heappop, heappush
 
 from rules.checks.judging import Judgement
+from rules.checks.reach import Graph, reachable
 from rules.findings import Finding, Severity
 from rules.keys import PullKey
-
-Graph = Mapping[PullKey, set[PullKey]]
-"""What each node waits for."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -31,7 +29,7 @@ def units_of(judgements: Mapping[PullKey, Judgement]) -> dict[PullKey, tuple[Pul
     units: dict[PullKey, tuple[PullKey, ...]] = {}
     for key in sorted(judgements):
         if key not in units:
-            members = _reachable(mates, key)
+            members = reachable(mates, key)
             named = dict.fromkeys(
                 mate for each in sorted(members) for mate in judgements[each].unit
             )
@@ -71,15 +69,6 @@ def _collapse(
         ahead = {units[other][0] for other in judgement.follows if other in units}
         graph[units[key][0]] |= ahead - {units[key][0]}
     return graph
-
-
-def _reachable(graph: Graph, start: PullKey) -> set[PullKey]:
-    seen, todo = {start}, [start]
-    while todo:
-        new = graph[todo.pop()] - seen
-        seen |= new
-        todo += new
-    return seen
 
 
 def _reversed(graph: Graph) -> Graph:

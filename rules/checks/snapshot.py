@@ -8,6 +8,8 @@ from functools import cached_property
 from typing import TypeVar
 
 from rules.book.gathering import Gathered, Outside
+from rules.config.settings import FragmentSettings
+from rules.fragments.formats import Fragment
 from rules.keys import Branch, ChangeKey, CommitKey, PullKey, RepoId, Sha
 from rules.membership import Membership
 from rules.project import Project, Repo
@@ -46,6 +48,14 @@ class Waiver:
     why: str
 
 
+@dataclass(frozen=True, slots=True)
+class Baseline:
+    """A branch's last tip at which, by these settings, no fragment was missing or tampered with."""
+
+    commit: Sha
+    settings: FragmentSettings
+
+
 @dataclass(frozen=True)
 class Snapshot:
     membership: Membership
@@ -57,6 +67,9 @@ class Snapshot:
     waivers: Mapping[PullKey, Waiver] = field(default_factory=dict)
     outside: Outside = field(default_factory=Outside)
     outside_repos: Mapping[RepoId, Repo] = field(default_factory=dict)
+    fragments: Mapping[PullKey, tuple[Fragment, ...]] = field(default_factory=dict)
+    """Those that each open pull request adds, in formats where one can require another."""
+    baselines: Mapping[Branch, Baseline] = field(default_factory=dict)
 
     @property
     def project(self) -> Project:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from rules.asking import Facts, each
 from rules.book.rule import Rule
 from rules.checks.files import LiveConfigBroken
+from rules.checks.fragments import tip_fragment_findings
 from rules.checks.lineage import lineage_of
 from rules.checks.order import OrderFinding
 from rules.checks.scene import Scene
@@ -125,4 +126,9 @@ def _config_faults(scene: Scene, branch: Branch) -> list[Finding]:
     return findings
 
 
-TIP_CHECKS: tuple[TipCheck, ...] = (_config_faults, _broken_units, _unmet_needs)
+TIP_CHECKS: tuple[TipCheck, ...] = (
+    _config_faults,
+    _broken_units,
+    _unmet_needs,
+    tip_fragment_findings,
+)

@@ -46,6 +46,7 @@ class Flaw(StrEnum):
     # What it names
     DUPLICATE_ID = "duplicate_id"
     NOT_A_PULL = "not_a_pull"
+    TOO_MANY_PULLS = "too_many_pulls"
     REQUIRES_ABSENT = "requires_absent"
     REQUIRES_OUTSIDE = "requires_outside"
     # The change

@@ -1,6 +1,6 @@
 """The ways in: fragments' verdicts on a change and on a branch, and what others ask about them."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -40,16 +40,6 @@ class Judgement:
     """Set when a fragment is missing."""
 
 
-class Alone:
-    """Takes on trust whatever a fragment names."""
-
-    def is_pull(self, number: int) -> bool:
-        return True
-
-    def holds(self, fragment_id: str) -> bool | None:
-        return True
-
-
 @dataclass(frozen=True, slots=True)
 class Target:
     """Where a change would land."""
@@ -67,7 +57,7 @@ def judge_change(
     change: Change,
     target: Target,
     occasion: Occasion,
-    excused: Collection[Change] = (),
+    excused: Iterable[Change] = (),
 ) -> Judgement:
     """What merging the change would do to fragments. Files of `excused` changes are left out."""
     try:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from bot.report.checks import TIP_CHECK, tip_alarm, tip_report
-from bot.store import alarms, outbox, verdicts
+from bot.store import alarms, baselines, outbox, verdicts
 from bot.store.outbox import Letter
 from bot.store.posted import Slot
 from bot.store.work import Lease
@@ -12,7 +12,9 @@ from bot.work.checks.content import check_content, verdict
 from bot.work.failures import set_aside
 from bot.work.posting import post_check
 from bot.work.view import View
+from rules.checks.fragments import holds_baseline_back
 from rules.checks.judging import NotJudged
+from rules.checks.snapshot import Baseline
 from rules.checks.tips import TipJudgement, channel_branches
 from rules.config.settings import Mode
 from rules.keys import Branch
@@ -62,8 +64,12 @@ async def _store(view: View, lease: Lease, judged: TipJudgement) -> None:
     )
     blamed = [finding for finding in judged.blockers if not isinstance(finding, NotJudged)]
     enforcing = snapshot.membership.config.mode is Mode.ENFORCE
+    sound = not any(isinstance(f, NotJudged) or holds_baseline_back(f) for f in judged.blockers)
     async with lease.transaction() as connection:
         await verdicts.put_tip(connection, branch, said)
+        if sound:
+            settings = snapshot.membership.fragments(branch.repo)
+            await baselines.put(connection, branch, Baseline(judged.tip, settings))
         if not judged.blockers:
             await alarms.turn_green(connection, branch)
         elif blamed and await alarms.turn_red(connection, branch) and pusher and enforcing:

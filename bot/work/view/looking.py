@@ -3,7 +3,9 @@
 import asyncio
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 
+from bot.store import baselines
 from bot.store import rules as rule_store
 from bot.store.copies import pulls as pull_copies
 from bot.store.copies.projects import ProjectCopy, load_project
@@ -14,6 +16,7 @@ from bot.work.view.view import View
 from rules.book.gathering import gather, look_outside, unknown_pulls
 from rules.book.questions import FindPull, FindRepo
 from rules.checks.carrying import commits_in_flight
+from rules.checks.requirements import with_requirements
 from rules.checks.snapshot import Snapshot
 from rules.keys import PullKey, RepoId
 from rules.language.descriptions import Description, read_description
@@ -51,6 +54,7 @@ async def _advance(services: Services, home: RepoId, memory: _Memory, afresh: bo
             return False
         seen = last.copy.revisions if last else dict.fromkeys(copy.repos, 0)
         changed = await pull_copies.changed_since(connection, seen)
+        sound = await baselines.of(connection, copy.repos)
         same_rules = last is not None and memory.version == version
         if last and same_rules:
             stored, waivers = last.stored_rules, last.snapshot.waivers
@@ -63,7 +67,7 @@ async def _advance(services: Services, home: RepoId, memory: _Memory, afresh: bo
     before = last.snapshot if last else Snapshot(copy.membership, {}, {})
     pulls = {**before.pulls, **{pull.key: pull for pull in changed}}
     tips = {branch: tip.commit for branch, tip in copy.tips.items()}
-    snapshot = replace(before, pulls=pulls, tips=tips, waivers=waivers)
+    snapshot = replace(before, pulls=pulls, tips=tips, waivers=waivers, baselines=sound)
     descriptions = _descriptions(memory, copy, pulls, changed)
     # A reference to nothing may have come to name something.
     settled = same_rules and not before.gathered.faults and descriptions == memory.descriptions
@@ -71,6 +75,7 @@ async def _advance(services: Services, home: RepoId, memory: _Memory, afresh: bo
         snapshot = await _with_rules(snapshot, oracle, descriptions, stored)
     commits = await oracle.decide(lambda facts: commits_in_flight(snapshot, before, facts))
     snapshot = replace(snapshot, commits=commits)
+    snapshot = await oracle.decide(partial(with_requirements, snapshot, before))
     fetched = await _fetch_old_pulls(snapshot, oracle)
     memory.view = View(services, copy, snapshot, oracle, stored)
     memory.version, memory.descriptions = version, descriptions
