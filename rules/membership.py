@@ -150,6 +150,11 @@ class _Directory:
         project = Project(home, repos, aliases, _channels(config, repos, aliases, home))
         problems = [self._at(repo, each) for repo in repos for each in self.read(repo)[1]]
         problems += [self._at(home, each) for each in self._disagreements(home, value)]
+        problems += [
+            self._at(home, not_among(Code.UNKNOWN_CHANNEL, name, project.channels, line=line))
+            for name, line in config.channel_lines.items()
+            if name not in project.channels
+        ]
         notices = [self._at(home, each) for each in self._absentees(config, project)]
         if not config.repos:
             config = replace(config, repos={aliases[home]: repos[home].full_name})

@@ -19,7 +19,9 @@ from rules.language.typed import tidy
 MAX_BYTES = 512 * 1024
 MAX_DEPTH = 20
 MAX_EXPANDED = 2 * MAX_BYTES
-"""Characters and values, counted again wherever an alias repeats them."""
+"""Characters, counted again wherever an alias repeats them."""
+_VALUE_COST = 10
+"""Each value counts as so many characters more, since parsing costs most for each value."""
 
 _ENCODINGS = (
     (codecs.BOM_UTF32_LE, "utf-32"),
@@ -112,11 +114,14 @@ class _TooDeep(Exception):
         self.line = line
 
 
-class _ShallowComposer(Composer):
-    nesting = 0
+class _BoundedComposer(Composer):
+    nesting = values = 0
 
     def compose_node(self, parent: Any, index: Any) -> Any:
         self.nesting += 1
+        self.values += 1
+        if self.values * _VALUE_COST > MAX_EXPANDED:
+            raise Unreadable(Problem(Code.TOO_MANY_VALUES, limit=MAX_EXPANDED))
         if self.nesting > MAX_DEPTH:
             raise _TooDeep(self.parser.peek_event().start_mark.line)
         node = super().compose_node(parent, index)
@@ -126,7 +131,7 @@ class _ShallowComposer(Composer):
 
 def _compose(text: str) -> Any:
     yaml = YAML(typ="safe", pure=True)
-    yaml.Composer = _ShallowComposer
+    yaml.Composer = _BoundedComposer
     with warnings.catch_warnings(action="ignore"):  # An anchor may be defined again.
         return yaml.compose(text)
 
@@ -142,7 +147,7 @@ class _Builder:
         line = node.start_mark.line + self._first_line
         if depth > MAX_DEPTH:
             raise _TooDeep(node.start_mark.line)
-        self._budget -= 4 + (len(node.value) if isinstance(node, ScalarNode) else 0)
+        self._budget -= _VALUE_COST + (len(node.value) if isinstance(node, ScalarNode) else 0)
         if self._budget < 0:
             raise Unreadable(Problem(Code.TOO_MANY_VALUES, line, limit=MAX_EXPANDED))
         if isinstance(node, ScalarNode):

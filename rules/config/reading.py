@@ -54,7 +54,7 @@ def read_config(content: bytes | str) -> ConfigReading:
     if "project" in values:
         return ConfigReading(Pointer(values["project"], _line(root, "project")))
     lines = {key: _line(root, "repos", key) for key in values.get("repos", ())}
-    return ConfigReading(_config(values, lines or reading.repo_lines))
+    return ConfigReading(_config(values, lines or reading.repo_lines, reading.channel_lines))
 
 
 def _keys(root: Node, section: str, most: int) -> tuple[str, ...]:
@@ -101,7 +101,9 @@ def _settings(values: dict[str, Any], override: dict[str, Any]) -> RepoSettings:
     return RepoSettings(FragmentSettings(**fragments), TrainSettings(**train))
 
 
-def _config(values: dict[str, Any], repo_lines: dict[str, int]) -> Config:
+def _config(
+    values: dict[str, Any], repo_lines: dict[str, int], channel_lines: dict[str, int]
+) -> Config:
     channels, overrides = values.get("channels", {}), values.get("overrides", {})
     return Config(
         mode=values.get("mode", Mode.ENFORCE),
@@ -111,6 +113,7 @@ def _config(values: dict[str, Any], repo_lines: dict[str, int]) -> Config:
         overrides={key: _settings(values, override) for key, override in overrides.items()},
         rules=tuple(rule for entry in values.get("rules", ()) for rule in entry),
         repo_lines=repo_lines,
+        channel_lines=channel_lines,
     )
 
 

@@ -109,6 +109,8 @@ class Config:
     """Each has a subject. A bare number means the home repository."""
     repo_lines: Mapping[str, int] = field(default_factory=dict, compare=False)
     """Where each repository's key is first written."""
+    channel_lines: Mapping[str, int] = field(default_factory=dict, compare=False)
+    """Where a setting first refers to each channel."""
 
     def settings_of(self, key: str) -> RepoSettings:
         return self.overrides.get(key, self.defaults)

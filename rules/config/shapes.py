@@ -26,6 +26,7 @@ class Reading:
     """The keys under `repos:`. None: there is no such key."""
     problems: list[Problem] = field(default_factory=list)
     repo_lines: dict[str, int] = field(default_factory=dict)
+    channel_lines: dict[str, int] = field(default_factory=dict)
     rule_count: int = 0
 
     def read(self, shape: "Shape", node: Node, key: str) -> Any:
@@ -159,8 +160,11 @@ class Duration(Shape):
 class ChannelName(Text):
     def read(self, node: Node, key: str, reading: Reading) -> str:
         name, channels = text_of(node), reading.scope.channels
+        # With no `channels:`, the one channel has the name of a branch that the file cannot see.
+        channels = channels or tuple(reading.channel_lines) or (name,)
         if name not in channels:
             raise Unreadable(not_among(Code.UNKNOWN_CHANNEL, name, channels))
+        reading.channel_lines.setdefault(name, node.line)
         return name
 
 

@@ -244,5 +244,5 @@ class _Drafter:
             if change.repo in self._members and change not in replaced
             if change not in self._exclusions
         ]
-        checklist = tuple(self._checklist)[:MAX_CHECKLIST]
+        checklist = tuple(filter(None, self._checklist))[:MAX_CHECKLIST]
         return Plan(plan.channel, tuple(steps), rules, tuple(exclusions), checklist)

@@ -174,3 +174,7 @@ def test_the_channel_is_where_the_text_merges_into(text, given, expected):
 @pytest.mark.parametrize("text", ["#1-100 needs #101-200", "#1-100 " * 51])
 def test_prose_that_expands_past_a_limit_is_refused(text):
     assert [problem.code for problem in draft(text).problems] == ["too_many_rules"]
+
+
+def test_an_empty_check_box_is_no_checklist_item():
+    assert draft("- [ ]\n- [ ] Build it").plan.checklist == ("Build it",)

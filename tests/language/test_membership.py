@@ -136,3 +136,10 @@ def test_a_scope_knows_each_name_of_its_repository():
     assert scope.own_names == {"kernels", "b12x", "acme/b12x"}
     assert scope.channels == ("beta", "stable")
     assert "tools" in scope.repo_names
+
+
+@pytest.mark.parametrize(("name", "expected"), [("trunk", []), ("main", [(3, "unknown_channel")])])
+def test_without_channels_a_setting_names_the_default_branch(name, expected):
+    membership = membership_of(3, files(tools=f"fragments: {{format: lil, required_in: {name}}}"))
+    assert membership.fragments(3).required_in == (name,)
+    assert codes(membership.problems) == expected
