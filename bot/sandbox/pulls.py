@@ -68,20 +68,27 @@ def reopen(hub: Hub, issue: Issue, actor: Account) -> None:
 
 def retarget(hub: Hub, pull: Pull, base: str, actor: Account) -> None:
     change = {"base": {"ref": {"from": pull.base_ref}, "sha": {"from": pull.base_sha}}}
+    fork_point = pull.repo.git.merge_base(pull.base_sha, pull.head_sha)
     pull.base_ref, pull.base_sha = base, pull.repo.branches[base]
     events.changed(hub, pull, "edited", actor, changes=change)
+    if pull.repo.git.merge_base(pull.base_sha, pull.head_sha) != fork_point:
+        _dismiss_stale(hub, pull, actor)
 
 
 def follow_head(hub: Hub, pull: Pull, sha: str, actor: Account) -> None:
     before, pull.head_sha, pull.last_pusher = pull.head_sha, sha, actor
     pull.base_sha = pull.repo.tip(pull.base_ref) or pull.base_sha
     publish(hub, pull, "synchronize", actor, before=before, after=sha)
+    _dismiss_stale(hub, pull, actor)
+    if pull.repo.git.reaches(pull.base_sha, sha):
+        close(hub, pull, actor)
+
+
+def _dismiss_stale(hub: Hub, pull: Pull, actor: Account) -> None:
     if dismisses_stale_reviews(pull.repo, pull.base_ref):
         for review in pull.reviews:
             if review.state == "APPROVED":
                 dismiss(hub, pull, review, actor)
-    if pull.repo.git.reaches(pull.base_sha, sha):
-        close(hub, pull, actor)
 
 
 def mark_merged(hub: Hub, pull: Pull, commit: str, actor: Account) -> None:

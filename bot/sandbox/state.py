@@ -201,6 +201,13 @@ class Queued:
 
 
 @dataclass(eq=False, slots=True)
+class AsyncMerge:
+    pull: Pull
+    asked_at: datetime
+    result: Json
+
+
+@dataclass(eq=False, slots=True)
 class Status:
     id: int
     creator: Account
@@ -311,7 +318,7 @@ class Repo:
     stacks: dict[int, Stack] = field(default_factory=dict)
     merge_queue: list[Queued] = field(default_factory=list)
     commit_comments: dict[str, list[Json]] = field(default_factory=dict)
-    async_merges: dict[str, tuple[Pull, Json]] = field(default_factory=dict)
+    async_merges: dict[str, AsyncMerge] = field(default_factory=dict)
 
     @property
     def full_name(self) -> str:

@@ -34,6 +34,7 @@ async def test_an_installation_is_found_every_way(sandbox, app, http):
         f"/app/installations/{key}",
         f"{app.path}/installation",
         "/orgs/acme/installation",
+        "/users/acme/installation",
     ):
         assert (await ask(http, "GET", path, as_jwt(sandbox)))[1]["id"] == key
     listed = await sandbox.maintainer.get("/orgs/acme/installations")

@@ -51,6 +51,9 @@ async def test_an_outsider_may_talk_but_not_change_what_others_wrote(sandbox, ap
     for attempt in (theirs.close(), theirs.edit_comment(comment, "Theirs"), theirs.label("x")):
         with refused("403"):
             await attempt
+    await theirs.repo.request("POST", "/issues/1/reactions", {"content": "+1"})
+    assert len(await app.request("GET", "/issues/1/reactions")) == 1
+    assert [comment["body"] for comment in await issue.comments()] == ["Mine", "Hello"]
     assert names(heard) == ["issues.opened", "issue_comment.created", "issue_comment.created"]
 
 

@@ -32,6 +32,16 @@ async def test_a_push_needs_its_checks_on_that_commit(sandbox, app, as_bot, requ
     assert await app.tip() == sha
 
 
+async def test_a_pull_that_breaks_the_build_cannot_merge(sandbox, app, require):
+    await require("main", checks=["ci"])
+    sandbox.ci.add("ci", lambda build: "broken.txt" not in build.files)
+    pull = await app.by(sandbox.contributor).open_pull("Change", {"broken.txt": "oops"})
+    with refused("405.*is failing"):
+        await pull.merge()
+    await pull.push({"broken.txt": None, "mended.txt": ""})
+    await pull.merge()
+
+
 async def test_history_is_kept(app, as_bot, require):
     first = await app.branch("beta")
     await app.commit("beta", {"b": "c"})
@@ -64,6 +74,15 @@ async def test_a_merge_needs_a_fresh_approval_from_a_writer(sandbox, app, requir
     assert [(await pull.get())["mergeable_state"] for _ in range(2)] == ["unknown", "blocked"]
     await pull.by(sandbox.maintainer).approve()
     await pull.merge()
+
+
+async def test_a_retarget_that_widens_the_change_dismisses_approvals(sandbox, app, require):
+    await require(dismiss_stale=True)
+    parent = await app.open_pull("Parent")
+    child = await app.open_pull("Child", base=parent.branch)
+    await child.by(sandbox.contributor).approve()
+    await child.edit(base="main")
+    assert (await app.request("GET", "/pulls/2/reviews"))[0]["state"] == "DISMISSED"
 
 
 async def test_a_code_owner_must_approve_their_files(sandbox, app, require):

@@ -184,6 +184,10 @@ async def test_a_stack_lands_from_the_bottom_and_the_rest_moves_up(sandbox, app)
     assert subjects(await app.log())[:2] == ["Two (#2)", "One (#1)"]
     assert [(pull["number"], pull["base"]["ref"]) for pull in await app.pulls()] == [(3, "main")]
     assert subjects(await app.log(three.branch))[:2] == ["Three", "Two (#2)"]
+    assert await three.commits() == [await three.head()]
+    sandbox.advance(24 * 3600 + 1)
+    with refused("404"):
+        await app.request("GET", f"/pulls/2/merge-async/{asked['details']['uuid']}")
 
 
 async def test_an_asynchronous_merge_meets_the_rules_later(app):

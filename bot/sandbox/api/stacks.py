@@ -2,6 +2,7 @@
 
 import itertools
 import uuid
+from datetime import timedelta
 
 from bot.sandbox import events, merge_queue, merging, pulls, pushes
 from bot.sandbox.api.pulls import READ, WRITE, merge_request
@@ -9,8 +10,9 @@ from bot.sandbox.protection import queue_settings
 from bot.sandbox.refusals import Refusal, invalid, not_found
 from bot.sandbox.routing import Call, Reply, route
 from bot.sandbox.shapes import accounts, issues
-from bot.sandbox.state import HEADS, Json, Pull, Stack
+from bot.sandbox.state import HEADS, AsyncMerge, Json, Pull, Stack
 
+RESULT_LIFE = timedelta(hours=24)
 ENQUEUED = {"status": "enqueued", "details": {"message": "Pull request is in the merge queue."}}
 
 
@@ -88,9 +90,9 @@ def merge_async(call: Call) -> Reply:
         return Reply(200, ENQUEUED)
     if pull.closed_at or pull.draft:
         return Reply(400, _failed(f"Pull request is {'closed' if pull.closed_at else 'a draft'}."))
-    for other, result in repo.async_merges.values():
-        if other is pull and result["status"] == "pending":
-            return Reply(409, result)
+    for earlier in repo.async_merges.values():
+        if earlier.pull is pull and earlier.result["status"] == "pending":
+            return Reply(409, earlier.result)
     key = str(uuid.uuid4())
     details = {
         "message": "Merge request enqueued.",
@@ -100,24 +102,25 @@ def merge_async(call: Call) -> Reply:
         "expected_head_sha": request.sha or pull.head_sha,
         "bypass_rules": call.body.get("bypass_rules", bool, False),
     }
+    asked = AsyncMerge(pull, call.hub.now(), {"status": "pending", "details": details})
+    repo.async_merges[key] = asked
 
     def run() -> None:
         try:
-            repo.async_merges[key] = pull, _merge(call, details)
+            asked.result = _merge(call, details)
         except Refusal as refusal:
-            repo.async_merges[key] = pull, _failed(refusal.message)
+            asked.result = _failed(refusal.message)
 
-    repo.async_merges[key] = pull, {"status": "pending", "details": details}
     call.hub.later(run)
-    return Reply(202, repo.async_merges[key][1])
+    return Reply(202, asked.result)
 
 
 @route("GET ~/pulls/{pull_number}/merge-async/{uuid}", "contents:read")
 def get_merge_result(call: Call) -> Json:
-    pull, result = call.repo.async_merges.get(call.args["uuid"], (None, {}))
-    if pull is not call.pull:
+    asked = call.repo.async_merges.get(call.args["uuid"])
+    if not asked or asked.pull is not call.pull or asked.asked_at + RESULT_LIFE < call.hub.now():
         raise not_found()
-    return result
+    return asked.result
 
 
 def _merge(call: Call, details: Json) -> Json:
