@@ -7,7 +7,7 @@ from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
 from contextlib import asynccontextmanager
 from functools import partial
 
-from bot.store import inbox, work
+from bot.store import work
 from bot.store.work import LEASE_SECONDS, Lease, LeaseLost, Row
 from bot.work.lanes import WOKEN_AT_START, Lane
 from bot.work.logs import log_context
@@ -57,13 +57,12 @@ class Runner:
             await asyncio.gather(*tasks, return_exceptions=True)
 
     async def quiet(self, with_retries: bool = False) -> None:
-        """Returns once the inbox is empty, and no row is due, running or (if asked) backing off."""
+        """Returns once no row is due or running. `with_retries` waits for failing ones too."""
         while True:
             looked = self._looked
             if not self._workers:
                 async with self._database.reading() as connection:
                     waiting = await work.count_busy(connection, self._database)
-                    waiting |= await inbox.count_pending(connection)
                     if with_retries:
                         waiting |= await work.count_failing(connection)
                 if waiting.keys().isdisjoint(self.lanes):

@@ -41,9 +41,8 @@ async def test_metrics_follow_a_delivery_to_its_check(tmp_path, database_url):
     async with running_bot(chosen, clock, lanes={"refresh": refresh, "checks": checks}) as bot:
         await deliver(bot.url, secret="wrong")
         await deliver(bot.url)
+        await bot.quiet()
         waiting = await scraped(bot)
-        while not waiting["failing", "refresh"]:
-            waiting = await scraped(bot)
         clock.skip(100)
         await bot.quiet()
         await woken(bot, "checks", 5)  # No delivery led to this check.
@@ -52,6 +51,7 @@ async def test_metrics_follow_a_delivery_to_its_check(tmp_path, database_url):
     assert waiting["deliveries_total", "accepted"] == 1
     assert waiting["deliveries_total", "bad_signature"] == 1
     assert (waiting["inbox_depth",], done["inbox_depth",]) == (1, 0)
+    assert waiting["failing", "refresh"] == 1
     assert (done["errors_total", "refresh"], done["failing", "refresh"]) == (1, 0)
     assert (len(slices), done["check_lag_seconds_count",]) == (3, 2)
     assert (
