@@ -23,10 +23,11 @@ def holds_plan(body: str) -> bool:
 
 async def sweep_issues(look: Look) -> None:
     since = overlapping(look.cursors.issues)
-    if since is None:
-        listed = await github_issues.list_updated(look.api, state="open", limit=OPEN_AT_FIRST_SIGHT)
-    else:
-        listed = await github_issues.list_updated(look.api, since=since)
+    listed = await github_issues.list_updated(look.api, since=since, limit=None if since else 1)
+    if since is None and listed:
+        listed += await github_issues.list_updated(
+            look.api, state="open", limit=OPEN_AT_FIRST_SIGHT
+        )
     async with look.services.database.reading() as connection:
         known = {each.number: each for each in await stored.of(connection, [look.before.repo.id])}
     for issue in listed:
