@@ -40,6 +40,8 @@ class Step:
     conflicts_with: tuple[Part, ...] = ()
     """Earlier parts. None of them means that it conflicts with the base itself."""
     resolved_by: Sha | None = None
+    merge_base: Sha | None = None
+    """Set where it was not merged from git's own merge base."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -111,7 +111,7 @@ async def _audit(opened: Source, asked: _Asked) -> tuple[Comparison, Audit]:
         comparison = await settle(lambda facts: compare(facts, sides), answerers)
         names = (asked.source, asked.target)
         part = await settle(lambda f: part_of(f, _REPO, names, comparison, component), answerers)
-    return comparison, audit_alone(part, Place(name if config.repos or url else "", url))
+    return comparison, audit_alone(part, Place(name, url))
 
 
 def _bare_name(where: str) -> str:

@@ -39,16 +39,32 @@ def rehearse(
             metavar="REV", help="A branch on which to look for each conflict's resolution."
         ),
     ] = "",
+    lock: Annotated[
+        str, typer.Option(metavar="FILE", help="Write a lock that `verify` can rebuild.")
+    ] = "",
+    bundle: Annotated[
+        str, typer.Option(metavar="FILE", help="Write the composed source as a git bundle.")
+    ] = "",
     as_json: JsonOption = False,
 ) -> None:
     """Merge pull requests in order on trial, and explain each conflict.
 
     A conflicting PR is left out, and the rest go on. Exits with 1 if any conflicts.
     """
-    rehearsal = in_repository(repo, lambda source: _rehearse(source, onto, pulls, resolved_in))
+
+    async def work(source: Source) -> Rehearsal:
+        rehearsal = await _rehearse(source, onto, pulls, resolved_in)
+        if lock or bundle:
+            from bot.cli.handover import Handover  # Locks need pydantic, which is slow to import.
+
+            await Handover(repo, onto, lock, bundle).write(source, rehearsal)
+        return rehearsal
+
+    rehearsal = in_repository(repo, work)
     if as_json:
         steps = [_json(step, bool(resolved_in)) for step in rehearsal.steps]
         whole = {"base": rehearsal.base, "tree": rehearsal.tree, "steps": steps}
+        whole["commit"] = rehearsal.commit
         typer.echo(json.dumps(whole, indent=2))
     else:
         rows = [words.row(step, resolved_in) for step in rehearsal.steps]

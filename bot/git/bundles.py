@@ -18,7 +18,8 @@ class Bundle:
 
 async def bundle(repository: Repository, commit: Sha, base: Sha) -> Bundle:
     """With all of its history, or only what came after `base` where old files cannot be had."""
-    requires = base if await _lacking(repository, [commit]) else None
+    incomplete = repository.shallow_ends() or await _lacking(repository, [commit])
+    requires = base if incomplete else None
     revisions = [commit, f"^{base}"] if requires else [commit]
     if requires and (lacking := await _lacking(repository, revisions)):
         raise MissingObject(min(lacking))

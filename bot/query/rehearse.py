@@ -69,7 +69,7 @@ async def _step(inquiry: Inquiry, onto: Sha, tip: Sha, part: Part, earlier: Sequ
         return unchanged
     message = f"Merge #{part.pr} at {part.head}" if part.pr else f"Merge {part.head}"
     commit = await commit_tree(repository, result.tree, [tip, part.head], message, _COMPOSER)
-    return Step(part, Outcome.MERGED, tip, commit)
+    return Step(part, Outcome.MERGED, tip, commit, merge_base=start)
 
 
 async def _resolved_by(inquiry: Inquiry, onto: Sha, step: Step, branch: Sha) -> Sha | None:

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 
 from bot.report.markdown import code, counted, listed, text
 from rules.content import State
+from rules.keys import Sha
 from rules.locks.proof import Gone, Outcome, PatchOutcome, PatchStep, Proof, Step
 
 REBUILDING = "Rebuilding the tree"
@@ -97,3 +98,28 @@ def patch_outside(field: str, path: str) -> str:
 
 def no_file(path: str, cause: str | None) -> str:
     return f"cannot read {text(path)}: {(cause or 'unreadable').lower()}. Check the path."
+
+
+def not_writable(path: str, cause: str | None) -> str:
+    return f"cannot write {text(path)}: {(cause or 'refused').lower()}. Give another file."
+
+
+def not_written(files: Sequence[str]) -> str:
+    return (
+        f"Did not write {listed([text(file) for file in files], 'or')}: a pull request conflicts. "
+        "Resolve the conflict, or leave it out."
+    )
+
+
+def lock_written(file: str) -> str:
+    return f"Wrote the lock to {text(file)}."
+
+
+def bundle_written(file: str, branch: str, commit: Sha, requires: Sha | None) -> str:
+    said = f"Wrote {text(file)}: commit {commit}, as the branch {code(branch)}."
+    if requires is None:
+        return f"{said} `git clone` reads it."
+    return (
+        f"{said} The repository lacks some of its own history, so `git fetch` it into a clone "
+        f"that has {requires[:8]}."
+    )

@@ -60,7 +60,7 @@ def _concern(entry: Entry, of_channels: bool) -> Concern | None:
         return Concern.SYNC_KEPT if entry.files else None
     if not entry.is_lacking or entry.excuse is not None:
         return None
-    if entry.state is State.REVERTED:
+    if entry.was_taken_out:
         return Concern.REVERTED_THERE
     if entry.awaited:
         return None

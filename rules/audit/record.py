@@ -63,9 +63,14 @@ class Entry:
         return self.standing is Standing.LACKING
 
     @property
+    def was_taken_out(self) -> bool:
+        """The target had it, and reverted it. A revert can seem so, as it restores old lines."""
+        return self.state is State.REVERTED and not self.is_revert
+
+    @property
     def wants_twin(self) -> bool:
         """What the target took out on purpose is not sent there again."""
-        wanted = self.excuse is None and self.state is not State.REVERTED
+        wanted = self.excuse is None and not self.was_taken_out
         return self.is_lacking and wanted and not self.awaited
 
 
@@ -121,7 +126,7 @@ class Part:
 @dataclass(frozen=True, slots=True)
 class Place:
     name: str
-    """As a reference to it is written; empty where there is only one."""
+    """As a reference to it is written."""
     url: str | None = None
     private: bool = False
 

@@ -28,11 +28,11 @@ _ARRIVALS = {
 
 def changes_section(audit: Audit, part: Part) -> list[Block]:
     source, target = code(part.source_name), code(part.target_name)
-    relation = "an ancestor of the first" if part.ancestor else "no ancestor of the first"
+    relation = "is an ancestor" if part.ancestor else "is not an ancestor"
     blocks: list[Block] = [
-        Heading(2, text(place(audit, part.repo).name) or "Changes"),
-        f"{source} is at {commit(audit, part.repo, part.source)}, and {target} at "
-        f"{commit(audit, part.repo, part.target)}. The second is {relation}.",
+        Heading(2, f"Changes in {text(place(audit, part.repo).name)}"),
+        f"{source} is at {commit(audit, part.repo, part.source)}. {target} is at "
+        f"{commit(audit, part.repo, part.target)}, which {relation} of it.",
     ]
     settled = [entry for entry in part.entries if not entry.is_lacking]
     tables = {
@@ -150,8 +150,7 @@ def files_section(audit: Audit, part: Part) -> list[Block]:
         )
         for each in part.differences
     ]
-    name = place(audit, part.repo).name
     sides = (f"Changed on {code(name)}" for name in (audit.source, audit.target))
     header = ("File", *sides, "Note", "After the plan")
-    title = f"Files that differ in {text(name)}" if name else "Files that differ"
+    title = f"Files that differ in {text(place(audit, part.repo).name)}"
     return [Heading(2, title), Table(header, rows).without_empty_columns()]

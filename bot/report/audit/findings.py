@@ -98,9 +98,8 @@ def _item(audit: Audit, finding: AuditFinding) -> str:
     if finding.key is not None:
         said = f"{ref(audit, finding.key)} {text(finding.title, 120)}".rstrip()
         return f"{said}: {files(finding.files, 2)}" if finding.files else said
-    name = place(audit, finding.repo).name
-    prefix = f"{text(name)}: " if name else ""
-    return prefix + (files(finding.files) or _obstacle(audit, finding))
+    name = text(place(audit, finding.repo).name)
+    return f"{name}: {files(finding.files) or _obstacle(audit, finding)}"
 
 
 def _obstacle(audit: Audit, finding: AuditFinding) -> str:

@@ -23,7 +23,7 @@ def ref(audit: Audit, key: ChangeKey) -> str:
 
 def commit(audit: Audit, repo: RepoId, sha: Sha, *, named: bool = False) -> str:
     where = place(audit, repo)
-    label = code(f"{where.name}@{sha[:8]}" if named and where.name else sha[:8])
+    label = code(f"{where.name}@{sha[:8]}" if named else sha[:8])
     # A short id keeps the address short too, and GitHub counts a comment's bytes.
     return link(label, f"{where.url}/commit/{sha[:12]}") if where.url else label
 

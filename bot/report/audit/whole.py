@@ -66,8 +66,11 @@ def _verdict(audit: Audit) -> str:
         "expected": len(every) - len(open_),
         "untraced": sum(each.is_untraced for each in every),
     }
-    said = listed([f"{count:,} {words}" for words, count in shares.items() if count])
-    return f"**{head}** {counted(len(every), 'file differs', 'files differ')}: {said}."
+    some = {words: count for words, count in shares.items() if count}
+    said = listed(
+        [f"{count:,} {words}" if len(some) > 1 else words for words, count in some.items()]
+    )
+    return f"**{head}** {counted(len(every), 'file differs', 'files differ')}, {said}."
 
 
 def _withheld(audit: Audit) -> list[Block]:
@@ -104,15 +107,15 @@ def _ending(audit: Audit) -> list[Block]:
 
 
 def _remaining(audit: Audit, part: Part) -> str:
-    name = place(audit, part.repo).name
-    where = f" in {text(name)}" if name else ""
     count = counted(len(part.remaining), "file")
-    return f"{count}{where}: {files(part.remaining, _MOST_REMAINING)}"
+    return (
+        f"{count} in {text(place(audit, part.repo).name)}: {files(part.remaining, _MOST_REMAINING)}"
+    )
 
 
 def plan_of(audit: Audit) -> Plan:
     def written(key: ChangeKey) -> Reference:
-        name = place(audit, key.repo).name or None
+        name = place(audit, key.repo).name
         if isinstance(key, PullKey):
             return Reference(name, number=key.number)
         return Reference(name, commit=key.sha[:12])

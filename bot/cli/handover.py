@@ -1,0 +1,77 @@
+"""What `rehearse` hands to a builder: a lock, and the composed source as a bundle."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import typer
+
+from bot.cli.exits import BadInput
+from bot.git.addresses import web_address
+from bot.git.bundles import BRANCH, bundle
+from bot.git.sources import Source
+from bot.report import local as problems
+from bot.report import locks_proof as words
+from bot.report.markdown import plain
+from rules.locks.lock import Start, write_lock
+from rules.locks.rehearsed import lock_of
+from rules.rehearsal import Rehearsal
+
+
+@dataclass(frozen=True, slots=True)
+class Handover:
+    repo: str
+    onto: str
+    lock_file: str
+    bundle_file: str
+
+    async def write(self, source: Source, rehearsal: Rehearsal) -> None:
+        """Nothing after a conflict: a builder would take it for the whole."""
+        wanted = [file for file in (self.lock_file, self.bundle_file) if file]
+        if rehearsal.conflicts and wanted:
+            _tell(words.not_written(wanted))
+            return
+        if self.lock_file:
+            _save(self.lock_file, (await self._lock(source, rehearsal)).encode())
+            _tell(words.lock_written(self.lock_file))
+        if self.bundle_file:
+            packed = await bundle(source.repository, rehearsal.commit, rehearsal.base)
+            _save(self.bundle_file, packed.content)
+            _tell(words.bundle_written(self.bundle_file, BRANCH, rehearsal.commit, packed.requires))
+
+    async def _lock(self, source: Source, rehearsal: Rehearsal) -> str:
+        heads: dict[int | None, str] = {}
+        for part in (step.part for step in rehearsal.steps):
+            if heads.setdefault(part.pr, part.head) != part.head and part.pr:
+                raise BadInput(problems.two_heads(part.pr))
+        branch = self.onto.strip().removeprefix("refs/heads/").removeprefix("origin/")
+        refs = await source.repository.refs()
+        is_branch = f"refs/heads/{branch}" in refs or f"refs/remotes/origin/{branch}" in refs
+        url = await web_address(source.repository.git, self.repo)
+        base = Start(
+            rehearsal.base, f"refs/heads/{branch}" if is_branch else None, url and f"{url}.git"
+        )
+        return write_lock(
+            lock_of(rehearsal, base, url.rpartition("/")[2] if url else "integration")
+        )
+
+
+def _tell(markdown: str) -> None:
+    typer.echo(plain(markdown), err=True)
+
+
+def _save(file: str, content: bytes) -> None:
+    """Whole or not at all, so that a failure leaves the old file."""
+    path = Path(file)
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        if path.exists() and not path.is_file():
+            path.write_bytes(content)  # Such as /dev/stdout, which must not be replaced.
+            return
+        target = path.resolve()
+        with TemporaryDirectory(dir=target.parent, prefix=".merge-train-") as folder:
+            draft = Path(folder, "draft")
+            draft.write_bytes(content)
+            draft.replace(target)
+    except OSError as error:
+        raise BadInput(plain(words.not_writable(file, error.strerror))) from None

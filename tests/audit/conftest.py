@@ -1,0 +1,1 @@
+from tests.support.commands import merge_train  # noqa: F401
