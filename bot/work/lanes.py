@@ -8,6 +8,7 @@ from bot.work.prune import prune
 from bot.work.refresh import installations, membership
 from bot.work.refresh import lane as refresh
 from bot.work.services import Services
+from bot.work.train import lane as train
 
 Lane = Callable[[Services, Lease], Awaitable[float | None]]
 """Returns the seconds until it wants to run again unprompted. An exception backs its row off."""
@@ -17,6 +18,7 @@ LANES: Mapping[str, Lane] = {
     "refresh": refresh.run,
     "membership": membership.run,
     "checks": checks.run,
+    "train": train.run,
     "prune": prune,
 }
 

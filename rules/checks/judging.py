@@ -12,6 +12,7 @@ from rules.checks.marks import Carries, mark_findings
 from rules.checks.order import order_findings
 from rules.checks.scene import Scene
 from rules.checks.snapshot import Snapshot, Topic, Waiver
+from rules.checks.submodules import submodule_findings
 from rules.checks.units import UnitFinding, unit_around, unit_findings
 from rules.findings import Finding, Severity
 from rules.keys import Branch, PullKey
@@ -124,7 +125,7 @@ def _declared_rules(scene: Scene, pull: Pull) -> list[Finding]:
     return findings
 
 
-WHEREVER_IT_LANDS: tuple[Check, ...] = (_written_faults, file_findings)
+WHEREVER_IT_LANDS: tuple[Check, ...] = (_written_faults, file_findings, submodule_findings)
 IN_EACH_CHANNEL: tuple[Check, ...] = (
     _declared_rules,
     fragment_findings,

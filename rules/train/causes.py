@@ -31,7 +31,6 @@ class Why(StrEnum):
     COMBINED_PULL = "combined_pull"
     SIGN_OFF = "sign_off"
     # The project is not set up for it.
-    CONFIG_BROKEN = "config_broken"
     REPORT_MODE = "report_mode"
     CHECKS_UNSET = "checks_unset"
     APPROVALS_UNSET = "approvals_unset"
@@ -46,6 +45,7 @@ class Why(StrEnum):
     # Building.
     CONFLICT = "conflict"
     CLASH = "clash"
+    CANNOT_REBASE = "cannot_rebase"
     NOTHING_TO_MERGE = "nothing_to_merge"
     SUBMODULE = "submodule"
     UNREADABLE = "unreadable"
@@ -54,7 +54,6 @@ class Why(StrEnum):
     CHECKS_FAILED = "checks_failed"
     CHECKS_MISSING = "checks_missing"
     CHECKS_CANCELLED = "checks_cancelled"
-    PR_ONLY_CHECKS = "pr_only_checks"
     TIMED_OUT = "timed_out"
     TIP_IN_DOUBT = "tip_in_doubt"
     # Landing.

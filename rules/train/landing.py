@@ -8,7 +8,7 @@ from rules.train.batching import remembered
 from rules.train.causes import Cause, Why
 from rules.train.events import Event, Happened, Update, noted
 from rules.train.queueing import release
-from rules.train.state import Candidate, Entry, Hold, Landing, Outcome, Part, Train, Verdict
+from rules.train.state import Candidate, Child, Entry, Hold, Landing, Outcome, Part, Train, Verdict
 
 
 def providers_first(entries: Sequence[Entry]) -> tuple[Branch, ...]:
@@ -27,13 +27,10 @@ def providers_first(entries: Sequence[Entry]) -> tuple[Branch, ...]:
     return tuple(order)
 
 
-def intend(train: Train, candidate: Candidate) -> Update:
+def intend(train: Train, candidate: Candidate, children: tuple[Child, ...] = ()) -> Update:
     entries = train.entries_in(candidate)
-    train = replace(
-        train,
-        candidates=tuple(each for each in train.candidates if each.id != candidate.id),
-        landings=(*train.landings, Landing(candidate, providers_first(entries))),
-    )
+    landing = Landing(candidate, providers_first(entries), children=children)
+    train = replace(train.without_candidates([candidate]), landings=(*train.landings, landing))
     return noted(train, Event(Happened.LANDING, entries, candidate=candidate))
 
 
@@ -67,17 +64,17 @@ def interrupted(train: Train, number: int, cause: Cause) -> Update:
     event = Event(Happened.INTERRUPTED, train.entries_in(candidate), cause, candidate)
     changed = {part.branch for part in candidate.parts if part.commit != part.base}
     if any(branch in changed for branch, _ in landing.moved):
-        return noted(train, event).then(lambda later: _owe_the_rest(later, landing, cause))
+        return noted(train, event).then(lambda later: _owe_the_rest(later, landing))
     train = replace(train, landings=tuple(each for each in train.landings if each is not landing))
     if cause.code is Why.BASE_MOVED:
-        return noted(train.without_candidates([candidate]), event)
+        return noted(train, event)
     # As after a failed check, bisection finds the unit that GitHub will not take.
     refused = replace(candidate, verdict=Verdict(Outcome.FAILED, cause))
     verdicts = tuple(each for each in train.verdicts if each[0] != candidate.test)
     return noted(replace(train, candidates=(*train.candidates, refused), verdicts=verdicts), event)
 
 
-def _owe_the_rest(train: Train, landing: Landing, cause: Cause) -> Update:
+def _owe_the_rest(train: Train, landing: Landing) -> Update:
     """What has not landed goes first, with the heads that were pinned, and is tested again."""
     done = dict(landing.moved)
     owed = frozenset(
@@ -91,7 +88,7 @@ def _owe_the_rest(train: Train, landing: Landing, cause: Cause) -> Update:
     train = update.train
     train = train.with_entries(replace(it, final=True) for it in train.entries if it.id in ids)
     train = train.without_candidates(it for it in train.candidates if ids & set(it.entries))
-    hold = Hold(frozenset(landing.order), owed, cause)
+    hold = Hold(frozenset(landing.order), owed)
     return Update(replace(train, holds=(*train.holds, hold)), update.events)
 
 
@@ -109,7 +106,7 @@ def _conclude(train: Train, landing: Landing) -> Update:
         if entry.id not in whole
     )
     train = replace(
-        train.without_candidates([candidate]),
+        train,
         entries=tuple(remaining),
         candidates=tuple(_moved_up(each, whole, landed_as) for each in train.candidates),
         landings=tuple(each for each in train.landings if each.candidate.id != candidate.id),
@@ -151,7 +148,7 @@ def _moved_up(candidate: Candidate, landed: frozenset[int], as_: Mapping[Sha, Sh
         base = gone[-1].commit if gone else part.base
         # GitHub's API makes its own commit of the same tree, and one pull request merges on
         # that as well as on ours. A combined one would bring our commit in too: build it anew.
-        if len({each.entry for each in kept}) == len(kept):
+        if len({each.entry for each in kept}) == len(kept) and not any(it.bases for it in kept):
             base = as_.get(base, base)
         parts.append(replace(part, base=base, merges=kept))
     entries = tuple(each for each in candidate.entries if each not in landed)

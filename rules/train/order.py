@@ -78,7 +78,7 @@ def _closures(entry: Entry, train: Train, tracks: Tracks) -> tuple[Cause, ...]:
     owed = any(hold.owed & entry.pulls for hold in train.holds)
     mends = entry.hotfix or owed
     causes = [
-        freeze.cause or Cause(Why.FROZEN, names=(freeze.channel, freeze.by), detail=freeze.why)
+        freeze.reason
         for freeze in train.freezes
         if freeze.channel in channels and (freeze.cause or not (mends or entry.urgent))
     ]

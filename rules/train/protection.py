@@ -105,6 +105,8 @@ def policy_of(
     approvals = max(protection.reviews.approvals, settings.approvals or 0)
     reviews = replace(protection.reviews, approvals=approvals)
     checks = frozenset(every - on_pulls)
+    if settings.landing is Landing.API:
+        on_pulls |= protected  # GitHub would refuse the merge, perhaps with half a unit landed.
     return Policy(settings, protection, checks, on_pulls, reviews, method, tuple(problems))
 
 

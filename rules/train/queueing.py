@@ -25,7 +25,7 @@ def _add(train: Train, entry: Entry) -> Update:
     if any(is_committed(train, each) for each in old):
         return Update(train)
     if len(old) == 1 and _asks_the_same(old[0], entry):
-        return revive(train, old[0])
+        return revive(train, old[0].id)
     entry = replace(entry, id=train.entry_count + 1)
     train = train.without_entries(old)
     events = [Event(Happened.DROPPED, (each,), Cause(Why.REPLACED), by=entry.by) for each in old]
@@ -51,11 +51,14 @@ def _without_failures(train: Train) -> Train:
 
 
 def is_committed(train: Train, entry: Entry) -> bool:
-    return entry.id in train.landing_entries or (entry.final and not entry.stall)
+    return entry.id in train.landing_entries or (entry.final and entry.stall is None)
 
 
-def revive(train: Train, entry: Entry) -> Update:
+def revive(train: Train, wanted: EntryId) -> Update:
     """Give a stalled entry another go, and test again a broken tip that keeps it waiting."""
+    entry = train.entry(wanted)
+    if entry is None:
+        return Update(train)
     paused = {pause.branch for pause in train.pauses if entry.id in pause.parked}
     probes = [
         each
@@ -75,13 +78,12 @@ def drop(
     candidate: Candidate | None = None,
 ) -> Update:
     """Take a unit out. If a landing still owes it, its branches stay held."""
-    holds = tuple(
-        replace(hold, cause=cause) if hold.owed & entry.pulls and not entry.trial else hold
-        for hold in train.holds
-    )
-    owed = not entry.trial and any(hold.owed & entry.pulls for hold in train.holds)
-    kind = Happened.STRANDED if owed and by is None else Happened.DROPPED
-    train = replace(train.without_entries([entry]), holds=holds)
+    stuck = [hold for hold in train.holds if hold.owed & entry.pulls and not entry.trial]
+    kind = Happened.STRANDED if stuck and by is None else Happened.DROPPED
+    # People must step in now, so what else the landing owes is theirs to change again.
+    owed = {pull for hold in stuck for pull in hold.owed}
+    freed = (replace(each, final=False) for each in train.entries if each.pulls & owed)
+    train = train.with_entries(freed).without_entries([entry])
     return noted(train, Event(kind, (entry,), cause, candidate, by))
 
 
@@ -133,7 +135,8 @@ def judged(train: Train, standings: Mapping[EntryId, Standing]) -> Update:
     landing = train.landing_entries
     for entry in train.entries:
         standing = standings.get(entry.id)
-        if standing and entry.id not in landing and not entry.final:
+        gone = standing and standing.broken and standing.broken.code is Why.NO_CHANNEL
+        if standing and entry.id not in landing and (gone or not entry.final):
             later = _judged(update.train, entry, standing)
             update = Update(later.train, update.events + later.events)
     return Update(_placed(update.train, standings), update.events)
@@ -181,8 +184,7 @@ def freeze(train: Train, wanted: Freeze) -> Update:
     if any(it.channel == wanted.channel and it.cause and not wanted.cause for it in train.freezes):
         return Update(train)  # The bot's own stop is the stricter one.
     others = tuple(each for each in train.freezes if each.channel != wanted.channel)
-    cause = wanted.cause or Cause(Why.FROZEN, names=(wanted.channel, wanted.by), detail=wanted.why)
-    event = Event(Happened.FROZEN, cause=cause, by=None if wanted.cause else wanted.by)
+    event = Event(Happened.FROZEN, cause=wanted.reason, by=None if wanted.cause else wanted.by)
     return noted(replace(train, freezes=(*others, wanted)), event)
 
 

@@ -7,9 +7,9 @@ from enum import StrEnum
 from functools import cached_property
 from hashlib import sha256
 
-from rules.keys import Branch, PullKey, Sha
+from rules.keys import Branch, PullKey, RepoId, Sha
 from rules.language.commands import Priority
-from rules.train.causes import Cause
+from rules.train.causes import Cause, Why
 
 EntryId = int
 
@@ -41,12 +41,11 @@ class Member:
     branch: Branch
     """Where it lands. For a stack, the branch at the bottom."""
     base: str = ""
+    """The branch that it was opened against."""
     rules: tuple[str, ...] = ()
     title: str = ""
-    author: str = ""
-    sync: bool = False
-    stacked_on: tuple[Sha, ...] = ()
-    """Heads of the pull requests whose commits it carries."""
+    as_merge: bool = False
+    """Its own commits must land: it is a sync, or another member pins it as a submodule."""
     follows: frozenset[PullKey] = frozenset()
     """What must land before it and has not yet. Unlike the rest, this is kept up to date."""
 
@@ -113,6 +112,10 @@ class Merge:
     tree: Sha
     present: bool = False
     """Its change was there already, so it made no commit."""
+    first: Sha | None = None
+    """Its oldest own commit, by which a child is known once this has been squashed."""
+    bases: tuple[Sha, ...] = ()
+    """Heads of squashed or rebased parents, which it was merged as if the branch had."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -125,6 +128,12 @@ class Part:
     tree: Sha
     merges: tuple[Merge, ...] = ()
     checks: frozenset[str] = frozenset()
+
+    @property
+    def is_one_pull(self) -> bool:
+        """Whether GitHub would make the same tree by merging a single pull request."""
+        made = [each for each in self.merges if not each.present]
+        return len(made) == 1 and not made[0].bases
 
 
 class Outcome(StrEnum):
@@ -153,6 +162,8 @@ class Candidate:
     verdict: Verdict = Verdict()
     pushed_at: datetime | None = None
     probe: bool = False
+    reused: bool = False
+    """Its verdict is that of an earlier candidate with the same trees."""
 
     @property
     def trees(self) -> str:
@@ -170,12 +181,32 @@ class Candidate:
 
 
 @dataclass(frozen=True, slots=True)
+class Child:
+    """A pull request that is stacked on one which is about to land."""
+
+    pull: PullKey
+    base: str
+    branch: Branch
+
+
+@dataclass(frozen=True, slots=True)
 class Landing:
     """The recorded intent to move these branches, in this order."""
 
     candidate: Candidate
     order: tuple[Branch, ...]
     moved: tuple[tuple[Branch, Sha], ...] = ()
+    children: tuple[Child, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Arrival:
+    """A pull request has landed, and GitHub may not show that yet."""
+
+    branch: Branch
+    merge: Merge
+    by: str
+    at: datetime
 
 
 @dataclass(frozen=True, slots=True)
@@ -186,6 +217,14 @@ class Freeze:
     at: datetime
     cause: Cause | None = None
     """Set when the bot stopped the channel itself. Not even a hotfix passes then."""
+    repo: RepoId | None = None
+    """Where the reason was written, which may be private."""
+
+    @property
+    def reason(self) -> Cause:
+        written = Branch(self.repo, "") if self.repo else None
+        asked = Cause(Why.FROZEN, written, names=(self.channel, self.by), detail=self.why)
+        return self.cause or asked
 
 
 @dataclass(frozen=True, slots=True)
@@ -194,7 +233,6 @@ class Hold:
 
     branches: frozenset[Branch]
     owed: frozenset[PullKey]
-    cause: Cause
 
 
 @dataclass(frozen=True, slots=True)
@@ -236,8 +274,9 @@ class Train:
     """Recent verdicts, by `Candidate.test`."""
     record: str = ""
     """How the latest units fared, oldest first: `.` landed, `x` failed."""
-    litter: tuple[Branch, ...] = ()
-    """Candidate branches to delete."""
+    arrivals: tuple[Arrival, ...] = ()
+    tracks: tuple[tuple[Branch, Track], ...] = ()
+    """As the lane last saw them, for those who only read."""
     entry_count: int = 0
     candidate_count: int = 0
     place_count: int = 0
@@ -272,11 +311,8 @@ class Train:
         return replace(self, entries=tuple(each for each in self.entries if each.id not in ids))
 
     def without_candidates(self, gone: Iterable[Candidate]) -> "Train":
-        """Their branches become litter: a push may have happened that was never recorded."""
-        by_id = {each.id: each for each in gone}
-        names = (Branch(part.branch.repo, it.name) for it in by_id.values() for part in it.parts)
-        kept = tuple(each for each in self.candidates if each.id not in by_id)
-        return replace(self, candidates=kept, litter=(*self.litter, *names))
+        ids = {each.id for each in gone}
+        return replace(self, candidates=tuple(it for it in self.candidates if it.id not in ids))
 
 
 def digest(values: Iterable[object]) -> str:

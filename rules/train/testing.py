@@ -25,7 +25,7 @@ def built(train: Train, step: Build | Probe, parts: Sequence[Part], tracks: Trac
         name = f"{PREFIX}/{step.entries[-1].channel}/{number}"
         candidate = Candidate(number, name, tuple(each.id for each in step.entries), tuple(parts))
         known = None if step.entries[-1].trial else _known_verdict(train, candidate, tracks)
-    candidate = replace(candidate, verdict=known or Verdict())
+    candidate = replace(candidate, verdict=known or Verdict(), reused=known is not None)
     train = replace(train, candidates=(*train.candidates, candidate), candidate_count=number)
     if known and any(part.commit != part.base for part in parts):
         entries = train.entries_in(candidate)
@@ -52,7 +52,7 @@ def unbuildable(train: Train, step: Build, culprit: int, cause: Cause) -> Update
         for each in earlier
         if each.branches & entry.branches or each.pulls.intersection(entry.follows)
     )
-    if ahead and cause.code in (Why.CONFLICT, Why.NOTHING_TO_MERGE):
+    if ahead and cause.code is not Why.UNREADABLE:
         return Update(train.with_entries([replace(entry, clash=ahead)]))
     return drop(train, entry, cause)
 
@@ -75,7 +75,7 @@ def pushed(train: Train, number: int, at: datetime) -> Update:
     candidate = train.candidate(number)
     if candidate is None:
         return Update(train)
-    verdict = candidate.verdict if candidate.verdict.outcome is Outcome.PASSED else Verdict()
+    verdict = candidate.verdict if candidate.reused else Verdict()
     candidate = replace(candidate, pushed_at=at, verdict=verdict)
     event = Event(Happened.TESTING, train.entries_in(candidate), candidate=candidate)
     return noted(train.with_candidate(candidate), event)

@@ -3,6 +3,7 @@
 from bot.report.help import help_text
 from bot.report.overview import overview
 from bot.work.commands.call import Accepted, Call
+from bot.work.train import commands as train
 from rules.checks.tips import channel_branches
 from rules.language.commands import Help, Status
 
@@ -16,4 +17,5 @@ async def show_status(call: Call, command: Status) -> Accepted:
     judged = await view.judge_with_cycles(pull.key for pull in view.snapshot.open_pulls)
     tips = await view.judge_tips(channel_branches(view.snapshot))
     on_tips = dict.fromkeys(finding for tip in tips for finding in tip.findings)
-    return Accepted(overview(judged, list(on_tips), names, call.here))
+    parts = [await train.status(call), overview(judged, list(on_tips), names, call.here)]
+    return Accepted("\n\n".join(filter(None, parts)))

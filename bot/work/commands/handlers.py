@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 from bot.work.commands import asking, declaring, overriding
 from bot.work.commands.call import Handler
+from bot.work.train import commands as train
 from rules.language import commands
 
 HANDLERS: Mapping[type, Handler] = {
@@ -13,4 +14,11 @@ HANDLERS: Mapping[type, Handler] = {
     commands.Forget: declaring.forget,
     commands.Unhold: declaring.unhold,
     commands.Override: overriding.override,
+    commands.Add: train.add,
+    commands.Try: train.try_out,
+    commands.Retry: train.retry,
+    commands.Cancel: train.cancel,
+    commands.Freeze: train.freeze,
+    commands.Unfreeze: train.unfreeze,
+    commands.SignOff: train.sign_off,
 }

@@ -1,0 +1,210 @@
+"""Why a unit waits or has left, and what to do about it."""
+
+from collections.abc import Callable
+
+from bot.report.markdown import code, counted, listed, text
+from bot.report.names import Names
+from bot.report.train import obstacles
+from bot.report.train.phrases import RETRY, branch, checks, may_show, paths, pull
+from rules.train.causes import Cause, Why
+
+_AGAIN = "Write `/merge-train` to queue it as it is now."
+_UNJUDGED = {
+    "threads": "that review threads are resolved, which GitHub's REST API does not show",
+    "reviewers": "approvals from named teams",
+    "pusher": "an approval from someone other than the last pusher, and the bot does not know who "
+    "that was; a second approval of this head would settle it",
+    "owners": "a code owner's approval, and the bot cannot tell who they are; the organization "
+    "permission Members (read) lets it read teams",
+}
+
+
+def explain(cause: Cause, names: Names) -> str:
+    """One paragraph of Markdown, perhaps with a block after it."""
+    return (_WORDS.get(cause.code) or obstacles.WORDS[cause.code])(cause, names)
+
+
+def _head_moved(cause: Cause, names: Names) -> str:
+    now = code((cause.commit or "")[:8])
+    return f"The head of {pull(cause, names)} moved to {now} after it was queued. {_AGAIN}"
+
+
+def _rules_changed(cause: Cause, names: Names) -> str:
+    kinds = listed([code(kind) for kind in cause.names])
+    return f"The rules that bind {pull(cause, names)} changed ({kinds}). {_AGAIN}"
+
+
+def _closed(cause: Cause, names: Names) -> str:
+    return (
+        f"{pull(cause, names)} was {'merged' if cause.detail == 'merged' else 'closed'} outside "
+        "the train. Write `/merge-train` on what should still land."
+    )
+
+
+def _no_channel(cause: Cause, names: Names) -> str:
+    if cause.branch is None:
+        return f"The repository has joined another project. {_AGAIN}"
+    return (
+        f"The train lands only on a channel's branches, and {branch(cause, names)} is none. "
+        "Retarget the pull request, or add the branch under `channels:` in the config."
+    )
+
+
+def _needs(cause: Cause, names: Names) -> str:
+    return (
+        f"{names.refs(cause.others)} must land first. Queue what is not queued, or write "
+        "`/merge-train add with-needs` here."
+    )
+
+
+def _code_owners(cause: Cause, names: Names) -> str:
+    owners = listed([code(name) for name in cause.names], "or")
+    who = f": {owners}" if may_show(cause, names) else ""
+    return f"{pull(cause, names)} needs the approval of a code owner{who}."
+
+
+def _rule_unknown(cause: Cause, names: Names) -> str:
+    return (
+        f"The bot cannot judge a review rule for {pull(cause, names)}, and never bypasses one. "
+        f"Protection asks for {_UNJUDGED[cause.detail]}. Merge it by hand, or let GitHub judge: "
+        "take away the App's bypass and set `train: {landing: api}`."
+    )
+
+
+def _sign_off(cause: Cause, names: Names) -> str:
+    commands = listed([code(f"/merge-train sign-off {name}") for name in cause.names])
+    return f"Someone with write access must test this candidate, and write {commands}."
+
+
+def _frozen(cause: Cause, names: Names) -> str:
+    channel, by = cause.names
+    why = f": “{text(cause.detail)}”" if cause.detail and may_show(cause, names) else "."
+    return (
+        f"{code(channel)} was frozen by {text(by)}{why} Until `/merge-train unfreeze`, only "
+        "`/merge-train add hotfix` lands there."
+    )
+
+
+def _held(cause: Cause, names: Names) -> str:
+    return (
+        f"A landing stopped halfway, and its branches are held until {names.refs(cause.others)} "
+        "has landed too. A mend can pass with `/merge-train add hotfix`."
+    )
+
+
+def _paused(cause: Cause, names: Names) -> str:
+    return (
+        f"{branch(cause, names)} fails {checks(cause, names)} with nothing merged onto it, so its "
+        "queue is paused, and nobody in it is blamed. A pull request that is queued from now on "
+        "is tried first, as it may be the mend. If the runner was at fault, "
+        "`/merge-train retry` tests the branch again."
+    )
+
+
+def _conflict(cause: Cause, names: Names) -> str:
+    return (
+        f"{pull(cause, names)} conflicts with {branch(cause, names)}{paths(cause, names)}. "
+        "Merge the branch into it and resolve that, then write `/merge-train`."
+    )
+
+
+def _cannot_rebase(cause: Cause, names: Names) -> str:
+    trouble = "one of its merge commits has changes of its own"
+    if cause.commit:
+        trouble = f"its commit {code(cause.commit[:8])} conflicts{paths(cause, names)}"
+    return (
+        f"{pull(cause, names)} cannot be rebased onto {branch(cause, names)}: {trouble}. "
+        "Rebase it yourself, then write `/merge-train`."
+    )
+
+
+def _unreadable(cause: Cause, names: Names) -> str:
+    if cause.commit:
+        return f"GitHub would not give the bot the object {code(cause.commit)}. {RETRY}"
+    return (
+        f"{pull(cause, names)} shares no history with {branch(cause, names)}. "
+        "Put its commits on a branch that starts there."
+    )
+
+
+def _failed(cause: Cause, names: Names) -> str:
+    said = f"{checks(cause, names, results=True)} on the candidate for {branch(cause, names)}."
+    if any(check.result == "skipped" for check in cause.checks):
+        said += " A skipped check is no pass, unless it is listed under `train: {may_skip: [...]}`."
+    return f"{said} Push a fix and write `/merge-train`, or `/merge-train retry` if it was a fluke."
+
+
+def _pending(cause: Cause, names: Names) -> str:
+    # No links: they change as jobs start, and each change would cost an edit of the comment.
+    return f"It waits for {checks(cause, names, linked=False) if cause.checks else 'CI'}."
+
+
+def _tree_differs(cause: Cause, names: Names) -> str:
+    return (
+        f"GitHub merged {pull(cause, names)} as {code((cause.commit or '')[:8])}, whose tree is "
+        f"not the one that was tested, so the train has stopped on {branch(cause, names)}. "
+        "Test that commit, then write `/merge-train unfreeze`."
+    )
+
+
+_WORDS: dict[Why, Callable[[Cause, Names], str]] = {
+    Why.HEAD_MOVED: _head_moved,
+    Why.RETARGETED: lambda c, n: f"{pull(c, n)} is now aimed at {branch(c, n)}. {_AGAIN}",
+    Why.RULES_CHANGED: _rules_changed,
+    Why.UNIT_CHANGED: lambda c, n: f"{pull(c, n)} must now go with {n.refs(c.others)}. {_AGAIN}",
+    Why.CLOSED: _closed,
+    Why.NO_CHANNEL: _no_channel,
+    Why.CANCELLED: lambda c, n: f"It was cancelled on {pull(c, n)}.",
+    Why.REPLACED: lambda c, n: "A newer command took its place.",
+    Why.DRAFT: lambda c, n: f"{pull(c, n)} is a draft. Nothing is tested until it is marked ready.",
+    Why.BLOCKED: lambda c, n: f"{pull(c, n)} is blocked. Its `merge-train` check says by what.",
+    Why.NEEDS: _needs,
+    Why.APPROVALS: lambda c, n: (
+        f"{pull(c, n)} needs {counted(c.count, 'more approval')} from people with write access."
+    ),
+    Why.CHANGES_REQUESTED: lambda c, n: (
+        f"{listed([text(name) for name in c.names])} requested changes on {pull(c, n)}. "
+        "That review must be answered with an approval, or dismissed."
+    ),
+    Why.CODE_OWNERS: _code_owners,
+    Why.FRESH_APPROVAL: lambda c, n: (
+        f"{pull(c, n)} needs a fresh approval of its present head, by someone who did not push it."
+    ),
+    Why.REVIEW_RULE_UNKNOWN: _rule_unknown,
+    Why.PR_CHECKS: lambda c, n: f"{checks(c, n)} must pass on the head of {pull(c, n)}.",
+    Why.COMBINED_PULL: lambda c, n: (
+        f"It passed, and lands as {pull(c, n)}, which waits for the reviews and checks that "
+        "protection asks of every pull request."
+    ),
+    Why.SIGN_OFF: _sign_off,
+    Why.FROZEN: _frozen,
+    Why.HELD: _held,
+    Why.PAUSED: _paused,
+    Why.CONFLICT: _conflict,
+    Why.CLASH: lambda c, n: (
+        f"It does not merge on top of {n.refs(c.others)}, and steps aside until that is decided."
+    ),
+    Why.CANNOT_REBASE: _cannot_rebase,
+    Why.NOTHING_TO_MERGE: lambda c, n: (
+        f"Merging {pull(c, n)} would change nothing, yet its change is not on {branch(c, n)}: it "
+        "is empty, or it landed before and was undone. Make the change again in new commits."
+    ),
+    Why.SUBMODULE: lambda c, n: (
+        f"{pull(c, n)} points a submodule at a commit of {n.refs(c.others)}, which will land as "
+        "another commit. Once it has, the check names the one to pin. To land both as they are, "
+        "add `Take-With:`."
+    ),
+    Why.UNREADABLE: _unreadable,
+    Why.CHECKS_PENDING: _pending,
+    Why.CHECKS_FAILED: _failed,
+    Why.CHECKS_CANCELLED: lambda c, n: f"{checks(c, n)} was cancelled again and again. {RETRY}",
+    Why.TIMED_OUT: lambda c, n: (
+        f"{checks(c, n)} did not finish within `train: {{timeout: ...}}`. {RETRY}"
+    ),
+    Why.TIP_IN_DOUBT: lambda c, n: (
+        f"It failed {checks(c, n)}, as did the unit before it, so {branch(c, n)} is being tested "
+        "by itself before anyone is blamed."
+    ),
+    Why.BASE_MOVED: lambda c, n: f"{branch(c, n)} moved, so it is built and tested again.",
+    Why.TREE_DIFFERS: _tree_differs,
+}

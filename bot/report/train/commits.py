@@ -1,0 +1,70 @@
+"""Messages of the commits that the train makes."""
+
+import re
+from collections.abc import Sequence
+
+from rules.train.state import Entry, Member
+
+_SKIP = re.compile(
+    r"\[((?:skip|no)[ _-](?:ci|actions|circle|travis)|(?:ci|actions)[ _-]skip|skip ?azp\w*)\]", re.I
+)
+_SKIP_OTHERWISE = re.compile(r"^skip-checks:.*\n?|\*\*\*NO_CI\*\*\*", re.I | re.M)
+_TRAILERS = re.compile(r"\n\n(?:[\w-]+: .*\n?)+\Z")
+
+
+def address(login: str) -> str:
+    return f"{login}@users.noreply.github.com"
+
+
+def stops_ci(messages: str) -> bool:
+    return bool(_SKIP.search(messages) or _SKIP_OTHERWISE.search(messages))
+
+
+def stand_in() -> str:
+    return "Make way for a candidate [skip ci]"
+
+
+def _harmless(words: str) -> str:
+    """People's words, but for those that would keep CI from running."""
+    return _SKIP.sub(r"(\1)", _SKIP_OTHERWISE.sub("", words)).strip()
+
+
+def _title(member: Member) -> str:
+    return _harmless(" ".join(member.title.split()))
+
+
+def _trailer(entry: Entry, member: Member) -> str:
+    """Ties the commit to the history. It also makes each new run's commits new to CI."""
+    attempt = f", attempt {entry.salt + 1}" if entry.salt else ""
+    return f"Merge-Train: #{member.pull.number}, entry {entry.id}{attempt}, queued by {entry.by}"
+
+
+def merge(entry: Entry, member: Member) -> str:
+    subject = f"Merge pull request #{member.pull.number}"
+    return "\n\n".join(filter(None, [subject, _title(member), _trailer(entry, member)]))
+
+
+def squash(
+    entry: Entry, member: Member, messages: Sequence[str], authors: Sequence[tuple[str, str]]
+) -> str:
+    if len(messages) == 1:
+        body = _harmless(messages[0]).removeprefix(f"{_title(member)}\n").strip()
+        body = "" if body == _title(member) else body
+    else:
+        body = "\n\n".join(f"* {_harmless(message)}" for message in messages)
+    subject = f"{_title(member)} (#{member.pull.number})"
+    credits = [f"Co-authored-by: {_harmless(name)} <{email}>" for name, email in authors]
+    return _with_trailers(f"{subject}\n\n{body}".strip(), [*credits, _trailer(entry, member)])
+
+
+def rebased(entry: Entry, member: Member, message: str) -> str:
+    return _with_trailers(_harmless(message) or _title(member), [_trailer(entry, member)])
+
+
+def probe(number: int) -> str:
+    return f"Test the branch as it is\n\nMerge-Train: candidate {number}, never landed"
+
+
+def _with_trailers(message: str, trailers: Sequence[str]) -> str:
+    """Git reads only the last paragraph as trailers, so one that is there is added to."""
+    return message + ("\n" if _TRAILERS.search(message) else "\n\n") + "\n".join(trailers)

@@ -1,0 +1,140 @@
+"""What the train says unasked: failures, and how a pull request's journey ended."""
+
+from bot.report.markdown import code
+from bot.report.names import Names
+from bot.report.train.causes import explain
+from rules.keys import Branch, PullKey
+from rules.train.causes import Cause, Why
+from rules.train.events import Event, Happened
+from rules.train.state import Arrival, Merge, Outcome, Part
+
+
+def audience(event: Event) -> list[PullKey]:
+    """The pull requests that an event may be told on."""
+    own = [member.pull for entry in event.entries for member in entry.members]
+    cause = event.cause
+    if cause and event.kind is Happened.PAUSED:
+        return [*cause.others, *own[:1]]
+    if cause and cause.pull and event.kind is Happened.FROZEN:
+        return [cause.pull]
+    return own
+
+
+def occasion(event: Event) -> str | None:
+    """Names an event that can recur by itself, and that is told only the first time."""
+    if event.kind is Happened.STALLED and event.cause and event.entries:
+        return f"{event.cause.code.replace('_', '-')}-{event.entries[-1].id}"
+    if event.kind is Happened.FROZEN and event.cause:
+        return f"stopped-{event.cause.commit}"
+    return None
+
+
+def comment(event: Event, pull: PullKey, names: Names) -> str | None:
+    why = explain(event.cause, names) if event.cause else ""
+    match event.kind:
+        case Happened.DROPPED if event.by is None and not _closed_itself(event, pull):
+            return f"**Left the train.** {why}"
+        case Happened.STRANDED:
+            return f"{_STRANDED}\n\n{why}"
+        case Happened.STALLED if event.cause:
+            return waiting(event.cause, names)
+        case Happened.PAUSED if event.cause:
+            return _paused(event.cause, pull, names)
+        case Happened.FROZEN:
+            return f"🚨 **The train has stopped.** {why}"
+        case Happened.TRIED:
+            return _tried(event, names)
+        case Happened.PRESENT | Happened.LANDED if _found_present(event, pull, names):
+            return _PRESENT
+    return None
+
+
+def parting(event: Event, pull: PullKey, names: Names) -> str | None:
+    """The last word of the status comment on a pull request that is queued no longer."""
+    if landed := _landed(event, pull):
+        part, merge = landed
+        commit = names.commits(pull.repo, [merge.commit])
+        return _PRESENT if merge.present else f"**Landed** on {code(part.branch.name)} as {commit}."
+    if event.kind is Happened.TRIED:
+        passed = event.candidate and event.candidate.verdict.outcome is Outcome.PASSED
+        return f"**Train:** the last trial {'passed' if passed else 'did not pass'}."
+    if event.kind in (Happened.DROPPED, Happened.STRANDED) and event.cause:
+        return f"**Train:** no longer queued. {explain(event.cause, names)}"
+    return _PRESENT if event.kind is Happened.PRESENT else None
+
+
+_PRESENT = "Its change is already on the branch, so the train made no commit for it."
+_STRANDED = (
+    "🚨 **A landing stopped halfway.** Part of it is on its branches, and this part could not "
+    "follow. Those branches are held for everything but this and `/merge-train add hotfix`. "
+    "Mend it and queue it again, or write `/merge-train cancel` to give up and release them."
+)
+
+
+def _closed_itself(event: Event, pull: PullKey) -> bool:
+    return event.cause is not None and (event.cause.code, event.cause.pull) == (Why.CLOSED, pull)
+
+
+def _landed(event: Event, pull: PullKey) -> tuple[Part, Merge] | None:
+    parts = event.candidate.parts if event.candidate and event.kind is Happened.LANDED else ()
+    return next(((part, it) for part in parts for it in part.merges if it.pull == pull), None)
+
+
+def _found_present(event: Event, pull: PullKey, names: Names) -> bool:
+    known, landed = names.snapshot.pull(pull), _landed(event, pull)
+    present = event.kind is Happened.PRESENT or (landed is not None and landed[1].present)
+    return present and known is not None and known.is_open
+
+
+def _paused(cause: Cause, pull: PullKey, names: Names) -> str:
+    said = explain(Cause(Why.PAUSED, cause.branch, checks=cause.checks), names)
+    if pull in cause.others:
+        return f"**This may not have been at fault.** {said} Write `/merge-train retry` here too."
+    return f"**The train is paused.** {said}"
+
+
+def _tried(event: Event, names: Names) -> str:
+    if event.cause is None:
+        return "**The trial passed.** Nothing was landed. `/merge-train` lands it."
+    return f"**The trial did not pass.** {explain(event.cause, names)}"
+
+
+def waiting(cause: Cause, names: Names) -> str:
+    return f"**Still queued, but it cannot go on.** {explain(cause, names)}"
+
+
+def overdue(branch: Branch, begun: bool, names: Names) -> str:
+    state = "Part of this landing is on its branches already. " if begun else ""
+    return (
+        f"🚨 **The bot cannot reach {names.branch(branch)} to finish a landing.** {state}"
+        "It keeps trying, and nothing else lands on those branches meanwhile. If GitHub reports "
+        "no outage, tell whoever runs merge-train."
+    )
+
+
+def closing(arrival: Arrival, head_moved: bool, names: Names) -> str:
+    merge = arrival.merge
+    landed = f"on {code(arrival.branch.name)} as {names.commits(merge.pull.repo, [merge.commit])}"
+    if head_moved:
+        return (
+            f"Its head {code(merge.head[:8])} **landed** {landed}. What was pushed since has not, "
+            "so this stays open."
+        )
+    return f"**Landed** {landed}. GitHub does not show that as a merge, so the bot closes this."
+
+
+def candidate_check() -> tuple[str, str]:
+    """The title and summary of the bot's own check on what it is about to land."""
+    return "On the train", "The train judges the rules itself, just before it lands this commit."
+
+
+def combined_pull(part: Part, names: Names) -> tuple[str, str]:
+    """Its title and description."""
+    pulls = [merge.pull for merge in part.merges if not merge.present]
+    title = f"Land {', '.join(f'#{pull.number}' for pull in pulls)}"[:200]
+    lines = "\n".join(f"- {names.titled(pull)}" for pull in pulls)
+    body = (
+        f"The train tested these, and merges them here in one step:\n\n{lines}\n\n"
+        "Approve it if protection asks for that, and leave the merging to the bot."
+    )
+    return title, body

@@ -1,0 +1,130 @@
+"""What must change in the config, a workflow or GitHub's settings before the train can run."""
+
+import json
+from collections.abc import Callable
+
+from bot.report.markdown import block, code, listed
+from bot.report.names import Names
+from bot.report.train.phrases import RETRY, branch, checks, may_show, pull
+from rules.train.causes import Cause, CheckNote, Why
+
+_CONFIG = "`.github/merge-train.yml`"
+_RULES = {
+    "pull_request": "requires a pull request",
+    "update": "restricts who may push",
+    "required_signatures": "requires signed commits",
+    "merge_queue": "requires GitHub's own merge queue",
+    "required_deployments": "requires a deployment",
+    "required_status_checks": "requires a check that runs only on pull requests",
+}
+_CLASSIC_CURES = {
+    "pull_request": "add the App under “Allow specified actors to bypass required pull requests”",
+    "update": "unlock the branch, and add the App under “Restrict who can push”",
+}
+
+
+def _checks_unset(cause: Cause, names: Names) -> str:
+    example = block("train:\n  required_checks: [ci]   # or [] if there is no CI", "yaml")
+    return (
+        f"Protection requires no check on {branch(cause, names)}, so the train does not know what "
+        f"must pass. Name the checks in {_CONFIG} on the default branch:\n\n{example}"
+    )
+
+
+def _approvals_unset(cause: Cause, names: Names) -> str:
+    return (
+        f"The App may not read the review rules of {branch(cause, names)}. Grant it the "
+        f"Administration (read) permission, or set `train: {{approvals: 1}}` in {_CONFIG}."
+    )
+
+
+def _barrier(note: CheckNote, shown: bool) -> str:
+    rule = _RULES.get(note.result, "refuses it")
+    if note.name:
+        name = f"The ruleset {code(note.name)}" if shown else "A ruleset"
+        return f"- {name} {rule}: add the App to its bypass list, with “Always allow”."
+    cure = _CLASSIC_CURES.get(note.result, "move that rule to a ruleset which the App may bypass")
+    return f"- Branch protection {rule}: {cure}."
+
+
+def _may_not_push(cause: Cause, names: Names) -> str:
+    lines = "\n".join(_barrier(note, may_show(cause, names)) for note in cause.checks)
+    said = f"The App may not move {branch(cause, names)}.\n\n{lines}"
+    if any(note.result in ("update", "merge_queue") for note in cause.checks):
+        return said
+    return f"{said}\n\nOr grant nothing, and set `train: {{landing: api}}` in {_CONFIG}."
+
+
+def _method_barred(cause: Cause, names: Names) -> str:
+    if cause.pull:
+        return (
+            f"{pull(cause, names)} must land as a merge commit, as it is a sync or a submodule "
+            f"points at it, and {branch(cause, names)} allows none. Allow merge commits there."
+        )
+    allowed = listed([code(name) for name in cause.names], "or")
+    cure = f"Set `method` to {allowed} in {_CONFIG}." if allowed else "Allow one in its settings."
+    return f"{branch(cause, names)} does not allow the method {code(cause.detail)}. {cure}"
+
+
+def _native_stack(cause: Cause, names: Names) -> str:
+    return (
+        f"{pull(cause, names)} is in a native GitHub stack, which only GitHub's API can merge, one "
+        "pull request at a time. Unstack it, or set `train: {landing: api}` and queue it by itself."
+    )
+
+
+def _missing(cause: Cause, names: Names) -> str:
+    trigger = block('on:\n  push:\n    branches: ["merge-train/**"]', "yaml")
+    known = [check.name for check in cause.checks] if may_show(cause, names) else ["NAME"]
+    line = block(f"train:\n  pr_checks: {json.dumps(known, ensure_ascii=False)}", "yaml")
+    return (
+        f"{checks(cause, names)} never started on the candidate for {branch(cause, names)}. "
+        f"Its workflow needs this trigger:\n\n{trigger}\n\n"
+        f"If it runs only on pull requests, have it judged there, in {_CONFIG}:\n\n{line}\n\n"
+        "The train tries again when the branch or that setting changes, or on `/merge-train retry`."
+    )
+
+
+def _said(cause: Cause, names: Names) -> str:
+    return f"\n\n{block(cause.detail[:2000])}" if cause.detail and may_show(cause, names) else ""
+
+
+def _push_refused(cause: Cause, names: Names) -> str:
+    return (
+        f"GitHub refused the push for {branch(cause, names)}. Meet the rule that it names, or let "
+        f"the App bypass it, there and on `merge-train/**`. {RETRY}{_said(cause, names)}"
+    )
+
+
+def _workflows_refused(cause: Cause, names: Names) -> str:
+    return (
+        f"GitHub refused the push for {branch(cause, names)}, as it changes a workflow. Grant the "
+        f"App the Workflows (write) permission, and accept that on its installation. {RETRY}"
+    )
+
+
+def _merge_refused(cause: Cause, names: Names) -> str:
+    if not cause.detail:
+        return f"{pull(cause, names)} was closed or changed before it could be merged. {RETRY}"
+    said = _said(cause, names)
+    return f"GitHub refused to merge {pull(cause, names)}. Once the cause is gone, {RETRY}{said}"
+
+
+WORDS: dict[Why, Callable[[Cause, Names], str]] = {
+    Why.REPORT_MODE: lambda c, n: (
+        f"This project is in `mode: report`, which lands nothing. Set `mode: enforce` in {_CONFIG}."
+    ),
+    Why.CHECKS_UNSET: _checks_unset,
+    Why.APPROVALS_UNSET: _approvals_unset,
+    Why.MAY_NOT_PUSH: _may_not_push,
+    Why.METHOD_BARRED: _method_barred,
+    Why.NATIVE_STACK: _native_stack,
+    Why.NAME_TAKEN: lambda c, n: (
+        f"Git cannot make a candidate's branch while {branch(c, n)} exists, as candidates are "
+        "named `merge-train/<channel>/<id>`. Rename or delete it, and the train goes on."
+    ),
+    Why.CHECKS_MISSING: _missing,
+    Why.PUSH_REFUSED: _push_refused,
+    Why.WORKFLOWS_REFUSED: _workflows_refused,
+    Why.MERGE_REFUSED: _merge_refused,
+}

@@ -1,0 +1,148 @@
+"""Replies to the train's commands."""
+
+from collections.abc import Sequence
+
+from bot.report.markdown import code, listed
+from bot.report.names import Names
+from bot.report.train.causes import explain
+from rules.keys import PullKey
+from rules.pulls import Pull
+from rules.train.causes import Cause, Why
+from rules.train.state import Candidate, Entry, Train
+
+
+def queued(entries: Sequence[Entry], train: Train, names: Names) -> str:
+    first = entries[0]
+    if first.trial:
+        opening = "Testing this without landing it:"
+    else:
+        manner = " as a hotfix" if first.hotfix else ""
+        opening = f"Queued for {code(entries[-1].channel)}{manner}:"
+    lines = [
+        "- "
+        + " with ".join(f"{names.titled(it.pull)} at {code(it.head[:8])}" for it in entry.members)
+        for entry in entries
+    ]
+    waits = () if first.trial else _known_waits(entries, train, names)
+    return "\n\n".join([opening, "\n".join(lines), *(explain(cause, names) for cause in waits)])
+
+
+def _known_waits(entries: Sequence[Entry], train: Train, names: Names) -> list[Cause]:
+    """What is plain at once. The status comment has the rest, and keeps it current."""
+    pulls = [member.pull for entry in entries for member in entry.members]
+    coming = {*pulls, *(pull for it in train.entries if not it.trial for pull in it.pulls)}
+    waits = [Cause(Why.DRAFT, pull=key) for key in pulls if names.snapshot.pulls[key].draft]
+    if missing := {pull for entry in entries for pull in entry.follows} - coming:
+        waits.append(Cause(Why.NEEDS, others=tuple(sorted(missing))))
+    channels = {entry.channel for entry in entries if not entry.hotfix}
+    return waits + [freeze.reason for freeze in train.freezes if freeze.channel in channels]
+
+
+def declined(causes: Sequence[Cause], names: Names) -> str:
+    reasons = (explain(cause, names) for cause in causes)
+    return "\n\n".join([*reasons, "Nothing was queued. Repeat the command afterwards."])
+
+
+def several_channels(pulls: Sequence[PullKey], names: Names) -> str:
+    return (
+        f"{names.refs(pulls)} must go together, but no one channel has all of their branches. "
+        "Nothing was queued. Limit the rule with `in`, or queue them for one channel at a time."
+    )
+
+
+def unseen_head(pull: Pull, here: bool, names: Names) -> str:
+    cure = code(f"/merge-train add {pull.head[:12]}") if here else "the command again"
+    return (
+        f"The head of {names.ref(pull.key)} is {code(pull.head[:8])}, which you may not have seen "
+        f"when you wrote that. Nothing was queued. Look at it, then write {cure}."
+    )
+
+
+def not_the_same_head(pull: Pull, names: Names) -> str:
+    return (
+        f"`retry` repeats what was asked for, and {names.ref(pull.key)} has moved to "
+        f"{code(pull.head[:8])} since. Nothing was queued. Look at it, then write `/merge-train`."
+    )
+
+
+def queue_is_full(limit: int) -> str:
+    return f"The train holds at most {limit:,} units. Queue this once some have landed."
+
+
+def already_there() -> str:
+    return "That change is already on the branch, so there is nothing to land."
+
+
+def too_late() -> str:
+    return (
+        "Its landing has begun, and is finished with the heads that were pinned, so nothing was "
+        "changed. To undo it, revert it afterwards."
+    )
+
+
+def never_queued() -> str:
+    return "This has not been queued before. `/merge-train` queues it."
+
+
+def not_queued() -> str:
+    return "This is not queued, so there is nothing to cancel."
+
+
+def revived(was_stuck: bool) -> str:
+    return "Trying again." if was_stuck else "This is still queued. Its status comment says where."
+
+
+def cancelled(entries: Sequence[Entry], released: bool, names: Names) -> str:
+    pulls = dict.fromkeys(member.pull for entry in entries for member in entry.members)
+    parts = [f"Taken off the train: {names.refs(pulls)}."] if pulls else []
+    if released:
+        parts.append("The landing that stopped halfway no longer waits for this.")
+    return " ".join(parts)
+
+
+def which_channel(channels: Sequence[str]) -> str:
+    choices = listed([code(name) for name in channels], "or")
+    return f"Which channel? Repeat the command with {choices} after its name."
+
+
+def frozen(channel: str) -> str:
+    return (
+        f"{code(channel)} is frozen. The queue is kept, and until `/merge-train unfreeze` the "
+        "train lands only hotfixes and the rest of a broken unit there."
+    )
+
+
+def not_frozen(channel: str) -> str:
+    return f"{code(channel)} is not frozen."
+
+
+def unfrozen(channel: str) -> str:
+    return f"{code(channel)} is open again."
+
+
+def nothing_to_sign(name: str, lacking: Sequence[str]) -> str:
+    if lacking:
+        wanted = listed([code(each) for each in lacking])
+        return f"This candidate has no use for {code(name)}. It waits for {wanted}."
+    return (
+        f"No candidate of this waits for {code(name)}, so nothing was signed. The status comment "
+        "names the candidate to test once there is one."
+    )
+
+
+def candidate_is_newer(candidate: Candidate) -> str:
+    return (
+        f"The candidate is now {code(candidate.name)}, which came after your comment, so nothing "
+        "was signed. Test that one, then repeat the command."
+    )
+
+
+def signed(name: str, candidate: Candidate, names: Names) -> str:
+    parts = [
+        f"{names.commits(it.branch.repo, [it.commit])} (tree {code(it.tree[:8])})"
+        for it in candidate.parts
+    ]
+    return (
+        f"{code(name)} is signed off for {code(candidate.name)}: {listed(parts)}. "
+        "Other trees will need it again."
+    )

@@ -1,0 +1,62 @@
+"""The queue in words: one pull request's place in it, and all of it."""
+
+from collections.abc import Sequence
+
+from bot.report.markdown import code, counted, link, text
+from bot.report.names import Names
+from bot.report.train.causes import explain
+from rules.keys import PullKey
+from rules.train.causes import Cause, Why
+from rules.train.places import Place, Stage
+from rules.train.state import Train
+
+_ROUGHLY = (500, 100, 50, 25, 10)
+"""Further back, a place is rounded: each change of it costs an edit of a comment."""
+
+
+def _ahead(place: Place) -> str:
+    if not place.ahead:
+        return "first in line"
+    rough = next((limit for limit in _ROUGHLY if place.ahead > limit), None)
+    return f"behind more than {rough} units" if rough else f"behind {counted(place.ahead, 'unit')}"
+
+
+def state(place: Place, names: Names, repo: int | None = None) -> str:
+    """A phrase, such as “being tested as ..., first in line”."""
+    if place.stage is Stage.TESTING and place.candidate:
+        name = place.candidate.name
+        where = names.url(repo or place.entry.members[0].pull.repo, "tree", name)
+        shown = link(code(name), where) if place.candidate.pushed_at else code(name)
+        if place.entry.trial:
+            return f"being tried as {shown}"
+        return f"being tested as {shown}, {_ahead(place)}"
+    if place.stage is Stage.QUEUED:
+        return "queued for a trial" if place.entry.trial else f"queued, {_ahead(place)}"
+    return "landing" if place.stage is Stage.LANDING else "queued, and waiting"
+
+
+def section(place: Place, pull: PullKey, names: Names) -> str:
+    entry = place.entry
+    mates = [member.pull for member in entry.members if member.pull != pull]
+    company = f" It goes with {names.refs(mates)}." if mates else ""
+    rest = " The rest of its landing is on the branches already." if entry.final else ""
+    opening = f"**Train:** {state(place, names, pull.repo)}.{company}{rest}"
+    return "\n\n".join([opening, *(explain(cause, names) for cause in place.waits)])
+
+
+def overview(train: Train, places: Sequence[Place], names: Names) -> str:
+    alarms = [freeze.reason for freeze in train.freezes]
+    alarms += [Cause(Why.HELD, others=tuple(sorted(hold.owed))) for hold in train.holds]
+    alarms += [Cause(Why.PAUSED, it.branch, checks=it.cause.checks) for it in train.pauses]
+    parts = [explain(cause, names) for cause in alarms]
+    for channel in dict.fromkeys(place.entry.channel for place in places):
+        here = [place for place in places if place.entry.channel == channel]
+        lines = (f"{at}. {_line(it, alarms, names)}" for at, it in enumerate(here, start=1))
+        parts += [f"Queued for {text(channel)}:", "\n".join(lines)]
+    return "\n\n".join(["### The train", *parts]) if parts else ""
+
+
+def _line(place: Place, told: Sequence[Cause], names: Names) -> str:
+    pulls = names.refs((member.pull for member in place.entry.members), titled=True)
+    waits = [explain(it, names).partition("\n")[0] for it in place.waits if it not in told]
+    return " ".join([f"{pulls}: {state(place, names)}.", *waits])

@@ -1,0 +1,155 @@
+"""What the train did, who asked for it, why, and with which commits."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+from sqlalchemy import BigInteger, Column, Index, Table, Text, select
+from sqlalchemy.ext.asyncio import AsyncConnection
+
+from bot.store.pruning import prune_when
+from bot.store.tables import Moment, Serial, Typed, metadata
+from rules.keys import Branch, PullKey, RepoId, Sha
+from rules.language.commands import Priority
+from rules.train.causes import Cause
+from rules.train.events import Event, Happened
+from rules.train.state import Merge, Part
+
+KEPT = timedelta(days=365)
+"""Landings are kept for ever."""
+
+
+@dataclass(frozen=True, slots=True)
+class Request:
+    """A unit, as someone asked for it."""
+
+    entry: int
+    by: str
+    channel: str
+    heads: tuple[tuple[PullKey, Sha], ...]
+    priority: Priority = Priority.NORMAL
+    hotfix: bool = False
+    trial: bool = False
+    group: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Record:
+    kind: Happened
+    at: datetime
+    by: str | None = None
+    """Who commanded it. None when the bot decided."""
+    requests: tuple[Request, ...] = ()
+    cause: Cause | None = None
+    candidate: str | None = None
+    """The name of its branch."""
+    parts: tuple[Part, ...] = ()
+    """For a landing, all that a lock needs: each repository's base, ordered heads and tree."""
+
+    @property
+    def pulls(self) -> list[PullKey]:
+        return [pull for request in self.requests for pull, _ in request.heads]
+
+
+history = Table(
+    "train_history",
+    metadata,
+    Column("id", Serial, primary_key=True),
+    Column("home", BigInteger, nullable=False),
+    Column("kind", Text, nullable=False),
+    Column("at", Moment, nullable=False),
+    Column("record", Typed(Record), nullable=False),
+    Index(None, "home", "id"),
+    sqlite_autoincrement=True,
+)
+mentions = Table(
+    "train_mentions",
+    metadata,
+    Column("repo", BigInteger, primary_key=True),
+    Column("number", BigInteger, primary_key=True),
+    Column("event", BigInteger, primary_key=True),
+    Column("kind", Text, nullable=False),
+    Column("at", Moment, nullable=False),
+)
+landed_pulls = Table(
+    "landed_pulls",
+    metadata,
+    Column("id", Serial, primary_key=True),
+    Column("repo", BigInteger, nullable=False),
+    Column("branch", Text, nullable=False),
+    Column("first", Text, nullable=False),
+    Column("merge", Typed(Merge), nullable=False),
+    Index(None, "repo", "first"),
+)
+prune_when(history, lambda now: (history.c.at < now - KEPT) & (history.c.kind != Happened.LANDED))
+prune_when(
+    mentions, lambda now: (mentions.c.at < now - KEPT) & (mentions.c.kind != Happened.LANDED)
+)
+
+
+async def record(connection: AsyncConnection, home: RepoId, event: Event, now: datetime) -> int:
+    requests = tuple(
+        Request(
+            entry.id,
+            entry.by,
+            entry.channel,
+            tuple((member.pull, member.head) for member in entry.members),
+            entry.priority,
+            entry.hotfix,
+            entry.trial,
+            entry.group,
+        )
+        for entry in event.entries
+    )
+    name, parts = (event.candidate.name, event.candidate.parts) if event.candidate else (None, ())
+    kept = Record(event.kind, now, event.by, requests, event.cause, name, parts)
+    row = {"kind": event.kind.value, "at": now}
+    insert = history.insert().values(home=home, record=kept, **row).returning(history.c.id)
+    number: int = (await connection.execute(insert)).scalar_one()
+    named = [{"repo": it.repo, "number": it.number, "event": number, **row} for it in kept.pulls]
+    if named:
+        await connection.execute(mentions.insert(), named)
+    landed = [
+        {"repo": part.branch.repo, "branch": part.branch.name, "first": merge.first, "merge": merge}
+        for part in parts
+        for merge in part.merges
+        if event.kind is Happened.LANDED and merge.first
+    ]
+    if landed:
+        await connection.execute(landed_pulls.insert(), landed)
+    return number
+
+
+async def of(
+    connection: AsyncConnection,
+    home: RepoId,
+    *,
+    pull: PullKey | None = None,
+    kinds: Collection[Happened] = (),
+    before: int | None = None,
+    limit: int = 100,
+) -> dict[int, Record]:
+    """By id, newest first. `before` pages on from an id."""
+    query = select(history.c.id, history.c.record).where(history.c.home == home)
+    if pull:
+        about = (mentions.c.repo == pull.repo) & (mentions.c.number == pull.number)
+        query = query.where(history.c.id.in_(select(mentions.c.event).where(about)))
+    if kinds:
+        query = query.where(history.c.kind.in_([kind.value for kind in kinds]))
+    if before is not None:
+        query = query.where(history.c.id < before)
+    rows = await connection.execute(query.order_by(history.c.id.desc()).limit(limit))
+    return {row.id: row.record for row in rows}
+
+
+async def landed_from(
+    connection: AsyncConnection, branch: Branch, commits: Sequence[Sha]
+) -> list[Merge]:
+    """The pull requests landed on this branch that began with one of these commits."""
+    columns, found = landed_pulls.c, list[Merge]()
+    here = (columns.repo == branch.repo) & (columns.branch == branch.name)
+    for start in range(0, len(commits), 1000):
+        among = columns.first.in_(commits[start : start + 1000])
+        query = select(columns.merge).where(here, among).order_by(columns.id)
+        found += await connection.scalars(query)
+    return found

@@ -1,0 +1,207 @@
+"""Makes a candidate's commits. The same entries on the same tips always give the same ones.
+
+That is what lets a candidate stand on the one ahead: once that has landed, this is a fast-forward.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+
+from cachetools import LRUCache
+
+from bot.git.errors import MissingObject, UnrelatedHistories
+from bot.git.merges import Conflict, cherry_pick, commit_tree, merge
+from bot.git.output import Commit, Person
+from bot.git.repository import Repository
+from bot.report.train import commits as messages
+from bot.store import train_history
+from bot.work.train.shift import Shift
+from rules.checks.scene import Scene
+from rules.checks.standing import content_presence
+from rules.config.settings import Method
+from rules.content import State
+from rules.keys import Branch, Sha
+from rules.train import testing
+from rules.train.causes import Cause, Why
+from rules.train.state import Entry, Member, Merge, Part
+from rules.train.steps import Build, Probe
+
+_MOST_PATHS = 20
+
+
+class _Unbuildable(Exception):
+    def __init__(self, code: Why, paths: Sequence[str] = (), commit: Sha | None = None) -> None:
+        self.cause = Cause(code, names=tuple(paths[:_MOST_PATHS]), count=len(paths), commit=commit)
+
+
+@dataclass(slots=True)
+class _Made:
+    """Speculation and bisection ask for the same merges again and again."""
+
+    merges: LRUCache[object, Merge] = field(default_factory=lambda: LRUCache(2000))
+
+
+async def build(shift: Shift, step: Build | Probe) -> None:
+    if isinstance(step, Probe):
+        probe = await _probe(shift, step)
+        await shift.change(lambda train: testing.built(train, step, [probe], shift.tracks))
+        return
+    parts: dict[Branch, Part] = {}
+    for entry in step.entries:
+        for member in entry.members:
+            part = parts.get(member.branch) or await _bare(shift, member.branch)
+            made = await _merged(shift, part, entry, member)
+            if isinstance(made, Cause):
+                await _give_up(shift, step, entry, made)
+                return
+            merges = (*part.merges, made)
+            parts[member.branch] = replace(part, commit=made.commit, tree=made.tree, merges=merges)
+    whole = list(parts.values())
+    await shift.change(lambda train: testing.built(train, step, whole, shift.tracks))
+
+
+async def _give_up(shift: Shift, step: Build, entry: Entry, cause: Cause) -> None:
+    await shift.change(lambda train: testing.unbuildable(train, step, entry.id, cause))
+
+
+async def _bare(shift: Shift, branch: Branch, tip: Sha | None = None) -> Part:
+    track = shift.tracks[branch]
+    (commit,) = await shift.view.oracle.mirror(branch.repo).commits([tip or track.tip])
+    return Part(branch, commit.sha, commit.sha, commit.tree, checks=track.checks)
+
+
+async def _probe(shift: Shift, step: Probe) -> Part:
+    """A new commit of the tip's tree, as the tip itself has old results."""
+    part = await _bare(shift, step.branch, step.tip)
+    services = shift.view.services
+    login = (await services.github.identity()).login
+    bot = Person(login, messages.address(login), services.clock.now())
+    message = messages.probe(shift.train.candidate_count + 1)
+    mirror = shift.view.oracle.mirror(step.branch.repo)
+    return replace(part, commit=await commit_tree(mirror, part.tree, [part.base], message, bot))
+
+
+async def _merged(shift: Shift, part: Part, entry: Entry, member: Member) -> Merge | Cause:
+    view = shift.view
+    mirror = view.oracle.mirror(member.branch.repo)
+    method = Method.MERGE if member.as_merge else shift.policies[member.branch].method
+    made = view.services.cache(_Made, view.home).merges
+    key = (part.commit, entry.id, entry.at, entry.salt, member.pull, member.head, method)
+    if key in made and await mirror.sizes([made[key].commit], "commit"):
+        return made[key]
+    try:
+        onto, _ = await mirror.commits([part.commit, member.head])
+        login = (await view.services.github.identity()).login
+        when = max(entry.at.replace(microsecond=0), onto.committer.when)
+        bot = Person(login, messages.address(login), when)
+        made[key] = await _Merging(shift, mirror, part, entry, member, bot).by(method)
+    except _Unbuildable as stop:
+        return replace(stop.cause, branch=member.branch, pull=member.pull)
+    except UnrelatedHistories:
+        return Cause(Why.UNREADABLE, member.branch, member.pull)
+    except MissingObject as error:
+        return Cause(Why.UNREADABLE, member.branch, member.pull, commit=error.object_id)
+    return made[key]
+
+
+@dataclass(frozen=True, slots=True)
+class _Merging:
+    shift: Shift
+    mirror: Repository
+    part: Part
+    entry: Entry
+    member: Member
+    bot: Person
+
+    async def by(self, method: Method) -> Merge:
+        part, member = self.part, self.member
+        unchanged = Merge(self.entry.id, member.pull, member.head, part.commit, part.tree, True)
+        own = await self._own_commits(part.commit)
+        if not member.as_merge and await self._state_on(part.base) is State.PRESENT:
+            return unchanged
+        bases = await self._rewritten_parents(own)
+        own = await self._own_commits(part.commit, *bases) if bases else own
+        tree = await self._tree(bases) if own else part.tree
+        if tree == part.tree and not (member.as_merge and own):
+            if not member.as_merge and await self._state_on(part.commit) is not State.PRESENT:
+                raise _Unbuildable(Why.NOTHING_TO_MERGE)
+            return unchanged
+        commit = await self._commit(method, tree, await self.mirror.commits(own))
+        first = None if method is Method.MERGE else own[0]
+        return Merge(self.entry.id, member.pull, member.head, commit, tree, False, first, bases)
+
+    async def _own_commits(self, *known: Sha) -> list[Sha]:
+        excluded = (f"^{each}" for each in known)
+        listed = await self.mirror.run(
+            "rev-list", "--reverse", "--topo-order", self.member.head, *excluded, "--"
+        )
+        return listed.text.split()
+
+    async def _state_on(self, commit: Sha) -> State:
+        snapshot, member = self.shift.view.snapshot, self.member
+        pull = replace(snapshot.pulls[member.pull], head=member.head)
+        there = replace(
+            snapshot,
+            pulls={**snapshot.pulls, member.pull: pull},
+            tips={**snapshot.tips, member.branch: commit},
+        )
+        presence = await self.shift.view.oracle.decide(
+            lambda facts: content_presence(Scene(there, facts), member.pull, member.branch)
+        )
+        return presence.state
+
+    async def _rewritten_parents(self, own: Sequence[Sha]) -> tuple[Sha, ...]:
+        """The heads of pull requests that it was built on, and that landed as other commits."""
+        branch, commits = self.member.branch, set(own)
+        async with self.shift.lease.database.reading() as connection:
+            recorded = await train_history.landed_from(connection, branch, own)
+        landed = [
+            (each.head, each.commit)
+            for each in (*recorded, *self.part.merges)
+            if each.first in commits and each.pull != self.member.pull
+        ]
+        landed += [
+            (pull.head, pull.merge_commit)
+            for pull in self.shift.view.snapshot.pulls.values()
+            if pull.merge_commit and pull.base == branch and pull.head in commits
+        ]
+        heads = [head for head, at in landed if await self.mirror.is_ancestor(at, self.part.commit)]
+        await self.mirror.require_commits(heads)
+        return tuple(dict.fromkeys(heads))
+
+    async def _tree(self, bases: Sequence[Sha]) -> Sha:
+        ours = self.part.commit
+        if bases:
+            # The branch as it would be had those been merged, so that git finds the true base.
+            ours = await commit_tree(self.mirror, self.part.tree, [ours, *bases], "-", self.bot)
+        result = await merge(self.mirror, ours, self.member.head)
+        if isinstance(result, Conflict):
+            raise _Unbuildable(Why.CONFLICT, result.files)
+        return result.tree
+
+    async def _commit(self, method: Method, tree: Sha, own: Sequence[Commit]) -> Sha:
+        entry, member, onto = self.entry, self.member, self.part.commit
+        plain = [commit for commit in own if len(commit.parents) < 2] or list(own)
+        if method is Method.MERGE:
+            message = messages.merge(entry, member)
+            return await commit_tree(self.mirror, tree, [onto, member.head], message, self.bot)
+        if method is Method.REBASE:
+            return await self._rebase(tree, plain)
+        author = replace(plain[0].author, when=self.bot.when)
+        others = dict.fromkeys((it.author.name, it.author.email) for it in plain)
+        credited = [each for each in others if each[1] != author.email]
+        message = messages.squash(entry, member, [it.message for it in plain], credited)
+        return await commit_tree(self.mirror, tree, [onto], message, author, self.bot)
+
+    async def _rebase(self, merged_tree: Sha, own: Sequence[Commit]) -> Sha:
+        at, tree = self.part.commit, self.part.tree
+        for commit in own:
+            picked = await cherry_pick(self.mirror, commit.sha, at)
+            if isinstance(picked, Conflict):
+                raise _Unbuildable(Why.CANNOT_REBASE, picked.files, commit.sha)
+            if picked.tree != tree:
+                message = messages.rebased(self.entry, self.member, commit.message)
+                tree = picked.tree
+                at = await commit_tree(self.mirror, tree, [at], message, commit.author, self.bot)
+        if tree != merged_tree:  # One of its merge commits has changes of its own.
+            raise _Unbuildable(Why.CANNOT_REBASE)
+        return at

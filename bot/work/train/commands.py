@@ -1,0 +1,161 @@
+"""The train's commands."""
+
+from collections.abc import Sequence
+from functools import partial
+
+from bot.report.train import replies
+from bot.report.train.status import overview
+from bot.store import train as trains
+from bot.store import train_history
+from bot.work.commands.call import Accepted, Call, Declined
+from bot.work.train.recording import Change, command
+from bot.work.train.requests import Wish, entries_for
+from rules.keys import PullKey
+from rules.language.commands import Add, Cancel, Freeze, Retry, SignOff, Try, Unfreeze
+from rules.train import queueing, state
+from rules.train.events import Happened, Update
+from rules.train.places import places
+from rules.train.state import Candidate, Entry, Outcome, Train
+from rules.train.steps import unsigned
+
+
+async def _train(call: Call) -> Train:
+    async with call.lease.database.reading() as connection:
+        return await trains.get(connection, call.view.home)
+
+
+def _accept(call: Call, reply: str, change: Change) -> Accepted:
+    return Accepted(reply, lambda connection: command(connection, call.view, change))
+
+
+async def queue(call: Call, entries: Sequence[Entry]) -> Accepted:
+    """The reply and the effect that queue these, in this order."""
+    train = await _train(call)
+    if not entries:
+        raise Declined(replies.already_there())
+    olds = [old for entry in entries for pull in entry.pulls for old in train.entries_with(pull)]
+    if not entries[0].trial and any(queueing.is_committed(train, old) for old in olds):
+        raise Declined(replies.too_late())
+    reply = replies.queued(entries, train, call.names)
+    return _accept(call, reply, partial(queueing.add, wanted=entries))
+
+
+async def add(call: Call, asked: Add) -> Accepted:
+    wish = Wish(asked.with_needs, asked.priority, asked.hotfix, head=asked.head)
+    return await queue(call, await entries_for(call, [call.open_pull().key], wish))
+
+
+async def try_out(call: Call, asked: Try) -> Accepted:
+    wish = Wish(asked.with_needs, trial=True, head=asked.head)
+    return await queue(call, await entries_for(call, [call.open_pull().key], wish))
+
+
+async def retry(call: Call, asked: Retry) -> Accepted:
+    """The last request again, for the heads that it pinned. A new head needs a new request."""
+    key, train = call.open_pull().key, await _train(call)
+    if queued := train.entries_with(key):
+        await call.require_write(pull.repo for pull in queued[0].pulls)
+        parked = any(queued[0].id in pause.parked for pause in train.pauses)
+        reply = replies.revived(bool(queued[0].stall or parked))
+        return _accept(call, reply, lambda now: queueing.revive(now, queued[0].id))
+    async with call.lease.database.reading() as connection:
+        kinds = [Happened.QUEUED]
+        found = await train_history.of(connection, call.view.home, pull=key, kinds=kinds, limit=1)
+    if not found:
+        raise Declined(replies.never_queued())
+    (last,) = next(iter(found.values())).requests
+    heads = dict(last.heads)
+    wish = Wish(
+        priority=last.priority, hotfix=last.hotfix, trial=last.trial, head=asked.head or heads[key]
+    )
+    known = list(filter(None, map(call.view.snapshot.pulls.get, heads)))
+    for pull in known:
+        named = pull.key == key and asked.head
+        if pull.is_open and pull.head != heads[pull.key] and not named:
+            raise Declined(replies.not_the_same_head(pull, call.names))
+    still_open = [pull.key for pull in known if pull.is_open]
+    return await queue(call, await entries_for(call, still_open, wish))
+
+
+async def cancel(call: Call, asked: Cancel) -> Accepted:
+    key, train = call.here or call.open_pull().key, await _train(call)
+    entries = train.entries_with(key)
+    holds = [hold for hold in train.holds if key in hold.owed]
+    if not entries and not holds:
+        raise Declined(replies.not_queued())
+    if any(queueing.is_committed(train, entry) for entry in entries):
+        raise Declined(replies.too_late())
+    branches = {branch for entry in entries for branch in entry.branches}
+    branches.update(*(hold.branches for hold in holds))
+    await call.require_write({branch.repo for branch in branches} & call.view.copy.repos.keys())
+    reply = replies.cancelled(entries, bool(holds), call.names)
+    return _accept(call, reply, lambda now: queueing.cancel(now, key, call.post.author))
+
+
+async def _channel(call: Call, named: str | None) -> str:
+    """The one that is named, else that of this pull request, else the only one."""
+    project, pull = call.view.snapshot.project, call.here and call.view.snapshot.pull(call.here)
+    names = [named] if named else list(project.channels)
+    if not named and pull and (own := project.channels_of(pull.base)):
+        names = [channel.name for channel in own]
+    if len(names) > 1:
+        raise Declined(replies.which_channel(names))
+    await call.require_write(project.channels[names[0]].branches)
+    return names[0]
+
+
+async def freeze(call: Call, asked: Freeze) -> Accepted:
+    channel = await _channel(call, asked.channel)
+    now = call.view.services.clock.now()
+    wanted = state.Freeze(channel, call.post.author, asked.why, now, repo=call.post.repo)
+    return _accept(call, replies.frozen(channel), partial(queueing.freeze, wanted=wanted))
+
+
+async def unfreeze(call: Call, asked: Unfreeze) -> Accepted:
+    frozen = [each.channel for each in (await _train(call)).freezes]
+    channel = await _channel(call, asked.channel or (frozen[0] if len(frozen) == 1 else None))
+    if channel not in frozen:
+        raise Declined(replies.not_frozen(channel))
+    thaw = partial(queueing.unfreeze, channel=channel, by=call.post.author)
+    return _accept(call, replies.unfrozen(channel), thaw)
+
+
+async def sign_off(call: Call, asked: SignOff) -> Accepted:
+    return await sign_candidate(call, [call.open_pull().key], asked.name)
+
+
+async def sign_candidate(call: Call, pulls: Sequence[PullKey], name: str) -> Accepted:
+    """Sign the smallest candidate that holds all of these, and that the commander could see."""
+    train = await _train(call)
+    holding = [
+        each
+        for each in train.candidates
+        if each.verdict.outcome in (Outcome.PENDING, Outcome.PASSED)
+        and all(part.branch in dict(train.tracks) for part in each.parts)
+        and {merge.pull for part in each.parts for merge in part.merges}.issuperset(pulls)
+    ]
+    candidate = min(holding, key=partial(_preference, train), default=None)
+    lacking = unsigned(train, candidate, dict(train.tracks)) if candidate else frozenset()
+    gate = next((each for each in lacking if each.casefold() == name.casefold()), None)
+    if candidate is None or gate is None:
+        raise Declined(replies.nothing_to_sign(name, sorted(lacking)))
+    pushed_at = candidate.pushed_at
+    if pushed_at is None or pushed_at.replace(microsecond=0) > call.post.posted_at:
+        raise Declined(replies.candidate_is_newer(candidate))
+    await call.require_write(part.branch.repo for part in candidate.parts)
+
+    def sign(now: Train) -> Update:
+        return queueing.sign_off(now, candidate, gate, call.post.author)
+
+    return _accept(call, replies.signed(gate, candidate, call.names), sign)
+
+
+def _preference(train: Train, candidate: Candidate) -> tuple[bool, int, int]:
+    trial = any(entry.trial for entry in train.entries_in(candidate))
+    return trial, len(candidate.entries), -candidate.id
+
+
+async def status(call: Call) -> str:
+    """The train's part of the reply to `/merge-train status`. Empty if it has nothing to say."""
+    train = await _train(call)
+    return overview(train, places(train, dict(train.tracks)), call.names)

@@ -1,0 +1,96 @@
+"""The `train` lane: finish what has begun, look again, then take steps until there is none."""
+
+from dataclasses import replace
+
+from bot.store import train as trains
+from bot.store.copies import repositories
+from bot.store.work import Lease
+from bot.work.services import Services
+from bot.work.train import arrivals, candidates, last_look, readiness
+from bot.work.train.building import build
+from bot.work.train.landing import begin, finish
+from bot.work.train.recording import apply
+from bot.work.train.shift import Shift
+from bot.work.train.status import show_places
+from bot.work.view import look
+from rules.train import queueing
+from rules.train.causes import Cause, Why
+from rules.train.events import Update
+from rules.train.queueing import Standing
+from rules.train.state import Train
+from rules.train.steps import Build, Land, next_step
+
+_STEPS_AT_ONCE = 50
+_POLL_SECONDS = 60.0
+"""In case a webhook is lost. It also bounds how late a deadline is noticed."""
+
+
+async def run(services: Services, lease: Lease) -> float | None:
+    async with services.database.reading() as connection:
+        train = await trains.get(connection, lease.key)
+    if not (train.entry_count or train.freezes):
+        return None
+    view = await look(services, lease.key)
+    if view is None:
+        await _disband(services, lease, train)
+        return None
+    shift = Shift(view, lease, train)
+    await _work(shift)
+    if shift.trouble:
+        raise shift.trouble
+    if shift.train.candidates:
+        shift.come_back(_POLL_SECONDS)
+    return shift.again_in
+
+
+async def _work(shift: Shift) -> None:
+    for landing in shift.train.landings:
+        async with shift.despite_outage():
+            await finish(shift, landing.candidate.id)
+    await arrivals.see_to(shift)
+    if shift.train.entries and not await last_look.copies_are_current(shift):
+        return
+    await readiness.judge_queue(shift)
+    await candidates.read_verdicts(shift)
+    if await _take_steps(shift):
+        await candidates.delete_spent(shift)
+        await candidates.push_new(shift)
+        await show_places(shift)
+
+
+async def _take_steps(shift: Shift) -> bool:
+    """False if the run must end here, because its view is out of date."""
+    for _ in range(_STEPS_AT_ONCE):
+        step = next_step(shift.train, shift.tracks)
+        if step is None:
+            return True
+        if isinstance(step, Update):
+            await shift.change(lambda train: _bookkeeping(shift, train))
+        elif isinstance(step, Land):
+            await begin(shift, step.candidate)
+            return False
+        elif not isinstance(step, Build) or await readiness.confirm(shift, step.entries):
+            await build(shift, step)
+    shift.come_back(0)
+    return False
+
+
+def _bookkeeping(shift: Shift, train: Train) -> Update:
+    step = next_step(train, shift.tracks)
+    return step if isinstance(step, Update) else Update(train)
+
+
+async def _disband(services: Services, lease: Lease, train: Train) -> None:
+    """The repository has joined another project. Those who were queued must hear of it."""
+    async with services.database.reading() as connection:
+        home = await repositories.home_of(connection, lease.key)
+    view = await look(services, home) if train.entries and home not in (None, lease.key) else None
+    if view is None:
+        return
+
+    def empty(train: Train) -> Update:
+        gone = {entry.id: Standing(broken=Cause(Why.NO_CHANNEL)) for entry in train.entries}
+        return queueing.judged(replace(train, candidates=(), landings=()), gone)
+
+    async with lease.transaction() as connection:
+        await apply(connection, view, empty, lease.key)

@@ -1,0 +1,117 @@
+"""Makes sure that the copies which the train decides on are what GitHub has now.
+
+Where they are not, a refresh is asked for, and the lane comes back once it is done.
+"""
+
+from collections.abc import Iterable, Sequence
+from datetime import datetime
+
+from bot.github import comments, pulls, refs, reviews
+from bot.store import received
+from bot.store.received import PostKind
+from bot.work.refresh.look import OVERLAP
+from bot.work.train.shift import Shift
+from rules.checks.tips import channel_branches
+from rules.keys import Branch, PullKey, RepoId
+from rules.language.comments import holds_command
+from rules.language.descriptions import read_description
+from rules.pulls import Pull
+from rules.train.state import Entry
+
+_WAIT_SECONDS = 5.0
+
+
+async def copies_are_current(shift: Shift) -> bool:
+    """Whether the queue's tips are. A child is also out of date while it is being retargeted."""
+    snapshot = shift.view.snapshot
+    members = [member for entry in shift.train.entries for member in entry.members]
+    current = await _tips_are_current(shift, {member.branch for member in members})
+    for member in members:
+        pull = snapshot.pulls.get(member.pull)
+        parents = snapshot.from_branch.get(pull.base, ()) if pull else ()
+        if pull and pull.base != member.branch and not any(each.is_open for each in parents):
+            current &= await _pull_is_current(shift, pull.key)
+    return current
+
+
+async def all_is_current(shift: Shift, entries: Sequence[Entry]) -> bool:
+    """Comments, pull requests and refs, read again just before a landing."""
+    view = shift.view
+    keys = [member.pull for entry in entries for member in entry.members]
+    defaults = [Branch(repo.id, repo.default_branch) for repo in view.copy.project.repos.values()]
+    found = [await _reviews_are_read(shift, key) for key in keys]
+    found += [await _descriptions_are_current(shift, repo) for repo in view.copy.repos]
+    found += [await _comments_are_read(shift, repo) for repo in view.copy.repos]
+    found += [await _pull_is_current(shift, key) for key in keys]
+    found.append(await _tips_are_current(shift, {*channel_branches(view.snapshot), *defaults}))
+    return all(found)
+
+
+async def _stale(shift: Shift, repo: RepoId, event: str, number: int | None = None) -> bool:
+    await shift.nudge(repo, event, number)
+    shift.come_back(_WAIT_SECONDS)
+    return False
+
+
+async def _tips_are_current(shift: Shift, branches: Iterable[Branch]) -> bool:
+    view, current = shift.view, True
+    for branch in sorted(each for each in branches if each.repo in view.copy.repos):
+        tip = await refs.tip(view.oracle.api(branch.repo), branch.name)
+        if tip != view.snapshot.tips.get(branch):
+            current = await _stale(shift, branch.repo, "push")
+    return current
+
+
+def _essence(pull: Pull | None) -> object:
+    return pull and (pull.state, pull.head, pull.base, pull.draft, pull.labels, pull.stack_base)
+
+
+async def _pull_is_current(shift: Shift, key: PullKey) -> bool:
+    found = await pulls.get(shift.view.oracle.api(key.repo), key.number)
+    known = shift.view.snapshot.pulls[key]
+    if found is None:
+        return not known.is_open or await _stale(shift, key.repo, "pull_request", key.number)
+    same = _essence(found.pull) == _essence(known) and (
+        found.body == known.body or not known.is_open
+    )
+    return same or await _stale(shift, key.repo, "pull_request", key.number)
+
+
+async def _descriptions_are_current(shift: Shift, repo: RepoId) -> bool:
+    """Any open pull request can bind another, as with `Take-With`."""
+    snapshot, current = shift.view.snapshot, True
+    scope = snapshot.membership.scope(repo)
+    for found in await pulls.list_open(shift.view.oracle.api(repo)):
+        known = snapshot.pulls.get(found.pull.key)
+        before = known.body if known else ""
+        if found.body == before or (known and not known.is_open):
+            continue
+        if read_description(found.body, scope).rules != read_description(before, scope).rules:
+            current = await _stale(shift, repo, "pull_request", found.number)
+    return current
+
+
+async def _comments_are_read(shift: Shift, repo: RepoId) -> bool:
+    copy = shift.view.copy.repos[repo]
+    cursor = copy.cursors.comments if copy.cursors else None
+    since = max(cursor - OVERLAP, copy.commands_since) if cursor else copy.commands_since
+    listed = await comments.list_since(shift.view.oracle.api(repo), since)
+    posts = [each for each in listed if not each.edited]
+    return await _are_known(shift, "comment", posts) or await _stale(shift, repo, "issue_comment")
+
+
+async def _reviews_are_read(shift: Shift, key: PullKey) -> bool:
+    since: datetime = shift.view.copy.repos[key.repo].commands_since
+    listed = await reviews.list_on(shift.view.oracle.api(key.repo), key.number)
+    posts = [each for each in listed if each.submitted_at and each.submitted_at >= since]
+    known = await _are_known(shift, "review", posts)
+    return known or await _stale(shift, key.repo, "pull_request_review", key.number)
+
+
+async def _are_known(
+    shift: Shift, kind: PostKind, posts: Sequence[comments.Comment | reviews.Review]
+) -> bool:
+    own = (await shift.view.services.github.identity()).login
+    commands = {post.id for post in posts if post.user != own and holds_command(post.body)}
+    async with shift.lease.database.reading() as connection:
+        return commands <= await received.known(connection, kind, commands)

@@ -1,0 +1,64 @@
+"""Stores a change to the train, in one transaction with its history and its comments."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+from sqlalchemy.ext.asyncio import AsyncConnection
+
+from bot.report.train import notices
+from bot.store import outbox, sections, train_history
+from bot.store import train as trains
+from bot.store.outbox import Letter
+from bot.store.work import wake
+from bot.work.view import View
+from rules.keys import RepoId
+from rules.train.events import Event, Happened, Update
+from rules.train.state import Arrival, Train
+
+SECTION = "train"
+Change = Callable[[Train], Update]
+
+
+async def apply(
+    connection: AsyncConnection, view: View, change: Change, home: RepoId | None = None
+) -> Update:
+    """`change` is given the train as it is now, which a command may just have changed."""
+    home = home or view.home
+    before = await trains.lock(connection, home)
+    update = change(before)
+    train, now = update.train, view.services.clock.now()
+    for event in update.events:
+        number = await train_history.record(connection, home, event, now)
+        await _tell(connection, view, event, number, train)
+        if event.kind is Happened.LANDED and event.candidate:
+            asked_by = {entry.id: entry.by for entry in event.entries}
+            arrivals = (
+                Arrival(part.branch, merge, asked_by[merge.entry], now)
+                for part in event.candidate.parts
+                for merge in part.merges
+            )
+            train = replace(train, arrivals=(*train.arrivals, *arrivals))
+    if train != before:
+        await trains.put(connection, home, train)
+    return Update(train, update.events)
+
+
+async def command(connection: AsyncConnection, view: View, change: Change) -> None:
+    """The same, from another lane."""
+    await apply(connection, view, change)
+    await wake(connection, "train", view.home)
+
+
+async def _tell(
+    connection: AsyncConnection, view: View, event: Event, number: int, train: Train
+) -> None:
+    for pull in notices.audience(event):
+        if pull.repo not in view.copy.repos:
+            continue
+        names = view.names(pull.repo)
+        if body := notices.comment(event, pull, names):
+            marker = f"train-{notices.occasion(event) or number}-{pull.number}"
+            letter = Letter(marker, pull.repo, pull.number, body)
+            await outbox.post_once(connection, view.home, letter)
+        if not train.entries_with(pull) and (last := notices.parting(event, pull, names)):
+            await sections.put(connection, view.home, pull, SECTION, last)

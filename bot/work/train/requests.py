@@ -1,0 +1,129 @@
+"""Turns a commander's request into entries with pinned heads. Plans queue their steps here too."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import timedelta
+
+from bot.report.train import replies
+from bot.store import train as trains
+from bot.store.copies import pulls as pull_copies
+from bot.work.commands.call import Call, Declined
+from bot.work.train.policies import read_policy
+from bot.work.train.readiness import obstacles_to, sightings
+from rules.checks.judging import Judgement
+from rules.checks.sequence import merge_order, units_of
+from rules.config.settings import Mode
+from rules.keys import PullKey
+from rules.language.commands import Priority
+from rules.pulls import Pull
+from rules.train.causes import Cause, Why
+from rules.train.pinning import is_there, pin
+from rules.train.state import Entry
+
+MOST_ENTRIES = 1000
+
+
+@dataclass(frozen=True, slots=True)
+class Wish:
+    with_needs: bool = False
+    priority: Priority = Priority.NORMAL
+    hotfix: bool = False
+    trial: bool = False
+    group: str | None = None
+    """Names a plan. Its units keep the order given, and are first tried as one candidate."""
+    head: str | None = None
+    """The head that the commander named, for the pull request on which they wrote."""
+
+
+async def entries_for(call: Call, keys: Sequence[PullKey], wish: Wish) -> list[Entry]:
+    """One entry for each unit of these open pull requests, leaving out what has landed.
+
+    Raises `Declined` with the cause and the cure. Queue the result with `queueing.add`.
+    """
+    view = call.view
+    if view.snapshot.membership.config.mode is Mode.REPORT:
+        raise Declined(replies.declined([Cause(Why.REPORT_MODE)], call.names))
+    judged = await view.judge_with_cycles(keys)
+    by_member = units_of(judged)
+    units = list(dict.fromkeys(by_member[key] for key in keys))
+    if wish.with_needs:
+        units = merge_order(judged)
+    if wish.trial:
+        units = [tuple(key for unit in units for key in unit)]
+    wanted = [key for unit in units for key in unit]
+    await call.require_write(key.repo for key in wanted)
+    seen = await sightings(view, wanted)
+    entries = []
+    for unit in units:
+        members = pin([seen[key] for key in unit])
+        if all(is_there(member, seen[member.pull]) for member in members):
+            continue
+        for key in unit:
+            await _require_seen_head(call, judged[key].pull, wish.head)
+        entry = Entry(
+            id=0,
+            members=members,
+            channel=_channel(call, [judged[key] for key in unit]),
+            by=call.post.author,
+            at=view.services.clock.now(),
+            priority=wish.priority,
+            hotfix=wish.hotfix,
+            trial=wish.trial,
+            group=wish.group,
+        )
+        entries.append(entry)
+    await _require_way(call, entries)
+    return entries
+
+
+def _channel(call: Call, unit: Sequence[Judgement]) -> str:
+    """One that all of the unit is in. A shared branch is in several."""
+    project = call.view.snapshot.project
+    for name in project.channels:
+        if all(name in judgement.channels for judgement in unit):
+            return name
+    stray = next((each for each in unit if not each.channels), None)
+    if stray is None:
+        raise Declined(replies.several_channels([each.key for each in unit], call.names))
+    raise Declined(replies.declined([Cause(Why.NO_CHANNEL, stray.target, stray.key)], call.names))
+
+
+async def _require_seen_head(call: Call, pull: Pull, named: str | None) -> None:
+    post = call.post
+    async with call.lease.database.reading() as connection:
+        if pull.key != call.here:
+            copy = await pull_copies.get(connection, pull.key)
+            # GitHub gives the comment's time in whole seconds.
+            known = copy.head_seen_at if copy and copy.pull.head == pull.head else None
+            early = known is not None and known < post.posted_at + timedelta(seconds=1)
+            seen = early or not pull.from_fork
+        elif named:
+            seen = pull.head.startswith(named)
+        elif post.seen_head == pull.head or pull.from_fork or post.kind == "review":
+            seen = post.seen_head == pull.head
+        else:
+            # Only someone who may write can move this branch, so a weaker proof will do.
+            seen = post.current_head == pull.head and (
+                post.seen_head is None
+                or await trains.heard_of_head_first(connection, pull.head, post.id)
+            )
+    if not seen:
+        raise Declined(replies.unseen_head(pull, pull.key == call.here, call.names))
+
+
+async def _require_way(call: Call, entries: Sequence[Entry]) -> None:
+    view = call.view
+    async with call.lease.database.reading() as connection:
+        train = await trains.get(connection, view.home)
+    if len(train.entries) + len(entries) > MOST_ENTRIES:
+        raise Declined(replies.queue_is_full(MOST_ENTRIES))
+    branches = sorted({branch for entry in entries for branch in entry.branches})
+    policies = {branch: await read_policy(view, branch) for branch in branches}
+    causes = [
+        cause
+        for entry in entries
+        for member in entry.members
+        for cause in obstacles_to(view, entry, member, policies[member.branch])
+    ]
+    if causes:
+        raise Declined(replies.declined(list(dict.fromkeys(causes)), call.names))

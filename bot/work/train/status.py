@@ -1,0 +1,31 @@
+"""The train's section of each queued pull request's status comment."""
+
+from dataclasses import replace
+
+from bot.report.train.status import section
+from bot.store import sections
+from bot.work.train.recording import SECTION, apply
+from bot.work.train.shift import Shift
+from rules.keys import PullKey
+from rules.train.events import Update
+from rules.train.places import places
+
+
+async def show_places(shift: Shift) -> None:
+    view, wanted = shift.view, dict[PullKey, list[str]]()
+    found = places(shift.train, shift.tracks)
+    for place in found:
+        for pull in sorted(place.entry.pulls):
+            wanted.setdefault(pull, []).append(section(place, pull, view.names(pull.repo)))
+    async with shift.lease.database.reading() as connection:
+        shown = await sections.of(connection, view.copy.repos)
+    texts = {pull: "\n\n".join(parts) for pull, parts in wanted.items()}
+    changed = {key: it for key, it in texts.items() if shown.get(key, {}).get(SECTION) != it}
+    stamped = tuple(sorted(shift.tracks.items(), key=lambda each: each[0]))
+    if not changed and stamped == shift.train.tracks:
+        return
+    async with shift.lease.transaction() as connection:
+        update = await apply(connection, view, lambda it: Update(replace(it, tracks=stamped)))
+        for pull, markdown in changed.items():
+            if update.train.entries_with(pull):  # It may have been cancelled meanwhile.
+                await sections.put(connection, view.home, pull, SECTION, markdown)

@@ -1,0 +1,60 @@
+"""Submodules that point at another pull request's commits, which a squash leaves behind."""
+
+from dataclasses import dataclass
+
+from rules.checks.scene import Scene
+from rules.checks.standing import content_presence
+from rules.content import ChangedFiles, State, Unreadable
+from rules.findings import Finding, Severity
+from rules.keys import Branch, Sha
+from rules.pulls import Pull
+
+_GITLINK = "160000"
+
+
+@dataclass(frozen=True, slots=True)
+class SubmodulePin:
+    path: str
+    commit: Sha
+    provider: Pull
+
+
+@dataclass(frozen=True, kw_only=True)
+class PinsLostCommit(Finding):
+    code = "submodule_pin"
+    severity: Severity = Severity.FAILURE
+    path: str
+    branch: Branch
+    landed_as: Sha
+
+
+def submodule_pins(scene: Scene, pull: Pull) -> list[SubmodulePin]:
+    """The project's pull requests, in other repositories, at whose commits this one points."""
+    files = scene.facts[ChangedFiles(scene.change_of(pull))]
+    if isinstance(files, Unreadable):
+        return []
+    snapshot = scene.snapshot
+    pins = [
+        SubmodulePin(file.path, file.new_blob, other)
+        for file in files
+        if file.new_mode == _GITLINK and file.new_blob
+        for key, other in snapshot.pulls.items()
+        if key.repo != pull.key.repo
+        and file.new_blob in (other.head, *snapshot.commits.get(key, ()))
+    ]
+    scene.read.update(pin.provider.key for pin in pins)
+    return pins
+
+
+def submodule_findings(scene: Scene, pull: Pull) -> list[Finding]:
+    findings: list[Finding] = []
+    for pin in submodule_pins(scene, pull):
+        key, branch = pin.provider.key, scene.target(pin.provider)
+        if scene.has_commit(branch, pin.commit):
+            continue
+        presence = content_presence(scene, key, branch)
+        landed_as = pin.provider.merge_commit or next(reversed(presence.commits), scene.tip(branch))
+        if presence.state is State.PRESENT and landed_as:
+            lost = PinsLostCommit(path=pin.path, branch=branch, landed_as=landed_as, about=(key,))
+            findings.append(lost)
+    return findings

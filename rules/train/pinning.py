@@ -1,0 +1,171 @@
+"""What a command pins, and whether it still holds."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from rules.asking import Facts, each
+from rules.book.rule import MUTUAL, Rule
+from rules.checks.judging import Judgement
+from rules.checks.lineage import binding, lineage_of, supersessions
+from rules.checks.scene import Scene
+from rules.checks.snapshot import Snapshot
+from rules.checks.standing import content_presence
+from rules.checks.submodules import submodule_pins
+from rules.checks.units import InUnit, RestOfBrokenUnit
+from rules.content import State
+from rules.findings import Origin
+from rules.keys import PullKey, sort_key
+from rules.pulls import Pull, PullState
+from rules.train.causes import Cause, Why
+from rules.train.queueing import Standing
+from rules.train.state import Entry, Member
+from rules.vocabulary import Kind
+
+_BINDING = (Kind.NEEDS, Kind.AFTER, Kind.HOLD)
+
+
+@dataclass(frozen=True, slots=True)
+class Sighting:
+    """What the train wants to know of an open pull request, beyond its judgement."""
+
+    judgement: Judgement
+    rules: frozenset[str]
+    providers: frozenset[PullKey]
+    """Open pull requests at whose commits it points a submodule."""
+    present: bool
+    """Its change is on its branch."""
+    merged: bool
+    """So are its commits."""
+
+
+def sight(snapshot: Snapshot, judgement: Judgement, facts: Facts) -> Sighting:
+    scene, pull = Scene(snapshot, facts), judgement.pull
+    stack = [pull]
+    while (parent := scene.parent(stack[-1])) and parent not in stack:
+        stack.append(parent)
+    # A child is retargeted as its parent lands, and for a moment carries the parent's rules.
+    rules = {rule for found in each(lambda it: _rules(scene, it), stack) for rule in found}
+    providers = (pin.provider for pin in submodule_pins(scene, pull))
+    present = content_presence(scene, pull.key, judgement.target).state is State.PRESENT
+    return Sighting(
+        judgement,
+        frozenset(_identity(rule) for rule in rules if rule.source.origin is not Origin.FRAGMENT),
+        frozenset(provider.key for provider in providers if provider.is_open),
+        present,
+        present and scene.has_commit(judgement.target, pull.head),
+    )
+
+
+def _rules(scene: Scene, pull: Pull) -> list[Rule]:
+    found = []
+    for channel in scene.channels_for(pull):
+        within = scene.within(channel)
+        lineage = lineage_of(within, pull.key)
+        found += [rule for kind in _BINDING for rule, _ in binding(within, lineage, kind)]
+        found += [rule for key in lineage for rule in within.rules(key, Kind.TAKE_WITH)]
+        found += supersessions(within, pull.key)
+    return found
+
+
+def _identity(rule: Rule) -> str:
+    """The same wherever the rule is written, and whatever reason it gives."""
+    ends = [":".join(map(str, sort_key(end))) for end in rule.ends]
+    return " ".join([rule.kind, *(sorted(ends) if rule.kind in MUTUAL else ends)])
+
+
+def rules_in_force(snapshot: Snapshot) -> frozenset[str]:
+    return frozenset(map(_identity, snapshot.gathered.book.rules))
+
+
+def pin(unit: Sequence[Sighting]) -> tuple[Member, ...]:
+    """`unit` is in landing order."""
+    keys = frozenset(each.judgement.key for each in unit)
+    pinned_at = {key for each in unit for key in each.providers}
+    return tuple(
+        Member(
+            pull=seen.judgement.key,
+            head=seen.judgement.pull.head,
+            branch=seen.judgement.target,
+            base=seen.judgement.pull.base.name,
+            rules=tuple(sorted(seen.rules)),
+            title=seen.judgement.pull.title,
+            as_merge=seen.judgement.is_sync or seen.judgement.key in pinned_at,
+            follows=_follows(seen, keys),
+        )
+        for seen in unit
+    )
+
+
+def _follows(seen: Sighting, unit: frozenset[PullKey]) -> frozenset[PullKey]:
+    return seen.judgement.follows | (seen.providers & unit)
+
+
+def is_there(member: Member, seen: Sighting) -> bool:
+    return seen.merged if member.as_merge else seen.present
+
+
+def standing_of(
+    entry: Entry, snapshot: Snapshot, seen: Mapping[PullKey, Sighting], in_force: frozenset[str]
+) -> Standing:
+    """By the rules alone. Reviews and protection may add to what it waits for."""
+    pulls = [snapshot.pulls.get(member.pull) for member in entry.members]
+    for member, pull in zip(entry.members, pulls, strict=True):
+        if pull is None or not snapshot.project.channels_of(member.branch):
+            return Standing(broken=Cause(Why.NO_CHANNEL, member.branch, member.pull))
+    if all(_has_landed(member, snapshot, seen) for member in entry.members) and not entry.trial:
+        return Standing(present=True)
+    for member in entry.members:
+        if broken := _broken(entry, member, snapshot, seen, in_force):
+            return Standing(broken=broken)
+    if entry.trial:
+        return Standing(follows=(frozenset(),) * len(entry.members))
+    sightings = [seen[member.pull] for member in entry.members]
+    findings = [finding for it in sightings for finding in it.judgement.findings]
+    return Standing(
+        waits=tuple(cause for it in sightings for cause in _waits(it.judgement)),
+        follows=tuple(_follows(it, entry.pulls) for it in sightings),
+        urgent=any(isinstance(finding, RestOfBrokenUnit) for finding in findings),
+    )
+
+
+def _has_landed(member: Member, snapshot: Snapshot, seen: Mapping[PullKey, Sighting]) -> bool:
+    pull = snapshot.pulls[member.pull]
+    if pull.is_open:
+        return pull.head == member.head and is_there(member, seen[member.pull])
+    return pull.state is PullState.MERGED and pull.base == member.branch
+
+
+def _broken(
+    entry: Entry,
+    member: Member,
+    snapshot: Snapshot,
+    seen: Mapping[PullKey, Sighting],
+    in_force: frozenset[str],
+) -> Cause | None:
+    pull = snapshot.pulls[member.pull]
+    if not pull.is_open:
+        return Cause(Why.CLOSED, pull=pull.key, detail=pull.state)
+    if pull.head != member.head:
+        return Cause(Why.HEAD_MOVED, pull=pull.key, commit=pull.head)
+    now = seen[pull.key]
+    moved = pull.base.name not in (member.base, member.branch.name)
+    if moved or now.judgement.target != member.branch:
+        return Cause(Why.RETARGETED, now.judgement.target, pull.key)
+    if entry.trial:
+        return None
+    if joined := set(now.judgement.unit) - entry.pulls:
+        return Cause(Why.UNIT_CHANGED, pull=pull.key, others=tuple(sorted(joined)))
+    changed = now.rules.difference(member.rules) | (set(member.rules) - in_force)
+    if changed:
+        kinds = sorted({identity.split()[0] for identity in changed})
+        return Cause(Why.RULES_CHANGED, pull=pull.key, names=tuple(kinds))
+    return None
+
+
+def _waits(judgement: Judgement) -> list[Cause]:
+    """What it awaits is the order's business, and so is its unit."""
+    waits = [Cause(Why.DRAFT, pull=judgement.key)] if judgement.pull.draft else []
+    codes = [it.code for it in judgement.blockers if not (it.awaits or isinstance(it, InUnit))]
+    if codes:
+        waits.append(Cause(Why.BLOCKED, pull=judgement.key, names=tuple(dict.fromkeys(codes))))
+    return waits
