@@ -74,6 +74,8 @@ async def test_an_app_reads_but_cannot_write_a_public_repository_elsewhere(sandb
     assert await lib.read("README.md") == "# lib\n"
     with refused("403.*not accessible by integration"):
         await lib.open_issue("Hello")
+    with refused("403"):
+        await lib.request("POST", f"/commits/{await lib.tip()}/comments", {"body": "Hello"})
     await lib.by(sandbox.as_app(sandbox.install("other"))).open_issue("Hello")
 
 

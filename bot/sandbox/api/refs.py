@@ -4,6 +4,7 @@ from functools import partial
 from urllib.parse import quote
 
 from bot.sandbox import pushes
+from bot.sandbox.access import NOT_FOR_INTEGRATION, app_permissions
 from bot.sandbox.protection import is_protected
 from bot.sandbox.refusals import Refusal, not_found
 from bot.sandbox.routing import LONGEST_BODY, Call, Reply, route
@@ -140,6 +141,8 @@ def list_commit_comments(call: Call) -> Reply:
 @route("POST ~/commits/{commit_sha}/comments", "contents:read")
 def create_commit_comment(call: Call) -> Reply:
     repo, sha, key = call.repo, call.commit(call.args["commit_sha"]), call.hub.next_id()
+    if call.caller.app and "contents" not in app_permissions(call.hub, call.caller, repo):
+        raise Refusal(403, NOT_FOR_INTEGRATION)
     comment = {
         **accounts.ids("CommitComment", key),
         "url": f"{repo.url}/comments/{key}",
