@@ -1,0 +1,180 @@
+from inline_snapshot import snapshot
+
+from bot.work.commands import handlers, running
+from rules.language.commands import Help
+from tests.checks.reading import BLOCKED, FAILED, PASSED, conclusions, seen, verdict
+
+
+async def test_a_command_gets_a_reaction_and_a_reply_and_can_be_forgotten(world):
+    app = await world.repo()
+    await app.open_pull("Needed")
+    pull = await app.open_pull("User", body="After: #1")
+    comment = await pull.comment("/merge-train needs #1")
+    assert seen(await world.reply(pull)) == snapshot("""\
+Recorded:
+
+- app#2 “User” needs app#1 “Needed”.\
+""")
+    assert await pull.reactions(comment) == ["+1"]
+    assert await verdict(world, pull) == (BLOCKED, "Waits for app#1 (and 1 more)")
+
+    assert seen(await world.command(pull, "/merge-train forget")) == snapshot("""\
+Forgotten:
+
+- app#2 “User” needs app#1 “Needed”.
+
+These stay until they are removed where they are written:
+
+- app#2 “User” goes after app#1 “Needed”: the description of app#2, line 1.\
+""")
+    assert await verdict(world, pull) == (BLOCKED, "Goes after app#1")
+
+
+async def test_help_lists_the_commands_for_anyone(world):
+    pull = await (await world.repo()).open_pull("Change")
+    assert "/merge-train override" in await world.command(pull, "/merge-train help", world.outsider)
+
+
+async def test_a_mistyped_command_gets_a_suggestion(world):
+    pull = await (await world.repo()).open_pull("Change")
+    comment = await pull.comment("/merge-train neesd #1")
+    assert await world.reply(pull) == snapshot("""\
+There is no command `neesd`. Did you mean `/merge-train needs`?
+
+Nothing was changed. Write a new comment: an edited one does not run.\
+""")
+    assert await pull.reactions(comment) == ["confused"]
+
+
+async def test_commands_of_one_comment_run_in_turn_and_stop_at_a_refusal(world):
+    pull = await (await world.repo()).open_pull("Change")
+    lines = ["hold first", "needs #99", "unhold"]
+    reply = await world.command(pull, "\n".join(f"/merge-train {line}" for line in lines))
+    assert seen(reply) == snapshot("""\
+> `/merge-train hold first`
+
+Recorded:
+
+- app#1 “Change” is held. Reason: “first”
+
+> `/merge-train needs #99`
+
+`#99` does not exist. Check the number, and which repository it is in.
+
+Nothing was changed.
+
+So the rest did not run: `/merge-train unhold`.\
+""")
+    assert await verdict(world, pull) == (BLOCKED, "Held: first")
+
+
+async def test_an_override_waives_one_head_but_not_its_unit_or_what_comes_later(world):
+    app = await world.repo()
+    await app.open_pull("Needed")
+    pull = await app.open_pull("User", body="Depends-On: #1")
+    assert seen(await world.command(pull, "/merge-train override it is optional")) == snapshot("""\
+Waived for `<sha>`, until the next push:
+
+- Waits for app#1\
+""")
+    assert await verdict(world, pull) == (PASSED, "Passes by override")
+    assert "by maintainer: “it is optional”" in (await world.check(pull)).summary
+
+    await world.command(pull, "/merge-train hold wait")
+    assert await verdict(world, pull) == (BLOCKED, "Held: wait")
+    await world.command(pull, "/merge-train unhold")
+    await pull.push({"more.txt": "more\n"})
+    assert await verdict(world, pull) == (BLOCKED, "Waits for app#1")
+
+    await app.open_pull("Other half", body="Take-With: #2")
+    assert "does not waive" in await world.command(pull, "/merge-train override again")
+    assert await verdict(world, pull) == (BLOCKED, "Lands only together with app#3")
+
+
+async def test_an_override_does_not_reach_a_head_that_came_unseen(world):
+    app = await world.repo()
+    pull = await app.by(world.outsider).open_pull("Change", body="Do-Not-Merge: not yet", fork=True)
+    await world.settle()
+    with world.unheard():
+        await pull.push({"late.txt": "slipped in\n"})
+    reply = await world.command(pull, "/merge-train override fine", by=world.maintainer)
+    assert "you may not have seen" in reply
+    assert await conclusions(world, pull) == [BLOCKED]
+
+
+async def test_f7_quoted_hidden_and_edited_commands_do_not_run(world):
+    pull = await (await world.repo()).open_pull("Change")
+    hold = "/merge-train hold no"
+    for body in (f"> {hold}", f"```\n{hold}\n```", f"`{hold}`", f"<!--\n{hold}\n-->"):
+        await pull.comment(body)
+    old = await pull.comment("Looks fine.")
+    await world.advance(5)
+    await pull.edit_comment(old, hold)
+    await world.sweep()
+    assert await conclusions(world, pull) == [PASSED]
+
+
+async def test_f43_a_command_in_a_review_runs_once_for_the_reviewed_commit(world):
+    app = await world.repo()
+    pull = await app.by(world.contributor).open_pull("Change")
+    reviewed = await pull.head()
+    await pull.by(world.maintainer).review("/merge-train hold see my review")
+    assert "is held" in await world.reply(pull)
+    await pull.push({"more.txt": "more\n"})
+    await world.sweep()
+    await pull.by(world.maintainer).review("/merge-train override fine", commit_id=reviewed)
+    assert "you may not have seen" in await world.reply(pull)
+    assert await verdict(world, pull) == (BLOCKED, "Held: see my review")
+
+
+async def test_a_command_on_an_issue_names_its_pull_request(world):
+    app = await world.repo()
+    pull, issue = await app.open_pull("Change"), await app.open_issue("Release")
+    assert "must name a pull request" in await world.command(issue, "/merge-train hold wait")
+    await world.command(issue, "/merge-train #1 hold wait")
+    assert await conclusions(world, pull) == [BLOCKED]
+
+
+async def test_commands_past_the_rate_are_refused_and_say_the_limit(world, monkeypatch):
+    monkeypatch.setattr(running, "MOST_POSTS_A_MINUTE", 2)
+    pull = await (await world.repo()).open_pull("Change")
+    for _ in range(5):
+        await pull.by(world.outsider).comment("/merge-train help")
+    await world.settle()
+    *helps, refusal = world.take_replies()
+    assert len(helps) == 2
+    assert refusal.startswith("One person may write 2 comments with commands in a minute")
+    await world.advance(61)
+    assert "override" in await world.command(pull, "/merge-train help", by=world.outsider)
+
+
+async def test_a_command_that_meets_a_fault_holds_up_no_other(world, monkeypatch):
+    async def broken(call, command):
+        raise KeyError("a fault")
+
+    monkeypatch.setitem(handlers.HANDLERS, Help, broken)
+    world.allow_errors()
+    pull = await (await world.repo()).open_pull("Change")
+    assert "met a fault of the bot" in await world.command(pull, "/merge-train help")
+    await world.command(pull, "/merge-train hold wait")
+    assert await conclusions(world, pull) == [BLOCKED]
+
+
+async def test_f34_f35_lines_as_people_type_them(world):
+    vllm, b12x, _ = await world.project()
+    await b12x.open_pull("Kernel")
+    await vllm.open_pull("Base")
+    body = "\ufeff- [ ] **Depends-On:**\u00a0#1 and b12x #1\r\n\r\nAfter: 12 ms\r\nTwin:\r\n"
+    pull = await vllm.open_pull("User", body=body)
+    assert await verdict(world, pull) == (BLOCKED, "Waits for vllm#1 in canonical (and 1 more)")
+    await pull.edit(body="Depends-On: b12x#1, #1")
+    assert await verdict(world, pull) == (FAILED, "Line 1 of the description cannot be read")
+    assert seen((await world.check(pull)).summary) == snapshot()
+
+
+async def test_peoples_words_stay_words(world):
+    app = await world.repo()
+    await app.open_pull("@maintainer <img src=x> [a](b) **bold** #5")
+    pull = await app.open_pull("User", body="Depends-On: #1")
+    comment = await world.status_comment(pull)
+    assert r"@⁠maintainer \<img src=x\> \[a\](b) \*\*bold\*\* #⁠5" in comment

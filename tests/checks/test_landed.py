@@ -1,0 +1,61 @@
+"""Needs, as the branch under them is rewritten, reverted and imitated."""
+
+from tests.checks.reading import BLOCKED, FAILED, PASSED, conclusions, numbered, seen, verdict
+
+
+async def test_o9_a_rewrite_turns_needs_red_and_landed_records_a_partial_one(world):
+    app = await world.repo()
+    before = await app.tip()
+    v963 = await numbered(world, app, 963, "Two parts", {"one.py": "1\n", "two.py": "2\n"})
+    gone = [await numbered(world, app, number, f"Lost {number}") for number in (966, 967, 969)]
+    for pull in (v963, *gone):
+        await pull.merge("squash")
+    users = [await app.open_pull("User", body=f"Depends-On: #{pull.number}") for pull in gone]
+    of963 = await app.open_pull("User", body="Depends-On: #963")
+    assert await conclusions(world, of963, *users) == [PASSED] * 4
+
+    await app.force_push("main", before)
+    again = await app.commit("main", {"one.py": "1\n"})
+    for pull, user in zip(gone, users, strict=True):
+        await user.push({f"user-{pull.number}.txt": "x\n"}, start="main")
+        assert await verdict(world, user) == (BLOCKED, f"Needs app#{pull.number}, which has vanished")
+    await of963.push({"user.txt": "x\n"}, start="main")
+    assert await verdict(world, of963) == (BLOCKED, "Needs app#963, which is only partly there")
+    assert "which lacks `two.py" in (await world.check(of963)).summary
+
+    await world.command(v963, f"/merge-train landed {again[:10]}")
+    assert await conclusions(world, of963) == [PASSED]
+    await app.force_push("main", before)
+    assert await conclusions(world, of963) == [BLOCKED]
+
+
+async def test_o10_a_reverted_need_stays_reverted_when_a_side_file_comes_back(world):
+    app = await world.repo(files={"code.py": "slow\n"}, config="fragments: {format: lil}\n")
+    fragment = {".lil/changes/app-885.json": "{}\n"}
+    v885 = await numbered(world, app, 885, "Faster", {"code.py": "fast\n"} | fragment)
+    landed = await v885.merge("squash")
+    await app.revert("main", landed)
+    await app.commit("main", fragment)
+    user = await app.open_pull("User", body="Depends-On: #885")
+    assert await verdict(world, user) == (BLOCKED, "Needs app#885, which was reverted")
+
+
+async def test_f36_an_emptied_pull_request_meets_no_need(world):
+    app = await world.repo()
+    needed = await app.open_pull("Needed", {"a.txt": "a\n"})
+    user = await app.open_pull("User", body="Depends-On: #1")
+    await needed.push({"a.txt": None})
+    check = await world.check(user)
+    assert check.conclusion == BLOCKED
+    assert "is on app's `main`: its diff is empty." in seen(check.summary)
+
+
+async def test_f42_conflict_markers_fail_on_their_line_and_a_heading_does_not(world):
+    app = await world.repo()
+    conflict = "ok\n" + "<" * 7 + " ours\na\n" + "=" * 7 + "\nb\n" + ">" * 7 + " theirs\n"
+    pull = await app.open_pull("Backport", {"a.py": conflict, "doc.rst": "Heading\n" + "=" * 7 + "\n"})
+    assert await verdict(world, pull) == (FAILED, "Adds conflict markers at `a.py:2`")
+    (mark,) = await app.annotations((await world.check(pull)).run)
+    assert (mark["path"], mark["start_line"]) == ("a.py", 2)
+    await pull.push({"a.py": "ok\n"})
+    assert await conclusions(world, pull) == [PASSED]

@@ -1,0 +1,255 @@
+from inline_snapshot import snapshot
+
+from tests.checks.reading import (
+    BLOCKED,
+    FAILED,
+    PASSED,
+    conclusions,
+    numbered,
+    seen,
+    tip_verdict,
+    verdict,
+)
+
+FREE = (PASSED, "No rule blocks this pull request")
+
+
+async def test_a_need_in_another_repository_follows_a_hand_pick_and_its_revert(world, database_url):
+    vllm, b12x, _ = await world.project()
+    kernel = await b12x.open_pull("Add the kernel")
+    user = await vllm.open_pull("Use the kernel", body="Depends-On: b12x#1")
+    assert await verdict(world, user) == (BLOCKED, "Waits for b12x#1 in canonical")
+    assert seen(await world.status_comment(user)) == snapshot("""\
+**merge-train:** this is blocked.
+
+- ⏳ **Waits for b12x#1 in canonical**
+
+  b12x#1 “Add the kernel” is not on b12x's `main`.
+
+  **Next:** Merge b12x#1. This check then updates by itself.
+
+  *From the description of vllm#1, line 1.*
+
+`/merge-train help`\
+""")
+
+    await b12x.commit("main", {"other.txt": "moved on\n"})
+    picked = await b12x.cherry_pick("main", await kernel.head())
+    assert await verdict(world, user) == FREE
+    assert seen((await world.check(user)).summary) == snapshot("""\
+- ▫️ **Has b12x#1, which it needs in canonical**
+
+  b12x#1 “Add the kernel” is on b12x's `main`, cherry-picked as b12x@<sha>.
+
+  *From the description of vllm#1, line 1.*\
+""")
+
+    await kernel.close()
+    await b12x.revert("main", picked)
+    assert await verdict(world, user) == (BLOCKED, "Needs b12x#1 in canonical, which was reverted")
+    assert seen((await world.check(user)).summary) == snapshot()
+
+
+async def test_a_pull_request_with_no_rules_passes_and_gets_no_comment(world):
+    pull = await (await world.repo()).open_pull("Plain")
+    assert await verdict(world, pull) == FREE
+    assert (await world.check(pull)).run["name"] == "merge-train / main"
+    assert await world.status_comment(pull) is None
+
+
+async def test_f1_a_merge_in_another_repository_turns_it_green(world):
+    vllm, b12x, _ = await world.project()
+    kernel = await b12x.open_pull("Add the kernel")
+    user = await vllm.open_pull("Use the kernel", body="Depends-On: b12x#1")
+    assert await conclusions(world, user) == [BLOCKED]
+    await kernel.merge("squash")
+    assert await verdict(world, user) == FREE
+    await user.merge()
+    assert await world.status_comment(user) == "**merge-train:** this pull request is merged."
+
+
+async def test_f2_a_closed_need_is_named_and_then_its_successor(world):
+    app = await world.repo()
+    old = await app.open_pull("First try")
+    user = await app.open_pull("Use it", body="Depends-On: #1")
+    await old.close()
+    assert await verdict(world, user) == (BLOCKED, "Needs app#1")
+    assert "app#1 was closed without being merged." in seen((await world.check(user)).summary)
+
+    new = await app.open_pull("Second try", body="Supersedes: #1")
+    assert await verdict(world, user) == (BLOCKED, "Waits for app#3")
+    assert "Its successor is app#3 “Second try”." in seen((await world.check(user)).summary)
+    await new.merge()
+    assert await verdict(world, user) == FREE
+
+
+async def test_o1_only_the_hard_edges_of_a_plan_block(world):
+    vllm, b12x, _ = await world.project()
+    b34 = await numbered(world, b12x, 34, "Kernel")
+    v97 = await numbered(world, vllm, 97, "Base")
+    v98 = await numbered(world, vllm, 98, "Unrelated")
+    v103 = await numbered(world, vllm, 103, "On the base", body="After: #97")
+    v104 = await numbered(world, vllm, 104, "Use the kernel", body="Depends-On: b12x#34")
+    v108 = await numbered(world, vllm, 108, "Prepare")
+    v109 = await numbered(world, vllm, 109, "Finish", body="After: #108")
+    assert await conclusions(world, b34, v97, v98, v108) == [PASSED] * 4
+    assert await conclusions(world, v103, v104, v109) == [BLOCKED] * 3
+    assert seen(await world.command(v104, "/merge-train status")) == snapshot("""\
+### Order to merge in: canonical
+
+1. b12x#34 “Kernel” (Ready)
+2. vllm#97 “Base” (Ready)
+3. vllm#103 “On the base” (Goes after vllm#97 in canonical)
+4. **vllm#104 “Use the kernel”** (Waits for b12x#34 in canonical)
+5. vllm#108 “Prepare” (Ready)
+6. vllm#109 “Finish” (Goes after vllm#108 in canonical)
+
+At any time: vllm#98.
+
+### Order to merge in: beta
+
+Nothing is open.\
+""")
+
+    await v97.merge()
+    await v108.close()
+    assert await conclusions(world, v103, v104, v109) == [PASSED, BLOCKED, PASSED]
+
+
+async def test_o2_superseded_pull_requests_fail_and_name_their_successor(world):
+    app = await world.repo()
+    v96 = await numbered(world, app, 96, "By pull request")
+    olds = [await numbered(world, app, n, f"Part {n}", draft=n == 107) for n in (105, 106, 107)]
+    new = await numbered(world, app, 109, "Whole", body="Supersedes: #105-107")
+    for old in olds:
+        assert await verdict(world, old) == (FAILED, "Superseded by app#109")
+    assert await conclusions(world, new) == [PASSED]
+
+    commit = await app.commit("main", {"direct.txt": "by hand\n"})
+    await world.command(v96, f"/merge-train app@{commit[:8]} supersedes #96")
+    assert await verdict(world, v96) == (FAILED, "Superseded by app@<sha>")
+
+
+async def test_o5_a_need_follows_twins_into_canonical(world):
+    vllm, b12x, _ = await world.project()
+    kernel = {"kernel.py": "fast\n"}
+    b454 = await numbered(world, b12x, 454, "Kernel", kernel, base="beta")
+    b455 = await numbered(world, b12x, 455, "Kernel, canonical", kernel, body="Twin: #454")
+    await b454.merge()
+    use = {"use.py": "kernel()\n"}
+    v961 = await numbered(world, vllm, 961, "Use", use, base="beta", body="Depends-On: b12x#454")
+    v962 = await numbered(world, vllm, 962, "Use, canonical", use, body="Twin: #961")
+    assert await conclusions(world, v961) == [PASSED]
+    assert await verdict(world, v962) == (BLOCKED, "Waits for b12x#455 in canonical")
+    await b455.merge("squash")
+    assert await conclusions(world, v962) == [PASSED]
+
+
+async def test_o6_a_need_is_met_by_its_twin_on_this_channel(world):
+    vllm, b12x, _ = await world.project()
+    await numbered(world, b12x, 452, "Kernel", {"kernel.py": "for canonical\n"})
+    body = "Twin: #452 (adapted: beta has the newer API)"
+    b453 = await numbered(
+        world, b12x, 453, "For beta", {"kernel.py": "beta\n"}, base="beta", body=body
+    )
+    v958 = await numbered(world, vllm, 958, "Use", base="beta", body="Depends-On: b12x#452")
+    assert await verdict(world, v958) == (BLOCKED, "Waits for b12x#453 in beta")
+    await b453.merge()
+    assert await conclusions(world, v958) == [PASSED]
+
+
+async def test_o7_a_shared_branch_must_hold_in_each_channel(world):
+    vllm, b12x, docker = await world.project()
+    flag = {"flag.py": "on\n"}
+    v951 = await numbered(world, vllm, 951, "Add the flag", flag, base="beta")
+    v952 = await numbered(world, vllm, 952, "The flag, canonical", flag, body="Twin: #951")
+    await v951.merge()
+    d116 = await numbered(world, docker, 116, "Pass the flag", body="Depends-On: vllm#951")
+    assert await verdict(world, d116) == (BLOCKED, "Waits for vllm#952 in canonical")
+
+    commit = await b12x.commit("main", {"uses_flag.py": "flag\n"})
+    await world.command(v952, f"/merge-train b12x@{commit[:8]} needs vllm#951")
+    broken = (FAILED, "b12x@<sha> landed without vllm#951 in canonical")
+    assert await tip_verdict(world, b12x) == broken
+    assert seen((await world.tip_check(b12x)).summary) == snapshot()
+    assert broken[1] in seen(await world.command(v952, "/merge-train status"))
+
+    await v952.merge()
+    assert await conclusions(world, d116) == [PASSED]
+    assert await tip_verdict(world, b12x) == (PASSED, "No rule is broken on this branch")
+
+
+async def test_o11_an_includer_meets_needs_and_the_included_may_still_merge(world):
+    vllm, *_ = await world.project()
+    v829 = await numbered(world, vllm, 829, "Small fix", {"fix.py": "one way\n"})
+    v905 = await numbered(world, vllm, 905, "Rework", base="beta", body="Includes: #829")
+    on_beta = await vllm.open_pull("Beta user", base="beta", body="Depends-On: #829")
+    on_canonical = await vllm.open_pull("Canonical user", body="Depends-On: #829")
+    assert await verdict(world, on_beta) == (BLOCKED, "Waits for vllm#905 in beta")
+    await v905.merge()
+    assert await conclusions(world, on_beta, on_canonical, v829) == [PASSED, BLOCKED, PASSED]
+
+
+async def test_o12_do_not_merge_outlasts_the_draft(world):
+    app = await world.repo()
+    pull = await app.open_pull("Snapshot", body="Do-Not-Merge: for reproduction only", draft=True)
+    await world.settle()
+    world.sandbox.set_draft(pull, False)
+    assert await verdict(world, pull) == (BLOCKED, "Held: for reproduction only")
+    await pull.edit(body="")
+    assert await verdict(world, pull) == FREE
+
+
+async def test_a_cycle_fails_and_is_printed(world):
+    vllm, b12x, _ = await world.project()
+    kernel = await b12x.open_pull("Kernel")
+    user = await vllm.open_pull("User", body="Depends-On: b12x#1")
+    await kernel.edit(body="After: vllm#1")
+    for pull in (kernel, user):
+        assert await verdict(world, pull) == (FAILED, "The rules form a cycle (and 1 more)")
+    assert "vllm#1 → b12x#1 → vllm#1" in seen((await world.check(user)).summary)
+    await kernel.edit(body="")
+    assert await conclusions(world, kernel, user) == [PASSED, BLOCKED]
+
+
+async def test_a_reference_to_nothing_or_to_an_issue_fails_until_it_names_something(world):
+    app = await world.repo()
+    await app.open_issue("A wish")
+    pull = await app.open_pull("User", body="Depends-On: #1")
+    assert await verdict(world, pull) == (FAILED, "`#1` is an issue")
+    await pull.edit(body="Depends-On: nowhere#1")
+    assert await verdict(world, pull) == (
+        FAILED,
+        "`nowhere#1` names no repository that can be read",
+    )
+    await pull.edit(body="Depends-On: #3")
+    assert await verdict(world, pull) == (FAILED, "`#3` does not exist")
+    await app.open_pull("Now it does")
+    assert await verdict(world, pull) == (BLOCKED, "Waits for app#3")
+
+
+async def test_a_need_outside_the_project_is_judged_on_its_own_base_by_the_sweep(world):
+    app, library = await world.repo("app"), await world.repo("library")
+    await library.branch("stable")
+    fix = await library.open_pull("Fix", base="stable")
+    described = await app.open_pull("Described", body="Depends-On: acme/library#1")
+    commanded = await app.open_pull("Commanded")
+    assert "“Fix”" in await world.command(commanded, "/merge-train needs library#1")
+    await world.restart()
+    for pull in (described, commanded):
+        assert await verdict(world, pull) == (BLOCKED, "Waits for acme/library#1")
+    await fix.merge("rebase")
+    await world.sweep()
+    assert await conclusions(world, described, commanded) == [PASSED, PASSED]
+
+
+async def test_a_branch_of_no_channel_is_held_only_to_its_own_needs_and_holds(world):
+    app = await world.repo()
+    await app.branch("experiment")
+    needed = await app.open_pull("Needed")
+    body = "Depends-On: #1\nTake-With: #1\nAfter: #1"
+    pull = await app.open_pull("Try it", base="experiment", body=body)
+    await needed.merge()
+    assert await verdict(world, pull) == (BLOCKED, "Needs app#1")
+    await app.merge("main", "experiment")
+    assert await verdict(world, pull) == FREE

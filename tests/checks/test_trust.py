@@ -1,0 +1,135 @@
+from inline_snapshot import snapshot
+
+from tests.checks.reading import BLOCKED, FAILED, PASSED, conclusions, seen, verdict
+from tests.support.world import CONFIG
+
+
+async def test_an_outsiders_description_restricts_only_its_own_pull_request(world):
+    app = await world.repo()
+    theirs = await app.open_pull("A maintainer's")
+    user = await app.open_pull("User", body="Depends-On: #1")
+    body = "Supersedes: #1\nIncludes: #1\nTake-With: #1"
+    outsiders = await app.by(world.outsider).open_pull("Mine", body=body, fork=True)
+    assert await conclusions(world, theirs) == [PASSED]
+    assert await verdict(world, outsiders) == (BLOCKED, "Waits for app#1")
+    assert "Proposal: app#3 supersedes app#1" in seen((await world.check(outsiders)).summary)
+    await outsiders.by(world.maintainer).merge()
+    assert await conclusions(world, user) == [BLOCKED]
+
+
+async def test_a_description_has_the_access_that_its_author_has_until_it_merges(world):
+    app = await world.repo()
+    olds = [await app.open_pull("Old"), await app.open_pull("Older")]
+    author = app.by(world.contributor)
+    await author.open_pull("Stays open", body="Supersedes: #1")
+    merged = await author.open_pull("Merges", body="Supersedes: #2")
+    await merged.merge()
+    assert await conclusions(world, *olds) == [FAILED, FAILED]
+
+    await merged.edit(body="")
+    await app.grant(world.contributor, "pull")
+    await world.restart()
+    assert await conclusions(world, *olds) == [PASSED, FAILED]
+
+
+async def test_a_command_needs_write_access_in_every_repository_that_it_affects(world):
+    vllm, b12x, _ = await world.project()
+    kernel, user = await b12x.open_pull("Kernel"), await vllm.open_pull("User")
+    assert await world.command(user, "/merge-train hold no", by=world.outsider) == snapshot()
+
+    await b12x.grant(world.contributor, "triage")
+    reply = await world.command(user, "/merge-train take #1 with b12x#1", by=world.contributor)
+    assert reply.startswith("That needs write access to `b12x`")
+    assert await conclusions(world, kernel, user) == [PASSED, PASSED]
+    await world.command(user, "/merge-train needs b12x#1", by=world.contributor)
+    assert await conclusions(world, kernel, user) == [PASSED, BLOCKED]
+
+
+async def test_f4_one_head_against_two_bases_has_two_verdicts(world):
+    vllm, *_ = await world.project()
+    canonical = await vllm.open_pull("Change")
+    beta = await vllm.open_pull("Change", head=canonical.branch, base="beta", body="Do-Not-Merge: not yet")
+    assert await conclusions(world, canonical, beta) == [PASSED, BLOCKED]
+    names = {run["name"] for run in await beta.checks()}
+    assert names == {"merge-train / main", "merge-train / beta"}
+
+
+async def test_a_shared_check_shows_the_worst_that_trusted_rules_give(world):
+    app = await world.repo()
+    pull = await app.open_pull("Change")
+    fork = await app.by(world.outsider).fork()
+    await fork.branch("copy", pull.branch)
+    body = {"title": "Copy", "base": "main", "head": "outsider:copy", "body": "Do-Not-Merge: mine"}
+    await app.by(world.outsider).request("POST", "/pulls", body)
+    assert await conclusions(world, pull) == [PASSED]
+
+    await app.branch("second", pull.branch)
+    second = await app.open_pull("Again", head="second", body="Do-Not-Merge: wait")
+    assert await conclusions(world, pull) == [BLOCKED]
+    await second.close()
+    assert await conclusions(world, pull) == [PASSED]
+
+
+async def test_a_private_repositorys_words_stay_out_of_a_public_one(world):
+    config = "repos: {app: acme/app, vault: acme/vault}\n"
+    app = await world.repo("app", config=config)
+    vault = await world.repo("vault", config="project: acme/app\n", private=True)
+    user = await app.open_pull("Public work", body="Depends-On: vault#1")
+    secret = await vault.open_pull("Secret title", {"secret-path.py": "1\n", "more.py": "2\n"})
+    await world.command(secret, "/merge-train take #1 with app#1 (secret reason)")
+    await vault.commit("main", {"more.py": "2\n"})
+    await vault.open_pull("Secret hold", body="Do-Not-Merge: secret hold")
+
+    public = [
+        (await world.check(user)).summary,
+        await world.status_comment(user),
+        await world.command(user, "/merge-train status", by=world.outsider),
+    ]
+    assert all("vault#1" in text and "secret" not in text.lower() for text in public)
+    assert "Public work" in (await world.check(secret)).summary
+
+
+async def test_a_stranger_learns_nothing_of_a_private_repository_outside_the_project(world):
+    app, vault = await world.repo("app"), await world.repo("vault", private=True)
+    await vault.open_pull("Secret title")
+    body = "Depends-On: acme/vault#1"
+    stranger = await app.by(world.outsider).open_pull("Probe", body=body, fork=True)
+    member = await app.open_pull("Work", body=body)
+    assert (await verdict(world, stranger))[1].endswith("names no repository that can be read")
+    assert await verdict(world, member) == (BLOCKED, "Waits for acme/vault#1")
+    assert "Secret" not in (await world.check(member)).summary
+
+
+async def test_f10_a_pull_request_that_breaks_the_config_fails_on_that_line(world):
+    app = await world.repo(config="version: 1\n")
+    pull = await app.open_pull("Relax", {CONFIG: "version: 1\nmode: report\nchanels: {}\n"})
+    assert await verdict(world, pull) == (FAILED, f"Breaks `{CONFIG}` at line 3")
+    (mark,) = await app.annotations((await world.check(pull)).run)
+    assert mark["start_line"] == 3
+    assert "channels" in mark["message"]
+
+    await pull.push({CONFIG: "mode: report\n"})
+    await pull.edit(body="Do-Not-Merge: still enforced")
+    assert await conclusions(world, pull) == [BLOCKED]
+
+
+async def test_a_broken_live_config_blocks_all_but_its_repair(world):
+    app = await world.repo(config="version: 1\n")
+    other = await app.open_pull("Other")
+    await app.commit("main", {CONFIG: "version: 1\nmode: [\n"})
+    repair = await app.open_pull("Repair", {CONFIG: "version: 1\n"})
+    assert await verdict(world, other) == (BLOCKED, "The project's config is broken")
+    assert (await world.tip_check(app)).conclusion == FAILED
+    assert await conclusions(world, repair) == [PASSED]
+    await repair.merge()
+    assert await conclusions(world, other) == [PASSED]
+
+
+async def test_report_mode_gives_the_same_findings_and_blocks_nothing(world):
+    app = await world.repo()
+    old, new = await app.open_pull("Old"), await app.open_pull("New")
+    rules = "rules:\n  - {pr: app#2, supersedes: [app#1], why: redone}\n"
+    await app.commit("main", {CONFIG: "mode: report\n" + rules})
+    assert await verdict(world, old) == ("neutral", "Superseded by app#2")
+    assert seen((await world.check(old)).summary) == snapshot()
+    assert await conclusions(world, new) == [PASSED]

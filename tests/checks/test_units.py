@@ -1,0 +1,126 @@
+from inline_snapshot import snapshot
+
+from tests.checks.reading import (
+    BLOCKED,
+    FAILED,
+    PASSED,
+    conclusions,
+    numbered,
+    seen,
+    tip_verdict,
+    verdict,
+)
+
+
+async def test_o3_a_unit_declared_on_beta_binds_the_canonical_twins(world):
+    vllm, *_ = await world.project()
+    rpc, mend = {"rpc.py": "batch\n"}, {"replies.py": "keep\n"}
+    v928 = await numbered(world, vllm, 928, "Batch RPC", rpc, base="beta")
+    v950 = await numbered(world, vllm, 950, "Keep replies", mend, base="beta")
+    await v928.merge()
+    await v950.merge()
+    reply = await world.command(v950, "/merge-train take #950 with #928 (alone it drops replies)")
+    assert seen(reply) == snapshot()
+
+    twin950 = await vllm.open_pull("Keep replies, canonical", mend, body="Twin: #950")
+    assert await verdict(world, twin950) == (BLOCKED, "Its unit lacks vllm#928 in canonical")
+    assert "Open its twin against vllm's `main`" in (await world.check(twin950)).summary
+
+    twin928 = await vllm.open_pull("Batch RPC, canonical", rpc, body="Twin: #928")
+    together = "Lands only together with vllm#{} in canonical"
+    assert await verdict(world, twin928) == (BLOCKED, together.format(951))
+    order = "1. vllm#952 “Batch RPC, canonical” (Ready) together with **vllm#951"
+    assert order in seen(await world.command(twin950, "/merge-train status"))
+
+    await world.command(v950, "/merge-train needs #928")
+    assert await verdict(world, twin950) == (BLOCKED, together.format(952))
+
+
+async def test_o4_the_rest_of_a_broken_unit_is_urgent_and_the_pusher_is_told_once(world):
+    app = await world.repo()
+    v864 = await numbered(world, app, 864, "First half")
+    v883 = await numbered(world, app, 883, "Second half", body="Take-With: #864")
+    assert await conclusions(world, v864, v883) == [BLOCKED, BLOCKED]
+
+    merged = await v864.by(world.contributor).merge()
+    assert await verdict(world, v883) == (PASSED, "Urgent: app#864 landed without it")
+    broken = (FAILED, "Broken unit: app#864 landed without app#883")
+    assert await tip_verdict(world, app) == broken
+    assert broken[1] in seen(await world.command(v883, "/merge-train status"))
+    (told,) = await app.request("GET", f"/commits/{merged}/comments")
+    assert seen(told["body"]).partition("\n")[2] == snapshot()
+
+    later = await app.commit("main", {"more.txt": "more\n"})
+    await world.restart()
+    assert await tip_verdict(world, app) == broken
+    assert await app.request("GET", f"/commits/{later}/comments") == []
+    await v883.merge()
+    assert (await world.tip_check(app)).conclusion == PASSED
+
+
+async def test_o8_a_stack_waits_from_the_bottom_and_is_judged_on_the_channel(world):
+    app = await world.repo()
+    v949 = await numbered(world, app, 949, "Bottom")
+    v956 = await numbered(world, app, 956, "Middle", base=v949.branch)
+    v968 = await numbered(world, app, 968, "Left", base=v956.branch)
+    v973 = await numbered(world, app, 973, "Right", base=v956.branch)
+    user = await app.open_pull("User", body="Depends-On: #973")
+    assert await conclusions(world, v949) == [PASSED]
+    assert await verdict(world, v956) == (BLOCKED, "Stacked on app#949")
+    assert await verdict(world, v968) == (BLOCKED, "Stacked on app#956")
+
+    await v973.merge()
+    assert await conclusions(world, user) == [BLOCKED]
+    await v949.merge()
+    await v956.edit(base="main")
+    assert await conclusions(world, v956, v968, user) == [PASSED, BLOCKED, BLOCKED]
+    await v956.merge()
+    assert await conclusions(world, user) == [PASSED]
+
+
+async def test_f3_a_child_merged_into_its_landed_parents_branch_has_not_landed(world):
+    app = await world.repo()
+    parent = await app.open_pull("Parent")
+    child = await app.open_pull("Child", base=parent.branch)
+    user = await app.open_pull("User", body="Depends-On: #2")
+    await parent.merge("squash")
+    await child.merge()
+    assert await verdict(world, user) == (BLOCKED, "Needs app#2")
+    assert "app#2 was merged into app's `parent`." in seen((await world.check(user)).summary)
+
+
+async def test_f41_a_pull_request_is_bound_by_the_one_whose_commits_it_carries(world):
+    app = await world.repo()
+    first = await app.open_pull("First")
+    second = await app.open_pull("Second", start=first.branch)
+    await world.command(second, "/merge-train hold not this one")
+    assert await conclusions(world, first, second) == [PASSED, BLOCKED]
+    await world.command(second, "/merge-train unhold")
+
+    await world.command(first, "/merge-train hold it corrupts the cache")
+    await first.push({"later.txt": "since then\n"})
+    assert await verdict(world, second) == (BLOCKED, "Held through app#1: it corrupts the cache")
+    await world.command(first, "/merge-train unhold")
+    assert await conclusions(world, second) == [PASSED]
+
+    await app.open_pull("Other half", body="Take-With: #1")
+    assert await verdict(world, second) == (BLOCKED, "Lands only together with app#1 and app#3")
+
+
+async def test_a_sync_inherits_no_rules_from_the_commits_that_it_brings(world):
+    vllm, *_ = await world.project()
+    held = await vllm.open_pull("Held for beta", base="beta", body="Do-Not-Merge: not like this")
+    await vllm.merge(held.branch, "main")
+    await vllm.commit("sync", {"note.txt": "sync\n"}, start="beta")
+    await vllm.merge("main", "sync")
+    sync = await vllm.open_pull("Sync", head="sync", base="beta")
+    assert await conclusions(world, held, sync) == [BLOCKED, PASSED]
+
+
+async def test_f44_a_forks_branch_is_no_channel_and_no_parent(world):
+    app = await world.repo()
+    await app.branch("release")
+    outsider = app.by(world.outsider)
+    fork = await outsider.open_pull("From a fork", {"a.txt": "a\n"}, head="release", fork=True)
+    onto_release = await app.open_pull("Onto ours", base="release")
+    assert await conclusions(world, fork, onto_release) == [PASSED, PASSED]
