@@ -21,13 +21,14 @@ BlobPair = tuple[Sha | None, Sha | None]
 LARGEST_TEXT = 8 << 20
 """A larger file is compared as a binary is: by its id."""
 
-_PAIRS_PER_PROCESS = 400
+_PAIRS_PER_PROCESS = 200
 
 
 async def in_batches(
     work: Callable[[Sequence[Item]], Awaitable[None]], items: Sequence[Item], size: int
 ) -> None:
     """Two at a time, so that git works on one batch while the last one's output is read."""
+    size = min(size, max(len(items) // 2 + 1, size // 10))
     starts = iter(range(0, len(items), size))
 
     async def worker() -> None:
@@ -100,9 +101,8 @@ async def _compare(repository: Repository, pairs: Sequence[Pair], *options: str)
     if not pairs:
         return b""
     scratch = Scratch()
-    nothing = scratch.commit(EMPTY_TREE)
     # Given a commit and then another, git takes the second for the first one's parent.
-    stdin = lines(f"{new} {old or nothing}" for old, new in pairs)
+    stdin = lines(f"{new} {old or scratch.commit(EMPTY_TREE)}" for old, new in pairs)
     async with scratch.visible() as setup:
         return (await repository.run(*_RAW, *options, stdin=stdin, setup=setup)).data
 

@@ -246,21 +246,25 @@ def _edits(body: bytes) -> Edits:
     if b"\nBinary files " in header:
         return None
     found = []
+    # The hottest loop of `landed`, so it calls nothing of ours for an ordinary hunk.
     for old, olds, new, news, text in zip(*[iter(parts)] * 5, strict=True):
-        removed, _, added = text.partition(b"\n+")
-        minus = _lines(removed[2:], b"\n-") if removed else ()
-        plus = _lines(added, b"\n+") if len(removed) < len(text) else ()
-        if (len(minus), len(plus)) != (int(olds or 1), int(news or 1)):
+        removed, has_added, added = text.partition(b"\n+")
+        minus = tuple(removed[2:].split(b"\n-")) if removed else ()
+        plus = tuple(added.split(b"\n+")) if has_added else ()
+        if len(minus) != int(olds or 1) or len(plus) != int(news or 1):
             raise ValueError("wrong count")
         # Git numbers an empty side by the line before it.
         found.append(Edit(int(old) - bool(minus), int(new) - bool(plus), minus, plus))
+    if found:
+        last = found[-1]
+        found[-1] = last._replace(removed=_marked(last.removed), added=_marked(last.added))
     return tuple(found)
 
 
-def _lines(block: bytes, separator: bytes) -> tuple[bytes, ...]:
-    if block.endswith(_NO_NEWLINE):
-        block = block.removesuffix(_NO_NEWLINE) + UNTERMINATED
-    return tuple(block.split(separator))
+def _marked(lines: tuple[bytes, ...]) -> tuple[bytes, ...]:
+    if lines and lines[-1].endswith(_NO_NEWLINE):
+        return (*lines[:-1], lines[-1].removesuffix(_NO_NEWLINE) + UNTERMINATED)
+    return lines
 
 
 @_parser

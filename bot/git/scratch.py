@@ -41,6 +41,9 @@ class Scratch:
     @asynccontextmanager
     async def visible(self, config: Mapping[str, str] | None = None) -> AsyncIterator[Setup]:
         """A setup under which git can read these objects. The repository never holds them."""
+        if not self._objects:
+            yield Setup(config or {})
+            return
         with TemporaryDirectory(prefix="merge-train-") as folder:
             await asyncio.to_thread(self._write, Path(folder))
             yield Setup(config or {}, {"GIT_ALTERNATE_OBJECT_DIRECTORIES": folder})

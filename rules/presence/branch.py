@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 from rules.asking import Facts, each
 from rules.content import FileChange, TreeEntry
@@ -11,6 +12,8 @@ from rules.keys import Sha
 from rules.presence.graph import Commits, Graph
 from rules.presence.patches import FilePatch, Patch, joined, read_patch
 from rules.presence.questions import FileAt, MovesBetween, need
+
+is_ignored = lru_cache(maxsize=1 << 14)(matches_any)
 
 
 class Touches:
@@ -55,7 +58,7 @@ class BranchSince:
         self.facts = facts
         self.graph = graph
         self.tip = tip
-        self.ignored: Sequence[str] = ()
+        self.ignored: tuple[str, ...] = ()
         self._touches = touches
         self._held = commits.to_bytes(len(graph.shas) // 8 + 1, "little")
         self._names: dict[str, tuple[str, ...]] = {}
@@ -73,7 +76,7 @@ class BranchSince:
         return frozenset(name for names in self._names.values() for name in names)
 
     def counts(self, path: str) -> bool:
-        return not matches_any(self.ignored, path)
+        return not is_ignored(self.ignored, path)
 
     def files(self, commit: Sha) -> list[FileChange]:
         return [file for file in self._touches.files[commit] if self.counts(file.path)]

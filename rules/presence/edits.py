@@ -5,6 +5,7 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Iterable
 from functools import cached_property
 from itertools import chain
+from operator import attrgetter
 from typing import NamedTuple
 
 
@@ -34,6 +35,7 @@ UNTERMINATED = b"\n"
 Edits = tuple[Edit, ...] | None
 """None when either version is binary, or too large to compare by lines."""
 
+_OLD_START = attrgetter("old_start")
 _WORD = re.compile(rb"[0-9A-Za-z\x80-\xff]")
 
 
@@ -54,6 +56,11 @@ class Diff:
         return frozenset(chain.from_iterable(edit.added for edit in self.edits))
 
     @cached_property
+    def added_text(self) -> frozenset[bytes]:
+        """Without indentation, which changes when code moves."""
+        return frozenset(map(bytes.strip, self.added))
+
+    @cached_property
     def removed(self) -> frozenset[bytes]:
         return frozenset(chain.from_iterable(edit.removed for edit in self.edits))
 
@@ -64,5 +71,7 @@ class Diff:
 
     def around(self, start: int, end: int) -> tuple[Edit, ...]:
         """The edits that overlap or touch these lines of the old version."""
-        first = bisect_left(self.edits, start, key=lambda edit: edit.old_end)
-        return self.edits[first : bisect_right(self.edits, end, key=lambda edit: edit.old_start)]
+        first = bisect_left(self.edits, start, key=_OLD_START)
+        if first and self.edits[first - 1].old_end >= start:
+            first -= 1
+        return self.edits[first : bisect_right(self.edits, end, key=_OLD_START)]

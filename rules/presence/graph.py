@@ -9,6 +9,8 @@ from rules.keys import Sha
 Commits = int
 """A set of commits: one bit for each, at its position in the graph."""
 
+_RECENT = 64
+
 
 class Graph:
     """Only grows. Parents come before their children, so positions are in topological order."""
@@ -25,6 +27,7 @@ class Graph:
         # graph grows, to keep their memory linear.
         self._checkpoints: dict[int, Commits] = {}
         self._next_checkpoint = 0
+        self._recent: dict[Sha, Commits] = {}
         self._mainline: tuple[Sha, list[int]] = ("", [])
 
     def __contains__(self, sha: Sha) -> bool:
@@ -42,7 +45,7 @@ class Graph:
             self.ends.difference_update(parents)
             self.ends.add(sha)
             if position >= self._next_checkpoint:
-                self._checkpoints[position] = self.ancestors(sha)
+                self._checkpoints[position] = self._walk(position)
                 self._next_checkpoint = position + 32 + position // 256
 
     def parents(self, sha: Sha) -> tuple[Sha, ...]:
@@ -60,8 +63,15 @@ class Graph:
 
     def ancestors(self, sha: Sha) -> Commits:
         """The commit itself, and all that it descends from."""
+        if sha not in self._recent:
+            if len(self._recent) >= _RECENT:
+                self._recent.clear()
+            self._recent[sha] = self._walk(self.positions[sha])
+        return self._recent[sha]
+
+    def _walk(self, start: int) -> Commits:
         found = 0
-        waiting = [-self.positions[sha]]
+        waiting = [-start]
         while waiting:
             position = -heappop(waiting)
             if found >> position & 1:

@@ -28,8 +28,9 @@ def by_ancestry(subject: Subject) -> Landing | None:
     graph, tip, change = subject.branch.graph, subject.branch.tip, subject.change
     if graph.is_ancestor(change.head, tip):
         return Landing(Evidence.ANCESTOR, (change.head,))
-    if change.merge_commit and graph.is_ancestor(change.merge_commit, tip):
-        return Landing(Evidence.MERGED, (change.merge_commit,))
+    merge = change.merge_commit
+    if merge and graph.is_ancestor(merge, tip) and not graph.is_ancestor(merge, change.head):
+        return Landing(Evidence.MERGED, (merge,))
     return None
 
 
@@ -43,9 +44,8 @@ def by_picks(subject: Subject) -> Landing | None:
     paths = [[file.path for file in subject.commit_files[sha]] for sha in wanted]
     if not all(each(branch.alike, paths)):
         return None
-    patches = each(subject.commit_patch, wanted)
     picks: list[Sha] = []
-    for found in reversed(each(partial(_matching, subject), patches)):
+    for found in reversed(each(partial(_picks_of, subject), wanted)):
         free = [sha for sha in found if sha not in picks and not graph.is_merge(sha)]
         if not free:
             return None
@@ -54,13 +54,22 @@ def by_picks(subject: Subject) -> Landing | None:
         s for s in subject.extent.commits if graph.is_merge(s) and not graph.holds(reached, s)
     ]
     if merges:
-        made = sum(patch.balance for patch in [*patches, *each(subject.commit_patch, shared)])
+        made = sum(patch.balance for patch in each(subject.commit_patch, subject.commit_files))
         extra = _picks_of_merges(subject, merges, subject.patch.balance - made, picks)
         if extra is None:
             return None
         picks += extra
     commits = sorted([*shared, *picks], key=graph.positions.__getitem__)
     return Landing(Evidence.PICKED, tuple(commits)) if picks else None
+
+
+def _picks_of(subject: Subject, commit: Sha) -> list[Sha]:
+    branch, files = subject.branch, subject.commit_files[commit]
+    found = branch.alike([file.path for file in files])
+    # The same versions before and after are the same patch, with no need to read it.
+    if branch.files(found[-1]) == files and len(found) == 1:
+        return found
+    return _matching(subject, subject.commit_patch(commit))
 
 
 def _picks_of_merges(
@@ -120,9 +129,7 @@ def by_merging(subject: Subject) -> Landing | None:
     branch, patch = subject.branch, subject.patch
     standings = subject.standings
     plausible = weight(those(standings, Standing.OLD)) <= weight(standings) * (1 - NEARLY_ALL)
-    # What the tip plainly lacks may still have been reverted, by a commit to all of its files.
-    among = None if plausible else branch.touching_all(map(branch.names_of, patch.files))[:-1]
-    commits = _completing(subject, among)
+    commits = _completing(subject, None if plausible else _perhaps_undone(subject))
 
     def lands(onto: Sha | None, expected: Sha) -> bool:
         return onto is not None and gives(branch, Replay(patch.old, patch.new, onto, expected))
@@ -131,9 +138,28 @@ def by_merging(subject: Subject) -> Landing | None:
         return Landing(Evidence.SQUASHED, (found[-1],))
     if found := _passing(subject, lambda sha: lands(sha, sha), commits):
         return Landing(Evidence.CONTAINED, (found[0],))
-    if plausible and lands(branch.tip, branch.tip):
+    if _may_be_contained(subject) and lands(branch.tip, branch.tip):
         return Landing(Evidence.CONTAINED, ())
     return None
+
+
+def _perhaps_undone(subject: Subject) -> list[Sha]:
+    """The tip plainly lacks it, so only these are read: commits to all its files, changed since."""
+    branch, files = subject.branch, subject.patch.files
+    found = branch.touching_all(map(branch.names_of, files))
+    return [sha for sha in found if any(branch.steps(file)[-1].commit != sha for file in files)]
+
+
+def _may_be_contained(subject: Subject) -> bool:
+    """Merging across a long history is dear, and futile when the tip has other text in places."""
+    # A file that the branch never touched, and lacks, may be there under an older name.
+    unseen = {f for f, at in subject.versions.items() if not at and not subject.branch.steps(f)}
+    unlike = [
+        piece
+        for piece, standing in subject.standings.items()
+        if standing is not Standing.THERE and (piece.file not in unseen or standing is Standing.OLD)
+    ]
+    return weight(unlike) <= weight(subject.standings) * (1 - NEARLY_ALL)
 
 
 def _completing(subject: Subject, among: Sequence[Sha] | None) -> list[Sha]:

@@ -1,7 +1,5 @@
 """Finds the commits of a branch that make the same change as a patch."""
 
-from collections import Counter
-from collections.abc import Sequence
 
 from rules.asking import each
 from rules.keys import Sha
@@ -61,7 +59,7 @@ def _paired(branch: BranchSince, own: Patch, other: Patch) -> list[tuple[FilePat
 
 def _same_place(branch: BranchSince, own: FilePatch, other: FilePatch) -> bool:
     """A conflict confirms nothing, so look closer: the same lines, and not in another place."""
-    if _counted(own.diff) != _counted(other.diff):
+    if _in_order(own.diff) != _in_order(other.diff):
         return False
     version = result_of(other.change)
     if version is None or not own.diff.edits:
@@ -74,9 +72,9 @@ def _same_place(branch: BranchSince, own: FilePatch, other: FilePatch) -> bool:
     )
 
 
-def _counted(diff: Diff) -> Sequence[Counter[bytes]]:
+def _in_order(diff: Diff) -> tuple[list[bytes], list[bytes]]:
     added, removed = telling(diff.added), telling(diff.removed)
     return (
-        Counter(line for edit in diff.edits for line in edit.added if line in added),
-        Counter(line for edit in diff.edits for line in edit.removed if line in removed),
+        [line for edit in diff.edits for line in edit.added if line in added],
+        [line for edit in diff.edits for line in edit.removed if line in removed],
     )

@@ -3,22 +3,18 @@
 from collections.abc import Iterable
 from functools import cached_property
 
-from rules.asking import Facts, each
+from rules.asking import Facts
 from rules.content import Doubt, Hunk, Presence, PresenceOn, State
-from rules.globs import matches_any
-from rules.keys import Sha
-from rules.presence.branch import BranchSince, Touches
+from rules.presence.branch import BranchSince, Touches, is_ignored
 from rules.presence.extent import Extent
 from rules.presence.graph import Commits, Graph
 from rules.presence.landing import Landing, by_ancestry, by_merging, by_picks, by_squash
 from rules.presence.patches import Piece
 from rules.presence.questions import FileAt, FilesBetween, Spoiled
-from rules.presence.standing import NEARLY_ALL, Standing, those, weight
+from rules.presence.standing import Standing, those
 from rules.presence.subject import Subject
 from rules.presence.undoing import Aftermath
 
-_MUCH = 1 / 3
-"""Later work takes back a hunk here and there. Past this share, the change is no longer whole."""
 _MOST_HUNKS = 100
 
 
@@ -87,7 +83,7 @@ class Search:
     def _subject(self) -> Subject:
         change, ignored = self._question.change, self._question.ignored
         files = self._facts[FilesBetween(self._extent.start, change.head)]
-        if counted := tuple(file for file in files if not matches_any(ignored, file.path)):
+        if counted := tuple(file for file in files if not is_ignored(ignored, file.path)):
             self._branch.ignored = ignored
         return Subject(change, self._extent, self._branch, counted or files)
 
@@ -101,10 +97,13 @@ class Search:
         present = Presence(State.PRESENT, landing.evidence, landing.commits)
         if not landing.commits or self._untouched:
             return present
-        if all(standing is Standing.THERE for standing in subject.standings.values()):
-            return present
         self._aftermath = self._aftermath or Aftermath(subject, landing)
-        return _taken_back(subject, self._aftermath) or present
+        if not (undoing := self._aftermath.undoing()):
+            return present
+        commits = tuple(sorted(undoing.commits, key=self._graph.positions.__getitem__))
+        if undoing.whole:
+            return Presence(State.REVERTED, commits=commits)
+        return Presence(State.PARTIAL, commits=commits, missing=_hunks(undoing.pieces))
 
     @cached_property
     def _untouched(self) -> bool:
@@ -131,31 +130,6 @@ def _not_landed(subject: Subject) -> Presence:
         if (version := versions[piece.file]) and version.object_id != piece.file.change.new_blob
     )
     return Presence(State.PARTIAL, missing=_hunks(lacking or mixed))
-
-
-def _taken_back(subject: Subject, aftermath: Aftermath) -> Presence | None:
-    standings, undone, reverts = subject.standings, aftermath.undone, aftermath.reverts
-    position = subject.branch.graph.positions.__getitem__
-    commits = tuple(sorted({*undone.values(), *reverts.values()}, key=position))
-    share = weight(undone) / weight(standings)
-    remains = any(piece.added and not piece.trivial for piece in those(standings, Standing.THERE))
-    if (share >= NEARLY_ALL and not remains) or not reverts.keys().isdisjoint(aftermath.landed_in):
-        return Presence(State.REVERTED, commits=commits)
-    if reverts or share >= _MUCH or _on_purpose(subject, aftermath):
-        lacking = undone or [piece for piece in standings if standings[piece] is not Standing.THERE]
-        return Presence(State.PARTIAL, commits=commits, missing=_hunks(lacking))
-    return None
-
-
-def _on_purpose(subject: Subject, aftermath: Aftermath) -> bool:
-    """One commit put a whole file's old lines back, or did nothing but take pieces back."""
-    undone = aftermath.undone
-    for pieces in subject.pieces.values():
-        undoers = {undone.get(piece) for piece in pieces}
-        if len(undoers) == 1 and None not in undoers and any(piece.removed for piece in pieces):
-            return True
-    suspects: set[Sha] = {commit for piece, commit in undone.items() if not piece.trivial}
-    return any(each(aftermath.only_undoes, sorted(suspects)))
 
 
 def _hunks(pieces: Iterable[Piece]) -> tuple[Hunk, ...]:

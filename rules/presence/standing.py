@@ -55,7 +55,9 @@ def standing_of(facts: Facts, piece: Piece, version: TreeEntry | None) -> Standi
     if piece.aspect is Aspect.MODE:
         return _between(version.mode, file.old_mode, file.new_mode)
     if not file.new_blob:
-        return Standing.OLD
+        # A deleted file is back, unless this is a new one that only has its name.
+        lost = telling(drift(facts, piece.file, version).removed)
+        return Standing.EDITED if len(lost) > piece.weight / 2 else Standing.OLD
     if piece.aspect is Aspect.WHOLE or version.object_id in (file.old_blob, file.new_blob):
         return _between(version.object_id, file.old_blob, file.new_blob)
     changed = drift(facts, piece.file, version)

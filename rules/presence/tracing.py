@@ -1,0 +1,148 @@
+"""Follows one piece of a landed change through the commits that came after it."""
+
+from collections.abc import Iterator, Sequence
+from functools import cached_property, partial
+
+from rules.asking import each
+from rules.content import TreeEntry
+from rules.keys import Sha
+from rules.presence.branch import Step
+from rules.presence.edits import Diff
+from rules.presence.landing import Landing
+from rules.presence.patches import Aspect, FilePatch, Piece, diff_of, result_of
+from rules.presence.standing import NEARLY_ALL, Standing, drift, edits_at, standing_of
+from rules.presence.subject import Subject
+
+_SHORTEST_MOVE = 20
+"""Fewer characters than this turn up elsewhere by chance."""
+
+
+class Tracer:
+    def __init__(self, subject: Subject, landing: Landing) -> None:
+        self._subject = subject
+        self._branch = subject.branch
+        self._facts = subject.branch.facts
+        self._first, self.landed = landing.commits[0], landing.commits[-1]
+        self.arrival = self._branch.graph.arrival(self.landed, self._branch.tip)
+        """Where it reached the branch's own line: its last commit, or a merge."""
+        self._later: dict[FilePatch, list[tuple[Step, Diff]]] = {}
+
+    def steps(self, file: FilePatch) -> list[Step]:
+        return [s for s in self._branch.steps(file) if self._branch.follows(s.commit, self._first)]
+
+    def later(self, file: FilePatch) -> list[tuple[Step, Diff]]:
+        if file not in self._later:
+            self._later[file] = each(
+                lambda s: (s, diff_of(self._facts, s.change)), self.steps(file)
+            )
+        return self._later[file]
+
+    def suspect(self, piece: Piece) -> bool:
+        """Cheap, and true of every piece that has an undoer."""
+        if self._subject.standings[piece] is Standing.OLD or self._dropped_by_merge(piece):
+            return True
+        return any(_turning_points(piece, self.later(piece.file)))
+
+    def undoer(self, piece: Piece) -> Sha | None:
+        """The commit that took the piece back, unless a later one applied it again."""
+        later = self.later(piece.file)
+        steps = list(_turning_points(piece, later))
+        old_now = self._subject.standings[piece] is Standing.OLD
+        if old_now and len(steps) == 1:
+            return steps[0].commit
+        standings = each(lambda s: standing_of(self._facts, piece, result_of(s.change)), steps)
+        undoer = None
+        for step, standing in zip(steps, standings, strict=True):
+            if standing is Standing.OLD:
+                undoer = undoer or step.commit
+            elif (
+                undoer and standing is Standing.THERE and self._branch.follows(step.commit, undoer)
+            ):
+                undoer = None
+        if undoer:
+            return undoer
+        if self._dropped_by_merge(piece):
+            return self.arrival
+        if not old_now or (not steps and self._only_misplaced(piece)):
+            return None
+        return later[-1][0].commit if later else self.arrival
+
+    def _only_misplaced(self, piece: Piece) -> bool:
+        """The file has its lines, and no commit took them away: they landed in another place."""
+        version = self._subject.versions[piece.file]
+        if version is None or not piece.added:
+            return False
+        return piece.added <= drift(self._facts, piece.file, version).added
+
+    def _dropped_by_merge(self, piece: Piece) -> bool:
+        """The merge that brought it to the branch kept the branch's side of a conflict."""
+        if self.arrival == self.landed:
+            return False
+        before, offered, after = each(partial(self._branch.version, piece.file), self._around_merge)
+        if offered == after or standing_of(self._facts, piece, after) is Standing.THERE:
+            return False
+        if standing_of(self._facts, piece, offered) is not Standing.THERE:
+            return False
+        return before == after or self._place(piece, before) == self._place(piece, after)
+
+    @cached_property
+    def _around_merge(self) -> tuple[Sha, Sha, Sha]:
+        graph = self._branch.graph
+        ours, *others = graph.parents(self.arrival)
+        return (
+            ours,
+            next(sha for sha in others if graph.is_ancestor(self.landed, sha)),
+            self.arrival,
+        )
+
+    def _place(self, piece: Piece, version: TreeEntry | None) -> object:
+        if version is None or piece.aspect is not Aspect.LINES:
+            return version
+        edits = edits_at(piece, drift(self._facts, piece.file, version))
+        return [(edit.removed, edit.added) for edit in edits]
+
+    def was_moved(self, piece: Piece, undoer: Sha) -> bool:
+        """The commit that took its added lines away put them elsewhere, where they still are."""
+        if piece.removed or not piece.added:
+            return False
+        lines = set(map(bytes.strip, piece.added)) - self._removed
+        enough = max(sum(map(len, lines)) / 2, _SHORTEST_MOVE)
+
+        def kept_in(file: FilePatch) -> bool:
+            taken = lines & file.diff.added_text
+            if sum(map(len, taken)) < enough:
+                return False
+            version = self._branch.version(file, self._branch.tip)
+            gained = drift(self._facts, file, version).added_text if version else frozenset()
+            return sum(map(len, taken & gained)) >= enough
+
+        return any(each(kept_in, self._branch.patch(undoer).files))
+
+    @cached_property
+    def _removed(self) -> set[bytes]:
+        return {line.strip() for file in self._subject.patch.files for line in file.diff.removed}
+
+
+def takes_back(diff: Diff, piece: Piece) -> bool:
+    """It removes some line that the piece adds, or adds one that the piece removes."""
+    return not (piece.added.isdisjoint(diff.removed) and piece.removed.isdisjoint(diff.added))
+
+
+def _turning_points(piece: Piece, later: Sequence[tuple[Step, Diff]]) -> Iterator[Step]:
+    """The steps that may have taken the piece back or applied it again, judged by lines alone."""
+    left, away = set(piece.added), set(piece.removed)
+    few = (len(left) + len(away)) * (1 - NEARLY_ALL)
+    turned = False
+    for step, diff in later:
+        undoes = takes_back(diff, piece)
+        if undoes:
+            left -= left & diff.removed
+            away -= away & diff.added
+        if (
+            piece.aspect is not Aspect.LINES
+            or step.change.new_blob == piece.file.change.old_blob
+            or (undoes and len(left) + len(away) <= few)
+            or (turned and (piece.added & diff.added or piece.removed & diff.removed))
+        ):
+            turned = True
+            yield step

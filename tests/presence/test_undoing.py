@@ -1,0 +1,155 @@
+"""What happens to a change after it has landed."""
+
+import pytest
+
+from rules.content import Presence, State
+from tests.presence.test_landing import functions
+from tests.support.repos import File, numbered
+
+NEW = {"a": numbered("a", l5="new a", l20="newer a"), "b": numbered("b", l5="b line 5\nnew b")}
+OLD = {"a": numbered("a"), "b": numbered("b")}
+
+
+def reverted(*commits):
+    return Presence(State.REVERTED, commits=commits)
+
+
+@pytest.fixture(params=["pick", "merge", "inside another commit"])
+def landed(request, repo):
+    repo.commit("pr", NEW, on="base")
+    if request.param == "merge":
+        return repo.commit("main", NEW, merging=["pr"])
+    return repo.commit("main", NEW | ({} if request.param == "pick" else {"d": "more\n"}))
+
+
+async def test_o10_a_revert_counts_until_it_is_applied_again(repo, presence, landed):
+    assert (await presence()).state is State.PRESENT
+    revert = repo.revert("main", landed)
+    assert await presence() == reverted(revert)
+    repo.commit("main", NEW | {"c": "among other changes\n"})
+    assert (await presence()).state is State.PRESENT
+    repo.commit("main", {"a": numbered("a", l5="edited later", l20="this too")})
+    assert (await presence()).state is State.PRESENT
+
+
+async def test_f40_undone_by_hand_among_other_changes(repo, presence, landed):
+    files = {"a": numbered("a", l6="next line"), "b": numbered("b", l6="next line"), "c": "x\n"}
+    undo = repo.commit("main", files, "Tidy up")
+    assert await presence() == reverted(undo)
+
+
+async def test_f40_rewritten_into_something_new_is_still_present(repo, presence, landed):
+    files = {"a": numbered("a", l5="one", l20="two"), "b": numbered("b", l5="b line 5\nthree")}
+    repo.commit("main", files)
+    assert (await presence()).state is State.PRESENT
+
+
+async def test_edits_after_a_revert_do_not_hide_it(repo, presence, landed):
+    undo = repo.commit("main", OLD | {"c": "x\n"})
+    files = {"a": numbered("a", l5="one", l20="two"), "b": numbered("b", l5="b line 5\nthree")}
+    repo.commit("main", files)
+    assert await presence() == reverted(undo)
+
+
+async def test_a_revert_is_seen_through_a_rename(repo, presence, landed):
+    repo.commit("main", {"a": None, "b": None, "x/a": NEW["a"], "x/b": NEW["b"]})
+    assert (await presence()).state is State.PRESENT
+    undo = repo.commit("main", {"x/a": OLD["a"], "x/b": OLD["b"]})
+    assert await presence() == reverted(undo)
+
+
+async def test_undone_in_two_steps(repo, presence, landed):
+    first = repo.commit("main", {"a": OLD["a"]})
+    assert (await presence()).state is State.PARTIAL
+    second = repo.commit("main", {"b": OLD["b"]})
+    assert await presence() == reverted(first, second)
+
+
+async def test_a_revert_on_a_side_branch_counts_once_it_is_merged(repo, presence, landed):
+    undo = repo.commit("side", OLD | {"c": "x\n"}, on="main")
+    repo.commit("side", {"a": numbered("a", l5="one", l20="two")})
+    assert (await presence()).state is State.PRESENT
+    repo.commit("main", repo.changes("main", "side"), merging=["side"])
+    found = await presence()
+    assert (found.state, found.commits[0]) == (State.REVERTED, undo)
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"new": "a new file\n"},
+        {"a": None},
+        {"a": numbered("a", l5=None)},
+        {"a": numbered("a", l5="a line 6", l6="a line 5")},
+        {"a": File(numbered("a"), "100755")},
+        {"a": b"\0binary"},
+        {"empty": ""},
+    ],
+    ids=["new file", "deleted file", "deleted line", "swap", "mode", "binary", "empty file"],
+)
+async def test_every_shape_of_change_can_be_reverted(repo, presence, files):
+    repo.commit("pr", files, on="base")
+    pick = repo.pick("main", "pr")
+    assert (await presence()).state is State.PRESENT
+    revert = repo.revert("main", pick)
+    assert await presence() == reverted(revert)
+
+
+async def test_reverting_the_commit_that_mended_an_earlier_one_leaves_it_partial(repo, presence):
+    first = repo.commit("pr", {"a": numbered("a", l5="broken")}, on="base")
+    second = repo.commit("pr", {"a": numbered("a", l5="mended")})
+    repo.pick("main", first)
+    revert = repo.revert("main", repo.pick("main", second))
+    found = await presence()
+    assert (found.state, found.commits) == (State.PARTIAL, (revert,))
+
+
+async def test_the_revert_of_an_adapted_merge(repo, presence):
+    repo.commit("pr", {"a": numbered("a", l5="new")}, on="base")
+    repo.commit("main", {"a": numbered("a", l5="other")})
+    merge = repo.commit("main", {"a": numbered("a", l5="other and new")}, merging=["pr"])
+    assert (await presence()).state is State.PRESENT
+    revert = repo.revert("main", merge)
+    assert await presence() == reverted(revert)
+
+
+@pytest.mark.parametrize("line", ["a line 5", "the branch's own"])
+async def test_a_merge_that_kept_the_branchs_side_did_not_land_it(repo, presence, line):
+    repo.commit("pr", {"a": numbered("a", l5="new")}, on="base")
+    repo.commit("main", {"a": numbered("a", l5=line, l20="other")})
+    merge = repo.commit("main", merging=["pr"])
+    assert await presence() == reverted(merge)
+
+
+async def test_a_look_alike_does_not_apply_a_reverted_change_again(repo, presence):
+    base = repo.commit("main", {"f": functions()})
+    repo.commit("pr", {"f": functions(first="    lock()\n")}, on="main")
+    revert = repo.revert("main", repo.pick("main", "pr"))
+    repo.commit("main", {"f": functions(second="    lock()\n")})
+    assert await presence(base=base) == reverted(revert)
+
+
+async def test_code_that_moved_to_another_file_is_present_while_it_stays_there(repo, presence):
+    code = "def helper(value):\n    return value + offset\n"
+    repo.commit("pr", {"a": numbered("a") + code}, on="base")
+    repo.pick("main", "pr")
+    repo.commit("main", {"a": numbered("a"), "b": numbered("b") + code})
+    assert (await presence()).state is State.PRESENT
+    repo.commit("main", {"b": numbered("b")})
+    assert (await presence()).state is State.REVERTED
+
+
+async def test_later_work_may_drop_a_small_hunk(repo, presence):
+    body = numbered("feature", 12)
+    repo.commit("pr", {"a": "import os\n" + numbered("a") + body}, on="base")
+    repo.pick("main", "pr")
+    repo.commit("main", {"a": numbered("a") + numbered("feature", 12, l3="without os")})
+    assert (await presence()).state is State.PRESENT
+
+
+async def test_a_fix_taken_back_is_missed_even_if_its_large_test_stays(repo, presence):
+    repo.commit("pr", {"a": numbered("a", l5="fix"), "test": numbered("test", 90)}, on="base")
+    repo.pick("main", "pr")
+    repo.commit("main", {"a": numbered("a"), "c": "other\n"})
+    found = await presence()
+    assert (found.state, [hunk.path for hunk in found.missing]) == (State.PARTIAL, ["a"])
