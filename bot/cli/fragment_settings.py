@@ -19,7 +19,7 @@ def find_settings(
     format_: FragmentFormat | None, component: str, pattern: str, schema: str
 ) -> tuple[Path, FragmentSettings]:
     """The root that paths start from, and the config's settings with the options laid over them."""
-    root = _nearest(CONFIG_PATHS)
+    root = nearest_holding(CONFIG_PATHS)
     settings = _configured(root, component) if root else FragmentSettings()
     if format_ not in (None, settings.format):
         root, settings = None, FragmentSettings(format_)
@@ -27,7 +27,7 @@ def find_settings(
         raise BadInput(
             f"no format is set. Pass --format, or set `fragments:` in {CONFIG_PATHS[0]}."
         )
-    root = root or _nearest(_MARKS.get(settings.format, ())) or Path.cwd()
+    root = root or nearest_holding(_MARKS.get(settings.format, ())) or Path.cwd()
     if settings.format is FragmentFormat.LIL and not component:
         raise BadInput("lil ids start with the component's name. Pass it as --component.")
     if settings.format is not FragmentFormat.CUSTOM:
@@ -45,7 +45,7 @@ def find_settings(
     )
 
 
-def _nearest(names: tuple[str, ...]) -> Path | None:
+def nearest_holding(names: tuple[str, ...]) -> Path | None:
     """The closest directory, up to the repository's root, that holds one of these."""
     for directory in (Path.cwd(), *Path.cwd().parents):
         if any((directory / name).exists() for name in names):

@@ -4,7 +4,7 @@ import json
 import os
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Annotated
 
@@ -15,10 +15,10 @@ from bot.cli.exits import FINDING, BadInput
 from bot.cli.fragment_settings import find_settings
 from bot.report import fragments as words
 from bot.report.markdown import plain, printable
-from rules.config.settings import FragmentFormat
+from rules.config.settings import FragmentFormat, FragmentSettings
 from rules.fragments.faults import Fault, Flaw, Refused, Weight, in_order
 from rules.fragments.folders import Folder, load_format
-from rules.fragments.formats import Format
+from rules.fragments.formats import Draft, Format
 from rules.fragments.trees import join, leaves_root, within
 
 
@@ -33,6 +33,18 @@ class _Offline:
 
     def holds(self, fragment_id: str) -> bool:
         return "-" in fragment_id and not fragment_id.startswith(f"{self.component}-")
+
+
+@dataclass(frozen=True, slots=True)
+class _Outcome:
+    files: Sequence[str] | None
+    """None when commits were judged."""
+    faults: Sequence[Fault]
+    draft: Draft | None = None
+
+    @property
+    def errors(self) -> int:
+        return sum(fault.blocks for fault in self.faults)
 
 
 def fragments(
@@ -58,28 +70,50 @@ def fragments(
     only_fragments: Annotated[
         bool, typer.Option("--only-fragments", help="Pass over paths outside the project's folder.")
     ] = False,
+    base: Annotated[
+        str, typer.Option(metavar="REV", help="Judge HEAD as a pull request into this branch.")
+    ] = "",
+    require: Annotated[
+        bool, typer.Option("--require", help="With --base: it must add a fragment.")
+    ] = False,
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
 ) -> None:
-    """Validate release fragments."""
+    """Validate release fragments. Exits with 1 if any has an error."""
+    if (base and paths) or (require and not base):
+        raise BadInput("give either PATH..., or --base with or without --require.")
     try:
         root, settings = find_settings(format_, component, pattern, schema)
-        disk = Disk(root)
-        try:
-            found = load_format(settings, component, disk, disk)
-        except Refused as refusal:
-            raise BadInput(_line(_placed(refusal.fault, disk), labelled=False)) from None
-        checked, faults = _check(found, disk, paths or [], component, only_fragments)
+        if base:
+            outcome = _check_commits(root, settings, component, base, require)
+        else:
+            outcome = _check_files(Disk(root), settings, component, paths or [], only_fragments)
     except OSError as error:
         raise BadInput(f"cannot read {error.filename}: {error.strerror}.") from None
-    faults = [_offline_weight(fault) for fault in faults]
-    _show(checked, faults, as_json)
-    if any(fault.blocks for fault in faults):
+    typer.echo(_as_json(outcome) if as_json else _as_text(outcome))
+    if outcome.errors:
         raise typer.Exit(FINDING)
 
 
-def _check(
-    format_: Format, project: Disk, paths: Sequence[Path], component: str, only_fragments: bool
-) -> tuple[list[str], list[Fault]]:
+def _check_commits(
+    root: Path, settings: FragmentSettings, component: str, base: str, require: bool
+) -> _Outcome:
+    from bot.cli.fragment_change import judge_head  # Git's plumbing is slow to import.
+
+    top, judged = judge_head(root, settings, component, base, require, _Offline(component))
+    return _Outcome(None, [_placed(fault, Disk(top)) for fault in judged.faults], judged.draft)
+
+
+def _check_files(
+    project: Disk,
+    settings: FragmentSettings,
+    component: str,
+    paths: Sequence[Path],
+    only_fragments: bool,
+) -> _Outcome:
+    try:
+        format_ = load_format(settings, component, project, project)
+    except Refused as refusal:
+        raise BadInput(_line(_placed(refusal.fault, project), labelled=False)) from None
     wanted: defaultdict[Disk, set[str]] = defaultdict(set)
     for path in paths:
         disk, name = _find(format_, project, path)
@@ -94,7 +128,7 @@ def _check(
         for fragment in folder.examine(chosen, _Offline(component)).values():
             checked.append(_shown(disk, fragment.path))
             faults += [_placed(fault, disk) for fault in fragment.faults]
-    return checked, list(in_order(faults))
+    return _Outcome(checked, in_order(faults))
 
 
 def _find(format_: Format, project: Disk, path: Path) -> tuple[Disk, str]:
@@ -130,15 +164,12 @@ def _shown(disk: Disk, path: str) -> str:
 
 
 def _placed(fault: Fault, disk: Disk) -> Fault:
-    """The fault, with paths that work from the current directory."""
+    """The fault as it stands offline, with paths that work from the current directory."""
+    if fault.flaw is Flaw.REQUIRES_ABSENT:  # An open pull request may be about to add it.
+        fault = replace(fault, weight=Weight.WARNING)
     if fault.flaw is Flaw.DUPLICATE_ID:
         fault = replace(fault, wanted=(_shown(disk, fault.wanted[0]),))
     return replace(fault, path=_shown(disk, fault.path))
-
-
-def _offline_weight(fault: Fault) -> Fault:
-    """An open pull request may be about to add a required fragment."""
-    return replace(fault, weight=Weight.WARNING) if fault.flaw is Flaw.REQUIRES_ABSENT else fault
 
 
 def _level(fault: Fault) -> str:
@@ -151,21 +182,28 @@ def _line(fault: Fault, labelled: bool = True) -> str:
     return f"{path}:{fault.line}:{label} {plain(words.explain(fault))}"
 
 
-def _show(checked: list[str], faults: list[Fault], as_json: bool) -> None:
-    errors = sum(fault.blocks for fault in faults)
-    if as_json:
-        findings = [
-            {
-                "path": fault.path,
-                "line": fault.line,
-                "level": _level(fault),
-                "code": fault.flaw.value,
-                "message": plain(words.explain(fault)),
-            }
-            for fault in faults
-        ]
-        typer.echo(json.dumps({"valid": not errors, "files": checked, "findings": findings}))
-        return
-    for fault in faults:
-        typer.echo(_line(fault))
-    typer.echo(words.tally(len(checked), errors, len(faults) - errors))
+def _as_json(outcome: _Outcome) -> str:
+    findings = [
+        {
+            "path": fault.path,
+            "line": fault.line,
+            "level": _level(fault),
+            "code": fault.flaw.value,
+            "message": plain(words.explain(fault)),
+        }
+        for fault in outcome.faults
+    ]
+    draft = {"draft": asdict(outcome.draft)} if outcome.draft else {}
+    files = {} if outcome.files is None else {"files": outcome.files}
+    return json.dumps(
+        {"valid": not outcome.errors, **files, "findings": findings, **draft}, indent=2
+    )
+
+
+def _as_text(outcome: _Outcome) -> str:
+    lines = [_line(fault) for fault in outcome.faults]
+    if outcome.draft:
+        lines.append(printable(words.draft_in_terminal(outcome.draft)))
+    files = None if outcome.files is None else len(outcome.files)
+    warnings = len(outcome.faults) - outcome.errors
+    return "\n".join([*lines, words.tally(files, outcome.errors, warnings)])

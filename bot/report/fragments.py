@@ -102,10 +102,10 @@ def _missing_field(fault: Fault) -> str:
 
 def _wrong_type(fault: Fault) -> str:
     subject = code(fault.field) if fault.field else "It"
-    cure = "Write that instead" + (", or leave an optional field out." * (fault.found == "null"))
+    cure = "Give it a value, or leave it out." if fault.found == "null" else "Correct it."
     return (
         f"{subject} has {code(fault.found, 80)} where it needs {_SHAPES[fault.wanted[0]]}. "
-        f"{_write(fault, cure.removesuffix('.') + '.')}"
+        f"{_write(fault, cure)}"
     )
 
 
@@ -321,8 +321,13 @@ def offer(draft: Draft, url: str | None) -> str:
     )
 
 
-def tally(files: int, errors: int, warnings: int) -> str:
+def draft_in_terminal(draft: Draft) -> str:
+    return f"\nA draft of {draft.path}, from the last commit:\n\n{draft.text}"
+
+
+def tally(files: int | None, errors: int, warnings: int) -> str:
     """The last line of `merge-train fragments`."""
     outcome = counted(errors, "error") if errors else "no errors"
     notes = f", {counted(warnings, 'warning')}" if warnings else ""
-    return f"Checked {counted(files, 'fragment')}: {outcome}{notes}."
+    subject = "the change" if files is None else counted(files, "fragment")
+    return f"Checked {subject}: {outcome}{notes}."

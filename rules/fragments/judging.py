@@ -64,7 +64,10 @@ def judge_change(
         files, *others = each(partial(_changed_files, facts), [change, *excused])
         left_out = {file.path for other in others for file in other}
         files = tuple(file for file in files if file.path not in left_out)
-        return _judge(_compare(facts, component, files, target), component, target, occasion)
+        comparison = _compare(facts, component, files, target)
+        judged = _judge(comparison, component, target, occasion)
+        broken = [f for f in _broken_by_settings(comparison, component) if f not in judged.faults]
+        return replace(judged, faults=(*judged.faults, *broken))
     except Refused as refusal:
         return Judgement((refusal.fault,))
     except MissingObject as gap:
@@ -168,10 +171,19 @@ def _compare(
         except Refused:
             raise Refused(replace(broken.fault, weight=Weight.OBSTACLE)) from None
     else:
-        component.format_in(merged)  # Its settings do not bind it, but must work once it lands.
         after = component.format_in(base, merged)
     sound = Folder(before, Committed(facts, component.repo, target.sound or target.commit))
     return Comparison(Folder(before, base), Folder(after, merged), sound, files, target.outside)
+
+
+def _broken_by_settings(comparison: Comparison, component: Component) -> list[Fault]:
+    """A change's own settings excuse nothing, but they must work once it has landed."""
+    merged = comparison.after.tree
+    landed = component.format_in(merged)
+    if landed == comparison.after.format:
+        return []
+    faults = replace(comparison, after=Folder(landed, merged)).validity_faults()
+    return [fault for fault in faults if fault.blocks]
 
 
 def _suggesting(fault: Fault, number: int) -> Fault:

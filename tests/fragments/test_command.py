@@ -10,6 +10,7 @@ from ruamel.yaml import YAML
 from bot.cli import main
 from tests.fragments import test_changesets, test_custom, test_towncrier
 from tests.fragments.repository import Link, lil, write
+from tests.fragments.tools import branched, commit
 
 LIL = "--format lil --component app"
 CONFIG = ".github/merge-train.yml"
@@ -20,7 +21,8 @@ def run(tmp_path, monkeypatch, capsys):
     """Writes files, runs the command among them, and gives its status and all that it printed."""
 
     def run(files, arguments, inside="."):
-        write(tmp_path, files | {".git/HEAD": ""})
+        write(tmp_path, files)
+        (tmp_path / ".git").mkdir(exist_ok=True)
         monkeypatch.chdir(tmp_path / inside)
         monkeypatch.setattr(sys, "argv", ["merge-train", "fragments", *shlex.split(arguments)])
         with pytest.raises(SystemExit) as exit_:
@@ -143,6 +145,8 @@ def test_custom_settings_come_from_options_or_the_config(run):
             "--format towncrier",
             "towncrier.toml:2: This is not valid TOML",
         ),
+        ({}, f"{LIL} --require", "--base"),
+        ({}, f"{LIL} --base main", "not a git repository"),
         ({}, "--format custom", "--pattern and --schema"),
         ({}, f"{LIL} --schema s.json", "only for --format custom"),
         ({CONFIG: "fragmnts: {}"}, "", "merge-train lint"),
@@ -152,6 +156,22 @@ def test_bad_input_names_its_cause(run, files, arguments, words):
     status, output = run(files, arguments)
     assert status == 2
     assert words in output
+
+
+def test_with_a_base_it_judges_the_commits_as_a_pull_request(run, tmp_path):
+    branched(
+        tmp_path, lil() | lil("app-2", models=[]), {"src/a.py": "", ".lil/changes/app-1.json": None}
+    )
+    status, output = run({}, f"{LIL} --base main")
+    assert status == 1
+    assert output.startswith(".lil/changes/app-1.json:1: error: `app-1` may have been published")
+
+    commit(tmp_path, lil(), "feat: add a cache")
+    assert run({}, f"{LIL} --base main") == (0, "Checked the change: no errors.\n")
+    assert '"summary": "add a cache"' in run({}, f"{LIL} --base main --require")[1]
+    draft = json.loads(run({}, f"{LIL} --base main --require --json", inside="src")[1])["draft"]
+    commit(tmp_path, {draft["path"]: draft["text"]})
+    assert run({}, f"{LIL} --base main --require")[0] == 0
 
 
 def test_the_pre_commit_hook_passes_over_other_files(run):

@@ -116,7 +116,7 @@ def test_json_and_yaml_give_the_same_values_and_lines(value):
 @pytest.mark.parametrize("flaw", Flaw)
 def test_every_flaw_has_words_in_which_a_files_text_stays_text(flaw):
     hostile = "`<b>@maintainer</b>\n# [x](y)"
-    numeric = flaw in (Flaw.TOO_LARGE, Flaw.TOO_DEEP, Flaw.TOO_MANY_VALUES)
+    numeric = flaw in (Flaw.TOO_LARGE, Flaw.TOO_DEEP, Flaw.TOO_MANY_VALUES, Flaw.TOO_MANY_PULLS)
     found = "1" if numeric else "utf-16" if flaw is Flaw.ODD_ENCODING else hostile
     wanted = (Shape.LIST,) if flaw is Flaw.WRONG_TYPE else (found,)
     suggestion = "1" if flaw is Flaw.NOT_A_PULL else hostile

@@ -81,6 +81,7 @@ CASES = {
     "an old one dropped beside a new one": (PLAIN, adds("2.doc") | {"news/1.feature.rst": None}, ["~dropped"]),
     "f11 an old one deleted": (PLAIN, CODE | {"news/1.feature.rst": None}, ["missing", "~dropped"]),
     "the news file edited": (project('filename = "CHANGES.md"\n'), {"CHANGES.md": "x"}, []),
+    "a type in use is removed": (PLAIN, adds("2.doc") | project("[tool.towncrier.fragment.doc]\n"), ["unknown_type"]),
     "settings broken": (PLAIN, adds("2.doc") | {"pyproject.toml": "[tool.towncrier\n"}, ["bad_toml"]),
     "a setting of the wrong type": (project("single_file = 1\n"), adds("2.doc"), ["bad_setting"]),
     "settings with a BOM": (PLAIN | {"pyproject.toml": "\ufeff" + TABLE}, adds("2.doc"), ["encoding"]),
@@ -159,7 +160,11 @@ def test_towncrier_takes_our_draft(towncrier, tmp_path, base, path):
 
 
 def test_settings_come_from_the_base():
-    lenient = {"pyproject.toml": project("[tool.towncrier.fragment.anything]\n")["pyproject.toml"]}
+    lenient = {
+        "pyproject.toml": project(
+            "[tool.towncrier.fragment.anything]\n[tool.towncrier.fragment.feature]\n"
+        )["pyproject.toml"]
+    }
     assert flaws(judge(PLAIN, adds("2.anything") | lenient, "towncrier").faults) == [
         "missing",
         "unknown_type",

@@ -41,9 +41,7 @@ def _invalid(finding: FragmentInvalid, names: Names) -> Wording:
 @word.register
 def _frozen(finding: FragmentFrozen, names: Names) -> Wording:
     deed = "deleted" if finding.faults[0].flaw is Flaw.DELETED else "changed"
-    step = (
-        "Restore it. If no release has it yet, a maintainer can `override` a pull request's check."
-    )
+    step = "Undo that. If no release has it yet, a maintainer can `override` this on a PR."
     return _of_file(finding, f"The frozen fragment {code(finding.path)} is {deed}", step)
 
 

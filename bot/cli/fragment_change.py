@@ -1,0 +1,47 @@
+"""`merge-train fragments --base`: the commits that are checked out, judged as a pull request."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from bot.cli.exits import BadInput
+from bot.cli.fragment_settings import nearest_holding
+from bot.cli.local import commit_of, in_repository
+from bot.git.repository import Repository
+from bot.git.sources import Source
+from bot.query.content import content_answerers
+from bot.query.driver import settle
+from rules.config.settings import FragmentSettings
+from rules.content import Change
+from rules.fragments.folders import Outside
+from rules.fragments.formats import Occasion
+from rules.fragments.judging import Component, Judgement, Target, judge_change
+from rules.fragments.trees import join
+
+_ONLY_REPO = 0
+
+
+def judge_head(
+    root: Path, settings: FragmentSettings, name: str, base: str, required: bool, outside: Outside
+) -> tuple[Path, Judgement]:
+    """The repository's top, which the judgement's paths start from, and the judgement."""
+    top = nearest_holding((".git",))
+    if top is None:
+        raise BadInput("--base needs a git repository. Run it inside one.")
+    directory = join(root.relative_to(top).as_posix(), settings.directory)
+    component = Component(_ONLY_REPO, name, replace(settings, directory=directory))
+
+    async def judge(source: Source) -> Judgement:
+        async def repository(_: int) -> Repository:
+            return source.repository
+
+        onto = await commit_of(source, "--base", base)
+        head = await commit_of(source, "the checkout", "HEAD")
+        (commit,) = await source.repository.commits([head])
+        change, target = Change(_ONLY_REPO, head, onto), Target(onto, required, outside)
+        occasion = Occasion(commit.subject, commit.author.name)
+        return await settle(
+            lambda facts: judge_change(facts, component, change, target, occasion),
+            content_answerers(repository),
+        )
+
+    return top, in_repository(str(top), judge)
