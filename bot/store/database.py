@@ -11,17 +11,24 @@ from contextlib import (
     nullcontext,
 )
 from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 from sqlalchemy import URL, Table, text
 from sqlalchemy.dialects import postgresql, sqlite
-from sqlalchemy.ext.asyncio import AsyncConnection
+from sqlalchemy.ext.asyncio import AsyncConnection, AsyncEngine
 
 from bot.clock import Clock
 from bot.effects import Effect, Effects
-from bot.store.engines import SqliteBatches, Step, parse_url, postgresql_engines, sqlite_engines
+from bot.store.engines import parse_url, postgresql_engines
 from bot.store.migrations import NewerStore, is_current, upgrade
+from bot.store.sqlite import SqliteBatches, sqlite_engines
+
+Step = tuple[str, Sequence[Mapping[str, Any]]]
+"""SQL that both databases understand, and for each run of it, its `:named` values."""
+
+_prepared = cache(text)
 
 
 class CannotOpen(Exception):
@@ -59,10 +66,11 @@ class Database:
         self._batches = SqliteBatches(self.file) if self.is_sqlite else None
         self._turn: AbstractAsyncContextManager[object] = nullcontext()
         if self.is_sqlite:
-            self._writer, self._reader = sqlite_engines(url)
+            self._writer, self._unsynced, self._reader = sqlite_engines(self.file)
             self._turn = asyncio.Lock()  # SQLite's own waiting polls, and is not fair.
         else:
             self._writer, self._reader = postgresql_engines(url)
+            self._unsynced = self._writer  # Holders outlive its crash, so no token may be undone.
 
     @property
     def file(self) -> Path:
@@ -75,15 +83,24 @@ class Database:
         async with self._reader.connect() as connection:
             yield connection
 
-    @asynccontextmanager
-    async def transaction(self, action: str = "commit") -> AsyncIterator[AsyncConnection]:
+    def transaction(self, action: str = "commit") -> AbstractAsyncContextManager[AsyncConnection]:
         """Commits at the end of the block. Never wait for GitHub or git inside it."""
+        return self._transaction(self._writer, action)
+
+    def bookkeeping(self) -> AbstractAsyncContextManager[AsyncConnection]:
+        """For leases. A power cut may undo SQLite's last ones, which only repeats work."""
+        return self._transaction(self._unsynced, "lease")
+
+    @asynccontextmanager
+    async def _transaction(
+        self, engine: AsyncEngine, action: str
+    ) -> AsyncIterator[AsyncConnection]:
         task = asyncio.current_task()
         if task in self._writing:
             raise RuntimeError("A transaction inside another would wait for ever.")
         self._writing.add(task)
         try:
-            async with self._turn, self._writer.connect() as connection:
+            async with self._turn, engine.connect() as connection:
                 transaction = Transaction(self)
                 await connection.execution_options(transaction=transaction)
                 yield connection
@@ -128,6 +145,7 @@ class Database:
 
     async def close(self) -> None:
         await self._reader.dispose()
+        await self._unsynced.dispose()
         await self._writer.dispose()
         if self._batches is not None:
             await self._batches.close()
@@ -176,7 +194,7 @@ async def check_database(url: str) -> None:
 
 async def run_step(connection: AsyncConnection, step: Step) -> None:
     statement, rows = step
-    await connection.execute(text(statement), rows)
+    await connection.execute(_prepared(statement), rows)
 
 
 def insert_for(connection: AsyncConnection, table: Table) -> sqlite.Insert | postgresql.Insert:

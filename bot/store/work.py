@@ -7,7 +7,7 @@ follows the database's clock. A claim raises the row's `token`, which fences off
 from collections.abc import AsyncIterator, Collection, Iterable
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 from sqlalchemy import (
@@ -19,19 +19,18 @@ from sqlalchemy import (
     Table,
     Text,
     and_,
+    bindparam,
     case,
     cast,
     extract,
     func,
-    literal,
     or_,
     select,
     tuple_,
 )
 from sqlalchemy.ext.asyncio import AsyncConnection
 
-from bot.store.database import Database, Transaction, run_step
-from bot.store.engines import Step
+from bot.store.database import Database, Step, Transaction, run_step
 from bot.store.pruning import prune_when
 from bot.store.tables import metadata
 
@@ -59,10 +58,6 @@ class LeaseLost(Exception):
     """Another worker has taken the row over. This one must stop."""
 
 
-def _earlier(kept: ColumnElement[float], new: ColumnElement[float]) -> ColumnElement[float]:
-    return case((new < kept, new), else_=func.coalesce(kept, new))
-
-
 _MAKE_DUE = """
     INSERT INTO work (lane, key, due, event_at, token, not_before, failures)
     VALUES (:lane, :key, :due, :event_at, :token, 0, 0)
@@ -81,16 +76,74 @@ def making_due(rows: Iterable[Row], now: float, delay: float, event_at: float | 
 async def wake(connection: AsyncConnection, lane: str, key: int, delay: float = 0) -> None:
     """Make a row due when this transaction commits. Of two times, the earlier one is kept."""
     transaction = Transaction.of(connection)
-    now = transaction.database.clock.now().timestamp()
+    now = _now(transaction.database)
     step = making_due([(lane, key)], now, delay, None if delay else transaction.event_at)
     transaction.last_steps[lane, key, "wake", delay] = partial(run_step, connection, step)
     transaction.wakes_work = True
 
 
-def _lease_clock(database: Database) -> ColumnElement[float]:
-    if database.is_sqlite:
-        return literal(database.clock.now().timestamp(), Double)
-    return cast(extract("epoch", func.clock_timestamp()), Double)
+def _earlier(kept: ColumnElement[float], name: str) -> ColumnElement[float]:
+    new = bindparam(name, type_=Double)
+    return case((new < kept, new), else_=func.coalesce(kept, new))
+
+
+_NOW = bindparam("now", type_=Double)
+_IS_FREE = work.c.leased_until.is_(None)
+_IS_DUE = and_(work.c.due <= _NOW, work.c.not_before <= _NOW)
+_IS_WANTED = and_(
+    work.c.lane.in_(bindparam("lanes", expanding=True)),
+    tuple_(work.c.lane, work.c.key).not_in(bindparam("running", expanding=True)),
+)
+_UPDATE_IF_HELD = work.update().where(
+    work.c.lane == bindparam("held_lane"),
+    work.c.key == bindparam("held_key"),
+    work.c.token == bindparam("held_token"),
+)
+_RELEASE = _UPDATE_IF_HELD.values(
+    leased_until=None,
+    token=work.c.token + 1,
+    due=_earlier(work.c.due, "again_at"),
+    event_at=_earlier(work.c.event_at, "same_event_at"),
+)
+_COUNT = select(work.c.lane, func.count()).group_by(work.c.lane)
+_COUNT_BUSY = _COUNT.where(or_(~_IS_FREE, _IS_DUE))
+_COUNT_FAILING = _COUNT.where(work.c.failures > 0)
+
+
+class _Timed:
+    """The statements that read the leases' clock. Building one costs more than running it."""
+
+    def __init__(self, now: ColumnElement[float]) -> None:
+        self.renew = _UPDATE_IF_HELD.values(leased_until=now + LEASE_SECONDS)
+        self.lease = self.renew.values(due=None, event_at=None, token=work.c.token + 1)
+        self.choose = (
+            select(work.c.lane, work.c.key, work.c.token, work.c.failures, work.c.event_at)
+            .where(_IS_WANTED, or_(and_(_IS_FREE, _IS_DUE), work.c.leased_until < now))
+            .order_by(work.c.due.nulls_first(), work.c.lane, work.c.key)
+            .limit(bindparam("limit", type_=Integer))
+            .with_for_update(skip_locked=True)
+        )
+        start = case((work.c.not_before > work.c.due, work.c.not_before), else_=work.c.due)
+        wait = case((_IS_FREE, start - _NOW), else_=work.c.leased_until - now).label("wait")
+        self.waits = (
+            select(wait)
+            .where(_IS_WANTED, or_(work.c.due.is_not(None), ~_IS_FREE))
+            .order_by(wait)
+            .limit(bindparam("limit", type_=Integer))
+        )
+
+
+@cache
+def _timed(is_sqlite: bool) -> _Timed:
+    return _Timed(_NOW if is_sqlite else cast(extract("epoch", func.clock_timestamp()), Double))
+
+
+def _now(database: Database) -> float:
+    return database.clock.now().timestamp()
+
+
+def _held(lane: str, key: int, token: int, now: float) -> dict[str, Any]:
+    return {"held_lane": lane, "held_key": key, "held_token": token, "now": now}
 
 
 @dataclass(frozen=True, slots=True)
@@ -117,116 +170,73 @@ class Lease:
 
     async def renew(self) -> None:
         """Raises `LeaseLost`, so it also serves as a last look before an outside effect."""
-        async with self.database.transaction("lease") as connection:
+        async with self.database.bookkeeping() as connection:
             await self._renew(connection)
 
     async def finish(self, again_in: float | None) -> None:
-        if again_in is None:
-            await self._release(failures=0)
-        elif again_in > 0:
-            await self._release(failures=0, due=self._due_in(again_in))
-        else:
-            await self._release(failures=0, due=self._due_in(0), event_at=self._same_event())
+        await self._release(again_in, 0, 0, self.event_at if again_in == 0 else None)
 
     async def fail(self, retry_in: float, at_least: float) -> None:
         """A wake-up may bring the retry forward, but no nearer than `at_least`."""
-        await self._release(
-            failures=self.failures + 1,
-            due=self._due_in(retry_in),
-            event_at=self._same_event(),
-            not_before=self.database.clock.now().timestamp() + at_least,
-        )
-
-    def _due_in(self, seconds: float) -> ColumnElement[float]:
-        now = self.database.clock.now().timestamp()
-        return _earlier(work.c.due, literal(now + seconds, Double))
-
-    def _same_event(self) -> ColumnElement[float]:
-        return _earlier(work.c.event_at, literal(self.event_at, Double))
+        not_before = _now(self.database) + at_least
+        await self._release(retry_in, not_before, self.failures + 1, self.event_at)
 
     async def _renew(self, connection: AsyncConnection) -> None:
-        await self._update(connection, leased_until=_lease_clock(self.database) + LEASE_SECONDS)
-
-    async def _release(self, **values: Any) -> None:
-        async with self.database.transaction("lease") as connection:
-            await self._update(connection, leased_until=None, token=self.token + 1, **values)
-
-    async def _update(self, connection: AsyncConnection, **values: Any) -> None:
-        held = and_(work.c.lane == self.lane, work.c.key == self.key, work.c.token == self.token)
-        if not (await connection.execute(work.update().where(held).values(values))).rowcount:
+        held = _held(self.lane, self.key, self.token, _now(self.database))
+        if not (await connection.execute(_timed(self.database.is_sqlite).renew, held)).rowcount:
             raise LeaseLost(f"{self.lane} {self.key}")
 
+    async def _release(
+        self, again_in: float | None, not_before: float, failures: int, event_at: float | None
+    ) -> None:
+        now = _now(self.database)
+        values = _held(self.lane, self.key, self.token, now) | {
+            "again_at": None if again_in is None else now + again_in,
+            "same_event_at": event_at,
+            "not_before": not_before,
+            "failures": failures,
+        }
+        async with self.database.bookkeeping() as connection:
+            if not (await connection.execute(_RELEASE, values)).rowcount:
+                raise LeaseLost(f"{self.lane} {self.key}")
 
-def _is_due(database: Database) -> ColumnElement[bool]:
-    now = database.clock.now().timestamp()
-    return and_(work.c.due <= now, work.c.not_before <= now)
+
+async def upcoming(
+    database: Database, lanes: Collection[str], limit: int, running: Collection[Row] = ()
+) -> list[float]:
+    """For the next few rows, the seconds until `claim` could give them. 0 or less means now."""
+    wanted = {"lanes": list(lanes), "running": list(running), "limit": limit, "now": _now(database)}
+    async with database.reading() as connection:
+        return list(await connection.scalars(_timed(database.is_sqlite).waits, wanted))
 
 
 async def claim(
     database: Database, lanes: Collection[str], limit: int, running: Collection[Row] = ()
 ) -> list[Lease]:
     """Lease the rows that have waited longest, and those whose holder has gone silent."""
-    row = tuple_(work.c.lane, work.c.key)
-    free = and_(work.c.leased_until.is_(None), _is_due(database))
-    chosen = (
-        select(work.c.lane, work.c.key, work.c.token, work.c.failures, work.c.event_at)
-        .where(or_(free, work.c.leased_until < _lease_clock(database)))
-        .where(work.c.lane.in_(lanes), row.not_in(running))
-        .order_by(work.c.due.nulls_first(), work.c.lane, work.c.key)
-        .limit(limit)
-        .with_for_update(skip_locked=True)
-    )
-    async with database.transaction("lease") as connection:
-        leases = [
-            Lease(database, lane, key, token + 1, failures, event_at)
-            for lane, key, token, failures, event_at in await connection.execute(chosen)
-        ]
-        until = _lease_clock(database) + LEASE_SECONDS
-        await connection.execute(
-            work.update()
-            .where(row.in_([(lease.lane, lease.key) for lease in leases]))
-            .values(due=None, event_at=None, leased_until=until, token=work.c.token + 1)
-        )
-    return leases
-
-
-async def seconds_to_next(
-    database: Database, lanes: Collection[str], running: Collection[Row]
-) -> float | None:
-    """How long until `claim` could give something, if nobody wakes a row meanwhile."""
-    start = case((work.c.not_before > work.c.due, work.c.not_before), else_=work.c.due)
-    wait = case(
-        (work.c.leased_until.is_(None), start - database.clock.now().timestamp()),
-        else_=work.c.leased_until - _lease_clock(database),
-    )
-    others = tuple_(work.c.lane, work.c.key).not_in(running)
-    async with database.reading() as connection:
-        seconds: float | None = await connection.scalar(
-            select(func.min(wait)).where(work.c.lane.in_(lanes), others)
-        )
-    return seconds
+    statements = _timed(database.is_sqlite)
+    wanted = {"lanes": list(lanes), "running": list(running), "limit": limit}
+    async with database.bookkeeping() as connection:
+        now = _now(database)
+        rows = (await connection.execute(statements.choose, wanted | {"now": now})).all()
+        if rows:
+            held = [_held(row.lane, row.key, row.token, now) for row in rows]
+            await connection.execute(statements.lease, held)
+    return [Lease(database, lane, key, token + 1, *rest) for lane, key, token, *rest in rows]
 
 
 async def take_over(database: Database) -> None:
     """End every lease now. For SQLite, where their holder was this process's forerunner."""
-    async with database.transaction("lease") as connection:
-        await connection.execute(
-            work.update()
-            .where(work.c.leased_until.is_not(None))
-            .values(leased_until=None, token=work.c.token + 1, due=database.clock.now().timestamp())
-        )
+    ended = {"leased_until": None, "token": work.c.token + 1, "due": _now(database)}
+    async with database.bookkeeping() as connection:
+        await connection.execute(work.update().where(~_IS_FREE).values(ended))
 
 
 async def count_busy(connection: AsyncConnection, database: Database) -> dict[str, int]:
     """How many rows of each lane are due or running."""
-    return await _count(connection, or_(work.c.leased_until.is_not(None), _is_due(database)))
+    return dict((await connection.execute(_COUNT_BUSY, {"now": _now(database)})).all())
 
 
 async def count_failing(connection: AsyncConnection) -> dict[str, int]:
     """How many rows of each lane failed their last run."""
-    return await _count(connection, work.c.failures > 0)
-
-
-async def _count(connection: AsyncConnection, which: ColumnElement[bool]) -> dict[str, int]:
-    counts = select(work.c.lane, func.count()).where(which).group_by(work.c.lane)
-    return dict((await connection.execute(counts)).all())
+    return dict((await connection.execute(_COUNT_FAILING)).all())

@@ -42,7 +42,7 @@ class Runner:
         """Its end hands unfinished rows back. An exception drops them, as a crash would."""
         if self._database.is_sqlite:
             await work.take_over(self._database)
-        async with self._database.transaction("lease") as connection:
+        async with self._database.bookkeeping() as connection:
             for lane, key in WOKEN_AT_START:
                 await work.wake(connection, lane, key)
         dispatcher = asyncio.create_task(self._dispatch())
@@ -105,15 +105,15 @@ class Runner:
         taken = Counter(lane for lane, _ in self._workers)
         most = self._services.settings.merge_train_workers
         free = {lane: most - taken[lane] for lane in self.lanes if taken[lane] < most}
-        wait = await work.seconds_to_next(self._database, list(free), list(self._workers))
-        if wait is None or wait > 0:
-            return wait or _POLL_SECONDS
-        leases = await work.claim(
-            self._database, list(free), min(free.values()), list(self._workers)
-        )
+        room = min(free.values(), default=0)
+        waits = await work.upcoming(self._database, free, room + 1, list(self._workers))
+        due = sum(wait <= 0 for wait in waits)
+        leases = await work.claim(self._database, free, room, list(self._workers)) if due else []
         for lease in leases:
             self._workers[lease.lane, lease.key] = asyncio.create_task(self._work(lease))
-        return 0 if leases else 0.1  # Another replica has the row locked.
+        if len(leases) < due:
+            return 0 if leases else 0.1  # Another replica has the row locked.
+        return min(waits[due:], default=_POLL_SECONDS)
 
     async def _work(self, lease: Lease) -> None:
         log_context.set({"lane": lease.lane, "key": lease.key})

@@ -4,7 +4,7 @@ import pytest
 from sqlalchemy import select
 
 from bot.store.database import open_database
-from bot.store.work import LeaseLost, claim, seconds_to_next, take_over, wake, work
+from bot.store.work import LeaseLost, claim, take_over, upcoming, wake, work
 from tests.support.clocks import SkippingClock
 
 LANES = ["checks", "train"]
@@ -37,7 +37,7 @@ async def test_many_wake_ups_make_one_run(database):
     assert (lease.lane, lease.key) == ("checks", 2**40)
     await lease.finish(None)
     assert await claimed(database) == []
-    assert await seconds_to_next(database, LANES, []) is None
+    assert await upcoming(database, LANES, 1) == []
 
 
 async def test_a_wake_up_during_a_run_waits_for_it_and_is_kept(database):
@@ -65,7 +65,7 @@ async def test_the_earlier_of_two_times_is_kept(database):
     for delay in (500, 100, 900):
         await woken(database, delay=delay)
     assert await claimed(database) == []
-    assert 70 < await seconds_to_next(database, LANES, []) <= 100
+    assert 70 < (await upcoming(database, LANES, 1))[0] <= 100
     database.clock.skip(100)
     assert len(await claimed(database)) == 1
 
@@ -96,7 +96,7 @@ async def test_a_wake_up_shortens_a_back_off_only_so_far(database):
 async def test_an_earlier_holder_can_commit_nothing(database, lose):
     await woken(database)
     [old] = await claimed(database)
-    assert 0 < await seconds_to_next(database, LANES, []) <= 15
+    assert 0 < (await upcoming(database, LANES, 1))[0] <= 15
     await lose(database)
     [new] = await claimed(database)
 
