@@ -47,7 +47,7 @@ def fastest_loop() -> Callable[[], asyncio.AbstractEventLoop]:
     return uvloop.new_event_loop
 
 
-def _stop_on_signals() -> asyncio.Event:
+def stop_on_signals() -> asyncio.Event:
     stop = asyncio.Event()
     for number in (signal.SIGINT, signal.SIGTERM):
         asyncio.get_running_loop().add_signal_handler(number, stop.set)
@@ -58,7 +58,7 @@ async def _serve(settings: "Settings") -> None:
     from bot.web.server import running_bot
     from bot.work import preflight
 
-    stop = _stop_on_signals()
+    stop = stop_on_signals()
     clock = Clock()
     await preflight.check_git()
     preflight.check_data_folder(settings)

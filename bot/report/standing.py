@@ -102,7 +102,8 @@ def _dead_end(key: ChangeKey, standing: Standing, names: Names) -> str:
     if pull is None or not isinstance(key, PullKey):
         return ""
     if pull.state is PullState.CLOSED:
-        return f"{names.ref(key)} was closed without being merged."
+        had_landed = key == standing.key and standing.presence.state is State.REVERTED
+        return "" if had_landed else f"{names.ref(key)} was closed without being merged."
     if pull.base != standing.branch:
         verb = "is open against" if pull.is_open else "was merged into"
         return f"{names.ref(key)} {verb} {names.branch(pull.base)}."

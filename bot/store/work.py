@@ -168,6 +168,10 @@ class Lease:
             transaction.last_steps[self.lane, self.key, "fence"] = partial(self._renew, connection)
             yield connection
 
+    def follows(self, token: int | None) -> bool:
+        """Whether nobody else has run the row since the lease with that token was released."""
+        return token == self.token - 2  # Releasing and claiming each raise it by one.
+
     async def renew(self) -> None:
         """Raises `LeaseLost`, so it also serves as a last look before an outside effect."""
         async with self.database.bookkeeping() as connection:

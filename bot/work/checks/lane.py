@@ -15,7 +15,7 @@ _LETTERS_AT_ONCE = 5
 
 async def run(services: Services, lease: Lease) -> float | None:
     board = services.cache(Board, lease.key)
-    if board.token != lease.token - 2:  # Releasing and claiming each raise it by one.
+    if not lease.follows(board.token):
         board.epoch = None  # Another replica has run since, and may have posted anything.
     board.token = lease.token
     view = await look(services, lease.key)
