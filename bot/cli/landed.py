@@ -1,7 +1,6 @@
 """`merge-train landed`."""
 
 import json
-from dataclasses import asdict
 from typing import Annotated, Any
 
 import typer
@@ -109,7 +108,10 @@ def _json(presence: Presence) -> dict[str, Any]:
         "commits": presence.commits,
     }
     if presence.missing:
-        found["missing"] = [asdict(hunk) for hunk in presence.missing]
+        found["missing"] = [
+            {"path": hunk.path, "line": hunk.line, "removed": hunk.removed, "added": hunk.added}
+            for hunk in presence.missing
+        ]
     if presence.doubt:
         found["why"] = presence.doubt
     return found

@@ -1,6 +1,7 @@
 """What the commands that read a repository share: `--repo`, revisions, PRs and progress."""
 
 import asyncio
+import gc
 import re
 import sys
 import unicodedata
@@ -40,6 +41,8 @@ def in_repository(where: str, work: Callable[[Source], Awaitable[Result]]) -> Re
             progress.stop()
             return await work(source)
 
+    # Diffs are millions of small objects with no cycles, which the collector would walk in vain.
+    gc.set_threshold(200_000)
     shown = without_credentials(where)
     try:
         return asyncio.run(run())

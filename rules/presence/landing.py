@@ -194,7 +194,7 @@ def _brings(subject: Subject, step: Step, piece: Piece) -> bool:
     wanted, made = piece.file.change, step.change
     if piece.aspect is Aspect.LINES:
         diff = diff_of(subject.branch.facts, made)
-        return made.new_blob == wanted.new_blob or (
+        return (
             len(piece.added & diff.added) + len(piece.removed & diff.removed)
             >= (len(piece.added) + len(piece.removed)) * NEARLY_ALL
         )

@@ -1,6 +1,5 @@
 """Finds the commits of a branch that make the same change as a patch."""
 
-
 from rules.asking import each
 from rules.keys import Sha
 from rules.presence.branch import BranchSince

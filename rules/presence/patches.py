@@ -13,7 +13,7 @@ from rules.presence.questions import LinesBetween, MovesBetween, need
 _SUBMODULE = "160000"
 _SAME = Diff(())
 _OPAQUE = Diff(None)
-_SHOWN_LINES = 200
+_SHOWN_LINES = 20
 
 
 def diff_of(facts: Facts, file: FileChange) -> Diff:

@@ -3,7 +3,6 @@
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
-from itertools import product
 
 from rules.asking import each
 from rules.content import FileChange
@@ -151,11 +150,14 @@ class Aftermath:
         if not any(undoing):
             return None
         revert = [commit for commit, undoes in zip(later, undoing, strict=True) if undoes][-1]
-        touching = branch.touching_all(map(branch.names_of, patch.files))
-        again = [sha for sha in touching if branch.follows(sha, revert)]
         ways = [patch, self._subject.patch] if patch.new in self._landed_in else [patch]
-        applied = each(lambda pair: self._applies(*pair), product(ways, again))
-        return None if any(applied) else revert
+        again = [
+            (way, sha)
+            for way in ways
+            for sha in branch.touching_all(map(branch.names_of, way.files))
+            if branch.follows(sha, revert)
+        ]
+        return None if any(each(lambda pair: self._applies(*pair), again)) else revert
 
     def _applies(self, patch: Patch, commit: Sha) -> bool:
         """The commit makes the patch, perhaps among other changes."""

@@ -153,3 +153,12 @@ async def test_a_fix_taken_back_is_missed_even_if_its_large_test_stays(repo, pre
     repo.commit("main", {"a": numbered("a"), "c": "other\n"})
     found = await presence()
     assert (found.state, [hunk.path for hunk in found.missing]) == (State.PARTIAL, ["a"])
+
+
+async def test_f30_a_revert_that_never_came_is_absent(repo, presence):
+    edit = repo.commit("beta", {"a": numbered("a", l20="edit")}, on="base")
+    change = repo.commit("beta", {"a": numbered("a", l20="edit", l3="change")})
+    revert = repo.revert("beta", change)
+    repo.pick("main", edit)
+    repo.pick("main", change)
+    assert await presence(revert, base=None) == Presence(State.ABSENT)
