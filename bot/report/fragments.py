@@ -21,7 +21,10 @@ _JSON_CURES = {
         "Put keys in double quotes, and remove any comment or comma before a closing brace."
     ),
     "Expecting ',' delimiter": "Look for a missing comma, quote or closing bracket just before.",
-    "Expecting value": "Put text in double quotes, and remove any comma before a closing bracket.",
+    "Expecting value": (
+        "Look for an empty file, a comment, a code fence, text without double quotes, "
+        "or a comma before a closing bracket."
+    ),
     "Extra data": "Keep one object in the file.",
 }
 _LANGUAGES = {".json": "json", ".yaml": "yaml", ".yml": "yaml", ".md": "markdown", ".rst": "rst"}
