@@ -169,7 +169,13 @@ async def test_f34_f35_lines_as_people_type_them(world):
     assert await verdict(world, pull) == (BLOCKED, "Waits for vllm#1 in canonical (and 1 more)")
     await pull.edit(body="Depends-On: b12x#1, #1")
     assert await verdict(world, pull) == (FAILED, "Line 1 of the description cannot be read")
-    assert seen((await world.check(pull)).summary) == snapshot()
+    assert seen((await world.check(pull)).summary) == snapshot("""\
+- ❌ **Line 1 of the description cannot be read**
+
+  Which repository does `#1` mean in `Depends-On`? Another repository is named beside it. Write `b12x#1`, or put this repository's name before it.
+
+  *From the description of vllm#2, line 1.*\
+""")
 
 
 async def test_peoples_words_stay_words(world):

@@ -139,7 +139,9 @@ async def test_verdicts_come_out_the_same_once_the_disposable_is_wiped(world):
     assert (after.summary, await world.status_comment(pull)) == (before[0].summary, before[1])
 
 
-async def test_a_pull_request_that_cannot_be_judged_is_blocked_and_holds_up_no_other(world, monkeypatch):
+async def test_a_pull_request_that_cannot_be_judged_is_blocked_and_holds_up_no_other(
+    world, monkeypatch
+):
     def faulty(scene, pull):
         return [] if pull.title == "Fine" else 1 / 0
 

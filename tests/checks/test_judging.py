@@ -66,21 +66,31 @@ CASES = {
     "needs inside a unit do not deadlock": ("1 take_with 2, 1 needs 2, 2 needs 1", {}, "unit"),
     "a closed member blocks its unit": ("1 take_with 2", {"closed": [2]}, "unit_incomplete"),
     "an includer of a whole unit is free": ("2 take_with 3, 1 includes 2, 1 includes 3", {}, ""),
-    "a landed part frees the rest": ("1 take_with 2, 2 take_with 3", {"merged": [3]}, "unit_urgent"),
+    "a landed part frees the rest": (
+        "1 take_with 2, 2 take_with 3",
+        {"merged": [3]},
+        "unit_urgent",
+    ),
     "the rest keeps its order": (
         "1 take_with 2, 2 take_with 3, 1 needs 2",
         {"merged": [3]},
         "needs 2, unit_urgent",
     ),
     "a cycle through a unit": ("1 needs 2, 2 take_with 3, 3 needs 1", {}, "cycle, needs 2"),
-    "a cycle through twins": ("11 needs 12, 1 twins 11, 2 twins 12, 2 after 1", {}, "cycle, needs 2"),
+    "a cycle through twins": (
+        "11 needs 12, 1 twins 11, 2 twins 12, 2 after 1",
+        {},
+        "cycle, needs 2",
+    ),
     "behind a cycle is only waiting": ("1 needs 2, 2 needs 3, 3 needs 2", {}, "needs 2"),
 }
 
 
 def brief(judgement):
     return ", ".join(
-        " ".join([f.code + "?" * (f.severity is Severity.WARNING), *(str(k.number) for k in f.awaits)])
+        " ".join(
+            [f.code + "?" * (f.severity is Severity.WARNING), *(str(k.number) for k in f.awaits)]
+        )
         for f in judgement.findings
         if f.code in RULE_CODES
     )
@@ -120,7 +130,9 @@ def test_a_verdict_changes_only_if_something_that_it_read_has(rules, merged, mor
     now = after.judge_all()
     for pull, old in before.judge_all().items():
         if old.read.isdisjoint(changed):
-            kept, new = ([f for f in each.findings if f.code != "cycle"] for each in (old, now[pull]))
+            kept, new = (
+                [f for f in each.findings if f.code != "cycle"] for each in (old, now[pull])
+            )
             assert kept == new
 
 

@@ -18,7 +18,10 @@ async def test_o9_a_rewrite_turns_needs_red_and_landed_records_a_partial_one(wor
     again = await app.commit("main", {"one.py": "1\n"})
     for pull, user in zip(gone, users, strict=True):
         await user.push({f"user-{pull.number}.txt": "x\n"}, start="main")
-        assert await verdict(world, user) == (BLOCKED, f"Needs app#{pull.number}, which has vanished")
+        assert await verdict(world, user) == (
+            BLOCKED,
+            f"Needs app#{pull.number}, which has vanished",
+        )
     await of963.push({"user.txt": "x\n"}, start="main")
     assert await verdict(world, of963) == (BLOCKED, "Needs app#963, which is only partly there")
     assert "which lacks `two.py" in (await world.check(of963)).summary
@@ -53,7 +56,9 @@ async def test_f36_an_emptied_pull_request_meets_no_need(world):
 async def test_f42_conflict_markers_fail_on_their_line_and_a_heading_does_not(world):
     app = await world.repo()
     conflict = "ok\n" + "<" * 7 + " ours\na\n" + "=" * 7 + "\nb\n" + ">" * 7 + " theirs\n"
-    pull = await app.open_pull("Backport", {"a.py": conflict, "doc.rst": "Heading\n" + "=" * 7 + "\n"})
+    pull = await app.open_pull(
+        "Backport", {"a.py": conflict, "doc.rst": "Heading\n" + "=" * 7 + "\n"}
+    )
     assert await verdict(world, pull) == (FAILED, "Adds conflict markers at `a.py:2`")
     (mark,) = await app.annotations((await world.check(pull)).run)
     assert (mark["path"], mark["start_line"]) == ("a.py", 2)

@@ -47,7 +47,15 @@ async def test_a_need_in_another_repository_follows_a_hand_pick_and_its_revert(w
     await kernel.close()
     await b12x.revert("main", picked)
     assert await verdict(world, user) == (BLOCKED, "Needs b12x#1 in canonical, which was reverted")
-    assert seen((await world.check(user)).summary) == snapshot()
+    assert seen((await world.check(user)).summary) == snapshot("""\
+- ⏳ **Needs b12x#1 in canonical, which was reverted**
+
+  b12x#1 “Add the kernel” was reverted on b12x's `main` by b12x@<sha>.
+
+  **Next:** Land that change, or take back the rule. If it landed in another form: `/merge-train b12x#1 landed <commit>`. This check then updates by itself.
+
+  *From the description of vllm#1, line 1.*\
+""")
 
 
 async def test_a_pull_request_with_no_rules_passes_and_gets_no_comment(world):
@@ -171,7 +179,17 @@ async def test_o7_a_shared_branch_must_hold_in_each_channel(world):
     await world.command(v952, f"/merge-train b12x@{commit[:8]} needs vllm#951")
     broken = (FAILED, "b12x@<sha> landed without vllm#951 in canonical")
     assert await tip_verdict(world, b12x) == broken
-    assert seen((await world.tip_check(b12x)).summary) == snapshot()
+    assert seen((await world.tip_check(b12x)).summary) == snapshot("""\
+- ❌ **b12x@<sha> landed without vllm#951 in canonical**
+
+  b12x@<sha> is here, but what it needs is not. vllm#951 “Add the flag” is not on vllm's `main`. Its twin is vllm#952 “The flag, canonical”.
+
+  **Next:** Merge vllm#952. Or revert b12x@<sha>.
+
+  *From a command by maintainer on vllm#952.*
+
+Last pushed by @maintainer.\
+""")
     assert broken[1] in seen(await world.command(v952, "/merge-train status"))
 
     await v952.merge()

@@ -20,14 +20,15 @@ async def test_an_outsiders_description_restricts_only_its_own_pull_request(worl
 async def test_a_description_has_the_access_that_its_author_has_until_it_merges(world):
     app = await world.repo()
     olds = [await app.open_pull("Old"), await app.open_pull("Older")]
-    author = app.by(world.contributor)
+    await app.grant(world.outsider)
+    author = app.by(world.outsider)
     await author.open_pull("Stays open", body="Supersedes: #1")
     merged = await author.open_pull("Merges", body="Supersedes: #2")
     await merged.merge()
     assert await conclusions(world, *olds) == [FAILED, FAILED]
 
     await merged.edit(body="")
-    await app.grant(world.contributor, "pull")
+    await app.grant(world.outsider, "pull")
     await world.restart()
     assert await conclusions(world, *olds) == [PASSED, FAILED]
 
@@ -35,20 +36,25 @@ async def test_a_description_has_the_access_that_its_author_has_until_it_merges(
 async def test_a_command_needs_write_access_in_every_repository_that_it_affects(world):
     vllm, b12x, _ = await world.project()
     kernel, user = await b12x.open_pull("Kernel"), await vllm.open_pull("User")
-    assert await world.command(user, "/merge-train hold no", by=world.outsider) == snapshot()
+    assert await world.command(user, "/merge-train hold no", by=world.outsider) == snapshot(
+        "That needs write access to `vllm`, which outsider does not have. Nothing was changed. Ask a maintainer to repeat the command."
+    )
 
-    await b12x.grant(world.contributor, "triage")
-    reply = await world.command(user, "/merge-train take #1 with b12x#1", by=world.contributor)
+    await vllm.grant(world.outsider)
+    await b12x.grant(world.outsider, "triage")
+    reply = await world.command(user, "/merge-train take #1 with b12x#1", by=world.outsider)
     assert reply.startswith("That needs write access to `b12x`")
     assert await conclusions(world, kernel, user) == [PASSED, PASSED]
-    await world.command(user, "/merge-train needs b12x#1", by=world.contributor)
+    await world.command(user, "/merge-train needs b12x#1", by=world.outsider)
     assert await conclusions(world, kernel, user) == [PASSED, BLOCKED]
 
 
 async def test_f4_one_head_against_two_bases_has_two_verdicts(world):
     vllm, *_ = await world.project()
     canonical = await vllm.open_pull("Change")
-    beta = await vllm.open_pull("Change", head=canonical.branch, base="beta", body="Do-Not-Merge: not yet")
+    beta = await vllm.open_pull(
+        "Change", head=canonical.branch, base="beta", body="Do-Not-Merge: not yet"
+    )
     assert await conclusions(world, canonical, beta) == [PASSED, BLOCKED]
     names = {run["name"] for run in await beta.checks()}
     assert names == {"merge-train / main", "merge-train / beta"}
@@ -131,5 +137,15 @@ async def test_report_mode_gives_the_same_findings_and_blocks_nothing(world):
     rules = "rules:\n  - {pr: app#2, supersedes: [app#1], why: redone}\n"
     await app.commit("main", {CONFIG: "mode: report\n" + rules})
     assert await verdict(world, old) == ("neutral", "Superseded by app#2")
-    assert seen((await world.check(old)).summary) == snapshot()
+    assert seen((await world.check(old)).summary) == snapshot("""\
+*This project is in `mode: report`, so nothing is blocked.*
+
+- ❌ **Superseded by app#2**
+
+  app#2 “New” supersedes app#1 “Old”, so this must never merge. Reason: “redone”
+
+  **Next:** Close this pull request. Whatever needs it now waits for its successor.
+
+  *From the config, `.github/merge-train.yml:3`.*\
+""")
     assert await conclusions(world, new) == [PASSED]

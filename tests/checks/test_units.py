@@ -20,7 +20,11 @@ async def test_o3_a_unit_declared_on_beta_binds_the_canonical_twins(world):
     await v928.merge()
     await v950.merge()
     reply = await world.command(v950, "/merge-train take #950 with #928 (alone it drops replies)")
-    assert seen(reply) == snapshot()
+    assert seen(reply) == snapshot("""\
+Recorded:
+
+- vllm#950 “Keep replies” must be taken with vllm#928 “Batch RPC”. Reason: “alone it drops replies”\
+""")
 
     twin950 = await vllm.open_pull("Keep replies, canonical", mend, body="Twin: #950")
     assert await verdict(world, twin950) == (BLOCKED, "Its unit lacks vllm#928 in canonical")
@@ -48,7 +52,17 @@ async def test_o4_the_rest_of_a_broken_unit_is_urgent_and_the_pusher_is_told_onc
     assert await tip_verdict(world, app) == broken
     assert broken[1] in seen(await world.command(v883, "/merge-train status"))
     (told,) = await app.request("GET", f"/commits/{merged}/comments")
-    assert seen(told["body"]).partition("\n")[2] == snapshot()
+    assert seen(told["body"]).partition("\n")[2] == snapshot("""\
+@contributor, you pushed last to `main`, and it now breaks a rule.
+
+- ❌ **Broken unit: app#864 landed without app#883**
+
+  app#864 “First half” had to go with app#883 “Second half”.
+
+  **Next:** Merge app#883. Or revert app#864.
+
+  *From the description of app#883, line 1.*\
+""")
 
     later = await app.commit("main", {"more.txt": "more\n"})
     await world.restart()
