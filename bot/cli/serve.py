@@ -1,6 +1,7 @@
 """`merge-train serve`. The server is imported late, so that `--help` stays quick."""
 
 import asyncio
+import gc
 import logging
 import signal
 from collections.abc import Callable
@@ -64,6 +65,7 @@ async def _serve(settings: "Settings") -> None:
     preflight.check_data_folder(settings)
     await preflight.check_app(settings, clock)
     async with running_bot(settings, clock) as bot:
+        gc.freeze()  # What was imported stays for good, so no collection need walk it again.
         log.info("Serving", extra={"url": bot.url, "store": bot.services.database.url.drivername})
         await stop.wait()
         log.info("Stopping")

@@ -13,6 +13,7 @@ from sqlalchemy import Connection, event
 from sqlalchemy.ext.asyncio import AsyncEngine, create_async_engine
 
 _BUSY_SECONDS = 30
+_CACHE_KIB = 512  # Each connection has its own, and drops it whenever another one writes.
 _BEGIN_WRITING = "BEGIN IMMEDIATE"
 """A deferred transaction that reads and then writes fails at once if another wrote between."""
 
@@ -20,7 +21,7 @@ _BEGIN_WRITING = "BEGIN IMMEDIATE"
 def _connect(file: Path, *pragmas: str) -> sqlite3.Connection:
     # Left to itself, the driver would begin no transaction before a SELECT or a CREATE.
     connection = sqlite3.connect(file, _BUSY_SECONDS, isolation_level=None, check_same_thread=False)
-    for pragma in ("synchronous=FULL", "foreign_keys=ON", *pragmas):
+    for pragma in ("synchronous=FULL", "foreign_keys=ON", f"cache_size=-{_CACHE_KIB}", *pragmas):
         connection.execute(f"PRAGMA {pragma}")
     return connection
 
@@ -57,6 +58,7 @@ def _engine(file: Path, connections: int, begin: str, *pragmas: str) -> AsyncEng
         async_creator=connect,
         pool_size=connections,
         max_overflow=0,
+        pool_use_lifo=True,
         hide_parameters=True,
     )
 

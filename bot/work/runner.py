@@ -158,8 +158,6 @@ class Runner:
                 self._report("store", "Cannot renew a lease")
 
     def _release_for(self, lease: Lease, run: asyncio.Task[float | None]) -> _Release:
-        if run.cancelled() and self._stopping.is_set():
-            return partial(lease.finish, 0)
         try:
             return partial(lease.finish, run.result())
         except LeaseLost:
@@ -170,6 +168,9 @@ class Runner:
                 self._services.metrics.errors.labels(lease.lane).inc()
                 log.warning("Waiting as asked: %s", error, extra={"retry_in": asked})
                 return partial(lease.fail, asked, asked)
+            if self._stopping.is_set():  # Cancelled, or the host's signal has ended its git too.
+                log.info("Handing unfinished work back")
+                return partial(lease.finish, 0)
             wait = self._clock.backoff(lease.failures + 1)
             self._report(lease.lane, "Work failed, and is kept", retry_in=round(wait, 1))
             return partial(lease.fail, wait, min(wait, _WOKEN_RETRY_SECONDS))

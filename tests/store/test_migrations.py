@@ -9,7 +9,7 @@ from alembic.script import ScriptDirectory
 from sqlalchemy import text
 
 from bot.store.database import CannotOpen, check_database, open_database
-from bot.store.migrations import alembic_config
+from bot.store.migrations import alembic_config, versions
 from bot.store.tables import all_tables
 
 
@@ -24,7 +24,7 @@ async def test_the_chain_builds_exactly_the_declared_tables(database):
 def test_the_chain_is_one_numbered_line():
     scripts = list(ScriptDirectory.from_config(alembic_config()).walk_revisions())[::-1]
     numbers = [f"{number + 1:04}" for number in range(len(scripts))]
-    assert [script.revision for script in scripts] == numbers
+    assert [script.revision for script in scripts] == numbers == versions()
     assert [script.down_revision for script in scripts] == [None, *numbers[:-1]]
 
 
