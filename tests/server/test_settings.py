@@ -1,3 +1,5 @@
+import shlex
+
 import pytest
 
 from bot.store.engines import parse_url
@@ -52,6 +54,7 @@ def test_a_wrong_setting_gets_its_cure_and_is_not_repeated(tmp_path, name, value
         lambda key: key.replace("\n", " "),
         lambda key: key.replace("\n", "\r\n"),
         lambda key: f'"{key}"',
+        lambda key: shlex.quote(key.strip().replace("\n", "\\n")),  # Docker keeps the quotes.
     ],
 )
 def test_a_key_survives_how_hosts_store_it(tmp_path, mangle):
