@@ -14,7 +14,7 @@ from bot.report import local as problems
 from bot.report import locks_proof as words
 from bot.report.markdown import plain
 from rules.locks.lock import Start, write_lock
-from rules.locks.rehearsed import lock_of
+from rules.locks.making import rehearsal_lock
 from rules.rehearsal import Rehearsal
 
 
@@ -52,7 +52,7 @@ class Handover:
             rehearsal.base, f"refs/heads/{branch}" if is_branch else None, url and f"{url}.git"
         )
         return write_lock(
-            lock_of(rehearsal, base, url.rpartition("/")[2] if url else "integration")
+            rehearsal_lock(rehearsal, base, url.rpartition("/")[2] if url else "integration")
         )
 
 

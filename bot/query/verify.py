@@ -63,7 +63,8 @@ async def _gone(repository: Repository, lock: Lock) -> list[Gone]:
         if disposition is Disposition.CHERRY_PICKED:
             needed += (Gone(sha, pr=pin.number) for sha in pin.commits or [pin.head])
         elif disposition not in _NOT_MERGED:
-            needed += (Gone(sha, pr=pin.number) for sha in (pin.head, pin.merge_base) if sha)
+            shas = (pin.head, pin.merge_base, *(pin.stacked_on or ()))
+            needed += (Gone(sha, pr=pin.number) for sha in shas if sha)
     missing = await repository.fetch_commits(each.commit for each in needed)
     return [each for each in needed if each.commit in missing]
 
@@ -125,6 +126,9 @@ class _Builder:
         return made, step(Outcome.CHERRY_PICKED if picked else Outcome.MERGED)
 
     async def _merge(self, pin: Pin, onto: Sha) -> Sha | Conflict:
+        if pin.stacked_on:
+            tree, parents = await self._tree(onto), [onto, *pin.stacked_on]
+            onto = await commit_tree(self.repository, tree, parents, "Parents", NOBODY)
         result = await merge(self.repository, onto, pin.head, pin.merge_base)
         if isinstance(result, Conflict):
             return result

@@ -34,6 +34,8 @@ _EXPECTED = {
     "sha256": _DIGEST,
     "source_patches": "a list of objects, each with a `path` and a `sha256`",
     "source_patches[]": "an object with a `path` and a `sha256`",
+    "stacked_on": "a list of full commit ids",
+    "stacked_on[]": _COMMIT,
     "tree": "a full tree id: 40 hex digits",
 }
 _WHOLE_FILE = {

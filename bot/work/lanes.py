@@ -3,6 +3,8 @@
 from collections.abc import Awaitable, Callable, Mapping
 
 from bot.store.work import Lease, Row
+from bot.work.audit import lane as audit
+from bot.work.audit import locks
 from bot.work.checks import lane as checks
 from bot.work.prune import prune
 from bot.work.refresh import installations, membership
@@ -19,6 +21,8 @@ LANES: Mapping[str, Lane] = {
     "membership": membership.run,
     "checks": checks.run,
     "train": train.run,
+    "audit": audit.run,
+    "locks": locks.run,
     "prune": prune,
 }
 

@@ -24,8 +24,8 @@ class Sides:
     target: Sha
     heads: Mapping[int, Sha] = field(default_factory=dict)
     """The pull requests that a commit may have come from."""
-    landed: Mapping[Sha, int] = field(default_factory=dict)
-    """Commits that are known to have landed a pull request."""
+    landed: Mapping[Sha, int | None] = field(default_factory=dict)
+    """Commits that are known to have landed a pull request, or to stand for themselves."""
     fragments: tuple[str, ...] = ()
     expected: tuple[str, ...] = ()
     """Globs: of release fragments, and of files that differ on purpose."""
@@ -127,10 +127,7 @@ def compare(facts: Facts, sides: Sides) -> Comparison:
         for step in ours
     )
     presence = {step.sha: answer for step, answer in zip(ours, presences, strict=True)}
-    origins = Origins(facts, repo, sides.heads, (sides.source, sides.target))
-    found = each(
-        lambda step: Origin(n) if (n := sides.landed.get(step.sha)) else origins.of(step), ours
-    )
+    found = _origins(facts, sides, ours)
     inverses, cancelled = _reverts(ours, presence, sides)
     differences = _differences(facts, sides, ours, theirs, presence, cancelled)
     traced: defaultdict[Sha, list[Difference]] = defaultdict(list)
@@ -149,6 +146,19 @@ def compare(facts: Facts, sides: Sides) -> Comparison:
     return Comparison(
         sides.source, sides.target, not theirs, tuple(rows), tuple(target_rows), differences
     )
+
+
+def _origins(facts: Facts, sides: Sides, steps: Sequence[Step]) -> list[Origin | None]:
+    unknown = any(step.sha not in sides.landed for step in steps)
+    heads = sides.heads if unknown else {}
+    origins = Origins(facts, sides.repo, heads, (sides.source, sides.target))
+
+    def origin(step: Step) -> Origin | None:
+        if step.sha not in sides.landed:
+            return origins.of(step)
+        return Origin(number) if (number := sides.landed[step.sha]) else None
+
+    return each(origin, steps)
 
 
 def _merged_into(step: Step) -> Sha | None:

@@ -20,7 +20,7 @@ class Concern(StrEnum):
     SYNC_KEPT = "sync_kept"
     UNTRACED = "untraced"
     UNKNOWN = "unknown"
-    CONFLICT = "conflict"
+    LEFT_OUT = "left_out"
     NO_TWIN = "no_twin"
 
 
@@ -35,6 +35,7 @@ class AuditFinding:
 
 def findings_of(audit: Audit) -> list[AuditFinding]:
     found = [finding for part in audit.parts for finding in _in_part(part, audit.of_channels)]
+    found += (AuditFinding(Concern.LEFT_OUT, each.key.repo, each.key) for each in audit.left_out)
     order = list(Concern)
     return sorted(found, key=lambda finding: order.index(finding.code))
 
@@ -49,7 +50,6 @@ def _in_part(part: Part, of_channels: bool) -> list[AuditFinding]:
         if (concern := _concern(entry, of_channels))
     ]
     found += (AuditFinding(Concern.VANISHED, repo, each.key, each.title) for each in part.vanished)
-    found += (AuditFinding(Concern.CONFLICT, repo, c.key, files=c.files) for c in part.clashes)
     untraced = (each.path for each in part.differences if each.is_untraced)
     return found + [AuditFinding(Concern.UNTRACED, repo, files=(path,)) for path in untraced]
 

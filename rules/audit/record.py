@@ -27,6 +27,8 @@ class Link:
 class Remark:
     by: str
     text: str
+    repo: RepoId
+    """Where it was written."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,7 +57,7 @@ class Entry:
     needs: tuple[Link, ...] = ()
     awaited: tuple[PullKey, ...] = ()
     """The open pull requests that would bring it to the target."""
-    excuse: str | None = None
+    excuse: Remark | None = None
     """Why it is to have no twin, where someone said so."""
 
     @property
@@ -91,11 +93,14 @@ class Obstacle(StrEnum):
 
 
 @dataclass(frozen=True, slots=True)
-class Clash:
-    """A pull request that the plan leaves out, as it does not merge at its turn."""
+class LeftOut:
+    """A pull request that the plan leaves out, as it would not land."""
 
     key: PullKey
-    files: tuple[str, ...]
+    conflicts: tuple[str, ...] = ()
+    """The files in which it conflicts at its turn."""
+    waits_for: tuple[PullKey, ...] = ()
+    """Others that are left out. With neither, it is a draft, or its own check blocks it."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -113,7 +118,6 @@ class Part:
     differences: tuple[Difference, ...] = ()
     vanished: tuple[Mention, ...] = ()
     queued: tuple[Mention, ...] = ()
-    clashes: tuple[Clash, ...] = ()
     remaining: tuple[str, ...] = ()
     """The files that would still differ once the plan has run."""
     obstacle: Obstacle | None = None
@@ -143,13 +147,37 @@ class Audit:
     """Branches that serve both channels."""
     of_channels: bool = False
     """The rule book was at hand, so twins and needs are known."""
+    left_out: tuple[LeftOut, ...] = ()
     withheld: tuple[RepoId, ...] = ()
 
     def without(self, hidden: set[RepoId]) -> "Audit":
         """For readers who may not see these repositories. Only names and numbers are left."""
         return replace(
             self,
-            parts=tuple(part for part in self.parts if part.repo not in hidden),
+            parts=tuple(_hushed(part, hidden) for part in self.parts if part.repo not in hidden),
+            left_out=tuple(each for each in self.left_out if each.key.repo not in hidden),
             shared=tuple(branch for branch in self.shared if branch.repo not in hidden),
             withheld=tuple(part.repo for part in self.parts if part.repo in hidden),
         )
+
+
+def _hushed(part: Part, hidden: set[RepoId]) -> Part:
+    """Without what was said about its changes in hidden repositories."""
+
+    def heard(remarks: tuple[Remark, ...]) -> tuple[Remark, ...]:
+        return tuple(remark for remark in remarks if remark.repo not in hidden)
+
+    def entry(old: Entry) -> Entry:
+        secret = old.excuse and old.excuse.repo in hidden
+        excuse = Remark("", "", part.repo) if secret else old.excuse
+        return replace(old, remarks=heard(old.remarks), excuse=excuse)
+
+    def mentions(old: tuple[Mention, ...]) -> tuple[Mention, ...]:
+        return tuple(replace(each, remarks=heard(each.remarks)) for each in old)
+
+    return replace(
+        part,
+        entries=tuple(map(entry, part.entries)),
+        vanished=mentions(part.vanished),
+        queued=mentions(part.queued),
+    )

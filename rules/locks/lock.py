@@ -59,7 +59,9 @@ class Pin:
     """What was cherry-picked; empty for the head alone."""
     title: Text | None = None
     merge_base: ObjectId | None = None
-    """Set where the head was not merged from git's own merge base, as on a squashed parent."""
+    """Set where the head was not merged from git's own merge base, as after a revert."""
+    stacked_on: Annotated[tuple[ObjectId, ...], Field(max_length=MOST_PINS)] | None = None
+    """Heads that landed squashed or rebased, and that it was merged as if the base had."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -79,8 +79,8 @@ def _lacking(audit: Audit, part: Part) -> Table:
 
 
 def _twins(audit: Audit, entry: Entry) -> str:
-    if entry.excuse is not None:
-        return f"none wanted: {text(entry.excuse, 120)}" if entry.excuse else "none wanted"
+    if entry.excuse and not entry.twins:
+        return ": ".join(filter(None, ["none wanted", text(entry.excuse.text, 120)]))
     return _links(audit, entry.twins) or ("none" if audit.of_channels else "")
 
 

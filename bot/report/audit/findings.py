@@ -3,10 +3,10 @@
 from itertools import groupby
 
 from bot.report.audit.blocks import Block, Bullets, Heading
-from bot.report.audit.naming import files, place, ref
+from bot.report.audit.naming import files, place, ref, some
 from bot.report.markdown import code, counted, text
 from rules.audit.findings import AuditFinding, Concern, findings_of
-from rules.audit.record import Audit, Obstacle
+from rules.audit.record import Audit, LeftOut, Obstacle
 
 _MOST_LISTED = 15
 _WORDS = {
@@ -61,10 +61,10 @@ _WORDS = {
         "changes that may or may not be on {target}",
         "Git lacks a file that the answer needs. Fetch again, or compare by hand.",
     ),
-    Concern.CONFLICT: (
+    Concern.LEFT_OUT: (
         "pull request that the plan leaves out",
         "pull requests that the plan leaves out",
-        "Each conflicts on {target} at its turn. Resolve that, and it joins the plan.",
+        "Each joins the plan as soon as it can land on {target}.",
     ),
     Concern.NO_TWIN: (
         "change with no pull request for {target}",
@@ -89,17 +89,28 @@ def findings_section(audit: Audit) -> list[Block]:
         one, many, advice = (each.format(**words) for each in _WORDS[concern])
         items = [_item(audit, finding) for finding in findings[:_MOST_LISTED]]
         if len(findings) > _MOST_LISTED:
-            items.append(f"and {len(findings) - _MOST_LISTED:,} more, in the tables below")
+            items.append(f"and {len(findings) - _MOST_LISTED:,} more")
         blocks += [f"**{counted(len(findings), one, many)}.** {advice}", Bullets(items)]
     return blocks
 
 
 def _item(audit: Audit, finding: AuditFinding) -> str:
+    if finding.code is Concern.LEFT_OUT:
+        return _left_out(audit, next(each for each in audit.left_out if each.key == finding.key))
     if finding.key is not None:
         said = f"{ref(audit, finding.key)} {text(finding.title, 120)}".rstrip()
         return f"{said}: {files(finding.files, 2)}" if finding.files else said
     name = text(place(audit, finding.repo).name)
     return f"{name}: {files(finding.files) or _obstacle(audit, finding)}"
+
+
+def _left_out(audit: Audit, left: LeftOut) -> str:
+    name = ref(audit, left.key)
+    if left.conflicts:
+        return f"{name} conflicts at its turn, in {files(left.conflicts)}"
+    if left.waits_for:
+        return f"{name} waits for {some([ref(audit, key) for key in left.waits_for], 3)}"
+    return f"{name} is a draft, or is blocked: its check says why"
 
 
 def _obstacle(audit: Audit, finding: AuditFinding) -> str:

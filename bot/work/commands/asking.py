@@ -2,6 +2,7 @@
 
 from bot.report.help import help_text
 from bot.report.overview import overview
+from bot.work.audit import locks
 from bot.work.commands.call import Accepted, Call
 from bot.work.train import commands as train
 from rules.checks.tips import channel_branches
@@ -18,4 +19,5 @@ async def show_status(call: Call, command: Status) -> Accepted:
     tips = await view.judge_tips(channel_branches(view.snapshot))
     on_tips = dict.fromkeys(finding for tip in tips for finding in tip.findings)
     parts = [await train.status(call), overview(judged, list(on_tips), names, call.here)]
+    parts.append(await locks.status(call))
     return Accepted("\n\n".join(filter(None, parts)))

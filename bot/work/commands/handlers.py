@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 
+from bot.work.audit import commands as audit
 from bot.work.commands import asking, declaring, overriding
 from bot.work.commands.call import Handler
 from bot.work.train import commands as train
@@ -14,6 +15,8 @@ HANDLERS: Mapping[type, Handler] = {
     commands.Forget: declaring.forget,
     commands.Unhold: declaring.unhold,
     commands.Override: overriding.override,
+    commands.Audit: audit.audit,
+    commands.Note: audit.note,
     commands.Add: train.add,
     commands.Try: train.try_out,
     commands.Retry: train.retry,

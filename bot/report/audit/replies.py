@@ -1,0 +1,36 @@
+"""Answers to the audit's commands."""
+
+from collections.abc import Sequence
+
+from bot.report.markdown import code, listed
+
+
+def only_in_an_issue() -> str:
+    return "An audit is kept in an issue, not in a pull request. Open one, and ask there."
+
+
+def which_channel(choices: Sequence[str]) -> str:
+    if not choices:
+        return (
+            "There is nothing to compare: no channel promotes to another. Give one a "
+            "`promotes_to:` in the config."
+        )
+    commands = listed([code(f"/merge-train audit {name}") for name in choices], "or")
+    return f"Say which channel to compare with the one that it promotes to: {commands}."
+
+
+def channel_gone(channel: str) -> str:
+    return (
+        f"There is no audit of {code(channel)}: it no longer promotes to another channel. "
+        "Correct the config, or comment `/merge-train audit` with another channel."
+    )
+
+
+def note_on_what() -> str:
+    return (
+        "Say which change the note is about, as in `/merge-train note #12 waits for a benchmark`."
+    )
+
+
+def note_elsewhere() -> str:
+    return "That change is not in this project, so no audit would show the note."

@@ -1,0 +1,116 @@
+"""Audits: the latest of each channel, the issues that show one, and people's notes."""
+
+import json
+from collections.abc import Collection, Mapping
+from dataclasses import asdict, dataclass
+from datetime import datetime
+
+from pydantic import TypeAdapter
+from sqlalchemy import BigInteger, Column, Table, Text, select
+from sqlalchemy.ext.asyncio import AsyncConnection
+
+from bot.store.copies.repositories import long_gone
+from bot.store.database import upsert
+from bot.store.pruning import prune_when
+from bot.store.tables import Moment, Typed, Words, metadata
+from rules.audit.record import Audit, Remark
+from rules.keys import ChangeKey, CommitKey, PullKey, RepoId
+
+_AUDIT = TypeAdapter(Audit)
+
+
+@dataclass(frozen=True, slots=True)
+class Latest:
+    audit: Audit
+    changed_at: datetime
+
+
+@dataclass(frozen=True, slots=True)
+class AuditIssue:
+    repo: RepoId
+    number: int
+    channel: str
+
+
+audits = Table(
+    "audits",
+    metadata,
+    Column("home", BigInteger, primary_key=True),
+    Column("channel", Text, primary_key=True),
+    Column("audit", Typed(Audit), nullable=False),
+    Column("changed_at", Moment, nullable=False),
+)
+audit_issues = Table(
+    "audit_issues",
+    metadata,
+    Column("repo", BigInteger, primary_key=True),
+    Column("number", BigInteger, primary_key=True),
+    Column("channel", Text, nullable=False),
+)
+audit_notes = Table(
+    "audit_notes",
+    metadata,
+    Column("repo", BigInteger, primary_key=True),
+    Column("number", BigInteger, primary_key=True),
+    Column("sha", Text, primary_key=True),
+    Column("author", Text, nullable=False),
+    Column("words", Words, nullable=False),
+    Column("written_in", BigInteger, nullable=False),
+)
+prune_when(audits, lambda now: long_gone(audits.c.home, now))
+
+
+async def latest(connection: AsyncConnection, home: RepoId) -> dict[str, Latest]:
+    """By the name of the channel that promotes. They hold private repositories' titles too."""
+    query = select(audits).where(audits.c.home == home).order_by(audits.c.channel)
+    rows = await connection.execute(query)
+    return {row.channel: Latest(row.audit, row.changed_at) for row in rows}
+
+
+def storable(audit: Audit) -> Audit:
+    """Git's paths and names may hold bytes that are not text."""
+    text = json.dumps(asdict(audit), ensure_ascii=False)
+    return _AUDIT.validate_json(text.encode(errors="replace"))
+
+
+async def replace_all(
+    connection: AsyncConnection, home: RepoId, found: Mapping[str, Latest]
+) -> None:
+    await connection.execute(audits.delete().where(audits.c.home == home))
+    rows = (
+        {"home": home, "channel": channel, "audit": each.audit, "changed_at": each.changed_at}
+        for channel, each in found.items()
+    )
+    await upsert(connection, audits, *rows)
+
+
+async def show_in(connection: AsyncConnection, issue: AuditIssue) -> None:
+    await upsert(connection, audit_issues, asdict(issue))
+
+
+async def issues_in(connection: AsyncConnection, repos: Collection[RepoId]) -> list[AuditIssue]:
+    query = select(audit_issues).where(audit_issues.c.repo.in_(repos))
+    rows = await connection.execute(query.order_by(audit_issues.c.repo, audit_issues.c.number))
+    return [AuditIssue(*row) for row in rows]
+
+
+async def set_note(connection: AsyncConnection, key: ChangeKey, note: Remark | None) -> None:
+    """A change has one note. None takes it away."""
+    number, sha = (key.number, "") if isinstance(key, PullKey) else (0, key.sha)
+    if note is None:
+        columns = audit_notes.c
+        about = (columns.repo == key.repo, columns.number == number, columns.sha == sha)
+        await connection.execute(audit_notes.delete().where(*about))
+        return
+    said = {"author": note.by, "words": note.text, "written_in": note.repo}
+    await upsert(connection, audit_notes, {"repo": key.repo, "number": number, "sha": sha, **said})
+
+
+async def notes_in(
+    connection: AsyncConnection, repos: Collection[RepoId]
+) -> dict[ChangeKey, Remark]:
+    notes: dict[ChangeKey, Remark] = {}
+    for row in await connection.execute(select(audit_notes).where(audit_notes.c.repo.in_(repos))):
+        key = CommitKey(row.repo, row.sha) if row.sha else PullKey(row.repo, row.number)
+        notes[key] = Remark(row.author, row.words, row.written_in)
+    return notes

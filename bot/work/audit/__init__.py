@@ -1,0 +1,1 @@
+"""Keeps each project's audits current, and records a lock for each landing."""

@@ -1,0 +1,121 @@
+"""Brings a project's audits up to date, in the store and in the issues that show them."""
+
+from dataclasses import dataclass, field
+from urllib.parse import quote
+
+from bot.report.audit import replies
+from bot.report.audit.whole import audit_comment
+from bot.report.markdown import GITHUB_TEXT_BYTES
+from bot.store import audits
+from bot.store import train as trains
+from bot.store.audits import AuditIssue, Latest
+from bot.store.copies import issues as issue_copies
+from bot.store.work import Lease
+from bot.work.audit.comparing import Workings, audit_channel
+from bot.work.posting import keep_comment
+from bot.work.services import Services
+from bot.work.view import View, look
+from rules.audit.channels import Asides
+from rules.audit.record import Audit
+from rules.checks.snapshot import Snapshot, Topic, Whole
+from rules.keys import PullKey
+
+COMMENT = "audit"
+_MARKER_BYTES = 100
+
+
+@dataclass(slots=True)
+class _Memory:
+    snapshot: Snapshot | None = None
+    epoch: object = None
+    asides: Asides | None = None
+    read: set[Topic] = field(default_factory=set)
+    audits: dict[str, Audit] = field(default_factory=dict)
+    workings: dict[str, Workings] = field(default_factory=dict)
+    comments: dict[tuple[str, int], str] = field(default_factory=dict)
+    """By channel, and by the repository whose readers they are for."""
+    cleared: bool = False
+    """No channel promotes to another, and the store and the issues say so."""
+
+
+def promoting_channels(snapshot: Snapshot) -> list[str]:
+    channels = snapshot.project.channels
+    return [name for name in channels if snapshot.membership.channel(name).promotes_to in channels]
+
+
+async def run(services: Services, lease: Lease) -> float | None:
+    view = await look(services, lease.key)
+    if view is None:
+        return None
+    memory, has_audits = services.cache(_Memory, lease.key), bool(promoting_channels(view.snapshot))
+    if memory.cleared and not has_audits:
+        return None
+    memory.cleared = False
+    async with lease.database.reading() as connection:
+        shown = await audits.issues_in(connection, view.copy.repos)
+        copies = [await issue_copies.get(connection, it.repo, it.number) for it in shown]
+        notes = await audits.notes_in(connection, view.copy.repos)
+        train = await trains.get(connection, view.home)
+    members = (member for entry in train.entries if not entry.trial for member in entry.members)
+    asides = Asides(notes, [(member.pull, member.branch) for member in members])
+    if _is_stale(memory, view, asides):
+        await _renew(memory, view, lease, asides)
+        # Old pull requests may have been fetched, and their descriptions may hold rules.
+        later = await look(services, lease.key)
+        if later and later.snapshot.pulls.keys() - view.snapshot.pulls.keys():
+            return 0
+    for issue, copy in zip(shown, copies, strict=True):
+        if copy and copy.is_open:
+            markdown = _comment(memory, view, issue)
+            await keep_comment(view, lease, issue.repo, issue.number, COMMENT, markdown)
+    memory.cleared = not has_audits
+    return None
+
+
+def _is_stale(memory: _Memory, view: View, asides: Asides) -> bool:
+    """Most wake-ups are for a pull request, or a branch, that no audit is about."""
+    snapshot = view.snapshot
+    if memory.snapshot is None or (memory.epoch, memory.asides) != (view.copy.epoch, asides):
+        return True
+    for topic in snapshot.changes_since(memory.snapshot):
+        pull = snapshot.pull(topic) if isinstance(topic, PullKey) else None
+        if topic in memory.read or (pull and not pull.is_open):
+            return True
+    memory.snapshot = snapshot
+    return False
+
+
+async def _renew(memory: _Memory, view: View, lease: Lease, asides: Asides) -> None:
+    channels = promoting_channels(view.snapshot)
+    memory.workings = {name: memory.workings.get(name) or Workings() for name in channels}
+    read: set[Topic] = {*Whole}
+    found = {
+        name: audits.storable(await audit_channel(view, name, asides, workings, read))
+        for name, workings in memory.workings.items()
+    }
+    async with lease.database.reading() as connection:
+        stored = await audits.latest(connection, view.home)
+    now = view.services.clock.now()
+    current = {
+        name: stored[name] if name in stored and stored[name].audit == audit else Latest(audit, now)
+        for name, audit in found.items()
+    }
+    if current != stored:
+        async with lease.transaction() as connection:
+            await audits.replace_all(connection, view.home, current)
+    memory.snapshot, memory.epoch, memory.asides = view.snapshot, view.copy.epoch, asides
+    memory.read, memory.audits, memory.comments = read, found, {}
+
+
+def _comment(memory: _Memory, view: View, issue: AuditIssue) -> str:
+    audit, key = memory.audits.get(issue.channel), (issue.channel, issue.repo)
+    if audit is None:
+        return replies.channel_gone(issue.channel)
+    if key not in memory.comments:
+        names = view.names(issue.repo)
+        hidden = {repo for repo in audit.places if not names.may_show(repo)}
+        page = names.page()
+        rest = page and f"{page}/audit/{quote(issue.channel, safe='')}"
+        limit = GITHUB_TEXT_BYTES - _MARKER_BYTES
+        memory.comments[key] = audit_comment(audit.without(hidden), rest, limit)
+    return memory.comments[key]

@@ -1,0 +1,78 @@
+"""Rehearses the audit's plan, to learn what it would leave out and what would still differ."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+
+from bot.git.diffs import changed_files
+from bot.query.landed import Inquiry
+from bot.query.memory import GitMemory
+from bot.query.rehearse import rehearse
+from bot.work.view import View
+from rules import rehearsal as trial
+from rules.audit.planning import in_order, stuck, with_dependents
+from rules.audit.record import Audit, LeftOut, Part
+from rules.checks.ignored import ignored_paths
+from rules.checks.judging import Judgement
+from rules.checks.scene import Scene
+from rules.checks.snapshot import Topic
+from rules.keys import Branch, PullKey
+
+Rehearsals = dict[Branch, trial.Rehearsal]
+"""The latest on each branch."""
+
+
+async def planned(view: View, audit: Audit, rehearsals: Rehearsals, read: set[Topic]) -> Audit:
+    wanted = [key for part in audit.parts for entry in part.lacking for key in entry.awaited]
+    judged = await view.judge_with_cycles(key for key in wanted if key in view.snapshot.pulls)
+    read.update(topic for judgement in judged.values() for topic in judgement.read)
+    order = in_order(wanted, judged)
+    left_out = stuck(judged, view.snapshot.project.channels[audit.target])
+    while True:
+        left_out = with_dependents(left_out, order, judged)
+        plan = [key for key in order if key not in left_out]
+        done = await _rehearse_all(view, [judged[key] for key in plan], rehearsals)
+        conflicts = {
+            key: LeftOut(key, step.files)
+            for branch, rehearsal in done.items()
+            for step in rehearsal.conflicts
+            for key in [PullKey(branch.repo, step.part.pr or 0)]
+        }
+        if not conflicts:
+            break
+        # One that only conflicts for want of another is told so, rather than blamed.
+        for key in (key for key in plan if key in conflicts):
+            left_out = with_dependents({key: conflicts[key]} | left_out, order, judged)
+    parts = [replace(part, remaining=await _remaining(view, part, done)) for part in audit.parts]
+    unplanned = tuple(left_out[key] for key in order if key in left_out)
+    return replace(audit, parts=tuple(parts), plan=tuple(plan), left_out=unplanned)
+
+
+async def _rehearse_all(view: View, plan: Sequence[Judgement], last: Rehearsals) -> Rehearsals:
+    done = {}
+    for branch in sorted({judgement.target for judgement in plan}):
+        parts = [trial.Part(it.key.number, it.pull.head) for it in plan if it.target == branch]
+        done[branch] = last[branch] = await _rehearse(view, branch, parts, last.get(branch))
+    return done
+
+
+async def _rehearse(
+    view: View, branch: Branch, parts: list[trial.Part], last: trial.Rehearsal | None
+) -> trial.Rehearsal:
+    tip, mirror = view.snapshot.tips[branch], view.oracle.mirror(branch.repo)
+    same = last and (last.base, [step.part for step in last.steps]) == (tip, parts)
+    # A mirror that was rebuilt has lost the commits that were only made for this.
+    if last and same and await mirror.sizes([last.commit], "commit"):
+        return last
+    scene = partial(Scene, view.snapshot)
+    ignored = await view.oracle.decide(lambda facts: ignored_paths(scene(facts), branch))
+    inquiry = Inquiry(mirror, ignored, branch.repo, view.services.cache(GitMemory, None))
+    return await rehearse(inquiry, tip, parts)
+
+
+async def _remaining(view: View, part: Part, done: Rehearsals) -> tuple[str, ...]:
+    rehearsal = done.get(Branch(part.repo, part.target_name))
+    if rehearsal is None or part.obstacle:
+        return tuple(each.path for each in part.differences)
+    (files,) = await changed_files(view.oracle.mirror(part.repo), [(rehearsal.commit, part.source)])
+    return tuple(file.path for file in files)

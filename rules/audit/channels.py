@@ -1,0 +1,165 @@
+"""What the rule book adds to a comparison of two channels: titles, twins, needs and rewrites."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+
+from rules.asking import each
+from rules.audit.comparison import Comparison, Row, Sides, Standing
+from rules.audit.record import Entry, Link, Mention, Part, Progress, Remark
+from rules.checks import standing as whereabouts
+from rules.checks.ignored import ignored_paths
+from rules.checks.lineage import binding, lineage_of, twins_of
+from rules.checks.scene import Scene
+from rules.content import OwnCommits, State, Unreadable
+from rules.keys import Branch, ChangeKey, CommitKey, PullKey, Sha, sort_key
+from rules.pulls import Pull, PullState
+from rules.vocabulary import Kind, Likeness
+
+
+@dataclass(frozen=True, slots=True)
+class Promotion:
+    """One repository's branch in a channel, and its branch in the one that this promotes to."""
+
+    channel: str
+    source: Branch
+    target: Branch
+
+
+@dataclass(frozen=True, slots=True)
+class Asides:
+    """What the bot's store knows, and the snapshot does not."""
+
+    notes: Mapping[ChangeKey, Remark]
+    queued: Sequence[tuple[PullKey, Branch]]
+
+
+def sides_of(scene: Scene, promotion: Promotion) -> Sides:
+    """Both branches must exist."""
+    snapshot, repo = scene.snapshot, promotion.source.repo
+    pulls = [pull for key, pull in snapshot.pulls.items() if key.repo == repo]
+    return Sides(
+        repo,
+        snapshot.tips[promotion.source],
+        snapshot.tips[promotion.target],
+        heads={pull.key.number: pull.head for pull in pulls},
+        landed=_landings(scene, promotion.source, pulls),
+        fragments=ignored_paths(scene, promotion.source),
+        expected=tuple(snapshot.membership.expected_differences(promotion.channel, repo)),
+    )
+
+
+def _landings(scene: Scene, source: Branch, pulls: Sequence[Pull]) -> dict[Sha, int | None]:
+    landed: dict[Sha, int | None] = {}
+    rules = scene.snapshot.gathered.book.rules
+    # Or a commit would be taken for the pull request that ports it.
+    for end in (end for rule in rules if rule.kind is Kind.TWINS for end in rule.ends):
+        if isinstance(end, CommitKey) and end.repo == source.repo:
+            landed[end.sha] = None
+    merged = [pull for pull in pulls if pull.merge_commit and pull.base == source]
+    forwarded = [pull for pull in merged if pull.merge_commit == pull.head]
+    own = scene.facts.all(OwnCommits(scene.change_of(pull)) for pull in forwarded)
+    for pull, commits in zip(forwarded, own, strict=True):
+        landed |= dict.fromkeys(() if isinstance(commits, Unreadable) else commits, pull.key.number)
+    # Of several that GitHub marks as merged by one commit, the last is the top of the stack.
+    for pull in sorted(merged, key=lambda pull: pull.key):
+        landed[pull.merge_commit or ""] = pull.key.number
+    for rule in (rule for rule in rules if rule.kind is Kind.LANDED_AS):
+        here = rule.subject.repo == source.repo
+        if here and isinstance(rule.subject, PullKey) and isinstance(rule.target, CommitKey):
+            landed.setdefault(rule.target.sha, rule.subject.number)
+    return landed
+
+
+def without_strangers(comparison: Comparison, numbers: set[int]) -> Comparison:
+    """A subject's number may be another repository's, as in a commit picked from upstream."""
+
+    def checked(row: Row) -> Row:
+        return replace(row, origin=None) if row.pr in numbers else row
+
+    return replace(comparison, rows=tuple(map(checked, comparison.rows)))
+
+
+def annotated(scene: Scene, promotion: Promotion, part: Part, asides: Asides) -> Part:
+    """`scene` is within the channel that is promoted to."""
+
+    def mention(pull: Pull) -> Mention:
+        return Mention(pull.key, pull.title, pull.author, _remarks(asides, pull.key))
+
+    entries = each(lambda entry: _entry(scene, promotion.target, entry, asides), part.entries)
+    queued = (scene.pull(key) for key, branch in asides.queued if branch == promotion.source)
+    return replace(
+        part,
+        entries=tuple(entries),
+        vanished=tuple(map(mention, _vanished(scene, promotion))),
+        queued=tuple(map(mention, filter(None, queued))),
+    )
+
+
+def _remarks(asides: Asides, key: ChangeKey) -> tuple[Remark, ...]:
+    return (asides.notes[key],) if key in asides.notes else ()
+
+
+def _entry(scene: Scene, target: Branch, entry: Entry, asides: Asides) -> Entry:
+    key = entry.key
+    declared = twins_of(scene, key).get(target, {})
+    twins = each(lambda twin: _link(scene, twin), sorted(declared, key=sort_key))
+    entry = replace(entry, twins=tuple(twins), remarks=_remarks(asides, key))
+    if pull := scene.pull(key):
+        entry = replace(entry, title=pull.title, author=pull.author)
+    if not entry.is_lacking:
+        return entry
+    standing = whereabouts.locate(scene, key)
+    # The pull request being there says nothing of another version of it.
+    if standing.present and not entry.other_version:
+        presence = standing.presence
+        entry = replace(entry, evidence=presence.evidence, matches=presence.commits)
+        return replace(entry, standing=Standing.ARRIVED, state=State.PRESENT)
+    open_twins = [
+        t.key for t in twins if t.progress is Progress.OPEN and isinstance(t.key, PullKey)
+    ]
+    awaited = tuple(dict.fromkeys([*standing.awaited, *open_twins]))
+    rules = binding(scene, lineage_of(scene, key), Kind.NEEDS)
+    needs = sorted({rule.target for rule, _ in rules if rule.target}, key=sort_key)
+    return replace(
+        entry,
+        twins=(*twins, *(Link(other, Progress.OPEN) for other in awaited if other not in declared)),
+        needs=tuple(each(lambda need: _link(scene, need), needs)),
+        awaited=awaited,
+        excuse=_excuse(scene, key, [t.key for t in twins if t.progress is Progress.LANDED]),
+    )
+
+
+def _link(scene: Scene, key: ChangeKey) -> Link:
+    standing = whereabouts.locate(scene, key)
+    if standing.present:
+        return Link(key, Progress.LANDED)
+    return Link(key, Progress.OPEN if standing.awaited else Progress.NOWHERE)
+
+
+def _excuse(scene: Scene, key: ChangeKey, landed: Sequence[ChangeKey]) -> Remark | None:
+    """`Twin: none`, or a twin that has landed and is partial on purpose."""
+    for rule in scene.rules(key, Kind.TWINS):
+        on_purpose = rule.likeness is Likeness.PARTIAL and rule.other_end(key) in landed
+        if rule.source.trusted and (rule.target is None or on_purpose):
+            return Remark(rule.source.author, rule.why, rule.source.repo)
+    return None
+
+
+def _vanished(scene: Scene, promotion: Promotion) -> list[Pull]:
+    source = promotion.source
+    within = scene.within(scene.project.channels[promotion.channel])
+    merged = [
+        pull
+        for _, pull in sorted(scene.snapshot.pulls.items())
+        if pull.state is PullState.MERGED and pull.base == source
+    ]
+
+    def is_gone(pull: Pull) -> bool:
+        if pull.merge_commit and scene.has_commit(source, pull.merge_commit):
+            return False
+        return whereabouts.locate(within, pull.key).presence.state in (
+            State.VANISHED,
+            State.PARTIAL,
+        )
+
+    return [pull for pull, gone in zip(merged, each(is_gone, merged), strict=True) if gone]

@@ -1,0 +1,37 @@
+"""The lock of a rehearsal, and of a landing."""
+
+from rules.locks.lock import Disposition, Lock, Pin, Result, Start
+from rules.rehearsal import Outcome, Rehearsal
+from rules.train.state import Part
+
+_DISPOSITIONS = {
+    Outcome.MERGED: Disposition.MERGED,
+    Outcome.ALREADY_PRESENT: Disposition.ALREADY_IN_BASE,
+}
+
+
+def rehearsal_lock(rehearsal: Rehearsal, base: Start, name: str) -> Lock:
+    """It must have no conflict, and one head for each pull request."""
+    pins: dict[int, Pin] = {}
+    for step in rehearsal.steps:
+        assert step.part.pr
+        pin = Pin(
+            step.part.pr, step.part.head, _DISPOSITIONS[step.outcome], merge_base=step.merge_base
+        )
+        pins.setdefault(pin.number, pin)
+    return Lock(base, Result(rehearsal.tree, rehearsal.commit), tuple(pins.values()), name=name)
+
+
+def landing_lock(part: Part, url: str, name: str) -> Lock:
+    """What one landing put on one branch. Every method gives the tree that merging does."""
+    pins = tuple(
+        Pin(
+            merge.pull.number,
+            merge.head,
+            Disposition.ALREADY_IN_BASE if merge.present else Disposition.MERGED,
+            stacked_on=merge.bases or None,
+        )
+        for merge in part.merges
+    )
+    base = Start(part.base, f"refs/heads/{part.branch.name}", url)
+    return Lock(base, Result(part.tree, part.commit), pins, name=name)
