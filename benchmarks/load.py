@@ -8,7 +8,7 @@ import os
 import sys
 import time
 import uuid
-from collections.abc import AsyncIterator, Iterator, Sequence
+from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -54,7 +54,9 @@ class Server:
 
 
 @asynccontextmanager
-async def started(module: Sequence[str], sandbox: Sandbox, data: Path) -> AsyncIterator[Server]:
+async def started(
+    module: Sequence[str], sandbox: Sandbox, data: Path, more: Mapping[str, str] | None = None
+) -> AsyncIterator[Server]:
     """Run a module that logs its address as `serve` does."""
     settings = {
         "PATH": os.environ["PATH"],
@@ -62,6 +64,7 @@ async def started(module: Sequence[str], sandbox: Sandbox, data: Path) -> AsyncI
         "PORT": "0",
         "MERGE_TRAIN_DATA": str(data),
         "MERGE_TRAIN_WRITE_SPACING": "0",
+        **(more or {}),
     }
     log = data.with_suffix(".log")
     with log.open("wb") as output:

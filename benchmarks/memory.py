@@ -10,30 +10,15 @@ import tempfile
 from pathlib import Path
 
 from benchmarks.load import SERVE, Server, pull_request_requests, send, started
+from benchmarks.projects import make_project
 from bot.cli.serve import fastest_loop
-from bot.sandbox import Sandbox, run_sandbox
+from bot.sandbox import run_sandbox
 
 MOST_MEGABYTES = 150
 MOST_GROWTH = 1.05
 """Over the second half, by which time the caches are full."""
 
 STAGES = 10
-REPOS = ("engine", "kernels", "images")
-CONFIG = f"""version: 1
-repos: {{{", ".join(f"{name}: acme/{name}" for name in REPOS)}}}
-"""
-
-
-async def open_pull_requests(sandbox: Sandbox, each: int) -> None:
-    """One project, in which every third pull request needs one in the repository before."""
-    for place, name in enumerate(REPOS):
-        config = f"project: acme/{REPOS[0]}\n" if place else CONFIG
-        repo = await sandbox.maintainer.create_repo(name, {".github/merge-train.yml": config})
-        for number in range(1, each + 1):
-            need = f"Depends-On: {REPOS[place - 1]}#{number}" if place and number % 3 == 0 else ""
-            body = "Some words on why this change is wanted. " * 30 + f"\n\n{need}"
-            await repo.open_pull(f"Change {number}", {f"{number}.txt": "text\n" * 50}, body=body)
-    await sandbox.delivered()
 
 
 async def settled_megabytes(server: Server) -> float:
@@ -43,7 +28,7 @@ async def settled_megabytes(server: Server) -> float:
 
 async def measure(folder: Path, deliveries: int) -> bool:
     async with run_sandbox(folder) as sandbox:
-        await open_pull_requests(sandbox, 100)
+        await make_project(sandbox, 300)
         requests = pull_request_requests(sandbox)
         async with started(SERVE, sandbox, folder / "data") as server:
             sizes = []

@@ -1,0 +1,39 @@
+"""Projects of a given size, in the sandbox."""
+
+from dataclasses import dataclass
+
+from bot.sandbox import PullRequest, Repository, Sandbox
+
+CONFIG_PATH = ".github/merge-train.yml"
+_PARTS = ("engine", "kernels", "images")
+_PROSE = "Why: some words on the reasons for this change. " * 30
+
+
+@dataclass(frozen=True, slots=True)
+class Project:
+    repos: list[Repository]
+    pulls: list[PullRequest]
+    """Dealt out to the repositories in turn."""
+    config: str
+
+    def name_of(self, place: int) -> str:
+        pull = self.pulls[place]
+        return f"{pull.repo.full_name}#{pull.number}"
+
+
+async def make_project(sandbox: Sandbox, pulls: int, suffix: str = "") -> Project:
+    """Three repositories. Every fourth pull request needs the one before, in another of them."""
+    names = [part + suffix for part in _PARTS]
+    config = f"repos: {{{', '.join(f'{name}: acme/{name}' for name in names)}}}\n"
+    configs = [config, *[f"project: acme/{names[0]}\n"] * 2]
+    repos = [
+        await sandbox.maintainer.create_repo(name, {CONFIG_PATH: text})
+        for name, text in zip(names, configs, strict=True)
+    ]
+    project = Project(repos, [], config)
+    for place in range(pulls):
+        need = f"Depends-On: {project.name_of(place - 1)}" if place % 4 == 1 else ""
+        files, body = {f"{place}.txt": f"Line of change {place}\n" * 50}, f"{_PROSE}\n\n{need}"
+        project.pulls.append(await repos[place % 3].open_pull(f"Change {place}", files, body=body))
+    await sandbox.delivered()
+    return project
