@@ -10,6 +10,9 @@ from bot.report.markdown import printable
 
 COMMANDS = (
     "demo",
+    "setup",
+    "init",
+    "doctor",
     "serve",
     "lint",
     "landed",

@@ -47,10 +47,14 @@ def missing_permissions(granted: Mapping[str, str]) -> dict[str, str]:
 
 class App(Shape):
     id: int
-    slug: str
     html_url: str
     permissions: dict[str, str]
     events: frozenset[str]
+
+    @property
+    def slug(self) -> str:
+        """GitHub does not promise the field of this name."""
+        return self.html_url.rpartition("/")[2]
 
     @property
     def login(self) -> str:

@@ -1,16 +1,22 @@
 """Branches. They are moved with git, which can guard the old commit; the API cannot."""
 
-from pydantic import AliasPath, Field
+from pydantic import AliasPath, AwareDatetime, Field
 
 from bot.github.client import RepoApi
-from bot.github.errors import Conflict, NotFound
-from bot.github.shapes import Shape
+from bot.github.errors import Conflict, NotFound, Refused
+from bot.github.shapes import Login, Shape
 from rules.keys import Sha
 
 
 class _Ref(Shape):
-    ref: str
     sha: Sha = Field(validation_alias=AliasPath("object", "sha"))
+
+
+class Push(Shape):
+    ref: str
+    after: Sha
+    actor: Login
+    timestamp: AwareDatetime
 
 
 async def tip(repo: RepoApi, branch: str) -> Sha | None:
@@ -20,11 +26,9 @@ async def tip(repo: RepoApi, branch: str) -> Sha | None:
         return None
 
 
-async def tips(repo: RepoApi) -> dict[str, Sha]:
-    """Every branch, in one request: this list has no pages."""
+async def recent_pushes(repo: RepoApi) -> list[Push]:
+    """The last hundred, newest first. Older servers do not keep this list."""
     try:
-        found = await repo.api.get(repo.path("git/matching-refs/heads"), tuple[_Ref, ...])
-    except Conflict:
-        return {}
-    prefix = "refs/heads/"
-    return {ref.ref.removeprefix(prefix): ref.sha for ref in found if ref.ref.startswith(prefix)}
+        return await repo.api.get_all(repo.path("activity"), Push, limit=100)
+    except Refused:
+        return []

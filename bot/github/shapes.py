@@ -5,6 +5,7 @@ from typing import Annotated, Any
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict
 
+GHOST = "ghost"
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 
 
@@ -14,7 +15,7 @@ def _storable(value: Any) -> Any:
 
 
 def _login(user: Any) -> Any:
-    return user.get("login") if isinstance(user, dict) else "ghost"
+    return user.get("login") if isinstance(user, dict) else GHOST
 
 
 def _id(thing: Any) -> Any:

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
+from urllib.request import getproxies, proxy_bypass
 
 import aiohttp
 from gidgethub import sansio
@@ -94,6 +95,7 @@ class Transport:
             self._session = aiohttp.ClientSession(
                 timeout=TIMEOUT,
                 connector=aiohttp.TCPConnector(limit=0),  # Each identity has a limit of its own.
+                proxy=_proxy_for(self._root),
                 cookie_jar=aiohttp.DummyCookieJar(),
                 headers={"x-github-api-version": API_VERSION},
             )
@@ -108,3 +110,11 @@ def _cause(error: Exception) -> str:
     if isinstance(error, aiohttp.ClientConnectorError):
         return str(error)
     return f"no reply ({type(error).__name__})"
+
+
+def _proxy_for(root: URL) -> str | None:
+    """As git finds it. aiohttp's `trust_env` would also let a .netrc replace the token."""
+    if root.scheme != "https" or proxy_bypass(root.host or ""):
+        return None
+    proxy = getproxies().get("https")
+    return proxy if not proxy or "://" in proxy else f"http://{proxy}"

@@ -7,6 +7,7 @@ from aiohttp import web
 from bot.effects import Effects
 from bot.github import api, checks, comments, errors, pulls, refs, repositories
 from bot.github.checks import Annotation, CheckContent
+from bot.github.transport import Transport
 from tests.github.scripted import HANG_UP, reply, scripted_github
 
 THING = "/repos/acme/app/thing"
@@ -253,3 +254,20 @@ async def test_every_request_passes_the_effects():
         ("DELETE /repos/acme/app/issues/comments/5", True),
         (f"GET {THING}", False),
     ]
+
+
+async def test_https_goes_through_the_proxy_that_git_uses(script, monkeypatch):
+    async def refuse(reader, writer):
+        asked.append(await reader.readline())
+        writer.close()
+
+    asked = []
+    async with await asyncio.start_server(refuse, "127.0.0.1") as proxy:
+        address = f"127.0.0.1:{proxy.sockets[0].getsockname()[1]}"
+        monkeypatch.setenv("https_proxy", address)
+        monkeypatch.setenv("no_proxy", "")
+        transport = Transport(f"https://{address}", script.clock, Effects())
+        with pytest.raises(errors.Unavailable):
+            await api.Api(transport, api.FixedToken(None)).send("POST", "/", object)
+        await transport.close()
+    assert asked == [f"CONNECT {address} HTTP/1.1\r\n".encode()]

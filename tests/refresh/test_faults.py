@@ -48,6 +48,29 @@ async def test_a_pull_that_cannot_be_read_blocks_nothing_behind_it(world, copies
     assert await copies.command_texts(repo) == ["/merge-train hold", "/merge-train status"]
 
 
+async def test_what_the_api_does_not_show_yet_is_looked_for_again_soon(world, copies):
+    repo = await world.repo()
+    world.faults.fail("GET .*/pulls/1$", 404)
+    pull = await repo.open_pull("Feature")
+    await world.advance(2)
+    assert await copies.pull(pull)
+    issue = await repo.open_issue("Plan")
+    await world.settle()
+    world.faults.fail("GET .*/issues/2$", 404, times=2)
+    await issue.comment("/merge-train plan")
+    await world.advance(2)
+    assert await copies.command_texts(repo) == ["/merge-train plan"]
+
+
+async def test_a_rename_just_after_a_command_on_an_issue_loses_nothing(world, copies):
+    repo = await world.repo()
+    issue = await repo.open_issue("Plan")
+    await world.settle()
+    world.faults.before("GET .*/issues/comments", lambda: repo.update(name="renamed"))
+    await issue.comment("/merge-train plan")
+    assert await copies.command_texts(repo) == ["/merge-train plan"]
+
+
 async def test_a_failed_commit_loses_no_command(world, copies):
     class FailsOnce(Effects):
         armed = False
@@ -85,11 +108,13 @@ async def test_pruning_keeps_what_rules_need_and_replays_nothing(world, copies, 
     kept, merged, closed = [await repo.open_pull(title) for title in ("Open", "Merged", "Closed")]
     await merged.merge()
     await closed.close()
+    await world.advance(600)
     await kept.review("/merge-train hold")
     await kept.review("Fine")
     (command,) = await copies.commands(repo)
     async with world.services.database.transaction() as connection:
         await received.mark_handled(connection, command)
+    await world.sweep()
     await gone.request("DELETE", "")
     await world.advance(31 * DAY)
     await world.sweep()

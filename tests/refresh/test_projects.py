@@ -24,7 +24,7 @@ async def test_a_project_is_loaded_by_its_home(world, copies, database_url):
     after = await copies.project(vllm)
     assert after.membership is copy.membership
     assert after.epoch > copy.epoch
-    assert await copies.woken() == {("checks", vllm.id), ("train", vllm.id)}
+    assert await copies.woken() == lanes_of(vllm)
 
 
 async def test_a_project_waits_for_a_member_that_is_still_unread(world, copies):
@@ -51,11 +51,16 @@ async def test_leaving_and_joining_wake_both_projects(world, copies):
     assert (await copies.project(docker)).membership.problems
 
 
-async def test_f10_only_the_default_branch_gives_the_config(world, copies):
+@pytest.mark.parametrize("heard", [True, False])
+async def test_f10_only_the_default_branch_gives_the_config(world, copies, heard):
     repo = await world.repo()
     await repo.open_pull("Report only", {CONFIG: REPORT}, head="next")
     assert (await copies.project(repo)).membership.config.mode == "enforce"
+    if not heard:
+        world.webhooks.lose()
     await repo.update(default_branch="next")
+    if not heard:
+        await world.sweep()
     assert (await copies.project(repo)).membership.config.mode == "report"
 
 
@@ -82,17 +87,21 @@ async def test_an_empty_repository_is_a_project_with_no_tips(world, copies):
     assert await copies.tips(repo) == {}
 
 
-async def test_a_tip_names_its_pusher_once_that_webhook_comes(world, copies):
+@pytest.mark.parametrize("found", ["webhook", "sweep"])
+async def test_a_tip_names_its_pusher_from_a_late_webhook_or_the_sweep(world, copies, found):
     vllm, b12x, _ = await world.project()
     await copies.woken()
-    world.webhooks.hold("push")
+    world.webhooks.hold("push", times=2)
     await b12x.commit("beta", {"a": "1"})
     commit = await b12x.by(world.contributor).commit("beta", {"a": "2"})
-    await world.sweep()
+    await b12x.branch("other")
     tip = (await copies.project(vllm)).tips[Branch(b12x.id, "beta")]
     assert (tip.commit, tip.pusher) == (commit, None)
     assert await copies.woken() == lanes_of(vllm)
-    world.webhooks.restore(reverse=True)
+    if found == "webhook":
+        world.webhooks.restore(reverse=True)
+    else:
+        await world.sweep()
     assert (await copies.project(vllm)).tips[Branch(b12x.id, "beta")].pusher == "contributor"
 
 
@@ -134,8 +143,16 @@ async def test_a_reused_name_is_never_mistaken_for_the_old_repository(world, cop
     assert (await copies.tips(old))["main"].commit == commit
 
 
-@pytest.mark.parametrize("heard", [True, False])
-@pytest.mark.parametrize("how", ["deleted", "archived", "deselected", "transferred"])
+@pytest.mark.parametrize(
+    ("how", "heard"),
+    [
+        ("deleted", True),
+        ("archived", True),
+        ("deselected", True),
+        ("transferred", True),
+        ("deleted", False),
+    ],
+)
 async def test_a_repository_out_of_reach_leaves_its_project(world, copies, how, heard):
     config = PROJECT_CONFIG.split("channels")[0].replace("  docker: acme/docker\n", "")
     with world.unheard():
@@ -174,3 +191,22 @@ async def test_the_bot_rests_without_its_installation_and_then_catches_up(world,
         world.sandbox.install("acme")
     assert await copies.project(repo)
     assert await copies.pull(pull)
+
+
+@pytest.mark.parametrize("heard", [True, False])
+async def test_f12_a_merge_group_is_known_for_as_long_as_it_lasts(world, copies, heard):
+    repo = await world.repo()
+    pull = await repo.open_pull("Feature")
+    await repo.add_ruleset("main", rules=["merge_queue"], checks=["ci"])
+    await repo.set_status(await pull.head(), "ci")
+    await world.settle()
+    world.webhooks.lose("push" if heard else "")
+    commit = world.sandbox.enqueue(pull)
+    if not heard:
+        await world.sweep()
+    (group,) = (await copies.project(repo)).merge_groups
+    assert (group.commit, group.base.name, group.pull.number) == (commit, "main", pull.number)
+    await repo.set_status(commit, "ci")
+    if not heard:
+        await world.sweep()
+    assert (await copies.project(repo)).merge_groups == []

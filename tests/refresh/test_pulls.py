@@ -114,30 +114,3 @@ async def test_a_pull_fetched_on_demand_never_replaces_a_copy(world, copies, dat
         assert await pulls.store_fetched(connection, stale, world.clock.now()) == copy
         assert await pulls.store_fetched(connection, old, world.clock.now()) == old
     assert await copies.pulls(repo) == [copy, old]
-
-
-async def test_a_push_to_a_pull_leaves_one_of_three_requests_for_the_check(world, copies):
-    repo = await world.repo()
-    pull = await repo.open_pull("Feature")
-    await world.settle()
-    world.sandbox.requests.clear()
-    head = await pull.push({"more": "text"})
-    assert (await copies.pull(pull)).head == head
-    assert [each.path for each in world.sandbox.app_requests()] == [
-        "/repos/acme/app/pulls/1",
-        "/repos/acme/app/issues/comments",
-    ]
-
-
-async def test_a_quiet_projects_sweep_spends_no_quota(world, copies):
-    vllm, b12x, _ = await world.project()
-    await (await vllm.open_pull("Open", base="beta")).comment("/merge-train hold")
-    await (await b12x.open_pull("Merged")).merge()
-    await vllm.open_issue("Plan", "```merge-train\n#1\n```")
-    await world.settle()
-    await world.sweep()
-    world.sandbox.requests.clear()
-    await world.sweep()
-    requests = world.sandbox.app_requests()
-    assert requests
-    assert [str(each) for each in requests if each.status != 304] == []

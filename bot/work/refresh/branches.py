@@ -3,8 +3,10 @@
 from collections.abc import Mapping
 from dataclasses import replace
 
-from bot.git.errors import MissingObject
+from bot.git.errors import MissingObject, RemoteError
 from bot.git.repository import SUBMODULE, Repository
+from bot.github import refs
+from bot.github.shapes import GHOST
 from bot.store.copies import tips
 from bot.store.copies.tips import Tip
 from bot.work.refresh.look import Look
@@ -17,6 +19,23 @@ from rules.pulls import Pull
 
 
 async def read_branches(look: Look) -> None:
+    try:
+        await _read_branches(look)
+    except RemoteError:
+        # Git cannot tell a revoked token from a lost repository. The API can, and renews the token.
+        await look.describe()
+        await _read_branches(look)
+
+
+async def read_pushers(look: Look) -> None:
+    """For pushes whose webhooks were lost."""
+    for push in await refs.recent_pushes(look.api):
+        if push.timestamp >= look.before.commands_since and push.actor != GHOST:
+            branch = push.ref.removeprefix("refs/heads/")
+            look.wanted.pushers.setdefault((branch, push.after), push.actor)
+
+
+async def _read_branches(look: Look) -> None:
     wanted, repo = look.wanted, look.before.repo
     mirror = look.services.mirror(repo.id, look.api)
     moved = [copy.pull for copy in look.changed_pulls if _names_new_commits(look, copy.pull)]

@@ -1,5 +1,6 @@
 """The `installation` lane: which repositories the App can reach. Its row 0 starts each sweep."""
 
+from dataclasses import replace
 from datetime import datetime, timedelta
 
 from sqlalchemy.ext.asyncio import AsyncConnection
@@ -73,7 +74,9 @@ async def _reconcile(
             since = _commands_since(installation, listed_at, before, now)
             await repositories.add(connection, listed[repo], key, since)
         elif listed[repo] != known[repo].repo:
-            await repositories.describe(connection, listed[repo])
+            # The default branch changes only together with the config that is read from it.
+            default = known[repo].repo.default_branch
+            await repositories.describe(connection, replace(listed[repo], default_branch=default))
             await _reshaped(connection, known[repo])
         elif not sweep:
             continue

@@ -46,17 +46,18 @@ async def read_issues(look: Look) -> None:
 async def read_issue(look: Look, number: int, commanded: bool = False) -> bool:
     """False if there is no such issue."""
     issue = await github_issues.get(look.api, number)
+    if issue is None:
+        # It also seems missing if the repository is, or has just been renamed.
+        await look.describe()
+        issue = await github_issues.get(look.api, number)
     async with look.services.database.reading() as connection:
         known = await stored.get(connection, look.before.repo.id, number)
     if issue is None:
-        await look.repository()  # Everything is missing once the repository is.
         if known is not None:
             look.issues[number] = None
         return False
-    if issue.is_pull and commanded:
-        raise LookupError(f"#{number} is a pull request that GitHub does not serve yet")
     _take(look, issue, known, commanded)
-    return True
+    return not issue.is_pull
 
 
 def _take(look: Look, issue: Issue, known: IssueCopy | None, commanded: bool) -> None:

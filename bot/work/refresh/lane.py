@@ -10,18 +10,16 @@ from bot.store.copies import repositories
 from bot.store.copies.repositories import Cursors, RepoCopy
 from bot.store.hints import Delivery
 from bot.store.work import Lease, wake
-from bot.work.refresh.branches import read_branches
+from bot.work.refresh.branches import read_branches, read_pushers
 from bot.work.refresh.issues import read_issues, sweep_issues
 from bot.work.refresh.look import Look, OutOfReach
 from bot.work.refresh.posts import read_comments, read_reviews
-from bot.work.refresh.pulls import heads_are_new, read_pulls, sweep_pulls
+from bot.work.refresh.pulls import expect_heads, heads_are_new, read_pulls, sweep_pulls
 from bot.work.refresh.storing import store_look
-from bot.work.refresh.wanted import Wanted, wanted_by
+from bot.work.refresh.wanted import wanted_by
 from bot.work.services import Services
 
 HINTS_AT_ONCE = 1000
-MOST_SINGLE_READS = 30
-"""For more pull requests than this, a sweep takes fewer requests."""
 
 
 async def run(services: Services, lease: Lease) -> float | None:
@@ -34,7 +32,7 @@ async def run(services: Services, lease: Lease) -> float | None:
         await _leave_to_installations(lease, deliveries, [])
         return more
     wanted = wanted_by(deliveries, copy, await services.github.identity())
-    wanted.sweep = _sweep_is_due(services, copy, wanted)
+    wanted.sweep = _sweep_is_due(services, copy)
     cursors = copy.cursors or Cursors()
     look = Look(services, copy, wanted, services.api(copy), copy.file, copy.merge_methods, cursors)
     try:
@@ -49,12 +47,11 @@ async def run(services: Services, lease: Lease) -> float | None:
     return retry_in if more is None else more
 
 
-def _sweep_is_due(services: Services, copy: RepoCopy, wanted: Wanted) -> bool:
+def _sweep_is_due(services: Services, copy: RepoCopy) -> bool:
     if copy.cursors is None or copy.sweeps_wanted > copy.sweeps_done:
         return True
     retry_at = copy.cursors.retry_at
-    overdue = retry_at is not None and retry_at <= services.clock.now()
-    return overdue or len(wanted.pulls) > MOST_SINGLE_READS
+    return retry_at is not None and retry_at <= services.clock.now()
 
 
 async def _read(look: Look) -> None:
@@ -67,7 +64,9 @@ async def _read(look: Look) -> None:
     if wanted.sweep:
         next_cursor = await sweep_pulls(look)
         await look.tolerating(sweep_issues(look))
+        await look.tolerating(read_pushers(look))
     await read_pulls(look, wanted.pulls - look.pulls.keys())
+    expect_heads(look)
     if wanted.sweep or wanted.comments or heads_are_new(look):
         await look.tolerating(read_comments(look))
     if await read_reviews(look):

@@ -56,6 +56,10 @@ class Look:
             if copy != self.stored_pulls.get(number)
         ]
 
+    def look_again_soon(self) -> None:
+        """GitHub's API can lag its own webhooks by a moment."""
+        self.failures += 1
+
     async def tolerating(self, step: Awaitable[object]) -> bool:
         """False if the step failed. It then counts as a lost webhook, and an early sweep follows.
 
@@ -83,17 +87,14 @@ class Look:
                 raise outcome
         return self.failures == failures
 
-    async def repository(self) -> repositories.Repository:
+    async def describe(self) -> None:
+        """Read the repository itself, and follow it if it has been renamed."""
         try:
             found = await repositories.get(self.api)
         except NotFound:
             raise OutOfReach from None
         if found.id != self.before.repo.id or found.archived:
             raise OutOfReach
-        return found
-
-    async def describe(self) -> None:
-        found = await self.repository()
         self.file = replace(self.file, repo=found.repo)
         self.merge_methods = found.merge_methods
         self.api = self.services.api(replace(self.before, file=self.file))

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from datetime import timedelta
 from functools import partial
 from typing import TypeVar
 
@@ -17,6 +18,8 @@ from rules.keys import Sha
 from rules.language.comments import holds_command
 
 _Post = TypeVar("_Post", Comment, Review)
+_LONGEST_LAG = timedelta(minutes=10)
+"""After this, an issue that is not found, though its comments are listed, is hidden for good."""
 
 
 async def read_comments(look: Look) -> None:
@@ -28,10 +31,15 @@ async def read_comments(look: Look) -> None:
     threads: dict[int, list[Comment]] = {}
     for comment in await _commands_among(look, "comment", [c for c in listed if not c.edited]):
         threads.setdefault(comment.number, []).append(comment)
-    if await look.each(lambda number: _receive_comments(look, threads[number]), threads):
+    await look.each(lambda number: _receive_comments(look, threads[number]), threads)
+    done = look.passed | {(command.kind, command.id) for command in look.commands}
+    waiting = {number for number in threads if ("comment", threads[number][0].id) not in done}
+    mark_heads_seen(look, (pull for pull in pulls_before if pull.key.number not in waiting))
+    if not waiting:
         cursor = newest(look.cursors.comments, (each.created_at for each in listed))
         look.cursors = replace(look.cursors, comments=cursor)
-        mark_heads_seen(look, pulls_before)
+    if max(look.wanted.comments, default=0) > max((each.id for each in listed), default=0):
+        look.look_again_soon()
 
 
 async def read_reviews(look: Look) -> bool:
@@ -42,7 +50,10 @@ async def _receive_comments(look: Look, thread: Sequence[Comment]) -> None:
     number = thread[0].number
     pull = await read_pull(look, number)
     if pull is None and not await read_issue(look, number, commanded=True):
-        look.passed |= {("comment", comment.id) for comment in thread}  # Deleted since.
+        if look.services.clock.now() - thread[-1].created_at < _LONGEST_LAG:
+            look.look_again_soon()
+        else:
+            look.passed |= {("comment", comment.id) for comment in thread}
         return
     known = look.stored_pulls.get(number)
     seen = known.pull.head if known and known.head_seen_at else None

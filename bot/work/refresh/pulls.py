@@ -46,9 +46,17 @@ async def read_pull(look: Look, number: int) -> Pull | None:
     if found is not None:
         _take(look, found.pull)
     elif known := look.stored_pulls.get(number):
-        await look.repository()  # Everything is missing once the repository is.
+        await look.describe()  # Everything is missing once the repository is.
         _take(look, replace(known.pull, state=PullState.CLOSED))  # GitHub has removed it.
     return look.pulls[number].pull if number in look.pulls else None
+
+
+def expect_heads(look: Look) -> None:
+    for number, announced in look.wanted.heads.items():
+        read, known = look.pulls.get(number), look.stored_pulls.get(number)
+        unmoved = read is not None and known is not None and read.pull.head == known.pull.head
+        if read is None or (unmoved and read.pull.head not in announced):
+            look.look_again_soon()
 
 
 def heads_are_new(look: Look) -> bool:

@@ -9,6 +9,7 @@ from bot.store import received
 from bot.store.copies import issues, pulls, repositories, tips
 from bot.store.work import wake
 from bot.work.refresh.look import Look
+from bot.work.refresh.wanted import Wanted
 from rules.keys import RepoId
 
 PROJECT_LANES = ("checks", "train", "audit")
@@ -26,7 +27,7 @@ async def store_look(connection: AsyncConnection, look: Look) -> None:
     reshaped = look.file != look.before.file or look.before.cursors is None
     changed_pulls = look.changed_pulls
     changed = reshaped or bool(look.tips or changed_pulls or look.issues or look.commands)
-    lanes = _lanes_to_wake(look, changed, moved=reshaped or bool(look.tips))
+    lanes = _lanes_to_wake(look.wanted, changed)
     if changed:
         await repositories.next_revision(connection, repo)
     if values := _repository_values(look):
@@ -69,10 +70,9 @@ def _repository_values(look: Look) -> dict[str, Any]:
     return values
 
 
-def _lanes_to_wake(look: Look, changed: bool, moved: bool) -> Iterable[str]:
-    wanted = look.wanted
-    if moved:
+def _lanes_to_wake(wanted: Wanted, changed: bool) -> Iterable[str]:
+    if changed or wanted.sweep:
         return PROJECT_LANES
-    if changed or wanted.reruns or wanted.sweep or wanted.access:
+    if wanted.reruns or wanted.access:
         return ("checks", "train")
     return ("train",) if wanted.ci_or_reviews or wanted.repository else ()

@@ -17,8 +17,10 @@ class Wanted:
     """Those that may have gained or lost this repository."""
     repository: bool = False
     branches: bool = False
-    comments: bool = False
+    comments: set[int] = field(default_factory=set)
     pulls: set[int] = field(default_factory=set)
+    heads: dict[int, set[Sha]] = field(default_factory=dict)
+    """The new heads that were announced for each pull request."""
     reviews: set[int] = field(default_factory=set)
     issues: set[int] = field(default_factory=set)
     # The rest is what only a webhook tells.
@@ -57,6 +59,8 @@ def _push(wanted: Wanted, hint: Hint, app: App) -> None:
 def _pull(wanted: Wanted, hint: Hint, app: App) -> None:
     if hint.number:
         wanted.pulls.add(hint.number)
+        if hint.action in ("opened", "synchronize") and hint.head_sha:
+            wanted.heads.setdefault(hint.number, set()).add(hint.head_sha)
         if hint.body_edited and hint.merged:
             wanted.edited_after_merge.add(hint.number)
 
@@ -72,8 +76,8 @@ def _review(wanted: Wanted, hint: Hint, app: App) -> None:
 def _comment(wanted: Wanted, hint: Hint, app: App) -> None:
     if hint.sender_login == app.login:
         return
-    if hint.action == "created":
-        wanted.comments = True
+    if hint.action == "created" and hint.comment_id:
+        wanted.comments.add(hint.comment_id)
     elif hint.action == "edited" and hint.comment_id:
         wanted.edited_posts.add(("comment", hint.comment_id))
 

@@ -1,0 +1,66 @@
+"""`merge-train doctor`."""
+
+import asyncio
+import json
+import logging
+import shutil
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from bot.cli.env_file import EnvFile, environment
+from bot.cli.exits import FINDING
+
+if TYPE_CHECKING:
+    from bot.report.doctor import Outcome
+
+_COLORS = {"ok": "green", "warning": "yellow", "failed": "red"}
+_MARGIN = 23
+
+
+def doctor(
+    repos: Annotated[
+        list[str] | None,
+        typer.Argument(metavar="[OWNER/NAME]...", help="Only these repositories' projects."),
+    ] = None,
+    env_file: EnvFile = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print the outcomes as JSON.")] = False,
+) -> None:
+    """Check the settings, the App, its configs and branch protection, and say what to mend."""
+    from bot.report.doctor import Level, summary
+
+    logging.getLogger("bot").addHandler(logging.NullHandler())  # Each fault is an outcome.
+    names = [_full_name(each) for each in repos or ()]
+    outcomes = asyncio.run(_examine(environment(env_file), names, quietly=as_json))
+    healthy = all(outcome.level is not Level.FAILED for outcome in outcomes)
+    if as_json:
+        checks = [asdict(outcome) for outcome in outcomes]
+        typer.echo(json.dumps({"healthy": healthy, "checks": checks}, indent=2))
+    else:
+        typer.echo(f"\n{summary(outcomes)}")
+    if not healthy:
+        raise typer.Exit(FINDING)
+
+
+def _full_name(written: str) -> str:
+    """A repository's address does as well."""
+    return "/".join(written.strip().rstrip("/").removesuffix(".git").split("/")[-2:])
+
+
+async def _examine(
+    variables: Mapping[str, str], names: Sequence[str], quietly: bool
+) -> "list[Outcome]":
+    from bot.report.doctor import lines
+    from bot.work.doctor.examining import examine
+
+    width = max(min(shutil.get_terminal_size((100, 24)).columns, 120) - _MARGIN, 30)
+    outcomes = []
+    async for outcome in examine(variables, names):
+        outcomes.append(outcome)
+        if not quietly:
+            level = typer.style(f"{outcome.level:9}", fg=_COLORS[outcome.level])
+            message = f"\n{' ' * _MARGIN}".join(lines(outcome, width))
+            typer.echo(f"{level}{outcome.check:14}{message}")
+    return outcomes

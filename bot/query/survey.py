@@ -1,0 +1,59 @@
+"""Looks over a clone, to draft its config."""
+
+import re
+from pathlib import Path
+
+from bot.git.addresses import web_address
+from bot.git.runner import Setup
+from bot.git.sources import Source
+from rules import survey
+from rules.keys import Sha
+from rules.survey import Survey
+
+_READ = re.compile(r"pyproject\.toml|\.github/workflows/[^/]+\.ya?ml")
+_LARGEST_FILE = 256 * 1024
+
+
+async def survey_of(source: Source, where: str, tip: Sha) -> Survey:
+    """`tip` is the default branch's."""
+    repository = source.repository
+    default = await _default_name(source, _folder(where))
+    entries = await repository.files_under(tip)
+    wanted = [entry for entry in entries if _READ.fullmatch(entry.path)]
+    blobs = await repository.blobs([entry.object_id for entry in wanted], _LARGEST_FILE)
+    files = {e.path: blob for e, blob in zip(wanted, blobs, strict=True) if isinstance(blob, bytes)}
+    pyproject = files.pop("pyproject.toml", b"")
+    workflows = (survey.read_workflow(path, content) for path, content in files.items())
+    address = await web_address(repository.git, where)
+    return Survey(
+        "/".join(address.split("/")[-2:]) if address else None,
+        default,
+        *survey.release_lines(await _branches(source), default),
+        survey.fragment_format({entry.path for entry in entries}, pyproject),
+        tuple(filter(None, workflows)),
+    )
+
+
+async def _branches(source: Source) -> list[str]:
+    """Newest first. In a clone, only what has been published counts."""
+    for prefix in ("refs/remotes/origin/", "refs/heads/"):
+        listed = await source.repository.run(
+            "for-each-ref", "--sort=-committerdate", "--format=%(refname)", prefix
+        )
+        if listed.text:
+            return [name.removeprefix(prefix) for name in listed.text.split("\n")]
+    return []
+
+
+async def _default_name(source: Source, clone: Path) -> str:
+    """A clone may know it only as `origin/HEAD`."""
+    name = source.default_branch or "HEAD"
+    if name not in ("HEAD", "origin/HEAD"):
+        return name
+    setup = Setup({"safe.directory": "*"}, folder=clone)
+    named = await source.repository.git.run(None, ["rev-parse", "--abbrev-ref", name], setup=setup)
+    return named.text.removeprefix("origin/")
+
+
+def _folder(where: str) -> Path:
+    return Path(where.strip()).expanduser()

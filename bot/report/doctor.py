@@ -1,0 +1,211 @@
+"""What `merge-train doctor` says. Plain text: each fault comes with its cure."""
+
+import re
+import textwrap
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from enum import StrEnum
+
+from bot.report.markdown import counted, listed, plain, printable
+from bot.report.names import Names
+from bot.report.problems import explain
+from bot.report.train import causes
+from rules.language.problems import Problem
+from rules.train.causes import Cause
+
+
+class Level(StrEnum):
+    OK = "ok"
+    WARNING = "warning"
+    FAILED = "failed"
+
+
+@dataclass(frozen=True, slots=True)
+class Outcome:
+    level: Level
+    check: str
+    message: str
+
+
+def ok(check: str, message: str) -> Outcome:
+    return Outcome(Level.OK, check, message)
+
+
+def failed(check: str, message: str) -> Outcome:
+    return Outcome(Level.FAILED, check, message)
+
+
+def _warning(check: str, message: str) -> Outcome:
+    return Outcome(Level.WARNING, check, message)
+
+
+SETTINGS_OK = ok("settings", "All that is needed is set.")
+GIT_OK = ok("git", "It is recent enough.")
+DATA_OK = ok("data", "The data folder can be written.")
+DATABASE_OK = ok("database", "It can be opened.")
+EVENTS_OK = ok("events", "The App subscribes to all that the bot needs.")
+PERMISSIONS_OK = ok("permissions", "The App asks for all that the bot needs.")
+_ON_SETTINGS = "on the App's settings page"
+_ON_PERMISSIONS = "under “Permissions & events” in the App's settings"
+
+
+def database_failed(setting: str, cause: str) -> Outcome:
+    return failed("database", f"The database at {setting} {cause}")
+
+
+def key_ok(slug: str) -> Outcome:
+    return ok("key", f"GitHub accepts it, for the App {slug}.")
+
+
+def no_answer(check: str, cause: str) -> Outcome:
+    return failed(
+        check,
+        f"GitHub did not answer as it should ({cause}). Check GITHUB_URL, the network and the "
+        "App's permissions, then try again.",
+    )
+
+
+def _permissions(missing: Mapping[str, str]) -> str:
+    return listed([f"{name.replace('_', ' ')} ({level})" for name, level in missing.items()])
+
+
+def permissions_missing(missing: Mapping[str, str]) -> Outcome:
+    return failed(
+        "permissions",
+        f"The App lacks {_permissions(missing)}. Add that {_ON_PERMISSIONS}, then accept the "
+        "change on each installation.",
+    )
+
+
+def events_missing(missing: Sequence[str]) -> Outcome:
+    names = listed([name.replace("_", " ") for name in missing])
+    return failed("events", f"The App does not hear of {names}. Subscribe {_ON_PERMISSIONS}.")
+
+
+def webhook_elsewhere(url: str, public_url: str | None) -> Outcome:
+    right = f"{public_url}/webhook" if public_url else "the bot's address, ending in /webhook"
+    return failed(
+        "webhook", f"It points at {url or 'nothing'}. Set its URL {_ON_SETTINGS} to {right}."
+    )
+
+
+def webhook_differs(url: str, public_url: str) -> Outcome:
+    return _warning(
+        "webhook",
+        f"It points at {url}, not {public_url}/webhook. Unless that forwards to the bot, change "
+        f"it {_ON_SETTINGS}.",
+    )
+
+
+WEBHOOK_UNSIGNED = failed(
+    "webhook",
+    f"It has no secret, so the bot refuses it. Enter GITHUB_WEBHOOK_SECRET {_ON_SETTINGS}.",
+)
+WEBHOOK_REFUSED = failed(
+    "webhook",
+    f"The bot refused the last delivery. Make the secret {_ON_SETTINGS} equal "
+    "GITHUB_WEBHOOK_SECRET, then redeliver it under “Advanced”.",
+)
+WEBHOOK_UNTRIED = _warning("webhook", "GitHub has delivered nothing lately. Push, and look again.")
+
+
+def webhook_ok(url: str) -> Outcome:
+    return ok("webhook", f"The last delivery reached {url}.")
+
+
+def webhook_lost(url: str, status: str) -> Outcome:
+    return failed(
+        "webhook",
+        f"The last delivery did not get through ({status}). Start the bot, see that GitHub can "
+        f"reach {url}, then redeliver it under “Advanced” in the App's settings.",
+    )
+
+
+def not_installed(app_url: str) -> Outcome:
+    return failed("installation", f"There is none. Install the App: {app_url}/installations/new")
+
+
+def suspended(account: str, url: str) -> Outcome:
+    return failed("installation", f"It is suspended on {account}. Unsuspend it: {url}")
+
+
+def not_accepted(account: str, missing: Mapping[str, str], url: str) -> Outcome:
+    return failed(
+        "installation", f"{account} has not granted {_permissions(missing)}. Accept that: {url}"
+    )
+
+
+def installation_empty(account: str, url: str) -> Outcome:
+    return _warning("installation", f"It reaches no repository of {account}. Choose some: {url}")
+
+
+def installation_ok(account: str, count: int) -> Outcome:
+    return ok(
+        "installation", f"It reaches {counted(count, 'repository', 'repositories')} of {account}."
+    )
+
+
+def out_of_reach(name: str) -> Outcome:
+    return failed(
+        "config",
+        f"The App cannot reach {name}. Write it as owner/name, and add it to an installation.",
+    )
+
+
+def too_many(checked: int, total: int) -> Outcome:
+    return _warning(
+        "config",
+        f"Only {checked} of {total:,} repositories were examined. Name others as arguments.",
+    )
+
+
+def config_ok(home: str, has_file: bool, repos: int, channels: int) -> Outcome:
+    if not has_file:
+        return ok("config", f"{home} has none, so its default branch is its one channel.")
+    size = f"{counted(repos, 'repository', 'repositories')} and {counted(channels, 'channel')}"
+    return ok("config", f"{home} is valid, with {size}.")
+
+
+def config_problem(level: Level, repo: str, path: str, problem: Problem) -> Outcome:
+    place = f"{repo}: {path}" + (f":{problem.line}" if problem.line else "")
+    return Outcome(level, "config", f"{place}: {plain(explain(problem))}")
+
+
+def no_such_branch(repo: str, branch: str) -> Outcome:
+    return failed("branch", f"{repo} has no branch {branch}. Push it, or correct `channels:`.")
+
+
+def protection_ok(repo: str, branch: str) -> Outcome:
+    return ok("protection", f"The train can land on {branch} of {repo}.")
+
+
+def check_not_required(repo: str, branch: str, check: str) -> Outcome:
+    return _warning(
+        "protection",
+        f"On {branch} of {repo}, the merge button ignores the rules. Make “{check}” a required "
+        "status check there.",
+    )
+
+
+def obstacle(level: Level, cause: Cause, names: Names) -> Outcome:
+    words = []
+    for index, part in enumerate(re.split(r"```\w*\n?", causes.explain(cause, names))):
+        words.append(textwrap.indent(part, "    ") if index % 2 else plain(part.strip()))
+    return Outcome(level, "protection", "\n".join(part.rstrip() for part in words if part))
+
+
+def lines(outcome: Outcome, width: int) -> list[str]:
+    """The message, wrapped. Addresses stay whole, so that they can be copied."""
+    return [
+        line
+        for paragraph in printable(outcome.message).splitlines()
+        for line in textwrap.wrap(paragraph, width, break_long_words=False, break_on_hyphens=False)
+    ]
+
+
+def summary(outcomes: Iterable[Outcome]) -> str:
+    levels = [outcome.level for outcome in outcomes]
+    failures, warnings = levels.count(Level.FAILED), levels.count(Level.WARNING)
+    if not failures and not warnings:
+        return "All is well."
+    return f"{counted(failures, 'failure')} and {counted(warnings, 'warning')}."

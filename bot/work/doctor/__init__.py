@@ -1,0 +1,1 @@
+"""Examines an installation from end to end. It changes nothing on GitHub."""

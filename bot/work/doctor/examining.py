@@ -1,0 +1,121 @@
+"""This machine, then the App, then its projects. Each step needs the one before."""
+
+from collections.abc import AsyncIterator, Mapping, Sequence
+
+from bot.clock import Clock
+from bot.effects import Effects
+from bot.github import apps, webhooks
+from bot.github.client import GitHub
+from bot.github.errors import GitHubError
+from bot.report import doctor as words
+from bot.report.doctor import Outcome
+from bot.store.database import CannotOpen, check_database
+from bot.work import preflight
+from bot.work.doctor.projects import Reachable, examine_projects
+from bot.work.services import github_client
+from bot.work.settings import BadSettings, Settings, load_settings
+
+
+async def examine(environment: Mapping[str, str], names: Sequence[str]) -> AsyncIterator[Outcome]:
+    try:
+        await preflight.check_git()
+        yield words.GIT_OK
+    except BadSettings as error:
+        yield words.failed("git", str(error))
+    try:
+        settings = load_settings(environment)
+    except BadSettings as error:
+        for problem in error.problems:
+            yield words.failed("settings", problem)
+        return
+    yield words.SETTINGS_OK
+    yield _data_folder(settings)
+    yield await _database(settings)
+    github = github_client(settings, Clock(), Effects())
+    try:
+        await preflight.check_app(settings, Clock())
+        async for outcome in _app(github, settings, names):
+            yield outcome
+    except BadSettings as error:
+        yield words.failed("key", str(error))
+    except GitHubError as error:
+        yield words.no_answer("github", str(error))
+    finally:
+        await github.close()
+
+
+def _data_folder(settings: Settings) -> Outcome:
+    try:
+        preflight.check_data_folder(settings)
+    except BadSettings as error:
+        return words.failed("data", str(error))
+    return words.DATA_OK
+
+
+async def _database(settings: Settings) -> Outcome:
+    try:
+        await check_database(settings.store_url)
+    except CannotOpen as error:
+        setting = "DATABASE_URL" if settings.database_url else "MERGE_TRAIN_DATA"
+        return words.database_failed(setting, str(error))
+    return words.DATABASE_OK
+
+
+async def _app(github: GitHub, settings: Settings, names: Sequence[str]) -> AsyncIterator[Outcome]:
+    app = await github.identity()
+    yield words.key_ok(app.slug)
+    missing = apps.missing_permissions(app.permissions)
+    yield words.permissions_missing(missing) if missing else words.PERMISSIONS_OK
+    unheard = [event for event in apps.EVENTS if event not in app.events]
+    yield words.events_missing(unheard) if unheard else words.EVENTS_OK
+    try:
+        yield await _webhook(github, settings.merge_train_public_url)
+    except GitHubError as error:
+        yield words.no_answer("webhook", str(error))
+    installations = await apps.installations(github.app)
+    if not installations:
+        yield words.not_installed(app.html_url)
+        return
+    reachable: list[Reachable] = []
+    for installation in installations:
+        yield await _installation(github, installation, reachable)
+    async for outcome in examine_projects(github, reachable, names):
+        yield outcome
+
+
+async def _webhook(github: GitHub, public_url: str | None) -> Outcome:
+    hook = await webhooks.get(github.app)
+    if not hook.url:
+        return words.webhook_elsewhere(hook.url, public_url)
+    if not hook.secret:
+        return words.WEBHOOK_UNSIGNED
+    attempt = await webhooks.last_attempt(github.app)
+    if attempt and attempt.status_code in (401, 403):
+        return words.WEBHOOK_REFUSED
+    if attempt and attempt.status_code in (404, 405):
+        return words.webhook_elsewhere(hook.url, public_url)
+    if attempt and attempt.status != "OK":
+        return words.webhook_lost(hook.url, attempt.status)
+    if public_url and hook.url != f"{public_url}/webhook":
+        return words.webhook_differs(hook.url, public_url)
+    return words.webhook_ok(hook.url) if attempt else words.WEBHOOK_UNTRIED
+
+
+async def _installation(
+    github: GitHub, installation: apps.Installation, reachable: list[Reachable]
+) -> Outcome:
+    """Adds its repositories to `reachable`."""
+    account, url = installation.account, installation.html_url
+    if installation.suspended_at is not None:
+        return words.suspended(account, url)
+    if missing := apps.missing_permissions(installation.permissions):
+        return words.not_accepted(account, missing, url)
+    try:
+        listed = await apps.repositories(github.installation(installation.id))
+    except GitHubError as error:
+        return words.no_answer("installation", str(error))
+    held = [each for each in listed if not each.archived]
+    reachable += [Reachable(each.repo, installation.id) for each in held]
+    if not held:
+        return words.installation_empty(account, url)
+    return words.installation_ok(account, len(held))

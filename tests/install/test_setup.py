@@ -1,0 +1,151 @@
+import asyncio
+import html
+import json
+import os
+import re
+import signal
+import stat
+import sys
+from contextlib import asynccontextmanager
+from pathlib import Path
+
+import aiohttp
+import pytest
+from yarl import URL
+
+from bot.cli.env_file import environment
+from bot.cli.exits import BadInput
+from bot.cli.setup import setup
+from bot.clock import Clock
+from bot.effects import Effects
+from bot.github import apps
+from bot.work.services import github_client
+from bot.work.settings import load_settings
+from tests.support.sandbox import checked_sandbox
+
+ROOT = Path(__file__).parents[2]
+PUBLIC_URL = "http://127.0.0.1:9"
+
+
+@asynccontextmanager
+async def running_setup(sandbox, output):
+    options = [
+        "--url",
+        f"{PUBLIC_URL}/webhook",
+        "--org",
+        "acme",
+        "--output",
+        output,
+        "--no-browser",
+    ]
+    process = await asyncio.create_subprocess_exec(
+        *[sys.executable, "-m", "bot", "setup", *options],
+        env={
+            "PATH": os.environ["PATH"],
+            "GITHUB_URL": sandbox.url,
+            "GITHUB_API_URL": sandbox.api_url,
+        },
+        cwd=ROOT,
+        stdout=asyncio.subprocess.PIPE,
+        stderr=asyncio.subprocess.STDOUT,
+    )
+    try:
+        said = (await process.stdout.readuntil(b"THIS-HOST")).decode()
+        yield process, URL(re.search(r"http://\S+", said)[0])
+    finally:
+        if process.returncode is None:
+            process.kill()
+        await process.wait()
+
+
+async def test_setup_leaves_a_private_file_that_the_bot_can_use(tmp_path):
+    output = tmp_path / "new folder/app.env"
+    async with (
+        checked_sandbox(tmp_path, enterprise=True) as sandbox,
+        running_setup(sandbox, output) as (process, start),
+        aiohttp.ClientSession() as browser,
+    ):
+        for forged in (
+            start.with_query(state="é"),
+            start.with_path("/created").with_query(code="c"),
+        ):
+            assert (await browser.get(forged)).status == 403
+        page = await (await browser.get(start)).text()
+        action = URL(html.unescape(re.search(r'action="(.*?)"', page)[1]))
+        manifest = html.unescape(re.search(r'value="(.*?)"', page)[1])
+        assert action.path == "/organizations/acme/settings/apps/new"
+        assert (await browser.post(action, data={"manifest": manifest})).status == 200
+        form = {"manifest": manifest, "name": json.loads(manifest)["name"], **action.query}
+        sandbox.faults.fail("/conversions", 502)
+        failed = await browser.post(action.parent / "create", data=form)
+        assert (failed.status, "Reload this page" in await failed.text()) == (502, True)
+        assert failed.url.query["code"] not in await failed.text()
+        landed = await browser.get(failed.url)
+        assert landed.url.path == "/apps/acme-merge-train/installations/new"
+        said = (await process.stdout.read()).decode()
+        assert await process.wait() == 0
+
+        assert stat.S_IMODE(output.stat().st_mode) == 0o600
+        settings = load_settings(environment(output))
+        made = sandbox.hub.apps[settings.github_app_id]
+        assert settings.github_webhook_secret.get_secret_value() == made.webhook_secret
+        assert (
+            made.webhook_url
+            == f"{settings.merge_train_public_url}/webhook"
+            == f"{PUBLIC_URL}/webhook"
+        )
+        github = github_client(settings, Clock(), Effects())
+        app = await github.identity()
+        await github.close()
+    assert (app.permissions, app.events) == (apps.PERMISSIONS, set(apps.EVENTS))
+    assert f"merge-train serve --env-file '{output}'" in said
+    assert made.webhook_secret not in said
+    assert "PRIVATE KEY" not in said
+
+
+async def test_an_interrupted_setup_leaves_no_file(sandbox, tmp_path):
+    async with running_setup(sandbox, tmp_path / "app.env") as (process, _):
+        process.send_signal(signal.SIGINT)
+        assert b"Traceback" not in await process.stdout.read()
+        await process.wait()
+    assert not (tmp_path / "app.env").exists()
+
+
+@pytest.mark.parametrize(
+    ("options", "complaint"),
+    [
+        ({}, "may hold another App's key"),
+        ({"url": "ftp://127.0.0.1"}, "--url is not a plain web address"),
+        ({"url": "http://[::1"}, "--url is not a plain web address"),
+        ({"org": "two words"}, "--org is not"),
+        ({"name": "n" * 35}, "--name is too long"),
+    ],
+)
+def test_bad_options_are_refused_before_anything_is_made(tmp_path, options, complaint):
+    output = tmp_path / "app.env"
+    output.write_text("GITHUB_APP_ID=1\n")
+    usual = {"url": PUBLIC_URL, "github_url": PUBLIC_URL, "output": output, "browser": False}
+    with pytest.raises(BadInput, match=complaint):
+        setup(**usual | options)
+    assert output.read_text() == "GITHUB_APP_ID=1\n"
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_an_env_file_reads_the_same_however_it_was_saved(tmp_path, monkeypatch, encoding):
+    monkeypatch.setenv("TWO", "set already")
+    monkeypatch.setenv("THREE", "")
+    path = tmp_path / "env"
+    path.write_bytes('ONE=a${b}\r\n# note\r\nTWO=2\r\nexport THREE="c d"\r\n'.encode(encoding))
+    assert [environment(path)[name] for name in ("ONE", "TWO", "THREE")] == [
+        "a${b}",
+        "set already",
+        "c d",
+    ]
+
+
+def test_the_docs_give_a_reason_for_each_permission_and_name_each_event():
+    page = (ROOT / "docs/install.md").read_text()
+    rows = re.findall(r"^\| ([A-Za-z ]+) \| (read|write) \| .+ \|$", page, re.MULTILINE)
+    named = {name.lower().removeprefix("commit ").replace(" ", "_"): level for name, level in rows}
+    assert named == apps.PERMISSIONS
+    assert all(f"`{event}`" in page for event in apps.EVENTS)
