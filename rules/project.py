@@ -32,5 +32,9 @@ class Project:
     """Each repository's key under `repos:`, or its bare name where there is no config."""
     channels: Mapping[str, Channel]
 
+    @property
+    def private_repos(self) -> frozenset[RepoId]:
+        return frozenset(repo.id for repo in self.repos.values() if repo.private)
+
     def channels_of(self, branch: Branch) -> list[Channel]:
         return [each for each in self.channels.values() if each.branch_in(branch.repo) == branch]

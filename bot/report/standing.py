@@ -23,9 +23,9 @@ _DOUBTS = {
 _ROUTES = {Evidence.TWINS: "twin", Evidence.SUCCESSOR: "successor", Evidence.INCLUDER: "includer"}
 
 
-def whereabouts(standing: Standing, names: Names) -> str:
-    """Full sentences, starting with the change's name and title."""
-    subject, branch = names.titled(standing.key), names.branch(standing.branch)
+def whereabouts(standing: Standing, names: Names, subject: str = "") -> str:
+    """Full sentences about `subject`, which is by default the change's name and title."""
+    subject, branch = subject or names.titled(standing.key), names.branch(standing.branch)
     if standing.present:
         return f"{subject} is on {branch}{_evidence(standing, names)}."
     parts = [_absence(standing, subject, branch, names), _stand_ins(standing, names)]

@@ -10,7 +10,8 @@ from bot.store.database import upsert
 from bot.store.tables import Typed, metadata
 from rules.checks.conclusions import Conclusion
 from rules.findings import Severity
-from rules.keys import Branch, ChangeKey, PullKey, RepoId
+from rules.keys import Branch, ChangeKey, PullKey, RepoId, Sha
+from rules.project import Repo
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,6 +37,11 @@ class Verdict:
     channels: tuple[str, ...]
     unit: tuple[PullKey, ...] = ()
     follows: tuple[PullKey, ...] = ()
+    head: Sha | None = None
+    private: frozenset[RepoId] = frozenset()
+    """The private repositories that its words may tell of."""
+    outside: tuple[Repo, ...] = ()
+    """The repositories outside the project that it is about."""
 
 
 pull_verdicts = Table(

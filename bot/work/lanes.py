@@ -6,6 +6,7 @@ from bot.store.work import Lease, Row
 from bot.work.audit import lane as audit
 from bot.work.audit import locks
 from bot.work.checks import lane as checks
+from bot.work.checks import whereabouts
 from bot.work.prune import prune
 from bot.work.refresh import installations, membership
 from bot.work.refresh import lane as refresh
@@ -23,6 +24,7 @@ LANES: Mapping[str, Lane] = {
     "train": train.run,
     "audit": audit.run,
     "locks": locks.run,
+    whereabouts.LANE: whereabouts.run,
     "prune": prune,
 }
 

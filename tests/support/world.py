@@ -23,7 +23,7 @@ CONFIG = ".github/merge-train.yml"
 STATUS_MARKER = "<!-- merge-train:status"
 PATIENCE = 40
 LONGEST_BACKOFF = 300
-USUAL_LANES = {name: lane for name, lane in LANES.items() if name != "prune"}
+USUAL_LANES = {name: lane for name, lane in LANES.items() if name not in ("prune", "whereabouts")}
 
 PROJECT_CONFIG = """\
 version: 1

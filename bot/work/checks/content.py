@@ -27,7 +27,16 @@ def check_content(
 def verdict(findings: Sequence[Finding], names: Names, channels: Sequence[str]) -> Verdict:
     conclusion = conclude(findings, names.snapshot.membership.config.mode)
     said = tuple(_said(finding, names) for finding in findings)
-    return Verdict(conclusion, headline(findings, names), said, tuple(channels))
+    named = {key.repo for finding in findings for key in (*finding.about, *finding.awaits)}
+    outside = names.snapshot.outside_repos
+    return Verdict(
+        conclusion,
+        headline(findings, names),
+        said,
+        tuple(channels),
+        private=names.snapshot.project.private_repos,
+        outside=tuple(outside[repo] for repo in sorted(named & outside.keys())),
+    )
 
 
 def _said(finding: Finding, names: Names) -> Said:

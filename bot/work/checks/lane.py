@@ -2,7 +2,7 @@
 
 from bot.store import outbox, posted, received, sections, verdicts
 from bot.store.work import Lease
-from bot.work.checks import pulls, tips
+from bot.work.checks import pulls, tips, whereabouts
 from bot.work.checks.board import Board, Haste
 from bot.work.commands.running import run_next
 from bot.work.posting import send
@@ -34,7 +34,10 @@ async def run(services: Services, lease: Lease) -> float | None:
     if stale_tips:
         await tips.post_a_tip(view, lease, board, stale_tips[0])
     left = (commands_left, letters_left, stale_tips[1:], board.stale, board.unposted, board.ended)
-    return 0 if any(left) else None
+    if any(left):
+        return 0
+    await whereabouts.follow(view, lease)
+    return None
 
 
 async def _run_commands(view: View, lease: Lease) -> tuple[View, bool]:

@@ -112,7 +112,7 @@ async def _post(
         rest_url=names.page(key),
     )
     said = verdict(own.findings, view.names(None), own.channels)
-    done[key] = replace(said, unit=own.unit, follows=tuple(sorted(own.follows)))
+    done[key] = replace(said, unit=own.unit, follows=tuple(sorted(own.follows)), head=own.pull.head)
     return checked or commented
 
 
