@@ -49,13 +49,13 @@ class GitHub:
     ) -> None:
         self.web_url = web_url.rstrip("/")
         self._write_spacing = write_spacing
-        self._transport = Transport(api_url, clock, effects)
-        self.app = Api(self._transport, AppCredentials(app_id, private_key, clock))
+        self.transport = Transport(api_url, clock, effects)
+        self.app = Api(self.transport, AppCredentials(app_id, private_key, clock))
         self._installations: dict[int, Api] = {}
         self._identity: apps.App | None = None
 
     async def close(self) -> None:
-        await self._transport.close()
+        await self.transport.close()
 
     async def identity(self) -> apps.App:
         """The App's id and login, asked once."""
@@ -65,8 +65,8 @@ class GitHub:
 
     def installation(self, installation: int) -> Api:
         if installation not in self._installations:
-            credentials = InstallationCredentials(self.app, installation, self._transport.clock)
-            api = Api(self._transport, credentials, self._write_spacing)
+            credentials = InstallationCredentials(self.app, installation, self.transport.clock)
+            api = Api(self.transport, credentials, self._write_spacing)
             self._installations[installation] = api
         return self._installations[installation]
 
@@ -78,7 +78,7 @@ class GitHub:
         return RepoApi(self.installation(installation), full_name, f"{self.web_url}/{full_name}")
 
     def user(self, token: str) -> Api:
-        return Api(self._transport, FixedToken(token))
+        return Api(self.transport, FixedToken(token))
 
     def quotas(self) -> dict[int, int]:
         """The requests that each installation has left this hour, where GitHub has said."""

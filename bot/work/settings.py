@@ -69,6 +69,8 @@ class Settings(BaseSettings):
     github_webhook_secret: SecretStr = Field(
         description="Give the webhook secret that is set on the App's settings page"
     )
+    github_client_id: str | None = None
+    github_client_secret: SecretStr | None = None
     github_url: _WebAddress = _GITHUB
     github_api_url: _WebAddress | None = None
     sentry_dsn: SecretStr | None = None
