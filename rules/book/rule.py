@@ -4,12 +4,14 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from rules.findings import Source
+from rules.findings import Origin, Source
 from rules.keys import ChangeKey
 from rules.vocabulary import Kind, Likeness
 
 MUTUAL = frozenset({Kind.TAKE_WITH, Kind.TWINS, Kind.PAIRS_WITH})
 """Kinds that mean the same whichever end is named first."""
+EXCLUDE = "exclude"
+"""The `path` in the source of a hold that stands for an exclusion of a plan."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,6 +29,10 @@ class Rule:
     @property
     def ends(self) -> tuple[ChangeKey, ...]:
         return (self.subject,) if self.target is None else (self.subject, self.target)
+
+    @property
+    def excludes(self) -> bool:
+        return self.source.origin is Origin.PLAN and self.source.path == EXCLUDE
 
     def other_end(self, key: ChangeKey) -> ChangeKey | None:
         return self.target if key == self.subject else self.subject

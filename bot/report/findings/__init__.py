@@ -1,17 +1,29 @@
 """Findings in words. Importing a module registers its situations."""
 
-from bot.report.findings import faults, files, fragments, marks, order, submodules, units
+from bot.report.findings import (
+    exclusions,
+    faults,
+    files,
+    fragments,
+    marks,
+    order,
+    submodules,
+    twins,
+    units,
+)
 from bot.report.findings.wording import Remark, Wording, word
 
 __all__ = [
     "Remark",
     "Wording",
+    "exclusions",
     "faults",
     "files",
     "fragments",
     "marks",
     "order",
     "submodules",
+    "twins",
     "units",
     "word",
 ]

@@ -1,0 +1,148 @@
+"""Plans: what was adopted and signed, who wrote each issue, and what the site shows."""
+
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass, replace
+
+from sqlalchemy import BigInteger, Column, ColumnElement, Table, select
+from sqlalchemy.ext.asyncio import AsyncConnection
+
+from bot.store.copies.issues import issues
+from bot.store.copies.repositories import long_gone, repositories
+from bot.store.database import insert_new, upsert
+from bot.store.hints import Delivery
+from bot.store.pruning import prune_when
+from bot.store.tables import Typed, metadata
+from bot.store.work import wake
+from rules.keys import ChangeKey, PullKey, RepoId
+from rules.plans.progress import StepState
+from rules.plans.record import Phase, Record
+
+_TEXTS_KEPT = 20
+
+
+@dataclass(frozen=True, slots=True)
+class Hands:
+    """Who has had a hand in an issue. Only webhooks tell."""
+
+    editors: frozenset[str] = frozenset()
+    texts: tuple[str, ...] = ()
+    """Digests of the latest bodies that they are known to have written."""
+    closer: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Row:
+    key: ChangeKey
+    state: StepState
+    line: str
+    """Markdown about its state."""
+    follows: tuple[ChangeKey, ...] = ()
+    mates: tuple[ChangeKey, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Page:
+    """A plan in Markdown, for those who can read the whole project."""
+
+    title: str
+    """Plain text."""
+    channel: str
+    phase: Phase
+    opening: str
+    steps: tuple[Row, ...] = ()
+    rest: str = ""
+
+
+def _by_issue(name: str, kind: type) -> Table:
+    return Table(
+        name,
+        metadata,
+        Column("repo", BigInteger, primary_key=True),
+        Column("number", BigInteger, primary_key=True),
+        Column("value", Typed(kind), nullable=False),
+    )
+
+
+plans = _by_issue("plans", Record)
+plan_hands = _by_issue("plan_hands", Hands)
+plan_pages = _by_issue("plan_pages", Page)
+prune_when(plan_pages, lambda now: long_gone(plan_pages.c.repo, now))
+
+
+def _at(table: Table, issue: PullKey) -> ColumnElement[bool]:
+    return (table.c.repo == issue.repo) & (table.c.number == issue.number)
+
+
+def _row(issue: PullKey, value: object) -> dict[str, object]:
+    return {"repo": issue.repo, "number": issue.number, "value": value}
+
+
+async def records(connection: AsyncConnection, repos: Collection[RepoId]) -> dict[PullKey, Record]:
+    rows = await connection.execute(select(plans).where(plans.c.repo.in_(repos)))
+    return {PullKey(row.repo, row.number): row.value for row in rows}
+
+
+async def get(connection: AsyncConnection, issue: PullKey) -> Record:
+    return await connection.scalar(select(plans.c.value).where(_at(plans, issue))) or Record()
+
+
+async def lock(connection: AsyncConnection, issue: PullKey) -> Record:
+    """The record, which nobody else changes until this transaction ends."""
+    await insert_new(connection, plans, _row(issue, Record()))
+    query = select(plans.c.value).where(_at(plans, issue)).with_for_update()
+    record: Record = (await connection.execute(query)).scalar_one()
+    return record
+
+
+async def put(connection: AsyncConnection, issue: PullKey, record: Record) -> None:
+    await upsert(connection, plans, _row(issue, record))
+
+
+async def hands(connection: AsyncConnection, issue: PullKey) -> Hands:
+    query = select(plan_hands.c.value).where(_at(plan_hands, issue))
+    return await connection.scalar(query) or Hands()
+
+
+async def note_hands(
+    connection: AsyncConnection, repo: RepoId, deliveries: Iterable[Delivery]
+) -> None:
+    """After the issues' copies are stored: only an issue that has one can be a plan."""
+    for hint in (delivery.hint for delivery in deliveries if delivery.event == "issues"):
+        issue, sender = PullKey(repo, hint.number or 0), hint.sender_login
+        if not sender or not await connection.scalar(
+            select(issues.c.number).where(_at(issues, issue))
+        ):
+            continue
+        known = await hands(connection, issue)
+        if hint.action == "opened" or hint.body_edited:
+            texts = (*known.texts, hint.issue_digest or "")[-_TEXTS_KEPT:]
+            known = replace(known, editors=known.editors | {sender}, texts=texts)
+        elif hint.action in ("closed", "reopened"):
+            known = replace(known, closer=sender if hint.action == "closed" else None)
+        await upsert(connection, plan_hands, _row(issue, known))
+        await wake_for(connection, repo)
+
+
+async def wake_for(connection: AsyncConnection, repo: RepoId) -> None:
+    """Wake the plans of this repository's project. Most projects have none, and are spared."""
+    columns = repositories.c
+    own = repositories.alias()
+    home = select(own.c.home).where(own.c.id == repo).scalar_subquery()
+    named = columns.id.in_(select(issues.c.repo)) | columns.id.in_(select(plans.c.repo))
+    query = select(columns.home).where(columns.home == home, named).limit(1)
+    if (found := await connection.scalar(query)) is not None:
+        await wake(connection, "plans", found)
+
+
+async def of(connection: AsyncConnection, repos: Collection[RepoId]) -> dict[PullKey, Page]:
+    """By issue, in order."""
+    columns = plan_pages.c
+    query = select(plan_pages).where(columns.repo.in_(repos)).order_by(columns.repo, columns.number)
+    return {PullKey(row.repo, row.number): row.value for row in await connection.execute(query)}
+
+
+async def show(connection: AsyncConnection, issue: PullKey, page: Page | None) -> None:
+    if page is None:
+        await connection.execute(plan_pages.delete().where(_at(plan_pages, issue)))
+    else:
+        await upsert(connection, plan_pages, _row(issue, page))

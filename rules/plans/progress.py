@@ -1,0 +1,162 @@
+"""Where each step of a plan stands."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from enum import StrEnum
+
+from rules.asking import Facts, each
+from rules.checks.judging import Judgement
+from rules.checks.lineage import supersessions
+from rules.checks.scene import Scene
+from rules.checks.snapshot import Snapshot
+from rules.checks.standing import Standing, locate
+from rules.checks.units import InUnit
+from rules.content import FullSha
+from rules.findings import Finding
+from rules.keys import ChangeKey, PullKey
+from rules.plans.record import Listed, Terms
+from rules.train.causes import Cause, Why
+from rules.train.places import Place, Stage
+from rules.vocabulary import Kind
+
+
+class StepState(StrEnum):
+    """Shown in JSON, so a value never changes."""
+
+    LANDED = "landed"
+    TESTING = "testing"
+    QUEUED = "queued"
+    READY = "ready"
+    WAITING = "waiting"
+    """Only for other changes to land."""
+    BLOCKED = "blocked"
+    FAILED = "failed"
+    """It left the train."""
+    MOVED = "moved"
+    """Its head is not the one that the plan pins."""
+    MISSING = "missing"
+    """No open pull request would bring it to the channel."""
+
+
+@dataclass(frozen=True, slots=True)
+class Progress:
+    step: Listed
+    standing: Standing
+    state: StepState
+    pin_is_gone: bool = False
+    blockers: tuple[Finding, ...] = ()
+    place: Place | None = None
+    cause: Cause | None = None
+    follows: tuple[ChangeKey, ...] = ()
+    """The steps that must land before it."""
+    mates: tuple[ChangeKey, ...] = ()
+    """The steps that land with it."""
+
+    @property
+    def key(self) -> ChangeKey:
+        return self.step.key
+
+    @property
+    def pulls(self) -> tuple[PullKey, ...]:
+        """What to queue for it: itself, or its twins, successors or includer."""
+        out = self.state in (StepState.LANDED, StepState.MOVED, StepState.MISSING)
+        return () if out else self.standing.awaited
+
+
+def locate_steps(terms: Terms, snapshot: Snapshot, facts: Facts) -> list[Progress]:
+    """By content and pins alone. `weigh` adds what the rules and the train say."""
+    scene = Scene(snapshot, facts, snapshot.project.channels[terms.channel])
+    return each(lambda step: _locate(scene, step), terms.steps)
+
+
+def _locate(scene: Scene, step: Listed) -> Progress:
+    standing, pull = locate(scene, step.key), scene.pull(step.key)
+    if standing.present:
+        return Progress(step, standing, StepState.LANDED)
+    if step.head and pull and not pull.head.startswith(step.head):
+        gone = scene.facts[FullSha(pull.key.repo, step.head)] is None
+        return Progress(step, standing, StepState.MOVED, pin_is_gone=gone)
+    coming = standing.coming and scene.channel.branch_in(step.key.repo) is not None
+    return Progress(step, standing, StepState.READY if coming else StepState.MISSING)
+
+
+def weigh(
+    located: Sequence[Progress],
+    snapshot: Snapshot,
+    channel: str,
+    judged: Mapping[PullKey, Judgement],
+    places: Iterable[Place],
+    failures: Mapping[PullKey, Cause],
+) -> list[Progress]:
+    queued = {pull: it for it in places if not it.entry.trial for pull in it.entry.pulls}
+    step_of: dict[ChangeKey | None, ChangeKey] = {p: it.key for it in located for p in it.pulls}
+    step_of |= {it.key: it.key for it in located}
+    book, weighed = snapshot.gathered.book, []
+    for progress in located:
+        key, own = progress.key, [judged[pull] for pull in progress.pulls]
+        rules = [rule for rule in book.about(key) if rule.binds_in(channel)]
+        ahead = [it.target for it in rules if it.kind in (Kind.NEEDS, Kind.AFTER)]
+        ahead += [other for judgement in own for other in sorted(judgement.follows)]
+        beside = [it.other_end(key) for it in rules if it.kind is Kind.TAKE_WITH]
+        beside += [other for judgement in own for other in judgement.unit]
+        follows, mates = (
+            tuple(dict.fromkeys(step_of[it] for it in keys if step_of.get(it, key) != key))
+            for keys in (ahead, beside)
+        )
+        linked = replace(progress, follows=follows, mates=mates)
+        weighed.append(_with_state(linked, own, queued, failures) if own else linked)
+    return weighed
+
+
+def _with_state(
+    progress: Progress,
+    own: Sequence[Judgement],
+    queued: Mapping[PullKey, Place],
+    failures: Mapping[PullKey, Cause],
+) -> Progress:
+    pulls = progress.pulls
+    blockers = tuple(it for each_ in own for it in each_.blockers if not isinstance(it, InUnit))
+    draft = next((Cause(Why.DRAFT, pull=it.key) for it in own if it.pull.draft), None)
+    place = next((queued[pull] for pull in pulls if pull in queued), None)
+    if failed := [failures[pull] for pull in pulls if pull in failures and pull not in queued]:
+        return replace(progress, state=StepState.FAILED, cause=failed[0])
+    if place and place.stage is not Stage.WAITING:
+        state = StepState.QUEUED if place.stage is Stage.QUEUED else StepState.TESTING
+        return replace(progress, state=state, place=place)
+    if draft or not all(finding.awaits for finding in blockers):
+        return replace(progress, state=StepState.BLOCKED, blockers=blockers, cause=draft)
+    if blockers:
+        return replace(progress, state=StepState.WAITING, blockers=blockers)
+    return replace(progress, state=StepState.QUEUED if place else StepState.READY, place=place)
+
+
+@dataclass(frozen=True, slots=True)
+class Replaced:
+    """An open pull request that the plan supersedes."""
+
+    pull: PullKey
+    successors: tuple[ChangeKey, ...]
+    due: bool
+    """All of its successors have landed wherever it is aimed."""
+
+
+def replaced_pulls(terms: Terms, snapshot: Snapshot, facts: Facts) -> list[Replaced]:
+    """By the plan's own rules, or by a step's, wherever those are written."""
+    book = snapshot.gathered.book
+    of_steps = (rule for key in terms.keys for rule in book.about(key) if rule.subject == key)
+    olds = dict.fromkeys(
+        pull
+        for rule in (*terms.rules, *of_steps)
+        if rule.kind is Kind.SUPERSEDES and rule.target and (pull := snapshot.pull(rule.target))
+        if pull.is_open
+    )
+    scene = Scene(snapshot, facts)
+
+    def judge(old: PullKey) -> Replaced | None:
+        scenes = [scene.within(channel) for channel in scene.channels_for(snapshot.pulls[old])]
+        named = [(it, [rule.subject for rule in supersessions(it, old)]) for it in scenes]
+        successors = tuple(dict.fromkeys(key for _, keys in named for key in keys))
+        due = all(keys and all(locate(it, key).present for key in keys) for it, keys in named)
+        return Replaced(old, successors, due) if successors else None
+
+    return list(filter(None, each(judge, (pull.key for pull in olds))))

@@ -1,0 +1,137 @@
+"""What is remembered of one plan. It is stored as JSON, so new fields need defaults."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from enum import StrEnum
+from hashlib import sha256
+
+from rules.book.rule import Rule
+from rules.keys import Branch, ChangeKey, PullKey, RepoId, Sha
+from rules.plans.plan import Plan
+from rules.vocabulary import Kind
+
+
+class Phase(StrEnum):
+    """Shown in JSON, so a value never changes."""
+
+    UNREADABLE = "unreadable"
+    PROPOSED = "proposed"
+    ADOPTED = "adopted"
+    RUNNING = "running"
+    LANDED = "landed"
+    """Its checklist is not signed off yet."""
+    COMPLETE = "complete"
+    CLOSED = "closed"
+
+
+@dataclass(frozen=True, slots=True)
+class Listed:
+    """A step, resolved."""
+
+    key: ChangeKey
+    head: str | None = None
+    note: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Terms:
+    """A plan with every reference resolved."""
+
+    text: str
+    """Its block as `plan_yaml` writes it, which changes only when its meaning does."""
+    channel: str
+    by: str
+    steps: tuple[Listed, ...] = ()
+    rules: tuple[Rule, ...] = ()
+    """Its exclusions too."""
+    checklist: tuple[str, ...] = ()
+    repos: frozenset[RepoId] = frozenset()
+    """Where one must be able to write to adopt it, run it or end it."""
+    drafted: bool = False
+    """It came from a draft, so the issue holds no block."""
+
+    @property
+    def keys(self) -> tuple[ChangeKey, ...]:
+        return tuple(step.key for step in self.steps)
+
+    def checklist_item(self, name: str) -> str | None:
+        return Plan(self.channel, checklist=self.checklist).checklist_item(name)
+
+
+@dataclass(frozen=True, slots=True)
+class Reached:
+    branch: Branch
+    commit: Sha
+    tree: Sha
+
+
+@dataclass(frozen=True, slots=True)
+class Result:
+    """Commits that hold every step."""
+
+    parts: tuple[Reached, ...]
+    steps: tuple[ChangeKey, ...]
+    at: datetime
+
+    @property
+    def identity(self) -> str:
+        """What a signature is bound to."""
+        return digest(" ".join(f"{part.branch.repo}@{part.commit}" for part in self.parts))
+
+
+@dataclass(frozen=True, slots=True)
+class Signature:
+    item: str
+    result: str
+    by: str
+
+
+@dataclass(frozen=True, slots=True)
+class Seen:
+    """A version of the issue's block, and when the bot first read it."""
+
+    digest: str
+    at: datetime
+
+
+@dataclass(frozen=True, slots=True)
+class Record:
+    terms: Terms | None = None
+    """What was last adopted."""
+    draft: Plan | None = None
+    seen: Seen | None = None
+    result: Result | None = None
+    signatures: tuple[Signature, ...] = ()
+    complete: bool = False
+    closed: bool = False
+    """Its issue was closed by someone who may end it."""
+    closing: frozenset[PullKey] = frozenset()
+    """Superseded pull requests that the bot is about to close, or may just have closed."""
+    retired: frozenset[PullKey] = frozenset()
+    """Those that it has closed. One that is reopened stays open."""
+
+    @property
+    def binding(self) -> tuple[Rule, ...]:
+        """Once a plan is over it keeps nothing out, but what it said of its changes stays true."""
+        if self.terms is None:
+            return ()
+        over = self.complete or self.closed
+        return tuple(rule for rule in self.terms.rules if not (over and rule.kind is Kind.HOLD))
+
+    def signer(self, item: str) -> str | None:
+        wanted = (item, self.result.identity) if self.result else None
+        return next((it.by for it in self.signatures if (it.item, it.result) == wanted), None)
+
+    @property
+    def unsigned(self) -> list[str]:
+        items = self.terms.checklist if self.terms else ()
+        return [item for item in items if self.signer(item) is None]
+
+
+def digest(text: str) -> str:
+    return sha256(text.encode(errors="replace")).hexdigest()[:32]
+
+
+def group_of(issue: PullKey) -> str:
+    """What the train calls the plan's entries."""
+    return f"plan-{issue.repo}-{issue.number}"
