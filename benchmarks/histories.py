@@ -128,14 +128,17 @@ class Generator:
             branch.slots |= commit
             self._write(f"pull/{number}/head", branch, "Work", {file for file, _ in commit})
         if self._random.random() < 0.3:
-            yield self._land(self._neighbours(net), "Work on the next lines")
+            self._land(self._neighbours(net), "Work on the next lines")
+            yield
         if self._random.random() < 0.1:
-            yield self._rename(net)
+            self._rename(net)
+            yield
         yield from self._arrive(landing, commits, net, branch.mark)
         for event in then.split(", "):
             undo = last_before if event.endswith("last commit") else before
             if event != "nothing":
-                yield self._happen(event, net, undo)
+                self._happen(event, net, undo)
+                yield
 
     def _arrive(
         self, how: str, commits: Sequence[Change], net: Change, head: int
@@ -146,27 +149,27 @@ class Generator:
                 if how != "rebase":
                     yield
         elif how == "look-alike":
-            yield self._land(self._look_alike(net), "Work")
+            self._land(self._look_alike(net), "Work")
+            yield
         elif how != "open":
             extra = self._noise() if how == "batch" else {}
-            yield self._land({**net, **extra}, "Land", head if how == "merge" else 0)
+            self._land({**net, **extra}, "Land", head if how == "merge" else 0)
+            yield
 
     def _happen(self, event: str, net: Change, before: Change) -> None:
         if event == "rename":
-            return self._rename(net)
-        if event == "edit":
-            # A file that was reverted away is not there to edit.
-            slots = [slot for slot in net if slot[0] >= 0 or self._main.lines(slot)]
-            return self._land(
-                {slot: self._rewrite(self._main.lines(slot)) for slot in slots}, "Edit"
-            )
+            self._rename(net)
+            return
+        # A file that was reverted away is not there to edit.
+        slots = [slot for slot in net if slot[0] >= 0 or self._main.lines(slot)]
         changes = {
+            "edit": {slot: self._rewrite(self._main.lines(slot)) for slot in slots},
             "neighbour": self._neighbours(net),
             "apply": net,
             "look-alike": self._look_alike(net),
             "undo by hand": {**before, **self._noise()},
         }
-        return self._land(changes.get(event, before), "More work")
+        self._land(changes.get(event, before), "More work")
 
     def _draft(self, number: int, several: bool) -> list[Change]:
         """One to three commits. A later one may mend an earlier one's lines."""

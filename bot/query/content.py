@@ -13,6 +13,7 @@ from bot.query.driver import Answerer, Answerers
 from bot.query.history import History
 from bot.query.memory import GitMemory
 from bot.query.presence import presence_of
+from bot.query.twins import bringers, comparisons, fingerprints
 from rules.content import (
     BlobBytes,
     Change,
@@ -32,6 +33,7 @@ from rules.content import (
 )
 from rules.keys import RepoId, Sha
 from rules.presence.markers import conflict_lines
+from rules.twins.questions import Brings, Compare, FingerprintOf
 
 Repositories = Callable[[RepoId], Awaitable[Repository]]
 _Batch = Callable[[Repository, History, Sequence[Any]], Awaitable[Sequence[Any]]]
@@ -68,6 +70,9 @@ def content_answerers(repositories: Repositories, memory: GitMemory | None = Non
         FullSha: by_repository(_full_sha),
         FilesUnder: by_repository(_files_under),
         BlobBytes: by_repository(_blob_bytes),
+        Compare: by_repository(partial(comparisons, memory=remembered)),
+        FingerprintOf: by_repository(partial(fingerprints, memory=remembered)),
+        Brings: by_repository(partial(bringers, memory=remembered)),
     }
 
 

@@ -8,10 +8,10 @@ from rules.asking import each
 from rules.content import Evidence
 from rules.keys import Sha
 from rules.presence.branch import Step
-from rules.presence.matching import alike, gives, matches, replay
+from rules.presence.matching import alike, gives, includes, matches, replay
 from rules.presence.patches import Aspect, FilePatch, Patch, Piece, diff_of
 from rules.presence.questions import Replay, Spoiled
-from rules.presence.standing import NEARLY_ALL, Standing, those, weight
+from rules.presence.standing import MADE, NEARLY_ALL, Standing, those, weight
 from rules.presence.subject import Subject
 
 _MOST_REPLAYS = 4
@@ -136,7 +136,7 @@ def by_merging(subject: Subject) -> Landing | None:
 
     if found := _passing(subject, lambda sha: lands(branch.graph.first_parent(sha), sha), commits):
         return Landing(Evidence.SQUASHED, (found[-1],))
-    if found := _passing(subject, lambda sha: lands(sha, sha), commits):
+    if found := _passing(subject, partial(includes, branch, patch), commits):
         return Landing(Evidence.CONTAINED, (found[0],))
     if _may_be_contained(subject) and lands(branch.tip, branch.tip):
         return Landing(Evidence.CONTAINED, ())
@@ -157,7 +157,7 @@ def _may_be_contained(subject: Subject) -> bool:
     unlike = [
         piece
         for piece, standing in subject.standings.items()
-        if standing is not Standing.THERE and (piece.file not in unseen or standing is Standing.OLD)
+        if standing not in MADE and (piece.file not in unseen or standing is Standing.OLD)
     ]
     return weight(unlike) <= weight(subject.standings) * (1 - NEARLY_ALL)
 

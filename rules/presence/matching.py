@@ -4,9 +4,9 @@ from rules.asking import each
 from rules.keys import Sha
 from rules.presence.branch import BranchSince
 from rules.presence.edits import Diff, telling
-from rules.presence.patches import FilePatch, Patch, pieces_of, result_of
+from rules.presence.patches import FilePatch, Patch, diff_of, pieces_of, result_of
 from rules.presence.questions import Replay, Replayed, need
-from rules.presence.standing import Standing, drift, standing_of
+from rules.presence.standing import MADE, drift, standing_of
 
 
 def alike(branch: BranchSince, patch: Patch) -> list[Sha]:
@@ -27,6 +27,32 @@ def matches(branch: BranchSince, patch: Patch, commit: Sha) -> bool:
     if result.differing:
         return False
     return not result.conflicts or all(each(lambda pair: _same_place(branch, *pair), pairs))
+
+
+def includes(branch: BranchSince, patch: Patch, commit: Sha) -> bool:
+    """Merging the patch onto the commit changes nothing.
+
+    Edits on neighbouring lines make git see a conflict, which passes only if the commit itself
+    makes each of the file's hunks, exactly and in its place.
+    """
+    result = replay(branch, Replay(patch.old, patch.new, commit, commit))
+    if result.differing:
+        return False
+    files = {name: file for file in patch.files for name in branch.names_of(file)}
+    if not files.keys() >= set(result.conflicts):
+        return False
+    return all(each(lambda path: _makes(branch, files[path], commit), result.conflicts))
+
+
+def _makes(branch: BranchSince, file: FilePatch, commit: Sha) -> bool:
+    step = next((step for step in branch.steps(file) if step.commit == commit), None)
+    if step is None or not file.diff.edits:
+        return False
+    made = {(edit.removed, edit.added) for edit in diff_of(branch.facts, step.change).edits}
+    return all((edit.removed, edit.added) in made for edit in file.diff.edits) and all(
+        standing_of(branch.facts, piece, result_of(step.change)) in MADE
+        for piece in pieces_of(file)
+    )
 
 
 def replay(branch: BranchSince, question: Replay) -> Replayed:
@@ -66,7 +92,7 @@ def _same_place(branch: BranchSince, own: FilePatch, other: FilePatch) -> bool:
     elsewhere = {(edit.removed, edit.added) for edit in drift(branch.facts, own, version).edits}
     return not any(
         (piece.edit.removed, piece.edit.added) in elsewhere
-        and standing_of(branch.facts, piece, version) is not Standing.THERE
+        and standing_of(branch.facts, piece, version) not in MADE
         for piece in pieces_of(own)
     )
 

@@ -19,6 +19,8 @@ _FEW_LINES = 3
 
 class Standing(Enum):
     THERE = auto()
+    REPLACED = auto()
+    """It only removes lines. They are gone, but others have come in their place or next to it."""
     MOSTLY = auto()
     """Half or more of its added lines are there."""
     EDITED = auto()
@@ -26,6 +28,9 @@ class Standing(Enum):
     OLD = auto()
     """The place is as it was before the change."""
 
+
+MADE = (Standing.THERE, Standing.REPLACED)
+"""What a piece looks like where it was just applied, whatever the lines around it."""
 
 Standings = Mapping[Piece, Standing]
 
@@ -101,15 +106,27 @@ def _by_lines(piece: Piece, edits: list[Edit]) -> Standing:
     # A line that this diff removes and adds again has stayed.
     left = len(piece.removed & (lost - gained | both))
     if arrived == len(piece.added) and left == len(piece.removed):
-        # Lines that went with a whole region were not removed by this piece.
-        swept = not piece.added and len(lost) > len(piece.edit.removed) + _FEW_LINES
-        return Standing.EDITED if swept else Standing.THERE
+        alone = not telling(gained - lost) and len(lost) <= len(piece.edit.removed) + _FEW_LINES
+        return Standing.THERE if piece.added or alone else Standing.REPLACED
     if arrived and arrived >= len(piece.added) / 2:
         return Standing.MOSTLY
     if piece.removed:
         is_old = left <= len(piece.removed) * (1 - NEARLY_ALL) and not arrived
     else:
-        # With no old lines to look for, it is undone unless something new took its place.
-        new = len(telling(gained - lost))
-        is_old = not arrived and new <= min(len(telling(lost - gained)), _FEW_LINES)
+        is_old = not arrived and _only_neighbours(lost - gained, gained - lost)
     return Standing.OLD if is_old else Standing.EDITED
+
+
+def _only_neighbours(lost: Iterable[bytes], gained: Iterable[bytes]) -> bool:
+    """A few lines nearby were edited: nothing new took the piece's place, and the place remains."""
+    return len(telling(gained)) <= len(telling(lost)) <= _FEW_LINES
+
+
+def undoes(diff: Diff, piece: Piece) -> bool:
+    """One of the diff's edits is the piece backwards, give or take its neighbours."""
+    return piece.aspect is Aspect.LINES and any(
+        piece.added.issubset(edit.removed)
+        and piece.removed.issubset(edit.added)
+        and _only_neighbours(set(edit.removed) - piece.added, set(edit.added) - piece.removed)
+        for edit in diff.edits
+    )

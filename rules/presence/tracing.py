@@ -10,7 +10,7 @@ from rules.presence.branch import Step
 from rules.presence.edits import Diff
 from rules.presence.landing import Landing
 from rules.presence.patches import Aspect, FilePatch, Piece, diff_of, result_of
-from rules.presence.standing import NEARLY_ALL, Standing, drift, edits_at, standing_of
+from rules.presence.standing import MADE, NEARLY_ALL, Standing, drift, edits_at, standing_of, undoes
 from rules.presence.subject import Subject
 
 _SHORTEST_MOVE = 20
@@ -39,7 +39,7 @@ class Tracer:
 
     def suspect(self, piece: Piece) -> bool:
         """Cheap, and true of every piece that has an undoer."""
-        if self._subject.standings[piece] is Standing.OLD or self._dropped_by_merge(piece):
+        if self._subject.standings[piece] is Standing.OLD or self.dropped_by_merge(piece):
             return True
         return any(_turning_points(piece, self.later(piece.file)))
 
@@ -53,15 +53,16 @@ class Tracer:
         standings = each(lambda s: standing_of(self._facts, piece, result_of(s.change)), steps)
         undoer = None
         for step, standing in zip(steps, standings, strict=True):
-            if standing is Standing.OLD:
+            diff = diff_of(self._facts, step.change)
+            if standing is Standing.THERE or (standing in MADE and _only_removes(diff, piece)):
+                undoer = (
+                    undoer if undoer and not self._branch.follows(step.commit, undoer) else None
+                )
+            elif standing is Standing.OLD or (standing is Standing.EDITED and undoes(diff, piece)):
                 undoer = undoer or step.commit
-            elif (
-                undoer and standing is Standing.THERE and self._branch.follows(step.commit, undoer)
-            ):
-                undoer = None
         if undoer:
             return undoer
-        if self._dropped_by_merge(piece):
+        if self.dropped_by_merge(piece):
             return self.arrival
         if not old_now or (not steps and self._only_misplaced(piece)):
             return None
@@ -74,14 +75,14 @@ class Tracer:
             return False
         return piece.added <= drift(self._facts, piece.file, version).added
 
-    def _dropped_by_merge(self, piece: Piece) -> bool:
+    def dropped_by_merge(self, piece: Piece) -> bool:
         """The merge that brought it to the branch kept the branch's side of a conflict."""
         if self.arrival == self.landed:
             return False
         before, offered, after = each(partial(self._branch.version, piece.file), self._around_merge)
-        if offered == after or standing_of(self._facts, piece, after) is Standing.THERE:
+        if offered == after or standing_of(self._facts, piece, after) in MADE:
             return False
-        if standing_of(self._facts, piece, offered) is not Standing.THERE:
+        if standing_of(self._facts, piece, offered) not in MADE:
             return False
         return before == after or self._place(piece, before) == self._place(piece, after)
 
@@ -128,20 +129,24 @@ def takes_back(diff: Diff, piece: Piece) -> bool:
     return not (piece.added.isdisjoint(diff.removed) and piece.removed.isdisjoint(diff.added))
 
 
+def _only_removes(diff: Diff, piece: Piece) -> bool:
+    return any(not edit.added and piece.removed.issubset(edit.removed) for edit in diff.edits)
+
+
 def _turning_points(piece: Piece, later: Sequence[tuple[Step, Diff]]) -> Iterator[Step]:
     """The steps that may have taken the piece back or applied it again, judged by lines alone."""
     left, away = set(piece.added), set(piece.removed)
     few = (len(left) + len(away)) * (1 - NEARLY_ALL)
     turned = False
     for step, diff in later:
-        undoes = takes_back(diff, piece)
-        if undoes:
+        backwards = takes_back(diff, piece)
+        if backwards:
             left -= left & diff.removed
             away -= away & diff.added
         if (
             piece.aspect is not Aspect.LINES
             or step.change.new_blob == piece.file.change.old_blob
-            or (undoes and len(left) + len(away) <= few)
+            or (backwards and len(left) + len(away) <= few)
             or (turned and (piece.added & diff.added or piece.removed & diff.removed))
         ):
             turned = True

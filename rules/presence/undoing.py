@@ -1,6 +1,7 @@
 """Whether a change that landed was taken back since, in whole or in part."""
 
-from collections.abc import Collection, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 
@@ -9,15 +10,13 @@ from rules.content import FileChange
 from rules.keys import Sha
 from rules.presence.edits import telling
 from rules.presence.landing import Landing
-from rules.presence.matching import alike, gives, matches
+from rules.presence.matching import alike, includes, matches
 from rules.presence.patches import Aspect, Patch, Piece
-from rules.presence.questions import Replay
 from rules.presence.standing import NEARLY_ALL, Standing, those, weight
 from rules.presence.subject import Subject
 from rules.presence.tracing import Tracer, takes_back
 
-MUCH = 1 / 3
-"""Later work takes back a hunk here and there. From this share on, the change is not whole."""
+_UNSETTLED = (Standing.REPLACED, Standing.EDITED, Standing.OLD)
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,7 +44,7 @@ class Aftermath:
             return None
         own = self._subject.commit_files
         remains = any(p.added and not p.trivial for p in those(standings, Standing.THERE))
-        whole = weight(undone) >= weight(standings) * NEARLY_ALL and not remains
+        whole = self._share(undone) >= NEARLY_ALL and not remains
         return Undoing(
             whole
             or not reverts.keys().isdisjoint([*self._landed_in, *(own if len(own) == 1 else ())]),
@@ -57,7 +56,7 @@ class Aftermath:
 
     @cached_property
     def _suspects(self) -> list[Piece]:
-        pieces = those(self._subject.standings, Standing.EDITED, Standing.OLD)
+        pieces = those(self._subject.standings, *_UNSETTLED)
         if not self._matter(pieces):
             return []
         found = each(self._tracer.suspect, pieces)
@@ -68,7 +67,7 @@ class Aftermath:
     def _removed(self) -> dict[Piece, Sha]:
         undoers = zip(self._suspects, each(self._tracer.undoer, self._suspects), strict=True)
         found = {piece: undoer for piece, undoer in undoers if undoer}
-        return found if self._matter(found) else {}
+        return found if self._undoers_matter(found) else {}
 
     @cached_property
     def _undone(self) -> dict[Piece, Sha]:
@@ -76,32 +75,48 @@ class Aftermath:
         moved = each(lambda found: self._tracer.was_moved(*found), self._removed.items())
         pairs = zip(self._removed.items(), moved, strict=True)
         found = {piece: undoer for (piece, undoer), kept in pairs if not kept}
-        return found if self._matter(found) else {}
+        return found if self._undoers_matter(found) else {}
+
+    def _undoers_matter(self, undone: Mapping[Piece, Sha]) -> bool:
+        by_commit: defaultdict[Sha, list[Piece]] = defaultdict(list)
+        for piece, commit in undone.items():
+            by_commit[commit].append(piece)
+        return self._share(undone) >= NEARLY_ALL or any(each(self._matter, by_commit.values()))
 
     def _matter(self, pieces: Collection[Piece]) -> bool:
-        """They are much of the change, or all that it did to a file, or were undone on purpose."""
-        subject, lost = self._subject, set(pieces)
-        if weight(lost) >= weight(subject.standings) * MUCH:
+        """Whether one commit that took these back would leave the change less than whole.
+
+        Later work drops a test here and an import there, which undoes nothing. It does to put old
+        lines back, in half of the change or in all of one file, or to do nothing but take back.
+        """
+        subject, lost, share = self._subject, set(pieces), self._share(pieces)
+        restores = any(map(_restores, pieces))
+        if share >= NEARLY_ALL or (share >= 1 / 2 and restores):
             return True
         if any(
             lost.issuperset(own) and any(map(_replaces, own)) for own in subject.pieces.values()
         ):
             return True
-        real = [piece for piece in pieces if not piece.trivial]
-        return bool(real) and any(
+        if share < 1 - NEARLY_ALL and not restores:
+            return False
+        # Hunks that a merge dropped were never there.
+        return any(each(self._tracer.dropped_by_merge, pieces)) or any(
             piece.aspect is not Aspect.LINES or takes_back(file.diff, piece)
             for patch in self._pure_undos
             for file in patch.files
-            for piece in real
-            if file.change.path in self._branch.names_of(piece.file)
+            for piece in pieces
+            if not piece.trivial and file.change.path in self._branch.names_of(piece.file)
         )
+
+    def _share(self, pieces: Collection[Piece]) -> float:
+        return weight(pieces) / weight(self._subject.standings)
 
     @cached_property
     def _pure_undos(self) -> list[Patch]:
         """The later commits that do nothing but take back lines of the change."""
         branch, own = self._branch, self._subject.patch.files
         files = {name: file for file in own for name in branch.names_of(file)}
-        changed = those(self._subject.standings, Standing.EDITED, Standing.OLD)
+        changed = those(self._subject.standings, *_UNSETTLED)
         later = {s.commit for file in {p.file for p in changed} for s in self._tracer.steps(file)}
         commits = later.difference(self._landing.commits, [self._tracer.arrival])
         names = set(files)
@@ -165,11 +180,15 @@ class Aftermath:
         made = {line for file in branch.patch(commit).files for line in file.diff.added}
         if not all(telling(file.diff.added) <= made for file in patch.files):
             return False
-        contained = Replay(patch.old, patch.new, commit, commit)
-        return matches(branch, patch, commit) or gives(branch, contained)
+        return matches(branch, patch, commit) or includes(branch, patch, commit)
 
 
-def _replaces(piece: Piece) -> bool:
+def _restores(piece: Piece) -> bool:
+    """Undoing it brings something back, and does not merely take something away."""
     if piece.aspect is Aspect.LINES:
         return bool(piece.removed) and not piece.trivial
     return piece.aspect is not Aspect.PATH and piece.file.change.old_blob is not None
+
+
+def _replaces(piece: Piece) -> bool:
+    return _restores(piece) and (piece.aspect is not Aspect.LINES or bool(piece.added))

@@ -1,0 +1,63 @@
+"""`merge-train landed`, as a whole process with no cache, beside `git cherry` once for each PR.
+
+Run `python -m benchmarks.landed [CLONE]`, where CLONE has refs/pull/*. It exits with 1 unless
+`landed` is 10 times as fast for 300 PRs in 10,000 generated commits, and as fast on the clone.
+"""
+
+import json
+import os
+import subprocess
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from time import perf_counter
+
+from benchmarks.histories import Generator
+from benchmarks.presence_generated import cherry_finds
+
+_ROUNDS = 3
+
+
+def _timed(work: Callable[[], object]) -> tuple[float, float]:
+    """Seconds on the clock, and of CPU in all processes."""
+    started, before = perf_counter(), os.times()
+    work()
+    return perf_counter() - started, sum(os.times()[2:4]) - sum(before[2:4])
+
+
+def _compare(name: str, repository: Path, wanted: float) -> bool:
+    listing = ["git", "-C", str(repository), "for-each-ref", "--format=%(refname)"]
+    heads = subprocess.check_output([*listing, "refs/pull/*/head"], text=True).split()
+    command = [sys.executable, "-m", "bot", "landed", "--repo", str(repository), "--in", "HEAD"]
+
+    def landed() -> None:
+        done = subprocess.run([*command, "--json"], stdout=subprocess.PIPE, check=False)
+        assert len(json.loads(done.stdout)) == len(heads)
+
+    def cherry() -> None:
+        for head in heads:
+            cherry_finds(repository, "HEAD", head)
+
+    rounds = [(_timed(landed), _timed(cherry)) for _ in range(_ROUNDS)]
+    ours, theirs = min(each for each, _ in rounds), min(each for _, each in rounds)
+    print(
+        f"{name}, {len(heads)} PRs, best of {_ROUNDS}: landed {ours[0]:.2f} s ({ours[1]:.2f} s of "
+        f"CPU), git cherry {theirs[0]:.2f} s ({theirs[1]:.2f} s of CPU): "
+        f"{theirs[0] / ours[0]:.1f} times as fast, {wanted:g} wanted"
+    )
+    return theirs[0] / ours[0] >= wanted
+
+
+def main(clone: str | None = None) -> int:
+    met = [_compare(clone, Path(clone), 1)] if clone else []
+    with TemporaryDirectory() as folder:
+        Generator(seed=0, pulls=300, commits=10_000, files=1000).build(Path(folder))
+        # As a clone would be. The pack that fast-import writes has poor deltas.
+        subprocess.run(["git", "-C", folder, "repack", "-adfq"], check=True)
+        met.append(_compare("10,000 generated commits", Path(folder), 10))
+    return int(not all(met))
+
+
+if __name__ == "__main__":
+    sys.exit(main(*sys.argv[1:2]))
