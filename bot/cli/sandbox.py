@@ -68,6 +68,7 @@ async def _serve(data: Path, port: int, webhook_url: str, callback_url: str) -> 
         running.server.log = None
         running.app.callback_urls = [callback_url] if callback_url else []
         settings = running.env | {
+            "MERGE_TRAIN_WRITE_SPACING": "0",
             "SANDBOX_MAINTAINER_TOKEN": running.maintainer.token,
             "SANDBOX_CONTRIBUTOR_TOKEN": running.contributor.token,
             "SANDBOX_OUTSIDER_TOKEN": running.outsider.token,
