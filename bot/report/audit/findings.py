@@ -24,7 +24,7 @@ _WORDS = {
         "pull request that a rewrite removed",
         "pull requests that a rewrite removed",
         "Merged into {source}, but no longer there. Land each again, or record where it is with "
-        "`/merge-train landed <commit>`.",
+        "`/merge-train #N landed <commit>`.",
     ),
     Concern.LONE_REVERT: (
         "revert that needs a twin",
@@ -69,7 +69,7 @@ _WORDS = {
     Concern.NO_TWIN: (
         "change with no pull request for {target}",
         "changes with no pull request for {target}",
-        "{port} Where none is wanted, say so with `/merge-train twin none (why)`.",
+        "{port} Where none is wanted, say so with `/merge-train #N twin none (why)`.",
     ),
 }
 

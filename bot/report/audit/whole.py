@@ -50,27 +50,23 @@ def _body(audit: Audit) -> list[Block]:
 def _verdict(audit: Audit) -> str:
     source, target = code(audit.source), code(audit.target)
     lacking = sum(len(part.lacking) for part in audit.parts)
-    if lacking:
-        head = f"{target} lacks {counted(lacking, 'change')} of {source}."
-    elif audit.withheld or any(part.obstacle for part in audit.parts):
-        head = f"{target} lacks no change of {source} in what is compared here."
-    else:
-        head = f"{target} lacks no change of {source}."
+    head = f"{target} lacks {counted(lacking, 'change') if lacking else 'no change'} of {source}"
+    if audit.withheld or any(part.obstacle for part in audit.parts):
+        head += ", in the repositories that are compared here"
     every = [each for part in audit.parts for each in part.differences]
     if not every:
-        return f"**{head}** No file differs."
+        return f"**{head}.** No file differs."
     open_ = [each for each in every if not each.expected]
     shares = {
         f"traced to {source}": sum(bool(each.ahead) for each in open_),
         f"traced only to {target}": sum(bool(each.behind and not each.ahead) for each in open_),
-        "expected": len(every) - len(open_),
+        "as expected": len(every) - len(open_),
         "untraced": sum(each.is_untraced for each in every),
     }
-    some = {words: count for words, count in shares.items() if count}
-    said = listed(
-        [f"{count:,} {words}" if len(some) > 1 else words for words, count in some.items()]
-    )
-    return f"**{head}** {counted(len(every), 'file differs', 'files differ')}, {said}."
+    kinds = [words for words, count in shares.items() if count]
+    counts = listed([f"{shares[words]:,} {words}" for words in kinds])
+    said = f": {counts}" if len(kinds) > 1 else f", {kinds[0]}"
+    return f"**{head}.** {counted(len(every), 'file differs', 'files differ')}{said}."
 
 
 def _withheld(audit: Audit) -> list[Block]:

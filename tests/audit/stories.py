@@ -1,0 +1,36 @@
+"""What the audit's scenario tests share."""
+
+import re
+
+from tests.support.repos import numbered
+
+MARKER = "<!-- merge-train:audit -->\n"
+FILES = {f"{name}.py": numbered(name) for name in "abc"}
+
+
+async def audit_issue(world, repo):
+    issue = await repo.open_issue("Beta against canonical")
+    await world.command(issue, "/merge-train audit")
+    return issue
+
+
+async def comment_on(world, issue):
+    await world.settle()
+    (comment,) = [body for body in await issue.bot_comments() if body.startswith(MARKER)]
+    return comment.removeprefix(MARKER)
+
+
+async def audit_of(world, issue):
+    """As it reads: links are their labels, and commit ids are all alike."""
+    unlinked = re.sub(r"\[([^\]]+)\]\(http[^)]+\)", r"\1", await comment_on(world, issue))
+    return re.sub(r"\b[0-9a-f]{8}\b", "sha", unlinked)
+
+
+async def land_on_beta(repo, title, files, method="merge", **more):
+    pull = await repo.open_pull(title, files, base="beta", **more)
+    await pull.merge(method)
+    return pull
+
+
+def planned(report):
+    return re.findall(r"^  - (\S+)$", report.partition("```merge-train")[2], re.MULTILINE)

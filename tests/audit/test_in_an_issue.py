@@ -1,0 +1,262 @@
+import json
+
+from inline_snapshot import snapshot
+
+from bot.report.markdown import GITHUB_TEXT_BYTES
+from bot.store import audits
+from tests.audit.stories import FILES, audit_issue, audit_of, comment_on, land_on_beta, planned
+from tests.support.repos import numbered
+from tests.train.stories import add_ci, config
+
+LIL = "    expected_differences: {b12x: [pyproject.toml]}\nfragments: {format: lil}\n"
+
+
+def fragment(name, summary, **more):
+    fields = {"schema": "local-inference-release-change/v1", "id": name, "category": "fix"}
+    fields |= {"summary": summary, "compatibility": "None.", "models": ["all"], "authors": ["a"]}
+    return {f".lil/changes/{name}.json": json.dumps(fields | more)}
+
+
+async def test_the_audit_holds_all_that_the_team_wrote_by_hand(world, database_url):
+    vllm, b12x, _ = await world.project(LIL + config(), FILES)
+    add_ci(world)
+    world.sandbox.ci.hold()
+    kernel = {"a.py": numbered("a", l3="kernel")}
+    await land_on_beta(b12x, "Add a kernel", kernel, "squash")
+    await b12x.open_pull("Add the kernel to main", kernel, body="Twin: #1")
+    await b12x.commit("beta", {"pyproject.toml": "beta\n"}, "Bump the version")
+    use = {"a.py": numbered("a", l3="use")}
+    use |= fragment("vllm-1", "Decoding is faster.", evidence=["5% on one GPU"])
+    await land_on_beta(vllm.by(world.contributor), "Use the kernel", use, body="Depends-On: b12x#1")
+    await vllm.open_pull("Use the kernel on main", use, body="Twin: #1")
+    await land_on_beta(vllm, "Tune it", {"b.py": numbered("b", l3="tuned")}, "rebase")
+    await land_on_beta(vllm, "Log more", {"log.py": "x\n"}, body="Twin: none (only for beta)")
+    before = await vllm.tip("beta")
+    await land_on_beta(vllm, "Lost in a rewrite", {"lost.py": "x\n"})
+    await world.settle()
+    await vllm.force_push("beta", before)
+    await vllm.commit("beta", {"c.py": numbered("c", l3="fast")}, "Speed up decoding")
+    await world.command(await vllm.open_pull("Next up", base="beta"), "/merge-train")
+    issue = await audit_issue(world, vllm)
+    await issue.comment("/merge-train note #3 waits for a *second* benchmark")
+    assert await audit_of(world, issue) == snapshot("""\
+# Audit: `beta` against `canonical`
+
+**`canonical` lacks 5 changes of `beta`.** 7 files differ: 6 traced to `beta` and 1 as expected.
+
+## Findings
+
+**1 commit that no pull request explains.** Pushed straight to `beta`, and missing from `canonical`. `/merge-train port` here opens the twins.
+
+- `vllm@sha` Speed up decoding: `c.py`
+
+**1 pull request that a rewrite removed.** Merged into `beta`, but no longer there. Land each again, or record where it is with `/merge-train #N landed <commit>`.
+
+- vllm#5 Lost in a rewrite
+
+**1 change with no pull request for `canonical`.** `/merge-train port` here opens the twins. Where none is wanted, say so with `/merge-train #N twin none (why)`.
+
+- vllm#3 Tune it: `b.py`
+
+## Changes in vllm
+
+`beta` is at `sha`. `main` is at `sha`, which is an ancestor of it.
+
+### What `canonical` lacks
+
+| Change | Commit | Author | State | Files | Twins | Needs | Summary |
+| --- | --- | --- | --- | --- | --- | --- | --- |
+| vllm#1 | `sha` | contributor | absent | 2 | vllm#2 (open) | b12x#1 (open) | Decoding is faster. · *Evidence:* 5% on one GPU |
+| vllm#3 | `sha` | maintainer | absent | 1 | none |  | Tune it · *Note by maintainer:* waits for a second benchmark |
+| vllm#4 | `sha` | maintainer | absent | 1 | none wanted: only for beta |  | Log more |
+| `vllm@sha` |  | maintainer | absent | 1 | none |  | Speed up decoding |
+
+### What a rewrite removed
+
+- vllm#5 Lost in a rewrite, by maintainer
+
+### What is queued for `beta`
+
+- vllm#6 Next up, by maintainer
+
+## Changes in b12x
+
+`beta` is at `sha`. `main` is at `sha`, which is an ancestor of it.
+
+### What `canonical` lacks
+
+| Change | Commit | Author | State | Files | Twins | Summary |
+| --- | --- | --- | --- | --- | --- | --- |
+| b12x#1 | `sha` | maintainer | absent | 1 | b12x#2 (open) | Add a kernel |
+
+### What nets to nothing
+
+| Change | Why | Summary |
+| --- | --- | --- |
+| `b12x@sha` | only expected differences | Bump the version |
+
+## Shared branches
+
+Both channels use these.
+
+- docker: `main`
+
+## Files that differ in vllm
+
+| File | Changed on `beta` | After the plan |
+| --- | --- | --- |
+| `.lil/changes/vllm-1.json` | `#1` | level |
+| `a.py` | `#1` | level |
+| `b.py` | `#3` | differs |
+| `c.py` | `sha` | differs |
+| `log.py` | `#4` | differs |
+
+## Files that differ in b12x
+
+| File | Changed on `beta` | Note | After the plan |
+| --- | --- | --- | --- |
+| `a.py` | `#1` |  | level |
+| `pyproject.toml` | `sha` | expected | differs |
+
+## Plan
+
+The order in which to bring these to `canonical`. To run it, put the block in a new issue and comment `/merge-train run` there.
+
+```merge-train
+channel: canonical
+prs:
+  - b12x#2
+  - vllm#2
+```
+
+2 changes have no pull request for `canonical` yet. `/merge-train port` opens the twins, and they then join the plan.
+
+These would still differ afterwards:
+
+- 3 files in vllm: `b.py`, `c.py` and `log.py`
+- 1 file in b12x: `pyproject.toml`\
+""")
+
+
+async def test_it_follows_the_branches_and_writes_only_what_changed(world):
+    vllm, _, _ = await world.project(files=FILES)
+    issue = await audit_issue(world, vllm)
+    assert "No file differs." in await audit_of(world, issue)
+
+    change = {"a.py": numbered("a", l3="x")}
+    await land_on_beta(vllm, "Change a", change)
+    assert "1 change with no pull request for `canonical`" in await audit_of(world, issue)
+    twin = await vllm.open_pull("Change a too", change)
+    await twin.edit(body="Twin: #2")
+    assert planned(await audit_of(world, issue)) == ["vllm#3"]
+
+    world.sandbox.requests.clear()
+    await vllm.open_pull("Unrelated", base="beta")
+    await world.restart()
+    assert world.sandbox.app_requests(r"^(POST|PATCH) .*/comments") == []
+
+    await issue.close()
+    await twin.merge("squash")
+    assert "lacks 1 change" in await audit_of(world, issue)
+    await issue.reopen()
+    assert "No file differs." in await audit_of(world, issue)
+
+
+async def test_the_latest_audit_is_stored_though_no_issue_asks_for_it(world):
+    vllm, _, _ = await world.project()
+    await vllm.commit("beta", {"x.py": "x\n"}, "Straight to beta (#99999)")
+    await world.settle()
+    async with world.services.database.reading() as connection:
+        (latest,) = (await audits.latest(connection, vllm.id)).values()
+    (entry,) = latest.audit.parts[0].lacking
+    assert (entry.key.sha, entry.files) == (await vllm.tip("beta"), ("x.py",))
+
+
+async def test_a_public_issue_shows_nothing_of_a_private_repository(world):
+    vllm, b12x, _ = await world.project()
+    await b12x.update(private=True)
+    await land_on_beta(b12x, "Secret title", {"secret/path.py": "x\n"})
+    await b12x.open_pull("Secret draft", {"secret/path.py": "y\n"}, body="Twin: #1", draft=True)
+    await land_on_beta(vllm, "Open change", {"open.py": "x\n"}, body="Depends-On: b12x#1")
+    private = await audit_issue(world, b12x)
+    await private.comment("/merge-train note vllm#1 secret reason")
+    public = await audit_of(world, await audit_issue(world, vllm))
+    assert "secret" not in public.lower()
+    assert "Open change" in public
+    assert "Left out, as this repository is public: b12x." in public
+    whole = await audit_of(world, private)
+    assert all(said in whole for said in ("Secret title", "secret/path.py", "secret reason"))
+
+
+async def test_f6_a_long_audit_is_cut_by_bytes_and_keeps_its_verdict_and_plan(world):
+    world.env["MERGE_TRAIN_PUBLIC_URL"] = "https://train.example.test"
+    await world.restart()
+    vllm, _, _ = await world.project()
+    files = {f"{'長' * 80}{number}": "x\n" for number in range(300)}
+    await land_on_beta(vllm, "Many files", files)
+    await vllm.open_pull("Many files too", files, body="Twin: #1")
+    report = await comment_on(world, await audit_issue(world, vllm))
+    assert len(report) < 60_000 < len(report.encode()) <= GITHUB_TEXT_BYTES
+    assert "lacks 1 change" in report[:200]
+    assert "(https://train.example.test/projects/acme/vllm/audit/beta)" in report
+    assert planned(report) == ["vllm#2"]
+
+
+async def test_the_plan_leaves_out_what_would_not_land(world):
+    vllm, _, _ = await world.project(files=FILES)
+    await vllm.commit("main", {"a.py": numbered("a", l3="theirs")})
+    changes = [
+        {"a.py": numbered("a", l3="ours")},
+        {"d.py": "d\n"},
+        {"e.py": "e\n"},
+        {"f.py": "f\n"},
+    ]
+    start = await vllm.tip("beta")
+    for number, change in enumerate(changes, 1):
+        await land_on_beta(vllm, f"Change {number}", change, body="Depends-On: #1" * (number == 2))
+    for number, change in enumerate(changes, 1):
+        body = f"Twin: #{number}" + "\nDo-Not-Merge: not yet" * (number == 3)
+        await vllm.open_pull(f"Twin {number}", change, body=body, start=start)
+    report = await audit_of(world, await audit_issue(world, vllm))
+    assert planned(report) == ["vllm#8"]
+    assert (
+        "- vllm#5 conflicts at its turn, in `a.py`\n"
+        "- vllm#6 waits for vllm#5\n"
+        "- vllm#7 is a draft, or is blocked: its check says why\n"
+    ) in report
+    assert report.endswith("- 3 files in vllm: `a.py`, `d.py` and `e.py`")
+
+
+async def test_a_branch_that_is_missing_or_unrelated_spoils_only_its_repository(world):
+    vllm, b12x, _ = await world.project()
+    await b12x.delete_branch("beta")
+    await vllm.commit("beta", {"x.py": "x\n"})
+    issue = await audit_issue(world, vllm)
+    report = await audit_of(world, issue)
+    assert "- b12x: there is no branch `beta`" in report
+    assert "`x.py`" in report
+    tree = (await b12x.log())[0]["commit"]["tree"]["sha"]
+    root = await b12x.request(
+        "POST", "/git/commits", {"message": "Anew", "tree": tree, "parents": []}
+    )
+    await b12x.branch("beta", root["sha"])
+    assert "- b12x: `beta` and `main` share no history" in await audit_of(world, issue)
+
+
+async def test_commands_that_cannot_work_say_why(world):
+    app = await world.repo("app")
+    pull, issue = await app.open_pull("A change"), await app.open_issue("An issue")
+    assert "kept in an issue" in await world.command(pull, "/merge-train audit")
+    assert "`promotes_to:`" in await world.command(issue, "/merge-train audit")
+    assert "which change" in await world.command(issue, "/merge-train note hello")
+    assert "write access" in await world.command(issue, "/merge-train note #1 hi", world.outsider)
+
+
+async def test_a_note_is_replaced_by_the_next_and_removed_by_none(world):
+    vllm, _, _ = await world.project()
+    sha = await vllm.commit("beta", {"x.py": "x\n"})
+    issue = await audit_issue(world, vllm)
+    for words, shown in (("first", ["first"]), ("second", ["second"]), ("none", [])):
+        await issue.comment(f"/merge-train note vllm@{sha[:9]} {words}")
+        report = await audit_of(world, issue)
+        assert [each for each in ("first", "second", "none") if f":* {each}" in report] == shown
