@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 
 from rules.asking import Facts, each
 from rules.checks.carrying import carried_by, synced_branches
+from rules.checks.exclusions import exclusion_findings
 from rules.checks.files import file_findings
 from rules.checks.fragments import fragment_findings
 from rules.checks.lineage import lineage_of
@@ -17,6 +18,7 @@ from rules.checks.units import UnitFinding, unit_around, unit_findings
 from rules.findings import Finding, Severity
 from rules.keys import Branch, PullKey
 from rules.pulls import Pull
+from rules.twins.check import twin_findings
 
 Check = Callable[[Scene, Pull], list[Finding]]
 
@@ -128,5 +130,7 @@ def _declared_rules(scene: Scene, pull: Pull) -> list[Finding]:
 WHEREVER_IT_LANDS: tuple[Check, ...] = (_written_faults, file_findings, submodule_findings)
 IN_EACH_CHANNEL: tuple[Check, ...] = (
     _declared_rules,
+    exclusion_findings,
     fragment_findings,
+    twin_findings,
 )

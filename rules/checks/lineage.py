@@ -35,7 +35,8 @@ def twins_of(scene: Scene, key: ChangeKey) -> dict[Branch | None, TwinGroup]:
     for rule in scene.rules(key, Kind.TWINS):
         if twin := rule.other_end(key):
             group = groups[scene.aim(twin)]
-            group[twin] = max(rule.likeness, group.get(twin, Likeness.SAME), key=_CAUTION.index)
+            said = (scene.likeness(rule), group.get(twin, Likeness.SAME))
+            group[twin] = max(said, key=_CAUTION.index)
     return dict(groups)
 
 

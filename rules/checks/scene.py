@@ -9,7 +9,7 @@ from rules.content import Change, IsAncestor
 from rules.keys import Branch, ChangeKey, CommitKey, Sha
 from rules.project import Channel, Project
 from rules.pulls import Pull
-from rules.vocabulary import Kind
+from rules.vocabulary import Kind, Likeness
 
 NO_CHANNEL = Channel("", {})
 
@@ -52,6 +52,14 @@ class Scene:
         self.read.add(Whole.BOOK)
         rules = self.snapshot.gathered.book.rules
         return [rule for rule in rules if rule.kind is kind and rule.binds_in(self.channel.name)]
+
+    def likeness(self, rule: Rule) -> Likeness:
+        """`adapted` holds only for the heads that it was said of."""
+        if rule.likeness is not Likeness.ADAPTED:
+            return rule.likeness
+        self.read.update(rule.ends)
+        now = self.snapshot.heads(rule)
+        return rule.likeness if self.snapshot.adapted_for.get(rule, now) == now else Likeness.SAME
 
     def change(self, key: ChangeKey) -> Change | None:
         """Its content, for git to answer about. None for a pull request that cannot be seen."""

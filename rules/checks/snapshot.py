@@ -1,19 +1,22 @@
 """A project at one moment, and what changed between two moments."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from enum import Enum
 from functools import cached_property
 from typing import TypeVar
 
 from rules.book.gathering import Gathered, Outside
+from rules.book.rule import Rule
+from rules.book.rule import Rule
 from rules.config.settings import FragmentSettings
 from rules.fragments.formats import Fragment
 from rules.keys import Branch, ChangeKey, CommitKey, PullKey, RepoId, Sha
 from rules.membership import Membership
 from rules.project import Project, Repo
 from rules.pulls import Pull
+from rules.twins.footprints import Footprint, Lookalikes
 
 _K = TypeVar("_K")
 _V = TypeVar("_V")
@@ -24,6 +27,7 @@ class Whole(Enum):
 
     PROJECT = "project"
     BOOK = "book"
+    EXCLUSIONS = "exclusions"
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,7 +37,7 @@ class HeadBranch:
     branch: Branch
 
 
-Topic = ChangeKey | Branch | HeadBranch | Whole
+Topic = ChangeKey | Branch | HeadBranch | Lookalikes | Whole
 """Something that a verdict read. When it changes, the verdict is made again."""
 
 
@@ -70,6 +74,9 @@ class Snapshot:
     fragments: Mapping[PullKey, tuple[Fragment, ...]] = field(default_factory=dict)
     """Those that each open pull request adds, in formats where one can require another."""
     baselines: Mapping[Branch, Baseline] = field(default_factory=dict)
+    footprints: Mapping[PullKey, Footprint] = field(default_factory=dict)
+    adapted_for: Mapping[Rule, tuple[Sha, ...]] = field(default_factory=dict)
+    """The heads of its ends when each `adapted` was said."""
 
     @property
     def project(self) -> Project:
@@ -86,9 +93,18 @@ class Snapshot:
     def tip(self, branch: Branch) -> Sha | None:
         return self.tips.get(branch) or self.outside.tips.get(branch)
 
+    def heads(self, rule: Rule) -> tuple[Sha, ...] | None:
+        """Those of the pull requests at its ends. None while one of them is unknown."""
+        pulls = [self.pull(end) for end in rule.ends if isinstance(end, PullKey)]
+        return None if None in pulls else tuple(pull.head for pull in pulls if pull)
+
     @cached_property
     def open_pulls(self) -> list[Pull]:
         return [pull for pull in self.pulls.values() if pull.is_open]
+
+    @cached_property
+    def exclusions(self) -> list[Rule]:
+        return [rule for rule in self.gathered.book.rules if rule.excludes]
 
     @cached_property
     def from_branch(self) -> Mapping[Branch, list[Pull]]:
@@ -107,6 +123,14 @@ class Snapshot:
                 index[key.repo, sha].append(key)
         return dict(index)
 
+    @cached_property
+    def with_paths(self) -> Mapping[frozenset[str], list[PullKey]]:
+        return _grouped((each.paths, key) for key, each in self.footprints.items())
+
+    @cached_property
+    def looking_alike(self) -> Mapping[Lookalikes | None, list[PullKey]]:
+        return _grouped((each.lookalikes, key) for key, each in self.footprints.items())
+
     def changes_since(self, old: "Snapshot") -> set[Topic]:
         changed: set[Topic] = set()
         if self.membership != old.membership or self.outside_repos != old.outside_repos:
@@ -122,13 +146,25 @@ class Snapshot:
         for key in _differing(self.commits, old.commits):
             shas = (*self.commits.get(key, ()), *old.commits.get(key, ()))
             changed.update([key, *(CommitKey(key.repo, sha) for sha in shas)])
+        for key in _differing(self.footprints, old.footprints):
+            prints = (snapshot.footprints.get(key) for snapshot in (self, old))
+            changed.update([key, *(each.lookalikes for each in prints if each and each.lookalikes)])
         rewritten = {
             *self.gathered.book.differences(old.gathered.book),
             *_differing(self.gathered.faults, old.gathered.faults),
         }
         if rewritten:
             changed.update([Whole.BOOK, *filter(None, rewritten)])
+            if self.exclusions != old.exclusions:
+                changed.add(Whole.EXCLUSIONS)
         return changed
+
+
+def _grouped(pairs: Iterable[tuple[_K, PullKey]]) -> dict[_K, list[PullKey]]:
+    index: defaultdict[_K, list[PullKey]] = defaultdict(list)
+    for value, key in pairs:
+        index[value].append(key)
+    return {value: sorted(keys) for value, keys in index.items()}
 
 
 def _differing(new: Mapping[_K, _V], old: Mapping[_K, _V]) -> Iterator[_K]:

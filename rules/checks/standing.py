@@ -10,6 +10,7 @@ from rules.checks.scene import Scene
 from rules.content import Doubt, Evidence, Presence, PresenceOn, State
 from rules.keys import Branch, ChangeKey, CommitKey, PullKey, sort_key
 from rules.pulls import PullState
+from rules.twins.sets import pairing_of, verify
 from rules.vocabulary import Kind, Likeness
 
 _LONGEST_CHAIN = 50
@@ -54,6 +55,20 @@ def content_presence(scene: Scene, key: ChangeKey, branch: Branch) -> Presence:
     return scene.facts[PresenceOn(change, tip, merged_here, ignored_paths(scene, branch))]
 
 
+def is_live(scene: Scene, key: ChangeKey) -> bool:
+    """It is open or has landed, and has been neither undone nor superseded."""
+    pull, aim = scene.pull(key), scene.aim(key)
+    if aim is None or scene.pointing_at(key, Kind.SUPERSEDES):
+        return False
+    if pull and pull.is_open:
+        return True
+    state = content_presence(scene, key, aim).state
+    if state is State.PRESENT or _recorded_landing(scene, key, aim):
+        return True
+    closed = pull is not None and pull.state is PullState.CLOSED
+    return not closed and state not in (State.REVERTED, State.VANISHED)
+
+
 def _locate(scene: Scene, key: ChangeKey, seen: dict[ChangeKey, Standing], depth: int) -> Standing:
     if key in seen:
         return seen[key]
@@ -70,6 +85,7 @@ def _locate(scene: Scene, key: ChangeKey, seen: dict[ChangeKey, Standing], depth
             _by_route(alone, route, each(lambda part: _locate(scene, part, seen, depth + 1), parts))
             for route, parts in _routes(scene, alone)
         ]
+        ways = each(lambda way: _verified(scene, way), ways)
         if presence.state is State.PARTIAL and not _is_adapted(scene, key):
             # Twins that claim to be the same are not believed once git sees that they are a part.
             ways = [way for way in ways if not (way.present and way.route is Evidence.TWINS)]
@@ -107,8 +123,28 @@ def _routes(scene: Scene, alone: Standing) -> list[tuple[Evidence, list[ChangeKe
     return routes + [(Evidence.INCLUDER, [includer]) for includer in includers]
 
 
+def _verified(scene: Scene, way: Standing) -> Standing:
+    """Landed twins stand for a change only if they have all of its hunks, or are adapted."""
+    if not way.present or way.route is not Evidence.TWINS:
+        return way
+    here, there = scene.aim(way.key), scene.aim(way.through[0])
+    if here is None or there is None or here == there:
+        return way
+    pairing = pairing_of(scene, way.key, here, there, is_live)
+    if way.key in pairing.adapted or not pairing.theirs:
+        return way
+    verified = verify(scene, pairing)
+    if verified is None:
+        doubt = Presence(State.UNKNOWN, doubt=Doubt.MISSING_OBJECT)
+    elif surplus := verified.surpluses.get(way.key):
+        doubt = Presence(State.PARTIAL, missing=tuple(stray.hunk for stray in surplus.strays))
+    else:
+        return way
+    return replace(way, presence=doubt, stranded=(way.key,), begun=True)
+
+
 def _is_adapted(scene: Scene, key: ChangeKey) -> bool:
-    return any(rule.likeness is Likeness.ADAPTED for rule in scene.rules(key, Kind.TWINS))
+    return Likeness.ADAPTED in map(scene.likeness, scene.rules(key, Kind.TWINS))
 
 
 def _by_route(alone: Standing, route: Evidence, parts: list[Standing]) -> Standing:

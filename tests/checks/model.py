@@ -12,6 +12,7 @@ from rules.keys import Branch, PullKey
 from rules.membership import RepoFile, membership_of
 from rules.project import Repo
 from rules.pulls import Pull, PullState
+from rules.twins.questions import Compare, Comparison, Surplus
 from rules.vocabulary import Kind, Likeness
 
 REPO = 1
@@ -49,6 +50,8 @@ class _Git(dict):
             if number in self.merged and base_of(number) == question.tip.partition("@")[0]:
                 return Presence(State.PRESENT)
             return Presence(State.PARTIAL if number in self.partly else State.ABSENT)
+        if isinstance(question, Compare):
+            return Comparison((Surplus(),) * len(question.originals + question.copies))
         if isinstance(question, OwnCommits):
             return (question.change.head,)
         return False if isinstance(question, IsAncestor) else ()

@@ -8,6 +8,7 @@ from sqlalchemy.ext.asyncio import AsyncConnection
 
 from bot.report import replies
 from bot.report.names import Names
+from bot.store import adaptations
 from bot.store import rules as rule_store
 from bot.store.work import wake
 from bot.work.commands.call import Accepted, Call, Declined
@@ -16,11 +17,12 @@ from rules.book.faults import BadReference
 from rules.book.questions import FindPull
 from rules.book.resolving import Resolver, affected_repos
 from rules.book.rule import MUTUAL, Rule
+from rules.checks.snapshot import Snapshot
 from rules.findings import Origin
-from rules.keys import ChangeKey, PullKey
+from rules.keys import ChangeKey, PullKey, Sha
 from rules.language.commands import Declare, Forget, Unhold
 from rules.pulls import Pull
-from rules.vocabulary import Kind, Reference
+from rules.vocabulary import Kind, Likeness, Reference
 
 MOST_COMMANDED_RULES = 10_000
 
@@ -46,6 +48,7 @@ async def declare(call: Call, command: Declare) -> Accepted:
         now = view.services.clock.now()
         await rule_store.forget(connection, restated, call.post.author, now)
         await rule_store.declare(connection, rules, repo_names, now)
+        await adaptations.record(connection, _adapted_heads(call, rules, names.snapshot))
         await rules_changed(connection, view.home)
 
     return Accepted(replies.recorded(rules, names), store)
@@ -117,6 +120,18 @@ def _restates(new: Rule, old: Rule) -> bool:
         old.source.origin,
     )
     return same_ends and alike
+
+
+def _adapted_heads(
+    call: Call, rules: Sequence[Rule], snapshot: Snapshot
+) -> dict[Rule, tuple[Sha, ...]]:
+    """A push that came just after the comment is not what the comment spoke of."""
+    here = snapshot.pull(call.here) if call.here else None
+    if here and call.post.seen_head:
+        seen = replace(here, head=call.post.seen_head)
+        snapshot = replace(snapshot, pulls={**snapshot.pulls, here.key: seen})
+    adapted = (rule for rule in rules if rule.likeness is Likeness.ADAPTED)
+    return {rule: heads for rule in adapted if (heads := snapshot.heads(rule))}
 
 
 async def _require_write(call: Call, rules: Sequence[Rule]) -> None:

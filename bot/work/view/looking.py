@@ -11,6 +11,7 @@ from bot.store.copies import pulls as pull_copies
 from bot.store.copies.projects import ProjectCopy, load_project
 from bot.store.rules import StoredRule, Version
 from bot.work.services import Services
+from bot.work.view.adapted import with_adapted_heads
 from bot.work.view.oracle import Oracle
 from bot.work.view.view import View
 from rules.book.gathering import gather, look_outside, unknown_pulls
@@ -21,6 +22,7 @@ from rules.checks.snapshot import Snapshot
 from rules.keys import PullKey, RepoId
 from rules.language.descriptions import Description, read_description
 from rules.pulls import Pull
+from rules.twins.lookalikes import with_footprints
 
 
 @dataclass(slots=True)
@@ -76,6 +78,8 @@ async def _advance(services: Services, home: RepoId, memory: _Memory, afresh: bo
     commits = await oracle.decide(lambda facts: commits_in_flight(snapshot, before, facts))
     snapshot = replace(snapshot, commits=commits)
     snapshot = await oracle.decide(partial(with_requirements, snapshot, before))
+    snapshot = await oracle.decide(partial(with_footprints, snapshot, before))
+    snapshot = await with_adapted_heads(snapshot, services.database)
     fetched = await _fetch_old_pulls(snapshot, oracle)
     memory.view = View(services, copy, snapshot, oracle, stored)
     memory.version, memory.descriptions = version, descriptions

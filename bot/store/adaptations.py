@@ -1,0 +1,43 @@
+"""The heads for which each `adapted` was said. Not disposable, and never changed."""
+
+from collections.abc import Collection, Mapping
+from hashlib import sha256
+
+from sqlalchemy import BigInteger, Column, Table, Text, select
+from sqlalchemy.ext.asyncio import AsyncConnection
+
+from bot.store.database import insert_new
+from bot.store.tables import Typed, metadata
+from rules.book.rule import Rule
+from rules.keys import Sha, sort_key
+
+Heads = tuple[Sha, ...]
+
+adaptations = Table(
+    "adaptations",
+    metadata,
+    Column("repo", BigInteger, primary_key=True),
+    Column("statement", Text, primary_key=True),
+    Column("heads", Typed(Heads), nullable=False),
+)
+
+
+def _statement(rule: Rule) -> str:
+    """A line that only moves is not said anew. One with another reason is."""
+    source = rule.source
+    place = (source.origin.value, source.repo, source.number, source.anchor)
+    return sha256(ascii((list(map(sort_key, rule.ends)), place, rule.why)).encode()).hexdigest()
+
+
+async def of(connection: AsyncConnection, rules: Collection[Rule]) -> dict[Rule, Heads]:
+    repos = {rule.subject.repo for rule in rules}
+    rows = await connection.execute(select(adaptations).where(adaptations.c.repo.in_(repos)))
+    heads = {row.statement: row.heads for row in rows}
+    return {rule: heads[said] for rule in rules if (said := _statement(rule)) in heads}
+
+
+async def record(connection: AsyncConnection, said: Mapping[Rule, Heads]) -> None:
+    """The first record of a statement stands."""
+    for rule in sorted(said, key=_statement):
+        row = {"repo": rule.subject.repo, "statement": _statement(rule), "heads": said[rule]}
+        await insert_new(connection, adaptations, row)

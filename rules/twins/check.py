@@ -1,0 +1,159 @@
+"""A pull request's twins, on its check."""
+
+from collections.abc import Iterable
+from functools import partial
+
+from rules.asking import each
+from rules.book.rule import Rule
+from rules.checks.scene import Scene
+from rules.checks.standing import is_live
+from rules.config.settings import TwinPolicy
+from rules.findings import Finding, Severity
+from rules.keys import Branch, ChangeKey, PullKey
+from rules.pulls import Pull
+from rules.twins.backlog import promoted_to, wants_twin
+from rules.twins.findings import (
+    Hunks,
+    Traced,
+    TwinAdapted,
+    TwinDiffers,
+    TwinGone,
+    TwinMissing,
+    TwinNone,
+    TwinOnSameBranch,
+    TwinPartial,
+    TwinSame,
+    TwinSuggested,
+    TwinUnreadable,
+)
+from rules.twins.fragments import fragment_findings
+from rules.twins.lookalikes import found_by_content
+from rules.twins.questions import Brings, Stray
+from rules.twins.sets import Pairing, Verification, pairing_of, verify
+from rules.vocabulary import Kind, Likeness
+
+_MOST_SHOWN = 10
+_MOST_SOURCES = 20
+"""The newest pull requests that touch a file are the ones searched for a hunk of it."""
+
+
+def twin_findings(scene: Scene, pull: Pull) -> list[Finding]:
+    if not scene.channel.name:
+        return []
+    declared, undeclared = each(lambda find: find(scene, pull), (_declared, _undeclared))
+    return [*declared, *undeclared]
+
+
+def _declared(scene: Scene, pull: Pull) -> list[Finding]:
+    key, here, rules = pull.key, scene.target(pull), scene.rules(pull.key, Kind.TWINS)
+    twins = list(dict.fromkeys(filter(None, (rule.other_end(key) for rule in rules))))
+    live = each(lambda twin: scene.aim(twin) if is_live(scene, twin) else None, twins)
+    aims = dict(zip(twins, live, strict=True))
+    findings: list[Finding] = []
+    for rule in rules:
+        twin, source = rule.other_end(key), rule.source
+        if twin is None:
+            findings.append(TwinNone(pull=key, rule=rule, source=source))
+        elif aims[twin] is None:
+            findings.append(TwinGone(pull=key, about=(twin,), source=source))
+        elif aims[twin] == here:
+            findings.append(TwinOnSameBranch(pull=key, about=(twin,), source=source))
+        elif (likeness := scene.likeness(rule)) is not Likeness.SAME:
+            kind = TwinAdapted if likeness is Likeness.ADAPTED else TwinPartial
+            findings.append(kind(pull=key, rule=rule, about=(twin,), source=source))
+    branches = sorted(set(filter(None, aims.values())) - {here})
+    compared = each(partial(_compared, scene, pull, rules), branches)
+    return [*(finding for some in compared for finding in some), *findings]
+
+
+def _compared(scene: Scene, pull: Pull, rules: list[Rule], there: Branch) -> list[Finding]:
+    key = pull.key
+    pairing = pairing_of(scene, key, scene.target(pull), there, is_live)
+    siblings, theirs = tuple(each for each in pairing.ours if each != key), pairing.theirs
+    own = [rule for rule in rules if rule.other_end(key) in theirs]
+    source = own[0].source
+    verified = verify(scene, pairing)
+    if verified is None:
+        unread = TwinUnreadable(
+            pull=key, there=there, siblings=siblings, about=theirs, source=source
+        )
+        return [unread]
+    fragments = fragment_findings(scene, pull, pairing, verified.only_fragments)
+    missing, extra = each(partial(_hunks, scene, pairing, verified), (theirs, pairing.ours))
+    if missing.count or extra.count:
+        differs = TwinDiffers(
+            pull=key,
+            there=there,
+            siblings=siblings,
+            about=theirs,
+            source=source,
+            missing=missing,
+            extra=extra,
+            outdated=tuple(rule for rule in own if scene.likeness(rule) is not rule.likeness),
+        )
+        return [differs, *fragments]
+    explained = key in pairing.adapted | pairing.partial
+    if explained or (verified.only_fragments and fragments):
+        return fragments
+    same = TwinSame(
+        pull=key,
+        there=there,
+        siblings=siblings,
+        about=theirs,
+        source=source,
+        expected=verified.expected,
+        whole=not verified.surpluses,
+    )
+    return [same, *fragments]
+
+
+def _hunks(
+    scene: Scene, pairing: Pairing, verified: Verification, side: Iterable[ChangeKey]
+) -> Hunks:
+    """What one side has and the other lacks, but for the changes that are said to differ."""
+    explained = pairing.adapted | pairing.partial
+    owners = [key for key in side if key in verified.surpluses and key not in explained]
+    strays = [(key, stray) for key in owners for stray in verified.surpluses[key].strays]
+
+    def traced(found: tuple[ChangeKey, Stray]) -> Traced:
+        return Traced(found[1].hunk, found[0], _origin(scene, pairing, found[1]))
+
+    count = sum(verified.surpluses[key].count for key in owners)
+    return Hunks(tuple(each(traced, strays[:_MOST_SHOWN])), count)
+
+
+def _origin(scene: Scene, pairing: Pairing, stray: Stray) -> PullKey | None:
+    """The oldest other pull request that makes this change."""
+    snapshot, path, compared = scene.snapshot, stray.hunk.path, {*pairing.ours, *pairing.theirs}
+    if not stray.lines:
+        return None
+    touching = sorted(
+        key
+        for key, footprint in snapshot.footprints.items()
+        if path in footprint.paths and key.repo == pairing.here.repo and key not in compared
+    )[-_MOST_SOURCES:]
+    # Only the one that is named counts as read, or a push to any of them would judge this again.
+    unwatched = Scene(snapshot, scene.facts)
+    asked = [Brings(unwatched.change_of(snapshot.pulls[k]), path, stray.lines) for k in touching]
+    answers = zip(touching, scene.facts.all(asked), strict=True)
+    origin = next((key for key, brings in answers if brings is True), None)
+    scene.read.update(filter(None, [origin]))
+    return origin
+
+
+def _undeclared(scene: Scene, pull: Pull) -> list[Finding]:
+    key, target = pull.key, promoted_to(scene)
+    declared = [rule.other_end(key) for rule in scene.rules(key, Kind.TWINS)]
+    covered = {scene.aim(twin) for twin in declared if twin and is_live(scene, twin)}
+    found = {scene.aim(twin): twin for twin in found_by_content(scene, pull)}
+    findings: list[Finding] = []
+    if target and wants_twin(scene, pull, target):
+        required = scene.snapshot.membership.channel(scene.channel.name).twins is TwinPolicy.REQUIRE
+        there = target.branch_in(key.repo)
+        if required or there not in found:
+            severity = Severity.BLOCKED if required else Severity.NOTE
+            about = (found.pop(there),) if there in found else ()
+            missing = TwinMissing(pull=key, severity=severity, channel=target.name, about=about)
+            findings.append(missing)
+    suggested = [twin for aim, twin in found.items() if aim not in covered]
+    return [*findings, *(TwinSuggested(pull=key, about=(twin,)) for twin in suggested)]

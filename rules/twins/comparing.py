@@ -1,0 +1,182 @@
+"""Compares two sets of changes hunk by hunk.
+
+Lines are added up on each side, so it does not matter how the sides are cut into pull requests,
+or that one mends another. Sums cannot see where a line went, so places are checked afterwards.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+
+from rules.asking import Facts, each
+from rules.content import TreeEntry
+from rules.globs import matches_any
+from rules.keys import Sha
+from rules.presence.edits import telling
+from rules.presence.patches import Aspect, Patch, Piece
+from rules.presence.questions import FileAt, FilesBetween, Replay, need
+from rules.presence.standing import Standing, drift, standing_of
+from rules.presence.tracing import takes_back
+from rules.twins.questions import Compare, Comparison, Stray, Surplus
+from rules.twins.tally import LINE, Span, Tally, Token, tallied, total
+
+_MOST_STRAYS = 10
+_MOST_LINES = 30
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class _Part:
+    """A piece of one of the changes."""
+
+    owner: int
+    is_copy: bool
+    piece: Piece
+    tally: Tally
+
+    @property
+    def path(self) -> str:
+        return self.piece.file.change.path
+
+    def unmatched(self, rest: dict[Token, int]) -> list[Token]:
+        """`rest` is the originals less the copies."""
+        sign = -1 if self.is_copy else 1
+        return [token for token, n in self.tally.items() if sign * n * rest.get(token, 0) > 0]
+
+
+_Strays = dict[_Part, list[Token]]
+
+
+def compare(facts: Facts, question: Compare, spans: Sequence[Span]) -> Comparison:
+    """`spans` are the question's originals, then its copies."""
+    patches = each(lambda span: span.patch(facts, question.ignored), spans)
+    strays = _Comparing(facts, spans, patches, len(question.originals)).strays()
+    expected = {part.path for part in strays if matches_any(question.expected, part.path)}
+    owned: list[list[_Part]] = [[] for _ in spans]
+    for part in sorted(strays, key=lambda part: (part.path, part.piece.edit.new_start)):
+        if part.path not in expected:
+            owned[part.owner].append(part)
+    surpluses = tuple(
+        Surplus(tuple(_stray(part, strays[part]) for part in parts[:_MOST_STRAYS]), len(parts))
+        for parts in owned
+    )
+    return Comparison(surpluses, tuple(sorted(expected)), not any(p.files for p in patches))
+
+
+def _stray(part: _Part, tokens: Iterable[Token]) -> Stray:
+    lines = [(part.tally[token] > 0, token[2]) for token in tokens if token[1] == LINE]
+    hunk = part.piece.hunk()
+    shown = replace(hunk, removed=hunk.removed[:_MOST_LINES], added=hunk.added[:_MOST_LINES])
+    return Stray(shown, tuple(line for line in lines if telling([line[1]]))[:_MOST_LINES])
+
+
+@dataclass(frozen=True, slots=True)
+class _Comparing:
+    facts: Facts
+    spans: Sequence[Span]
+    patches: Sequence[Patch]
+    originals: int
+
+    def strays(self) -> _Strays:
+        conflicts, differing = self._replay()
+        if conflicts is not None and not conflicts and not differing:
+            return {}
+        files: defaultdict[str, list[_Part]] = defaultdict(list)
+        for owner, patch in enumerate(self.patches):
+            for file in patch.files:
+                files[file.change.path] += (
+                    _Part(owner, owner >= self.originals, piece, tally)
+                    for piece, tally in tallied(file).items()
+                )
+
+        def in_file(path: str) -> _Strays:
+            on_both_sides = len({part.is_copy for part in files[path]}) == 2
+            if conflicts is not None and on_both_sides and path not in conflicts | differing:
+                return {}
+            return self._in_file(files[path], path in differing)
+
+        return {part: lost for found in each(in_file, files) for part, lost in found.items()}
+
+    def _replay(self) -> tuple[set[str] | None, set[str]]:
+        """Merges the one original onto the one copy's start: what conflicts, and what differs."""
+        if len(self.patches) != 2 or (onto := self.patches[1].old) is None:
+            return None, set()
+        original, copy = self.patches
+        if [file.change for file in original.files] == [file.change for file in copy.files]:
+            return set(), set()
+        result = need(self.facts, Replay(original.old, original.new, onto, copy.new))
+        known = {name for p in self.patches for f in p.files for name in (f.origin, f.change.path)}
+        spans = [(original.old, original.new), (onto, copy.new)]
+        # What either touches and neither counts is a fragment. Any other name is a file that moved.
+        touched = {file.path for pair in spans for file in self.facts[FilesBetween(*pair)]}
+        conflicts, differing = (
+            set(paths) - (touched - known) for paths in (result.conflicts, result.differing)
+        )
+        return (conflicts if conflicts | differing <= known else None), differing
+
+    def _in_file(self, parts: list[_Part], differs: bool) -> _Strays:
+        unpaired = dict.fromkeys(_unpaired(parts))
+        suspects = list(_by_lines(list(unpaired)))
+        excused = {
+            p for p, there in zip(suspects, each(self._was_there, suspects), strict=True) if there
+        }
+        strays = _by_lines([part for part in unpaired if part not in excused])
+        if strays:
+            return strays
+        rest = [part for part in parts if part not in excused]
+        wrong = each(lambda part: self._misplaced(part, parts, part in unpaired), rest)
+        misplaced = [part for part, is_wrong in zip(rest, wrong, strict=True) if is_wrong]
+        return {part: [] for part in misplaced or (parts if differs and not excused else ())}
+
+    def _was_there(self, part: _Part) -> bool:
+        """The copies' branch has it anyway, so no copy could bring it, and none does."""
+        places: list[Sha | None]
+        if part.is_copy:
+            change = self.spans[part.owner].change
+            places = [] if change.merge_commit else [change.base]
+        else:
+            places = [span.start for span in self.spans[self.originals :]]
+        versions = [self._version(part, commit) for commit in places if commit]
+        return any(standing_of(self.facts, part.piece, v) is Standing.THERE for v in versions)
+
+    def _misplaced(self, part: _Part, parts: Sequence[_Part], unpaired: bool) -> bool:
+        """The sums agree, yet the other side leaves this hunk's place as it was."""
+        piece = part.piece
+        if piece.aspect is not Aspect.LINES or piece.trivial:
+            return False
+        siblings = {p.piece.file for p in parts if p.is_copy == part.is_copy} - {piece.file}
+        if any(takes_back(file.diff, piece) for file in siblings):
+            return False
+        others = [s for n, s in enumerate(self.spans) if (n >= self.originals) != part.is_copy]
+        versions = each(lambda span: self._version(part, span.change.head), others)
+        if any(standing_of(self.facts, piece, v) is not Standing.OLD for v in versions):
+            return False
+        return unpaired or any(
+            (edit.removed, edit.added) == (piece.edit.removed, piece.edit.added)
+            for version in filter(None, versions)
+            for edit in drift(self.facts, piece.file, version).edits
+        )
+
+    def _version(self, part: _Part, commit: Sha) -> TreeEntry | None:
+        paths = (part.path, part.piece.file.origin)
+        return next(filter(None, self.facts.all(FileAt(commit, path) for path in paths)), None)
+
+
+def _unpaired(parts: Sequence[_Part]) -> list[_Part]:
+    """Without the hunks that the other side has word for word."""
+    waiting: defaultdict[object, list[_Part]] = defaultdict(list)
+    for part in parts:
+        alike = waiting[frozenset(part.tally.items())]
+        if alike and alike[0].is_copy != part.is_copy:
+            alike.pop(0)
+        else:
+            alike.append(part)
+    return [part for alike in waiting.values() for part in alike]
+
+
+def _by_lines(parts: Sequence[_Part]) -> _Strays:
+    """The hunks that hold what does not add up. A bracket is blamed only if no word explains it."""
+    rest = total((p.tally for p in parts if not p.is_copy), (p.tally for p in parts if p.is_copy))
+    found = {part: tokens for part in parts if (tokens := part.unmatched(rest))}
+    plain = {p for p, tokens in found.items() if telling(token[2] for token in tokens)}
+    explained = {token for part in plain for token in found[part]}
+    return {p: ts for p, ts in found.items() if p in plain or not explained.issuperset(ts)}

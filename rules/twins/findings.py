@@ -1,0 +1,137 @@
+"""What a check can say about twins."""
+
+from dataclasses import dataclass
+
+from rules.book.rule import Rule
+from rules.content import Hunk
+from rules.findings import Finding, Severity
+from rules.keys import Branch, ChangeKey, PullKey
+
+
+@dataclass(frozen=True, slots=True)
+class Traced:
+    hunk: Hunk
+    owner: ChangeKey
+    origin: PullKey | None = None
+    """A pull request outside the compared sets that makes this change."""
+
+
+@dataclass(frozen=True, slots=True)
+class Hunks:
+    shown: tuple[Traced, ...] = ()
+    count: int = 0
+
+
+@dataclass(frozen=True, kw_only=True)
+class TwinFinding(Finding):
+    pull: PullKey
+
+
+@dataclass(frozen=True, kw_only=True)
+class Compared(TwinFinding):
+    """`about` is the other side."""
+
+    there: Branch
+    siblings: tuple[ChangeKey, ...]
+    """Those on this side that it was compared together with."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class TwinSame(Compared):
+    code = "twin_same"
+    severity: Severity = Severity.NOTE
+    expected: tuple[str, ...] = ()
+    """Files that differ, as the config expects."""
+    whole: bool = True
+    """False: the sets differ, but only in other members, which are said to."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class TwinDiffers(Compared):
+    code = "twin_differs"
+    severity: Severity = Severity.FAILURE
+    missing: Hunks
+    extra: Hunks
+    outdated: tuple[Rule, ...] = ()
+    """Those that said `adapted` of an earlier head."""
+
+    @property
+    def identity(self) -> str:
+        hunks = [(each.count, [t.hunk for t in each.shown]) for each in (self.missing, self.extra)]
+        return repr((super().identity, hunks))
+
+
+@dataclass(frozen=True, kw_only=True)
+class TwinUnreadable(Compared):
+    code = "twin_unreadable"
+    severity: Severity = Severity.BLOCKED
+
+
+@dataclass(frozen=True, kw_only=True)
+class Explained(TwinFinding):
+    severity: Severity = Severity.NOTE
+    rule: Rule
+
+
+@dataclass(frozen=True, kw_only=True)
+class TwinAdapted(Explained):
+    code = "twin_adapted"
+
+
+@dataclass(frozen=True, kw_only=True)
+class TwinPartial(Explained):
+    code = "twin_partial"
+
+
+@dataclass(frozen=True, kw_only=True)
+class TwinNone(Explained):
+    code = "twin_none"
+
+
+@dataclass(frozen=True, kw_only=True)
+class TwinOnSameBranch(TwinFinding):
+    code = "twin_same_branch"
+    severity: Severity = Severity.FAILURE
+
+
+@dataclass(frozen=True, kw_only=True)
+class TwinGone(TwinFinding):
+    """Closed, superseded, reverted or rewritten away, and so left out of the comparison."""
+
+    code = "twin_gone"
+    severity: Severity = Severity.WARNING
+
+
+@dataclass(frozen=True, kw_only=True)
+class TwinSuggested(TwinFinding):
+    code = "twin_suggested"
+    severity: Severity = Severity.NOTE
+
+
+@dataclass(frozen=True, kw_only=True)
+class TwinMissing(TwinFinding):
+    """The backlog. `channel` is the one that lacks it, and `about` an undeclared twin there."""
+
+    code = "twin_missing"
+
+
+@dataclass(frozen=True, kw_only=True)
+class FragmentFinding(TwinFinding):
+    path: str
+    there: Branch
+
+    @property
+    def identity(self) -> str:
+        return repr((super().identity, self.path))
+
+
+@dataclass(frozen=True, kw_only=True)
+class TwinFragmentDiffers(FragmentFinding):
+    code = "twin_fragment_differs"
+    mended: bool
+    """It has the twin's version, which the other channel has replaced since."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class TwinFragmentMissing(FragmentFinding):
+    code = "twin_fragment_missing"

@@ -1,0 +1,104 @@
+"""Twins that nobody has declared, found by content."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import replace
+
+from rules.asking import Facts, each
+from rules.checks.ignored import ignored_paths
+from rules.checks.scene import Scene
+from rules.checks.snapshot import Snapshot
+from rules.checks.standing import is_live
+from rules.content import ChangedFiles, Unreadable
+from rules.keys import PullKey, RepoId
+from rules.presence.branch import is_ignored
+from rules.pulls import Pull, PullState
+from rules.twins.footprints import Footprint, Lookalikes
+from rules.twins.questions import Fingerprint, FingerprintOf
+from rules.twins.sets import Pairing, verify
+
+MOST_MERGED = 300
+"""In each repository, the newest that can be found as a twin or as the source of a hunk."""
+
+
+def with_footprints(snapshot: Snapshot, before: Snapshot, facts: Facts) -> Snapshot:
+    """Reads only the pull requests that have changed, and their new neighbours."""
+    scene, pulls = Scene(snapshot, facts), _searched(snapshot)
+    known = {
+        pull.key: before.footprints[pull.key]
+        for pull in pulls
+        if before.pulls.get(pull.key) is pull and pull.key in before.footprints
+    }
+    new = [pull for pull in pulls if pull.key not in known]
+    for pull, paths in zip(new, each(lambda pull: paths_of(scene, pull), new), strict=True):
+        if paths is not None:
+            known[pull.key] = Footprint(paths)
+    unread = [pull for pull in _with_neighbours(pulls, known) if not known[pull.key].lookalikes]
+    for pull, found in zip(unread, each(lambda p: fingerprint_of(scene, p), unread), strict=True):
+        if found:
+            group = Lookalikes(pull.key.repo, found.done)
+            known[pull.key] = replace(known[pull.key], lookalikes=group)
+    return replace(snapshot, footprints=known)
+
+
+def _searched(snapshot: Snapshot) -> list[Pull]:
+    """A repository with one branch for all channels has no twins."""
+    channels = snapshot.project.channels.values()
+    found: list[Pull] = []
+    for repo in snapshot.project.repos:
+        branches = set(filter(None, (channel.branch_in(repo) for channel in channels)))
+        ours = [pull for pull in snapshot.pulls.values() if pull.key.repo == repo]
+        if len(branches) > 1:
+            merged = [p for p in ours if p.state is PullState.MERGED and p.base in branches]
+            found += sorted(merged, key=lambda pull: pull.key.number)[-MOST_MERGED:]
+            found += (pull for pull in ours if pull.is_open)
+    return found
+
+
+def _with_neighbours(pulls: Iterable[Pull], known: dict[PullKey, Footprint]) -> list[Pull]:
+    groups: defaultdict[tuple[RepoId, frozenset[str]], list[Pull]] = defaultdict(list)
+    for pull in pulls:
+        if (footprint := known.get(pull.key)) and footprint.paths:
+            groups[pull.key.repo, footprint.paths].append(pull)
+    return [
+        pull
+        for group in groups.values()
+        if any(each.base != group[0].base for each in group[1:])
+        if any(each.is_open for each in group)
+        for pull in group
+    ]
+
+
+def paths_of(scene: Scene, pull: Pull) -> frozenset[str] | None:
+    """The files that it changes, but for fragments. None if they cannot be read."""
+    files = scene.facts[ChangedFiles(scene.change_of(pull))]
+    if isinstance(files, Unreadable):
+        return None
+    ignored = ignored_paths(scene, scene.target(pull))
+    return frozenset(file.path for file in files if not is_ignored(ignored, file.path))
+
+
+def fingerprint_of(scene: Scene, pull: Pull) -> Fingerprint | None:
+    ignored = ignored_paths(scene, scene.target(pull))
+    found = scene.facts[FingerprintOf(scene.change_of(pull), ignored)]
+    return None if isinstance(found, Unreadable) else found
+
+
+def found_by_content(scene: Scene, pull: Pull) -> list[PullKey]:
+    """For each other channel's branch, the oldest pull request that makes the very same change."""
+    snapshot, own = scene.snapshot, scene.target(pull)
+    scene.read.add(pull.key)
+    footprint = snapshot.footprints.get(pull.key)
+    if footprint is None or footprint.lookalikes is None:
+        return []
+    scene.read.add(footprint.lookalikes)
+    found = {}
+    for key in snapshot.looking_alike[footprint.lookalikes]:
+        aim = scene.aim(key)
+        if aim is None or aim == own or aim in found or not scene.project.channels_of(aim):
+            continue
+        if is_live(scene, key):
+            verdict = verify(scene, Pairing(own, aim, (pull.key,), (key,)))
+            if verdict and not verdict.surpluses:
+                found[aim] = key
+    return list(found.values())

@@ -1,0 +1,73 @@
+"""What git is asked about twins."""
+
+from dataclasses import dataclass
+
+from rules.asking import Question
+from rules.content import Change, Hunk, Unreadable
+from rules.keys import RepoId
+
+Line = tuple[bool, bytes]
+"""Whether it is added or removed, and its text."""
+
+
+@dataclass(frozen=True, slots=True)
+class Stray:
+    """A hunk that the other side lacks."""
+
+    hunk: Hunk
+    lines: tuple[Line, ...] = ()
+    """Those of its lines that the other side lacks, by which it can be traced."""
+
+
+@dataclass(frozen=True, slots=True)
+class Surplus:
+    """What one change has, and the other side lacks."""
+
+    strays: tuple[Stray, ...] = ()
+    """Only the first few."""
+    count: int = 0
+
+
+@dataclass(frozen=True, slots=True)
+class Comparison:
+    surpluses: tuple[Surplus, ...]
+    """One for each original, then one for each copy."""
+    expected: tuple[str, ...] = ()
+    """Files that differ, and are meant to."""
+    empty: bool = False
+    """Neither side changes anything but fragments."""
+
+
+@dataclass(frozen=True, slots=True)
+class Compare(Question[Comparison | Unreadable]):
+    """Do the copies, together, make the same change as the originals?"""
+
+    repo: RepoId
+    originals: tuple[Change, ...]
+    copies: tuple[Change, ...]
+    ignored: tuple[str, ...] = ()
+    expected: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Fingerprint:
+    """Equal for changes that gain and lose the same lines in the same files."""
+
+    done: str
+    undone: str
+    """That of its revert."""
+
+
+@dataclass(frozen=True, slots=True)
+class FingerprintOf(Question[Fingerprint | Unreadable]):
+    change: Change
+    ignored: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Brings(Question[bool | Unreadable]):
+    """Does the change add and remove most of these lines in this file?"""
+
+    change: Change
+    path: str
+    lines: tuple[Line, ...]

@@ -1,0 +1,95 @@
+"""Twins are compared as sets: all that declarations connect between two branches."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+
+from rules.checks.ignored import ignored_paths
+from rules.checks.lineage import twins_of
+from rules.checks.scene import Scene
+from rules.content import Change, Unreadable
+from rules.keys import Branch, ChangeKey, sort_key
+from rules.twins.questions import Compare, Surplus
+from rules.vocabulary import Likeness
+
+
+@dataclass(frozen=True, slots=True)
+class Pairing:
+    here: Branch
+    there: Branch
+    ours: tuple[ChangeKey, ...]
+    theirs: tuple[ChangeKey, ...]
+    adapted: frozenset[ChangeKey] = frozenset()
+    partial: frozenset[ChangeKey] = frozenset()
+    """The ends of the declarations that say so."""
+
+
+@dataclass(frozen=True, slots=True)
+class Verification:
+    surpluses: Mapping[ChangeKey, Surplus]
+    """Only the changes that have a hunk which the other side lacks."""
+    expected: tuple[str, ...]
+    only_fragments: bool
+
+
+def pairing_of(
+    scene: Scene,
+    key: ChangeKey,
+    here: Branch,
+    there: Branch,
+    counts: Callable[[Scene, ChangeKey], bool],
+) -> Pairing:
+    """`key` is aimed at `here`. Of the others, only those that `counts` accepts take part."""
+    aims, todo = {key: here}, [key]
+    marked: dict[Likeness, set[ChangeKey]] = {likeness: set() for likeness in Likeness}
+    while todo:
+        one = todo.pop()
+        across = there if aims[one] == here else here
+        for twin, likeness in twins_of(scene, one).get(across, {}).items():
+            if twin not in aims and counts(scene, twin):
+                aims[twin] = across
+                todo.append(twin)
+            if twin in aims:
+                marked[likeness] |= {one, twin}
+    ours, theirs = (
+        tuple(sorted((each for each, aim in aims.items() if aim == side), key=sort_key))
+        for side in (here, there)
+    )
+    adapted, partial = frozenset(marked[Likeness.ADAPTED]), frozenset(marked[Likeness.PARTIAL])
+    return Pairing(here, there, ours, theirs, adapted, partial)
+
+
+def verify(scene: Scene, pairing: Pairing) -> Verification | None:
+    """None if some of it cannot be read. Both sides must have a member."""
+    # The older side is the original. Its hunks need no copy where the copies' branch has them.
+    sides = sorted((pairing.ours, pairing.theirs), key=lambda side: sort_key(side[0]))
+    originals, copies = (_changes(scene, side) for side in sides)
+    if originals is None or copies is None:
+        return None
+    repo, branches = pairing.here.repo, (pairing.here, pairing.there)
+    ignored = {glob for branch in branches for glob in ignored_paths(scene, branch)}
+    expected = expected_differences(scene, *branches)
+    found = scene.facts[Compare(repo, originals, copies, tuple(sorted(ignored)), expected)]
+    if isinstance(found, Unreadable):
+        return None
+    owned = zip((*sides[0], *sides[1]), found.surpluses, strict=True)
+    surpluses = {key: surplus for key, surplus in owned if surplus.count}
+    return Verification(surpluses, found.expected, found.empty)
+
+
+def expected_differences(scene: Scene, one: Branch, other: Branch) -> tuple[str, ...]:
+    """The patterns of a channel of either branch that promotes to the other."""
+    membership, project = scene.snapshot.membership, scene.project
+    patterns = {
+        pattern
+        for source, target in ((one, other), (other, one))
+        for channel in project.channels_of(source)
+        if membership.channel(channel.name).promotes_to
+        in (each.name for each in project.channels_of(target))
+        for pattern in membership.expected_differences(channel.name, source.repo)
+    }
+    return tuple(sorted(patterns))
+
+
+def _changes(scene: Scene, keys: tuple[ChangeKey, ...]) -> tuple[Change, ...] | None:
+    changes = tuple(filter(None, map(scene.change, keys)))
+    return changes if len(changes) == len(keys) else None
