@@ -71,7 +71,6 @@ class Installation(Shape):
     html_url: str
     repository_selection: Literal["all", "selected"]
     permissions: dict[str, str]
-    events: frozenset[str]
     created_at: AwareDatetime
     updated_at: AwareDatetime
     suspended_at: AwareDatetime | None = None

@@ -45,6 +45,11 @@ DATA_OK = ok("data", "The data folder can be written.")
 DATABASE_OK = ok("database", "It can be opened.")
 EVENTS_OK = ok("events", "The App subscribes to all that the bot needs.")
 PERMISSIONS_OK = ok("permissions", "The App asks for all that the bot needs.")
+NOT_SET_UP = failed(
+    "settings",
+    "None is set. Create the App with `merge-train setup`, then pass the file that it writes: "
+    "`merge-train doctor --env-file merge-train.env`.",
+)
 _ON_SETTINGS = "on the App's settings page"
 _ON_PERMISSIONS = "under “Permissions & events” in the App's settings"
 

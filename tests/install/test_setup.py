@@ -58,7 +58,8 @@ async def running_setup(sandbox, output):
         await process.wait()
 
 
-async def test_setup_leaves_a_private_file_that_the_bot_can_use(tmp_path):
+@pytest.mark.parametrize("secret", ["from GitHub", None])
+async def test_setup_leaves_a_private_file_that_the_bot_can_use(tmp_path, secret):
     output = tmp_path / "new folder/app.env"
     async with (
         checked_sandbox(tmp_path, enterprise=True) as sandbox,
@@ -80,6 +81,7 @@ async def test_setup_leaves_a_private_file_that_the_bot_can_use(tmp_path):
         failed = await browser.post(action.parent / "create", data=form)
         assert (failed.status, "Reload this page" in await failed.text()) == (502, True)
         assert failed.url.query["code"] not in await failed.text()
+        [*sandbox.hub.apps.values()][-1].webhook_secret = secret
         landed = await browser.get(failed.url)
         assert landed.url.path == "/apps/acme-merge-train/installations/new"
         said = (await process.stdout.read()).decode()

@@ -22,6 +22,9 @@ async def examine(environment: Mapping[str, str], names: Sequence[str]) -> Async
         yield words.GIT_OK
     except BadSettings as error:
         yield words.failed("git", str(error))
+    if not any(environment.get(name) for name in ("GITHUB_APP_ID", "GITHUB_WEBHOOK_SECRET")):
+        yield words.NOT_SET_UP
+        return
     try:
         settings = load_settings(environment)
     except BadSettings as error:

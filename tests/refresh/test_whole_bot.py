@@ -1,4 +1,4 @@
-"""What the whole bot asks of GitHub."""
+"""The fetching lanes together with the rest of the bot."""
 
 import pytest
 
@@ -47,3 +47,13 @@ async def test_a_quiet_projects_sweep_spends_no_quota(world):
     requests = world.sandbox.app_requests()
     assert requests
     assert [str(each) for each in requests if each.status != 304] == []
+
+
+async def test_a_repository_made_private_has_its_titles_taken_out_of_public_checks(world):
+    vllm, b12x, _ = await world.project()
+    await b12x.open_pull("Faster kernels")
+    pull = await vllm.open_pull("Feature", body="Depends-On: b12x#1")
+    assert "Faster kernels" in (await world.check(pull)).summary
+    await b12x.update(private=True)
+    assert "Faster kernels" not in str((await world.check(pull)).run["output"])
+    assert "Faster kernels" not in await world.status_comment(pull)
