@@ -1,6 +1,7 @@
 """Reads a lock as it was saved: in any Unicode encoding, and with fields that we do not know."""
 
 import json
+import re
 from collections import Counter
 from collections.abc import Sequence
 from typing import Any
@@ -14,6 +15,8 @@ from rules.locks.problems import Flaw, LockProblem
 MOST_BYTES = 4 * 2**20
 LABEL_PREFIX = "local-inference."
 
+_FENCE = re.compile(r"^```\w*[ \t\r]*$", re.MULTILINE)
+"""Comes along when a lock is copied from a check run or an issue."""
 _LOCK = TypeAdapter(Lock)
 _FLAWS = {"missing": Flaw.MISSING, "too_long": Flaw.TOO_MANY}
 
@@ -53,7 +56,7 @@ def decoded(content: bytes) -> str:
         raise Unfit(LockProblem(Flaw.NOT_TEXT, line=line)) from None
     if not text.strip():
         raise Unfit(LockProblem(Flaw.EMPTY))
-    return text.replace("\u00a0", " ")
+    return _FENCE.sub("", text.replace("\u00a0", " "))
 
 
 def parsed_json(text: str) -> Any:

@@ -46,6 +46,10 @@ def test_a_written_lock_reads_back_however_it_was_saved(encoding, newline):
     assert read_lock(write_lock(LOCK).replace("\n", newline).encode(encoding)) == LOCK
 
 
+def test_a_lock_copied_with_its_fence_reads_the_same():
+    assert read_lock(f"```json\r\n{write_lock(LOCK)}```".encode()) == LOCK
+
+
 @pytest.mark.parametrize(
     ("path", "value"),
     [
