@@ -5,7 +5,7 @@ from dataclasses import replace
 from datetime import timedelta
 
 from bot.github.errors import NotInstalled
-from bot.store import inbox
+from bot.store import inbox, plans
 from bot.store.copies import repositories
 from bot.store.copies.repositories import Cursors, RepoCopy
 from bot.store.hints import Delivery
@@ -43,6 +43,7 @@ async def run(services: Services, lease: Lease) -> float | None:
     retry_in = _plan_retry(look)
     async with lease.transaction() as connection:
         await store_look(connection, look)
+        await plans.note_hands(connection, lease.key, deliveries)
         await inbox.mark_handled(connection, deliveries)
     return retry_in if more is None else more
 

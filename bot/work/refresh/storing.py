@@ -5,7 +5,7 @@ from typing import Any
 
 from sqlalchemy.ext.asyncio import AsyncConnection
 
-from bot.store import received
+from bot.store import plans, received
 from bot.store.copies import issues, pulls, repositories, tips
 from bot.store.work import wake
 from bot.work.refresh.look import Look
@@ -20,6 +20,7 @@ async def wake_project(
 ) -> None:
     for lane in lanes:
         await wake(connection, lane, home)
+    await plans.wake_for(connection, home)
 
 
 async def store_look(connection: AsyncConnection, look: Look) -> None:
