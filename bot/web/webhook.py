@@ -19,6 +19,7 @@ log = logging.getLogger(__name__)
 MAX_BODY_BYTES = 25 * 1024 * 1024
 """GitHub sends nothing larger."""
 
+_BURST = 8  # deliveries in one commit
 _LARGE_BYTES = 1024 * 1024
 _LARGE_AT_ONCE = 2
 _LARGE_READ_SECONDS = 30
@@ -116,6 +117,8 @@ class Webhook:
     async def _commit_batches(self) -> None:
         while self._batch:
             batch, waiting, self._batch, self._stored = self._batch, self._stored, [], []
+            if len(batch) >= _BURST:
+                self._services.burst.set()
             try:
                 await inbox.receive(self._services.database, batch)
                 succeeded = True

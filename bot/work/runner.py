@@ -20,6 +20,7 @@ GRACE_SECONDS = 5.0
 
 _POLL_SECONDS = 2.0  # Only other replicas' rows need it: a commit here wakes the runner.
 _WOKEN_RETRY_SECONDS = 10.0
+_GIVE_WAY_SECONDS = 0.25
 
 _Release = Callable[[], Awaitable[None]]
 
@@ -99,6 +100,9 @@ class Runner:
             self._looked = asyncio.Event()
             if wait > 0:
                 await self._clock.wait(self._database.work_woken, min(wait, _POLL_SECONDS))
+            if self._services.burst.is_set():
+                self._services.burst.clear()
+                await self._clock.wait(self._stopping, _GIVE_WAY_SECONDS)
 
     async def _start_what_is_due(self) -> float:
         """Gives the seconds until it is worth looking again."""

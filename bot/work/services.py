@@ -1,5 +1,6 @@
 """What every lane and page works with."""
 
+import asyncio
 from collections.abc import AsyncIterator, Callable, Hashable
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass, field
@@ -31,6 +32,8 @@ class Services:
     github: GitHub
     mirrors: Mirrors
     metrics: Metrics = field(default_factory=Metrics)
+    burst: asyncio.Event = field(default_factory=asyncio.Event)
+    """Set when deliveries pour in. Workers then give way, and later handle many in one run."""
     _caches: LRUCache[Hashable, Any] = field(default_factory=lambda: LRUCache(_CACHES))
 
     def cache(self, kind: Callable[[], _T], key: Hashable) -> _T:

@@ -6,7 +6,7 @@ import pytest
 from bot.effects import Effects
 from bot.store.work import take_over, wake
 from bot.web.server import running_bot
-from tests.server.rig import Held, settings, woken
+from tests.server.rig import Held, deliver, draining, settings, woken
 from tests.support.clocks import SkippingClock
 
 
@@ -224,3 +224,26 @@ async def test_two_replicas_share_the_rows_and_never_run_one_together(tmp_path, 
         for lane in lanes:
             lane.go.set()
     assert sorted(keys) == list(range(6))
+
+
+async def test_workers_give_way_to_a_burst_and_then_handle_all_of_it(tmp_path):
+    giving_way, go = asyncio.Event(), asyncio.Event()
+
+    class Pausing(SkippingClock):
+        async def wait(self, event, seconds):
+            if seconds == 0.25:
+                giving_way.set()
+                return await go.wait()
+            return await super().wait(event, seconds)
+
+    seen = []
+    async with running_bot(settings(tmp_path), Pausing(), lanes={"refresh": draining(seen)}) as bot:
+        sent = 0
+        while not giving_way.is_set():
+            await asyncio.gather(*(deliver(bot.url) for _ in range(32)))
+            sent += 32
+        await deliver(bot.url)
+        assert len(seen) <= sent
+        go.set()
+        await bot.quiet()
+    assert len(seen) == sent + 1

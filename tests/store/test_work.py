@@ -2,6 +2,7 @@ import asyncio
 
 import pytest
 from sqlalchemy import select
+from sqlalchemy.exc import DBAPIError
 
 from bot.store.database import open_database
 from bot.store.work import LeaseLost, claim, take_over, upcoming, wake, work
@@ -135,3 +136,30 @@ async def test_lanes_that_wake_each_other_do_not_deadlock(database):
     await checks.finish(None)
     await train.finish(None)
     assert len(await claimed(database)) == 2
+
+
+async def test_a_replica_that_freezes_in_a_transaction_loses_its_locks(postgresql, monkeypatch):
+    async with open_database(await postgresql.new_database()) as database:
+        await woken(database)
+        [old] = await claimed(database)
+        await expire_leases(database)
+        locked, thaw = asyncio.Event(), asyncio.Event()
+
+        async def freeze():
+            with monkeypatch.context() as patch:
+                patch.setattr("bot.store.engines.SILENT_TRANSACTION_SECONDS", 0.5)
+                async with old.transaction() as connection:
+                    await connection.execute(work.update().values(failures=99))
+                    patch.undo()
+                    locked.set()
+                    await thaw.wait()
+
+        frozen = asyncio.create_task(freeze())
+        await locked.wait()
+        await woken(database)  # Waits for the row's lock.
+        [new] = await claimed(database)
+        thaw.set()
+        with pytest.raises(DBAPIError):
+            await frozen
+        assert new.failures == 0
+        await new.finish(None)
