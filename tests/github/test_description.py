@@ -106,8 +106,7 @@ def test_a_shape_reads_only_described_fields_and_takes_the_poorest_reply(shape, 
 def test_the_manifest_asks_only_for_permissions_and_events_that_exist():
     fields = manifest.manifest("name", "https://bot", "http://127.0.0.1", public=False)
     permissions = described("app-permissions")["properties"]
-    # The description's list is older than merge queues.
-    asked = {k: v for k, v in fields["default_permissions"].items() if k != "merge_queues"}
+    asked = fields["default_permissions"]
     assert all(level in permissions[name]["enum"] for name, level in asked.items())
     hooks = openapi.description()["x-webhooks"].values()
     assert set(fields["default_events"]) <= {it["post"]["x-github"]["subcategory"] for it in hooks}

@@ -94,6 +94,18 @@ async def test_f7_a_review_known_only_by_its_edit_never_runs(world, copies):
     assert await copies.commands(repo) == []
 
 
+async def test_f43_the_empty_edit_that_github_may_send_with_a_review_stops_nothing(world, copies):
+    def as_an_empty_edit(delivery):
+        if delivery.name == "pull_request_review.submitted":
+            delivery.payload |= {"action": "edited", "changes": {}}
+
+    repo = await world.repo()
+    pull = await repo.open_pull("Feature")
+    world.webhooks.observers.append(as_an_empty_edit)
+    await pull.review(HOLD)
+    assert await copies.command_texts(repo) == [HOLD]
+
+
 @pytest.mark.parametrize("how", ["installed", "selected", "unsuspended"])
 async def test_nothing_written_before_the_app_was_there_runs(world, copies, how):
     sandbox = world.sandbox
