@@ -62,7 +62,9 @@ class Settings(BaseSettings):
     database_url: SecretStr | None = None
     merge_train_data: Path = Path("data")
     github_app_id: int = Field(
-        gt=0, description="Give the number after “App ID” on the App's settings page"
+        gt=0,
+        description="Give the number after “App ID” on the App's settings page, or create an App "
+        "with `merge-train setup` and pass its file to --env-file",
     )
     private_key: SecretStr
     """In PEM form, from `GITHUB_PRIVATE_KEY` or `GITHUB_PRIVATE_KEY_FILE`."""

@@ -55,7 +55,7 @@ async def test_a_signal_stops_it_cleanly(serving, tmp_path, number):
 @pytest.fixture
 def refusal(serve_environment, monkeypatch):
     """Why `serve` does not start. It runs in this process, where it must not take the signals."""
-    monkeypatch.setattr(command, "_stop_on_signals", asyncio.Event)
+    monkeypatch.setattr(command, "stop_on_signals", asyncio.Event)
     monkeypatch.setattr("bot.work.logs.logging.basicConfig", lambda **options: None)
 
     async def refusal(**changes):
