@@ -1,0 +1,97 @@
+"""What counts as the same change. Beta's pull requests are the originals."""
+
+import pytest
+
+from tests.support.repos import File, numbered
+from tests.twins.lines import a
+
+NEW = {"new": "one\ntwo\n"}
+SWAPPED = a(l3="a line 20", l20="a line 3")
+
+
+def inserted(after):
+    return a(**{f"l{after}": f"a line {after}\ncheck()"})
+
+
+# Each: what main has of its own, beta's changes, their twins, and the hunks missing and extra.
+CASES = {
+    "the same files": ({}, [a(l3="x")], [a(l3="x")], "", ""),
+    "other context": (a(l20="main"), [a(l3="x")], [a(l3="x", l20="main")], "", ""),
+    "a conflict does not veto": (a(l4="main"), [a(l3="x")], [a(l3="x", l4="main")], "", ""),
+    "a dropped hunk": ({}, [a(l3="x", l20="y")], [a(l3="x")], "a:20", ""),
+    "a dropped file": ({}, [a(l3="x") | NEW], [a(l3="x")], "new:1", ""),
+    "an extra hunk": ({}, [a(l3="x")], [a(l3="x", l20="y")], "", "a:20"),
+    "whitespace counts": ({}, [a(l3="x y")], [a(l3="x  y")], "a:3", "a:3"),
+    "so does a blank line": ({}, [a(l3="x", l9="a line 9\n")], [a(l3="x")], "a:10", ""),
+    "the same line in another place": ({}, [inserted(3)], [inserted(20)], "a:4", "a:21"),
+    "main had a part already": (a(l20="y"), [a(l3="x", l20="y")], [a(l3="x", l20="y")], "", ""),
+    "main had a part, and the rest conflicts": (
+        a(l4="main", l20="y"),
+        [a(l3="x", l20="y")],
+        [a(l3="x", l4="main", l20="y")],
+        "",
+        "",
+    ),
+    "main moved the file": (
+        {"a": None, "moved": numbered("a")},
+        [a(l3="x")],
+        [{"moved": numbered("a", l3="x")}],
+        "",
+        "",
+    ),
+    "main moved the file, and the twin leaves it": (
+        {"a": None, "moved": numbered("a", l3="main")},
+        [a(l3="x") | NEW],
+        [NEW],
+        "a:3",
+        "",
+    ),
+    "another binary": ({}, [{"logo": b"\0one"}], [{"logo": b"\0two"}], "logo:0", "logo:0"),
+    "a dropped mode": ({}, [{"a": File(numbered("a"), "100755")} | NEW], [NEW], "a:0", ""),
+    "a dropped deletion": ({}, [{"b": None} | NEW], [NEW], "b:0", ""),
+    "a dropped move": ({}, [{"b": None, "c": numbered("b")} | NEW], [NEW], "c:0", ""),
+    "an empty twin": ({}, [a(l3="x")], [{}], "a:3", ""),
+    "t2: a change and its mend, as one": (
+        {},
+        [a(l3="bad"), a(l3="ok") | NEW],
+        [a(l3="ok") | NEW],
+        "",
+        "",
+    ),
+    "t2: the mend is left out": ({}, [a(l3="bad"), a(l3="ok")], [a(l3="bad")], "a:3", ""),
+    "t2: one change, in parts": (
+        {},
+        [a(l3="x", l20="y") | NEW],
+        [a(l3="x"), a(l20="y"), NEW],
+        "",
+        "",
+    ),
+    "t2: a part is left out": ({}, [a(l3="x", l20="y") | NEW], [a(l3="x"), NEW], "a:20", ""),
+    "t2: a part is in another place": ({}, [inserted(3) | NEW], [inserted(20), NEW], "a:4", "a:21"),
+    "t2: lines that only swap are left out": (
+        {},
+        [SWAPPED | NEW, {"b": None}],
+        [NEW | {"b": None}],
+        "a:3 a:20",
+        "",
+    ),
+}
+
+
+def places(hunks):
+    return " ".join(f"{each.hunk.path}:{each.hunk.line}" for each in hunks.shown)
+
+
+@pytest.mark.parametrize("case", CASES)
+async def test_twins_are_compared_hunk_by_hunk(lines, case):
+    on_main, originals, copies, missing, extra = CASES[case]
+    lines.repo.commit("main", on_main)
+    for number, files in enumerate(originals, 1):
+        lines.land(number, "beta", files)
+    for number, files in enumerate(copies, 11):
+        lines.open(number, "main", files)
+        lines.say(number, *range(1, len(originals) + 1))
+    (finding,) = await lines.findings(11)
+    found = (places(finding.missing), places(finding.extra)) if finding.blocks else ("", "")
+    assert found == (missing, extra)
+    assert finding.code == ("twin_differs" if missing or extra else "twin_same")
