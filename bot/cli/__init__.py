@@ -14,6 +14,7 @@ COMMANDS = (
     "init",
     "doctor",
     "serve",
+    "status",
     "lint",
     "landed",
     "rehearse",

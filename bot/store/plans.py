@@ -51,6 +51,8 @@ class Page:
     opening: str
     steps: tuple[Row, ...] = ()
     rest: str = ""
+    private: frozenset[RepoId] = frozenset()
+    """The private repositories that its words may tell of."""
 
 
 def _by_issue(name: str, kind: type) -> Table:

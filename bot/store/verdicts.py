@@ -68,6 +68,12 @@ async def of_pulls(
     return {PullKey(row.repo, row.number): row.verdict for row in rows}
 
 
+async def of_pull(connection: AsyncConnection, key: PullKey) -> Verdict | None:
+    here = (pull_verdicts.c.repo == key.repo) & (pull_verdicts.c.number == key.number)
+    verdict: Verdict | None = await connection.scalar(select(pull_verdicts.c.verdict).where(here))
+    return verdict
+
+
 async def judged_pulls(connection: AsyncConnection, repos: Collection[RepoId]) -> set[PullKey]:
     columns = pull_verdicts.c
     query = select(columns.repo, columns.number).where(columns.repo.in_(repos))

@@ -13,6 +13,7 @@ from yarl import URL
 from bot.clock import Clock
 from bot.effects import Effects
 from bot.web.monitoring import Monitoring
+from bot.web.site.routes import add_site
 from bot.web.webhook import Webhook
 from bot.work.lanes import LANES, Lane
 from bot.work.runner import Runner
@@ -39,6 +40,7 @@ def build_app(services: Services, lanes: Mapping[str, Lane]) -> web.Application:
     app.router.add_post("/webhook", webhook.handle)
     app.router.add_get("/healthz", monitoring.health)
     app.router.add_get("/metrics", monitoring.metrics)
+    add_site(app, services)
     app.on_cleanup.append(lambda _: webhook.close())
     return app
 

@@ -1,0 +1,172 @@
+"""Lays out needs and units as a rail map: one row for each pull request, in merge order.
+
+A line runs down from a pull request to all that wait for it. Rows never shrink or overlap, so the
+picture is as legible with hundreds as with five, and a title always has its own row.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from heapq import heappop, heappush
+
+from bot.report.site.documents import Linked, Ref
+
+ROW = 32
+"""In sixteenths of a rem, as are all lengths here. The style sheet gives rows the same height."""
+_MARGIN = 16
+_LANE, _NARROWEST_LANE, _USUAL_WIDTH = 16, 8, 192
+_COLOURS = 5
+
+_Links = Mapping[str, Sequence[str]]
+
+
+@dataclass(frozen=True, slots=True)
+class Stop:
+    change: Ref
+    state: str | None
+    """None for one that is not open in this project."""
+    after: Sequence[str]
+    x: int
+    y: int
+
+
+@dataclass(frozen=True, slots=True)
+class Line:
+    path: str
+    colour: int | None
+    """None for one that runs upwards, and so closes a cycle."""
+
+
+@dataclass(frozen=True, slots=True)
+class Drawing:
+    """Pull requests that are linked, however indirectly."""
+
+    width: int
+    height: int
+    units: Sequence[Sequence[Stop]]
+    lines: Sequence[Line]
+
+
+def draw(pulls: Sequence[Linked], elsewhere: Iterable[str] = ()) -> list[Drawing]:
+    """`elsewhere` names other channels' pull requests, which a shared branch links to."""
+    here = {str(pull): pull for pull in pulls}
+    foreign = set(elsewhere) - here.keys()
+    changes: dict[str, Ref] = {
+        str(ref): ref for pull in pulls for ref in (*pull.prerequisites, *pull.mates)
+    } | here
+    after = {name: _names(pull.prerequisites, foreign) for name, pull in here.items()}
+    mates = {name: _names(pull.mates, foreign) for name, pull in here.items()}
+    age = {name: (change.pr or 0, name) for name, change in changes.items()}
+    oldest_first = sorted(changes.keys() - foreign, key=age.__getitem__)
+    unit_of = {name: unit for unit in _groups(oldest_first, mates) for name in unit}
+    drawings = []
+    for linked in _groups(oldest_first, after, mates):
+        if linked[1:]:
+            units = _merge_order(sorted(linked, key=age.__getitem__), unit_of, after)
+            drawings.append(_drawing(units, after, changes))
+    return sorted(drawings, key=lambda drawing: -drawing.height)
+
+
+def _names(refs: Iterable[Ref], but: set[str]) -> list[str]:
+    return [name for name in map(str, refs) if name not in but]
+
+
+def _groups(names: Sequence[str], *kinds: _Links) -> Iterator[list[str]]:
+    near = defaultdict(list)
+    for name, other in ((n, o) for links in kinds for n in links for o in links[n]):
+        near[name].append(other)
+        near[other].append(name)
+    seen = set()
+    for first in names:
+        if first not in seen:
+            seen.add(first)
+            group = [first]
+            for name in group:
+                fresh = dict.fromkeys(other for other in near[name] if other not in seen)
+                seen.update(fresh)
+                group += fresh
+            yield group
+
+
+def _merge_order(names: Sequence[str], unit_of: _Links, after: _Links) -> list[list[str]]:
+    leaders = list(dict.fromkeys(unit_of[name][0] for name in names))
+    between = {
+        leader: [unit_of[other][0] for name in unit_of[leader] for other in after.get(name, ())]
+        for leader in leaders
+    }
+    return [_ordered(unit_of[leader], after) for leader in _ordered(leaders, between)]
+
+
+def _ordered(names: Sequence[str], after: _Links) -> list[str]:
+    """Each as soon as it can follow what it waits for, which keeps lines short and few."""
+    waits = {name: set[str]() for name in names}
+    followers = defaultdict(list)
+    for name in names:
+        for other in dict.fromkeys(after.get(name, ())):
+            if other in waits and other != name:
+                waits[name].add(other)
+                followers[other].append(name)
+    order: dict[str, None] = {}
+    # What is left once the free ones have been followed is in or behind a cycle.
+    for start in [*(name for name in names if not waits[name]), *names]:
+        ready = [start]
+        while ready:
+            if (name := ready.pop()) not in order:
+                order[name] = None
+                for follower in followers[name]:
+                    waits[follower].discard(name)
+                freed = [follower for follower in followers[name] if not waits[follower]]
+                ready += sorted(freed, key=lambda each: len(followers[each]))[::-1]
+    return list(order)
+
+
+def _lanes(row: Mapping[str, int], after: _Links) -> dict[str, int]:
+    """A lane is taken from a pull request down to the last that waits for it, which inherits it."""
+    last = {other: name for name in row for other in after.get(name, ()) if row[other] < row[name]}
+    lane: dict[str, int] = {}
+    free: list[int] = []
+    count = 0
+    for name in row:
+        ending = sorted(lane[other] for other in after.get(name, ()) if last.get(other) == name)
+        if ending:
+            lane[name] = ending.pop(0)
+        elif free:
+            lane[name] = heappop(free)
+        else:
+            lane[name], count = count, count + 1
+        for spare in ending if name in last else [*ending, lane[name]]:
+            heappush(free, spare)
+    return lane
+
+
+def _drawing(units: Sequence[Sequence[str]], after: _Links, changes: Mapping[str, Ref]) -> Drawing:
+    row = {name: at for at, name in enumerate(name for unit in units for name in unit)}
+    lane = _lanes(row, after)
+    widest = max(lane.values())
+    step = max(_NARROWEST_LANE, min(_LANE, _USUAL_WIDTH // (widest + 1)))
+
+    def stop(name: str) -> Stop:
+        change = changes[name]
+        state = change.state if isinstance(change, Linked) else None
+        x, y = _MARGIN + lane[name] * step, row[name] * ROW + ROW // 2
+        return Stop(change, state, after.get(name, ()), x, y)
+
+    stops = {name: stop(name) for name in row}
+    lines = [
+        _line(stops[other], stops[name], lane[other])
+        for name in row
+        for other in after.get(name, ())
+    ]
+    grouped = [[stops[name] for name in unit] for unit in units]
+    return Drawing(2 * _MARGIN + widest * step, len(row) * ROW, grouped, lines)
+
+
+def _line(start: Stop, end: Stop, lane: int) -> Line:
+    if end.y < start.y:
+        return Line(f"M{start.x} {start.y}H4V{end.y}H{end.x}", None)
+    if start.x == end.x:
+        return Line(f"M{start.x} {start.y}V{end.y}", lane % _COLOURS)
+    bend = min(12, abs(end.x - start.x))
+    out = start.x + (bend if end.x > start.x else -bend)
+    path = f"M{start.x} {start.y}V{end.y - bend}Q{start.x} {end.y} {out} {end.y}H{end.x}"
+    return Line(path, lane % _COLOURS)

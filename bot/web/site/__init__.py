@@ -1,0 +1,1 @@
+"""The status site and its JSON. A visit reads the store, and asks GitHub only about access."""

@@ -1,0 +1,145 @@
+"""Each page, and under `/api` the same as JSON."""
+
+import re
+from dataclasses import fields
+
+from aiohttp import web
+
+from bot.report.site import documents, labels
+from bot.report.site.filters import Filters, one_of
+from bot.store import audit_locks, train_history
+from bot.store.copies import repositories
+from bot.store.copies.projects import ProjectCopy, load_project
+from bot.web.site import audit, login, plan, pulls, train
+from bot.web.site.naming import listing, namer_for
+from bot.web.site.overview import overview
+from bot.web.site.visits import ASSETS, Refusal, Site, Visit, asset
+from bot.work.services import Services
+from rules.keys import PullKey, RepoId
+from rules.train.events import Happened
+
+EVENTS_ON_A_PAGE = 50
+_PROJECT = "/projects/{owner}/{home}"
+_NUMBER = "[0-9]{1,18}"
+
+
+def add_site(app: web.Application, services: Services) -> None:
+    site = Site(services)
+    in_both_forms = {
+        _PROJECT: _project,
+        f"{_PROJECT}/": _project,
+        f"{_PROJECT}/pulls/{{repo}}/{{number:{_NUMBER}}}": _pull,
+        f"{_PROJECT}/plans/{{repo}}/{{number:{_NUMBER}}}": _plan,
+        f"{_PROJECT}/audit/{{channel}}": _audit,
+        f"{_PROJECT}/history": _history,
+    }
+    routes = {
+        "/": _projects,
+        "/api/projects": _projects,
+        **in_both_forms,
+        **{f"/api{path}": route for path, route in in_both_forms.items()},
+        f"/api{_PROJECT}/history/{{event:{_NUMBER}}}/locks/{{repo}}": _lock,
+        "/login": login.begin,
+        "/login/callback": login.finish,
+        "/static/{name}": _asset,
+        "/projects/{rest:.*}": _nothing,
+        "/api/{rest:.*}": _nothing,
+    }
+    for path, route in routes.items():
+        app.router.add_get(path, site.handler(route))
+    app.router.add_post("/logout", site.handler(login.end))
+
+
+async def _projects(visit: Visit) -> web.Response:
+    async with visit.services.database.reading() as connection:
+        homes = await repositories.home_ids(connection)
+        copies = [await load_project(connection, home) for home in homes]
+    visible = [
+        listing(visit.site, copy)
+        for copy in copies
+        if copy and await visit.site.gate.admits(visit.visitor, copy)
+    ]
+    return await visit.reply(documents.Projects(tuple(visible)), "projects")
+
+
+async def _project(visit: Visit) -> web.Response:
+    whole = await overview(visit.site, await visit.project())
+    written = Filters(*(visit.request.query.get(field.name, "") for field in fields(Filters)))
+    filters = written.spelt_as_in(whole)
+    return await visit.reply(filters.narrow(whole), "project", project=whole, filters=filters)
+
+
+async def _pull(visit: Visit) -> web.Response:
+    copy = await visit.project()
+    document = await pulls.details(visit.site, copy, _numbered(visit, copy))
+    return await visit.reply(document, "pull", project=listing(visit.site, copy))
+
+
+async def _plan(visit: Visit) -> web.Response:
+    copy = await visit.project()
+    document = await plan.details(visit.site, copy, _numbered(visit, copy))
+    return await visit.reply(document, "plan", project=listing(visit.site, copy))
+
+
+def _numbered(visit: Visit, copy: ProjectCopy) -> PullKey:
+    return PullKey(_repo(visit, copy), int(visit.request.match_info["number"]))
+
+
+def _repo(visit: Visit, copy: ProjectCopy) -> RepoId:
+    """By its key, or by its name, so that links outlive a change of the key."""
+    written = visit.request.match_info["repo"]
+    repo = copy.membership.resolve(written, copy.project.home)
+    if repo is None or repo not in copy.repos:
+        raise Refusal
+    return repo
+
+
+async def _history(visit: Visit) -> web.Response:
+    copy, query = await visit.project(), visit.request.query
+    before, kind = query.get("before", "").strip(), query.get("kind", "").strip().lower()
+    if before and not re.fullmatch(_NUMBER, before):
+        raise Refusal(400, labels.BAD_BEFORE)
+    kind = one_of("kind", kind, list(Happened))
+    async with visit.services.database.reading() as connection:
+        records = await train_history.of(
+            connection,
+            copy.project.home,
+            kinds=[Happened(kind)] if kind else (),
+            before=int(before) if before else None,
+            limit=EVENTS_ON_A_PAGE + 1,
+        )
+        shown = dict(list(records.items())[:EVENTS_ON_A_PAGE])
+        named = [key for record in shown.values() for key in record.pulls]
+        namer = await namer_for(visit.site, connection, copy, named)
+    following = min(shown) if len(records) > len(shown) else None
+    document = documents.History(train.events(shown, namer), following)
+    return await visit.reply(document, "history", project=listing(visit.site, copy), kind=kind)
+
+
+async def _lock(visit: Visit) -> web.Response:
+    copy, named = await visit.project(), visit.request.match_info
+    async with visit.services.database.reading() as connection:
+        locks = await audit_locks.of_landings(connection, [int(named["event"])])
+    for lock in locks:
+        if lock.branch.repo == _repo(visit, copy):
+            return visit.send(lock.content.encode())
+    raise Refusal
+
+
+async def _audit(visit: Visit) -> web.Response:
+    copy = await visit.project()
+    document = await audit.whole(visit.site, copy, visit.request.match_info["channel"])
+    return await visit.reply(document, "audit", project=listing(visit.site, copy))
+
+
+async def _asset(visit: Visit) -> web.Response:
+    name = visit.request.match_info["name"]
+    if name not in ASSETS:
+        raise Refusal
+    response = visit.send(asset(name), ASSETS[name])
+    response.headers["Cache-Control"] = "public, max-age=31536000, immutable"
+    return response
+
+
+async def _nothing(visit: Visit) -> web.Response:
+    raise Refusal
