@@ -7,6 +7,7 @@ from bot.work.audit import lane as audit
 from bot.work.audit import locks
 from bot.work.checks import lane as checks
 from bot.work.checks import whereabouts
+from bot.work.plans import lane as plans
 from bot.work.prune import prune
 from bot.work.refresh import installations, membership
 from bot.work.refresh import lane as refresh
@@ -25,6 +26,7 @@ LANES: Mapping[str, Lane] = {
     "audit": audit.run,
     "locks": locks.run,
     whereabouts.LANE: whereabouts.run,
+    "plans": plans.run,
     "prune": prune,
 }
 

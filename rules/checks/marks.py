@@ -43,6 +43,7 @@ def mark_findings(scene: Scene, key: PullKey, lineage: Lineage) -> list[Finding]
     holds: list[Finding] = [
         Held(rule=rule, source=rule.source, about=_others(rule, key))
         for rule, _ in binding(scene, lineage, Kind.HOLD)
+        if not rule.excludes
     ]
     if not scene.channel.name:
         return holds

@@ -43,6 +43,8 @@ class Progress:
     step: Listed
     standing: Standing
     state: StepState
+    in_channel: bool = True
+    """False where the channel has no branch in its repository."""
     pin_is_gone: bool = False
     blockers: tuple[Finding, ...] = ()
     place: Place | None = None
@@ -71,13 +73,14 @@ def locate_steps(terms: Terms, snapshot: Snapshot, facts: Facts) -> list[Progres
 
 def _locate(scene: Scene, step: Listed) -> Progress:
     standing, pull = locate(scene, step.key), scene.pull(step.key)
+    if scene.channel.branch_in(step.key.repo) is None:
+        return Progress(step, standing, StepState.MISSING, in_channel=False)
     if standing.present:
         return Progress(step, standing, StepState.LANDED)
     if step.head and pull and not pull.head.startswith(step.head):
         gone = scene.facts[FullSha(pull.key.repo, step.head)] is None
         return Progress(step, standing, StepState.MOVED, pin_is_gone=gone)
-    coming = standing.coming and scene.channel.branch_in(step.key.repo) is not None
-    return Progress(step, standing, StepState.READY if coming else StepState.MISSING)
+    return Progress(step, standing, StepState.READY if standing.coming else StepState.MISSING)
 
 
 def weigh(

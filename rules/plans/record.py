@@ -70,7 +70,6 @@ class Result:
     """Commits that hold every step."""
 
     parts: tuple[Reached, ...]
-    steps: tuple[ChangeKey, ...]
     at: datetime
 
     @property
@@ -95,6 +94,12 @@ class Seen:
 
 
 @dataclass(frozen=True, slots=True)
+class Closing:
+    pull: PullKey
+    successors: tuple[ChangeKey, ...]
+
+
+@dataclass(frozen=True, slots=True)
 class Record:
     terms: Terms | None = None
     """What was last adopted."""
@@ -105,7 +110,7 @@ class Record:
     complete: bool = False
     closed: bool = False
     """Its issue was closed by someone who may end it."""
-    closing: frozenset[PullKey] = frozenset()
+    closing: tuple[Closing, ...] = ()
     """Superseded pull requests that the bot is about to close, or may just have closed."""
     retired: frozenset[PullKey] = frozenset()
     """Those that it has closed. One that is reopened stays open."""

@@ -9,6 +9,7 @@ from sqlalchemy.ext.asyncio import AsyncConnection
 from bot.report import replies
 from bot.report.names import Names
 from bot.store import adaptations
+from bot.store import plans
 from bot.store import rules as rule_store
 from bot.store.work import wake
 from bot.work.commands.call import Accepted, Call, Declined
@@ -109,6 +110,7 @@ async def resolve(
 async def rules_changed(connection: AsyncConnection, home: int) -> None:
     for lane in ("audit", "checks", "train"):
         await wake(connection, lane, home)
+    await plans.wake_for(connection, home)
 
 
 def _restates(new: Rule, old: Rule) -> bool:

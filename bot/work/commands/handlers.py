@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from bot.work.audit import commands as audit
 from bot.work.commands import asking, declaring, overriding
 from bot.work.commands.call import Handler
+from bot.work.plans import commands as plans
 from bot.work.train import commands as train
 from rules.language import commands
 
@@ -20,8 +21,11 @@ HANDLERS: Mapping[type, Handler] = {
     commands.Add: train.add,
     commands.Try: train.try_out,
     commands.Retry: train.retry,
-    commands.Cancel: train.cancel,
+    commands.Cancel: plans.cancel,
     commands.Freeze: train.freeze,
     commands.Unfreeze: train.unfreeze,
-    commands.SignOff: train.sign_off,
+    commands.SignOff: plans.sign_off,
+    commands.DraftPlan: plans.draft,
+    commands.Adopt: plans.adopt,
+    commands.Run: plans.run,
 }

@@ -1,0 +1,137 @@
+"""The one comment that is kept in a plan's issue."""
+
+from urllib.parse import quote
+
+from bot.report.markdown import code, counted, link, text
+from bot.report.names import Names
+from bot.report.plans import notices, replies
+from bot.report.plans.graph import graph
+from bot.report.plans.steps import rehearsals, steps_table
+from bot.report.problems import problem_list
+from rules.config.settings import Mode
+from rules.keys import PullKey
+from rules.plans.progress import StepState
+from rules.plans.record import Phase, Terms
+from rules.plans.survey import Survey, Unadopted
+
+_STOPPED = (StepState.BLOCKED, StepState.FAILED, StepState.MOVED, StepState.MISSING)
+_WHO = "Someone with write access to all that it touches"
+
+
+def page_url(issue: PullKey, names: Names) -> str | None:
+    page = names.page()
+    return page and f"{page}/plans/{quote(names.repo(issue.repo))}/{issue.number}"
+
+
+def kept(survey: Survey, issue: PullKey, names: Names) -> str:
+    """The graph comes last, as a comment that is too long loses its end."""
+    steps, url = survey.steps, page_url(issue, names)
+    drawn = graph(steps, names) if steps else ""
+    parts = [
+        opening(survey, names),
+        steps_table(steps, names) if steps else "",
+        rest(survey, names),
+        _section("Order", drawn and f"Arrows are rules, and thick lines are units.\n\n{drawn}"),
+        link("Details", url) if url and steps else "",
+    ]
+    return "\n\n".join(filter(None, parts))
+
+
+def opening(survey: Survey, names: Names) -> str:
+    terms, unadopted = survey.record.terms, survey.unadopted
+    if survey.phase is Phase.CLOSED:
+        if terms is None:
+            return "**This plan has ended.** None of its rules binds any longer."
+        return "**This plan has landed, and was closed with its checklist not signed off.**"
+    if terms is None or survey.phase in (Phase.UNREADABLE, Phase.PROPOSED):
+        assert unadopted is not None
+        return _not_a_plan_yet(unadopted, names)
+    state = _state(survey, terms, names)
+    return f"{state}\n\n{_not_taken_over(unadopted, names)}" if unadopted else state
+
+
+def _faults(unadopted: Unadopted, names: Names) -> str:
+    return problem_list(unadopted.problems) or replies.fault_list(unadopted.faults, names)
+
+
+def _not_a_plan_yet(unadopted: Unadopted, names: Names) -> str:
+    if faults := _faults(unadopted, names):
+        return f"**This plan cannot be read, so it binds nothing.** Edit the issue:\n\n{faults}"
+    return (
+        "**This plan is a proposal, and binds nothing yet.** "
+        f"{_WHO} can comment `/merge-train adopt`."
+    )
+
+
+def _not_taken_over(unadopted: Unadopted, names: Names) -> str:
+    if faults := _faults(unadopted, names):
+        return f"⚠️ **The block cannot be read now, so the plan stays as it was.**\n\n{faults}"
+    if unadopted.ending:
+        return (
+            "⚠️ **The plan still binds, though it was closed or taken out of the issue.** "
+            f"{_WHO} can end it by closing the issue, after reopening it if need be."
+        )
+    return (
+        "⚠️ **The block has been edited, and the plan stays as it was.** "
+        f"{_WHO} can take the edit over with `/merge-train adopt`."
+    )
+
+
+def _state(survey: Survey, terms: Terms, names: Names) -> str:
+    plan = f"The plan for {code(terms.channel)}"
+    if survey.phase is Phase.COMPLETE:
+        return f"**{plan} is complete.**"
+    if terms.channel not in names.snapshot.project.channels:
+        return replies.channel_gone(terms.channel)
+    if survey.phase is Phase.LANDED:
+        return f"**{plan} has landed.** {notices.how_to_sign(survey.record)}"
+    states = [step.state for step in survey.steps]
+    stopped = sum(state in _STOPPED for state in states)
+    tally = f"{states.count(StepState.LANDED):,} of {counted(len(states), 'step')} landed"
+    tally += f", and {counted(stopped, 'needs', 'need')} attention" if stopped else ""
+    if names.snapshot.membership.config.mode is Mode.REPORT:
+        step = "This project is in `mode: report`, so nothing is blocked, landed or closed."
+    elif survey.running:
+        step = "`/merge-train cancel` stops it, and `/merge-train run` queues it afresh."
+    else:
+        step = "`/merge-train run` queues what has not landed."
+    doing = "running" if survey.running else "adopted"
+    return (
+        f"**{plan} is {doing}: {tally}.** Its rules bind, on the word of {text(terms.by)}. {step}"
+    )
+
+
+def rest(survey: Survey, names: Names) -> str:
+    record = survey.record
+    if record.terms is None or survey.phase in (Phase.UNREADABLE, Phase.PROPOSED):
+        return ""
+    excluded = (
+        f"- {names.titled(rule.subject)}: {names.why(rule)}"
+        for rule in record.binding
+        if rule.excludes
+    )
+    sections = (
+        _section("Result", notices.commits_table(record.result, names) if record.result else ""),
+        _section("Rehearsal", rehearsals(survey.rehearsals, names)),
+        _section("Excluded", "\n".join(excluded)),
+        _section("Superseded", _superseded(survey, names)),
+        _section("Checklist", notices.checklist(record)),
+    )
+    return "\n\n".join(filter(None, sections))
+
+
+def _superseded(survey: Survey, names: Names) -> str:
+    retired = survey.record.retired
+    still_open = {each.pull for each in survey.replaced}
+    lines = [
+        f"- {names.titled(each.pull)}, by {names.refs(each.successors)}: "
+        + ("still open." if each.due or each.pull in retired else "to be closed once that lands.")
+        for each in survey.replaced
+    ]
+    if gone := sorted(retired - still_open):
+        lines.append(f"- Closed: {names.refs(gone)}.")
+    return "\n".join(lines)
+
+
+def _section(heading: str, body: str) -> str:
+    return f"#### {heading}\n\n{body}" if body else ""

@@ -1,0 +1,53 @@
+"""A plan as a Mermaid flowchart."""
+
+from collections.abc import Sequence
+
+from bot.report.markdown import block, printable
+from bot.report.names import Names
+from rules.plans.progress import Progress, StepState
+
+MOST_NODES, MOST_EDGES = 100, 400
+"""Mermaid refuses to draw more than 500 edges or 50,000 characters."""
+_MOST_CHARACTERS = 30_000
+_LONGEST_TITLE = 36
+_STROKES = {
+    StepState.LANDED: "#1a7f37",
+    StepState.TESTING: "#bf8700",
+    StepState.BLOCKED: "#cf222e",
+    StepState.FAILED: "#cf222e",
+    StepState.MOVED: "#cf222e",
+    StepState.MISSING: "#cf222e",
+}
+
+
+def literal(value: str) -> str:
+    """Mermaid reads quotes, HTML, Markdown, icons and formulas in a label, but not in an entity."""
+    line = printable(" ".join(value.split()))
+    return "".join(it if it.isalnum() or it in " .,-/" else f"#{ord(it)};" for it in line)
+
+
+def graph(steps: Sequence[Progress], names: Names) -> str:
+    """Empty when it would be too large to draw."""
+    ids = {step.key: f"s{number}" for number, step in enumerate(steps, 1)}
+    edges = [f"{ids[other]} --> {ids[step.key]}" for step in steps for other in step.follows]
+    pairs = {tuple(sorted((ids[step.key], ids[other]))) for step in steps for other in step.mates}
+    edges += [f"{one} === {other}" for one, other in sorted(pairs)]
+    nodes = [f'{ids[step.key]}["{_label(step, names)}"]' for step in steps]
+    styles = [
+        f"style {ids[step.key]} stroke:{_STROKES[step.state]},stroke-width:2px"
+        for step in steps
+        if step.state in _STROKES
+    ]
+    source = "\n  ".join(["flowchart LR", *nodes, *edges, *styles])
+    if len(nodes) > MOST_NODES or len(edges) > MOST_EDGES or len(source) > _MOST_CHARACTERS:
+        return ""
+    return block(source, "mermaid")
+
+
+def _label(step: Progress, names: Names) -> str:
+    pull = names.snapshot.pull(step.key)
+    title = pull.title if pull and names.may_show(step.key.repo) else ""
+    short = title if len(title) <= _LONGEST_TITLE else title[: _LONGEST_TITLE - 1] + "…"
+    return "<br>".join(
+        map(literal, filter(None, [f"{names.typed(step.key)}, {step.state}", short]))
+    )

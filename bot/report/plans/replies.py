@@ -1,0 +1,162 @@
+"""Replies to the commands of a plan."""
+
+from collections.abc import Iterable, Sequence
+
+from bot.report.findings import word
+from bot.report.markdown import block, code, counted, listed, text
+from bot.report.names import Names
+from bot.report.plans.steps import state_line
+from bot.report.problems import problem_list
+from rules.book.faults import BadReference, Flaw
+from rules.language.problems import Problem
+from rules.plans.drafting import Draft
+from rules.plans.plan import FENCE
+from rules.plans.progress import Progress
+from rules.plans.record import Record, Terms
+from rules.plans.writing import plan_yaml
+from rules.train.state import Entry
+
+_MOST_LINES = 50
+
+
+def only_in_an_open_issue() -> str:
+    return "That command acts on a plan, which lives in an open issue. Write it there."
+
+
+def has_a_block() -> str:
+    return (
+        "This issue has a `merge-train` block, and that is its plan. Edit the block, or take it "
+        "out to get a draft from the text."
+    )
+
+
+def nothing_to_draft() -> str:
+    return (
+        "This issue lists no pull requests to merge, so there is no draft. Start a list item or a "
+        "table row with each one, as in `1. #12`, then repeat the command."
+    )
+
+
+def draft_too_long() -> str:
+    return (
+        "The draft is longer than a comment may be. Split the issue, or write the block yourself."
+    )
+
+
+def drafted(draft: Draft) -> str:
+    plan = draft.plan
+    parts = ["A draft from this issue's text. It binds nothing yet.", block(plan_yaml(plan), FENCE)]
+    if draft.channel_is_guess:
+        parts.append(
+            f"The text names no channel, so this takes {code(plan.channel)}. For another, comment "
+            "`/merge-train plan CHANNEL`."
+        )
+    if draft.unclear:
+        lines = (f"- Line {it.line}: “{text(it.sentence)}”" for it in draft.unclear[:_MOST_LINES])
+        parts += ["These do not say which change they mean, and add nothing:", "\n".join(lines)]
+    parts.append(
+        "If it is right, comment `/merge-train adopt`. If not, paste the block into the issue and "
+        "correct it there."
+    )
+    return "\n\n".join(parts)
+
+
+def unreadable(problems: Sequence[Problem]) -> str:
+    return _faulty(problem_list(problems))
+
+
+def bad_references(faults: Iterable[BadReference], names: Names) -> str:
+    return _faulty(fault_list(faults, names))
+
+
+def _faulty(faults: str) -> str:
+    return f"The plan cannot be read, so nothing was changed. Edit the issue:\n\n{faults}"
+
+
+def fault_list(faults: Iterable[BadReference], names: Names) -> str:
+    lines = []
+    for fault in list(faults)[:_MOST_LINES]:
+        wording, line = word(fault, names), fault.source.line if fault.source else None
+        step = wording.step
+        if fault.flaw is Flaw.OUTSIDE_PROJECT:
+            step = "Add its repository under `repos:`, or name it only as something that is needed."
+        lines.append(f"- {f'Line {line}: ' if line else ''}{wording.title}. {step}")
+    return "\n".join(dict.fromkeys(lines))
+
+
+def no_plan(has_draft: bool) -> str:
+    if has_draft:
+        return "The draft has not been adopted. Read it, then comment `/merge-train adopt`."
+    return (
+        "This issue holds no plan. Add a fenced `merge-train` block, or comment "
+        "`/merge-train plan` for a draft from its text."
+    )
+
+
+def nothing_adopted() -> str:
+    return "No plan is adopted in this issue, so there is nothing to sign off."
+
+
+def channel_gone(channel: str) -> str:
+    return (
+        f"The plan is for {code(channel)}, which is no longer a channel. Name another in its "
+        "block, or close the issue."
+    )
+
+
+def unseen_block() -> str:
+    return (
+        "The block has changed, and you may not have seen that when you wrote this. Nothing was "
+        "changed. Look at it, then repeat the command."
+    )
+
+
+def adopted(terms: Terms) -> str:
+    exclusions = sum(rule.excludes for rule in terms.rules)
+    counts = {"step": len(terms.steps), "rule": len(terms.rules) - exclusions}
+    counts |= {"exclusion": exclusions} if exclusions else {}
+    content = listed([counted(count, noun) for noun, count in counts.items()])
+    return f"Adopted for {code(terms.channel)}: {content}. `/merge-train run` queues it."
+
+
+def running(
+    queued: str, left_out: Sequence[Progress], barred: Sequence[Entry], names: Names
+) -> str:
+    lines = [f"- {names.titled(step.key)}: {state_line(step, names)}" for step in left_out]
+    lines += [f"- The unit of {names.refs(it.pull for it in each.members)}." for each in barred]
+    if not lines:
+        return queued or "Every step is on its branch already, so there is nothing to queue."
+    return "\n\n".join([queued or "Nothing was queued.", "Left out:", "\n".join(lines)])
+
+
+def not_landed_yet(name: str) -> str:
+    return (
+        f"Nothing waits for {code(name)} now, so nothing was signed. A checklist is signed off for "
+        "the commits that are posted here once every step has landed."
+    )
+
+
+def no_such_item(name: str, checklist: Sequence[str]) -> str:
+    if not checklist:
+        return "This plan has no checklist, so there is nothing to sign off."
+    items = "\n".join(f"{number}. {text(item)}" for number, item in enumerate(checklist, 1))
+    return f"{code(name)} is not one item of the checklist. Name one by its number:\n\n{items}"
+
+
+def signed_already(item: str, signer: str) -> str:
+    return f"{text(signer)} has signed off “{text(item)}” for these commits already."
+
+
+def other_commits() -> str:
+    return (
+        "The plan's commits are not those that you could see when you wrote that, so nothing was "
+        "signed. Test those that its comment names, then repeat the command."
+    )
+
+
+def signed(item: str, record: Record, names: Names) -> str:
+    assert record.result is not None
+    commits = [names.commits(it.branch.repo, [it.commit]) for it in record.result.parts]
+    left = len(record.unsigned)
+    rest = f" {counted(left, 'item is', 'items are')} left." if left else ""
+    return f"“{text(item)}” is signed off for {listed(commits)}.{rest}"

@@ -1,0 +1,129 @@
+"""Each step's state, and the rehearsal of those that are still to land."""
+
+from collections.abc import Mapping, Sequence
+
+from bot.report.findings import word
+from bot.report.findings.wording import sentences
+from bot.report.markdown import code, counted, link, listed, table, text
+from bot.report.names import Names
+from bot.report.standing import remedy, whereabouts
+from bot.report.train.causes import explain
+from rules.keys import Branch, CommitKey, PullKey
+from rules.plans.progress import Progress, StepState
+from rules.rehearsal import Rehearsal, Step
+from rules.train.causes import Why
+
+_MOST_FILES = 10
+_MOST_BLOCKERS = 3
+_LABELS = {
+    StepState.LANDED: "✅ Landed",
+    StepState.TESTING: "🔬 Being tested",
+    StepState.QUEUED: "🚂 Queued",
+    StepState.READY: "▫️ Ready",
+    StepState.WAITING: "⏳ Waiting",
+    StepState.BLOCKED: "⛔ Blocked",
+    StepState.FAILED: "❌ Left the train",
+    StepState.MOVED: "❌ Moved",
+    StepState.MISSING: "❌ Missing",
+}
+
+
+def steps_table(steps: Sequence[Progress], names: Names) -> str:
+    rows = (
+        (str(number), _change(step, names), _LABELS[step.state], state_line(step, names))
+        for number, step in enumerate(steps, 1)
+    )
+    return table(("Step", "Change", "State", "Notes"), rows)
+
+
+def _change(step: Progress, names: Names) -> str:
+    listing = step.step
+    pin = f"at {code(listing.head[:8])}" if listing.head else ""
+    return sentences(names.titled(step.key), pin, f"({text(listing.note)})" if listing.note else "")
+
+
+def state_line(step: Progress, names: Names) -> str:
+    """One line. Empty if the state says it all."""
+    if step.state is StepState.MOVED:
+        return _moved(step, names)
+    if step.state is StepState.MISSING:
+        return _missing(step, names)
+    standing = step.standing
+    causes = [*filter(None, [step.cause]), *(step.place.waits if step.place else ())]
+    titles = [word(finding, names).title for finding in step.blockers[:_MOST_BLOCKERS]]
+    said = [
+        f"Through {names.refs(standing.through)}." if standing.through else "",
+        _other_head(step, names),
+        _candidate(step, names),
+        *(title if title.endswith(".") else f"{title}." for title in titles),
+        *(explain(it, names) for it in causes if it.code is not Why.CHECKS_PENDING),
+    ]
+    return " ".join(sentences(*said).split())
+
+
+def _candidate(step: Progress, names: Names) -> str:
+    candidate = step.place.candidate if step.place else None
+    if candidate is None or candidate.pushed_at is None:
+        return ""
+    return f"In {link(code(candidate.name), names.url(step.key.repo, 'tree', candidate.name))}."
+
+
+def _other_head(step: Progress, names: Names) -> str:
+    pull, pin = names.snapshot.pull(step.key), step.step.head
+    if pull is None or pin is None or pull.head.startswith(pin):
+        return ""
+    return f"What landed is {code(pull.head[:8])}, not the pinned head."
+
+
+def _moved(step: Progress, names: Names) -> str:
+    pull, pin = names.snapshot.pull(step.key), step.step.head or ""
+    assert pull is not None
+    gone = ", which is no commit of that repository," if step.pin_is_gone else ","
+    return (
+        f"The plan pins {code(pin[:12])}{gone} but the head is {code(pull.head[:12])}. "
+        "Look at that, then change the pin."
+    )
+
+
+def _missing(step: Progress, names: Names) -> str:
+    key, standing = step.key, step.standing
+    if not step.in_channel:
+        return f"The channel has no branch in {text(names.repo(key.repo))}. Take the step out."
+    where = whereabouts(standing, names, "Its change")
+    if isinstance(key, CommitKey):
+        twin = code(f"Twin: {names.typed(key)}")
+        return f"{where} Only pull requests are queued: open one with {twin} in its description."
+    return f"{where} {remedy(standing, names)}"
+
+
+def rehearsals(done: Mapping[Branch, Rehearsal | None], names: Names) -> str:
+    return "\n".join(_rehearsal(branch, each, names) for branch, each in done.items())
+
+
+def _rehearsal(branch: Branch, rehearsal: Rehearsal | None, names: Names) -> str:
+    onto = names.branch(branch)
+    if rehearsal is None:
+        return (
+            f"- Nothing can be rehearsed on {onto}: a head is gone, or shares no history with it."
+        )
+    conflicts, total = rehearsal.conflicts, len(rehearsal.steps)
+    tree = f"tree {code(rehearsal.tree[:12])}"
+    if not conflicts:
+        merge = counted(total, "pull request merges", "pull requests merge")
+        return f"- On {onto}, {merge} cleanly, giving {tree}."
+    count = counted(len(conflicts), "pull request conflicts", "pull requests conflict")
+    rest = f" The rest gives {tree}." if total > len(conflicts) else ""
+    lines = (f"  - {_conflict(branch, step, names)}" for step in conflicts)
+    return "\n".join([f"- On {onto}, **{count}**.{rest}", *lines])
+
+
+def _conflict(branch: Branch, step: Step, names: Names) -> str:
+    repo = branch.repo
+    others = names.refs(PullKey(repo, part.pr or 0) for part in step.conflicts_with)
+    said = f"{names.ref(PullKey(repo, step.part.pr or 0))} with {others or 'the branch itself'}"
+    if step.files and names.may_show(repo):
+        more = len(step.files) - _MOST_FILES
+        files = [*map(code, step.files[:_MOST_FILES]), *([f"{more:,} more"] if more > 0 else [])]
+        said += f", in {listed(files)}"
+    resolution = step.resolved_by and f"{names.commits(repo, [step.resolved_by])} has a resolution."
+    return sentences(f"{said}.", resolution or "")

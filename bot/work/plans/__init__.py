@@ -1,0 +1,1 @@
+"""Plans: adopting one, running it, and keeping its issue up to date."""

@@ -1,0 +1,222 @@
+"""`plan`, `adopt` and `run`, and what `sign-off` and `cancel` mean in an issue."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from datetime import timedelta
+from functools import partial
+
+from sqlalchemy.ext.asyncio import AsyncConnection
+
+from bot.report.markdown import GITHUB_TEXT_BYTES
+from bot.report.plans import replies
+from bot.report.replies import too_many_rules
+from bot.report.train import replies as train_replies
+from bot.store import plans, posted
+from bot.store import train as trains
+from bot.store.copies import issues as issue_copies
+from bot.store.copies.issues import IssueCopy
+from bot.store.posted import Slot
+from bot.store.work import wake
+from bot.work.commands.call import Accepted, Call, Declined
+from bot.work.commands.declaring import MOST_COMMANDED_RULES
+from bot.work.plans import authority, finishing, keeping
+from bot.work.plans.lane import COMMENT
+from bot.work.plans.surveying import with_steps
+from bot.work.train import commands as train
+from bot.work.train.recording import command
+from bot.work.train.requests import Wish, entries_for
+from bot.work.view import View
+from rules.book.rule import Book
+from rules.keys import PullKey
+from rules.language.commands import Adopt, Cancel, DraftPlan, Run, SignOff
+from rules.plans.adopting import adopted, resolve
+from rules.plans.drafting import draft_plan
+from rules.plans.plan import Plan
+from rules.plans.progress import StepState, locate_steps
+from rules.plans.record import Record, Signature, Terms, digest, group_of
+from rules.plans.writing import plan_yaml
+from rules.train import queueing
+from rules.train.places import Stage, places
+from rules.train.state import Entry, Train
+
+_ROOM_FOR_A_DRAFT = GITHUB_TEXT_BYTES - 1000
+
+
+def _issue(call: Call) -> PullKey:
+    return PullKey(call.post.repo, call.post.number)
+
+
+async def _load(call: Call) -> tuple[IssueCopy, Record]:
+    async with call.lease.database.reading() as connection:
+        copy = await issue_copies.get(connection, call.post.repo, call.post.number)
+        record = await plans.get(connection, _issue(call))
+    if call.post.is_pull or copy is None or not copy.is_open:
+        raise Declined(replies.only_in_an_open_issue())
+    return copy, record
+
+
+async def _train(call: Call) -> Train:
+    async with call.lease.database.reading() as connection:
+        return await trains.get(connection, call.view.home)
+
+
+def _accept(call: Call, reply: str, how: Callable[[Record], Record]) -> Accepted:
+    return Accepted(reply, lambda c: keeping.change(c, call.view, _issue(call), how))
+
+
+async def draft(call: Call, asked: DraftPlan) -> Accepted:
+    copy, _ = await _load(call)
+    block = authority.block_of(call.view, copy)
+    if block.plan or block.problems:
+        raise Declined(replies.has_a_block())
+    found = draft_plan(copy.body, call.view.snapshot.membership, copy.repo, asked.channel)
+    if found.problems:
+        raise Declined(replies.unreadable(found.problems))
+    if not (found.plan.steps or found.plan.rules or found.plan.exclusions):
+        raise Declined(replies.nothing_to_draft())
+    reply = replies.drafted(found)
+    if len(reply.encode()) > _ROOM_FOR_A_DRAFT:  # Nobody should adopt what they cannot see.
+        raise Declined(replies.draft_too_long())
+    return _accept(call, reply, lambda record: replace(record, draft=found.plan))
+
+
+async def adopt(call: Call, asked: Adopt) -> Accepted:
+    copy, record = await _load(call)
+    terms = await _terms(call, copy, record, record.draft)
+
+    async def store(connection: AsyncConnection) -> None:
+        await _adopt(connection, call, terms)
+        # Asking again brings back a comment that someone deleted or edited.
+        await posted.forget(connection, Slot(copy.repo, f"#{copy.number}", COMMENT))
+        await wake(connection, "plans", call.view.home)
+
+    return Accepted(replies.adopted(terms), store)
+
+
+async def run(call: Call, asked: Run) -> Accepted:
+    copy, record = await _load(call)
+    issue, terms = _issue(call), await _terms(call, copy, record, None)
+    view = _bound_by(await with_steps(call.view, terms), issue, adopted(record, terms))
+    call = replace(call, view=view)
+    steps = await view.oracle.decide(partial(locate_steps, terms, view.snapshot))
+    pulls = [pull for step in steps for pull in step.pulls]
+    left_out = [step for step in steps if step.state in (StepState.MOVED, StepState.MISSING)]
+    moved = {step.key for step in left_out if step.state is StepState.MOVED}
+    entries = await entries_for(call, pulls, Wish(group=group_of(issue)))
+    # A unit would bring a member along at a head that the plan does not want.
+    barred = [entry for entry in entries if not entry.pulls.isdisjoint(moved)]
+    entries = [entry for entry in entries if entry not in barred]
+    queued = await train.queue(call, entries) if entries else Accepted("")
+    wanted = {pull for entry in entries for pull in entry.pulls}
+
+    async def store(connection: AsyncConnection) -> None:
+        await _adopt(connection, call, terms)
+        rest = partial(keeping.unqueue, issue=issue, by=call.post.author, keeping=wanted)
+        await command(connection, view, rest)
+        if queued.effect:
+            await queued.effect(connection)
+
+    return Accepted(replies.running(queued.reply, left_out, barred, call.names), store)
+
+
+async def _adopt(connection: AsyncConnection, call: Call, terms: Terms) -> None:
+    await keeping.change(
+        connection, call.view, _issue(call), partial(adopted, terms=terms), call.post.author
+    )
+
+
+async def _terms(call: Call, copy: IssueCopy, record: Record, drafted: Plan | None) -> Terms:
+    """The plan as it stands: the issue's block, else the draft, else what was adopted before."""
+    view, block = call.view, authority.block_of(call.view, copy)
+    if block.problems:
+        raise Declined(replies.unreadable(block.problems))
+    plan, terms = block.plan or drafted, record.terms
+    if plan and not (terms and terms.text == plan_yaml(plan)):
+        if block.plan:
+            await _require_seen(call, copy, record, block.plan)
+        deciding = partial(resolve, plan, _issue(call), call.post.author, view.snapshot)
+        found = await view.oracle.decide(deciding)
+        if not isinstance(found, Terms):
+            raise Declined(replies.bad_references(found, call.names))
+        terms = replace(found, drafted=block.plan is None)
+    if terms is None:
+        raise Declined(replies.no_plan(has_draft=record.draft is not None))
+    if terms.channel not in view.snapshot.project.channels:
+        raise Declined(replies.channel_gone(terms.channel))
+    if len(view.stored_rules) - len(record.binding) + len(terms.rules) > MOST_COMMANDED_RULES:
+        raise Declined(too_many_rules(MOST_COMMANDED_RULES))
+    await call.require_write(authority.touched(view, record.terms, terms))
+    return terms
+
+
+async def _require_seen(call: Call, copy: IssueCopy, record: Record, plan: Plan) -> None:
+    """An author without write access could change the block just after the command."""
+    seen = record.seen
+    # GitHub gives the comment's time in whole seconds.
+    early = seen is not None and seen.at < call.post.posted_at + timedelta(seconds=1)
+    if seen and early and seen.digest == digest(plan_yaml(plan)):
+        return
+    if not await authority.all_may_write(call.view, [copy.author], [copy.repo]):
+        raise Declined(replies.unseen_block())
+
+
+def _bound_by(view: View, issue: PullKey, record: Record) -> View:
+    """The train pins a unit's rules, so it must see those that are stored with the entries."""
+    gathered = view.snapshot.gathered
+    others = (rule for rule in gathered.book.rules if not keeping.is_from(rule, issue))
+    gathered = replace(gathered, book=Book([*others, *record.binding]))
+    return replace(view, snapshot=replace(view.snapshot, gathered=gathered))
+
+
+async def sign_off(call: Call, asked: SignOff) -> Accepted:
+    if call.post.is_pull:
+        return await train.sign_off(call, asked)
+    _, record = await _load(call)
+    terms, result = record.terms, record.result
+    if terms is None or record.closed:
+        raise Declined(replies.nothing_adopted())
+    item = terms.checklist_item(asked.name)
+    if result is None:
+        return await _sign_candidate(call, asked.name, item)
+    if item is None:
+        raise Declined(replies.no_such_item(asked.name, terms.checklist))
+    if signer := record.signer(item):
+        raise Declined(replies.signed_already(item, signer))
+    newer = result.at.replace(microsecond=0) > call.post.posted_at
+    if newer or not await finishing.stands(await with_steps(call.view, terms), terms, result):
+        raise Declined(replies.other_commits())
+    await call.require_write(authority.touched(call.view, terms))
+    signature = Signature(item, result.identity, call.post.author)
+
+    def sign(now: Record) -> Record:
+        return replace(now, signatures=(*now.signatures, signature))
+
+    return _accept(call, replies.signed(item, sign(record), call.names), sign)
+
+
+async def _sign_candidate(call: Call, name: str, item: str | None) -> Accepted:
+    now = await _train(call)
+    ours = [it for it in places(now, dict(now.tracks)) if _is_ours(call, it.entry)]
+    testing = [pull for it in ours if it.stage is Stage.TESTING for pull in it.entry.pulls]
+    gates = {gate.casefold() for _, track in now.tracks for gate in track.sign_offs}
+    if not testing or (item and name.casefold() not in gates):
+        raise Declined(replies.not_landed_yet(name))
+    return await train.sign_candidate(call, testing, name)
+
+
+async def cancel(call: Call, asked: Cancel) -> Accepted:
+    if call.post.is_pull:
+        return await train.cancel(call, asked)
+    now = await _train(call)
+    ours = [entry for entry in now.entries if _is_ours(call, entry)]
+    entries = [entry for entry in ours if not queueing.is_committed(now, entry)]
+    if not entries:
+        raise Declined(train_replies.too_late() if ours else train_replies.not_queued())
+    await call.require_write(pull.repo for entry in entries for pull in entry.pulls)
+    taking_off = partial(keeping.unqueue, issue=_issue(call), by=call.post.author)
+    reply = train_replies.cancelled(entries, False, call.names)
+    return Accepted(reply, lambda connection: command(connection, call.view, taking_off))
+
+
+def _is_ours(call: Call, entry: Entry) -> bool:
+    return entry.group == group_of(_issue(call))

@@ -1,0 +1,78 @@
+"""Stores a change to a plan, in one transaction with the rules that follow from it."""
+
+from collections.abc import Callable, Collection
+from functools import partial
+
+from sqlalchemy.ext.asyncio import AsyncConnection
+
+from bot.store import plans
+from bot.store import rules as rule_store
+from bot.store.work import wake
+from bot.work.commands.declaring import rules_changed
+from bot.work.train.recording import command
+from bot.work.view import View
+from rules.book.rule import Rule
+from rules.findings import Origin
+from rules.keys import PullKey
+from rules.plans.record import Record, group_of
+from rules.train import queueing
+from rules.train.events import Update
+from rules.train.state import Train
+
+
+def is_from(rule: Rule, issue: PullKey) -> bool:
+    source = rule.source
+    return source.origin is Origin.PLAN and PullKey(source.repo, source.number or 0) == issue
+
+
+async def change(
+    connection: AsyncConnection,
+    view: View,
+    issue: PullKey,
+    how: Callable[[Record], Record],
+    by: str = "",
+) -> Record:
+    """`how` is given the record as it is now, which another lane may just have changed.
+
+    `by` goes on record for the rules and entries that end. With nobody named, it is the bot.
+    """
+    by = by or "merge-train"
+    before = await plans.lock(connection, issue)
+    after = how(before)
+    if after == before:
+        return after
+    await plans.put(connection, issue, after)
+    if after.binding != before.binding:
+        await _bind(connection, view, issue, before, after, by)
+    if before.terms and (after.terms is None or after.closed):
+        await command(connection, view, partial(unqueue, issue=issue, by=by))
+    await wake(connection, "plans", view.home)
+    return after
+
+
+async def _bind(
+    connection: AsyncConnection, view: View, issue: PullKey, before: Record, after: Record, by: str
+) -> None:
+    subjects = {rule.subject.repo for rule in before.binding}
+    stored = [
+        it for it in await rule_store.in_force(connection, subjects) if is_from(it.rule, issue)
+    ]
+    wanted, known = set(after.binding), {each.rule for each in stored}
+    now = view.services.clock.now()
+    ended = [each.id for each in stored if each.rule not in wanted]
+    await rule_store.forget(connection, ended, by, now)
+    repos = {**view.oracle.outside_repos, **view.snapshot.project.repos}
+    names = {repo: found.full_name for repo, found in repos.items()}
+    await rule_store.declare(
+        connection, (it for it in after.binding if it not in known), names, now
+    )
+    await rules_changed(connection, view.home)
+
+
+def unqueue(train: Train, issue: PullKey, by: str, keeping: Collection[PullKey] = ()) -> Update:
+    """Take the plan's units off the train. A landing that has begun is finished."""
+    update = Update(train)
+    for entry in train.entries:
+        if entry.group == group_of(issue) and entry.pulls.isdisjoint(keeping):
+            update = update.then(partial(queueing.cancel, pull=entry.members[0].pull, by=by))
+    return update

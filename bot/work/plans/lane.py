@@ -1,0 +1,151 @@
+"""The `plans` lane: brings each plan of a project in step with its issue and its branches."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+from bot.github import issues as github_issues
+from bot.report.plans import comment, notices
+from bot.report.plans.steps import state_line
+from bot.store import outbox, plans
+from bot.store.copies import issues as issue_copies
+from bot.store.copies.issues import IssueCopy
+from bot.store.outbox import Letter
+from bot.store.plans import Page, Row
+from bot.store.work import Lease
+from bot.work.failures import set_aside
+from bot.work.plans.authority import follow
+from bot.work.plans.finishing import finished
+from bot.work.plans.keeping import change
+from bot.work.plans.retiring import retire
+from bot.work.plans.surveying import surveyed, with_steps
+from bot.work.posting import keep_comment
+from bot.work.services import Services
+from bot.work.view import View, look
+from rules.keys import PullKey
+from rules.plans.adopting import closed
+from rules.plans.record import Phase, Record
+from rules.plans.survey import Survey
+
+COMMENT = "plan"
+
+
+async def run(services: Services, lease: Lease) -> float | None:
+    view = await look(services, lease.key)
+    if view is None:
+        return None
+    async with lease.database.reading() as connection:
+        records = await plans.records(connection, view.copy.repos)
+        pages = await plans.of(connection, view.copy.repos)
+        stored = await issue_copies.of(connection, view.copy.repos)
+    copies = {PullKey(copy.repo, copy.number): copy for copy in stored}
+    await _find_lost(view, lease, records, copies)
+    # Every plan's rules come first: a check must not stay green while another plan is rehearsed.
+    surveys = {}
+    for issue, copy in copies.items():
+        try:
+            surveys[issue] = await _follow(view, lease, copy, records.get(issue, Record()))
+        except Exception as error:
+            set_aside(services, error, "plan")
+    for issue, survey in surveys.items():
+        try:
+            if survey and _has_news(survey, pages.get(issue)):
+                await _advance(view, lease, copies[issue], survey, pages.get(issue))
+        except Exception as error:
+            set_aside(services, error, "plan")
+    return None
+
+
+async def _find_lost(
+    view: View, lease: Lease, records: Mapping[PullKey, Record], copies: dict[PullKey, IssueCopy]
+) -> None:
+    """Copies are disposable, so only GitHub can say that an issue was deleted or moved."""
+    for issue, record in records.items():
+        if issue in copies or record.closed:
+            continue
+        if found := await github_issues.get(view.oracle.api(issue.repo), issue.number):
+            is_open = found.state == "open"
+            copies[issue] = IssueCopy(
+                issue.repo, issue.number, found.title, found.user, found.body, is_open
+            )
+            continue
+        async with lease.transaction() as connection:
+            await change(connection, view, issue, closed)
+            await plans.show(connection, issue, None)
+
+
+async def _follow(view: View, lease: Lease, copy: IssueCopy, record: Record) -> Survey | None:
+    issue = PullKey(copy.repo, copy.number)
+    if not copy.is_open and (record.closed or record.terms is None):
+        return Survey(record)
+    async with lease.database.reading() as connection:
+        hands = await plans.hands(connection, issue)
+    after, unadopted = await follow(view, copy, hands, record)
+    return Survey(after, unadopted) if await _keep(view, lease, issue, record, after) else None
+
+
+def _has_news(survey: Survey, page: Page | None) -> bool:
+    record = survey.record
+    if survey.unadopted or record.closing or (record.terms and not record.closed):
+        return True
+    return page is not None and page.phase is not survey.phase
+
+
+async def _advance(
+    view: View, lease: Lease, copy: IssueCopy, survey: Survey, last: Page | None
+) -> None:
+    issue, record, terms = PullKey(copy.repo, copy.number), survey.record, survey.record.terms
+    if terms and terms.channel in view.snapshot.project.channels and not record.closed:
+        view = await with_steps(view, terms)
+        after = await finished(view, issue, terms, record)
+        if not await _keep(view, lease, issue, record, after):
+            return
+        survey = await surveyed(view, issue, terms, replace(survey, record=after))
+    if await retire(view, lease, issue, survey):
+        return  # The record has changed, which wakes this lane again.
+    names = view.names(issue.repo)
+    markdown = comment.kept(survey, issue, names)
+    rest_url = comment.page_url(issue, names)
+    await keep_comment(view, lease, issue.repo, issue.number, COMMENT, markdown, rest_url=rest_url)
+    if (page := _page(view, copy, survey)) != last:
+        async with lease.transaction() as connection:
+            await plans.show(connection, issue, page)
+
+
+async def _keep(view: View, lease: Lease, issue: PullKey, before: Record, after: Record) -> bool:
+    """False if a command has changed the record meanwhile. That has woken this lane again."""
+    if after == before:
+        return True
+    async with lease.transaction() as connection:
+        now = await change(connection, view, issue, lambda it: after if it == before else it)
+        if now == after and (letter := _announcement(view, issue, before, after)):
+            await outbox.post_once(connection, view.home, letter)
+    return now == after
+
+
+def _announcement(view: View, issue: PullKey, before: Record, after: Record) -> Letter | None:
+    result, names = after.result, view.names(issue.repo)
+    if result is None or (before.result, before.complete) == (result, after.complete):
+        return None
+    if before.result != result:
+        occasion, body = "landed", notices.landed(after, names)
+    elif after.complete:
+        occasion, body = Phase.COMPLETE.value, notices.complete(after, names)
+    else:
+        return None
+    marker = f"plan-{occasion}-{issue.number}-{result.identity}"
+    return Letter(marker, issue.repo, issue.number, body)
+
+
+def _page(view: View, copy: IssueCopy, survey: Survey) -> Page:
+    names, terms = view.names(None), survey.record.terms
+    rows = (
+        Row(it.key, it.state, state_line(it, names), it.follows, it.mates) for it in survey.steps
+    )
+    return Page(
+        title=copy.title,
+        channel=terms.channel if terms else "",
+        phase=survey.phase,
+        opening=comment.opening(survey, names),
+        steps=tuple(rows),
+        rest=comment.rest(survey, names),
+    )

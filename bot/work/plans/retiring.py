@@ -1,0 +1,71 @@
+"""Closes each superseded pull request once, when its successors have landed."""
+
+import logging
+from dataclasses import replace
+
+from bot.github import pulls
+from bot.github.errors import Conflict, Forbidden, Invalid, NotFound
+from bot.report.plans import notices
+from bot.store import outbox
+from bot.store.outbox import Letter
+from bot.store.work import Lease
+from bot.work.plans.keeping import change
+from bot.work.view import View
+from rules.config.settings import Mode
+from rules.keys import PullKey
+from rules.plans.record import Closing, Record
+from rules.plans.survey import Survey
+from rules.pulls import PullState
+
+_log = logging.getLogger(__name__)
+
+
+async def retire(view: View, lease: Lease, issue: PullKey, survey: Survey) -> bool:
+    """True if it closed any. The intent is stored first, so a crash loses no pointer."""
+    record = survey.record
+    if view.snapshot.membership.config.mode is Mode.REPORT:
+        return False
+    handled = record.retired | {each.pull for each in record.closing}
+    due = [
+        Closing(each.pull, each.successors)
+        for each in survey.replaced
+        if each.due and each.pull not in handled
+    ]
+    if due:
+        async with lease.transaction() as connection:
+            record = await change(
+                connection, view, issue, lambda it: replace(it, closing=(*it.closing, *due))
+            )
+    for closing in record.closing:
+        await _close(view, lease, issue, closing)
+    return bool(record.closing)
+
+
+async def _close(view: View, lease: Lease, issue: PullKey, closing: Closing) -> None:
+    key = closing.pull
+    is_closed = key.repo in view.copy.repos and await _make_closed(view, lease, key)
+
+    def done(record: Record) -> Record:
+        rest = tuple(each for each in record.closing if each.pull != key)
+        return replace(record, closing=rest, retired=record.retired | {key})
+
+    async with lease.transaction() as connection:
+        await change(connection, view, issue, done)
+        if is_closed:
+            body = notices.superseded(closing, issue, view.names(key.repo))
+            letter = Letter(f"superseded-{key.number}", key.repo, key.number, body)
+            await outbox.post_once(connection, view.home, letter)
+
+
+async def _make_closed(view: View, lease: Lease, key: PullKey) -> bool:
+    api = view.oracle.api(key.repo)
+    found = await pulls.get(api, key.number)
+    if found is None or not found.pull.is_open:
+        return found is not None and found.pull.state is PullState.CLOSED
+    await lease.renew()
+    try:
+        await pulls.edit(api, key.number, state="closed")
+    except (Conflict, Forbidden, Invalid, NotFound) as error:
+        _log.warning("GitHub refused to close a superseded pull request: %s", error)
+        return False
+    return True

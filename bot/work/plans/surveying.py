@@ -1,0 +1,125 @@
+"""Finds out where a plan's steps stand, and what merging the rest would give."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from functools import partial
+
+from cachetools import LRUCache
+
+from bot.git.errors import MissingObject, UnrelatedHistories
+from bot.query.landed import Inquiry
+from bot.query.memory import GitMemory
+from bot.query.rehearse import rehearse
+from bot.store import train as trains
+from bot.store import train_history
+from bot.work.view import View, look
+from rules.audit.planning import in_order
+from rules.book.questions import FindPull
+from rules.checks.ignored import ignored_paths
+from rules.checks.judging import Judgement
+from rules.checks.scene import Scene
+from rules.checks.sequence import units_of
+from rules.keys import Branch, PullKey, Sha
+from rules.plans.progress import locate_steps, replaced_pulls, weigh
+from rules.plans.record import Terms, group_of
+from rules.plans.survey import Survey
+from rules.rehearsal import Part, Rehearsal
+from rules.train.causes import Cause, Why
+from rules.train.events import Happened
+from rules.train.places import places
+
+_COMINGS_AND_GOINGS = (Happened.QUEUED, Happened.DROPPED, Happened.STRANDED)
+
+
+class _Rehearsals(LRUCache[tuple[Sha, Sha | None, tuple[Part, ...]], Rehearsal]):
+    def __init__(self) -> None:
+        super().__init__(32)
+
+
+async def with_steps(view: View, terms: Terms) -> View:
+    """A view that has the plan's old pull requests too."""
+    asked = [
+        FindPull(key)
+        for key in terms.keys
+        if isinstance(key, PullKey) and key.repo in view.copy.repos
+        if key not in view.snapshot.pulls
+    ]
+    await view.oracle.decide(lambda facts: facts.all(asked))
+    return await look(view.services, view.home) or view
+
+
+async def surveyed(view: View, issue: PullKey, terms: Terms, survey: Survey) -> Survey:
+    snapshot = view.snapshot
+    located = await view.oracle.decide(partial(locate_steps, terms, snapshot))
+    pulls = [pull for step in located for pull in step.pulls]
+    judged = await view.judge_with_cycles(pulls)
+    async with view.services.database.reading() as connection:
+        train = await trains.get(connection, view.home)
+    failures = await _failures(view, issue, (it for it in pulls if not train.entries_with(it)))
+    queue = places(train, dict(train.tracks))
+    return replace(
+        survey,
+        steps=tuple(weigh(located, snapshot, terms.channel, judged, queue, failures)),
+        replaced=tuple(await view.oracle.decide(partial(replaced_pulls, terms, snapshot))),
+        rehearsals=await _rehearse_all(view, terms.channel, pulls, judged),
+        running=any(entry.group == group_of(issue) for entry in train.entries),
+    )
+
+
+async def _failures(view: View, issue: PullKey, pulls: Iterable[PullKey]) -> dict[PullKey, Cause]:
+    """Why each left the train, if the plan was the last to queue it."""
+    found = {}
+    async with view.services.database.reading() as connection:
+        for pull in pulls:
+            latest = await train_history.of(
+                connection, view.home, pull=pull, kinds=_COMINGS_AND_GOINGS, limit=1
+            )
+            for record in latest.values():
+                ours = any(request.group == group_of(issue) for request in record.requests)
+                if ours and record.cause and record.cause.code is not Why.CANCELLED:
+                    found[pull] = record.cause
+    return found
+
+
+async def _rehearse_all(
+    view: View, channel: str, pulls: Sequence[PullKey], judged: Mapping[PullKey, Judgement]
+) -> dict[Branch, Rehearsal | None]:
+    """In the train's order: as listed, but each with its unit and after what it waits for."""
+    units = units_of(judged)
+    taken = {member for pull in pulls for member in units[pull]}
+    parts: dict[Branch, list[Part]] = {}
+    for key in filter(taken.__contains__, in_order(pulls, judged)):
+        parts.setdefault(judged[key].target, []).append(Part(key.number, judged[key].pull.head))
+    return {
+        branch: await _rehearse(view, channel, branch, tuple(each))
+        for branch, each in parts.items()
+        if branch in view.snapshot.tips
+    }
+
+
+async def _rehearse(
+    view: View, channel: str, branch: Branch, parts: tuple[Part, ...]
+) -> Rehearsal | None:
+    tip, ahead = view.snapshot.tips[branch], _tip_ahead(view, channel, branch)
+    done = view.services.cache(_Rehearsals, view.home)
+    if (tip, ahead, parts) not in done:
+        scene = partial(Scene, view.snapshot)
+        ignored = await view.oracle.decide(lambda facts: ignored_paths(scene(facts), branch))
+        memory = view.services.cache(GitMemory, None)
+        inquiry = Inquiry(view.oracle.mirror(branch.repo), ignored, branch.repo, memory)
+        try:
+            done[tip, ahead, parts] = await rehearse(inquiry, tip, parts, ahead)
+        except (MissingObject, UnrelatedHistories):
+            return None
+    return done[tip, ahead, parts]
+
+
+def _tip_ahead(view: View, channel: str, branch: Branch) -> Sha | None:
+    """A channel that promotes to this one may have resolved the same conflicts already."""
+    snapshot = view.snapshot
+    others = (
+        each.branch_in(branch.repo)
+        for each in snapshot.project.channels.values()
+        if snapshot.membership.channel(each.name).promotes_to == channel
+    )
+    return next((snapshot.tip(other) for other in others if other and other != branch), None)
