@@ -1,7 +1,7 @@
 """How often presence is right on a real repository that squash-merges, beside `git cherry`.
 
 Run `python -m benchmarks.presence_public PATH-OR-URL [SAMPLE]`. A pull request is taken to have
-landed if a subject on the default branch ends in `(#N)`. That says nothing of what happened later,
+landed if a subject on the default branch has `(#N)`. That says nothing of what happened later,
 or of a change that landed under another number, so every disagreement is printed, with the subject
 of the commit that explains it.
 """
@@ -13,14 +13,15 @@ from collections import Counter
 from random import Random
 
 from benchmarks.presence_generated import LEAST_FOUND, cherry_finds, score
-from bot.git.runner import Git
+from bot.git.runner import Git, Setup
 from bot.git.sources import Source, open_source
-from bot.query.landed import Inquiry
+from bot.query.landed import COMMAND_MEGABYTES, Inquiry
+from bot.query.memory import GitMemory
 from rules.content import Doubt, Presence, State
 from rules.keys import Sha
 
 _SAMPLE = 1000
-_SQUASH = re.compile(r"\(#(\d+)\)(?: \[[a-z ]+\])?$")
+_SQUASH = re.compile(r".*\(#(\d+)\)")
 
 
 async def _subjects(source: Source, tip: Sha) -> dict[Sha, str]:
@@ -28,19 +29,30 @@ async def _subjects(source: Source, tip: Sha) -> dict[Sha, str]:
     return {line[:40]: line[41:] for line in listed.text.split("\n")}
 
 
+async def _unapplies(source: Source, head: Sha, answer: Presence, tip: Sha) -> bool:
+    """A second opinion: the net patch, with context, can be taken off where it is said to be."""
+    repository = source.repository
+    index = Setup(environment={"GIT_INDEX_FILE": str(repository.path / "index")})
+    await repository.run("read-tree", (answer.commits or [tip])[-1], setup=index)
+    patch = await repository.run("diff", "--binary", "-U1", f"{tip}...{head}")
+    check = ("apply", "--cached", "--reverse", "--check")
+    return not (await repository.attempt(*check, stdin=patch.data, setup=index)).status
+
+
 async def _measure(where: str, size: int) -> int:
     async with open_source(Git(), where) as source:
         (tip,) = await source.resolve([source.default_branch or "HEAD"])
         assert tip
         subjects = await _subjects(source, tip)
-        landed = {int(n[1]): sha for sha, line in subjects.items() if (n := _SQUASH.search(line))}
+        landed = {int(n[1]): sha for sha, line in subjects.items() if (n := _SQUASH.match(line))}
         heads = await source.pulls()
         # Before the first squash, the repository merged in ways that subjects do not record.
         numbers = [number for number in heads if number >= min(landed)]
         numbers = sorted(Random(0).sample(numbers, min(size, len(numbers))))
-        inquiry = Inquiry(source.repository)
-        found = await inquiry.landed([heads[number] for number in numbers], tip, tip)
-        answers = dict(zip(numbers, found, strict=True))
+        inquiry = Inquiry(source.repository, memory=GitMemory(COMMAND_MEGABYTES))
+        answers = await inquiry.pulls({number: heads[number] for number in numbers}, tip, tip)
+        others = [n for n in numbers if n not in landed and answers[n].state is State.PRESENT]
+        borne_out = [n for n in others if await _unapplies(source, heads[n], answers[n], tip)]
         unreadable = [n for n in numbers if answers[n].doubt is Doubt.MISSING_OBJECT]
         numbers = [number for number in numbers if number not in unreadable]
         cherry = [cherry_finds(source.repository.path, tip, heads[number]) for number in numbers]
@@ -54,6 +66,8 @@ async def _measure(where: str, size: int) -> int:
     present = [answers[number].state is State.PRESENT for number in numbers]
     score("merge-train", zip(truths, present, strict=True))
     score("git cherry", zip(truths, cherry, strict=True))
+    doubtful = sorted(set(others) - set(borne_out))
+    print(f"Of those present with no subject, `git apply --reverse` does not bear out: {doubtful}")
     traced = sum(bool(answers[n].commits or answers[n].evidence) for n in numbers if n in landed)
     print(f"Present, or traced to a commit that undid it: {traced / sum(truths):.1%}")
     return int(traced < sum(truths) * LEAST_FOUND)

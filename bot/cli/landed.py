@@ -16,7 +16,8 @@ from bot.cli.local import (
     print_table,
 )
 from bot.git.sources import Source
-from bot.query.landed import USUAL_FRAGMENTS, Inquiry
+from bot.query.landed import COMMAND_MEGABYTES, USUAL_FRAGMENTS, Inquiry
+from bot.query.memory import GitMemory
 from bot.report import local as problems
 from bot.report import presence as words
 from bot.report.markdown import printable
@@ -75,14 +76,13 @@ async def _look(
         raise BadInput(problems.no_default_branch())
     base_tip = await commit_of(source, "--base", base_name)
     heads = await _heads(source, pulls)
-    inquiry = Inquiry(source.repository, ignored)
+    inquiry = Inquiry(source.repository, ignored, memory=GitMemory(COMMAND_MEGABYTES))
     async with Progress(words.CHECKING, len(heads)) as progress:
-        found = await inquiry.landed(list(heads.values()), base_tip, tip, progress.advance)
-    if any(answer.doubt is Doubt.SHALLOW_HISTORY for answer in found):
+        answers = await inquiry.pulls(heads, base_tip, tip, progress.advance)
+    if any(answer.doubt is Doubt.SHALLOW_HISTORY for answer in answers.values()):
         raise BadInput(problems.shallow())
     if not inquiry.history.graph.merge_base(tip, base_tip):
         raise BadInput(problems.unrelated(f"--in {branch}", f"--base {base_name}"))
-    answers = dict(zip(heads, found, strict=True))
     if base and base_tip != tip:
         # The base is said to be where they began, so a head that is still there holds nothing.
         empty = Presence(State.UNKNOWN, doubt=Doubt.EMPTY)

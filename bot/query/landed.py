@@ -1,14 +1,16 @@
 """Presence and rehearsals in one repository, known from git alone."""
 
-from collections.abc import Callable, Sequence
+import re
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from bot.git.repository import Repository
 from bot.query.history import History
 from bot.query.memory import GitMemory
 from bot.query.presence import presence_of
-from rules.content import Change, Presence, PresenceOn
+from rules.content import Change, Doubt, Presence, PresenceOn
 from rules.keys import RepoId, Sha
+from rules.presence.search import unknown
 
 USUAL_FRAGMENTS = (
     ".lil/changes/",
@@ -17,6 +19,11 @@ USUAL_FRAGMENTS = (
     "**/newsfragments/",
 )
 """Where release fragments are kept, for when there is no config to say so."""
+
+COMMAND_MEGABYTES = 512
+"""A command has the machine to itself, and is soon over."""
+
+_LANDED_PULL = re.compile(r"^Merge pull request #(\d{1,10}) |\(#(\d{1,10})\)$")
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,6 +47,30 @@ class Inquiry:
             PresenceOn(self.change(head, base), tip, ignored=self.ignored) for head in heads
         ]
         return await presence_of(self.repository, self.history, questions, self.memory, progress)
+
+    async def pulls(
+        self,
+        heads: Mapping[int, Sha],
+        base: Sha,
+        tip: Sha,
+        progress: Callable[[int], None] = lambda _: None,
+    ) -> dict[int, Presence]:
+        """Like `landed`, but it can tell an emptied pull request from one that was fast-forwarded.
+
+        Both have a head that is on their base. The emptied one's names another pull request.
+        """
+        found = await self.landed(list(heads.values()), base, tip, progress)
+        answers = dict(zip(heads, found, strict=True))
+        graph = self.history.graph
+        on_base = [
+            n for n, head in heads.items() if head in graph and graph.on_mainline(head, base)
+        ]
+        commits = await self.repository.commits([heads[number] for number in on_base])
+        for number, commit in zip(on_base, commits, strict=True):
+            named = _LANDED_PULL.search(commit.subject)
+            if named and int(named[1] or named[2]) != number:
+                answers[number] = unknown(Doubt.EMPTY)
+        return answers
 
     def change(self, head: Sha, base: Sha) -> Change:
         """With no word from GitHub, a head that its base holds is taken to have merged there."""

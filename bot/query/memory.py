@@ -14,7 +14,10 @@ from rules.keys import RepoId, Sha
 from rules.presence.edits import Diff
 
 MEGABYTES = 48
-"""Roughly what a server may keep: half for histories, the rest for diffs and answers."""
+"""Roughly what a server may keep: half for histories, the rest for diffs and answers.
+
+A search may hold as much again while it runs.
+"""
 
 _TIPS_PER_CHANGE = 4
 _BYTES_PER_ITEM = 250
@@ -32,12 +35,12 @@ class Settled:
 
 class GitMemory:
     def __init__(self, megabytes: int = MEGABYTES) -> None:
-        budget = megabytes << 20
+        budget = self.budget = megabytes << 20
         # A history that is over the budget is still kept, alone.
         self._histories: LRUCache[RepoId, History] = LRUCache(
             budget // 2, lambda history: min((history.size + 50) * _BYTES_PER_ITEM, budget // 2)
         )
-        self._facts: LRUCache[Question[Any], Any] = LRUCache(budget * 3 // 8, _fact_bytes)
+        self._facts: LRUCache[Question[Any], Any] = LRUCache(budget * 3 // 8, fact_bytes)
         self._settled: LRUCache[PresenceOn, tuple[Settled, ...]] = LRUCache(
             budget // 8, lambda answers: sum(map(_settled_bytes, answers))
         )
@@ -67,10 +70,9 @@ class GitMemory:
             self._settled[replace(question, tip="")] = (answer, *others)[:_TIPS_PER_CHANGE]
 
 
-def _fact_bytes(answer: object) -> int:
+def fact_bytes(answer: object) -> int:
     if isinstance(answer, Diff):
-        lines = sum(len(edit.added) + len(edit.removed) + 2 for edit in answer.edits)
-        return 4 * _BYTES_PER_ITEM + lines * _BYTES_PER_LINE
+        return 4 * _BYTES_PER_ITEM + answer.size * _BYTES_PER_LINE
     return _BYTES_PER_ITEM * (2 + (len(answer) if isinstance(answer, tuple | dict) else 0))
 
 

@@ -11,7 +11,7 @@ from bot.git.merges import Conflict, Merged, ThreeWay, merge_each
 from bot.git.repository import Repository
 from bot.query.driver import Answerer, Answerers, Answers, settle_each
 from bot.query.history import History
-from bot.query.memory import GitMemory, Settled
+from bot.query.memory import GitMemory, Settled, fact_bytes
 from rules.asking import Facts
 from rules.content import Doubt, Presence, PresenceOn, State, Unreadable
 from rules.keys import Sha
@@ -27,8 +27,9 @@ from rules.presence.questions import (
 )
 from rules.presence.search import Search, searched, unknown
 
-_CHANGES_PER_PASS = 300
-"""A pass holds every diff that it reads, so this bounds its memory."""
+_CHANGES_PER_PASS = 500
+_BYTES_PER_DIFF = 100_000
+"""A guess, by which a small budget is looked at more often."""
 _UNKNOWN = object()
 
 
@@ -60,7 +61,6 @@ class _Pass:
         self._graph = history.graph
         self._memory = memory
         self._progress = progress
-        self._known: Answers = {}
 
     async def answer(self, questions: Sequence[PresenceOn]) -> list[Presence]:
         answers = {
@@ -107,22 +107,35 @@ class _Pass:
         return None
 
     async def _search(self, extents: dict[PresenceOn, Extent]) -> dict[PresenceOn, Presence]:
-        facts, touches = Facts(self._known), self._history.touches
+        """All together, or in smaller groups if the diffs that they hold outgrow the budget."""
+        answers: dict[PresenceOn, Presence] = {}
+        size = len(extents)
+        while waiting := [question for question in extents if question not in answers][:size]:
+            try:
+                await self._search_together({each: extents[each] for each in waiting}, answers)
+            except _OverBudget:
+                size = max(len(waiting) // 3, 1)
+        return answers | await self._second_look(extents, answers)
+
+    async def _search_together(
+        self, extents: dict[PresenceOn, Extent], answers: dict[PresenceOn, Presence]
+    ) -> None:
+        known: Answers = {}
+        facts, touches = Facts(known), self._history.touches
         searches = {q: Search(q, extents[q], self._graph, touches, facts) for q in extents}
 
-        def decide(question: PresenceOn, _: Facts) -> Presence:
-            presence = searches[question].presence()
+        def decide(question: PresenceOn, _: Facts) -> None:
+            presence = answers[question] = searches[question].presence()
+            search = searches.pop(question)
             if presence.doubt is not Doubt.MISSING_OBJECT and not extents[question].guessed:
-                settled = Settled(question.tip, presence, searches[question].watched())
+                settled = Settled(question.tip, presence, search.watched())
                 self._memory.keep_settled(question, settled, None)
-            del searches[question]
             self._progress(1)
-            return presence
 
-        answerers = small_answerers(self._repository, self._memory)
-        found = await settle_each(decide, list(extents), answerers, self._known)
-        answers = dict(zip(extents, found, strict=True))
-        return answers | await self._second_look(extents, answers)
+        answerers = dict(small_answerers(self._repository, self._memory))
+        if len(extents) > 1:
+            answerers[LinesBetween] = _within(self._memory.budget, answerers[LinesBetween])
+        await settle_each(decide, list(extents), answerers, known)
 
     async def _second_look(
         self, extents: dict[PresenceOn, Extent], answers: dict[PresenceOn, Presence]
@@ -146,6 +159,26 @@ class _Pass:
             for question, widest in zip(doubtful, found, strict=True)
             if widest.state is not State.PRESENT
         }
+
+
+class _OverBudget(Exception):
+    pass
+
+
+def _within(budget: int, answer: Answerer) -> Answerer:
+    spent, size = 0, budget // _BYTES_PER_DIFF + 1
+
+    async def counting(questions: Sequence[Any]) -> list[Any]:
+        nonlocal spent
+        found: list[Any] = []
+        for start in range(0, len(questions), size):
+            if spent > budget:
+                raise _OverBudget
+            found += await answer(questions[start : start + size])
+            spent += sum(map(fact_bytes, found[start:]))
+        return found
+
+    return counting
 
 
 def small_answerers(repository: Repository, memory: GitMemory) -> Answerers:

@@ -52,6 +52,11 @@ class Diff:
         self.edits = edits or ()
 
     @cached_property
+    def size(self) -> int:
+        """Its lines, and one more for each side of each edit."""
+        return sum(len(edit.added) + len(edit.removed) + 2 for edit in self.edits)
+
+    @cached_property
     def added(self) -> frozenset[bytes]:
         return frozenset(chain.from_iterable(edit.added for edit in self.edits))
 

@@ -11,7 +11,7 @@ from rules.presence.branch import Step
 from rules.presence.matching import alike, gives, includes, matches, replay
 from rules.presence.patches import Aspect, FilePatch, Patch, Piece, diff_of
 from rules.presence.questions import Replay, Spoiled
-from rules.presence.standing import MADE, NEARLY_ALL, Standing, those, weight
+from rules.presence.standing import MADE, NEARLY_ALL, Standing, brings, those, weight
 from rules.presence.subject import Subject
 
 _MOST_REPLAYS = 4
@@ -193,11 +193,7 @@ def _completing(subject: Subject, among: Sequence[Sha] | None) -> list[Sha]:
 def _brings(subject: Subject, step: Step, piece: Piece) -> bool:
     wanted, made = piece.file.change, step.change
     if piece.aspect is Aspect.LINES:
-        diff = diff_of(subject.branch.facts, made)
-        return (
-            len(piece.added & diff.added) + len(piece.removed & diff.removed)
-            >= (len(piece.added) + len(piece.removed)) * NEARLY_ALL
-        )
+        return brings(diff_of(subject.branch.facts, made), piece)
     if piece.aspect is Aspect.MODE:
         return made.new_mode == wanted.new_mode
     if piece.aspect is Aspect.PATH:

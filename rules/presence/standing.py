@@ -130,3 +130,9 @@ def undoes(diff: Diff, piece: Piece) -> bool:
         and _only_neighbours(set(edit.removed) - piece.added, set(edit.added) - piece.removed)
         for edit in diff.edits
     )
+
+
+def brings(diff: Diff, piece: Piece) -> bool:
+    """Somewhere in the file, the diff adds and removes nearly all that the piece does."""
+    same = len(piece.added & diff.added) + len(piece.removed & diff.removed)
+    return same >= (len(piece.added) + len(piece.removed)) * NEARLY_ALL

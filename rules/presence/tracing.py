@@ -1,7 +1,9 @@
 """Follows one piece of a landed change through the commits that came after it."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import cached_property, partial
+from heapq import nlargest
 
 from rules.asking import each
 from rules.content import TreeEntry
@@ -10,9 +12,19 @@ from rules.presence.branch import Step
 from rules.presence.edits import Diff
 from rules.presence.landing import Landing
 from rules.presence.patches import Aspect, FilePatch, Piece, diff_of, result_of
-from rules.presence.standing import MADE, NEARLY_ALL, Standing, drift, edits_at, standing_of, undoes
+from rules.presence.standing import (
+    MADE,
+    NEARLY_ALL,
+    Standing,
+    brings,
+    drift,
+    edits_at,
+    standing_of,
+    undoes,
+)
 from rules.presence.subject import Subject
 
+_MOST_VERSIONS = 6
 _SHORTEST_MOVE = 20
 """Fewer characters than this turn up elsewhere by chance."""
 
@@ -25,6 +37,7 @@ class Tracer:
         self._first, self.landed = landing.commits[0], landing.commits[-1]
         self.arrival = self._branch.graph.arrival(self.landed, self._branch.tip)
         """Where it reached the branch's own line: its last commit, or a merge."""
+        self._turns: dict[FilePatch, dict[Piece, list[Step]]] = {}
         self._later: dict[FilePatch, list[tuple[Step, Diff]]] = {}
 
     def steps(self, file: FilePatch) -> list[Step]:
@@ -43,21 +56,37 @@ class Tracer:
             return True
         return any(_turning_points(piece, self.later(piece.file)))
 
-    def undoer(self, piece: Piece) -> Sha | None:
-        """The commit that took the piece back, unless a later one applied it again."""
-        later = self.later(piece.file)
-        steps = list(_turning_points(piece, later))
+    def undoers(self, file: FilePatch, pieces: Sequence[Piece]) -> dict[Piece, Sha]:
+        """The commit that took back each of a file's pieces, unless one applied it again."""
+        later = self.later(file)
+        if file not in self._turns:
+            self._turns[file] = {piece: list(_turning_points(piece, later)) for piece in pieces}
+        turns = self._turns[file]
+        # A lock file turns at hundreds of commits. Only the weightiest versions are read whole.
+        weights: defaultdict[Sha, float] = defaultdict(float)
+        for piece, steps in turns.items():
+            for step in steps:
+                weights[step.commit] += piece.weight
+        read = set(nlargest(_MOST_VERSIONS, weights, key=weights.__getitem__))
+        found = each(lambda piece: self._undoer(piece, turns[piece], read), pieces)
+        return {piece: undoer for piece, undoer in zip(pieces, found, strict=True) if undoer}
+
+    def _undoer(self, piece: Piece, steps: Sequence[Step], read: set[Sha]) -> Sha | None:
         old_now = self._subject.standings[piece] is Standing.OLD
         if old_now and len(steps) == 1:
             return steps[0].commit
-        standings = each(lambda s: standing_of(self._facts, piece, result_of(s.change)), steps)
+
+        def standing_after(step: Step) -> Standing:
+            if step.commit in read or piece.aspect is not Aspect.LINES:
+                return standing_of(self._facts, piece, result_of(step.change))
+            return Standing.EDITED
+
         undoer = None
-        for step, standing in zip(steps, standings, strict=True):
+        for step, standing in zip(steps, each(standing_after, steps), strict=True):
             diff = diff_of(self._facts, step.change)
             if standing is Standing.THERE or (standing in MADE and _only_removes(diff, piece)):
-                undoer = (
-                    undoer if undoer and not self._branch.follows(step.commit, undoer) else None
-                )
+                if undoer and self._branch.follows(step.commit, undoer):
+                    undoer = None
             elif standing is Standing.OLD or (standing is Standing.EDITED and undoes(diff, piece)):
                 undoer = undoer or step.commit
         if undoer:
@@ -66,7 +95,8 @@ class Tracer:
             return self.arrival
         if not old_now or (not steps and self._only_misplaced(piece)):
             return None
-        return later[-1][0].commit if later else self.arrival
+        later = steps or [step for step, _ in self.later(piece.file)]
+        return later[-1].commit if later else self.arrival
 
     def _only_misplaced(self, piece: Piece) -> bool:
         """The file has its lines, and no commit took them away: they landed in another place."""
@@ -147,7 +177,7 @@ def _turning_points(piece: Piece, later: Sequence[tuple[Step, Diff]]) -> Iterato
             piece.aspect is not Aspect.LINES
             or step.change.new_blob == piece.file.change.old_blob
             or (backwards and len(left) + len(away) <= few)
-            or (turned and (piece.added & diff.added or piece.removed & diff.removed))
+            or (turned and brings(diff, piece))
         ):
             turned = True
             yield step

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
+from itertools import groupby
 
 from rules.asking import each
 from rules.content import FileChange
@@ -65,8 +66,9 @@ class Aftermath:
 
     @cached_property
     def _removed(self) -> dict[Piece, Sha]:
-        undoers = zip(self._suspects, each(self._tracer.undoer, self._suspects), strict=True)
-        found = {piece: undoer for piece, undoer in undoers if undoer}
+        by_file = groupby(self._suspects, lambda piece: piece.file)
+        files = each(lambda group: self._tracer.undoers(group[0], list(group[1])), by_file)
+        found = {piece: undoer for file in files for piece, undoer in file.items()}
         return found if self._undoers_matter(found) else {}
 
     @cached_property

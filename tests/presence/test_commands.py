@@ -194,3 +194,10 @@ def test_a_shallow_clone_is_refused_with_the_cure(plan, run, tmp_path, command):
     ran = run(*command, "main", "1", "--repo", clone(plan, tmp_path / "shallow", "--depth=1"))
     assert ran.status == 2
     assert "git fetch --unshallow" in ran.err
+
+
+def test_f36_a_head_reset_to_another_pull_requests_commit_is_empty(repo, run):
+    repo.pull(1, repo.commit("main", {"a": "fast-forwarded\n"}, "Change a"))
+    repo.pull(2, repo.commit("main", {"b": "squashed\n"}, "Change b (#7)"))
+    found = run("landed", "--repo", repo.path, "--in", "main", "--json").json
+    assert (found["1"]["evidence"], found["2"]["state"]) == ("ancestor", "unknown")

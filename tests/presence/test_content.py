@@ -9,6 +9,7 @@ from bot.clock import Clock
 from bot.effects import Effects
 from bot.git.mirrors import Mirrors
 from bot.query.content import content_answerers
+from bot.query.landed import Inquiry
 from bot.query.memory import GitMemory
 from rules.content import (
     Change,
@@ -144,3 +145,12 @@ def test_the_graph_agrees_with_a_plain_walk(random, size):
         reach[str(n)] = {str(n)}.union(*(reach[each] for each in parents))
         graph.add([(str(n), parents)])
     assert {sha: set(graph.listed(graph.ancestors(sha))) for sha in reach} == reach
+
+
+async def test_answers_are_the_same_when_the_diffs_outgrow_the_budget(repo):
+    heads = [repo.commit("pr", {name: numbered(name, l5="x")}, on="base") for name in "abc"]
+    repo.pick("main", heads[0])
+    repo.revert("main", repo.pick("main", heads[1]))
+    inquiry = Inquiry(repo.open(), memory=GitMemory(megabytes=0))
+    found = await inquiry.landed(heads, repo["base"], repo["main"])
+    assert [each.state for each in found] == [State.PRESENT, State.REVERTED, State.ABSENT]
