@@ -20,7 +20,9 @@ _BEGIN_WRITING = "BEGIN IMMEDIATE"
 
 def _connect(file: Path, *pragmas: str) -> sqlite3.Connection:
     # Left to itself, the driver would begin no transaction before a SELECT or a CREATE.
-    connection = sqlite3.connect(file, _BUSY_SECONDS, isolation_level=None, check_same_thread=False)
+    connection = sqlite3.connect(
+        file, timeout=_BUSY_SECONDS, isolation_level=None, check_same_thread=False
+    )
     for pragma in ("synchronous=FULL", "foreign_keys=ON", f"cache_size=-{_CACHE_KIB}", *pragmas):
         connection.execute(f"PRAGMA {pragma}")
     return connection
