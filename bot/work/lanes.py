@@ -8,6 +8,7 @@ from bot.work.audit import locks
 from bot.work.checks import lane as checks
 from bot.work.checks import whereabouts
 from bot.work.plans import lane as plans
+from bot.work.port import lane as port
 from bot.work.prune import prune
 from bot.work.refresh import installations, membership
 from bot.work.refresh import lane as refresh
@@ -27,6 +28,7 @@ LANES: Mapping[str, Lane] = {
     "locks": locks.run,
     whereabouts.LANE: whereabouts.run,
     "plans": plans.run,
+    "port": port.run,
     "prune": prune,
 }
 

@@ -103,7 +103,7 @@ async def test_t3_a_partial_twin_passes_with_its_reason_and_half_a_port_fails(li
     assert await lines.text(979) == snapshot("""\
 - ▫️ **Partial twin of app#978**
 
-  app#979 “Title 979” is a partial twin of app#978 “Title 978”. Reason: “two is for beta only” Neither meets a need for the other.
+  app#979 “Title 979” is a partial twin of app#978 “Title 978”, so neither meets a need for the other. Reason: “two is for beta only”
 
   *From the description of app#979.*\
 """)

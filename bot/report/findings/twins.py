@@ -76,6 +76,7 @@ def _differs(finding: TwinDiffers, names: Names) -> Wording:
         f"or {partial} if one is only a part of the other."
     )
     origins = any(each.origin for hunks in groups.values() for each in hunks.shown)
+    more = "A pull request that belongs to the set can be named as one more twin."
     remarks = [
         Remark(each.hunk.path, max(each.hunk.line, 1), f"The twin {twin} lacks this hunk.")
         for each in finding.extra.shown
@@ -84,9 +85,7 @@ def _differs(finding: TwinDiffers, names: Names) -> Wording:
     return Wording(
         f"Differs from {_twins(finding, names)}: {listed(counts)}",
         "\n\n".join(parts),
-        sentences(
-            step, "A pull request that belongs to the set can be named as one more twin." * origins
-        ),
+        sentences(step, more if origins else ""),
         tuple(remarks),
     )
 
@@ -124,15 +123,15 @@ def _unreadable(finding: TwinUnreadable, names: Names) -> Wording:
 
 @word.register
 def _adapted(finding: TwinAdapted, names: Names) -> Wording:
-    lasts = "That holds until either gets a new head."
-    detail = sentences(f"{statement(finding.rule, names)}.", reason(finding.rule, names), lasts)
+    said = f"{statement(finding.rule, names)}, until either gets a new head."
+    detail = sentences(said, reason(finding.rule, names))
     return Wording(f"Adapted twin of {names.refs(finding.about)}", detail)
 
 
 @word.register
 def _partial(finding: TwinPartial, names: Names) -> Wording:
-    effect = "Neither meets a need for the other."
-    detail = sentences(f"{statement(finding.rule, names)}.", reason(finding.rule, names), effect)
+    said = f"{statement(finding.rule, names)}, so neither meets a need for the other."
+    detail = sentences(said, reason(finding.rule, names))
     return Wording(f"Partial twin of {names.refs(finding.about)}", detail)
 
 

@@ -5,6 +5,7 @@ from bot.store.work import Lease
 from bot.work.checks import pulls, tips, whereabouts
 from bot.work.checks.board import Board, Haste
 from bot.work.commands.running import run_next
+from bot.work.port.automatic import ask_for_landed
 from bot.work.posting import send
 from bot.work.services import Services
 from bot.work.view import View, look
@@ -36,6 +37,7 @@ async def run(services: Services, lease: Lease) -> float | None:
     left = (commands_left, letters_left, stale_tips[1:], board.stale, board.unposted, board.ended)
     if any(left):
         return 0
+    await ask_for_landed(view, lease)
     await whereabouts.follow(view, lease)
     return None
 

@@ -6,6 +6,7 @@ from bot.work.audit import commands as audit
 from bot.work.commands import asking, declaring, overriding
 from bot.work.commands.call import Handler
 from bot.work.plans import commands as plans
+from bot.work.port.command import port
 from bot.work.train import commands as train
 from rules.language import commands
 
@@ -16,6 +17,7 @@ HANDLERS: Mapping[type, Handler] = {
     commands.Forget: declaring.forget,
     commands.Unhold: declaring.unhold,
     commands.Override: overriding.override,
+    commands.Port: port,
     commands.Audit: audit.audit,
     commands.Note: audit.note,
     commands.Add: train.add,

@@ -1,0 +1,175 @@
+"""What a port writes: its commits, its pull request and its replies."""
+
+import re
+import shlex
+from collections.abc import Sequence
+from textwrap import indent
+
+from bot.report.findings.wording import sentences
+from bot.report.markdown import block, code, counted, listed, printable, text
+from bot.report.names import Names
+from rules.keys import Branch, ChangeKey, PullKey, Sha
+from rules.twins.ports import MOST_COMMITS, Clash, Outcome, Request, Result
+
+MERGES_SUBJECT = "Apply what the original's merge commits changed"
+
+_LONGEST_TITLE = 256
+_MOST_FILES = 20
+_TRAILER = re.compile(r"[\w-]+: .*|\(cherry picked from commit \w+\)")
+_SAID = {
+    Result.OPENED: "Opened {twins}, the twin of {it} in {target}.",
+    Result.UPDATED: "Updated {twins}, the twin of {it} in {target}.",
+    Result.CURRENT: "{twins}, the twin of {it} in {target}, has every commit already.",
+    Result.CONFLICT: "{it} conflicts in {target}, so nothing was pushed.",
+    Result.DIVERGED: (
+        "{it} was rewritten, and its twin's branch holds someone's own commits, so nothing was "
+        "pushed. Update that branch by hand, or delete it and ask again."
+    ),
+    Result.REFUSED: "GitHub refused the twin of {it}. Remove the cause, and ask again.",
+    Result.FAILED: (
+        "Porting {it} failed through a fault of the bot, which was logged for its operator."
+    ),
+    Result.UNREADABLE: (
+        "{it} was not ported: its commits cannot be fetched, or share no history with {target}."
+    ),
+    Result.TOO_LONG: f"{{it}} has more than {MOST_COMMITS} commits. Open its twin by hand.",
+    Result.UNSEEN_HEAD: (
+        "{it} comes from a fork, and its head may be newer than the command. "
+        "Look at its commits, and ask again."
+    ),
+    Result.HAS_TWIN: "{it} has a twin in {target} already: {twins}.",
+    Result.LOOKALIKE: "{twins} makes the same change as {it} in {target}. Declare it as the twin.",
+    Result.PRESENT: "{it} would change nothing in {target}.",
+    Result.NOT_LIVE: (
+        "{it} was not ported: it is superseded, or is neither open for {source} nor there now."
+    ),
+    Result.SYNC: "{it} merges in another channel, and so needs no twin.",
+    Result.EXCUSED: "{it} is said to need no twin. Take that back to port it.",
+    Result.SHARED_BRANCH: "{it} needs no twin: its branch serves {target} too.",
+    Result.NO_BRANCH: "{it} was not ported: its repository has no branch for {target}.",
+    Result.REPORT_ONLY: "{it} was not ported: the project is in `mode: report`.",
+}
+
+
+def only_on_a_pull() -> str:
+    return "Comment `/merge-train port` on a pull request, or in the audit's issue."
+
+
+def report_only() -> str:
+    return "This project is in `mode: report`, so nothing is ported. Set `mode: enforce` first."
+
+
+def no_channel(branch: Branch, names: Names) -> str:
+    return f"This is aimed at {names.branch(branch)}, which is in no channel, so it has no twin."
+
+
+def which_channel(channels: Sequence[str]) -> str:
+    if not channels:
+        return "No other channel has a branch of its own in this repository, so no twin is needed."
+    commands = [code(f"/merge-train port {channel}") for channel in channels]
+    return f"Say which channel: {listed(commands, 'or')}."
+
+
+def full_name(key: ChangeKey, repo: str) -> str:
+    return f"{repo}#{key.number}" if isinstance(key, PullKey) else f"{repo}@{key.sha}"
+
+
+def title(original: str, channel: str) -> str:
+    return printable(f"[{channel}] {original}")[:_LONGEST_TITLE]
+
+
+def description(original: str, request: Request) -> str:
+    """None of the original's text is copied: here it would have the bot's access."""
+    return (
+        f"Twin: {original}\n\n"
+        f"This carries that change from {text(request.source)} to {text(request.target)}, and "
+        "takes on its rules. Commits that you push here are never overwritten."
+    )
+
+
+def commit_message(
+    message: str, original: str, commits: Sequence[Sha], others: Sequence[tuple[str, str]] = ()
+) -> str:
+    """The lines join the message's own trailers, or git would no longer read those."""
+    body, _, last = message.strip().rpartition("\n\n")
+    joined = body and all(map(_TRAILER.fullmatch, last.split("\n")))
+    trailers = [
+        *(f"Co-authored-by: {name} <{email}>" for name, email in others),
+        f"Ported-from: {original}",
+        *(f"(cherry picked from commit {sha})" for sha in commits),
+    ]
+    return "\n".join([message.strip(), *([] if joined else [""]), *trailers])
+
+
+def mending(original: str) -> str:
+    return f"Take over mended release fragments\n\nPorted-from: {original}"
+
+
+def reply(outcomes: Sequence[Outcome], request: Request, names: Names) -> str:
+    said = [_outcome(outcome, request, names) for outcome in outcomes]
+    if len(said) == 1:
+        return said[0]
+    opened = sum(outcome.result is Result.OPENED for outcome in outcomes)
+    heading = f"Opened {counted(opened, 'twin')} for {counted(len(said), 'change')}."
+    return "\n\n".join([heading, *(f"- {indent(each, '  ').lstrip()}" for each in said)])
+
+
+def on_original(outcome: Outcome, request: Request, names: Names) -> str:
+    asked = request.reply_to
+    cause = f"Asked for in {names.ref(asked)}." if asked else "This channel has `auto_port` on."
+    return f"{_outcome(outcome, request, names)}\n\n*{cause}*"
+
+
+def _outcome(outcome: Outcome, request: Request, names: Names) -> str:
+    said = _SAID[outcome.result].format(
+        it=names.ref(outcome.key),
+        twins=names.refs(outcome.twins),
+        source=text(request.source),
+        target=text(request.target),
+    )
+    if parent := outcome.stacked_on:
+        how = (
+            "The open {} has all of it."
+            if outcome.result is Result.PRESENT
+            else "It is stacked on {}."
+        )
+        said = sentences(said, how.format(names.ref(parent)))
+    if outcome.keeps_others:
+        said = sentences(said, "The commits that people pushed there are kept.")
+    if not names.may_show(outcome.key.repo):
+        return said
+    if outcome.mended:
+        said = sentences(
+            said, f"It has {_files(outcome.mended)} as mended in {text(request.source)}."
+        )
+    if outcome.refusal:
+        return f"{said}\n\n{block(outcome.refusal[:2000])}"
+    return f"{said} {_clash(outcome.clash, names)}" if outcome.clash else said
+
+
+def _files(paths: Sequence[str]) -> str:
+    more = [counted(len(paths) - _MOST_FILES, "more file")] if paths[_MOST_FILES:] else []
+    return listed([*map(code, paths[:_MOST_FILES]), *more])
+
+
+def _clash(clash: Clash, names: Names) -> str:
+    collides, lacks = names.refs(clash.collides_with, True), names.refs(clash.builds_on, True)
+    causes = sentences(
+        f"The conflict is in {_files(clash.files)}." if clash.files else "A folder was moved.",
+        collides and f"It collides with {collides}.",
+        lacks and f"It builds on {lacks}, which {code(clash.onto)} lacks: port that first.",
+    )
+    ref = f"refs/heads/{clash.branch}"
+    lease = [f"--force-with-lease={ref}:{clash.replaces}"] if clash.replaces else []
+    commands = [
+        shlex.join(["git", "fetch", "origin", clash.onto, clash.head]),
+        shlex.join(["git", "switch", "--detach", f"origin/{clash.onto}"]),
+        shlex.join(["git", "cherry-pick", "-x", *clash.commits]),
+        "# Resolve each conflict, then: git add --update && git cherry-pick --continue",
+        shlex.join(["git", "push", *lease, "origin", f"HEAD:{ref}"]),
+    ]
+    after = (
+        "Then ask for the port again, which opens the pull request from that branch. "
+        "If the twin now differs, mark it `adapted`."
+    )
+    return "\n\n".join([causes, "To finish by hand:", block("\n".join(commands), "sh"), after])

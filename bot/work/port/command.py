@@ -1,0 +1,64 @@
+"""`/merge-train port`. The `port` lane does the work, and gives the reply."""
+
+from functools import partial
+
+from bot.report import ports as words
+from bot.store import ports
+from bot.store.copies import pulls as pull_copies
+from bot.work.commands.call import Accepted, Call, Declined
+from rules.asking import Facts
+from rules.checks.scene import Scene
+from rules.config.settings import Mode
+from rules.keys import ChangeKey, Sha
+from rules.language.commands import Port
+from rules.project import Channel
+from rules.pulls import Pull
+from rules.twins.backlog import promoted_to
+from rules.twins.porting import with_unit
+from rules.twins.ports import Request
+
+
+async def port(call: Call, command: Port) -> Accepted:
+    view, post = call.view, call.post
+    pull = view.snapshot.pull(call.here) if call.here else None
+    if pull is None:
+        raise Declined(words.only_on_a_pull())
+    if view.snapshot.membership.config.mode is Mode.REPORT:
+        raise Declined(words.report_only())
+    source, target = _route(call, pull, command.channel)
+    changes = await view.oracle.decide(
+        lambda facts: with_unit(Scene(view.snapshot, facts, source), pull.key)
+    )
+    await call.require_write({key.repo for key in changes} - {post.repo})
+    seen = await _seen_heads(call, changes)
+    marker = f"{post.kind}-{post.id}"
+    request = Request(marker, tuple(changes), source.name, target.name, pull.key, seen)
+    return Accepted("", partial(ports.ask, home=view.home, request=request))
+
+
+def _route(call: Call, pull: Pull, named: str | None) -> tuple[Channel, Channel]:
+    scene = Scene(call.view.snapshot, Facts({}))
+    here, channels = scene.target(pull), scene.project.channels
+    sources = scene.project.channels_of(here)
+    if not sources:
+        raise Declined(words.no_channel(here, call.names))
+    others = [c for c in channels.values() if c.branch_in(here.repo) not in (None, here)]
+    if named:
+        return next((c for c in sources if c.name != named), sources[0]), channels[named]
+    for source in sources:
+        if target := promoted_to(scene.within(source)):
+            return source, target
+    if len(others) != 1:
+        raise Declined(words.which_channel([channel.name for channel in others]))
+    return sources[0], others[0]
+
+
+async def _seen_heads(call: Call, changes: list[ChangeKey]) -> tuple[Sha, ...]:
+    seen = [call.post.seen_head]
+    async with call.lease.database.reading() as connection:
+        for pull in filter(None, map(call.view.snapshot.pull, changes)):
+            if pull.from_fork and pull.key != call.here:
+                copy = await pull_copies.get(connection, pull.key)
+                if copy and copy.head_seen_at and copy.head_seen_at < call.post.posted_at:
+                    seen.append(copy.pull.head)
+    return tuple(filter(None, seen))

@@ -1,0 +1,85 @@
+"""One slice of a project's ports: one change. Its outcome and its comments commit together."""
+
+from dataclasses import replace
+
+from sqlalchemy.ext.asyncio import AsyncConnection
+
+from bot.git.errors import MissingObject, UnrelatedHistories
+from bot.report import ports as words
+from bot.store import outbox, ports
+from bot.store.outbox import Letter
+from bot.store.ports import Pending
+from bot.store.work import Lease, wake
+from bot.work.failures import set_aside
+from bot.work.port.opening import Ported, port_one
+from bot.work.port.ordering import steps_for
+from bot.work.services import Services
+from bot.work.view import View, look
+from rules.keys import PullKey
+from rules.twins.ports import NEWS, Outcome, Progress, Request, Result, Step
+
+_UNREAD_RETRY_SECONDS = 60
+
+
+async def run(services: Services, lease: Lease) -> float | None:
+    async with lease.database.reading() as connection:
+        pending = await ports.oldest(connection, lease.key)
+    if pending is None:
+        return None
+    view = await look(services, lease.key)
+    if view is None:
+        return _UNREAD_RETRY_SECONDS  # Nothing else wakes this lane once the project is back.
+    if pending.progress is None:
+        progress = Progress(await _plan(view, pending.request))
+        async with lease.transaction() as connection:
+            await ports.advance(connection, pending, progress)
+        return 0
+    ported = await _port_next(view, lease, pending.request, pending.progress)
+    if ported is not None:
+        async with lease.transaction() as connection:
+            await ported.store(connection, services.clock.now())
+            await _record(connection, view, pending, ported.outcome)
+    return 0
+
+
+async def _plan(view: View, request: Request) -> tuple[Step, ...]:
+    try:
+        return tuple(await steps_for(view, request))
+    except Exception as error:
+        set_aside(view.services, error, "port")
+        return tuple(map(Step, request.changes))
+
+
+async def _port_next(
+    view: View, lease: Lease, request: Request, progress: Progress
+) -> Ported | None:
+    step = progress.steps[len(progress.outcomes)]
+    try:
+        return await port_one(view, lease, request, step.key, progress.twin_below(step))
+    except (MissingObject, UnrelatedHistories):
+        return Ported(Outcome(step.key, Result.UNREADABLE))
+    except Exception as error:
+        set_aside(view.services, error, "port")
+        return Ported(Outcome(step.key, Result.FAILED))
+
+
+async def _record(
+    connection: AsyncConnection, view: View, pending: Pending, outcome: Outcome
+) -> None:
+    request, key, before = pending.request, outcome.key, pending.progress
+    assert before
+    progress = replace(before, outcomes=(*before.outcomes, outcome))
+    await ports.advance(connection, pending, progress)
+    marker = f"port-{request.marker}"
+    if isinstance(key, PullKey) and key != request.reply_to and outcome.result in NEWS:
+        body = words.on_original(outcome, request, view.names(key.repo))
+        letter = Letter(f"{marker}-{key.number}", key.repo, key.number, body)
+        await outbox.post_once(connection, view.home, letter)
+    if progress.is_done and (asked := request.reply_to):
+        body = words.reply(progress.outcomes, request, view.names(asked.repo))
+        await outbox.post_once(
+            connection, view.home, Letter(marker, asked.repo, asked.number, body)
+        )
+    if outcome.result is Result.OPENED:
+        for lane in ("audit", "checks"):
+            await wake(connection, lane, view.home)

@@ -1,0 +1,73 @@
+"""Copies a change's commits onto another commit, each with its author and its origin."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from bot.git.merges import Conflict, Merged, cherry_pick, commit_tree, merge
+from bot.git.output import Commit, Person
+from bot.git.repository import Repository
+from bot.report import ports as words
+from rules.keys import Sha
+
+_ORIGIN = re.compile(r"^\(cherry picked from commit ([0-9a-f]{40})\)$", re.MULTILINE)
+
+
+def origins(commit: Commit) -> list[Sha]:
+    """What it says that it was picked from, by the bot or by `git cherry-pick -x`."""
+    return _ORIGIN.findall(commit.message)
+
+
+def without_merges(commits: Sequence[Commit]) -> list[Commit]:
+    return [commit for commit in commits if len(commit.parents) < 2]
+
+
+@dataclass(frozen=True, slots=True)
+class Original:
+    repository: Repository
+    name: str
+    """As GitHub links it."""
+    title: str
+    start: Sha
+    head: Sha
+    commits: Sequence[Commit]
+    """Its own, oldest first, merges too."""
+    bot: Person
+
+    async def onto(self, base: Sha) -> Sha | Conflict:
+        """All of it. Commit by commit where that works, and otherwise as one."""
+        plain = without_merges(self.commits)
+        picked = await self.pick(plain, base)
+        if isinstance(picked, str) and len(plain) == len(self.commits):
+            return picked
+        # A merge commit may have changed something by itself, or resolved a conflict for good.
+        whole = await merge(self.repository, base, self.head, self.start)
+        if isinstance(whole, Conflict):
+            return whole
+        if isinstance(picked, Conflict):
+            return await self._as_one(whole, base, self.commits, self.title)
+        merges = [commit for commit in self.commits if commit not in plain]
+        return await self._as_one(whole, picked, merges, words.MERGES_SUBJECT)
+
+    async def pick(self, commits: Sequence[Commit], tip: Sha) -> Sha | Conflict:
+        for commit in commits:
+            result = await cherry_pick(self.repository, commit.sha, tip)
+            if isinstance(result, Conflict):
+                return result
+            message = words.commit_message(commit.message, self.name, [commit.sha])
+            tip = await self.commit(result.tree, tip, message, commit.author)
+        return tip
+
+    async def commit(self, tree: Sha, parent: Sha, message: str, author: Person) -> Sha:
+        """The parent itself, if the tree changes nothing."""
+        (last,) = await self.repository.commits([parent])
+        if last.tree == tree:
+            return parent
+        return await commit_tree(self.repository, tree, [parent], message, author, self.bot)
+
+    async def _as_one(
+        self, whole: Merged, parent: Sha, commits: Sequence[Commit], subject: str
+    ) -> Sha:
+        _, *others = dict.fromkeys((c.author.name, c.author.email) for c in commits)
+        message = words.commit_message(subject, self.name, [c.sha for c in commits], others)
+        return await self.commit(whole.tree, parent, message, commits[0].author)

@@ -1,0 +1,62 @@
+"""Which pull requests have landed since `auto_port` was turned on."""
+
+from dataclasses import dataclass
+
+from rules.checks.snapshot import Snapshot
+from rules.config.settings import Mode
+from rules.keys import Branch, PullKey
+from rules.pulls import Pull, PullState
+from rules.vocabulary import Kind
+
+
+@dataclass(frozen=True, slots=True)
+class Watch:
+    """Kept by number, as an old pull request may be read late, and a branch may be rewritten."""
+
+    highest: int
+    waiting: frozenset[int]
+    """The numbers up to the highest that may yet land."""
+
+    def awaits(self, number: int) -> bool:
+        return number > self.highest or number in self.waiting
+
+
+def watched(snapshot: Snapshot) -> dict[tuple[Branch, str], str]:
+    """Each branch that is ported by itself, and its target channel, with its own channel."""
+    membership = snapshot.membership
+    if membership.config.mode is Mode.REPORT:
+        return {}
+    return {
+        (Branch(repo, branch), settings.promotes_to): name
+        for name, channel in snapshot.project.channels.items()
+        if (settings := membership.channel(name)).auto_port and settings.promotes_to
+        for repo, branch in channel.branches.items()
+    }
+
+
+def begin(snapshot: Snapshot, branch: Branch) -> Watch:
+    """What has landed already is for the audit to list."""
+    pulls = [pull for pull in snapshot.pulls.values() if pull.key.repo == branch.repo]
+    waiting = frozenset(pull.key.number for pull in pulls if not _has_landed(snapshot, pull))
+    return Watch(max((pull.key.number for pull in pulls), default=0), waiting)
+
+
+def advance(snapshot: Snapshot, branch: Branch, watch: Watch) -> tuple[list[PullKey], Watch]:
+    """Those that have landed on the branch since, and the watch that is past them."""
+    landed = [
+        pull
+        for key, pull in snapshot.pulls.items()
+        if key.repo == branch.repo and watch.awaits(key.number) and _has_landed(snapshot, pull)
+    ]
+    numbers = {pull.key.number for pull in landed}
+    highest = max([watch.highest, *numbers])
+    waiting = watch.waiting.union(range(watch.highest + 1, highest + 1)) - numbers
+    return sorted(pull.key for pull in landed if pull.base == branch), Watch(highest, waiting)
+
+
+def _has_landed(snapshot: Snapshot, pull: Pull) -> bool:
+    """The train records a landing that GitHub will not call a merge, and closes the rest."""
+    if pull.state is not PullState.CLOSED:
+        return pull.state is PullState.MERGED
+    rules = snapshot.gathered.book.about(pull.key)
+    return any(rule.kind is Kind.LANDED_AS and rule.subject == pull.key for rule in rules)

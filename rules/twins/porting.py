@@ -1,0 +1,215 @@
+"""What to port, in which order, and onto what."""
+
+import re
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+
+from rules.asking import each
+from rules.checks.carrying import synced_branches
+from rules.checks.ignored import ignored_paths
+from rules.checks.lineage import binding, lineage_of
+from rules.checks.scene import Scene
+from rules.checks.snapshot import Snapshot
+from rules.checks.standing import is_live, locate
+from rules.checks.units import unit_around
+from rules.config.settings import Mode
+from rules.content import Change, Evidence
+from rules.keys import Branch, ChangeKey, CommitKey, PullKey, Sha, sort_key
+from rules.project import Channel
+from rules.pulls import Pull
+from rules.twins.backlog import is_excused, live_twins
+from rules.twins.lookalikes import found_by_content
+from rules.twins.ports import Outcome, Request, Result, Step
+from rules.vocabulary import Kind
+
+_MOST_TRIED = 5
+
+
+@dataclass(frozen=True, slots=True)
+class Job:
+    key: ChangeKey
+    change: Change
+    source: Branch
+    target: Branch
+    branch: Branch
+    """The twin's own."""
+    twin: Pull | None
+    """The open pull request from that branch."""
+    parents: tuple[Pull, ...]
+    """The open twins to stack it on, the best first. With none, it goes on the target."""
+    fragments: tuple[str, ...]
+    """Globs of those that the source may have mended since."""
+
+
+def branch_of(key: ChangeKey, channel: str) -> Branch:
+    """Not under `merge-train/`, whose branches are the train's and start CI."""
+    name = key.number if isinstance(key, PullKey) else key.sha[:12]
+    return Branch(key.repo, f"merge-train-port/{re.sub(r'[^A-Za-z0-9_-]', '-', channel)}/{name}")
+
+
+def with_unit(scene: Scene, key: PullKey) -> list[ChangeKey]:
+    """It, and each other member of its unit as this channel has it."""
+    unit = unit_around(scene, lineage_of(scene, key))
+    ends = sorted({end for rule in unit.rules for end in rule.ends} if unit else (), key=sort_key)
+
+    def stand_ins(end: ChangeKey) -> Sequence[ChangeKey]:
+        standing = locate(scene, end)
+        if scene.aim(end) == standing.branch and is_live(scene, end):
+            return [end]
+        return standing.awaited or (standing.through if standing.present else [])
+
+    return sorted(
+        {key, *(member for some in each(stand_ins, ends) for member in some)}, key=sort_key
+    )
+
+
+def needs_of(scene: Scene, key: ChangeKey) -> list[ChangeKey]:
+    """In its own repository: what it needs, and what it is stacked on."""
+    pull = scene.pull(key)
+    parent = scene.parent(pull) if pull else None
+    needs = [rule.target for rule, _ in binding(scene, lineage_of(scene, key), Kind.NEEDS)]
+    return [need for need in (*needs, parent and parent.key) if need and need.repo == key.repo]
+
+
+def in_stacks(
+    changes: Sequence[ChangeKey], providers: Mapping[ChangeKey, Collection[ChangeKey]]
+) -> list[Step]:
+    """Each after its providers, and stacked on them.
+
+    A pull request has one base. So providers that are unrelated get stacked on each other.
+    """
+    order: dict[ChangeKey, int] = {}
+    for key in changes:
+        path = [key]
+        while path:
+            waiting = (p for p in changes if p in providers[path[-1]] and p not in order)
+            if first := next((p for p in waiting if p not in path), None):
+                path.append(first)
+            else:
+                order.setdefault(path.pop(), len(order))
+    after: dict[ChangeKey, ChangeKey | None] = {}
+    for key in order:
+        below: set[ChangeKey] = set()
+        for provider in after.keys() & providers[key]:
+            link: ChangeKey | None = provider
+            while link:
+                below.add(link)
+                link = after[link]
+        stack = [*sorted(below, key=order.__getitem__), key]
+        after.update(zip(stack, [None, *stack], strict=False))
+    return [Step(key, after[key]) for key in order]
+
+
+def prepare(
+    scene: Scene, request: Request, key: ChangeKey, below: ChangeKey | None
+) -> Job | Outcome:
+    """`below` is the twin that the request's plan stacks it on."""
+    channels = scene.project.channels
+    source, target = channels.get(request.source), channels.get(request.target)
+    here, there = (channel and channel.branch_in(key.repo) for channel in (source, target))
+    if scene.snapshot.membership.config.mode is Mode.REPORT:
+        return Outcome(key, Result.REPORT_ONLY)
+    if not (source and target and here and there and scene.tip(there)):
+        return Outcome(key, Result.NO_BRANCH)
+    scene, pull, change = scene.within(source), scene.pull(key), scene.change(key)
+    if here == there:
+        return Outcome(key, Result.SHARED_BRANCH)
+    if change is None:
+        return Outcome(key, Result.UNREADABLE)
+    if result := _bar(scene, request, key, target):
+        return Outcome(key, result)
+    branch = branch_of(key, target.name)
+    twin = next((p for p in scene.snapshot.from_branch.get(branch, ()) if p.is_open), None)
+    if twin is None and (found := _already(scene, key, target, below is not None)):
+        return found
+    parents = _parents(scene.within(target), key, twin, below)
+    fragments = () if pull and pull.is_open else ignored_paths(scene, here)
+    return Job(key, change, here, there, branch, twin, parents, fragments)
+
+
+def _bar(scene: Scene, request: Request, key: ChangeKey, target: Channel) -> Result | None:
+    pull = scene.pull(key)
+    if pull and synced_branches(scene, pull):
+        return Result.SYNC
+    if is_excused(scene, key, target):
+        return Result.EXCUSED
+    if scene.aim(key) != scene.channel.branch_in(key.repo) or not is_live(scene, key):
+        return Result.NOT_LIVE
+    # A twin's branch is the repository's own, so its CI runs with the repository's secrets.
+    if pull and pull.from_fork and pull.is_open and pull.head not in request.seen:
+        return Result.UNSEEN_HEAD
+    return None
+
+
+def _already(scene: Scene, key: ChangeKey, target: Channel, stacked: bool) -> Outcome | None:
+    pull, there = scene.pull(key), target.branch_in(key.repo)
+    assert there
+    if twins := live_twins(scene, key, there):
+        return Outcome(key, Result.HAS_TWIN, tuple(twins))
+    presence = locate(scene.within(target), key).presence
+    # To remove what an open twin will add changes nothing yet, and is needed all the same.
+    if presence.evidence and not (stacked and presence.evidence is Evidence.CONTAINED):
+        return Outcome(key, Result.PRESENT)
+    for found in found_by_content(scene, pull) if pull else ():
+        if _can_carry(scene, found, there):
+            return Outcome(key, Result.LOOKALIKE, (found,))
+    return None
+
+
+def _can_carry(scene: Scene, key: ChangeKey, target: Branch) -> bool:
+    pull = scene.pull(key)
+    if pull is None or not pull.is_open or pull.from_fork or pull.head_branch is None:
+        return False
+    if scene.project.channels_of(pull.head_branch):
+        return False
+    return scene.target(pull) == target and scene.tip(pull.head_branch) is not None
+
+
+def _stack(scene: Scene, pull: Pull) -> set[PullKey]:
+    """It, and all that it is stacked on."""
+    keys = {pull.key}
+    while (parent := scene.parent(pull)) and parent.key not in keys:
+        keys.add(parent.key)
+        pull = parent
+    return keys
+
+
+def _usable(
+    scene: Scene, keys: Collection[ChangeKey], target: Branch, twin: Pull | None
+) -> list[Pull]:
+    pulls = [
+        scene.pull(key) for key in sorted(keys, key=sort_key) if _can_carry(scene, key, target)
+    ]
+    return [p for p in pulls if p and not (twin and twin.key in _stack(scene, p))]
+
+
+def _parents(
+    scene: Scene, key: ChangeKey, twin: Pull | None, below: ChangeKey | None
+) -> tuple[Pull, ...]:
+    target = scene.branch_for(key)
+    standings = each(lambda need: locate(scene, need), needs_of(scene, key))
+    wanted = {*filter(None, [below]), *(k for standing in standings for k in standing.awaited)}
+    current = scene.parent(twin) if twin else None
+    found = _usable(scene, {*wanted, current.key} if current else wanted, target, twin)
+    found.sort(key=lambda pull: (-len(_stack(scene, pull) & wanted), pull != current))
+    return tuple(found[:_MOST_TRIED])
+
+
+def other_parents(scene: Scene, job: Job, files: Collection[str]) -> list[Pull]:
+    """The open twins that touch these files, in case it builds on one without saying so."""
+    touching = [
+        key
+        for key, footprint in scene.snapshot.footprints.items()
+        if key.repo == job.key.repo and not footprint.paths.isdisjoint(files)
+        if scene.rules(key, Kind.TWINS)
+    ]
+    found = _usable(scene, touching, job.target, job.twin)
+    return [pull for pull in found if pull not in job.parents][-_MOST_TRIED:]
+
+
+def change_behind(snapshot: Snapshot, branch: Branch, commit: Sha) -> ChangeKey:
+    """The pull request that landed as this commit, or is bringing it. Else the commit itself."""
+    merged = (p.key for p in snapshot.pulls.values() if p.merge_commit == commit)
+    holding = snapshot.holding_commit.get((branch.repo, commit), ())
+    found = [key for key in (*merged, *sorted(holding)) if key.repo == branch.repo]
+    return found[0] if found else CommitKey(branch.repo, commit)

@@ -1,0 +1,112 @@
+"""A request to open twins, and what came of it. These are stored."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+from rules.keys import ChangeKey, PullKey, Sha
+
+MOST_COMMITS = 250
+
+
+@dataclass(frozen=True, slots=True)
+class Request:
+    marker: str
+    """Names the occasion, in letters, digits and `-`."""
+    changes: tuple[ChangeKey, ...]
+    source: str
+    target: str
+    reply_to: PullKey | None = None
+    """The issue or pull request where it was asked for. None: nobody asked."""
+    seen: tuple[Sha, ...] = ()
+    """The heads of open pull requests from forks that the asker could have seen."""
+
+
+@dataclass(frozen=True, slots=True)
+class Step:
+    key: ChangeKey
+    after: ChangeKey | None = None
+    """An earlier change of the request, on whose twin this one's is stacked."""
+
+
+class Result(StrEnum):
+    OPENED = "opened"
+    UPDATED = "updated"
+    CURRENT = "current"
+    CONFLICT = "conflict"
+    DIVERGED = "diverged"
+    """The original was rewritten, and the twin holds a person's commits."""
+    REFUSED = "refused"
+    FAILED = "failed"
+    UNREADABLE = "unreadable"
+    TOO_LONG = "too_long"
+    UNSEEN_HEAD = "unseen_head"
+    HAS_TWIN = "has_twin"
+    LOOKALIKE = "lookalike"
+    PRESENT = "present"
+    NOT_LIVE = "not_live"
+    SYNC = "sync"
+    EXCUSED = "excused"
+    SHARED_BRANCH = "shared_branch"
+    NO_BRANCH = "no_branch"
+    REPORT_ONLY = "report_only"
+
+
+NEWS = frozenset(
+    {
+        *(Result.OPENED, Result.UPDATED, Result.CONFLICT, Result.DIVERGED),
+        *(Result.REFUSED, Result.FAILED, Result.UNREADABLE, Result.TOO_LONG),
+    }
+)
+"""What an original's readers are told even if they did not ask."""
+
+
+@dataclass(frozen=True, slots=True)
+class Clash:
+    """A conflict, with all that it takes to finish by hand."""
+
+    files: tuple[str, ...]
+    branch: str
+    onto: str
+    """The branch that the commits go on."""
+    head: Sha
+    commits: tuple[Sha, ...]
+    replaces: Sha | None = None
+    """The bot's earlier port, which a push would replace."""
+    collides_with: tuple[ChangeKey, ...] = ()
+    """Changes of the target."""
+    builds_on: tuple[ChangeKey, ...] = ()
+    """Changes of the source, which the target lacks."""
+
+
+@dataclass(frozen=True, slots=True)
+class Outcome:
+    key: ChangeKey
+    result: Result
+    twins: tuple[ChangeKey, ...] = ()
+    stacked_on: PullKey | None = None
+    mended: tuple[str, ...] = ()
+    """Fragments that were brought over as the source has them now."""
+    keeps_others: bool = False
+    """The twin holds a person's commits."""
+    clash: Clash | None = None
+    refusal: str = ""
+    """GitHub's own words."""
+
+
+@dataclass(frozen=True, slots=True)
+class Progress:
+    steps: tuple[Step, ...]
+    outcomes: tuple[Outcome, ...] = ()
+
+    @property
+    def is_done(self) -> bool:
+        return len(self.outcomes) == len(self.steps)
+
+    def twin_below(self, step: Step) -> ChangeKey | None:
+        """The nearest twin in its stack. A change that got none leaves no gap."""
+        after = {each.key: each.after for each in self.steps}
+        twins = {outcome.key: outcome.twins for outcome in self.outcomes}
+        below = step.after
+        while below and not twins[below]:
+            below = after[below]
+        return twins[below][-1] if below else None

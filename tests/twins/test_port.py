@@ -1,0 +1,319 @@
+"""`/merge-train port` and `auto_port`, against the sandbox."""
+
+import pytest
+from inline_snapshot import snapshot
+
+from bot.effects import Effects
+from bot.store import ports
+from rules.keys import CommitKey, PullKey
+from rules.twins.ports import Request
+from tests.checks.reading import BLOCKED, FAILED, PASSED, conclusions, seen, verdict
+from tests.twins.lines import CONFIG, a
+from tests.twins.test_verdicts import FRAGMENT, LIL, fragment
+
+PORT = "/merge-train port"
+
+
+async def two_lines(world, config=""):
+    app = await world.repo(files=a(), config=CONFIG + config)
+    await app.branch("beta")
+    return app
+
+
+async def landed(app, title, files, method="squash", **options):
+    pull = await app.open_pull(title, files, base="beta", **options)
+    await pull.merge(method)
+    return pull
+
+
+async def bases(repo):
+    return {pull["title"]: pull["base"]["ref"] for pull in await repo.pulls()}
+
+
+async def test_a_landed_change_is_ported_verified_and_fails_once_a_hunk_is_dropped(
+    world, database_url
+):
+    app = await two_lines(world)
+    original = await landed(app, "Speed up", a(l3="fast", l20="faster"))
+    assert (
+        seen(await world.command(original, PORT)) == "Opened app#2, the twin of app#1 in canonical."
+    )
+
+    twin = await app.pull(2)
+    opened = await twin.get()
+    assert (opened["title"], opened["base"]["ref"]) == ("[canonical] Speed up", "main")
+    assert opened["body"].startswith("Twin: acme/app#1\n")
+    assert "Same change as its twin app#1" in seen((await world.check(twin)).summary)
+    assert await conclusions(world, twin) == [PASSED]
+
+    await twin.push(a(l3="fast"))
+    assert await verdict(world, twin) == (FAILED, "Differs from its twin app#1: 1 missing hunk")
+
+
+async def test_f28_a_rebase_merged_change_brings_its_three_commits_and_nothing_else(world):
+    app = await two_lines(world)
+    original = await app.by(world.contributor).open_pull("Three", {"one": "1\n"}, base="beta")
+    for name in ("two", "three"):
+        await original.push({name: "more\n"})
+    await app.commit("beta", {"before": "not its own\n"})
+    await original.merge("rebase")
+    await app.commit("beta", {"after": "not its own\n"})
+    await world.command(original, PORT)
+
+    own, ported = [await app.request("GET", f"/pulls/{number}/commits") for number in (1, 2)]
+    assert len(ported) == 3
+    for old, new in zip(own, ported, strict=True):
+        assert new["commit"]["author"] == old["commit"]["author"]
+        assert new["commit"]["message"].strip() == (
+            f"{old['commit']['message'].strip()}\n\n"
+            f"Ported-from: acme/app#1\n(cherry picked from commit {old['sha']})"
+        )
+    assert "Same change" in (await world.check(await app.pull(2))).summary
+
+
+async def test_asking_again_updates_the_same_twin_and_keeps_a_persons_commits(world):
+    app = await two_lines(world)
+    original = await app.open_pull("Open", {"one": "1\n"}, base="beta")
+    await world.command(original, PORT)
+    twin = await app.pull(2)
+    first = await twin.head()
+    await app.commit("main", {"moved": "on\n"})
+    assert "has every commit already" in await world.command(original, PORT)
+    assert await twin.head() == first
+
+    await original.push({"one": "rewritten\n"}, start="beta")
+    assert await conclusions(world, original, twin) == [FAILED, FAILED]
+    assert seen(await world.command(original, PORT)).startswith("Updated app#2")
+    assert (len(await twin.commits()), await conclusions(world, twin)) == (1, [PASSED])
+
+    by_hand = await twin.push({"by_hand": "kept\n"})
+    await original.push({"two": "2\n"})
+    assert "people pushed there are kept" in await world.command(original, PORT)
+    assert (await twin.commits())[1:-1] == [by_hand]
+
+    head = await twin.head()
+    await original.push({"one": "rewritten again\n"}, start="beta")
+    assert "nothing was pushed" in await world.command(original, PORT)
+    assert (await twin.head(), len(await app.pulls())) == (head, 2)
+
+
+async def test_o13_a_conflict_is_finished_by_hand_and_passes_as_adapted_for_that_head(world):
+    app = await two_lines(world)
+    earlier = await landed(app, "Earlier on beta", a(l4="beta"))
+    await (await app.open_pull("Only on main", a(l2="main"))).merge("squash")
+    original = await landed(app, "Collides", a(l3="mine", l4="beta"))
+    branches, head = await app.branches(), await original.head()
+    reply = seen(await world.command(original, PORT)).replace(head, "<head>")
+    assert reply == snapshot("""\
+app#3 conflicts in canonical, so nothing was pushed. The conflict is in `a`. It collides with app#2 “Only on main”. It builds on app#1 “Earlier on beta”, which `main` lacks: port that first.
+
+To finish by hand:
+
+```sh
+git fetch origin main <head>
+git switch --detach origin/main
+git cherry-pick -x <head>
+# Resolve each conflict, then: git add --update && git cherry-pick --continue
+git push origin HEAD:refs/heads/merge-train-port/canonical/3
+```
+
+Then ask for the port again, which opens the pull request from that branch. If the twin now differs, mark it `adapted`.\
+""")
+    assert await app.branches() == branches
+
+    message = f"Collides\n\n(cherry picked from commit {head})"
+    await app.commit("merge-train-port/canonical/3", a(l2="main", l3="resolved"), message)
+    assert seen(await world.command(original, PORT)).startswith("Opened app#4")
+    twin = await app.pull(4)
+    user = await app.open_pull("User", body=f"Depends-On: #{original.number}")
+    assert await conclusions(world, twin) == [FAILED]
+    await twin.edit(body=f"Twin: #3 (adapted: main lacks #{earlier.number})")
+    assert "Adapted twin of" in (await world.check(twin)).summary
+    assert await conclusions(world, twin) == [PASSED]
+
+    await twin.push({"later": "unreviewed\n"})
+    await world.restart()
+    assert "`adapted` was said of an earlier head" in (await world.check(twin)).summary
+    await twin.merge()
+    assert await verdict(world, user) == (
+        BLOCKED,
+        "Needs app#3 in canonical, which is only partly there",
+    )
+    await world.command(twin, "/merge-train twin #3 (adapted: looked again)")
+    assert await conclusions(world, user) == [PASSED]
+
+
+async def test_adapted_in_the_config_or_a_command_ends_with_a_push_to_either_side(world):
+    app = await two_lines(world)
+    original = await app.open_pull("Beta", {"one": "beta\n"}, base="beta")
+    twin = await app.open_pull("Canonical", {"one": "main\n"})
+    rule = 'rules: [{pr: "#2", twins: ["#1 (adapted: older API)"]}]\n'
+    await app.commit("main", {".github/merge-train.yml": CONFIG + rule})
+    assert "older API" in (await world.check(twin)).summary
+    await original.push({"two": "2\n"})
+    assert await conclusions(world, original, twin) == [FAILED, FAILED]
+
+    with world.unheard():
+        await twin.comment("/merge-train twin #1 (adapted: still whole)")
+        await twin.push({"three": "came just after the comment\n"})
+    await world.sweep()
+    await world.reply(twin)
+    assert await conclusions(world, twin) == [FAILED]
+
+
+@pytest.mark.parametrize("renamed", [False, True])
+async def test_t4_a_fragment_that_was_mended_later_is_brought_over(world, renamed):
+    app = await two_lines(world, LIL)
+    path = ".lil/changes/b12x-1.json" if renamed else FRAGMENT
+    original = await landed(app, "Broken", a(l3="x") | {path: fragment(models=[])[FRAGMENT]})
+    await landed(app, "Mend", {path: None} | fragment())
+    assert f"It has `{FRAGMENT}` as mended in beta." in await world.command(original, PORT)
+    twin = await app.pull(3)
+    assert await app.read(FRAGMENT, twin.branch) == fragment()[FRAGMENT]
+    assert await conclusions(world, twin) == [PASSED]
+
+
+async def test_a_unit_is_ported_in_every_repository_and_a_need_is_stacked(world):
+    vllm, b12x, docker = await world.project()
+    await landed(b12x, "Kernel", {"kernel": "fast\n"})
+    await docker.open_pull("Flag")
+    await landed(vllm, "Base", {"base": "1\n"})
+    body = "Depends-On: #1\nTake-With: #1, b12x#1, docker#1"
+    user = await landed(vllm, "Use", {"use": "2\n"}, body=body)
+    assert seen(await world.command(user, PORT)) == snapshot("""\
+Opened 3 twins for 4 changes.
+
+- Opened vllm#3, the twin of vllm#1 in canonical.
+
+- Opened vllm#4, the twin of vllm#2 in canonical. It is stacked on vllm#3.
+
+- Opened b12x#2, the twin of b12x#1 in canonical.
+
+- docker#1 needs no twin: its branch serves canonical too.\
+""")
+    assert len(world.take_replies()) == 2
+    assert await bases(b12x) == {"[canonical] Kernel": "main"}
+    assert await bases(vllm) == {
+        "[canonical] Base": "main",
+        "[canonical] Use": "merge-train-port/canonical/1",
+    }
+    assert "Same change" in (await world.check(await vllm.pull(4))).summary
+
+
+async def test_a_stacked_twin_moves_to_the_channel_once_its_parent_has_landed(world):
+    app = await two_lines(world)
+    first = await landed(app, "First", a(l3="one"))
+    second = await landed(app, "Second", a(l3="two"))
+    await world.command(first, PORT)
+    assert "It is stacked on app#3." in seen(await world.command(second, PORT))
+    await (await app.pull(3)).merge("squash")
+    assert seen(await world.command(second, PORT)).startswith("Updated app#4")
+    assert await bases(app) == {"[canonical] Second": "main"}
+    assert await conclusions(world, await app.pull(4)) == [PASSED]
+
+
+async def test_many_changes_are_ported_in_betas_order_and_stacked_where_they_must_be(world):
+    app = await two_lines(world)
+    late = await app.open_pull("Late", {"unused": "\n"}, base="beta")
+    await landed(app, "Left", a(l3="left\nspare"))
+    commit = await app.commit("beta", {"b": "bare\n"}, "Pushed directly")
+    await landed(app, "Apart", {"c": "apart\n"})
+    await late.push(a(l3="left") | {"b": "both\n"}, start="beta")
+    await late.merge()
+    issue = await app.open_issue("Audit")
+    await world.settle()
+
+    changes = (*(PullKey(app.id, n) for n in (1, 2, 3)), CommitKey(app.id, commit))
+    request = Request("all", changes, "beta", "canonical", PullKey(app.id, issue.number))
+    async with world.services.database.transaction() as connection:
+        await ports.ask(connection, app.id, request)
+    assert (await world.reply(issue)).startswith("Opened 4 twins for 4 changes.")
+    world.take_replies()
+    assert list((await bases(app)).items()) == [
+        ("[canonical] Left", "main"),
+        ("[canonical] Pushed directly", "merge-train-port/canonical/2"),
+        ("[canonical] Apart", "main"),
+        ("[canonical] Late", f"merge-train-port/canonical/{commit[:12]}"),
+    ]
+    for number in range(5, 9):
+        assert "Same change" in (await world.check(await app.pull(number))).summary
+
+
+async def test_auto_port_opens_twins_only_for_what_lands_from_then_on(world):
+    app = await two_lines(world)
+    await landed(app, "Old", {"old": "1\n"})
+    waiting = await app.open_pull("Waiting", {"new": "2\n"}, base="beta")
+    await app.commit("main", {".github/merge-train.yml": CONFIG + "    auto_port: true\n"})
+    await world.settle()
+    await landed(app, "Experiment", {"lab": "3\n"}, body="Twin: none (beta only)")
+    await world.stop()
+    await waiting.merge()
+    await world.start()
+    assert seen(await world.reply(waiting)) == snapshot("""\
+Opened app#4, the twin of app#2 in canonical.
+
+*This channel has `auto_port` on.*\
+""")
+
+    await (await app.pull(4)).close()
+    await world.restart()
+    assert await app.pulls() == []
+
+
+async def test_nothing_is_ported_in_report_mode(world):
+    app = await two_lines(world, "    auto_port: true\nmode: report\n")
+    await world.settle()
+    original = await landed(app, "Change", a(l3="x"))
+    assert "`mode: report`, so nothing is ported" in await world.command(original, PORT)
+    assert (await app.pulls(), world.sandbox.app_requests(r"^POST .*/pulls ")) == ([], [])
+    assert not [name for name in await app.branches() if name.startswith("merge-train")]
+
+
+async def test_a_forks_head_is_ported_only_if_the_commander_could_have_seen_it(world):
+    app = await two_lines(world)
+    original = await app.by(world.outsider).open_pull("Fork", base="beta", fork=True)
+    assert "write" in await world.command(original, PORT)
+    with world.unheard():
+        await original.by(world.maintainer).comment(PORT)
+        await original.push({"late": "unseen\n"})
+    await world.sweep()
+    assert "its head may be newer than the command" in await world.reply(original)
+    assert (await world.command(original, PORT, by=world.maintainer)).startswith("Opened")
+
+
+async def test_a_refused_push_is_reported_in_githubs_words(world):
+    app = await two_lines(world)
+    original = await landed(app, "Change", a(l3="x"))
+    await app.branch("merge-train-port")
+    reply = await world.command(original, PORT)
+    assert reply.startswith("GitHub refused the twin")
+    assert "merge-train-port" in reply
+
+
+class CrashOnce(Effects):
+    """Fails just after each outside write of a port, as if the process had died there."""
+
+    def __init__(self):
+        self.left = ["push", "/pulls"]
+
+    async def after(self, effect):
+        if effect.writes and self.left and effect.action.endswith(self.left[0]):
+            self.left.pop(0)
+            raise ConnectionError
+
+
+async def test_a_port_that_is_cut_off_after_any_write_opens_one_twin(world):
+    app = await two_lines(world)
+    original = await landed(app, "Change", a(l3="x"))
+    await world.stop()
+    world.effects = CrashOnce()
+    world.allow_errors()
+    await world.start()
+    await original.comment(PORT)
+    for _ in range(2):
+        await world.settle()
+        await world.restart(crash=True)
+        await world.advance(300)
+    assert seen(await world.reply(original)) == "Opened app#2, the twin of app#1 in canonical."
+    assert (world.effects.left, len(await app.pulls("all"))) == ([], 2)
+    assert len(await (await app.pull(2)).commits()) == 1

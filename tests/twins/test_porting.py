@@ -1,0 +1,138 @@
+"""A port's order, its commits and its triggers, without a server."""
+
+from datetime import UTC, datetime
+
+import pytest
+
+from bot.git.merges import Conflict
+from bot.git.output import Person
+from bot.report.ports import commit_message
+from bot.work.port.picking import Original, origins
+from rules.keys import Branch
+from rules.pulls import PullState
+from rules.twins.landings import advance, begin
+from rules.twins.porting import in_stacks, prepare
+from rules.twins.ports import Request, Result
+from rules.vocabulary import Kind
+from tests.support.repos import numbered
+from tests.twins.lines import REPO, a, key
+
+BOT = Person("merge-train[bot]", "bot@example.invalid", datetime(2020, 1, 1, tzinfo=UTC))
+
+
+@pytest.mark.parametrize(
+    ("providers", "expected"),
+    [
+        ({}, "1 2 3 4"),
+        ({2: [1], 3: [1]}, "1 2<1 3<1 4"),
+        ({4: [1, 3]}, "1 2 3<1 4<3"),
+        ({2: [1], 4: [2, 3]}, "1 2<1 3<2 4<3"),
+        ({1: [3]}, "3 1<3 2 4"),
+        ({1: [2], 2: [1], 3: [9]}, "2 1<2 3 4"),
+    ],
+)
+def test_twins_are_stacked_only_where_they_must_be(providers, expected):
+    wanted = {key(n): set(map(key, providers.get(n, ()))) for n in range(1, 5)}
+    steps = in_stacks(list(wanted), wanted)
+    shown = [f"{s.key.number}<{s.after.number}" if s.after else str(s.key.number) for s in steps]
+    assert " ".join(shown) == expected
+
+
+async def ported(lines, start, commits):
+    """The messages and the file `a` that the commits give on main."""
+    repository, main = lines.repository, lines.repo["main"]
+    own = await repository.commits(commits)
+    head = await Original(repository, "acme/app#1", "Title", start, commits[-1], own, BOT).onto(
+        main
+    )
+    if isinstance(head, Conflict):
+        return head.files
+    made = await repository.commits(
+        lines.repo.git("rev-list", "--reverse", head, f"^{main}").split()
+    )
+    assert {sha for commit in made for sha in origins(commit)} <= set(commits)
+    return [commit.subject for commit in made], lines.repo.git("show", f"{head}:a") + "\n"
+
+
+@pytest.mark.parametrize(
+    ("in_merge", "subjects", "result"),
+    [
+        ({}, ["Own"], numbered("a", l3="x")),
+        (
+            a(l3="x", l20="hidden"),
+            ["Own", "Apply what the original's merge commits changed"],
+            numbered("a", l3="x", l20="hidden"),
+        ),
+    ],
+    ids=["plain", "with a change of its own"],
+)
+async def test_a_merge_of_the_base_brings_only_what_it_changed(lines, in_merge, subjects, result):
+    own = lines.repo.commit("pr", a(l3="x"), "Own", on="beta")
+    start = lines.repo.commit("beta", {"b": "beta only\n"})
+    merge = lines.repo.commit("pr", {"b": "beta only\n"} | in_merge, "Merge", merging=["beta"])
+    assert await ported(lines, start, [own, merge]) == (subjects, result)
+
+
+async def test_commits_that_conflict_only_on_the_way_are_ported_as_one(lines):
+    lines.repo.commit("main", a(l20="main"))
+    first = lines.repo.commit("pr", a(l3="x", l20="detour"), on="beta")
+    second = lines.repo.commit("pr", a(l3="x"))
+    start = lines.repo["beta"]
+    assert await ported(lines, start, [first, second]) == (["Title"], a(l3="x", l20="main")["a"])
+    assert await ported(lines, start, [first]) == ("a",)
+
+
+def test_the_origin_joins_a_messages_own_trailers():
+    message = commit_message("Fix: it\n\nSigned-off-by: A <a@b>\n", "acme/app#1", ["abc"])
+    assert message.endswith("<a@b>\nPorted-from: acme/app#1\n(cherry picked from commit abc)")
+    assert commit_message("Fix: it", "acme/app#1", []) == "Fix: it\n\nPorted-from: acme/app#1"
+
+
+async def test_what_needs_no_port_is_told_apart(lines):
+    lines.repo.commit("main", {"hotfix": "1\n", "other": "2\n"})
+    lines.open(1, "beta", {"other": "resolved\n"}, merging=["main"])
+    lines.open(2, "beta", {"hotfix": "1\n"})
+    lines.land(3, "beta", a(l3="reverted"))
+    lines.land(4, "beta", a())
+    for number in (5, 6, 7, 8):
+        lines.open(number, "beta", {f"file{number}": "new\n"})
+    lines.say(5, None, why="beta only")
+    lines.open(16, "main", {"file6": "new\n"})
+    lines.open(17, "main", {"file7": "new\n"})
+    lines.say(17, 7)
+    lines.say(5, 8, kind=Kind.SUPERSEDES)
+    expected = {
+        1: Result.SYNC,
+        2: Result.PRESENT,
+        3: Result.NOT_LIVE,
+        5: Result.EXCUSED,
+        6: Result.LOOKALIKE,
+        7: Result.HAS_TWIN,
+        8: Result.NOT_LIVE,
+    }
+    request = Request("test", (), "beta", "canonical")
+
+    def results(scene):
+        return {number: prepare(scene, request, key(number), None).result for number in expected}
+
+    assert await lines.within("beta", results) == expected
+
+
+async def test_each_landing_is_noticed_once_and_an_old_one_never(lines):
+    beta = Branch(REPO, "beta")
+    lines.land(2, "beta", {"two": "\n"})
+    lines.open(3, "beta", {"three": "\n"})
+    watch = begin(await lines.snapshot(), beta)
+
+    lines.land(1, "beta", {"read_late": "\n"})
+    lines.land(6, "beta", {"six": "\n"})
+    lines.land(7, "main", {"seven": "\n"})
+    lines.change(3, state=PullState.CLOSED)
+    landed, watch = advance(await lines.snapshot(), beta, watch)
+    assert landed == [key(6)]
+
+    lines.land(5, "beta", {"five": "\n"})
+    lines.say(3, 2, kind=Kind.LANDED_AS)
+    landed, watch = advance(await lines.snapshot(), beta, watch)
+    assert landed == [key(3), key(5)]
+    assert advance(await lines.snapshot(), beta, watch) == ([], watch)
