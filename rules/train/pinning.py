@@ -120,12 +120,15 @@ def standing_of(
     if entry.trial:
         return Standing(follows=(frozenset(),) * len(entry.members))
     sightings = [seen[member.pull] for member in entry.members]
-    findings = [finding for it in sightings for finding in it.judgement.findings]
     return Standing(
         waits=tuple(cause for it in sightings for cause in _waits(it.judgement)),
         follows=tuple(_follows(it, entry.pulls) for it in sightings),
-        urgent=any(isinstance(finding, RestOfBrokenUnit) for finding in findings),
+        urgent=is_urgent(sightings),
     )
+
+
+def is_urgent(unit: Sequence[Sighting]) -> bool:
+    return any(isinstance(it, RestOfBrokenUnit) for each in unit for it in each.judgement.findings)
 
 
 def _has_landed(member: Member, snapshot: Snapshot, seen: Mapping[PullKey, Sighting]) -> bool:

@@ -230,7 +230,7 @@ def test_f49_a_cancelled_run_is_tried_three_times_on_new_commits_and_blames_nobo
         yard.answer(yard.running[0], red(APP, Outcome.CANCELLED, Why.CHECKS_CANCELLED))
     assert len(commits) == 3
     assert not yard.happened(Happened.DROPPED)
-    yard.keep(queueing.revive(yard.train, yard.train.entries[0]))
+    yard.keep(queueing.revive(yard.train, yard.train.entries[0].id))
     yard.drain()
     assert numbers(yard.landed()) == [1]
 

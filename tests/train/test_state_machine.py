@@ -284,7 +284,7 @@ class TrainMachine(RuleBasedStateMachine):
         for _ in range(200):
             before = yard.train
             for entry in yard.train.entries:
-                yard.keep(queueing.revive(yard.train, entry))
+                yard.keep(queueing.revive(yard.train, entry.id))
             yard.drain()
             self.sign_all()
             queued = {pull for entry in yard.train.entries if entry.place for pull in entry.pulls}

@@ -34,7 +34,7 @@ def _known_waits(entries: Sequence[Entry], train: Train, names: Names) -> list[C
     waits = [Cause(Why.DRAFT, pull=key) for key in pulls if names.snapshot.pulls[key].draft]
     if missing := {pull for entry in entries for pull in entry.follows} - coming:
         waits.append(Cause(Why.NEEDS, others=tuple(sorted(missing))))
-    channels = {entry.channel for entry in entries if not entry.hotfix}
+    channels = {entry.channel for entry in entries if not (entry.hotfix or entry.urgent)}
     return waits + [freeze.reason for freeze in train.freezes if freeze.channel in channels]
 
 

@@ -83,6 +83,12 @@ def list_org_installations(call: Call) -> Reply:
     return call.page(found, accounts.installation, "installations")
 
 
+@route("GET /orgs/{org}/teams/{team_slug}/members")
+def list_team_members(call: Call) -> Reply:
+    """There are no teams here, as for an App that may not see them."""
+    raise not_found()
+
+
 @route("POST /app/installations/{installation_id}/access_tokens", "jwt")
 def create_token(call: Call) -> Reply:
     hub, installation = call.hub, call.find(_own(call), "installation_id")

@@ -161,6 +161,12 @@ def list_reviews(call: Call) -> Reply:
     return call.page(call.pull.reviews, partial(issues.review, call.pull))
 
 
+@route("GET ~/pulls/{pull_number}/comments", READ)
+def list_review_comments(call: Call) -> Reply:
+    """Nobody can comment on a line here, so there are none."""
+    return call.page(call.pull.reviews[:0], partial(issues.review, call.pull))
+
+
 @route("GET ~/pulls/{pull_number}/reviews/{review_id}", READ)
 def get_review(call: Call) -> Json:
     return issues.review(call.pull, _review(call))

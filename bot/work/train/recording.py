@@ -6,16 +6,18 @@ from dataclasses import replace
 from sqlalchemy.ext.asyncio import AsyncConnection
 
 from bot.report.train import notices
-from bot.store import outbox, sections, train_history
+from bot.store import outbox, plans, sections, train_history
 from bot.store import train as trains
 from bot.store.outbox import Letter
 from bot.store.work import wake
+from bot.work.audit.locks import record_locks
 from bot.work.view import View
 from rules.keys import RepoId
 from rules.train.events import Event, Happened, Update
 from rules.train.state import Arrival, Train
 
 SECTION = "train"
+_CHANGES_THE_QUEUE = (Happened.QUEUED, Happened.DROPPED, Happened.STRANDED, Happened.PRESENT)
 Change = Callable[[Train], Update]
 
 
@@ -29,6 +31,7 @@ async def apply(
     train, now = update.train, view.services.clock.now()
     for event in update.events:
         number = await train_history.record(connection, home, event, now)
+        await record_locks(connection, view, event, number)
         await _tell(connection, view, event, number, train)
         if event.kind is Happened.LANDED and event.candidate:
             asked_by = {entry.id: entry.by for entry in event.entries}
@@ -40,6 +43,9 @@ async def apply(
             train = replace(train, arrivals=(*train.arrivals, *arrivals))
     if train != before:
         await trains.put(connection, home, train)
+        await plans.wake_for(connection, home)
+    if any(event.kind in _CHANGES_THE_QUEUE for event in update.events):
+        await wake(connection, "audit", home)
     return Update(train, update.events)
 
 

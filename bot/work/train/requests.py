@@ -17,7 +17,7 @@ from rules.keys import PullKey
 from rules.language.commands import Priority
 from rules.pulls import Pull
 from rules.train.causes import Cause, Why
-from rules.train.pinning import is_there, pin
+from rules.train.pinning import is_there, is_urgent, pin
 from rules.train.state import Entry
 
 MOST_ENTRIES = 1000
@@ -70,6 +70,7 @@ async def entries_for(call: Call, keys: Sequence[PullKey], wish: Wish) -> list[E
             hotfix=wish.hotfix,
             trial=wish.trial,
             group=wish.group,
+            urgent=is_urgent([seen[key] for key in unit]),
         )
         entries.append(entry)
     await _require_way(call, entries)

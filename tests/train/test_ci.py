@@ -1,0 +1,154 @@
+"""Only a tree that passed every required check lands."""
+
+from tests.train.stories import (
+    CANDIDATES,
+    add_ci,
+    builds,
+    candidate_branches,
+    ci_finishes,
+    config,
+    one_repo,
+    queue,
+    queue_at_once,
+    state,
+    subjects,
+)
+
+
+async def test_f21_the_failing_check_is_number_130_of_140(world):
+    names = [f"job-{number}" for number in range(1, 141)]
+    for name in names:
+        world.sandbox.ci.add(
+            name, lambda it: it.name != "job-130", branches=[CANDIDATES], kind="check"
+        )
+    app = await world.repo(config="version: 1\n" + config(required_checks=f"[{', '.join(names)}]"))
+    pull = await app.open_pull("It")
+    world.webhooks.lose("check_run")
+    await queue(world, pull)
+    assert "[`job-130`]" in await world.reply(pull)
+
+
+async def test_f22_a_check_that_is_run_again_is_waiting_and_its_newest_attempt_counts(world):
+    app = await one_repo(world, required_checks="[ci, slow]")
+    add_ci(world, "slow", kind="status")
+    pull = await app.open_pull("It")
+    world.sandbox.ci.hold()
+    await queue(world, pull)
+    first, slow = world.sandbox.ci.pending
+    first.finish()
+    again = first.rerun()
+    slow.finish()
+    assert "It waits for `ci`." in await world.status_comment(pull)
+    again.finish(False)
+    assert "Left the train" in await world.reply(pull)
+
+
+async def test_f23_a_skipped_check_is_no_pass_unless_the_config_says_so(world):
+    app = await one_repo(world)
+    world.sandbox.ci.jobs[0].judge = lambda _: "skipped"
+    pull = await app.open_pull("It")
+    await queue(world, pull)
+    assert "was skipped" in await world.reply(pull)
+
+    await app.commit("main", {".github/merge-train.yml": "version: 1\n" + config(may_skip="[ci]")})
+    await queue(world, pull, command="/merge-train retry")
+    assert await state(pull) == "merged"
+
+
+async def test_f24_ci_that_never_starts_is_named_with_the_trigger_to_add(world):
+    app = await one_repo(world)
+    (job,) = world.sandbox.ci.jobs
+    job.branches = ["main"]
+    pull = await app.open_pull("It")
+    await queue(world, pull)
+    await world.advance(601)
+
+    reply = await world.reply(pull)
+    assert "`ci` never started" in reply
+    assert 'branches: ["merge-train/**"]' in reply
+    job.branches = [CANDIDATES]
+    assert await world.command(pull, "/merge-train retry") == "Trying again."
+    assert await state(pull) == "merged"
+
+
+async def test_f24_no_title_or_commit_message_stops_ci(world):
+    app = await one_repo(world)
+    merged = await app.open_pull("Docs [skip ci]")
+    await queue(world, merged)
+    assert await state(merged) == "merged"
+
+    await app.commit("main", {".github/merge-train.yml": "version: 1\n" + config(method="squash")})
+    squashed = await app.open_pull("More docs [CI SKIP]")
+    await squashed.push({"b.txt": "b\n"}, "Also\n\nskip-checks: true")
+    await queue(world, squashed)
+    assert "**Landed**" in await world.reply(squashed)
+    assert len(builds(world)) == 2
+
+
+async def test_f46_a_pass_in_one_workflow_does_not_replace_a_failure_in_another(world):
+    app = await one_repo(world)
+    world.sandbox.ci.add("ci", branches=[CANDIDATES], workflow="other")
+    pull = await app.open_pull("It")
+    world.sandbox.ci.hold()
+    await queue(world, pull)
+    one, other = world.sandbox.ci.pending
+    with world.unheard():
+        one.finish(False)
+    other.finish(True)
+    assert "Left the train" in await world.reply(pull)
+
+
+async def test_f47_a_check_that_runs_only_on_pull_requests_is_judged_there(world):
+    app = await one_repo(world)
+    world.sandbox.ci.add("licence", on=["pull_request"])
+    await app.add_ruleset(checks=["ci", "licence"], bypass={world.sandbox.app.id: "always"})
+    pull = await app.open_pull("It")
+    await queue(world, pull)
+    await world.advance(601)
+    assert 'pr_checks: ["licence"]' in await world.reply(pull)
+    assert await state(pull) == "open"
+
+    world.sandbox.ci.jobs[1].judge = lambda _: False
+    unlicensed = await app.open_pull("Unlicensed")
+    await app.commit(
+        "main", {".github/merge-train.yml": "version: 1\n" + config(pr_checks="[licence]")}
+    )
+    await queue(world, unlicensed)
+    assert await state(pull) == "merged"
+    assert "must pass on the head" in await world.status_comment(unlicensed)
+
+
+async def test_f49_a_broken_target_pauses_the_queue_and_lets_a_mend_go_first(world):
+    app = await one_repo(world, slots=1)
+    pulls = [await app.open_pull(title) for title in ("One", "Two", "Three")]
+    await app.commit("main", {"bad.txt": "x"}, "Break it")
+    await queue_at_once(world, *pulls)
+    assert "Left the train" in await world.reply(pulls[0])
+    assert "may not have been at fault" in await world.reply(pulls[0])
+    assert "The train is paused" in await world.reply(pulls[1])
+    assert "is paused" in await world.status_comment(pulls[2])
+
+    await queue(world, await app.open_pull("Mend", {"bad.txt": None}))
+    assert (await subjects(app))[1:] == [f"Merge pull request #{number}" for number in (4, 2, 3)]
+    assert await candidate_branches(app) == []
+
+
+async def test_f49_a_cancelled_run_is_tried_again_and_blames_nobody(world):
+    app = await one_repo(world)
+    world.sandbox.ci.jobs[0].judge = lambda _: len(builds(world)) > 2 or "cancelled"
+    pull = await app.open_pull("It")
+    await queue(world, pull)
+    assert await state(pull) == "merged"
+    assert len(builds(world)) == 3
+
+
+async def test_a_lost_webhook_of_ci_only_delays(world):
+    app = await one_repo(world)
+    pull = await app.open_pull("It")
+    world.sandbox.ci.hold()
+    await queue(world, pull)
+    world.webhooks.lose()
+    await ci_finishes(world)
+    await world.advance(61)
+    assert await state(pull) == "merged"
+    assert await candidate_branches(app) == []

@@ -1,0 +1,227 @@
+"""What lands is what was asked for, and commands do what they say."""
+
+import pytest
+
+from tests.train.stories import (
+    add_ci,
+    builds,
+    candidate_branches,
+    ci_finishes,
+    config,
+    one_repo,
+    queue,
+    state,
+    subjects,
+    two_repos,
+)
+
+
+async def test_f13_a_new_head_needs_a_new_command_from_someone_who_may_write(world):
+    app = await one_repo(world)
+    pull = await app.by(world.outsider).open_pull("From a fork", fork=True)
+    world.sandbox.ci.hold()
+    await queue(world, pull)
+    new = await pull.push({"more.txt": "x\n"})
+    assert f"moved to `{new[:8]}` after it was queued" in await world.reply(pull)
+    await ci_finishes(world)
+
+    assert "needs write access" in await world.command(pull, "/merge-train retry")
+    assert "has moved to" in await world.command(pull, "/merge-train retry", by=world.maintainer)
+    assert await subjects(app) == []
+    await queue(world, pull)
+    assert await state(pull) == "merged"
+
+
+@pytest.mark.parametrize("fork", [True, False], ids=["fork", "branch"])
+async def test_f14_only_a_head_that_the_commander_could_have_seen_is_queued(world, fork):
+    app = await one_repo(world)
+    pull = await app.by(world.outsider if fork else world.contributor).open_pull("It", fork=fork)
+    await world.settle()
+    world.webhooks.hold()
+    await pull.by(world.maintainer).comment("/merge-train")
+    sneaked = await pull.push({"sneaked.txt": "x\n"})
+    world.webhooks.restore()
+
+    assert f"`/merge-train add {sneaked[:12]}`" in await world.reply(pull)
+    assert builds(world) == []
+    await queue(world, pull, command=f"/merge-train add {sneaked[:12]}")
+    assert await state(pull) == "merged"
+
+
+async def test_f14_a_push_to_one_s_own_branch_just_before_the_comment_is_taken(world):
+    app = await one_repo(world)
+    pull = await app.open_pull("It")
+    await world.settle()
+    world.webhooks.hold()
+    head = await pull.push({"last.txt": "x\n"})
+    await pull.comment("/merge-train")
+    world.webhooks.restore()
+    assert f"at `{head[:8]}`" in await world.reply(pull)
+
+
+async def test_f15_a_changed_base_rule_or_unit_drops_it_and_says_what_changed(world):
+    app = await one_repo(world)
+    await app.branch("other")
+    pulls = [await app.open_pull(title) for title in ("Retargeted", "Held", "Joined", "Split")]
+    mate = await app.open_pull("Mate", body="Take-With: #4")
+    world.sandbox.ci.hold()
+    await queue(world, *pulls)
+
+    await pulls[0].edit(base="other")
+    await pulls[1].edit(body="Do-Not-Merge: wait")
+    await app.open_pull("Newcomer", body="Take-With: #3")
+    await mate.close()
+    assert "is now aimed at app's `other`" in await world.reply(pulls[0])
+    assert "changed (`hold`)" in await world.reply(pulls[1])
+    assert "must now go with [app#6]" in await world.reply(pulls[2])
+    assert "was closed outside the train" in await world.reply(pulls[3])
+    await ci_finishes(world)
+    assert (await subjects(app), await candidate_branches(app)) == ([], [])
+
+
+async def test_what_no_webhook_told_of_is_read_before_a_landing(world):
+    app = await one_repo(world)
+    pulls = [await app.open_pull(title) for title in ("Pushed", "Cancelled", "Bound", "Refused")]
+    world.sandbox.ci.hold()
+    await queue(world, *pulls)
+    with world.unheard():
+        await pulls[0].push({"more.txt": "x\n"})
+        await pulls[1].comment("/merge-train cancel")
+        await app.open_pull("Newcomer", body="Take-With: #3")
+        await pulls[3].by(world.contributor).review("No", "REQUEST_CHANGES")
+    await ci_finishes(world)
+
+    assert await subjects(app) == []
+    assert "after it was queued" in await world.reply(pulls[0])
+    assert "Taken off the train" in await world.reply(pulls[1])
+    assert "must now go with" in await world.reply(pulls[2])
+    assert "contributor requested changes" in await world.status_comment(pulls[3])
+
+
+async def test_o12_a_draft_is_never_tested_and_a_hold_outlasts_the_draft(world):
+    app = await one_repo(world)
+    pull = await app.open_pull("A snapshot", body="Do-Not-Merge: to reproduce a bug", draft=True)
+    assert "is a draft. Nothing is tested" in await world.command(pull, "/merge-train")
+    world.sandbox.set_draft(pull, False)
+    assert "is blocked. Its `merge-train` check says by what" in await world.status_comment(pull)
+    assert builds(world) == []
+
+
+async def test_a_unit_waits_for_its_need_and_then_lands_by_itself(world):
+    app, lib = await two_repos(world)
+    need, pull = (
+        await lib.open_pull("Offer it"),
+        await app.open_pull("Use it", body="Depends-On: lib#1"),
+    )
+    assert "must land first" in await world.command(pull, "/merge-train add priority=high")
+    assert builds(world) == []
+    await need.merge()
+    await world.settle()
+    assert await state(pull) == "merged"
+
+
+async def test_a_command_needs_write_access_to_every_repository_of_the_unit(world):
+    app, lib = await two_repos(world)
+    await lib.open_pull("Offer it")
+    pull = await app.open_pull("Use it", body="Take-With: lib#1")
+    local = world.sandbox.person("local", "read")
+    await app.grant(local)
+    assert "needs write access to `lib`" in await world.command(pull, "/merge-train", by=local)
+
+
+async def test_f26_a_restart_keeps_the_freeze_and_does_not_queue_a_failure_again(
+    world, database_url
+):
+    app = await one_repo(world)
+    bad, waiting, fix = [
+        await app.open_pull("Bad", {"bad.txt": "x"}),
+        await app.open_pull("Waiting"),
+        await app.open_pull("Fix"),
+    ]
+    await queue(world, bad)
+    assert "Left the train" in await world.reply(bad)
+    await world.command(waiting, "/merge-train freeze cutting a release")
+    await queue(world, waiting)
+    await world.restart(crash=True)
+
+    status = await world.command(waiting, "/merge-train status")
+    assert "`main` was frozen by maintainer: “cutting a release”" in status
+    await queue(world, fix, command="/merge-train add hotfix")
+    assert await subjects(app) == ["Merge pull request #3"]
+    await world.command(waiting, "/merge-train unfreeze")
+    assert await subjects(app) == ["Merge pull request #3", "Merge pull request #2"]
+    assert len(builds(world)) == 3
+
+
+async def test_the_rest_of_a_broken_unit_passes_a_freeze(world):
+    app = await one_repo(world)
+    first, rest = await app.open_pull("First"), await app.open_pull("Rest", body="Take-With: #1")
+    await first.merge()
+    await world.command(rest, "/merge-train freeze a release")
+    assert "frozen" not in await world.command(rest, "/merge-train")
+    assert await state(rest) == "merged"
+
+
+async def test_a_trial_lands_nothing_and_its_verdict_is_reused(world):
+    app = await one_repo(world)
+    pull = await app.open_pull("Maybe")
+    assert "without landing it" in await world.command(pull, "/merge-train try")
+    assert "The trial passed" in await world.reply(pull)
+    assert (await subjects(app), await candidate_branches(app)) == ([], [])
+
+    await queue(world, pull)
+    assert await state(pull) == "merged"
+    assert len(builds(world)) == 1
+
+
+async def test_retry_runs_ci_again_on_the_same_head(world):
+    app = await one_repo(world)
+    (job,) = world.sandbox.ci.jobs
+    job.judge = lambda _: len(builds(world)) > 1
+    pull = await app.open_pull("Flaky")
+    assert "has not been queued before" in await world.command(pull, "/merge-train retry")
+    await queue(world, pull)
+    assert "Left the train" in await world.reply(pull)
+    await queue(world, pull, command="/merge-train retry")
+    assert await state(pull) == "merged"
+
+
+async def test_a_sign_off_is_bound_to_the_candidate_s_trees(world):
+    app = await one_repo(world, sign_offs="[gpu]")
+    pull = await app.open_pull("Kernel")
+    world.sandbox.ci.hold()
+    await queue(world, pull)
+    assert "It waits for `gpu`" in await world.command(pull, "/merge-train sign-off cpu")
+    assert "signed off for `merge-train/main/1`" in await world.command(
+        pull, "/merge-train sign-off gpu"
+    )
+
+    await app.commit("main", {"other.txt": "x\n"}, "Meanwhile")
+    await ci_finishes(world)
+    assert "`/merge-train sign-off gpu`" in await world.status_comment(pull)
+    assert await state(pull) == "open"
+    await world.command(pull, "/merge-train sign-off gpu")
+    assert await state(pull) == "merged"
+
+
+async def test_a_private_repository_s_failure_shows_nothing_of_it_in_a_public_one(world):
+    add_ci(world, "secret-check")
+    lib = await world.repo("lib", config="project: acme/app\n", private=True)
+    repos = "version: 1\nrepos: {app: acme/app, lib: acme/lib}\n"
+    app = await world.repo("app", config=repos + config(required_checks="[secret-check]"))
+    hidden = await lib.open_pull("Secret title", {"bad.txt": "x"})
+    pull = await app.open_pull("Public", body="Take-With: lib#1")
+    said = [await world.command(pull, "/merge-train"), await world.reply(pull)]
+    assert "secret" not in "".join([*said, await world.status_comment(pull)]).lower()
+    assert "secret-check" in await world.reply(hidden)
+
+
+async def test_what_cannot_be_queued_is_told_why(world):
+    app = await world.repo()
+    await app.branch("other")
+    pull, stray = await app.open_pull("It"), await app.open_pull("Stray", base="other")
+    assert "required_checks: [ci]" in await world.command(pull, "/merge-train")
+    assert "lands only on a channel's branches" in await world.command(stray, "/merge-train")
+    assert "nothing to cancel" in await world.command(pull, "/merge-train cancel")
+    await app.commit("main", {".github/merge-train.yml": "version: 1\nmode: report\n" + config()})
+    assert "lands nothing" in await world.command(pull, "/merge-train")

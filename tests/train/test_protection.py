@@ -1,0 +1,190 @@
+"""Protected branches, reviews, and landing through GitHub's API."""
+
+import pytest
+
+from tests.train.stories import (
+    add_ci,
+    builds,
+    candidate_branches,
+    ci_finishes,
+    one_repo,
+    queue,
+    queue_at_once,
+    state,
+    subjects,
+    tree,
+    two_repos,
+    updates,
+)
+
+BOT = "merge-train[bot]"
+
+
+async def test_with_no_config_it_lands_on_what_protection_requires(world):
+    add_ci(world)
+    app = await world.repo()
+    await app.protect(checks=["ci", "merge-train / main"])
+    pull = await app.open_pull("It")
+    await queue(world, pull)
+    assert await state(pull) == "merged"
+
+
+async def test_queueing_says_exactly_what_keeps_the_app_from_pushing(world):
+    app = await one_repo(world)
+    await app.protect(approvals=1)
+    await app.add_ruleset(approvals=1)
+    reply = await world.command(await app.open_pull("It"), "/merge-train")
+    assert reply == (
+        "The App may not move app's `main`.\n\n"
+        "- Branch protection requires a pull request: add the App under “Allow specified actors to bypass required pull requests”.\n"
+        "- The ruleset `Rules 1 for main` requires a pull request: add the App to its bypass list, with “Always allow”.\n\n"
+        "Or grant nothing, and set `train: {landing: api}` in `.github/merge-train.yml`.\n\n"
+        "Nothing was queued. Repeat the command afterwards."
+    )
+
+
+async def test_review_rules_that_cannot_be_read_are_never_taken_for_none(world):
+    app = await one_repo(world)
+    await app.protect(approvals=1, bypass=[BOT])
+    world.sandbox.set_permissions(administration=None)
+    world.sandbox.expire_tokens()
+    assert "may not read the review rules" in await world.command(
+        await app.open_pull("It"), "/merge-train"
+    )
+
+
+async def test_f25_a_unit_that_changes_workflows_leaves_with_the_cure_and_the_rest_go_on(world):
+    app = await one_repo(world, slots=1)
+    files = {".github/workflows/ci.yml": "on: push\n"}
+    workflow = (await app.by(world.outsider).open_pull("Workflow", files, fork=True)).by(
+        world.maintainer
+    )
+    other = await app.open_pull("Other")
+    world.sandbox.set_permissions(workflows=None)
+    world.sandbox.expire_tokens()
+    await queue_at_once(world, workflow, other)
+    assert "Grant the App the Workflows (write) permission" in await world.reply(workflow)
+    assert await subjects(app) == ["Merge pull request #2"]
+
+
+async def test_f25_protection_that_refuses_the_landing_is_quoted_and_children_are_put_back(world):
+    app, lib = await two_repos(world)
+    pull = await app.open_pull("It")
+    child = await app.open_pull("Child", base=pull.branch)
+    world.sandbox.ci.hold()
+    await queue(world, pull)
+    world.faults.before("POST /acme/app.git/git-receive-pack", lambda: app.protect(approvals=1))
+    await ci_finishes(world)
+
+    assert "Left the train" in await world.reply(pull)
+    assert (await child.get())["base"]["ref"] == pull.branch
+    await queue(world, await lib.open_pull("Elsewhere"))
+    assert (await subjects(app), await subjects(lib)) == ([], ["Merge pull request #1"])
+
+
+async def test_f48_the_bypass_never_gets_round_a_code_owner(world):
+    app = await one_repo(world, {"CODEOWNERS": "*.py @owner\n*.c @acme/core\n"})
+    owner = world.sandbox.person("owner", "write")
+    await app.add_ruleset(approvals=1, code_owners=True, bypass={world.sandbox.app.id: "always"})
+    python, c = [
+        await app.by(world.contributor).open_pull("It", {path: "x\n"}) for path in ("a.py", "a.c")
+    ]
+    await queue(world, python, c)
+    await python.by(world.outsider).approve()
+    assert "needs 1 more approval" in await world.status_comment(python)
+
+    for pull in (python, c):
+        await pull.by(world.maintainer).approve()
+    assert "a code owner: `@owner`" in await world.status_comment(python)
+    assert "cannot judge a review rule" in await world.status_comment(c)
+    assert builds(world) == []
+    await python.by(owner).approve()
+    await world.settle()
+    assert (await state(python), await state(c)) == ("merged", "open")
+
+
+async def test_f48_the_last_push_needs_an_approval_of_its_own(world):
+    app = await one_repo(world)
+    await app.protect(approvals=1, last_push_approval=True, bypass=[BOT])
+    pull = await app.by(world.contributor).open_pull("It")
+    await pull.by(world.maintainer).approve()
+    await pull.push({"more.txt": "x\n"})
+    await queue(world, pull)
+    assert "needs a fresh approval" in await world.status_comment(pull)
+    await pull.by(world.maintainer).approve()
+    await world.settle()
+    assert await state(pull) == "merged"
+
+
+async def api_repo(world, **train):
+    app = await one_repo(world, landing="api", **train)
+    world.sandbox.ci.jobs[0].branches = ["*"]
+    await app.protect(checks=["ci", "merge-train / main"], approvals=1)
+    return app
+
+
+async def approved(world, app, title, **options):
+    pull = await app.by(world.contributor).open_pull(title, **options)
+    await pull.by(world.maintainer).approve()
+    return pull.by(world.maintainer)
+
+
+async def test_api_landing_merges_one_by_one_with_no_bypass_and_no_second_test(world):
+    app = await api_repo(world, method="squash")
+    pulls = [await approved(world, app, title) for title in ("One", "Two")]
+    await queue_at_once(world, *pulls)
+    assert [await state(each) for each in pulls] == ["merged", "merged"]
+    assert len(builds(world)) == 2
+    assert await tree(app) == builds(world)[-1].tree
+
+
+async def test_api_landing_takes_a_unit_as_one_combined_pull_request(world):
+    app = await api_repo(world)
+    first = await approved(world, app, "First")
+    second = await approved(world, app, "Second", body="Take-With: #1")
+    await queue(world, second)
+    assert "lands as [app#3]" in await world.status_comment(first)
+
+    combined = await app.pull(3)
+    await combined.approve()
+    await world.settle()
+    assert [await state(each) for each in (first, second, combined)] == ["merged"] * 3
+    assert len(await updates(app)) == 1
+    assert await candidate_branches(app) == []
+
+
+async def test_api_landing_stops_the_channel_when_github_made_another_tree(world):
+    app = await api_repo(world)
+    pull, later = await approved(world, app, "It"), await approved(world, app, "Later")
+    world.faults.before(r"PUT .*/merge$", lambda: app.commit("main", {"raced.txt": "x\n"}))
+    await queue(world, pull)
+    assert "The train has stopped" in await world.reply(pull)
+
+    await queue(world, later, command="/merge-train add hotfix")
+    assert await state(later) == "open"
+    await world.command(later, "/merge-train unfreeze")
+    assert await state(later) == "merged"
+
+
+async def test_f18_api_landing_reads_the_pull_request_after_an_unclear_reply(world):
+    app = await api_repo(world)
+    pull = await approved(world, app, "It")
+    world.faults.fail(r"PUT .*/merge$", 405, message="Base branch was modified.")
+    world.faults.fail(r"PUT .*/merge$", 502, after_effect=True)
+    await queue(world, pull)
+    assert await state(pull) == "merged"
+    assert len(await updates(app)) == 1
+
+
+@pytest.mark.parametrize("landing", ["push", "api"])
+async def test_a_native_stack_lands_through_its_own_api_or_is_declined(world, landing):
+    app = await one_repo(world, landing=landing)
+    bottom = await app.open_pull("Bottom")
+    await app.stack(bottom, await app.open_pull("Top", base=bottom.branch))
+    reply = await world.command(bottom, "/merge-train")
+    if landing == "push":
+        assert "is in a native GitHub stack" in reply
+    else:
+        await world.advance(3)
+        assert await state(bottom) == "merged"
+        assert world.sandbox.app_requests(r"PUT .*/merge-async")
