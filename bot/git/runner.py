@@ -37,9 +37,13 @@ _ENVIRONMENT = {
     "GIT_NO_REPLACE_OBJECTS": "1",
     "GIT_TERMINAL_PROMPT": "0",
     "GIT_FLUSH": "0",
+    # Or glibc hands its memory back after each large diff, and faults it in again for the next.
+    "MALLOC_MMAP_THRESHOLD_": str(32 << 20),
+    "MALLOC_TRIM_THRESHOLD_": str(64 << 20),
 }
 _CONFIG = {
     "core.hooksPath": os.devnull,
+    "core.deltaBaseCacheLimit": "16m",
     "gc.auto": "0",
     "maintenance.auto": "false",
     # The empty tree. Some versions would otherwise obey the `.gitattributes` at HEAD.

@@ -1,12 +1,13 @@
 """Answers `PresenceOn` for many changes in one pass, with a few git processes for them all."""
 
+import asyncio
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
 
 from bot.git import output
-from bot.git.diffs import changed_between_trees, changed_files, line_edits, renames
+from bot.git.diffs import changed_between_trees, changed_files, in_batches, line_edits, renames
 from bot.git.merges import Conflict, Merged, ThreeWay, merge_each
 from bot.git.repository import Repository
 from bot.query.driver import Answerer, Answerers, Answers, settle_each
@@ -61,6 +62,8 @@ class _Pass:
         self._graph = history.graph
         self._memory = memory
         self._progress = progress
+        self._answerers = small_answerers(repository, memory)
+        self._finding_moves = asyncio.Lock()
 
     async def answer(self, questions: Sequence[PresenceOn]) -> list[Presence]:
         answers = {
@@ -107,14 +110,18 @@ class _Pass:
         return None
 
     async def _search(self, extents: dict[PresenceOn, Extent]) -> dict[PresenceOn, Presence]:
-        """All together, or in smaller groups if the diffs that they hold outgrow the budget."""
+        """In two groups, so that git works for one while the other decides."""
         answers: dict[PresenceOn, Presence] = {}
-        size = len(extents)
-        while waiting := [question for question in extents if question not in answers][:size]:
-            try:
-                await self._search_together({each: extents[each] for each in waiting}, answers)
-            except _OverBudget:
-                size = max(len(waiting) // 3, 1)
+
+        async def search(group: Sequence[PresenceOn]) -> None:
+            size = len(group)
+            while waiting := [question for question in group if question not in answers][:size]:
+                try:
+                    await self._search_together({each: extents[each] for each in waiting}, answers)
+                except _OverBudget:
+                    size = max(len(waiting) // 3, 1)
+
+        await in_batches(search, list(extents), _CHANGES_PER_PASS)
         return answers | await self._second_look(extents, answers)
 
     async def _search_together(
@@ -132,10 +139,15 @@ class _Pass:
                 self._memory.keep_settled(question, settled, None)
             self._progress(1)
 
-        answerers = dict(small_answerers(self._repository, self._memory))
+        answerers = dict(self._answerers) | {MovesBetween: self._moves}
         if len(extents) > 1:
-            answerers[LinesBetween] = _within(self._memory.budget, answerers[LinesBetween])
+            answerers[LinesBetween] = _within(self._memory.budget // 2, answerers[LinesBetween])
         await settle_each(decide, list(extents), answerers, known)
+
+    async def _moves(self, questions: Sequence[MovesBetween]) -> Sequence[Any]:
+        """In turn: both groups ask about the same large commits, which need be read only once."""
+        async with self._finding_moves:
+            return await self._answerers[MovesBetween](questions)
 
     async def _second_look(
         self, extents: dict[PresenceOn, Extent], answers: dict[PresenceOn, Presence]

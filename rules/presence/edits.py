@@ -1,10 +1,9 @@
 """What changed between two versions of a file, line by line."""
 
-import re
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterable
+from collections.abc import Collection
 from functools import cached_property
-from itertools import chain
+from itertools import chain, compress, repeat
 from operator import attrgetter
 from typing import NamedTuple
 
@@ -36,12 +35,12 @@ Edits = tuple[Edit, ...] | None
 """None when either version is binary, or too large to compare by lines."""
 
 _OLD_START = attrgetter("old_start")
-_WORD = re.compile(rb"[0-9A-Za-z\x80-\xff]")
+_WORDLESS = bytes(code for code in range(128) if not chr(code).isalnum())
 
 
-def telling(lines: Iterable[bytes]) -> frozenset[bytes]:
+def telling(lines: Collection[bytes]) -> frozenset[bytes]:
     """The lines with a word in them. Blank lines and brackets match by chance."""
-    return frozenset(filter(_WORD.search, lines))
+    return frozenset(compress(lines, map(bytes.lstrip, lines, repeat(_WORDLESS))))
 
 
 class Diff:

@@ -1,7 +1,7 @@
 """A change as files and lines, and as the pieces that a branch may hold or lack."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import Enum, auto
 
 from rules.asking import Facts, each
@@ -35,6 +35,8 @@ class FilePatch:
     """Its path before the change, which differs only for a rename."""
     change: FileChange
     diff: Diff
+    drifts: dict[Sha, Diff] = field(default_factory=dict)
+    """Its old version's diffs to other blobs, as each of its pieces asks for the same ones."""
 
     @property
     def balance(self) -> int:

@@ -45,10 +45,11 @@ def those(standings: Standings, *wanted: Standing) -> list[Piece]:
 
 def drift(facts: Facts, file: FilePatch, version: TreeEntry) -> Diff:
     """From the file before the change, to this version of it."""
-    was = file.change
-    return diff_of(
-        facts, FileChange(was.path, was.old_blob, version.object_id, was.old_mode, version.mode)
-    )
+    was, blob = file.change, version.object_id
+    if blob not in file.drifts:
+        change = FileChange(was.path, was.old_blob, blob, was.old_mode, version.mode)
+        file.drifts[blob] = diff_of(facts, change)
+    return file.drifts[blob]
 
 
 def standing_of(facts: Facts, piece: Piece, version: TreeEntry | None) -> Standing:
@@ -117,7 +118,7 @@ def _by_lines(piece: Piece, edits: list[Edit]) -> Standing:
     return Standing.OLD if is_old else Standing.EDITED
 
 
-def _only_neighbours(lost: Iterable[bytes], gained: Iterable[bytes]) -> bool:
+def _only_neighbours(lost: set[bytes], gained: set[bytes]) -> bool:
     """A few lines nearby were edited: nothing new took the piece's place, and the place remains."""
     return len(telling(gained)) <= len(telling(lost)) <= _FEW_LINES
 

@@ -2,6 +2,7 @@ import pytest
 
 from bot.query.content import content_answerers
 from rules.content import Change, PresenceOn
+from tests.support.commands import merge_train  # noqa: F401
 from tests.support.repos import Repo, numbered
 
 

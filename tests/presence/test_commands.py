@@ -5,13 +5,7 @@ import subprocess
 
 import pytest
 
-from tests.support.commands import merge_train  # noqa: F401
 from tests.support.repos import GIT_ENVIRONMENT, numbered
-
-
-@pytest.fixture
-def run(merge_train):  # noqa: F811
-    return merge_train
 
 
 @pytest.fixture
@@ -44,18 +38,18 @@ def snapshot(path):
     return {file: (file.stat().st_size, file.stat().st_mtime_ns) for file in path.rglob("*")}
 
 
-def test_landed_answers_for_every_pull_request(plan, run):
-    ran = run("landed", "--repo", plan.path, "--in", "main", "--json")
+def test_landed_answers_for_every_pull_request(plan, merge_train):
+    ran = merge_train("landed", "--repo", plan.path, "--in", "main", "--json")
     absent = {"state": "absent", "evidence": None, "commits": []}
     present = {"state": "present", "evidence": "picked", "commits": [plan["main"]]}
     assert json.loads(ran.out) == {"1": absent, "2": absent, "3": absent, "4": present}
     assert ran.status == 1
 
 
-def test_landed_shows_what_a_partial_change_lacks(plan, run):
+def test_landed_shows_what_a_partial_change_lacks(plan, merge_train):
     pick = plan["main"][:8]
     tip = plan.commit("main", {"c": numbered("c", l1="three")})[:8]
-    assert run("landed", "--repo", plan.path, "--in", "main", "#3,", "４").out == (
+    assert merge_train("landed", "--repo", plan.path, "--in", "main", "#3,", "４").out == (
         "PR  State    Why\n"
         "#3  partial  lacks hunks in a\n"
         f"#4  present  picked as {pick}\n"
@@ -64,42 +58,45 @@ def test_landed_shows_what_a_partial_change_lacks(plan, run):
     )
 
 
-def test_a_pinned_head_is_used_after_the_pull_request_moved(plan, run):
+def test_a_pinned_head_is_used_after_the_pull_request_moved(plan, merge_train):
     pinned = plan["pr4"]
     plan.pull(4, plan.commit("pr4", {"c": "more\n"}))
-    assert run("landed", "--repo", plan.path, "--in", "main", "4").status == 1
-    assert run("landed", "--repo", plan.path, "--in", "main", f"4@{pinned[:9].upper()}").status == 0
+    assert merge_train("landed", "--repo", plan.path, "--in", "main", "4").status == 1
+    assert (
+        merge_train("landed", "--repo", plan.path, "--in", "main", f"4@{pinned[:9].upper()}").status
+        == 0
+    )
 
 
 @pytest.mark.parametrize("kind", ["path", "url", "work tree", "partial clone"])
-def test_any_form_of_repository_is_read_and_left_unchanged(plan, run, tmp_path, kind):
+def test_any_form_of_repository_is_read_and_left_unchanged(plan, merge_train, tmp_path, kind):
     plan.commit("beta", {"a": numbered("a", l30="beta")}, on="main")
     folder = {
         "work tree": lambda: clone(plan, tmp_path / "sp ace"),
         "partial clone": lambda: clone(plan, tmp_path / "thin", "--filter=blob:none"),
     }.get(kind, lambda: plan.path)()
     where, before = plan.url if kind == "url" else folder, snapshot(folder)
-    ran = run("rehearse", "--repo", where, "--onto", "beta", "1", "2", "--json")
+    ran = merge_train("rehearse", "--repo", where, "--onto", "beta", "1", "2", "--json")
     expected = plan.commit("both", {"a": numbered("a", l5="one", l20="two", l30="beta")}, on="beta")
     assert json.loads(ran.out)["tree"] == plan.git("rev-parse", f"{expected}^{{tree}}")
-    assert run("landed", "--repo", where, "--in", "beta", "4").status == 0
+    assert merge_train("landed", "--repo", where, "--in", "beta", "4").status == 0
     if folder != plan.path:
         assert snapshot(folder) == before
 
 
-def test_a_bare_repository_is_not_written_to(plan, run):
+def test_a_bare_repository_is_not_written_to(plan, merge_train):
     before = snapshot(plan.path)
-    assert run("rehearse", "--repo", plan.path, "--onto", "main", "1", "2", "3").status == 1
+    assert merge_train("rehearse", "--repo", plan.path, "--onto", "main", "1", "2", "3").status == 1
     assert snapshot(plan.path) == before
 
 
-def test_o13_a_conflict_names_its_files_its_rival_and_its_resolution(plan, run):
+def test_o13_a_conflict_names_its_files_its_rival_and_its_resolution(plan, merge_train):
     plan.commit("beta", {"a": numbered("a", l20="two")}, on="main")
     files = {"a": numbered("a", l20="two and three"), "c": numbered("c", l1="three")}
     resolution = plan.commit("beta", files, "Bring both together")
     plan.commit("beta", {"a": numbered("a", l20="two and three", l1="later")})
     order = ["2", "1", "3", "4", "--resolved-in", "beta", "--json"]
-    ran = run("rehearse", "--repo", plan.path, "--onto", "base", *order)
+    ran = merge_train("rehearse", "--repo", plan.path, "--onto", "base", *order)
     found = json.loads(ran.out)
     assert (ran.status, found["base"]) == (1, plan["base"])
     assert [step["outcome"] for step in found["steps"]] == [
@@ -118,35 +115,43 @@ def test_o13_a_conflict_names_its_files_its_rival_and_its_resolution(plan, run):
     }
 
 
-def test_o13_a_resolution_inside_a_merge(plan, run):
+def test_o13_a_resolution_inside_a_merge(plan, merge_train):
     plan.commit("beta", plan.changes("base", "pr2"), on="main", merging=["pr2"])
     merge = plan.commit("beta", {"a": numbered("a", l20="neither")}, merging=["pr3"])
-    ran = run("rehearse", "--repo", plan.path, "--onto", "main", "2", "3", "--resolved-in", "beta")
+    ran = merge_train(
+        "rehearse", "--repo", plan.path, "--onto", "main", "2", "3", "--resolved-in", "beta"
+    )
     assert f"conflict  with #2; resolved on beta by {merge[:8]}" in ran.out
-    ran = run("rehearse", "--repo", plan.path, "--onto", "main", "2", "3", "--resolved-in", "pr2")
+    ran = merge_train(
+        "rehearse", "--repo", plan.path, "--onto", "main", "2", "3", "--resolved-in", "pr2"
+    )
     assert "no resolution found on pr2" in ran.out
 
 
-def test_p3_what_the_base_has_is_not_merged_again(plan, run):
+def test_p3_what_the_base_has_is_not_merged_again(plan, merge_train):
     tip = plan.commit("main", {"b": numbered("b", l5="edited later"), "a": numbered("a", l5="x")})
-    ran = run("rehearse", "--repo", plan.path, "--onto", "main", "4", "1", "--json")
+    ran = merge_train("rehearse", "--repo", plan.path, "--onto", "main", "4", "1", "--json")
     found = json.loads(ran.out)
     assert [step["outcome"] for step in found["steps"]] == ["already_present", "conflict"]
     assert found["steps"][1]["conflicts_with"] == []
     assert found["tree"] == plan.git("rev-parse", f"{tip}^{{tree}}")
 
 
-def test_a_merge_that_was_reverted_is_applied_again(plan, run):
+def test_a_merge_that_was_reverted_is_applied_again(plan, merge_train):
     merge = plan.commit("main", plan.changes("base", "pr1"), merging=["pr1"])
     plan.revert("main", merge)
-    found = json.loads(run("rehearse", "--repo", plan.path, "--onto", "main", "1", "--json").out)
+    found = json.loads(
+        merge_train("rehearse", "--repo", plan.path, "--onto", "main", "1", "--json").out
+    )
     assert found["steps"][0]["outcome"] == "merged"
     assert found["tree"] == plan.git("rev-parse", f"{merge}^{{tree}}")
 
 
-def test_the_same_parts_compose_to_the_same_commit(plan, run):
+def test_the_same_parts_compose_to_the_same_commit(plan, merge_train):
     first, second = (
-        json.loads(run("rehearse", "--repo", where, "--onto", "main", "1", "2", "--json").out)
+        json.loads(
+            merge_train("rehearse", "--repo", where, "--onto", "main", "1", "2", "--json").out
+        )
         for where in (plan.path, plan.url)
     )
     assert first["commit"] == second["commit"] != first["base"]
@@ -167,37 +172,42 @@ def test_the_same_parts_compose_to_the_same_commit(plan, run):
         (["rehearse", "--onto", "main", ","], "no pull request is named"),
     ],
 )  # fmt: skip
-def test_bad_input_names_its_cause(plan, run, arguments, said):
+def test_bad_input_names_its_cause(plan, merge_train, arguments, said):
     plan.commit("orphan", {"z": "z\n"})
-    ran = run(*arguments, "--repo", plan.path)
+    ran = merge_train(*arguments, "--repo", plan.path)
     assert (ran.status, ran.out) == (2, "")
     assert said in ran.err
 
 
-def test_what_is_no_repository_is_refused(run, tmp_path):
+def test_what_is_no_repository_is_refused(merge_train, tmp_path):
     for where, said in [
         (tmp_path, "is not a git repository"),
         (tmp_path / "nothing", "is not a folder"),
         ((tmp_path / "nothing").as_uri(), "cannot fetch"),
     ]:
-        ran = run("landed", "--repo", where, "--in", "main")
+        ran = merge_train("landed", "--repo", where, "--in", "main")
         assert ran.status == 2
         assert said in ran.err
 
 
-def test_a_repository_without_pull_refs_says_how_to_fetch_them(repo, run):
-    assert "git fetch origin '+refs/pull/" in run("landed", "--repo", repo.path, "--in", "main").err
+def test_a_repository_without_pull_refs_says_how_to_fetch_them(repo, merge_train):
+    assert (
+        "git fetch origin '+refs/pull/"
+        in merge_train("landed", "--repo", repo.path, "--in", "main").err
+    )
 
 
 @pytest.mark.parametrize("command", [["landed", "--in"], ["rehearse", "--onto"]])
-def test_a_shallow_clone_is_refused_with_the_cure(plan, run, tmp_path, command):
-    ran = run(*command, "main", "1", "--repo", clone(plan, tmp_path / "shallow", "--depth=1"))
+def test_a_shallow_clone_is_refused_with_the_cure(plan, merge_train, tmp_path, command):
+    ran = merge_train(
+        *command, "main", "1", "--repo", clone(plan, tmp_path / "shallow", "--depth=1")
+    )
     assert ran.status == 2
     assert "git fetch --unshallow" in ran.err
 
 
-def test_f36_a_head_reset_to_another_pull_requests_commit_is_empty(repo, run):
+def test_f36_a_head_reset_to_another_pull_requests_commit_is_empty(repo, merge_train):
     repo.pull(1, repo.commit("main", {"a": "fast-forwarded\n"}, "Change a"))
     repo.pull(2, repo.commit("main", {"b": "squashed\n"}, "Change b (#7)"))
-    found = run("landed", "--repo", repo.path, "--in", "main", "--json").json
+    found = merge_train("landed", "--repo", repo.path, "--in", "main", "--json").json
     assert (found["1"]["evidence"], found["2"]["state"]) == ("ancestor", "unknown")

@@ -116,8 +116,8 @@ async def test_many_changes_share_processes_and_a_new_tip_reads_only_its_commit(
     expected = [State.PRESENT] * 30 + [State.ABSENT] * 30
     states, commands = await on_mirror(heads)
     assert states == expected
-    assert len(commands) < 45
-    assert commands.count("fetch") <= 4
+    assert len(commands) < len(heads)
+    assert commands.count("fetch") <= 8  # For 180 blobs.
 
     assert await on_mirror(heads) == (expected, [])
     repo.commit("main", {"a": "unrelated\n"})
