@@ -177,6 +177,6 @@ def _by_lines(parts: Sequence[_Part]) -> _Strays:
     """The hunks that hold what does not add up. A bracket is blamed only if no word explains it."""
     rest = total((p.tally for p in parts if not p.is_copy), (p.tally for p in parts if p.is_copy))
     found = {part: tokens for part in parts if (tokens := part.unmatched(rest))}
-    plain = {p for p, tokens in found.items() if telling(token[2] for token in tokens)}
+    plain = {p for p, tokens in found.items() if telling([token[2] for token in tokens])}
     explained = {token for part in plain for token in found[part]}
     return {p: ts for p, ts in found.items() if p in plain or not explained.issuperset(ts)}

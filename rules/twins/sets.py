@@ -84,7 +84,7 @@ def expected_differences(scene: Scene, one: Branch, other: Branch) -> tuple[str,
         for source, target in ((one, other), (other, one))
         for channel in project.channels_of(source)
         if membership.channel(channel.name).promotes_to
-        in (each.name for each in project.channels_of(target))
+        in [each.name for each in project.channels_of(target)]
         for pattern in membership.expected_differences(channel.name, source.repo)
     }
     return tuple(sorted(patterns))

@@ -290,6 +290,23 @@ async def test_a_refused_push_is_reported_in_githubs_words(world):
     assert "merge-train-port" in reply
 
 
+async def test_a_commit_pushed_during_a_port_is_not_overwritten(world):
+    app = await two_lines(world)
+    original = await app.open_pull("Open", {"one": "1\n"}, base="beta")
+    await world.command(original, PORT)
+    twin, pushed = await app.pull(2), []
+
+    async def push_first():
+        pushed.append(await twin.push({"by_hand": "kept\n"}))
+
+    await original.push({"one": "rewritten\n"}, start="beta")
+    world.faults.before(r"POST .*/git-receive-pack", push_first)
+    await original.comment(PORT)
+    await world.advance(10)
+    assert "nothing was pushed" in await world.reply(original)
+    assert [await twin.head()] == pushed
+
+
 class CrashOnce(Effects):
     """Fails just after each outside write of a port, as if the process had died there."""
 

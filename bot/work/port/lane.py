@@ -19,6 +19,7 @@ from rules.keys import PullKey
 from rules.twins.ports import NEWS, Outcome, Progress, Request, Result, Step
 
 _UNREAD_RETRY_SECONDS = 60
+_MOVED_RETRY_SECONDS = 2
 
 
 async def run(services: Services, lease: Lease) -> float | None:
@@ -35,10 +36,11 @@ async def run(services: Services, lease: Lease) -> float | None:
             await ports.advance(connection, pending, progress)
         return 0
     ported = await _port_next(view, lease, pending.request, pending.progress)
-    if ported is not None:
-        async with lease.transaction() as connection:
-            await ported.store(connection, services.clock.now())
-            await _record(connection, view, pending, ported.outcome)
+    if ported is None:
+        return _MOVED_RETRY_SECONDS
+    async with lease.transaction() as connection:
+        await ported.store(connection, services.clock.now())
+        await _record(connection, view, pending, ported.outcome)
     return 0
 
 
