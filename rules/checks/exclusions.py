@@ -9,8 +9,18 @@ from rules.checks.lineage import lineage_of, supersessions
 from rules.checks.scene import Scene
 from rules.checks.snapshot import Whole
 from rules.checks.standing import content_presence
-from rules.content import Doubt, IsAncestor, OwnCommits, Presence, PresenceOn, State, Unreadable
+from rules.content import (
+    Change,
+    Doubt,
+    IsAncestor,
+    OwnCommits,
+    Presence,
+    PresenceOn,
+    State,
+    Unreadable,
+)
 from rules.findings import Finding, Severity
+from rules.keys import Sha
 from rules.pulls import Pull
 
 
@@ -35,7 +45,6 @@ def exclusion_findings(scene: Scene, pull: Pull) -> list[Finding]:
         Excluded(
             rule=rule,
             state=state,
-            severity=Severity.WARNING if state is State.PARTIAL else Severity.BLOCKED,
             channel=scene.channel.name,
             source=rule.source,
             about=() if rule.subject == pull.key else (rule.subject,),
@@ -52,27 +61,39 @@ def _brought(scene: Scene, pull: Pull, rule: Rule) -> State:
     change, target = scene.change(key), scene.target(pull)
     if change is None:
         return State.UNKNOWN
-    on_branch = content_presence(scene, key, target).state
-    if on_branch is State.PRESENT:
+    on_branch = content_presence(scene, key, target)
+    if on_branch.state is State.PRESENT:
         return State.ABSENT
-    # A successor is often the mended change, so only its content can tell.
-    forebear = lineage_of(scene, pull.key).get(key)
-    if forebear and forebear.delivered and not supersessions(scene, key):
-        return State.PRESENT
+    # A successor is the old change mended: it stays out only if it holds all of the old one.
+    superseded = bool(supersessions(scene, key))
     inside = scene.facts[PresenceOn(change, pull.head, False, ignored_paths(scene, target))]
+    forebear = None if superseded else lineage_of(scene, pull.key).get(key)
+    if forebear:
+        whole = forebear.delivered or inside.state is State.PRESENT
+        return State.PRESENT if whole else State.PARTIAL
     if inside.doubt is Doubt.MISSING_OBJECT:
         return State.UNKNOWN
-    if inside.state is State.PARTIAL:
-        # What was built on this pull request holds this one's lines too.
-        built_on = scene.facts[IsAncestor(key.repo, pull.head, change.head)]
-        return State.ABSENT if built_on or on_branch is State.PARTIAL else State.PARTIAL
-    if inside.state is not State.PRESENT:
+    if inside.state not in (State.PRESENT, State.PARTIAL):
         return State.ABSENT
-    undone = on_branch in (State.REVERTED, State.PARTIAL)
-    return State.ABSENT if undone and not _by_own_commits(scene, pull, inside) else State.PRESENT
+    if inside.state is State.PARTIAL:
+        own = _own_commits(scene, scene.change_of(pull))
+        # An excluded change that was built on other work has that work's lines too.
+        common_ground = not own.isdisjoint(_own_commits(scene, change))
+        harmless = superseded or common_ground or on_branch.state is not State.ABSENT
+        return State.ABSENT if harmless else State.PARTIAL
+    return State.ABSENT if _predates_undoing(scene, pull, inside, on_branch) else State.PRESENT
 
 
-def _by_own_commits(scene: Scene, pull: Pull, inside: Presence) -> bool:
+def _predates_undoing(scene: Scene, pull: Pull, inside: Presence, on_branch: Presence) -> bool:
     """One that branched off before a revert has the change too, but does not bring it back."""
-    own = scene.facts[OwnCommits(scene.change_of(pull))]
-    return isinstance(own, Unreadable) or not inside.commits or bool({*own} & {*inside.commits})
+    if on_branch.state not in (State.REVERTED, State.PARTIAL) or not inside.commits:
+        return False
+    own = _own_commits(scene, scene.change_of(pull))
+    undoing = on_branch.commits if on_branch.state is State.REVERTED else ()
+    later = any(scene.facts.all(IsAncestor(pull.key.repo, sha, pull.head) for sha in undoing))
+    return bool(own) and own.isdisjoint(inside.commits) and not later
+
+
+def _own_commits(scene: Scene, change: Change) -> set[Sha]:
+    commits = scene.facts[OwnCommits(change)]
+    return set() if isinstance(commits, Unreadable) else set(commits)

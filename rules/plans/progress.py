@@ -11,7 +11,7 @@ from rules.checks.scene import Scene
 from rules.checks.snapshot import Snapshot
 from rules.checks.standing import Standing, locate
 from rules.checks.units import InUnit
-from rules.content import FullSha
+from rules.content import Evidence, FullSha
 from rules.findings import Finding
 from rules.keys import ChangeKey, PullKey
 from rules.plans.record import Listed, Terms
@@ -118,7 +118,7 @@ def _with_state(
     failures: Mapping[PullKey, Cause],
 ) -> Progress:
     pulls = progress.pulls
-    blockers = tuple(it for each_ in own for it in each_.blockers if not isinstance(it, InUnit))
+    blockers = tuple(it for one in own for it in one.blockers if not isinstance(it, InUnit))
     draft = next((Cause(Why.DRAFT, pull=it.key) for it in own if it.pull.draft), None)
     place = next((queued[pull] for pull in pulls if pull in queued), None)
     if failed := [failures[pull] for pull in pulls if pull in failures and pull not in queued]:
@@ -131,6 +131,17 @@ def _with_state(
     if blockers:
         return replace(progress, state=StepState.WAITING, blockers=blockers)
     return replace(progress, state=StepState.QUEUED if place else StepState.READY, place=place)
+
+
+def slipped_in(terms: Terms, snapshot: Snapshot, facts: Facts) -> frozenset[ChangeKey]:
+    """Excluded changes that are in the channel all the same, as after a direct push."""
+    scene = Scene(snapshot, facts, snapshot.project.channels[terms.channel])
+    keys = [rule.subject for rule in terms.rules if rule.excludes]
+    return frozenset(
+        found.key
+        for found in each(lambda key: locate(scene, key), keys)
+        if found.present and found.route is not Evidence.SUCCESSOR
+    )
 
 
 @dataclass(frozen=True, slots=True)

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from rules.book.faults import BadReference
-from rules.keys import Branch
+from rules.keys import Branch, ChangeKey
 from rules.language.problems import Problem
 from rules.plans.progress import Progress, Replaced
 from rules.plans.record import Phase, Record
@@ -27,6 +27,7 @@ class Survey:
     unadopted: Unadopted | None = None
     steps: tuple[Progress, ...] = ()
     replaced: tuple[Replaced, ...] = ()
+    slipped_in: frozenset[ChangeKey] = frozenset()
     rehearsals: Mapping[Branch, Rehearsal | None] = field(default_factory=dict)
     """None where a head cannot be read, or shares no history with the branch."""
     running: bool = False

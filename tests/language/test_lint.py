@@ -158,4 +158,4 @@ def test_the_docs_name_every_key_and_their_examples_are_valid():
     examples = [text for page in pages for text in re.findall(r"```yaml\n(.*?)```", page, re.S)]
     assert examples
     assert [read_config(example).problems for example in examples] == [()] * len(examples)
-    assert read_plan((DOCS / "plan-format.md").read_text(), VLLM).plan.steps
+    assert read_plan((DOCS / "plans.md").read_text(), VLLM).plan.steps

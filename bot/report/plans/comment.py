@@ -9,12 +9,13 @@ from bot.report.plans.graph import graph
 from bot.report.plans.steps import rehearsals, steps_table
 from bot.report.problems import problem_list
 from rules.config.settings import Mode
-from rules.keys import PullKey
+from rules.keys import PullKey, sort_key
 from rules.plans.progress import StepState
 from rules.plans.record import Phase, Terms
 from rules.plans.survey import Survey, Unadopted
 
 _STOPPED = (StepState.BLOCKED, StepState.FAILED, StepState.MOVED, StepState.MISSING)
+_LEGEND = "An arrow points to what must land later, and a thick line joins a unit."
 _WHO = "Someone with write access to all that it touches"
 
 
@@ -31,7 +32,7 @@ def kept(survey: Survey, issue: PullKey, names: Names) -> str:
         opening(survey, names),
         steps_table(steps, names) if steps else "",
         rest(survey, names),
-        _section("Order", drawn and f"Arrows are rules, and thick lines are units.\n\n{drawn}"),
+        _section("Order", drawn and f"{_LEGEND}\n\n{drawn}"),
         link("Details", url) if url and steps else "",
     ]
     return "\n\n".join(filter(None, parts))
@@ -42,12 +43,22 @@ def opening(survey: Survey, names: Names) -> str:
     if survey.phase is Phase.CLOSED:
         if terms is None:
             return "**This plan has ended.** None of its rules binds any longer."
-        return "**This plan has landed, and was closed with its checklist not signed off.**"
+        return (
+            "**This plan has landed, and was closed with its checklist not signed off.** To go on, "
+            "reopen the issue and comment `/merge-train adopt`."
+        )
     if terms is None or survey.phase in (Phase.UNREADABLE, Phase.PROPOSED):
         assert unadopted is not None
         return _not_a_plan_yet(unadopted, names)
-    state = _state(survey, terms, names)
-    return f"{state}\n\n{_not_taken_over(unadopted, names)}" if unadopted else state
+    parts = [_state(survey, terms, names)]
+    if survey.slipped_in and not survey.record.complete:
+        changes = names.refs(sorted(survey.slipped_in, key=sort_key))
+        parts.append(
+            f"⚠️ **Excluded, and yet in the channel: {changes}.** Revert, or edit the plan."
+        )
+    if unadopted:
+        parts.append(_not_taken_over(unadopted, names))
+    return "\n\n".join(parts)
 
 
 def _faults(unadopted: Unadopted, names: Names) -> str:

@@ -1,5 +1,6 @@
 """A plan as a Mermaid flowchart."""
 
+import re
 from collections.abc import Sequence
 
 from bot.report.markdown import block, printable
@@ -10,6 +11,8 @@ MOST_NODES, MOST_EDGES = 100, 400
 """Mermaid refuses to draw more than 500 edges or 50,000 characters."""
 _MOST_CHARACTERS = 30_000
 _LONGEST_TITLE = 36
+_READ_ONCE_DECODED = re.compile(r"[$\\:]")
+"""These open a formula, a line break or an icon, unless an invisible character follows."""
 _STROKES = {
     StepState.LANDED: "#1a7f37",
     StepState.TESTING: "#bf8700",
@@ -21,9 +24,11 @@ _STROKES = {
 
 
 def literal(value: str) -> str:
-    """Mermaid reads quotes, HTML, Markdown, icons and formulas in a label, but not in an entity."""
-    line = printable(" ".join(value.split()))
-    return "".join(it if it.isalnum() or it in " .,-/" else f"#{ord(it)};" for it in line)
+    """Mermaid reads quotes, HTML and Markdown in a label, but not in an entity."""
+    line = _READ_ONCE_DECODED.sub("\\g<0>\u2060", printable(" ".join(value.split())))
+    encoded = "".join(it if it.isalnum() or it in " .,-/" else f"#{ord(it)};" for it in line)
+    # It takes any line with `direction TB` in it for that statement.
+    return encoded.replace("direction ", "direction#32;")
 
 
 def graph(steps: Sequence[Progress], names: Names) -> str:

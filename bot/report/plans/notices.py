@@ -38,8 +38,6 @@ def how_to_sign(record: Record) -> str:
 
 
 def landed(record: Record, names: Names) -> str:
-    if record.complete:
-        return complete(record, names)
     assert record.result is not None
     commits = commits_table(record.result, names)
     return "\n\n".join(["### The plan has landed", commits, how_to_sign(record), checklist(record)])

@@ -23,7 +23,7 @@ from bot.work.services import Services
 from bot.work.view import View, look
 from rules.keys import PullKey
 from rules.plans.adopting import closed
-from rules.plans.record import Phase, Record
+from rules.plans.record import Record, digest
 from rules.plans.survey import Survey
 
 COMMENT = "plan"
@@ -60,7 +60,7 @@ async def _find_lost(
 ) -> None:
     """Copies are disposable, so only GitHub can say that an issue was deleted or moved."""
     for issue, record in records.items():
-        if issue in copies or record.closed:
+        if issue in copies or record.closed or record.terms is None:
             continue
         if found := await github_issues.get(view.oracle.api(issue.repo), issue.number):
             is_open = found.state == "open"
@@ -80,6 +80,11 @@ async def _follow(view: View, lease: Lease, copy: IssueCopy, record: Record) -> 
     async with lease.database.reading() as connection:
         hands = await plans.hands(connection, issue)
     after, unadopted = await follow(view, copy, hands, record)
+    if after.closed and not record.closed:
+        # The landing of its last step may be what closed the issue.
+        await _catch_up(await with_steps(view, record.terms), lease, issue, Survey(record))
+        async with lease.transaction() as connection:
+            return Survey(await change(connection, view, issue, closed, hands.closer or ""))
     return Survey(after, unadopted) if await _keep(view, lease, issue, record, after) else None
 
 
@@ -90,18 +95,24 @@ def _has_news(survey: Survey, page: Page | None) -> bool:
     return page is not None and page.phase is not survey.phase
 
 
-async def _advance(
-    view: View, lease: Lease, copy: IssueCopy, survey: Survey, last: Page | None
-) -> None:
-    issue, record, terms = PullKey(copy.repo, copy.number), survey.record, survey.record.terms
+async def _catch_up(view: View, lease: Lease, issue: PullKey, survey: Survey) -> Survey | None:
+    """None if the record has changed since the survey, which wakes this lane again."""
+    record, terms = survey.record, survey.record.terms
     if terms and terms.channel in view.snapshot.project.channels and not record.closed:
-        view = await with_steps(view, terms)
         after = await finished(view, issue, terms, record)
         if not await _keep(view, lease, issue, record, after):
-            return
+            return None
         survey = await surveyed(view, issue, terms, replace(survey, record=after))
-    if await retire(view, lease, issue, survey):
-        return  # The record has changed, which wakes this lane again.
+    return None if await retire(view, lease, issue, survey) else survey
+
+
+async def _advance(
+    view: View, lease: Lease, copy: IssueCopy, begun: Survey, last: Page | None
+) -> None:
+    issue, view = PullKey(copy.repo, copy.number), await with_steps(view, begun.record.terms)
+    survey = await _catch_up(view, lease, issue, begun)
+    if survey is None:
+        return
     names = view.names(issue.repo)
     markdown = comment.kept(survey, issue, names)
     rest_url = comment.page_url(issue, names)
@@ -124,12 +135,12 @@ async def _keep(view: View, lease: Lease, issue: PullKey, before: Record, after:
 
 def _announcement(view: View, issue: PullKey, before: Record, after: Record) -> Letter | None:
     result, names = after.result, view.names(issue.repo)
-    if result is None or (before.result, before.complete) == (result, after.complete):
+    if result is None or after.terms is None:
         return None
-    if before.result != result:
+    if after.complete and not before.complete:
+        occasion, body = f"complete-{digest(after.terms.text)}", notices.complete(after, names)
+    elif before.result != result:
         occasion, body = "landed", notices.landed(after, names)
-    elif after.complete:
-        occasion, body = Phase.COMPLETE.value, notices.complete(after, names)
     else:
         return None
     marker = f"plan-{occasion}-{issue.number}-{result.identity}"
@@ -148,4 +159,5 @@ def _page(view: View, copy: IssueCopy, survey: Survey) -> Page:
         opening=comment.opening(survey, names),
         steps=tuple(rows),
         rest=comment.rest(survey, names),
+        private=view.snapshot.project.private_repos,
     )

@@ -20,7 +20,7 @@ from rules.checks.judging import Judgement
 from rules.checks.scene import Scene
 from rules.checks.sequence import units_of
 from rules.keys import Branch, PullKey, Sha
-from rules.plans.progress import locate_steps, replaced_pulls, weigh
+from rules.plans.progress import locate_steps, replaced_pulls, slipped_in, weigh
 from rules.plans.record import Terms, group_of
 from rules.plans.survey import Survey
 from rules.rehearsal import Part, Rehearsal
@@ -36,11 +36,11 @@ class _Rehearsals(LRUCache[tuple[Sha, Sha | None, tuple[Part, ...]], Rehearsal])
         super().__init__(32)
 
 
-async def with_steps(view: View, terms: Terms) -> View:
+async def with_steps(view: View, terms: Terms | None) -> View:
     """A view that has the plan's old pull requests too."""
     asked = [
         FindPull(key)
-        for key in terms.keys
+        for key in (terms.keys if terms else ())
         if isinstance(key, PullKey) and key.repo in view.copy.repos
         if key not in view.snapshot.pulls
     ]
@@ -61,6 +61,7 @@ async def surveyed(view: View, issue: PullKey, terms: Terms, survey: Survey) -> 
         survey,
         steps=tuple(weigh(located, snapshot, terms.channel, judged, queue, failures)),
         replaced=tuple(await view.oracle.decide(partial(replaced_pulls, terms, snapshot))),
+        slipped_in=await view.oracle.decide(partial(slipped_in, terms, snapshot)),
         rehearsals=await _rehearse_all(view, terms.channel, pulls, judged),
         running=any(entry.group == group_of(issue) for entry in train.entries),
     )

@@ -1,0 +1,185 @@
+"""What a run lands, what it leaves out, and how a plan ends."""
+
+from bot.store import plans
+from rules.keys import PullKey
+from tests.plans.stories import ask, fenced, kept, open_plan, said, states, verdict
+from tests.train.stories import add_ci, builds, ci_finishes, config, one_repo, state
+
+
+async def test_a_failed_step_stops_only_what_needs_it(world):
+    app = await one_repo(world)
+    bad = await app.open_pull("Bad", {"bad.txt": "x\n"})
+    for title in ("Needs it", "Free"):
+        await app.open_pull(title)
+    issue = await open_plan(world, app, "prs: [#1, #2, #3]\nrules: [{pr: #2, needs: #1}]")
+    await ask(world, issue, "run")
+    assert await states(world, issue) == ["left the train", "waiting", "landed"]
+    assert "`ci`" in await kept(world, issue)
+    assert await said(world, issue, "###") == []
+
+    await bad.push({"bad.txt": None, "good.txt": "x\n"})
+    await ask(world, issue, "run")
+    assert await states(world, issue) == ["landed"] * 3
+    assert len(await said(world, issue, "### The plan is complete")) == 1
+
+
+async def test_an_excluded_change_stops_whatever_would_bring_it_in(world):
+    app = await one_repo(world)
+    base = await app.open_pull("Base", {"base.txt": "x\n"})
+    slow = await app.open_pull("Slow", {"slow.txt": "x\n"}, start=base.branch)
+    built_on = await app.open_pull("Built on it", {"a.txt": "x\n"}, start=slow.branch)
+    copied = await app.open_pull("Copy", {"base.txt": "x\n", "slow.txt": "x\n", "b.txt": "x\n"})
+    block = "prs: [#3, #4, #1]"
+    issue = await open_plan(world, app, block)
+    world.sandbox.ci.hold()
+    await ask(world, issue, "run")
+
+    await issue.edit(body=fenced(block + "\nexclude:\n  - #2: loses 5%"))
+    assert (await world.check(slow)).title == "Excluded by a plan"
+    for pull in (built_on, copied):
+        check = await world.check(pull)
+        assert check.title == "Brings in app#2, which is excluded"
+        assert "loses 5%" in check.summary
+    await ci_finishes(world)
+    assert [await state(it) for it in (built_on, copied, base)] == ["open", "open", "merged"]
+
+    await issue.close()
+    assert "has ended" in await kept(world, issue)
+    assert [await verdict(world, it) for it in (slow, copied)] == ["success", "success"]
+    assert await state(copied) == "open", "Closing took it off the train."
+
+
+async def test_an_exclusion_follows_content_and_blames_no_bystander(world):
+    app = await one_repo(world)
+    with world.unheard():
+        slow = await app.open_pull("Slow", {"a.txt": "a\n", "b.txt": "b\n"})
+        early = await app.open_pull("Early", {"c.txt": "c\n"}, start=slow.branch)
+        await slow.push({"d.txt": "d\n"})
+        half = await app.open_pull("Half", {"b.txt": "b\n"})
+        direct = await app.commit("main", {"e.txt": "e\n"})
+        bystander = await app.open_pull("Bystander", {"f.txt": "f\n"})
+        await app.revert("main", direct)
+        again = await app.open_pull("Again", {"e.txt": "e\n", "g.txt": "g\n"})
+    await world.sweep()
+    issue = await open_plan(world, app, f"prs: []\nexclude: ['#1: slow', 'app@{direct}: wrong']")
+    assert [(await world.check(it)).title for it in (early, half, bystander, again)] == [
+        "Brings in part of app#1, which is excluded",
+        "Brings in part of app#1, which is excluded",
+        "No rule blocks this pull request",
+        f"Brings in app@{direct[:8]}, which is excluded",
+    ]
+    await slow.merge()
+    assert "Excluded, and yet in the channel: [app#1]" in await kept(world, issue)
+
+
+async def test_pins_and_bare_commits_land_only_as_written(world):
+    add_ci(world)
+    app, *_ = await world.project(config())
+    commit = await app.commit("beta", {"direct.txt": "x\n"}, "Pushed to beta")
+    moved, mate, pinned = [await app.open_pull(title) for title in ("Moved", "Mate", "Pinned")]
+    old_head = await moved.head()
+    await moved.push({"later.txt": "x\n"})
+    steps = f"#1@{old_head[:8]}, #2, #3@{(await pinned.head())[:8]}, vllm@{commit[:8]}"
+    block = f"channel: canonical\nprs: [{steps}]\nrules: [{{pr: #1, take_with: #2}}]"
+    issue = await open_plan(world, app, block)
+    left_out = (await ask(world, issue, "run")).partition("Left out:")[2]
+    assert f"The plan pins `{old_head[:8]}`, but the head is" in left_out
+    assert f"open one with `Twin: vllm@{commit[:8]}`" in left_out
+    assert await states(world, issue) == ["moved", "ready", "landed", "missing"]
+    assert await state(mate) == "open"
+
+    await issue.edit(body=fenced(block.replace(old_head[:8], "abcdef12")))
+    assert "pins `abcdef12`, which is no commit of that repository" in await kept(world, issue)
+
+    await app.open_pull("Port", {"direct.txt": "x\n"}, body=f"Twin: vllm@{commit[:8]}")
+    await issue.edit(body=fenced(block.replace(f"@{old_head[:8]}", "")))
+    await ask(world, issue, "run")
+    assert await states(world, issue) == ["landed"] * 4
+
+
+async def test_cancel_takes_the_plan_off_the_train(world, database_url):
+    app = await one_repo(world)
+    await app.open_pull("One")
+    issue = await open_plan(world, app, "prs: [#1]")
+    world.sandbox.ci.hold()
+    await ask(world, issue, "run")
+    assert (await ask(world, issue, "cancel")).startswith("Taken off the train")
+    await ci_finishes(world)
+    assert (await states(world, issue), len(builds(world))) == (["ready"], 1)
+
+
+async def test_sign_offs_hold_only_for_the_commits_that_were_posted(world):
+    app = await one_repo(world)
+    pull, start = await app.open_pull("One", {"a.txt": "x\n"}), await app.tip("main")
+    issue = await open_plan(world, app, "prs: [#1]\nchecklist: [image, speed]")
+    await pull.merge()
+    landed = await app.tip("main")
+    await world.settle()
+    await app.commit("main", {"later.txt": "x\n"})
+    assert f"signed off for [app@{landed[:8]}]" in await ask(world, issue, "sign-off image")
+
+    await app.force_push("main", start)
+    assert await states(world, issue) == ["missing"]
+    with world.unheard():
+        await issue.comment("/merge-train sign-off speed")
+    await world.advance(5)
+    again = await app.commit("main", {"a.txt": "x\n"}, "One, by hand")
+    await world.settle()
+    await world.sweep()
+    assert len(await said(world, issue, "The plan's commits are not those")) == 1
+    assert again in (await said(world, issue, "### The plan has landed"))[1]
+    assert "1. ⬜ image\n2. ⬜ speed" in await kept(world, issue)
+
+
+async def test_a_superseded_pull_is_closed_once_whatever_goes_wrong(world):
+    app = await one_repo(world)
+    old, new = await app.open_pull("Old"), await app.open_pull("New", body="Supersedes: #1")
+    issue = await open_plan(world, app, "prs: [#2]")
+    world.allow_errors()
+    fault = world.faults.fail(r"PATCH .*/pulls/1$", 502, times=None, after_effect=True)
+    await new.merge()
+    await world.settle()
+    assert fault.hits
+    await world.restart(crash=True)
+    await world.recover()
+    assert await state(old) == "closed"
+
+    await old.reopen()
+    await world.sweep()
+    assert len(await said(world, old, "Closed: this is superseded by [app#2]")) == 1
+    assert (await state(old), await verdict(world, old)) == ("open", "failure")
+    assert len(await said(world, issue, "### The plan is complete")) == 1
+
+
+async def test_a_plan_that_is_closed_as_it_lands_still_ends_properly(world):
+    app = await one_repo(world)
+    old, new, later = [await app.open_pull(title) for title in ("Old", "New", "Later")]
+    rules = "rules: [{pr: #2, supersedes: #1}, {pr: #3, needs: #1}]"
+    issue = await open_plan(world, app, f"prs: [#2]\n{rules}\nexclude: ['#3: next time']")
+    with world.unheard():
+        await new.merge()
+        await issue.close()
+    await world.sweep()
+    assert "is complete" in await kept(world, issue)
+    check = await world.check(later)
+    assert (await state(old), check.conclusion) == ("closed", "success")
+    assert "through [app#2]" in check.summary
+
+
+async def test_the_rehearsal_names_conflicts_but_nothing_private_in_public(world):
+    text = "version: 1\nrepos: {app: acme/app, lib: acme/lib}\n"
+    lib = await world.repo("lib", config="project: acme/app\n", private=True)
+    app = await world.repo("app", config=text)
+    for repo, name in ((app, "open"), (lib, "secret")):
+        for side in ("left", "right"):
+            await repo.open_pull(f'{name} {side} "] @all', {f"{name}.txt": f"{side}\n"})
+    issue = await open_plan(world, app, "prs: [app#1, app#2, lib#1, lib#2]")
+    comment = await kept(world, issue)
+    assert "/app/pull/1), in `open.txt`." in comment
+    assert comment.count("**1 pull request conflicts**") == 2
+    assert 's1["app#35;1, ready<br>open left #34;#93; #64;all"]' in comment
+    assert "@all" not in comment
+    assert "secret" not in comment
+    async with world.services.database.reading() as connection:
+        page = (await plans.of(connection, [app.id]))[PullKey(app.id, issue.number)]
+    assert (page.phase, len(page.steps), "`secret.txt`" in page.rest) == ("adopted", 4, True)
