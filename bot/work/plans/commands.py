@@ -97,16 +97,16 @@ async def run(call: Call, asked: Run) -> Accepted:
     copy, record = await _load(call)
     issue, terms = _issue(call), await _terms(call, copy, record, None)
     view = _bound_by(await with_steps(call.view, terms), issue, adopted(record, terms))
-    call = replace(call, view=view)
+    bound = replace(call, view=view)
     steps = await view.oracle.decide(partial(locate_steps, terms, view.snapshot))
     pulls = [pull for step in steps for pull in step.pulls]
     left_out = [step for step in steps if step.state in (StepState.MOVED, StepState.MISSING)]
     moved = {step.key for step in left_out if step.state is StepState.MOVED}
-    entries = await entries_for(call, pulls, Wish(group=group_of(issue)))
+    entries = await entries_for(bound, pulls, Wish(group=group_of(issue)))
     # A unit would bring a member along at a head that the plan does not want.
     barred = [entry for entry in entries if not entry.pulls.isdisjoint(moved)]
     entries = [entry for entry in entries if entry not in barred]
-    queued = await train.queue(call, entries) if entries else Accepted("")
+    queued = await train.queue(bound, entries) if entries else Accepted("")
     wanted = {pull for entry in entries for pull in entry.pulls}
 
     async def store(connection: AsyncConnection) -> None:
@@ -116,7 +116,7 @@ async def run(call: Call, asked: Run) -> Accepted:
         if queued.effect:
             await queued.effect(connection)
 
-    return Accepted(replies.running(queued.reply, left_out, barred, call.names), store)
+    return Accepted(replies.running(queued.reply, left_out, barred, bound.names), store)
 
 
 async def _adopt(connection: AsyncConnection, call: Call, terms: Terms) -> None:
