@@ -80,7 +80,8 @@ class Simulation:
             elif isinstance(step, Update):
                 self._keep(step)
             else:
-                self._keep(testing.built(self.train, step, [self._merge(step)], self._tracks()))
+                parts = [self._merge(step)]
+                self._keep(testing.built(self.train, step, parts, self._tracks(), _START))
 
     def _merge(self, step: Build | Probe) -> Part:
         if isinstance(step, Probe):

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from enum import StrEnum
 
-from rules.keys import Branch, PullKey, Sha
+from rules.keys import Branch, PullKey, RepoId, Sha
 
 
 class Why(StrEnum):
@@ -46,9 +46,11 @@ class Why(StrEnum):
     CONFLICT = "conflict"
     CLASH = "clash"
     CANNOT_REBASE = "cannot_rebase"
+    CARRIES_REMOVED = "carries_removed"
     NOTHING_TO_MERGE = "nothing_to_merge"
     SUBMODULE = "submodule"
     UNREADABLE = "unreadable"
+    BOT_FAULT = "bot_fault"
     # Testing.
     CHECKS_PENDING = "checks_pending"
     CHECKS_FAILED = "checks_failed"
@@ -84,6 +86,8 @@ class Cause:
     count: int = 0
     detail: str = ""
     """Someone else's words: a commander's reason, or GitHub's."""
+    written_in: RepoId | None = None
+    """Where a commander wrote those, which may be private."""
 
     @property
     def check_names(self) -> frozenset[str]:

@@ -7,12 +7,13 @@ from rules.asking import Facts, each
 from rules.book.rule import MUTUAL, Rule
 from rules.checks.judging import Judgement
 from rules.checks.lineage import binding, lineage_of, supersessions
+from rules.checks.order import GoesAfter
 from rules.checks.scene import Scene
 from rules.checks.snapshot import Snapshot
 from rules.checks.standing import content_presence
 from rules.checks.submodules import submodule_pins
 from rules.checks.units import InUnit, RestOfBrokenUnit
-from rules.content import State
+from rules.content import Change, OwnCommits, State, Unreadable
 from rules.findings import Origin
 from rules.keys import PullKey, sort_key
 from rules.pulls import Pull, PullState
@@ -36,6 +37,8 @@ class Sighting:
     """Its change is on its branch."""
     merged: bool
     """So are its commits."""
+    commits: int | None
+    """How many it would bring there."""
 
 
 def sight(snapshot: Snapshot, judgement: Judgement, facts: Facts) -> Sighting:
@@ -47,12 +50,14 @@ def sight(snapshot: Snapshot, judgement: Judgement, facts: Facts) -> Sighting:
     rules = {rule for found in each(lambda it: _rules(scene, it), stack) for rule in found}
     providers = (pin.provider for pin in submodule_pins(scene, pull))
     present = content_presence(scene, pull.key, judgement.target).state is State.PRESENT
+    own = facts[OwnCommits(Change(pull.key.repo, pull.head, scene.tip(judgement.target)))]
     return Sighting(
         judgement,
         frozenset(_identity(rule) for rule in rules if rule.source.origin is not Origin.FRAGMENT),
         frozenset(provider.key for provider in providers if provider.is_open),
         present,
         present and scene.has_commit(judgement.target, pull.head),
+        None if isinstance(own, Unreadable) else len(own),
     )
 
 
@@ -89,11 +94,25 @@ def pin(unit: Sequence[Sighting]) -> tuple[Member, ...]:
             base=seen.judgement.pull.base.name,
             rules=tuple(sorted(seen.rules)),
             title=seen.judgement.pull.title,
+            commits=seen.commits,
             as_merge=seen.judgement.is_sync or seen.judgement.key in pinned_at,
             follows=_follows(seen, keys),
         )
         for seen in unit
     )
+
+
+def with_needs(judged: Mapping[PullKey, Judgement], keys: Sequence[PullKey]) -> set[PullKey]:
+    """These, their units, and all that those cannot do without. `after` only orders."""
+    found, todo = set(keys), list(keys)
+    while todo:
+        judgement = judged[todo.pop()]
+        needs = (it for it in judgement.findings if not (it.waived or isinstance(it, GoesAfter)))
+        reached = {*judgement.unit, *(key for need in needs for key in need.awaits)}
+        new = (reached & judged.keys()) - found
+        found |= new
+        todo += new
+    return found
 
 
 def _follows(seen: Sighting, unit: frozenset[PullKey]) -> frozenset[PullKey]:

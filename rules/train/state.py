@@ -44,6 +44,8 @@ class Member:
     """The branch that it was opened against."""
     rules: tuple[str, ...] = ()
     title: str = ""
+    commits: int | None = None
+    """How many it brought. More means that the branch has lost commits which it was built on."""
     as_merge: bool = False
     """Its own commits must land: it is a sync, or another member pins it as a submodule."""
     follows: frozenset[PullKey] = frozenset()
@@ -160,6 +162,7 @@ class Candidate:
     entries: tuple[EntryId, ...]
     parts: tuple[Part, ...]
     verdict: Verdict = Verdict()
+    built_at: datetime | None = None
     pushed_at: datetime | None = None
     probe: bool = False
     reused: bool = False
@@ -222,9 +225,8 @@ class Freeze:
 
     @property
     def reason(self) -> Cause:
-        written = Branch(self.repo, "") if self.repo else None
-        asked = Cause(Why.FROZEN, written, names=(self.channel, self.by), detail=self.why)
-        return self.cause or asked
+        names = (self.channel, self.by)
+        return self.cause or Cause(Why.FROZEN, names=names, detail=self.why, written_in=self.repo)
 
 
 @dataclass(frozen=True, slots=True)
@@ -293,6 +295,11 @@ class Train:
 
     def candidate(self, wanted: int) -> Candidate | None:
         return next((each for each in self.candidates if each.id == wanted), None)
+
+    @property
+    def is_idle(self) -> bool:
+        busy = (self.entries, self.candidates, self.arrivals, self.holds, self.pauses)
+        return not any(busy)
 
     @property
     def landing_entries(self) -> frozenset[EntryId]:

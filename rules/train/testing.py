@@ -12,9 +12,12 @@ from rules.train.steps import Build, Probe, unsigned
 
 PREFIX = "merge-train"
 _VERDICTS_KEPT = 100
+_BY_MERGING = (Why.CONFLICT, Why.CANNOT_REBASE, Why.NOTHING_TO_MERGE)
 
 
-def built(train: Train, step: Build | Probe, parts: Sequence[Part], tracks: Tracks) -> Update:
+def built(
+    train: Train, step: Build | Probe, parts: Sequence[Part], tracks: Tracks, at: datetime
+) -> Update:
     """Record a candidate. That comes before its push, so that no branch is ever orphaned."""
     number = train.candidate_count + 1
     if isinstance(step, Probe):
@@ -25,7 +28,9 @@ def built(train: Train, step: Build | Probe, parts: Sequence[Part], tracks: Trac
         name = f"{PREFIX}/{step.entries[-1].channel}/{number}"
         candidate = Candidate(number, name, tuple(each.id for each in step.entries), tuple(parts))
         known = None if step.entries[-1].trial else _known_verdict(train, candidate, tracks)
-    candidate = replace(candidate, verdict=known or Verdict(), reused=known is not None)
+    candidate = replace(
+        candidate, verdict=known or Verdict(), built_at=at, reused=known is not None
+    )
     train = replace(train, candidates=(*train.candidates, candidate), candidate_count=number)
     if known and any(part.commit != part.base for part in parts):
         entries = train.entries_in(candidate)
@@ -52,7 +57,7 @@ def unbuildable(train: Train, step: Build, culprit: int, cause: Cause) -> Update
         for each in earlier
         if each.branches & entry.branches or each.pulls.intersection(entry.follows)
     )
-    if ahead and cause.code is not Why.UNREADABLE:
+    if ahead and cause.code in _BY_MERGING:
         return Update(train.with_entries([replace(entry, clash=ahead)]))
     return drop(train, entry, cause)
 

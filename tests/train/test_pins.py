@@ -145,7 +145,7 @@ async def test_f26_a_restart_keeps_the_freeze_and_does_not_queue_a_failure_again
     await world.restart(crash=True)
 
     status = await world.command(waiting, "/merge-train status")
-    assert "`main` was frozen by maintainer: “cutting a release”" in status
+    assert "`main` was frozen by maintainer (“cutting a release”)" in status
     await queue(world, fix, command="/merge-train add hotfix")
     assert await subjects(app) == ["Merge pull request #3"]
     await world.command(waiting, "/merge-train unfreeze")
@@ -225,3 +225,17 @@ async def test_what_cannot_be_queued_is_told_why(world):
     assert "nothing to cancel" in await world.command(pull, "/merge-train cancel")
     await app.commit("main", {".github/merge-train.yml": "version: 1\nmode: report\n" + config()})
     assert "lands nothing" in await world.command(pull, "/merge-train")
+
+
+async def test_with_needs_queues_only_needs_and_leaves_those_that_are_queued_alone(world):
+    app = await one_repo(world)
+    running, _, _ = [await app.open_pull(title) for title in ("Running", "Needed", "Earlier")]
+    pull = await app.open_pull("It", body="Depends-On: #1, #2\nAfter: #3")
+    world.sandbox.ci.hold()
+    await queue(world, running, command="/merge-train add priority=high")
+    reply = await world.command(pull, "/merge-train add with-needs")
+    assert [title for title in ("Running", "Needed", "Earlier", "It") if f"“{title}”" in reply] == [
+        "Needed",
+        "It",
+    ]
+    assert "merge-train/main/1" in await world.status_comment(running)

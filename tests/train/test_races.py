@@ -148,3 +148,16 @@ async def test_a_repository_that_joins_another_project_tells_its_queue(world):
     await queue(world, pull)
     await lib.commit("main", {".github/merge-train.yml": "project: acme/app\n"})
     assert "has joined another project" in await world.reply(pull)
+
+
+async def test_f16_a_head_that_holds_the_removed_commits_does_not_bring_them_back(world):
+    app = await one_repo(world)
+    before = await app.tip()
+    await app.commit("main", {"secret.txt": "x\n"}, "A mistake")
+    pull = await app.open_pull("Built on it")
+    world.sandbox.ci.hold()
+    await queue(world, pull)
+    await app.force_push("main", before)
+    await ci_finishes(world)
+    assert "would bring them back" in await world.reply(pull)
+    assert await app.tip() == before

@@ -106,7 +106,7 @@ class Yard:
         elif isinstance(step, Probe):
             commit = self.commit(step.tip, None, self.train.candidate_count)
             part = Part(step.branch, step.tip, commit, self.tree(commit))
-            self.keep(testing.built(self.train, step, [part], self.tracks))
+            self.keep(testing.built(self.train, step, [part], self.tracks, NOW))
         elif step:
             self.keep(self.build(step))
         return step
@@ -124,7 +124,7 @@ class Yard:
                 parts[member.branch] = replace(
                     part, commit=commit, tree=merge.tree, merges=(*part.merges, merge)
                 )
-        return testing.built(self.train, step, list(parts.values()), self.tracks)
+        return testing.built(self.train, step, list(parts.values()), self.tracks, NOW)
 
     def move(self, intent):
         part, number = landing.next_part(intent), intent.candidate.id

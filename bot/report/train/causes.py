@@ -78,9 +78,9 @@ def _sign_off(cause: Cause, names: Names) -> str:
 
 def _frozen(cause: Cause, names: Names) -> str:
     channel, by = cause.names
-    why = f": “{text(cause.detail)}”" if cause.detail and may_show(cause, names) else "."
+    why = f" (“{text(cause.detail)}”)" if cause.detail and may_show(cause, names) else ""
     return (
-        f"{code(channel)} was frozen by {text(by)}{why} Until `/merge-train unfreeze`, only "
+        f"{code(channel)} was frozen by {text(by)}{why}. Until `/merge-train unfreeze`, only "
         "`/merge-train add hotfix` lands there."
     )
 
@@ -185,6 +185,14 @@ _WORDS: dict[Why, Callable[[Cause, Names], str]] = {
         f"It does not merge on top of {n.refs(c.others)}, and steps aside until that is decided."
     ),
     Why.CANNOT_REBASE: _cannot_rebase,
+    Why.CARRIES_REMOVED: lambda c, n: (
+        f"{pull(c, n)} was built on commits that have since been removed from {branch(c, n)}, "
+        "and would bring them back. Rebase it without them, then write `/merge-train`."
+    ),
+    Why.BOT_FAULT: lambda c, n: (
+        f"Merging {pull(c, n)} met a fault of the bot. Tell whoever runs merge-train: the fault "
+        f"is in its log. {RETRY}"
+    ),
     Why.NOTHING_TO_MERGE: lambda c, n: (
         f"Merging {pull(c, n)} would change nothing, yet its change is not on {branch(c, n)}: it "
         "is empty, or it landed before and was undone. Make the change again in new commits."
@@ -197,7 +205,9 @@ _WORDS: dict[Why, Callable[[Cause, Names], str]] = {
     Why.UNREADABLE: _unreadable,
     Why.CHECKS_PENDING: _pending,
     Why.CHECKS_FAILED: _failed,
-    Why.CHECKS_CANCELLED: lambda c, n: f"{checks(c, n)} was cancelled again and again. {RETRY}",
+    Why.CHECKS_CANCELLED: lambda c, n: (
+        f"{checks(c, n)} was cancelled before it had a verdict. {RETRY}"
+    ),
     Why.TIMED_OUT: lambda c, n: (
         f"{checks(c, n)} did not finish within `train: {{timeout: ...}}`. {RETRY}"
     ),

@@ -81,7 +81,7 @@ def _missing(cause: Cause, names: Names) -> str:
         f"{checks(cause, names)} never started on the candidate for {branch(cause, names)}. "
         f"Its workflow needs this trigger:\n\n{trigger}\n\n"
         f"If it runs only on pull requests, have it judged there, in {_CONFIG}:\n\n{line}\n\n"
-        "The train tries again when the branch or that setting changes, or on `/merge-train retry`."
+        f"Afterwards, {RETRY}"
     )
 
 

@@ -10,7 +10,8 @@ _RESULTS = {"skipped": "was skipped", "timed_out": "timed out", "cancelled": "wa
 
 
 def may_show(cause: Cause, names: Names) -> bool:
-    return all(names.may_show(each.repo) for each in (cause.branch, cause.pull) if each)
+    repos = [each.repo for each in (cause.branch, cause.pull) if each]
+    return all(map(names.may_show, filter(None, [*repos, cause.written_in])))
 
 
 def pull(cause: Cause, names: Names) -> str:

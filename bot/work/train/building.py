@@ -5,6 +5,7 @@ That is what lets a candidate stand on the one ahead: once that has landed, this
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 
 from cachetools import LRUCache
 
@@ -14,6 +15,7 @@ from bot.git.output import Commit, Person
 from bot.git.repository import Repository
 from bot.report.train import commits as messages
 from bot.store import train_history
+from bot.work.failures import set_aside
 from bot.work.train.shift import Shift
 from rules.checks.scene import Scene
 from rules.checks.standing import content_presence
@@ -41,26 +43,37 @@ class _Made:
 
 
 async def build(shift: Shift, step: Build | Probe) -> None:
-    if isinstance(step, Probe):
-        probe = await _probe(shift, step)
-        await shift.change(lambda train: testing.built(train, step, [probe], shift.tracks))
-        return
+    parts = [await _probe(shift, step)] if isinstance(step, Probe) else await _parts(shift, step)
+    if parts:
+        now = shift.view.services.clock.now()
+        await shift.change(lambda train: testing.built(train, step, parts, shift.tracks, now))
+
+
+async def _parts(shift: Shift, step: Build) -> list[Part]:
+    """None at all if an entry does not merge."""
+    await _forget_lost_commits(shift)
     parts: dict[Branch, Part] = {}
     for entry in step.entries:
         for member in entry.members:
             part = parts.get(member.branch) or await _bare(shift, member.branch)
             made = await _merged(shift, part, entry, member)
             if isinstance(made, Cause):
-                await _give_up(shift, step, entry, made)
-                return
+                fail = partial(testing.unbuildable, step=step, culprit=entry.id, cause=made)
+                await shift.change(fail)
+                return []
             merges = (*part.merges, made)
             parts[member.branch] = replace(part, commit=made.commit, tree=made.tree, merges=merges)
-    whole = list(parts.values())
-    await shift.change(lambda train: testing.built(train, step, whole, shift.tracks))
+    return list(parts.values())
 
 
-async def _give_up(shift: Shift, step: Build, entry: Entry, cause: Cause) -> None:
-    await shift.change(lambda train: testing.unbuildable(train, step, entry.id, cause))
+async def _forget_lost_commits(shift: Shift) -> None:
+    """A mirror may have started afresh."""
+    made = shift.view.services.cache(_Made, shift.view.home).merges
+    for repo in {branch.repo for branch in shift.tracks}:
+        commits = {key: each.commit for key, each in made.items() if each.pull.repo == repo}
+        there = await shift.view.oracle.mirror(repo).sizes(commits.values(), "commit")
+        for key in [key for key, commit in commits.items() if commit not in there]:
+            del made[key]
 
 
 async def _bare(shift: Shift, branch: Branch, tip: Sha | None = None) -> Part:
@@ -86,7 +99,7 @@ async def _merged(shift: Shift, part: Part, entry: Entry, member: Member) -> Mer
     method = Method.MERGE if member.as_merge else shift.policies[member.branch].method
     made = view.services.cache(_Made, view.home).merges
     key = (part.commit, entry.id, entry.at, entry.salt, member.pull, member.head, method)
-    if key in made and await mirror.sizes([made[key].commit], "commit"):
+    if key in made:
         return made[key]
     try:
         onto, _ = await mirror.commits([part.commit, member.head])
@@ -100,6 +113,9 @@ async def _merged(shift: Shift, part: Part, entry: Entry, member: Member) -> Mer
         return Cause(Why.UNREADABLE, member.branch, member.pull)
     except MissingObject as error:
         return Cause(Why.UNREADABLE, member.branch, member.pull, commit=error.object_id)
+    except Exception as error:
+        set_aside(view.services, error, "merge")  # One unit must not stop the queue.
+        return Cause(Why.BOT_FAULT, member.branch, member.pull)
     return made[key]
 
 
@@ -118,6 +134,8 @@ class _Merging:
         own = await self._own_commits(part.commit)
         if not member.as_merge and await self._state_on(part.base) is State.PRESENT:
             return unchanged
+        if member.commits is not None and len(own) > member.commits:
+            raise _Unbuildable(Why.CARRIES_REMOVED, commit=own[0])
         bases = await self._rewritten_parents(own)
         own = await self._own_commits(part.commit, *bases) if bases else own
         tree = await self._tree(bases) if own else part.tree

@@ -51,13 +51,11 @@ async def _combined_waits(
     if found is None:
         title, body = notices.combined_pull(part, view.names(repo))
         await shift.lease.renew()
-        found = await pulls.create(
-            view.oracle.api(repo),
-            title=title,
-            body=body,
-            head=candidate.name,
-            base=part.branch.name,
-        )
+        api, base = view.oracle.api(repo), part.branch.name
+        try:
+            found = await pulls.create(api, title=title, body=body, head=candidate.name, base=base)
+        except (Forbidden, Invalid) as error:
+            return Cause(Why.MERGE_REFUSED, part.branch, detail=error.reason)
     if not found.pull.is_open or found.pull.head != part.commit:
         return Cause(Why.MERGE_REFUSED, part.branch, found.pull.key)
     # Each member has the approvals that the config asks for. This needs only what GitHub does.

@@ -33,11 +33,18 @@ async def queue(call: Call, entries: Sequence[Entry]) -> Accepted:
     train = await _train(call)
     if not entries:
         raise Declined(replies.already_there())
-    olds = [old for entry in entries for pull in entry.pulls for old in train.entries_with(pull)]
-    if not entries[0].trial and any(queueing.is_committed(train, old) for old in olds):
+
+    def add_them(now: Train) -> Update:
+        _require_in_time(now, [pull for it in entries if not it.trial for pull in it.pulls])
+        return queueing.add(now, entries)
+
+    return _accept(call, replies.queued(entries, train, call.names), add_them)
+
+
+def _require_in_time(train: Train, pulls: Sequence[PullKey]) -> None:
+    """Asked under the train's lock, as a landing may begin at any moment."""
+    if any(queueing.is_committed(train, it) for pull in pulls for it in train.entries_with(pull)):
         raise Declined(replies.too_late())
-    reply = replies.queued(entries, train, call.names)
-    return _accept(call, reply, partial(queueing.add, wanted=entries))
 
 
 async def add(call: Call, asked: Add) -> Accepted:
@@ -83,13 +90,15 @@ async def cancel(call: Call, asked: Cancel) -> Accepted:
     holds = [hold for hold in train.holds if key in hold.owed]
     if not entries and not holds:
         raise Declined(replies.not_queued())
-    if any(queueing.is_committed(train, entry) for entry in entries):
-        raise Declined(replies.too_late())
     branches = {branch for entry in entries for branch in entry.branches}
     branches.update(*(hold.branches for hold in holds))
     await call.require_write({branch.repo for branch in branches} & call.view.copy.repos.keys())
-    reply = replies.cancelled(entries, bool(holds), call.names)
-    return _accept(call, reply, lambda now: queueing.cancel(now, key, call.post.author))
+
+    def take_out(now: Train) -> Update:
+        _require_in_time(now, [key])
+        return queueing.cancel(now, key, call.post.author)
+
+    return _accept(call, replies.cancelled(entries, bool(holds), call.names), take_out)
 
 
 async def _channel(call: Call, named: str | None) -> str:
@@ -139,8 +148,7 @@ async def sign_candidate(call: Call, pulls: Sequence[PullKey], name: str) -> Acc
     gate = next((each for each in lacking if each.casefold() == name.casefold()), None)
     if candidate is None or gate is None:
         raise Declined(replies.nothing_to_sign(name, sorted(lacking)))
-    pushed_at = candidate.pushed_at
-    if pushed_at is None or pushed_at.replace(microsecond=0) > call.post.posted_at:
+    if candidate.built_at and candidate.built_at.replace(microsecond=0) > call.post.posted_at:
         raise Declined(replies.candidate_is_newer(candidate))
     await call.require_write(part.branch.repo for part in candidate.parts)
 

@@ -13,7 +13,7 @@ from bot.store import rules as rule_store
 from bot.work.train import by_api, candidates, last_look, readiness
 from bot.work.train.recording import apply
 from bot.work.train.shift import Shift
-from bot.work.view import look
+from bot.work.view import View, look
 from rules.keys import Sha
 from rules.train import landing
 from rules.train.causes import Cause, Why
@@ -38,10 +38,7 @@ async def begin(shift: Shift, candidate: Candidate) -> None:
         return
     shift.come_back(0)
     latest = await look(view.services, view.home)
-    if latest is None or (latest.stored_rules, latest.snapshot.waivers) != (
-        view.stored_rules,
-        view.snapshot.waivers,
-    ):
+    if latest is None or _rules_of(latest) != _rules_of(view):
         return
 
     def intend(train: Train) -> Update:
@@ -57,6 +54,11 @@ async def begin(shift: Shift, candidate: Candidate) -> None:
     await finish(shift, candidate.id)
 
 
+def _rules_of(view: View) -> object:
+    snapshot = view.snapshot
+    return snapshot.membership, snapshot.gathered.book.rules, snapshot.waivers
+
+
 def _children(shift: Shift, candidate: Candidate) -> tuple[Child, ...]:
     snapshot = shift.view.snapshot
     parents = {
@@ -67,10 +69,12 @@ def _children(shift: Shift, candidate: Candidate) -> tuple[Child, ...]:
         if not snapshot.project.channels_of(pull.head_branch)
         if pull.head_branch.name != snapshot.project.repos[pull.key.repo].default_branch
     }
+    members = {merge.pull: part.branch for part in candidate.parts for merge in part.merges}
     return tuple(
-        Child(pull.key, pull.base.name, parents[pull.base])
+        Child(pull.key, pull.base.name, branch)
         for pull in snapshot.open_pulls
-        if pull.base in parents and not pull.stack_base  # GitHub moves a native stack itself.
+        if (branch := members.get(pull.key) or parents.get(pull.base)) and branch != pull.base
+        if not pull.stack_base  # GitHub moves a native stack itself.
     )
 
 

@@ -28,14 +28,14 @@ _POLL_SECONDS = 60.0
 async def run(services: Services, lease: Lease) -> float | None:
     async with services.database.reading() as connection:
         train = await trains.get(connection, lease.key)
-    if not (train.entry_count or train.freezes):
+    if not train.entry_count:
         return None
     view = await look(services, lease.key)
     if view is None:
         await _disband(services, lease, train)
         return None
     shift = Shift(view, lease, train)
-    await _work(shift)
+    await (candidates.delete_spent(shift) if train.is_idle else _work(shift))
     if shift.trouble:
         raise shift.trouble
     if shift.train.candidates:

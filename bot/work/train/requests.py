@@ -1,6 +1,6 @@
 """Turns a commander's request into entries with pinned heads. Plans queue their steps here too."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import timedelta
 
@@ -17,8 +17,8 @@ from rules.keys import PullKey
 from rules.language.commands import Priority
 from rules.pulls import Pull
 from rules.train.causes import Cause, Why
-from rules.train.pinning import is_there, is_urgent, pin
-from rules.train.state import Entry
+from rules.train.pinning import is_there, is_urgent, pin, with_needs
+from rules.train.state import Entry, Train
 
 MOST_ENTRIES = 1000
 
@@ -44,12 +44,11 @@ async def entries_for(call: Call, keys: Sequence[PullKey], wish: Wish) -> list[E
     if view.snapshot.membership.config.mode is Mode.REPORT:
         raise Declined(replies.declined([Cause(Why.REPORT_MODE)], call.names))
     judged = await view.judge_with_cycles(keys)
-    by_member = units_of(judged)
-    units = list(dict.fromkeys(by_member[key] for key in keys))
-    if wish.with_needs:
-        units = merge_order(judged)
-    if wish.trial:
-        units = [tuple(key for unit in units for key in unit)]
+    async with call.lease.database.reading() as connection:
+        train = await trains.get(connection, view.home)
+    units = _units(judged, keys, wish, train)
+    if len(train.entries) + len(units) > MOST_ENTRIES:
+        raise Declined(replies.queue_is_full(MOST_ENTRIES))
     wanted = [key for unit in units for key in unit]
     await call.require_write(key.repo for key in wanted)
     seen = await sightings(view, wanted)
@@ -75,6 +74,24 @@ async def entries_for(call: Call, keys: Sequence[PullKey], wish: Wish) -> list[E
         entries.append(entry)
     await _require_way(call, entries)
     return entries
+
+
+def _units(
+    judged: Mapping[PullKey, Judgement], keys: Sequence[PullKey], wish: Wish, train: Train
+) -> list[tuple[PullKey, ...]]:
+    by_member = units_of(judged)
+    units = asked = list(dict.fromkeys(by_member[key] for key in keys))
+    if wish.with_needs:
+        # A need that is queued keeps its place, unless it must pass a freeze now.
+        kept = {
+            key
+            for entry in train.entries
+            if not (entry.trial or wish.trial) and (entry.hotfix or not wish.hotfix)
+            for key in entry.pulls
+        }
+        needed = with_needs(judged, keys) - kept
+        units = [it for it in merge_order(judged) if it in asked or needed.intersection(it)]
+    return [tuple(key for unit in units for key in unit)] if wish.trial else units
 
 
 def _channel(call: Call, unit: Sequence[Judgement]) -> str:
@@ -114,10 +131,6 @@ async def _require_seen_head(call: Call, pull: Pull, named: str | None) -> None:
 
 async def _require_way(call: Call, entries: Sequence[Entry]) -> None:
     view = call.view
-    async with call.lease.database.reading() as connection:
-        train = await trains.get(connection, view.home)
-    if len(train.entries) + len(entries) > MOST_ENTRIES:
-        raise Declined(replies.queue_is_full(MOST_ENTRIES))
     branches = sorted({branch for entry in entries for branch in entry.branches})
     policies = {branch: await read_policy(view, branch) for branch in branches}
     causes = [
