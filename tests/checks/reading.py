@@ -7,7 +7,7 @@ BLOCKED, FAILED, PASSED = "action_required", "failure", "success"
 
 def seen(markdown):
     """Without links' addresses or commit ids, which differ from run to run."""
-    bare = re.sub(r"\[((?:[^\]\\]|\\.)*)\]\([^)]*\)", r"\1", markdown).replace("\u2060", "")
+    bare = re.sub(r"(?<!\\)\[((?:[^\]\\]|\\.)*)\]\([^)]*\)", r"\1", markdown).replace("\u2060", "")
     return re.sub(r"\b[0-9a-f]{8}\b", "<sha>", bare)
 
 

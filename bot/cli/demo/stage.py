@@ -13,7 +13,7 @@ from bot.web.server import Bot
 
 _WIDTH = 100
 _COLOURS = {"success": "green", "action_required": "yellow", "failure": "red"}
-_ADDRESS = re.compile(r"\[((?:[^\]\\]|\\.)*)\]\([^)]*\)")
+_ADDRESS = re.compile(r"(?<!\\)\[((?:[^\]\\]|\\.)*)\]\([^)]*\)")
 _MARKER = re.compile(r"<!-- merge-train:(\S+) -->\n")
 
 

@@ -1,0 +1,36 @@
+import asyncio
+import os
+import re
+import signal
+import sys
+
+import aiohttp
+
+STORY = [
+    "action_required  Waits for b12x#454 in beta",
+    "cherry-picked as b12x@",
+    "failure  `.lil/changes/vllm-961.json` is not valid",
+    "Opened vllm#962",
+    "action_required  Waits for b12x#455 in canonical",
+    "Same change as its twin vllm#961",
+    "Left the train.",
+    "b12x#455 is merged, vllm#962 is merged, vllm#970 is open.",
+]
+
+
+async def test_the_demo_tells_its_story_serves_the_site_and_leaves_nothing_behind(tmp_path):
+    env = {"PATH": os.environ["PATH"], "TMPDIR": str(tmp_path), "COLUMNS": "100"}
+    pipes = {"stdout": asyncio.subprocess.PIPE, "stderr": asyncio.subprocess.PIPE}
+    process = await asyncio.create_subprocess_exec(
+        sys.executable, "-m", "bot", "demo", env=env, **pipes
+    )
+    try:
+        told = (await process.stdout.readuntil(b"Ctrl-C")).decode()
+        assert re.search(".*".join(map(re.escape, STORY)), told, re.DOTALL), told
+        async with aiohttp.request("GET", re.search(r"site: (\S+)", told)[1]) as page:
+            assert "Read a quantised KV cache" in await page.text()
+    finally:
+        if process.returncode is None:
+            process.send_signal(signal.SIGINT)
+        _, complaints = await process.communicate()
+    assert (process.returncode, complaints, list(tmp_path.iterdir())) == (0, b"", [])
