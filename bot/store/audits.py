@@ -30,6 +30,8 @@ class AuditIssue:
     repo: RepoId
     number: int
     channel: str
+    port: str | None = None
+    """Names the comment that asked for the missing twins, until they have been ordered."""
 
 
 audits = Table(
@@ -46,6 +48,7 @@ audit_issues = Table(
     Column("repo", BigInteger, primary_key=True),
     Column("number", BigInteger, primary_key=True),
     Column("channel", Text, nullable=False),
+    Column("port", Text),
 )
 audit_notes = Table(
     "audit_notes",
@@ -84,8 +87,19 @@ async def replace_all(
     await upsert(connection, audits, *rows)
 
 
-async def show_in(connection: AsyncConnection, issue: AuditIssue) -> None:
-    await upsert(connection, audit_issues, asdict(issue))
+async def show_in(connection: AsyncConnection, repo: RepoId, number: int, channel: str) -> None:
+    await upsert(connection, audit_issues, {"repo": repo, "number": number, "channel": channel})
+
+
+async def want_port(connection: AsyncConnection, issue: AuditIssue, marker: str) -> None:
+    update = audit_issues.update().filter_by(repo=issue.repo, number=issue.number)
+    await connection.execute(update.values(port=marker))
+
+
+async def take_port(connection: AsyncConnection, issue: AuditIssue) -> None:
+    """One that was asked for since `issue` was read stays."""
+    update = audit_issues.update().filter_by(repo=issue.repo, number=issue.number, port=issue.port)
+    await connection.execute(update.values(port=None))
 
 
 async def issues_in(connection: AsyncConnection, repos: Collection[RepoId]) -> list[AuditIssue]:

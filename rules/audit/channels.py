@@ -8,11 +8,14 @@ from rules.audit.comparison import Comparison, Row, Sides, Standing
 from rules.audit.record import Entry, Link, Mention, Part, Progress, Remark
 from rules.checks import standing as whereabouts
 from rules.checks.ignored import ignored_paths
-from rules.checks.lineage import binding, lineage_of, twins_of
+from rules.checks.lineage import binding, lineage_of
 from rules.checks.scene import Scene
+from rules.checks.snapshot import Snapshot
 from rules.content import OwnCommits, State, Unreadable
 from rules.keys import Branch, ChangeKey, CommitKey, PullKey, Sha, sort_key
 from rules.pulls import Pull, PullState
+from rules.twins.backlog import live_twins
+from rules.twins.lookalikes import found_by_content
 from rules.vocabulary import Kind, Likeness
 
 
@@ -24,6 +27,10 @@ class Promotion:
     source: Branch
     target: Branch
 
+    @property
+    def is_shared(self) -> bool:
+        return self.source == self.target
+
 
 @dataclass(frozen=True, slots=True)
 class Asides:
@@ -31,6 +38,20 @@ class Asides:
 
     notes: Mapping[ChangeKey, Remark]
     queued: Sequence[tuple[PullKey, Branch]]
+
+
+def promoting_channels(snapshot: Snapshot) -> list[str]:
+    channels = snapshot.project.channels
+    return [name for name in channels if snapshot.membership.channel(name).promotes_to in channels]
+
+
+def promotions_of(snapshot: Snapshot, channel: str) -> list[Promotion]:
+    """For each repository that has a branch in both channels."""
+    project = snapshot.project
+    source = project.channels[channel]
+    target = project.channels[snapshot.membership.channel(channel).promotes_to or ""]
+    pairs = ((source.branch_in(repo), target.branch_in(repo)) for repo in project.repos)
+    return [Promotion(channel, ours, theirs) for ours, theirs in pairs if ours and theirs]
 
 
 def sides_of(scene: Scene, promotion: Promotion) -> Sides:
@@ -85,7 +106,7 @@ def annotated(scene: Scene, promotion: Promotion, part: Part, asides: Asides) ->
     def mention(pull: Pull) -> Mention:
         return Mention(pull.key, pull.title, pull.author, _remarks(asides, pull.key))
 
-    entries = each(lambda entry: _entry(scene, promotion.target, entry, asides), part.entries)
+    entries = each(lambda entry: _entry(scene, promotion, entry, asides), part.entries)
     queued = (scene.pull(key) for key, branch in asides.queued if branch == promotion.source)
     return replace(
         part,
@@ -99,12 +120,14 @@ def _remarks(asides: Asides, key: ChangeKey) -> tuple[Remark, ...]:
     return (asides.notes[key],) if key in asides.notes else ()
 
 
-def _entry(scene: Scene, target: Branch, entry: Entry, asides: Asides) -> Entry:
-    key = entry.key
-    declared = twins_of(scene, key).get(target, {})
-    twins = each(lambda twin: _link(scene, twin), sorted(declared, key=sort_key))
+def _entry(scene: Scene, promotion: Promotion, entry: Entry, asides: Asides) -> Entry:
+    key, target = entry.key, promotion.target
+    pull, known = scene.pull(key), live_twins(scene, key, target)
+    if pull and entry.is_lacking and not known:
+        known += (twin for twin in found_by_content(scene, pull) if scene.aim(twin) == target)
+    twins = each(lambda twin: _link(scene, twin), known)
     entry = replace(entry, twins=tuple(twins), remarks=_remarks(asides, key))
-    if pull := scene.pull(key):
+    if pull:
         entry = replace(entry, title=pull.title, author=pull.author)
     if not entry.is_lacking:
         return entry
@@ -122,10 +145,12 @@ def _entry(scene: Scene, target: Branch, entry: Entry, asides: Asides) -> Entry:
     needs = sorted({rule.target for rule, _ in rules if rule.target}, key=sort_key)
     return replace(
         entry,
-        twins=(*twins, *(Link(other, Progress.OPEN) for other in awaited if other not in declared)),
+        twins=(*twins, *(Link(other, Progress.OPEN) for other in awaited if other not in known)),
         needs=tuple(each(lambda need: _link(scene, need), needs)),
         awaited=awaited,
-        excuse=_excuse(scene, key, [t.key for t in twins if t.progress is Progress.LANDED]),
+        excuse=_excuse(
+            scene, promotion, key, [t.key for t in twins if t.progress is Progress.LANDED]
+        ),
     )
 
 
@@ -136,9 +161,12 @@ def _link(scene: Scene, key: ChangeKey) -> Link:
     return Link(key, Progress.OPEN if standing.awaited else Progress.NOWHERE)
 
 
-def _excuse(scene: Scene, key: ChangeKey, landed: Sequence[ChangeKey]) -> Remark | None:
+def _excuse(
+    scene: Scene, promotion: Promotion, key: ChangeKey, landed: Sequence[ChangeKey]
+) -> Remark | None:
     """`Twin: none`, or a twin that has landed and is partial on purpose."""
-    for rule in scene.rules(key, Kind.TWINS):
+    source = scene.within(scene.project.channels[promotion.channel])
+    for rule in (*scene.rules(key, Kind.TWINS), *source.rules(key, Kind.TWINS)):
         on_purpose = rule.likeness is Likeness.PARTIAL and rule.other_end(key) in landed
         if rule.source.trusted and (rule.target is None or on_purpose):
             return Remark(rule.source.author, rule.why, rule.source.repo)

@@ -6,7 +6,7 @@ from enum import StrEnum
 
 from rules.audit.comparison import Difference, Standing, TargetRow
 from rules.content import Evidence, State
-from rules.keys import Branch, ChangeKey, PullKey, RepoId, Sha
+from rules.keys import Branch, ChangeKey, CommitKey, PullKey, RepoId, Sha
 
 
 class Progress(StrEnum):
@@ -149,6 +149,21 @@ class Audit:
     """The rule book was at hand, so twins and needs are known."""
     left_out: tuple[LeftOut, ...] = ()
     withheld: tuple[RepoId, ...] = ()
+
+    @property
+    def unported(self) -> tuple[ChangeKey, ...]:
+        """What wants a twin. For another version of a pull request, the source's commits."""
+        return tuple(
+            key
+            for part in self.parts
+            for entry in part.entries
+            if entry.wants_twin
+            for key in (
+                [CommitKey(part.repo, sha) for sha in entry.commits]
+                if entry.other_version
+                else [entry.key]
+            )
+        )
 
     def without(self, hidden: set[RepoId]) -> "Audit":
         """For readers who may not see these repositories. Only names and numbers are left."""

@@ -34,3 +34,18 @@ def note_on_what() -> str:
 
 def note_elsewhere() -> str:
     return "That change is not in this project, so no audit would show the note."
+
+
+def port_what() -> str:
+    return (
+        "There is nothing to port here. Ask on a pull request, or comment `/merge-train audit` "
+        "first to port all that it finds."
+    )
+
+
+def ports_only_to(target: str) -> str:
+    return f"This audit compares with {code(target)}, and ports only there. Leave out the channel."
+
+
+def nothing_to_port() -> str:
+    return "There is nothing to port: the audit shows no change that lacks a twin."

@@ -1,19 +1,21 @@
-"""`/merge-train audit` and `/merge-train note`."""
+"""`/merge-train audit`, `/merge-train note`, and `/merge-train port` in an audit's issue."""
 
 from sqlalchemy.ext.asyncio import AsyncConnection
 
+from bot.report import ports as port_words
 from bot.report.audit import replies
 from bot.store import audits, posted
-from bot.store.audits import AuditIssue
 from bot.store.posted import Slot
 from bot.store.work import wake
-from bot.work.audit.lane import COMMENT, promoting_channels
+from bot.work.audit.lane import COMMENT
 from bot.work.commands.call import Accepted, Call, Declined
 from bot.work.commands.declaring import resolve
+from rules.audit.channels import promoting_channels, promotions_of
 from rules.audit.record import Remark
 from rules.book.resolving import Resolver
+from rules.config.settings import Mode
 from rules.keys import ChangeKey
-from rules.language.commands import Audit, Note
+from rules.language.commands import Audit, Note, Port
 
 _NO_NOTE = "none"
 
@@ -35,7 +37,7 @@ async def audit(call: Call, command: Audit) -> Accepted:
         raise Declined(replies.which_channel(choices or promoting))
 
     async def store(connection: AsyncConnection) -> None:
-        await audits.show_in(connection, AuditIssue(post.repo, post.number, choices[0]))
+        await audits.show_in(connection, post.repo, post.number, choices[0])
         # Asking again brings back a comment that someone deleted or edited.
         await posted.forget(connection, Slot(post.repo, f"#{post.number}", COMMENT))
         await wake(connection, "audit", call.view.home)
@@ -56,6 +58,31 @@ async def note(call: Call, command: Note) -> Accepted:
     async def store(connection: AsyncConnection) -> None:
         remark = None if removing else Remark(post.author, command.text, post.repo)
         await audits.set_note(connection, key, remark)
+        await wake(connection, "audit", call.view.home)
+
+    return Accepted("", store)
+
+
+async def port(call: Call, command: Port) -> Accepted:
+    """The lane chooses what to port, as the stored audit may be older than this comment."""
+    post, snapshot = call.post, call.view.snapshot
+    async with call.lease.database.reading() as connection:
+        shown = await audits.issues_in(connection, [post.repo])
+    issue = next((each for each in shown if each.number == post.number), None)
+    if issue is None:
+        raise Declined(replies.port_what())
+    if issue.channel not in promoting_channels(snapshot):
+        raise Declined(replies.channel_gone(issue.channel))
+    target = snapshot.membership.channel(issue.channel).promotes_to or ""
+    if command.channel not in (None, target):
+        raise Declined(replies.ports_only_to(target))
+    if snapshot.membership.config.mode is Mode.REPORT:
+        raise Declined(port_words.report_only())
+    compared = (each for each in promotions_of(snapshot, issue.channel) if not each.is_shared)
+    await call.require_write({each.source.repo for each in compared} - {post.repo})
+
+    async def store(connection: AsyncConnection) -> None:
+        await audits.want_port(connection, issue, f"{post.kind}-{post.id}")
         await wake(connection, "audit", call.view.home)
 
     return Accepted("", store)

@@ -10,7 +10,14 @@ from bot.query.memory import GitMemory
 from bot.work.audit.planning import Rehearsals, planned
 from bot.work.view import View
 from rules.asking import Facts
-from rules.audit.channels import Asides, Promotion, annotated, sides_of, without_strangers
+from rules.audit.channels import (
+    Asides,
+    Promotion,
+    annotated,
+    promotions_of,
+    sides_of,
+    without_strangers,
+)
 from rules.audit.comparison import Comparison, Sides, Standing, compare
 from rules.audit.entries import part_of
 from rules.audit.questions import Edits, UnaidedMerge
@@ -38,15 +45,11 @@ async def audit_channel(
     """Adds to `read` all in the snapshot that it depends on."""
     project, names = view.snapshot.project, view.names(None)
     target = project.channels[view.snapshot.membership.channel(channel).promotes_to or ""]
-    pairs = [
-        (project.channels[channel].branch_in(repo), target.branch_in(repo))
-        for repo in project.repos
-    ]
-    promotions = [Promotion(channel, ours, theirs) for ours, theirs in pairs if ours and theirs]
+    promotions = promotions_of(view.snapshot, channel)
     parts = [
         await _part(view, promotion, target.name, asides, workings, read)
         for promotion in promotions
-        if promotion.source != promotion.target
+        if not promotion.is_shared
     ]
     known = {**view.snapshot.outside_repos, **project.repos}
     audit = Audit(
@@ -57,7 +60,7 @@ async def audit_channel(
         places={
             it.id: Place(names.repo(it.id), names.url(it.id), it.private) for it in known.values()
         },
-        shared=tuple(each.source for each in promotions if each.source == each.target),
+        shared=tuple(each.source for each in promotions if each.is_shared),
         of_channels=True,
     )
     return await planned(view, audit, workings.rehearsals, read)

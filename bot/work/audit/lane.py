@@ -6,19 +6,21 @@ from urllib.parse import quote
 from bot.report.audit import replies
 from bot.report.audit.whole import audit_comment
 from bot.report.markdown import GITHUB_TEXT_BYTES
-from bot.store import audits
+from bot.store import audits, outbox, ports
 from bot.store import train as trains
 from bot.store.audits import AuditIssue, Latest
 from bot.store.copies import issues as issue_copies
+from bot.store.outbox import Letter
 from bot.store.work import Lease
 from bot.work.audit.comparing import Workings, audit_channel
 from bot.work.posting import keep_comment
 from bot.work.services import Services
 from bot.work.view import View, look
-from rules.audit.channels import Asides
+from rules.audit.channels import Asides, promoting_channels
 from rules.audit.record import Audit
 from rules.checks.snapshot import Snapshot, Topic, Whole
 from rules.keys import PullKey
+from rules.twins.ports import Request
 
 COMMENT = "audit"
 _MARKER_BYTES = 100
@@ -38,11 +40,6 @@ class _Memory:
     """No channel promotes to another, and the store and the issues say so."""
 
 
-def promoting_channels(snapshot: Snapshot) -> list[str]:
-    channels = snapshot.project.channels
-    return [name for name in channels if snapshot.membership.channel(name).promotes_to in channels]
-
-
 async def run(services: Services, lease: Lease) -> float | None:
     view = await look(services, lease.key)
     if view is None:
@@ -56,6 +53,8 @@ async def run(services: Services, lease: Lease) -> float | None:
         copies = [await issue_copies.get(connection, it.repo, it.number) for it in shown]
         notes = await audits.notes_in(connection, view.copy.repos)
         train = await trains.get(connection, view.home)
+    # Looked at after the requests were read, so that it holds all that their authors saw.
+    view = await look(services, lease.key) or view
     members = (member for entry in train.entries if not entry.trial for member in entry.members)
     asides = Asides(notes, [(member.pull, member.branch) for member in members])
     if _is_stale(memory, view, asides):
@@ -65,6 +64,8 @@ async def run(services: Services, lease: Lease) -> float | None:
         if later and later.snapshot.pulls.keys() - view.snapshot.pulls.keys():
             return 0
     for issue, copy in zip(shown, copies, strict=True):
+        if issue.port:
+            await _order_ports(memory.audits.get(issue.channel), view, lease, issue)
         if copy and copy.is_open:
             markdown = _comment(memory, view, issue)
             await keep_comment(view, lease, issue.repo, issue.number, COMMENT, markdown)
@@ -105,6 +106,20 @@ async def _renew(memory: _Memory, view: View, lease: Lease, asides: Asides) -> N
             await audits.replace_all(connection, view.home, current)
     memory.snapshot, memory.epoch, memory.asides = view.snapshot, view.copy.epoch, asides
     memory.read, memory.audits, memory.comments = read, found, {}
+
+
+async def _order_ports(audit: Audit | None, view: View, lease: Lease, issue: AuditIssue) -> None:
+    assert issue.port
+    async with lease.transaction() as connection:
+        await audits.take_port(connection, issue)
+        if audit and (changes := audit.unported):
+            asked_in = PullKey(issue.repo, issue.number)
+            request = Request(issue.port, changes, audit.source, audit.target, asked_in)
+            await ports.ask(connection, view.home, request)
+        else:
+            said = replies.nothing_to_port() if audit else replies.channel_gone(issue.channel)
+            letter = Letter(f"port-{issue.port}", issue.repo, issue.number, said)
+            await outbox.post_once(connection, view.home, letter)
 
 
 def _comment(memory: _Memory, view: View, issue: AuditIssue) -> str:

@@ -5,6 +5,7 @@ from functools import partial
 from bot.report import ports as words
 from bot.store import ports
 from bot.store.copies import pulls as pull_copies
+from bot.work.audit import commands as audit
 from bot.work.commands.call import Accepted, Call, Declined
 from rules.asking import Facts
 from rules.checks.scene import Scene
@@ -20,6 +21,8 @@ from rules.twins.ports import Request
 
 async def port(call: Call, command: Port) -> Accepted:
     view, post = call.view, call.post
+    if not post.is_pull:
+        return await audit.port(call, command)
     pull = view.snapshot.pull(call.here) if call.here else None
     if pull is None:
         raise Declined(words.only_on_a_pull())

@@ -13,6 +13,7 @@ def upgrade() -> None:
         sa.Column("repo", sa.BigInteger(), nullable=False),
         sa.Column("number", sa.BigInteger(), nullable=False),
         sa.Column("channel", sa.Text(), nullable=False),
+        sa.Column("port", sa.Text(), nullable=True),
         sa.PrimaryKeyConstraint("repo", "number", name=op.f("pk_audit_issues")),
     )
     op.create_table(
