@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import astuple, dataclass, replace
 
-from bot.report.markdown import listed
+from bot.report.markdown import listed, printable
 from bot.report.site.documents import Backlog, Owed, Project, Pull
 from bot.report.site.labels import OPEN_STATES
 
@@ -31,7 +31,7 @@ class Filters:
         return Filters(
             one_of("channel", self.channel, [channel.name for channel in project.channels]),
             one_of("repo", repo, list(keys.values())),
-            self.author.strip().removeprefix("@"),
+            printable(self.author.strip().removeprefix("@")),
             one_of("state", "_".join(self.state.replace("-", " ").split()), list(OPEN_STATES)),
         )
 
@@ -64,4 +64,4 @@ def one_of(what: str, written: str, known: list[str]) -> str:
     for name in known:
         if name.lower() == written.lower():
             return name
-    raise BadFilter(f"There is no {what} “{written[:100]}”. Give {listed(known, 'or')}.")
+    raise BadFilter(f"There is no {what} “{printable(written[:100])}”. Give {listed(known, 'or')}.")

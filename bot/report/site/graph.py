@@ -98,26 +98,34 @@ def _merge_order(names: Sequence[str], unit_of: _Links, after: _Links) -> list[l
 
 
 def _ordered(names: Sequence[str], after: _Links) -> list[str]:
-    """Each as soon as it can follow what it waits for, which keeps lines short and few."""
-    waits = {name: set[str]() for name in names}
+    """Each after what it waits for, and as near to it as can be, so that lines are short."""
+    among = set(names)
+    waits = {name: [other for other in after.get(name, ()) if other in among] for name in names}
     followers = defaultdict(list)
     for name in names:
-        for other in dict.fromkeys(after.get(name, ())):
-            if other in waits and other != name:
-                waits[name].add(other)
-                followers[other].append(name)
-    order: dict[str, None] = {}
-    # What is left once the free ones have been followed is in or behind a cycle.
-    for start in [*(name for name in names if not waits[name]), *names]:
-        ready = [start]
-        while ready:
-            if (name := ready.pop()) not in order:
-                order[name] = None
-                for follower in followers[name]:
-                    waits[follower].discard(name)
-                freed = [follower for follower in followers[name] if not waits[follower]]
-                ready += sorted(freed, key=lambda each: len(followers[each]))[::-1]
-    return list(order)
+        for other in waits[name]:
+            followers[other].append(name)
+    order: list[str] = []
+    begun: set[str] = set()
+    wanted = list(reversed(names))
+    while wanted:
+        for name in _with_forebears(wanted.pop(), waits, begun):
+            order.append(name)
+            # Dead ends come off first, which lets the longer line carry straight on.
+            wanted += sorted(followers[name], key=lambda each: len(followers[each]))[::-1]
+    return order
+
+
+def _with_forebears(last: str, waits: _Links, begun: set[str]) -> Iterator[str]:
+    """Depth first, without recursion: a chain may be thousands long."""
+    path = [] if last in begun else [(last, iter(waits[last]))]
+    begun.add(last)
+    while path:
+        if (other := next((it for it in path[-1][1] if it not in begun), None)) is None:
+            yield path.pop()[0]
+        else:
+            begun.add(other)
+            path.append((other, iter(waits[other])))
 
 
 def _lanes(row: Mapping[str, int], after: _Links) -> dict[str, int]:
@@ -158,7 +166,7 @@ def _drawing(units: Sequence[Sequence[str]], after: _Links, changes: Mapping[str
         for other in after.get(name, ())
     ]
     grouped = [[stops[name] for name in unit] for unit in units]
-    return Drawing(2 * _MARGIN + widest * step, len(row) * ROW, grouped, lines)
+    return Drawing(2 * _MARGIN + max(widest, 2) * step, len(row) * ROW, grouped, lines)
 
 
 def _line(start: Stop, end: Stop, lane: int) -> Line:

@@ -1,8 +1,6 @@
 """A whole project, channel by channel."""
 
-import asyncio
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
 
 from bot.report.findings import word
 from bot.report.site import documents
@@ -23,32 +21,11 @@ from rules.keys import Branch
 from rules.project import Channel
 from rules.train.state import Train
 
-_KEPT_SECONDS = 10
-"""For what a lane stores in the middle of a long run."""
+_ATTENTION = ("urgent", "failure", "blocked", "warning")
 _OF_THE_PROJECT = (LiveConfigBroken.code, RepoLeftOut.code)
 
 
-@dataclass(slots=True)
-class _Latest:
-    turn: asyncio.Lock = field(default_factory=asyncio.Lock)
-    made_from: object = None
-    project: documents.Project | None = None
-
-
 async def overview(site: Site, copy: ProjectCopy) -> documents.Project:
-    """All who watch a project share one document, until a lane has run."""
-    services, home = site.services, copy.project.home
-    latest = services.cache(_Latest, home)
-    async with latest.turn:
-        async with services.database.reading() as connection:
-            done = await site_store.work_done(connection, home)
-        made_from = copy, done, services.clock.monotonic() // _KEPT_SECONDS
-        if latest.project is None or latest.made_from != made_from:
-            latest.project, latest.made_from = await _read(site, copy), made_from
-        return latest.project
-
-
-async def _read(site: Site, copy: ProjectCopy) -> documents.Project:
     async with site.services.database.reading() as connection:
         pulls = await site_store.open_pulls(connection, copy.repos)
         on_pulls = await verdicts.of_pulls(connection, copy.repos)
@@ -117,13 +94,13 @@ def _channel(
         and said.severity is not Severity.NOTE
         and said.code not in _OF_THE_PROJECT
     )
-    weightiest = sorted(on_branches, key=lambda said: said.severity)
+    alerts = [*train.alerts(state, channel, namer), *map(namer.finding, on_branches)]
     onward = copy.membership.channel(channel.name).promotes_to
     return documents.Channel(
         name=channel.name,
         promotes_to=onward,
         branches=tuple(_tip(branch, copy, namer) for branch in branches),
-        alerts=(*train.alerts(state, channel, namer), *map(namer.finding, weightiest)),
+        alerts=tuple(sorted(alerts, key=lambda it: _ATTENTION.index(it.severity))),
         train=tuple(
             train.entry(place, namer)
             for place in board.queue

@@ -1,7 +1,10 @@
 """Each page, and under `/api` the same as JSON."""
 
+import asyncio
 import re
 from dataclasses import fields
+from functools import partial
+from itertools import compress
 
 from aiohttp import web
 
@@ -53,17 +56,15 @@ def add_site(app: web.Application, services: Services) -> None:
 async def _projects(visit: Visit) -> web.Response:
     async with visit.services.database.reading() as connection:
         homes = await repositories.home_ids(connection)
-        copies = [await load_project(connection, home) for home in homes]
-    visible = [
-        listing(visit.site, copy)
-        for copy in copies
-        if copy and await visit.site.gate.admits(visit.visitor, copy)
-    ]
+        copies = [copy for home in homes if (copy := await load_project(connection, home))]
+    admitted = await asyncio.gather(*(visit.site.gate.admits(visit.visitor, it) for it in copies))
+    visible = (listing(visit.site, copy) for copy in compress(copies, admitted))
     return await visit.reply(documents.Projects(tuple(visible)), "projects")
 
 
 async def _project(visit: Visit) -> web.Response:
-    whole = await overview(visit.site, await visit.project())
+    site, copy = visit.site, await visit.project()
+    whole = await site.shared.get(copy, "overview", lambda: overview(site, copy))
     written = Filters(*(visit.request.query.get(field.name, "") for field in fields(Filters)))
     filters = written.spelt_as_in(whole)
     return await visit.reply(filters.narrow(whole), "project", project=whole, filters=filters)
@@ -127,8 +128,11 @@ async def _lock(visit: Visit) -> web.Response:
 
 
 async def _audit(visit: Visit) -> web.Response:
-    copy = await visit.project()
-    document = await audit.whole(visit.site, copy, visit.request.match_info["channel"])
+    site, copy, channel = visit.site, await visit.project(), visit.request.match_info["channel"]
+    if channel not in copy.project.channels:
+        raise Refusal
+    read = partial(audit.whole, site, copy, channel)
+    document = await site.shared.get(copy, f"audit of {channel}", read)
     return await visit.reply(document, "audit", project=listing(visit.site, copy))
 
 

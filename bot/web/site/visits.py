@@ -10,18 +10,22 @@ from typing import Any
 from urllib.parse import quote
 
 from aiohttp import web
-from pydantic import TypeAdapter
+from cachetools import LRUCache
+from pydantic_core import to_json
 from yarl import URL
 
+from bot.report.markdown import printable
 from bot.report.site import labels
 from bot.report.site.filters import BadFilter
 from bot.report.site.pages import render
 from bot.store.copies import repositories
 from bot.store.copies.projects import ProjectCopy, load_project
 from bot.web.site.access import Gate, Visitor
+from bot.web.site.sharing import Shared
 from bot.work.services import Services
 
 ASSETS = {"site.css": "text/css", "live.js": "text/javascript", "icon.svg": "image/svg+xml"}
+_KEPT_BYTES = 16 * 2**20
 _HEADERS = {
     "Content-Security-Policy": (
         "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
@@ -56,17 +60,25 @@ def _digest(*parts: bytes) -> str:
     return hashlib.sha256(b"\0".join(parts)).hexdigest()[:16]
 
 
-@cache
-def _adapter(kind: type) -> TypeAdapter[Any]:
-    return TypeAdapter(kind)
-
-
 class Site:
     def __init__(self, services: Services) -> None:
         self.services = services
         self.gate = Gate(services)
+        self.shared = Shared(services)
         self.root = URL(services.settings.merge_train_public_url or "").raw_path.rstrip("/")
         """The part of the path that a proxy in front takes off."""
+        self._pages: LRUCache[bytes, bytes] = LRUCache(_KEPT_BYTES, getsizeof=len)
+        self._drawing = asyncio.Semaphore(2)
+
+    async def page(self, template: str, values: dict[str, Any]) -> bytes:
+        """Open pages ask again every few seconds, and mostly nothing has changed."""
+        made_from = hashlib.sha256(to_json([template, values])).digest()
+        if (page := self._pages.get(made_from)) is None:
+            async with self._drawing:  # In a thread, as webhooks must not wait for a large page.
+                page = (await asyncio.to_thread(render, template, **values)).encode()
+            if len(page) <= _KEPT_BYTES:
+                self._pages[made_from] = page
+        return page
 
     def handler(
         self, route: Callable[["Visit"], Awaitable[web.Response]]
@@ -113,12 +125,10 @@ class Visit:
         return copy
 
     async def reply(self, document: object, template: str, **more: Any) -> web.Response:
-        """A large project takes a while to write out, and webhooks must not wait for that."""
-        kind: type = type(document)
         if self.wants_json:
-            return self.send(await asyncio.to_thread(_adapter(kind).dump_json, document))
-        page = await asyncio.to_thread(render, template, it=document, **more, **self._frame())
-        return self.send(page.encode(), "text/html")
+            return self.send(to_json(document))
+        page = await self.site.page(template, {"it": document, **more, **self._frame()})
+        return self.send(page, "text/html")
 
     def send(self, body: bytes, content_type: str = "application/json") -> web.Response:
         tag = f'W/"{_digest(body)}"'
@@ -136,8 +146,8 @@ class Visit:
 
     def _frame(self) -> dict[str, Any]:
         settings, root = self.services.settings, self.site.root
-        here = self.request.rel_url.raw_path_qs
-        onward = f"?next={quote(here, errors='replace')}" if here.startswith("/projects/") else ""
+        here = printable(self.request.rel_url.raw_path_qs)
+        onward = f"?next={quote(here)}" if here.startswith("/projects/") else ""
         can_sign_in = settings.github_client_id and settings.github_client_secret
         return {
             "root": root,

@@ -1,0 +1,95 @@
+"""How a visit to a project's page, and to its JSON, grows with the number of pull requests.
+
+Run `python -m benchmarks.site`. It exits with 1 if ten times the pull requests take more than 12
+times the CPU time or the memory. Each visit is a cold one: nothing that another built is reused.
+"""
+
+import asyncio
+import sys
+import tracemalloc
+from contextlib import AsyncExitStack
+from dataclasses import dataclass
+from tempfile import TemporaryDirectory
+from time import process_time
+
+from aiohttp import ClientSession
+from cryptography.hazmat.primitives import serialization
+from cryptography.hazmat.primitives.asymmetric import rsa
+
+from benchmarks.site_project import PAGE, seed
+from bot.store.copies import repositories
+from bot.web.server import Bot, running_bot
+from bot.work.settings import Settings, load_settings
+
+SIZES = (100, 1_000)
+STEEPEST = 12.0
+ROUNDS = 9
+
+
+@dataclass(frozen=True, slots=True)
+class Subject:
+    count: int
+    bot: Bot
+    session: ClientSession
+
+    async def seconds(self, path: str) -> float:
+        async with self.bot.services.database.transaction() as connection:
+            for home in await repositories.home_ids(connection):
+                await repositories.next_revision(connection, home)
+        started = process_time()
+        async with self.session.get(self.bot.url + path, raise_for_status=True) as reply:
+            body = await reply.read()
+        seconds = process_time() - started
+        if f"part {self.count} of".encode() not in body:
+            raise SystemExit(f"{path} lacks a pull request.")
+        return seconds
+
+    async def megabytes(self, path: str) -> float:
+        tracemalloc.start()
+        await self.seconds(path)
+        peak = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+        return peak / 2**20
+
+
+def _settings(folder: str) -> Settings:
+    key = rsa.generate_private_key(65537, 2048).private_bytes(
+        serialization.Encoding.PEM, serialization.PrivateFormat.PKCS8, serialization.NoEncryption()
+    )
+    return load_settings(
+        {
+            "PORT": "0",
+            "MERGE_TRAIN_DATA": folder,
+            "GITHUB_APP_ID": "1",
+            "GITHUB_PRIVATE_KEY": key.decode(),
+            "GITHUB_WEBHOOK_SECRET": "unused",
+            "GITHUB_URL": "https://github.invalid",  # With no lanes, nothing asks it.
+        }
+    )
+
+
+async def _growth(path: str, small: Subject, large: Subject) -> float:
+    # In turns, and the best of each, so that a busy machine weighs on both alike.
+    rounds = [(await small.seconds(path), await large.seconds(path)) for _ in range(ROUNDS)]
+    times = [min(column) for column in zip(*rounds, strict=True)]
+    sizes = [await small.megabytes(path), await large.megabytes(path)]
+    for count, seconds, megabytes in zip(SIZES, times, sizes, strict=True):
+        print(f"{path}, {count:>5,} pull requests: {seconds * 1000:.0f} ms, {megabytes:.1f} MB")
+    time, memory = times[1] / times[0], sizes[1] / sizes[0]
+    print(f"Ten times as many: {time:.1f} times the CPU time, {memory:.1f} times the memory")
+    return max(time, memory)
+
+
+async def main() -> bool:
+    async with AsyncExitStack() as stack:
+        session, subjects = await stack.enter_async_context(ClientSession()), []
+        for count in SIZES:
+            settings = _settings(stack.enter_context(TemporaryDirectory()))
+            bot = await stack.enter_async_context(running_bot(settings, lanes={}))
+            await seed(bot.services.database, count)
+            subjects.append(Subject(count, bot, session))
+        return max([await _growth(path, *subjects) for path in (PAGE, f"/api{PAGE}")]) > STEEPEST
+
+
+if __name__ == "__main__":
+    sys.exit(asyncio.run(main()))

@@ -1,0 +1,68 @@
+"""A busy project, written straight into the store."""
+
+from dataclasses import replace
+from datetime import UTC, datetime
+from random import Random
+
+from bot.store import verdicts
+from bot.store.copies import pulls, repositories, tips
+from bot.store.database import Database
+from bot.store.verdicts import Said, Verdict
+from rules.checks.conclusions import Conclusion
+from rules.findings import Severity
+from rules.keys import Branch, PullKey
+from rules.project import Repo
+from rules.pulls import Pull, PullState
+
+PAGE = "/projects/acme/busy"
+_REPO = Repo(7, "acme/busy", "main")
+_MAIN = Branch(_REPO.id, "main")
+
+
+async def seed(database: Database, count: int) -> None:
+    """Half of them need one or two of the ten before, and every tenth is in a unit of two."""
+    now, chance = datetime.now(UTC), Random(0)
+    said = {pull: _verdict(pull, count, chance) for pull in map(_pull, range(1, count + 1))}
+    async with database.transaction() as connection:
+        await repositories.add(connection, _REPO, 1, now)
+        await repositories.update(
+            connection, _REPO.id, home=_REPO.id, cursors=repositories.Cursors()
+        )
+        await tips.move(connection, _REPO.id, {_MAIN.name: tips.Tip("0" * 40)})
+        await pulls.store(connection, _REPO.id, [pulls.PullCopy(pull) for pull in said], now)
+        await verdicts.put_pulls(connection, {pull.key: it for pull, it in said.items()})
+
+
+def _pull(number: int) -> Pull:
+    return Pull(
+        key=PullKey(_REPO.id, number),
+        title=f"Make part {number} of the scheduler keep its order when a worker restarts",
+        author=("maintainer", "contributor")[number % 2],
+        body="A description of the usual length. " * 30,
+        state=PullState.OPEN,
+        head=f"{number:040x}",
+        head_branch=Branch(_REPO.id, f"part-{number}"),
+        base=_MAIN,
+        base_commit="0" * 40,
+    )
+
+
+def _verdict(pull: Pull, count: int, chance: Random) -> Verdict:
+    number = pull.key.number
+    verdict = Verdict(Conclusion.SUCCESS, "", (), (_MAIN.name,), (pull.key,), head=pull.head)
+    first = number - number % 20
+    if first and number % 20 < 2 and first < count:
+        unit = (PullKey(_REPO.id, first), PullKey(_REPO.id, first + 1))
+        return _blocked(replace(verdict, unit=unit), "unit", "Lands only together with", unit)
+    if number > 10 and chance.random() < 0.5:
+        needed = sorted(chance.sample(range(number - 10, number), chance.randint(1, 2)))
+        keys = tuple(PullKey(_REPO.id, each) for each in needed)
+        return _blocked(replace(verdict, follows=keys), "needs", "Waits for", keys)
+    return verdict
+
+
+def _blocked(verdict: Verdict, code: str, words: str, about: tuple[PullKey, ...]) -> Verdict:
+    links = (f"[busy#{it.number}](https://example.com/acme/busy/pull/{it.number})" for it in about)
+    title = f"{words} {' and '.join(links)}"
+    said = Said(code, Severity.BLOCKED, False, _MAIN.name, about, title, title, "Merge it.", "")
+    return replace(verdict, conclusion=Conclusion.ACTION_REQUIRED, headline=title, findings=(said,))

@@ -1,0 +1,15 @@
+import pytest
+
+from tests.site.visiting import LANES, Visitor
+from tests.support.commands import merge_train  # noqa: F401
+
+
+@pytest.fixture
+def world_lanes():
+    return LANES
+
+
+@pytest.fixture
+async def visitor(world):
+    async with Visitor(world) as visitor:
+        yield visitor

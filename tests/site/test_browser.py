@@ -1,0 +1,223 @@
+"""The site and `merge-train setup`, in Chromium."""
+
+import asyncio
+import os
+import re
+import shutil
+import sys
+from pathlib import Path
+
+import pytest
+import pytest_asyncio
+from dotenv import dotenv_values
+from playwright.async_api import async_playwright, expect
+
+from benchmarks import site_project
+from bot.work.settings import load_settings
+from tests.site.visiting import APP, HOSTILE, LANES, VLLM, allow_sign_in
+from tests.support.sandbox import checked_sandbox
+from tests.support.world import running_world
+from tests.train import stories
+
+CHROMIUM = Path(__file__).parents[2] / ".cache" / "chromium"
+PHONE = {"width": 360, "height": 740}
+POLL_MS = 3000
+
+# One browser serves them all, so they share its event loop.
+pytestmark = pytest.mark.asyncio(loop_scope="module")
+expect.set_options(timeout=30_000)
+
+
+@pytest_asyncio.fixture(scope="module", loop_scope="module")
+async def browser():
+    assert CHROMIUM.exists(), "Run scripts/test-tools/chromium."
+    async with async_playwright() as playwright:
+        browser = await playwright.chromium.launch(executable_path=CHROMIUM.resolve())
+        yield browser
+        await browser.close()
+
+
+@pytest_asyncio.fixture(loop_scope="module")
+async def world(tmp_path, empty_store):
+    store = f"sqlite:///{shutil.copy(empty_store, tmp_path)}"
+    async with (
+        checked_sandbox(tmp_path) as sandbox,
+        running_world(sandbox, tmp_path / "data", store, LANES) as world,
+    ):
+        yield world
+
+
+@pytest_asyncio.fixture(loop_scope="module")
+async def new_page(browser, world):
+    """Fails the test on a script's error, a dialog, a breach of the policy, or another host."""
+    contexts, faults = [], []
+
+    def note_request(request):
+        if not request.url.startswith("http://127.0.0.1:"):
+            faults.append(request.url)
+
+    async def new_page(**options):
+        contexts.append(await browser.new_context(base_url=world.bot.url, **options))
+        page = await contexts[-1].new_page()
+        page.on("pageerror", lambda error: faults.append(error))
+        page.on("dialog", lambda dialog: faults.append(dialog.message))
+        page.on("console", lambda it: "Content Security" in it.text and faults.append(it.text))
+        page.on("request", note_request)
+        return page
+
+    yield new_page
+    for context in contexts:
+        await context.close()
+    assert faults == []
+
+
+def link(page, name):
+    return page.get_by_role("link", name=name).first
+
+
+async def fits(page):
+    return await page.evaluate("document.documentElement.scrollWidth <= innerWidth")
+
+
+async def test_every_page_is_reached_on_a_phone_with_no_script_and_text_stays_text(world, new_page):
+    stories.add_ci(world)
+    vllm, _, _ = await world.project(stories.config())
+    with world.unheard():
+        landing = await vllm.open_pull(HOSTILE, {"a.txt": "1\n"}, base="beta")
+        await vllm.open_pull(HOSTILE, {"b.txt": "1\n"})
+        await vllm.open_pull("W" * 250, body="Depends-On: #2\nDo-Not-Merge: not yet")
+    await world.sweep()
+    await vllm.open_issue(HOSTILE, body="```merge-train\nchannel: canonical\nprs: [#2, #3]\n```")
+    await stories.queue(world, landing)
+    await world.advance(60)
+    page = await new_page(java_script_enabled=False, viewport=PHONE, color_scheme="dark")
+
+    async def shows(selector, words):
+        await expect(page.locator(selector)).to_contain_text(words)
+        assert await page.locator("main img, main script, [href^=javascript]").count() == 0
+        assert await fits(page)
+
+    await page.goto("/")
+    await link(page, "acme/vllm").click()
+    await shows("#graph-canonical", HOSTILE)
+    await shows("#backlog-beta", HOSTILE)
+    await page.get_by_label("State").select_option("held")
+    await page.get_by_role("button", name="Filter").click()
+    await expect(page.locator("#pulls-canonical .pull")).to_have_count(1)
+    await link(page.locator("#pulls-canonical"), "vllm#3").click()
+    await shows("#findings", HOSTILE)
+    await shows("#rules", "From the description of vllm#3, line 1.")
+    await shows("#places", "Not there")
+    await link(page, "Audit").click()
+    await shows(".report", HOSTILE)
+    await link(page, "History").click()
+    await link(page, "Landings").click()
+    await shows(".rail", HOSTILE)
+    async with page.expect_download() as download:
+        await link(page, "Lock").click()
+    assert (await download.value).suggested_filename == "integration.lock.json"
+    await page.goto(VLLM)
+    await link(page.locator("#plans"), "vllm#4").click()
+    await shows("h1", HOSTILE)
+    await shows("#graph", "vllm#3")
+
+
+async def test_an_open_page_follows_a_merge_and_keeps_the_keyboards_place(world, new_page):
+    app = await world.repo("app")
+    needed = await app.open_pull("Add the kernel", {"a.txt": "1\n"})
+    await app.open_pull("Use the kernel", body="Depends-On: #1")
+    await world.settle()
+    page = await new_page()
+    await page.clock.install()
+    await page.goto(APP)
+    await page.keyboard.press("Tab")
+    await expect(link(page, "Skip to the content")).to_be_focused()
+    await page.get_by_role("button", name="Filter").focus()
+    for _ in ("the branch", "the first pull request", "the second"):
+        await page.keyboard.press("Tab")
+    row = link(page.locator("#pulls-main"), "Use the kernel")
+    await expect(row).to_be_focused()
+    await expect(page.locator("#pulls-main")).to_contain_text("Waits for app#1")
+
+    await needed.merge()
+    await world.settle()
+    await page.clock.fast_forward(POLL_MS)
+    await expect(page.locator("#pulls-main h4")).to_have_text([re.compile("Ready 1")])
+    await expect(page.locator("#pulls-main .pull")).to_have_text(
+        [re.compile(r"kernel\s+maintainer")]
+    )
+    await expect(page.locator("#graph-main")).to_have_count(0)
+    await expect(row).to_be_focused()
+
+    await world.stop()
+    await page.clock.fast_forward(POLL_MS)
+    await expect(page.get_by_role("status")).to_have_text("Not updating")
+
+
+async def test_a_member_signs_in_and_an_outsider_is_refused(world, new_page):
+    app = await world.repo("app", private=True)
+    await app.open_pull("The secret kernel")
+    await world.settle()
+    allow_sign_in(world)
+    page = await new_page()
+    for person, heading in (("outsider", "Not found"), ("contributor", "The secret kernel")):
+        assert (await page.goto(f"{APP}/pulls/app/1")).status == 404
+        await link(page, "Sign in with GitHub").click()
+        await page.get_by_role("button", name=f"Sign in as {person}").click()
+        await expect(page.get_by_role("banner")).to_contain_text(person)
+        await expect(page.locator("h1")).to_contain_text(heading)
+        await page.get_by_role("button", name="Sign out").click()
+        await expect(page.locator("main")).to_contain_text("No project is here")
+
+
+async def test_with_100_pull_requests_each_dot_is_beside_a_title_of_full_size(world, new_page):
+    await site_project.seed(world.services.database, 100)
+    page = await new_page()
+    await page.goto(site_project.PAGE)
+    await expect(page.locator("#pulls-main .pull")).to_have_count(100)
+    for viewport in ({"width": 1280, "height": 800}, PHONE):
+        await page.set_viewport_size(viewport)
+        dots, titles = [
+            await page.locator(each).evaluate_all(
+                "all => all.map(it => it.getBoundingClientRect())"
+            )
+            for each in (".map circle", ".map .titled")
+        ]
+        assert len(dots) > 60
+        for dot, title in zip(dots, titles, strict=True):
+            assert title["top"] < dot["top"] < dot["bottom"] < title["bottom"]
+            assert dot["right"] < title["left"] < title["right"] - 150 < viewport["width"]
+        assert await fits(page)
+
+
+async def test_setup_creates_an_app_through_the_manifest_flow(world, new_page, tmp_path):
+    sandbox, output = world.sandbox, tmp_path / "merge-train.env"
+    setup = await asyncio.create_subprocess_exec(
+        *(sys.executable, "-m", "bot", "setup", "--no-browser", "--org", "acme"),
+        *("--url", world.bot.url, "--output", output),
+        env=os.environ | {"GITHUB_URL": sandbox.url, "GITHUB_API_URL": sandbox.api_url},
+        stdout=asyncio.subprocess.PIPE,
+    )
+    try:
+        await setup.stdout.readuntil(b"http://127.0.0.1:")
+        page = await new_page()
+        await page.goto(f"http://127.0.0.1:{(await setup.stdout.readline()).decode().strip()}")
+        await page.get_by_role("button").click()
+        await page.get_by_role("button", name="Create GitHub App").click()
+        await expect(page.get_by_role("button", name="Install on acme")).to_be_visible()
+        assert await setup.wait() == 0
+    finally:
+        if setup.returncode is None:
+            setup.kill()
+            await setup.wait()
+    assert output.stat().st_mode & 0o777 == 0o600
+
+    # The file alone is enough for people to sign in through the new App.
+    written = dotenv_values(output)
+    assert load_settings(written).github_app_id != sandbox.app.id
+    world.env = {key: it for key, it in world.env.items() if not key.startswith("GITHUB_")}
+    world.env |= written | {"PORT": world.bot.url.rpartition(":")[2]}
+    await world.restart()
+    await page.goto("/login")
+    await page.get_by_role("button", name="Sign in as maintainer").click()
+    await expect(page.get_by_role("banner")).to_contain_text("maintainer")

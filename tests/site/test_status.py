@@ -1,0 +1,92 @@
+"""`merge-train status`."""
+
+import asyncio
+
+import pytest
+from inline_snapshot import snapshot
+
+from tests.site.visiting import APP
+
+
+@pytest.fixture
+def status(merge_train, monkeypatch):
+    for name in ("MERGE_TRAIN_PUBLIC_URL", "MERGE_TRAIN_TOKEN"):
+        monkeypatch.delenv(name, raising=False)
+    return lambda *arguments: asyncio.to_thread(merge_train, "status", *arguments)
+
+
+async def test_it_shows_a_project_and_exits_with_1_when_something_needs_attention(
+    world, visitor, status
+):
+    app = await world.repo("app")
+    first = await app.open_pull("Add the \x1b[31mkernel")
+    await app.by(world.contributor).open_pull("Use the kernel", body="Depends-On: #1")
+    await world.settle()
+    url = world.bot.url
+
+    shown = await status("--url", url)
+    assert (shown.status, shown.out.replace(url, "")) == snapshot(
+        (
+            0,
+            """\
+acme/app  /projects/acme/app
+
+main: 2 open pull requests
+
+  Open pull requests
+  Ready    app#1  maintainer   Add the �[31mkernel
+  Waiting  app#2  contributor  Use the kernel       Waits for app#1
+""",
+        )
+    )
+    for arguments in ([f"{url}{APP}/pulls/app/1"], ["acme/app", "--url", f"{url}/"], [url[7:]]):
+        assert (await status(*arguments)).out == shown.out
+    narrowed = await status(f"{url}{APP}?author=contributor", "--state", "waiting", "--json")
+    assert narrowed.json == await visitor.json(f"{APP}?state=waiting&author=contributor")
+    refused = await status(url, "--channel", "beta")
+    assert (refused.status, refused.err) == (
+        2,
+        "merge-train: There is no channel “beta”. Give main.\n",
+    )
+
+    await world.command(first, "/merge-train freeze the release")
+    frozen = await status(url)
+    assert frozen.status == 1
+    assert "The channel is frozen" in frozen.out
+
+
+async def test_a_private_project_takes_a_token(world, status, monkeypatch):
+    await world.repo("app", private=True)
+    await world.repo("other")
+    url = world.bot.url
+    refused = await status(url + APP)
+    assert refused.status == 2
+    assert "set MERGE_TRAIN_TOKEN" in refused.err
+    monkeypatch.setenv("MERGE_TRAIN_TOKEN", f" {world.contributor.token}\n")
+    assert (await status(url + APP)).status == 0
+    assert "Name a project: acme/app or acme/other." in (await status(url)).err
+
+    monkeypatch.delenv("MERGE_TRAIN_TOKEN")
+    assert "not as merge-train does" in (await status(f"{url}/elsewhere")).err
+    await world.stop()
+    assert "cannot be reached" in (await status(url)).err
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [
+        ([], "Say which server"),
+        (["acme/app"], "Say which server"),
+        (["ftp://example.invalid"], "not a plain web address"),
+        (["http://[bad"], "not a plain web address"),
+        (["https://name:word@example.invalid"], "not a plain web address"),
+        (["app", "--url", "https://example.invalid"], "OWNER/NAME"),
+        (["http://example.invalid"], "unencrypted"),
+    ],
+)
+async def test_bad_input_is_refused_before_any_request(status, monkeypatch, arguments, words):
+    monkeypatch.setenv("MERGE_TRAIN_TOKEN", "ghp_example")
+    monkeypatch.setattr("aiohttp.ClientSession._request", lambda *_, **__: pytest.fail("It asked."))
+    ran = await status(*arguments)
+    assert ran.status == 2
+    assert words in ran.err
