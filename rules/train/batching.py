@@ -109,19 +109,30 @@ class _Cutter:
         return chain
 
     def _end_of_group(self, start: int) -> int | None:
+        """As much of it as one candidate can hold, which is all unless other channels cut in."""
         order = self._lineup.order
-        last = max(at for at in range(start, len(order)) if order[at].group == order[start].group)
+        steps = (at for at in range(start, len(order)) if order[at].group == order[start].group)
+        last = max(at for at in steps if self._fits(at) and not self._is_doomed(at))
         return last if self._can_test(last) else None
 
     def _can_test(self, at: int) -> bool:
-        stack = self._lineup.stacks[at]
-        if stack & self._landing or any(stack & bits == bits for bits in self._failed):
+        if self._lineup.stacks[at] & self._landing or self._is_doomed(at):
             return False
-        if self._one_repo_each and not self._full:
+        return self._fits(at) and not (self._full and self._full & self._branches(at))
+
+    def _is_doomed(self, at: int) -> bool:
+        return any(self._lineup.stacks[at] & bits == bits for bits in self._failed)
+
+    def _fits(self, at: int) -> bool:
+        """A candidate has one name, so it can hold only one branch of a repository."""
+        if self._one_repo_each:
             return True
-        branches = {branch for entry in self._lineup.entries(stack) for branch in entry.branches}
-        # A candidate has one name, so it can hold only one branch of a repository.
-        return not branches & self._full and len({each.repo for each in branches}) == len(branches)
+        branches = self._branches(at)
+        return len({branch.repo for branch in branches}) == len(branches)
+
+    def _branches(self, at: int) -> set[Branch]:
+        stack = self._lineup.entries(self._lineup.stacks[at])
+        return {branch for entry in stack for branch in entry.branches}
 
 
 def landable(entries: Sequence[Entry], tracks: Tracks) -> Sequence[Entry]:

@@ -238,3 +238,11 @@ def test_f49_a_cancelled_run_is_tried_three_times_on_new_commits_and_blames_nobo
 def test_the_simulator_lands_every_good_unit_in_far_fewer_rounds_than_a_serial_queue():
     bad = bad_units(0.05, seed=0)
     assert Simulation(bad, slots=4, size=None).run().rounds < Simulation(bad, 1, 1).run().rounds / 4
+
+
+def test_a_group_that_needs_another_channel_s_unit_goes_in_two_candidates():
+    yard = Yard(slots=4)
+    yard.add(APP, group="plan")
+    yard.add(LIB, group="plan", needs=[yard.add(LIB, APP_BETA)])
+    yard.drain()
+    assert numbers(yard.landed()) == [1, 2, 3, 4]

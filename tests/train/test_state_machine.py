@@ -18,6 +18,7 @@ from rules.train.steps import unsigned
 from tests.train.yard import APP, APP_BETA, CHANNELS, DOCS, GREEN, LIB, NOW, Yard, red
 
 SHAPES = [
+    [LIB, APP],
     [APP],
     [APP],
     [APP],
@@ -109,7 +110,7 @@ class TrainMachine(RuleBasedStateMachine):
     @rule(
         shapes=st.lists(st.tuples(st.sampled_from(SHAPES), rarely), min_size=1, max_size=4),
         needs=st.lists(index, max_size=2),
-        conflict=st.none() | index,
+        conflict=st.booleans(),
         priority=st.sampled_from(Priority),
         hotfix=rarely,
         trial=rarely,
@@ -132,8 +133,10 @@ class TrainMachine(RuleBasedStateMachine):
             if not trial:
                 yard.units |= dict.fromkeys(unit.pulls, unit)
                 yard.asked |= {member.pull: member.head for member in unit.members}
-        if conflict is not None and known:
-            yard.conflicts.append({units[0].members[0].pull, pick(known, conflict)})
+        last = units[-1].members[0].pull
+        rivals = [it for it in yard.units if it.repo == last.repo and it not in units[-1].pulls]
+        if conflict and rivals:
+            yard.conflicts.append({last, rivals[-1]})
         yard.keep(queueing.add(yard.train, units))
 
     @rule(steps=st.integers(1, 8))
@@ -141,22 +144,25 @@ class TrainMachine(RuleBasedStateMachine):
         for _ in range(steps):
             self.yard.step()
 
-    @rule()
     def run_up_to_a_landing(self):
         yard = self.yard
-        for _ in range(5):
+        for turn in range(8):
             while yard.step():
                 pass
             if yard.train.landings:
                 return
             for candidate in yard.running:
                 yard.answer(candidate)
-            self.sign_all()
+            if turn % 2:
+                self.sign_all()
 
-    @precondition(lambda self: self.yard.train.landings)
-    @rule(at=index, then=st.sampled_from(["go on", "push", "push", "refuse"]))
+    @precondition(lambda self: self.yard.train.entries)
+    @rule(at=index, then=st.sampled_from(["push", "refuse", "go on"]))
     def move_a_branch(self, at, then):
         yard = self.yard
+        self.run_up_to_a_landing()
+        if not yard.train.landings:
+            return
         intent = pick(yard.train.landings, at)
         yard.move(intent)
         if not (rest := landing.landing_of(yard.train, intent.candidate.id)):
