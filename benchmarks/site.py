@@ -16,8 +16,7 @@ from aiohttp import ClientSession
 from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric import rsa
 
-from benchmarks.site_project import PAGE, seed
-from bot.store.copies import repositories
+from benchmarks.site_project import PAGE, retitle_one, seed
 from bot.web.server import Bot, running_bot
 from bot.work.settings import Settings, load_settings
 
@@ -33,9 +32,7 @@ class Subject:
     session: ClientSession
 
     async def seconds(self, path: str) -> float:
-        async with self.bot.services.database.transaction() as connection:
-            for home in await repositories.home_ids(connection):
-                await repositories.next_revision(connection, home)
+        await retitle_one(self.bot.services.database)
         started = process_time()
         async with self.session.get(self.bot.url + path, raise_for_status=True) as reply:
             body = await reply.read()

@@ -33,6 +33,14 @@ async def seed(database: Database, count: int) -> None:
         await verdicts.put_pulls(connection, {pull.key: it for pull, it in said.items()})
 
 
+async def retitle_one(database: Database) -> None:
+    """So that the next visit finds nothing ready-made."""
+    now = datetime.now(UTC)
+    async with database.transaction() as connection:
+        pull = replace(_pull(1), title=f"Retitled at {now}")
+        await pulls.store(connection, _REPO.id, [pulls.PullCopy(pull)], now)
+
+
 def _pull(number: int) -> Pull:
     return Pull(
         key=PullKey(_REPO.id, number),

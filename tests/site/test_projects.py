@@ -103,6 +103,7 @@ async def test_a_change_is_followed_from_beta_to_canonical(world, visitor, datab
     await original.merge()
     twin = await vllm.open_pull("Fix it there", {"a.txt": "1\n"}, body="Twin: #1")
     pushed = await vllm.commit("beta", {"b.txt": "1\n"}, "Pin the compiler")
+    await vllm.open_pull("Not yet merged", {"c.txt": "1\n"}, base="beta")
     await world.advance(60)
 
     page = await visitor.json(f"{VLLM}/pulls/vllm/1")
@@ -116,7 +117,7 @@ async def test_a_change_is_followed_from_beta_to_canonical(world, visitor, datab
     canonical, beta = (await visitor.json(VLLM))["channels"]
     assert canonical["backlog"] is None
     owed = [(it["pr"], it["commit"], it["twin"]) for it in beta["backlog"]["changes"]]
-    assert owed == [(1, None, "open"), (None, pushed, "missing")]
+    assert owed == [(1, None, "open"), (None, pushed, "missing"), (3, None, "missing")]
     assert "canonical is 2 changes behind" in (await visitor.get(VLLM)).text
     audit = await visitor.json(f"{VLLM}/audit/beta")
     assert [it["path"] for it in audit["comparisons"][0]["files"]] == ["a.txt", "b.txt"]

@@ -14,6 +14,7 @@ from bot.web.site.naming import Namer, fields_of, namer_for
 from bot.web.site.pulls import Board
 from bot.web.site.visits import Refusal, Site
 from rules.audit.record import Audit, Entry, Part
+from rules.twins.findings import TwinMissing
 
 
 def lacking(audit: Audit) -> list[Entry]:
@@ -23,7 +24,7 @@ def lacking(audit: Audit) -> list[Entry]:
 def backlog(
     channel: str, onward: str, latest: audits.Latest | None, board: Board
 ) -> documents.Backlog:
-    namer, still_open = board.namer, tuple(_without_twins(channel, board))
+    namer, still_open = board.namer, tuple(_without_twins(channel, onward, board))
     if latest is None or latest.audit.target != onward:
         return documents.Backlog(False, still_open)
     audit = _of_members(latest.audit, namer)
@@ -37,11 +38,11 @@ def backlog(
     return documents.Backlog(complete, (*landed, *still_open))
 
 
-def _without_twins(channel: str, board: Board) -> Iterator[documents.Owed]:
+def _without_twins(channel: str, onward: str, board: Board) -> Iterator[documents.Owed]:
     for key, pull in sorted(board.namer.names.snapshot.pulls.items()):
         verdict = board.verdict(key)
-        findings = verdict.findings if verdict else ()
-        if any((said.code, said.channel) == ("twin_missing", channel) for said in findings):
+        findings = verdict.findings if verdict and channel in verdict.channels else ()
+        if any((said.code, said.channel) == (TwinMissing.code, onward) for said in findings):
             named = fields_of(board.namer.ref(key))
             yield documents.Owed(
                 **named, author=pull.author, landed=False, twin="missing", twins=()
