@@ -156,6 +156,8 @@ class Runner:
                 await lease.renew()
                 misses = 0
             except LeaseLost:
+                # A write in flight must meet the fence itself, to take back what it has repeated.
+                await self._clock.wait(ended, LEASE_SECONDS / 3)
                 raise
             except Exception:
                 misses += 1
