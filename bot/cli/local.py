@@ -131,9 +131,8 @@ def print_table(
     typer.secho("  ".join(map(str.ljust, header, widths)), bold=True)
     for row in cells:
         padded = (
-            typer.style(cell.ljust(width), fg=colors.get(cell))
-            if cell in colors
-            else cell.ljust(width)
+            (typer.style(cell, fg=colors[cell]) if cell in colors else cell)
+            + " " * (width - len(cell))
             for cell, width in zip(row, widths, strict=True)
         )
         typer.echo("  ".join(padded).rstrip())
