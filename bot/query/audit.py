@@ -15,7 +15,7 @@ from bot.git.repository import SUBMODULE, Repository, lines, mending
 from bot.query.content import Repositories, content_answerers
 from bot.query.driver import Answerer, Answerers
 from bot.query.memory import GitMemory
-from rules.audit.questions import Commit, Edit, Edits, History, Unaided, UnaidedMerge
+from rules.audit.questions import Commit, Edit, Edits, History, OnMainline, Unaided, UnaidedMerge
 from rules.content import FileChange, Unreadable
 from rules.keys import RepoId
 
@@ -30,6 +30,8 @@ _TELLING = re.compile(rb"[A-Za-z0-9\x80-\xff]")
 
 
 def audit_answerers(repositories: Repositories, memory: GitMemory | None = None) -> Answerers:
+    remembered = memory or GitMemory()
+
     def by_repository(
         answer: Callable[[Repository, Sequence[Any]], Awaitable[Sequence[Any]]],
     ) -> Answerer:
@@ -46,7 +48,8 @@ def audit_answerers(repositories: Repositories, memory: GitMemory | None = None)
         return answer_all
 
     return {
-        **content_answerers(repositories, memory),
+        **content_answerers(repositories, remembered),
+        OnMainline: by_repository(partial(_on_mainline, remembered)),
         History: by_repository(_histories),
         Edits: by_repository(_edits),
         UnaidedMerge: by_repository(_unaided_merges),
@@ -70,6 +73,14 @@ async def _history(repository: Repository, question: History) -> tuple[Commit, .
         Commit(each.sha, each.parents, each.author.name, each.subject)
         for each in await repository.commits(listed.text.split())
     )
+
+
+async def _on_mainline(
+    memory: GitMemory, repository: Repository, questions: Sequence[OnMainline]
+) -> list[bool]:
+    with memory.history(questions[0].repo) as history:
+        await history.load(repository, (each.tip for each in questions))
+    return [history.graph.on_mainline(each.commit, each.tip) for each in questions]
 
 
 async def _edits(repository: Repository, questions: Sequence[Edits]) -> list[tuple[Edit, ...]]:

@@ -122,10 +122,7 @@ def compare(facts: Facts, sides: Sides) -> Comparison:
         lambda tips: steps_of(facts, repo, *tips, lambda path: matches_any(sides.fragments, path)),
         [(sides.source, sides.target), (sides.target, sides.source)],
     )
-    presences = facts.all(
-        PresenceOn(Change(repo, step.sha, _merged_into(step)), sides.target, False, sides.fragments)
-        for step in ours
-    )
+    presences = each(lambda step: _presence(facts, sides, step), ours)
     presence = {step.sha: answer for step, answer in zip(ours, presences, strict=True)}
     found = _origins(facts, sides, ours)
     inverses, cancelled = _reverts(ours, presence, sides)
@@ -146,6 +143,20 @@ def compare(facts: Facts, sides: Sides) -> Comparison:
     return Comparison(
         sides.source, sides.target, not theirs, tuple(rows), tuple(target_rows), differences
     )
+
+
+def _presence(facts: Facts, sides: Sides, step: Step) -> Presence:
+    def of(head: Sha, base: Sha | None) -> Presence:
+        return facts[
+            PresenceOn(Change(sides.repo, head, base), sides.target, False, sides.fragments)
+        ]
+
+    presence = of(step.sha, _merged_into(step))
+    if presence.state is State.PARTIAL and step.brings_other and not step.is_sync:
+        # The part that is there may be only the target's own commits, which it was branched from.
+        alone = of(step.commit.parents[1], sides.target)
+        return alone if alone.state is State.ABSENT else presence
+    return presence
 
 
 def _origins(facts: Facts, sides: Sides, steps: Sequence[Step]) -> list[Origin | None]:

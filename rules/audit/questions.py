@@ -24,6 +24,15 @@ class History(Question[tuple[Commit, ...]]):
 
 
 @dataclass(frozen=True, slots=True)
+class OnMainline(Question[bool]):
+    """Whether the commit is on the tip's own first-parent line."""
+
+    repo: RepoId
+    commit: Sha
+    tip: Sha
+
+
+@dataclass(frozen=True, slots=True)
 class Edit:
     """What happened to one file. Its lines are hashed; a new mode or binary counts as a line."""
 

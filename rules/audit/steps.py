@@ -8,7 +8,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
 from rules.asking import Facts, each
-from rules.audit.questions import Commit, Edit, Edits, History, UnaidedMerge
+from rules.audit.questions import Commit, Edit, Edits, History, OnMainline, UnaidedMerge
 from rules.content import IsAncestor
 from rules.keys import RepoId, Sha
 
@@ -20,6 +20,8 @@ class Step:
     """The commits that came in with a merge, but for those that the other line has."""
     edits: tuple[Edit, ...]
     is_sync: bool
+    brings_other: bool = False
+    """It rests on commits of the other line that this one did not have."""
 
     @property
     def sha(self) -> Sha:
@@ -33,7 +35,7 @@ def steps_of(
     commits = {commit.sha: commit for commit in facts[History(repo, (tip,), (other,))]}
     seen: set[Sha] = set()
     outlines = [_outline(commit, commits, seen) for commit in _first_parents(tip, commits)]
-    return each(lambda outline: _step(facts, repo, *outline, is_fragment), outlines)
+    return each(lambda outline: _step(facts, repo, other, *outline, is_fragment), outlines)
 
 
 def _first_parents(tip: Sha, commits: Mapping[Sha, Commit]) -> list[Commit]:
@@ -72,6 +74,7 @@ def own_edits(repo: RepoId, commit: Commit) -> Edits:
 def _step(
     facts: Facts,
     repo: RepoId,
+    other: Sha,
     commit: Commit,
     merged: tuple[Commit, ...],
     shared: list[Sha],
@@ -83,10 +86,14 @@ def _step(
         return Step(commit, merged, facts[own_edits(repo, commit)], is_sync=False)
     work = facts.all(own_edits(repo, each) for each in merged if len(each.parents) < 2)
     is_sync = all(is_fragment(edit.path) for edits in work for edit in edits)
+    # Otherwise it is a pull request whose very commits were merged into both lines.
+    from_mainline = facts.all(OnMainline(repo, sha, other) for sha in brought)
+    is_sync = is_sync and any(from_mainline)
     unaided = facts[UnaidedMerge(repo, commit.parents[0], brought)]
     if unaided is None:
-        return Step(commit, merged, facts[own_edits(repo, commit)], is_sync)
+        return Step(commit, merged, facts[own_edits(repo, commit)], is_sync, brings_other=True)
     edits = facts[Edits(repo, unaided.commit, commit.sha)]
     # For a binary or a deleted file, git's own result is one side, so keeping it leaves no edit.
     kept = sorted(set(unaided.conflicts) - {edit.path for edit in edits})
-    return Step(commit, merged, (*edits, *(Edit(path, "?", "?") for path in kept)), is_sync)
+    edits += tuple(Edit(path, "?", "?") for path in kept)
+    return Step(commit, merged, edits, is_sync, brings_other=True)

@@ -244,6 +244,19 @@ def test_a_change_branched_from_the_target_is_no_sync(audit, repo):
     merged = repo.commit("beta", both, "Merge pull request #5 from x", merging=["topic"])
     ran = audit("--json")
     assert (column(ran, "standing"), ran.json["files"]["b.py"]) == (["lacking"] * 2, [merged])
+    assert column(ran, "state") == ["absent", "absent"]
+
+
+def test_t1_the_same_commits_merged_into_both_lines_are_no_sync(audit, repo):
+    repo.commit("topic", {"b.py": numbered("b", l3="new")}, on="main")
+    for branch in ("main", "beta"):
+        repo.commit(branch, {"b.py": numbered("b", l3="new")}, merging=["topic"])
+    ran = audit("--json")
+    assert (ran.status, column(ran, "state"), column(ran, "standing")) == (
+        0,
+        ["present"],
+        ["arrived"],
+    )
 
 
 def test_a3_an_expected_difference_is_quiet(audit, repo):

@@ -17,7 +17,7 @@ def fragment(name, summary, **more):
     return {f".lil/changes/{name}.json": json.dumps(fields | more)}
 
 
-async def test_the_audit_holds_all_that_the_team_wrote_by_hand(world, database_url):
+async def test_the_audit_holds_all_that_the_team_wrote_by_hand(world):
     vllm, b12x, _ = await world.project(LIL + config(), FILES)
     add_ci(world)
     world.sandbox.ci.hold()
@@ -50,7 +50,7 @@ async def test_the_audit_holds_all_that_the_team_wrote_by_hand(world, database_u
 
 - `vllm@sha` Speed up decoding: `c.py`
 
-**1 pull request that a rewrite removed.** Merged into `beta`, but no longer there. Land each again, or record where it is with `/merge-train #N landed <commit>`.
+**1 pull request that a rewrite removed.** Merged into `beta`, but no longer there in full. Land each again, or say where it is: `/merge-train #N landed <commit>`.
 
 - vllm#5 Lost in a rewrite
 
@@ -153,7 +153,7 @@ async def test_it_follows_the_branches_and_writes_only_what_changed(world):
     world.sandbox.requests.clear()
     await vllm.open_pull("Unrelated", base="beta")
     await world.restart()
-    assert world.sandbox.app_requests(r"^(POST|PATCH) .*/comments") == []
+    assert world.sandbox.app_requests(r"^(PATCH .*/comments|POST .*/issues/1/)") == []
 
     await issue.close()
     await twin.merge("squash")
@@ -252,7 +252,7 @@ async def test_commands_that_cannot_work_say_why(world):
     assert "write access" in await world.command(issue, "/merge-train note #1 hi", world.outsider)
 
 
-async def test_a_note_is_replaced_by_the_next_and_removed_by_none(world):
+async def test_a_note_is_replaced_by_the_next_and_removed_by_none(world, database_url):
     vllm, _, _ = await world.project()
     sha = await vllm.commit("beta", {"x.py": "x\n"})
     issue = await audit_issue(world, vllm)

@@ -29,8 +29,8 @@ async def test_port_opens_every_missing_twin_in_order_and_stacked_where_needed(w
     await land_on_beta(b12x, "Elsewhere", {"a.py": numbered("a", l3="there")})
     issue = await vllm.open_issue("Audit")
     await world.command(issue, "/merge-train audit\n/merge-train port")
-    await world.settle()
-    (reply,) = world.take_replies()
+    reply = await world.reply(issue)
+    world.take_replies()  # Each original is told of its twin.
 
     first, second, apart = sorted(await vllm.pulls(), key=lambda pull: pull["number"])[1:]
     assert [pull["base"]["ref"] for pull in (first, second, apart)] == [
@@ -81,6 +81,6 @@ async def test_an_audits_own_plan_leaves_only_the_differences_that_it_said_it_wo
     await (await vllm.open_issue("Bring canonical level", block)).comment("/merge-train run")
     await world.settle()
 
-    assert any("The plan has landed" in reply for reply in world.take_replies())
+    assert any("The plan is complete" in reply for reply in world.take_replies())
     assert {"vllm": await differing(vllm), "b12x": await differing(b12x)} == promised
     assert "There is nothing to merge into `canonical`." in await audit_of(world, issue)

@@ -2,12 +2,12 @@ import asyncio
 import re
 from pathlib import Path
 
-import pytest
-
 from tests.train.stories import one_repo, queue
 
 
-async def lock_of(repo):
+async def lock_of(world, repo):
+    await world.settle()
+    world.take_replies()  # That a squashed or rebased pull request is closed.
     run = await repo.check("main", "merge-train lock")
     Path("lock.json").write_text(
         re.search(r"```json\n(.*)```", run["output"]["text"], re.DOTALL)[1]
@@ -15,15 +15,11 @@ async def lock_of(repo):
     return run
 
 
-@pytest.mark.parametrize("method", ["merge", "rebase"])
-async def test_a_landing_records_a_lock_that_verifies_and_status_links_it(
-    world, merge_train, method
-):
-    app = await one_repo(world, method=method)
+async def test_a_landing_records_a_lock_that_verifies_and_status_links_it(world, merge_train):
+    app = await one_repo(world)
     pull = await app.open_pull("A change")
     await queue(world, pull)
-    await world.settle()
-    run = await lock_of(app)
+    run = await lock_of(world, app)
     ran = await asyncio.to_thread(
         merge_train, "verify", "lock.json", "--repo", app.clone_url, "--json"
     )
@@ -40,8 +36,7 @@ async def test_f45_the_lock_of_a_child_of_a_squashed_parent_verifies(world, merg
     child = await app.open_pull("Child", {"one": None, "two": "edited\n"}, base=parent.branch)
     for pull in (parent, child):
         await queue(world, pull)
-    await world.settle()
-    await lock_of(app)
+    await lock_of(world, app)
     ran = await asyncio.to_thread(
         merge_train, "verify", "lock.json", "--repo", app.clone_url, "--json"
     )

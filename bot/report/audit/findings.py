@@ -23,7 +23,7 @@ _WORDS = {
     Concern.VANISHED: (
         "pull request that a rewrite removed",
         "pull requests that a rewrite removed",
-        "Merged into {source}, but no longer there. Land each again, or record where it is with "
+        "Merged into {source}, but no longer there in full. Land each again, or say where it is: "
         "`/merge-train #N landed <commit>`.",
     ),
     Concern.LONE_REVERT: (
