@@ -36,6 +36,12 @@ class Report:
     """Each with whether its finding blocks."""
 
 
+REFUSED = Report(
+    "GitHub refused this check's text",
+    "The conclusion is right. For its reasons, comment `/merge-train status`.",
+)
+
+
 def check_name(branch: str) -> str:
     return f"merge-train / {branch}"
 

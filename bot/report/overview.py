@@ -7,20 +7,21 @@ from bot.report.markdown import link, text
 from bot.report.names import Names
 from rules.checks.judging import Judgement
 from rules.checks.sequence import merge_order
+from rules.checks.tips import TipJudgement
 from rules.checks.units import InUnit
-from rules.findings import Finding, Severity
+from rules.findings import Severity
 from rules.keys import PullKey
 
 
 def overview(
     judgements: Mapping[PullKey, Judgement],
-    on_tips: Sequence[Finding],
+    tips: Sequence[TipJudgement],
     names: Names,
     here: PullKey | None,
 ) -> str:
     parts = []
-    if on_tips:
-        parts += ["### Needs attention", *(entry(finding, names) for finding in on_tips)]
+    if entries := dict.fromkeys(each for tip in tips for each in _on_tip(tip, names)):
+        parts += ["### Needs attention", *entries]
     order = merge_order(judgements)
     for channel in names.snapshot.project.channels:
         units = [
@@ -32,6 +33,13 @@ def overview(
     if page := names.page():
         parts.append(link("The project's page", page) + " stays current.")
     return "\n\n".join(parts)
+
+
+def _on_tip(tip: TipJudgement, names: Names) -> list[str]:
+    if names.may_show(tip.branch.repo):
+        return [entry(finding, names) for finding in tip.findings]
+    where = names.branch(tip.branch)
+    return [f"- A rule is broken on {where}. See the check on its tip."] if tip.blockers else []
 
 
 def _steps(units: Sequence[Sequence[Judgement]], names: Names, here: PullKey | None) -> str:

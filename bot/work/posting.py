@@ -1,6 +1,7 @@
 """Writes to GitHub only what differs, and each comment once, whenever the process dies."""
 
 import logging
+from dataclasses import replace
 from hashlib import sha256
 
 from bot.github import checks, comments, commit_comments
@@ -8,6 +9,7 @@ from bot.github.api import found
 from bot.github.checks import CheckContent
 from bot.github.client import RepoApi
 from bot.github.errors import Conflict, Forbidden, Invalid, NotFound
+from bot.report.checks import REFUSED
 from bot.report.markdown import GITHUB_TEXT_BYTES, cut
 from bot.store import outbox, posted, received
 from bot.store.outbox import Letter, Unsent
@@ -30,12 +32,8 @@ async def post_check(view: View, lease: Lease, slot: Slot, content: CheckContent
     if last.digest == digest:
         return False
     await _note(lease, slot, Posted())
-    api, run = view.oracle.api(slot.repo), None
     try:
-        # Annotations can only be added to a run, so one that has any is never edited.
-        if last.github_id and not content.annotations:
-            run = await found(checks.update(api, last.github_id, content))
-        run = run or await checks.create(api, slot.name, slot.on, content)
+        run = await _write_check(view.oracle.api(slot.repo), slot, last.github_id, content)
     except _WONT_TAKE as error:
         _log.warning("GitHub refused a check run: %s", error)
         return True
@@ -132,6 +130,21 @@ def _signed(markdown: str, name: str, rest_url: str | None = None) -> str:
 async def _note(lease: Lease, slot: Slot, state: Posted) -> None:
     async with lease.transaction() as connection:
         await posted.put(connection, slot, state)
+
+
+async def _write_check(
+    api: RepoApi, slot: Slot, run_id: int | None, content: CheckContent
+) -> checks.CheckRun:
+    try:
+        # Annotations can only be added to a run, so one that has any is never edited.
+        editable = None if content.annotations else run_id
+        run = await found(checks.update(api, editable, content)) if editable else None
+        return run or await checks.create(api, slot.name, slot.on, content)
+    except Invalid as error:
+        # Whatever it dislikes in the words, an older conclusion must not be left standing.
+        _log.warning("GitHub refused the text of a check run: %s", error)
+        bare = replace(content, title=REFUSED.title, summary=REFUSED.summary, annotations=())
+        return await checks.create(api, slot.name, slot.on, bare)
 
 
 async def _write_comment(

@@ -38,6 +38,19 @@ class UnreadableLine(Finding):
 
 
 @dataclass(frozen=True, kw_only=True)
+class NotFollowed(Finding):
+    """What an author without write access names, and the bot will not go and fetch for them."""
+
+    code = "not_followed"
+    severity: Severity = Severity.BLOCKED
+    written: tuple[str, ...]
+
+    @property
+    def identity(self) -> str:
+        return super().identity + repr(self.written)
+
+
+@dataclass(frozen=True, kw_only=True)
 class Proposal(Finding):
     """A line that would bind other people's changes, by an author who may not."""
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 
 from rules.asking import Facts, each
-from rules.book.faults import BadReference, Proposal, UnreadableLine
+from rules.book.faults import BadReference, NotFollowed, Proposal, UnreadableLine
 from rules.book.questions import Access, AccessOf, FindPull, FindTip
 from rules.book.resolving import Resolver, affected_repos
 from rules.book.rule import Book, Rule
@@ -15,9 +15,11 @@ from rules.language.descriptions import Description
 from rules.membership import Membership
 from rules.project import Repo
 from rules.pulls import Pull, PullState
-from rules.vocabulary import Declaration, Kind
+from rules.vocabulary import Declaration, Kind, Reference
 
 _RESTRICTING = frozenset({Kind.NEEDS, Kind.AFTER, Kind.HOLD})
+MOST_LOOKUPS = 10
+"""For one description by an author without write access. Each costs requests in every sweep."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -84,6 +86,8 @@ def _from_description(
 
     repo, number = pull.key.repo, pull.key.number
     source = Source(Origin.DESCRIPTION, repo, number, author=pull.author, trusted=may_write(repo))
+    if not source.trusted and pull.state is PullState.CLOSED:
+        return []  # It restricted only itself.
     resolver = Resolver(membership, pulls, facts, source, pull.key)
 
     def weigh(declared: Declaration) -> list[Rule | Finding]:
@@ -96,11 +100,32 @@ def _from_description(
 
     # Nobody can lift the `Do-Not-Merge` of a merged description, so it ends with its pull request.
     live = [rule for rule in description.rules if pull.is_open or rule.kind is not Kind.HOLD]
-    unreadable = [
+    faults: list[Finding] = [
         UnreadableLine(problem=problem, source=replace(source, line=problem.line))
         for problem in description.problems
     ]
-    return [*unreadable, *(item for items in each(weigh, live) for item in items)]
+    if not source.trusted and (far := _too_far(resolver, live)):
+        live = [rule for rule in live if rule.target not in far]
+        faults.append(NotFollowed(written=tuple(map(str, far)), source=source))
+    return [*faults, *(item for items in each(weigh, live) for item in items)]
+
+
+def _too_far(resolver: Resolver, rules: Iterable[Declaration]) -> list[Reference]:
+    """Else anyone could stall a project: have it clone a huge repository, or spend its quota."""
+    membership, here = resolver.membership, resolver.source.repo
+    members = membership.project.repos
+    owner = members[here].full_name.partition("/")[0].lower()
+    foreign, lookups = [], []
+    for named in dict.fromkeys(rule.target for rule in rules if rule.target):
+        repo = membership.resolve(named.repo, here)
+        if repo is not None and repo in members:
+            if PullKey(repo, named.number or 0) not in resolver.pulls:
+                lookups.append(named)
+        elif membership.full_name(named.repo or "", here).lower().startswith(f"{owner}/"):
+            lookups.append(named)
+        else:
+            foreign.append(named)
+    return [*foreign, *lookups[MOST_LOOKUPS:]]
 
 
 def _without_access(rule: Rule) -> list[Rule | Finding]:

@@ -1,9 +1,10 @@
 """What a pull request brings along without saying so: others' commits, or another channel."""
 
 from rules.asking import Facts
+from rules.checks.ignored import ignored_paths
 from rules.checks.scene import Scene
 from rules.checks.snapshot import Snapshot
-from rules.content import Change, MergedHeads, OwnCommits, Unreadable
+from rules.content import Change, MergedHeads, OwnCommits, PresenceOn, State, Unreadable
 from rules.keys import Branch, ChangeKey, CommitKey, PullKey, Sha
 from rules.pulls import Pull, PullState
 
@@ -24,7 +25,12 @@ def commits_in_flight(
                 change = Change(key.repo, pull.head, pull.base_commit, pull.merge_commit)
                 asked[key] = OwnCommits(change)
     answers = zip(asked, facts.all(asked.values()), strict=True)
-    return found | {key: shas for key, shas in answers if not isinstance(shas, Unreadable)}
+    for key, shas in answers:
+        if not isinstance(shas, Unreadable):
+            # After a squash or a rebase, this is all that the parent has of it.
+            merged_as = snapshot.pulls[key].merge_commit
+            found[key] = tuple(dict.fromkeys([*shas, merged_as])) if merged_as else shas
+    return found
 
 
 def synced_branches(scene: Scene, pull: Pull) -> list[Branch]:
@@ -54,7 +60,7 @@ def carried_by(scene: Scene, key: ChangeKey) -> list[ChangeKey]:
     target = scene.target(pull)
     newest: dict[ChangeKey, Sha] = {}
     for sha in own:
-        for owner in _owners(scene, CommitKey(key.repo, sha), target):
+        for owner in _owners(scene, CommitKey(key.repo, sha), target, key):
             if owner != key:
                 newest[owner] = sha
     synced = synced_branches(scene, pull) if newest else []
@@ -65,8 +71,18 @@ def carried_by(scene: Scene, key: ChangeKey) -> list[ChangeKey]:
     ]
 
 
-def _owners(scene: Scene, commit: CommitKey, target: Branch) -> list[ChangeKey]:
-    """Whose commit this is: of those that hold it, the oldest that was built on none of them."""
+def has_absorbed(scene: Scene, key: ChangeKey, other: ChangeKey) -> bool:
+    """The other was merged into its branch, and all of it is still there."""
+    pull, child = scene.pull(key), scene.pull(other)
+    if pull is None or child is None or child.state is not PullState.MERGED:
+        return False
+    ignored = ignored_paths(scene, scene.target(pull))
+    presence = scene.facts[PresenceOn(scene.change_of(child), pull.head, False, ignored)]
+    return presence.state is State.PRESENT
+
+
+def _owners(scene: Scene, commit: CommitKey, target: Branch, asker: ChangeKey) -> list[ChangeKey]:
+    """Whose commit this is."""
     scene.read.add(commit)
     snapshot = scene.snapshot
     named: list[ChangeKey] = [commit] if snapshot.gathered.book.about(commit) else []
@@ -76,10 +92,17 @@ def _owners(scene: Scene, commit: CommitKey, target: Branch) -> list[ChangeKey]:
         if (pull := scene.pull(key)) and scene.target(pull) == target
     ]
     holders.sort(key=lambda pull: pull.key)
+    named += [pull.key for pull in holders if pull.merge_commit == commit.sha]
+    # A stranger who opens part of another's work again must not free it of that one's rules.
+    latecomers = {pull.key for pull in holders[1:] if pull.key in snapshot.strangers} - {asker}
+    believed = [pull for pull in holders if pull.key not in latecomers]
+    return [*named, *_first_of(scene, holders), *_first_of(scene, believed)]
+
+
+def _first_of(scene: Scene, holders: list[Pull]) -> list[PullKey]:
+    """The oldest that was built on none of the others, with any that have its head."""
     first = next((pull for pull in holders if not _built_on(scene, pull, holders)), None)
-    if first is None:
-        return named
-    return [*named, *(pull.key for pull in holders if pull.head == first.head)]
+    return [pull.key for pull in holders if first and pull.head == first.head]
 
 
 def _built_on(scene: Scene, pull: Pull, others: list[Pull]) -> bool:

@@ -25,18 +25,29 @@ def conclude(findings: Iterable[Finding], mode: Mode) -> Conclusion:
     return Conclusion.FAILURE if worst is Severity.FAILURE else Conclusion.ACTION_REQUIRED
 
 
-def worst_of(sharing: Sequence[Judgement]) -> Judgement:
-    """The judgement that a check shows when pull requests share it.
+def worst_of(judgements: Iterable[Judgement]) -> Judgement:
+    return min(judgements, key=lambda each: (_weight(each), each.key))
 
-    Anyone can open a pull request for someone else's head, so what an author without write
-    access says about their own counts only if all the others are blocked too.
+
+def as_shared(sharing: Sequence[Judgement]) -> list[Judgement]:
+    """What counts of each, when pull requests have one head and so one check.
+
+    Anyone can open a pull request for someone else's head. The first by a writer, or else the
+    first, counts whole. A stranger's copy of it adds only what a trusted rule says.
     """
-    if not all(judgement.blockers for judgement in sharing):
-        sharing = [
-            replace(each, findings=tuple(f for f in each.findings if f.trusted or not f.blocks))
-            for each in sharing
-        ]
-    return min(sharing, key=lambda each: (_weight(each), each.key))
+    original, *copies = sorted(sharing, key=lambda each: (each.by_stranger, each.key))
+    waived = {(each.code, each.source) for each in original.findings if each.waived}
+
+    def counts(finding: Finding, copy: Judgement) -> bool:
+        if not finding.blocks or not finding.waivable:
+            return True
+        ruled = finding.source is not None and (finding.code, finding.source) not in waived
+        return finding.trusted and (ruled or not copy.by_stranger)
+
+    return [
+        original,
+        *(replace(c, findings=tuple(f for f in c.findings if counts(f, c))) for c in copies),
+    ]
 
 
 def _weight(judgement: Judgement) -> Severity:

@@ -41,6 +41,7 @@ class Judgement:
     parent: PullKey | None = None
     is_sync: bool = False
     waiver: Waiver | None = None
+    by_stranger: bool = False
     read: frozenset[Topic] = field(default=frozenset(), compare=False, repr=False)
 
     @property
@@ -86,6 +87,7 @@ def judge(snapshot: Snapshot, key: PullKey, facts: Facts) -> Judgement:
         parent=parent.key if parent else None,
         is_sync=bool(synced_branches(scene, pull)),
         waiver=waiver,
+        by_stranger=key in snapshot.strangers,
         read=frozenset(scene.read),
     )
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from rules.book.rule import Rule
-from rules.checks.carrying import carried_by
+from rules.checks.carrying import carried_by, has_absorbed
 from rules.checks.scene import Scene
 from rules.keys import Branch, ChangeKey, sort_key
 from rules.pulls import PullState
@@ -44,7 +44,10 @@ def lineage_of(scene: Scene, key: ChangeKey) -> Lineage:
     """The change, and those that it is a twin of, supersedes, includes or carries."""
     if not scene.channel.name:
         return {key: Forebear(key)}
-    carried = [Forebear(other, delivered=False) for other in carried_by(scene, key)]
+    carried = [
+        Forebear(other, delivered=has_absorbed(scene, key, other))
+        for other in carried_by(scene, key)
+    ]
     return _spread(scene, [Forebear(key), *carried], (Kind.SUPERSEDES, Kind.INCLUDES))
 
 

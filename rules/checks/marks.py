@@ -16,6 +16,10 @@ class Held(Finding):
     severity: Severity = Severity.BLOCKED
     rule: Rule
 
+    @property
+    def identity(self) -> str:
+        return super().identity + self.rule.why
+
 
 @dataclass(frozen=True, kw_only=True)
 class Superseded(Finding):

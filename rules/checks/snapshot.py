@@ -9,7 +9,6 @@ from typing import TypeVar
 
 from rules.book.gathering import Gathered, Outside
 from rules.book.rule import Rule
-from rules.book.rule import Rule
 from rules.config.settings import FragmentSettings
 from rules.fragments.formats import Fragment
 from rules.keys import Branch, ChangeKey, CommitKey, PullKey, RepoId, Sha
@@ -68,6 +67,8 @@ class Snapshot:
     gathered: Gathered = field(default_factory=Gathered)
     commits: Mapping[PullKey, tuple[Sha, ...]] = field(default_factory=dict)
     """The own commits of each pull request that has yet to reach a channel."""
+    strangers: frozenset[PullKey] = frozenset()
+    """By authors without write access. Only those that share a branch or commits are weighed."""
     waivers: Mapping[PullKey, Waiver] = field(default_factory=dict)
     outside: Outside = field(default_factory=Outside)
     outside_repos: Mapping[RepoId, Repo] = field(default_factory=dict)
@@ -108,10 +109,10 @@ class Snapshot:
 
     @cached_property
     def from_branch(self) -> Mapping[Branch, list[Pull]]:
-        """Pull requests by their head branch. A fork's branch is nobody's base."""
+        """Pull requests by their head branch. Nobody is stacked on a fork's, or on a stranger's."""
         index: defaultdict[Branch, list[Pull]] = defaultdict(list)
         for pull in self.pulls.values():
-            if pull.head_branch and not pull.from_fork:
+            if pull.head_branch and not pull.from_fork and pull.key not in self.strangers:
                 index[pull.head_branch].append(pull)
         return dict(index)
 
@@ -139,7 +140,7 @@ class Snapshot:
         changed.update(_differing(self.outside.tips, old.outside.tips))
         changed.update(_differing(self.outside.pulls, old.outside.pulls))
         changed.update(_differing(self.waivers, old.waivers))
-        for key in _differing(self.pulls, old.pulls):
+        for key in {*_differing(self.pulls, old.pulls), *(self.strangers ^ old.strangers)}:
             changed.add(key)
             versions = (snapshot.pulls.get(key) for snapshot in (self, old))
             changed.update(HeadBranch(p.head_branch) for p in versions if p and p.head_branch)

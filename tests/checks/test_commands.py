@@ -184,3 +184,25 @@ async def test_peoples_words_stay_words(world):
     pull = await app.open_pull("User", body="Depends-On: #1")
     comment = await world.status_comment(pull)
     assert r"@⁠maintainer \<img src=x\> \[a\](b) \*\*bold\*\* #⁠5" in comment
+
+
+async def test_an_override_straight_after_a_push_to_ones_own_branch_counts(world):
+    pull = await (await world.repo()).open_pull("Change", body="Do-Not-Merge: not yet")
+    await world.settle()
+    world.webhooks.hold()
+    await pull.push({"more.txt": "more\n"})
+    await pull.comment("/merge-train override fine")
+    world.allow_errors()
+    world.faults.fail("GET .*/pulls/1$", 429, times=None, retry_after=30)
+    world.webhooks.restore()
+    await world.settle()
+    await world.recover()
+    assert (await world.reply(pull)).startswith("Waived")
+    assert await conclusions(world, pull) == [PASSED]
+
+
+async def test_an_override_of_one_hold_does_not_waive_the_next_in_the_same_place(world):
+    pull = await (await world.repo()).open_pull("Change", body="Do-Not-Merge: after lunch")
+    await world.command(pull, "/merge-train override lunch is over")
+    await pull.edit(body="Do-Not-Merge: it loses data")
+    assert await verdict(world, pull) == (BLOCKED, "Held: it loses data")

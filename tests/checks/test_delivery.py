@@ -104,6 +104,19 @@ async def test_f12_a_merge_group_gets_the_verdict_of_all_that_it_holds(world):
     assert await on_groups() == [BLOCKED, BLOCKED]
 
 
+async def test_f12_an_outsiders_own_hold_blocks_a_merge_group_that_others_share(world):
+    app = await world.repo()
+    first = await app.open_pull("First")
+    second = await app.by(world.outsider).open_pull("Second", body="Do-Not-Merge: wait", fork=True)
+    start = "main"
+    for pull in (first, second):
+        name = f"gh-readonly-queue/main/pr-{pull.number}-{await app.tip(start)}"
+        await app.branch(name, start)
+        start = await app.merge(await pull.head(), name)
+    await world.settle()
+    assert (await app.check(start, "merge-train / main"))["conclusion"] == BLOCKED
+
+
 async def test_only_what_changes_is_written(world):
     vllm, b12x, _ = await world.project()
     kernel = await b12x.open_pull("Kernel")
@@ -153,3 +166,11 @@ async def test_a_pull_request_that_cannot_be_judged_is_blocked_and_holds_up_no_o
     await world.sweep()
     assert await verdict(world, poison) == (BLOCKED, "merge-train could not judge this")
     assert await conclusions(world, fine) == [PASSED]
+
+
+async def test_a_check_whose_text_is_refused_still_gets_its_conclusion(world):
+    pull = await (await world.repo()).open_pull("Change")
+    assert await conclusions(world, pull) == [PASSED]
+    world.faults.fail("PATCH .*/check-runs/", 422, times=None)
+    await pull.edit(body="Do-Not-Merge: wait")
+    assert await verdict(world, pull) == (BLOCKED, "GitHub refused this check's text")

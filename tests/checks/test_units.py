@@ -1,3 +1,4 @@
+import pytest
 from inline_snapshot import snapshot
 
 from tests.checks.reading import (
@@ -138,3 +139,16 @@ async def test_f44_a_forks_branch_is_no_channel_and_no_parent(world):
     fork = await outsider.open_pull("From a fork", {"a.txt": "a\n"}, head="release", fork=True)
     onto_release = await app.open_pull("Onto ours", base="release")
     assert await conclusions(world, fork, onto_release) == [PASSED, PASSED]
+
+
+@pytest.mark.parametrize("method", ["merge", "squash", "rebase"])
+async def test_a_parent_takes_on_the_needs_of_a_child_that_was_merged_into_it(world, method):
+    app = await world.repo()
+    needed, parent = await app.open_pull("Needed"), await app.open_pull("Parent")
+    sibling = await app.open_pull("Sibling", base=parent.branch)
+    child = await app.open_pull("Child", base=parent.branch, body="Depends-On: #1, #2, #3")
+    await sibling.merge(method)
+    await child.merge(method)
+    assert await verdict(world, parent) == (BLOCKED, "Waits for app#1")
+    await needed.merge()
+    assert await conclusions(world, parent) == [PASSED]

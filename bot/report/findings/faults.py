@@ -5,7 +5,8 @@ from bot.report.markdown import code
 from bot.report.names import Names
 from bot.report.problems import explain
 from bot.report.rules import reason, statement
-from rules.book.faults import BadReference, Flaw, Proposal, UnreadableLine
+from rules.book.faults import BadReference, Flaw, NotFollowed, Proposal, UnreadableLine
+from rules.book.gathering import MOST_LOOKUPS
 
 _FLAWS = {
     Flaw.NO_REPO: (
@@ -43,6 +44,18 @@ def _bad_reference(finding: BadReference, names: Names) -> Wording:
 def _unreadable_line(finding: UnreadableLine, names: Names) -> Wording:
     line = f"Line {finding.problem.line}" if finding.problem.line else "A line"
     return Wording(f"{line} of the description cannot be read", explain(finding.problem))
+
+
+@word.register
+def _not_followed(finding: NotFollowed, names: Names) -> Wording:
+    first, *rest = finding.written
+    more = f" and {len(rest):,} more" if rest else ""
+    return Wording(
+        f"Names {code(first)}{more}, which only a maintainer may name",
+        "For an author without write access, merge-train reads no repository of another owner, "
+        f"and looks up at most {MOST_LOOKUPS} changes that it does not know yet.",
+        "Ask a maintainer to declare it with a command, then take it out of the description.",
+    )
 
 
 @word.register

@@ -13,7 +13,7 @@ from bot.work.checks.content import check_content, verdict
 from bot.work.failures import set_aside
 from bot.work.posting import keep_comment, post_check
 from bot.work.view import View
-from rules.checks.conclusions import worst_of
+from rules.checks.conclusions import as_shared, worst_of
 from rules.checks.judging import Judgement, not_judged
 from rules.content import IsAncestor
 from rules.keys import PullKey, Sha
@@ -99,7 +99,7 @@ async def _post(
     branch, names = _check_branch(own), view.names(key.repo)
     same_head = filter(None, map(board.judgement, board.same_head(key)))
     sharing = [judgement for judgement in same_head if _check_branch(judgement) == branch]
-    checked = await _post_check(view, lease, own.pull.head, branch, sharing)
+    checked = await _post_check(view, lease, own.pull.head, branch, as_shared(sharing))
     shown = list(board.sections.get(key, {}).values())
     commented = await keep_comment(
         view,

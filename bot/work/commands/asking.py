@@ -17,7 +17,6 @@ async def show_status(call: Call, command: Status) -> Accepted:
     view, names = call.view, call.names
     judged = await view.judge_with_cycles(pull.key for pull in view.snapshot.open_pulls)
     tips = await view.judge_tips(channel_branches(view.snapshot))
-    on_tips = dict.fromkeys(finding for tip in tips for finding in tip.findings)
-    parts = [await train.status(call), overview(judged, list(on_tips), names, call.here)]
+    parts = [await train.status(call), overview(judged, tips, names, call.here)]
     parts.append(await locks.status(call))
     return Accepted("\n\n".join(filter(None, parts)))

@@ -8,8 +8,7 @@ from sqlalchemy.ext.asyncio import AsyncConnection
 
 from bot.report import replies
 from bot.report.names import Names
-from bot.store import adaptations
-from bot.store import plans
+from bot.store import adaptations, plans
 from bot.store import rules as rule_store
 from bot.store.work import wake
 from bot.work.commands.call import Accepted, Call, Declined
@@ -41,6 +40,7 @@ async def declare(call: Call, command: Declare) -> Accepted:
         raise Declined(replies.about_itself())
     await _require_write(call, rules)
     names = await _naming(call, rules)
+    adapted = await _adapted_heads(call, rules, names.snapshot)
     known = {**view.oracle.outside_repos, **view.snapshot.project.repos}
     repo_names = {repo: found.full_name for repo, found in known.items()}
     restated = [old.id for old in view.stored_rules if any(_restates(r, old.rule) for r in rules)]
@@ -49,7 +49,7 @@ async def declare(call: Call, command: Declare) -> Accepted:
         now = view.services.clock.now()
         await rule_store.forget(connection, restated, call.post.author, now)
         await rule_store.declare(connection, rules, repo_names, now)
-        await adaptations.record(connection, _adapted_heads(call, rules, names.snapshot))
+        await adaptations.record(connection, adapted)
         await rules_changed(connection, view.home)
 
     return Accepted(replies.recorded(rules, names), store)
@@ -124,12 +124,12 @@ def _restates(new: Rule, old: Rule) -> bool:
     return same_ends and alike
 
 
-def _adapted_heads(
+async def _adapted_heads(
     call: Call, rules: Sequence[Rule], snapshot: Snapshot
 ) -> dict[Rule, tuple[Sha, ...]]:
     """A push that came just after the comment is not what the comment spoke of."""
     here = snapshot.pull(call.here) if call.here else None
-    if here and call.post.seen_head:
+    if here and call.post.seen_head and not await call.saw_head(here):
         seen = replace(here, head=call.post.seen_head)
         snapshot = replace(snapshot, pulls={**snapshot.pulls, here.key: seen})
     adapted = (rule for rule in rules if rule.likeness is Likeness.ADAPTED)

@@ -14,9 +14,7 @@ from rules.language.commands import Override
 
 async def override(call: Call, command: Override) -> Accepted:
     pull, post, view = call.open_pull(), call.post, call.view
-    # With no head on record, only a branch that takes write access to move can be believed.
-    seen = post.seen_head or (None if pull.from_fork else post.current_head)
-    if seen != pull.head:
+    if not await call.saw_head(pull):
         raise Declined(replies.head_moved(pull.head))
     findings = (await view.judge_with_cycles([pull.key]))[pull.key].findings
     blockers = [each for each in (replace(f, waived=False) for f in findings) if each.blocks]

@@ -19,6 +19,7 @@ from rules.book.questions import FindPull, FindRepo
 from rules.checks.carrying import commits_in_flight
 from rules.checks.requirements import with_requirements
 from rules.checks.snapshot import Snapshot
+from rules.checks.strangers import strangers_in
 from rules.keys import PullKey, RepoId
 from rules.language.descriptions import Description, read_description
 from rules.pulls import Pull
@@ -77,6 +78,7 @@ async def _advance(services: Services, home: RepoId, memory: _Memory, afresh: bo
         snapshot = await _with_rules(snapshot, oracle, descriptions, stored)
     commits = await oracle.decide(lambda facts: commits_in_flight(snapshot, before, facts))
     snapshot = replace(snapshot, commits=commits)
+    snapshot = replace(snapshot, strangers=await oracle.decide(partial(strangers_in, snapshot)))
     snapshot = await oracle.decide(partial(with_requirements, snapshot, before))
     snapshot = await oracle.decide(partial(with_footprints, snapshot, before))
     snapshot = await with_adapted_heads(snapshot, services.database)
