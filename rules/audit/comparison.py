@@ -2,14 +2,14 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 
 from rules.asking import Facts, each
 from rules.audit.origins import Origin, Origins, number_in_subject, signature
 from rules.audit.questions import Edits
 from rules.audit.steps import Step, steps_of
-from rules.audit.tracing import Known, trace
+from rules.audit.tracing import Known, tidying, trace
 from rules.content import Change, Evidence, Presence, PresenceOn, State
 from rules.globs import matches_any
 from rules.keys import RepoId, Sha
@@ -131,17 +131,36 @@ def compare(facts: Facts, sides: Sides) -> Comparison:
     for difference in differences:
         for sha in (*difference.ahead, *difference.behind):
             traced[sha].append(difference)
-    rows = (
+    rows = [
         _row(step, origin, presence[step.sha], traced[step.sha], inverses, cancelled, sides)
         for step, origin in zip(ours, found, strict=True)
-    )
+    ]
     target_rows = (
         TargetRow(step.sha, step.commit.subject, number_in_subject(step.commit))
         for step in theirs
         if any(not difference.expected for difference in traced[step.sha])
     )
     return Comparison(
-        sides.source, sides.target, not theirs, tuple(rows), tuple(target_rows), differences
+        sides.source,
+        sides.target,
+        not theirs,
+        _with_tidying(rows, ours),
+        tuple(target_rows),
+        differences,
+    )
+
+
+def _with_tidying(rows: Sequence[Row], steps: Sequence[Step]) -> tuple[Row, ...]:
+    lacking = {row.commit for row in rows if row.standing is Standing.LACKING}
+    idle = {
+        row.commit
+        for row in rows
+        if row.standing is Standing.REPLACED
+        or (row.standing is Standing.ARRIVED and row.evidence is Evidence.CONTAINED)
+    }
+    needed = tidying(steps, lacking, idle)
+    return tuple(
+        replace(row, standing=Standing.LACKING) if row.commit in needed else row for row in rows
     )
 
 

@@ -7,7 +7,7 @@ from dataclasses import replace
 from rules.asking import Facts, each
 from rules.audit.comparison import Comparison, Row, Standing
 from rules.audit.record import Audit, Entry, Part, Place
-from rules.content import State
+from rules.content import Evidence, State
 from rules.fragments.judging import Component, added_fragments
 from rules.keys import ChangeKey, CommitKey, PullKey, RepoId
 
@@ -56,7 +56,9 @@ def part_of(
 def _entry(key: ChangeKey, rows: Sequence[Row]) -> Entry:
     lacking = [row for row in rows if row.standing is Standing.LACKING]
     lead = (lacking or rows)[0]
-    in_part = lacking and any(row.standing is Standing.ARRIVED for row in rows)
+    # A commit that only takes back an earlier one is contained in a branch that has neither.
+    arrived = [row for row in rows if row.standing is Standing.ARRIVED]
+    in_part = lacking and any(row.evidence is not Evidence.CONTAINED for row in arrived)
     return Entry(
         key=key,
         commits=tuple(row.commit for row in rows),

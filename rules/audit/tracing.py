@@ -111,3 +111,26 @@ def _take_back(lines: Iterable[int], accounted: Counter[int], opposite: Counter[
             accounted[line] -= 1
         else:
             opposite[line] += 1
+
+
+def tidying(steps: Sequence[Step], lacking: Collection[Sha], idle: Collection[Sha]) -> set[Sha]:
+    """The idle steps that take back part of a lacking one, as by dropping its debug line.
+
+    They make no difference today, but would once the target had the other without them.
+    """
+    gained: defaultdict[str, set[int]] = defaultdict(set)
+    lost: defaultdict[str, set[int]] = defaultdict(set)
+
+    def takes_back(edit: Edit) -> bool:
+        adds_nothing_new = lost[edit.path].issuperset(edit.added)
+        return adds_nothing_new and bool(edit.added or gained[edit.path].intersection(edit.removed))
+
+    found = set()
+    for step in steps:
+        if step.sha in lacking:
+            for edit in step.edits:
+                gained[edit.path].update(edit.added)
+                lost[edit.path].update(edit.removed)
+        elif step.sha in idle and any(map(takes_back, step.edits)):
+            found.add(step.sha)
+    return found

@@ -292,6 +292,13 @@ def test_f29_replaced_bumps_are_not_blamed_for_another_line_of_their_file(audit,
     assert audit("--json").json["files"] == {"pyproject.toml": [real]}
 
 
+def test_a_change_that_tidies_a_lacking_one_is_lacking_too(audit, repo):
+    repo.commit("beta", {"a.py": numbered("a", l3="new", l4="debug"), "scratch.py": "x\n"})
+    edit(repo, "beta", "a", l3="new")
+    repo.commit("beta", {"scratch.py": None})
+    assert column(audit("--json"), "standing") == ["lacking"] * 3
+
+
 def test_every_step_towards_a_differing_line_is_traced(audit, repo):
     bumps = [repo.commit("beta", {"pyproject.toml": version(f"1.{n}")}) for n in (1, 2, 3)]
     assert audit("--json").json["files"] == {"pyproject.toml": bumps}
