@@ -1,5 +1,7 @@
 """What counts as the same change. Beta's pull requests are the originals."""
 
+from random import Random
+
 import pytest
 
 from tests.support.repos import File, numbered
@@ -95,3 +97,24 @@ async def test_twins_are_compared_hunk_by_hunk(lines, case):
     found = (places(finding.missing), places(finding.extra)) if finding.blocks else ("", "")
     assert found == (missing, extra)
     assert finding.code == ("twin_differs" if missing or extra else "twin_same")
+
+
+@pytest.mark.parametrize("seed", range(8))
+async def test_any_split_is_the_same_change_until_an_edit_is_dropped(lines, seed):
+    """The edits repeat each other's lines, and main has edits of its own beside them."""
+    random = Random(seed)
+    places = [f"l{n}" for n in random.sample(range(1, 31), 8)]
+    texts = [None, "check()", "check()\n}", "}", "return"]
+    edits = {place: random.choice(texts) for place in places[:6]}
+    on_main = dict.fromkeys(places[6:], "main")
+    lines.repo.commit("main", a(**on_main))
+    lines.land(1, "beta", a(**edits))
+    cut = random.randrange(2, 7)
+    parts = [part for part in (places[:cut], places[cut:6]) if part]
+    for number, part in enumerate(parts, 11):
+        lines.open(number, "main", a(**on_main, **{place: edits[place] for place in part}))
+        lines.say(number, 1)
+    assert await lines.codes(11) == ["twin_same"]
+
+    lines.open(11, "main", a(**on_main, **{place: edits[place] for place in parts[0][1:]}))
+    assert await lines.codes(11) == ["twin_differs"]
