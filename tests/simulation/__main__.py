@@ -1,0 +1,69 @@
+"""`python -m tests.simulation 17` replays a seed and prints its story; `1-500` plays them all."""
+
+import argparse
+import gc
+import os
+import sys
+from collections import Counter
+
+from tests.simulation.bugs import BUGS
+from tests.simulation.playing import play
+from tests.simulation.script import write
+
+
+def seed_range(text):
+    first, _, last = text.partition("-")
+    return range(int(first), int(last or first) + 1)
+
+
+def core_seconds():
+    return sum(os.times()[:4])
+
+
+def play_all(seeds):
+    tally, failed = Counter(), []
+    for seed in seeds:
+        outcome = play(write(seed))
+        tally += outcome.tally
+        if outcome.breaches or len(seeds) == 1:
+            print(outcome.story, *outcome.breaches, sep="\n", end="\n\n")
+        print(f"seed {seed}: {'FAILED' if outcome.breaches else 'passed'}", flush=True)
+        failed += [seed] if outcome.breaches else []
+    for name, count in sorted(tally.items()):
+        print(f"{count:8,} {name}")
+    print(f"{len(seeds)} played in {core_seconds():.0f} core-seconds. Failed: {failed or 'none'}.")
+    return not failed
+
+
+def hunt(name, seeds):
+    """True once a seed fails with the bug in the way that it should, and passes without it."""
+    bug = BUGS[name]
+    for seed in seeds:
+        with bug.planted():
+            breaches = [it for it in play(write(seed)).breaches if it.startswith(bug.breach)]
+        if breaches and not play(write(seed)).breaches:
+            print(
+                f"{name}: {bug.what}\n  caught by seed {seed}: {breaches[0].splitlines()[0]}",
+                flush=True,
+            )
+            return True
+    print(f"{name}: {bug.what}\n  NOT CAUGHT")
+    return False
+
+
+def main():
+    parser = argparse.ArgumentParser(prog="python -m tests.simulation", description=__doc__)
+    parser.add_argument("seeds", nargs="+", type=seed_range, help="such as 17, or 1-500")
+    parser.add_argument("--plant", choices=[*BUGS, "each"], help="play until this bug is caught")
+    asked = parser.parse_args()
+    gc.freeze()
+    gc.set_threshold(50_000)  # The collector would otherwise take a good part of the time.
+    seeds = [seed for some in asked.seeds for seed in some]
+    if asked.plant:
+        caught = [hunt(name, seeds) for name in BUGS if asked.plant in (name, "each")]
+        return all(caught)
+    return play_all(seeds)
+
+
+if __name__ == "__main__":
+    sys.exit(not main())

@@ -1,0 +1,140 @@
+"""All that happened on GitHub's side, in order. Times are positions in `moments`."""
+
+import re
+from dataclasses import dataclass, field
+
+from tests.simulation.truth import BRANCHES, Files, Moment, Pull, repo_of
+
+_MARKER = re.compile(r"<!-- merge-train:(\S+) -->\n")
+
+
+@dataclass(frozen=True)
+class Move:
+    """The bot moved a channel's branch, from moment `at - 1` to `at`."""
+
+    at: int
+    branch: tuple[str, str]
+    forced: bool
+
+
+@dataclass(frozen=True)
+class Run:
+    """A finished build of a candidate."""
+
+    at: int
+    repo: str
+    candidate: str
+    check: str
+    files: Files
+    conclusion: str
+
+
+@dataclass(frozen=True)
+class Said:
+    at: int
+    ref: str
+    marker: str
+    text: str
+
+
+@dataclass(frozen=True)
+class Command:
+    at: int
+    id: int
+    ref: str
+    words: str
+    reply_opens: str = ""
+    """How the reply must begin, where the story alone decides that."""
+
+
+@dataclass
+class Journal:
+    hub: object
+    moments: list[Moment] = field(default_factory=list)
+    moves: list[Move] = field(default_factory=list)
+    runs: list[Run] = field(default_factory=list)
+    said: list[Said] = field(default_factory=list)
+    commands: list[Command] = field(default_factory=list)
+    rests: list[int] = field(default_factory=lambda: [0])
+    """When the bot had nothing to do, and no failed work waited for another try."""
+    lines: list[str] = field(default_factory=list)
+    roots: dict[str, str] = field(default_factory=dict)
+    """Each repository's first commit."""
+    heads: dict[str, tuple[str, Files]] = field(default_factory=dict)
+    """Every head that a pull request has had."""
+    refs: list[str] = field(default_factory=list)
+    forks: set[str] = field(default_factory=set)
+    described: set = field(default_factory=set)
+    commanded: set = field(default_factory=set)
+    frozen: set[str] = field(default_factory=set)
+    _files: dict[str, Files] = field(default_factory=dict)
+
+    def repo(self, name):
+        return self.hub.names[f"acme/{name}"]
+
+    def thread(self, ref):
+        return self.repo(repo_of(ref)).issues[int(ref.partition("#")[2])]
+
+    def files(self, repo, commit):
+        if commit not in self._files:
+            git = self.repo(repo).git
+            self._files[commit] = frozenset(
+                (change.path, git.content(change.after.sha).decode() if change.after else "")
+                for change in git.changes(self.roots[repo], commit)
+            )
+        return self._files[commit]
+
+    def note(self, line):
+        """Tell what has just happened, and give its time."""
+        tips = {(repo, name): self.repo(repo).tip(name) for repo, name in BRANCHES}
+        files = {branch: self.files(branch[0], tip) for branch, tip in tips.items()}
+        pulls = {ref: self._pull(ref) for ref in self.refs}
+        # A description's hold ends with its pull request.
+        live = {r for r in self.described if r.kind != "hold" or pulls[r.subject].state == "open"}
+        rules = frozenset(live | self.commanded)
+        self.moments.append(Moment(tips, files, pulls, rules, frozenset(self.frozen)))
+        self.lines.append(f"{len(self.lines):4} {line}")
+        return len(self.moments) - 1
+
+    def _pull(self, ref):
+        pull = self.thread(ref)
+        state = "merged" if pull.merged_by else pull.state
+        return Pull(ref, pull.base_ref, pull.head_sha, self.heads[pull.head_sha][1], state)
+
+    def overhear(self, delivery):
+        """Note what the bot does, as GitHub announces it."""
+        payload = delivery.payload
+        if payload["sender"]["login"] != delivery.app.bot.login:
+            return
+        repo = payload["repository"]["name"]
+        if delivery.name == "push":
+            self._note_push(repo, payload)
+        elif delivery.name == "pull_request.closed":
+            ref = f"{repo}#{payload['number']}"
+            self.note(f"    {ref} is {self._pull(ref).state}")
+        elif delivery.name == "issue_comment.created":
+            _, marker, text = _MARKER.split(payload["comment"]["body"], maxsplit=1)
+            if marker != "status":
+                ref = f"{repo}#{payload['issue']['number']}"
+                at = self.note(f"    the bot says on {ref}: {_brief(text)}")
+                self.said.append(Said(at, ref, marker, text))
+
+    def _note_push(self, repo, push):
+        branch = repo, push["ref"].removeprefix("refs/heads/")
+        if push["deleted"]:
+            return
+        paths = sorted(path for path, _ in self.files(repo, push["after"]))
+        if branch in BRANCHES:
+            at = self.note(f"    THE BOT MOVES {':'.join(branch)}, which now has {paths}")
+            self.moves.append(Move(at, branch, push["forced"]))
+        else:
+            self.note(f"    the bot pushes {':'.join(branch)} with {paths}")
+
+    def note_run(self, build, conclusion):
+        at = self.note(f"    {build.name} on {build.repo}:{build.branch}: {conclusion}")
+        files = self.files(build.repo, build.sha)
+        self.runs.append(Run(at, build.repo, build.branch, build.name, files, conclusion))
+
+
+def _brief(markdown):
+    return " ".join(re.sub(r"\]\(http[^)]*\)", "]", markdown).split())[:220]

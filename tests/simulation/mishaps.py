@@ -1,0 +1,178 @@
+"""What goes wrong around the bot. Faults of its own machine strike through `Effects`."""
+
+import asyncio
+import errno
+import re
+import shutil
+import sqlite3
+from collections import Counter
+from contextlib import asynccontextmanager, contextmanager
+from random import Random
+
+from sqlalchemy.exc import OperationalError
+
+from bot.effects import Effects
+from bot.git.errors import TimedOut
+from bot.work.logs import log_context
+
+_FILLS_THE_DISK = ("fetch", "merge-tree", "commit-tree", "hash-object", "mktree")
+_FATES = ("lose", "repeat", "hold", "deliver")
+
+
+def is_echo(delivery):
+    """It tells the bot of its own check run or comment."""
+    own = delivery.payload["sender"]["login"] == delivery.app.bot.login
+    return own and delivery.event in ("check_run", "check_suite", "issue_comment")
+
+
+class Killed(Exception):
+    pass
+
+
+class Process(Effects):
+    """One life of the bot. Once it is dead, nothing that it still tries has any effect."""
+
+    def __init__(self, mishaps):
+        self.dead = asyncio.Event()
+        self.under_way = 0
+        self.begun = 0
+        self._mishaps = mishaps
+        self._has_read_ref = False
+
+    @asynccontextmanager
+    async def performing(self, effect):
+        label = self._label(effect)
+        await self._cue("before", label)
+        self._mishaps.strike_disk(effect)
+        self.begun += 1
+        self.under_way += 1
+        try:
+            yield
+        finally:
+            self.under_way -= 1
+        await self._cue("after", label)
+        self._mishaps.strike_reply(effect, label)
+
+    async def _cue(self, side, label):
+        if not self.dead.is_set():
+            await self._mishaps.on_cue(side, label)
+        if self.dead.is_set():
+            raise Killed
+
+    def _label(self, effect):
+        """The train reads a channel's ref just before it pushes to it. That push is `land`."""
+        lane, action = (log_context.get(None) or {}).get("lane"), effect.action
+        if (lane, effect.system) == ("train", "git"):
+            lands = action == "push" and self._has_read_ref
+            self._has_read_ref = action == "ls-remote" or (self._has_read_ref and action != "push")
+            action = "land" if lands else action
+        return f"{lane} {effect.system} {action}"
+
+
+class Mishaps:
+    def __init__(self, sandbox, mirrors, script, on_cue):
+        self.on_cue = on_cue
+        self.process = Process(self)
+        self.struck = Counter()
+        self._sandbox, self._mirrors, self._script = sandbox, mirrors, script
+        self._planned, self._timeouts, self._full_for = [], [], 0
+        self._deliveries, self._ended = Counter(), False
+        sandbox.webhooks.fate = self._fate
+
+    def _fate(self, delivery):
+        """Drawn for each kind of event apart, so that a race elsewhere does not shift it."""
+        if self._script.lean and is_echo(delivery):
+            return "lose"
+        payload = delivery.payload
+        kind = f"{delivery.name} {payload['repository']['name']} {payload['sender']['login']}"
+        self._deliveries[kind] += 1
+        if self._ended:
+            return "deliver"
+        random = Random(f"{self._script.seed} {kind} {self._deliveries[kind]}")
+        drawn = (random.random() < likelihood for likelihood in (*self._script.fates, 1))
+        fate = next(fate for fate, hit in zip(_FATES, drawn, strict=True) if hit)
+        self.struck[f"webhooks: {fate}"] += 1
+        return fate
+
+    @property
+    def count(self):
+        """Of the faults that have struck, webhooks aside."""
+        return sum(count for name, count in self.tally().items() if name.startswith("faults"))
+
+    def tally(self):
+        tally = Counter(self.struck)
+        for name, fault in self._planned:
+            tally[f"faults: {name}"] += fault.hits
+        return tally
+
+    def end(self):
+        self._sandbox.faults.clear()
+        self._ended = True
+        self._timeouts, self._full_for = [], 0
+
+    async def crash(self):
+        self.process.dead.set()
+        self._sandbox.send_webhooks_to(None)
+        self.struck["faults: crash"] += 1
+
+    async def fail(self, pattern, outcome, times):
+        fault = self._sandbox.faults.fail(pattern, outcome, times=times)
+        self._planned.append(("5xx or lost connection", fault))
+
+    async def fail_after_effect(self, pattern, outcome):
+        fault = self._sandbox.faults.fail(pattern, outcome, after_effect=True)
+        self._planned.append(("error after a write", fault))
+
+    async def slow_down(self, pattern, status):
+        fault = self._sandbox.faults.fail(pattern, status, retry_after=60)
+        self._planned.append(("secondary rate limit", fault))
+
+    async def use_up_quota(self):
+        limits = self._sandbox.rate_limits
+        limits.turn_on(per_hour=5000, points_per_minute=10**6, creations_per_minute=10**6)
+        caller = next(it for it in self._sandbox.hub.tokens.values() if it.installation)
+        limits.usage(caller, self._sandbox.hub.now()).used = limits.per_hour
+        self.struck["faults: quota used up"] += 1
+
+    async def expire_tokens(self):
+        self._sandbox.expire_tokens()
+        self.struck["faults: tokens expired"] += 1
+
+    async def wipe_mirrors(self):
+        shutil.rmtree(self._mirrors, ignore_errors=True)
+        self.struck["faults: mirrors wiped"] += 1
+
+    async def fill_disk(self, writes):
+        self._full_for += writes
+
+    @contextmanager
+    def disk_mended(self):
+        """For what the simulation itself must get through."""
+        left, self._full_for = self._full_for, 0
+        try:
+            yield
+        finally:
+            self._full_for += left
+
+    async def time_out(self, pattern):
+        self._timeouts.append(pattern)
+
+    async def release_webhooks(self):
+        self._sandbox.webhooks.restore(shuffle=Random(self._script.seed))
+
+    def strike_disk(self, effect):
+        stores = effect.system == "store"
+        if self._full_for and (stores or effect.action in _FILLS_THE_DISK):
+            self._full_for -= 1
+            self.struck["faults: write to a full disk"] += 1
+            if stores:
+                full = sqlite3.OperationalError("database or disk is full")
+                raise OperationalError("COMMIT", None, full)
+            raise OSError(errno.ENOSPC, "No space left on device")
+
+    def strike_reply(self, effect, label):
+        pattern = next((each for each in self._timeouts if re.search(each, label)), None)
+        if pattern and effect.writes:
+            self._timeouts.remove(pattern)
+            self.struck["faults: timeout after a write"] += 1
+            raise TimedOut("git push took too long") if effect.system == "git" else TimeoutError

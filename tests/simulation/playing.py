@@ -1,0 +1,281 @@
+"""Plays a script: the real bot in this process, against the sandbox over HTTP and git."""
+
+import asyncio
+import logging
+import re
+import shutil
+import tempfile
+import traceback
+from collections import Counter
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+from sqlalchemy.exc import OperationalError
+
+from bot.git.errors import GitError
+from bot.github.errors import GitHubError
+from bot.sandbox import Refused, run_sandbox
+from bot.store import work
+from bot.store.database import open_database
+from bot.work.lanes import LANES
+from tests.simulation.guarantees import Audit, false_checks
+from tests.simulation.journal import Journal
+from tests.simulation.mishaps import Killed, Mishaps, Process, is_echo
+from tests.simulation.people import Moot, People
+from tests.simulation.script import AT_ONCE, REST, Cue
+from tests.support.clocks import SkippingClock
+from tests.support.world import LONGEST_BACKOFF, World
+
+_LEAN_LANES = ("installation", "refresh", "membership", "checks", "train")
+_MOST_EFFECTS = 10_000
+_TICK = 0.05
+_PAUSES = (2, 4)
+"""People give failed work this long, and then go on without it."""
+_MEMORY = "/dev/shm" if Path("/dev/shm").is_dir() else None
+
+
+@dataclass
+class Outcome:
+    breaches: list[str]
+    story: str
+    tally: Counter
+
+
+class _Restless(Exception):
+    pass
+
+
+class _Surprises(logging.Handler):
+    """Errors in the bot's log that no mishap explains."""
+
+    def __init__(self, play):
+        super().__init__(logging.ERROR)
+        self._play = play
+
+    def emit(self, record):
+        play, error = self._play, record.exc_info and record.exc_info[1]
+        if play.mishaps.process.dead.is_set() or isinstance(error, Killed):
+            return
+        play.journal.note(f"    the bot logs: {record.getMessage()} {error!r:.200}")
+        outside = isinstance(error, GitHubError | GitError | OperationalError | OSError)
+        if not (outside and play.mishaps.count) or "set aside" in record.getMessage():
+            trace = "".join(traceback.format_exception(error, limit=-12)) if error else ""
+            play.breaches.append(f"log: {record.getMessage()} {error!r:.100}\n{trace}")
+
+
+class _Play:
+    def __init__(self, script, sandbox, clock, folder):
+        self.script, self.sandbox, self.clock = script, sandbox, clock
+        self.journal = Journal(sandbox.hub)
+        self.people = People(sandbox, self.journal, clock, script)
+        self.mishaps = None
+        self.breaches, self.tally = [], Counter()
+        lanes = {name: LANES[name] for name in (_LEAN_LANES if script.lean else LANES)}
+        self.world = World(sandbox, folder / "data", f"sqlite:///{folder}/store.db", lanes)
+        self.world.clock = clock
+        self._mirrors = folder / "data" / "mirrors"
+        self._armed = []
+        self._faults_overcome = 0
+
+    async def run(self):
+        await self.people.set_up()
+        self.journal.note("three repositories")
+        for step in self.script.opening:
+            await self._perform(step)
+        self.clock.skip(5)
+        self.mishaps = Mishaps(self.sandbox, self._mirrors, self.script, self._on_cue)
+        self.sandbox.webhooks.observers[:] = [self.journal.overhear]
+        with _logging_to(_Surprises(self)):
+            await self._start()
+            try:
+                await self._tell()
+                self.breaches += Audit(self.journal, self.script.checks).breaches()
+            except _Restless:
+                self.breaches.append("liveness: the bot does not come to rest")
+            finally:
+                self.mishaps.process.dead.set()
+                await self.world.stop(crash=True)
+
+    async def _tell(self):
+        await self._rest()
+        for step in self.script.steps:
+            if isinstance(step.when, Cue):
+                self._armed.append([step, step.when.count])
+                continue
+            if step.when == REST:
+                await self._rest()
+            await self._perform(step)
+        await self._rest()
+        self.journal.note("from now on, CI is prompt")
+        self.sandbox.ci.resume()
+        await self._rest()
+        self.journal.note("all mishaps end")
+        self._armed.clear()
+        self.mishaps.end()
+        await self.mishaps.release_webhooks()
+        await self.recover()
+
+    async def _perform(self, step):
+        actor = next(it for it in (self.people, self.mishaps, self) if hasattr(it, step.verb))
+        cue = "" if step.when in (REST, AT_ONCE) else f"[{step.when}] "
+        line = f"{cue}{step.verb} {' '.join(map(str, step.args))}"
+        try:
+            await getattr(actor, step.verb)(*step.args)
+        except (Moot, Refused):
+            self.journal.note(f"({line}: moot)")
+            return
+        self.journal.note(line)
+        if actor is self.people:
+            self.tally[f"steps: {step.verb}"] += 1
+            self.tally["steps that cut into the bot's work"] += bool(cue)
+
+    async def _on_cue(self, side, label):
+        for waiting in list(self._armed):
+            step = waiting[0]
+            if step.when.side == side and re.match(step.when.pattern, label):
+                waiting[1] -= 1
+                if not waiting[1]:
+                    self._armed.remove(waiting)
+                    await self._perform(step)
+
+    async def _start(self):
+        """A start sweeps, which makes up for every webhook that was lost before."""
+        self.world.effects = self.mishaps.process = Process(self.mishaps)
+        armed, self._armed = self._armed, []
+        with self.mishaps.disk_mended():
+            await self.world.start()
+        self._armed = armed
+        self.sandbox.webhooks.log.clear()
+
+    async def _settle(self):
+        """Whenever the bot only waits, as between two tries, time jumps ahead."""
+        while True:
+            process = self.mishaps.process
+            quiet = asyncio.create_task(self._quiet())
+            death = asyncio.create_task(process.dead.wait())
+            try:
+                while not (quiet.done() or death.done()):
+                    begun = process.begun
+                    await asyncio.wait([quiet, death], timeout=_TICK, return_when="FIRST_COMPLETED")
+                    if process.begun > _MOST_EFFECTS or self.clock.monotonic() > self._deadline:
+                        raise _Restless
+                    if not (quiet.done() or process.under_way) and process.begun == begun:
+                        self.clock.skip(1)
+            finally:
+                death.cancel()
+                quiet.cancel()
+                await asyncio.gather(quiet, return_exceptions=True)
+            if not process.dead.is_set():
+                return quiet.result()
+            await self.world.stop(crash=True)
+            await self._start()
+            self.journal.note("the bot starts again")
+
+    async def _quiet(self):
+        """True unless failed work waits for another try."""
+        webhooks, bot = self.sandbox.webhooks, self.world.bot
+        while True:
+            await self.sandbox.delivered()
+            before = webhooks.attempts, self.mishaps.process.begun
+            await bot.quiet()
+            async with bot.services.database.reading() as connection:
+                failing = await work.count_failing(connection)
+            if webhooks.idle and before == (webhooks.attempts, self.mishaps.process.begun):
+                return not failing
+
+    @property
+    def _has_missed_a_webhook(self):
+        return any(it.status != "OK" and not is_echo(it) for it in self.sandbox.webhooks.log)
+
+    async def _rest(self):
+        self._deadline = self.clock.monotonic() + 1000
+        for pause in (*_PAUSES, None):
+            if await self._settle():
+                break
+            if pause is None:
+                return False
+            self.clock.skip(pause)
+        self.journal.rests.append(self.journal.note("    the bot rests"))
+        excused = self._has_missed_a_webhook or self.sandbox.webhooks.held
+        if not excused and self.mishaps.count == self._faults_overcome:
+            self.tally["times that every check was compared"] += 1
+            self.breaches += (f"{it}\n(at {self.journal.rests[-1]})" for it in false_checks(self.journal))  # fmt: skip
+        return True
+
+    async def recover(self):
+        """Let back-offs run out. Only a lost webhook earns a sweep, which would hide stale checks."""
+        await self._rest()
+        for _ in range(30):
+            faults = self.mishaps.count
+            if self._has_missed_a_webhook:
+                self.sandbox.webhooks.log.clear()
+                self.journal.note("a sweep")
+                with self.mishaps.disk_mended():
+                    async with self.world.services.database.transaction() as connection:
+                        await work.wake(connection, "installation", 0)
+            self.clock.skip(LONGEST_BACKOFF)
+            if await self._rest() and self.mishaps.count == faults:
+                self._faults_overcome = faults
+                await self._rest()
+                return
+        raise _Restless
+
+
+@contextmanager
+def _logging_to(handler):
+    logger = logging.getLogger("bot")
+    logger.addHandler(handler)
+    logger.propagate = False
+    try:
+        yield
+    finally:
+        logger.removeHandler(handler)
+        logger.propagate = True
+
+
+@cache
+def _empty_store():
+    """Copying this is far quicker than migrating."""
+
+    async def migrate(path):
+        async with open_database(f"sqlite:///{path}"):
+            return path
+
+    with tempfile.TemporaryDirectory(dir=_MEMORY) as folder:
+        return _run(migrate(Path(folder, "store.db"))).read_bytes()
+
+
+def _run(coroutine):
+    with asyncio.Runner(loop_factory=asyncio.new_event_loop) as runner:
+        return runner.run(coroutine)
+
+
+async def _play(script, folder):
+    clock = SkippingClock(script.seed)
+    async with run_sandbox(folder, now=clock.now) as sandbox:
+        play = _Play(script, sandbox, clock, folder)
+        await play.run()
+    journal, tally = play.journal, play.tally + play.mishaps.tally()
+    breaches = [*(f"sandbox: {crash!r}" for crash in sandbox.hub.crashes), *play.breaches]
+    tally["commands"] = len(journal.commands)
+    tally["builds"] = len(journal.runs)
+    tally["moves of a channel's branch by the bot"] = len(journal.moves)
+    tally["pull requests that left the train"] = sum("Left the" in it.text for it in journal.said)
+    tally["landings that stopped halfway"] = any(
+        "stopped halfway" in it.text for it in journal.said
+    )
+    settings = (
+        f"{script.method}, {script.slots} slots, webhooks lost, repeated, held: {script.fates}"
+    )
+    return Outcome(breaches, "\n".join([f"Seed {script.seed}: {settings}", *journal.lines]), tally)
+
+
+def play(script):
+    folder = Path(tempfile.mkdtemp(prefix="simulation-", dir=_MEMORY))
+    try:
+        (folder / "store.db").write_bytes(_empty_store())
+        return _run(_play(script, folder))
+    finally:
+        shutil.rmtree(folder, ignore_errors=True)
