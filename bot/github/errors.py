@@ -44,7 +44,7 @@ class Unauthorized(Refused):
 
 
 class Forbidden(Refused):
-    """403: a permission is missing, or the repository is archived or the thread locked."""
+    """403 or 451: a permission is missing, the repository archived or barred, the thread locked."""
 
 
 class NotFound(Refused):
@@ -69,6 +69,7 @@ _BY_STATUS: dict[int, type[GitHubError]] = {
     409: Conflict,
     410: NotFound,
     422: Invalid,
+    451: Forbidden,
 }
 
 

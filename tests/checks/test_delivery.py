@@ -174,3 +174,24 @@ async def test_a_check_whose_text_is_refused_still_gets_its_conclusion(world):
     world.faults.fail("PATCH .*/check-runs/", 422, times=None)
     await pull.edit(body="Do-Not-Merge: wait")
     assert await verdict(world, pull) == (BLOCKED, "GitHub refused this check's text")
+
+
+@pytest.mark.parametrize(
+    ("route", "status"), [(r"/acme/library\.git/", 500), (r"GET .*/repos/acme/library$", 451)]
+)
+async def test_an_outside_repository_that_cannot_be_read_holds_up_no_other_check(
+    world, route, status
+):
+    app, library = await world.repo("app"), await world.repo("library")
+    other = await app.open_pull("Other")
+    await world.settle()
+    with world.unheard():
+        await (await library.open_pull("Fix")).merge()
+    fault = world.faults.fail(route, status, times=None)
+    user = await app.open_pull("User", body="Depends-On: library#1")
+    await other.edit(body="Do-Not-Merge: wait")
+    assert await conclusions(world, other) == [BLOCKED]
+    assert await conclusions(world, user) != [PASSED]
+    fault.end()
+    await world.sweep()
+    assert await conclusions(world, user) == [PASSED]

@@ -72,7 +72,7 @@ async def post_merge_groups(view: View, lease: Lease, board: Board) -> None:
         keys = [other.pull for other, within in zip(rivals, held, strict=True) if within]
         still_open = [key for key in keys if (pull := view.snapshot.pull(key)) and pull.is_open]
         judged = list(filter(None, map(board.judgement, still_open)))
-        if judged and len(judged) == len(still_open):
+        if group.pull in still_open and len(judged) == len(still_open):
             await _post_check(view, lease, group.commit, group.base.name, judged)
 
 

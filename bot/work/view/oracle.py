@@ -1,8 +1,11 @@
 """Puts one project's questions to git and to GitHub."""
 
+import logging
+from collections import defaultdict
 from collections.abc import Awaitable, Callable, Sequence
 from typing import Any, TypeVar
 
+from bot.git.errors import RemoteError, TimedOut
 from bot.git.repository import Repository
 from bot.github import issues, pulls, refs, repositories
 from bot.github.client import RepoApi
@@ -18,12 +21,16 @@ from bot.work.services import Services
 from bot.work.view.answers import GitAnswers, Known
 from rules.asking import Facts
 from rules.book.questions import Access, AccessOf, FindPull, FindRepo, FindTip, NoPull
+from rules.content import Doubt, FullSha, Presence, PresenceOn, State
 from rules.keys import RepoId, Sha
 from rules.project import Repo
 from rules.pulls import Pull
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+
+_log = logging.getLogger(__name__)
+_NOT_KNOWN = Presence(State.UNKNOWN, doubt=Doubt.MISSING_OBJECT)
 
 
 class Oracle:
@@ -35,8 +42,12 @@ class Oracle:
         self._services = services
         self._heard: Answers = {}
         self._access: dict[tuple[str, RepoId], Access] = {}
+        self._out_of_reach: set[RepoId] = set()
+        from_git = content_answerers(self._mirror, services.cache(GitMemory, None))
         self._answerers: Answerers = {
-            **content_answerers(self._mirror, services.cache(GitMemory, None)),
+            **from_git,
+            PresenceOn: self._sparing(from_git[PresenceOn], _NOT_KNOWN),
+            FullSha: self._sparing(from_git[FullSha], None),
             AccessOf: self._accesses,
             FindRepo: _one_by_one(self._find_repo),
             FindPull: _one_by_one(self._find_pull),
@@ -77,6 +88,28 @@ class Oracle:
 
     async def _mirror(self, repo: RepoId) -> Repository:
         return self.mirror(repo)
+
+    def _sparing(self, answer: Answerer, fallback: object) -> Answerer:
+        """An outside repository that cannot be fetched holds up only what needs it."""
+
+        async def answer_all(questions: Sequence[Any]) -> list[Any]:
+            batches: defaultdict[RepoId, list[Any]] = defaultdict(list)
+            for question in questions:
+                batches[getattr(question, "change", question).repo].append(question)
+            answers: dict[Any, Any] = {}
+            for repo, batch in batches.items():
+                if repo in self._out_of_reach:
+                    continue
+                try:
+                    answers.update(zip(batch, await answer(batch), strict=True))
+                except (RemoteError, TimedOut) as error:
+                    if repo in self.copy.repos:
+                        raise
+                    _log.warning("Left for the next sweep: %s", error)
+                    self._out_of_reach.add(repo)
+            return [answers.get(question, fallback) for question in questions]
+
+        return answer_all
 
     def _outside_api(self, full_name: str) -> RepoApi:
         installation = self.copy.repos[self.copy.project.home].installation
