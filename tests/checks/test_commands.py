@@ -1,8 +1,12 @@
+import asyncio
+
+import pytest
 from inline_snapshot import snapshot
 
-from bot.work.commands import handlers, running
+from bot.work.commands import handlers, joining, running
 from rules.language.commands import Help
 from tests.checks.reading import BLOCKED, FAILED, PASSED, conclusions, seen, verdict
+from tests.support.world import CONFIG
 
 
 async def test_a_command_gets_a_reaction_and_a_reply_and_can_be_forgotten(world):
@@ -206,3 +210,27 @@ async def test_an_override_of_one_hold_does_not_waive_the_next_in_the_same_place
     await world.command(pull, "/merge-train override lunch is over")
     await pull.edit(body="Do-Not-Merge: it loses data")
     assert await verdict(world, pull) == (BLOCKED, "Held: it loses data")
+
+
+@pytest.mark.parametrize("late", ["app", "lib"])
+async def test_a_command_waits_for_a_repository_that_has_just_agreed_to_join(
+    world, monkeypatch, late
+):
+    configs = {"app": "repos: {app: acme/app, lib: acme/lib}\n", "lib": "project: acme/app\n"}
+    (early,) = configs.keys() - {late}
+    here, there = await world.repo(early, config=configs[early]), await world.repo(late)
+    pull, other = await here.open_pull("Here"), await there.open_pull("There")
+    await world.settle()
+    taken_up, wait = asyncio.Event(), joining._is_reading
+
+    async def watched(view):
+        taken_up.set()
+        return await wait(view)
+
+    monkeypatch.setattr(joining, "_is_reading", watched)
+    monkeypatch.setattr(joining, "_MOST_PAUSES", 10**6)
+    world.faults.before(rf"/acme/{late}\.git/", taken_up.wait)
+    await there.commit("main", {CONFIG: configs[late]})
+    await pull.comment("/merge-train take app#1 with lib#1")
+    assert (await world.reply(pull)).startswith("Recorded")
+    assert await conclusions(world, pull, other) == [BLOCKED, BLOCKED]

@@ -4,6 +4,7 @@ from bot.store import outbox, posted, received, sections, verdicts
 from bot.store.work import Lease
 from bot.work.checks import pulls, tips, whereabouts
 from bot.work.checks.board import Board, Haste
+from bot.work.commands.joining import let_repositories_join
 from bot.work.commands.running import run_next
 from bot.work.port.automatic import ask_for_landed
 from bot.work.posting import send
@@ -23,6 +24,8 @@ async def run(services: Services, lease: Lease) -> float | None:
     if view is None:
         return None
     view, commands_left = await _run_commands(view, lease)
+    if view is None:
+        return None
     view = await _catch_up(view, lease, board)
     await pulls.judge_some(view, board)
     await pulls.post_some(view, lease, board)
@@ -42,20 +45,25 @@ async def run(services: Services, lease: Lease) -> float | None:
     return None
 
 
-async def _run_commands(view: View, lease: Lease) -> tuple[View, bool]:
-    for _ in range(_COMMANDS_AT_ONCE):
+async def _run_commands(view: View, lease: Lease) -> tuple[View | None, bool]:
+    """The view after them, which is None if the project has ended, and whether more wait."""
+    current: View | None = view
+    for turn in range(_COMMANDS_AT_ONCE):
         async with lease.database.reading() as connection:
             waiting = await received.unhandled(connection, view.copy.repos, limit=1)
         if not waiting:
-            return view, False
+            return current, False
+        if turn == 0:
+            await let_repositories_join(view)
         # Looked at after the post was read, so that the view holds what was stored with it.
-        await run_next(await _look_again(view), lease, waiting[0])
-        view = await _look_again(view)
-    return view, True
-
-
-async def _look_again(view: View, afresh: bool = False) -> View:
-    return await look(view.services, view.home, afresh=afresh) or view
+        current = await look(view.services, view.home)
+        if current and waiting[0].repo in current.copy.repos:
+            await run_next(current, lease, waiting[0])
+            current = await look(view.services, view.home)
+        if current is None:
+            return None, False
+        view = current
+    return current, True
 
 
 async def _catch_up(view: View, lease: Lease, board: Board) -> View:
@@ -63,7 +71,7 @@ async def _catch_up(view: View, lease: Lease, board: Board) -> View:
         reruns = await received.pending_reruns(connection, view.copy.repos)
         written = await sections.of(connection, view.copy.repos)
     if reruns:
-        view = await _look_again(view, afresh=True)
+        view = await look(view.services, view.home, afresh=True) or view
     board.advance(view.snapshot)
     if board.epoch != view.copy.epoch:
         await _start_over(view, lease, board)
