@@ -47,7 +47,7 @@ EVENTS_OK = ok("events", "The App subscribes to all that the bot needs.")
 PERMISSIONS_OK = ok("permissions", "The App asks for all that the bot needs.")
 NOT_SET_UP = failed(
     "settings",
-    "None is set. Create the App with `merge-train setup`, then pass the file that it writes: "
+    "All are unset. Create the App with `merge-train setup`, then pass the file that it writes: "
     "`merge-train doctor --env-file merge-train.env`.",
 )
 _ON_SETTINGS = "on the App's settings page"

@@ -67,7 +67,7 @@ async def test_each_setting_is_tried(world, tmp_path, monkeypatch):
     wrong_key = {"GITHUB_PRIVATE_KEY_FILE": "", "GITHUB_PRIVATE_KEY": private_key()}
     for settings, start in [
         ({"GITHUB_APP_ID": ""}, "failed settings: GITHUB_APP_ID is not set"),
-        ({"GITHUB_APP_ID": "", "GITHUB_WEBHOOK_SECRET": ""}, "failed settings: None is set"),
+        ({"GITHUB_APP_ID": "", "GITHUB_WEBHOOK_SECRET": ""}, "failed settings: All are unset"),
         (wrong_key, "failed key: GitHub refuses GITHUB_APP_ID"),
         ({"MERGE_TRAIN_DATA": f"{tmp_path}/file/data"}, "failed data: MERGE_TRAIN_DATA"),
         ({"DATABASE_URL": f"sqlite:///{tmp_path}/file"}, "failed database: The database at"),
