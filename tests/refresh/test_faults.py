@@ -119,7 +119,7 @@ async def test_pruning_keeps_what_rules_need_and_replays_nothing(world, copies, 
     await world.advance(31 * DAY)
     await world.sweep()
     await world.advance(3600)
-    assert [each.title for each in await copies.pulls(repo)] == ["Open", "Merged"]
+    assert [each.title for each in await copies.pulls(repo)] == ["Open", "Merged", "Closed"]
     assert await copies.read(tips.of, [gone.id]) == {}
     async with world.services.database.reading() as connection:
         for table in (received.received_commands, received.passed_posts):

@@ -8,7 +8,7 @@ from typing import Any
 from sqlalchemy import BigInteger, Column, Index, Table, Text, select
 from sqlalchemy.ext.asyncio import AsyncConnection
 
-from bot.store.copies.repositories import KEPT_FOR, long_gone, next_revision
+from bot.store.copies.repositories import long_gone, next_revision
 from bot.store.database import insert_for, upsert
 from bot.store.pruning import prune_when
 from bot.store.tables import Moment, Typed, Words, metadata
@@ -27,14 +27,8 @@ pulls = Table(
     Column("stored_at", Moment, nullable=False),
     Index(None, "repo", "revision"),
 )
-# Merged ones stay: their rules still bind, and their changes may still lack twins.
-prune_when(
-    pulls,
-    lambda now: (
-        long_gone(pulls.c.repo, now)
-        | (pulls.c.state == PullState.CLOSED.value) & (pulls.c.stored_at < now - KEPT_FOR)
-    ),
-)
+# Ended ones stay, as their rules still bind. A closed one may have been picked by hand.
+prune_when(pulls, lambda now: long_gone(pulls.c.repo, now))
 
 # A description's rules are fixed when its pull request merges. Not disposable.
 merged_descriptions = Table(
