@@ -140,7 +140,7 @@ def standing_of(
         return Standing(follows=(frozenset(),) * len(entry.members))
     sightings = [seen[member.pull] for member in entry.members]
     return Standing(
-        waits=tuple(cause for it in sightings for cause in _waits(it.judgement)),
+        waits=tuple(cause for it in sightings for cause in rule_waits(it.judgement)),
         follows=tuple(_follows(it, entry.pulls) for it in sightings),
         urgent=is_urgent(sightings),
     )
@@ -184,7 +184,7 @@ def _broken(
     return None
 
 
-def _waits(judgement: Judgement) -> list[Cause]:
+def rule_waits(judgement: Judgement) -> list[Cause]:
     """What it awaits is the order's business, and so is its unit."""
     waits = [Cause(Why.DRAFT, pull=judgement.key)] if judgement.pull.draft else []
     codes = [it.code for it in judgement.blockers if not (it.awaits or isinstance(it, InUnit))]

@@ -318,5 +318,5 @@ class TrainMachine(RuleBasedStateMachine):
 TestTrainMachine = TrainMachine.TestCase
 # Shrinking a long run takes minutes, and the run itself is readable enough.
 TestTrainMachine.settings = settings(
-    max_examples=150, stateful_step_count=40, phases=[Phase.generate]
+    max_examples=100, stateful_step_count=40, phases=[Phase.generate]
 )

@@ -23,15 +23,15 @@ def queued(entries: Sequence[Entry], train: Train, names: Names) -> str:
         + " with ".join(f"{names.titled(it.pull)} at {code(it.head[:8])}" for it in entry.members)
         for entry in entries
     ]
-    waits = () if first.trial else _known_waits(entries, train, names)
+    waits = () if first.trial else _known_waits(entries, train)
     return "\n\n".join([opening, "\n".join(lines), *(explain(cause, names) for cause in waits)])
 
 
-def _known_waits(entries: Sequence[Entry], train: Train, names: Names) -> list[Cause]:
+def _known_waits(entries: Sequence[Entry], train: Train) -> list[Cause]:
     """What is plain at once. The status comment has the rest, and keeps it current."""
     pulls = [member.pull for entry in entries for member in entry.members]
     coming = {*pulls, *(pull for it in train.entries if not it.trial for pull in it.pulls)}
-    waits = [Cause(Why.DRAFT, pull=key) for key in pulls if names.snapshot.pulls[key].draft]
+    waits = [cause for entry in entries for cause in entry.waits]
     if missing := {pull for entry in entries for pull in entry.follows} - coming:
         waits.append(Cause(Why.NEEDS, others=tuple(sorted(missing))))
     channels = {entry.channel for entry in entries if not (entry.hotfix or entry.urgent)}

@@ -92,6 +92,7 @@ async def merge(
         if found and found.pull.merge_commit and found.pull.base == part.branch:
             return await _verified(shift, part, key, found.pull.merge_commit)
         if await refs.tip(api, part.branch.name) != part.base:
+            await _restore_check(shift, part, head)
             return Cause(Why.BASE_MOVED, part.branch)
         if last or not found or (found.pull.head, found.pull.base) != (head, part.branch):
             break
@@ -157,6 +158,7 @@ class _Requests(dict[tuple[PullKey, Sha], str]):
 
 
 async def _restore_check(shift: Shift, part: Part, head: Sha) -> None:
+    """It was turned green for a merge that did not happen."""
     async with shift.lease.transaction() as connection:
         now = shift.view.services.clock.now()
         await received.ask_reruns(connection, part.branch.repo, [head], now)

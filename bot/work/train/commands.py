@@ -109,7 +109,8 @@ async def _channel(call: Call, named: str | None) -> str:
         names = [channel.name for channel in own]
     if len(names) > 1:
         raise Declined(replies.which_channel(names))
-    await call.require_write(project.channels[names[0]].branches)
+    channel = project.channels.get(names[0])  # A frozen one may have left the config since.
+    await call.require_write(channel.branches if channel else project.repos)
     return names[0]
 
 

@@ -9,6 +9,7 @@ from datetime import datetime
 from bot.github import comments, pulls, refs, reviews
 from bot.store import received
 from bot.store.received import PostKind
+from bot.work.plans.last_look import stale_plans
 from bot.work.refresh.look import OVERLAP
 from bot.work.train.shift import Shift
 from rules.checks.tips import channel_branches
@@ -42,6 +43,7 @@ async def all_is_current(shift: Shift, entries: Sequence[Entry]) -> bool:
     found = [await _reviews_are_read(shift, key) for key in keys]
     found += [await _descriptions_are_current(shift, repo) for repo in view.copy.repos]
     found += [await _comments_are_read(shift, repo) for repo in view.copy.repos]
+    found += [await _stale(shift, it.repo, "issues", it.number) for it in await stale_plans(view)]
     found += [await _pull_is_current(shift, key) for key in keys]
     found.append(await _tips_are_current(shift, {*channel_branches(view.snapshot), *defaults}))
     return all(found)

@@ -17,7 +17,7 @@ from rules.keys import PullKey
 from rules.language.commands import Priority
 from rules.pulls import Pull
 from rules.train.causes import Cause, Why
-from rules.train.pinning import is_there, is_urgent, pin, with_needs
+from rules.train.pinning import is_there, is_urgent, pin, rule_waits, with_needs
 from rules.train.state import Entry, Train
 
 MOST_ENTRIES = 1000
@@ -69,6 +69,7 @@ async def entries_for(call: Call, keys: Sequence[PullKey], wish: Wish) -> list[E
             hotfix=wish.hotfix,
             trial=wish.trial,
             group=wish.group,
+            waits=tuple(it for key in unit for it in rule_waits(judged[key]) if not wish.trial),
             urgent=is_urgent([seen[key] for key in unit]),
         )
         entries.append(entry)
@@ -107,24 +108,15 @@ def _channel(call: Call, unit: Sequence[Judgement]) -> str:
 
 
 async def _require_seen_head(call: Call, pull: Pull, named: str | None) -> None:
-    post = call.post
-    async with call.lease.database.reading() as connection:
-        if pull.key != call.here:
+    if pull.key == call.here:
+        seen = pull.head.startswith(named) if named else await call.saw_head(pull)
+    else:
+        async with call.lease.database.reading() as connection:
             copy = await pull_copies.get(connection, pull.key)
-            # GitHub gives the comment's time in whole seconds.
-            known = copy.head_seen_at if copy and copy.pull.head == pull.head else None
-            early = known is not None and known < post.posted_at + timedelta(seconds=1)
-            seen = early or not pull.from_fork
-        elif named:
-            seen = pull.head.startswith(named)
-        elif post.seen_head == pull.head or pull.from_fork or post.kind == "review":
-            seen = post.seen_head == pull.head
-        else:
-            # Only someone who may write can move this branch, so a weaker proof will do.
-            seen = post.current_head == pull.head and (
-                post.seen_head is None
-                or await trains.heard_of_head_first(connection, pull.head, post.id)
-            )
+        known = copy.head_seen_at if copy and copy.pull.head == pull.head else None
+        # GitHub gives the comment's time in whole seconds.
+        early = known is not None and known < call.post.posted_at + timedelta(seconds=1)
+        seen = early or not pull.from_fork
     if not seen:
         raise Declined(replies.unseen_head(pull, pull.key == call.here, call.names))
 
