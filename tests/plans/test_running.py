@@ -34,13 +34,15 @@ async def test_an_excluded_change_stops_whatever_would_bring_it_in(world):
     world.sandbox.ci.hold()
     await ask(world, issue, "run")
 
-    await issue.edit(body=fenced(block + "\nexclude:\n  - #2: loses 5%"))
+    with world.unheard():  # The train must find the edit by itself.
+        await issue.edit(body=fenced(block + "\nexclude:\n  - #2: loses 5%"))
+    await ci_finishes(world)
+    await world.advance(5)
     assert (await world.check(slow)).title == "Excluded by a plan"
     for pull in (built_on, copied):
         check = await world.check(pull)
         assert check.title == "Brings in app#2, which is excluded"
         assert "loses 5%" in check.summary
-    await ci_finishes(world)
     assert [await state(it) for it in (built_on, copied, base)] == ["open", "open", "merged"]
 
     await issue.close()
