@@ -29,6 +29,8 @@ async def test_the_demo_tells_its_story_serves_the_site_and_leaves_nothing_behin
         assert re.search(".*".join(map(re.escape, STORY)), told, re.DOTALL), told
         async with aiohttp.request("GET", re.search(r"site: (\S+)", told)[1]) as page:
             assert "Read a quantised KV cache" in await page.text()
+        async with aiohttp.request("GET", page.url.with_path("/login")) as page:
+            assert "Sign in as maintainer" in await page.text()
     finally:
         if process.returncode is None:
             process.send_signal(signal.SIGINT)

@@ -40,6 +40,7 @@ async def _run(folder: Path, once: bool, port: int) -> None:
         run_sandbox(folder, webhook_url=f"{site}/webhook") as sandbox,
         running_bot(load_settings(sandbox.env | own)) as bot,
     ):
+        sandbox.app.callback_urls = [f"{site}/login/callback"]
         stage = Stage(sandbox, bot, Console(highlight=False))
         await play(stage)
         if not once:
