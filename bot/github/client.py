@@ -28,11 +28,15 @@ class RepoApi:
         return await self.api.credentials.token()
 
     def path(self, *parts: str | int) -> str:
-        """Its address in the API. Parts are escaped, but for the slashes of a branch's name."""
+        """Its address in the API. Parts are escaped, but for the slashes of a ref or a file."""
         path = "/".join(map(str, ("/repos", self.full_name, *parts)))
         if {".", ".."} & set(path.split("/")):
             raise ValueError(f"{path!r} would lead out of the repository")
         return quote(path)
+
+    def path_to(self, folder: str, name: str, rest: str = "") -> str:
+        """For a name that must stay one segment: GitHub reads its slashes as the route's own."""
+        return f"{self.path(folder)}/{quote(name, safe='')}{rest}"
 
 
 class GitHub:
@@ -77,7 +81,8 @@ class GitHub:
     def repo(self, installation: int, full_name: str) -> RepoApi:
         return RepoApi(self.installation(installation), full_name, f"{self.web_url}/{full_name}")
 
-    def user(self, token: str) -> Api:
+    def user(self, token: str | None) -> Api:
+        """With None, as a stranger."""
         return Api(self.transport, FixedToken(token))
 
     def quotas(self) -> dict[int, int]:

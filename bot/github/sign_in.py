@@ -10,7 +10,7 @@ from yarl import URL
 from bot.github import repositories
 from bot.github.api import found
 from bot.github.client import GitHub, RepoApi
-from bot.github.errors import Unauthorized, Unavailable
+from bot.github.errors import Forbidden, Unauthorized, Unavailable
 from bot.github.repositories import Permission
 from bot.github.shapes import IdOf, Shape
 from rules.project import Repo
@@ -79,4 +79,14 @@ async def token_reads(github: GitHub, token: str, repo: Repo) -> bool:
     if seen is None or seen.id != repo.id:
         return False
     await api.api.get(api.path("pulls"), object, {"per_page": 1})
+    return True
+
+
+async def open_to_strangers(github: GitHub, public: Repo) -> bool:
+    """False on a server in private mode, where even a public repository takes signing in."""
+    api = RepoApi(github.user(None), public.full_name, f"{github.web_url}/{public.full_name}")
+    try:
+        await repositories.get(api)
+    except (Forbidden, Unauthorized):
+        return False
     return True

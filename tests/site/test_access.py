@@ -5,9 +5,10 @@ import re
 import jwt
 from yarl import URL
 
-from bot.web.site.access import SESSION_SECONDS, TRUSTED_SECONDS
+from bot.web.site.access import MODE_SECONDS, SESSION_SECONDS, TRUSTED_SECONDS
 from tests.site.visiting import APP, Visitor, find_changes
-from tests.support.world import CONFIG
+from tests.support.sandbox import checked_sandbox
+from tests.support.world import CONFIG, running_world
 
 PATHS = ("", "/pulls/app/1", "/plans/app/1", "/audit/main", "/history", "/history/1/locks/app")
 SESSION = "merge-train-session"
@@ -71,6 +72,21 @@ async def test_access_is_asked_once_a_minute_and_is_denied_while_github_is_down(
         await app.grant(world.outsider, None)
     world.clock.skip(TRUSTED_SECONDS)
     assert (await visitor.get(APP)).status == 404
+
+
+async def test_a_server_in_private_mode_has_no_public_projects(tmp_path, world_store):
+    async with (
+        checked_sandbox(tmp_path, enterprise=True) as sandbox,
+        running_world(sandbox, tmp_path / "data", world_store) as world,
+        Visitor(world) as stranger,
+    ):
+        await world.repo("app")
+        assert (await stranger.get(APP)).status == 200
+        world.clock.skip(MODE_SECONDS)
+        world.faults.fail("GET /repos/acme/app$", 403, message="Must authenticate.")
+        await assert_does_not_exist(stranger)
+        await stranger.sign_in(world.outsider)
+        assert (await stranger.get(APP)).status == 200
 
 
 async def test_a_private_member_that_leaves_takes_its_titles_along(world, visitor):

@@ -19,7 +19,9 @@ from bot.work.services import Services
 
 SESSION_SECONDS = 8 * 3600
 TRUSTED_SECONDS = 60
-"""How long GitHub's answer about access is used, unless a webhook says that it has changed."""
+"""How long GitHub's answer about access is used, unless the repository is swept first."""
+MODE_SECONDS = 300
+"""The same for a server's private mode. Strangers may have only 60 requests an hour."""
 _BEARER = re.compile(r"bearer +([\w.-]{1,1000})", re.IGNORECASE | re.ASCII)
 _log = logging.getLogger(__name__)
 
@@ -37,6 +39,8 @@ class Gate:
         self._answers: TTLCache[Hashable, bool] = TTLCache(
             10_000, TRUSTED_SECONDS, services.clock.monotonic
         )
+        self._open: bool | None = None
+        self._open_at = 0.0
 
     def visitor(self, request: web.Request) -> Visitor:
         if bearer := _BEARER.fullmatch(request.headers.get("Authorization", "").strip()):
@@ -48,12 +52,22 @@ class Gate:
         """While GitHub cannot say, the answer is no: any other would tell that it exists."""
         for copy in project.repos.values():
             try:
-                if copy.repo.private and not await self._reads(visitor, copy):
+                if not (await self._is_open(copy) or await self._reads(visitor, copy)):
                     return False
             except GitHubError as error:
                 _log.warning("A visitor's access could not be checked: %s", error)
                 return False
         return True
+
+    async def _is_open(self, copy: RepoCopy) -> bool:
+        if copy.repo.private or not self._services.settings.api_url.endswith("/api/v3"):
+            return not copy.repo.private
+        # Only GitHub Enterprise Server has a private mode, and it covers the whole server.
+        now = self._services.clock.monotonic()
+        if self._open is None or now - self._open_at >= MODE_SECONDS:
+            self._open = await sign_in.open_to_strangers(self._services.github, copy.repo)
+            self._open_at = now
+        return self._open
 
     async def _reads(self, visitor: Visitor, copy: RepoCopy) -> bool:
         who = hashlib.sha256(visitor.token.encode()).digest() if visitor.token else visitor.user
