@@ -9,7 +9,7 @@ from rules.train.ci import PENDING, Report, Results, Suite
 
 
 class _WorkflowRun(Shape):
-    check_suite_id: int
+    check_suite_id: int | None = None
     workflow_id: int
     event: str
     status: str | None
@@ -63,4 +63,5 @@ async def _workflow_runs(repo: RepoApi, commit: Sha) -> list[Suite]:
             branch=run.head_branch,
         )
         for run in runs
+        if run.check_suite_id is not None
     ]

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from datetime import datetime
 from typing import Literal
-from urllib.parse import quote
 
 from pydantic import AwareDatetime
 
@@ -54,28 +53,6 @@ async def list_updated(
     )
 
 
-async def create(repo: RepoApi, *, title: str, body: str) -> Issue:
-    return await repo.api.send("POST", repo.path("issues"), Issue, {"title": title, "body": body})
-
-
-async def edit(
-    repo: RepoApi,
-    number: int,
-    *,
-    title: str | None = None,
-    body: str | None = None,
-    state: Literal["open", "closed"] | None = None,
-) -> Issue:
-    fields = {"title": title, "body": body, "state": state}
-    given = {name: value for name, value in fields.items() if value is not None}
-    return await repo.api.send("PATCH", repo.path("issues", number), Issue, given, safe=True)
-
-
 async def add_labels(repo: RepoApi, number: int, labels: Sequence[str]) -> None:
     path = repo.path("issues", number, "labels")
     await repo.api.send("POST", path, object, {"labels": list(labels)}, safe=True)
-
-
-async def remove_label(repo: RepoApi, number: int, label: str) -> None:
-    path = f"{repo.path('issues', number, 'labels')}/{quote(label, safe='')}"
-    await found(repo.api.send("DELETE", path, object, safe=True))

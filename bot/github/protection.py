@@ -1,5 +1,6 @@
 """Branch protection. Classic rules and rulesets both apply, so both are read."""
 
+from contextlib import suppress
 from dataclasses import replace
 from functools import reduce
 
@@ -11,7 +12,27 @@ from bot.github.shapes import IdOf, Shape
 from rules.config.settings import Method
 from rules.train.protection import Barrier, Protection, RequiredCheck, ReviewRules
 
-_BARRIERS = ("pull_request", "update", "required_signatures", "merge_queue", "required_deployments")
+_BARRIERS = (
+    "pull_request",
+    "update",
+    "required_signatures",
+    "merge_queue",
+    "required_deployments",
+    "workflows",
+)
+_SAFE_TO_BYPASS = (
+    # The train keeps these itself.
+    "pull_request",
+    "required_status_checks",
+    "required_linear_history",
+    "non_fast_forward",
+    # These ask nothing of what lands.
+    "creation",
+    "deletion",
+    "update",
+    "merge_queue",
+    "copilot_code_review",
+)
 _LINEAR = frozenset({Method.SQUASH, Method.REBASE})
 
 
@@ -82,7 +103,7 @@ class _Parameters(Shape):
 
 class _Rule(Shape):
     type: str
-    ruleset_id: int
+    ruleset_id: int | None = None
     parameters: _Parameters = _Parameters()
 
 
@@ -95,20 +116,21 @@ async def read(repo: RepoApi, branch: str, app: int) -> Protection:
     """All that protects a branch, and which of it stops the App whose id is `app`."""
     parts = [await _classic(repo, branch, app)]
     try:
-        rules = await repo.api.get_all(repo.path("rules/branches", branch), _Rule)
+        rules = await repo.api.get_all(repo.path_to("rules/branches", branch), _Rule)
     except (Forbidden, NotFound):  # A plan or a server that has no rulesets.
         rules = []
-    rulesets = {each: await _ruleset(repo, each) for each in sorted({r.ruleset_id for r in rules})}
+    ids = dict.fromkeys(rule.ruleset_id for rule in rules)
+    rulesets = {each: await _ruleset(repo, each) for each in ids}
     parts += [_from_rule(rule, rulesets[rule.ruleset_id]) for rule in rules]
     return reduce(_add, parts)
 
 
 async def _classic(repo: RepoApi, branch: str, app: int) -> Protection:
-    summary = await repo.api.get(repo.path("branches", branch), _Branch)
+    summary = await repo.api.get(repo.path_to("branches", branch), _Branch)
     if not (summary.protected and summary.classic):
         return Protection()
     try:
-        classic = await repo.api.get(repo.path("branches", branch, "protection"), _Classic)
+        classic = await repo.api.get(repo.path_to("branches", branch, "/protection"), _Classic)
     except (Forbidden, NotFound) as error:
         if "not protected" in error.reason.lower():
             return Protection()
@@ -143,18 +165,20 @@ def _from_classic(classic: _Classic, app: int) -> Protection:
     )
 
 
-async def _ruleset(repo: RepoApi, ruleset: int) -> _Ruleset:
-    try:
-        return await repo.api.get(repo.path("rulesets", ruleset), _Ruleset)
-    except (Forbidden, NotFound):
-        return _Ruleset(name=str(ruleset), current_user_can_bypass="unknown")
+async def _ruleset(repo: RepoApi, ruleset: int | None) -> _Ruleset:
+    if ruleset is not None:
+        with suppress(Forbidden, NotFound):
+            return await repo.api.get(repo.path("rulesets", ruleset), _Ruleset)
+    return _Ruleset(name=str(ruleset or "unnamed"), current_user_can_bypass="unknown")
 
 
 def _from_rule(rule: _Rule, ruleset: _Ruleset) -> Protection:
     binds = ruleset.current_user_can_bypass not in ("always", "exempt")
-    barriers = (Barrier(rule.type, ruleset.name),) if binds and rule.type in _BARRIERS else ()
-    given = rule.parameters
-    protection = Protection(barriers=barriers)
+    this, given = (Barrier(rule.type, ruleset.name),), rule.parameters
+    protection = Protection(
+        barriers=this if binds and rule.type in _BARRIERS else (),
+        skipped=this if not binds and rule.type not in _SAFE_TO_BYPASS else (),
+    )
     if rule.type == "required_status_checks":
         checks = frozenset(check.required for check in given.required_status_checks)
         return replace(protection, checks=checks, checks_bind=binds and bool(checks))
@@ -184,4 +208,5 @@ def _add(one: Protection, other: Protection) -> Protection:
         one.checks_bind or other.checks_bind,
         one.reviews_bypassed or other.reviews_bypassed,
         one.readable and other.readable,
+        one.skipped + other.skipped,
     )

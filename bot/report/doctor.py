@@ -192,6 +192,14 @@ def check_not_required(repo: str, branch: str, check: str) -> Outcome:
     )
 
 
+def rule_skipped(repo: str, branch: str, rule: str, ruleset: str) -> Outcome:
+    return _warning(
+        "protection",
+        f"On {branch} of {repo}, the train ignores the rule `{rule}`, as the App bypasses the "
+        f"ruleset “{ruleset}”. If the rule must hold, move it to a ruleset with no bypass.",
+    )
+
+
 def obstacle(level: Level, cause: Cause, names: Names) -> Outcome:
     words = []
     for index, part in enumerate(re.split(r"```\w*\n?", causes.explain(cause, names))):

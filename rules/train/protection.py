@@ -61,6 +61,8 @@ class Protection:
     """GitHub would let the App past some review rule."""
     readable: bool = True
     """False when classic protection is on, but the App may not read its review rules."""
+    skipped: tuple[Barrier, ...] = ()
+    """Rules that the App bypasses and the train does not judge, so that nothing enforces them."""
 
 
 @dataclass(frozen=True, slots=True)

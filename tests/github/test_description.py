@@ -10,17 +10,21 @@ from bot.effects import Effects
 from bot.github import (
     apps,
     auth,
+    candidates,
     checks,
+    ci,
     comments,
     commit_comments,
     contents,
     errors,
     issues,
     manifest,
+    protection,
     pulls,
     refs,
     repositories,
     reviews,
+    sign_in,
     webhooks,
 )
 from bot.github.checks import Annotation, Button, CheckContent
@@ -33,12 +37,16 @@ SHAPES = [
     (apps.Installation, "installation"),
     (apps.HeldRepository, "repository"),
     (auth._Grant, "installation-token"),
+    (candidates._Member, "team-member"),
     (checks.CheckRun, "check-run"),
     (checks.Status, "simple-commit-status"),
+    (ci._Suite, "check-suite"),
+    (ci._WorkflowRun, "workflow-run"),
     (comments.Comment, "issue-comment"),
     (commit_comments.CommitComment, "commit-comment"),
     (contents.File, "content-file"),
     (issues.Issue, "issue"),
+    (protection._Ruleset, "repository-ruleset"),
     (pulls.PullRequest, "pull-request"),
     (pulls.PullRequest, "pull-request-simple"),
     (pulls._Merged, "pull-request-merge-result"),
@@ -46,6 +54,7 @@ SHAPES = [
     (refs.Push, "activity"),
     (repositories.Repository, "full-repository"),
     (reviews.Review, "pull-request-review"),
+    (sign_in.User, "public-user"),
     (webhooks.Webhook, "webhook-config"),
     (webhooks.Attempt, "hook-delivery-item"),
 ]
@@ -122,7 +131,8 @@ async def test_every_call_works_with_only_the_permissions_that_setup_asks_for(sa
     )
     repo = github.repo(sandbox.installation.id, "acme/app")
     try:
-        await _pulls_and_issues(repo, head)
+        await _pulls_and_issues(repo, made, head)
+        await _protection(repo, made, sandbox.app.id)
         await _comments(repo, head)
         await _checks(repo, made, head)
         with pytest.raises(errors.Conflict):
@@ -142,20 +152,24 @@ async def test_every_call_works_with_only_the_permissions_that_setup_asks_for(sa
         await github.close()
 
 
-async def _pulls_and_issues(repo, head):
+async def _protection(repo, made, app):
+    """Unescaped, this branch's address would be that of the protection of `release`."""
+    await made.branch("release/protection")
+    await made.add_ruleset("release/protection", approvals=2)
+    assert (await protection.read(repo, "release/protection", app)).reviews.approvals == 2
+
+
+async def _pulls_and_issues(repo, made, head):
     await pulls.create(repo, title="Fix", body="", head="fix/#1", base="main")
     await pulls.edit(repo, 1, base="beta")
     (listed,) = await pulls.list_open(repo, base="beta", head="fix/#1")
     assert (listed.pull.title, listed.pull.head, listed.pull.merge_commit) == ("Fix", head, None)
-    await issues.create(repo, title="Audit", body="one")
-    assert (await issues.edit(repo, 2, body="two", state="closed")).body == "two"
+    await made.open_issue("Audit")
     assert [await pulls.get(repo, 2), await pulls.get(repo, 3), await issues.get(repo, 3)] == [
         None
     ] * 3
     assert [(await issues.get(repo, number)).is_pull for number in (1, 2)] == [True, False]
-    await issues.add_labels(repo, 1, ["port/beta", "kept"])
-    for _ in range(2):
-        await issues.remove_label(repo, 1, "port/beta")
+    await issues.add_labels(repo, 1, ["kept"])
     assert (await pulls.get(repo, 1)).labels == {"kept"}
 
 

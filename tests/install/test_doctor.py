@@ -128,3 +128,6 @@ async def test_protection_that_stops_the_train_or_ignores_the_rules_gets_a_cure(
     checks, bypass = ["ci", "merge-train / main"], {world.sandbox.app.id: "always"}
     await repo.add_ruleset("main", approvals=1, checks=checks, bypass=bypass)
     assert await faults(world) == []
+    await repo.add_ruleset("main", rules=["required_signatures", "deletion"], bypass=bypass)
+    (skipped,) = await faults(world)
+    assert "the train ignores the rule `required_signatures`" in skipped

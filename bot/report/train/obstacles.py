@@ -15,6 +15,7 @@ _RULES = {
     "required_signatures": "requires signed commits",
     "merge_queue": "requires GitHub's own merge queue",
     "required_deployments": "requires a deployment",
+    "workflows": "requires workflows that run only on pull requests",
     "required_status_checks": "requires a check that runs only on pull requests",
 }
 _CLASSIC_CURES = {
