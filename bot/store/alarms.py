@@ -3,7 +3,9 @@
 from sqlalchemy import BigInteger, Column, Table, Text
 from sqlalchemy.ext.asyncio import AsyncConnection
 
+from bot.store.copies.repositories import long_gone
 from bot.store.database import insert_new
+from bot.store.pruning import prune_when
 from bot.store.tables import metadata
 from rules.keys import Branch
 
@@ -13,6 +15,7 @@ red_branches = Table(
     Column("repo", BigInteger, primary_key=True),
     Column("name", Text, primary_key=True),
 )
+prune_when(red_branches, lambda now: long_gone(red_branches.c.repo, now))
 
 
 async def turn_red(connection: AsyncConnection, branch: Branch) -> bool:

@@ -1,12 +1,24 @@
 """Each command that has run, stored with its effect, so that none runs twice."""
 
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
 
-from sqlalchemy import BigInteger, Boolean, Column, Index, Integer, Table, Text, func, select
+from sqlalchemy import (
+    BigInteger,
+    Boolean,
+    Column,
+    Index,
+    Integer,
+    Table,
+    Text,
+    exists,
+    func,
+    select,
+)
 from sqlalchemy.ext.asyncio import AsyncConnection
 
-from bot.store.received import Received
+from bot.store.pruning import prune_when
+from bot.store.received import Received, received_commands
 from bot.store.tables import Moment, Words, metadata
 
 command_log = Table(
@@ -24,6 +36,12 @@ command_log = Table(
     Column("reply", Words, nullable=False),
     Index(None, "author", "posted_at"),
 )
+_KEPT = timedelta(days=365)
+_still_received = exists().where(
+    received_commands.c.kind == command_log.c.kind, received_commands.c.id == command_log.c.post
+)
+# A post's own row goes only once it is handled, and too old ever to be read again.
+prune_when(command_log, lambda now: (command_log.c.posted_at < now - _KEPT) & ~_still_received)
 
 
 @dataclass(frozen=True, slots=True)

@@ -8,6 +8,7 @@ from typing import Literal
 from sqlalchemy import BigInteger, Boolean, Column, Index, Table, Text, select
 from sqlalchemy.ext.asyncio import AsyncConnection
 
+from bot.store.copies.repositories import long_gone
 from bot.store.database import insert_new
 from bot.store.pruning import prune_when
 from bot.store.tables import Moment, Serial, Typed, metadata
@@ -51,7 +52,7 @@ outbox = Table(
     Index(None, "repo", "marker", unique=True),
     Index(None, "repo", "sent_at"),
 )
-prune_when(outbox, lambda now: outbox.c.sent_at < now - _KEPT)
+prune_when(outbox, lambda now: (outbox.c.sent_at < now - _KEPT) | long_gone(outbox.c.repo, now))
 
 
 async def post_once(connection: AsyncConnection, home: RepoId, letter: Letter) -> None:

@@ -9,7 +9,9 @@ from dataclasses import asdict, dataclass
 from sqlalchemy import BigInteger, Column, ColumnElement, Table, Text, select
 from sqlalchemy.ext.asyncio import AsyncConnection
 
+from bot.store.copies.repositories import long_gone
 from bot.store.database import upsert
+from bot.store.pruning import prune_when
 from bot.store.tables import metadata
 from rules.keys import RepoId
 
@@ -22,6 +24,7 @@ posted = Table(
     Column("github_id", BigInteger),
     Column("digest", Text),
 )
+prune_when(posted, lambda now: long_gone(posted.c.repo, now))
 
 
 @dataclass(frozen=True, slots=True)

@@ -5,7 +5,9 @@ from collections.abc import Collection
 from sqlalchemy import BigInteger, Column, Table, Text, select
 from sqlalchemy.ext.asyncio import AsyncConnection
 
+from bot.store.copies.repositories import long_gone
 from bot.store.database import upsert
+from bot.store.pruning import prune_when
 from bot.store.tables import Words, metadata
 from bot.store.work import wake
 from rules.keys import PullKey, RepoId
@@ -18,6 +20,7 @@ sections = Table(
     Column("name", Text, primary_key=True),
     Column("markdown", Words, nullable=False),
 )
+prune_when(sections, lambda now: long_gone(sections.c.repo, now))
 
 
 async def put(

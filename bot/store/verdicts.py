@@ -6,7 +6,9 @@ from dataclasses import dataclass
 from sqlalchemy import BigInteger, Column, Table, Text, select
 from sqlalchemy.ext.asyncio import AsyncConnection
 
+from bot.store.copies.repositories import long_gone
 from bot.store.database import upsert
+from bot.store.pruning import prune_when
 from bot.store.tables import Typed, metadata
 from rules.checks.conclusions import Conclusion
 from rules.findings import Severity
@@ -51,6 +53,7 @@ pull_verdicts = Table(
     Column("number", BigInteger, primary_key=True),
     Column("verdict", Typed(Verdict), nullable=False),
 )
+prune_when(pull_verdicts, lambda now: long_gone(pull_verdicts.c.repo, now))
 
 tip_verdicts = Table(
     "tip_verdicts",
@@ -59,6 +62,7 @@ tip_verdicts = Table(
     Column("branch", Text, primary_key=True),
     Column("verdict", Typed(Verdict), nullable=False),
 )
+prune_when(tip_verdicts, lambda now: long_gone(tip_verdicts.c.repo, now))
 
 
 async def of_pulls(
