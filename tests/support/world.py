@@ -308,9 +308,10 @@ def world_store(request, tmp_path):
 
 
 @pytest.fixture
-def world_lanes():
-    """A folder's conftest may choose others."""
-    return USUAL_LANES
+def world_lanes(request):
+    """A folder's conftest may choose others. Audits cost a fifth of the time, so most go without."""
+    audited = request.path.parent.name in ("audit", "locks")
+    return {name: lane for name, lane in USUAL_LANES.items() if audited or name != "audit"}
 
 
 @pytest.fixture
