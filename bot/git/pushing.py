@@ -42,6 +42,8 @@ _REASONS = {
     Refusal.PROTECTED: r"GH006|GH013|protected branch|rule violations",
 }
 _DENIED = re.compile(r"returned error: 403|Permission to \S+ denied|Write access .* not granted")
+# Access is judged when the refs are listed. A 403 for the pack that follows is a limit's doing.
+_THROTTLED = re.compile(r"(?i)rate limit|RPC failed")
 _PASSING = re.compile(r"(?i)internal server error|unpacker error|\.lock': File exists|timed? ?out")
 _REF = re.compile(r"refs/[^\0- \x7f:*?\[\\^~]+")
 
@@ -85,7 +87,7 @@ def refusal(result: Output) -> Refused:
     said = [each.strip() for each in re.findall(r"^remote:(.*)", result.complaint, re.MULTILINE)]
     message = "\n".join(filter(None, [*said, *verdicts]))
     if not verdicts:
-        if _DENIED.search(result.complaint):
+        if _DENIED.search(result.complaint) and not _THROTTLED.search(result.complaint):
             return Refused(Refusal.DENIED, message or result.complaint)
         raise result.failure(RemoteError)
     for reason, pattern in _REASONS.items():
