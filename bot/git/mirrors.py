@@ -3,8 +3,9 @@
 import asyncio
 import fcntl
 import shutil
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, suppress
+from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager, contextmanager, suppress
+from contextvars import ContextVar
 from pathlib import Path
 from tempfile import mkdtemp
 from weakref import WeakValueDictionary
@@ -21,6 +22,22 @@ _MOST_PACKS = 50
 _LOCK_POLL_SECONDS = 0.05
 _TIDYING = Setup({**PARTIAL, "gc.pruneExpire": "1.day.ago", "pack.threads": "1"})
 
+_Birth = tuple[int, int] | None
+_relied_on: ContextVar[dict[Path, _Birth]] = ContextVar("relied_on")
+
+
+@contextmanager
+def one_job() -> Iterator[None]:
+    """Inside, a mirror that starts afresh between two uses raises `Damaged`.
+
+    What the job has fetched is gone then, and it would take that for absent or withheld.
+    """
+    token = _relied_on.set({})
+    try:
+        yield
+    finally:
+        _relied_on.reset(token)
+
 
 class Mirror(Repository):
     """Made on first use, and again after it was wiped or found damaged."""
@@ -30,11 +47,23 @@ class Mirror(Repository):
     ) -> Output:
         if not self.path.exists():
             self._create()
+        birth = self._birth()
         try:
-            return await super().attempt(*arguments, stdin=stdin, setup=setup, seconds=seconds)
+            result = await super().attempt(*arguments, stdin=stdin, setup=setup, seconds=seconds)
         except Damaged:
             await self.discard()
             raise
+        if not _relied_on.get({}).setdefault(self.path, birth) == birth == self._birth():
+            raise Damaged(f"the mirror {self.path.name} was wiped while it was in use")
+        return result
+
+    def _birth(self) -> _Birth:
+        """Tells it from one that was made later in the same place, by any process."""
+        try:
+            found = (self.path / "HEAD").stat()
+        except OSError:
+            return None
+        return found.st_ino, found.st_mtime_ns
 
     def _create(self) -> None:
         # Renamed into place, so that another process never sees half of it.

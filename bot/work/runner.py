@@ -7,6 +7,7 @@ from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
 from contextlib import asynccontextmanager
 from functools import partial
 
+from bot.git.mirrors import one_job
 from bot.store import work
 from bot.store.work import LEASE_SECONDS, Lease, LeaseLost, Row
 from bot.work.lanes import WOKEN_AT_START, Lane
@@ -133,7 +134,8 @@ class Runner:
 
     async def _run_while_leased(self, lease: Lease) -> asyncio.Task[float | None]:
         async def call() -> float | None:
-            return await self.lanes[lease.lane](self._services, lease)
+            with one_job():
+                return await self.lanes[lease.lane](self._services, lease)
 
         run = asyncio.create_task(call())
         ended = asyncio.Event()

@@ -5,8 +5,8 @@ import pytest
 
 from bot.clock import Clock
 from bot.effects import Effects
-from bot.git.errors import RemoteError
-from bot.git.mirrors import Mirrors
+from bot.git.errors import Damaged, RemoteError
+from bot.git.mirrors import Mirrors, one_job
 from bot.query.content import content_answerers
 from rules.content import BlobBytes
 from tests.support.repos import Repo, numbered
@@ -83,6 +83,18 @@ async def test_a_damaged_mirror_is_rebuilt(repo, mirror, damage):
     tip = repo.commit("main", {"b": "2"})
     assert await mirror.fetch_branches() == {"main": tip}
     assert await read([question]) == [numbered("a").encode()]
+
+
+async def test_a_job_whose_mirror_is_wiped_fails_rather_than_find_a_file_absent(repo, mirror):
+    place = repo["main"], "a"
+    with one_job():
+        await mirror.fetch_branches()
+        shutil.rmtree(mirror.path)
+        with pytest.raises(Damaged):
+            await mirror.entries([place])
+    with one_job():
+        await mirror.fetch_branches()
+        assert await mirror.entries([place]) != [None]
 
 
 async def test_replicas_that_share_a_disk_can_fetch_at_once(tmp_path, repo):
