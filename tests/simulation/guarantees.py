@@ -95,6 +95,11 @@ class Audit:
         unexplained = after - before
         for ref, promises in self._landed(move).items():
             unexplained -= self.journal.heads[promises[0].heads[ref]][1]
+            earlier = (
+                it for it in self.journal.moves if it.branch == move.branch and it.at < move.at
+            )
+            if sum(promises[0] in self._landed(it).get(ref, ()) for it in earlier) >= len(promises):
+                yield 4, f"got {ref} again, after someone had taken it away"
             objections = [list(self._objections(move, ref, each)) for each in promises]
             yield from min(objections, key=len)
         if unexplained:

@@ -157,6 +157,9 @@ class Mishaps:
     async def time_out(self, pattern):
         self._timeouts.append(pattern)
 
+    async def lose_webhooks(self, times):
+        self._sandbox.webhooks.lose(times=times)
+
     async def release_webhooks(self):
         self._sandbox.webhooks.restore(shuffle=Random(self._script.seed))
 

@@ -158,7 +158,8 @@ class People:
             self._journal.commanded.remove(rule)
         elif rule in self._lines[rule.subject]:
             self._require_open(rule.subject)
-            await self._redescribe(rule.subject, self._lines[rule.subject].keys() - {rule})
+            kept = [each for each in self._lines[rule.subject] if each != rule]
+            await self._redescribe(rule.subject, kept)
         else:
             raise Moot
 

@@ -11,9 +11,9 @@ REST, AT_ONCE = "at rest", "at once"
 # Where a step may cut in: patterns for `lane system action`, and how far to count.
 _LANDING = [("train git land", 2), ("train git ls-remote", 2), (r"train github GET .*/reviews", 3)]
 _ANYWHERE = [
-    ("train git push", 2),
+    ("train git push", 1),
     ("train store commit", 8),
-    ("train git", 20),
+    ("train git", 14),
     ("train github", 20),
     ("checks store commit", 4),
     ("checks git", 8),
@@ -79,6 +79,7 @@ class _Writer:
     pulls: list[_Planned] = field(default_factory=list)
     rules: list[Rule] = field(default_factory=list)
     asked: list[_Planned] = field(default_factory=list)
+    landed: list[_Planned] = field(default_factory=list)
     frozen: list[str] = field(default_factory=list)
 
     def __post_init__(self):
@@ -92,7 +93,7 @@ class _Writer:
 
     def pull(self):
         """Trouble is likeliest where the train is."""
-        if self.asked and self.chance(0.5):
+        if self.asked and self.chance(0.65):
             near = {self.asked[-1].ref}
             near |= {end for r in self.rules if {r.subject, r.target} & near for end in (r.subject, r.target)}  # fmt: skip
             return self.random.choice([pull for pull in self.pulls if pull.ref in near])
@@ -125,6 +126,23 @@ class _Writer:
         from_tip = not self.rewrites and nature != "rival" and self.chance(0.5)
         pull = self._plan(repo, change, CHANNELS[channel][repo], self.chance(0.12), from_tip)
         return [Step("open", (pull.ref, change, nature, pull.base, pull.fork, from_tip))]
+
+    def unit(self):
+        """Across repositories where that is possible, as such a landing has the most to go wrong."""
+        consumer = self.pulls[-1]
+        others = sorted(self.pulls[:-1], key=lambda it: repo_of(it.ref) == repo_of(consumer.ref))
+        needs = self._declare(consumer, "needs", others[0]) if self.chance(0.7) else []
+        return self._declare(consumer, "take", others[0]) + needs
+
+    def history(self):
+        """A change that has landed already, so that there is something to undo."""
+        steps, pull = self.open(), self.pulls[-1]
+        self.landed.append(pull)
+        method = self.random.choice(["merge", "squash", "rebase", None])
+        return [
+            *steps,
+            Step("merge", (pull.ref, method)) if method else Step("pick", (pull.ref, pull.base)),
+        ]
 
     def port(self):
         pull = self.pull()
@@ -169,8 +187,12 @@ class _Writer:
         return [Step("retract", (self.random.choice(self.rules),))] if self.rules else []
 
     def ask(self):
-        fresh = [pull for pull in self.pulls if pull not in self.asked]
-        pull = self.random.choice(fresh if fresh and self.chance(0.75) else self.pulls)
+        wanted = [pull for pull in self.pulls if pull not in self.landed] or self.pulls
+        fresh = [pull for pull in wanted if pull not in self.asked]
+        tied = [
+            it for it in fresh if any(r.kind == "take" and r.subject == it.ref for r in self.rules)
+        ]
+        pull = self.random.choice((tied or fresh or wanted) if self.chance(0.8) else wanted)
         self.asked.append(pull)
         words = {"add": 8, "add with-needs": 8, "add priority=high": 2, "add hotfix": 1, "try": 1}
         return [Step("command", (pull.ref, self.weighted(words)))]
@@ -205,6 +227,11 @@ class _Writer:
     def by_hand(self):
         pull, base = self.branch()
         verb = self.weighted({"pick": 3, "revert": 3, "merge": 2, "commit": 4, "rewrite": 4 * self.rewrites})  # fmt: skip
+        if verb in ("revert", "rewrite") and self.landed and self.chance(0.75):
+            pull = self.random.choice(self.landed)
+            base = pull.base
+        elif verb in ("pick", "merge"):
+            self.landed.append(pull)
         args = {
             "merge": (pull.ref, self.random.choice(["merge", "squash", "rebase"])),
             "commit": (repo_of(pull.ref), base),
@@ -225,7 +252,7 @@ class _Writer:
             Step("slow_down", (choose(_REQUESTS), choose([403, 429]))): 1,
             Step("use_up_quota"): 0.7,
             Step("expire_tokens"): 1.5,
-            Step("wipe_mirrors"): 2,
+            Step("wipe_mirrors"): 3,
             Step("fill_disk", (times * 2,)): 2,
         }
         return [self.weighted(steps)]
@@ -237,31 +264,53 @@ class _Writer:
         pattern, most = self.random.choice(_LANDING if self.chance(landing) else _ANYWHERE)
         return Cue(self.random.choice(["before", "after"]), pattern, self.random.randint(1, most))
 
+    def interference(self):
+        """Something that cuts into a landing, or comes just before it with no webhook."""
+        weights = {
+            self.by_hand: 6,
+            self.rule: 3,
+            self.push: 2,
+            self.second_thoughts: 1,
+            self.close_or_reopen: 1,
+        }
+        action, when = self.weighted(weights), self.cue(landing=1)
+        if self.chance(0.4):
+            when = Cue("after", "train github GET .*/check-runs", self.random.randint(1, 2))
+        deaf = [Step("lose_webhooks", (3,))] if self.chance(0.5) else []
+        return [Step(step.verb, step.args, when) for step in deaf + action()]
+
     def timed(self, action):
         steps = action()
         # Numbers are planned, so pull requests must be opened in the story's order.
         may_race = action not in (self.open, self.port, self.lull, self.freeze)
-        if may_race and self.chance(0.75 if action == self.mishap else 0.25):
-            when = self.cue(landing=0.5)
+        if may_race and self.chance(0.75 if action == self.mishap else 0.15):
+            when = self.cue(landing=0.35)
         else:
             when = AT_ONCE if self.chance(0.45) and action != self.lull else REST
         later = when if isinstance(when, Cue) else AT_ONCE
         return [Step(s.verb, s.args, later if at else when) for at, s in enumerate(steps)]
 
 
-def write(seed, length=11):
+def write(seed, length=12):
     random = Random(seed)
     writer = _Writer(random, rewrites=random.random() < 0.5)
-    opening = [step for _ in range(random.randint(3, 4)) for step in writer.open()]
-    for action in [writer.port] * random.randint(0, 2) + [writer.rule] * random.randint(1, 4):
-        opening += action()
+    times = {
+        writer.history: random.randint(0, 2),
+        writer.open: random.randint(3, 4),
+        writer.unit: writer.chance(0.5),
+        writer.port: random.randint(0, 2),
+        writer.rule: random.randint(1, 3),
+    }
+    opening = [step for action in times for _ in range(times[action]) for step in action()]
+    # Rules go first, as a description is fixed by its merge.
+    opening.sort(key=lambda step: step.verb in ("merge", "pick"))
     opening = [Step("describe" if s.verb == "declare" else s.verb, s.args) for s in opening]
     slow_ci = writer.chance(0.6)
     fates = random.choice([0, 0, 0.15, 0.5]), random.choice([0, 0.2]), random.choice([0, 0, 0.2])
     weights = {
         writer.ask: 14,
         writer.mishap: 14,
-        writer.ci: 9 * slow_ci,
+        writer.ci: 7 * slow_ci,
         writer.by_hand: 9,
         writer.rule: 5,
         writer.retract: 3,
@@ -276,6 +325,7 @@ def write(seed, length=11):
         writer.stranger: 1,
     }
     steps = writer.timed(writer.mishap) + writer.timed(writer.ask)
+    steps[:0] = writer.interference()
     while len(steps) < length:
         steps += writer.timed(writer.weighted(weights))
     return Script(
