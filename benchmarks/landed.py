@@ -26,13 +26,17 @@ def _timed(work: Callable[[], object]) -> tuple[float, float]:
     return perf_counter() - started, sum(os.times()[2:4]) - sum(before[2:4])
 
 
-def _compare(name: str, repository: Path, wanted: float) -> bool:
+def _compare(name: str, repository: Path, wanted: float, bytecode: str) -> bool:
     listing = ["git", "-C", str(repository), "for-each-ref", "--format=%(refname)"]
     heads = subprocess.check_output([*listing, "refs/pull/*/head"], text=True).split()
     command = [sys.executable, "-m", "bot", "landed", "--repo", str(repository), "--in", "HEAD"]
+    # An installation holds compiled modules, and so does every round but the first.
+    compiled = os.environ | {"PYTHONDONTWRITEBYTECODE": "", "PYTHONPYCACHEPREFIX": bytecode}
 
     def landed() -> None:
-        done = subprocess.run([*command, "--json"], stdout=subprocess.PIPE, check=False)
+        done = subprocess.run(
+            [*command, "--json"], stdout=subprocess.PIPE, env=compiled, check=False
+        )
         assert len(json.loads(done.stdout)) == len(heads)
 
     def cherry() -> None:
@@ -50,12 +54,12 @@ def _compare(name: str, repository: Path, wanted: float) -> bool:
 
 
 def main(clone: str | None = None) -> int:
-    met = [_compare(clone, Path(clone), 1)] if clone else []
-    with TemporaryDirectory() as folder:
+    with TemporaryDirectory() as folder, TemporaryDirectory() as bytecode:
+        met = [_compare(clone, Path(clone), 1, bytecode)] if clone else []
         Generator(seed=0, pulls=300, commits=10_000, files=1000).build(Path(folder))
         # As a clone would be. The pack that fast-import writes has poor deltas.
         subprocess.run(["git", "-C", folder, "repack", "-adfq"], check=True)
-        met.append(_compare("10,000 generated commits", Path(folder), 10))
+        met.append(_compare("10,000 generated commits", Path(folder), 10, bytecode))
     return int(not all(met))
 
 

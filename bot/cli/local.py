@@ -42,7 +42,7 @@ def in_repository(where: str, work: Callable[[Source], Awaitable[Result]]) -> Re
             return await work(source)
 
     # Diffs are millions of small objects with no cycles, which the collector would walk in vain.
-    gc.set_threshold(200_000)
+    gc.set_threshold(2_000_000)
     shown = without_credentials(where)
     try:
         return asyncio.run(run())

@@ -2,11 +2,15 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable, Iterable, Sequence
+from contextlib import AsyncExitStack
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import TypeVar
 
 from bot.git import output
 from bot.git.errors import GitError
 from bot.git.repository import EMPTY_TREE, SUBMODULE, Repository, lines
+from bot.git.runner import Ask, Setup
 from bot.git.scratch import Scratch
 from rules.content import FileChange, Unreadable
 from rules.keys import Sha
@@ -21,7 +25,8 @@ BlobPair = tuple[Sha | None, Sha | None]
 LARGEST_TEXT = 8 << 20
 """A larger file is compared as a binary is: by its id."""
 
-_PAIRS_PER_PROCESS = 200
+_PAIRS_PER_REQUEST = 200
+_PATCHES = ("diff-tree", "--stdin", "-p", "-U0", "--no-renames", "--full-index")
 
 
 async def in_batches(
@@ -109,27 +114,58 @@ async def _compare(repository: Repository, pairs: Sequence[Pair], *options: str)
 
 async def line_edits(repository: Repository, pairs: Sequence[BlobPair]) -> list[Edits | Unreadable]:
     """How each old blob became its new one. None stands for a file that is not there."""
-    missing = await repository.fetch_blobs(blob for pair in pairs for blob in pair if blob)
-    readable = list({pair: None for pair in pairs if missing.isdisjoint(pair)})
-    found: dict[BlobPair, Edits] = {}
-
-    async def compare(batch: Sequence[BlobPair]) -> None:
-        found.update(zip(batch, await _line_edits(repository, batch), strict=True))
-
-    await in_batches(compare, readable, _PAIRS_PER_PROCESS)
-    return [
-        found[pair] if pair in found else Unreadable(min(missing.intersection(pair)))
-        for pair in pairs
-    ]
+    async with LineComparer(repository) as comparer:
+        return await comparer.edits(pairs)
 
 
-async def _line_edits(repository: Repository, pairs: Sequence[BlobPair]) -> list[Edits]:
-    scratch = Scratch()
-    old = scratch.numbered_tree([old for old, _ in pairs])
-    new = scratch.numbered_tree([new for _, new in pairs])
-    async with scratch.visible({"core.bigFileThreshold": str(LARGEST_TEXT)}) as setup:
-        result = await repository.run(
-            "diff-tree", "-p", "-U0", "--no-renames", old, new, setup=setup
-        )
-    found = output.edits(result.data)
-    return [found.get(number, ()) for number in range(len(pairs))]
+class LineComparer(AsyncExitStack):
+    """Compares blobs in one git process, which starts when first needed and ends with the block.
+
+    Versions of a file are stored as deltas of each other. A new process would unpack them anew.
+    """
+
+    def __init__(self, repository: Repository) -> None:
+        super().__init__()
+        self._repository = repository
+        self._running: tuple[Ask, Path] | None = None
+        self._turn = asyncio.Lock()
+
+    async def edits(self, pairs: Sequence[BlobPair]) -> list[Edits | Unreadable]:
+        blobs = (blob for pair in pairs for blob in pair if blob)
+        missing = await self._repository.fetch_blobs(blobs)
+        readable = list({pair: None for pair in pairs if missing.isdisjoint(pair)})
+        found: dict[BlobPair, Edits] = {}
+
+        async def compare(batch: Sequence[BlobPair]) -> None:
+            edits = output.edits(await self._patches(batch))
+            found.update((pair, edits.get(number, ())) for number, pair in enumerate(batch))
+
+        await in_batches(compare, readable, _PAIRS_PER_REQUEST)
+        return [
+            found[pair] if pair in found else Unreadable(min(missing.intersection(pair)))
+            for pair in pairs
+        ]
+
+    async def _patches(self, pairs: Sequence[BlobPair]) -> bytes:
+        scratch = Scratch()
+        request = lines([" ".join(map(scratch.numbered_tree, zip(*pairs, strict=True)))])
+        async with self._turn:
+            ask, folder = self._running = self._running or await self._start()
+            scratch.write(folder)
+            reply = await ask(request)
+        # Git repeats a request that it could read. If not, a run of its own tells what is wrong.
+        if reply is None or not reply.startswith(request):
+            run = self._repository.run(*_PATCHES, stdin=request, setup=_reading(folder))
+            if not (reply := (await run).data).startswith(request):
+                raise GitError("git diff-tree skipped a tree")
+        return reply[len(request) :]
+
+    async def _start(self) -> tuple[Ask, Path]:
+        folder = Path(self.enter_context(TemporaryDirectory(prefix="merge-train-")))
+        dialogue = self._repository.git.dialogue(self._repository.path, _PATCHES, _reading(folder))
+        return await self.enter_async_context(dialogue), folder
+
+
+def _reading(folder: Path) -> Setup:
+    config = {"core.bigFileThreshold": str(LARGEST_TEXT)}
+    return Setup(config, {"GIT_ALTERNATE_OBJECT_DIRECTORIES": str(folder)})

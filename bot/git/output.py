@@ -19,6 +19,10 @@ Parsed = TypeVar("Parsed")
 
 _SHA = re.compile(r"[0-9a-f]{40}")
 _NO_FILE = "000000"
+_RAW_RECORD = re.compile(
+    r"[0-9a-f]{40}\0|:([0-7]{6}) ([0-7]{6}) ([0-9a-f]{40}) ([0-9a-f]{40}) "
+    r"(?:[ADMT]\0([^\0]+)|R\d{3}\0([^\0]+)\0([^\0]+))\0"
+)
 _FILE_HEADER = re.compile(rb"\ndiff --git a/(\d{1,9}) b/\d{1,9}(?=\n)")
 _HUNK_HEADER = re.compile(rb"\n@@ -(\d{1,10})(?:,(\d{1,10}))? \+(\d{1,10})(?:,(\d{1,10}))? @@.*")
 _NO_NEWLINE = b"\n\\ No newline at end of file"
@@ -182,19 +186,14 @@ def _person(line: str) -> Person:
     return Person(name.strip(), email, when)
 
 
-def _raw_records(data: bytes) -> Iterator[tuple[list[str], list[str]] | None]:
-    """None opens each comparison; then come its files, each as its fields and its paths."""
-    fields = iter(_fields(data, "\0"))
-    for field in fields:
-        if field.startswith(":"):
-            about = field[1:].split(" ")
-            paths = [next(fields, "") for _ in range(2 if about[4].startswith("R") else 1)]
-            if not all(paths):
-                raise ValueError("no path")
-            yield about, paths
-        else:
-            _sha(field)
-            yield None
+def _raw_records(data: bytes) -> Iterator[re.Match[str]]:
+    """A commit's id opens each comparison; then come its files."""
+    text, at = decode(data), 0
+    while at < len(text):
+        if not (record := _RAW_RECORD.match(text, at)):
+            raise ValueError("not a record")
+        yield record
+        at = record.end()
 
 
 @_parser
@@ -202,16 +201,18 @@ def changes(data: bytes) -> list[tuple[FileChange, ...]]:
     """`diff-tree --stdin --always --raw -z --no-renames`."""
     found: list[list[FileChange]] = []
     for record in _raw_records(data):
-        if record is None:
+        old_mode, new_mode, old, new, path, _, _ = record.groups()
+        if not old_mode:
             found.append([])
             continue
-        (old_mode, new_mode, old, new, _), (path,) = record
+        if not path:
+            raise ValueError("a rename")
         was, stays = old_mode != _NO_FILE, new_mode != _NO_FILE
         found[-1].append(
             FileChange(
                 intern(path),
-                _sha(old) if was else None,
-                _sha(new) if stays else None,
+                intern(old) if was else None,
+                intern(new) if stays else None,
                 intern(old_mode) if was else None,
                 intern(new_mode) if stays else None,
             )
@@ -224,11 +225,12 @@ def renames(data: bytes) -> list[dict[str, str]]:
     """`diff-tree --stdin --always --raw -z -M --diff-filter=R`: each old path's new one."""
     found: list[dict[str, str]] = []
     for record in _raw_records(data):
-        if record is None:
+        if not record[1]:
             found.append({})
+        elif record[5]:
+            raise ValueError("no rename")
         else:
-            old, new = record[1]
-            found[-1][old] = new
+            found[-1][record[6]] = record[7]
     return found
 
 

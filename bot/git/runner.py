@@ -4,18 +4,24 @@ import asyncio
 import os
 import re
 import signal
-from collections.abc import Mapping, Sequence
-from contextlib import suppress
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
+from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import TypeVar
 
 from bot.clock import Clock
 from bot.effects import Effect, Effects
 from bot.git.errors import GitError, GitMissing, TimedOut
 
+Result = TypeVar("Result")
+Ask = Callable[[bytes], Awaitable[bytes | None]]
+"""Sends whole lines to a running git, and returns its reply. None once it has ended."""
+
 OLDEST_GIT = (2, 39)
 SECONDS = 600.0
 _MOST_PROCESSES = 16
+_OVER = b"over\n"
 _INSTALL = "Install git {}.{} or newer, and put it on PATH.".format(*OLDEST_GIT)
 
 # What git needs to start and to reach a remote. Some hosts install it under their own prefix.
@@ -43,7 +49,7 @@ _ENVIRONMENT = {
 }
 _CONFIG = {
     "core.hooksPath": os.devnull,
-    "core.deltaBaseCacheLimit": "16m",
+    "core.deltaBaseCacheLimit": "32m",
     "gc.auto": "0",
     "maintenance.auto": "false",
     # The empty tree. Some versions would otherwise obey the `.gitattributes` at HEAD.
@@ -117,11 +123,36 @@ class Git:
         effect = Effect("git", command, writes=command == "push")
         async with self._effects.performing(effect), self._slots:
             process = await _start(arguments, _environment(directory, setup), setup.folder)
-            data, errors = await self._finish(process, stdin, command, seconds)
+            if not stdin and process.stdin:
+                process.stdin.close()  # Before Python 3.12, `communicate` leaves it open.
+            talk = process.communicate(stdin or None)
+            data, errors = await self._finish(process, talk, command, seconds)
         complaint = without_credentials(errors.decode(errors="replace").strip())
         for secret in setup.secrets:
             complaint = complaint.replace(secret, "***")
         return Output(command, await process.wait(), data, complaint)
+
+    @asynccontextmanager
+    async def dialogue(
+        self, directory: Path, arguments: Sequence[str], setup: Setup
+    ) -> AsyncIterator[Ask]:
+        """One process for many requests, so that its caches stay warm. Ask one at a time.
+
+        The command must echo a line that it does not understand, as `diff-tree --stdin` does.
+        """
+        command = arguments[0]
+        process = await _start(arguments, _environment(directory, setup), setup.folder)
+
+        async def ask(request: bytes) -> bytes | None:
+            async with self._effects.performing(Effect("git", command, writes=False)), self._slots:
+                return await self._finish(process, _reply(process, request), command, SECONDS)
+
+        try:
+            yield ask
+        finally:
+            assert process.stdin
+            process.stdin.close()
+            await self._finish(process, process.communicate(), command, SECONDS)
 
     async def check_version(self) -> None:
         """Raises `GitMissing`, with the cure, unless a recent enough git is installed."""
@@ -130,12 +161,14 @@ class Git:
             raise GitMissing(f"git {found[0] if found else 'here'} is too old. {_INSTALL}")
 
     async def _finish(
-        self, process: asyncio.subprocess.Process, stdin: bytes, command: str, seconds: float
-    ) -> tuple[bytes, bytes]:
+        self,
+        process: asyncio.subprocess.Process,
+        work: Awaitable[Result],
+        command: str,
+        seconds: float,
+    ) -> Result:
         done = asyncio.Event()
-        if not stdin and process.stdin:
-            process.stdin.close()  # Before Python 3.12, `communicate` leaves it open.
-        talk = asyncio.ensure_future(process.communicate(stdin or None))
+        talk = asyncio.ensure_future(work)
         talk.add_done_callback(lambda _: done.set())
         try:
             if not await self.clock.wait(done, seconds):
@@ -147,6 +180,21 @@ class Git:
                 with suppress(ProcessLookupError):
                     os.killpg(process.pid, signal.SIGKILL)
                 await asyncio.wait([talk])
+
+
+async def _reply(process: asyncio.subprocess.Process, request: bytes) -> bytes | None:
+    assert process.stdin
+    assert process.stdout
+    if process.stdin.is_closing():
+        return None
+    process.stdin.write(request + _OVER)
+    parts, end = [], b"\n"
+    while not end.endswith(b"\n" + _OVER):
+        if not (part := await process.stdout.read(1 << 20)):
+            return None
+        parts.append(part)
+        end = end[-len(_OVER) :] + part[-len(_OVER) - 1 :]
+    return b"".join(parts).removesuffix(_OVER)
 
 
 async def _start(

@@ -1,10 +1,12 @@
 """Throwaway objects that let one git process answer many questions."""
 
 import asyncio
+import struct
 import zlib
 from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import asynccontextmanager
 from hashlib import sha1
+from itertools import accumulate
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -12,11 +14,13 @@ from bot.git.runner import Setup
 from rules.keys import Sha
 
 _NOBODY = "merge-train <> 0 +0000"
+_PACKED_TYPES = {b"commit": 1, b"tree": 2}
 
 
 class Scratch:
     def __init__(self) -> None:
-        self._objects: dict[Sha, bytes] = {}
+        self._objects: dict[bytes, bytes] = {}
+        """Each as a pack holds it, by its binary id."""
 
     def commit(self, tree: Sha, parent: Sha | None = None) -> Sha:
         parents = f"parent {parent}\n" if parent else ""
@@ -33,10 +37,9 @@ class Scratch:
         return self._add(b"tree", b"".join(entries))
 
     def _add(self, kind: bytes, content: bytes) -> Sha:
-        whole = b"%s %d\0%s" % (kind, len(content), content)
-        sha = sha1(whole, usedforsecurity=False).hexdigest()
-        self._objects[sha] = whole
-        return sha
+        name = _digest(b"%s %d\0%s" % (kind, len(content), content))
+        self._objects[name] = _packed(_PACKED_TYPES[kind], content)
+        return name.hex()
 
     @asynccontextmanager
     async def visible(self, config: Mapping[str, str] | None = None) -> AsyncIterator[Setup]:
@@ -45,10 +48,39 @@ class Scratch:
             yield Setup(config or {})
             return
         with TemporaryDirectory(prefix="merge-train-") as folder:
-            await asyncio.to_thread(self._write, Path(folder))
+            await asyncio.to_thread(self.write, Path(folder))
             yield Setup(config or {}, {"GIT_ALTERNATE_OBJECT_DIRECTORIES": folder})
 
-    def _write(self, folder: Path) -> None:
-        for sha, whole in self._objects.items():
-            (folder / sha[:2]).mkdir(exist_ok=True)
-            (folder / sha[:2] / sha[2:]).write_bytes(zlib.compress(whole, 1))
+    def write(self, folder: Path) -> None:
+        """Add them to a folder of objects as one pack, as a file for each would cost far more."""
+        names = sorted(self._objects)
+        parts = [
+            b"PACK" + struct.pack(">II", 2, len(names)),
+            *map(self._objects.__getitem__, names),
+        ]
+        pack = b"".join(parts)
+        checksum = _digest(pack)
+        # The first version of the index: counts by first byte, then each offset and id.
+        firsts = bytes(name[0] for name in names)
+        index = struct.pack(">256I", *accumulate(map(firsts.count, range(256))))
+        places = zip(accumulate(map(len, parts)), names, strict=False)
+        index += b"".join(struct.pack(">I20s", *place) for place in places) + checksum
+        path = folder / "pack" / f"pack-{checksum.hex()}"
+        path.parent.mkdir(exist_ok=True)
+        if not path.with_suffix(".idx").exists():
+            path.with_suffix(".pack").write_bytes(pack + checksum)
+            path.with_suffix(".idx").write_bytes(index + _digest(index))
+
+
+def _digest(data: bytes) -> bytes:
+    return sha1(data, usedforsecurity=False).digest()
+
+
+def _packed(kind: int, content: bytes) -> bytes:
+    """The type and the size's low four bits, the rest of the size by sevens, and the content."""
+    header, size = [kind << 4 | len(content) & 0xF], len(content) >> 4
+    while size:
+        header[-1] |= 0x80
+        header.append(size & 0x7F)
+        size >>= 7
+    return bytes(header) + zlib.compress(content, 0)

@@ -7,7 +7,14 @@ from functools import partial
 from typing import Any
 
 from bot.git import output
-from bot.git.diffs import changed_between_trees, changed_files, in_batches, line_edits, renames
+from bot.git.diffs import (
+    LineComparer,
+    changed_between_trees,
+    changed_files,
+    in_batches,
+    line_edits,
+    renames,
+)
 from bot.git.merges import Conflict, Merged, ThreeWay, merge_each
 from bot.git.repository import Repository
 from bot.query.driver import Answerer, Answerers, Answers, settle_each
@@ -45,7 +52,8 @@ async def presence_of(
     found: list[Presence] = []
     for start in range(0, len(questions), _CHANGES_PER_PASS):
         batch = questions[start : start + _CHANGES_PER_PASS]
-        found += await _Pass(repository, history, memory, progress).answer(batch)
+        async with LineComparer(repository) as comparer:
+            found += await _Pass(repository, comparer, history, memory, progress).answer(batch)
     return found
 
 
@@ -53,6 +61,7 @@ class _Pass:
     def __init__(
         self,
         repository: Repository,
+        comparer: LineComparer,
         history: History,
         memory: GitMemory,
         progress: Callable[[int], None],
@@ -62,8 +71,9 @@ class _Pass:
         self._graph = history.graph
         self._memory = memory
         self._progress = progress
-        self._answerers = small_answerers(repository, memory)
-        self._finding_moves = asyncio.Lock()
+        self._answerers = dict(small_answerers(repository, memory, comparer))
+        for kind in (MovesBetween, LinesBetween):
+            self._answerers[kind] = _in_turn(self._answerers[kind])
 
     async def answer(self, questions: Sequence[PresenceOn]) -> list[Presence]:
         answers = {
@@ -139,15 +149,10 @@ class _Pass:
                 self._memory.keep_settled(question, settled, None)
             self._progress(1)
 
-        answerers = dict(self._answerers) | {MovesBetween: self._moves}
+        answerers = dict(self._answerers)
         if len(extents) > 1:
             answerers[LinesBetween] = _within(self._memory.budget // 2, answerers[LinesBetween])
         await settle_each(decide, list(extents), answerers, known)
-
-    async def _moves(self, questions: Sequence[MovesBetween]) -> Sequence[Any]:
-        """In turn: both groups ask about the same large commits, which need be read only once."""
-        async with self._finding_moves:
-            return await self._answerers[MovesBetween](questions)
 
     async def _second_look(
         self, extents: dict[PresenceOn, Extent], answers: dict[PresenceOn, Presence]
@@ -173,6 +178,17 @@ class _Pass:
         }
 
 
+def _in_turn(answer: Answerer) -> Answerer:
+    """Both groups ask about the same large commits and files, which need be read only once."""
+    turn = asyncio.Lock()
+
+    async def waiting(questions: Sequence[Any]) -> Sequence[Any]:
+        async with turn:
+            return await answer(questions)
+
+    return waiting
+
+
 class _OverBudget(Exception):
     pass
 
@@ -193,13 +209,15 @@ def _within(budget: int, answer: Answerer) -> Answerer:
     return counting
 
 
-def small_answerers(repository: Repository, memory: GitMemory) -> Answerers:
+def small_answerers(
+    repository: Repository, memory: GitMemory, comparer: LineComparer | None = None
+) -> Answerers:
     """For the questions of `rules.presence.questions`."""
     answerers: dict[Any, Callable[[Repository, Sequence[Any]], Awaitable[Sequence[Any]]]] = {
         FilesBetween: lambda repo, asked: changed_files(repo, [(q.old, q.new) for q in asked]),
         MovesBetween: lambda repo, asked: renames(repo, [(q.old, q.new) for q in asked]),
         FileAt: lambda repo, asked: repo.entries([(q.commit, q.path) for q in asked]),
-        LinesBetween: _lines_between,
+        LinesBetween: partial(_lines_between, comparer),
         Replay: _replay,
     }
     return {
@@ -219,9 +237,10 @@ async def _remembering(memory: GitMemory, answer: Answerer, questions: Sequence[
 
 
 async def _lines_between(
-    repository: Repository, questions: Sequence[LinesBetween]
+    comparer: LineComparer | None, repository: Repository, questions: Sequence[LinesBetween]
 ) -> list[Diff | Unreadable]:
-    found = await line_edits(repository, [(each.old, each.new) for each in questions])
+    pairs = [(each.old, each.new) for each in questions]
+    found = await (comparer.edits(pairs) if comparer else line_edits(repository, pairs))
     return [each if isinstance(each, Unreadable) else Diff(each) for each in found]
 
 

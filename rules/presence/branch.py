@@ -2,8 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 from functools import lru_cache
+from typing import NamedTuple
 
 from rules.asking import Facts, each
 from rules.content import FileChange, TreeEntry
@@ -41,8 +41,7 @@ class Touches:
                 self.deletions[file.path].append(position)
 
 
-@dataclass(frozen=True, slots=True)
-class Step:
+class Step(NamedTuple):
     """What one commit did to one file."""
 
     commit: Sha
@@ -63,6 +62,8 @@ class BranchSince:
         self._held = commits.to_bytes(len(graph.shas) // 8 + 1, "little")
         self._names: dict[str, tuple[str, ...]] = {}
         self._changed: dict[tuple[str, ...], dict[int, FileChange]] = {}
+        self._names_of: dict[FilePatch, tuple[str, ...]] = {}
+        self._steps: dict[FilePatch, list[Step]] = {}
         self._alike: dict[tuple[str, ...], list[Sha]] = {}
         self._patches: dict[Sha, Patch] = {}
 
@@ -114,13 +115,15 @@ class BranchSince:
 
     def names_of(self, file: FilePatch) -> tuple[str, ...]:
         """Wherever the branch may keep the file, the likeliest place first."""
-        path = file.change.path
-        names = [*reversed(self.names(path))]
-        if not file.change.old_blob:
-            names.insert(0, path)
-        if file.origin != path:
-            names += reversed(self.names(file.origin))
-        return tuple(dict.fromkeys(names))
+        if file not in self._names_of:
+            path = file.change.path
+            names = [*reversed(self.names(path))]
+            if not file.change.old_blob:
+                names.insert(0, path)
+            if file.origin != path:
+                names += reversed(self.names(file.origin))
+            self._names_of[file] = tuple(dict.fromkeys(names))
+        return self._names_of[file]
 
     def version(self, file: FilePatch, commit: Sha) -> TreeEntry | None:
         found = self.facts.all(FileAt(commit, name) for name in self.names_of(file))
@@ -128,8 +131,10 @@ class BranchSince:
 
     def steps(self, file: FilePatch) -> list[Step]:
         """Each commit that touched the file under any of its names, parents first."""
-        found = self._changes(self.names_of(file))
-        return [Step(self.graph.shas[position], found[position]) for position in sorted(found)]
+        if file not in self._steps:
+            found = self._changes(self.names_of(file))
+            self._steps[file] = [Step(self.graph.shas[at], found[at]) for at in sorted(found)]
+        return self._steps[file]
 
     def _changes(self, names: tuple[str, ...]) -> dict[int, FileChange]:
         if names not in self._changed:

@@ -10,6 +10,8 @@ Commits = int
 """A set of commits: one bit for each, at its position in the graph."""
 
 _RECENT = 64
+_RECENT_BITS = 2 << 20
+_MAINLINES = 4
 
 
 class Graph:
@@ -28,7 +30,7 @@ class Graph:
         self._checkpoints: dict[int, Commits] = {}
         self._next_checkpoint = 0
         self._recent: dict[Sha, Commits] = {}
-        self._mainline: tuple[Sha, list[int]] = ("", [])
+        self._mainlines: dict[Sha, list[int]] = {}
 
     def __contains__(self, sha: Sha) -> bool:
         return sha in self.positions
@@ -64,7 +66,7 @@ class Graph:
     def ancestors(self, sha: Sha) -> Commits:
         """The commit itself, and all that it descends from."""
         if sha not in self._recent:
-            if len(self._recent) >= _RECENT:
+            if len(self._recent) >= max(_RECENT, _RECENT_BITS // (len(self.shas) + 1000)):
                 self._recent.clear()
             self._recent[sha] = self._walk(self.positions[sha])
         return self._recent[sha]
@@ -106,12 +108,14 @@ class Graph:
 
     def mainline(self, tip: Sha) -> list[int]:
         """The positions of the tip's first parents and its own, oldest first."""
-        if self._mainline[0] != tip:
+        if tip not in self._mainlines:
+            if len(self._mainlines) >= _MAINLINES:
+                self._mainlines.clear()
             line = [self.positions[tip]]
             while parents := self._parents[line[-1]]:
                 line.append(parents[0])
-            self._mainline = tip, line[::-1]
-        return self._mainline[1]
+            self._mainlines[tip] = line[::-1]
+        return self._mainlines[tip]
 
     def on_mainline(self, commit: Sha, tip: Sha) -> bool:
         line, position = self.mainline(tip), self.positions[commit]

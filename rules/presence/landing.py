@@ -178,8 +178,9 @@ def _completing(subject: Subject, among: Sequence[Sha] | None) -> list[Sha]:
         ]
 
     # One file rules most changes out, so the other files' histories are seldom read.
-    rarest = min(subject.patch.files, key=lambda file: len(branch.steps(file)))
-    if not all(bringing(rarest)):
+    lacking = {piece.file for piece in those(subject.standings, Standing.OLD) if not piece.trivial}
+    weakest = min(subject.patch.files, key=lambda f: (f not in lacking, len(branch.steps(f))))
+    if not all(bringing(weakest)):
         return []
     found = [commits for file in each(bringing, subject.patch.files) for commits in file]
     if not all(found):

@@ -1,6 +1,6 @@
 """The change that is being looked for, read once and only as far as needed."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 from rules.asking import each
@@ -22,6 +22,7 @@ class Subject:
     """Its net effect, without the files that are left out."""
     lacked_object: bool = False
     """A commit that might have landed it could not be read."""
+    _stood: dict[tuple[FilePatch, TreeEntry | None], Standings] = field(default_factory=dict)
 
     @cached_property
     def patch(self) -> Patch:
@@ -61,7 +62,10 @@ class Subject:
 
     def standings_in(self, versions: dict[FilePatch, TreeEntry | None]) -> Standings:
         def of_file(file: FilePatch) -> Standings:
-            facts = self.branch.facts
-            return {piece: standing_of(facts, piece, versions[file]) for piece in self.pieces[file]}
+            facts, version = self.branch.facts, versions[file]
+            if (file, version) not in self._stood:
+                found = {piece: standing_of(facts, piece, version) for piece in self.pieces[file]}
+                self._stood[file, version] = found
+            return self._stood[file, version]
 
-        return {piece: found[piece] for found in each(of_file, versions) for piece in found}
+        return dict(pair for found in each(of_file, versions) for pair in found.items())

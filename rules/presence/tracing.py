@@ -38,10 +38,15 @@ class Tracer:
         self.arrival = self._branch.graph.arrival(self.landed, self._branch.tip)
         """Where it reached the branch's own line: its last commit, or a merge."""
         self._turns: dict[FilePatch, dict[Piece, list[Step]]] = {}
+        self._steps: dict[FilePatch, list[Step]] = {}
+        self._suspected: dict[Piece, bool] = {}
         self._later: dict[FilePatch, list[tuple[Step, Diff]]] = {}
 
     def steps(self, file: FilePatch) -> list[Step]:
-        return [s for s in self._branch.steps(file) if self._branch.follows(s.commit, self._first)]
+        if file not in self._steps:
+            steps, follows = self._branch.steps(file), self._branch.follows
+            self._steps[file] = [step for step in steps if follows(step.commit, self._first)]
+        return self._steps[file]
 
     def later(self, file: FilePatch) -> list[tuple[Step, Diff]]:
         if file not in self._later:
@@ -52,9 +57,13 @@ class Tracer:
 
     def suspect(self, piece: Piece) -> bool:
         """Cheap, and true of every piece that has an undoer."""
-        if self._subject.standings[piece] is Standing.OLD or self.dropped_by_merge(piece):
-            return True
-        return any(_turning_points(piece, self.later(piece.file)))
+        if piece not in self._suspected:
+            self._suspected[piece] = (
+                self._subject.standings[piece] is Standing.OLD
+                or self.dropped_by_merge(piece)
+                or any(_turning_points(piece, self.later(piece.file)))
+            )
+        return self._suspected[piece]
 
     def undoers(self, file: FilePatch, pieces: Sequence[Piece]) -> dict[Piece, Sha]:
         """The commit that took back each of a file's pieces, unless one applied it again."""

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
-from itertools import groupby
+from itertools import compress, groupby
 
 from rules.asking import each
 from rules.content import FileChange
@@ -12,12 +12,13 @@ from rules.keys import Sha
 from rules.presence.edits import telling
 from rules.presence.landing import Landing
 from rules.presence.matching import alike, includes, matches
-from rules.presence.patches import Aspect, Patch, Piece
+from rules.presence.patches import Aspect, FilePatch, Patch, Piece
 from rules.presence.standing import NEARLY_ALL, Standing, those, weight
 from rules.presence.subject import Subject
 from rules.presence.tracing import Tracer, takes_back
 
 _UNSETTLED = (Standing.REPLACED, Standing.EDITED, Standing.OLD)
+_FEW_STEPS = 8
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,11 +59,28 @@ class Aftermath:
     @cached_property
     def _suspects(self) -> list[Piece]:
         pieces = those(self._subject.standings, *_UNSETTLED)
-        if not self._matter(pieces):
-            return []
-        found = each(self._tracer.suspect, pieces)
-        pieces = [piece for piece, suspect in zip(pieces, found, strict=True) if suspect]
+        # A few files with short histories clear most changes, and then no other history is read.
+        for files in self._in_stages:
+            if not self._matter(pieces):
+                return []
+            asked = [piece for piece in pieces if piece.file in files]
+            cleared = set(asked).difference(compress(asked, each(self._tracer.suspect, asked)))
+            pieces = [piece for piece in pieces if piece not in cleared]
         return pieces if self._matter(pieces) else []
+
+    @cached_property
+    def _in_stages(self) -> list[set[FilePatch]]:
+        """Its files. First come those of which nothing is plainly left, as each matters alone."""
+        standings, pieces = self._subject.standings, self._subject.pieces
+        first = {
+            file
+            for file, own in pieces.items()
+            if any(map(_replaces, own)) and all(standings[piece] in _UNSETTLED for piece in own)
+        }
+        short = {
+            file for file in pieces.keys() - first if len(self._branch.steps(file)) <= _FEW_STEPS
+        }
+        return [first, short, pieces.keys() - first - short]
 
     @cached_property
     def _removed(self) -> dict[Piece, Sha]:
