@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
+from functools import lru_cache
 
 from rules.asking import Facts, each
 from rules.audit.origins import Origin, Origins, number_in_subject, signature
@@ -13,6 +14,8 @@ from rules.audit.tracing import Known, tidying, trace
 from rules.content import Change, Evidence, Presence, PresenceOn, State
 from rules.globs import matches_any
 from rules.keys import RepoId, Sha
+
+_matches = lru_cache(maxsize=8192)(matches_any)  # The same few paths come up in every commit.
 
 
 @dataclass(frozen=True, slots=True)
@@ -119,7 +122,7 @@ def compare(facts: Facts, sides: Sides) -> Comparison:
     """The tips must share a history, and the repository must hold all of it."""
     repo = sides.repo
     ours, theirs = each(
-        lambda tips: steps_of(facts, repo, *tips, lambda path: matches_any(sides.fragments, path)),
+        lambda tips: steps_of(facts, repo, *tips, lambda path: _matches(sides.fragments, path)),
         [(sides.source, sides.target), (sides.target, sides.source)],
     )
     presences = each(lambda step: _presence(facts, sides, step), ours)
@@ -203,7 +206,7 @@ def _reverts(
     cancelled: set[Sha] = set()
     standing: dict[frozenset[object], Sha] = {}
     for step in steps:
-        code = [edit for edit in step.edits if not matches_any(sides.fragments, edit.path)]
+        code = [edit for edit in step.edits if not _matches(sides.fragments, edit.path)]
         if not code or step.is_sync:
             continue
         if undone := standing.pop(signature(code, inverse=True), None):
@@ -230,13 +233,13 @@ def _differences(
             cleared.add(step.sha)
     undone = {sha for sha, answer in presence.items() if answer.state is State.REVERTED}
     edits = facts[Edits(sides.repo, sides.target, sides.source)]
-    code = [edit for edit in edits if not matches_any(sides.fragments, edit.path)]
+    code = [edit for edit in edits if not _matches(sides.fragments, edit.path)]
     # Presence leaves fragments out, so it clears no step of a differing fragment.
-    fragments = [edit for edit in edits if matches_any(sides.fragments, edit.path)]
+    fragments = [edit for edit in edits if _matches(sides.fragments, edit.path)]
     traces = trace(code, ours, theirs, Known(cleared, undone))
     traces |= trace(fragments, ours, theirs, Known((), ()))
     return tuple(
-        Difference(path, found.ahead, found.behind, matches_any(sides.expected, path))
+        Difference(path, found.ahead, found.behind, _matches(sides.expected, path))
         for path, found in sorted(traces.items())
     )
 
@@ -263,7 +266,7 @@ def _row(
         matches=presence.commits,
         standing=Standing.REVERT_PAIR if cancels else _standing(step, presence, traced, sides),
         files=tuple(difference.path for difference in traced if not difference.expected),
-        fragments=tuple(path for path in added if matches_any(sides.fragments, path)),
+        fragments=tuple(path for path in added if _matches(sides.fragments, path)),
         inverse=inverses.get(step.sha),
     )
 
@@ -275,9 +278,9 @@ def _standing(
         return Standing.SYNC
     if presence.state is State.PRESENT:
         return Standing.ARRIVED
-    if step.edits and all(matches_any(sides.fragments, edit.path) for edit in step.edits):
+    if step.edits and all(_matches(sides.fragments, edit.path) for edit in step.edits):
         return Standing.FRAGMENTS_ONLY
-    code = [each for each in traced if not matches_any(sides.fragments, each.path)]
+    code = [each for each in traced if not _matches(sides.fragments, each.path)]
     if any(not each.expected for each in code):
         return Standing.LACKING
     return Standing.EXPECTED if code else Standing.REPLACED

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import cache
 
 from bot.report.markdown import block, plain, printable, table
 
@@ -67,7 +68,8 @@ def _text(part: Block) -> str:
         case Bullets(items):
             return "\n".join(f"  {plain(item)}" for item in items)
         case Table(header, rows):
-            return _columns([[plain(c).replace("`", "") for c in row] for row in (header, *rows)])
+            bare = cache(lambda cell: plain(cell).replace("`", ""))
+            return _columns([list(map(bare, row)) for row in (header, *rows)])
         case Fenced(_, content):
             return "\n".join(f"  {line}" for line in printable(content).splitlines())
     return plain(part)
