@@ -191,6 +191,25 @@ async def test_the_train_its_history_and_locks_are_shown_from_the_store_alone(wo
     assert [effect for effect in world.effects.seen if effect.system != "store"] == []
 
 
+async def test_a_pull_request_that_left_the_train_says_so_until_it_changes(world, visitor):
+    app = await stories.one_repo(world)
+    pull = await app.open_pull("Land me", {"a.txt": "1\n"})
+    world.sandbox.ci.hold()
+
+    async def dropped():
+        return (await visitor.json(APP))["channels"][0]["pulls"][0]["dropped"]
+
+    for _ in range(2):
+        await stories.queue(world, pull)
+        assert not await dropped()
+        await world.command(pull, "/merge-train cancel")
+        assert await dropped()
+    assert "Left the train" in (await visitor.get(APP)).text
+    await pull.push({"a.txt": "2\n"})
+    assert not await dropped()
+    world.take_replies()
+
+
 async def test_a_pull_requests_json_is_a_contract(world, visitor):
     await site_project.seed(world.services.database, 1)
     document = await visitor.json(f"{site_project.PAGE}/pulls/busy/1")
@@ -211,6 +230,7 @@ async def test_a_pull_requests_json_is_a_contract(world, visitor):
             "conclusion": "success",
             "headline": "",
             "urgent": False,
+            "dropped": False,
             "channels": ["main"],
             "findings": [],
             "train": [],
@@ -226,7 +246,9 @@ async def test_odd_addresses_get_a_plain_refusal(world, visitor, database_url):
     await site_project.seed(world.services.database, 1)
     page = site_project.PAGE
     for path, status in {
+        "/projects": 200,
         f"{page}/": 200,
+        f"{page}/history/": 200,
         "/projects/ACME/Busy": 200,
         f"{page}?author=%00%ff%22%3E": 200,
         f"{page}?state=%ff": 400,

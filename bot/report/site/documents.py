@@ -53,6 +53,7 @@ class Pull(Linked):
     conclusion: str | None
     headline: Markdown
     urgent: bool
+    dropped: bool
     channels: tuple[str, ...]
 
 

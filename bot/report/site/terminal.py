@@ -100,7 +100,8 @@ def _alerts(alerts: Iterable[Finding]) -> Iterator[str]:
 
 
 def _pull(pull: Pull) -> _Row:
-    return "state", pull.state, [str(pull), pull.author, _short(pull.title), plain(pull.headline)]
+    why = plain(pull.headline) or (label("event", "dropped").words if pull.dropped else "")
+    return "state", pull.state, [str(pull), pull.author, _short(pull.title), why]
 
 
 def _section(heading: str, rows: Iterable[_Row]) -> Iterator[str]:

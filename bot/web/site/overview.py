@@ -31,6 +31,7 @@ async def overview(site: Site, copy: ProjectCopy) -> documents.Project:
         on_pulls = await verdicts.of_pulls(connection, copy.repos)
         on_tips = await verdicts.of_tips(connection, copy.repos)
         state = await trains.get(connection, copy.project.home)
+        dropped = await site_store.dropped_heads(connection, copy.repos)
         audited = await audits.latest(connection, copy.project.home)
         planned = await plans.of(connection, copy.repos)
         on_pulls = {key: it for key, it in on_pulls.items() if may_tell(it.private, copy)}
@@ -40,7 +41,7 @@ async def overview(site: Site, copy: ProjectCopy) -> documents.Project:
         wanted += [key for entry in state.entries for key in entry.pulls]
         wanted += [it.key for last in audited.values() for it in audit.lacking(last.audit)]
         namer = await namer_for(site, connection, copy, wanted, pulls, said)
-    board = Board(namer, on_pulls, train.queue(state))
+    board = Board(namer, on_pulls, train.queue(state), dropped)
     rank = {name: at for at, name in enumerate(OPEN_STATES)}
     rows = sorted(
         map(board.row, pulls), key=lambda it: (rank[it.state], not it.urgent, it.pr, it.repo)

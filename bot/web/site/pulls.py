@@ -1,10 +1,11 @@
 """A pull request's state, its row in a list, and its page."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 from bot.report.site import documents
+from bot.store import site as site_store
 from bot.store import train as trains
 from bot.store import train_history, verdicts, whereabouts
 from bot.store.copies import pulls as pull_copies
@@ -16,7 +17,7 @@ from bot.web.site.visits import Refusal, Site
 from rules.checks.marks import Held
 from rules.checks.units import InUnit
 from rules.findings import Severity
-from rules.keys import PullKey
+from rules.keys import PullKey, Sha
 from rules.pulls import Pull
 from rules.train.places import Place
 
@@ -28,6 +29,7 @@ class Board:
     namer: Namer
     stored: Mapping[PullKey, Verdict]
     queue: Sequence[Place]
+    dropped: Collection[tuple[PullKey, Sha]]
 
     def verdict(self, key: PullKey) -> Verdict | None:
         """None unless it is about the present head: an older one may be a false green."""
@@ -47,6 +49,7 @@ class Board:
             conclusion=verdict.conclusion.value if verdict else None,
             headline=verdict.headline if verdict else "",
             urgent=any(said.severity is Severity.URGENT for said in findings),
+            dropped=(pull.key, pull.head) in self.dropped,
             channels=aimed or (last.channels if last else ()),  # A stack's are its bottom's.
             mates=self.namer.refs(key for key in (last.unit if last else ()) if key != pull.key),
             prerequisites=self.namer.refs(last.follows if last else ()),
@@ -97,6 +100,7 @@ async def details(site: Site, copy: ProjectCopy, key: PullKey) -> documents.Pull
         stored = {at: it for at, it in read.items() if it and may_tell(it.private, copy)}
         queue = train.queue(await trains.get(connection, copy.project.home))
         queue = [place for place in queue if key in place.entry.pulls]
+        dropped = await site_store.dropped_heads(connection, [key.repo])
         located = await whereabouts.get(connection, key)
         records = await train_history.of(connection, copy.project.home, pull=key)
         wanted = [named for verdict in stored.values() for named in keys_in(verdict)]
@@ -105,7 +109,7 @@ async def details(site: Site, copy: ProjectCopy, key: PullKey) -> documents.Pull
         namer = await namer_for(site, connection, copy, wanted, [pull], stored.values())
     if located and (located.head != pull.head or not may_tell(located.private, copy)):
         located = None
-    board = Board(namer, stored, queue)
+    board = Board(namer, stored, queue, dropped)
     verdict = board.verdict(key)
     return documents.PullDetails(
         **fields_of(board.row(pull)),

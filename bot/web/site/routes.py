@@ -29,8 +29,8 @@ _NUMBER = "[0-9]{1,18}"
 def add_site(app: web.Application, services: Services) -> None:
     site = Site(services)
     in_both_forms = {
+        "/projects": _projects,
         _PROJECT: _project,
-        f"{_PROJECT}/": _project,
         f"{_PROJECT}/pulls/{{repo}}/{{number:{_NUMBER}}}": _pull,
         f"{_PROJECT}/plans/{{repo}}/{{number:{_NUMBER}}}": _plan,
         f"{_PROJECT}/audit/{{channel}}": _audit,
@@ -38,9 +38,12 @@ def add_site(app: web.Application, services: Services) -> None:
     }
     routes = {
         "/": _projects,
-        "/api/projects": _projects,
-        **in_both_forms,
-        **{f"/api{path}": route for path, route in in_both_forms.items()},
+        **{
+            f"{form}{path}{slash}": route
+            for form in ("", "/api")
+            for path, route in in_both_forms.items()
+            for slash in ("", "/")
+        },
         f"/api{_PROJECT}/history/{{event:{_NUMBER}}}/locks/{{repo}}": _lock,
         "/login": login.begin,
         "/login/callback": login.finish,
