@@ -168,6 +168,15 @@ class FilesUnder(Question[tuple[TreeEntry, ...] | Unreadable]):
 
 
 @dataclass(frozen=True, slots=True)
+class DeletedFile(Question[TreeEntry | None]):
+    """A file that the commit lacks, as its first-parent history last had it."""
+
+    repo: RepoId
+    commit: Sha
+    path: str
+
+
+@dataclass(frozen=True, slots=True)
 class TooLarge:
     size: int
 

@@ -13,12 +13,14 @@ import typer
 from bot.cli.disk import Disk
 from bot.cli.exits import FINDING, BadInput
 from bot.cli.fragment_settings import find_settings
-from bot.report import fragments as words
+from bot.report.fragments import faults as words
+from bot.report.fragments.drafts import draft_in_terminal
 from bot.report.markdown import plain, printable
 from rules.config.settings import FragmentFormat, FragmentSettings
 from rules.fragments.faults import Fault, Flaw, Refused, Weight, in_order
 from rules.fragments.folders import Folder, load_format
 from rules.fragments.formats import Draft, Format
+from rules.fragments.lil import is_an_id
 from rules.fragments.trees import join, leaves_root, within
 
 
@@ -32,7 +34,7 @@ class _Offline:
         return True
 
     def holds(self, fragment_id: str) -> bool:
-        return "-" in fragment_id and not fragment_id.startswith(f"{self.component}-")
+        return is_an_id(fragment_id) and not fragment_id.startswith(f"{self.component}-")
 
 
 @dataclass(frozen=True, slots=True)
@@ -165,7 +167,8 @@ def _shown(disk: Disk, path: str) -> str:
 
 def _placed(fault: Fault, disk: Disk) -> Fault:
     """The fault as it stands offline, with paths that work from the current directory."""
-    if fault.flaw is Flaw.REQUIRES_ABSENT:  # An open pull request may be about to add it.
+    # An open pull request may be about to add it.
+    if fault.flaw is Flaw.REQUIRES_ABSENT and is_an_id(fault.found):
         fault = replace(fault, weight=Weight.WARNING)
     if fault.flaw is Flaw.DUPLICATE_ID:
         fault = replace(fault, wanted=(_shown(disk, fault.wanted[0]),))
@@ -203,7 +206,7 @@ def _as_json(outcome: _Outcome) -> str:
 def _as_text(outcome: _Outcome) -> str:
     lines = [_line(fault) for fault in outcome.faults]
     if outcome.draft:
-        lines.append(printable(words.draft_in_terminal(outcome.draft)))
+        lines.append(printable(draft_in_terminal(outcome.draft)))
     files = None if outcome.files is None else len(outcome.files)
     warnings = len(outcome.faults) - outcome.errors
     return "\n".join([*lines, words.tally(files, outcome.errors, warnings)])

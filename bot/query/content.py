@@ -1,5 +1,6 @@
 """Answers the questions of `rules.content` from git."""
 
+import posixpath
 import re
 from collections import defaultdict
 from collections.abc import Awaitable, Callable, Sequence
@@ -19,6 +20,7 @@ from rules.content import (
     Change,
     ChangedFiles,
     ConflictMarkers,
+    DeletedFile,
     FileChange,
     FilesUnder,
     FullSha,
@@ -39,6 +41,7 @@ Repositories = Callable[[RepoId], Awaitable[Repository]]
 _Batch = Callable[[Repository, History, Sequence[Any]], Awaitable[Sequence[Any]]]
 
 _PREFIX = re.compile(r"[0-9a-f]{4,40}")
+_DELETION = re.compile(r":(\d+) 0+ (\w+) 0+ D\0([^\0]+)")
 
 
 def content_answerers(repositories: Repositories, memory: GitMemory | None = None) -> Answerers:
@@ -69,6 +72,7 @@ def content_answerers(repositories: Repositories, memory: GitMemory | None = Non
         IsAncestor: by_repository(_is_ancestor),
         FullSha: by_repository(_full_sha),
         FilesUnder: by_repository(_files_under),
+        DeletedFile: by_repository(_deleted_files),
         BlobBytes: by_repository(_blob_bytes),
         Compare: by_repository(partial(comparisons, memory=remembered)),
         FingerprintOf: by_repository(partial(fingerprints, memory=remembered)),
@@ -180,6 +184,24 @@ async def _files_under(
         except MissingObject as error:
             found.append(Unreadable(error.object_id))
     return found
+
+
+async def _deleted_files(
+    repository: Repository, _: History, questions: Sequence[DeletedFile]
+) -> list[TreeEntry | None]:
+    """One walk for each commit, however many paths it is asked about."""
+    found: dict[tuple[Sha, str], TreeEntry] = {}
+    for commit in sorted({each.commit for each in questions}):
+        paths = [each.path for each in questions if each.commit == commit]
+        await repository.require_commits([commit])
+        folder = posixpath.commonpath(paths) or "."
+        listed = await repository.run(
+            *("log", "--first-parent", "--diff-filter=D", "--no-renames", "--format="),
+            *("--raw", "--no-abbrev", "-z", commit, "--", folder),
+        )
+        for mode, blob, path in _DELETION.findall(listed.text):
+            found.setdefault((commit, path), TreeEntry(path, mode, blob))
+    return [found.get((each.commit, each.path)) for each in questions]
 
 
 async def _blob_bytes(

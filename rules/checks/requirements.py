@@ -1,6 +1,5 @@
 """What fragments name beyond their own files: pull requests, and the fragments they require."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -19,6 +18,7 @@ from rules.findings import Origin, Source
 from rules.fragments.faults import Fault, Flaw, Refused
 from rules.fragments.formats import Fragment
 from rules.fragments.judging import Component, added_fragments, ids_on
+from rules.fragments.lil import is_an_id
 from rules.keys import PullKey, RepoId
 from rules.pulls import Pull
 from rules.vocabulary import Kind
@@ -27,7 +27,6 @@ _MOST_LOOKUPS = 300
 """Each costs a request, and anyone can open a pull request."""
 _LARGEST_NUMBER = 2**31 - 1
 _LIL = FragmentSettings(FragmentFormat.LIL)
-_ANY_ID = re.compile(r".-[a-z0-9]++\Z")
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,7 +50,7 @@ class Surroundings:
 
     def holds(self, fragment_id: str) -> bool | None:
         if not self._owners(fragment_id):
-            return None if _ANY_ID.search(fragment_id) else False
+            return None if is_an_id(fragment_id) else False
         return self.has_landed(fragment_id) or self._is_awaited(fragment_id)
 
     def has_landed(self, fragment_id: str) -> bool:

@@ -1,6 +1,6 @@
 """What a change does to the fragments of its base, and what of that is its own fault."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -20,6 +20,8 @@ class Comparison:
     """The base as it was before any frozen fragment was tampered with."""
     files: Sequence[FileChange]
     outside: Outside
+    formerly: Callable[[str], TreeEntry | None]
+    """A file that the base has deleted, as it last was."""
 
     @cached_property
     def paths(self) -> frozenset[str]:
@@ -76,14 +78,26 @@ class Comparison:
         return successors
 
     @cached_property
+    def restored(self) -> frozenset[str]:
+        """The deleted fragments that are put back byte for byte.
+
+        A valid one whose deletion was allowed, by a release or an override, is new again.
+        """
+        fresh = [path for path in self.touched if path not in self.old]
+        invalid = [path for path in fresh if not self.new[path].is_valid]
+        former = dict(zip(invalid, each(self.formerly, invalid), strict=True))
+        return frozenset(
+            path
+            for path in fresh
+            if _content(former.get(path)) == _content(self.after.entries[path])
+            or (self._restores(path) and not self.after.format.is_consumed)
+        )
+
+    @cached_property
     def added(self) -> list[Fragment]:
-        """The new fragments, valid or not. An old one under a new name is not new."""
-        successors = set(self.renamed.values())
-        return [
-            self.new[path]
-            for path in self.touched
-            if path not in self.old and path not in successors
-        ]
+        """The new fragments, valid or not. An old one under a new name, or put back, is not."""
+        known = {*self.old, *self.renamed.values(), *self.restored}
+        return [self.new[path] for path in self.touched if path not in known]
 
     @property
     def substance(self) -> list[str]:
@@ -93,6 +107,8 @@ class Comparison:
         return others + [path for path in self.touched if not self._repairs(path, successors)]
 
     def _repairs(self, path: str, successors: set[str]) -> bool:
+        if path in self.restored:
+            return True
         if path in self.new and not self.new[path].is_valid:
             return False
         if path in self.old:
@@ -108,7 +124,9 @@ class Comparison:
         for path, fragment in self.new.items():
             known = {_kind(fault) for fault in self.old[path].faults} if path in self.old else ()
             for fault in fragment.faults:
-                if _kind(fault) not in known:
+                if path in self.restored and fault.blocks:
+                    yield replace(fault, weight=Weight.RESTORED)
+                elif _kind(fault) not in known:
                     yield fault
                 elif path in touched:
                     yield replace(fault, weight=Weight.INHERITED) if fault.blocks else fault

@@ -68,6 +68,8 @@ class Weight(StrEnum):
     """The format's own tool takes it."""
     INHERITED = "inherited"
     """An error that the base has too, so the change is not blamed."""
+    RESTORED = "restored"
+    """An error of a deleted fragment that is put back as it was, which is always allowed."""
     OBSTACLE = "obstacle"
     """Fragments cannot be judged, through no fault of the change."""
 

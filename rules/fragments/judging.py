@@ -173,7 +173,8 @@ def _compare(
     else:
         after = component.format_in(base, merged)
     sound = Folder(before, Committed(facts, component.repo, target.sound or target.commit))
-    return Comparison(Folder(before, base), Folder(after, merged), sound, files, target.outside)
+    folders = Folder(before, base), Folder(after, merged), sound
+    return Comparison(*folders, files, target.outside, base.deleted)
 
 
 def _broken_by_settings(comparison: Comparison, component: Component) -> list[Fault]:

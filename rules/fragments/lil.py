@@ -20,6 +20,7 @@ _LISTS = ("models", "details", "pull_requests", "authors", "requires", "evidence
 _REQUIRED = (*_TEXTS, "models")
 _FIELDS = (*_TEXTS, *_LISTS)
 _CHOICES = {"schema": (SCHEMA,), "category": CATEGORIES}
+_ID_END = re.compile(r".-[a-z0-9]++\Z")
 _ID_GROUPS = re.compile(r"(?:-[a-z0-9]++)++")
 
 
@@ -135,6 +136,11 @@ class Lil(Format):
         }
         lines = (f"  {json.dumps(key)}: {quoted(value)}" for key, value in fields.items())
         return Draft(f"{FOLDER}/{name}.json", "{\n" + ",\n".join(lines) + "\n}\n")
+
+
+def is_an_id(written: str) -> bool:
+    """Of any component."""
+    return bool(_ID_END.search(written))
 
 
 def is_id_of(component: str, written: str) -> bool:

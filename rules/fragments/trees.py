@@ -6,7 +6,15 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from rules.asking import Facts
-from rules.content import BlobBytes, FileChange, FilesUnder, TooLarge, TreeEntry, Unreadable
+from rules.content import (
+    BlobBytes,
+    DeletedFile,
+    FileChange,
+    FilesUnder,
+    TooLarge,
+    TreeEntry,
+    Unreadable,
+)
 from rules.fragments.faults import Fault, Flaw, Refused
 from rules.keys import RepoId, Sha
 
@@ -49,6 +57,9 @@ class Committed:
         if isinstance(content, Unreadable):
             raise MissingObject(content.object_id)
         return content
+
+    def deleted(self, path: str) -> TreeEntry | None:
+        return self.facts[DeletedFile(self.repo, self.commit, path)]
 
 
 @dataclass(frozen=True, slots=True)

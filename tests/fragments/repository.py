@@ -10,6 +10,7 @@ from rules.content import (
     BlobBytes,
     Change,
     ChangedFiles,
+    DeletedFile,
     FileChange,
     FilesUnder,
     TooLarge,
@@ -80,6 +81,8 @@ class Memory(dict):
             case FilesUnder(commit=commit, path=top):
                 entries = self.trees[commit].values()
                 return tuple(e for e in entries if not top or f"{e.path}/".startswith(f"{top}/"))
+            case DeletedFile(path=path):
+                return self.trees.get("past", {}).get(path)
             case BlobBytes(blob=blob, limit=limit):
                 content = self.blobs[blob]
                 return TooLarge(len(content)) if len(content) > limit else content
@@ -125,12 +128,17 @@ def judge(
     required=True,
     since=None,
     sound=None,
+    past=None,
     occasion=OCCASION,
     **settings,
 ):
-    """`since` is what the base has gained after the change branched off."""
+    """`since` is what the base has gained after the change branched off; `past`, what it deleted."""
     memory = Memory(
-        fork=base, head=applied(base, edits), tip=applied(base, since or {}), sound=sound or base
+        fork=base,
+        head=applied(base, edits),
+        tip=applied(base, since or {}),
+        sound=sound or base,
+        past=past or {},
     )
     target = Target("tip", required, Elsewhere(), "sound")
     return judge_change(

@@ -2,7 +2,8 @@ from dataclasses import replace
 
 import pytest
 
-from bot.report.fragments import creation_url, explain, offer
+from bot.report.fragments.drafts import creation_url, offer
+from bot.report.fragments.faults import explain
 from rules.asking import Facts
 from rules.content import Change, FilesUnder, Unreadable
 from rules.fragments.formats import Draft, Occasion
@@ -92,8 +93,20 @@ def test_a_fragment_that_names_what_does_not_exist_is_not_frozen(fields):
     assert judge(lil(**fields), lil()).faults == ()
 
 
-def test_a_deleted_fragment_may_be_restored():
-    assert judge({}, lil(), sound=lil()).faults == ()
+BROKEN = lil(models=[])
+RESTORATIONS = {
+    "a frozen one": (lil(), {"sound": lil()}, []),
+    "an invalid one": (BROKEN, {"past": BROKEN}, ["~empty_list"]),
+    "an invalid one, altered": (lil(models=[], summary="x"), {"past": BROKEN}, ["empty_list"]),
+    "a frozen one beside code": (CODE | lil(), {"sound": lil()}, ["missing"]),
+    "an invalid one beside code": (CODE | BROKEN, {"past": BROKEN}, ["missing", "~empty_list"]),
+    "one that an override deleted, beside code": (CODE | lil(), {"past": lil()}, []),
+}
+
+
+@pytest.mark.parametrize(("edits", "history", "expected"), RESTORATIONS.values(), ids=RESTORATIONS)
+def test_a_deleted_fragment_may_be_restored_but_is_not_new(edits, history, expected):
+    assert flaws(judge({}, edits, **history).faults) == expected
 
 
 def test_a_fragment_that_was_tampered_with_may_be_put_back_but_not_changed_again():

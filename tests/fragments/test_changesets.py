@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from bot.report.fragments import explain
+from bot.report.fragments.faults import explain
 from tests.fragments.repository import Link, applied, faults_of, flaws, judge
 from tests.fragments.tools import branched, git
 

@@ -69,6 +69,11 @@ def test_what_needs_github_or_another_repository_does_not_fail(run):
     assert "lib-9" not in output
 
 
+@pytest.mark.parametrize("written", ["887", "app-887.json", "lib-#7"])
+def test_a_requirement_that_can_be_no_id_fails_offline_too(run, written):
+    assert run(lil(requires=[written]), LIL)[0] == 1
+
+
 def test_json_output(run):
     status, output = run(lil(without=["summary"]), f"{LIL} --json")
     path = ".lil/changes/app-1.json"

@@ -3,7 +3,7 @@ import socket
 
 import pytest
 
-from bot.report.fragments import explain
+from bot.report.fragments.faults import explain
 from tests.fragments.repository import faults_of, flaws, judge
 
 SETTINGS = {"pattern": "changes/**/*.*", "schema": "changes/schema.json"}

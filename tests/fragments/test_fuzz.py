@@ -8,7 +8,8 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 from pydantic import TypeAdapter
 
-from bot.report.fragments import explain, offer
+from bot.report.fragments.drafts import offer
+from bot.report.fragments.faults import explain
 from rules.fragments.documents import read_json
 from rules.fragments.faults import Fault, Flaw, Shape
 from rules.fragments.yaml_documents import read_yaml

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from bot.report.fragments import explain
+from bot.report.fragments.faults import explain
 from tests.fragments.repository import Link, faults_of, flaws, lil
 
 PATH = ".lil/changes/app-1.json"

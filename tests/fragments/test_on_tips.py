@@ -41,6 +41,17 @@ async def test_tampering_is_remembered_until_it_is_undone(world):
     assert (await world.tip_check(app)).conclusion == "success"
 
 
+async def test_an_invalid_fragment_that_was_deleted_long_ago_may_be_restored(world):
+    broken = lil(models=[]) | lil("app-2", category="bug")
+    app = await world.repo("app", broken, config=ALONE)
+    await app.commit("main", dict.fromkeys(broken))
+    await app.commit("main", code("a") | lil("app-3"))
+    await world.settle()
+    check = await world.check(await app.open_pull("Restore", files=broken))
+    assert check.conclusion == "success"
+    assert "It is put back as it was" in check.summary
+
+
 async def test_a_label_that_exempts_a_pull_request_keeps_the_tip_green(world):
     config = ONE_CHANNEL + "fragments: {format: lil, required_in: [main], exempt_labels: [no news]}"
     app = await world.repo("app", config=config)

@@ -1,7 +1,8 @@
 """Release fragments that are missing, invalid or frozen."""
 
 from bot.report.findings.wording import Remark, Wording, in_channel, word
-from bot.report.fragments import creation_url, explain, offer
+from bot.report.fragments.drafts import creation_url, offer
+from bot.report.fragments.faults import explain
 from bot.report.markdown import code, counted, listed, plain
 from bot.report.names import Names
 from rules.checks.fragments import (

@@ -1,14 +1,10 @@
-"""Words for what is wrong with release fragments, and for the draft of a missing one."""
+"""The cause and the cure of each flaw."""
 
-import posixpath
 from collections.abc import Callable, Mapping
-from urllib.parse import quote, urlencode
 
-from bot.report.markdown import block, code, counted, link, listed, text
+from bot.report.markdown import code, listed, text
 from rules.fragments.faults import Fault, Flaw, Shape, Weight
-from rules.fragments.formats import Draft
 
-_LONGEST_URL = 8000
 _MOST_CHOICES = 15
 _SHAPES: Mapping[str, str] = {
     Shape.OBJECT: "an object of keys and values",
@@ -27,7 +23,6 @@ _JSON_CURES = {
     ),
     "Extra data": "Keep one object in the file.",
 }
-_LANGUAGES = {".json": "json", ".yaml": "yaml", ".yml": "yaml", ".md": "markdown", ".rst": "rst"}
 
 
 def _choices(fault: Fault, joiner: str = "or") -> str:
@@ -229,7 +224,7 @@ def _unreadable(fault: Fault) -> str:
     )
 
 
-_WORDS: Mapping[Flaw, Callable[[Fault], str]] = {
+WORDS: Mapping[Flaw, Callable[[Fault], str]] = {
     Flaw.STRAY: _stray,
     Flaw.SUBFOLDER: _subfolder,
     Flaw.SECTION_NOT_IGNORED: _section_not_ignored,
@@ -293,44 +288,3 @@ _WORDS: Mapping[Flaw, Callable[[Fault], str]] = {
     Flaw.OUTSIDE_REF: _outside_ref,
     Flaw.UNREADABLE: _unreadable,
 }
-
-
-def explain(fault: Fault) -> str:
-    """The cause and the cure, in inline Markdown, without the file and the line."""
-    words = _WORDS[fault.flaw](fault).strip()
-    if fault.weight is Weight.INHERITED:
-        return f"{words} The base has this fault too, so it does not block this change."
-    if fault.weight is Weight.OBSTACLE and fault.flaw is not Flaw.UNREADABLE:
-        return f"Fragments cannot be checked until this is mended on the base. {words}"
-    return words
-
-
-def creation_url(repository_url: str, branch: str, draft: Draft) -> str:
-    """GitHub's page for a new file on that branch, filled in as far as an address can hold."""
-    page = f"{repository_url}/new/{quote(branch)}?"
-    filled = page + urlencode({"filename": draft.path, "value": draft.text}, quote_via=quote)
-    if len(filled) <= _LONGEST_URL:
-        return filled
-    return page + urlencode({"filename": draft.path}, quote_via=quote)
-
-
-def offer(draft: Draft, url: str | None) -> str:
-    """A draft to check and commit. There is no `url` when the branch's repository is unknown."""
-    action = link("create it in this branch", url) if url else "commit it to this branch"
-    language = _LANGUAGES.get(posixpath.splitext(draft.path)[1], "")
-    return (
-        f"Here is a draft of {code(draft.path)}. Check what it claims, then {action}.\n\n"
-        f"{block(draft.text, language)}"
-    )
-
-
-def draft_in_terminal(draft: Draft) -> str:
-    return f"\nA draft of {draft.path}, from the last commit:\n\n{draft.text}"
-
-
-def tally(files: int | None, errors: int, warnings: int) -> str:
-    """The last line of `merge-train fragments`."""
-    outcome = counted(errors, "error") if errors else "no errors"
-    notes = f", {counted(warnings, 'warning')}" if warnings else ""
-    subject = "the change" if files is None else counted(files, "fragment")
-    return f"Checked {subject}: {outcome}{notes}."

@@ -1,0 +1,33 @@
+"""The draft of a missing release fragment, and the link that creates it."""
+
+import posixpath
+from urllib.parse import quote, urlencode
+
+from bot.report.markdown import block, code, link
+from rules.fragments.formats import Draft
+
+_LONGEST_URL = 8000
+_LANGUAGES = {".json": "json", ".yaml": "yaml", ".yml": "yaml", ".md": "markdown", ".rst": "rst"}
+
+
+def creation_url(repository_url: str, branch: str, draft: Draft) -> str:
+    """GitHub's page for a new file on that branch, filled in as far as an address can hold."""
+    page = f"{repository_url}/new/{quote(branch)}?"
+    filled = page + urlencode({"filename": draft.path, "value": draft.text}, quote_via=quote)
+    if len(filled) <= _LONGEST_URL:
+        return filled
+    return page + urlencode({"filename": draft.path}, quote_via=quote)
+
+
+def offer(draft: Draft, url: str | None) -> str:
+    """A draft to check and commit. There is no `url` when the branch's repository is unknown."""
+    action = link("create it in this branch", url) if url else "commit it to this branch"
+    language = _LANGUAGES.get(posixpath.splitext(draft.path)[1], "")
+    return (
+        f"Here is a draft of {code(draft.path)}. Check what it claims, then {action}.\n\n"
+        f"{block(draft.text, language)}"
+    )
+
+
+def draft_in_terminal(draft: Draft) -> str:
+    return f"\nA draft of {draft.path}, from the last commit:\n\n{draft.text}"
