@@ -1,0 +1,36 @@
+"""Runs every benchmark, each in a process of its own. Exits with 1 if any misses a target."""
+
+import argparse
+import subprocess
+import sys
+
+BENCHMARKS = (
+    *("intake", "checks", "growth", "memory", "site"),
+    *("landed", "presence_generated", "audit", "train"),
+)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser("python -m benchmarks", description=__doc__)
+    parser.add_argument("--clone", help="a clone with refs/pull/*, to time `landed` on")
+    parser.add_argument(
+        "--squashing",
+        action="append",
+        default=[],
+        metavar="PATH-OR-URL",
+        help="a repository that squash-merges, to measure presence on; may be repeated",
+    )
+    options = parser.parse_args()
+    arguments = {"landed": [options.clone] if options.clone else []}
+    runs = [[name, *arguments.get(name, [])] for name in BENCHMARKS]
+    runs += [["presence_public", repository] for repository in options.squashing]
+    missed = []
+    for name, *rest in runs:
+        print(f"\n== {name}", flush=True)
+        if subprocess.run([sys.executable, "-m", f"benchmarks.{name}", *rest]).returncode:
+            missed.append(name)
+    print(f"\nMissed a target: {', '.join(missed)}" if missed else "\nEvery target is met.")
+    sys.exit(bool(missed))
+
+
+main()
