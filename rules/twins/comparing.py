@@ -13,10 +13,11 @@ from rules.content import TreeEntry
 from rules.globs import matches_any
 from rules.keys import Sha
 from rules.presence.edits import telling
-from rules.presence.patches import Aspect, Patch, Piece
+from rules.presence.patches import Aspect, Patch, Piece, result_of
 from rules.presence.questions import FileAt, FilesBetween, Replay, need
 from rules.presence.standing import Standing, drift, standing_of
 from rules.presence.tracing import takes_back
+from rules.twins.arrangement import end_apart, reordered, traded
 from rules.twins.questions import Compare, Comparison, Stray, Surplus
 from rules.twins.tally import LINE, Span, Tally, Token, tallied, total
 
@@ -125,7 +126,25 @@ class _Comparing:
         rest = [part for part in parts if part not in excused]
         wrong = each(lambda part: self._misplaced(part, parts, part in unpaired), rest)
         misplaced = [part for part, is_wrong in zip(rest, wrong, strict=True) if is_wrong]
-        return {part: [] for part in misplaced or (parts if differs and not excused else ())}
+        misplaced = misplaced or self._rearranged(rest)
+        sides = ({p.piece.file for p in parts if p.is_copy == side} for side in (False, True))
+        differs = not excused and (differs or end_apart(*sides))
+        return {part: [] for part in misplaced or (parts if differs else ())}
+
+    def _rearranged(self, parts: Sequence[_Part]) -> list[_Part]:
+        """A hunk is named together with those of the other side that share its lines."""
+        mended = {line for part in parts for line in part.piece.edit.removed}
+        found: set[Piece] = set()
+        for side in (False, True):
+            ours = [part.piece for part in parts if part.is_copy == side]
+            theirs = [part.piece for part in parts if part.is_copy != side]
+            versions = set(filter(None, (result_of(piece.file.change) for piece in theirs)))
+            lasting = [piece for piece in ours if piece.added.isdisjoint(mended)]
+            wrong = reordered(self.facts, ours, theirs, mended)
+            lines = {line for piece in wrong for line in piece.added}
+            found.update(wrong, (piece for piece in theirs if not lines.isdisjoint(piece.added)))
+            found.update(traded(self.facts, lasting, list(versions)))
+        return [part for part in parts if part.piece in found]
 
     def _was_there(self, part: _Part) -> bool:
         """The copies' branch has it anyway, so no copy could bring it, and none does."""

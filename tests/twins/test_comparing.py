@@ -15,6 +15,13 @@ def inserted(after):
     return a(**{f"l{after}": f"a line {after}\ncheck()"})
 
 
+def steps(*names):
+    return "\n".join(names)
+
+
+ORDERED, REORDERED = steps("lock()", "write()", "log()"), steps("write()", "lock()", "log()")
+INSIDE, OUTSIDE = steps("if ok {", "a()", "b()", "}"), steps("if ok {", "a()", "}", "b()")
+
 # Each: what main has of its own, beta's changes, their twins, and the hunks missing and extra.
 CASES = {
     "the same files": ({}, [a(l3="x")], [a(l3="x")], "", ""),
@@ -70,6 +77,83 @@ CASES = {
     ),
     "t2: a part is left out": ({}, [a(l3="x", l20="y") | NEW], [a(l3="x"), NEW], "a:20", ""),
     "t2: a part is in another place": ({}, [inserted(3) | NEW], [inserted(20), NEW], "a:4", "a:21"),
+    "a new file in another order": (
+        {},
+        [{"n": ORDERED + "\n"}],
+        [{"n": REORDERED + "\n"}],
+        "n:1",
+        "n:1",
+    ),
+    "another order, beside a conflict": (
+        a(l4="main"),
+        [a(l3=ORDERED)],
+        [a(l3=REORDERED, l4="main")],
+        "a:3",
+        "a:3",
+    ),
+    "a line leaves its block, beside a conflict": (
+        a(l4="main"),
+        [a(l3=INSIDE)],
+        [a(l3=OUTSIDE, l4="main")],
+        "a:3",
+        "a:3",
+    ),
+    "two hunks trade places, beside a conflict": (
+        a(l4="main"),
+        [a(l3="x", l20="y")],
+        [a(l3="y", l4="main", l20="x")],
+        "a:3 a:20",
+        "a:3 a:20",
+    ),
+    "two insertions trade places, beside a conflict": (
+        a(l11="main"),
+        [a(l3="a line 3\nx", l10="z", l20="a line 20\ny")],
+        [a(l3="a line 3\ny", l10="z", l11="main", l20="a line 20\nx")],
+        "a:4 a:22",
+        "a:4 a:22",
+    ),
+    "t2: an insertion that git cuts differently on each side": (
+        a(l4="@test"),
+        [a(l3="a line 3\n@test\nnew()") | NEW],
+        [a(l4="@test\nnew()\n@test"), NEW],
+        "",
+        "",
+    ),
+    "t2: a mend adds a line in the middle": (
+        a(l20="main"),
+        [a(l3=steps("lock()", "log()")), a(l3=ORDERED)],
+        [a(l3=ORDERED, l20="main")],
+        "",
+        "",
+    ),
+    "t2: a part is in another order": (
+        a(l20="main"),
+        [a(l3=ORDERED) | NEW],
+        [a(l3=REORDERED, l20="main"), NEW],
+        "a:3",
+        "a:3",
+    ),
+    "t2: two hunks trade places": (
+        {},
+        [a(l3="x", l20="y") | NEW],
+        [a(l3="y", l20="x"), NEW],
+        "a:3 a:20",
+        "a:3 a:20",
+    ),
+    "t2: a mend of the order is taken in": (
+        {},
+        [a(l3=REORDERED), a(l3=ORDERED)],
+        [a(l3=ORDERED)],
+        "",
+        "",
+    ),
+    "t2: a mend of the order is left out": (
+        {},
+        [a(l3=REORDERED), a(l3=ORDERED)],
+        [a(l3=REORDERED)],
+        "a:4",
+        "",
+    ),
     "t2: lines that only swap are left out": (
         {},
         [SWAPPED | NEW, {"b": None}],
