@@ -70,6 +70,10 @@ def which_channel(channels: Sequence[str]) -> str:
     return f"Say which channel: {listed(commands, 'or')}."
 
 
+def own_channel(channel: str, others: Sequence[str]) -> str:
+    return f"This is for {text(channel)} itself. {which_channel(others)}"
+
+
 def full_name(key: ChangeKey, repo: str) -> str:
     return f"{repo}#{key.number}" if isinstance(key, PullKey) else f"{repo}@{key.sha}"
 

@@ -91,6 +91,10 @@ async def put_made(connection: AsyncConnection, branch: Branch, made: Made) -> N
     )
 
 
+async def forget_made(connection: AsyncConnection, branch: Branch) -> None:
+    await connection.execute(port_branches.delete().filter_by(repo=branch.repo, name=branch.name))
+
+
 async def watches(
     connection: AsyncConnection, repos: Collection[RepoId]
 ) -> dict[tuple[Branch, str], Watch]:

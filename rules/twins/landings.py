@@ -1,4 +1,4 @@
-"""Which pull requests have landed since `auto_port` was turned on."""
+"""Which pull requests have landed since `auto_port` was turned on, and which twins have."""
 
 from dataclasses import dataclass
 
@@ -6,6 +6,7 @@ from rules.checks.snapshot import Snapshot
 from rules.config.settings import Mode
 from rules.keys import Branch, PullKey
 from rules.pulls import Pull, PullState
+from rules.twins.porting import BRANCH_PREFIX
 from rules.vocabulary import Kind
 
 
@@ -52,6 +53,24 @@ def advance(snapshot: Snapshot, branch: Branch, watch: Watch) -> tuple[list[Pull
     highest = max([watch.highest, *numbers])
     waiting = watch.waiting.union(range(watch.highest + 1, highest + 1)) - numbers
     return sorted(pull.key for pull in landed if pull.base == branch), Watch(highest, waiting)
+
+
+def spent_branches(snapshot: Snapshot) -> dict[Branch, Pull]:
+    """The ports' branches that are just as they landed, and that no open pull request uses."""
+    if snapshot.membership.config.mode is Mode.REPORT:
+        return {}
+    in_channel = snapshot.project.channels_of
+    spent = {
+        branch: pull
+        for branch, tip in snapshot.tips.items()
+        if branch.name.startswith(BRANCH_PREFIX) and not in_channel(branch)
+        for pull in snapshot.from_branch.get(branch, ())
+        if pull.head == tip and in_channel(pull.base) and _has_landed(snapshot, pull)
+    }
+    for pull in snapshot.open_pulls if spent else ():
+        for branch in filter(None, (pull.base, pull.head_branch)):
+            spent.pop(branch, None)
+    return spent
 
 
 def _has_landed(snapshot: Snapshot, pull: Pull) -> bool:

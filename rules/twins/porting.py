@@ -22,6 +22,8 @@ from rules.twins.lookalikes import found_by_content
 from rules.twins.ports import Outcome, Request, Result, Step
 from rules.vocabulary import Kind
 
+BRANCH_PREFIX = "merge-train-port/"
+
 _MOST_TRIED = 5
 
 
@@ -44,7 +46,7 @@ class Job:
 def branch_of(key: ChangeKey, channel: str) -> Branch:
     """Not under `merge-train/`, whose branches are the train's and start CI."""
     name = key.number if isinstance(key, PullKey) else key.sha[:12]
-    return Branch(key.repo, f"merge-train-port/{re.sub(r'[^A-Za-z0-9_-]', '-', channel)}/{name}")
+    return Branch(key.repo, f"{BRANCH_PREFIX}{re.sub(r'[^A-Za-z0-9_-]', '-', channel)}/{name}")
 
 
 def with_unit(scene: Scene, key: PullKey) -> list[ChangeKey]:

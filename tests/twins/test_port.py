@@ -74,9 +74,13 @@ async def test_f28_a_rebase_merged_change_brings_its_three_commits_and_nothing_e
 async def test_asking_again_updates_the_same_twin_and_keeps_a_persons_commits(world):
     app = await two_lines(world)
     original = await app.open_pull("Open", {"one": "1\n"}, base="beta")
+    await app.commit("beta", {"other": "beta's\n"})
+    await app.merge("beta", original.branch)
+    assert (await world.command(original, f"{PORT} beta")).startswith("This is for beta itself.")
     await world.command(original, PORT)
     twin = await app.pull(2)
     first = await twin.head()
+    await world.advance(5)
     await app.commit("main", {"moved": "on\n"})
     assert "has every commit already" in await world.command(original, PORT)
     assert await twin.head() == first
@@ -206,10 +210,22 @@ async def test_a_stacked_twin_moves_to_the_channel_once_its_parent_has_landed(wo
     second = await landed(app, "Second", a(l3="two"))
     await world.command(first, PORT)
     assert "It is stacked on app#3." in seen(await world.command(second, PORT))
-    await (await app.pull(3)).merge("squash")
+    parent, child = await app.pull(3), await app.pull(4)
+    await parent.merge("squash")
+    await world.settle()
+    assert parent.branch in await app.branches()
     assert seen(await world.command(second, PORT)).startswith("Updated app#4")
     assert await bases(app) == {"[canonical] Second": "main"}
-    assert await conclusions(world, await app.pull(4)) == [PASSED]
+    assert await conclusions(world, child) == [PASSED]
+    assert parent.branch not in await app.branches()
+
+    async def push_first():
+        await app.commit(child.branch, {"late": "never landed\n"})
+
+    world.faults.before(r"POST .*/git-receive-pack", push_first)
+    await child.merge()
+    await world.settle()
+    assert await app.read("late", child.branch) == "never landed\n"
 
 
 async def test_many_changes_are_ported_in_betas_order_and_stacked_where_they_must_be(world):

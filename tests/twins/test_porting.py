@@ -10,7 +10,7 @@ from bot.report.ports import commit_message
 from bot.work.port.picking import Original, origins
 from rules.keys import Branch
 from rules.pulls import PullState
-from rules.twins.landings import advance, begin
+from rules.twins.landings import advance, begin, spent_branches
 from rules.twins.porting import in_stacks, prepare
 from rules.twins.ports import Request, Result
 from rules.vocabulary import Kind
@@ -136,3 +136,22 @@ async def test_each_landing_is_noticed_once_and_an_old_one_never(lines):
     landed, watch = advance(await lines.snapshot(), beta, watch)
     assert landed == [key(3), key(5)]
     assert advance(await lines.snapshot(), beta, watch) == ([], watch)
+
+
+async def test_a_ports_branch_is_spent_only_as_it_landed_and_while_nobody_uses_it(lines):
+    def from_port(number):
+        branch = Branch(REPO, f"merge-train-port/canonical/{number}")
+        lines.repo.branch(branch.name, f"pr-{number}")
+        lines.change(number, head_branch=branch)
+        return branch
+
+    for number in range(1, 8):
+        lines.land(number, "main", {f"file-{number}": "new\n"})
+    spent, pushed_to, stacked_on, reused, _, _ = map(from_port, range(1, 7))
+    lines.repo.commit(pushed_to.name, {"late": "never landed\n"})
+    lines.open(11, stacked_on.name, {"child": "new\n"})
+    lines.open(12, "beta", {"again": "new\n"})
+    lines.change(12, head_branch=reused)
+    lines.change(5, state=PullState.CLOSED, merge_commit=None)
+    lines.change(6, base=stacked_on)
+    assert list(spent_branches(await lines.snapshot())) == [spent]

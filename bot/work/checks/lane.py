@@ -7,6 +7,7 @@ from bot.work.checks.board import Board, Haste
 from bot.work.commands.joining import let_repositories_join
 from bot.work.commands.running import run_next
 from bot.work.port.automatic import ask_for_landed
+from bot.work.port.tidying import ask_for_tidying
 from bot.work.posting import send
 from bot.work.services import Services
 from bot.work.view import View, look
@@ -41,6 +42,7 @@ async def run(services: Services, lease: Lease) -> float | None:
     if any(left):
         return 0
     await ask_for_landed(view, lease)
+    await ask_for_tidying(view, lease)
     await whereabouts.follow(view, lease)
     return None
 

@@ -71,7 +71,7 @@ class Builder:
             return Outcome(job.key, Result.DIVERGED, _keys(job.twin))
         rest = original.commits[max(reached) + 1 :]
         plain = without_merges(rest)
-        if is_ours and len(plain) < len(rest):
+        if is_ours and len(plain) < len(rest) and await original.merges_matter(held.start or tip):
             return None
         head = await original.pick(plain, tip)
         if isinstance(head, Conflict):

@@ -46,6 +46,8 @@ def _route(call: Call, pull: Pull, named: str | None) -> tuple[Channel, Channel]
     if not sources:
         raise Declined(words.no_channel(here, call.names))
     others = [c for c in channels.values() if c.branch_in(here.repo) not in (None, here)]
+    if [source.name for source in sources] == [named]:
+        raise Declined(words.own_channel(sources[0].name, [channel.name for channel in others]))
     if named:
         return next((c for c in sources if c.name != named), sources[0]), channels[named]
     for source in sources:

@@ -13,6 +13,7 @@ from bot.store.work import Lease, wake
 from bot.work.failures import set_aside
 from bot.work.port.opening import Ported, port_one
 from bot.work.port.ordering import steps_for
+from bot.work.port.tidying import delete_one
 from bot.work.services import Services
 from bot.work.view import View, look
 from rules.keys import PullKey
@@ -26,7 +27,7 @@ async def run(services: Services, lease: Lease) -> float | None:
     async with lease.database.reading() as connection:
         pending = await ports.oldest(connection, lease.key)
     if pending is None:
-        return None
+        return await delete_one(services, lease)
     view = await look(services, lease.key)
     if view is None:
         return _UNREAD_RETRY_SECONDS  # Nothing else wakes this lane once the project is back.

@@ -49,6 +49,15 @@ class Original:
         merges = [commit for commit in self.commits if commit not in plain]
         return await self._as_one(whole, picked, merges, words.MERGES_SUBJECT)
 
+    async def merges_matter(self, base: Sha) -> bool:
+        """Whether its plain commits alone would make less than all of it."""
+        picked = await self.pick(without_merges(self.commits), base)
+        whole = await merge(self.repository, base, self.head, self.start)
+        if isinstance(picked, Conflict) or isinstance(whole, Conflict):
+            return True
+        (last,) = await self.repository.commits([picked])
+        return last.tree != whole.tree
+
     async def pick(self, commits: Sequence[Commit], tip: Sha) -> Sha | Conflict:
         for commit in commits:
             result = await cherry_pick(self.repository, commit.sha, tip)

@@ -1,0 +1,65 @@
+"""Deletes the branch of a twin that has landed. The `port` lane does it, as it stacks on them."""
+
+from bot.git.pushing import push
+from bot.github import pulls
+from bot.store import ports
+from bot.store.work import Lease, wake
+from bot.work.failures import set_aside
+from bot.work.services import Services
+from bot.work.view import View, look
+from rules.checks.scene import Scene
+from rules.checks.standing import content_presence
+from rules.content import State
+from rules.keys import Branch, Sha
+from rules.pulls import Pull, PullState
+from rules.twins.landings import spent_branches
+
+
+class _Tried(dict[Branch, Sha]):
+    """The tips that were dealt with, so that a refusal is not asked for again and again."""
+
+
+def _untried(view: View) -> dict[Branch, Pull]:
+    spent, tried = spent_branches(view.snapshot), view.services.cache(_Tried, view.home)
+    for branch in tried.keys() - spent.keys():
+        del tried[branch]
+    return {branch: pull for branch, pull in spent.items() if tried.get(branch) != pull.head}
+
+
+async def ask_for_tidying(view: View, lease: Lease) -> None:
+    if _untried(view):
+        async with lease.transaction() as connection:
+            await wake(connection, "port", view.home)
+
+
+async def delete_one(services: Services, lease: Lease) -> float | None:
+    view = await look(services, lease.key)
+    if view is None or not (untried := _untried(view)):
+        return None
+    branch, twin = next(iter(untried.items()))
+    try:
+        if await _may_go(view, branch, twin):
+            await lease.renew()
+            mirror, ref = view.oracle.mirror(branch.repo), f"refs/heads/{branch.name}"
+            if not await push(mirror, ref, None, twin.head):
+                async with lease.transaction() as connection:
+                    await ports.forget_made(connection, branch)
+    except Exception as error:
+        set_aside(services, error, "port")
+    services.cache(_Tried, view.home)[branch] = twin.head
+    return 0
+
+
+async def _may_go(view: View, branch: Branch, twin: Pull) -> bool:
+    # A recorded landing is someone's word, which may be older than the branch's last commit.
+    if twin.state is not PullState.MERGED:
+        presence = await view.oracle.decide(
+            lambda facts: content_presence(Scene(view.snapshot, facts), twin.key, twin.base)
+        )
+        if presence.state is not State.PRESENT:
+            return False
+    # GitHub closes the pull requests of a deleted branch, so it has the last word on them.
+    api = view.oracle.api(branch.repo)
+    return not (
+        await pulls.list_open(api, base=branch.name) or await pulls.list_open(api, head=branch.name)
+    )
