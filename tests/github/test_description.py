@@ -212,3 +212,11 @@ async def test_an_outside_repository_is_readable_only_if_public(sandbox):
     finally:
         await github.close()
     assert [each and each.full_name for each in found] == ["other/open", None, None]
+
+
+@pytest.mark.parametrize("bypass", ["never", "pull_requests_only", "always", "exempt"])
+def test_required_workflows_bar_a_push_or_are_known_to_be_skipped(bypass):
+    ruleset = protection._Ruleset(name="CI", current_user_can_bypass=bypass)
+    found = protection._from_rule(protection._Rule(type="workflows"), ruleset)
+    lifted = bypass in ("always", "exempt")
+    assert (len(found.barriers), len(found.skipped)) == (not lifted, lifted)

@@ -43,6 +43,8 @@ def _barrier(note: CheckNote, shown: bool) -> str:
     rule = _RULES.get(note.result, "refuses it")
     if note.name:
         name = f"The ruleset {code(note.name)}" if shown else "A ruleset"
+        if note.result == "workflows":
+            return f"- {name} {rule}. A bypass would let changes land without them."
         return f"- {name} {rule}: add the App to its bypass list, with “Always allow”."
     cure = _CLASSIC_CURES.get(note.result, "move that rule to a ruleset which the App may bypass")
     return f"- Branch protection {rule}: {cure}."
