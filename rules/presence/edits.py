@@ -73,6 +73,11 @@ class Diff:
         """Equal for diffs that gain and lose the same lines, and the sum of its parts' balances."""
         return sum(sum(map(hash, each.added)) - sum(map(hash, each.removed)) for each in self.edits)
 
+    @cached_property
+    def inverse(self) -> "Diff":
+        edits = (Edit(e.new_start, e.old_start, e.added, e.removed) for e in self.edits)
+        return self if self.binary else Diff(tuple(edits))
+
     def around(self, start: int, end: int) -> tuple[Edit, ...]:
         """The edits that overlap or touch these lines of the old version."""
         first = bisect_left(self.edits, start, key=_OLD_START)

@@ -11,7 +11,16 @@ from rules.presence.branch import Step
 from rules.presence.matching import alike, gives, includes, matches, replay
 from rules.presence.patches import Aspect, FilePatch, Patch, Piece, diff_of
 from rules.presence.questions import Replay, Spoiled
-from rules.presence.standing import MADE, NEARLY_ALL, Standing, brings, those, weight
+from rules.presence.standing import (
+    MADE,
+    NEARLY_ALL,
+    Standing,
+    brings,
+    standing_of,
+    takes_back,
+    those,
+    weight,
+)
 from rules.presence.subject import Subject
 
 _MOST_REPLAYS = 4
@@ -60,7 +69,36 @@ def by_picks(subject: Subject) -> Landing | None:
             return None
         picks += extra
     commits = sorted([*shared, *picks], key=graph.positions.__getitem__)
-    return Landing(Evidence.PICKED, tuple(commits)) if picks else None
+    if not picks or _interrupted(subject, commits):
+        return None
+    return Landing(Evidence.PICKED, tuple(commits))
+
+
+def _interrupted(subject: Subject, commits: Sequence[Sha]) -> bool:
+    """Part of it was taken back before the rest arrived, so it was never there whole."""
+    branch, first, last = subject.branch, commits[0], commits[-1]
+    if first == last or not branch.follows(last, first):
+        return False
+
+    def lost_in(file: FilePatch) -> bool:
+        between = [
+            step
+            for step in branch.steps(file)
+            if step.commit not in commits
+            and branch.follows(last, step.commit)
+            and branch.follows(step.commit, first)
+        ]
+        if not between:
+            return False
+        diffs = each(lambda step: diff_of(branch.facts, step.change), between)
+        return any(
+            standing_of(branch.facts, piece, branch.version(file, last)) is Standing.OLD
+            for piece in subject.pieces[file]
+            if piece.aspect is not Aspect.LINES
+            or (not piece.trivial and any(takes_back(diff, piece) for diff in diffs))
+        )
+
+    return any(each(lost_in, subject.patch.files))
 
 
 def _picks_of(subject: Subject, commit: Sha) -> list[Sha]:

@@ -3,10 +3,10 @@
 from rules.asking import each
 from rules.keys import Sha
 from rules.presence.branch import BranchSince
-from rules.presence.edits import Diff, telling
 from rules.presence.patches import FilePatch, Patch, diff_of, pieces_of, result_of
+from rules.presence.placing import same_place
 from rules.presence.questions import Replay, Replayed, need
-from rules.presence.standing import MADE, drift, standing_of
+from rules.presence.standing import MADE, standing_of
 
 
 def alike(branch: BranchSince, patch: Patch) -> list[Sha]:
@@ -26,7 +26,10 @@ def matches(branch: BranchSince, patch: Patch, commit: Sha) -> bool:
     result = replay(branch, Replay(patch.old, patch.new, parent, commit))
     if result.differing:
         return False
-    return not result.conflicts or all(each(lambda pair: _same_place(branch, *pair), pairs))
+    # A conflict confirms nothing, so those files get a closer look. So do all, if it names others.
+    named = [pair for pair in pairs if pair[1].change.path in result.conflicts]
+    doubtful = named if len(named) == len(result.conflicts) else pairs
+    return all(each(lambda pair: same_place(branch.facts, *pair), doubtful))
 
 
 def includes(branch: BranchSince, patch: Patch, commit: Sha) -> bool:
@@ -47,6 +50,9 @@ def includes(branch: BranchSince, patch: Patch, commit: Sha) -> bool:
 def _makes(branch: BranchSince, file: FilePatch, commit: Sha) -> bool:
     step = next((step for step in branch.steps(file) if step.commit == commit), None)
     if step is None or not file.diff.edits:
+        return False
+    wanted = file.change
+    if wanted.new_mode not in (wanted.old_mode, step.change.new_mode):
         return False
     made = {(edit.removed, edit.added) for edit in diff_of(branch.facts, step.change).edits}
     return all((edit.removed, edit.added) in made for edit in file.diff.edits) and all(
@@ -80,26 +86,3 @@ def _paired(branch: BranchSince, own: Patch, other: Patch) -> list[tuple[FilePat
             return []
         pairs.append((file, others.pop(name)))
     return [] if others else pairs
-
-
-def _same_place(branch: BranchSince, own: FilePatch, other: FilePatch) -> bool:
-    """A conflict confirms nothing, so look closer: the same lines, and not in another place."""
-    if _in_order(own.diff) != _in_order(other.diff):
-        return False
-    version = result_of(other.change)
-    if version is None or not own.diff.edits:
-        return True
-    elsewhere = {(edit.removed, edit.added) for edit in drift(branch.facts, own, version).edits}
-    return not any(
-        (piece.edit.removed, piece.edit.added) in elsewhere
-        and standing_of(branch.facts, piece, version) not in MADE
-        for piece in pieces_of(own)
-    )
-
-
-def _in_order(diff: Diff) -> tuple[list[bytes], list[bytes]]:
-    added, removed = telling(diff.added), telling(diff.removed)
-    return (
-        [line for edit in diff.edits for line in edit.added if line in added],
-        [line for edit in diff.edits for line in edit.removed if line in removed],
-    )

@@ -66,11 +66,10 @@ class Patch:
 
 def _inverse(file: FilePatch) -> FilePatch:
     was = file.change
-    edits = (Edit(e.new_start, e.old_start, e.added, e.removed) for e in file.diff.edits)
     return FilePatch(
         was.path,
         FileChange(file.origin, was.new_blob, was.old_blob, was.new_mode, was.old_mode),
-        file.diff if file.diff.binary else Diff(tuple(edits)),
+        file.diff.inverse,
     )
 
 

@@ -9,7 +9,7 @@ from rules.presence.branch import BranchSince, Touches, is_ignored
 from rules.presence.extent import Extent
 from rules.presence.graph import Commits, Graph
 from rules.presence.landing import Landing, by_ancestry, by_merging, by_picks, by_squash
-from rules.presence.patches import Piece
+from rules.presence.patches import Aspect, Piece
 from rules.presence.questions import FileAt, FilesBetween, Spoiled
 from rules.presence.standing import Standing, those
 from rules.presence.subject import Subject
@@ -129,7 +129,12 @@ def _not_landed(subject: Subject) -> Presence:
         for piece in standings
         if (version := versions[piece.file]) and version.object_id != piece.file.change.new_blob
     )
-    return Presence(State.PARTIAL, missing=_hunks(lacking or mixed))
+    modes = (
+        Piece(file, Aspect.MODE)
+        for file, version in versions.items()
+        if version and not file.change.old_mode and version.mode != file.change.new_mode
+    )
+    return Presence(State.PARTIAL, missing=_hunks([*(lacking or mixed), *modes]))
 
 
 def _hunks(pieces: Iterable[Piece]) -> tuple[Hunk, ...]:

@@ -123,6 +123,11 @@ def _only_neighbours(lost: set[bytes], gained: set[bytes]) -> bool:
     return len(telling(gained)) <= len(telling(lost)) <= _FEW_LINES
 
 
+def takes_back(diff: Diff, piece: Piece) -> bool:
+    """It removes some line that the piece adds, or adds one that the piece removes."""
+    return not (piece.added.isdisjoint(diff.removed) and piece.removed.isdisjoint(diff.added))
+
+
 def undoes(diff: Diff, piece: Piece) -> bool:
     """One of the diff's edits is the piece backwards, give or take its neighbours."""
     return piece.aspect is Aspect.LINES and any(

@@ -20,6 +20,7 @@ from rules.presence.standing import (
     drift,
     edits_at,
     standing_of,
+    takes_back,
     undoes,
 )
 from rules.presence.subject import Subject
@@ -161,11 +162,6 @@ class Tracer:
     @cached_property
     def _removed(self) -> set[bytes]:
         return {line.strip() for file in self._subject.patch.files for line in file.diff.removed}
-
-
-def takes_back(diff: Diff, piece: Piece) -> bool:
-    """It removes some line that the piece adds, or adds one that the piece removes."""
-    return not (piece.added.isdisjoint(diff.removed) and piece.removed.isdisjoint(diff.added))
 
 
 def _only_removes(diff: Diff, piece: Piece) -> bool:

@@ -13,9 +13,9 @@ from rules.presence.edits import telling
 from rules.presence.landing import Landing
 from rules.presence.matching import alike, includes, matches
 from rules.presence.patches import Aspect, FilePatch, Patch, Piece
-from rules.presence.standing import NEARLY_ALL, Standing, those, weight
+from rules.presence.standing import NEARLY_ALL, Standing, takes_back, those, weight
 from rules.presence.subject import Subject
-from rules.presence.tracing import Tracer, takes_back
+from rules.presence.tracing import Tracer
 
 _UNSETTLED = (Standing.REPLACED, Standing.EDITED, Standing.OLD)
 _FEW_STEPS = 8
@@ -101,7 +101,14 @@ class Aftermath:
         by_commit: defaultdict[Sha, list[Piece]] = defaultdict(list)
         for piece, commit in undone.items():
             by_commit[commit].append(piece)
-        return self._share(undone) >= NEARLY_ALL or any(each(self._matter, by_commit.values()))
+        if self._share(undone) >= NEARLY_ALL or any(map(_replaces, self._whole_files(undone))):
+            return True
+        return any(each(self._matter, by_commit.values()))
+
+    def _whole_files(self, pieces: Collection[Piece]) -> list[Piece]:
+        """Those of them that, together, are all that the change did to some file."""
+        lost = set(pieces)
+        return [p for own in self._subject.pieces.values() if lost.issuperset(own) for p in own]
 
     def _matter(self, pieces: Collection[Piece]) -> bool:
         """Whether one commit that took these back would leave the change less than whole.
@@ -109,15 +116,16 @@ class Aftermath:
         Later work drops a test here and an import there, which undoes nothing. It does to put old
         lines back, in half of the change or in all of one file, or to do nothing but take back.
         """
-        subject, lost, share = self._subject, set(pieces), self._share(pieces)
+        share, whole = self._share(pieces), self._whole_files(pieces)
         restores = any(map(_restores, pieces))
         if share >= NEARLY_ALL or (share >= 1 / 2 and restores):
             return True
-        if any(
-            lost.issuperset(own) and any(map(_replaces, own)) for own in subject.pieces.values()
-        ):
+        if any(map(_replaces, whole)):
             return True
-        if share < 1 - NEARLY_ALL and not restores:
+        # By lines, a fix is a small part beside its test. By files, it is half.
+        files = {piece.file for piece in whole if piece.file.change.old_blob}
+        small = share < 1 - NEARLY_ALL and len(files) < len(self._subject.pieces) / 2
+        if small and not restores:
             return False
         # Hunks that a merge dropped were never there.
         return any(each(self._tracer.dropped_by_merge, pieces)) or any(
