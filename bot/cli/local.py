@@ -59,7 +59,10 @@ def in_repository(where: str, work: Callable[[Source], Awaitable[Result]]) -> Re
 
 
 async def commit_of(source: Source, option: str, revision: str) -> Sha:
-    (found,) = await source.resolve([revision.strip()])
+    name = revision.strip()
+    found, tag, branch = await source.resolve([name, f"refs/tags/{name}", f"refs/heads/{name}"])
+    if tag and branch and tag != branch:
+        raise BadInput(words.tag_or_branch(option, name))
     if found:
         return found
     names = [name.split("/", 2)[-1] for name in await source.repository.refs()]

@@ -47,6 +47,14 @@ def lines(items: Iterable[str]) -> bytes:
     return encode("".join(f"{item}\n" for item in items))
 
 
+def _as_commit(revision: str) -> str:
+    # Bytes that the locale could not decode are part of a name like any others.
+    if not revision or not encode(revision).decode(errors="replace").isprintable():
+        return ""
+    # A search of messages takes all that follows as its pattern.
+    return revision if revision.startswith(":/") else f"{revision}^{{commit}}"
+
+
 async def mending(work: Callable[[], Awaitable[Result]]) -> Result:
     """Do the work, and once more if it met a damaged mirror, which has started afresh since."""
     try:
@@ -91,7 +99,7 @@ class Repository:
 
     async def resolve(self, revisions: Sequence[str]) -> list[Sha | None]:
         """The commit that each names here; None if none, or several. Any text is safe."""
-        names = [f"{each}^{{commit}}" if each.isprintable() and each else "" for each in revisions]
+        names = map(_as_commit, revisions)
         result = await self.attempt("cat-file", "--batch-check", stdin=lines(names))
         if not result.status:
             return [each and each[0] for each in output.headers(result.data)]

@@ -15,7 +15,7 @@ from tempfile import TemporaryDirectory
 from bot.git.errors import NotARepository, RemoteError
 from bot.git.output import is_sha
 from bot.git.remote import Remote
-from bot.git.repository import BRANCHES, PULLS, Repository, create, lines
+from bot.git.repository import BRANCHES, PULLS, Repository, create
 from bot.git.runner import Git, Setup
 from rules.keys import Sha
 
@@ -88,13 +88,13 @@ async def _borrow(git: Git, work: Path, where: str) -> Source:
     query = ["--absolute-git-dir", "--is-bare-repository", "--show-object-format"]
     query += ["--path-format=absolute", "--git-common-dir"]
     found = await git.run(None, ["rev-parse", *query], setup=Setup(_ANY_OWNER, folder=path))
-    if found.status or len(facts := found.text.split("\n")) != 4:
+    if found.status or len(facts := os.fsdecode(found.data).split("\n")[:-1]) != 4:
         raise NotARepository("is not a git repository")
     own, bare, hashes, common = facts
     if hashes != "sha1":
         raise NotARepository(f"uses {hashes} object ids, which GitHub does not")
     origin = Repository(git, Path(own))
-    (work / "objects/info/alternates").write_bytes(lines([f"{common}/objects"]))
+    (work / "objects/info/alternates").write_bytes(os.fsencode(f"{common}/objects\n"))
     refs = await origin.attempt("for-each-ref", "--format=%(objectname) %(refname)")
     (work / "packed-refs").write_bytes(refs.data)
     with suppress(FileNotFoundError):
@@ -123,7 +123,8 @@ async def _first(repository: Repository, names: Sequence[str]) -> str | None:
 async def _promisor(origin: Repository) -> Remote | None:
     """Where a partial clone gets the blobs that it lacks."""
     listed = await origin.attempt("config", "-z", "--get-regexp", r"^remote\..*\.(url|promisor)$")
-    settings = dict(entry.partition("\n")[::2] for entry in listed.text.split("\0"))
+    entries = os.fsdecode(listed.data).split("\0")
+    settings = dict(entry.partition("\n")[::2] for entry in entries)
     for key, url in settings.items():
         if key.endswith(".url") and settings.get(f"{key.removesuffix('url')}promisor") == "true":
             return Remote(url, as_user=True)

@@ -41,6 +41,10 @@ def no_commit(option: str, revision: str, close: Sequence[str], shallow: bool) -
     return f"{option} {revision} names no commit in the repository. {cure}"
 
 
+def tag_or_branch(option: str, name: str) -> str:
+    return f"{name} is both a branch and a tag. Write {option} heads/{name} or tags/{name}."
+
+
 def no_default_branch() -> str:
     return "the repository has no default branch. Say with --base what the PRs were opened against."
 

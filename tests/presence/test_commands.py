@@ -1,7 +1,9 @@
 """`landed` and `rehearse`, as someone at a terminal meets them."""
 
 import json
+import os
 import subprocess
+import sys
 
 import pytest
 
@@ -161,6 +163,7 @@ def test_the_same_parts_compose_to_the_same_commit(plan, merge_train):
     ("arguments", "said"),
     [
         (["landed", "--in", "mian"], "--in mian names no commit in the repository. Did you mean main?"),
+        (["landed", "--in", "pr1"], "Write --in heads/pr1 or tags/pr1"),
         (["landed", "--in=--all"], "--in --all names no commit"),
         (["landed", "--in", "main", "--base", "gone"], "--base gone names no commit"),
         (["landed", "--in", "main", "9"], "no refs/pull/9/head"),
@@ -174,9 +177,28 @@ def test_the_same_parts_compose_to_the_same_commit(plan, merge_train):
 )  # fmt: skip
 def test_bad_input_names_its_cause(plan, merge_train, arguments, said):
     plan.commit("orphan", {"z": "z\n"})
+    plan.ref("refs/tags/pr1", "base")
     ran = merge_train(*arguments, "--repo", plan.path)
     assert (ran.status, ran.out) == (2, "")
     assert said in ran.err
+
+
+def test_a_revision_may_search_messages(plan, merge_train):
+    assert merge_train("landed", "--repo", plan.path, "--in", ":/^Pick", "4").status == 0
+
+
+def test_accents_work_in_a_locale_that_is_not_utf8(plan, tmp_path):
+    plan.pull(5, plan.commit("pr5", {"é f": "five\n"}, on="base"))
+    plan.commit("bêta", {"é f": "other\n"}, on="base")
+    path = plan.path.rename(tmp_path / "mon dépôt")
+    ran = subprocess.run(
+        [sys.executable, "-m", "bot", "rehearse", "--repo", path, "--onto", "bêta", "5"],
+        env=os.environ | {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"},
+        capture_output=True,
+        check=False,
+    )
+    assert (ran.returncode, ran.stderr) == (1, b"")
+    assert "conflicts in:\n  é f\n".encode() in ran.stdout
 
 
 def test_what_is_no_repository_is_refused(merge_train, tmp_path):
