@@ -14,6 +14,10 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
+def pytest_addoption(parser):
+    parser.addoption("--postgresql", action="store_true", help="run every scenario on PostgreSQL")
+
+
 def pytest_collection_finish():
     """What has been imported stays for good, so no collection need walk it again."""
     gc.freeze()

@@ -1,7 +1,7 @@
 """What every lane and page works with."""
 
 import asyncio
-from collections.abc import AsyncIterator, Callable, Hashable
+from collections.abc import AsyncIterator, Callable
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
@@ -20,7 +20,7 @@ from bot.work.settings import Settings
 from rules.keys import RepoId
 
 _T = TypeVar("_T")
-_CACHES = 256
+PROJECTS_KEPT = 100
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,13 +34,17 @@ class Services:
     metrics: Metrics = field(default_factory=Metrics)
     burst: asyncio.Event = field(default_factory=asyncio.Event)
     """Set when deliveries pour in. Workers then give way, and later handle many in one run."""
-    _caches: LRUCache[Hashable, Any] = field(default_factory=lambda: LRUCache(_CACHES))
+    _shared: dict[object, Any] = field(default_factory=dict)
+    _by_project: LRUCache[RepoId, dict[object, Any]] = field(
+        default_factory=lambda: LRUCache(PROJECTS_KEPT)
+    )
 
-    def cache(self, kind: Callable[[], _T], key: Hashable) -> _T:
-        """This process's `kind()` for a key, such as a project. It may be dropped at any time."""
-        if (kind, key) not in self._caches:
-            self._caches[kind, key] = kind()
-        found: _T = self._caches[kind, key]
+    def cache(self, kind: Callable[[], _T], home: RepoId | None) -> _T:
+        """This process's `kind()`. A project's may be dropped at any time; one for None stays."""
+        kept = self._shared if home is None else self._by_project.setdefault(home, {})
+        if kind not in kept:
+            kept[kind] = kind()
+        found: _T = kept[kind]
         return found
 
     def api(self, copy: RepoCopy) -> RepoApi:

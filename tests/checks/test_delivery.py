@@ -6,6 +6,7 @@ from sqlalchemy import delete
 from bot.store.copies.pulls import pulls as pull_copies
 from bot.store.posted import posted
 from bot.store.verdicts import pull_verdicts
+from bot.work import services
 from rules.checks import judging
 from tests.checks.reading import BLOCKED, PASSED, conclusions, verdict
 
@@ -195,3 +196,16 @@ async def test_an_outside_repository_that_cannot_be_read_holds_up_no_other_check
     fault.end()
     await world.sweep()
     assert await conclusions(world, user) == [PASSED]
+
+
+async def test_more_busy_projects_than_are_kept_in_memory_all_come_to_rest(world, monkeypatch):
+    config = "channels: {a: {branches: a}, b: {branches: b}, c: {branches: c}}\n"
+    repos = [await world.repo(name, config=config) for name in ("one", "two")]
+    monkeypatch.setattr(services, "PROJECTS_KEPT", 1)
+    await world.stop()
+    for repo in repos:
+        for branch in "abc":
+            await repo.commit(branch, {branch: "text\n"})
+    await world.start()
+    for repo in repos:
+        assert (await world.tip_check(repo, "c")).conclusion == PASSED

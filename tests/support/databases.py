@@ -82,7 +82,12 @@ def database_url(request, tmp_path):
     """An empty store of each kind in turn."""
     if request.param == "sqlite":
         return f"sqlite:///{tmp_path}/store.db"
-    return _run_aside(request.getfixturevalue("postgresql").new_database())
+    return request.getfixturevalue("postgresql_url")
+
+
+@pytest.fixture
+def postgresql_url(postgresql):
+    return _run_aside(postgresql.new_database())
 
 
 @pytest.fixture

@@ -11,13 +11,26 @@ from bot.work.port.tidying import ask_for_tidying
 from bot.work.posting import send
 from bot.work.services import Services
 from bot.work.view import View, look
+from rules.keys import RepoId
 
 _COMMANDS_AT_ONCE = 10
 _LETTERS_AT_ONCE = 5
 
 
+class _Unfinished(dict[RepoId, Board]):
+    """Boards with slices to go. Were one dropped between slices, it would start over for ever."""
+
+
 async def run(services: Services, lease: Lease) -> float | None:
-    board = services.cache(Board, lease.key)
+    unfinished = services.cache(_Unfinished, None)
+    board = unfinished.pop(lease.key, None) or services.cache(Board, lease.key)
+    again_in = await _slice(services, lease, board)
+    if again_in is not None:
+        unfinished[lease.key] = board
+    return again_in
+
+
+async def _slice(services: Services, lease: Lease, board: Board) -> float | None:
     if not lease.follows(board.token):
         board.epoch = None  # Another replica has run since, and may have posted anything.
     board.token = lease.token
