@@ -16,6 +16,7 @@ class Flaw(StrEnum):
     NO_SUBJECT = "no_subject"
     OUTSIDE_PROJECT = "outside_project"
     OTHER_REPO = "other_repo"
+    NO_CHANNEL = "no_channel"
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 
 from rules.asking import Facts, each
-from rules.book.faults import BadReference, NotFollowed, Proposal, UnreadableLine
+from rules.book.faults import BadReference, Flaw, NotFollowed, Proposal, UnreadableLine
 from rules.book.questions import Access, AccessOf, FindPull, FindTip
 from rules.book.resolving import Resolver, affected_repos
 from rules.book.rule import Book, Rule
@@ -52,13 +52,25 @@ def gather(
 
     rules = [rule for rule in stored if rule.subject.repo in membership.project.repos]
     faults: dict[ChangeKey | None, tuple[Finding, ...]] = {}
-    for items in each(read, [None, *sorted(descriptions)]):
+    for items in [_stranded(membership, rules), *each(read, [None, *sorted(descriptions)])]:
         for subject, item in items:
             if isinstance(item, Rule):
                 rules.append(item)
             else:
                 faults[subject] = (*faults.get(subject, ()), item)
     return Gathered(Book(rule for rule in rules if rule.subject != rule.target), faults)
+
+
+def _stranded(
+    membership: Membership, stored: Iterable[Rule]
+) -> list[tuple[ChangeKey | None, Rule | Finding]]:
+    """A stored rule for a channel that has been renamed would otherwise lapse in silence."""
+    return [
+        (rule.subject, BadReference(written=name, flaw=Flaw.NO_CHANNEL, source=rule.source))
+        for rule in stored
+        for name in rule.channels
+        if name not in membership.project.channels
+    ]
 
 
 def _from_config(

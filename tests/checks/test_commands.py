@@ -234,3 +234,15 @@ async def test_a_command_waits_for_a_repository_that_has_just_agreed_to_join(
     await pull.comment("/merge-train take app#1 with lib#1")
     assert (await world.reply(pull)).startswith("Recorded")
     assert await conclusions(world, pull, other) == [BLOCKED, BLOCKED]
+
+
+async def test_a_rule_for_a_renamed_channel_does_not_lapse_in_silence(world):
+    app = await world.repo(config="channels: {beta: {branches: main}}\n")
+    pull = await app.open_pull("Change")
+    await app.open_pull("Needed")
+    await world.command(pull, "/merge-train needs #2 in beta")
+    await app.commit("main", {".github/merge-train.yml": "channels: {next: {branches: main}}\n"})
+    gone = "A rule is limited to `beta`, which is no longer a channel"
+    assert await verdict(world, pull) == (FAILED, gone)
+    await world.command(pull, "/merge-train forget")
+    assert await conclusions(world, pull) == [PASSED]

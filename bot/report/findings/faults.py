@@ -31,6 +31,10 @@ _FLAWS = {
         "{} is in another repository",
         "A twin, or the commit that a change landed as, is in the change's own repository.",
     ),
+    Flaw.NO_CHANNEL: (
+        "A rule is limited to {}, which is no longer a channel",
+        "Take it back with `/merge-train forget`, and declare it for the channel that is meant.",
+    ),
 }
 
 

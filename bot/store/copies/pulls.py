@@ -24,7 +24,6 @@ pulls = Table(
     Column("state", Text, nullable=False),
     Column("head_seen_at", Moment),
     Column("revision", BigInteger, nullable=False),
-    Column("stored_at", Moment, nullable=False),
     Index(None, "repo", "revision"),
 )
 # Ended ones stay, as their rules still bind. A closed one may have been picked by hand.
@@ -96,7 +95,6 @@ async def store(
             "state": pull.state.value,
             "head_seen_at": copy.head_seen_at,
             "revision": revision,
-            "stored_at": now,
         }
         for copy, pull in zip(copies, stored, strict=True)
     ]

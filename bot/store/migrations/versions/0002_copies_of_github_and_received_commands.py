@@ -48,7 +48,6 @@ def upgrade() -> None:
         sa.Column("state", sa.Text(), nullable=False),
         sa.Column("head_seen_at", sa.DateTime(timezone=True), nullable=True),
         sa.Column("revision", sa.BigInteger(), nullable=False),
-        sa.Column("stored_at", sa.DateTime(timezone=True), nullable=False),
         sa.PrimaryKeyConstraint("repo", "number", name=op.f("pk_pulls")),
     )
     with op.batch_alter_table("pulls", schema=None) as batch_op:
