@@ -1,7 +1,7 @@
 """What sums of lines cannot see: the same lines in another order, or in each other's places."""
 
 from collections import Counter
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Iterable, Sequence, Set
 from itertools import chain
 
 from rules.asking import Facts
@@ -30,7 +30,7 @@ def _ends(files: Iterable[FilePatch]) -> tuple[set[str | None], set[str | None]]
 
 
 def reordered(
-    facts: Facts, ours: Sequence[Piece], theirs: Sequence[Piece], mended: Collection[bytes]
+    facts: Facts, ours: Sequence[Piece], theirs: Sequence[Piece], mended: Set[bytes]
 ) -> list[Piece]:
     """Our pieces whose lines the other side adds in another order.
 
@@ -42,7 +42,11 @@ def reordered(
     for piece in unmatched:
         gains.setdefault(piece.file, Counter()).update(piece.edit.added)
 
+    shuffles = {tuple(sorted(piece.edit.added)) for piece in unmatched}
+
     def is_reordered(piece: Piece) -> bool:
+        if tuple(sorted(piece.edit.added)) in shuffles and mended.isdisjoint(piece.edit.added):
+            return True
         counts = Counter(piece.edit.added)
         for file, gained in gains.items():
             shared = {
@@ -50,10 +54,15 @@ def reordered(
             }
             run = [line for line in piece.edit.added if line in shared]
             if len(shared) > 1 and not _in_order(run, _text(facts, file)):
-                return not any(_slid(facts, piece, other) for other in unmatched)
+                return True
         return False
 
-    return [piece for piece in ours if piece.edit.added not in their_runs and is_reordered(piece)]
+    return [
+        piece
+        for piece in ours
+        if piece.edit.added not in their_runs and is_reordered(piece)
+        if not any(_slid(facts, piece, other) for other in unmatched)
+    ]
 
 
 def _text(facts: Facts, file: FilePatch) -> _Lines:

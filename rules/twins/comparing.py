@@ -15,8 +15,7 @@ from rules.keys import Sha
 from rules.presence.edits import telling
 from rules.presence.patches import Aspect, Patch, Piece, result_of
 from rules.presence.questions import FileAt, FilesBetween, Replay, need
-from rules.presence.standing import Standing, drift, standing_of
-from rules.presence.tracing import takes_back
+from rules.presence.standing import Standing, drift, standing_of, takes_back
 from rules.twins.arrangement import end_apart, reordered, traded
 from rules.twins.questions import Compare, Comparison, Stray, Surplus
 from rules.twins.tally import LINE, Span, Tally, Token, tallied, total
@@ -127,9 +126,21 @@ class _Comparing:
         wrong = each(lambda part: self._misplaced(part, parts, part in unpaired), rest)
         misplaced = [part for part, is_wrong in zip(rest, wrong, strict=True) if is_wrong]
         misplaced = misplaced or self._rearranged(rest)
-        sides = ({p.piece.file for p in parts if p.is_copy == side} for side in (False, True))
-        differs = not excused and (differs or end_apart(*sides))
-        return {part: [] for part in misplaced or (parts if differs else ())}
+        if not misplaced and not excused and (differs or self._ends_differently(parts)):
+            misplaced = parts
+        return {part: [] for part in misplaced}
+
+    def _ends_differently(self, parts: Sequence[_Part]) -> bool:
+        """Exact, where the sides start from one version or each edits the file just once."""
+        owners = sorted({part.owner for part in parts})
+        sides = [{p.piece.file for p in parts if p.is_copy == side} for side in (False, True)]
+        if len(owners) != 2 or not all(sides):
+            return end_apart(*sides)
+        original, copy = (self.patches[owner] for owner in owners)
+        if copy.old is None or len({file.change for side in sides for file in side}) == 1:
+            return False
+        result = need(self.facts, Replay(original.old, original.new, copy.old, copy.new))
+        return end_apart(*sides) or parts[0].path in result.differing
 
     def _rearranged(self, parts: Sequence[_Part]) -> list[_Part]:
         """A hunk is named together with those of the other side that share its lines."""

@@ -119,6 +119,20 @@ CASES = {
         "",
         "",
     ),
+    "t2: a blank line moves within a part": (
+        a(l20="main"),
+        [a(l3="x\n\ny", l9="a line 9\n\ny\n") | NEW],
+        [a(l3="x\ny\n", l9="a line 9\n\ny\n", l20="main"), NEW],
+        "a:3 a:12",
+        "a:3 a:12",
+    ),
+    "a blank line moves, beside a conflict": (
+        a(l21="main"),
+        [a(l3="x\n\ny", l9="a line 9\n", l20="z")],
+        [a(l3="x\ny\n", l9="a line 9\n", l20="z", l21="main")],
+        "a:3",
+        "a:3",
+    ),
     "t2: a mend adds a line in the middle": (
         a(l20="main"),
         [a(l3=steps("lock()", "log()")), a(l3=ORDERED)],
