@@ -6,6 +6,8 @@ bisecting a failure is only a matter of cutting shorter. Cuts fall between entri
 
 from collections import Counter
 from collections.abc import Sequence
+from graphlib import CycleError, TopologicalSorter
+from itertools import takewhile
 
 from rules.keys import Branch
 from rules.train.order import Lineup
@@ -105,15 +107,20 @@ class _Cutter:
             batches = all(self._tracks[branch].batches for branch in entry.branches)
             if not (joins and batches) or self.covered >> at & 1 or not self._can_test(at):
                 break
+            if entry.follows and _need_each_other([lineup.order[it] for it in (*chain, at)]):
+                break
             chain.append(at)
         return chain
 
     def _end_of_group(self, start: int) -> int | None:
         """As much of it as one candidate can hold, which is all unless other channels cut in."""
         order = self._lineup.order
-        steps = (at for at in range(start, len(order)) if order[at].group == order[start].group)
-        last = max(at for at in steps if self._fits(at) and not self._is_doomed(at))
-        return last if self._can_test(last) else None
+        for at in reversed(range(start, len(order))):
+            if order[at].group != order[start].group or self._is_doomed(at) or not self._fits(at):
+                continue
+            if order[start] in landable(self._lineup.stack(order[at].id), self._tracks):
+                return at if self._can_test(at) else None
+        return None
 
     def _can_test(self, at: int) -> bool:
         if self._lineup.stacks[at] & self._landing or self._is_doomed(at):
@@ -138,7 +145,26 @@ class _Cutter:
 def landable(entries: Sequence[Entry], tracks: Tracks) -> Sequence[Entry]:
     """Those of a candidate's entries that its passing can land: all, unless they go one by one."""
     branches = {branch for entry in entries for branch in entry.branches}
-    if all(tracks[branch].batches for branch in branches):
+    if all(tracks[branch].batches for branch in branches) and not _need_each_other(entries):
         return entries
-    own = entries[-1]
-    return [each for each in entries if each is own or (own.group and each.group == own.group)]
+    # A group goes as one only from the last stranger on, which has to land in between.
+    *ahead, own = entries
+    mates = list(takewhile(lambda each: own.group and each.group == own.group, reversed(ahead)))
+    return [*reversed(mates), own]
+
+
+def _need_each_other(entries: Sequence[Entry]) -> bool:
+    """Whether each order of their branches would land some change before what it needs."""
+    members = [member for entry in entries for member in entry.members]
+    if not any(member.follows for member in members):
+        return False
+    lands_on = {member.pull: member.branch for member in members}
+    order = TopologicalSorter[Branch]()
+    for member in members:
+        providers = {lands_on[pull] for pull in member.follows if pull in lands_on}
+        order.add(member.branch, *providers - {member.branch})
+    try:
+        order.prepare()
+    except CycleError:
+        return True
+    return False

@@ -246,3 +246,12 @@ def test_a_group_that_needs_another_channel_s_unit_goes_in_two_candidates():
     yard.add(LIB, group="plan", needs=[yard.add(LIB, APP_BETA)])
     yard.drain()
     assert numbers(yard.landed()) == [1, 2, 3, 4]
+
+
+def test_a_stranger_in_the_middle_of_a_group_lands_between_its_parts_when_units_go_one_by_one():
+    yard = Yard(slots=4, batches=False)
+    first = yard.add(group="plan")
+    yard.add(group="plan")
+    yard.add(needs=[first], priority=Priority.HIGH)
+    yard.drain()
+    assert [[merge.pull.number for merge in part.merges] for part in yard.moves] == [[1], [3], [2]]

@@ -5,7 +5,7 @@ from functools import partial
 
 from bot.git.errors import MissingObject, RemoteError, TimedOut
 from bot.git.pushing import Refusal, push
-from bot.github import pulls
+from bot.github import pulls, refs
 from bot.github.errors import Invalid
 from bot.report.train import notices
 from bot.store import received
@@ -51,7 +51,7 @@ async def begin(shift: Shift, candidate: Candidate) -> None:
         if waiting or rules != await rule_store.version(connection, view.copy.repos):
             return
         shift.train = (await apply(connection, view, intend)).train
-    await finish(shift, candidate.id)
+    await finish(shift, candidate.id, resumed=False)
 
 
 def _rules_of(view: View) -> object:
@@ -78,12 +78,13 @@ def _children(shift: Shift, candidate: Candidate) -> tuple[Child, ...]:
     )
 
 
-async def finish(shift: Shift, number: int) -> None:
+async def finish(shift: Shift, number: int, resumed: bool = True) -> None:
     while intent := landing.landing_of(shift.train, number):
         part = landing.next_part(intent)
         if shift.lease.failures >= _FAILURES_BEFORE_ALARM:
             await _raise_alarm(shift, intent, part)
-        result = await _move(shift, intent, part)
+        done = resumed and await _was_pushed(shift, part)
+        result = part.commit if done else await _move(shift, intent, part)
         if result is None:
             return
         if isinstance(result, Cause):
@@ -94,6 +95,16 @@ async def finish(shift: Shift, number: int) -> None:
             await shift.change(moved)
         await shift.nudge(part.branch.repo, "push")
         shift.come_back(0)
+
+
+async def _was_pushed(shift: Shift, part: Part) -> bool:
+    """The ref cannot tell if someone has rewound it since, and a second push would undo that."""
+    if part.branch not in shift.view.snapshot.tips:
+        return False
+    pushes = await refs.recent_pushes(shift.view.oracle.api(part.branch.repo))
+    return any(
+        (it.ref, it.after) == (f"refs/heads/{part.branch.name}", part.commit) for it in pushes
+    )
 
 
 async def _move(shift: Shift, intent: Landing, part: Part) -> Sha | Cause | None:

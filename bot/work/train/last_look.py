@@ -16,7 +16,7 @@ from rules.checks.tips import channel_branches
 from rules.keys import Branch, PullKey, RepoId
 from rules.language.comments import holds_command
 from rules.language.descriptions import read_description
-from rules.pulls import Pull
+from rules.pulls import Pull, PullState
 from rules.train.state import Entry
 
 _WAIT_SECONDS = 5.0
@@ -41,7 +41,7 @@ async def all_is_current(shift: Shift, entries: Sequence[Entry]) -> bool:
     keys = [member.pull for entry in entries for member in entry.members]
     defaults = [Branch(repo.id, repo.default_branch) for repo in view.copy.project.repos.values()]
     found = [await _reviews_are_read(shift, key) for key in keys]
-    found += [await _descriptions_are_current(shift, repo) for repo in view.copy.repos]
+    found += [await _others_are_current(shift, repo) for repo in view.copy.repos]
     found += [await _comments_are_read(shift, repo) for repo in view.copy.repos]
     found += [await _stale(shift, it.repo, "issues", it.number) for it in await stale_plans(view)]
     found += [await _pull_is_current(shift, key) for key in keys]
@@ -79,18 +79,29 @@ async def _pull_is_current(shift: Shift, key: PullKey) -> bool:
     return same or await _stale(shift, key.repo, "pull_request", key.number)
 
 
-async def _descriptions_are_current(shift: Shift, repo: RepoId) -> bool:
-    """Any open pull request can bind another, as with `Take-With`."""
-    snapshot, current = shift.view.snapshot, True
-    scope = snapshot.membership.scope(repo)
-    for found in await pulls.list_open(shift.view.oracle.api(repo)):
-        known = snapshot.pulls.get(found.pull.key)
+async def _others_are_current(shift: Shift, repo: RepoId) -> bool:
+    """Any pull request can bind another: by its description, or as a rule names it."""
+    snapshot = shift.view.snapshot
+    scope, book = snapshot.membership.scope(repo), snapshot.gathered.book
+    listed = {it.pull.key: it for it in await pulls.list_open(shift.view.oracle.api(repo))}
+    closed = {pull.key for pull in snapshot.open_pulls if pull.key.repo == repo} - listed.keys()
+    stale = {key for key in closed if book.about(key)}
+    for key, found in listed.items():
+        known = snapshot.pulls.get(key)
         before = known.body if known else ""
-        if found.body == before or (known and not known.is_open):
+        if known and known.state is PullState.MERGED:
             continue
-        if read_description(found.body, scope).rules != read_description(before, scope).rules:
-            current = await _stale(shift, repo, "pull_request", found.number)
-    return current
+        moved = known and book.about(key) and _course(found.pull) != _course(known)
+        if moved or (
+            found.body != before
+            and read_description(found.body, scope).rules != read_description(before, scope).rules
+        ):
+            stale.add(key)
+    return all([await _stale(shift, repo, "pull_request", key.number) for key in sorted(stale)])
+
+
+def _course(pull: Pull) -> object:
+    return pull.state, pull.head, pull.base
 
 
 async def _comments_are_read(shift: Shift, repo: RepoId) -> bool:
