@@ -8,7 +8,7 @@ from pydantic import AwareDatetime
 
 from bot.github.api import found
 from bot.github.client import RepoApi
-from bot.github.shapes import Labels, Login, Shape, Text
+from bot.github.shapes import GHOST, Labels, Login, Shape, Text
 
 
 class Issue(Shape):
@@ -17,6 +17,7 @@ class Issue(Shape):
     body: Text = ""
     user: Login
     state: Literal["open", "closed"]
+    closed_by: Login = GHOST
     labels: Labels
     html_url: str
     repository_url: str

@@ -44,7 +44,7 @@ def publish(hub: Hub, pull: Pull, action: str, actor: Account, **more: object) -
 
 def close(hub: Hub, issue: Issue, actor: Account) -> None:
     if issue.closed_at is None:
-        issue.closed_at = hub.now()
+        issue.closed_at, issue.closed_by = hub.now(), actor
         issue.repo.open_pulls.pop(issue.number, None)
         events.changed(hub, issue, "closed", actor)
 

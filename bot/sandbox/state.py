@@ -146,6 +146,7 @@ class Issue:
     created_at: datetime
     updated_at: datetime
     closed_at: datetime | None = None
+    closed_by: Account | None = None
     labels: list[Label] = field(default_factory=list)
     comments: list[Comment] = field(default_factory=list)
     reactions: list[Reaction] = field(default_factory=list)

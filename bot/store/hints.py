@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 from pydantic import AliasChoices, AliasPath, BaseModel, BeforeValidator, Field, ValidationError
 
-from rules.plans.record import digest
+from rules.plans.hands import version_of
 
 _Id = Annotated[int, Field(ge=0, lt=2**63)]
 _Name = Annotated[str, Field(max_length=1024)]
@@ -18,11 +18,15 @@ def _at(*paths: str) -> Any:
     return Field(default=None, validation_alias=choices)
 
 
-def _body_digest(issue: Any) -> Any:
-    """A stored hint holds the digest already."""
-    if not isinstance(issue, dict):
-        return issue
-    return digest(str(issue["body"] or "")) if "body" in issue else None
+def _version(key: str) -> BeforeValidator:
+    """Of the text under this key. A stored hint holds the version already."""
+
+    def read(holder: Any) -> Any:
+        if not isinstance(holder, dict):
+            return holder
+        return version_of(str(holder[key] or "")) if key in holder else None
+
+    return BeforeValidator(read)
 
 
 class Hint(BaseModel, frozen=True, validate_by_name=True):
@@ -36,8 +40,9 @@ class Hint(BaseModel, frozen=True, validate_by_name=True):
     merged: bool | None = _at("pull_request.merged")
     body_edited: Annotated[bool, BeforeValidator(bool)] | None = _at("changes.body")
     """GitHub also sends `edited` for a title, a base, or a review that was only submitted."""
-    issue_digest: Annotated[_Name | None, BeforeValidator(_body_digest)] = _at("issue")
-    """Ties the sender to the text that they wrote, as the API does not name an issue's editors."""
+    issue_version: Annotated[_Name | None, _version("body")] = _at("issue")
+    former_version: Annotated[_Name | None, _version("from")] = _at("changes.body")
+    """These tie the sender to their edit, as the API does not name an issue's editors."""
     comment_id: _Id | None = _at("comment.id")
     review_id: _Id | None = _at("review.id")
     ref: _Name | None = _at("ref", "merge_group.head_ref")

@@ -1,7 +1,7 @@
 """Plans: what was adopted and signed, who wrote each issue, and what the site shows."""
 
 from collections.abc import Collection, Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from sqlalchemy import BigInteger, Column, ColumnElement, Table, select
 from sqlalchemy.ext.asyncio import AsyncConnection
@@ -14,20 +14,9 @@ from bot.store.pruning import prune_when
 from bot.store.tables import Typed, metadata
 from bot.store.work import wake
 from rules.keys import ChangeKey, PullKey, RepoId
+from rules.plans.hands import NO_PLAN, Hands
 from rules.plans.progress import StepState
 from rules.plans.record import Phase, Record
-
-_TEXTS_KEPT = 20
-
-
-@dataclass(frozen=True, slots=True)
-class Hands:
-    """Who has had a hand in an issue. Only webhooks tell."""
-
-    editors: frozenset[str] = frozenset()
-    texts: tuple[str, ...] = ()
-    """Digests of the latest bodies that they are known to have written."""
-    closer: str | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -111,18 +100,18 @@ async def note_hands(
     """After the issues' copies are stored: only an issue that has one can be a plan."""
     for hint in (delivery.hint for delivery in deliveries if delivery.event == "issues"):
         issue, sender = PullKey(repo, hint.number or 0), hint.sender_login
-        if not sender or not await connection.scalar(
-            select(issues.c.number).where(_at(issues, issue))
-        ):
+        if not await connection.scalar(select(issues.c.number).where(_at(issues, issue))):
             continue
-        known = await hands(connection, issue)
-        if hint.action == "opened" or hint.body_edited:
-            texts = (*known.texts, hint.issue_digest or "")[-_TEXTS_KEPT:]
-            known = replace(known, editors=known.editors | {sender}, texts=texts)
-        elif hint.action in ("closed", "reopened"):
-            known = replace(known, closer=sender if hint.action == "closed" else None)
-        await upsert(connection, plan_hands, _row(issue, known))
+        before = NO_PLAN if hint.action == "opened" else hint.former_version
+        if sender and before is not None and hint.issue_version is not None:
+            known = (await hands(connection, issue)).edited(sender, before, hint.issue_version)
+            await upsert(connection, plan_hands, _row(issue, known))
         await wake_for(connection, repo)
+
+
+async def vouch(connection: AsyncConnection, issue: PullKey, body: str) -> None:
+    known = (await hands(connection, issue)).vouched(body)
+    await upsert(connection, plan_hands, _row(issue, known))
 
 
 async def wake_for(connection: AsyncConnection, repo: RepoId) -> None:

@@ -60,6 +60,25 @@ async def test_an_edit_binds_elsewhere_only_if_its_editor_is_known_and_may_write
         await issue.by(local).edit(body=fenced(HOLD % "unknown"))
     await world.sweep()
     assert await title() == "Held: second"
+    await issue.edit(body="A typo is mended. " + fenced(HOLD % "unknown"))
+    assert await title() == "Held: second"
+
+    await ask(world, issue, "adopt")
+    await issue.edit(body=fenced(HOLD % "second"))
+    assert await title() == "Held: second"
+
+    with world.unheard():
+        await issue.comment("/merge-train adopt")
+        await world.advance(5)
+        await issue.by(local).edit(body=fenced(HOLD % "just after the command"))
+    await world.sweep()
+    assert "you may not have seen that" in await world.reply(issue)
+
+    with world.unheard():
+        await issue.by(local).close()
+    await world.sweep()
+    assert await title() == "Held: second"
+    await issue.reopen()
 
     await issue.by(local).edit(body="No plan.")
     assert "still binds" in await kept(world, issue)
@@ -70,6 +89,11 @@ async def test_an_edit_binds_elsewhere_only_if_its_editor_is_known_and_may_write
 
     await ask(world, issue, "adopt")
     assert await title() == "Held: third"
+
+    with world.unheard():
+        await issue.close()
+    await world.sweep()
+    assert await verdict(world, pull) == "success"
 
 
 async def test_a_plan_that_cannot_be_read_gets_the_line_and_loses_no_rule(world):

@@ -101,7 +101,7 @@ def create_issue(call: Call) -> Reply:
 
 @route("GET ~/issues/{issue_number}", READ)
 def get_issue(call: Call) -> Json:
-    return issues.issue(call.issue)
+    return issues.full_issue(call.issue)
 
 
 @route("PATCH ~/issues/{issue_number}", WRITE, role="read")

@@ -80,6 +80,10 @@ def _pull_links(known: Pull) -> Json:
     }
 
 
+def full_issue(known: Issue) -> Json:
+    return issue(known) | {"closed_by": user(known.closed_by) if known.closed_by else None}
+
+
 def issue(known: Issue) -> Json:
     url = f"{known.repo.url}/issues/{known.number}"
     shown = {

@@ -4,13 +4,14 @@ from collections.abc import Collection, Iterable
 from dataclasses import replace
 from functools import lru_cache, partial
 
+from bot.github import issues as github_issues
+from bot.store import plans
 from bot.store.copies.issues import IssueCopy
-from bot.store.plans import Hands
 from bot.work.view import View
 from rules.book.questions import Access, AccessOf
 from rules.keys import PullKey, RepoId
 from rules.language.scope import Scope
-from rules.plans.adopting import adopted, closed, resolve
+from rules.plans.adopting import adopted, resolve
 from rules.plans.plan import Plan
 from rules.plans.reading import PlanReading, read_plan
 from rules.plans.record import Record, Seen, Terms, digest
@@ -39,30 +40,31 @@ async def all_may_write(view: View, people: Iterable[str], repos: Collection[Rep
     return all([await view.oracle.access_now(it.user, it.repo) is Access.WRITE for it in asked])
 
 
-async def follow(
-    view: View, copy: IssueCopy, hands: Hands, record: Record
-) -> tuple[Record, Unadopted | None]:
-    """The record as the issue now has it, and what of the issue could not be taken over."""
-    if not copy.is_open:
-        if record.terms is None or record.closed:
-            return record, None
-        if await all_may_write(view, [hands.closer or copy.author], touched(view, record.terms)):
-            return closed(record), None
-        return record, Unadopted(ending=True)
+async def rightful_closer(view: View, copy: IssueCopy, record: Record) -> str | None:
+    """Who closed the issue, if they may end its plan. Closing takes less than write access."""
+    found = await github_issues.get(view.oracle.api(copy.repo), copy.number)
+    if found is None or found.state == "open":
+        return None
+    may = await all_may_write(view, [found.closed_by], touched(view, record.terms))
+    return found.closed_by if may else None
+
+
+async def follow(view: View, copy: IssueCopy, record: Record) -> tuple[Record, Unadopted | None]:
+    """The record as the open issue now has it, and what of the issue could not be taken over."""
     reading = block_of(view, copy)
     if reading.problems:
         return record, Unadopted(reading.problems)
     if reading.plan is None:
         if record.terms is None or record.terms.drafted:
             return record, None
-        if await _speaks_for(view, copy, hands, touched(view, record.terms)):
+        if await speaks_for(view, copy, touched(view, record.terms)):
             return adopted(record, None), None
         return record, Unadopted(ending=True)
-    return await _follow_block(view, copy, hands, record, reading.plan)
+    return await _follow_block(view, copy, record, reading.plan)
 
 
 async def _follow_block(
-    view: View, copy: IssueCopy, hands: Hands, record: Record, plan: Plan
+    view: View, copy: IssueCopy, record: Record, plan: Plan
 ) -> tuple[Record, Unadopted | None]:
     text = plan_yaml(plan)
     if record.seen is None or record.seen.digest != digest(text):
@@ -78,17 +80,19 @@ async def _follow_block(
     terms = await view.oracle.decide(partial(resolve, plan, issue, copy.author, view.snapshot))
     if not isinstance(terms, Terms):
         return record, Unadopted(faults=terms)
-    if await _speaks_for(view, copy, hands, touched(view, record.terms, terms)):
+    if await speaks_for(view, copy, touched(view, record.terms, terms)):
         return adopted(record, terms), None
     return record, Unadopted()
 
 
-async def _speaks_for(view: View, copy: IssueCopy, hands: Hands, repos: set[RepoId]) -> bool:
+async def speaks_for(view: View, copy: IssueCopy, repos: set[RepoId]) -> bool:
     """GitHub lets only an issue's author, and those who can write to its repository, edit it.
 
     So for that repository the author answers for every editor. For others, each must be known.
     """
     if repos <= {copy.repo}:
         return await all_may_write(view, [copy.author], {copy.repo})
-    known = digest(copy.body) in hands.texts
-    return known and await all_may_write(view, [copy.author, *hands.editors], repos)
+    async with view.services.database.reading() as connection:
+        hands = await plans.hands(connection, PullKey(copy.repo, copy.number))
+    people = [copy.author, *hands.editors]
+    return hands.explain(copy.body) and await all_may_write(view, people, repos)

@@ -27,7 +27,7 @@ from bot.work.train.recording import command
 from bot.work.train.requests import Wish, entries_for
 from bot.work.view import View
 from rules.book.rule import Book
-from rules.keys import PullKey
+from rules.keys import PullKey, RepoId
 from rules.language.commands import Adopt, Cancel, DraftPlan, Run, SignOff
 from rules.plans.adopting import adopted, resolve
 from rules.plans.drafting import draft_plan
@@ -85,7 +85,7 @@ async def adopt(call: Call, asked: Adopt) -> Accepted:
     terms = await _terms(call, copy, record, record.draft)
 
     async def store(connection: AsyncConnection) -> None:
-        await _adopt(connection, call, terms)
+        await _adopt(connection, call, copy, terms)
         # Asking again brings back a comment that someone deleted or edited.
         await posted.forget(connection, Slot(copy.repo, f"#{copy.number}", COMMENT))
         await wake(connection, "plans", call.view.home)
@@ -110,7 +110,7 @@ async def run(call: Call, asked: Run) -> Accepted:
     wanted = {pull for entry in entries for pull in entry.pulls}
 
     async def store(connection: AsyncConnection) -> None:
-        await _adopt(connection, call, terms)
+        await _adopt(connection, call, copy, terms)
         rest = partial(keeping.unqueue, issue=issue, by=call.post.author, keeping=wanted)
         await command(connection, view, rest)
         if queued.effect:
@@ -119,7 +119,9 @@ async def run(call: Call, asked: Run) -> Accepted:
     return Accepted(replies.running(queued.reply, left_out, barred, bound.names), store)
 
 
-async def _adopt(connection: AsyncConnection, call: Call, terms: Terms) -> None:
+async def _adopt(connection: AsyncConnection, call: Call, copy: IssueCopy, terms: Terms) -> None:
+    if authority.block_of(call.view, copy).plan:
+        await plans.vouch(connection, _issue(call), copy.body)
     await keeping.change(
         connection, call.view, _issue(call), partial(adopted, terms=terms), call.post.author
     )
@@ -132,12 +134,15 @@ async def _terms(call: Call, copy: IssueCopy, record: Record, drafted: Plan | No
         raise Declined(replies.unreadable(block.problems))
     plan, terms = block.plan or drafted, record.terms
     if plan and not (terms and terms.text == plan_yaml(plan)):
-        if block.plan:
-            await _require_seen(call, copy, record, block.plan)
+        unseen = block.plan is not None and not _was_seen(call, record, plan)
+        if unseen:
+            await _require_trusted(call, copy, {copy.repo})
         deciding = partial(resolve, plan, _issue(call), call.post.author, view.snapshot)
         found = await view.oracle.decide(deciding)
         if not isinstance(found, Terms):
             raise Declined(replies.bad_references(found, call.names))
+        if unseen:
+            await _require_trusted(call, copy, authority.touched(view, record.terms, found))
         terms = replace(found, drafted=block.plan is None)
     if terms is None:
         raise Declined(replies.no_plan(has_draft=record.draft is not None))
@@ -149,14 +154,18 @@ async def _terms(call: Call, copy: IssueCopy, record: Record, drafted: Plan | No
     return terms
 
 
-async def _require_seen(call: Call, copy: IssueCopy, record: Record, plan: Plan) -> None:
-    """An author without write access could change the block just after the command."""
+def _was_seen(call: Call, record: Record, plan: Plan) -> bool:
+    """Whether the bot knew this block before the command, so that its author could have too."""
     seen = record.seen
+    if seen is None or seen.digest != digest(plan_yaml(plan)):
+        return False
     # GitHub gives the comment's time in whole seconds.
-    early = seen is not None and seen.at < call.post.posted_at + timedelta(seconds=1)
-    if seen and early and seen.digest == digest(plan_yaml(plan)):
-        return
-    if not await authority.all_may_write(call.view, [copy.author], [copy.repo]):
+    return seen.at < call.post.posted_at + timedelta(seconds=1)
+
+
+async def _require_trusted(call: Call, copy: IssueCopy, repos: set[RepoId]) -> None:
+    """Someone with less access than the commander could change the block just after the command."""
+    if not await authority.speaks_for(call.view, copy, repos):
         raise Declined(replies.unseen_block())
 
 

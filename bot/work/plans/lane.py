@@ -13,7 +13,7 @@ from bot.store.outbox import Letter
 from bot.store.plans import Page, Row
 from bot.store.work import Lease
 from bot.work.failures import set_aside
-from bot.work.plans.authority import follow
+from bot.work.plans.authority import follow, rightful_closer
 from bot.work.plans.finishing import finished
 from bot.work.plans.keeping import change
 from bot.work.plans.retiring import retire
@@ -24,7 +24,7 @@ from bot.work.view import View, look
 from rules.keys import PullKey
 from rules.plans.adopting import closed
 from rules.plans.record import Record, digest
-from rules.plans.survey import Survey
+from rules.plans.survey import Survey, Unadopted
 
 COMMENT = "plan"
 
@@ -75,17 +75,17 @@ async def _find_lost(
 
 async def _follow(view: View, lease: Lease, copy: IssueCopy, record: Record) -> Survey | None:
     issue = PullKey(copy.repo, copy.number)
-    if not copy.is_open and (record.closed or record.terms is None):
+    if copy.is_open:
+        after, unadopted = await follow(view, copy, record)
+        return Survey(after, unadopted) if await _keep(view, lease, issue, record, after) else None
+    if record.closed or record.terms is None:
         return Survey(record)
-    async with lease.database.reading() as connection:
-        hands = await plans.hands(connection, issue)
-    after, unadopted = await follow(view, copy, hands, record)
-    if after.closed and not record.closed:
-        # The landing of its last step may be what closed the issue.
-        await _catch_up(await with_steps(view, record.terms), lease, issue, Survey(record))
-        async with lease.transaction() as connection:
-            return Survey(await change(connection, view, issue, closed, hands.closer or ""))
-    return Survey(after, unadopted) if await _keep(view, lease, issue, record, after) else None
+    if (closer := await rightful_closer(view, copy, record)) is None:
+        return Survey(record, Unadopted(ending=True))
+    # The landing of its last step may be what closed the issue.
+    await _catch_up(await with_steps(view, record.terms), lease, issue, Survey(record))
+    async with lease.transaction() as connection:
+        return Survey(await change(connection, view, issue, closed, closer))
 
 
 def _has_news(survey: Survey, page: Page | None) -> bool:

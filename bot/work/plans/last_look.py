@@ -4,11 +4,10 @@ from bot.github import issues as github_issues
 from bot.store import plans
 from bot.store.copies import issues as issue_copies
 from bot.store.copies.issues import IssueCopy
-from bot.work.plans.authority import block_of
+from bot.work.plans.authority import follow, rightful_closer
 from bot.work.view import View
 from rules.keys import PullKey
-from rules.plans.record import Record, digest
-from rules.plans.writing import plan_yaml
+from rules.plans.record import Record
 
 
 async def stale_plans(view: View) -> list[PullKey]:
@@ -17,7 +16,7 @@ async def stale_plans(view: View) -> list[PullKey]:
         records = await plans.records(connection, view.copy.repos)
         copies = await issue_copies.of(connection, view.copy.repos)
     stale = []
-    for copy in (each for each in copies if each.is_open):
+    for copy in copies:
         issue = PullKey(copy.repo, copy.number)
         if not await _is_current(view, copy, records.get(issue, Record())):
             stale.append(issue)
@@ -25,8 +24,10 @@ async def stale_plans(view: View) -> list[PullKey]:
 
 
 async def _is_current(view: View, copy: IssueCopy, record: Record) -> bool:
-    plan = block_of(view, copy).plan
-    if plan and (record.seen is None or record.seen.digest != digest(plan_yaml(plan))):
+    if not copy.is_open:
+        over = record.terms is None or record.closed
+        return over or await rightful_closer(view, copy, record) is None
+    if (await follow(view, copy, record))[0] != record:
         return False
     binding = {rule for rule in record.binding if rule.subject.repo in view.copy.repos}
     if not binding <= {each.rule for each in view.stored_rules}:
