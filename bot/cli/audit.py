@@ -115,7 +115,8 @@ async def _audit(opened: Source, asked: _Asked) -> tuple[Comparison, Audit]:
 
 
 def _bare_name(where: str) -> str:
-    return Path(where).resolve().name.removesuffix(".git")
+    path = Path(where.strip()).expanduser().resolve()
+    return (path.parent if path.name == ".git" else path).name.removesuffix(".git")
 
 
 async def _check_histories(

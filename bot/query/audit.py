@@ -26,6 +26,7 @@ _Lines = tuple[tuple[int, ...], tuple[int, ...]]
 
 # Only hashes are kept, so no more than this many files' text is in memory at once.
 _FILES_AT_ONCE = 800
+_MERGE_BY_GITHUB = re.compile(r"Merge pull request #\d+ from \S+\n\n(.+)")
 _TELLING = re.compile(rb"[A-Za-z0-9\x80-\xff]")
 
 
@@ -70,9 +71,14 @@ async def _history(repository: Repository, question: History) -> tuple[Commit, .
         "rev-list", "--topo-order", "--reverse", "--stdin", stdin=lines(revisions)
     )
     return tuple(
-        Commit(each.sha, each.parents, each.author.name, each.subject)
+        Commit(each.sha, each.parents, each.author.name, each.subject, _title(each.message))
         for each in await repository.commits(listed.text.split())
     )
+
+
+def _title(message: str) -> str:
+    found = _MERGE_BY_GITHUB.match(message)
+    return found[1].strip() if found else ""
 
 
 async def _on_mainline(

@@ -11,7 +11,7 @@ from rules.checks.ignored import ignored_paths
 from rules.checks.lineage import binding, lineage_of
 from rules.checks.scene import Scene
 from rules.checks.snapshot import Snapshot
-from rules.content import OwnCommits, State, Unreadable
+from rules.content import Change, OwnCommits, PresenceOn, State, Unreadable
 from rules.keys import Branch, ChangeKey, CommitKey, PullKey, Sha, sort_key
 from rules.pulls import Pull, PullState
 from rules.twins.backlog import live_twins
@@ -132,6 +132,8 @@ def _entry(scene: Scene, promotion: Promotion, entry: Entry, asides: Asides) -> 
     if not entry.is_lacking:
         return entry
     standing = whereabouts.locate(scene, key)
+    if pull and standing.present and not _holds(scene, promotion, pull, entry.by_subject):
+        entry = replace(entry, other_version=True)
     # The pull request being there says nothing of another version of it.
     if standing.present and not entry.other_version:
         presence = standing.presence
@@ -152,6 +154,13 @@ def _entry(scene: Scene, promotion: Promotion, entry: Entry, asides: Asides) -> 
             scene, promotion, key, [t.key for t in twins if t.progress is Progress.LANDED]
         ),
     )
+
+
+def _holds(scene: Scene, promotion: Promotion, pull: Pull, commits: Sequence[Sha]) -> bool:
+    """A later mend, or a commit from upstream, may carry its number and be no part of it."""
+    ignored = ignored_paths(scene, promotion.source)
+    asked = (PresenceOn(Change(pull.key.repo, sha), pull.head, False, ignored) for sha in commits)
+    return all(found.state is State.PRESENT for found in scene.facts.all(asked))
 
 
 def _link(scene: Scene, key: ChangeKey) -> Link:

@@ -55,6 +55,7 @@ class Row:
     """The first parent of a merge."""
     author: str
     subject: str
+    title: str
     origin: Origin | None
     state: State
     evidence: Evidence | None
@@ -139,7 +140,9 @@ def compare(facts: Facts, sides: Sides) -> Comparison:
         for step, origin in zip(ours, found, strict=True)
     ]
     target_rows = (
-        TargetRow(step.sha, step.commit.subject, number_in_subject(step.commit))
+        TargetRow(
+            step.sha, step.commit.title or step.commit.subject, number_in_subject(step.commit)
+        )
         for step in theirs
         if any(not difference.expected for difference in traced[step.sha])
     )
@@ -260,6 +263,7 @@ def _row(
         merged_into=_merged_into(step),
         author=step.commit.author,
         subject=step.commit.subject,
+        title=step.commit.title or step.commit.subject,
         origin=origin,
         state=presence.state,
         evidence=presence.evidence,

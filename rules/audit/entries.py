@@ -62,7 +62,7 @@ def _entry(key: ChangeKey, rows: Sequence[Row]) -> Entry:
     return Entry(
         key=key,
         commits=tuple(row.commit for row in rows),
-        title=lead.subject.removesuffix(f" (#{lead.pr})"),
+        title=lead.title.removesuffix(f" (#{lead.pr})"),
         author=lead.author,
         standing=lead.standing,
         state=State.PARTIAL if in_part else lead.state,
@@ -70,6 +70,7 @@ def _entry(key: ChangeKey, rows: Sequence[Row]) -> Entry:
         matches=tuple(dict.fromkeys(sha for row in rows for sha in row.matches)),
         files=tuple(sorted({path for row in rows for path in row.files})),
         other_version=any(row.origin and row.origin.other_version for row in rows),
+        by_subject=tuple(row.commit for row in lacking if row.origin and row.origin.by_subject),
         inverse=lead.inverse,
     )
 

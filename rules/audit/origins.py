@@ -23,6 +23,8 @@ class Origin:
     number: int
     other_version: bool = False
     """The pull request does not hold this very content now."""
+    by_subject: bool = False
+    """Nothing but a number in its subject ties it to the pull request."""
 
 
 def signature(edits: Iterable[Edit], *, inverse: bool = False) -> frozenset[object]:
@@ -77,8 +79,10 @@ class Origins:
         commit = step.commit
         number = number_in_subject(commit)
         merged = commit.parents[1] if len(commit.parents) > 1 else None
+        if number is not None and merged is None:
+            return Origin(number, by_subject=True)
         if number is not None:
-            return Origin(number, bool(merged and self._heads.get(number, merged) != merged))
+            return Origin(number, self._heads.get(number, merged) != merged)
         if commit.sha in self._by_head:
             return Origin(self._by_head[commit.sha])
         if merged is None:

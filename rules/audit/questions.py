@@ -12,6 +12,8 @@ class Commit:
     parents: tuple[Sha, ...]
     author: str
     subject: str
+    title: str = ""
+    """For a merge that GitHub made: the pull request's, which it writes below the subject."""
 
 
 @dataclass(frozen=True, slots=True)

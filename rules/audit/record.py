@@ -46,6 +46,8 @@ class Entry:
     files: tuple[str, ...] = ()
     """The differing files that are traced to it."""
     other_version: bool = False
+    by_subject: tuple[Sha, ...] = ()
+    """Its lacking commits that only a number in their subject ties to the pull request."""
     inverse: Sha | None = None
     """The commit that it reverts, or that reverts it."""
     is_revert: bool = False

@@ -91,6 +91,17 @@ def test_each_first_parent_commit_is_a_change_and_each_file_is_traced(audit, rep
     assert ran.json["behind"] == {"only.py": [own]}
 
 
+def test_a_merge_shows_its_pull_requests_title_and_a_git_folder_its_clones_name(audit, repo):
+    topic = repo.commit("topic", {"e.py": "new\n"}, on="main")
+    message = "Merge pull request #7 from acme/topic\n\nAdd a kernel"
+    repo.commit("beta", repo.changes("main", topic), message, merging=[topic])
+    clone = repo.path.with_name("kernels")
+    clone.mkdir()
+    report = audit("--markdown", where=repo.path.rename(clone / ".git")).out
+    (row,) = [line for line in report.splitlines() if line.startswith("| kernels#7 ")]
+    assert row.endswith("| Add a kernel |")
+
+
 def test_a1_a_commit_that_no_pull_request_explains_is_listed_first(audit, repo):
     added = fragment("b12x-7", "Routes are cached.", evidence=["https://example.test/run/1"])
     repo.commit("beta", {"a.py": numbered("a", l3="x")} | added, "Cache routes (#7)")

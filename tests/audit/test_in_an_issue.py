@@ -162,6 +162,21 @@ async def test_it_follows_the_branches_and_writes_only_what_changed(world):
     assert "No file differs." in await audit_of(world, issue)
 
 
+async def test_a_commit_is_not_there_just_because_its_subject_names_a_landed_pull_request(world):
+    vllm, _, _ = await world.project(files=FILES)
+    kernel = await vllm.open_pull("Add a kernel", {"a.py": numbered("a", l3="x")})
+    await kernel.merge("squash")
+    await vllm.commit("beta", {"b.py": numbered("b", l3="fast")}, "Speed up the kernel (#1)")
+    adapted = {"c.py": numbered("c", l3="on beta")}
+    await (await vllm.open_pull("Tune", adapted, base="beta")).close()
+    await vllm.commit("beta", adapted, "Tune (#2)")
+    twin = {"c.py": numbered("c", l3="on main")}
+    await (await vllm.open_pull("Tune too", twin, body="Twin: #2 (adapted: older code)")).merge()
+    report = await audit_of(world, await audit_issue(world, vllm))
+    assert "`canonical` lacks 1 change of `beta`" in report
+    assert "- vllm#1 Add a kernel: `b.py`" in report.partition("## Changes")[0]
+
+
 async def test_the_latest_audit_is_stored_though_no_issue_asks_for_it(world):
     vllm, _, _ = await world.project()
     await vllm.commit("beta", {"x.py": "x\n"}, "Straight to beta (#99999)")
