@@ -25,6 +25,11 @@ class Handover:
     lock_file: str
     bundle_file: str
 
+    def __post_init__(self) -> None:
+        both = self.lock_file and self.bundle_file
+        if both and Path(self.lock_file).resolve() == Path(self.bundle_file).resolve():
+            raise BadInput(plain(words.one_file_for_both(self.lock_file)))
+
     async def write(self, source: Source, rehearsal: Rehearsal) -> None:
         """Nothing after a conflict: a builder would take it for the whole."""
         wanted = [file for file in (self.lock_file, self.bundle_file) if file]

@@ -94,11 +94,14 @@ class _Builder:
         lock, base = self.lock, self.lock.base.commit
         commit = lock.composition.commit if lock.composition else base
         off_base = not await self.repository.is_ancestor(base, commit)
+        unused = {pin.head for pin in lock.pull_requests if lock.disposition_of(pin) in _NOT_MERGED}
+        gone = await self.repository.fetch_commits(unused)
         steps = []
         for pin in lock.pull_requests:
             commit, step = await self._add(pin, commit, skip_present)
             now = self.given.heads.get(pin.number, pin.head)
-            steps.append(replace(step, moved_to=None if now == pin.head else now))
+            moved_to = None if now == pin.head else now
+            steps.append(replace(step, moved_to=moved_to, gone=pin.head in gone))
         tree: Sha | None = None
         patches: tuple[PatchStep, ...] = ()
         if all(step.outcome is not Outcome.CONFLICT for step in steps):

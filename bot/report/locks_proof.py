@@ -40,7 +40,9 @@ def _step(step: Step) -> str:
         said = f"conflicts in {listed([code(path) for path in step.files[:_MOST_FILES]])}"
     else:
         said = _OUTCOMES[step.outcome]
-    if step.state not in (None, State.PRESENT):
+    if step.gone:
+        said += f", says the lock; the repository has no commit {step.head} to check that by"
+    elif step.state not in (None, State.PRESENT):
         said += f", says the lock; by content it is {step.state}"
     if step.moved_to:
         said += f" (note: its head has since moved to {step.moved_to[:8]})"
@@ -53,13 +55,15 @@ def _patch(patch: PatchStep) -> str:
 
 
 def _verdict(proof: Proof) -> list[str]:
+    left_out = sum(patch.outcome is not PatchOutcome.APPLIED for patch in proof.patches)
+    without = f" That is without {counted(left_out, 'source patch', 'source patches')}."
     if proof.matches:
-        return [f"Verified: the parts give tree {proof.tree}."]
+        return [f"Verified: the parts give tree {proof.tree}.{without if left_out else ''}"]
     if proof.tree is None:
         return [f"Not verified: the parts conflict, so they cannot give tree {proof.expected}."]
     lines = [f"Not verified: the parts give tree {proof.tree}, not {proof.expected}."]
-    if left_out := sum(patch.outcome is not PatchOutcome.APPLIED for patch in proof.patches):
-        lines[0] += f" That is without {counted(left_out, 'source patch', 'source patches')}."
+    if left_out:
+        lines[0] += without
     if proof.differing is None:
         return [*lines, "The recorded tree is not at hand, so the differing files are unknown."]
     lines.append(f"{counted(len(proof.differing), 'file differs', 'files differ')}:")
@@ -102,6 +106,10 @@ def no_file(path: str, cause: str | None) -> str:
 
 def not_writable(path: str, cause: str | None) -> str:
     return f"cannot write {text(path)}: {(cause or 'refused').lower()}. Give another file."
+
+
+def one_file_for_both(path: str) -> str:
+    return f"`--lock` and `--bundle` both name {text(path)}. Give each its own file."
 
 
 def not_written(files: Sequence[str]) -> str:

@@ -26,6 +26,8 @@ class Step:
     """The pull request's head now, if that is another."""
     state: State | None = None
     """Where the lock says that it was there without a merge: whether it is."""
+    gone: bool = False
+    """Its head cannot be had, and the tree did not need it."""
 
 
 class PatchOutcome(StrEnum):

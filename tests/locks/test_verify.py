@@ -166,6 +166,22 @@ def test_a_branch_composed_by_hand_is_checked_for_what_it_claims(verify, repo):
     ]
 
 
+def test_a_match_still_names_the_head_and_the_patch_that_it_did_without(verify, repo):
+    pins = [pin(repo, 1, "already_in_base", head=NOWHERE)]
+    patch = {"path": "mend.patch", "sha256": "0" * 64}
+    ran = verify(pins, tree_with(repo, {}), source_patches=[patch])
+    assert ran.status == 0
+    assert f"the repository has no commit {NOWHERE}" in ran.out
+    assert ran.out.endswith("That is without 1 source patch.\n")
+
+
+def test_a_bundle_never_overwrites_its_own_lock(merge_train, repo):
+    files = ("--lock", "both", "--bundle", "./both")
+    ran = merge_train("rehearse", "--repo", repo.path, "--onto", "main", "1", *files)
+    assert (ran.status, Path("both").exists()) == (2, False)
+    assert "Give each its own file" in ran.err
+
+
 @pytest.fixture
 def patched(repo):
     """The tree of #1 and a patch that renames and edits a file; the patch; its entry."""
