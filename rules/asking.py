@@ -55,10 +55,6 @@ class Facts:
         """Ask in one round for answers of several types that are about to be read."""
         self.all(questions)
 
-    def fresh(self) -> "Facts":
-        """The same answers with nothing read yet, to learn what one verdict depends on."""
-        return Facts(self._answers)
-
 
 def each(decide: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
     """Decide every item, pooling their questions so that one round serves them all."""

@@ -10,7 +10,7 @@ from bot.store.rules import StoredRule
 from bot.work.services import Services
 from bot.work.view.oracle import Oracle
 from rules.checks.judging import Judgement, judge
-from rules.checks.sequence import cycles, units_of
+from rules.checks.sequence import cycles
 from rules.checks.snapshot import Snapshot
 from rules.checks.tips import TipJudgement, judge_tip
 from rules.keys import Branch, PullKey, RepoId
@@ -47,11 +47,6 @@ class View:
             reached = {key for each in found.values() for key in (*each.unit, *each.follows)}
             wanted = (reached & self.snapshot.pulls.keys()) - judged.keys()
         return judged | {key: judged[key].with_findings(c) for key, c in cycles(judged).items()}
-
-    async def judge_unit(self, key: PullKey) -> list[Judgement]:
-        """An open pull request's whole unit, in landing order."""
-        judged = await self.judge_with_cycles([key])
-        return [judged[member] for member in units_of(judged)[key]]
 
     async def judge_tips(self, branches: Sequence[Branch]) -> list[TipJudgement]:
         return await self.oracle.decide_each(partial(judge_tip, self.snapshot), branches)
