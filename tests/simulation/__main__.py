@@ -3,8 +3,11 @@
 import argparse
 import gc
 import os
+import signal
 import sys
 from collections import Counter
+from contextlib import suppress
+from multiprocessing import Pool
 
 from tests.simulation.bugs import BUGS
 from tests.simulation.playing import play
@@ -16,23 +19,28 @@ def seed_range(text):
     return range(int(first), int(last or first) + 1)
 
 
-def core_seconds():
-    return sum(os.times()[:4])
+def play_seed(seed):
+    before = sum(os.times()[:4])
+    outcome = play(write(seed))
+    outcome.tally["core-seconds"] = sum(os.times()[:4]) - before
+    return outcome
 
 
-def play_all(seeds):
+def play_all(seeds, jobs):
+    """Ctrl-C ends it early, with the figures so far."""
     tally, failed = Counter(), []
-    for seed in seeds:
-        outcome = play(write(seed))
-        tally += outcome.tally
-        if outcome.breaches or len(seeds) == 1:
-            print(outcome.story, *outcome.breaches, sep="\n", end="\n\n")
-        print(f"seed {seed}: {'FAILED' if outcome.breaches else 'passed'}", flush=True)
-        failed += [seed] if outcome.breaches else []
+    deaf = signal.SIGINT, signal.SIG_IGN
+    with Pool(jobs, signal.signal, deaf) as pool, suppress(KeyboardInterrupt):
+        for seed, outcome in zip(seeds, pool.imap(play_seed, seeds), strict=True):
+            tally += outcome.tally + Counter(seeds=1)
+            if outcome.breaches or len(seeds) == 1:
+                print(outcome.story, *outcome.breaches, sep="\n", end="\n\n")
+            print(f"seed {seed}: {'FAILED' if outcome.breaches else 'passed'}", flush=True)
+            failed += [seed] if outcome.breaches else []
     for name, count in sorted(tally.items()):
-        print(f"{count:8,} {name}")
-    print(f"{len(seeds)} played in {core_seconds():.0f} core-seconds. Failed: {failed or 'none'}.")
-    return not failed
+        print(f"{count:8,.0f} {name}")
+    print(f"Failed: {failed or 'none'}")
+    return not failed and tally["seeds"] == len(seeds)
 
 
 def hunt(name, seeds):
@@ -55,6 +63,7 @@ def main():
     parser = argparse.ArgumentParser(prog="python -m tests.simulation", description=__doc__)
     parser.add_argument("seeds", nargs="+", type=seed_range, help="such as 17, or 1-500")
     parser.add_argument("--plant", choices=[*BUGS, "each"], help="play until this bug is caught")
+    parser.add_argument("--jobs", type=int, default=1, help="processes to play in")
     asked = parser.parse_args()
     gc.freeze()
     gc.set_threshold(50_000)  # The collector would otherwise take a good part of the time.
@@ -62,7 +71,7 @@ def main():
     if asked.plant:
         caught = [hunt(name, seeds) for name in BUGS if asked.plant in (name, "each")]
         return all(caught)
-    return play_all(seeds)
+    return play_all(seeds, asked.jobs)
 
 
 if __name__ == "__main__":

@@ -119,8 +119,8 @@ class Mishaps:
         fault = self._sandbox.faults.fail(pattern, outcome, times=times)
         self._planned.append(("5xx or lost connection", fault))
 
-    async def fail_after_effect(self, pattern, outcome):
-        fault = self._sandbox.faults.fail(pattern, outcome, after_effect=True)
+    async def fail_after_effect(self, pattern, outcome, times):
+        fault = self._sandbox.faults.fail(pattern, outcome, times=times, after_effect=True)
         self._planned.append(("error after a write", fault))
 
     async def slow_down(self, pattern, status):

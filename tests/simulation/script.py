@@ -9,7 +9,11 @@ MOST_CHANGES = 9
 REST, AT_ONCE = "at rest", "at once"
 
 # Where a step may cut in: patterns for `lane system action`, and how far to count.
-_LANDING = [("train git land", 2), ("train git ls-remote", 2), (r"train github GET .*/reviews", 3)]
+_LANDING = [
+    *(("train git land", most) for most in (1, 2)),
+    *(("train git ls-remote", most) for most in (1, 2)),
+    (r"train github GET .*/reviews", 3),
+]
 _ANYWHERE = [
     ("train git push", 1),
     ("train store commit", 8),
@@ -23,7 +27,7 @@ _ANYWHERE = [
     ("refresh git", 6),
 ]
 _REQUESTS = ["", "GET ", "POST .*/comments", "/check-runs", "git-receive-pack", "git-upload-pack", "/pulls", "/permission"]  # fmt: skip
-_WRITES = ["POST .*/comments", "(POST|PATCH) .*/check-runs", "POST .*/git-receive-pack", "PATCH "]
+_WRITES = ["POST .*/comments", "POST /repos/", "PATCH .*/check-runs", "git-receive-pack", "PATCH "]
 
 
 @dataclass(frozen=True)
@@ -130,7 +134,8 @@ class _Writer:
     def unit(self):
         """Across repositories where that is possible, as such a landing has the most to go wrong."""
         consumer = self.pulls[-1]
-        others = sorted(self.pulls[:-1], key=lambda it: repo_of(it.ref) == repo_of(consumer.ref))
+        others = [pull for pull in self.pulls[:-1] if pull not in self.landed]
+        others.sort(key=lambda pull: repo_of(pull.ref) == repo_of(consumer.ref))
         needs = self._declare(consumer, "needs", others[0]) if self.chance(0.7) else []
         return self._declare(consumer, "take", others[0]) + needs
 
@@ -247,7 +252,7 @@ class _Writer:
         steps = {
             Step("crash"): 5,
             Step("fail", (choose(_REQUESTS), choose([500, 502, 503, "disconnect"]), times)): 3,
-            Step("fail_after_effect", (choose(_WRITES), choose([502, "disconnect"]))): 2,
+            Step("fail_after_effect", (choose(_WRITES), choose([502, "disconnect"]), times)): 4,
             Step("time_out", (choose(["train git land", "train git push", "github POST"]),)): 2,
             Step("slow_down", (choose(_REQUESTS), choose([403, 429]))): 1,
             Step("use_up_quota"): 0.7,
@@ -264,20 +269,27 @@ class _Writer:
         pattern, most = self.random.choice(_LANDING if self.chance(landing) else _ANYWHERE)
         return Cue(self.random.choice(["before", "after"]), pattern, self.random.randint(1, most))
 
-    def interference(self):
-        """Something that cuts into a landing, or comes just before it with no webhook."""
-        weights = {
-            self.by_hand: 6,
-            self.rule: 3,
-            self.push: 2,
-            self.second_thoughts: 1,
-            self.close_or_reopen: 1,
+    def interference(self, slow_ci):
+        """Something done to the latest request while it is tested, or in the midst of its landing."""
+        ref = self.asked[-1].ref
+        mates = {rule.target for rule in self.rules if (rule.kind, rule.subject) == ("take", ref)}
+        pull = self.random.choice([it for it in self.pulls if it.ref in {ref, *mates}])
+        branch = repo_of(pull.ref), pull.base
+        actions = {
+            lambda: [Step("commit", branch)]: 4,
+            lambda: [Step("rewrite", (*branch, 1, False))]: 3 * self.rewrites,
+            lambda: [Step("push", (pull.ref, False))]: 3,
+            lambda: self._declare(pull, "hold", None): 2,
+            lambda: [Step("command", (pull.ref, "cancel"))]: 1,
+            self.close_or_reopen: 1.5,
+            self.by_hand: 2,
+            self.rule: 2,
         }
-        action, when = self.weighted(weights), self.cue(landing=1)
-        if self.chance(0.4):
-            when = Cue("after", "train github GET .*/check-runs", self.random.randint(1, 2))
-        deaf = [Step("lose_webhooks", (3,))] if self.chance(0.5) else []
-        return [Step(step.verb, step.args, when) for step in deaf + action()]
+        steps = self.weighted(actions)()
+        if slow_ci and self.chance(0.6):
+            deaf = [Step("lose_webhooks", (2,))] if self.chance(0.6) else []
+            return _in_a_row(deaf + steps, REST)
+        return _in_a_row(steps, self.cue(landing=1))
 
     def timed(self, action):
         steps = action()
@@ -287,11 +299,15 @@ class _Writer:
             when = self.cue(landing=0.35)
         else:
             when = AT_ONCE if self.chance(0.45) and action != self.lull else REST
-        later = when if isinstance(when, Cue) else AT_ONCE
-        return [Step(s.verb, s.args, later if at else when) for at, s in enumerate(steps)]
+        return _in_a_row(steps, when)
 
 
-def write(seed, length=12):
+def _in_a_row(steps, when):
+    later = when if isinstance(when, Cue) else AT_ONCE
+    return [Step(step.verb, step.args, later if at else when) for at, step in enumerate(steps)]
+
+
+def write(seed, length=11):
     random = Random(seed)
     writer = _Writer(random, rewrites=random.random() < 0.5)
     times = {
@@ -299,7 +315,7 @@ def write(seed, length=12):
         writer.open: random.randint(3, 4),
         writer.unit: writer.chance(0.5),
         writer.port: random.randint(0, 2),
-        writer.rule: random.randint(1, 3),
+        writer.rule: random.randint(1, 2),
     }
     opening = [step for action in times for _ in range(times[action]) for step in action()]
     # Rules go first, as a description is fixed by its merge.
@@ -324,8 +340,8 @@ def write(seed, length=12):
         writer.retarget: 1,
         writer.stranger: 1,
     }
-    steps = writer.timed(writer.mishap) + writer.timed(writer.ask)
-    steps[:0] = writer.interference()
+    steps = [*writer.timed(writer.mishap), *writer.ask(), *writer.interference(slow_ci)]
+    steps.sort(key=lambda step: not isinstance(step.when, Cue))
     while len(steps) < length:
         steps += writer.timed(writer.weighted(weights))
     return Script(

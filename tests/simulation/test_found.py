@@ -1,0 +1,59 @@
+"""Each fault that the simulation has found, as the shortest story that shows it."""
+
+import pytest
+
+from tests.simulation.playing import play
+from tests.simulation.script import Cue, Script, Step
+from tests.simulation.truth import Rule
+
+
+def opened(*refs):
+    return [
+        Step("open", (ref, change, "edit", "main", False, False))
+        for change, ref in enumerate(refs, start=1)
+    ]
+
+
+def rule(subject, kind, target):
+    return Step("describe", (Rule(kind, subject, target),))
+
+
+def add(ref, words="add"):
+    return Step("command", (ref, words))
+
+
+def landings(opening, steps, **settings):
+    outcome = play(Script(0, opening=tuple(opening), steps=tuple(steps), **settings))
+    if outcome.breaches:
+        pytest.fail("\n".join([outcome.story, *outcome.breaches]), pytrace=False)
+    assert "moot" not in outcome.story
+    return outcome.tally["moves of a channel's branch by the bot"]
+
+
+def test_a_rate_limit_on_a_push_blames_nobody():
+    steps = [Step("slow_down", ("git-receive-pack", 403)), add("vllm#2")]
+    assert landings(opened("vllm#2"), steps) == 1
+
+
+def test_a_mirror_that_is_wiped_in_the_middle_of_a_command_does_not_lose_it():
+    wipes = [Step("wipe_mirrors", (), Cue("after", "checks git cat-file", n)) for n in (1, 5, 9)]
+    assert landings(opened("vllm#2"), [*wipes, add("vllm#2")]) == 1
+
+
+def test_the_last_look_sees_that_a_pull_request_which_a_rule_names_has_changed():
+    toggle = Step("close_or_reopen", ("vllm#2",))
+    opening = [*opened("vllm#2", "vllm#3"), rule("vllm#3", "after", "vllm#2"), toggle]
+    steps = [add("vllm#3"), Step("lose_webhooks", (1,)), toggle]
+    assert landings(opening, steps, slow_ci=True) == 0
+
+
+def test_units_whose_repositories_need_each_other_do_not_land_as_one_batch():
+    chain = [rule("b12x#2", "needs", "vllm#2"), rule("vllm#3", "needs", "b12x#2")]
+    opening = [*opened("vllm#2", "b12x#2", "vllm#3"), *chain]
+    assert landings(opening, [add("vllm#3", "add with-needs")], slots=1) == 3
+
+
+def test_a_landing_that_was_rewound_while_the_bot_was_down_is_not_pushed_again():
+    pushed = Cue("after", "train git land")
+    steps = [Step("crash", (), pushed), Step("rewrite", ("vllm", "main", 1, False), pushed)]
+    assert landings(opened("vllm#2"), [*steps, add("vllm#2")]) == 1
