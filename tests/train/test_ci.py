@@ -152,3 +152,19 @@ async def test_a_lost_webhook_of_ci_only_delays(world):
     await world.advance(61)
     assert await state(pull) == "merged"
     assert await candidate_branches(app) == []
+
+
+async def test_a_check_that_was_not_required_for_a_while_is_not_remembered_as_passed(world):
+    app = await one_repo(world, sign_offs="[gpu]")
+    await app.add_ruleset("main", checks=["lint"], bypass={world.sandbox.app.id: "always"})
+    pull = await app.open_pull("It")
+    await queue(world, pull)
+    (ruleset,) = await app.request("GET", "/rulesets")
+    await app.delete_ruleset(ruleset["id"])
+    await world.sweep()
+    await app.add_ruleset("main", checks=["lint"], bypass={world.sandbox.app.id: "always"})
+    await world.sweep()
+
+    assert "is signed off" in await world.command(pull, "/merge-train sign-off gpu")
+    assert await state(pull) == "open"
+    assert "It waits for `lint`" in await world.status_comment(pull)

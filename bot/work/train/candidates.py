@@ -28,6 +28,7 @@ from rules.train.causes import Cause, Why
 from rules.train.ci import Patience, judge, together
 from rules.train.events import Update
 from rules.train.landing import providers_first
+from rules.train.protection import RequiredCheck
 from rules.train.state import Candidate, Outcome, Part, Train, Verdict
 
 PROBE_AGAIN_AFTER = timedelta(minutes=30)
@@ -176,14 +177,17 @@ async def verdict_of(shift: Shift, candidate: Candidate) -> Verdict:
 
 async def _judge_part(shift: Shift, candidate: Candidate, part: Part) -> Verdict:
     policy = await shift.policy(part.branch)
-    if not policy.checks:
+    # The verdict is remembered under the checks that it was built for, so those still count.
+    dropped = set() if candidate.probe else part.checks - {each.name for each in policy.checks}
+    required = policy.checks | {RequiredCheck(name) for name in dropped}
+    if not required:
         return Verdict(Outcome.PASSED)
     now = shift.view.services.clock.now()
     waited = (now - (candidate.pushed_at or now)).total_seconds()
     overdue = Patience(waited >= policy.settings.start_timeout, waited >= policy.settings.timeout)
     results = await ci.results(shift.view.oracle.api(part.branch.repo), part.commit)
     results = results.apart_from(f"{testing.PREFIX}/", candidate.name)
-    return judge(part.branch, policy.checks, results, policy.settings.may_skip, overdue)
+    return judge(part.branch, required, results, policy.settings.may_skip, overdue)
 
 
 async def delete_spent(shift: Shift) -> None:
