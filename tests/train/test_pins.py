@@ -75,6 +75,7 @@ async def test_f15_a_changed_base_rule_or_unit_drops_it_and_says_what_changed(wo
     assert "changed (`hold`)" in await world.reply(pulls[1])
     assert "must now go with [app#6]" in await world.reply(pulls[2])
     assert "was closed outside the train" in await world.reply(pulls[3])
+    assert "has gained a member" in await world.command(pulls[2], "/merge-train retry")
     await ci_finishes(world)
     assert (await subjects(app), await candidate_branches(app)) == ([], [])
 
@@ -200,7 +201,9 @@ async def test_a_sign_off_is_bound_to_the_candidate_s_trees(world):
     await ci_finishes(world)
     assert "`/merge-train sign-off gpu`" in await world.status_comment(pull)
     assert await state(pull) == "open"
-    await world.command(pull, "/merge-train sign-off gpu")
+    old = await world.command(pull, "/merge-train sign-off gpu merge-train/main/1")
+    assert "`merge-train/main/1` is not a candidate of this now" in old
+    await world.command(pull, "/merge-train sign-off gpu merge-train/main/2")
     assert await state(pull) == "merged"
 
 
@@ -239,3 +242,15 @@ async def test_with_needs_queues_only_needs_and_leaves_those_that_are_queued_alo
         "It",
     ]
     assert "merge-train/main/1" in await world.status_comment(running)
+
+
+async def test_retry_and_unfreeze_do_not_stray_into_another_channel(world):
+    vllm, _, _ = await world.project(more_config=config(required_checks="[]"))
+    pull = await vllm.open_pull("It", base="beta")
+    assert "`beta` is frozen" in await world.command(pull, "/merge-train freeze a release")
+    await queue(world, pull)
+    await pull.edit(base="main")
+    assert "is now aimed at" in await world.reply(pull)
+
+    assert "changed its channel" in await world.command(pull, "/merge-train retry")
+    assert "`canonical` is not frozen" in await world.command(pull, "/merge-train unfreeze")

@@ -73,7 +73,10 @@ def _rule_unknown(cause: Cause, names: Names) -> str:
 
 def _sign_off(cause: Cause, names: Names) -> str:
     commands = listed([code(f"/merge-train sign-off {name}") for name in cause.names])
-    return f"Someone with write access must test this candidate, and write {commands}."
+    return (
+        f"Someone with write access must test this candidate, and write {commands}. Put the "
+        "candidate's name after that, and nothing is signed if another has taken its place."
+    )
 
 
 def _frozen(cause: Cause, names: Names) -> str:

@@ -65,6 +65,13 @@ def not_the_same_head(pull: Pull, names: Names) -> str:
     )
 
 
+def not_the_same_request() -> str:
+    return (
+        "`retry` repeats what was asked for, and this has gained a member or changed its channel "
+        "since. Nothing was queued. Look at it, then write `/merge-train`."
+    )
+
+
 def queue_is_full(limit: int) -> str:
     return f"The train holds at most {limit:,} units. Queue this once some have landed."
 
@@ -134,6 +141,13 @@ def candidate_is_newer(candidate: Candidate) -> str:
     return (
         f"The candidate is now {code(candidate.name)}, which came after your comment, so nothing "
         "was signed. Test that one, then repeat the command."
+    )
+
+
+def candidate_is_gone(name: str) -> str:
+    return (
+        f"{code(name)} is not a candidate of this now, so nothing was signed. Test the one that "
+        "the status comment names, then repeat the command with its name."
     )
 
 

@@ -32,7 +32,9 @@ def state(place: Place, names: Names, repo: int | None = None) -> str:
         return f"being tested as {shown}, {_ahead(place)}"
     if place.stage is Stage.QUEUED:
         return "queued for a trial" if place.entry.trial else f"queued, {_ahead(place)}"
-    return "landing" if place.stage is Stage.LANDING else "queued, and waiting"
+    if place.stage is Stage.LANDING:
+        return "landing"
+    return "queued, and waiting" if place.waits else "just queued"
 
 
 def section(place: Place, pull: PullKey, names: Names) -> str:

@@ -17,6 +17,7 @@ from rules.train.events import Happened, Update
 from rules.train.places import places
 from rules.train.state import Candidate, Entry, Outcome, Train
 from rules.train.steps import unsigned
+from rules.train.testing import PREFIX
 
 
 async def _train(call: Call) -> Train:
@@ -81,7 +82,10 @@ async def retry(call: Call, asked: Retry) -> Accepted:
         if pull.is_open and pull.head != heads[pull.key] and not named:
             raise Declined(replies.not_the_same_head(pull, call.names))
     still_open = [pull.key for pull in known if pull.is_open]
-    return await queue(call, await entries_for(call, still_open, wish))
+    entries = await entries_for(call, still_open, wish)
+    if any(it.channel != last.channel or not it.pulls <= heads.keys() for it in entries):
+        raise Declined(replies.not_the_same_request())
+    return await queue(call, entries)
 
 
 async def cancel(call: Call, asked: Cancel) -> Accepted:
@@ -101,12 +105,16 @@ async def cancel(call: Call, asked: Cancel) -> Accepted:
     return _accept(call, replies.cancelled(entries, bool(holds), call.names), take_out)
 
 
+def _own_channels(call: Call) -> list[str]:
+    snapshot = call.view.snapshot
+    pull = call.here and snapshot.pull(call.here)
+    return [channel.name for channel in snapshot.project.channels_of(pull.base)] if pull else []
+
+
 async def _channel(call: Call, named: str | None) -> str:
     """The one that is named, else that of this pull request, else the only one."""
-    project, pull = call.view.snapshot.project, call.here and call.view.snapshot.pull(call.here)
-    names = [named] if named else list(project.channels)
-    if not named and pull and (own := project.channels_of(pull.base)):
-        names = [channel.name for channel in own]
+    project = call.view.snapshot.project
+    names = [named] if named else _own_channels(call) or list(project.channels)
     if len(names) > 1:
         raise Declined(replies.which_channel(names))
     channel = project.channels.get(names[0])  # A frozen one may have left the config since.
@@ -123,7 +131,9 @@ async def freeze(call: Call, asked: Freeze) -> Accepted:
 
 async def unfreeze(call: Call, asked: Unfreeze) -> Accepted:
     frozen = [each.channel for each in (await _train(call)).freezes]
-    channel = await _channel(call, asked.channel or (frozen[0] if len(frozen) == 1 else None))
+    own = _own_channels(call)
+    meant = [name for name in frozen if name in own or not own]
+    channel = await _channel(call, asked.channel or (meant[0] if len(meant) == 1 else None))
     if channel not in frozen:
         raise Declined(replies.not_frozen(channel))
     thaw = partial(queueing.unfreeze, channel=channel, by=call.post.author)
@@ -135,8 +145,13 @@ async def sign_off(call: Call, asked: SignOff) -> Accepted:
 
 
 async def sign_candidate(call: Call, pulls: Sequence[PullKey], name: str) -> Accepted:
-    """Sign the smallest candidate that holds all of these, and that the commander could see."""
+    """Sign a candidate that holds all of these, and that the commander could see.
+
+    That is the smallest, unless its name follows that of the gate.
+    """
     train = await _train(call)
+    name, named, rest = name.partition(f" {PREFIX}/")
+    tested = (named + rest).strip()
     holding = [
         each
         for each in train.candidates
@@ -144,6 +159,10 @@ async def sign_candidate(call: Call, pulls: Sequence[PullKey], name: str) -> Acc
         and all(part.branch in dict(train.tracks) for part in each.parts)
         and {merge.pull for part in each.parts for merge in part.merges}.issuperset(pulls)
     ]
+    if tested:
+        holding = [each for each in holding if each.name == tested]
+        if not holding:
+            raise Declined(replies.candidate_is_gone(tested))
     candidate = min(holding, key=partial(_preference, train), default=None)
     lacking = unsigned(train, candidate, dict(train.tracks)) if candidate else frozenset()
     gate = next((each for each in lacking if each.casefold() == name.casefold()), None)
