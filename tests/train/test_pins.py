@@ -254,3 +254,16 @@ async def test_retry_and_unfreeze_do_not_stray_into_another_channel(world):
 
     assert "changed its channel" in await world.command(pull, "/merge-train retry")
     assert "`canonical` is not frozen" in await world.command(pull, "/merge-train unfreeze")
+
+
+async def test_f14_a_fork_that_is_retargeted_just_after_the_comment_is_not_queued(world):
+    vllm, _, _ = await world.project(more_config=config(required_checks="[]"))
+    pull = await vllm.by(world.outsider).open_pull("It", base="beta", fork=True)
+    await world.settle()
+    world.webhooks.hold()
+    await pull.by(world.maintainer).comment("/merge-train")
+    await pull.edit(base="main")
+    world.webhooks.restore()
+
+    assert "to `main`, which you may not have seen" in await world.reply(pull)
+    assert await state(pull) == "open"

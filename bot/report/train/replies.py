@@ -53,8 +53,9 @@ def several_channels(pulls: Sequence[PullKey], names: Names) -> str:
 def unseen_head(pull: Pull, here: bool, names: Names) -> str:
     cure = code(f"/merge-train add {pull.head[:12]}") if here else "the command again"
     return (
-        f"The head of {names.ref(pull.key)} is {code(pull.head[:8])}, which you may not have seen "
-        f"when you wrote that. Nothing was queued. Look at it, then write {cure}."
+        f"{names.ref(pull.key)} would bring {code(pull.head[:8])} to {code(pull.base.name)}, which "
+        f"you may not have seen when you wrote that. Nothing was queued. Look at it, then write "
+        f"{cure}."
     )
 
 

@@ -13,7 +13,7 @@ from bot.store import received
 from bot.store.received import PostKind, Received
 from bot.work.refresh.issues import read_issue
 from bot.work.refresh.look import Look, newest, overlapping
-from bot.work.refresh.pulls import mark_heads_seen, read_pull
+from bot.work.refresh.pulls import mark_heads_seen, read_pull, was_reaimed
 from rules.keys import Sha
 from rules.language.comments import holds_command
 
@@ -56,6 +56,8 @@ async def _receive_comments(look: Look, thread: Sequence[Comment]) -> None:
             look.passed |= {("comment", comment.id) for comment in thread}
         return
     known = look.stored_pulls.get(number)
+    if known and pull and was_reaimed(known.pull, pull):
+        known = None
     seen = known.pull.head if known and known.head_seen_at else None
     for comment in thread:
         look.commands.append(_received(look, comment, number, seen, pull.head if pull else None))

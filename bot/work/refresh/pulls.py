@@ -63,11 +63,20 @@ def heads_are_new(look: Look) -> bool:
     return any(copy.pull.is_open and copy.head_seen_at is None for copy in look.pulls.values())
 
 
+def looks_the_same(old: Pull, new: Pull) -> bool:
+    return old.head == new.head and not was_reaimed(old, new)
+
+
+def was_reaimed(old: Pull, new: Pull) -> bool:
+    """A fork's author needs no access to retarget it, so that counts as a new head does."""
+    return new.from_fork and old.base != new.base
+
+
 def mark_heads_seen(look: Look, read_before_comments: Iterable[Pull]) -> None:
     now = look.services.clock.now()
     for pull in read_before_comments:
         copy = look.pulls[pull.key.number]
-        if copy.pull.is_open and copy.pull.head == pull.head and copy.head_seen_at is None:
+        if copy.pull.is_open and looks_the_same(copy.pull, pull) and copy.head_seen_at is None:
             look.pulls[pull.key.number] = replace(copy, head_seen_at=now)
 
 
@@ -92,5 +101,5 @@ def _take(look: Look, pull: Pull) -> None:
     elif was_merged or number in look.wanted.edited_after_merge:
         pull = replace(pull, body=known.pull.body)
     look.pulls[number] = PullCopy(
-        pull, known.head_seen_at if pull.head == known.pull.head else None
+        pull, known.head_seen_at if looks_the_same(known.pull, pull) else None
     )
