@@ -34,6 +34,12 @@ class Pull:
     """The branch at the bottom of its native GitHub stack."""
     fork: str = ""
     """The `owner/name` of the fork that it comes from, if any."""
+    landed: bool = False
+    """The train landed it in a way that GitHub does not call a merge, and closed it."""
+
+    @property
+    def has_merged(self) -> bool:
+        return self.state is PullState.MERGED or self.landed
 
     @property
     def is_open(self) -> bool:

@@ -14,7 +14,7 @@ from rules.keys import Branch, ChangeKey, PullKey, RepoId, Sha
 from rules.language.descriptions import Description
 from rules.membership import Membership
 from rules.project import Repo
-from rules.pulls import Pull, PullState
+from rules.pulls import Pull
 from rules.vocabulary import Declaration, Kind, Reference
 
 _RESTRICTING = frozenset({Kind.NEEDS, Kind.AFTER, Kind.HOLD})
@@ -91,14 +91,14 @@ def _from_description(
     description: Description,
     facts: Facts,
 ) -> list[Rule | Finding]:
-    merged = pull.key if pull.state is PullState.MERGED else None
+    merged = pull.key if pull.has_merged else None
 
     def may_write(repo: RepoId) -> bool:
         return facts[AccessOf(pull.author, repo, merged)] is Access.WRITE
 
     repo, number = pull.key.repo, pull.key.number
     source = Source(Origin.DESCRIPTION, repo, number, author=pull.author, trusted=may_write(repo))
-    if not source.trusted and pull.state is PullState.CLOSED:
+    if not (source.trusted or pull.is_open or merged):
         return []  # It restricted only itself.
     resolver = Resolver(membership, pulls, facts, source, pull.key)
 

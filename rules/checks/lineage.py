@@ -8,7 +8,6 @@ from rules.book.rule import Rule
 from rules.checks.carrying import carried_by, has_absorbed
 from rules.checks.scene import Scene
 from rules.keys import Branch, ChangeKey, sort_key
-from rules.pulls import PullState
 from rules.vocabulary import Kind, Likeness
 
 TwinGroup = dict[ChangeKey, Likeness]
@@ -111,5 +110,5 @@ def _across_twins(
 
 def _still_counts(scene: Scene, twin: ChangeKey) -> bool:
     pull = scene.pull(twin)
-    abandoned = pull is not None and pull.state is PullState.CLOSED
+    abandoned = pull is not None and not (pull.is_open or pull.has_merged)
     return not abandoned and not scene.pointing_at(twin, Kind.SUPERSEDES)

@@ -16,7 +16,6 @@ from rules.checks.units import Unit, UnitFinding, unit_around
 from rules.findings import Finding, Severity
 from rules.keys import Branch, ChangeKey, Sha, sort_key
 from rules.membership import FileProblem
-from rules.pulls import PullState
 from rules.vocabulary import Kind
 
 TipCheck = Callable[[Scene, Branch], list[Finding]]
@@ -74,7 +73,7 @@ def judge_tip(snapshot: Snapshot, branch: Branch, facts: Facts) -> TipJudgement:
 def _unmet_needs(scene: Scene, branch: Branch) -> list[Finding]:
     def judge(rule: Rule) -> Finding | None:
         pull = scene.pull(rule.subject)
-        merged_here = pull and pull.state is PullState.MERGED and pull.base == branch
+        merged_here = pull and pull.has_merged and pull.base == branch
         if rule.target is None or not (rule.source.trusted or merged_here):
             return None
         if not locate(scene, rule.subject).present:

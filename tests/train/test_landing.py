@@ -307,3 +307,16 @@ async def test_f51_inside_a_unit_the_provider_lands_as_a_merge_or_nothing_moves(
     assert "**Landed**" in await world.reply(consumer)
     assert await state(provider) == "merged"
     assert await subjects(app) == ["Use it (#1)"]
+
+
+async def test_a_squashed_pull_request_s_rules_are_fixed_as_a_merged_one_s_are(world):
+    app = await one_repo(world, method="squash")
+    first, later = await app.open_pull("First"), await app.open_pull("Later")
+    await first.edit(body="Supersedes: #2")
+    await queue(world, first)
+    assert "**Landed**" in await world.reply(first)
+
+    await first.edit(body="")
+    assert (await world.check(later)).conclusion == "failure"
+    await first.reopen()
+    assert (await world.check(later)).conclusion == "success"

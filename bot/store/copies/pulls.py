@@ -110,19 +110,39 @@ async def store_fetched(connection: AsyncConnection, pull: Pull, now: datetime) 
     return (await store(connection, pull.key.repo, [PullCopy(pull)], now))[0]
 
 
+async def keep_as_landed(connection: AsyncConnection, pull: Pull, now: datetime) -> None:
+    """The train has closed it in place of a merge, so its rules are fixed all the same."""
+    await next_revision(connection, pull.key.repo)
+    await _freeze(connection, [pull])
+    if known := await get(connection, pull.key):
+        await store(connection, pull.key.repo, [known], now)
+
+
 async def _with_frozen_bodies(
     connection: AsyncConnection, repo: RepoId, fresh: list[Pull]
 ) -> list[Pull]:
-    merged = {pull.key.number: pull for pull in fresh if pull.state is PullState.MERGED}
-    if not merged:
-        return fresh
-    await connection.execute(
-        insert_for(connection, merged_descriptions).on_conflict_do_nothing(),
-        [{"repo": repo, "number": number, "body": pull.body} for number, pull in merged.items()],
-    )
-    rows = await _rows(connection, merged_descriptions, repo, merged)
+    await _freeze(connection, [pull for pull in fresh if pull.state is PullState.MERGED])
+    rows = await _rows(connection, merged_descriptions, repo, (pull.key.number for pull in fresh))
     bodies = {row.number: row.body for row in rows}
-    return [replace(pull, body=bodies.get(pull.key.number, pull.body)) for pull in fresh]
+    still_open = {pull.key.number for pull in fresh if pull.is_open} & bodies.keys()
+    for number, before in (await numbered(connection, repo, still_open)).items():
+        if before.pull.landed:  # It was reopened, and may yet merge with other rules.
+            this = (merged_descriptions.c.repo == repo) & (merged_descriptions.c.number == number)
+            await connection.execute(merged_descriptions.delete().where(this))
+    return [
+        pull
+        if pull.is_open or pull.key.number not in bodies
+        else replace(pull, body=bodies[pull.key.number], landed=pull.state is PullState.CLOSED)
+        for pull in fresh
+    ]
+
+
+async def _freeze(connection: AsyncConnection, merged: Collection[Pull]) -> None:
+    if merged:
+        await connection.execute(
+            insert_for(connection, merged_descriptions).on_conflict_do_nothing(),
+            [{"repo": it.key.repo, "number": it.key.number, "body": it.body} for it in merged],
+        )
 
 
 async def _rows(

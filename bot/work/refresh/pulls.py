@@ -98,6 +98,8 @@ def _take(look: Look, pull: Pull) -> None:
     was_merged = known.pull.state is PullState.MERGED
     if was_merged and pull.state is not PullState.MERGED:
         pull = known.pull  # A stale reply: nothing is ever unmerged.
+    elif known.pull.landed and pull.state is PullState.CLOSED:
+        pull = replace(pull, body=known.pull.body, landed=True)
     elif was_merged or number in look.wanted.edited_after_merge:
         pull = replace(pull, body=known.pull.body)
     look.pulls[number] = PullCopy(

@@ -8,6 +8,7 @@ from bot.github import issues, pulls
 from bot.github.errors import Conflict, Forbidden, Invalid, NotFound
 from bot.report.train import notices
 from bot.store import rules as rule_store
+from bot.store.copies import pulls as pull_copies
 from bot.work.commands.declaring import rules_changed
 from bot.work.train.recording import apply
 from bot.work.train.shift import Shift
@@ -49,6 +50,9 @@ async def _see_to(shift: Shift, arrival: Arrival) -> bool:
     rule = await _record_for(shift, arrival, pull) if pull else None
     if pull and pull.is_open and not arrival.merge.present:
         await _close(shift, arrival, pull)
+    if pull and pull.head == arrival.merge.head and not (arrival.merge.present or pull.has_merged):
+        async with shift.lease.database.transaction() as connection:
+            await pull_copies.keep_as_landed(connection, pull, view.services.clock.now())
 
     def without(train: Train) -> Update:
         return Update(replace(train, arrivals=tuple(it for it in train.arrivals if it != arrival)))

@@ -94,7 +94,8 @@ def _alike(view: View, copy: ProjectCopy) -> bool:
 
 def _changes_rules(before: Snapshot, pull: Pull, written: Mapping[PullKey, Description]) -> bool:
     old = before.pulls.get(pull.key)
-    return pull.key in written and (old is None or old.state is not pull.state)
+    same = old is not None and (old.state, old.landed) == (pull.state, pull.landed)
+    return pull.key in written and not same
 
 
 def _descriptions(
