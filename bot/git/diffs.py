@@ -128,7 +128,7 @@ class LineComparer(AsyncExitStack):
         super().__init__()
         self._repository = repository
         self._running: tuple[Ask, Path] | None = None
-        self._turn = asyncio.Lock()
+        self._starting = asyncio.Lock()
 
     async def edits(self, pairs: Sequence[BlobPair]) -> list[Edits | Unreadable]:
         blobs = (blob for pair in pairs for blob in pair if blob)
@@ -149,10 +149,10 @@ class LineComparer(AsyncExitStack):
     async def _patches(self, pairs: Sequence[BlobPair]) -> bytes:
         scratch = Scratch()
         request = lines([" ".join(map(scratch.numbered_tree, zip(*pairs, strict=True)))])
-        async with self._turn:
+        async with self._starting:
             ask, folder = self._running = self._running or await self._start()
-            scratch.write(folder)
-            reply = await ask(request)
+        scratch.write(folder)
+        reply = await ask(request)
         # Git repeats a request that it could read. If not, a run of its own tells what is wrong.
         if reply is None or not reply.startswith(request):
             run = self._repository.run(*_PATCHES, stdin=request, setup=_reading(folder))

@@ -1,14 +1,16 @@
 """Runs git so that it behaves the same on every host."""
 
 import asyncio
+import fcntl
 import os
 import re
 import signal
+import sys
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
-from contextlib import asynccontextmanager, suppress
+from contextlib import asynccontextmanager, closing, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TypeVar
+from typing import BinaryIO, TypeVar
 
 from bot.clock import Clock
 from bot.effects import Effect, Effects
@@ -21,7 +23,7 @@ Ask = Callable[[bytes], Awaitable[bytes | None]]
 OLDEST_GIT = (2, 39)
 SECONDS = 600.0
 _MOST_PROCESSES = 16
-_OVER = b"over\n"
+_OVER = b"\nover\n"
 _INSTALL = "Install git {}.{} or newer, and put it on PATH.".format(*OLDEST_GIT)
 
 # What git needs to start and to reach a remote. Some hosts install it under their own prefix.
@@ -136,23 +138,38 @@ class Git:
     async def dialogue(
         self, directory: Path, arguments: Sequence[str], setup: Setup
     ) -> AsyncIterator[Ask]:
-        """One process for many requests, so that its caches stay warm. Ask one at a time.
+        """One process for many requests, so that its caches stay warm.
 
         The command must echo a line that it does not understand, as `diff-tree --stdin` does.
         """
         command = arguments[0]
-        process = await _start(arguments, _environment(directory, setup), setup.folder)
+        turn = asyncio.Lock()
+
+        async def exchange(request: bytes) -> bytes | None:
+            if requests.is_closing():
+                return None
+            # Sent at once, so that git has its next task while the last reply is being used.
+            requests.write(request + _OVER)
+            async with turn:
+                with suppress(asyncio.IncompleteReadError):
+                    return (await replies.readuntil(_OVER)).removesuffix(_OVER)
+            return None
 
         async def ask(request: bytes) -> bytes | None:
             async with self._effects.performing(Effect("git", command, writes=False)), self._slots:
-                return await self._finish(process, _reply(process, request), command, SECONDS)
+                return await self._finish(process, exchange(request), command, SECONDS)
 
-        try:
-            yield ask
-        finally:
+        async with _wide_pipe() as (replies, inlet):
+            with inlet:
+                environment = _environment(directory, setup)
+                process = await _start(arguments, environment, setup.folder, inlet.fileno())
             assert process.stdin
-            process.stdin.close()
-            await self._finish(process, process.communicate(), command, SECONDS)
+            requests = process.stdin
+            try:
+                yield ask
+            finally:
+                requests.close()
+                await self._finish(process, process.communicate(), command, SECONDS)
 
     async def check_version(self) -> None:
         """Raises `GitMissing`, with the cure, unless a recent enough git is installed."""
@@ -182,23 +199,27 @@ class Git:
                 await asyncio.wait([talk])
 
 
-async def _reply(process: asyncio.subprocess.Process, request: bytes) -> bytes | None:
-    assert process.stdin
-    assert process.stdout
-    if process.stdin.is_closing():
-        return None
-    process.stdin.write(request + _OVER)
-    parts, end = [], b"\n"
-    while not end.endswith(b"\n" + _OVER):
-        if not (part := await process.stdout.read(1 << 20)):
-            return None
-        parts.append(part)
-        end = end[-len(_OVER) :] + part[-len(_OVER) - 1 :]
-    return b"".join(parts).removesuffix(_OVER)
+@asynccontextmanager
+async def _wide_pipe() -> AsyncIterator[tuple[asyncio.StreamReader, BinaryIO]]:
+    """A pipe that holds a megabyte where it can, so that git works on while nobody reads."""
+    outlet, inlet = os.pipe()
+    if sys.platform == "linux":
+        with suppress(OSError):
+            fcntl.fcntl(inlet, fcntl.F_SETPIPE_SZ, 1 << 20)
+    reader = asyncio.StreamReader(limit=sys.maxsize)
+    with os.fdopen(inlet, "wb") as writing:
+        transport, _ = await asyncio.get_running_loop().connect_read_pipe(
+            lambda: asyncio.StreamReaderProtocol(reader), os.fdopen(outlet, "rb")
+        )
+        with closing(transport):
+            yield reader, writing
 
 
 async def _start(
-    arguments: Sequence[str], environment: Mapping[str, str], folder: Path
+    arguments: Sequence[str],
+    environment: Mapping[str, str],
+    folder: Path,
+    stdout: int = asyncio.subprocess.PIPE,
 ) -> asyncio.subprocess.Process:
     pipe = asyncio.subprocess.PIPE
     try:
@@ -206,7 +227,7 @@ async def _start(
             "git",
             *map(encode, arguments),
             stdin=pipe,
-            stdout=pipe,
+            stdout=stdout,
             stderr=pipe,
             env=environment,
             cwd=folder,

@@ -69,7 +69,9 @@ class Scratch:
         path.parent.mkdir(exist_ok=True)
         if not path.with_suffix(".idx").exists():
             path.with_suffix(".pack").write_bytes(pack + checksum)
-            path.with_suffix(".idx").write_bytes(index + _digest(index))
+            # A running git may look at any moment, and must not find half an index.
+            path.write_bytes(index + _digest(index))
+            path.rename(path.with_suffix(".idx"))
 
 
 def _digest(data: bytes) -> bytes:

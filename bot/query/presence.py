@@ -73,7 +73,7 @@ class _Pass:
         self._progress = progress
         self._answerers = dict(small_answerers(repository, memory, comparer))
         for kind in (MovesBetween, LinesBetween):
-            self._answerers[kind] = _in_turn(self._answerers[kind])
+            self._answerers[kind] = _sharing(self._answerers[kind])
 
     async def answer(self, questions: Sequence[PresenceOn]) -> list[Presence]:
         answers = {
@@ -178,15 +178,26 @@ class _Pass:
         }
 
 
-def _in_turn(answer: Answerer) -> Answerer:
-    """Both groups ask about the same large commits and files, which need be read only once."""
-    turn = asyncio.Lock()
+def _sharing(answer: Answerer) -> Answerer:
+    """Both groups ask about the same large commits and files. The second waits for the memory."""
+    busy: dict[Any, asyncio.Event] = {}
 
-    async def waiting(questions: Sequence[Any]) -> Sequence[Any]:
-        async with turn:
-            return await answer(questions)
+    async def once(questions: Sequence[Any]) -> Sequence[Any]:
+        awaited = {question: busy[question] for question in questions if question in busy}
+        own, done = [each for each in questions if each not in awaited], asyncio.Event()
+        busy.update(dict.fromkeys(own, done))
+        try:
+            found = dict(zip(own, await answer(own), strict=True))
+        finally:
+            for question in own:
+                del busy[question]
+            done.set()
+        for event in awaited.values():
+            await event.wait()
+        found.update(zip(awaited, await answer([*awaited]), strict=True))
+        return [found[question] for question in questions]
 
-    return waiting
+    return once
 
 
 class _OverBudget(Exception):
