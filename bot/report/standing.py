@@ -101,7 +101,7 @@ def _dead_end(key: ChangeKey, standing: Standing, names: Names) -> str:
     pull = names.snapshot.pull(key)
     if pull is None or not isinstance(key, PullKey):
         return ""
-    if pull.state is PullState.CLOSED:
+    if not (pull.is_open or pull.has_merged):
         had_landed = key == standing.key and standing.presence.state is State.REVERTED
         return "" if had_landed else f"{names.ref(key)} was closed without being merged."
     if pull.base != standing.branch:

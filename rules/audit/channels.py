@@ -13,7 +13,7 @@ from rules.checks.scene import Scene
 from rules.checks.snapshot import Snapshot
 from rules.content import Change, OwnCommits, PresenceOn, State, Unreadable
 from rules.keys import Branch, ChangeKey, CommitKey, PullKey, Sha, sort_key
-from rules.pulls import Pull, PullState
+from rules.pulls import Pull
 from rules.twins.backlog import live_twins
 from rules.twins.lookalikes import found_by_content
 from rules.vocabulary import Kind, Likeness
@@ -188,7 +188,7 @@ def _vanished(scene: Scene, promotion: Promotion) -> list[Pull]:
     merged = [
         pull
         for _, pull in sorted(scene.snapshot.pulls.items())
-        if pull.state is PullState.MERGED and pull.base == source
+        if pull.has_merged and pull.base == source
     ]
 
     def is_gone(pull: Pull) -> bool:

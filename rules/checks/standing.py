@@ -51,7 +51,7 @@ def content_presence(scene: Scene, key: ChangeKey, branch: Branch) -> Presence:
     change, tip, pull = scene.change(key), scene.tip(branch), scene.pull(key)
     if change is None or tip is None:
         return Presence(State.UNKNOWN, doubt=Doubt.MISSING_OBJECT)
-    merged_here = pull is not None and pull.state is PullState.MERGED and pull.base == branch
+    merged_here = pull is not None and pull.has_merged and pull.base == branch
     return scene.facts[PresenceOn(change, tip, merged_here, ignored_paths(scene, branch))]
 
 

@@ -8,7 +8,7 @@ from rules.checks.standing import is_live, locate
 from rules.globs import matches_any
 from rules.keys import Branch, ChangeKey, sort_key
 from rules.project import Channel
-from rules.pulls import Pull, PullState
+from rules.pulls import Pull
 from rules.twins.lookalikes import fingerprint_of, paths_of
 from rules.twins.sets import expected_differences
 from rules.vocabulary import Kind
@@ -52,7 +52,7 @@ def _reverts_unported(scene: Scene, pull: Pull, target: Channel) -> bool:
     merged = [
         other
         for key in snapshot.with_paths.get(paths or frozenset(), ())
-        if (other := snapshot.pulls[key]).state is PullState.MERGED
+        if (other := snapshot.pulls[key]).has_merged
         if other.base == here and key < pull.key
     ]
     if not merged:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from rules.checks.snapshot import Snapshot
 from rules.config.settings import Mode
 from rules.keys import Branch, PullKey
-from rules.pulls import Pull, PullState
+from rules.pulls import Pull
 from rules.twins.porting import BRANCH_PREFIX
 from rules.vocabulary import Kind
 
@@ -74,8 +74,8 @@ def spent_branches(snapshot: Snapshot) -> dict[Branch, Pull]:
 
 
 def _has_landed(snapshot: Snapshot, pull: Pull) -> bool:
-    """The train records a landing that GitHub will not call a merge, and closes the rest."""
-    if pull.state is not PullState.CLOSED:
-        return pull.state is PullState.MERGED
+    """A closed one may have been picked by hand, and recorded with `landed`."""
+    if pull.is_open or pull.has_merged:
+        return pull.has_merged
     rules = snapshot.gathered.book.about(pull.key)
     return any(rule.kind is Kind.LANDED_AS and rule.subject == pull.key for rule in rules)

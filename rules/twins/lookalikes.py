@@ -12,7 +12,7 @@ from rules.checks.standing import is_live
 from rules.content import ChangedFiles, Unreadable
 from rules.keys import PullKey, RepoId
 from rules.presence.branch import is_ignored
-from rules.pulls import Pull, PullState
+from rules.pulls import Pull
 from rules.twins.footprints import Footprint, Lookalikes
 from rules.twins.questions import Fingerprint, FingerprintOf
 from rules.twins.sets import Pairing, verify
@@ -49,7 +49,7 @@ def _searched(snapshot: Snapshot) -> list[Pull]:
         branches = set(filter(None, (channel.branch_in(repo) for channel in channels)))
         ours = [pull for pull in snapshot.pulls.values() if pull.key.repo == repo]
         if len(branches) > 1:
-            merged = [p for p in ours if p.state is PullState.MERGED and p.base in branches]
+            merged = [p for p in ours if p.has_merged and p.base in branches]
             found += sorted(merged, key=lambda pull: pull.key.number)[-MOST_MERGED:]
             found += (pull for pull in ours if pull.is_open)
     return found

@@ -276,6 +276,15 @@ Opened app#4, the twin of app#2 in canonical.
     assert await app.pulls() == []
 
 
+async def test_auto_port_follows_what_the_train_squashed_and_closed(world):
+    train = "train: {required_checks: [], method: squash}\n"
+    app = await two_lines(world, "    auto_port: true\n" + train)
+    pull = await app.open_pull("Change", {"new": "1\n"}, base="beta")
+    await world.command(pull, "/merge-train")
+    assert [reply[:6] for reply in world.take_replies()] == ["**Land", "Opened"]
+    assert await bases(app) == {(await (await app.pull(2)).get())["title"]: "main"}
+
+
 async def test_nothing_is_ported_in_report_mode(world):
     app = await two_lines(world, "    auto_port: true\nmode: report\n")
     await world.settle()
