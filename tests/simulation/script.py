@@ -21,13 +21,13 @@ _ANYWHERE = [
     ("train github", 20),
     ("checks store commit", 4),
     ("checks git", 8),
-    (r"checks github POST .*/comments", 2),
+    (r"checks github POST .*/comments$", 2),
     (r"checks github .*/check-runs", 2),
     ("refresh store commit", 2),
     ("refresh git", 6),
 ]
-_REQUESTS = ["", "GET ", "POST .*/comments", "/check-runs", "git-receive-pack", "git-upload-pack", "/pulls", "/permission"]  # fmt: skip
-_WRITES = ["POST .*/comments", "POST /repos/", "PATCH .*/check-runs", "git-receive-pack", "PATCH "]
+_REQUESTS = ["", "GET ", "POST .*/comments$", "/check-runs", "git-receive-pack", "git-upload-pack", "/pulls", "/permission"]  # fmt: skip
+_WRITES = ["POST .*/comments$", "POST /repos/", "PATCH .*/check-runs", "git-receive-pack", "PATCH "]
 
 
 @dataclass(frozen=True)
