@@ -1,5 +1,7 @@
 """What a run lands, what it leaves out, and how a plan ends."""
 
+import pytest
+
 from bot.store import plans
 from rules.keys import PullKey
 from tests.plans.stories import ask, fenced, kept, open_plan, said, states, verdict
@@ -185,3 +187,19 @@ async def test_the_rehearsal_names_conflicts_but_nothing_private_in_public(world
     async with world.services.database.reading() as connection:
         page = (await plans.of(connection, [app.id]))[PullKey(app.id, issue.number)]
     assert (page.phase, len(page.steps), "`secret.txt`" in page.rest) == ("adopted", 4, True)
+
+
+@pytest.mark.parametrize("ending", [{"state": "closed"}, {"body": "No plan any more."}])
+async def test_the_train_waits_for_a_plan_that_has_ended_while_its_lane_is_busy(world, ending):
+    app = await one_repo(world)
+    pull = await app.open_pull("One")
+    issue = await open_plan(world, app, "prs: [#1]")
+    world.sandbox.ci.hold()
+    await ask(world, issue, "run")
+    await world.stop()
+    world.lanes = {name: lane for name, lane in world.lanes.items() if name != "plans"}
+    await world.start()
+    await issue.edit(**ending)
+    await world.settle()
+    await ci_finishes(world)
+    assert await state(pull) == "open"
