@@ -90,8 +90,8 @@ def _predates_undoing(scene: Scene, pull: Pull, inside: Presence, on_branch: Pre
         return False
     own = _own_commits(scene, scene.change_of(pull))
     undoing = on_branch.commits if on_branch.state is State.REVERTED else ()
-    later = any(scene.facts.all(IsAncestor(pull.key.repo, sha, pull.head) for sha in undoing))
-    return bool(own) and own.isdisjoint(inside.commits) and not later
+    has_undoing = scene.facts.all(IsAncestor(pull.key.repo, sha, pull.head) for sha in undoing)
+    return bool(own) and own.isdisjoint(inside.commits) and not any(has_undoing)
 
 
 def _own_commits(scene: Scene, change: Change) -> set[Sha]:
