@@ -91,6 +91,10 @@ async def show_in(connection: AsyncConnection, repo: RepoId, number: int, channe
     await upsert(connection, audit_issues, {"repo": repo, "number": number, "channel": channel})
 
 
+async def stop_showing(connection: AsyncConnection, issue: AuditIssue) -> None:
+    await connection.execute(audit_issues.delete().filter_by(repo=issue.repo, number=issue.number))
+
+
 async def want_port(connection: AsyncConnection, issue: AuditIssue, marker: str) -> None:
     update = audit_issues.update().filter_by(repo=issue.repo, number=issue.number)
     await connection.execute(update.values(port=marker))

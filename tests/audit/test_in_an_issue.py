@@ -4,6 +4,7 @@ from inline_snapshot import snapshot
 
 from bot.report.markdown import GITHUB_TEXT_BYTES
 from bot.store import audits
+from bot.store.copies.issues import issues
 from tests.audit.stories import FILES, audit_issue, audit_of, comment_on, land_on_beta, planned
 from tests.support.repos import numbered
 from tests.train.stories import add_ci, config
@@ -160,6 +161,11 @@ async def test_it_follows_the_branches_and_writes_only_what_changed(world):
     assert "lacks 1 change" in await audit_of(world, issue)
     await issue.reopen()
     assert "No file differs." in await audit_of(world, issue)
+
+    async with world.services.database.transaction() as connection:
+        await connection.execute(issues.delete())
+    await vllm.commit("beta", {"x.py": "x\n"}, "Straight to beta")
+    assert "lacks 1 change" in await audit_of(world, issue), "Copies are disposable."
 
 
 async def test_a_commit_is_not_there_just_because_its_subject_names_a_landed_pull_request(world):

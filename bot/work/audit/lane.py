@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from urllib.parse import quote
 
+from bot.github import issues as github_issues
 from bot.report.audit import replies
 from bot.report.audit.whole import audit_comment
 from bot.report.markdown import GITHUB_TEXT_BYTES
@@ -66,11 +67,20 @@ async def run(services: Services, lease: Lease) -> float | None:
     for issue, copy in zip(shown, copies, strict=True):
         if issue.port:
             await _order_ports(memory.audits.get(issue.channel), view, lease, issue)
-        if copy and copy.is_open:
+        if copy.is_open if copy else await _is_open_on_github(view, lease, issue):
             markdown = _comment(memory, view, issue)
             await keep_comment(view, lease, issue.repo, issue.number, COMMENT, markdown)
     memory.cleared = not has_audits
     return None
+
+
+async def _is_open_on_github(view: View, lease: Lease, issue: AuditIssue) -> bool:
+    """Copies are disposable, so only GitHub can say that an issue was deleted or moved."""
+    if found := await github_issues.get(view.oracle.api(issue.repo), issue.number):
+        return found.state == "open"
+    async with lease.transaction() as connection:
+        await audits.stop_showing(connection, issue)
+    return False
 
 
 def _is_stale(memory: _Memory, view: View, asides: Asides) -> bool:
