@@ -7,7 +7,6 @@ from bot.report.rules import reason, statement
 from rules.content import Hunk
 from rules.findings import Severity
 from rules.keys import PullKey
-from rules.pulls import PullState
 from rules.twins.findings import (
     Compared,
     FragmentFinding,
@@ -155,7 +154,7 @@ def _gone(finding: TwinGone, names: Names) -> Wording:
     pull = names.snapshot.pull(twin)
     if pull and pull.is_open:
         fate = "is superseded"
-    elif pull and pull.state is PullState.CLOSED:
+    elif pull and not pull.has_merged:
         fate = "was closed without landing"
     else:
         fate = "was reverted or superseded, or a rewrite removed it"
