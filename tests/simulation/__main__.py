@@ -1,4 +1,13 @@
-"""`python -m tests.simulation 17` replays a seed and prints its story; `1-500` plays them all."""
+"""Plays seeded stories against the real bot, and judges them.
+
+  python -m tests.simulation 17              replay one seed, and print its story
+  python -m tests.simulation 1-500 --jobs 2  print the stories that fail, and what was covered
+  python -m tests.simulation --plant each    see each planted bug caught
+
+A seed fixes the steps, the settings, the faults, where each cuts in, and the fate of the nth webhook
+of each kind. It does not fix how the bot's lanes, git and HTTP interleave, nor times and commit ids.
+So a failure that needs a race may take several replays: name the seed more than once.
+"""
 
 import argparse
 import gc
@@ -46,7 +55,7 @@ def play_all(seeds, jobs):
 def hunt(name, seeds):
     """True once a seed fails with the bug in the way that it should, and passes without it."""
     bug = BUGS[name]
-    for seed in seeds:
+    for seed in seeds or [bug.seed]:
         with bug.planted():
             breaches = [it for it in play(write(seed)).breaches if it.startswith(bug.breach)]
         if breaches and not play(write(seed)).breaches:
@@ -60,8 +69,12 @@ def hunt(name, seeds):
 
 
 def main():
-    parser = argparse.ArgumentParser(prog="python -m tests.simulation", description=__doc__)
-    parser.add_argument("seeds", nargs="+", type=seed_range, help="such as 17, or 1-500")
+    parser = argparse.ArgumentParser(
+        prog="python -m tests.simulation",
+        description=__doc__,
+        formatter_class=argparse.RawTextHelpFormatter,
+    )
+    parser.add_argument("seeds", nargs="*", type=seed_range, help="such as 17, or 1-500")
     parser.add_argument("--plant", choices=[*BUGS, "each"], help="play until this bug is caught")
     parser.add_argument("--jobs", type=int, default=1, help="processes to play in")
     asked = parser.parse_args()
@@ -71,6 +84,8 @@ def main():
     if asked.plant:
         caught = [hunt(name, seeds) for name in BUGS if asked.plant in (name, "each")]
         return all(caught)
+    if not seeds:
+        parser.error("name a seed, or a range of them")
     return play_all(seeds, asked.jobs)
 
 

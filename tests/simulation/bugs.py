@@ -16,18 +16,17 @@ from rules.train.state import Outcome, Verdict
 @dataclass(frozen=True)
 class Bug:
     what: str
-    owner: object
-    name: str
-    spoil: object
-    """Takes the sound function, and then its arguments."""
+    patch: tuple
+    """A module or class, a function's name, and its stand-in, which is given the sound one first."""
     breach: str
     """How the oracle's complaint must begin."""
+    seed: int
+    """One whose story meets the bug. A change to `script.py` may call for another."""
 
     def planted(self):
-        sound = getattr(self.owner, self.name)
-        return mock.patch.object(
-            self.owner, self.name, lambda *args, **named: self.spoil(sound, *args, **named)
-        )
+        owner, name, spoil = self.patch
+        sound = getattr(owner, name)
+        return mock.patch.object(owner, name, lambda *args, **named: spoil(sound, *args, **named))
 
 
 def _pending_passes(together, verdicts):
@@ -58,34 +57,50 @@ async def _never_sent(*_):
 BUGS = {
     "pending": Bug(
         "A check that is still running counts as a pass.",
-        *(candidates, "together", _pending_passes, "guarantee 1"),
+        (candidates, "together", _pending_passes),
+        breach="guarantee 1",
+        seed=1870,
     ),
     "pins": Bug(
         "A new head or a changed rule does not drop an entry.",
-        *(pinning, "_broken", _rules_not_pinned, "guarantee 2"),
+        (pinning, "_broken", _rules_not_pinned),
+        breach="guarantee 2",
+        seed=183,
     ),
     "last-look": Bug(
         "The train lands on its copies, without reading GitHub again.",
-        *(last_look, "all_is_current", _always_current, "guarantee"),
+        (last_look, "all_is_current", _always_current),
+        breach="guarantee 2",
+        seed=620,
     ),
     "order": Bug(
         "Consumers land before their providers.",
-        *(intents, "providers_first", lambda sound, entries: sound(entries)[::-1], "guarantee 3"),
+        (intents, "providers_first", lambda sound, entries: sound(entries)[::-1]),
+        breach="guarantee 3",
+        seed=268,
     ),
     "force": Bug(
         "The lease of a push is on the tip as it is now, not on the one that was tested.",
-        *(landing, "_push", _forced, "guarantee 4"),
+        (landing, "_push", _forced),
+        breach="guarantee 4",
+        seed=213,
     ),
     "resend": Bug(
         "A reply that may have been sent is sent again without looking.",
-        *(posting, "_was_sent", _never_sent, "guarantee 7"),
+        (posting, "_was_sent", _never_sent),
+        breach="guarantee 7",
+        seed=1870,
     ),
     "stale": Bug(
         "A verdict forgets which tips it read, so a push does not refresh it.",
-        *(Scene, "tip", lambda _, scene, branch: scene.snapshot.tip(branch), "check"),
+        (Scene, "tip", lambda _, scene, branch: scene.snapshot.tip(branch)),
+        breach="check",
+        seed=1406,
     ),
     "twins": Bug(
         "A twin takes on none of its original's rules.",
-        *(lineage, "_across_twins", lambda *_: (), "check"),
+        (lineage, "_across_twins", lambda *_: ()),
+        breach="check",
+        seed=23,
     ),
 }

@@ -45,7 +45,7 @@ def false_checks(journal):
             yield f"check: `{name}` on {ref.replace('#:', ':')} should be {conclusion}, but is {found}"
 
 
-class Audit:
+class Examiner:
     def __init__(self, journal, checks):
         self.journal, self.moments, self.checks = journal, journal.moments, checks
 

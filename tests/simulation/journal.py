@@ -98,7 +98,8 @@ class Journal:
 
     def _pull(self, ref):
         pull = self.thread(ref)
-        state = "merged" if pull.merged_by else pull.state
+        squashed = pull.closed_at and any(label.name == "landed" for label in pull.labels)
+        state = "merged" if pull.merged_by or squashed else pull.state
         return Pull(ref, pull.base_ref, pull.head_sha, self.heads[pull.head_sha][1], state)
 
     def overhear(self, delivery):

@@ -20,7 +20,7 @@ from bot.sandbox import Refused, run_sandbox
 from bot.store import work
 from bot.store.database import open_database
 from bot.work.lanes import LANES
-from tests.simulation.guarantees import Audit, false_checks
+from tests.simulation.guarantees import Examiner, false_checks
 from tests.simulation.journal import Journal
 from tests.simulation.mishaps import Killed, Mishaps, Process, is_echo
 from tests.simulation.people import Moot, People
@@ -91,7 +91,7 @@ class _Play:
             await self._start()
             try:
                 await self._tell()
-                self.breaches += Audit(self.journal, self.script.checks).breaches()
+                self.breaches += Examiner(self.journal, self.script.checks).breaches()
             except _Restless:
                 self.breaches.append("liveness: the bot does not come to rest")
             finally:
