@@ -29,6 +29,11 @@ class Issue(Shape):
         return self.pull_request is not None
 
 
+class _Event(Shape):
+    event: str
+    created_at: AwareDatetime
+
+
 async def get(repo: RepoApi, number: int) -> Issue | None:
     """None if there never was one, or it was deleted or moved to another repository."""
     issue = await found(repo.api.get(repo.path("issues", number), Issue))
@@ -52,6 +57,12 @@ async def list_updated(
         until=lambda each: since is not None and each.updated_at < since,
         limit=limit,
     )
+
+
+async def was_retargeted(repo: RepoApi, number: int, since: datetime) -> bool:
+    """Whether someone changed the pull request's base in that second or later."""
+    events = await repo.api.get_all(repo.path("issues", number, "events"), _Event)
+    return any(each.event == "base_ref_changed" and each.created_at >= since for each in events)
 
 
 async def add_labels(repo: RepoApi, number: int, labels: Sequence[str]) -> None:

@@ -7,7 +7,7 @@ from bot.sandbox.hub import Hub, Trigger
 from bot.sandbox.protection import dismisses_stale_reviews
 from bot.sandbox.refusals import invalid
 from bot.sandbox.shapes import issues
-from bot.sandbox.state import Account, Issue, Pull, Repo, Review
+from bot.sandbox.state import Account, Issue, Pull, Repo, Retargeting, Review
 
 CLOSING = re.compile(r"\b(?:close[sd]?|fix(?:e[sd])?|resolve[sd]?):? +#(\d{1,9})\b", re.IGNORECASE)
 
@@ -70,6 +70,7 @@ def retarget(hub: Hub, pull: Pull, base: str, actor: Account) -> None:
     change = {"base": {"ref": {"from": pull.base_ref}, "sha": {"from": pull.base_sha}}}
     fork_point = pull.repo.git.merge_base(pull.base_sha, pull.head_sha)
     pull.base_ref, pull.base_sha = base, pull.repo.branches[base]
+    pull.retargetings.append(Retargeting(id=hub.next_id(), actor=actor, at=hub.now()))
     events.changed(hub, pull, "edited", actor, changes=change)
     if pull.repo.git.merge_base(pull.base_sha, pull.head_sha) != fork_point:
         _dismiss_stale(hub, pull, actor)

@@ -136,6 +136,13 @@ class Review:
 
 
 @dataclass(eq=False, kw_only=True, slots=True)
+class Retargeting:
+    id: int
+    actor: Account
+    at: datetime
+
+
+@dataclass(eq=False, kw_only=True, slots=True)
 class Issue:
     id: int
     repo: "Repo"
@@ -169,6 +176,7 @@ class Pull(Issue):
     merged_by: Account | None = None
     merge_commit: str | None = None
     reviews: list[Review] = field(default_factory=list)
+    retargetings: list[Retargeting] = field(default_factory=list)
     stack: "Stack | None" = None
     mergeability_asked: bool = False
     test_merges: dict[tuple[str, str], str | None] = field(default_factory=dict)

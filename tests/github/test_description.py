@@ -46,6 +46,7 @@ SHAPES = [
     (commit_comments.CommitComment, "commit-comment"),
     (contents.File, "content-file"),
     (issues.Issue, "issue"),
+    (issues._Event, "issue-event"),
     (protection._Ruleset, "repository-ruleset"),
     (pulls.PullRequest, "pull-request"),
     (pulls.PullRequest, "pull-request-simple"),
@@ -169,6 +170,7 @@ async def _pulls_and_issues(repo, made, head):
         None
     ] * 3
     assert [(await issues.get(repo, number)).is_pull for number in (1, 2)] == [True, False]
+    assert await issues.was_retargeted(repo, 1, listed.updated_at.replace(year=2000))
     await issues.add_labels(repo, 1, ["kept"])
     assert (await pulls.get(repo, 1)).labels == {"kept"}
 

@@ -267,3 +267,31 @@ async def test_f14_a_fork_that_is_retargeted_just_after_the_comment_is_not_queue
 
     assert "to `main`, which you may not have seen" in await world.reply(pull)
     assert await state(pull) == "open"
+
+
+@pytest.mark.parametrize("how", ["add SHA", "review", "stored"])
+async def test_f14_no_way_of_asking_queues_a_fork_for_a_base_that_came_later(world, how):
+    vllm, _, _ = await world.project(more_config=config(required_checks="[]"))
+    pull = await vllm.by(world.outsider).open_pull("It", base="beta", fork=True)
+    asker, by_name = pull.by(world.maintainer), f"/merge-train add {await pull.head()}"
+    await world.settle()
+    if how == "stored":
+        lanes = world.lanes
+        world.lanes = {name: lane for name, lane in lanes.items() if name != "checks"}
+        await world.restart()
+        await asker.comment("/merge-train")
+        await world.settle()
+        await pull.edit(base="main")
+        await world.settle()
+        world.lanes = lanes
+        await world.restart()
+    else:
+        world.webhooks.hold()
+        await (asker.review("/merge-train") if how == "review" else asker.comment(by_name))
+        await pull.edit(base="main")
+        world.webhooks.restore()
+
+    assert "to `main`, which you may not have seen" in await world.reply(pull)
+    await world.advance(2)
+    await queue(world, pull, command=by_name)
+    assert await state(pull) == "merged"

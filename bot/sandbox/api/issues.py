@@ -8,7 +8,7 @@ from bot.sandbox import events, pulls
 from bot.sandbox.refusals import Refusal, invalid, not_found
 from bot.sandbox.routing import LONGEST_BODY, Call, Fields, Reply, route
 from bot.sandbox.shapes import issues
-from bot.sandbox.state import Account, Comment, Issue, Json, Label, Reaction
+from bot.sandbox.state import Account, Comment, Issue, Json, Label, Pull, Reaction
 
 READ, WRITE = "issues|pull_requests:read", "issues|pull_requests:write"
 LONGEST_TITLE = 256
@@ -231,6 +231,14 @@ def _set_labels(call: Call, issue: Issue, names: list[str]) -> list[Json]:
             action = "labeled" if label in wanted else "unlabeled"
             events.changed(call.hub, issue, action, call.actor, label=issues.label(repo, label))
     return [issues.label(repo, label) for label in issue.labels]
+
+
+@route("GET ~/issues/{issue_number}/events", READ)
+def list_issue_events(call: Call) -> Reply:
+    """Only changes of base."""
+    issue = call.issue
+    found = issue.retargetings if isinstance(issue, Pull) else []
+    return call.page(found, partial(issues.retargeting, call.repo))
 
 
 @route("GET ~/issues/{issue_number}/labels", READ)

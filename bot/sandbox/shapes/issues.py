@@ -5,7 +5,18 @@ from urllib.parse import quote
 from bot.sandbox.shapes import accounts
 from bot.sandbox.shapes.accounts import ids, stamp, user
 from bot.sandbox.shapes.repos import repository
-from bot.sandbox.state import Account, Comment, Issue, Json, Label, Pull, Reaction, Repo, Review
+from bot.sandbox.state import (
+    Account,
+    Comment,
+    Issue,
+    Json,
+    Label,
+    Pull,
+    Reaction,
+    Repo,
+    Retargeting,
+    Review,
+)
 
 REACTIONS = ("+1", "-1", "laugh", "confused", "heart", "hooray", "rocket", "eyes")
 
@@ -117,6 +128,19 @@ def comment(known: Comment) -> Json:
         "updated_at": stamp(known.updated_at),
         "performed_via_github_app": accounts.app(known.app) if known.app else None,
         "reactions": _tally(url, known.reactions),
+    }
+
+
+def retargeting(repo: Repo, known: Retargeting) -> Json:
+    return {
+        **ids("BaseRefChangedEvent", known.id),
+        "url": f"{repo.url}/issues/events/{known.id}",
+        "actor": user(known.actor),
+        "event": "base_ref_changed",
+        "commit_id": None,
+        "commit_url": None,
+        "created_at": stamp(known.at),
+        "performed_via_github_app": None,
     }
 
 

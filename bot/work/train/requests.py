@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import timedelta
 
+from bot.github import issues
 from bot.report.train import replies
 from bot.store import train as trains
 from bot.store.copies import pulls as pull_copies
@@ -59,6 +60,7 @@ async def entries_for(call: Call, keys: Sequence[PullKey], wish: Wish) -> list[E
             continue
         for key in unit:
             await _require_seen_head(call, judged[key].pull, wish.head)
+            await _require_seen_base(call, judged[key].pull)
         entry = Entry(
             id=0,
             members=members,
@@ -118,6 +120,13 @@ async def _require_seen_head(call: Call, pull: Pull, named: str | None) -> None:
         early = known is not None and known < call.post.posted_at + timedelta(seconds=1)
         seen = early or not pull.from_fork
     if not seen:
+        raise Declined(replies.unseen_head(pull, pull.key == call.here, call.names))
+
+
+async def _require_seen_base(call: Call, pull: Pull) -> None:
+    """A fork's author needs no access to retarget it, and only GitHub knows when they did."""
+    api = call.view.oracle.api(pull.key.repo)
+    if pull.from_fork and await issues.was_retargeted(api, pull.key.number, call.post.posted_at):
         raise Declined(replies.unseen_head(pull, pull.key == call.here, call.names))
 
 
