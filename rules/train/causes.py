@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from enum import StrEnum
 
-from rules.keys import Branch, PullKey, RepoId, Sha
+from rules.keys import Branch, ChangeKey, PullKey, RepoId, Sha
 
 
 class Why(StrEnum):
@@ -59,6 +59,7 @@ class Why(StrEnum):
     TIMED_OUT = "timed_out"
     TIP_IN_DOUBT = "tip_in_doubt"
     # Landing.
+    TAKES_AWAY = "takes_away"
     BASE_MOVED = "base_moved"
     PUSH_REFUSED = "push_refused"
     WORKFLOWS_REFUSED = "workflows_refused"
@@ -88,6 +89,8 @@ class Cause:
     """Someone else's words: a commander's reason, or GitHub's."""
     written_in: RepoId | None = None
     """Where a commander wrote those, which may be private."""
+    changes: tuple[ChangeKey, ...] = ()
+    """One that would be taken away, and one that cannot do without it."""
 
     @property
     def check_names(self) -> frozenset[str]:

@@ -7,6 +7,7 @@ from bot.report.names import Names
 from bot.report.train import obstacles
 from bot.report.train.phrases import RETRY, branch, checks, may_show, paths, pull
 from rules.train.causes import Cause, Why
+from rules.vocabulary import Kind
 
 _AGAIN = "Write `/merge-train` to queue it as it is now."
 _UNJUDGED = {
@@ -142,6 +143,16 @@ def _pending(cause: Cause, names: Names) -> str:
     return f"It waits for {checks(cause, names, linked=False) if cause.checks else 'CI'}."
 
 
+def _takes_away(cause: Cause, names: Names) -> str:
+    goes, stays = map(names.ref, cause.changes)
+    tie = "needs it" if Kind.NEEDS in cause.names else "is in its unit"
+    return (
+        f"It passed, but landing it would leave {branch(cause, names)} without {goes}, while "
+        f"{stays}, which would stay, {tie}. Revert both as one unit, joined by `Take-With:`, or "
+        "take back the rule. Then write `/merge-train`."
+    )
+
+
 def _tree_differs(cause: Cause, names: Names) -> str:
     return (
         f"GitHub merged {pull(cause, names)} as {code((cause.commit or '')[:8])}, whose tree is "
@@ -218,6 +229,7 @@ _WORDS: dict[Why, Callable[[Cause, Names], str]] = {
         f"It failed {checks(c, n)}, as did the unit before it, so {branch(c, n)} is being tested "
         "by itself before anyone is blamed."
     ),
+    Why.TAKES_AWAY: _takes_away,
     Why.BASE_MOVED: lambda c, n: f"{branch(c, n)} moved, so it is built and tested again.",
     Why.TREE_DIFFERS: _tree_differs,
 }

@@ -33,6 +33,7 @@ from rules.train.state import Candidate, Outcome, Part, Train, Verdict
 
 PROBE_AGAIN_AFTER = timedelta(minutes=30)
 _REFUSALS = (Why.PUSH_REFUSED, Why.WORKFLOWS_REFUSED, Why.MERGE_REFUSED)
+_PAST_CI = (*_REFUSALS, Why.TAKES_AWAY)
 
 
 def refusal_cause(refused: Refused, branch: Branch) -> Cause:
@@ -142,7 +143,7 @@ async def read_verdicts(shift: Shift) -> None:
     await shift.change(partial(_without_old_probes, shift))
     for candidate in shift.train.candidates:
         cause = candidate.verdict.cause
-        settled = candidate.reused or (cause is not None and cause.code in _REFUSALS)
+        settled = candidate.reused or (cause is not None and cause.code in _PAST_CI)
         known = all(part.branch in shift.view.snapshot.tips for part in candidate.parts)
         if candidate.pushed_at and known and not settled:
             verdict = Verdict()  # A pass that cannot be read again is not acted on.

@@ -15,10 +15,11 @@ from bot.work.train.recording import apply
 from bot.work.train.shift import Shift
 from bot.work.view import View, look
 from rules.keys import Sha
-from rules.train import landing
+from rules.train import landing, testing
 from rules.train.causes import Cause, Why
 from rules.train.events import Update
-from rules.train.state import Candidate, Child, Landing, Part, Train
+from rules.train.losses import loss_by
+from rules.train.state import Candidate, Child, Landing, Outcome, Part, Train, Verdict
 from rules.train.steps import Land, next_step
 
 _FAILURES_BEFORE_ALARM = 4
@@ -39,6 +40,14 @@ async def begin(shift: Shift, candidate: Candidate) -> None:
     shift.come_back(0)
     latest = await look(view.services, view.home)
     if latest is None or _rules_of(latest) != _rules_of(view):
+        return
+    # Only now, as what needs a change can land in another repository without moving this base.
+    loss = await view.oracle.decide(
+        partial(loss_by, candidate, shift.train.landings, view.snapshot)
+    )
+    if loss:
+        failed = Verdict(Outcome.FAILED, loss)
+        await shift.change(partial(testing.tested, number=candidate.id, verdict=failed))
         return
 
     def intend(train: Train) -> Update:

@@ -1,0 +1,70 @@
+"""A revert never lands while something that stays cannot do without what it takes away."""
+
+import pytest
+
+from tests.train.stories import ci_finishes, one_repo, queue, queue_at_once, state, two_repos
+
+
+async def landed(repo, title, body=""):
+    pull = await repo.open_pull(title, {f"{title}.txt": f"{title}\n"}, body=body)
+    await pull.merge()
+    return pull
+
+
+async def revert_of(repo, title, body=""):
+    return await repo.open_pull(f"Revert {title}", {f"{title}.txt": None}, body=body)
+
+
+@pytest.mark.parametrize("revert_first", [False, True], ids=["revert behind", "revert ahead"])
+async def test_of_a_revert_and_what_needs_the_change_only_the_first_lands(world, revert_first):
+    app = await one_repo(world, slots=1)
+    await landed(app, "offer")
+    user = await app.open_pull("Use it", body="Depends-On: #1")
+    revert, bystander = await revert_of(app, "offer"), await app.open_pull("Bystander")
+    first, second = (revert, user) if revert_first else (user, revert)
+    await queue_at_once(world, first, second, bystander)
+
+    assert [await state(it) for it in (first, second, bystander)] == ["merged", "open", "merged"]
+    if revert_first:
+        assert "is blocked" in await world.status_comment(user)
+    else:
+        said = await world.reply(revert)
+        assert "without [app#1]" in said
+        assert "which would stay, needs it. Revert both as one unit" in said
+
+
+async def test_a_need_that_lands_in_another_repository_during_ci_stops_the_revert(world):
+    app, lib = await two_repos(world)
+    await landed(lib, "offer")
+    user = await app.open_pull("Use it", body="Depends-On: lib#1")
+    revert = await revert_of(lib, "offer")
+    world.sandbox.ci.hold()
+    await queue(world, revert)
+    await user.merge()
+    await ci_finishes(world)
+
+    assert await state(revert) == "open"
+    assert "which would stay, needs it" in await world.reply(revert)
+
+
+async def test_half_a_unit_is_not_reverted_but_all_of_it_is(world):
+    app, lib = await two_repos(world)
+    await landed(lib, "offer")
+    await landed(app, "use", "Take-With: lib#1")
+    half = await revert_of(app, "use")
+    await queue(world, half)
+    assert await state(half) == "open"
+    assert "which would stay, is in its unit" in await world.reply(half)
+
+    rest = await revert_of(lib, "offer", "Take-With: app#2")
+    await queue(world, rest)
+    assert [await state(half), await state(rest)] == ["merged", "merged"]
+
+
+async def test_a_need_that_was_unmet_already_or_that_github_squashed_is_no_loss(world):
+    app = await one_repo(world, landing="api", method="squash")
+    await app.open_pull("Never landed")
+    await landed(app, "early", "Depends-On: #1")
+    need, user = await app.open_pull("Offer"), await app.open_pull("Use", body="Depends-On: #3")
+    await queue_at_once(world, need, user)
+    assert [await state(need), await state(user)] == ["merged", "merged"]
