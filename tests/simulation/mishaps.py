@@ -14,15 +14,10 @@ from sqlalchemy.exc import OperationalError
 from bot.effects import Effects
 from bot.git.errors import TimedOut
 from bot.work.logs import log_context
+from tests.support.world import is_echo
 
 _FILLS_THE_DISK = ("fetch", "merge-tree", "commit-tree", "hash-object", "mktree")
 _FATES = ("lose", "repeat", "hold", "deliver")
-
-
-def is_echo(delivery):
-    """It tells the bot of its own check run or comment."""
-    own = delivery.payload["sender"]["login"] == delivery.app.bot.login
-    return own and delivery.event in ("check_run", "check_suite", "issue_comment")
 
 
 class Killed(Exception):

@@ -22,11 +22,11 @@ from bot.store.database import open_database
 from bot.work.lanes import LANES
 from tests.simulation.guarantees import Examiner, false_checks
 from tests.simulation.journal import Journal
-from tests.simulation.mishaps import Killed, Mishaps, Process, is_echo
+from tests.simulation.mishaps import Killed, Mishaps, Process
 from tests.simulation.people import Moot, People
 from tests.simulation.script import AT_ONCE, REST, Cue
 from tests.support.clocks import SkippingClock
-from tests.support.world import LONGEST_BACKOFF, World
+from tests.support.world import LONGEST_BACKOFF, World, is_echo
 
 _LEAN_LANES = ("installation", "refresh", "membership", "checks", "train")
 _MOST_EFFECTS = 10_000

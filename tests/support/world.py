@@ -24,6 +24,16 @@ STATUS_MARKER = "<!-- merge-train:status"
 PATIENCE = 40
 LONGEST_BACKOFF = 300
 USUAL_LANES = {name: lane for name, lane in LANES.items() if name not in ("prune", "whereabouts")}
+IDLE_LANES = {
+    "checks": ("audit", "locks", "plans", "port", "train"),
+    "fragments": ("audit", "locks", "plans", "port", "train"),
+    "twins": ("audit", "locks", "plans"),
+    "train": ("audit", "locks", "plans"),
+    "plans": ("audit", "locks"),
+    "audit": ("locks",),
+    "locks": ("audit", "plans", "port"),
+}
+"""To save time, these folders go without lanes that they never look at, and without echoes."""
 
 PROJECT_CONFIG = """\
 version: 1
@@ -262,6 +272,12 @@ class World:
             pytest.fail(f"The bot logged an error:\n{self.errors.lines[0]}", pytrace=False)
 
 
+def is_echo(delivery):
+    """It tells the bot of its own check run or comment."""
+    own = delivery.payload["sender"]["login"] == delivery.app.bot.login
+    return own and delivery.event in ("check_run", "check_suite", "issue_comment")
+
+
 def _check(run):
     if run is None:
         return None
@@ -311,13 +327,15 @@ def world_store(request, tmp_path):
 
 @pytest.fixture
 def world_lanes(request):
-    """A folder's conftest may choose others. Audits cost a fifth of the time, so most go without."""
-    audited = request.path.parent.name in ("audit", "locks")
-    return {name: lane for name, lane in USUAL_LANES.items() if audited or name != "audit"}
+    """A folder's conftest may choose others."""
+    idle = IDLE_LANES.get(request.path.parent.name, ())
+    return {name: lane for name, lane in USUAL_LANES.items() if name not in idle}
 
 
 @pytest.fixture
-async def world(sandbox, world_store, world_lanes, tmp_path):
+async def world(request, sandbox, world_store, world_lanes, tmp_path):
+    if request.path.parent.name in IDLE_LANES:
+        sandbox.webhooks.fate = lambda delivery: "lose" if is_echo(delivery) else "deliver"
     async with running_world(sandbox, tmp_path / "data", world_store, world_lanes) as world:
         yield world
         if world.bot is not None:
