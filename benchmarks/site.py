@@ -13,10 +13,9 @@ from tempfile import TemporaryDirectory
 from time import process_time
 
 from aiohttp import ClientSession
-from cryptography.hazmat.primitives import serialization
-from cryptography.hazmat.primitives.asymmetric import rsa
 
 from benchmarks.site_project import PAGE, retitle_one, seed
+from bot.sandbox import Sandbox, run_sandbox
 from bot.web.server import Bot, running_bot
 from bot.work.settings import Settings, load_settings
 
@@ -49,19 +48,9 @@ class Subject:
         return peak / 2**20
 
 
-def _settings(folder: str) -> Settings:
-    key = rsa.generate_private_key(65537, 2048).private_bytes(
-        serialization.Encoding.PEM, serialization.PrivateFormat.PKCS8, serialization.NoEncryption()
-    )
+def _settings(sandbox: Sandbox, folder: str) -> Settings:
     return load_settings(
-        {
-            "PORT": "0",
-            "MERGE_TRAIN_DATA": folder,
-            "GITHUB_APP_ID": "1",
-            "GITHUB_PRIVATE_KEY": key.decode(),
-            "GITHUB_WEBHOOK_SECRET": "unused",
-            "GITHUB_URL": "https://github.invalid",  # With no lanes, nothing asks it.
-        }
+        sandbox.env | {"HOST": "127.0.0.1", "PORT": "0", "MERGE_TRAIN_DATA": folder}
     )
 
 
@@ -80,8 +69,9 @@ async def _growth(path: str, small: Subject, large: Subject) -> float:
 async def main() -> bool:
     async with AsyncExitStack() as stack:
         session, subjects = await stack.enter_async_context(ClientSession()), []
+        sandbox = await stack.enter_async_context(run_sandbox())
         for count in SIZES:
-            settings = _settings(stack.enter_context(TemporaryDirectory()))
+            settings = _settings(sandbox, stack.enter_context(TemporaryDirectory()))
             bot = await stack.enter_async_context(running_bot(settings, lanes={}))
             await seed(bot.services.database, count)
             subjects.append(Subject(count, bot, session))
