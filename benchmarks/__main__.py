@@ -6,7 +6,7 @@ import sys
 
 BENCHMARKS = (
     *("intake", "checks", "growth", "memory", "site"),
-    *("landed", "presence_generated", "audit", "train"),
+    *("landed", "presence_generated", "audit", "train", "parsers", "limits"),
 )
 
 
@@ -28,8 +28,13 @@ def main() -> None:
     for name, *rest in runs:
         print(f"\n== {name}", flush=True)
         if subprocess.run([sys.executable, "-m", f"benchmarks.{name}", *rest]).returncode:
-            missed.append(name)
-    print(f"\nMissed a target: {', '.join(missed)}" if missed else "\nEvery target is met.")
+            missed.append(" ".join([name, *rest]))
+    print()
+    if not options.clone:
+        print("Skipped without --clone: landed on a real repository")
+    if not options.squashing:
+        print("Skipped without --squashing: presence_public")
+    print(f"Missed a target: {', '.join(missed)}" if missed else "Every measured target is met.")
     sys.exit(bool(missed))
 
 

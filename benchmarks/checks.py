@@ -7,10 +7,11 @@ import asyncio
 import sys
 import tempfile
 import time
+import uuid
 from collections import defaultdict
 from collections.abc import Awaitable
 from contextlib import AsyncExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from statistics import median
 
@@ -22,6 +23,7 @@ SIZES = (10, 300)
 ROUNDS = 7
 SLOWEST = 2.0
 MOST_REQUESTS = 3
+_REPEATED = ("pull_request.synchronize", "push")
 _CHECK_WRITE = r"(POST|PATCH) .*/check-runs"
 _WRITE = r"^(POST|PATCH|PUT|DELETE) /repos"
 
@@ -77,6 +79,17 @@ class Bench:
         push = self.project.repos[0].commit("main", {"0.txt": content})
         return await self.cost_of(push, r"PATCH .*/check-runs")
 
+    async def writes_for_a_repeat(self, event: str) -> int:
+        """The latest such delivery again: under its own id, and under one that hides the repeat."""
+        sandbox = self.sandbox
+        latest = next(each for each in reversed(sandbox.webhooks.log) if each.name == event)
+        sandbox.requests.clear()
+        for delivery in (latest, replace(latest, guid=str(uuid.uuid4()))):
+            sandbox.webhooks.redeliver(delivery, delivery.at)
+            await self.settle()
+            assert sandbox.webhooks.log[-1].status == "OK"
+        return len(sandbox.app_requests(_WRITE))
+
 
 async def open_bench(stack: AsyncExitStack, folder: Path, pulls: int) -> Bench:
     sandbox = await stack.enter_async_context(run_sandbox(folder))
@@ -115,7 +128,11 @@ async def measure(folder: Path) -> bool:
             for size, bench in benches.items():
                 costs["a pull request", size].append(await bench.push_to_a_pull(turn))
                 costs["a channel", size].append(await bench.push_to_a_channel(turn))
-    met = []
+        largest = benches[SIZES[-1]]
+        repeats = {event: await largest.writes_for_a_repeat(event) for event in _REPEATED}
+    for event, writes in repeats.items():
+        print(f"A repeated {event} delivery: {writes} writes (target 0)")
+    met = [not any(repeats.values())]
     for pushed in ("a pull request", "a channel"):
         few, many = (median(cost.seconds for cost in costs[pushed, size]) for size in SIZES)
         requests = max(cost.requests for cost in costs[pushed, SIZES[-1]])

@@ -1,25 +1,28 @@
 """What ten times the pull requests, rules, commits or projects cost the checks. Needs Linux.
 
-Each figure is a new server's, from its start until every check is posted, less an empty server's.
+Each figure is a new server's, from its start until every check is posted and every change is
+located, less that of a server with none of what grows. The time is CPU time, git's included.
 Run `python -m benchmarks.growth`. It exits with 1 if a target is missed.
 """
 
 import asyncio
 import sys
 import tempfile
-import time
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Collection
 from dataclasses import dataclass
-from itertools import combinations, islice
+from itertools import combinations
 from pathlib import Path
 
 from benchmarks.audit import build
 from benchmarks.load import SERVE, started
-from benchmarks.projects import CONFIG_PATH, make_project
-from bot.sandbox import Sandbox, run_sandbox
+from benchmarks.projects import CONFIG_PATH, Project, has_a_need, make_project
+from bot.sandbox import PullRequest, Sandbox, run_sandbox
+from bot.work.checks.whereabouts import REST_SECONDS
 
 STEEPEST = 12.0
-Fill = Callable[[Sandbox, int], Awaitable[object]]
+Expected = list[tuple[PullRequest, bool]]
+"""Each pull request, and whether its check should pass."""
+Fill = Callable[[Sandbox, int], Awaitable[Expected]]
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,23 +31,41 @@ class Cost:
     megabytes: float
 
 
-async def with_rules(sandbox: Sandbox, rules: int) -> None:
-    project = await make_project(sandbox, 90)
-    pairs = sorted(combinations(range(90), 2), key=lambda pair: pair[1] - pair[0])
+_TIME_NOISE, _MEMORY_NOISE = 0.15, 0.01
+"""How runs of one size differ, as a share. The smaller size counts as adding at least that."""
+
+
+def _expected(project: Project, ruled: Collection[int] = ()) -> Expected:
+    return [
+        (pull, not has_a_need(place) and place not in ruled)
+        for place, pull in enumerate(project.pulls)
+    ]
+
+
+async def with_pulls(sandbox: Sandbox, pulls: int) -> Expected:
+    return _expected(await make_project(sandbox, pulls))
+
+
+async def with_rules(sandbox: Sandbox, rules: int) -> Expected:
+    """Among the fewest pull requests that have 2,000 pairs."""
+    project = await make_project(sandbox, 64)
+    pairs = sorted(combinations(range(64), 2), key=lambda pair: pair[1] - pair[0])[:rules]
     lines = (
         f"  - {{pr: {project.name_of(later)}, needs: {project.name_of(earlier)}}}\n"
-        for earlier, later in islice(pairs, rules)
+        for earlier, later in pairs
     )
-    await project.repos[0].commit(
-        "main", {CONFIG_PATH: f"{project.config}rules:\n{''.join(lines)}"}
-    )
+    if pairs:
+        config = f"{project.config}rules:\n{''.join(lines)}"
+        await project.repos[0].commit("main", {CONFIG_PATH: config})
+    return _expected(project, {later for _, later in pairs})
 
 
-async def with_commits(sandbox: Sandbox, commits: int) -> None:
+async def with_commits(sandbox: Sandbox, commits: int) -> Expected:
     """They come after the pull requests, so each need is looked for among all of them."""
-    engine = (await make_project(sandbox, 30)).repos[0]
+    project = await make_project(sandbox, 6)
+    engine = project.repos[0]
     with tempfile.TemporaryDirectory() as folder:
-        await asyncio.to_thread(build, Path(folder), commits)
+        await asyncio.to_thread(build, Path(folder), max(commits, 1))  # Or it has no beta.
         git, clone = sandbox.maintainer.git, Path(folder)
         await git(clone, "fetch", "--quiet", engine.clone_url, "main")
         tree = await git(clone, "merge-tree", "--allow-unrelated-histories", "FETCH_HEAD", "beta")
@@ -52,46 +73,68 @@ async def with_commits(sandbox: Sandbox, commits: int) -> None:
             clone, "commit-tree", tree, "-p", "FETCH_HEAD", "-p", "beta", "-m", "Merge"
         )
         await git(clone, "push", "--quiet", engine.clone_url, f"{merge}:main")
+    return _expected(project)
 
 
-async def with_projects(sandbox: Sandbox, projects: int) -> None:
-    for number in range(projects):
-        await make_project(sandbox, 6, f"-{number}")
+async def with_projects(sandbox: Sandbox, projects: int) -> Expected:
+    made = [await make_project(sandbox, 6, f"-{number}") for number in range(projects)]
+    return [each for project in made for each in _expected(project)]
 
 
 GROWTHS: dict[str, tuple[Fill, int]] = {
-    "pull requests": (make_project, 30),
+    "pull requests": (with_pulls, 30),
     "rules": (with_rules, 200),
     "commits": (with_commits, 400),
     "projects": (with_projects, 3),
 }
 
 
+async def _verify(expected: Expected) -> None:
+    for pull, passes in expected:
+        found = [
+            run["conclusion"] for run in await pull.repo.checks(f"refs/pull/{pull.number}/head")
+        ]
+        if found != ["success" if passes else "action_required"]:
+            raise SystemExit(f"{pull.repo.full_name}#{pull.number} has the wrong checks: {found}")
+
+
 async def cost_of(fill: Fill, size: int) -> Cost:
     with tempfile.TemporaryDirectory() as folder:
         async with run_sandbox(Path(folder)) as sandbox:
-            await fill(sandbox, size)
+            expected = await fill(sandbox, size)
             async with started(SERVE, sandbox, Path(folder, "data")) as server:
-                start = time.perf_counter()
+                start = server.cpu_seconds()
                 await server.drain()
-                seconds = time.perf_counter() - start
-                memory = (await server.metrics())["process_resident_memory_bytes"]
-    return Cost(seconds, memory / 1e6)
+                await asyncio.sleep(REST_SECONDS)  # No metric shows a row that is not due yet.
+                await server.drain()
+                cost = Cost(server.cpu_seconds() - start, server.peak_megabytes())
+            await _verify(expected)
+    return cost
+
+
+def _growth(none: float, small: float, large: float, noise_share: float, unit: str) -> float:
+    noise = none * noise_share
+    times = (large - none) / max(small - none, noise)
+    caveat = (
+        f" or more, as the smaller is within the noise of {noise:.2f}"
+        if small - none < noise
+        else ""
+    )
+    print(
+        f"  {none:.2f} {unit} with none, plus {small - none:.2f} and {large - none:.2f}: "
+        f"{times:.1f} times{caveat}; target {STEEPEST:.0f}",
+        flush=True,
+    )
+    return times
 
 
 async def measure() -> bool:
-    empty = await cost_of(with_projects, 0)
-    print(f"An empty server: {empty.seconds:.1f} s, {empty.megabytes:.0f} MB")
     met = True
     for name, (fill, size) in GROWTHS.items():
-        small, large = await cost_of(fill, size), await cost_of(fill, size * 10)
-        slower = (large.seconds - empty.seconds) / (small.seconds - empty.seconds)
-        bigger = (large.megabytes - empty.megabytes) / (small.megabytes - empty.megabytes)
-        print(
-            f"{size:,} and {size * 10:,} {name}: {small.seconds:.1f} and {large.seconds:.1f} s "
-            f"({slower:.1f} times), {small.megabytes:.0f} and {large.megabytes:.0f} MB "
-            f"({bigger:.1f} times); target {STEEPEST:.0f}"
-        )
+        none, small, large = [await cost_of(fill, each) for each in (0, size, size * 10)]
+        print(f"{size:,} and {size * 10:,} {name}:")
+        slower = _growth(none.seconds, small.seconds, large.seconds, _TIME_NOISE, "s of CPU")
+        bigger = _growth(none.megabytes, small.megabytes, large.megabytes, _MEMORY_NOISE, "MB")
         met &= max(slower, bigger) <= STEEPEST
     return met
 

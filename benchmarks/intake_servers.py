@@ -1,6 +1,7 @@
 """What `benchmarks.intake` compares `serve` with: `signature-only`, and `paused` workers."""
 
 import asyncio
+import gc
 import hmac
 import json
 import os
@@ -15,6 +16,7 @@ from bot.work.settings import load_settings
 
 
 async def _until_stopped(url: str) -> None:
+    gc.freeze()  # As `serve` does.
     stop = asyncio.Event()
     asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, stop.set)
     print(json.dumps({"url": url}), file=sys.stderr)

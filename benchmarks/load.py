@@ -29,6 +29,17 @@ SERVE = ("bot", "serve")
 class Server:
     url: str
     data: Path
+    pid: int
+
+    def peak_megabytes(self) -> float:
+        """The most that it has ever held, git's processes aside. Needs Linux."""
+        status = Path(f"/proc/{self.pid}/status").read_text()
+        return int(status.partition("VmHWM:")[2].split()[0]) * 1024 / 1e6
+
+    def cpu_seconds(self) -> float:
+        """So far, with those of the git processes that have ended. Needs Linux."""
+        fields = Path(f"/proc/{self.pid}/stat").read_text().rpartition(")")[2].split()
+        return sum(map(int, fields[11:15])) / os.sysconf("SC_CLK_TCK")
 
     async def metrics(self) -> dict[str, float]:
         """Each metric, summed over its labels."""
@@ -76,7 +87,7 @@ async def started(
             if process.returncode is not None:
                 raise RuntimeError("".join(_lines(log)))
             await asyncio.sleep(0.05)
-        yield Server(json.loads(lines[0])["url"], data)
+        yield Server(json.loads(lines[0])["url"], data, process.pid)
     finally:
         if process.returncode is None:
             process.terminate()

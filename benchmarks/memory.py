@@ -15,10 +15,12 @@ from bot.cli.serve import fastest_loop
 from bot.sandbox import run_sandbox
 
 MOST_MEGABYTES = 150
-MOST_GROWTH = 1.05
+MOST_GROWTH = 1.02
 """Over the second half, by which time the caches are full."""
 
 STAGES = 10
+SWEEPING_OFTEN = {"MERGE_TRAIN_SWEEP_INTERVAL": "10"}
+"""A sweep takes more memory than a delivery, and a run may end before the usual one is due."""
 
 
 async def settled_megabytes(server: Server) -> float:
@@ -30,19 +32,24 @@ async def measure(folder: Path, deliveries: int) -> bool:
     async with run_sandbox(folder) as sandbox:
         await make_project(sandbox, 300)
         requests = pull_request_requests(sandbox)
-        async with started(SERVE, sandbox, folder / "data") as server:
+        async with started(SERVE, sandbox, folder / "data", SWEEPING_OFTEN) as server:
             sizes = []
             for stage in range(STAGES + 1):
                 if stage:
                     await send(server, requests, deliveries // STAGES)
                 sizes.append(await settled_megabytes(server))
-                print(f"{stage * deliveries // STAGES:9,} deliveries  {sizes[-1]:5.1f} MB")
+                peak = server.peak_megabytes()
+                print(
+                    f"{stage * deliveries // STAGES:9,} deliveries  {sizes[-1]:5.1f} MB at rest, "
+                    f"{peak:5.1f} MB at the peak so far"
+                )
     growth = sizes[-1] / sizes[STAGES // 2]
     print(
-        f"With {len(requests)} open pull requests: at most {max(sizes):.0f} MB (target "
-        f"{MOST_MEGABYTES}), and {growth:.3f} times over the second half (target {MOST_GROWTH})"
+        f"With {len(requests)} open pull requests: {peak:.1f} MB at the peak (target "
+        f"{MOST_MEGABYTES}). At rest, up to {max(sizes):.1f} MB, and {growth:.3f} times over the "
+        f"second half (target {MOST_GROWTH})"
     )
-    return max(sizes) < MOST_MEGABYTES and growth <= MOST_GROWTH
+    return peak < MOST_MEGABYTES and growth <= MOST_GROWTH
 
 
 def main() -> None:

@@ -43,9 +43,9 @@ async def cases(seed: int, path: Path) -> list[Case]:
     ]
 
 
-def cherry_finds(repository: Path, branch: str, head: str, *limit: str) -> bool:
+def cherry_finds(repository: Path, branch: str, head: str) -> bool:
     """Whether `git cherry` sees every commit of the head on the branch."""
-    command = ["git", "-C", str(repository), "cherry", branch, head, *limit]
+    command = ["git", "-C", str(repository), "cherry", branch, head]
     done = subprocess.run(command, capture_output=True, text=True, check=False)
     return done.returncode == 0 and "+" not in done.stdout
 

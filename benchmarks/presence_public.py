@@ -4,6 +4,9 @@ Run `python -m benchmarks.presence_public PATH-OR-URL [SAMPLE]`. A pull request 
 landed if a subject on the default branch has `(#N)`. That says nothing of what happened later,
 or of a change that landed under another number, so every disagreement is printed, with the subject
 of the commit that explains it.
+
+It exits with 1 if fewer than 98% of those with a subject are `present`, or if one with no subject
+is `present` and `git apply --reverse` does not bear that out.
 """
 
 import asyncio
@@ -64,13 +67,17 @@ async def _measure(where: str, size: int) -> int:
     print(f"Those with a subject: {dict(states.most_common())}")
     truths = [number in landed for number in numbers]
     present = [answers[number].state is State.PRESENT for number in numbers]
-    score("merge-train", zip(truths, present, strict=True))
+    share, _ = score("merge-train", zip(truths, present, strict=True))
     score("git cherry", zip(truths, cherry, strict=True))
     doubtful = sorted(set(others) - set(borne_out))
     print(f"Of those present with no subject, `git apply --reverse` does not bear out: {doubtful}")
     traced = sum(bool(answers[n].commits or answers[n].evidence) for n in numbers if n in landed)
-    print(f"Present, or traced to a commit that undid it: {traced / sum(truths):.1%}")
-    return int(traced < sum(truths) * LEAST_FOUND)
+    print(f"Present, or traced to a commit that undid it (no target): {traced / sum(truths):.1%}")
+    print(
+        f"Found: {share:.1%} (target {LEAST_FOUND:.0%}); "
+        f"present and not borne out: {len(doubtful)} (target 0)"
+    )
+    return int(share < LEAST_FOUND or bool(doubtful))
 
 
 def _disagreement(number: int, answer: Presence, landed: bool, subjects: dict[Sha, str]) -> str:

@@ -21,6 +21,10 @@ class Project:
         return f"{pull.repo.full_name}#{pull.number}"
 
 
+def has_a_need(place: int) -> bool:
+    return place % 4 == 1
+
+
 async def make_project(sandbox: Sandbox, pulls: int, suffix: str = "") -> Project:
     """Three repositories. Every fourth pull request needs the one before, in another of them."""
     names = [part + suffix for part in _PARTS]
@@ -32,7 +36,7 @@ async def make_project(sandbox: Sandbox, pulls: int, suffix: str = "") -> Projec
     ]
     project = Project(repos, [], config)
     for place in range(pulls):
-        need = f"Depends-On: {project.name_of(place - 1)}" if place % 4 == 1 else ""
+        need = f"Depends-On: {project.name_of(place - 1)}" if has_a_need(place) else ""
         files, body = {f"{place}.txt": f"Line of change {place}\n" * 50}, f"{_PROSE}\n\n{need}"
         project.pulls.append(await repos[place % 3].open_pull(f"Change {place}", files, body=body))
     await sandbox.delivered()

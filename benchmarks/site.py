@@ -1,6 +1,6 @@
-"""How a visit to a project's page, and to its JSON, grows with the number of pull requests.
+"""How a visit to a project's page, and to its JSON, grows with the pull requests and the rules.
 
-Run `python -m benchmarks.site`. It exits with 1 if ten times the pull requests take more than 12
+Run `python -m benchmarks.site`. It exits with 1 if ten times as many of either take more than 12
 times the CPU time or the memory. Each visit is a cold one: nothing that another built is reused.
 """
 
@@ -14,18 +14,21 @@ from time import process_time
 
 from aiohttp import ClientSession
 
-from benchmarks.site_project import PAGE, retitle_one, seed
+from benchmarks.site_project import PAGE, retitle_one, seed, seed_with_rules
 from bot.sandbox import Sandbox, run_sandbox
 from bot.web.server import Bot, running_bot
 from bot.work.settings import Settings, load_settings
 
 SIZES = (100, 1_000)
+RULES = (200, 2_000)
+"""Among the smaller number of pull requests."""
 STEEPEST = 12.0
 ROUNDS = 9
 
 
 @dataclass(frozen=True, slots=True)
 class Subject:
+    name: str
     count: int
     bot: Bot
     session: ClientSession
@@ -59,8 +62,8 @@ async def _growth(path: str, small: Subject, large: Subject) -> float:
     rounds = [(await small.seconds(path), await large.seconds(path)) for _ in range(ROUNDS)]
     times = [min(column) for column in zip(*rounds, strict=True)]
     sizes = [await small.megabytes(path), await large.megabytes(path)]
-    for count, seconds, megabytes in zip(SIZES, times, sizes, strict=True):
-        print(f"{path}, {count:>5,} pull requests: {seconds * 1000:.0f} ms, {megabytes:.1f} MB")
+    for subject, seconds, megabytes in zip((small, large), times, sizes, strict=True):
+        print(f"{path}, {subject.name}: {seconds * 1000:.0f} ms, {megabytes:.1f} MB")
     time, memory = times[1] / times[0], sizes[1] / sizes[0]
     print(f"Ten times as many: {time:.1f} times the CPU time, {memory:.1f} times the memory")
     return max(time, memory)
@@ -68,14 +71,24 @@ async def _growth(path: str, small: Subject, large: Subject) -> float:
 
 async def main() -> bool:
     async with AsyncExitStack() as stack:
-        session, subjects = await stack.enter_async_context(ClientSession()), []
+        session = await stack.enter_async_context(ClientSession())
         sandbox = await stack.enter_async_context(run_sandbox())
-        for count in SIZES:
+
+        async def subject(count: int, rules: int = 0) -> Subject:
             settings = _settings(sandbox, stack.enter_context(TemporaryDirectory()))
             bot = await stack.enter_async_context(running_bot(settings, lanes={}))
+            if rules:
+                await seed_with_rules(bot.services.database, count, rules)
+                return Subject(f"{rules:>5,} rules", count, bot, session)
             await seed(bot.services.database, count)
-            subjects.append(Subject(count, bot, session))
-        return max([await _growth(path, *subjects) for path in (PAGE, f"/api{PAGE}")]) > STEEPEST
+            return Subject(f"{count:>5,} pull requests", count, bot, session)
+
+        pairs = (
+            [await subject(count) for count in SIZES],
+            [await subject(SIZES[0], rules) for rules in RULES],
+        )
+        paths = (PAGE, f"/api{PAGE}")
+        return max([await _growth(path, *pair) for pair in pairs for path in paths]) > STEEPEST
 
 
 if __name__ == "__main__":

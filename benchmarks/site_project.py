@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from datetime import UTC, datetime
+from itertools import combinations
 from random import Random
 
 from bot.store import verdicts
@@ -29,8 +30,26 @@ async def seed(database: Database, count: int) -> None:
             connection, _REPO.id, home=_REPO.id, cursors=repositories.Cursors()
         )
         await tips.move(connection, _REPO.id, {_MAIN.name: tips.Tip("0" * 40)})
-        await pulls.store(connection, _REPO.id, [pulls.PullCopy(pull) for pull in said], now)
+        await pulls.store(connection, _REPO.id, [pulls.PullCopy(pull) for pull in said])
         await verdicts.put_pulls(connection, {pull.key: it for pull, it in said.items()})
+
+
+async def seed_with_rules(database: Database, count: int, rules: int) -> None:
+    """So many unmet needs among them, nearest neighbours first, and no other rule."""
+    await seed(database, count)
+    keys = [PullKey(_REPO.id, number) for number in range(1, count + 1)]
+    pairs = sorted(combinations(keys, 2), key=lambda pair: pair[1].number - pair[0].number)[:rules]
+    assert len(pairs) == rules
+    said = {}
+    for key in keys:
+        needed = tuple(earlier for earlier, later in pairs if later == key)
+        verdict = replace(_passing(_pull(key.number)), follows=needed)
+        each = [_blocked(verdict, "needs", "Waits for", (need,)) for need in needed]
+        said[key] = (
+            replace(each[0], findings=tuple(it.findings[0] for it in each)) if each else verdict
+        )
+    async with database.transaction() as connection:
+        await verdicts.put_pulls(connection, said)
 
 
 async def retitle_one(database: Database) -> None:
@@ -38,7 +57,7 @@ async def retitle_one(database: Database) -> None:
     now = datetime.now(UTC)
     async with database.transaction() as connection:
         pull = replace(_pull(1), title=f"Retitled at {now}")
-        await pulls.store(connection, _REPO.id, [pulls.PullCopy(pull)], now)
+        await pulls.store(connection, _REPO.id, [pulls.PullCopy(pull)])
 
 
 def _pull(number: int) -> Pull:
@@ -55,9 +74,13 @@ def _pull(number: int) -> Pull:
     )
 
 
+def _passing(pull: Pull) -> Verdict:
+    return Verdict(Conclusion.SUCCESS, "", (), (_MAIN.name,), (pull.key,), head=pull.head)
+
+
 def _verdict(pull: Pull, count: int, chance: Random) -> Verdict:
     number = pull.key.number
-    verdict = Verdict(Conclusion.SUCCESS, "", (), (_MAIN.name,), (pull.key,), head=pull.head)
+    verdict = _passing(pull)
     first = number - number % 20
     if first and number % 20 < 2 and first < count:
         unit = (PullKey(_REPO.id, first), PullKey(_REPO.id, first + 1))

@@ -4,7 +4,8 @@
 
 All units are queued at the start, and every CI run takes one round. A candidate fails exactly when
 it holds a bad unit. Every policy is the train's own scheduling code, given other slots or a fixed
-batch size. Exits with 1 if the train needs more than 1.15 times the rounds of the best fixed size.
+batch size. The serial queue and the bisected batch have one slot, and the others four. Exits with 1
+if the train needs more than 1.15 times the rounds of the best fixed size.
 """
 
 import argparse
@@ -133,7 +134,7 @@ def main() -> None:
         worlds = [bad_units(rate, seed) for seed in range(seeds)]
         size, best = best_fixed(worlds, rate)
         costs = {
-            "serial queue": mean_cost(worlds, 1, 1),
+            "serial queue, one slot": mean_cost(worlds, 1, 1),
             "speculative window": best if size == 1 else mean_cost(worlds, SLOTS, 1),
             f"batch of {BISECTED_BATCH} and bisect, one slot": mean_cost(worlds, 1, BISECTED_BATCH),
             f"best fixed batch ({size})": best,

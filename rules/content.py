@@ -5,6 +5,7 @@ from enum import StrEnum
 
 from rules.asking import Question
 from rules.keys import RepoId, Sha
+from rules.language.problems import Problem
 
 
 @dataclass(frozen=True, slots=True)
@@ -186,3 +187,11 @@ class BlobBytes(Question[bytes | TooLarge | Unreadable]):
     repo: RepoId
     blob: Sha
     limit: int
+
+
+@dataclass(frozen=True, slots=True)
+class ConfigProblems(Question[tuple[Problem, ...] | Unreadable]):
+    """A question, as anyone can propose a config that takes seconds to read."""
+
+    repo: RepoId
+    blob: Sha

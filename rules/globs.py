@@ -4,6 +4,9 @@ import re
 from collections.abc import Iterable
 from fnmatch import fnmatchcase
 
+LONGEST = 256
+"""Of a pattern that people write. Compiling one can cost the square of its length."""
+
 _WILDCARD = re.compile(r"[*?\[]")
 
 

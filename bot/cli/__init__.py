@@ -1,5 +1,6 @@
 """The `merge-train` command."""
 
+import io
 import sys
 from importlib import import_module
 
@@ -29,9 +30,11 @@ COMMANDS = (
 
 def _show_version(wanted: bool) -> None:
     if wanted:
-        from importlib.metadata import version
+        from importlib.metadata import distributions
 
-        typer.echo(f"merge-train {version('merge-train')}")
+        # A buildpack runs the source where it lies, and installs no distribution of it.
+        versions = (each.version for each in distributions(name="merge-train"))
+        typer.echo(f"merge-train {next(versions, '(not installed)')}")
         raise typer.Exit
 
 
@@ -54,6 +57,9 @@ def build_app(wanted: str | None = None) -> typer.Typer:
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # A title or a path may hold characters that the locale lacks. stderr does this already.
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         build_app(sys.argv[1] if len(sys.argv) > 1 else None)(prog_name="merge-train")
     except BadInput as error:

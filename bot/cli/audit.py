@@ -1,6 +1,5 @@
 """`merge-train audit`."""
 
-import json
 import re
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,7 +8,10 @@ from typing import Annotated, Any
 import typer
 
 from bot.cli.exits import FINDING, BadInput
-from bot.cli.local import JsonOption, Progress, RepoOption, commit_of, in_repository
+from bot.cli.files import read_bounded
+from bot.cli.local import RepoOption, commit_of, in_repository
+from bot.cli.output import JsonOption, print_json
+from bot.cli.progress import Progress
 from bot.git.addresses import web_address
 from bot.git.repository import Repository
 from bot.git.sources import Source
@@ -73,7 +75,7 @@ def audit(
     asked = _Asked(repo, source.strip(), target.strip(), config, component, tuple(expected or ()))
     comparison, record = in_repository(repo, lambda opened: _audit(opened, asked))
     if as_json:
-        typer.echo(json.dumps(_json(comparison), indent=2))
+        print_json(_json(comparison))
     else:
         typer.echo((as_markdown if markdown else as_text)(audit_blocks(record)))
     if comparison.lacks_something:
@@ -134,8 +136,7 @@ async def _check_histories(
 async def _config(opened: Source, file: str) -> Config:
     if file:
         try:
-            with Path(file).open("rb") as given:  # noqa: ASYNC230 (nothing else is running)
-                content = given.read(MAX_BYTES + 1)
+            content = read_bounded(Path(file), MAX_BYTES)
         except OSError as error:
             raise BadInput(words.no_config(file, error.strerror)) from None
     else:

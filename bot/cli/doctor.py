@@ -1,7 +1,6 @@
 """`merge-train doctor`."""
 
 import asyncio
-import json
 import logging
 import shutil
 from collections.abc import Mapping, Sequence
@@ -12,6 +11,7 @@ import typer
 
 from bot.cli.env_file import EnvFile, environment
 from bot.cli.exits import FINDING
+from bot.cli.output import JsonOption, print_json
 
 if TYPE_CHECKING:
     from bot.report.doctor import Outcome
@@ -23,12 +23,15 @@ _MARGIN = 23
 def doctor(
     repos: Annotated[
         list[str] | None,
-        typer.Argument(metavar="[OWNER/NAME]...", help="Only these repositories' projects."),
+        typer.Argument(metavar="OWNER/NAME", help="Only these repositories' projects."),
     ] = None,
     env_file: EnvFile = None,
-    as_json: Annotated[bool, typer.Option("--json", help="Print the outcomes as JSON.")] = False,
+    as_json: JsonOption = False,
 ) -> None:
-    """Check the settings, the App, its configs and branch protection, and say what to mend."""
+    """Check the settings, the App, its configs and branch protection, and say what to mend.
+
+    Exits with 1 if a check fails.
+    """
     from bot.report.doctor import Level, summary
 
     logging.getLogger("bot").addHandler(logging.NullHandler())  # Each fault is an outcome.
@@ -37,7 +40,7 @@ def doctor(
     healthy = all(outcome.level is not Level.FAILED for outcome in outcomes)
     if as_json:
         checks = [asdict(outcome) for outcome in outcomes]
-        typer.echo(json.dumps({"healthy": healthy, "checks": checks}, indent=2))
+        print_json({"healthy": healthy, "checks": checks})
     else:
         typer.echo(f"\n{summary(outcomes)}")
     if not healthy:

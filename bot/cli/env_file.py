@@ -9,6 +9,7 @@ from typing import Annotated
 import typer
 
 from bot.cli.exits import BadInput
+from bot.cli.files import read_bounded
 
 MAX_BYTES = 2**20
 
@@ -28,8 +29,7 @@ def environment(env_file: Path | None) -> Mapping[str, str]:
     from dotenv import dotenv_values
 
     try:
-        with env_file.expanduser().open("rb") as file:
-            content = file.read(MAX_BYTES + 1)
+        content = read_bounded(env_file.expanduser(), MAX_BYTES)
     except OSError as error:
         raise BadInput(
             f"{env_file} cannot be read: {error.strerror}. Give the file that `merge-train setup` "

@@ -5,6 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from bot.cli.exits import BadInput
+from bot.cli.files import read_bounded
 from rules.config.settings import CONFIG_PATHS, Config, FragmentFormat, FragmentSettings
 
 _MARKS = {
@@ -61,8 +62,7 @@ def _configured(root: Path, component: str) -> FragmentSettings:
     from rules.config.reading import read_config
 
     path = next(root / name for name in CONFIG_PATHS if (root / name).exists())
-    with path.open("rb") as file:
-        reading = read_config(file.read(MAX_BYTES + 1))
+    reading = read_config(read_bounded(path, MAX_BYTES))
     if reading.problems:
         raise BadInput(f"{path} is not valid. Run `merge-train lint` on it to see why.")
     if not isinstance(reading.value, Config):

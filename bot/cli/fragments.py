@@ -1,6 +1,5 @@
 """`merge-train fragments`: a pull request's verdicts on fragments, offline."""
 
-import json
 import os
 from collections import defaultdict
 from collections.abc import Sequence
@@ -13,6 +12,7 @@ import typer
 from bot.cli.disk import Disk
 from bot.cli.exits import FINDING, BadInput
 from bot.cli.fragment_settings import find_settings
+from bot.cli.output import JsonOption, print_json
 from bot.report.fragments import faults as words
 from bot.report.fragments.drafts import draft_in_terminal
 from bot.report.markdown import plain, printable
@@ -53,7 +53,7 @@ def fragments(
     paths: Annotated[
         list[Path] | None,
         typer.Argument(
-            metavar="PATH...",
+            metavar="PATH",
             help="Fragment files or folders. With none, the project's own folder.",
             show_default=False,
         ),
@@ -78,9 +78,12 @@ def fragments(
     require: Annotated[
         bool, typer.Option("--require", help="With --base: it must add a fragment.")
     ] = False,
-    as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
+    as_json: JsonOption = False,
 ) -> None:
-    """Validate release fragments. Exits with 1 if any has an error."""
+    """Validate release fragments.
+
+    Exits with 1 if any has an error.
+    """
     if (base and paths) or (require and not base):
         raise BadInput("give either PATH..., or --base with or without --require.")
     try:
@@ -91,7 +94,10 @@ def fragments(
             outcome = _check_files(Disk(root), settings, component, paths or [], only_fragments)
     except OSError as error:
         raise BadInput(f"cannot read {error.filename}: {error.strerror}.") from None
-    typer.echo(_as_json(outcome) if as_json else _as_text(outcome))
+    if as_json:
+        print_json(_json(outcome))
+    else:
+        typer.echo(_as_text(outcome))
     if outcome.errors:
         raise typer.Exit(FINDING)
 
@@ -185,7 +191,7 @@ def _line(fault: Fault, labelled: bool = True) -> str:
     return f"{path}:{fault.line}:{label} {plain(words.explain(fault))}"
 
 
-def _as_json(outcome: _Outcome) -> str:
+def _json(outcome: _Outcome) -> dict[str, object]:
     findings = [
         {
             "path": fault.path,
@@ -198,9 +204,7 @@ def _as_json(outcome: _Outcome) -> str:
     ]
     draft = {"draft": asdict(outcome.draft)} if outcome.draft else {}
     files = {} if outcome.files is None else {"files": outcome.files}
-    return json.dumps(
-        {"valid": not outcome.errors, **files, "findings": findings, **draft}, indent=2
-    )
+    return {"valid": not outcome.errors, **files, "findings": findings, **draft}
 
 
 def _as_text(outcome: _Outcome) -> str:

@@ -1,20 +1,13 @@
 """`merge-train landed`."""
 
-import json
 from typing import Annotated, Any
 
 import typer
 
 from bot.cli.exits import FINDING, BadInput
-from bot.cli.local import (
-    JsonOption,
-    Progress,
-    RepoOption,
-    commit_of,
-    in_repository,
-    parts_of,
-    print_table,
-)
+from bot.cli.local import RepoOption, commit_of, in_repository, parts_of
+from bot.cli.output import JsonOption, print_json, print_table
+from bot.cli.progress import Progress
 from bot.git.sources import Source
 from bot.query.landed import COMMAND_MEGABYTES, USUAL_FRAGMENTS, Inquiry
 from bot.query.memory import GitMemory
@@ -32,7 +25,7 @@ def landed(
     branch: Annotated[str, typer.Option("--in", metavar="REV", help="The branch to look on.")],
     pulls: Annotated[
         list[str] | None,
-        typer.Argument(metavar="[PR]...", help="N, '#N' or N@sha. Unset: every pull request."),
+        typer.Argument(metavar="PR", help="N, '#N' or N@sha. Unset: every pull request."),
     ] = None,
     base: Annotated[
         str,
@@ -57,7 +50,7 @@ def landed(
         repo, lambda source: _look(source, branch, base, pulls or [], ignored)
     )
     if as_json:
-        typer.echo(json.dumps({number: _json(each) for number, each in answers.items()}, indent=2))
+        print_json({number: _json(each) for number, each in answers.items()})
     else:
         print_table(words.HEADER, [words.row(*each) for each in answers.items()], _COLORS)
         for number, answer in answers.items():

@@ -1,13 +1,13 @@
 """`merge-train lint`."""
 
-import json
-import sys
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from bot.cli.exits import FINDING, BadInput
+from bot.cli.files import STDIN, read_bounded
+from bot.cli.output import JsonOption, print_json
 from bot.report.lint import problem_line, valid_line
 from bot.report.markdown import plain
 from bot.report.problems import explain
@@ -22,12 +22,15 @@ def lint(
         str,
         typer.Argument(metavar="FILE", help="A config, a repository's folder, or - for stdin."),
     ] = ".",
-    as_json: Annotated[bool, typer.Option("--json", help="Print the problems as JSON.")] = False,
+    as_json: JsonOption = False,
     schema: Annotated[
         bool, typer.Option("--schema", help="Print the config's JSON Schema instead.")
     ] = False,
 ) -> None:
-    """Validate a config file."""
+    """Validate a config file.
+
+    Exits with 1 if it is invalid.
+    """
     if schema:
         typer.echo(config_schema(), nl=False)
         return
@@ -38,7 +41,7 @@ def lint(
             {"code": each.code, "line": each.line, "message": plain(explain(each))}
             for each in reading.problems
         ]
-        typer.echo(json.dumps({"valid": not problems, "problems": problems}, indent=2))
+        print_json({"valid": not problems, "problems": problems})
     elif reading.value is None:
         typer.echo("\n".join(problem_line(path, each) for each in reading.problems))
     else:
@@ -48,16 +51,14 @@ def lint(
 
 
 def _read(file: str) -> tuple[str, bytes]:
-    """One byte past the limit is enough to refuse a file, however large."""
-    if file == "-":
-        return "stdin", sys.stdin.buffer.read(MAX_BYTES + 1)
+    if file == STDIN:
+        return "stdin", read_bounded(STDIN, MAX_BYTES)
     path = Path(file)
     try:
         if path.is_dir():
             candidates = [path / name for name in CONFIG_PATHS]
             path = next((each for each in candidates if each.exists()), candidates[0])
-        with path.open("rb") as opened:
-            return str(path), opened.read(MAX_BYTES + 1)
+        return str(path), read_bounded(path, MAX_BYTES)
     except OSError as error:
         cause = (error.strerror or "cannot be read").lower()
         raise BadInput(f"cannot read {path}: {cause}. Give the path of a config file.") from None

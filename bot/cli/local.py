@@ -1,9 +1,8 @@
-"""What the commands that read a repository share: `--repo`, revisions, PRs and progress."""
+"""What the commands that read a repository share: `--repo`, revisions and pull requests."""
 
 import asyncio
 import gc
 import re
-import sys
 import unicodedata
 from collections.abc import Awaitable, Callable, Sequence
 from difflib import get_close_matches
@@ -12,12 +11,11 @@ from typing import Annotated, TypeVar
 import typer
 
 from bot.cli.exits import BadInput
-from bot.clock import Clock
+from bot.cli.progress import Progress
 from bot.git.errors import Damaged, GitError, MissingObject, NotARepository, RemoteError
 from bot.git.runner import Git, without_credentials
 from bot.git.sources import Source, open_source
 from bot.report import local as words
-from bot.report.markdown import printable
 from rules.keys import Sha
 from rules.rehearsal import Part
 
@@ -26,7 +24,6 @@ Result = TypeVar("Result")
 RepoOption = Annotated[
     str, typer.Option("--repo", metavar="PATH|URL", help="The repository. It is never changed.")
 ]
-JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON instead of a table.")]
 
 _PULL = re.compile(r"#?([0-9]{1,10})(?:@([0-9a-f]{4,40}))?")
 
@@ -87,55 +84,3 @@ async def parts_of(source: Source, written: Sequence[str]) -> list[Part]:
             raise BadInput(words.no_pull(number, bool(heads)))
         parts.append(Part(number, head))
     return parts
-
-
-class Progress:
-    """Says on stderr that work goes on, once it takes a while. Logs get fewer lines."""
-
-    def __init__(self, doing: str, total: int = 0) -> None:
-        self._doing = doing
-        self._total = total
-        self._done = 0
-        self._shown = False
-
-    def advance(self, count: int) -> None:
-        self._done += count
-
-    async def __aenter__(self) -> "Progress":
-        self._task = asyncio.create_task(self._show())
-        return self
-
-    async def __aexit__(self, *_: object) -> None:
-        self.stop()
-
-    def stop(self) -> None:
-        self._task.cancel()
-        if self._shown:
-            typer.echo("\r\x1b[K", err=True, nl=False)
-            self._shown = False
-
-    async def _show(self) -> None:
-        clock, live = Clock(), sys.stderr.isatty()
-        started = clock.monotonic()
-        while True:
-            await clock.sleep(0.5 if live else 10)
-            line = words.progress(self._doing, self._done, self._total, clock.monotonic() - started)
-            typer.echo(f"\r\x1b[K{line}" if live else line, err=True, nl=not live)
-            self._shown = live
-
-
-def print_table(
-    header: Sequence[str], rows: Sequence[Sequence[str]], colors: dict[str, str]
-) -> None:
-    """Aligned columns with no borders, so that one row is one line for `grep`."""
-    cells = [[printable(" ".join(cell.split())) for cell in row] for row in rows]
-    widths = [max(map(len, column)) for column in zip(header, *cells, strict=True)]
-    widths[-1] = 0
-    typer.secho("  ".join(map(str.ljust, header, widths)), bold=True)
-    for row in cells:
-        padded = (
-            (typer.style(cell, fg=colors[cell]) if cell in colors else cell)
-            + " " * (width - len(cell))
-            for cell, width in zip(row, widths, strict=True)
-        )
-        typer.echo("  ".join(padded).rstrip())

@@ -13,7 +13,9 @@ from bot.report.markdown import counted
 
 
 def move_store(
-    file: Annotated[Path, typer.Argument(help="The SQLite store, such as data/merge-train.db.")],
+    file: Annotated[
+        Path, typer.Argument(metavar="FILE", help="The SQLite store, such as data/merge-train.db.")
+    ],
 ) -> None:
     """Copy a SQLite store into the empty PostgreSQL database at DATABASE_URL.
 

@@ -1,20 +1,13 @@
 """`merge-train rehearse`."""
 
-import json
 from typing import Annotated, Any
 
 import typer
 
 from bot.cli.exits import FINDING, BadInput
-from bot.cli.local import (
-    JsonOption,
-    Progress,
-    RepoOption,
-    commit_of,
-    in_repository,
-    parts_of,
-    print_table,
-)
+from bot.cli.local import RepoOption, commit_of, in_repository, parts_of
+from bot.cli.output import JsonOption, print_json, print_table
+from bot.cli.progress import Progress
 from bot.git.sources import Source
 from bot.query import rehearse as query
 from bot.query.landed import Inquiry
@@ -31,7 +24,7 @@ def rehearse(
     repo: RepoOption,
     onto: Annotated[str, typer.Option(metavar="REV", help="The commit to start from.")],
     pulls: Annotated[
-        list[str], typer.Argument(metavar="PR...", help="N, '#N' or N@sha, in the order to merge.")
+        list[str], typer.Argument(metavar="PR", help="N, '#N' or N@sha, in the order to merge.")
     ],
     resolved_in: Annotated[
         str,
@@ -49,7 +42,7 @@ def rehearse(
 ) -> None:
     """Merge pull requests in order on trial, and explain each conflict.
 
-    A conflicting PR is left out, and the rest go on. Exits with 1 if any conflicts.
+    One that conflicts is left out, and the rest go on. Exits with 1 if any conflicts.
     """
 
     async def work(source: Source) -> Rehearsal:
@@ -63,9 +56,8 @@ def rehearse(
     rehearsal = in_repository(repo, work)
     if as_json:
         steps = [_json(step, bool(resolved_in)) for step in rehearsal.steps]
-        whole = {"base": rehearsal.base, "tree": rehearsal.tree, "steps": steps}
-        whole["commit"] = rehearsal.commit
-        typer.echo(json.dumps(whole, indent=2))
+        result = {"base": rehearsal.base, "tree": rehearsal.tree, "commit": rehearsal.commit}
+        print_json({**result, "steps": steps})
     else:
         rows = [words.row(step, resolved_in) for step in rehearsal.steps]
         print_table(words.HEADER, rows, _COLORS)

@@ -3,16 +3,16 @@
 import asyncio
 import errno
 import shutil
-import signal
 import time
 from contextlib import AsyncExitStack
 from pathlib import Path
 from typing import Annotated
-from urllib.parse import urlsplit
 
 import typer
 
+from bot.cli.addresses import is_web_address
 from bot.cli.exits import BadInput
+from bot.cli.serve import stop_on_signals
 
 
 def sandbox(
@@ -29,7 +29,7 @@ def sandbox(
 ) -> None:
     """Run a local stand-in for GitHub, with the App installed on the organization `acme`."""
     for flag, url in (("--webhook-url", webhook_url), ("--callback-url", callback_url)):
-        if url and not _is_web_address(url):
+        if url and not is_web_address(url):
             raise BadInput(f"{flag} {url} is not a web address. Begin it with http:// and a host.")
     if shutil.which("git") is None:
         raise BadInput("The sandbox needs git 2.39 or later. Install it.")
@@ -40,20 +40,10 @@ def sandbox(
     asyncio.run(_serve(data, port, webhook_url, callback_url))
 
 
-def _is_web_address(url: str) -> bool:
-    try:
-        parts = urlsplit(url)
-        return parts.scheme in ("http", "https") and bool(parts.hostname) and parts.port != 0
-    except ValueError:
-        return False
-
-
 async def _serve(data: Path, port: int, webhook_url: str, callback_url: str) -> None:
     from bot.sandbox import run_sandbox
 
-    stop = asyncio.Event()
-    for number in (signal.SIGINT, signal.SIGTERM):
-        asyncio.get_running_loop().add_signal_handler(number, stop.set)
+    stop = stop_on_signals()
     # A bot that kept its store from an earlier run must not meet the same ids again.
     first_id = int(time.time()) * 1000
     async with AsyncExitStack() as stack:

@@ -10,10 +10,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, TextIO
-from urllib.parse import urlsplit
 
 import typer
 
+from bot.cli.addresses import is_web_address
 from bot.cli.exits import BadInput
 from bot.report import setup as words
 
@@ -25,12 +25,14 @@ LONGEST_NAME = 34
 
 def setup(
     url: Annotated[
-        str, typer.Option(help="Where GitHub will reach the bot, like https://train.example.com.")
+        str, typer.Option("--url", metavar="URL", help="Where GitHub will reach the bot.")
     ],
     org: Annotated[
-        str | None, typer.Option(help="The organization that will own the App. Unset: you.")
+        str | None, typer.Option(metavar="NAME", help="The organization to own it. Unset: you.")
     ] = None,
-    name: Annotated[str | None, typer.Option(help="The App's name, unique on GitHub.")] = None,
+    name: Annotated[
+        str | None, typer.Option("--name", metavar="NAME", help="The App's name, unique on GitHub.")
+    ] = None,
     public: Annotated[
         bool, typer.Option("--public", help="Let accounts other than its owner install it.")
     ] = False,
@@ -38,15 +40,20 @@ def setup(
         Path, typer.Option(metavar="FILE", help="The new file for the settings.")
     ] = Path("merge-train.env"),
     github_url: Annotated[
-        str, typer.Option(envvar="GITHUB_URL", help="Your GitHub Enterprise Server, if any.")
+        str, typer.Option(metavar="URL", envvar="GITHUB_URL", help="Your GitHub Enterprise.")
     ] = "https://github.com",
     github_api_url: Annotated[
-        str | None, typer.Option(envvar="GITHUB_API_URL", help="Unset: found from --github-url.")
+        str | None,
+        typer.Option(
+            metavar="URL", envvar="GITHUB_API_URL", help="Unset: found from --github-url."
+        ),
     ] = None,
     port: Annotated[
-        int, typer.Option(min=0, max=65535, help="The local page's port. 0: any free one.")
+        int, typer.Option(metavar="N", min=0, max=65535, help="The local page's port; 0 picks one.")
     ] = 0,
-    browser: Annotated[bool, typer.Option(help="Open the page in a browser.")] = True,
+    no_browser: Annotated[
+        bool, typer.Option("--no-browser", help="Only print the page's address.")
+    ] = False,
 ) -> None:
     """Create the GitHub App in your browser, and save its settings."""
     from bot.web.setup import NewApp
@@ -65,7 +72,7 @@ def setup(
         cause = os.strerror(error.errno or 0)
         raise BadInput(f"--port {port} cannot be used: {cause}. Give another.") from None
     with listener, _new_private_file(output.expanduser()) as file:
-        install_url = asyncio.run(_create(app, api_url, listener, file, output, browser))
+        install_url = asyncio.run(_create(app, api_url, listener, file, output, not no_browser))
     typer.echo(f"\n{words.next_steps(output, install_url)}")
 
 
@@ -79,12 +86,7 @@ def _organization(written: str) -> str:
 def _address(option: str, written: str) -> str:
     written = written.strip()
     address = (written if "://" in written else f"https://{written}").rstrip("/")
-    try:
-        parts = urlsplit(address)
-        valid = parts.scheme in ("http", "https") and bool(parts.hostname) and parts.port != 0
-    except ValueError:
-        valid = False
-    if not valid or re.search(r"[\s@?#'\\]", address):
+    if not is_web_address(address) or re.search(r"[\s@?#'\\]", address):
         raise BadInput(f"{option} is not a plain web address. Write it like https://example.com")
     return address
 

@@ -11,6 +11,7 @@ import typer
 from yarl import URL
 
 from bot.cli.exits import FINDING, BadInput
+from bot.cli.output import JsonOption, print_json
 from bot.report.site import terminal as words
 from bot.report.site.documents import Project, Projects
 
@@ -25,20 +26,32 @@ def status(
     project: Annotated[
         str,
         typer.Argument(
+            metavar="PROJECT",
             help="OWNER/NAME, or its page's address. Unset: the server's only project.",
             show_default=False,
         ),
     ] = "",
     url: Annotated[
-        str, typer.Option(envvar="MERGE_TRAIN_PUBLIC_URL", help="The server's address.")
+        str,
+        typer.Option(
+            "--url", metavar="URL", envvar="MERGE_TRAIN_PUBLIC_URL", help="The server's address."
+        ),
     ] = "",
-    channel: Annotated[str, typer.Option(help="Only this channel.")] = "",
-    repo: Annotated[str, typer.Option(help="Only this repository's pull requests.")] = "",
-    author: Annotated[str, typer.Option(help="Only this person's pull requests.")] = "",
-    state: Annotated[str, typer.Option(help="Only those that are ready, waiting, held...")] = "",
-    as_json: Annotated[bool, typer.Option("--json", help="Print the server's JSON.")] = False,
+    channel: Annotated[str, typer.Option(metavar="NAME", help="Only this channel.")] = "",
+    repo: Annotated[
+        str, typer.Option(metavar="NAME", help="Only this repository's pull requests.")
+    ] = "",
+    author: Annotated[
+        str, typer.Option(metavar="LOGIN", help="Only this person's pull requests.")
+    ] = "",
+    state: Annotated[
+        str, typer.Option("--state", metavar="STATE", help="Such as ready, waiting or held.")
+    ] = "",
+    as_json: JsonOption = False,
 ) -> None:
-    """Show what can merge, what waits, and what needs attention (exit 1).
+    """Show what can merge, what waits, and what needs attention.
+
+    Exits with 1 if anything needs attention.
 
     For a private project, set MERGE_TRAIN_TOKEN to a GitHub token that can read it.
     """
@@ -54,7 +67,7 @@ def status(
     filters = {key: value for key in given if (value := given[key] or address.query.get(key))}
     found, body = asyncio.run(server.project(name, filters))
     if as_json:
-        typer.echo(json.dumps(json.loads(body), indent=2))
+        print_json(json.loads(body))
     else:
         typer.echo("\n".join(words.project_lines(found, str(address.origin()))))
     if found.alerts or any(each.alerts for each in found.channels):

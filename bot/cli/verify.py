@@ -1,7 +1,5 @@
 """`merge-train verify`."""
 
-import json
-import sys
 from dataclasses import asdict, replace
 from hashlib import sha256
 from pathlib import Path
@@ -10,7 +8,10 @@ from typing import Annotated, Any
 import typer
 
 from bot.cli.exits import FINDING, BadInput
-from bot.cli.local import JsonOption, Progress, RepoOption, in_repository
+from bot.cli.files import STDIN, read_bounded
+from bot.cli.local import RepoOption, in_repository
+from bot.cli.output import JsonOption, print_json
+from bot.cli.progress import Progress
 from bot.git.sources import Source
 from bot.query import verify as query
 from bot.report import local as problems
@@ -49,14 +50,12 @@ def verify(
 
     Exits with 1 unless the tree matches. A head that has moved since is only a note.
     """
-    name = "stdin" if file == "-" else file
-    content = (
-        sys.stdin.buffer.read(MOST_BYTES + 1) if file == "-" else _read(Path(file), MOST_BYTES)
-    )
+    name = "stdin" if file == STDIN else file
+    content = _read(file, MOST_BYTES)
     reading = read_labels(content) if labels else read_lock(content)
     if isinstance(reading, list):
         raise BadInput(plain(unreadable(name, reading)))
-    places = [*(patches or ()), *([] if file == "-" else [Path(file).parent])]
+    places = [*(patches or ()), *([] if file == STDIN else [Path(file).parent])]
     found = _patches(reading, places) if isinstance(reading, Lock) else {}
 
     async def work(source: Source) -> Proof:
@@ -66,18 +65,16 @@ def verify(
 
     proof = in_repository(repo, work)
     if as_json:
-        typer.echo(json.dumps(_json(proof), indent=2))
+        print_json(_json(proof))
     else:
         typer.echo("\n".join(map(plain, words.proof_lines(proof))))
     if not proof.matches:
         raise typer.Exit(FINDING)
 
 
-def _read(path: Path, limit: int) -> bytes:
-    """One byte past the limit is enough to refuse a file, however large."""
+def _read(path: Path | str, limit: int) -> bytes:
     try:
-        with path.open("rb") as opened:
-            return opened.read(limit + 1)
+        return read_bounded(path, limit)
     except OSError as error:
         raise BadInput(plain(words.no_file(str(path), error.strerror))) from None
 

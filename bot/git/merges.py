@@ -14,7 +14,9 @@ from bot.git.scratch import Scratch
 from rules.content import Unreadable
 from rules.keys import Sha
 
-_UNREADABLE = re.compile(r"(?:unable to read|could not fetch)[a-z ]* ([0-9a-f]{40})", re.IGNORECASE)
+_UNREADABLE = re.compile(
+    r"(?:unable to read|could not fetch)[a-z ]{0,40} ([0-9a-f]{40})", re.IGNORECASE
+)
 _NOT_IN_NAMES = re.compile(r"[<>\n\0]")
 
 

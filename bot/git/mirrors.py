@@ -13,7 +13,7 @@ from weakref import WeakValueDictionary
 from bot.clock import Clock
 from bot.effects import Effects
 from bot.git.errors import Damaged
-from bot.git.remote import PARTIAL, Remote, TokenSource
+from bot.git.remote import PARTIAL, Discard, Remote, TokenSource
 from bot.git.repository import Repository, create
 from bot.git.runner import PLAIN, SECONDS, Git, Output, Setup
 from rules.keys import RepoId
@@ -111,10 +111,16 @@ class Mirrors:
         self._root = root
         self._in_use: WeakValueDictionary[RepoId, Mirror] = WeakValueDictionary()
 
-    def repository(self, repo: RepoId, url: str, token: TokenSource | None = None) -> Repository:
+    def repository(
+        self,
+        repo: RepoId,
+        url: str,
+        token: TokenSource | None = None,
+        discard: Discard | None = None,
+    ) -> Repository:
         """The mirror, which from now on fetches from `url`. Nothing is fetched yet."""
         mirror = self._mirror(repo)
-        mirror.remote = Remote(url, token)
+        mirror.remote = Remote(url, token, discard)
         return mirror
 
     async def discard(self, repo: RepoId) -> None:

@@ -1,5 +1,6 @@
 """Reads what git prints. Anything unexpected raises `GitError`, and is never half believed."""
 
+import codecs
 import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -17,6 +18,8 @@ from rules.presence.edits import UNTERMINATED, Edit, Edits
 Arguments = ParamSpec("Arguments")
 Parsed = TypeVar("Parsed")
 
+_PYTHONS_OWN = ("punycode", "idna", "unicode-escape", "raw-unicode-escape")
+"""Codecs that git does not know. Some take quadratic time."""
 _SHA = re.compile(r"[0-9a-f]{40}")
 _NO_FILE = "000000"
 _RAW_RECORD = re.compile(
@@ -160,7 +163,8 @@ def commit(sha: Sha, data: bytes) -> Commit:
 
     def text(value: bytes) -> str:
         try:
-            return value.decode(fields[b"encoding"][0].decode())
+            codec = codecs.lookup(fields[b"encoding"][0].decode()).name
+            return decode(value) if codec in _PYTHONS_OWN else value.decode(codec)
         except (LookupError, ValueError):
             return decode(value)
 

@@ -1,16 +1,25 @@
 """Where a repository fetches from and pushes to, and how it signs in."""
 
+import re
 from base64 import b64encode
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass, field
 
-from bot.git.runner import Setup
+from bot.git.runner import Output, Setup
 
 TokenSource = Callable[[], Awaitable[str | None]]
+Discard = Callable[[str], bool]
+"""Told of a token that the remote refused. True if another can be had."""
 
 PARTIAL = {"remote.origin.promisor": "true", "remote.origin.partialCloneFilter": "blob:none"}
 """Given only to the commands that need it. The others know of no remote, so no git version can
 make them fetch a missing blob on its own."""
+
+# After a 401, git tries to ask someone for a name, and nobody is there.
+_NOT_SIGNED_IN = re.compile(
+    r"^(?:fatal|error): (?:could not read Username|Authentication failed|RPC failed; HTTP 401)",
+    re.MULTILINE,
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -18,10 +27,25 @@ class Remote:
     url: str = field(repr=False)
     token: TokenSource | None = None
     """Asked before each use, as tokens expire."""
+    discard: Discard | None = None
     as_user: bool = False
     """Sign in as the user's own git would."""
 
-    async def setup(self, config: Mapping[str, str]) -> Setup:
+    async def reach(
+        self, run: Callable[[Setup], Awaitable[Output]], config: Mapping[str, str]
+    ) -> Output:
+        """Run git signed in, and once more with a new token if the remote refuses this one."""
+        token = await self._token()
+        result = await run(self._setup(config, token))
+        refused = result.status and _NOT_SIGNED_IN.search(result.complaint)
+        if refused and token and self.discard and self.discard(token):
+            return await run(self._setup(config, await self._token()))
+        return result
+
+    async def _token(self) -> str | None:
+        return await self.token() if self.token else None
+
+    def _setup(self, config: Mapping[str, str], token: str | None) -> Setup:
         """Makes it known to one run as `origin`."""
         settings = {
             "remote.origin.url": self.url,
@@ -31,7 +55,6 @@ class Remote:
             "http.lowSpeedTime": "120",
             **config,
         }
-        token = await self.token() if self.token else None
         if not token:
             return Setup(settings, as_user=self.as_user)
         basic = b64encode(f"x-access-token:{token}".encode()).decode()

@@ -271,9 +271,11 @@ class Repository:
         """Like `attempt`, with the remote known as `origin`."""
         if self.remote is None:
             raise GitError(f"git {arguments[0]} needs a remote, and this repository has none")
-        setup = await self.remote.setup(config or {})
         seconds = _FETCH_SECONDS if arguments[0] == "fetch" else SECONDS
-        return await self.attempt(*arguments, stdin=stdin, setup=setup, seconds=seconds)
+        return await self.remote.reach(
+            lambda setup: self.attempt(*arguments, stdin=stdin, setup=setup, seconds=seconds),
+            config or {},
+        )
 
     @asynccontextmanager
     async def exclusively(self) -> AsyncIterator[None]:

@@ -10,11 +10,13 @@ from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequenc
 from contextlib import asynccontextmanager, closing, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
+from subprocess import PIPE, Popen
 from typing import BinaryIO, TypeVar
 
 from bot.clock import Clock
 from bot.effects import Effect, Effects
 from bot.git.errors import GitError, GitMissing, TimedOut
+from bot.git.processes import communicate
 
 Result = TypeVar("Result")
 Ask = Callable[[bytes], Awaitable[bytes | None]]
@@ -124,15 +126,13 @@ class Git:
         command = arguments[0]
         effect = Effect("git", command, writes=command == "push")
         async with self._effects.performing(effect), self._slots:
-            process = await _start(arguments, _environment(directory, setup), setup.folder)
-            if not stdin and process.stdin:
-                process.stdin.close()  # Before Python 3.12, `communicate` leaves it open.
-            talk = process.communicate(stdin or None)
+            process = _start(arguments, _environment(directory, setup), setup.folder)
+            talk = communicate(process, stdin)
             data, errors = await self._finish(process, talk, command, seconds)
         complaint = without_credentials(errors.decode(errors="replace").strip())
         for secret in setup.secrets:
             complaint = complaint.replace(secret, "***")
-        return Output(command, await process.wait(), data, complaint)
+        return Output(command, process.returncode, data, complaint)
 
     @asynccontextmanager
     async def dialogue(
@@ -162,14 +162,18 @@ class Git:
         async with _wide_pipe() as (replies, inlet):
             with inlet:
                 environment = _environment(directory, setup)
-                process = await _start(arguments, environment, setup.folder, inlet.fileno())
+                process = _start(arguments, environment, setup.folder, inlet.fileno())
             assert process.stdin
-            requests = process.stdin
+            loop = asyncio.get_running_loop()
+            requests, _ = await loop.connect_write_pipe(asyncio.Protocol, process.stdin)
+            process.stdin = None  # The transport closes it.
+            # Read from the start, or git would stall once its warnings had filled their pipe.
+            ending = asyncio.ensure_future(communicate(process))
             try:
                 yield ask
             finally:
                 requests.close()
-                await self._finish(process, process.communicate(), command, SECONDS)
+                await self._finish(process, ending, command, SECONDS)
 
     async def check_version(self) -> None:
         """Raises `GitMissing`, with the cure, unless a recent enough git is installed."""
@@ -179,7 +183,7 @@ class Git:
 
     async def _finish(
         self,
-        process: asyncio.subprocess.Process,
+        process: Popen[bytes],
         work: Awaitable[Result],
         command: str,
         seconds: float,
@@ -215,24 +219,19 @@ async def _wide_pipe() -> AsyncIterator[tuple[asyncio.StreamReader, BinaryIO]]:
             yield reader, writing
 
 
-async def _start(
-    arguments: Sequence[str],
-    environment: Mapping[str, str],
-    folder: Path,
-    stdout: int = asyncio.subprocess.PIPE,
-) -> asyncio.subprocess.Process:
-    pipe = asyncio.subprocess.PIPE
+def _start(
+    arguments: Sequence[str], environment: Mapping[str, str], folder: Path, stdout: int = PIPE
+) -> Popen[bytes]:
     try:
-        return await asyncio.create_subprocess_exec(
-            "git",
-            *map(encode, arguments),
-            stdin=pipe,
+        return Popen(
+            ["git", *map(encode, arguments)],
+            bufsize=0,
+            stdin=PIPE,
             stdout=stdout,
-            stderr=pipe,
+            stderr=PIPE,
             env=environment,
             cwd=folder,
             start_new_session=True,
-            limit=1 << 20,
         )
     except FileNotFoundError:
         raise GitMissing(f"git was not found. {_INSTALL}") from None

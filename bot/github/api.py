@@ -7,11 +7,11 @@ from functools import cache
 from typing import Any, Protocol, TypeVar, cast
 
 from cachetools import LRUCache
-from gidgethub import sansio
 from pydantic import TypeAdapter, ValidationError
 from yarl import URL
 
 from bot.github.errors import Malformed, NotFound, Unavailable, error_for, reason_in
+from bot.github.etags import Tag
 from bot.github.pacing import Pacing
 from bot.github.transport import Query, Reply, Transport
 
@@ -19,12 +19,18 @@ Value = TypeVar("Value")
 
 PAGE_SIZE = 100
 READ_ATTEMPTS = 3
+NEW_TOKEN_PAUSES = (1, 2, 3)
+"""For some seconds, not all of GitHub's servers may know a token that it has just made."""
 CONCURRENT_REQUESTS = 10
 CACHE_BYTES = 64 * 2**20
-"""Counted as GitHub sent them. Only the parsed fields are kept, which take far less."""
+"""Counted as GitHub sent them. What is kept is parsed or compressed, and takes far less."""
 
 
 class Credentials(Protocol):
+    @property
+    def is_granted(self) -> bool:
+        """Whether GitHub makes its tokens."""
+
     async def token(self) -> str | None: ...
 
     def discard(self, token: str | None) -> bool:
@@ -36,6 +42,7 @@ class FixedToken:
     """A user's token, or None for no identity at all."""
 
     value: str | None
+    is_granted = False
 
     def __repr__(self) -> str:
         return "FixedToken()"
@@ -51,7 +58,7 @@ class FixedToken:
 class _Page:
     value: Any
     following: URL | None
-    etag: str | None
+    etag: Tag | None
     weight: int
 
 
@@ -114,18 +121,21 @@ class Api:
         known = self._cache.get((url, shape))
         reply = await self._request("GET", url, etag=known.etag if known else None, retry=True)
         if known and reply.status == 304:
-            if page_size and known.following is None and len(known.value) == page_size:
-                # A full last page keeps its ETag when the list grows past it.
+            # A full last page keeps its ETag when the list grows past it. Lists with a cursor
+            # grow at their start, and would ignore the number of a page.
+            is_last = known.following is None and "after" not in url.query
+            if page_size and is_last and len(known.value) == page_size:
                 number = int(url.query.get("page", 1))
                 return replace(known, following=url.update_query(page=number + 1))
             return known
         data, link = reply.deciphered()
         if key is not None and isinstance(data, dict):
             data = data.get(key)
+        etag = reply.headers.get("etag")
         page = _Page(
             _parse(reply, data, shape),
             self._transport.follow(reply, url, link) if link else None,
-            reply.headers.get("etag"),
+            Tag(etag, reply.asked_with, reply.content) if etag else None,
             len(reply.content) + 4096,  # Even an empty page takes room.
         )
         if page.etag and page.weight <= CACHE_BYTES:
@@ -133,7 +143,7 @@ class Api:
         return page
 
     async def _request(
-        self, method: str, url: URL, body: Any = None, etag: str | None = None, *, retry: bool
+        self, method: str, url: URL, body: Any = None, etag: Tag | None = None, *, retry: bool
     ) -> Reply:
         clock = self._transport.clock
         for failures in range(1, READ_ATTEMPTS if retry else 1):
@@ -145,12 +155,17 @@ class Api:
                 await clock.sleep(clock.backoff(failures, first=0.5))
         return await self._attempt(method, url, body, etag)
 
-    async def _attempt(self, method: str, url: URL, body: Any, etag: str | None) -> Reply:
+    async def _attempt(self, method: str, url: URL, body: Any, etag: Tag | None) -> Reply:
         await self.pacing.admit(self._transport.describe(method, url), writes=method != "GET")
         token = await self.credentials.token()
         reply = await self._exchange(method, url, body, etag, token)
         if reply.status == 401 and self.credentials.discard(token):
-            reply = await self._exchange(method, url, body, etag, await self.credentials.token())
+            token = await self.credentials.token()
+            reply = await self._exchange(method, url, body, etag, token)
+        for pause in NEW_TOKEN_PAUSES:
+            if reply.status == 401 and self.credentials.is_granted:
+                await self._transport.clock.sleep(pause)
+                reply = await self._exchange(method, url, body, etag, token)
         failed = reply.status not in (200, 201, 202, 204) and not (etag and reply.status == 304)
         reason = reason_in(reply.body) if failed else ""
         self.pacing.observe(reply.request, reply.status, reply.headers, reason)
@@ -159,14 +174,13 @@ class Api:
         return reply
 
     async def _exchange(
-        self, method: str, url: URL, body: Any, etag: str | None, token: str | None
+        self, method: str, url: URL, body: Any, etag: Tag | None, token: str | None
     ) -> Reply:
-        # `jwt` only chooses the Bearer scheme, which GitHub takes for every kind of token.
-        headers = sansio.create_headers(
-            "merge-train", accept="application/vnd.github+json", jwt=token
-        )
+        headers = {"user-agent": "merge-train", "accept": "application/vnd.github+json"}
+        if token is not None:
+            headers["authorization"] = f"Bearer {token}"
         if etag:
-            headers["if-none-match"] = etag
+            headers["if-none-match"] = etag.under(headers)
         async with self._slots:
             return await self._transport.exchange(method, url, headers, body, method != "GET")
 

@@ -23,6 +23,8 @@ TOKEN_MARGIN = timedelta(minutes=10)
 class AppCredentials:
     """gidgethub can sign these too, but only by the system's clock."""
 
+    is_granted = False
+
     def __init__(self, app_id: str, private_key: str, clock: Clock) -> None:
         self._app_id = app_id
         # GitHub judges the key's numbers. Checking them here would stall the event loop.
@@ -52,6 +54,8 @@ class _Grant(Shape):
 
 
 class InstallationCredentials:
+    is_granted = True
+
     def __init__(self, app: Api, installation: int, clock: Clock) -> None:
         self._app = app
         self._path = f"/app/installations/{installation}/access_tokens"

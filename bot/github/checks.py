@@ -7,6 +7,7 @@ from typing import Any, Literal
 from pydantic import AliasPath, AwareDatetime, Field
 
 from bot.github.client import RepoApi
+from bot.github.errors import CommitMissing, Invalid
 from bot.github.shapes import IdOf, Shape, Text
 from rules.keys import Sha
 
@@ -74,7 +75,12 @@ async def create(
     fields = {"name": name, "head_sha": head, **_fields(content)}
     if external_id is not None:
         fields["external_id"] = external_id
-    run = await repo.api.send("POST", repo.path("check-runs"), CheckRun, fields)
+    try:
+        run = await repo.api.send("POST", repo.path("check-runs"), CheckRun, fields)
+    except Invalid as error:
+        if "No commit found" in error.reason:
+            raise CommitMissing(error.request, error.status, error.reason) from None
+        raise
     await _annotate_further(repo, run.id, content)
     return run
 

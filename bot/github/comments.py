@@ -1,15 +1,18 @@
 """Comments on issues and pull requests, and reactions to them."""
 
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Literal
 
 from pydantic import AwareDatetime
 
 from bot.github.api import found
 from bot.github.client import RepoApi
+from bot.github.repositories import none_if_switched_off
 from bot.github.shapes import Login, Shape, Text
 
 Reaction = Literal["+1", "-1", "laugh", "confused", "heart", "hooray", "rocket", "eyes"]
+_SAVING = timedelta(seconds=1)
+"""GitHub may stamp a new comment as updated in the second after it was created."""
 
 
 class Comment(Shape):
@@ -28,7 +31,7 @@ class Comment(Shape):
 
     @property
     def edited(self) -> bool:
-        return self.updated_at != self.created_at
+        return self.updated_at - self.created_at > _SAVING
 
 
 async def list_on(repo: RepoApi, number: int) -> list[Comment]:
@@ -41,13 +44,14 @@ async def list_since(repo: RepoApi, since: datetime) -> list[Comment]:
 
     GitHub's own `since` would change the address each time, and so waste the ETag.
     """
-    return await repo.api.get_all(
+    listing = repo.api.get_all(
         repo.path("issues/comments"),
         Comment,
         {"sort": "created", "direction": "desc"},
         until=lambda each: each.created_at < since,
         page_size=30,
     )
+    return await none_if_switched_off(repo, listing)
 
 
 async def create(repo: RepoApi, number: int, body: str) -> Comment:

@@ -19,6 +19,10 @@ class Unavailable(GitHubError):
     """A 5xx, a timeout or a lost connection. A write may have taken effect all the same."""
 
 
+class CommitMissing(Unavailable):
+    """A fork's push is announced before it has arrived. But a commit can also be lost for good."""
+
+
 class Malformed(GitHubError):
     """The reply is not what GitHub documents, as when the URL leads to something else."""
 

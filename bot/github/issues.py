@@ -8,7 +8,10 @@ from pydantic import AwareDatetime
 
 from bot.github.api import found
 from bot.github.client import RepoApi
+from bot.github.repositories import none_if_switched_off
 from bot.github.shapes import GHOST, Labels, Login, Shape, Text
+
+_BASE_CHANGES = ("base_ref_changed", "automatic_base_change_succeeded")
 
 
 class Issue(Shape):
@@ -50,19 +53,20 @@ async def list_updated(
     limit: int | None = None,
 ) -> list[Issue]:
     """Pull requests too; the most recently updated first."""
-    return await repo.api.get_all(
+    listing = repo.api.get_all(
         repo.path("issues"),
         Issue,
         {"state": state, "sort": "updated", "direction": "desc"},
         until=lambda each: since is not None and each.updated_at < since,
         limit=limit,
     )
+    return await none_if_switched_off(repo, listing)
 
 
 async def was_retargeted(repo: RepoApi, number: int, since: datetime) -> bool:
-    """Whether someone changed the pull request's base in that second or later."""
+    """Whether the pull request's base changed in that second or later."""
     events = await repo.api.get_all(repo.path("issues", number, "events"), _Event)
-    return any(each.event == "base_ref_changed" and each.created_at >= since for each in events)
+    return any(each.event in _BASE_CHANGES and each.created_at >= since for each in events)
 
 
 async def add_labels(repo: RepoApi, number: int, labels: Sequence[str]) -> None:

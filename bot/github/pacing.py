@@ -1,5 +1,6 @@
 """Keeps one identity within GitHub's rate limits."""
 
+import re
 from collections.abc import Mapping
 
 from gidgethub.sansio import RateLimit
@@ -11,6 +12,7 @@ SECONDARY_WAIT = 60.0
 LONGEST_WAIT = 3600.0
 LONGEST_QUEUE = 10.0
 """A write that would wait longer for its turn gives up its worker to other installations."""
+_TOO_FAST = re.compile(r"rate limit|abuse detection|submitted too quickly| is abuse$", re.I)
 
 
 class Pacing:
@@ -40,11 +42,12 @@ class Pacing:
             await self._clock.sleep(wait)
 
     def observe(self, request: str, status: int, headers: Mapping[str, str], reason: str) -> None:
-        """Learn from a reply. Raises if it reports a limit, which may be as a 403 or a 429."""
+        """Learn from a reply. Raises if it reports a limit: as a 403 or 429, or a 422 for spam."""
         quota = RateLimit.from_http(headers)
         if quota is not None:
             self.quota = quota
-        wait = self._wait(status, headers, reason, quota) if status in (403, 429) else None
+        limited = status in (403, 429) or (status == 422 and _TOO_FAST.search(reason))
+        wait = self._wait(status, headers, reason, quota) if limited else None
         if wait is None:
             self._refusals = 0
             return
@@ -60,6 +63,6 @@ class Pacing:
             return float(headers["retry-after"])
         if quota is not None and quota.remaining == 0:
             return (quota.reset_datetime - self._clock.now()).total_seconds() + 1
-        if status == 429 or "rate limit" in reason.lower():
+        if status == 429 or _TOO_FAST.search(reason):
             return SECONDARY_WAIT * 2.0 ** min(self._refusals, 6)
         return None

@@ -173,11 +173,14 @@ async def _ruleset(repo: RepoApi, ruleset: int | None) -> _Ruleset:
 
 
 def _from_rule(rule: _Rule, ruleset: _Ruleset) -> Protection:
-    binds = ruleset.current_user_can_bypass not in ("always", "exempt")
+    bypass = ruleset.current_user_can_bypass
+    binds = bypass not in ("always", "exempt")
     this, given = (Barrier(rule.type, ruleset.name),), rule.parameters
+    unjudged = () if rule.type in _SAFE_TO_BYPASS else this
     protection = Protection(
         barriers=this if binds and rule.type in _BARRIERS else (),
-        skipped=this if not binds and rule.type not in _SAFE_TO_BYPASS else (),
+        skipped=unjudged if not binds or bypass == "unknown" else (),
+        skipped_by_api=unjudged if bypass == "pull_requests_only" else (),
     )
     if rule.type == "required_status_checks":
         checks = frozenset(check.required for check in given.required_status_checks)
@@ -195,8 +198,7 @@ def _from_rule(rule: _Rule, ruleset: _Ruleset) -> Protection:
         bool(given.required_reviewers),
     )
     methods = frozenset(each for each in Method if each in given.allowed_merge_methods)
-    bypassed = ruleset.current_user_can_bypass != "never"
-    return replace(protection, reviews=reviews, methods=methods, reviews_bypassed=bypassed)
+    return replace(protection, reviews=reviews, methods=methods, reviews_bypassed=bypass != "never")
 
 
 def _add(one: Protection, other: Protection) -> Protection:
@@ -209,4 +211,5 @@ def _add(one: Protection, other: Protection) -> Protection:
         one.reviews_bypassed or other.reviews_bypassed,
         one.readable and other.readable,
         one.skipped + other.skipped,
+        one.skipped_by_api + other.skipped_by_api,
     )

@@ -8,6 +8,7 @@ from pydantic import AliasPath, AwareDatetime, Field
 
 from bot.github.api import found
 from bot.github.client import RepoApi
+from bot.github.repositories import none_if_switched_off
 from bot.github.shapes import IdOf, Labels, Login, Shape, Text
 from rules.keys import Branch, PullKey, Sha
 from rules.pulls import Pull, PullState
@@ -81,20 +82,22 @@ async def list_open(
         query["base"] = base
     if head is not None:
         query["head"] = f"{repo.full_name.partition('/')[0]}:{head}"
-    return await repo.api.get_all(repo.path("pulls"), PullRequest, query)
+    listing = repo.api.get_all(repo.path("pulls"), PullRequest, query)
+    return await none_if_switched_off(repo, listing)
 
 
 async def list_closed(
     repo: RepoApi, *, since: datetime | None = None, limit: int | None = None
 ) -> list[PullRequest]:
     """Merged ones too; the most recently updated first."""
-    return await repo.api.get_all(
+    listing = repo.api.get_all(
         repo.path("pulls"),
         PullRequest,
         {"state": "closed", "sort": "updated", "direction": "desc"},
         until=lambda each: since is not None and each.updated_at < since,
         limit=limit,
     )
+    return await none_if_switched_off(repo, listing)
 
 
 async def create(

@@ -3,7 +3,7 @@
 from pydantic import AliasPath, AwareDatetime, Field
 
 from bot.github.client import RepoApi
-from bot.github.errors import Conflict, NotFound, Refused
+from bot.github.errors import Conflict, Forbidden, NotFound
 from bot.github.shapes import Login, Shape
 from rules.keys import Sha
 
@@ -30,5 +30,5 @@ async def recent_pushes(repo: RepoApi) -> list[Push]:
     """The last hundred, newest first. Older servers do not keep this list."""
     try:
         return await repo.api.get_all(repo.path("activity"), Push, limit=100)
-    except Refused:
+    except (Conflict, Forbidden, NotFound):
         return []

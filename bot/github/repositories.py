@@ -1,31 +1,24 @@
 """Repositories, and who may write to them."""
 
 import re
+from collections.abc import Awaitable
 from enum import StrEnum
 
-from bot.github.api import found
+from bot.github.api import Value, found
+from bot.github.apps import HeldRepository
 from bot.github.client import RepoApi
 from bot.github.errors import Forbidden, NotFound
 from bot.github.shapes import Shape
-from rules.project import Repo
 
 _FULL_NAME = re.compile(r"[\w-]+/(?!\.\.?$)[\w.-]+", re.ASCII)
 
 
-class Repository(Shape):
-    id: int
-    full_name: str
-    default_branch: str
-    private: bool
-    archived: bool = False
+class Repository(HeldRepository):
+    has_pull_requests: bool = True
     # GitHub shows these only to an identity that may write.
     allow_merge_commit: bool = True
     allow_squash_merge: bool = True
     allow_rebase_merge: bool = True
-
-    @property
-    def repo(self) -> Repo:
-        return Repo(self.id, self.full_name, self.default_branch, self.private)
 
     @property
     def merge_methods(self) -> tuple[str, ...]:
@@ -67,6 +60,16 @@ async def readable(repo: RepoApi) -> Repository | None:
         return await get(repo)
     except (Forbidden, NotFound):
         return None
+
+
+async def none_if_switched_off(repo: RepoApi, listing: Awaitable[list[Value]]) -> list[Value]:
+    """Lists give 404 where pull requests are switched off, as if the repository were gone."""
+    try:
+        return await listing
+    except NotFound:
+        if (await get(repo)).has_pull_requests:
+            raise
+        return []
 
 
 async def permission(repo: RepoApi, login: str) -> Permission:

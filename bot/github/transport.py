@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 from urllib.request import getproxies, proxy_bypass
@@ -28,6 +28,8 @@ class Reply:
     status: int
     headers: Mapping[str, str]
     content: bytes
+    asked_with: Mapping[str, str] = field(repr=False)
+    """The request's headers, which hold the token."""
 
     @cached_property
     def body(self) -> Any:
@@ -102,7 +104,7 @@ class Transport:
         async with self._session.request(
             method, url, headers=headers, json=body, allow_redirects=False
         ) as response:
-            return Reply(request, response.status, response.headers, await response.read())
+            return Reply(request, response.status, response.headers, await response.read(), headers)
 
 
 def _cause(error: Exception) -> str:

@@ -1,7 +1,6 @@
 """Answers an audit's questions from git."""
 
 import re
-from collections import defaultdict
 from collections.abc import Awaitable, Callable, Iterable, Sequence
 from datetime import UTC, datetime
 from functools import partial
@@ -13,7 +12,7 @@ from bot.git.merges import Conflict, commit_tree, merge
 from bot.git.output import Person
 from bot.git.repository import SUBMODULE, Repository, lines, mending
 from bot.query.content import Repositories, content_answerers
-from bot.query.driver import Answerer, Answerers
+from bot.query.driver import Answerer, Answerers, repo_by_repo
 from bot.query.memory import GitMemory
 from rules.audit.questions import Commit, Edit, Edits, History, OnMainline, Unaided, UnaidedMerge
 from rules.content import FileChange, Unreadable
@@ -36,17 +35,10 @@ def audit_answerers(repositories: Repositories, memory: GitMemory | None = None)
     def by_repository(
         answer: Callable[[Repository, Sequence[Any]], Awaitable[Sequence[Any]]],
     ) -> Answerer:
-        async def answer_all(questions: Sequence[Any]) -> list[Any]:
-            batches: defaultdict[RepoId, list[Any]] = defaultdict(list)
-            for question in questions:
-                batches[question.repo].append(question)
-            answers: dict[Any, Any] = {}
-            for repo, batch in batches.items():
-                found = await mending(partial(answer, await repositories(repo), batch))
-                answers.update(zip(batch, found, strict=True))
-            return [answers[question] for question in questions]
+        async def answer_in(repo: RepoId, batch: Sequence[Any]) -> Sequence[Any]:
+            return await mending(partial(answer, await repositories(repo), batch))
 
-        return answer_all
+        return repo_by_repo(answer_in)
 
     return {
         **content_answerers(repositories, remembered),

@@ -1,8 +1,8 @@
 """Answers the questions of `rules.content` from git."""
 
+import asyncio
 import posixpath
 import re
-from collections import defaultdict
 from collections.abc import Awaitable, Callable, Sequence
 from functools import partial
 from typing import Any
@@ -10,15 +10,18 @@ from typing import Any
 from bot.git.diffs import changed_files, line_edits, renames
 from bot.git.errors import MissingObject
 from bot.git.repository import SUBMODULE, Repository, mending
-from bot.query.driver import Answerer, Answerers
+from bot.query.driver import Answerer, Answerers, repo_by_repo
 from bot.query.history import History
 from bot.query.memory import GitMemory
 from bot.query.presence import presence_of
 from bot.query.twins import bringers, comparisons, fingerprints
+from rules.config.document import MAX_BYTES
+from rules.config.reading import read_config_afresh
 from rules.content import (
     BlobBytes,
     Change,
     ChangedFiles,
+    ConfigProblems,
     ConflictMarkers,
     DeletedFile,
     FileChange,
@@ -34,6 +37,7 @@ from rules.content import (
     Unreadable,
 )
 from rules.keys import RepoId, Sha
+from rules.language.problems import Problem
 from rules.presence.markers import conflict_lines
 from rules.twins.questions import Brings, Compare, FingerprintOf
 
@@ -49,19 +53,12 @@ def content_answerers(repositories: Repositories, memory: GitMemory | None = Non
     remembered = memory or GitMemory()
 
     def by_repository(answer: _Batch) -> Answerer:
-        async def answer_all(questions: Sequence[Any]) -> list[Any]:
-            batches: defaultdict[RepoId, list[Any]] = defaultdict(list)
-            for question in questions:
-                batches[getattr(question, "change", question).repo].append(question)
-            answers: dict[Any, Any] = {}
-            for repo, batch in batches.items():
-                repository = await repositories(repo)
-                with remembered.history(repo) as history:
-                    found = await mending(partial(answer, repository, history, batch))
-                answers.update(zip(batch, found, strict=True))
-            return [answers[question] for question in questions]
+        async def answer_in(repo: RepoId, batch: Sequence[Any]) -> Sequence[Any]:
+            repository = await repositories(repo)
+            with remembered.history(repo) as history:
+                return await mending(partial(answer, repository, history, batch))
 
-        return answer_all
+        return repo_by_repo(answer_in)
 
     return {
         PresenceOn: by_repository(partial(presence_of, memory=remembered)),
@@ -74,6 +71,7 @@ def content_answerers(repositories: Repositories, memory: GitMemory | None = Non
         FilesUnder: by_repository(_files_under),
         DeletedFile: by_repository(_deleted_files),
         BlobBytes: by_repository(_blob_bytes),
+        ConfigProblems: by_repository(_config_problems),
         Compare: by_repository(partial(comparisons, memory=remembered)),
         FingerprintOf: by_repository(partial(fingerprints, memory=remembered)),
         Brings: by_repository(partial(bringers, memory=remembered)),
@@ -213,3 +211,16 @@ async def _blob_bytes(
         blobs = await repository.blobs([each.blob for each in batch], limit)
         found.update(dict(zip(batch, blobs, strict=True)))
     return [found[each] for each in questions]
+
+
+async def _config_problems(
+    repository: Repository, _: History, questions: Sequence[ConfigProblems]
+) -> list[tuple[Problem, ...] | Unreadable]:
+    """In a thread, so that webhooks are still answered and leases renewed."""
+
+    async def read(content: bytes | TooLarge) -> tuple[Problem, ...]:
+        text = b" " * (MAX_BYTES + 1) if isinstance(content, TooLarge) else content
+        return (await asyncio.to_thread(read_config_afresh, text)).problems
+
+    blobs = await repository.blobs([each.blob for each in questions], MAX_BYTES)
+    return [each if isinstance(each, Unreadable) else await read(each) for each in blobs]

@@ -5,6 +5,7 @@ from collections.abc import Awaitable, Callable, Mapping, Sequence
 from typing import Any, TypeVar
 
 from rules.asking import Facts, Question, Questions, attempt
+from rules.keys import RepoId
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -13,6 +14,21 @@ Answers = dict[Question[Any], Any]
 Answerer = Callable[[Sequence[Any]], Awaitable[Sequence[Any]]]
 """Takes a batch of questions of one type, and returns their answers in the same order."""
 Answerers = Mapping[type[Question[Any]], Answerer]
+
+
+def repo_by_repo(answer: Callable[[RepoId, Sequence[Any]], Awaitable[Sequence[Any]]]) -> Answerer:
+    """For questions that name a repository, themselves or through their change."""
+
+    async def answer_all(questions: Sequence[Any]) -> list[Any]:
+        batches: defaultdict[RepoId, list[Any]] = defaultdict(list)
+        for question in questions:
+            batches[getattr(question, "change", question).repo].append(question)
+        answers: Answers = {}
+        for repo, batch in batches.items():
+            answers.update(zip(batch, await answer(repo, batch), strict=True))
+        return [answers[question] for question in questions]
+
+    return answer_all
 
 
 async def settle(

@@ -1,6 +1,5 @@
 """Presence and rehearsals in one repository, known from git alone."""
 
-import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
@@ -10,6 +9,7 @@ from bot.query.memory import GitMemory
 from bot.query.presence import presence_of
 from rules.content import Change, Doubt, Presence, PresenceOn
 from rules.keys import RepoId, Sha
+from rules.presence.numbers import number_in_subject
 from rules.presence.search import unknown
 
 USUAL_FRAGMENTS = (
@@ -22,8 +22,6 @@ USUAL_FRAGMENTS = (
 
 COMMAND_MEGABYTES = 512
 """A command has the machine to itself, and is soon over."""
-
-_LANDED_PULL = re.compile(r"^Merge pull request #(\d{1,10}) |\(#(\d{1,10})\)$")
 
 
 @dataclass(frozen=True, slots=True)
@@ -67,8 +65,7 @@ class Inquiry:
         ]
         commits = await self.repository.commits([heads[number] for number in on_base])
         for number, commit in zip(on_base, commits, strict=True):
-            named = _LANDED_PULL.search(commit.subject)
-            if named and int(named[1] or named[2]) != number:
+            if number_in_subject(commit.subject, commit.parents) not in (None, number):
                 answers[number] = unknown(Doubt.EMPTY)
         return answers
 

@@ -1,28 +1,74 @@
 """Answers the questions of `rules.twins.questions`, from the diffs that presence reads too."""
 
 from collections.abc import Callable, Sequence
+from itertools import zip_longest
 from typing import Any, TypeVar
 
 from bot.git.repository import Repository
 from bot.query.driver import settle_each
 from bot.query.history import History
 from bot.query.memory import GitMemory
-from bot.query.presence import small_answerers
+from bot.query.presence import presence_of, small_answerers
 from rules.asking import Facts
-from rules.content import Change, Unreadable
+from rules.content import Change, PresenceOn, State, Unreadable
+from rules.presence.extent import Extent, earlier_merges, landing_line
+from rules.presence.numbers import number_in_subject
 from rules.presence.questions import Spoiled
 from rules.twins.comparing import compare
 from rules.twins.questions import Brings, Compare, Comparison, Fingerprint, FingerprintOf
 from rules.twins.tally import Span, brings, fingerprint
 
 Answer = TypeVar("Answer")
+_Numbered = tuple[Change, int | None, tuple[str, ...]]
+"""A change, its pull request's number, and the paths that are left out."""
 
 
 async def comparisons(
     repository: Repository, history: History, questions: Sequence[Compare], memory: GitMemory
 ) -> list[Comparison | Unreadable]:
-    changes = {each: (*each.originals, *each.copies) for each in questions}
-    return await _answer(repository, history, memory, changes, compare)
+    numbered = {
+        (change, number, question.ignored): None
+        for question in questions
+        for change, number in zip(question.changes, question.numbers, strict=False)
+    }
+    earlier = await _merged_earlier(repository, history, memory, list(numbered))
+
+    def members(question: Compare) -> list[tuple[int, Change]]:
+        pulls = zip_longest(question.changes, question.numbers)
+        return [
+            (owner, part)
+            for owner, (change, number) in enumerate(pulls)
+            for part in (*earlier.get((change, number, question.ignored), ()), change)
+        ]
+
+    def decide(facts: Facts, question: Compare, spans: Sequence[Span]) -> Comparison:
+        return compare(facts, question, spans, [owner for owner, _ in members(question)])
+
+    changes = {q: tuple(part for _, part in members(q)) for q in questions}
+    return await _answer(repository, history, memory, changes, decide)
+
+
+async def _merged_earlier(
+    repository: Repository, history: History, memory: GitMemory, pulls: Sequence[_Numbered]
+) -> dict[_Numbered, list[Change]]:
+    """The earlier heads that each one's base merged under its number and still has, in order."""
+    extents = await history.extents(repository, [change for change, _, _ in pulls])
+    candidates = [
+        (pull, part)
+        for pull, extent in zip(pulls, extents, strict=True)
+        if pull[1] and isinstance(extent, Extent)
+        for part in reversed(earlier_merges(pull[0], extent, history.graph))
+    ]
+    found: dict[_Numbered, list[Change]] = {}
+    merges = await repository.commits([part.merge_commit or "" for _, part in candidates])
+    for (pull, part), merge in zip(candidates, merges, strict=True):
+        change, number, ignored = pull
+        if number_in_subject(merge.subject, merge.parents) == number:
+            asked = PresenceOn(part, landing_line(change, history.graph), ignored=ignored)
+            (presence,) = await presence_of(repository, history, [asked], memory)
+            if presence.state is State.PRESENT:
+                found.setdefault(pull, []).append(part)
+    return found
 
 
 async def fingerprints(

@@ -146,10 +146,10 @@ class _Builder:
         return onto
 
     async def _state(self, pin: Pin, tip: Sha) -> State:
-        if await self.repository.is_ancestor(pin.head, tip):
-            return State.PRESENT
-        question = PresenceOn(Change(_REPO, pin.head, self.lock.base.commit), tip)
-        return (await settle(lambda facts: facts[question], self.answerers)).state
+        held = await self.repository.is_ancestor(pin.head, tip)
+        change = Change(_REPO, pin.head, self.lock.base.commit, pin.head if held else None)
+        state = (await settle(lambda facts: facts[PresenceOn(change, tip)], self.answerers)).state
+        return State.PRESENT if held and state is State.UNKNOWN else state
 
     async def _tree(self, commit: Sha) -> Sha:
         return (await self.repository.commits([commit]))[0].tree

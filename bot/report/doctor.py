@@ -195,8 +195,8 @@ def check_not_required(repo: str, branch: str, check: str) -> Outcome:
 def rule_skipped(repo: str, branch: str, rule: str, ruleset: str) -> Outcome:
     return _warning(
         "protection",
-        f"On {branch} of {repo}, the train ignores the rule `{rule}`, as the App bypasses the "
-        f"ruleset “{ruleset}”. If the rule must hold, move it to a ruleset with no bypass.",
+        f"On {branch} of {repo}, the train skips the rule `{rule}` of the ruleset “{ruleset}”, as "
+        "`may_bypass` allows. If the rule must hold, move it to a ruleset with no bypass.",
     )
 
 

@@ -107,6 +107,8 @@ def _bad_yaml(problem: Problem) -> str:
     cause = "".join(problem.expected)
     if "\t" in problem.found or "\\t" in cause:
         cure = "Indent with spaces, not tabs."
+    elif problem.found.startswith("```"):
+        cure = "Remove the code fence that was copied with it."
     elif "mapping values" in cause or "cannot start any token" in cause or "alias" in cause:
         cure = "Check its indentation, and quote a value that holds `: ` or starts with `@` or `*`."
     elif "another document" in cause:
@@ -172,6 +174,13 @@ def _out_of_reach(problem: Problem) -> str:
 
 _WORDINGS: dict[Code, Callable[[Problem], str]] = {
     Code.TOO_LARGE: lambda p: f"This is larger than the limit of {p.limit:,} bytes. Shorten it.",
+    Code.TOO_LONG: lambda p: (
+        f"{_subject(p)} is longer than the limit of {p.limit:,} characters. Shorten it."
+    ),
+    Code.TOO_INTRICATE: lambda p: (
+        f"This goes past the limit of {p.limit:,} table cells and lines that run on from a quote. "
+        "Shorten the tables, and leave a blank line after each table and quote."
+    ),
     Code.TOO_MANY_RULES: lambda p: (
         f"This goes past the limit of {p.limit:,} rules, where each pull request of a list or a "
         "range counts as one. Remove those that have served their purpose."

@@ -70,6 +70,13 @@ def crashed() -> str:
     )
 
 
+def cut_off(repo: RepoId, names: Names) -> str:
+    return (
+        f"That needs {code(names.repo(repo))}, which git keeps failing to read. Nothing was "
+        "changed. Repeat the command later. If it lasts, tell whoever runs merge-train."
+    )
+
+
 def bad_references(faults: Iterable[BadReference], names: Names) -> str:
     wordings = dict.fromkeys(word(fault, names) for fault in faults)
     lines = [f"{wording.title}. {wording.step}" for wording in wordings]

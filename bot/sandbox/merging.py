@@ -117,5 +117,5 @@ def land(
     ):
         for child in list(repo.open_pulls.values()):
             if child.base_ref == pull.head_ref:
-                pulls.retarget(hub, child, pull.base_ref, actor)
+                pulls.retarget(hub, child, pull.base_ref, actor, automatic=True)
         pushes.move(hub, repo, head, None, actor)

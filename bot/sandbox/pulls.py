@@ -66,11 +66,12 @@ def reopen(hub: Hub, issue: Issue, actor: Account) -> None:
     publish(hub, issue, "reopened", actor)
 
 
-def retarget(hub: Hub, pull: Pull, base: str, actor: Account) -> None:
+def retarget(hub: Hub, pull: Pull, base: str, actor: Account, *, automatic: bool = False) -> None:
     change = {"base": {"ref": {"from": pull.base_ref}, "sha": {"from": pull.base_sha}}}
     fork_point = pull.repo.git.merge_base(pull.base_sha, pull.head_sha)
     pull.base_ref, pull.base_sha = base, pull.repo.branches[base]
-    pull.retargetings.append(Retargeting(id=hub.next_id(), actor=actor, at=hub.now()))
+    noted = Retargeting(id=hub.next_id(), actor=actor, at=hub.now(), automatic=automatic)
+    pull.retargetings.append(noted)
     events.changed(hub, pull, "edited", actor, changes=change)
     if pull.repo.git.merge_base(pull.base_sha, pull.head_sha) != fork_point:
         _dismiss_stale(hub, pull, actor)

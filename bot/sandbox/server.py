@@ -149,6 +149,8 @@ class Server:
         if "repo" in args:
             name = f"{args['owner']}/{args['repo']}"
             repo = self._find_repo(name, route, caller)
+            if "/pulls" in route.template and not repo.options["has_pull_requests"]:
+                raise not_found()
             if repo.full_name.lower() != name.lower():
                 return self._redirect(request, repo, path)
         url = hub.site.web + request.rel_url.raw_path
@@ -203,8 +205,9 @@ def _respond(request: web.BaseRequest, reply: Reply) -> web.Response:
     else:
         content, kind = json.dumps(reply.body).encode(), "application/json; charset=utf-8"
     if request.method == "GET" and reply.status == 200:
-        # As on GitHub, the tag is of this page's body alone, and differs from token to token.
-        seed = request.headers.get("Authorization", "").encode()
+        # As seen on GitHub, the tag is of this page's body and of who asks, not of its links.
+        asker = (request.headers.get(name) for name in ("Accept", "Authorization", "Cookie"))
+        seed = "".join(f"{value}:" for value in asker if value).encode(errors="replace")
         tag = f'"{hashlib.sha256(seed + content).hexdigest()}"'
         headers["ETag"] = f"W/{tag}"
         if tag in request.headers.get("If-None-Match", ""):

@@ -140,6 +140,7 @@ class Retargeting:
     id: int
     actor: Account
     at: datetime
+    automatic: bool
 
 
 @dataclass(eq=False, kw_only=True, slots=True)
@@ -309,6 +310,7 @@ class Repo:
             "delete_branch_on_merge": False,
             "archived": False,
             "has_issues": True,
+            "has_pull_requests": True,
         }
     )
     refs: dict[str, str] = field(default_factory=dict)

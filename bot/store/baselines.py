@@ -14,16 +14,16 @@ fragment_baselines = Table(
     "fragment_baselines",
     metadata,
     Column("repo", BigInteger, primary_key=True),
-    Column("name", Text, primary_key=True),
+    Column("branch", Text, primary_key=True),
     Column("baseline", Typed(Baseline), nullable=False),
 )
 
 
 async def of(connection: AsyncConnection, repos: Collection[RepoId]) -> dict[Branch, Baseline]:
     query = select(fragment_baselines).where(fragment_baselines.c.repo.in_(repos))
-    return {Branch(row.repo, row.name): row.baseline for row in await connection.execute(query)}
+    return {Branch(row.repo, row.branch): row.baseline for row in await connection.execute(query)}
 
 
 async def put(connection: AsyncConnection, branch: Branch, baseline: Baseline) -> None:
-    row = {"repo": branch.repo, "name": branch.name, "baseline": baseline}
+    row = {"repo": branch.repo, "branch": branch.name, "baseline": baseline}
     await upsert(connection, fragment_baselines, row)

@@ -114,7 +114,7 @@ class Database:
             self._writing.discard(task)
 
     async def write_batch(self, action: str, *steps: Step) -> None:
-        """A transaction for the hottest path. On SQLite it is one call to a thread."""
+        """A transaction for the hottest path. On SQLite it goes around SQLAlchemy."""
         if self._batches is None:
             async with self.transaction(action) as connection:
                 for step in steps:

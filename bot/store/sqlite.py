@@ -2,8 +2,10 @@
 
 import asyncio
 import sqlite3
+import threading
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import closing
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -14,14 +16,21 @@ from sqlalchemy.ext.asyncio import AsyncEngine, create_async_engine
 
 _BUSY_SECONDS = 30
 _CACHE_KIB = 512  # Each connection has its own, and drops it whenever another one writes.
+_BATCHES_CACHE_KIB = 2048  # Deliveries' ids are random, so a burst touches all of their index.
 _BEGIN_WRITING = "BEGIN IMMEDIATE"
 """A deferred transaction that reads and then writes fails at once if another wrote between."""
 
+_Steps = Iterable[tuple[str, Sequence[Mapping[str, Any]]]]
 
-def _connect(file: Path, *pragmas: str) -> sqlite3.Connection:
-    # Left to itself, the driver would begin no transaction before a SELECT or a CREATE.
+
+def _connect(file: Path, *pragmas: str, statements_kept: int = 0) -> sqlite3.Connection:
+    """By default the driver would keep a statement for each length of an `IN` list: megabytes."""
     connection = sqlite3.connect(
-        file, timeout=_BUSY_SECONDS, isolation_level=None, check_same_thread=False
+        file,
+        timeout=_BUSY_SECONDS,
+        isolation_level=None,  # The driver would begin no transaction before a SELECT or a CREATE.
+        check_same_thread=False,
+        cached_statements=statements_kept,
     )
     for pragma in ("synchronous=FULL", "foreign_keys=ON", f"cache_size=-{_CACHE_KIB}", *pragmas):
         connection.execute(f"PRAGMA {pragma}")
@@ -81,28 +90,71 @@ def sqlite_engines(file: Path) -> tuple[AsyncEngine, AsyncEngine, AsyncEngine]:
 
 
 class SqliteBatches:
-    """Commits a whole transaction in one call to its thread, straight through the driver."""
+    """Transactions straight through the driver, one at a time.
+
+    A thread must win the interpreter back after each row, and a busy loop makes it wait for that.
+    So the statements run on the loop, unless another process has the write lock.
+    """
 
     def __init__(self, file: Path) -> None:
         self._file = file
         self._thread = ThreadPoolExecutor(1, "sqlite-batches")
-        self._connection: sqlite3.Connection | None = None
+        self._impatient: sqlite3.Connection | None = None
+        self._unfinished: list[Future[None]] = []
 
-    async def write(self, steps: Iterable[tuple[str, Sequence[Mapping[str, Any]]]]) -> None:
-        def write() -> None:
-            if self._connection is None:
-                self._connection = _connect(self._file)
-            with self._connection as connection:
-                connection.execute(_BEGIN_WRITING)
-                for statement, rows in steps:
-                    connection.executemany(statement, rows)
+    async def write(self, steps: _Steps) -> None:
+        if connection := self._begin_at_once():
+            outcome = self._write_begun(connection, steps)
+        else:
+            outcome = self._thread.submit(self._write_patiently, steps)
+        self._unfinished.append(outcome)
+        await asyncio.wrap_future(outcome)
 
-        await asyncio.get_running_loop().run_in_executor(self._thread, write)
+    def _begin_at_once(self) -> sqlite3.Connection | None:
+        self._unfinished = [each for each in self._unfinished if not each.done()]
+        if self._unfinished:  # Their callers were cancelled, and the thread is still at them.
+            return None
+        if self._impatient is None:
+            cache = f"cache_size=-{_BATCHES_CACHE_KIB}"
+            self._impatient = _connect(self._file, "busy_timeout=0", cache, statements_kept=8)
+        try:
+            self._impatient.execute(_BEGIN_WRITING)
+        except sqlite3.OperationalError:
+            return None
+        return self._impatient
+
+    def _write_begun(self, connection: sqlite3.Connection, steps: _Steps) -> Future[None]:
+        committing = threading.Event()
+
+        def commit() -> None:
+            committing.set()
+            with connection:  # Which rolls back if the commit fails.
+                connection.commit()
+
+        try:
+            _run(connection, steps)
+            outcome = self._thread.submit(commit)
+        except BaseException:
+            connection.rollback()
+            raise
+        # Now `fsync` overlaps the loop's next work, and no cancellation can leave the lock taken.
+        committing.wait()
+        return outcome
+
+    def _write_patiently(self, steps: _Steps) -> None:
+        with closing(_connect(self._file)) as connection, connection:
+            connection.execute(_BEGIN_WRITING)
+            _run(connection, steps)
 
     async def close(self) -> None:
         def close() -> None:
-            if self._connection is not None:
-                self._connection.close()
+            if self._impatient is not None:
+                self._impatient.close()
 
         await asyncio.get_running_loop().run_in_executor(self._thread, close)
         self._thread.shutdown()
+
+
+def _run(connection: sqlite3.Connection, steps: _Steps) -> None:
+    for statement, rows in steps:
+        connection.executemany(statement, rows)

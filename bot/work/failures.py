@@ -8,7 +8,9 @@ from sqlalchemy.exc import TimeoutError as PoolTimeout
 from bot.git.errors import Damaged, RemoteError, TimedOut
 from bot.github.errors import Malformed, NotInstalled, RateLimited, Unauthorized, Unavailable
 from bot.store.work import LeaseLost
+from bot.work.outages import CutOff
 from bot.work.services import Services
+from rules.keys import RepoId
 
 _PASSING = (
     *(Unavailable, Malformed, RateLimited, NotInstalled, Unauthorized),
@@ -24,3 +26,11 @@ def set_aside(services: Services, error: Exception, what: str) -> None:
         raise error
     services.metrics.errors.labels(what).inc()
     _log.error("A %s was set aside.", what, exc_info=error)
+
+
+def give_up(services: Services, error: Exception, what: str) -> RepoId | None:
+    """Like `set_aside`, but waits for no repository that is cut off. Returns that repository."""
+    if isinstance(error, CutOff):
+        return error.repo
+    set_aside(services, error, what)
+    return None

@@ -7,13 +7,14 @@ from enum import StrEnum
 from functools import lru_cache
 
 from rules.asking import Facts, each
-from rules.audit.origins import Origin, Origins, number_in_subject, signature
+from rules.audit.origins import Origin, Origins, signature
 from rules.audit.questions import Edits
 from rules.audit.steps import Step, steps_of
 from rules.audit.tracing import Known, tidying, trace
 from rules.content import Change, Evidence, Presence, PresenceOn, State
 from rules.globs import matches_any
 from rules.keys import RepoId, Sha
+from rules.presence.numbers import number_in_subject
 
 _matches = lru_cache(maxsize=8192)(matches_any)  # The same few paths come up in every commit.
 
@@ -141,7 +142,9 @@ def compare(facts: Facts, sides: Sides) -> Comparison:
     ]
     target_rows = (
         TargetRow(
-            step.sha, step.commit.title or step.commit.subject, number_in_subject(step.commit)
+            step.sha,
+            step.commit.title or step.commit.subject,
+            number_in_subject(step.commit.subject, step.commit.parents),
         )
         for step in theirs
         if any(not difference.expected for difference in traced[step.sha])

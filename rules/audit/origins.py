@@ -1,6 +1,5 @@
 """Which pull request a step came from, if any."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -9,13 +8,7 @@ from rules.asking import Facts, each
 from rules.audit.questions import Commit, Edit, Edits, History
 from rules.audit.steps import Step, own_edits
 from rules.keys import RepoId, Sha
-
-_NUMBER = r"([1-9][0-9]{0,8})"
-_SQUASHED = re.compile(rf"\(#{_NUMBER}\)\s*$")
-_MERGED = re.compile(
-    rf"^merge (?:\w+ )?#{_NUMBER}\b|\b(?:pull request|PR) ?#?{_NUMBER}\b|\bpull/{_NUMBER}/head\b",
-    re.IGNORECASE,
-)
+from rules.presence.numbers import number_in_subject
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,13 +30,6 @@ def signature(edits: Iterable[Edit], *, inverse: bool = False) -> frozenset[obje
         return edit.path, *(reversed(pair) if inverse else pair)
 
     return frozenset(map(of, edits))
-
-
-def number_in_subject(commit: Commit) -> int | None:
-    """As GitHub and builders write it. A number that a subject only mentions does not count."""
-    found = _MERGED.search(commit.subject) if len(commit.parents) > 1 else None
-    found = found or _SQUASHED.search(commit.subject)
-    return int(found[found.lastindex or 0]) if found else None
 
 
 class Origins:
@@ -77,7 +63,7 @@ class Origins:
 
     def of(self, step: Step) -> Origin | None:
         commit = step.commit
-        number = number_in_subject(commit)
+        number = number_in_subject(commit.subject, commit.parents)
         merged = commit.parents[1] if len(commit.parents) > 1 else None
         if number is not None and merged is None:
             return Origin(number, by_subject=True)

@@ -37,6 +37,23 @@ class UnreadableLine(Finding):
     severity: Severity = Severity.FAILURE
     problem: Problem
 
+    @property
+    def identity(self) -> str:
+        return super().identity + repr((self.problem.key, self.problem.found))
+
+
+@dataclass(frozen=True, kw_only=True)
+class InheritedFault(Finding):
+    """A fault among the rules of a change whose rules this one takes on."""
+
+    code = "inherited_fault"
+    severity: Severity = Severity.BLOCKED
+    fault: Finding
+
+    @property
+    def identity(self) -> str:
+        return super().identity + self.fault.identity
+
 
 @dataclass(frozen=True, kw_only=True)
 class NotFollowed(Finding):

@@ -77,11 +77,15 @@ def _from_config(
     membership: Membership, pulls: Mapping[PullKey, Pull], facts: Facts
 ) -> list[tuple[ChangeKey | None, Rule | Finding]]:
     source = Source(Origin.CONFIG, membership.project.home, path=CONFIG_PATHS[0])
-    resolved = each(Resolver(membership, pulls, facts, source).rule, membership.config.rules)
-    return [
-        (item.subject if isinstance(item, Rule) else next(iter(item.about), None), item)
-        for item in resolved
-    ]
+    resolver = Resolver(membership, pulls, facts, source)
+
+    def read(declared: Declaration) -> tuple[ChangeKey | None, Rule | Finding]:
+        item = resolver.rule(declared)
+        if isinstance(item, Rule):
+            return item.subject, item
+        return next(iter(item.about), None) or resolver.also_bound(declared), item
+
+    return each(read, membership.config.rules)
 
 
 def _from_description(

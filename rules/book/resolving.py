@@ -61,6 +61,13 @@ class Resolver:
             declared.kind, subject, target, source, declared.why, declared.likeness, channels
         )
 
+    def also_bound(self, declared: Declaration) -> ChangeKey | None:
+        """The target, if the rule would bind that as well as its subject."""
+        if declared.kind in _ONE_SIDED or declared.target is None:
+            return None
+        target = self.key(declared.target)
+        return None if isinstance(target, BadReference) else target
+
     def _target(self, declared: Declaration, subject: ChangeKey) -> ChangeKey | BadReference:
         # A bare commit after `landed` can only be in the repository of what landed.
         local = declared.kind is Kind.LANDED_AS

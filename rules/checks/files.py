@@ -3,17 +3,14 @@
 from dataclasses import dataclass
 
 from rules.checks.scene import Scene
-from rules.config.document import MAX_BYTES
-from rules.config.reading import read_config
 from rules.config.settings import CONFIG_PATHS
 from rules.content import (
-    BlobBytes,
     ChangedFiles,
+    ConfigProblems,
     ConflictMarkers,
     FileChange,
     OwnCommits,
     Place,
-    TooLarge,
     Unreadable,
 )
 from rules.findings import Finding, Severity
@@ -77,10 +74,7 @@ def file_findings(scene: Scene, pull: Pull) -> list[Finding]:
 def _config(scene: Scene, pull: Pull, file: FileChange) -> list[Finding]:
     if file.new_blob is None:
         return []
-    content = scene.facts[BlobBytes(pull.key.repo, file.new_blob, MAX_BYTES)]
-    if isinstance(content, Unreadable):
-        return [ContentUnreadable(object_id=content.object_id)]
-    problems = read_config(
-        b" " * (MAX_BYTES + 1) if isinstance(content, TooLarge) else content
-    ).problems
+    problems = scene.facts[ConfigProblems(pull.key.repo, file.new_blob)]
+    if isinstance(problems, Unreadable):
+        return [ContentUnreadable(object_id=problems.object_id)]
     return [BreaksConfig(path=file.path, problems=problems)] if problems else []

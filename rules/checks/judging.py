@@ -4,11 +4,12 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
 from rules.asking import Facts, each
+from rules.book.faults import InheritedFault
 from rules.checks.carrying import carried_by, synced_branches
 from rules.checks.exclusions import exclusion_findings
 from rules.checks.files import file_findings
 from rules.checks.fragments import fragment_findings
-from rules.checks.lineage import lineage_of
+from rules.checks.lineage import Lineage, lineage_of
 from rules.checks.marks import Carries, mark_findings
 from rules.checks.order import order_findings
 from rules.checks.scene import Scene
@@ -16,7 +17,7 @@ from rules.checks.snapshot import Snapshot, Topic, Waiver
 from rules.checks.submodules import submodule_findings
 from rules.checks.units import UnitFinding, unit_around, unit_findings
 from rules.findings import Finding, Severity
-from rules.keys import Branch, PullKey
+from rules.keys import Branch, PullKey, RepoId
 from rules.pulls import Pull
 from rules.twins.check import twin_findings
 
@@ -28,6 +29,8 @@ class NotJudged(Finding):
     code = "not_judged"
     waivable = False
     severity: Severity = Severity.BLOCKED
+    cut_off: RepoId | None = None
+    """The repository that git cannot read. None for a fault of the bot."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -92,12 +95,12 @@ def judge(snapshot: Snapshot, key: PullKey, facts: Facts) -> Judgement:
     )
 
 
-def not_judged(snapshot: Snapshot, key: PullKey) -> Judgement:
+def not_judged(snapshot: Snapshot, key: PullKey, cut_off: RepoId | None = None) -> Judgement:
     """What stands in for a judgement that could not be made. It never passes."""
     scene, pull = Scene(snapshot, Facts({})), snapshot.pulls[key]
     channels = tuple(channel.name for channel in scene.channels_for(pull) if channel.name)
     read = frozenset({key, *scene.read})
-    return Judgement(pull, scene.target(pull), channels, (NotJudged(),), read=read)
+    return Judgement(pull, scene.target(pull), channels, (NotJudged(cut_off=cut_off),), read=read)
 
 
 def _weigh(findings: list[Finding], waiver: Waiver | None) -> tuple[Finding, ...]:
@@ -115,11 +118,23 @@ def _written_faults(scene: Scene, pull: Pull) -> list[Finding]:
     return list(scene.snapshot.gathered.faults.get(pull.key, ()))
 
 
+def _inherited_faults(scene: Scene, key: PullKey, lineage: Lineage) -> list[Finding]:
+    """A line that did not become a rule may have been meant as one that would bind this too."""
+    return [
+        InheritedFault(fault=fault, source=fault.source, about=(forebear,))
+        for forebear in lineage
+        if forebear != key
+        for fault in scene.snapshot.gathered.faults.get(forebear, ())
+        if fault.blocks and fault.trusted
+    ]
+
+
 def _declared_rules(scene: Scene, pull: Pull) -> list[Finding]:
     lineage = lineage_of(scene, pull.key)
     unit = unit_around(scene, lineage, pull.key) if scene.channel.name else None
     findings = [
         *mark_findings(scene, pull.key, lineage),
+        *_inherited_faults(scene, pull.key, lineage),
         *order_findings(scene, pull, lineage, unit),
         *unit_findings(scene, pull.key, unit),
     ]

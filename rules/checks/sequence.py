@@ -48,6 +48,7 @@ def merge_order(judgements: Mapping[PullKey, Judgement]) -> list[tuple[PullKey, 
 
 def cycles(judgements: Mapping[PullKey, Judgement]) -> dict[PullKey, Cycle]:
     """A finding for each pull request whose unit waits, in the end, for itself."""
+    judgements = _linked_both_ways(judgements)
     units = units_of(judgements)
     graph = _collapse(judgements, units)
     tangled = _without_ends(_reversed(_without_ends(graph)))
@@ -58,6 +59,15 @@ def cycles(judgements: Mapping[PullKey, Judgement]) -> dict[PullKey, Cycle]:
             for member in (member for key in path for member in units[key]):
                 found.setdefault(member, cycle)
     return found
+
+
+def _linked_both_ways(judgements: Mapping[PullKey, Judgement]) -> dict[PullKey, Judgement]:
+    """Those in a unit, or that both wait and are waited for. No other can be in a cycle."""
+    ruled = {key: each for key, each in judgements.items() if each.findings}
+    follows = {key: ahead for key, each in ruled.items() if (ahead := each.follows)}
+    kept = {other for ahead in follows.values() for other in ahead if other in follows}
+    kept.update(key for each in ruled.values() if (unit := each.unit)[1:] for key in unit)
+    return {key: judgements[key] for key in kept if key in judgements}
 
 
 def _collapse(

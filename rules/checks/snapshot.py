@@ -78,6 +78,8 @@ class Snapshot:
     footprints: Mapping[PullKey, Footprint] = field(default_factory=dict)
     adapted_for: Mapping[Rule, tuple[Sha, ...]] = field(default_factory=dict)
     """The heads of its ends when each `adapted` was said."""
+    cut_off: frozenset[RepoId] = frozenset()
+    """Repositories that git cannot read. Nothing that asks git about one can be judged."""
 
     @property
     def project(self) -> Project:
@@ -134,7 +136,8 @@ class Snapshot:
 
     def changes_since(self, old: "Snapshot") -> set[Topic]:
         changed: set[Topic] = set()
-        if self.membership != old.membership or self.outside_repos != old.outside_repos:
+        reach = (self.membership, self.outside_repos, self.cut_off)
+        if reach != (old.membership, old.outside_repos, old.cut_off):
             changed.add(Whole.PROJECT)
         changed.update(_differing(self.tips, old.tips))
         changed.update(_differing(self.outside.tips, old.outside.tips))

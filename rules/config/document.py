@@ -142,14 +142,29 @@ class _Builder:
         self._first_line = first_line
         self._disguised = disguised
         self._budget = MAX_EXPANDED
+        self._built: dict[tuple[int, int], tuple[Node, int]] = {}
 
     def build(self, node: Any, depth: int) -> Node:
+        """An alias is built once, and paid for each time."""
+        if known := self._built.get((id(node), depth)):
+            self._pay(known[1], known[0].line)
+            return known[0]
+        budget = self._budget
+        built = self._build(node, depth)
+        if node.anchor:
+            self._built[id(node), depth] = built, budget - self._budget
+        return built
+
+    def _pay(self, cost: int, line: int) -> None:
+        self._budget -= cost
+        if self._budget < 0:
+            raise Unreadable(Problem(Code.TOO_MANY_VALUES, line, limit=MAX_EXPANDED))
+
+    def _build(self, node: Any, depth: int) -> Node:
         line = node.start_mark.line + self._first_line
         if depth > MAX_DEPTH:
             raise _TooDeep(node.start_mark.line)
-        self._budget -= _VALUE_COST + (len(node.value) if isinstance(node, ScalarNode) else 0)
-        if self._budget < 0:
-            raise Unreadable(Problem(Code.TOO_MANY_VALUES, line, limit=MAX_EXPANDED))
+        self._pay(_VALUE_COST + (len(node.value) if isinstance(node, ScalarNode) else 0), line)
         if isinstance(node, ScalarNode):
             self.spans.add((node.start_mark.index, node.end_mark.index))
             text = node.value.replace(_HASH_IN_DISGUISE, "#") if self._disguised else node.value

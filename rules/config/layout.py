@@ -2,6 +2,7 @@
 
 import re
 
+from rules import globs
 from rules.config.entries import RULES
 from rules.config.settings import EVERY_REPO, FragmentFormat, Landing, Method, Mode, TwinPolicy
 from rules.config.shapes import (
@@ -40,6 +41,8 @@ def _relative(path: str) -> str:
 
 def _glob(pattern: str) -> str:
     """`docs/` means all that the folder holds."""
+    if len(pattern) > globs.LONGEST:
+        raise Unreadable(Problem(Code.TOO_LONG, limit=globs.LONGEST))
     return _relative(pattern + "**" if pattern.endswith("/") else pattern)
 
 
@@ -88,6 +91,7 @@ _TRAIN = Record(
         "required_checks": _NAMES,
         "pr_checks": _NAMES,
         "may_skip": _NAMES,
+        "may_bypass": _NAMES,
         "approvals": Count(0, 10),
         "method": Choice(tuple(Method)),
         "slots": Count(1, 64),

@@ -38,6 +38,10 @@ class ConfigReading:
 
 @lru_cache(maxsize=256)
 def read_config(content: bytes | str) -> ConfigReading:
+    return read_config_afresh(content)
+
+
+def read_config_afresh(content: bytes | str) -> ConfigReading:
     try:
         document = read_document(decode(content))
         root = document.root

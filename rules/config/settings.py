@@ -72,10 +72,12 @@ class FragmentSettings:
 @dataclass(frozen=True, slots=True)
 class TrainSettings:
     required_checks: tuple[str, ...] | None = None
-    """None: what protection requires."""
+    """Besides protection's. None: unset, which is not the same as none on purpose."""
     pr_checks: tuple[str, ...] = ()
     may_skip: tuple[str, ...] = ()
     """Required checks for which `skipped` is a pass."""
+    may_bypass: tuple[str, ...] = ()
+    """Ruleset rules that the App may bypass though the train does not judge them."""
     approvals: int | None = None
     """None: what protection requires."""
     method: Method | None = None

@@ -7,11 +7,11 @@ from functools import cached_property
 from typing import Self
 
 from rules import globs
-from rules.fragments.documents import Document, decode, quoted
+from rules.fragments.documents import Document, decode, quoted, syntax_refusal
 from rules.fragments.faults import Fault, Flaw, Refused, Shape, nearest
 from rules.fragments.formats import Draft, Format, Fragment, Occasion, untaken
 from rules.fragments.trees import Tree, join, read_path, within
-from rules.fragments.workspaces import Package, json_object, packages_of, selects, texts
+from rules.fragments.workspaces import Package, json_object, packages_of, patterns_in, selects
 from rules.fragments.yaml_documents import read_yaml
 
 FOLDER = ".changeset"
@@ -135,9 +135,9 @@ def _split(path: str, content: bytes) -> tuple[Document, str]:
             while end > 1 and not lines[end - 1].strip(_SPACE):
                 end -= 1
             return read_yaml(path, "\n".join(lines[:end]), before.count("\n") + 1), summary
-    _, odd = decode(path, content)
+    text, odd = decode(path, content)
     wide = odd and not odd[0].found.startswith("utf-8")
-    raise Refused(Fault(Flaw.ENCODING if wide else Flaw.NO_FRONT_MATTER, path))
+    raise syntax_refusal(Fault(Flaw.ENCODING if wide else Flaw.NO_FRONT_MATTER, path), text)
 
 
 def load(settings: Tree, content: Tree, directory: str) -> Changesets:
@@ -148,7 +148,7 @@ def load(settings: Tree, content: Tree, directory: str) -> Changesets:
     if written is None:
         raise Refused(Fault(Flaw.NO_SETTINGS, path, wanted=(path,)))
     config = json_object(path, written)
-    ignored = texts(path, "ignore", config.get("ignore") or [])
+    ignored = patterns_in(path, "ignore", config.get("ignore") or [])
     private = config.get("privatePackages")
     skips_private = private is False or (
         isinstance(private, dict) and private.get("version") is False
@@ -163,7 +163,7 @@ def load(settings: Tree, content: Tree, directory: str) -> Changesets:
             for each in packages
             if not each.version or (each.private and skips_private) or selects(ignored, each.name)
         ),
-        changed_file_patterns=texts(
+        changed_file_patterns=patterns_in(
             path, "changedFilePatterns", config.get("changedFilePatterns", ["**"])
         ),
         first_version_folders=frozenset(

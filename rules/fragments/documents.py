@@ -16,6 +16,11 @@ Pointer = tuple[str | int, ...]
 
 _TOKEN = re.compile(r'"(?:[^"\\]++|\\.)*+"|[{}\[\]\n]|[^\s"{}\[\],:]++')
 _NOT_JSON = ("NaN", "Infinity", "-Infinity")
+_LEFTOVERS = {
+    Flaw.CODE_FENCE: re.compile(r"\A```"),
+    Flaw.ODD_SPACE: re.compile(r"""(?m)^[-\w@/"' ]*+[:=]\xa0"""),
+    Flaw.ODD_LINE_ENDS: re.compile(r"\A[^\r\n]*+\r[^\n]++\Z"),
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,6 +57,14 @@ def decode(path: str, content: bytes) -> tuple[str, tuple[Fault, ...]]:
     if encoding == "utf-8":
         return text, ()
     return text, (Fault(Flaw.ODD_ENCODING, path, found=encoding, weight=Weight.WARNING),)
+
+
+def syntax_refusal(fault: Fault, text: str, first_line: int = 1) -> Refused:
+    """Names what a clipboard or an editor left, if anything, as a parser's words would not."""
+    for flaw, pattern in _LEFTOVERS.items():
+        if found := pattern.search(text):
+            return Refused(Fault(flaw, fault.path, first_line + text.count("\n", 0, found.start())))
+    return Refused(fault)
 
 
 def read_json(path: str, content: bytes, most_values: int = MAX_VALUES) -> Document:

@@ -1,22 +1,65 @@
-"""Regular expressions from a repository's settings, run on text from its pull requests."""
+"""Patterns from a tool's settings. Anyone's pull request can bring its own, so all are bounded."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Mapping
+from contextlib import suppress
 from functools import lru_cache
+
+from rules.fragments.faults import Fault, Flaw, Refused
+from rules.globs import LONGEST
+
+MAX_ENTRIES = 100
+
+_TOKEN = re.compile(
+    r"\\[pPux]\{[^{}]*\}|\\."
+    r"|\[(?P<negated>\^?+)(?P<members>\]?+(?:\\.|[^\\\]])*+)\]"
+    r"|\{(?:[0-9]+\}|[0-9]*,[0-9]*\})?",
+    re.DOTALL,
+)
+_MEMBER = re.compile(r"\\?.", re.DOTALL)
+_IN_CLASS = {"[": r"\[", "&": r"\&", "~": r"\~", r"\b": r"\x08"}
+_ESCAPES = {r"\Z": r"\z", r"\<": "<", r"\>": ">"}
+_ASCII_ESCAPES = _ESCAPES | {
+    r"\w": "[0-9A-Za-z_]",
+    r"\W": "[^0-9A-Za-z_]",
+    r"\d": "[0-9]",
+    r"\D": "[^0-9]",
+    r"\b": r"(?-u:\b)",
+}
+
+
+def check_entries(path: str, key: str, entries: Collection[str], most: int = MAX_ENTRIES) -> None:
+    if len(entries) > most or any(len(entry) > LONGEST for entry in entries):
+        raise Refused(Fault(Flaw.LONG_SETTING, path, field=key, wanted=(str(most), str(LONGEST))))
 
 
 @lru_cache(maxsize=256)
-def searcher(expression: str) -> Callable[[str], bool]:
-    """Whether the expression occurs in a text. Raises `re.error` for a broken one.
+def searcher(expression: str, unicode: bool = False) -> Callable[[str], bool]:
+    """Whether the expression occurs in a text. Raises `re.error` for one that cannot be run.
 
-    Python's engine can take exponential time, so it gets only what pydantic's linear one lacks:
-    look-around and back-references.
+    Python's engine can take exponential time, so this uses pydantic's linear one. Words and digits
+    are ASCII, as in JSON Schema. `unicode` widens them as Python does, where the engine has room.
     """
     from pydantic_core import SchemaError, SchemaValidator, core_schema  # Slow to import.
 
-    try:
-        linear = core_schema.str_schema(pattern=expression, regex_engine="rust-regex")
-        return SchemaValidator(linear).isinstance_python
-    except SchemaError:
-        compiled = re.compile(expression)
-        return lambda text: compiled.search(text) is not None
+    for escapes in (_ESCAPES, _ASCII_ESCAPES) if unicode else (_ASCII_ESCAPES,):
+        with suppress(SchemaError, UnicodeError):
+            pattern = _respelled(expression, escapes)
+            linear = core_schema.str_schema(pattern=pattern, regex_engine="rust-regex")
+            return SchemaValidator(linear).isinstance_python
+    raise re.error("not linear", expression)
+
+
+def _respelled(expression: str, escapes: Mapping[str, str]) -> str:
+    """In the engine's syntax, which gives a meaning to some signs that others take literally."""
+    in_class = {**escapes, **_IN_CLASS}
+
+    def respell(token: re.Match[str]) -> str:
+        if members := token["members"]:
+            inner = _MEMBER.sub(lambda it: in_class.get(it[0], it[0]), members)
+            return f"[{token['negated']}{inner}]"
+        if token[0].startswith("{,"):
+            return "{0" + token[0][1:]
+        return r"\{" if token[0] == "{" else escapes.get(token[0], token[0])
+
+    return _TOKEN.sub(respell, expression)

@@ -23,6 +23,9 @@ class Flaw(StrEnum):
     BAD_JSON = "bad_json"
     BAD_YAML = "bad_yaml"
     BAD_TOML = "bad_toml"
+    CODE_FENCE = "code_fence"
+    ODD_SPACE = "odd_space"
+    ODD_LINE_ENDS = "odd_line_ends"
     TOO_DEEP = "too_deep"
     TOO_MANY_VALUES = "too_many_values"
     REPEATED_KEY = "repeated_key"
@@ -58,6 +61,10 @@ class Flaw(StrEnum):
     # What the format needs
     NO_SETTINGS = "no_settings"
     BAD_SETTING = "bad_setting"
+    LONG_SETTING = "long_setting"
+    SLOW_EXPRESSION = "slow_expression"
+    SLOW_KEYWORDS = "slow_keywords"
+    SLOW_SCHEMA = "slow_schema"
     OUTSIDE_REF = "outside_ref"
     UNREADABLE = "unreadable"
 

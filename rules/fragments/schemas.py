@@ -4,29 +4,30 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
-from itertools import islice
 from typing import Any
 
-from jsonschema import Draft202012Validator, SchemaError, ValidationError, validators
-from jsonschema.protocols import Validator
-from jsonschema_specifications import REGISTRY  # type: ignore[import-untyped]
+from jsonschema import Draft202012Validator, ValidationError, validators
+from jsonschema.exceptions import UnknownType
 from referencing import Resource
 from referencing.exceptions import Unresolvable
 from referencing.jsonschema import DRAFT202012
 
-from rules.fragments.documents import Document, decode, quoted, read_json, too_deep
-from rules.fragments.expressions import searcher
+from rules.fragments.documents import MAX_VALUES, Document, decode, quoted, read_json, too_deep
+from rules.fragments.expressions import check_entries, searcher
 from rules.fragments.faults import Fault, Flaw, Refused, nearest
+from rules.fragments.validators import BoundedValidator, OutOfSteps, first_error_in, indexed
 from rules.fragments.yaml_documents import read_yaml
 
-_MAX_ERRORS = 100
+MAX_SCHEMA_VALUES = 2_000
+STEPS = 5_000
+STEPS_PER_VALUE = 20
 
 
-def read_document(path: str, content: bytes) -> Document:
+def read_document(path: str, content: bytes, most_values: int = MAX_VALUES) -> Document:
     if path.lower().endswith(".json"):
-        return read_json(path, content)
+        return read_json(path, content, most_values)
     text, warnings = decode(path, content)
-    return replace(read_yaml(path, text), warnings=warnings)
+    return replace(read_yaml(path, text, most_values=most_values), warnings=warnings)
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,25 +35,30 @@ class Schema:
     path: str
     content: bytes
     value: Any = field(compare=False)
-    validator: Validator = field(compare=False)
+    validator: BoundedValidator = field(compare=False)
+    resolver: Any = field(compare=False)
 
     def faults(self, document: Document) -> list[Fault]:
+        steps = STEPS + STEPS_PER_VALUE * len(document.lines)
         try:
-            errors = list(islice(self.validator.iter_errors(document.value), _MAX_ERRORS))
+            errors = self.validator.errors(document.value, steps)
+        except OutOfSteps:
+            return [Fault(Flaw.SLOW_SCHEMA, document.path, wanted=(str(steps),))]
         except RecursionError:
             return [too_deep(document.path, 1)]
         except Unresolvable as error:
             return [Fault(Flaw.OUTSIDE_REF, self.path, found=error.ref)]
-        except (re.error, OverflowError):
+        except (re.error, UnknownType, AttributeError, TypeError, ValueError, ArithmeticError):
+            # A `$ref` can point at a value that nothing has checked to be a schema.
             return [Fault(Flaw.BAD_SETTING, self.path)]
-        return [fault for error in errors for fault in _faults(document, error)]
+        return [_fault(document, error) for error in errors]
 
     def resolved(self, part: Any) -> dict[str, Any]:
         """A part of the schema, with what its `$ref` points at."""
         if not isinstance(part, dict):
             return {}
         try:
-            target = _resolver(self.value).lookup(part["$ref"]).contents
+            target = self.resolver.lookup(part["$ref"]).contents
         except (KeyError, Unresolvable):
             return part
         return target | part if isinstance(target, dict) else part
@@ -60,32 +66,53 @@ class Schema:
 
 @lru_cache(maxsize=32)
 def read_schema(path: str, content: bytes) -> Schema:
-    document = read_document(path, content)
+    document = read_document(path, content, MAX_SCHEMA_VALUES)
     value = document.value
     if not isinstance(value, dict | bool):
         raise Refused(Fault(Flaw.BAD_SETTING, path))
     try:
         dialect = validators.validator_for(value, Draft202012Validator)
-        dialect.check_schema(value)  # type: ignore[arg-type]
-        _check_references(document, _resource(value), _resolver(value))
-    except SchemaError as error:
-        line, key = document.line(*error.absolute_path), _dotted(error)
-        raise Refused(Fault(Flaw.BAD_SETTING, path, line, key, error.message)) from None
+        if error := first_error_in(value, dialect):
+            line, key = document.line(*error.absolute_path), _dotted(error)
+            raise Refused(Fault(Flaw.BAD_SETTING, path, line, key, error.message))
+        root = _resource(value)
+        resolver = indexed(root).resolver_with_root(root)
+        _check_references(document, root, resolver)
+        _check_expressions(document)
+        validator = BoundedValidator(dialect, value)
     except (AttributeError, TypeError, ValueError, OverflowError, RecursionError):
         # The library assumes that `$schema`, `$id` and `$ref` are well-formed addresses.
         raise Refused(Fault(Flaw.BAD_SETTING, path)) from None
-    linear = validators.extend(dialect, {"pattern": _pattern, "uniqueItems": _unique_items})  # type: ignore[no-untyped-call]
-    # Wherever it meets `$schema`, the library goes back to its own keywords.
-    bare = {k: v for k, v in value.items() if k != "$schema"} if isinstance(value, dict) else value
-    return Schema(path, content, value, linear(bare, registry=REGISTRY))
+    # For this pair alone, the library runs the expressions itself, on Python's engine.
+    if {"patternProperties", "unevaluatedProperties"} <= validator.keywords:
+        raise Refused(Fault(Flaw.SLOW_KEYWORDS, path))
+    return Schema(path, content, value, validator, resolver)
+
+
+def _expressions(resource: Resource[Any]) -> Iterator[str]:
+    if isinstance(part := resource.contents, dict):
+        yield from part.get("patternProperties", ())
+        if "pattern" in part:
+            yield part["pattern"]
+    for inner in resource.subresources():
+        yield from _expressions(inner)
+
+
+def _check_expressions(document: Document) -> None:
+    expressions = sorted(set(_expressions(_resource(document.value))))
+    check_entries(document.path, "pattern", expressions)
+    for expression in expressions:
+        try:
+            searcher(expression)
+        except re.error:
+            line = _line_of(document, expression)
+            raise Refused(
+                Fault(Flaw.SLOW_EXPRESSION, document.path, line, "", expression)
+            ) from None
 
 
 def _resource(value: Any) -> Resource[Any]:
     return Resource.from_contents(value, default_specification=DRAFT202012)
-
-
-def _resolver(value: Any) -> Any:
-    return REGISTRY.resolver_with_root(_resource(value))
 
 
 def _check_references(document: Document, resource: Resource[Any], resolver: Any) -> None:
@@ -105,7 +132,7 @@ def _check_references(document: Document, resource: Resource[Any], resolver: Any
         _check_references(document, inner, resolver.in_subresource(inner))
 
 
-def _line_of(document: Document, reference: str) -> int:
+def _line_of(document: Document, text: str) -> int:
     for pointer, line in document.lines.items():
         value = document.value
         try:
@@ -113,57 +140,29 @@ def _line_of(document: Document, reference: str) -> int:
                 value = value[step]
         except (LookupError, TypeError):
             continue
-        if value == reference:
+        if value == text or text in pointer[-1:]:
             return line
     return 1
 
 
-def _pattern(_: Validator, pattern: str, value: Any, __: Any) -> Iterator[ValidationError]:
-    if isinstance(value, str) and not searcher(pattern)(value):
-        yield ValidationError(f"{quoted(value[:80])} does not match {pattern}")
+def _dotted(error: ValidationError) -> str:
+    return ".".join(map(str, error.absolute_path))
 
 
-def _unique_items(_: Validator, wanted: bool, value: Any, __: Any) -> Iterator[ValidationError]:
-    """The library compares every pair."""
-    if wanted and isinstance(value, list):
-        seen = set()
-        for index, item in enumerate(value):
-            if (key := _hashable(item)) in seen:
-                yield ValidationError("", path=[index], instance=item)
-            seen.add(key)
-
-
-def _hashable(value: Any) -> Any:
-    if isinstance(value, dict):
-        return frozenset((key, _hashable(member)) for key, member in value.items())
-    if isinstance(value, list):
-        return tuple(map(_hashable, value))
-    return isinstance(value, bool), value
-
-
-def _dotted(error: ValidationError | SchemaError, *more: str) -> str:
-    return ".".join(map(str, [*error.absolute_path, *more]))
-
-
-def _faults(document: Document, error: ValidationError) -> Iterator[Fault]:
-    path, line = document.path, document.line(*error.absolute_path)
+def _fault(document: Document, error: ValidationError) -> Fault:
+    place = document.path, document.line(*error.absolute_path), _dotted(error)
     value: Any = error.instance
     wanted: Any = error.validator_value
     schema: Any = error.schema
-    if error.validator == "required" and isinstance(wanted, list):
-        for name in wanted:
-            if name not in value:
-                yield Fault(Flaw.MISSING_FIELD, path, line, _dotted(error, name))
-    elif error.validator == "additionalProperties" and "patternProperties" not in schema:
-        known = tuple(schema.get("properties", ()))
-        for name in value:
-            if name not in known:
-                at, meant = document.line(*error.absolute_path, name), nearest(name, known)
-                yield Fault(Flaw.UNKNOWN_FIELD, path, at, _dotted(error, name), "", known, meant)
-    elif error.validator == "enum" and all(isinstance(each, str) for each in (value, *wanted)):
-        meant = nearest(value, wanted)
-        yield Fault(Flaw.WRONG_VALUE, path, line, _dotted(error), value, tuple(wanted), meant)
-    elif error.validator == "uniqueItems":
-        yield Fault(Flaw.REPEATED_ITEM, path, line, _dotted(error), quoted(value))
-    else:
-        yield Fault(Flaw.SCHEMA, path, line, _dotted(error), error.message)
+    match error.validator:
+        case "required" if isinstance(wanted, list):
+            return Fault(Flaw.MISSING_FIELD, *place)
+        case "additionalProperties":
+            known = (*schema.get("properties", ()), *schema.get("patternProperties", ()))
+            meant = nearest(str(error.path[-1]), schema.get("properties", ()))
+            return Fault(Flaw.UNKNOWN_FIELD, *place, "", known, meant)
+        case "enum" if all(isinstance(each, str) for each in (value, *wanted)):
+            return Fault(Flaw.WRONG_VALUE, *place, value, tuple(wanted), nearest(value, wanted))
+        case "uniqueItems":
+            return Fault(Flaw.REPEATED_ITEM, *place, quoted(value))
+    return Fault(Flaw.SCHEMA, *place, error.message)

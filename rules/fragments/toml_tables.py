@@ -6,10 +6,14 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any, Self, TypeVar
 
-from rules.fragments.documents import decode, too_deep
+from rules.fragments.documents import MAX_DEPTH, decode, syntax_refusal, too_deep
 from rules.fragments.faults import Fault, Flaw, Refused
 
 Value = TypeVar("Value")
+
+_KEY_PART = r"""[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+'"""
+_DEEP_KEY = re.compile(rf"(?:\.[ \t]*+(?:{_KEY_PART})[ \t]*+){{{MAX_DEPTH}}}")
+"""The library's time and memory grow with the square of a dotted key's length."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,6 +29,8 @@ class Table:
         text, odd = decode(path, content)
         if odd:
             raise Refused(Fault(Flaw.ENCODING, path))
+        if deep := _DEEP_KEY.search(text):
+            raise Refused(too_deep(path, text.count("\n", 0, deep.start()) + 1))
         try:
             return cls(path, text, tomllib.loads(text))
         except RecursionError:
@@ -33,13 +39,13 @@ class Table:
             problem, _, place = str(error).partition(" (at ")
             line = re.match(r"line (\d+)", place)
             at = int(line[1]) if line else text.rstrip().count("\n") + 1
-            raise Refused(Fault(Flaw.BAD_TOML, path, at, found=problem)) from None
+            raise syntax_refusal(Fault(Flaw.BAD_TOML, path, at, found=problem), text) from None
 
-    def refusal(self, key: str) -> Refused:
+    def refusal(self, key: str, flaw: Flaw = Flaw.BAD_SETTING, value: str = "") -> Refused:
         start = max(self.text.find("towncrier"), 0)
         found = re.compile(rf"(?m)^[ \t]*+{re.escape(key)}\b").search(self.text, start)
         line = self.text.count("\n", 0, found.start() if found else start) + 1
-        return Refused(Fault(Flaw.BAD_SETTING, self.path, line, key))
+        return Refused(Fault(flaw, self.path, line, key, value))
 
     def get(self, key: str, default: Value) -> Value:
         value = self.values.get(key, default)

@@ -2,7 +2,7 @@
 
 import posixpath
 import re
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from functools import lru_cache
@@ -10,7 +10,7 @@ from typing import Self
 
 from rules import globs
 from rules.fragments.documents import decode
-from rules.fragments.expressions import searcher
+from rules.fragments.expressions import check_entries, searcher
 from rules.fragments.faults import Fault, Flaw, Refused, Weight, nearest
 from rules.fragments.formats import Draft, Format, Fragment, Occasion
 from rules.fragments.toml_tables import Table
@@ -89,7 +89,7 @@ class Towncrier(Format):
         return bool(self.orphan_prefix) and name.issue.startswith(self.orphan_prefix)
 
     def _takes_issue(self, issue: str) -> bool:
-        return not (self.issue_pattern and issue) or searcher(_whole(self.issue_pattern))(issue)
+        return not (self.issue_pattern and issue) or _matcher(self.issue_pattern)(issue)
 
     def misplaced(self, path: str) -> Fault | None:
         name = self._split(path)[1]
@@ -151,11 +151,11 @@ class Towncrier(Format):
         return Draft(path, f"{occasion.summary}\n")
 
 
-def _whole(expression: str) -> str:
+def _matcher(expression: str) -> Callable[[str], bool]:
     """The expression, anchored at both ends. Flags such as `(?i)` must stay in front."""
     flags = re.match(r"(?:\(\?[a-zA-Z]+\))*", expression)
     assert flags is not None
-    return f"{flags[0]}^(?:{expression[flags.end() :]})$"
+    return searcher(f"{flags[0]}^(?:{expression[flags.end() :]})$", unicode=True)
 
 
 def _lenient_text(path: str, content: bytes) -> tuple[str, list[Fault]]:
@@ -190,20 +190,36 @@ def _from_files(directory: str, own: bytes | None, shared: bytes | None) -> Town
         # The tool overlooks a template with capitals, which stops a build only if it is strict.
         name = posixpath.basename(template)
         ignored.append(name if builds_strictly else name.lower())
-    try:
-        re.compile(issue_pattern := settings.get("issue_pattern", ""))
-    except (re.error, OverflowError, RecursionError):
-        raise settings.refusal("issue_pattern") from None
+    sections = _sections(directory, settings, pyproject.table("project").get("name", ""))
+    for key, entries in {
+        "type": types,
+        "section": sections,
+        "ignore": settings.texts("ignore"),
+        "template": [template],
+        "filename": [settings.get("filename", "")],
+        "issue_pattern": [settings.get("issue_pattern", "")],
+    }.items():
+        check_entries(file.path, key, entries)
     return Towncrier(
-        sections=_sections(directory, settings, pyproject.table("project").get("name", "")),
+        sections=sections,
         types=tuple(types),
         unchecked_types=frozenset(name for name, checked in types.items() if not checked),
         ignored=tuple(ignored),
         builds_strictly=builds_strictly,
         orphan_prefix=settings.get("orphan_prefix", "+"),
-        issue_pattern=issue_pattern,
+        issue_pattern=_issue_pattern(settings),
         news_file=join(directory, settings.get("filename", "NEWS.rst")),
     )
+
+
+def _issue_pattern(settings: Table) -> str:
+    expression = settings.get("issue_pattern", "")
+    try:
+        if expression:
+            _matcher(expression)
+    except re.error:
+        raise settings.refusal("issue_pattern", Flaw.SLOW_EXPRESSION, expression) from None
+    return expression
 
 
 def _types(settings: Table) -> dict[str, bool]:

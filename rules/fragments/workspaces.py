@@ -2,21 +2,23 @@
 
 import posixpath
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import islice
 from typing import Any
 
 from rules import globs
 from rules.asking import each
 from rules.fragments.documents import decode, read_json
+from rules.fragments.expressions import check_entries
 from rules.fragments.faults import Fault, Flaw, Refused
 from rules.fragments.trees import Tree, join, leaves_root, read, read_path
 from rules.fragments.yaml_documents import read_yaml
 
 MANIFEST = "package.json"
 _BRACES = re.compile(r"\{([^{},]*+,[^{}]*+)\}")
-_MAX_ALTERNATIVES = 256
+MAX_PATTERNS = 1_000
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,9 +39,8 @@ def packages_of(tree: Tree, directory: str) -> tuple[Package, ...]:
         return (_package(path, root),)
     folders = {
         join(directory, globs.folder_of(f"{pattern}/"))
-        for written in patterns
-        if not written.startswith("!")
-        for pattern in _alternatives(written)
+        for pattern in patterns
+        if not pattern.startswith("!")
     }
     listings = each(tree.files, sorted(folder for folder in folders if not leaves_root(folder)))
     manifests = {
@@ -58,7 +59,7 @@ def selects(patterns: Iterable[str], path: str) -> bool:
         excludes = written.startswith("!")
         if selected is None:
             selected = excludes
-        if globs.matches_any(_alternatives(written.removeprefix("!")), path):
+        if globs.matches(written.removeprefix("!"), path):
             selected = not excludes
     return bool(selected)
 
@@ -70,25 +71,25 @@ def json_object(path: str, content: bytes) -> dict[str, Any]:
     return value
 
 
-def texts(path: str, key: str, value: Any) -> tuple[str, ...]:
-    if isinstance(value, list) and all(isinstance(v, str) and v.isprintable() for v in value):
-        return tuple(value)
-    raise Refused(Fault(Flaw.BAD_SETTING, path, field=key))
+def patterns_in(path: str, key: str, value: Any) -> tuple[str, ...]:
+    """A setting's patterns, in order, with each `{a,b}` written out."""
+    if not isinstance(value, list) or not all(
+        isinstance(v, str) and v.isprintable() for v in value
+    ):
+        raise Refused(Fault(Flaw.BAD_SETTING, path, field=key))
+    check_entries(path, key, value, MAX_PATTERNS)
+    written_out = (each for pattern in value for each in _alternatives(pattern.rstrip("/")))
+    patterns = tuple(islice(written_out, MAX_PATTERNS + 1))
+    check_entries(path, key, patterns, MAX_PATTERNS)
+    return patterns
 
 
-def _alternatives(pattern: str) -> list[str]:
-    """The patterns that `{a,b}` stands for."""
-    done, pending = [], [pattern.rstrip("/")]
-    for _ in range(_MAX_ALTERNATIVES):
-        if not pending:
-            break
-        current = pending.pop()
-        if found := _BRACES.search(current):
-            head, tail = current[: found.start()], current[found.end() :]
-            pending += [head + word + tail for word in found[1].split(",")[:_MAX_ALTERNATIVES]]
-        else:
-            done.append(current)
-    return done
+def _alternatives(pattern: str) -> Iterator[str]:
+    if found := _BRACES.search(pattern):
+        for word in found[1].split(","):
+            yield from _alternatives(pattern[: found.start()] + word + pattern[found.end() :])
+    else:
+        yield pattern
 
 
 def _is_member(manifest: str, directory: str, patterns: tuple[str, ...]) -> bool:
@@ -108,14 +109,14 @@ def _workspace_patterns(tree: Tree, directory: str, root: dict[str, Any]) -> tup
     elif listed is None and isinstance(root.get("bolt"), dict):
         listed = root["bolt"].get("workspaces")
     if listed is not None:
-        return texts(join(directory, MANIFEST), "workspaces", listed)
+        return patterns_in(join(directory, MANIFEST), "workspaces", listed)
     pnpm_path, lerna_path = join(directory, "pnpm-workspace.yaml"), join(directory, "lerna.json")
     pnpm, lerna = each(lambda path: read_path(tree, path), (pnpm_path, lerna_path))
     if pnpm is not None and (patterns := _pnpm_patterns(pnpm_path, pnpm)) is not None:
         return patterns
     if lerna is not None:
         listed = json_object(lerna_path, lerna).get("packages", ["packages/*"])
-        return texts(lerna_path, "packages", listed)
+        return patterns_in(lerna_path, "packages", listed)
     return None
 
 
@@ -123,7 +124,7 @@ def _workspace_patterns(tree: Tree, directory: str, root: dict[str, Any]) -> tup
 def _pnpm_patterns(path: str, content: bytes) -> tuple[str, ...] | None:
     settings = read_yaml(path, decode(path, content)[0]).value
     if isinstance(settings, dict) and settings.get("packages") is not None:
-        return texts(path, "packages", settings["packages"])
+        return patterns_in(path, "packages", settings["packages"])
     return None
 
 

@@ -12,7 +12,14 @@ from ruamel.yaml import YAML, events
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
 from ruamel.yaml.reader import ReaderError
 
-from rules.fragments.documents import MAX_VALUES, Document, Pointer, check_bounds, quoted
+from rules.fragments.documents import (
+    MAX_VALUES,
+    Document,
+    Pointer,
+    check_bounds,
+    quoted,
+    syntax_refusal,
+)
 from rules.fragments.faults import Fault, Flaw, Refused
 from rules.fragments.trees import too_large
 
@@ -33,15 +40,16 @@ _KEY = re.compile(r"(?m)^([ \t]*+)([^\n:#]*+:[ \t]++)")
 _TRAILING_SPACE = re.compile(r"(?m)(?<![ \t])[ \t]++(?=\r?$)")
 
 
-def read_yaml(path: str, text: str, first_line: int = 1) -> Document:
-    if len(text) > MAX_YAML:
-        raise Refused(too_large(path, len(text.encode(errors="replace")), MAX_YAML))
+def read_yaml(path: str, text: str, first_line: int = 1, most_values: int = MAX_VALUES) -> Document:
+    if (size := len(text.encode(errors="replace"))) > MAX_YAML:
+        raise Refused(too_large(path, size, MAX_YAML))
     if "\t" in text:  # YAML allows tabs round a colon and at a line's end; this parser does not.
         text = _KEY.sub(lambda key: key[1] + key[2].replace("\t", " "), text)
         text = _TRAILING_SPACE.sub("", text)
     try:
         with warnings.catch_warnings(action="ignore"):
-            return _Builder(path, YAML(typ="safe", pure=True).parse(text), first_line).document()
+            stream = YAML(typ="safe", pure=True).parse(text)
+            return _Builder(path, stream, first_line, most_values).document()
     except MarkedYAMLError as error:
         mark = error.problem_mark or error.context_mark
         line, problem = min(mark.line, text.rstrip().count("\n")), error.problem or error.context
@@ -50,7 +58,8 @@ def read_yaml(path: str, text: str, first_line: int = 1) -> Document:
     except (YAMLError, ValueError, OverflowError, AssertionError) as error:
         # An escape beyond Unicode, or an unknown `%YAML` version, comes with no position.
         line, problem = 0, str(error)
-    raise Refused(Fault(Flaw.BAD_YAML, path, first_line + line, found=problem))
+    fault = Fault(Flaw.BAD_YAML, path, first_line + line, found=problem)
+    raise syntax_refusal(fault, text, first_line)
 
 
 def _scalar(event: events.ScalarEvent) -> Any:
@@ -67,10 +76,11 @@ def _scalar(event: events.ScalarEvent) -> Any:
 
 
 class _Builder:
-    def __init__(self, path: str, stream: Iterator[Any], first_line: int) -> None:
+    def __init__(self, path: str, stream: Iterator[Any], first_line: int, most_values: int) -> None:
         self._path = path
         self._stream = stream
         self._first_line = first_line
+        self._most_values = most_values
         self._lines: dict[Pointer, int] = {}
         self._anchors: dict[str, Any] = {}
         self._values = 0
@@ -115,14 +125,15 @@ class _Builder:
     def _count(self, event: Any, value: Any, depth: int) -> None:
         """An alias costs as much as writing its value out."""
         self._values += 1
-        check_bounds(self._path, self._line(event), depth, self._values, MAX_VALUES)
+        depth += isinstance(value, dict | list) or isinstance(event, events.CollectionStartEvent)
+        check_bounds(self._path, self._line(event), depth, self._values, self._most_values)
         if isinstance(value, str):
             self._characters += len(value)
             if self._characters > MAX_YAML:
                 raise Refused(too_large(self._path, self._characters, MAX_YAML))
         elif isinstance(value, dict | list):
             for member in [*value, *value.values()] if isinstance(value, dict) else value:
-                self._count(event, member, depth + 1)
+                self._count(event, member, depth)
 
     def _members(self) -> Iterator[Any]:
         while not isinstance(event := next(self._stream), events.CollectionEndEvent):

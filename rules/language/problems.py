@@ -15,6 +15,8 @@ _MOST_OPTIONS = 30
 class Code(StrEnum):
     # Any text
     TOO_LARGE = "too_large"
+    TOO_LONG = "too_long"
+    TOO_INTRICATE = "too_intricate"
     TOO_MANY_RULES = "too_many_rules"
     TOO_DEEP = "too_deep"
     # References and rules

@@ -90,7 +90,7 @@ SYNTAXES = (
     Syntax(
         "unfreeze", "[CHANNEL]", "unfreeze beta", Topic.TRAIN, read.for_channel(commands.Unfreeze)
     ),
-    Syntax("sign-off", "NAME", "sign-off gpu", Topic.TRAIN, read.sign_off),
+    Syntax("sign-off", "NAME [CANDIDATE]", "sign-off gpu", Topic.TRAIN, read.sign_off),
     Syntax("port", "[CHANNEL]", "port canonical", Topic.RELEASES, read.for_channel(commands.Port)),
     Syntax("plan", "[CHANNEL]", "plan", Topic.RELEASES, read.for_channel(commands.DraftPlan)),
     Syntax("adopt", "", "adopt", Topic.RELEASES, read.alone(commands.Adopt())),

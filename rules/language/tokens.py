@@ -4,6 +4,7 @@ import re
 from functools import cache
 
 from markdown_it import MarkdownIt
+from markdown_it.rules_block import StateBlock, blockquote, table
 from markdown_it.rules_core import StateCore
 from markdown_it.rules_inline import StateInline
 from markdown_it.token import Token
@@ -15,6 +16,8 @@ MAX_CHARACTERS = 262_144
 """Four times what GitHub accepts in a description or a comment."""
 MAX_NESTING = 40
 """Each level of a list takes two."""
+MAX_CELLS = 50_000
+"""Of all tables together. A line that a quote looks at and leaves counts as one too."""
 _BRACKET_NESTING = 5
 """Each `[` is scanned once for each level. An image inside a link needs three."""
 
@@ -53,6 +56,35 @@ def _inline_html(state: StateInline, silent: bool) -> bool:
     return True
 
 
+def _spend(state: StateBlock, line: int, cells: int) -> None:
+    state.env["cells"] = state.env.get("cells", 0) + cells
+    if state.env["cells"] > MAX_CELLS:
+        raise Unreadable(Problem(Code.TOO_INTRICATE, line + 1, limit=MAX_CELLS))
+
+
+def _table(state: StateBlock, start: int, end: int, silent: bool) -> bool:
+    """The library fills short rows up, so a table can cost the square of its text."""
+    opens = table(state, start, end, True)
+    if silent or not opens:
+        return opens
+    columns = len(re.findall("-+", state.src[state.bMarks[start + 1] : state.eMarks[start + 1]]))
+    table(state, start, min(end, start + 2 + MAX_CELLS // columns), False)
+    _spend(state, start, columns * (state.line - start - 1))
+    return True
+
+
+def _quote(state: StateBlock, start: int, end: int, silent: bool) -> bool:
+    """For each quote, the library looks ahead through all the lines that might run on from it."""
+    opens = blockquote(state, start, end, silent)
+    if silent or not opens or state.line >= end or state.isEmpty(state.line):
+        return opens
+    closers = state.md.block.ruler.getRules("blockquote")
+    if not any(closes(state, state.line, end, True) for closes in closers):
+        blank = next((line for line in range(state.line, end) if state.isEmpty(line)), end)
+        _spend(state, start, blank - state.line)
+    return True
+
+
 @cache
 def _parser() -> MarkdownIt:
     spans = MarkdownIt("commonmark", {"maxNesting": _BRACKET_NESTING}).enable("strikethrough")
@@ -65,6 +97,11 @@ def _parser() -> MarkdownIt:
                 token.children = spans.inline.parse(token.content, spans, state.env, [])
 
     parser = MarkdownIt("commonmark", {"maxNesting": MAX_NESTING}).enable("table")
+    # `alt` names the blocks that each may interrupt, as in the library.
+    parser.block.ruler.at("table", _table, {"alt": ["paragraph", "reference"]})
+    parser.block.ruler.at(
+        "blockquote", _quote, {"alt": ["paragraph", "reference", "blockquote", "list"]}
+    )
     parser.core.ruler.at("inline", parse_spans)
     return parser
 
@@ -72,11 +109,15 @@ def _parser() -> MarkdownIt:
 def tokens_of(body: str) -> list[Token]:
     """Raises `Unreadable` past a limit."""
     if len(body) > MAX_CHARACTERS:
-        raise Unreadable(Problem(Code.TOO_LARGE, limit=MAX_CHARACTERS))
+        raise Unreadable(Problem(Code.TOO_LONG, limit=MAX_CHARACTERS))
     tokens = _parser().parse(tidy(body))
     for token in tokens:
         # The library skips the rest of a text that nests deeper, and a rule may stand there.
-        if token.level >= MAX_NESTING - 1:
+        if token.nesting > 0 and token.level >= MAX_NESTING - 1:
             line = token.map[0] + 1 if token.map else None
             raise Unreadable(Problem(Code.TOO_DEEP, line, limit=MAX_NESTING // 2 - 1))
+    # One long address can be defined once, and used by thousands of links.
+    spans = (child for token in tokens for child in token.children or ())
+    if sum(len(str(span.attrs.get("href", ""))) for span in spans) > MAX_CHARACTERS:
+        raise Unreadable(Problem(Code.TOO_LONG, limit=MAX_CHARACTERS))
     return tokens

@@ -15,7 +15,7 @@ _LABEL = re.compile(_NAME)
 # A label file, a Dockerfile's LABEL, `--label` flags, YAML, or the map that Go prints.
 _WRITTEN = re.compile(
     _NAME + r"""["']?[ \t]*[=:][ \t]*(?:"([^"\n]*)"|'([^'\n]*)'|"""
-    r"""((?![\w.-]{1,300}[=:])(?:,[ \t]*(?=#?\d)|[^\s"'\]\\])*))"""
+    r"""((?![\w.-]{1,300}[=:])(?:,[ \t]*(?=#?\d)|[^\s"'\]\\])*+))"""
 )
 _COMMENT = re.compile(r"^[ \t]*#.*$", re.MULTILINE)
 _OBJECT_ID = re.compile(r"[0-9a-f]{40}")

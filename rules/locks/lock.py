@@ -5,7 +5,8 @@ from dataclasses import asdict, dataclass
 from enum import StrEnum
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, Field, StringConstraints
+from pydantic import AfterValidator, BeforeValidator, Field, StringConstraints
+from pydantic_core import PydanticCustomError
 
 MOST_PINS = 1_000
 
@@ -23,6 +24,17 @@ def _encodable(value: str) -> str:
 
 
 Text = Annotated[str, AfterValidator(_encodable)]
+
+
+def _within_limit(value: Any) -> Any:
+    """The library would check every entry, and word an error for each, before it counts them."""
+    if isinstance(value, list) and len(value) > MOST_PINS:
+        raise PydanticCustomError("too_long", "too long")
+    return value
+
+
+_BOUNDED = BeforeValidator(_within_limit)
+ObjectIds = Annotated[tuple[ObjectId, ...], Field(fail_fast=True), _BOUNDED]
 
 
 class Strategy(StrEnum):
@@ -55,12 +67,12 @@ class Pin:
     head: ObjectId
     disposition: Disposition | None = None
     """None where nobody said, as in an image's labels."""
-    commits: Annotated[tuple[ObjectId, ...], Field(max_length=MOST_PINS)] = ()
+    commits: ObjectIds = ()
     """What was cherry-picked; empty for the head alone."""
     title: Text | None = None
     merge_base: ObjectId | None = None
     """Set where the head was not merged from git's own merge base, as after a revert."""
-    stacked_on: Annotated[tuple[ObjectId, ...], Field(max_length=MOST_PINS)] | None = None
+    stacked_on: ObjectIds | None = None
     """Heads that landed squashed or rebased, and that it was merged as if the base had."""
 
 
@@ -86,8 +98,8 @@ class Result:
 class Lock:
     base: Start
     result: Result
-    pull_requests: Annotated[tuple[Pin, ...], Field(max_length=MOST_PINS)]
-    source_patches: Annotated[tuple[SourcePatch, ...], Field(max_length=MOST_PINS)] = ()
+    pull_requests: Annotated[tuple[Pin, ...], _BOUNDED]
+    source_patches: Annotated[tuple[SourcePatch, ...], _BOUNDED] = ()
     composition_strategy: Strategy = Strategy.MERGE
     composition: Start | None = None
     """A branch on which someone composed the pull requests by hand."""

@@ -11,7 +11,7 @@ from rules.language.problems import Code, Problem, Unreadable
 from rules.language.prose import own_lines
 from rules.language.references import Mention
 from rules.membership import Membership
-from rules.plans.passages import Cutter, Group, Passage, Role, Sentence, in_repo
+from rules.plans.passages import WORD, Cutter, Group, Passage, Role, Sentence, in_repo
 from rules.plans.plan import Exclusion, Plan, Step
 from rules.plans.reading import MAX_CHECKLIST
 from rules.plans.statements import Changes, has_verb, statements
@@ -82,7 +82,7 @@ def _channel_named(body: str, membership: Membership) -> str | None:
             if branch and len(project.channels_of(branch)) == 1:
                 names.setdefault(branch.name.lower(), channel.name)
     for found in re.finditer(rf"(?=({_DESTINATION}[\w./-]{{1,255}}.{{0,60}}))", body, re.I):
-        words = re.findall(r"[\w./-]*\w", found[1].lower())[:4]
+        words = WORD.findall(found[1].lower())[:4]
         if named := next((names[word] for word in words if word in names), None):
             return named
     return None
@@ -146,6 +146,8 @@ class _Drafter:
         self._checklist: dict[str, None] = {}
         self._topics: dict[int, Changes] = {}
         """What the open list item of each depth is about."""
+        self._excluded_topics: dict[int, Changes] = {}
+        """By identity, since thousands of sentences may each exclude one long list."""
 
     def read(self, passage: Passage) -> None:
         topic = _topic(passage)
@@ -202,7 +204,8 @@ class _Drafter:
     def _read_orders(self, sentence: Sentence, about: Changes, passage: Passage) -> None:
         text, line = sentence.text, passage.line
         if not sentence.groups:
-            if _NOT_TO_MERGE.match(text):
+            if _NOT_TO_MERGE.match(text) and id(about) not in self._excluded_topics:
+                self._excluded_topics[id(about)] = about
                 self._exclude(about, text, line)
             return
         first = sentence.groups[0]

@@ -16,7 +16,7 @@ from rules.vocabulary import Reference
 MAX_MENTIONS = 5_000
 
 _WORD_START = re.compile(r"(?<![\w/#@&.-])[\w#@]")
-_WORD = re.compile(r"[\w./-]*\w")
+WORD = re.compile(r"(?<![\w./-])[\w./-]*\w")
 _BETWEEN_MEMBERS = re.compile(r"[`, ]*(?:(?:and|&|\+|/|plus)[` ]*)?", re.I)
 _SENTENCE_END = re.compile(r"(?<!\be\.g\.)(?<!\bi\.e\.)(?<=[.!?;]) ")
 _ROLE_WORDS = (
@@ -124,7 +124,7 @@ class Cutter:
         if level == 1:
             role = Role.STEPS  # The issue's own title speaks of all of it.
         members = self._membership.project.aliases.values()
-        words = {word.lower() for word in _WORD.findall(title)} & self._known
+        words = {word.lower() for word in WORD.findall(title)} & self._known
         repos = {key for key in map(self._key, words) if key in members}
         # A lead-in is a sentence, which may name another repository in passing.
         repo = repos.pop() if len(repos) == 1 and (level or not outer.repo) else outer.repo

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 
 from rules.plans.passages import Group, Sentence
 from rules.vocabulary import Kind, Reference
@@ -76,6 +77,7 @@ class Statement:
     """Either side is empty when the sentence does not say what it speaks of."""
 
 
+@lru_cache(maxsize=256)
 def has_verb(column: str) -> bool:
     return any(verb.words.search(column) for verb in _VERBS)
 

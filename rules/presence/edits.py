@@ -84,3 +84,8 @@ class Diff:
         if first and self.edits[first - 1].old_end >= start:
             first -= 1
         return self.edits[first : bisect_right(self.edits, end, key=_OLD_START)]
+
+    def last_from(self, line: int) -> Edit | None:
+        """The last edit that starts at this line of the old version, or before it."""
+        count = bisect_right(self.edits, line, key=_OLD_START)
+        return self.edits[count - 1] if count else None

@@ -40,6 +40,32 @@ def extent_of(change: Change, graph: Graph) -> Extent:
     )
 
 
+def landing_line(change: Change, graph: Graph) -> Sha:
+    """The newest commit that is known of the branch which it was opened against."""
+    merge = change.merge_commit
+    return merge if merge and merge in graph else change.base or change.head
+
+
+def earlier_merges(change: Change, extent: Extent, graph: Graph) -> list[Change]:
+    """What its base has merged of the line of commits that leads to it, newest first.
+
+    That may be its own earlier heads, or another change that it was branched from.
+    """
+    tip, own, found = landing_line(change, graph), set(extent.commits), []
+    head: Sha | None = change.head
+    while head in own:
+        head = graph.first_parent(head)
+    while head and graph.is_ancestor(head, tip) and not graph.on_mainline(head, tip):
+        merge = graph.arrival(head, tip)
+        before, *merged = graph.parents(merge)
+        if head not in merged:
+            break
+        found.append(Change(change.repo, head, before, merge))
+        while head and not graph.is_ancestor(head, before):
+            head = graph.first_parent(head)
+    return found
+
+
 def _base_before_landing(change: Change, graph: Graph) -> Commits | None:
     """What the base held without the change. None if the head is one of the base's own commits."""
     assert change.base

@@ -10,6 +10,7 @@ from rules.keys import Sha
 from rules.presence.branch import Step
 from rules.presence.matching import alike, gives, includes, matches, replay
 from rules.presence.patches import Aspect, FilePatch, Patch, Piece, diff_of
+from rules.presence.placing import misplaced
 from rules.presence.questions import Replay, Spoiled
 from rules.presence.standing import (
     MADE,
@@ -133,8 +134,18 @@ def _picks_of_merges(
     def completes(commit: Sha) -> bool:
         if branch.patch(commit).balance != balance:
             return False
-        last = max([commit, *picks], key=graph.positions.__getitem__)
-        return not those(subject.standings_in(subject.versions_at(last)), Standing.OLD)
+        landed = sorted([commit, *picks], key=graph.positions.__getitem__)
+        if those(subject.standings_in(subject.versions_at(landed[-1])), Standing.OLD):
+            return False
+        made = [file for patch in each(branch.patch, landed) for file in patch.files]
+
+        def is_misplaced(file: FilePatch) -> bool:
+            theirs = [other for other in made if other.change.path in branch.names_of(file)]
+            return bool(misplaced(branch.facts, [file], theirs))
+
+        return not any(
+            each(is_misplaced, (f for f in subject.patch.files if f.change.path in paths))
+        )
 
     return _passing(subject, completes, free)[-1:] or None
 

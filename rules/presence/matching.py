@@ -1,10 +1,14 @@
 """Finds the commits of a branch that make the same change as a patch."""
 
+from collections import defaultdict
+from dataclasses import replace
+
 from rules.asking import each
 from rules.keys import Sha
 from rules.presence.branch import BranchSince
+from rules.presence.carrying import spots
 from rules.presence.patches import FilePatch, Patch, diff_of, pieces_of, result_of
-from rules.presence.placing import same_place
+from rules.presence.placing import misplaced
 from rules.presence.questions import Replay, Replayed, need
 from rules.presence.standing import MADE, standing_of
 
@@ -29,7 +33,7 @@ def matches(branch: BranchSince, patch: Patch, commit: Sha) -> bool:
     # A conflict confirms nothing, so those files get a closer look. So do all, if it names others.
     named = [pair for pair in pairs if pair[1].change.path in result.conflicts]
     doubtful = named if len(named) == len(result.conflicts) else pairs
-    return all(each(lambda pair: same_place(branch.facts, *pair), doubtful))
+    return not any(each(lambda pair: misplaced(branch.facts, pair[:1], pair[1:]), doubtful))
 
 
 def includes(branch: BranchSince, patch: Patch, commit: Sha) -> bool:
@@ -54,11 +58,15 @@ def _makes(branch: BranchSince, file: FilePatch, commit: Sha) -> bool:
     wanted = file.change
     if wanted.new_mode not in (wanted.old_mode, step.change.new_mode):
         return False
-    made = {(edit.removed, edit.added) for edit in diff_of(branch.facts, step.change).edits}
-    return all((edit.removed, edit.added) in made for edit in file.diff.edits) and all(
-        standing_of(branch.facts, piece, result_of(step.change)) in MADE
-        for piece in pieces_of(file)
-    )
+    facts, change = branch.facts, step.change
+    starts: defaultdict[object, set[int]] = defaultdict(set)
+    for edit in diff_of(facts, change).edits:
+        starts[edit.removed, edit.added].add(edit.old_start)
+    drifted = diff_of(facts, replace(wanted, new_blob=change.old_blob, new_mode=change.old_mode))
+    return all(
+        starts[edit.removed, edit.added].intersection(spots(edit, drifted))
+        for edit in file.diff.edits
+    ) and all(standing_of(facts, piece, result_of(change)) in MADE for piece in pieces_of(file))
 
 
 def replay(branch: BranchSince, question: Replay) -> Replayed:

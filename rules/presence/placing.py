@@ -1,74 +1,91 @@
-"""Whether a commit made a patch's lines in their own place, when a replay cannot tell."""
+"""Whether two sides put the same lines in the same order and places, when a replay cannot tell.
 
-from rules.asking import Facts
-from rules.presence.edits import Diff, Edit, telling
-from rules.presence.patches import Aspect, FilePatch, Piece, pieces_of, result_of
-from rules.presence.standing import MADE, drift, standing_of
+The file is cut at its landmarks: the lines that every version has just once, and that no side
+edits. The stretch beside each landmark is compared on its own, so it may have moved in the file.
+"""
 
-_CONTEXT = 3
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Sequence
+from itertools import chain, pairwise
 
+from rules.asking import Facts, each
+from rules.content import FileChange
+from rules.presence.carrying import Lines, Rewrite, agree, applied
+from rules.presence.patches import Aspect, FilePatch, Piece, diff_of
 
-def same_place(facts: Facts, own: FilePatch, other: FilePatch) -> bool:
-    """They gain and lose the same lines. Is that in the same order, and in the same code?"""
-    if _in_order(own.diff) != _in_order(other.diff):
-        return False
-    version = result_of(other.change)
-    if version is None or not own.diff.edits:
-        return True
-    pieces = [piece for piece in pieces_of(own) if piece.aspect is Aspect.LINES]
-    # Git shows blank lines and brackets now here, now there. They count when they are all there is.
-    return all(
-        standing_of(facts, piece, version) in MADE
-        or _placed(piece, other.diff, drift(facts, own, version))
-        for piece in [piece for piece in pieces if not piece.trivial] or pieces
-    )
+_START = b"\n\n"
+"""The landmark before the first line. No line reads so."""
+
+_Spots = dict[FilePatch, list[range]]
 
 
-def _in_order(diff: Diff) -> tuple[list[bytes], list[bytes]]:
-    added, removed = telling(diff.added), telling(diff.removed)
-    return (
-        [line for edit in diff.edits for line in edit.added if line in added],
-        [line for edit in diff.edits for line in edit.removed if line in removed],
-    )
+def misplaced(
+    facts: Facts,
+    ours: Sequence[FilePatch],
+    theirs: Sequence[FilePatch],
+    excused: Collection[Piece] = (),
+) -> _Spots:
+    """Where the sides' patches of one file disagree: lines of each patch's new version.
 
-
-def _placed(piece: Piece, made: Diff, drifted: Diff) -> bool:
-    """The commit has it where its place was, or in code that moved away from there.
-
-    `made` is the commit's diff, and `drifted` leads from the piece's old file to the same result.
+    The `excused` pieces are taken to have been there before.
     """
-    own = piece.edit
-    backwards = drifted.inverse
-    left_behind = _nearby(drifted, own.old_start, own.old_end)
-    left_behind -= set(map(bytes.strip, piece.added | piece.removed))
-    for edit in made.edits:
-        if piece.added.isdisjoint(edit.added) and piece.removed.isdisjoint(edit.removed):
-            continue
-        start, end = _source(backwards, edit)
-        # Lines that git shows rotated have slid, by less than their number.
-        slack = 0 if edit[2:] == own[2:] else len(own.added) + len(own.removed) - 1
-        if start - slack <= own.old_end and own.old_start <= end + slack:
-            return True
-        if not left_behind.isdisjoint(_nearby(backwards, edit.new_start, edit.new_end)):
-            return True
-    return False
-
-
-def _source(backwards: Diff, edit: Edit) -> tuple[int, int]:
-    """The lines of the old file in whose place the edit's result stands."""
-    if over := backwards.around(edit.new_start, edit.new_end):
-        return over[0].new_start, over[-1].new_end
-    earlier = backwards.around(0, edit.new_start)
-    shift = earlier[-1].new_end - earlier[-1].old_end if earlier else 0
-    return edit.new_start + shift, edit.new_end + shift
-
-
-def _nearby(diff: Diff, start: int, end: int) -> frozenset[bytes]:
-    """The lines that the diff removes around these, without the indentation that a move changes."""
-    start, end = start - _CONTEXT, end + _CONTEXT
-    found = (
-        line.strip()
-        for edit in diff.around(start, end)
-        for line in edit.removed[max(start - edit.old_start, 0) : end - edit.old_start]
+    files = [file for file in (*ours, *theirs) if file.diff.edits]
+    rewrites = dict(zip(files, each(lambda f: _rewrite(facts, f, excused), files), strict=True))
+    landmarks = _landmarks(rewrites.values()).difference(
+        *(file.diff.added | file.diff.removed for file in files)
     )
-    return telling(list(found))
+    found = _disagreeing(rewrites, ours, landmarks)
+    # Lines at the edge of code that has moved may have gone with the landmark after them.
+    backwards = {file: Rewrite(old[::-1], new[::-1]) for file, (old, new) in rewrites.items()}
+    return found if found and _disagreeing(backwards, ours, landmarks) else {}
+
+
+def lines_of(facts: Facts, path: str, blob: str | None) -> Lines:
+    whole = diff_of(facts, FileChange(path, None, blob, None, None))
+    return tuple(chain.from_iterable(edit.added for edit in whole.edits))
+
+
+def _rewrite(facts: Facts, file: FilePatch, excused: Collection[Piece]) -> Rewrite:
+    old = lines_of(facts, file.origin, file.change.old_blob)
+    new = applied(old, file.diff.edits)
+    own = [piece for piece in excused if piece.file is file]
+    if any(piece.aspect is Aspect.WHOLE for piece in own):
+        return Rewrite(new, new)
+    return Rewrite(applied(old, sorted(p.edit for p in own if p.aspect is Aspect.LINES)), new)
+
+
+def _landmarks(rewrites: Collection[Rewrite]) -> set[bytes]:
+    once = [
+        {line for line, count in Counter(text).items() if count == 1}
+        for text in set(chain.from_iterable(rewrites))
+    ]
+    return set.intersection(*once) if once else set()
+
+
+def _disagreeing(
+    rewrites: dict[FilePatch, Rewrite], ours: Collection[FilePatch], landmarks: set[bytes]
+) -> _Spots:
+    edited: defaultdict[bytes, dict[FilePatch, Rewrite]] = defaultdict(dict)
+    places: dict[tuple[bytes, FilePatch], range] = {}
+    for file, (old, new) in rewrites.items():
+        before = dict(_stretches(old, landmarks))
+        for landmark, after in _stretches(new, landmarks):
+            stretch = Rewrite(old[before[landmark]], new[after])
+            if stretch.old != stretch.new:
+                edited[landmark][file] = stretch
+                places[landmark, file] = range(after.start, after.stop + 1)
+    found: _Spots = {}
+    for landmark, stretches in edited.items():
+        own = [stretch for file, stretch in stretches.items() if file in ours]
+        other = [stretch for file, stretch in stretches.items() if file not in ours]
+        if not agree(own, other):
+            shared = set(own).intersection(other)
+            for file in [file for file in stretches if stretches[file] not in shared] or stretches:
+                found.setdefault(file, []).append(places[landmark, file])
+    return found
+
+
+def _stretches(text: Lines, landmarks: set[bytes]) -> Iterable[tuple[bytes, slice]]:
+    """Each landmark, with the lines up to the next."""
+    cuts = [-1, *(n for n, line in enumerate(text) if line in landmarks), len(text)]
+    return ((text[at] if at >= 0 else _START, slice(at + 1, end)) for at, end in pairwise(cuts))

@@ -10,6 +10,7 @@ from rules.content import TreeEntry
 from rules.keys import Sha
 from rules.presence.branch import Step
 from rules.presence.edits import Diff
+from rules.presence.heirs import SHORTEST_MOVE, Heirs, heirs_of
 from rules.presence.landing import Landing
 from rules.presence.patches import Aspect, FilePatch, Piece, diff_of, result_of
 from rules.presence.standing import (
@@ -26,8 +27,6 @@ from rules.presence.standing import (
 from rules.presence.subject import Subject
 
 _MOST_VERSIONS = 6
-_SHORTEST_MOVE = 20
-"""Fewer characters than this turn up elsewhere by chance."""
 
 
 class Tracer:
@@ -40,6 +39,7 @@ class Tracer:
         """Where it reached the branch's own line: its last commit, or a merge."""
         self._turns: dict[FilePatch, dict[Piece, list[Step]]] = {}
         self._steps: dict[FilePatch, list[Step]] = {}
+        self._heirs: dict[Piece, Heirs] = {}
         self._suspected: dict[Piece, bool] = {}
         self._later: dict[FilePatch, list[tuple[Step, Diff]]] = {}
 
@@ -81,6 +81,25 @@ class Tracer:
         found = each(lambda piece: self._undoer(piece, turns[piece], read), pieces)
         return {piece: undoer for piece, undoer in zip(pieces, found, strict=True) if undoer}
 
+    def confirmed(self, piece: Piece, undoer: Sha) -> Sha | None:
+        """The commit that took it back, unless its lines live on elsewhere."""
+        return None if self._was_moved(piece, undoer) else self._deleter(piece, undoer)
+
+    def _deleter(self, piece: Piece, undoer: Sha) -> Sha | None:
+        """An insertion's place also looks bare once it has moved and been rewritten."""
+        if piece.removed or piece.trivial or not piece.added or undoer == self.arrival:
+            return undoer
+        if piece not in self._heirs:
+            later = [pair for pair in self.later(piece.file) if pair[0].commit != self.arrival]
+            self._heirs[piece] = heirs_of(piece, later)
+        heirs, version = self._heirs[piece], self._subject.versions[piece.file]
+        if heirs.deleted_by or version is None or heirs.lines <= piece.added:
+            # A commit that came before the undoer may have been made good since.
+            is_later = heirs.deleted_by and self._branch.follows(heirs.deleted_by, undoer)
+            return heirs.deleted_by if is_later else undoer
+        kept = heirs.lines & drift(self._facts, piece.file, version).added
+        return None if len(kept) >= len(piece.added) / 2 else undoer
+
     def _undoer(self, piece: Piece, steps: Sequence[Step], read: set[Sha]) -> Sha | None:
         old_now = self._subject.standings[piece] is Standing.OLD
         if old_now and len(steps) == 1:
@@ -105,8 +124,15 @@ class Tracer:
             return self.arrival
         if not old_now or (not steps and self._only_misplaced(piece)):
             return None
-        later = steps or [step for step, _ in self.later(piece.file)]
-        return later[-1].commit if later else self.arrival
+        return steps[-1].commit if steps else self._took_most(piece)
+
+    def _took_most(self, piece: Piece) -> Sha:
+        """It is gone, though no commit shows nearly all of it going."""
+        taken = {
+            step.commit: len(piece.added & diff.removed) + len(piece.removed & diff.added)
+            for step, diff in reversed(self.later(piece.file))
+        }
+        return max(taken, key=taken.__getitem__, default=self.arrival)
 
     def _only_misplaced(self, piece: Piece) -> bool:
         """The file has its lines, and no commit took them away: they landed in another place."""
@@ -142,12 +168,12 @@ class Tracer:
         edits = edits_at(piece, drift(self._facts, piece.file, version))
         return [(edit.removed, edit.added) for edit in edits]
 
-    def was_moved(self, piece: Piece, undoer: Sha) -> bool:
+    def _was_moved(self, piece: Piece, undoer: Sha) -> bool:
         """The commit that took its added lines away put them elsewhere, where they still are."""
         if piece.removed or not piece.added:
             return False
         lines = set(map(bytes.strip, piece.added)) - self._removed
-        enough = max(sum(map(len, lines)) / 2, _SHORTEST_MOVE)
+        enough = max(sum(map(len, lines)) / 2, SHORTEST_MOVE)
 
         def kept_in(file: FilePatch) -> bool:
             taken = lines & file.diff.added_text

@@ -92,9 +92,8 @@ class Aftermath:
     @cached_property
     def _undone(self) -> dict[Piece, Sha]:
         """The pieces that were taken back and not applied again, with the commits that did it."""
-        moved = each(lambda found: self._tracer.was_moved(*found), self._removed.items())
-        pairs = zip(self._removed.items(), moved, strict=True)
-        found = {piece: undoer for (piece, undoer), kept in pairs if not kept}
+        undoers = each(lambda found: self._tracer.confirmed(*found), self._removed.items())
+        found = {p: undoer for p, undoer in zip(self._removed, undoers, strict=True) if undoer}
         return found if self._undoers_matter(found) else {}
 
     def _undoers_matter(self, undone: Mapping[Piece, Sha]) -> bool:
@@ -137,7 +136,11 @@ class Aftermath:
         )
 
     def _share(self, pieces: Collection[Piece]) -> float:
-        return weight(pieces) / weight(self._subject.standings)
+        return weight(pieces) / self._weight
+
+    @cached_property
+    def _weight(self) -> float:
+        return weight(self._subject.standings)
 
     @cached_property
     def _pure_undos(self) -> list[Patch]:

@@ -4,6 +4,7 @@ Every candidate holds all that is ahead of it, so one that passes lands everythi
 bisecting a failure is only a matter of cutting shorter. Cuts fall between entries, never in one.
 """
 
+from bisect import bisect_left
 from collections import Counter
 from collections.abc import Sequence
 from graphlib import CycleError, TopologicalSorter
@@ -62,13 +63,14 @@ class _Cutter:
         self._busy: Counter[Branch] = Counter()
         self.covered = 0
         for candidate in running:
-            entries = lineup.stack(candidate.entries[-1])
-            own = landable(entries, tracks)
+            own = landable(lineup.stack(candidate.entries[-1]), tracks)
             self.covered |= lineup.bits(each.id for each in own)
-            # One that has passed, and waits for those ahead, must leave them its slot.
-            if len(own) == len(entries) or candidate.verdict.outcome is not Outcome.PASSED:
+            # One that has passed waits for people or for those ahead, and needs no runner.
+            verdict = candidate.verdict
+            if not (verdict.outcome is Outcome.PASSED or verdict.awaits_approval):
                 self._busy.update(part.branch for part in candidate.open_parts)
         self._full = {it for it, track in tracks.items() if self._busy[it] >= track.slots}
+        self._gated = {it for it, track in tracks.items() if track.sign_offs}
         self._one_repo_each = len({branch.repo for branch in tracks}) == len(tracks)
 
     def free_slots(self, at: int) -> int:
@@ -97,6 +99,7 @@ class _Cutter:
     def _chain(self, start: int, longest: int, suspects: int) -> list[int]:
         """Entries each directly behind the last. At a fork or a join, strangers would meet."""
         lineup, chain = self._lineup, [start]
+        gates = self._gates(start)
         for at in range(start + 1, len(lineup.order)):
             if len(chain) >= longest:
                 break
@@ -107,16 +110,22 @@ class _Cutter:
             batches = all(self._tracks[branch].batches for branch in entry.branches)
             if not (joins and batches) or self.covered >> at & 1 or not self._can_test(at):
                 break
+            if self._gates(at) != gates:
+                break  # Those before it would wait for a sign-off that they do not need.
             if entry.follows and _need_each_other([lineup.order[it] for it in (*chain, at)]):
                 break
             chain.append(at)
         return chain
 
+    def _gates(self, at: int) -> set[Branch]:
+        return self._gated & self._branches(at) if self._gated else set()
+
     def _end_of_group(self, start: int) -> int | None:
-        """As much of it as one candidate can hold, which is all unless other channels cut in."""
+        """As much of it as can land at once: all, unless channels cut in or needs go both ways."""
         order = self._lineup.order
-        for at in reversed(range(start, len(order))):
-            if order[at].group != order[start].group or self._is_doomed(at) or not self._fits(at):
+        mates = [at for at in range(start, len(order)) if order[at].group == order[start].group]
+        for at in reversed(mates[: _most_in_order([order[it] for it in mates])]):
+            if self._is_doomed(at) or not self._fits(at):
                 continue
             if order[start] in landable(self._lineup.stack(order[at].id), self._tracks):
                 return at if self._can_test(at) else None
@@ -150,7 +159,20 @@ def landable(entries: Sequence[Entry], tracks: Tracks) -> Sequence[Entry]:
     # A group goes as one only from the last stranger on, which has to land in between.
     *ahead, own = entries
     mates = list(takewhile(lambda each: own.group and each.group == own.group, reversed(ahead)))
-    return [*reversed(mates), own]
+    backwards = [own, *mates]
+    return backwards[: _most_in_order(backwards)][::-1]
+
+
+def goes_whole(entries: Sequence[Entry], tracks: Tracks) -> bool:
+    return len(landable(entries, tracks)) == len(entries)
+
+
+def _most_in_order(entries: Sequence[Entry]) -> int:
+    """How many, from the first, some order of their branches can land. A unit is never split."""
+    if not _need_each_other(entries):
+        return len(entries)
+    sizes = range(1, len(entries))
+    return max(1, bisect_left(sizes, True, key=lambda size: _need_each_other(entries[:size])))
 
 
 def _need_each_other(entries: Sequence[Entry]) -> bool:

@@ -30,11 +30,13 @@ class Why(StrEnum):
     PR_CHECKS = "pr_checks"
     COMBINED_PULL = "combined_pull"
     SIGN_OFF = "sign_off"
+    GAVE_WAY = "gave_way"
     # The project is not set up for it.
     REPORT_MODE = "report_mode"
     CHECKS_UNSET = "checks_unset"
     APPROVALS_UNSET = "approvals_unset"
     MAY_NOT_PUSH = "may_not_push"
+    RULE_SKIPPED = "rule_skipped"
     METHOD_BARRED = "method_barred"
     NATIVE_STACK = "native_stack"
     NAME_TAKEN = "name_taken"

@@ -27,9 +27,14 @@ def providers_first(entries: Sequence[Entry]) -> tuple[Branch, ...]:
     return tuple(order)
 
 
-def intend(train: Train, candidate: Candidate, children: tuple[Child, ...] = ()) -> Update:
+def intend(
+    train: Train,
+    candidate: Candidate,
+    children: tuple[Child, ...] = (),
+    by_api: frozenset[Branch] = frozenset(),
+) -> Update:
     entries = train.entries_in(candidate)
-    landing = Landing(candidate, providers_first(entries), children=children)
+    landing = Landing(candidate, providers_first(entries), children=children, by_api=by_api)
     train = replace(train.without_candidates([candidate]), landings=(*train.landings, landing))
     return noted(train, Event(Happened.LANDING, entries, candidate=candidate))
 

@@ -170,9 +170,11 @@ def _broken(
     if pull.head != member.head:
         return Cause(Why.HEAD_MOVED, pull=pull.key, commit=pull.head)
     now = seen[pull.key]
-    moved = pull.base.name not in (member.base, member.branch.name)
-    if moved or now.judgement.target != member.branch:
-        return Cause(Why.RETARGETED, now.judgement.target, pull.key)
+    target, same_base = now.judgement.target, member.allows_base(pull.base.name)
+    if not same_base or target != member.branch:
+        # Its parent has gone some other way, and left it aimed at that one's branch.
+        orphan = same_base and not entry.final and not snapshot.project.channels_of(target)
+        return Cause(Why.NO_CHANNEL if orphan else Why.RETARGETED, target, pull.key)
     if entry.trial:
         return None
     if joined := set(now.judgement.unit) - entry.pulls:

@@ -62,7 +62,9 @@ class Protection:
     readable: bool = True
     """False when classic protection is on, but the App may not read its review rules."""
     skipped: tuple[Barrier, ...] = ()
-    """Rules that the App bypasses and the train does not judge, so that nothing enforces them."""
+    """Rules that the App may bypass and the train does not judge, so nothing would enforce them."""
+    skipped_by_api: tuple[Barrier, ...] = ()
+    """More of those, where the bypass is for pull requests only."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -78,6 +80,8 @@ class Policy:
     method: Method
     problems: tuple[Cause, ...]
     """What someone must change before anything can land."""
+    waived: tuple[Barrier, ...] = ()
+    """Rules that a landing skips, as the config allows."""
 
     @property
     def by_api(self) -> bool:
@@ -94,6 +98,9 @@ def policy_of(
     on_pulls = frozenset(each for each in every if each.name in settings.pr_checks)
     methods = [each for each in Method if each in allowed and each in protection.methods]
     method = settings.method or next(iter(methods), Method.MERGE)
+    by_api = settings.landing is Landing.API
+    skipped = protection.skipped + (protection.skipped_by_api if by_api else ())
+    waived = tuple(each for each in skipped if each.rule in settings.may_bypass)
     problems = []
     if settings.required_checks is None and not protected:
         problems.append(Cause(Why.CHECKS_UNSET, branch))
@@ -102,14 +109,19 @@ def policy_of(
     if method not in methods:
         problems.append(Cause(Why.METHOD_BARRED, branch, names=tuple(methods), detail=method))
     if barriers := _barriers(settings, protection, on_pulls):
-        notes = tuple(CheckNote(each.ruleset, each.rule) for each in barriers)
-        problems.append(Cause(Why.MAY_NOT_PUSH, branch, checks=notes))
+        problems.append(_about(Why.MAY_NOT_PUSH, branch, barriers))
+    if unjudged := [each for each in skipped if each not in waived]:
+        problems.append(_about(Why.RULE_SKIPPED, branch, unjudged))
     approvals = max(protection.reviews.approvals, settings.approvals or 0)
     reviews = replace(protection.reviews, approvals=approvals)
     checks = frozenset(every - on_pulls)
-    if settings.landing is Landing.API:
+    if by_api:
         on_pulls |= protected  # GitHub would refuse the merge, perhaps with half a unit landed.
-    return Policy(settings, protection, checks, on_pulls, reviews, method, tuple(problems))
+    return Policy(settings, protection, checks, on_pulls, reviews, method, tuple(problems), waived)
+
+
+def _about(code: Why, branch: Branch, rules: Sequence[Barrier]) -> Cause:
+    return Cause(code, branch, checks=tuple(CheckNote(it.ruleset, it.rule) for it in rules))
 
 
 def _barriers(

@@ -38,10 +38,13 @@ def _add(train: Train, entry: Entry) -> Update:
 
 def _asks_the_same(old: Entry, new: Entry) -> bool:
     def request(entry: Entry) -> object:
-        pins = [(it.pull, it.head, it.branch, it.rules) for it in entry.members]
+        pins = [(it.pull, it.head, it.branch, it.rules, it.as_merge) for it in entry.members]
         return pins, entry.priority, entry.hotfix, entry.group
 
-    return request(old) == request(new)
+    # The old entry is about to leave if a member has been stacked on another parent.
+    return request(old) == request(new) and all(
+        then.allows_base(now.base) for then, now in zip(old.members, new.members, strict=True)
+    )
 
 
 def _without_failures(train: Train) -> Train:

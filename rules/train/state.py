@@ -7,6 +7,7 @@ from enum import StrEnum
 from functools import cached_property
 from hashlib import sha256
 
+from rules.config.settings import Method, TrainSettings
 from rules.keys import Branch, PullKey, RepoId, Sha
 from rules.language.commands import Priority
 from rules.train.causes import Cause, Why
@@ -27,6 +28,8 @@ class Track:
     """False where units land one at a time, as through GitHub's API."""
     reuses: bool = True
     """False where GitHub wants the checks on the very commit that lands."""
+    method: Method = Method.MERGE
+    timeout: int = TrainSettings().timeout
 
 
 Tracks = Mapping[Branch, Track]
@@ -50,6 +53,10 @@ class Member:
     """Its own commits must land: it is a sync, or another member pins it as a submodule."""
     follows: frozenset[PullKey] = frozenset()
     """What must land before it and has not yet. Unlike the rest, this is kept up to date."""
+
+    def allows_base(self, name: str) -> bool:
+        """A child is retargeted as its parent lands."""
+        return name in (self.base, self.branch.name)
 
 
 @dataclass(frozen=True, slots=True)
@@ -130,6 +137,7 @@ class Part:
     tree: Sha
     merges: tuple[Merge, ...] = ()
     checks: frozenset[str] = frozenset()
+    method: Method = Method.MERGE
 
     @property
     def is_one_pull(self) -> bool:
@@ -144,13 +152,18 @@ class Outcome(StrEnum):
     FAILED = "failed"
     CANCELLED = "cancelled"
     SILENT = "silent"
-    """A required check never started."""
+    """A required check never started, or nothing says which are required."""
 
 
 @dataclass(frozen=True, slots=True)
 class Verdict:
     outcome: Outcome = Outcome.PENDING
     cause: Cause | None = None
+
+    @property
+    def awaits_approval(self) -> bool:
+        """CI has passed, but the combined pull request cannot be merged yet."""
+        return self.cause is not None and self.cause.code is Why.COMBINED_PULL
 
 
 @dataclass(frozen=True, slots=True)
@@ -164,6 +177,8 @@ class Candidate:
     verdict: Verdict = Verdict()
     built_at: datetime | None = None
     pushed_at: datetime | None = None
+    idle_since: datetime | None = None
+    """From when it has lacked only a sign-off or an approval."""
     probe: bool = False
     reused: bool = False
     """Its verdict is that of an earlier candidate with the same trees."""
@@ -179,8 +194,17 @@ class Candidate:
         return digest((part.branch, part.tree, sorted(part.checks)) for part in self.parts)
 
     @property
+    def pulls(self) -> frozenset[PullKey]:
+        return frozenset(merge.pull for part in self.parts for merge in part.merges)
+
+    @property
     def open_parts(self) -> tuple[Part, ...]:
         return tuple(part for part in self.parts if part.merges or self.probe)
+
+    @property
+    def changes(self) -> tuple[Part, ...]:
+        """The parts that would move their branch."""
+        return tuple(part for part in self.open_parts if part.commit != part.base)
 
 
 @dataclass(frozen=True, slots=True)
@@ -200,6 +224,8 @@ class Landing:
     order: tuple[Branch, ...]
     moved: tuple[tuple[Branch, Sha], ...] = ()
     children: tuple[Child, ...] = ()
+    by_api: frozenset[Branch] = frozenset()
+    """Fixed with the intent, as what a crash left behind can be read only in the same way."""
 
 
 @dataclass(frozen=True, slots=True)

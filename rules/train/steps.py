@@ -3,11 +3,11 @@
 from dataclasses import dataclass, replace
 
 from rules.keys import Branch, Sha
-from rules.train.batching import landable, next_batch
+from rules.train.batching import goes_whole, next_batch
 from rules.train.blame import judge_failure, judge_probes, no_verdict
 from rules.train.events import Event, Happened, Update, noted
 from rules.train.order import Lineup, line_up, obstacles
-from rules.train.state import Candidate, Entry, Outcome, Tracks, Train
+from rules.train.state import Candidate, Entry, Outcome, Part, Track, Tracks, Train
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,8 +55,7 @@ def next_step(train: Train, tracks: Tracks, fixed_size: int | None = None) -> St
 
 def unsigned(train: Train, candidate: Candidate, tracks: Tracks) -> frozenset[str]:
     """The sign-offs that a candidate still lacks."""
-    changed = [part for part in candidate.open_parts if part.commit != part.base]
-    wanted = {name for part in changed for name in tracks[part.branch].sign_offs}
+    wanted = {name for part in candidate.changes for name in tracks[part.branch].sign_offs}
     trees = candidate.trees if wanted else ""
     return frozenset(wanted - {each.name for each in train.sign_offs if each.trees == trees})
 
@@ -96,15 +95,18 @@ def _is_current(candidate: Candidate, lineup: Lineup, tracks: Tracks) -> bool:
     failed_at = cause.branch if cause and candidate.verdict.outcome is Outcome.FAILED else None
     if failed_at and all(part.branch != failed_at for part in parts):
         return False  # It failed where all of it has landed since: that shows nothing of the rest.
-    return all(
-        (part.base, part.checks) == (tracks[part.branch].tip, tracks[part.branch].checks)
-        for part in parts
-    )
+    if candidate.reused and not all(tracks[part.branch].reuses for part in candidate.changes):
+        return False
+    return all(_is_made_for(part, tracks[part.branch]) for part in parts)
+
+
+def _is_made_for(part: Part, track: Track) -> bool:
+    return (part.base, part.checks, part.method) == (track.tip, track.checks, track.method)
 
 
 def _may_land(train: Train, candidate: Candidate, tracks: Tracks) -> bool:
-    entries = train.entries_in(candidate)
-    return len(landable(entries, tracks)) == len(entries) and not unsigned(train, candidate, tracks)
+    whole = goes_whole(train.entries_in(candidate), tracks)
+    return whole and not unsigned(train, candidate, tracks)
 
 
 def _land(train: Train, live: list[Candidate], tracks: Tracks) -> Land | None:

@@ -1,5 +1,6 @@
 """A candidate's life: built, pushed, and given a verdict."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 from datetime import datetime
@@ -11,8 +12,15 @@ from rules.train.state import Candidate, Outcome, Part, Tracks, Train, Verdict
 from rules.train.steps import Build, Probe, unsigned
 
 PREFIX = "merge-train"
+_NAME = re.compile(rf"{PREFIX}/(.+)/[0-9]+")
 _VERDICTS_KEPT = 100
 _BY_MERGING = (Why.CONFLICT, Why.CANNOT_REBASE, Why.NOTHING_TO_MERGE)
+
+
+def channel_in(name: str) -> str | None:
+    """The channel, if this branch is named like a candidate."""
+    found = _NAME.fullmatch(name)
+    return found[1] if found else None
 
 
 def built(

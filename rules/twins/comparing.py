@@ -7,16 +7,17 @@ or that one mends another. Sums cannot see where a line went, so places are chec
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from itertools import chain, compress
 
 from rules.asking import Facts, each
 from rules.content import TreeEntry
 from rules.globs import matches_any
 from rules.keys import Sha
 from rules.presence.edits import telling
-from rules.presence.patches import Aspect, Patch, Piece, result_of
+from rules.presence.patches import Patch, Piece
+from rules.presence.placing import lines_of, misplaced
 from rules.presence.questions import FileAt, FilesBetween, Replay, need
-from rules.presence.standing import Standing, drift, standing_of, takes_back
-from rules.twins.arrangement import end_apart, reordered, traded
+from rules.presence.standing import Standing, drift, edits_at, standing_of
 from rules.twins.questions import Compare, Comparison, Stray, Surplus
 from rules.twins.tally import LINE, Span, Tally, Token, tallied, total
 
@@ -46,15 +47,18 @@ class _Part:
 _Strays = dict[_Part, list[Token]]
 
 
-def compare(facts: Facts, question: Compare, spans: Sequence[Span]) -> Comparison:
-    """`spans` are the question's originals, then its copies."""
+def compare(
+    facts: Facts, question: Compare, spans: Sequence[Span], members: Sequence[int]
+) -> Comparison:
+    """`members` tells, in rising order, which of the question's changes each span is part of."""
     patches = each(lambda span: span.patch(facts, question.ignored), spans)
-    strays = _Comparing(facts, spans, patches, len(question.originals)).strays()
+    originals = sum(member < len(question.originals) for member in members)
+    strays = _Comparing(facts, spans, patches, originals).strays()
     expected = {part.path for part in strays if matches_any(question.expected, part.path)}
-    owned: list[list[_Part]] = [[] for _ in spans]
+    owned: list[list[_Part]] = [[] for _ in question.changes]
     for part in sorted(strays, key=lambda part: (part.path, part.piece.edit.new_start)):
         if part.path not in expected:
-            owned[part.owner].append(part)
+            owned[members[part.owner]].append(part)
     surpluses = tuple(
         Surplus(tuple(_stray(part, strays[part]) for part in parts[:_MOST_STRAYS]), len(parts))
         for parts in owned
@@ -115,47 +119,44 @@ class _Comparing:
 
     def _in_file(self, parts: list[_Part], differs: bool) -> _Strays:
         unpaired = dict.fromkeys(_unpaired(parts))
-        suspects = list(_by_lines(list(unpaired)))
-        excused = {
-            p for p, there in zip(suspects, each(self._was_there, suspects), strict=True) if there
-        }
+        excused = self._already_there(list(_by_lines(list(unpaired))))
         strays = _by_lines([part for part in unpaired if part not in excused])
         if strays:
             return strays
-        rest = [part for part in parts if part not in excused]
-        wrong = each(lambda part: self._misplaced(part, parts, part in unpaired), rest)
-        misplaced = [part for part, is_wrong in zip(rest, wrong, strict=True) if is_wrong]
-        misplaced = misplaced or self._rearranged(rest)
-        if not misplaced and not excused and (differs or self._ends_differently(parts)):
-            misplaced = parts
-        return {part: [] for part in misplaced}
+        wrong = self._misplaced(parts, excused)
+        # A move adds up to nothing, so it is only now that it turns out to need an excuse.
+        if moved := self._already_there([part for part in wrong if part in unpaired]):
+            excused |= moved
+            wrong = self._misplaced(parts, excused)
+        if not wrong and not excused and (differs or self._replay_differs(parts)):
+            wrong = parts
+        return {part: [] for part in wrong}
 
-    def _ends_differently(self, parts: Sequence[_Part]) -> bool:
-        """Exact, where the sides start from one version or each edits the file just once."""
+    def _misplaced(self, parts: Sequence[_Part], excused: set[_Part]) -> list[_Part]:
+        originals, copies = (
+            list({part.piece.file: None for part in parts if part.is_copy is side})
+            for side in (False, True)
+        )
+        if [file.change for file in originals] == [file.change for file in copies]:
+            return []
+        found = misplaced(self.facts, originals, copies, [part.piece for part in excused])
+        places = {file: set(chain.from_iterable(spots)) for file, spots in found.items()}
+        wrong = [part for part in parts if part.piece.file in places and part not in excused]
+        return [p for p in wrong if p.piece.edit.new_start in places[p.piece.file]] or wrong
+
+    def _replay_differs(self, parts: Sequence[_Part]) -> bool:
+        """Git has the last word on a file that each side edits just once."""
         owners = sorted({part.owner for part in parts})
-        sides = [{p.piece.file for p in parts if p.is_copy == side} for side in (False, True)]
-        if len(owners) != 2 or not all(sides):
-            return end_apart(*sides)
+        if len(owners) != 2 or len({part.is_copy for part in parts}) != 2:
+            return False
         original, copy = (self.patches[owner] for owner in owners)
-        if copy.old is None or len({file.change for side in sides for file in side}) == 1:
+        if copy.old is None or len({part.piece.file.change for part in parts}) == 1:
             return False
         result = need(self.facts, Replay(original.old, original.new, copy.old, copy.new))
-        return end_apart(*sides) or parts[0].path in result.differing
+        return parts[0].path in result.differing
 
-    def _rearranged(self, parts: Sequence[_Part]) -> list[_Part]:
-        """A hunk is named together with those of the other side that share its lines."""
-        mended = {line for part in parts for line in part.piece.edit.removed}
-        found: set[Piece] = set()
-        for side in (False, True):
-            ours = [part.piece for part in parts if part.is_copy == side]
-            theirs = [part.piece for part in parts if part.is_copy != side]
-            versions = set(filter(None, (result_of(piece.file.change) for piece in theirs)))
-            lasting = [piece for piece in ours if piece.added.isdisjoint(mended)]
-            wrong = reordered(self.facts, ours, theirs, mended)
-            lines = {line for piece in wrong for line in piece.added}
-            found.update(wrong, (piece for piece in theirs if not lines.isdisjoint(piece.added)))
-            found.update(traded(self.facts, lasting, list(versions)))
-        return [part for part in parts if part.piece in found]
+    def _already_there(self, parts: Sequence[_Part]) -> set[_Part]:
+        return set(compress(parts, each(self._was_there, parts)))
 
     def _was_there(self, part: _Part) -> bool:
         """The copies' branch has it anyway, so no copy could bring it, and none does."""
@@ -166,29 +167,28 @@ class _Comparing:
         else:
             places = [span.start for span in self.spans[self.originals :]]
         versions = [self._version(part, commit) for commit in places if commit]
-        return any(standing_of(self.facts, part.piece, v) is Standing.THERE for v in versions)
-
-    def _misplaced(self, part: _Part, parts: Sequence[_Part], unpaired: bool) -> bool:
-        """The sums agree, yet the other side leaves this hunk's place as it was."""
-        piece = part.piece
-        if piece.aspect is not Aspect.LINES or piece.trivial:
-            return False
-        siblings = {p.piece.file for p in parts if p.is_copy == part.is_copy} - {piece.file}
-        if any(takes_back(file.diff, piece) for file in siblings):
-            return False
-        others = [s for n, s in enumerate(self.spans) if (n >= self.originals) != part.is_copy]
-        versions = each(lambda span: self._version(part, span.change.head), others)
-        if any(standing_of(self.facts, piece, v) is not Standing.OLD for v in versions):
-            return False
-        return unpaired or any(
-            (edit.removed, edit.added) == (piece.edit.removed, piece.edit.added)
-            for version in filter(None, versions)
-            for edit in drift(self.facts, piece.file, version).edits
-        )
+        return any(_holds(self.facts, version, part.piece) for version in versions)
 
     def _version(self, part: _Part, commit: Sha) -> TreeEntry | None:
         paths = (part.path, part.piece.file.origin)
         return next(filter(None, self.facts.all(FileAt(commit, path) for path in paths)), None)
+
+
+def _holds(facts: Facts, version: TreeEntry | None, piece: Piece) -> bool:
+    """The version has the piece in its place, line for line."""
+    if standing_of(facts, piece, version) is not Standing.THERE:
+        return False
+    added = piece.edit.added
+    if version is None or not added or version.object_id == piece.file.change.new_blob:
+        return True
+    made = [edit.added for edit in edits_at(piece, drift(facts, piece.file, version))]
+    if piece.trivial:
+        return sorted(added) in map(sorted, made)
+    return _joined(added) in _joined(lines_of(facts, version.path, version.object_id))
+
+
+def _joined(lines: Iterable[bytes]) -> bytes:
+    return b"\n".join([b"", *lines, b""])
 
 
 def _unpaired(parts: Sequence[_Part]) -> list[_Part]:

@@ -47,6 +47,12 @@ class Compare(Question[Comparison | Unreadable]):
     copies: tuple[Change, ...]
     ignored: tuple[str, ...] = ()
     expected: tuple[str, ...] = ()
+    numbers: tuple[int | None, ...] = ()
+    """Of each original, then each copy. What a base has merged under that number counts too."""
+
+    @property
+    def changes(self) -> tuple[Change, ...]:
+        return (*self.originals, *self.copies)
 
 
 @dataclass(frozen=True, slots=True)

@@ -7,7 +7,7 @@ from rules.checks.ignored import ignored_paths
 from rules.checks.lineage import twins_of
 from rules.checks.scene import Scene
 from rules.content import Change, Unreadable
-from rules.keys import Branch, ChangeKey, sort_key
+from rules.keys import Branch, ChangeKey, PullKey, sort_key
 from rules.twins.questions import Compare, Surplus
 from rules.vocabulary import Likeness
 
@@ -68,10 +68,12 @@ def verify(scene: Scene, pairing: Pairing) -> Verification | None:
     repo, branches = pairing.here.repo, (pairing.here, pairing.there)
     ignored = {glob for branch in branches for glob in ignored_paths(scene, branch)}
     expected = expected_differences(scene, *branches)
-    found = scene.facts[Compare(repo, originals, copies, tuple(sorted(ignored)), expected)]
+    keys = (*sides[0], *sides[1])
+    numbers = tuple(key.number if isinstance(key, PullKey) else None for key in keys)
+    found = scene.facts[Compare(repo, originals, copies, tuple(sorted(ignored)), expected, numbers)]
     if isinstance(found, Unreadable):
         return None
-    owned = zip((*sides[0], *sides[1]), found.surpluses, strict=True)
+    owned = zip(keys, found.surpluses, strict=True)
     surpluses = {key: surplus for key, surplus in owned if surplus.count}
     return Verification(surpluses, found.expected, found.empty)
 

@@ -102,7 +102,7 @@ def test_a_merge_shows_its_pull_requests_title_and_a_git_folder_its_clones_name(
     assert row.endswith("| Add a kernel |")
 
 
-def test_a1_a_commit_that_no_pull_request_explains_is_listed_first(audit, repo):
+def test_a_commit_that_no_pull_request_explains_is_listed_first(audit, repo):
     added = fragment("b12x-7", "Routes are cached.", evidence=["https://example.test/run/1"])
     repo.commit("beta", {"a.py": numbered("a", l3="x")} | added, "Cache routes (#7)")
     edit(repo, "beta", "b", "Speed up *decode* for @all", l3="fast")
@@ -211,7 +211,7 @@ Afterwards, no file that is compared here would differ.
 """)
 
 
-def test_a2_a_sync_that_kept_betas_side_of_a_conflict_is_traced(audit, repo):
+def test_a_sync_that_kept_betas_side_of_a_conflict_is_traced(audit, repo):
     ours = edit(repo, "beta", "a", "Ours (#1)", l3="ours")
     logo = repo.commit("beta", {"logo.png": b"\0ours"}, "Logo (#2)")
     edit(repo, "main", "a", l3="theirs")
@@ -225,7 +225,7 @@ def test_a2_a_sync_that_kept_betas_side_of_a_conflict_is_traced(audit, repo):
     assert f"`b12x@{sync[:8]}` Merge main: `a.py` and `logo.png`" in audit().out
 
 
-def test_a2_a_sync_by_pull_request_that_dropped_a_change_is_traced(audit, repo):
+def test_a_sync_by_pull_request_that_dropped_a_change_is_traced(audit, repo):
     edit(repo, "beta", "d", "Ours (#1)", l3="ours")
     edit(repo, "main", "a", l3="dropped")
     edit(repo, "main", "b", l3="taken")
@@ -258,7 +258,7 @@ def test_a_change_branched_from_the_target_is_no_sync(audit, repo):
     assert column(ran, "state") == ["absent", "absent"]
 
 
-def test_t1_the_same_commits_merged_into_both_lines_are_no_sync(audit, repo):
+def test_the_same_commits_merged_into_both_lines_are_no_sync(audit, repo):
     repo.commit("topic", {"b.py": numbered("b", l3="new")}, on="main")
     for branch in ("main", "beta"):
         repo.commit(branch, {"b.py": numbered("b", l3="new")}, merging=["topic"])
@@ -270,7 +270,7 @@ def test_t1_the_same_commits_merged_into_both_lines_are_no_sync(audit, repo):
     )
 
 
-def test_a3_an_expected_difference_is_quiet(audit, repo):
+def test_an_expected_difference_is_quiet(audit, repo):
     repo.commit("main", {".github/merge-train.yml": CONFIG})
     repo.commit("beta", {"pyproject.toml": version("1.1b1")}, on="main")
     ran = audit("--json")
@@ -280,7 +280,7 @@ def test_a3_an_expected_difference_is_quiet(audit, repo):
     assert audit("--component", "vllm", "--expected", "*.toml").status == 0
 
 
-def test_f29_squashes_and_replaced_bumps_raise_no_alarm(audit, repo):
+def test_squashes_and_replaced_bumps_raise_no_alarm(audit, repo):
     for number in ("1.1", "1.2"):
         repo.commit("beta", {"pyproject.toml": version(number)})
     edit(repo, "beta", "a", l3="draft")
@@ -295,7 +295,7 @@ def test_f29_squashes_and_replaced_bumps_raise_no_alarm(audit, repo):
     assert (ran.status, list(ran.json["behind"])) == (0, ["pyproject.toml"])
 
 
-def test_f29_replaced_bumps_are_not_blamed_for_another_line_of_their_file(audit, repo):
+def test_replaced_bumps_are_not_blamed_for_another_line_of_their_file(audit, repo):
     real = repo.commit("beta", {"pyproject.toml": version("1.0", l20="numpy")})
     for number in ("1.1", "1.2"):
         repo.commit("beta", {"pyproject.toml": version(number, l20="numpy")})
@@ -315,7 +315,7 @@ def test_every_step_towards_a_differing_line_is_traced(audit, repo):
     assert audit("--json").json["files"] == {"pyproject.toml": bumps}
 
 
-def test_f30_a_revert_on_one_line_alone_needs_a_twin(audit, repo):
+def test_a_revert_on_one_line_alone_needs_a_twin(audit, repo):
     repo.pick("main", edit(repo, "beta", "a", "Earlier (#1)", l20="stays"))
     change = edit(repo, "beta", "a", "Change (#2)", l20="stays", l3="x")
     repo.pick("main", change)
@@ -327,7 +327,7 @@ def test_f30_a_revert_on_one_line_alone_needs_a_twin(audit, repo):
     assert "1 change that only `beta` reverted." in audit(source="main", target="beta").out
 
 
-def test_o10_a_revert_pair_nets_to_nothing_in_a_file_that_differs(audit, repo):
+def test_a_revert_pair_nets_to_nothing_in_a_file_that_differs(audit, repo):
     repo.revert("beta", edit(repo, "beta", "a", l3="return None"))
     real = edit(repo, "beta", "a", l20="return None")
     only_fragment = repo.commit("beta", fragment("b12x-3", "Restored."))
@@ -360,7 +360,7 @@ def test_a_lost_blob_spoils_no_trace(audit, repo):
 
 
 @pytest.mark.parametrize("merging", [False, True], ids=["picked", "merged"])
-def test_p4_a_snapshot_tells_equal_older_missing_and_own_apart(audit, merge_train, repo, merging):
+def test_a_snapshot_tells_equal_older_missing_and_own_apart(audit, merge_train, repo, merging):
     for number, name in enumerate("abc", 1):
         repo.branch(f"pr{number}", "main")
         repo.pull(number, edit(repo, f"pr{number}", name, f"Improve {name}", l3="first"))

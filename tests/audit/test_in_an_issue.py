@@ -47,7 +47,7 @@ async def test_the_audit_holds_all_that_the_team_wrote_by_hand(world):
 
 ## Findings
 
-**1 commit that no pull request explains.** Pushed straight to `beta`, and missing from `canonical`. `/merge-train port` here opens the twins.
+**1 commit that no pull request explains.** Pushed straight to `beta`, and missing from `canonical`. `/merge-train port` in the audit's issue opens the twins.
 
 - `vllm@sha` Speed up decoding: `c.py`
 
@@ -55,7 +55,7 @@ async def test_the_audit_holds_all_that_the_team_wrote_by_hand(world):
 
 - vllm#5 Lost in a rewrite
 
-**1 change with no pull request for `canonical`.** `/merge-train port` here opens the twins. Where none is wanted, say so with `/merge-train #N twin none (why)`.
+**1 change with no pull request for `canonical`.** `/merge-train port` in the audit's issue opens the twins. Where none is wanted, say so with `/merge-train #N twin none (why)`.
 
 - vllm#3 Tune it: `b.py`
 
@@ -209,7 +209,7 @@ async def test_a_public_issue_shows_nothing_of_a_private_repository(world):
     assert all(said in whole for said in ("Secret title", "secret/path.py", "secret reason"))
 
 
-async def test_f6_a_long_audit_is_cut_by_bytes_and_keeps_its_verdict_and_plan(world):
+async def test_a_long_audit_is_cut_by_bytes_and_keeps_its_verdict_and_plan(world):
     world.env["MERGE_TRAIN_PUBLIC_URL"] = "https://train.example.test"
     await world.restart()
     vllm, _, _ = await world.project()

@@ -8,11 +8,11 @@ from bot.report.audit.blocks import as_text
 from bot.report.audit.whole import audit_blocks, audit_comment
 from bot.store.audits import storable
 from rules.audit.comparison import Difference, Sides, Standing, compare
-from rules.audit.origins import number_in_subject
-from rules.audit.questions import Commit, Edit
+from rules.audit.questions import Edit
 from rules.audit.record import Audit, Part, Place
 from rules.audit.tracing import Known, Trace, trace
 from rules.keys import PullKey
+from rules.presence.numbers import number_in_subject
 from tests.support.repos import Repo
 
 PATHS = ("a", "b", "c")
@@ -94,7 +94,7 @@ async def test_a_line_that_the_target_never_had_is_always_traced_to_its_commit(t
     ],
 )
 def test_a_subject_names_its_pull_request(subject, is_merge, number):
-    assert number_in_subject(Commit("c", ("a", "b")[: 1 + is_merge], "", subject)) == number
+    assert number_in_subject(subject, ("a", "b")[: 1 + is_merge]) == number
 
 
 def audit_with(*differences, plan=()):

@@ -1,6 +1,7 @@
 """Small projects for the pure rules, in which a set says what is on each branch."""
 
 from rules.asking import Facts
+from rules.book.faults import UnreadableLine
 from rules.book.gathering import Gathered
 from rules.book.rule import Book, Rule
 from rules.checks.judging import judge
@@ -9,6 +10,7 @@ from rules.checks.snapshot import Snapshot
 from rules.content import IsAncestor, OwnCommits, Presence, PresenceOn, State
 from rules.findings import Origin, Source
 from rules.keys import Branch, PullKey
+from rules.language.problems import Code, Problem
 from rules.membership import RepoFile, membership_of
 from rules.project import Repo
 from rules.pulls import Pull, PullState
@@ -58,7 +60,7 @@ class _Git(dict):
 
 
 class Model:
-    def __init__(self, lines, merged=(), closed=(), partly=(), numbers=()):
+    def __init__(self, lines, merged=(), closed=(), partly=(), numbers=(), faulty=()):
         rules = [rule(line) for line in lines]
         numbers = {*numbers, *(end.number for each in rules for end in each.ends)}
         states = dict.fromkeys(closed, PullState.CLOSED) | dict.fromkeys(merged, PullState.MERGED)
@@ -68,7 +70,11 @@ class Model:
             for name in _BRANCHES
         }
         book = Book(each for each in rules if each.subject != each.target)
-        self.snapshot = Snapshot(_MEMBERSHIP, pulls, tips, Gathered(book))
+        faults = {
+            each.subject: (UnreadableLine(problem=Problem(next(iter(Code))), source=each.source),)
+            for each in map(rule, faulty)
+        }
+        self.snapshot = Snapshot(_MEMBERSHIP, pulls, tips, Gathered(book, faults))
         self._git = _Git(merged, partly)
 
     @property

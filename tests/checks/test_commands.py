@@ -106,7 +106,7 @@ async def test_an_override_does_not_reach_a_head_that_came_unseen(world):
     assert await conclusions(world, pull) == [BLOCKED]
 
 
-async def test_f7_quoted_hidden_and_edited_commands_do_not_run(world):
+async def test_quoted_hidden_and_edited_commands_do_not_run(world):
     pull = await (await world.repo()).open_pull("Change")
     hold = "/merge-train hold no"
     for body in (f"> {hold}", f"```\n{hold}\n```", f"`{hold}`", f"<!--\n{hold}\n-->"):
@@ -118,7 +118,7 @@ async def test_f7_quoted_hidden_and_edited_commands_do_not_run(world):
     assert await conclusions(world, pull) == [PASSED]
 
 
-async def test_f43_a_command_in_a_review_runs_once_for_the_reviewed_commit(world):
+async def test_a_command_in_a_review_runs_once_for_the_reviewed_commit(world):
     app = await world.repo()
     pull = await app.by(world.contributor).open_pull("Change")
     reviewed = await pull.head()
@@ -164,7 +164,7 @@ async def test_a_command_that_meets_a_fault_holds_up_no_other(world, monkeypatch
     assert await conclusions(world, pull) == [BLOCKED]
 
 
-async def test_f34_f35_lines_as_people_type_them(world):
+async def test_lines_as_people_type_them(world):
     vllm, b12x, _ = await world.project()
     await b12x.open_pull("Kernel")
     await vllm.open_pull("Base")
@@ -246,3 +246,36 @@ async def test_a_rule_for_a_renamed_channel_does_not_lapse_in_silence(world):
     assert await verdict(world, pull) == (FAILED, gone)
     await world.command(pull, "/merge-train forget")
     assert await conclusions(world, pull) == [PASSED]
+
+
+async def test_commands_run_in_the_order_they_were_written_across_repositories(world):
+    vllm, b12x, _ = await world.project()
+    pull, issue = await vllm.open_pull("Change"), await b12x.open_issue("Release")
+    await world.settle()
+    with world.unheard():
+        await issue.comment("/merge-train vllm#1 hold wait")
+    assert (await world.command(pull, "/merge-train unhold")).startswith("Forgotten")
+    assert (await world.reply(issue)).startswith("Recorded")
+    assert await conclusions(world, pull) == [PASSED]
+
+    world.faults.fail("GET .*/b12x/pulls/1$", 422, times=None)
+    await issue.comment("/merge-train vllm#1 hold never read")
+    await pull.comment("/merge-train hold wait")
+    assert await conclusions(world, pull) == [PASSED]
+    await world.advance(60)
+    assert (await world.reply(pull)).startswith("Recorded")
+
+
+async def test_a_command_waits_for_an_older_one_on_a_thread_that_could_not_be_read(world):
+    app = await world.repo()
+    first, second = await app.open_pull("First"), await app.open_pull("Second")
+    await world.settle()
+    fault = world.faults.fail("GET .*/pulls/1$", 422, times=None)
+    await first.comment("/merge-train #2 hold wait")
+    await second.comment("/merge-train unhold")
+    await world.settle()
+    fault.end()
+    await world.advance(10)
+    assert await conclusions(world, second) == [PASSED]
+    assert (await world.reply(first)).startswith("Recorded")
+    assert (await world.reply(second)).startswith("Forgotten")

@@ -14,7 +14,7 @@ WRITES = r"^(POST|PATCH|PUT|DELETE) /repos"
 
 
 @pytest.mark.parametrize("fault", ["lose", "repeat", "hold"])
-async def test_f8_lost_repeated_and_reordered_webhooks_end_the_same(world, fault):
+async def test_lost_repeated_and_reordered_webhooks_end_the_same(world, fault):
     app = await world.repo()
     needed, user = await app.open_pull("Needed"), await app.open_pull("User")
     await world.settle()
@@ -32,7 +32,7 @@ async def test_f8_lost_repeated_and_reordered_webhooks_end_the_same(world, fault
 
 
 @pytest.mark.parametrize(("status", "retry_after"), [(502, None), (403, 30), (429, 30)])
-async def test_f9_work_outlasts_errors_and_rate_limits(world, status, retry_after):
+async def test_work_outlasts_errors_and_rate_limits(world, status, retry_after):
     pull = await (await world.repo()).open_pull("Change")
     await world.settle()
     world.allow_errors()
@@ -63,7 +63,7 @@ async def test_a_write_that_took_effect_behind_an_error_is_not_doubled_or_believ
     assert len(world.take_replies()) == 1
 
 
-async def test_f5_rerun_on_a_forks_check_finds_it_by_commit_and_posts_again(world):
+async def test_rerun_on_a_forks_check_finds_it_by_commit_and_posts_again(world):
     app = await world.repo()
     pull = await app.by(world.outsider).open_pull("Change", fork=True)
     first = (await world.check(pull)).run
@@ -73,7 +73,7 @@ async def test_f5_rerun_on_a_forks_check_finds_it_by_commit_and_posts_again(worl
     assert again.run["id"] != first["id"]
 
 
-async def test_f6_a_long_report_is_cut_by_bytes_with_its_verdict_first(world):
+async def test_a_long_report_is_cut_by_bytes_with_its_verdict_first(world):
     app = await world.repo()
     pull = await app.open_pull("Change")
     holds = "".join(f"  - {{pr: app#1, hold: '{number} {'語' * 200}'}}\n" for number in range(150))
@@ -86,7 +86,7 @@ async def test_f6_a_long_report_is_cut_by_bytes_with_its_verdict_first(world):
         assert text.endswith("longer than GitHub allows.*")
 
 
-async def test_f12_a_merge_group_gets_the_verdict_of_all_that_it_holds(world):
+async def test_a_merge_group_gets_the_verdict_of_all_that_it_holds(world):
     app = await world.repo()
     first, second = await app.open_pull("First"), await app.open_pull("Second")
     await world.settle()
@@ -105,7 +105,7 @@ async def test_f12_a_merge_group_gets_the_verdict_of_all_that_it_holds(world):
     assert await on_groups() == [BLOCKED, BLOCKED]
 
 
-async def test_f12_an_outsiders_own_hold_blocks_a_merge_group_that_others_share(world):
+async def test_an_outsiders_own_hold_blocks_a_merge_group_that_others_share(world):
     app = await world.repo()
     first = await app.open_pull("First")
     second = await app.by(world.outsider).open_pull("Second", body="Do-Not-Merge: wait", fork=True)
@@ -209,3 +209,23 @@ async def test_more_busy_projects_than_are_kept_in_memory_all_come_to_rest(world
     await world.start()
     for repo in repos:
         assert (await world.tip_check(repo, "c")).conclusion == PASSED
+
+
+async def test_a_commit_that_github_has_lost_holds_up_nothing_else(world):
+    app = await world.repo()
+    other = await app.open_pull("Other")
+    await world.settle()
+    fault = world.faults.fail("POST .*/check-runs", 422, times=None, message="No commit found")
+    lost = await app.open_pull("Lost")
+    await app.commit("main", {"a.txt": "a\n"})
+    assert (await world.command(other, "/merge-train hold wait")).startswith("Recorded")
+    assert await conclusions(world, other) == [BLOCKED]
+
+    world.sandbox.requests.clear()
+    for seconds in (2, 5, 15, 60, 100):
+        await world.advance(seconds)
+    assert len(world.sandbox.app_requests("POST .*/check-runs")) == 2 * 4  # The head and the tip.
+    fault.end()
+    await world.sweep()
+    assert await conclusions(world, lost) == [PASSED]
+    assert (await world.tip_check(app)).conclusion == PASSED

@@ -9,7 +9,7 @@ from rules.findings import Severity
 from tests.checks.model import Model, base_of, key
 
 RULE_CODES = {
-    *("needs", "after", "held", "superseded", "cycle"),
+    *("needs", "after", "held", "superseded", "cycle", "inherited_fault"),
     *("unit", "unit_incomplete", "unit_urgent"),
 }
 
@@ -56,6 +56,16 @@ CASES = {
     ),
     "a hold follows a twin": ("11 hold, 1 twins 11", {}, "held"),
     "an untrusted need does not spread": ("11 needs 2 untrusted, 1 twins 11", {}, ""),
+    "a twin inherits a faulty line": ("1 twins 11", {"faulty": ["11 needs"]}, "inherited_fault"),
+    "and from a merged original's twin": (
+        "1 twins 11, 11 twins 21",
+        {"faulty": ["21 needs"], "merged": [11, 21]},
+        "inherited_fault",
+    ),
+    "so does a successor": ("1 supersedes 2", {"faulty": ["2 needs"]}, "inherited_fault"),
+    "so does an includer": ("1 includes 2", {"faulty": ["2 needs"]}, "inherited_fault"),
+    "an untrusted fault does not spread": ("1 twins 11", {"faulty": ["11 needs untrusted"]}, ""),
+    "a need's fault is its own": ("1 needs 2", {"faulty": ["2 needs"], "merged": [2]}, ""),
     "a successor inherits needs": ("2 needs 3, 1 supersedes 2", {}, "needs 3"),
     "an includer inherits needs": ("2 needs 3, 1 includes 2", {}, "needs 3"),
     "an includer does not wait for what it includes": ("1 needs 2, 1 includes 2", {}, ""),

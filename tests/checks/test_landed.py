@@ -3,7 +3,7 @@
 from tests.checks.reading import BLOCKED, FAILED, PASSED, conclusions, numbered, seen, verdict
 
 
-async def test_o9_a_rewrite_turns_needs_red_and_landed_records_a_partial_one(world):
+async def test_a_rewrite_turns_needs_red_and_landed_records_a_partial_one(world):
     app = await world.repo()
     before = await app.tip()
     v963 = await numbered(world, app, 963, "Two parts", {"one.py": "1\n", "two.py": "2\n"})
@@ -32,7 +32,7 @@ async def test_o9_a_rewrite_turns_needs_red_and_landed_records_a_partial_one(wor
     assert await conclusions(world, of963) == [BLOCKED]
 
 
-async def test_o10_a_reverted_need_stays_reverted_when_a_side_file_comes_back(world):
+async def test_a_reverted_need_stays_reverted_when_a_side_file_comes_back(world):
     app = await world.repo(files={"code.py": "slow\n"}, config="fragments: {format: lil}\n")
     fragment = {".lil/changes/app-885.json": "{}\n"}
     v885 = await numbered(world, app, 885, "Faster", {"code.py": "fast\n"} | fragment)
@@ -43,7 +43,7 @@ async def test_o10_a_reverted_need_stays_reverted_when_a_side_file_comes_back(wo
     assert await verdict(world, user) == (BLOCKED, "Needs app#885, which was reverted")
 
 
-async def test_f36_an_emptied_pull_request_meets_no_need(world):
+async def test_an_emptied_pull_request_meets_no_need(world):
     app = await world.repo()
     needed = await app.open_pull("Needed", {"a.txt": "a\n"})
     user = await app.open_pull("User", body="Depends-On: #1")
@@ -53,7 +53,7 @@ async def test_f36_an_emptied_pull_request_meets_no_need(world):
     assert "is on app's `main`: its diff is empty." in seen(check.summary)
 
 
-async def test_f42_conflict_markers_fail_on_their_line_and_a_heading_does_not(world):
+async def test_conflict_markers_fail_on_their_line_and_a_heading_does_not(world):
     app = await world.repo()
     conflict = "ok\n" + "<" * 7 + " ours\na\n" + "=" * 7 + "\nb\n" + ">" * 7 + " theirs\n"
     pull = await app.open_pull(

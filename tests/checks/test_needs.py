@@ -65,7 +65,7 @@ async def test_a_pull_request_with_no_rules_passes_and_gets_no_comment(world):
     assert await world.status_comment(pull) is None
 
 
-async def test_f1_a_merge_in_another_repository_turns_it_green(world):
+async def test_a_merge_in_another_repository_turns_it_green(world):
     vllm, b12x, _ = await world.project()
     kernel = await b12x.open_pull("Add the kernel")
     user = await vllm.open_pull("Use the kernel", body="Depends-On: b12x#1")
@@ -76,7 +76,7 @@ async def test_f1_a_merge_in_another_repository_turns_it_green(world):
     assert await world.status_comment(user) == "**merge-train:** this pull request is merged."
 
 
-async def test_f2_a_closed_need_is_named_and_then_its_successor(world):
+async def test_a_closed_need_is_named_and_then_its_successor(world):
     app = await world.repo()
     old = await app.open_pull("First try")
     user = await app.open_pull("Use it", body="Depends-On: #1")
@@ -91,7 +91,7 @@ async def test_f2_a_closed_need_is_named_and_then_its_successor(world):
     assert await verdict(world, user) == FREE
 
 
-async def test_o1_only_the_hard_edges_of_a_plan_block(world):
+async def test_only_the_hard_edges_of_a_plan_block(world):
     vllm, b12x, _ = await world.project()
     b34 = await numbered(world, b12x, 34, "Kernel")
     v97 = await numbered(world, vllm, 97, "Base")
@@ -124,7 +124,7 @@ Nothing is open.\
     assert await conclusions(world, v103, v104, v109) == [PASSED, BLOCKED, PASSED]
 
 
-async def test_o2_superseded_pull_requests_fail_and_name_their_successor(world):
+async def test_superseded_pull_requests_fail_and_name_their_successor(world):
     app = await world.repo()
     v96 = await numbered(world, app, 96, "By pull request")
     olds = [await numbered(world, app, n, f"Part {n}", draft=n == 107) for n in (105, 106, 107)]
@@ -138,7 +138,7 @@ async def test_o2_superseded_pull_requests_fail_and_name_their_successor(world):
     assert await verdict(world, v96) == (FAILED, "Superseded by app@<sha>")
 
 
-async def test_o5_a_need_follows_twins_into_canonical(world):
+async def test_a_need_follows_twins_into_canonical(world):
     vllm, b12x, _ = await world.project()
     kernel = {"kernel.py": "fast\n"}
     b454 = await numbered(world, b12x, 454, "Kernel", kernel, base="beta")
@@ -153,7 +153,7 @@ async def test_o5_a_need_follows_twins_into_canonical(world):
     assert await conclusions(world, v962) == [PASSED]
 
 
-async def test_o6_a_need_is_met_by_its_twin_on_this_channel(world):
+async def test_a_need_is_met_by_its_twin_on_this_channel(world):
     vllm, b12x, _ = await world.project()
     await numbered(world, b12x, 452, "Kernel", {"kernel.py": "for canonical\n"})
     body = "Twin: #452 (adapted: beta has the newer API)"
@@ -166,7 +166,7 @@ async def test_o6_a_need_is_met_by_its_twin_on_this_channel(world):
     assert await conclusions(world, v958) == [PASSED]
 
 
-async def test_o7_a_shared_branch_must_hold_in_each_channel(world):
+async def test_a_shared_branch_must_hold_in_each_channel(world):
     vllm, b12x, docker = await world.project()
     flag = {"flag.py": "on\n"}
     v951 = await numbered(world, vllm, 951, "Add the flag", flag, base="beta")
@@ -197,7 +197,7 @@ Last pushed by @maintainer.\
     assert await tip_verdict(world, b12x) == (PASSED, "No rule is broken on this branch")
 
 
-async def test_o11_an_includer_meets_needs_and_the_included_may_still_merge(world):
+async def test_an_includer_meets_needs_and_the_included_may_still_merge(world):
     vllm, *_ = await world.project()
     v829 = await numbered(world, vllm, 829, "Small fix", {"fix.py": "one way\n"})
     v905 = await numbered(world, vllm, 905, "Rework", base="beta", body="Includes: #829")
@@ -208,7 +208,7 @@ async def test_o11_an_includer_meets_needs_and_the_included_may_still_merge(worl
     assert await conclusions(world, on_beta, on_canonical, v829) == [PASSED, BLOCKED, PASSED]
 
 
-async def test_o12_do_not_merge_outlasts_the_draft(world):
+async def test_do_not_merge_outlasts_the_draft(world):
     app = await world.repo()
     pull = await app.open_pull("Snapshot", body="Do-Not-Merge: for reproduction only", draft=True)
     await world.settle()
@@ -246,6 +246,15 @@ async def test_a_reference_to_nothing_or_to_an_issue_fails_until_it_names_someth
     assert await verdict(world, pull) == (BLOCKED, "Waits for app#3")
 
 
+async def test_a_config_rule_whose_subject_is_not_found_fails_the_other_end_that_it_would_bind(
+    world,
+):
+    rules = "rules:\n- {pr: app@abc1234, take_with: app#1}\n- {pr: app#99, needs: app#2}\n"
+    app = await world.repo(config=rules)
+    partner, needed = await app.open_pull("Partner"), await app.open_pull("Needed")
+    assert await conclusions(world, partner, needed) == [FAILED, PASSED]
+
+
 async def test_a_need_outside_the_project_is_judged_on_its_own_base_by_the_sweep(world):
     app, library = await world.repo("app"), await world.repo("library")
     await library.branch("stable")
@@ -271,3 +280,17 @@ async def test_a_branch_of_no_channel_is_held_only_to_its_own_needs_and_holds(wo
     assert await verdict(world, pull) == (BLOCKED, "Needs app#1")
     await app.merge("main", "experiment")
     assert await verdict(world, pull) == FREE
+
+
+async def test_a_twin_waits_while_a_rule_of_its_original_is_faulty(world):
+    vllm, *_ = await world.project()
+    files = {"fix.txt": "fix\n"}
+    original = await vllm.open_pull("Fix", files, base="beta", body="Depends-On: the kernel")
+    twin = await vllm.open_pull("Fix again", files, body="Twin: #1")
+    title = "A rule of vllm#1 is faulty, and may bind this too"
+    assert await verdict(world, twin) == (BLOCKED, title)
+    assert (await world.command(twin, "/merge-train override fine")).startswith("Waived")
+    await original.edit(body="Depends-On: another kernel")
+    assert await verdict(world, twin) == (BLOCKED, title)
+    await original.edit(body="")
+    assert await conclusions(world, twin) == [PASSED]

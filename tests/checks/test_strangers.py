@@ -37,7 +37,7 @@ async def test_a_copy_does_not_lift_another_strangers_own_hold(world):
     assert await verdict(world, pull) == (BLOCKED, "Held: not yet")
 
 
-async def test_f41_opening_the_shared_commit_again_frees_nobody(world):
+async def test_opening_the_shared_commit_again_frees_nobody(world):
     app = await world.repo()
     held = await app.open_pull("Held", body="Do-Not-Merge: it loses data")
     shared = await held.head()

@@ -1,5 +1,10 @@
+import asyncio
+
+import aiohttp
 from inline_snapshot import snapshot
 
+from rules.config.document import MAX_BYTES
+from rules.config.reading import read_config_afresh
 from tests.checks.reading import BLOCKED, FAILED, PASSED, conclusions, seen, verdict
 from tests.support.world import CONFIG
 
@@ -49,7 +54,7 @@ async def test_a_command_needs_write_access_in_every_repository_that_it_affects(
     assert await conclusions(world, kernel, user) == [PASSED, BLOCKED]
 
 
-async def test_f4_one_head_against_two_bases_has_two_verdicts(world):
+async def test_one_head_against_two_bases_has_two_verdicts(world):
     vllm, *_ = await world.project()
     canonical = await vllm.open_pull("Change")
     beta = await vllm.open_pull(
@@ -106,7 +111,7 @@ async def test_a_stranger_learns_nothing_of_a_private_repository_outside_the_pro
     assert "Secret" not in (await world.check(member)).summary
 
 
-async def test_f10_a_pull_request_that_breaks_the_config_fails_on_that_line(world):
+async def test_a_pull_request_that_breaks_the_config_fails_on_that_line(world):
     app = await world.repo(config="version: 1\n")
     pull = await app.open_pull("Relax", {CONFIG: "version: 1\nmode: report\nchanels: {}\n"})
     assert await verdict(world, pull) == (FAILED, f"Breaks `{CONFIG}` at line 3")
@@ -117,6 +122,25 @@ async def test_f10_a_pull_request_that_breaks_the_config_fails_on_that_line(worl
     await pull.push({CONFIG: "mode: report\n"})
     await pull.edit(body="Do-Not-Merge: still enforced")
     assert await conclusions(world, pull) == [BLOCKED]
+
+
+async def test_the_server_answers_while_it_reads_a_proposed_config(world, monkeypatch):
+    loop, statuses = asyncio.get_running_loop(), []
+
+    async def health():
+        async with aiohttp.request("GET", f"{world.bot.url}/healthz") as reply:
+            return reply.status
+
+    def read_slowly(content):
+        statuses.append(asyncio.run_coroutine_threadsafe(health(), loop).result(30))
+        return read_config_afresh(content)
+
+    monkeypatch.setattr("bot.query.content.read_config_afresh", read_slowly)
+    app = await world.repo()
+    pull = await app.by(world.outsider).open_pull("Big", {CONFIG: "#" * MAX_BYTES * 2}, fork=True)
+    assert await conclusions(world, pull) == [FAILED]
+    assert "524,288 bytes" in (await world.check(pull)).summary
+    assert statuses == [200]
 
 
 async def test_a_broken_live_config_blocks_all_but_its_repair(world):

@@ -13,7 +13,7 @@ from tests.checks.reading import (
 )
 
 
-async def test_o3_a_unit_declared_on_beta_binds_the_canonical_twins(world):
+async def test_a_unit_declared_on_beta_binds_the_canonical_twins(world):
     vllm, *_ = await world.project()
     rpc, mend = {"rpc.py": "batch\n"}, {"replies.py": "keep\n"}
     v928 = await numbered(world, vllm, 928, "Batch RPC", rpc, base="beta")
@@ -41,7 +41,7 @@ Recorded:
     assert await verdict(world, twin950) == (BLOCKED, together.format(952))
 
 
-async def test_o4_the_rest_of_a_broken_unit_is_urgent_and_the_pusher_is_told_once(world):
+async def test_the_rest_of_a_broken_unit_is_urgent_and_the_pusher_is_told_once(world):
     app = await world.repo()
     v864 = await numbered(world, app, 864, "First half")
     v883 = await numbered(world, app, 883, "Second half", body="Take-With: #864")
@@ -73,7 +73,7 @@ async def test_o4_the_rest_of_a_broken_unit_is_urgent_and_the_pusher_is_told_onc
     assert (await world.tip_check(app)).conclusion == PASSED
 
 
-async def test_o8_a_stack_waits_from_the_bottom_and_is_judged_on_the_channel(world):
+async def test_a_stack_waits_from_the_bottom_and_is_judged_on_the_channel(world):
     app = await world.repo()
     v949 = await numbered(world, app, 949, "Bottom")
     v956 = await numbered(world, app, 956, "Middle", base=v949.branch)
@@ -93,7 +93,7 @@ async def test_o8_a_stack_waits_from_the_bottom_and_is_judged_on_the_channel(wor
     assert await conclusions(world, user) == [PASSED]
 
 
-async def test_f3_a_child_merged_into_its_landed_parents_branch_has_not_landed(world):
+async def test_a_child_merged_into_its_landed_parents_branch_has_not_landed(world):
     app = await world.repo()
     parent = await app.open_pull("Parent")
     child = await app.open_pull("Child", base=parent.branch)
@@ -104,7 +104,7 @@ async def test_f3_a_child_merged_into_its_landed_parents_branch_has_not_landed(w
     assert "app#2 was merged into app's `parent`." in seen((await world.check(user)).summary)
 
 
-async def test_f41_a_pull_request_is_bound_by_the_one_whose_commits_it_carries(world):
+async def test_a_pull_request_is_bound_by_the_one_whose_commits_it_carries(world):
     app = await world.repo()
     first = await app.open_pull("First")
     second = await app.open_pull("Second", start=first.branch)
@@ -132,7 +132,7 @@ async def test_a_sync_inherits_no_rules_from_the_commits_that_it_brings(world):
     assert await conclusions(world, held, sync) == [BLOCKED, PASSED]
 
 
-async def test_f44_a_forks_branch_is_no_channel_and_no_parent(world):
+async def test_a_forks_branch_is_no_channel_and_no_parent(world):
     app = await world.repo()
     await app.branch("release")
     outsider = app.by(world.outsider)

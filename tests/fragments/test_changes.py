@@ -33,14 +33,14 @@ CASES = {
     "docs alone": ({"README.md": "x"}, ["missing"]),
     "a new one that is invalid": (CODE | lil("app-3", models=[]), ["empty_list"]),
     "a misnamed one": (CODE | {".lil/changes/app-3.yml": "x"}, ["missing", "stray"]),
-    "f11 an old one edited": (CODE | lil("app-1", summary="Other"), ["missing", "edited"]),
-    "f11 an old one deleted": (CODE | {OLD: None}, ["missing", "deleted"]),
-    "f11 an old one renamed": (
+    "an old one edited": (CODE | lil("app-1", summary="Other"), ["missing", "edited"]),
+    "an old one deleted": (CODE | {OLD: None}, ["missing", "deleted"]),
+    "an old one renamed": (
         CODE | {OLD: None} | lil("app-3", summary="Mend app-1"),
         ["missing", "deleted"],
     ),
-    "f11 a repair beside code": (CODE | lil("app-2"), ["missing"]),
-    "f11 a repair by renaming beside code": (
+    "a repair beside code": (CODE | lil("app-2"), ["missing"]),
+    "a repair by renaming beside code": (
         CODE | {BAD: None} | lil("app-3", summary="Mend app-2"),
         ["missing"],
     ),

@@ -68,7 +68,7 @@ FILES = {
     "an empty file": (adds(""), ["no_front_matter"]),
     "no front matter": (adds("Just text.\n"), ["no_front_matter"]),
     "never closed": (adds("---\na: patch\n--- Text\n"), ["no_front_matter"]),
-    "old Mac line ends": (adds(TEXT.replace("\n", "\r")), ["no_front_matter"]),
+    "old Mac line ends": (adds(TEXT.replace("\n", "\r")), ["odd_line_ends"]),
     "an unquoted scope": (bumps("@acme/b: patch"), ["bad_yaml"]),
     "no space after the colon": (bumps("a:patch"), ["wrong_type"]),
     "no space after a quoted name": (bumps('"a":patch'), ["bad_yaml"]),
@@ -86,7 +86,7 @@ FILES = {
     "no package changed": ({"README.md": "x"}, []),
     "a new package": (bumps("c: minor") | {"packages/c/package.json": package("c")}, []),
     "an old one edited beside a new one": (NEW | {".changeset/old.md": OLD + "More."}, []),
-    "f11 an old one deleted": (CODE | {".changeset/old.md": None}, ["missing", "~dropped"]),
+    "an old one deleted": (CODE | {".changeset/old.md": None}, ["missing", "~dropped"]),
 }
 MIXED = bumps("a: patch\nprivate: patch")
 CASES = {name: (PLAIN, *case) for name, case in FILES.items()} | {
@@ -147,7 +147,7 @@ def test_changeset_status_agrees_with_every_verdict(tmp_path):
     assert dict(zip(CASES, theirs, strict=True)) == ours
 
 
-def test_f11_we_are_stricter_about_old_changesets(tmp_path):
+def test_we_are_stricter_about_old_changesets(tmp_path):
     assert statuses(tmp_path, [(PLAIN, edits) for edits in STRICTER.values()]) == [True, True]
     for edits in STRICTER.values():
         assert flaws(judge(PLAIN, edits, "changesets").faults) == ["missing"]

@@ -26,6 +26,12 @@ YAML = "kind: bugfix\nsummary: Mend it\npr: 7\n"
 JSON = '{"kind": "bugfix", "summary": "Mend it", "pr": 7}'
 CODE = {"src/cache.py": "new"}
 BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{n}: &a{n} [*a{n - 1}, *a{n - 1}]\n" for n in range(1, 50))
+DOUBLING = json.dumps(
+    {
+        "$ref": "#/$defs/0",
+        "$defs": {n: {"allOf": [{"$ref": f"#/$defs/{n + 1}"}] * 2} for n in range(50)} | {50: {}},
+    }
+)
 
 
 def faults(files, **settings):
@@ -69,6 +75,9 @@ def test_other_unicode_encodings_only_warn(encoding):
         (YAML + f"id: {'a' * 5000}!\n", "schema", 4, "`id`"),
         (YAML + "pr: 8\n", "repeated_key", 4, "`pr` is given twice"),
         (YAML + "tags: [a\n", "bad_yaml", 4, "YAML"),
+        (f"```yaml\n{YAML}```\n", "code_fence", 1, "code fence"),
+        (YAML.replace("summary: ", "summary:\xa0"), "odd_space", 2, "no-break space"),
+        (YAML + "tags: " + "[" * 64 + "]" * 64, "too_deep", 4, "64 deep"),
         (YAML + "---\n" + YAML, "bad_yaml", 4, "one valid YAML document"),
         (YAML + "tags: !!python/object:builtins.object {}\n", "bad_yaml", 4, "python/object"),
         (YAML + "tags: &self [*self]\n", "bad_yaml", 4, "self"),
@@ -113,7 +122,15 @@ def test_a_reference_out_of_the_schema_is_refused_and_never_fetched(reference):
     ("schema", "flaw"),
     [
         ('{"type": "text"}', "bad_setting"),
-        ('{"pattern": "("}', "bad_setting"),
+        ('{"pattern": "("}', "slow_expression"),
+        ('{"pattern": "^(?=a)(a+)+$"}', "slow_expression"),
+        ('{"patternProperties": {"(a)\\\\1": {}}}', "slow_expression"),
+        ('{"patternProperties": {}, "unevaluatedProperties": false}', "slow_keywords"),
+        ('{"$ref": "https://json-schema.org/draft/2020-12/schema"}', "outside_ref"),
+        ('{"$ref": "#/const", "const": {"allOf": 1}}', "bad_setting"),
+        pytest.param(DOUBLING, "slow_schema", id="doubling"),
+        ('{"properties": {"a": {"items": {"required": ["a", "a"]}}}}', "bad_setting"),
+        ('{"$schema": "http://json-schema.org/draft-03/schema#", "type": "x"}', "bad_setting"),
         ('{"$schema": []}', "bad_setting"),
         ("[]", "bad_setting"),
         ("{", "bad_json"),
@@ -122,6 +139,26 @@ def test_a_reference_out_of_the_schema_is_refused_and_never_fetched(reference):
 )
 def test_a_broken_schema_is_a_finding(schema, flaw):
     assert flaws(faults({"changes/schema.json": schema, "changes/a.yaml": YAML})) == [flaw]
+
+
+@pytest.mark.parametrize("frames", range(12))
+def test_an_endless_schema_is_a_finding_wherever_the_stack_runs_out(frames):
+    schema = '{"not": {"type": "object", "$ref": "#"}}'
+
+    def deeper(more):
+        files = {"changes/schema.json": schema, "changes/a.yaml": f"a: {frames}"}
+        return deeper(more - 1) if more else faults(files)
+
+    assert flaws(deeper(frames)) == ["too_deep"]
+
+
+def test_no_expression_of_a_schema_runs_on_a_backtracking_engine():
+    inner = {"$schema": "http://json-schema.org/draft-07/schema#", "pattern": "^(a+)+$"}
+    schema = {"patternProperties": {"^(a+)+$": inner}, "additionalProperties": False}
+    schema["default"] = {"pattern": "*.py"}
+    text = f"a: aa\naa: {'a' * 99}!\n{'a' * 99}!: a"
+    found = faults({"changes/schema.json": json.dumps(schema), "changes/a.yaml": text})
+    assert [(fault.flaw, fault.line) for fault in found] == [("schema", 2), ("unknown_field", 3)]
 
 
 def test_the_schema_may_be_yaml_and_of_an_older_draft():

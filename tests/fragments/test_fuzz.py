@@ -118,8 +118,9 @@ def test_json_and_yaml_give_the_same_values_and_lines(value):
 def test_every_flaw_has_words_in_which_a_files_text_stays_text(flaw):
     hostile = "`<b>@maintainer</b>\n# [x](y)"
     numeric = flaw in (Flaw.TOO_LARGE, Flaw.TOO_DEEP, Flaw.TOO_MANY_VALUES, Flaw.TOO_MANY_PULLS)
+    numeric |= flaw in (Flaw.LONG_SETTING, Flaw.SLOW_SCHEMA)
     found = "1" if numeric else "utf-16" if flaw is Flaw.ODD_ENCODING else hostile
-    wanted = (Shape.LIST,) if flaw is Flaw.WRONG_TYPE else (found,)
+    wanted = (Shape.LIST,) if flaw is Flaw.WRONG_TYPE else (found, found)
     suggestion = "1" if flaw is Flaw.NOT_A_PULL else hostile
     words = explain(Fault(flaw, "a", 1, hostile, found, wanted, suggestion))
     for token in MarkdownIt().parseInline(words)[0].children:

@@ -82,7 +82,7 @@ async def test_the_link_for_a_fork_leads_to_the_fork(world):
     assert page == "/outsider/app/new/fix"
 
 
-async def test_f11_touching_an_old_fragment_is_not_adding_one(world):
+async def test_touching_an_old_fragment_is_not_adding_one(world):
     app = await world.repo(
         "app",
         test_towncrier.PLAIN,

@@ -68,8 +68,8 @@ CASES = {
     "an unchecked type": (ARRAY | {"news/1.feature.rst": None}, adds("2.chore"), ["missing"]),
     "types as tables": (project("[tool.towncrier.fragment.feature]\n[tool.towncrier.fragment.perf]\n"), adds("2.perf"), []),
     "issue pattern": (PATTERN, adds("GH-2.doc", "+free.doc"), []),
+    "issue pattern in Python's syntax": (project("issue_pattern = '\\w[^[]{,9}\\Z'\n"), adds("é2.doc"), []),
     "issue pattern broken": (PATTERN, adds("gh-2x.doc"), ["bad_issue"]),
-    "issue pattern with look-ahead": (project("issue_pattern = '(?!9)\\d+'\n"), adds("2.doc", "90.doc"), ["bad_issue"]),
     "sections": (project('ignore = ["web"]\n' + SECTIONS), adds("web/1.feature.rst"), []),
     "a section that is not ignored": (project("ignore = []\n" + SECTIONS), adds("web/2.doc"), ["section_not_ignored"]),
     "in a package": (project(folder='package = "app"\npackage_dir = "src"\n'), {"src/app/newsfragments/2.doc": "x"}, []),
@@ -79,7 +79,7 @@ CASES = {
     "towncrier.toml wins": (PLAIN | {"towncrier.toml": TABLE + 'directory = "other"\n'}, {"other/2.doc": "x"}, []),
     "an old one edited beside a new one": (PLAIN, adds("2.doc") | {"news/1.feature.rst": "Reworded."}, []),
     "an old one dropped beside a new one": (PLAIN, adds("2.doc") | {"news/1.feature.rst": None}, ["~dropped"]),
-    "f11 an old one deleted": (PLAIN, CODE | {"news/1.feature.rst": None}, ["missing", "~dropped"]),
+    "an old one deleted": (PLAIN, CODE | {"news/1.feature.rst": None}, ["missing", "~dropped"]),
     "the news file edited": (project('filename = "CHANGES.md"\n'), {"CHANGES.md": "x"}, []),
     "a type in use is removed": (PLAIN, adds("2.doc") | project("[tool.towncrier.fragment.doc]\n"), ["unknown_type"]),
     "settings broken": (PLAIN, adds("2.doc") | {"pyproject.toml": "[tool.towncrier\n"}, ["bad_toml"]),
@@ -108,7 +108,7 @@ def test_we_agree_with_towncrier_check(towncrier, tmp_path, base, edits, expecte
     ],
     ids=["edited", "renamed", "renamed and edited"],
 )
-def test_f11_we_are_stricter_about_old_fragments(towncrier, tmp_path, edits):
+def test_we_are_stricter_about_old_fragments(towncrier, tmp_path, edits):
     branched(tmp_path, PLAIN, CODE | edits)
     assert towncrier("check", "--compare-with", "main")
     assert flaws(judge(PLAIN, CODE | edits, "towncrier").faults) == ["missing"]

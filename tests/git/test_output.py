@@ -80,3 +80,8 @@ async def test_edits_rebuild_the_new_file_whatever_its_lines_look_like(repo):
             assert tuple(lines(new)[edit.new_start : edit.new_end]) == edit.added
             rebuilt[edit.old_start : edit.old_end] = edit.added
         assert rebuilt == lines(new)
+
+
+def test_a_commit_cannot_name_a_codec_that_only_python_has():
+    data = b"tree %s\nauthor a <b> 1700000000 +0000\nencoding punycode\n\ncaf-dma" % SHA
+    assert output.commit(SHA.decode(), data).message == "caf-dma"

@@ -31,3 +31,28 @@ async def test_a_push_without_write_access_is_denied(sandbox, mirrors):
     mirror = mirrors.repository(app.id, app.clone_url, token_of(sandbox.outsider))
     tip = (await mirror.fetch_branches())["main"]
     assert (await push(mirror, "refs/heads/new", tip, None)).reason is Refusal.DENIED
+
+
+async def test_an_expired_token_is_discarded_and_a_new_one_is_tried(sandbox, mirrors):
+    app = await sandbox.maintainer.create_repo("app", private=True)
+    issued = [sandbox.as_app().token]
+
+    async def token():
+        return issued[-1]
+
+    def discard(refused):
+        assert refused == issued[-1]
+        issued.append(sandbox.as_app().token)
+        return True
+
+    def expire():
+        sandbox.hub.tokens[issued[-1]].expires_at = sandbox.hub.now()
+
+    mirror = mirrors.repository(app.id, app.clone_url, token, discard)
+    expire()
+    tip = (await mirror.fetch_branches())["main"]
+    expire()
+    pushed = await mirror.reach("push", "origin", f"{tip}:refs/heads/new")
+    assert (pushed.status, len(issued)) == (0, 3)
+    assert (await mirror.reach("fetch", "origin", "refs/heads/none")).status
+    assert len(issued) == 3

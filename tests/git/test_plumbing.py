@@ -92,7 +92,7 @@ async def test_a_merge_follows_a_rename_and_fetches_in_batches(repo, mirror, eff
     assert effects.actions.count("fetch") == 2
 
 
-async def test_f45_a_chosen_base_spares_a_child_its_squashed_parent(repo, mirror):
+async def test_a_chosen_base_spares_a_child_its_squashed_parent(repo, mirror):
     parent = repo.commit("parent", {"x": "x\n", "y": "y\n"}, on="main")
     child = repo.commit("child", {"x": None, "y": "z\n"}, on="parent")
     squash = repo.pick("main", parent)
@@ -143,7 +143,7 @@ async def test_a_merge_of_a_forks_head_is_pushed_from_a_partial_mirror(repo, mir
     repo.git("fsck")
 
 
-async def test_f16_a_push_after_a_rewind_brings_nothing_back(repo, mirror):
+async def test_a_push_after_a_rewind_brings_nothing_back(repo, mirror):
     first = repo["main"]
     second = repo.commit("main", {"a": "2\n"})
     third = repo.commit("next", {"a": "3\n"}, on="main")
@@ -166,7 +166,7 @@ async def test_creating_and_deleting_can_be_repeated(repo, mirror):
         assert (await mirror.remote_refs("refs/heads/merge-train/*")).get(ref) == new
 
 
-async def test_f52_a_branch_in_the_way_is_a_name_clash(repo, mirror):
+async def test_a_branch_in_the_way_is_a_name_clash(repo, mirror):
     repo.branch("merge-train", "main")
     refused = await push(mirror, "refs/heads/merge-train/beta/1", repo["main"], None)
     assert refused.reason is Refusal.NAME_CLASH
@@ -181,7 +181,7 @@ async def test_f52_a_branch_in_the_way_is_a_name_clash(repo, mirror):
         ("not today", Refusal.OTHER),
     ],
 )  # fmt: skip
-async def test_f25_a_refusal_has_a_type_and_the_remotes_words(repo, mirror, said, reason):
+async def test_a_refusal_has_a_type_and_the_remotes_words(repo, mirror, said, reason):
     hook = repo.path / "hooks/pre-receive"
     hook.parent.mkdir()
     hook.write_text(f"#!/bin/sh\necho '{said}' >&2\nexit 1\n")

@@ -1,4 +1,5 @@
 import asyncio
+import hashlib
 
 import jwt
 import pytest
@@ -32,7 +33,7 @@ async def test_requests_pin_the_version_and_share_one_token(script):
     script.on(f"GET {THING}", *(reply(1) for _ in range(5)))
     await asyncio.gather(*(script.repo.api.get(THING, int) for _ in range(5)))
     assert {each.headers["x-github-api-version"] for each in script.seen} == {"2022-11-28"}
-    assert {each.headers["authorization"] for each in script.seen} == {"bearer ghs_1"}
+    assert {each.headers["authorization"] for each in script.seen} == {"Bearer ghs_1"}
     (grant,) = script.grants
     signed = grant.headers["authorization"].split()[1]
     claims = jwt.decode(signed, options={"verify_signature": False})
@@ -52,11 +53,17 @@ async def test_a_token_is_renewed_before_it_expires(script):
 
 
 async def test_a_revoked_token_is_replaced_once_even_for_a_write(script):
-    script.on(f"POST {THING}", reply({}, 401), reply(1, 201), reply({}, 401), reply({}, 401))
+    script.on(f"POST {THING}", reply({}, 401), reply(1, 201), *(reply({}, 401) for _ in range(5)))
     assert await script.repo.api.send("POST", THING, int) == 1
-    assert script.seen[1].headers["authorization"] == "bearer ghs_2"
+    assert script.seen[1].headers["authorization"] == "Bearer ghs_2"
     with pytest.raises(errors.Unauthorized):
         await script.repo.api.send("POST", THING, int)
+
+
+async def test_a_new_token_is_given_time_to_become_known(script):
+    script.on(f"GET {THING}", *(reply({}, 401) for _ in range(3)), reply(1))
+    assert await script.repo.api.get(THING, int) == 1
+    assert (len(script.grants), script.clock.slept) == (2, [1, 2])
 
 
 @pytest.mark.parametrize("status", [403, 404])
@@ -73,6 +80,19 @@ async def test_etags_are_kept_for_each_identity(script):
     assert [each.headers.get("if-none-match") for each in script.seen] == [None, '"a"', None]
 
 
+async def test_an_etag_is_worked_out_anew_for_a_new_token_only_if_it_follows_the_rule(script):
+    def tag(token):
+        named = f"application/vnd.github+json:Bearer {token}:1"
+        return f'"{hashlib.sha256(named.encode()).hexdigest()}"'
+
+    script.on("GET /usual", reply(1, etag=f"W/{tag('ghs_1')}"), reply(status=304))
+    script.on("GET /other", reply(1, etag='"a"'), reply(status=304))
+    for _ in range(2):
+        assert [await script.repo.api.get(path, int) for path in ("/usual", "/other")] == [1, 1]
+        script.clock.skip(3600)
+    assert [each.headers["if-none-match"] for each in script.seen[2:]] == [tag("ghs_2"), '"a"']
+
+
 async def test_the_etag_cache_is_bounded(monkeypatch):
     monkeypatch.setattr(api, "CACHE_BYTES", 10_000)
     async with scripted_github() as script:
@@ -82,7 +102,7 @@ async def test_the_etag_cache_is_bounded(monkeypatch):
     assert "if-none-match" not in script.seen[-1].headers
 
 
-async def test_f21_every_page_is_read_and_no_more_than_needed(script):
+async def test_every_page_is_read_and_no_more_than_needed(script):
     second = f"{THING}?per_page=2&page=2"
     link = f'<{script.url}{second}>; rel="next"'
     script.on(f"GET {THING}?per_page=2", *(reply({"runs": [1, 2]}, link=link) for _ in range(3)))
@@ -98,6 +118,15 @@ async def test_an_item_added_behind_a_full_cached_page_is_found(script):
     script.on(f"GET {THING}?per_page=2&page=2", reply([3]))
     assert await script.repo.api.get_all(THING, int, page_size=2) == [1, 2]
     assert await script.repo.api.get_all(THING, int, page_size=2) == [1, 2, 3]
+
+
+async def test_no_page_is_made_up_behind_a_cursor(script):
+    second = f"{THING}?per_page=1&page=2&after=x"
+    first = reply([1], etag='"a"', link=f'<{script.url}{second}>; rel="next"')
+    script.on(f"GET {THING}?per_page=1", first, reply(status=304))
+    script.on(f"GET {second}", reply([2], etag='"b"'), reply(status=304))
+    for _ in range(2):
+        assert await script.repo.api.get_all(THING, int, page_size=1) == [1, 2]
 
 
 @pytest.mark.parametrize("status", [301, 307])
@@ -122,7 +151,7 @@ async def test_the_token_never_follows_a_redirect_or_link_elsewhere(script):
         assert other.seen == []
 
 
-async def test_f9_a_read_is_retried_with_backoff(script):
+async def test_a_read_is_retried_with_backoff(script):
     script.on(f"GET {THING}", web.Response(status=502, text="<h1>"), reply({}, 503), reply(1))
     assert await script.repo.api.get(THING, int) == 1
     assert len(script.clock.slept) == 2
@@ -144,12 +173,12 @@ async def test_a_write_that_may_have_happened_is_not_repeated(script, failure):
         (429, "", {"retry_after": 17}, 17),
         (429, "", {}, 60),
         (403, "You have exceeded a secondary rate limit", {}, 60),
+        (403, "You have triggered an abuse detection mechanism", {}, 60),
+        (422, "Validation Failed: was submitted too quickly", {}, 60),
         (403, "", {"x_ratelimit_limit": 5000, "x_ratelimit_remaining": 0}, 901),
     ],
 )
-async def test_f9_a_limit_stops_one_installation_until_it_ends(
-    script, status, message, headers, wait
-):
+async def test_a_limit_stops_one_installation_until_it_ends(script, status, message, headers, wait):
     reset = script.clock.now().timestamp() + 900
     limited = reply({"message": message}, status, x_ratelimit_reset=reset, **headers)
     script.on(f"GET {THING}", limited, reply(2), reply(1))
@@ -214,6 +243,19 @@ async def test_odd_text_and_deleted_accounts_can_be_stored(script):
     script.on("GET /repos/acme/app/issues/1/comments?per_page=100", reply([odd]))
     (comment,) = await comments.list_on(script.repo, 1)
     assert (comment.user, comment.body, comment.number) == ("ghost", "a\ufffdb\ufffd", 1)
+
+
+@pytest.mark.parametrize(("second", "edited"), [(0, False), (1, False), (2, True)])
+def test_a_comment_that_took_a_second_to_save_was_not_edited(second, edited):
+    times = {"created_at": "2026-01-01T00:00:00Z", "updated_at": f"2026-01-01T00:00:0{second}Z"}
+    assert comments.Comment.model_validate(COMMENT | times).edited is edited
+
+
+async def test_a_commit_that_has_yet_to_arrive_is_no_fault_of_its_check(script):
+    refusal = reply({"message": "No commit found for SHA: abc"}, 422)
+    script.on("POST /repos/acme/app/check-runs", refusal)
+    with pytest.raises(errors.CommitMissing):
+        await checks.create(script.repo, "ci", "abc", checks.CheckContent("success", "A", "B"))
 
 
 async def test_names_cannot_change_the_address(script):

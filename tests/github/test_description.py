@@ -1,6 +1,7 @@
 """The client against GitHub's OpenAPI description: what it reads, and what it sends."""
 
 import typing
+from contextlib import asynccontextmanager
 
 import pytest
 from pydantic import AliasChoices, AliasPath, BaseModel
@@ -122,6 +123,15 @@ def test_the_manifest_asks_only_for_permissions_and_events_that_exist():
     assert set(fields["default_events"]) <= {it["post"]["x-github"]["subcategory"] for it in hooks}
 
 
+@asynccontextmanager
+async def client_of(sandbox):
+    github = github_client(load_settings(sandbox.env), Clock(), Effects())
+    try:
+        yield github
+    finally:
+        await github.close()
+
+
 async def test_every_call_works_with_only_the_permissions_that_setup_asks_for(sandbox):
     sandbox.set_permissions(**dict.fromkeys(sandbox.installation.permissions) | apps.PERMISSIONS)
     made = await sandbox.maintainer.create_repo("app", private=True)
@@ -201,24 +211,45 @@ async def _checks(repo, made, head):
     assert [each.state for each in await checks.list_statuses(repo, head)] == ["success"]
 
 
+async def test_pull_requests_that_are_switched_off_list_as_none(sandbox):
+    made = await sandbox.maintainer.create_repo("app")
+    await made.open_pull("Change")
+    await made.update(has_pull_requests=False)
+    async with client_of(sandbox) as github:
+        repo = github.repo(sandbox.installation.id, "acme/app")
+        assert await pulls.list_open(repo) == await pulls.list_closed(repo) == []
+        with pytest.raises(errors.NotFound):
+            await pulls.list_open(github.repo(sandbox.installation.id, "acme/gone"))
+
+
+async def test_githubs_own_change_of_a_base_counts_as_one(sandbox):
+    made = await sandbox.maintainer.create_repo("app", delete_branch_on_merge=True)
+    parent = await made.open_pull("Parent")
+    child = await made.open_pull("Child", base=parent.branch)
+    since = sandbox.hub.now()
+    await parent.merge()
+    async with client_of(sandbox) as github:
+        repo = github.repo(sandbox.installation.id, "acme/app")
+        assert await issues.was_retargeted(repo, child.number, since)
+
+
 async def test_an_outside_repository_is_readable_only_if_public(sandbox):
     sandbox.install("other")
     for name in ("open", "secret"):
         await sandbox.maintainer.create_repo(name, org="other", private=name == "secret")
-    github = github_client(load_settings(sandbox.env), Clock(), Effects())
-    try:
+    async with client_of(sandbox) as github:
         names = ("OTHER/open", "other/secret", "other/none")
         found = [
             await repositories.readable(github.repo(sandbox.installation.id, it)) for it in names
         ]
-    finally:
-        await github.close()
     assert [each and each.full_name for each in found] == ["other/open", None, None]
 
 
-@pytest.mark.parametrize("bypass", ["never", "pull_requests_only", "always", "exempt"])
+@pytest.mark.parametrize("bypass", ["never", "pull_requests_only", "always", "exempt", "unknown"])
 def test_required_workflows_bar_a_push_or_are_known_to_be_skipped(bypass):
     ruleset = protection._Ruleset(name="CI", current_user_can_bypass=bypass)
     found = protection._from_rule(protection._Rule(type="workflows"), ruleset)
     lifted = bypass in ("always", "exempt")
-    assert (len(found.barriers), len(found.skipped)) == (not lifted, lifted)
+    assert len(found.barriers) == (not lifted)
+    assert len(found.skipped) == (lifted or bypass == "unknown")
+    assert len(found.skipped_by_api) == (bypass == "pull_requests_only")

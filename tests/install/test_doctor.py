@@ -129,5 +129,10 @@ async def test_protection_that_stops_the_train_or_ignores_the_rules_gets_a_cure(
     await repo.add_ruleset("main", approvals=1, checks=checks, bypass=bypass)
     assert await faults(world) == []
     await repo.add_ruleset("main", rules=["required_signatures", "deletion"], bypass=bypass)
+    (stopped,) = await faults(world)
+    assert stopped.startswith("failed protection:")
+    assert 'may_bypass: ["required_signatures"]' in stopped
+    await repo.commit("main", {CONFIG: "train: {may_bypass: required_signatures}\n"})
     (skipped,) = await faults(world)
-    assert "the train ignores the rule `required_signatures`" in skipped
+    assert skipped.startswith("warning protection:")
+    assert "the train skips the rule `required_signatures`" in skipped

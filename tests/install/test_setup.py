@@ -126,7 +126,7 @@ async def test_an_interrupted_setup_leaves_no_file(sandbox, tmp_path):
 def test_bad_options_are_refused_before_anything_is_made(tmp_path, options, complaint):
     output = tmp_path / "app.env"
     output.write_text("GITHUB_APP_ID=1\n")
-    usual = {"url": PUBLIC_URL, "github_url": PUBLIC_URL, "output": output, "browser": False}
+    usual = {"url": PUBLIC_URL, "github_url": PUBLIC_URL, "output": output, "no_browser": True}
     with pytest.raises(BadInput, match=complaint):
         setup(**usual | options)
     assert output.read_text() == "GITHUB_APP_ID=1\n"

@@ -168,7 +168,7 @@ def test_a_mistyped_command_gets_a_problem_and_a_suggestion(body, code, suggesti
         "/milestone v1",
     ],
 )
-def test_f7_quoted_commands_never_run(body):
+def test_quoted_commands_never_run(body):
     assert not holds_command(body)
     assert read_comment(body, VLLM) == Comment()
 

@@ -29,6 +29,7 @@ fragments:
 train:
   required_checks: [ci]   #1 in importance
   pr_checks: [dco]
+  may_bypass: code_scanning
   may_skip: [docs]
   approvals: 1
   method: squash
@@ -66,12 +67,12 @@ def test_every_key_is_read():
     assert (beta.promotes_to, beta.twins, beta.auto_port) == ("canonical", "require", True)
     assert beta.expected_differences == {"b12x": ("pyproject.toml", "docs/**")}
     assert config.settings_of("vllm").train == TrainSettings(
-        ("ci",), ("dco",), ("docs",), 1, "squash", 2, ("gpu",), "api", 90, 7200
+        ("ci",), ("dco",), ("docs",), ("code_scanning",), 1, "squash", 2, ("gpu",), "api", 90, 7200
     )
     assert [(brief(rule), rule.line) for rule in config.rules] == [
-        ("vllm#928 take_with vllm#950 (#928 drops replies, café)", 34),
-        ("vllm#961 needs b12x#454 in beta", 35),
-        ("vllm#961 twins vllm#962 in beta", 35),
+        ("vllm#928 take_with vllm#950 (#928 drops replies, café)", 35),
+        ("vllm#961 needs b12x#454 in beta", 36),
+        ("vllm#961 twins vllm#962 in beta", 36),
     ]
 
 
@@ -117,12 +118,12 @@ def test_a_pointer_names_its_home():
         "      #12",
     ],
 )
-def test_f31_a_number_that_yaml_eats_is_never_a_dropped_rule(rule):
+def test_a_number_that_yaml_eats_is_never_a_dropped_rule(rule):
     text = f"rules:\n  - pr: vllm#1\n    after: vllm#2\n{rule}\nmode: report\n"
     assert problems_of(text) == [("unquoted_hash", 4, "")]
 
 
-def test_f31_a_bare_number_as_a_list_item_is_not_dropped():
+def test_a_bare_number_as_a_list_item_is_not_dropped():
     text = "rules:\n  - pr: vllm#1\n    needs:\n      - vllm#2\n      - #12\n      - vllm#3\n"
     assert problems_of(text) == [("unquoted_hash", 5, "")]
 
@@ -147,12 +148,12 @@ def test_rules_are_read_as_meant(entry, expected):
 
 
 @pytest.mark.parametrize("name", ["3.10", "on", "no", "010", "1e3", "2024-01-01"])
-def test_f32_a_name_stays_as_it_is_written(name):
+def test_a_name_stays_as_it_is_written(name):
     config = config_of(f"channels:\n  {name}:\n    branches: {{app: {name}}}\n")
     assert config.channels[name].branches == {"app": name}
 
 
-def test_f32_one_value_is_a_list_of_one():
+def test_one_value_is_a_list_of_one():
     assert config_of("train: {required_checks: ci}").defaults.train.required_checks == ("ci",)
 
 
@@ -167,7 +168,7 @@ def test_f32_one_value_is_a_list_of_one():
         ("channels:\n  a:\n    branch: main", ("unknown_key", 3, "branches")),
     ],
 )
-def test_f32_a_repeated_or_misspelt_key_is_an_error(text, expected):
+def test_a_repeated_or_misspelt_key_is_an_error(text, expected):
     assert problems_of(text) == [expected]
 
 
@@ -186,7 +187,7 @@ def test_f32_a_repeated_or_misspelt_key_is_an_error(text, expected):
     ],
     ids=range(9),
 )
-def test_f33_a_config_reads_the_same_however_it_was_saved(saved):
+def test_a_config_reads_the_same_however_it_was_saved(saved):
     assert config_of(saved) == config_of(FULL)
 
 
@@ -243,7 +244,7 @@ BOMB = "a: &a0 [x, x, x, x, x, x, x, x, x, x]\n" + "".join(
         ("- " * 100_000, ("too_deep", 1, "")),
         ("[" * 100_000, ("too_deep", 1, "")),
         ("rules: &loop [*loop]", ("too_deep", 1, "")),
-        (BOMB, ("too_many_values", 1, "")),
+        (BOMB, ("too_many_values", 4, "")),
         ("rules:\n" + "- {pr: a#1-100, needs: a#1-100}\n" * 3, ("too_many_rules", 3, "")),
         (
             "repos:\n" + "".join(f" r{n}: o/r{n}\n" for n in range(101)),
@@ -252,7 +253,7 @@ BOMB = "a: &a0 [x, x, x, x, x, x, x, x, x, x]\n" + "".join(
     ],
     ids=lambda value: str(value)[:40],
 )
-def test_f10_a_broken_config_gives_the_line(text, expected):
+def test_a_broken_config_gives_the_line(text, expected):
     assert problems_of(text) == [expected]
 
 

@@ -97,7 +97,7 @@ def test_the_vocabulary_is_read(body, expected):
         ("| a | b |\n|-|-|\n| Depends-On: | #1 |", "#1"),
     ],
 )
-def test_f34_rules_are_read_as_people_type_them(body, expected):
+def test_rules_are_read_as_people_type_them(body, expected):
     description = read_description(body, VLLM)
     assert description.problems == ()
     assert " ".join(str(rule.target) for rule in description.rules) == expected
@@ -130,7 +130,7 @@ def test_f34_rules_are_read_as_people_type_them(body, expected):
         "~~Depends-On: #1~~",
     ],
 )
-def test_f34_prose_and_empty_templates_are_nothing(body):
+def test_prose_and_empty_templates_are_nothing(body):
     assert rules_of(body) == []
 
 
@@ -155,7 +155,7 @@ def test_f34_prose_and_empty_templates_are_nothing(body):
         "<blockquote>\n\nDepends-On: #1\n\n</blockquote>",
     ],
 )
-def test_f7_quotes_code_and_comments_declare_nothing(body):
+def test_quotes_code_and_comments_declare_nothing(body):
     assert rules_of(body) == []
 
 
@@ -194,11 +194,14 @@ def test_f7_quotes_code_and_comments_declare_nothing(body):
         ("Twin: #9 (partal: half)", "misspelt_rule", "partial"),
         ("Twin: #9 (adapted)", "missing_reason", ""),
         ("".join("  " * depth + "- a:\n" for depth in range(30)), "too_deep", ""),
-        ("a:" * 140_000, "too_large", ""),
+        ("a:" * 140_000, "too_long", ""),
+        (f"[a]: https://github.com/a/b/pull/1?{'b' * 3000}\n\n{'[a] ' * 99}", "too_long", ""),
+        ("a:\n" + "> # a\nb\n" * 300, "too_intricate", ""),
+        ("a:\n\n" + "|a" * 500 + "\n" + "|-" * 500 + "\na" * 500, "too_intricate", ""),
     ],
     ids=lambda value: value[:40],
 )
-def test_f34_a_keyed_line_that_cannot_be_read_is_an_error(body, code, suggestion):
+def test_a_keyed_line_that_cannot_be_read_is_an_error(body, code, suggestion):
     description = read_description(body, VLLM)
     assert description.rules == ()
     assert [(each.code, each.suggestion) for each in description.problems] == [(code, suggestion)]
@@ -213,12 +216,12 @@ def test_f34_a_keyed_line_that_cannot_be_read_is_an_error(body, code, suggestion
         "Depends-On:\n- b12x#456\n- vllm#2\n- #461",
     ],
 )
-def test_f35_a_bare_number_after_another_repository_is_an_error(body):
+def test_a_bare_number_after_another_repository_is_an_error(body):
     [problem] = read_description(body, VLLM).problems
     assert (problem.code, problem.suggestion) == ("ambiguous_reference", "b12x#461")
 
 
-def test_f33_a_description_reads_the_same_however_it_was_saved():
+def test_a_description_reads_the_same_however_it_was_saved():
     clean = "Depends-On: #1, b12x #2\n\nTwin: #3 (adapted: new API)\n"
     saved = "\ufeff" + clean.replace("\n", "\r\n").replace(" ", "\u00a0").replace("-", "\u2011")
     assert read_description(saved, VLLM) == read_description(clean, VLLM)

@@ -60,7 +60,7 @@ def draft(body, channel=None):
     return draft_plan(body, PROJECT, 1, channel)
 
 
-def test_o1_o2_a_release_issue_becomes_a_plan():
+def test_a_release_issue_becomes_a_plan():
     drafted = draft(RELEASE)
     assert (drafted.channel_is_guess, drafted.unclear, drafted.problems) == (False, (), ())
     assert plan_yaml(drafted.plan) == snapshot("""\

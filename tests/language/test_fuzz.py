@@ -5,15 +5,17 @@ import sys
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from markdown_it import MarkdownIt
 from pydantic import TypeAdapter
 
 from bot.report.markdown import block
 from bot.report.problems import explain
-from rules.config.reading import read_config
+from rules.config.reading import read_config, read_config_afresh
 from rules.language.comments import holds_command, read_comment
 from rules.language.descriptions import KEYS, read_description
 from rules.language.problems import Problem
 from rules.language.syntax import BY_NAME
+from rules.language.tokens import tokens_of
 from rules.membership import RepoFile, membership_of
 from rules.plans.drafting import draft_plan
 from rules.plans.plan import FENCE
@@ -80,7 +82,7 @@ def test_any_comment_that_holds_a_command_is_run_or_refused(name, text):
 
 
 @given(soup)
-def test_f7_nothing_in_a_quote_or_a_fence_counts(text):
+def test_nothing_in_a_quote_or_a_fence_counts(text):
     lines = f"{text}\n/merge-train\nDepends-On: #1".replace("\r", "\n")
     for body in (block(lines), "> " + lines.replace("\n", "\n> ")):
         assert not holds_command(body)
@@ -131,7 +133,7 @@ def calls_made(read, text):
 READERS = {
     "description": lambda text: read_description(f"Depends-On: #1{text}", VLLM),
     "comment": lambda text: read_comment(f"/merge-train needs #1{text}", VLLM),
-    "config": lambda text: read_config.__wrapped__(f"rules:\n- pr: a#1{text}"),
+    "config": lambda text: read_config_afresh(f"rules:\n- pr: a#1{text}"),
     "plan": lambda text: read_plan(f"```merge-train\nchannel: beta\nprs:\n- #1{text}", VLLM),
     "draft": lambda text: draft_plan(f"- #1{text}", PROJECT, 1),
 }
@@ -146,3 +148,12 @@ def test_work_grows_no_faster_than_the_text(reader, unit):
     READERS[reader](unit)
     small, large = (calls_made(READERS[reader], unit * count) for count in (50, 200))
     assert large <= 5.5 * small
+
+
+BLOCKS = [*"a|\n\n", "> ", "- ", "  ", "\n\n", "|a|b|\n", "|-|-|\n", "# ", "```", "[a]: b"]
+
+
+@given(st.lists(st.sampled_from(BLOCKS), min_size=5, max_size=20).map("".join))
+def test_bounded_tables_and_quotes_end_where_the_librarys_do(text):
+    ours, theirs = tokens_of(text), MarkdownIt("commonmark").enable("table").parse(text)
+    assert [(each.type, each.map) for each in ours] == [(each.type, each.map) for each in theirs]

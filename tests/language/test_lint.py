@@ -37,7 +37,7 @@ def lint(tmp_path, monkeypatch, capsys):
     return run
 
 
-def test_f33_lint_finds_a_config_under_either_name(lint):
+def test_lint_finds_a_config_under_either_name(lint):
     Path(".github").mkdir()
     Path(".github/merge-train.yaml").write_text(FULL, encoding="utf-16")
     assert lint() == (

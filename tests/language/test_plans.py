@@ -84,7 +84,7 @@ def test_a_sign_off_names_one_checklist_item(name, index):
         "````\n```merge-train\nprs: []\n```\n````",
     ],
 )
-def test_f7_a_quoted_block_is_no_plan(body):
+def test_a_quoted_block_is_no_plan(body):
     assert not holds_plan(body)
     assert read_plan(body, VLLM) == PlanReading()
 

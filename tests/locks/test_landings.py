@@ -30,7 +30,7 @@ async def test_a_landing_records_a_lock_that_verifies_and_status_links_it(world,
         assert f"[integration.lock.json]({run['html_url']})" in reply
 
 
-async def test_f45_the_lock_of_a_child_of_a_squashed_parent_verifies(world, merge_train):
+async def test_the_lock_of_a_child_of_a_squashed_parent_verifies(world, merge_train):
     app = await one_repo(world, method="squash")
     parent = await app.open_pull("Parent", {"one": "1\n", "two": "2\n"})
     child = await app.open_pull("Child", {"one": None, "two": "edited\n"}, base=parent.branch)

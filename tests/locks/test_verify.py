@@ -103,7 +103,7 @@ def test_a_clone_that_lacks_old_files_gives_a_bundle_to_fetch(merge_train, repo)
     assert "one" in git("-C", "builder", "show", "FETCH_HEAD:a.py").splitlines()
 
 
-def test_p1_the_pinned_commit_is_used_and_the_move_is_reported(verify, repo):
+def test_the_pinned_commit_is_used_and_the_move_is_reported(verify, repo):
     pins = [pin(repo, 1), pin(repo, 2)]
     moved = repo.pull(1, repo.commit("pr1", {"a.py": numbered("a", l3="newer")}))
     ran = verify(pins, tree_with(repo, BOTH))
@@ -115,7 +115,7 @@ def test_p1_the_pinned_commit_is_used_and_the_move_is_reported(verify, repo):
     assert "moved" not in ran.out.partition("#2")[2]
 
 
-def test_p2_a_tree_that_the_parts_do_not_give_fails_with_the_differing_files(verify, repo):
+def test_a_tree_that_the_parts_do_not_give_fails_with_the_differing_files(verify, repo):
     ran = verify([pin(repo, 1)], tree_with(repo, BOTH | {"new.py": "x\n"}), "--json")
     assert (ran.status, ran.json["matches"], ran.json["files"]) == (1, False, ["b.py", "new.py"])
     ran = verify([pin(repo, 1)], NOWHERE)
@@ -123,7 +123,7 @@ def test_p2_a_tree_that_the_parts_do_not_give_fails_with_the_differing_files(ver
     assert "The recorded tree is not at hand" in ran.out
 
 
-def test_p2_the_patch_beside_a_lock_puts_its_tree_at_hand(verify, repo):
+def test_the_patch_beside_a_lock_puts_its_tree_at_hand(verify, repo):
     git("clone", "--mirror", "--no-local", repo.path, "published")
     tree = tree_with(repo, BOTH)
     patch = (repo.git("diff", "main", "built") + "\n").encode()
@@ -134,7 +134,7 @@ def test_p2_the_patch_beside_a_lock_puts_its_tree_at_hand(verify, repo):
     assert (ran.status, ran.json["files"]) == (1, ["b.py"])
 
 
-def test_p3_merging_again_never_gives_a_tree_with_markers(merge_train, verify, repo):
+def test_merging_again_never_gives_a_tree_with_markers(merge_train, verify, repo):
     repo.pick("main", "pr1")
     repo.commit("main", {"a.py": numbered("a", l3="one, and more")})
     marked = tree_with(repo, {"a.py": numbered("a", l3="<<<<<<< a\nx\n=======\none\n>>>>>>> b")})
@@ -164,6 +164,12 @@ def test_a_branch_composed_by_hand_is_checked_for_what_it_claims(verify, repo):
         "recorded in the composition",
         "recorded in the composition, says the lock; by content it is absent",
     ]
+
+
+def test_a_head_that_was_merged_and_reverted_is_not_in_the_base(verify, repo):
+    repo.revert("main", repo.commit("main", repo.changes("main", "pr1"), merging=["pr1"]))
+    ran = verify([pin(repo, 1, "already_in_base")], tree_with(repo, {}), "--json")
+    assert [step["state"] for step in ran.json["steps"]] == ["reverted"]
 
 
 def test_a_match_still_names_the_head_and_the_patch_that_it_did_without(verify, repo):
@@ -248,7 +254,7 @@ def inspected(repo, monkeypatch):
     return feed
 
 
-def test_p2_labels_are_verified_from_docker_inspect(merge_train, repo, inspected):
+def test_labels_are_verified_from_docker_inspect(merge_train, repo, inspected):
     tree, one = tree_with(repo, BOTH), f"1@{repo['pr1']}"
     assert merge_train(*inspected(tree, f"{one},2@{repo['pr2'][:9]}")).status == 0
     ran = merge_train(*inspected(tree, one))

@@ -5,7 +5,7 @@ import pytest
 from bot.store import plans
 from rules.keys import PullKey
 from tests.plans.stories import ask, fenced, kept, open_plan, said, states, verdict
-from tests.train.stories import add_ci, builds, ci_finishes, config, one_repo, state
+from tests.train.stories import add_ci, builds, ci_finishes, config, one_repo, state, two_repos
 
 
 async def test_a_failed_step_stops_only_what_needs_it(world):
@@ -23,6 +23,21 @@ async def test_a_failed_step_stops_only_what_needs_it(world):
     await ask(world, issue, "run")
     assert await states(world, issue) == ["landed"] * 3
     assert len(await said(world, issue, "### The plan is complete")) == 1
+
+
+async def test_repositories_that_need_each_other_land_in_stages_each_with_its_sign_off(world):
+    app, lib = await two_repos(world, sign_offs="[gpu]")
+    with world.unheard():
+        await lib.open_pull("Offer")
+        await app.open_pull("Use", body="Depends-On: lib#1")
+        await lib.open_pull("Drop the old way", body="Depends-On: app#1")
+    await world.sweep()
+    issue = await open_plan(world, app, "prs: [lib#1, app#1, lib#2]")
+    await ask(world, issue, "run")
+    await ask(world, issue, "sign-off gpu")
+    assert await states(world, issue) == ["landed", "landed", "being tested"]
+    await ask(world, issue, "sign-off gpu")
+    assert await states(world, issue) == ["landed"] * 3
 
 
 async def test_an_excluded_change_stops_whatever_would_bring_it_in(world):

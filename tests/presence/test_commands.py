@@ -92,7 +92,7 @@ def test_a_bare_repository_is_not_written_to(plan, merge_train):
     assert snapshot(plan.path) == before
 
 
-def test_o13_a_conflict_names_its_files_its_rival_and_its_resolution(plan, merge_train):
+def test_a_conflict_names_its_files_its_rival_and_its_resolution(plan, merge_train):
     plan.commit("beta", {"a": numbered("a", l20="two")}, on="main")
     files = {"a": numbered("a", l20="two and three"), "c": numbered("c", l1="three")}
     resolution = plan.commit("beta", files, "Bring both together")
@@ -117,7 +117,7 @@ def test_o13_a_conflict_names_its_files_its_rival_and_its_resolution(plan, merge
     }
 
 
-def test_o13_a_resolution_inside_a_merge(plan, merge_train):
+def test_a_resolution_inside_a_merge(plan, merge_train):
     plan.commit("beta", plan.changes("base", "pr2"), on="main", merging=["pr2"])
     merge = plan.commit("beta", {"a": numbered("a", l20="neither")}, merging=["pr3"])
     ran = merge_train(
@@ -130,7 +130,7 @@ def test_o13_a_resolution_inside_a_merge(plan, merge_train):
     assert "no resolution found on pr2" in ran.out
 
 
-def test_p3_what_the_base_has_is_not_merged_again(plan, merge_train):
+def test_what_the_base_has_is_not_merged_again(plan, merge_train):
     tip = plan.commit("main", {"b": numbered("b", l5="edited later"), "a": numbered("a", l5="x")})
     ran = merge_train("rehearse", "--repo", plan.path, "--onto", "main", "4", "1", "--json")
     found = json.loads(ran.out)
@@ -228,7 +228,7 @@ def test_a_shallow_clone_is_refused_with_the_cure(plan, merge_train, tmp_path, c
     assert "git fetch --unshallow" in ran.err
 
 
-def test_f36_a_head_reset_to_another_pull_requests_commit_is_empty(repo, merge_train):
+def test_a_head_reset_to_another_pull_requests_commit_is_empty(repo, merge_train):
     repo.pull(1, repo.commit("main", {"a": "fast-forwarded\n"}, "Change a"))
     repo.pull(2, repo.commit("main", {"b": "squashed\n"}, "Change b (#7)"))
     found = merge_train("landed", "--repo", repo.path, "--in", "main", "--json").json

@@ -56,7 +56,7 @@ async def test_a_missing_head_is_unreadable(repo, ask, kind):
     assert await ask(kind(Change(1, GONE, repo["main"]))) == Unreadable(GONE)
 
 
-async def test_f42_only_a_full_set_of_added_markers_counts(repo, ask):
+async def test_only_a_full_set_of_added_markers_counts(repo, ask):
     base = repo.commit("main", {"fixture": numbered("fixture") + MARKERS})
     files = {
         "a": numbered("a", l3=MARKERS.rstrip()),

@@ -138,7 +138,7 @@ async def test_partial_names_the_missing_hunk_of_one_commit(repo, presence):
     assert await presence() == Presence(State.PARTIAL, missing=missing)
 
 
-async def test_p4_an_older_version_is_partial(repo, presence):
+async def test_an_older_version_is_partial(repo, presence):
     older = repo.commit("pr", {"new": numbered("new")}, on="base")
     repo.commit("pr", {"new": numbered("new", l9="mended")})
     repo.pick("main", older)
@@ -173,7 +173,7 @@ async def test_the_same_lines_in_another_order_do_not_match_behind_a_conflict(re
     assert (await presence()).state is not State.PRESENT
 
 
-async def test_f3_a_child_merged_into_its_landed_parents_branch_is_absent(repo, presence):
+async def test_a_child_merged_into_its_landed_parents_branch_is_absent(repo, presence):
     parent = repo.commit("parent", {"a": numbered("a", l5="parent")}, on="base")
     repo.commit("pr", {"b": numbered("b", l5="child")}, on="parent")
     repo.commit("main", repo.changes("base", "parent"), merging=["parent"])
@@ -181,7 +181,7 @@ async def test_f3_a_child_merged_into_its_landed_parents_branch_is_absent(repo, 
     assert await presence(base=parent, merge_commit=merge) == ABSENT
 
 
-async def test_f36_an_emptied_change_is_unknown(repo, presence):
+async def test_an_emptied_change_is_unknown(repo, presence):
     empty = Presence(State.UNKNOWN, doubt=Doubt.EMPTY)
     repo.revert("pr", repo.commit("pr", {"a": "x\n"}, on="base"))
     assert await presence() == empty
@@ -191,14 +191,14 @@ async def test_f36_an_emptied_change_is_unknown(repo, presence):
     assert await presence(base="main") == empty
 
 
-async def test_f37_the_same_line_in_another_function_is_absent(repo, presence):
+async def test_the_same_line_in_another_function_is_absent(repo, presence):
     base = repo.commit("main", {"f": functions()})
     repo.commit("pr", {"f": functions(first="    lock()\n")}, on="main")
     repo.commit("main", {"f": functions(second="    lock()\n")})
     assert await presence(base=base) == ABSENT
 
 
-async def test_f37_holds_when_the_replay_conflicts(repo, presence):
+async def test_holds_when_the_replay_conflicts(repo, presence):
     base = repo.commit("main", {"f": functions()})
     repo.commit("pr", {"f": functions(first="    lock()\n")}, on="main")
     repo.commit("main", {"f": functions(first="    other()\n")})
@@ -206,7 +206,7 @@ async def test_f37_holds_when_the_replay_conflicts(repo, presence):
     assert await presence(base=base) == ABSENT
 
 
-async def test_f38_a_revert_a_is_not_met_by_a_revert(repo, presence):
+async def test_a_revert_a_is_not_met_by_a_revert(repo, presence):
     first = repo.commit("pr", {"a": numbered("a", l5="x")}, on="base")
     repo.revert("pr", first)
     repo.pick("pr", first)
@@ -214,7 +214,7 @@ async def test_f38_a_revert_a_is_not_met_by_a_revert(repo, presence):
     assert (await presence()).state is State.REVERTED
 
 
-async def test_f38_content_inside_a_merge_commit_must_land_too(repo, presence):
+async def test_content_inside_a_merge_commit_must_land_too(repo, presence):
     first = repo.commit("pr", {"a": numbered("a", l5="x")}, on="base")
     repo.commit("main", {"c": "other\n"})
     repo.commit("pr", {"c": "other\n", "b": numbered("b", l5="hidden")}, merging=["main"])
@@ -235,7 +235,7 @@ async def test_a_plain_merge_of_the_base_needs_no_pick(repo, presence):
 @pytest.mark.parametrize(
     ("wanted", "branch"), [(b"\0pr", b"\0branch"), (numbered("a", l5="x"), None)]
 )
-async def test_f39_a_conflict_that_keeps_the_branchs_tree_is_not_contained(
+async def test_a_conflict_that_keeps_the_branchs_tree_is_not_contained(
     repo, presence, wanted, branch
 ):
     repo.commit("pr", {"a": wanted}, on="base")
@@ -255,7 +255,7 @@ async def test_fragments_are_left_out_unless_they_are_all(repo, presence):
     assert await presence("only", ignored=FRAGMENTS) == ABSENT
 
 
-async def test_o9_a_rewrite_makes_a_merged_change_vanish_or_partial(repo, presence):
+async def test_a_rewrite_makes_a_merged_change_vanish_or_partial(repo, presence):
     first, _ = two_commits(repo)
     merge = repo.commit("main", repo.changes("base", "pr"))
     repo.commit("main", {"c": "rewritten\n"}, on="base")

@@ -55,11 +55,29 @@ ELSEWHERE = {
         a(l4="e", l22="f"), a(l4="e", l5=None, l22="f\na line 5"),
     ),
     "a bracket": (a(), a(**under(5, "}")), a(l5="e", l20="f"), a(l5="e", l20="f\n}")),
+    "a line leaves its block": (
+        a(), a(l5="if {\nx\n}"), a(l6="e"), a(l5="if {\n}\nx", l6="e")
+    ),
+    "a bracket closes another block": (
+        a(), a(l5="if {", **under(9, "}")), a(l6="e"), a(l5="if {", l6="e", **under(12, "}"))
+    ),
+    "a blank line moves": (a(), a(l5="x\n\ny"), a(l6="e"), a(l5="x\ny\n", l6="e")),
+    "two blocks are tangled": (
+        a(), a(**under(5, "f {\n}")), a(**under(5, "g {\n}")), a(**under(5, "f {\ng {\n}\n}"))
+    ),
+    "it is inside another's block": (
+        a(), a(**under(5, "f {\n}")), a(**under(5, "g {\n}")), a(**under(5, "g {\nf {\n}\n}"))
+    ),
+    "it jumps over an edited neighbour": (a(), GUARD, a(l6="else"), a(l6="else\ncheck()")),
+    "a larger commit's bracket": (
+        a(), a(l5="if {", **under(9, "}")), a(**under(9, "g {\n}")),
+        a(l5="if {", **under(9, "g {\n}"), **under(15, "}")) | OTHER,
+    ),
 }  # fmt: skip
 
 
 @pytest.mark.parametrize("case", ELSEWHERE)
-async def test_f37_a_conflict_does_not_hide_that_the_lines_went_elsewhere(after, case):
+async def test_a_conflict_does_not_hide_that_the_lines_went_elsewhere(after, case):
     base, change, *branch = ELSEWHERE[case]
     assert (await after([change], branch, base)).state in (State.ABSENT, State.PARTIAL)
 
@@ -69,8 +87,23 @@ async def test_a_pick_follows_code_that_moved_within_its_file(after, fifth):
     assert (await after([a(l5=fifth)], [moved("a line 5"), moved(fifth)])).state is State.PRESENT
 
 
+async def test_a_pick_follows_the_code_that_it_stands_above(after):
+    guarded = a(**GONE, **under(28, "\n".join(["check()", *(f"a line {n}" for n in range(2, 10))])))
+    found = await after([a(**under(1, "check()"))], [moved("a line 5"), guarded])
+    assert found.state is State.PRESENT
+
+
+async def test_a_merges_own_lines_must_land_in_order(repo, presence):
+    first = repo.commit("pr", {"b": "first\n"}, on="base")
+    repo.commit("main", OTHER)
+    repo.commit("pr", OTHER | a(l5="lock()\nwrite()"), merging=["main"])
+    repo.pick("main", first)
+    repo.commit("main", a(l5="write()\nlock()"))
+    assert (await presence(base="main")).state is State.PARTIAL
+
+
 @pytest.mark.parametrize("undo", [a(), a() | OTHER])
-async def test_f38_a_pick_that_was_undone_before_the_next_one_is_missing(after, undo):
+async def test_a_pick_that_was_undone_before_the_next_one_is_missing(after, undo):
     found = await after([GUARD, TEST], [GUARD, undo, TEST])
     assert (found.state, found.missing) == (State.PARTIAL, (Hunk("a", 6, (), ("check()",)),))
 
@@ -89,7 +122,7 @@ async def test_scaffolding_that_is_cleared_from_one_file_of_many_undoes_nothing(
     assert (await after([change], [change, a()])).state is State.PRESENT
 
 
-async def test_f40_a_file_put_back_in_two_commits(after):
+async def test_a_file_put_back_in_two_commits(after):
     change = a(l5="x", l15="y") | TEST
     found = await after([change], [change, a(l15="y") | OTHER, a() | {"b": "more\n"}])
     assert (found.state, len(found.commits)) == (State.PARTIAL, 2)

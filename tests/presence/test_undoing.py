@@ -22,7 +22,7 @@ def landed(request, repo):
     return repo.commit("main", NEW | ({} if request.param == "pick" else {"d": "more\n"}))
 
 
-async def test_o10_a_revert_counts_until_it_is_applied_again(repo, presence, landed):
+async def test_a_revert_counts_until_it_is_applied_again(repo, presence, landed):
     assert (await presence()).state is State.PRESENT
     revert = repo.revert("main", landed)
     assert await presence() == reverted(revert)
@@ -32,13 +32,13 @@ async def test_o10_a_revert_counts_until_it_is_applied_again(repo, presence, lan
     assert (await presence()).state is State.PRESENT
 
 
-async def test_f40_undone_by_hand_among_other_changes(repo, presence, landed):
+async def test_undone_by_hand_among_other_changes(repo, presence, landed):
     files = {"a": numbered("a", l6="next line"), "b": numbered("b", l6="next line"), "c": "x\n"}
     undo = repo.commit("main", files, "Tidy up")
     assert await presence() == reverted(undo)
 
 
-async def test_f40_rewritten_into_something_new_is_still_present(repo, presence, landed):
+async def test_rewritten_into_something_new_is_still_present(repo, presence, landed):
     files = {"a": numbered("a", l5="one", l20="two"), "b": numbered("b", l5="b line 5\nthree")}
     repo.commit("main", files)
     assert (await presence()).state is State.PRESENT
@@ -139,6 +139,32 @@ async def test_code_that_moved_to_another_file_is_present_while_it_stays_there(r
     assert (await presence()).state is State.REVERTED
 
 
+async def test_code_that_moved_and_was_then_rewritten_is_present_until_deleted(repo, presence):
+    def under(line, text):
+        return {"a": numbered("a", **{f"l{line}": f"a line {line}\n{text}"})}
+
+    repo.commit("pr", under(5, "check(the_first_argument)"), on="base")
+    repo.pick("main", "pr")
+    repo.commit("main", under(20, "check(the_first_argument)"))
+    repo.commit("main", under(20, "check(the_first_argument, more)"))
+    assert (await presence()).state is State.PRESENT
+    deletion = repo.commit("main", {"a": numbered("a")})
+    repo.commit("main", {"a": numbered("a", l28="other work")})
+    assert await presence() == reverted(deletion)
+
+
+async def test_a_neighbour_is_not_taken_for_a_line_that_was_reworded_and_deleted(repo, presence):
+    def lists(names, *keys):
+        return {"a": numbered("a", l5="\n".join(f"{key} = [{names}]" for key in keys))}
+
+    base = repo.commit("main", lists("ann, bo", "reviewers"))
+    repo.commit("pr", lists("ann, bo", "assignees", "reviewers"), on="main")
+    repo.pick("main", "pr")
+    repo.commit("main", lists("ann, bo, cy", "assignees", "reviewers"))
+    deletion = repo.commit("main", lists("ann, cy", "reviewers"))
+    assert await presence(base=base) == reverted(deletion)
+
+
 async def test_later_work_may_drop_a_small_hunk(repo, presence):
     body = numbered("feature", 12)
     repo.commit("pr", {"a": "import os\n" + numbered("a") + body}, on="base")
@@ -155,7 +181,7 @@ async def test_a_fix_taken_back_is_missed_even_if_its_large_test_stays(repo, pre
     assert (found.state, [hunk.path for hunk in found.missing]) == (State.PARTIAL, ["a"])
 
 
-async def test_f30_a_revert_that_never_came_is_absent(repo, presence):
+async def test_a_revert_that_never_came_is_absent(repo, presence):
     edit = repo.commit("beta", {"a": numbered("a", l20="edit")}, on="base")
     change = repo.commit("beta", {"a": numbered("a", l20="edit", l3="change")})
     revert = repo.revert("beta", change)

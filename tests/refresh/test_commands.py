@@ -24,7 +24,7 @@ async def test_a_command_is_received_once_and_stays_handled(world, copies, datab
 
 
 @pytest.mark.parametrize("fate", ["lose", "repeat", "reverse", "shuffle"])
-async def test_f8_the_end_state_does_not_depend_on_the_webhooks(world, copies, fate):
+async def test_the_end_state_does_not_depend_on_the_webhooks(world, copies, fate):
     repo = await world.repo()
     {"lose": world.webhooks.lose, "repeat": world.webhooks.repeat}.get(fate, world.webhooks.hold)()
     one, two = await repo.open_pull("One"), await repo.open_pull("Two")
@@ -54,7 +54,7 @@ async def test_f8_the_end_state_does_not_depend_on_the_webhooks(world, copies, f
     assert [issue.title for issue in await copies.issues(repo)] == ["Plan"]
 
 
-async def test_f8_a_lost_command_comes_before_the_next_one(world, copies):
+async def test_a_lost_command_comes_before_the_next_one(world, copies):
     repo = await world.repo()
     pull = await repo.open_pull("Feature")
     with world.unheard():
@@ -65,7 +65,7 @@ async def test_f8_a_lost_command_comes_before_the_next_one(world, copies):
     assert await copies.command_texts(repo) == [HOLD, "/merge-train unhold"]
 
 
-async def test_f7_edits_quotes_and_the_bots_own_posts_never_run(world, copies):
+async def test_edits_quotes_and_the_bots_own_posts_never_run(world, copies):
     repo = await world.repo()
     pull = await repo.open_pull("Feature")
     comment, review = await pull.comment("Hello"), await pull.review("Fine")
@@ -83,7 +83,7 @@ async def test_f7_edits_quotes_and_the_bots_own_posts_never_run(world, copies):
     assert world.take_replies() == [HOLD]
 
 
-async def test_f7_a_review_known_only_by_its_edit_never_runs(world, copies):
+async def test_a_review_known_only_by_its_edit_never_runs(world, copies):
     repo = await world.repo()
     pull = await repo.open_pull("Feature")
     with world.unheard():
@@ -94,7 +94,7 @@ async def test_f7_a_review_known_only_by_its_edit_never_runs(world, copies):
     assert await copies.commands(repo) == []
 
 
-async def test_f43_the_empty_edit_that_github_may_send_with_a_review_stops_nothing(world, copies):
+async def test_the_empty_edit_that_github_may_send_with_a_review_stops_nothing(world, copies):
     def as_an_empty_edit(delivery):
         if delivery.name == "pull_request_review.submitted":
             delivery.payload |= {"action": "edited", "changes": {}}
@@ -142,7 +142,7 @@ async def test_commands_written_during_a_long_outage_are_found(world, copies):
 
 
 @pytest.mark.parametrize("push", ["missed", "just after"])
-async def test_f14_only_a_head_known_before_the_comment_counts_as_seen(world, copies, push):
+async def test_only_a_head_known_before_the_comment_counts_as_seen(world, copies, push):
     repo = await world.repo()
     pull = await repo.by(world.outsider).open_pull("Fix", fork=True)
     old = (await copies.pull(pull)).head
@@ -158,7 +158,7 @@ async def test_f14_only_a_head_known_before_the_comment_counts_as_seen(world, co
     assert (command.seen_head, command.current_head) == (old, new)
 
 
-async def test_f14_a_head_is_not_seen_while_the_comments_cannot_be_read(world, copies):
+async def test_a_head_is_not_seen_while_the_comments_cannot_be_read(world, copies):
     repo = await world.repo()
     pull = await repo.open_pull("Fix")
     await world.settle()
@@ -170,7 +170,7 @@ async def test_f14_a_head_is_not_seen_while_the_comments_cannot_be_read(world, c
     assert command.seen_head is None
 
 
-async def test_f43_a_review_commands_the_commit_that_was_reviewed(world, copies):
+async def test_a_review_commands_the_commit_that_was_reviewed(world, copies):
     repo = await world.repo()
     pull = await repo.by(world.contributor).open_pull("Feature")
     reviewed = await pull.head()

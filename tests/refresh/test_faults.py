@@ -11,7 +11,7 @@ from tests.support.world import running_world
 DAY = 86400
 
 
-async def test_f9_work_outlasts_an_outage(world, copies):
+async def test_work_outlasts_an_outage(world, copies):
     repo = await world.repo()
     world.allow_errors()
     world.faults.fail("", 502, times=None)
@@ -23,7 +23,7 @@ async def test_f9_work_outlasts_an_outage(world, copies):
     assert await copies.command_texts(repo) == ["/merge-train hold"]
 
 
-async def test_f9_a_limited_installation_holds_up_no_other(world, copies):
+async def test_a_limited_installation_holds_up_no_other(world, copies):
     world.sandbox.install("other")
     limited, free = await world.repo(), await world.repo(org="other")
     fault = world.faults.fail("/repos/acme/", 429, retry_after=600)

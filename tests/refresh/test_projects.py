@@ -52,7 +52,7 @@ async def test_leaving_and_joining_wake_both_projects(world, copies):
 
 
 @pytest.mark.parametrize("heard", [True, False])
-async def test_f10_only_the_default_branch_gives_the_config(world, copies, heard):
+async def test_only_the_default_branch_gives_the_config(world, copies, heard):
     repo = await world.repo()
     await repo.open_pull("Report only", {CONFIG: REPORT}, head="next")
     assert (await copies.project(repo)).membership.config.mode == "enforce"
@@ -64,7 +64,7 @@ async def test_f10_only_the_default_branch_gives_the_config(world, copies, heard
     assert (await copies.project(repo)).membership.config.mode == "report"
 
 
-async def test_f33_yaml_does_for_yml(world, copies):
+async def test_yaml_does_for_yml(world, copies):
     repo = await world.repo(files={".github/merge-train.yaml": REPORT.encode("utf-16")})
     assert (await copies.project(repo)).membership.config.mode == "report"
 
@@ -105,7 +105,7 @@ async def test_a_tip_names_its_pusher_from_a_late_webhook_or_the_sweep(world, co
     assert (await copies.project(vllm)).tips[Branch(b12x.id, "beta")].pusher == "contributor"
 
 
-async def test_f5_a_status_on_a_forks_commit_wakes_the_train_alone(world, copies):
+async def test_a_status_on_a_forks_commit_wakes_the_train_alone(world, copies):
     repo = await world.repo()
     pull = await repo.by(world.outsider).open_pull("Fix", fork=True)
     await copies.woken()
@@ -194,7 +194,7 @@ async def test_the_bot_rests_without_its_installation_and_then_catches_up(world,
 
 
 @pytest.mark.parametrize("heard", [True, False])
-async def test_f12_a_merge_group_is_known_for_as_long_as_it_lasts(world, copies, heard):
+async def test_a_merge_group_is_known_for_as_long_as_it_lasts(world, copies, heard):
     repo = await world.repo()
     pull = await repo.open_pull("Feature")
     await repo.add_ruleset("main", rules=["merge_queue"], checks=["ci"])

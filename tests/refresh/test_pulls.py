@@ -42,7 +42,7 @@ async def test_only_what_changed_is_loaded_after_a_revision(world, copies):
     assert [each.title for each in await copies.pulls(repo, revision)] == ["Second"]
 
 
-async def test_f44_a_forks_main_is_not_ours_and_its_head_is_mirrored(world, copies):
+async def test_a_forks_main_is_not_ours_and_its_head_is_mirrored(world, copies):
     repo = await world.repo()
     pull = await repo.by(world.outsider).open_pull("Fix", {"a": "b"}, head="main", fork=True)
     copy = await copies.pull(pull)
@@ -111,6 +111,6 @@ async def test_a_pull_fetched_on_demand_never_replaces_a_copy(world, copies, dat
     old = replace(copy, key=PullKey(repo.id, 9), state=PullState.CLOSED)
     async with world.services.database.transaction() as connection:
         stale = replace(copy, title="Stale")
-        assert await pulls.store_fetched(connection, stale, world.clock.now()) == copy
-        assert await pulls.store_fetched(connection, old, world.clock.now()) == old
+        assert await pulls.store_fetched(connection, stale) == copy
+        assert await pulls.store_fetched(connection, old) == old
     assert await copies.pulls(repo) == [copy, old]

@@ -48,6 +48,11 @@ async def test_a_quiet_projects_sweep_spends_no_quota(world):
     assert requests
     assert [str(each) for each in requests if each.status != 304] == []
 
+    await world.advance(3600)
+    await world.sweep()
+    counted = [each for each in world.sandbox.requests if each.status != 304 and not each.is_git]
+    assert [each.path.rpartition("/")[2] for each in counted] == ["access_tokens"]
+
 
 async def test_a_repository_made_private_has_its_titles_taken_out_of_public_checks(world):
     vllm, b12x, _ = await world.project()

@@ -6,6 +6,7 @@ import pytest
 from bot.effects import Effects
 from bot.store.work import take_over, wake
 from bot.web.server import running_bot
+from bot.work.runner import GIVE_WAY_SECONDS
 from tests.server.rig import Held, deliver, draining, settings, woken
 from tests.support.clocks import SkippingClock
 
@@ -87,7 +88,7 @@ async def test_a_full_lane_takes_no_more_and_delays_no_other(start):
 
 
 @pytest.mark.parametrize("error", [ConnectionError, asyncio.CancelledError])
-async def test_f9_a_failing_row_backs_off_alone_and_recovers(start, clock, error):
+async def test_a_failing_row_backs_off_alone_and_recovers(start, clock, error):
     runs = Counter()
     times = []
 
@@ -107,7 +108,7 @@ async def test_f9_a_failing_row_backs_off_alone_and_recovers(start, clock, error
     assert times[5] - times[4] >= 8
 
 
-async def test_f9_retry_after_holds_whatever_wakes_the_row(start, clock):
+async def test_retry_after_holds_whatever_wakes_the_row(start, clock):
     runs = []
 
     class Limited(Exception):
@@ -231,7 +232,7 @@ async def test_workers_give_way_to_a_burst_and_then_handle_all_of_it(tmp_path):
 
     class Pausing(SkippingClock):
         async def wait(self, event, seconds):
-            if seconds == 0.25:
+            if seconds == GIVE_WAY_SECONDS:
                 giving_way.set()
                 return await go.wait()
             return await super().wait(event, seconds)

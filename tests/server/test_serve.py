@@ -91,7 +91,7 @@ async def test_an_app_that_github_refuses_stops_it(refusal, github, status, cure
     assert cure in await refusal()
 
 
-async def test_f9_an_outage_does_not_stop_the_start(serve_environment, github, caplog):
+async def test_an_outage_does_not_stop_the_start(serve_environment, github, caplog):
     class Impatient(Clock):
         async def sleep(self, seconds):
             pass

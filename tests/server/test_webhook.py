@@ -44,7 +44,7 @@ def test_a_hint_says_where_to_look(event, expected):
     assert read_hint(json.dumps(event).encode()) == expected
 
 
-async def test_f8_a_repeated_delivery_is_handled_once(tmp_path, database_url):
+async def test_a_repeated_delivery_is_handled_once(tmp_path, database_url):
     seen = []
     chosen = settings(tmp_path, DATABASE_URL=database_url)
     body = payload(pull_request={"number": 3}, ref="a\0b")

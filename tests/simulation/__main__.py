@@ -15,12 +15,12 @@ import os
 import signal
 import sys
 from collections import Counter
+from concurrent.futures import ProcessPoolExecutor
 from contextlib import suppress
-from multiprocessing import Pool
 
 from tests.simulation.bugs import BUGS
 from tests.simulation.playing import play
-from tests.simulation.script import write
+from tests.simulation.variations import story_of
 
 
 def seed_range(text):
@@ -30,17 +30,17 @@ def seed_range(text):
 
 def play_seed(seed):
     before = sum(os.times()[:4])
-    outcome = play(write(seed))
+    outcome = play(story_of(seed))
     outcome.tally["core-seconds"] = sum(os.times()[:4]) - before
     return outcome
 
 
 def play_all(seeds, jobs):
-    """Ctrl-C ends it early, with the figures so far."""
+    """Ctrl-C ends it with the figures so far, once the stories under way have tidied up."""
     tally, failed = Counter(), []
-    deaf = signal.SIGINT, signal.SIG_IGN
-    with Pool(jobs, signal.signal, deaf) as pool, suppress(KeyboardInterrupt):
-        for seed, outcome in zip(seeds, pool.imap(play_seed, seeds), strict=True):
+    deaf = {"initializer": signal.signal, "initargs": (signal.SIGINT, signal.SIG_IGN)}
+    with ProcessPoolExecutor(jobs, **deaf) as pool, suppress(KeyboardInterrupt):
+        for seed, outcome in zip(seeds, pool.map(play_seed, seeds), strict=True):
             tally += outcome.tally + Counter(seeds=1)
             if outcome.breaches or len(seeds) == 1:
                 print(outcome.story, *outcome.breaches, sep="\n", end="\n\n")
@@ -53,15 +53,15 @@ def play_all(seeds, jobs):
 
 
 def hunt(name, seeds):
-    """True once a seed fails with the bug in the way that it should, and passes without it."""
+    """True once a story fails with the bug in the way that it should, and passes without it."""
     bug = BUGS[name]
-    for seed in seeds or [bug.seed]:
+    for story in map(story_of, seeds) if seeds else [bug.story]:
         with bug.planted():
-            breaches = [it for it in play(write(seed)).breaches if it.startswith(bug.breach)]
-        if breaches and not play(write(seed)).breaches:
+            breaches = [it for it in play(story).breaches if it.startswith(bug.breach)]
+        if breaches and not play(story).breaches:
+            by = f"seed {story.seed}" if story.seed else "a written story"
             print(
-                f"{name}: {bug.what}\n  caught by seed {seed}: {breaches[0].splitlines()[0]}",
-                flush=True,
+                f"{name}: {bug.what}\n  caught by {by}: {breaches[0].splitlines()[0]}", flush=True
             )
             return True
     print(f"{name}: {bug.what}\n  NOT CAUGHT")

@@ -1,106 +1,183 @@
 """Bugs to plant in the running bot, to show that the simulation can fail."""
 
 from dataclasses import dataclass, replace
+from pkgutil import resolve_name
 from unittest import mock
 
-from bot.work import posting
-from bot.work.train import candidates, landing, last_look
-from rules.checks import lineage
-from rules.checks.scene import Scene
-from rules.train import landing as intents
-from rules.train import pinning
-from rules.train.causes import Why
-from rules.train.state import Outcome, Verdict
+from tests.simulation.oracle.truth import Rule
+from tests.simulation.script import AT_ONCE, Cue, Script, Step
+from tests.simulation.writing import write
 
 
 @dataclass(frozen=True)
 class Bug:
     what: str
-    patch: tuple
-    """A module or class, a function's name, and its stand-in, which is given the sound one first."""
+    target: str
+    """A function, by name, so that a plant which has lost its place stops no other story."""
+    spoil: object
+    """Its stand-in, which is given the sound one first."""
     breach: str
     """How the oracle's complaint must begin."""
-    seed: int
-    """One whose story meets the bug. A change to `script.py` may call for another."""
+    story: Script
+    """One that meets the bug. A change to `writing.py` may call for another seed."""
 
     def planted(self):
-        owner, name, spoil = self.patch
-        sound = getattr(owner, name)
-        return mock.patch.object(owner, name, lambda *args, **named: spoil(sound, *args, **named))
+        sound = resolve_name(self.target)
+        return mock.patch(self.target, lambda *args, **named: self.spoil(sound, *args, **named))
 
 
 def _pending_passes(together, verdicts):
     verdict = together(verdicts)
-    return Verdict(Outcome.PASSED) if verdict.outcome is Outcome.PENDING else verdict
+    outcomes = type(verdict.outcome)
+    return type(verdict)(outcomes.PASSED) if verdict.outcome is outcomes.PENDING else verdict
 
 
 def _rules_not_pinned(broken, *args):
     cause = broken(*args)
-    return None if cause and cause.code in (Why.RULES_CHANGED, Why.HEAD_MOVED) else cause
+    return None if cause and cause.code.name in ("RULES_CHANGED", "HEAD_MOVED") else cause
 
 
-async def _always_current(*_):
-    return True
+def _always(answer):
+    async def give(*_):
+        return answer
+
+    return give
 
 
 async def _forced(push, shift, part):
     mirror, ref = shift.view.oracle.mirror(part.branch.repo), f"refs/heads/{part.branch.name}"
     tip = (await mirror.remote_refs(ref))[ref]
-    await landing.push(mirror, ref, part.commit, tip, rewind=True)
+    await resolve_name("bot.git.pushing.push")(mirror, ref, part.commit, tip, rewind=True)
     return await push(shift, replace(part, base=tip))
 
 
-async def _never_sent(*_):
-    return False
+def _rest_forgotten(interrupted, *args, **named):
+    update = interrupted(*args, **named)
+    return replace(update, train=replace(update.train, entries=(), holds=()))
 
+
+def _batch_blamed(judge_failure, train, candidate, *args):
+    update = judge_failure(train, candidate, *args)
+    cause = candidate.verdict.cause
+    drop = resolve_name("rules.train.queueing.drop")
+    for entry in update.train.entries:
+        update = update.then(lambda later, entry=entry: drop(later, entry, cause))
+    return update
+
+
+async def _not_compared(_, shift, part, pull, commit):
+    return commit
+
+
+def _story(natures, *steps, rules=(), **settings):
+    opening = [
+        Step("open", (ref, change, nature, "main", False, False))
+        for change, (ref, nature) in enumerate(natures.items(), start=1)
+    ]
+    opening += [Step("describe", (rule,)) for rule in rules]
+    return Script(0, opening=tuple(opening), steps=steps, **settings)
+
+
+_ADD = Step("command", ("vllm#2", "add"))
 
 BUGS = {
     "pending": Bug(
         "A check that is still running counts as a pass.",
-        (candidates, "together", _pending_passes),
-        breach="guarantee 1",
-        seed=1870,
+        "bot.work.train.candidates.together",
+        _pending_passes,
+        "guarantee 1",
+        write(1870),
+    ),
+    "tree": Bug(
+        "What GitHub's API has merged is not compared with what was tested.",
+        "bot.work.train.by_api._verified",
+        _not_compared,
+        "guarantee 1",
+        _story(
+            {"vllm#2": "new"},
+            Step("commit", ("vllm", "main"), Cue("before", "train github PUT")),
+            _ADD,
+            by_api=True,
+        ),
     ),
     "pins": Bug(
         "A new head or a changed rule does not drop an entry.",
-        (pinning, "_broken", _rules_not_pinned),
-        breach="guarantee 2",
-        seed=183,
+        "rules.train.pinning._broken",
+        _rules_not_pinned,
+        "guarantee 2",
+        write(183),
     ),
     "last-look": Bug(
         "The train lands on its copies, without reading GitHub again.",
-        (last_look, "all_is_current", _always_current),
-        breach="guarantee 2",
-        seed=620,
+        "bot.work.train.last_look.all_is_current",
+        _always(True),
+        "guarantee 2",
+        write(620),
+    ),
+    "reviews": Bug(
+        "The App's bypass lets it land what nobody has approved.",
+        "bot.work.train.reviewing.review_waits",
+        lambda *_: (),
+        "guarantee 2",
+        _story({"vllm#2": "new"}, _ADD, protection="ruleset"),
     ),
     "order": Bug(
         "Consumers land before their providers.",
-        (intents, "providers_first", lambda sound, entries: sound(entries)[::-1]),
-        breach="guarantee 3",
-        seed=268,
+        "rules.train.landing.providers_first",
+        lambda sound, entries: sound(entries)[::-1],
+        "guarantee 3",
+        write(268),
     ),
     "force": Bug(
         "The lease of a push is on the tip as it is now, not on the one that was tested.",
-        (landing, "_push", _forced),
-        breach="guarantee 4",
-        seed=213,
+        "bot.work.train.landing._push",
+        _forced,
+        "guarantee 4",
+        write(213),
+    ),
+    "halfway": Bug(
+        "A landing whose second branch has moved is given up in silence.",
+        "rules.train.landing.interrupted",
+        _rest_forgotten,
+        "guarantee 5",
+        _story(
+            {"vllm#2": "new", "b12x#2": "new"},
+            Step("commit", ("vllm", "main"), Cue("after", "train git land")),
+            _ADD,
+            rules=[Rule("take", "vllm#2", "b12x#2"), Rule("needs", "vllm#2", "b12x#2")],
+        ),
+    ),
+    "blame": Bug(
+        "A unit that fails takes those behind it along.",
+        "rules.train.steps.judge_failure",
+        _batch_blamed,
+        "guarantee 6",
+        _story(
+            {"vllm#2": "bad", "vllm#3": "new"},
+            _ADD,
+            Step("command", ("vllm#3", "add"), AT_ONCE),
+            slow_ci=True,
+        ),
     ),
     "resend": Bug(
         "A reply that may have been sent is sent again without looking.",
-        (posting, "_was_sent", _never_sent),
-        breach="guarantee 7",
-        seed=1870,
+        "bot.work.posting._was_sent",
+        _always(False),
+        "guarantee 7",
+        write(1870),
     ),
     "stale": Bug(
         "A verdict forgets which tips it read, so a push does not refresh it.",
-        (Scene, "tip", lambda _, scene, branch: scene.snapshot.tip(branch)),
-        breach="check",
-        seed=1406,
+        "rules.checks.scene.Scene.tip",
+        lambda _, scene, branch: scene.snapshot.tip(branch),
+        "check",
+        write(1406),
     ),
     "twins": Bug(
         "A twin takes on none of its original's rules.",
-        (lineage, "_across_twins", lambda *_: ()),
-        breach="check",
-        seed=23,
+        "rules.checks.lineage._across_twins",
+        lambda *_: (),
+        "check",
+        write(23),
     ),
 }

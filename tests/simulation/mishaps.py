@@ -100,6 +100,12 @@ class Mishaps:
             tally[f"faults: {name}"] += fault.hits
         return tally
 
+    def refusals(self):
+        """Proof that the bot has met the faults which only set the stage."""
+        names = {(401, False): "their token", (403, True): "a limit", (429, True): "a limit"}
+        met = (names.get((it.status, it.injected)) for it in self._sandbox.requests)
+        return Counter(f"requests refused for {name}" for name in met if name)
+
     def end(self):
         self._sandbox.faults.clear()
         self._ended = True

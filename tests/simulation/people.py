@@ -7,14 +7,14 @@ from bot.sandbox import Refused
 from bot.sandbox.driver import Person
 from bot.sandbox.refusals import Refusal
 from bot.sandbox.routing import Call, Reply, match
-from tests.simulation.journal import Command
+from tests.simulation.oracle.journal import Command
+from tests.simulation.oracle.truth import BRANCHES, SHARED, passes_ci, repo_of
 from tests.simulation.script import MOST_CHANGES
-from tests.simulation.truth import repo_of
 from tests.support.world import CONFIG, PROJECT_CONFIG
 
-SHARED = "shared.txt"
-_KEYS = {"needs": "Depends-On", "after": "After", "take": "Take-With", "twin": "Twin", "supersedes": "Supersedes", "hold": "Do-Not-Merge"}  # fmt: skip
+_KEYS = {"needs": "Depends-On", "after": "After", "take": "Take-With", "twin": "Twin", "adapted": "Twin", "includes": "Includes", "supersedes": "Supersedes", "hold": "Do-Not-Merge"}  # fmt: skip
 _RESTRICTING = ("needs", "after", "hold")
+_LAST_PLANNED_NUMBER = 99
 
 
 class Moot(Exception):
@@ -49,22 +49,18 @@ FIRST_FILES = {
 }
 
 
-def passes_ci(files):
-    """A `bad` change fails anywhere. Two `uneasy` ones fail together."""
-    names = [path.rpartition("/")[2] for path, _ in files]
-    return "bad" not in names and names.count("uneasy") < 2
-
-
 class People:
     def __init__(self, sandbox, journal, clock, script):
         self._sandbox, self._journal, self._clock, self._script = sandbox, journal, clock, script
-        self._as = {name: _Instant(sandbox, name) for name in ("maintainer", "outsider")}
+        logins = ("maintainer", "contributor", "outsider")
+        self._as = {login: _Instant(sandbox, login) for login in logins}
         self._repos, self._threads, self._changes, self._starts, self._lines = {}, {}, {}, {}, {}
         self._forced_verdict = None
 
     async def set_up(self):
         script = self._script
         train = f"required_checks: [{', '.join(script.checks)}], method: {script.method}"
+        train += ", landing: api" if script.by_api else ""
         home = f"{PROJECT_CONFIG}train: {{{train}, slots: {script.slots}}}\n"
         for name in ("vllm", "b12x", "docker"):
             config = {CONFIG: home if name == "vllm" else "project: acme/vllm\n"}
@@ -73,10 +69,23 @@ class People:
             self._threads[f"{name}#1"] = await repo.open_issue("Releases")
             if name != "docker":
                 await repo.branch("beta")
+        for name, branch in BRANCHES if script.protection else ():
+            await self._protect(self._repos[name], branch)
         for check in script.checks:
             self._sandbox.ci.add(check, self._judge, on=["push"], branches=["merge-train/*"])
         if script.slow_ci:
             self._sandbox.ci.hold()
+
+    async def _protect(self, repo, branch):
+        """The maintainer may bypass it, and so may the App unless it lands through the API."""
+        script, app = self._script, self._sandbox.app
+        checks = [*script.checks, f"merge-train / {branch}"]
+        wanted = {"checks": checks, "approvals": 1, "dismiss_stale": True}
+        if script.protection == "classic":
+            await repo.protect(branch, bypass=[] if script.by_api else [app.bot.login], **wanted)
+        else:
+            bypass = {} if script.by_api else {app.id: "always"}
+            await repo.add_ruleset(branch, bypass=bypass, **wanted)
 
     @property
     def _now(self):
@@ -92,22 +101,32 @@ class People:
     async def open(self, ref, change, nature, base, fork, from_tip):
         path = f"c{change}/{'code' if nature == 'edit' else nature}"
         files = {path: _text(path)} | ({SHARED: _text(path)} if nature == "rival" else {})
-        await self._open(ref, change, files, base, fork, from_tip)
+        start = self._now.tips[repo_of(ref), base] if from_tip else None
+        await self._open(ref, change, files, base, fork, start)
 
     async def port(self, ref, original, base):
         files = dict(self._now.pulls[original].files)
-        await self._open(ref, self._changes[original], files, base, False, False)
+        await self._open(ref, self._changes[original], files, base, False, None)
 
-    async def _open(self, ref, change, files, base, fork, from_tip):
+    async def stack(self, ref, change, parent):
+        below, path = self._now.pulls[parent], f"c{change}/new"
+        self._journal.parents[ref] = parent, below.files
+        branch = self._threads[parent].branch
+        await self._open(ref, change, {path: _text(path)}, branch, False, below.head)
+
+    async def _open(self, ref, change, files, base, fork, start):
         name = repo_of(ref)
         repo = self._repos[name].by(self._as["outsider" if fork else "maintainer"])
-        start = self._now.tips[name, base] if from_tip else self._journal.roots[name]
+        start = start or self._journal.roots[name]
         title = f"Change {change} as {ref.replace('#', ' ')}"
+        # The bot opens pull requests too, so it is given numbers that no story has planned on.
+        stored = self._journal.repo(name)
+        last, stored.last_number = stored.last_number, int(ref.partition("#")[2]) - 1
         pull = await repo.open_pull(title, files, base=base, start=start, fork=fork)
-        assert ref == f"{name}#{pull.number}"
+        stored.last_number = max(last, _LAST_PLANNED_NUMBER)
         self._threads[ref], self._changes[ref] = pull.by(self._as["maintainer"]), change
         self._starts[ref], self._lines[ref] = start, {}
-        self._journal.heads[await pull.head()] = ref, frozenset(files.items())
+        self._note_head(ref, await pull.head(), files)
         self._journal.refs.append(ref)
         self._journal.forks.update([ref] if fork else [])
 
@@ -121,7 +140,25 @@ class People:
         for each in self._kin(ref):
             start = self._starts[each] if by_force else None
             head = await self._threads[each].push(files, f"Go on with {each[-1]}", start=start)
-            self._journal.heads[head] = each, frozenset(files.items())
+            self._note_head(each, head, files)
+
+    def _note_head(self, ref, head, files):
+        self._journal.heads[head] = ref, frozenset(files.items())
+        # GitHub's API merges a head only if the required checks have passed on it too.
+        for check in self._script.checks if self._script.protection and self._script.by_api else ():
+            repo = self._repos[repo_of(ref)]
+            self._sandbox.ci.report(repo, head, check, kind="actions", event="pull_request")
+
+    async def review(self, ref, event="APPROVE"):
+        self._require_open(ref)
+        await self._threads[ref].by(self._as["contributor"]).review("I have read it.", event)
+
+    async def approve_combinations(self):
+        waiting = self._journal.unapproved_combinations()
+        if not waiting:
+            raise Moot
+        for name, number in waiting:
+            await (await self._repos[name].by(self._as["contributor"]).pull(number)).approve()
 
     async def close_or_reopen(self, ref):
         thread = self._threads[ref]
@@ -224,7 +261,7 @@ class People:
         pending = self._sandbox.ci.pending
         if not pending:
             raise Moot
-        self._forced_verdict = how if how in ("cancelled", "failure") else None
+        self._forced_verdict = how if how in ("cancelled", "failure", "skipped") else None
         for build in {"all": pending, "newest": pending[-1:]}.get(how, pending[:1]):
             build.finish()
         self._forced_verdict = None
@@ -237,6 +274,8 @@ class People:
 
 
 def _object(rule):
+    if rule.kind == "adapted":
+        return f"{rule.target} (adapted: it has the older API)"
     return (rule.target or "not yet") + (f" in {rule.channel}" if rule.channel else "")
 
 

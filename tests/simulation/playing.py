@@ -9,7 +9,6 @@ import traceback
 from collections import Counter
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import cache
 from pathlib import Path
 
 from sqlalchemy.exc import OperationalError
@@ -18,17 +17,18 @@ from bot.git.errors import GitError
 from bot.github.errors import GitHubError
 from bot.sandbox import Refused, run_sandbox
 from bot.store import work
-from bot.store.database import open_database
-from bot.work.lanes import LANES
-from tests.simulation.guarantees import Examiner, false_checks
-from tests.simulation.journal import Journal
 from tests.simulation.mishaps import Killed, Mishaps, Process
+from tests.simulation.oracle import phrases
+from tests.simulation.oracle.answers import Answers
+from tests.simulation.oracle.checks import false_checks
+from tests.simulation.oracle.journal import Journal
+from tests.simulation.oracle.landings import Landings
 from tests.simulation.people import Moot, People
-from tests.simulation.script import AT_ONCE, REST, Cue
+from tests.simulation.replicas import Replicas, new_store
+from tests.simulation.script import AT_ONCE, REST, Cue, Step
 from tests.support.clocks import SkippingClock
-from tests.support.world import LONGEST_BACKOFF, World, is_echo
+from tests.support.world import LONGEST_BACKOFF, is_echo
 
-_LEAN_LANES = ("installation", "refresh", "membership", "checks", "train")
 _MOST_EFFECTS = 10_000
 _TICK = 0.05
 _PAUSES = (2, 4)
@@ -66,16 +66,13 @@ class _Surprises(logging.Handler):
 
 
 class _Play:
-    def __init__(self, script, sandbox, clock, folder):
+    def __init__(self, script, sandbox, clock, replicas):
         self.script, self.sandbox, self.clock = script, sandbox, clock
         self.journal = Journal(sandbox.hub)
         self.people = People(sandbox, self.journal, clock, script)
         self.mishaps = None
         self.breaches, self.tally = [], Counter()
-        lanes = {name: LANES[name] for name in (_LEAN_LANES if script.lean else LANES)}
-        self.world = World(sandbox, folder / "data", f"sqlite:///{folder}/store.db", lanes)
-        self.world.clock = clock
-        self._mirrors = folder / "data" / "mirrors"
+        self.replicas = replicas
         self._armed = []
         self._faults_overcome = 0
 
@@ -85,18 +82,19 @@ class _Play:
         for step in self.script.opening:
             await self._perform(step)
         self.clock.skip(5)
-        self.mishaps = Mishaps(self.sandbox, self._mirrors, self.script, self._on_cue)
+        self.mishaps = Mishaps(self.sandbox, self.replicas.mirrors, self.script, self._on_cue)
         self.sandbox.webhooks.observers[:] = [self.journal.overhear]
         with _logging_to(_Surprises(self)):
             await self._start()
             try:
                 await self._tell()
-                self.breaches += Examiner(self.journal, self.script.checks).breaches()
+                for examiner in (Landings, Answers):
+                    self.breaches += examiner(self.journal, self.script).breaches()
             except _Restless:
                 self.breaches.append("liveness: the bot does not come to rest")
             finally:
                 self.mishaps.process.dead.set()
-                await self.world.stop(crash=True)
+                await self.replicas.kill()
 
     async def _tell(self):
         await self._rest()
@@ -111,6 +109,9 @@ class _Play:
         self.journal.note("from now on, CI is prompt")
         self.sandbox.ci.resume()
         await self._rest()
+        if self.script.protection and self.script.by_api:
+            await self._perform(Step("approve_combinations"))
+            await self._rest()
         self.journal.note("all mishaps end")
         self._armed.clear()
         self.mishaps.end()
@@ -142,10 +143,10 @@ class _Play:
 
     async def _start(self):
         """A start sweeps, which makes up for every webhook that was lost before."""
-        self.world.effects = self.mishaps.process = Process(self.mishaps)
+        self.mishaps.process = Process(self.mishaps)
         armed, self._armed = self._armed, []
         with self.mishaps.disk_mended():
-            await self.world.start()
+            await self.replicas.start(self.mishaps.process)
         self._armed = armed
         self.sandbox.webhooks.log.clear()
 
@@ -169,18 +170,18 @@ class _Play:
                 await asyncio.gather(quiet, return_exceptions=True)
             if not process.dead.is_set():
                 return quiet.result()
-            await self.world.stop(crash=True)
+            await self.replicas.kill()
             await self._start()
             self.journal.note("the bot starts again")
 
     async def _quiet(self):
         """True unless failed work waits for another try."""
-        webhooks, bot = self.sandbox.webhooks, self.world.bot
+        webhooks = self.sandbox.webhooks
         while True:
             await self.sandbox.delivered()
             before = webhooks.attempts, self.mishaps.process.begun
-            await bot.quiet()
-            async with bot.services.database.reading() as connection:
+            await self.replicas.quiet()
+            async with self.replicas.database.reading() as connection:
                 failing = await work.count_failing(connection)
             if webhooks.idle and before == (webhooks.attempts, self.mishaps.process.begun):
                 return not failing
@@ -197,6 +198,7 @@ class _Play:
             if pause is None:
                 return False
             self.clock.skip(pause)
+        self.replicas.take_turns()
         self.journal.rests.append(self.journal.note("    the bot rests"))
         excused = self._has_missed_a_webhook or self.sandbox.webhooks.held
         if not excused and self.mishaps.count == self._faults_overcome:
@@ -213,7 +215,7 @@ class _Play:
                 self.sandbox.webhooks.log.clear()
                 self.journal.note("a sweep")
                 with self.mishaps.disk_mended():
-                    async with self.world.services.database.transaction() as connection:
+                    async with self.replicas.database.transaction() as connection:
                         await work.wake(connection, "installation", 0)
             self.clock.skip(LONGEST_BACKOFF)
             if await self._rest() and self.mishaps.count == faults:
@@ -235,47 +237,42 @@ def _logging_to(handler):
         logger.propagate = True
 
 
-@cache
-def _empty_store():
-    """Copying this is far quicker than migrating."""
-
-    async def migrate(path):
-        async with open_database(f"sqlite:///{path}"):
-            return path
-
-    with tempfile.TemporaryDirectory(dir=_MEMORY) as folder:
-        return _run(migrate(Path(folder, "store.db"))).read_bytes()
-
-
-def _run(coroutine):
-    with asyncio.Runner(loop_factory=asyncio.new_event_loop) as runner:
-        return runner.run(coroutine)
-
-
 async def _play(script, folder):
     clock = SkippingClock(script.seed)
-    async with run_sandbox(folder, now=clock.now) as sandbox:
-        play = _Play(script, sandbox, clock, folder)
+    async with new_store(script, folder) as store, run_sandbox(folder, now=clock.now) as sandbox:
+        play = _Play(script, sandbox, clock, Replicas(script, sandbox, clock, folder, store))
         await play.run()
-    journal, tally = play.journal, play.tally + play.mishaps.tally()
     breaches = [*(f"sandbox: {crash!r}" for crash in sandbox.hub.crashes), *play.breaches]
-    tally["commands"] = len(journal.commands)
-    tally["builds"] = len(journal.runs)
-    tally["moves of a channel's branch by the bot"] = len(journal.moves)
-    tally["pull requests that left the train"] = sum("Left the" in it.text for it in journal.said)
-    tally["landings that stopped halfway"] = any(
-        "stopped halfway" in it.text for it in journal.said
+    tally = play.tally + play.mishaps.tally() + play.mishaps.refusals()
+    story = "\n".join([f"Seed {script.seed}: {script.settings}", *play.journal.lines])
+    return Outcome(breaches, story, tally + _coverage(script, play.journal))
+
+
+def _coverage(script, journal):
+    def times(words):
+        return sum(words in it.text for it in journal.said)
+
+    moves = len(journal.moves)
+    return Counter(
+        {
+            "pull requests": len(journal.refs),
+            "commands": len(journal.commands),
+            "builds": len(journal.runs),
+            "moves of a channel's branch by the bot": moves,
+            "moves through the API": moves * script.by_api,
+            "moves under protection": moves * bool(script.protection),
+            "moves with two replicas": moves * (script.replicas > 1),
+            "pull requests that left the train": times(phrases.LEFT),
+            "landings that stopped halfway": bool(times(phrases.HALFWAY)),
+            "landings that GitHub merged onto another tip": times(phrases.STOPPED),
+        }
     )
-    settings = (
-        f"{script.method}, {script.slots} slots, webhooks lost, repeated, held: {script.fates}"
-    )
-    return Outcome(breaches, "\n".join([f"Seed {script.seed}: {settings}", *journal.lines]), tally)
 
 
 def play(script):
     folder = Path(tempfile.mkdtemp(prefix="simulation-", dir=_MEMORY))
     try:
-        (folder / "store.db").write_bytes(_empty_store())
-        return _run(_play(script, folder))
+        with asyncio.Runner(loop_factory=asyncio.new_event_loop) as runner:
+            return runner.run(_play(script, folder))
     finally:
         shutil.rmtree(folder, ignore_errors=True)

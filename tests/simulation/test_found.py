@@ -2,9 +2,9 @@
 
 import pytest
 
+from tests.simulation.oracle.truth import Rule
 from tests.simulation.playing import play
 from tests.simulation.script import Cue, Script, Step
-from tests.simulation.truth import Rule
 
 
 def opened(*refs):
@@ -59,11 +59,6 @@ def test_a_landing_that_was_rewound_while_the_bot_was_down_is_not_pushed_again()
     assert landings(opened("vllm#2"), [*steps, add("vllm#2")]) == 1
 
 
-@pytest.mark.xfail(
-    strict=True,
-    raises=pytest.fail.Exception,
-    reason="Twins are compared by what is left of each, so both fail with `twin_differs`.",
-)
 def test_a_pull_request_whose_earlier_head_has_landed_is_still_the_same_as_its_twin():
     twin = [Step("port", ("vllm#3", "vllm#2", "beta")), rule("vllm#3", "twin", "vllm#2")]
     push = Step("push", ("vllm#2", False), Cue("before", "train git ls-remote"))

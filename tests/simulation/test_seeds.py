@@ -1,18 +1,22 @@
 """A few seeds, and proof that the simulation can fail. `python -m tests.simulation` plays more."""
 
 import re
+import sys
 from pathlib import Path
+from pkgutil import resolve_name
 
 import pytest
 
+from bot import report
 from tests.simulation.bugs import BUGS
+from tests.simulation.oracle import phrases
 from tests.simulation.playing import play
-from tests.simulation.script import write
+from tests.simulation.variations import story_of
 
 
-@pytest.mark.parametrize("seed", [213, 584])
+@pytest.mark.parametrize("seed", [5, 35], ids=["by-api-under-protection", "two-replicas"])
 def test_a_seeded_story_keeps_the_guarantees_and_ends_with_true_checks(seed):
-    outcome = play(write(seed))
+    outcome = play(story_of(seed))
     if outcome.breaches:
         replay = f"Replay it with `python -m tests.simulation {seed}`."
         pytest.fail("\n".join([outcome.story, *outcome.breaches, replay]), pytrace=False)
@@ -22,11 +26,24 @@ def test_a_seeded_story_keeps_the_guarantees_and_ends_with_true_checks(seed):
 def test_a_planted_bug_is_caught():
     bug = BUGS["twins"]
     with bug.planted():
-        breaches = play(write(bug.seed)).breaches
+        breaches = play(bug.story).breaches
     assert any(breach.startswith(bug.breach) for breach in breaches)
 
 
-@pytest.mark.parametrize("module", ["truth", "journal", "guarantees", "people", "script"])
-def test_the_oracle_imports_nothing_of_the_product_but_the_sandbox(module):
-    source = Path(__file__).with_name(f"{module}.py").read_text()
-    assert not re.findall(r"(?m)^(?:from|import) (?:rules|bot(?!\.sandbox))\b.*", source)
+@pytest.mark.parametrize("name", BUGS)
+def test_each_bug_still_has_a_place_to_be_planted(name):
+    assert callable(resolve_name(BUGS[name].target))
+
+
+def test_the_oracle_imports_nothing_but_itself_and_the_standard_library():
+    source = "\n".join(path.read_text() for path in Path(phrases.__file__).parent.glob("*.py"))
+    imported = re.findall(r"(?m)^\s*(?:from|import) (?!tests\.simulation\.oracle\b)(\w+)", source)
+    assert imported
+    assert set(imported) <= sys.stdlib_module_names
+
+
+def test_the_words_that_the_oracle_goes_by_are_still_the_bots():
+    wording = "".join(path.read_text() for path in Path(report.__file__).parent.rglob("*.py"))
+    named = (value for name, value in vars(phrases).items() if name.isupper())
+    known = [words for value in named for words in ([value] if isinstance(value, str) else value)]
+    assert [words for words in known if words not in wording] == []

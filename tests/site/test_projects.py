@@ -205,8 +205,16 @@ async def test_a_pull_request_that_left_the_train_says_so_until_it_changes(world
         await world.command(pull, "/merge-train cancel")
         assert await dropped()
     assert "Left the train" in (await visitor.get(APP)).text
-    await pull.push({"a.txt": "2\n"})
+    await pull.push({"bad.txt": "2\n"})
     assert not await dropped()
+    await stories.queue(world, pull)
+    await stories.ci_finishes(world)
+    left, failed = (await visitor.json(f"{APP}/history"))["events"][:2]
+    # A failed candidate may hold innocent units, so only the drop asks for a fix.
+    assert [(it["kind"], "Push a fix" in it["reason"]["detail"]) for it in (left, failed)] == [
+        ("dropped", True),
+        ("failed", False),
+    ]
     world.take_replies()
 
 

@@ -1,13 +1,18 @@
 import asyncio
+import gc
+import sqlite3
+import threading
+from contextlib import closing
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta, timezone
 
 import pytest
-from sqlalchemy import Column, Integer, MetaData, Table, select, text
+from sqlalchemy import Column, Integer, MetaData, Table, literal, select, text
 from sqlalchemy.exc import DBAPIError
 
 from bot.effects import Effects
 from bot.store.database import insert_new, open_database, upsert
+from bot.store.sqlite import SqliteBatches
 from bot.store.tables import Moment, Serial, Typed, Words
 
 
@@ -25,6 +30,8 @@ notes = Table(
     Column("at", Moment),
     Column("labels", Typed(tuple[Label, ...])),
 )
+ADD_NOTE = "INSERT INTO notes (id, count) VALUES (:id, 0)"
+only_sqlite = pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
 
 
 @pytest.fixture(autouse=True)
@@ -52,6 +59,19 @@ async def test_insert_new_says_whether_it_inserted(database):
         assert await insert_new(connection, notes, {"id": 1, "count": 1})
         assert not await insert_new(connection, notes, {"id": 1, "count": 2})
     assert await stored(database, "id", "count") == [(1, 1)]
+
+
+async def test_sqlite_keeps_no_statement_for_each_length_of_a_list(tmp_path):
+    def statements():
+        kinds = [type(each) for each in gc.get_objects()]
+        return sum((kind.__module__, kind.__name__) == ("sqlite3", "Statement") for kind in kinds)
+
+    async with open_database(f"sqlite:///{tmp_path}/lists.db") as database:
+        before = statements()
+        async with database.reading() as connection:
+            for length in range(50):
+                await connection.execute(select(literal(1).in_(range(length))))
+        assert statements() - before < 5
 
 
 async def test_values_come_back_alike_from_both_databases(database):
@@ -144,8 +164,75 @@ async def test_writers_are_set_up_for_durability(database):
 
 
 async def test_a_batch_is_all_or_nothing(database):
-    insert = "INSERT INTO notes (id, count) VALUES (:id, 0)"
     with pytest.raises(Exception, match=r"(?i)unique"):
-        await database.write_batch("add", (insert, [{"id": 1}]), (insert, [{"id": 2}, {"id": 1}]))
-    await database.write_batch("add", (insert, [{"id": 3}]))
+        await database.write_batch(
+            "add", (ADD_NOTE, [{"id": 1}]), (ADD_NOTE, [{"id": 2}, {"id": 1}])
+        )
+    await database.write_batch("add", (ADD_NOTE, [{"id": 3}]))
     assert await stored(database, "id", "count") == [(3, 0)]
+
+
+@only_sqlite
+async def test_a_batch_waits_for_another_process_without_stopping_the_loop(database):
+    with closing(sqlite3.connect(database.file, isolation_level=None)) as other:
+        other.execute("BEGIN IMMEDIATE")
+        other.execute(ADD_NOTE, {"id": 1})
+        writing = asyncio.create_task(database.write_batch("add", (ADD_NOTE, [{"id": 2}])))
+        assert await stored(database, "id", "count") == []
+        assert not writing.done()
+        other.execute("COMMIT")
+    await writing
+    assert await stored(database, "id", "count") == [(1, 0), (2, 0)]
+
+
+@only_sqlite
+async def test_a_cancelled_batch_leaves_the_write_lock_free(database):
+    for number in range(0, 40, 2):
+        writing = asyncio.create_task(database.write_batch("add", (ADD_NOTE, [{"id": number}])))
+        await asyncio.sleep(0)
+        writing.cancel()
+        await database.write_batch("add", (ADD_NOTE, [{"id": number + 1}]))
+    assert {number for number, _ in await stored(database, "id", "count")} >= set(range(1, 40, 2))
+
+
+@only_sqlite
+async def test_a_batch_never_takes_the_lock_ahead_of_a_cancelled_one(database, monkeypatch):
+    """The loop would wait for the thread, and the thread for the lock."""
+    loop, entered, go, went = asyncio.get_running_loop(), asyncio.Event(), threading.Event(), []
+    write_patiently = SqliteBatches._write_patiently
+
+    def held_up(batches, steps):
+        loop.call_soon_threadsafe(entered.set)
+        went.append(go.wait(30))
+        if went[-1]:
+            write_patiently(batches, steps)
+
+    def add(number):
+        return asyncio.create_task(database.write_batch("add", (ADD_NOTE, [{"id": number}])))
+
+    monkeypatch.setattr(SqliteBatches, "_write_patiently", held_up)
+    with closing(sqlite3.connect(database.file, isolation_level=None)) as other:
+        other.execute("BEGIN IMMEDIATE")
+        for number in (1, 2):
+            writing = add(number)
+            await asyncio.sleep(0)
+            await entered.wait()
+            writing.cancel()
+            await asyncio.wait([writing])
+    writing = add(3)
+    await asyncio.sleep(0)
+    go.set()
+    await writing
+    assert went == [True, True]
+    assert await stored(database, "id", "count") == [(1, 0), (3, 0)]
+
+
+async def test_a_batch_whose_commit_fails_is_not_acknowledged(database):
+    async with database.transaction() as connection:
+        late = "REFERENCES notes (id) DEFERRABLE INITIALLY DEFERRED"
+        await connection.execute(text(f"CREATE TABLE marks (note BIGINT {late})"))
+    dangling = ("INSERT INTO marks (note) VALUES (:id)", [{"id": 9}])
+    with pytest.raises(Exception, match=r"(?i)foreign key"):
+        await database.write_batch("add", (ADD_NOTE, [{"id": 1}]), dangling)
+    await database.write_batch("add", (ADD_NOTE, [{"id": 2}]))
+    assert await stored(database, "id", "count") == [(2, 0)]

@@ -1,24 +1,54 @@
 import asyncio
+import sqlite3
 import sys
+from contextlib import closing
 
 import asyncpg
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.runtime.migration import MigrationContext
 from alembic.script import ScriptDirectory
-from sqlalchemy import text
+from sqlalchemy import MetaData, text
+from sqlalchemy.schema import CreateIndex, CreateTable
 
 from bot.store.database import CannotOpen, check_database, open_database
 from bot.store.migrations import alembic_config, versions
 from bot.store.tables import all_tables
 
 
-async def test_the_chain_builds_exactly_the_declared_tables(database):
+def described(connection):
+    found = MetaData()
+    found.reflect(connection, only=list(all_tables().tables))
+    statements = [CreateTable(table) for table in found.tables.values()]
+    statements += [CreateIndex(index) for table in found.tables.values() for index in table.indexes]
+    words = sorted(sorted(str(each.compile(connection)).split()) for each in statements)
+    if connection.dialect.name == "sqlite":  # Reflection does not see this.
+        counting = "SELECT name FROM sqlite_master WHERE sql LIKE '%AUTOINCREMENT%' ORDER BY name"
+        words.append(connection.scalars(text(counting)).all())
+    return MigrationContext.configure(connection).get_current_revision(), words
+
+
+async def test_a_migrated_store_has_exactly_the_tables_of_a_new_one(database):
+    async with database.transaction() as connection:
+        new = await connection.run_sync(described)
+        await connection.run_sync(all_tables().drop_all)
+        await connection.execute(text("DELETE FROM alembic_version"))
+    await database.migrate()
     async with database.reading() as connection:
         differences = await connection.run_sync(
             lambda sync: compare_metadata(MigrationContext.configure(sync), all_tables())
         )
-    assert differences == [], "Run scripts/migration."
+        assert differences == [], "Run scripts/migration."
+        assert await connection.run_sync(described) == new
+
+
+async def test_another_programs_table_is_not_adopted(tmp_path):
+    with closing(sqlite3.connect(tmp_path / "other.db")) as other:
+        other.execute("CREATE TABLE deliveries (parcel TEXT)")
+        with pytest.raises(CannotOpen, match="deliveries already exists"):
+            async with open_database(f"sqlite:///{tmp_path}/other.db"):
+                pass
+        assert other.execute("SELECT name FROM sqlite_master").fetchall() == [("deliveries",)]
 
 
 def test_the_chain_is_one_numbered_line():

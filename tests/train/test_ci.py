@@ -15,7 +15,7 @@ from tests.train.stories import (
 )
 
 
-async def test_f21_the_failing_check_is_number_130_of_140(world):
+async def test_the_failing_check_is_number_130_of_140(world):
     names = [f"job-{number}" for number in range(1, 141)]
     for name in names:
         world.sandbox.ci.add(
@@ -28,7 +28,7 @@ async def test_f21_the_failing_check_is_number_130_of_140(world):
     assert "[`job-130`]" in await world.reply(pull)
 
 
-async def test_f22_a_check_that_is_run_again_is_waiting_and_its_newest_attempt_counts(world):
+async def test_a_check_that_is_run_again_is_waiting_and_its_newest_attempt_counts(world):
     app = await one_repo(world, required_checks="[ci, slow]")
     add_ci(world, "slow", kind="status")
     pull = await app.open_pull("It")
@@ -43,7 +43,7 @@ async def test_f22_a_check_that_is_run_again_is_waiting_and_its_newest_attempt_c
     assert "Left the train" in await world.reply(pull)
 
 
-async def test_f23_a_skipped_check_is_no_pass_unless_the_config_says_so(world):
+async def test_a_skipped_check_is_no_pass_unless_the_config_says_so(world):
     app = await one_repo(world)
     world.sandbox.ci.jobs[0].judge = lambda _: "skipped"
     pull = await app.open_pull("It")
@@ -55,7 +55,7 @@ async def test_f23_a_skipped_check_is_no_pass_unless_the_config_says_so(world):
     assert await state(pull) == "merged"
 
 
-async def test_f24_ci_that_never_starts_is_named_with_the_trigger_to_add(world):
+async def test_ci_that_never_starts_is_named_with_the_trigger_to_add(world):
     app = await one_repo(world)
     (job,) = world.sandbox.ci.jobs
     job.branches = ["main"]
@@ -71,7 +71,7 @@ async def test_f24_ci_that_never_starts_is_named_with_the_trigger_to_add(world):
     assert await state(pull) == "merged"
 
 
-async def test_f24_no_title_or_commit_message_stops_ci(world):
+async def test_no_title_or_commit_message_stops_ci(world):
     app = await one_repo(world)
     merged = await app.open_pull("Docs [skip ci]")
     await queue(world, merged)
@@ -85,7 +85,7 @@ async def test_f24_no_title_or_commit_message_stops_ci(world):
     assert len(builds(world)) == 2
 
 
-async def test_f46_a_pass_in_one_workflow_does_not_replace_a_failure_in_another(world):
+async def test_a_pass_in_one_workflow_does_not_replace_a_failure_in_another(world):
     app = await one_repo(world)
     world.sandbox.ci.add("ci", branches=[CANDIDATES], workflow="other")
     pull = await app.open_pull("It")
@@ -98,7 +98,7 @@ async def test_f46_a_pass_in_one_workflow_does_not_replace_a_failure_in_another(
     assert "Left the train" in await world.reply(pull)
 
 
-async def test_f47_a_check_that_runs_only_on_pull_requests_is_judged_there(world):
+async def test_a_check_that_runs_only_on_pull_requests_is_judged_there(world):
     app = await one_repo(world)
     world.sandbox.ci.add("licence", on=["pull_request"])
     await app.add_ruleset(checks=["ci", "licence"], bypass={world.sandbox.app.id: "always"})
@@ -118,7 +118,7 @@ async def test_f47_a_check_that_runs_only_on_pull_requests_is_judged_there(world
     assert "must pass on the head" in await world.status_comment(unlicensed)
 
 
-async def test_f49_a_broken_target_pauses_the_queue_and_lets_a_mend_go_first(world):
+async def test_a_broken_target_pauses_the_queue_and_lets_a_mend_go_first(world):
     app = await one_repo(world, slots=1)
     pulls = [await app.open_pull(title) for title in ("One", "Two", "Three")]
     await app.commit("main", {"bad.txt": "x"}, "Break it")
@@ -133,7 +133,7 @@ async def test_f49_a_broken_target_pauses_the_queue_and_lets_a_mend_go_first(wor
     assert await candidate_branches(app) == []
 
 
-async def test_f49_a_cancelled_run_is_tried_again_and_blames_nobody(world):
+async def test_a_cancelled_run_is_tried_again_and_blames_nobody(world):
     app = await one_repo(world)
     world.sandbox.ci.jobs[0].judge = lambda _: len(builds(world)) > 2 or "cancelled"
     pull = await app.open_pull("It")

@@ -4,9 +4,12 @@ import asyncio
 import sqlite3
 from contextlib import closing
 
+import asyncpg
+
 from bot.effects import Effects
 from bot.store import train as trains
 from bot.store import train_history
+from bot.store.database import open_database
 from bot.store.work import LEASE_SECONDS, work
 from bot.work.logs import log_context
 from tests.support.clocks import SkippingClock
@@ -42,6 +45,26 @@ async def open_unit(app, lib, name="it"):
     return provider, await app.open_pull(f"Use {name}", body=rules)
 
 
+async def peek(url, query):
+    """One row, read past the bot's own connections, which are in the middle of a commit."""
+    if url.startswith("sqlite:"):
+        with closing(sqlite3.connect(url.removeprefix("sqlite:///"))) as store:
+            return store.execute(query).fetchone()
+    connection = await asyncpg.connect(url)
+    try:
+        return tuple(await connection.fetchrow(query))
+    finally:
+        await connection.close()
+
+
+async def end_leases(database):
+    """On PostgreSQL they run on the database's clock, so they are ended instead of waited out."""
+    async with database.transaction() as connection:
+        await connection.execute(
+            work.update().where(work.c.leased_until > 0).values(leased_until=1)
+        )
+
+
 class Killer(Effects):
     """Kills the bot before and after each write, once for each state that the landing is in."""
 
@@ -49,7 +72,7 @@ class Killer(Effects):
         self.struck = asyncio.Event()
         self.kills = []
         self._repos = [world.sandbox.hub.repos[repo.id] for repo in repos]
-        self._store = world.services.database.file
+        self._store = world.env["DATABASE_URL"]
 
     async def before(self, effect):
         await self._strike("before", effect)
@@ -64,16 +87,17 @@ class Killer(Effects):
         )
         if not (ours and effect.writes) or (stored and effect.action != "commit"):
             return
-        point = (moment, effect.action, self._progress(stored, lane()))
+        point = (moment, effect.action, await self._progress(stored, lane()))
         if point not in self.kills:
             self.kills.append(point)
             self.struck.set()
             await asyncio.Future()
 
-    def _progress(self, stored, lane):
-        with closing(sqlite3.connect(self._store)) as store:
-            (events,) = store.execute("SELECT count(*) FROM train_history").fetchone()
-            (train,) = store.execute("SELECT max(state) FROM trains").fetchone()
+    async def _progress(self, stored, lane):
+        events, train = await peek(
+            self._store,
+            "SELECT (SELECT count(*) FROM train_history), max(CAST(state AS TEXT)) FROM trains",
+        )
         if lane == "checks":
             return bool(events)  # Before and after the command has had its effect.
         refs = [sorted(repo.branches.items()) for repo in self._repos]
@@ -103,6 +127,9 @@ async def test_killed_around_every_effect_of_a_landing_it_finishes_and_keeps_all
         moved = [await repo.tip() != bases[repo.id] for repo in (lib, app)]
         assert moved != [False, True], "3: never a change without what it needs"
         halfway += moved == [True, False]
+        if not world.env["DATABASE_URL"].startswith("sqlite:"):
+            async with open_database(world.env["DATABASE_URL"]) as database:
+                await end_leases(database)
         await world.start()
 
     pushes = [moment for moment, action, _ in killer.kills if action == "push"]
@@ -158,12 +185,8 @@ class Replica(Effects):
         await self.world.settle()
 
     async def take_over(self):
-        """Leases run on the database's clock, so they are ended here instead of waited out."""
         self.world.sandbox.send_webhooks_to(f"{self.world.bot.url}/webhook")
-        async with self.world.services.database.transaction() as connection:
-            await connection.execute(
-                work.update().where(work.c.leased_until > 0).values(leased_until=1)
-            )
+        await end_leases(self.world.services.database)
         await self.world.sweep()
 
 

@@ -112,7 +112,7 @@ async def test_a_conflict_names_the_files_and_is_never_resolved(world):
     assert len(builds(world)) == 2
 
 
-async def test_f19_a_change_that_landed_another_way_makes_no_commit(world):
+async def test_a_change_that_landed_another_way_makes_no_commit(world):
     app = await one_repo(world)
     pull = await app.open_pull("Picked", {"a.txt": "1\n"})
     world.sandbox.ci.hold()
@@ -124,7 +124,7 @@ async def test_f19_a_change_that_landed_another_way_makes_no_commit(world):
     assert await app.tip() == by_hand
 
 
-async def test_f19_a_duplicate_of_the_unit_ahead_makes_no_commit(world):
+async def test_a_duplicate_of_the_unit_ahead_makes_no_commit(world):
     app = await one_repo(world, method="squash", slots=1)
     first, second = [await app.open_pull(title, {"a.txt": "1\n"}) for title in ("One", "Same")]
     await queue_at_once(world, first, second)
@@ -143,7 +143,7 @@ async def test_a_change_that_was_reverted_is_not_reported_as_present(world):
     assert "would change nothing" in await world.reply(pull)
 
 
-async def test_f20_each_squash_of_a_batch_is_a_real_merge_and_keeps_its_author(world):
+async def test_each_squash_of_a_batch_is_a_real_merge_and_keeps_its_author(world):
     lines = [f"{n}\n" for n in range(12)]
     app = await one_repo(world, {"a.txt": "".join(lines)}, method="squash", slots=1)
     first = await app.by(world.contributor).open_pull(
@@ -190,7 +190,7 @@ async def test_a_sync_lands_as_a_merge_whatever_the_method(world):
     assert (await child.get())["base"]["ref"] == "main"
 
 
-async def test_o3_twins_of_a_unit_land_in_one_update_in_the_order_of_their_originals(world):
+async def test_twins_of_a_unit_land_in_one_update_in_the_order_of_their_originals(world):
     add_ci(world)
     rules = "rules:\n  - {pr: vllm#1, take_with: [vllm#2]}\n  - {pr: vllm#2, needs: [vllm#1]}\n"
     vllm, _, _ = await world.project(config() + rules)
@@ -205,7 +205,7 @@ async def test_o3_twins_of_a_unit_land_in_one_update_in_the_order_of_their_origi
     assert len(await updates(vllm)) == 1
 
 
-async def test_o8_a_stack_lands_bottom_first_on_the_channel_s_branch(world):
+async def test_a_stack_lands_bottom_first_on_the_channel_s_branch(world):
     app = await one_repo(world)
     bottom = await app.open_pull("Bottom")
     middle = await app.open_pull("Middle", base=bottom.branch)
@@ -221,7 +221,7 @@ async def test_o8_a_stack_lands_bottom_first_on_the_channel_s_branch(world):
     assert (await world.check(right)).conclusion == "success"
 
 
-async def test_f27_children_are_retargeted_before_their_parent_s_branch_can_be_deleted(world):
+async def test_children_are_retargeted_before_their_parent_s_branch_can_be_deleted(world):
     app = await one_repo(world)
     parent = await app.open_pull("Parent")
     child = await app.open_pull("Child", base=parent.branch)
@@ -241,7 +241,7 @@ async def test_f27_children_are_retargeted_before_their_parent_s_branch_can_be_d
 
 
 @pytest.mark.parametrize("parent_lands", ["with it", "earlier", "by hand"])
-async def test_f45_a_child_is_merged_from_its_squashed_parent_s_head(world, parent_lands):
+async def test_a_child_is_merged_from_its_squashed_parent_s_head(world, parent_lands):
     app = await one_repo(world, method="squash", slots=1)
     parent = await app.open_pull("Parent", {"a.txt": "a\n", "b.txt": "b\n"})
     child = await app.open_pull("Child", {"a.txt": None, "b.txt": "edited\n"}, base=parent.branch)
@@ -258,7 +258,7 @@ async def test_f45_a_child_is_merged_from_its_squashed_parent_s_head(world, pare
     assert (await world.check(dependent)).conclusion == "success"
 
 
-async def test_f50_a_pull_request_that_github_never_marks_merged_is_closed_once(world):
+async def test_a_pull_request_that_github_never_marks_merged_is_closed_once(world):
     app = await one_repo(world)
     stuck, moved = await app.open_pull("Stuck"), await app.open_pull("Moved")
     dependent = await app.open_pull("Dependent", body="Depends-On: #1")
@@ -280,7 +280,7 @@ async def test_f50_a_pull_request_that_github_never_marks_merged_is_closed_once(
     assert await state(stuck) == "open"
 
 
-async def test_f51_a_submodule_on_a_squashed_need_is_blocked_and_given_the_commit(world):
+async def test_a_submodule_on_a_squashed_need_is_blocked_and_given_the_commit(world):
     app, lib = await two_repos(world, method="squash")
     provider = await lib.open_pull("Offer it")
     pin = {"vendor/lib": Special("160000", await provider.head())}
@@ -294,7 +294,7 @@ async def test_f51_a_submodule_on_a_squashed_need_is_blocked_and_given_the_commi
     assert await subjects(app) == []
 
 
-async def test_f51_inside_a_unit_the_provider_lands_as_a_merge_or_nothing_moves(world):
+async def test_inside_a_unit_the_provider_lands_as_a_merge_or_nothing_moves(world):
     app, lib = await two_repos(world, method="squash")
     provider = await lib.open_pull("Offer it")
     pin = {"vendor/lib": Special("160000", await provider.head())}

@@ -16,7 +16,7 @@ from tests.train.stories import (
 )
 
 
-async def test_f13_a_new_head_needs_a_new_command_from_someone_who_may_write(world):
+async def test_a_new_head_needs_a_new_command_from_someone_who_may_write(world):
     app = await one_repo(world)
     pull = await app.by(world.outsider).open_pull("From a fork", fork=True)
     world.sandbox.ci.hold()
@@ -33,7 +33,7 @@ async def test_f13_a_new_head_needs_a_new_command_from_someone_who_may_write(wor
 
 
 @pytest.mark.parametrize("fork", [True, False], ids=["fork", "branch"])
-async def test_f14_only_a_head_that_the_commander_could_have_seen_is_queued(world, fork):
+async def test_only_a_head_that_the_commander_could_have_seen_is_queued(world, fork):
     app = await one_repo(world)
     pull = await app.by(world.outsider if fork else world.contributor).open_pull("It", fork=fork)
     await world.settle()
@@ -48,7 +48,7 @@ async def test_f14_only_a_head_that_the_commander_could_have_seen_is_queued(worl
     assert await state(pull) == "merged"
 
 
-async def test_f14_a_push_to_one_s_own_branch_just_before_the_comment_is_taken(world):
+async def test_a_push_to_one_s_own_branch_just_before_the_comment_is_taken(world):
     app = await one_repo(world)
     pull = await app.open_pull("It")
     await world.settle()
@@ -59,7 +59,7 @@ async def test_f14_a_push_to_one_s_own_branch_just_before_the_comment_is_taken(w
     assert f"at `{head[:8]}`" in await world.reply(pull)
 
 
-async def test_f15_a_changed_base_rule_or_unit_drops_it_and_says_what_changed(world):
+async def test_a_changed_base_rule_or_unit_drops_it_and_says_what_changed(world):
     app = await one_repo(world)
     await app.branch("other")
     pulls = [await app.open_pull(title) for title in ("Retargeted", "Held", "Joined", "Split")]
@@ -99,7 +99,7 @@ async def test_what_no_webhook_told_of_is_read_before_a_landing(world):
     assert "contributor requested changes" in await world.status_comment(pulls[3])
 
 
-async def test_o12_a_draft_is_never_tested_and_a_hold_outlasts_the_draft(world):
+async def test_a_draft_is_never_tested_and_a_hold_outlasts_the_draft(world):
     app = await one_repo(world)
     pull = await app.open_pull("A snapshot", body="Do-Not-Merge: to reproduce a bug", draft=True)
     assert "is a draft. Nothing is tested" in await world.command(pull, "/merge-train")
@@ -130,9 +130,7 @@ async def test_a_command_needs_write_access_to_every_repository_of_the_unit(worl
     assert "needs write access to `lib`" in await world.command(pull, "/merge-train", by=local)
 
 
-async def test_f26_a_restart_keeps_the_freeze_and_does_not_queue_a_failure_again(
-    world, database_url
-):
+async def test_a_restart_keeps_the_freeze_and_does_not_queue_a_failure_again(world, database_url):
     app = await one_repo(world)
     bad, waiting, fix = [
         await app.open_pull("Bad", {"bad.txt": "x"}),
@@ -202,7 +200,7 @@ async def test_a_sign_off_is_bound_to_the_candidate_s_trees(world):
     assert "`/merge-train sign-off gpu`" in await world.status_comment(pull)
     assert await state(pull) == "open"
     old = await world.command(pull, "/merge-train sign-off gpu merge-train/main/1")
-    assert "`merge-train/main/1` is not a candidate of this now" in old
+    assert "`merge-train/main/1` is no present candidate of this" in old
     await world.command(pull, "/merge-train sign-off gpu merge-train/main/2")
     assert await state(pull) == "merged"
 
@@ -256,7 +254,7 @@ async def test_retry_and_unfreeze_do_not_stray_into_another_channel(world):
     assert "`canonical` is not frozen" in await world.command(pull, "/merge-train unfreeze")
 
 
-async def test_f14_a_fork_that_is_retargeted_just_after_the_comment_is_not_queued(world):
+async def test_a_fork_that_is_retargeted_just_after_the_comment_is_not_queued(world):
     vllm, _, _ = await world.project(more_config=config(required_checks="[]"))
     pull = await vllm.by(world.outsider).open_pull("It", base="beta", fork=True)
     await world.settle()
@@ -270,7 +268,7 @@ async def test_f14_a_fork_that_is_retargeted_just_after_the_comment_is_not_queue
 
 
 @pytest.mark.parametrize("how", ["add SHA", "review", "stored"])
-async def test_f14_no_way_of_asking_queues_a_fork_for_a_base_that_came_later(world, how):
+async def test_no_way_of_asking_queues_a_fork_for_a_base_that_came_later(world, how):
     vllm, _, _ = await world.project(more_config=config(required_checks="[]"))
     pull = await vllm.by(world.outsider).open_pull("It", base="beta", fork=True)
     asker, by_name = pull.by(world.maintainer), f"/merge-train add {await pull.head()}"

@@ -2,11 +2,15 @@
 
 import pytest
 
+from rules.config.settings import Landing, TrainSettings
+from rules.train.causes import Why
+from rules.train.protection import Barrier, Protection, policy_of
 from tests.train.stories import (
     add_ci,
     builds,
     candidate_branches,
     ci_finishes,
+    config,
     one_repo,
     queue,
     queue_at_once,
@@ -16,6 +20,7 @@ from tests.train.stories import (
     two_repos,
     updates,
 )
+from tests.train.yard import APP
 
 BOT = "merge-train[bot]"
 
@@ -53,7 +58,7 @@ async def test_review_rules_that_cannot_be_read_are_never_taken_for_none(world):
     )
 
 
-async def test_f25_a_unit_that_changes_workflows_leaves_with_the_cure_and_the_rest_go_on(world):
+async def test_a_unit_that_changes_workflows_leaves_with_the_cure_and_the_rest_go_on(world):
     app = await one_repo(world, slots=1)
     files = {".github/workflows/ci.yml": "on: push\n"}
     workflow = (await app.by(world.outsider).open_pull("Workflow", files, fork=True)).by(
@@ -67,7 +72,7 @@ async def test_f25_a_unit_that_changes_workflows_leaves_with_the_cure_and_the_re
     assert await subjects(app) == ["Merge pull request #2"]
 
 
-async def test_f25_protection_that_refuses_the_landing_is_quoted_and_children_are_put_back(world):
+async def test_protection_that_refuses_the_landing_is_quoted_and_children_are_put_back(world):
     app, lib = await two_repos(world)
     pull = await app.open_pull("It")
     child = await app.open_pull("Child", base=pull.branch)
@@ -82,7 +87,7 @@ async def test_f25_protection_that_refuses_the_landing_is_quoted_and_children_ar
     assert (await subjects(app), await subjects(lib)) == ([], ["Merge pull request #1"])
 
 
-async def test_f48_the_bypass_never_gets_round_a_code_owner(world):
+async def test_the_bypass_never_gets_round_a_code_owner(world):
     app = await one_repo(world, {"CODEOWNERS": "*.py @owner\n*.c @acme/core\n"})
     owner = world.sandbox.person("owner", "write")
     await app.add_ruleset(approvals=1, code_owners=True, bypass={world.sandbox.app.id: "always"})
@@ -103,7 +108,7 @@ async def test_f48_the_bypass_never_gets_round_a_code_owner(world):
     assert (await state(python), await state(c)) == ("merged", "open")
 
 
-async def test_f48_the_last_push_needs_an_approval_of_its_own(world):
+async def test_the_last_push_needs_an_approval_of_its_own(world):
     app = await one_repo(world)
     await app.protect(approvals=1, last_push_approval=True, bypass=[BOT])
     pull = await app.by(world.contributor).open_pull("It")
@@ -114,6 +119,37 @@ async def test_f48_the_last_push_needs_an_approval_of_its_own(world):
     await pull.by(world.maintainer).approve()
     await world.settle()
     assert await state(pull) == "merged"
+
+
+async def test_a_bypassed_rule_that_the_train_cannot_judge_stops_it_until_the_config_waives_it(
+    world,
+):
+    app = await one_repo(world)
+    pull, later = await app.open_pull("It"), await app.open_pull("Later")
+    world.sandbox.ci.hold()
+    await queue(world, pull)
+    await app.add_ruleset(rules=["required_signatures"], bypass={world.sandbox.app.id: "always"})
+    await ci_finishes(world)
+    assert await state(pull) == "open"
+    assert await world.command(later, "/merge-train") == (
+        "A landing on app's `main` would skip what the App can bypass and the train cannot judge.\n\n"
+        "- `required_signatures`, in the ruleset `Rules 1 for main`\n\n"
+        "Move that to a ruleset which the App cannot bypass. Or, if landings need not meet it, say so in `.github/merge-train.yml`:\n\n"
+        '```yaml\ntrain:\n  may_bypass: ["required_signatures"]\n```\n\n'
+        "Nothing was queued. Repeat the command afterwards."
+    )
+    waiver = "version: 1\n" + config(may_bypass="[required_signatures]")
+    await app.commit("main", {".github/merge-train.yml": waiver})
+    await world.settle()
+    assert await state(pull) == "merged"
+
+
+@pytest.mark.parametrize(("landing", "problems"), [("push", []), ("api", [Why.RULE_SKIPPED])])
+def test_a_bypass_for_pull_requests_only_skips_a_rule_only_where_github_merges(landing, problems):
+    protection = Protection(skipped_by_api=(Barrier("code_scanning", "Security"),))
+    settings = TrainSettings(required_checks=(), landing=Landing(landing))
+    policy = policy_of(APP, settings, protection, ["merge"])
+    assert [each.code for each in policy.problems] == problems
 
 
 async def api_repo(world, **train):
@@ -166,7 +202,7 @@ async def test_api_landing_stops_the_channel_when_github_made_another_tree(world
     assert await state(later) == "merged"
 
 
-async def test_f18_api_landing_reads_the_pull_request_after_an_unclear_reply(world):
+async def test_api_landing_reads_the_pull_request_after_an_unclear_reply(world):
     app = await api_repo(world)
     pull = await approved(world, app, "It")
     world.faults.fail(r"PUT .*/merge$", 405, message="Base branch was modified.")

@@ -20,7 +20,7 @@ APP_PUSH = "POST /acme/app.git/git-receive-pack"
 
 
 @pytest.mark.parametrize("moment", ["during CI", "during the push"])
-async def test_f16_a_rewind_rebuilds_and_removed_commits_do_not_come_back(world, moment):
+async def test_a_rewind_rebuilds_and_removed_commits_do_not_come_back(world, moment):
     app = await one_repo(world)
     before, pull = await app.tip(), await app.open_pull("It")
     await app.commit("main", {"secret.txt": "x\n"}, "A mistake")
@@ -37,7 +37,7 @@ async def test_f16_a_rewind_rebuilds_and_removed_commits_do_not_come_back(world,
     assert await app.tip() == builds(world)[1].sha
 
 
-async def test_f17_when_the_third_repository_fails_it_finishes_forwards_with_no_new_test(world):
+async def test_when_the_third_repository_fails_it_finishes_forwards_with_no_new_test(world):
     add_ci(world)
     vllm, b12x, docker = await world.project(config())
     await b12x.open_pull("Kernel")
@@ -61,7 +61,7 @@ async def test_f17_when_the_third_repository_fails_it_finishes_forwards_with_no_
     assert len(builds(world)) == 3
 
 
-async def test_f18_a_push_that_reports_an_error_but_took_effect_is_not_repeated(world):
+async def test_a_push_that_reports_an_error_but_took_effect_is_not_repeated(world):
     app = await one_repo(world)
     pull = await app.open_pull("It")
     world.sandbox.ci.hold()
@@ -116,7 +116,7 @@ async def test_a_landing_that_cannot_finish_holds_its_branches_for_the_rest_and_
     assert (await state(pull), await state(other)) == ("merged", "merged")
 
 
-async def test_f52_a_branch_called_merge_train_drops_nobody(world):
+async def test_a_branch_called_merge_train_drops_nobody(world):
     app = await one_repo(world)
     await app.branch("merge-train")
     pull = await app.open_pull("It")
@@ -150,7 +150,7 @@ async def test_a_repository_that_joins_another_project_tells_its_queue(world):
     assert "has joined another project" in await world.reply(pull)
 
 
-async def test_f16_a_head_that_holds_the_removed_commits_does_not_bring_them_back(world):
+async def test_a_head_that_holds_the_removed_commits_does_not_bring_them_back(world):
     app = await one_repo(world)
     before = await app.tip()
     await app.commit("main", {"secret.txt": "x\n"}, "A mistake")

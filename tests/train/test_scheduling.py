@@ -169,6 +169,29 @@ def test_a_failed_step_of_a_group_stops_only_what_needs_it():
     assert numbers(yard.landed()) == [1, 4]
 
 
+def test_a_group_whose_repositories_need_each_other_lands_in_stages_and_is_tested_at_once():
+    yard = Yard(slots=4)
+    provider = yard.add(LIB, group="plan")
+    user = yard.add(APP, group="plan", needs=[provider])
+    yard.add(LIB, group="plan", needs=[user]), yard.add(APP, group="plan")
+    assert yard.testing() == [[1, 2], [1, 2, 3, 4]]
+    yard.answer(yard.running[1])
+    yard.settle()
+    assert not yard.landed()
+    assert yard.drain() == 1
+    assert [[it.pull.number for it in part.merges] for part in yard.moves] == [[1], [2], [3], [4]]
+
+
+@pytest.mark.parametrize(("base", "entry"), [("old", 1), ("main", 1), ("other", 2)])
+def test_asking_again_keeps_the_entry_unless_it_is_about_to_leave_as_retargeted(base, entry):
+    yard = Yard()
+    unit = yard.unit()
+    for name in ("old", base):
+        members = (replace(unit.members[0], base=name),)
+        yard.keep(queueing.add(yard.train, [replace(unit, members=members)]))
+    assert [each.id for each in yard.train.entries] == [entry]
+
+
 def test_providers_land_first():
     yard = Yard()
     early, provider = yard.unit(APP), yard.unit(LIB)
@@ -176,7 +199,7 @@ def test_providers_land_first():
     assert landing.providers_first([early, provider, consumer]) == (LIB, APP)
 
 
-def test_f17_the_rest_of_a_landing_is_tested_again_alone_whatever_happens_to_it():
+def test_the_rest_of_a_landing_is_tested_again_alone_whatever_happens_to_it():
     yard = Yard()
     first = yard.add(LIB, APP)
     yard.testing()
@@ -192,7 +215,7 @@ def test_f17_the_rest_of_a_landing_is_tested_again_alone_whatever_happens_to_it(
     assert not yard.train.holds
 
 
-def test_f49_a_broken_tip_pauses_the_queue_until_it_is_mended():
+def test_a_broken_tip_pauses_the_queue_until_it_is_mended():
     yard = queue_of(4, slots=1, size=1)
     yard.broken.add(APP)
     yard.drain()
@@ -205,7 +228,7 @@ def test_f49_a_broken_tip_pauses_the_queue_until_it_is_mended():
     assert numbers(yard.landed()) == [2, 3, 4, 5]
 
 
-def test_f49_a_tip_that_passes_when_run_again_ends_the_pause():
+def test_a_tip_that_passes_when_run_again_ends_the_pause():
     yard = queue_of(3, slots=1, size=1)
     yard.broken.add(APP)
     yard.drain()
@@ -216,14 +239,14 @@ def test_f49_a_tip_that_passes_when_run_again_ends_the_pause():
     assert numbers(yard.landed()) == [2, 3]
 
 
-def test_f49_two_bad_units_in_a_row_are_both_blamed_when_the_tip_is_sound():
+def test_two_bad_units_in_a_row_are_both_blamed_when_the_tip_is_sound():
     yard = queue_of(3, bad=[1, 2], slots=1, size=1)
     yard.drain()
     assert [pulls for pulls, _ in yard.happened(Happened.DROPPED)] == [[1], [2]]
     assert numbers(yard.landed()) == [3]
 
 
-def test_f49_a_cancelled_run_is_tried_three_times_on_new_commits_and_blames_nobody():
+def test_a_cancelled_run_is_tried_three_times_on_new_commits_and_blames_nobody():
     yard, commits = queue_of(1), set()
     while yard.testing():
         commits.add(yard.running[0].parts[0].commit)

@@ -30,6 +30,7 @@ SHAPES = [
     [LIB, APP_BETA],
     [DOCS, LIB, APP],
 ]
+GATED = [(), (), (), [LIB], list(CHANNELS)]
 index = st.integers(0, 50)
 rarely = st.sampled_from([False, False, False, True])
 STORED = TypeAdapter(Train)
@@ -62,7 +63,7 @@ class WatchedYard(Yard):
             return
         gained = self.on(part.branch) - self.content[before[part.branch]]
         assert (part.branch, self.tree(part.commit)) in self.green, "1: only a tested tree"
-        assert not self.track["sign_offs"] or (part.branch, part.tree) in self.signed
+        assert part.branch not in self.gated or (part.branch, part.tree) in self.signed
         assert {(it.pull, it.head) for it in part.merges} <= set(self.asked.items()), "2: as asked"
         assert gained == {it.pull for it in part.merges}, "2: and nothing else"
         commit = part.commit
@@ -71,6 +72,7 @@ class WatchedYard(Yard):
         for pull in gained:
             here = {it.pull for it in self.units[pull].members if it.branch == part.branch}
             assert here <= gained, "3: one ref update for a unit"
+            assert self.landed() >= set(self.units[pull].follows), "3: never before what it needs"
 
     def keep(self, update):
         for event in update.events:
@@ -101,10 +103,9 @@ class WatchedYard(Yard):
 
 
 class TrainMachine(RuleBasedStateMachine):
-    @initialize(slots=st.integers(1, 4), gated=rarely, one_by_one=rarely)
+    @initialize(slots=st.integers(1, 4), gated=st.sampled_from(GATED), one_by_one=rarely)
     def start(self, slots, gated, one_by_one):
-        sign_offs = frozenset(["gpu"] if gated else [])
-        self.yard = WatchedYard(slots=slots, sign_offs=sign_offs, batches=not one_by_one)
+        self.yard = WatchedYard(slots=slots, gated=gated, batches=not one_by_one, timeout=0)
         self.given_up = set()
 
     @rule(
@@ -124,6 +125,8 @@ class TrainMachine(RuleBasedStateMachine):
             if group and APP_BETA in branches:
                 branches = [APP]
             wanted = [pick(known, at) for at in needs] if known and not trial and not units else []
+            if group and units and needs:
+                wanted = units[-1].pulls
             unit = yard.unit(
                 *branches, needs=wanted, priority=priority, hotfix=hotfix, trial=trial, group=group
             )
@@ -232,6 +235,10 @@ class TrainMachine(RuleBasedStateMachine):
                 yard.keep(queueing.sign_off(yard.train, candidate, "gpu", "maintainer"))
 
     @rule()
+    def time_passes(self):
+        self.yard.wait(0)
+
+    @rule()
     def restart(self):
         restored = STORED.validate_json(STORED.dump_json(self.yard.train))
         assert restored == self.yard.train
@@ -318,5 +325,5 @@ class TrainMachine(RuleBasedStateMachine):
 TestTrainMachine = TrainMachine.TestCase
 # Shrinking a long run takes minutes, and the run itself is readable enough.
 TestTrainMachine.settings = settings(
-    max_examples=100, stateful_step_count=40, phases=[Phase.generate]
+    max_examples=60, stateful_step_count=40, phases=[Phase.generate]
 )

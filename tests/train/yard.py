@@ -1,12 +1,13 @@
 """Branches, merges and CI in memory, for driving the pure train as the lane does."""
 
 from dataclasses import replace
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 
 from rules.keys import Branch, PullKey
 from rules.train import landing, queueing, testing
 from rules.train.causes import Cause, CheckNote, Why
 from rules.train.events import Update
+from rules.train.giving_way import give_way
 from rules.train.queueing import Standing
 from rules.train.state import Entry, Member, Merge, Outcome, Part, Track, Train, Verdict
 from rules.train.steps import Land, Probe, next_step
@@ -29,8 +30,9 @@ def red(branch, outcome=Outcome.FAILED, code=Why.CHECKS_FAILED):
 class Yard:
     """A commit's content is the set of pull requests in it, and so is its tree."""
 
-    def __init__(self, size=None, **track):
+    def __init__(self, size=None, gated=(), **track):
         self.train, self.size, self.track = Train(), size, track
+        self.gated, self.now = gated, NOW
         self.content = {"root": frozenset()}
         self.parent = {}
         self.tips = dict.fromkeys(CHANNELS, "root")
@@ -41,7 +43,12 @@ class Yard:
     @property
     def tracks(self):
         return {
-            branch: Track(tip, frozenset(CHANNELS[branch]), **self.track)
+            branch: Track(
+                tip,
+                frozenset(CHANNELS[branch]),
+                sign_offs=frozenset(["gpu"] if branch in self.gated else []),
+                **self.track,
+            )
             for branch, tip in self.tips.items()
         }
 
@@ -164,6 +171,13 @@ class Yard:
 
     def answer(self, candidate, verdict=None):
         self.keep(testing.tested(self.train, candidate.id, verdict or self.truth(candidate)))
+
+    def wait(self, seconds):
+        self.now += timedelta(seconds=seconds)
+        self.keep(give_way(self.train, self.tracks, self.now))
+
+    def sign(self, candidate):
+        self.keep(queueing.sign_off(self.train, candidate, "gpu", "maintainer"))
 
     def round(self):
         self.settle()

@@ -123,8 +123,8 @@ CASES = {
         a(l20="main"),
         [a(l3="x\n\ny", l9="a line 9\n\ny\n") | NEW],
         [a(l3="x\ny\n", l9="a line 9\n\ny\n", l20="main"), NEW],
-        "a:3 a:12",
-        "a:3 a:12",
+        "a:3",
+        "a:3",
     ),
     "a blank line moves, beside a conflict": (
         a(l21="main"),
@@ -165,8 +165,36 @@ CASES = {
         {},
         [a(l3=REORDERED), a(l3=ORDERED)],
         [a(l3=REORDERED)],
-        "a:4",
+        "a:3 a:4",
         "",
+    ),
+    "a repeated line moves elsewhere, beside a conflict": (
+        a(l4="main"),
+        [a(l3="a line 3\na line 9\nx", l9=None)],
+        [a(l3="a line 3\nx", l4="main", l9=None, l20="a line 20\na line 9")],
+        "a:4",
+        "a:4 a:21",
+    ),
+    "a bracket closes another block, beside a conflict": (
+        a(l4="main"),
+        [a(l3="if ok {", l9="a line 9\n}")],
+        [a(l3="if ok {", l4="main", l12="a line 12\n}")],
+        "a:10",
+        "a:13",
+    ),
+    "main had the lines already, but in another order": (
+        a(l3=REORDERED),
+        [a(l3=ORDERED) | NEW],
+        [NEW],
+        "a:3",
+        "",
+    ),
+    "t2: a part's bracket is in another place": (
+        a(l20="main"),
+        [a(l3="if ok {", l9="a line 9\n}")],
+        [a(l3="if ok {", l20="main"), a(l12="a line 12\n}", l20="main")],
+        "a:10",
+        "a:13",
     ),
     "t2: lines that only swap are left out": (
         {},
@@ -195,6 +223,40 @@ async def test_twins_are_compared_hunk_by_hunk(lines, case):
     found = (places(finding.missing), places(finding.extra)) if finding.blocks else ("", "")
     assert found == (missing, extra)
     assert finding.code == ("twin_differs" if missing or extra else "twin_same")
+
+
+async def test_other_work_between_a_new_file_and_its_mend_is_no_difference(lines):
+    lines.land(1, "beta", {"n": numbered("n")})
+    lines.repo.commit("beta", {"n": numbered("n", l4="other work")})
+    lines.land(2, "beta", {"n": numbered("n", l4="other work", l5="mended")})
+    lines.open(11, "main", {"n": numbered("n", l5="mended")})
+    lines.say(11, 1, 2)
+    assert await lines.codes(11) == ["twin_same"]
+    lines.open(11, "main", {"n": numbered("n", l5=None, l9="n line 9\nmended")})
+    assert await lines.codes(11) == ["twin_differs"]
+
+
+@pytest.mark.parametrize(
+    ("merged_as", "reverted", "copied", "code"),
+    [
+        (1, False, a(l3="x") | NEW, "twin_same"),
+        (1, False, NEW, "twin_differs"),
+        (1, True, a(l3="x") | NEW, "twin_differs"),
+        (7, False, a(l3="x") | NEW, "twin_differs"),
+        (7, False, NEW, "twin_same"),
+    ],
+    ids=["whole", "only the rest", "reverted", "another's is extra", "another's is not missed"],
+)
+async def test_an_earlier_head_that_merged_counts(lines, merged_as, reverted, copied, code):
+    repo = lines.repo
+    lines.open(1, "beta", a(l3="x"))
+    merge = repo.commit("beta", a(l3="x"), f"Merge pull request #{merged_as}", merging=["pr-1"])
+    if reverted:
+        repo.revert("beta", merge)
+    lines.change(1, head=repo.commit("pr-1", NEW))
+    lines.open(11, "main", copied)
+    lines.say(11, 1)
+    assert await lines.codes(11) == [code]
 
 
 @pytest.mark.parametrize("seed", range(8))

@@ -50,7 +50,7 @@ async def test_a_landed_change_is_ported_verified_and_fails_once_a_hunk_is_dropp
     assert await verdict(world, twin) == (FAILED, "Differs from its twin app#1: 1 missing hunk")
 
 
-async def test_f28_a_rebase_merged_change_brings_its_three_commits_and_nothing_else(world):
+async def test_a_rebase_merged_change_brings_its_three_commits_and_nothing_else(world):
     app = await two_lines(world)
     original = await app.by(world.contributor).open_pull("Three", {"one": "1\n"}, base="beta")
     for name in ("two", "three"):
@@ -101,7 +101,7 @@ async def test_asking_again_updates_the_same_twin_and_keeps_a_persons_commits(wo
     assert (await twin.head(), len(await app.pulls())) == (head, 2)
 
 
-async def test_o13_a_conflict_is_finished_by_hand_and_passes_as_adapted_for_that_head(world):
+async def test_a_conflict_is_finished_by_hand_and_passes_as_adapted_for_that_head(world):
     app = await two_lines(world)
     earlier = await landed(app, "Earlier on beta", a(l4="beta"))
     await (await app.open_pull("Only on main", a(l2="main"))).merge("squash")
@@ -166,7 +166,7 @@ async def test_adapted_in_the_config_or_a_command_ends_with_a_push_to_either_sid
 
 
 @pytest.mark.parametrize("renamed", [False, True])
-async def test_t4_a_fragment_that_was_mended_later_is_brought_over(world, renamed):
+async def test_a_fragment_that_was_mended_later_is_brought_over(world, renamed):
     app = await two_lines(world, LIL)
     path = ".lil/changes/b12x-1.json" if renamed else FRAGMENT
     original = await landed(app, "Broken", a(l3="x") | {path: fragment(models=[])[FRAGMENT]})

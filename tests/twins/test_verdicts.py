@@ -31,7 +31,7 @@ def fragment(**fields):
     return {FRAGMENT: json.dumps(usual | fields)}
 
 
-async def test_t1_the_same_commits_or_diff_are_suggested_and_then_verified(lines):
+async def test_the_same_commits_or_diff_are_suggested_and_then_verified(lines):
     lines.open(959, "beta", a(l3="x"))
     lines.open(960, "main")
     lines.change(960, head=lines.repo["pr-959"])
@@ -59,7 +59,7 @@ async def test_t1_the_same_commits_or_diff_are_suggested_and_then_verified(lines
 """)
 
 
-async def test_t2_extra_content_is_named_and_traced_to_its_pull_request(lines):
+async def test_extra_content_is_named_and_traced_to_its_pull_request(lines):
     lines.land(841, "beta", {"b": "unrelated\n"}, a(l20="from 841"))
     lines.land(965, "beta", a(l3="x", l20="from 841"))
     lines.open(968, "main", a(l20="from 841"), a(l3="x", l20="from 841"))
@@ -82,7 +82,7 @@ async def test_t2_extra_content_is_named_and_traced_to_its_pull_request(lines):
 """)
 
 
-async def test_t2_one_change_is_compared_with_seven(lines):
+async def test_one_change_is_compared_with_seven(lines):
     parts = [{f"part{n}": f"part {n}\n"} for n in range(7)]
     lines.open(963, "beta", *parts)
     for number, files in enumerate(parts, 970):
@@ -96,7 +96,7 @@ async def test_t2_one_change_is_compared_with_seven(lines):
     assert (gone.code, gone.about) == ("twin_gone", (key(973),))
 
 
-async def test_t3_a_partial_twin_passes_with_its_reason_and_half_a_port_fails(lines):
+async def test_a_partial_twin_passes_with_its_reason_and_half_a_port_fails(lines):
     lines.land(978, "beta", {"one": "1\n", "two": "2\n"})
     lines.open(979, "main", {"one": "1\n"})
     lines.say(979, 978, likeness=Likeness.PARTIAL, why="two is for beta only")
@@ -129,7 +129,7 @@ async def test_t3_a_partial_twin_passes_with_its_reason_and_half_a_port_fails(li
 """)
 
 
-async def test_t6_canonical_came_first_and_a_reverted_twin_is_left_out(lines):
+async def test_canonical_came_first_and_a_reverted_twin_is_left_out(lines):
     lines.land(926, "main", a(l3="flag", l20="use the flag"))
     lines.land(927, "beta", a(l3="flag"))
     lines.land(928, "beta", a())
@@ -200,7 +200,7 @@ async def test_a_landed_twin_meets_a_need_only_if_it_is_whole(lines, twin, liken
     assert standing.presence.state is state
 
 
-async def test_t4_a_twin_that_kept_the_broken_fragment_is_pointed_at_the_mended_one(tmp_path):
+async def test_a_twin_that_kept_the_broken_fragment_is_pointed_at_the_mended_one(tmp_path):
     lines = Lines(tmp_path, LIL)
     lines.land(449, "beta", a(l3="x") | fragment(models=[]))
     lines.open(450, "main", a(l3="x") | fragment(models=[]))
@@ -241,7 +241,7 @@ async def test_fragments_are_compared_on_their_own(tmp_path, on_beta, in_twin, f
     assert (same.code, [(each.code, each.severity) for each in rest]) == ("twin_same", found)
 
 
-async def test_t5_only_a_real_change_is_backlog(tmp_path):
+async def test_only_a_real_change_is_backlog(tmp_path):
     lines = Lines(tmp_path, LIL)
     lines.open(982, "beta", a(l3="x"))
     assert await lines.text(982) == snapshot("""\
@@ -266,7 +266,7 @@ async def test_t5_only_a_real_change_is_backlog(tmp_path):
 """)
 
 
-async def test_o10_a_change_and_its_revert_need_no_twin(tmp_path):
+async def test_a_change_and_its_revert_need_no_twin(tmp_path):
     lines = Lines(tmp_path, LIL)
     lines.repo.commit("main", a(l3="main has its own"))
     lines.land(885, "beta", a(l3="x") | fragment())
@@ -284,7 +284,7 @@ async def test_o10_a_change_and_its_revert_need_no_twin(tmp_path):
     assert await lines.within("beta", wanted) == [893]
 
 
-async def test_f30_the_revert_of_a_change_on_both_lines_needs_a_twin(lines):
+async def test_the_revert_of_a_change_on_both_lines_needs_a_twin(lines):
     lines.land(1, "beta", a(l3="x"))
     lines.land(2, "main", a(l3="x"))
     lines.open(3, "beta", a())

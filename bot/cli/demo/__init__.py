@@ -9,7 +9,10 @@ import typer
 def demo(
     once: Annotated[bool, typer.Option("--once", help="Print the story and exit.")] = False,
     port: Annotated[
-        int, typer.Option(min=0, max=65535, help="The status site's port; 0 picks a free one.")
+        int,
+        typer.Option(
+            metavar="N", min=0, max=65535, help="The status site's port; 0 picks a free one."
+        ),
     ] = 0,
 ) -> None:
     """Play a short story with the real bot, against a stand-in for GitHub on this machine.

@@ -80,7 +80,7 @@ def findings_section(audit: Audit) -> list[Block]:
     words = {
         "source": code(audit.source),
         "target": code(audit.target),
-        "port": "`/merge-train port` here opens the twins."
+        "port": "`/merge-train port` in the audit's issue opens the twins."
         if audit.of_channels
         else "Open a pull request for each that is still wanted.",
     }

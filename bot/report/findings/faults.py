@@ -5,7 +5,14 @@ from bot.report.markdown import code
 from bot.report.names import Names
 from bot.report.problems import explain
 from bot.report.rules import reason, statement
-from rules.book.faults import BadReference, Flaw, NotFollowed, Proposal, UnreadableLine
+from rules.book.faults import (
+    BadReference,
+    Flaw,
+    InheritedFault,
+    NotFollowed,
+    Proposal,
+    UnreadableLine,
+)
 from rules.book.gathering import MOST_LOOKUPS
 
 _FLAWS = {
@@ -41,6 +48,8 @@ _FLAWS = {
 @word.register
 def _bad_reference(finding: BadReference, names: Names) -> Wording:
     title, step = _FLAWS[finding.flaw]
+    if finding.flaw is Flaw.NO_COMMIT and finding.written.startswith("@"):
+        return Wording(f"No commit {code(finding.written[1:])} is found", step=step)
     return Wording(title.format(code(finding.written)), step=step)
 
 
@@ -48,6 +57,21 @@ def _bad_reference(finding: BadReference, names: Names) -> Wording:
 def _unreadable_line(finding: UnreadableLine, names: Names) -> Wording:
     line = f"Line {finding.problem.line}" if finding.problem.line else "A line"
     return Wording(f"{line} of the description cannot be read", explain(finding.problem))
+
+
+@word.register
+def _inherited_fault(finding: InheritedFault, names: Names) -> Wording:
+    origin = names.refs(finding.about)
+    shown = finding.source is not None and names.may_show(finding.source.repo)
+    return Wording(
+        f"A rule of {origin} is faulty, and may bind this too",
+        sentences(
+            f"This takes on the rules of {origin}.",
+            f"{word(finding.fault, names).title}." if shown else "",
+        ),
+        "Correct it where it is written. A merged description cannot be corrected: declare here "
+        "what it meant, then use `/merge-train override`.",
+    )
 
 
 @word.register

@@ -77,6 +77,12 @@ def _content_unreadable(finding: ContentUnreadable, names: Names) -> Wording:
 
 @word.register
 def _not_judged(finding: NotJudged, names: Names) -> Wording:
+    if finding.cut_off is not None:
+        return Wording(
+            f"merge-train cannot read {text(names.repo(finding.cut_off))}",
+            "Git keeps failing there, and this cannot be judged without it.",
+            "It is tried again every few minutes. If it lasts, tell whoever runs merge-train.",
+        )
     return Wording(
         "merge-train could not judge this",
         "This is a fault of the bot, and it is in the bot's log.",

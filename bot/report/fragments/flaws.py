@@ -241,6 +241,11 @@ WORDS: Mapping[Flaw, Callable[[Fault], str]] = {
     Flaw.BAD_JSON: _bad_json,
     Flaw.BAD_YAML: _bad_yaml,
     Flaw.BAD_TOML: lambda f: f"This is not valid TOML ({text(f.found)}). Mend this line.",
+    Flaw.CODE_FENCE: lambda _: "It starts with a code fence. Remove the fence's two lines.",
+    Flaw.ODD_SPACE: lambda _: (
+        "This line holds a no-break space. Type an ordinary one in its place."
+    ),
+    Flaw.ODD_LINE_ENDS: lambda _: "Its lines end in CR alone. Save it with LF or CRLF.",
     Flaw.TOO_DEEP: lambda f: f"Its values nest more than {f.wanted[0]} deep. Flatten them.",
     Flaw.TOO_MANY_VALUES: lambda f: f"It holds over {int(f.wanted[0]):,} values. Shorten it.",
     Flaw.REPEATED_KEY: _repeated_key,
@@ -285,6 +290,22 @@ WORDS: Mapping[Flaw, Callable[[Fault], str]] = {
     ),
     Flaw.NO_SETTINGS: _no_settings,
     Flaw.BAD_SETTING: _bad_setting,
+    Flaw.LONG_SETTING: lambda f: (
+        f"{code(f.field)} goes past the limit of {int(f.wanted[0]):,} entries, or of "
+        f"{int(f.wanted[1]):,} characters in one. Use fewer or shorter ones."
+    ),
+    Flaw.SLOW_EXPRESSION: lambda f: (
+        f"The expression {code(f.found, 80)} is broken, or cannot be run in linear time. "
+        "Write it without look-around, back-references and huge repeat counts."
+    ),
+    Flaw.SLOW_KEYWORDS: lambda _: (
+        "`patternProperties` and `unevaluatedProperties` cannot be run together in a bounded "
+        "time. Use `additionalProperties` in place of the latter."
+    ),
+    Flaw.SLOW_SCHEMA: lambda f: (
+        f"Checking it against the schema goes past the limit of {int(f.wanted[0]):,} steps. "
+        "Give the schema fewer alternatives."
+    ),
     Flaw.OUTSIDE_REF: _outside_ref,
     Flaw.UNREADABLE: _unreadable,
 }

@@ -131,11 +131,17 @@ def _unreadable(cause: Cause, names: Names) -> str:
     )
 
 
-def _failed(cause: Cause, names: Names) -> str:
+def what_failed(cause: Cause, names: Names) -> str:
+    """The failed checks, with no cure: in a batch, most units are not to blame."""
     said = f"{checks(cause, names, results=True)} on the candidate for {branch(cause, names)}."
     if any(check.result == "skipped" for check in cause.checks):
         said += " A skipped check is no pass, unless it is listed under `train: {may_skip: [...]}`."
-    return f"{said} Push a fix and write `/merge-train`, or `/merge-train retry` if it was a fluke."
+    return said
+
+
+def _failed(cause: Cause, names: Names) -> str:
+    cure = "Push a fix and write `/merge-train`, or `/merge-train retry` if it was a fluke."
+    return f"{what_failed(cause, names)} {cure}"
 
 
 def _pending(cause: Cause, names: Names) -> str:
@@ -191,6 +197,10 @@ _WORDS: dict[Why, Callable[[Cause, Names], str]] = {
         "protection asks of every pull request."
     ),
     Why.SIGN_OFF: _sign_off,
+    Why.GAVE_WAY: lambda c, n: (
+        "No sign-off or approval came within `train: {timeout: ...}`, so units that need none go "
+        "first. It is built again on top of them: test and approve the new candidate."
+    ),
     Why.FROZEN: _frozen,
     Why.HELD: _held,
     Why.PAUSED: _paused,

@@ -9,7 +9,7 @@ _SKIP = re.compile(
     r"\[((?:skip|no)[ _-](?:ci|actions|circle|travis)|(?:ci|actions)[ _-]skip|skip ?azp\w*)\]", re.I
 )
 _SKIP_OTHERWISE = re.compile(r"^skip-checks:.*\n?|\*\*\*NO_CI\*\*\*", re.I | re.M)
-_TRAILERS = re.compile(r"\n\n(?:[\w-]+: .*\n?)+\Z")
+_TRAILER = re.compile(r"[\w-]+: ")
 
 
 def address(login: str) -> str:
@@ -67,4 +67,6 @@ def probe(number: int) -> str:
 
 def _with_trailers(message: str, trailers: Sequence[str]) -> str:
     """Git reads only the last paragraph as trailers, so one that is there is added to."""
-    return message + ("\n" if _TRAILERS.search(message) else "\n\n") + "\n".join(trailers)
+    before, _, last = message.rpartition("\n\n")
+    has_some = before and all(map(_TRAILER.match, last.split("\n")))
+    return message + ("\n" if has_some else "\n\n") + "\n".join(trailers)

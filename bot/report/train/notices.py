@@ -38,6 +38,8 @@ def comment(event: Event, pull: PullKey, names: Names) -> str | None:
             return f"{_STRANDED}\n\n{why}"
         case Happened.STALLED if event.cause:
             return waiting(event.cause, names)
+        case Happened.DISCARDED if event.cause and event.cause.code is Why.GAVE_WAY:
+            return f"**Still queued, but others have passed it.** {why}"
         case Happened.PAUSED if event.cause:
             return _paused(event.cause, pull, names)
         case Happened.FROZEN:
@@ -112,7 +114,7 @@ def overdue(branch: Branch, begun: bool, names: Names) -> str:
     )
 
 
-def closing(arrival: Arrival, head_moved: bool, names: Names) -> str:
+def closing(arrival: Arrival, head_moved: bool, retargeted: bool, names: Names) -> str:
     merge = arrival.merge
     landed = f"on {code(arrival.branch.name)} as {names.commits(merge.pull.repo, [merge.commit])}"
     if head_moved:
@@ -120,6 +122,8 @@ def closing(arrival: Arrival, head_moved: bool, names: Names) -> str:
             f"Its head {code(merge.head[:8])} **landed** {landed}. What was pushed since has not, "
             "so this stays open."
         )
+    if retargeted:
+        return f"**Landed** {landed}. It has been retargeted since, so this stays open."
     return f"**Landed** {landed}. GitHub does not show that as a merge, so the bot closes this."
 
 

@@ -45,7 +45,10 @@ def _barrier(note: CheckNote, shown: bool) -> str:
         name = f"The ruleset {code(note.name)}" if shown else "A ruleset"
         if note.result == "workflows":
             return f"- {name} {rule}. A bypass would let changes land without them."
-        return f"- {name} {rule}: add the App to its bypass list, with “Always allow”."
+        cure = "add the App to its bypass list, with “Always allow”"
+        if note.result in ("required_signatures", "required_deployments"):
+            cure += f", and list {code(note.result)} under `may_bypass`"
+        return f"- {name} {rule}: {cure}."
     cure = _CLASSIC_CURES.get(note.result, "move that rule to a ruleset which the App may bypass")
     return f"- Branch protection {rule}: {cure}."
 
@@ -56,6 +59,21 @@ def _may_not_push(cause: Cause, names: Names) -> str:
     if any(note.result in ("update", "merge_queue") for note in cause.checks):
         return said
     return f"{said}\n\nOr grant nothing, and set `train: {{landing: api}}` in {_CONFIG}."
+
+
+def _rule_skipped(cause: Cause, names: Names) -> str:
+    shown = may_show(cause, names)
+    lines = "\n".join(
+        f"- {code(note.result)}" + (f", in the ruleset {code(note.name)}" if shown else "")
+        for note in cause.checks
+    )
+    rules = json.dumps(sorted({note.result for note in cause.checks}))
+    line = block(f"train:\n  may_bypass: {rules}", "yaml")
+    return (
+        f"A landing on {branch(cause, names)} would skip what the App can bypass and the train "
+        f"cannot judge.\n\n{lines}\n\nMove that to a ruleset which the App cannot bypass. Or, if "
+        f"landings need not meet it, say so in {_CONFIG}:\n\n{line}"
+    )
 
 
 def _method_barred(cause: Cause, names: Names) -> str:
@@ -120,6 +138,7 @@ WORDS: dict[Why, Callable[[Cause, Names], str]] = {
     Why.CHECKS_UNSET: _checks_unset,
     Why.APPROVALS_UNSET: _approvals_unset,
     Why.MAY_NOT_PUSH: _may_not_push,
+    Why.RULE_SKIPPED: _rule_skipped,
     Why.METHOD_BARRED: _method_barred,
     Why.NATIVE_STACK: _native_stack,
     Why.NAME_TAKEN: lambda c, n: (

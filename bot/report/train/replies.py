@@ -147,7 +147,7 @@ def candidate_is_newer(candidate: Candidate) -> str:
 
 def candidate_is_gone(name: str) -> str:
     return (
-        f"{code(name)} is not a candidate of this now, so nothing was signed. Test the one that "
+        f"{code(name)} is no present candidate of this, so nothing was signed. Test the one that "
         "the status comment names, then repeat the command with its name."
     )
 

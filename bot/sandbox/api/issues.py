@@ -38,16 +38,29 @@ def check_may_edit(call: Call, author: Account) -> None:
         raise Refusal(403, "Must have write access to repository")
 
 
-def title(call: Call) -> str:
+def _title(call: Call) -> str:
     text: str = call.body.text("title", longest=LONGEST_TITLE)
     if not text.strip():
         raise invalid("Issue", "title", "title can't be blank")
     return text
 
 
+def opening(call: Call) -> Json:
+    """The fields with which an issue and a pull request alike begin."""
+    return {
+        "id": call.hub.next_id(),
+        "repo": call.repo,
+        "number": call.repo.last_number + 1,
+        "user": call.actor,
+        "title": _title(call),
+        "body": call.body.text("body", None, LONGEST_BODY) or None,
+        **dict.fromkeys(("created_at", "updated_at"), call.hub.now()),
+    }
+
+
 def edit(call: Call, issue: Issue) -> None:
     """Change the title, the description and the state, as far as the request names them."""
-    wanted: Json = {"title": title(call)} if "title" in call.body else {}
+    wanted: Json = {"title": _title(call)} if "title" in call.body else {}
     if "body" in call.body:
         wanted["body"] = call.body.text("body", None, LONGEST_BODY) or None
     state = call.body.choice("state", ("open", "closed"), None)
@@ -83,16 +96,7 @@ def create_issue(call: Call) -> Reply:
     if not repo.options["has_issues"]:
         raise Refusal(410, "Issues are disabled for this repo")
     labels = _label_names(call)
-    issue = Issue(
-        id=hub.next_id(),
-        repo=repo,
-        number=repo.last_number + 1,
-        user=call.actor,
-        title=title(call),
-        body=call.body.text("body", None, LONGEST_BODY) or None,
-        created_at=hub.now(),
-        updated_at=hub.now(),
-    )
+    issue = Issue(**opening(call))
     repo.last_number, repo.issues[issue.number] = issue.number, issue
     events.changed(hub, issue, "opened", call.actor)
     _offer_labels(call, issue, labels)

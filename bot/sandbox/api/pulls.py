@@ -3,7 +3,7 @@
 from functools import partial
 
 from bot.sandbox import merging, pulls
-from bot.sandbox.api.issues import check_may_edit, edit, ordered, title
+from bot.sandbox.api.issues import check_may_edit, edit, opening, ordered
 from bot.sandbox.protection import merge_violation
 from bot.sandbox.refusals import Refusal, invalid, not_found
 from bot.sandbox.routing import LONGEST_BODY, Call, Reply, route
@@ -64,14 +64,7 @@ def create_pull(call: Call) -> Reply:
     head_repo, head = _head(call)
     base_sha, head_sha = pulls.check_comparable(repo, base, head_repo, head)
     pull = Pull(
-        id=hub.next_id(),
-        repo=repo,
-        number=repo.last_number + 1,
-        user=call.actor,
-        title=title(call),
-        body=call.body.text("body", None, LONGEST_BODY) or None,
-        created_at=hub.now(),
-        updated_at=hub.now(),
+        **opening(call),
         head_repo=head_repo,
         head_ref=head,
         head_sha=head_sha,

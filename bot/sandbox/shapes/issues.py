@@ -136,7 +136,7 @@ def retargeting(repo: Repo, known: Retargeting) -> Json:
         **ids("BaseRefChangedEvent", known.id),
         "url": f"{repo.url}/issues/events/{known.id}",
         "actor": user(known.actor),
-        "event": "base_ref_changed",
+        "event": "automatic_base_change_succeeded" if known.automatic else "base_ref_changed",
         "commit_id": None,
         "commit_url": None,
         "created_at": stamp(known.at),

@@ -96,6 +96,7 @@ def permissions(repo: Repo, account: Account | None) -> dict[str, bool]:
 
 def full(repo: Repo, *, settings: bool = True) -> Json:
     shown = repository(repo) | {"network_count": 0, "subscribers_count": 0}
+    shown["has_pull_requests"] = repo.options["has_pull_requests"]
     if repo.parent:
         shown |= dict.fromkeys(("parent", "source"), repository(repo.parent))
     return shown | repo.options if settings else shown

@@ -80,7 +80,7 @@ async def numbers_to_keep(connection: AsyncConnection, repo: RepoId) -> set[int]
 
 
 async def store(
-    connection: AsyncConnection, repo: RepoId, copies: Collection[PullCopy], now: datetime
+    connection: AsyncConnection, repo: RepoId, copies: Collection[PullCopy]
 ) -> list[Pull]:
     """Returns them as stored: a merged one with the description that it merged with."""
     if not copies:
@@ -102,20 +102,20 @@ async def store(
     return stored
 
 
-async def store_fetched(connection: AsyncConnection, pull: Pull, now: datetime) -> Pull:
+async def store_fetched(connection: AsyncConnection, pull: Pull) -> Pull:
     """Keep one that another lane had to fetch. If there is a copy by now, that one is returned."""
     await next_revision(connection, pull.key.repo)
     if known := await get(connection, pull.key):
         return known.pull
-    return (await store(connection, pull.key.repo, [PullCopy(pull)], now))[0]
+    return (await store(connection, pull.key.repo, [PullCopy(pull)]))[0]
 
 
-async def keep_as_landed(connection: AsyncConnection, pull: Pull, now: datetime) -> None:
+async def keep_as_landed(connection: AsyncConnection, pull: Pull) -> None:
     """The train has closed it in place of a merge, so its rules are fixed all the same."""
     await next_revision(connection, pull.key.repo)
     await _freeze(connection, [pull])
     if known := await get(connection, pull.key):
-        await store(connection, pull.key.repo, [known], now)
+        await store(connection, pull.key.repo, [known])
 
 
 async def _with_frozen_bodies(

@@ -35,6 +35,8 @@ class Cursors:
     failures: int = 0
     """How many looks in a row have left something unread."""
     retry_at: datetime | None = None
+    cut_off: bool = False
+    """Git keeps failing, so the tips are as it last read them."""
 
 
 repositories = Table(
@@ -98,6 +100,10 @@ class RepoCopy:
     @property
     def repo(self) -> Repo:
         return self.file.repo
+
+    @property
+    def cut_off(self) -> bool:
+        return self.cursors is not None and self.cursors.cut_off
 
 
 async def get(connection: AsyncConnection, repo: RepoId) -> RepoCopy | None:

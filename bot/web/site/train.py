@@ -5,7 +5,7 @@ from urllib.parse import quote
 
 from bot.report.site import documents
 from bot.report.site.labels import TRAIN_ALERTS
-from bot.report.train.causes import explain
+from bot.report.train.causes import explain, what_failed
 from bot.report.train.status import state
 from bot.store.train_history import Record
 from bot.web.site.naming import Namer
@@ -76,7 +76,7 @@ def _event(number: int, record: Record, namer: Namer) -> documents.Event:
         by=record.by,
         channel=record.requests[0].channel if record.requests else frozen,
         pulls=namer.refs(record.pulls),
-        reason=_reason(cause, namer) if cause else None,
+        reason=_past_reason(record.kind, cause, namer) if cause else None,
         candidate=record.candidate,
         moves=tuple(
             _move(part, locks, namer)
@@ -91,6 +91,13 @@ def _move(part: Part, locks: str | None, namer: Namer) -> documents.Move:
     url = namer.names.url(part.branch.repo, "compare", f"{part.base}...{part.commit}")
     lock = f"{locks}/{quote(repo, safe='')}" if locks and part.merges else None
     return documents.Move(repo, part.branch.name, part.base, part.commit, part.tree, url, lock)
+
+
+def _past_reason(kind: Happened, cause: Cause, namer: Namer) -> documents.Reason:
+    """A failed test blames nobody yet. The cure comes with the event that drops a unit."""
+    if kind is Happened.FAILED and cause.code is Why.CHECKS_FAILED:
+        return documents.Reason(cause.code.value, what_failed(cause, namer.names))
+    return _reason(cause, namer)
 
 
 def _reason(cause: Cause, namer: Namer) -> documents.Reason:

@@ -4,7 +4,9 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from enum import IntEnum
 
+from bot.work.checks.absent import Absent
 from rules.checks.judging import Judgement
+from rules.checks.order import OrderFinding
 from rules.checks.sequence import Cycle, cycles
 from rules.checks.snapshot import Snapshot, Topic
 from rules.checks.tips import TipJudgement, channel_branches
@@ -31,6 +33,7 @@ class Board:
         """Closed, and perhaps with a status comment that does not say so yet."""
         self.tips: dict[Branch, TipJudgement] = {}
         """Those that are posted and still hold."""
+        self.absent = Absent()
         self._snapshot: Snapshot | None = None
         self._judgements: dict[PullKey, Judgement] = {}
         self._cycles: dict[PullKey, Cycle] = {}
@@ -87,8 +90,12 @@ class Board:
         for new in judgements:
             old, haste = self._judgements.get(new.key), self.stale.pop(new.key, Haste.REST)
             self._judgements[new.key] = new
-            turned = old is not None and not old.blockers and new.blockers
-            self.repost([new.key], Haste.MAY_TURN_BLOCKED if turned else max(haste, Haste.TOUCHED))
+            if old is not None and not old.blockers and new.blockers:
+                haste = Haste.MAY_TURN_BLOCKED
+            elif old is not None:
+                # Even an equal one may be worded anew, as when a title that it quotes has changed.
+                haste = Haste.REST if new == old else Haste.TOUCHED
+            self.repost([new.key], haste)
             edges = (old.follows, old.unit) if old else (frozenset(), (new.key,))
             self._graph_changed |= edges != (new.follows, new.unit)
         if self._graph_changed:
@@ -132,8 +139,11 @@ def _by_head(snapshot: Snapshot) -> dict[tuple[RepoId, Sha], list[PullKey]]:
 
 
 def _haste(last: Judgement, changed: set[Topic]) -> Haste:
-    """A push to its base seldom changes a verdict that no rule has a part in."""
-    ruled = any(finding.source for finding in last.findings)
+    """A push to its base seldom changes a verdict in which no rule looks at that branch."""
+    ruled = any(
+        each.standing.branch == last.pull.base if isinstance(each, OrderFinding) else each.source
+        for each in last.findings
+    )
     if not ruled and last.read & changed == {last.pull.base}:
         return Haste.REST
     return Haste.TOUCHED if last.blockers else Haste.MAY_TURN_BLOCKED

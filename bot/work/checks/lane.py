@@ -1,11 +1,16 @@
 """One short slice of a project's checks. Commands come first, as they change the verdicts."""
 
+from contextlib import suppress
+
 from bot.store import outbox, posted, received, sections, verdicts
+from bot.store.received import Received
 from bot.store.work import Lease
 from bot.work.checks import pulls, tips, whereabouts
 from bot.work.checks.board import Board, Haste
 from bot.work.commands.joining import let_repositories_join
+from bot.work.commands.ordering import comes_too_early
 from bot.work.commands.running import run_next
+from bot.work.outages import CutOff
 from bot.work.port.automatic import ask_for_landed
 from bot.work.port.tidying import ask_for_tidying
 from bot.work.posting import send
@@ -15,6 +20,7 @@ from rules.keys import RepoId
 
 _COMMANDS_AT_ONCE = 10
 _LETTERS_AT_ONCE = 5
+_UNREAD_COMMAND_SECONDS = 5.0
 
 
 class _Unfinished(dict[RepoId, Board]):
@@ -37,7 +43,7 @@ async def _slice(services: Services, lease: Lease, board: Board) -> float | None
     view = await look(services, lease.key)
     if view is None:
         return None
-    view, commands_left = await _run_commands(view, lease)
+    view, commands_in = await _run_commands(view, lease)
     if view is None:
         return None
     view = await _catch_up(view, lease, board)
@@ -51,34 +57,44 @@ async def _slice(services: Services, lease: Lease, board: Board) -> float | None
     stale_tips = tips.stale_tips(view, board)
     if stale_tips:
         await tips.post_a_tip(view, lease, board, stale_tips[0])
-    left = (commands_left, letters_left, stale_tips[1:], board.stale, board.unposted, board.ended)
-    if any(left):
+    left = (letters_left, stale_tips[1:], board.stale, board.unposted, board.ended)
+    if any(left) or commands_in == 0:
         return 0
-    await ask_for_landed(view, lease)
+    with suppress(CutOff):  # Its watch stays where it was, so no landing is missed.
+        await ask_for_landed(view, lease)
     await ask_for_tidying(view, lease)
     await whereabouts.follow(view, lease)
-    return None
+    waits = (commands_in, board.absent.next_in(services.clock.monotonic()))
+    return min((wait for wait in waits if wait is not None), default=None)
 
 
-async def _run_commands(view: View, lease: Lease) -> tuple[View | None, bool]:
-    """The view after them, which is None if the project has ended, and whether more wait."""
+async def _run_commands(view: View, lease: Lease) -> tuple[View | None, float | None]:
+    """The view after them, which is None if the project has ended, and when to run the rest."""
     current: View | None = view
     for turn in range(_COMMANDS_AT_ONCE):
-        async with lease.database.reading() as connection:
-            waiting = await received.unhandled(connection, view.copy.repos, limit=1)
-        if not waiting:
-            return current, False
+        post = await _next_post(view)
+        if post is None:
+            return current, None
         if turn == 0:
             await let_repositories_join(view)
+        if await comes_too_early(view, post):
+            return current, _UNREAD_COMMAND_SECONDS
+        if await _next_post(view) != post:
+            continue  # An older one has been stored meanwhile.
         # Looked at after the post was read, so that the view holds what was stored with it.
         current = await look(view.services, view.home)
-        if current and waiting[0].repo in current.copy.repos:
-            await run_next(current, lease, waiting[0])
+        if current and post.repo in current.copy.repos:
+            await run_next(current, lease, post)
             current = await look(view.services, view.home)
         if current is None:
-            return None, False
+            return None, None
         view = current
-    return current, True
+    return current, 0
+
+
+async def _next_post(view: View) -> Received | None:
+    async with view.services.database.reading() as connection:
+        return next(iter(await received.unhandled(connection, view.copy.repos, limit=1)), None)
 
 
 async def _catch_up(view: View, lease: Lease, board: Board) -> View:
@@ -90,6 +106,8 @@ async def _catch_up(view: View, lease: Lease, board: Board) -> View:
     board.advance(view.snapshot)
     if board.epoch != view.copy.epoch:
         await _start_over(view, lease, board)
+    for repo, commit in board.absent.take_due(view.services.clock.monotonic()):
+        board.doubt_commit(repo, commit)
     for rerun in reruns:
         async with lease.transaction() as connection:
             for slot in await posted.checks_in(connection, [rerun.repo]):
@@ -111,6 +129,7 @@ async def _start_over(view: View, lease: Lease, board: Board) -> None:
     board.doubt_everything()
     live = {(pull.key.repo, pull.head) for pull in snapshot.open_pulls}
     live |= {(branch.repo, commit) for branch, commit in snapshot.tips.items()}
+    board.absent.sweep(live)
     async with lease.database.reading() as connection:
         judged = await verdicts.judged_pulls(connection, repos)
         slots = await posted.checks_in(connection, repos)

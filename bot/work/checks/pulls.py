@@ -10,16 +10,18 @@ from bot.store.verdicts import Verdict
 from bot.store.work import Lease
 from bot.work.checks.board import Board
 from bot.work.checks.content import check_content, verdict
-from bot.work.failures import set_aside
-from bot.work.posting import keep_comment, post_check
+from bot.work.failures import give_up, set_aside
+from bot.work.outages import CutOff
+from bot.work.posting import keep_comment
 from bot.work.view import View
 from rules.checks.conclusions import as_shared, worst_of
-from rules.checks.judging import Judgement, not_judged
+from rules.checks.judging import Judgement, NotJudged, not_judged
 from rules.content import IsAncestor
 from rules.keys import PullKey, Sha
 
 _JUDGED_AT_ONCE = 50
 _WRITTEN_AT_ONCE = 5
+_SLICE_SECONDS = 5.0
 _STATUS = "status"
 
 
@@ -66,24 +68,38 @@ async def post_merge_groups(view: View, lease: Lease, board: Board) -> None:
     """A commit of GitHub's own queue holds its pull request, and those of the groups ahead."""
     groups = view.copy.merge_groups
     for group in groups:
+        if (group.base.repo, group.commit) in board.absent:
+            continue
         rivals = [other for other in groups if other.base == group.base]
         asked = [IsAncestor(group.base.repo, other.commit, group.commit) for other in rivals]
-        held = await view.oracle.decide_each(lambda question, facts: facts[question], asked)
+        try:
+            held = await view.oracle.decide_each(lambda question, facts: facts[question], asked)
+        except CutOff as outage:
+            if group.pull in view.snapshot.pulls:
+                stand_in = not_judged(view.snapshot, group.pull, outage.repo)
+                await _post_check(view, lease, board, group.commit, group.base.name, [stand_in])
+            continue
         keys = [other.pull for other, within in zip(rivals, held, strict=True) if within]
         still_open = [key for key in keys if (pull := view.snapshot.pull(key)) and pull.is_open]
         judged = list(filter(None, map(board.judgement, still_open)))
         if group.pull in still_open and len(judged) == len(still_open):
-            await _post_check(view, lease, group.commit, group.base.name, judged)
+            await _post_check(view, lease, board, group.commit, group.base.name, judged)
 
 
 async def _judge(view: View, keys: Sequence[PullKey]) -> list[Judgement]:
     try:
         return list((await view.judge(keys)).values())
     except Exception as error:
-        set_aside(view.services, error, "check")
+        cut_off = give_up(view.services, error, "check")
     if len(keys) == 1:
-        return [not_judged(view.snapshot, keys[0])]
-    return [judgement for key in keys for judgement in await _judge(view, [key])]
+        return [not_judged(view.snapshot, keys[0], cut_off)]
+    clock, judged = view.services.clock, []
+    end = clock.monotonic() + _SLICE_SECONDS
+    for key in keys:
+        judged += await _judge(view, [key])
+        if clock.monotonic() > end:
+            break  # Each may wait for git to time out. The rest stay stale, for the next slice.
+    return judged
 
 
 def _check_branch(judgement: Judgement) -> str:
@@ -99,7 +115,7 @@ async def _post(
     branch, names = _check_branch(own), view.names(key.repo)
     same_head = filter(None, map(board.judgement, board.same_head(key)))
     sharing = [judgement for judgement in same_head if _check_branch(judgement) == branch]
-    checked = await _post_check(view, lease, own.pull.head, branch, as_shared(sharing))
+    checked = await _post_check(view, lease, board, own.pull.head, branch, as_shared(sharing))
     shown = list(board.sections.get(key, {}).values())
     commented = await keep_comment(
         view,
@@ -108,7 +124,8 @@ async def _post(
         key.number,
         _STATUS,
         status_comment(own, names, shown),
-        create=bool(own.findings or shown),
+        # An outage must not mail everyone who has a pull request open.
+        create=bool(shown) or any(not isinstance(each, NotJudged) for each in own.findings),
         rest_url=names.page(key),
     )
     said = verdict(own.findings, view.names(None), own.channels)
@@ -117,10 +134,11 @@ async def _post(
 
 
 async def _post_check(
-    view: View, lease: Lease, commit: Sha, branch: str, sharing: Sequence[Judgement]
+    view: View, lease: Lease, board: Board, commit: Sha, branch: str, sharing: Sequence[Judgement]
 ) -> bool:
     shown = worst_of(sharing)
     names = view.names(shown.key.repo)
     report = pull_report(shown, names, sorted(each.key for each in sharing) if sharing[1:] else ())
     content = check_content(report, shown.findings, names, names.page(shown.key))
-    return await post_check(view, lease, Slot(shown.key.repo, commit, check_name(branch)), content)
+    slot = Slot(shown.key.repo, commit, check_name(branch))
+    return await board.absent.post(view, lease, slot, content)

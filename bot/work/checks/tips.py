@@ -9,12 +9,11 @@ from bot.store.posted import Slot
 from bot.store.work import Lease
 from bot.work.checks.board import Board
 from bot.work.checks.content import check_content, verdict
-from bot.work.failures import set_aside
-from bot.work.posting import post_check
+from bot.work.failures import give_up
 from bot.work.view import View
 from rules.checks.fragments import holds_baseline_back
 from rules.checks.judging import NotJudged
-from rules.checks.snapshot import Baseline
+from rules.checks.snapshot import Baseline, Topic, Whole
 from rules.checks.tips import TipJudgement, channel_branches
 from rules.config.settings import Mode
 from rules.keys import Branch
@@ -34,15 +33,16 @@ async def post_a_tip(view: View, lease: Lease, board: Board, branch: Branch) -> 
     ]
     try:
         judged = await view.judge_tips(branches)
-        await _post(view, lease, judged)
+        await _post(view, lease, board, judged)
     except Exception as error:
-        set_aside(view.services, error, "check")
-        judged = [TipJudgement(b, tips[b], (NotJudged(),), frozenset(branches)) for b in branches]
-        await _post(view, lease, judged)
+        finding = NotJudged(cut_off=give_up(view.services, error, "check"))
+        read = frozenset[Topic]({Whole.PROJECT, *branches})
+        judged = [TipJudgement(each, tips[each], (finding,), read) for each in branches]
+        await _post(view, lease, board, judged)
     board.tips.update((each.branch, each) for each in judged)
 
 
-async def _post(view: View, lease: Lease, judged: Sequence[TipJudgement]) -> None:
+async def _post(view: View, lease: Lease, board: Board, judged: Sequence[TipJudgement]) -> None:
     repo, commit = judged[0].branch.repo, judged[0].tip
     names = view.names(repo)
     distinct = dict.fromkeys(finding for each in judged for finding in each.findings)
@@ -50,7 +50,7 @@ async def _post(view: View, lease: Lease, judged: Sequence[TipJudgement]) -> Non
     pushers = {view.copy.tips[each.branch].pusher for each in judged if each.blockers}
     report = tip_report(findings, names, sorted(filter(None, pushers)))
     content = check_content(report, findings, names, names.page())
-    await post_check(view, lease, Slot(repo, commit, TIP_CHECK), content)
+    await board.absent.post(view, lease, Slot(repo, commit, TIP_CHECK), content)
     for each in judged:
         await _store(view, lease, each)
 

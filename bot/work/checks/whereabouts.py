@@ -14,7 +14,7 @@ from bot.report.rules import reason, statement
 from bot.store import whereabouts, work
 from bot.store.whereabouts import Place, SaidRule, Whereabouts
 from bot.store.work import Lease
-from bot.work.failures import set_aside
+from bot.work.failures import give_up
 from bot.work.services import Services
 from bot.work.view import View, look
 from rules.checks.snapshot import Snapshot, Topic
@@ -107,7 +107,7 @@ async def _locate(view: View, keys: Sequence[PullKey]) -> list[Located]:
     try:
         return await view.oracle.decide_each(partial(locate_everywhere, view.snapshot), keys)
     except Exception as error:
-        set_aside(view.services, error, "search for a change")
+        give_up(view.services, error, "search for a change")
     if len(keys) == 1:
         return [Located(keys[0], {}, frozenset(keys))]
     return [found for key in keys for found in await _locate(view, [key])]

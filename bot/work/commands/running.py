@@ -17,6 +17,7 @@ from bot.store.work import Lease, wake
 from bot.work.commands.call import Accepted, Call, Declined
 from bot.work.commands.handlers import HANDLERS
 from bot.work.failures import set_aside
+from bot.work.outages import CutOff
 from bot.work.view import View
 from rules.book.questions import Access
 from rules.language.comments import Comment, read_comment
@@ -41,6 +42,8 @@ async def run_next(view: View, lease: Lease, post: Received) -> None:
         return
     except Declined as declined:
         step = Step(line, False, declined.reply)
+    except CutOff as outage:
+        step = Step(line, False, replies.cut_off(outage.repo, view.names(post.repo)))
     except Exception as error:
         set_aside(view.services, error, "command")
         step = Step(line, False, replies.crashed())

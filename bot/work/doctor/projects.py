@@ -127,7 +127,7 @@ async def _branch(
         # With no check named, the rules still work; only the train has not been set up.
         serious = enforced and cause.code is not Why.CHECKS_UNSET
         outcomes.append(words.obstacle(Level.FAILED if serious else Level.WARNING, cause, names))
-    for each in guard.skipped:
+    for each in policy.waived:
         outcomes.append(words.rule_skipped(api.full_name, branch.name, each.rule, each.ruleset))
     own = check_name(branch.name)
     if enforced and all(check.name != own for check in guard.checks):

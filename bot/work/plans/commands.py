@@ -12,7 +12,6 @@ from bot.report.plans import replies
 from bot.report.replies import too_many_rules
 from bot.report.train import replies as train_replies
 from bot.store import plans, posted
-from bot.store import train as trains
 from bot.store.copies import issues as issue_copies
 from bot.store.copies.issues import IssueCopy
 from bot.store.posted import Slot
@@ -36,7 +35,9 @@ from rules.plans.progress import StepState, locate_steps
 from rules.plans.record import Record, Signature, Terms, digest, group_of
 from rules.plans.writing import plan_yaml
 from rules.train import queueing
-from rules.train.places import Stage, places
+from rules.train.batching import goes_whole
+from rules.train.events import Update
+from rules.train.places import places
 from rules.train.state import Entry, Train
 
 _ROOM_FOR_A_DRAFT = GITHUB_TEXT_BYTES - 1000
@@ -53,11 +54,6 @@ async def _load(call: Call) -> tuple[IssueCopy, Record]:
     if call.post.is_pull or copy is None or not copy.is_open:
         raise Declined(replies.only_in_an_open_issue())
     return copy, record
-
-
-async def _train(call: Call) -> Train:
-    async with call.lease.database.reading() as connection:
-        return await trains.get(connection, call.view.home)
 
 
 def _accept(call: Call, reply: str, how: Callable[[Record], Record]) -> Accepted:
@@ -204,27 +200,37 @@ async def sign_off(call: Call, asked: SignOff) -> Accepted:
 
 
 async def _sign_candidate(call: Call, name: str, item: str | None) -> Accepted:
-    now = await _train(call)
-    ours = [it for it in places(now, dict(now.tracks)) if _is_ours(call, it.entry)]
-    testing = [pull for it in ours if it.stage is Stage.TESTING for pull in it.entry.pulls]
-    gates = {gate.casefold() for _, track in now.tracks for gate in track.sign_offs}
-    if not testing or (item and name.casefold() not in gates):
+    now = await train.current(call)
+    tracks = dict(now.tracks)
+    tested = [
+        (it.entry, now.entries_in(it.candidate))
+        for it in places(now, tracks)
+        if it.candidate and _is_ours(call, it.entry)
+    ]
+    gates = {gate.casefold() for track in tracks.values() for gate in track.sign_offs}
+    if not tested or (item and name.casefold() not in gates):
         raise Declined(replies.not_landed_yet(name))
-    return await train.sign_candidate(call, testing, name)
+    # Of a plan that lands in stages, the first is meant.
+    first = [entry for entry, held in tested if goes_whole(held, tracks)] or [tested[0][0]]
+    return await train.sign_candidate(call, {it for entry in first for it in entry.pulls}, name)
 
 
 async def cancel(call: Call, asked: Cancel) -> Accepted:
     if call.post.is_pull:
         return await train.cancel(call, asked)
-    now = await _train(call)
+    now = await train.current(call)
     ours = [entry for entry in now.entries if _is_ours(call, entry)]
     entries = [entry for entry in ours if not queueing.is_committed(now, entry)]
     if not entries:
         raise Declined(train_replies.too_late() if ours else train_replies.not_queued())
     await call.require_write(pull.repo for entry in entries for pull in entry.pulls)
-    taking_off = partial(keeping.unqueue, issue=_issue(call), by=call.post.author)
+
+    def take_off(now: Train) -> Update:
+        train.require_in_time(now, [pull for entry in entries for pull in entry.pulls])
+        return keeping.unqueue(now, _issue(call), call.post.author)
+
     reply = train_replies.cancelled(entries, False, call.names)
-    return Accepted(reply, lambda connection: command(connection, call.view, taking_off))
+    return Accepted(reply, lambda connection: command(connection, call.view, take_off))
 
 
 def _is_ours(call: Call, entry: Entry) -> bool:

@@ -40,7 +40,7 @@ async def run(services: Services, lease: Lease) -> float | None:
     if ported is None:
         return _MOVED_RETRY_SECONDS
     async with lease.transaction() as connection:
-        await ported.store(connection, services.clock.now())
+        await ported.store(connection)
         await _record(connection, view, pending, ported.outcome)
     return 0
 

@@ -5,7 +5,6 @@ before it is pushed, and GitHub is asked for the pull request before one is open
 """
 
 from dataclasses import dataclass, replace
-from datetime import datetime
 
 from sqlalchemy.ext.asyncio import AsyncConnection
 
@@ -35,12 +34,12 @@ class Ported:
     outcome: Outcome
     twin: tuple[Pull, Made] | None = None
 
-    async def store(self, connection: AsyncConnection, now: datetime) -> None:
+    async def store(self, connection: AsyncConnection) -> None:
         """The next change may be stacked on this twin, before any webhook tells of it."""
         if self.twin:
             pull, made = self.twin
             assert pull.head_branch
-            await pull_copies.store_fetched(connection, pull, now)
+            await pull_copies.store_fetched(connection, pull)
             await ports.put_made(connection, pull.head_branch, made)
 
 

@@ -1,14 +1,15 @@
-"""Reading branches and the config. Both come from git, which costs no API quota."""
+"""Reading branches and the config. Both come from git while it works, as it costs no API quota."""
 
 from collections.abc import Mapping
 from dataclasses import replace
 
 from bot.git.errors import MissingObject, RemoteError
 from bot.git.repository import SUBMODULE, Repository
-from bot.github import refs
+from bot.github import contents, refs
 from bot.github.shapes import GHOST
 from bot.store.copies import tips
 from bot.store.copies.tips import Tip
+from bot.work.outages import CutOff, patiently
 from bot.work.refresh.look import Look
 from rules.config.document import MAX_BYTES
 from rules.config.reading import read_config
@@ -19,6 +20,22 @@ from rules.pulls import Pull
 
 
 async def read_branches(look: Look) -> None:
+    """Once git is cut off, only sweeps try it, and the rest of the look is stored without it."""
+    if look.before.cut_off and not look.wanted.sweep:
+        if look.wanted.branches or look.file.repo != look.before.repo:
+            await _ask_for_config(look)
+        return
+    try:
+        with patiently(look.services, look.before.repo.id, "refresh"):
+            await _read_with_a_good_token(look)
+        look.cursors = replace(look.cursors, cut_off=False)
+    except CutOff:
+        look.tips, look.cursors = {}, replace(look.cursors, cut_off=True)
+        look.look_again_soon()
+        await _ask_for_config(look)
+
+
+async def _read_with_a_good_token(look: Look) -> None:
     try:
         await _read_branches(look)
     except RemoteError:
@@ -77,6 +94,7 @@ async def _read_tips(look: Look, mirror: Repository) -> None:
         default in look.tips
         or default != look.before.repo.default_branch
         or look.before.cursors is None
+        or look.before.cut_off
     ):
         await _read_config(look, mirror, fetched[default])
 
@@ -98,7 +116,7 @@ async def _read_config(look: Look, mirror: Repository, commit: Sha) -> None:
     entries = await mirror.entries([(commit, path) for path in CONFIG_PATHS])
     entry = next(filter(None, entries), None)
     if entry is None:
-        look.file = replace(look.file, content=None, last_valid=None, path=CONFIG_PATHS[0])
+        _take_config(look, None)
         return
     (content,) = await mirror.blobs([entry.object_id], MAX_BYTES)
     if isinstance(content, Unreadable) and entry.mode != SUBMODULE:
@@ -106,6 +124,21 @@ async def _read_config(look: Look, mirror: Repository, commit: Sha) -> None:
     if not isinstance(content, bytes):
         # Stand-ins that the reader refuses, as it would the real thing.
         content = b"#" * (MAX_BYTES + 1) if isinstance(content, TooLarge) else b"a submodule"
-    if content != look.file.content and not read_config(content).problems:
+    _take_config(look, content, entry.path)
+
+
+async def _ask_for_config(look: Look) -> None:
+    """It binds the other repositories too, so it must not wait for git."""
+    for path in CONFIG_PATHS:
+        if file := await contents.get(look.api, path):
+            _take_config(
+                look, file.data if file.size <= MAX_BYTES else b"#" * (MAX_BYTES + 1), path
+            )
+            return
+    _take_config(look, None)
+
+
+def _take_config(look: Look, content: bytes | None, path: str = CONFIG_PATHS[0]) -> None:
+    if content is None or (content != look.file.content and not read_config(content).problems):
         look.file = replace(look.file, last_valid=content)
-    look.file = replace(look.file, content=content, path=entry.path)
+    look.file = replace(look.file, content=content, path=path)

@@ -57,7 +57,7 @@ class Look:
         ]
 
     def look_again_soon(self) -> None:
-        """GitHub's API can lag its own webhooks by a moment."""
+        """Asks for an early sweep, as when GitHub's API lags its own webhooks."""
         self.failures += 1
 
     async def tolerating(self, step: Awaitable[object]) -> bool:
@@ -80,8 +80,12 @@ class Look:
 
     async def each(self, read: Callable[[int], Awaitable[object]], numbers: Iterable[int]) -> bool:
         """Read several things at once. True if all could be read."""
+
+        async def step(number: int) -> None:  # A step that is cancelled early never calls `read`.
+            await self.tolerating(read(number))
+
         failures = self.failures
-        steps = (self.tolerating(read(number)) for number in sorted(numbers))
+        steps = map(step, sorted(numbers))
         for outcome in await asyncio.gather(*steps, return_exceptions=True):
             if isinstance(outcome, BaseException):
                 raise outcome

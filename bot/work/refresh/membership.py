@@ -3,12 +3,26 @@
 It has one row, so that two configs that change at once are always seen together.
 """
 
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
 from bot.store.copies import repositories
 from bot.store.copies.projects import names_in
+from bot.store.copies.repositories import RepoCopy
 from bot.store.work import Lease
 from bot.work.refresh.storing import wake_project
 from bot.work.services import Services
+from rules.keys import RepoId
 from rules.membership import homes
+
+_Circle = frozenset[tuple[RepoId, int, str, bool]]
+"""Changes whenever a repository does, or one that its config names."""
+
+
+@dataclass(slots=True)
+class _Told:
+    token: int | None = None
+    circles: dict[RepoId, _Circle] = field(default_factory=dict)
 
 
 async def run(services: Services, lease: Lease) -> None:
@@ -21,9 +35,25 @@ async def run(services: Services, lease: Lease) -> None:
     moved = [copy for copy in ready if copy.home != found[copy.repo.id]]
     woken = {home for copy in moved for home in (copy.home, found[copy.repo.id])}
     # A project with several repositories also shows who has not joined, and under what name.
-    woken |= {found[copy.repo.id] for copy in ready if names_in(copy.file)}
+    told, circles = services.cache(_Told, None), _circles(ready, copies)
+    before = told.circles if lease.follows(told.token) else {}
+    woken |= {found[repo] for repo, circle in circles.items() if circle != before.get(repo)}
     async with lease.transaction() as connection:
         for copy in moved:
             await repositories.set_home(connection, copy.repo.id, found[copy.repo.id])
         for home in sorted(each for each in woken if each is not None):
             await wake_project(connection, home)
+    told.token, told.circles = lease.token, circles
+
+
+def _circles(ready: Sequence[RepoCopy], copies: Sequence[RepoCopy]) -> dict[RepoId, _Circle]:
+    by_name = {name: copy for copy in copies for name in copy.file.former_names}
+    by_name |= {copy.repo.full_name.lower(): copy for copy in copies}
+    return {
+        copy.repo.id: frozenset(
+            (each.repo.id, each.revision, each.repo.full_name, each.repo.private)
+            for each in (copy, *(by_name[name] for name in names if name in by_name))
+        )
+        for copy in ready
+        if (names := names_in(copy.file))
+    }

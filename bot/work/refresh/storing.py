@@ -28,6 +28,7 @@ async def store_look(connection: AsyncConnection, look: Look) -> None:
     reshaped = look.file != look.before.file or look.before.cursors is None
     changed_pulls = look.changed_pulls
     changed = reshaped or bool(look.tips or changed_pulls or look.issues or look.commands)
+    changed |= look.cursors.cut_off != look.before.cut_off
     lanes = _lanes_to_wake(look.wanted, changed)
     if changed:
         await repositories.next_revision(connection, repo)
@@ -36,7 +37,7 @@ async def store_look(connection: AsyncConnection, look: Look) -> None:
     if look.file.repo != look.before.repo:
         await repositories.describe(connection, look.file.repo)
     await tips.move(connection, repo, look.tips)
-    await pulls.store(connection, repo, changed_pulls, now)
+    await pulls.store(connection, repo, changed_pulls)
     await issues.store(connection, repo, look.issues)
     await received.receive(connection, look.commands)
     await received.pass_over(connection, repo, look.passed | look.wanted.edited_posts, now)
@@ -66,7 +67,7 @@ def _repository_values(look: Look) -> dict[str, Any]:
         # Everything older has been read, so the records that stop it running twice can go.
         horizon = look.services.clock.now() - repositories.KEPT_FOR
         values["commands_since"] = max(before.commands_since, horizon)
-    if look.wanted.sweep or look.wanted.access:
+    if look.wanted.sweep or look.wanted.access or look.cursors.cut_off != before.cut_off:
         values["epoch"] = before.epoch + 1
     return values
 
@@ -74,6 +75,6 @@ def _repository_values(look: Look) -> dict[str, Any]:
 def _lanes_to_wake(wanted: Wanted, changed: bool) -> Iterable[str]:
     if changed or wanted.sweep:
         return PROJECT_LANES
-    if wanted.reruns or wanted.access:
+    if wanted.reruns or wanted.access or wanted.reviews:  # A command may wait for a review.
         return ("checks", "train")
     return ("train",) if wanted.ci_or_reviews or wanted.repository else ()

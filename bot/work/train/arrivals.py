@@ -4,11 +4,16 @@ from contextlib import suppress
 from dataclasses import replace
 from datetime import timedelta
 
+from sqlalchemy.ext.asyncio import AsyncConnection
+
 from bot.github import issues, pulls
 from bot.github.errors import Conflict, Forbidden, Invalid, NotFound
 from bot.report.train import notices
 from bot.store import rules as rule_store
+from bot.store import train as trains
 from bot.store.copies import pulls as pull_copies
+from bot.store.copies import repositories
+from bot.store.work import wake
 from bot.work.commands.declaring import rules_changed
 from bot.work.train.recording import apply
 from bot.work.train.shift import Shift
@@ -17,7 +22,7 @@ from rules.checks.ignored import ignored_paths
 from rules.checks.scene import Scene
 from rules.content import Change, PresenceOn, State
 from rules.findings import Origin, Source
-from rules.keys import CommitKey
+from rules.keys import CommitKey, RepoId
 from rules.pulls import Pull
 from rules.train.events import Update
 from rules.train.state import Arrival, Train
@@ -39,6 +44,17 @@ async def see_to(shift: Shift) -> None:
             done += await _see_to(shift, arrival)
 
 
+async def hand_over(connection: AsyncConnection, ended: RepoId) -> None:
+    """A train runs no more. Each arrival goes to that of the project which has its repository."""
+    train = await trains.lock(connection, ended)
+    await trains.put(connection, ended, replace(train, arrivals=()))
+    for arrival in train.arrivals:
+        if home := await repositories.home_of(connection, arrival.branch.repo):
+            heir = await trains.lock(connection, home)
+            await trains.put(connection, home, replace(heir, arrivals=(*heir.arrivals, arrival)))
+            await wake(connection, "train", home)
+
+
 async def _see_to(shift: Shift, arrival: Arrival) -> bool:
     view, key = shift.view, arrival.merge.pull
     found = None
@@ -50,9 +66,10 @@ async def _see_to(shift: Shift, arrival: Arrival) -> bool:
     rule = await _record_for(shift, arrival, pull) if pull else None
     if pull and pull.is_open and not arrival.merge.present:
         await _close(shift, arrival, pull)
-    if pull and pull.head == arrival.merge.head and not (arrival.merge.present or pull.has_merged):
+    as_asked = pull and pull.head == arrival.merge.head and not _is_retargeted(shift, arrival, pull)
+    if pull and as_asked and not (arrival.merge.present or pull.has_merged):
         async with shift.lease.database.transaction() as connection:
-            await pull_copies.keep_as_landed(connection, pull, view.services.clock.now())
+            await pull_copies.keep_as_landed(connection, pull)
 
     def without(train: Train) -> Update:
         return Update(replace(train, arrivals=tuple(it for it in train.arrivals if it != arrival)))
@@ -66,6 +83,11 @@ async def _see_to(shift: Shift, arrival: Arrival) -> bool:
     if pull:
         await shift.nudge(key.repo, "pull_request", key.number)
     return True
+
+
+def _is_retargeted(shift: Shift, arrival: Arrival, pull: Pull) -> bool:
+    """Aimed at another channel now, where it has not landed. A child's old base is no channel's."""
+    return pull.base != arrival.branch and bool(shift.view.snapshot.project.channels_of(pull.base))
 
 
 async def _may_yet_show_merged(shift: Shift, arrival: Arrival, pull: Pull) -> bool:
@@ -103,10 +125,10 @@ async def _record_for(shift: Shift, arrival: Arrival, pull: Pull) -> Rule | None
 
 async def _close(shift: Shift, arrival: Arrival, pull: Pull) -> None:
     view, number = shift.view, pull.key.number
-    moved = pull.head != arrival.merge.head
-    body = notices.closing(arrival, moved, view.names(pull.key.repo))
+    moved, retargeted = pull.head != arrival.merge.head, _is_retargeted(shift, arrival, pull)
+    body = notices.closing(arrival, moved, retargeted, view.names(pull.key.repo))
     await shift.say_once(f"landed-{arrival.merge.commit}", pull.key, body)
-    if moved:
+    if moved or retargeted:
         return
     api = view.oracle.api(pull.key.repo)
     with suppress(Conflict, Forbidden, Invalid, NotFound):

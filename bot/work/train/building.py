@@ -79,7 +79,7 @@ async def _forget_lost_commits(shift: Shift) -> None:
 async def _bare(shift: Shift, branch: Branch, tip: Sha | None = None) -> Part:
     track = shift.tracks[branch]
     (commit,) = await shift.view.oracle.mirror(branch.repo).commits([tip or track.tip])
-    return Part(branch, commit.sha, commit.sha, commit.tree, checks=track.checks)
+    return Part(branch, commit.sha, commit.sha, commit.tree, (), track.checks, track.method)
 
 
 async def _probe(shift: Shift, step: Probe) -> Part:
@@ -96,7 +96,7 @@ async def _probe(shift: Shift, step: Probe) -> Part:
 async def _merged(shift: Shift, part: Part, entry: Entry, member: Member) -> Merge | Cause:
     view = shift.view
     mirror = view.oracle.mirror(member.branch.repo)
-    method = Method.MERGE if member.as_merge else shift.policies[member.branch].method
+    method = Method.MERGE if member.as_merge else part.method
     made = view.services.cache(_Made, view.home).merges
     key = (part.commit, entry.id, entry.at, entry.salt, member.pull, member.head, method)
     if key in made:

@@ -16,7 +16,7 @@ from bot.work.train.shift import Shift
 from rules.config.settings import Method
 from rules.keys import PullKey, Sha
 from rules.train import queueing
-from rules.train.batching import landable
+from rules.train.batching import goes_whole
 from rules.train.causes import Cause, Why
 from rules.train.protection import Policy
 from rules.train.state import Candidate, Freeze, Part
@@ -32,7 +32,7 @@ async def combine(shift: Shift, candidate: Candidate) -> Cause | None:
     """
     entries = shift.train.entries_in(candidate)
     known = entries and all(it in shift.tracks for entry in entries for it in entry.branches)
-    if not known or entries[-1].trial or len(landable(entries, shift.tracks)) < len(entries):
+    if not known or entries[-1].trial or not goes_whole(entries, shift.tracks):
         return None
     waits = []
     for part in candidate.open_parts:

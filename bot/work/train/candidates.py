@@ -1,20 +1,15 @@
-"""Candidates on GitHub: pushing them, reading their verdicts, and deleting their branches."""
+"""Candidates on GitHub: pushing them, and reading their verdicts."""
 
-from contextlib import suppress
 from dataclasses import replace
 from datetime import timedelta
 from functools import partial
-
-from cachetools import LRUCache
 
 from bot.git.errors import MissingObject
 from bot.git.merges import commit_tree
 from bot.git.pushing import Refusal, Refused, push
 from bot.git.repository import Repository
 from bot.github import ci
-from bot.github.candidates import delete_branch
 from bot.github.checks import CheckContent
-from bot.github.errors import Forbidden
 from bot.report.checks import check_name
 from bot.report.train import commits as messages
 from bot.report.train import notices
@@ -41,10 +36,6 @@ def refusal_cause(refused: Refused, branch: Branch) -> Cause:
     return Cause(code, branch, detail=refused.message)
 
 
-def _changed_parts(candidate: Candidate) -> list[Part]:
-    return [part for part in candidate.open_parts if part.commit != part.base]
-
-
 async def push_new(shift: Shift) -> None:
     for candidate in testing.to_push(shift.train, shift.tracks):
         async with shift.despite_outage():
@@ -54,7 +45,7 @@ async def push_new(shift: Shift) -> None:
 async def _push(shift: Shift, candidate: Candidate) -> None:
     # Providers go first, so that CI in the others finds them under the same name.
     order = providers_first(shift.train.entries_in(candidate))
-    parts = _changed_parts(candidate)
+    parts = list(candidate.changes)
     parts.sort(key=lambda part: order.index(part.branch) if part.branch in order else -1)
     if taken := _name_in_the_way(shift, candidate, parts):
         await _wait_for_name(shift, candidate, taken)
@@ -169,7 +160,7 @@ def _without_old_probes(shift: Shift, train: Train) -> Update:
 
 
 async def verdict_of(shift: Shift, candidate: Candidate) -> Verdict:
-    verdicts = [await _judge_part(shift, candidate, part) for part in _changed_parts(candidate)]
+    verdicts = [await _judge_part(shift, candidate, part) for part in candidate.changes]
     verdict = together(verdicts)
     if verdict.outcome is Outcome.PASSED and (wait := await by_api.combine(shift, candidate)):
         return Verdict(Outcome.FAILED if wait.code in _REFUSALS else Outcome.PENDING, wait)
@@ -178,6 +169,10 @@ async def verdict_of(shift: Shift, candidate: Candidate) -> Verdict:
 
 async def _judge_part(shift: Shift, candidate: Candidate, part: Part) -> Verdict:
     policy = await shift.policy(part.branch)
+    # Nothing else stops the rest of a landing, which would pass with no check at all.
+    if unset := next((it for it in policy.problems if it.code is Why.CHECKS_UNSET), None):
+        # A silent probe would clear the tip, and so blame the unit that is in doubt.
+        return Verdict(Outcome.PENDING if candidate.probe else Outcome.SILENT, unset)
     # The verdict is remembered under the checks that it was built for, so those still count.
     dropped = set() if candidate.probe else part.checks - {each.name for each in policy.checks}
     required = policy.checks | {RequiredCheck(name) for name in dropped}
@@ -189,34 +184,3 @@ async def _judge_part(shift: Shift, candidate: Candidate, part: Part) -> Verdict
     results = await ci.results(shift.view.oracle.api(part.branch.repo), part.commit)
     results = results.apart_from(f"{testing.PREFIX}/", candidate.name)
     return judge(part.branch, required, results, policy.settings.may_skip, overdue)
-
-
-async def delete_spent(shift: Shift) -> None:
-    """Every candidate's branch that the train has no use for, whoever left it there."""
-    view, train = shift.view, shift.train
-    live = {each.name for each in (*train.candidates, *(it.candidate for it in train.landings))}
-    folders = {f"{testing.PREFIX}/{channel}" for channel in view.snapshot.project.channels}
-    for branch in view.snapshot.tips:
-        folder, _, number = branch.name.rpartition("/")
-        if folder in folders and number.isdecimal() and branch.name not in live:
-            async with shift.despite_outage():
-                await _delete(shift, branch)
-
-
-async def _delete(shift: Shift, branch: Branch) -> None:
-    gone = shift.view.services.cache(_Deleted, shift.view.home)
-    key = branch, shift.view.copy.epoch
-    if key in gone:
-        return
-    await shift.lease.renew()
-    with suppress(Forbidden):  # A rule may keep it. That is no reason to stop.
-        await delete_branch(shift.view.oracle.api(branch.repo), branch.name)
-    gone[key] = True
-    await shift.nudge(branch.repo, "push")
-
-
-class _Deleted(LRUCache[tuple[Branch, int], bool]):
-    """The copies go on showing a branch for a moment. Each is tried once in a sweep."""
-
-    def __init__(self) -> None:
-        super().__init__(1000)

@@ -20,7 +20,7 @@ from rules.train.steps import unsigned
 from rules.train.testing import PREFIX
 
 
-async def _train(call: Call) -> Train:
+async def current(call: Call) -> Train:
     async with call.lease.database.reading() as connection:
         return await trains.get(connection, call.view.home)
 
@@ -31,18 +31,18 @@ def _accept(call: Call, reply: str, change: Change) -> Accepted:
 
 async def queue(call: Call, entries: Sequence[Entry]) -> Accepted:
     """The reply and the effect that queue these, in this order."""
-    train = await _train(call)
+    train = await current(call)
     if not entries:
         raise Declined(replies.already_there())
 
     def add_them(now: Train) -> Update:
-        _require_in_time(now, [pull for it in entries if not it.trial for pull in it.pulls])
+        require_in_time(now, [pull for it in entries if not it.trial for pull in it.pulls])
         return queueing.add(now, entries)
 
     return _accept(call, replies.queued(entries, train, call.names), add_them)
 
 
-def _require_in_time(train: Train, pulls: Sequence[PullKey]) -> None:
+def require_in_time(train: Train, pulls: Sequence[PullKey]) -> None:
     """Asked under the train's lock, as a landing may begin at any moment."""
     if any(queueing.is_committed(train, it) for pull in pulls for it in train.entries_with(pull)):
         raise Declined(replies.too_late())
@@ -60,7 +60,7 @@ async def try_out(call: Call, asked: Try) -> Accepted:
 
 async def retry(call: Call, asked: Retry) -> Accepted:
     """The last request again, for the heads that it pinned. A new head needs a new request."""
-    key, train = call.open_pull().key, await _train(call)
+    key, train = call.open_pull().key, await current(call)
     if queued := train.entries_with(key):
         await call.require_write(pull.repo for pull in queued[0].pulls)
         parked = any(queued[0].id in pause.parked for pause in train.pauses)
@@ -89,7 +89,7 @@ async def retry(call: Call, asked: Retry) -> Accepted:
 
 
 async def cancel(call: Call, asked: Cancel) -> Accepted:
-    key, train = call.here or call.open_pull().key, await _train(call)
+    key, train = call.here or call.open_pull().key, await current(call)
     entries = train.entries_with(key)
     holds = [hold for hold in train.holds if key in hold.owed]
     if not entries and not holds:
@@ -99,7 +99,7 @@ async def cancel(call: Call, asked: Cancel) -> Accepted:
     await call.require_write({branch.repo for branch in branches} & call.view.copy.repos.keys())
 
     def take_out(now: Train) -> Update:
-        _require_in_time(now, [key])
+        require_in_time(now, [key])
         return queueing.cancel(now, key, call.post.author)
 
     return _accept(call, replies.cancelled(entries, bool(holds), call.names), take_out)
@@ -130,7 +130,7 @@ async def freeze(call: Call, asked: Freeze) -> Accepted:
 
 
 async def unfreeze(call: Call, asked: Unfreeze) -> Accepted:
-    frozen = [each.channel for each in (await _train(call)).freezes]
+    frozen = [each.channel for each in (await current(call)).freezes]
     own = _own_channels(call)
     meant = [name for name in frozen if name in own or not own]
     channel = await _channel(call, asked.channel or (meant[0] if len(meant) == 1 else None))
@@ -141,15 +141,15 @@ async def unfreeze(call: Call, asked: Unfreeze) -> Accepted:
 
 
 async def sign_off(call: Call, asked: SignOff) -> Accepted:
-    return await sign_candidate(call, [call.open_pull().key], asked.name)
+    return await sign_candidate(call, {call.open_pull().key}, asked.name)
 
 
-async def sign_candidate(call: Call, pulls: Sequence[PullKey], name: str) -> Accepted:
-    """Sign a candidate that holds all of these, and that the commander could see.
+async def sign_candidate(call: Call, pulls: set[PullKey], name: str) -> Accepted:
+    """Sign the smallest candidate that holds all of these, if the commander could see it.
 
-    That is the smallest, unless its name follows that of the gate.
+    One whose name follows that of the gate need hold only some.
     """
-    train = await _train(call)
+    train = await current(call)
     name, named, rest = name.partition(f" {PREFIX}/")
     tested = (named + rest).strip()
     holding = [
@@ -157,12 +157,10 @@ async def sign_candidate(call: Call, pulls: Sequence[PullKey], name: str) -> Acc
         for each in train.candidates
         if each.verdict.outcome in (Outcome.PENDING, Outcome.PASSED)
         and all(part.branch in dict(train.tracks) for part in each.parts)
-        and {merge.pull for part in each.parts for merge in part.merges}.issuperset(pulls)
+        and (each.name == tested and each.pulls & pulls if tested else each.pulls >= pulls)
     ]
-    if tested:
-        holding = [each for each in holding if each.name == tested]
-        if not holding:
-            raise Declined(replies.candidate_is_gone(tested))
+    if tested and not holding:
+        raise Declined(replies.candidate_is_gone(tested))
     candidate = min(holding, key=partial(_preference, train), default=None)
     lacking = unsigned(train, candidate, dict(train.tracks)) if candidate else frozenset()
     gate = next((each for each in lacking if each.casefold() == name.casefold()), None)
@@ -185,5 +183,5 @@ def _preference(train: Train, candidate: Candidate) -> tuple[bool, int, int]:
 
 async def status(call: Call) -> str:
     """The train's part of the reply to `/merge-train status`. Empty if it has nothing to say."""
-    train = await _train(call)
+    train = await current(call)
     return overview(train, places(train, dict(train.tracks)), call.names)

@@ -53,7 +53,8 @@ async def begin(shift: Shift, candidate: Candidate) -> None:
     def intend(train: Train) -> Update:
         if next_step(train, shift.tracks) != Land(candidate):
             return Update(train)
-        return landing.intend(train, candidate, _children(shift, candidate))
+        merged = (it.branch for it in candidate.open_parts if shift.policies[it.branch].by_api)
+        return landing.intend(train, candidate, _children(shift, candidate), frozenset(merged))
 
     async with shift.lease.transaction() as connection:
         waiting = await received.unhandled(connection, view.copy.repos, limit=1)
@@ -90,7 +91,7 @@ def _children(shift: Shift, candidate: Candidate) -> tuple[Child, ...]:
 async def finish(shift: Shift, number: int, resumed: bool = True) -> None:
     while intent := landing.landing_of(shift.train, number):
         part = landing.next_part(intent)
-        if shift.lease.failures >= _FAILURES_BEFORE_ALARM:
+        if resumed and shift.lease.failures >= _FAILURES_BEFORE_ALARM:
             await _raise_alarm(shift, intent, part)
         done = resumed and await _was_pushed(shift, part)
         result = part.commit if done else await _move(shift, intent, part)
@@ -123,7 +124,8 @@ async def _move(shift: Shift, intent: Landing, part: Part) -> Sha | Cause | None
     if part.branch not in shift.view.snapshot.tips:
         return Cause(Why.BASE_MOVED, part.branch)
     await _retarget(shift, intent, part)
-    if (policy := await shift.policy(part.branch)).by_api:
+    policy = await shift.policy(part.branch)
+    if part.branch in intent.by_api:
         return await by_api.merge(shift, intent.candidate, part, policy)
     if policy.protection.checks_bind:
         await candidates.vouch(shift, part)

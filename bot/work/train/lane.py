@@ -1,6 +1,7 @@
 """The `train` lane: finish what has begun, look again, then take steps until there is none."""
 
 from dataclasses import replace
+from functools import partial
 
 from bot.store import train as trains
 from bot.store.copies import repositories
@@ -12,10 +13,13 @@ from bot.work.train.landing import begin, finish
 from bot.work.train.recording import apply
 from bot.work.train.shift import Shift
 from bot.work.train.status import show_places
+from bot.work.train.tidying import delete_spent
 from bot.work.view import look
 from rules.train import queueing
 from rules.train.causes import Cause, Why
 from rules.train.events import Update
+from rules.train.giving_way import give_way
+from rules.train.landing import interrupted
 from rules.train.queueing import Standing
 from rules.train.state import Train
 from rules.train.steps import Build, Land, next_step
@@ -28,14 +32,17 @@ _POLL_SECONDS = 60.0
 async def run(services: Services, lease: Lease) -> float | None:
     async with services.database.reading() as connection:
         train = await trains.get(connection, lease.key)
-    if not train.entry_count:
+    used = train.entry_count or train.arrivals
+    if not (used or train.freezes):
         return None
     view = await look(services, lease.key)
     if view is None:
         await _disband(services, lease, train)
         return None
+    if not used:
+        return None
     shift = Shift(view, lease, train)
-    await (candidates.delete_spent(shift) if train.is_idle else _work(shift))
+    await (delete_spent(shift) if train.is_idle else _work(shift))
     if shift.trouble:
         raise shift.trouble
     if shift.train.candidates:
@@ -53,7 +60,8 @@ async def _work(shift: Shift) -> None:
     await readiness.judge_queue(shift)
     await candidates.read_verdicts(shift)
     if await _take_steps(shift):
-        await candidates.delete_spent(shift)
+        await _give_way(shift)
+        await delete_spent(shift)
         await candidates.push_new(shift)
         await show_places(shift)
 
@@ -80,17 +88,32 @@ def _bookkeeping(shift: Shift, train: Train) -> Update:
     return step if isinstance(step, Update) else Update(train)
 
 
+async def _give_way(shift: Shift) -> None:
+    now = shift.view.services.clock.now()
+    if (await shift.change(partial(give_way, tracks=shift.tracks, now=now))).events:
+        shift.come_back(0)
+
+
 async def _disband(services: Services, lease: Lease, train: Train) -> None:
     """The repository has joined another project. Those who were queued must hear of it."""
     async with services.database.reading() as connection:
         home = await repositories.home_of(connection, lease.key)
-    view = await look(services, home) if train.entries and home not in (None, lease.key) else None
+    if home is None or home == lease.key or (train.is_idle and not train.freezes):
+        return
+    view = await look(services, home)
     if view is None:
         return
 
-    def empty(train: Train) -> Update:
-        gone = {entry.id: Standing(broken=Cause(Why.NO_CHANNEL)) for entry in train.entries}
-        return queueing.judged(replace(train, candidates=(), landings=()), gone)
-
     async with lease.transaction() as connection:
-        await apply(connection, view, empty, lease.key)
+        await apply(connection, view, _emptied, lease.key)
+        await arrivals.hand_over(connection, lease.key)
+
+
+def _emptied(train: Train) -> Update:
+    """A landing that is cut short is recorded as far as it came, and its rest is stranded."""
+    update, cause = Update(train), Cause(Why.NO_CHANNEL)
+    for each in train.landings:
+        update = update.then(partial(interrupted, number=each.candidate.id, cause=cause))
+    gone = {entry.id: Standing(broken=cause) for entry in train.entries}
+    update = update.then(lambda later: queueing.judged(replace(later, candidates=()), gone))
+    return Update(replace(update.train, holds=(), freezes=(), pauses=()), update.events)

@@ -60,7 +60,9 @@ async def _tips_are_current(shift: Shift, branches: Iterable[Branch]) -> bool:
     for branch in sorted(each for each in branches if each.repo in view.copy.repos):
         tip = await refs.tip(view.oracle.api(branch.repo), branch.name)
         if tip != view.snapshot.tips.get(branch):
-            current = await _stale(shift, branch.repo, "push")
+            current = False
+            if not view.copy.repos[branch.repo].cut_off:  # Else its recovery wakes the lane.
+                await _stale(shift, branch.repo, "push")
     return current
 
 

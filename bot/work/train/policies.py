@@ -23,4 +23,6 @@ def track_of(view: View, branch: Branch, tip: Sha, policy: Policy) -> Track:
         frozenset(policy.settings.sign_offs),
         batches=not policy.by_api,
         reuses=not (policy.by_api or policy.protection.checks_bind),
+        method=policy.method,
+        timeout=policy.settings.timeout,
     )

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import partial
 
+from bot.work.outages import CutOff
 from bot.work.train.reviewing import pull_waits
 from bot.work.train.shift import Shift
 from bot.work.view import View
@@ -33,7 +34,8 @@ async def judge_queue(shift: Shift) -> None:
     """Reviews cost requests, so those of a ready entry are read only before it is acted on."""
     landing = shift.train.landing_entries
     waiting = {entry.id for entry in shift.train.entries if entry.place is None}
-    await _judge(shift, [it for it in shift.train.entries if it.id not in landing], waiting)
+    in_view = [it for it in shift.train.entries if it.id <= shift.newest]
+    await _judge(shift, [it for it in in_view if it.id not in landing], waiting)
     for entry in shift.train.entries:
         for branch in sorted(entry.branches & shift.view.snapshot.tips.keys()):
             await shift.policy(branch)
@@ -53,7 +55,9 @@ def _ids(entries: Iterable[Entry]) -> set[EntryId]:
 
 
 async def _judge(shift: Shift, entries: Sequence[Entry], in_full: set[EntryId]) -> None:
-    snapshot = shift.view.snapshot
+    snapshot, unresolved_in = shift.view.snapshot, shift.view.oracle.unresolved_in
+    if entries and unresolved_in:
+        raise CutOff(min(unresolved_in))  # A rule that was pinned would seem to have changed.
     seen = await sightings(shift.view, {pull for entry in entries for pull in entry.pulls})
     in_force, standings = rules_in_force(snapshot), {}
     for entry in entries:

@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 
 from bot.git.errors import RemoteError, TimedOut
 from bot.github.errors import Unavailable
-from bot.store import inbox, outbox
-from bot.store.hints import Delivery, Hint
+from bot.store import outbox
 from bot.store.outbox import Letter
 from bot.store.work import Lease
+from bot.work.refresh.nudging import nudge
 from bot.work.train.policies import read_policy, track_of
 from bot.work.train.recording import Change, apply
 from bot.work.view import View
@@ -30,6 +30,11 @@ class Shift:
     """Entries whose reviews have been read in this run."""
     again_in: float | None = None
     trouble: Exception | None = None
+    newest: EntryId = field(init=False)
+    """Later entries were queued during this run, perhaps at heads that its view does not have."""
+
+    def __post_init__(self) -> None:
+        self.newest = self.train.entry_count
 
     async def change(self, change: Change) -> Update:
         update = change(self.train)
@@ -51,7 +56,7 @@ class Shift:
 
     @asynccontextmanager
     async def despite_outage(self) -> AsyncIterator[None]:
-        """One repository's outage must not stop the others. The run fails at its end."""
+        """Work that is under way in other repositories goes on. The run fails at its end."""
         try:
             yield
         except (Unavailable, RemoteError, TimedOut) as error:
@@ -63,10 +68,4 @@ class Shift:
             await outbox.post_once(connection, self.view.home, letter)
 
     async def nudge(self, repo: RepoId, event: str, number: int | None = None) -> None:
-        """Have the copies refreshed as this webhook would, for it may be late or lost."""
-        clock = self.view.services.clock
-        fields = {"repository_id": repo, "number": number, "action": "created"}
-        hint = Hint.model_validate(fields | {"ref": "refs/heads/"}, by_alias=False, by_name=True)
-        guid = f"train-{clock.random.getrandbits(128):032x}"
-        delivery = Delivery(guid, event, hint, clock.now().timestamp())
-        await inbox.receive(self.lease.database, [(("refresh", repo), delivery)])
+        await nudge(self.lease.database, repo, event, number)

@@ -9,7 +9,7 @@ from rules.asking import Question
 from rules.book.questions import AccessOf, FindPull, FindRepo, FindTip
 from rules.content import Doubt, Presence, Unreadable
 
-_FROM_GITHUB = (AccessOf, FindPull, FindRepo, FindTip)
+FROM_GITHUB = (AccessOf, FindPull, FindRepo, FindTip)
 _MOST_WEIGHT = 30_000
 
 
@@ -41,13 +41,13 @@ class Known(Answers):
         self._git, self._github = git, github
 
     def __missing__(self, question: Question[Any]) -> Any:
-        kept = self._github if isinstance(question, _FROM_GITHUB) else self._git
+        kept = self._github if isinstance(question, FROM_GITHUB) else self._git
         answer = self[question] = kept[question]
         return answer
 
     def keep(self) -> None:
         for question, answer in self.items():
-            if isinstance(question, _FROM_GITHUB):
+            if isinstance(question, FROM_GITHUB):
                 self._github[question] = answer
             elif not _may_change(answer) and _weight(answer) <= _MOST_WEIGHT // 10:
                 self._git[question] = answer

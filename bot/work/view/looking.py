@@ -12,7 +12,7 @@ from bot.store.copies.projects import ProjectCopy, load_project
 from bot.store.rules import StoredRule, Version
 from bot.work.services import Services
 from bot.work.view.adapted import with_adapted_heads
-from bot.work.view.oracle import Oracle
+from bot.work.view.guarding import GuardedOracle
 from bot.work.view.view import View
 from rules.book.gathering import gather, look_outside, unknown_pulls
 from rules.book.questions import FindPull, FindRepo
@@ -65,7 +65,7 @@ async def _advance(services: Services, home: RepoId, memory: _Memory, afresh: bo
             stored = await rule_store.in_force(connection, copy.repos)
             waivers = await rule_store.waivers(connection, copy.repos)
 
-    oracle = last.oracle if last else Oracle(services, copy)
+    oracle = last.oracle if last else GuardedOracle(services, copy)
     oracle.copy = copy
     before = last.snapshot if last else Snapshot(copy.membership, {}, {})
     pulls = {**before.pulls, **{pull.key: pull for pull in changed}}
@@ -76,13 +76,14 @@ async def _advance(services: Services, home: RepoId, memory: _Memory, afresh: bo
     settled = same_rules and not before.gathered.faults and descriptions == memory.descriptions
     if not settled or any(_changes_rules(before, pull, descriptions) for pull in changed):
         snapshot = await _with_rules(snapshot, oracle, descriptions, stored)
-    commits = await oracle.decide(lambda facts: commits_in_flight(snapshot, before, facts))
+    commits = await oracle.prepare(lambda facts: commits_in_flight(snapshot, before, facts))
     snapshot = replace(snapshot, commits=commits)
-    snapshot = replace(snapshot, strangers=await oracle.decide(partial(strangers_in, snapshot)))
-    snapshot = await oracle.decide(partial(with_requirements, snapshot, before))
-    snapshot = await oracle.decide(partial(with_footprints, snapshot, before))
+    snapshot = replace(snapshot, strangers=await oracle.prepare(partial(strangers_in, snapshot)))
+    snapshot = await oracle.prepare(partial(with_requirements, snapshot, before))
+    snapshot = await oracle.prepare(partial(with_footprints, snapshot, before))
     snapshot = await with_adapted_heads(snapshot, services.database)
     fetched = await _fetch_old_pulls(snapshot, oracle)
+    snapshot = replace(snapshot, cut_off=frozenset(oracle.cut_off))
     memory.view = View(services, copy, snapshot, oracle, stored)
     memory.version, memory.descriptions = version, descriptions
     return fetched
@@ -117,7 +118,7 @@ def _descriptions(
 
 async def _with_rules(
     snapshot: Snapshot,
-    oracle: Oracle,
+    oracle: GuardedOracle,
     descriptions: Mapping[PullKey, Description],
     stored: Sequence[StoredRule],
 ) -> Snapshot:
@@ -127,19 +128,19 @@ async def _with_rules(
         for each in stored
         if each.target_repo_name and each.rule.target and each.rule.target.repo not in members
     }
-    await oracle.decide(lambda facts: facts.all(elsewhere))
+    await oracle.prepare(lambda facts: facts.all(elsewhere))
     rules = [each.rule for each in stored]
-    gathered = await oracle.decide(
+    gathered = await oracle.prepare(
         lambda facts: gather(snapshot.membership, pulls, descriptions, rules, facts)
     )
     named = {end.repo for rule in gathered.book.rules for end in rule.ends}
     repos = {repo: found for repo, found in oracle.outside_repos.items() if repo in named}
-    outside = await oracle.decide(lambda facts: look_outside(gathered.book, pulls, repos, facts))
+    outside = await oracle.prepare(lambda facts: look_outside(gathered.book, pulls, repos, facts))
     return replace(snapshot, gathered=gathered, outside=outside, outside_repos=repos)
 
 
-async def _fetch_old_pulls(snapshot: Snapshot, oracle: Oracle) -> bool:
+async def _fetch_old_pulls(snapshot: Snapshot, oracle: GuardedOracle) -> bool:
     unknown = unknown_pulls(snapshot.gathered.book, snapshot.pulls)
     asked = [FindPull(key) for key in unknown if key.repo in snapshot.project.repos]
-    found = await oracle.decide(lambda facts: facts.all(asked))
+    found = await oracle.prepare(lambda facts: facts.all(asked))
     return any(isinstance(each, Pull) for each in found)

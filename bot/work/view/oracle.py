@@ -1,7 +1,6 @@
 """Puts one project's questions to git and to GitHub."""
 
 import logging
-from collections import defaultdict
 from collections.abc import Awaitable, Callable, Sequence
 from typing import Any, TypeVar
 
@@ -12,7 +11,7 @@ from bot.github.client import RepoApi
 from bot.github.errors import Forbidden
 from bot.github.repositories import Permission
 from bot.query.content import content_answerers
-from bot.query.driver import Answerer, Answerers, Answers, settle_each
+from bot.query.driver import Answerer, Answerers, Answers, repo_by_repo, settle_each
 from bot.query.memory import GitMemory
 from bot.store import access
 from bot.store.copies import pulls as pull_copies
@@ -92,24 +91,18 @@ class Oracle:
     def _sparing(self, answer: Answerer, fallback: object) -> Answerer:
         """An outside repository that cannot be fetched holds up only what needs it."""
 
-        async def answer_all(questions: Sequence[Any]) -> list[Any]:
-            batches: defaultdict[RepoId, list[Any]] = defaultdict(list)
-            for question in questions:
-                batches[getattr(question, "change", question).repo].append(question)
-            answers: dict[Any, Any] = {}
-            for repo, batch in batches.items():
-                if repo in self._out_of_reach:
-                    continue
+        async def answer_in(repo: RepoId, batch: Sequence[Any]) -> Sequence[Any]:
+            if repo not in self._out_of_reach:
                 try:
-                    answers.update(zip(batch, await answer(batch), strict=True))
+                    return await answer(batch)
                 except (RemoteError, TimedOut) as error:
                     if repo in self.copy.repos:
                         raise
                     _log.warning("Left for the next sweep: %s", error)
                     self._out_of_reach.add(repo)
-            return [answers.get(question, fallback) for question in questions]
+            return [fallback] * len(batch)
 
-        return answer_all
+        return repo_by_repo(answer_in)
 
     def _outside_api(self, full_name: str) -> RepoApi:
         installation = self.copy.repos[self.copy.project.home].installation
@@ -151,8 +144,7 @@ class Oracle:
         if question.key.repo not in self.copy.repos:
             return found.pull
         async with self._services.database.transaction() as connection:
-            now = self._services.clock.now()
-            return await pull_copies.store_fetched(connection, found.pull, now)
+            return await pull_copies.store_fetched(connection, found.pull)
 
     async def _find_tip(self, question: FindTip) -> Sha | None:
         return await refs.tip(self.api(question.branch.repo), question.branch.name)

@@ -8,7 +8,7 @@ from bot.report.names import Names
 from bot.store.copies.projects import ProjectCopy
 from bot.store.rules import StoredRule
 from bot.work.services import Services
-from bot.work.view.oracle import Oracle
+from bot.work.view.guarding import GuardedOracle
 from rules.checks.judging import Judgement, judge
 from rules.checks.sequence import cycles
 from rules.checks.snapshot import Snapshot
@@ -21,7 +21,7 @@ class View:
     services: Services
     copy: ProjectCopy
     snapshot: Snapshot
-    oracle: Oracle
+    oracle: GuardedOracle
     stored_rules: Sequence[StoredRule]
 
     @property

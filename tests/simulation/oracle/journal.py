@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass, field
 
-from tests.simulation.truth import BRANCHES, Files, Moment, Pull, repo_of
+from tests.simulation.oracle.truth import BRANCHES, Files, Moment, Pull, repo_of
 
 _MARKER = re.compile(r"<!-- merge-train:(\S+) -->\n")
 
@@ -63,6 +63,8 @@ class Journal:
     heads: dict[str, tuple[str, Files]] = field(default_factory=dict)
     """Every head that a pull request has had."""
     refs: list[str] = field(default_factory=list)
+    parents: dict[str, tuple[str, Files]] = field(default_factory=dict)
+    """What each child in a stack was opened on, and the files that this had then."""
     forks: set[str] = field(default_factory=set)
     described: set = field(default_factory=set)
     commanded: set = field(default_factory=set)
@@ -74,6 +76,18 @@ class Journal:
 
     def thread(self, ref):
         return self.repo(repo_of(ref)).issues[int(ref.partition("#")[2])]
+
+    def carried(self, ref):
+        return self.parents[ref][1] if ref in self.parents else frozenset()
+
+    def unapproved_combinations(self):
+        """The pull requests that the bot has opened to land several at once."""
+        return [
+            (name, pull.number)
+            for name in self.roots
+            for pull in self.repo(name).open_pulls.values()
+            if f"{name}#{pull.number}" not in self.refs and _last_word(pull) != "APPROVED"
+        ]
 
     def files(self, repo, commit):
         if commit not in self._files:
@@ -100,7 +114,11 @@ class Journal:
         pull = self.thread(ref)
         squashed = pull.closed_at and any(label.name == "landed" for label in pull.labels)
         state = "merged" if pull.merged_by or squashed else pull.state
-        return Pull(ref, pull.base_ref, pull.head_sha, self.heads[pull.head_sha][1], state)
+        parent = self.parents[ref][0] if ref in self.parents else None
+        stacked_on = None if (repo_of(ref), pull.base_ref) in BRANCHES else pull.base_ref
+        base = self.thread(parent).base_ref if stacked_on else pull.base_ref
+        files = self.heads[pull.head_sha][1]
+        return Pull(ref, base, pull.head_sha, files, state, _last_word(pull), parent, stacked_on)
 
     def overhear(self, delivery):
         """Note what the bot does, as GitHub announces it."""
@@ -110,9 +128,10 @@ class Journal:
         repo = payload["repository"]["name"]
         if delivery.name == "push":
             self._note_push(repo, payload)
-        elif delivery.name == "pull_request.closed":
-            ref = f"{repo}#{payload['number']}"
-            self.note(f"    {ref} is {self._pull(ref).state}")
+        elif delivery.event == "pull_request" and payload["action"] != "labeled":
+            ref, pull = f"{repo}#{payload['number']}", payload["pull_request"]
+            what = "merged" if pull["merged_at"] else payload["action"]
+            self.note(f"    {ref}, for {pull['base']['ref']}, is {what}")
         elif delivery.name == "issue_comment.created":
             _, marker, text = _MARKER.split(payload["comment"]["body"], maxsplit=1)
             if marker != "status":
@@ -135,6 +154,11 @@ class Journal:
         at = self.note(f"    {build.name} on {build.repo}:{build.branch}: {conclusion}")
         files = self.files(build.repo, build.sha)
         self.runs.append(Run(at, build.repo, build.branch, build.name, files, conclusion))
+
+
+def _last_word(pull):
+    state = pull.reviews[-1].state if pull.reviews else ""
+    return "" if state == "DISMISSED" else state
 
 
 def _brief(markdown):

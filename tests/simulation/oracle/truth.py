@@ -11,6 +11,8 @@ CHANNELS = {
     "canonical": {"vllm": "main", "b12x": "main", "docker": "main"},
     "beta": {"vllm": "beta", "b12x": "beta", "docker": "main"},
 }
+SHARED = "shared.txt"
+"""The one file that changes can conflict in."""
 BRANCHES = sorted({pair for branches in CHANNELS.values() for pair in branches.items()})
 
 Files = frozenset[tuple[str, str]]
@@ -25,10 +27,16 @@ def repo_of(ref):
     return ref.partition("#")[0]
 
 
+def passes_ci(files):
+    """A `bad` change fails anywhere. Two `uneasy` ones fail together."""
+    names = [path.rpartition("/")[2] for path, _ in files]
+    return "bad" not in names and names.count("uneasy") < 2
+
+
 @dataclass(frozen=True)
 class Rule:
     kind: str
-    """needs, after, take, twin, supersedes or hold."""
+    """needs, after, take, twin, adapted (a twin), supersedes, includes or hold."""
     subject: str
     target: str | None = None
     channel: str | None = None
@@ -43,9 +51,15 @@ class Rule:
 class Pull:
     ref: str
     base: str
+    """In a stack, that of the lowest."""
     head: str
     files: Files
     state: str
+    review: str
+    """The reviewer's last word: APPROVED, CHANGES_REQUESTED or nothing."""
+    parent: str | None
+    stacked_on: str | None
+    """Its parent's branch, while it is aimed at that."""
 
     @property
     def branch(self):
@@ -95,7 +109,13 @@ class Moment:
         unit = self.unit(ref)
         return bool(unit & closure(self.awaited(unit), lambda at: self.awaited(self.unit(at))))
 
+    def is_stacked(self, ref):
+        pull = self.pulls[ref]
+        return bool(pull.stacked_on) and pull.parent in self.open_refs
+
     def conclusion(self, ref):
+        if self.is_stacked(ref):
+            return "action_required"
         views = self.views(ref)
         if any(view.heir(ref) for view in views) or self.in_cycle(ref):
             return "failure"
@@ -125,7 +145,10 @@ class Channel:
         return {end for pair in pairs if pair & refs for end in pair}
 
     def twins(self, ref):
-        return {ref} | self._linked("twin", {ref})
+        return {ref} | self._linked("twin", {ref}) | self._linked("adapted", {ref})
+
+    def includers(self, ref):
+        return {r.subject for r in self.rules if (r.kind, r.target) == ("includes", ref)}
 
     def heir(self, ref):
         """What supersedes it or its twin. A story gives a change at most one."""
@@ -135,7 +158,8 @@ class Channel:
 
     def stands_for(self, ref):
         def step(at):
-            return self.twins(at) | {rule.target for rule in self._said("supersedes", {at})}
+            absorbed = self._said("supersedes", {at}) + self._said("includes", {at})
+            return self.twins(at) | {rule.target for rule in absorbed}
 
         return closure({ref}, step)
 
@@ -147,7 +171,8 @@ class Channel:
         return repo_of(ref), CHANNELS[self.name][repo_of(ref)]
 
     def has(self, ref):
-        if self.moment.pulls[ref].files <= self.moment.files[self.branch(ref)]:
+        forms = {ref} | self._linked("adapted", {ref}) | self.includers(ref)
+        if any(self.moment.pulls[it].files <= self.moment.files[self.branch(ref)] for it in forms):
             return True
         return bool(heir := self.heir(ref)) and self.has(heir)
 
@@ -157,7 +182,7 @@ class Channel:
             return None
         if heir := self.heir(ref):
             return self.carrier(heir)
-        pulls = (self.moment.pulls[twin] for twin in self.twins(ref))
+        pulls = (self.moment.pulls[it] for it in (*self.twins(ref), *self.includers(ref)))
         here = (pull for pull in pulls if pull.branch == self.branch(ref))
         return next((pull.ref for pull in here if pull.state == "open"), None)
 

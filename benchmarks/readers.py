@@ -1,0 +1,127 @@
+"""Each parser as the bot calls it. A reader returns its refusal in words, or nothing."""
+
+import json
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+
+from bot.report import locks
+from bot.report.fragments import faults
+from bot.report.problems import problem_list
+from rules.config.reading import read_config
+from rules.content import TooLarge, TreeEntry
+from rules.fragments import changesets, custom, towncrier, trees
+from rules.fragments.faults import Fault, Refused
+from rules.fragments.folders import Folder
+from rules.fragments.formats import Format, Occasion
+from rules.fragments.lil import SCHEMA, Lil
+from rules.language.comments import read_comment
+from rules.language.descriptions import read_description
+from rules.locks.labels import read_labels
+from rules.locks.reading import read_lock
+from rules.membership import RepoFile, membership_of
+from rules.plans.drafting import draft_plan
+from rules.plans.reading import read_plan
+from rules.project import Repo
+
+Reader = Callable[[str], str]
+
+_PROJECT = membership_of(1, [RepoFile(Repo(1, "acme/app", "main"), None)])
+_SCOPE = _PROJECT.scope(1)
+
+
+def description(text: str) -> str:
+    return problem_list(read_description(text, _SCOPE).problems)
+
+
+def comment(text: str) -> str:
+    return problem_list(read_comment(text, _SCOPE).problems)
+
+
+def config(text: str) -> str:
+    return problem_list(read_config(text.encode()).problems)
+
+
+def plan(block: str) -> str:
+    return problem_list(read_plan(f"```merge-train\n{block}\n```", _SCOPE).problems)
+
+
+def draft(text: str) -> str:
+    return problem_list(draft_plan(text, _PROJECT, 1).problems)
+
+
+def lock(text: str) -> str:
+    read = read_lock(text.encode())
+    return locks.unreadable("lock", read) if isinstance(read, list) else ""
+
+
+def labels(text: str) -> str:
+    read = read_labels(text.encode())
+    return locks.unreadable("labels", read) if isinstance(read, list) else ""
+
+
+@dataclass(frozen=True, slots=True)
+class _Files:
+    texts: Mapping[str, str]
+
+    def files(self, path: str) -> Sequence[TreeEntry]:
+        return [TreeEntry(each, "100644", each) for each in self.texts if trees.within(path, each)]
+
+    def content(self, entry: TreeEntry) -> bytes | TooLarge:
+        content = self.texts[entry.path].encode()
+        return TooLarge(len(content)) if len(content) > trees.MAX_BYTES else content
+
+
+def _fragments(load: Callable[[_Files], Format], texts: Mapping[str, str]) -> str:
+    tree = _Files(texts)
+    try:
+        folder = Folder(load(tree), tree)
+    except Refused as refusal:
+        return _worded([refusal.fault])
+    assert folder.format.globs
+    folder.format.draft(Occasion("Mend it", "author", 1), ["packages/a/code"], ())
+    return _worded(fault for path in folder.entries for fault in folder.fragment(path).faults)
+
+
+def _worded(found: Iterable[Fault]) -> str:
+    return next((faults.explain(fault) for fault in found if fault.blocks), "")
+
+
+def lil(fields: str) -> str:
+    """`fields` are written after those that a fragment needs."""
+    needed = {"schema": SCHEMA, "id": "app-1", "category": "fix", "summary": "Mend it"}
+    opening = json.dumps(needed | {"models": ["all"], "compatibility": "-", "authors": ["a"]})
+    return _fragments(
+        lambda _: Lil("app"), {".lil/changes/app-1.json": opening[:-1] + fields + "}"}
+    )
+
+
+def towncrier_settings(text: str) -> str:
+    files = {"towncrier.toml": f"[tool.towncrier]\n{text}", f"newsfragments/{'1' * 99}.doc": "Text"}
+    return _fragments(lambda tree: towncrier.load(tree, ""), files)
+
+
+def changeset(text: str = "---\n---", workspaces: str = '["packages/*"]') -> str:
+    files = {
+        ".changeset/config.json": "{}",
+        ".changeset/a.md": text,
+        "package.json": f'{{"workspaces": {workspaces}}}',
+        "packages/a/package.json": '{"name": "a", "version": "1.0.0"}',
+    }
+    return _fragments(lambda tree: changesets.load(tree, tree, ""), files)
+
+
+def workspaces(text: str) -> str:
+    return changeset(workspaces=text)
+
+
+def custom_fragment(text: str, schema: str = "{}", name: str = "a.yaml") -> str:
+    files = {"schema.json": schema, f"changes/{name}": text}
+    return _fragments(lambda tree: custom.load(tree, "changes/*", "schema.json", ""), files)
+
+
+def custom_json(text: str) -> str:
+    return custom_fragment(text, name="a.json")
+
+
+def custom_schema(schema: str) -> str:
+    return custom_fragment(json.dumps({"a" * 50 + "!": "a" * 50 + "!"}), schema, "a.json")

@@ -1,0 +1,55 @@
+"""Deletes the branches of candidates that the train has no use for."""
+
+from contextlib import suppress
+
+from cachetools import LRUCache
+
+from bot.git.errors import MissingObject
+from bot.github.candidates import delete_branch
+from bot.github.errors import Forbidden
+from bot.report.train.commits import address
+from bot.work.train.shift import Shift
+from rules.keys import Branch
+from rules.train.testing import channel_in
+
+
+async def delete_spent(shift: Shift) -> None:
+    view, train = shift.view, shift.train
+    live = {each.name for each in (*train.candidates, *(it.candidate for it in train.landings))}
+    seen_to = view.services.cache(_SeenTo, view.home)
+    for branch in view.snapshot.tips:
+        channel, key = channel_in(branch.name), (branch, view.copy.epoch)
+        if not channel or branch.name in live or key in seen_to:
+            continue
+        async with shift.despite_outage():
+            if await _is_the_trains(shift, branch, channel):
+                await _delete(shift, branch)
+            seen_to[key] = True
+
+
+async def _is_the_trains(shift: Shift, branch: Branch, channel: str) -> bool:
+    """Under a name that is no channel's any more, only the commit tells whose a branch is."""
+    view = shift.view
+    if view.snapshot.project.channels_of(branch):
+        return False
+    if channel in view.snapshot.project.channels:
+        return True
+    try:
+        (tip,) = await view.oracle.mirror(branch.repo).commits([view.snapshot.tips[branch]])
+    except MissingObject:
+        return False
+    return tip.committer.email == address((await view.services.github.identity()).login)
+
+
+async def _delete(shift: Shift, branch: Branch) -> None:
+    await shift.lease.renew()
+    with suppress(Forbidden):  # A rule may keep it. That is no reason to stop.
+        await delete_branch(shift.view.oracle.api(branch.repo), branch.name)
+    await shift.nudge(branch.repo, "push")
+
+
+class _SeenTo(LRUCache[tuple[Branch, int], bool]):
+    """The copies go on showing a branch for a moment. Each is tried once in a sweep."""
+
+    def __init__(self) -> None:
+        super().__init__(1000)

@@ -1,0 +1,105 @@
+"""Keeps decisions away from a repository that git cannot read, whose tips may be out of date."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, TypeVar, cast
+
+from bot.git.repository import Repository
+from bot.query.driver import Answerer
+from bot.store.copies.projects import ProjectCopy
+from bot.work.outages import CutOff, patiently
+from bot.work.services import Services
+from bot.work.view.answers import FROM_GITHUB, GitAnswers
+from bot.work.view.oracle import Oracle
+from rules.asking import Answer, Facts, Question
+from rules.content import DeletedFile, FullSha, Unreadable
+from rules.keys import RepoId
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+class GuardedOracle(Oracle):
+    """Raises `CutOff` at any question to git about such a repository, even one answered before."""
+
+    def __init__(self, services: Services, copy: ProjectCopy) -> None:
+        super().__init__(services, copy)
+        self.cut_off = {repo for repo, each in copy.repos.items() if each.cut_off}
+        self.unresolved_in: set[RepoId] = set()
+        """Those of them in which a rule names a commit that could not be looked up."""
+        self._answerers = {
+            kind: answer if kind in FROM_GITHUB else self._patient(kind.__name__, answer)
+            for kind, answer in self._answerers.items()
+        }
+
+    async def decide_each(
+        self, decide: Callable[[Item, Facts], Result], items: Sequence[Item]
+    ) -> list[Result]:
+        return await super().decide_each(
+            lambda item, facts: decide(item, self._guarded(facts, _refuse)), items
+        )
+
+    async def prepare(self, decide: Callable[[Facts], Result]) -> Result:
+        """For a part of the snapshot, which must be built whatever git does.
+
+        What it lacks of a repository misleads no verdict, as none may ask about that one.
+        """
+        while True:
+            try:
+                (result,) = await super().decide_each(
+                    lambda _, facts: decide(self._guarded(facts, self._stand_in)), [None]
+                )
+            except CutOff as outage:
+                self.cut_off.add(outage.repo)
+            else:
+                return result
+
+    def mirror(self, repo: RepoId) -> Repository:
+        if repo in self.cut_off:
+            raise CutOff(repo)
+        return super().mirror(repo)
+
+    def _guarded(self, facts: Facts, instead: Callable[[Question[Any]], Any]) -> Facts:
+        return _Guarded(facts, self.cut_off, instead) if self.cut_off else facts
+
+    def _stand_in(self, question: Question[Any]) -> Any:
+        known = self._services.cache(GitAnswers, None)
+        if isinstance(question, FullSha) and question not in known:
+            # Taken as written, the rule stays in the book, and whatever it binds must ask git.
+            self.unresolved_in.add(question.repo)
+            return question.prefix
+        if isinstance(question, FullSha | DeletedFile):
+            return known.get(question)
+        return Unreadable("")
+
+    def _patient(self, task: str, answer: Answerer) -> Answerer:
+        async def answer_all(questions: Sequence[Any]) -> list[Any]:
+            answers: dict[Any, Any] = {}
+            for repo in dict.fromkeys(map(_repo_of, questions)):
+                batch = [question for question in questions if _repo_of(question) == repo]
+                with patiently(self._services, repo, task, batch):
+                    answers.update(zip(batch, await answer(batch), strict=True))
+            return [answers[question] for question in questions]
+
+        return answer_all
+
+
+class _Guarded(Facts):
+    def __init__(
+        self, facts: Facts, cut_off: set[RepoId], instead: Callable[[Question[Any]], Any]
+    ) -> None:
+        self.read = facts.read
+        self._facts, self._cut_off, self._instead = facts, cut_off, instead
+
+    def __getitem__(self, question: Question[Answer]) -> Answer:
+        if not isinstance(question, FROM_GITHUB) and _repo_of(question) in self._cut_off:
+            return cast("Answer", self._instead(question))
+        return self._facts[question]
+
+
+def _repo_of(question: Any) -> RepoId:
+    repo: RepoId = getattr(question, "change", question).repo
+    return repo
+
+
+def _refuse(question: Question[Any]) -> Any:
+    raise CutOff(_repo_of(question))

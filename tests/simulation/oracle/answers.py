@@ -1,0 +1,166 @@
+"""Guarantees 5 to 7, judged on what the bot said: who was blamed, and what came of each command."""
+
+import re
+
+from tests.simulation.oracle import phrases
+from tests.simulation.oracle.promises import Examiner
+from tests.simulation.oracle.truth import CHANNELS, SHARED, channels_of, passes_ci, repo_of
+
+_IN_LINE = re.compile(rf"{re.escape(phrases.PLACE)}(queued|being)")
+_ENDINGS = (phrases.LEFT, phrases.HALFWAY, phrases.PRESENT, phrases.LANDED_EARLIER)
+
+
+class Answers(Examiner):
+    def breaches(self):
+        for said in self.journal.said:
+            if phrases.HALFWAY in said.text and not self._is_deserved(said):
+                yield f"guarantee 5: at {said.at}, a landing gave up on {said.ref} without cause"
+            if phrases.LEFT in said.text and not self._is_deserved(said):
+                yield f"guarantee 6: at {said.at}, {said.ref} was blamed without cause"
+        yield from (f"guarantee 7: {what}" for what in self._of_commands())
+        for promise in self.promises:
+            if what := self._neglect(promise):
+                yield f"guarantee 7: {', '.join(promise.heads)}, queued at {promise.command.at}, {what}"
+        yield from self._repeats()
+
+    def _is_deserved(self, said):
+        units = [it for it in self.promises if said.ref in it.heads and it.reply.at < said.at]
+        if phrases.FAILED in said.text:
+            return any(self._failed_alone(promise, said.at) for promise in units)
+        if any(words in said.text for words in phrases.NOT_MERGED):
+            return any(self._was_touched(promise, said.at) for promise in units)
+        if phrases.CONFLICTS in said.text:
+            return any(self._has_rival(promise, said.at) for promise in units)
+        return not any(words in said.text for words in (*phrases.NEVER_EARNED, phrases.FAULT))
+
+    def _sound_trees(self, repo, at):
+        tips = {files for m in self.moments[:at] for (name, _), files in m.files.items() if name == repo}  # fmt: skip
+        runs = (run for run in self.journal.runs if run.at < at and run.repo == repo)
+        return tips | {
+            run.files for run in runs if (run.check, run.conclusion) == ("ci", "success")
+        }
+
+    def _failed_alone(self, promise, at):
+        """On top of nothing but what had landed or passed."""
+        for run in self.journal.runs:
+            if own := self.brought(promise, run.repo):
+                carried = frozenset().union(*map(self.journal.carried, promise.heads))
+                failed = run.at < at and run.conclusion in ("failure", "skipped")
+                trees = self._sound_trees(run.repo, at) if failed else ()
+                if any(tree | own | carried == run.files | carried for tree in trees):
+                    return True
+        return False
+
+    def _has_rival(self, promise, at):
+        for repo in map(repo_of, promise.heads):
+            own = {file for file in self.brought(promise, repo) if file[0] == SHARED}
+            others = {f for tree in self._sound_trees(repo, at) for f in tree if f[0] == SHARED}
+            if own and len(own | others) > 1:
+                return True
+        return False
+
+    def _was_touched(self, promise, at):
+        since = self.moments[promise.command.at : at]
+        return any(len({m.pulls.get(ref) for m in since}) > 1 for ref in promise.heads)
+
+    def _of_commands(self):
+        for command in self.journal.commands:
+            replies, name = self.replies(command), f"`{command.words}` at {command.at}"
+            if len(replies) != 1:
+                yield f"{name} got {len(replies)} replies"
+            elif not replies[0].text.startswith(command.reply_opens):
+                yield f"{name} was not answered with “{command.reply_opens}”"
+            elif phrases.FAULT in replies[0].text:
+                yield f"{name} was lost to a fault"
+
+    def _neglect(self, promise):
+        """A unit that was queued has landed, has left with a reason, or has cause to wait."""
+        since = self.moments[promise.command.at :]
+        replaced = any(
+            it.reply.at > promise.reply.at and it.heads.keys() & promise.heads.keys()
+            for it in self.promises
+        )
+        closed = any(m.pulls[ref].state != "open" for m in since for ref in promise.heads if ref in m.pulls)  # fmt: skip
+        if replaced or closed or self.was_withdrawn(promise, len(self.moments)):
+            return None
+        if any(self.was_told(promise, words) for words in _ENDINGS):
+            return None
+        for ref in promise.heads:
+            comments = self.journal.thread(ref).comments
+            shown = "".join(it.body for it in comments if phrases.PLACE in it.body)
+            if not _IN_LINE.search(shown):
+                return "is gone without a word"
+        return None if self._may_wait(promise) else f"is stuck:\n{shown}"
+
+    def _may_wait(self, promise):
+        now = self.moments[-1]
+        closed = {branch for said in self.journal.said for branch in self._still_closed(said)}
+        if any(now.pulls[ref].branch in closed for ref in promise.heads):
+            return True
+        if self.script.protection and self.journal.unapproved_combinations():
+            return True
+        for ref in promise.heads:
+            pull = now.pulls[ref]
+            if now.conclusion(ref) == "failure" or not passes_ci(now.files[pull.branch]):
+                return True
+            if not self.is_cleared(pull) or now.is_stacked(ref):
+                return True
+            for view in now.views(ref):
+                awaited = view.unmet(ref) | (view.partners(ref) if view.is_tied(ref) else set())
+                outside = any(view.carrier(each) not in promise.heads for each in awaited)
+                if outside or view.is_held(ref) or view.name in now.frozen:
+                    return True
+        return False
+
+    def _still_closed(self, said):
+        """The branches of the hold, pause or stop that this told of, unless it has been lifted."""
+        if phrases.HALFWAY in said.text and not self._was_released(said):
+            return self._of_landing(said)
+        if phrases.PAUSED in said.text:
+            then, now = self.moments[said.at].tips, self.moments[-1].tips
+            return {it for it in self._branches(said, self._mates(said)) if then[it] == now[it]}
+        if phrases.STOPPED in said.text:
+            later = {it.words for it in self.journal.commands if it.at > said.at}
+            stopped = {name for it in self._branches(said, [said.ref]) for name in channels_of(*it)}
+            left = (name for name in stopped if f"unfreeze {name}" not in later)
+            return {branch for name in left for branch in CHANNELS[name].items()}
+        return set()
+
+    def _mates(self, said):
+        units = (it for it in self.promises if said.ref in it.heads and it.command.at < said.at)
+        return {ref for unit in units for ref in unit.heads}
+
+    def _branches(self, said, refs):
+        earlier = self.moments[: said.at]
+        return {m.pulls[ref].branch for m in earlier for ref in refs if ref in m.pulls}
+
+    def _was_released(self, said):
+        """What the landing owed has come, or was given up."""
+        units = (it for it in self.promises if said.ref in it.heads and it.reply.at > said.at)
+        refs = {said.ref}.union(*(unit.heads for unit in units))
+        later = (it for it in self.journal.said if it.at > said.at and it.ref in refs)
+        landed = self.moments[-1].pulls[said.ref].state == "merged"
+        return landed or any(phrases.RELEASED in it.text for it in later)
+
+    def _of_landing(self, said):
+        """The unit's branches, and those of the units that were tested in a batch with it."""
+        mates = self._mates(said)
+        own = self._branches(said, mates)
+        changes = [(repo_of(ref), it) for ref, it in self.journal.heads.values() if ref in mates]
+        runs = [run for run in self.journal.runs if run.at < said.at]
+        names = {
+            run.candidate
+            for run in runs
+            if any(repo == run.repo and files <= run.files for repo, files in changes)
+        }
+        repos = {run.repo for run in runs if run.candidate in names}
+        channels = {name for branch in own for name in channels_of(*branch)}
+        return own | {(repo, CHANNELS[name][repo]) for name in channels for repo in repos}
+
+    def _repeats(self):
+        for ref in self.journal.refs:
+            if sum("merge-train:status" in it.body for it in self.journal.thread(ref).comments) > 1:
+                yield f"comments: {ref} has more than one status comment"
+        told = [(said.ref, said.marker) for said in self.journal.said]
+        for ref, marker in {each for each in told if told.count(each) > 1}:
+            yield f"comments: {marker} was posted twice on {ref}"

@@ -1,0 +1,21 @@
+"""The bot's words that the oracle goes by. It knows no more of the bot than a person would."""
+
+QUEUED = "Queued for"
+TRYING = "Testing this without landing it"
+TRIED = "**The trial "
+CANCELLED = "Taken off the train"
+LEFT = "**Left the train.**"
+HALFWAY = "A landing stopped halfway."
+RELEASED = "no longer waits for this"
+STOPPED = "The train has stopped."
+PAUSED = "train is paused"
+PRESENT = "already on the branch"
+LANDED_EARLIER = "**landed**"
+PLACE = "**Train:** "
+FAULT = "a fault of the bot"
+
+FAILED = "on the candidate for"
+CONFLICTS = "conflicts"
+NOT_MERGED = ("GitHub refused to merge", "before it could be merged")
+NEVER_EARNED = ("would not give the bot", "shares no history", "refused the push", "never started")
+"""Reasons for leaving to which no story gives cause."""

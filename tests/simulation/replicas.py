@@ -1,0 +1,70 @@
+"""The bot's processes: one on SQLite, or several on PostgreSQL. A crash kills them all."""
+
+from contextlib import asynccontextmanager
+
+from bot.store.database import open_database
+from bot.store.work import work
+from bot.work.lanes import LANES
+from tests.support.databases import running_postgresql
+from tests.support.world import World
+
+_LEAN_LANES = ("installation", "refresh", "membership", "checks", "train")
+_migrated = bytearray()
+"""An empty SQLite store. Copying it is far quicker than migrating."""
+
+
+@asynccontextmanager
+async def new_store(script, folder):
+    if script.replicas > 1:
+        with running_postgresql() as cluster:
+            yield await cluster.new_database(migrated=False)
+        return
+    path = folder / "store.db"
+    if not _migrated:
+        async with open_database(f"sqlite:///{path}"):
+            pass
+        _migrated.extend(path.read_bytes())
+    path.write_bytes(_migrated)
+    yield f"sqlite:///{path}"
+
+
+class Replicas:
+    def __init__(self, script, sandbox, clock, folder, store):
+        lanes = {name: LANES[name] for name in (_LEAN_LANES if script.lean else LANES)}
+        folders = [folder / f"data-{number}" for number in range(script.replicas)]
+        self.mirrors = folders[0] / "mirrors"
+        self._sandbox, self._store = sandbox, store
+        self._worlds = [World(sandbox, each, store, lanes) for each in folders]
+        for world in self._worlds:
+            world.clock = clock
+
+    @property
+    def database(self):
+        return self._worlds[0].services.database
+
+    async def start(self, effects):
+        if self._worlds[1:]:
+            await self._age_leases()
+        for world in self._worlds:
+            world.effects = effects
+            await world.start()
+
+    async def _age_leases(self):
+        """They follow PostgreSQL's clock, which cannot be made to skip."""
+        ended = work.update().where(work.c.leased_until.is_not(None)).values(leased_until=0)
+        async with open_database(self._store) as database, database.transaction() as connection:
+            await connection.execute(ended)
+
+    async def kill(self):
+        for world in self._worlds:
+            if world.bot:
+                await world.stop(crash=True)
+
+    async def quiet(self):
+        for world in self._worlds:
+            await world.bot.quiet()
+
+    def take_turns(self):
+        """The one that takes a webhook mostly does its work, so the other's caches fall behind."""
+        self._worlds.append(self._worlds.pop(0))
+        self._sandbox.send_webhooks_to(f"{self._worlds[0].bot.url}/webhook")
