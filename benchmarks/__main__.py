@@ -5,7 +5,7 @@ import subprocess
 import sys
 
 BENCHMARKS = (
-    *("intake", "checks", "growth", "memory", "site"),
+    *("intake", "checks", "growth", "backlog", "memory", "site"),
     *("landed", "presence_generated", "audit", "train", "parsers", "limits"),
 )
 

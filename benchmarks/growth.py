@@ -10,12 +10,11 @@ import sys
 import tempfile
 from collections.abc import Awaitable, Callable, Collection
 from dataclasses import dataclass
-from itertools import combinations
 from pathlib import Path
 
 from benchmarks.audit import build
 from benchmarks.load import SERVE, started
-from benchmarks.projects import CONFIG_PATH, Project, has_a_need, make_project
+from benchmarks.projects import FEWEST_FOR_RULES, Project, has_a_need, make_project
 from bot.sandbox import PullRequest, Sandbox, run_sandbox
 from bot.work.checks.whereabouts import REST_SECONDS
 
@@ -47,17 +46,8 @@ async def with_pulls(sandbox: Sandbox, pulls: int) -> Expected:
 
 
 async def with_rules(sandbox: Sandbox, rules: int) -> Expected:
-    """Among the fewest pull requests that have 2,000 pairs."""
-    project = await make_project(sandbox, 64)
-    pairs = sorted(combinations(range(64), 2), key=lambda pair: pair[1] - pair[0])[:rules]
-    lines = (
-        f"  - {{pr: {project.name_of(later)}, needs: {project.name_of(earlier)}}}\n"
-        for earlier, later in pairs
-    )
-    if pairs:
-        config = f"{project.config}rules:\n{''.join(lines)}"
-        await project.repos[0].commit("main", {CONFIG_PATH: config})
-    return _expected(project, {later for _, later in pairs})
+    project = await make_project(sandbox, FEWEST_FOR_RULES)
+    return _expected(project, await project.add_needs(rules))
 
 
 async def with_commits(sandbox: Sandbox, commits: int) -> Expected:

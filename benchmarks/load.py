@@ -64,23 +64,25 @@ class Server:
                 await asyncio.sleep(0.1)
 
 
+def settings_for(sandbox: Sandbox, data: Path) -> dict[str, str]:
+    return sandbox.env | {
+        "HOST": "127.0.0.1",
+        "PORT": "0",
+        "MERGE_TRAIN_DATA": str(data),
+        "MERGE_TRAIN_WRITE_SPACING": "0",
+    }
+
+
 @asynccontextmanager
 async def started(
     module: Sequence[str], sandbox: Sandbox, data: Path, more: Mapping[str, str] | None = None
 ) -> AsyncIterator[Server]:
     """Run a module that logs its address as `serve` does."""
-    settings = {
-        "PATH": os.environ["PATH"],
-        "HOST": "127.0.0.1",
-        "PORT": "0",
-        "MERGE_TRAIN_DATA": str(data),
-        "MERGE_TRAIN_WRITE_SPACING": "0",
-        **(more or {}),
-    }
+    environment = {"PATH": os.environ["PATH"], **settings_for(sandbox, data), **(more or {})}
     log = data.with_suffix(".log")
     with log.open("wb") as output:
         process = await asyncio.create_subprocess_exec(
-            sys.executable, "-m", *module, env=sandbox.env | settings, stderr=output
+            sys.executable, "-m", *module, env=environment, stderr=output
         )
     try:
         while not (lines := [line for line in _lines(log) if '"url": ' in line]):

@@ -1,10 +1,13 @@
 """Projects of a given size, in the sandbox."""
 
 from dataclasses import dataclass
+from itertools import combinations
 
 from bot.sandbox import PullRequest, Repository, Sandbox
 
 CONFIG_PATH = ".github/merge-train.yml"
+FEWEST_FOR_RULES = 64
+"""So many pull requests have 2,000 pairs."""
 _PARTS = ("engine", "kernels", "images")
 _PROSE = "Why: some words on the reasons for this change. " * 30
 
@@ -19,6 +22,19 @@ class Project:
     def name_of(self, place: int) -> str:
         pull = self.pulls[place]
         return f"{pull.repo.full_name}#{pull.number}"
+
+    async def add_needs(self, count: int) -> set[int]:
+        """In the config, nearest neighbours first. Gives the places that now need another."""
+        every = combinations(range(len(self.pulls)), 2)
+        pairs = sorted(every, key=lambda pair: pair[1] - pair[0])[:count]
+        lines = (
+            f"  - {{pr: {self.name_of(later)}, needs: {self.name_of(earlier)}}}\n"
+            for earlier, later in pairs
+        )
+        if pairs:
+            config = f"{self.config}rules:\n{''.join(lines)}"
+            await self.repos[0].commit("main", {CONFIG_PATH: config})
+        return {later for _, later in pairs}
 
 
 def has_a_need(place: int) -> bool:

@@ -9,15 +9,17 @@ import sys
 import tracemalloc
 from contextlib import AsyncExitStack
 from dataclasses import dataclass
+from pathlib import Path
 from tempfile import TemporaryDirectory
 from time import process_time
 
 from aiohttp import ClientSession
 
+from benchmarks.load import settings_for
 from benchmarks.site_project import PAGE, retitle_one, seed, seed_with_rules
-from bot.sandbox import Sandbox, run_sandbox
+from bot.sandbox import run_sandbox
 from bot.web.server import Bot, running_bot
-from bot.work.settings import Settings, load_settings
+from bot.work.settings import load_settings
 
 SIZES = (100, 1_000)
 RULES = (200, 2_000)
@@ -51,12 +53,6 @@ class Subject:
         return peak / 2**20
 
 
-def _settings(sandbox: Sandbox, folder: str) -> Settings:
-    return load_settings(
-        sandbox.env | {"HOST": "127.0.0.1", "PORT": "0", "MERGE_TRAIN_DATA": folder}
-    )
-
-
 async def _growth(path: str, small: Subject, large: Subject) -> float:
     # In turns, and the best of each, so that a busy machine weighs on both alike.
     rounds = [(await small.seconds(path), await large.seconds(path)) for _ in range(ROUNDS)]
@@ -75,7 +71,8 @@ async def main() -> bool:
         sandbox = await stack.enter_async_context(run_sandbox())
 
         async def subject(count: int, rules: int = 0) -> Subject:
-            settings = _settings(sandbox, stack.enter_context(TemporaryDirectory()))
+            data = Path(stack.enter_context(TemporaryDirectory()))
+            settings = load_settings(settings_for(sandbox, data))
             bot = await stack.enter_async_context(running_bot(settings, lanes={}))
             if rules:
                 await seed_with_rules(bot.services.database, count, rules)

@@ -1,0 +1,136 @@
+"""What ten times the pull requests, rules, commits or projects cost the server's audit, and the
+pages that show it.
+
+A whole server first fills the store and the mirrors. Each figure is then that of a new bot which
+does only the measured work. The time is CPU time, git's included; the memory is Python's peak.
+Run `python -m benchmarks.backlog`. It exits with 1 if a target is missed.
+"""
+
+import asyncio
+import gc
+import os
+import sys
+import tracemalloc
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import AsyncExitStack, asynccontextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from time import process_time
+
+from aiohttp import ClientSession
+
+from benchmarks import promoting
+from benchmarks.growth import STEEPEST, Cost
+from benchmarks.load import SERVE, settings_for, started
+from benchmarks.promoting import Backlog
+from bot.sandbox import Sandbox, run_sandbox
+from bot.store import audits, work
+from bot.store.copies import repositories
+from bot.web.server import running_bot
+from bot.work.lanes import LANES
+from bot.work.settings import Settings, load_settings
+
+ROUNDS = 3
+Fill = Callable[[Sandbox, int], Awaitable[list[Backlog]]]
+GROWTHS: dict[str, tuple[Fill, int]] = {
+    "pull requests": (promoting.with_pulls, 30),
+    "rules": (promoting.with_rules, 200),
+    "commits": (promoting.with_commits, 400),
+    "projects": (promoting.with_projects, 3),
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Subject:
+    settings: Settings
+    backlogs: list[Backlog]
+
+
+@asynccontextmanager
+async def _subject(fill: Fill, size: int) -> AsyncIterator[Subject]:
+    with TemporaryDirectory() as folder:
+        async with run_sandbox(Path(folder)) as sandbox:
+            backlogs, data = await fill(sandbox, size), Path(folder, "data")
+            async with started(SERVE, sandbox, data) as server:
+                await server.drain()
+            yield Subject(load_settings(settings_for(sandbox, data)), backlogs)
+
+
+def _cpu_seconds() -> float:
+    times = os.times()
+    return process_time() + times.children_user + times.children_system
+
+
+async def audit(subject: Subject) -> float:
+    async with running_bot(subject.settings, lanes={"audit": LANES["audit"]}) as bot:
+        database, start = bot.services.database, _cpu_seconds()
+        async with database.transaction() as connection:
+            homes = await repositories.home_ids(connection)
+            for home in homes:
+                await audits.replace_all(connection, home, {})
+                await work.wake(connection, "audit", home)
+        await bot.quiet()
+        seconds = _cpu_seconds() - start
+        async with database.reading() as connection:
+            made = [(await audits.latest(connection, home))["beta"].audit for home in homes]
+    found = [(sum(len(part.entries) for part in it.parts), len(it.plan)) for it in made]
+    if found != (wanted := [(it.changes, it.planned) for it in subject.backlogs]):
+        raise SystemExit(f"The audits' changes and steps are {found}, and should be {wanted}.")
+    return seconds
+
+
+async def pages(subject: Subject) -> float:
+    """The list of projects, and each one's page and audit."""
+    homes = [f"/projects/{backlog.home}" for backlog in subject.backlogs]
+    async with running_bot(subject.settings, lanes={}) as bot, ClientSession(bot.url) as session:
+        start = _cpu_seconds()
+        for path in ["/", *homes, *(f"{home}/audit/beta" for home in homes)]:
+            async with session.get(path, raise_for_status=True) as reply:
+                await reply.read()
+        return _cpu_seconds() - start
+
+
+Work = Callable[[Subject], Awaitable[float]]
+
+
+async def _megabytes(task: Work, subject: Subject) -> float:
+    tracemalloc.start()
+    await task(subject)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    return peak / 1e6
+
+
+async def _growth(task: Work, subjects: list[Subject]) -> float:
+    # In turns, and the best of each, so that a busy machine weighs on both alike.
+    rounds = [[await task(subject) for subject in subjects] for _ in range(ROUNDS)]
+    small, large = [
+        Cost(min(seconds), await _megabytes(task, subject))
+        for subject, *seconds in zip(subjects, *rounds, strict=True)
+    ]
+    time, memory = large.seconds / small.seconds, large.megabytes / small.megabytes
+    print(
+        f"  {task.__name__}: {small.seconds:.2f} and {large.seconds:.2f} s of CPU, "
+        f"{time:.1f} times; {small.megabytes:.1f} and {large.megabytes:.1f} MB, "
+        f"{memory:.1f} times; target {STEEPEST:.0f}",
+        flush=True,
+    )
+    return max(time, memory)
+
+
+async def measure() -> bool:
+    met = True
+    for name, (fill, size) in GROWTHS.items():
+        print(f"{size:,} and {size * 10:,} {name}:", flush=True)
+        async with AsyncExitStack() as stack:
+            subjects = [await stack.enter_async_context(_subject(fill, size * n)) for n in (1, 10)]
+            gc.collect()
+            gc.freeze()  # As `serve` does, and so that no collection walks the sandboxes.
+            for task in (audit, pages):
+                met &= await _growth(task, subjects) <= STEEPEST
+    return met
+
+
+if __name__ == "__main__":
+    sys.exit(not asyncio.run(measure()))
