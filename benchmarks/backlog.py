@@ -32,6 +32,7 @@ from bot.work.lanes import LANES
 from bot.work.settings import Settings, load_settings
 
 ROUNDS = 3
+PATIENCE = 600
 Fill = Callable[[Sandbox, int], Awaitable[list[Backlog]]]
 GROWTHS: dict[str, tuple[Fill, int]] = {
     "pull requests": (promoting.with_pulls, 30),
@@ -57,12 +58,22 @@ async def _subject(fill: Fill, size: int) -> AsyncIterator[Subject]:
             yield Subject(load_settings(settings_for(sandbox, data)), backlogs)
 
 
+def _forget() -> None:
+    """A new bot in this process would inherit parsed configs and the like."""
+    for name, module in list(sys.modules.items()):
+        if name.startswith(("bot.", "rules.")):
+            for each in vars(module).values():
+                if hasattr(type(each), "cache_clear") and each.cache_info().maxsize:
+                    each.cache_clear()
+
+
 def _cpu_seconds() -> float:
     times = os.times()
     return process_time() + times.children_user + times.children_system
 
 
 async def audit(subject: Subject) -> float:
+    _forget()
     async with running_bot(subject.settings, lanes={"audit": LANES["audit"]}) as bot:
         database, start = bot.services.database, _cpu_seconds()
         async with database.transaction() as connection:
@@ -70,18 +81,19 @@ async def audit(subject: Subject) -> float:
             for home in homes:
                 await audits.replace_all(connection, home, {})
                 await work.wake(connection, "audit", home)
-        await bot.quiet()
+        await asyncio.wait_for(bot.quiet(), PATIENCE)
         seconds = _cpu_seconds() - start
         async with database.reading() as connection:
-            made = [(await audits.latest(connection, home))["beta"].audit for home in homes]
-    found = [(sum(len(part.entries) for part in it.parts), len(it.plan)) for it in made]
-    if found != (wanted := [(it.changes, it.planned) for it in subject.backlogs]):
-        raise SystemExit(f"The audits' changes and steps are {found}, and should be {wanted}.")
+            made = [(await audits.latest(connection, home)).get("beta") for home in homes]
+    for backlog, latest in zip(subject.backlogs, made, strict=True):
+        if latest is None or not backlog.is_told_by(latest.audit):
+            raise SystemExit(f"The audit of {backlog.home} is missing or wrong.")
     return seconds
 
 
 async def pages(subject: Subject) -> float:
     """The list of projects, and each one's page and audit."""
+    _forget()
     homes = [f"/projects/{backlog.home}" for backlog in subject.backlogs]
     async with running_bot(subject.settings, lanes={}) as bot, ClientSession(bot.url) as session:
         start = _cpu_seconds()

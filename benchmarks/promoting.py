@@ -8,6 +8,8 @@ from tempfile import TemporaryDirectory
 from benchmarks.audit import build
 from benchmarks.projects import CONFIG_PATH, FEWEST_FOR_RULES, Project, make_project
 from bot.sandbox import Sandbox
+from rules.audit.record import Audit
+from rules.keys import PullKey
 
 _CHANNELS = """\
 channels:
@@ -22,7 +24,13 @@ class Backlog:
 
     home: str
     changes: int
-    planned: int
+    twins: list[PullKey]
+    ordered: bool = False
+    """Rules decide the order of the plan."""
+
+    def is_told_by(self, audit: Audit) -> bool:
+        planned = list(audit.plan) == self.twins if self.ordered else {*audit.plan} == {*self.twins}
+        return planned and sum(len(part.entries) for part in audit.parts) == self.changes
 
 
 async def _promoting(sandbox: Sandbox, changes: int, suffix: str = "") -> Project:
@@ -41,9 +49,9 @@ async def _promoting(sandbox: Sandbox, changes: int, suffix: str = "") -> Projec
     return project
 
 
-def _backlog(project: Project, bare_commits: int = 0) -> Backlog:
-    twins = len(project.pulls)
-    return Backlog(project.repos[0].full_name, twins + bare_commits, twins)
+def _backlog(project: Project, bare_commits: int = 0, ordered: bool = False) -> Backlog:
+    twins = [PullKey(pull.repo.id, pull.number) for pull in project.pulls]
+    return Backlog(project.repos[0].full_name, len(twins) + bare_commits, twins, ordered)
 
 
 async def with_pulls(sandbox: Sandbox, pulls: int) -> list[Backlog]:
@@ -53,7 +61,7 @@ async def with_pulls(sandbox: Sandbox, pulls: int) -> list[Backlog]:
 async def with_rules(sandbox: Sandbox, rules: int) -> list[Backlog]:
     project = await _promoting(sandbox, FEWEST_FOR_RULES)
     await project.add_needs(rules)
-    return [_backlog(project)]
+    return [_backlog(project, ordered=rules > 0)]
 
 
 async def with_commits(sandbox: Sandbox, commits: int) -> list[Backlog]:
