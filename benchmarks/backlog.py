@@ -26,7 +26,6 @@ from benchmarks.load import SERVE, settings_for, started
 from benchmarks.promoting import Backlog
 from bot.sandbox import Sandbox, run_sandbox
 from bot.store import audits, work
-from bot.store.copies import repositories
 from bot.web.server import running_bot
 from bot.work.lanes import LANES
 from bot.work.settings import Settings, load_settings
@@ -73,11 +72,11 @@ def _cpu_seconds() -> float:
 
 
 async def audit(subject: Subject) -> float:
+    homes = [backlog.home.id for backlog in subject.backlogs]
     _forget()
     async with running_bot(subject.settings, lanes={"audit": LANES["audit"]}) as bot:
         database, start = bot.services.database, _cpu_seconds()
         async with database.transaction() as connection:
-            homes = await repositories.home_ids(connection)
             for home in homes:
                 await audits.replace_all(connection, home, {})
                 await work.wake(connection, "audit", home)
@@ -87,14 +86,14 @@ async def audit(subject: Subject) -> float:
             made = [(await audits.latest(connection, home)).get("beta") for home in homes]
     for backlog, latest in zip(subject.backlogs, made, strict=True):
         if latest is None or not backlog.is_told_by(latest.audit):
-            raise SystemExit(f"The audit of {backlog.home} is missing or wrong.")
+            raise SystemExit(f"The audit of {backlog.home.full_name} is missing or wrong.")
     return seconds
 
 
 async def pages(subject: Subject) -> float:
     """The list of projects, and each one's page and audit."""
     _forget()
-    homes = [f"/projects/{backlog.home}" for backlog in subject.backlogs]
+    homes = [f"/projects/{backlog.home.full_name}" for backlog in subject.backlogs]
     async with running_bot(subject.settings, lanes={}) as bot, ClientSession(bot.url) as session:
         start = _cpu_seconds()
         for path in ["/", *homes, *(f"{home}/audit/beta" for home in homes)]:

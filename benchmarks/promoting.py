@@ -7,7 +7,7 @@ from tempfile import TemporaryDirectory
 
 from benchmarks.audit import build
 from benchmarks.projects import CONFIG_PATH, FEWEST_FOR_RULES, Project, make_project
-from bot.sandbox import Sandbox
+from bot.sandbox import Repository, Sandbox
 from rules.audit.record import Audit
 from rules.keys import PullKey
 
@@ -22,7 +22,7 @@ channels:
 class Backlog:
     """What a project's audit must find."""
 
-    home: str
+    home: Repository
     changes: int
     twins: list[PullKey]
     ordered: bool = False
@@ -51,7 +51,7 @@ async def _promoting(sandbox: Sandbox, changes: int, suffix: str = "") -> Projec
 
 def _backlog(project: Project, bare_commits: int = 0, ordered: bool = False) -> Backlog:
     twins = [PullKey(pull.repo.id, pull.number) for pull in project.pulls]
-    return Backlog(project.repos[0].full_name, len(twins) + bare_commits, twins, ordered)
+    return Backlog(project.repos[0], len(twins) + bare_commits, twins, ordered)
 
 
 async def with_pulls(sandbox: Sandbox, pulls: int) -> list[Backlog]:
