@@ -15,7 +15,7 @@ from bot.query.history import History
 from bot.query.memory import GitMemory
 from bot.query.presence import presence_of
 from bot.query.twins import bringers, comparisons, fingerprints
-from rules.config.document import MAX_BYTES
+from rules.config.document import MAX_BYTES, oversized
 from rules.config.reading import read_config_afresh
 from rules.content import (
     BlobBytes,
@@ -219,7 +219,7 @@ async def _config_problems(
     """In a thread, so that webhooks are still answered and leases renewed."""
 
     async def read(content: bytes | TooLarge) -> tuple[Problem, ...]:
-        text = b" " * (MAX_BYTES + 1) if isinstance(content, TooLarge) else content
+        text = oversized() if isinstance(content, TooLarge) else content
         return (await asyncio.to_thread(read_config_afresh, text)).problems
 
     blobs = await repository.blobs([each.blob for each in questions], MAX_BYTES)

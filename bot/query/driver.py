@@ -16,13 +16,17 @@ Answerer = Callable[[Sequence[Any]], Awaitable[Sequence[Any]]]
 Answerers = Mapping[type[Question[Any]], Answerer]
 
 
-def repo_by_repo(answer: Callable[[RepoId, Sequence[Any]], Awaitable[Sequence[Any]]]) -> Answerer:
-    """For questions that name a repository, themselves or through their change."""
+def repo_of(question: Any) -> RepoId:
+    """The repository that it names, itself or through its change."""
+    repo: RepoId = getattr(question, "change", question).repo
+    return repo
 
+
+def repo_by_repo(answer: Callable[[RepoId, Sequence[Any]], Awaitable[Sequence[Any]]]) -> Answerer:
     async def answer_all(questions: Sequence[Any]) -> list[Any]:
         batches: defaultdict[RepoId, list[Any]] = defaultdict(list)
         for question in questions:
-            batches[getattr(question, "change", question).repo].append(question)
+            batches[repo_of(question)].append(question)
         answers: Answers = {}
         for repo, batch in batches.items():
             answers.update(zip(batch, await answer(repo, batch), strict=True))

@@ -72,6 +72,11 @@ def is_null(node: Node | None) -> bool:
     return node is None or (isinstance(node, Scalar) and node.null)
 
 
+def oversized() -> bytes:
+    """Stands in for a file that was too large to fetch, and is refused as that would be."""
+    return b"#" * (MAX_BYTES + 1)
+
+
 def decode(content: bytes | str) -> str:
     if len(content) > MAX_BYTES:
         raise Unreadable(Problem(Code.TOO_LARGE, limit=MAX_BYTES))

@@ -8,7 +8,7 @@ from bot.github.errors import GitHubError, RateLimited
 from bot.store import inbox, received
 from bot.store.copies.repositories import RepoCopy
 from bot.store.received import Received
-from bot.work.refresh.look import OVERLAP
+from bot.work.refresh.look import comments_since
 from bot.work.refresh.nudging import nudge
 from bot.work.view import View
 from rules.language.comments import holds_command
@@ -39,10 +39,8 @@ async def comes_too_early(view: View, post: Received) -> bool:
 
 
 async def _unread_comments(view: View, copy: RepoCopy, post: Received) -> list[int]:
-    cursor = copy.cursors.comments if copy.cursors else None
-    since = max(cursor - OVERLAP, copy.commands_since) if cursor else copy.commands_since
     try:
-        listed = await comments.list_since(view.services.api(copy), since)
+        listed = await comments.list_since(view.services.api(copy), comments_since(copy))
     except RateLimited:
         raise
     except GitHubError as error:

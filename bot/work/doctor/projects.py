@@ -12,8 +12,7 @@ from bot.report.doctor import Level, Outcome
 from bot.report.names import Names
 from bot.store.copies.projects import names_in
 from rules.checks.snapshot import Snapshot
-from rules.config.document import MAX_BYTES
-from rules.config.settings import CONFIG_PATHS, Mode
+from rules.config.settings import Mode
 from rules.keys import Branch, RepoId
 from rules.membership import Membership, RepoFile, homes, membership_of
 from rules.project import Repo
@@ -83,11 +82,8 @@ async def _files(
 
 
 async def _file(api: RepoApi, repo: Repo) -> RepoFile:
-    for path in CONFIG_PATHS:
-        if file := await contents.get(api, path):
-            content = file.data if file.size <= MAX_BYTES else b"#" * (MAX_BYTES + 1)
-            return RepoFile(repo, content, path=path)
-    return RepoFile(repo)
+    content, path = await contents.config(api)
+    return RepoFile(repo, content, path=path)
 
 
 def _config(membership: Membership, home: RepoFile) -> list[Outcome]:

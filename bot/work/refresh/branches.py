@@ -11,7 +11,7 @@ from bot.store.copies import tips
 from bot.store.copies.tips import Tip
 from bot.work.outages import CutOff, patiently
 from bot.work.refresh.look import Look
-from rules.config.document import MAX_BYTES
+from rules.config.document import MAX_BYTES, oversized
 from rules.config.reading import read_config
 from rules.config.settings import CONFIG_PATHS
 from rules.content import TooLarge, Unreadable
@@ -123,19 +123,13 @@ async def _read_config(look: Look, mirror: Repository, commit: Sha) -> None:
         raise MissingObject(entry.object_id)
     if not isinstance(content, bytes):
         # Stand-ins that the reader refuses, as it would the real thing.
-        content = b"#" * (MAX_BYTES + 1) if isinstance(content, TooLarge) else b"a submodule"
+        content = oversized() if isinstance(content, TooLarge) else b"a submodule"
     _take_config(look, content, entry.path)
 
 
 async def _ask_for_config(look: Look) -> None:
     """It binds the other repositories too, so it must not wait for git."""
-    for path in CONFIG_PATHS:
-        if file := await contents.get(look.api, path):
-            _take_config(
-                look, file.data if file.size <= MAX_BYTES else b"#" * (MAX_BYTES + 1), path
-            )
-            return
-    _take_config(look, None)
+    _take_config(look, *await contents.config(look.api))
 
 
 def _take_config(look: Look, content: bytes | None, path: str = CONFIG_PATHS[0]) -> None:

@@ -110,3 +110,9 @@ def overlapping(cursor: datetime | None) -> datetime | None:
 
 def newest(cursor: datetime | None, times: Iterable[datetime]) -> datetime | None:
     return max([*times, *([cursor] if cursor else [])], default=None)
+
+
+def comments_since(copy: RepoCopy) -> datetime:
+    """Every comment before this has been read, or is too old to be a command."""
+    cursor = overlapping(copy.cursors.comments) if copy.cursors else None
+    return max(cursor, copy.commands_since) if cursor else copy.commands_since

@@ -10,7 +10,7 @@ from bot.github import comments, pulls, refs, reviews
 from bot.store import received
 from bot.store.received import PostKind
 from bot.work.plans.last_look import stale_plans
-from bot.work.refresh.look import OVERLAP
+from bot.work.refresh.look import comments_since
 from bot.work.train.shift import Shift
 from rules.checks.tips import channel_branches
 from rules.keys import Branch, PullKey, RepoId
@@ -107,9 +107,7 @@ def _course(pull: Pull) -> object:
 
 
 async def _comments_are_read(shift: Shift, repo: RepoId) -> bool:
-    copy = shift.view.copy.repos[repo]
-    cursor = copy.cursors.comments if copy.cursors else None
-    since = max(cursor - OVERLAP, copy.commands_since) if cursor else copy.commands_since
+    since = comments_since(shift.view.copy.repos[repo])
     listed = await comments.list_since(shift.view.oracle.api(repo), since)
     posts = [each for each in listed if not each.edited]
     return await _are_known(shift, "comment", posts) or await _stale(shift, repo, "issue_comment")

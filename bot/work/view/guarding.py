@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, TypeVar, cast
 
 from bot.git.repository import Repository
-from bot.query.driver import Answerer
+from bot.query.driver import Answerer, repo_by_repo, repo_of
 from bot.store.copies.projects import ProjectCopy
 from bot.work.outages import CutOff, patiently
 from bot.work.services import Services
@@ -72,15 +72,11 @@ class GuardedOracle(Oracle):
         return Unreadable("")
 
     def _patient(self, task: str, answer: Answerer) -> Answerer:
-        async def answer_all(questions: Sequence[Any]) -> list[Any]:
-            answers: dict[Any, Any] = {}
-            for repo in dict.fromkeys(map(_repo_of, questions)):
-                batch = [question for question in questions if _repo_of(question) == repo]
-                with patiently(self._services, repo, task, batch):
-                    answers.update(zip(batch, await answer(batch), strict=True))
-            return [answers[question] for question in questions]
+        async def answer_in(repo: RepoId, batch: Sequence[Any]) -> Sequence[Any]:
+            with patiently(self._services, repo, task, batch):
+                return await answer(batch)
 
-        return answer_all
+        return repo_by_repo(answer_in)
 
 
 class _Guarded(Facts):
@@ -91,15 +87,10 @@ class _Guarded(Facts):
         self._facts, self._cut_off, self._instead = facts, cut_off, instead
 
     def __getitem__(self, question: Question[Answer]) -> Answer:
-        if not isinstance(question, FROM_GITHUB) and _repo_of(question) in self._cut_off:
+        if not isinstance(question, FROM_GITHUB) and repo_of(question) in self._cut_off:
             return cast("Answer", self._instead(question))
         return self._facts[question]
 
 
-def _repo_of(question: Any) -> RepoId:
-    repo: RepoId = getattr(question, "change", question).repo
-    return repo
-
-
 def _refuse(question: Question[Any]) -> Any:
-    raise CutOff(_repo_of(question))
+    raise CutOff(repo_of(question))
