@@ -10,10 +10,10 @@ import asyncio
 import gc
 import os
 import sys
-import tracemalloc
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from time import process_time
@@ -21,9 +21,10 @@ from time import process_time
 from aiohttp import ClientSession
 
 from benchmarks import promoting
-from benchmarks.growth import STEEPEST, Cost
+from benchmarks.growth import STEEPEST
 from benchmarks.load import SERVE, settings_for, started
 from benchmarks.promoting import Backlog
+from benchmarks.side_by_side import growth
 from bot.sandbox import Sandbox, run_sandbox
 from bot.store import audits, work
 from bot.web.server import running_bot
@@ -102,44 +103,17 @@ async def pages(subject: Subject) -> float:
         return _cpu_seconds() - start
 
 
-Work = Callable[[Subject], Awaitable[float]]
-
-
-async def _megabytes(task: Work, subject: Subject) -> float:
-    tracemalloc.start()
-    await task(subject)
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    return peak / 1e6
-
-
-async def _growth(task: Work, subjects: list[Subject]) -> float:
-    # In turns, and the best of each, so that a busy machine weighs on both alike.
-    rounds = [[await task(subject) for subject in subjects] for _ in range(ROUNDS)]
-    small, large = [
-        Cost(min(seconds), await _megabytes(task, subject))
-        for subject, *seconds in zip(subjects, *rounds, strict=True)
-    ]
-    time, memory = large.seconds / small.seconds, large.megabytes / small.megabytes
-    print(
-        f"  {task.__name__}: {small.seconds:.2f} and {large.seconds:.2f} s of CPU, "
-        f"{time:.1f} times; {small.megabytes:.1f} and {large.megabytes:.1f} MB, "
-        f"{memory:.1f} times; target {STEEPEST:.0f}",
-        flush=True,
-    )
-    return max(time, memory)
-
-
 async def measure() -> bool:
     met = True
     for name, (fill, size) in GROWTHS.items():
-        print(f"{size:,} and {size * 10:,} {name}:", flush=True)
+        print(f"{size:,} and {size * 10:,} {name}; target {STEEPEST:.0f} times:", flush=True)
         async with AsyncExitStack() as stack:
             subjects = [await stack.enter_async_context(_subject(fill, size * n)) for n in (1, 10)]
             gc.collect()
             gc.freeze()  # As `serve` does, and so that no collection walks the sandboxes.
             for task in (audit, pages):
-                met &= await _growth(task, subjects) <= STEEPEST
+                small, large = (partial(task, subject) for subject in subjects)
+                met &= await growth(task.__name__, small, large, ROUNDS) <= STEEPEST
     return met
 
 

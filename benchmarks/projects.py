@@ -25,8 +25,7 @@ class Project:
 
     async def add_needs(self, count: int) -> set[int]:
         """In the config, nearest neighbours first. Gives the places that now need another."""
-        every = combinations(range(len(self.pulls)), 2)
-        pairs = sorted(every, key=lambda pair: pair[1] - pair[0])[:count]
+        pairs = nearest_pairs(range(len(self.pulls)), count)
         lines = (
             f"  - {{pr: {self.name_of(later)}, needs: {self.name_of(earlier)}}}\n"
             for earlier, later in pairs
@@ -35,6 +34,10 @@ class Project:
             config = f"{self.config}rules:\n{''.join(lines)}"
             await self.repos[0].commit("main", {CONFIG_PATH: config})
         return {later for _, later in pairs}
+
+
+def nearest_pairs(numbers: range, count: int) -> list[tuple[int, int]]:
+    return sorted(combinations(numbers, 2), key=lambda pair: pair[1] - pair[0])[:count]
 
 
 def has_a_need(place: int) -> bool:

@@ -6,9 +6,9 @@ times the CPU time or the memory. Each visit is a cold one: nothing that another
 
 import asyncio
 import sys
-import tracemalloc
 from contextlib import AsyncExitStack
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from time import process_time
@@ -16,6 +16,7 @@ from time import process_time
 from aiohttp import ClientSession
 
 from benchmarks.load import settings_for
+from benchmarks.side_by_side import growth
 from benchmarks.site_project import PAGE, retitle_one, seed, seed_with_rules
 from bot.sandbox import run_sandbox
 from bot.web.server import Bot, running_bot
@@ -45,24 +46,10 @@ class Subject:
             raise SystemExit(f"{path} lacks a pull request.")
         return seconds
 
-    async def megabytes(self, path: str) -> float:
-        tracemalloc.start()
-        await self.seconds(path)
-        peak = tracemalloc.get_traced_memory()[1]
-        tracemalloc.stop()
-        return peak / 2**20
-
 
 async def _growth(path: str, small: Subject, large: Subject) -> float:
-    # In turns, and the best of each, so that a busy machine weighs on both alike.
-    rounds = [(await small.seconds(path), await large.seconds(path)) for _ in range(ROUNDS)]
-    times = [min(column) for column in zip(*rounds, strict=True)]
-    sizes = [await small.megabytes(path), await large.megabytes(path)]
-    for subject, seconds, megabytes in zip((small, large), times, sizes, strict=True):
-        print(f"{path}, {subject.name}: {seconds * 1000:.0f} ms, {megabytes:.1f} MB")
-    time, memory = times[1] / times[0], sizes[1] / sizes[0]
-    print(f"Ten times as many: {time:.1f} times the CPU time, {memory:.1f} times the memory")
-    return max(time, memory)
+    name = f"{path}, {small.name} against {large.name}"
+    return await growth(name, partial(small.seconds, path), partial(large.seconds, path), ROUNDS)
 
 
 async def main() -> bool:
@@ -76,9 +63,9 @@ async def main() -> bool:
             bot = await stack.enter_async_context(running_bot(settings, lanes={}))
             if rules:
                 await seed_with_rules(bot.services.database, count, rules)
-                return Subject(f"{rules:>5,} rules", count, bot, session)
+                return Subject(f"{rules:,} rules", count, bot, session)
             await seed(bot.services.database, count)
-            return Subject(f"{count:>5,} pull requests", count, bot, session)
+            return Subject(f"{count:,} pull requests", count, bot, session)
 
         pairs = (
             [await subject(count) for count in SIZES],

@@ -2,9 +2,9 @@
 
 from dataclasses import replace
 from datetime import UTC, datetime
-from itertools import combinations
 from random import Random
 
+from benchmarks.projects import nearest_pairs
 from bot.store import verdicts
 from bot.store.copies import pulls, repositories, tips
 from bot.store.database import Database
@@ -37,13 +37,14 @@ async def seed(database: Database, count: int) -> None:
 async def seed_with_rules(database: Database, count: int, rules: int) -> None:
     """So many unmet needs among them, nearest neighbours first, and no other rule."""
     await seed(database, count)
-    keys = [PullKey(_REPO.id, number) for number in range(1, count + 1)]
-    pairs = sorted(combinations(keys, 2), key=lambda pair: pair[1].number - pair[0].number)[:rules]
+    numbers = range(1, count + 1)
+    pairs = nearest_pairs(numbers, rules)
     assert len(pairs) == rules
     said = {}
-    for key in keys:
-        needed = tuple(earlier for earlier, later in pairs if later == key)
-        verdict = replace(_passing(_pull(key.number)), follows=needed)
+    for pull in map(_pull, numbers):
+        key = pull.key
+        needed = tuple(PullKey(key.repo, first) for first, later in pairs if later == key.number)
+        verdict = replace(_passing(pull), follows=needed)
         each = [_blocked(verdict, "needs", "Waits for", (need,)) for need in needed]
         said[key] = (
             replace(each[0], findings=tuple(it.findings[0] for it in each)) if each else verdict
