@@ -46,7 +46,7 @@ async def numbered(world, repo, numbers):
     return pulls
 
 
-async def test_runs_from_issue_to_completion_and_closes_those_of_o2(world):
+async def test_runs_from_issue_to_completion_and_closes_the_superseded(world):
     add_ci(world)
     vllm, b12x, _ = await world.project(config(sign_offs="[gpu]"))
     with world.unheard():

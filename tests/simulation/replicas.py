@@ -3,9 +3,8 @@
 from contextlib import asynccontextmanager
 
 from bot.store.database import open_database
-from bot.store.work import work
 from bot.work.lanes import LANES
-from tests.support.databases import running_postgresql
+from tests.support.databases import end_leases, running_postgresql
 from tests.support.world import World
 
 _LEAN_LANES = ("installation", "refresh", "membership", "checks", "train")
@@ -44,16 +43,11 @@ class Replicas:
 
     async def start(self, effects):
         if self._worlds[1:]:
-            await self._age_leases()
+            async with open_database(self._store) as database:
+                await end_leases(database)
         for world in self._worlds:
             world.effects = effects
             await world.start()
-
-    async def _age_leases(self):
-        """They follow PostgreSQL's clock, which cannot be made to skip."""
-        ended = work.update().where(work.c.leased_until.is_not(None)).values(leased_until=0)
-        async with open_database(self._store) as database, database.transaction() as connection:
-            await connection.execute(ended)
 
     async def kill(self):
         for world in self._worlds:

@@ -13,6 +13,7 @@ import asyncpg
 import pytest
 
 from bot.store.database import open_database
+from bot.store.work import work
 
 PROGRAMS = Path(__file__).parents[2] / ".cache/postgresql"
 
@@ -94,6 +95,14 @@ def postgresql_url(postgresql):
 async def database(database_url):
     async with open_database(database_url) as database:
         yield database
+
+
+async def end_leases(database):
+    """On PostgreSQL they run on the database's clock, so they are ended instead of waited out."""
+    async with database.transaction() as connection:
+        await connection.execute(
+            work.update().where(work.c.leased_until > 0).values(leased_until=1)
+        )
 
 
 def _run_aside(coroutine):

@@ -4,7 +4,7 @@ import asyncio
 
 import pytest
 
-from tests.support.world import PATIENCE
+from tests.support.world import CONFIG, PATIENCE
 from tests.train.stories import (
     add_ci,
     builds,
@@ -18,7 +18,6 @@ from tests.train.stories import (
     two_repos,
 )
 
-CONFIG = ".github/merge-train.yml"
 REPOS = "version: 1\nrepos: {app: acme/app, lib: acme/lib}\n"
 
 

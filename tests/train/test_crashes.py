@@ -10,9 +10,10 @@ from bot.effects import Effects
 from bot.store import train as trains
 from bot.store import train_history
 from bot.store.database import open_database
-from bot.store.work import LEASE_SECONDS, work
+from bot.store.work import LEASE_SECONDS
 from bot.work.logs import log_context
 from tests.support.clocks import SkippingClock
+from tests.support.databases import end_leases
 from tests.support.world import PATIENCE, running_world
 from tests.train.stories import (
     builds,
@@ -55,14 +56,6 @@ async def peek(url, query):
         return tuple(await connection.fetchrow(query))
     finally:
         await connection.close()
-
-
-async def end_leases(database):
-    """On PostgreSQL they run on the database's clock, so they are ended instead of waited out."""
-    async with database.transaction() as connection:
-        await connection.execute(
-            work.update().where(work.c.leased_until > 0).values(leased_until=1)
-        )
 
 
 class Killer(Effects):

@@ -325,5 +325,5 @@ class TrainMachine(RuleBasedStateMachine):
 TestTrainMachine = TrainMachine.TestCase
 # Shrinking a long run takes minutes, and the run itself is readable enough.
 TestTrainMachine.settings = settings(
-    max_examples=60, stateful_step_count=40, phases=[Phase.generate]
+    max_examples=100, stateful_step_count=40, phases=[Phase.generate]
 )
