@@ -199,6 +199,7 @@ class Candidate:
 
     @property
     def open_parts(self) -> tuple[Part, ...]:
+        """Those yet to land. The others still count in `trees`, but may have no track."""
         return tuple(part for part in self.parts if part.merges or self.probe)
 
     @property

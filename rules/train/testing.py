@@ -76,7 +76,7 @@ def to_push(train: Train, tracks: Tracks) -> list[Candidate]:
         each
         for each in train.candidates
         if each.pushed_at is None
-        and all(part.branch in tracks for part in each.parts)
+        and all(part.branch in tracks for part in each.open_parts)
         and (
             each.verdict.outcome is Outcome.PENDING
             or (each.verdict.outcome is Outcome.PASSED and unsigned(train, each, tracks))

@@ -135,7 +135,7 @@ async def read_verdicts(shift: Shift) -> None:
     for candidate in shift.train.candidates:
         cause = candidate.verdict.cause
         settled = candidate.reused or (cause is not None and cause.code in _PAST_CI)
-        known = all(part.branch in shift.view.snapshot.tips for part in candidate.parts)
+        known = all(part.branch in shift.view.snapshot.tips for part in candidate.open_parts)
         if candidate.pushed_at and known and not settled:
             verdict = Verdict()  # A pass that cannot be read again is not acted on.
             async with shift.despite_outage():

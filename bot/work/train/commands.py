@@ -156,7 +156,7 @@ async def sign_candidate(call: Call, pulls: set[PullKey], name: str) -> Accepted
         each
         for each in train.candidates
         if each.verdict.outcome in (Outcome.PENDING, Outcome.PASSED)
-        and all(part.branch in dict(train.tracks) for part in each.parts)
+        and all(part.branch in dict(train.tracks) for part in each.open_parts)
         and (each.name == tested and each.pulls & pulls if tested else each.pulls >= pulls)
     ]
     if tested and not holding:
@@ -168,7 +168,7 @@ async def sign_candidate(call: Call, pulls: set[PullKey], name: str) -> Accepted
         raise Declined(replies.nothing_to_sign(name, sorted(lacking)))
     if candidate.built_at and candidate.built_at.replace(microsecond=0) > call.post.posted_at:
         raise Declined(replies.candidate_is_newer(candidate))
-    await call.require_write(part.branch.repo for part in candidate.parts)
+    await call.require_write(part.branch.repo for part in candidate.open_parts)
 
     def sign(now: Train) -> Update:
         return queueing.sign_off(now, candidate, gate, call.post.author)
