@@ -17,6 +17,7 @@ settings.load_profile("seeded")
 
 def pytest_addoption(parser):
     parser.addoption("--postgresql", action="store_true", help="run every scenario on PostgreSQL")
+    parser.addoption("--jitter", metavar="SEED", help="slow the lanes of `world` down unevenly")
 
 
 def pytest_configure():

@@ -18,6 +18,7 @@ from bot.web.server import running_bot
 from bot.work.lanes import LANES
 from bot.work.settings import load_settings
 from tests.support.clocks import SkippingClock
+from tests.support.jitter import Jitter
 
 CONFIG = ".github/merge-train.yml"
 STATUS_MARKER = "<!-- merge-train:status"
@@ -337,6 +338,8 @@ async def world(request, sandbox, world_store, world_lanes, tmp_path):
     if request.path.parent.name in IDLE_LANES:
         sandbox.webhooks.fate = lambda delivery: "lose" if is_echo(delivery) else "deliver"
     async with running_world(sandbox, tmp_path / "data", world_store, world_lanes) as world:
+        if seed := request.config.getoption("--jitter"):
+            world.effects.before = Jitter(f"{seed} {request.node.nodeid}").delay
         yield world
         if world.bot is not None:
             await world.settle()
