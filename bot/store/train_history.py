@@ -101,7 +101,8 @@ async def record(connection: AsyncConnection, home: RepoId, event: Event, now: d
         )
         for entry in event.entries
     )
-    name, parts = (event.candidate.name, event.candidate.parts) if event.candidate else (None, ())
+    candidate = event.candidate
+    name, parts = (candidate.name, candidate.open_parts) if candidate else (None, ())
     kept = Record(event.kind, now, event.by, requests, event.cause, name, parts)
     row = {"kind": event.kind.value, "at": now}
     insert = history.insert().values(home=home, record=kept, **row).returning(history.c.id)

@@ -155,7 +155,13 @@ def _judged(train: Train, entry: Entry, standing: Standing) -> Update:
     members = tuple(
         replace(member, follows=each) for member, each in zip(entry.members, follows, strict=True)
     )
-    changed = replace(entry, members=members, waits=standing.waits, urgent=standing.urgent)
+    changed = replace(
+        entry,
+        members=members,
+        waits=standing.waits,
+        urgent=standing.urgent,
+        newly_met_on=frozenset(),
+    )
     return Update(train if changed == entry else train.with_entries([changed]))
 
 

@@ -96,6 +96,8 @@ class Entry:
     cancellations: int = 0
     salt: int = 0
     """Goes into its commits, so that CI sees new ones when it must run again."""
+    newly_met_on: frozenset[Branch] = frozenset()
+    """Where something that it needs has landed since it was last judged."""
 
     @cached_property
     def pulls(self) -> frozenset[PullKey]:
@@ -199,7 +201,7 @@ class Candidate:
 
     @property
     def open_parts(self) -> tuple[Part, ...]:
-        """Those yet to land. The others still count in `trees`, but may have no track."""
+        """Those yet to land. The others count in `trees` and `test`, but may have no track."""
         return tuple(part for part in self.parts if part.merges or self.probe)
 
     @property

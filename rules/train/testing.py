@@ -97,7 +97,7 @@ def pushed(train: Train, number: int, at: datetime) -> Update:
 def tested(train: Train, number: int, verdict: Verdict) -> Update:
     """Record what CI says now. A job that is run again can take a verdict back."""
     old = train.candidate(number)
-    if old is None or old.verdict == verdict:
+    if old is None or not old.open_parts or old.verdict == verdict:
         return Update(train)
     candidate = replace(old, verdict=verdict)
     train = train.with_candidate(candidate)
@@ -115,6 +115,8 @@ def _remember(train: Train, candidate: Candidate) -> Train:
     test, verdict = candidate.test, candidate.verdict
     verdicts = [each for each in train.verdicts if each[0] != test]
     by_ci = verdict.cause is not None and verdict.cause.code is Why.CHECKS_FAILED
-    if verdict.outcome is Outcome.PASSED or (verdict.outcome is Outcome.FAILED and by_ci):
+    final = verdict.outcome is Outcome.PASSED or (verdict.outcome is Outcome.FAILED and by_ci)
+    # CI is read only where a branch would move, so it has said nothing of any other tree.
+    if final and candidate.changes == candidate.parts:
         verdicts.append((test, verdict))
     return replace(train, verdicts=tuple(verdicts[-_VERDICTS_KEPT:]))

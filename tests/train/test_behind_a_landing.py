@@ -1,12 +1,18 @@
-"""A candidate whose share of one repository has landed, with the candidate ahead of it."""
+"""What a landing leaves behind it: candidates that it held a share of, and units that needed it."""
+
+from contextlib import asynccontextmanager
+
+import pytest
 
 from tests.train.stories import (
+    CANDIDATES,
     add_ci,
     builds,
     ci_finishes,
     config,
     queue,
     state,
+    subjects,
     two_repos,
 )
 
@@ -17,31 +23,106 @@ async def offer_and_use(world, **train):
     return offer, await app.open_pull("Use it", body="Depends-On: lib#1")
 
 
-async def first_candidate_passes(world):
+async def candidate_ends(world, number, repo=None):
     await world.settle()
-    for build in builds(world):
-        if build.branch.endswith("/1"):
+    for build in builds(world, repo):
+        if build.branch.endswith(f"/{number}"):
             build.finish()
     await world.settle()
 
 
-async def test_it_is_kept_while_the_copies_do_not_yet_show_the_landing(world):
-    offer, use = await offer_and_use(world)
-    world.sandbox.ci.hold()
-    await queue(world, offer, use)
+@asynccontextmanager
+async def copies_lagging_behind_lib(world):
+    """From the next push to `lib` until the end of the block, nothing is refreshed."""
     refresh = world.lanes["refresh"]
 
     async def stop_refreshing():
         del world.lanes["refresh"]
 
     world.faults.before("POST /acme/lib.git/git-receive-pack", stop_refreshing)
-    await first_candidate_passes(world)
-    assert await state(offer) == "merged"
+    yield
     world.lanes["refresh"] = refresh
     await world.sweep()
+
+
+async def test_it_is_kept_while_the_copies_do_not_yet_show_the_landing(world):
+    offer, use = await offer_and_use(world)
+    world.sandbox.ci.hold()
+    await queue(world, offer, use)
+    async with copies_lagging_behind_lib(world):
+        await candidate_ends(world, 1)
+        assert await state(offer) == "merged"
     await ci_finishes(world)
     assert await state(use) == "merged"
     assert len(builds(world, "app")) == 1
+
+
+async def test_a_unit_keeps_its_place_while_the_copies_do_not_yet_show_its_need(world):
+    offer, use = await offer_and_use(world, slots=1)
+    later = await use.repo.open_pull("Later")
+    world.sandbox.ci.hold()
+    await queue(world, offer, use, later)
+    assert builds(world, "app") == []
+    async with copies_lagging_behind_lib(world):
+        await candidate_ends(world, 1)
+        assert await state(offer) == "merged"
+    await ci_finishes(world)
+    assert [each.split()[3] for each in await subjects(use.repo)] == ["#1", "#2"]
+
+
+async def test_it_goes_on_through_an_outage_where_its_share_has_landed(world):
+    offer, use = await offer_and_use(world)
+    world.sandbox.ci.hold()
+    await queue(world, offer, use)
+    await candidate_ends(world, 1)
+    world.allow_errors()
+    world.faults.fail("GET /repos/acme/lib/", 500, times=None)
+    await queue(world, await use.repo.open_pull("Later"))
+    assert [each.branch for each in builds(world, "app")] == [
+        "merge-train/main/2",
+        "merge-train/main/3",
+    ]
+    await world.recover()
+
+
+@pytest.mark.parametrize("first_fails", [False, True])
+async def test_a_tree_has_not_passed_because_one_built_on_it_has_landed(world, first_fails):
+    world.sandbox.ci.add("ci", lambda build: "mend.txt" in build.files, branches=[CANDIDATES])
+    app = await world.repo("app", config="version: 1\n" + config())
+    first = await app.open_pull("First", {"a.txt": "a\n"})
+    mend = await app.open_pull("Mend", {"mend.txt": "m\n"})
+    world.sandbox.ci.hold()
+    await queue(world, first, mend)
+    if first_fails:
+        await world.stop()
+        for build in builds(world):
+            build.finish()
+        await world.start()
+    await candidate_ends(world, 2)
+    assert [await state(first), await state(mend)] == ["merged", "merged"]
+    undo = await app.open_pull("Back to the first tree", {"mend.txt": None})
+    await queue(world, undo)
+    await ci_finishes(world)
+    assert await state(undo) == "open"
+    assert "`ci`" in await world.reply(undo)
+
+
+async def test_a_pass_says_nothing_of_a_share_that_landed_under_another_candidate(world):
+    offer, use = await offer_and_use(world)
+    more = await offer.repo.open_pull("More", {"more.txt": "m\n"})
+    world.sandbox.ci.hold()
+    await queue(world, offer, use, more)
+    await candidate_ends(world, 3)
+    await candidate_ends(world, 2, "app")
+    assert [await state(each) for each in (offer, use, more)] == ["merged"] * 3
+
+    await use.repo.commit("main", {"elsewhere.txt": "x\n"})
+    back_in_lib = await offer.repo.open_pull("Back", {"more.txt": None})
+    back_in_app = await use.repo.open_pull("Back", {"elsewhere.txt": None}, body="Take-With: lib#3")
+    await queue(world, back_in_app)
+    assert await state(back_in_lib) == "open"
+    await ci_finishes(world)
+    assert await state(back_in_lib) == "merged"
 
 
 async def test_it_is_signed_by_someone_who_may_write_where_it_has_yet_to_land(world):
@@ -52,6 +133,7 @@ async def test_it_is_signed_by_someone_who_may_write_where_it_has_yet_to_land(wo
     assert [await state(offer), await state(use)] == ["merged", "open"]
     reply = await world.command(use, "/merge-train sign-off gpu", by=world.contributor)
     assert "is signed off for `merge-train/main/2`" in reply
+    assert reply.count("(tree ") == 1
     assert await state(use) == "merged"
 
 
@@ -61,12 +143,13 @@ async def test_it_is_pushed_though_an_outage_kept_it_back_until_then(world):
     world.allow_errors()
     world.faults.fail("POST /acme/app.git/git-receive-pack", 500, times=None)
     await queue(world, offer, use)
-    await first_candidate_passes(world)
-    await world.advance(10)
+    await candidate_ends(world, 1)
+    await world.advance(10)  # The failed lane is woken by the verdict, and runs after this long.
     assert (await state(offer), builds(world, "app")) == ("merged", [])
     await world.recover()
     await ci_finishes(world)
     assert await state(use) == "merged"
+    assert [each.branch for each in builds(world, "app")] == ["merge-train/main/2"]
 
 
 async def test_its_verdict_is_read_though_the_branch_of_what_has_landed_is_gone(world):
@@ -81,7 +164,7 @@ async def test_its_verdict_is_read_though_the_branch_of_what_has_landed_is_gone(
     other = await app.open_pull("Other")
     world.sandbox.ci.hold()
     await queue(world, use, other)
-    await first_candidate_passes(world)
+    await candidate_ends(world, 1)
     await lib.delete_branch("next")
     await ci_finishes(world)
     assert [await state(use), await state(other)] == ["merged", "merged"]

@@ -52,9 +52,13 @@ class WatchedYard(Yard):
         self.signed = set()
 
     def answer(self, candidate, verdict=None):
+        """As in the lane, CI is not read for a share that has landed."""
         if (verdict or self.truth(candidate)) == GREEN:
-            self.green |= {(part.branch, part.tree) for part in candidate.parts}
+            self.green |= {(part.branch, part.tree) for part in candidate.parts if part.merges}
         super().answer(candidate, verdict)
+        if dict(self.train.verdicts).get(candidate.test) == GREEN:
+            trees = {(part.branch, part.tree) for part in candidate.parts}
+            assert trees <= self.green, "1: only a real pass is kept for reuse"
 
     def move(self, intent):
         part, before = landing.next_part(intent), dict(self.tips)

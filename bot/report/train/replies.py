@@ -155,7 +155,7 @@ def candidate_is_gone(name: str) -> str:
 def signed(name: str, candidate: Candidate, names: Names) -> str:
     parts = [
         f"{names.commits(it.branch.repo, [it.commit])} (tree {code(it.tree[:8])})"
-        for it in candidate.parts
+        for it in candidate.open_parts
     ]
     return (
         f"{code(name)} is signed off for {code(candidate.name)}: {listed(parts)}. "
