@@ -10,6 +10,7 @@ from tests.train.stories import (
     builds,
     ci_finishes,
     config,
+    one_repo,
     queue,
     state,
     subjects,
@@ -32,16 +33,16 @@ async def candidate_ends(world, number, repo=None):
 
 
 @asynccontextmanager
-async def copies_lagging_behind_lib(world):
-    """From the next push to `lib` until the end of the block, nothing is refreshed."""
-    refresh = world.lanes["refresh"]
+async def lagging(world, lane, repo):
+    """The lane starts no run from the next push to the repository until the end of the block."""
+    stopped = world.lanes[lane]
 
-    async def stop_refreshing():
-        del world.lanes["refresh"]
+    async def stop():
+        del world.lanes[lane]
 
-    world.faults.before("POST /acme/lib.git/git-receive-pack", stop_refreshing)
+    world.faults.before(f"POST /acme/{repo}.git/git-receive-pack", stop)
     yield
-    world.lanes["refresh"] = refresh
+    world.lanes[lane] = stopped
     await world.sweep()
 
 
@@ -49,7 +50,7 @@ async def test_it_is_kept_while_the_copies_do_not_yet_show_the_landing(world):
     offer, use = await offer_and_use(world)
     world.sandbox.ci.hold()
     await queue(world, offer, use)
-    async with copies_lagging_behind_lib(world):
+    async with lagging(world, "refresh", "lib"):
         await candidate_ends(world, 1)
         assert await state(offer) == "merged"
     await ci_finishes(world)
@@ -63,11 +64,27 @@ async def test_a_unit_keeps_its_place_while_the_copies_do_not_yet_show_its_need(
     world.sandbox.ci.hold()
     await queue(world, offer, use, later)
     assert builds(world, "app") == []
-    async with copies_lagging_behind_lib(world):
+    async with lagging(world, "refresh", "lib"):
         await candidate_ends(world, 1)
         assert await state(offer) == "merged"
     await ci_finishes(world)
     assert [each.split()[3] for each in await subjects(use.repo)] == ["#1", "#2"]
+
+
+async def test_it_is_kept_where_only_the_record_shows_that_its_need_has_landed(world):
+    app = await one_repo(world, method="squash")
+    parent = await app.open_pull("Parent", {"a.txt": "a\n"})
+    child = await app.open_pull("Child", {"b.txt": "b\n"}, base=parent.branch)
+    dependent = await app.open_pull("Dependent", body="Depends-On: #2")
+    await parent.push({"a.txt": "changed after the child was made\n"})
+    await queue(world, parent)
+    world.sandbox.ci.hold()
+    await queue(world, child, dependent)
+    async with lagging(world, "train", "app"):
+        await candidate_ends(world, 2)
+    await ci_finishes(world)
+    assert ["**Landed**" in reply for reply in world.take_replies()] == [True] * 3
+    assert len(builds(world)) == 3
 
 
 async def test_it_goes_on_through_an_outage_where_its_share_has_landed(world):
