@@ -34,6 +34,9 @@ def intend(
     by_api: frozenset[Branch] = frozenset(),
 ) -> Update:
     entries = train.entries_in(candidate)
+    if any(entry.just_met for entry in entries):
+        # The copies are current by now, and still lack a need. They alone decide from here on.
+        return Update(train.with_entries(replace(it, just_met=frozenset()) for it in entries))
     landing = Landing(candidate, providers_first(entries), children=children, by_api=by_api)
     train = replace(train.without_candidates([candidate]), landings=(*train.landings, landing))
     return noted(train, Event(Happened.LANDING, entries, candidate=candidate))
@@ -101,13 +104,12 @@ def _conclude(train: Train, landing: Landing) -> Update:
     """Take what has landed out of the queue, and out of the candidates behind it."""
     candidate, done = landing.candidate, dict(landing.moved)
     entries = train.entries_in(candidate)
-    landed_on = {it.pull: it.branch for each in entries for it in each.members if it.branch in done}
-    pulls = frozenset(landed_on)
+    pulls = frozenset(it.pull for entry in entries for it in entry.members if it.branch in done)
     whole = frozenset(entry.id for entry in entries if entry.pulls <= pulls)
     parts = [part for part in candidate.parts if part.branch in done]
     landed_as = {part.commit: done[part.branch] for part in parts}
     remaining = (
-        _after(entry, landed_on, whole, entry.id in candidate.entries)
+        _after(entry, pulls, whole, entry.id in candidate.entries)
         for entry in train.entries
         if entry.id not in whole
     )
@@ -133,18 +135,16 @@ def _as_landed(part: Part, commit: Sha) -> Part:
     return replace(part, commit=commit, merges=merges)
 
 
-def _after(
-    entry: Entry, landed_on: Mapping[PullKey, Branch], whole: frozenset[int], own: bool
-) -> Entry:
+def _after(entry: Entry, pulls: frozenset[PullKey], whole: frozenset[int], own: bool) -> Entry:
     if not (own or entry.clash or entry.follows):
         return entry
     members = tuple(
-        replace(member, follows=member.follows.difference(landed_on))
+        replace(member, follows=member.follows - pulls)
         for member in entry.members
-        if not (own and member.pull in landed_on)
+        if not (own and member.pull in pulls)
     )
-    met_on = entry.newly_met_on | {landed_on[it] for it in entry.follows if it in landed_on}
-    return replace(entry, members=members, clash=entry.clash - whole, newly_met_on=met_on)
+    met = frozenset() if own or entry.final else entry.just_met | pulls.intersection(entry.follows)
+    return replace(entry, members=members, clash=entry.clash - whole, just_met=met)
 
 
 def _moved_up(candidate: Candidate, landed: frozenset[int], as_: Mapping[Sha, Sha]) -> Candidate:

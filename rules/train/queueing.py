@@ -152,15 +152,13 @@ def _judged(train: Train, entry: Entry, standing: Standing) -> Update:
     if standing.broken:
         return drop(train, entry, standing.broken)
     follows = standing.follows or [member.follows for member in entry.members]
+    unseen = frozenset(pull for each in follows for pull in each & entry.just_met)
     members = tuple(
-        replace(member, follows=each) for member, each in zip(entry.members, follows, strict=True)
+        replace(member, follows=each - unseen)
+        for member, each in zip(entry.members, follows, strict=True)
     )
     changed = replace(
-        entry,
-        members=members,
-        waits=standing.waits,
-        urgent=standing.urgent,
-        newly_met_on=frozenset(),
+        entry, members=members, waits=standing.waits, urgent=standing.urgent, just_met=unseen
     )
     return Update(train if changed == entry else train.with_entries([changed]))
 
@@ -206,7 +204,8 @@ def unfreeze(train: Train, channel: str, by: str) -> Update:
 
 
 def sign_off(train: Train, candidate: Candidate, name: str, by: str) -> Update:
-    signed = (*train.sign_offs, SignOff(candidate.trees, name, by))[-_SIGN_OFFS_KEPT:]
+    landed = frozenset(it.branch for it in candidate.parts if it not in candidate.open_parts)
+    signed = (*train.sign_offs, SignOff(candidate.trees, name, by, landed))[-_SIGN_OFFS_KEPT:]
     cause = Cause(Why.SIGN_OFF, names=(name,))
     event = Event(Happened.SIGNED_OFF, train.entries_in(candidate), cause, candidate, by)
     return noted(replace(train, sign_offs=signed), event)

@@ -96,8 +96,8 @@ class Entry:
     cancellations: int = 0
     salt: int = 0
     """Goes into its commits, so that CI sees new ones when it must run again."""
-    newly_met_on: frozenset[Branch] = frozenset()
-    """Where something that it needs has landed since it was last judged."""
+    just_met: frozenset[PullKey] = frozenset()
+    """Needs that the train has landed and the copies do not show yet. It keeps its place."""
 
     @cached_property
     def pulls(self) -> frozenset[PullKey]:
@@ -158,9 +158,19 @@ class Outcome(StrEnum):
 
 
 @dataclass(frozen=True, slots=True)
+class Run:
+    """The candidate on which CI gave a verdict."""
+
+    name: str
+    commits: tuple[tuple[Branch, Sha], ...]
+
+
+@dataclass(frozen=True, slots=True)
 class Verdict:
     outcome: Outcome = Outcome.PENDING
     cause: Cause | None = None
+    run: Run | None = None
+    """Set once it is kept for reuse, so that it can be read again."""
 
     @property
     def awaits_approval(self) -> bool:
@@ -201,7 +211,7 @@ class Candidate:
 
     @property
     def open_parts(self) -> tuple[Part, ...]:
-        """Those yet to land. The others count in `trees` and `test`, but may have no track."""
+        """The parts yet to land. The others count in `trees` and `test`, but may have no track."""
         return tuple(part for part in self.parts if part.merges or self.probe)
 
     @property
@@ -289,6 +299,8 @@ class SignOff:
     trees: str
     name: str
     by: str
+    apart_from: frozenset[Branch] = frozenset()
+    """The candidate's share of these had landed, so their trees were not signed."""
 
 
 @dataclass(frozen=True, slots=True)

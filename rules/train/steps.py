@@ -57,7 +57,9 @@ def unsigned(train: Train, candidate: Candidate, tracks: Tracks) -> frozenset[st
     """The sign-offs that a candidate still lacks."""
     wanted = {name for part in candidate.changes for name in tracks[part.branch].sign_offs}
     trees = candidate.trees if wanted else ""
-    return frozenset(wanted - {each.name for each in train.sign_offs if each.trees == trees})
+    moves = {part.branch for part in candidate.changes}
+    given = (it for it in train.sign_offs if it.trees == trees and moves.isdisjoint(it.apart_from))
+    return frozenset(wanted - {each.name for each in given})
 
 
 def _sort_out(

@@ -8,7 +8,7 @@ from datetime import datetime
 from rules.train.causes import Cause, Why
 from rules.train.events import Event, Happened, Update, noted
 from rules.train.queueing import drop
-from rules.train.state import Candidate, Outcome, Part, Tracks, Train, Verdict
+from rules.train.state import Candidate, Outcome, Part, Run, Tracks, Train, Verdict
 from rules.train.steps import Build, Probe, unsigned
 
 PREFIX = "merge-train"
@@ -88,8 +88,8 @@ def pushed(train: Train, number: int, at: datetime) -> Update:
     candidate = train.candidate(number)
     if candidate is None:
         return Update(train)
-    verdict = candidate.verdict if candidate.reused else Verdict()
-    candidate = replace(candidate, pushed_at=at, verdict=verdict)
+    # A push starts CI, and no earlier pass may outvote what that says.
+    candidate = replace(candidate, pushed_at=at, verdict=Verdict(), reused=False)
     event = Event(Happened.TESTING, train.entries_in(candidate), candidate=candidate)
     return noted(train.with_candidate(candidate), event)
 
@@ -97,8 +97,10 @@ def pushed(train: Train, number: int, at: datetime) -> Update:
 def tested(train: Train, number: int, verdict: Verdict) -> Update:
     """Record what CI says now. A job that is run again can take a verdict back."""
     old = train.candidate(number)
-    if old is None or not old.open_parts or old.verdict == verdict:
+    if old is None or old.verdict == verdict:
         return Update(train)
+    if not old.open_parts:
+        return Update(train)  # It has all landed under another, and nothing was left to read.
     candidate = replace(old, verdict=verdict)
     train = train.with_candidate(candidate)
     if verdict.outcome is old.verdict.outcome:
@@ -111,6 +113,13 @@ def tested(train: Train, number: int, verdict: Verdict) -> Update:
     return noted(train, Event(kind, train.entries_in(candidate), verdict.cause, candidate))
 
 
+def withdrawn(train: Train, candidate: Candidate) -> Update:
+    """The pass that it borrowed is one no longer. It is built again, for a run of its own."""
+    verdicts = tuple(each for each in train.verdicts if each[0] != candidate.test)
+    event = Event(Happened.DISCARDED, train.entries_in(candidate), candidate=candidate)
+    return noted(replace(train.without_candidates([candidate]), verdicts=verdicts), event)
+
+
 def _remember(train: Train, candidate: Candidate) -> Train:
     test, verdict = candidate.test, candidate.verdict
     verdicts = [each for each in train.verdicts if each[0] != test]
@@ -118,5 +127,6 @@ def _remember(train: Train, candidate: Candidate) -> Train:
     final = verdict.outcome is Outcome.PASSED or (verdict.outcome is Outcome.FAILED and by_ci)
     # CI is read only where a branch would move, so it has said nothing of any other tree.
     if final and candidate.changes == candidate.parts:
-        verdicts.append((test, verdict))
+        run = Run(candidate.name, tuple((part.branch, part.commit) for part in candidate.parts))
+        verdicts.append((test, replace(verdict, run=run)))
     return replace(train, verdicts=tuple(verdicts[-_VERDICTS_KEPT:]))

@@ -15,6 +15,7 @@ from tests.train.stories import (
     state,
     subjects,
     two_repos,
+    updates,
 )
 
 
@@ -32,6 +33,15 @@ async def candidate_ends(world, number, repo=None):
     await world.settle()
 
 
+async def queue_the_way_back(world, app, lib):
+    """A unit that gives both repositories the trees which they had before `more.txt`."""
+    await app.commit("main", {"elsewhere.txt": "x\n"})
+    in_lib = await lib.open_pull("Back", {"more.txt": None})
+    in_app = await app.open_pull("Back", {"elsewhere.txt": None}, body="Take-With: lib#3")
+    await queue(world, in_app)
+    return in_lib
+
+
 @asynccontextmanager
 async def lagging(world, lane, repo):
     """The lane starts no run from the next push to the repository until the end of the block."""
@@ -46,7 +56,7 @@ async def lagging(world, lane, repo):
     await world.sweep()
 
 
-async def test_it_is_kept_while_the_copies_do_not_yet_show_the_landing(world):
+async def test_a_candidate_is_kept_while_the_copies_do_not_yet_show_the_landing(world):
     offer, use = await offer_and_use(world)
     world.sandbox.ci.hold()
     await queue(world, offer, use)
@@ -71,7 +81,8 @@ async def test_a_unit_keeps_its_place_while_the_copies_do_not_yet_show_its_need(
     assert [each.split()[3] for each in await subjects(use.repo)] == ["#1", "#2"]
 
 
-async def test_it_is_kept_where_only_the_record_shows_that_its_need_has_landed(world):
+@pytest.mark.parametrize("record_is_late", [False, True])
+async def test_a_candidate_is_kept_where_only_the_record_shows_its_need(world, record_is_late):
     app = await one_repo(world, method="squash")
     parent = await app.open_pull("Parent", {"a.txt": "a\n"})
     child = await app.open_pull("Child", {"b.txt": "b\n"}, base=parent.branch)
@@ -82,19 +93,28 @@ async def test_it_is_kept_where_only_the_record_shows_that_its_need_has_landed(w
     await queue(world, child, dependent)
     async with lagging(world, "train", "app"):
         await candidate_ends(world, 2)
+        if record_is_late:
+            world.allow_errors()
+            world.faults.fail("GET /repos/acme/app/pulls/2$", 500, times=None)
+    await world.recover()
     await ci_finishes(world)
     assert ["**Landed**" in reply for reply in world.take_replies()] == [True] * 3
     assert len(builds(world)) == 3
 
 
-async def test_it_goes_on_through_an_outage_where_its_share_has_landed(world):
+async def test_the_queue_goes_on_through_an_outage_where_a_need_has_landed(world):
     offer, use = await offer_and_use(world)
     world.sandbox.ci.hold()
     await queue(world, offer, use)
-    await candidate_ends(world, 1)
     world.allow_errors()
-    world.faults.fail("GET /repos/acme/lib/", 500, times=None)
+
+    async def begin_outage():
+        world.faults.fail("GET /repos/acme/lib/", 500, times=None)
+
+    world.faults.before("POST /acme/lib.git/git-receive-pack", begin_outage)
+    await candidate_ends(world, 1)
     await queue(world, await use.repo.open_pull("Later"))
+    await world.advance(10)
     assert [each.branch for each in builds(world, "app")] == [
         "merge-train/main/2",
         "merge-train/main/3",
@@ -132,29 +152,52 @@ async def test_a_pass_says_nothing_of_a_share_that_landed_under_another_candidat
     await candidate_ends(world, 3)
     await candidate_ends(world, 2, "app")
     assert [await state(each) for each in (offer, use, more)] == ["merged"] * 3
-
-    await use.repo.commit("main", {"elsewhere.txt": "x\n"})
-    back_in_lib = await offer.repo.open_pull("Back", {"more.txt": None})
-    back_in_app = await use.repo.open_pull("Back", {"elsewhere.txt": None}, body="Take-With: lib#3")
-    await queue(world, back_in_app)
+    back_in_lib = await queue_the_way_back(world, use.repo, offer.repo)
     assert await state(back_in_lib) == "open"
     await ci_finishes(world)
     assert await state(back_in_lib) == "merged"
 
 
-async def test_it_is_signed_by_someone_who_may_write_where_it_has_yet_to_land(world):
+async def test_a_sign_off_says_nothing_of_a_share_that_landed_under_another_candidate(world):
     offer, use = await offer_and_use(world, sign_offs="[gpu]")
-    await use.repo.grant(world.contributor)
+    more = await offer.repo.open_pull("More", {"more.txt": "m\n"})
+    await queue(world, offer, use, more)
+    for pull in (more, use):
+        await world.command(pull, "/merge-train sign-off gpu")
+    assert [await state(each) for each in (offer, use, more)] == ["merged"] * 3
+    back_in_lib = await queue_the_way_back(world, use.repo, offer.repo)
+    assert await state(back_in_lib) == "open"
+    await world.command(back_in_lib, "/merge-train sign-off gpu")
+    assert await state(back_in_lib) == "merged"
+
+
+async def test_a_unit_does_not_land_if_its_need_was_rewound_before_the_copies_showed_it(world):
+    offer, use = await offer_and_use(world)
+    before = await offer.repo.tip()
+    world.faults.miss_indirect_merges = True  # The need stays open, as if it had yet to land.
+    world.sandbox.ci.hold()
+    await queue(world, offer, use)
+    async with lagging(world, "refresh", "lib"):
+        await candidate_ends(world, 1)
+        await offer.repo.commit("main", {"instead.txt": "x\n"}, start=before)
+    await ci_finishes(world)
+    assert await updates(use.repo) == []
+    assert "must land first" in await world.status_comment(use)
+
+
+async def test_a_candidate_is_signed_by_someone_who_may_write_where_it_has_yet_to_land(world):
+    offer, use = await offer_and_use(world, sign_offs="[gpu]")
+    await use.repo.grant(world.outsider)
     await queue(world, offer, use)
     await world.command(offer, "/merge-train sign-off gpu", by=world.maintainer)
     assert [await state(offer), await state(use)] == ["merged", "open"]
-    reply = await world.command(use, "/merge-train sign-off gpu", by=world.contributor)
+    reply = await world.command(use, "/merge-train sign-off gpu", by=world.outsider)
     assert "is signed off for `merge-train/main/2`" in reply
     assert reply.count("(tree ") == 1
     assert await state(use) == "merged"
 
 
-async def test_it_is_pushed_though_an_outage_kept_it_back_until_then(world):
+async def test_a_candidate_is_pushed_though_an_outage_kept_it_back_until_then(world):
     offer, use = await offer_and_use(world)
     world.sandbox.ci.hold()
     world.allow_errors()
@@ -169,7 +212,7 @@ async def test_it_is_pushed_though_an_outage_kept_it_back_until_then(world):
     assert [each.branch for each in builds(world, "app")] == ["merge-train/main/2"]
 
 
-async def test_its_verdict_is_read_though_the_branch_of_what_has_landed_is_gone(world):
+async def test_a_verdict_is_read_though_the_branch_of_what_has_landed_is_gone(world):
     add_ci(world)
     channel = "channels: {next: {branches: {app: main, lib: next}}}\n"
     lib = await world.repo("lib", config="project: acme/app\n")

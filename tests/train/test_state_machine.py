@@ -52,11 +52,12 @@ class WatchedYard(Yard):
         self.signed = set()
 
     def answer(self, candidate, verdict=None):
-        """As in the lane, CI is not read for a share that has landed."""
+        """CI is not read for a share that has landed."""
         if (verdict or self.truth(candidate)) == GREEN:
             self.green |= {(part.branch, part.tree) for part in candidate.parts if part.merges}
         super().answer(candidate, verdict)
-        if dict(self.train.verdicts).get(candidate.test) == GREEN:
+        kept = dict(self.train.verdicts).get(candidate.test)
+        if kept and kept.outcome is Outcome.PASSED:
             trees = {(part.branch, part.tree) for part in candidate.parts}
             assert trees <= self.green, "1: only a real pass is kept for reuse"
 
@@ -235,7 +236,7 @@ class TrainMachine(RuleBasedStateMachine):
         yard = self.yard
         for candidate in yard.train.candidates:
             if unsigned(yard.train, candidate, yard.tracks):
-                yard.signed |= {(part.branch, part.tree) for part in candidate.parts}
+                yard.signed |= {(it.branch, it.tree) for it in candidate.parts if it.merges}
                 yard.keep(queueing.sign_off(yard.train, candidate, "gpu", "maintainer"))
 
     @rule()

@@ -80,7 +80,6 @@ async def _see_to(shift: Shift, arrival: Arrival) -> bool:
             names = {key.repo: view.copy.repos[key.repo].repo.full_name}
             await rule_store.declare(connection, [rule], names, view.services.clock.now())
             await rules_changed(connection, view.home)
-            shift.outdated = True
     if pull:
         await shift.nudge(key.repo, "pull_request", key.number)
     return True

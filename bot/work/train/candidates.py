@@ -10,6 +10,7 @@ from bot.git.pushing import Refusal, Refused, push
 from bot.git.repository import Repository
 from bot.github import ci
 from bot.github.checks import CheckContent
+from bot.github.errors import Invalid, NotFound
 from bot.report.checks import check_name
 from bot.report.train import commits as messages
 from bot.report.train import notices
@@ -165,6 +166,20 @@ async def verdict_of(shift: Shift, candidate: Candidate) -> Verdict:
     if verdict.outcome is Outcome.PASSED and (wait := await by_api.combine(shift, candidate)):
         return Verdict(Outcome.FAILED if wait.code in _REFUSALS else Outcome.PENDING, wait)
     return verdict
+
+
+async def reused_pass_holds(shift: Shift, candidate: Candidate) -> bool:
+    """A job may have been run again since, or the rules for a check made stricter."""
+    run = candidate.verdict.run
+    if run is None:
+        return not candidate.changes
+    earlier, commits = replace(candidate, name=run.name), dict(run.commits)
+    parts = [replace(part, commit=commits[part.branch]) for part in candidate.changes]
+    try:
+        verdicts = [await _judge_part(shift, earlier, part) for part in parts]
+    except (Invalid, NotFound):  # No branch holds those commits now, so GitHub may drop them.
+        return False
+    return together(verdicts).outcome is Outcome.PASSED
 
 
 async def _judge_part(shift: Shift, candidate: Candidate, part: Part) -> Verdict:

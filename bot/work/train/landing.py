@@ -35,6 +35,10 @@ async def begin(shift: Shift, candidate: Candidate) -> None:
     if not await readiness.confirm(shift, entries):
         shift.come_back(0)
         return
+    if candidate.reused and not await candidates.reused_pass_holds(shift, candidate):
+        await shift.change(partial(testing.withdrawn, candidate=candidate))
+        shift.come_back(0)
+        return
     if not await last_look.all_is_current(shift, entries):
         return
     shift.come_back(0)

@@ -55,8 +55,6 @@ async def _work(shift: Shift) -> None:
         async with shift.despite_outage():
             await finish(shift, landing.candidate.id)
     await arrivals.see_to(shift)
-    if shift.outdated:
-        return  # The new rule wakes the lane.
     if shift.train.entries and not await last_look.copies_are_current(shift):
         return
     await readiness.judge_queue(shift)

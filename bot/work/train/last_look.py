@@ -26,9 +26,7 @@ async def copies_are_current(shift: Shift) -> bool:
     """Whether the queue's tips are. A child is also out of date while it is being retargeted."""
     snapshot = shift.view.snapshot
     members = [member for entry in shift.train.entries for member in entry.members]
-    # Judged on a tip from before its need landed, a unit would lose its place and its candidate.
-    met_on = {branch for it in shift.train.entries if not it.final for branch in it.newly_met_on}
-    current = await _tips_are_current(shift, met_on | {member.branch for member in members})
+    current = await _tips_are_current(shift, {member.branch for member in members})
     for member in members:
         pull = snapshot.pulls.get(member.pull)
         parents = snapshot.from_branch.get(pull.base, ()) if pull else ()

@@ -28,8 +28,6 @@ class Shift:
     tracks: dict[Branch, Track] = field(default_factory=dict)
     reviewed: set[EntryId] = field(default_factory=set)
     """Entries whose reviews have been read in this run."""
-    outdated: bool = False
-    """It has recorded a landing as a rule, which its view lacks."""
     again_in: float | None = None
     trouble: Exception | None = None
     newest: EntryId = field(init=False)
