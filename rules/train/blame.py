@@ -58,11 +58,10 @@ def no_verdict(train: Train, candidate: Candidate, tracks: Tracks) -> Update:
     entries = train.entries_in(candidate)
     cause = candidate.verdict.cause or Cause(Why.CHECKS_CANCELLED)
     train = train.without_candidates([candidate])
-    tops = {part.merges[-1].entry for part in candidate.open_parts}
     again = [
         replace(each, salt=each.salt + 1, cancellations=each.cancellations + 1)
         for each in entries
-        if each.id in tops
+        if each.id in candidate.tops
     ]
     spent = any(each.cancellations >= MOST_CANCELLATIONS for each in again)
     if candidate.verdict.outcome is Outcome.CANCELLED and not spent:

@@ -7,7 +7,7 @@ from rules.keys import Branch, PullKey, Sha
 from rules.train.batching import remembered
 from rules.train.causes import Cause, Why
 from rules.train.events import Event, Happened, Update, noted
-from rules.train.queueing import release
+from rules.train.queueing import leave_to_copies, release
 from rules.train.state import Candidate, Child, Entry, Hold, Landing, Outcome, Part, Train, Verdict
 
 
@@ -33,10 +33,10 @@ def intend(
     children: tuple[Child, ...] = (),
     by_api: frozenset[Branch] = frozenset(),
 ) -> Update:
+    """No intent is recorded while a need is only said to have landed: content must show it."""
     entries = train.entries_in(candidate)
-    if any(entry.just_met for entry in entries):
-        # The copies are current by now, and still lack a need. They alone decide from here on.
-        return Update(train.with_entries(replace(it, just_met=frozenset()) for it in entries))
+    if unseen := {pull for entry in entries for pull in entry.just_met}:
+        return leave_to_copies(train, unseen)
     landing = Landing(candidate, providers_first(entries), children=children, by_api=by_api)
     train = replace(train.without_candidates([candidate]), landings=(*train.landings, landing))
     return noted(train, Event(Happened.LANDING, entries, candidate=candidate))
@@ -143,7 +143,8 @@ def _after(entry: Entry, pulls: frozenset[PullKey], whole: frozenset[int], own: 
         for member in entry.members
         if not (own and member.pull in pulls)
     )
-    met = frozenset() if own or entry.final else entry.just_met | pulls.intersection(entry.follows)
+    has_place_to_lose = entry.place is not None and not (own or entry.final)
+    met = entry.just_met | pulls.intersection(entry.follows if has_place_to_lose else ())
     return replace(entry, members=members, clash=entry.clash - whole, just_met=met)
 
 

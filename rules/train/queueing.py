@@ -1,6 +1,6 @@
 """How units join and leave the queue, and what people may do to it."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, replace
 
 from rules.keys import PullKey
@@ -161,6 +161,12 @@ def _judged(train: Train, entry: Entry, standing: Standing) -> Update:
         entry, members=members, waits=standing.waits, urgent=standing.urgent, just_met=unseen
     )
     return Update(train if changed == entry else train.with_entries([changed]))
+
+
+def leave_to_copies(train: Train, needs: Collection[PullKey]) -> Update:
+    """From now on these count as landed only if the copies show them."""
+    changed = (replace(it, just_met=it.just_met.difference(needs)) for it in train.entries)
+    return Update(train.with_entries(changed))
 
 
 def _placed(train: Train, standings: Mapping[EntryId, Standing]) -> Train:

@@ -97,7 +97,7 @@ class Entry:
     salt: int = 0
     """Goes into its commits, so that CI sees new ones when it must run again."""
     just_met: frozenset[PullKey] = frozenset()
-    """Needs that the train has landed and the copies do not show yet. It keeps its place."""
+    """Needs that the train has landed, while the copies lag. Enough to be tested, not to land."""
 
     @cached_property
     def pulls(self) -> frozenset[PullKey]:
@@ -215,6 +215,11 @@ class Candidate:
         return tuple(part for part in self.parts if part.merges or self.probe)
 
     @property
+    def tops(self) -> frozenset[EntryId]:
+        """The last entry on each branch. With a new salt in those, every part is a new commit."""
+        return frozenset(part.merges[-1].entry for part in self.parts if part.merges)
+
+    @property
     def changes(self) -> tuple[Part, ...]:
         """The parts that would move their branch."""
         return tuple(part for part in self.open_parts if part.commit != part.base)
@@ -299,8 +304,8 @@ class SignOff:
     trees: str
     name: str
     by: str
-    apart_from: frozenset[Branch] = frozenset()
-    """The candidate's share of these had landed, so their trees were not signed."""
+    landed: frozenset[Branch] = frozenset()
+    """Where the candidate's share had landed already. Those trees were not signed."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -58,7 +58,7 @@ def unsigned(train: Train, candidate: Candidate, tracks: Tracks) -> frozenset[st
     wanted = {name for part in candidate.changes for name in tracks[part.branch].sign_offs}
     trees = candidate.trees if wanted else ""
     moves = {part.branch for part in candidate.changes}
-    given = (it for it in train.sign_offs if it.trees == trees and moves.isdisjoint(it.apart_from))
+    given = (it for it in train.sign_offs if it.trees == trees and moves.isdisjoint(it.landed))
     return frozenset(wanted - {each.name for each in given})
 
 

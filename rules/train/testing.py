@@ -114,10 +114,13 @@ def tested(train: Train, number: int, verdict: Verdict) -> Update:
 
 
 def withdrawn(train: Train, candidate: Candidate) -> Update:
-    """The pass that it borrowed is one no longer. It is built again, for a run of its own."""
+    """The pass that it borrowed no longer holds. It is built again, for a run of its own."""
     verdicts = tuple(each for each in train.verdicts if each[0] != candidate.test)
-    event = Event(Happened.DISCARDED, train.entries_in(candidate), candidate=candidate)
-    return noted(replace(train.without_candidates([candidate]), verdicts=verdicts), event)
+    entries = train.entries_in(candidate)
+    salted = (replace(it, salt=it.salt + 1) for it in entries if it.id in candidate.tops)
+    train = train.with_entries(salted).without_candidates([candidate])
+    event = Event(Happened.DISCARDED, entries, candidate=candidate)
+    return noted(replace(train, verdicts=verdicts), event)
 
 
 def _remember(train: Train, candidate: Candidate) -> Train:

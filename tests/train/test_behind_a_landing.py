@@ -4,6 +4,7 @@ from contextlib import asynccontextmanager
 
 import pytest
 
+from bot.sandbox.driver import Special
 from tests.train.stories import (
     CANDIDATES,
     add_ci,
@@ -102,7 +103,7 @@ async def test_a_candidate_is_kept_where_only_the_record_shows_its_need(world, r
     assert len(builds(world)) == 3
 
 
-async def test_the_queue_goes_on_through_an_outage_where_a_need_has_landed(world):
+async def test_candidates_are_pushed_through_an_outage_where_a_need_has_landed(world):
     offer, use = await offer_and_use(world)
     world.sandbox.ci.hold()
     await queue(world, offer, use)
@@ -171,7 +172,8 @@ async def test_a_sign_off_says_nothing_of_a_share_that_landed_under_another_cand
     assert await state(back_in_lib) == "merged"
 
 
-async def test_a_unit_does_not_land_if_its_need_was_rewound_before_the_copies_showed_it(world):
+@pytest.mark.parametrize("passes", [True, False])
+async def test_a_unit_waits_again_if_its_need_is_rewound_before_the_copies_show_it(world, passes):
     offer, use = await offer_and_use(world)
     before = await offer.repo.tip()
     world.faults.miss_indirect_merges = True  # The need stays open, as if it had yet to land.
@@ -180,9 +182,23 @@ async def test_a_unit_does_not_land_if_its_need_was_rewound_before_the_copies_sh
     async with lagging(world, "refresh", "lib"):
         await candidate_ends(world, 1)
         await offer.repo.commit("main", {"instead.txt": "x\n"}, start=before)
+    world.sandbox.ci.jobs[0].judge = lambda _: passes
     await ci_finishes(world)
     assert await updates(use.repo) == []
     assert "must land first" in await world.status_comment(use)
+
+
+async def test_nothing_is_pushed_for_a_unit_that_pins_a_need_which_was_just_squashed(world):
+    app, lib = await two_repos(world, method="squash")
+    offer = await lib.open_pull("Offer it")
+    pin = {"vendor/lib": Special("160000", await offer.head())}
+    use = await app.open_pull("Use it", pin, body="Depends-On: lib#1")
+    world.sandbox.ci.hold()
+    await queue(world, offer, use)
+    async with lagging(world, "refresh", "lib"):
+        await candidate_ends(world, 1)
+    assert "**Landed**" in await world.reply(offer)
+    assert builds(world, "app") == []
 
 
 async def test_a_candidate_is_signed_by_someone_who_may_write_where_it_has_yet_to_land(world):

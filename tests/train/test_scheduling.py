@@ -4,7 +4,7 @@ import pytest
 
 from benchmarks.train import Simulation, bad_units
 from rules.language.commands import Priority
-from rules.train import landing, queueing
+from rules.train import landing, queueing, testing
 from rules.train.batching import batch_size
 from rules.train.causes import Why
 from rules.train.events import Happened
@@ -141,6 +141,61 @@ def test_a_verdict_is_reused_when_the_same_trees_come_up_again():
     yard.keep(queueing.add(yard.train, [replace(trial, trial=False)]))
     assert yard.drain() == 0
     assert numbers(yard.landed()) == [1]
+
+
+def test_a_withdrawn_pass_is_followed_by_a_run_on_new_commits():
+    yard = Yard()
+    yard.add(LIB, APP)
+    yard.settle()
+    yard.answer(*yard.running)
+    (passed,) = yard.train.candidates
+    yard.keep(testing.withdrawn(yard.train, passed))
+    yard.settle()
+    (again,) = yard.running
+    assert {it.commit for it in again.parts}.isdisjoint(it.commit for it in passed.parts)
+
+
+def land(yard, candidate):
+    """With no step after it, as when the lane reads the verdicts first."""
+    yard.answer(candidate)
+    yard.step()
+    yard.move(*yard.train.landings)
+
+
+def test_a_candidate_that_has_landed_under_a_longer_one_gets_no_verdict():
+    yard = queue_of(2, slots=2)
+    yard.settle()
+    short, long = sorted(yard.running, key=lambda it: len(it.entries))
+    land(yard, long)
+    yard.answer(short, GREEN)
+    assert list(dict(yard.train.verdicts)) == [long.test]
+    assert yard.happened(Happened.PASSED) == [([1, 2], None)]
+
+
+def test_no_verdict_is_kept_of_a_candidate_whose_share_of_one_branch_has_landed():
+    yard = Yard(slots=3)
+    yard.add(APP, needs=[yard.add(LIB)]), yard.add(LIB)
+    yard.settle()
+    by_entries = {each.entries: each for each in yard.running}
+    land(yard, by_entries[1, 3])
+    yard.answer(by_entries[1, 2], GREEN)
+    assert list(dict(yard.train.verdicts)) == [by_entries[1, 3].test]
+    yard.settle()
+    assert numbers(yard.landed()) == [1, 2, 3]
+
+
+def test_a_unit_keeps_its_place_but_does_not_land_while_its_need_is_only_said_to_have():
+    yard = Yard(slots=2)
+    need = yard.add(LIB)
+    yard.add(APP, needs=[need])
+    yard.settle()
+    land(yard, min(yard.running, key=lambda it: len(it.entries)))
+    unmet = {2: queueing.Standing(follows=(frozenset([need]),))}
+    yard.keep(queueing.judged(yard.train, unmet))
+    assert yard.train.entry(2).place == 2
+    yard.keep(landing.intend(yard.train, *yard.running))
+    yard.keep(queueing.judged(yard.train, unmet))
+    assert (yard.train.landings, yard.train.entry(2).place) == ((), None)
 
 
 def test_only_a_hotfix_passes_a_freeze_and_a_shared_branch_is_frozen_with_any_of_its_channels():

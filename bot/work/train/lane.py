@@ -51,6 +51,7 @@ async def run(services: Services, lease: Lease) -> float | None:
 
 
 async def _work(shift: Shift) -> None:
+    await last_look.catch_up_with_landings(shift)  # First, as the view lacks what this run records.
     for landing in shift.train.landings:
         async with shift.despite_outage():
             await finish(shift, landing.candidate.id)

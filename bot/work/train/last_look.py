@@ -5,6 +5,7 @@ Where they are not, a refresh is asked for, and the lane comes back once it is d
 
 from collections.abc import Iterable, Sequence
 from datetime import datetime
+from functools import partial
 
 from bot.github import comments, pulls, refs, reviews
 from bot.store import received
@@ -17,6 +18,7 @@ from rules.keys import Branch, PullKey, RepoId
 from rules.language.comments import holds_command
 from rules.language.descriptions import read_description
 from rules.pulls import Pull, PullState
+from rules.train.queueing import leave_to_copies
 from rules.train.state import Entry
 
 _WAIT_SECONDS = 5.0
@@ -33,6 +35,19 @@ async def copies_are_current(shift: Shift) -> bool:
         if pull and pull.base != member.branch and not any(each.is_open for each in parents):
             current &= await _pull_is_current(shift, pull.key)
     return current
+
+
+async def catch_up_with_landings(shift: Shift) -> None:
+    """A need that the train has landed is taken on its word only while the copies lag."""
+    needs = {pull for entry in shift.train.entries for pull in entry.just_met}
+    # A squash may show only through the rule that its arrival has yet to record.
+    needs -= {arrival.merge.pull for arrival in shift.train.arrivals if arrival.merge.first}
+    for repo in sorted({pull.repo for pull in needs}):
+        branches = [each for each in channel_branches(shift.view.snapshot) if each.repo == repo]
+        async with shift.despite_outage():
+            if await _tips_are_current(shift, branches):
+                shown = [pull for pull in needs if pull.repo == repo]
+                await shift.change(partial(leave_to_copies, needs=shown))
 
 
 async def all_is_current(shift: Shift, entries: Sequence[Entry]) -> bool:
