@@ -41,11 +41,13 @@ async def test_a_tip_that_git_cannot_fetch_is_waited_for_without_requests(world)
     world.sandbox.ci.hold()
     await queue(world, pull)
     fault = await cut_off(world, lib)
+    for seconds in (2, 4, 8, 16, 32, 64):  # So that the next timed retry is over a minute away.
+        await world.advance(seconds)
     await lib.commit("main", {"k": "1\n"})
     world.sandbox.requests.clear()
     await ci_finishes(world)
     assert await state(pull) == "open"
     assert len(world.sandbox.app_requests("/lib/contents/")) <= 1  # For the push's own webhook.
     fault.end()
-    await world.advance(10)
+    await world.advance(128)
     assert await state(pull) == "merged"
