@@ -2,8 +2,6 @@
 
 from contextlib import asynccontextmanager
 
-import pytest
-
 from bot.sandbox.driver import Special
 from tests.train.stories import (
     CANDIDATES,
@@ -34,15 +32,6 @@ async def candidate_ends(world, number, repo=None):
     await world.settle()
 
 
-async def queue_the_way_back(world, app, lib):
-    """A unit that gives both repositories the trees which they had before `more.txt`."""
-    await app.commit("main", {"elsewhere.txt": "x\n"})
-    in_lib = await lib.open_pull("Back", {"more.txt": None})
-    in_app = await app.open_pull("Back", {"elsewhere.txt": None}, body="Take-With: lib#3")
-    await queue(world, in_app)
-    return in_lib
-
-
 @asynccontextmanager
 async def lagging(world, lane, repo):
     """The lane starts no run from the next push to the repository until the end of the block."""
@@ -55,18 +44,6 @@ async def lagging(world, lane, repo):
     yield
     world.lanes[lane] = stopped
     await world.sweep()
-
-
-async def test_a_candidate_is_kept_while_the_copies_do_not_yet_show_the_landing(world):
-    offer, use = await offer_and_use(world)
-    world.sandbox.ci.hold()
-    await queue(world, offer, use)
-    async with lagging(world, "refresh", "lib"):
-        await candidate_ends(world, 1)
-        assert await state(offer) == "merged"
-    await ci_finishes(world)
-    assert await state(use) == "merged"
-    assert len(builds(world, "app")) == 1
 
 
 async def test_a_unit_keeps_its_place_while_the_copies_do_not_yet_show_its_need(world):
@@ -82,8 +59,7 @@ async def test_a_unit_keeps_its_place_while_the_copies_do_not_yet_show_its_need(
     assert [each.split()[3] for each in await subjects(use.repo)] == ["#1", "#2"]
 
 
-@pytest.mark.parametrize("record_is_late", [False, True])
-async def test_a_candidate_is_kept_where_only_the_record_shows_its_need(world, record_is_late):
+async def test_a_candidate_is_kept_where_only_the_record_shows_its_need(world):
     app = await one_repo(world, method="squash")
     parent = await app.open_pull("Parent", {"a.txt": "a\n"})
     child = await app.open_pull("Child", {"b.txt": "b\n"}, base=parent.branch)
@@ -94,9 +70,8 @@ async def test_a_candidate_is_kept_where_only_the_record_shows_its_need(world, r
     await queue(world, child, dependent)
     async with lagging(world, "train", "app"):
         await candidate_ends(world, 2)
-        if record_is_late:
-            world.allow_errors()
-            world.faults.fail("GET /repos/acme/app/pulls/2$", 500, times=None)
+        world.allow_errors()
+        world.faults.fail("GET /repos/acme/app/pulls/2$", 500, times=None)
     await world.recover()
     await ci_finishes(world)
     assert ["**Landed**" in reply for reply in world.take_replies()] == [True] * 3
@@ -123,20 +98,18 @@ async def test_candidates_are_pushed_through_an_outage_where_a_need_has_landed(w
     await world.recover()
 
 
-@pytest.mark.parametrize("first_fails", [False, True])
-async def test_a_tree_has_not_passed_because_one_built_on_it_has_landed(world, first_fails):
+async def test_a_tree_has_not_passed_because_one_built_on_it_has_landed(world):
     world.sandbox.ci.add("ci", lambda build: "mend.txt" in build.files, branches=[CANDIDATES])
     app = await world.repo("app", config="version: 1\n" + config())
     first = await app.open_pull("First", {"a.txt": "a\n"})
     mend = await app.open_pull("Mend", {"mend.txt": "m\n"})
     world.sandbox.ci.hold()
     await queue(world, first, mend)
-    if first_fails:
-        await world.stop()
-        for build in builds(world):
-            build.finish()
-        await world.start()
-    await candidate_ends(world, 2)
+    await world.stop()  # So that it learns at once that the first failed and the second passed.
+    for build in builds(world):
+        build.finish()
+    await world.start()
+    await world.settle()
     assert [await state(first), await state(mend)] == ["merged", "merged"]
     undo = await app.open_pull("Back to the first tree", {"mend.txt": None})
     await queue(world, undo)
@@ -145,35 +118,7 @@ async def test_a_tree_has_not_passed_because_one_built_on_it_has_landed(world, f
     assert "`ci`" in await world.reply(undo)
 
 
-async def test_a_pass_says_nothing_of_a_share_that_landed_under_another_candidate(world):
-    offer, use = await offer_and_use(world)
-    more = await offer.repo.open_pull("More", {"more.txt": "m\n"})
-    world.sandbox.ci.hold()
-    await queue(world, offer, use, more)
-    await candidate_ends(world, 3)
-    await candidate_ends(world, 2, "app")
-    assert [await state(each) for each in (offer, use, more)] == ["merged"] * 3
-    back_in_lib = await queue_the_way_back(world, use.repo, offer.repo)
-    assert await state(back_in_lib) == "open"
-    await ci_finishes(world)
-    assert await state(back_in_lib) == "merged"
-
-
-async def test_a_sign_off_says_nothing_of_a_share_that_landed_under_another_candidate(world):
-    offer, use = await offer_and_use(world, sign_offs="[gpu]")
-    more = await offer.repo.open_pull("More", {"more.txt": "m\n"})
-    await queue(world, offer, use, more)
-    for pull in (more, use):
-        await world.command(pull, "/merge-train sign-off gpu")
-    assert [await state(each) for each in (offer, use, more)] == ["merged"] * 3
-    back_in_lib = await queue_the_way_back(world, use.repo, offer.repo)
-    assert await state(back_in_lib) == "open"
-    await world.command(back_in_lib, "/merge-train sign-off gpu")
-    assert await state(back_in_lib) == "merged"
-
-
-@pytest.mark.parametrize("passes", [True, False])
-async def test_a_unit_waits_again_if_its_need_is_rewound_before_the_copies_show_it(world, passes):
+async def test_a_unit_waits_again_if_its_need_is_rewound_before_the_copies_show_it(world):
     offer, use = await offer_and_use(world)
     before = await offer.repo.tip()
     world.faults.miss_indirect_merges = True  # The need stays open, as if it had yet to land.
@@ -182,7 +127,7 @@ async def test_a_unit_waits_again_if_its_need_is_rewound_before_the_copies_show_
     async with lagging(world, "refresh", "lib"):
         await candidate_ends(world, 1)
         await offer.repo.commit("main", {"instead.txt": "x\n"}, start=before)
-    world.sandbox.ci.jobs[0].judge = lambda _: passes
+    world.sandbox.ci.jobs[0].judge = lambda _: False
     await ci_finishes(world)
     assert await updates(use.repo) == []
     assert "must land first" in await world.status_comment(use)

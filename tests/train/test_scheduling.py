@@ -9,6 +9,7 @@ from rules.train.batching import batch_size
 from rules.train.causes import Why
 from rules.train.events import Happened
 from rules.train.state import Freeze, Outcome
+from rules.train.steps import unsigned
 from tests.train.yard import APP, APP_BETA, DOCS, GREEN, LIB, NOW, Yard, red
 
 
@@ -182,6 +183,20 @@ def test_no_verdict_is_kept_of_a_candidate_whose_share_of_one_branch_has_landed(
     assert list(dict(yard.train.verdicts)) == [by_entries[1, 3].test]
     yard.settle()
     assert numbers(yard.landed()) == [1, 2, 3]
+
+
+def test_a_sign_off_does_not_cover_a_share_that_had_landed():
+    yard = Yard(slots=3, gated=[LIB, APP])
+    yard.add(APP, needs=[yard.add(LIB)]), yard.add(LIB)
+    yard.settle()
+    by_entries = {each.entries: each for each in yard.running}
+    yard.sign(by_entries[1, 3])
+    land(yard, by_entries[1, 3])
+    whole = by_entries[1, 2]
+    rest = yard.train.candidate(whole.id)
+    yard.sign(rest)
+    assert unsigned(yard.train, rest, yard.tracks) == set()
+    assert unsigned(yard.train, whole, yard.tracks) == {"gpu"}
 
 
 def test_a_unit_keeps_its_place_but_does_not_land_while_its_need_is_only_said_to_have():
