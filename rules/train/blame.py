@@ -148,9 +148,8 @@ def _retested(train: Train, branch: Branch, entries: set[int]) -> Train:
     """Forget the failures that a broken branch caused."""
     fresh = (replace(each, salt=each.salt + 1) for each in train.entries if each.id in entries)
     return replace(
-        train.with_entries(fresh),
+        train.with_entries(fresh).without_failures(),
         blames=tuple(each for each in train.blames if each.cause.branch != branch),
-        verdicts=tuple(each for each in train.verdicts if each[1].outcome is Outcome.PASSED),
     )
 
 

@@ -78,8 +78,8 @@ def interrupted(train: Train, number: int, cause: Cause) -> Update:
         return noted(train, event)
     # As after a failed check, bisection finds the unit that GitHub will not take.
     refused = replace(candidate, verdict=Verdict(Outcome.FAILED, cause))
-    verdicts = tuple(each for each in train.verdicts if each[0] != candidate.test)
-    return noted(replace(train, candidates=(*train.candidates, refused), verdicts=verdicts), event)
+    train = train.without_verdict_on(candidate)
+    return noted(replace(train, candidates=(*train.candidates, refused)), event)
 
 
 def _owe_the_rest(train: Train, landing: Landing) -> Update:

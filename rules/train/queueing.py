@@ -13,7 +13,7 @@ _SIGN_OFFS_KEPT = 200
 
 def add(train: Train, wanted: Iterable[Entry]) -> Update:
     """Queue units in this order, numbering them. Each replaces any entry that it overlaps."""
-    update = Update(_without_failures(train))
+    update = Update(train.without_failures())  # Whoever asks again wants a real run.
     for entry in wanted:
         added = _add(update.train, entry)
         update = Update(added.train, update.events + added.events)
@@ -45,12 +45,6 @@ def _asks_the_same(old: Entry, new: Entry) -> bool:
     return request(old) == request(new) and all(
         then.allows_base(now.base) for then, now in zip(old.members, new.members, strict=True)
     )
-
-
-def _without_failures(train: Train) -> Train:
-    """Whoever asks again wants a real run, not a remembered failure."""
-    kept = tuple(each for each in train.verdicts if each[1].outcome is Outcome.PASSED)
-    return replace(train, verdicts=kept)
 
 
 def is_committed(train: Train, entry: Entry) -> bool:

@@ -367,6 +367,14 @@ class Train:
         ids = {each.id for each in gone}
         return replace(self, candidates=tuple(it for it in self.candidates if it.id not in ids))
 
+    def without_verdict_on(self, candidate: Candidate) -> "Train":
+        test = candidate.test
+        return replace(self, verdicts=tuple(each for each in self.verdicts if each[0] != test))
+
+    def without_failures(self) -> "Train":
+        kept = tuple(each for each in self.verdicts if each[1].outcome is Outcome.PASSED)
+        return replace(self, verdicts=kept)
+
 
 def digest(values: Iterable[object]) -> str:
     return sha256("\n".join(sorted(map(repr, values))).encode()).hexdigest()[:32]

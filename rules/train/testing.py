@@ -115,21 +115,20 @@ def tested(train: Train, number: int, verdict: Verdict) -> Update:
 
 def withdrawn(train: Train, candidate: Candidate) -> Update:
     """The pass that it borrowed no longer holds. It is built again, for a run of its own."""
-    verdicts = tuple(each for each in train.verdicts if each[0] != candidate.test)
     entries = train.entries_in(candidate)
     salted = (replace(it, salt=it.salt + 1) for it in entries if it.id in candidate.tops)
     train = train.with_entries(salted).without_candidates([candidate])
     event = Event(Happened.DISCARDED, entries, candidate=candidate)
-    return noted(replace(train, verdicts=verdicts), event)
+    return noted(train.without_verdict_on(candidate), event)
 
 
 def _remember(train: Train, candidate: Candidate) -> Train:
-    test, verdict = candidate.test, candidate.verdict
-    verdicts = [each for each in train.verdicts if each[0] != test]
+    train, verdict = train.without_verdict_on(candidate), candidate.verdict
     by_ci = verdict.cause is not None and verdict.cause.code is Why.CHECKS_FAILED
     final = verdict.outcome is Outcome.PASSED or (verdict.outcome is Outcome.FAILED and by_ci)
     # CI is read only where a branch would move, so it has said nothing of any other tree.
-    if final and candidate.changes == candidate.parts:
-        run = Run(candidate.name, tuple((part.branch, part.commit) for part in candidate.parts))
-        verdicts.append((test, replace(verdict, run=run)))
-    return replace(train, verdicts=tuple(verdicts[-_VERDICTS_KEPT:]))
+    if not final or candidate.changes != candidate.parts:
+        return train
+    run = Run(candidate.name, tuple((part.branch, part.commit) for part in candidate.parts))
+    verdicts = (*train.verdicts, (candidate.test, replace(verdict, run=run)))
+    return replace(train, verdicts=verdicts[-_VERDICTS_KEPT:])

@@ -24,9 +24,9 @@ async def offer_and_use(world, **train):
     return offer, await app.open_pull("Use it", body="Depends-On: lib#1")
 
 
-async def candidate_ends(world, number, repo=None):
+async def candidate_ends(world, number):
     await world.settle()
-    for build in builds(world, repo):
+    for build in builds(world):
         if build.branch.endswith(f"/{number}"):
             build.finish()
     await world.settle()

@@ -38,18 +38,11 @@ async def test_a_pass_is_not_reused_once_its_check_must_come_from_another_app(wo
     add_ci(world, kind="check")
     app = await world.repo("app", config="version: 1\n" + config())
     pull = await tried(world, app)
+    ruleset = await app.add_ruleset(bypass={world.sandbox.app.id: "always"})
     check = {"context": "ci", "integration_id": world.sandbox.ci.app("actions").id}
     required = {"strict_required_status_checks_policy": False, "required_status_checks": [check]}
-    bot = {"actor_id": world.sandbox.app.id, "actor_type": "Integration", "bypass_mode": "always"}
-    ruleset = {
-        "name": "main",
-        "target": "branch",
-        "enforcement": "active",
-        "conditions": {"ref_name": {"include": ["refs/heads/main"], "exclude": []}},
-        "rules": [{"type": "required_status_checks", "parameters": required}],
-        "bypass_actors": [bot],
-    }
-    await app.request("POST", "/rulesets", ruleset)
+    rule = {"type": "required_status_checks", "parameters": required}
+    await app.request("PUT", f"/rulesets/{ruleset}", {"rules": [rule]})
     await world.sweep()
     await queue(world, pull)
     assert (await state(pull), len(builds(world))) == ("open", 2)
