@@ -40,6 +40,7 @@ class Sandbox:
         self.hub, self.server, self._session = hub, server, session
         self.url, self.api_url = hub.site.web, hub.site.api
         self.webhooks, self.faults, self.rate_limits = hub.webhooks, hub.faults, hub.rate_limits
+        self.lag = server.lag
         self._people: dict[str, Person] = {}
         org = hub.account(ORG, "Organization")
         self.maintainer = self.person("maintainer", "admin")

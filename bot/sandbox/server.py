@@ -5,7 +5,7 @@ import hashlib
 import json
 import re
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from email.utils import format_datetime
 from typing import Any
 
@@ -15,6 +15,7 @@ import bot.sandbox.api  # noqa: F401 (adds the routes)
 from bot.sandbox.access import authorize, can_see, identify
 from bot.sandbox.faults import Fault
 from bot.sandbox.hub import Hub
+from bot.sandbox.lag import Lag, Replica
 from bot.sandbox.pages.visits import serve_page
 from bot.sandbox.refusals import Refusal, not_found
 from bot.sandbox.routing import Call, Reply, Route, match
@@ -40,6 +41,8 @@ class Request:
     route: str | None = None
     injected: bool = False
     """A fault or a rate limit gave the answer."""
+    stale: Replica | None = None
+    """The replica that gave the answer, if that was out of date."""
 
     def __str__(self) -> str:
         return f"{self.method} {self.path} {self.status}"
@@ -58,6 +61,7 @@ class Server:
     def __init__(self, hub: Hub, api_prefix: str) -> None:
         self.hub = hub
         self.api_prefix = api_prefix
+        self.lag = Lag(hub)
         self.log: list[Request] | None = []
         self.observers: list[Callable[[Exchange], None]] = []
 
@@ -92,6 +96,7 @@ class Server:
             fault = None
         if fault and not fault.after_effect:
             return await _strike(fault, request, entry)
+        self.lag.notice(f"{entry.method} {entry.path}", caller)
         if entry.is_git:
             response = await serve_git(self.hub, caller, request, body)
         elif (shown := self._serve_page(request, body)) is not None:
@@ -156,10 +161,14 @@ class Server:
         url = hub.site.web + request.rel_url.raw_path
         accept = request.headers.get("Accept", "")
         call = Call(hub, caller, url, args, exchange.request.query, exchange.sent, accept, repo)
-        result = route.handler(call)
-        return (
-            result if isinstance(result, Reply) else Reply(204 if result is None else 200, result)
-        )
+        reply, entry = _reply(route, call), exchange.request
+        if repo and (replica := self.lag.serving(f"{entry.method} {entry.path}", caller, repo)):
+            old = _reply(route, replace(call, target=replica.repos[repo.id]))
+            if _essence(old) != _essence(reply):
+                replica.hits += 1
+                entry.stale = replica
+                return old
+        return reply
 
     def _find_repo(self, name: str, route: Route, caller: Caller) -> Repo:
         repo = self.hub.find_repo(name)
@@ -175,6 +184,21 @@ class Server:
             url += f"?{query}"
         body = Refusal(301, "Moved Permanently").body | {"url": url}
         return Reply(301 if request.method == "GET" else 307, body, {"Location": url})
+
+
+def _reply(route: Route, call: Call) -> Reply:
+    try:
+        result = route.handler(call)
+    except Refusal as refusal:
+        return Reply(refusal.status, refusal.body, dict(refusal.headers))
+    return result if isinstance(result, Reply) else Reply(204 if result is None else 200, result)
+
+
+def _essence(reply: Reply) -> object:
+    """Without a test merge's commit, which a replica makes anew."""
+    if isinstance(reply.body, dict) and "mergeable" in reply.body:
+        return reply.status, reply.body | {"merge_commit_sha": None}
+    return reply.status, reply.body
 
 
 def _check_credential(route: Route, caller: Caller) -> None:
