@@ -85,6 +85,8 @@ async def _resolved_by(inquiry: Inquiry, onto: Sha, step: Step, branch: Sha) -> 
         sides = ours or [onto]
         both = (sha for sha in holding if all(graph.is_ancestor(side, sha) for side in sides))
         return next(both, holding[0] if holding else None)
+    # An answer that was remembered has read none of the branch's commits.
+    await history.read_touches(inquiry.repository, since)
     touching = [
         sha
         for sha in graph.listed(since)
