@@ -47,5 +47,16 @@ def ports_only_to(target: str) -> str:
     return f"This audit compares with {code(target)}, and ports only there. Leave out the channel."
 
 
+def port_joined() -> str:
+    return "A port is waiting here already. One reply will answer both."
+
+
+def port_waits(channel: str) -> str:
+    return (
+        f"A port is waiting for the audit of {code(channel)} in this issue. "
+        "Ask again once it has been answered."
+    )
+
+
 def nothing_to_port() -> str:
     return "There is nothing to port: the audit shows no change that lacks a twin."

@@ -5,6 +5,7 @@ from sqlalchemy.ext.asyncio import AsyncConnection
 from bot.report import ports as port_words
 from bot.report.audit import replies
 from bot.store import audits, posted
+from bot.store.audits import AuditIssue
 from bot.store.posted import Slot
 from bot.store.work import wake
 from bot.work.audit.lane import COMMENT
@@ -35,6 +36,9 @@ async def audit(call: Call, command: Audit) -> Accepted:
         choices = [command.channel] if command.channel in promoting else into
     if len(choices) != 1:
         raise Declined(replies.which_channel(choices or promoting))
+    issue = await _audit_issue(call)
+    if issue and issue.port and issue.channel != choices[0]:
+        raise Declined(replies.port_waits(issue.channel))
 
     async def store(connection: AsyncConnection) -> None:
         await audits.show_in(connection, post.repo, post.number, choices[0])
@@ -63,12 +67,10 @@ async def note(call: Call, command: Note) -> Accepted:
     return Accepted("", store)
 
 
-async def port(call: Call, command: Port) -> Accepted:
+async def port(call: Call, command: Port, marker: str) -> Accepted:
     """The lane chooses what to port, as the stored audit may be older than this comment."""
     post, snapshot = call.post, call.view.snapshot
-    async with call.lease.database.reading() as connection:
-        shown = await audits.issues_in(connection, [post.repo])
-    issue = next((each for each in shown if each.number == post.number), None)
+    issue = await _audit_issue(call)
     if issue is None:
         raise Declined(replies.port_what())
     if issue.channel not in promoting_channels(snapshot):
@@ -82,7 +84,13 @@ async def port(call: Call, command: Port) -> Accepted:
     await call.require_write({each.source.repo for each in compared} - {post.repo})
 
     async def store(connection: AsyncConnection) -> None:
-        await audits.want_port(connection, issue, f"{post.kind}-{post.id}")
+        await audits.want_port(connection, issue, marker)
         await wake(connection, "audit", call.view.home)
 
-    return Accepted("", store)
+    return Accepted(replies.port_joined() if issue.port else "", store)
+
+
+async def _audit_issue(call: Call) -> AuditIssue | None:
+    async with call.lease.database.reading() as connection:
+        shown = await audits.issues_in(connection, [call.post.repo])
+    return next((each for each in shown if each.number == call.post.number), None)

@@ -3,7 +3,7 @@
 from functools import partial
 
 from bot.report import ports as words
-from bot.store import ports
+from bot.store import command_log, ports
 from bot.store.copies import pulls as pull_copies
 from bot.work.audit import commands as audit
 from bot.work.commands.call import Accepted, Call, Declined
@@ -20,9 +20,9 @@ from rules.twins.ports import Request
 
 
 async def port(call: Call, command: Port) -> Accepted:
-    view, post = call.view, call.post
+    view, post, marker = call.view, call.post, await _marker(call)
     if not post.is_pull:
-        return await audit.port(call, command)
+        return await audit.port(call, command, marker)
     pull = view.snapshot.pull(call.here) if call.here else None
     if pull is None:
         raise Declined(words.only_on_a_pull())
@@ -34,9 +34,15 @@ async def port(call: Call, command: Port) -> Accepted:
     )
     await call.require_write({key.repo for key in changes} - {post.repo})
     seen = await _seen_heads(call, changes)
-    marker = f"{post.kind}-{post.id}"
     request = Request(marker, tuple(changes), source.name, target.name, pull.key, seen)
     return Accepted("", partial(ports.ask, home=view.home, request=request))
+
+
+async def _marker(call: Call) -> str:
+    """Names this one command of its comment, so that each gets its own reply."""
+    async with call.lease.database.reading() as connection:
+        earlier = await command_log.steps_of(connection, call.post)
+    return f"{call.post.kind}-{call.post.id}-command-{len(earlier)}"
 
 
 def _route(call: Call, pull: Pull, named: str | None) -> tuple[Channel, Channel]:
