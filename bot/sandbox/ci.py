@@ -11,6 +11,7 @@ from typing import Literal
 from bot.sandbox import checks, installations, merging
 from bot.sandbox.driver import Repository
 from bot.sandbox.hub import Hub, Trigger
+from bot.sandbox.job_diffs import Diff, changed_paths
 from bot.sandbox.state import Account, App, CheckRun, Status, Suite, WorkflowRun
 
 SKIP = re.compile(
@@ -35,6 +36,16 @@ class Job:
     repos: Collection[str] | None
     workflow: str
     kind: Kind
+    diff: Diff = "HEAD~1"
+    paths: Collection[str] | None = None
+    """With no such file in its diff, it passes at once. Under `paths:`, it does not start."""
+
+    def is_picked(self, trigger: Trigger, tested: str) -> bool:
+        return self.paths is None or any(
+            fnmatchcase(path, pattern)
+            for path in changed_paths(trigger, tested, self.diff)
+            for pattern in self.paths
+        )
 
     def starts_on(self, trigger: Trigger) -> bool:
         """As in Actions, a pull request's branch filter is on its base."""
@@ -69,6 +80,11 @@ class Build:
         files = self._trigger.repo.git.files(self._tested)
         return {path: content.decode(errors="replace") for path, content in files.items()}
 
+    @cached_property
+    def changed(self) -> frozenset[str]:
+        """The files in its job's diff."""
+        return changed_paths(self._trigger, self._tested, self.job.diff)
+
     def start(self) -> None:
         hub = self._ci.hub
         if self._suite:
@@ -80,7 +96,9 @@ class Build:
 
     def finish(self, verdict: Verdict = None) -> None:
         """With this verdict, or else the job's own."""
-        verdict = self.job.judge(self) if verdict is None else verdict
+        if verdict is None:
+            picked = self.job.is_picked(self._trigger, self._tested)
+            verdict = self.job.judge(self) if picked else True
         if verdict is None:
             return
         self.conclusion = verdict if isinstance(verdict, str) else ("failure", "success")[verdict]
@@ -139,9 +157,11 @@ class CI:
         repos: Collection[str] | None = None,
         workflow: str | None = None,
         kind: Kind = "actions",
+        diff: Diff = "HEAD~1",
+        paths: Collection[str] | None = None,
     ) -> Job:
         """Run a job from now on, in all repositories but forks unless some are named."""
-        self.jobs.append(Job(name, judge, on, branches, repos, workflow or name, kind))
+        self.jobs.append(Job(name, judge, on, branches, repos, workflow or name, kind, diff, paths))
         return self.jobs[-1]
 
     def report(
@@ -210,6 +230,7 @@ class CI:
         messages = [c.message for c in trigger.pushed or [trigger.repo.git.commit(trigger.sha)]]
         if trigger.event != "merge_group" and any(map(SKIP.search, messages)):
             return
+        jobs = [job for job in jobs if job.diff != "paths" or job.is_picked(trigger, tested)]
         workflows = {(job.kind, job.workflow): job for job in jobs}
         suites = {key: self._suite(job, trigger) for key, job in workflows.items()}
         self.begin([Build(self, j, trigger, tested, suites[j.kind, j.workflow], 1) for j in jobs])

@@ -44,6 +44,8 @@ class Trigger:
     base: str | None = None
     pull: Pull | None = None
     pushed: Sequence[Commit] = ()
+    before: str | None = None
+    """Where a push found its branch. None for a new one."""
 
 
 @cache

@@ -81,7 +81,7 @@ def move(hub: Hub, repo: Repo, ref: str, new: str | None, actor: Account, kind: 
         Activity(hub.next_id(), ref, old or ZERO, new or ZERO, kind, actor, hub.now())
     )
     if new:
-        hub.trigger(Trigger("push", repo, branch, new, actor, pushed=arrived))
+        hub.trigger(Trigger("push", repo, branch, new, actor, pushed=arrived, before=old))
     _update_pulls_from(hub, repo, branch, new, actor)
     _update_pulls_into(hub, repo, branch, new, arrived, actor)
     if branch == repo.default_branch and repo.issues:
