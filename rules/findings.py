@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from enum import IntEnum, StrEnum
 from typing import ClassVar
 
+from rules.encoding import encode
 from rules.keys import ChangeKey, PullKey, RepoId, sort_key
 
 
@@ -72,4 +73,4 @@ class Finding:
         """What an override records, so that it waives nothing that comes up later."""
         source = self.source
         written = (source.origin.value, source.repo, source.number, source.anchor) if source else ()
-        return repr((self.code, self.channel, sorted(map(sort_key, self.about)), written))
+        return encode((self.code, self.channel, sorted(map(sort_key, self.about)), written))

@@ -9,6 +9,7 @@ from sqlalchemy.ext.asyncio import AsyncConnection
 from bot.store.database import insert_new
 from bot.store.tables import Typed, metadata
 from rules.book.rule import Rule
+from rules.encoding import encode
 from rules.keys import Sha, sort_key
 
 Heads = tuple[Sha, ...]
@@ -26,7 +27,8 @@ def _statement(rule: Rule) -> str:
     """A line that only moves is not said anew. One with another reason is."""
     source = rule.source
     place = (source.origin.value, source.repo, source.number, source.anchor)
-    return sha256(ascii((list(map(sort_key, rule.ends)), place, rule.why)).encode()).hexdigest()
+    text = encode((list(map(sort_key, rule.ends)), place, rule.why))
+    return sha256(text.encode("ascii", "backslashreplace")).hexdigest()
 
 
 async def of(connection: AsyncConnection, rules: Collection[Rule]) -> dict[Rule, Heads]:

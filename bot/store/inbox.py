@@ -17,6 +17,7 @@ from sqlalchemy import (
 from sqlalchemy.ext.asyncio import AsyncConnection
 
 from bot.store.database import Database
+from bot.store.documents import read_flat, write_flat
 from bot.store.hints import Delivery, Hint
 from bot.store.pruning import prune_when
 from bot.store.tables import metadata
@@ -72,7 +73,7 @@ async def receive(database: Database, batch: Sequence[tuple[Row, Delivery]]) -> 
         {
             "guid": delivery.guid,
             "event": delivery.event,
-            "hint": delivery.hint.model_dump_json(exclude_none=True),
+            "hint": write_flat(delivery.hint),
             "received_at": delivery.received_at,
             "lane": lane,
             "key": key,
@@ -98,10 +99,11 @@ async def pending(
         .order_by(columns.received_at)
         .limit(limit)
     )
-    return [
-        Delivery(guid, event, Hint.model_validate_json(hint, by_alias=False, by_name=True), at)
-        for guid, event, hint, at in found
-    ]
+    return [Delivery(guid, event, stored_hint(hint), at) for guid, event, hint, at in found]
+
+
+def stored_hint(text: str) -> Hint:
+    return Hint.model_validate(read_flat(Hint, text), by_alias=False, by_name=True)
 
 
 async def mark_handled(connection: AsyncConnection, handled: Iterable[Delivery]) -> None:

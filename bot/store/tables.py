@@ -7,10 +7,10 @@ from importlib import import_module
 from pkgutil import walk_packages
 from typing import Any
 
-from pydantic import TypeAdapter
 from sqlalchemy import BigInteger, DateTime, Dialect, Integer, MetaData, Text, TypeDecorator
 
 import bot.store
+from bot.store.documents import Document
 
 metadata = MetaData(
     # SQLite can only alter a constraint that has a name.
@@ -53,7 +53,7 @@ class Moment(TypeDecorator[datetime]):
 
 
 class Typed(TypeDecorator[Any]):
-    """A typed value, kept as JSON text: `Column("rules", Typed(tuple[Rule, ...]))`."""
+    """A typed value, kept as JSON under the keys in `keys.py`: `Column("rule", Typed(Rule))`."""
 
     impl = Text
     cache_ok = True
@@ -63,14 +63,14 @@ class Typed(TypeDecorator[Any]):
         self.kind = kind
 
     @cached_property
-    def _adapter(self) -> TypeAdapter[Any]:
-        return TypeAdapter(self.kind)
+    def _document(self) -> Document:
+        return Document(self.kind)
 
     def process_bind_param(self, value: Any, dialect: Dialect) -> str | None:
-        return None if value is None else self._adapter.dump_json(value).decode()
+        return None if value is None else self._document.write(value)
 
     def process_result_value(self, value: str | None, dialect: Dialect) -> Any:
-        return None if value is None else self._adapter.validate_json(value)
+        return None if value is None else self._document.read(value)
 
 
 def all_tables() -> MetaData:

@@ -16,6 +16,7 @@ from bot.store.outbox import Letter, Unsent
 from bot.store.posted import Posted, Slot
 from bot.store.work import Lease, LeaseLost, wake
 from bot.work.view import View
+from rules.encoding import Labelled, encode
 from rules.keys import RepoId
 
 _log = logging.getLogger(__name__)
@@ -26,7 +27,7 @@ _NO_COMMENT = Posted(digest="")
 
 async def post_check(view: View, lease: Lease, slot: Slot, content: CheckContent) -> bool:
     """True if it had to write."""
-    digest = _digest(repr(content))
+    digest = digest_of(content)
     async with lease.database.reading() as connection:
         last = await posted.get(connection, slot)
     if last.digest == digest:
@@ -112,6 +113,28 @@ async def send(view: View, lease: Lease, entry: Unsent) -> None:
     except LeaseLost:
         await _was_sent(view, api, letter)  # The lease's new holder may have sent it too.
         raise
+
+
+def digest_of(content: CheckContent) -> str:
+    """What the store keeps of a posted check."""
+    annotations = (
+        {"path": it.path, "line": it.line, "message": it.message, "level": it.level}
+        for it in content.annotations
+    )
+    buttons = (
+        {"label": it.label, "description": it.description, "identifier": it.identifier}
+        for it in content.buttons
+    )
+    values = {
+        "conclusion": content.conclusion,
+        "title": content.title,
+        "summary": content.summary,
+        "text": content.text,
+        "details_url": content.details_url,
+        "annotations": tuple(Labelled("Annotation", each) for each in annotations),
+        "buttons": tuple(Labelled("Button", each) for each in buttons),
+    }
+    return _digest(encode(Labelled("CheckContent", values)))
 
 
 def _digest(value: str) -> str:

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 from rules.book.rule import Rule
+from rules.encoding import encode
 from rules.findings import Finding, Severity
 from rules.language.problems import Problem
 
@@ -39,7 +40,7 @@ class UnreadableLine(Finding):
 
     @property
     def identity(self) -> str:
-        return super().identity + repr((self.problem.key, self.problem.found))
+        return super().identity + encode((self.problem.key, self.problem.found))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -65,7 +66,7 @@ class NotFollowed(Finding):
 
     @property
     def identity(self) -> str:
-        return super().identity + repr(self.written)
+        return super().identity + encode(self.written)
 
 
 @dataclass(frozen=True, kw_only=True)

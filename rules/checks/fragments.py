@@ -9,6 +9,7 @@ from rules.checks.ignored import component_of, ignored_paths
 from rules.checks.requirements import Surroundings
 from rules.checks.scene import Scene
 from rules.content import Change, OwnCommits, PresenceOn, State, Unreadable
+from rules.encoding import encode
 from rules.findings import Finding, Severity
 from rules.fragments.faults import Fault, Flaw, Weight
 from rules.fragments.formats import Draft, Occasion
@@ -45,7 +46,7 @@ class FileFinding(Finding):
 
     @property
     def identity(self) -> str:
-        return repr((super().identity, self.path, [(f.flaw.value, f.found) for f in self.faults]))
+        return encode((super().identity, self.path, [(f.flaw, f.found) for f in self.faults]))
 
 
 @dataclass(frozen=True, kw_only=True)

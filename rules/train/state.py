@@ -1,4 +1,4 @@
-"""Everything that one project's train knows. It is stored as JSON, so new fields need defaults."""
+"""Everything that one project's train knows. A new field needs a default, and a stored key."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
@@ -8,6 +8,7 @@ from functools import cached_property
 from hashlib import sha256
 
 from rules.config.settings import Method, TrainSettings
+from rules.encoding import encode
 from rules.keys import Branch, PullKey, RepoId, Sha
 from rules.language.commands import Priority
 from rules.train.causes import Cause, Why
@@ -377,7 +378,7 @@ class Train:
 
 
 def digest(values: Iterable[object]) -> str:
-    return sha256("\n".join(sorted(map(repr, values))).encode()).hexdigest()[:32]
+    return sha256("\n".join(sorted(map(encode, values))).encode()).hexdigest()[:32]
 
 
 def conditions(entry: Entry, tracks: Tracks) -> str:

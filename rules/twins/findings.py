@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from rules.book.rule import Rule
 from rules.content import Hunk
+from rules.encoding import Labelled, encode
 from rules.findings import Finding, Severity
 from rules.keys import Branch, ChangeKey, PullKey
 
@@ -57,8 +58,14 @@ class TwinDiffers(Compared):
 
     @property
     def identity(self) -> str:
-        hunks = [(each.count, [t.hunk for t in each.shown]) for each in (self.missing, self.extra)]
-        return repr((super().identity, hunks))
+        sides = (self.missing, self.extra)
+        hunks = [(side.count, [_labelled(it.hunk) for it in side.shown]) for side in sides]
+        return encode((super().identity, hunks))
+
+
+def _labelled(hunk: Hunk) -> Labelled:
+    values = {"path": hunk.path, "line": hunk.line, "removed": hunk.removed, "added": hunk.added}
+    return Labelled("Hunk", values)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -122,7 +129,7 @@ class FragmentFinding(TwinFinding):
 
     @property
     def identity(self) -> str:
-        return repr((super().identity, self.path))
+        return encode((super().identity, self.path))
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,0 +1,158 @@
+"""The JSON keys of each class that is stored.
+
+`name` keeps the field of that name. After a field is renamed, `key=field` keeps it under the key
+that stores have. After a field is removed, `-key` skips what they still hold.
+"""
+
+from bot.store.copies.issues import IssueCopy
+from bot.store.copies.repositories import Cursors
+from bot.store.hints import Hint
+from bot.store.outbox import Letter
+from bot.store.plans import Page, Row
+from bot.store.ports import Made
+from bot.store.train_history import Record as HistoryRecord
+from bot.store.train_history import Request as HistoryRequest
+from bot.store.verdicts import Said
+from bot.store.verdicts import Verdict as CheckVerdict
+from bot.store.whereabouts import Place as WhereaboutsPlace
+from bot.store.whereabouts import SaidRule, Whereabouts
+from rules.audit.comparison import Difference, TargetRow
+from rules.audit.record import Audit, LeftOut, Link, Mention, Remark
+from rules.audit.record import Entry as AuditEntry
+from rules.audit.record import Part as AuditPart
+from rules.audit.record import Place as AuditPlace
+from rules.book.rule import Rule
+from rules.checks.snapshot import Baseline, Waiver
+from rules.config.settings import FragmentSettings
+from rules.findings import Source
+from rules.keys import Branch, CommitKey, PullKey
+from rules.plans.hands import Hands
+from rules.plans.plan import Exclusion, Plan
+from rules.plans.plan import Step as PlanStep
+from rules.plans.record import Closing, Listed, Reached, Result, Seen, Signature, Terms
+from rules.plans.record import Record as PlanRecord
+from rules.project import Repo
+from rules.pulls import Pull
+from rules.train.causes import Cause, CheckNote
+from rules.train.state import (
+    Arrival,
+    Blame,
+    Candidate,
+    Child,
+    Freeze,
+    Hold,
+    Landing,
+    Member,
+    Merge,
+    Pause,
+    Run,
+    SignOff,
+    Stall,
+    Track,
+    Train,
+)
+from rules.train.state import Entry as TrainEntry
+from rules.train.state import Part as TrainPart
+from rules.train.state import Verdict as TrainVerdict
+from rules.twins.landings import Watch
+from rules.twins.ports import Clash, Outcome, Progress
+from rules.twins.ports import Request as PortRequest
+from rules.twins.ports import Step as PortStep
+from rules.vocabulary import Declaration, Reference
+
+KEYS: dict[type, str] = {
+    TargetRow: "commit subject pr",
+    Difference: "path ahead behind expected",
+    Audit: "source target parts plan places shared of_channels left_out withheld",
+    AuditPart: """
+        repo source_name target_name source target ancestor entries target_rows differences
+        vanished queued remaining obstacle
+    """,
+    AuditEntry: """
+        key commits title author standing state evidence matches files other_version by_subject
+        inverse is_revert summary proofs remarks twins needs awaited excuse
+    """,
+    Remark: "by text repo",
+    Link: "key progress",
+    Mention: "key title author remarks",
+    AuditPlace: "name url private",
+    LeftOut: "key conflicts waits_for",
+    Rule: "kind subject target source why likeness channels",
+    Baseline: "commit settings",
+    Waiver: "head base identities by why",
+    FragmentSettings: """
+        format required_in exempt_paths exempt_labels pattern schema changelog directory
+    """,
+    Source: "origin repo number path line anchor author trusted",
+    PullKey: "repo number",
+    CommitKey: "repo sha",
+    Branch: "repo name",
+    Hands: "editors ends starts",
+    Plan: "channel steps rules exclusions checklist",
+    PlanStep: "change head note line",
+    Exclusion: "change why line",
+    PlanRecord: "terms draft seen result signatures complete closed closing retired",
+    Terms: "text channel by steps rules checklist repos drafted",
+    Listed: "key head note",
+    Seen: "digest at",
+    Result: "parts at",
+    Reached: "branch commit tree",
+    Signature: "item result by",
+    Closing: "pull successors",
+    Repo: "id full_name default_branch private",
+    Pull: """
+        key title author body state head head_branch base base_commit merge_commit draft labels
+        stack_base fork landed
+    """,
+    Cause: "code branch pull others checks names commit count detail written_in changes",
+    CheckNote: "name result url",
+    Merge: "entry pull head commit tree present first bases",
+    TrainPart: "branch base commit tree merges checks method",
+    Train: """
+        entries candidates landings freezes holds pauses blames sign_offs verdicts record
+        arrivals tracks entry_count candidate_count place_count
+    """,
+    TrainEntry: """
+        id members channel by at priority hotfix trial group place waits urgent final clash
+        doubt stall cancellations salt just_met
+    """,
+    Member: "pull head branch base rules title commits as_merge follows",
+    Stall: "cause under",
+    Candidate: "id name entries parts verdict built_at pushed_at idle_since probe reused",
+    TrainVerdict: "outcome cause run",
+    Run: "name commits",
+    Landing: "candidate order moved children by_api",
+    Child: "pull base branch",
+    Freeze: "channel by why at cause repo",
+    Hold: "branches owed",
+    Pause: "branch tip cause parked",
+    Blame: "cause pulls",
+    SignOff: "trees name by landed",
+    Arrival: "branch merge by at",
+    Track: "tip channels slots checks sign_offs batches reuses method timeout",
+    Watch: "highest waiting",
+    PortRequest: "marker changes source target reply_to seen",
+    Progress: "steps outcomes",
+    PortStep: "key after",
+    Outcome: "key result twins stacked_on mended keeps_others clash refusal",
+    Clash: "files branch onto head commits replaces collides_with builds_on",
+    Reference: "repo number commit",
+    Declaration: "kind subject target why likeness channels line",
+    IssueCopy: "repo number title author body is_open",
+    Cursors: "pulls comments issues failures retry_at cut_off",
+    Hint: """
+        action installation_id repository_id repository_name number merged body_edited
+        issue_version former_version comment_id review_id ref head_sha app_id sender_login
+    """,
+    Letter: "marker repo to body reaction",
+    Page: "title channel phase opening steps rest private",
+    Row: "key state line follows mates",
+    Made: "own reported pushed",
+    HistoryRecord: "kind at by requests cause candidate parts",
+    HistoryRequest: "entry by channel heads priority hotfix trial group",
+    CheckVerdict: "conclusion headline findings channels unit follows head private outside",
+    Said: "code severity waived channel about title detail step source",
+    Whereabouts: "head places rules private",
+    WhereaboutsPlace: "channel branch state evidence commits detail",
+    SaidRule: "kind statement reason source",
+}

@@ -1,0 +1,41 @@
+"""The text from which stored identities and digests are made. It must never change.
+
+It looks like `repr`, but no name of a class, a field or an enum's member goes into it.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from enum import Enum
+
+from rules.keys import Branch
+
+
+@dataclass(frozen=True, slots=True)
+class Labelled:
+    """Values under labels that are spelled out where it is made."""
+
+    label: str
+    values: Mapping[str, object]
+
+
+def encode(value: object) -> str:
+    """Raises `TypeError` for any other class, whose text a rename could change."""
+    match value:
+        case Enum():
+            return encode(value.value)
+        case str() | int() | None:
+            return repr(value)
+        case tuple():
+            return f"({_joined(value)}{',' * (len(value) == 1)})"
+        case list():
+            return f"[{_joined(value)}]"
+        case Branch():
+            return encode(Labelled("Branch", {"repo": value.repo, "name": value.name}))
+        case Labelled():
+            values = (f"{label}={encode(each)}" for label, each in value.values.items())
+            return f"{value.label}({', '.join(values)})"
+    raise TypeError(f"{type(value).__name__} has no stored form. Encode its values instead.")
+
+
+def _joined(values: Sequence[object]) -> str:
+    return ", ".join(map(encode, values))

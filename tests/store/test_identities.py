@@ -1,0 +1,107 @@
+"""Overrides, sign-offs and the like are stored as an identity, which must match after an upgrade.
+
+`released/identities.json` was written by the release a977cc5. Never write it again.
+"""
+
+import json
+from dataclasses import fields
+from datetime import UTC, datetime
+from enum import StrEnum
+from importlib import import_module
+from pathlib import Path
+from pkgutil import walk_packages
+
+import pytest
+
+import rules
+from bot.github.checks import Annotation, Button, CheckContent
+from bot.store import adaptations
+from bot.work.posting import digest_of
+from rules.book.faults import BadReference, Flaw, InheritedFault, NotFollowed, UnreadableLine
+from rules.book.rule import Rule
+from rules.checks.fragments import FragmentInvalid
+from rules.checks.marks import Held
+from rules.content import Hunk
+from rules.encoding import encode
+from rules.findings import Finding, Origin, Source
+from rules.fragments import faults
+from rules.keys import Branch, CommitKey, PullKey
+from rules.language.problems import Code, Problem
+from rules.plans import record
+from rules.plans.hands import version_of
+from rules.train import pinning
+from rules.train.state import Candidate, Entry, Member, Part, Track, conditions
+from rules.twins.findings import Hunks, Traced, TwinDiffers, TwinFragmentMissing
+from rules.vocabulary import Kind
+
+RELEASED = json.loads((Path(__file__).parent / "released/identities.json").read_text())
+
+ODD = 'it\'s "odd"\\\n\té 🚂 \udcff'
+AT = datetime(2026, 3, 1, tzinfo=UTC)
+MAIN, BETA, PULL, COMMIT = Branch(1, "main"), Branch(2, "bêta"), PullKey(1, 7), CommitKey(2, "c0")
+SOURCE = Source(Origin.COMMAND, 1, 7, "a.md", 3, "issuecomment-12", "ann")
+HOLD = Rule(Kind.HOLD, PULL, None, SOURCE, ODD)
+TWINS = Rule(Kind.TWINS, COMMIT, PULL, SOURCE, ODD)
+BAD = BadReference(written="x#1", flaw=Flaw.NO_CHANNEL)
+PARTS = (Part(BETA, "b", "c", "t2", checks=frozenset({"lint", "ci"})), Part(MAIN, "b", "c", "t1"))
+CANDIDATE = Candidate(1, "name", (1,), PARTS)
+ENTRY = Entry(1, (Member(PULL, "h", MAIN), Member(PullKey(2, 8), "h", BETA)), "beta", "ann", AT)
+TRACKS = {MAIN: Track("t1", checks=frozenset({"lint", "ci"})), BETA: Track("t2")}
+HUNKS = Hunks((Traced(Hunk("a.py", 3, (ODD,), ("x", "y")), PULL), Traced(Hunk("b", 0), PULL)), 5)
+FAULTS = (faults.Fault(faults.Flaw.BAD_JSON, "a.json", found="é'"),)
+CHECK = CheckContent(
+    "failure", ODD, "s", "t", "u", (Annotation("a", 1, "m"),), (Button("l", "d", "i"),) * 2
+)
+
+IDENTITIES = {
+    "hold": lambda: Held(rule=HOLD, source=SOURCE, channel="beta", about=(COMMIT, PULL)).identity,
+    "bad reference": lambda: BAD.identity,
+    "unreadable line": lambda: (
+        UnreadableLine(problem=Problem(next(iter(Code)), 1, Kind.NEEDS, ODD)).identity
+    ),
+    "inherited fault": lambda: InheritedFault(fault=BAD, about=(PULL,)).identity,
+    "not followed": lambda: NotFollowed(written=("a/b#1",)).identity,
+    "fragment": lambda: FragmentInvalid(faults=FAULTS, severity=BAD.severity).identity,
+    "twin differs": lambda: (
+        TwinDiffers(pull=PULL, there=BETA, siblings=(), missing=HUNKS, extra=Hunks()).identity
+    ),
+    "twin's fragment": lambda: (
+        TwinFragmentMissing(pull=PULL, there=BETA, path=ODD, severity=BAD.severity).identity
+    ),
+    "sign-off": lambda: CANDIDATE.trees,
+    "verdict": lambda: CANDIDATE.test,
+    "stall": lambda: conditions(ENTRY, TRACKS),
+    "queued rule": lambda: pinning._identity(TWINS),
+    "adapted": lambda: adaptations._statement(TWINS),
+    "plan's result": lambda: record.Result((record.Reached(MAIN, "c", "t"),) * 2, AT).identity,
+    "plan's text": lambda: record.digest(ODD),
+    "plan's issue": lambda: version_of(f"```merge-train\n{ODD}\n```"),
+    "check": lambda: digest_of(CHECK),
+    "bare check": lambda: digest_of(CheckContent(None, "t", "s")),
+}
+
+
+@pytest.mark.parametrize("name", RELEASED["identities"])
+def test_an_identity_is_what_the_release_stored(name):
+    assert IDENTITIES[name]() == RELEASED["identities"][name]
+
+
+def test_every_finding_keeps_the_code_that_overrides_name():
+    for module in walk_packages(rules.__path__, "rules."):
+        import_module(module.name)
+    kinds = [Finding]
+    for kind in kinds:
+        kinds += kind.__subclasses__()
+    assert set(RELEASED["codes"].split()) <= {getattr(kind, "code", None) for kind in kinds}
+
+
+def test_no_python_name_gets_into_an_identity():
+    assert encode(StrEnum("Renamed", {"MEMBER": "value"}).MEMBER) == "'value'"
+    for unsafe in (SOURCE, (1, [PULL]), frozenset({"in", "any", "order"})):
+        with pytest.raises(TypeError, match="no stored form"):
+            encode(unsafe)
+
+
+def test_the_digest_of_a_check_leaves_out_no_field():
+    counts = [len(fields(kind)) for kind in (CheckContent, Annotation, Button)]
+    assert counts == [7, 4, 3], "Add the new field to `digest_of`, wherever it is set."
