@@ -103,12 +103,13 @@ class Repository:
         branch: str = "main",
         *,
         bypass: Mapping[int, str] | None = None,
-        rules: Sequence[str] = (),
+        rules: Sequence[str] | Mapping[str, Json] = (),
         admins: bool = False,
         **required: Any,
     ) -> int:
-        """A ruleset with these `Requirements`, and more `rules` such as `merge_queue`. `bypass`
-        gives Apps their mode, by id. Administrators may bypass it, unless `admins` binds them."""
+        """A ruleset with these `Requirements`, and more `rules` such as `merge_queue`, perhaps
+        with their parameters. `bypass` gives Apps their mode, by id. Administrators may bypass
+        it, unless `admins` binds them."""
         actors = [("Integration", app, mode) for app, mode in (bypass or {}).items()]
         actors += [] if admins else [("RepositoryRole", ADMIN_ROLE, "always")]
         body = {

@@ -4,8 +4,9 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
+from bot.sandbox.commit_rules import unmet_patterns, unmet_scanning
 from bot.sandbox.owners import owners_of_changes
-from bot.sandbox.state import HEADS, Account, Caller, Json, Pull, Repo
+from bot.sandbox.state import HEADS, Caller, Json, Pull, Repo, Review
 
 PASSING = {"success", "neutral", "skipped"}
 ROLE_IDS = {2: "maintain", 4: "write", 5: "admin"}
@@ -165,7 +166,7 @@ def _unmet_reviews(pull: Pull, branch: str, rule: Json) -> Iterator[str]:
     opinions = {
         review.user: review
         for review in pull.reviews
-        if review.state != "COMMENTED" and _is_writer(pull.repo, review.user)
+        if review.state != "COMMENTED" and by_writer(pull.repo, review)
     }
     approvals = [review for review in opinions.values() if review.state == "APPROVED"]
     wanted = rule.get("required_approving_review_count", 0)
@@ -186,8 +187,10 @@ def _unmet_reviews(pull: Pull, branch: str, rule: Json) -> Iterator[str]:
                 yield f"Waiting on code owner review from {' or '.join(owners)}."
 
 
-def _is_writer(repo: Repo, account: Account) -> bool:
-    return account.type == "Bot" or repo.grants(account, "write")
+def by_writer(repo: Repo, review: Review) -> bool:
+    if review.installation:
+        return review.installation.permissions.get("contents") == "write"
+    return repo.grants(review.user, "write")
 
 
 def _unmet_by_anything(policy: Policy) -> Iterator[str]:
@@ -214,6 +217,8 @@ def _unmet_by_push(repo: Repo, branch: str, new: str | None, policy: Policy) -> 
         return
     yield from _unmet_by_anything(policy)
     yield from _unmet_by_history(repo, old, new, policy)
+    yield from unmet_patterns(repo, old, new, rules)
+    yield from unmet_scanning(repo, new, rules)
     if "merge_queue" in rules:
         yield "Changes must be made through the merge queue"
     if "pull_request" in rules and not _is_approved_merge(repo, branch, new, rules["pull_request"]):
@@ -255,6 +260,7 @@ def _unmet_by_merge(pull: Pull, branch: str, method: str, policy: Policy) -> Ite
         yield from _unmet_reviews(pull, branch, reviews)
     checks = rules.get("required_status_checks", {})
     yield from unmet_checks(repo, pull.head_sha, checks)
+    yield from unmet_scanning(repo, pull.head_sha, rules)
     is_strict = checks.get("strict_required_status_checks_policy")
     if is_strict and not repo.git.reaches(pull.head_sha, repo.branches[branch]):
         yield "Head branch is out of date with the base branch."
@@ -275,6 +281,14 @@ def _violation(branch: str, policy: Policy, unmet: list[str]) -> Violation:
 def push_violation(repo: Repo, branch: str, new: str | None, caller: Caller) -> Violation | None:
     for policy in policies(repo, branch, caller, merging=False):
         if unmet := list(_unmet_by_push(repo, branch, new, policy)):
+            return _violation(branch, policy, unmet)
+    return None
+
+
+def metadata_violation(repo: Repo, branch: str, new: str, caller: Caller) -> Violation | None:
+    """Of the commits that a merge would bring."""
+    for policy in policies(repo, branch, caller, merging=True):
+        if unmet := list(unmet_patterns(repo, repo.branches[branch], new, policy.rules)):
             return _violation(branch, policy, unmet)
     return None
 

@@ -1,6 +1,6 @@
 """What a protected branch asks for, said briefly, and as GitHub's two APIs take it."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from bot.sandbox.state import Json
@@ -48,9 +48,11 @@ class Requirements:
             "required_linear_history": self.linear,
         }
 
-    def rules(self, more: Sequence[str]) -> list[Json]:
+    def rules(self, more: Sequence[str] | Mapping[str, Json]) -> list[Json]:
         kinds = ["deletion", "non_fast_forward", *more, *["required_linear_history"] * self.linear]
         rules: dict[str, Json] = {kind: QUEUE if kind == "merge_queue" else {} for kind in kinds}
+        if isinstance(more, Mapping):
+            rules |= more
         if self.checks:
             rules["required_status_checks"] = {
                 "strict_required_status_checks_policy": self.strict,

@@ -124,6 +124,12 @@ class Sandbox:
         caller = Caller(held.app.bot, held.app, held, dict(held.permissions))
         return self._acting(held.app.bot.login, self.hub.issue_token("ghs", caller))
 
+    def other_app(self, slug: str, **permissions: str) -> Person:
+        """Install another App on `acme`, and act as it."""
+        org = self.hub.account(ORG)
+        app = self.hub.add_app(slug, org, permissions, [])
+        return self.as_app(installations.install(self.hub, app, org, self._owner))
+
     def _acting(self, login: str, token: str) -> Person:
         return Person(login, token, self._session, self.hub.site, self.hub.folder, self.hub.now)
 

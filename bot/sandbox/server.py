@@ -12,13 +12,14 @@ from typing import Any
 from aiohttp import web
 
 import bot.sandbox.api  # noqa: F401 (adds the routes)
+from bot.sandbox import graphql
 from bot.sandbox.access import authorize, can_see, identify
 from bot.sandbox.faults import Fault
 from bot.sandbox.hub import Hub
 from bot.sandbox.lag import Lag, Replica
 from bot.sandbox.pages.visits import serve_page
 from bot.sandbox.refusals import Refusal, not_found
-from bot.sandbox.routing import Call, Reply, Route, match
+from bot.sandbox.routing import Call, Fields, Reply, Route, match
 from bot.sandbox.state import Caller, Repo
 from bot.sandbox.transport import GIT_PATH, serve_git
 
@@ -61,6 +62,7 @@ class Server:
     def __init__(self, hub: Hub, api_prefix: str) -> None:
         self.hub = hub
         self.api_prefix = api_prefix
+        self._graphql_path = f"{api_prefix.removesuffix('/v3')}/graphql"
         self.lag = Lag(hub)
         self.log: list[Request] | None = []
         self.observers: list[Callable[[Exchange], None]] = []
@@ -97,7 +99,9 @@ class Server:
         if fault and not fault.after_effect:
             return await _strike(fault, request, entry)
         self.lag.notice(f"{entry.method} {entry.path}", caller)
-        if entry.is_git:
+        if (entry.method, request.path) == ("POST", self._graphql_path):
+            response = web.json_response(graphql.answer(self.hub, caller, Fields(_parse(body))))
+        elif entry.is_git:
             response = await serve_git(self.hub, caller, request, body)
         elif (shown := self._serve_page(request, body)) is not None:
             response = shown

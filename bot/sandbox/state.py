@@ -133,6 +133,8 @@ class Review:
     body: str
     commit: str
     submitted_at: datetime
+    installation: Installation | None = None
+    """Of the App that wrote it."""
 
 
 @dataclass(eq=False, kw_only=True, slots=True)

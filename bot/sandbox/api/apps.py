@@ -83,6 +83,11 @@ def list_org_installations(call: Call) -> Reply:
     return call.page(found, accounts.installation, "installations")
 
 
+@route("GET /orgs/{org}/teams")
+def list_teams(call: Call) -> list[Json]:
+    return []
+
+
 @route("GET /orgs/{org}/teams/{team_slug}/members")
 def list_team_members(call: Call) -> Reply:
     """There are no teams here, as for an App that may not see them."""

@@ -3,6 +3,7 @@
 from urllib.parse import quote
 
 from bot.sandbox.access import authorize
+from bot.sandbox.commit_rules import PATTERNS
 from bot.sandbox.protection import active_rulesets, bypass_mode
 from bot.sandbox.refusals import Refusal, invalid, not_found
 from bot.sandbox.routing import Call, Fields, Reply, route
@@ -26,6 +27,8 @@ ACTORS = ("Integration", "OrganizationAdmin", "RepositoryRole", "Team", "DeployK
 RULE_PARAMETERS: dict[str, dict[str, type]] = {
     **{rule: {} for rule in ("creation", "update", "deletion", "non_fast_forward")},
     **{rule: {} for rule in ("required_linear_history", "required_signatures")},
+    **{rule: {"operator": str, "pattern": str} for rule in PATTERNS},
+    "code_scanning": {"code_scanning_tools": list},
     "merge_queue": {"merge_method": str},
     "pull_request": {"required_approving_review_count": int},
     "required_status_checks": {"required_status_checks": list},

@@ -4,7 +4,7 @@ from functools import partial
 
 from bot.sandbox import merging, pulls
 from bot.sandbox.api.issues import check_may_edit, edit, opening, ordered
-from bot.sandbox.protection import merge_violation
+from bot.sandbox.protection import merge_violation, metadata_violation
 from bot.sandbox.refusals import Refusal, invalid, not_found
 from bot.sandbox.routing import LONGEST_BODY, Call, Reply, route
 from bot.sandbox.shapes import commits, issues
@@ -141,6 +141,8 @@ def merge_pull(call: Call) -> Json:
         raise Refusal(405, "A stacked pull request must be merged with the asynchronous merge API.")
     merging.check_mergeable(hub, pull, pull.base_ref, request, call.caller)
     commit = merging.build(hub, pull, call.repo.branches[pull.base_ref], request, call.actor)
+    if violation := metadata_violation(call.repo, pull.base_ref, commit, call.caller):
+        raise Refusal(405, violation.summary)
     merging.land(hub, pull, commit, call.actor)
     return {"sha": commit, "merged": True, "message": "Pull Request successfully merged"}
 
@@ -178,7 +180,9 @@ def create_review(call: Call) -> Json:
     if state != "APPROVED" and not body:
         raise Refusal(422, "Review body is required")
     commit = call.commit(call.body.text("commit_id", pull.head_sha))
-    review = Review(hub.next_id(), call.actor, state, body, commit, hub.now())
+    review = Review(
+        hub.next_id(), call.actor, state, body, commit, hub.now(), call.caller.installation
+    )
     pull.reviews.append(review)
     pulls.announce_review(hub, pull, review, "submitted", call.actor)
     return issues.review(pull, review)
