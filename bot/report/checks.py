@@ -4,11 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from textwrap import indent
 
-from bot.report.findings import Remark, Wording, word
+from bot.report.findings import Remark, word
 from bot.report.markdown import code, cut, link, plain, text
 from bot.report.names import Names
 from rules.checks.judging import Judgement
-from rules.checks.snapshot import Waiver
 from rules.config.settings import Mode
 from rules.findings import Finding, Severity
 from rules.keys import Branch, PullKey
@@ -48,7 +47,7 @@ def check_name(branch: str) -> str:
 
 def pull_report(judgement: Judgement, names: Names, sharing: Sequence[PullKey] = ()) -> Report:
     """`sharing`: all the pull requests that this one check stands for, if several."""
-    parts = [_findings(judgement.findings, names, judgement.waiver) or _no_rules()]
+    parts = [_of_pull(judgement, names) or _no_rules()]
     if sharing:
         shown = names.ref(judgement.key)
         parts.insert(0, f"{names.refs(sharing)} share this check. It shows {shown}, the worst.")
@@ -77,7 +76,7 @@ def status_comment(judgement: Judgement, names: Names, sections: Sequence[str]) 
     verdict = f"this {blocked}" if judgement.blockers else "no rule blocks this"
     page = names.page(judgement.key)
     footer = " · ".join([*([link("Details", page)] if page else []), "`/merge-train help`"])
-    parts = [*sections, _findings(judgement.findings, names, judgement.waiver)]
+    parts = [*sections, _of_pull(judgement, names)]
     return "\n\n".join(filter(None, [f"**merge-train:** {verdict}.", *parts, footer]))
 
 
@@ -97,27 +96,33 @@ def headline(findings: Sequence[Finding], names: Names) -> str:
     return "Passes by override" if any(finding.waived for finding in findings) else ""
 
 
-def entry(finding: Finding, names: Names) -> str:
-    """One finding as an item of a list."""
+def entry(finding: Finding, names: Names, pull: Pull | None = None) -> str:
+    """One finding as an item of a list. `pull` is the one that it is about, if any."""
     wording = word(finding, names)
     if finding.waived:
         return f"- ~~{wording.title}~~"
-    rest = filter(None, [wording.detail, _step(finding, wording), _origin(finding, names)])
+    step = _step(finding, wording.next_step(pull, names))
+    rest = filter(None, [wording.detail, step, _origin(finding, names)])
     body = "".join(f"\n\n{indent(part, '  ')}" for part in rest)
     return f"- {_ICONS[finding.severity]} **{wording.title}**{body}"
 
 
-def _findings(findings: Sequence[Finding], names: Names, waiver: Waiver | None = None) -> str:
-    parts = [entry(finding, names) for finding in findings if not finding.waived]
+def _findings(findings: Sequence[Finding], names: Names, pull: Pull | None = None) -> str:
+    return "\n\n".join(entry(finding, names, pull) for finding in findings if not finding.waived)
+
+
+def _of_pull(judgement: Judgement, names: Names) -> str:
+    findings, waiver = judgement.findings, judgement.waiver
+    parts = [_findings(findings, names, judgement.pull)]
     if waiver and (waived := [finding for finding in findings if finding.waived]):
         parts.append(f"Waived for this commit by {text(waiver.by)}: “{text(waiver.why)}”")
         parts.append("\n".join(entry(finding, names) for finding in waived))
-    return "\n\n".join(parts)
+    return "\n\n".join(filter(None, parts))
 
 
-def _step(finding: Finding, wording: Wording) -> str:
-    wanted = wording.step and (finding.severity is not Severity.NOTE or not finding.awaits)
-    return f"**Next:** {wording.step}" if wanted else ""
+def _step(finding: Finding, step: str) -> str:
+    wanted = step and (finding.severity is not Severity.NOTE or not finding.awaits)
+    return f"**Next:** {step}" if wanted else ""
 
 
 def _origin(finding: Finding, names: Names) -> str:

@@ -111,7 +111,9 @@ WEBHOOK_REFUSED = failed(
     f"The bot refused the last delivery. Make the secret {_ON_SETTINGS} equal "
     "GITHUB_WEBHOOK_SECRET, then redeliver it under “Advanced”.",
 )
-WEBHOOK_UNTRIED = _warning("webhook", "GitHub has delivered nothing lately. Push, and look again.")
+WEBHOOK_UNTRIED = _warning(
+    "webhook", "GitHub has delivered nothing lately. Comment on an issue, and look again."
+)
 
 
 def webhook_ok(url: str) -> Outcome:

@@ -11,7 +11,7 @@ _MOST_LINES = 5
 
 NO_BRANCH = "the repository has no commit to draft from. Commit its files first."
 NEXT_STEP = (
-    f"Save this as {CONFIG_PATHS[0]}, check it with `merge-train lint`, and commit it to the "
+    f"Save this as {CONFIG_PATHS[0]}, check it with `merge-train lint`, and propose it for the "
     "default branch."
 )
 

@@ -184,7 +184,7 @@ async def test_a_shared_branch_must_hold_in_each_channel(world):
 
   b12x@<sha> is here, but what it needs is not. vllm#951 “Add the flag” is not on vllm's `main`. Its twin is vllm#952 “The flag, canonical”.
 
-  **Next:** Merge vllm#952. Or revert b12x@<sha>.
+  **Next:** Merge vllm#952. Or revert b12x@<sha> in a pull request.
 
   *From a command by maintainer on vllm#952.*
 

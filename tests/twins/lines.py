@@ -116,4 +116,5 @@ class Lines:
 
     async def text(self, number):
         names = Names(await self.snapshot(), "https://github.example", REPO)
-        return seen("\n\n".join(entry(finding, names) for finding in await self.findings(number)))
+        pull, findings = self.pulls[key(number)], await self.findings(number)
+        return seen("\n\n".join(entry(finding, names, pull) for finding in findings))

@@ -34,7 +34,7 @@ _WORDS = {
     Concern.REVERTED_THERE: (
         "change that only {target} reverted",
         "changes that only {target} reverted",
-        "Revert each on {source} too, or land it on {target} again.",
+        "Open a pull request that reverts each on {source} too, or lands it on {target} again.",
     ),
     Concern.PARTIAL: (
         "change that is only partly on {target}",

@@ -22,4 +22,5 @@ def _excluded(finding: Excluded, names: Names) -> Wording:
     else:
         title = f"{_HOLDS[finding.state]} {change}, which is excluded{where}"
         step = "Take that change out of this pull request, or the exclusion out of the plan."
-    return Wording(title, reason(rule, names), step)
+    takes_commit = finding.state is not State.UNKNOWN
+    return Wording(title, reason(rule, names), step, takes_commit=takes_commit)

@@ -28,6 +28,7 @@ def _conflict_markers(finding: AddsConflictMarkers, names: Names) -> Wording:
             Remark(place.path, place.line, "An unresolved conflict starts here.")
             for place in finding.places
         ),
+        takes_commit=True,
     )
 
 
@@ -42,6 +43,7 @@ def _breaks_config(finding: BreaksConfig, names: Names) -> Wording:
             Remark(finding.path, problem.line or 1, plain(explain(problem)))
             for problem in finding.problems
         ),
+        takes_commit=True,
     )
 
 

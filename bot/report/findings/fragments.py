@@ -1,5 +1,6 @@
 """Release fragments that are missing, invalid or frozen."""
 
+from bot.report.advice import comes_from_channel
 from bot.report.findings.wording import Remark, Wording, in_channel, word
 from bot.report.fragments.drafts import creation_url, offer
 from bot.report.fragments.faults import explain
@@ -28,7 +29,8 @@ def _of_file(finding: FileFinding, title: str, step: str = "") -> Wording:
     # Line 1 is where a fault of the whole file is pinned.
     whole = len(shown) == 1 and shown[0].line == 1
     remarks = (Remark(f.path, f.line, plain(explain(f))) for f in shown if f.path)
-    return Wording(title, explain(shown[0]) if whole else "\n".join(lines), step, tuple(remarks))
+    detail = explain(shown[0]) if whole else "\n".join(lines)
+    return Wording(title, detail, step, tuple(remarks), takes_commit=True)
 
 
 @word.register
@@ -61,7 +63,11 @@ def _unchecked(finding: FragmentsUnchecked, names: Names) -> Wording:
 @word.register
 def _missing(finding: FragmentMissing, names: Names) -> Wording:
     pull, url = names.snapshot.pulls[finding.pull], None
-    if pull.head_branch and (pull.fork or not pull.from_fork):
+    if (
+        pull.head_branch
+        and (pull.fork or not pull.from_fork)
+        and not comes_from_channel(pull, names)
+    ):
         fork = f"{names.github_url.rstrip('/')}/{pull.fork}"
         repository = fork if pull.from_fork else names.url(pull.key.repo)
         url = creation_url(repository, pull.head_branch.name, finding.draft)
@@ -69,6 +75,7 @@ def _missing(finding: FragmentMissing, names: Names) -> Wording:
         "Needs a release fragment",
         "Each change here adds one. Editing, renaming or deleting an old one does not count.",
         offer(finding.draft, url),
+        takes_commit=True,
     )
 
 
@@ -80,4 +87,5 @@ def _pushed_without(finding: PushedWithoutFragment, names: Names) -> Wording:
         f"Nothing on {code(branch.name)} since {names.commits(branch.repo, [finding.since])} "
         "adds a new one.",
         "Add a fragment that describes them.",
+        takes_commit=True,
     )

@@ -85,5 +85,5 @@ def _landed_without_need(finding: LandedWithoutNeed, names: Names) -> Wording:
             whereabouts(standing, names),
             reason(finding.rule, names),
         ),
-        sentences(remedy(standing, names), f"Or revert {names.ref(landed)}."),
+        sentences(remedy(standing, names), f"Or revert {names.ref(landed)} in a pull request."),
     )

@@ -13,4 +13,5 @@ def _pins_lost_commit(finding: PinsLostCommit, names: Names) -> Wording:
         f"A submodule points at a commit of {names.ref(provider)} that did not land",
         f"Its change is on {names.branch(finding.branch)}, but as another commit.",
         f"Point {code(finding.path)} at {code(finding.landed_as)}.",
+        takes_commit=True,
     )

@@ -86,6 +86,7 @@ def _differs(finding: TwinDiffers, names: Names) -> Wording:
         "\n\n".join(parts),
         sentences(step, more if origins else ""),
         tuple(remarks),
+        takes_commit=True,
     )
 
 
@@ -207,12 +208,14 @@ def _fragment_differs(finding: TwinFragmentDiffers, names: Names) -> Wording:
             f"{twin} has a fragment of that name with other content.",
             step,
             (Remark(finding.path, 1, "The twin's fragment differs."),),
+            takes_commit=True,
         )
     return Wording(
         f"{path} was mended on {code(finding.there.name)}",
         f"This has the fragment as {twin} first wrote it.",
         sentences(step, f"If the bot opened this twin, `/merge-train port` on {twin} does that."),
         (Remark(finding.path, 1, f"This fragment was mended on {finding.there.name}."),),
+        takes_commit=True,
     )
 
 
@@ -222,4 +225,5 @@ def _fragment_missing(finding: TwinFragmentMissing, names: Names) -> Wording:
         f"Lacks its twin's fragment {code(finding.path)}",
         f"{names.refs(finding.about)} has it.",
         f"Copy {_other_version(finding, names)}.",
+        takes_commit=True,
     )

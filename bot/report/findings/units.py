@@ -68,5 +68,5 @@ def _broken_unit(finding: BrokenUnit, names: Names) -> Wording:
             _lacking(unit, names),
             _reasons(unit, names),
         ),
-        sentences(*steps, f"Or revert {landed}."),
+        sentences(*steps, f"Or revert {landed} in a pull request."),
     )

@@ -3,9 +3,11 @@
 from dataclasses import dataclass
 from functools import singledispatch
 
+from bot.report.advice import to_commit
 from bot.report.markdown import text
 from bot.report.names import Names
 from rules.findings import Finding
+from rules.pulls import Pull
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,6 +29,12 @@ class Wording:
     step: str = ""
     """What to do next."""
     remarks: tuple[Remark, ...] = ()
+    takes_commit: bool = False
+    """The step is to commit something, so it is only shown through `next_step`."""
+
+    def next_step(self, pull: Pull | None, names: Names) -> str:
+        """For the pull request whose check it is on, if any."""
+        return to_commit(self.step, pull, names) if self.takes_commit and self.step else self.step
 
 
 @singledispatch

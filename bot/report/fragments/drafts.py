@@ -20,8 +20,8 @@ def creation_url(repository_url: str, branch: str, draft: Draft) -> str:
 
 
 def offer(draft: Draft, url: str | None) -> str:
-    """A draft to check and commit. There is no `url` when the branch's repository is unknown."""
-    action = link("create it in this branch", url) if url else "commit it to this branch"
+    """A draft to check and commit. `url` is None where no link may create it."""
+    action = link("create it in this branch", url) if url else "commit it"
     language = _LANGUAGES.get(posixpath.splitext(draft.path)[1], "")
     return (
         f"Here is a draft of {code(draft.path)}. Check what it claims, then {action}.\n\n"

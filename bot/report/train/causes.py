@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+from bot.report.advice import comes_from_channel, new_branch
 from bot.report.markdown import code, counted, listed, text
 from bot.report.names import Names
 from bot.report.train import obstacles
@@ -105,10 +106,19 @@ def _paused(cause: Cause, names: Names) -> str:
     )
 
 
+def _mend(cause: Cause, names: Names, usual: str, by_picks: bool = False) -> str:
+    """The usual advice is to push to the pull request, which must not move a channel."""
+    found = names.snapshot.pull(cause.pull) if cause.pull else None
+    if found and comes_from_channel(found, names):
+        return f"{new_branch(found, names, by_picks)} Mend it there, and queue that one."
+    return usual
+
+
 def _conflict(cause: Cause, names: Names) -> str:
+    usual = "Merge the branch into it and resolve that, then write `/merge-train`."
     return (
         f"{pull(cause, names)} conflicts with {branch(cause, names)}{paths(cause, names)}. "
-        "Merge the branch into it and resolve that, then write `/merge-train`."
+        f"{_mend(cause, names, usual)}"
     )
 
 
@@ -116,10 +126,8 @@ def _cannot_rebase(cause: Cause, names: Names) -> str:
     trouble = "one of its merge commits has changes of its own"
     if cause.commit:
         trouble = f"its commit {code(cause.commit[:8])} conflicts{paths(cause, names)}"
-    return (
-        f"{pull(cause, names)} cannot be rebased onto {branch(cause, names)}: {trouble}. "
-        "Rebase it yourself, then write `/merge-train`."
-    )
+    cure = _mend(cause, names, "Rebase it yourself, then write `/merge-train`.")
+    return f"{pull(cause, names)} cannot be rebased onto {branch(cause, names)}: {trouble}. {cure}"
 
 
 def _unreadable(cause: Cause, names: Names) -> str:
@@ -141,7 +149,13 @@ def what_failed(cause: Cause, names: Names) -> str:
 
 def _failed(cause: Cause, names: Names) -> str:
     cure = "Push a fix and write `/merge-train`, or `/merge-train retry` if it was a fluke."
-    return f"{what_failed(cause, names)} {cure}"
+    # The cause does not say whose run it was, so each that must not be pushed to is named.
+    syncs = [
+        f"If the fix is for a sync: {new_branch(each, names)}"
+        for each in names.snapshot.open_pulls
+        if each.base == cause.branch and comes_from_channel(each, names)
+    ]
+    return " ".join([what_failed(cause, names), cure, *syncs])
 
 
 def _pending(cause: Cause, names: Names) -> str:
@@ -211,7 +225,8 @@ _WORDS: dict[Why, Callable[[Cause, Names], str]] = {
     Why.CANNOT_REBASE: _cannot_rebase,
     Why.CARRIES_REMOVED: lambda c, n: (
         f"{pull(c, n)} was built on commits that have since been removed from {branch(c, n)}, "
-        "and would bring them back. Rebase it without them, then write `/merge-train`."
+        "and would bring them back. "
+        + _mend(c, n, "Rebase it without them, then write `/merge-train`.", by_picks=True)
     ),
     Why.BOT_FAULT: lambda c, n: (
         f"Merging {pull(c, n)} met a fault of the bot. Tell whoever runs merge-train: the fault "
@@ -219,7 +234,8 @@ _WORDS: dict[Why, Callable[[Cause, Names], str]] = {
     ),
     Why.NOTHING_TO_MERGE: lambda c, n: (
         f"Merging {pull(c, n)} would change nothing, yet its change is not on {branch(c, n)}: it "
-        "is empty, or it landed before and was undone. Make the change again in new commits."
+        "is empty, or it landed before and was undone. "
+        + _mend(c, n, "Make the change again in new commits.")
     ),
     Why.SUBMODULE: lambda c, n: (
         f"{pull(c, n)} points a submodule at a commit of {n.refs(c.others)}, which will land as "

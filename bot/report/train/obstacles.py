@@ -28,7 +28,8 @@ def _checks_unset(cause: Cause, names: Names) -> str:
     example = block("train:\n  required_checks: [ci]   # or [] if there is no CI", "yaml")
     return (
         f"Protection requires no check on {branch(cause, names)}, so the train does not know what "
-        f"must pass. Name the checks in {_CONFIG} on the default branch:\n\n{example}"
+        f"must pass. Name the checks in {_CONFIG}, in a pull request for the default branch:"
+        f"\n\n{example}"
     )
 
 

@@ -9,6 +9,7 @@ from bot.report.names import Names
 from bot.store.verdicts import Said, Verdict
 from rules.checks.conclusions import conclude
 from rules.findings import Finding
+from rules.pulls import Pull
 
 
 def check_content(
@@ -24,9 +25,11 @@ def check_content(
     )
 
 
-def verdict(findings: Sequence[Finding], names: Names, channels: Sequence[str]) -> Verdict:
+def verdict(
+    findings: Sequence[Finding], names: Names, channels: Sequence[str], pull: Pull | None = None
+) -> Verdict:
     conclusion = conclude(findings, names.snapshot.membership.config.mode)
-    said = tuple(_said(finding, names) for finding in findings)
+    said = tuple(_said(finding, names, pull) for finding in findings)
     named = {key.repo for finding in findings for key in (*finding.about, *finding.awaits)}
     outside = names.snapshot.outside_repos
     return Verdict(
@@ -39,7 +42,7 @@ def verdict(findings: Sequence[Finding], names: Names, channels: Sequence[str]) 
     )
 
 
-def _said(finding: Finding, names: Names) -> Said:
+def _said(finding: Finding, names: Names, pull: Pull | None) -> Said:
     wording = word(finding, names)
     return Said(
         code=finding.code,
@@ -49,6 +52,6 @@ def _said(finding: Finding, names: Names) -> Said:
         about=finding.about,
         title=wording.title,
         detail=wording.detail,
-        step=wording.step,
+        step=wording.next_step(pull, names),
         source=names.source(finding.source) if finding.source else "",
     )

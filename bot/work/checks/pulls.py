@@ -128,7 +128,7 @@ async def _post(
         create=bool(shown) or any(not isinstance(each, NotJudged) for each in own.findings),
         rest_url=names.page(key),
     )
-    said = verdict(own.findings, view.names(None), own.channels)
+    said = verdict(own.findings, view.names(None), own.channels, own.pull)
     done[key] = replace(said, unit=own.unit, follows=tuple(sorted(own.follows)), head=own.pull.head)
     return checked or commented
 

@@ -1,0 +1,33 @@
+"""Says where a mend is to be committed, which is never on a channel's branch."""
+
+from bot.report.markdown import code
+from bot.report.names import Names
+from rules.pulls import Pull
+
+IN_A_PULL = "Open a pull request for this, from a new branch."
+
+
+def comes_from_channel(pull: Pull, names: Names) -> bool:
+    """Whether a push to this pull request would be a push to a channel."""
+    return bool(pull.head_branch and names.snapshot.project.channels_of(pull.head_branch))
+
+
+def new_branch(pull: Pull, names: Names, by_picks: bool = False) -> str:
+    """How to replace a pull request that comes from a channel's branch."""
+    assert pull.head_branch
+    head, base = code(pull.head_branch.name), code(pull.base.name)
+    if not (names.may_show(pull.key.repo) and names.may_show(pull.head_branch.repo)):
+        head, base = "that branch", "its base"
+    # Only a merge of the other channel makes the new one a sync too.
+    how = f"cherry-pick what is wanted of {head}" if by_picks else f"merge {head} into it"
+    return (
+        f"{names.ref(pull.key)} comes from a channel's branch, so commit nothing to it. Start a "
+        f"new branch from {base}, {how}, and open a pull request from there instead."
+    )
+
+
+def to_commit(step: str, pull: Pull | None, names: Names) -> str:
+    """A step that takes a commit: to this pull request or, without one, to mend a branch."""
+    if pull and not comes_from_channel(pull, names):
+        return step
+    return f"{new_branch(pull, names) if pull else IN_A_PULL} On the new branch: {step}"
