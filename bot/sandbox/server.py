@@ -21,7 +21,7 @@ from bot.sandbox.pages.visits import serve_page
 from bot.sandbox.refusals import Refusal, not_found
 from bot.sandbox.routing import Call, Fields, Reply, Route, match
 from bot.sandbox.state import Caller, Repo
-from bot.sandbox.transport import GIT_PATH, serve_git
+from bot.sandbox.transport import GIT_PATH, pushed_refs, serve_git
 
 API_VERSION = "2022-11-28"
 LARGEST_JSON = 100 * 1024 * 1024
@@ -44,6 +44,13 @@ class Request:
     """A fault or a rate limit gave the answer."""
     stale: Replica | None = None
     """The replica that gave the answer, if that was out of date."""
+    refs: list[str] = field(default_factory=list)
+    """Those that a push asked to update."""
+
+    @property
+    def line(self) -> str:
+        """What the patterns of faults are looked for in."""
+        return " ".join([self.method, self.path, *self.refs])
 
     def __str__(self) -> str:
         return f"{self.method} {self.path} {self.status}"
@@ -66,6 +73,8 @@ class Server:
         self.lag = Lag(hub)
         self.log: list[Request] | None = []
         self.observers: list[Callable[[Exchange], None]] = []
+        self.on_answer: list[Callable[[Request], None]] = []
+        """Told of each request that is over, git's and those that a fault struck too."""
 
     async def handle(self, request: web.BaseRequest) -> web.StreamResponse:
         is_git = GIT_PATH.fullmatch(request.path) is not None
@@ -86,19 +95,22 @@ class Server:
                 self.log.append(entry)
         if request.transport and not request.transport.is_closing():
             entry.status = response.status
+        for listener in self.on_answer:
+            listener(entry)
         response.headers["Date"] = format_datetime(self.hub.now(), usegmt=True)
         return response
 
     async def _answer(self, request: web.BaseRequest, body: bytes, entry: Request) -> web.Response:
         caller = identify(self.hub, request.headers.get("Authorization"))
         entry.identity = caller.name
-        fault = self.hub.faults.take(f"{entry.method} {entry.path}", caller)
+        entry.refs = pushed_refs(entry.path, body) if entry.is_git else []
+        fault = self.hub.faults.take(entry.line, caller)
         if fault and fault.action:
             await fault.action()
             fault = None
         if fault and not fault.after_effect:
             return await _strike(fault, request, entry)
-        self.lag.notice(f"{entry.method} {entry.path}", caller)
+        self.lag.notice(entry.line, caller)
         if (entry.method, request.path) == ("POST", self._graphql_path):
             response = web.json_response(graphql.answer(self.hub, caller, Fields(_parse(body))))
         elif entry.is_git:
@@ -166,7 +178,7 @@ class Server:
         accept = request.headers.get("Accept", "")
         call = Call(hub, caller, url, args, exchange.request.query, exchange.sent, accept, repo)
         reply, entry = _reply(route, call), exchange.request
-        if repo and (replica := self.lag.serving(f"{entry.method} {entry.path}", caller, repo)):
+        if repo and (replica := self.lag.serving(entry.line, caller, repo)):
             old = _reply(route, replace(call, target=replica.repos[repo.id]))
             if _essence(old) != _essence(reply):
                 replica.hits += 1

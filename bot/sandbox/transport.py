@@ -44,6 +44,12 @@ def _read_lines(body: bytes) -> tuple[list[str], bytes]:
     return lines, body[at + 4 :]
 
 
+def pushed_refs(path: str, body: bytes) -> list[str]:
+    """The refs that a request asks to update, if it is a push."""
+    lines = _read_lines(body)[0] if body and path.endswith("/git-receive-pack") else []
+    return [line.partition("\0")[0].split()[-1] for line in lines if " refs/" in line]
+
+
 async def _git(
     repo: Repo, *arguments: str, given: bytes = b"", v2: bool = False
 ) -> tuple[bytes, str]:
