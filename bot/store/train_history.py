@@ -9,6 +9,7 @@ from sqlalchemy.ext.asyncio import AsyncConnection
 
 from bot.store.pruning import prune_when
 from bot.store.tables import Moment, Serial, Typed, metadata
+from rules.checks.snapshot import LandedHead
 from rules.keys import Branch, PullKey, RepoId, Sha
 from rules.language.commands import Priority
 from rules.train.causes import Cause
@@ -143,14 +144,15 @@ async def of(
     return {row.id: row.record for row in rows}
 
 
-async def landed_from(
-    connection: AsyncConnection, branch: Branch, commits: Sequence[Sha]
-) -> list[Merge]:
-    """The pull requests landed on this branch that began with one of these commits."""
-    columns, found = landed_pulls.c, list[Merge]()
-    here = (columns.repo == branch.repo) & (columns.branch == branch.name)
-    for start in range(0, len(commits), 1000):
-        among = columns.first.in_(commits[start : start + 1000])
-        query = select(columns.merge).where(here, among).order_by(columns.id)
-        found += await connection.scalars(query)
-    return found
+async def rewritten(
+    connection: AsyncConnection, repos: Collection[RepoId], known: Sequence[LandedHead] = ()
+) -> tuple[LandedHead, ...]:
+    """What was squashed or rebased there, oldest first. `known` is an earlier answer."""
+    columns = landed_pulls.c
+    query = select(columns.branch, columns.first, columns.merge).where(columns.repo.in_(repos))
+    rows = await connection.execute(query.order_by(columns.id).offset(len(known)))
+    new = (
+        LandedHead(merge.pull, Branch(merge.pull.repo, branch), merge.head, merge.commit, first)
+        for branch, first, merge in rows
+    )
+    return (*known, *new)

@@ -59,6 +59,18 @@ class Baseline:
     settings: FragmentSettings
 
 
+@dataclass(frozen=True, slots=True)
+class LandedHead:
+    """A pull request's head, and the commit that it landed as."""
+
+    pull: PullKey
+    branch: Branch
+    head: Sha
+    commit: Sha
+    first: Sha
+    """Its oldest commit that is known. Whatever was built on it has that one too."""
+
+
 @dataclass(frozen=True)
 class Snapshot:
     membership: Membership
@@ -80,6 +92,8 @@ class Snapshot:
     """The heads of its ends when each `adapted` was said."""
     cut_off: frozenset[RepoId] = frozenset()
     """Repositories that git cannot read. Nothing that asks git about one can be judged."""
+    rewritten: tuple[LandedHead, ...] = ()
+    """What the train has squashed or rebased, oldest first."""
 
     @property
     def project(self) -> Project:
@@ -127,6 +141,19 @@ class Snapshot:
         return dict(index)
 
     @cached_property
+    def landed_from(self) -> Mapping[tuple[Branch, Sha], list[LandedHead]]:
+        """What the train or GitHub has landed, by its branch and its `first` commit."""
+        merged = (
+            LandedHead(pull.key, pull.base, pull.head, pull.merge_commit, pull.head)
+            for pull in self.pulls.values()
+            if pull.merge_commit
+        )
+        index: defaultdict[tuple[Branch, Sha], list[LandedHead]] = defaultdict(list)
+        for landed in (*self.rewritten, *merged):
+            index[landed.branch, landed.first].append(landed)
+        return dict(index)
+
+    @cached_property
     def with_paths(self) -> Mapping[frozenset[str], list[PullKey]]:
         return _grouped((each.paths, key) for key, each in self.footprints.items())
 
@@ -143,6 +170,7 @@ class Snapshot:
         changed.update(_differing(self.outside.tips, old.outside.tips))
         changed.update(_differing(self.outside.pulls, old.outside.pulls))
         changed.update(_differing(self.waivers, old.waivers))
+        changed.update(each.branch for each in self.rewritten[len(old.rewritten) :])
         for key in {*_differing(self.pulls, old.pulls), *(self.strangers ^ old.strangers)}:
             changed.add(key)
             versions = (snapshot.pulls.get(key) for snapshot in (self, old))

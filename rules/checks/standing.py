@@ -6,10 +6,11 @@ from dataclasses import dataclass, replace
 from rules.asking import each
 from rules.checks.ignored import ignored_paths
 from rules.checks.lineage import supersessions, twins_of
+from rules.checks.rewritten import landed_heads
 from rules.checks.scene import Scene
-from rules.content import Doubt, Evidence, Presence, PresenceOn, State
+from rules.content import Doubt, Evidence, OwnCommits, Presence, PresenceOn, State, Unreadable
 from rules.keys import Branch, ChangeKey, CommitKey, PullKey, sort_key
-from rules.pulls import PullState
+from rules.pulls import Pull, PullState
 from rules.twins.sets import pairing_of, verify
 from rules.vocabulary import Kind, Likeness
 
@@ -52,7 +53,37 @@ def content_presence(scene: Scene, key: ChangeKey, branch: Branch) -> Presence:
     if change is None or tip is None:
         return Presence(State.UNKNOWN, doubt=Doubt.MISSING_OBJECT)
     merged_here = pull is not None and pull.has_merged and pull.base == branch
-    return scene.facts[PresenceOn(change, tip, merged_here, ignored_paths(scene, branch))]
+    question = PresenceOn(change, tip, merged_here, ignored_paths(scene, branch))
+    presence = scene.facts[question]
+    by_content = presence.state is State.PRESENT and presence.evidence is not Evidence.ANCESTOR
+    if not (pull and pull.is_open and by_content):
+        return presence
+    if not presence.commits and _awaits_a_parent(scene, pull, question):
+        return Presence(State.ABSENT)
+    return _missing_follow_up(scene, pull.key, branch, question) or presence
+
+
+def _awaits_a_parent(scene: Scene, pull: Pull, asked: PresenceOn) -> bool:
+    """What a child removes is absent from the branch too, until the parent has brought it."""
+    stack = [pull]
+    while (parent := scene.parent(stack[-1])) and parent not in stack:
+        stack.append(parent)
+    found = scene.facts.all(replace(asked, change=scene.change_of(it)) for it in stack[1:])
+    return any(it.state is not State.PRESENT for it in found)
+
+
+def _missing_follow_up(
+    scene: Scene, key: PullKey, branch: Branch, whole: PresenceOn
+) -> Presence | None:
+    """Commits that only take back a part of a squashed head leave no trace in the whole diff."""
+    own = scene.facts[OwnCommits(whole.change)]
+    if isinstance(own, Unreadable):
+        return Presence(State.UNKNOWN, doubt=Doubt.MISSING_OBJECT)
+    heads = landed_heads(scene, key, branch, own)
+    if not heads or whole.change.head in heads:
+        return None
+    rest = scene.facts[replace(whole, change=replace(whole.change, base=heads[-1]))]
+    return None if rest.state is State.PRESENT or rest.doubt is Doubt.EMPTY else rest
 
 
 def is_live(scene: Scene, key: ChangeKey) -> bool:

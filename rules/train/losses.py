@@ -1,14 +1,15 @@
 """What a landing would take away from a change that stays, as a revert can."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from rules.asking import Facts, each
+from rules.checks.ignored import ignored_paths
 from rules.checks.scene import Scene
 from rules.checks.snapshot import Snapshot
 from rules.checks.standing import locate
-from rules.content import State
-from rules.keys import ChangeKey
+from rules.content import Change, Doubt, Presence, PresenceOn, State
+from rules.keys import Branch, ChangeKey, Sha
 from rules.project import Channel
 from rules.train.causes import Cause, Why
 from rules.train.state import Candidate, Landing, Part
@@ -16,6 +17,26 @@ from rules.vocabulary import Kind
 
 _NOT_TAKEN = (State.PRESENT, State.UNKNOWN, State.VANISHED)
 """Only a rewrite makes a change vanish, and a candidate is none."""
+
+
+@dataclass(frozen=True, slots=True)
+class _Brought:
+    """A member of the candidate, by its position in a part's merges."""
+
+    part: Part
+    at: int
+
+    @property
+    def change(self) -> Change:
+        """What its merge added to the branch. Its own diff may say less, as a squashed child's."""
+        part, at = self.part, self.at
+        onto = part.merges[at - 1].commit if at else part.base
+        return Change(part.branch.repo, part.merges[at].commit, onto)
+
+    @property
+    def ends_with_its_unit(self) -> bool:
+        """Nothing but its own unit comes after it, and that may take back a part of it."""
+        return self.part.merges[self.at].entry == self.part.merges[-1].entry
 
 
 def loss_by(
@@ -34,18 +55,56 @@ def loss_by(
 
 
 def _losses(snapshot: Snapshot, parts: Iterable[Part], facts: Facts) -> list[Cause]:
-    moves = {part.branch: part.commit for part in parts if part.commit != part.base}
+    moving = [part for part in parts if part.commit != part.base]
+    moves = {part.branch: part.commit for part in moving}
     before = Scene(snapshot, facts)
     after = Scene(replace(snapshot, tips={**snapshot.tips, **moves}), facts)
+    brought: dict[tuple[Branch, ChangeKey], _Brought] = {
+        (part.branch, merge.pull): _Brought(part, at)
+        for part in moving
+        for at, merge in enumerate(part.merges)
+        if not merge.present
+    }
+
+    def in_the_end(scene: Scene, key: ChangeKey) -> Presence:
+        found = locate(scene, key)
+        new = brought.get((found.branch, key))
+        if new is None or found.present:
+            return found.presence
+        return facts[
+            PresenceOn(new.change, new.part.commit, False, ignored_paths(scene, found.branch))
+        ]
+
+    def comes_and_goes(scene: Scene, key: ChangeKey) -> bool:
+        """Whether the candidate holds it on the way, itself or through what stands for it."""
+        branch = scene.branch_for(key)
+        if new := brought.get((branch, key)):
+            mended = new.ends_with_its_unit and in_the_end(scene, key).state is State.PARTIAL
+            return not mended
+        commits = [it.commit for part in moving if part.branch == branch for it in part.merges]
+
+        def holds(commit: Sha) -> bool:
+            tips = {**scene.snapshot.tips, branch: commit}
+            return locate(replace(scene, snapshot=replace(snapshot, tips=tips)), key).present
+
+        return any(each(holds, commits[:-1]))
 
     def judge(tie: tuple[Channel, Kind, ChangeKey, ChangeKey]) -> Cause | None:
         channel, kind, stays, goes = tie
-        left = locate(after.within(channel), goes)
-        if left.presence.state in _NOT_TAKEN or not locate(before.within(channel), goes).present:
+        then, now = before.within(channel), after.within(channel)
+        left, branch = in_the_end(now, goes), now.branch_for(goes)
+        if left.state in _NOT_TAKEN and left.doubt is not Doubt.MISSING_OBJECT:
             return None
-        if not locate(after.within(channel), stays).present:
+        if in_the_end(now, stays).state is not State.PRESENT:
             return None
-        return Cause(Why.TAKES_AWAY, left.branch, names=(kind,), changes=(goes, stays))
+        # A need that was unmet already, or that was waived and never comes, stops nothing.
+        if not locate(then, goes).present and (
+            locate(then, stays).present or not comes_and_goes(now, goes)
+        ):
+            return None
+        if left.state is State.UNKNOWN:
+            return Cause(Why.UNREADABLE, branch, commit=now.tip(branch))
+        return Cause(Why.TAKES_AWAY, branch, names=(kind,), changes=(goes, stays))
 
     ties = [
         (channel, kind, stays, goes)

@@ -68,3 +68,37 @@ async def test_a_need_that_was_unmet_already_or_that_github_squashed_is_no_loss(
     need, user = await app.open_pull("Offer"), await app.open_pull("Use", body="Depends-On: #3")
     await queue_at_once(world, need, user)
     assert [await state(need), await state(user)] == ["merged", "merged"]
+
+
+@pytest.mark.parametrize(
+    ("method", "rule"), [("merge", "Depends-On"), ("squash", "Depends-On"), ("rebase", "Take-With")]
+)
+async def test_a_change_that_one_candidate_brings_and_reverts_is_taken_away(world, method, rule):
+    app = await one_repo(world, slots=1, method=method)
+    offer = await app.open_pull("offer")
+    user = await app.open_pull("Use it", body=f"{rule}: #1")
+    revert = await app.open_pull("Revert", {"offer.txt": None}, base=offer.branch)
+    await queue_at_once(world, *[offer] * (rule == "Depends-On"), user, revert)
+
+    assert "which would stay" in await world.reply(revert)
+    assert all("**Landed**" in reply for reply in world.take_replies())
+    assert (await app.read("offer.txt"), await app.read("use-it.txt")) == ("offer\n", "Use it\n")
+
+
+async def test_one_candidate_does_not_revert_what_its_other_repository_needs(world):
+    app, lib = await two_repos(world, slots=1)
+    offer = await lib.open_pull("offer")
+    user = await app.open_pull("Use it", body="Take-With: lib#1")
+    revert = await lib.open_pull("Revert", {"offer.txt": None, "why.txt": "x\n"}, base=offer.branch)
+    await queue_at_once(world, user, revert)
+
+    assert "which would stay, is in its unit" in await world.reply(revert)
+    assert [await state(it) for it in (offer, user, revert)] == ["merged", "merged", "open"]
+
+
+async def test_a_member_may_take_back_a_part_of_another_of_its_unit(world):
+    app = await one_repo(world)
+    rough = await app.open_pull("Rough", {"a.txt": "a\n", "debug.txt": "debug\n"})
+    mend = await app.open_pull("Mend", {"debug.txt": None}, base=rough.branch, body="Take-With: #1")
+    await queue(world, mend)
+    assert [await state(rough), await state(mend)] == ["merged", "merged"]

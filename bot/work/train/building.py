@@ -17,7 +17,9 @@ from bot.report.train import commits as messages
 from bot.store import train_history
 from bot.work.failures import set_aside
 from bot.work.train.shift import Shift
+from rules.checks.rewritten import landed_heads
 from rules.checks.scene import Scene
+from rules.checks.snapshot import LandedHead, Snapshot
 from rules.checks.standing import content_presence
 from rules.config.settings import Method
 from rules.content import State
@@ -154,37 +156,41 @@ class _Merging:
         )
         return listed.text.split()
 
-    async def _state_on(self, commit: Sha) -> State:
-        snapshot, member = self.shift.view.snapshot, self.member
+    async def _snapshot_at(self, commit: Sha) -> Snapshot:
+        """The project as it would be with the branch at this commit."""
+        view, member = self.shift.view, self.member
+        snapshot = view.snapshot
+        async with self.shift.lease.database.reading() as connection:
+            # The view lacks what has landed during this run.
+            landed = await train_history.rewritten(connection, view.copy.repos, snapshot.rewritten)
+        ahead = (
+            LandedHead(each.pull, member.branch, each.head, each.commit, each.first)
+            for each in self.part.merges
+            if each.first
+        )
         pull = replace(snapshot.pulls[member.pull], head=member.head)
-        there = replace(
+        return replace(
             snapshot,
             pulls={**snapshot.pulls, member.pull: pull},
             tips={**snapshot.tips, member.branch: commit},
+            rewritten=(*landed, *ahead),
         )
+
+    async def _state_on(self, commit: Sha) -> State:
+        there, member = await self._snapshot_at(commit), self.member
         presence = await self.shift.view.oracle.decide(
             lambda facts: content_presence(Scene(there, facts), member.pull, member.branch)
         )
         return presence.state
 
     async def _rewritten_parents(self, own: Sequence[Sha]) -> tuple[Sha, ...]:
-        """The heads of pull requests that it was built on, and that landed as other commits."""
-        branch, commits = self.member.branch, set(own)
-        async with self.shift.lease.database.reading() as connection:
-            recorded = await train_history.landed_from(connection, branch, own)
-        landed = [
-            (each.head, each.commit)
-            for each in (*recorded, *self.part.merges)
-            if each.first in commits and each.pull != self.member.pull
-        ]
-        landed += [
-            (pull.head, pull.merge_commit)
-            for pull in self.shift.view.snapshot.pulls.values()
-            if pull.merge_commit and pull.base == branch and pull.head in commits
-        ]
-        heads = [head for head, at in landed if await self.mirror.is_ancestor(at, self.part.commit)]
+        """The heads that it was built on and that landed as other commits, its own among them."""
+        there, member = await self._snapshot_at(self.part.commit), self.member
+        heads = await self.shift.view.oracle.decide(
+            lambda facts: landed_heads(Scene(there, facts), member.pull, member.branch, own)
+        )
         await self.mirror.require_commits(heads)
-        return tuple(dict.fromkeys(heads))
+        return tuple(heads)
 
     async def _tree(self, bases: Sequence[Sha]) -> Sha:
         ours = self.part.commit

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 
-from bot.store import baselines
+from bot.store import baselines, train_history
 from bot.store import rules as rule_store
 from bot.store.copies import pulls as pull_copies
 from bot.store.copies.projects import ProjectCopy, load_project
@@ -58,6 +58,8 @@ async def _advance(services: Services, home: RepoId, memory: _Memory, afresh: bo
         seen = last.copy.revisions if last else dict.fromkeys(copy.repos, 0)
         changed = await pull_copies.changed_since(connection, seen)
         sound = await baselines.of(connection, copy.repos)
+        known = last.snapshot.rewritten if last else ()
+        rewritten = await train_history.rewritten(connection, copy.repos, known)
         same_rules = last is not None and memory.version == version
         if last and same_rules:
             stored, waivers = last.stored_rules, last.snapshot.waivers
@@ -71,6 +73,7 @@ async def _advance(services: Services, home: RepoId, memory: _Memory, afresh: bo
     pulls = {**before.pulls, **{pull.key: pull for pull in changed}}
     tips = {branch: tip.commit for branch, tip in copy.tips.items()}
     snapshot = replace(before, pulls=pulls, tips=tips, waivers=waivers, baselines=sound)
+    snapshot = replace(snapshot, rewritten=rewritten)
     descriptions = _descriptions(memory, copy, pulls, changed)
     # A reference to nothing may have come to name something.
     settled = same_rules and not before.gathered.faults and descriptions == memory.descriptions
