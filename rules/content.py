@@ -77,6 +77,11 @@ class Presence:
     """What a partial change lacks."""
     doubt: Doubt | None = None
 
+    @property
+    def was_reverted(self) -> bool:
+        """In whole or in part. `commits` did that."""
+        return self.state in (State.REVERTED, State.PARTIAL) and bool(self.commits)
+
 
 @dataclass(frozen=True, slots=True)
 class PresenceOn(Question[Presence]):

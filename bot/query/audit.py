@@ -2,24 +2,20 @@
 
 import re
 from collections.abc import Awaitable, Callable, Iterable, Sequence
-from datetime import UTC, datetime
 from functools import partial
 from typing import Any
 
 from bot.git.diffs import BlobPair, changed_files, line_edits
 from bot.git.errors import MissingObject, UnrelatedHistories
 from bot.git.merges import Conflict, commit_tree, merge
-from bot.git.output import Person
 from bot.git.repository import SUBMODULE, Repository, lines, mending
 from bot.query.content import Repositories, content_answerers
 from bot.query.driver import Answerer, Answerers, repo_by_repo
 from bot.query.memory import GitMemory
+from bot.query.reverts import NOBODY
 from rules.audit.questions import Commit, Edit, Edits, History, OnMainline, Unaided, UnaidedMerge
 from rules.content import FileChange, Unreadable
 from rules.keys import RepoId
-
-NOBODY = Person("merge-train", "", datetime.fromtimestamp(0, UTC))
-"""The author of commits that are only made to be compared."""
 
 _Lines = tuple[tuple[int, ...], tuple[int, ...]]
 

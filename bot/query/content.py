@@ -14,6 +14,7 @@ from bot.query.driver import Answerer, Answerers, repo_by_repo
 from bot.query.history import History
 from bot.query.memory import GitMemory
 from bot.query.presence import presence_of
+from bot.query.reverts import reverts_undone
 from bot.query.twins import bringers, comparisons, fingerprints
 from rules.config.document import MAX_BYTES, oversized
 from rules.config.reading import read_config_afresh
@@ -39,7 +40,7 @@ from rules.content import (
 from rules.keys import RepoId, Sha
 from rules.language.problems import Problem
 from rules.presence.markers import conflict_lines
-from rules.twins.questions import Brings, Compare, FingerprintOf
+from rules.twins.questions import Brings, Compare, FingerprintOf, RevertsUndone
 
 Repositories = Callable[[RepoId], Awaitable[Repository]]
 _Batch = Callable[[Repository, History, Sequence[Any]], Awaitable[Sequence[Any]]]
@@ -75,6 +76,7 @@ def content_answerers(repositories: Repositories, memory: GitMemory | None = Non
         Compare: by_repository(partial(comparisons, memory=remembered)),
         FingerprintOf: by_repository(partial(fingerprints, memory=remembered)),
         Brings: by_repository(partial(bringers, memory=remembered)),
+        RevertsUndone: by_repository(partial(reverts_undone, memory=remembered)),
     }
 
 

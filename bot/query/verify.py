@@ -8,10 +8,10 @@ from bot.git.diffs import changed_between_trees
 from bot.git.merges import Conflict, cherry_pick, commit_tree, merge
 from bot.git.patches import apply_patch
 from bot.git.repository import Repository
-from bot.query.audit import NOBODY
 from bot.query.content import content_answerers
 from bot.query.driver import Answerers, settle
 from bot.query.history import History
+from bot.query.reverts import NOBODY
 from rules.content import Change, PresenceOn, State
 from rules.keys import RepoId, Sha
 from rules.locks.lock import Disposition, Lock, Pin

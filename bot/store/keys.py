@@ -16,7 +16,7 @@ from bot.store.verdicts import Said
 from bot.store.verdicts import Verdict as CheckVerdict
 from bot.store.whereabouts import Place as WhereaboutsPlace
 from bot.store.whereabouts import SaidRule, Whereabouts
-from rules.audit.comparison import Difference, TargetRow
+from rules.audit.comparison import Difference, TargetRow, UndoneRevert
 from rules.audit.record import Audit, LeftOut, Link, Mention, Remark
 from rules.audit.record import Entry as AuditEntry
 from rules.audit.record import Part as AuditPart
@@ -62,11 +62,12 @@ from rules.vocabulary import Declaration, Reference
 
 KEYS: dict[type, str] = {
     TargetRow: "commit subject pr",
+    UndoneRevert: "sync pr on_source commit reverts",
     Difference: "path ahead behind expected",
     Audit: "source target parts plan places shared of_channels left_out withheld",
     AuditPart: """
         repo source_name target_name source target ancestor entries target_rows differences
-        vanished queued remaining obstacle
+        vanished queued remaining obstacle undone
     """,
     AuditEntry: """
         key commits title author standing state evidence matches files other_version by_subject

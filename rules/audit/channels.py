@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from rules.asking import each
-from rules.audit.comparison import Comparison, Row, Sides, Standing
+from rules.audit.comparison import Comparison, Row, Sides, Standing, UndoneRevert
 from rules.audit.record import Entry, Link, Mention, Part, Progress, Remark
 from rules.checks import standing as whereabouts
 from rules.checks.ignored import ignored_paths
@@ -111,9 +111,17 @@ def annotated(scene: Scene, promotion: Promotion, part: Part, asides: Asides) ->
     return replace(
         part,
         entries=tuple(entries),
+        undone=tuple(it for it in part.undone if not _is_accepted(scene, promotion, it)),
         vanished=tuple(map(mention, _vanished(scene, promotion))),
         queued=tuple(map(mention, filter(None, queued))),
     )
+
+
+def _is_accepted(scene: Scene, promotion: Promotion, undone: UndoneRevert) -> bool:
+    """Someone has said of the sync, with `Twin: none`, that it is to stay as it is."""
+    repo = promotion.source.repo
+    key = PullKey(repo, undone.pr) if undone.pr else CommitKey(repo, undone.sync)
+    return _excuse(scene, promotion, key, ()) is not None
 
 
 def _remarks(asides: Asides, key: ChangeKey) -> tuple[Remark, ...]:

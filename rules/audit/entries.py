@@ -50,6 +50,7 @@ def part_of(
         entries=tuple(each(entry, groups)),
         target_rows=comparison.target_rows,
         differences=comparison.differences,
+        undone=comparison.undone,
     )
 
 

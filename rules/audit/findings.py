@@ -3,16 +3,17 @@
 from dataclasses import dataclass
 from enum import StrEnum
 
-from rules.audit.comparison import Standing
+from rules.audit.comparison import Standing, UndoneRevert
 from rules.audit.record import Audit, Entry, Part
 from rules.content import State
-from rules.keys import ChangeKey, CommitKey, RepoId
+from rules.keys import ChangeKey, CommitKey, PullKey, RepoId
 
 
 class Concern(StrEnum):
     NO_PULL_REQUEST = "no_pull_request"
     NOT_COMPARED = "not_compared"
     VANISHED = "vanished"
+    SYNC_UNDID = "sync_undid"
     LONE_REVERT = "lone_revert"
     REVERTED_THERE = "reverted_there"
     PARTIAL = "partial"
@@ -31,6 +32,7 @@ class AuditFinding:
     key: ChangeKey | None = None
     title: str = ""
     files: tuple[str, ...] = ()
+    undone: UndoneRevert | None = None
 
 
 def findings_of(audit: Audit) -> list[AuditFinding]:
@@ -50,6 +52,12 @@ def _in_part(part: Part, of_channels: bool) -> list[AuditFinding]:
         if (concern := _concern(entry, of_channels))
     ]
     found += (AuditFinding(Concern.VANISHED, repo, each.key, each.title) for each in part.vanished)
+    for undone in part.undone:
+        key = PullKey(repo, undone.pr) if undone.pr else CommitKey(repo, undone.sync)
+        if undone.reverts:
+            found.append(AuditFinding(Concern.SYNC_UNDID, repo, key, undone=undone))
+        else:
+            found.append(AuditFinding(Concern.UNKNOWN, repo, key))
     untraced = (each.path for each in part.differences if each.is_untraced)
     return found + [AuditFinding(Concern.UNTRACED, repo, files=(path,)) for path in untraced]
 

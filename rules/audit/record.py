@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
 
-from rules.audit.comparison import Difference, Standing, TargetRow
+from rules.audit.comparison import Difference, Standing, TargetRow, UndoneRevert
 from rules.content import Evidence, State
 from rules.keys import Branch, ChangeKey, CommitKey, PullKey, RepoId, Sha
 
@@ -123,6 +123,7 @@ class Part:
     remaining: tuple[str, ...] = ()
     """The files that would still differ once the plan has run."""
     obstacle: Obstacle | None = None
+    undone: tuple[UndoneRevert, ...] = ()
 
     @property
     def lacking(self) -> list[Entry]:

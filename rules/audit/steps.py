@@ -20,8 +20,8 @@ class Step:
     """The commits that came in with a merge, but for those that the other line has."""
     edits: tuple[Edit, ...]
     is_sync: bool
-    brings_other: bool = False
-    """It rests on commits of the other line that this one did not have."""
+    brought: tuple[Sha, ...] = ()
+    """The other line's commits that it rests on, and that this one did not have."""
 
     @property
     def sha(self) -> Sha:
@@ -91,9 +91,9 @@ def _step(
     is_sync = is_sync and any(from_mainline)
     unaided = facts[UnaidedMerge(repo, commit.parents[0], brought)]
     if unaided is None:
-        return Step(commit, merged, facts[own_edits(repo, commit)], is_sync, brings_other=True)
+        return Step(commit, merged, facts[own_edits(repo, commit)], is_sync, brought)
     edits = facts[Edits(repo, unaided.commit, commit.sha)]
     # For a binary or a deleted file, git's own result is one side, so keeping it leaves no edit.
     kept = sorted(set(unaided.conflicts) - {edit.path for edit in edits})
     edits += tuple(Edit(path, "?", "?") for path in kept)
-    return Step(commit, merged, edits, is_sync, brings_other=True)
+    return Step(commit, merged, edits, is_sync, brought)

@@ -22,6 +22,7 @@ from rules.twins.findings import (
     TwinNone,
     TwinOnSameBranch,
     TwinPartial,
+    TwinReverted,
     TwinSame,
     TwinSuggested,
     TwinUnreadable,
@@ -29,6 +30,7 @@ from rules.twins.findings import (
 from rules.twins.fragments import fragment_findings
 from rules.twins.lookalikes import found_by_content
 from rules.twins.questions import Brings, Stray
+from rules.twins.reverts import reverted_twins, undone_reverts
 from rules.twins.sets import Pairing, Verification, pairing_of, verify
 from rules.vocabulary import Kind, Likeness
 
@@ -40,8 +42,10 @@ _MOST_SOURCES = 20
 def twin_findings(scene: Scene, pull: Pull) -> list[Finding]:
     if not scene.channel.name:
         return []
-    declared, undeclared = each(lambda find: find(scene, pull), (_declared, _undeclared))
-    return [*declared, *undeclared]
+    finders = (reverted_twins, undone_reverts, _declared, _undeclared)
+    found = [finding for some in each(lambda find: find(scene, pull), finders) for finding in some]
+    reverted = {finding.about[0] for finding in found if isinstance(finding, TwinReverted)}
+    return [it for it in found if not (isinstance(it, TwinGone) and it.about[0] in reverted)]
 
 
 def _declared(scene: Scene, pull: Pull) -> list[Finding]:

@@ -110,6 +110,25 @@ class TwinGone(TwinFinding):
 
 
 @dataclass(frozen=True, kw_only=True)
+class RevertFinding(TwinFinding):
+    """`about` is a change and then its reverts, so that an override covers no later one."""
+
+    severity: Severity = Severity.BLOCKED
+    there: Branch
+    """Where it was reverted."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class TwinReverted(RevertFinding):
+    code = "twin_reverted"
+
+
+@dataclass(frozen=True, kw_only=True)
+class UndoesRevert(RevertFinding):
+    code = "undoes_revert"
+
+
+@dataclass(frozen=True, kw_only=True)
 class TwinSuggested(TwinFinding):
     code = "twin_suggested"
     severity: Severity = Severity.NOTE

@@ -1,8 +1,9 @@
 """Twins that nobody has declared, found by content."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
+from functools import partial
 
 from rules.asking import Facts, each
 from rules.checks.ignored import ignored_paths
@@ -86,6 +87,11 @@ def fingerprint_of(scene: Scene, pull: Pull) -> Fingerprint | None:
 
 def found_by_content(scene: Scene, pull: Pull) -> list[PullKey]:
     """For each other channel's branch, the oldest pull request that makes the very same change."""
+    return same_change(scene, pull, partial(is_live, scene))
+
+
+def same_change(scene: Scene, pull: Pull, counts: Callable[[PullKey], bool]) -> list[PullKey]:
+    """Like `found_by_content`, among the pull requests that `counts` accepts."""
     snapshot, own = scene.snapshot, scene.target(pull)
     scene.read.add(pull.key)
     footprint = snapshot.footprints.get(pull.key)
@@ -97,7 +103,7 @@ def found_by_content(scene: Scene, pull: Pull) -> list[PullKey]:
         aim = scene.aim(key)
         if aim is None or aim == own or aim in found or not scene.project.channels_of(aim):
             continue
-        if is_live(scene, key):
+        if counts(key):
             verdict = verify(scene, Pairing(own, aim, (pull.key,), (key,)))
             if verdict and not verdict.surpluses:
                 found[aim] = key

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from rules.asking import Question
 from rules.content import Change, Hunk, Unreadable
-from rules.keys import RepoId
+from rules.keys import RepoId, Sha
 
 Line = tuple[bool, bytes]
 """Whether it is added or removed, and its text."""
@@ -77,3 +77,23 @@ class Brings(Question[bool | Unreadable]):
     change: Change
     path: str
     lines: tuple[Line, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Reverted:
+    change: Change
+    by: tuple[Sha, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class RevertsUndone(Question[tuple[Reverted, ...] | Unreadable]):
+    """Which commits that are reverted at `tip` would be back once `head` is merged into it?
+
+    None, unless `head` brings commits that `others` have, and merges cleanly.
+    """
+
+    repo: RepoId
+    tip: Sha
+    head: Sha
+    others: tuple[Sha, ...]
+    ignored: tuple[str, ...] = ()

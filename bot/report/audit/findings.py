@@ -3,7 +3,7 @@
 from itertools import groupby
 
 from bot.report.audit.blocks import Block, Bullets, Heading
-from bot.report.audit.naming import files, place, ref, some
+from bot.report.audit.naming import commits, files, place, ref, some
 from bot.report.markdown import code, counted, text
 from rules.audit.findings import AuditFinding, Concern, findings_of
 from rules.audit.record import Audit, LeftOut, Obstacle
@@ -25,6 +25,11 @@ _WORDS = {
         "pull requests that a rewrite removed",
         "Merged into {source}, but no longer there in full. Land each again, or say where it is: "
         "`/merge-train #N landed <commit>`.",
+    ),
+    Concern.SYNC_UNDID: (
+        "sync that undid a revert",
+        "syncs that undid a revert",
+        "Unless the change is wanted there, open a pull request that reverts it again.{accept}",
     ),
     Concern.LONE_REVERT: (
         "revert that needs a twin",
@@ -83,6 +88,9 @@ def findings_section(audit: Audit) -> list[Block]:
         "port": "`/merge-train port` in the audit's issue opens the twins."
         if audit.of_channels
         else "Open a pull request for each that is still wanted.",
+        "accept": " If it is, say so of the sync: `/merge-train #N twin none (why)`."
+        if audit.of_channels
+        else "",
     }
     for concern, group in groupby(found, lambda finding: finding.code):
         findings = list(group)
@@ -97,6 +105,10 @@ def findings_section(audit: Audit) -> list[Block]:
 def _item(audit: Audit, finding: AuditFinding) -> str:
     if finding.code is Concern.LEFT_OUT:
         return _left_out(audit, next(each for each in audit.left_out if each.key == finding.key))
+    if finding.key and (undone := finding.undone):
+        line = code(audit.source if undone.on_source else audit.target)
+        change, by = (commits(audit, finding.repo, it) for it in ([undone.commit], undone.reverts))
+        return f"{ref(audit, finding.key)} brought {change} back to {line}, which {by} had reverted"
     if finding.key is not None:
         said = f"{ref(audit, finding.key)} {text(finding.title, 120)}".rstrip()
         return f"{said}: {files(finding.files, 2)}" if finding.files else said

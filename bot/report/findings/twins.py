@@ -6,11 +6,12 @@ from bot.report.names import Names
 from bot.report.rules import reason, statement
 from rules.content import Hunk
 from rules.findings import Severity
-from rules.keys import PullKey
+from rules.keys import ChangeKey, CommitKey, PullKey
 from rules.twins.findings import (
     Compared,
     FragmentFinding,
     Hunks,
+    RevertFinding,
     Traced,
     TwinAdapted,
     TwinDiffers,
@@ -22,13 +23,17 @@ from rules.twins.findings import (
     TwinNone,
     TwinOnSameBranch,
     TwinPartial,
+    TwinReverted,
     TwinSame,
     TwinSuggested,
     TwinUnreadable,
+    UndoesRevert,
 )
+from rules.twins.porting import change_behind
 
 _SHOWN_LINES = 12
 _LONGEST_LINE = 160
+_IF_WANTED = "If it is wanted all the same, a maintainer comments `/merge-train override <why>`."
 
 
 def _twins(finding: TwinFinding, names: Names) -> str:
@@ -163,6 +168,38 @@ def _gone(finding: TwinGone, names: Names) -> Wording:
         f"Its twin {names.ref(twin)} no longer counts",
         f"{names.titled(twin)} {fate}, so the two are not compared.",
         "If this change is still wanted, name its new twin, or take back the rule.",
+    )
+
+
+def _change_and_reverts(finding: RevertFinding, names: Names) -> list[ChangeKey]:
+    """Each as its pull request, where one is known."""
+    keys = (
+        change_behind(names.snapshot, finding.there, key.sha) if isinstance(key, CommitKey) else key
+        for key in finding.about
+    )
+    return [next(keys), *dict.fromkeys(keys)]
+
+
+@word.register
+def _reverted(finding: TwinReverted, names: Names) -> Wording:
+    twin, *reverts = _change_and_reverts(finding, names)
+    return Wording(
+        f"Its twin {names.ref(twin)} was reverted by {names.refs(reverts)}",
+        f"{names.refs(reverts, titled=True)} took {names.titled(twin)}, or a part of it, off "
+        f"{names.branch(finding.there)}, and this would land that change here.",
+        f"Close this, or wait until the change is back there. {_IF_WANTED}",
+    )
+
+
+@word.register
+def _undoes_revert(finding: UndoesRevert, names: Names) -> Wording:
+    change, *reverts = _change_and_reverts(finding, names)
+    return Wording(
+        f"Would undo {names.refs(reverts)}, the revert of {names.ref(change)}",
+        f"It brings {names.titled(change)} back to {names.branch(finding.there)} from another "
+        f"channel. {_IF_WANTED}",
+        "Revert that change again, and push.",
+        takes_commit=True,
     )
 
 

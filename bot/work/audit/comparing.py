@@ -25,9 +25,11 @@ from rules.audit.record import Audit, Obstacle, Part, Place
 from rules.book.questions import FindPull
 from rules.checks.scene import Scene
 from rules.checks.snapshot import Topic
+from rules.content import Unreadable
 from rules.fragments.judging import Component
 from rules.keys import PullKey, RepoId
 from rules.pulls import Pull
+from rules.twins.questions import RevertsUndone
 
 
 @dataclass(slots=True)
@@ -119,7 +121,12 @@ async def _comparison(view: View, sides: Sides, workings: Workings) -> Compariso
     known = dict(workings.edits.get(sides.repo, {}))
     answerers = audit_answerers(mirror, view.services.cache(GitMemory, None))
     comparison, asked = await settle(decide, answerers, known)
-    lasting = (question for question in asked if isinstance(question, Edits | UnaidedMerge))
+    lasting = (
+        question
+        for question in asked
+        if isinstance(question, Edits | UnaidedMerge | RevertsUndone)
+        and not isinstance(known[question], Unreadable)
+    )
     workings.edits[sides.repo] = {question: known[question] for question in lasting}
     workings.comparisons[sides.repo] = sides, comparison
     return comparison

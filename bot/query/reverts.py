@@ -1,0 +1,143 @@
+"""Finds the reverts that a merge of another line would undo."""
+
+from collections.abc import Iterable, Sequence
+from datetime import UTC, datetime
+
+from bot.git.diffs import changed_files, line_edits
+from bot.git.errors import MissingObject, UnrelatedHistories
+from bot.git.merges import Conflict, commit_tree, merge
+from bot.git.output import Person
+from bot.git.repository import SUBMODULE, Repository
+from bot.query.history import History
+from bot.query.memory import GitMemory
+from bot.query.presence import presence_of
+from rules.content import Change, Doubt, FileChange, Presence, PresenceOn, State, Unreadable
+from rules.keys import Sha
+from rules.presence.branch import is_ignored
+from rules.presence.edits import Diff, telling
+from rules.twins.questions import Reverted, RevertsUndone
+
+NOBODY = Person("merge-train", "", datetime.fromtimestamp(0, UTC))
+"""The author of commits that are only made to be compared."""
+
+_MOST_SHARED = 50
+"""Of the commits that both lines have, so many are searched for each file."""
+
+
+async def reverts_undone(
+    repository: Repository, history: History, questions: Sequence[RevertsUndone], memory: GitMemory
+) -> list[tuple[Reverted, ...] | Unreadable]:
+    found: list[tuple[Reverted, ...] | Unreadable] = []
+    for question in questions:
+        try:
+            found.append(await _undone(repository, history, question, memory))
+        except MissingObject as error:
+            found.append(Unreadable(error.object_id))
+    return found
+
+
+async def _undone(
+    repository: Repository, history: History, question: RevertsUndone, memory: GitMemory
+) -> tuple[Reverted, ...]:
+    tip, graph = question.tip, history.graph
+    if missing := await history.load(repository, [tip, question.head, *question.others]):
+        raise MissingObject(min(missing))
+    shared = 0
+    for other in question.others:
+        shared |= graph.ancestors(other) & graph.ancestors(question.head)
+    if not shared & ~graph.ancestors(tip):
+        return ()
+    result = await _merged(repository, history, tip, question.head)
+    if result is None:
+        return ()
+    own = graph.ancestors(tip) & ~shared
+    await history.read_touches(repository, own)
+    (files,) = await changed_files(repository, [(tip, result)])
+    code = [file for file in files if not is_ignored(question.ignored, file.path)]
+    line = [sha for sha in graph.listed(own) if graph.on_mainline(sha, tip)]
+    paths = await _taken_back(repository, code, [history.touches.files[sha] for sha in line])
+    suspects = [sha for sha in line if any(f.path in paths for f in history.touches.files[sha])]
+    if not suspects:
+        return ()
+    # What the branch reverted may be older than the lines' parting.
+    older = await _touching(repository, graph.first_parent(line[0]), paths)
+
+    candidates = [
+        Change(question.repo, sha, graph.first_parent(sha) if graph.is_merge(sha) else None)
+        for sha in (*older, *suspects)
+    ]
+
+    async def on(commit: Sha, changes: Sequence[Change]) -> dict[Change, Presence]:
+        asked = [PresenceOn(change, commit, ignored=question.ignored) for change in changes]
+        answers = await presence_of(repository, history, asked, memory)
+        if any(each.doubt is Doubt.MISSING_OBJECT for each in answers):
+            raise MissingObject(commit)
+        return dict(zip(changes, answers, strict=True))
+
+    before = await on(tip, candidates)
+    reverted = [change for change, presence in before.items() if presence.was_reverted]
+    return tuple(
+        Reverted(change, before[change].commits)
+        for change, after in (await on(result, reverted)).items()
+        if after.state in (State.PRESENT, State.PARTIAL) and after.state is not before[change].state
+    )
+
+
+async def _merged(repository: Repository, history: History, tip: Sha, head: Sha) -> Sha | None:
+    """A commit on top of the tip with all that the merge would give. None: it cannot be merged."""
+    try:
+        result = await merge(repository, tip, head)
+    except UnrelatedHistories:
+        return None
+    if isinstance(result, Conflict):
+        return None
+    commit = await commit_tree(repository, result.tree, [tip], "Trial merge", NOBODY)
+    await history.load(repository, [commit])
+    return commit
+
+
+async def _taken_back(
+    repository: Repository, merged: Sequence[FileChange], own: Sequence[Sequence[FileChange]]
+) -> set[str]:
+    """The files in which the merge takes back a line of the branch's own commits, oldest first.
+
+    Most merges take back none, and then no history need be searched.
+    """
+    names = {file.path: {file} for file in merged}
+    pairs: set[tuple[FileChange, FileChange]] = set()
+    for files in reversed(own):
+        pairs.update((file, later) for file in files for later in names.get(file.path, ()))
+        # A file that it adds may be one that it deletes, renamed.
+        added = {later for f in files if not f.old_blob for later in names.get(f.path, ())}
+        for file in files:
+            if added and not file.new_blob:
+                names.setdefault(file.path, set()).update(added)
+    diffs = await _diffs(repository, {file for pair in pairs for file in pair})
+    return {
+        file.path
+        for earlier, later in pairs
+        if _may_take_back(diffs.get(later), diffs.get(earlier))
+        for file in (earlier, later)
+    }
+
+
+async def _diffs(repository: Repository, files: Iterable[FileChange]) -> dict[FileChange, Diff]:
+    """Of those that are text."""
+    plain = [file for file in files if SUBMODULE not in (file.old_mode, file.new_mode)]
+    edits = await line_edits(repository, [(file.old_blob, file.new_blob) for file in plain])
+    return {f: Diff(each) for f, each in zip(plain, edits, strict=True) if isinstance(each, tuple)}
+
+
+def _may_take_back(later: Diff | None, earlier: Diff | None) -> bool:
+    if later is None or earlier is None or not telling(earlier.added | earlier.removed):
+        return True
+    return bool(telling(later.added & earlier.removed) or telling(later.removed & earlier.added))
+
+
+async def _touching(repository: Repository, tip: Sha | None, paths: set[str]) -> list[Sha]:
+    found: list[Sha] = []
+    options = ("--first-parent", "--min-parents=1", f"--max-count={_MOST_SHARED}", "--reverse")
+    for path in sorted(paths) if tip else ():
+        listed = await repository.run("rev-list", *options, tip or "", "--", path)
+        found += listed.text.split()
+    return list(dict.fromkeys(found))
