@@ -2,6 +2,7 @@
 
 import asyncio
 import sqlite3
+import ssl
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Mapping, Sequence
 from contextlib import (
     AbstractAsyncContextManager,
@@ -21,9 +22,9 @@ from sqlalchemy.ext.asyncio import AsyncConnection, AsyncEngine
 
 from bot.clock import Clock
 from bot.effects import Effect, Effects
-from bot.store.engines import parse_url, postgresql_engines
+from bot.store.engines import parse_url, postgresql_engines, which_store
 from bot.store.migrations import NewerStore, is_current, upgrade
-from bot.store.sqlite import SqliteBatches, sqlite_engines
+from bot.store.sqlite import SqliteBatches, keep_open, sqlite_engines, which_files
 
 Step = tuple[str, Sequence[Mapping[str, Any]]]
 """SQL that both databases understand, and for each run of it, its `:named` values."""
@@ -33,6 +34,16 @@ _prepared = cache(text)
 
 class CannotOpen(Exception):
     """Its message goes on from "The database", with the cause and the cure."""
+
+
+class StoreGone(Exception):
+    """What this process remembers no longer matches the store, so it must not write there."""
+
+    def __init__(self) -> None:
+        super().__init__(
+            "The store was deleted or replaced while the server ran. "
+            "Restore it from a backup if you have one, and start the server again."
+        )
 
 
 @dataclass(slots=True)
@@ -63,13 +74,17 @@ class Database:
         """Set by each commit that makes work due, so that local workers need not poll."""
         self._effects = effects
         self._writing: set[asyncio.Task[Any] | None] = set()
+        self._opened: object = None
+        """Which store this is, once it has been migrated."""
+        self._kept_open: sqlite3.Connection | None = None
+        self._real_file = self.file.resolve()  # The log lies beside the target of a symbolic link.
         self._batches = SqliteBatches(self.file) if self.is_sqlite else None
         self._turn: AbstractAsyncContextManager[object] = nullcontext()
         if self.is_sqlite:
             self._writer, self._unsynced, self._reader = sqlite_engines(self.file)
             self._turn = asyncio.Lock()  # SQLite's own waiting polls, and is not fair.
         else:
-            self._writer, self._reader = postgresql_engines(url)
+            self._writer, self._reader = postgresql_engines(url, self._require_same)
             self._unsynced = self._writer  # Holders outlive its crash, so no token may be undone.
 
     @property
@@ -80,6 +95,7 @@ class Database:
     @asynccontextmanager
     async def reading(self) -> AsyncIterator[AsyncConnection]:
         """One consistent view. It waits for no writer, and cannot write."""
+        self._require_files()
         async with self._reader.connect() as connection:
             yield connection
 
@@ -100,6 +116,7 @@ class Database:
             raise RuntimeError("A transaction inside another would wait for ever.")
         self._writing.add(task)
         try:
+            self._require_files()
             async with self._turn, engine.connect() as connection:
                 transaction = Transaction(self)
                 await connection.execution_options(transaction=transaction)
@@ -110,6 +127,7 @@ class Database:
                     await connection.commit()
                     if transaction.wakes_work:
                         self.work_woken.set()
+            self._require_files()
         finally:
             self._writing.discard(task)
 
@@ -120,15 +138,39 @@ class Database:
                 for step in steps:
                     await run_step(connection, step)
             return
+        self._require_files()
         async with self._turn, self._effects.performing(Effect("store", action)):
             await self._batches.write(steps)
+        self._require_files()
+
+    async def require_whole(self) -> None:
+        """Raises unless the store that was opened still answers."""
+        async with self.reading() as connection:
+            if self.is_sqlite:
+                await connection.execute(text("SELECT version_num FROM alembic_version"))
+            else:
+                self._require_same(await connection.scalar(text(f"SELECT {which_store()}")))
+
+    def _require_files(self) -> None:
+        if self._kept_open is not None:
+            self._require_same(which_files(self._real_file))
+
+    def _require_same(self, found: object) -> None:
+        if self._opened is not None and found != self._opened:
+            raise StoreGone
 
     async def migrate(self) -> None:
+        self._opened = None
         with _explained(self.url):
             if self.is_sqlite:
                 await self._use_write_ahead_log()
             async with self._writer.begin() as connection:
                 await connection.run_sync(upgrade)
+                if not self.is_sqlite:
+                    self._opened = await connection.scalar(text(f"SELECT {which_store()}"))
+            if self.is_sqlite:
+                self._kept_open = self._kept_open or keep_open(self.file)
+                self._opened = which_files(self._real_file)
 
     async def _use_write_ahead_log(self, tries: int = 100) -> None:
         """SQLite does not wait for this lock, so two processes that start at once must."""
@@ -149,6 +191,8 @@ class Database:
         await self._writer.dispose()
         if self._batches is not None:
             await self._batches.close()
+        if self._kept_open is not None:
+            await asyncio.to_thread(self._kept_open.close)  # The last to close writes the log back.
 
 
 @contextmanager
@@ -164,6 +208,8 @@ def _explained(url: URL) -> Iterator[None]:
             if url.drivername == "sqlite"
             else "Check that the server runs, and the URL's host, name, user and password."
         )
+        if isinstance(error, ssl.SSLCertVerificationError):
+            cure = "Use the host name in its certificate, and give its root with sslrootcert=FILE."
         raise CannotOpen(f"cannot be opened: {cause.rstrip('.')}. {cure}") from error
 
 

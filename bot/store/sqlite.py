@@ -89,6 +89,25 @@ def sqlite_engines(file: Path) -> tuple[AsyncEngine, AsyncEngine, AsyncEngine]:
     )
 
 
+def which_files(file: Path) -> tuple[int, ...] | None:
+    """Changes when the store or its write-ahead log is deleted or replaced.
+
+    SQLite would go on writing to a deleted file, and report success.
+    """
+    try:
+        store, log = file.stat(), Path(f"{file}-wal").stat()
+    except OSError:
+        return None
+    return (store.st_dev, store.st_ino, log.st_ino) if store.st_size else None
+
+
+def keep_open(file: Path) -> sqlite3.Connection:
+    """While this is open, SQLite keeps its write-ahead log, and no new file gets either inode."""
+    connection = _connect(file)
+    connection.execute("PRAGMA schema_version").fetchall()
+    return connection
+
+
 class SqliteBatches:
     """Transactions straight through the driver, one at a time.
 

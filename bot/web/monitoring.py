@@ -8,7 +8,6 @@ from dataclasses import dataclass
 
 from aiohttp import web
 from prometheus_client.exposition import choose_encoder
-from sqlalchemy import select
 
 from bot.store import inbox, work
 from bot.work.services import Services
@@ -26,11 +25,8 @@ class Monitoring:
     async def health(self, request: web.Request) -> web.Response:
         """GitHub is left out: a restart would not mend it, and deliveries must still be taken."""
         try:
-            async with (
-                asyncio.timeout(_HEALTH_SECONDS),
-                self.services.database.reading() as connection,
-            ):
-                await connection.execute(select(work.work.c.key).limit(1))
+            async with asyncio.timeout(_HEALTH_SECONDS):
+                await self.services.database.require_whole()
         except Exception as error:
             log.warning("The database does not answer: %r", error)
             return web.json_response({"status": "database unavailable"}, status=503)

@@ -41,7 +41,9 @@ class Redactor:
             value.get_secret_value() for _, value in settings if isinstance(value, SecretStr)
         ]
         store = parse_url(settings.store_url)
-        return cls([*secrets, store.password or "", *store.normalized_query.get("password", ())])
+        for name in ("password", "sslpassword"):
+            secrets += store.normalized_query.get(name, ())
+        return cls([*secrets, store.password or ""])
 
     def __call__(self, value: Any) -> Any:
         """The value as JSON data, without secrets."""

@@ -3,7 +3,6 @@ import gc
 import sqlite3
 import threading
 from contextlib import closing
-from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta, timezone
 
 import pytest
@@ -14,12 +13,7 @@ from bot.effects import Effects
 from bot.store.database import insert_new, open_database, upsert
 from bot.store.sqlite import SqliteBatches
 from bot.store.tables import Moment, Serial, Typed, Words
-
-
-@dataclass(frozen=True)
-class Label:
-    name: str
-
+from rules.train.causes import CheckNote
 
 notes = Table(
     "notes",
@@ -28,7 +22,7 @@ notes = Table(
     Column("count", Integer),
     Column("words", Words),
     Column("at", Moment),
-    Column("labels", Typed(tuple[Label, ...])),
+    Column("labels", Typed(tuple[CheckNote, ...])),
 )
 ADD_NOTE = "INSERT INTO notes (id, count) VALUES (:id, 0)"
 only_sqlite = pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
@@ -78,10 +72,10 @@ async def test_values_come_back_alike_from_both_databases(database):
     noon = datetime(2026, 1, 1, 14, tzinfo=timezone(timedelta(hours=2)))
     async with database.transaction() as connection:
         await connection.execute(
-            notes.insert().values(words="a\0b\ud800é", at=noon, labels=(Label("x\0"),))
+            notes.insert().values(words="a\0b\ud800é", at=noon, labels=(CheckNote("x\0"),))
         )
     [(words, at, labels)] = await stored(database, "words", "at", "labels")
-    assert (words, at, at.tzinfo, labels) == ("a\ufffdb\ufffdé", noon, UTC, (Label("x\0"),))
+    assert (words, at, at.tzinfo, labels) == ("a\ufffdb\ufffdé", noon, UTC, (CheckNote("x\0"),))
 
 
 async def test_a_reader_keeps_its_view_and_cannot_write(database):
