@@ -32,9 +32,7 @@ async def run(services: Services, lease: Lease) -> float | None:
     if view is None:
         return _UNREAD_RETRY_SECONDS  # Nothing else wakes this lane once the project is back.
     if pending.progress is None:
-        progress = Progress(await _plan(view, pending.request))
-        async with lease.transaction() as connection:
-            await ports.advance(connection, pending, progress)
+        await _plan(view, lease, pending)
         return 0
     ported = await _port_next(view, lease, pending.request, pending.progress)
     if ported is None:
@@ -45,12 +43,27 @@ async def run(services: Services, lease: Lease) -> float | None:
     return 0
 
 
-async def _plan(view: View, request: Request) -> tuple[Step, ...]:
+async def _plan(view: View, lease: Lease, pending: Pending) -> None:
+    """If their order cannot be found, none is ported: a twin would lack what it builds on."""
     try:
-        return tuple(await steps_for(view, request))
+        steps, failed = tuple(await steps_for(view, pending.request)), []
     except Exception as error:
-        set_aside(view.services, error, "port")
-        return tuple(map(Step, request.changes))
+        result = _failure(view, error)
+        steps = tuple(map(Step, dict.fromkeys(pending.request.changes)))
+        failed = [Outcome(step.key, result) for step in steps]
+    async with lease.transaction() as connection:
+        await ports.advance(connection, pending, Progress(steps))
+        for done, outcome in enumerate(failed):
+            so_far = replace(pending, progress=Progress(steps, tuple(failed[:done])))
+            await _record(connection, view, so_far, outcome)
+
+
+def _failure(view: View, error: Exception) -> Result:
+    """What people are told. An error that waiting may cure is raised again."""
+    if isinstance(error, MissingObject | UnrelatedHistories):
+        return Result.UNREADABLE
+    set_aside(view.services, error, "port")
+    return Result.FAILED
 
 
 async def _port_next(
@@ -59,11 +72,8 @@ async def _port_next(
     step = progress.steps[len(progress.outcomes)]
     try:
         return await port_one(view, lease, request, step.key, progress.twin_below(step))
-    except (MissingObject, UnrelatedHistories):
-        return Ported(Outcome(step.key, Result.UNREADABLE))
     except Exception as error:
-        set_aside(view.services, error, "port")
-        return Ported(Outcome(step.key, Result.FAILED))
+        return Ported(Outcome(step.key, _failure(view, error)))
 
 
 async def _record(

@@ -9,7 +9,7 @@ from bot.work.port.originals import extents
 from bot.work.view import View
 from rules.asking import Facts
 from rules.checks.scene import Scene
-from rules.content import Change, FileChange
+from rules.content import Change, FileChange, Unreadable
 from rules.keys import ChangeKey, RepoId, Sha
 from rules.presence.edits import Diff
 from rules.presence.extent import Extent
@@ -88,13 +88,18 @@ async def _built_on(
 async def _spoiled(
     repository: Repository, way: ThreeWay, files: Sequence[FileChange]
 ) -> Collection[str]:
-    """Git also merges cleanly the removal of lines that were never there."""
+    """Git also merges cleanly the removal of lines that were never there.
+
+    What cannot be read counts as spoiled: a needless stack does no harm, and a missing one does.
+    """
     (result,) = await merge_each(repository, [way])
     if not isinstance(result, Merged):
-        return result.files if isinstance(result, Conflict) else ()
+        return result.files if isinstance(result, Conflict) else [file.path for file in files]
     places = [(tree, file.path) for file in files for tree in (way.ours, result.tree)]
     blobs = [entry.object_id if entry else None for entry in await repository.entries(places)]
     made = list(zip(blobs[::2], blobs[1::2], strict=True))
     edits = await line_edits(repository, [*made, *((f.old_blob, f.new_blob) for f in files)])
+    if any(isinstance(each, Unreadable) for each in edits):
+        return [file.path for file in files]
     sums = [Diff(each).balance if isinstance(each, tuple) else None for each in edits]
     return [f.path for n, f in enumerate(files) if sums[n] != sums[n + len(files)]]

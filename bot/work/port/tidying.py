@@ -15,15 +15,22 @@ from rules.pulls import Pull, PullState
 from rules.twins.landings import spent_branches
 
 
-class _Tried(dict[Branch, Sha]):
-    """The tips that were dealt with, so that a refusal is not asked for again and again."""
+class _Tried(dict[Branch, tuple[Sha, int | None]]):
+    """The tips that were dealt with, so that a refusal is not asked for again and again.
+
+    One that met an error comes with the sweep in which it did, and the next one tries again.
+    """
 
 
 def _untried(view: View) -> dict[Branch, Pull]:
     spent, tried = spent_branches(view.snapshot), view.services.cache(_Tried, view.home)
     for branch in tried.keys() - spent.keys():
         del tried[branch]
-    return {branch: pull for branch, pull in spent.items() if tried.get(branch) != pull.head}
+    return {
+        branch: pull
+        for branch, pull in spent.items()
+        if tried.get(branch) not in ((pull.head, None), (pull.head, view.copy.epoch))
+    }
 
 
 async def ask_for_tidying(view: View, lease: Lease) -> None:
@@ -37,6 +44,7 @@ async def delete_one(services: Services, lease: Lease) -> float | None:
     if view is None or not (untried := _untried(view)):
         return None
     branch, twin = next(iter(untried.items()))
+    failed_in = None
     try:
         if await _may_go(view, branch, twin):
             await lease.renew()
@@ -46,7 +54,8 @@ async def delete_one(services: Services, lease: Lease) -> float | None:
                     await ports.forget_made(connection, branch)
     except Exception as error:
         set_aside(services, error, "port")
-    services.cache(_Tried, view.home)[branch] = twin.head
+        failed_in = view.copy.epoch
+    services.cache(_Tried, view.home)[branch] = twin.head, failed_in
     return 0
 
 
