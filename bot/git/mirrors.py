@@ -13,7 +13,7 @@ from weakref import WeakValueDictionary
 from bot.clock import Clock
 from bot.effects import Effects
 from bot.git.errors import Damaged
-from bot.git.remote import PARTIAL, Discard, Remote, TokenSource
+from bot.git.remote import PARTIAL, Discard, Pause, Remote, TokenSource
 from bot.git.repository import Repository, create
 from bot.git.runner import PLAIN, SECONDS, Git, Output, Setup
 from rules.keys import RepoId
@@ -117,10 +117,11 @@ class Mirrors:
         url: str,
         token: TokenSource | None = None,
         discard: Discard | None = None,
+        pause: Pause | None = None,
     ) -> Repository:
         """The mirror, which from now on fetches from `url`. Nothing is fetched yet."""
         mirror = self._mirror(repo)
-        mirror.remote = Remote(url, token, discard)
+        mirror.remote = Remote(url, token, discard, pause=pause)
         return mirror
 
     async def discard(self, repo: RepoId) -> None:

@@ -44,7 +44,10 @@ _REASONS = {
 _DENIED = re.compile(r"returned error: 403|Permission to \S+ denied|Write access .* not granted")
 # Access is judged when the refs are listed. A 403 for the pack that follows is a limit's doing.
 _THROTTLED = re.compile(r"(?i)rate limit|RPC failed")
-_PASSING = re.compile(r"(?i)internal server error|unpacker error|\.lock': File exists|timed? ?out")
+_PASSING = re.compile(
+    r"(?i)internal server error|unpacker error|\.lock': File exists|timed? ?out"
+    r"|fatal error in commit_refs|\] \(failure\)"
+)
 _REF = re.compile(r"refs/[^\0- \x7f:*?\[\\^~]+")
 
 

@@ -4,12 +4,15 @@ import re
 from base64 import b64encode
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass, field
+from itertools import count
 
 from bot.git.runner import Output, Setup
 
 TokenSource = Callable[[], Awaitable[str | None]]
 Discard = Callable[[str], bool]
 """Told of a token that the remote refused. True if another can be had."""
+Pause = Callable[[int], Awaitable[bool]]
+"""Waits after so many 403s in a row. True if it is worth trying again."""
 
 PARTIAL = {"remote.origin.promisor": "true", "remote.origin.partialCloneFilter": "blob:none"}
 """Given only to the commands that need it. The others know of no remote, so no git version can
@@ -20,6 +23,7 @@ _NOT_SIGNED_IN = re.compile(
     r"^(?:fatal|error): (?:could not read Username|Authentication failed|RPC failed; HTTP 401)",
     re.MULTILINE,
 )
+_FORBIDDEN = re.compile(r"^fatal: unable to access .*returned error: 403", re.MULTILINE)
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,11 +34,22 @@ class Remote:
     discard: Discard | None = None
     as_user: bool = False
     """Sign in as the user's own git would."""
+    pause: Pause | None = None
 
     async def reach(
         self, run: Callable[[Setup], Awaitable[Output]], config: Mapping[str, str]
     ) -> Output:
-        """Run git signed in, and once more with a new token if the remote refuses this one."""
+        """Run git signed in. A refusal that may pass is tried again, as nothing was done."""
+        for refusals in count(1):
+            result = await self._signed_in(run, config)
+            forbidden = result.status and _FORBIDDEN.search(result.complaint)
+            if not (forbidden and self.pause and await self.pause(refusals)):
+                break
+        return result
+
+    async def _signed_in(
+        self, run: Callable[[Setup], Awaitable[Output]], config: Mapping[str, str]
+    ) -> Output:
         token = await self._token()
         result = await run(self._setup(config, token))
         refused = result.status and _NOT_SIGNED_IN.search(result.complaint)

@@ -1,16 +1,27 @@
 """Requests made as one identity: typed, paged, cached by ETag, and retried where that is safe."""
 
 import asyncio
+import re
+from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, replace
-from functools import cache
-from typing import Any, Protocol, TypeVar, cast
+from functools import cache, partial
+from itertools import count
+from typing import Any, TypeVar, cast
 
 from cachetools import LRUCache
 from pydantic import TypeAdapter, ValidationError
 from yarl import URL
 
-from bot.github.errors import Malformed, NotFound, Unavailable, error_for, reason_in
+from bot.github.errors import (
+    Forbidden,
+    Malformed,
+    NotFound,
+    RefusedForNow,
+    Unavailable,
+    error_for,
+    reason_in,
+)
 from bot.github.etags import Tag
 from bot.github.pacing import Pacing
 from bot.github.transport import Query, Reply, Transport
@@ -24,34 +35,39 @@ NEW_TOKEN_PAUSES = (1, 2, 3)
 CONCURRENT_REQUESTS = 10
 CACHE_BYTES = 64 * 2**20
 """Counted as GitHub sent them. What is kept is parsed or compressed, and takes far less."""
+_NAMES_WHAT_IS_MISSING = re.compile(
+    r"is not a user|branch not (found|protected)|no commit found|ref not found|is empty", re.I
+)
 
 
-class Credentials(Protocol):
-    @property
-    def is_granted(self) -> bool:
-        """Whether GitHub makes its tokens."""
+class Credentials(ABC):
+    is_granted = False
+    """Whether GitHub makes its tokens."""
 
+    @abstractmethod
     async def token(self) -> str | None: ...
 
     def discard(self, token: str | None) -> bool:
         """GitHub refused this token. True if another can be had."""
+        return False
+
+    async def pause(self, refusals: int) -> bool:
+        """Wait after so many 403s to one request. False if it is not worth sending again."""
+        return False
+
+    def lacks(self, permission: str) -> bool:
+        """Whether GitHub has said that the token is without this permission."""
+        return False
 
 
-@dataclass(frozen=True, slots=True)
-class FixedToken:
+class FixedToken(Credentials):
     """A user's token, or None for no identity at all."""
 
-    value: str | None
-    is_granted = False
-
-    def __repr__(self) -> str:
-        return "FixedToken()"
+    def __init__(self, value: str | None) -> None:
+        self._value = value
 
     async def token(self) -> str | None:
-        return self.value
-
-    def discard(self, token: str | None) -> bool:
-        return False
+        return self._value
 
 
 @dataclass(frozen=True, slots=True)
@@ -115,6 +131,19 @@ class Api:
         reply = await self._request(method, self._transport.url(path), body, retry=safe)
         return cast("Value", _parse(reply, reply.deciphered()[0], shape))
 
+    async def query(self, document: str, shape: type[Value], **variables: str) -> Value:
+        """Read from the GraphQL API, which reports its failures with status 200."""
+        body = {"query": document, "variables": variables}
+        reply = await self._request("POST", self._transport.graphql_url, body, retry=True)
+        if not isinstance(reply.body, dict) or reply.body.get("errors"):
+            raise Unavailable(reply.request, reply.status, reason_in(reply.body))
+        return cast("Value", _parse(reply, reply.body.get("data"), shape))
+
+    def is_older_than(self, *version: int) -> bool:
+        """Whether the server has said that it is an earlier GitHub Enterprise Server."""
+        told = self._transport.server_version
+        return told is not None and told < version
+
     async def _read(
         self, url: URL, shape: Any, key: str | None = None, page_size: int | None = None
     ) -> _Page:
@@ -150,27 +179,39 @@ class Api:
             try:
                 return await self._attempt(method, url, body, etag)
             except Unavailable as error:
-                if error.request != self._transport.describe(method, url):
-                    raise  # The token's request, which has had its own retries.
+                own = error.request == self._transport.describe(method, url)
+                if isinstance(error, RefusedForNow) or not own:
+                    raise  # A 403, or the token's request. Each has had its own retries.
                 await clock.sleep(clock.backoff(failures, first=0.5))
         return await self._attempt(method, url, body, etag)
 
     async def _attempt(self, method: str, url: URL, body: Any, etag: Tag | None) -> Reply:
-        await self.pacing.admit(self._transport.describe(method, url), writes=method != "GET")
+        acts_as = "GET" if url == self._transport.graphql_url else method
+        for refusals in count(1):
+            await self.pacing.admit(self._transport.describe(method, url), acts_as)
+            reply = await self._signed_in(partial(self._exchange, method, url, body, etag))
+            ok = reply.status in (200, 201, 202, 204) or (etag and reply.status == 304)
+            reason = "" if ok else reason_in(reply.body)
+            self.pacing.observe(reply.request, reply.status, reply.headers, reason)
+            if ok:
+                return reply
+            error = error_for(reply.request, reply.status, reply.body)
+            if type(error) is not Forbidden or not await self.credentials.pause(refusals):
+                break
+        if type(error) is Forbidden and acts_as == "GET" and self.credentials.is_granted:
+            raise RefusedForNow.of(error)
+        raise error
+
+    async def _signed_in(self, exchange: Callable[[str | None], Awaitable[Reply]]) -> Reply:
         token = await self.credentials.token()
-        reply = await self._exchange(method, url, body, etag, token)
+        reply = await exchange(token)
         if reply.status == 401 and self.credentials.discard(token):
             token = await self.credentials.token()
-            reply = await self._exchange(method, url, body, etag, token)
+            reply = await exchange(token)
         for pause in NEW_TOKEN_PAUSES:
             if reply.status == 401 and self.credentials.is_granted:
                 await self._transport.clock.sleep(pause)
-                reply = await self._exchange(method, url, body, etag, token)
-        failed = reply.status not in (200, 201, 202, 204) and not (etag and reply.status == 304)
-        reason = reason_in(reply.body) if failed else ""
-        self.pacing.observe(reply.request, reply.status, reply.headers, reason)
-        if failed:
-            raise error_for(reply.request, reply.status, reply.body)
+                reply = await exchange(token)
         return reply
 
     async def _exchange(
@@ -181,12 +222,23 @@ class Api:
             headers["authorization"] = f"Bearer {token}"
         if etag:
             headers["if-none-match"] = etag.under(headers)
+        writes = method != "GET" and url != self._transport.graphql_url
         async with self._slots:
-            return await self._transport.exchange(method, url, headers, body, method != "GET")
+            return await self._transport.exchange(method, url, headers, body, writes)
+
+
+async def expected(request: Awaitable[Value]) -> Value:
+    """For what has to be there. A 404 that does not say what is missing is no answer."""
+    try:
+        return await request
+    except NotFound as error:
+        if error.status == 404 and not _NAMES_WHAT_IS_MISSING.search(error.reason):
+            raise RefusedForNow.of(error) from None
+        raise
 
 
 async def found(request: Awaitable[Value]) -> Value | None:
-    """The answer, or None where GitHub says that there is no such thing."""
+    """The answer, or None for a 404. That can pass, so confirm it before anything rests on it."""
     try:
         return await request
     except NotFound:

@@ -1,11 +1,13 @@
-"""The App and its installations. All but `repositories` are asked as the App itself."""
+"""Apps and their installations. A parameter named `app` asks as the App itself."""
 
 from collections.abc import Mapping
 from typing import Literal
+from urllib.parse import quote
 
 from pydantic import AliasChoices, AliasPath, AwareDatetime, Field
 
 from bot.github.api import Api, found
+from bot.github.errors import Forbidden, NotFound, RefusedForNow
 from bot.github.shapes import Shape
 from rules.project import Repo
 
@@ -97,7 +99,17 @@ async def installations(app: Api) -> list[Installation]:
 
 
 async def installation(app: Api, installation_id: int) -> Installation | None:
-    return await found(app.get(f"/app/installations/{installation_id}", Installation))
+    """None only if the App's list lacks it too."""
+    one = await found(app.get(f"/app/installations/{installation_id}", Installation))
+    return one or next((it for it in await installations(app) if it.id == installation_id), None)
+
+
+async def id_of(api: Api, login: str) -> int | None:
+    """The App behind a login such as `name[bot]`. GitHub hides a private App from other Apps."""
+    try:
+        return (await api.get(f"/apps/{quote(login.removesuffix('[bot]'), safe='')}", App)).id
+    except (Forbidden, NotFound, RefusedForNow):
+        return None
 
 
 async def repositories(installed: Api) -> list[HeldRepository]:

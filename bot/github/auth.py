@@ -9,7 +9,7 @@ from cryptography.hazmat.primitives.serialization import load_pem_private_key
 from pydantic import AwareDatetime, SecretStr
 
 from bot.clock import Clock
-from bot.github.api import Api
+from bot.github.api import NEW_TOKEN_PAUSES, Api, Credentials
 from bot.github.errors import Forbidden, NotFound, NotInstalled
 from bot.github.shapes import Shape
 
@@ -18,12 +18,11 @@ JWT_LIFE = 9 * 60
 """GitHub refuses one that ends over ten minutes ahead by its own clock."""
 TOKEN_MARGIN = timedelta(minutes=10)
 """A token that is handed to git must outlast the fetch."""
+YOUNG_SECONDS = 30
 
 
-class AppCredentials:
+class AppCredentials(Credentials):
     """gidgethub can sign these too, but only by the system's clock."""
-
-    is_granted = False
 
     def __init__(self, app_id: str, private_key: str, clock: Clock) -> None:
         self._app_id = app_id
@@ -51,9 +50,10 @@ class AppCredentials:
 class _Grant(Shape):
     token: SecretStr
     expires_at: AwareDatetime
+    permissions: dict[str, str] | None = None
 
 
-class InstallationCredentials:
+class InstallationCredentials(Credentials):
     is_granted = True
 
     def __init__(self, app: Api, installation: int, clock: Clock) -> None:
@@ -61,6 +61,7 @@ class InstallationCredentials:
         self._path = f"/app/installations/{installation}/access_tokens"
         self._clock = clock
         self._grant: _Grant | None = None
+        self._granted_at = 0.0
         self._renewing = asyncio.Lock()
 
     async def token(self) -> str:
@@ -70,6 +71,7 @@ class InstallationCredentials:
                     self._grant = await self._app.send("POST", self._path, _Grant, {}, safe=True)
                 except (Forbidden, NotFound) as error:
                     raise NotInstalled(error.request, error.status, error.reason) from None
+                self._granted_at = self._clock.monotonic()
             return self._grant.token.get_secret_value()
 
     def discard(self, token: str | None) -> bool:
@@ -77,3 +79,16 @@ class InstallationCredentials:
         if self._grant and token in (None, self._grant.token.get_secret_value()):
             self._grant = None
         return True
+
+    async def pause(self, refusals: int) -> bool:
+        young = self._clock.monotonic() - self._granted_at < YOUNG_SECONDS
+        if refusals > (len(NEW_TOKEN_PAUSES) if young else 1):
+            if not young:
+                self._grant = None  # The next one tells which permissions are left.
+            return False
+        await self._clock.sleep(NEW_TOKEN_PAUSES[refusals - 1])
+        return True
+
+    def lacks(self, permission: str) -> bool:
+        granted = self._grant.permissions if self._grant else None
+        return granted is not None and permission not in granted

@@ -6,9 +6,10 @@ from typing import Any, Literal
 
 from pydantic import AliasPath, AwareDatetime, Field
 
+from bot.github.api import expected
 from bot.github.client import RepoApi
 from bot.github.errors import CommitMissing, Invalid
-from bot.github.shapes import IdOf, Shape, Text
+from bot.github.shapes import IdOf, Login, Shape, Text
 from rules.keys import Sha
 
 ANNOTATIONS_PER_REQUEST = 50
@@ -67,6 +68,8 @@ class Status(Shape):
     description: Text
     target_url: str | None
     updated_at: AwareDatetime
+    creator: Login
+    avatar: str = Field("", validation_alias=AliasPath("creator", "avatar_url"))
 
 
 async def create(
@@ -106,12 +109,13 @@ async def list_runs(
     wanted = {"filter": attempts, "check_name": name, "app_id": app}
     query = {key: value for key, value in wanted.items() if value is not None}
     path = repo.path("commits", commit, "check-runs")
-    return await repo.api.get_all(path, CheckRun, query, key="check_runs")
+    return await expected(repo.api.get_all(path, CheckRun, query, key="check_runs"))
 
 
 async def list_statuses(repo: RepoApi, commit: Sha) -> list[Status]:
-    """The latest of each context."""
-    return await repo.api.get_all(repo.path("commits", commit, "status"), Status, key="statuses")
+    """Each creator's latest of each context. The combined status would not name the creators."""
+    listed = await expected(repo.api.get_all(repo.path("commits", commit, "statuses"), Status))
+    return list({(it.context.lower(), it.creator): it for it in reversed(listed)}.values())
 
 
 def _fields(content: CheckContent) -> dict[str, Any]:

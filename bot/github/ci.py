@@ -1,11 +1,18 @@
 """Everything that CI has reported on a commit, and which workflow each report came from."""
 
-from bot.github import checks
+import re
+
+from pydantic import AliasPath, Field
+
+from bot.github import apps, checks
+from bot.github.api import expected
 from bot.github.client import RepoApi
-from bot.github.errors import Forbidden, NotFound
-from bot.github.shapes import Shape
+from bot.github.errors import Barred, NotFound, RefusedForNow
+from bot.github.shapes import IdOf, Shape
 from rules.keys import Sha
 from rules.train.ci import PENDING, Report, Results, Suite
+
+_APP_AVATAR = re.compile(r"/in/(\d+)(?:\?|$)")
 
 
 class _WorkflowRun(Shape):
@@ -20,6 +27,8 @@ class _WorkflowRun(Shape):
 class _Suite(Shape):
     id: int
     status: str | None
+    app: IdOf
+    slug: str = Field("", validation_alias=AliasPath("app", "slug"))
 
 
 async def results(repo: RepoApi, commit: Sha) -> Results:
@@ -29,8 +38,7 @@ async def results(repo: RepoApi, commit: Sha) -> Results:
     suites = {each.id: each for each in await _workflow_runs(repo, commit)}
     unfinished = {run.check_suite for run in runs if run.status != "completed"}
     if any(run.check_suite not in suites for run in runs):
-        path = repo.path("commits", commit, "check-suites")
-        for each in await repo.api.get_all(path, _Suite, key="check_suites"):
+        for each in await _suites(repo, commit):
             # Asking for a run again resets its suite, and leaves the run as it was.
             restarted = each.status != "completed" and each.id not in unfinished
             suites.setdefault(each.id, Suite(each.id, each.status == "completed", restarted))
@@ -38,8 +46,28 @@ async def results(repo: RepoApi, commit: Sha) -> Results:
         Report(run.id, run.name, _result(run), run.html_url, run.app, run.check_suite)
         for run in runs
     ]
-    reports += [Report(each.id, each.context, each.state, each.target_url) for each in statuses]
+    creators = {each.creator: each for each in statuses}
+    ids = {login: await _app_of(repo, commit, each) for login, each in creators.items()}
+    reports += [
+        Report(it.id, it.context, it.state, it.target_url, ids[it.creator]) for it in statuses
+    ]
     return Results(tuple(reports), tuple(suites.values()))
+
+
+async def _app_of(repo: RepoApi, commit: Sha, status: checks.Status) -> int | None:
+    """The App that posted a status. Protection names it by its id, and the status by its login."""
+    if not status.creator.endswith("[bot]"):
+        return None
+    if known := _APP_AVATAR.search(status.avatar):
+        return int(known[1])
+    suites = await _suites(repo, commit)
+    own = next((each.app for each in suites if f"{each.slug}[bot]" == status.creator), None)
+    return own or await apps.id_of(repo.api, status.creator)
+
+
+async def _suites(repo: RepoApi, commit: Sha) -> list[_Suite]:
+    path = repo.path("commits", commit, "check-suites")
+    return await expected(repo.api.get_all(path, _Suite, key="check_suites"))
 
 
 def _result(run: checks.CheckRun) -> str:
@@ -51,8 +79,12 @@ async def _workflow_runs(repo: RepoApi, commit: Sha) -> list[Suite]:
         runs = await repo.api.get_all(
             repo.path("actions/runs"), _WorkflowRun, {"head_sha": commit}, key="workflow_runs"
         )
-    except (Forbidden, NotFound):
-        return []  # Each suite then stands alone, so no run replaces another's.
+    except (Barred, NotFound, RefusedForNow) as error:
+        if repo.api.credentials.lacks("actions"):
+            return []  # Each suite then stands alone, so no run replaces another's.
+        if any(each.slug == "github-actions" for each in await _suites(repo, commit)):
+            raise RefusedForNow.of(error) from None
+        return []  # Each workflow run has a suite, so there is none, as where Actions is off.
     return [
         Suite(
             run.check_suite_id,

@@ -2,8 +2,9 @@
 
 from base64 import b64decode
 
-from bot.github.api import found
+from bot.github.api import expected
 from bot.github.client import RepoApi
+from bot.github.errors import NotFound, RefusedForNow
 from bot.github.shapes import Shape
 from rules.config.document import MAX_BYTES, oversized
 from rules.config.settings import CONFIG_PATHS
@@ -19,9 +20,31 @@ class File(Shape):
         return b64decode(self.content)
 
 
+class _Entry(Shape):
+    name: str
+
+
 async def get(repo: RepoApi, path: str) -> File | None:
     """From the default branch."""
-    return await found(repo.api.get(repo.path("contents", path), File))
+    try:
+        return await repo.api.get(repo.path("contents", path), File)
+    except NotFound as error:
+        if await _is_listed(repo, path):
+            raise RefusedForNow.of(error) from None
+        return None
+
+
+async def _is_listed(repo: RepoApi, path: str) -> bool:
+    """Unlike a 404, a folder that lacks it is an answer."""
+    folder, _, name = path.rpartition("/")
+    if folder and not await _is_listed(repo, folder):
+        return False
+    try:
+        address = repo.path("contents", folder)
+        entries = await expected(repo.api.get(address, tuple[_Entry, ...]))
+    except NotFound:  # The repository is empty.
+        return False
+    return any(entry.name == name for entry in entries)
 
 
 async def config(repo: RepoApi) -> tuple[bytes | None, str]:

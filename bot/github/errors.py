@@ -1,5 +1,6 @@
 """What can go wrong with a request. Messages never hold a token."""
 
+import re
 from typing import Any
 
 
@@ -23,6 +24,14 @@ class CommitMissing(Unavailable):
     """A fork's push is announced before it has arrived. But a commit can also be lost for good."""
 
 
+class RefusedForNow(Unavailable):
+    """A 403 or 404 that nothing bears out. GitHub gives those for a moment. Nothing was done."""
+
+    @classmethod
+    def of(cls, error: GitHubError) -> "RefusedForNow":
+        return cls(error.request, error.status, error.reason, error.body)
+
+
 class Malformed(GitHubError):
     """The reply is not what GitHub documents, as when the URL leads to something else."""
 
@@ -33,6 +42,10 @@ class RateLimited(GitHubError):
     def __init__(self, request: str, status: int | None, reason: str, retry_after: float) -> None:
         super().__init__(request, status, reason)
         self.retry_after = retry_after
+
+
+class OverBudget(RateLimited):
+    """What is left of the limit on creations is kept for more urgent ones. Nothing was sent."""
 
 
 class NotInstalled(GitHubError):
@@ -48,7 +61,15 @@ class Unauthorized(Refused):
 
 
 class Forbidden(Refused):
-    """403 or 451: a permission is missing, the repository archived or barred, the thread locked."""
+    """403: a permission is missing, or GitHub does not know the token yet."""
+
+
+class Barred(Forbidden):
+    """A 403 or 451 that names a lasting cause, such as an archived repository or a locked issue."""
+
+
+class NotInPlan(Barred):
+    """The account's plan lacks the feature."""
 
 
 class NotFound(Refused):
@@ -73,13 +94,20 @@ _BY_STATUS: dict[int, type[GitHubError]] = {
     409: Conflict,
     410: NotFound,
     422: Invalid,
-    451: Forbidden,
+    451: Barred,
 }
+_NOT_IN_PLAN = re.compile(r"upgrade to github", re.I)
+_BARRED = re.compile(r"archived|locked|disabled|IP allow list|SAML|must have push access", re.I)
 
 
 def error_for(request: str, status: int, body: Any) -> GitHubError:
     kind = Unavailable if status >= 500 else _BY_STATUS.get(status, Refused)
-    return kind(request, status, reason_in(body), body)
+    reason = reason_in(body)
+    if status == 403 and _NOT_IN_PLAN.search(reason):
+        kind = NotInPlan
+    elif status == 403 and _BARRED.search(reason):
+        kind = Barred
+    return kind(request, status, reason, body)
 
 
 def reason_in(body: Any) -> str:

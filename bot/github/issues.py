@@ -6,9 +6,10 @@ from typing import Literal
 
 from pydantic import AwareDatetime
 
-from bot.github.api import found
+from bot.github.api import expected
 from bot.github.client import RepoApi
-from bot.github.repositories import none_if_switched_off
+from bot.github.errors import NotFound
+from bot.github.repositories import confirm_missing, none_if_switched_off
 from bot.github.shapes import GHOST, Labels, Login, Shape, Text
 
 _BASE_CHANGES = ("base_ref_changed", "automatic_base_change_succeeded")
@@ -39,8 +40,12 @@ class _Event(Shape):
 
 async def get(repo: RepoApi, number: int) -> Issue | None:
     """None if there never was one, or it was deleted or moved to another repository."""
-    issue = await found(repo.api.get(repo.path("issues", number), Issue))
-    if issue is None or issue.number != number:
+    try:
+        issue = await repo.api.get(repo.path("issues", number), Issue)
+    except NotFound as error:
+        await confirm_missing(repo, error, repo.path("issues", number, "comments"))
+        return None
+    if issue.number != number:
         return None
     return issue if issue.repository_url.lower().endswith(f"/{repo.full_name.lower()}") else None
 
@@ -65,7 +70,7 @@ async def list_updated(
 
 async def was_retargeted(repo: RepoApi, number: int, since: datetime) -> bool:
     """Whether the pull request's base changed in that second or later."""
-    events = await repo.api.get_all(repo.path("issues", number, "events"), _Event)
+    events = await expected(repo.api.get_all(repo.path("issues", number, "events"), _Event))
     return any(each.event in _BASE_CHANGES and each.created_at >= since for each in events)
 
 

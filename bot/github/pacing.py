@@ -1,12 +1,16 @@
 """Keeps one identity within GitHub's rate limits."""
 
 import re
-from collections.abc import Mapping
+from collections import deque
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from contextvars import ContextVar
+from enum import IntEnum
 
 from gidgethub.sansio import RateLimit
 
 from bot.clock import Clock
-from bot.github.errors import RateLimited
+from bot.github.errors import OverBudget, RateLimited
 
 SECONDARY_WAIT = 60.0
 LONGEST_WAIT = 3600.0
@@ -15,22 +19,67 @@ LONGEST_QUEUE = 10.0
 _TOO_FAST = re.compile(r"rate limit|abuse detection|submitted too quickly| is abuse$", re.I)
 
 
+class Priority(IntEnum):
+    """What a creation is for, the most urgent first."""
+
+    BLOCKING = 0
+    LANDING = 1
+    REPLY = 2
+    REST = 3
+
+
+CREATIONS = {60: (80, 72, 64, 56), 3600: (500, 460, 420, 360)}
+"""For so many seconds, how many creations each priority may bring the total to."""
+_MARGIN = 1.0
+"""GitHub counts a request a little later than it is sent."""
+_priority = ContextVar("priority", default=Priority.REST)
+
+
+@contextmanager
+def spending(priority: Priority) -> Iterator[None]:
+    """Give this priority to what is created within the block."""
+    token = _priority.set(priority)
+    try:
+        yield
+    finally:
+        _priority.reset(token)
+
+
 class Pacing:
+    """With no `write_spacing`, it keeps no budget either, and only heeds GitHub's refusals."""
+
     def __init__(self, clock: Clock, write_spacing: float) -> None:
         self._clock = clock
         self._write_spacing = write_spacing
         self._next_write = self._blocked_until = clock.monotonic()
+        self._created: deque[float] = deque(maxlen=max(map(max, CREATIONS.values())))
         self._refusals = 0
+        self._refused_method = ""
         self.quota: RateLimit | None = None
         """As of the last reply that told."""
 
-    async def admit(self, request: str, writes: bool) -> None:
+    async def admit(self, request: str, method: str) -> None:
         """Wait for this request's turn, or refuse it without troubling GitHub."""
-        if writes:
+        if method == "POST":
+            self.require_budget(request)
+        if method != "GET":
             await self._take_turn(request)
         blocked = self._blocked_until - self._clock.monotonic()
         if blocked > 0:
             raise RateLimited(request, None, "waiting for GitHub's rate limit to end", blocked)
+        if method == "POST" and self._write_spacing:
+            self.require_budget(request)  # Others may have spent it during the wait.
+            self._created.append(self._clock.monotonic())
+
+    def require_budget(self, request: str) -> None:
+        """Raises `OverBudget` unless the present priority may create something now."""
+        for seconds, allowances in CREATIONS.items():
+            most = allowances[_priority.get()]
+            if len(self._created) >= most and (
+                self._created[-most] + seconds + _MARGIN > self._clock.monotonic()
+            ):
+                reason = f"waiting, as {most} things were created within {seconds} seconds"
+                raise OverBudget(request, None, reason, SECONDARY_WAIT + _MARGIN)
 
     async def _take_turn(self, request: str) -> None:
         now = self._clock.monotonic()
@@ -48,9 +97,13 @@ class Pacing:
             self.quota = quota
         limited = status in (403, 429) or (status == 422 and _TOO_FAST.search(reason))
         wait = self._wait(status, headers, reason, quota) if limited else None
+        method = request.partition(" ")[0]
         if wait is None:
-            self._refusals = 0
+            # Reads and edits go through while the limit on creations still holds.
+            if method == self._refused_method and status < 400:
+                self._refusals = 0
             return
+        self._refused_method = method
         self._refusals += 1
         wait = min(max(wait, 1.0), LONGEST_WAIT)
         self._blocked_until = max(self._blocked_until, self._clock.monotonic() + wait)

@@ -1,13 +1,13 @@
 """Branch protection. Classic rules and rulesets both apply, so both are read."""
 
-from contextlib import suppress
 from dataclasses import replace
 from functools import reduce
 
 from pydantic import AliasPath, Field
 
+from bot.github.api import expected
 from bot.github.client import RepoApi
-from bot.github.errors import Forbidden, NotFound
+from bot.github.errors import NotFound, NotInPlan, RefusedForNow
 from bot.github.shapes import IdOf, Shape
 from rules.config.settings import Method
 from rules.train.protection import Barrier, Protection, RequiredCheck, ReviewRules
@@ -115,25 +115,37 @@ class _Ruleset(Shape):
 async def read(repo: RepoApi, branch: str, app: int) -> Protection:
     """All that protects a branch, and which of it stops the App whose id is `app`."""
     parts = [await _classic(repo, branch, app)]
-    try:
-        rules = await repo.api.get_all(repo.path_to("rules/branches", branch), _Rule)
-    except (Forbidden, NotFound):  # A plan or a server that has no rulesets.
-        rules = []
+    rules = await _rules(repo, branch)
     ids = dict.fromkeys(rule.ruleset_id for rule in rules)
     rulesets = {each: await _ruleset(repo, each) for each in ids}
     parts += [_from_rule(rule, rulesets[rule.ruleset_id]) for rule in rules]
     return reduce(_add, parts)
 
 
+async def _rules(repo: RepoApi, branch: str) -> list[_Rule]:
+    try:
+        return await repo.api.get_all(repo.path_to("rules/branches", branch), _Rule)
+    except NotInPlan:
+        return []
+    except NotFound as error:
+        if repo.api.is_older_than(3, 11):  # The first version with rulesets.
+            return []
+        raise RefusedForNow.of(error) from None
+
+
 async def _classic(repo: RepoApi, branch: str, app: int) -> Protection:
-    summary = await repo.api.get(repo.path_to("branches", branch), _Branch)
+    summary = await expected(repo.api.get(repo.path_to("branches", branch), _Branch))
     if not (summary.protected and summary.classic):
         return Protection()
     try:
         classic = await repo.api.get(repo.path_to("branches", branch, "/protection"), _Classic)
-    except (Forbidden, NotFound) as error:
+    except NotInPlan:
+        return Protection()
+    except (NotFound, RefusedForNow) as error:
         if "not protected" in error.reason.lower():
             return Protection()
+        if not repo.api.credentials.lacks("administration"):
+            raise RefusedForNow.of(error) from None
         checks = summary.checks.required
         return Protection(checks, checks_bind=bool(checks), reviews_bypassed=True, readable=False)
     return _from_classic(classic, app)
@@ -166,10 +178,9 @@ def _from_classic(classic: _Classic, app: int) -> Protection:
 
 
 async def _ruleset(repo: RepoApi, ruleset: int | None) -> _Ruleset:
-    if ruleset is not None:
-        with suppress(Forbidden, NotFound):
-            return await repo.api.get(repo.path("rulesets", ruleset), _Ruleset)
-    return _Ruleset(name=str(ruleset or "unnamed"), current_user_can_bypass="unknown")
+    if ruleset is None:
+        return _Ruleset(name="unnamed", current_user_can_bypass="unknown")
+    return await expected(repo.api.get(repo.path("rulesets", ruleset), _Ruleset))
 
 
 def _from_rule(rule: _Rule, ruleset: _Ruleset) -> Protection:

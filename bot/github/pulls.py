@@ -6,8 +6,10 @@ from typing import Literal
 
 from pydantic import AliasPath, AwareDatetime, Field
 
-from bot.github.api import found
+from bot.github import issues, repositories
+from bot.github.api import expected
 from bot.github.client import RepoApi
+from bot.github.errors import NotFound, RefusedForNow
 from bot.github.repositories import none_if_switched_off
 from bot.github.shapes import IdOf, Labels, Login, Shape, Text
 from rules.keys import Branch, PullKey, Sha
@@ -70,7 +72,14 @@ class _Merged(Shape):
 
 async def get(repo: RepoApi, number: int) -> PullRequest | None:
     """None if the number is an issue's, or nothing's."""
-    return await found(repo.api.get(repo.path("pulls", number), PullRequest))
+    try:
+        return await repo.api.get(repo.path("pulls", number), PullRequest)
+    except NotFound as error:
+        if (await expected(repositories.get(repo))).has_pull_requests:
+            issue = await issues.get(repo, number)
+            if issue and issue.is_pull:
+                raise RefusedForNow.of(error) from None
+        return None
 
 
 async def list_open(

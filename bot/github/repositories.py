@@ -3,11 +3,12 @@
 import re
 from collections.abc import Awaitable
 from enum import StrEnum
+from urllib.parse import quote
 
-from bot.github.api import Value, found
+from bot.github.api import Value, expected, found
 from bot.github.apps import HeldRepository
 from bot.github.client import RepoApi
-from bot.github.errors import Forbidden, NotFound
+from bot.github.errors import Forbidden, NotFound, RefusedForNow
 from bot.github.shapes import Shape
 
 _FULL_NAME = re.compile(r"[\w-]+/(?!\.\.?$)[\w.-]+", re.ASCII)
@@ -57,21 +58,42 @@ async def readable(repo: RepoApi) -> Repository | None:
     if not _FULL_NAME.fullmatch(repo.full_name):
         return None
     try:
-        return await get(repo)
-    except (Forbidden, NotFound):
+        seen = await found(get(repo))
+        if seen is None and await repo.api.credentials.pause(1):
+            return await found(get(repo))
+    except Forbidden:
         return None
+    except RefusedForNow as error:
+        if "not accessible by integration" not in error.reason:
+            raise
+        return None
+    return seen
 
 
 async def none_if_switched_off(repo: RepoApi, listing: Awaitable[list[Value]]) -> list[Value]:
     """Lists give 404 where pull requests are switched off, as if the repository were gone."""
     try:
         return await listing
-    except NotFound:
-        if (await get(repo)).has_pull_requests:
-            raise
+    except NotFound as error:
+        if (await expected(get(repo))).has_pull_requests:
+            raise RefusedForNow.of(error) from None
         return []
 
 
+async def confirm_missing(repo: RepoApi, error: NotFound, witness: str) -> None:
+    """Believe a 404 only if the path `witness` is missing too, while the repository is there."""
+    if error.status == 410:
+        return
+    if await found(repo.api.get(witness, object)) is not None:
+        raise RefusedForNow.of(error)
+    await expected(get(repo))
+
+
 async def permission(repo: RepoApi, login: str) -> Permission:
-    access = await found(repo.api.get(repo.path("collaborators", login, "permission"), _Access))
-    return access.permission if access else Permission.NONE
+    path = repo.path("collaborators", login, "permission")
+    try:
+        return (await repo.api.get(path, _Access)).permission
+    except NotFound as error:
+        if "is not a user" not in error.reason:
+            await confirm_missing(repo, error, f"/users/{quote(login, safe='')}")
+        return Permission.NONE

@@ -1,6 +1,7 @@
 """One HTTP exchange with GitHub's API."""
 
 import json
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -18,6 +19,7 @@ from bot.github.errors import Malformed, Unavailable
 API_VERSION = "2022-11-28"
 TIMEOUT = aiohttp.ClientTimeout(total=30, sock_connect=10)
 MOST_REDIRECTS = 5
+_VERSION = re.compile(r"(\d+)\.(\d+)")
 
 Query = Mapping[str, str | int]
 
@@ -53,6 +55,8 @@ class Transport:
         self._root = URL(api_url.rstrip("/"))
         self._effects = effects
         self._session: aiohttp.ClientSession | None = None
+        self.server_version: tuple[int, int] | None = None
+        """Of GitHub Enterprise Server, which names it in each reply."""
 
     async def close(self) -> None:
         if self._session is not None:
@@ -61,6 +65,10 @@ class Transport:
     def url(self, path: str, query: Query | None = None) -> URL:
         """`path` is escaped already."""
         return URL(f"{self._root}{path}", encoded=True).with_query(query)
+
+    @property
+    def graphql_url(self) -> URL:
+        return URL(f"{str(self._root).removesuffix('/v3')}/graphql", encoded=True)
 
     def describe(self, method: str, url: URL) -> str:
         path = url.path.removeprefix(self._root.path.rstrip("/"))
@@ -85,6 +93,8 @@ class Transport:
                     reply = await self._send(request, method, url, headers, body)
             except (aiohttp.ClientError, OSError) as error:
                 raise Unavailable(request, None, _cause(error)) from None
+            if told := _VERSION.search(reply.headers.get("x-github-enterprise-version", "")):
+                self.server_version = int(told[1]), int(told[2])
             if reply.status not in (301, 302, 307, 308) or "location" not in reply.headers:
                 return reply
             url = self.follow(reply, url, reply.headers["location"])

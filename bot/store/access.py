@@ -28,5 +28,9 @@ async def fixed(
 
 
 async def fix(connection: AsyncConnection, key: PullKey, repo: RepoId, access: Access) -> None:
+    """The first answer stands, unless that was no access."""
     row = {"repo": key.repo, "number": key.number, "in_repo": repo, "access": access.value}
-    await insert_new(connection, merged_access, row)
+    if not await insert_new(connection, merged_access, row):
+        doubted = row | {"access": Access.NONE.value}
+        same = (merged_access.c[name] == value for name, value in doubted.items())
+        await connection.execute(merged_access.update().where(*same).values(access=access.value))

@@ -53,7 +53,8 @@ class Services:
         return self.github.repo(copy.installation, copy.repo.full_name)
 
     def mirror(self, repo: RepoId, api: RepoApi) -> Repository:
-        return self.mirrors.repository(repo, api.clone_url, api.token, api.api.credentials.discard)
+        own = api.api.credentials
+        return self.mirrors.repository(repo, api.clone_url, own.token, own.discard, own.pause)
 
 
 def github_client(settings: Settings, clock: Clock, effects: Effects) -> GitHub:

@@ -16,7 +16,7 @@ _CANCELLED = ("cancelled", "stale")
 
 @dataclass(frozen=True, slots=True)
 class Report:
-    """A check run, or a commit status, which has no App and no suite."""
+    """A check run, or a commit status, which has no suite."""
 
     id: int
     name: str
@@ -24,6 +24,7 @@ class Report:
     """`pending`, or GitHub's conclusion."""
     url: str | None = None
     app: int | None = None
+    """None for a person's status, or if the App is not known."""
     suite: int | None = None
 
 
@@ -77,7 +78,7 @@ def judge(
     found: dict[str, list[CheckNote]] = {"failed": [], "cancelled": [], PENDING: [], _MISSING: []}
     wanted = sorted(required)
     for check in wanted:
-        reports = [each for each in current if _is(each, check)]
+        reports = _reports_of(check, current)
         if not reports:
             found[_MISSING].append(CheckNote(check.name, _MISSING))
         for report in reports:
@@ -107,8 +108,14 @@ def judge(
     return Verdict(Outcome.PASSED)
 
 
-def _is(report: Report, check: RequiredCheck) -> bool:
-    return report.name == check.name and (not check.app or report.app in (None, check.app))
+def _reports_of(check: RequiredCheck, current: Sequence[Report]) -> list[Report]:
+    """Its check runs and its latest status, from the App that it is pinned to, or from anyone."""
+    allowed = [each for each in current if not check.app or each.app == check.app]
+    # To GitHub, contexts that differ only in case are one.
+    statuses = [it for it in allowed if it.suite is None and it.name.lower() == check.name.lower()]
+    latest = sorted(statuses, key=lambda each: each.id)[-1:]
+    runs = [each for each in allowed if each.suite is not None]
+    return [each for each in runs + latest if each.name == check.name]
 
 
 def _current(results: Results) -> list[Report]:

@@ -216,7 +216,7 @@ async def test_writes_are_spaced_for_each_installation_and_reads_are_not():
 )
 async def test_a_refusal_keeps_its_body(script, status, kind):
     body = {"message": "No", "errors": [{"field": "base", "code": "invalid"}, "why"], "uuid": "u"}
-    script.on(f"PUT {THING}", reply(body, status))
+    script.on(f"PUT {THING}", *(reply(body, status) for _ in range(4)))
     with pytest.raises(kind) as raised:
         await script.repo.api.send("PUT", THING, int)
     assert raised.value.body == body

@@ -40,7 +40,7 @@ SHAPES = [
     (auth._Grant, "installation-token"),
     (candidates._Member, "team-member"),
     (checks.CheckRun, "check-run"),
-    (checks.Status, "simple-commit-status"),
+    (checks.Status, "status"),
     (ci._Suite, "check-suite"),
     (ci._WorkflowRun, "workflow-run"),
     (comments.Comment, "issue-comment"),
@@ -218,7 +218,7 @@ async def test_pull_requests_that_are_switched_off_list_as_none(sandbox):
     async with client_of(sandbox) as github:
         repo = github.repo(sandbox.installation.id, "acme/app")
         assert await pulls.list_open(repo) == await pulls.list_closed(repo) == []
-        with pytest.raises(errors.NotFound):
+        with pytest.raises(errors.RefusedForNow):
             await pulls.list_open(github.repo(sandbox.installation.id, "acme/gone"))
 
 

@@ -59,6 +59,7 @@ async def test_what_the_api_does_not_show_yet_is_looked_for_again_soon(world, co
     world.faults.fail("GET .*/issues/2$", 404, times=2)
     await issue.comment("/merge-train plan")
     await world.advance(2)
+    await world.advance(4)
     assert await copies.command_texts(repo) == ["/merge-train plan"]
 
 

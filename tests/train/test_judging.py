@@ -19,8 +19,8 @@ def run(result, suite=1, name="test", number=1, app=15):
     return Report(number, name, result, app=app, suite=suite)
 
 
-def status(result):
-    return Report(1, "test", result)
+def status(result, number=1, app=None):
+    return Report(number, "test", result, app=app)
 
 
 # fmt: off
@@ -59,9 +59,23 @@ def test_ci(reports, suites, options, outcome):
     assert judge(MAIN, [RequiredCheck("test")], results, **options).outcome == outcome
 
 
-def test_a_check_that_is_pinned_to_an_app_is_not_met_by_another():
-    results = Results((run("success", app=99),))
-    assert judge(MAIN, [RequiredCheck("test", app=15)], results).outcome == "pending"
+# fmt: off
+PINNED = {
+    "another App's run": (15, [run("success", app=99)], "pending"),
+    "another App's status": (15, [status("success", app=99)], "pending"),
+    "a person's status": (15, [status("success")], "pending"),
+    "the App's own status": (15, [status("success", app=15)], "passed"),
+    "a person covers its failure": (15, [status("failure", app=15), status("success", 2)], "failed"),
+    "a person fails what it passed": (15, [run("success"), status("failure", 2)], "passed"),
+    "unpinned, the latest counts": (0, [status("failure", app=15), status("success", 2)], "passed"),
+    "unpinned, a later failure": (0, [status("success"), status("failure", 2, app=15)], "failed"),
+}
+# fmt: on
+
+
+@pytest.mark.parametrize(("app", "reports", "outcome"), PINNED.values(), ids=PINNED)
+def test_whose_result_counts(app, reports, outcome):
+    assert judge(MAIN, [RequiredCheck("test", app)], Results(tuple(reports))).outcome == outcome
 
 
 def test_runs_that_another_candidate_started_on_the_same_commit_do_not_count():

@@ -8,7 +8,7 @@ from bot.git.errors import RemoteError, TimedOut
 from bot.git.repository import Repository
 from bot.github import issues, pulls, refs, repositories
 from bot.github.client import RepoApi
-from bot.github.errors import Forbidden
+from bot.github.errors import Barred, RefusedForNow
 from bot.github.repositories import Permission
 from bot.query.content import content_answerers
 from bot.query.driver import Answerer, Answerers, Answers, repo_by_repo, settle_each
@@ -79,8 +79,10 @@ class Oracle:
             return Access.WRITE
         try:
             permission = await repositories.permission(self.api(repo), user)
-        except Forbidden:
-            return Access.NONE
+        except Barred as error:
+            if repo in self.copy.repos:
+                raise RefusedForNow.of(error) from None
+            return Access.NONE  # Such as an archived one. A rule that names it then blocks.
         if permission.can_write:
             return Access.WRITE
         return Access.NONE if permission is Permission.NONE else Access.READ
@@ -115,12 +117,14 @@ class Oracle:
         answers, to_fix = [], []
         for question in questions:
             answer = fixed.get((question.merged, question.repo)) if question.merged else None
-            if answer is None:
+            stored = answer
+            # Earlier versions stored a refused read as no access.
+            if answer is None or answer is Access.NONE:
                 who = question.user, question.repo
                 if who not in self._access:
                     self._access[who] = await self.access_now(*who)
                 answer = self._access[who]
-                if question.merged:
+                if question.merged and answer is not stored:
                     to_fix.append((question.merged, question.repo, answer))
             answers.append(answer)
         if to_fix:
