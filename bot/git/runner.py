@@ -71,6 +71,10 @@ def decode(data: bytes) -> str:
     return data.decode(errors="surrogateescape")
 
 
+def is_utf_8(text: str) -> bool:
+    return encode(text).decode(errors="replace") == text
+
+
 def without_credentials(text: str) -> str:
     return _USER_IN_URL.sub("", text)
 

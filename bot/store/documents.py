@@ -4,13 +4,23 @@ A key that no field takes is an error. Otherwise a renamed field would be read a
 a freeze, for example, would end in silence.
 """
 
-from collections.abc import Collection
-from dataclasses import dataclass, fields
+import re
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, fields, is_dataclass, replace
 from functools import cache, partial
 from typing import Any
 
 from pydantic import BaseModel, TypeAdapter
-from pydantic_core import SchemaSerializer, SchemaValidator, core_schema, from_json, to_json
+from pydantic_core import (
+    PydanticSerializationError,
+    SchemaSerializer,
+    SchemaValidator,
+    core_schema,
+    from_json,
+    to_json,
+)
+
+_NOT_UNICODE = re.compile("[\ud800-\udfff]")
 
 
 class KeysDiffer(Exception):
@@ -47,10 +57,28 @@ class Document:
         self._writer, self._reader = SchemaSerializer(schema), SchemaValidator(schema)
 
     def write(self, value: Any) -> str:
-        return self._writer.to_json(value, by_alias=True).decode()
+        try:
+            return self._writer.to_json(value, by_alias=True).decode()
+        except PydanticSerializationError:
+            return self._writer.to_json(_as_unicode(value), by_alias=True).decode()
 
     def read(self, text: str) -> Any:
         return self._reader.validate_json(text)
+
+
+def _as_unicode(value: Any) -> Any:
+    """A copy with U+FFFD for each byte that was not UTF-8, as in a path or a name from git."""
+    if type(value) is str:
+        return _NOT_UNICODE.sub("\ufffd", value)
+    if is_dataclass(value) and not isinstance(value, type):
+        return replace(
+            value, **{it.name: _as_unicode(getattr(value, it.name)) for it in fields(value)}
+        )
+    if isinstance(value, Mapping):
+        return {_as_unicode(key): _as_unicode(each) for key, each in value.items()}
+    if type(value) in (tuple, list, set, frozenset):
+        return type(value)(map(_as_unicode, value))
+    return value
 
 
 def _with_keys(schema: Any) -> Any:

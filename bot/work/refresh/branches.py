@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from bot.git.errors import MissingObject, RemoteError
 from bot.git.repository import SUBMODULE, Repository
+from bot.git.runner import is_utf_8
 from bot.github import contents, refs
 from bot.github.shapes import GHOST
 from bot.store.copies import tips
@@ -85,7 +86,8 @@ async def _read_tips(look: Look, mirror: Repository) -> None:
     async with look.services.database.reading() as connection:
         stored = await tips.of(connection, [look.before.repo.id])
     known = {branch.name: tip for branch, tip in stored.items()}
-    fetched = await mirror.fetch_branches()
+    # Neither a config nor GitHub's API can name a branch whose name is not UTF-8.
+    fetched = {name: tip for name, tip in (await mirror.fetch_branches()).items() if is_utf_8(name)}
     look.tips = _moves(known, fetched, look.wanted.pushers)
     if fetched and look.file.repo.default_branch not in fetched:
         await look.describe()  # It has been renamed.
