@@ -56,9 +56,11 @@ def stop_on_signals() -> asyncio.Event:
 
 
 async def _serve(settings: "Settings") -> None:
+    from bot.parsing import keep_turns_short
     from bot.web.server import running_bot
     from bot.work import preflight
 
+    keep_turns_short()
     stop = stop_on_signals()
     clock = Clock()
     await preflight.check_git()

@@ -1,6 +1,5 @@
 """Answers the questions of `rules.content` from git."""
 
-import asyncio
 import posixpath
 import re
 from collections.abc import Awaitable, Callable, Sequence
@@ -10,6 +9,7 @@ from typing import Any
 from bot.git.diffs import changed_files, line_edits, renames
 from bot.git.errors import MissingObject
 from bot.git.repository import SUBMODULE, Repository, mending
+from bot.parsing import parse
 from bot.query.driver import Answerer, Answerers, repo_by_repo
 from bot.query.history import History
 from bot.query.memory import GitMemory
@@ -218,11 +218,9 @@ async def _blob_bytes(
 async def _config_problems(
     repository: Repository, _: History, questions: Sequence[ConfigProblems]
 ) -> list[tuple[Problem, ...] | Unreadable]:
-    """In a thread, so that webhooks are still answered and leases renewed."""
-
     async def read(content: bytes | TooLarge) -> tuple[Problem, ...]:
         text = oversized() if isinstance(content, TooLarge) else content
-        return (await asyncio.to_thread(read_config_afresh, text)).problems
+        return (await parse(read_config_afresh, text)).problems
 
     blobs = await repository.blobs([each.blob for each in questions], MAX_BYTES)
     return [each if isinstance(each, Unreadable) else await read(each) for each in blobs]

@@ -2,9 +2,12 @@
 
 from collections import defaultdict
 from collections.abc import Awaitable, Callable, Mapping, Sequence
+from functools import partial
 from typing import Any, TypeVar
 
-from rules.asking import Facts, Question, Questions, attempt
+from bot.parsing import parse_files
+from rules.asking import Answer, Facts, Question, Questions, attempt
+from rules.content import BlobBytes
 from rules.keys import RepoId
 
 Item = TypeVar("Item")
@@ -49,15 +52,16 @@ async def settle_each(
     answerers: Answerers,
     known: Answers | None = None,
 ) -> list[Result]:
-    """Run one decision for each item, in shared rounds. A finished one is not run again."""
+    """Run one decision for each item, in shared rounds. A finished one is not run again.
+
+    One that reads a file is run in a thread, as it goes on to parse what a user wrote.
+    """
     answers = {} if known is None else known
     results: dict[int, Result] = {}
     while len(results) < len(items):
         pending: set[Question[Any]] = set()
-        for index, item in enumerate(items):
-            if index in results:
-                continue
-            outcome = _attempt(decide, item, answers)
+        undecided = {i: partial(decide, item) for i, item in enumerate(items) if i not in results}
+        for index, outcome in (await _attempt_each(undecided, answers)).items():
             if isinstance(outcome, Questions):
                 pending |= outcome.pending
             else:
@@ -66,10 +70,31 @@ async def settle_each(
     return [results[index] for index in range(len(items))]
 
 
-def _attempt(
-    decide: Callable[[Item, Facts], Result], item: Item, answers: Answers
-) -> Result | Questions:
-    return attempt(lambda facts: decide(item, facts), Facts(answers))
+class _ReadsFile(BaseException):
+    """No fault, so a decision that catches its own must let this pass."""
+
+
+class _WithoutFiles(Facts):
+    def __getitem__(self, question: Question[Answer]) -> Answer:
+        answer = super().__getitem__(question)
+        if type(question) is BlobBytes:
+            raise _ReadsFile
+        return answer
+
+
+async def _attempt_each(
+    decisions: Mapping[int, Callable[[Facts], Result]], answers: Answers
+) -> dict[int, Result | Questions]:
+    outcomes: dict[int, Result | Questions] = {}
+    slow = []
+    for index, decide in decisions.items():
+        try:
+            outcomes[index] = attempt(decide, _WithoutFiles(answers))
+        except _ReadsFile:
+            slow.append(index)
+    for index in slow:
+        outcomes[index] = await parse_files(partial(attempt, decisions[index], Facts(answers)))
+    return outcomes
 
 
 async def _ask(pending: set[Question[Any]], answerers: Answerers, answers: Answers) -> None:

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import lru_cache
 from typing import Any
 
 from rules.config.document import Document, Mapping, Node, decode, read_document
@@ -20,6 +19,7 @@ from rules.config.settings import (
 from rules.config.shapes import Reading
 from rules.language.problems import Code, Problem, Unreadable
 from rules.language.scope import Scope
+from rules.remembering import Remembered
 
 _FORMAT_KEYS = {
     "pattern": (FragmentFormat.CUSTOM,),
@@ -36,7 +36,7 @@ class ConfigReading:
     problems: tuple[Problem, ...] = ()
 
 
-@lru_cache(maxsize=256)
+@Remembered
 def read_config(content: bytes | str) -> ConfigReading:
     return read_config_afresh(content)
 

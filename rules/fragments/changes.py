@@ -2,7 +2,8 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+
+from propcache import cached_property  # Unlike that of Python 3.11, it locks no other thread out.
 
 from rules.asking import each
 from rules.content import FileChange, TreeEntry

@@ -3,8 +3,9 @@
 import posixpath
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Self
+
+from propcache import cached_property  # Unlike that of Python 3.11, it locks no other thread out.
 
 from rules import globs
 from rules.fragments.documents import Document, decode, quoted, syntax_refusal

@@ -3,8 +3,9 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from functools import cached_property, lru_cache
 from typing import Protocol
+
+from propcache import cached_property  # Unlike that of Python 3.11, it locks no other thread out.
 
 from rules.asking import each
 from rules.config.settings import FragmentFormat, FragmentSettings
@@ -13,8 +14,7 @@ from rules.fragments.faults import Fault, Flaw, Refused, Weight
 from rules.fragments.formats import Format, Fragment
 from rules.fragments.lil import Lil
 from rules.fragments.trees import Tree, join, read
-
-_REMEMBERED_BYTES = 4096
+from rules.remembering import Remembered
 
 
 class Outside(Protocol):
@@ -81,8 +81,7 @@ class Folder:
             content = read(self.tree, entry, self.format.folders)
         except Refused as refusal:
             return _unread(self.format, path, refusal)
-        parse = _parse if len(content) > _REMEMBERED_BYTES else _remembered
-        return parse(self.format, path, content)
+        return _parse(self.format, path, content)
 
     def examine(self, paths: Iterable[str], outside: Outside) -> dict[str, Fragment]:
         """Files, each judged on its own and for what it names."""
@@ -115,12 +114,9 @@ def _unread(format_: Format, path: str, refusal: Refused) -> Fragment:
     return Fragment(path, format_.named_id(path) or path, faults=(refusal.fault,))
 
 
+@Remembered  # A decision runs again after each round of questions, and for every pull request.
 def _parse(format_: Format, path: str, content: bytes) -> Fragment:
     try:
         return format_.read(path, content)
     except Refused as refusal:
         return _unread(format_, path, refusal)
-
-
-# A decision runs again after each round of questions, and for every pull request.
-_remembered = lru_cache(maxsize=4096)(_parse)

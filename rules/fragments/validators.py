@@ -1,5 +1,6 @@
 """The jsonschema library, kept from work that grows faster than a schema and a fragment do."""
 
+import threading
 from collections.abc import Iterator, Mapping
 from functools import cache
 from itertools import islice
@@ -57,7 +58,7 @@ class BoundedValidator:
 
     def __init__(self, dialect: type[Validator], schema: Any) -> None:
         self.keywords: set[str] = set()
-        self._steps = 0
+        self._left = threading.local()  # Threads share a schema.
         linear = validators.extend(dialect, _KEYWORDS)  # type: ignore[no-untyped-call]
         root = specification_with(dialect.META_SCHEMA["$schema"]).create_resource(
             self._metered(schema)
@@ -66,13 +67,13 @@ class BoundedValidator:
 
     def errors(self, value: Any, steps: int) -> list[ValidationError]:
         """Raises `OutOfSteps` once it has entered so many parts of the schema."""
-        self._steps = steps
+        self._left.steps = steps
         return list(islice(self._validator.iter_errors(value), _MAX_ERRORS))
 
     def step(self) -> None:
         _require_frames(_SPARE_FRAMES)
-        self._steps -= 1
-        if self._steps < 0:
+        self._left.steps -= 1
+        if self._left.steps < 0:
             raise OutOfSteps
 
     def _metered(self, value: Any) -> Any:

@@ -23,7 +23,8 @@ class Copies:
             return await query(connection, *arguments)
 
     async def project(self, home):
-        return await self.read(projects.load_project, home.id)
+        await self.world.settle()
+        return await projects.load_project(self.world.services.database, home.id)
 
     async def repository(self, repo):
         return await self.read(repositories.get, repo.id)

@@ -1,19 +1,26 @@
 """A project, as its repositories' copies describe it."""
 
-from collections.abc import Mapping
+from collections.abc import AsyncIterator, Callable, Mapping
+from contextlib import asynccontextmanager
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import partial
+from typing import Any, TypeVar
 
+from cachetools import LRUCache
 from sqlalchemy.ext.asyncio import AsyncConnection
 
+from bot.parsing import parse_configs
 from bot.store.copies import repositories, tips
 from bot.store.copies.repositories import RepoCopy
 from bot.store.copies.tips import MergeGroup, Tip
+from bot.store.database import Database
 from rules.config.reading import read_config
 from rules.config.settings import Pointer
 from rules.keys import Branch, RepoId
 from rules.membership import Membership, RepoFile, membership_of
 from rules.project import Project
+
+Result = TypeVar("Result")
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,27 +48,49 @@ class ProjectCopy:
         return tips.merge_groups(self.tips)
 
 
-async def load_project(connection: AsyncConnection, home: RepoId) -> ProjectCopy | None:
+async def load_project(database: Database, home: RepoId) -> ProjectCopy | None:
     """None if `home` is no project's home, or while a repository that it names is still unread.
 
     Its lanes are woken when either changes.
     """
+    async with reading_project(database, home) as (_, copy):
+        return copy
+
+
+@asynccontextmanager
+async def reading_project(
+    database: Database, home: RepoId
+) -> AsyncIterator[tuple[AsyncConnection, ProjectCopy | None]]:
+    """The project as `load_project` gives it, and the view of the store that it was read from."""
+    while True:
+        async with database.reading() as connection:
+            try:
+                copy = await _load(connection, home)
+            except _NotParsed as gap:
+                key = gap.key
+            else:
+                yield connection, copy
+                return
+        # Connections are few, so none is held meanwhile.
+        _parsed.setdefault(key, await parse_configs(partial(key[0], *key[1:])))
+
+
+async def _load(connection: AsyncConnection, home: RepoId) -> ProjectCopy | None:
     own = await repositories.get(connection, home)
     if own is None or own.installation is None:
         return None
-    names = names_in(own.file)
+    names = _known(names_in, own.file)
     others = await repositories.named(connection, names) if names else []
     copies = {copy.repo.id: copy for copy in [own, *others]}
     if any(copy.cursors is None for copy in copies.values()):
         return None
-    membership = _membership(home, tuple(copy.file for copy in copies.values()))
+    membership = _known(membership_of, home, tuple(copy.file for copy in copies.values()))
     if membership.project.home != home:
         return None
     members = {repo: copies[repo] for repo in membership.project.repos}
     return ProjectCopy(membership, members, await tips.of(connection, members))
 
 
-@lru_cache(maxsize=1024)
 def names_in(file: RepoFile) -> frozenset[str]:
     """The repositories that the config in force names, in lower case."""
     value = read_config(file.content or "").value or read_config(file.last_valid or "").value
@@ -71,4 +100,19 @@ def names_in(file: RepoFile) -> frozenset[str]:
     return frozenset(name.lower() for name in names)
 
 
-_membership = lru_cache(maxsize=256)(membership_of)
+class _NotParsed(Exception):
+    def __init__(self, key: tuple[Any, ...]) -> None:
+        self.key = key
+
+
+def _known(read: Callable[..., Result], *arguments: object) -> Result:
+    """What `read` gave in a thread, as it parses configs."""
+    key = (read, *arguments)
+    try:
+        found: Result = _parsed[key]
+    except KeyError:
+        raise _NotParsed(key) from None
+    return found
+
+
+_parsed: LRUCache[tuple[Any, ...], Any] = LRUCache(1024)

@@ -59,7 +59,8 @@ def add_site(app: web.Application, services: Services) -> None:
 async def _projects(visit: Visit) -> web.Response:
     async with visit.services.database.reading() as connection:
         homes = await repositories.home_ids(connection)
-        copies = [copy for home in homes if (copy := await load_project(connection, home))]
+    loaded = [await load_project(visit.services.database, home) for home in homes]
+    copies = list(filter(None, loaded))
     admitted = await asyncio.gather(*(visit.site.gate.admits(visit.visitor, it) for it in copies))
     visible = (listing(visit.site, copy) for copy in compress(copies, admitted))
     return await visit.reply(documents.Projects(tuple(visible)), "projects")

@@ -119,7 +119,7 @@ class Visit:
             raise Refusal
         async with self.services.database.reading() as connection:
             homes = [copy.home for copy in await repositories.named(connection, [name])]
-            copy = await load_project(connection, homes[0]) if homes and homes[0] else None
+        copy = await load_project(self.services.database, homes[0]) if homes and homes[0] else None
         if copy is None or not await self.site.gate.admits(self.visitor, copy):
             raise Refusal
         return copy

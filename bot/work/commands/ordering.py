@@ -5,6 +5,7 @@ from datetime import datetime, timedelta
 
 from bot.github import comments
 from bot.github.errors import GitHubError, RateLimited
+from bot.parsing import parse
 from bot.store import inbox, received
 from bot.store.copies.repositories import RepoCopy
 from bot.store.received import Received
@@ -55,7 +56,7 @@ async def _unread_comments(view: View, copy: RepoCopy, post: Received) -> list[i
     }
     async with view.services.database.reading() as connection:
         known = await received.known(connection, "comment", older)
-    return [each for each in older.keys() - known if holds_command(older[each])]
+    return [each for each in older.keys() - known if await parse(holds_command, older[each])]
 
 
 async def _unread_reviews(view: View, copy: RepoCopy, post: Received) -> list[str]:

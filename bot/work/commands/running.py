@@ -8,6 +8,7 @@ from datetime import timedelta
 
 from sqlalchemy.ext.asyncio import AsyncConnection
 
+from bot.parsing import parse
 from bot.report import replies
 from bot.store import command_log, outbox, received
 from bot.store.command_log import Step
@@ -29,7 +30,7 @@ async def run_next(view: View, lease: Lease, post: Received) -> None:
     """Run one command. The next must see its effect, so it needs a new view."""
     async with lease.database.reading() as connection:
         done = await command_log.steps_of(connection, post)
-    comment = read_comment(post.body, view.snapshot.membership.scope(post.repo))
+    comment = await parse(read_comment, post.body, view.snapshot.membership.scope(post.repo))
     lines = [request.text for request in comment.requests[len(done) :]]
     line, later = lines[0] if lines else "", lines[1:]
     try:

@@ -3,9 +3,10 @@
 It has one row, so that two configs that change at once are always seen together.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
+from bot.parsing import parse_configs
 from bot.store.copies import repositories
 from bot.store.copies.projects import names_in
 from bot.store.copies.repositories import RepoCopy
@@ -28,14 +29,15 @@ class _Told:
 async def run(services: Services, lease: Lease) -> None:
     async with services.database.reading() as connection:
         copies = await repositories.in_reach(connection)
-    found = homes(copy.file for copy in copies)
+    found = await parse_configs(lambda: homes(copy.file for copy in copies))
+    named = await parse_configs(lambda: {copy.repo.id: names_in(copy.file) for copy in copies})
     unread = {copy.repo.full_name.lower() for copy in copies if copy.cursors is None}
     # This lane runs again as each of those is read.
-    ready = [copy for copy in copies if copy.cursors and unread.isdisjoint(names_in(copy.file))]
+    ready = [copy for copy in copies if copy.cursors and unread.isdisjoint(named[copy.repo.id])]
     moved = [copy for copy in ready if copy.home != found[copy.repo.id]]
     woken = {home for copy in moved for home in (copy.home, found[copy.repo.id])}
     # A project with several repositories also shows who has not joined, and under what name.
-    told, circles = services.cache(_Told, None), _circles(ready, copies)
+    told, circles = services.cache(_Told, None), _circles(ready, copies, named)
     before = told.circles if lease.follows(told.token) else {}
     woken |= {found[repo] for repo, circle in circles.items() if circle != before.get(repo)}
     async with lease.transaction() as connection:
@@ -46,7 +48,9 @@ async def run(services: Services, lease: Lease) -> None:
     told.token, told.circles = lease.token, circles
 
 
-def _circles(ready: Sequence[RepoCopy], copies: Sequence[RepoCopy]) -> dict[RepoId, _Circle]:
+def _circles(
+    ready: Sequence[RepoCopy], copies: Sequence[RepoCopy], named: Mapping[RepoId, frozenset[str]]
+) -> dict[RepoId, _Circle]:
     by_name = {name: copy for copy in copies for name in copy.file.former_names}
     by_name |= {copy.repo.full_name.lower(): copy for copy in copies}
     return {
@@ -55,5 +59,5 @@ def _circles(ready: Sequence[RepoCopy], copies: Sequence[RepoCopy]) -> dict[Repo
             for each in (copy, *(by_name[name] for name in names if name in by_name))
         )
         for copy in ready
-        if (names := names_in(copy.file))
+        if (names := named[copy.repo.id])
     }

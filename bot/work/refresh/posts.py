@@ -9,6 +9,7 @@ from typing import TypeVar
 from bot.github import comments, reviews
 from bot.github.comments import Comment
 from bot.github.reviews import Review
+from bot.parsing import parse
 from bot.store import received
 from bot.store.received import PostKind, Received
 from bot.work.refresh.issues import read_issue
@@ -85,7 +86,8 @@ async def _commands_among(look: Look, kind: PostKind, posts: Sequence[_Post]) ->
         known = await received.known(connection, kind, others)
     commands = []
     for post in (others[new] for new in sorted(others.keys() - known)):
-        if (kind, post.id) not in look.wanted.edited_posts and holds_command(post.body):
+        edited = (kind, post.id) in look.wanted.edited_posts
+        if not edited and await parse(holds_command, post.body):
             commands.append(post)
         else:
             look.passed.add((kind, post.id))

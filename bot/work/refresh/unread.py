@@ -5,6 +5,7 @@ from typing import TypeVar
 
 from bot.github.comments import Comment
 from bot.github.reviews import Review
+from bot.parsing import parse
 from bot.store import received
 from bot.store.copies.repositories import RepoCopy
 from bot.work.services import Services
@@ -19,7 +20,7 @@ async def unread_posts(services: Services, copy: RepoCopy, posts: Sequence[Liste
     found = {
         post.id: post
         for post in posts
-        if post.user != own and _may_run(post, copy) and holds_command(post.body)
+        if post.user != own and _may_run(post, copy) and await parse(holds_command, post.body)
     }
     if not found:
         return []

@@ -1,5 +1,6 @@
 """Answers that are worth keeping between decisions."""
 
+from threading import RLock
 from typing import Any
 
 from cachetools import LRUCache
@@ -27,10 +28,19 @@ def _may_change(answer: Any) -> bool:
 
 
 class GitAnswers(LRUCache[Question[Any], Any]):
-    """Shared by all projects of a process."""
+    """Shared by all projects of a process, and by the threads that read files."""
 
     def __init__(self) -> None:
         super().__init__(_MOST_WEIGHT, _weight)
+        self._lock = RLock()
+
+    def __getitem__(self, question: Question[Any]) -> Any:
+        with self._lock:
+            return super().__getitem__(question)
+
+    def __setitem__(self, question: Question[Any], answer: Any) -> None:
+        with self._lock:
+            super().__setitem__(question, answer)
 
 
 class Known(Answers):
@@ -46,7 +56,7 @@ class Known(Answers):
         return answer
 
     def keep(self) -> None:
-        for question, answer in self.items():
+        for question, answer in self.copy().items():  # A cancelled one may still be reading.
             if isinstance(question, FROM_GITHUB):
                 self._github[question] = answer
             elif not _may_change(answer) and _weight(answer) <= _MOST_WEIGHT // 10:

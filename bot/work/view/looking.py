@@ -5,10 +5,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 
+from bot.parsing import parse
 from bot.store import baselines, train_history
 from bot.store import rules as rule_store
 from bot.store.copies import pulls as pull_copies
-from bot.store.copies.projects import ProjectCopy, load_project
+from bot.store.copies.projects import ProjectCopy, reading_project
 from bot.store.rules import StoredRule, Version
 from bot.work.services import Services
 from bot.work.view.adapted import with_adapted_heads
@@ -46,8 +47,7 @@ async def look(services: Services, home: RepoId, *, afresh: bool = False) -> Vie
 
 async def _advance(services: Services, home: RepoId, memory: _Memory, afresh: bool) -> bool:
     """True if rules named old pull requests. Those are stored now, and have rules of their own."""
-    async with services.database.reading() as connection:
-        copy = await load_project(connection, home)
+    async with reading_project(services.database, home) as (connection, copy):
         if copy is None:
             memory.view = None
             return False
@@ -74,7 +74,7 @@ async def _advance(services: Services, home: RepoId, memory: _Memory, afresh: bo
     tips = {branch: tip.commit for branch, tip in copy.tips.items()}
     snapshot = replace(before, pulls=pulls, tips=tips, waivers=waivers, baselines=sound)
     snapshot = replace(snapshot, rewritten=rewritten)
-    descriptions = _descriptions(memory, copy, pulls, changed)
+    descriptions = await _descriptions(memory, copy, pulls, changed)
     # A reference to nothing may have come to name something.
     settled = same_rules and not before.gathered.faults and descriptions == memory.descriptions
     if not settled or any(_changes_rules(before, pull, descriptions) for pull in changed):
@@ -102,7 +102,7 @@ def _changes_rules(before: Snapshot, pull: Pull, written: Mapping[PullKey, Descr
     return pull.key in written and not same
 
 
-def _descriptions(
+async def _descriptions(
     memory: _Memory,
     copy: ProjectCopy,
     pulls: Mapping[PullKey, Pull],
@@ -115,7 +115,7 @@ def _descriptions(
     scopes = {repo: copy.membership.scope(repo) for repo in {pull.key.repo for pull in changed}}
     for pull in changed:
         if pull.key not in read or read[pull.key].body != pull.body:
-            found[pull.key] = read_description(pull.body, scopes[pull.key.repo])
+            found[pull.key] = await parse(read_description, pull.body, scopes[pull.key.repo])
     return {key: each for key, each in found.items() if each.rules or each.problems}
 
 
