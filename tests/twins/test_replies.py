@@ -1,5 +1,7 @@
 """Every `port` is answered, and every conflict is told."""
 
+import pytest
+
 from tests.checks.reading import seen
 from tests.twins.lines import a
 from tests.twins.test_port import PORT, landed, two_lines
@@ -44,3 +46,16 @@ async def test_a_branch_that_could_not_be_looked_at_is_deleted_after_the_next_sw
     assert twin.branch in await app.branches()
     await world.sweep()
     assert twin.branch not in await app.branches()
+
+
+@pytest.mark.parametrize(
+    ("status", "message"), [(404, None), (422, "A pull request already exists for acme:twin.")]
+)
+async def test_a_refusal_that_passes_does_not_end_the_port(world, status, message):
+    app = await two_lines(world)
+    original = await landed(app, "Speed up", a(l3="fast"))
+    world.allow_errors()
+    world.faults.fail(r"POST .*/pulls$", status, message=message)
+    await original.comment(PORT)
+    await world.recover()
+    assert seen(await world.reply(original)).startswith("Opened app#2")

@@ -12,6 +12,7 @@ from bot.git.errors import UnrelatedHistories
 from bot.git.output import Person
 from bot.git.pushing import Refusal, push
 from bot.github import errors, pulls
+from bot.github.api import expected
 from bot.report import ports as words
 from bot.report.train.commits import address
 from bot.store import ports
@@ -46,7 +47,7 @@ class Ported:
 async def port_one(
     view: View, lease: Lease, request: Request, key: ChangeKey, below: ChangeKey | None
 ) -> Ported | None:
-    """None: the twin's branch moved meanwhile, so it must be tried again."""
+    """None: try again, as the twin's branch moved, or its pull request is not listed yet."""
     if key.repo not in view.copy.repos:
         return Ported(Outcome(key, Result.NO_BRANCH))
     view = await _with_fresh_tips(view, key.repo)
@@ -75,8 +76,10 @@ async def port_one(
             return None if refused.reason is Refusal.MOVED else Ported(refusal)
     await lease.renew()
     try:
-        twin = await _pull_request(view, request, job, original, built)
+        twin = await expected(_pull_request(view, request, job, original, built))
     except (errors.Invalid, errors.Forbidden) as error:
+        if "pull request already exists" in error.reason:
+            return None
         return Ported(Outcome(key, Result.REFUSED, refusal=error.reason))
     return _ported(view, key, built, twin, made)
 
