@@ -5,6 +5,7 @@ from urllib.parse import quote
 
 from bot.sandbox import pushes
 from bot.sandbox.access import NOT_FOR_INTEGRATION, app_permissions
+from bot.sandbox.objects import Signature
 from bot.sandbox.protection import is_protected
 from bot.sandbox.refusals import Refusal, not_found
 from bot.sandbox.routing import LONGEST_BODY, Call, Reply, route
@@ -129,7 +130,16 @@ def get_commit(call: Call) -> Json:
     commit = repo.git.commit(call.commit(call.args["ref"]))
     changes = repo.git.own_changes(commit)[:MOST_COMPARED_FILES]
     files = [commits.file_change(repo, commit.sha, change) for change in changes]
-    return commits.commit(repo, commit) | {"files": files}
+    people = {"author": _linked(call, commit.author), "committer": _linked(call, commit.committer)}
+    return commits.commit(repo, commit) | people | {"files": files}
+
+
+def _linked(call: Call, signature: Signature) -> Json | None:
+    """The account that has this e-mail address."""
+    for account in call.hub.accounts.values():
+        if signature.email in (account.email, f"{account.login}@example.com"):
+            return accounts.user(account)
+    return None
 
 
 @route("GET ~/commits/{commit_sha}/comments", "metadata:read")
