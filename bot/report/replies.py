@@ -14,6 +14,7 @@ from rules.book.rule import Rule
 from rules.findings import Finding
 from rules.keys import RepoId, Sha
 from rules.language.problems import Problem
+from rules.pulls import Pull
 
 
 def _rules(rules: Iterable[Rule], names: Names) -> str:
@@ -100,10 +101,20 @@ def forgotten(rules: Sequence[Rule], remaining: Sequence[Rule], names: Names) ->
     return "\n\n".join(parts)
 
 
-def head_moved(head: Sha) -> str:
+def head_moved(pull: Pull, names: Names) -> str:
     return (
-        f"The head is now {code(head[:8])}, which you may not have seen when you wrote that. "
-        "Nothing was changed. Look at it, then repeat the command."
+        f"{names.ref(pull.key)} now brings {code(pull.head[:8])} to {code(pull.base.name)}, which "
+        "you may not have seen when you wrote that. Nothing was changed. Look at it, then repeat "
+        "the command."
+    )
+
+
+def unreviewed_workflows(pull: Pull, names: Names, *, may_name: bool) -> str:
+    other_way = f", or name that head: {code(f'/merge-train try {pull.head}')}" if may_name else ""
+    return (
+        f"{names.ref(pull.key)} comes from a fork and may change `.github/workflows`, which would "
+        f"run with the repository's secrets. Nothing was pushed. Approve it at "
+        f"{code(pull.head[:8])} and repeat the command{other_way}."
     )
 
 

@@ -9,7 +9,6 @@ from sqlalchemy.ext.asyncio import AsyncConnection
 from bot.report import replies
 from bot.report.names import Names
 from bot.store.received import Received
-from bot.store.train import heard_of_head_first
 from bot.store.work import Lease
 from bot.work.view import View
 from rules.book.questions import Access
@@ -59,17 +58,6 @@ class Call:
         if pull is None or not pull.is_open:
             raise Declined(replies.only_on_a_pull())
         return pull
-
-    async def saw_head(self, pull: Pull) -> bool:
-        """Whether the post's author could have seen this head of the pull request that it is on."""
-        post = self.post
-        if post.seen_head == pull.head or pull.from_fork or post.kind == "review":
-            return post.seen_head == pull.head
-        # Only someone who may write can move this branch, so a weaker proof will do.
-        async with self.lease.database.reading() as connection:
-            return post.current_head == pull.head and (
-                post.seen_head is None or await heard_of_head_first(connection, pull.head, post.id)
-            )
 
     async def require_write(self, repos: Iterable[RepoId]) -> None:
         """Asked of GitHub now, whatever it has said before."""

@@ -12,6 +12,7 @@ from bot.store import adaptations, plans
 from bot.store import rules as rule_store
 from bot.store.work import wake
 from bot.work.commands.call import Accepted, Call, Declined
+from bot.work.commands.heads import saw_head
 from rules.asking import Facts, each
 from rules.book.faults import BadReference
 from rules.book.questions import FindPull
@@ -127,12 +128,12 @@ def _restates(new: Rule, old: Rule) -> bool:
 async def _adapted_heads(
     call: Call, rules: Sequence[Rule], snapshot: Snapshot
 ) -> dict[Rule, tuple[Sha, ...]]:
-    """A push that came just after the comment is not what the comment spoke of."""
-    here = snapshot.pull(call.here) if call.here else None
-    if here and call.post.seen_head and not await call.saw_head(here):
-        seen = replace(here, head=call.post.seen_head)
-        snapshot = replace(snapshot, pulls={**snapshot.pulls, here.key: seen})
-    adapted = (rule for rule in rules if rule.likeness is Likeness.ADAPTED)
+    """A push that came after the comment is not what the comment spoke of."""
+    adapted = [rule for rule in rules if rule.likeness is Likeness.ADAPTED]
+    for end in dict.fromkeys(end for rule in adapted for end in rule.ends):
+        pull = snapshot.pull(end)
+        if pull and pull.is_open and not await saw_head(call, pull):
+            raise Declined(replies.head_moved(pull, replace(call.names, snapshot=snapshot)))
     return {rule: heads for rule in adapted if (heads := snapshot.heads(rule))}
 
 

@@ -3,10 +3,12 @@
 from functools import partial
 
 from bot.report import ports as words
+from bot.report.replies import unreviewed_workflows
 from bot.store import command_log, ports
-from bot.store.copies import pulls as pull_copies
 from bot.work.audit import commands as audit
 from bot.work.commands.call import Accepted, Call, Declined
+from bot.work.commands.heads import saw_head
+from bot.work.commands.workflows import has_unreviewed_workflows
 from rules.asking import Facts
 from rules.checks.scene import Scene
 from rules.config.settings import Mode
@@ -65,11 +67,13 @@ def _route(call: Call, pull: Pull, named: str | None) -> tuple[Channel, Channel]
 
 
 async def _seen_heads(call: Call, changes: list[ChangeKey]) -> tuple[Sha, ...]:
-    seen = [call.post.seen_head]
-    async with call.lease.database.reading() as connection:
-        for pull in filter(None, map(call.view.snapshot.pull, changes)):
-            if pull.from_fork and pull.key != call.here:
-                copy = await pull_copies.get(connection, pull.key)
-                if copy and copy.head_seen_at and copy.head_seen_at < call.post.posted_at:
-                    seen.append(copy.pull.head)
-    return tuple(filter(None, seen))
+    """Those of forks, whose commits a twin puts on a branch of the repository's own."""
+    seen = []
+    for pull in filter(None, map(call.view.snapshot.pull, changes)):
+        if pull.from_fork and not pull.has_merged:
+            target = Scene(call.view.snapshot, Facts({})).target(pull)
+            if await has_unreviewed_workflows(call.view, pull, target):
+                raise Declined(unreviewed_workflows(pull, call.names, may_name=False))
+            if await saw_head(call, pull):
+                seen.append(pull.head)
+    return tuple(seen)

@@ -68,8 +68,8 @@ def looks_the_same(old: Pull, new: Pull) -> bool:
 
 
 def was_reaimed(old: Pull, new: Pull) -> bool:
-    """A fork's author needs no access to retarget it, so that counts as a new head does."""
-    return new.from_fork and old.base != new.base
+    """Whoever saw it before did not see where it now goes, so that counts as a new head does."""
+    return old.base != new.base
 
 
 def mark_heads_seen(look: Look, read_before_comments: Iterable[Pull]) -> None:

@@ -2,13 +2,13 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from datetime import timedelta
 
-from bot.github import issues
+from bot.report.replies import unreviewed_workflows
 from bot.report.train import replies
 from bot.store import train as trains
-from bot.store.copies import pulls as pull_copies
 from bot.work.commands.call import Call, Declined
+from bot.work.commands.heads import saw_base, saw_head
+from bot.work.commands.workflows import has_unreviewed_workflows
 from bot.work.train.policies import read_policy
 from bot.work.train.readiness import obstacles_to, sightings
 from rules.checks.judging import Judgement
@@ -16,7 +16,6 @@ from rules.checks.sequence import merge_order, units_of
 from rules.config.settings import Mode
 from rules.keys import PullKey
 from rules.language.commands import Priority
-from rules.pulls import Pull
 from rules.train.causes import Cause, Why
 from rules.train.pinning import is_there, is_urgent, pin, rule_waits, with_needs
 from rules.train.state import Entry, Train
@@ -59,8 +58,7 @@ async def entries_for(call: Call, keys: Sequence[PullKey], wish: Wish) -> list[E
         if all(is_there(member, seen[member.pull]) for member in members):
             continue
         for key in unit:
-            await _require_seen_head(call, judged[key].pull, wish.head)
-            await _require_seen_base(call, judged[key].pull)
+            await _require_seen(call, judged[key], wish)
         entry = Entry(
             id=0,
             members=members,
@@ -109,25 +107,14 @@ def _channel(call: Call, unit: Sequence[Judgement]) -> str:
     raise Declined(replies.declined([Cause(Why.NO_CHANNEL, stray.target, stray.key)], call.names))
 
 
-async def _require_seen_head(call: Call, pull: Pull, named: str | None) -> None:
-    if pull.key == call.here:
-        seen = pull.head.startswith(named) if named else await call.saw_head(pull)
-    else:
-        async with call.lease.database.reading() as connection:
-            copy = await pull_copies.get(connection, pull.key)
-        known = copy.head_seen_at if copy and copy.pull.head == pull.head else None
-        # GitHub gives the comment's time in whole seconds.
-        early = known is not None and known < call.post.posted_at + timedelta(seconds=1)
-        seen = early or not pull.from_fork
-    if not seen:
-        raise Declined(replies.unseen_head(pull, pull.key == call.here, call.names))
-
-
-async def _require_seen_base(call: Call, pull: Pull) -> None:
-    """A fork's author needs no access to retarget it, and only GitHub knows when they did."""
-    api = call.view.oracle.api(pull.key.repo)
-    if pull.from_fork and await issues.was_retargeted(api, pull.key.number, call.post.posted_at):
-        raise Declined(replies.unseen_head(pull, pull.key == call.here, call.names))
+async def _require_seen(call: Call, judgement: Judgement, wish: Wish) -> None:
+    pull, here = judgement.pull, judgement.key == call.here
+    if not (await saw_head(call, pull, wish.head) and await saw_base(call, pull)):
+        raise Declined(replies.unseen_head(pull, here, call.names))
+    # A trial waits for no review.
+    vouched = not wish.trial or (here and wish.head)
+    if not vouched and await has_unreviewed_workflows(call.view, pull, judgement.target):
+        raise Declined(unreviewed_workflows(pull, call.names, may_name=here))
 
 
 async def _require_way(call: Call, entries: Sequence[Entry]) -> None:

@@ -1,0 +1,59 @@
+"""When things happened to a pull request, by GitHub's clock. A commit's own dates can be forged."""
+
+from datetime import datetime
+
+from pydantic import AwareDatetime
+
+from bot.github import repositories
+from bot.github.client import RepoApi
+from bot.github.errors import GitHubError, RateLimited
+from bot.github.shapes import GHOST, Login, Shape
+from rules.heads import Push
+from rules.keys import Branch, Sha
+
+_LATEST = 100
+
+
+class _Activity(Shape):
+    before: Sha
+    after: Sha
+    timestamp: AwareDatetime
+
+
+class _Opened(Shape):
+    created_at: AwareDatetime
+
+
+class Event(Shape):
+    event: str
+    actor: Login = GHOST
+    created_at: AwareDatetime
+
+
+async def pushes_to(repo: RepoApi, branch: Branch) -> list[Push] | None:
+    """The latest, newest first. None if GitHub does not tell, as of a private fork."""
+    query = {"ref": f"refs/heads/{branch.name}"}
+    try:
+        listed = await repo.api.get_all(repo.path("activity"), _Activity, query, limit=_LATEST)
+        # A fork's owner can give its name to another repository.
+        if (await repositories.get(repo)).id != branch.repo:
+            return None
+    except GitHubError as error:
+        if isinstance(error, RateLimited) or error.status not in (403, 404, 409, 451):
+            raise
+        return None
+    return [Push(_commit(each.before), _commit(each.after), each.timestamp) for each in listed]
+
+
+def _commit(sha: Sha) -> Sha | None:
+    return sha if sha.strip("0") else None
+
+
+async def opened_at(repo: RepoApi, number: int) -> datetime:
+    return (await repo.api.get(repo.path("pulls", number), _Opened)).created_at
+
+
+async def events_since(repo: RepoApi, number: int, since: datetime) -> list[Event]:
+    """Those of that second, or later."""
+    events = await repo.api.get_all(repo.path("issues", number, "events"), Event)
+    return [each for each in events if each.created_at >= since]

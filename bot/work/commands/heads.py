@@ -1,0 +1,106 @@
+"""Whether a pull request stood as it does now when a command was written."""
+
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+from bot.github import activity
+from bot.store.announcements import first_heard
+from bot.store.copies import pulls as pull_copies
+from bot.work.commands.call import Call
+from rules.heads import WasTip, was_tip
+from rules.pulls import Pull
+
+_SECOND = timedelta(seconds=1)
+"""GitHub's times are whole seconds."""
+_AUTOMATIC = "automatic_base_change_succeeded"
+_BASE_CHANGES = ("base_ref_changed", _AUTOMATIC)
+
+
+@dataclass(frozen=True, slots=True)
+class _Heard:
+    """By the bot's clock. It settles what GitHub's own times leave open."""
+
+    read: datetime | None
+    """When the bot first read this head with this base."""
+    head: datetime | None
+    """When it first heard of the head, by that reading or by a webhook."""
+    command: datetime | None
+    """When the command's webhook came."""
+
+
+async def saw_head(call: Call, pull: Pull, named: str | None = None) -> bool:
+    """`named` is the head that the command names for the pull request on which it is written."""
+    post, here = call.post, pull.key == call.here
+    if here and named:
+        if named == pull.head or not pull.head.startswith(named):
+            return named == pull.head
+        # Two commits can be made to begin with the same digits.
+        return await _was_tip(call, pull) is not WasTip.NO
+    if here and post.kind == "review":
+        return post.seen_head == pull.head
+    heard = await _heard(call, pull)
+    if not (here or _before(heard.read, post.posted_at)) and await _opened_later(call, pull):
+        return False
+    read_first = here and post.seen_head == pull.head
+    heard_first = read_first or _before(heard.head, heard.command or post.posted_at)
+    match await _was_tip(call, pull):
+        case WasTip.SAME_SECOND:
+            return heard_first
+        case WasTip.UNKNOWN:
+            return heard_first and _before(heard.head, post.posted_at + _SECOND)
+        case known:
+            return known is WasTip.YES
+
+
+async def saw_base(call: Call, pull: Pull) -> bool:
+    """False if it has been retargeted since, or reopened, which can bring it another head."""
+    post, api = call.post, call.view.oracle.api(pull.key.repo)
+    own = (await call.view.services.github.identity()).login
+    events = await activity.events_since(api, pull.key.number, post.posted_at)
+    if any(it.event == "reopened" and it.created_at > post.posted_at for it in events):
+        return False
+    changes = [it for it in events if it.event in _BASE_CHANGES]
+    if not pull.from_fork:  # A child follows its parent to the branch where it was to land.
+        changes = [it for it in changes if it.event != _AUTOMATIC and it.actor != own]
+    if not changes:
+        return True
+    if pull.from_fork or any(it.created_at > post.posted_at for it in changes):
+        return False
+    heard = await _heard(call, pull)
+    read_first = pull.key != call.here or post.seen_head == pull.head
+    return read_first and _before(heard.read, heard.command)
+
+
+def _before(one: datetime | None, other: datetime | None) -> bool:
+    return one is not None and other is not None and one <= other
+
+
+async def _opened_later(call: Call, pull: Pull) -> bool:
+    api = call.view.oracle.api(pull.key.repo)
+    return await activity.opened_at(api, pull.key.number) > call.post.posted_at
+
+
+async def _was_tip(call: Call, pull: Pull) -> WasTip:
+    if pull.head_branch is None:
+        return WasTip.UNKNOWN
+    view = call.view
+    api = view.oracle.api(pull.key.repo)
+    if pull.fork:
+        installation = view.copy.repos[view.home].installation
+        assert installation is not None
+        api = view.services.github.repo(installation, pull.fork)
+    pushes = await activity.pushes_to(api, pull.head_branch)
+    return WasTip.UNKNOWN if pushes is None else was_tip(pull.head, call.post.posted_at, pushes)
+
+
+async def _heard(call: Call, pull: Pull) -> _Heard:
+    post, key = call.post, pull.key
+    async with call.lease.database.reading() as connection:
+        copy = await pull_copies.get(connection, key)
+        pushed = await first_heard(
+            connection, repository_id=key.repo, number=key.number, head_sha=pull.head
+        )
+        command = await first_heard(connection, **{f"{post.kind}_id": post.id})
+    same = copy and (copy.pull.head, copy.pull.base) == (pull.head, pull.base)
+    read = copy.head_seen_at if copy and same else None
+    return _Heard(read, min(filter(None, (read, pushed)), default=None), command)

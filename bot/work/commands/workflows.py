@@ -1,0 +1,39 @@
+"""A workflow on one of a repository's own branches runs with its secrets."""
+
+from bot.github import reviews
+from bot.work.view import View
+from rules.book.questions import Access
+from rules.content import Change, ChangedFiles, Unreadable
+from rules.keys import Branch
+from rules.pulls import Pull
+
+_WORKFLOWS = ".github/workflows/"
+_DECIDING = ("APPROVED", "CHANGES_REQUESTED", "DISMISSED")
+
+
+async def has_unreviewed_workflows(view: View, pull: Pull, onto: Branch) -> bool:
+    """Whether it brings an outsider's change to a workflow, at a head that no writer approved."""
+    if not pull.from_fork or not await _changes_workflows(view, pull, onto):
+        return False
+    # Anyone may propose another's fork, so its owner counts as well as the author.
+    owner = pull.fork.partition("/")[0]
+    if owner and all([await _may_write(view, pull, each) for each in {pull.author, owner}]):
+        return False
+    listed = await reviews.list_on(view.oracle.api(pull.key.repo), pull.key.number)
+    latest = {each.user: each for each in listed if each.state in _DECIDING}
+    for review in latest.values():
+        approves = review.state == "APPROVED" and review.commit_id == pull.head
+        if approves and await _may_write(view, pull, review.user):
+            return False
+    return True
+
+
+async def _changes_workflows(view: View, pull: Pull, onto: Branch) -> bool:
+    base = view.snapshot.tips.get(onto, pull.base_commit)
+    question = ChangedFiles(Change(pull.key.repo, pull.head, base))
+    files = await view.oracle.decide(lambda facts: facts[question])
+    return isinstance(files, Unreadable) or any(it.path.startswith(_WORKFLOWS) for it in files)
+
+
+async def _may_write(view: View, pull: Pull, user: str) -> bool:
+    return await view.oracle.access_now(user, pull.key.repo) is Access.WRITE
