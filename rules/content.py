@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 from rules.asking import Question
+from rules.config.settings import Config
 from rules.keys import RepoId, Sha
 from rules.language.problems import Problem
 
@@ -197,6 +198,14 @@ class BlobBytes(Question[bytes | TooLarge | Unreadable]):
 @dataclass(frozen=True, slots=True)
 class ConfigProblems(Question[tuple[Problem, ...] | Unreadable]):
     """A question, as anyone can propose a config that takes seconds to read."""
+
+    repo: RepoId
+    blob: Sha
+
+
+@dataclass(frozen=True, slots=True)
+class ProposedConfig(Question[Config | None]):
+    """The repositories and channels in a config file. None unless it is a home's, and valid."""
 
     repo: RepoId
     blob: Sha

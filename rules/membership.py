@@ -147,7 +147,7 @@ class _Directory:
         aliases = {repo: key for repo, key in listed.items() if self.home_of(repo) == home}
         aliases.setdefault(home, self._own_key(home, config))
         repos = {repo: self.files[repo].repo for repo in aliases}
-        project = Project(home, repos, aliases, _channels(config, repos, aliases, home))
+        project = Project(home, repos, aliases, channels_in(config, repos, aliases, home))
         problems = [self._at(repo, each) for repo in repos for each in self.read(repo)[1]]
         problems += [self._at(home, each) for each in self._disagreements(home, value)]
         problems += [
@@ -199,7 +199,7 @@ class _Directory:
         return notices
 
 
-def _channels(
+def channels_in(
     config: Config, repos: Mapping[RepoId, Repo], aliases: Mapping[RepoId, str], home: RepoId
 ) -> dict[str, Channel]:
     if not config.channels:

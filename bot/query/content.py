@@ -18,6 +18,7 @@ from bot.query.reverts import reverts_undone
 from bot.query.twins import bringers, comparisons, fingerprints
 from rules.config.document import MAX_BYTES, oversized
 from rules.config.reading import read_config_afresh
+from rules.config.settings import Config
 from rules.content import (
     BlobBytes,
     Change,
@@ -33,6 +34,7 @@ from rules.content import (
     OwnCommits,
     Place,
     PresenceOn,
+    ProposedConfig,
     TooLarge,
     TreeEntry,
     Unreadable,
@@ -73,6 +75,7 @@ def content_answerers(repositories: Repositories, memory: GitMemory | None = Non
         DeletedFile: by_repository(_deleted_files),
         BlobBytes: by_repository(_blob_bytes),
         ConfigProblems: by_repository(_config_problems),
+        ProposedConfig: by_repository(_proposed_configs),
         Compare: by_repository(partial(comparisons, memory=remembered)),
         FingerprintOf: by_repository(partial(fingerprints, memory=remembered)),
         Brings: by_repository(partial(bringers, memory=remembered)),
@@ -224,3 +227,18 @@ async def _config_problems(
 
     blobs = await repository.blobs([each.blob for each in questions], MAX_BYTES)
     return [each if isinstance(each, Unreadable) else await read(each) for each in blobs]
+
+
+async def _proposed_configs(
+    repository: Repository, _: History, questions: Sequence[ProposedConfig]
+) -> list[Config | None]:
+    async def read(content: bytes) -> Config | None:
+        config = (await parse(read_config_afresh, content)).value
+        return (
+            Config(repos=config.repos, channels=config.channels)
+            if isinstance(config, Config)
+            else None
+        )
+
+    blobs = await repository.blobs([each.blob for each in questions], MAX_BYTES)
+    return [await read(each) if isinstance(each, bytes) else None for each in blobs]

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from textwrap import indent
 
 from bot.report.findings import Remark, word
-from bot.report.markdown import code, cut, link, plain, text
+from bot.report.markdown import code, cut, link, mention, plain, text
 from bot.report.names import Names
 from rules.checks.judging import Judgement
 from rules.config.settings import Mode
@@ -58,7 +58,7 @@ def pull_report(judgement: Judgement, names: Names, sharing: Sequence[PullKey] =
 def tip_report(findings: Sequence[Finding], names: Names, pushers: Sequence[str]) -> Report:
     parts = [_findings(findings, names) or "Every landed change has what it needs, and its unit."]
     if any(finding.blocks for finding in findings):
-        parts += [f"Last pushed by {_mention(pusher)}." for pusher in pushers]
+        parts += [f"Last pushed by {mention(pusher)}." for pusher in pushers]
     title = headline(findings, names) or "No rule is broken on this branch"
     return _report(title, parts, findings, names, names.page())
 
@@ -66,7 +66,7 @@ def tip_report(findings: Sequence[Finding], names: Names, pushers: Sequence[str]
 def tip_alarm(branch: Branch, findings: Sequence[Finding], names: Names, pusher: str) -> str:
     blockers = [finding for finding in findings if finding.blocks]
     opening = (
-        f"{_mention(pusher)}, you pushed last to {code(branch.name)}, and it now breaks a rule."
+        f"{mention(pusher)}, you pushed last to {code(branch.name)}, and it now breaks a rule."
     )
     return f"{opening}\n\n{_findings(blockers, names)}"
 
@@ -135,10 +135,6 @@ def _no_rules() -> str:
 
 def _reporting(names: Names) -> bool:
     return names.snapshot.membership.config.mode is Mode.REPORT
-
-
-def _mention(login: str) -> str:
-    return text(login) if login.endswith("[bot]") else f"@{login}"
 
 
 def _report(

@@ -129,3 +129,8 @@ def plain(markdown: str) -> str:
         else:
             words.append("\n" if token.type.endswith("break") else token.content)
     return "".join(words).replace(_WORD_JOINER, "")
+
+
+def mention(login: str) -> str:
+    """Notifies a person. An App cannot be notified."""
+    return text(login) if login.endswith("[bot]") else f"@{login}"

@@ -1,6 +1,6 @@
 """Each project's train, as one value, so that commands and the lane change it under one lock."""
 
-from sqlalchemy import BigInteger, Column, Table, select
+from sqlalchemy import BigInteger, Column, Table, Text, select, type_coerce
 from sqlalchemy.ext.asyncio import AsyncConnection
 
 from bot.store.database import insert_new
@@ -20,6 +20,14 @@ async def get(connection: AsyncConnection, home: RepoId) -> Train:
     state: Train | None = await connection.scalar(
         select(trains.c.state).where(trains.c.home == home)
     )
+    return state or Train()
+
+
+async def if_frozen(connection: AsyncConnection, home: RepoId) -> Train:
+    """An empty train unless it has freezes, which spares the checks from parsing a long queue."""
+    unfrozen = type_coerce(trains.c.state, Text).contains('"freezes":[]')
+    query = select(trains.c.state).where(trains.c.home == home, ~unfrozen)
+    state: Train | None = await connection.scalar(query)
     return state or Train()
 
 

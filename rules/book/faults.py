@@ -6,6 +6,7 @@ from enum import StrEnum
 from rules.book.rule import Rule
 from rules.encoding import encode
 from rules.findings import Finding, Severity
+from rules.keys import ChangeKey
 from rules.language.problems import Problem
 
 
@@ -76,3 +77,22 @@ class Proposal(Finding):
     code = "proposal"
     severity: Severity = Severity.NOTE
     rule: Rule
+
+
+class Lapse(StrEnum):
+    NO_ACCESS = "no_access"
+    REPO_LEFT = "repo_left"
+    FAULTY_LINE = "faulty_line"
+
+
+@dataclass(frozen=True, kw_only=True)
+class LapsedRule(Finding):
+    """A rule that was in force, and that nobody with the right has taken back."""
+
+    code = "rule_lapsed"
+    waivable = False
+    severity: Severity = Severity.BLOCKED
+    rule: Rule
+    lapse: Lapse
+    on: ChangeKey
+    """The end of the rule that waits."""

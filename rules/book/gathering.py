@@ -17,7 +17,7 @@ from rules.project import Repo
 from rules.pulls import Pull
 from rules.vocabulary import Declaration, Kind, Reference
 
-_RESTRICTING = frozenset({Kind.NEEDS, Kind.AFTER, Kind.HOLD})
+RESTRICTING = frozenset({Kind.NEEDS, Kind.AFTER, Kind.HOLD})
 MOST_LOOKUPS = 10
 """For one description by an author without write access. Each costs requests in every sweep."""
 
@@ -35,6 +35,8 @@ class Gathered:
     book: Book = field(default_factory=Book)
     faults: Mapping[ChangeKey | None, tuple[Finding, ...]] = field(default_factory=dict)
     """What did not become a rule, by the change that it was meant for; None if even that is bad."""
+    lapsed: tuple[Rule, ...] = ()
+    """No longer in force, though nobody with the right took them back."""
 
 
 def gather(
@@ -66,8 +68,9 @@ def _stranded(
 ) -> list[tuple[ChangeKey | None, Rule | Finding]]:
     """A stored rule for a channel that has been renamed would otherwise lapse in silence."""
     return [
-        (rule.subject, BadReference(written=name, flaw=Flaw.NO_CHANNEL, source=rule.source))
+        (key, BadReference(written=name, flaw=Flaw.NO_CHANNEL, source=rule.source))
         for rule in stored
+        for key in rule.binds or (rule.subject,)
         for name in rule.channels
         if name not in membership.project.channels
     ]
@@ -114,8 +117,8 @@ def _from_description(
             return [rule]
         return _without_access(replace(rule, source=replace(rule.source, trusted=False)))
 
-    # Nobody can lift the `Do-Not-Merge` of a merged description, so it ends with its pull request.
-    live = [rule for rule in description.rules if pull.is_open or rule.kind is not Kind.HOLD]
+    # Nobody can lift the `Do-Not-Merge` of a merged description, so it ends with the merge.
+    live = [rule for rule in description.rules if not merged or rule.kind is not Kind.HOLD]
     faults: list[Finding] = [
         UnreadableLine(problem=problem, source=replace(source, line=problem.line))
         for problem in description.problems
@@ -145,7 +148,7 @@ def _too_far(resolver: Resolver, rules: Iterable[Declaration]) -> list[Reference
 
 
 def _without_access(rule: Rule) -> list[Rule | Finding]:
-    if rule.kind in _RESTRICTING:
+    if rule.kind in RESTRICTING:
         return [rule]
     proposal = Proposal(rule=rule, source=rule.source, about=rule.ends[1:])
     if rule.kind is Kind.TAKE_WITH:

@@ -31,6 +31,13 @@ class Rule:
         return (self.subject,) if self.target is None else (self.subject, self.target)
 
     @property
+    def binds(self) -> tuple[ChangeKey, ...]:
+        """The ends that it can keep from landing, by itself or by passing on the other's rules."""
+        if self.kind in (Kind.PAIRS_WITH, Kind.LANDED_AS):
+            return ()
+        return self.ends if self.kind in (*MUTUAL, Kind.SUPERSEDES) else (self.subject,)
+
+    @property
     def excludes(self) -> bool:
         return self.source.origin is Origin.PLAN and self.source.path == EXCLUDE
 

@@ -1,12 +1,32 @@
 """What a pull request brings along without saying so: others' commits, or another channel."""
 
-from rules.asking import Facts
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from rules.asking import Facts, each
 from rules.checks.ignored import ignored_paths
 from rules.checks.scene import Scene
-from rules.checks.snapshot import Snapshot
-from rules.content import Change, MergedHeads, OwnCommits, PresenceOn, State, Unreadable
+from rules.checks.snapshot import FirstPath, KnownHead, Snapshot
+from rules.content import (
+    Change,
+    ChangedFiles,
+    Doubt,
+    MergedHeads,
+    OwnCommits,
+    PresenceOn,
+    State,
+    Unreadable,
+)
 from rules.keys import Branch, ChangeKey, CommitKey, PullKey, Sha
 from rules.pulls import Pull, PullState
+
+
+class _Holder(NamedTuple):
+    """A pull request that has a commit, or had it at an earlier head."""
+
+    key: PullKey
+    head: Sha
+    commits: tuple[Sha, ...]
 
 
 def commits_in_flight(
@@ -50,7 +70,7 @@ def synced_branches(scene: Scene, pull: Pull) -> list[Branch]:
 
 
 def carried_by(scene: Scene, key: ChangeKey) -> list[ChangeKey]:
-    """The other changes for its branch whose commits an open pull request would land."""
+    """The other changes for its branch that an open pull request would land, or commits of them."""
     pull = scene.pull(key)
     if pull is None or not pull.is_open or key.repo not in scene.project.repos:
         return []
@@ -63,12 +83,84 @@ def carried_by(scene: Scene, key: ChangeKey) -> list[ChangeKey]:
         for owner in _owners(scene, CommitKey(key.repo, sha), target, key):
             if owner != key:
                 newest[owner] = sha
-    synced = synced_branches(scene, pull) if newest else []
-    return [
+    copied = [known for known in _with_same_files(scene, pull) if known.pull not in newest]
+    synced = synced_branches(scene, pull) if newest or copied else []
+    holds = each(lambda known: _holds_copy(scene, pull, known, synced), copied)
+    by_commits = (
         owner
         for owner, sha in newest.items()
         if not any(scene.has_commit(branch, sha) for branch in synced)
+    )
+    by_content = (known.pull for known, held in zip(copied, holds, strict=True) if held)
+    return list(dict.fromkeys([*by_commits, *by_content]))
+
+
+def is_held_by(scene: Scene, pull: Pull, carried: ChangeKey, head: Sha) -> bool:
+    """Whether `head` has all that the pull request carries of the other change."""
+    ignored = ignored_paths(scene, scene.target(pull))
+    own = set(scene.snapshot.commits.get(pull.key, ()))
+
+    def has(change: Change) -> bool:
+        presence = scene.facts[PresenceOn(change, head, False, ignored)]
+        return presence.state is State.PRESENT or presence.doubt is Doubt.EMPTY
+
+    def has_its_share(known: KnownHead) -> bool:
+        if shared := own.intersection(known.commits):
+            return has(known.change) or all(has(Change(carried.repo, sha)) for sha in shared)
+        return not _holds_copy(scene, pull, known, ()) or has(known.change)
+
+    heads = scene.snapshot.known_heads.get(carried, ()) if isinstance(carried, PullKey) else ()
+    if heads:
+        return all(each(has_its_share, heads))
+    change = scene.change(carried)
+    return change is not None and has(change)
+
+
+def commits_owned(scene: Scene, pull: Pull, commits: tuple[Sha, ...]) -> tuple[Sha, ...]:
+    """Those of a pull request's commits that it did not get from another."""
+    target, own = scene.target(pull), _Holder(pull.key, pull.head, commits)
+
+    def is_its_own(sha: Sha) -> bool:
+        others = _holders(scene, CommitKey(pull.key.repo, sha), target)
+        # One that only repeats an older one's head must not bind that one once it is closed.
+        repeats = any(it.head == pull.head and it.key < pull.key for it in others)
+        return not repeats and pull.key in _first_owners(scene, sorted({own, *others}), None)
+
+    return tuple(filter(is_its_own, commits))
+
+
+def _with_same_files(scene: Scene, pull: Pull) -> list[KnownHead]:
+    """Others' heads, of whose files it changes every one. Only those can be inside it."""
+    files = scene.facts[ChangedFiles(scene.change_of(pull))]
+    paths = set() if isinstance(files, Unreadable) else {file.path for file in files}
+    topics = [FirstPath(pull.key.repo, path) for path in sorted(paths)]
+    scene.read.update(topics)
+    return [
+        known
+        for topic in topics
+        for known in scene.snapshot.heads_by_path.get(topic, ())
+        if known.pull != pull.key and known.paths <= paths
+        if _is_pending(scene, known, scene.target(pull))
     ]
+
+
+def _is_pending(scene: Scene, known: KnownHead, target: Branch) -> bool:
+    """It is or was meant for this branch, and has not merged."""
+    pull = scene.pull(known.pull)
+    return pull is not None and not pull.has_merged and target in (known.target, scene.target(pull))
+
+
+def _holds_copy(scene: Scene, pull: Pull, known: KnownHead, synced: Sequence[Branch]) -> bool:
+    """Whether its own commits make the change of that head. What cannot be read may."""
+    change, ignored = scene.change_of(pull), ignored_paths(scene, scene.target(pull))
+    inside = scene.facts[PresenceOn(known.change, pull.head, False, ignored)]
+    if inside.state is not State.PRESENT:
+        return inside.doubt is Doubt.MISSING_OBJECT
+    if inside.commits and set(inside.commits).isdisjoint(scene.snapshot.commits.get(pull.key, ())):
+        return False
+    tips = filter(None, [change.base, *map(scene.tip, synced)])
+    elsewhere = scene.facts.all(PresenceOn(known.change, tip, False, ignored) for tip in tips)
+    return all(presence.state is not State.PRESENT for presence in elsewhere)
 
 
 def has_absorbed(scene: Scene, key: ChangeKey, other: ChangeKey) -> bool:
@@ -86,25 +178,40 @@ def _owners(scene: Scene, commit: CommitKey, target: Branch, asker: ChangeKey) -
     scene.read.add(commit)
     snapshot = scene.snapshot
     named: list[ChangeKey] = [commit] if snapshot.gathered.book.about(commit) else []
-    holders = [
-        pull
-        for key in snapshot.holding_commit.get((commit.repo, commit.sha), ())
-        if (pull := scene.pull(key)) and scene.target(pull) == target
+    holders = _holders(scene, commit, target)
+    named += [it.key for it in holders if snapshot.pulls[it.key].merge_commit == commit.sha]
+    named += _first_owners(scene, holders, asker)
+    present = {holder.key for holder in holders}
+    former = [
+        _Holder(known.pull, known.head, known.commits)
+        for known in snapshot.heads_by_commit.get(commit, ())
+        if known.pull not in present and _is_pending(scene, known, target)
     ]
-    holders.sort(key=lambda pull: pull.key)
-    named += [pull.key for pull in holders if pull.merge_commit == commit.sha]
+    return [*named, *_first_owners(scene, sorted([*holders, *former]), asker)] if former else named
+
+
+def _holders(scene: Scene, commit: CommitKey, target: Branch) -> list[_Holder]:
+    """Oldest first."""
+    return sorted(
+        _Holder(key, pull.head, scene.snapshot.commits[key])
+        for key in scene.snapshot.holding_commit.get((commit.repo, commit.sha), ())
+        if (pull := scene.pull(key)) and scene.target(pull) == target
+    )
+
+
+def _first_owners(scene: Scene, holders: list[_Holder], asker: ChangeKey | None) -> list[PullKey]:
     # A stranger who opens part of another's work again must not free it of that one's rules.
-    latecomers = {pull.key for pull in holders[1:] if pull.key in snapshot.strangers} - {asker}
-    believed = [pull for pull in holders if pull.key not in latecomers]
-    return [*named, *_first_of(scene, holders), *_first_of(scene, believed)]
+    latecomers = {it.key for it in holders[1:] if it.key in scene.snapshot.strangers} - {asker}
+    believed = [it for it in holders if it.key not in latecomers]
+    return [*_first_of(holders), *_first_of(believed)]
 
 
-def _first_of(scene: Scene, holders: list[Pull]) -> list[PullKey]:
+def _first_of(holders: list[_Holder]) -> list[PullKey]:
     """The oldest that was built on none of the others, with any that have its head."""
-    first = next((pull for pull in holders if not _built_on(scene, pull, holders)), None)
-    return [pull.key for pull in holders if first and pull.head == first.head]
+    first = next((it for it in holders if not _built_on(it, holders)), None)
+    return [it.key for it in holders if first and it.head == first.head]
 
 
-def _built_on(scene: Scene, pull: Pull, others: list[Pull]) -> bool:
-    heads = {other.head for other in others} - {pull.head}
-    return not heads.isdisjoint(scene.snapshot.commits[pull.key])
+def _built_on(holder: _Holder, others: list[_Holder]) -> bool:
+    heads = {other.head for other in others if other.key != holder.key} - {holder.head}
+    return not heads.isdisjoint(holder.commits)

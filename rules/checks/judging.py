@@ -4,15 +4,16 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
 from rules.asking import Facts, each
-from rules.book.faults import InheritedFault
+from rules.book.faults import InheritedFault, LapsedRule
 from rules.checks.carrying import carried_by, synced_branches
 from rules.checks.exclusions import exclusion_findings
 from rules.checks.files import file_findings
 from rules.checks.fragments import fragment_findings
 from rules.checks.lineage import Lineage, lineage_of
 from rules.checks.marks import Carries, mark_findings
+from rules.checks.moves import leaves_behind, left_behind
 from rules.checks.order import order_findings
-from rules.checks.scene import Scene
+from rules.checks.scene import Scene, no_channel
 from rules.checks.snapshot import Snapshot, Topic, Waiver
 from rules.checks.submodules import submodule_findings
 from rules.checks.units import UnitFinding, unit_around, unit_findings
@@ -74,9 +75,14 @@ def judge(snapshot: Snapshot, key: PullKey, facts: Facts) -> Judgement:
     scene = Scene(snapshot, facts)
     scene.read.add(key)
     pull = snapshot.pulls[key]
-    channels = scene.channels_for(pull)
+    target = scene.target(pull)
+    channels, former = snapshot.project.channels_of(target), scene.former_channels(target)
     jobs = [(check, scene) for check in WHEREVER_IT_LANDS]
-    jobs += [(check, scene.within(channel)) for channel in channels for check in IN_EACH_CHANNEL]
+    jobs += [(check, scene.within(it)) for it in former for check in (*RULES, left_behind)]
+    checks = CONTENTS if former else (*RULES, *CONTENTS)
+    jobs += [
+        (check, scene.within(it)) for it in channels or [no_channel(target)] for check in checks
+    ]
     found = each(lambda job: job[0](job[1], pull), jobs)
     waiver = snapshot.waivers.get(key)
     if waiver and (waiver.head, waiver.base) != (pull.head, pull.base.name):
@@ -84,8 +90,8 @@ def judge(snapshot: Snapshot, key: PullKey, facts: Facts) -> Judgement:
     parent = scene.parent(pull)
     return Judgement(
         pull=pull,
-        target=scene.target(pull),
-        channels=tuple(channel.name for channel in channels if channel.name),
+        target=target,
+        channels=tuple(channel.name for channel in channels),
         findings=_weigh([finding for findings in found for finding in findings], waiver),
         parent=parent.key if parent else None,
         is_sync=bool(synced_branches(scene, pull)),
@@ -98,7 +104,7 @@ def judge(snapshot: Snapshot, key: PullKey, facts: Facts) -> Judgement:
 def not_judged(snapshot: Snapshot, key: PullKey, cut_off: RepoId | None = None) -> Judgement:
     """What stands in for a judgement that could not be made. It never passes."""
     scene, pull = Scene(snapshot, Facts({})), snapshot.pulls[key]
-    channels = tuple(channel.name for channel in scene.channels_for(pull) if channel.name)
+    channels = tuple(channel.name for channel in snapshot.project.channels_of(scene.target(pull)))
     read = frozenset({key, *scene.read})
     return Judgement(pull, scene.target(pull), channels, (NotJudged(cut_off=cut_off),), read=read)
 
@@ -121,7 +127,9 @@ def _written_faults(scene: Scene, pull: Pull) -> list[Finding]:
 def _inherited_faults(scene: Scene, key: PullKey, lineage: Lineage) -> list[Finding]:
     """A line that did not become a rule may have been meant as one that would bind this too."""
     return [
-        InheritedFault(fault=fault, source=fault.source, about=(forebear,))
+        fault
+        if isinstance(fault, LapsedRule)
+        else InheritedFault(fault=fault, source=fault.source, about=(forebear,))
         for forebear in lineage
         if forebear != key
         for fault in scene.snapshot.gathered.faults.get(forebear, ())
@@ -133,7 +141,7 @@ def _declared_rules(scene: Scene, pull: Pull) -> list[Finding]:
     lineage = lineage_of(scene, pull.key)
     unit = unit_around(scene, lineage, pull.key) if scene.channel.name else None
     findings = [
-        *mark_findings(scene, pull.key, lineage),
+        *mark_findings(scene, pull, lineage),
         *_inherited_faults(scene, pull.key, lineage),
         *order_findings(scene, pull, lineage, unit),
         *unit_findings(scene, pull.key, unit),
@@ -144,10 +152,15 @@ def _declared_rules(scene: Scene, pull: Pull) -> list[Finding]:
     return findings
 
 
-WHEREVER_IT_LANDS: tuple[Check, ...] = (_written_faults, file_findings, submodule_findings)
-IN_EACH_CHANNEL: tuple[Check, ...] = (
-    _declared_rules,
-    exclusion_findings,
+WHEREVER_IT_LANDS: tuple[Check, ...] = (
+    _written_faults,
+    file_findings,
+    submodule_findings,
+    leaves_behind,
+)
+RULES: tuple[Check, ...] = (_declared_rules, exclusion_findings)
+"""In each channel. These go on binding on a branch that the channel has left."""
+CONTENTS: tuple[Check, ...] = (
     fragment_findings,
     twin_findings,
 )

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from rules.book.rule import Rule
 from rules.checks.carrying import carried_by, has_absorbed
 from rules.checks.scene import Scene
+from rules.findings import Origin
 from rules.keys import Branch, ChangeKey, sort_key
 from rules.vocabulary import Kind, Likeness
 
@@ -55,8 +56,16 @@ def binding(scene: Scene, lineage: Lineage, kind: Kind) -> Iterator[tuple[Rule, 
     own = next(iter(lineage))
     for forebear in lineage.values():
         for rule in scene.rules_of(forebear.key, kind):
-            if rule.source.trusted or forebear.key == own:
+            if forebear.key == own or (rule.source.trusted and _passes_on(scene, rule, own)):
                 yield rule, forebear
+
+
+def _passes_on(scene: Scene, rule: Rule, heir: ChangeKey) -> bool:
+    """A closed pull request's `Do-Not-Merge:` binds only those that would land its change."""
+    if rule.kind is not Kind.HOLD or rule.source.origin is not Origin.DESCRIPTION:
+        return True
+    pull = scene.pull(rule.subject)
+    return pull is None or pull.is_open or rule.subject in carried_by(scene, heir)
 
 
 def supersessions(scene: Scene, key: ChangeKey) -> list[Rule]:

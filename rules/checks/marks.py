@@ -3,10 +3,12 @@
 from dataclasses import dataclass
 
 from rules.book.rule import Rule
+from rules.checks.carrying import carried_by, is_held_by
 from rules.checks.lineage import Lineage, binding, supersessions
 from rules.checks.scene import Scene
 from rules.findings import Finding, Severity
 from rules.keys import ChangeKey, PullKey
+from rules.pulls import Pull
 from rules.vocabulary import Kind
 
 
@@ -26,6 +28,8 @@ class Superseded(Finding):
     code = "superseded"
     severity: Severity = Severity.FAILURE
     rule: Rule
+    carried: ChangeKey | None = None
+    """The superseded change that it would land, if that is not its own."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -43,7 +47,8 @@ class Carries(Finding):
     severity: Severity = Severity.NOTE
 
 
-def mark_findings(scene: Scene, key: PullKey, lineage: Lineage) -> list[Finding]:
+def mark_findings(scene: Scene, pull: Pull, lineage: Lineage) -> list[Finding]:
+    key = pull.key
     holds: list[Finding] = [
         Held(rule=rule, source=rule.source, about=_others(rule, key))
         for rule, _ in binding(scene, lineage, Kind.HOLD)
@@ -55,6 +60,7 @@ def mark_findings(scene: Scene, key: PullKey, lineage: Lineage) -> list[Finding]
         Superseded(rule=rule, source=rule.source, about=(rule.subject,))
         for rule in supersessions(scene, key)
     ]
+    superseded = superseded or _carried_superseded(scene, pull, lineage)
     shown = [
         *scene.rules(key, Kind.PAIRS_WITH),
         *scene.rules(key, Kind.INCLUDES),
@@ -62,6 +68,25 @@ def mark_findings(scene: Scene, key: PullKey, lineage: Lineage) -> list[Finding]
     ]
     related = [Related(rule=rule, source=rule.source, about=_others(rule, key)) for rule in shown]
     return [*superseded, *holds, *related]
+
+
+def _carried_superseded(scene: Scene, pull: Pull, lineage: Lineage) -> list[Superseded]:
+    """A superseded change stays out, unless a successor, or the branch itself, has it too."""
+    found = []
+    for old in carried_by(scene, pull.key):
+        rules = supersessions(scene, old)
+        if not rules or any(
+            it.subject in lineage and lineage[it.subject].delivered for it in rules
+        ):
+            continue
+        successors = (scene.change(it.subject) for it in rules if it.subject.repo == old.repo)
+        heads = [*(it.head for it in successors if it), scene.tip(scene.target(pull))]
+        if not any(is_held_by(scene, pull, old, head) for head in heads if head):
+            found += [
+                Superseded(rule=rule, source=rule.source, about=(old, rule.subject), carried=old)
+                for rule in rules
+            ]
+    return found
 
 
 def _others(rule: Rule, key: PullKey) -> tuple[ChangeKey, ...]:

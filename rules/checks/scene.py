@@ -4,7 +4,7 @@ from dataclasses import dataclass, field, replace
 
 from rules.asking import Facts
 from rules.book.rule import Rule
-from rules.checks.snapshot import HeadBranch, Snapshot, Topic, Whole
+from rules.checks.snapshot import BranchGone, HeadBranch, Snapshot, Topic, Whole
 from rules.content import Change, IsAncestor
 from rules.keys import Branch, ChangeKey, CommitKey, Sha
 from rules.project import Channel, Project
@@ -12,6 +12,11 @@ from rules.pulls import Pull
 from rules.vocabulary import Kind, Likeness
 
 NO_CHANNEL = Channel("", {})
+
+
+def no_channel(branch: Branch) -> Channel:
+    """A branch of no channel is judged as a nameless one."""
+    return Channel("", {branch.repo: branch.name})
 
 
 @dataclass(frozen=True, slots=True)
@@ -116,6 +121,30 @@ class Scene:
         return Branch(key.repo, repo.default_branch if repo else "")
 
     def channels_for(self, pull: Pull) -> list[Channel]:
-        """Those that it must hold in. A branch of no channel is judged as a nameless one."""
+        """Those whose rules it must meet."""
         target = self.target(pull)
-        return self.project.channels_of(target) or [Channel("", {target.repo: target.name})]
+        return (
+            self.project.channels_of(target) or self.former_channels(target) or [no_channel(target)]
+        )
+
+    def former_channels(self, branch: Branch) -> list[Channel]:
+        """For a branch of no channel: those that it was in, also under another name."""
+        if self.project.channels_of(branch):
+            return []
+        repo = branch.repo
+        left = [
+            it for it in self.snapshot.former_channels.get(repo, ()) if it.branch_in(repo) == branch
+        ]
+        return left or [
+            Channel(channel.name, {**channel.branches, repo: branch.name})
+            for channel in self.project.channels.values()
+            if (old := channel.branch_in(repo)) and self._was_renamed(old, branch)
+        ]
+
+    def _was_renamed(self, old: Branch, new: Branch) -> bool:
+        """GitHub retargets a renamed branch's pull requests, while the config has the old name."""
+        last = self.snapshot.baselines.get(old)
+        self.read.add(BranchGone(old))
+        return (
+            old not in self.snapshot.tips and last is not None and self.has_commit(new, last.commit)
+        )

@@ -5,15 +5,17 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from enum import Enum
 from functools import cached_property
+from itertools import chain
 from typing import TypeVar
 
 from rules.book.gathering import Gathered, Outside
 from rules.book.rule import Rule
 from rules.config.settings import FragmentSettings
+from rules.content import Change
 from rules.fragments.formats import Fragment
 from rules.keys import Branch, ChangeKey, CommitKey, PullKey, RepoId, Sha
 from rules.membership import Membership
-from rules.project import Project, Repo
+from rules.project import Channel, Project, Repo
 from rules.pulls import Pull
 from rules.twins.footprints import Footprint, Lookalikes
 
@@ -36,7 +38,29 @@ class HeadBranch:
     branch: Branch
 
 
-Topic = ChangeKey | Branch | HeadBranch | Lookalikes | Whole
+@dataclass(frozen=True, slots=True)
+class BaseBranch:
+    """Which open pull requests are aimed at this branch."""
+
+    branch: Branch
+
+
+@dataclass(frozen=True, slots=True)
+class BranchGone:
+    """Whether this branch exists, wherever it points."""
+
+    branch: Branch
+
+
+@dataclass(frozen=True, slots=True)
+class FirstPath:
+    """Which known heads have this as the first of their paths."""
+
+    repo: RepoId
+    path: str
+
+
+Topic = ChangeKey | Branch | BranchGone | BaseBranch | FirstPath | HeadBranch | Lookalikes | Whole
 """Something that a verdict read. When it changes, the verdict is made again."""
 
 
@@ -71,6 +95,28 @@ class LandedHead:
     """Its oldest commit that is known. Whatever was built on it has that one too."""
 
 
+@dataclass(frozen=True, slots=True)
+class KnownHead:
+    """What a pull request with rules once was. They bind whatever would land that."""
+
+    pull: PullKey
+    head: Sha
+    base: Sha
+    target: Branch
+    commits: tuple[Sha, ...]
+    """Without those of other pull requests that it was built on."""
+    paths: frozenset[str]
+    """Files that any copy of it must change."""
+
+    @property
+    def change(self) -> Change:
+        return Change(self.pull.repo, self.head, self.base)
+
+    @property
+    def first_path(self) -> FirstPath:
+        return FirstPath(self.pull.repo, min(self.paths, default=""))
+
+
 @dataclass(frozen=True)
 class Snapshot:
     membership: Membership
@@ -90,6 +136,9 @@ class Snapshot:
     footprints: Mapping[PullKey, Footprint] = field(default_factory=dict)
     adapted_for: Mapping[Rule, tuple[Sha, ...]] = field(default_factory=dict)
     """The heads of its ends when each `adapted` was said."""
+    known_heads: Mapping[PullKey, tuple[KnownHead, ...]] = field(default_factory=dict)
+    former_channels: Mapping[RepoId, tuple[Channel, ...]] = field(default_factory=dict)
+    """Those that have left a branch of the repository, each with the branches that it had."""
     cut_off: frozenset[RepoId] = frozenset()
     """Repositories that git cannot read. Nothing that asks git about one can be judged."""
     rewritten: tuple[LandedHead, ...] = ()
@@ -154,6 +203,21 @@ class Snapshot:
         return dict(index)
 
     @cached_property
+    def heads_by_commit(self) -> Mapping[CommitKey, list[KnownHead]]:
+        index: defaultdict[CommitKey, list[KnownHead]] = defaultdict(list)
+        for known in chain.from_iterable(self.known_heads.values()):
+            for sha in known.commits:
+                index[CommitKey(known.pull.repo, sha)].append(known)
+        return dict(index)
+
+    @cached_property
+    def heads_by_path(self) -> Mapping[FirstPath, list[KnownHead]]:
+        index: defaultdict[FirstPath, list[KnownHead]] = defaultdict(list)
+        for known in chain.from_iterable(self.known_heads.values()):
+            index[known.first_path].append(known)
+        return dict(index)
+
+    @cached_property
     def with_paths(self) -> Mapping[frozenset[str], list[PullKey]]:
         return _grouped((each.paths, key) for key, each in self.footprints.items())
 
@@ -163,21 +227,27 @@ class Snapshot:
 
     def changes_since(self, old: "Snapshot") -> set[Topic]:
         changed: set[Topic] = set()
-        reach = (self.membership, self.outside_repos, self.cut_off)
-        if reach != (old.membership, old.outside_repos, old.cut_off):
+        reach = (self.membership, self.outside_repos, self.cut_off, self.former_channels)
+        if reach != (old.membership, old.outside_repos, old.cut_off, old.former_channels):
             changed.add(Whole.PROJECT)
         changed.update(_differing(self.tips, old.tips))
+        changed.update(map(BranchGone, self.tips.keys() ^ old.tips.keys()))
         changed.update(_differing(self.outside.tips, old.outside.tips))
         changed.update(_differing(self.outside.pulls, old.outside.pulls))
         changed.update(_differing(self.waivers, old.waivers))
         changed.update(each.branch for each in self.rewritten[len(old.rewritten) :])
         for key in {*_differing(self.pulls, old.pulls), *(self.strangers ^ old.strangers)}:
             changed.add(key)
-            versions = (snapshot.pulls.get(key) for snapshot in (self, old))
+            versions = [snapshot.pulls.get(key) for snapshot in (self, old)]
+            changed.update(BaseBranch(p.base) for p in versions if p)
             changed.update(HeadBranch(p.head_branch) for p in versions if p and p.head_branch)
         for key in _differing(self.commits, old.commits):
             shas = (*self.commits.get(key, ()), *old.commits.get(key, ()))
             changed.update([key, *(CommitKey(key.repo, sha) for sha in shas)])
+        for key in _differing(self.known_heads, old.known_heads):
+            for known in {*self.known_heads.get(key, ())} ^ {*old.known_heads.get(key, ())}:
+                commits = (CommitKey(key.repo, sha) for sha in known.commits)
+                changed.update([key, known.first_path, *commits])
         for key in _differing(self.footprints, old.footprints):
             prints = (snapshot.footprints.get(key) for snapshot in (self, old))
             changed.update([key, *(each.lookalikes for each in prints if each and each.lookalikes)])

@@ -7,6 +7,7 @@ from enum import StrEnum
 from rules.asking import Facts, each
 from rules.checks.judging import Judgement
 from rules.checks.lineage import supersessions
+from rules.checks.moves import LeavesBehind, aimed_at
 from rules.checks.scene import Scene
 from rules.checks.snapshot import Snapshot
 from rules.checks.standing import Standing, locate
@@ -142,6 +143,19 @@ def slipped_in(terms: Terms, snapshot: Snapshot, facts: Facts) -> frozenset[Chan
         for found in each(lambda key: locate(scene, key), keys)
         if found.present and found.route is not Evidence.SUCCESSOR
     )
+
+
+def left_behind(
+    terms: Terms, snapshot: Snapshot, judged: Iterable[Judgement], facts: Facts
+) -> tuple[ChangeKey, ...]:
+    """The open pull requests on branches that the plan's channel has left, or will by a step."""
+    scene = Scene(snapshot, facts)
+    bases = sorted({pull.base for pull in snapshot.open_pulls})
+    former = zip(bases, each(scene.former_channels, bases), strict=True)
+    left = [base for base, channels in former if terms.channel in (it.name for it in channels)]
+    findings = (it for one in judged for it in one.findings if isinstance(it, LeavesBehind))
+    keys = [key for base in left for key in aimed_at(scene, base)]
+    return tuple(dict.fromkeys([*keys, *(key for it in findings for key in it.about)]))
 
 
 @dataclass(frozen=True, slots=True)

@@ -27,6 +27,8 @@ class Survey:
     unadopted: Unadopted | None = None
     steps: tuple[Progress, ...] = ()
     replaced: tuple[Replaced, ...] = ()
+    left_behind: tuple[ChangeKey, ...] = ()
+    """Open on a branch that its channel has left, or that one of its steps takes out of use."""
     slipped_in: frozenset[ChangeKey] = frozenset()
     rehearsals: Mapping[Branch, Rehearsal | None] = field(default_factory=dict)
     """None where a head cannot be read, or shares no history with the branch."""

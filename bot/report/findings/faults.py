@@ -9,11 +9,14 @@ from rules.book.faults import (
     BadReference,
     Flaw,
     InheritedFault,
+    Lapse,
+    LapsedRule,
     NotFollowed,
     Proposal,
     UnreadableLine,
 )
 from rules.book.gathering import MOST_LOOKUPS
+from rules.language.syntax import SYNTAXES
 
 _FLAWS = {
     Flaw.NO_REPO: (
@@ -43,6 +46,13 @@ _FLAWS = {
         "Take it back with `/merge-train forget`, and declare it for the channel that is meant.",
     ),
 }
+
+_LAPSES = {
+    Lapse.NO_ACCESS: "Its author has lost write access",
+    Lapse.REPO_LEFT: "It came from a repository that is no longer part of this project",
+    Lapse.FAULTY_LINE: "Its description cannot be read as it was",
+}
+_COMMANDS = {syntax.kind: syntax.name for syntax in SYNTAXES if syntax.kind}
 
 
 @word.register
@@ -97,4 +107,25 @@ def _proposal(finding: Proposal, names: Names) -> Wording:
             reason(rule, names),
         ),
         "A maintainer can declare it with a command; `/merge-train help` lists them.",
+    )
+
+
+@word.register
+def _lapsed_rule(finding: LapsedRule, names: Names) -> Wording:
+    rule, members = finding.rule, names.snapshot.project.repos
+    other, kind = rule.other_end(finding.on), _COMMANDS[rule.kind]
+    in_project = all(end.repo in members for end in rule.ends)
+    if in_project:
+        target = f" {names.typed(rule.target)}" if rule.target else ""
+        command = f"{names.typed(rule.subject)} forget {kind}{target}"
+        said = f"Until now, {statement(rule, names)}."
+    else:
+        command = f"{names.typed(finding.on)} forget {kind}"
+        said = f"A {code(kind)} rule bound {names.ref(finding.on)}."
+    named = f"with {names.ref(other)}" if other and in_project else f"of {names.ref(finding.on)}"
+    again = "declare it by command" if in_project else "bring that repository back"
+    return Wording(
+        f"Waits for a maintainer's word on a rule {named}",
+        sentences(said, f"{_LAPSES[finding.lapse]}, and nobody has taken the rule back."),
+        f"To end it, comment {code(f'/merge-train {command}')}. To keep it, {again}.",
     )

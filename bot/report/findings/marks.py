@@ -29,6 +29,13 @@ def _held(finding: Held, names: Names) -> Wording:
 @word.register
 def _superseded(finding: Superseded, names: Names) -> Wording:
     rule = finding.rule
+    if finding.carried:
+        old, new = names.ref(finding.carried), names.ref(rule.subject)
+        return Wording(
+            f"Brings in {old}, which is superseded by {new}",
+            sentences(f"{statement(rule, names)}, so that must never land.", reason(rule, names)),
+            "Take that change out of this pull request, as by rebasing it onto the successor.",
+        )
     return Wording(
         f"Superseded by {names.ref(rule.subject)}",
         sentences(f"{statement(rule, names)}, so this must never merge.", reason(rule, names)),

@@ -126,9 +126,18 @@ def rest(survey: Survey, names: Names) -> str:
         _section("Rehearsal", rehearsals(survey.rehearsals, names)),
         _section("Excluded", "\n".join(excluded)),
         _section("Superseded", _superseded(survey, names)),
+        _section("Left behind", _left_behind(survey, names)),
         _section("Checklist", notices.checklist(record)),
     )
     return "\n\n".join(filter(None, sections))
+
+
+def _left_behind(survey: Survey, names: Names) -> str:
+    lines = "\n".join(f"- {names.titled(key)}" for key in survey.left_behind)
+    advice = (
+        "These are open on a branch that their channel moves away from. Aim them at the new one."
+    )
+    return lines and f"{advice}\n\n{lines}"
 
 
 def _superseded(survey: Survey, names: Names) -> str:

@@ -20,7 +20,7 @@ from rules.checks.judging import Judgement
 from rules.checks.scene import Scene
 from rules.checks.sequence import units_of
 from rules.keys import Branch, PullKey, Sha
-from rules.plans.progress import locate_steps, replaced_pulls, slipped_in, weigh
+from rules.plans.progress import left_behind, locate_steps, replaced_pulls, slipped_in, weigh
 from rules.plans.record import Terms, group_of
 from rules.plans.survey import Survey
 from rules.rehearsal import Part, Rehearsal
@@ -61,6 +61,9 @@ async def surveyed(view: View, issue: PullKey, terms: Terms, survey: Survey) -> 
         survey,
         steps=tuple(weigh(located, snapshot, terms.channel, judged, queue, failures)),
         replaced=tuple(await view.oracle.decide(partial(replaced_pulls, terms, snapshot))),
+        left_behind=await view.oracle.decide(
+            partial(left_behind, terms, snapshot, judged.values())
+        ),
         slipped_in=await view.oracle.decide(partial(slipped_in, terms, snapshot)),
         rehearsals=await _rehearse_all(view, terms.channel, pulls, judged),
         running=any(entry.group == group_of(issue) for entry in train.entries),

@@ -1,0 +1,60 @@
+"""What a freeze means for the merge button. The train has its own answer, in `order`."""
+
+from dataclasses import dataclass
+
+from rules.checks.judging import Judgement
+from rules.checks.moves import LeftBehind
+from rules.checks.units import RestOfBrokenUnit
+from rules.findings import Finding, Severity
+from rules.keys import Branch, PullKey, Sha
+from rules.train.state import Freeze, Train
+
+
+@dataclass(frozen=True, kw_only=True)
+class Frozen(Finding):
+    """Only ever added to a posted check, so that an entry keeps its place through a freeze."""
+
+    code = "frozen"
+    waivable = False
+    severity: Severity = Severity.BLOCKED
+    freeze: Freeze
+
+
+@dataclass(frozen=True, slots=True)
+class Freezes:
+    """The freezes in force, and what passes them. Heads stand for all that share their check."""
+
+    in_force: tuple[Freeze, ...] = ()
+    hotfixes: frozenset[tuple[Branch, Sha]] = frozenset()
+    landing: frozenset[tuple[Branch, Sha]] = frozenset()
+    owed: frozenset[PullKey] = frozenset()
+
+    def findings(self, judgement: Judgement) -> list[Finding]:
+        pull, findings = judgement.pull, judgement.findings
+        head = judgement.target, pull.head
+        into_parent = pull.base != judgement.target and not pull.stack_base
+        if not self.in_force or into_parent or head in self.landing:
+            return []
+        left = (it.channel for it in findings if isinstance(it, LeftBehind))
+        channels = {*judgement.channels, *left}
+        urgent = any(isinstance(it, RestOfBrokenUnit) for it in findings)
+        mends = urgent or head in self.hotfixes or pull.key in self.owed
+        return [
+            Frozen(freeze=freeze, channel=freeze.channel)
+            for freeze in self.in_force
+            if freeze.channel in channels and (freeze.cause or not mends)
+        ]
+
+
+def freezes_of(train: Train) -> Freezes:
+    if not train.freezes:
+        return Freezes()
+    hotfixes = [it for it in train.entries if it.hotfix and not it.trial]
+    landing = [it for it in train.entries if it.final or it.id in train.landing_entries]
+    return Freezes(
+        train.freezes,
+        frozenset((it.branch, it.head) for entry in hotfixes for it in entry.members),
+        frozenset((it.branch, it.head) for entry in landing for it in entry.members)
+        | {(arrival.branch, arrival.merge.head) for arrival in train.arrivals},
+        frozenset(pull for hold in train.holds for pull in hold.owed),
+    )
