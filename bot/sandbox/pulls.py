@@ -7,7 +7,7 @@ from bot.sandbox.hub import Hub, Trigger
 from bot.sandbox.protection import dismisses_stale_reviews
 from bot.sandbox.refusals import invalid
 from bot.sandbox.shapes import issues
-from bot.sandbox.state import Account, Issue, Pull, Repo, Retargeting, Review
+from bot.sandbox.state import Account, Issue, IssueEvent, Pull, Repo, Review
 
 CLOSING = re.compile(r"\b(?:close[sd]?|fix(?:e[sd])?|resolve[sd]?):? +#(\d{1,9})\b", re.IGNORECASE)
 
@@ -46,6 +46,7 @@ def close(hub: Hub, issue: Issue, actor: Account) -> None:
     if issue.closed_at is None:
         issue.closed_at, issue.closed_by = hub.now(), actor
         issue.repo.open_pulls.pop(issue.number, None)
+        _note(hub, issue, "closed", actor)
         events.changed(hub, issue, "closed", actor)
 
 
@@ -54,6 +55,7 @@ def reopen(hub: Hub, issue: Issue, actor: Account) -> None:
         return
     if not isinstance(issue, Pull):
         issue.closed_at = None
+        _note(hub, issue, "reopened", actor)
         events.changed(hub, issue, "reopened", actor)
         return
     if issue.merged_by:
@@ -63,15 +65,19 @@ def reopen(hub: Hub, issue: Issue, actor: Account) -> None:
         reason = f"The {issue.head_ref} branch was force-pushed or recreated."
         raise invalid("PullRequest", "state", f"state cannot be changed. {reason}")
     issue.closed_at, issue.base_sha, issue.head_sha = None, base, head
+    _note(hub, issue, "reopened", actor)
     publish(hub, issue, "reopened", actor)
+
+
+def _note(hub: Hub, issue: Issue, event: str, actor: Account) -> None:
+    issue.events.append(IssueEvent(id=hub.next_id(), event=event, actor=actor, at=hub.now()))
 
 
 def retarget(hub: Hub, pull: Pull, base: str, actor: Account, *, automatic: bool = False) -> None:
     change = {"base": {"ref": {"from": pull.base_ref}, "sha": {"from": pull.base_sha}}}
     fork_point = pull.repo.git.merge_base(pull.base_sha, pull.head_sha)
     pull.base_ref, pull.base_sha = base, pull.repo.branches[base]
-    noted = Retargeting(id=hub.next_id(), actor=actor, at=hub.now(), automatic=automatic)
-    pull.retargetings.append(noted)
+    _note(hub, pull, "automatic_base_change_succeeded" if automatic else "base_ref_changed", actor)
     events.changed(hub, pull, "edited", actor, changes=change)
     if pull.repo.git.merge_base(pull.base_sha, pull.head_sha) != fork_point:
         _dismiss_stale(hub, pull, actor)

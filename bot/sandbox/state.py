@@ -138,11 +138,11 @@ class Review:
 
 
 @dataclass(eq=False, kw_only=True, slots=True)
-class Retargeting:
+class IssueEvent:
     id: int
+    event: str
     actor: Account
     at: datetime
-    automatic: bool
 
 
 @dataclass(eq=False, kw_only=True, slots=True)
@@ -160,6 +160,7 @@ class Issue:
     labels: list[Label] = field(default_factory=list)
     comments: list[Comment] = field(default_factory=list)
     reactions: list[Reaction] = field(default_factory=list)
+    events: list[IssueEvent] = field(default_factory=list)
 
     @property
     def state(self) -> str:
@@ -179,7 +180,6 @@ class Pull(Issue):
     merged_by: Account | None = None
     merge_commit: str | None = None
     reviews: list[Review] = field(default_factory=list)
-    retargetings: list[Retargeting] = field(default_factory=list)
     stack: "Stack | None" = None
     mergeability_asked: bool = False
     test_merges: dict[tuple[str, str], str | None] = field(default_factory=dict)

@@ -113,6 +113,14 @@ async def mark_handled(connection: AsyncConnection, handled: Iterable[Delivery])
         )
 
 
+async def pass_on(connection: AsyncConnection, handled: Iterable[Delivery], to: Row) -> None:
+    """Have them wait for another work row, which the caller wakes."""
+    if guids := [delivery.guid for delivery in handled]:
+        await connection.execute(
+            deliveries.update().where(deliveries.c.guid.in_(guids)).values(lane=to[0], key=to[1])
+        )
+
+
 async def count_pending(connection: AsyncConnection) -> dict[str, int]:
     """How many deliveries wait for each lane."""
     lane = deliveries.c.lane

@@ -101,7 +101,7 @@ class _Cutter:
         lineup, chain = self._lineup, [start]
         gates = self._gates(start)
         for at in range(start + 1, len(lineup.order)):
-            if len(chain) >= longest:
+            if len(chain) >= longest or lineup.order[chain[-1]].sets_rules:
                 break
             if lineup.stacks[at] != lineup.stacks[chain[-1]] | 1 << at:
                 continue
@@ -153,6 +153,8 @@ class _Cutter:
 
 def landable(entries: Sequence[Entry], tracks: Tracks) -> Sequence[Entry]:
     """Those of a candidate's entries that its passing can land: all, unless they go one by one."""
+    if rules := [at for at, entry in enumerate(entries[:-1]) if entry.sets_rules]:
+        return landable(entries[rules[-1] + 1 :], tracks)
     branches = {branch for entry in entries for branch in entry.branches}
     if all(tracks[branch].batches for branch in branches) and not _need_each_other(entries):
         return entries

@@ -18,6 +18,8 @@ class Why(StrEnum):
     NO_CHANNEL = "no_channel"
     CANCELLED = "cancelled"
     REPLACED = "replaced"
+    REOPENED = "reopened"
+    ACCESS_LOST = "access_lost"
     # Not ready yet.
     DRAFT = "draft"
     BLOCKED = "blocked"
@@ -31,6 +33,8 @@ class Why(StrEnum):
     COMBINED_PULL = "combined_pull"
     SIGN_OFF = "sign_off"
     GAVE_WAY = "gave_way"
+    OVERRIDE_VOID = "override_void"
+    UNKNOWN = "unknown"
     # The project is not set up for it.
     REPORT_MODE = "report_mode"
     CHECKS_UNSET = "checks_unset"

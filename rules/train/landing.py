@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
+from rules.checks.snapshot import Snapshot
 from rules.keys import Branch, PullKey, Sha
 from rules.train.batching import remembered
 from rules.train.causes import Cause, Why
@@ -33,13 +34,46 @@ def intend(
     children: tuple[Child, ...] = (),
     by_api: frozenset[Branch] = frozenset(),
 ) -> Update:
-    """No intent is recorded while a need is only said to have landed: content must show it."""
+    """Record the intent to land, anew for each attempt that follows one which moved nothing."""
     entries = train.entries_in(candidate)
     if unseen := {pull for entry in entries for pull in entry.just_met}:
-        return leave_to_copies(train, unseen)
-    landing = Landing(candidate, providers_first(entries), children=children, by_api=by_api)
-    train = replace(train.without_candidates([candidate]), landings=(*train.landings, landing))
-    return noted(train, Event(Happened.LANDING, entries, candidate=candidate))
+        return leave_to_copies(train, unseen)  # Content must show that a need has landed.
+    old = landing_of(train, candidate.id)
+    # One that has been retargeted already no longer looks like a child.
+    known = {child.pull: child for child in (*children, *(old.children if old else ()))}
+    landing = Landing(candidate, providers_first(entries), (), tuple(known.values()), by_api)
+    others = tuple(each for each in train.landings if each is not old)
+    train = replace(train.without_candidates([candidate]), landings=(*others, landing))
+    return noted(train, *([] if old else [Event(Happened.LANDING, entries, candidate=candidate)]))
+
+
+def withdraw(train: Train, number: int, cause: Cause | None) -> Update:
+    """Take back an intent that has moved no ref. Its candidate is as it was before."""
+    landing = landing_of(train, number)
+    if landing is None:
+        return Update(train)
+    candidate, others = landing.candidate, tuple(it for it in train.landings if it is not landing)
+    event = Event(Happened.INTERRUPTED, train.entries_in(candidate), cause, candidate)
+    return noted(replace(train, landings=others, candidates=(*train.candidates, candidate)), event)
+
+
+def children_of(candidate: Candidate, snapshot: Snapshot) -> tuple[Child, ...]:
+    """The open pull requests that must be retargeted as the candidate lands."""
+    parents = {
+        pull.head_branch: part.branch
+        for part in candidate.parts
+        for pull in (snapshot.pulls[merge.pull] for merge in part.merges)
+        if pull.head_branch and not pull.from_fork
+        if not snapshot.project.channels_of(pull.head_branch)
+        if pull.head_branch.name != snapshot.project.repos[pull.key.repo].default_branch
+    }
+    members = {merge.pull: part.branch for part in candidate.parts for merge in part.merges}
+    return tuple(
+        Child(pull.key, pull.base.name, branch)
+        for pull in snapshot.open_pulls
+        if (branch := members.get(pull.key) or parents.get(pull.base)) and branch != pull.base
+        if not pull.stack_base  # GitHub moves a native stack itself.
+    )
 
 
 def next_part(landing: Landing) -> Part:
@@ -70,8 +104,7 @@ def interrupted(train: Train, number: int, cause: Cause) -> Update:
         return Update(train)
     candidate = landing.candidate
     event = Event(Happened.INTERRUPTED, train.entries_in(candidate), cause, candidate)
-    changed = {part.branch for part in candidate.parts if part.commit != part.base}
-    if any(branch in changed for branch, _ in landing.moved):
+    if landing.has_moved:
         return noted(train, event).then(lambda later: _owe_the_rest(later, landing))
     train = replace(train, landings=tuple(each for each in train.landings if each is not landing))
     if cause.code is Why.BASE_MOVED:

@@ -22,7 +22,7 @@ def add(train: Train, wanted: Iterable[Entry]) -> Update:
 
 def _add(train: Train, entry: Entry) -> Update:
     old = [each for each in train.entries if each.trial == entry.trial and each.pulls & entry.pulls]
-    if any(is_committed(train, each) for each in old):
+    if any(is_landing(train, each) for each in old):
         return Update(train)
     if len(old) == 1 and _asks_the_same(old[0], entry):
         return revive(train, old[0].id)
@@ -48,7 +48,14 @@ def _asks_the_same(old: Entry, new: Entry) -> bool:
 
 
 def is_committed(train: Train, entry: Entry) -> bool:
-    return entry.id in train.landing_entries or (entry.final and entry.stall is None)
+    """Whether a ref has moved for it, so that nothing can take it back."""
+    moved = any(entry.id in it.candidate.entries and it.has_moved for it in train.landings)
+    return moved or (entry.final and entry.stall is None)
+
+
+def is_landing(train: Train, entry: Entry) -> bool:
+    """Whether a ref has moved for it, or may be moving."""
+    return entry.id in train.landing_entries or is_committed(train, entry)
 
 
 def revive(train: Train, wanted: EntryId) -> Update:
@@ -89,10 +96,13 @@ def cancel(train: Train, pull: PullKey, by: str) -> Update:
     entries = train.entries_with(pull)
     update = Update(train)
     for entry in entries:
-        if not is_committed(train, entry):
+        if not is_landing(train, entry):
             dropped = drop(update.train, entry, Cause(Why.CANCELLED, pull=pull), by)
             update = Update(dropped.train, update.events + dropped.events)
-    if any(is_committed(train, entry) for entry in entries):
+        elif not is_committed(train, entry):  # Only the lane can tell whether a ref has moved.
+            marked = update.train.with_entries([replace(entry, cancelled_by=by)])
+            update = Update(marked, update.events)
+    if any(is_landing(train, entry) for entry in entries):
         return update
     gone = {pull, *(each for entry in entries if not entry.trial for each in entry.pulls)}
     return update.then(lambda later: release(later, gone, by))
@@ -120,6 +130,7 @@ class Standing:
     follows: tuple[frozenset[PullKey], ...] = ()
     """For each member, what must land before it."""
     urgent: bool = False
+    sets_rules: bool = False
     broken: Cause | None = None
     """What was pinned no longer holds."""
     present: bool = False
@@ -144,7 +155,7 @@ def _judged(train: Train, entry: Entry, standing: Standing) -> Update:
         done = noted(train.without_entries([entry]), Event(Happened.PRESENT, (entry,)))
         return done.then(lambda later: release(later, entry.pulls))
     if standing.broken:
-        return drop(train, entry, standing.broken)
+        return drop(train, entry, standing.broken, entry.cancelled_by)
     follows = standing.follows or [member.follows for member in entry.members]
     unseen = frozenset(pull for each in follows for pull in each & entry.just_met)
     members = tuple(
@@ -152,7 +163,12 @@ def _judged(train: Train, entry: Entry, standing: Standing) -> Update:
         for member, each in zip(entry.members, follows, strict=True)
     )
     changed = replace(
-        entry, members=members, waits=standing.waits, urgent=standing.urgent, just_met=unseen
+        entry,
+        members=members,
+        waits=standing.waits,
+        urgent=standing.urgent,
+        sets_rules=standing.sets_rules,
+        just_met=unseen,
     )
     return Update(train if changed == entry else train.with_entries([changed]))
 

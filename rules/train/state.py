@@ -54,6 +54,8 @@ class Member:
     """Its own commits must land: it is a sync, or another member pins it as a submodule."""
     follows: frozenset[PullKey] = frozenset()
     """What must land before it and has not yet. Unlike the rest, this is kept up to date."""
+    times_closed: int | None = None
+    """How often it had been closed. Closing it once more takes the command back."""
 
     def allows_base(self, name: str) -> bool:
         """A child is retargeted as its parent lands."""
@@ -99,6 +101,10 @@ class Entry:
     """Goes into its commits, so that CI sees new ones when it must run again."""
     just_met: frozenset[PullKey] = frozenset()
     """Needs that the train has landed, while the copies lag. Enough to be tested, not to land."""
+    sets_rules: bool = False
+    """It changes the config or the code owners, so it lands before any behind it is judged."""
+    cancelled_by: str | None = None
+    """Asked for during an attempt to land it. It leaves unless a ref has moved."""
 
     @cached_property
     def pulls(self) -> frozenset[PullKey]:
@@ -147,6 +153,11 @@ class Part:
         """Whether GitHub would make the same tree by merging a single pull request."""
         made = [each for each in self.merges if not each.present]
         return len(made) == 1 and not made[0].bases
+
+    @property
+    def tested_commits(self) -> tuple[Sha, ...]:
+        """Those on which the required checks must pass."""
+        return (self.commit,)
 
 
 class Outcome(StrEnum):
@@ -245,6 +256,12 @@ class Landing:
     children: tuple[Child, ...] = ()
     by_api: frozenset[Branch] = frozenset()
     """Fixed with the intent, as what a crash left behind can be read only in the same way."""
+
+    @property
+    def has_moved(self) -> bool:
+        """Whether a ref has really moved. From then on, the landing only goes forwards."""
+        changed = {part.branch for part in self.candidate.changes}
+        return any(branch in changed for branch, _ in self.moved)
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,5 +1,6 @@
 """The train's next step."""
 
+from collections.abc import Set
 from dataclasses import dataclass, replace
 
 from rules.keys import Branch, Sha
@@ -7,7 +8,7 @@ from rules.train.batching import goes_whole, next_batch
 from rules.train.blame import judge_failure, judge_probes, no_verdict
 from rules.train.events import Event, Happened, Update, noted
 from rules.train.order import Lineup, line_up, obstacles
-from rules.train.state import Candidate, Entry, Outcome, Part, Track, Tracks, Train
+from rules.train.state import Candidate, Entry, EntryId, Outcome, Tracks, Train
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,7 +28,7 @@ class Probe:
 
 @dataclass(frozen=True, slots=True)
 class Land:
-    """Look at everything once more, and if this is still the next step, `intend` it."""
+    """Ask the gate, and `heed` its decision."""
 
     candidate: Candidate
 
@@ -35,17 +36,25 @@ class Land:
 Step = Build | Probe | Land | Update
 
 
-def next_step(train: Train, tracks: Tracks, fixed_size: int | None = None) -> Step | None:
-    """What to do now; None to wait for CI or for people. An `Update` needs only storing."""
+def next_step(
+    train: Train,
+    tracks: Tracks,
+    fixed_size: int | None = None,
+    undecided: Set[EntryId] = frozenset(),
+) -> Step | None:
+    """What to do now; None to wait for CI or for people. An `Update` needs only storing.
+
+    The `undecided` keep their place and their candidates, and nothing is built on them.
+    """
     lineup = line_up(train, tracks)
-    landing = lineup.bits(train.landing_entries)
+    landing = lineup.bits(train.landing_entries | undecided)
     live, stale = _sort_out(train, lineup, landing, tracks)
     return (
         judge_probes(train, tracks)
         or _land(train, live, tracks)
         or _judge(train, live, tracks)
         or _probe(train, tracks)
-        or _trial(train, tracks)
+        or _trial(train, tracks, undecided)
         or _build(train, lineup, live, landing, tracks, fixed_size)
         # Last, because an entry that returns to the front often conflicts and leaves at once,
         # and the candidates behind it are then as good as they were.
@@ -84,7 +93,7 @@ def _sort_out(
     doomed = [
         each
         for each in live
-        if not (each.verdict.outcome is Outcome.PASSED and _may_land(train, each, tracks))
+        if not (each.verdict.outcome is Outcome.PASSED and _is_ready(train, each, tracks))
         and any(entries < set(each.entries) for entries in failed)
     ]
     return [each for each in live if each not in doomed], stale + doomed
@@ -97,23 +106,27 @@ def _is_current(candidate: Candidate, lineup: Lineup, tracks: Tracks) -> bool:
     failed_at = cause.branch if cause and candidate.verdict.outcome is Outcome.FAILED else None
     if failed_at and all(part.branch != failed_at for part in parts):
         return False  # It failed where all of it has landed since: that shows nothing of the rest.
+    return is_made_for(candidate, tracks)
+
+
+def is_made_for(candidate: Candidate, tracks: Tracks) -> bool:
+    """Whether it stands on the present tips, and was built for what they ask now."""
     if candidate.reused and not all(tracks[part.branch].reuses for part in candidate.changes):
         return False
-    return all(_is_made_for(part, tracks[part.branch]) for part in parts)
+    return all(
+        (part.base, part.checks, part.method) == (track.tip, track.checks, track.method)
+        for part, track in ((part, tracks[part.branch]) for part in candidate.open_parts)
+    )
 
 
-def _is_made_for(part: Part, track: Track) -> bool:
-    return (part.base, part.checks, part.method) == (track.tip, track.checks, track.method)
-
-
-def _may_land(train: Train, candidate: Candidate, tracks: Tracks) -> bool:
+def _is_ready(train: Train, candidate: Candidate, tracks: Tracks) -> bool:
     whole = goes_whole(train.entries_in(candidate), tracks)
     return whole and not unsigned(train, candidate, tracks)
 
 
 def _land(train: Train, live: list[Candidate], tracks: Tracks) -> Land | None:
     passed = [each for each in live if each.verdict.outcome is Outcome.PASSED]
-    ready = [each for each in passed if _may_land(train, each, tracks)]
+    ready = [each for each in passed if _is_ready(train, each, tracks)]
     return Land(max(ready, key=lambda each: len(each.entries))) if ready else None
 
 
@@ -138,9 +151,9 @@ def _probe(train: Train, tracks: Tracks) -> Probe | None:
     return None
 
 
-def _trial(train: Train, tracks: Tracks) -> Build | Update | None:
+def _trial(train: Train, tracks: Tracks, undecided: Set[EntryId]) -> Build | Update | None:
     """Trials have slots of their own, and run to their end on the tips that they began on."""
-    trials = [entry for entry in train.entries if entry.trial]
+    trials = [entry for entry in train.entries if entry.trial and entry.id not in undecided]
     if not trials:
         return None
     tried = {each.entries[0]: each for each in train.candidates if each.entries}

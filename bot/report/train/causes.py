@@ -19,6 +19,14 @@ _UNJUDGED = {
     "owners": "a code owner's approval, and the bot cannot tell who they are; the organization "
     "permission Members (read) lets it read teams",
 }
+_UNKNOWN = {
+    "access": "who has access",
+    "checks": "the results of checks",
+    "config": "the config",
+    "git": "the commits",
+    "protection": "branch protection",
+    "pulls": "pull requests",
+}
 
 
 def explain(cause: Cause, names: Names) -> str:
@@ -70,6 +78,14 @@ def _rule_unknown(cause: Cause, names: Names) -> str:
         f"The bot cannot judge a review rule for {pull(cause, names)}, and never bypasses one. "
         f"Protection asks for {_UNJUDGED[cause.detail]}. Merge it by hand, or let GitHub judge: "
         "take away the App's bypass and set `train: {landing: api}`."
+    )
+
+
+def _unknown(cause: Cause, names: Names) -> str:
+    where = f" in {names.repo(cause.branch.repo)}" if cause.branch else ""
+    return (
+        f"The bot cannot read {_UNKNOWN.get(cause.detail, cause.detail)}{where}, and lands nothing "
+        "on a guess. It keeps trying. If GitHub reports no outage, tell whoever runs merge-train."
     )
 
 
@@ -190,6 +206,16 @@ _WORDS: dict[Why, Callable[[Cause, Names], str]] = {
     Why.NO_CHANNEL: _no_channel,
     Why.CANCELLED: lambda c, n: f"It was cancelled on {pull(c, n)}.",
     Why.REPLACED: lambda c, n: "A newer command took its place.",
+    Why.REOPENED: lambda c, n: f"{pull(c, n)} was closed after it was queued. {_AGAIN}",
+    Why.ACCESS_LOST: lambda c, n: (
+        f"{text(c.names[0])} queued {pull(c, n)}, and can no longer write there. Someone who can "
+        "must write `/merge-train`."
+    ),
+    Why.OVERRIDE_VOID: lambda c, n: (
+        f"{text(c.names[0])} overrode the check of {pull(c, n)}, and can no longer write there. "
+        "Someone who can must write `/merge-train override` again."
+    ),
+    Why.UNKNOWN: _unknown,
     Why.DRAFT: lambda c, n: f"{pull(c, n)} is a draft. Nothing is tested until it is marked ready.",
     Why.BLOCKED: lambda c, n: f"{pull(c, n)} is blocked. Its `merge-train` check says by what.",
     Why.NEEDS: _needs,

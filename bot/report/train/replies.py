@@ -88,6 +88,13 @@ def too_late() -> str:
     )
 
 
+def being_landed() -> str:
+    return (
+        "The bot is trying to land this as it was queued before, so nothing was changed. To queue "
+        "it in another way, `cancel` it, and repeat the command once it has left the train."
+    )
+
+
 def never_queued() -> str:
     return "This has not been queued before. `/merge-train` queues it."
 
@@ -100,9 +107,13 @@ def revived(was_stuck: bool) -> str:
     return "Trying again." if was_stuck else "This is still queued. Its status comment says where."
 
 
-def cancelled(entries: Sequence[Entry], released: bool, names: Names) -> str:
+def cancelled(entries: Sequence[Entry], train: Train, released: bool, names: Names) -> str:
     pulls = dict.fromkeys(member.pull for entry in entries for member in entry.members)
     parts = [f"Taken off the train: {names.refs(pulls)}."] if pulls else []
+    if any(entry.id in train.landing_entries for entry in entries):
+        parts.append(
+            "The bot was trying to land it, and finishes only if a branch turns out to have moved."
+        )
     if released:
         parts.append("The landing that stopped halfway no longer waits for this.")
     return " ".join(parts)

@@ -8,7 +8,7 @@ from bot.sandbox import events, pulls
 from bot.sandbox.refusals import Refusal, invalid, not_found
 from bot.sandbox.routing import LONGEST_BODY, Call, Fields, Reply, route
 from bot.sandbox.shapes import issues
-from bot.sandbox.state import Account, Comment, Issue, Json, Label, Pull, Reaction
+from bot.sandbox.state import Account, Comment, Issue, Json, Label, Reaction
 
 READ, WRITE = "issues|pull_requests:read", "issues|pull_requests:write"
 LONGEST_TITLE = 256
@@ -239,10 +239,8 @@ def _set_labels(call: Call, issue: Issue, names: list[str]) -> list[Json]:
 
 @route("GET ~/issues/{issue_number}/events", READ)
 def list_issue_events(call: Call) -> Reply:
-    """Only changes of base."""
-    issue = call.issue
-    found = issue.retargetings if isinstance(issue, Pull) else []
-    return call.page(found, partial(issues.retargeting, call.repo))
+    """Only closing, reopening, and changes of base."""
+    return call.page(call.issue.events, partial(issues.event, call.repo))
 
 
 @route("GET ~/issues/{issue_number}/labels", READ)

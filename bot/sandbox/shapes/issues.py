@@ -9,12 +9,12 @@ from bot.sandbox.state import (
     Account,
     Comment,
     Issue,
+    IssueEvent,
     Json,
     Label,
     Pull,
     Reaction,
     Repo,
-    Retargeting,
     Review,
 )
 
@@ -131,12 +131,12 @@ def comment(known: Comment) -> Json:
     }
 
 
-def retargeting(repo: Repo, known: Retargeting) -> Json:
+def event(repo: Repo, known: IssueEvent) -> Json:
     return {
-        **ids("BaseRefChangedEvent", known.id),
+        **ids("IssueEvent", known.id),
         "url": f"{repo.url}/issues/events/{known.id}",
         "actor": user(known.actor),
-        "event": "automatic_base_change_succeeded" if known.automatic else "base_ref_changed",
+        "event": known.event,
         "commit_id": None,
         "commit_url": None,
         "created_at": stamp(known.at),

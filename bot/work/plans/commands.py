@@ -229,7 +229,7 @@ async def cancel(call: Call, asked: Cancel) -> Accepted:
         train.require_in_time(now, [pull for entry in entries for pull in entry.pulls])
         return keeping.unqueue(now, _issue(call), call.post.author)
 
-    reply = train_replies.cancelled(entries, False, call.names)
+    reply = train_replies.cancelled(entries, now, False, call.names)
     return Accepted(reply, lambda connection: command(connection, call.view, take_off))
 
 

@@ -1,38 +1,48 @@
-"""Tells the train, just before a landing, whether an edit of a plan has yet to take effect."""
+"""Tells the gate, just before a landing, whether an edit of a plan has yet to take effect."""
+
+from dataclasses import replace
 
 from bot.github import issues as github_issues
 from bot.store import plans
 from bot.store.copies import issues as issue_copies
 from bot.store.copies.issues import IssueCopy
-from bot.work.plans.authority import follow, rightful_closer
+from bot.work.plans.authority import all_may_write, follow, rightful_closer
+from bot.work.refresh.issues import holds_plan
+from bot.work.refresh.look import overlapping
 from bot.work.view import View
-from rules.keys import PullKey
+from rules.keys import PullKey, RepoId
 from rules.plans.record import Record
 
 
-async def stale_plans(view: View) -> list[PullKey]:
+async def changed_plans(view: View, repo: RepoId) -> list[PullKey]:
     """Issues that GitHub, the plans lane and this view do not yet agree on."""
     async with view.services.database.reading() as connection:
-        records = await plans.records(connection, view.copy.repos)
-        copies = await issue_copies.of(connection, view.copy.repos)
-    stale = []
-    for copy in copies:
-        issue = PullKey(copy.repo, copy.number)
-        if not await _is_current(view, copy, records.get(issue, Record())):
-            stale.append(issue)
-    return stale
+        records = await plans.records(connection, [repo])
+        copies = {copy.number: copy for copy in await issue_copies.of(connection, [repo])}
+    changed = [
+        number
+        for number, copy in copies.items()
+        if not await _has_taken_effect(view, copy, records.get(PullKey(repo, number), Record()))
+    ]
+    cursors = view.copy.repos[repo].cursors
+    since = overlapping(cursors.issues) if cursors else None
+    for issue in await github_issues.list_updated(view.oracle.api(repo), since=since):
+        copy = copies.get(issue.number)
+        if issue.is_pull or not (holds_plan(issue.body) or (copy and holds_plan(copy.body))):
+            continue
+        same = copy and (copy.body, copy.is_open) == (issue.body, issue.state == "open")
+        # No edit of a stranger's issue binds anything.
+        if not same and await all_may_write(view, [issue.user], [repo]):
+            changed.append(issue.number)
+    return [PullKey(repo, number) for number in dict.fromkeys(changed)]
 
 
-async def _is_current(view: View, copy: IssueCopy, record: Record) -> bool:
+async def _has_taken_effect(view: View, copy: IssueCopy, record: Record) -> bool:
     if not copy.is_open:
         over = record.terms is None or record.closed
         return over or await rightful_closer(view, copy, record) is None
-    if (await follow(view, copy, record))[0] != record:
+    followed, _ = await follow(view, copy, record)
+    if replace(followed, seen=record.seen) != record:
         return False
     binding = {rule for rule in record.binding if rule.subject.repo in view.copy.repos}
-    if not binding <= {each.rule for each in view.stored_rules}:
-        return False
-    if record.terms is None or record.complete or record.closed:
-        return True
-    found = await github_issues.get(view.oracle.api(copy.repo), copy.number)
-    return found is not None and (found.body, found.state) == (copy.body, "open")
+    return binding <= {each.rule for each in view.stored_rules}

@@ -42,9 +42,8 @@ async def run(services: Services, lease: Lease) -> float | None:
         return more
     retry_in = _plan_retry(look)
     async with lease.transaction() as connection:
-        await store_look(connection, look)
+        await store_look(connection, look, deliveries)
         await plans.note_hands(connection, lease.key, deliveries)
-        await inbox.mark_handled(connection, deliveries)
     return retry_in if more is None else more
 
 

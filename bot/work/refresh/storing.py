@@ -1,12 +1,13 @@
 """Stores a look, and wakes those whom it concerns."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from sqlalchemy.ext.asyncio import AsyncConnection
 
-from bot.store import plans, received
+from bot.store import inbox, plans, received
 from bot.store.copies import issues, pulls, repositories, tips
+from bot.store.hints import Delivery
 from bot.store.work import wake
 from bot.work.refresh.look import Look
 from bot.work.refresh.wanted import Wanted
@@ -23,7 +24,9 @@ async def wake_project(
     await plans.wake_for(connection, home)
 
 
-async def store_look(connection: AsyncConnection, look: Look) -> None:
+async def store_look(
+    connection: AsyncConnection, look: Look, deliveries: Sequence[Delivery]
+) -> None:
     repo, now = look.before.repo.id, look.services.clock.now()
     reshaped = look.file != look.before.file or look.before.cursors is None
     changed_pulls = look.changed_pulls
@@ -46,7 +49,11 @@ async def store_look(connection: AsyncConnection, look: Look) -> None:
         await wake(connection, "installation", installation)
     if reshaped:
         await wake(connection, "membership", 0)
-    if lanes and (home := await repositories.home_of(connection, repo)) is not None:
+    home = await repositories.home_of(connection, repo) if lanes else None
+    if home is None:
+        await inbox.mark_handled(connection, deliveries)
+    else:  # They also tell the train which of its facts to read again.
+        await inbox.pass_on(connection, deliveries, ("train", home))
         await wake_project(connection, home, lanes)
 
 

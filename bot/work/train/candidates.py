@@ -1,35 +1,25 @@
-"""Candidates on GitHub: pushing them, and reading their verdicts."""
+"""Pushes candidates to GitHub, for CI to test."""
 
 from dataclasses import replace
-from datetime import timedelta
 from functools import partial
 
 from bot.git.errors import MissingObject
 from bot.git.merges import commit_tree
 from bot.git.pushing import Refusal, Refused, push
 from bot.git.repository import Repository
-from bot.github import ci
 from bot.github.checks import CheckContent
-from bot.github.errors import Invalid, NotFound
 from bot.report.checks import check_name
 from bot.report.train import commits as messages
 from bot.report.train import notices
 from bot.store.posted import Slot
 from bot.work.posting import post_check
-from bot.work.train import by_api
 from bot.work.train.shift import Shift
 from rules.keys import Branch, Sha
 from rules.train import testing
 from rules.train.causes import Cause, Why
-from rules.train.ci import Patience, judge, together
 from rules.train.events import Update
 from rules.train.landing import providers_first
-from rules.train.protection import RequiredCheck
-from rules.train.state import Candidate, Outcome, Part, Train, Verdict
-
-PROBE_AGAIN_AFTER = timedelta(minutes=30)
-_REFUSALS = (Why.PUSH_REFUSED, Why.WORKFLOWS_REFUSED, Why.MERGE_REFUSED)
-_PAST_CI = (*_REFUSALS, Why.TAKES_AWAY)
+from rules.train.state import Candidate, Outcome, Part, Verdict
 
 
 def refusal_cause(refused: Refused, branch: Branch) -> Cause:
@@ -129,73 +119,3 @@ async def _wait_for_name(shift: Shift, candidate: Candidate, taken: Branch) -> N
         await shift.say_once(f"name-{entry.id}", pull, body)
     verdict = replace(candidate.verdict, cause=cause)
     await shift.change(lambda train: testing.tested(train, candidate.id, verdict))
-
-
-async def read_verdicts(shift: Shift) -> None:
-    await shift.change(partial(_without_old_probes, shift))
-    for candidate in shift.train.candidates:
-        cause = candidate.verdict.cause
-        settled = candidate.reused or (cause is not None and cause.code in _PAST_CI)
-        known = all(part.branch in shift.view.snapshot.tips for part in candidate.open_parts)
-        if candidate.pushed_at and known and not settled:
-            verdict = Verdict()  # A pass that cannot be read again is not acted on.
-            async with shift.despite_outage():
-                verdict = await verdict_of(shift, candidate)
-            await shift.change(partial(testing.tested, number=candidate.id, verdict=verdict))
-
-
-def _without_old_probes(shift: Shift, train: Train) -> Update:
-    """A runner may be mended with no push, so a broken tip is tested again now and then."""
-    long_ago = shift.view.services.clock.now() - PROBE_AGAIN_AFTER
-    paused = {pause.branch for pause in train.pauses}
-    old = [
-        each
-        for each in train.candidates
-        if each.probe
-        and each.parts[0].branch in paused
-        and each.verdict.outcome is not Outcome.PENDING
-        and each.pushed_at is not None
-        and each.pushed_at <= long_ago
-    ]
-    return Update(train.without_candidates(old))
-
-
-async def verdict_of(shift: Shift, candidate: Candidate) -> Verdict:
-    verdicts = [await _judge_part(shift, candidate, part) for part in candidate.changes]
-    verdict = together(verdicts)
-    if verdict.outcome is Outcome.PASSED and (wait := await by_api.combine(shift, candidate)):
-        return Verdict(Outcome.FAILED if wait.code in _REFUSALS else Outcome.PENDING, wait)
-    return verdict
-
-
-async def reused_pass_holds(shift: Shift, candidate: Candidate) -> bool:
-    """A job may have been run again since, or the rules for a check made stricter."""
-    run = candidate.verdict.run
-    if run is None:
-        return not candidate.changes
-    earlier, commits = replace(candidate, name=run.name), dict(run.commits)
-    parts = [replace(part, commit=commits[part.branch]) for part in candidate.changes]
-    try:
-        verdicts = [await _judge_part(shift, earlier, part) for part in parts]
-    except (Invalid, NotFound):  # No branch holds those commits now, so GitHub may drop them.
-        return False
-    return together(verdicts).outcome is Outcome.PASSED
-
-
-async def _judge_part(shift: Shift, candidate: Candidate, part: Part) -> Verdict:
-    policy = await shift.policy(part.branch)
-    # Nothing else stops the rest of a landing, which would pass with no check at all.
-    if unset := next((it for it in policy.problems if it.code is Why.CHECKS_UNSET), None):
-        # A silent probe would clear the tip, and so blame the unit that is in doubt.
-        return Verdict(Outcome.PENDING if candidate.probe else Outcome.SILENT, unset)
-    # The verdict is remembered under the checks that it was built for, so those still count.
-    dropped = set() if candidate.probe else part.checks - {each.name for each in policy.checks}
-    required = policy.checks | {RequiredCheck(name) for name in dropped}
-    if not required:
-        return Verdict(Outcome.PASSED)
-    now = shift.view.services.clock.now()
-    waited = (now - (candidate.pushed_at or now)).total_seconds()
-    overdue = Patience(waited >= policy.settings.start_timeout, waited >= policy.settings.timeout)
-    results = await ci.results(shift.view.oracle.api(part.branch.repo), part.commit)
-    results = results.apart_from(f"{testing.PREFIX}/", candidate.name)
-    return judge(part.branch, required, results, policy.settings.may_skip, overdue)

@@ -36,7 +36,10 @@ async def queue(call: Call, entries: Sequence[Entry]) -> Accepted:
         raise Declined(replies.already_there())
 
     def add_them(now: Train) -> Update:
-        require_in_time(now, [pull for it in entries if not it.trial for pull in it.pulls])
+        pulls = [pull for it in entries if not it.trial for pull in it.pulls]
+        require_in_time(now, pulls)
+        if any(queueing.is_landing(now, it) for pull in pulls for it in now.entries_with(pull)):
+            raise Declined(replies.being_landed())
         return queueing.add(now, entries)
 
     return _accept(call, replies.queued(entries, train, call.names), add_them)
@@ -102,7 +105,7 @@ async def cancel(call: Call, asked: Cancel) -> Accepted:
         require_in_time(now, [key])
         return queueing.cancel(now, key, call.post.author)
 
-    return _accept(call, replies.cancelled(entries, bool(holds), call.names), take_out)
+    return _accept(call, replies.cancelled(entries, train, bool(holds), call.names), take_out)
 
 
 def _own_channels(call: Call) -> list[str]:

@@ -3,17 +3,19 @@
 from dataclasses import replace
 from functools import partial
 
+from bot.store import inbox
 from bot.store import train as trains
 from bot.store.copies import repositories
-from bot.store.work import Lease
+from bot.store.work import Lease, wake
 from bot.work.services import Services
-from bot.work.train import arrivals, candidates, last_look, readiness
+from bot.work.train import arrivals, candidates, gate, readiness
 from bot.work.train.building import build
-from bot.work.train.landing import begin, finish
+from bot.work.train.facts import POLL_SECONDS, FactCache, FactReader
 from bot.work.train.recording import apply
 from bot.work.train.shift import Shift
 from bot.work.train.status import show_places
 from bot.work.train.tidying import delete_spent
+from bot.work.train.verdicts import read_verdicts
 from bot.work.view import look
 from rules.train import queueing
 from rules.train.causes import Cause, Why
@@ -25,11 +27,12 @@ from rules.train.state import Train
 from rules.train.steps import Build, Land, next_step
 
 _STEPS_AT_ONCE = 50
-_POLL_SECONDS = 60.0
-"""In case a webhook is lost. It also bounds how late a deadline is noticed."""
+_HINTS_AT_ONCE = 1000
 
 
 async def run(services: Services, lease: Lease) -> float | None:
+    cache = services.cache(FactCache, lease.key)
+    await _hear_webhooks(services, lease, cache)
     async with services.database.reading() as connection:
         train = await trains.get(connection, lease.key)
     used = train.entry_count or train.arrivals
@@ -41,25 +44,43 @@ async def run(services: Services, lease: Lease) -> float | None:
         return None
     if not used:
         return None
-    shift = Shift(view, lease, train)
+    if cache.epoch != view.copy.epoch or train.is_idle:
+        cache.clear()
+        cache.epoch = view.copy.epoch
+    shift = Shift(view, lease, train, FactReader(cache))
     await (delete_spent(shift) if train.is_idle else _work(shift))
     if shift.trouble:
         raise shift.trouble
     if shift.train.candidates:
-        shift.come_back(_POLL_SECONDS)
+        shift.come_back(POLL_SECONDS)
+    if shift.train.entries and (expiry := min(cache.expires.values(), default=None)):
+        shift.come_back(max(expiry - services.clock.monotonic(), 0))
     return shift.again_in
 
 
+async def _hear_webhooks(services: Services, lease: Lease, cache: FactCache) -> None:
+    """The refresh passes them on, so that only what they touch is read again."""
+    async with services.database.reading() as connection:
+        deliveries = await inbox.pending(connection, lease.lane, lease.key, _HINTS_AT_ONCE)
+    if not lease.follows(cache.token):
+        cache.clear()  # Another replica has heard those in between.
+    cache.token = lease.token
+    cache.catch_up(deliveries, services.clock.monotonic())
+    if deliveries:
+        async with lease.transaction() as connection:
+            await inbox.mark_handled(connection, deliveries)
+            if len(deliveries) == _HINTS_AT_ONCE:
+                await wake(connection, lease.lane, lease.key)
+
+
 async def _work(shift: Shift) -> None:
-    await last_look.catch_up_with_landings(shift)  # First, as the view lacks what this run records.
+    await readiness.catch_up_with_landings(shift)  # First, as the view lacks what this run records.
     for landing in shift.train.landings:
         async with shift.despite_outage():
-            await finish(shift, landing.candidate.id)
+            await gate.land(shift, landing.candidate)
     await arrivals.see_to(shift)
-    if shift.train.entries and not await last_look.copies_are_current(shift):
-        return
     await readiness.judge_queue(shift)
-    await candidates.read_verdicts(shift)
+    await read_verdicts(shift)
     if await _take_steps(shift):
         await _give_way(shift)
         await delete_spent(shift)
@@ -70,14 +91,15 @@ async def _work(shift: Shift) -> None:
 async def _take_steps(shift: Shift) -> bool:
     """False if the run must end here, because its view is out of date."""
     for _ in range(_STEPS_AT_ONCE):
-        step = next_step(shift.train, shift.tracks)
+        step = next_step(shift.train, shift.tracks, undecided=shift.undecided)
         if step is None:
             return True
         if isinstance(step, Update):
             await shift.change(lambda train: _bookkeeping(shift, train))
         elif isinstance(step, Land):
-            await begin(shift, step.candidate)
-            return False
+            await gate.land(shift, step.candidate)
+            if shift.undecided.isdisjoint(step.candidate.entries):
+                return False
         elif not isinstance(step, Build) or await readiness.confirm(shift, step.entries):
             await build(shift, step)
     shift.come_back(0)
@@ -85,7 +107,7 @@ async def _take_steps(shift: Shift) -> bool:
 
 
 def _bookkeeping(shift: Shift, train: Train) -> Update:
-    step = next_step(train, shift.tracks)
+    step = next_step(train, shift.tracks, undecided=shift.undecided)
     return step if isinstance(step, Update) else Update(train)
 
 

@@ -1,8 +1,10 @@
 """One run of the lane: what it has read, and the one way in which it changes the train."""
 
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable, Iterable, Mapping
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
+from functools import partial
+from typing import TypeVar
 
 from bot.git.errors import RemoteError, TimedOut
 from bot.github.errors import Unavailable
@@ -10,13 +12,19 @@ from bot.store import outbox
 from bot.store.outbox import Letter
 from bot.store.work import Lease
 from bot.work.refresh.nudging import nudge
-from bot.work.train.policies import read_policy, track_of
+from bot.work.train.facts import FactReader
 from bot.work.train.recording import Change, apply
 from bot.work.view import View
+from rules.asking import Facts
 from rules.keys import Branch, PullKey, RepoId
 from rules.train.events import Update
-from rules.train.protection import Policy
-from rules.train.state import EntryId, Track, Train
+from rules.train.inputs import GateInput
+from rules.train.pinning import Sighting
+from rules.train.questions import NotKnown
+from rules.train.staleness import Outdated
+from rules.train.state import Entry, EntryId, Track, Train
+
+Result = TypeVar("Result")
 
 
 @dataclass(slots=True)
@@ -24,10 +32,11 @@ class Shift:
     view: View
     lease: Lease
     train: Train
-    policies: dict[Branch, Policy] = field(default_factory=dict)
+    facts: FactReader
     tracks: dict[Branch, Track] = field(default_factory=dict)
-    reviewed: set[EntryId] = field(default_factory=set)
-    """Entries whose reviews have been read in this run."""
+    undecided: set[EntryId] = field(default_factory=set)
+    """The gate cannot decide on these yet. They keep their place, and take no step in this run."""
+    nudged: set[Outdated] = field(default_factory=set)
     again_in: float | None = None
     trouble: Exception | None = None
     newest: EntryId = field(init=False)
@@ -44,12 +53,24 @@ class Shift:
             self.train = update.train
         return update
 
-    async def policy(self, branch: Branch) -> Policy:
-        if branch not in self.policies:
-            policy = self.policies[branch] = await read_policy(self.view, branch)
-            tip = self.view.snapshot.tips[branch]
-            self.tracks[branch] = track_of(self.view, branch, tip, policy)
-        return self.policies[branch]
+    def gate_input(self, seen: Mapping[PullKey, Sighting]) -> GateInput:
+        view = self.view
+        methods = {repo: copy.merge_methods for repo, copy in view.copy.repos.items()}
+        pushers = {(branch, tip.commit): tip.pusher for branch, tip in view.copy.tips.items()}
+        now = view.services.clock.now()
+        return GateInput(view.snapshot, self.train, seen, now, methods, pushers)
+
+    async def find_out(self, decide: Callable[[GateInput, Facts], Result]) -> Result | None:
+        """Put a part of the gate's question. None if it needs a fact that is unknown."""
+        try:
+            result, _ = await self.facts.decide(self.view, partial(decide, self.gate_input({})))
+        except NotKnown:
+            return None
+        return result
+
+    def leave_undecided(self, entries: Iterable[Entry], seconds: float) -> None:
+        self.undecided.update(entry.id for entry in entries)
+        self.come_back(seconds)
 
     def come_back(self, seconds: float) -> None:
         self.again_in = seconds if self.again_in is None else min(self.again_in, seconds)
@@ -67,5 +88,7 @@ class Shift:
         async with self.lease.transaction() as connection:
             await outbox.post_once(connection, self.view.home, letter)
 
-    async def nudge(self, repo: RepoId, event: str, number: int | None = None) -> None:
-        await nudge(self.lease.database, repo, event, number)
+    async def nudge(
+        self, repo: RepoId, event: str, number: int | None = None, comment: int | None = None
+    ) -> None:
+        await nudge(self.lease.database, repo, event, number, comment)

@@ -1,0 +1,172 @@
+"""Reads from GitHub, and from the store, the facts that the gate asks for."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Mapping
+from typing import Any
+
+from bot.github import (
+    candidates,
+    changes,
+    ci,
+    comments,
+    contents,
+    protection,
+    pulls,
+    refs,
+    reviews,
+)
+from bot.store import received
+from bot.work.plans.last_look import changed_plans
+from bot.work.refresh.look import comments_since, overlapping
+from bot.work.refresh.unread import unread_posts
+from bot.work.view import View
+from rules.book.questions import Access
+from rules.keys import Branch, PullKey, RepoId, Sha
+from rules.language.descriptions import Description, read_description
+from rules.pulls import Pull
+from rules.train import questions as q
+from rules.train.ci import Results
+from rules.train.protection import Protection
+from rules.train.questions import AnyLiveQuestion, PendingCommand
+from rules.train.reviews import Review
+
+_RECENTLY_CLOSED = 100
+
+
+class MovedFrom(dict[Branch, Sha]):
+    """Where each branch was before this process last moved it."""
+
+
+def repo_of(question: Any) -> RepoId:
+    repo: RepoId = getattr(question, "pull", getattr(question, "branch", question)).repo
+    return repo
+
+
+async def read_ref(view: View, branch: Branch) -> Sha | None:
+    """The tip as git has it, which unlike the API's never lags."""
+    ref = f"refs/heads/{branch.name}"
+    return (await view.oracle.mirror(branch.repo).remote_refs(ref)).get(ref)
+
+
+async def _tip(view: View, asked: q.TipOf) -> Sha | None:
+    tip = await refs.tip(view.oracle.api(asked.branch.repo), asked.branch.name)
+    if tip and tip == view.services.cache(MovedFrom, view.home).get(asked.branch):
+        return await read_ref(view, asked.branch)
+    return tip
+
+
+async def _pull(view: View, asked: q.PullOf) -> Pull | None:
+    found = await pulls.get(view.oracle.api(asked.pull.repo), asked.pull.number)
+    return found.pull if found else None
+
+
+async def _updated_pulls(view: View, asked: q.UpdatedPulls) -> tuple[Pull, ...]:
+    cursors = view.copy.repos[asked.repo].cursors
+    since = overlapping(cursors.pulls) if cursors else None
+    return tuple(it.pull for it in await changes.list_updated(view.oracle.api(asked.repo), since))
+
+
+async def _rules_in(view: View, asked: q.RulesIn) -> Description:
+    scope = view.snapshot.membership.scope(asked.repo)
+    return await asyncio.to_thread(read_description, asked.body, scope)
+
+
+async def _config_changed(view: View, asked: q.ConfigChanged) -> bool:
+    copy = view.copy.repos[asked.repo]
+    default = Branch(asked.repo, copy.repo.default_branch)
+    if await refs.tip(view.oracle.api(asked.repo), default.name) == view.snapshot.tips.get(default):
+        return False
+    content, _ = await contents.config(view.oracle.api(asked.repo))
+    return content != copy.file.content
+
+
+async def _changed_plans(view: View, asked: q.ChangedPlans) -> tuple[PullKey, ...]:
+    return tuple(await changed_plans(view, asked.repo))
+
+
+async def _unread_comments(view: View, asked: q.UnreadComments) -> tuple[PendingCommand, ...]:
+    since = comments_since(view.copy.repos[asked.repo])
+    listed = await comments.list_since(view.oracle.api(asked.repo), since)
+    unread = await unread_posts(view.services, view.copy.repos[asked.repo], listed)
+    return tuple(PendingCommand(asked.repo, post.user, post.id) for post in unread)
+
+
+async def _unread_reviews(view: View, asked: q.UnreadReviews) -> tuple[PendingCommand, ...]:
+    repo = asked.pull.repo
+    listed = await reviews.list_on(view.oracle.api(repo), asked.pull.number)
+    unread = await unread_posts(view.services, view.copy.repos[repo], listed)
+    return tuple(PendingCommand(repo, post.user, post.id) for post in unread)
+
+
+async def _unhandled(view: View, asked: q.UnhandledCommands) -> tuple[PendingCommand, ...]:
+    async with view.services.database.reading() as connection:
+        posts = await received.unhandled(connection, [asked.repo])
+    return tuple(PendingCommand(post.repo, post.author, post.id) for post in posts)
+
+
+async def _may_write(view: View, asked: q.MayWrite | q.MayReview) -> bool:
+    return await view.oracle.access_now(asked.user, asked.repo) is Access.WRITE
+
+
+async def _team_members(view: View, asked: q.TeamMembers) -> frozenset[str] | None:
+    api = view.oracle.api(asked.repo)
+    return await candidates.team_members(api, asked.organization, asked.slug)
+
+
+async def _closed_at(view: View, asked: q.ClosedAt) -> object:
+    return await changes.closed_at(view.oracle.api(asked.pull.repo), asked.pull.number)
+
+
+async def _combined_pull(view: View, asked: q.CombinedPull) -> Pull | None:
+    api = view.oracle.api(asked.branch.repo)
+    own = (await view.services.github.identity()).login
+    listed = await pulls.list_open(api, base=asked.branch.name, head=asked.name)
+    listed = listed or await pulls.list_closed(api, limit=_RECENTLY_CLOSED)
+    ours = (it.pull for it in listed if it.user == own and it.head.ref == asked.name)
+    return next((it for it in ours if it.is_open or it.head == asked.commit), None)
+
+
+async def _protection(view: View, asked: q.ProtectionOf) -> Protection:
+    app = await view.services.github.identity()
+    return await protection.read(view.oracle.api(asked.branch.repo), asked.branch.name, app.id)
+
+
+async def _results(view: View, asked: q.ResultsOn) -> Results:
+    return await ci.results(view.oracle.api(asked.repo), asked.commit)
+
+
+async def _has_threads(view: View, asked: q.HasThreads) -> bool:
+    return await candidates.has_review_threads(view.oracle.api(asked.pull.repo), asked.pull.number)
+
+
+async def _reviews(view: View, asked: q.ReviewsOn) -> tuple[Review, ...]:
+    listed = await reviews.list_on(view.oracle.api(asked.pull.repo), asked.pull.number)
+    return tuple(Review(it.user, it.state, it.commit_id) for it in listed)
+
+
+Answerers = Mapping[type[AnyLiveQuestion], Callable[[View, Any], Awaitable[object]]]
+
+READ_FIRST: Answerers = {
+    q.RulesIn: _rules_in,
+    q.ChangedPlans: _changed_plans,
+    q.ConfigChanged: _config_changed,
+    q.UpdatedPulls: _updated_pulls,
+    q.TeamMembers: _team_members,
+    q.MayReview: _may_write,
+    q.MayWrite: _may_write,
+    q.ClosedAt: _closed_at,
+    q.UnreadReviews: _unread_reviews,
+    q.UnreadComments: _unread_comments,
+}
+READ_LAST: Answerers = {
+    q.TipOf: _tip,
+    q.PullOf: _pull,
+    q.CombinedPull: _combined_pull,
+    q.ProtectionOf: _protection,
+    q.ResultsOn: _results,
+    q.HasThreads: _has_threads,
+    q.ReviewsOn: _reviews,
+    q.UnhandledCommands: _unhandled,
+}
+ANSWERERS: Answerers = {**READ_FIRST, **READ_LAST}
+"""In the order of reading. What changes after its turn is missed, so the likeliest come last."""

@@ -1,0 +1,183 @@
+"""The gate's facts: kept until a webhook touches them, and read afresh before they are acted on."""
+
+import logging
+from collections.abc import Callable, Collection, Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Any, TypeVar, cast
+
+from bot.github.errors import GitHubError, RateLimited
+from bot.store.hints import Delivery
+from bot.work.outages import CutOff
+from bot.work.train.answering import ANSWERERS, repo_of
+from bot.work.view import View
+from rules.asking import Answer, Facts, Question, Questions, attempt
+from rules.train import questions as q
+from rules.train.questions import AnyLiveQuestion, LiveQuestion, Unknown
+
+Result = TypeVar("Result")
+
+POLL_SECONDS = 60.0
+"""How often a candidate's results are read without a webhook, in case one was lost."""
+_LAG_SECONDS = 15.0
+"""The API may not yet show what a webhook told, so what that touched is read once more."""
+
+_KEPT = (
+    *(q.ReviewsOn, q.HasThreads, q.ClosedAt, q.ResultsOn),
+    *(q.MayWrite, q.MayReview, q.TeamMembers),
+)
+"""From run to run. The others have no webhook, or cost the same however long the queue is."""
+_NOTHING_NEW = (
+    *(q.UpdatedPulls, q.ChangedPlans),
+    *(q.UnreadComments, q.UnreadReviews, q.UnhandledCommands),
+)
+_ORDER = {kind: position for position, kind in enumerate(ANSWERERS)}
+_CI_EVENTS = ("check_run", "check_suite", "status")
+_COMMENT_EDITED = ("issue_comment", "edited")
+
+_log = logging.getLogger(__name__)
+
+
+@dataclass(slots=True)
+class FactCache:
+    """What one process knows of a project from earlier runs. Each sweep empties it."""
+
+    token: int | None = None
+    """Of the lease under which it last heard of webhooks."""
+    epoch: int | None = None
+    answers: dict[AnyLiveQuestion, Any] = field(default_factory=dict)
+    expires: dict[AnyLiveQuestion, float] = field(default_factory=dict)
+
+    def clear(self) -> None:
+        self.answers, self.expires = {}, {}
+
+    def forget(self, questions: Iterable[AnyLiveQuestion]) -> None:
+        for question in list(questions):
+            self.answers.pop(question, None)
+            self.expires.pop(question, None)
+
+    def catch_up(self, deliveries: Collection[Delivery], now: float) -> None:
+        """Drop what has expired, and what these webhooks touch."""
+        touched = touched_by(deliveries, self.answers)
+        self.forget([*touched, *(it for it, when in self.expires.items() if when <= now)])
+        self.expires |= dict.fromkeys(touched, now + _LAG_SECONDS)
+
+
+def touched_by(
+    deliveries: Collection[Delivery], questions: Iterable[AnyLiveQuestion]
+) -> set[AnyLiveQuestion]:
+    """The questions whose answers these webhooks may have changed."""
+    return {it for it in questions if any(_touches(each, it) for each in deliveries)}
+
+
+def _touches(delivery: Delivery, question: AnyLiveQuestion) -> bool:
+    event, hint = delivery.event, delivery.hint
+    if hint.repository_id != repo_of(question):
+        return False
+    match question:
+        case q.ResultsOn(commit=commit):
+            return event in _CI_EVENTS and hint.head_sha == commit
+        case q.ReviewsOn(pull) | q.HasThreads(pull) | q.UnreadReviews(pull):
+            return hint.number == pull.number and (event, hint.action) != _COMMENT_EDITED
+        case q.PullOf(pull) | q.ClosedAt(pull):
+            return event == "pull_request" and hint.number == pull.number
+        case q.MayReview(user=user):
+            return event == "pull_request_review" and hint.sender_login == user
+        case q.UnreadComments():
+            return event == "issue_comment"
+        case q.UpdatedPulls():
+            return event == "pull_request"
+        case q.ChangedPlans():
+            return event == "issues"
+    return False
+
+
+class FactReader:
+    """One run's answers to the gate's questions."""
+
+    def __init__(self, cache: FactCache) -> None:
+        self.cache = cache
+        self.fresh: dict[AnyLiveQuestion, Any] = {}
+        """What has been read in this run."""
+
+    async def decide(
+        self, view: View, decide: Callable[[Facts], Result], *, cached: bool = True
+    ) -> tuple[Result, set[AnyLiveQuestion]]:
+        """The decision, and the questions that it read.
+
+        With `cached`, earlier runs' answers will do, and the copies stand in for GitHub.
+        """
+        answers = _Answers(self, view, cached)
+
+        def attempt_with(git: Facts) -> tuple[Result | Questions, set[Question[Any]]]:
+            facts = _Joined(git, answers)
+            outcome = attempt(decide, facts)
+            if isinstance(outcome, Questions):
+                git.all(it for it in outcome.pending if not isinstance(it, LiveQuestion))
+            return outcome, facts.read
+
+        while True:
+            outcome, read = await view.oracle.decide(attempt_with)
+            if not isinstance(outcome, Questions):
+                return outcome, {it for it in read if isinstance(it, LiveQuestion)}
+            await self.read(view, (it for it in outcome.pending if isinstance(it, LiveQuestion)))
+
+    def forget(self, *kinds: type[AnyLiveQuestion]) -> None:
+        self.fresh = {key: it for key, it in self.fresh.items() if not isinstance(key, kinds)}
+
+    async def read(self, view: View, questions: Iterable[AnyLiveQuestion]) -> None:
+        """Ask these now, whatever is known of them."""
+        for question in sorted(set(questions), key=lambda it: (_ORDER[type(it)], repr(it))):
+            answer = self.fresh[question] = await _answer(view, question)
+            # A loss of access takes a unit out, so it is never believed from memory.
+            lost = isinstance(question, q.MayWrite) and not answer
+            if isinstance(answer, Unknown) or lost:
+                self.cache.forget([question])
+            elif isinstance(question, _KEPT):
+                self.cache.answers[question] = answer
+
+
+async def _answer(view: View, question: AnyLiveQuestion) -> object:
+    repo = repo_of(question)
+    if repo not in view.copy.repos and repo not in view.oracle.outside_repos:
+        return Unknown(repo, question.subject)
+    try:
+        return await ANSWERERS[type(question)](view, question)
+    except RateLimited:
+        raise
+    except (GitHubError, CutOff) as error:
+        view.services.metrics.errors.labels("train").inc()
+        _log.warning("The train waits for what it cannot read: %s", error)
+        return Unknown(repo, question.subject)
+
+
+class _Answers(dict[Question[Any], Any]):
+    def __init__(self, reader: FactReader, view: View, cached: bool) -> None:
+        super().__init__()
+        self._reader, self._snapshot, self._cached = reader, view.snapshot, cached
+
+    def __missing__(self, question: AnyLiveQuestion) -> Any:
+        if question in self._reader.fresh or not self._cached:
+            return self._reader.fresh[question]
+        match question:
+            case q.TipOf(branch):
+                return self._snapshot.tip(branch)
+            case q.PullOf(pull):
+                return self._snapshot.pull(pull)
+            case q.ConfigChanged():
+                return False
+        return () if isinstance(question, _NOTHING_NEW) else self._reader.cache.answers[question]
+
+
+class _Joined(Facts):
+    """Live facts from here, and all others from the project's own answerers."""
+
+    def __init__(self, others: Facts, live: Mapping[Question[Any], Any]) -> None:
+        super().__init__(live)
+        self._others = others
+
+    def __getitem__(self, question: Question[Answer]) -> Answer:
+        if isinstance(question, LiveQuestion):
+            return cast("Answer", super().__getitem__(question))
+        answer = self._others[question]
+        self.read.add(question)
+        return answer

@@ -1,0 +1,289 @@
+"""Gathers what the gate decides on, and asks it. The only way to a ref update or a merge call."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+
+from bot.git.errors import GitError
+from bot.github.errors import GitHubError
+from bot.report.train import notices
+from bot.store import inbox, received
+from bot.store import rules as rule_store
+from bot.store import train as trains
+from bot.store.hints import Delivery
+from bot.work.failures import set_aside
+from bot.work.outages import CutOff
+from bot.work.train import moving
+from bot.work.train.answering import READ_LAST
+from bot.work.train.facts import POLL_SECONDS, touched_by
+from bot.work.train.recording import apply
+from bot.work.train.shift import Shift
+from bot.work.view import View, look
+from rules.checks.snapshot import Snapshot
+from rules.keys import PullKey, Sha
+from rules.train import landing
+from rules.train.causes import Cause, Why
+from rules.train.deciding import heed
+from rules.train.gate import Decision, Proceed, Reject, Stale, may_land
+from rules.train.pinning import Sighting, sight
+from rules.train.questions import AnyLiveQuestion, MayWrite, PullOf, TipOf, Unknown
+from rules.train.queueing import Standing
+from rules.train.state import Candidate, Entry, Landing, Outcome, Part, Verdict
+
+_WAIT_SECONDS = 5.0
+_GRACE_SECONDS = 60.0
+"""How long a fact may be unknown before people are told, and others go past what needs it."""
+_PAUSES = (1, 2, 4)
+"""Between attempts that GitHub refuses, as it may do for a moment."""
+_FAILURES_BEFORE_ALARM = 4
+
+
+@dataclass(slots=True)
+class _Memory:
+    snapshot: Snapshot | None = None
+    seen: dict[PullKey, Sighting] = field(default_factory=dict)
+    """Of that snapshot."""
+    unknown_since: dict[tuple[int, ...], float] = field(default_factory=dict)
+    refused: Candidate | None = None
+    """The last that was turned away with no change to the queue."""
+
+
+async def sightings(view: View, keys: Iterable[PullKey]) -> dict[PullKey, Sighting]:
+    """What the rules say of those that are open."""
+    memory = view.services.cache(_Memory, view.home)
+    if memory.snapshot is not view.snapshot:
+        memory.snapshot, memory.seen = view.snapshot, {}
+    seen = memory.seen
+    wanted = [key for key in keys if (pull := view.snapshot.pulls.get(key)) and pull.is_open]
+    if new := [key for key in wanted if key not in seen]:
+        judged = await view.judge_with_cycles(new)
+        found = await view.oracle.decide_each(
+            partial(sight, view.snapshot), [judged[key] for key in new]
+        )
+        seen.update(zip(new, found, strict=True))
+    return {key: seen[key] for key in wanted}
+
+
+async def ask_about(shift: Shift, entry: Entry, *, cached: bool = True) -> Standing | None:
+    """Where an entry stands. None while that cannot be decided, and it keeps its place."""
+    decision, read = await _ask(shift, [entry], None, cached=True)
+    if not cached and not isinstance(decision, Stale):
+        await shift.facts.read(
+            shift.view, (read & shift.facts.cache.answers.keys()) - {*shift.facts.fresh}
+        )
+        decision, _ = await _ask(shift, [entry], None, cached=True)
+    lasting = await _wait_if_stale(shift, decision, [entry], (entry.id,))
+    if not isinstance(decision, Stale):
+        return decision.standings[entry.id]
+    if lasting is None:
+        return None
+    return Standing((lasting,), urgent=entry.urgent, sets_rules=entry.sets_rules)
+
+
+async def land(shift: Shift, candidate: Candidate) -> None:
+    """Land the candidate if it may land now, or finish its landing if a ref has moved already.
+
+    Until one has, the gate is asked before every attempt.
+    """
+    number, pauses = candidate.id, iter(_PAUSES)
+    allowed = not landing.landing_of(shift.train, number) and await _last_look(shift, candidate)
+    attempted = not allowed
+    while intent := landing.landing_of(shift.train, number):
+        part = landing.next_part(intent)
+        result: Sha | Cause | None = await moving.settle(shift, intent, part, attempted)
+        if result is None:
+            if shift.lease.failures >= _FAILURES_BEFORE_ALARM:
+                await _raise_alarm(shift, intent, part)
+            if not (allowed or intent.has_moved or moving.is_under_way(shift, part)):
+                allowed, attempted = await _last_look(shift, candidate), False
+                if not allowed:
+                    return
+                continue
+            allowed, attempted = False, True
+            result = await _attempt(shift, intent, part)
+            attempted = not isinstance(result, str)
+        if result is None:
+            return
+        if isinstance(result, Cause) and result.code is Why.MERGE_REFUSED:
+            if pause := next(pauses, None):
+                await shift.view.services.clock.sleep(pause)
+                continue
+            await moving.wait_if_passing(shift, intent, part, result)
+        await _record(shift, intent, part, result)
+
+
+async def _attempt(shift: Shift, intent: Landing, part: Part) -> Sha | Cause | None:
+    try:
+        return await moving.attempt(shift, intent, part)
+    except (GitHubError, GitError):
+        await moving.restore_check(shift, intent, part)
+        raise
+    except Exception as error:
+        set_aside(shift.view.services, error, "landing")
+    fault = Cause(Why.BOT_FAULT, part.branch, part.merges[0].pull)
+    return await moving.settle(shift, intent, part, True) or fault
+
+
+async def _record(shift: Shift, intent: Landing, part: Part, result: Sha | Cause) -> None:
+    number = intent.candidate.id
+    if isinstance(result, Cause):
+        await moving.undo(shift, intent, part)
+        await shift.change(partial(landing.interrupted, number=number, cause=result))
+    else:
+        await shift.change(partial(landing.moved, number=number, branch=part.branch, commit=result))
+    shift.facts.forget(TipOf, PullOf)
+    await shift.nudge(part.branch.repo, "push")
+    shift.come_back(0)
+
+
+async def _last_look(shift: Shift, candidate: Candidate) -> bool:
+    """Read again all that the decision rests on, and record the intent if it still holds."""
+    entries = shift.train.entries_in(candidate)
+    shift.facts.fresh.clear()
+    _, read = await _ask(shift, entries, candidate, cached=True)
+    heard = await _deliveries(shift)
+    again = read
+    for last in (False, True):
+        await shift.facts.read(shift.view, again)
+        rules = await _catch_up(shift)
+        entries = shift.train.entries_in(candidate)
+        if len(entries) < len(candidate.entries) or rules is None:
+            shift.come_back(0)
+            return False
+        decision, now_read = await _ask(shift, entries, candidate, cached=False)
+        # A fact that was asked for only now has been read after those that must be read last.
+        late = [it for it in await _deliveries(shift) if it not in heard]
+        again = touched_by(late, now_read) | (now_read - read)
+        if last or not (again and isinstance(decision, Proceed)):
+            break
+        again |= {it for it in now_read if type(it) in READ_LAST}
+    lasting = await _wait_if_stale(shift, decision, entries, (0, *candidate.entries))
+    if isinstance(decision, Proceed) and rules is not None:
+        return await _intend(shift, candidate, decision, rules)
+    if lasting:
+        pull = entries[0].members[0].pull
+        body = notices.waiting(lasting, shift.view.names(pull.repo))
+        await shift.say_once(f"unknown-{entries[0].id}", pull, body)
+    await _turn_away(shift, candidate, entries, decision)
+    return False
+
+
+async def _catch_up(shift: Shift) -> rule_store.Version | None:
+    """Bring the view and the queue up to the store. Gives the version of the commanded rules."""
+    view = shift.view
+    async with shift.lease.database.reading() as connection:
+        rules = await rule_store.version(connection, view.copy.repos)
+        shift.train = await trains.get(connection, view.home)
+    latest = await look(view.services, view.home)
+    if latest is None or latest.copy.repos.keys() != view.copy.repos.keys():
+        return None
+    shift.view = latest
+    return rules
+
+
+async def _deliveries(shift: Shift) -> list[Delivery]:
+    """The project's webhooks of which this run has not heard."""
+    rows = [*(("refresh", repo) for repo in shift.view.copy.repos), ("train", shift.view.home)]
+    own = (await shift.view.services.github.identity()).login
+    async with shift.lease.database.reading() as connection:
+        found = [it for row in rows for it in await inbox.pending(connection, *row)]
+    return [it for it in found if it.hint.sender_login != own]
+
+
+async def _intend(
+    shift: Shift, candidate: Candidate, decision: Proceed, rules: rule_store.Version
+) -> bool:
+    """False if a command has come or run since the gate was asked."""
+    view, decided_on = shift.view, shift.train
+    children = landing.children_of(candidate, view.snapshot)
+    async with shift.lease.transaction() as connection:
+        waiting = await received.unhandled(connection, view.copy.repos)
+        if (
+            await trains.lock(connection, view.home) != decided_on
+            or await rule_store.version(connection, view.copy.repos) != rules
+            or any(shift.facts.fresh.get(MayWrite(it.repo, it.author), True) for it in waiting)
+        ):
+            shift.come_back(0)
+            return False
+        change = partial(heed, candidate=candidate, decision=decision, children=children)
+        shift.train = (await apply(connection, view, change)).train
+    return True
+
+
+async def _turn_away(
+    shift: Shift, candidate: Candidate, entries: Sequence[Entry], decision: Decision
+) -> None:
+    """Act on anything but a go-ahead. An intent that has moved nothing is taken back."""
+    if intent := landing.landing_of(shift.train, candidate.id):
+        part = landing.next_part(intent)
+        if isinstance(decision, Stale):
+            await moving.restore_check(shift, intent, part)
+            return
+        # What the gate has just seen may be the last attempt, taking effect late.
+        if await moving.settle(shift, intent, part, True):
+            shift.leave_undecided(entries, 0)
+            return
+        await moving.undo(shift, intent, part)
+    if isinstance(decision, Stale):
+        return
+    before, memory = shift.train, shift.view.services.cache(_Memory, shift.view.home)
+    await shift.change(partial(heed, candidate=candidate, decision=decision))
+    if shift.train == before and memory.refused == candidate:
+        shift.leave_undecided(entries, _WAIT_SECONDS)
+    else:
+        shift.come_back(0)
+    memory.refused = candidate if shift.train == before else None
+
+
+async def _ask(
+    shift: Shift, entries: Sequence[Entry], candidate: Candidate | None, *, cached: bool
+) -> tuple[Decision, set[AnyLiveQuestion]]:
+    """A fault or an outage ends this one decision, and no other."""
+    view = shift.view
+    async with shift.despite_outage():
+        try:
+            seen = await sightings(view, (it.pull for entry in entries for it in entry.members))
+            decide = partial(may_land, shift.gate_input(seen), entries, candidate)
+            return await shift.facts.decide(view, decide, cached=cached)
+        except CutOff as outage:
+            return Stale(unknown=Unknown(outage.repo, "git")), set()
+        except Exception as error:
+            set_aside(view.services, error, "unit")
+        first = entries[0].members[0]
+        fault = Cause(Why.BOT_FAULT, first.branch, first.pull)
+        if candidate:
+            return Reject({}, fault, Verdict(Outcome.FAILED, fault)), set()
+        return Reject({entries[0].id: Standing(broken=fault)}, fault), set()
+    return Stale(unknown=Unknown(None, "git")), set()
+
+
+async def _wait_if_stale(
+    shift: Shift, decision: Decision, entries: Sequence[Entry], key: tuple[int, ...]
+) -> Cause | None:
+    """Have outdated copies read again. Gives the reason to show once a fact stays unknown."""
+    view = shift.view
+    since = view.services.cache(_Memory, view.home).unknown_since
+    if not isinstance(decision, Stale) or decision.unknown is None:
+        since.pop(key, None)
+    if not isinstance(decision, Stale):
+        return None
+    for it in decision.outdated:
+        if it.repo not in view.copy.repos:
+            await look(view.services, view.home, afresh=True)
+            shift.come_back(0)
+        elif it.event and it not in shift.nudged:
+            shift.nudged.add(it)
+            await shift.nudge(it.repo, it.event, it.number, it.comment)
+    if decision.unknown is None:
+        shift.leave_undecided(entries, _WAIT_SECONDS)
+        return None
+    now = view.services.clock.monotonic()
+    waited = now - since.setdefault(key, now)
+    shift.leave_undecided(entries, min(max(waited, 2.0), POLL_SECONDS))
+    return decision.unknown.cause if waited >= _GRACE_SECONDS else None
+
+
+async def _raise_alarm(shift: Shift, intent: Landing, part: Part) -> None:
+    pull = part.merges[0].pull
+    body = notices.overdue(part.branch, intent.has_moved, shift.view.names(pull.repo))
+    await shift.say_once(f"overdue-{intent.candidate.id}", pull, body)

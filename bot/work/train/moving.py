@@ -1,0 +1,119 @@
+"""Moves one branch of a landing, once the gate allows it. Every step can be repeated."""
+
+from contextlib import suppress
+
+from bot.git.errors import MissingObject, RemoteError, TimedOut
+from bot.git.pushing import Refusal, push
+from bot.github import pulls, refs
+from bot.github.errors import Invalid, Unavailable
+from bot.store import received
+from bot.store.work import wake
+from bot.work.train import by_api, candidates
+from bot.work.train.answering import MovedFrom, read_ref
+from bot.work.train.shift import Shift
+from rules.keys import Sha
+from rules.train.causes import Cause, Why
+from rules.train.state import Landing, Part
+
+
+async def settle(shift: Shift, intent: Landing, part: Part, attempted: bool) -> Sha | None:
+    """The commit that the part has landed as, if it has. Raises if that cannot be read."""
+    if part.commit == part.base:
+        return part.commit
+    if not attempted or part.branch not in shift.view.snapshot.tips:
+        return None
+    if part.branch in intent.by_api:
+        return await by_api.settle(shift, intent.candidate, part)
+    if await _has_landed(shift, part, await read_ref(shift.view, part.branch)):
+        return part.commit
+    # The ref cannot tell if someone has rewound it since, and a second push would undo that.
+    pushes = await refs.recent_pushes(shift.view.oracle.api(part.branch.repo))
+    ours = f"refs/heads/{part.branch.name}", part.commit
+    return part.commit if any((it.ref, it.after) == ours for it in pushes) else None
+
+
+def is_under_way(shift: Shift, part: Part) -> bool:
+    """Whether GitHub is merging it in the background, where nothing can stop it."""
+    return by_api.is_pending(shift, part)
+
+
+async def attempt(shift: Shift, intent: Landing, part: Part) -> Sha | Cause | None:
+    """The commit that the part landed as, why it cannot land, or None while GitHub is at it."""
+    if part.branch not in shift.view.snapshot.tips:
+        return Cause(Why.BASE_MOVED, part.branch)
+    policy = await shift.find_out(lambda given, facts: given.policy(part.branch, facts))
+    if policy is None:
+        raise Unavailable(f"the protection of {part.branch.name}", None, "cannot be read")
+    await _retarget(shift, intent, part)
+    shift.view.services.cache(MovedFrom, shift.view.home)[part.branch] = part.base
+    if part.branch in intent.by_api:
+        return await by_api.merge(shift, intent.candidate, part, policy)
+    if policy.protection.checks_bind:
+        await candidates.vouch(shift, part)
+    try:
+        return await _push(shift, part)
+    except (RemoteError, TimedOut):
+        if await _has_landed(shift, part, await read_ref(shift.view, part.branch)):
+            return part.commit
+        raise
+
+
+async def wait_if_passing(shift: Shift, intent: Landing, part: Part, refusal: Cause) -> None:
+    """Raises if GitHub's refusal to merge is one that ends by itself."""
+    if by_api.passes_by_itself(refusal):
+        await restore_check(shift, intent, part)
+        raise Unavailable(f"merging into {part.branch.name}", None, refusal.detail)
+
+
+async def undo(shift: Shift, intent: Landing, part: Part) -> None:
+    """Take back what was prepared for a move that did not happen."""
+    await restore_check(shift, intent, part)
+    await _retarget(shift, intent, part, back=True)
+
+
+async def restore_check(shift: Shift, intent: Landing, part: Part) -> None:
+    """The bot's check is turned green for a merge, and must not stay so for the merge button."""
+    if part.branch in intent.by_api:
+        heads = [part.commit, *(merge.head for merge in part.merges)]
+        async with shift.lease.transaction() as connection:
+            now = shift.view.services.clock.now()
+            await received.ask_reruns(connection, part.branch.repo, heads, now)
+            await wake(connection, "checks", shift.view.home)
+
+
+async def _push(shift: Shift, part: Part) -> Sha | Cause:
+    mirror, ref = shift.view.oracle.mirror(part.branch.repo), f"refs/heads/{part.branch.name}"
+    await shift.lease.renew()
+    try:
+        refused = await push(mirror, ref, part.commit, part.base)
+    except MissingObject:  # It was never pushed, and its mirror is gone. It is built again.
+        return Cause(Why.BASE_MOVED, part.branch)
+    if refused is None:
+        return part.commit
+    tip = await read_ref(shift.view, part.branch)
+    if tip == part.base and refused.reason not in (Refusal.MOVED, Refusal.NOT_FORWARD):
+        return candidates.refusal_cause(refused, part.branch)
+    if await _has_landed(shift, part, tip):
+        return part.commit
+    return Cause(Why.BASE_MOVED, part.branch, commit=tip)
+
+
+async def _has_landed(shift: Shift, part: Part, tip: Sha | None) -> bool:
+    if tip in (None, part.base, part.commit):
+        return tip == part.commit
+    return await shift.view.oracle.mirror(part.branch.repo).is_ancestor(part.commit, tip)
+
+
+async def _retarget(shift: Shift, intent: Landing, part: Part, back: bool = False) -> None:
+    """Before the push: anyone may delete a merged branch at once, which closes its children."""
+    for child in intent.children:
+        if child.branch != part.branch or part.branch.repo not in shift.view.copy.repos:
+            continue
+        api = shift.view.oracle.api(child.pull.repo)
+        old, new = (part.branch.name, child.base) if back else (child.base, part.branch.name)
+        found = await pulls.get(api, child.pull.number)
+        # It is set even where it seems to be so already, as the read may lag the last edit.
+        if found and found.pull.is_open and found.base.ref in (old, new):
+            with suppress(Invalid):  # Its twin has that base already, or the old one is gone.
+                await pulls.edit(api, child.pull.number, base=new)
+            await shift.nudge(child.pull.repo, "pull_request", child.pull.number)

@@ -1,0 +1,97 @@
+"""Keeps each candidate's verdict current, and opens the combined pull requests that one needs."""
+
+from datetime import timedelta
+from functools import partial
+
+from bot.github import pulls
+from bot.github.errors import Forbidden, Invalid
+from bot.report.train import notices
+from bot.work.failures import set_aside
+from bot.work.train.facts import POLL_SECONDS
+from bot.work.train.shift import Shift
+from rules.train import testing
+from rules.train.causes import Cause, Why
+from rules.train.events import Update
+from rules.train.questions import CombinedPull, ResultsOn
+from rules.train.state import Candidate, Outcome, Train, Verdict
+from rules.train.verdicts import combined, verdict_of
+
+PROBE_AGAIN_AFTER = timedelta(minutes=30)
+_PAST_CI = (
+    *(Why.PUSH_REFUSED, Why.WORKFLOWS_REFUSED, Why.MERGE_REFUSED),
+    *(Why.TAKES_AWAY, Why.BOT_FAULT),
+)
+
+
+async def read_verdicts(shift: Shift) -> None:
+    await shift.change(partial(_without_old_probes, shift))
+    for candidate in shift.train.candidates:
+        cause = candidate.verdict.cause
+        settled = candidate.reused or (cause is not None and cause.code in _PAST_CI)
+        known = all(part.branch in shift.view.snapshot.tips for part in candidate.open_parts)
+        if candidate.pushed_at and known and not settled:
+            async with shift.despite_outage():
+                await _read_verdict(shift, candidate)
+
+
+async def _read_verdict(shift: Shift, candidate: Candidate) -> None:
+    try:
+        verdict = await _verdict_of(shift, candidate)
+        if verdict and verdict.awaits_approval:
+            verdict = await _open_combined(shift, candidate) or await _verdict_of(shift, candidate)
+    except Exception as error:
+        set_aside(shift.view.services, error, "unit")
+        part = candidate.open_parts[0]
+        pull = next((merge.pull for merge in part.merges), None)
+        verdict = Verdict(Outcome.FAILED, Cause(Why.BOT_FAULT, part.branch, pull))
+    if verdict:
+        await shift.change(partial(testing.tested, number=candidate.id, verdict=verdict))
+    else:  # What it said before may no longer hold, so nobody is blamed for that.
+        shift.leave_undecided(shift.train.entries_in(candidate), 5.0)
+
+
+async def _verdict_of(shift: Shift, candidate: Candidate) -> Verdict | None:
+    verdict = await shift.find_out(lambda given, facts: verdict_of(given, candidate, facts))
+    poll_at = shift.view.services.clock.monotonic() + POLL_SECONDS
+    for part in candidate.changes:
+        for commit in {part.commit, *part.tested_commits}:
+            shift.facts.cache.expires.setdefault(ResultsOn(part.branch.repo, commit), poll_at)
+    return verdict
+
+
+async def _open_combined(shift: Shift, candidate: Candidate) -> Verdict | None:
+    """Open those that are missing. Gives a verdict if GitHub refuses one."""
+    view = shift.view
+    for part in await shift.find_out(lambda given, facts: combined(given, candidate, facts)) or ():
+        question, repo = CombinedPull(part.branch, candidate.name, part.commit), part.branch.repo
+        if shift.facts.fresh.get(question, True):
+            continue
+        title, body = notices.combined_pull(part, view.names(repo))
+        await shift.lease.renew()
+        api, base = view.oracle.api(repo), part.branch.name
+        try:
+            made = await pulls.create(api, title=title, body=body, head=candidate.name, base=base)
+        except (Forbidden, Invalid) as error:
+            if "already exists" in error.reason:  # The list lags behind it.
+                shift.come_back(5.0)
+                continue
+            refusal = Cause(Why.MERGE_REFUSED, part.branch, detail=error.reason)
+            return Verdict(Outcome.FAILED, refusal)
+        shift.facts.fresh[question] = made.pull
+    return None
+
+
+def _without_old_probes(shift: Shift, train: Train) -> Update:
+    """A runner may be mended with no push, so a broken tip is tested again now and then."""
+    long_ago = shift.view.services.clock.now() - PROBE_AGAIN_AFTER
+    paused = {pause.branch for pause in train.pauses}
+    old = [
+        each
+        for each in train.candidates
+        if each.probe
+        and each.parts[0].branch in paused
+        and each.verdict.outcome is not Outcome.PENDING
+        and each.pushed_at is not None
+        and each.pushed_at <= long_ago
+    ]
+    return Update(train.without_candidates(old))

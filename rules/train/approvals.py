@@ -1,0 +1,78 @@
+"""The gate's look at one pull request: its reviews, and the checks on its own head."""
+
+import re
+from dataclasses import replace
+
+from rules.asking import Facts
+from rules.checks.snapshot import Snapshot
+from rules.content import BlobBytes, Change, ChangedFiles, FilesUnder, Unreadable
+from rules.keys import Branch
+from rules.pulls import Pull
+from rules.train import code_owners
+from rules.train.causes import Cause, Why
+from rules.train.ci import judge
+from rules.train.inputs import GateInput
+from rules.train.protection import Policy, ReviewRules
+from rules.train.questions import HasThreads, MayReview, ResultsOn, ReviewsOn, TeamMembers, known
+from rules.train.reviews import Reviewed, review_waits
+
+_TEAM = re.compile(r"@([a-z0-9-]+)/([a-z0-9_-]+)")
+
+
+def pull_waits(
+    given: GateInput, pull: Pull, branch: Branch, policy: Policy, facts: Facts
+) -> list[Cause]:
+    """What the pull request lacks of all that the policy asks of it."""
+    reviewed = _reviewed(given, pull, branch, policy.reviews, facts)
+    waits = list(review_waits(policy.reviews, reviewed))
+    if policy.by_api and not policy.protection.reviews_bypassed:
+        # GitHub judges those itself when it is asked to merge.
+        waits = [each for each in waits if each.code is not Why.REVIEW_RULE_UNKNOWN]
+    if policy.pr_checks:
+        results = known(facts, ResultsOn(branch.repo, pull.head))
+        verdict = judge(branch, policy.pr_checks, results, policy.settings.may_skip)
+        if verdict.cause:
+            waits.append(replace(verdict.cause, code=Why.PR_CHECKS, pull=pull.key))
+    return waits
+
+
+def _reviewed(
+    given: GateInput, pull: Pull, branch: Branch, rules: ReviewRules, facts: Facts
+) -> Reviewed:
+    listed = known(facts, ReviewsOn(pull.key))
+    deciding = {it.by for it in listed if it.state in ("APPROVED", "CHANGES_REQUESTED")}
+    counted = {user for user in sorted(deciding) if known(facts, MayReview(branch.repo, user))}
+    owners = _owners(given.snapshot, pull, branch, facts) if rules.code_owners else []
+    teams = {}
+    for name in sorted({owner.lower() for each in owners or () for owner in each}):
+        team = _TEAM.fullmatch(name) if counted else None
+        members = known(facts, TeamMembers(branch.repo, team[1], team[2])) if team else None
+        if members is not None:
+            teams[name] = members
+    return Reviewed(
+        pull.key,
+        pull.head,
+        pull.author,
+        [review for review in listed if review.by in counted],
+        pusher=given.pushers.get((pull.head_branch, pull.head)) if pull.head_branch else None,
+        has_threads=rules.resolved_threads and bool(listed) and known(facts, HasThreads(pull.key)),
+        owners=owners,
+        teams=teams,
+    )
+
+
+def _owners(
+    snapshot: Snapshot, pull: Pull, branch: Branch, facts: Facts
+) -> list[tuple[str, ...]] | None:
+    """By the file on the branch where it lands, never by its own."""
+    base = snapshot.tip(pull.base) or pull.base_commit
+    files = facts[ChangedFiles(Change(branch.repo, pull.head, base))]
+    for path in code_owners.PATHS:
+        found = facts[FilesUnder(branch.repo, snapshot.tips[branch], path)]
+        if isinstance(found, Unreadable) or isinstance(files, Unreadable):
+            return None
+        if found and found[0].path == path:
+            content = facts[BlobBytes(branch.repo, found[0].object_id, code_owners.MAX_BYTES)]
+            paths = (file.path for file in files)
+            return code_owners.owners_of(content, paths) if isinstance(content, bytes) else None
+    return []

@@ -1,0 +1,201 @@
+"""What the gate asks of GitHub and of the store. Each answer is known, or is `Unknown`."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any, TypeVar
+
+from rules.asking import Facts, Question
+from rules.keys import Branch, PullKey, RepoId, Sha
+from rules.language.descriptions import Description
+from rules.pulls import Pull
+from rules.train.causes import Cause, Why
+from rules.train.ci import Results
+from rules.train.protection import Protection
+from rules.train.reviews import Review
+
+Answer = TypeVar("Answer")
+
+
+@dataclass(frozen=True, slots=True)
+class Unknown:
+    """A fact that could not be read. It is neither a yes nor a no, so whatever needs it waits."""
+
+    repo: RepoId | None = None
+    what: str = ""
+    """The `subject` of the question."""
+
+    @property
+    def cause(self) -> Cause:
+        branch = None if self.repo is None else Branch(self.repo, "")
+        return Cause(Why.UNKNOWN, branch, detail=self.what)
+
+
+class LiveQuestion(Question[Answer | Unknown]):
+    """A question whose answer can change at any moment, unlike git's."""
+
+    __slots__ = ()
+    subject = ""
+    """A code for what is asked about, by which people are told what could not be read."""
+
+
+class NotKnown(Exception):
+    """Ends a decision that needs an unknown fact."""
+
+    def __init__(self, unknown: Unknown) -> None:
+        self.unknown = unknown
+
+
+def known(facts: Facts, question: LiveQuestion[Answer]) -> Answer:
+    """The answer. Raises `NotKnown` if there is none."""
+    answer = facts[question]
+    if isinstance(answer, Unknown):
+        raise NotKnown(answer)
+    return answer
+
+
+AnyLiveQuestion = LiveQuestion[Any]
+
+
+@dataclass(frozen=True, slots=True)
+class TipOf(LiveQuestion[Sha | None]):
+    subject = "branches"
+    branch: Branch
+
+
+@dataclass(frozen=True, slots=True)
+class PullOf(LiveQuestion[Pull | None]):
+    subject = "pulls"
+    pull: PullKey
+
+
+@dataclass(frozen=True, slots=True)
+class UpdatedPulls(LiveQuestion[tuple[Pull, ...]]):
+    """The pull requests that have changed since the last sweep, in any state."""
+
+    subject = "pulls"
+    repo: RepoId
+
+
+@dataclass(frozen=True, slots=True)
+class RulesIn(LiveQuestion[Description]):
+    """What a description declares. A question, as Markdown is slow to parse."""
+
+    subject = "pulls"
+    repo: RepoId
+    body: str
+
+
+@dataclass(frozen=True, slots=True)
+class ConfigChanged(LiveQuestion[bool]):
+    """Whether the default branch has another config than the copies have."""
+
+    subject = "config"
+    repo: RepoId
+
+
+@dataclass(frozen=True, slots=True)
+class ChangedPlans(LiveQuestion[tuple[PullKey, ...]]):
+    """The issues in which a plan has an edit that has yet to take effect."""
+
+    subject = "plans"
+    repo: RepoId
+
+
+@dataclass(frozen=True, slots=True)
+class PendingCommand:
+    """A comment or review whose commands have not run."""
+
+    repo: RepoId
+    author: str
+    id: int
+
+
+@dataclass(frozen=True, slots=True)
+class UnreadComments(LiveQuestion[tuple[PendingCommand, ...]]):
+    subject = "comments"
+    repo: RepoId
+
+
+@dataclass(frozen=True, slots=True)
+class UnreadReviews(LiveQuestion[tuple[PendingCommand, ...]]):
+    subject = "reviews"
+    pull: PullKey
+
+
+@dataclass(frozen=True, slots=True)
+class UnhandledCommands(LiveQuestion[tuple[PendingCommand, ...]]):
+    """Those that are stored, and wait for their turn."""
+
+    subject = "comments"
+    repo: RepoId
+
+
+@dataclass(frozen=True, slots=True)
+class MayWrite(LiveQuestion[bool]):
+    subject = "access"
+    repo: RepoId
+    user: str
+
+
+@dataclass(frozen=True, slots=True)
+class MayReview(LiveQuestion[bool]):
+    """Whether this person's or App's reviews count."""
+
+    subject = "access"
+    repo: RepoId
+    user: str
+
+
+@dataclass(frozen=True, slots=True)
+class TeamMembers(LiveQuestion[frozenset[str] | None]):
+    """In lower case. None where the App lacks the permission to read teams."""
+
+    subject = "access"
+    repo: RepoId
+    organization: str
+    slug: str
+
+
+@dataclass(frozen=True, slots=True)
+class ClosedAt(LiveQuestion[tuple[datetime, ...]]):
+    """Each time that it has been closed."""
+
+    subject = "pulls"
+    pull: PullKey
+
+
+@dataclass(frozen=True, slots=True)
+class CombinedPull(LiveQuestion[Pull | None]):
+    """The pull request that the bot opened from a candidate's branch."""
+
+    subject = "pulls"
+    branch: Branch
+    name: str
+    commit: Sha
+
+
+@dataclass(frozen=True, slots=True)
+class ProtectionOf(LiveQuestion[Protection]):
+    subject = "protection"
+    branch: Branch
+
+
+@dataclass(frozen=True, slots=True)
+class ResultsOn(LiveQuestion[Results]):
+    subject = "checks"
+    repo: RepoId
+    commit: Sha
+
+
+@dataclass(frozen=True, slots=True)
+class HasThreads(LiveQuestion[bool]):
+    subject = "reviews"
+    pull: PullKey
+
+
+@dataclass(frozen=True, slots=True)
+class ReviewsOn(LiveQuestion[tuple[Review, ...]]):
+    """Everyone's, oldest first."""
+
+    subject = "reviews"
+    pull: PullKey

@@ -1,0 +1,144 @@
+"""The gate's look at the copies: where GitHub differs from them in a way that bears on a landing.
+
+A difference elsewhere is no reason to wait, or anyone could stall the train by making them.
+"""
+
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+
+from rules.asking import Facts
+from rules.checks.snapshot import Snapshot, Topic
+from rules.keys import Branch, RepoId
+from rules.pulls import Pull
+from rules.train.questions import (
+    ChangedPlans,
+    ConfigChanged,
+    MayWrite,
+    PendingCommand,
+    PullOf,
+    RulesIn,
+    TipOf,
+    UnhandledCommands,
+    UnreadComments,
+    UnreadReviews,
+    UpdatedPulls,
+    known,
+)
+from rules.train.state import Member
+from rules.vocabulary import Kind
+
+_BIND_ONLY_THEIR_SUBJECT = (Kind.NEEDS, Kind.AFTER, Kind.HOLD)
+
+
+@dataclass(frozen=True, slots=True)
+class Outdated:
+    """A copy to read again, named by the webhook that would have told of it."""
+
+    repo: RepoId
+    event: str | None
+    """None for a command that is stored, and has only to run."""
+    number: int | None = None
+    comment: int | None = None
+
+
+def outdated_members(snapshot: Snapshot, members: Sequence[Member], facts: Facts) -> list[Outdated]:
+    """Of the queued pull requests themselves, and of the branches that they land on."""
+    here = [member for member in members if member.pull in snapshot.pulls]
+    found = _outdated_tips(snapshot, {member.branch for member in here}, facts)
+    for key in (member.pull for member in here):
+        copy, pull = snapshot.pulls[key], known(facts, PullOf(key))
+        if pull is None:
+            same = not copy.is_open
+        else:
+            same = _state(pull) == _state(copy) and not _rules_differ(copy, pull, facts)
+        if not same:
+            found.append(Outdated(key.repo, "pull_request", key.number))
+    return found
+
+
+def outdated_rules(
+    snapshot: Snapshot, members: Sequence[Member], read: Collection[Topic], facts: Facts
+) -> list[Outdated]:
+    """Of what the members' verdicts have `read`, and of wherever a new rule for them could be."""
+    found = _outdated_tips(snapshot, {each for each in read if isinstance(each, Branch)}, facts)
+    pending: list[tuple[PendingCommand, Outdated]] = []
+    for key in (member.pull for member in members):
+        again = Outdated(key.repo, "pull_request_review", key.number)
+        pending += [(post, again) for post in known(facts, UnreadReviews(key))]
+    for repo in sorted(snapshot.project.repos):
+        if known(facts, ConfigChanged(repo)):
+            found.append(Outdated(repo, "push"))
+        found += [Outdated(repo, "issues", it.number) for it in known(facts, ChangedPlans(repo))]
+        found += [
+            Outdated(repo, "pull_request", pull.key.number)
+            for pull in known(facts, UpdatedPulls(repo))
+            if _bears(snapshot, pull, members, read, facts)
+        ]
+        unread = known(facts, UnreadComments(repo))
+        pending += [(post, Outdated(repo, "issue_comment", comment=post.id)) for post in unread]
+        pending += [(post, Outdated(repo, None)) for post in known(facts, UnhandledCommands(repo))]
+    # Without write access, a command changes nothing.
+    found += [again for post, again in pending if known(facts, MayWrite(post.repo, post.author))]
+    return [*found, *_outdated_outside(snapshot, read, facts)]
+
+
+def _outdated_tips(snapshot: Snapshot, branches: Iterable[Branch], facts: Facts) -> list[Outdated]:
+    return [
+        Outdated(branch.repo, "push")
+        for branch in sorted(branches)
+        if branch.repo in snapshot.project.repos or branch in snapshot.outside.tips
+        if known(facts, TipOf(branch)) != snapshot.tip(branch)
+    ]
+
+
+def _outdated_outside(
+    snapshot: Snapshot, read: Collection[Topic], facts: Facts
+) -> Iterator[Outdated]:
+    for key, copy in snapshot.outside.pulls.items():
+        pull = known(facts, PullOf(key)) if key in read else copy
+        if pull is None or _course(pull) != _course(copy):
+            yield Outdated(key.repo, "pull_request", key.number)
+
+
+def _bears(
+    snapshot: Snapshot, pull: Pull, members: Sequence[Member], read: Collection[Topic], facts: Facts
+) -> bool:
+    """Whether what has changed in another pull request could change a member's verdict."""
+    key, copy = pull.key, snapshot.pulls.get(pull.key)
+    if any(member.pull == key for member in members) or (copy and copy.has_merged):
+        return False
+    moved = copy is None or _course(pull) != _course(copy)
+    # A member takes on the rules of any change whose commits it has.
+    may_be_carried = moved and any(member.pull.repo == key.repo for member in members)
+    close = key in read or may_be_carried
+    own = {member.pull for member in members}
+    about = snapshot.gathered.book.about(key)
+    if moved and close and any(it.source.trusted or it.subject in own for it in about):
+        return True
+    before = copy.body if copy else ""
+    if not moved and pull.body == before:
+        return False
+    # A stranger's description restricts their own pull request, and no other.
+    if not known(facts, MayWrite(key.repo, pull.author)):
+        return False
+    if moved and key in read:
+        return True
+    old, new = (known(facts, RulesIn(key.repo, body)) for body in (before, pull.body))
+    if close:
+        return old != new
+    return any(it.kind not in _BIND_ONLY_THEIR_SUBJECT for it in {*old.rules} ^ {*new.rules})
+
+
+def _rules_differ(copy: Pull, pull: Pull, facts: Facts) -> bool:
+    if pull.body == copy.body or not copy.is_open:
+        return False
+    old, new = (known(facts, RulesIn(copy.key.repo, it.body)) for it in (copy, pull))
+    return old != new
+
+
+def _course(pull: Pull) -> object:
+    return pull.state, pull.head, pull.base
+
+
+def _state(pull: Pull) -> object:
+    return _course(pull), pull.draft, pull.labels, pull.stack_base
