@@ -35,9 +35,9 @@ async def list_on(repo: RepoApi, number: int) -> list[Review]:
     return await expected(repo.api.get_all(repo.path("pulls", number, "reviews"), Review))
 
 
-async def counts(repo: RepoApi, review: Review) -> bool:
+async def counts(repo: RepoApi, author: str, node_id: str) -> bool:
     """Whether the merge button heeds this review: its author, person or App, may write now."""
-    if not review.user.endswith("[bot]"):
-        return (await repositories.permission(repo, review.user)).can_write
+    if not author.endswith("[bot]"):
+        return (await repositories.permission(repo, author)).can_write
     # An App is no collaborator, and REST does not show what its installation may do.
-    return (await repo.api.query(_CAN_PUSH, _Author, id=review.node_id)).can_push
+    return (await repo.api.query(_CAN_PUSH, _Author, id=node_id)).can_push

@@ -40,8 +40,8 @@ def _reviewed(
     given: GateInput, pull: Pull, branch: Branch, rules: ReviewRules, facts: Facts
 ) -> Reviewed:
     listed = known(facts, ReviewsOn(pull.key))
-    deciding = {it.by for it in listed if it.state in ("APPROVED", "CHANGES_REQUESTED")}
-    counted = {user for user in sorted(deciding) if known(facts, MayReview(branch.repo, user))}
+    deciding = [it for it in listed if it.state in ("APPROVED", "CHANGES_REQUESTED")]
+    counted = {it.by for it in deciding if known(facts, MayReview(branch.repo, it.by, it.node_id))}
     owners = _owners(given.snapshot, pull, branch, facts) if rules.code_owners else []
     teams = {}
     for name in sorted({owner.lower() for each in owners or () for owner in each}):

@@ -1,6 +1,6 @@
 """What the gate asks of GitHub and of the store. Each answer is known, or is `Unknown`."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, TypeVar
 
@@ -144,6 +144,8 @@ class MayReview(LiveQuestion[bool]):
     subject = "access"
     repo: RepoId
     user: str
+    review: str = field(compare=False)
+    """The node id of one of them, as only a review tells what an App may do."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -17,6 +17,7 @@ class Review:
     by: str
     state: str
     commit: Sha | None
+    node_id: str = ""
 
 
 @dataclass(frozen=True, slots=True)

@@ -94,9 +94,14 @@ async def test_an_apps_review_counts_if_the_app_can_push(sandbox, github):
         await pull.by(person).approve()
     repo = github.repo(sandbox.installation.id, "acme/app")
     listed = await reviews.list_on(repo, 1)
-    assert [await reviews.counts(repo, each) for each in listed] == [True, False, True, False]
+    assert [await reviews.counts(repo, each.user, each.node_id) for each in listed] == [
+        True,
+        False,
+        True,
+        False,
+    ]
     with pytest.raises(errors.Unavailable, match="Could not resolve"):
-        await reviews.counts(repo, listed[0].model_copy(update={"node_id": "unknown"}))
+        await reviews.counts(repo, listed[0].user, "unknown")
 
 
 @pytest.mark.parametrize(

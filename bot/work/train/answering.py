@@ -1,6 +1,5 @@
 """Reads from GitHub, and from the store, the facts that the gate asks for."""
 
-import asyncio
 from collections.abc import Awaitable, Callable, Mapping
 from typing import Any
 
@@ -15,6 +14,7 @@ from bot.github import (
     refs,
     reviews,
 )
+from bot.parsing import parse
 from bot.store import received
 from bot.work.plans.last_look import changed_plans
 from bot.work.refresh.look import comments_since, overlapping
@@ -68,7 +68,7 @@ async def _updated_pulls(view: View, asked: q.UpdatedPulls) -> tuple[Pull, ...]:
 
 async def _rules_in(view: View, asked: q.RulesIn) -> Description:
     scope = view.snapshot.membership.scope(asked.repo)
-    return await asyncio.to_thread(read_description, asked.body, scope)
+    return await parse(read_description, asked.body, scope)
 
 
 async def _config_changed(view: View, asked: q.ConfigChanged) -> bool:
@@ -104,8 +104,12 @@ async def _unhandled(view: View, asked: q.UnhandledCommands) -> tuple[PendingCom
     return tuple(PendingCommand(post.repo, post.author, post.id) for post in posts)
 
 
-async def _may_write(view: View, asked: q.MayWrite | q.MayReview) -> bool:
+async def _may_write(view: View, asked: q.MayWrite) -> bool:
     return await view.oracle.access_now(asked.user, asked.repo) is Access.WRITE
+
+
+async def _may_review(view: View, asked: q.MayReview) -> bool:
+    return await reviews.counts(view.oracle.api(asked.repo), asked.user, asked.review)
 
 
 async def _team_members(view: View, asked: q.TeamMembers) -> frozenset[str] | None:
@@ -141,7 +145,7 @@ async def _has_threads(view: View, asked: q.HasThreads) -> bool:
 
 async def _reviews(view: View, asked: q.ReviewsOn) -> tuple[Review, ...]:
     listed = await reviews.list_on(view.oracle.api(asked.pull.repo), asked.pull.number)
-    return tuple(Review(it.user, it.state, it.commit_id) for it in listed)
+    return tuple(Review(it.user, it.state, it.commit_id, it.node_id) for it in listed)
 
 
 Answerers = Mapping[type[AnyLiveQuestion], Callable[[View, Any], Awaitable[object]]]
@@ -152,7 +156,7 @@ READ_FIRST: Answerers = {
     q.ConfigChanged: _config_changed,
     q.UpdatedPulls: _updated_pulls,
     q.TeamMembers: _team_members,
-    q.MayReview: _may_write,
+    q.MayReview: _may_review,
     q.MayWrite: _may_write,
     q.ClosedAt: _closed_at,
     q.UnreadReviews: _unread_reviews,
