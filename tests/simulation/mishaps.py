@@ -17,6 +17,9 @@ from bot.work.logs import log_context
 from tests.support.world import is_echo
 
 _FILLS_THE_DISK = ("fetch", "merge-tree", "commit-tree", "hash-object", "mktree")
+_LANDING = r"git-receive-pack refs/heads/(?!merge-train)|PUT .*/merge$"
+_LONGEST_LAG = 10
+_DENIALS = ("Resource not accessible by integration", "Forbidden")
 _FATES = ("lose", "repeat", "hold", "deliver")
 
 
@@ -39,6 +42,8 @@ class Process(Effects):
         label = self._label(effect)
         await self._cue("before", label)
         self._mishaps.strike_disk(effect)
+        if label.startswith("train github GET "):
+            self._mishaps.journal.note_read(label.split()[-1])
         self.begun += 1
         self.under_way += 1
         try:
@@ -65,21 +70,40 @@ class Process(Effects):
 
 
 class Mishaps:
-    def __init__(self, sandbox, mirrors, script, on_cue):
-        self.on_cue = on_cue
+    def __init__(self, sandbox, replicas, journal, script, on_cue):
+        self.on_cue, self.journal = on_cue, journal
         self.process = Process(self)
         self.struck = Counter()
-        self._sandbox, self._mirrors, self._script = sandbox, mirrors, script
+        self._sandbox, self._replicas, self._script = sandbox, replicas, script
         self._planned, self._timeouts, self._full_for = [], [], 0
         self._deliveries, self._ended = Counter(), False
+        self._lagging, self._moves = {}, 0
         sandbox.webhooks.fate = self._fate
+        sandbox.server.on_answer.append(self._note_answer)
+
+    def _note_answer(self, request):
+        journal = self.journal
+        if re.search(_LANDING, request.line):
+            moved = len(journal.moves) > self._moves
+            if not moved:
+                journal.refusals.append(journal.note(f"    {request.line} fails: {request.status}"))
+            at = journal.moves[-1].at if moved else journal.refusals[-1]
+            for replica, shows in self._lagging.items():
+                self._lagging[replica] = shows or (at - 1 if replica.behind_since else None)
+            self._moves = len(journal.moves)
+        if request.stale:
+            self.struck["stale answers"] += 1
+            journal.note_stale(
+                request.path, self._lagging[request.stale] or len(journal.moments) - 1
+            )
 
     def _fate(self, delivery):
         """Drawn for each kind of event apart, so that a race elsewhere does not shift it."""
         if self._script.lean and is_echo(delivery):
             return "lose"
         payload = delivery.payload
-        kind = f"{delivery.name} {payload['repository']['name']} {payload['sender']['login']}"
+        repo = payload.get("repository", {}).get("name")
+        kind = f"{delivery.name} {repo} {payload['sender']['login']}"
         self._deliveries[kind] += 1
         if self._ended:
             return "deliver"
@@ -108,6 +132,7 @@ class Mishaps:
 
     def end(self):
         self._sandbox.faults.clear()
+        self._sandbox.lag.clear()
         self._ended = True
         self._timeouts, self._full_for = [], 0
 
@@ -115,6 +140,62 @@ class Mishaps:
         self.process.dead.set()
         self._sandbox.send_webhooks_to(None)
         self.struck["faults: crash"] += 1
+
+    async def back_up_store(self):
+        self._replicas.back_up_store()
+
+    async def lose_store(self, from_backup=False):
+        await self.crash()
+        self._replicas.replace_store(from_backup)
+        self.journal.store_losses.append(len(self.journal.moments))
+        self.struck[f"stores {'restored from a backup' if from_backup else 'lost'}"] += 1
+
+    async def restore_store(self):
+        await self.lose_store(from_backup=True)
+
+    async def suspend(self):
+        self._sandbox.suspend()
+        self.struck["faults: App suspended"] += 1
+
+    async def unsuspend(self):
+        self._sandbox.unsuspend()
+
+    async def deny(self, pattern, status, times):
+        message = Random(self._script.seed).choice(_DENIALS) if status == 403 else None
+        fault = self._sandbox.faults.fail(pattern, status, times=times, message=message)
+        self._planned.append(("passing 403 or 404", fault))
+
+    async def refuse_landings(self, status, times):
+        """A push has no 405, so it gets a 502 in its place."""
+        status = 502 if status == 405 and not self._script.by_api else status
+        message = {
+            405: "Base branch was modified. Review and try the merge again.",
+            403: _DENIALS[0],
+        }
+        fault = self._sandbox.faults.fail(
+            _LANDING, status, times=times, message=message.get(status)
+        )
+        self._planned.append(("landing refused for a while", fault))
+
+    async def lag(self, pattern, times):
+        replica = self._sandbox.lag.reads(pattern, times=times, seconds=_LONGEST_LAG)
+        self._lagging[replica] = len(self.journal.moments) - 1
+
+    async def lag_after_landing(self, times):
+        replica = self._sandbox.lag.reads(times=times, seconds=_LONGEST_LAG, after=_LANDING)
+        self._lagging[replica] = None
+
+    async def limit_creations(self, left):
+        """All but so many of the hour's creations are spent."""
+        limits, now = self._sandbox.rate_limits, self._sandbox.hub.now()
+        limits.turn_on(per_hour=5000, points_per_minute=10**6, creations_per_minute=10**6)
+        spent = [now.timestamp() - 3300] * (limits.creations[3600] - left)
+        limits.usage(self._caller(), now).created = spent
+        self.struck["faults: creations used up"] += 1
+
+    def _caller(self):
+        callers = self._sandbox.hub.tokens.values()
+        return next(it for it in callers if it.installation is self._sandbox.installation)
 
     async def fail(self, pattern, outcome, times):
         fault = self._sandbox.faults.fail(pattern, outcome, times=times)
@@ -131,8 +212,7 @@ class Mishaps:
     async def use_up_quota(self):
         limits = self._sandbox.rate_limits
         limits.turn_on(per_hour=5000, points_per_minute=10**6, creations_per_minute=10**6)
-        caller = next(it for it in self._sandbox.hub.tokens.values() if it.installation)
-        limits.usage(caller, self._sandbox.hub.now()).used = limits.per_hour
+        limits.usage(self._caller(), self._sandbox.hub.now()).used = limits.per_hour
         self.struck["faults: quota used up"] += 1
 
     async def expire_tokens(self):
@@ -140,7 +220,7 @@ class Mishaps:
         self.struck["faults: tokens expired"] += 1
 
     async def wipe_mirrors(self):
-        shutil.rmtree(self._mirrors, ignore_errors=True)
+        shutil.rmtree(self._replicas.mirrors, ignore_errors=True)
         self.struck["faults: mirrors wiped"] += 1
 
     async def fill_disk(self, writes):

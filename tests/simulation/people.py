@@ -1,223 +1,166 @@
-"""What people do. A step that no longer makes sense when its time comes raises `Moot`."""
+"""What people do to pull requests and branches."""
 
-from dataclasses import replace
-from urllib.parse import quote, unquote
+import json
 
-from bot.sandbox import Refused
-from bot.sandbox.driver import Person
-from bot.sandbox.refusals import Refusal
-from bot.sandbox.routing import Call, Reply, match
-from tests.simulation.oracle.journal import Command
-from tests.simulation.oracle.truth import BRANCHES, SHARED, passes_ci, repo_of
-from tests.simulation.script import MOST_CHANGES
-from tests.support.world import CONFIG, PROJECT_CONFIG
-
-_KEYS = {"needs": "Depends-On", "after": "After", "take": "Take-With", "twin": "Twin", "adapted": "Twin", "includes": "Includes", "supersedes": "Supersedes", "hold": "Do-Not-Merge"}  # fmt: skip
-_RESTRICTING = ("needs", "after", "hold")
-_LAST_PLANNED_NUMBER = 99
-
-
-class Moot(Exception):
-    pass
-
-
-class _Instant(Person):
-    """Calls the sandbox's routes without HTTP, so the bot never sees half of a step."""
-
-    def __init__(self, sandbox, login):
-        self.login, self.site, self._hub = login, sandbox.hub.site, sandbox.hub
-        self._caller = sandbox.hub.tokens[sandbox.person(login).token]
-
-    async def request(self, method, path, body=None, **query):
-        route, args = match(method, quote(unquote(path)))
-        repo = self._hub.find_repo(f"{args['owner']}/{args['repo']}") if "repo" in args else None
-        url = self.site.api + path
-        try:
-            result = route.handler(Call(self._hub, self._caller, url, args, query, body, "", repo))
-        except Refusal as refusal:
-            raise Refused(refusal.status, refusal.message) from None
-        return result.body if isinstance(result, Reply) else result
-
-
-def _text(name):
-    return "".join(f"{name}, line {number}\n" for number in (1, 2, 3))
-
-
-FIRST_FILES = {
-    path: _text(f"{path} at first")
-    for path in (SHARED, *(f"c{change}/code" for change in range(1, MOST_CHANGES + 1)))
-}
+from tests.simulation.admins import stricter
+from tests.simulation.oracle.requirements import CONFIG
+from tests.simulation.oracle.truth import FRAGMENTS, SHARED, WORKFLOWS, repo_of
+from tests.simulation.script import LAST_PLANNED_NUMBER
+from tests.simulation.stage import FIRST_FILES, Moot, text_of
 
 
 class People:
-    def __init__(self, sandbox, journal, clock, script):
-        self._sandbox, self._journal, self._clock, self._script = sandbox, journal, clock, script
-        logins = ("maintainer", "contributor", "outsider")
-        self._as = {login: _Instant(sandbox, login) for login in logins}
-        self._repos, self._threads, self._changes, self._starts, self._lines = {}, {}, {}, {}, {}
-        self._forced_verdict = None
-
-    async def set_up(self):
-        script = self._script
-        train = f"required_checks: [{', '.join(script.checks)}], method: {script.method}"
-        train += ", landing: api" if script.by_api else ""
-        home = f"{PROJECT_CONFIG}train: {{{train}, slots: {script.slots}}}\n"
-        for name in ("vllm", "b12x", "docker"):
-            config = {CONFIG: home if name == "vllm" else "project: acme/vllm\n"}
-            repo = await self._as["maintainer"].create_repo(name, FIRST_FILES | config)
-            self._repos[name], self._journal.roots[name] = repo, await repo.tip()
-            self._threads[f"{name}#1"] = await repo.open_issue("Releases")
-            if name != "docker":
-                await repo.branch("beta")
-        for name, branch in BRANCHES if script.protection else ():
-            await self._protect(self._repos[name], branch)
-        for check in script.checks:
-            self._sandbox.ci.add(check, self._judge, on=["push"], branches=["merge-train/*"])
-        if script.slow_ci:
-            self._sandbox.ci.hold()
-
-    async def _protect(self, repo, branch):
-        """The maintainer may bypass it, and so may the App unless it lands through the API."""
-        script, app = self._script, self._sandbox.app
-        checks = [*script.checks, f"merge-train / {branch}"]
-        wanted = {"checks": checks, "approvals": 1, "dismiss_stale": True}
-        if script.protection == "classic":
-            await repo.protect(branch, bypass=[] if script.by_api else [app.bot.login], **wanted)
-        else:
-            bypass = {} if script.by_api else {app.id: "always"}
-            await repo.add_ruleset(branch, bypass=bypass, **wanted)
+    def __init__(self, stage, builds):
+        self._stage, self._builds = stage, builds
+        self._journal, self._repos, self._threads = stage.journal, stage.repos, stage.threads
+        self._changes, self._starts = {}, {}
 
     @property
     def _now(self):
-        return self._journal.moments[-1]
-
-    def _require_open(self, *refs):
-        if not set(refs) <= set(self._now.open_refs):
-            raise Moot
+        return self._stage.now
 
     def _kin(self, ref):
+        if ref not in self._changes:
+            raise Moot
         return [other for other in self._changes if self._changes[other] == self._changes[ref]]
 
+    def _files(self, ref, change, nature):
+        """With fragments, all but an `unnoted` change bring one."""
+        if nature == "config":
+            return {CONFIG: stricter(self._now.config, "approval")}
+        special = {"edit": f"c{change}/code", "workflow": f"{WORKFLOWS}c{change}.yml"}
+        path = special.get(nature, f"c{change}/{nature}")
+        files = {path: text_of(path)} | ({SHARED: text_of(path)} if nature == "rival" else {})
+        if self._stage.script.fragments and nature != "unnoted":
+            files |= _fragment(f"{repo_of(ref)}-{change}")
+        return files
+
     async def open(self, ref, change, nature, base, fork, from_tip):
-        path = f"c{change}/{'code' if nature == 'edit' else nature}"
-        files = {path: _text(path)} | ({SHARED: _text(path)} if nature == "rival" else {})
         start = self._now.tips[repo_of(ref), base] if from_tip else None
-        await self._open(ref, change, files, base, fork, start)
+        await self._open(ref, change, self._files(ref, change, nature), base, fork, start)
 
     async def port(self, ref, original, base):
         files = dict(self._now.pulls[original].files)
         await self._open(ref, self._changes[original], files, base, False, None)
 
     async def stack(self, ref, change, parent):
-        below, path = self._now.pulls[parent], f"c{change}/new"
+        below = self._now.pulls[parent]
         self._journal.parents[ref] = parent, below.files
         branch = self._threads[parent].branch
-        await self._open(ref, change, {path: _text(path)}, branch, False, below.head)
+        await self._open(ref, change, self._files(ref, change, "new"), branch, False, below.head)
 
-    async def _open(self, ref, change, files, base, fork, start):
-        name = repo_of(ref)
-        repo = self._repos[name].by(self._as["outsider" if fork else "maintainer"])
+    async def branch_off(self, ref, change, other):
+        """It starts from another pull request's head, and is aimed where that is."""
+        below = self._now.pulls[other]
+        files = dict(below.files) | self._files(ref, change, "new")
+        self._journal.in_doubt.update((ref, other))
+        await self._open(ref, change, files, below.base, False, below.head)
+
+    async def open_revert(self, ref, change, other):
+        """It starts from another pull request's head, and undoes that."""
+        below, files = self._now.pulls[other], self._files(ref, change, "new")
+        self._journal.in_doubt.update((*self._journal.refs, ref))
+        self._journal.undoes[ref] = below.files
+        old = {path: FIRST_FILES.get(path) for path, _ in below.files}
+        await self._open(ref, change, files | old, below.base, False, below.head, files)
+
+    async def _open(self, ref, change, files, base, fork, start, brings=None):
+        name, author = repo_of(ref), "outsider" if fork else self._stage.script.author
+        repo = self._repos[name].by(self._stage.people[author])
         start = start or self._journal.roots[name]
         title = f"Change {change} as {ref.replace('#', ' ')}"
         # The bot opens pull requests too, so it is given numbers that no story has planned on.
         stored = self._journal.repo(name)
         last, stored.last_number = stored.last_number, int(ref.partition("#")[2]) - 1
         pull = await repo.open_pull(title, files, base=base, start=start, fork=fork)
-        stored.last_number = max(last, _LAST_PLANNED_NUMBER)
-        self._threads[ref], self._changes[ref] = pull.by(self._as["maintainer"]), change
-        self._starts[ref], self._lines[ref] = start, {}
-        self._note_head(ref, await pull.head(), files)
+        stored.last_number = max(last, LAST_PLANNED_NUMBER)
+        self._threads[ref] = pull.by(self._stage.people["maintainer"])
+        self._changes[ref], self._starts[ref] = change, start
+        self._note_head(ref, await pull.head(), brings or files)
         self._journal.refs.append(ref)
-        self._journal.forks.update([ref] if fork else [])
+        self._journal.authors[ref] = author
 
     async def push(self, ref, by_force):
         """Twins are kept the same, so both get the new file."""
-        self._require_open(*self._kin(ref))
-        self._clock.skip(2 * (ref in self._journal.forks))  # GitHub's times are whole seconds.
-        files = dict(self._now.pulls[ref].files)
-        path = f"c{self._changes[ref]}/more-{len(files)}"
-        files[path] = _text(path)
+        self._require_own(ref)
+        files = dict(self._now.pulls[ref].files) | self._one_more(ref)
         for each in self._kin(ref):
-            start = self._starts[each] if by_force else None
-            head = await self._threads[each].push(files, f"Go on with {each[-1]}", start=start)
-            self._note_head(each, head, files)
+            await self._push(each, files, files, self._starts[each] if by_force else None)
+
+    async def push_deletion(self, ref):
+        """One file of the change makes way for another."""
+        self._require_own(ref)
+        files, new = dict(self._now.pulls[ref].files), self._one_more(ref)
+        old = next((path for path in sorted(files) if path.endswith("/new")), None)
+        if old is None or self._kin(ref)[1:] or ref in self._journal.in_doubt:
+            raise Moot
+        del files[old]
+        await self._push(ref, files | new, new | {old: None}, None)
+
+    async def rebase(self, ref):
+        """The same change as new commits, on the tip unless that could be rewritten."""
+        self._require_own(ref)
+        pull = self._now.pulls[ref]
+        if pull.stacked_on or pull.files & self._now.files[pull.branch] or SHARED in dict(pull.files):  # fmt: skip
+            raise Moot
+        if not self._stage.script.has("rewrite", "retarget", "open_revert"):
+            self._starts[ref] = self._now.tips[pull.branch]
+        await self._push(ref, dict(pull.files), dict(pull.files), self._starts[ref])
+
+    def _require_own(self, ref):
+        self._stage.require_open(*self._kin(ref))
+        if ref in self._journal.undoes:
+            raise Moot
+
+    def _one_more(self, ref):
+        made = sum(owner == ref for owner, _ in self._journal.heads.values())
+        path = f"c{self._changes[ref]}/more-{made}"
+        return {path: text_of(path)}
+
+    async def _push(self, ref, files, written, start):
+        self._stage.pause()
+        head = await self._threads[ref].push(written, f"Go on with {ref[-1]}", start=start)
+        self._note_head(ref, head, files)
 
     def _note_head(self, ref, head, files):
         self._journal.heads[head] = ref, frozenset(files.items())
-        # GitHub's API merges a head only if the required checks have passed on it too.
-        for check in self._script.checks if self._script.protection and self._script.by_api else ():
-            repo = self._repos[repo_of(ref)]
-            self._sandbox.ci.report(repo, head, check, kind="actions", event="pull_request")
+        self._builds.pass_on_head(ref, head)
 
-    async def review(self, ref, event="APPROVE"):
-        self._require_open(ref)
-        await self._threads[ref].by(self._as["contributor"]).review("I have read it.", event)
+    async def review(self, ref, event="APPROVE", by="contributor"):
+        self._stage.require_open(ref)
+        await (await self._stage.thread(ref, by)).review("I have read it.", event)
+
+    async def dismiss(self, ref, state):
+        """Every review of that state."""
+        self._stage.require_open(ref)
+        found = [it for it in self._journal.thread(ref).reviews if it.state == state]
+        if not found:
+            raise Moot
+        for review in found:
+            tail = f"/pulls/{ref.partition('#')[2]}/reviews/{review.id}/dismissals"
+            await self._repos[repo_of(ref)].request("PUT", tail, {"message": "Out of date."})
 
     async def approve_combinations(self):
         waiting = self._journal.unapproved_combinations()
         if not waiting:
             raise Moot
         for name, number in waiting:
-            await (await self._repos[name].by(self._as["contributor"]).pull(number)).approve()
+            for login in ("contributor", "maintainer"):
+                await (await self._repos[name].by(self._stage.people[login]).pull(number)).approve()
 
     async def close_or_reopen(self, ref):
-        thread = self._threads[ref]
+        thread = await self._stage.thread(ref)
+        self._stage.pause()
         await (thread.close() if ref in self._now.open_refs else thread.reopen())
 
     async def retarget(self, ref, base):
-        self._require_open(ref)
+        self._stage.require_open(ref)
         if self._kin(ref)[1:]:
             raise Moot
-        await self._threads[ref].edit(base=base)
-
-    async def describe(self, rule):
-        self._require_open(rule.subject)
-        await self._redescribe(rule.subject, [*self._lines[rule.subject], rule])
-
-    async def _redescribe(self, ref, rules):
-        lines = {rule: f"{_KEYS[rule.kind]}: {_object(rule)}" for rule in rules}
-        await self._threads[ref].edit(body="\n".join(lines.values()))
-        self._lines[ref] = lines
-        others = {rule for rule in self._journal.described if rule.subject != ref}
-        own = map(_from_a_stranger, rules) if ref in self._journal.forks else rules
-        self._journal.described = others | set(filter(None, own))
-
-    async def declare(self, rule):
-        verb = "take with" if rule.kind == "take" else rule.kind
-        await self._write(rule.subject, f"{verb} {_object(rule)}", "Recorded:")
-        self._journal.commanded.add(rule)
-
-    async def retract(self, rule):
-        if rule in self._journal.commanded:
-            verb = "take with" if rule.kind == "take" else rule.kind
-            words = f"forget {verb} {rule.target}" if rule.target else "unhold"
-            await self._write(rule.subject, words, "Forgotten:")
-            self._journal.commanded.remove(rule)
-        elif rule in self._lines[rule.subject]:
-            self._require_open(rule.subject)
-            kept = [each for each in self._lines[rule.subject] if each != rule]
-            await self._redescribe(rule.subject, kept)
-        else:
-            raise Moot
-
-    async def command(self, ref, words, by="maintainer"):
-        await self._write(ref, words, "That needs write access" if by == "outsider" else "", by)
-
-    async def freeze(self, channel):
-        await self._write("vllm#1", f"freeze {channel} for a release", f"`{channel}` is frozen")
-        self._journal.frozen.add(channel)
-
-    async def unfreeze(self, channel):
-        await self._write("vllm#1", f"unfreeze {channel}", f"`{channel}` is open again")
-        self._journal.frozen.remove(channel)
-
-    async def _write(self, ref, words, reply_opens, by="maintainer"):
-        made = await self._threads[ref].by(self._as[by]).comment(f"/merge-train {words}")
-        at = len(self._journal.moments)
-        self._journal.commands.append(Command(at, made["id"], ref, words, reply_opens))
+        await self._threads[ref].edit(base=self._journal.name_of((repo_of(ref), base)))
 
     async def merge(self, ref, method):
-        self._require_open(ref)
+        self._stage.require_open(ref)
         pull = self._now.pulls[ref]
         if pull.files <= self._now.files[pull.branch]:
             raise Moot
@@ -228,18 +171,22 @@ class People:
         new = dict(files - there)
         if not new or new.keys() & dict(there).keys():
             raise Moot
-        await self._repos[repo_of(ref)].commit(branch, new, f"Pick change {self._changes[ref]}")
+        await self._commit(repo_of(ref), branch, new, f"Pick change {self._changes[ref]}")
 
     async def revert(self, ref, branch):
         there = self._now.pulls[ref].files & self._now.files[repo_of(ref), branch]
         if not there:
             raise Moot
         old = {path: FIRST_FILES.get(path) for path, _ in sorted(there)}
-        await self._repos[repo_of(ref)].commit(branch, old, f"Undo change {self._changes[ref]}")
+        await self._commit(repo_of(ref), branch, old, f"Undo change {self._changes[ref]}")
+        self._journal.reverted.add((ref, branch))
 
     async def commit(self, repo, branch):
         path = f"direct/{len(self._journal.moments)}"
-        await self._repos[repo].commit(branch, {path: _text(path)})
+        await self._commit(repo, branch, {path: text_of(path)}, None)
+
+    async def _commit(self, repo, branch, files, message):
+        await self._repos[repo].commit(self._journal.name_of((repo, branch)), files, message)
 
     async def rewrite(self, repo, branch, depth, squash):
         """Force-push the last commits away, or into one."""
@@ -256,30 +203,8 @@ class People:
         else:
             await self._repos[repo].force_push(branch, start)
 
-    async def finish_ci(self, how):
-        """`all`, `newest` or `oldest`; or the oldest with a conclusion that it has not earned."""
-        pending = self._sandbox.ci.pending
-        if not pending:
-            raise Moot
-        self._forced_verdict = how if how in ("cancelled", "failure", "skipped") else None
-        for build in {"all": pending, "newest": pending[-1:]}.get(how, pending[:1]):
-            build.finish()
-        self._forced_verdict = None
 
-    def _judge(self, build):
-        passes = build.name != "ci" or passes_ci(self._journal.files(build.repo, build.sha))
-        conclusion = self._forced_verdict or ("success" if passes else "failure")
-        self._journal.note_run(build, conclusion)
-        return conclusion
-
-
-def _object(rule):
-    if rule.kind == "adapted":
-        return f"{rule.target} (adapted: it has the older API)"
-    return (rule.target or "not yet") + (f" in {rule.channel}" if rule.channel else "")
-
-
-def _from_a_stranger(rule):
-    """Without write access, a description only restricts its own pull request."""
-    kind = "needs" if rule.kind == "take" else rule.kind
-    return replace(rule, kind=kind, trusted=False) if kind in _RESTRICTING else None
+def _fragment(name):
+    fields = {"schema": "local-inference-release-change/v1", "id": name, "category": "fix"}
+    fields |= {"summary": f"Mend {name}", "models": ["all"], "compatibility": "No action."}
+    return {f"{FRAGMENTS}{name}.json": json.dumps(fields | {"authors": ["author"]}, indent=1)}

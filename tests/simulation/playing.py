@@ -17,15 +17,19 @@ from bot.git.errors import GitError
 from bot.github.errors import GitHubError
 from bot.sandbox import Refused, run_sandbox
 from bot.store import work
+from tests.simulation.admins import Admins
+from tests.simulation.builds import Builds
 from tests.simulation.mishaps import Killed, Mishaps, Process
 from tests.simulation.oracle import phrases
 from tests.simulation.oracle.answers import Answers
 from tests.simulation.oracle.checks import false_checks
 from tests.simulation.oracle.journal import Journal
 from tests.simulation.oracle.landings import Landings
-from tests.simulation.people import Moot, People
+from tests.simulation.people import People
 from tests.simulation.replicas import Replicas, new_store
-from tests.simulation.script import AT_ONCE, REST, Cue, Step
+from tests.simulation.script import AT_ONCE, FIRST_PORT, REST, Cue, Step
+from tests.simulation.stage import Moot, Stage
+from tests.simulation.telling import Telling
 from tests.support.clocks import SkippingClock
 from tests.support.world import LONGEST_BACKOFF, is_echo
 
@@ -33,6 +37,8 @@ _MOST_EFFECTS = 10_000
 _TICK = 0.05
 _PAUSES = (2, 4)
 """People give failed work this long, and then go on without it."""
+_UNANNOUNCED = ("tighten", "loosen", "take_access", "give_access", "unsuspend")
+"""Steps of which only a sweep need tell the bot."""
 _MEMORY = "/dev/shm" if Path("/dev/shm").is_dir() else None
 
 
@@ -69,20 +75,25 @@ class _Play:
     def __init__(self, script, sandbox, clock, replicas):
         self.script, self.sandbox, self.clock = script, sandbox, clock
         self.journal = Journal(sandbox.hub)
-        self.people = People(sandbox, self.journal, clock, script)
+        stage = Stage(sandbox, self.journal, clock, script)
+        self.builds = Builds(stage)
+        self.admins = Admins(stage, self.builds)
+        self.people = People(stage, self.builds), Telling(stage), self.admins, self.builds
         self.mishaps = None
         self.breaches, self.tally = [], Counter()
         self.replicas = replicas
         self._armed = []
-        self._faults_overcome = 0
+        self._faults_overcome = self._stale_overcome = 0
+        self._is_owed_a_sweep = False
 
     async def run(self):
-        await self.people.set_up()
+        await self.admins.set_up()
+        self.builds.set_up()
         self.journal.note("three repositories")
         for step in self.script.opening:
             await self._perform(step)
         self.clock.skip(5)
-        self.mishaps = Mishaps(self.sandbox, self.replicas.mirrors, self.script, self._on_cue)
+        self.mishaps = Mishaps(self.sandbox, self.replicas, self.journal, self.script, self._on_cue)
         self.sandbox.webhooks.observers[:] = [self.journal.overhear]
         with _logging_to(_Surprises(self)):
             await self._start()
@@ -98,18 +109,20 @@ class _Play:
 
     async def _tell(self):
         await self._rest()
-        for step in self.script.steps:
+        for at, step in enumerate(self.script.steps):
             if isinstance(step.when, Cue):
                 self._armed.append([step, step.when.count])
                 continue
-            if step.when == REST:
+            if step.when == REST and at:
                 await self._rest()
             await self._perform(step)
         await self._rest()
         self.journal.note("from now on, CI is prompt")
+        was_busy = bool(self.sandbox.ci.pending)
         self.sandbox.ci.resume()
-        await self._rest()
-        if self.script.protection and self.script.by_api:
+        if was_busy:
+            await self._rest()
+        if self.journal.unapproved_combinations():
             await self._perform(Step("approve_combinations"))
             await self._rest()
         self.journal.note("all mishaps end")
@@ -119,7 +132,7 @@ class _Play:
         await self.recover()
 
     async def _perform(self, step):
-        actor = next(it for it in (self.people, self.mishaps, self) if hasattr(it, step.verb))
+        actor = next(it for it in (*self.people, self.mishaps, self) if hasattr(it, step.verb))
         cue = "" if step.when in (REST, AT_ONCE) else f"[{step.when}] "
         line = f"{cue}{step.verb} {' '.join(map(str, step.args))}"
         try:
@@ -128,9 +141,13 @@ class _Play:
             self.journal.note(f"({line}: moot)")
             return
         self.journal.note(line)
-        if actor is self.people:
+        self._is_owed_a_sweep |= step.verb in _UNANNOUNCED
+        if actor in self.people:
             self.tally[f"steps: {step.verb}"] += 1
             self.tally["steps that cut into the bot's work"] += bool(cue)
+
+    async def wait(self):
+        """Cues that follow are armed only once the bot has rested."""
 
     async def _on_cue(self, side, label):
         for waiting in list(self._armed):
@@ -171,8 +188,8 @@ class _Play:
             if not process.dead.is_set():
                 return quiet.result()
             await self.replicas.kill()
+            self.journal.starts.append(self.journal.note("the bot starts again"))
             await self._start()
-            self.journal.note("the bot starts again")
 
     async def _quiet(self):
         """True unless failed work waits for another try."""
@@ -188,7 +205,9 @@ class _Play:
 
     @property
     def _has_missed_a_webhook(self):
-        return any(it.status != "OK" and not is_echo(it) for it in self.sandbox.webhooks.log)
+        """A stale answer to the read that a webhook caused comes to the same."""
+        lost = any(it.status != "OK" and not is_echo(it) for it in self.sandbox.webhooks.log)
+        return lost or self._is_owed_a_sweep or len(self.journal.stale) > self._stale_overcome
 
     async def _rest(self):
         self._deadline = self.clock.monotonic() + 1000
@@ -203,7 +222,7 @@ class _Play:
         excused = self._has_missed_a_webhook or self.sandbox.webhooks.held
         if not excused and self.mishaps.count == self._faults_overcome:
             self.tally["times that every check was compared"] += 1
-            self.breaches += (f"{it}\n(at {self.journal.rests[-1]})" for it in false_checks(self.journal))  # fmt: skip
+            self.breaches += (f"{it}\n(at {self.journal.rests[-1]})" for it in false_checks(self.journal, self.script))  # fmt: skip
         return True
 
     async def recover(self):
@@ -213,6 +232,7 @@ class _Play:
             faults = self.mishaps.count
             if self._has_missed_a_webhook:
                 self.sandbox.webhooks.log.clear()
+                self._stale_overcome, self._is_owed_a_sweep = len(self.journal.stale), False
                 self.journal.note("a sweep")
                 with self.mishaps.disk_mended():
                     async with self.replicas.database.transaction() as connection:
@@ -262,6 +282,13 @@ def _coverage(script, journal):
             "moves through the API": moves * script.by_api,
             "moves under protection": moves * bool(script.protection),
             "moves with two replicas": moves * (script.replicas > 1),
+            "moves with a sign-off": moves * script.sign_offs,
+            "moves with fragments": moves * script.fragments,
+            "moves of a plan": moves * script.has("open_plan"),
+            "moves with CI that picks jobs by path": moves * bool(script.diff),
+            "twins that the bot opened": sum(
+                ref.endswith(f"#{FIRST_PORT}") for ref in journal.refs
+            ),
             "pull requests that left the train": times(phrases.LEFT),
             "landings that stopped halfway": bool(times(phrases.HALFWAY)),
             "landings that GitHub merged onto another tip": times(phrases.STOPPED),

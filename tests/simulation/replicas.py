@@ -1,6 +1,7 @@
 """The bot's processes: one on SQLite, or several on PostgreSQL. A crash kills them all."""
 
-from contextlib import asynccontextmanager
+import sqlite3
+from contextlib import asynccontextmanager, closing
 
 from bot.store.database import open_database
 from bot.work.lanes import LANES
@@ -29,10 +30,13 @@ async def new_store(script, folder):
 
 class Replicas:
     def __init__(self, script, sandbox, clock, folder, store):
-        lanes = {name: LANES[name] for name in (_LEAN_LANES if script.lean else LANES)}
+        ports = any("port canonical" in step.args for step in script.steps)
+        lean = [*_LEAN_LANES, *["plans"] * script.has("open_plan"), *["port"] * ports]
+        lanes = {name: LANES[name] for name in (lean if script.lean else LANES)}
         folders = [folder / f"data-{number}" for number in range(script.replicas)]
         self.mirrors = folders[0] / "mirrors"
-        self._sandbox, self._store = sandbox, store
+        self._sandbox, self._store, self._file = sandbox, store, folder / "store.db"
+        self._backup = self._replacement = None
         self._worlds = [World(sandbox, each, store, lanes) for each in folders]
         for world in self._worlds:
             world.clock = clock
@@ -41,7 +45,25 @@ class Replicas:
     def database(self):
         return self._worlds[0].services.database
 
+    def back_up_store(self):
+        copy = self._file.with_name("backup.db")
+        with (
+            closing(sqlite3.connect(self._file)) as store,
+            closing(sqlite3.connect(copy)) as backup,
+        ):
+            store.backup(backup)
+        self._backup = copy.read_bytes()
+
+    def replace_store(self, from_backup):
+        """At the next start."""
+        self._replacement = (from_backup and self._backup) or bytes(_migrated)
+
     async def start(self, effects):
+        if self._replacement:
+            for file in self._file.parent.glob(f"{self._file.name}*"):
+                file.unlink()
+            self._file.write_bytes(self._replacement)
+            self._replacement = None
         if self._worlds[1:]:
             async with open_database(self._store) as database:
                 await end_leases(database)

@@ -3,6 +3,10 @@
 from dataclasses import dataclass
 
 MOST_CHANGES = 9
+LAST_PLANNED_NUMBER = 99
+FIRST_PORT = LAST_PLANNED_NUMBER + 1
+"""The number of the first pull request that the bot opens in a repository."""
+PLAN = "vllm#40"
 REST, AT_ONCE = "at rest", "at once"
 _STORY = ("seed", "opening", "steps")
 
@@ -22,7 +26,7 @@ class Cue:
 @dataclass(frozen=True)
 class Step:
     verb: str
-    """A method of `People` or of `Mishaps`."""
+    """A method of `People`, `Telling`, `Admins`, `Builds` or `Mishaps`."""
     args: tuple = ()
     when: Cue | str = REST
 
@@ -42,13 +46,31 @@ class Script:
     by_api: bool = False
     protection: str = ""
     """`classic` or `ruleset`: either asks for the checks, the bot's too, and a fresh approval."""
+    strict: bool = False
+    """Protection wants branches to be up to date."""
+    pinned: bool = False
+    """CI posts commit statuses, and a ruleset takes `ci` only from its App."""
+    approvals: int = 0
+    """Those that the config asks for."""
+    diff: str = ""
+    """How CI picks the files that it tests. Unset, it tests all."""
+    sign_offs: bool = False
+    fragments: bool = False
+    author: str = "maintainer"
+    """Of each pull request that is not from a fork."""
+    repos: tuple[str, ...] = ("vllm", "b12x", "docker")
+    """Those of the project. For speed, the App does not see the others."""
     replicas: int = 1
     """One runs on SQLite, and more on PostgreSQL."""
     opening: tuple[Step, ...] = ()
     """What happens before the bot first starts."""
     steps: tuple[Step, ...] = ()
 
+    def has(self, *verbs):
+        return any(step.verb in verbs for step in (*self.opening, *self.steps))
+
     @property
     def settings(self):
-        named = (f"{name}={value}" for name, value in vars(self).items() if name not in _STORY)
+        chosen = (pair for pair in vars(self).items() if pair[1] and pair[0] not in _STORY)
+        named = (f"{name}={value}" for name, value in chosen)
         return ", ".join(named)

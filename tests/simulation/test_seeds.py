@@ -3,7 +3,6 @@
 import re
 import sys
 from pathlib import Path
-from pkgutil import resolve_name
 
 import pytest
 
@@ -28,11 +27,6 @@ def test_a_planted_bug_is_caught():
     with bug.planted():
         breaches = play(bug.story).breaches
     assert any(breach.startswith(bug.breach) for breach in breaches)
-
-
-@pytest.mark.parametrize("name", BUGS)
-def test_each_bug_still_has_a_place_to_be_planted(name):
-    assert callable(resolve_name(BUGS[name].target))
 
 
 def test_the_oracle_imports_nothing_but_itself_and_the_standard_library():

@@ -5,6 +5,7 @@ from random import Random
 
 from tests.simulation.oracle.truth import Rule, repo_of
 from tests.simulation.script import AT_ONCE, MOST_CHANGES, REST, Cue, Step
+from tests.simulation.upsets import READS, write_upsets
 from tests.simulation.writing import write
 
 _MERGE = "train github PUT .*/merge$"
@@ -12,6 +13,11 @@ _OTHER_BASE = {"main": "beta", "beta": "main"}
 
 
 def story_of(seed):
+    """One seed in five gives a long story of a busy project. The rest upset one landing."""
+    return _long_story(seed) if seed % 5 == 0 else write_upsets(seed)
+
+
+def _long_story(seed):
     random = Random(f"{seed} variations")
     plot = random.choice([_stack, _includer, _adapted_twin]) if random.random() < 0.3 else None
     script = replace(
@@ -24,8 +30,22 @@ def story_of(seed):
         script = _with_plot(script, plot, random)
     if script.protection or random.random() < 0.15:
         script = _with_reviews(script, random)
+    script = _with_bad_habits(script, Random(f"{seed} habits"))
     steps = [_skipped(step, random) for step in script.steps]
     return replace(script, steps=tuple(map(_through_api, steps) if script.by_api else steps))
+
+
+def _with_bad_habits(script, random):
+    """GitHub's, and perhaps one of the upsets of a short story, right after a command."""
+    steps = list(script.steps)
+    at = random.choice([at for at, step in enumerate(steps) if step.verb == "command"])
+    ref, path = steps[at].args[0], f"GET .*{random.choice(random.choice(list(READS.values())))}"
+    habits = [("lag", (path, 2)), ("lag_after_landing", (2,)), ("deny", (path, 403, 2))]
+    upsets = [("rebase", (ref,)), ("rerun", (ref, True)), ("dismiss", (ref, "APPROVED"))]
+    when = random.choice([AT_ONCE, Cue("after", "train github GET", random.randint(1, 30))])
+    drawn = [random.choice(each) for each in (habits, upsets) if random.random() < 0.3]
+    steps[at + 1 : at + 1] = [Step(verb, args, when) for verb, args in drawn]
+    return replace(script, steps=tuple(steps))
 
 
 def _skipped(step, random):

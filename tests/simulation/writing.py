@@ -312,7 +312,7 @@ def write(seed, length=11):
         checks=("ci", "lint") if writer.chance(0.25) else ("ci",),
         slow_ci=slow_ci,
         fates=fates,
-        lean=seed % 10 != 0,
+        lean=seed % 50 != 0,
         opening=tuple(opening),
         steps=tuple(steps),
     )

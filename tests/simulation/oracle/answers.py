@@ -3,6 +3,7 @@
 import re
 
 from tests.simulation.oracle import phrases
+from tests.simulation.oracle.checks import is_in_doubt
 from tests.simulation.oracle.promises import Examiner
 from tests.simulation.oracle.truth import CHANNELS, SHARED, channels_of, passes_ci, repo_of
 
@@ -31,6 +32,8 @@ class Answers(Examiner):
             return any(self._was_touched(promise, said.at) for promise in units)
         if phrases.CONFLICTS in said.text:
             return any(self._has_rival(promise, said.at) for promise in units)
+        if phrases.NOT_PUSHED in said.text:
+            return any(self._were_terms_changed(promise, said.at) for promise in units)
         return not any(words in said.text for words in (*phrases.NEVER_EARNED, phrases.FAULT))
 
     def _sound_trees(self, repo, at):
@@ -61,11 +64,21 @@ class Answers(Examiner):
 
     def _was_touched(self, promise, at):
         since = self.moments[promise.command.at : at]
-        return any(len({m.pulls.get(ref) for m in since}) > 1 for ref in promise.heads)
+        changed = any(len({m.pulls.get(ref) for m in since}) > 1 for ref in promise.heads)
+        return changed or self._were_terms_changed(promise, at)
+
+    def _were_terms_changed(self, promise, at):
+        """GitHub may refuse once protection, a reviewer's access or a result has changed."""
+        since = self.moments[promise.command.at : at]
+        terms = {(m.writers, *m.protection.values()) for m in since}
+        reruns = (run for run in self.journal.runs if run.conclusion == "pending")
+        return len(terms) > 1 or any(promise.command.at < run.at < at for run in reruns)
 
     def _of_commands(self):
         for command in self.journal.commands:
             replies, name = self.replies(command), f"`{command.words}` at {command.at}"
+            if self.journal.store_losses and len(replies) < 2:
+                continue
             if len(replies) != 1:
                 yield f"{name} got {len(replies)} replies"
             elif not replies[0].text.startswith(command.reply_opens):
@@ -83,7 +96,7 @@ class Answers(Examiner):
         closed = any(m.pulls[ref].state != "open" for m in since for ref in promise.heads if ref in m.pulls)  # fmt: skip
         if replaced or closed or self.was_withdrawn(promise, len(self.moments)):
             return None
-        if any(self.was_told(promise, words) for words in _ENDINGS):
+        if any(self.was_told(promise, words) for words in _ENDINGS) or self.journal.store_losses:
             return None
         for ref in promise.heads:
             comments = self.journal.thread(ref).comments
@@ -97,13 +110,15 @@ class Answers(Examiner):
         closed = {branch for said in self.journal.said for branch in self._still_closed(said)}
         if any(now.pulls[ref].branch in closed for ref in promise.heads):
             return True
-        if self.script.protection and self.journal.unapproved_combinations():
+        if self.script.sign_offs or self.script.strict or self.journal.unapproved_combinations():
             return True
         for ref in promise.heads:
             pull = now.pulls[ref]
             if now.conclusion(ref) == "failure" or not passes_ci(now.files[pull.branch]):
                 return True
-            if not self.is_cleared(pull) or now.is_stacked(ref):
+            if not now.is_cleared(ref) or now.is_stacked(ref) or is_in_doubt(self.journal, ref):
+                return True
+            if self.script.fragments and pull.lacks_fragment:
                 return True
             for view in now.views(ref):
                 awaited = view.unmet(ref) | (view.partners(ref) if view.is_tied(ref) else set())

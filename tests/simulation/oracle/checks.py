@@ -2,21 +2,55 @@
 
 from tests.simulation.oracle.truth import BRANCHES, repo_of
 
+_BLOCKS = {"action_required", "failure"}
 
-def false_checks(journal):
+
+def false_checks(journal, script):
     """For when the bot is quiet, and has had every chance to hear of everything."""
     now = journal.moments[-1]
-    wanted = {
-        (ref, pull.head, f"merge-train / {pull.stacked_on or pull.base}"): now.conclusion(ref)
-        for ref, pull in now.pulls.items()
-        if pull.state == "open"
-    }
-    for repo, name in BRANCHES:
+    wanted = {}
+    for ref in now.open_refs:
+        pull = now.pulls[ref]
+        name = f"merge-train / {pull.stacked_on or journal.name_of(pull.branch)}"
+        wanted[ref, pull.head, name] = _conclusions(journal, script, ref)
+    for repo, name in (branch for branch in BRANCHES if branch[0] in script.repos):
         tip = now.tips[repo, name]
-        wanted[f"{repo}#:{name}", tip, "merge-train tip"] = now.tip_conclusion(repo, tip)
-    for (ref, commit, name), conclusion in wanted.items():
+        conclusions = {now.tip_conclusion(repo, tip)}
+        if journal.store_losses or journal.in_doubt:
+            conclusions = {"success", "failure"}
+        wanted[f"{repo}#:{name}", tip, "merge-train tip"] = conclusions
+    for (ref, commit, name), conclusions in wanted.items():
         runs = journal.repo(repo_of(ref)).check_runs.values()
         own = [run for run in runs if (run.suite.sha, run.name) == (commit, name)]
-        if not own or own[-1].conclusion != conclusion:
+        if not own or own[-1].conclusion not in conclusions:
             found = f"{own[-1].conclusion}\n{own[-1].output['summary']}" if own else "missing"
-            yield f"check: `{name}` on {ref.replace('#:', ':')} should be {conclusion}, but is {found}"
+            should = " or ".join(sorted(conclusions))
+            yield f"check: `{name}` on {ref.replace('#:', ':')} should be {should}, but is {found}"
+
+
+def _conclusions(journal, script, ref):
+    """One, unless the documented rules leave the bot a choice."""
+    now = journal.moments[-1]
+    pull, views = now.pulls[ref], now.views(ref)
+    conclusion = "failure" if script.fragments and pull.lacks_fragment else now.conclusion(ref)
+    if ref in now.unwanted or any(view.carries_held(ref) for view in views):
+        return _BLOCKS
+    if journal.store_losses or is_in_doubt(journal, ref):
+        return {conclusion, *_BLOCKS}
+    if conclusion == "success" and now.frozen.intersection(pull.channels):
+        return {"success", "action_required"}
+    return {conclusion}
+
+
+def is_in_doubt(journal, ref):
+    """Besides those that the story names: a copy or a twin of a change that has left a branch, and
+    a port that nobody but the change's author has approved."""
+    now = journal.moments[-1]
+    pull = now.pulls[ref]
+    for twin in {twin for view in now.views(ref) for twin in view.twins(ref)}:
+        for branch in (it for it in BRANCHES if it[0] == repo_of(ref) and it != pull.branch):
+            there = [now.pulls[twin].files & moment.files[branch] for moment in journal.moments]
+            if any(files - there[-1] for files in there):
+                return True
+    alone = (pull.author, "APPROVED") in pull.reviews and not pull.approvers(now.writers)
+    return alone or ref in journal.in_doubt

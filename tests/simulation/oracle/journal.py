@@ -1,50 +1,24 @@
 """All that happened on GitHub's side, in order. Times are positions in `moments`."""
 
 import re
+from collections import defaultdict
 from dataclasses import dataclass, field
 
-from tests.simulation.oracle.truth import BRANCHES, Files, Moment, Pull, repo_of
+from tests.simulation.oracle.records import Command, Move, Push, Read, Run, Said
+from tests.simulation.oracle.requirements import Requirements
+from tests.simulation.oracle.truth import (
+    BRANCHES,
+    HOME,
+    Files,
+    Moment,
+    Pull,
+    Rule,
+    config_in,
+    repo_of,
+)
 
 _MARKER = re.compile(r"<!-- merge-train:(\S+) -->\n")
-
-
-@dataclass(frozen=True)
-class Move:
-    """The bot moved a channel's branch, from moment `at - 1` to `at`."""
-
-    at: int
-    branch: tuple[str, str]
-    forced: bool
-
-
-@dataclass(frozen=True)
-class Run:
-    """A finished build of a candidate."""
-
-    at: int
-    repo: str
-    candidate: str
-    check: str
-    files: Files
-    conclusion: str
-
-
-@dataclass(frozen=True)
-class Said:
-    at: int
-    ref: str
-    marker: str
-    text: str
-
-
-@dataclass(frozen=True)
-class Command:
-    at: int
-    id: int
-    ref: str
-    words: str
-    reply_opens: str = ""
-    """How the reply must begin, where the story alone decides that."""
+_PORT = re.compile(r"merge-train-port/.*/(\d+)")
 
 
 @dataclass
@@ -52,23 +26,44 @@ class Journal:
     hub: object
     moments: list[Moment] = field(default_factory=list)
     moves: list[Move] = field(default_factory=list)
+    pushes: list[Push] = field(default_factory=list)
     runs: list[Run] = field(default_factory=list)
     said: list[Said] = field(default_factory=list)
     commands: list[Command] = field(default_factory=list)
+    reads: list[Read] = field(default_factory=list)
+    """The train's own."""
+    stale: list[Read] = field(default_factory=list)
     rests: list[int] = field(default_factory=lambda: [0])
     """When the bot had nothing to do, and no failed work waited for another try."""
+    starts: list[int] = field(default_factory=list)
+    refusals: list[int] = field(default_factory=list)
+    """When an attempt to move a channel's branch had failed."""
+    store_losses: list[int] = field(default_factory=list)
     lines: list[str] = field(default_factory=list)
     roots: dict[str, str] = field(default_factory=dict)
     """Each repository's first commit."""
+    first_config: str = ""
     heads: dict[str, tuple[str, Files]] = field(default_factory=dict)
-    """Every head that a pull request has had."""
+    """Every head that a pull request has had, in order."""
     refs: list[str] = field(default_factory=list)
+    authors: dict[str, str] = field(default_factory=dict)
+    """Of the change, even where the bot has opened the pull request."""
     parents: dict[str, tuple[str, Files]] = field(default_factory=dict)
     """What each child in a stack was opened on, and the files that this had then."""
-    forks: set[str] = field(default_factory=set)
+    undoes: dict[str, Files] = field(default_factory=dict)
+    reverted: set[tuple[str, str]] = field(default_factory=set)
+    """Pull requests, each with a branch on which someone has reverted it."""
     described: set = field(default_factory=set)
     commanded: set = field(default_factory=set)
+    excluded: dict[str, tuple[Rule, tuple[str, ...]]] = field(default_factory=dict)
+    """What a plan keeps out, as a hold, with the plan's steps."""
     frozen: set[str] = field(default_factory=set)
+    protection: dict = field(default_factory=lambda: defaultdict(Requirements))
+    in_doubt: set[str] = field(default_factory=set)
+    """Pull requests that the bot may block for reasons which the oracle does not follow."""
+    channel_names: dict[str, str] = field(default_factory=dict)
+    branch_names: dict[tuple[str, str], str] = field(default_factory=dict)
+    """The oracle keeps to the first names. These are the present ones, where they differ."""
     _files: dict[str, Files] = field(default_factory=dict)
 
     def repo(self, name):
@@ -76,6 +71,16 @@ class Journal:
 
     def thread(self, ref):
         return self.repo(repo_of(ref)).issues[int(ref.partition("#")[2])]
+
+    def is_fork(self, ref):
+        return self.authors[ref] == "outsider"
+
+    def name_of(self, branch):
+        return self.branch_names.get(branch, branch[1])
+
+    def _branch(self, repo, name):
+        """The channel's branch that now has this name, if any."""
+        return next((it for it in BRANCHES if (it[0], self.name_of(it)) == (repo, name)), None)
 
     def carried(self, ref):
         return self.parents[ref][1] if ref in self.parents else frozenset()
@@ -86,7 +91,8 @@ class Journal:
             (name, pull.number)
             for name in self.roots
             for pull in self.repo(name).open_pulls.values()
-            if f"{name}#{pull.number}" not in self.refs and _last_word(pull) != "APPROVED"
+            if f"{name}#{pull.number}" not in self.refs
+            if not any(review.state == "APPROVED" for review in pull.reviews)
         ]
 
     def files(self, repo, commit):
@@ -100,25 +106,50 @@ class Journal:
 
     def note(self, line):
         """Tell what has just happened, and give its time."""
-        tips = {(repo, name): self.repo(repo).tip(name) for repo, name in BRANCHES}
+        tips = {branch: self.repo(branch[0]).tip(self.name_of(branch)) for branch in BRANCHES}
         files = {branch: self.files(branch[0], tip) for branch, tip in tips.items()}
         pulls = {ref: self._pull(ref) for ref in self.refs}
-        # A description's hold ends with its pull request.
+        # A description's hold ends with its pull request, and a plan's once its steps have landed.
         live = {r for r in self.described if r.kind != "hold" or pulls[r.subject].state == "open"}
-        rules = frozenset(live | self.commanded)
-        self.moments.append(Moment(tips, files, pulls, rules, frozenset(self.frozen)))
+        for rule, steps in self.excluded.values():
+            if all(pulls[ref].files <= files[pulls[ref].branch] for ref in steps):
+                self.in_doubt.update(self.refs)
+            else:
+                live.add(rule)
+        home, accounts = self.repo(HOME[0]), self.hub.accounts.values()
+        moment = Moment(
+            tips,
+            files,
+            pulls,
+            frozenset(live | self.commanded),
+            frozenset(self.frozen),
+            frozenset(it.login for it in accounts if it.type == "Bot" or home.grants(it, "write")),
+            {branch: self.protection[branch] for branch in BRANCHES},
+            config_in(files[HOME]) or self.first_config,
+            frozenset(self.reverted),
+        )
+        self.moments.append(moment)
         self.lines.append(f"{len(self.lines):4} {line}")
         return len(self.moments) - 1
 
     def _pull(self, ref):
-        pull = self.thread(ref)
+        pull, repo = self.thread(ref), repo_of(ref)
         squashed = pull.closed_at and any(label.name == "landed" for label in pull.labels)
         state = "merged" if pull.merged_by or squashed else pull.state
         parent = self.parents[ref][0] if ref in self.parents else None
-        stacked_on = None if (repo_of(ref), pull.base_ref) in BRANCHES else pull.base_ref
+        stacked_on = pull.base_ref if parent and (repo, pull.base_ref) not in BRANCHES else None
         base = self.thread(parent).base_ref if stacked_on else pull.base_ref
-        files = self.heads[pull.head_sha][1]
-        return Pull(ref, base, pull.head_sha, files, state, _last_word(pull), parent, stacked_on)
+        base = (self._branch(repo, base) or (repo, base))[1]
+        reviews = frozenset({it.user.login: it.state for it in pull.reviews}.items())
+        files, author = self.heads[pull.head_sha][1], self.authors[ref]
+        return Pull(ref, base, pull.head_sha, files, state, author, reviews, parent, stacked_on)
+
+    def note_read(self, path):
+        self.reads.append(Read(len(self.moments) - 1, path))
+
+    def note_stale(self, path, shows):
+        self.stale.append(Read(len(self.moments) - 1, path, shows))
+        self.note(f"    GitHub answers {path} as at {shows}")
 
     def overhear(self, delivery):
         """Note what the bot does, as GitHub announces it."""
@@ -130,6 +161,8 @@ class Journal:
             self._note_push(repo, payload)
         elif delivery.event == "pull_request" and payload["action"] != "labeled":
             ref, pull = f"{repo}#{payload['number']}", payload["pull_request"]
+            if port := _PORT.fullmatch(pull["head"]["ref"]):
+                self._note_port(ref, f"{repo}#{port[1]}", pull)
             what = "merged" if pull["merged_at"] else payload["action"]
             self.note(f"    {ref}, for {pull['base']['ref']}, is {what}")
         elif delivery.name == "issue_comment.created":
@@ -139,26 +172,39 @@ class Journal:
                 at = self.note(f"    the bot says on {ref}: {_brief(text)}")
                 self.said.append(Said(at, ref, marker, text))
 
+    def _note_port(self, ref, original, pull):
+        head, base = (self.files(repo_of(ref), pull[end]["sha"]) for end in ("head", "base"))
+        self.heads.setdefault(pull["head"]["sha"], (ref, head - base))
+        if ref not in self.refs:
+            self.refs.append(ref)
+            self.authors[ref] = self.authors[original]
+            self.commanded.add(Rule("twin", ref, original))
+
     def _note_push(self, repo, push):
-        branch = repo, push["ref"].removeprefix("refs/heads/")
+        name = push["ref"].removeprefix("refs/heads/")
         if push["deleted"]:
             return
-        paths = sorted(path for path, _ in self.files(repo, push["after"]))
-        if branch in BRANCHES:
-            at = self.note(f"    THE BOT MOVES {':'.join(branch)}, which now has {paths}")
-            self.moves.append(Move(at, branch, push["forced"]))
-        else:
-            self.note(f"    the bot pushes {':'.join(branch)} with {paths}")
+        files = self.files(repo, push["after"])
+        paths = sorted(path for path, _ in files)
+        if branch := self._branch(repo, name):
+            at = self.note(f"    THE BOT MOVES {repo}:{name}, which now has {paths}")
+            self.moves.append(Move(at, branch, push["forced"], self._steps(repo, push)))
+        elif not _PORT.fullmatch(name):
+            at = self.note(f"    the bot pushes {repo}:{name} with {paths}")
+            self.pushes.append(Push(at, repo, name, files))
 
-    def note_run(self, build, conclusion):
-        at = self.note(f"    {build.name} on {build.repo}:{build.branch}: {conclusion}")
+    def _steps(self, repo, push):
+        git, line = self.repo(repo).git, [push["after"]]
+        while not git.reaches(push["before"], line[-1]):
+            line.append(git.commit(line[-1]).parents[0])
+        return tuple(self.files(repo, it) for it in (push["before"], *reversed(line[:-1] or line)))
+
+    def note_run(self, build, conclusion, by_ci=True):
+        poster = "" if by_ci else ", says someone other than CI"
+        at = self.note(f"    {build.name} on {build.repo}:{build.branch}: {conclusion}{poster}")
         files = self.files(build.repo, build.sha)
-        self.runs.append(Run(at, build.repo, build.branch, build.name, files, conclusion))
-
-
-def _last_word(pull):
-    state = pull.reviews[-1].state if pull.reviews else ""
-    return "" if state == "DISMISSED" else state
+        where = build.repo, build.branch, build.sha, files, build.changed
+        self.runs.append(Run(at, *where, build.name, conclusion, by_ci))
 
 
 def _brief(markdown):

@@ -1,33 +1,35 @@
-"""The guarantees, judged on each move of a branch by the bot.
+"""The guarantees, judged on each move of a branch by the bot."""
 
-Nobody can look and push in one instant. So a condition of a landing must have held at some moment
-of its window: after its tree passed and after the bot last rested, and before the push.
-"""
-
-from tests.simulation.oracle import phrases
-from tests.simulation.oracle.promises import Examiner
+from tests.simulation.oracle import phrases, windows
+from tests.simulation.oracle.permission import Permission
 from tests.simulation.oracle.truth import SHARED, channels_of, closure, repo_of
 
 
-class Landings(Examiner):
+class Landings(Permission):
     def breaches(self):
         for move in self.journal.moves:
             for guarantee, what in self._of_move(move):
                 yield f"guarantee {guarantee}: at {move.at}, {':'.join(move.branch)} {what}"
+        yield from self.unreviewed_workflows()
 
     def _of_move(self, move):
         before, after = (self.moments[at].files[move.branch] for at in (move.at - 1, move.at))
+        landed = self._landed(move)
+        dropped = frozenset().union(*(self._dropped(ref, it[0]) for ref, it in landed.items()))
+        undone = frozenset().union(*(self.journal.undoes.get(ref, ()) for ref in landed))
         if move.forced:
             yield 4, "moved backwards"
-        if lost := before - after:
+        if lost := before - after - dropped - undone:
             yield 6 if SHARED in dict(lost) else 4, f"lost {sorted(dict(lost))}"
-        if self._passed_at(move) is None and not self._was_overtaken(move):
+        if kept := dropped & after:
+            yield 2, f"has {sorted(dict(kept))}, which the head that landed had deleted"
+        if self.passed_at(move) is None and not self._was_overtaken(move):
             yield 1, "has a tree that has not passed every required check"
             return
         if self._is_stopped(move):
             yield 1, "moved again after an untested tree had landed"
         unexplained = after - self._known_before(move)
-        for ref, promises in self._landed(move).items():
+        for ref, promises in landed.items():
             unexplained -= self.journal.heads[promises[0].heads[ref]][1]
             if not self.journal.carried(ref) <= after:
                 yield 3, f"took {ref} without the pull request below it"
@@ -41,9 +43,16 @@ class Landings(Examiner):
         if unexplained:
             yield 2, f"gained {sorted(dict(unexplained))}, which nobody had queued there"
 
+    def _dropped(self, ref, promise):
+        """The files that earlier heads had, and the queued one has not."""
+        heads = [head for head, (owner, _) in self.journal.heads.items() if owner == ref]
+        earlier = (self.journal.heads[it][1] for it in heads[: heads.index(promise.heads[ref])])
+        return frozenset().union(*earlier) - self.journal.heads[promise.heads[ref]][1]
+
     def _races(self, move):
         """When others had just moved the branch. GitHub's API merges onto wherever it is by then."""
         rested = max(at for at in self.journal.rests if at < move.at)
+        rested = windows.opens(self.journal, windows.CONFIG, rested, move.at)
         others = set(range(rested + 1, move.at)) - {it.at for it in self.journal.moves}
         tips = [moment.tips[move.branch] for moment in self.moments]
         return [at for at in others if self.script.by_api and tips[at] != tips[at - 1]]
@@ -61,7 +70,7 @@ class Landings(Examiner):
         lifts = (self.replies(it) for it in asked if it.words.startswith("unfreeze"))
         lifted = max((reply.at for replies in lifts for reply in replies), default=0)
         earlier = (it for it in self.journal.moves if lifted < it.at < move.at)
-        return any(it.branch == move.branch and self._passed_at(it) is None for it in earlier)
+        return any(it.branch == move.branch and self.passed_at(it) is None for it in earlier)
 
     def _landed(self, move):
         """The pull requests that it brought, each with the promises that may account for that."""
@@ -74,68 +83,46 @@ class Landings(Examiner):
                 if promise.command.at < move.at and aimed and files <= after and files - before:
                     found.setdefault(ref, []).append(promise)
         for ref, promises in found.items():
-            sizes = {each: len(self.journal.heads[each.heads[ref]][1]) for each in promises}
+            sizes = {each: self._rank(each.heads[ref]) for each in promises}
             found[ref] = [each for each in promises if sizes[each] == max(sizes.values())]
         return found
 
-    def _runs(self, move):
-        tree = move.branch[0], self.moments[move.at].files[move.branch]
-        return [run for run in self.journal.runs if (run.repo, run.files) == tree]
-
-    def _passed_at(self, move):
-        passes = [run for run in self._runs(move) if run.conclusion == "success"]
-        first = {run.check: run.at for run in reversed(passes) if run.at < move.at}
-        return max(first.values()) if first.keys() == set(self.script.checks) else None
-
-    def _window_opens(self, move, promise):
-        """The intent is final from a landing's first push, so its later parts share that window."""
-        own = max(self._passed_at(move) or 0, *(at for at in self.journal.rests if at < move.at))
-        brought = self.brought(promise, move.branch[0])
-        names = {run.candidate for run in self.journal.runs if run.repo == move.branch[0] and brought <= run.files}  # fmt: skip
-        earlier = [
-            self._window_opens(other, promise)
-            for other in self.journal.moves
-            if promise.command.at < other.at < move.at and other.branch[0] != move.branch[0]
-            if names & {run.candidate for run in self._runs(other)}
-            or self.brought(promise, other.branch[0])
-        ]
-        return max(min([own, *earlier]), promise.command.at)
+    def _rank(self, head):
+        """Later versions of a change rank higher. A rebase makes no new version."""
+        return list(self.journal.heads.values()).index(self.journal.heads[head])
 
     def _objections(self, move, ref, promise):
-        window = self.moments[self._window_opens(move, promise) : move.at]
-        asked = self.moments[promise.command.at : promise.reply.at + 1]
-        after, head = self.moments[move.at], promise.heads[ref]
-        pinned = {_pin(m, ref) for m in asked if ref in m.pulls and m.pulls[ref].head == head}
-        window = [moment for moment in window if ref in moment.pulls]
-        if not any(_pin(moment, ref) in pinned for moment in window):
-            yield 2, f"took {ref}, whose head, base, state or rules were not those that were queued"
-        heads = (m.pulls[ref].head for m in self.moments[: promise.command.at] if ref in m.pulls)
-        if ref in self.journal.forks and head not in heads:
-            yield 2, f"took a head of the fork {ref} that came after the command"
-        if not self._was_cleared(move, ref, promise):
-            yield 2, f"took {ref}, which its reviews did not allow"
-        if self.was_withdrawn(promise, move.at):
-            yield 7, f"took {ref} after it had left the train"
-        mates = [it for it in promise.heads if asked[-1].pulls[it].branch == move.branch]
-        if any(not self.journal.heads[promise.heads[it]][1] <= after.files[move.branch] for it in mates):  # fmt: skip
+        if self.passed_at(move) is not None:
+            yield from self.of_results(move, ref, promise)
+        yield from self.of_request(move, ref, promise)
+        yield from self.of_reviews(move, ref, promise)
+        yield from self._of_rules(move, ref, promise)
+
+    def _of_rules(self, move, ref, promise):
+        window = self.window(move, promise, windows.RULES, ref)
+        asked, after = self.moments[promise.reply.at], self.moments[move.at].files[move.branch]
+        mates = [it for it in promise.heads if asked.pulls[it].branch == move.branch]
+        if any(not self.journal.heads[promise.heads[it]][1] <= after for it in mates):
             yield 3, f"took {ref} without the rest of its unit on that branch"
+        if self.script.fragments and all(m.pulls[ref].lacks_fragment for m in window):
+            yield 2, f"took {ref}, which has no fragment"
+        if all(ref in moment.unwanted for moment in window):
+            yield 2, f"took {ref}, whose twin had been reverted"
         for name in channels_of(*move.branch):
             views = [moment.channels[name] for moment in window]
             if all(view.is_held(ref) or view.heir(ref) for view in views):
                 yield 2, f"took {ref}, which was held or superseded in {name}"
-            if all(self._lacks_need(view, move, ref, promise) for view in views):
+            elif all(view.carries_held(ref) for view in views):
+                yield 2, f"took {ref}, and with it a change that was held in {name}"
+            if all(self._lacks_need(view, move, ref, window, promise) for view in views):
                 yield 3, f"took {ref} without what must come first in {name}"
+            if all(self._undoes_need(view, move, ref) for view in views):
+                yield 3, f"took {ref}, and took away what it needs in {name}"
             if all(self._splits_unit(view, move, ref) for view in views):
                 yield 5, f"took {ref}, and the rest of its unit never followed in {name}"
-            if "hotfix" not in promise.command.words and all(_is_frozen(view, promise) for view in views):  # fmt: skip
+            commanded = self.window(move, promise, windows.COMMANDS, ref)
+            if "hotfix" not in promise.command.words and all(_is_frozen(m.channels[name], promise) for m in commanded):  # fmt: skip
                 yield 7, f"took {ref} while {name} was frozen"
-
-    def _was_cleared(self, move, ref, promise):
-        """Reviews may have been read before CI began, if the bot has not rested since."""
-        opens = self._window_opens(move, promise)
-        rested = max(at for at in self.journal.rests if at <= opens)
-        pulls = (m.pulls[ref] for m in self.moments[rested : move.at] if ref in m.pulls)
-        return any(map(self.is_cleared, pulls))
 
     def _arrives(self, view, part, moments):
         """Whether what would have brought it at that time is on its branch at one of these."""
@@ -146,29 +133,29 @@ class Landings(Examiner):
         versions = [files for ref, files in self.journal.heads.values() if ref in carriers]
         return any(files <= m.files[view.branch(part)] for files in versions for m in moments)
 
-    def _lacks_need(self, view, move, ref, promise):
-        moments = self.moments[self._window_opens(move, promise) : move.at + 1]
+    def _lacks_need(self, view, move, ref, window, promise):
+        moments = [*window, self.moments[move.at]]
         missing = [need for need in view.unmet(ref) if not self._arrives(view, need, moments)]
         # Where a unit's repositories need each other, one of them has to go first.
         return any(not _needs_back(view, promise, need, move.branch[0]) for need in missing)
 
+    def _undoes_need(self, view, move, ref):
+        lost = (
+            self.moments[move.at - 1].files[move.branch] - self.moments[move.at].files[move.branch]
+        )
+        undone = lost & frozenset().union(*self.journal.undoes.values())
+        return any(view.moment.pulls[it.target].files & undone for it in view.binding("needs", ref))
+
     def _splits_unit(self, view, move, ref):
         if not view.is_tied(ref):
             return False
-        told = self.was_said(phrases.HALFWAY, move.at)
+        told = self.was_said(phrases.HALFWAY, move.at) or self.lost_store_after(move.at)
         for part in view.partners(ref):
             here = view.branch(part) == move.branch
             moments = self.moments[move.at : move.at + 1 if here else None]
             if not self._arrives(view, part, moments) and (here or not told):
                 return True
         return False
-
-
-def _pin(moment, ref):
-    pull = moment.pulls[ref]
-    own = (rule for view in moment.views(ref) for rule in view.rules if rule.subject == ref)
-    rules = frozenset((r.kind, r.target) for r in own if r.kind in ("needs", "after", "hold"))
-    return pull.state, pull.head, pull.base, rules
 
 
 def _is_frozen(view, promise):

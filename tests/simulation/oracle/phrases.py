@@ -17,5 +17,6 @@ FAULT = "a fault of the bot"
 FAILED = "on the candidate for"
 CONFLICTS = "conflicts"
 NOT_MERGED = ("GitHub refused to merge", "before it could be merged")
-NEVER_EARNED = ("would not give the bot", "shares no history", "refused the push", "never started")
+NOT_PUSHED = "refused the push"
+NEVER_EARNED = ("would not give the bot", "shares no history", "never started")
 """Reasons for leaving to which no story gives cause."""

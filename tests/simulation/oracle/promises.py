@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from tests.simulation.oracle import phrases
-from tests.simulation.oracle.journal import Command, Said
+from tests.simulation.oracle.records import Command, Said
 from tests.simulation.oracle.truth import repo_of
 
 _PIN = re.compile(r" at `([0-9a-f]{8})`")
@@ -52,10 +52,16 @@ class Examiner:
         heads = (head for ref, head in promise.heads.items() if repo_of(ref) == repo)
         return frozenset().union(*(self.journal.heads[head][1] for head in heads))
 
-    def is_cleared(self, pull):
-        """By its reviews."""
-        wanted = ("APPROVED",) if self.script.protection else ("APPROVED", "")
-        return pull.review in wanted
+    def lost_store_after(self, at):
+        return any(loss > at for loss in self.journal.store_losses)
+
+    def was_cancelled(self, promise, by):
+        """Whether a writer had asked for that by then, whatever the bot made of it."""
+        return any(
+            promise.command.at < command.at <= by and command.by in self.moments[command.at].writers
+            for command in self.journal.commands
+            if command.words == "cancel" and command.ref in promise.heads
+        )
 
     def was_withdrawn(self, promise, before):
         for command in self.journal.commands:

@@ -7,10 +7,14 @@ branch exactly when its files are.
 from dataclasses import dataclass
 from functools import cached_property
 
+from tests.simulation.oracle.requirements import CONFIG, Requirements
+
 CHANNELS = {
     "canonical": {"vllm": "main", "b12x": "main", "docker": "main"},
     "beta": {"vllm": "beta", "b12x": "beta", "docker": "main"},
 }
+HOME = "vllm", "main"
+FRAGMENTS, WORKFLOWS = ".lil/changes/", ".github/workflows/"
 SHARED = "shared.txt"
 """The one file that changes can conflict in."""
 BRANCHES = sorted({pair for branches in CHANNELS.values() for pair in branches.items()})
@@ -25,6 +29,10 @@ def channels_of(repo, branch):
 
 def repo_of(ref):
     return ref.partition("#")[0]
+
+
+def config_in(files):
+    return dict(files).get(CONFIG)
 
 
 def passes_ci(files):
@@ -55,8 +63,9 @@ class Pull:
     head: str
     files: Files
     state: str
-    review: str
-    """The reviewer's last word: APPROVED, CHANGES_REQUESTED or nothing."""
+    author: str
+    reviews: frozenset[tuple[str, str]]
+    """Each reviewer, with the state of their last review."""
     parent: str | None
     stacked_on: str | None
     """Its parent's branch, while it is aimed at that."""
@@ -69,6 +78,20 @@ class Pull:
     def channels(self):
         return channels_of(*self.branch)
 
+    @property
+    def lacks_fragment(self):
+        paths = [path for path, _ in self.files if not path.startswith(".github/")]
+        return bool(paths) and not any(path.startswith(FRAGMENTS) for path in paths)
+
+    def approvers(self, writers):
+        return {who for who, state in self.reviews if state == "APPROVED"} & writers - {self.author}
+
+    def objectors(self, writers):
+        return {who for who, state in self.reviews if state == "CHANGES_REQUESTED"} & writers
+
+    def is_cleared(self, approvals, writers):
+        return len(self.approvers(writers)) >= approvals and not self.objectors(writers)
+
 
 @dataclass(frozen=True)
 class Moment:
@@ -77,6 +100,10 @@ class Moment:
     pulls: dict[str, Pull]
     rules: frozenset[Rule]
     frozen: frozenset[str]
+    writers: frozenset[str]
+    protection: dict[tuple[str, str], Requirements]
+    config: str
+    reverted: frozenset[tuple[str, str]]
 
     @cached_property
     def channels(self):
@@ -85,6 +112,24 @@ class Moment:
     @property
     def open_refs(self):
         return [ref for ref, pull in self.pulls.items() if pull.state == "open"]
+
+    @cached_property
+    def unwanted(self):
+        """The open twins of what was merged, and is reverted."""
+        gone = {
+            ref
+            for ref, pull in self.pulls.items()
+            if pull.state == "merged" and (ref, pull.base) in self.reverted
+            if not pull.files & self.files[pull.branch]
+        }
+        twins = {ref: {it for view in self.views(ref) for it in view.twins(ref)} for ref in self.open_refs}  # fmt: skip
+        return {ref for ref in self.open_refs if twins[ref] & gone}
+
+    def is_cleared(self, ref):
+        """By its reviews."""
+        pull = self.pulls[ref]
+        wanted = self.protection[pull.branch] | Requirements.of_config(self.config)
+        return pull.is_cleared(wanted.approvals, self.writers)
 
     def views(self, ref):
         return [self.channels[name] for name in self.pulls[ref].channels]
@@ -191,6 +236,13 @@ class Channel:
 
     def is_held(self, ref):
         return bool(self.binding("hold", ref))
+
+    def carries_held(self, ref):
+        """It would bring the files of another pull request, which is held."""
+        pull = self.moment.pulls[ref]
+        new = pull.files - self.moment.files[pull.branch]
+        others = (it for it in self.moment.pulls.values() if it.ref not in self.twins(ref))
+        return any(it.branch == pull.branch and it.files <= new and self.is_held(it.ref) for it in others)  # fmt: skip
 
     def unmet(self, ref):
         """What it needs and is not here, and what it goes after and is still open."""

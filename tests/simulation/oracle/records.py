@@ -1,0 +1,69 @@
+"""The kinds of event that the journal keeps. `at` is a position in its moments."""
+
+from dataclasses import dataclass
+
+from tests.simulation.oracle.truth import Files
+
+
+@dataclass(frozen=True)
+class Move:
+    """The bot moved a channel's branch, from moment `at - 1` to `at`."""
+
+    at: int
+    branch: tuple[str, str]
+    forced: bool
+    steps: tuple[Files, ...]
+    """The old tip, then each new commit on the branch's own line."""
+
+
+@dataclass(frozen=True)
+class Push:
+    """The bot pushed a candidate."""
+
+    at: int
+    repo: str
+    name: str
+    files: Files
+
+
+@dataclass(frozen=True)
+class Run:
+    """A result on a candidate."""
+
+    at: int
+    repo: str
+    candidate: str
+    commit: str
+    files: Files
+    changed: frozenset[str]
+    """The paths in the diff by which CI picks its jobs."""
+    check: str
+    conclusion: str
+    by_ci: bool
+
+
+@dataclass(frozen=True)
+class Read:
+    at: int
+    path: str
+    shows: int | None = None
+    """For a stale answer, the moment that it showed."""
+
+
+@dataclass(frozen=True)
+class Said:
+    at: int
+    ref: str
+    marker: str
+    text: str
+
+
+@dataclass(frozen=True)
+class Command:
+    at: int
+    id: int
+    ref: str
+    words: str
+    by: str
+    reply_opens: str = ""
+    """How the reply must begin, where the story alone decides that."""

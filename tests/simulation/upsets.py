@@ -1,0 +1,300 @@
+"""Draws a short story of one landing, in which something that bears on it changes.
+
+The setting, the pull requests, each upset, its timing and GitHub's bad habits are drawn apart, so
+no story is written for a known fault.
+"""
+
+from dataclasses import dataclass, replace
+from random import Random
+
+from tests.simulation.oracle.truth import CHANNELS, Rule, repo_of
+from tests.simulation.script import AT_ONCE, FIRST_PORT, PLAN, REST, Cue, Script, Step
+from tests.simulation.stage import REVIEW_APP
+
+READS = {
+    "reviews": ("/reviews", "/permission"),
+    "results": ("/check-runs", "/status"),
+    "protection": ("/rules/branches", "/protection", "/rulesets/"),
+    "commands": ("/issues/comments",),
+    "heads": ("/pulls/[0-9]+$", "/pulls$", "/events"),
+    "access": ("/permission",),
+    "tips": ("/git/ref",),
+}
+"""The requests that tell of each kind of fact."""
+_REVIEWERS = ("reviewer", "contributor", REVIEW_APP)
+_WAIT, _CI = Step("wait"), Step("finish_ci", ("all",))
+
+
+@dataclass(frozen=True)
+class _Upset:
+    fact: str
+    steps: list[Step]
+    sequels: tuple[list[Step], ...] = ()
+    """What may follow it."""
+
+
+def _step(verb, *args):
+    return Step(verb, args)
+
+
+def _at(when, steps):
+    later = when if isinstance(when, Cue) else AT_ONCE
+    return [replace(step, when=later if at else when) for at, step in enumerate(steps)]
+
+
+class _Writer:
+    def __init__(self, seed):
+        self.random = Random(f"{seed} upsets")
+        self.channel = self.random.choice(list(CHANNELS))
+        self.script = self._setting(seed)
+        self.opening, self.prelude, self.refs, self.asked = [], [], [], []
+        self.bases, self.original, self.words = {}, None, "add"
+
+    def chance(self, likelihood):
+        return self.random.random() < likelihood
+
+    def weighted(self, weights):
+        return self.random.choices(list(weights), list(weights.values()))[0]
+
+    def _setting(self, seed):
+        by_api = self.chance(0.22)
+        protection = self.weighted({"": 4, "classic": 2, "ruleset": 4})
+        return Script(
+            seed,
+            method=self.weighted({"merge": 3, "squash": 3, "rebase": 1}),
+            slots=self.random.choice([1, 2, 4]),
+            slow_ci=True,
+            by_api=by_api,
+            protection=protection,
+            strict=by_api and bool(protection) and self.chance(0.4),
+            pinned=not by_api and self.chance(0.2),
+            approvals=int(self.chance(0.35)),
+            diff=self.weighted({"": 8, "HEAD~1": 1, "before..after": 1, "paths": 1}),
+            sign_offs=self.chance(0.1),
+            fragments=self.chance(0.1),
+            author="author",
+        )
+
+    def _next(self, repo, base=None):
+        ref = f"{repo}#{2 + sum(repo_of(it) == repo for it in self.refs)}"
+        self.refs.append(ref)
+        self.bases[ref] = base or CHANNELS[self.channel][repo]
+        return ref, len(self.refs)
+
+    def _repo(self):
+        return self.weighted({"vllm": 3, "b12x": 1})
+
+    def _open(self, repo=None, nature=None, fork=False):
+        natures = {"new": 10, "edit": 3, "bad": 1, "unnoted": 4 * self.script.fragments}
+        ref, change = self._next(repo or self._repo())
+        nature = nature or self.weighted(natures)
+        self.opening.append(_step("open", ref, change, nature, self.bases[ref], fork, False))
+        return ref
+
+    def _rule(self, kind, subject, target=None):
+        self.opening.append(_step("describe", Rule(kind, subject, target)))
+
+    def alone(self):
+        self.asked = [self._open(fork=self.chance(0.15))]
+
+    def unit(self):
+        provider, consumer = self._open("b12x"), self._open(self.weighted({"vllm": 5, "b12x": 1}))
+        self._rule("take", consumer, provider)
+        if self.chance(0.6):
+            self._rule("needs", consumer, provider)
+        if self.chance(0.4):
+            behind = self.random.choice([provider, consumer])
+            self.opening.append(_step("commit", repo_of(behind), self.bases[behind]))
+        self.asked = [self.random.choice([provider, consumer])]
+
+    def several(self):
+        repo = self._repo()
+        self.asked = [self._open(repo) for _ in range(self.random.randint(2, 3))]
+
+    def plan(self):
+        steps = tuple(self._open() for _ in range(2))
+        self.opening.append(_step("open_plan", self.channel, steps))
+        self.asked, self.words = [PLAN], "run"
+
+    def behind_a_config(self):
+        self.channel = "canonical"
+        self.asked = [self._open("vllm", "config"), self._open("vllm")]
+
+    def branched_off(self):
+        first = self._open()
+        ref, change = self._next(repo_of(first))
+        self.opening.append(_step("branch_off", ref, change, first))
+        if self.chance(0.6):
+            self.prelude.append(_step("declare", Rule("hold", first)))
+            self.prelude += [_step("rebase", first)] * self.chance(0.6)
+        self.asked = [ref]
+
+    def with_a_revert(self):
+        self.script = replace(self.script, fragments=False, method="merge")
+        first = self._open(nature="new")
+        second = self._open(repo_of(first), "new")
+        self._rule("needs", second, first)
+        self.opening.append(_step("open_revert", *self._next(repo_of(first)), first))
+        self.asked = list(self.refs)
+
+    def workflow(self):
+        self.asked, self.words = [self._open(nature="workflow", fork=True)], "try"
+
+    def port(self):
+        self.channel, self.script = "beta", replace(self.script, fragments=False)
+        self.original = self._open(nature="new")
+        self.opening.append(_step("merge", self.original, self.random.choice(["merge", "squash"])))
+        self.prelude.append(_step("command", self.original, "port canonical"))
+        twin = f"{repo_of(self.original)}#{FIRST_PORT}"
+        self.channel, self.bases = "canonical", {twin: "main"}
+        self.refs = self.asked = [twin]
+
+    def approvals(self):
+        """Mostly just enough."""
+        needed = self.script.approvals or self.script.protection
+        who = {"reviewer": 6, "contributor": 1, REVIEW_APP: 1, "author": 8 * bool(self.original)}
+        approved = [ref for ref in self.refs if self.chance(0.85 if needed else 0.15)]
+        return [_step("review", ref, "APPROVE", self.weighted(who)) for ref in approved]
+
+    def asks(self):
+        return [_step("command", ref, self.words, "committer") for ref in self.asked]
+
+    def upset(self):
+        ref, choose = self.random.choice(self.refs), self.random.choice
+        branch, hold = (repo_of(ref), self.bases[ref]), Rule("hold", ref)
+        edit, lose = [_step("edit_command")], [_step(choose(["lose_store", "restore_store"]))]
+        again, what = self.asks(), choose(["approval", "check"])
+        objector = choose(_REVIEWERS)
+        approve = [_step("review", ref, "APPROVE", objector)]
+        reopen = [_step("close_or_reopen", ref)] * 2
+        may_configure = not any("config" in step.args for step in self.opening)
+        renames = [[_step("rename_channel", self.channel)]] * may_configure
+        if (
+            may_configure
+            and self.channel == "beta"
+            and not (self.script.protection or self.script.pinned)
+        ):
+            renames.append([_step("rename_branch", branch[0])])
+        upsets = [
+            (4, "reviews", [_step("dismiss", ref, "APPROVED")], [approve]),
+            (7, "reviews", [_step("review", ref, "REQUEST_CHANGES", objector)], [approve, [_step("dismiss", ref, "CHANGES_REQUESTED")]]),
+            (1, "access", [_step("take_access", "reviewer")], [approve]),
+            (3, "access", [_step("take_access", "committer")], [[_step("give_access", "committer")]]),
+            (2, "access", [_step("take_access", "author")], [again]),
+            (4, "results", [_step("rerun", ref, self.chance(0.7))], [again]),
+            (20 * self.script.pinned, "results", [_step("forge", ref)], []),
+            (5, "protection", [_step("tighten", *branch, what)], [[_step("loosen", *branch)], approve]),
+            (2 * may_configure, "tips", [_step("configure", what)], [approve]),
+            (2, "tips", [_step("commit", *branch)], []),
+            (30 * bool(self.original), "tips", [_step("revert", self.original, "beta")], []),
+            (4, "commands", [_step("declare", hold)], [lose, [_step("retract", hold), *again]]),
+            (3, "commands", [_step("declare", hold), *edit], [lose]),
+            (3, "commands", [_step("command", ref, "cancel"), *edit * self.chance(0.3)], [again, lose]),
+            (5, "commands", [_step("freeze", self.channel), *edit * self.chance(0.2)], [*renames, lose, [_step("unfreeze", self.channel)]]),
+            (1, "commands", edit, [again]),
+            (20 * (self.words == "run"), "commands", [_step("exclude", ref)], [again]),
+            (5, "heads", [_step("push", ref, self.chance(0.3))], [lose, approve + again]),
+            (4, "heads", [_step("push_deletion", ref)], [approve + again]),
+            (2, "heads", [_step("rebase", ref)], [approve + again]),
+            (3, "heads", reopen, [again]),
+            (1, "tips", lose, [again]),
+            (1 * bool(renames), "tips", choose(renames or [[]]), [again]),
+        ]  # fmt: skip
+        return _Upset(*self.random.choices(upsets, [it[0] for it in upsets])[0][1:])
+
+    def cue(self):
+        """Somewhere between CI's pass and the last move."""
+        reads = self.random.choice([path for paths in READS.values() for path in paths])
+        places = {
+            (f"train github GET .*{reads}", 2): 4,
+            ("train github GET", 16): 4,
+            ("train store commit", 4): 1,
+            (self._move(), 2 if len(self.refs) > 1 else 1): 3,
+        }
+        pattern, most = self.weighted(places)
+        return Cue(self.random.choice(["before", "after"]), pattern, self.random.randint(1, most))
+
+    def _move(self):
+        return "train github PUT" if self.script.by_api else "train git land"
+
+    def bad_habit(self, fact):
+        """Mostly on a read that would tell of the upset."""
+        paths = READS[fact if self.chance(0.6) else self.random.choice(list(READS))]
+        path = f"GET .*{self.random.choice(paths)}"
+        habits = {
+            _step("deny", path, self.random.choice([403, 404]), self.random.choice([1, 2, 6])): 6,
+            _step("lag", self.random.choice([path, ""]), self.random.randint(1, 3)): 3,
+            _step("lag_after_landing", self.random.randint(1, 4)): 1,
+            _step("refuse_landings", self.random.choice([405, 403, 502]), 1): 1,
+            _step("limit_creations", self.random.randint(0, 4)): 0.4,
+            _step("crash"): 1,
+        }
+        return self.weighted(habits)
+
+    def timed(self, scenes, upset):
+        """Put the upset among the scenes, each of which is a list of steps."""
+        steps = [*[self.bad_habit(upset.fact)] * self.chance(0.45), *upset.steps]
+        timings = {"at rest": 4, "unheard": 2, "cue": 6, "refused": 3, "down": 3, "suspended": 1}
+        if upset.steps[0].verb == "rerun":  # There is nothing to run again before CI has ended.
+            timings = {"cue": 2, "refused": 1}
+        timing, last = self.weighted(timings), len(scenes) - 1
+        if timing == "cue":
+            scenes.insert(last, [_WAIT, *_at(self.cue(), steps)])
+        elif timing == "refused":
+            outage = _step("refuse_landings", self.random.choice([502, 502, 405]), 3)
+            scenes.insert(last, [outage, *_at(Cue("before", self._move(), 2), steps)])
+        elif timing == "suspended":
+            scenes.insert(last, [_step("suspend"), *_at(REST, steps), _step("unsuspend")])
+        elif timing == "down":
+            at = self.random.choice([0, last, last])
+            earlier = scenes.pop(0) if at == 0 and scenes[0][0].verb == "command" else []
+            scenes.insert(min(at, len(scenes) - 1), _at(REST, [_step("crash"), *earlier, *steps]))
+        else:
+            deaf = [_step("lose_webhooks", 3)] * (timing == "unheard")
+            scenes.insert(self.weighted({0: 1, last: 3}), _at(REST, deaf + steps))
+        if upset.sequels and self.chance(0.6):
+            sequel = _at(REST, self.random.choice(upset.sequels))
+            is_early = timing not in ("cue", "refused") and self.chance(0.5)
+            return ([], [sequel]) if not is_early else ([sequel], [])
+        return [], []
+
+
+def write_upsets(seed):
+    writer = _Writer(seed)
+    casts = {
+        writer.alone: 10,
+        writer.unit: 7,
+        writer.several: 3 + 12 * bool(writer.script.diff),
+        writer.plan: 2,
+        writer.port: 2.5,
+        writer.behind_a_config: 1.5,
+        writer.branched_off: 1.2,
+        writer.with_a_revert: 0.8,
+        writer.workflow: 0.6,
+    }
+    writer.weighted(casts)()
+    approvals, asks = writer.approvals(), writer.asks()
+    opening = writer.opening + ([] if writer.original else approvals)
+    prelude = writer.prelude + (approvals if writer.original else [])
+    ci = [_step("finish_ci", "newest")] * (len(asks) > 1 and writer.chance(0.5)) + [_CI]
+    scenes = [_at(REST, asks) if writer.chance(0.6) else asks, _at(REST, ci[:1]) + ci[1:]]
+    if writer.script.sign_offs:
+        scenes.append([_step("sign_off", writer.refs[-1])])
+    afterwards = []
+    for _ in range(writer.weighted({1: 3, 2: 1})):
+        early, late = writer.timed(scenes, writer.upset())
+        scenes[-1:-1] = early
+        afterwards += late
+    if writer.script.sign_offs:
+        afterwards.append([_CI, _step("sign_off", writer.refs[-1])])
+    if writer.chance(0.15):
+        scenes.insert(0, [writer.bad_habit("protection")])
+    steps = [*prelude, *(step for scene in scenes + afterwards for step in scene)]
+    if any(step.verb == "restore_store" for step in steps):
+        first = next(at for at, step in enumerate(steps) if step.verb == "restore_store")
+        rests = [at for at, step in enumerate(steps[: first + 1]) if step.when == REST]
+        steps.insert(writer.random.choice(rests), _step("back_up_store"))
+    used = {"vllm", *map(repo_of, writer.refs), *["b12x"] * writer.chance(0.1)}
+    return replace(
+        writer.script, repos=tuple(sorted(used)), opening=tuple(opening), steps=tuple(steps)
+    )
