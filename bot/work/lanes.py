@@ -2,6 +2,7 @@
 
 from collections.abc import Awaitable, Callable, Mapping
 
+from bot.github.pacing import Priority, spending
 from bot.store.work import Lease, Row
 from bot.work.audit import lane as audit
 from bot.work.audit import locks
@@ -18,17 +19,26 @@ from bot.work.train import lane as train
 Lane = Callable[[Services, Lease], Awaitable[float | None]]
 """Returns the seconds until it wants to run again unprompted. An exception backs its row off."""
 
+
+def _spending(priority: Priority, lane: Lane) -> Lane:
+    async def run(services: Services, lease: Lease) -> float | None:
+        with spending(priority):
+            return await lane(services, lease)
+
+    return run
+
+
 LANES: Mapping[str, Lane] = {
     "installation": installations.run,
     "refresh": refresh.run,
     "membership": membership.run,
     "checks": checks.run,
-    "train": train.run,
+    "train": _spending(Priority.LANDING, train.run),
     "audit": audit.run,
     "locks": locks.run,
     whereabouts.LANE: whereabouts.run,
-    "plans": plans.run,
-    "port": port.run,
+    "plans": _spending(Priority.REPLY, plans.run),
+    "port": _spending(Priority.REPLY, port.run),
     "prune": prune,
 }
 

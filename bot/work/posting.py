@@ -1,14 +1,16 @@
 """Writes to GitHub only what differs, and each comment once, whenever the process dies."""
 
 import logging
+from contextlib import nullcontext
 from dataclasses import replace
 from hashlib import sha256
 
-from bot.github import checks, comments, commit_comments
+from bot.github import checks, comments, commit_comments, issues
 from bot.github.api import found
 from bot.github.checks import CheckContent
 from bot.github.client import RepoApi
-from bot.github.errors import Conflict, Forbidden, Invalid, NotFound
+from bot.github.errors import Barred, Conflict, Forbidden, Invalid, NotFound, Refused, RefusedForNow
+from bot.github.pacing import Priority, spending
 from bot.report.checks import REFUSED
 from bot.report.markdown import GITHUB_TEXT_BYTES, cut
 from bot.store import outbox, posted, received
@@ -17,27 +19,33 @@ from bot.store.posted import Posted, Slot
 from bot.store.work import Lease, LeaseLost, wake
 from bot.work.view import View
 from rules.encoding import Labelled, encode
-from rules.keys import RepoId
+from rules.keys import RepoId, Sha
 
 _log = logging.getLogger(__name__)
 _WONT_TAKE = (Conflict, Forbidden, Invalid, NotFound)
-"""As for an archived repository or a locked thread."""
+_PASSING = ("success", "neutral", "skipped")
 _NO_COMMENT = Posted(digest="")
 
 
 async def post_check(view: View, lease: Lease, slot: Slot, content: CheckContent) -> bool:
-    """True if it had to write."""
+    """True if it had to write. Like all here, it raises `RefusedForNow` to be called again."""
     digest = digest_of(content)
     async with lease.database.reading() as connection:
         last = await posted.get(connection, slot)
     if last.digest == digest:
         return False
-    await _note(lease, slot, Posted())
-    try:
-        run = await _write_check(view.oracle.api(slot.repo), slot, last.github_id, content)
-    except _WONT_TAKE as error:
-        _log.warning("GitHub refused a check run: %s", error)
-        return True
+    api = view.oracle.api(slot.repo)
+    # The check that stands there may be green.
+    blocks = last.digest is not None and content.conclusion not in _PASSING
+    with spending(Priority.BLOCKING) if blocks else nullcontext():
+        if content.annotations or not last.github_id:
+            api.api.pacing.require_budget("A check run")
+        await _note(lease, slot, Posted())
+        try:
+            run = await _write_check(api, slot, last.github_id, content)
+        except _WONT_TAKE as error:
+            give_up_if_lasting(error, "a check run")
+            return True
     view.services.metrics.check_posted(lease)
     try:
         await _note(lease, slot, Posted(None if content.annotations else run.id, digest))
@@ -68,6 +76,8 @@ async def keep_comment(
     if last.digest == _digest(body) or (last == _NO_COMMENT and not create):
         return False
     api, comment = view.oracle.api(repo), last.github_id
+    if create and not comment:
+        api.api.pacing.require_budget("A comment")
     try:
         if last.digest is None:
             standing = await _only_one(view, api, number, name)
@@ -77,9 +87,9 @@ async def keep_comment(
                 return True
         if comment or create:
             await _note(lease, slot, Posted())
-            comment = await _write_comment(api, number, comment, body, create)
+            comment = await _write_comment(view, api, number, name, comment, body, create)
     except _WONT_TAKE as error:
-        _log.warning("GitHub refused a comment: %s", error)
+        await _give_up_comment(api, number, error)
         return True
     try:
         await _note(lease, slot, Posted(comment, _digest(body)) if comment else _NO_COMMENT)
@@ -95,7 +105,8 @@ async def send(view: View, lease: Lease, entry: Unsent) -> None:
     letter = entry.letter
     api = view.oracle.api(letter.repo)
     try:
-        if letter.reaction:
+        api.api.pacing.require_budget("A comment")
+        if letter.reaction and not letter.body:  # A reply says it all, and each costs a creation.
             await comments.react(api, *letter.reaction)
         if letter.body and not (entry.tried and await _was_sent(view, api, letter)):
             async with lease.transaction() as connection:
@@ -106,13 +117,26 @@ async def send(view: View, lease: Lease, entry: Unsent) -> None:
             else:
                 await commit_comments.create(api, letter.to, body)
     except _WONT_TAKE as error:
-        _log.warning("GitHub refused a comment: %s", error)
+        await _give_up_comment(api, letter.to, error)
     try:
         async with lease.transaction() as connection:
             await outbox.mark_sent(connection, entry, view.services.clock.now())
     except LeaseLost:
         await _was_sent(view, api, letter)  # The lease's new holder may have sent it too.
         raise
+
+
+def give_up_if_lasting(error: Refused, what: str) -> None:
+    """Returns if GitHub will never take the write, as on a locked thread. Otherwise raises."""
+    if not isinstance(error, Barred | Invalid) and error.status != 410:
+        raise RefusedForNow.of(error) from None
+    _log.warning("GitHub refused %s: %s", what, error)
+
+
+async def _give_up_comment(api: RepoApi, on: int | Sha, error: Refused) -> None:
+    if isinstance(error, NotFound) and isinstance(on, int) and not await issues.get(api, on):
+        return  # The thread is gone.
+    give_up_if_lasting(error, "a comment")
 
 
 def digest_of(content: CheckContent) -> str:
@@ -171,11 +195,13 @@ async def _write_check(
 
 
 async def _write_comment(
-    api: RepoApi, number: int, comment: int | None, body: str, create: bool
+    view: View, api: RepoApi, number: int, name: str, comment: int | None, body: str, create: bool
 ) -> int | None:
-    edited = await found(comments.edit(api, comment, body)) if comment else None
-    if edited:
-        return edited.id
+    if comment:
+        if await found(comments.edit(api, comment, body)):
+            return comment
+        if standing := await _only_one(view, api, number, name):  # It only seemed deleted.
+            return (await comments.edit(api, standing.id, body)).id
     return (await comments.create(api, number, body)).id if create else None
 
 

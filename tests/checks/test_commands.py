@@ -9,7 +9,7 @@ from tests.checks.reading import BLOCKED, FAILED, PASSED, conclusions, seen, ver
 from tests.support.world import CONFIG
 
 
-async def test_a_command_gets_a_reaction_and_a_reply_and_can_be_forgotten(world):
+async def test_a_command_gets_a_reply_and_can_be_forgotten(world):
     app = await world.repo()
     await app.open_pull("Needed")
     pull = await app.open_pull("User", body="After: #1")
@@ -19,7 +19,7 @@ Recorded:
 
 - app#2 “User” needs app#1 “Needed”.\
 """)
-    assert await pull.reactions(comment) == ["+1"]
+    assert await pull.reactions(comment) == []
     assert await verdict(world, pull) == (BLOCKED, "Waits for app#1 (and 1 more)")
 
     assert seen(await world.command(pull, "/merge-train forget")) == snapshot("""\
@@ -41,13 +41,12 @@ async def test_help_lists_the_commands_for_anyone(world):
 
 async def test_a_mistyped_command_gets_a_suggestion(world):
     pull = await (await world.repo()).open_pull("Change")
-    comment = await pull.comment("/merge-train neesd #1")
+    await pull.comment("/merge-train neesd #1")
     assert await world.reply(pull) == snapshot("""\
 There is no command `neesd`. Did you mean `/merge-train needs`?
 
 Nothing was changed. Write a new comment: an edited one does not run.\
 """)
-    assert await pull.reactions(comment) == ["confused"]
 
 
 async def test_commands_of_one_comment_run_in_turn_and_stop_at_a_refusal(world):

@@ -54,7 +54,7 @@ async def test_kill_9_loses_and_repeats_no_command(world):
     await world.stop()
 
     await serve_until(world, "GET .*/permission", meanwhile=pull.comment(COMMANDS))
-    await serve_until(world, "POST .*/reactions")
+    await serve_until(world, "PATCH .*/check-runs/")
     await serve_until(world, "POST .*/issues/2/comments")  # The reply still gets posted.
     await world.start()
     await assert_ran_once(world, pull)

@@ -1,7 +1,5 @@
 """A landing's locks: recorded with it, shown as a check run on its commit, and linked."""
 
-import logging
-
 from sqlalchemy.ext.asyncio import AsyncConnection
 
 from bot.github import checks
@@ -12,6 +10,7 @@ from bot.store import audit_locks, train_history
 from bot.store.audit_locks import LandingLock
 from bot.store.work import Lease, wake
 from bot.work.commands.call import Call
+from bot.work.posting import give_up_if_lasting
 from bot.work.services import Services
 from bot.work.view import View, look
 from rules.checks.tips import channel_branches
@@ -19,7 +18,6 @@ from rules.locks.lock import write_lock
 from rules.locks.making import landing_lock
 from rules.train.events import Event, Happened
 
-_log = logging.getLogger(__name__)
 _AT_ONCE = 5
 
 
@@ -45,7 +43,7 @@ async def run(services: Services, lease: Lease) -> float | None:
         try:
             url = await _publish(view, lease, lock)
         except (Conflict, Forbidden, Invalid, NotFound) as error:
-            _log.warning("GitHub refused a lock's check run: %s", error)
+            give_up_if_lasting(error, "a lock's check run")
             url = None
         async with lease.transaction() as connection:
             await audit_locks.mark_published(connection, lock, url)

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from enum import IntEnum
 
-from bot.work.checks.absent import Absent
+from bot.work.checks.postponed import Postponed
 from rules.checks.judging import Judgement
 from rules.checks.order import OrderFinding
 from rules.checks.sequence import Cycle, cycles
@@ -33,7 +33,11 @@ class Board:
         """Closed, and perhaps with a status comment that does not say so yet."""
         self.tips: dict[Branch, TipJudgement] = {}
         """Those that are posted and still hold."""
-        self.absent = Absent()
+        self.uncommented: set[PullKey] = set()
+        """Their checks are posted, and their status comments may be behind."""
+        self.postponed_checks: Postponed[tuple[RepoId, Sha]] = Postponed()
+        self.postponed_comments: Postponed[PullKey] = Postponed()
+        self.postponed_letters: Postponed[tuple[RepoId, int | Sha]] = Postponed()
         self._snapshot: Snapshot | None = None
         self._judgements: dict[PullKey, Judgement] = {}
         self._cycles: dict[PullKey, Cycle] = {}
@@ -45,10 +49,27 @@ class Board:
             self._make_stale(key, Haste.REST)
         self.tips.clear()
 
-    def doubt_commit(self, repo: RepoId, commit: Sha) -> None:
+    def doubt_commit(self, repo: RepoId, commit: Sha, haste: Haste = Haste.TOUCHED) -> None:
         for key in self._at_head.get((repo, commit), ()):
-            self._make_stale(key, Haste.TOUCHED)
+            self._make_stale(key, haste)
         self.tips = {branch: each for branch, each in self.tips.items() if each.tip != commit}
+
+    def resume(self, now: float) -> None:
+        """Take up the postponed writes that are due."""
+        for repo, commit in self.postponed_checks.take_due(now):
+            self.doubt_commit(repo, commit, Haste.REST)
+        for key in self.postponed_comments.take_due(now):
+            (self.uncommented if key in self._judgements else self.ended).add(key)
+        self.postponed_letters.take_due(now)
+
+    def resumes_in(self, now: float) -> float | None:
+        kinds = (self.postponed_checks, self.postponed_comments, self.postponed_letters)
+        return min((wait for it in kinds if (wait := it.next_in(now)) is not None), default=None)
+
+    @property
+    def haste(self) -> Haste:
+        """Of the most urgent verdict that is yet to be made or posted."""
+        return min((*self.stale.values(), *self.unposted.values()), default=Haste.REST)
 
     def advance(self, snapshot: Snapshot) -> None:
         old, self._snapshot = self._snapshot, snapshot

@@ -2,10 +2,10 @@
 
 from contextlib import suppress
 
-from bot.store import outbox, posted, received, sections, verdicts
+from bot.store import posted, received, sections, verdicts
 from bot.store.received import Received
 from bot.store.work import Lease
-from bot.work.checks import pulls, tips, whereabouts
+from bot.work.checks import comments, pulls, tips, whereabouts
 from bot.work.checks.board import Board, Haste
 from bot.work.commands.joining import let_repositories_join
 from bot.work.commands.ordering import comes_too_early
@@ -13,13 +13,11 @@ from bot.work.commands.running import run_next
 from bot.work.outages import CutOff
 from bot.work.port.automatic import ask_for_landed
 from bot.work.port.tidying import ask_for_tidying
-from bot.work.posting import send
 from bot.work.services import Services
 from bot.work.view import View, look
 from rules.keys import RepoId
 
 _COMMANDS_AT_ONCE = 10
-_LETTERS_AT_ONCE = 5
 _UNREAD_COMMAND_SECONDS = 5.0
 
 
@@ -49,22 +47,27 @@ async def _slice(services: Services, lease: Lease, board: Board) -> float | None
     view = await _catch_up(view, lease, board)
     await pulls.judge_some(view, board)
     await pulls.post_some(view, lease, board)
-    letters_left = await _send_letters(view, lease)
-    if any(haste < Haste.REST for haste in (*board.stale.values(), *board.unposted.values())):
+    if board.haste is Haste.MAY_TURN_BLOCKED:
+        return 0
+    letters_left = await comments.send_letters(view, lease, board)
+    if board.haste < Haste.REST:
         return 0
     await pulls.post_merge_groups(view, lease, board)
-    await pulls.close_some(view, lease, board)
+    if letters_left:
+        return 0
+    await comments.update_some(view, lease, board)
+    await comments.close_some(view, lease, board)
     stale_tips = tips.stale_tips(view, board)
     if stale_tips:
         await tips.post_a_tip(view, lease, board, stale_tips[0])
-    left = (letters_left, stale_tips[1:], board.stale, board.unposted, board.ended)
+    left = (stale_tips[1:], board.stale, board.unposted, board.uncommented, board.ended)
     if any(left) or commands_in == 0:
         return 0
     with suppress(CutOff):  # Its watch stays where it was, so no landing is missed.
         await ask_for_landed(view, lease)
     await ask_for_tidying(view, lease)
     await whereabouts.follow(view, lease)
-    waits = (commands_in, board.absent.next_in(services.clock.monotonic()))
+    waits = (commands_in, board.resumes_in(services.clock.monotonic()))
     return min((wait for wait in waits if wait is not None), default=None)
 
 
@@ -106,8 +109,7 @@ async def _catch_up(view: View, lease: Lease, board: Board) -> View:
     board.advance(view.snapshot)
     if board.epoch != view.copy.epoch:
         await _start_over(view, lease, board)
-    for repo, commit in board.absent.take_due(view.services.clock.monotonic()):
-        board.doubt_commit(repo, commit)
+    board.resume(view.services.clock.monotonic())
     for rerun in reruns:
         async with lease.transaction() as connection:
             for slot in await posted.checks_in(connection, [rerun.repo]):
@@ -129,7 +131,9 @@ async def _start_over(view: View, lease: Lease, board: Board) -> None:
     board.doubt_everything()
     live = {(pull.key.repo, pull.head) for pull in snapshot.open_pulls}
     live |= {(branch.repo, commit) for branch, commit in snapshot.tips.items()}
-    board.absent.sweep(live)
+    board.postponed_checks.sweep(live.__contains__)
+    board.postponed_comments.sweep()
+    board.postponed_letters.sweep()
     async with lease.database.reading() as connection:
         judged = await verdicts.judged_pulls(connection, repos)
         slots = await posted.checks_in(connection, repos)
@@ -139,11 +143,3 @@ async def _start_over(view: View, lease: Lease, board: Board) -> None:
             for slot in past:
                 await posted.forget(connection, slot)
     board.epoch = view.copy.epoch
-
-
-async def _send_letters(view: View, lease: Lease) -> bool:
-    async with lease.database.reading() as connection:
-        unsent = await outbox.unsent(connection, view.copy.repos, _LETTERS_AT_ONCE + 1)
-    for entry in unsent[:_LETTERS_AT_ONCE]:
-        await send(view, lease, entry)
-    return len(unsent) > _LETTERS_AT_ONCE

@@ -1,28 +1,28 @@
-"""Judges pull requests, and posts their checks and status comments."""
+"""Judges pull requests, and posts their checks."""
 
 from collections.abc import Sequence
 from dataclasses import replace
 
-from bot.report.checks import check_name, closing_comment, pull_report, status_comment
-from bot.store import posted, sections, verdicts
+from bot.github.pacing import Priority
+from bot.report.checks import check_name, pull_report
+from bot.store import verdicts
 from bot.store.posted import Slot
 from bot.store.verdicts import Verdict
 from bot.store.work import Lease
-from bot.work.checks.board import Board
+from bot.work.checks.board import Board, Haste
 from bot.work.checks.content import check_content, verdict
 from bot.work.failures import give_up, set_aside
 from bot.work.outages import CutOff
-from bot.work.posting import keep_comment
+from bot.work.posting import post_check
 from bot.work.view import View
 from rules.checks.conclusions import as_shared, worst_of
-from rules.checks.judging import Judgement, NotJudged, not_judged
+from rules.checks.judging import Judgement, not_judged
 from rules.content import IsAncestor
 from rules.keys import PullKey, Sha
 
 _JUDGED_AT_ONCE = 50
 _WRITTEN_AT_ONCE = 5
 _SLICE_SECONDS = 5.0
-_STATUS = "status"
 
 
 async def judge_some(view: View, board: Board) -> None:
@@ -46,29 +46,14 @@ async def post_some(view: View, lease: Lease, board: Board) -> None:
             await verdicts.put_pulls(connection, done)
     for key in done:
         del board.unposted[key]
-
-
-async def close_some(view: View, lease: Lease, board: Board) -> None:
-    """A status comment must not go on saying that a merged pull request is blocked."""
-    for key in sorted(board.ended)[:_WRITTEN_AT_ONCE]:
-        pull = view.snapshot.pulls.get(key)
-        shown = list(board.sections.get(key, {}).values())
-        if pull is None or not pull.is_open:
-            if pull:
-                body = closing_comment(pull, shown)
-                await keep_comment(view, lease, key.repo, key.number, _STATUS, body, create=False)
-            async with lease.transaction() as connection:
-                await verdicts.drop_pull(connection, key)
-                await sections.drop(connection, key, shown)
-                await posted.forget(connection, Slot(key.repo, f"#{key.number}", _STATUS))
-        board.ended.discard(key)
+        board.uncommented.add(key)
 
 
 async def post_merge_groups(view: View, lease: Lease, board: Board) -> None:
     """A commit of GitHub's own queue holds its pull request, and those of the groups ahead."""
     groups = view.copy.merge_groups
     for group in groups:
-        if (group.base.repo, group.commit) in board.absent:
+        if (group.base.repo, group.commit) in board.postponed_checks:
             continue
         rivals = [other for other in groups if other.base == group.base]
         asked = [IsAncestor(group.base.repo, other.commit, group.commit) for other in rivals]
@@ -107,38 +92,45 @@ def _check_branch(judgement: Judgement) -> str:
     return judgement.pull.stack_base or judgement.pull.base.name
 
 
+def _priority(board: Board, own: Judgement) -> Priority:
+    """Someone waits for the check of a pull request that was just touched, as for a reply."""
+    haste = board.unposted[own.key]
+    if haste is Haste.MAY_TURN_BLOCKED and own.blockers:
+        return Priority.BLOCKING
+    return Priority.REST if haste is Haste.REST else Priority.REPLY
+
+
 async def _post(
     view: View, lease: Lease, board: Board, key: PullKey, done: dict[PullKey, Verdict]
 ) -> bool:
     own = board.judgement(key)
     assert own is not None
-    branch, names = _check_branch(own), view.names(key.repo)
+    branch = _check_branch(own)
     same_head = filter(None, map(board.judgement, board.same_head(key)))
     sharing = [judgement for judgement in same_head if _check_branch(judgement) == branch]
-    checked = await _post_check(view, lease, board, own.pull.head, branch, as_shared(sharing))
-    shown = list(board.sections.get(key, {}).values())
-    commented = await keep_comment(
-        view,
-        lease,
-        key.repo,
-        key.number,
-        _STATUS,
-        status_comment(own, names, shown),
-        # An outage must not mail everyone who has a pull request open.
-        create=bool(shown) or any(not isinstance(each, NotJudged) for each in own.findings),
-        rest_url=names.page(key),
+    checked = await _post_check(
+        view, lease, board, own.pull.head, branch, as_shared(sharing), _priority(board, own)
     )
     said = verdict(own.findings, view.names(None), own.channels, own.pull)
     done[key] = replace(said, unit=own.unit, follows=tuple(sorted(own.follows)), head=own.pull.head)
-    return checked or commented
+    return checked
 
 
 async def _post_check(
-    view: View, lease: Lease, board: Board, commit: Sha, branch: str, sharing: Sequence[Judgement]
+    view: View,
+    lease: Lease,
+    board: Board,
+    commit: Sha,
+    branch: str,
+    sharing: Sequence[Judgement],
+    priority: Priority = Priority.LANDING,
 ) -> bool:
     shown = worst_of(sharing)
     names = view.names(shown.key.repo)
     report = pull_report(shown, names, sorted(each.key for each in sharing) if sharing[1:] else ())
     content = check_content(report, shown.findings, names, names.page(shown.key))
     slot = Slot(shown.key.repo, commit, check_name(branch))
-    return await board.absent.post(view, lease, slot, content)
+    write = post_check(view, lease, slot, content)
+    return await board.postponed_checks.attempt(
+        (slot.repo, commit), write, priority, view.services.clock
+    )

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from bot.github.pacing import Priority
 from bot.report.checks import TIP_CHECK, tip_alarm, tip_report
 from bot.store import alarms, baselines, outbox, verdicts
 from bot.store.outbox import Letter
@@ -10,6 +11,7 @@ from bot.store.work import Lease
 from bot.work.checks.board import Board
 from bot.work.checks.content import check_content, verdict
 from bot.work.failures import give_up
+from bot.work.posting import post_check
 from bot.work.view import View
 from rules.checks.fragments import holds_baseline_back
 from rules.checks.judging import NotJudged
@@ -50,7 +52,8 @@ async def _post(view: View, lease: Lease, board: Board, judged: Sequence[TipJudg
     pushers = {view.copy.tips[each.branch].pusher for each in judged if each.blockers}
     report = tip_report(findings, names, sorted(filter(None, pushers)))
     content = check_content(report, findings, names, names.page())
-    await board.absent.post(view, lease, Slot(repo, commit, TIP_CHECK), content)
+    write = post_check(view, lease, Slot(repo, commit, TIP_CHECK), content)
+    await board.postponed_checks.attempt((repo, commit), write, Priority.REST, view.services.clock)
     for each in judged:
         await _store(view, lease, each)
 

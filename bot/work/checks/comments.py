@@ -1,0 +1,100 @@
+"""Posts replies and status comments, which wait for the checks that they explain."""
+
+import logging
+
+from bot.github.pacing import Priority
+from bot.report.checks import closing_comment, status_comment
+from bot.store import outbox, posted, sections, verdicts
+from bot.store.posted import Slot
+from bot.store.work import Lease
+from bot.work.checks.board import Board
+from bot.work.failures import set_aside
+from bot.work.posting import keep_comment, send
+from bot.work.view import View
+from rules.checks.judging import Judgement, NotJudged, not_judged
+from rules.keys import PullKey
+
+_WRITTEN_AT_ONCE = 5
+_LETTERS_IN_VIEW = 1000
+_MOST_REFUSALS = 300
+"""About a day of sweeps."""
+_STATUS = "status"
+_log = logging.getLogger(__name__)
+
+
+async def send_letters(view: View, lease: Lease, board: Board) -> bool:
+    """True if more can be sent now. A thread whose letter must wait gets none after it."""
+    waiting, clock = board.postponed_letters, view.services.clock
+    async with lease.database.reading() as connection:
+        most = _LETTERS_IN_VIEW if waiting else _WRITTEN_AT_ONCE + 1
+        unsent = await outbox.unsent(connection, view.copy.repos, most)
+    ready = [each for each in unsent if (each.letter.repo, each.letter.to) not in waiting]
+    for entry in ready[:_WRITTEN_AT_ONCE]:
+        thread = entry.letter.repo, entry.letter.to
+        if waiting.refusals[thread] >= _MOST_REFUSALS:
+            _log.error(
+                "GitHub keeps refusing the comment %s, so it is dropped", entry.letter.marker
+            )
+            async with lease.transaction() as connection:
+                await outbox.mark_sent(connection, entry, clock.now())
+            del waiting.refusals[thread]
+        elif thread not in waiting:
+            await waiting.attempt(thread, send(view, lease, entry), Priority.REPLY, clock)
+    return len(ready) > _WRITTEN_AT_ONCE
+
+
+async def update_some(view: View, lease: Lease, board: Board) -> None:
+    written = 0
+    for key in sorted(board.uncommented):
+        # One that is being judged or posted again comes back here afterwards.
+        own = None if key in board.unposted else board.judgement(key)
+        if own is not None:
+            write = _update(view, lease, board, own)
+            try:
+                written += await board.postponed_comments.attempt(
+                    key, write, Priority.REST, view.services.clock
+                )
+            except Exception as error:
+                set_aside(view.services, error, "check")
+                if not any(isinstance(each, NotJudged) for each in own.findings):
+                    board.record([not_judged(view.snapshot, key)])
+        board.uncommented.discard(key)
+        if written >= _WRITTEN_AT_ONCE:
+            break
+
+
+async def close_some(view: View, lease: Lease, board: Board) -> None:
+    """A status comment must not go on saying that a merged pull request is blocked."""
+    for key in sorted(board.ended)[:_WRITTEN_AT_ONCE]:
+        pull = view.snapshot.pulls.get(key)
+        if pull is None or not pull.is_open:
+            write = _close(view, lease, board, key)
+            await board.postponed_comments.attempt(key, write, Priority.REST, view.services.clock)
+        board.ended.discard(key)
+
+
+async def _update(view: View, lease: Lease, board: Board, own: Judgement) -> bool:
+    key, names = own.key, view.names(own.key.repo)
+    shown = list(board.sections.get(key, {}).values())
+    return await keep_comment(
+        view,
+        lease,
+        key.repo,
+        key.number,
+        _STATUS,
+        status_comment(own, names, shown),
+        # An outage must not mail everyone who has a pull request open.
+        create=bool(shown) or any(not isinstance(each, NotJudged) for each in own.findings),
+        rest_url=names.page(key),
+    )
+
+
+async def _close(view: View, lease: Lease, board: Board, key: PullKey) -> None:
+    shown = list(board.sections.get(key, {}).values())
+    if pull := view.snapshot.pulls.get(key):
+        body = closing_comment(pull, shown)
+        await keep_comment(view, lease, key.repo, key.number, _STATUS, body, create=False)
+    async with lease.transaction() as connection:
+        await verdicts.drop_pull(connection, key)
+        await sections.drop(connection, key, shown)
+        await posted.forget(connection, Slot(key.repo, f"#{key.number}", _STATUS))
