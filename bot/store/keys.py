@@ -16,11 +16,12 @@ from bot.store.verdicts import Said
 from bot.store.verdicts import Verdict as CheckVerdict
 from bot.store.whereabouts import Place as WhereaboutsPlace
 from bot.store.whereabouts import SaidRule, Whereabouts
-from rules.audit.comparison import Difference, TargetRow, UndoneRevert
+from rules.audit.comparison import Difference, TargetRow
 from rules.audit.record import Audit, LeftOut, Link, Mention, Remark
 from rules.audit.record import Entry as AuditEntry
 from rules.audit.record import Part as AuditPart
 from rules.audit.record import Place as AuditPlace
+from rules.audit.undone import UndoneRevert
 from rules.book.rule import Rule
 from rules.checks.snapshot import Baseline, Waiver
 from rules.config.settings import FragmentSettings

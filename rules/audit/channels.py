@@ -4,8 +4,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from rules.asking import each
-from rules.audit.comparison import Comparison, Row, Sides, Standing, UndoneRevert
+from rules.audit.comparison import Comparison, Row, Sides, Standing
 from rules.audit.record import Entry, Link, Mention, Part, Progress, Remark
+from rules.audit.undone import UndoneRevert
 from rules.checks import standing as whereabouts
 from rules.checks.ignored import ignored_paths
 from rules.checks.lineage import binding, lineage_of
@@ -119,9 +120,7 @@ def annotated(scene: Scene, promotion: Promotion, part: Part, asides: Asides) ->
 
 def _is_accepted(scene: Scene, promotion: Promotion, undone: UndoneRevert) -> bool:
     """Someone has said of the sync, with `Twin: none`, that it is to stay as it is."""
-    repo = promotion.source.repo
-    key = PullKey(repo, undone.pr) if undone.pr else CommitKey(repo, undone.sync)
-    return _excuse(scene, promotion, key, ()) is not None
+    return _excuse(scene, promotion, undone.sync_in(promotion.source.repo), ()) is not None
 
 
 def _remarks(asides: Asides, key: ChangeKey) -> tuple[Remark, ...]:

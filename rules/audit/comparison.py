@@ -11,11 +11,11 @@ from rules.audit.origins import Origin, Origins, signature
 from rules.audit.questions import Edits
 from rules.audit.steps import Step, steps_of
 from rules.audit.tracing import Known, tidying, trace
-from rules.content import Change, Evidence, Presence, PresenceOn, State, Unreadable
+from rules.audit.undone import UndoneRevert, undone_by
+from rules.content import Change, Evidence, Presence, PresenceOn, State
 from rules.globs import matches_any
 from rules.keys import RepoId, Sha
 from rules.presence.numbers import number_in_subject
-from rules.twins.questions import RevertsUndone
 
 _matches = lru_cache(maxsize=8192)(matches_any)  # The same few paths come up in every commit.
 
@@ -102,18 +102,6 @@ class Difference:
 
 
 @dataclass(frozen=True, slots=True)
-class UndoneRevert:
-    """A merge of one line into the other brought back what that one had reverted."""
-
-    sync: Sha
-    pr: int | None
-    on_source: bool
-    commit: Sha
-    reverts: tuple[Sha, ...]
-    """None of them: git cannot tell, as it lacks the object `commit`."""
-
-
-@dataclass(frozen=True, slots=True)
 class Comparison:
     source: Sha
     target: Sha
@@ -177,25 +165,14 @@ def compare(facts: Facts, sides: Sides) -> Comparison:
 def _undone(
     facts: Facts, sides: Sides, ours: Sequence[Step], theirs: Sequence[Step], rows: Sequence[Row]
 ) -> tuple[UndoneRevert, ...]:
-    """But for those whose change has been reverted again."""
     numbers = {row.commit: row.pr for row in rows}
 
     def by(step: Step) -> list[UndoneRevert]:
-        commit, on_source = step.commit, step.sha in numbers
-        asked = RevertsUndone(
-            sides.repo, commit.parents[0], step.sha, step.brought, sides.fragments
-        )
-        found = facts[asked]
-        if isinstance(found, Unreadable):
-            return [UndoneRevert(step.sha, numbers.get(step.sha), on_source, found.object_id, ())]
+        on_source, commit = step.sha in numbers, step.commit
+        pr = numbers.get(step.sha, number_in_subject(commit.subject, commit.parents))
         tip = sides.source if on_source else sides.target
-        now = facts.all(PresenceOn(it.change, tip, False, sides.fragments) for it in found)
-        pr = numbers[step.sha] if on_source else number_in_subject(commit.subject, commit.parents)
-        return [
-            UndoneRevert(step.sha, pr, on_source, it.change.head, it.by)
-            for it, presence in zip(found, now, strict=True)
-            if presence.state is not State.REVERTED
-        ]
+        found = undone_by(facts, sides.repo, step, tip, sides.fragments)
+        return [UndoneRevert(step.sha, pr, on_source, *each) for each in found]
 
     syncs = [step for step in (*ours, *theirs) if step.brought]
     return tuple(undone for some in each(by, syncs) for undone in some)

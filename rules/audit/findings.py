@@ -3,10 +3,11 @@
 from dataclasses import dataclass
 from enum import StrEnum
 
-from rules.audit.comparison import Standing, UndoneRevert
+from rules.audit.comparison import Standing
 from rules.audit.record import Audit, Entry, Part
+from rules.audit.undone import UndoneRevert
 from rules.content import State
-from rules.keys import ChangeKey, CommitKey, PullKey, RepoId
+from rules.keys import ChangeKey, CommitKey, RepoId
 
 
 class Concern(StrEnum):
@@ -53,7 +54,7 @@ def _in_part(part: Part, of_channels: bool) -> list[AuditFinding]:
     ]
     found += (AuditFinding(Concern.VANISHED, repo, each.key, each.title) for each in part.vanished)
     for undone in part.undone:
-        key = PullKey(repo, undone.pr) if undone.pr else CommitKey(repo, undone.sync)
+        key = undone.sync_in(repo)
         if undone.reverts:
             found.append(AuditFinding(Concern.SYNC_UNDID, repo, key, undone=undone))
         else:

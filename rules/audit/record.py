@@ -4,7 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
 
-from rules.audit.comparison import Difference, Standing, TargetRow, UndoneRevert
+from rules.audit.comparison import Difference, Standing, TargetRow
+from rules.audit.undone import UndoneRevert
 from rules.content import Evidence, State
 from rules.keys import Branch, ChangeKey, CommitKey, PullKey, RepoId, Sha
 

@@ -239,6 +239,8 @@ class Snapshot:
         for key in {*_differing(self.pulls, old.pulls), *(self.strangers ^ old.strangers)}:
             changed.add(key)
             versions = [snapshot.pulls.get(key) for snapshot in (self, old)]
+            merges = (p.merge_commit for p in versions if p)
+            changed.update(CommitKey(key.repo, sha) for sha in merges if sha)
             changed.update(BaseBranch(p.base) for p in versions if p)
             changed.update(HeadBranch(p.head_branch) for p in versions if p and p.head_branch)
         for key in _differing(self.commits, old.commits):

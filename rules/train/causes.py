@@ -66,6 +66,7 @@ class Why(StrEnum):
     TIP_IN_DOUBT = "tip_in_doubt"
     # Landing.
     TAKES_AWAY = "takes_away"
+    UNDOES_REVERT = "undoes_revert"
     BASE_MOVED = "base_moved"
     PUSH_REFUSED = "push_refused"
     WORKFLOWS_REFUSED = "workflows_refused"

@@ -282,6 +282,10 @@ _WORDS: dict[Why, Callable[[Cause, Names], str]] = {
         "by itself before anyone is blamed."
     ),
     Why.TAKES_AWAY: _takes_away,
+    Why.UNDOES_REVERT: lambda c, n: (
+        f"It passed, but {pull(c, n)} would bring {n.refs(c.changes)} back to {branch(c, n)} from "
+        "another channel, just after its revert. Land the revert first: the check then says more."
+    ),
     Why.BASE_MOVED: lambda c, n: f"{branch(c, n)} moved, so it is built and tested again.",
     Why.TREE_DIFFERS: _tree_differs,
 }
