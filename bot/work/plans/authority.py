@@ -2,30 +2,28 @@
 
 from collections.abc import Collection, Iterable
 from dataclasses import replace
-from functools import lru_cache, partial
+from functools import partial
 
 from bot.github import issues as github_issues
+from bot.parsing import parse
 from bot.store import plans
 from bot.store.copies.issues import IssueCopy
 from bot.work.view import View
 from rules.book.questions import Access, AccessOf
 from rules.keys import PullKey, RepoId
-from rules.language.scope import Scope
 from rules.plans.adopting import adopted, resolve
 from rules.plans.plan import Plan
 from rules.plans.reading import PlanReading, read_plan
 from rules.plans.record import Record, Seen, Terms, digest
 from rules.plans.survey import Unadopted
 from rules.plans.writing import plan_yaml
+from rules.remembering import Remembered
+
+_read = Remembered(read_plan)
 
 
-@lru_cache(maxsize=64)
-def _read(body: str, scope: Scope) -> PlanReading:
-    return read_plan(body, scope)
-
-
-def block_of(view: View, copy: IssueCopy) -> PlanReading:
-    return _read(copy.body, view.snapshot.membership.scope(copy.repo))
+async def block_of(view: View, copy: IssueCopy) -> PlanReading:
+    return await parse(_read, copy.body, view.snapshot.membership.scope(copy.repo))
 
 
 def touched(view: View, *versions: Terms | None) -> set[RepoId]:
@@ -51,7 +49,7 @@ async def rightful_closer(view: View, copy: IssueCopy, record: Record) -> str | 
 
 async def follow(view: View, copy: IssueCopy, record: Record) -> tuple[Record, Unadopted | None]:
     """The record as the open issue now has it, and what of the issue could not be taken over."""
-    reading = block_of(view, copy)
+    reading = await block_of(view, copy)
     if reading.problems:
         return record, Unadopted(reading.problems)
     if reading.plan is None:

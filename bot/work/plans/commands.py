@@ -1,12 +1,13 @@
 """`plan`, `adopt` and `run`, and what `sign-off` and `cancel` mean in an issue."""
 
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from dataclasses import replace
 from datetime import timedelta
 from functools import partial
 
 from sqlalchemy.ext.asyncio import AsyncConnection
 
+from bot.parsing import parse
 from bot.report.markdown import GITHUB_TEXT_BYTES
 from bot.report.plans import replies
 from bot.report.replies import too_many_rules
@@ -62,10 +63,12 @@ def _accept(call: Call, reply: str, how: Callable[[Record], Record]) -> Accepted
 
 async def draft(call: Call, asked: DraftPlan) -> Accepted:
     copy, _ = await _load(call)
-    block = authority.block_of(call.view, copy)
+    block = await authority.block_of(call.view, copy)
     if block.plan or block.problems:
         raise Declined(replies.has_a_block())
-    found = draft_plan(copy.body, call.view.snapshot.membership, copy.repo, asked.channel)
+    found = await parse(
+        draft_plan, copy.body, call.view.snapshot.membership, copy.repo, asked.channel
+    )
     if found.problems:
         raise Declined(replies.unreadable(found.problems))
     if not (found.plan.steps or found.plan.rules or found.plan.exclusions):
@@ -79,9 +82,10 @@ async def draft(call: Call, asked: DraftPlan) -> Accepted:
 async def adopt(call: Call, asked: Adopt) -> Accepted:
     copy, record = await _load(call)
     terms = await _terms(call, copy, record, record.draft)
+    store_terms = await _adoption(call, copy, terms)
 
     async def store(connection: AsyncConnection) -> None:
-        await _adopt(connection, call, copy, terms)
+        await store_terms(connection)
         # Asking again brings back a comment that someone deleted or edited.
         await posted.forget(connection, Slot(copy.repo, f"#{copy.number}", COMMENT))
         await wake(connection, "plans", call.view.home)
@@ -104,9 +108,10 @@ async def run(call: Call, asked: Run) -> Accepted:
     entries = [entry for entry in entries if entry not in barred]
     queued = await train.queue(bound, entries) if entries else Accepted("")
     wanted = {pull for entry in entries for pull in entry.pulls}
+    store_terms = await _adoption(call, copy, terms)
 
     async def store(connection: AsyncConnection) -> None:
-        await _adopt(connection, call, copy, terms)
+        await store_terms(connection)
         rest = partial(keeping.unqueue, issue=issue, by=call.post.author, keeping=wanted)
         await command(connection, view, rest)
         if queued.effect:
@@ -115,17 +120,25 @@ async def run(call: Call, asked: Run) -> Accepted:
     return Accepted(replies.running(queued.reply, left_out, barred, bound.names), store)
 
 
-async def _adopt(connection: AsyncConnection, call: Call, copy: IssueCopy, terms: Terms) -> None:
-    if authority.block_of(call.view, copy).plan:
-        await plans.vouch(connection, _issue(call), copy.body)
-    await keeping.change(
-        connection, call.view, _issue(call), partial(adopted, terms=terms), call.post.author
-    )
+async def _adoption(
+    call: Call, copy: IssueCopy, terms: Terms
+) -> Callable[[AsyncConnection], Awaitable[None]]:
+    """Parses the issue now, so that no transaction waits for that."""
+    block = await authority.block_of(call.view, copy)
+
+    async def store(connection: AsyncConnection) -> None:
+        if block.plan:
+            await plans.vouch(connection, _issue(call), copy.body)
+        await keeping.change(
+            connection, call.view, _issue(call), partial(adopted, terms=terms), call.post.author
+        )
+
+    return store
 
 
 async def _terms(call: Call, copy: IssueCopy, record: Record, drafted: Plan | None) -> Terms:
     """The plan as it stands: the issue's block, else the draft, else what was adopted before."""
-    view, block = call.view, authority.block_of(call.view, copy)
+    view, block = call.view, await authority.block_of(call.view, copy)
     if block.problems:
         raise Declined(replies.unreadable(block.problems))
     plan, terms = block.plan or drafted, record.terms

@@ -8,6 +8,7 @@ from bot.git.repository import SUBMODULE, Repository
 from bot.git.runner import is_utf_8
 from bot.github import contents, refs
 from bot.github.shapes import GHOST
+from bot.parsing import parse
 from bot.store.copies import tips
 from bot.store.copies.tips import Tip
 from bot.work.outages import CutOff, patiently
@@ -118,7 +119,7 @@ async def _read_config(look: Look, mirror: Repository, commit: Sha) -> None:
     entries = await mirror.entries([(commit, path) for path in CONFIG_PATHS])
     entry = next(filter(None, entries), None)
     if entry is None:
-        _take_config(look, None)
+        await _take_config(look, None)
         return
     (content,) = await mirror.blobs([entry.object_id], MAX_BYTES)
     if isinstance(content, Unreadable) and entry.mode != SUBMODULE:
@@ -126,15 +127,17 @@ async def _read_config(look: Look, mirror: Repository, commit: Sha) -> None:
     if not isinstance(content, bytes):
         # Stand-ins that the reader refuses, as it would the real thing.
         content = oversized() if isinstance(content, TooLarge) else b"a submodule"
-    _take_config(look, content, entry.path)
+    await _take_config(look, content, entry.path)
 
 
 async def _ask_for_config(look: Look) -> None:
     """It binds the other repositories too, so it must not wait for git."""
-    _take_config(look, *await contents.config(look.api))
+    await _take_config(look, *await contents.config(look.api))
 
 
-def _take_config(look: Look, content: bytes | None, path: str = CONFIG_PATHS[0]) -> None:
-    if content is None or (content != look.file.content and not read_config(content).problems):
+async def _take_config(look: Look, content: bytes | None, path: str = CONFIG_PATHS[0]) -> None:
+    if content is None or (
+        content != look.file.content and not (await parse(read_config, content)).problems
+    ):
         look.file = replace(look.file, last_valid=content)
     look.file = replace(look.file, content=content, path=path)
