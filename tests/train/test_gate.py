@@ -110,7 +110,7 @@ async def test_whichever_read_fails_in_whichever_way_it_waits_and_then_lands(wor
     reads = [
         *("/issues/comments", "/issues", "/pulls", "/issues/1/events", "/permission"),
         *("/git/ref/heads/main", "/pulls/1", "/branches/main", "/rules/branches/main"),
-        *("/check-runs", "/status", "/actions/runs", "/pulls/1/reviews"),
+        *("/check-runs", "/statuses", "/actions/runs", "/pulls/1/reviews"),
     ]
     world.allow_errors()
     fault = world.faults.fail(r"GET .*/reviews", times=None)
