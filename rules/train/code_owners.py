@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable
 
 from rules.globs import matches
+from rules.remembering import Remembered
 
 PATHS = (".github/CODEOWNERS", "CODEOWNERS", "docs/CODEOWNERS")
 """The first that exists counts."""
@@ -14,6 +15,11 @@ _WORD = re.compile(r"(?:\\.|[^\s\\])+")
 
 def owners_of(content: bytes, paths: Iterable[str]) -> list[tuple[str, ...]]:
     """Each distinct list of owners among these files. The last line that matches decides."""
+    return sorted(_owners(content, "\0".join(paths)))
+
+
+@Remembered  # The gate asks again at each event.
+def _owners(content: bytes, paths: str) -> frozenset[tuple[str, ...]]:
     lines = []
     for line in content.decode("utf-8-sig", errors="replace").splitlines():
         words = _WORD.findall(re.sub(r"(^|\s)#.*", "", line))
@@ -21,9 +27,9 @@ def owners_of(content: bytes, paths: Iterable[str]) -> list[tuple[str, ...]]:
             lines.append((_globs(re.sub(r"\\(.)", r"\1", words[0])), tuple(words[1:])))
     found = {
         next((who for globs, who in reversed(lines) if any(matches(it, path) for it in globs)), ())
-        for path in paths
+        for path in filter(None, paths.split("\0"))
     }
-    return sorted(found - {()})
+    return frozenset(found - {()})
 
 
 def _globs(pattern: str) -> tuple[str, ...]:

@@ -11,6 +11,7 @@ from bot.store.copies import projects
 from rules.config.reading import read_config
 from tests.server.rig import deliver, payload
 from tests.support.world import CONFIG
+from tests.train.stories import one_repo, queue
 
 
 class Parsers:
@@ -101,3 +102,14 @@ async def test_fragments_and_their_schema(world, parsers):
     pull = await app.open_pull("Long", {"news/1.yml": f"summary: {parsers.mark * 200}\n"})
     assert (await world.check(pull)).conclusion == "success"
     assert await parsers.statuses() == [202]
+
+
+async def test_code_owners(world, parsers):
+    parsers.watch("rules.train.code_owners", "_globs")
+    app = await one_repo(world, {"CODEOWNERS": f"{parsers.mark} @maintainer\n* @maintainer\n"})
+    await app.add_ruleset(approvals=1, code_owners=True, bypass={world.sandbox.app.id: "always"})
+    pull = await app.by(world.contributor).open_pull("It")
+    await queue(world, pull)
+    await pull.by(world.maintainer).approve()
+    assert await parsers.statuses() == [202]
+    assert (await pull.get())["merged"]
