@@ -23,7 +23,8 @@ from rules.audit.record import Part as AuditPart
 from rules.audit.record import Place as AuditPlace
 from rules.audit.undone import UndoneRevert
 from rules.book.rule import Rule
-from rules.checks.snapshot import Baseline, Waiver
+from rules.channels import KnownChannels
+from rules.checks.snapshot import Baseline, KnownHead, Waiver
 from rules.config.settings import FragmentSettings
 from rules.findings import Source
 from rules.keys import Branch, CommitKey, PullKey
@@ -32,7 +33,7 @@ from rules.plans.plan import Exclusion, Plan
 from rules.plans.plan import Step as PlanStep
 from rules.plans.record import Closing, Listed, Reached, Result, Seen, Signature, Terms
 from rules.plans.record import Record as PlanRecord
-from rules.project import Repo
+from rules.project import Channel, Repo
 from rules.pulls import Pull
 from rules.train.causes import Cause, CheckNote
 from rules.train.state import (
@@ -81,6 +82,9 @@ KEYS: dict[type, str] = {
     LeftOut: "key conflicts waits_for",
     Rule: "kind subject target source why likeness channels",
     Baseline: "commit settings",
+    KnownHead: "pull head base target commits paths",
+    KnownChannels: "home current former",
+    Channel: "name branches",
     Waiver: "head base identities by why",
     FragmentSettings: """
         format required_in exempt_paths exempt_labels pattern schema changelog directory

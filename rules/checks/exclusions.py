@@ -38,7 +38,7 @@ def exclusion_findings(scene: Scene, pull: Pull) -> list[Finding]:
     rules = [
         rule
         for rule in scene.snapshot.exclusions
-        if rule.subject.repo == pull.key.repo and rule.binds_in(scene.channel.name)
+        if rule.subject.repo == pull.key.repo and _may_bind(scene, rule)
     ]
     states = each(lambda rule: _brought(scene, pull, rule), rules)
     return [
@@ -52,6 +52,12 @@ def exclusion_findings(scene: Scene, pull: Pull) -> list[Finding]:
         for rule, state in zip(rules, states, strict=True)
         if state is not State.ABSENT
     ]
+
+
+def _may_bind(scene: Scene, rule: Rule) -> bool:
+    """If its channel has been renamed, any channel may be the one that is meant."""
+    gone = scene.project.channels.keys().isdisjoint(rule.channels)
+    return rule.binds_in(scene.channel.name) or (gone and bool(scene.channel.name))
 
 
 def _brought(scene: Scene, pull: Pull, rule: Rule) -> State:

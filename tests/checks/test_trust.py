@@ -35,7 +35,7 @@ async def test_a_description_has_the_access_that_its_author_has_until_it_merges(
     await merged.edit(body="")
     await app.grant(world.outsider, "pull")
     await world.restart()
-    assert await conclusions(world, *olds) == [PASSED, FAILED]
+    assert await conclusions(world, *olds) == [BLOCKED, FAILED]
 
 
 async def test_a_command_needs_write_access_in_every_repository_that_it_affects(world):

@@ -91,7 +91,9 @@ async def test_a_half_done_landing_is_wound_up_when_its_home_joins_another_proje
     assert (await state(provider), await state(pull)) == ("closed", "open")
 
     await app.commit("main", {CONFIG: REPOS + config()})
-    assert "held" not in await world.command(pull, "/merge-train status")
+    assert "A landing stopped halfway" in await world.command(pull, "/merge-train status")
+    await world.command(pull, "/merge-train cancel")
+    assert "halfway" not in await world.command(pull, "/merge-train status")
 
 
 async def test_a_pull_request_that_is_retargeted_as_it_lands_stays_open(world):

@@ -11,6 +11,7 @@ from rules.checks.sequence import Cycle, cycles
 from rules.checks.snapshot import Snapshot, Topic
 from rules.checks.tips import TipJudgement, channel_branches
 from rules.keys import Branch, PullKey, RepoId, Sha
+from rules.train.freezes import Freezes
 
 
 class Haste(IntEnum):
@@ -38,6 +39,7 @@ class Board:
         self.postponed_checks: Postponed[tuple[RepoId, Sha]] = Postponed()
         self.postponed_comments: Postponed[PullKey] = Postponed()
         self.postponed_letters: Postponed[tuple[RepoId, int | Sha]] = Postponed()
+        self.freezes = Freezes()
         self._snapshot: Snapshot | None = None
         self._judgements: dict[PullKey, Judgement] = {}
         self._cycles: dict[PullKey, Cycle] = {}
@@ -96,6 +98,16 @@ class Board:
             if branch in live and tip.read.isdisjoint(changed)
         }
 
+    def take_freezes(self, freezes: Freezes) -> None:
+        old, self.freezes = self.freezes, freezes
+        if old == freezes:
+            return
+        for key, judgement in self._judgements.items():
+            before, now = old.findings(judgement), freezes.findings(judgement)
+            if before != now:
+                was_green = not (before or judgement.blockers)
+                self.repost([key], Haste.MAY_TURN_BLOCKED if was_green else Haste.TOUCHED)
+
     def repost(self, keys: Iterable[PullKey], haste: Haste = Haste.TOUCHED) -> None:
         for key in self._judgements.keys() & keys:
             self.unposted[key] = min(haste, self.unposted.get(key, haste))
@@ -134,7 +146,8 @@ class Board:
         judgement, cycle = self._judgements.get(key), self._cycles.get(key)
         if judgement is None or key in self.stale:
             return None
-        return judgement.with_findings(cycle) if cycle else judgement
+        more = [*filter(None, [cycle]), *self.freezes.findings(judgement)]
+        return judgement.with_findings(*more) if more else judgement
 
     def same_head(self, key: PullKey) -> list[PullKey]:
         return self._at_head[key.repo, self._judgements[key].pull.head]

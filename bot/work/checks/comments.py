@@ -13,6 +13,7 @@ from bot.work.posting import keep_comment, send
 from bot.work.view import View
 from rules.checks.judging import Judgement, NotJudged, not_judged
 from rules.keys import PullKey
+from rules.train.freezes import Frozen
 
 _WRITTEN_AT_ONCE = 5
 _LETTERS_IN_VIEW = 1000
@@ -83,8 +84,8 @@ async def _update(view: View, lease: Lease, board: Board, own: Judgement) -> boo
         key.number,
         _STATUS,
         status_comment(own, names, shown),
-        # An outage must not mail everyone who has a pull request open.
-        create=bool(shown) or any(not isinstance(each, NotJudged) for each in own.findings),
+        # Neither an outage nor a freeze must mail everyone who has a pull request open.
+        create=bool(shown) or any(not isinstance(it, NotJudged | Frozen) for it in own.findings),
         rest_url=names.page(key),
     )
 

@@ -8,8 +8,9 @@ from sqlalchemy.ext.asyncio import AsyncConnection
 
 from bot.report import replies
 from bot.report.names import Names
-from bot.store import adaptations, plans
+from bot.store import adaptations, known_rules, plans
 from bot.store import rules as rule_store
+from bot.store.copies.repositories import next_revision
 from bot.store.work import wake
 from bot.work.commands.call import Accepted, Call, Declined
 from bot.work.commands.heads import saw_head
@@ -19,7 +20,7 @@ from rules.book.questions import FindPull
 from rules.book.resolving import Resolver, affected_repos
 from rules.book.rule import MUTUAL, Rule
 from rules.checks.snapshot import Snapshot
-from rules.findings import Origin
+from rules.findings import Origin, Source
 from rules.keys import ChangeKey, PullKey, Sha
 from rules.language.commands import Declare, Forget, Unhold
 from rules.pulls import Pull
@@ -62,24 +63,35 @@ async def forget(call: Call, command: Forget) -> Accepted:
     subjects: list[ChangeKey] = await resolve(call, Resolver.key, written)
     targets: list[ChangeKey] = await resolve(call, Resolver.key, command.targets)
 
+    members = view.snapshot.project.repos
+
     def matches(rule: Rule) -> bool:
         ways = [(rule.subject, rule.target)]
-        ways += [(rule.target, rule.subject)] if rule.kind in MUTUAL and rule.target else []
+        either_way = rule.kind in MUTUAL or rule.subject.repo not in members
+        ways += [(rule.target, rule.subject)] if either_way and rule.target else []
         named = any(one in subjects and (not targets or other in targets) for one, other in ways)
         return named and command.kind in (None, rule.kind)
 
-    commanded = [each for each in view.stored_rules if each.rule.source.origin is Origin.COMMAND]
-    found = [each for each in commanded if matches(each.rule)]
-    rules = [each.rule for each in found]
+    def is_commanded(source: Source) -> bool:
+        """So is a rule of a plan whose issue is out of the project, as no edit can end that."""
+        return source.origin is Origin.COMMAND or source.repo not in members
+
+    found = [it for it in view.stored_rules if is_commanded(it.rule.source) and matches(it.rule)]
+    lapsed = [rule for rule in view.snapshot.gathered.lapsed if matches(rule)]
+    rules = [*(each.rule for each in found), *lapsed]
     book = view.snapshot.gathered.book
     remaining = [rule for rule in book.rules if matches(rule) and rule not in rules]
     reply = replies.forgotten(rules, remaining, call.names)
-    if not found:
+    if not rules:
         raise Declined(reply)
     await _require_write(call, rules)
 
     async def store(connection: AsyncConnection) -> None:
         ids, now = [each.id for each in found], view.services.clock.now()
+        if lapsed:
+            await next_revision(connection, view.home)  # So that every view is built again.
+            known = await known_rules.of(connection, members)
+            await known_rules.drop(connection, (it for it in known if known[it][1] in lapsed))
         await rule_store.forget(connection, ids, call.post.author, now)
         await rules_changed(connection, view.home)
 

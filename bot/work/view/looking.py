@@ -14,6 +14,7 @@ from bot.store.rules import StoredRule, Version
 from bot.work.services import Services
 from bot.work.view.adapted import with_adapted_heads
 from bot.work.view.guarding import GuardedOracle
+from bot.work.view.remembering import with_former_channels, with_known_heads, with_lapsed_rules
 from bot.work.view.view import View
 from rules.book.gathering import gather, look_outside, unknown_pulls
 from rules.book.questions import FindPull, FindRepo
@@ -74,15 +75,19 @@ async def _advance(services: Services, home: RepoId, memory: _Memory, afresh: bo
     tips = {branch: tip.commit for branch, tip in copy.tips.items()}
     snapshot = replace(before, pulls=pulls, tips=tips, waivers=waivers, baselines=sound)
     snapshot = replace(snapshot, rewritten=rewritten)
+    if last is None:
+        snapshot = await with_former_channels(snapshot, copy, services.database)
     descriptions = await _descriptions(memory, copy, pulls, changed)
     # A reference to nothing may have come to name something.
     settled = same_rules and not before.gathered.faults and descriptions == memory.descriptions
     if not settled or any(_changes_rules(before, pull, descriptions) for pull in changed):
         snapshot = await _with_rules(snapshot, oracle, descriptions, stored)
+        snapshot = await with_lapsed_rules(snapshot, oracle, services.database)
     commits = await oracle.prepare(lambda facts: commits_in_flight(snapshot, before, facts))
     snapshot = replace(snapshot, commits=commits)
     snapshot = replace(snapshot, strangers=await oracle.prepare(partial(strangers_in, snapshot)))
     snapshot = await oracle.prepare(partial(with_requirements, snapshot, before))
+    snapshot = await with_known_heads(snapshot, before, oracle, services.database)
     snapshot = await oracle.prepare(partial(with_footprints, snapshot, before))
     snapshot = await with_adapted_heads(snapshot, services.database)
     fetched = await _fetch_old_pulls(snapshot, oracle)
