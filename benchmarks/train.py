@@ -91,7 +91,7 @@ class Simulation:
         for entry in step.entries:
             commit = str(hash((commit, entry.id)))
             merges.append(Merge(entry.id, entry.members[0].pull, str(entry.id), commit, commit))
-        return Part(_MAIN, self.tip, commit, commit, tuple(merges))
+        return Part(_MAIN, self.tip, commit, commit, tuple(merges), squash=commit, as_is=False)
 
     def _keep(self, update: Update) -> None:
         self.train = update.train

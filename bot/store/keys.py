@@ -113,7 +113,7 @@ KEYS: dict[type, str] = {
     Cause: "code branch pull others checks names commit count detail written_in changes",
     CheckNote: "name result url",
     Merge: "entry pull head commit tree present first bases",
-    TrainPart: "branch base commit tree merges checks method",
+    TrainPart: "branch base commit tree merges checks method squash as_is undone",
     Train: """
         entries candidates landings freezes holds pauses blames sign_offs verdicts record
         arrivals tracks entry_count candidate_count place_count
@@ -124,9 +124,11 @@ KEYS: dict[type, str] = {
     """,
     Member: "pull head branch base rules title commits as_merge follows times_closed",
     Stall: "cause under",
-    Candidate: "id name entries parts verdict built_at pushed_at idle_since probe reused",
+    Candidate: """
+        id name entries parts verdict built_at pushed_at idle_since probe reused squash_name
+    """,
     TrainVerdict: "outcome cause run",
-    Run: "name commits",
+    Run: "name commits bases",
     Landing: "candidate order moved children by_api",
     Child: "pull base branch",
     Freeze: "channel by why at cause repo",
@@ -134,7 +136,7 @@ KEYS: dict[type, str] = {
     Pause: "branch tip cause parked",
     Blame: "cause pulls",
     SignOff: "trees name by landed",
-    Arrival: "branch merge by at",
+    Arrival: "branch merge by at merged",
     Track: "tip channels slots checks sign_offs batches reuses method timeout",
     Watch: "highest waiting",
     PortRequest: "marker changes source target reply_to seen",

@@ -63,7 +63,9 @@ class _Cutter:
         self._busy: Counter[Branch] = Counter()
         self.covered = 0
         for candidate in running:
-            own = landable(lineup.stack(candidate.entries[-1]), tracks)
+            stack, unseen = lineup.stack(candidate.entries[-1]), candidate.unseen
+            first = max((at + 1 for at, it in enumerate(stack) if it.id in unseen), default=0)
+            own = landable(stack[first:], tracks) if stack[first:] else ()
             self.covered |= lineup.bits(each.id for each in own)
             # One that has passed waits for people or for those ahead, and needs no runner.
             verdict = candidate.verdict

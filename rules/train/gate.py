@@ -194,7 +194,7 @@ def _judge_candidate(
     entries = [_as_it_stands(entry, standings[entry.id]) for entry in entries]
     if cause := _out_of_turn(given, entries, tracks):
         return Reject(standings, cause)
-    if not (is_made_for(candidate, tracks) and goes_whole(entries, tracks)):
+    if candidate.unseen or not (is_made_for(candidate, tracks) and goes_whole(entries, tracks)):
         return Retest(standings)
     verdict = verdict_of(given, candidate, facts)
     if verdict.outcome is not Outcome.PASSED:

@@ -147,17 +147,33 @@ class Part:
     merges: tuple[Merge, ...] = ()
     checks: frozenset[str] = frozenset()
     method: Method = Method.MERGE
+    squash: Sha | None = None
+    """One commit of its tree on the base, so that CI sees all of it in one diff. It never lands."""
+    as_is: bool = True
+    """`commit` itself is pushed for CI."""
+    undone: frozenset[EntryId] = frozenset()
+    """Later entries put back a file of these. The squash's diff lacks it, so all land at once."""
+
+    @property
+    def made(self) -> tuple[Merge, ...]:
+        """The merges that made a commit."""
+        return tuple(each for each in self.merges if not each.present)
 
     @property
     def is_one_pull(self) -> bool:
         """Whether GitHub would make the same tree by merging a single pull request."""
-        made = [each for each in self.merges if not each.present]
-        return len(made) == 1 and not made[0].bases
+        return len(self.made) == 1 and not self.made[0].bases
 
     @property
     def tested_commits(self) -> tuple[Sha, ...]:
         """Those on which the required checks must pass."""
-        return (self.commit,)
+        own = (self.commit,) if self.as_is else ()
+        return (*own, self.squash) if self.squash else own
+
+    @property
+    def unseen(self) -> frozenset[EntryId]:
+        """Entries that no run of it has in its diff, so they must land first."""
+        return frozenset(() if self.squash else (each.entry for each in self.made[:-1]))
 
 
 class Outcome(StrEnum):
@@ -175,6 +191,8 @@ class Run:
 
     name: str
     commits: tuple[tuple[Branch, Sha], ...]
+    bases: tuple[tuple[Branch, Sha], ...] = ()
+    """Its diff held all that changed since these. On any others, its pass shows nothing."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -206,6 +224,17 @@ class Candidate:
     probe: bool = False
     reused: bool = False
     """Its verdict is that of an earlier candidate with the same trees."""
+    squash_name: str | None = None
+    """A second branch, for the squashes, where the commits that land are tested too."""
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        """Its branches, in the order of a part's `tested_commits`."""
+        return (self.name, self.squash_name) if self.squash_name else (self.name,)
+
+    @property
+    def unseen(self) -> frozenset[EntryId]:
+        return frozenset(entry for part in self.parts for entry in part.unseen)
 
     @property
     def trees(self) -> str:
@@ -272,6 +301,8 @@ class Arrival:
     merge: Merge
     by: str
     at: datetime
+    merged: bool = False
+    """GitHub merged it itself, so it is never closed."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from rules.keys import Branch, Sha
 from rules.train.batching import goes_whole, next_batch
 from rules.train.blame import judge_failure, judge_probes, no_verdict
+from rules.train.ci_diff import is_shown, must_pass_as_is
 from rules.train.events import Event, Happened, Update, noted
 from rules.train.order import Lineup, line_up, obstacles
 from rules.train.state import Candidate, Entry, EntryId, Outcome, Tracks, Train
@@ -106,12 +107,17 @@ def _is_current(candidate: Candidate, lineup: Lineup, tracks: Tracks) -> bool:
     failed_at = cause.branch if cause and candidate.verdict.outcome is Outcome.FAILED else None
     if failed_at and all(part.branch != failed_at for part in parts):
         return False  # It failed where all of it has landed since: that shows nothing of the rest.
+    entries = lineup.stack(candidate.entries[-1])
+    if any(not it.as_is and must_pass_as_is(entries, it, tracks) for it in candidate.changes):
+        return False
     return is_made_for(candidate, tracks)
 
 
 def is_made_for(candidate: Candidate, tracks: Tracks) -> bool:
     """Whether it stands on the present tips, and was built for what they ask now."""
     if candidate.reused and not all(tracks[part.branch].reuses for part in candidate.changes):
+        return False
+    if candidate.verdict.outcome is not Outcome.FAILED and not all(map(is_shown, candidate.parts)):
         return False
     return all(
         (part.base, part.checks, part.method) == (track.tip, track.checks, track.method)
@@ -120,7 +126,7 @@ def is_made_for(candidate: Candidate, tracks: Tracks) -> bool:
 
 
 def _is_ready(train: Train, candidate: Candidate, tracks: Tracks) -> bool:
-    whole = goes_whole(train.entries_in(candidate), tracks)
+    whole = goes_whole(train.entries_in(candidate), tracks) and not candidate.unseen
     return whole and not unsigned(train, candidate, tracks)
 
 

@@ -5,10 +5,12 @@ from collections.abc import Sequence
 from dataclasses import replace
 from datetime import datetime
 
+from rules.keys import Branch
 from rules.train.causes import Cause, Why
+from rules.train.ci_diff import is_shown
 from rules.train.events import Event, Happened, Update, noted
 from rules.train.queueing import drop
-from rules.train.state import Candidate, Outcome, Part, Run, Tracks, Train, Verdict
+from rules.train.state import Candidate, Entry, Outcome, Part, Run, Tracks, Train, Verdict
 from rules.train.steps import Build, Probe, unsigned
 
 PREFIX = "merge-train"
@@ -39,6 +41,9 @@ def built(
     candidate = replace(
         candidate, verdict=known or Verdict(), built_at=at, reused=known is not None
     )
+    if any(len(part.tested_commits) > 1 for part in parts):
+        number += 1
+        candidate = replace(candidate, squash_name=f"{candidate.name.rpartition('/')[0]}/{number}")
     train = replace(train, candidates=(*train.candidates, candidate), candidate_count=number)
     if known and any(part.commit != part.base for part in parts):
         entries = train.entries_in(candidate)
@@ -46,12 +51,61 @@ def built(
     return Update(train)
 
 
+def faulted(train: Train, step: Build | Probe, tracks: Tracks, at: datetime) -> Update:
+    """A fault of ours kept it from being built. As after a failed check, bisection finds whose."""
+    parts = [Part(step.branch, step.tip, step.tip, "")] if isinstance(step, Probe) else []
+    train = built(train, step, parts, tracks, at).train
+    candidate = train.candidates[-1]
+    failed = replace(candidate, verdict=fault_in(train, candidate), reused=False)
+    return Update(train.with_candidate(failed))
+
+
+def fault_in(train: Train, candidate: Candidate) -> Verdict:
+    last = (entry.members[0].pull for entry in train.entries_in(candidate)[-1:])
+    return Verdict(Outcome.FAILED, Cause(Why.BOT_FAULT, pull=next(last, None)))
+
+
+def suspect(train: Train, branch: Branch) -> Entry | None:
+    """The entry whose failure the branch's bare tip is tested for."""
+    if doubted := [it for it in train.entries if it.doubt and it.doubt.branch == branch]:
+        return doubted[0]
+    parked = {entry for pause in train.pauses if pause.branch == branch for entry in pause.parked}
+    ready = (it for it in train.entries if it.id in parked and it.place is not None)
+    return min(ready, key=lambda it: it.place or 0, default=None)
+
+
+def restored(train: Train, number: int, part: Part) -> Update:
+    """A part's commits were lost and are made again. Its runs hold if the tree is the same."""
+
+    def mended(candidate: Candidate) -> Candidate:
+        if candidate.id != number:
+            return candidate
+        parts = (part if _alike(each, part) else each for each in candidate.parts)
+        return replace(candidate, parts=tuple(parts))
+
+    landings = tuple(replace(each, candidate=mended(each.candidate)) for each in train.landings)
+    lost = [it for it in train.candidates if it.id == number and part not in mended(it).parts]
+    train = replace(train, candidates=tuple(map(mended, train.candidates)), landings=landings)
+    return Update(train.without_candidates(lost))
+
+
+def _alike(one: Part, other: Part) -> bool:
+    def content(part: Part) -> object:
+        return part.branch, part.base, part.tree, [(it.pull, it.head) for it in part.merges]
+
+    return content(one) == content(other)
+
+
 def _known_verdict(train: Train, candidate: Candidate, tracks: Tracks) -> Verdict | None:
     if all(part.commit == part.base for part in candidate.parts):
         return Verdict(Outcome.PASSED)  # Nothing would move.
     if not all(tracks[part.branch].reuses for part in candidate.parts):
         return None
-    return dict(train.verdicts).get(candidate.test)
+    known = dict(train.verdicts).get(candidate.test)
+    if known is None or known.outcome is not Outcome.PASSED:
+        return known
+    bases = {part.branch: part.base for part in candidate.parts}
+    return known if known.run and dict(known.run.bases) == bases else None
 
 
 def unbuildable(train: Train, step: Build, culprit: int, cause: Cause) -> Update:
@@ -127,8 +181,10 @@ def _remember(train: Train, candidate: Candidate) -> Train:
     by_ci = verdict.cause is not None and verdict.cause.code is Why.CHECKS_FAILED
     final = verdict.outcome is Outcome.PASSED or (verdict.outcome is Outcome.FAILED and by_ci)
     # CI is read only where a branch would move, so it has said nothing of any other tree.
-    if not final or candidate.changes != candidate.parts:
+    if not final or candidate.changes != candidate.parts or candidate.squash_name:
         return train
-    run = Run(candidate.name, tuple((part.branch, part.commit) for part in candidate.parts))
+    commits = tuple((part.branch, part.tested_commits[-1]) for part in candidate.parts)
+    bases = tuple((it.branch, it.base) for it in candidate.parts if is_shown(it) and not it.unseen)
+    run = Run(candidate.name, commits, bases)
     verdicts = (*train.verdicts, (candidate.test, replace(verdict, run=run)))
     return replace(train, verdicts=verdicts[-_VERDICTS_KEPT:])

@@ -20,9 +20,9 @@ def verdict_of(given: GateInput, candidate: Candidate, facts: Facts) -> Verdict:
     if candidate.reused:
         return _reused_verdict(given, candidate, facts)
     verdict = together(
-        _judge_commit(given, candidate, part, commit, facts)
+        _judge_commit(given, replace(candidate, name=name), part, commit, facts)
         for part in candidate.changes
-        for commit in part.tested_commits
+        for name, commit in zip(candidate.names, part.tested_commits, strict=False)
     )
     if verdict.outcome is not Outcome.PASSED:
         return verdict

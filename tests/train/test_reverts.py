@@ -102,3 +102,15 @@ async def test_a_member_may_take_back_a_part_of_another_of_its_unit(world):
     mend = await app.open_pull("Mend", {"debug.txt": None}, base=rough.branch, body="Take-With: #1")
     await queue(world, mend)
     assert [await state(rough), await state(mend)] == ["merged", "merged"]
+
+
+async def test_a_need_that_a_successor_meets_is_not_reverted_in_the_same_candidate(world):
+    app = await one_repo(world, slots=1)
+    await app.open_pull("First try")
+    offer = await app.open_pull("offer", body="Supersedes: #1")
+    user = await app.open_pull("Use it", body="Depends-On: #1")
+    revert = await app.open_pull("Revert", {"offer.txt": None}, base=offer.branch)
+    await queue_at_once(world, offer, user, revert)
+
+    assert "which would stay, needs it" in await world.reply(revert)
+    assert [await state(it) for it in (offer, user, revert)] == ["merged", "merged", "open"]

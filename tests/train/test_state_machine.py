@@ -68,6 +68,7 @@ class WatchedYard(Yard):
             return
         gained = self.on(part.branch) - self.content[before[part.branch]]
         assert (part.branch, self.tree(part.commit)) in self.green, "1: only a tested tree"
+        assert part.squash or len(gained) == 1, "1: and all of it was in the run's diff"
         assert part.branch not in self.gated or (part.branch, part.tree) in self.signed
         assert {(it.pull, it.head) for it in part.merges} <= set(self.asked.items()), "2: as asked"
         assert gained == {it.pull for it in part.merges}, "2: and nothing else"
@@ -108,9 +109,16 @@ class WatchedYard(Yard):
 
 
 class TrainMachine(RuleBasedStateMachine):
-    @initialize(slots=st.integers(1, 4), gated=st.sampled_from(GATED), one_by_one=rarely)
-    def start(self, slots, gated, one_by_one):
-        self.yard = WatchedYard(slots=slots, gated=gated, batches=not one_by_one, timeout=0)
+    @initialize(
+        slots=st.integers(1, 4),
+        gated=st.sampled_from(GATED),
+        one_by_one=rarely,
+        protected=st.booleans(),
+    )
+    def start(self, slots, gated, one_by_one, protected):
+        self.yard = WatchedYard(
+            slots=slots, gated=gated, batches=not one_by_one, reuses=not protected, timeout=0
+        )
         self.given_up = set()
 
     @rule(

@@ -6,6 +6,7 @@ from datetime import UTC, datetime, timedelta
 from rules.keys import Branch, PullKey
 from rules.train import landing, queueing, testing
 from rules.train.causes import Cause, CheckNote, Why
+from rules.train.ci_diff import to_show
 from rules.train.events import Update
 from rules.train.giving_way import give_way
 from rules.train.queueing import Standing
@@ -131,7 +132,12 @@ class Yard:
                 parts[member.branch] = replace(
                     part, commit=commit, tree=merge.tree, merges=(*part.merges, merge)
                 )
-        return testing.built(self.train, step, list(parts.values()), self.tracks, NOW)
+        shown = [self.as_shown(step, part) for part in parts.values()]
+        return testing.built(self.train, step, shown, self.tracks, NOW)
+
+    def as_shown(self, step, part):
+        shown = to_show(self.train, step.entries, part, self.tracks)
+        return replace(part, as_is=shown.as_is, squash=part.commit if shown.squashed else None)
 
     def move(self, intent):
         part, number = landing.next_part(intent), intent.candidate.id

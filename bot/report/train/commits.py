@@ -65,6 +65,11 @@ def probe(number: int) -> str:
     return f"Test the branch as it is\n\nMerge-Train: candidate {number}, never landed"
 
 
+def squashed_for_ci(number: int, pulls: Sequence[int]) -> str:
+    listed = ", ".join(f"#{pull}" for pull in pulls)
+    return f"Test {listed}\n\nMerge-Train: candidate {number}, never landed"
+
+
 def _with_trailers(message: str, trailers: Sequence[str]) -> str:
     """Git reads only the last paragraph as trailers, so one that is there is added to."""
     before, _, last = message.rpartition("\n\n")

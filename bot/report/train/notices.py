@@ -1,6 +1,6 @@
 """What the train says unasked: failures, and how a pull request's journey ended."""
 
-from bot.report.markdown import code
+from bot.report.markdown import code, text
 from bot.report.names import Names
 from bot.report.train.causes import explain
 from rules.keys import Branch, PullKey
@@ -30,20 +30,22 @@ def occasion(event: Event) -> str | None:
 
 
 def comment(event: Event, pull: PullKey, names: Names) -> str | None:
-    why = explain(event.cause, names) if event.cause else ""
+    def why() -> str:
+        return explain(event.cause, names) if event.cause else ""
+
     match event.kind:
         case Happened.DROPPED if event.by is None and not _closed_itself(event, pull):
-            return f"**Left the train.** {why}"
+            return f"**Left the train.** {why()}"
         case Happened.STRANDED:
-            return f"{_STRANDED}\n\n{why}"
+            return f"{_STRANDED}\n\n{why()}"
         case Happened.STALLED if event.cause:
             return waiting(event.cause, names)
         case Happened.DISCARDED if event.cause and event.cause.code is Why.GAVE_WAY:
-            return f"**Still queued, but others have passed it.** {why}"
+            return f"**Still queued, but others have passed it.** {why()}"
         case Happened.PAUSED if event.cause:
             return _paused(event.cause, pull, names)
         case Happened.FROZEN:
-            return f"🚨 **The train has stopped.** {why}"
+            return f"🚨 **The train has stopped.** {why()}"
         case Happened.TRIED:
             return _tried(event, names)
         case Happened.PRESENT | Happened.LANDED if _found_present(event, pull, names):
@@ -66,6 +68,7 @@ def parting(event: Event, pull: PullKey, names: Names) -> str | None:
 
 
 _PRESENT = "Its change is already on the branch, so the train made no commit for it."
+_FAULT = "What came next met a fault of the bot. Tell whoever runs merge-train: it is in the log."
 _STRANDED = (
     "🚨 **A landing stopped halfway.** Part of it is on its branches, and this part could not "
     "follow. Those branches are held for everything but this and `/merge-train add hotfix`. "
@@ -125,6 +128,22 @@ def closing(arrival: Arrival, head_moved: bool, retargeted: bool, names: Names) 
     if retargeted:
         return f"**Landed** {landed}. It has been retargeted since, so this stays open."
     return f"**Landed** {landed}. GitHub does not show that as a merge, so the bot closes this."
+
+
+def not_closed(arrival: Arrival, refusal: str | None, names: Names) -> str:
+    """With no refusal, it was a fault of ours."""
+    merge = arrival.merge
+    landed = f"on {code(arrival.branch.name)} as {names.commits(merge.pull.repo, [merge.commit])}"
+    why = _FAULT if refusal is None else f"GitHub will not let the bot close it: {text(refusal)}."
+    return (
+        f"Its head {code(merge.head[:8])} **landed** {landed}. {why} Close it if it is still open."
+    )
+
+
+def unworded(event: Event) -> str:
+    """In place of a notice whose wording failed."""
+    cause = f" ({code(event.cause.code)})" if event.cause else ""
+    return f"**Train:** {code(event.kind)}{cause}. {_FAULT}"
 
 
 def candidate_check() -> tuple[str, str]:

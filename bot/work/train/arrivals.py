@@ -1,13 +1,14 @@
 """After a landing: GitHub must show each pull request as merged, or else as closed and why."""
 
-from contextlib import suppress
+import logging
 from dataclasses import replace
 from datetime import timedelta
+from functools import partial
 
 from sqlalchemy.ext.asyncio import AsyncConnection
 
 from bot.github import issues, pulls
-from bot.github.errors import Conflict, Forbidden, Invalid, NotFound
+from bot.github.errors import Refused
 from bot.report.train import notices
 from bot.store import rules as rule_store
 from bot.store import train as trains
@@ -15,6 +16,7 @@ from bot.store.copies import pulls as pull_copies
 from bot.store.copies import repositories
 from bot.store.work import wake
 from bot.work.commands.declaring import rules_changed
+from bot.work.train.faults import contained
 from bot.work.train.recording import apply
 from bot.work.train.shift import Shift
 from rules.book.rule import Rule
@@ -32,6 +34,10 @@ LABEL = "landed"
 GRACE = timedelta(seconds=60)
 """How long GitHub is given to notice that a pull request's commits are on its base."""
 _AT_ONCE = 20
+_REFUSALS_LAST = timedelta(minutes=30)
+"""Until then, a refusal to close a pull request may pass, or come from a stale read."""
+_AGAIN_SECONDS = 15.0
+_log = logging.getLogger(__name__)
 
 
 async def see_to(shift: Shift) -> None:
@@ -40,7 +46,7 @@ async def see_to(shift: Shift) -> None:
         if done == _AT_ONCE:
             shift.come_back(0)
             return
-        async with shift.despite_outage():
+        async with contained(shift, "landed pull request", partial(_give_up, shift, arrival)):
             done += await _see_to(shift, arrival)
 
 
@@ -64,18 +70,20 @@ async def _see_to(shift: Shift, arrival: Arrival) -> bool:
     if pull and pull.is_open and await _may_yet_show_merged(shift, arrival, pull):
         return False
     rule = await _record_for(shift, arrival, pull) if pull else None
-    if pull and pull.is_open and not arrival.merge.present:
-        await _close(shift, arrival, pull)
+    if pull and not (arrival.merge.present or arrival.merged):
+        try:
+            pull = await _close(shift, arrival, pull)
+        except Refused as error:
+            if view.services.clock.now() < arrival.at + _REFUSALS_LAST:
+                shift.come_back(_AGAIN_SECONDS)
+                return False
+            await _say_not_closed(shift, arrival, error.reason)
     as_asked = pull and pull.head == arrival.merge.head and not _is_retargeted(shift, arrival, pull)
-    if pull and as_asked and not (arrival.merge.present or pull.has_merged):
+    if pull and as_asked and not (arrival.merge.present or arrival.merged or pull.has_merged):
         async with shift.lease.database.transaction() as connection:
             await pull_copies.keep_as_landed(connection, pull)
-
-    def without(train: Train) -> Update:
-        return Update(replace(train, arrivals=tuple(it for it in train.arrivals if it != arrival)))
-
     async with shift.lease.transaction() as connection:
-        shift.train = (await apply(connection, view, without)).train
+        shift.train = (await apply(connection, view, partial(_without, arrival))).train
         if rule:
             names = {key.repo: view.copy.repos[key.repo].repo.full_name}
             await rule_store.declare(connection, [rule], names, view.services.clock.now())
@@ -83,6 +91,22 @@ async def _see_to(shift: Shift, arrival: Arrival) -> bool:
     if pull:
         await shift.nudge(key.repo, "pull_request", key.number)
     return True
+
+
+def _without(arrival: Arrival, train: Train) -> Update:
+    return Update(replace(train, arrivals=tuple(it for it in train.arrivals if it != arrival)))
+
+
+async def _give_up(shift: Shift, arrival: Arrival) -> None:
+    if arrival.branch.repo in shift.view.copy.repos:
+        await _say_not_closed(shift, arrival, None)
+    await shift.change(partial(_without, arrival))
+
+
+async def _say_not_closed(shift: Shift, arrival: Arrival, refusal: str | None) -> None:
+    pull = arrival.merge.pull
+    body = notices.not_closed(arrival, refusal, shift.view.names(pull.repo))
+    await shift.say_once(f"open-{arrival.merge.commit}", pull, body)
 
 
 def _is_retargeted(shift: Shift, arrival: Arrival, pull: Pull) -> bool:
@@ -93,9 +117,12 @@ def _is_retargeted(shift: Shift, arrival: Arrival, pull: Pull) -> bool:
 async def _may_yet_show_merged(shift: Shift, arrival: Arrival, pull: Pull) -> bool:
     left = (arrival.at + GRACE - shift.view.services.clock.now()).total_seconds()
     mirror = shift.view.oracle.mirror(pull.key.repo)
-    if left <= 0 or pull.base != arrival.branch:
+    # A read this soon may be stale: it may show a child's old base, or a merged one as open.
+    if left <= 0 or _is_retargeted(shift, arrival, pull):
         return False
-    if not await mirror.is_ancestor(pull.head, arrival.merge.commit):
+    if arrival.merged and not arrival.merge.present:
+        left = min(left, _AGAIN_SECONDS)
+    elif not await mirror.is_ancestor(pull.head, arrival.merge.commit):
         return False
     shift.come_back(left)
     return True
@@ -123,15 +150,26 @@ async def _record_for(shift: Shift, arrival: Arrival, pull: Pull) -> Rule | None
     return Rule(Kind.LANDED_AS, pull.key, CommitKey(pull.key.repo, merge.commit), source)
 
 
-async def _close(shift: Shift, arrival: Arrival, pull: Pull) -> None:
+async def _close(shift: Shift, arrival: Arrival, pull: Pull) -> Pull:
+    """Closes it, unless it has more to bring. Gives it as it is afterwards."""
     view, number = shift.view, pull.key.number
-    moved, retargeted = pull.head != arrival.merge.head, _is_retargeted(shift, arrival, pull)
-    body = notices.closing(arrival, moved, retargeted, view.names(pull.key.repo))
-    await shift.say_once(f"landed-{arrival.merge.commit}", pull.key, body)
-    if moved or retargeted:
-        return
-    api = view.oracle.api(pull.key.repo)
-    with suppress(Conflict, Forbidden, Invalid, NotFound):
-        await issues.add_labels(api, number, [LABEL])
-    with suppress(Conflict, Forbidden, Invalid, NotFound):  # Such as merged a moment ago.
-        await pulls.edit(api, number, state="closed")
+    api, names = view.oracle.api(pull.key.repo), view.names(pull.key.repo)
+    if pull.is_open:
+        moved, retargeted = pull.head != arrival.merge.head, _is_retargeted(shift, arrival, pull)
+        body = notices.closing(arrival, moved, retargeted, names)
+        await shift.say_once(f"landed-{arrival.merge.commit}", pull.key, body)
+        if moved or retargeted:
+            return pull
+        try:
+            await issues.add_labels(api, number, [LABEL])
+        except Refused as error:
+            _log.warning("A landed pull request is closed without its label: %s", error)
+        pull = (await pulls.edit(api, number, state="closed")).pull
+    elif LABEL not in pull.labels:
+        return pull
+    if pull.merge_commit or pull.head == arrival.merge.head:
+        return pull
+    # GitHub has no guard on the head, so a push that the read missed has been closed with it.
+    body = notices.closing(arrival, True, False, names)
+    await shift.say_once(f"reopened-{arrival.merge.commit}", pull.key, body)
+    return (await pulls.edit(api, number, state="open")).pull

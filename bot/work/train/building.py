@@ -3,229 +3,130 @@
 That is what lets a candidate stand on the one ahead: once that has landed, this is a fast-forward.
 """
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from functools import partial
 
-from cachetools import LRUCache
-
-from bot.git.errors import MissingObject, UnrelatedHistories
-from bot.git.merges import Conflict, cherry_pick, commit_tree, merge
-from bot.git.output import Commit, Person
-from bot.git.repository import Repository
+from bot.git.diffs import changed_files
+from bot.git.errors import MissingObject, RemoteError
+from bot.git.merges import commit_tree
+from bot.git.output import Person
+from bot.git.repository import EMPTY_TREE
 from bot.report.train import commits as messages
-from bot.store import train_history
 from bot.work.failures import set_aside
+from bot.work.train.faults import contained
+from bot.work.train.merging import forget_lost_commits, with_member
 from bot.work.train.shift import Shift
-from rules.checks.rewritten import landed_heads
-from rules.checks.scene import Scene
-from rules.checks.snapshot import LandedHead, Snapshot
-from rules.checks.standing import content_presence
-from rules.config.settings import Method
-from rules.content import State
 from rules.keys import Branch, Sha
 from rules.train import testing
-from rules.train.causes import Cause, Why
-from rules.train.state import Entry, Member, Merge, Part
+from rules.train.causes import Cause
+from rules.train.ci_diff import to_show
+from rules.train.state import Candidate, Part
 from rules.train.steps import Build, Probe
-
-_MOST_PATHS = 20
-
-
-class _Unbuildable(Exception):
-    def __init__(self, code: Why, paths: Sequence[str] = (), commit: Sha | None = None) -> None:
-        self.cause = Cause(code, names=tuple(paths[:_MOST_PATHS]), count=len(paths), commit=commit)
-
-
-@dataclass(slots=True)
-class _Made:
-    """Speculation and bisection ask for the same merges again and again."""
-
-    merges: LRUCache[object, Merge] = field(default_factory=lambda: LRUCache(2000))
 
 
 async def build(shift: Shift, step: Build | Probe) -> None:
-    parts = [await _probe(shift, step)] if isinstance(step, Probe) else await _parts(shift, step)
-    if parts:
-        now = shift.view.services.clock.now()
-        await shift.change(lambda train: testing.built(train, step, parts, shift.tracks, now))
+    await forget_lost_commits(shift)
+    clock, tracks = shift.view.services.clock, shift.tracks
+    try:
+        parts = (
+            [await _probe(shift, step)] if isinstance(step, Probe) else await _parts(shift, step)
+        )
+        if parts:
+            now = clock.now()
+            await shift.change(lambda train: testing.built(train, step, parts, tracks, now))
+    except Exception as error:
+        set_aside(shift.view.services, error, "candidate")
+        await shift.change(partial(testing.faulted, step=step, tracks=tracks, at=clock.now()))
 
 
 async def _parts(shift: Shift, step: Build) -> list[Part]:
     """None at all if an entry does not merge."""
-    await _forget_lost_commits(shift)
     parts: dict[Branch, Part] = {}
     for entry in step.entries:
         for member in entry.members:
             part = parts.get(member.branch) or await _bare(shift, member.branch)
-            made = await _merged(shift, part, entry, member)
-            if isinstance(made, Cause):
-                fail = partial(testing.unbuildable, step=step, culprit=entry.id, cause=made)
+            merged = await with_member(shift, part, entry, member)
+            if isinstance(merged, Cause):
+                fail = partial(testing.unbuildable, step=step, culprit=entry.id, cause=merged)
                 await shift.change(fail)
                 return []
-            merges = (*part.merges, made)
-            parts[member.branch] = replace(part, commit=made.commit, tree=made.tree, merges=merges)
-    return list(parts.values())
-
-
-async def _forget_lost_commits(shift: Shift) -> None:
-    """A mirror may have started afresh."""
-    made = shift.view.services.cache(_Made, shift.view.home).merges
-    for repo in {branch.repo for branch in shift.tracks}:
-        commits = {key: each.commit for key, each in made.items() if each.pull.repo == repo}
-        there = await shift.view.oracle.mirror(repo).sizes(commits.values(), "commit")
-        for key in [key for key, commit in commits.items() if commit not in there]:
-            del made[key]
+            parts[member.branch] = merged
+    return [await _with_squash(shift, step, part) for part in parts.values()]
 
 
 async def _bare(shift: Shift, branch: Branch, tip: Sha | None = None) -> Part:
     track = shift.tracks[branch]
-    (commit,) = await shift.view.oracle.mirror(branch.repo).commits([tip or track.tip])
+    try:
+        (commit,) = await shift.view.oracle.mirror(branch.repo).commits([tip or track.tip])
+    except MissingObject as error:
+        if tip:
+            raise
+        raise RemoteError(str(error)) from error  # No unit's doing: the tip is read again.
     return Part(branch, commit.sha, commit.sha, commit.tree, (), track.checks, track.method)
 
 
-async def _probe(shift: Shift, step: Probe) -> Part:
-    """A new commit of the tip's tree, as the tip itself has old results."""
-    part = await _bare(shift, step.branch, step.tip)
+async def _bot(shift: Shift) -> Person:
     services = shift.view.services
     login = (await services.github.identity()).login
-    bot = Person(login, messages.address(login), services.clock.now())
+    return Person(login, messages.address(login), services.clock.now())
+
+
+async def _with_squash(shift: Shift, step: Build, part: Part) -> Part:
+    """Adds the commit that shows CI all of the part as one diff, if it needs one."""
+    if not part.made:
+        return part
+    shown = to_show(shift.train, step.entries, part, shift.tracks)
+    if not shown.squashed:
+        return part
+    mirror = shift.view.oracle.mirror(part.branch.repo)
+    pulls = [each.pull.number for each in part.made]
+    message = messages.squashed_for_ci(shift.train.candidate_count + 1, pulls)
+    squash = await commit_tree(mirror, part.tree, [part.base], message, await _bot(shift))
+    earlier = part.made[:-1]
+    pairs = [(start, part.commit) for start in (part.base, *(it.commit for it in earlier))]
+    whole, *rests = ({it.path for it in files} for files in await changed_files(mirror, pairs))
+    undone = frozenset(it.entry for it, rest in zip(earlier, rests, strict=True) if rest - whole)
+    return replace(part, squash=squash, as_is=shown.as_is, undone=undone)
+
+
+async def _probe(shift: Shift, step: Probe) -> Part:
+    """A new commit of the tip's tree, as the tip itself has old results.
+
+    Its parent has the tree that failed, so that CI picks the same jobs. Failing that it has no
+    files, so that CI picks all.
+    """
+    failed = part = await _bare(shift, step.branch, step.tip)
+    if entry := testing.suspect(shift.train, step.branch):
+        for member in (it for it in entry.members if it.branch == step.branch):
+            merged = await with_member(shift, failed, entry, member)
+            failed = failed if isinstance(merged, Cause) else merged
+    mirror, bot = shift.view.oracle.mirror(step.branch.repo), await _bot(shift)
+    tree = EMPTY_TREE if failed.tree == part.tree else failed.tree
+    parent = await commit_tree(mirror, tree, [part.base], messages.stand_in(), bot)
     message = messages.probe(shift.train.candidate_count + 1)
-    mirror = shift.view.oracle.mirror(step.branch.repo)
-    return replace(part, commit=await commit_tree(mirror, part.tree, [part.base], message, bot))
+    return replace(part, commit=await commit_tree(mirror, part.tree, [parent], message, bot))
 
 
-async def _merged(shift: Shift, part: Part, entry: Entry, member: Member) -> Merge | Cause:
-    view = shift.view
-    mirror = view.oracle.mirror(member.branch.repo)
-    method = Method.MERGE if member.as_merge else part.method
-    made = view.services.cache(_Made, view.home).merges
-    key = (part.commit, entry.id, entry.at, entry.salt, member.pull, member.head, method)
-    if key in made:
-        return made[key]
-    try:
-        onto, _ = await mirror.commits([part.commit, member.head])
-        login = (await view.services.github.identity()).login
-        when = max(entry.at.replace(microsecond=0), onto.committer.when)
-        bot = Person(login, messages.address(login), when)
-        made[key] = await _Merging(shift, mirror, part, entry, member, bot).by(method)
-    except _Unbuildable as stop:
-        return replace(stop.cause, branch=member.branch, pull=member.pull)
-    except UnrelatedHistories:
-        return Cause(Why.UNREADABLE, member.branch, member.pull)
-    except MissingObject as error:
-        return Cause(Why.UNREADABLE, member.branch, member.pull, commit=error.object_id)
-    except Exception as error:
-        set_aside(view.services, error, "merge")  # One unit must not stop the queue.
-        return Cause(Why.BOT_FAULT, member.branch, member.pull)
-    return made[key]
+async def restore(shift: Shift) -> None:
+    """Makes again the commits that only a lost mirror had, so that no run of CI is lost."""
+    train = shift.train
+    for candidate in (*(each.candidate for each in train.landings), *train.candidates):
+        for part in candidate.changes:
+            on_github = part.as_is and not candidate.reused
+            if not on_github and part.branch.repo in shift.view.copy.repos:
+                async with contained(shift, "lost commit"):
+                    await _restore(shift, candidate, part)
 
 
-@dataclass(frozen=True, slots=True)
-class _Merging:
-    shift: Shift
-    mirror: Repository
-    part: Part
-    entry: Entry
-    member: Member
-    bot: Person
-
-    async def by(self, method: Method) -> Merge:
-        part, member = self.part, self.member
-        unchanged = Merge(self.entry.id, member.pull, member.head, part.commit, part.tree, True)
-        own = await self._own_commits(part.commit)
-        if not member.as_merge and await self._state_on(part.base) is State.PRESENT:
-            return unchanged
-        if member.commits is not None and len(own) > member.commits:
-            raise _Unbuildable(Why.CARRIES_REMOVED, commit=own[0])
-        bases = await self._rewritten_parents(own)
-        own = await self._own_commits(part.commit, *bases) if bases else own
-        tree = await self._tree(bases) if own else part.tree
-        if tree == part.tree and not (member.as_merge and own):
-            if not member.as_merge and await self._state_on(part.commit) is not State.PRESENT:
-                raise _Unbuildable(Why.NOTHING_TO_MERGE)
-            return unchanged
-        commit = await self._commit(method, tree, await self.mirror.commits(own))
-        first = None if method is Method.MERGE else own[0]
-        return Merge(self.entry.id, member.pull, member.head, commit, tree, False, first, bases)
-
-    async def _own_commits(self, *known: Sha) -> list[Sha]:
-        excluded = (f"^{each}" for each in known)
-        listed = await self.mirror.run(
-            "rev-list", "--reverse", "--topo-order", self.member.head, *excluded, "--"
-        )
-        return listed.text.split()
-
-    async def _snapshot_at(self, commit: Sha) -> Snapshot:
-        """The project as it would be with the branch at this commit."""
-        view, member = self.shift.view, self.member
-        snapshot = view.snapshot
-        async with self.shift.lease.database.reading() as connection:
-            # The view lacks what has landed during this run.
-            landed = await train_history.rewritten(connection, view.copy.repos, snapshot.rewritten)
-        ahead = (
-            LandedHead(each.pull, member.branch, each.head, each.commit, each.first)
-            for each in self.part.merges
-            if each.first
-        )
-        pull = replace(snapshot.pulls[member.pull], head=member.head)
-        return replace(
-            snapshot,
-            pulls={**snapshot.pulls, member.pull: pull},
-            tips={**snapshot.tips, member.branch: commit},
-            rewritten=(*landed, *ahead),
-        )
-
-    async def _state_on(self, commit: Sha) -> State:
-        there, member = await self._snapshot_at(commit), self.member
-        presence = await self.shift.view.oracle.decide(
-            lambda facts: content_presence(Scene(there, facts), member.pull, member.branch)
-        )
-        return presence.state
-
-    async def _rewritten_parents(self, own: Sequence[Sha]) -> tuple[Sha, ...]:
-        """The heads that it was built on and that landed as other commits, its own among them."""
-        there, member = await self._snapshot_at(self.part.commit), self.member
-        heads = await self.shift.view.oracle.decide(
-            lambda facts: landed_heads(Scene(there, facts), member.pull, member.branch, own)
-        )
-        await self.mirror.require_commits(heads)
-        return tuple(heads)
-
-    async def _tree(self, bases: Sequence[Sha]) -> Sha:
-        ours = self.part.commit
-        if bases:
-            # The branch as it would be had those been merged, so that git finds the true base.
-            ours = await commit_tree(self.mirror, self.part.tree, [ours, *bases], "-", self.bot)
-        result = await merge(self.mirror, ours, self.member.head)
-        if isinstance(result, Conflict):
-            raise _Unbuildable(Why.CONFLICT, result.files)
-        return result.tree
-
-    async def _commit(self, method: Method, tree: Sha, own: Sequence[Commit]) -> Sha:
-        entry, member, onto = self.entry, self.member, self.part.commit
-        plain = [commit for commit in own if len(commit.parents) < 2] or list(own)
-        if method is Method.MERGE:
-            message = messages.merge(entry, member)
-            return await commit_tree(self.mirror, tree, [onto, member.head], message, self.bot)
-        if method is Method.REBASE:
-            return await self._rebase(tree, plain)
-        author = replace(plain[0].author, when=self.bot.when)
-        others = dict.fromkeys((it.author.name, it.author.email) for it in plain)
-        credited = [each for each in others if each[1] != author.email]
-        message = messages.squash(entry, member, [it.message for it in plain], credited)
-        return await commit_tree(self.mirror, tree, [onto], message, author, self.bot)
-
-    async def _rebase(self, merged_tree: Sha, own: Sequence[Commit]) -> Sha:
-        at, tree = self.part.commit, self.part.tree
-        for commit in own:
-            picked = await cherry_pick(self.mirror, commit.sha, at)
-            if isinstance(picked, Conflict):
-                raise _Unbuildable(Why.CANNOT_REBASE, picked.files, commit.sha)
-            if picked.tree != tree:
-                message = messages.rebased(self.entry, self.member, commit.message)
-                tree = picked.tree
-                at = await commit_tree(self.mirror, tree, [at], message, commit.author, self.bot)
-        if tree != merged_tree:  # One of its merge commits has changes of its own.
-            raise _Unbuildable(Why.CANNOT_REBASE)
-        return at
+async def _restore(shift: Shift, candidate: Candidate, part: Part) -> None:
+    mirror = shift.view.oracle.mirror(part.branch.repo)
+    if not await mirror.fetch_commits([part.commit]) or await mirror.fetch_commits([part.base]):
+        return
+    await forget_lost_commits(shift)
+    (base,) = await mirror.commits([part.base])
+    again = replace(part, commit=base.sha, tree=base.tree, merges=())
+    for entry in shift.train.entries_in(candidate):
+        for member in (it for it in entry.members if it.branch == part.branch):
+            merged = await with_member(shift, again, entry, member)
+            again = again if isinstance(merged, Cause) else merged
+    await shift.change(partial(testing.restored, number=candidate.id, part=again))

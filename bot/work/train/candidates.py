@@ -4,15 +4,14 @@ from dataclasses import replace
 from functools import partial
 
 from bot.git.errors import MissingObject
-from bot.git.merges import commit_tree
 from bot.git.pushing import Refusal, Refused, push
-from bot.git.repository import Repository
 from bot.github.checks import CheckContent
 from bot.report.checks import check_name
-from bot.report.train import commits as messages
 from bot.report.train import notices
 from bot.store.posted import Slot
 from bot.work.posting import post_check
+from bot.work.train.faults import contained
+from bot.work.train.first_push import first_push, stand_in
 from bot.work.train.shift import Shift
 from rules.keys import Branch, Sha
 from rules.train import testing
@@ -29,8 +28,14 @@ def refusal_cause(refused: Refused, branch: Branch) -> Cause:
 
 async def push_new(shift: Shift) -> None:
     for candidate in testing.to_push(shift.train, shift.tracks):
-        async with shift.despite_outage():
+        fault = testing.fault_in(shift.train, candidate)
+        async with contained(shift, "candidate", partial(_fail, shift, candidate, fault)):
             await _push(shift, candidate)
+
+
+async def _fail(shift: Shift, candidate: Candidate, verdict: Verdict) -> None:
+    await shift.change(partial(testing.tested, number=candidate.id, verdict=verdict))
+    shift.come_back(0)
 
 
 async def _push(shift: Shift, candidate: Candidate) -> None:
@@ -44,47 +49,63 @@ async def _push(shift: Shift, candidate: Candidate) -> None:
     for part in parts:
         try:
             refused = await _push_part(shift, candidate, part)
-        except MissingObject:  # Built in a mirror that this process does not have.
-            await shift.change(lambda train: Update(train.without_candidates([candidate])))
-            shift.come_back(0)
+        except MissingObject as error:
+            await _lacks_object(shift, candidate, part, error.object_id)
             return
         await shift.nudge(part.branch.repo, "push")
         if refused and refused.reason is Refusal.NAME_CLASH:
             return  # The refresh will show which branch it is.
         if refused:
-            verdict = Verdict(Outcome.FAILED, refusal_cause(refused, part.branch))
-            await shift.change(partial(testing.tested, number=candidate.id, verdict=verdict))
-            shift.come_back(0)
+            cause = refusal_cause(refused, part.branch)
+            await _fail(shift, candidate, Verdict(Outcome.FAILED, cause))
             return
-        await vouch(shift, part)
+        if part.as_is:
+            await vouch(shift, part)
     now = shift.view.services.clock.now()
     await shift.change(lambda train: testing.pushed(train, candidate.id, now))
     shift.come_back(0)
 
 
+async def _lacks_object(shift: Shift, candidate: Candidate, part: Part, missing: Sha) -> None:
+    if missing in (part.base, *part.tested_commits):  # Built in a mirror that is not this one.
+        await shift.change(lambda train: Update(train.without_candidates([candidate])))
+        shift.come_back(0)
+    else:  # Building it again would not bring that.
+        cause = Cause(Why.UNREADABLE, part.branch, commit=missing)
+        await _fail(shift, candidate, Verdict(Outcome.FAILED, cause))
+
+
 async def _push_part(shift: Shift, candidate: Candidate, part: Part) -> Refused | None:
-    mirror, ref = shift.view.oracle.mirror(part.branch.repo), f"refs/heads/{candidate.name}"
-    expected = None
-    for commit in await _pushes(mirror, part):
-        await shift.lease.renew()
-        refused = await push(mirror, ref, commit, expected, rewind=True)
-        if refused and refused.reason is Refusal.MOVED:
-            left_over = (await mirror.remote_refs(ref)).get(ref)
-            refused = await push(mirror, ref, commit, left_over, rewind=True)
-        if refused:
+    mirror = shift.view.oracle.mirror(part.branch.repo)
+    commits = part.tested_commits
+    if len(commits) < len(candidate.names):
+        # CI in another repository may look here under the second name too.
+        commits += (await stand_in(mirror, part.commit, part.commit),)
+    for name, commit in zip(candidate.names, commits, strict=True):
+        if refused := await _push_branch(shift, candidate, part, name, commit):
             return refused
-        expected = commit
     return None
 
 
-async def _pushes(mirror: Repository, part: Part) -> list[Sha]:
-    """`[skip ci]` in any commit of a push stops CI, so such commits go in a push of their own."""
-    (top,) = await mirror.commits([part.commit])
-    log = await mirror.run("log", "--format=%B", f"{part.base}..{part.commit}", "--")
-    if not messages.stops_ci(log.text):
-        return [part.commit]
-    stand_in = await commit_tree(mirror, top.tree, top.parents, messages.stand_in(), top.committer)
-    return [stand_in, part.commit]
+async def _push_branch(
+    shift: Shift, candidate: Candidate, part: Part, name: str, commit: Sha
+) -> Refused | None:
+    mirror, ref = shift.view.oracle.mirror(part.branch.repo), f"refs/heads/{name}"
+
+    async def push_all(expected: Sha | None) -> Refused | None:
+        first = await first_push(mirror, candidate, part, commit, exists=expected is not None)
+        for each in filter(None, [first, commit]):
+            await shift.lease.renew()
+            if refused := await push(mirror, ref, each, expected, rewind=True):
+                return refused
+            expected = each
+        return None
+
+    refused = await push_all(None)
+    if refused is None or refused.reason is not Refusal.MOVED:
+        return refused
+    left_over = (await mirror.remote_refs(ref)).get(ref)
+    return None if left_over == commit else await push_all(left_over)
 
 
 async def vouch(shift: Shift, part: Part) -> None:
@@ -97,7 +118,7 @@ async def vouch(shift: Shift, part: Part) -> None:
 def _name_in_the_way(shift: Shift, candidate: Candidate, parts: list[Part]) -> Branch | None:
     """Git cannot have both `a` and `a/b`."""
     repos = {part.branch.repo for part in parts}
-    mine = f"{candidate.name}/"
+    mine = tuple(f"{name}/" for name in candidate.names)
     return next(
         (
             branch

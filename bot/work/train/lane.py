@@ -9,7 +9,7 @@ from bot.store.copies import repositories
 from bot.store.work import Lease, wake
 from bot.work.services import Services
 from bot.work.train import arrivals, candidates, gate, readiness
-from bot.work.train.building import build
+from bot.work.train.building import build, restore
 from bot.work.train.facts import POLL_SECONDS, FactCache, FactReader
 from bot.work.train.recording import apply
 from bot.work.train.shift import Shift
@@ -74,6 +74,7 @@ async def _hear_webhooks(services: Services, lease: Lease, cache: FactCache) -> 
 
 
 async def _work(shift: Shift) -> None:
+    await restore(shift)
     await readiness.catch_up_with_landings(shift)  # First, as the view lacks what this run records.
     for landing in shift.train.landings:
         async with shift.despite_outage():

@@ -11,9 +11,11 @@ from bot.store import train as trains
 from bot.store.outbox import Letter
 from bot.store.work import wake
 from bot.work.audit.locks import record_locks
+from bot.work.failures import set_aside
 from bot.work.view import View
-from rules.keys import RepoId
+from rules.keys import PullKey, RepoId
 from rules.train.events import Event, Happened, Update
+from rules.train.landing import landing_of
 from rules.train.state import Arrival, Train
 
 SECTION = "train"
@@ -31,12 +33,23 @@ async def apply(
     train, now = update.train, view.services.clock.now()
     for event in update.events:
         number = await train_history.record(connection, home, event, now)
-        await record_locks(connection, view, event, number)
+        try:
+            await record_locks(connection, view, event, number)
+        except Exception as error:  # The branch has moved, so the landing must be recorded.
+            set_aside(view.services, error, "lock")
         await _tell(connection, view, event, number, train)
         if event.kind is Happened.LANDED and event.candidate:
             asked_by = {entry.id: entry.by for entry in event.entries}
+            intent = landing_of(before, event.candidate.id)
+            by_api = intent.by_api if intent else ()
             arrivals = (
-                Arrival(part.branch, merge, asked_by[merge.entry], now)
+                Arrival(
+                    part.branch,
+                    merge,
+                    asked_by[merge.entry],
+                    now,
+                    merged=part.branch in by_api and part.is_one_pull,
+                )
                 for part in event.candidate.parts
                 for merge in part.merges
             )
@@ -61,10 +74,20 @@ async def _tell(
     for pull in notices.audience(event):
         if pull.repo not in view.copy.repos:
             continue
-        names = view.names(pull.repo)
-        if body := notices.comment(event, pull, names):
+        body, last = _words(view, event, pull)
+        if body:
             marker = f"train-{notices.occasion(event) or number}-{pull.number}"
             letter = Letter(marker, pull.repo, pull.number, body)
             await outbox.post_once(connection, view.home, letter)
-        if not train.entries_with(pull) and (last := notices.parting(event, pull, names)):
+        if last and not train.entries_with(pull):
             await sections.put(connection, view.home, pull, SECTION, last)
+
+
+def _words(view: View, event: Event, pull: PullKey) -> tuple[str | None, str | None]:
+    """The comment, and the status comment's last word. A fault here must not undo the event."""
+    try:
+        names = view.names(pull.repo)
+        return notices.comment(event, pull, names), notices.parting(event, pull, names)
+    except Exception as error:
+        set_aside(view.services, error, "notice")
+        return notices.unworded(event), notices.unworded(event)

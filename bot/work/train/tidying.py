@@ -1,13 +1,15 @@
 """Deletes the branches of candidates that the train has no use for."""
 
 from contextlib import suppress
+from functools import partial
 
 from cachetools import LRUCache
 
 from bot.git.errors import MissingObject
 from bot.github.candidates import delete_branch
-from bot.github.errors import Forbidden
+from bot.github.errors import Conflict, Forbidden
 from bot.report.train.commits import address
+from bot.work.train.faults import contained
 from bot.work.train.shift import Shift
 from rules.keys import Branch
 from rules.train.testing import channel_in
@@ -15,13 +17,18 @@ from rules.train.testing import channel_in
 
 async def delete_spent(shift: Shift) -> None:
     view, train = shift.view, shift.train
-    live = {each.name for each in (*train.candidates, *(it.candidate for it in train.landings))}
+    in_use = (*train.candidates, *(it.candidate for it in train.landings))
+    live = {name for each in in_use for name in each.names}
     seen_to = view.services.cache(_SeenTo, view.home)
+
+    async def give_up(key: tuple[Branch, int]) -> None:
+        seen_to[key] = True
+
     for branch in view.snapshot.tips:
         channel, key = channel_in(branch.name), (branch, view.copy.epoch)
         if not channel or branch.name in live or key in seen_to:
             continue
-        async with shift.despite_outage():
+        async with contained(shift, "spent candidate", partial(give_up, key)):
             if await _is_the_trains(shift, branch, channel):
                 await _delete(shift, branch)
             seen_to[key] = True
@@ -36,14 +43,14 @@ async def _is_the_trains(shift: Shift, branch: Branch, channel: str) -> bool:
         return True
     try:
         (tip,) = await view.oracle.mirror(branch.repo).commits([view.snapshot.tips[branch]])
-    except MissingObject:
+    except MissingObject:  # Unknown, so it is kept until the next sweep looks again.
         return False
     return tip.committer.email == address((await view.services.github.identity()).login)
 
 
 async def _delete(shift: Shift, branch: Branch) -> None:
     await shift.lease.renew()
-    with suppress(Forbidden):  # A rule may keep it. That is no reason to stop.
+    with suppress(Conflict, Forbidden):  # A rule may keep it. That is no reason to stop.
         await delete_branch(shift.view.oracle.api(branch.repo), branch.name)
     await shift.nudge(branch.repo, "push")
 

@@ -1,0 +1,24 @@
+"""Keeps a fault over one unit from stopping the rest of the train."""
+
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager
+
+from bot.github.errors import Refused
+from bot.work.failures import set_aside
+from bot.work.train.shift import Shift
+
+
+@asynccontextmanager
+async def contained(
+    shift: Shift, what: str, then: Callable[[], Awaitable[object]] | None = None
+) -> AsyncIterator[None]:
+    """What may pass is tried again later. A fault of ours is logged, and `then` is done."""
+    try:
+        async with shift.despite_outage():
+            yield
+    except Refused as error:
+        shift.trouble = error
+    except Exception as error:
+        set_aside(shift.view.services, error, what)
+        if then:
+            await then()

@@ -1,0 +1,198 @@
+"""Merges one member onto a candidate. The same member on the same commit gives the same result."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+
+from cachetools import LRUCache
+
+from bot.git.errors import MissingObject, RemoteError, UnrelatedHistories
+from bot.git.merges import Conflict, cherry_pick, commit_tree, merge
+from bot.git.output import Commit, Person
+from bot.git.repository import Repository
+from bot.report.markdown import printable
+from bot.report.train import commits as messages
+from bot.store import train_history
+from bot.work.failures import set_aside
+from bot.work.train.shift import Shift
+from rules.checks.rewritten import landed_heads
+from rules.checks.scene import Scene
+from rules.checks.snapshot import LandedHead, Snapshot
+from rules.checks.standing import content_presence
+from rules.config.settings import Method
+from rules.content import Doubt, State
+from rules.keys import Sha
+from rules.train.causes import Cause, Why
+from rules.train.state import Entry, Member, Merge, Part
+
+_MOST_PATHS = 20
+
+
+class _Unbuildable(Exception):
+    def __init__(self, code: Why, paths: Sequence[str] = (), commit: Sha | None = None) -> None:
+        names = tuple(map(printable, paths[:_MOST_PATHS]))
+        self.cause = Cause(code, names=names, count=len(paths), commit=commit)
+
+
+@dataclass(slots=True)
+class _Made:
+    """Speculation and bisection ask for the same merges again and again."""
+
+    merges: LRUCache[object, Merge] = field(default_factory=lambda: LRUCache(2000))
+
+
+async def forget_lost_commits(shift: Shift) -> None:
+    """A mirror may have started afresh."""
+    made = shift.view.services.cache(_Made, shift.view.home).merges
+    for repo in {each.pull.repo for each in made.values()} & shift.view.copy.repos.keys():
+        commits = {key: each.commit for key, each in made.items() if each.pull.repo == repo}
+        there = await shift.view.oracle.mirror(repo).sizes(commits.values(), "commit")
+        for key in [key for key, commit in commits.items() if commit not in there]:
+            del made[key]
+
+
+async def with_member(shift: Shift, part: Part, entry: Entry, member: Member) -> Part | Cause:
+    """The part with the member merged on top, or why that cannot be."""
+    made = await _merged(shift, part, entry, member)
+    if isinstance(made, Cause):
+        return made
+    return replace(part, commit=made.commit, tree=made.tree, merges=(*part.merges, made))
+
+
+async def _merged(shift: Shift, part: Part, entry: Entry, member: Member) -> Merge | Cause:
+    view = shift.view
+    mirror = view.oracle.mirror(member.branch.repo)
+    method = Method.MERGE if member.as_merge else part.method
+    made = view.services.cache(_Made, view.home).merges
+    key = (part.commit, entry.id, entry.at, entry.salt, member.pull, member.head, method)
+    if key in made:
+        return made[key]
+    try:
+        onto, _ = await mirror.commits([part.commit, member.head])
+        login = (await view.services.github.identity()).login
+        when = max(entry.at.replace(microsecond=0), onto.committer.when)
+        bot = Person(login, messages.address(login), when)
+        made[key] = await _Merging(shift, mirror, part, entry, member, bot).by(method)
+    except _Unbuildable as stop:
+        return replace(stop.cause, branch=member.branch, pull=member.pull)
+    except UnrelatedHistories:
+        return Cause(Why.UNREADABLE, member.branch, member.pull)
+    except MissingObject as error:
+        if error.object_id == part.commit:
+            raise RemoteError(str(error)) from error  # The mirror has just started afresh.
+        return Cause(Why.UNREADABLE, member.branch, member.pull, commit=error.object_id)
+    except Exception as error:
+        set_aside(view.services, error, "merge")  # One unit must not stop the queue.
+        return Cause(Why.BOT_FAULT, member.branch, member.pull)
+    return made[key]
+
+
+@dataclass(frozen=True, slots=True)
+class _Merging:
+    shift: Shift
+    mirror: Repository
+    part: Part
+    entry: Entry
+    member: Member
+    bot: Person
+
+    async def by(self, method: Method) -> Merge:
+        part, member = self.part, self.member
+        unchanged = Merge(self.entry.id, member.pull, member.head, part.commit, part.tree, True)
+        own = await self._own_commits(part.commit)
+        if not member.as_merge and await self._state_on(part.base) is State.PRESENT:
+            return unchanged
+        if member.commits is not None and len(own) > member.commits:
+            raise _Unbuildable(Why.CARRIES_REMOVED, commit=own[0])
+        bases = await self._rewritten_parents(own)
+        own = await self._own_commits(part.commit, *bases) if bases else own
+        tree = await self._tree(bases) if own else part.tree
+        if tree == part.tree and not (member.as_merge and own):
+            if not member.as_merge and await self._state_on(part.commit) is not State.PRESENT:
+                raise _Unbuildable(Why.NOTHING_TO_MERGE)
+            return unchanged
+        commit = await self._commit(method, tree, await self.mirror.commits(own))
+        first = None if method is Method.MERGE else own[0]
+        return Merge(self.entry.id, member.pull, member.head, commit, tree, False, first, bases)
+
+    async def _own_commits(self, *known: Sha) -> list[Sha]:
+        excluded = (f"^{each}" for each in known)
+        listed = await self.mirror.run(
+            "rev-list", "--reverse", "--topo-order", self.member.head, *excluded, "--"
+        )
+        return listed.text.split()
+
+    async def _snapshot_at(self, commit: Sha) -> Snapshot:
+        """The project as it would be with the branch at this commit."""
+        view, member = self.shift.view, self.member
+        snapshot = view.snapshot
+        async with self.shift.lease.database.reading() as connection:
+            # The view lacks what has landed during this run.
+            landed = await train_history.rewritten(connection, view.copy.repos, snapshot.rewritten)
+        ahead = (
+            LandedHead(each.pull, member.branch, each.head, each.commit, each.first)
+            for each in self.part.merges
+            if each.first
+        )
+        pull = replace(snapshot.pulls[member.pull], head=member.head)
+        return replace(
+            snapshot,
+            pulls={**snapshot.pulls, member.pull: pull},
+            tips={**snapshot.tips, member.branch: commit},
+            rewritten=(*landed, *ahead),
+        )
+
+    async def _state_on(self, commit: Sha) -> State:
+        there, member = await self._snapshot_at(commit), self.member
+        presence = await self.shift.view.oracle.decide(
+            lambda facts: content_presence(Scene(there, facts), member.pull, member.branch)
+        )
+        if presence.doubt is Doubt.MISSING_OBJECT:
+            raise _Unbuildable(Why.UNREADABLE, commit=member.head)
+        return presence.state
+
+    async def _rewritten_parents(self, own: Sequence[Sha]) -> tuple[Sha, ...]:
+        """The heads that it was built on and that landed as other commits, its own among them."""
+        there, member = await self._snapshot_at(self.part.commit), self.member
+        heads = await self.shift.view.oracle.decide(
+            lambda facts: landed_heads(Scene(there, facts), member.pull, member.branch, own)
+        )
+        await self.mirror.require_commits(heads)
+        return tuple(heads)
+
+    async def _tree(self, bases: Sequence[Sha]) -> Sha:
+        ours = self.part.commit
+        if bases:
+            # The branch as it would be had those been merged, so that git finds the true base.
+            ours = await commit_tree(self.mirror, self.part.tree, [ours, *bases], "-", self.bot)
+        result = await merge(self.mirror, ours, self.member.head)
+        if isinstance(result, Conflict):
+            raise _Unbuildable(Why.CONFLICT, result.files)
+        return result.tree
+
+    async def _commit(self, method: Method, tree: Sha, own: Sequence[Commit]) -> Sha:
+        entry, member, onto = self.entry, self.member, self.part.commit
+        plain = [commit for commit in own if len(commit.parents) < 2] or list(own)
+        if method is Method.MERGE:
+            message = messages.merge(entry, member)
+            return await commit_tree(self.mirror, tree, [onto, member.head], message, self.bot)
+        if method is Method.REBASE:
+            return await self._rebase(tree, plain)
+        author = replace(plain[0].author, when=self.bot.when)
+        others = dict.fromkeys((it.author.name, it.author.email) for it in plain)
+        credited = [each for each in others if each[1] != author.email]
+        message = messages.squash(entry, member, [it.message for it in plain], credited)
+        return await commit_tree(self.mirror, tree, [onto], message, author, self.bot)
+
+    async def _rebase(self, merged_tree: Sha, own: Sequence[Commit]) -> Sha:
+        at, tree = self.part.commit, self.part.tree
+        for commit in own:
+            picked = await cherry_pick(self.mirror, commit.sha, at)
+            if isinstance(picked, Conflict):
+                raise _Unbuildable(Why.CANNOT_REBASE, picked.files, commit.sha)
+            if picked.tree != tree:
+                message = messages.rebased(self.entry, self.member, commit.message)
+                tree = picked.tree
+                at = await commit_tree(self.mirror, tree, [at], message, commit.author, self.bot)
+        if tree != merged_tree:  # One of its merge commits has changes of its own.
+            raise _Unbuildable(Why.CANNOT_REBASE)
+        return at
