@@ -35,19 +35,20 @@ async def test_a_rule_whose_commit_cannot_be_looked_up_neither_drops_nor_lands(w
     assert world.take_replies() == []
 
 
-async def test_a_tip_that_git_cannot_fetch_is_waited_for_without_requests(world):
+async def test_a_tip_that_git_cannot_fetch_stops_only_what_needs_it(world):
     app, lib = await two_repos(world)
-    pull = await app.open_pull("Free")
+    kernel = await lib.open_pull("Kernel")
+    await kernel.merge()
+    free, pull = await app.open_pull("Free"), await app.open_pull("User", body="Depends-On: lib#1")
     world.sandbox.ci.hold()
-    await queue(world, pull)
+    await queue(world, pull, free)
     fault = await cut_off(world, lib)
-    for seconds in (2, 4, 8, 16, 32, 64):  # So that the next timed retry is over a minute away.
-        await world.advance(seconds)
     await lib.commit("main", {"k": "1\n"})
-    world.sandbox.requests.clear()
     await ci_finishes(world)
-    assert await state(pull) == "open"
-    assert len(world.sandbox.app_requests("/lib/contents/")) <= 1  # For the push's own webhook.
+    await world.advance(61)
+    assert (await state(pull), await state(free)) == ("open", "merged")
+    assert "cannot read the commits in lib" in await world.status_comment(pull)
     fault.end()
     await world.advance(128)
+    await world.advance(61)
     assert await state(pull) == "merged"
