@@ -5,6 +5,7 @@ from datetime import datetime
 from pydantic import AwareDatetime
 
 from bot.github import repositories
+from bot.github.api import expected
 from bot.github.client import RepoApi
 from bot.github.errors import GitHubError, RateLimited
 from bot.github.shapes import GHOST, Login, Shape
@@ -50,10 +51,18 @@ def _commit(sha: Sha) -> Sha | None:
 
 
 async def opened_at(repo: RepoApi, number: int) -> datetime:
-    return (await repo.api.get(repo.path("pulls", number), _Opened)).created_at
+    return (await expected(repo.api.get(repo.path("pulls", number), _Opened))).created_at
+
+
+async def closed_at(repo: RepoApi, number: int) -> tuple[datetime, ...]:
+    """Each time that it has been closed."""
+    return tuple(it.created_at for it in await _events(repo, number) if it.event == "closed")
 
 
 async def events_since(repo: RepoApi, number: int, since: datetime) -> list[Event]:
     """Those of that second, or later."""
-    events = await repo.api.get_all(repo.path("issues", number, "events"), Event)
-    return [each for each in events if each.created_at >= since]
+    return [each for each in await _events(repo, number) if each.created_at >= since]
+
+
+async def _events(repo: RepoApi, number: int) -> list[Event]:
+    return await expected(repo.api.get_all(repo.path("issues", number, "events"), Event))

@@ -52,6 +52,7 @@ class App(Shape):
     html_url: str
     permissions: dict[str, str]
     events: frozenset[str]
+    created_at: AwareDatetime
 
     @property
     def slug(self) -> str:

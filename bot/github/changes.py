@@ -2,23 +2,9 @@
 
 from datetime import datetime
 
-from pydantic import AwareDatetime
-
 from bot.github.client import RepoApi
 from bot.github.pulls import PullRequest
 from bot.github.repositories import none_if_switched_off
-from bot.github.shapes import Shape
-
-
-class _Event(Shape):
-    event: str
-    created_at: AwareDatetime
-
-
-async def closed_at(repo: RepoApi, number: int) -> tuple[datetime, ...]:
-    """Each time that it has been closed."""
-    events = await repo.api.get_all(repo.path("issues", number, "events"), _Event)
-    return tuple(each.created_at for each in events if each.event == "closed")
 
 
 async def list_updated(repo: RepoApi, since: datetime | None) -> list[PullRequest]:

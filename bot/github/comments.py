@@ -1,11 +1,11 @@
 """Comments on issues and pull requests, and reactions to them."""
 
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 from typing import Literal
 
-from pydantic import AwareDatetime
+from pydantic import AliasPath, AwareDatetime, Field
 
-from bot.github.api import found
+from bot.github.api import expected, found
 from bot.github.client import RepoApi
 from bot.github.repositories import none_if_switched_off
 from bot.github.shapes import Login, Shape, Text
@@ -17,12 +17,14 @@ _SAVING = timedelta(seconds=1)
 
 class Comment(Shape):
     id: int
+    node_id: str
     user: Login
     body: Text = ""
     html_url: str
     issue_url: str
     created_at: AwareDatetime
     updated_at: AwareDatetime
+    reacted: int = Field(0, validation_alias=AliasPath("reactions", "total_count"))
 
     @property
     def number(self) -> int:
@@ -34,12 +36,24 @@ class Comment(Shape):
         return self.updated_at - self.created_at > _SAVING
 
 
-async def list_on(repo: RepoApi, number: int) -> list[Comment]:
-    """Oldest first."""
-    return await repo.api.get_all(repo.path("issues", number, "comments"), Comment)
+class _Reaction(Shape):
+    user: Login
+    content: str
 
 
-async def list_since(repo: RepoApi, since: datetime) -> list[Comment]:
+async def list_on(repo: RepoApi, number: int, since: datetime | None = None) -> list[Comment]:
+    """Oldest first. With `since`, those that were written or edited in that second or later."""
+    query = {"since": f"{since.astimezone(UTC) - _SAVING:%Y-%m-%dT%H:%M:%SZ}"} if since else None
+    return await repo.api.get_all(repo.path("issues", number, "comments"), Comment, query)
+
+
+async def reactions_by(repo: RepoApi, comment: int, login: str) -> set[str]:
+    path = repo.path("issues/comments", comment, "reactions")
+    given = await expected(repo.api.get_all(path, _Reaction))
+    return {each.content for each in given if each.user == login}
+
+
+async def list_since(repo: RepoApi, since: datetime, page_size: int = 30) -> list[Comment]:
     """The whole repository's, newest first.
 
     GitHub's own `since` would change the address each time, and so waste the ETag.
@@ -49,7 +63,7 @@ async def list_since(repo: RepoApi, since: datetime) -> list[Comment]:
         Comment,
         {"sort": "created", "direction": "desc"},
         until=lambda each: each.created_at < since,
-        page_size=30,
+        page_size=page_size,
     )
     return await none_if_switched_off(repo, listing)
 

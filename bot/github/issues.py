@@ -6,13 +6,10 @@ from typing import Literal
 
 from pydantic import AwareDatetime
 
-from bot.github.api import expected
 from bot.github.client import RepoApi
 from bot.github.errors import NotFound
 from bot.github.repositories import confirm_missing, none_if_switched_off
 from bot.github.shapes import GHOST, Labels, Login, Shape, Text
-
-_BASE_CHANGES = ("base_ref_changed", "automatic_base_change_succeeded")
 
 
 class Issue(Shape):
@@ -31,11 +28,6 @@ class Issue(Shape):
     @property
     def is_pull(self) -> bool:
         return self.pull_request is not None
-
-
-class _Event(Shape):
-    event: str
-    created_at: AwareDatetime
 
 
 async def get(repo: RepoApi, number: int) -> Issue | None:
@@ -66,12 +58,6 @@ async def list_updated(
         limit=limit,
     )
     return await none_if_switched_off(repo, listing)
-
-
-async def was_retargeted(repo: RepoApi, number: int, since: datetime) -> bool:
-    """Whether the pull request's base changed in that second or later."""
-    events = await expected(repo.api.get_all(repo.path("issues", number, "events"), _Event))
-    return any(each.event in _BASE_CHANGES and each.created_at >= since for each in events)
 
 
 async def add_labels(repo: RepoApi, number: int, labels: Sequence[str]) -> None:

@@ -16,6 +16,41 @@ from rules.keys import RepoId, Sha
 from rules.language.problems import Problem
 from rules.pulls import Pull
 
+_ONLY_RESTRICTIONS = "Of such a comment only what restricts takes effect, so this did not run."
+EDITED = f"That was edited before the bot read it. {_ONLY_RESTRICTIONS} Write it in a new comment."
+DELETED = (
+    f"A comment was deleted before the bot read it. {_ONLY_RESTRICTIONS} Write it again if you "
+    "still want it."
+)
+OUT_OF_REACH = (
+    f"That was written while the App could not reach this repository. {_ONLY_RESTRICTIONS} Write "
+    "it again if you still want it."
+)
+EDITED_BY_ANYONE = (
+    "That reaches another repository, and may have been added by someone other than the comment's "
+    "author. Nothing was changed. Write it in a new comment."
+)
+READ_TOO_LATE = (
+    "The bot read that only after a later command, which it could undo. Nothing was changed. "
+    "Write it again if you still want it."
+)
+NOT_RESTORED = "a command could not be restored after the bot's store was lost"
+
+
+def not_restored(line: str, *, held: bool) -> str:
+    end = " What it was about is held until `/merge-train unhold`." if held else ""
+    return (
+        f"The bot's store was lost or restored, and {code(line)} could not be brought back. "
+        f"Write it again if it still applies.{end}"
+    )
+
+
+def unqueued_by_restore() -> str:
+    return (
+        "**Left the train.** The bot's store was restored from a backup, and this request had "
+        "ended or changed since. Queue it again if it should land."
+    )
+
 
 def _rules(rules: Iterable[Rule], names: Names) -> str:
     return "\n".join(

@@ -1,4 +1,4 @@
-"""The one field of GitHub's GraphQL API that is served: whether a review's author can push."""
+"""The fields of GitHub's GraphQL API that are served, each of a comment or a review."""
 
 import re
 
@@ -7,24 +7,42 @@ from bot.sandbox.hub import Hub
 from bot.sandbox.protection import by_writer
 from bot.sandbox.refusals import Refusal
 from bot.sandbox.routing import Fields
-from bot.sandbox.shapes.accounts import node_id
-from bot.sandbox.state import Caller, Json, Pull
+from bot.sandbox.shapes.accounts import node_id, stamp
+from bot.sandbox.state import Caller, Comment, Json, Pull, Repo, Review
 
-_QUERY = "query($id:ID!){node(id:$id){...onPullRequestReview{authorCanPushToRepository}}}"
+_CAN_PUSH = "query($id:ID!){node(id:$id){...onPullRequestReview{authorCanPushToRepository}}}"
+_LAST_EDIT = "query($id:ID!){node(id:$id){...onComment{lastEditedAteditor{login}}}}"
 
 
 def answer(hub: Hub, caller: Caller, body: Fields) -> Json:
     if caller.account is None:
         raise Refusal(401, "Requires authentication")
-    if re.sub(r"\s", "", body.text("query")) != _QUERY:
+    query = re.sub(r"\s", "", body.text("query"))
+    if query not in (_CAN_PUSH, _LAST_EDIT):
         return {"errors": [{"message": "The sandbox does not serve this query."}]}
     wanted = Fields(body.get("variables", dict)).text("id")
     for repo in hub.repos.values():
-        for pull in repo.issues.values() if can_see(hub, caller, repo) else ():
-            for review in pull.reviews if isinstance(pull, Pull) else ():
-                if node_id("PullRequestReview", review.id) == wanted:
-                    return {
-                        "data": {"node": {"authorCanPushToRepository": by_writer(repo, review)}}
-                    }
+        if can_see(hub, caller, repo) and (post := _post(repo, wanted)):
+            return {"data": {"node": _can_push(repo, post) if query == _CAN_PUSH else _edit(post)}}
     missing = {"type": "NOT_FOUND", "message": f"Could not resolve to a node with id '{wanted}'"}
     return {"data": {"node": None}, "errors": [missing]}
+
+
+def _post(repo: Repo, wanted: str) -> Comment | Review | None:
+    for pull in repo.issues.values():
+        for review in pull.reviews if isinstance(pull, Pull) else ():
+            if node_id("PullRequestReview", review.id) == wanted:
+                return review
+    comments = repo.comments.values()
+    return next((it for it in comments if node_id("IssueComment", it.id) == wanted), None)
+
+
+def _can_push(repo: Repo, post: Comment | Review) -> Json:
+    return {"authorCanPushToRepository": by_writer(repo, post)} if isinstance(post, Review) else {}
+
+
+def _edit(post: Comment | Review) -> Json:
+    if post.last_edit is None:
+        return {"lastEditedAt": None, "editor": None}
+    editor, at = post.last_edit
+    return {"lastEditedAt": stamp(at), "editor": {"login": editor.login}}

@@ -123,6 +123,7 @@ class Comment:
     created_at: datetime
     updated_at: datetime
     reactions: list[Reaction] = field(default_factory=list)
+    last_edit: tuple[Account, datetime] | None = None
 
 
 @dataclass(eq=False, slots=True)
@@ -135,6 +136,7 @@ class Review:
     submitted_at: datetime
     installation: Installation | None = None
     """Of the App that wrote it."""
+    last_edit: tuple[Account, datetime] | None = None
 
 
 @dataclass(eq=False, kw_only=True, slots=True)

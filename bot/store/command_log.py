@@ -1,5 +1,6 @@
 """Each command that has run, stored with its effect, so that none runs twice."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
@@ -20,6 +21,7 @@ from sqlalchemy.ext.asyncio import AsyncConnection
 from bot.store.pruning import prune_when
 from bot.store.received import Received, received_commands
 from bot.store.tables import Moment, Words, metadata
+from rules.keys import RepoId
 
 command_log = Table(
     "command_log",
@@ -34,6 +36,7 @@ command_log = Table(
     Column("line", Words, nullable=False),
     Column("accepted", Boolean, nullable=False),
     Column("reply", Words, nullable=False),
+    Column("lasting", Words),
     Index(None, "author", "posted_at"),
 )
 _KEPT = timedelta(days=365)
@@ -49,12 +52,14 @@ class Step:
     line: str
     accepted: bool
     reply: str
+    lasting: str | None = None
+    """What the receipt in the reply says of it."""
 
 
 async def steps_of(connection: AsyncConnection, post: Received) -> list[Step]:
     columns = command_log.c
     query = (
-        select(columns.line, columns.accepted, columns.reply)
+        select(columns.line, columns.accepted, columns.reply, columns.lasting)
         .where(columns.kind == post.kind, columns.post == post.id)
         .order_by(columns.position)
     )
@@ -66,18 +71,44 @@ async def record(connection: AsyncConnection, post: Received, position: int, ste
     place = {"kind": post.kind, "post": post.id, "position": position}
     origin = {"repo": post.repo, "number": post.number, "author": post.author}
     outcome = {"line": step.line, "accepted": step.accepted, "reply": step.reply}
-    row = place | origin | outcome | {"posted_at": post.posted_at}
+    row = place | origin | outcome | {"posted_at": post.posted_at, "lasting": step.lasting}
     await connection.execute(command_log.insert(), row)
 
 
-async def posts_between(
-    connection: AsyncConnection, author: str, start: datetime, end: datetime
-) -> int:
+async def forget(connection: AsyncConnection, post: Received) -> None:
+    columns = command_log.c
+    await connection.execute(
+        command_log.delete().where(columns.kind == post.kind, columns.post == post.id)
+    )
+
+
+async def posts_between(connection: AsyncConnection, post: Received, start: datetime) -> int:
+    """How many others its author wrote after `start`, up to its own time."""
     columns = command_log.c
     query = select(func.count()).where(
-        columns.author == author,
+        columns.author == post.author,
         columns.position == 0,
+        columns.post != post.id,
         columns.posted_at > start,
-        columns.posted_at <= end,
+        columns.posted_at <= post.posted_at,
     )
     return await connection.scalar(query) or 0
+
+
+@dataclass(frozen=True, slots=True)
+class Ran:
+    repo: RepoId
+    number: int
+    author: str
+    line: str
+    accepted: bool
+
+
+async def written_after(
+    connection: AsyncConnection, repos: Collection[RepoId], moment: datetime
+) -> list[Ran]:
+    columns = command_log.c
+    query = select(
+        columns.repo, columns.number, columns.author, columns.line, columns.accepted
+    ).where(columns.repo.in_(repos), columns.posted_at > moment)
+    return [Ran(*row) for row in await connection.execute(query)]

@@ -1,11 +1,21 @@
-"""What is kept of a webhook: only where to look again."""
+"""What is kept of a webhook: where to look again, and the text of a command."""
 
 import json
 from dataclasses import dataclass
 from typing import Annotated, Any
 
-from pydantic import AliasChoices, AliasPath, BaseModel, BeforeValidator, Field, ValidationError
+from pydantic import (
+    AliasChoices,
+    AliasPath,
+    AwareDatetime,
+    BaseModel,
+    BeforeValidator,
+    Field,
+    ValidationError,
+)
 
+from rules.language.comments import may_hold_command
+from rules.language.typed import tidy
 from rules.plans.hands import version_of
 
 _Id = Annotated[int, Field(ge=0, lt=2**63)]
@@ -27,6 +37,13 @@ def _version(key: str) -> BeforeValidator:
         return version_of(str(holder[key] or "")) if key in holder else None
 
     return BeforeValidator(read)
+
+
+def _command_text(body: Any) -> str | None:
+    return tidy(body) if isinstance(body, str) and may_hold_command(body) else None
+
+
+_CommandText = Annotated[str | None, BeforeValidator(_command_text)]
 
 
 class Hint(BaseModel, frozen=True, validate_by_name=True):
@@ -57,6 +74,13 @@ class Hint(BaseModel, frozen=True, validate_by_name=True):
     app_id: _Id | None = _at("check_run.app.id", "check_suite.app.id")
     """Whose check it is."""
     sender_login: _Name | None = _at("sender.login")
+    post_author: _Name | None = _at("comment.user.login", "review.user.login")
+    post_url: _Name | None = _at("comment.html_url", "review.html_url")
+    posted_at: AwareDatetime | None = _at("comment.created_at", "review.submitted_at")
+    reviewed: _Name | None = _at("review.commit_id")
+    text: _CommandText = _at("comment.body", "review.body")
+    former_text: _CommandText = _at("changes.body.from")
+    """The post may be edited or deleted before it is read."""
 
 
 def read_hint(payload: bytes) -> Hint:

@@ -151,6 +151,7 @@ KEYS: dict[type, str] = {
     Hint: """
         action installation_id repository_id repository_name number merged body_edited
         issue_version former_version comment_id review_id ref head_sha app_id sender_login
+        post_author post_url posted_at reviewed text former_text
     """,
     Letter: "marker repo to body reaction",
     Page: "title channel phase opening steps rest private",

@@ -1,6 +1,6 @@
 """Comments to post once. Each is stored with whatever it reports, and sent afterwards."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Set
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Literal
@@ -16,6 +16,7 @@ from bot.store.work import wake
 from rules.keys import RepoId, Sha
 
 Reaction = Literal["+1", "confused"]
+_PER_QUERY = 1000
 _KEPT = timedelta(days=30)
 
 
@@ -72,6 +73,14 @@ async def unsent(
         .limit(limit)
     )
     return [Unsent(*row) for row in await connection.execute(query)]
+
+
+async def markers_among(connection: AsyncConnection, repo: RepoId, markers: Set[str]) -> Set[str]:
+    """Those for which there is a letter, sent or not."""
+    query = select(outbox.c.marker).where(outbox.c.repo == repo)
+    if len(markers) <= _PER_QUERY:
+        query = query.where(outbox.c.marker.in_(markers))
+    return markers & set(await connection.scalars(query)) if markers else markers
 
 
 async def mark_tried(connection: AsyncConnection, entry: Unsent) -> None:

@@ -1,8 +1,9 @@
 """What people have asked for: commands in comments and reviews, and presses of Re-run."""
 
 from collections.abc import Collection, Iterable
-from dataclasses import asdict, dataclass, fields
+from dataclasses import asdict, dataclass, fields, replace
 from datetime import datetime
+from enum import StrEnum
 from typing import Literal
 
 from sqlalchemy import BigInteger, Boolean, Column, ColumnElement, Index, Table, Text, select
@@ -32,6 +33,8 @@ received_commands = Table(
     Column("seen_head", Text),
     Column("current_head", Text),
     Column("handled", Boolean, nullable=False, default=False),
+    Column("doubt", Text),
+    Column("added", Words),
     Index(None, "repo", "handled"),
 )
 
@@ -71,6 +74,19 @@ prune_when(
 prune_when(reruns, lambda now: long_gone(reruns.c.repo, now))
 
 
+class Doubt(StrEnum):
+    """Why a post does not simply run. Of all but a receipt, only what restricts takes effect."""
+
+    EDITED = "edited"
+    DELETED = "deleted"
+    OUT_OF_REACH = "out_of_reach"
+    """It was written while the App could not reach the repository."""
+    ANSWERED = "answered"
+    """The bot has answered it, though the store does not know with what outcome."""
+    RECEIPT = "receipt"
+    """The same, but GitHub shows which of its commands were accepted."""
+
+
 @dataclass(frozen=True, slots=True)
 class Received:
     """A comment or review that holds a `/merge-train` line, as it was written."""
@@ -82,12 +98,16 @@ class Received:
     is_pull: bool
     author: str
     body: str
+    """Under a doubt, only its commands: one on each line, or for a receipt a JSON list."""
     url: str
     posted_at: datetime
     seen_head: Sha | None
     """The commit that was reviewed, or the head that the bot knew before the comment, if any."""
     current_head: Sha | None
     """The head just after the bot read the post. None on an issue."""
+    doubt: Doubt | None = None
+    added: str | None = None
+    """More commands, which someone other than its author may have put there."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -108,7 +128,13 @@ async def unhandled(
         .order_by(columns.posted_at, columns.kind, columns.id)
         .limit(limit)
     )
-    return [Received(*row) for row in await connection.execute(query)]
+    found = [Received(*row) for row in await connection.execute(query)]
+    return [replace(each, doubt=each.doubt and Doubt(each.doubt)) for each in found]
+
+
+async def revise(connection: AsyncConnection, post: Received) -> None:
+    this = (received_commands.c.kind == post.kind) & (received_commands.c.id == post.id)
+    await connection.execute(received_commands.update().where(this).values(asdict(post)))
 
 
 async def mark_handled(connection: AsyncConnection, command: Received) -> bool:
@@ -121,10 +147,21 @@ async def mark_handled(connection: AsyncConnection, command: Received) -> bool:
 
 async def known(connection: AsyncConnection, kind: PostKind, ids: Iterable[int]) -> set[int]:
     """Which of these have been received or passed over."""
+    return await _among(connection, (received_commands, passed_posts), kind, ids)
+
+
+async def stored(connection: AsyncConnection, kind: PostKind, ids: Iterable[int]) -> set[int]:
+    """Which of these have been received."""
+    return await _among(connection, (received_commands,), kind, ids)
+
+
+async def _among(
+    connection: AsyncConnection, tables: Iterable[Table], kind: PostKind, ids: Iterable[int]
+) -> set[int]:
     wanted = sorted(ids)
     found: set[int] = set()
-    for first in range(0, len(wanted), _PER_QUERY):
-        for table in (received_commands, passed_posts):
+    for table in tables:
+        for first in range(0, len(wanted), _PER_QUERY):
             among = table.c.id.in_(wanted[first : first + _PER_QUERY])
             query = select(table.c.id).where(table.c.kind == kind, among)
             found.update(await connection.scalars(query))

@@ -18,6 +18,7 @@ _SLASH_WORD = re.compile(r"^ *(/merge train|/m[\w-]{7,13})(?=[:.!,]?(?:\s|$))", 
 _ADD_OPTION = re.compile(
     r"(?:--)?(?:with[-_ ]needs|priority|hotfix|head=|sha=)|[@`]?[0-9a-f]{7}", re.I
 )
+_SLASH_LINE = re.compile(r"^[^\S\n]*/m", re.I | re.M)
 _HIDDEN = re.compile(r"(?:<|~~|!\[).*")
 _OTHER_BOTS_WORDS = {
     "merge": "add",
@@ -54,6 +55,19 @@ class Comment:
 
     requests: tuple[Request, ...] = ()
     problems: tuple[Problem, ...] = ()
+
+
+def may_hold_command(body: str) -> bool:
+    """Errs towards yes, and parses no Markdown."""
+    return "/" in body and _SLASH_LINE.search(tidy(body)) is not None
+
+
+def command_lines(body: str) -> list[str]:
+    """As they were typed, so that each reads the same on its own."""
+    try:
+        return [typed.strip() for _, typed in _command_lines(body)]
+    except Unreadable:
+        return []
 
 
 def holds_command(body: str) -> bool:

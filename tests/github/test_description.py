@@ -9,6 +9,7 @@ from pydantic import AliasChoices, AliasPath, BaseModel
 from bot.clock import Clock
 from bot.effects import Effects
 from bot.github import (
+    activity,
     apps,
     auth,
     candidates,
@@ -47,7 +48,10 @@ SHAPES = [
     (commit_comments.CommitComment, "commit-comment"),
     (contents.File, "content-file"),
     (issues.Issue, "issue"),
-    (issues._Event, "issue-event"),
+    (activity.Event, "issue-event"),
+    (activity._Activity, "activity"),
+    (activity._Opened, "pull-request"),
+    (comments._Reaction, "reaction"),
     (protection._Ruleset, "repository-ruleset"),
     (pulls.PullRequest, "pull-request"),
     (pulls.PullRequest, "pull-request-simple"),
@@ -180,7 +184,9 @@ async def _pulls_and_issues(repo, made, head):
         None
     ] * 3
     assert [(await issues.get(repo, number)).is_pull for number in (1, 2)] == [True, False]
-    assert await issues.was_retargeted(repo, 1, listed.updated_at.replace(year=2000))
+    assert await activity.events_since(repo, 1, await activity.opened_at(repo, 1))
+    pushes = await activity.pushes_to(repo, listed.pull.head_branch)
+    assert (pushes[0].after, pushes[-1].before) == (head, None)
     await issues.add_labels(repo, 1, ["kept"])
     assert (await pulls.get(repo, 1)).labels == {"kept"}
 
@@ -192,6 +198,8 @@ async def _comments(repo, head):
         await comments.react(repo, first.id, "+1")
         await comments.delete(repo, second.id)
     assert [each.body for each in await comments.list_on(repo, 1)] == ["edited"]
+    assert await comments.list_on(repo, 1, since=first.created_at.replace(year=2999)) == []
+    assert await comments.reactions_by(repo, first.id, first.user) == {"+1"}
     await commit_comments.create(repo, head, "red")
     assert [each.body for each in await commit_comments.list_on(repo, head)] == ["red"]
 
@@ -230,7 +238,8 @@ async def test_githubs_own_change_of_a_base_counts_as_one(sandbox):
     await parent.merge()
     async with client_of(sandbox) as github:
         repo = github.repo(sandbox.installation.id, "acme/app")
-        assert await issues.was_retargeted(repo, child.number, since)
+        (event,) = await activity.events_since(repo, child.number, since)
+        assert event.event == "automatic_base_change_succeeded"
 
 
 async def test_an_outside_repository_is_readable_only_if_public(sandbox):

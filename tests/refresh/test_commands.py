@@ -3,6 +3,7 @@ from random import Random
 import pytest
 
 from bot.store import received
+from bot.store.received import Doubt
 
 HOLD = "/merge-train hold why"
 
@@ -65,7 +66,7 @@ async def test_a_lost_command_comes_before_the_next_one(world, copies):
     assert await copies.command_texts(repo) == [HOLD, "/merge-train unhold"]
 
 
-async def test_edits_quotes_and_the_bots_own_posts_never_run(world, copies):
+async def test_later_edits_quotes_and_the_bots_own_posts_never_run(world, copies):
     repo = await world.repo()
     pull = await repo.open_pull("Feature")
     comment, review = await pull.comment("Hello"), await pull.review("Fine")
@@ -79,11 +80,12 @@ async def test_edits_quotes_and_the_bots_own_posts_never_run(world, copies):
         await world.advance(2)
         await pull.edit_comment(unseen, HOLD)
     await world.sweep()
-    assert await copies.commands(repo) == []
+    (command,) = await copies.commands(repo)
+    assert (command.id, command.doubt, command.body) == (unseen["id"], Doubt.EDITED, HOLD)
     assert world.take_replies() == [HOLD]
 
 
-async def test_a_review_known_only_by_its_edit_never_runs(world, copies):
+async def test_a_review_known_only_by_its_edit_counts_as_edited(world, copies):
     repo = await world.repo()
     pull = await repo.open_pull("Feature")
     with world.unheard():
@@ -91,7 +93,7 @@ async def test_a_review_known_only_by_its_edit_never_runs(world, copies):
     await repo.request("PUT", f"/pulls/1/reviews/{review['id']}", {"body": HOLD})
     await world.settle()
     await world.sweep()
-    assert await copies.commands(repo) == []
+    assert [each.doubt for each in await copies.commands(repo)] == [Doubt.EDITED]
 
 
 async def test_the_empty_edit_that_github_may_send_with_a_review_stops_nothing(world, copies):
@@ -107,7 +109,7 @@ async def test_the_empty_edit_that_github_may_send_with_a_review_stops_nothing(w
 
 
 @pytest.mark.parametrize("how", ["installed", "selected", "unsuspended"])
-async def test_nothing_written_before_the_app_was_there_runs(world, copies, how):
+async def test_what_was_written_while_the_app_was_away_is_told_apart(world, copies, how):
     sandbox = world.sandbox
     repo = await world.repo()
     leave, come = {
@@ -124,7 +126,18 @@ async def test_nothing_written_before_the_app_was_there_runs(world, copies, how)
     await world.sweep()
     come()
     await pull.comment("/merge-train status")
-    assert await copies.command_texts(repo) == ["/merge-train status"]
+    doubts = [each.doubt for each in await copies.commands(repo)]
+    assert doubts == [Doubt.OUT_OF_REACH, Doubt.OUT_OF_REACH, None]
+
+
+async def test_nothing_written_before_the_app_first_came_is_read(world, copies):
+    world.sandbox.uninstall()
+    await world.settle()
+    repo = await world.maintainer.create_repo("app")
+    await (await repo.open_pull("Feature")).comment(HOLD)
+    await world.advance(120)
+    world.sandbox.install("acme")
+    assert await copies.commands(repo) == []
 
 
 async def test_commands_written_during_a_long_outage_are_found(world, copies):

@@ -51,6 +51,7 @@ async def test_what_came_after_a_command_while_the_bot_was_down_is_not_covered(w
     with_need = await app.open_pull("With need", body="Depends-On: #3")
     held = await app.open_pull("Held", body="Do-Not-Merge: wait")
     joined, twin = await app.open_pull("Joined"), await app.open_pull("Twin")
+    reopened = await app.open_pull("Reopened")
     await app.commit("late", {"late.txt": "x\n"})
     commands = [
         (pushed, ""),
@@ -59,6 +60,7 @@ async def test_what_came_after_a_command_while_the_bot_was_down_is_not_covered(w
         (with_need, "add with-needs"),
         (held, "override it is fine"),
         (joined, ""),
+        (reopened, ""),
         (twin, "twin #1 (adapted: older API)"),
     ]
     for pull, words in commands:
@@ -67,6 +69,8 @@ async def test_what_came_after_a_command_while_the_bot_was_down_is_not_covered(w
     for pull in (pushed, mate, need, held):
         await pull.push({f"more-{pull.number}.txt": "x\n"})
     await aimed.edit(base="main")
+    await reopened.close()
+    await reopened.reopen()
     await app.open_pull("Late", head="late", body=f"Take-With: #{joined.number}")
     await world.start()
 
@@ -112,7 +116,7 @@ async def test_an_outsider_s_workflow_is_pushed_only_once_it_is_approved_or_name
 
     assert "without landing it" in await world.command(pull, f"/merge-train try {head[:8]}")
     assert "The trial passed" in await world.reply(pull)
-    assert "`.github/workflows`" in await world.command(pull, "/merge-train try")
+    assert "`.github/workflows`" in await world.command(pull, "/merge-train retry")
     await pull.approve()
     assert "without landing it" in await world.command(pull, "/merge-train retry")
     assert "The trial passed" in await world.reply(pull)

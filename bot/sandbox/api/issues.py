@@ -169,6 +169,7 @@ def update_comment(call: Call) -> Json:
     comment = call.find(call.repo.comments, "comment_id")
     check_may_edit(call, comment.user)
     former, comment.body, comment.updated_at = comment.body, _comment_body(call), call.hub.now()
+    comment.last_edit = call.actor, call.hub.now()
     _announce(call, comment, "edited", changes={"body": {"from": former}})
     return issues.comment(comment)
 

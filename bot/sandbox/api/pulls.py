@@ -194,6 +194,7 @@ def update_review(call: Call) -> Json:
     check_may_edit(call, review.user)
     changes = {"body": {"from": review.body}}
     review.body = call.body.text("body", longest=LONGEST_BODY)
+    review.last_edit = call.actor, call.hub.now()
     pulls.announce_review(call.hub, call.pull, review, "edited", call.actor, changes=changes)
     return issues.review(call.pull, review)
 

@@ -59,6 +59,7 @@ repositories = Table(
     Column("sweeps_wanted", BigInteger, nullable=False, default=0),
     Column("sweeps_done", BigInteger, nullable=False, default=0),
     Column("cursors", Typed(Cursors)),
+    Column("unread_since", Moment),  # Not disposable.
 )
 
 # Former names stay, as configs and descriptions go on using them. Not disposable.
@@ -85,7 +86,7 @@ class RepoCopy:
     """None once it is out of the App's reach."""
     merge_methods: tuple[str, ...]
     commands_since: datetime
-    """Nothing older ever runs."""
+    """Of anything older, only what restricts takes effect, and only when it comes into reach."""
     home: RepoId | None
     """Whose lanes a change wakes. None until it has been read, and once out of reach."""
     revision: int
@@ -96,6 +97,8 @@ class RepoCopy:
     sweeps_done: int
     cursors: Cursors | None
     """None until it has been read."""
+    unread_since: datetime | None = None
+    """How far its posts had been read when it was last in reach. None if it never was before."""
 
     @property
     def repo(self) -> Repo:
@@ -132,11 +135,21 @@ async def home_ids(connection: AsyncConnection) -> list[RepoId]:
 
 
 async def add(
-    connection: AsyncConnection, repo: Repo, installation: int, commands_since: datetime
+    connection: AsyncConnection,
+    repo: Repo,
+    installation: int,
+    commands_since: datetime,
+    unread_since: datetime | None = None,
 ) -> None:
     """Bring it into reach. It counts as unread, even if it was known before."""
     reach = {"installation": installation, "left_at": None, "commands_since": commands_since}
-    row = {"id": repo.id, **_described(repo), **reach, "cursors": None}
+    row = {
+        "id": repo.id,
+        **_described(repo),
+        **reach,
+        "cursors": None,
+        "unread_since": unread_since,
+    }
     await upsert(connection, repositories, row)
     await _name(connection, repo)
 
@@ -223,4 +236,5 @@ def _copy(row: Any, names: list[str | None]) -> RepoCopy:
         sweeps_wanted=row.sweeps_wanted,
         sweeps_done=row.sweeps_done,
         cursors=row.cursors,
+        unread_since=row.unread_since,
     )

@@ -3,7 +3,7 @@
 from contextlib import suppress
 
 from bot.store import posted, received, sections, verdicts
-from bot.store.received import Received
+from bot.store.received import Doubt, Received
 from bot.store.work import Lease
 from bot.work.checks import comments, pulls, tips, whereabouts
 from bot.work.checks.board import Board, Haste
@@ -17,6 +17,7 @@ from bot.work.services import Services
 from bot.work.view import View, look
 from rules.keys import RepoId
 
+_RECOVERED = (Doubt.RECEIPT, Doubt.ANSWERED, Doubt.OUT_OF_REACH)
 _COMMANDS_AT_ONCE = 10
 _UNREAD_COMMAND_SECONDS = 5.0
 
@@ -44,6 +45,8 @@ async def _slice(services: Services, lease: Lease, board: Board) -> float | None
     view, commands_in = await _run_commands(view, lease)
     if view is None:
         return None
+    if commands_in is not None and (post := await _next_post(view)) and post.doubt in _RECOVERED:
+        return commands_in  # A check must not turn green while what blocks it is yet to come back.
     view = await _catch_up(view, lease, board)
     await pulls.judge_some(view, board)
     await pulls.post_some(view, lease, board)

@@ -8,7 +8,7 @@ from sqlalchemy.ext.asyncio import AsyncConnection
 
 from bot.report import replies
 from bot.report.names import Names
-from bot.store.received import Received
+from bot.store.received import Doubt, Received
 from bot.store.work import Lease
 from bot.work.view import View
 from rules.book.questions import Access
@@ -37,6 +37,8 @@ class Call:
     view: View
     lease: Lease
     post: Received
+    by_any_writer: bool = False
+    """The command came with an edit, which anyone who may write to its repository can make."""
 
     @property
     def names(self) -> Names:
@@ -61,10 +63,14 @@ class Call:
 
     async def require_write(self, repos: Iterable[RepoId]) -> None:
         """Asked of GitHub now, whatever it has said before."""
-        user, oracle = self.post.author, self.view.oracle
+        if self.post.doubt is Doubt.RECEIPT:
+            return  # It was asked when the command first ran.
+        user, oracle, repos = self.post.author, self.view.oracle, set(repos)
+        if self.by_any_writer and repos - {self.post.repo}:
+            raise Declined(replies.EDITED_BY_ANYONE)
         lacking = [
             repo
-            for repo in sorted(set(repos))
+            for repo in sorted(repos)
             if await oracle.access_now(user, repo) is not Access.WRITE
         ]
         if lacking:

@@ -53,18 +53,17 @@ async def saw_head(call: Call, pull: Pull, named: str | None = None) -> bool:
 
 
 async def saw_base(call: Call, pull: Pull) -> bool:
-    """False if it has been retargeted since, or reopened, which can bring it another head."""
+    """False if it has been retargeted, closed or reopened since."""
     post, api = call.post, call.view.oracle.api(pull.key.repo)
     own = (await call.view.services.github.identity()).login
     events = await activity.events_since(api, pull.key.number, post.posted_at)
-    if any(it.event == "reopened" and it.created_at > post.posted_at for it in events):
-        return False
-    changes = [it for it in events if it.event in _BASE_CHANGES]
+    aimed = [it for it in events if it.event in _BASE_CHANGES]
     if not pull.from_fork:  # A child follows its parent to the branch where it was to land.
-        changes = [it for it in changes if it.event != _AUTOMATIC and it.actor != own]
+        aimed = [it for it in aimed if it.event != _AUTOMATIC and it.actor != own]
+    changes = aimed + [it for it in events if it.event in ("closed", "reopened")]
     if not changes:
         return True
-    if pull.from_fork or any(it.created_at > post.posted_at for it in changes):
+    if (aimed and pull.from_fork) or any(it.created_at > post.posted_at for it in changes):
         return False
     heard = await _heard(call, pull)
     read_first = pull.key != call.here or post.seen_head == pull.head

@@ -6,13 +6,19 @@ from datetime import datetime, timedelta
 from bot.github import comments
 from bot.github.errors import GitHubError, RateLimited
 from bot.parsing import parse
-from bot.store import inbox, received
+from bot.report import replies
+from bot.store import command_log, inbox
 from bot.store.copies.repositories import RepoCopy
 from bot.store.received import Received
+from bot.work.commands.call import Call, Declined
 from bot.work.refresh.look import comments_since
 from bot.work.refresh.nudging import nudge
+from bot.work.refresh.unread import unread_posts
 from bot.work.view import View
-from rules.language.comments import holds_command
+from rules.book.questions import Access
+from rules.language.commands import Cancel, Command
+from rules.language.comments import read_comment
+from rules.language.effects import would_undo
 
 PATIENCE = timedelta(minutes=1)
 """A repository that cannot be read must not stop the others' commands for good."""
@@ -31,12 +37,32 @@ async def comes_too_early(view: View, post: Received) -> bool:
         unread += await _unread_reviews(view, copy, post)
         found = await _unread_comments(view, copy, post)
         if new := set(found) - awaited.keys():
-            await nudge(view.services.database, repo, "issue_comment", comment=max(new))
+            await nudge(view.services.database, repo, "issue_comment", comment=max(1, *new))
         unread += found
     since = {each: awaited.get(each, now) for each in unread}
     awaited.clear()
     awaited.update(since)
     return any(now - first < PATIENCE for first in since.values())
+
+
+async def require_in_order(call: Call, command: Command) -> None:
+    """A command that is read late must not undo a restriction that was written after it."""
+    view, post = call.view, call.post
+    async with call.lease.database.reading() as connection:
+        later = await command_log.written_after(connection, view.copy.repos, post.posted_at)
+    for ran in later:
+        scope = view.snapshot.membership.scope(ran.repo)
+        read = await parse(read_comment, ran.line.partition("\n")[0], scope)
+        if not any(would_undo(command, request.command) for request in read.requests):
+            continue
+        if isinstance(read.requests[0].command, Cancel):  # It found nothing queued yet.
+            binds = (ran.repo, ran.number) == (post.repo, post.number) and (
+                await view.oracle.access_now(ran.author, ran.repo) is Access.WRITE
+            )
+        else:
+            binds = ran.accepted
+        if binds:
+            raise Declined(replies.READ_TOO_LATE)
 
 
 async def _unread_comments(view: View, copy: RepoCopy, post: Received) -> list[int]:
@@ -46,17 +72,10 @@ async def _unread_comments(view: View, copy: RepoCopy, post: Received) -> list[i
         raise
     except GitHubError as error:
         _log.warning("Cannot look for older commands: %s", error)
-        return []
-    own = (await view.services.github.identity()).login
-    older = {
-        each.id: each.body
-        for each in listed
-        if (each.created_at, "comment", each.id) < (post.posted_at, post.kind, post.id)
-        if each.user != own and not each.edited
-    }
-    async with view.services.database.reading() as connection:
-        known = await received.known(connection, "comment", older)
-    return [each for each in older.keys() - known if await parse(holds_command, older[each])]
+        return [-copy.repo.id]  # In place of whatever the list holds.
+    place = post.posted_at, post.kind, post.id
+    older = [each for each in listed if (each.created_at, "comment", each.id) < place]
+    return [each.id for each in await unread_posts(view.services, copy, older)]
 
 
 async def _unread_reviews(view: View, copy: RepoCopy, post: Received) -> list[str]:

@@ -4,6 +4,8 @@ A command's effect commits with its line in the log; the last one's also with th
 the pending reply. So after a crash a comment goes on from the first command that has no line.
 """
 
+import json
+from dataclasses import replace
 from datetime import timedelta
 
 from sqlalchemy.ext.asyncio import AsyncConnection
@@ -11,34 +13,53 @@ from sqlalchemy.ext.asyncio import AsyncConnection
 from bot.parsing import parse
 from bot.report import replies
 from bot.store import command_log, outbox, received
+from bot.store import train as trains
 from bot.store.command_log import Step
 from bot.store.outbox import Letter
-from bot.store.received import Received
+from bot.store.received import Doubt, Received
 from bot.store.work import Lease, wake
 from bot.work.commands.call import Accepted, Call, Declined
 from bot.work.commands.handlers import HANDLERS
+from bot.work.commands.ordering import require_in_order
+from bot.work.commands.restoring import as_answered, restore, take_effect
 from bot.work.failures import set_aside
 from bot.work.outages import CutOff
+from bot.work.refresh.receipts import Receipt
 from bot.work.view import View
 from rules.book.questions import Access
-from rules.language.comments import Comment, read_comment
+from rules.language.commands import Cancel
+from rules.language.comments import MAX_COMMANDS, Comment, Request, read_comment
+from rules.language.effects import restricts
 
 MOST_POSTS_A_MINUTE = 30
+_NOT_RUN = {
+    Doubt.EDITED: replies.EDITED,
+    Doubt.DELETED: replies.DELETED,
+    Doubt.OUT_OF_REACH: replies.OUT_OF_REACH,
+}
 
 
 async def run_next(view: View, lease: Lease, post: Received) -> None:
     """Run one command. The next must see its effect, so it needs a new view."""
     async with lease.database.reading() as connection:
         done = await command_log.steps_of(connection, post)
-    comment = await parse(read_comment, post.body, view.snapshot.membership.scope(post.repo))
-    lines = [request.text for request in comment.requests[len(done) :]]
-    line, later = lines[0] if lines else "", lines[1:]
-    try:
-        outcome = await _outcome(Call(view, lease, post), comment, len(done))
-        step = Step(line, True, outcome.reply)
+    if (answered := await as_answered(view, post, begun=bool(done))) != post:
         async with lease.transaction() as connection:
-            if outcome.effect:
+            await received.revise(connection, answered)
+            await command_log.forget(connection, post)
+        return
+    lines, comment = await _read(view, post, len(done))
+    line, later = lines[0] if lines else "", lines[1:]
+    call = Call(view, lease, post)
+    try:
+        request, outcome = await _outcome(call, comment, line, len(done))
+        async with lease.transaction() as connection:
+            lasting = None
+            if request:
+                lasting = await take_effect(connection, call, request, outcome)
+            elif outcome.effect:
                 await outcome.effect(connection)
+            step = Step(line, True, outcome.reply, lasting)
             await _record(connection, view, post, [*done, step], later)
         return
     except Declined as declined:
@@ -52,24 +73,56 @@ async def run_next(view: View, lease: Lease, post: Received) -> None:
         await _record(connection, view, post, [*done, step], later)
 
 
-async def _outcome(call: Call, comment: Comment, position: int) -> Accepted:
-    if position == 0:
+async def _read(view: View, post: Received, position: int) -> tuple[list[str], Comment]:
+    """The lines that are yet to run, and what they ask for. Under a doubt, each stands alone."""
+    scope = view.snapshot.membership.scope(post.repo)
+    if post.doubt is Doubt.RECEIPT:
+        return json.loads(post.body)[position:], Comment()
+    if post.doubt:
+        lines = [*post.body.splitlines(), *(post.added or "").splitlines()]
+        lines = lines[position : 2 * MAX_COMMANDS]
+        return lines, await parse(read_comment, "".join(lines[:1]), scope)
+    comment = await parse(read_comment, post.body, scope)
+    rest = comment.requests[position:]
+    return [request.text for request in rest], replace(comment, requests=rest)
+
+
+async def _outcome(
+    call: Call, comment: Comment, line: str, position: int
+) -> tuple[Request | None, Accepted]:
+    post = call.post
+    if post.doubt is Doubt.RECEIPT:
+        return None, await restore(call, line) if line else Accepted("")
+    if post.doubt is not Doubt.ANSWERED and (position == 0 or post.doubt):
         await _keep_to_the_rate(call)
+    request = comment.requests[0] if comment.requests else None
+    if post.doubt and not (request and restricts(request.command)):
+        raise Declined(_NOT_RUN.get(post.doubt, ""))
     if comment.problems:
         raise Declined(replies.not_understood(comment.problems))
-    if position >= len(comment.requests):
+    if request is None:
         raise Declined("")
-    request = comment.requests[position]
+    if post.added and position >= len(post.body.splitlines()):
+        call = replace(call, by_any_writer=not await _only_unqueues(call, request))
     if request.needs_write:
-        await call.require_write([call.post.repo])
-    return await HANDLERS[type(request.command)](call, request.command)
+        await call.require_write([post.repo])
+    await require_in_order(call, request.command)
+    return request, await HANDLERS[type(request.command)](call, request.command)
+
+
+async def _only_unqueues(call: Call, request: Request) -> bool:
+    """Whoever can edit a comment could do as much by closing the pull request."""
+    if not isinstance(request.command, Cancel):
+        return False
+    async with call.lease.database.reading() as connection:
+        return not (await trains.get(connection, call.view.home)).holds
 
 
 async def _keep_to_the_rate(call: Call) -> None:
     post = call.post
     async with call.lease.database.reading() as connection:
         start = post.posted_at - timedelta(minutes=1)
-        earlier = await command_log.posts_between(connection, post.author, start, post.posted_at)
+        earlier = await command_log.posts_between(connection, post, start)
     if earlier < MOST_POSTS_A_MINUTE:
         return
     # A stranger is told once, or they could make the bot spend its quota on replies.
@@ -83,14 +136,26 @@ async def _record(
 ) -> None:
     step = steps[-1]
     await command_log.record(connection, post, len(steps) - 1, step)
-    if step.accepted and later:
+    if later and (step.accepted or post.doubt):
         return
     await received.mark_handled(connection, post)
     await wake(connection, "train", view.home)  # It lands nothing while a command waits.
-    said = [(each.line, each.reply) for each in steps if each.reply]
-    if said or step.accepted:
-        body = replies.joined(said, later) if said else ""
-        reaction: outbox.Reaction = "+1" if step.accepted else "confused"
-        on_comment = (post.id, reaction) if post.kind == "comment" else None
-        letter = Letter(f"reply-{post.kind}-{post.id}", post.repo, post.number, body, on_comment)
+    if letter := _letter(post, steps, later):
         await outbox.post_once(connection, view.home, letter)
+
+
+def _letter(post: Received, steps: list[Step], later: list[str]) -> Letter | None:
+    said = [(each.line, each.reply) for each in steps if each.reply]
+    if post.doubt is Doubt.RECEIPT:
+        body = "\n\n".join(reply for _, reply in said)
+        marker = f"restored-{post.kind}-{post.id}"
+        return Letter(marker, post.repo, post.number, body) if body else None
+    accepted = all(each.accepted for each in steps)
+    if post.doubt is Doubt.ANSWERED or not (said or accepted):
+        return None
+    lasting = tuple(each.lasting for each in steps if each.lasting)
+    receipt = Receipt(author=post.author, url=post.url, at=post.posted_at, commands=lasting)
+    body = receipt.under(replies.joined(said, later)) if said else ""
+    reaction: outbox.Reaction = "+1" if accepted else "confused"
+    on_comment = (post.id, reaction) if post.kind == "comment" else None
+    return Letter(f"reply-{post.kind}-{post.id}", post.repo, post.number, body, on_comment)

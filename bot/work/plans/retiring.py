@@ -1,6 +1,5 @@
 """Closes each superseded pull request once, when its successors have landed."""
 
-import logging
 from dataclasses import replace
 
 from bot.github import pulls
@@ -10,14 +9,13 @@ from bot.store import outbox
 from bot.store.outbox import Letter
 from bot.store.work import Lease
 from bot.work.plans.keeping import change
+from bot.work.posting import give_up_if_lasting
 from bot.work.view import View
 from rules.config.settings import Mode
 from rules.keys import PullKey
 from rules.plans.record import Closing, Record
 from rules.plans.survey import Survey
 from rules.pulls import PullState
-
-_log = logging.getLogger(__name__)
 
 
 async def retire(view: View, lease: Lease, issue: PullKey, survey: Survey) -> bool:
@@ -66,6 +64,6 @@ async def _make_closed(view: View, lease: Lease, key: PullKey) -> bool:
     try:
         await pulls.edit(api, key.number, state="closed")
     except (Conflict, Forbidden, Invalid, NotFound) as error:
-        _log.warning("GitHub refused to close a superseded pull request: %s", error)
+        give_up_if_lasting(error, "to close a superseded pull request")
         return False
     return True

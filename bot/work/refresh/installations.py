@@ -11,11 +11,12 @@ from bot.store import inbox
 from bot.store.copies import installations, repositories
 from bot.store.copies.repositories import RepoCopy
 from bot.store.work import Lease, wake
+from bot.work.refresh.look import OVERLAP
 from bot.work.refresh.storing import wake_project
 from bot.work.services import Services
 
 OLDEST_AT_FIRST_SIGHT = timedelta(days=1)
-"""So that a new database does not replay an old installation's commands."""
+"""Of older commands that got no answer, a new store takes only what restricts."""
 CLOCK_DRIFT = timedelta(minutes=1)
 
 
@@ -72,7 +73,7 @@ async def _reconcile(
         elif repo not in known:
             before = await repositories.get(connection, repo)
             since = _commands_since(installation, listed_at, before, now)
-            await repositories.add(connection, listed[repo], key, since)
+            await repositories.add(connection, listed[repo], key, since, _unread_since(before))
         elif listed[repo] != known[repo].repo:
             # The default branch changes only together with the config that is read from it.
             default = known[repo].repo.default_branch
@@ -97,6 +98,14 @@ async def _reshaped(connection: AsyncConnection, copy: RepoCopy) -> None:
     await wake(connection, "membership", 0)
     if copy.home is not None:
         await wake_project(connection, copy.home)
+
+
+def _unread_since(before: RepoCopy | None) -> datetime | None:
+    if before is None or before.cursors is None:
+        return before.unread_since if before else None
+    comments, pulls = before.cursors.comments, before.cursors.pulls
+    read = min(comments, pulls) - OVERLAP if comments and pulls else before.commands_since
+    return max(read, before.commands_since)
 
 
 def _commands_since(

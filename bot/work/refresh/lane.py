@@ -1,6 +1,6 @@
 """The `refresh` lane: one repository's hints and sweeps."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from datetime import timedelta
 
@@ -20,6 +20,7 @@ from bot.work.refresh.wanted import wanted_by
 from bot.work.services import Services
 
 HINTS_AT_ONCE = 1000
+_AGAIN_SECONDS = 15.0
 
 
 async def run(services: Services, lease: Lease) -> float | None:
@@ -29,17 +30,26 @@ async def run(services: Services, lease: Lease) -> float | None:
     more = 0.0 if len(deliveries) == HINTS_AT_ONCE else None
     if copy is None or copy.installation is None:
         await services.mirrors.discard(lease.key)
-        await _leave_to_installations(lease, deliveries, [])
+        await _leave_to_installations(lease, deliveries)
         return more
     wanted = wanted_by(deliveries, copy, await services.github.identity())
     wanted.sweep = _sweep_is_due(services, copy)
     cursors = copy.cursors or Cursors()
     look = Look(services, copy, wanted, services.api(copy), copy.file, copy.merge_methods, cursors)
     try:
-        await _read(look)
+        posts_are_read = await _read(look)
     except (NotInstalled, OutOfReach):
-        await _leave_to_installations(lease, deliveries, [copy.installation])
-        return more
+        # That may pass, so the hints wait until the installation has said.
+        async with lease.transaction() as connection:
+            for installation in {copy.installation, *wanted.installations}:
+                await wake(connection, "installation", installation)
+        return _AGAIN_SECONDS
+    if copy.cursors is None and not posts_are_read:
+        return _AGAIN_SECONDS  # It joins its project only with all that blocks in it.
+    if unstored := wanted.commands.keys() - look.settled:
+        kept = {each.guid for post in unstored for each in wanted.commands[post]}
+        deliveries, more = [each for each in deliveries if each.guid not in kept], None
+        look.look_again_soon()
     retry_in = _plan_retry(look)
     async with lease.transaction() as connection:
         await store_look(connection, look, deliveries)
@@ -54,8 +64,10 @@ def _sweep_is_due(services: Services, copy: RepoCopy) -> bool:
     return retry_at is not None and retry_at <= services.clock.now()
 
 
-async def _read(look: Look) -> None:
-    """The order matters. Heads are read before comments, to tell which head a commander saw.
+async def _read(look: Look) -> bool:
+    """True if it read all comments and reviews.
+
+    The order matters. Heads are read before comments, to tell which head a commander saw.
     Branches are read last, so that a merged pull request is never ahead of its base."""
     wanted = look.wanted
     if wanted.sweep or wanted.repository:
@@ -69,10 +81,11 @@ async def _read(look: Look) -> None:
     expect_heads(look)
     if wanted.sweep or wanted.comments or heads_are_new(look):
         await look.tolerating(read_comments(look))
-    if await read_reviews(look):
+    if reviews_are_read := await read_reviews(look):
         look.cursors = replace(look.cursors, pulls=next_cursor)
     await read_issues(look)
     await read_branches(look)
+    return look.read_comments and reviews_are_read
 
 
 def _plan_retry(look: Look) -> float | None:
@@ -89,12 +102,10 @@ def _plan_retry(look: Look) -> float | None:
     return max((look.cursors.retry_at - clock.now()).total_seconds(), 0.0)
 
 
-async def _leave_to_installations(
-    lease: Lease, deliveries: Sequence[Delivery], holders: Collection[int]
-) -> None:
+async def _leave_to_installations(lease: Lease, deliveries: Sequence[Delivery]) -> None:
     """If one of them does hold the repository, the sweep that follows covers these hints."""
     named = {each.hint.installation_id for each in deliveries if each.hint.installation_id}
     async with lease.transaction() as connection:
         await inbox.mark_handled(connection, deliveries)
-        for installation in {*holders, *named}:
+        for installation in named:
             await wake(connection, "installation", installation)

@@ -14,6 +14,7 @@ from bot.store.copies.pulls import PullCopy
 from bot.store.copies.repositories import Cursors, RepoCopy
 from bot.store.copies.tips import Tip
 from bot.store.received import Post, Received
+from bot.work.refresh.receipts import Sent
 from bot.work.refresh.wanted import Wanted
 from bot.work.services import Services
 from rules.membership import RepoFile
@@ -22,6 +23,8 @@ log = logging.getLogger(__name__)
 
 OVERLAP = timedelta(minutes=2)
 """How far each list is read past its cursor, as GitHub may show a change after a later one."""
+LONGEST_LAG = timedelta(minutes=10)
+"""After this, a pull request or an issue that is not found has been removed or hidden for good."""
 
 
 class OutOfReach(Exception):
@@ -46,7 +49,29 @@ class Look:
     tips: dict[str, Tip | None] = field(default_factory=dict)
     commands: list[Received] = field(default_factory=list)
     passed: set[Post] = field(default_factory=set)
+    dismissed: set[Post] = field(default_factory=set)
+    """Those that need no record: they have one, or are too old."""
+    answers: dict[Post, Sent] = field(default_factory=dict)
+    """The bot's own comments that the store does not know, by what they answer."""
+    since: datetime = field(init=False)
+    """No older post is looked at, unless the bot has answered it."""
+    read_comments: bool = False
+    """All of them are stored with this look."""
     failures: int = 0
+
+    def __post_init__(self) -> None:
+        before = self.before
+        self.since = before.commands_since
+        if before.cursors is None and before.unread_since:
+            self.since = min(self.since, before.unread_since)
+
+    @property
+    def is_first_sight(self) -> bool:
+        return self.before.cursors is None and self.before.unread_since is None
+
+    @property
+    def settled(self) -> set[Post]:
+        return {(each.kind, each.id) for each in self.commands} | self.passed | self.dismissed
 
     @property
     def changed_pulls(self) -> list[PullCopy]:

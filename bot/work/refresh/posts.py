@@ -1,45 +1,56 @@
 """Finding commands in comments and reviews. Each post is judged once, as it was first read."""
 
-from collections.abc import Sequence
+import json
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from datetime import timedelta
+from datetime import datetime
 from functools import partial
-from typing import TypeVar
 
 from bot.github import comments, reviews
 from bot.github.comments import Comment
+from bot.github.edits import LastEdit, last_edit
 from bot.github.reviews import Review
 from bot.parsing import parse
-from bot.store import received
-from bot.store.received import PostKind, Received
+from bot.store import inbox, received
+from bot.store.received import Doubt, Post, PostKind, Received
 from bot.work.refresh.issues import read_issue
-from bot.work.refresh.look import Look, newest, overlapping
+from bot.work.refresh.look import LONGEST_LAG, Look, newest, overlapping
 from bot.work.refresh.pulls import mark_heads_seen, read_pull, was_reaimed
-from rules.keys import Sha
+from bot.work.refresh.receipts import UNQUEUE, Sent, read_sent
+from bot.work.refresh.unread import Listed, kind_of, unread_posts
+from bot.work.refresh.versions import Versions, told_by, written_at
 from rules.language.comments import holds_command
 
-_Post = TypeVar("_Post", Comment, Review)
-_LONGEST_LAG = timedelta(minutes=10)
-"""After this, an issue that is not found, though its comments are listed, is hidden for good."""
+_UNLISTED_SECONDS = 60
+"""After this, a post that a webhook told of, and that no list shows, has been deleted."""
 
 
 async def read_comments(look: Look) -> None:
     """From the repository's own list, so that they come in order whichever webhooks came."""
     pulls_before = [copy.pull for copy in look.pulls.values()]
-    floor = look.before.commands_since
-    since = newest(overlapping(look.cursors.comments), [floor]) or floor
-    listed = await comments.list_since(look.api, since)
-    threads: dict[int, list[Comment]] = {}
-    for comment in await _commands_among(look, "comment", [c for c in listed if not c.edited]):
-        threads.setdefault(comment.number, []).append(comment)
-    await look.each(lambda number: _receive_comments(look, threads[number]), threads)
-    done = look.passed | {(command.kind, command.id) for command in look.commands}
-    waiting = {number for number in threads if ("comment", threads[number][0].id) not in done}
+    since = await _comments_since(look)
+    listed = await comments.list_since(look.api, since, 100 if look.before.cursors is None else 30)
+    own = (await look.services.github.identity()).login
+    if look.is_first_sight:
+        # Where the bot has spoken, it was there for all that was written afterwards.
+        spoken = (each.created_at for each in listed if each.user == own)
+        look.since = min([look.since, *spoken])
+    unread = await unread_posts(look.services, look.before, listed, since)
+    found = _answered(look, [each for each in unread if each.user == own], own)
+    found += await _commands_among(look, "comment", listed, unread)
+    threads: dict[int, list[Received]] = {}
+    for command in found:
+        threads.setdefault(command.number, []).append(command)
+    await look.each(lambda number: _receive(look, threads[number]), threads)
+    waiting = {each.number for each in found if (each.kind, each.id) not in look.settled}
+    await _pass_over_rest(look, "comment", [it for it in listed if it.number not in waiting])
     mark_heads_seen(look, (pull for pull in pulls_before if pull.key.number not in waiting))
     if not waiting:
         cursor = newest(look.cursors.comments, (each.created_at for each in listed))
         look.cursors = replace(look.cursors, comments=cursor)
-    if max(look.wanted.comments, default=0) > max((each.id for each in listed), default=0):
+        look.read_comments = True
+    expected = look.wanted.comments - {post for kind, post in look.settled if kind == "comment"}
+    if max(expected, default=0) > max((each.id for each in listed), default=0):
         look.look_again_soon()
 
 
@@ -47,68 +58,173 @@ async def read_reviews(look: Look) -> bool:
     return await look.each(partial(_receive_reviews, look), look.wanted.reviews)
 
 
-async def _receive_comments(look: Look, thread: Sequence[Comment]) -> None:
+async def _comments_since(look: Look) -> datetime:
+    """At first sight it goes back to the App's beginning, as the store may have been lost."""
+    if look.is_first_sight:
+        return min(look.since, (await look.services.github.identity()).created_at)
+    return newest(overlapping(look.cursors.comments), [look.since]) or look.since
+
+
+def _answered(look: Look, unknown: Sequence[Comment], own: str) -> list[Received]:
+    """What the bot has done, by those of its comments that the store does not know."""
+    found = []
+    for comment in unknown:
+        sent = read_sent(comment, own)
+        assert sent is not None
+        if sent.receipt or sent.answers not in look.answers:
+            look.answers[sent.answers] = sent
+        if sent.receipt:
+            found += _from_receipt(look, sent, comment.number)
+        elif sent.answers[0] == "review":
+            look.wanted.reviews.add(comment.number)
+    return found
+
+
+def _from_receipt(look: Look, sent: Sent, number: int) -> list[Received]:
+    receipt = sent.receipt
+    assert receipt is not None
+    # A store that is new has no queue.
+    lasting = [it for it in receipt.commands if it != UNQUEUE or not look.is_first_sight]
+    if not lasting:
+        if receipt.at >= look.before.commands_since:
+            look.passed.add(sent.answers)
+        return []
+    post = Versions(number, receipt.author, receipt.url, receipt.at)
+    return [_received(look, sent.answers, post, json.dumps(lasting), Doubt.RECEIPT)]
+
+
+async def _receive_reviews(look: Look, number: int) -> None:
+    listed = await reviews.list_on(look.api, number)
+    answered = (it.submitted_at for it in listed if ("review", it.id) in look.answers)
+    since = min([look.since, *filter(None, answered)])
+    unread = await unread_posts(look.services, look.before, listed, since)
+    found = await _commands_among(look, "review", listed, unread, number)
+    if found:
+        await _receive(look, found)
+    if all((each.kind, each.id) in look.settled for each in found):
+        await _pass_over_rest(look, "review", listed)
+
+
+async def _commands_among(
+    look: Look, kind: PostKind, listed: Sequence[Listed], unread: Sequence[Listed], on: int = 0
+) -> list[Received]:
+    """The new posts that hold a command, or held one. `on` is the pull request of reviews."""
+    own = (await look.services.github.identity()).login
+    told = await _told(look, kind, own, on)
+    by_id = {post.id: post for post in listed if post.user != own}
+    found = []
+    for new in sorted({post.id for post in unread if post.user != own} | told.keys()):
+        key, post, versions = (kind, new), by_id.get(new), told.get(new)
+        if post and (at := written_at(post)):
+            number = post.number if isinstance(post, Comment) else on
+            reviewed = None if isinstance(post, Comment) else post.commit_id
+            versions = versions or Versions(number, post.user, post.html_url, at, reviewed)
+            versions.edited |= key in look.wanted.edited_posts
+            await parse(versions.take_listed, post, await _last_edit(look, post, versions))
+        assert versions is not None
+        answer = look.answers.get(key)
+        if (answer and answer.receipt) or (versions.at < look.since and not answer):
+            look.dismissed.add(key)
+        elif not any([await parse(holds_command, text) for text in versions.texts]):
+            look.passed.add(key)
+        elif post or versions.edited or versions.deleted or _is_overdue(look, versions):
+            versions.deleted |= not (post or versions.edited)
+            found.append(await _judged(look, key, versions))
+        else:
+            look.look_again_soon()
+    return found
+
+
+async def _last_edit(look: Look, post: Comment | Review, versions: Versions) -> LastEdit | None:
+    """Asked only where neither a webhook nor the list tells."""
+    key = kind_of(post), post.id
+    if versions.original is not None or (versions.at < look.since and key not in look.answers):
+        return None
+    if isinstance(post, Comment) and not post.edited:
+        return None
+    return await last_edit(look.api, post.node_id)
+
+
+async def _told(look: Look, kind: PostKind, own: str, on: int) -> Mapping[int, Versions]:
+    """What webhooks tell of new posts, with those that came while the list was being read."""
+    async with look.services.database.reading() as connection:
+        deliveries = await inbox.pending(connection, "refresh", look.before.repo.id)
+        told = {
+            post: versions
+            for (its_kind, post), versions in told_by(deliveries, own).items()
+            if its_kind == kind and on in (0, versions.number)
+        }
+        known = await received.known(connection, kind, told)
+        # A list may have shown it only as edited, before the webhook of its posting came.
+        known -= {post for post in known if told[post].original}
+        known |= await received.stored(connection, kind, told)
+    look.dismissed |= {(kind, post) for post in known}
+    return {post: versions for post, versions in told.items() if post not in known}
+
+
+def _is_overdue(look: Look, versions: Versions) -> bool:
+    waited = look.services.clock.now().timestamp() - versions.deliveries[0].received_at
+    return waited >= _UNLISTED_SECONDS
+
+
+async def _judged(look: Look, key: Post, versions: Versions) -> Received:
+    doubt = None
+    if key in look.answers:
+        doubt = Doubt.ANSWERED
+    elif versions.deleted or versions.edited:
+        doubt = Doubt.DELETED if versions.deleted else Doubt.EDITED
+    elif versions.at < look.before.commands_since:
+        doubt = Doubt.OUT_OF_REACH
+    if doubt is None:
+        return _received(look, key, versions, versions.texts[-1], None)
+    own, more = await parse(versions.lines)
+    return replace(_received(look, key, versions, "\n".join(own), doubt), added="\n".join(more))
+
+
+def _received(look: Look, key: Post, post: Versions, body: str, doubt: Doubt | None) -> Received:
+    return Received(
+        kind=key[0],
+        id=key[1],
+        repo=look.before.repo.id,
+        number=post.number,
+        is_pull=False,
+        author=post.author,
+        body=body,
+        url=post.url,
+        posted_at=post.at,
+        seen_head=post.reviewed,
+        current_head=None,
+        doubt=doubt,
+    )
+
+
+async def _receive(look: Look, thread: Sequence[Received]) -> None:
+    """Read the pull request or issue that these are on, so that both are stored together."""
     number = thread[0].number
     pull = await read_pull(look, number)
     if pull is None and not await read_issue(look, number, commanded=True):
-        if look.services.clock.now() - thread[-1].created_at < _LONGEST_LAG:
+        if look.services.clock.now() - max(each.posted_at for each in thread) < LONGEST_LAG:
             look.look_again_soon()
         else:
-            look.passed |= {("comment", comment.id) for comment in thread}
+            look.passed |= {(each.kind, each.id) for each in thread}
         return
     known = look.stored_pulls.get(number)
     if known and pull and was_reaimed(known.pull, pull):
         known = None
     seen = known.pull.head if known and known.head_seen_at else None
-    for comment in thread:
-        look.commands.append(_received(look, comment, number, seen, pull.head if pull else None))
+    for each in thread:
+        seen_head = seen if each.kind == "comment" else each.seen_head
+        current = pull.head if pull else None
+        look.commands.append(
+            replace(each, is_pull=pull is not None, seen_head=seen_head, current_head=current)
+        )
 
 
-async def _receive_reviews(look: Look, number: int) -> None:
-    submitted = [
-        review
-        for review in await reviews.list_on(look.api, number)
-        if review.submitted_at is not None and review.submitted_at >= look.before.commands_since
-    ]
-    commands = await _commands_among(look, "review", submitted)
-    if commands and (pull := await read_pull(look, number)):
-        for review in commands:
-            look.commands.append(_received(look, review, number, review.commit_id, pull.head))
-
-
-async def _commands_among(look: Look, kind: PostKind, posts: Sequence[_Post]) -> list[_Post]:
-    """The new posts that hold a command. The other new ones are passed over for good."""
-    own_login = (await look.services.github.identity()).login
-    others = {post.id: post for post in posts if post.user != own_login}
-    if not others:
-        return []
-    async with look.services.database.reading() as connection:
-        known = await received.known(connection, kind, others)
-    commands = []
-    for post in (others[new] for new in sorted(others.keys() - known)):
-        edited = (kind, post.id) in look.wanted.edited_posts
-        if not edited and await parse(holds_command, post.body):
-            commands.append(post)
-        else:
-            look.passed.add((kind, post.id))
-    return commands
-
-
-def _received(
-    look: Look, post: Comment | Review, number: int, seen: Sha | None, current: Sha | None
-) -> Received:
-    posted_at = post.created_at if isinstance(post, Comment) else post.submitted_at
-    assert posted_at is not None
-    return Received(
-        kind="comment" if isinstance(post, Comment) else "review",
-        id=post.id,
-        repo=look.before.repo.id,
-        number=number,
-        is_pull=current is not None,
-        author=post.user,
-        body=post.body,
-        url=post.html_url,
-        posted_at=posted_at,
-        seen_head=seen,
-        current_head=current,
-    )
+async def _pass_over_rest(look: Look, kind: PostKind, posts: Sequence[Listed]) -> None:
+    """So that no later edit makes a command of them."""
+    floor, settled = look.before.commands_since, look.settled
+    recent = (post.id for post in posts if (at := written_at(post)) and at >= floor)
+    if rest := {post for post in recent if (kind, post) not in settled}:
+        async with look.services.database.reading() as connection:
+            known = await received.known(connection, kind, rest)
+        look.passed |= {(kind, post) for post in rest - known}

@@ -6,13 +6,20 @@ from datetime import datetime
 from functools import partial
 
 from bot.github import pulls as github_pulls
+from bot.github import repositories
+from bot.github.errors import RefusedForNow
 from bot.store.copies import pulls as stored
 from bot.store.copies.pulls import PullCopy
-from bot.work.refresh.look import Look, OutOfReach, newest, overlapping
+from bot.work.refresh.look import LONGEST_LAG, Look, OutOfReach, newest, overlapping
+from rules.keys import PullKey
 from rules.pulls import Pull, PullState
 
 CLOSED_AT_FIRST_SIGHT = 300
 """An older one is fetched when a rule names it."""
+
+
+class _Missing(dict[PullKey, datetime]):
+    """Since when each open pull request has answered 404."""
 
 
 async def sweep_pulls(look: Look) -> datetime | None:
@@ -30,7 +37,7 @@ async def sweep_pulls(look: Look) -> datetime | None:
         _take(look, each.pull)
     look.wanted.pulls |= kept - look.pulls.keys()
     # Reviews have no list of their own, but each one marks its pull request as updated.
-    active_since = newest(since, [look.before.commands_since]) or look.before.commands_since
+    active_since = newest(since, [look.since]) or look.since
     look.wanted.reviews |= {each.number for each in listed if each.updated_at >= active_since}
     return newest(look.cursors.pulls, (each.updated_at for each in listed))
 
@@ -47,8 +54,18 @@ async def read_pull(look: Look, number: int) -> Pull | None:
         _take(look, found.pull)
     elif known := look.stored_pulls.get(number):
         await look.describe()  # Everything is missing once the repository is.
-        _take(look, replace(known.pull, state=PullState.CLOSED))  # GitHub has removed it.
+        if known.pull.is_open:
+            await _confirm_removal(look, known.pull.key)
+        _take(look, replace(known.pull, state=PullState.CLOSED))
     return look.pulls[number].pull if number in look.pulls else None
+
+
+async def _confirm_removal(look: Look, key: PullKey) -> None:
+    """Closing it ends its rules, and every read of it can answer 404 for a while."""
+    now = look.services.clock.now()
+    since = look.services.cache(_Missing, None).setdefault(key, now)
+    if now - since < LONGEST_LAG and (await repositories.get(look.api)).has_pull_requests:
+        raise RefusedForNow(look.api.full_name, 404, f"Pull request {key.number} is missing")
 
 
 def expect_heads(look: Look) -> None:
@@ -64,7 +81,7 @@ def heads_are_new(look: Look) -> bool:
 
 
 def looks_the_same(old: Pull, new: Pull) -> bool:
-    return old.head == new.head and not was_reaimed(old, new)
+    return (old.head, old.state) == (new.head, new.state) and not was_reaimed(old, new)
 
 
 def was_reaimed(old: Pull, new: Pull) -> bool:
@@ -90,6 +107,7 @@ async def _load_stored(look: Look, numbers: Iterable[int]) -> None:
 def _take(look: Look, pull: Pull) -> None:
     if pull.key.repo != look.before.repo.id:
         raise OutOfReach
+    look.services.cache(_Missing, None).pop(pull.key, None)
     number = pull.key.number
     known = look.stored_pulls.get(number)
     if known is None:

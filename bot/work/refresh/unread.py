@@ -1,36 +1,83 @@
 """Which comments and reviews may hold a command that the store lacks."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
 from typing import TypeVar
 
 from bot.github.comments import Comment
 from bot.github.reviews import Review
 from bot.parsing import parse
-from bot.store import received
+from bot.store import inbox, outbox, received
 from bot.store.copies.repositories import RepoCopy
+from bot.store.received import PostKind
+from bot.work.refresh.receipts import read_sent
+from bot.work.refresh.versions import told_by, written_at
 from bot.work.services import Services
-from rules.language.comments import holds_command
+from rules.language.comments import holds_command, may_hold_command
 
 Listed = TypeVar("Listed", Comment, Review)
 
 
-async def unread_posts(services: Services, copy: RepoCopy, posts: Sequence[Listed]) -> list[Listed]:
-    """Those of GitHub's list that a refresh has yet to store, whoever wrote them."""
-    own = (await services.github.identity()).login
-    found = {
-        post.id: post
-        for post in posts
-        if post.user != own and _may_run(post, copy) and await parse(holds_command, post.body)
-    }
+@dataclass(frozen=True, slots=True)
+class Announced:
+    kind: PostKind
+    id: int
+    number: int
+    user: str
+
+
+def kind_of(post: Comment | Review) -> PostKind:
+    return "comment" if isinstance(post, Comment) else "review"
+
+
+async def unread_posts(
+    services: Services, copy: RepoCopy, posts: Sequence[Listed], since: datetime | None = None
+) -> list[Listed]:
+    """Those of GitHub's list that a refresh has yet to store, whoever wrote them.
+
+    One of the bot's own is among them if the store does not know of it, as after a restore.
+    """
+    own, since = (await services.github.identity()).login, since or copy.commands_since
+    found: dict[int, Listed] = {}
+    markers: dict[int, str] = {}
+    for post in posts:
+        if (at := written_at(post)) is None or at < since:
+            continue
+        if isinstance(post, Comment) and (sent := read_sent(post, own)):
+            found[post.id], markers[post.id] = post, sent.marker
+        elif post.user != own and may_hold_command(post.body):
+            found[post.id] = post
     if not found:
         return []
-    kind: received.PostKind = "comment" if isinstance(posts[0], Comment) else "review"
     async with services.database.reading() as connection:
-        known = await received.known(connection, kind, found)
-    return [found[new] for new in sorted(found.keys() - known)]
+        known = await received.known(connection, kind_of(posts[0]), found)
+        stored = await outbox.markers_among(connection, copy.repo.id, set(markers.values()))
+    return [
+        found[new]
+        for new in sorted(found.keys() - known)
+        if (
+            markers[new] not in stored
+            if new in markers
+            else await parse(holds_command, found[new].body)
+        )
+    ]
 
 
-def _may_run(post: Comment | Review, copy: RepoCopy) -> bool:
-    if isinstance(post, Comment):
-        return not post.edited and post.created_at >= copy.commands_since
-    return post.submitted_at is not None and post.submitted_at >= copy.commands_since
+async def announced_posts(services: Services, copy: RepoCopy) -> list[Announced]:
+    """Commands that a webhook has told of, and that a refresh has yet to store.
+
+    One that has been deleted is in no list. The refresh comes back for them by itself.
+    """
+    own, found = (await services.github.identity()).login, []
+    async with services.database.reading() as connection:
+        told = told_by(await inbox.pending(connection, "refresh", copy.repo.id), own)
+        for (kind, post), each in told.items():
+            recent = each.at >= copy.commands_since
+            if recent and each.texts and not await received.known(connection, kind, [post]):
+                found.append(Announced(kind, post, each.number, each.author))
+    return [
+        each
+        for each in found
+        if any([await parse(holds_command, text) for text in told[each.kind, each.id].texts])
+    ]

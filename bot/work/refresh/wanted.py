@@ -1,12 +1,13 @@
 """What a batch of hints asks for. Their order, and any repeats, make no difference."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from bot.github.apps import App
 from bot.store.copies.repositories import RepoCopy
 from bot.store.hints import Delivery, Hint
 from bot.store.received import Post
+from bot.work.refresh.versions import told_by
 from rules.keys import Sha
 
 
@@ -26,13 +27,16 @@ class Wanted:
     # The rest is what only a webhook tells.
     pushers: dict[tuple[str, Sha], str] = field(default_factory=dict)
     edited_posts: set[Post] = field(default_factory=set)
+    """Those that held no command, before or after."""
+    commands: dict[Post, list[Delivery]] = field(default_factory=dict)
+    """The deliveries of each post that may hold a command. They wait until it is stored."""
     edited_after_merge: set[int] = field(default_factory=set)
     reruns: set[Sha] = field(default_factory=set)
     ci_or_reviews: bool = False
     access: bool = False
 
 
-def wanted_by(deliveries: Iterable[Delivery], copy: RepoCopy, app: App) -> Wanted:
+def wanted_by(deliveries: Sequence[Delivery], copy: RepoCopy, app: App) -> Wanted:
     wanted = Wanted()
     for delivery in deliveries:
         hint = delivery.hint
@@ -42,6 +46,14 @@ def wanted_by(deliveries: Iterable[Delivery], copy: RepoCopy, app: App) -> Wante
             wanted.repository = True
         if note := _NOTES.get(delivery.event):
             note(wanted, hint, app)
+    for post, versions in told_by(deliveries, app.login).items():
+        if versions.texts:
+            wanted.commands[post] = versions.deliveries
+            wanted.edited_posts.discard(post)
+            if post[0] == "comment":
+                wanted.comments.add(post[1])
+            else:
+                wanted.reviews.add(versions.number)
     return wanted
 
 

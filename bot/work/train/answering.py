@@ -4,6 +4,7 @@ from collections.abc import Awaitable, Callable, Mapping
 from typing import Any
 
 from bot.github import (
+    activity,
     candidates,
     changes,
     ci,
@@ -16,9 +17,10 @@ from bot.github import (
 )
 from bot.parsing import parse
 from bot.store import received
+from bot.store.received import Doubt
 from bot.work.plans.last_look import changed_plans
 from bot.work.refresh.look import comments_since, overlapping
-from bot.work.refresh.unread import unread_posts
+from bot.work.refresh.unread import announced_posts, unread_posts
 from bot.work.view import View
 from rules.book.questions import Access
 from rules.keys import Branch, PullKey, RepoId, Sha
@@ -99,9 +101,18 @@ async def _unread_reviews(view: View, asked: q.UnreadReviews) -> tuple[PendingCo
 
 
 async def _unhandled(view: View, asked: q.UnhandledCommands) -> tuple[PendingCommand, ...]:
+    announced = await announced_posts(view.services, view.copy.repos[asked.repo])
     async with view.services.database.reading() as connection:
         posts = await received.unhandled(connection, [asked.repo])
-    return tuple(PendingCommand(post.repo, post.author, post.id) for post in posts)
+    # What is being recovered binds even if its author has lost access since.
+    own, recovered = (await view.services.github.identity()).login, (Doubt.RECEIPT, Doubt.ANSWERED)
+    return (
+        *(PendingCommand(asked.repo, post.user, post.id) for post in announced),
+        *(
+            PendingCommand(it.repo, own if it.doubt in recovered else it.author, it.id)
+            for it in posts
+        ),
+    )
 
 
 async def _may_write(view: View, asked: q.MayWrite) -> bool:
@@ -118,7 +129,7 @@ async def _team_members(view: View, asked: q.TeamMembers) -> frozenset[str] | No
 
 
 async def _closed_at(view: View, asked: q.ClosedAt) -> object:
-    return await changes.closed_at(view.oracle.api(asked.pull.repo), asked.pull.number)
+    return await activity.closed_at(view.oracle.api(asked.pull.repo), asked.pull.number)
 
 
 async def _combined_pull(view: View, asked: q.CombinedPull) -> Pull | None:

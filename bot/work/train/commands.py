@@ -76,9 +76,7 @@ async def retry(call: Call, asked: Retry) -> Accepted:
         raise Declined(replies.never_queued())
     (last,) = next(iter(found.values())).requests
     heads = dict(last.heads)
-    wish = Wish(
-        priority=last.priority, hotfix=last.hotfix, trial=last.trial, head=asked.head or heads[key]
-    )
+    wish = Wish(priority=last.priority, hotfix=last.hotfix, trial=last.trial, head=asked.head)
     known = list(filter(None, map(call.view.snapshot.pulls.get, heads)))
     for pull in known:
         named = pull.key == key and asked.head

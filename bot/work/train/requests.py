@@ -1,8 +1,9 @@
 """Turns a commander's request into entries with pinned heads. Plans queue their steps here too."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+from bot.github import activity
 from bot.report.replies import unreviewed_workflows
 from bot.report.train import replies
 from bot.store import train as trains
@@ -18,7 +19,7 @@ from rules.keys import PullKey
 from rules.language.commands import Priority
 from rules.train.causes import Cause, Why
 from rules.train.pinning import is_there, is_urgent, pin, rule_waits, with_needs
-from rules.train.state import Entry, Train
+from rules.train.state import Entry, Member, Train
 
 MOST_ENTRIES = 1000
 
@@ -57,6 +58,7 @@ async def entries_for(call: Call, keys: Sequence[PullKey], wish: Wish) -> list[E
         members = pin([seen[key] for key in unit])
         if all(is_there(member, seen[member.pull]) for member in members):
             continue
+        members = tuple([await _with_times_closed(call, member) for member in members])
         for key in unit:
             await _require_seen(call, judged[key], wish)
         entry = Entry(
@@ -105,6 +107,11 @@ def _channel(call: Call, unit: Sequence[Judgement]) -> str:
     if stray is None:
         raise Declined(replies.several_channels([each.key for each in unit], call.names))
     raise Declined(replies.declined([Cause(Why.NO_CHANNEL, stray.target, stray.key)], call.names))
+
+
+async def _with_times_closed(call: Call, member: Member) -> Member:
+    closed = await activity.closed_at(call.view.oracle.api(member.pull.repo), member.pull.number)
+    return replace(member, times_closed=len(closed))
 
 
 async def _require_seen(call: Call, judgement: Judgement, wish: Wish) -> None:

@@ -1,0 +1,209 @@
+"""Brings back what commands did, from the bot's replies, after the store was lost or restored."""
+
+import json
+from dataclasses import replace
+from functools import partial
+
+from sqlalchemy.ext.asyncio import AsyncConnection
+
+from bot.github import comments, issues
+from bot.github.errors import NotFound, RefusedForNow
+from bot.parsing import parse
+from bot.report import replies
+from bot.store import plans
+from bot.store import rules as rule_store
+from bot.store import train as trains
+from bot.store.copies import issues as issue_copies
+from bot.store.received import Doubt, Received
+from bot.work.commands.call import Accepted, Call, Declined
+from bot.work.commands.declaring import declare, rules_changed
+from bot.work.commands.handlers import HANDLERS
+from bot.work.commands.ordering import require_in_order
+from bot.work.failures import give_up
+from bot.work.outages import CutOff
+from bot.work.plans import keeping
+from bot.work.refresh.receipts import UNQUEUE, read_sent
+from bot.work.train import recording
+from bot.work.view import View
+from rules.keys import PullKey
+from rules.language import commands
+from rules.language.commands import Command
+from rules.language.comments import Request, command_lines, read_comment
+from rules.language.effects import restricts
+from rules.plans.adopting import adopted, resolve
+from rules.plans.reading import read_plan
+from rules.plans.record import Terms, group_of
+from rules.train import queueing
+from rules.train.causes import Cause, Why
+from rules.train.events import Update
+from rules.train.state import Entry, Train
+from rules.vocabulary import Declaration, Kind
+
+_RULES = commands.Declare | commands.Forget | commands.Unhold | commands.Override
+_FREEZES = commands.Freeze | commands.Unfreeze
+_QUEUE = commands.Add | commands.Retry | commands.Cancel
+_PLANS = commands.Adopt | commands.Run
+
+
+async def take_effect(
+    connection: AsyncConnection, call: Call, request: Request, outcome: Accepted
+) -> str | None:
+    """Store a command's effect. Returns what the receipt is to say of it, if it lasts."""
+    command, home = request.command, call.view.home
+    before = await trains.lock(connection, home) if isinstance(command, _FREEZES) else None
+    if outcome.effect:
+        await outcome.effect(connection)
+    if before:
+        changed = set(before.freezes) ^ set((await trains.get(connection, home)).freezes)
+        return "\n".join([request.text, *sorted({each.channel for each in changed})[:1]])
+    if isinstance(command, _PLANS):
+        terms = (await plans.get(connection, _issue(call))).terms
+        return f"{request.text}\n{terms.text}" if terms else None
+    if isinstance(command, _QUEUE):
+        return UNQUEUE
+    return request.text if isinstance(command, _RULES) else None
+
+
+async def as_answered(view: View, post: Received, *, begun: bool) -> Received:
+    """The post as it is to be treated, given what the bot has said or done about it on GitHub."""
+    if post.doubt is Doubt.RECEIPT:
+        return post
+    api, own = view.oracle.api(post.repo), (await view.services.github.identity()).login
+    try:
+        listed = await comments.list_on(api, post.number, since=post.posted_at)
+    except NotFound as error:
+        if await issues.get(api, post.number):
+            raise RefusedForNow.of(error) from None
+        listed = []
+    answers = [
+        sent
+        for sent in (read_sent(each, own) for each in listed)
+        if sent and sent.answers == (post.kind, post.id)
+        # A port is answered on its own, perhaps before the comment's next command has run.
+        if sent.marker.startswith("reply-") or not begun
+    ]
+    if receipt := next((each.receipt for each in answers if each.receipt), None):
+        return replace(post, doubt=Doubt.RECEIPT, body=json.dumps(receipt.commands), added=None)
+    itself = next((it for it in listed if ("comment", it.id) == (post.kind, post.id)), None)
+    given = await comments.reactions_by(api, post.id, own) if itself and itself.reacted else set()
+    if post.doubt is Doubt.ANSWERED and "+1" not in given:
+        return post
+    if not (answers or given):
+        return post
+    lines = await parse(command_lines, post.body)
+    if "+1" in given and itself and not itself.edited and post.doubt is not Doubt.EDITED:
+        return replace(post, doubt=Doubt.RECEIPT, body=json.dumps(lines), added=None)
+    return replace(post, doubt=Doubt.ANSWERED, body="\n".join(lines))
+
+
+async def restore(call: Call, entry: str) -> Accepted:
+    """One entry of a receipt. It was accepted then, and says nothing unless something is amiss."""
+    line, _, meaning = entry.partition("\n")
+    scope = call.view.snapshot.membership.scope(call.post.repo)
+    requests = (await parse(read_comment, line, scope)).requests
+    command = requests[0].command if requests else None
+    try:
+        if command is None:
+            raise Declined("")
+        return await _restore(call, command, meaning)
+    except Exception as error:
+        if not isinstance(error, Declined):
+            give_up(call.view.services, error, "command")
+    if command is None or restricts(command) or isinstance(command, _PLANS):
+        return await _ask_again(call, command, line)
+    return Accepted("")
+
+
+async def _restore(call: Call, command: Command, meaning: str) -> Accepted:
+    if isinstance(command, _QUEUE):
+        return await _unqueue(call)
+    if isinstance(command, commands.Override):
+        return _end_override(call)
+    if isinstance(command, _PLANS):
+        return await _adopt(call, meaning)
+    if not isinstance(command, _RULES | _FREEZES):
+        return Accepted("")
+    if isinstance(command, _FREEZES) and meaning:
+        command = replace(command, channel=meaning)
+    await require_in_order(call, command)
+    return replace(await HANDLERS[type(command)](call, command), reply="")
+
+
+async def _ask_again(call: Call, command: Command | None, line: str) -> Accepted:
+    """What it blocked is held until a maintainer has looked."""
+    here = call.view.snapshot.pull(call.here) if call.here else None
+    declared = command.rules if isinstance(command, commands.Declare) else ()
+    subjects = {rule.subject for rule in declared} or {None}
+    if here is None or not here.is_open:
+        subjects -= {None}
+    if not subjects:
+        return Accepted("" if declared else replies.not_restored(line, held=False))
+    holds = (Declaration(Kind.HOLD, each, why=replies.NOT_RESTORED) for each in subjects)
+    try:
+        held = await declare(call, commands.Declare(tuple(holds)))
+    except (Declined, CutOff):
+        return Accepted(replies.not_restored(line, held=False))
+    return replace(held, reply=replies.not_restored(line, held=True))
+
+
+async def _unqueue(call: Call) -> Accepted:
+    """The stored request is older than something that has happened to it since."""
+
+    def outdated(train: Train) -> list[Entry]:
+        return [
+            entry
+            for entry in train.entries
+            if _issue(call) in entry.pulls or entry.group == group_of(_issue(call))
+            if not queueing.is_committed(train, entry)
+        ]
+
+    def drop(train: Train) -> Update:
+        update, cause = Update(train), Cause(Why.CANCELLED, pull=call.here)
+        for entry in outdated(train):
+            update = update.then(
+                partial(queueing.drop, entry=entry, cause=cause, by=call.post.author)
+            )
+        return update
+
+    async with call.lease.database.reading() as connection:
+        if not outdated(await trains.get(connection, call.view.home)):
+            return Accepted("")
+    effect = partial(recording.command, view=call.view, change=drop)
+    return Accepted(replies.unqueued_by_restore(), effect)
+
+
+def _end_override(call: Call) -> Accepted:
+    """The stored one had been replaced. The newer one is not given again."""
+    key, view = call.here, call.view
+    stored = view.snapshot.waivers.get(key) if key else None
+    if key is None or stored is None:
+        return Accepted("")
+
+    async def store(connection: AsyncConnection) -> None:
+        spent = replace(stored, identities=frozenset())
+        await rule_store.waive(connection, key, spent, view.services.clock.now())
+        await rules_changed(connection, view.home)
+
+    return Accepted("", store)
+
+
+async def _adopt(call: Call, text: str) -> Accepted:
+    view, issue = call.view, _issue(call)
+    async with call.lease.database.reading() as connection:
+        copy = await issue_copies.get(connection, issue.repo, issue.number)
+    if copy is None or not copy.is_open:
+        return Accepted("")
+    scope = view.snapshot.membership.scope(issue.repo)
+    plan = (await parse(read_plan, f"```merge-train\n{text}```", scope)).plan
+    if plan is None:
+        raise Declined("")
+    found = await view.oracle.decide(partial(resolve, plan, issue, call.post.author, view.snapshot))
+    if not isinstance(found, Terms):
+        raise Declined("")
+    terms = replace(found, drafted=(await parse(read_plan, copy.body, scope)).plan is None)
+    how = partial(adopted, terms=terms)
+    return Accepted("", lambda it: keeping.change(it, view, issue, how, call.post.author))
+
+
+def _issue(call: Call) -> PullKey:
+    return PullKey(call.post.repo, call.post.number)
