@@ -1,11 +1,11 @@
-"""Each head that a pull request had while it had rules. Not disposable, until it merges."""
+"""Each head that a pull request had while it had rules. Not disposable, until it lands."""
 
 from collections.abc import Collection, Iterable
 
-from sqlalchemy import BigInteger, Column, Table, Text, select, tuple_
+from sqlalchemy import BigInteger, Column, Table, Text, select
 from sqlalchemy.ext.asyncio import AsyncConnection
 
-from bot.store.copies.pulls import merged_descriptions
+from bot.store.copies.repositories import long_gone
 from bot.store.database import insert_new
 from bot.store.pruning import prune_when
 from bot.store.tables import Typed, metadata
@@ -20,10 +20,7 @@ known_heads = Table(
     Column("head", Text, primary_key=True),
     Column("known", Typed(KnownHead), nullable=False),
 )
-_MERGED = tuple_(known_heads.c.repo, known_heads.c.number).in_(
-    select(merged_descriptions.c.repo, merged_descriptions.c.number)
-)
-prune_when(known_heads, lambda _: _MERGED)
+prune_when(known_heads, lambda now: long_gone(known_heads.c.repo, now))
 
 
 async def of(
@@ -40,3 +37,9 @@ async def record(connection: AsyncConnection, heads: Iterable[KnownHead]) -> Non
     for known in sorted(heads, key=lambda each: each.pull):
         key = {"repo": known.pull.repo, "number": known.pull.number, "head": known.head}
         await insert_new(connection, known_heads, {**key, "known": known})
+
+
+async def drop(connection: AsyncConnection, pulls: Iterable[PullKey]) -> None:
+    for key in sorted(pulls):
+        these = (known_heads.c.repo == key.repo) & (known_heads.c.number == key.number)
+        await connection.execute(known_heads.delete().where(these))

@@ -17,10 +17,6 @@ from rules.findings import Origin
 from rules.keys import ChangeKey, PullKey
 from rules.membership import Membership
 from rules.pulls import Pull
-from rules.vocabulary import Kind
-
-_ONLY_PASS_ON = frozenset({Kind.TWINS, Kind.INCLUDES})
-"""These restrict nothing by themselves. One end takes on the other's rules."""
 
 
 def worth_knowing(gathered: Gathered) -> list[Rule]:
@@ -56,7 +52,7 @@ def with_lapsed(
     gone = list(missing.values())
     reasons = each(lambda rule: _lapse(rule, gathered, membership, pulls, facts), gone)
     lapsed = {rule: reason for rule, reason in zip(gone, reasons, strict=True) if reason}
-    restricted = {key for it in (*book.rules, *lapsed) for key in _restricts(it)}
+    restricted = {key for it in (*book.rules, *lapsed) for key in it.restricts}
     faults = dict(gathered.faults)
     for rule, reason in lapsed.items():
         shown = rule.source if rule.source.repo in membership.project.repos else None
@@ -101,14 +97,8 @@ def _lapse(
     return Lapse.FAULTY_LINE if faulty else None
 
 
-def _restricts(rule: Rule) -> tuple[ChangeKey, ...]:
-    if rule.kind in _ONLY_PASS_ON or not rule.source.trusted:
-        return ()
-    return rule.ends[1:] if rule.kind is Kind.SUPERSEDES else rule.binds
-
-
 def _left_open(rule: Rule, restricted: set[ChangeKey]) -> Iterator[ChangeKey]:
     """The changes that could land without it, and could not with it."""
-    directly = _restricts(rule)
+    directly = rule.restricts
     yield from directly
     yield from (it for it in rule.binds if it not in directly and rule.other_end(it) in restricted)

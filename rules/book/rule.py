@@ -38,6 +38,13 @@ class Rule:
         return self.ends if self.kind in (*MUTUAL, Kind.SUPERSEDES) else (self.subject,)
 
     @property
+    def restricts(self) -> tuple[ChangeKey, ...]:
+        """The ends that it keeps from landing by itself, on the word of someone who may write."""
+        if self.kind in (Kind.TWINS, Kind.INCLUDES) or not self.source.trusted:
+            return ()
+        return self.ends[1:] if self.kind is Kind.SUPERSEDES else self.binds
+
+    @property
     def excludes(self) -> bool:
         return self.source.origin is Origin.PLAN and self.source.path == EXCLUDE
 

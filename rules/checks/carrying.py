@@ -6,7 +6,7 @@ from typing import NamedTuple
 from rules.asking import Facts, each
 from rules.checks.ignored import ignored_paths
 from rules.checks.scene import Scene
-from rules.checks.snapshot import FirstPath, KnownHead, Snapshot
+from rules.checks.snapshot import FirstPath, KnownHead, Snapshot, Whole
 from rules.content import (
     Change,
     ChangedFiles,
@@ -83,15 +83,15 @@ def carried_by(scene: Scene, key: ChangeKey) -> list[ChangeKey]:
         for owner in _owners(scene, CommitKey(key.repo, sha), target, key):
             if owner != key:
                 newest[owner] = sha
-    copied = [known for known in _with_same_files(scene, pull) if known.pull not in newest]
+    copied = [pair for pair in _with_same_files(scene, pull) if pair[0] not in newest]
     synced = synced_branches(scene, pull) if newest or copied else []
-    holds = each(lambda known: _holds_copy(scene, pull, known, synced), copied)
+    holds = each(lambda pair: _holds_copy(scene, pull, pair[1], synced), copied)
     by_commits = (
         owner
         for owner, sha in newest.items()
         if not any(scene.has_commit(branch, sha) for branch in synced)
     )
-    by_content = (known.pull for known, held in zip(copied, holds, strict=True) if held)
+    by_content = (other for (other, _), held in zip(copied, holds, strict=True) if held)
     return list(dict.fromkeys([*by_commits, *by_content]))
 
 
@@ -107,7 +107,7 @@ def is_held_by(scene: Scene, pull: Pull, carried: ChangeKey, head: Sha) -> bool:
     def has_its_share(known: KnownHead) -> bool:
         if shared := own.intersection(known.commits):
             return has(known.change) or all(has(Change(carried.repo, sha)) for sha in shared)
-        return not _holds_copy(scene, pull, known, ()) or has(known.change)
+        return not _holds_copy(scene, pull, known.change, ()) or has(known.change)
 
     heads = scene.snapshot.known_heads.get(carried, ()) if isinstance(carried, PullKey) else ()
     if heads:
@@ -129,37 +129,46 @@ def commits_owned(scene: Scene, pull: Pull, commits: tuple[Sha, ...]) -> tuple[S
     return tuple(filter(is_its_own, commits))
 
 
-def _with_same_files(scene: Scene, pull: Pull) -> list[KnownHead]:
-    """Others' heads, of whose files it changes every one. Only those can be inside it."""
-    files = scene.facts[ChangedFiles(scene.change_of(pull))]
-    paths = set() if isinstance(files, Unreadable) else {file.path for file in files}
-    topics = [FirstPath(pull.key.repo, path) for path in sorted(paths)]
-    scene.read.update(topics)
-    return [
-        known
+def _with_same_files(scene: Scene, pull: Pull) -> list[tuple[ChangeKey, Change]]:
+    """Changes with rules, of whose files it changes every one. Only those can be inside it."""
+
+    def paths_of(change: Change) -> set[str]:
+        files = scene.facts[ChangedFiles(change)]
+        return set() if isinstance(files, Unreadable) else {file.path for file in files}
+
+    repo, paths = pull.key.repo, paths_of(scene.change_of(pull))
+    topics = [FirstPath(repo, path) for path in sorted(paths)]
+    scene.read.update([*topics, Whole.RESTRICTED_COMMITS])
+    found: list[tuple[ChangeKey, Change]] = [
+        (known.pull, known.change)
         for topic in topics
         for known in scene.snapshot.heads_by_path.get(topic, ())
         if known.pull != pull.key and known.paths <= paths
         if _is_pending(scene, known, scene.target(pull))
     ]
+    bare = {it: Change(repo, it.sha) for it in scene.snapshot.restricted_commits if it.repo == repo}
+    changed = zip(bare.items(), each(paths_of, bare.values()), strict=True)
+    return found + [pair for pair, theirs in changed if theirs and theirs <= paths]
 
 
 def _is_pending(scene: Scene, known: KnownHead, target: Branch) -> bool:
-    """It is or was meant for this branch, and has not merged."""
+    """It is or was meant for this branch, and has yet to reach it."""
     pull = scene.pull(known.pull)
-    return pull is not None and not pull.has_merged and target in (known.target, scene.target(pull))
+    if pull is None or not scene.snapshot.is_pending(pull):
+        return False
+    return target in (known.target, scene.target(pull))
 
 
-def _holds_copy(scene: Scene, pull: Pull, known: KnownHead, synced: Sequence[Branch]) -> bool:
-    """Whether its own commits make the change of that head. What cannot be read may."""
+def _holds_copy(scene: Scene, pull: Pull, other: Change, synced: Sequence[Branch]) -> bool:
+    """Whether its own commits make the other change. What cannot be read may."""
     change, ignored = scene.change_of(pull), ignored_paths(scene, scene.target(pull))
-    inside = scene.facts[PresenceOn(known.change, pull.head, False, ignored)]
+    inside = scene.facts[PresenceOn(other, pull.head, False, ignored)]
     if inside.state is not State.PRESENT:
         return inside.doubt is Doubt.MISSING_OBJECT
     if inside.commits and set(inside.commits).isdisjoint(scene.snapshot.commits.get(pull.key, ())):
         return False
     tips = filter(None, [change.base, *map(scene.tip, synced)])
-    elsewhere = scene.facts.all(PresenceOn(known.change, tip, False, ignored) for tip in tips)
+    elsewhere = scene.facts.all(PresenceOn(other, tip, False, ignored) for tip in tips)
     return all(presence.state is not State.PRESENT for presence in elsewhere)
 
 

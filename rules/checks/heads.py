@@ -22,9 +22,15 @@ def new_heads(snapshot: Snapshot, before: Snapshot, facts: Facts) -> list[KnownH
     pulls = [
         pull
         for key, pull in snapshot.pulls.items()
-        if not pull.has_merged and _has_rules(snapshot, key) and is_new(pull)
+        if snapshot.is_pending(pull) and _has_rules(snapshot, key) and is_new(pull)
     ]
     return list(filter(None, each(lambda pull: _read(scene, pull), pulls)))
+
+
+def landed_pulls(snapshot: Snapshot) -> list[PullKey]:
+    """Those whose heads need be known no longer."""
+    pulls = filter(None, map(snapshot.pulls.get, snapshot.known_heads))
+    return [pull.key for pull in pulls if not snapshot.is_pending(pull)]
 
 
 def _has_rules(snapshot: Snapshot, key: PullKey) -> bool:

@@ -29,6 +29,7 @@ class Whole(Enum):
     PROJECT = "project"
     BOOK = "book"
     EXCLUSIONS = "exclusions"
+    RESTRICTED_COMMITS = "restricted commits"
 
 
 @dataclass(frozen=True, slots=True)
@@ -164,6 +165,16 @@ class Snapshot:
         pulls = [self.pull(end) for end in rule.ends if isinstance(end, PullKey)]
         return None if None in pulls else tuple(pull.head for pull in pulls if pull)
 
+    def is_pending(self, pull: Pull) -> bool:
+        """It has not merged, or only into the branch of a pull request that is still open."""
+        return not pull.has_merged or pull.key in self.commits
+
+    @cached_property
+    def restricted_commits(self) -> list[CommitKey]:
+        """Bare commits that a rule restricts. An exclusion looks for its change by itself."""
+        rules = (it for it in self.gathered.book.rules if not it.excludes)
+        return sorted({key for it in rules for key in it.restricts if isinstance(key, CommitKey)})
+
     @cached_property
     def open_pulls(self) -> list[Pull]:
         return [pull for pull in self.pulls.values() if pull.is_open]
@@ -261,6 +272,8 @@ class Snapshot:
             changed.update([Whole.BOOK, *filter(None, rewritten)])
             if self.exclusions != old.exclusions:
                 changed.add(Whole.EXCLUSIONS)
+            if self.restricted_commits != old.restricted_commits:
+                changed.add(Whole.RESTRICTED_COMMITS)
         return changed
 
 

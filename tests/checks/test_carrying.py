@@ -74,3 +74,26 @@ async def test_a_superseded_change_stays_out_unless_its_successor_holds_it_too(w
     assert await verdict(world, carrier) == brings
     await successor.push(CHANGE)
     assert await conclusions(world, carrier, successor) == [PASSED, PASSED]
+
+
+async def test_what_was_merged_into_a_branch_binds_it_through_a_rebase(world):
+    app = await world.repo()
+    await app.open_pull("Needed")
+    parent = await app.open_pull("Parent", {"parent.txt": "mine\n"})
+    child = await app.open_pull("Child", CHANGE, base=parent.branch, body="Depends-On: #1")
+    await child.merge("squash")
+    assert await verdict(world, parent) == (BLOCKED, "Waits for app#1")
+    await rewrite(app, parent, CHANGE | {"parent.txt": "mine\n"})
+    await world.sweep()
+    assert await verdict(world, parent) == (BLOCKED, "Waits for app#1")
+
+
+async def test_a_held_commit_stays_held_when_it_is_rebased(world):
+    app = await world.repo()
+    pull = await app.open_pull("Change", CHANGE)
+    commit = await pull.head()
+    await world.settle()
+    await rewrite(app, pull, CHANGE)
+    assert await conclusions(world, pull) == [PASSED]
+    await world.command(pull, f"/merge-train app@{commit[:8]} hold loses data")
+    assert await verdict(world, pull) == (BLOCKED, "Held through app@<sha>: loses data")

@@ -15,7 +15,7 @@ from bot.store.work import wake
 from bot.work.view.guarding import GuardedOracle
 from rules.book.lapsing import with_lapsed, worth_knowing
 from rules.channels import KnownChannels, updated
-from rules.checks.heads import new_heads
+from rules.checks.heads import landed_pulls, new_heads
 from rules.checks.snapshot import Snapshot
 from rules.keys import RepoId
 from rules.project import Channel, Project
@@ -110,8 +110,11 @@ async def with_known_heads(
     if not before.pulls:
         async with database.reading() as connection:
             snapshot = replace(snapshot, known_heads=await known_heads.of(connection, repos))
-    if new := await oracle.prepare(partial(new_heads, snapshot, before)):
+    new = await oracle.prepare(partial(new_heads, snapshot, before))
+    landed = [] if before.pulls or oracle.cut_off else landed_pulls(snapshot)
+    if new or landed:
         async with database.transaction() as connection:
+            await known_heads.drop(connection, landed)
             await known_heads.record(connection, new)
             snapshot = replace(snapshot, known_heads=await known_heads.of(connection, repos))
     return snapshot
