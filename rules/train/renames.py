@@ -26,8 +26,11 @@ def followed(
             if all(it.name != freeze.channel for it in (*was.current, *was.former)):
                 continue
             found = successors(freeze.channel, repo, was, project)
+            old = {it.branch_in(repo) for it in was.current if it.name == freeze.channel}
             for channel in found:
-                _add(freezes, replace(freeze, channel=channel.name))
+                branch = Branch(repo, channel.branches[repo])
+                taken_on = {tips[branch]} if branch in tips and branch not in old else set()
+                _add(freezes, replace(freeze, channel=channel.name, tips=freeze.tips | taken_on))
             if found and not joined:
                 renamed.add(freeze.channel)
             if joined and not found and freeze.channel not in project.channels:
@@ -42,7 +45,7 @@ def followed(
 def _add(freezes: dict[str, Freeze], new: Freeze) -> None:
     old = freezes.get(new.channel, new)
     stricter = new if new.cause and not old.cause else old
-    freezes[new.channel] = stricter
+    freezes[new.channel] = replace(stricter, tips=old.tips | new.tips)
 
 
 def _holds_on(repo: RepoId, train: Train) -> list[Hold]:

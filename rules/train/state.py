@@ -315,6 +315,8 @@ class Freeze:
     """Set when the bot stopped the channel itself. Not even a hotfix passes then."""
     repo: RepoId | None = None
     """Where the reason was written, which may be private."""
+    tips: frozenset[Sha] = frozenset()
+    """Where its branches were when they were frozen."""
 
     @property
     def reason(self) -> Cause:

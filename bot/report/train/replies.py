@@ -131,6 +131,10 @@ def frozen(channel: str) -> str:
     )
 
 
+def channel_changed(channel: str) -> str:
+    return f"{code(channel)} has just been renamed or removed, so nothing was frozen. Ask again."
+
+
 def not_frozen(channel: str) -> str:
     return f"{code(channel)} is not frozen."
 

@@ -3,6 +3,7 @@
 from contextlib import suppress
 
 from bot.store import posted, received, sections, verdicts
+from bot.store import train as trains
 from bot.store.received import Doubt, Received
 from bot.store.work import Lease
 from bot.work.checks import comments, pulls, tips, whereabouts
@@ -16,6 +17,7 @@ from bot.work.port.tidying import ask_for_tidying
 from bot.work.services import Services
 from bot.work.view import View, look
 from rules.keys import RepoId
+from rules.train.freezes import freezes_of
 
 _RECOVERED = (Doubt.RECEIPT, Doubt.ANSWERED, Doubt.OUT_OF_REACH)
 _COMMANDS_AT_ONCE = 10
@@ -107,9 +109,11 @@ async def _catch_up(view: View, lease: Lease, board: Board) -> View:
     async with lease.database.reading() as connection:
         reruns = await received.pending_reruns(connection, view.copy.repos)
         written = await sections.of(connection, view.copy.repos)
+        frozen = await trains.if_frozen(connection, view.home)
     if reruns:
         view = await look(view.services, view.home, afresh=True) or view
     board.advance(view.snapshot)
+    board.take_freezes(freezes_of(frozen))
     if board.epoch != view.copy.epoch:
         await _start_over(view, lease, board)
     board.resume(view.services.clock.monotonic())

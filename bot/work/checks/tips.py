@@ -10,6 +10,7 @@ from bot.store.posted import Slot
 from bot.store.work import Lease
 from bot.work.checks.board import Board
 from bot.work.checks.content import check_content, verdict
+from bot.work.checks.freezes import report_breaches
 from bot.work.failures import give_up
 from bot.work.posting import post_check
 from bot.work.view import View
@@ -41,6 +42,7 @@ async def post_a_tip(view: View, lease: Lease, board: Board, branch: Branch) -> 
         read = frozenset[Topic]({Whole.PROJECT, *branches})
         judged = [TipJudgement(each, tips[each], (finding,), read) for each in branches]
         await _post(view, lease, board, judged)
+    await report_breaches(view, lease, board.freezes.in_force, branches)
     board.tips.update((each.branch, each) for each in judged)
 
 

@@ -3,14 +3,18 @@
 from collections.abc import Sequence
 from functools import partial
 
+from sqlalchemy.ext.asyncio import AsyncConnection
+
 from bot.report.train import replies
 from bot.report.train.status import overview
+from bot.store import known_channels, train_history
 from bot.store import train as trains
-from bot.store import train_history
+from bot.work.checks.freezes import report_breaches
 from bot.work.commands.call import Accepted, Call, Declined
 from bot.work.train.recording import Change, command
 from bot.work.train.requests import Wish, entries_for
-from rules.keys import PullKey
+from rules.checks.tips import channel_branches
+from rules.keys import Branch, PullKey
 from rules.language.commands import Add, Cancel, Freeze, Retry, SignOff, Try, Unfreeze
 from rules.train import queueing, state
 from rules.train.events import Happened, Update
@@ -92,7 +96,10 @@ async def retry(call: Call, asked: Retry) -> Accepted:
 async def cancel(call: Call, asked: Cancel) -> Accepted:
     key, train = call.here or call.open_pull().key, await current(call)
     entries = train.entries_with(key)
-    holds = [hold for hold in train.holds if key in hold.owed]
+    # Nobody can write on a pull request that has left the project, so any other stands for it.
+    owed = (pull for hold in train.holds for pull in hold.owed)
+    out_of_reach = set() if entries else {it for it in owed if it.repo not in call.view.copy.repos}
+    holds = [hold for hold in train.holds if hold.owed & {key, *out_of_reach}]
     if not entries and not holds:
         raise Declined(replies.not_queued())
     branches = {branch for entry in entries for branch in entry.branches}
@@ -101,7 +108,8 @@ async def cancel(call: Call, asked: Cancel) -> Accepted:
 
     def take_out(now: Train) -> Update:
         require_in_time(now, [key])
-        return queueing.cancel(now, key, call.post.author)
+        release = partial(queueing.release, settled=out_of_reach, by=call.post.author)
+        return queueing.cancel(now, key, call.post.author).then(release)
 
     return _accept(call, replies.cancelled(entries, train, bool(holds), call.names), take_out)
 
@@ -110,6 +118,13 @@ def _own_channels(call: Call) -> list[str]:
     snapshot = call.view.snapshot
     pull = call.here and snapshot.pull(call.here)
     return [channel.name for channel in snapshot.project.channels_of(pull.base)] if pull else []
+
+
+def _former_channels(call: Call) -> list[str]:
+    snapshot = call.view.snapshot
+    pull = call.here and snapshot.pull(call.here)
+    left = snapshot.former_channels.get(call.post.repo, ())
+    return [it.name for it in left if pull and it.branch_in(pull.key.repo) == pull.base]
 
 
 async def _channel(call: Call, named: str | None) -> str:
@@ -125,18 +140,31 @@ async def _channel(call: Call, named: str | None) -> str:
 
 async def freeze(call: Call, asked: Freeze) -> Accepted:
     channel = await _channel(call, asked.channel)
-    now = call.view.services.clock.now()
-    wanted = state.Freeze(channel, call.post.author, asked.why, now, repo=call.post.repo)
-    return _accept(call, replies.frozen(channel), partial(queueing.freeze, wanted=wanted))
+    view, post = call.view, call.post
+    branches = view.snapshot.project.channels[channel].branches
+    tips = frozenset(filter(None, (view.snapshot.tip(Branch(*pair)) for pair in branches.items())))
+    now = view.services.clock.now()
+    wanted = state.Freeze(channel, post.author, asked.why, now, repo=post.repo, tips=tips)
+
+    async def store(connection: AsyncConnection) -> None:
+        await trains.lock(connection, view.home)  # Freezes follow a rename under this lock.
+        known = (await known_channels.of(connection, branches)).values()
+        if any(channel not in (it.name for it in each.current) for each in known):
+            raise Declined(replies.channel_changed(channel))
+        await command(connection, view, partial(queueing.freeze, wanted=wanted))
+
+    return Accepted(replies.frozen(channel), store)
 
 
 async def unfreeze(call: Call, asked: Unfreeze) -> Accepted:
-    frozen = [each.channel for each in (await current(call)).freezes]
-    own = _own_channels(call)
+    frozen = {each.channel: each for each in (await current(call)).freezes}
+    own = _own_channels(call) or _former_channels(call)
     meant = [name for name in frozen if name in own or not own]
     channel = await _channel(call, asked.channel or (meant[0] if len(meant) == 1 else None))
     if channel not in frozen:
         raise Declined(replies.not_frozen(channel))
+    branches = channel_branches(call.view.snapshot)
+    await report_breaches(call.view, call.lease, [frozen[channel]], branches, call.post.posted_at)
     thaw = partial(queueing.unfreeze, channel=channel, by=call.post.author)
     return _accept(call, replies.unfrozen(channel), thaw)
 

@@ -15,6 +15,7 @@ from bot.work.failures import set_aside
 from bot.work.view import View
 from rules.keys import PullKey, RepoId
 from rules.train.events import Event, Happened, Update
+from rules.train.freezes import freezes_of
 from rules.train.landing import landing_of
 from rules.train.state import Arrival, Train
 
@@ -57,6 +58,8 @@ async def apply(
     if train != before:
         await trains.put(connection, home, train)
         await plans.wake_for(connection, home)
+    if freezes_of(train) != freezes_of(before):
+        await wake(connection, "checks", home)
     if any(event.kind in _CHANGES_THE_QUEUE for event in update.events):
         await wake(connection, "audit", home)
     return Update(train, update.events)

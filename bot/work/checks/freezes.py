@@ -1,0 +1,100 @@
+"""Reports each merge or push that got past a freeze, in a comment on its commit."""
+
+import logging
+from collections.abc import Iterable
+from datetime import datetime, timedelta
+from itertools import takewhile
+
+from bot.github import pulls, refs
+from bot.github.errors import GitHubError
+from bot.report.findings.freezes import got_past
+from bot.store import outbox, train_history
+from bot.store.outbox import Letter
+from bot.store.work import Lease
+from bot.work.view import View
+from rules.config.settings import Mode
+from rules.keys import Branch, Sha
+from rules.train.events import Happened
+from rules.train.state import Freeze
+
+_LOOKS_BACK = timedelta(days=7)
+"""Well within the time for which the outbox knows what it has sent."""
+_MOST_REQUESTS = 1000
+_log = logging.getLogger(__name__)
+
+
+async def report_breaches(
+    view: View,
+    lease: Lease,
+    freezes: Iterable[Freeze],
+    branches: Iterable[Branch],
+    until: datetime | None = None,
+) -> None:
+    """`until` is when the freezes ended. If GitHub fails, the next sweep tries again."""
+    snapshot = view.snapshot
+    if snapshot.membership.config.mode is Mode.REPORT:
+        return
+    frozen = {freeze.channel: freeze for freeze in freezes}
+    for branch in branches:
+        names = (channel.name for channel in snapshot.project.channels_of(branch))
+        if freeze := next(filter(None, map(frozen.get, names)), None):
+            try:
+                await _report(view, lease, freeze, branch, until)
+            except GitHubError as error:
+                _log.warning("Pushes to a frozen branch could not be read: %s", error)
+
+
+async def _report(
+    view: View, lease: Lease, freeze: Freeze, branch: Branch, until: datetime | None
+) -> None:
+    own = (await view.services.github.identity()).login
+    pushers = await _pushers(view, freeze, branch, until)
+    others = {commit: pusher for commit, pusher in pushers.items() if pusher != own}
+    if not others:
+        return
+    hotfixes = set() if freeze.cause else await _merged_hotfixes(view, branch)
+    merged = {it.merge_commit: it.key for it in view.snapshot.pulls.values() if it.base == branch}
+    names = view.names(branch.repo)
+    async with lease.transaction() as connection:
+        for commit in sorted(others.keys() - hotfixes):
+            body = got_past(freeze, branch, others[commit], merged.get(commit), names)
+            letter = Letter(f"frozen-{commit}", branch.repo, commit, body)
+            await outbox.post_once(connection, view.home, letter)
+
+
+async def _pushers(
+    view: View, freeze: Freeze, branch: Branch, until: datetime | None
+) -> dict[Sha, str]:
+    """Who moved the branch to each commit during the freeze."""
+    # GitHub gives whole seconds, so the tips at the freeze settle what came first.
+    since = max(freeze.at.replace(microsecond=0), view.services.clock.now() - _LOOKS_BACK)
+    listed = await refs.recent_pushes(view.oracle.api(branch.repo))
+    here = [push for push in listed if push.ref == f"refs/heads/{branch.name}"]
+    found = {
+        push.after: push.actor
+        for push in takewhile(lambda push: push.after not in freeze.tips, here)
+        if since <= push.timestamp <= (until or push.timestamp) and push.after.strip("0")
+    }
+    # That list may lag, and older servers have none.
+    tip, accounted = view.copy.tips.get(branch), {*freeze.tips, *(push.after for push in here)}
+    if tip and tip.pusher and freeze.tips and tip.commit not in accounted and until is None:
+        found[tip.commit] = tip.pusher
+    return found
+
+
+async def _merged_hotfixes(view: View, branch: Branch) -> set[Sha | None]:
+    """What they merged as. GitHub is asked, as a push may be heard of before its merge."""
+    async with view.services.database.reading() as connection:
+        kinds = [Happened.QUEUED]
+        queued = await train_history.of(connection, view.home, kinds=kinds, limit=_MOST_REQUESTS)
+    requests = (it for record in queued.values() for it in record.requests if it.hotfix)
+    heads = {pair for it in requests for pair in it.heads if pair[0].repo == branch.repo}
+    commits = set()
+    for key, head in sorted(heads):
+        pull = view.snapshot.pulls.get(key)
+        if pull is None or pull.is_open:
+            found = await pulls.get(view.oracle.api(key.repo), key.number)
+            pull = found.pull if found else None
+        if pull and pull.head == head:
+            commits.add(pull.merge_commit)
+    return commits

@@ -1,0 +1,138 @@
+"""A freeze binds the merge button too, and lasts through whatever is renamed."""
+
+from dataclasses import replace
+
+import pytest
+
+from bot.store import train as trains
+from bot.store.known_channels import known_channels
+from rules.keys import Branch, PullKey
+from rules.train.state import Hold
+from tests.checks.reading import BLOCKED, PASSED, conclusions, seen, verdict
+from tests.support.world import CONFIG
+from tests.train.stories import add_ci, ci_finishes, config, one_repo, queue, state
+
+
+def channels(**branches):
+    lines = (f"  {name}: {{branches: {branch}}}\n" for name, branch in branches.items())
+    return config() + "channels:\n" + "".join(lines)
+
+
+async def rename_branch(world, repo, old, new):
+    """As GitHub does it, which also retargets the open pull requests."""
+    await world.settle()
+    with world.unheard():
+        await repo.branch(new, old)
+        if (await repo.request("GET", ""))["default_branch"] == old:
+            await repo.update(default_branch=new)
+        for pull in await repo.pulls():
+            if pull["base"]["ref"] == old:
+                await repo.request("PATCH", f"/pulls/{pull['number']}", {"base": new})
+        await repo.delete_branch(old)
+    await world.sweep()
+
+
+async def lands_only_once_unfrozen(world, pull, channel):
+    await queue(world, pull)
+    assert await conclusions(world, pull) == [BLOCKED]
+    assert await state(pull) == "open"
+    assert "is open again" in await world.command(pull, f"/merge-train unfreeze {channel}")
+    assert await state(pull) == "merged"
+
+
+async def test_the_check_blocks_in_a_frozen_channel_except_for_a_hotfix(world):
+    app = await one_repo(world)
+    feature, fix = await app.open_pull("Feature"), await app.open_pull("Fix")
+    await world.command(fix, "/merge-train freeze cutting a release")
+    assert await verdict(world, feature) == (BLOCKED, "`main` is frozen: cutting a release")
+    assert await world.status_comment(feature) is None
+    world.sandbox.ci.hold()
+    await queue(world, fix, command="/merge-train add hotfix")
+    assert await conclusions(world, feature, fix) == [BLOCKED, PASSED]
+    await ci_finishes(world)
+    assert await state(fix) == "merged"
+    assert await app.commit_comments() == []
+    await world.command(feature, "/merge-train unfreeze")
+    assert await conclusions(world, feature) == [PASSED]
+
+
+async def test_a_merge_that_gets_past_a_freeze_is_reported_once(world):
+    app = await one_repo(world)
+    early, fix, late = [await app.open_pull(title) for title in ("Early", "Fix", "Late")]
+    await early.merge()
+    await world.command(late, "/merge-train freeze cutting a release", by=world.contributor)
+    await world.sweep()
+    assert await app.commit_comments() == []
+
+    world.sandbox.ci.hold()
+    await queue(world, fix, command="/merge-train add hotfix")
+    await fix.merge("squash")
+    await world.sweep()
+    assert await app.commit_comments() == []
+
+    await late.merge()
+    await world.sweep()
+    (report,) = await app.commit_comments()
+    assert "@maintainer moved app's `main` to this commit" in seen(report["body"])
+    assert "@contributor froze" in report["body"]
+
+    with world.unheard():
+        await app.commit("main", {"direct.txt": "unheard\n"})
+    await world.command(late, "/merge-train unfreeze")
+    assert len(await app.commit_comments()) == 1
+
+
+@pytest.mark.parametrize(("name", "branch"), [("next", "beta"), ("next", "next")])
+async def test_a_renamed_channel_is_still_frozen(world, name, branch):
+    add_ci(world)
+    app = await world.repo(config=channels(stable="main", beta="beta"))
+    await app.branch("beta")
+    pull, other = await app.open_pull("Change", base="beta"), await app.open_pull("Other")
+    await world.command(pull, "/merge-train freeze a release")
+    if branch != "beta":
+        await rename_branch(world, app, "beta", branch)
+        assert await conclusions(world, pull) == [BLOCKED]
+    await app.commit("main", {CONFIG: channels(stable="main", **{name: branch})})
+    assert await conclusions(world, other) == [PASSED]
+    await lands_only_once_unfrozen(world, pull, name)
+
+
+async def test_a_freeze_of_a_release_that_kept_no_record_of_channels_follows_too(world):
+    add_ci(world)
+    app = await world.repo(config=channels(beta="main"))
+    pull = await app.open_pull("Change")
+    await world.command(pull, "/merge-train freeze a release")
+    async with world.services.database.transaction() as connection:
+        await connection.execute(known_channels.delete())
+    await app.commit("main", {CONFIG: channels(next="main")})
+    await lands_only_once_unfrozen(world, pull, "next")
+
+
+async def test_a_renamed_default_branch_is_still_frozen(world):
+    app = await one_repo(world)
+    pull = await app.open_pull("Change")
+    await world.command(pull, "/merge-train freeze a release")
+    await rename_branch(world, app, "main", "trunk")
+    await lands_only_once_unfrozen(world, pull, "trunk")
+
+
+async def test_a_freeze_goes_with_its_repository_into_another_project(world):
+    app = await one_repo(world)
+    pull = await app.open_pull("Change")
+    await world.command(pull, "/merge-train freeze a release")
+    await world.repo("hub", config="repos: {hub: acme/hub, app: acme/app}\n" + channels(x="main"))
+    await app.commit("main", {CONFIG: "project: acme/hub\n"})
+    await lands_only_once_unfrozen(world, pull, "x")
+
+
+async def test_a_hold_whose_rest_has_left_the_project_ends_only_by_cancel(world):
+    app = await one_repo(world)
+    pull = await app.open_pull("Change")
+    hold = Hold(frozenset({Branch(app.id, "main")}), frozenset({PullKey(app.id + 1000, 1)}))
+    async with world.services.database.transaction() as connection:
+        train = await trains.lock(connection, app.id)
+        await trains.put(connection, app.id, replace(train, holds=(hold,)))
+    await rename_branch(world, app, "main", "trunk")
+    await queue(world, pull)
+    await world.command(await app.open_pull("Any", base="trunk"), "/merge-train cancel")
+    assert await state(pull) == "merged"
