@@ -147,7 +147,7 @@ KEYS: dict[type, str] = {
     Reference: "repo number commit",
     Declaration: "kind subject target why likeness channels line",
     IssueCopy: "repo number title author body is_open",
-    Cursors: "pulls comments issues failures retry_at cut_off",
+    Cursors: "pulls comments issues failures retry_at cut_off reviewed",
     Hint: """
         action installation_id repository_id repository_name number merged body_edited
         issue_version former_version comment_id review_id ref head_sha app_id sender_login

@@ -37,6 +37,8 @@ class Cursors:
     retry_at: datetime | None = None
     cut_off: bool = False
     """Git keeps failing, so the tips are as it last read them."""
+    reviewed: tuple[tuple[int, int], ...] = ()
+    """By number: how often since the last sweep a pull request's reviews may have changed."""
 
 
 repositories = Table(

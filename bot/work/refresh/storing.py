@@ -1,6 +1,8 @@
 """Stores a look, and wakes those whom it concerns."""
 
+from collections import Counter
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from typing import Any
 
 from sqlalchemy.ext.asyncio import AsyncConnection
@@ -28,6 +30,7 @@ async def store_look(
     connection: AsyncConnection, look: Look, deliveries: Sequence[Delivery]
 ) -> None:
     repo, now = look.before.repo.id, look.services.clock.now()
+    _count_reviews(look)
     reshaped = look.file != look.before.file or look.before.cursors is None
     changed_pulls = look.changed_pulls
     changed = reshaped or bool(look.tips or changed_pulls or look.issues or look.commands)
@@ -55,6 +58,13 @@ async def store_look(
     else:  # They also tell the train which of its facts to read again.
         await inbox.pass_on(connection, deliveries, ("train", home))
         await wake_project(connection, home, lanes)
+
+
+def _count_reviews(look: Look) -> None:
+    """Tells the checks lane whose reviews to read again. After a sweep it reads all of them."""
+    counts = Counter(dict(look.cursors.reviewed)) + Counter(look.wanted.reviews)
+    reviewed = () if look.wanted.sweep else tuple(sorted(counts.items()))
+    look.cursors = replace(look.cursors, reviewed=reviewed)
 
 
 def _repository_values(look: Look) -> dict[str, Any]:
