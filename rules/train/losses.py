@@ -9,10 +9,14 @@ from rules.checks.scene import Scene
 from rules.checks.snapshot import Snapshot
 from rules.checks.standing import locate
 from rules.content import Change, Doubt, Presence, PresenceOn, State
+from rules.findings import Finding
 from rules.keys import Branch, ChangeKey, Sha
 from rules.project import Channel
+from rules.pulls import Pull
 from rules.train.causes import Cause, Why
 from rules.train.state import Candidate, Landing, Part
+from rules.twins.findings import UndoesRevert
+from rules.twins.reverts import undone_reverts
 from rules.vocabulary import Kind
 
 _NOT_TAKEN = (State.PRESENT, State.UNKNOWN, State.VANISHED)
@@ -51,7 +55,36 @@ def loss_by(
     ]
     losses = _losses(snapshot, [*begun, *candidate.open_parts], facts)
     anyway = _losses(snapshot, begun, facts) if losses else []
-    return next((loss for loss in losses if loss not in anyway), None)
+    new = (loss for loss in losses if loss not in anyway)
+    return next(new, None) or _undone_revert(snapshot, candidate, facts)
+
+
+def _undone_revert(snapshot: Snapshot, candidate: Candidate, facts: Facts) -> Cause | None:
+    """A sync's check knows only the reverts that have landed, and none just ahead of it."""
+
+    def undone(pull: Pull, branch: Branch, tip: Sha) -> list[Finding]:
+        scene = Scene(replace(snapshot, tips={**snapshot.tips, branch: tip}), facts)
+        return undone_reverts(scene, pull)
+
+    def judge(brought: _Brought) -> Cause | None:
+        branch, onto = brought.part.branch, brought.change.base
+        pull, tip = snapshot.pull(brought.part.merges[brought.at].pull), snapshot.tip(branch)
+        if pull is None or not pull.is_open or not tip or not onto or onto == tip:
+            return None
+        for finding in undone(pull, branch, onto):
+            if not isinstance(finding, UndoesRevert):
+                return Cause(Why.UNREADABLE, branch, commit=onto)
+            if finding not in undone(pull, branch, tip):
+                return Cause(Why.UNDOES_REVERT, branch, pull.key, changes=finding.about[:1])
+        return None
+
+    members = (
+        _Brought(part, at)
+        for part in candidate.open_parts
+        for at, merge in enumerate(part.merges)
+        if not merge.present
+    )
+    return next(filter(None, each(judge, members)), None)
 
 
 def _losses(snapshot: Snapshot, parts: Iterable[Part], facts: Facts) -> list[Cause]:

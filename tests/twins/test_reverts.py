@@ -11,6 +11,7 @@ from rules.vocabulary import Kind, Likeness
 from tests.audit.stories import audit_issue, audit_of
 from tests.checks.reading import BLOCKED, PASSED, conclusions, seen, verdict
 from tests.support.repos import numbered
+from tests.train.stories import add_ci, config, queue_at_once, state
 from tests.twins.lines import REPO, a
 from tests.twins.test_port import landed, two_lines
 
@@ -32,8 +33,7 @@ async def test_a_revert_stops_the_twin_and_then_the_sync_and_the_audit_tells(wor
     twin = await app.open_pull("Speed up main", FAST, body="Twin: #1")
     assert await conclusions(world, twin) == [PASSED]
     await landed(app, "Too fast", a())
-    conclusion, title = await verdict(world, twin)
-    assert (conclusion, title[:34]) == (BLOCKED, "Its twin app#1 was reverted by app")
+    assert await verdict(world, twin) == (BLOCKED, "Its twin app#1 was reverted by app#3")
     await world.command(twin, "/merge-train override main wants it")
     assert await conclusions(world, twin) == [PASSED]
     await twin.merge("squash")
@@ -193,3 +193,16 @@ async def test_a_promotion_may_not_undo_canonicals_revert(lines):
     lines.open(9, "beta")
     lines.change(9, base=Branch(REPO, "main"), head_branch=Branch(REPO, "beta"))
     assert await blockers(lines, 9) == ["undoes_revert"]
+
+
+async def test_a_sync_does_not_land_in_one_batch_with_the_revert_that_it_undoes(world):
+    add_ci(world)
+    app = await two_lines(world, config(slots=1))
+    await landed(app, "Speed up", FAST)
+    await app.commit("main", FAST | {"other": "x\n"})
+    revert = await app.open_pull("Too fast", a(), base="beta")
+    sync = await app.open_pull("Sync", head="main", base="beta")
+    await queue_at_once(world, revert, sync)
+    assert [await state(each) for each in (revert, sync)] == ["merged", "open"]
+    assert await app.read("a", "beta") == a()["a"]
+    assert (await verdict(world, sync))[1].startswith("Would undo")
