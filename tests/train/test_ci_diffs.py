@@ -188,7 +188,7 @@ async def test_each_repository_has_both_branches_of_a_protected_batch(world):
 
 async def test_commits_that_were_lost_with_the_mirror_cost_no_run(world):
     app = await picky_repo(world, slots=1)
-    pulls = [await app.open_pull(title) for title in "ab"]
+    pulls = [await app.open_pull("a"), await app.open_pull("b", body="Depends-On: #1")]
     world.sandbox.ci.hold()
     await queue_at_once(world, *pulls)
     await world.stop()
@@ -196,3 +196,13 @@ async def test_commits_that_were_lost_with_the_mirror_cost_no_run(world):
     await world.start()
     await ci_finishes(world)
     assert ([await state(it) for it in pulls], len(runs(world))) == (["merged"] * 2, 1)
+
+
+async def test_a_status_on_the_tip_of_the_candidate_s_branch_lands_it(world):
+    app = await world.repo("app", config="version: 1\n" + config(method="rebase"))
+    pull = await app.open_pull("It")
+    await pull.push({"more.txt": "x\n"})
+    await queue(world, pull)
+    (branch,) = await candidate_branches(app)
+    await app.set_status(branch, "ci")
+    assert "**Landed**" in await world.reply(pull)

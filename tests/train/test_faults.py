@@ -8,8 +8,8 @@ import pytest
 from bot.git.repository import Repository
 from bot.github import pulls
 from bot.report.train import notices
-from bot.work.train import arrivals, building, candidates, recording, tidying
-from tests.train.stories import one_repo, queue, queue_at_once, state
+from bot.work.train import arrivals, building, candidates, recording, status, tidying
+from tests.train.stories import ci_finishes, one_repo, queue, queue_at_once, state
 
 LATIN_1 = os.fsdecode(b"caf\xe9")
 
@@ -103,7 +103,13 @@ async def test_a_notice_that_cannot_be_worded_is_still_given(world, monkeypatch)
     bad, good = await app.open_pull("Bad", {"bad.txt": "x"}), await app.open_pull("Good")
     world.allow_errors()
     failing(monkeypatch, notices, "explain", lambda *_: True)
+    failing(monkeypatch, status, "section", lambda _, pull, __: pull.number == 1)
+    world.sandbox.ci.hold()
     await queue(world, bad, good)
+    assert "a fault of the bot" in await world.status_comment(bad)
+    assert "being tested" in await world.status_comment(good)
+
+    await ci_finishes(world)
     assert "`dropped` (`checks_failed`)" in await world.reply(bad)
     assert await state(good) == "merged"
 

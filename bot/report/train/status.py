@@ -10,6 +10,10 @@ from rules.train.causes import Cause, Why
 from rules.train.places import Place, Stage
 from rules.train.state import Train
 
+UNWORDED = (
+    "**Train:** queued. Describing its place met a fault of the bot. Tell whoever runs "
+    "merge-train: it is in the log."
+)
 _ROUGHLY = (500, 100, 50, 25, 10)
 """Further back, a place is rounded: each change of it costs an edit of a comment."""
 

@@ -2,13 +2,15 @@
 
 from dataclasses import replace
 
-from bot.report.train.status import section
+from bot.report.train.status import UNWORDED, section
 from bot.store import sections
+from bot.work.failures import set_aside
 from bot.work.train.recording import SECTION, apply
 from bot.work.train.shift import Shift
+from bot.work.view import View
 from rules.keys import PullKey
 from rules.train.events import Update
-from rules.train.places import places
+from rules.train.places import Place, places
 
 
 async def show_places(shift: Shift) -> None:
@@ -16,7 +18,7 @@ async def show_places(shift: Shift) -> None:
     found = places(shift.train, shift.tracks)
     for place in found:
         for pull in sorted(place.entry.pulls):
-            wanted.setdefault(pull, []).append(section(place, pull, view.names(pull.repo)))
+            wanted.setdefault(pull, []).append(_section(view, place, pull))
     async with shift.lease.database.reading() as connection:
         shown = await sections.of(connection, view.copy.repos)
     texts = {pull: "\n\n".join(parts) for pull, parts in wanted.items()}
@@ -29,3 +31,11 @@ async def show_places(shift: Shift) -> None:
         for pull, markdown in changed.items():
             if update.train.entries_with(pull):  # It may have been cancelled meanwhile.
                 await sections.put(connection, view.home, pull, SECTION, markdown)
+
+
+def _section(view: View, place: Place, pull: PullKey) -> str:
+    try:
+        return section(place, pull, view.names(pull.repo))
+    except Exception as error:
+        set_aside(view.services, error, "status")
+        return UNWORDED
