@@ -128,7 +128,8 @@ def _losses(snapshot: Snapshot, parts: Iterable[Part], facts: Facts) -> list[Cau
         left, branch = in_the_end(now, goes), now.branch_for(goes)
         if left.state in _NOT_TAKEN and left.doubt is not Doubt.MISSING_OBJECT:
             return None
-        if in_the_end(now, stays).state is not State.PRESENT:
+        kept = in_the_end(now, stays)
+        if kept.state is not State.PRESENT and kept.doubt is not Doubt.MISSING_OBJECT:
             return None
         # A need that was unmet already, or that was waived and never comes, stops nothing.
         if not locate(then, goes).present and (
