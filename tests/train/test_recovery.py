@@ -67,14 +67,21 @@ async def test_a_lost_store_gets_its_restrictions_back_and_repeats_nothing(
     await world.reply(needy)
     await world.command(lifted, "/merge-train freeze a release")
     skip(world, 90 * DAY)
-    await queue(world, spent)
-    await world.command(spent, "/merge-train cancel")
+    await queue(world, lifted)
+    (reply,) = [
+        it
+        for it in await lifted.comments()
+        if "Queued for" in it["body"] and ":reply-" in it["body"]
+    ]
+    await lifted.delete_comment(reply)
+    skip(world, 2)
+    await world.command(lifted, "/merge-train cancel")
     await queue(world, spent)
     await spent.push({"unseen.txt": "x\n"})
     assert "after it was queued" in await world.reply(spent)
 
     await start_from(world, tmp_path, empty_store)
-    assert world.take_replies() == []
+    assert ["Left the train" in each for each in world.take_replies()] == [False, True]
     assert "was frozen by maintainer" in await world.command(lifted, "/merge-train status")
     await world.command(lifted, "/merge-train unfreeze")
     assert await blocked(world, held, lifted, needy) == [True, False, True]

@@ -83,10 +83,11 @@ def _answered(look: Look, unknown: Sequence[Comment], own: str) -> list[Received
 def _from_receipt(look: Look, sent: Sent, number: int) -> list[Received]:
     receipt = sent.receipt
     assert receipt is not None
-    # A store that is new has no queue.
-    lasting = [it for it in receipt.commands if it != UNQUEUE or not look.is_first_sight]
+    # A new store has no queue, but for what recent commands may put there.
+    recent = receipt.at >= look.before.commands_since
+    lasting = [it for it in receipt.commands if it != UNQUEUE or recent or not look.is_first_sight]
     if not lasting:
-        if receipt.at >= look.before.commands_since:
+        if recent:
             look.passed.add(sent.answers)
         return []
     post = Versions(number, receipt.author, receipt.url, receipt.at)
