@@ -111,6 +111,25 @@ class MergedHeads(Question[tuple[Sha, ...] | Unreadable]):
 
 
 @dataclass(frozen=True, slots=True)
+class Metadata:
+    """A commit's message, and the e-mail addresses of its author and its committer."""
+
+    message: str
+    author: str
+    committer: str
+    is_merge: bool
+
+
+@dataclass(frozen=True, slots=True)
+class CommitsBetween(Question[tuple[Metadata, ...] | Unreadable]):
+    """The commits that `head` has and `base` lacks, parents first."""
+
+    repo: RepoId
+    base: Sha
+    head: Sha
+
+
+@dataclass(frozen=True, slots=True)
 class FileChange:
     """A rename is a deletion and an addition. A side that does not exist is None."""
 

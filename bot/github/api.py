@@ -131,7 +131,7 @@ class Api:
         reply = await self._request(method, self._transport.url(path), body, retry=safe)
         return cast("Value", _parse(reply, reply.deciphered()[0], shape))
 
-    async def query(self, document: str, shape: type[Value], **variables: str) -> Value:
+    async def query(self, document: str, shape: type[Value], **variables: object) -> Value:
         """Read from the GraphQL API, which reports its failures with status 200."""
         body = {"query": document, "variables": variables}
         reply = await self._request("POST", self._transport.graphql_url, body, retry=True)

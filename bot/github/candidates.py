@@ -2,10 +2,35 @@
 
 from contextlib import suppress
 
+from pydantic import AliasPath, Field
+
 from bot.github.api import expected
 from bot.github.client import RepoApi
 from bot.github.errors import Invalid, NotFound, RefusedForNow
 from bot.github.shapes import Shape
+
+_THREADS = """
+query($owner: String!, $name: String!, $number: Int!, $after: String) {
+  repository(owner: $owner, name: $name) {
+    pullRequest(number: $number) {
+      reviewThreads(first: 100, after: $after) {
+        nodes { isResolved }
+        pageInfo { hasNextPage endCursor }
+      }
+    }
+  }
+}"""
+_PAGE = ("repository", "pullRequest", "reviewThreads")
+
+
+class _Thread(Shape):
+    resolved: bool = Field(validation_alias="isResolved")
+
+
+class _Threads(Shape):
+    threads: tuple[_Thread, ...] = Field(validation_alias=AliasPath(*_PAGE, "nodes"))
+    more: bool = Field(validation_alias=AliasPath(*_PAGE, "pageInfo", "hasNextPage"))
+    cursor: str | None = Field(validation_alias=AliasPath(*_PAGE, "pageInfo", "endCursor"))
 
 
 class _Member(Shape):
@@ -21,10 +46,17 @@ async def delete_branch(repo: RepoApi, name: str) -> None:
         await repo.api.send("DELETE", repo.path("git/refs/heads", name), object, safe=True)
 
 
-async def has_review_threads(repo: RepoApi, number: int) -> bool:
-    """REST does not say whether they are resolved."""
-    path = repo.path("pulls", number, "comments")
-    return bool(await expected(repo.api.get_all(path, Shape, limit=1)))
+async def has_unresolved_threads(repo: RepoApi, number: int) -> bool:
+    """Only GraphQL says whether they are resolved. REST says for free that there are none."""
+    if not await expected(repo.api.get_all(repo.path("pulls", number, "comments"), Shape, limit=1)):
+        return False
+    (owner, name), after = repo.full_name.split("/"), None
+    while True:
+        page = await repo.api.query(_THREADS, _Threads, owner=owner, name=name, number=number, after=after)
+        unresolved = not all(each.resolved for each in page.threads)
+        if unresolved or not page.more:
+            return unresolved
+        after = page.cursor
 
 
 async def team_members(repo: RepoApi, organization: str, slug: str) -> frozenset[str] | None:

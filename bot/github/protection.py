@@ -10,15 +10,16 @@ from bot.github.client import RepoApi
 from bot.github.errors import NotFound, NotInPlan, RefusedForNow
 from bot.github.shapes import IdOf, Shape
 from rules.config.settings import Method
-from rules.train.protection import Barrier, Protection, RequiredCheck, ReviewRules
+from rules.train.protection import Barrier, Pattern, Protection, RequiredCheck, ReviewRules
 
-_BARRIERS = (
-    "pull_request",
-    "update",
-    "required_signatures",
-    "merge_queue",
-    "required_deployments",
-    "workflows",
+_PATTERNS = ("commit_message_pattern", "commit_author_email_pattern", "committer_email_pattern")
+_BAR_PUSHES = ("pull_request", "update", "merge_queue")
+_MET_BEFORE_CI = (
+    # These hold for every push to the repository, so also for a candidate's.
+    *("file_path_restriction", "max_file_path_length", "file_extension_restriction"),
+    "max_file_size",
+    # A landing names no new ref.
+    *("branch_name_pattern", "tag_name_pattern"),
 )
 _SAFE_TO_BYPASS = (
     # The train keeps these itself.
@@ -47,6 +48,7 @@ class _Check(Shape):
 
 
 class _Checks(Shape):
+    strict: bool = False
     contexts: tuple[str, ...] = ()
     checks: tuple[_Check, ...] = ()
 
@@ -99,6 +101,10 @@ class _Parameters(Shape):
     required_review_thread_resolution: bool = False
     required_reviewers: tuple[Shape, ...] = ()
     allowed_merge_methods: tuple[str, ...] = tuple(Method)
+    strict_required_status_checks_policy: bool = False
+    operator: str = ""
+    pattern: str = ""
+    negate: bool = False
 
 
 class _Rule(Shape):
@@ -152,7 +158,8 @@ async def _classic(repo: RepoApi, branch: str, app: int) -> Protection:
 
 
 def _from_classic(classic: _Classic, app: int) -> Protection:
-    checks = (classic.required_status_checks or _Checks()).required
+    wanted = classic.required_status_checks or _Checks()
+    checks = wanted.required
     reviews = classic.required_pull_request_reviews or _Reviews()
     bypassed = app in reviews.bypass_pull_request_allowances.apps
     shut_out = classic.restrictions is not None and app not in classic.restrictions.apps
@@ -174,6 +181,8 @@ def _from_classic(classic: _Classic, app: int) -> Protection:
         tuple(Barrier(rule) for rule in barred if barred[rule]),
         checks_bind=bool(checks),
         reviews_bypassed=bypassed,
+        up_to_date=wanted.strict and bool(checks),
+        unjudged=(Barrier("required_signatures"),) if classic.required_signatures.enabled else (),
     )
 
 
@@ -188,14 +197,22 @@ def _from_rule(rule: _Rule, ruleset: _Ruleset) -> Protection:
     binds = bypass not in ("always", "exempt")
     this, given = (Barrier(rule.type, ruleset.name),), rule.parameters
     unjudged = () if rule.type in _SAFE_TO_BYPASS else this
+    binds_merges = binds and bypass != "pull_requests_only"
+    # Such as code scanning, signatures, deployments, and any rule that GitHub adds.
+    only_github_judges = rule.type not in (*_SAFE_TO_BYPASS, *_PATTERNS, *_MET_BEFORE_CI)
     protection = Protection(
-        barriers=this if binds and rule.type in _BARRIERS else (),
+        barriers=this if binds and (only_github_judges or rule.type in _BAR_PUSHES) else (),
+        unjudged=this if binds_merges and only_github_judges else (),
         skipped=unjudged if not binds or bypass == "unknown" else (),
         skipped_by_api=unjudged if bypass == "pull_requests_only" else (),
     )
     if rule.type == "required_status_checks":
         checks = frozenset(check.required for check in given.required_status_checks)
-        return replace(protection, checks=checks, checks_bind=binds and bool(checks))
+        strict = binds_merges and bool(checks) and given.strict_required_status_checks_policy
+        return replace(protection, checks=checks, checks_bind=binds and bool(checks), up_to_date=strict)
+    if rule.type in _PATTERNS and binds:
+        pattern = Pattern(this[0], given.operator, given.pattern, given.negate, binds_merges)
+        return replace(protection, patterns=(pattern,))
     if rule.type == "required_linear_history":
         return replace(protection, methods=_LINEAR)
     if rule.type != "pull_request":
@@ -223,4 +240,7 @@ def _add(one: Protection, other: Protection) -> Protection:
         one.readable and other.readable,
         one.skipped + other.skipped,
         one.skipped_by_api + other.skipped_by_api,
+        one.patterns + other.patterns,
+        one.up_to_date or other.up_to_date,
+        one.unjudged + other.unjudged,
     )

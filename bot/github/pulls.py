@@ -9,11 +9,13 @@ from pydantic import AliasPath, AwareDatetime, Field
 from bot.github import issues, repositories
 from bot.github.api import expected
 from bot.github.client import RepoApi
-from bot.github.errors import NotFound, RefusedForNow
+from bot.github.errors import NotFound, RefusedForNow, Unavailable
 from bot.github.repositories import none_if_switched_off
 from bot.github.shapes import IdOf, Labels, Login, Shape, Text
 from rules.keys import Branch, PullKey, Sha
 from rules.pulls import Pull, PullState
+
+_MERGEABILITY_READS = 2
 
 
 class _Head(Shape):
@@ -66,6 +68,10 @@ class PullRequest(Shape):
         )
 
 
+class _Mergeability(Shape):
+    mergeable_state: str
+
+
 class _Merged(Shape):
     sha: Sha
 
@@ -80,6 +86,16 @@ async def get(repo: RepoApi, number: int) -> PullRequest | None:
             if issue and issue.is_pull:
                 raise RefusedForNow.of(error) from None
         return None
+
+
+async def is_blocked(repo: RepoApi, number: int) -> bool:
+    """Whether protection keeps its merge button from working. Asking makes GitHub work that out."""
+    path = repo.path("pulls", number)
+    for _ in range(_MERGEABILITY_READS):
+        state = (await expected(repo.api.get(path, _Mergeability))).mergeable_state
+        if state != "unknown":
+            return state == "blocked"
+    raise Unavailable(f"GET {path}", None, "GitHub is still working out whether it can merge")
 
 
 async def list_open(
@@ -130,7 +146,10 @@ async def edit(
     return await repo.api.send("PATCH", repo.path("pulls", number), PullRequest, given, safe=True)
 
 
-async def merge(repo: RepoApi, number: int, *, head: Sha, method: str) -> Sha:
+async def merge(repo: RepoApi, number: int, *, head: Sha, method: str, message: str | None = None) -> Sha:
     """Raises `Conflict`: 409 if `head` has moved, 405 if it cannot merge or has merged already."""
     fields = {"sha": head, "merge_method": method}
+    if message is not None:
+        title, _, rest = message.strip().partition("\n")
+        fields |= {"commit_title": title, "commit_message": rest.strip()}
     return (await repo.api.send("PUT", repo.path("pulls", number, "merge"), _Merged, fields)).sha

@@ -23,6 +23,7 @@ from rules.content import (
     BlobBytes,
     Change,
     ChangedFiles,
+    CommitsBetween,
     ConfigProblems,
     ConflictMarkers,
     DeletedFile,
@@ -31,6 +32,7 @@ from rules.content import (
     FullSha,
     IsAncestor,
     MergedHeads,
+    Metadata,
     OwnCommits,
     Place,
     PresenceOn,
@@ -66,6 +68,7 @@ def content_answerers(repositories: Repositories, memory: GitMemory | None = Non
     return {
         PresenceOn: by_repository(partial(presence_of, memory=remembered)),
         OwnCommits: by_repository(_own_commits),
+        CommitsBetween: by_repository(_commits_between),
         MergedHeads: by_repository(_merged_heads),
         ChangedFiles: by_repository(_changed_files),
         ConflictMarkers: by_repository(_conflict_markers),
@@ -95,6 +98,22 @@ async def _merged_heads(
 ) -> list[tuple[Sha, ...] | Unreadable]:
     extents = await history.extents(repository, [each.change for each in questions])
     return [each if isinstance(each, Unreadable) else each.merged_heads for each in extents]
+
+
+async def _commits_between(
+    repository: Repository, _: History, questions: Sequence[CommitsBetween]
+) -> list[tuple[Metadata, ...] | Unreadable]:
+    async def answer(asked: CommitsBetween) -> tuple[Metadata, ...] | Unreadable:
+        if missing := await repository.fetch_commits([asked.base, asked.head]):
+            return Unreadable(min(missing))
+        span = f"{asked.base}..{asked.head}"
+        listed = await repository.run("rev-list", "--reverse", "--topo-order", span, "--")
+        return tuple(
+            Metadata(it.message, it.author.email, it.committer.email, len(it.parents) > 1)
+            for it in await repository.commits(listed.text.split())
+        )
+
+    return [await answer(each) for each in questions]
 
 
 async def _spans(

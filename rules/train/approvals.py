@@ -11,8 +11,9 @@ from rules.pulls import Pull
 from rules.train import code_owners
 from rules.train.causes import Cause, Why
 from rules.train.ci import judge
+from rules.train.enforced import blocked, moves_in_steps
 from rules.train.inputs import GateInput
-from rules.train.protection import Policy, ReviewRules
+from rules.train.protection import Barrier, Policy, ReviewRules
 from rules.train.questions import HasThreads, MayReview, ResultsOn, ReviewsOn, TeamMembers, known
 from rules.train.reviews import Reviewed, review_waits
 
@@ -25,15 +26,21 @@ def pull_waits(
     """What the pull request lacks of all that the policy asks of it."""
     reviewed = _reviewed(given, pull, branch, policy.reviews, facts)
     waits = list(review_waits(policy.reviews, reviewed))
-    if policy.by_api and not policy.protection.reviews_bypassed:
-        # GitHub judges those itself when it is asked to merge.
-        waits = [each for each in waits if each.code is not Why.REVIEW_RULE_UNKNOWN]
+    seen = given.seen.get(pull.key)
+    # GitHub says only that something blocks, so it says nothing while the bot's own check does.
+    masked = policy.requires_own_check and (seen is None or bool(seen.judgement.blockers))
+    in_steps = any(map(moves_in_steps, given.train.entries_with(pull.key)))
+    for_github = policy.protection.unjudged if policy.by_api else ()
+    if policy.by_api and not policy.protection.reviews_bypassed and not (masked and in_steps):
+        left = [it for it in waits if it.code is Why.REVIEW_RULE_UNKNOWN and it.detail != "threads"]
+        waits = [each for each in waits if each not in left]
+        for_github += (Barrier("pull_request"),) if left else ()
     if policy.pr_checks:
         results = known(facts, ResultsOn(branch.repo, pull.head))
         verdict = judge(branch, policy.pr_checks, results, policy.settings.may_skip)
         if verdict.cause:
             waits.append(replace(verdict.cause, code=Why.PR_CHECKS, pull=pull.key))
-    return waits
+    return waits if waits or masked else blocked(pull, branch, for_github, facts)
 
 
 def _reviewed(

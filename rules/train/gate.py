@@ -17,6 +17,7 @@ from rules.train import code_owners
 from rules.train.approvals import pull_waits
 from rules.train.batching import goes_whole
 from rules.train.causes import Cause, Why
+from rules.train.enforced import behind, moves_in_steps, unforeseeable, unmet_pattern
 from rules.train.inputs import GateInput
 from rules.train.losses import loss_by
 from rules.train.order import obstacles
@@ -119,6 +120,7 @@ def _standing(given: GateInput, entry: Entry, facts: Facts) -> Standing:
         if not (entry.trial or is_there(member, seen)):
             waits += _submodule_waits(given, entry, seen, facts)
             waits += _override_waits(seen, facts)
+            waits += behind(entry, member, snapshot.tips[member.branch], policy, facts)
             waits += pull_waits(given, seen.judgement.pull, member.branch, policy, facts)
     sets_rules = any(_sets_the_rules(given, member, facts) for member in entry.members)
     return replace(standing, waits=tuple(dict.fromkeys(waits)), sets_rules=sets_rules)
@@ -145,7 +147,7 @@ def obstacles_to(
     """What someone must change about the branch or the config before this can go."""
     if entry.trial:
         return [it for it in policy.problems if it.code is Why.CHECKS_UNSET]
-    found = list(policy.problems)
+    found = [*policy.problems, *unforeseeable(entry, member.branch, policy)]
     allowed = merge_methods if policy.by_api else Method
     if member.as_merge and Method.MERGE not in policy.protection.methods.intersection(allowed):
         found.append(Cause(Why.METHOD_BARRED, member.branch, member.pull, detail=Method.MERGE))
@@ -203,6 +205,10 @@ def _judge_candidate(
     valid = tuple(it for it in given.train.sign_offs if it not in void)
     if lacking := unsigned(replace(given.train, sign_offs=valid), candidate, tracks):
         return Reject(standings, Cause(Why.SIGN_OFF, names=tuple(sorted(lacking))), void=void)
+    in_steps = any(map(moves_in_steps, entries))
+    for part in candidate.open_parts:
+        if unmet := unmet_pattern(part, given.policy(part.branch, facts), in_steps, facts):
+            return Reject(standings, unmet, Verdict(Outcome.FAILED, unmet))
     others = [it for it in given.train.landings if it.candidate.id != candidate.id]
     if loss := loss_by(candidate, others, given.snapshot, facts):
         return Reject(standings, loss, Verdict(Outcome.FAILED, loss))

@@ -1,9 +1,12 @@
 """What a branch's protection asks for, and what follows from that and the config together."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from rules.config.settings import Landing, Method, TrainSettings
+from rules.content import Metadata
+from rules.fragments.expressions import searcher
 from rules.keys import Branch
 from rules.train.causes import Cause, CheckNote, Why
 
@@ -48,6 +51,37 @@ class Barrier:
 
 
 @dataclass(frozen=True, slots=True)
+class Pattern:
+    """A rule for each commit's message, or for its author's or committer's address."""
+
+    rule: Barrier
+    operator: str
+    pattern: str
+    negate: bool = False
+    binds_merges: bool = True
+    """False where the App may bypass it through a pull request."""
+
+    def text_of(self, commit: Metadata) -> str:
+        if self.rule.rule == "commit_message_pattern":
+            return commit.message
+        return commit.committer if self.rule.rule == "committer_email_pattern" else commit.author
+
+    def is_met_by(self, text: str) -> bool:
+        """One that cannot be run is met by nothing."""
+        text = text.removesuffix("\n")
+        matches = {
+            "starts_with": lambda: text.startswith(self.pattern),
+            "ends_with": lambda: text.endswith(self.pattern),
+            "contains": lambda: self.pattern in text,
+            "regex": lambda: searcher(self.pattern)(text),
+        }
+        try:
+            return self.operator in matches and matches[self.operator]() != self.negate
+        except re.error:
+            return False
+
+
+@dataclass(frozen=True, slots=True)
 class Protection:
     """Classic protection and every ruleset of one branch, added up."""
 
@@ -65,6 +99,12 @@ class Protection:
     """Rules that the App may bypass and the train does not judge, so nothing would enforce them."""
     skipped_by_api: tuple[Barrier, ...] = ()
     """More of those, where the bypass is for pull requests only."""
+    patterns: tuple[Pattern, ...] = ()
+    """Those that the App cannot bypass."""
+    up_to_date: bool = False
+    """GitHub merges only a head that holds the branch's tip."""
+    unjudged: tuple[Barrier, ...] = ()
+    """Rules that bind the App's merges, and that only GitHub can judge."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -87,6 +127,10 @@ class Policy:
     def by_api(self) -> bool:
         return self.settings.landing is Landing.API
 
+    @property
+    def requires_own_check(self) -> bool:
+        return any(each.name.startswith(OWN_CHECK_PREFIXES) for each in self.protection.checks)
+
 
 def policy_of(
     branch: Branch, settings: TrainSettings, protection: Protection, allowed: Sequence[str]
@@ -97,8 +141,12 @@ def policy_of(
     every = protected | {RequiredCheck(it) for it in named if not it.startswith(OWN_CHECK_PREFIXES)}
     on_pulls = frozenset(each for each in every if each.name in settings.pr_checks)
     methods = [each for each in Method if each in allowed and each in protection.methods]
-    method = settings.method or next(iter(methods), Method.MERGE)
     by_api = settings.landing is Landing.API
+    if by_api and any(each.rule == "required_signatures" for each in protection.unjudged):
+        methods = [each for each in methods if each is not Method.REBASE]  # GitHub signs none.
+    if by_api and protection.up_to_date:
+        settings = replace(settings, slots=1)  # Each landing leaves all the others behind.
+    method = settings.method or next(iter(methods), Method.MERGE)
     skipped = protection.skipped + (protection.skipped_by_api if by_api else ())
     waived = tuple(each for each in skipped if each.rule in settings.may_bypass)
     problems = []
@@ -109,9 +157,9 @@ def policy_of(
     if method not in methods:
         problems.append(Cause(Why.METHOD_BARRED, branch, names=tuple(methods), detail=method))
     if barriers := _barriers(settings, protection, on_pulls):
-        problems.append(_about(Why.MAY_NOT_PUSH, branch, barriers))
+        problems.append(about(Why.MAY_NOT_PUSH, branch, barriers))
     if unjudged := [each for each in skipped if each not in waived]:
-        problems.append(_about(Why.RULE_SKIPPED, branch, unjudged))
+        problems.append(about(Why.RULE_SKIPPED, branch, unjudged))
     approvals = max(protection.reviews.approvals, settings.approvals or 0)
     reviews = replace(protection.reviews, approvals=approvals)
     checks = frozenset(every - on_pulls)
@@ -120,7 +168,7 @@ def policy_of(
     return Policy(settings, protection, checks, on_pulls, reviews, method, tuple(problems), waived)
 
 
-def _about(code: Why, branch: Branch, rules: Sequence[Barrier]) -> Cause:
+def about(code: Why, branch: Branch, rules: Sequence[Barrier]) -> Cause:
     return Cause(code, branch, checks=tuple(CheckNote(it.ruleset, it.rule) for it in rules))
 
 

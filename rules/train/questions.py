@@ -190,7 +190,17 @@ class ResultsOn(LiveQuestion[Results]):
 
 
 @dataclass(frozen=True, slots=True)
+class MergeBlocked(LiveQuestion[bool]):
+    """Whether protection keeps GitHub's merge button from working."""
+
+    subject = "pulls"
+    pull: PullKey
+
+
+@dataclass(frozen=True, slots=True)
 class HasThreads(LiveQuestion[bool]):
+    """Whether a conversation on its code is unresolved."""
+
     subject = "reviews"
     pull: PullKey
 

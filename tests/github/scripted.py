@@ -64,7 +64,7 @@ class Scripted:
         return [each.line for each in self.seen]
 
     async def handle(self, request):
-        assert request.raw_path.startswith("/api/v3/")
+        assert request.raw_path.startswith(("/api/v3/", "/api/graphql"))
         line = f"{request.method} {request.raw_path.removeprefix('/api/v3')}"
         body = await request.json() if request.can_read_body else None
         seen = Seen(line, request.headers, body)

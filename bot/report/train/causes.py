@@ -12,7 +12,6 @@ from rules.vocabulary import Kind
 
 _AGAIN = "Write `/merge-train` to queue it as it is now."
 _UNJUDGED = {
-    "threads": "that review threads are resolved, which GitHub's REST API does not show",
     "reviewers": "approvals from named teams",
     "pusher": "an approval from someone other than the last pusher, and the bot does not know who "
     "that was; a second approval of this head would settle it",
@@ -74,10 +73,13 @@ def _code_owners(cause: Cause, names: Names) -> str:
 
 
 def _rule_unknown(cause: Cause, names: Names) -> str:
+    if cause.detail == "threads":
+        return f"Protection asks that every conversation on {pull(cause, names)} be resolved."
     return (
         f"The bot cannot judge a review rule for {pull(cause, names)}, and never bypasses one. "
         f"Protection asks for {_UNJUDGED[cause.detail]}. Merge it by hand, or let GitHub judge: "
-        "take away the App's bypass and set `train: {landing: api}`."
+        "take away the App's bypass and set `train: {landing: api}`. For a unit of several "
+        "repositories, the bot's own check must then not be required."
     )
 
 

@@ -5,6 +5,7 @@ from collections.abc import Callable
 
 from bot.report.markdown import block, code, listed
 from bot.report.names import Names
+from bot.report.train import enforced
 from bot.report.train.phrases import RETRY, branch, checks, may_show, pull
 from rules.train.causes import Cause, CheckNote, Why
 
@@ -41,13 +42,13 @@ def _approvals_unset(cause: Cause, names: Names) -> str:
 
 
 def _barrier(note: CheckNote, shown: bool) -> str:
-    rule = _RULES.get(note.result, "refuses it")
+    rule = _RULES.get(note.result, f"has the rule {code(note.result)}, which only GitHub can judge")
     if note.name:
         name = f"The ruleset {code(note.name)}" if shown else "A ruleset"
         if note.result == "workflows":
             return f"- {name} {rule}. A bypass would let changes land without them."
         cure = "add the App to its bypass list, with “Always allow”"
-        if note.result in ("required_signatures", "required_deployments"):
+        if note.result not in ("pull_request", "update", "merge_queue", "required_status_checks"):
             cure += f", and list {code(note.result)} under `may_bypass`"
         return f"- {name} {rule}: {cure}."
     cure = _CLASSIC_CURES.get(note.result, "move that rule to a ruleset which the App may bypass")
@@ -133,6 +134,7 @@ def _merge_refused(cause: Cause, names: Names) -> str:
 
 
 WORDS: dict[Why, Callable[[Cause, Names], str]] = {
+    **enforced.WORDS,
     Why.REPORT_MODE: lambda c, n: (
         f"This project is in `mode: report`, which lands nothing. Set `mode: enforce` in {_CONFIG}."
     ),

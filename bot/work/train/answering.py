@@ -150,8 +150,14 @@ async def _results(view: View, asked: q.ResultsOn) -> Results:
     return await ci.results(view.oracle.api(asked.repo), asked.commit)
 
 
+async def _merge_blocked(view: View, asked: q.MergeBlocked) -> bool:
+    return await pulls.is_blocked(view.oracle.api(asked.pull.repo), asked.pull.number)
+
+
 async def _has_threads(view: View, asked: q.HasThreads) -> bool:
-    return await candidates.has_review_threads(view.oracle.api(asked.pull.repo), asked.pull.number)
+    return await candidates.has_unresolved_threads(
+        view.oracle.api(asked.pull.repo), asked.pull.number
+    )
 
 
 async def _reviews(view: View, asked: q.ReviewsOn) -> tuple[Review, ...]:
@@ -179,6 +185,7 @@ READ_LAST: Answerers = {
     q.CombinedPull: _combined_pull,
     q.ProtectionOf: _protection,
     q.ResultsOn: _results,
+    q.MergeBlocked: _merge_blocked,
     q.HasThreads: _has_threads,
     q.ReviewsOn: _reviews,
     q.UnhandledCommands: _unhandled,

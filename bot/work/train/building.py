@@ -20,7 +20,8 @@ from rules.keys import Branch, Sha
 from rules.train import testing
 from rules.train.causes import Cause
 from rules.train.ci_diff import to_show
-from rules.train.state import Candidate, Part
+from rules.train.enforced import moves_in_steps, unmet_pattern
+from rules.train.state import Candidate, Entry, Part
 from rules.train.steps import Build, Probe
 
 
@@ -46,12 +47,24 @@ async def _parts(shift: Shift, step: Build) -> list[Part]:
         for member in entry.members:
             part = parts.get(member.branch) or await _bare(shift, member.branch)
             merged = await with_member(shift, part, entry, member)
+            if isinstance(merged, Part) and not entry.trial:
+                added = replace(merged, base=part.commit, merges=merged.merges[-1:])
+                merged = await _unmet_pattern(shift, entry, added) or merged
             if isinstance(merged, Cause):
                 fail = partial(testing.unbuildable, step=step, culprit=entry.id, cause=merged)
                 await shift.change(fail)
                 return []
             parts[member.branch] = merged
     return [await _with_squash(shift, step, part) for part in parts.values()]
+
+
+async def _unmet_pattern(shift: Shift, entry: Entry, added: Part) -> Cause | None:
+    """The gate would find it too, but only after CI."""
+    return await shift.find_out(
+        lambda given, facts: unmet_pattern(
+            added, given.policy(added.branch, facts), moves_in_steps(entry), facts
+        )
+    )
 
 
 async def _bare(shift: Shift, branch: Branch, tip: Sha | None = None) -> Part:

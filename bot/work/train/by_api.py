@@ -70,7 +70,7 @@ async def merge(
     ):
         return Cause(Why.MERGE_REFUSED, part.branch, key)
     try:
-        commit = await _ask(shift, found, part, _method(shift, part, policy))
+        commit = await _ask(shift, found, part, policy)
     except Unavailable:
         if commit := await settle(shift, candidate, part):
             return commit
@@ -116,10 +116,15 @@ def _method(shift: Shift, part: Part, policy: Policy) -> Method:
     return policy.method
 
 
-async def _ask(shift: Shift, found: PullRequest, part: Part, method: Method) -> Sha | None:
+async def _ask(shift: Shift, found: PullRequest, part: Part, policy: Policy) -> Sha | None:
     """None for a merge in the background, which may or may not be done."""
     api, head = shift.view.oracle.api(part.branch.repo), found.pull.head
     asked, key = shift.view.services.cache(_Requests, shift.view.home), (part.branch, part.commit)
+    method, message = _method(shift, part, policy), None
+    if policy.protection.patterns and method is not Method.REBASE:
+        # This message was held to the patterns. GitHub's own was not.
+        (made,) = await shift.view.oracle.mirror(part.branch.repo).commits([part.commit])
+        message = made.message
     await shift.lease.renew()
     if key in asked:
         progress = await merges.progress(api, found.number, asked.pop(key))
@@ -127,7 +132,7 @@ async def _ask(shift: Shift, found: PullRequest, part: Part, method: Method) -> 
         content = CheckContent("success", *notices.candidate_check())
         await checks.create(api, check_name(part.branch.name), head, content)
         if found.stack_base is None:
-            return await pulls.merge(api, found.number, head=head, method=method)
+            return await pulls.merge(api, found.number, head=head, method=method, message=message)
         progress = await merges.start(api, found.number, head=head, method=method)
     if progress.status == "pending":
         asked[key] = progress.uuid

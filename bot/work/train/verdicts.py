@@ -19,7 +19,7 @@ from rules.train.verdicts import combined, verdict_of
 PROBE_AGAIN_AFTER = timedelta(minutes=30)
 _PAST_CI = (
     *(Why.PUSH_REFUSED, Why.WORKFLOWS_REFUSED, Why.MERGE_REFUSED),
-    *(Why.TAKES_AWAY, Why.UNDOES_REVERT, Why.UNREADABLE, Why.BOT_FAULT),
+    *(Why.TAKES_AWAY, Why.PATTERN_UNMET, Why.UNDOES_REVERT, Why.UNREADABLE, Why.BOT_FAULT),
 )
 
 

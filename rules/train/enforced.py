@@ -1,0 +1,86 @@
+"""Rules that GitHub enforces on the App, judged early, as its refusal could leave half a unit."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from rules.asking import Facts
+from rules.config.settings import Method
+from rules.content import CommitsBetween, IsAncestor, Metadata, Unreadable
+from rules.keys import Branch, Sha
+from rules.pulls import Pull
+from rules.train.causes import Cause, Why
+from rules.train.protection import Barrier, Policy, about
+from rules.train.questions import MergeBlocked, NotKnown, Unknown, known
+from rules.train.state import Entry, Member, Merge, Part
+
+_GITHUBS_ADDRESS = "noreply@github.com"
+
+
+def moves_in_steps(entry: Entry) -> bool:
+    return len(entry.branches) > 1
+
+
+def unforeseeable(entry: Entry, branch: Branch, policy: Policy) -> list[Cause]:
+    """A unit's check is blocked until it lands, which hides what else GitHub holds against it."""
+    rules = policy.protection.unjudged
+    if policy.by_api and rules and policy.requires_own_check and moves_in_steps(entry):
+        return [about(Why.RULE_UNJUDGED, branch, rules)]
+    return []
+
+
+def behind(entry: Entry, member: Member, tip: Sha, policy: Policy, facts: Facts) -> list[Cause]:
+    """Several members go as a combined pull request, which starts from the tip."""
+    alone = sum(each.branch == member.branch for each in entry.members) == 1
+    if not (policy.by_api and policy.protection.up_to_date and alone):
+        return []
+    current = facts[IsAncestor(member.pull.repo, tip, member.head)]
+    return [] if current else [Cause(Why.BEHIND, member.branch, member.pull)]
+
+
+def blocked(pull: Pull, branch: Branch, rules: Sequence[Barrier], facts: Facts) -> list[Cause]:
+    """GitHub's word on the rules that only it can judge."""
+    refuses = known(facts, MergeBlocked(pull.key)) if rules else False
+    if refuses:
+        return [replace(about(Why.MERGE_BLOCKED, branch, rules), pull=pull.key)]
+    return []
+
+
+def unmet_pattern(part: Part, policy: Policy, in_steps: bool, facts: Facts) -> Cause | None:
+    """The first commit that the part would bring and that breaks a rule for its metadata."""
+    patterns = [it for it in policy.protection.patterns if it.binds_merges or not policy.by_api]
+    onto = part.base
+    for merge in part.merges if patterns else ():
+        for commit in _brought(part, onto, merge, policy, in_steps, facts):
+            if broken := [it.rule for it in patterns if not it.is_met_by(it.text_of(commit))]:
+                cause = about(Why.PATTERN_UNMET, part.branch, broken)
+                return replace(cause, pull=merge.pull, detail=_shown(commit))
+        onto = merge.commit
+    return None
+
+
+def _brought(
+    part: Part, onto: Sha, merge: Merge, policy: Policy, in_steps: bool, facts: Facts
+) -> Sequence[Metadata]:
+    """The commits that GitHub will look at, as they will be on the branch."""
+    made = _commits(part, onto, merge.commit, facts)
+    if not (policy.by_api and made):
+        return made
+    own = _commits(part, onto, merge.head, facts)
+    if part.method is Method.REBASE and merge.first:
+        return [replace(each, committer=made[-1].committer) for each in own if not each.is_merge]
+    # GitHub's pages disagree on whether a squash's own commits count, so half a unit is not risked.
+    squashed = own if merge.first and in_steps else ()
+    return [*squashed, *made[:-1], replace(made[-1], committer=_GITHUBS_ADDRESS)]
+
+
+def _commits(part: Part, base: Sha, head: Sha, facts: Facts) -> tuple[Metadata, ...]:
+    found = facts[CommitsBetween(part.branch.repo, base, head)]
+    if isinstance(found, Unreadable):
+        raise NotKnown(Unknown(part.branch.repo, "git"))
+    return found
+
+
+def _shown(commit: Metadata) -> str:
+    return f"Author: {commit.author}\nCommitter: {commit.committer}\n\n{commit.message.strip()}"[
+        :2000
+    ]

@@ -1,0 +1,120 @@
+"""Rules that GitHub enforces on the App: they are met, or named before anything is spent."""
+
+import pytest
+
+from bot.github import candidates
+from rules.config.settings import Landing, TrainSettings
+from rules.train.protection import Barrier, Pattern, Protection, policy_of
+from tests.github.scripted import reply, scripted_github
+from tests.train.stories import builds, ci_finishes, one_repo, queue, state, subjects, two_repos
+from tests.train.yard import APP
+
+TOOL = {"tool": "CodeQL", "alerts_threshold": "errors", "security_alerts_threshold": "all"}
+SCANNING = {"code_scanning": {"code_scanning_tools": [TOOL]}}
+CONVENTIONAL = {"commit_message_pattern": {"operator": "regex", "pattern": "^(fix|feat): "}}
+
+
+async def unit(app, lib):
+    """`lib` moves first."""
+    return await lib.open_pull("Lib"), await app.open_pull("App", body="Take-With: lib#1\nDepends-On: lib#1")
+
+
+async def test_a_head_that_must_be_up_to_date_and_is_not_keeps_its_whole_unit_out(world):
+    app, lib = await two_repos(world, landing="api")
+    world.sandbox.ci.jobs[0].branches = ["*"]
+    await app.protect(checks=["ci"], strict=True)
+    first, second = await unit(app, lib)
+    await app.commit("main", {"later.txt": "x\n"})
+    await queue(world, second)
+    assert (await state(first), builds(world)) == ("open", [])
+    assert "is behind" in await world.status_comment(second)
+
+
+async def test_a_unit_waits_for_code_scanning_in_its_second_repository(world):
+    app, lib = await two_repos(world, landing="api")
+    await app.add_ruleset(rules=SCANNING)
+    first, second = await unit(app, lib)
+    await queue(world, second)
+    assert (await state(first), builds(world)) == ("open", [])
+    assert "`code_scanning`" in await world.status_comment(second)
+    result = {"name": "CodeQL", "head_sha": await second.head(), "conclusion": "success"}
+    await app.by(world.sandbox.other_app("scanner", checks="write")).request("POST", "/check-runs", result)
+    await world.settle()
+    assert (await state(first), await state(second)) == ("merged", "merged")
+
+
+async def test_a_unit_is_declined_where_the_bots_own_check_hides_githubs_verdict(world):
+    app, lib = await two_repos(world, landing="api")
+    await app.add_ruleset(rules=SCANNING, checks=["merge-train / main"])
+    _, second = await unit(app, lib)
+    assert "could refuse" in await world.command(second, "/merge-train")
+
+
+async def test_a_push_that_code_scanning_would_refuse_is_not_tested(world):
+    app = await one_repo(world)
+    await app.add_ruleset(rules=SCANNING)
+    assert "`code_scanning`" in await world.command(await app.open_pull("It"), "/merge-train")
+
+
+@pytest.mark.parametrize("landing", ["push", "api"])
+async def test_a_commit_message_is_held_to_its_pattern_before_ci(world, landing):
+    app = await one_repo(world, landing=landing, method="squash")
+    await app.add_ruleset(rules=CONVENTIONAL)
+    bad, good = await app.open_pull("Whatever"), await app.open_pull("fix: it")
+    await queue(world, bad)
+    assert "`commit_message_pattern`" in await world.reply(bad)
+    assert builds(world) == []
+    await queue(world, good)
+    assert await subjects(app) == ["fix: it (#2)"]
+    assert "Merge-Train: #2" in (await app.log())[0]["commit"]["message"]
+    world.take_replies()
+
+
+async def test_a_pattern_that_comes_during_ci_moves_no_repository(world):
+    app, lib = await two_repos(world)
+    first, second = await unit(app, lib)
+    world.sandbox.ci.hold()
+    await queue(world, second)
+    await app.add_ruleset(rules=CONVENTIONAL)
+    await ci_finishes(world)
+    assert await state(first) == "open"
+    assert any("`commit_message_pattern`" in each for each in world.take_replies())
+
+
+@pytest.mark.parametrize(
+    ("operator", "text", "negate", "met"),
+    [
+        ("starts_with", "fix", False, True),
+        ("starts_with", "body", False, False),
+        ("ends_with", "body", False, True),
+        ("contains", "it", True, False),
+        ("regex", "^body", False, False),
+        ("regex", "(?m)^body$", False, True),
+        ("regex", "(?!unreadable)", True, False),
+        ("new_operator", "fix", True, False),
+    ],
+)
+def test_patterns(operator, text, negate, met):
+    pattern = Pattern(Barrier("commit_message_pattern"), operator, text, negate)
+    assert pattern.is_met_by("fix: it\n\nbody\n") is met
+
+
+def test_github_is_asked_for_nothing_that_it_would_refuse_every_time():
+    protection = Protection(up_to_date=True, unjudged=(Barrier("required_signatures"),))
+    settings = TrainSettings(required_checks=(), landing=Landing.API)
+    policy = policy_of(APP, settings, protection, ["rebase"])
+    assert (policy.settings.slots, [each.code for each in policy.problems]) == (1, ["method_barred"])
+
+
+@pytest.mark.parametrize("resolved", [True, False])
+async def test_conversations_count_only_until_they_are_resolved(resolved):
+    def page(resolved, more):
+        paging = {"hasNextPage": more, "endCursor": "next"}
+        threads = {"nodes": [{"isResolved": resolved}], "pageInfo": paging}
+        return reply({"data": {"repository": {"pullRequest": {"reviewThreads": threads}}}})
+
+    async with scripted_github() as script:
+        script.on("GET /repos/acme/app/pulls/1/comments?per_page=100", reply([{}]))
+        script.on("POST /api/graphql", page(True, more=True), page(resolved, more=False))
+        assert await candidates.has_unresolved_threads(script.repo, 1) is not resolved
+        assert script.seen[-1].body["variables"]["after"] == "next"
