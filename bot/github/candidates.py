@@ -52,7 +52,9 @@ async def has_unresolved_threads(repo: RepoApi, number: int) -> bool:
         return False
     (owner, name), after = repo.full_name.split("/"), None
     while True:
-        page = await repo.api.query(_THREADS, _Threads, owner=owner, name=name, number=number, after=after)
+        page = await repo.api.query(
+            _THREADS, _Threads, owner=owner, name=name, number=number, after=after
+        )
         unresolved = not all(each.resolved for each in page.threads)
         if unresolved or not page.more:
             return unresolved

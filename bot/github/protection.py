@@ -209,7 +209,9 @@ def _from_rule(rule: _Rule, ruleset: _Ruleset) -> Protection:
     if rule.type == "required_status_checks":
         checks = frozenset(check.required for check in given.required_status_checks)
         strict = binds_merges and bool(checks) and given.strict_required_status_checks_policy
-        return replace(protection, checks=checks, checks_bind=binds and bool(checks), up_to_date=strict)
+        return replace(
+            protection, checks=checks, checks_bind=binds and bool(checks), up_to_date=strict
+        )
     if rule.type in _PATTERNS and binds:
         pattern = Pattern(this[0], given.operator, given.pattern, given.negate, binds_merges)
         return replace(protection, patterns=(pattern,))

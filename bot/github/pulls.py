@@ -146,7 +146,9 @@ async def edit(
     return await repo.api.send("PATCH", repo.path("pulls", number), PullRequest, given, safe=True)
 
 
-async def merge(repo: RepoApi, number: int, *, head: Sha, method: str, message: str | None = None) -> Sha:
+async def merge(
+    repo: RepoApi, number: int, *, head: Sha, method: str, message: str | None = None
+) -> Sha:
     """Raises `Conflict`: 409 if `head` has moved, 405 if it cannot merge or has merged already."""
     fields = {"sha": head, "merge_method": method}
     if message is not None:

@@ -12,4 +12,4 @@ async def test_a_landing_creates_only_what_someone_reads(world):
     await ci_finishes(world)
     assert await state(pull) == "merged"
     created = [each.path.rpartition("/")[2] for each in world.sandbox.app_requests("^POST")]
-    assert sorted(created) == ["check-runs", "check-runs", "comments", "comments"]
+    assert sorted(created) == ["check-runs", "comments", "comments"]

@@ -16,7 +16,9 @@ CONVENTIONAL = {"commit_message_pattern": {"operator": "regex", "pattern": "^(fi
 
 async def unit(app, lib):
     """`lib` moves first."""
-    return await lib.open_pull("Lib"), await app.open_pull("App", body="Take-With: lib#1\nDepends-On: lib#1")
+    return await lib.open_pull("Lib"), await app.open_pull(
+        "App", body="Take-With: lib#1\nDepends-On: lib#1"
+    )
 
 
 async def test_a_head_that_must_be_up_to_date_and_is_not_keeps_its_whole_unit_out(world):
@@ -38,7 +40,9 @@ async def test_a_unit_waits_for_code_scanning_in_its_second_repository(world):
     assert (await state(first), builds(world)) == ("open", [])
     assert "`code_scanning`" in await world.status_comment(second)
     result = {"name": "CodeQL", "head_sha": await second.head(), "conclusion": "success"}
-    await app.by(world.sandbox.other_app("scanner", checks="write")).request("POST", "/check-runs", result)
+    await app.by(world.sandbox.other_app("scanner", checks="write")).request(
+        "POST", "/check-runs", result
+    )
     await world.settle()
     assert (await state(first), await state(second)) == ("merged", "merged")
 
@@ -103,7 +107,10 @@ def test_github_is_asked_for_nothing_that_it_would_refuse_every_time():
     protection = Protection(up_to_date=True, unjudged=(Barrier("required_signatures"),))
     settings = TrainSettings(required_checks=(), landing=Landing.API)
     policy = policy_of(APP, settings, protection, ["rebase"])
-    assert (policy.settings.slots, [each.code for each in policy.problems]) == (1, ["method_barred"])
+    assert (policy.settings.slots, [each.code for each in policy.problems]) == (
+        1,
+        ["method_barred"],
+    )
 
 
 @pytest.mark.parametrize("resolved", [True, False])

@@ -59,8 +59,6 @@ async def _push(shift: Shift, candidate: Candidate) -> None:
             cause = refusal_cause(refused, part.branch)
             await _fail(shift, candidate, Verdict(Outcome.FAILED, cause))
             return
-        if part.as_is:
-            await vouch(shift, part)
     now = shift.view.services.clock.now()
     await shift.change(lambda train: testing.pushed(train, candidate.id, now))
     shift.come_back(0)

@@ -48,7 +48,7 @@ async def attempt(shift: Shift, intent: Landing, part: Part) -> Sha | Cause | No
     shift.view.services.cache(MovedFrom, shift.view.home)[part.branch] = part.base
     if part.branch in intent.by_api:
         return await by_api.merge(shift, intent.candidate, part, policy)
-    if policy.protection.checks_bind:
+    if policy.protection.checks_bind and policy.requires_own_check:
         await candidates.vouch(shift, part)
     try:
         return await _push(shift, part)
