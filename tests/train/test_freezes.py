@@ -134,5 +134,6 @@ async def test_a_hold_whose_rest_has_left_the_project_ends_only_by_cancel(world)
         await trains.put(connection, app.id, replace(train, holds=(hold,)))
     await rename_branch(world, app, "main", "trunk")
     await queue(world, pull)
+    assert "has left the project" in await world.status_comment(pull)
     await world.command(await app.open_pull("Any", base="trunk"), "/merge-train cancel")
     assert await state(pull) == "merged"

@@ -109,6 +109,11 @@ def _frozen(cause: Cause, names: Names) -> str:
 
 
 def _held(cause: Cause, names: Names) -> str:
+    if any(pull.repo not in names.snapshot.project.repos for pull in cause.others):
+        return (
+            "A landing stopped halfway, and its rest is in a repository that has left the project. "
+            "To end the hold, write `/merge-train cancel` on a pull request that is not queued."
+        )
     return (
         f"A landing stopped halfway, and its branches are held until {names.refs(cause.others)} "
         "has landed too. A mend can pass with `/merge-train add hotfix`."
