@@ -202,6 +202,15 @@ def rule_skipped(repo: str, branch: str, rule: str, ruleset: str) -> Outcome:
     )
 
 
+def must_be_up_to_date(repo: str, branch: str) -> Outcome:
+    return _warning(
+        "protection",
+        f"{branch} of {repo} takes only pull requests that are up to date, so under `landing: api` "
+        "each landing makes the others wait for an update. Turn that off: the train tests each "
+        "change on the tip.",
+    )
+
+
 def obstacle(level: Level, cause: Cause, names: Names) -> Outcome:
     words = []
     for index, part in enumerate(re.split(r"```\w*\n?", causes.explain(cause, names))):

@@ -20,10 +20,10 @@ def moves_in_steps(entry: Entry) -> bool:
     return len(entry.branches) > 1
 
 
-def unforeseeable(entry: Entry, branch: Branch, policy: Policy) -> list[Cause]:
-    """A unit's check is blocked until it lands, which hides what else GitHub holds against it."""
+def unforeseeable(branch: Branch, policy: Policy) -> list[Cause]:
+    """What stops a unit of several repositories, whose blocked check hides GitHub's verdict."""
     rules = policy.protection.unjudged
-    if policy.by_api and rules and policy.requires_own_check and moves_in_steps(entry):
+    if policy.by_api and rules and policy.requires_own_check:
         return [about(Why.RULE_UNJUDGED, branch, rules)]
     return []
 

@@ -147,7 +147,9 @@ def obstacles_to(
     """What someone must change about the branch or the config before this can go."""
     if entry.trial:
         return [it for it in policy.problems if it.code is Why.CHECKS_UNSET]
-    found = [*policy.problems, *unforeseeable(entry, member.branch, policy)]
+    found = list(policy.problems)
+    if moves_in_steps(entry):
+        found += unforeseeable(member.branch, policy)
     allowed = merge_methods if policy.by_api else Method
     if member.as_merge and Method.MERGE not in policy.protection.methods.intersection(allowed):
         found.append(Cause(Why.METHOD_BARRED, member.branch, member.pull, detail=Method.MERGE))

@@ -136,3 +136,13 @@ async def test_protection_that_stops_the_train_or_ignores_the_rules_gets_a_cure(
     (skipped,) = await faults(world)
     assert skipped.startswith("warning protection:")
     assert "the train skips the rule `required_signatures`" in skipped
+
+
+async def test_rules_that_github_would_enforce_late_are_named(world):
+    project = "repos: {app: acme/app, lib: acme/lib}\ntrain: {required_checks: [], landing: api}\n"
+    app = await ready_repo(world, config=f"version: 1\n{project}")
+    await ready_repo(world, "lib", "project: acme/app\n")
+    await app.add_ruleset(rules=["required_signatures"], checks=["ci"], strict=True)
+    behind, unjudged = await faults(world)
+    assert "up to date" in behind
+    assert "required_signatures" in unjudged

@@ -17,6 +17,7 @@ from rules.keys import Branch, RepoId
 from rules.membership import Membership, RepoFile, homes, membership_of
 from rules.project import Repo
 from rules.train.causes import Why
+from rules.train.enforced import unforeseeable
 from rules.train.protection import policy_of
 
 MOST_REPOSITORIES = 50
@@ -125,6 +126,12 @@ async def _branch(
         outcomes.append(words.obstacle(Level.FAILED if serious else Level.WARNING, cause, names))
     for each in policy.waived:
         outcomes.append(words.rule_skipped(api.full_name, branch.name, each.rule, each.ruleset))
+    if policy.by_api and guard.up_to_date:
+        outcomes.append(words.must_be_up_to_date(api.full_name, branch.name))
+    if len(membership.project.repos) > 1:
+        outcomes += (
+            words.obstacle(Level.WARNING, it, names) for it in unforeseeable(branch, policy)
+        )
     own = check_name(branch.name)
     if enforced and all(check.name != own for check in guard.checks):
         outcomes.append(words.check_not_required(api.full_name, branch.name, own))
