@@ -1,4 +1,4 @@
-"""Who last edited a comment or a review. The REST API tells neither that, nor when a review was."""
+"""Who last edited a comment, a review or a description, and when. The REST API does not tell."""
 
 from pydantic import AliasPath, AwareDatetime, Field
 

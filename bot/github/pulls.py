@@ -32,6 +32,7 @@ class _Base(Shape):
 
 
 class PullRequest(Shape):
+    node_id: str
     number: int
     title: Text
     body: Text

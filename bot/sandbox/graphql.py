@@ -1,4 +1,4 @@
-"""The fields of GitHub's GraphQL API that are served, each of a comment or a review."""
+"""The fields of GitHub's GraphQL API that are served, each of one post."""
 
 import re
 
@@ -28,8 +28,10 @@ def answer(hub: Hub, caller: Caller, body: Fields) -> Json:
     return {"data": {"node": None}, "errors": [missing]}
 
 
-def _post(repo: Repo, wanted: str) -> Comment | Review | None:
+def _post(repo: Repo, wanted: str) -> Comment | Review | Pull | None:
     for pull in repo.issues.values():
+        if isinstance(pull, Pull) and node_id("PullRequest", pull.id) == wanted:
+            return pull
         for review in pull.reviews if isinstance(pull, Pull) else ():
             if node_id("PullRequestReview", review.id) == wanted:
                 return review
@@ -37,11 +39,11 @@ def _post(repo: Repo, wanted: str) -> Comment | Review | None:
     return next((it for it in comments if node_id("IssueComment", it.id) == wanted), None)
 
 
-def _can_push(repo: Repo, post: Comment | Review) -> Json:
+def _can_push(repo: Repo, post: Comment | Review | Pull) -> Json:
     return {"authorCanPushToRepository": by_writer(repo, post)} if isinstance(post, Review) else {}
 
 
-def _edit(post: Comment | Review) -> Json:
+def _edit(post: Comment | Review | Pull) -> Json:
     if post.last_edit is None:
         return {"lastEditedAt": None, "editor": None}
     editor, at = post.last_edit

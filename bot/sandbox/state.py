@@ -163,6 +163,7 @@ class Issue:
     comments: list[Comment] = field(default_factory=list)
     reactions: list[Reaction] = field(default_factory=list)
     events: list[IssueEvent] = field(default_factory=list)
+    last_edit: tuple[Account, datetime] | None = None
 
     @property
     def state(self) -> str:

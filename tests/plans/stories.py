@@ -46,7 +46,7 @@ async def ask(world, issue, command, by=None):
     world.take_replies()
     marker = f"<!-- merge-train:reply-comment-{comment['id']} -->\n"
     (reply,) = [body for body in await issue.bot_comments() if body.startswith(marker)]
-    return reply.removeprefix(marker)
+    return reply.removeprefix(marker).partition("\n\n<!-- merge-train receipt")[0]
 
 
 async def verdict(world, pull):

@@ -71,6 +71,8 @@ def edit(call: Call, issue: Issue) -> None:
         if value != getattr(issue, name):
             changes[name] = {"from": getattr(issue, name) or ""}
             setattr(issue, name, value)
+    if "body" in changes:
+        issue.last_edit = call.actor, call.hub.now()
     if changes:
         events.changed(call.hub, issue, "edited", call.actor, changes=changes)
     if state == "closed":

@@ -7,7 +7,9 @@ from functools import partial
 
 from bot.github import pulls as github_pulls
 from bot.github import repositories
+from bot.github.edits import last_edit
 from bot.github.errors import RefusedForNow
+from bot.github.pulls import PullRequest
 from bot.store.copies import pulls as stored
 from bot.store.copies.pulls import PullCopy
 from bot.work.refresh.look import LONGEST_LAG, Look, OutOfReach, newest, overlapping
@@ -34,6 +36,7 @@ async def sweep_pulls(look: Look) -> datetime | None:
         kept = await stored.numbers_to_keep(connection, look.before.repo.id)
     await _load_stored(look, (each.number for each in listed))
     for each in listed:
+        await _note_late_edit(look, each)
         _take(look, each.pull)
     look.wanted.pulls |= kept - look.pulls.keys()
     # Reviews have no list of their own, but each one marks its pull request as updated.
@@ -51,6 +54,7 @@ async def read_pull(look: Look, number: int) -> Pull | None:
     found = await github_pulls.get(look.api, number)
     await _load_stored(look, [number])
     if found is not None:
+        await _note_late_edit(look, found)
         _take(look, found.pull)
     elif known := look.stored_pulls.get(number):
         await look.describe()  # Everything is missing once the repository is.
@@ -58,6 +62,15 @@ async def read_pull(look: Look, number: int) -> Pull | None:
             await _confirm_removal(look, known.pull.key)
         _take(look, replace(known.pull, state=PullState.CLOSED))
     return look.pulls[number].pull if number in look.pulls else None
+
+
+async def _note_late_edit(look: Look, found: PullRequest) -> None:
+    """Its rules were fixed when it merged, even if no webhook told of that or of the edit."""
+    known = look.stored_pulls.get(found.number)
+    if found.merged_at and known and known.pull.is_open and known.pull.body != found.body:
+        edit = await last_edit(look.api, found.node_id)
+        if edit.at and edit.at > found.merged_at:
+            look.wanted.edited_after_merge.add(found.number)
 
 
 async def _confirm_removal(look: Look, key: PullKey) -> None:
