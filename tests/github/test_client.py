@@ -14,6 +14,7 @@ from tests.github.scripted import HANG_UP, reply, scripted_github
 THING = "/repos/acme/app/thing"
 COMMENT = {
     "id": 5,
+    "node_id": "IC_5",
     "user": {"login": "maintainer"},
     "body": "hello",
     "html_url": "/acme/app/pull/1#issuecomment-5",
