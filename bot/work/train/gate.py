@@ -13,9 +13,9 @@ from bot.store import train as trains
 from bot.store.hints import Delivery
 from bot.work.failures import set_aside
 from bot.work.outages import CutOff
-from bot.work.train import moving
+from bot.work.train import moving, waiting
 from bot.work.train.answering import READ_LAST
-from bot.work.train.facts import POLL_SECONDS, touched_by
+from bot.work.train.facts import touched_by
 from bot.work.train.recording import apply
 from bot.work.train.shift import Shift
 from bot.work.view import View, look
@@ -30,9 +30,6 @@ from rules.train.questions import AnyLiveQuestion, MayWrite, PullOf, TipOf, Unkn
 from rules.train.queueing import Standing
 from rules.train.state import Candidate, Entry, Landing, Outcome, Part, Verdict
 
-_WAIT_SECONDS = 5.0
-_GRACE_SECONDS = 60.0
-"""How long a fact may be unknown before people are told, and others go past what needs it."""
 _PAUSES = (1, 2, 4)
 """Between attempts that GitHub refuses, as it may do for a moment."""
 _FAILURES_BEFORE_ALARM = 4
@@ -43,7 +40,6 @@ class _Memory:
     snapshot: Snapshot | None = None
     seen: dict[PullKey, Sighting] = field(default_factory=dict)
     """Of that snapshot."""
-    unknown_since: dict[tuple[int, ...], float] = field(default_factory=dict)
     refused: Candidate | None = None
     """The last that was turned away with no change to the queue."""
 
@@ -72,9 +68,11 @@ async def ask_about(shift: Shift, entry: Entry, *, cached: bool = True) -> Stand
             shift.view, (read & shift.facts.cache.answers.keys()) - {*shift.facts.fresh}
         )
         decision, _ = await _ask(shift, [entry], None, cached=True)
-    lasting = await _wait_if_stale(shift, decision, [entry], (entry.id,))
+    subject = ("entry", entry.id)
     if not isinstance(decision, Stale):
+        waiting.end_wait(shift, subject)
         return decision.standings[entry.id]
+    lasting = await waiting.wait(shift, decision, [entry], subject)
     if lasting is None:
         return None
     return Standing((lasting,), urgent=entry.urgent, sets_rules=entry.sets_rules)
@@ -157,13 +155,13 @@ async def _last_look(shift: Shift, candidate: Candidate) -> bool:
         if last or not (again and isinstance(decision, Proceed)):
             break
         again |= {it for it in now_read if type(it) in READ_LAST}
-    lasting = await _wait_if_stale(shift, decision, entries, (0, *candidate.entries))
+    subject = ("landing", candidate.id)
+    if isinstance(decision, Stale):
+        await waiting.wait_and_tell(shift, decision, entries, subject)
+    else:
+        waiting.end_wait(shift, subject)
     if isinstance(decision, Proceed) and rules is not None:
         return await _intend(shift, candidate, decision, rules)
-    if lasting:
-        pull = entries[0].members[0].pull
-        body = notices.waiting(lasting, shift.view.names(pull.repo))
-        await shift.say_once(f"unknown-{entries[0].id}", pull, body)
     await _turn_away(shift, candidate, entries, decision)
     return False
 
@@ -197,11 +195,11 @@ async def _intend(
     view, decided_on = shift.view, shift.train
     children = landing.children_of(candidate, view.snapshot)
     async with shift.lease.transaction() as connection:
-        waiting = await received.unhandled(connection, view.copy.repos)
+        unhandled = await received.unhandled(connection, view.copy.repos)
         if (
             await trains.lock(connection, view.home) != decided_on
             or await rule_store.version(connection, view.copy.repos) != rules
-            or any(shift.facts.fresh.get(MayWrite(it.repo, it.author), True) for it in waiting)
+            or any(shift.facts.fresh.get(MayWrite(it.repo, it.author), True) for it in unhandled)
         ):
             shift.come_back(0)
             return False
@@ -229,7 +227,7 @@ async def _turn_away(
     before, memory = shift.train, shift.view.services.cache(_Memory, shift.view.home)
     await shift.change(partial(heed, candidate=candidate, decision=decision))
     if shift.train == before and memory.refused == candidate:
-        shift.leave_undecided(entries, _WAIT_SECONDS)
+        shift.leave_undecided(entries, waiting.WAIT_SECONDS)
     else:
         shift.come_back(0)
     memory.refused = candidate if shift.train == before else None
@@ -255,32 +253,6 @@ async def _ask(
             return Reject({}, fault, Verdict(Outcome.FAILED, fault)), set()
         return Reject({entries[0].id: Standing(broken=fault)}, fault), set()
     return Stale(unknown=Unknown(None, "git")), set()
-
-
-async def _wait_if_stale(
-    shift: Shift, decision: Decision, entries: Sequence[Entry], key: tuple[int, ...]
-) -> Cause | None:
-    """Have outdated copies read again. Gives the reason to show once a fact stays unknown."""
-    view = shift.view
-    since = view.services.cache(_Memory, view.home).unknown_since
-    if not isinstance(decision, Stale) or decision.unknown is None:
-        since.pop(key, None)
-    if not isinstance(decision, Stale):
-        return None
-    for it in decision.outdated:
-        if it.repo not in view.copy.repos:
-            await look(view.services, view.home, afresh=True)
-            shift.come_back(0)
-        elif it.event and it not in shift.nudged:
-            shift.nudged.add(it)
-            await shift.nudge(it.repo, it.event, it.number, it.comment)
-    if decision.unknown is None:
-        shift.leave_undecided(entries, _WAIT_SECONDS)
-        return None
-    now = view.services.clock.monotonic()
-    waited = now - since.setdefault(key, now)
-    shift.leave_undecided(entries, min(max(waited, 2.0), POLL_SECONDS))
-    return decision.unknown.cause if waited >= _GRACE_SECONDS else None
 
 
 async def _raise_alarm(shift: Shift, intent: Landing, part: Part) -> None:

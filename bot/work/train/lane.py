@@ -76,10 +76,14 @@ async def _hear_webhooks(services: Services, lease: Lease, cache: FactCache) -> 
 async def _work(shift: Shift) -> None:
     await restore(shift)
     await readiness.catch_up_with_landings(shift)  # First, as the view lacks what this run records.
-    for landing in shift.train.landings:
+    begun = shift.train.landings
+    for landing in begun:
         async with shift.despite_outage():
             await gate.land(shift, landing.candidate)
     await arrivals.see_to(shift)
+    if len(shift.train.landings) < len(begun):
+        shift.come_back(0)  # The view lacks the record of what has landed.
+        return
     await readiness.judge_queue(shift)
     await read_verdicts(shift)
     if await _take_steps(shift):

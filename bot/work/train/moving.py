@@ -11,9 +11,13 @@ from bot.store.work import wake
 from bot.work.train import by_api, candidates
 from bot.work.train.answering import MovedFrom, read_ref
 from bot.work.train.shift import Shift
-from rules.keys import Sha
+from rules.keys import Branch, Sha
 from rules.train.causes import Cause, Why
 from rules.train.state import Landing, Part
+
+
+class _Restored(dict[Branch, Sha]):
+    """The parts whose checks are as they were. To post one again would spend a creation."""
 
 
 async def settle(shift: Shift, intent: Landing, part: Part, attempted: bool) -> Sha | None:
@@ -47,6 +51,7 @@ async def attempt(shift: Shift, intent: Landing, part: Part) -> Sha | Cause | No
     await _retarget(shift, intent, part)
     shift.view.services.cache(MovedFrom, shift.view.home)[part.branch] = part.base
     if part.branch in intent.by_api:
+        shift.view.services.cache(_Restored, shift.view.home).pop(part.branch, None)
         return await by_api.merge(shift, intent.candidate, part, policy)
     if policy.protection.checks_bind and policy.requires_own_check:
         await candidates.vouch(shift, part)
@@ -73,12 +78,14 @@ async def undo(shift: Shift, intent: Landing, part: Part) -> None:
 
 async def restore_check(shift: Shift, intent: Landing, part: Part) -> None:
     """The bot's check is turned green for a merge, and must not stay so for the merge button."""
-    if part.branch in intent.by_api:
+    restored = shift.view.services.cache(_Restored, shift.view.home)
+    if part.branch in intent.by_api and restored.get(part.branch) != part.commit:
         heads = [part.commit, *(merge.head for merge in part.merges)]
         async with shift.lease.transaction() as connection:
             now = shift.view.services.clock.now()
             await received.ask_reruns(connection, part.branch.repo, heads, now)
             await wake(connection, "checks", shift.view.home)
+        restored[part.branch] = part.commit
 
 
 async def _push(shift: Shift, part: Part) -> Sha | Cause:

@@ -4,27 +4,18 @@ from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial
 
+from bot.work.failures import give_up
 from bot.work.outages import CutOff
 from bot.work.train import gate
-from bot.work.train.gate import sightings as sightings
 from bot.work.train.shift import Shift
-from bot.work.view import View
 from rules.asking import Facts
 from rules.checks.scene import Scene
 from rules.checks.standing import locate
 from rules.checks.tips import channel_branches
 from rules.keys import Branch, PullKey
-from rules.train import gate as pure
 from rules.train import queueing
-from rules.train.causes import Cause
-from rules.train.protection import Policy
 from rules.train.questions import AnyLiveQuestion, PullOf, TipOf
-from rules.train.state import Entry, Member
-
-
-def obstacles_to(view: View, entry: Entry, member: Member, policy: Policy) -> list[Cause]:
-    methods = view.copy.repos[member.pull.repo].merge_methods
-    return pure.obstacles_to(entry, member, view.snapshot.pulls[member.pull], policy, methods)
+from rules.train.state import Entry
 
 
 async def judge_queue(shift: Shift) -> None:
@@ -36,8 +27,10 @@ async def judge_queue(shift: Shift) -> None:
             await _read_track(shift, branch)
     in_view = [it for it in train.entries if it.id <= shift.newest]
     entries = [it for it in in_view if it.id not in train.landing_entries]
-    with suppress(Exception):  # Only to ask git in batches. Each entry meets its own errors again.
+    try:  # Only to ask git in batches.
         await gate.sightings(view, {pull for entry in entries for pull in entry.pulls})
+    except Exception as error:
+        give_up(view.services, error, "unit")  # The entry that it concerns will meet it again.
     await _judge(shift, entries, cached=True)
     async with shift.despite_outage():
         await _release_holds(shift)

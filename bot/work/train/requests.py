@@ -10,14 +10,15 @@ from bot.store import train as trains
 from bot.work.commands.call import Call, Declined
 from bot.work.commands.heads import saw_base, saw_head
 from bot.work.commands.workflows import has_unreviewed_workflows
+from bot.work.train.gate import sightings
 from bot.work.train.policies import read_policy
-from bot.work.train.readiness import obstacles_to, sightings
 from rules.checks.judging import Judgement
 from rules.checks.sequence import merge_order, units_of
 from rules.config.settings import Mode
 from rules.keys import PullKey
 from rules.language.commands import Priority
 from rules.train.causes import Cause, Why
+from rules.train.gate import obstacles_to
 from rules.train.pinning import is_there, is_urgent, pin, rule_waits, with_needs
 from rules.train.state import Entry, Member, Train
 
@@ -132,7 +133,13 @@ async def _require_way(call: Call, entries: Sequence[Entry]) -> None:
         cause
         for entry in entries
         for member in entry.members
-        for cause in obstacles_to(view, entry, member, policies[member.branch])
+        for cause in obstacles_to(
+            entry,
+            member,
+            view.snapshot.pulls[member.pull],
+            policies[member.branch],
+            view.copy.repos[member.pull.repo].merge_methods,
+        )
     ]
     if causes:
         raise Declined(replies.declined(list(dict.fromkeys(causes)), call.names))

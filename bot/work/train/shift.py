@@ -60,13 +60,17 @@ class Shift:
         now = view.services.clock.now()
         return GateInput(view.snapshot, self.train, seen, now, methods, pushers)
 
+    async def decide(self, decide: Callable[[GateInput, Facts], Result]) -> Result:
+        """Put a part of the gate's question. Raises `NotKnown` if it needs an unknown fact."""
+        result, _ = await self.facts.decide(self.view, partial(decide, self.gate_input({})))
+        return result
+
     async def find_out(self, decide: Callable[[GateInput, Facts], Result]) -> Result | None:
-        """Put a part of the gate's question. None if it needs a fact that is unknown."""
+        """Like `decide`, but None if a fact is unknown."""
         try:
-            result, _ = await self.facts.decide(self.view, partial(decide, self.gate_input({})))
+            return await self.decide(decide)
         except NotKnown:
             return None
-        return result
 
     def leave_undecided(self, entries: Iterable[Entry], seconds: float) -> None:
         self.undecided.update(entry.id for entry in entries)

@@ -7,12 +7,14 @@ from bot.github import pulls
 from bot.github.errors import Forbidden, Invalid
 from bot.report.train import notices
 from bot.work.failures import set_aside
+from bot.work.train import waiting
 from bot.work.train.facts import POLL_SECONDS
 from bot.work.train.shift import Shift
 from rules.train import testing
 from rules.train.causes import Cause, Why
 from rules.train.events import Update
-from rules.train.questions import CombinedPull, ResultsOn
+from rules.train.gate import Stale
+from rules.train.questions import CombinedPull, NotKnown, ResultsOn
 from rules.train.state import Candidate, Outcome, Train, Verdict
 from rules.train.verdicts import combined, verdict_of
 
@@ -35,23 +37,26 @@ async def read_verdicts(shift: Shift) -> None:
 
 
 async def _read_verdict(shift: Shift, candidate: Candidate) -> None:
+    subject = ("verdict", candidate.id)
     try:
         verdict = await _verdict_of(shift, candidate)
-        if verdict and verdict.awaits_approval:
+        if verdict.awaits_approval:
             verdict = await _open_combined(shift, candidate) or await _verdict_of(shift, candidate)
+    except NotKnown as gap:  # What it said before may no longer hold, so nobody is blamed for that.
+        entries = shift.train.entries_in(candidate)
+        await waiting.wait_and_tell(shift, Stale(unknown=gap.unknown), entries, subject)
+        return
     except Exception as error:
         set_aside(shift.view.services, error, "unit")
         part = candidate.open_parts[0]
         pull = next((merge.pull for merge in part.merges), None)
         verdict = Verdict(Outcome.FAILED, Cause(Why.BOT_FAULT, part.branch, pull))
-    if verdict:
-        await shift.change(partial(testing.tested, number=candidate.id, verdict=verdict))
-    else:  # What it said before may no longer hold, so nobody is blamed for that.
-        shift.leave_undecided(shift.train.entries_in(candidate), 5.0)
+    waiting.end_wait(shift, subject)
+    await shift.change(partial(testing.tested, number=candidate.id, verdict=verdict))
 
 
-async def _verdict_of(shift: Shift, candidate: Candidate) -> Verdict | None:
-    verdict = await shift.find_out(lambda given, facts: verdict_of(given, candidate, facts))
+async def _verdict_of(shift: Shift, candidate: Candidate) -> Verdict:
+    verdict = await shift.decide(lambda given, facts: verdict_of(given, candidate, facts))
     poll_at = shift.view.services.clock.monotonic() + POLL_SECONDS
     for part in candidate.changes:
         for commit in {part.commit, *part.tested_commits}:
@@ -62,7 +67,7 @@ async def _verdict_of(shift: Shift, candidate: Candidate) -> Verdict | None:
 async def _open_combined(shift: Shift, candidate: Candidate) -> Verdict | None:
     """Open those that are missing. Gives a verdict if GitHub refuses one."""
     view = shift.view
-    for part in await shift.find_out(lambda given, facts: combined(given, candidate, facts)) or ():
+    for part in await shift.decide(lambda given, facts: combined(given, candidate, facts)):
         question, repo = CombinedPull(part.branch, candidate.name, part.commit), part.branch.repo
         if shift.facts.fresh.get(question, True):
             continue
@@ -73,7 +78,7 @@ async def _open_combined(shift: Shift, candidate: Candidate) -> Verdict | None:
             made = await pulls.create(api, title=title, body=body, head=candidate.name, base=base)
         except (Forbidden, Invalid) as error:
             if "already exists" in error.reason:  # The list lags behind it.
-                shift.come_back(5.0)
+                shift.come_back(waiting.WAIT_SECONDS)
                 continue
             refusal = Cause(Why.MERGE_REFUSED, part.branch, detail=error.reason)
             return Verdict(Outcome.FAILED, refusal)
