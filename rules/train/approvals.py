@@ -9,13 +9,14 @@ from rules.content import BlobBytes, Change, ChangedFiles, FilesUnder, Unreadabl
 from rules.keys import Branch
 from rules.pulls import Pull
 from rules.train import code_owners
+from rules.train.authors import change_authors
 from rules.train.causes import Cause, Why
 from rules.train.ci import judge
 from rules.train.enforced import blocked, moves_in_steps
 from rules.train.inputs import GateInput
 from rules.train.protection import Barrier, Policy, ReviewRules
 from rules.train.questions import HasThreads, MayReview, ResultsOn, ReviewsOn, TeamMembers, known
-from rules.train.reviews import Reviewed, review_waits
+from rules.train.reviews import Reviewed, is_about_approvers, review_waits
 
 _TEAM = re.compile(r"@([a-z0-9-]+)/([a-z0-9_-]+)")
 
@@ -24,8 +25,8 @@ def pull_waits(
     given: GateInput, pull: Pull, branch: Branch, policy: Policy, facts: Facts
 ) -> list[Cause]:
     """What the pull request lacks of all that the policy asks of it."""
-    reviewed = _reviewed(given, pull, branch, policy.reviews, facts)
-    waits = list(review_waits(policy.reviews, reviewed))
+    found = reviewed(given, pull, branch, policy.reviews, facts)
+    waits = list(review_waits(policy.reviews, found))
     seen = given.seen.get(pull.key)
     # GitHub says only that something blocks, so it says nothing while the bot's own check does.
     masked = policy.requires_own_check and (seen is None or bool(seen.judgement.blockers))
@@ -33,6 +34,8 @@ def pull_waits(
     for_github = policy.protection.unjudged if policy.by_api else ()
     if policy.by_api and not policy.protection.reviews_bypassed and not (masked and in_steps):
         left = [it for it in waits if it.code is Why.REVIEW_RULE_UNKNOWN and it.detail != "threads"]
+        # GitHub would count an author's approval towards those.
+        left = [it for it in left if not (found.may_be_self_approved and is_about_approvers(it))]
         waits = [each for each in waits if each not in left]
         for_github += (Barrier("pull_request"),) if left else ()
     if policy.pr_checks:
@@ -43,7 +46,7 @@ def pull_waits(
     return waits if waits or masked else blocked(pull, branch, for_github, facts)
 
 
-def _reviewed(
+def reviewed(
     given: GateInput, pull: Pull, branch: Branch, rules: ReviewRules, facts: Facts
 ) -> Reviewed:
     listed = known(facts, ReviewsOn(pull.key))
@@ -65,6 +68,7 @@ def _reviewed(
         has_threads=rules.resolved_threads and bool(listed) and known(facts, HasThreads(pull.key)),
         owners=owners,
         teams=teams,
+        authors=change_authors(given, pull, facts) if counted and rules != ReviewRules() else (),
     )
 
 

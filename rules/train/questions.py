@@ -11,7 +11,7 @@ from rules.pulls import Pull
 from rules.train.causes import Cause, Why
 from rules.train.ci import Results
 from rules.train.protection import Protection
-from rules.train.reviews import Review
+from rules.train.reviews import Authors, Review
 
 Answer = TypeVar("Answer")
 
@@ -66,6 +66,21 @@ class TipOf(LiveQuestion[Sha | None]):
 class PullOf(LiveQuestion[Pull | None]):
     subject = "pulls"
     pull: PullKey
+
+
+@dataclass(frozen=True, slots=True)
+class OriginalOf(LiveQuestion[Pull | None]):
+    """A pull request that the bot made another from, however old. Read for its author."""
+
+    subject = "pulls"
+    pull: PullKey
+
+
+@dataclass(frozen=True, slots=True)
+class CommitAuthors(LiveQuestion[Authors]):
+    subject = "pulls"
+    repo: RepoId
+    commit: Sha
 
 
 @dataclass(frozen=True, slots=True)

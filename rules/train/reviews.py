@@ -5,11 +5,14 @@ that it cannot judge.
 """
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from rules.keys import PullKey, Sha
 from rules.train.causes import Cause, Why
 from rules.train.protection import ReviewRules
+
+Authors = frozenset[str | None]
+"""Who wrote one change, in lower case. None stands for someone who is not known."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,17 +37,63 @@ class Reviewed:
     """For the changed files, each distinct list of owners. None if they cannot be worked out."""
     teams: Mapping[str, frozenset[str]] = field(default_factory=dict)
     """The members of those teams that the App may read. Everything is in lower case."""
+    authors: Sequence[Authors] = ()
+    """Where the bot opened it: those of each change that it holds."""
+
+    @property
+    def standing(self) -> dict[str, Review]:
+        """Each reviewer's last verdict."""
+        return {
+            review.by.lower(): review
+            for review in self.reviews
+            if review.state in ("APPROVED", "CHANGES_REQUESTED", "DISMISSED")
+            and review.by.lower() != self.author.lower()
+        }
+
+    @property
+    def approvers(self) -> set[str]:
+        return {login for login, it in self.standing.items() if it.state == "APPROVED"}
+
+    @property
+    def approving_authors(self) -> tuple[str, ...]:
+        own = (login for login in self.approvers if any(login in some for some in self.authors))
+        return tuple(sorted(self.standing[login].by for login in own))
+
+    @property
+    def may_be_self_approved(self) -> bool:
+        unknown = any(None in some for some in self.authors)
+        return bool(self.approving_authors or (unknown and self.approvers))
 
 
 def review_waits(rules: ReviewRules, pull: Reviewed) -> tuple[Cause, ...]:
-    standing = {
-        review.by.lower(): review
-        for review in pull.reviews
-        if review.state in ("APPROVED", "CHANGES_REQUESTED", "DISMISSED")
-        and review.by.lower() != pull.author.lower()
-    }
+    """Each change must have what the rules ask for without the approvals of its own authors."""
+    for authors in pull.authors or [frozenset()]:
+        others = pull.approvers - authors
+        # An unknown author may be any one of them.
+        doubts = [others - {login} for login in sorted(others)] if None in authors else []
+        for approved in (others, *doubts):
+            if waits := _waits(rules, pull, approved):
+                return tuple(_with_authors(wait, pull, approved) for wait in waits)
+    return ()
+
+
+def is_about_approvers(wait: Cause) -> bool:
+    """Whether it would take another person's approval."""
+    if wait.code is Why.REVIEW_RULE_UNKNOWN:
+        return wait.detail in ("owners", "reviewers")
+    return wait.code in (Why.APPROVALS, Why.FRESH_APPROVAL, Why.CODE_OWNERS)
+
+
+def _with_authors(wait: Cause, pull: Reviewed, approved: set[str]) -> Cause:
+    """Says why an approval that people can see was not counted."""
+    if wait.code is not Why.APPROVALS or approved == pull.approvers:
+        return wait
+    return replace(wait, names=pull.approving_authors, detail="author")
+
+
+def _waits(rules: ReviewRules, pull: Reviewed, approved: set[str]) -> tuple[Cause, ...]:
+    standing = pull.standing
     against = sorted(it.by for it in standing.values() if it.state == "CHANGES_REQUESTED")
-    approved = {login for login, it in standing.items() if it.state == "APPROVED"}
     fresh = {login for login in approved if standing[login].commit == pull.head}
     counted = fresh if rules.dismiss_stale else approved
     waits = []

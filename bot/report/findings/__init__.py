@@ -1,6 +1,7 @@
 """Findings in words. Importing a module registers its situations."""
 
 from bot.report.findings import (
+    approvals,
     exclusions,
     faults,
     files,
@@ -18,6 +19,7 @@ from bot.report.findings.wording import Remark, Wording, word
 __all__ = [
     "Remark",
     "Wording",
+    "approvals",
     "exclusions",
     "faults",
     "files",

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 from bot.report.advice import comes_from_channel, new_branch
+from bot.report.findings.approvals import not_counted
 from bot.report.markdown import code, counted, listed, text
 from bot.report.names import Names
 from bot.report.train import obstacles
@@ -64,6 +65,12 @@ def _needs(cause: Cause, names: Names) -> str:
         f"{names.refs(cause.others)} must land first. Queue what is not queued, or write "
         "`/merge-train add with-needs` here."
     )
+
+
+def _approvals(cause: Cause, names: Names) -> str:
+    more = counted(cause.count, "more approval")
+    said = f"{pull(cause, names)} needs {more} from people with write access."
+    return f"{said} {not_counted(cause.names)}" if cause.detail and may_show(cause, names) else said
 
 
 def _code_owners(cause: Cause, names: Names) -> str:
@@ -226,9 +233,7 @@ _WORDS: dict[Why, Callable[[Cause, Names], str]] = {
     Why.DRAFT: lambda c, n: f"{pull(c, n)} is a draft. Nothing is tested until it is marked ready.",
     Why.BLOCKED: lambda c, n: f"{pull(c, n)} is blocked. Its `merge-train` check says by what.",
     Why.NEEDS: _needs,
-    Why.APPROVALS: lambda c, n: (
-        f"{pull(c, n)} needs {counted(c.count, 'more approval')} from people with write access."
-    ),
+    Why.APPROVALS: _approvals,
     Why.CHANGES_REQUESTED: lambda c, n: (
         f"{listed([text(name) for name in c.names])} requested changes on {pull(c, n)}. "
         "That review must be answered with an approval, or dismissed."
@@ -241,7 +246,7 @@ _WORDS: dict[Why, Callable[[Cause, Names], str]] = {
     Why.PR_CHECKS: lambda c, n: f"{checks(c, n)} must pass on the head of {pull(c, n)}.",
     Why.COMBINED_PULL: lambda c, n: (
         f"It passed, and lands as {pull(c, n)}, which waits for the reviews and checks that "
-        "protection asks of every pull request."
+        "protection asks of every pull request. Nobody's approval counts for their own change."
     ),
     Why.SIGN_OFF: _sign_off,
     Why.GAVE_WAY: lambda c, n: (

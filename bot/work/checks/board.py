@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from enum import IntEnum
 
+from bot.work.checks.approvals import Approvals
 from bot.work.checks.postponed import Postponed
 from rules.checks.judging import Judgement
 from rules.checks.order import OrderFinding
@@ -40,6 +41,7 @@ class Board:
         self.postponed_comments: Postponed[PullKey] = Postponed()
         self.postponed_letters: Postponed[tuple[RepoId, int | Sha]] = Postponed()
         self.freezes = Freezes()
+        self.approvals = Approvals()
         self._snapshot: Snapshot | None = None
         self._judgements: dict[PullKey, Judgement] = {}
         self._cycles: dict[PullKey, Cycle] = {}
@@ -66,7 +68,8 @@ class Board:
 
     def resumes_in(self, now: float) -> float | None:
         kinds = (self.postponed_checks, self.postponed_comments, self.postponed_letters)
-        return min((wait for it in kinds if (wait := it.next_in(now)) is not None), default=None)
+        waits = (*(each.next_in(now) for each in kinds), self.approvals.next_in(now))
+        return min((wait for wait in waits if wait is not None), default=None)
 
     @property
     def haste(self) -> Haste:

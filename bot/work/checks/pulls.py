@@ -26,7 +26,9 @@ _SLICE_SECONDS = 5.0
 
 
 async def judge_some(view: View, board: Board) -> None:
-    board.record(await _judge(view, board.next_to_judge(_JUDGED_AT_ONCE)))
+    for pull in board.approvals.outdated(view):
+        board.doubt_commit(pull.key.repo, pull.head, Haste.MAY_TURN_BLOCKED)
+    board.record(await _judge(view, board, board.next_to_judge(_JUDGED_AT_ONCE)))
 
 
 async def post_some(view: View, lease: Lease, board: Board) -> None:
@@ -71,9 +73,9 @@ async def post_merge_groups(view: View, lease: Lease, board: Board) -> None:
             await _post_check(view, lease, board, group.commit, group.base.name, judged)
 
 
-async def _judge(view: View, keys: Sequence[PullKey]) -> list[Judgement]:
+async def _judge(view: View, board: Board, keys: Sequence[PullKey]) -> list[Judgement]:
     try:
-        return list((await view.judge(keys)).values())
+        return await board.approvals.added_to(view, [*(await view.judge(keys)).values()])
     except Exception as error:
         cut_off = give_up(view.services, error, "check")
     if len(keys) == 1:
@@ -81,7 +83,7 @@ async def _judge(view: View, keys: Sequence[PullKey]) -> list[Judgement]:
     clock, judged = view.services.clock, []
     end = clock.monotonic() + _SLICE_SECONDS
     for key in keys:
-        judged += await _judge(view, [key])
+        judged += await _judge(view, board, [key])
         if clock.monotonic() > end:
             break  # Each may wait for git to time out. The rest stay stale, for the next slice.
     return judged

@@ -9,6 +9,7 @@ from bot.github import (
     changes,
     ci,
     comments,
+    commits,
     contents,
     protection,
     pulls,
@@ -30,7 +31,7 @@ from rules.train import questions as q
 from rules.train.ci import Results
 from rules.train.protection import Protection
 from rules.train.questions import AnyLiveQuestion, PendingCommand
-from rules.train.reviews import Review
+from rules.train.reviews import Authors, Review
 
 _RECENTLY_CLOSED = 100
 
@@ -57,9 +58,14 @@ async def _tip(view: View, asked: q.TipOf) -> Sha | None:
     return tip
 
 
-async def _pull(view: View, asked: q.PullOf) -> Pull | None:
+async def _pull(view: View, asked: q.PullOf | q.OriginalOf) -> Pull | None:
     found = await pulls.get(view.oracle.api(asked.pull.repo), asked.pull.number)
     return found.pull if found else None
+
+
+async def _commit_authors(view: View, asked: q.CommitAuthors) -> Authors:
+    found = await commits.authors(view.oracle.api(asked.repo), asked.commit)
+    return frozenset(login and login.lower() for login in found)
 
 
 async def _updated_pulls(view: View, asked: q.UpdatedPulls) -> tuple[Pull, ...]:
@@ -172,6 +178,8 @@ READ_FIRST: Answerers = {
     q.ChangedPlans: _changed_plans,
     q.ConfigChanged: _config_changed,
     q.UpdatedPulls: _updated_pulls,
+    q.OriginalOf: _pull,
+    q.CommitAuthors: _commit_authors,
     q.TeamMembers: _team_members,
     q.MayReview: _may_review,
     q.MayWrite: _may_write,

@@ -11,8 +11,12 @@ from bot.work.outages import CutOff
 from bot.work.train.answering import ANSWERERS, repo_of
 from bot.work.view import View
 from rules.asking import Answer, Facts, Question, Questions, attempt
+from rules.keys import PullKey
 from rules.train import questions as q
+from rules.train.inputs import GateInput
+from rules.train.pinning import Sighting
 from rules.train.questions import AnyLiveQuestion, LiveQuestion, Unknown
+from rules.train.state import Train
 
 Result = TypeVar("Result")
 
@@ -24,6 +28,7 @@ _LAG_SECONDS = 15.0
 _KEPT = (
     *(q.ReviewsOn, q.HasThreads, q.ClosedAt, q.ResultsOn),
     *(q.MayWrite, q.MayReview, q.TeamMembers),
+    *(q.OriginalOf, q.CommitAuthors),
 )
 """From run to run. The others have no webhook, or cost the same however long the queue is."""
 _NOTHING_NEW = (
@@ -60,6 +65,12 @@ class FactCache:
         touched = touched_by(deliveries, self.answers)
         self.forget([*touched, *(it for it, when in self.expires.items() if when <= now)])
         self.expires |= dict.fromkeys(touched, now + _LAG_SECONDS)
+
+
+def gate_input(view: View, train: Train, seen: Mapping[PullKey, Sighting]) -> GateInput:
+    methods = {repo: copy.merge_methods for repo, copy in view.copy.repos.items()}
+    pushers = {(branch, tip.commit): tip.pusher for branch, tip in view.copy.tips.items()}
+    return GateInput(view.snapshot, train, seen, view.services.clock.now(), methods, pushers)
 
 
 def touched_by(

@@ -12,7 +12,7 @@ from bot.store import outbox
 from bot.store.outbox import Letter
 from bot.store.work import Lease
 from bot.work.refresh.nudging import nudge
-from bot.work.train.facts import FactReader
+from bot.work.train.facts import FactReader, gate_input
 from bot.work.train.recording import Change, apply
 from bot.work.view import View
 from rules.asking import Facts
@@ -54,11 +54,7 @@ class Shift:
         return update
 
     def gate_input(self, seen: Mapping[PullKey, Sighting]) -> GateInput:
-        view = self.view
-        methods = {repo: copy.merge_methods for repo, copy in view.copy.repos.items()}
-        pushers = {(branch, tip.commit): tip.pusher for branch, tip in view.copy.tips.items()}
-        now = view.services.clock.now()
-        return GateInput(view.snapshot, self.train, seen, now, methods, pushers)
+        return gate_input(self.view, self.train, seen)
 
     async def decide(self, decide: Callable[[GateInput, Facts], Result]) -> Result:
         """Put a part of the gate's question. Raises `NotKnown` if it needs an unknown fact."""

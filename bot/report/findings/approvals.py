@@ -1,0 +1,34 @@
+"""An author's approval of their own change, on a pull request that the bot opened."""
+
+from collections.abc import Sequence
+
+from bot.report.findings.wording import Wording, word
+from bot.report.markdown import listed, text
+from bot.report.names import Names
+from rules.train.self_approval import ApprovalsUnknown, SelfApproved
+
+
+def not_counted(authors: Sequence[str]) -> str:
+    """With no authors, it is not known who they are."""
+    if authors:
+        who = listed([text(login) for login in authors])
+        return f"{who} wrote the change, and nobody's approval counts for their own."
+    return "The bot cannot tell who wrote the change, so any one approval may be its author's."
+
+
+@word.register
+def _self_approved(finding: SelfApproved, names: Names) -> Wording:
+    return Wording(
+        "Needs an approval from someone else",
+        not_counted(finding.authors),
+        "Ask another person with write access for a review.",
+    )
+
+
+@word.register
+def _approvals_unknown(finding: ApprovalsUnknown, names: Names) -> Wording:
+    return Wording(
+        "Its approvals cannot be judged",
+        "GitHub did not show its reviews, who wrote its change, or the branch's protection.",
+        "It is tried again by itself.",
+    )

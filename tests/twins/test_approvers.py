@@ -1,0 +1,135 @@
+"""On a pull request that the bot opens, whoever wrote the change is no approver."""
+
+import pytest
+
+from rules.keys import PullKey
+from rules.train.causes import Why
+from rules.train.protection import ReviewRules
+from rules.train.reviews import Review, Reviewed, review_waits
+from tests.audit.stories import audit_issue
+from tests.checks.reading import BLOCKED, PASSED, conclusions, verdict
+from tests.train.stories import add_ci, config, one_repo, queue, state
+from tests.twins.lines import a
+from tests.twins.test_port import PORT, landed, two_lines
+from tests.twins.test_reverts import world_lanes  # noqa: F401
+
+FAST = a(l3="fast")
+ONE, OWNERS = ReviewRules(1), ReviewRules(code_owners=True)
+
+
+@pytest.mark.parametrize(
+    ("rules", "authors", "approvers", "expected"),
+    [
+        (ONE, [{"ann"}], ["Ann"], [Why.APPROVALS]),
+        (ONE, [{"ann"}], ["Ann", "bob"], []),
+        (ReviewRules(2), [{"ann"}], ["ann", "bob"], [Why.APPROVALS]),
+        (ReviewRules(), [{"ann"}], ["ann"], []),
+        (ReviewRules(last_push=True), [{"ann"}], ["ann"], [Why.FRESH_APPROVAL]),
+        (OWNERS, [{"ann"}], ["ann", "bob"], [Why.CODE_OWNERS]),
+        # Two people's changes: each may approve the other's.
+        (ONE, [{"ann"}, {"bob"}], ["bob"], [Why.APPROVALS]),
+        (ONE, [{"ann"}, {"bob"}], ["ann", "bob"], []),
+        # An unknown author may be any one of the approvers.
+        (ONE, [{None}], ["ann"], [Why.APPROVALS]),
+        (ONE, [{None}], ["ann", "bob"], []),
+        (ONE, [{None, "ann"}], ["ann", "bob"], [Why.APPROVALS]),
+        (OWNERS, [{None}], ["ann", "bob"], [Why.CODE_OWNERS]),
+    ],
+)
+def test_whose_approval_counts(rules, authors, approvers, expected):
+    reviews = [Review(login, "APPROVED", "head") for login in approvers]
+    pull = Reviewed(
+        PullKey(1, 2),
+        "head",
+        "bot[bot]",
+        reviews,
+        pusher="bot[bot]",
+        owners=[("@ann",)],
+        authors=tuple(map(frozenset, authors)),
+    )
+    assert [cause.code for cause in review_waits(rules, pull)] == expected
+
+
+def test_the_author_can_still_request_changes():
+    reviews = [Review("ann", "CHANGES_REQUESTED", "head"), Review("bob", "APPROVED", "head")]
+    pull = Reviewed(PullKey(1, 2), "head", "bot[bot]", reviews, authors=(frozenset(["ann"]),))
+    assert [cause.code for cause in review_waits(ONE, pull)] == [Why.CHANGES_REQUESTED]
+
+
+async def dismiss(pull, review):
+    path = f"/pulls/{pull.number}/reviews/{review['id']}/dismissals"
+    await pull.repo.request("PUT", path, {"message": "No longer"})
+
+
+async def test_a_twin_waits_for_a_second_person_and_its_check_follows_the_reviews(world):
+    add_ci(world)
+    app = await two_lines(world, config(approvals=1))
+    original = await landed(app.by(world.contributor), "Speed up", FAST)
+    await world.command(original, PORT)
+    twin = await app.pull(2)
+    await twin.edit(body="Nothing says where this is from.")
+    assert await conclusions(world, twin) == [PASSED]
+
+    await twin.by(world.contributor).approve()
+    assert await verdict(world, twin) == (BLOCKED, "Needs an approval from someone else")
+    await world.command(twin, "/merge-train override mine is fine", by=world.contributor)
+    second = await twin.approve()
+    assert await conclusions(world, twin) == [PASSED]
+    await dismiss(twin, second)
+    assert await conclusions(world, twin) == [BLOCKED]
+
+    await queue(world, twin)
+    assert "contributor wrote the change" in await world.status_comment(twin)
+    assert await state(twin) == "open"
+    await twin.approve()
+    await world.settle()
+    assert await state(twin) == "merged"
+
+
+async def test_so_does_a_port_of_a_port_where_protection_asks_for_an_approval(world):
+    app = await two_lines(world, "  stable: {branches: stable}\n")
+    await app.branch("stable")
+    await app.protect("stable", approvals=1)
+    await world.command(await landed(app, "Speed up", FAST), PORT)
+    twin = await app.pull(2)
+    await world.command(twin, f"{PORT} stable")
+    again = await app.pull(3)
+    for pull in (twin, again):
+        await pull.approve()
+    assert await conclusions(world, twin, again) == [PASSED, BLOCKED]
+
+
+async def test_so_does_the_port_of_a_bare_commit_and_unread_reviews_block(world):
+    app = await two_lines(world, config(approvals=1))
+    await app.commit("beta", FAST)
+    issue = await audit_issue(world, app)
+    await world.command(issue, PORT)
+    twin = await app.pull(2)
+    await twin.approve()
+    assert "maintainer wrote the change" in (await world.check(twin)).summary
+
+    fault = world.faults.fail(r"GET .*/reviews", times=None)
+    await twin.by(world.contributor).approve()
+    assert await verdict(world, twin) == (BLOCKED, "Its approvals cannot be judged")
+    fault.end()
+    await world.recover()
+    assert await conclusions(world, twin) == [PASSED]
+
+
+async def test_so_does_a_combined_pull_request(world):
+    app = await one_repo(world, landing="api", method="squash")
+    world.sandbox.ci.jobs[0].branches = ["*"]
+    await app.protect(checks=["ci", "merge-train / main"], approvals=1)
+    for title, body in (("First", ""), ("Second", "Take-With: #1")):
+        pull = await app.by(world.contributor).open_pull(title, body=body)
+        await pull.by(world.maintainer).approve()
+    await queue(world, pull)
+    await world.settle()
+    combined = await app.pull(3)
+    await combined.by(world.contributor).approve()
+    assert "Needs an approval from someone else" in (await world.check(combined)).summary
+    assert await state(combined) == "open"
+    await combined.approve()
+    await world.settle()
+    assert await state(combined) == "merged"
+    assert all(reply.startswith("**Landed**") for reply in world.take_replies())
