@@ -167,6 +167,9 @@ class Repository:
         body = {"sha": await self.tip(to), "force": True}
         await self.request("PATCH", f"/git/refs/heads/{quote(branch)}", body)
 
+    async def rename_branch(self, branch: str, to: str) -> None:
+        await self.request("POST", f"/branches/{quote(branch)}/rename", {"new_name": to})
+
     async def delete_branch(self, branch: str) -> None:
         await self.request("DELETE", f"/git/refs/heads/{quote(branch)}")
 

@@ -4,7 +4,7 @@ import asyncio
 import hashlib
 import json
 import re
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field, replace
 from email.utils import format_datetime
 from typing import Any
@@ -73,6 +73,8 @@ class Server:
         self.lag = Lag(hub)
         self.log: list[Request] | None = []
         self.observers: list[Callable[[Exchange], None]] = []
+        self.on_arrival: list[Callable[[Request], Awaitable[None]]] = []
+        """Each request waits for these, before any fault strikes it."""
         self.on_answer: list[Callable[[Request], None]] = []
         """Told of each request that is over, git's and those that a fault struck too."""
 
@@ -104,6 +106,8 @@ class Server:
         caller = identify(self.hub, request.headers.get("Authorization"))
         entry.identity = caller.name
         entry.refs = pushed_refs(entry.path, body) if entry.is_git else []
+        for listener in self.on_arrival:
+            await listener(entry)
         fault = self.hub.faults.take(entry.line, caller)
         if fault and fault.action:
             await fault.action()

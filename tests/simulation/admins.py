@@ -134,7 +134,7 @@ class Admins:
         if (repo, "beta") in self._journal.branch_names:
             raise Moot
         self._journal.branch_names[repo, "beta"] = "next"
-        await self._stage.repos[repo].request("POST", "/branches/beta/rename", {"new_name": "next"})
+        await self._stage.repos[repo].rename_branch("beta", "next")
         await self._commit_config(self._stage.now.config.replace(f"{repo}: beta", f"{repo}: next"))
 
     async def give_access(self, login):

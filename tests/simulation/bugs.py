@@ -69,6 +69,17 @@ async def _not_compared(_, shift, part, pull, commit):
     return commit
 
 
+async def _comments_read_last(read, reader, view, questions):
+    questions = set(questions)
+    late = {it for it in questions if type(it).__name__ == "UnreadComments"}
+    await read(reader, view, questions - late)
+    await read(reader, view, late)
+
+
+def _any_poster(judge, branch, required, *args, **named):
+    return judge(branch, [replace(it, app=0) for it in required], *args, **named)
+
+
 def _story(natures, *steps, rules=(), **settings):
     opening = [
         Step("open", (ref, change, nature, "main", False, False))
@@ -78,15 +89,23 @@ def _story(natures, *steps, rules=(), **settings):
     return Script(0, opening=tuple(opening), steps=steps, **settings)
 
 
-_ADD = Step("command", ("vllm#2", "add"))
+_ADD, _CI = Step("command", ("vllm#2", "add")), Step("finish_ci", ("all",))
+_UNIT = Rule("take", "vllm#2", "b12x#2"), Rule("needs", "vllm#2", "b12x#2")
+_AT_COMMENTS = Cue("before", "train github GET .*/issues/comments$")
+_HOLD = "declare", (Rule("hold", "vllm#2"),)
+
+
+def _during_ci(*steps, **settings):
+    return _story({"vllm#2": "new"}, _ADD, Step("wait"), *steps, _CI, slow_ci=True, **settings)
+
 
 BUGS = {
     "pending": Bug(
         "A check that is still running counts as a pass.",
-        "bot.work.train.candidates.together",
+        "rules.train.verdicts.together",
         _pending_passes,
         "guarantee 1",
-        write(1870),
+        _story({"vllm#2": "new"}, _ADD, slow_ci=True),
     ),
     "tree": Bug(
         "What GitHub's API has merged is not compared with what was tested.",
@@ -105,18 +124,56 @@ BUGS = {
         "rules.train.pinning._broken",
         _rules_not_pinned,
         "guarantee 2",
-        write(183),
+        _story({"vllm#2": "new"}, _ADD, Step("push", ("vllm#2", False)), slow_ci=True),
     ),
     "last-look": Bug(
-        "The train lands on its copies, without reading GitHub again.",
-        "bot.work.train.last_look.all_is_current",
-        _always(True),
+        "The train lands on its copies, without reading comments again.",
+        "rules.train.gate.outdated_rules",
+        lambda *_: [],
         "guarantee 2",
-        write(620),
+        _during_ci(Step("lose_webhooks", (1,)), Step(*_HOLD)),
+    ),
+    "read-order": Bug(
+        "Reviews are read before comments, and not last.",
+        "bot.work.train.facts.FactReader.read",
+        _comments_read_last,
+        "guarantee 2",
+        _during_ci(
+            Step("lose_webhooks", (1,), _AT_COMMENTS),
+            Step("review", ("vllm#2", "REQUEST_CHANGES"), _AT_COMMENTS),
+        ),
+    ),
+    "second-try": Bug(
+        "A push that has failed is repeated without asking the gate.",
+        "bot.work.train.moving.is_under_way",
+        lambda *_: True,
+        "guarantee 2",
+        _during_ci(
+            Step("refuse_landings", (502, 1)), Step(*_HOLD, Cue("before", "train git land"))
+        ),
+    ),
+    "access": Bug(
+        "A command outlasts its author's access.",
+        "rules.train.gate._withdrawn",
+        lambda *_: None,
+        "guarantee 2",
+        _story(
+            {"vllm#2": "new"},
+            Step("command", ("vllm#2", "add", "committer")),
+            Step("take_access", ("committer",)),
+            slow_ci=True,
+        ),
+    ),
+    "poster": Bug(
+        "Anyone's status meets a check that protection gives to one App.",
+        "rules.train.verdicts.judge",
+        _any_poster,
+        "guarantee 1",
+        _during_ci(Step("forge", ("vllm#2",)), pinned=True),
     ),
     "reviews": Bug(
         "The App's bypass lets it land what nobody has approved.",
-        "bot.work.train.reviewing.review_waits",
+        "rules.train.approvals.review_waits",
         lambda *_: (),
         "guarantee 2",
         _story({"vllm#2": "new"}, _ADD, protection="ruleset"),
@@ -126,14 +183,16 @@ BUGS = {
         "rules.train.landing.providers_first",
         lambda sound, entries: sound(entries)[::-1],
         "guarantee 3",
-        write(268),
+        _story({"vllm#2": "new", "b12x#2": "new"}, _ADD, rules=_UNIT),
     ),
     "force": Bug(
         "The lease of a push is on the tip as it is now, not on the one that was tested.",
-        "bot.work.train.landing._push",
+        "bot.work.train.moving._push",
         _forced,
         "guarantee 4",
-        write(213),
+        _during_ci(
+            Step("commit", ("vllm", "main"), Cue("before", "train github GET .*/reviews", 2))
+        ),
     ),
     "halfway": Bug(
         "A landing whose second branch has moved is given up in silence.",
@@ -144,7 +203,7 @@ BUGS = {
             {"vllm#2": "new", "b12x#2": "new"},
             Step("commit", ("vllm", "main"), Cue("after", "train git land")),
             _ADD,
-            rules=[Rule("take", "vllm#2", "b12x#2"), Rule("needs", "vllm#2", "b12x#2")],
+            rules=_UNIT,
         ),
     ),
     "blame": Bug(
@@ -164,7 +223,11 @@ BUGS = {
         "bot.work.posting._was_sent",
         _always(False),
         "guarantee 7",
-        write(1870),
+        _story(
+            {"vllm#2": "new"},
+            Step("fail_after_effect", ("POST .*/comments$", 502, 1)),
+            Step("command", ("vllm#2", "help")),
+        ),
     ),
     "stale": Bug(
         "A verdict forgets which tips it read, so a push does not refresh it.",

@@ -18,6 +18,8 @@ from tests.support.world import is_echo
 
 _FILLS_THE_DISK = ("fetch", "merge-tree", "commit-tree", "hash-object", "mktree")
 _LANDING = r"git-receive-pack refs/heads/(?!merge-train)|PUT .*/merge$"
+_LAND = "train git land"
+"""The label of a push to a channel's branch. Only the sandbox can tell that from a candidate's."""
 _LONGEST_LAG = 10
 _DENIALS = ("Resource not accessible by integration", "Forbidden")
 _FATES = ("lose", "repeat", "hold", "deliver")
@@ -35,11 +37,11 @@ class Process(Effects):
         self.under_way = 0
         self.begun = 0
         self._mishaps = mishaps
-        self._has_read_ref = False
 
     @asynccontextmanager
     async def performing(self, effect):
-        label = self._label(effect)
+        lane = (log_context.get(None) or {}).get("lane")
+        label, landings = f"{lane} {effect.system} {effect.action}", self._mishaps.landing_pushes
         await self._cue("before", label)
         self._mishaps.strike_disk(effect)
         if label.startswith("train github GET "):
@@ -50,6 +52,8 @@ class Process(Effects):
             yield
         finally:
             self.under_way -= 1
+        if label == "train git push" and self._mishaps.landing_pushes > landings:
+            label = _LAND
         await self._cue("after", label)
         self._mishaps.strike_reply(effect, label)
 
@@ -58,15 +62,6 @@ class Process(Effects):
             await self._mishaps.on_cue(side, label)
         if self.dead.is_set():
             raise Killed
-
-    def _label(self, effect):
-        """The train reads a channel's ref just before it pushes to it. That push is `land`."""
-        lane, action = (log_context.get(None) or {}).get("lane"), effect.action
-        if (lane, effect.system) == ("train", "git"):
-            lands = action == "push" and self._has_read_ref
-            self._has_read_ref = action == "ls-remote" or (self._has_read_ref and action != "push")
-            action = "land" if lands else action
-        return f"{lane} {effect.system} {action}"
 
 
 class Mishaps:
@@ -79,7 +74,14 @@ class Mishaps:
         self._deliveries, self._ended = Counter(), False
         self._lagging, self._moves = {}, 0
         sandbox.webhooks.fate = self._fate
+        self.landing_pushes = 0
+        sandbox.server.on_arrival.append(self._note_arrival)
         sandbox.server.on_answer.append(self._note_answer)
+
+    async def _note_arrival(self, request):
+        if request.refs and re.search(_LANDING, request.line):
+            self.landing_pushes += 1
+            await self.on_cue("before", _LAND)
 
     def _note_answer(self, request):
         journal = self.journal

@@ -1,9 +1,10 @@
 """What people tell the bot: commands, the rules of descriptions, and plans."""
 
+import re
 from collections import defaultdict
 from dataclasses import replace
 
-from tests.simulation.oracle.truth import Rule, repo_of
+from tests.simulation.oracle.truth import Rule
 from tests.simulation.script import LAST_PLANNED_NUMBER, PLAN
 from tests.simulation.stage import Moot
 
@@ -74,15 +75,14 @@ class Telling:
         self._journal.frozen.remove(channel)
 
     async def sign_off(self, ref):
-        """For the newest candidate that holds the pull request."""
+        """For the candidate that its status comment names."""
         self._stage.require_open(ref)
-        repo, files = repo_of(ref), self._stage.now.pulls[ref].files
-        pushed = (it for it in self._journal.pushes if it.repo == repo and files <= it.files)
-        names = [it.name for it in pushed if self._journal.repo(repo).tip(it.name)]
-        if not names:
+        comments = self._journal.thread(ref).comments
+        status = "".join(it.body for it in comments if "merge-train:status" in it.body)
+        if not (candidate := re.search(r"merge-train/[\w-]+/\d+", status)):
             raise Moot
         self._stage.pause()
-        await self._write(ref, f"sign-off gpu {names[-1].removesuffix('-diff')}")
+        await self._write(ref, f"sign-off gpu {candidate[0]}")
 
     async def open_plan(self, channel, refs):
         self._plan = channel, refs
@@ -100,6 +100,8 @@ class Telling:
         self._stage.pause()
         rest = tuple(each for each in refs if each != ref)
         await self._stage.threads[PLAN].edit(body=_block(channel, rest, [ref]))
+        self._stage.pause()
+        await self._write(PLAN, "adopt")  # The edit alone does not bind if its webhook is lost.
         self._plan = channel, ()
         self._journal.excluded[ref] = Rule("hold", ref, channel=channel), rest
 

@@ -61,5 +61,5 @@ def test_a_landing_that_was_rewound_while_the_bot_was_down_is_not_pushed_again()
 
 def test_a_pull_request_whose_earlier_head_has_landed_is_still_the_same_as_its_twin():
     twin = [Step("port", ("vllm#3", "vllm#2", "beta")), rule("vllm#3", "twin", "vllm#2")]
-    push = Step("push", ("vllm#2", False), Cue("before", "train git ls-remote"))
+    push = Step("push", ("vllm#2", False), Cue("before", "train git land"))
     assert landings([*opened("vllm#2"), *twin], [push, add("vllm#2")]) == 1

@@ -14,7 +14,7 @@ from tests.simulation.stage import REVIEW_APP
 READS = {
     "reviews": ("/reviews", "/permission"),
     "results": ("/check-runs", "/status"),
-    "protection": ("/rules/branches", "/protection", "/rulesets/"),
+    "protection": ("/rules/branches", "/rules/branches", "/protection", "/rulesets/"),
     "commands": ("/issues/comments",),
     "heads": ("/pulls/[0-9]+$", "/pulls$", "/events"),
     "access": ("/permission",),
@@ -27,10 +27,12 @@ _WAIT, _CI = Step("wait"), Step("finish_ci", ("all",))
 
 @dataclass(frozen=True)
 class _Upset:
-    fact: str
+    facts: str
+    """The kinds that bear on it."""
     steps: list[Step]
-    sequels: tuple[list[Step], ...] = ()
-    """What may follow it."""
+    threats: list[list[Step]]
+    """What could make the bot forget it."""
+    mends: list[list[Step]]
 
 
 def _step(verb, *args):
@@ -66,7 +68,7 @@ class _Writer:
             slow_ci=True,
             by_api=by_api,
             protection=protection,
-            strict=by_api and bool(protection) and self.chance(0.4),
+            strict=by_api and bool(protection) and self.chance(0.5),
             pinned=not by_api and self.chance(0.2),
             approvals=int(self.chance(0.35)),
             diff=self.weighted({"": 8, "HEAD~1": 1, "before..after": 1, "paths": 1}),
@@ -102,7 +104,7 @@ class _Writer:
         self._rule("take", consumer, provider)
         if self.chance(0.6):
             self._rule("needs", consumer, provider)
-        if self.chance(0.4):
+        if self.chance(0.8 if self.script.strict else 0.3):
             behind = self.random.choice([provider, consumer])
             self.opening.append(_step("commit", repo_of(behind), self.bases[behind]))
         self.asked = [self.random.choice([provider, consumer])]
@@ -175,30 +177,31 @@ class _Writer:
             and not (self.script.protection or self.script.pinned)
         ):
             renames.append([_step("rename_branch", branch[0])])
+        ask_again, is_squash = [approve + again], self.script.method == "squash"
         upsets = [
-            (4, "reviews", [_step("dismiss", ref, "APPROVED")], [approve]),
-            (7, "reviews", [_step("review", ref, "REQUEST_CHANGES", objector)], [approve, [_step("dismiss", ref, "CHANGES_REQUESTED")]]),
-            (1, "access", [_step("take_access", "reviewer")], [approve]),
-            (3, "access", [_step("take_access", "committer")], [[_step("give_access", "committer")]]),
-            (2, "access", [_step("take_access", "author")], [again]),
-            (4, "results", [_step("rerun", ref, self.chance(0.7))], [again]),
-            (20 * self.script.pinned, "results", [_step("forge", ref)], []),
-            (5, "protection", [_step("tighten", *branch, what)], [[_step("loosen", *branch)], approve]),
-            (2 * may_configure, "tips", [_step("configure", what)], [approve]),
-            (2, "tips", [_step("commit", *branch)], []),
-            (30 * bool(self.original), "tips", [_step("revert", self.original, "beta")], []),
-            (4, "commands", [_step("declare", hold)], [lose, [_step("retract", hold), *again]]),
-            (3, "commands", [_step("declare", hold), *edit], [lose]),
-            (3, "commands", [_step("command", ref, "cancel"), *edit * self.chance(0.3)], [again, lose]),
-            (5, "commands", [_step("freeze", self.channel), *edit * self.chance(0.2)], [*renames, lose, [_step("unfreeze", self.channel)]]),
-            (1, "commands", edit, [again]),
-            (20 * (self.words == "run"), "commands", [_step("exclude", ref)], [again]),
-            (5, "heads", [_step("push", ref, self.chance(0.3))], [lose, approve + again]),
-            (4, "heads", [_step("push_deletion", ref)], [approve + again]),
-            (2, "heads", [_step("rebase", ref)], [approve + again]),
-            (3, "heads", reopen, [again]),
-            (1, "tips", lose, [again]),
-            (1 * bool(renames), "tips", choose(renames or [[]]), [again]),
+            (6, "reviews protection", [_step("dismiss", ref, "APPROVED")], [], [approve]),
+            (8, "reviews access", [_step("review", ref, "REQUEST_CHANGES", objector)], [], [approve, [_step("dismiss", ref, "CHANGES_REQUESTED")]]),
+            (1, "access", [_step("take_access", "reviewer")], [], [approve]),
+            (3, "access", [_step("take_access", "committer")], [], [[_step("give_access", "committer")]]),
+            (2, "access", [_step("take_access", "author")], [], [again]),
+            (4, "results", [_step("rerun", ref, self.chance(0.7))], [], [again]),
+            (15 * self.script.pinned, "results", [_step("forge", ref)], [], []),
+            (6, "protection", [_step("tighten", *branch, what)], [], [[_step("loosen", *branch)], approve]),
+            (2 * may_configure, "tips", [_step("configure", what)], [], [approve]),
+            (2, "tips", [_step("commit", *branch)], [], []),
+            (30 * bool(self.original), "tips", [_step("revert", self.original, "beta")], [], []),
+            (4, "commands", [_step("declare", hold)], [lose], [[_step("retract", hold), *again], again]),
+            (3, "commands", [_step("declare", hold), *edit], [lose], [again]),
+            (3, "commands", [_step("command", ref, "cancel"), *edit * self.chance(0.3)], [lose], [again]),
+            (5, "commands", [_step("freeze", self.channel), *edit * self.chance(0.2)], [*renames, lose], [[_step("unfreeze", self.channel)], again]),
+            (1, "commands", edit, [], [again]),
+            (20 * (self.words == "run"), "commands", [_step("exclude", ref)], [], [again]),
+            (6, "heads", [_step("push", ref, self.chance(0.3))], [lose], ask_again),
+            (2 + 6 * is_squash, "heads", [_step("push_deletion", ref)], [], ask_again),
+            (2, "heads", [_step("rebase", ref)], [], ask_again),
+            (3, "heads", reopen, [], [again]),
+            (1, "tips", lose, [], [again]),
+            (1 * bool(renames), "tips", choose(renames or [[]]), [], [again]),
         ]  # fmt: skip
         return _Upset(*self.random.choices(upsets, [it[0] for it in upsets])[0][1:])
 
@@ -217,12 +220,12 @@ class _Writer:
     def _move(self):
         return "train github PUT" if self.script.by_api else "train git land"
 
-    def bad_habit(self, fact):
+    def bad_habit(self, facts):
         """Mostly on a read that would tell of the upset."""
-        paths = READS[fact if self.chance(0.6) else self.random.choice(list(READS))]
+        paths = READS[self.random.choice(facts.split() if self.chance(0.8) else list(READS))]
         path = f"GET .*{self.random.choice(paths)}"
         habits = {
-            _step("deny", path, self.random.choice([403, 404]), self.random.choice([1, 2, 6])): 6,
+            _step("deny", path, self.weighted({403: 3, 404: 2}), self.random.choice([1, 3, 8])): 8,
             _step("lag", self.random.choice([path, ""]), self.random.randint(1, 3)): 3,
             _step("lag_after_landing", self.random.randint(1, 4)): 1,
             _step("refuse_landings", self.random.choice([405, 403, 502]), 1): 1,
@@ -232,38 +235,43 @@ class _Writer:
         return self.weighted(habits)
 
     def timed(self, scenes, upset):
-        """Put the upset among the scenes, each of which is a list of steps."""
-        steps = [*[self.bad_habit(upset.fact)] * self.chance(0.45), *upset.steps]
-        timings = {"at rest": 4, "unheard": 2, "cue": 6, "refused": 3, "down": 3, "suspended": 1}
+        """Put the upset among the scenes, each a list of steps. Gives those that follow them."""
+        steps = [*[self.bad_habit(upset.facts)] * self.chance(0.5), *upset.steps]
+        timings = {"at rest": 4, "unheard": 2, "cue": 6, "refused": 3, "down": 4, "suspended": 1}
+        timings["last moment"] = 4 if upset.facts == "heads" else 1
         if upset.steps[0].verb == "rerun":  # There is nothing to run again before CI has ended.
             timings = {"cue": 2, "refused": 1}
         timing, last = self.weighted(timings), len(scenes) - 1
         if timing == "cue":
             scenes.insert(last, [_WAIT, *_at(self.cue(), steps)])
+        elif timing == "last moment":
+            scenes.insert(last, [_WAIT, *_at(Cue("before", self._move()), steps)])
         elif timing == "refused":
             outage = _step("refuse_landings", self.random.choice([502, 502, 405]), 3)
             scenes.insert(last, [outage, *_at(Cue("before", self._move(), 2), steps)])
         elif timing == "suspended":
             scenes.insert(last, [_step("suspend"), *_at(REST, steps), _step("unsuspend")])
         elif timing == "down":
-            at = self.random.choice([0, last, last])
+            at = self.random.choice([0, last])
             earlier = scenes.pop(0) if at == 0 and scenes[0][0].verb == "command" else []
             scenes.insert(min(at, len(scenes) - 1), _at(REST, [_step("crash"), *earlier, *steps]))
         else:
             deaf = [_step("lose_webhooks", 3)] * (timing == "unheard")
             scenes.insert(self.weighted({0: 1, last: 3}), _at(REST, deaf + steps))
-        if upset.sequels and self.chance(0.6):
-            sequel = _at(REST, self.random.choice(upset.sequels))
-            is_early = timing not in ("cue", "refused") and self.chance(0.5)
-            return ([], [sequel]) if not is_early else ([sequel], [])
-        return [], []
+        later = []
+        if upset.threats and self.chance(0.5):
+            is_early = timing in ("at rest", "unheard", "down", "suspended")
+            (scenes if is_early else later).insert(-1, _at(REST, self.random.choice(upset.threats)))
+        if upset.mends and self.chance(0.6):
+            later.append(_at(REST, self.random.choice(upset.mends)))
+        return later
 
 
 def write_upsets(seed):
     writer = _Writer(seed)
     casts = {
         writer.alone: 10,
-        writer.unit: 7,
+        writer.unit: 7 + 20 * writer.script.strict,
         writer.several: 3 + 12 * bool(writer.script.diff),
         writer.plan: 2,
         writer.port: 2.5,
@@ -282,9 +290,7 @@ def write_upsets(seed):
         scenes.append([_step("sign_off", writer.refs[-1])])
     afterwards = []
     for _ in range(writer.weighted({1: 3, 2: 1})):
-        early, late = writer.timed(scenes, writer.upset())
-        scenes[-1:-1] = early
-        afterwards += late
+        afterwards += writer.timed(scenes, writer.upset())
     if writer.script.sign_offs:
         afterwards.append([_CI, _step("sign_off", writer.refs[-1])])
     if writer.chance(0.15):

@@ -19,16 +19,9 @@ def channels(**branches):
 
 
 async def rename_branch(world, repo, old, new):
-    """As GitHub does it, which also retargets the open pull requests."""
     await world.settle()
     with world.unheard():
-        await repo.branch(new, old)
-        if (await repo.request("GET", ""))["default_branch"] == old:
-            await repo.update(default_branch=new)
-        for pull in await repo.pulls():
-            if pull["base"]["ref"] == old:
-                await repo.request("PATCH", f"/pulls/{pull['number']}", {"base": new})
-        await repo.delete_branch(old)
+        await repo.rename_branch(old, new)
     await world.sweep()
 
 

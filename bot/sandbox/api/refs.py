@@ -1,9 +1,10 @@
 """Refs, branches and the commits on them."""
 
+from dataclasses import replace
 from functools import partial
 from urllib.parse import quote
 
-from bot.sandbox import pushes
+from bot.sandbox import pulls, pushes
 from bot.sandbox.access import NOT_FOR_INTEGRATION, app_permissions
 from bot.sandbox.objects import Signature
 from bot.sandbox.protection import is_protected
@@ -114,6 +115,25 @@ def get_branch(call: Call) -> Json:
             "html": f"{repo.html_url}/tree/{quote(name)}",
         },
     }
+
+
+@route("POST ~/branches/{branch}/rename", "contents:write")
+def rename_branch(call: Call) -> Reply:
+    """Pull requests into it follow, and so does its classic protection. Those from it close."""
+    hub, repo, old, new = call.hub, call.repo, call.args["branch"], call.body.text("new_name")
+    if (sha := repo.tip(old)) is None:
+        raise not_found("Branch not found")
+    if repo.tip(new) or pushes.BAD_REF.search(HEADS + new):
+        raise Refusal(422, "The new name is taken, or is no valid name for a branch.")
+    pushes.move(hub, repo, HEADS + new, sha, call.actor)
+    if old in repo.protections:
+        repo.protections[new] = repo.protections.pop(old)
+    if old == repo.default_branch:
+        repo.default_branch = new
+    for pull in [pull for pull in repo.open_pulls.values() if pull.base_ref == old]:
+        pulls.retarget(hub, pull, new, call.actor, automatic=True)
+    pushes.move(hub, repo, HEADS + old, None, call.actor)
+    return Reply(201, get_branch(replace(call, args={"branch": new})))
 
 
 @route("GET ~/commits", "contents:read")

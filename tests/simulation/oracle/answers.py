@@ -90,8 +90,10 @@ class Answers(Examiner):
         """A unit that was queued has landed, has left with a reason, or has cause to wait."""
         since = self.moments[promise.command.at :]
         replaced = any(
-            it.reply.at > promise.reply.at and it.heads.keys() & promise.heads.keys()
+            it.heads.keys() & promise.heads.keys()
+            or it.command.words == promise.command.words == "run"
             for it in self.promises
+            if it.reply.at > promise.reply.at
         )
         closed = any(m.pulls[ref].state != "open" for m in since for ref in promise.heads if ref in m.pulls)  # fmt: skip
         if replaced or closed or self.was_withdrawn(promise, len(self.moments)):

@@ -1,5 +1,6 @@
 """Whether every check is true."""
 
+from tests.simulation.oracle import phrases
 from tests.simulation.oracle.truth import BRANCHES, repo_of
 
 _BLOCKS = {"action_required", "failure"}
@@ -37,9 +38,18 @@ def _conclusions(journal, script, ref):
         return _BLOCKS
     if journal.store_losses or is_in_doubt(journal, ref):
         return {conclusion, *_BLOCKS}
-    if conclusion == "success" and now.frozen.intersection(pull.channels):
+    if conclusion == "success" and any(phrases.STOPPED in said.text for said in journal.said):
         return {"success", "action_required"}
+    if conclusion == "success" and now.frozen.intersection(pull.channels):
+        return {"action_required", *["success"] * _may_pass_a_freeze(journal, ref)}
     return {conclusion}
+
+
+def _may_pass_a_freeze(journal, ref):
+    """As a hotfix or one of its needs, or as the rest of a unit or of a landing."""
+    hotfix = any("hotfix" in command.words for command in journal.commands)
+    halfway = any(phrases.HALFWAY in said.text for said in journal.said)
+    return hotfix or halfway or any(view.is_urgent(ref) for view in journal.moments[-1].views(ref))
 
 
 def is_in_doubt(journal, ref):

@@ -27,7 +27,10 @@ class Examiner:
         self.journal, self.moments, self.script = journal, journal.moments, script
 
     def replies(self, command):
-        return [it for it in self.journal.said if it.marker == f"reply-comment-{command.id}"]
+        own = re.compile(rf"(reply|port)-comment-{command.id}(-command-0)?(-\d+)?")
+        return [
+            it for it in self.journal.said if it.ref == command.ref and own.fullmatch(it.marker)
+        ]
 
     @cached_property
     def promises(self):
