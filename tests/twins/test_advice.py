@@ -39,7 +39,7 @@ async def test_a_check_sends_no_mend_to_a_channels_branch(world):
     "why",
     [
         *(Why.CONFLICT, Why.CANNOT_REBASE, Why.CARRIES_REMOVED),
-        *(Why.NOTHING_TO_MERGE, Why.CHECKS_FAILED),
+        *(Why.NOTHING_TO_MERGE, Why.CHECKS_FAILED, Why.BEHIND),
     ],
 )
 async def test_nor_does_the_train(lines, why):

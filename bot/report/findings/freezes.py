@@ -38,6 +38,7 @@ def got_past(
     return (
         f"{mention(pusher)} moved {names.branch(branch)} to this commit{merging}, after "
         f"{mention(freeze.by)} froze {code(freeze.channel)}{_why(freeze, names)}.\n\n"
-        "Revert it if it should have waited. Branch protection that requires merge-train's check "
+        "If it should have waited, revert it in a pull request. "
+        "Branch protection that requires merge-train's check "
         "stops such a change."
     )

@@ -35,6 +35,7 @@ def _superseded(finding: Superseded, names: Names) -> Wording:
             f"Brings in {old}, which is superseded by {new}",
             sentences(f"{statement(rule, names)}, so that must never land.", reason(rule, names)),
             "Take that change out of this pull request, as by rebasing it onto the successor.",
+            takes_commit=True,
         )
     return Wording(
         f"Superseded by {names.ref(rule.subject)}",

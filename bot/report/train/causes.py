@@ -7,7 +7,7 @@ from bot.report.findings.approvals import not_counted
 from bot.report.markdown import code, counted, listed, text
 from bot.report.names import Names
 from bot.report.train import obstacles
-from bot.report.train.phrases import RETRY, branch, checks, may_show, paths, pull
+from bot.report.train.phrases import RETRY, branch, checks, may_show, mend, paths, pull
 from rules.train.causes import Cause, Why
 from rules.vocabulary import Kind
 
@@ -136,19 +136,11 @@ def _paused(cause: Cause, names: Names) -> str:
     )
 
 
-def _mend(cause: Cause, names: Names, usual: str, by_picks: bool = False) -> str:
-    """The usual advice is to push to the pull request, which must not move a channel."""
-    found = names.snapshot.pull(cause.pull) if cause.pull else None
-    if found and comes_from_channel(found, names):
-        return f"{new_branch(found, names, by_picks)} Mend it there, and queue that one."
-    return usual
-
-
 def _conflict(cause: Cause, names: Names) -> str:
     usual = "Merge the branch into it and resolve that, then write `/merge-train`."
     return (
         f"{pull(cause, names)} conflicts with {branch(cause, names)}{paths(cause, names)}. "
-        f"{_mend(cause, names, usual)}"
+        f"{mend(cause, names, usual)}"
     )
 
 
@@ -156,7 +148,7 @@ def _cannot_rebase(cause: Cause, names: Names) -> str:
     trouble = "one of its merge commits has changes of its own"
     if cause.commit:
         trouble = f"its commit {code(cause.commit[:8])} conflicts{paths(cause, names)}"
-    cure = _mend(cause, names, "Rebase it yourself, then write `/merge-train`.")
+    cure = mend(cause, names, "Rebase it yourself, then write `/merge-train`.")
     return f"{pull(cause, names)} cannot be rebased onto {branch(cause, names)}: {trouble}. {cure}"
 
 
@@ -264,7 +256,7 @@ _WORDS: dict[Why, Callable[[Cause, Names], str]] = {
     Why.CARRIES_REMOVED: lambda c, n: (
         f"{pull(c, n)} was built on commits that have since been removed from {branch(c, n)}, "
         "and would bring them back. "
-        + _mend(c, n, "Rebase it without them, then write `/merge-train`.", by_picks=True)
+        + mend(c, n, "Rebase it without them, then write `/merge-train`.", by_picks=True)
     ),
     Why.BOT_FAULT: lambda c, n: (
         f"Merging {pull(c, n)} met a fault of the bot. Tell whoever runs merge-train: the fault "
@@ -273,7 +265,7 @@ _WORDS: dict[Why, Callable[[Cause, Names], str]] = {
     Why.NOTHING_TO_MERGE: lambda c, n: (
         f"Merging {pull(c, n)} would change nothing, yet its change is not on {branch(c, n)}: it "
         "is empty, or it landed before and was undone. "
-        + _mend(c, n, "Make the change again in new commits.")
+        + mend(c, n, "Make the change again in new commits.")
     ),
     Why.SUBMODULE: lambda c, n: (
         f"{pull(c, n)} points a submodule at a commit of {n.refs(c.others)}, which will land as "

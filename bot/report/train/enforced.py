@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from bot.report.markdown import block, code, listed
 from bot.report.names import Names
-from bot.report.train.phrases import branch, may_show, pull
+from bot.report.train.phrases import branch, may_show, mend, pull
 from rules.train.causes import Cause, Why
 
 _WAIVE = "let the App bypass that ruleset, and list the rule under `may_bypass`"
@@ -20,9 +20,10 @@ def _rules(cause: Cause, names: Names) -> str:
 
 
 def _behind(cause: Cause, names: Names) -> str:
+    cure = mend(cause, names, "Update its branch, and queue it again.")
     return (
         f"{pull(cause, names)} is behind {branch(cause, names)}, which takes only pull requests "
-        "that are up to date. Update its branch, and queue it again. Or turn off “Require branches "
+        f"that are up to date. {cure} Or turn off “Require branches "
         "to be up to date before merging”, as the train tests each change on the tip."
     )
 
