@@ -11,7 +11,7 @@ from rules.vocabulary import Kind, Likeness
 from tests.audit.stories import audit_issue, audit_of
 from tests.checks.reading import BLOCKED, PASSED, conclusions, seen, verdict
 from tests.support.repos import numbered
-from tests.train.stories import add_ci, config, queue_at_once, state
+from tests.train.stories import add_ci, ci_finishes, config, queue, queue_at_once, state
 from tests.twins.lines import REPO, a
 from tests.twins.test_port import landed, two_lines
 
@@ -206,3 +206,18 @@ async def test_a_sync_does_not_land_in_one_batch_with_the_revert_that_it_undoes(
     assert [await state(each) for each in (revert, sync)] == ["merged", "open"]
     assert await app.read("a", "beta") == a()["a"]
     assert (await verdict(world, sync))[1].startswith("Would undo")
+
+
+async def test_a_revert_whose_webhook_is_lost_still_stops_the_queued_twin(world):
+    add_ci(world)
+    app = await two_lines(world, config())
+    await landed(app, "Speed up", FAST)
+    twin = await app.open_pull("Speed up main", FAST, body="Twin: #1")
+    world.sandbox.ci.hold()
+    await queue(world, twin)
+    with world.unheard():
+        await app.commit("beta", a())
+    await ci_finishes(world)
+    await world.advance(5)
+    assert await state(twin) == "open"
+    assert await conclusions(world, twin) == [BLOCKED]
