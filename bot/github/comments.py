@@ -43,7 +43,7 @@ class _Reaction(Shape):
 
 async def list_on(repo: RepoApi, number: int, since: datetime | None = None) -> list[Comment]:
     """Oldest first. With `since`, those that were written or edited in that second or later."""
-    query = {"since": f"{since.astimezone(UTC) - _SAVING:%Y-%m-%dT%H:%M:%SZ}"} if since else None
+    query = {"since": _just_before(since)} if since else None
     return await repo.api.get_all(repo.path("issues", number, "comments"), Comment, query)
 
 
@@ -66,6 +66,17 @@ async def list_since(repo: RepoApi, since: datetime, page_size: int = 30) -> lis
         page_size=page_size,
     )
     return await none_if_switched_off(repo, listing)
+
+
+async def list_updated(repo: RepoApi, since: datetime, limit: int) -> list[Comment]:
+    """The whole repository's first that were written or edited in that second or later."""
+    query = {"sort": "updated", "direction": "asc", "since": _just_before(since)}
+    listing = repo.api.get_all(repo.path("issues/comments"), Comment, query, limit=limit)
+    return await none_if_switched_off(repo, listing)
+
+
+def _just_before(moment: datetime) -> str:
+    return f"{moment.astimezone(UTC) - _SAVING:%Y-%m-%dT%H:%M:%SZ}"
 
 
 async def create(repo: RepoApi, number: int, body: str) -> Comment:

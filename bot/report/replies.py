@@ -88,6 +88,13 @@ def too_many_commands(limit: int) -> str:
     )
 
 
+def too_many_without_access(limit: int) -> str:
+    return (
+        f"Without write access, one person may write {limit} comments with commands in an hour, so "
+        "this one did not run. Any more in that time get no reply."
+    )
+
+
 def too_many_rules(limit: int) -> str:
     return (
         f"A project may hold {limit:,} commanded rules, so nothing was recorded. "
@@ -144,8 +151,18 @@ def head_moved(pull: Pull, names: Names) -> str:
     )
 
 
-def unreviewed_workflows(pull: Pull, names: Names, *, may_name: bool) -> str:
-    other_way = f", or name that head: {code(f'/merge-train try {pull.head}')}" if may_name else ""
+def description_edited(pull: Pull, names: Names) -> str:
+    return (
+        f"The description of {names.ref(pull.key)} was edited after you wrote that, and may bring "
+        "along a pull request that you did not mean. Nothing was queued. Look at it, then repeat "
+        "the command."
+    )
+
+
+def unreviewed_workflows(pull: Pull, names: Names, command: str | None = None) -> str:
+    """`command` is the one that would take the head, if there is one."""
+    named = code(f"/merge-train {command} {pull.head}")
+    other_way = f", or name that head: {named}" if command else ""
     return (
         f"{names.ref(pull.key)} comes from a fork and may change `.github/workflows`, which would "
         f"run with the repository's secrets. Nothing was pushed. Approve it at "

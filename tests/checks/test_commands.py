@@ -146,8 +146,17 @@ async def test_commands_past_the_rate_are_refused_and_say_the_limit(world, monke
     await world.settle()
     *helps, refusal = world.take_replies()
     assert len(helps) == 2
+    assert refusal.startswith("Without write access, one person may write 2 comments")
+    await world.advance(61)
+    for by in (world.outsider, *[world.maintainer] * 3):
+        await pull.by(by).comment("/merge-train help")
+    await world.settle()
+    *helps, refusal = world.take_replies()
+    assert len(helps) == 2
     assert refusal.startswith("One person may write 2 comments with commands in a minute")
     await world.advance(61)
+    assert "override" in await world.command(pull, "/merge-train help")
+    await world.advance(3600)
     assert "override" in await world.command(pull, "/merge-train help", by=world.outsider)
 
 

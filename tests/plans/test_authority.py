@@ -66,6 +66,7 @@ async def test_an_edit_binds_elsewhere_only_if_its_editor_is_known_and_may_write
     await ask(world, issue, "adopt")
     await issue.edit(body=fenced(HOLD % "second"))
     assert await title() == "Held: second"
+    assert "The plan binds" in await world.reply(issue)
 
     with world.unheard():
         await issue.comment("/merge-train adopt")

@@ -1,8 +1,16 @@
-"""A plan that was adopted by command binds again after the store is lost."""
+"""A plan binds again after the store is lost."""
 
 import shutil
 
 from tests.plans.stories import ask, open_plan, verdict
+from tests.train.stories import builds, two_repos
+
+
+async def lose_store(world, empty_store, new):
+    await world.settle()
+    await world.stop()
+    world.env["DATABASE_URL"] = f"sqlite:///{shutil.copy(empty_store, new)}"
+    await world.start()
 
 
 async def test_an_adopted_plan_comes_back_as_it_was_adopted(world, tmp_path, empty_store):
@@ -12,10 +20,40 @@ async def test_an_adopted_plan_comes_back_as_it_was_adopted(world, tmp_path, emp
     issue = await open_plan(world, app, block, by=world.outsider)
     await ask(world, issue, "adopt")
     await issue.by(world.outsider).edit(body="Never mind")
-    await world.settle()
-    await world.stop()
-    world.env["DATABASE_URL"] = f"sqlite:///{shutil.copy(empty_store, tmp_path / 'new.db')}"
-    await world.start()
+    await lose_store(world, empty_store, tmp_path / "new.db")
     assert await verdict(world, first) == "success"
     assert "too slow" in (await world.check(excluded)).summary
     world.take_replies()
+
+
+async def test_a_plan_over_two_repositories_that_bound_by_itself_comes_back_until_it_ends(
+    world, tmp_path, empty_store
+):
+    app, lib = await two_repos(world)
+    await app.open_pull("First")
+    excluded = await lib.open_pull("Excluded")
+    block = "channel: main\nprs: [#1]\nexclude:\n  - {pr: lib#1, why: too slow}"
+    issue = await open_plan(world, app, block)
+    await lose_store(world, empty_store, tmp_path / "second.db")
+    assert "too slow" in (await world.check(excluded)).summary
+
+    await ask(world, issue, "adopt")
+    await issue.edit(body="Never mind")
+    assert await verdict(world, excluded) == "success"
+    await lose_store(world, empty_store, tmp_path / "third.db")
+    assert await verdict(world, excluded) == "success"
+    world.take_replies()
+
+
+async def test_run_does_not_queue_a_step_that_was_pushed_after_it(world):
+    app, _ = await two_repos(world)
+    step = await app.open_pull("Step")
+    issue = await open_plan(world, app, "channel: main\nprs: [#1]")
+    await world.stop()
+    await issue.comment("/merge-train run")
+    world.sandbox.advance(5)
+    world.clock.skip(5)
+    await step.push({"late.txt": "x\n"})
+    await world.start()
+    assert "you may not have seen" in await world.reply(issue)
+    assert builds(world) == []

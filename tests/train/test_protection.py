@@ -64,6 +64,7 @@ async def test_a_unit_that_changes_workflows_leaves_with_the_cure_and_the_rest_g
     workflow = (await app.by(world.outsider).open_pull("Workflow", files, fork=True)).by(
         world.maintainer
     )
+    await workflow.approve()
     other = await app.open_pull("Other")
     world.sandbox.set_permissions(workflows=None)
     world.sandbox.expire_tokens()

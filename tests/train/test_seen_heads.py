@@ -120,3 +120,33 @@ async def test_an_outsider_s_workflow_is_pushed_only_once_it_is_approved_or_name
     await pull.approve()
     assert "without landing it" in await world.command(pull, "/merge-train retry")
     assert "The trial passed" in await world.reply(pull)
+
+
+async def test_an_outsider_s_workflow_is_queued_only_once_it_is_approved_or_named(world):
+    app = await one_repo(world)
+    theirs = await app.by(world.outsider).open_pull("CI", WORKFLOW, fork=True)
+    pull = theirs.by(world.maintainer)
+    reply = await world.command(pull, "/merge-train")
+    assert "`.github/workflows`" in reply
+    assert builds(world) == []
+    await queue(world, pull, command=reply.split("`")[-2])
+
+
+async def test_a_description_that_is_edited_after_the_command_brings_nothing_along(world):
+    app = await one_repo(world)
+    theirs = app.by(world.outsider)
+    asked, _ = [await theirs.open_pull(title, fork=True) for title in ("Asked", "Need")]
+    joined = await app.open_pull("Joined")
+    joining = await app.by(world.contributor).open_pull("Joining")
+    await world.settle()
+    await world.stop()
+    await asked.by(world.maintainer).comment("/merge-train add with-needs")
+    await joined.comment("/merge-train")
+    pause(world)
+    await asked.edit(body="Depends-On: #2")
+    await joining.edit(body=f"Take-With: #{joined.number}")
+    await world.start()
+    for pull in (asked, joined):
+        assert "was edited after you wrote" in await world.reply(pull)
+    assert builds(world) == []
+    await queue(world, joined)

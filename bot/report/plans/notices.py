@@ -1,9 +1,12 @@
-"""What a plan posts once: its result, its completion, and the pointer to a successor."""
+"""What a plan posts once: that it binds or ends, its result, its completion, and a successor."""
 
 from bot.report.markdown import code, link, table, text
 from bot.report.names import Names
 from rules.keys import CommitKey, PullKey
 from rules.plans.record import Closing, Record, Result
+
+BINDS = "The plan binds as it now reads, in each of its repositories."
+ENDED = "The plan has ended, as its block was taken out."
 
 
 def commits_table(result: Result, names: Names) -> str:

@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from bot.github import activity
+from bot.github import activity, pulls
+from bot.github.edits import last_edit
 from bot.store.announcements import first_heard
 from bot.store.copies import pulls as pull_copies
 from bot.work.commands.call import Call
@@ -68,6 +69,16 @@ async def saw_base(call: Call, pull: Pull) -> bool:
     heard = await _heard(call, pull)
     read_first = pull.key != call.here or post.seen_head == pull.head
     return read_first and _before(heard.read, heard.command)
+
+
+async def saw_description(call: Call, pull: Pull) -> bool:
+    """False if it has been edited in a later second."""
+    api = call.view.oracle.api(pull.key.repo)
+    found = await pulls.get(api, pull.key.number)
+    if found is None:
+        return False
+    edit = await last_edit(api, found.node_id)
+    return edit.at is None or edit.at <= call.post.posted_at
 
 
 def _before(one: datetime | None, other: datetime | None) -> bool:

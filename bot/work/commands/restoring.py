@@ -7,6 +7,7 @@ from functools import partial
 from sqlalchemy.ext.asyncio import AsyncConnection
 
 from bot.github import comments, issues
+from bot.github.edits import last_edit
 from bot.github.errors import NotFound, RefusedForNow
 from bot.parsing import parse
 from bot.report import replies
@@ -22,10 +23,10 @@ from bot.work.commands.ordering import require_in_order
 from bot.work.failures import give_up
 from bot.work.outages import CutOff
 from bot.work.plans import keeping
-from bot.work.refresh.receipts import UNQUEUE, read_sent
+from bot.work.refresh.receipts import ENDED, HELD, RELEASED, UNQUEUE, read_sent, verified
 from bot.work.train import recording
 from bot.work.view import View
-from rules.keys import PullKey
+from rules.keys import Branch, PullKey
 from rules.language import commands
 from rules.language.commands import Command
 from rules.language.comments import Request, command_lines, read_comment
@@ -36,7 +37,7 @@ from rules.plans.record import Terms, group_of
 from rules.train import queueing
 from rules.train.causes import Cause, Why
 from rules.train.events import Update
-from rules.train.state import Entry, Train
+from rules.train.state import Entry, Hold, Train
 from rules.vocabulary import Declaration, Kind
 
 _RULES = commands.Declare | commands.Forget | commands.Unhold | commands.Override
@@ -50,11 +51,16 @@ async def take_effect(
 ) -> str | None:
     """Store a command's effect. Returns what the receipt is to say of it, if it lasts."""
     command, home = request.command, call.view.home
-    before = await trains.lock(connection, home) if isinstance(command, _FREEZES) else None
+    compares = isinstance(command, _FREEZES | commands.Cancel)
+    before = await trains.lock(connection, home) if compares else None
     if outcome.effect:
         await outcome.effect(connection)
     if before:
-        changed = set(before.freezes) ^ set((await trains.get(connection, home)).freezes)
+        after = await trains.get(connection, home)
+        if isinstance(command, commands.Cancel):
+            released = json.dumps([(it.repo, it.number) for it in _owed(before) - _owed(after)])
+            return UNQUEUE if released == "[]" else f"{UNQUEUE}\n{RELEASED} {released}"
+        changed = set(before.freezes) ^ set(after.freezes)
         return "\n".join([request.text, *sorted({each.channel for each in changed})[:1]])
     if isinstance(command, _PLANS):
         terms = (await plans.get(connection, _issue(call))).terms
@@ -62,6 +68,10 @@ async def take_effect(
     if isinstance(command, _QUEUE):
         return UNQUEUE
     return request.text if isinstance(command, _RULES) else None
+
+
+def _owed(train: Train) -> set[PullKey]:
+    return {pull for hold in train.holds for pull in hold.owed}
 
 
 async def as_answered(view: View, post: Received, *, begun: bool) -> Received:
@@ -76,9 +86,9 @@ async def as_answered(view: View, post: Received, *, begun: bool) -> Received:
             raise RefusedForNow.of(error) from None
         listed = []
     answers = [
-        sent
-        for sent in (read_sent(each, own) for each in listed)
-        if sent and sent.answers == (post.kind, post.id)
+        await verified(api, each, sent)
+        for each in listed
+        if (sent := read_sent(each, own)) and sent.answers == (post.kind, post.id)
         # A port is answered on its own, perhaps before the comment's next command has run.
         if sent.marker.startswith("reply-") or not begun
     ]
@@ -91,7 +101,8 @@ async def as_answered(view: View, post: Received, *, begun: bool) -> Received:
     if not (answers or given):
         return post
     lines = await parse(command_lines, post.body)
-    if "+1" in given and itself and not itself.edited and post.doubt is not Doubt.EDITED:
+    accepted = "+1" in given and post.doubt is not Doubt.EDITED
+    if accepted and itself and not (await last_edit(api, itself.node_id)).at:
         return replace(post, doubt=Doubt.RECEIPT, body=json.dumps(lines), added=None)
     return replace(post, doubt=Doubt.ANSWERED, body="\n".join(lines))
 
@@ -116,7 +127,7 @@ async def restore(call: Call, entry: str) -> Accepted:
 
 async def _restore(call: Call, command: Command, meaning: str) -> Accepted:
     if isinstance(command, _QUEUE):
-        return await _unqueue(call)
+        return await _unqueue(call, _hold_or_release(call, meaning) if meaning else Update)
     if isinstance(command, commands.Override):
         return _end_override(call)
     if isinstance(command, _PLANS):
@@ -146,7 +157,7 @@ async def _ask_again(call: Call, command: Command | None, line: str) -> Accepted
     return replace(held, reply=replies.not_restored(line, held=True))
 
 
-async def _unqueue(call: Call) -> Accepted:
+async def _unqueue(call: Call, then: recording.Change) -> Accepted:
     """The stored request is older than something that has happened to it since."""
 
     def outdated(train: Train) -> list[Entry]:
@@ -163,13 +174,34 @@ async def _unqueue(call: Call) -> Accepted:
             update = update.then(
                 partial(queueing.drop, entry=entry, cause=cause, by=call.post.author)
             )
-        return update
+        return update.then(then)
 
     async with call.lease.database.reading() as connection:
-        if not outdated(await trains.get(connection, call.view.home)):
-            return Accepted("")
+        leaves = outdated(await trains.get(connection, call.view.home))
     effect = partial(recording.command, view=call.view, change=drop)
-    return Accepted(replies.unqueued_by_restore(), effect)
+    return Accepted(replies.unqueued_by_restore() if leaves else "", effect)
+
+
+def _hold_or_release(call: Call, meaning: str) -> recording.Change:
+    """The hold after a landing that stopped halfway. The train ends it if the rest has landed."""
+    word, _, value = meaning.partition(" ")
+    snapshot, key = call.view.snapshot, _issue(call)
+
+    def hold(train: Train) -> Update:
+        name, repos = json.loads(value)
+        pull, channels = snapshot.pull(key), snapshot.project.channels
+        if pull is None or pull.has_merged or key in _owed(train):
+            return Update(train)
+        meant = [channels[name]] if name in channels else snapshot.project.channels_of(pull.base)
+        pairs = (pair for channel in meant for pair in channel.branches.items())
+        branches = frozenset(Branch(*pair) for pair in pairs if pair[0] in repos)
+        return Update(replace(train, holds=(*train.holds, Hold(branches, frozenset([key])))))
+
+    def release(train: Train) -> Update:
+        settled = (PullKey(*each) for each in json.loads(value))
+        return queueing.release(train, settled, call.post.author)
+
+    return hold if word == HELD else release
 
 
 def _end_override(call: Call) -> Accepted:
@@ -193,6 +225,10 @@ async def _adopt(call: Call, text: str) -> Accepted:
         copy = await issue_copies.get(connection, issue.repo, issue.number)
     if copy is None or not copy.is_open:
         return Accepted("")
+    if text == ENDED:
+        return Accepted(
+            "", lambda it: keeping.change(it, view, issue, partial(adopted, terms=None))
+        )
     scope = view.snapshot.membership.scope(issue.repo)
     plan = (await parse(read_plan, f"```merge-train\n{text}```", scope)).plan
     if plan is None:

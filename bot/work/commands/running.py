@@ -119,16 +119,19 @@ async def _only_unqueues(call: Call, request: Request) -> bool:
 
 
 async def _keep_to_the_rate(call: Call) -> None:
-    post = call.post
+    """A stranger's allowance lasts an hour, or they could spend all creations on replies."""
+    post, most = call.post, MOST_POSTS_A_MINUTE
     async with call.lease.database.reading() as connection:
-        start = post.posted_at - timedelta(minutes=1)
-        earlier = await command_log.posts_between(connection, post, start)
-    if earlier < MOST_POSTS_A_MINUTE:
+        in_a_minute, in_an_hour = [
+            await command_log.posts_between(connection, post, post.posted_at - span)
+            for span in (timedelta(minutes=1), timedelta(hours=1))
+        ]
+    if in_an_hour < most:
         return
-    # A stranger is told once, or they could make the bot spend its quota on replies.
-    first = earlier == MOST_POSTS_A_MINUTE
-    told = first or await call.view.oracle.access_now(post.author, post.repo) is Access.WRITE
-    raise Declined(replies.too_many_commands(MOST_POSTS_A_MINUTE) if told else "")
+    if await call.view.oracle.access_now(post.author, post.repo) is not Access.WRITE:
+        raise Declined(replies.too_many_without_access(most) if in_an_hour == most else "")
+    if in_a_minute >= most:
+        raise Declined(replies.too_many_commands(most))
 
 
 async def _record(

@@ -13,12 +13,13 @@ from bot.store.outbox import Letter
 from bot.store.plans import Page, Row
 from bot.store.work import Lease
 from bot.work.failures import set_aside
-from bot.work.plans.authority import follow, rightful_closer
+from bot.work.plans.authority import follow, rightful_closer, touched
 from bot.work.plans.finishing import finished
 from bot.work.plans.keeping import change
 from bot.work.plans.retiring import retire
 from bot.work.plans.surveying import surveyed, with_steps
 from bot.work.posting import keep_comment
+from bot.work.refresh.receipts import ADOPT, ENDED, WITH_RECEIPT, Receipt
 from bot.work.services import Services
 from bot.work.view import View, look
 from rules.keys import PullKey
@@ -128,9 +129,24 @@ async def _keep(view: View, lease: Lease, issue: PullKey, before: Record, after:
         return True
     async with lease.transaction() as connection:
         now = await change(connection, view, issue, lambda it: after if it == before else it)
-        if now == after and (letter := _announcement(view, issue, before, after)):
+        letters = _binding(view, issue, before, after), _announcement(view, issue, before, after)
+        for letter in filter(None, letters if now == after else ()):
             await outbox.post_once(connection, view.home, letter)
     return now == after
+
+
+def _binding(view: View, issue: PullKey, before: Record, after: Record) -> Letter | None:
+    """Its receipt tells a new store what the issue cannot: that all its editors had access."""
+    old, new, now = before.terms, after.terms, view.services.clock.now()
+    if old and new is None:
+        by, meaning, body = old.by, ENDED, notices.ENDED
+    elif new and new != old and touched(view, old, new) - {issue.repo}:
+        by, meaning, body = new.by, new.text, notices.BINDS
+    else:
+        return None
+    receipt = Receipt(author=by, url="", at=now, commands=(f"{ADOPT}\n{meaning}",))
+    marker = f"{WITH_RECEIPT}plan-{issue.number}-{digest(f'{now} {meaning}')}"
+    return Letter(marker, issue.repo, issue.number, receipt.under(body))
 
 
 def _announcement(view: View, issue: PullKey, before: Record, after: Record) -> Letter | None:

@@ -73,7 +73,7 @@ async def _seen_heads(call: Call, changes: list[ChangeKey]) -> tuple[Sha, ...]:
         if pull.from_fork and not pull.has_merged:
             target = Scene(call.view.snapshot, Facts({})).target(pull)
             if await has_unreviewed_workflows(call.view, pull, target):
-                raise Declined(unreviewed_workflows(pull, call.names, may_name=False))
+                raise Declined(unreviewed_workflows(pull, call.names))
             if await saw_head(call, pull):
                 seen.append(pull.head)
     return tuple(seen)

@@ -11,6 +11,7 @@ from bot.store.copies.repositories import Cursors, RepoCopy
 from bot.store.hints import Delivery
 from bot.store.work import Lease, wake
 from bot.work.refresh.branches import read_branches, read_pushers
+from bot.work.refresh.history import forget_old_comments
 from bot.work.refresh.issues import read_issues, sweep_issues
 from bot.work.refresh.look import Look, OutOfReach
 from bot.work.refresh.posts import read_comments, read_reviews
@@ -54,6 +55,7 @@ async def run(services: Services, lease: Lease) -> float | None:
     async with lease.transaction() as connection:
         await store_look(connection, look, deliveries)
         await plans.note_hands(connection, lease.key, deliveries)
+    forget_old_comments(look)
     return retry_in if more is None else more
 
 

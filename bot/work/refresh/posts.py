@@ -3,20 +3,21 @@
 import json
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from datetime import datetime
 from functools import partial
 
 from bot.github import comments, reviews
 from bot.github.comments import Comment
 from bot.github.edits import LastEdit, last_edit
+from bot.github.errors import Unavailable
 from bot.github.reviews import Review
 from bot.parsing import parse
 from bot.store import inbox, received
 from bot.store.received import Doubt, Post, PostKind, Received
+from bot.work.refresh.history import forget_old_comments, old_comments
 from bot.work.refresh.issues import read_issue
 from bot.work.refresh.look import LONGEST_LAG, Look, newest, overlapping
 from bot.work.refresh.pulls import mark_heads_seen, read_pull, was_reaimed
-from bot.work.refresh.receipts import UNQUEUE, Sent, read_sent
+from bot.work.refresh.receipts import UNQUEUE, Sent, read_sent, verified
 from bot.work.refresh.unread import Listed, kind_of, unread_posts
 from bot.work.refresh.versions import Versions, told_by, written_at
 from rules.language.comments import holds_command
@@ -28,16 +29,23 @@ _UNLISTED_SECONDS = 60
 async def read_comments(look: Look) -> None:
     """From the repository's own list, so that they come in order whichever webhooks came."""
     pulls_before = [copy.pull for copy in look.pulls.values()]
-    since = await _comments_since(look)
+    since = newest(overlapping(look.cursors.comments), [look.since]) or look.since
+    old = await old_comments(look) if look.is_first_sight else []
     listed = await comments.list_since(look.api, since, 100 if look.before.cursors is None else 30)
     own = (await look.services.github.identity()).login
-    if look.is_first_sight:
+    if look.is_first_sight:  # The store may have been lost.
+        listed += [each for each in old if each.created_at < since]
+        since = min([since, *(each.created_at for each in old)])
         # Where the bot has spoken, it was there for all that was written afterwards.
         spoken = (each.created_at for each in listed if each.user == own)
         look.since = min([look.since, *spoken])
     unread = await unread_posts(look.services, look.before, listed, since)
-    found = _answered(look, [each for each in unread if each.user == own], own)
-    found += await _commands_among(look, "comment", listed, unread)
+    try:
+        found = await _answered(look, [each for each in unread if each.user == own], own)
+        found += await _commands_among(look, "comment", listed, unread)
+    except Unavailable:
+        forget_old_comments(look)  # One of them may have been deleted since it was read.
+        raise
     threads: dict[int, list[Received]] = {}
     for command in found:
         threads.setdefault(command.number, []).append(command)
@@ -58,19 +66,13 @@ async def read_reviews(look: Look) -> bool:
     return await look.each(partial(_receive_reviews, look), look.wanted.reviews)
 
 
-async def _comments_since(look: Look) -> datetime:
-    """At first sight it goes back to the App's beginning, as the store may have been lost."""
-    if look.is_first_sight:
-        return min(look.since, (await look.services.github.identity()).created_at)
-    return newest(overlapping(look.cursors.comments), [look.since]) or look.since
-
-
-def _answered(look: Look, unknown: Sequence[Comment], own: str) -> list[Received]:
+async def _answered(look: Look, unknown: Sequence[Comment], own: str) -> list[Received]:
     """What the bot has done, by those of its comments that the store does not know."""
     found = []
     for comment in unknown:
         sent = read_sent(comment, own)
         assert sent is not None
+        sent = await verified(look.api, comment, sent)
         if sent.receipt or sent.answers not in look.answers:
             look.answers[sent.answers] = sent
         if sent.receipt:

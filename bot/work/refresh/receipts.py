@@ -1,27 +1,36 @@
 """The bot's own comments, which tell what it did even when the store no longer does.
 
 A reply ends with a hidden receipt. It lists the commands whose effect lasts, as the comment
-that gave them may be edited or deleted, and its author may lose access.
+that gave them may be edited or deleted, and its author may lose access. A notice of a restriction
+that no command made has one too.
 """
 
 import re
 from base64 import b64decode, b64encode
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from pydantic import AwareDatetime, BaseModel
 
+from bot.github.client import RepoApi
 from bot.github.comments import Comment
+from bot.github.edits import last_edit
 from bot.report.markdown import GITHUB_TEXT_BYTES, cut
 from bot.store.received import Post
 
 UNQUEUE = "/merge-train cancel"
 """Stands for whatever changed a pull request's place in the queue, as none of that is repeated."""
+ADOPT = "/merge-train adopt"
+FREEZE = "/merge-train freeze because the train had stopped before its store was lost"
+# What a line was taken to mean begins with one of these, if it is not a plan or a channel.
+HELD, RELEASED, ENDED = "held", "released", "ended"
+WITH_RECEIPT = "kept-"
+"""Begins the marker of a notice that has a receipt."""
 
 _LONGEST = 40_000
-_ROOM_FOR_THE_MARKER = 100
+_ROOM_FOR_THE_MARKER = 200
 _LETTER = re.compile(
-    r"<!-- merge-train:(?P<marker>train-\S+|(?:reply|port)-(?P<kind>comment|review)-(?P<id>\d+)\S*)"
-    r" -->\n"
+    r"<!-- merge-train:(?P<marker>(?:train|kept)-\S+"
+    r"|(?:reply|port)-(?P<kind>comment|review)-(?P<id>\d{1,18})\S*) -->\n"
 )
 _RECEIPT = re.compile(r"<!-- merge-train receipt (\S+) -->")
 
@@ -36,9 +45,9 @@ class Receipt(BaseModel, frozen=True):
     """Each is a command's line, and below that what it was taken to mean."""
 
     def under(self, reply: str) -> str:
-        """The reply with this below it, unless this would crowd it out."""
+        """The reply with this below it. A last line is always added, so no user's text is last."""
         text = b64encode(self.model_dump_json().encode()).decode()
-        hidden = f"\n\n<!-- merge-train receipt {text} -->" if len(text) <= _LONGEST else ""
+        hidden = f"\n\n<!-- merge-train receipt {text if len(text) <= _LONGEST else '-'} -->"
         return cut(reply, None, GITHUB_TEXT_BYTES - _ROOM_FOR_THE_MARKER - len(hidden)) + hidden
 
 
@@ -46,23 +55,34 @@ class Receipt(BaseModel, frozen=True):
 class Sent:
     marker: str
     answers: Post
-    """For a notice of the train, the notice itself."""
+    """For a notice, the notice itself."""
     receipt: Receipt | None
 
 
 def read_sent(comment: Comment, own_login: str) -> Sent | None:
-    """None unless it is the bot's reply to a command, or its notice about a queued pull request."""
+    """None unless it is the bot's reply to a command, or its notice about a queue or a plan."""
     found = _LETTER.match(comment.body) if comment.user == own_login else None
     if found is None:
         return None
-    if found["kind"] is None:
-        at, url = comment.created_at, comment.html_url
-        notice = Receipt(author=own_login, url=url, at=at, commands=(UNQUEUE,))
-        return Sent(found["marker"], ("comment", comment.id), notice)
-    post: Post = ("comment" if found["kind"] == "comment" else "review", int(found["id"]))
-    # Whoever may write to the repository can edit the bot's comments too.
-    sound = found["marker"].startswith("reply-") and not comment.edited
-    return Sent(found["marker"], post, _receipt_in(comment.body) if sound else None)
+    marker = found["marker"]
+    sound = marker.startswith(("reply-", WITH_RECEIPT)) and not comment.edited
+    receipt = _receipt_in(comment.body) if sound else None
+    if found["kind"]:
+        post: Post = ("comment" if found["kind"] == "comment" else "review", int(found["id"]))
+        return Sent(marker, post, receipt)
+    author, commands = (receipt.author, receipt.commands) if receipt else (own_login, (UNQUEUE,))
+    notice = Receipt(author=author, url=comment.html_url, at=comment.created_at, commands=commands)
+    return Sent(marker, ("comment", comment.id), notice)
+
+
+async def verified(api: RepoApi, comment: Comment, sent: Sent) -> Sent:
+    """Without its receipt if that may be forged, as what a receipt lists runs unchecked.
+
+    Whoever may write to the repository can edit the bot's comments, and REST hides a quick edit.
+    """
+    if sent.receipt is None or set(sent.receipt.commands) <= {UNQUEUE}:
+        return sent
+    return replace(sent, receipt=None) if (await last_edit(api, comment.node_id)).at else sent
 
 
 def _receipt_in(body: str) -> Receipt | None:

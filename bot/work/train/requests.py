@@ -4,11 +4,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from bot.github import activity
-from bot.report.replies import unreviewed_workflows
+from bot.report.replies import description_edited, unreviewed_workflows
 from bot.report.train import replies
 from bot.store import train as trains
 from bot.work.commands.call import Call, Declined
-from bot.work.commands.heads import saw_base, saw_head
+from bot.work.commands.heads import saw_base, saw_description, saw_head
 from bot.work.commands.workflows import has_unreviewed_workflows
 from bot.work.train.gate import sightings
 from bot.work.train.policies import read_policy
@@ -76,6 +76,10 @@ async def entries_for(call: Call, keys: Sequence[PullKey], wish: Wish) -> list[E
             urgent=is_urgent([seen[key] for key in unit]),
         )
         entries.append(entry)
+    if set(wanted) - set(keys):  # Any of their descriptions may be what brought the others.
+        for pull in (judged[key].pull for key in wanted):
+            if not await saw_description(call, pull):
+                raise Declined(description_edited(pull, call.names))
     await _require_way(call, entries)
     return entries
 
@@ -119,10 +123,11 @@ async def _require_seen(call: Call, judgement: Judgement, wish: Wish) -> None:
     pull, here = judgement.pull, judgement.key == call.here
     if not (await saw_head(call, pull, wish.head) and await saw_base(call, pull)):
         raise Declined(replies.unseen_head(pull, here, call.names))
-    # A trial waits for no review.
-    vouched = not wish.trial or (here and wish.head)
-    if not vouched and await has_unreviewed_workflows(call.view, pull, judgement.target):
-        raise Declined(unreviewed_workflows(pull, call.names, may_name=here))
+    # Neither a trial nor a branch that requires no approval waits for a review.
+    named = here and wish.head
+    if not named and await has_unreviewed_workflows(call.view, pull, judgement.target):
+        again = "try" if wish.trial else "add"
+        raise Declined(unreviewed_workflows(pull, call.names, again if here else None))
 
 
 async def _require_way(call: Call, entries: Sequence[Entry]) -> None:

@@ -1,0 +1,43 @@
+"""A repository's old comments, among which a new store looks for the bot's own."""
+
+from dataclasses import dataclass, field
+from datetime import datetime
+
+from bot.github import comments
+from bot.github.api import PAGE_SIZE
+from bot.github.comments import Comment
+from bot.work.refresh.look import Look
+from rules.keys import RepoId
+from rules.language.comments import may_hold_command
+
+
+@dataclass(slots=True)
+class _Progress:
+    reached: datetime
+    kept: dict[int, Comment] = field(default_factory=dict)
+
+
+class _Histories(dict[RepoId, _Progress]):
+    """Kept between looks, as a large repository needs more requests than one hour allows."""
+
+
+async def old_comments(look: Look) -> list[Comment]:
+    """The bot's own, and those that may hold a command, since the App was created."""
+    app = await look.services.github.identity()
+    histories = look.services.cache(_Histories, None)
+    progress = histories.setdefault(look.before.repo.id, _Progress(app.created_at))
+    most = PAGE_SIZE
+    while True:
+        listed = await comments.list_updated(look.api, progress.reached, most)
+        for each in listed:
+            if each.user == app.login or may_hold_command(each.body):
+                progress.kept[each.id] = each
+        if len(listed) < most:
+            return list(progress.kept.values())
+        # One second may hold more than a page.
+        most = PAGE_SIZE if listed[-1].updated_at > progress.reached else most + PAGE_SIZE
+        progress.reached = max(progress.reached, listed[-1].updated_at)
+
+
+def forget_old_comments(look: Look) -> None:
+    look.services.cache(_Histories, None).pop(look.before.repo.id, None)

@@ -1,0 +1,115 @@
+"""What the bot's own comments bring back to a new store, and what they must not."""
+
+import shutil
+
+import pytest
+
+from bot.work.refresh.receipts import Receipt
+from tests.train.stories import one_repo, queue, state, two_repos
+from tests.train.test_protection import api_repo, approved
+from tests.train.test_races import half_landed
+from tests.train.test_recovery import DAY, HOLD, back_up, blocked, skip, start_from
+
+
+@pytest.fixture
+def world_store(tmp_path, empty_store):
+    return f"sqlite:///{shutil.copy(empty_store, tmp_path / 'store.db')}"
+
+
+async def test_the_hold_after_half_a_landing_comes_back_until_it_is_given_up(
+    world, tmp_path, empty_store
+):
+    _, lib, pull = await half_landed(world, {"bad.txt": "x\n"})
+    assert "A landing stopped halfway" in await world.reply(pull)
+    skip(world, 3 * DAY)
+    await start_from(world, tmp_path, empty_store)
+    other = await lib.open_pull("Other")
+    await queue(world, other)
+    assert "its branches are held" in await world.status_comment(other)
+
+    await world.command(pull, "/merge-train cancel")
+    assert await state(other) == "merged"
+    skip(world, 3 * DAY)
+    await start_from(world, tmp_path, empty_store)
+    assert "halfway" not in await world.command(pull, "/merge-train status")
+
+
+async def test_a_channel_that_the_bot_stopped_comes_back_frozen(world, tmp_path, empty_store):
+    app = await api_repo(world)
+    pull = await approved(world, app, "It")
+    world.faults.before(r"PUT .*/merge$", lambda: app.commit("main", {"raced.txt": "x\n"}))
+    await queue(world, pull)
+    assert "The train has stopped" in await world.reply(pull)
+    await start_from(world, tmp_path, empty_store)
+    assert "is open again" in await world.command(pull, "/merge-train unfreeze")
+
+
+async def test_a_receipt_that_was_edited_in_at_once_lends_no_access(world):
+    app, lib = await two_repos(world)
+    theirs, pull = await lib.open_pull("Theirs"), await app.open_pull("It")
+    await world.command(theirs, HOLD)
+    local = world.sandbox.person("local", "read")
+    await app.grant(local)
+    with world.unheard():
+        own = await pull.by(world.sandbox.as_app()).comment("Hello")
+        lines = ("/merge-train lib#1 unhold",)
+        receipt = Receipt(author="maintainer", url="", at=world.clock.now(), commands=lines)
+        body = "<!-- merge-train:reply-comment-987654 -->\n" + receipt.under("Done.")
+        await pull.by(local).edit_comment(own, body)
+    await world.sweep()
+    assert await blocked(world, theirs) == [True]
+    world.take_replies()
+
+
+async def test_what_cannot_be_brought_back_is_held_and_a_replaced_override_ends(world, tmp_path):
+    app = await one_repo(world)
+    waived = await app.open_pull("Waived", body="Do-Not-Merge: wait")
+    needy, gone = await app.open_pull("Needy"), await app.open_pull("Gone")
+    await world.command(waived, "/merge-train override it is fine")
+    assert await blocked(world, waived) == [False]
+    backup = back_up(tmp_path)
+    await world.command(waived, "/merge-train override it is still fine")
+    await world.command(needy, f"/merge-train needs #{gone.number} in main")
+    await world.stop()
+    await app.commit(
+        "main", {".github/merge-train.yml": "version: 1\nchannels: {stable: {branches: main}}\n"}
+    )
+    await world.start()
+
+    await start_from(world, tmp_path, backup)
+    assert "could not be brought back" in await world.reply(needy)
+    assert await blocked(world, waived, needy) == [True, True]
+
+
+async def test_old_comments_are_read_though_only_a_few_requests_succeed_at_a_time(
+    world, tmp_path, empty_store
+):
+    """As when a large repository needs more of them than one hour allows."""
+    held = await (await one_repo(world)).open_pull("Held")
+    await world.command(held, HOLD)
+    await world.stop()
+    for number in range(350):
+        await held.comment("A remark")
+        skip(world, 0 if number < 120 else 5)
+    skip(world, 2 * DAY)
+    route, served = "GET .*/issues/comments$", []
+
+    async def count():
+        served.append(None)
+        if len(served) % 3 == 0:
+            world.faults.clear()
+            world.faults.fail(route, 502, times=None)
+
+    for each in tmp_path.glob("store.db*"):
+        each.unlink()
+    shutil.copy(empty_store, tmp_path / "store.db")
+    world.faults.before(route, count, times=None)
+    world.sandbox.requests.clear()
+    await world.start()
+    for _ in range(4):
+        await world.settle()
+        world.faults.clear()
+        world.faults.before(route, count, times=None)
+        await world.advance(20)
+    assert world.sandbox.app_requests("^POST .*check-runs")
+    assert await blocked(world, held) == [True]
