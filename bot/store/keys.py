@@ -82,7 +82,7 @@ KEYS: dict[type, str] = {
     LeftOut: "key conflicts waits_for",
     Rule: "kind subject target source why likeness channels",
     Baseline: "commit settings",
-    KnownHead: "pull head base target commits paths",
+    KnownHead: "pull head base target commits paths copied",
     KnownChannels: "home current former",
     Channel: "name branches",
     Waiver: "head base identities by why",

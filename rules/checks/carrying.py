@@ -71,6 +71,12 @@ def synced_branches(scene: Scene, pull: Pull) -> list[Branch]:
 
 def carried_by(scene: Scene, key: ChangeKey) -> list[ChangeKey]:
     """The other changes for its branch that an open pull request would land, or commits of them."""
+    if key not in scene.carried:
+        scene.carried[key] = _carried_by(scene, key)
+    return scene.carried[key]
+
+
+def _carried_by(scene: Scene, key: ChangeKey) -> list[ChangeKey]:
     pull = scene.pull(key)
     if pull is None or not pull.is_open or key.repo not in scene.project.repos:
         return []
@@ -137,14 +143,14 @@ def _with_same_files(scene: Scene, pull: Pull) -> list[tuple[ChangeKey, Change]]
         return set() if isinstance(files, Unreadable) else {file.path for file in files}
 
     repo, paths = pull.key.repo, paths_of(scene.change_of(pull))
+    target = scene.target(pull)
     topics = [FirstPath(repo, path) for path in sorted(paths)]
     scene.read.update([*topics, Whole.RESTRICTED_COMMITS])
     found: list[tuple[ChangeKey, Change]] = [
         (known.pull, known.change)
         for topic in topics
         for known in scene.snapshot.heads_by_path.get(topic, ())
-        if known.pull != pull.key and known.paths <= paths
-        if _is_pending(scene, known, scene.target(pull))
+        if known.pull != pull.key and known.paths <= paths and _is_pending(scene, known, target)
     ]
     bare = {it: Change(repo, it.sha) for it in scene.snapshot.restricted_commits if it.repo == repo}
     changed = zip(bare.items(), each(paths_of, bare.values()), strict=True)
@@ -201,10 +207,15 @@ def _owners(scene: Scene, commit: CommitKey, target: Branch, asker: ChangeKey) -
 
 def _holders(scene: Scene, commit: CommitKey, target: Branch) -> list[_Holder]:
     """Oldest first."""
+
+    def has_copied(pull: Pull) -> bool:
+        known = scene.snapshot.known_heads.get(pull.key, ())
+        return any(it.head == pull.head and commit.sha in it.copied for it in known)
+
     return sorted(
         _Holder(key, pull.head, scene.snapshot.commits[key])
         for key in scene.snapshot.holding_commit.get((commit.repo, commit.sha), ())
-        if (pull := scene.pull(key)) and scene.target(pull) == target
+        if (pull := scene.pull(key)) and scene.target(pull) == target and not has_copied(pull)
     )
 
 

@@ -1,30 +1,49 @@
 """Records what a pull request with rules consists of, so that they outlast its commits."""
 
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from datetime import datetime
+
 from rules.asking import Facts, each
 from rules.checks.carrying import commits_owned
+from rules.checks.ignored import ignored_paths
 from rules.checks.scene import Scene
 from rules.checks.snapshot import KnownHead, Snapshot
-from rules.content import Change, ChangedFiles, OwnCommits, Unreadable
+from rules.checks.strangers import is_by_stranger
+from rules.content import Change, ChangedFiles, OwnCommits, PresenceOn, State, Unreadable
 from rules.keys import PullKey
 from rules.pulls import Pull
 from rules.twins.lookalikes import paths_of
 
 
-def new_heads(snapshot: Snapshot, before: Snapshot, facts: Facts) -> list[KnownHead]:
-    """Those not recorded yet. One that git cannot read is tried again at the next sweep."""
+def unrecorded(snapshot: Snapshot, before: Snapshot) -> list[Pull]:
+    """Those whose heads are not recorded. One that git cannot read is tried at the next sweep."""
 
     def is_new(pull: Pull) -> bool:
         tried = before.pulls.get(pull.key) is pull and _has_rules(before, pull.key)
         known = snapshot.known_heads.get(pull.key, ())
         return not tried and all(each.head != pull.head for each in known)
 
-    scene = Scene(snapshot, facts)
-    pulls = [
+    return [
         pull
         for key, pull in snapshot.pulls.items()
         if snapshot.is_pending(pull) and _has_rules(snapshot, key) and is_new(pull)
     ]
-    return list(filter(None, each(lambda pull: _read(scene, pull), pulls)))
+
+
+def new_heads(
+    snapshot: Snapshot, pulls: Iterable[Pull], seen_at: Mapping[PullKey, datetime], facts: Facts
+) -> list[KnownHead]:
+    """`seen_at` is when the bot first saw each open pull request's present head."""
+    scene = Scene(snapshot, facts)
+
+    def read(pull: Pull) -> KnownHead | None:
+        known = _read(scene, pull)
+        if known and pull.key in snapshot.known_heads and is_by_stranger(pull, facts):
+            return _without_copies(scene, known, _seen_before(snapshot, pull, seen_at))
+        return known
+
+    return list(filter(None, each(read, pulls)))
 
 
 def landed_pulls(snapshot: Snapshot) -> list[PullKey]:
@@ -52,3 +71,34 @@ def _read(scene: Scene, pull: Pull) -> KnownHead | None:
     own_paths = paths - {file.path for files in readable for file in files} or paths
     base, target = change.base or pull.base_commit, scene.target(pull)
     return KnownHead(pull.key, pull.head, base, target, owned, own_paths if owned else frozenset())
+
+
+def _seen_before(snapshot: Snapshot, pull: Pull, seen_at: Mapping[PullKey, datetime]) -> list[Pull]:
+    """Other people's open pull requests in its repository, whose heads came before its own."""
+    own = seen_at.get(pull.key)
+    return [
+        other
+        for other in snapshot.open_pulls
+        if other.key.repo == pull.key.repo and other.author != pull.author
+        if other.key in seen_at and (own is None or seen_at[other.key] < own)
+    ]
+
+
+def _without_copies(scene: Scene, known: KnownHead, earlier: list[Pull]) -> KnownHead:
+    """Else an outsider whose pull request is held could block anyone, by pushing their work."""
+    snapshot, ignored = scene.snapshot, ignored_paths(scene, known.target)
+
+    def makes_the_change(other: Pull) -> bool:
+        if not known.paths or not known.paths <= (paths_of(scene, other) or frozenset()):
+            return False
+        inside = scene.facts[PresenceOn(known.change, other.head, False, ignored)]
+        return inside.state is State.PRESENT
+
+    theirs = {sha for other in earlier for sha in snapshot.commits.get(other.key, ())}
+    theirs -= {sha for head in snapshot.known_heads[known.pull] for sha in head.commits}
+    return replace(
+        known,
+        commits=tuple(sha for sha in known.commits if sha not in theirs),
+        paths=frozenset() if any(each(makes_the_change, earlier)) else known.paths,
+        copied=tuple(sha for sha in snapshot.commits.get(known.pull, ()) if sha in theirs),
+    )

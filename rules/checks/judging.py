@@ -80,9 +80,8 @@ def judge(snapshot: Snapshot, key: PullKey, facts: Facts) -> Judgement:
     jobs = [(check, scene) for check in WHEREVER_IT_LANDS]
     jobs += [(check, scene.within(it)) for it in former for check in (*RULES, left_behind)]
     checks = CONTENTS if former else (*RULES, *CONTENTS)
-    jobs += [
-        (check, scene.within(it)) for it in channels or [no_channel(target)] for check in checks
-    ]
+    scenes = map(scene.within, channels or [no_channel(target)])
+    jobs += [(check, it) for it in scenes for check in checks]
     found = each(lambda job: job[0](job[1], pull), jobs)
     waiver = snapshot.waivers.get(key)
     if waiver and (waiver.head, waiver.base) != (pull.head, pull.base.name):

@@ -25,6 +25,8 @@ class Scene:
     facts: Facts
     channel: Channel = NO_CHANNEL
     read: set[Topic] = field(default_factory=lambda: {Whole.PROJECT})
+    carried: dict[ChangeKey, list[ChangeKey]] = field(default_factory=dict, init=False)
+    """What `carried_by` has found, as several checks ask. A changed copy starts afresh."""
 
     @property
     def project(self) -> Project:

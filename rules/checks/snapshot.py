@@ -107,7 +107,9 @@ class KnownHead:
     commits: tuple[Sha, ...]
     """Without those of other pull requests that it was built on."""
     paths: frozenset[str]
-    """Files that any copy of it must change."""
+    """Files that any copy of it must change. None of them: no copy is looked for."""
+    copied: tuple[Sha, ...] = ()
+    """Commits that its author, who cannot write, took from someone else's pull request."""
 
     @property
     def change(self) -> Change:

@@ -1,6 +1,6 @@
 """Anyone may open a pull request from someone else's branch, or for someone else's commits."""
 
-from rules.asking import Facts
+from rules.asking import Facts, each
 from rules.book.questions import Access, AccessOf
 from rules.checks.snapshot import Snapshot
 from rules.keys import PullKey
@@ -12,16 +12,12 @@ def strangers_in(snapshot: Snapshot, facts: Facts) -> frozenset[PullKey]:
     bases = {pull.base for pull in snapshot.open_pulls}
     bases = {base for base in bases if not snapshot.project.channels_of(base)}
     sharing = {key for keys in snapshot.holding_commit.values() if keys[1:] for key in keys}
-    doubted = [
-        pull
-        for pull in snapshot.open_pulls
-        if (pull.key in sharing or pull.head_branch in bases) and not _is_an_apps(pull)
-    ]
-    answers = facts.all(AccessOf(pull.author, pull.key.repo) for pull in doubted)
-    pairs = zip(doubted, answers, strict=True)
-    return frozenset(pull.key for pull, access in pairs if access is not Access.WRITE)
+    doubted = [it for it in snapshot.open_pulls if it.key in sharing or it.head_branch in bases]
+    answers = each(lambda pull: is_by_stranger(pull, facts), doubted)
+    return frozenset(pull.key for pull, stranger in zip(doubted, answers, strict=True) if stranger)
 
 
-def _is_an_apps(pull: Pull) -> bool:
-    """An installed App is no collaborator, whatever it may do."""
-    return pull.author.endswith("[bot]") and not pull.from_fork
+def is_by_stranger(pull: Pull, facts: Facts) -> bool:
+    if pull.author.endswith("[bot]") and not pull.from_fork:
+        return False  # An installed App is no collaborator, whatever it may do.
+    return facts[AccessOf(pull.author, pull.key.repo)] is not Access.WRITE

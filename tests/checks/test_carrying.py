@@ -1,5 +1,7 @@
 """Rules follow a change into the pull requests that hold it, whatever becomes of its commits."""
 
+import pytest
+
 from tests.checks.reading import BLOCKED, FAILED, PASSED, conclusions, verdict
 
 CHANGE = {"cache.py": "size = 1\nevict = False\n"}
@@ -97,3 +99,27 @@ async def test_a_held_commit_stays_held_when_it_is_rebased(world):
     assert await conclusions(world, pull) == [PASSED]
     await world.command(pull, f"/merge-train app@{commit[:8]} hold loses data")
     assert await verdict(world, pull) == (BLOCKED, "Held through app@<sha>: loses data")
+
+
+@pytest.mark.parametrize("rule", ["#1 hold no!", "#3 supersedes #1"])
+async def test_an_outsider_cannot_pass_their_rule_on_by_pushing_anothers_work(world, rule):
+    app = await world.repo()
+    theirs = await app.by(world.outsider).open_pull("Theirs", fork=True)
+    victim = await app.open_pull("Victim", CHANGE)
+    first_commit = await victim.head()
+    await victim.push({"more.txt": "more\n"})
+    await world.command(await app.open_pull("Other"), f"/merge-train {rule}")
+    carrier = await app.open_pull("Carrier")
+    await world.advance(2)
+
+    await theirs.source.commit(theirs.branch, CHANGE, "A copy", start=await app.tip())
+    assert await conclusions(world, victim) == [PASSED]
+    await theirs.source.force_push(theirs.branch, first_commit)
+    assert await conclusions(world, victim) == [PASSED]
+    await theirs.source.commit(theirs.branch, {"new.txt": "new\n"}, "Own", start=await app.tip())
+    await world.advance(2)
+    await carrier.push({"new.txt": "new\n"})
+    await theirs.close()
+    await world.restart()
+    assert await conclusions(world, victim) == [PASSED]
+    assert await conclusions(world, carrier) != [PASSED]

@@ -69,6 +69,16 @@ async def numbered(
     return {row.number: PullCopy(row.pull, row.head_seen_at) for row in rows}
 
 
+async def heads_seen_at(
+    connection: AsyncConnection, repos: Collection[RepoId]
+) -> dict[PullKey, datetime]:
+    """Of the open ones whose heads have been seen."""
+    query = select(pulls.c.repo, pulls.c.number, pulls.c.head_seen_at).where(
+        pulls.c.repo.in_(repos), pulls.c.state == PullState.OPEN.value
+    )
+    return {PullKey(repo, number): at for repo, number, at in await connection.execute(query) if at}
+
+
 async def numbers_to_keep(connection: AsyncConnection, repo: RepoId) -> set[int]:
     """The open ones, and the merged ones whose copy has been lost."""
     ours = select(pulls.c.number).where(pulls.c.repo == repo)

@@ -8,6 +8,7 @@ from sqlalchemy.ext.asyncio import AsyncConnection
 
 from bot.store import known_channels, known_heads, known_rules, verdicts
 from bot.store import train as trains
+from bot.store.copies import pulls as pull_copies
 from bot.store.copies import repositories
 from bot.store.copies.projects import ProjectCopy
 from bot.store.database import Database
@@ -15,7 +16,7 @@ from bot.store.work import wake
 from bot.work.view.guarding import GuardedOracle
 from rules.book.lapsing import with_lapsed, worth_knowing
 from rules.channels import KnownChannels, updated
-from rules.checks.heads import landed_pulls, new_heads
+from rules.checks.heads import landed_pulls, new_heads, unrecorded
 from rules.checks.snapshot import Snapshot
 from rules.keys import RepoId
 from rules.project import Channel, Project
@@ -110,7 +111,11 @@ async def with_known_heads(
     if not before.pulls:
         async with database.reading() as connection:
             snapshot = replace(snapshot, known_heads=await known_heads.of(connection, repos))
-    new = await oracle.prepare(partial(new_heads, snapshot, before))
+    new = []
+    if pulls := unrecorded(snapshot, before):
+        async with database.reading() as connection:
+            seen_at = await pull_copies.heads_seen_at(connection, repos)
+        new = await oracle.prepare(partial(new_heads, snapshot, pulls, seen_at))
     landed = [] if before.pulls or oracle.cut_off else landed_pulls(snapshot)
     if new or landed:
         async with database.transaction() as connection:
