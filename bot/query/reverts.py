@@ -3,6 +3,8 @@
 from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime
 
+from cachetools import LRUCache
+
 from bot.git.diffs import changed_files, line_edits
 from bot.git.errors import MissingObject, UnrelatedHistories
 from bot.git.merges import Conflict, commit_tree, merge
@@ -15,6 +17,7 @@ from rules.content import Change, Doubt, FileChange, Presence, PresenceOn, State
 from rules.keys import Sha
 from rules.presence.branch import is_ignored
 from rules.presence.edits import Diff, telling
+from rules.presence.graph import Commits, Graph
 from rules.twins.questions import Reverted, RevertsUndone
 
 NOBODY = Person("merge-train", "", datetime.fromtimestamp(0, UTC))
@@ -22,43 +25,58 @@ NOBODY = Person("merge-train", "", datetime.fromtimestamp(0, UTC))
 
 _MOST_SHARED = 50
 """Of the commits that both lines have, so many are searched for each file."""
+_MOST_DIFFS = 5000
+_Diffs = LRUCache[FileChange, Diff]
+"""Each sync of a branch is compared with nearly the same commits as the last."""
 
 
 async def reverts_undone(
     repository: Repository, history: History, questions: Sequence[RevertsUndone], memory: GitMemory
 ) -> list[tuple[Reverted, ...] | Unreadable]:
     found: list[tuple[Reverted, ...] | Unreadable] = []
+    diffs: _Diffs = LRUCache(_MOST_DIFFS)
     for question in questions:
         try:
-            found.append(await _undone(repository, history, question, memory))
+            found.append(await _undone(repository, history, question, memory, diffs))
         except MissingObject as error:
             found.append(Unreadable(error.object_id))
     return found
 
 
 async def _undone(
-    repository: Repository, history: History, question: RevertsUndone, memory: GitMemory
+    repository: Repository,
+    history: History,
+    question: RevertsUndone,
+    memory: GitMemory,
+    diffs: _Diffs,
 ) -> tuple[Reverted, ...]:
-    tip, graph = question.tip, history.graph
-    if missing := await history.load(repository, [tip, question.head, *question.others]):
+    tip, head, graph = question.tip, question.head, history.graph
+    if missing := await history.load(repository, [tip, head, *question.others]):
         raise MissingObject(min(missing))
     shared = 0
     for other in question.others:
-        shared |= graph.ancestors(other) & graph.ancestors(question.head)
+        shared |= graph.ancestors(other) & graph.ancestors(head)
     if not shared & ~graph.ancestors(tip):
         return ()
-    result = await _merged(repository, history, tip, question.head)
-    if result is None:
+    # A head that holds the tip, as each sync of an audit does, already has the merge's files.
+    merged = head if graph.is_ancestor(tip, head) else await _merged(repository, history, tip, head)
+    if merged is None:
         return ()
     own = graph.ancestors(tip) & ~shared
     await history.read_touches(repository, own)
-    (files,) = await changed_files(repository, [(tip, result)])
+    parting = graph.newest(graph.ancestors(tip) & shared)
+    files, ahead = await changed_files(repository, [(tip, merged), (parting, tip)])
     code = [file for file in files if not is_ignored(question.ignored, file.path)]
     line = [sha for sha in graph.listed(own) if graph.on_mainline(sha, tip)]
-    paths = await _taken_back(repository, code, [history.touches.files[sha] for sha in line])
+    # What a sync brought is the other line's to take back. What it left out shows in `ahead`.
+    syncs = _syncs(graph, own, tip)
+    work = [history.touches.files[sha] for sha in line if sha not in syncs]
+    paths = await _taken_back(repository, code, [*work, ahead] if syncs else work, diffs)
     suspects = [sha for sha in line if any(f.path in paths for f in history.touches.files[sha])]
     if not suspects:
         return ()
+    result = await _merged(repository, history, tip, head) if merged == head else merged
+    assert result
     # What the branch reverted may be older than the lines' parting.
     older = await _touching(repository, graph.first_parent(line[0]), paths)
 
@@ -83,6 +101,16 @@ async def _undone(
     )
 
 
+def _syncs(graph: Graph, own: Commits, tip: Sha) -> set[Sha]:
+    """The merges among a branch's own commits that brought none of the others."""
+    found: set[Sha] = set()
+    for sha in filter(graph.is_merge, graph.listed(own)):
+        brought = (it for it in graph.parents(sha) if not graph.on_mainline(it, tip))
+        if all(it in found or not graph.holds(own, it) for it in brought):
+            found.add(sha)
+    return found
+
+
 async def _merged(repository: Repository, history: History, tip: Sha, head: Sha) -> Sha | None:
     """A commit on top of the tip with all that the merge would give. None: it cannot be merged."""
     try:
@@ -97,7 +125,10 @@ async def _merged(repository: Repository, history: History, tip: Sha, head: Sha)
 
 
 async def _taken_back(
-    repository: Repository, merged: Sequence[FileChange], own: Sequence[Sequence[FileChange]]
+    repository: Repository,
+    merged: Sequence[FileChange],
+    own: Sequence[Sequence[FileChange]],
+    known: _Diffs,
 ) -> set[str]:
     """The files in which the merge takes back a line of the branch's own commits, oldest first.
 
@@ -112,7 +143,7 @@ async def _taken_back(
         for file in files:
             if added and not file.new_blob:
                 names.setdefault(file.path, set()).update(added)
-    diffs = await _diffs(repository, {file for pair in pairs for file in pair})
+    diffs = await _diffs(repository, {file for pair in pairs for file in pair}, known)
     return {
         file.path
         for earlier, later in pairs
@@ -121,11 +152,17 @@ async def _taken_back(
     }
 
 
-async def _diffs(repository: Repository, files: Iterable[FileChange]) -> dict[FileChange, Diff]:
+async def _diffs(
+    repository: Repository, files: Iterable[FileChange], known: _Diffs
+) -> dict[FileChange, Diff]:
     """Of those that are text."""
     plain = [file for file in files if SUBMODULE not in (file.old_mode, file.new_mode)]
-    edits = await line_edits(repository, [(file.old_blob, file.new_blob) for file in plain])
-    return {f: Diff(each) for f, each in zip(plain, edits, strict=True) if isinstance(each, tuple)}
+    found = {file: known[file] for file in plain if file in known}
+    new = [file for file in plain if file not in found]
+    edits = await line_edits(repository, [(file.old_blob, file.new_blob) for file in new])
+    read = {f: Diff(each) for f, each in zip(new, edits, strict=True) if isinstance(each, tuple)}
+    known.update(read)
+    return found | read
 
 
 def _may_take_back(later: Diff | None, earlier: Diff | None) -> bool:

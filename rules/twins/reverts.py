@@ -33,7 +33,9 @@ def reverted_twins(scene: Scene, pull: Pull) -> list[Finding]:
         reverts = _reverts_of(scene, twin, there)
         if reverts is None:
             return TwinUnreadable(pull=pull.key, there=there, siblings=(), about=(twin,))
-        if not reverts or _has_followed(scene, key, twin, reverts, here, there):
+        if not (reverts or _has_vanished(scene, twin, there)):
+            return None
+        if _has_followed(scene, key, twin, reverts, here, there):
             return None
         return TwinReverted(pull=pull.key, there=there, about=_with_reverts(scene, twin, reverts))
 
@@ -87,6 +89,11 @@ def _reverts_of(scene: Scene, key: ChangeKey, branch: Branch) -> tuple[Sha, ...]
     pull = scene.pull(key)
     may_have_landed = pull is None or pull.has_merged
     return None if may_have_landed and found[0].doubt is Doubt.MISSING_OBJECT else ()
+
+
+def _has_vanished(scene: Scene, key: ChangeKey, branch: Branch) -> bool:
+    """A force push took it off the branch, and it is not there in another form."""
+    return content_presence(scene, key, branch).state is State.VANISHED and not is_live(scene, key)
 
 
 def _landed_twins(scene: Scene, key: ChangeKey) -> list[ChangeKey]:

@@ -221,3 +221,38 @@ async def test_a_revert_whose_webhook_is_lost_still_stops_the_queued_twin(world)
     await world.advance(5)
     assert await state(twin) == "open"
     assert await conclusions(world, twin) == [BLOCKED]
+
+
+@pytest.mark.parametrize("through_a_branch", [False, True])
+async def test_a_sync_may_bring_the_revert_of_a_revert_that_a_sync_brought(lines, through_a_branch):
+    lines.repo.commit("beta", {"own": "beta's\n"})
+    for files in (FAST, a()):
+        lines.repo.commit("main", files)
+        if through_a_branch:
+            lines.repo.commit("sync", files, on="beta", merging=["main"])
+        lines.repo.commit("beta", files, merging=["sync" if through_a_branch else "main"])
+    lines.repo.commit("main", FAST)
+    straight_from_main(lines)
+    assert await blockers(lines, 9) == []
+
+
+async def test_a_revert_inside_a_merge_is_the_branchs_own(lines):
+    lines.repo.commit("main", FAST)
+    lines.repo.commit("beta", FAST, merging=["main"])
+    lines.repo.commit("main", {"more": "x\n"})
+    lines.repo.commit("beta", a() | {"more": "x\n"}, merging=["main"])
+    lines.repo.commit("main", a(l3="fast", l4="next to it"))
+    merged_on_a_branch(lines)
+    assert await blockers(lines, 9) == ["undoes_revert"]
+
+
+async def test_a_twin_waits_while_a_force_push_has_removed_the_change(lines):
+    start = lines.repo["beta"]
+    lines.land(1, "beta", FAST)
+    lines.open(2, "main", FAST)
+    lines.say(2, 1)
+    lines.repo.branch("beta", start)
+    assert await lines.codes(2) == ["twin_reverted"]
+    assert "Its twin app#1 was removed by a force push" in await lines.text(2)
+    lines.repo.commit("beta", FAST, "Again")
+    assert await blockers(lines, 2) == []

@@ -183,11 +183,19 @@ def _change_and_reverts(finding: RevertFinding, names: Names) -> list[ChangeKey]
 @word.register
 def _reverted(finding: TwinReverted, names: Names) -> Wording:
     twin, *reverts = _change_and_reverts(finding, names)
+    step = f"Close this, or wait until the change is back there. {_IF_WANTED}"
+    if not reverts:
+        return Wording(
+            f"Its twin {names.ref(twin)} was removed by a force push",
+            f"{names.titled(twin)} was merged into {names.branch(finding.there)}, and is no "
+            "longer there. This would land that change here.",
+            step,
+        )
     return Wording(
         f"Its twin {names.ref(twin)} was reverted by {names.refs(reverts)}",
         f"{names.refs(reverts, titled=True)} took {names.titled(twin)}, or a part of it, off "
         f"{names.branch(finding.there)}, and this would land that change here.",
-        f"Close this, or wait until the change is back there. {_IF_WANTED}",
+        step,
     )
 
 
