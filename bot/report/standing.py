@@ -46,7 +46,11 @@ def remedy(standing: Standing, names: Names) -> str:
         twin = code(f"Twin: {names.typed(key)}")
         branch = names.branch(standing.branch)
         return f"Open its twin against {branch}, with {twin} in the description."
-    return f"Land that change, or take back the rule. If it landed in another form: {record}."
+    step = f"Land that change, or take back the rule. If it landed in another form: {record}."
+    if pull and pull.state is PullState.CLOSED and not pull.has_merged:
+        line = code(f"Supersedes: {names.typed(key)}")
+        return f"{step} If another pull request replaces it, add {line} to that one's description."
+    return step
 
 
 def _evidence(standing: Standing, names: Names) -> str:

@@ -17,7 +17,8 @@ def _held(finding: Held, names: Names) -> Wording:
             command = f"/merge-train unhold {names.typed(rule.subject) if finding.about else ''}"
             step = f"When it may go, a maintainer comments {code(command)}."
         case Origin.DESCRIPTION:
-            step = "When it may go, remove the `Do-Not-Merge:` line."
+            where = f" from {names.ref(rule.subject)}" if finding.about else ""
+            step = f"When it may go, remove the `Do-Not-Merge:` line{where}."
         case _:
             step = "When it may go, remove the rule."
     detail = (
@@ -34,7 +35,9 @@ def _superseded(finding: Superseded, names: Names) -> Wording:
         return Wording(
             f"Brings in {old}, which is superseded by {new}",
             sentences(f"{statement(rule, names)}, so that must never land.", reason(rule, names)),
-            "Take that change out of this pull request, as by rebasing it onto the successor.",
+            f"Take that change out of this pull request, as by rebasing it onto {new}. If this "
+            f"replaces it too, add {code(f'Supersedes: {names.typed(finding.carried)}')} to the "
+            "description.",
             takes_commit=True,
         )
     return Wording(
