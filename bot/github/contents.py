@@ -8,6 +8,7 @@ from bot.github.errors import NotFound, RefusedForNow
 from bot.github.shapes import Shape
 from rules.config.document import MAX_BYTES, oversized
 from rules.config.settings import CONFIG_PATHS
+from rules.keys import Sha
 
 
 class File(Shape):
@@ -24,32 +25,33 @@ class _Entry(Shape):
     name: str
 
 
-async def get(repo: RepoApi, path: str) -> File | None:
-    """From the default branch."""
+async def get(repo: RepoApi, path: str, commit: Sha | None = None) -> File | None:
+    """From the default branch, unless a commit is given."""
+    query = {"ref": commit} if commit else {}
     try:
-        return await repo.api.get(repo.path("contents", path), File)
+        return await repo.api.get(repo.path("contents", path), File, query)
     except NotFound as error:
-        if await _is_listed(repo, path):
+        if await _is_listed(repo, path, query):
             raise RefusedForNow.of(error) from None
         return None
 
 
-async def _is_listed(repo: RepoApi, path: str) -> bool:
+async def _is_listed(repo: RepoApi, path: str, query: dict[str, str]) -> bool:
     """Unlike a 404, a folder that lacks it is an answer."""
     folder, _, name = path.rpartition("/")
-    if folder and not await _is_listed(repo, folder):
+    if folder and not await _is_listed(repo, folder, query):
         return False
     try:
         address = repo.path("contents", folder)
-        entries = await expected(repo.api.get(address, tuple[_Entry, ...]))
+        entries = await expected(repo.api.get(address, tuple[_Entry, ...], query))
     except NotFound:  # The repository is empty.
         return False
     return any(entry.name == name for entry in entries)
 
 
-async def config(repo: RepoApi) -> tuple[bytes | None, str]:
+async def config(repo: RepoApi, commit: Sha | None = None) -> tuple[bytes | None, str]:
     """Its content, if there is one, and its path."""
     for path in CONFIG_PATHS:
-        if file := await get(repo, path):
+        if file := await get(repo, path, commit):
             return (file.data if file.size <= MAX_BYTES else oversized()), path
     return None, CONFIG_PATHS[0]

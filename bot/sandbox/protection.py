@@ -278,7 +278,26 @@ def _violation(branch: str, policy: Policy, unmet: list[str]) -> Violation:
     )
 
 
+def _restricted_paths(repo: Repo, new: str, caller: Caller) -> Iterator[str]:
+    """A push ruleset binds every branch, and looks at each commit that none of them has yet."""
+    patterns = [
+        _glob(pattern)
+        for ruleset in repo.rulesets.values()
+        if (ruleset["enforcement"], ruleset["target"]) == ("active", "push")
+        if bypass_mode(repo, ruleset, caller) == "never"
+        for rule in ruleset["rules"]
+        for pattern in rule.get("parameters", {}).get("restricted_file_paths", ())
+    ]
+    for commit in repo.git.between(repo.branches.values(), new) if patterns else ():
+        before = repo.git.commit(commit.parents[0]).tree if commit.parents else None
+        for path in repo.git.differences(before, commit.tree):
+            if any(re.fullmatch(pattern, path) for pattern in patterns):
+                yield f"File path is restricted: {path}"
+
+
 def push_violation(repo: Repo, branch: str, new: str | None, caller: Caller) -> Violation | None:
+    if new and (unmet := list(_restricted_paths(repo, new, caller))):
+        return _violation(branch, Policy(False), unmet)
     for policy in policies(repo, branch, caller, merging=False):
         if unmet := list(_unmet_by_push(repo, branch, new, policy)):
             return _violation(branch, policy, unmet)

@@ -1,28 +1,49 @@
 """Heads that have landed as other commits, by squash or rebase. Git cannot tell those by itself."""
 
 from collections.abc import Sequence
+from functools import partial
 
 from rules.asking import each
 from rules.checks.scene import Scene
 from rules.checks.snapshot import LandedHead
-from rules.content import Change, PresenceOn, State
+from rules.content import Change, IsAncestor, PresenceOn, State
 from rules.keys import Branch, PullKey, Sha
+from rules.pulls import Pull
 
 
 def landed_heads(scene: Scene, key: PullKey, branch: Branch, own: Sequence[Sha]) -> list[Sha]:
     """Those on the branch that a pull request was built on. They and `own` are oldest first."""
     scene.read.add(branch)
     found = [it for commit in own for it in scene.snapshot.landed_from.get((branch, commit), ())]
-
-    def counts(landed: LandedHead) -> bool:
-        tip = scene.tip(branch)
-        if tip is None or not scene.has_commit(branch, landed.commit):
-            return False
-        if landed.pull != key:
-            return True
-        # Once its own earlier landing has been reverted, all of it is new again.
-        change = Change(key.repo, landed.head, landed.commit, landed.commit)
-        return scene.facts[PresenceOn(change, tip)].state is not State.REVERTED
-
-    counted = zip(found, each(counts, found), strict=True)
+    counted = zip(found, each(partial(_counts, scene, key), found), strict=True)
     return list(dict.fromkeys(landed.head for landed, there in counted if there))
+
+
+def amended_head(scene: Scene, pull: Pull, branch: Branch) -> LandedHead | None:
+    """Its own last head to land there, if a force-push has put another in its place."""
+    scene.read.add(branch)
+    own = (it for it in reversed(scene.snapshot.rewritten) if it.pull == pull.key)
+    landed = next((it for it in own if it.branch == branch), None)
+    if landed is None or not _counts(scene, pull.key, landed):
+        return None
+    asked = (IsAncestor(branch.repo, it, pull.head) for it in (landed.head, landed.commit))
+    return None if any(scene.facts.all(asked)) else landed
+
+
+def drops_part_of(scene: Scene, pull: Pull, landed: LandedHead) -> bool:
+    """Whether an amended head lacks something that the landed one brought."""
+    return scene.facts[PresenceOn(_change_of(landed), pull.head)].state is not State.PRESENT
+
+
+def _change_of(landed: LandedHead) -> Change:
+    return Change(landed.pull.repo, landed.head, landed.commit, landed.commit)
+
+
+def _counts(scene: Scene, key: PullKey, landed: LandedHead) -> bool:
+    tip = scene.tip(landed.branch)
+    if tip is None or not scene.has_commit(landed.branch, landed.commit):
+        return False
+    if landed.pull != key:
+        return True
+    # Once its own earlier landing has been reverted, all of it is new again.
+    return scene.facts[PresenceOn(_change_of(landed), tip)].state is not State.REVERTED

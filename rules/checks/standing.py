@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from rules.asking import each
 from rules.checks.ignored import ignored_paths
 from rules.checks.lineage import supersessions, twins_of
-from rules.checks.rewritten import landed_heads
+from rules.checks.rewritten import amended_head, drops_part_of, landed_heads
 from rules.checks.scene import Scene
 from rules.content import Doubt, Evidence, OwnCommits, Presence, PresenceOn, State, Unreadable
 from rules.keys import Branch, ChangeKey, CommitKey, PullKey, sort_key
@@ -59,6 +59,8 @@ def content_presence(scene: Scene, key: ChangeKey, branch: Branch) -> Presence:
     if not (pull and pull.is_open and by_content):
         return presence
     if not presence.commits and _awaits_a_parent(scene, pull, question):
+        return Presence(State.ABSENT)
+    if (amended := amended_head(scene, pull, branch)) and drops_part_of(scene, pull, amended):
         return Presence(State.ABSENT)
     return _missing_follow_up(scene, pull.key, branch, question) or presence
 

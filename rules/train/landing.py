@@ -1,6 +1,6 @@
 """Landing a candidate: an intent first, then one branch after another, and never backwards."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, Sequence, Set
 from dataclasses import replace
 
 from rules.checks.snapshot import Snapshot
@@ -116,21 +116,32 @@ def interrupted(train: Train, number: int, cause: Cause) -> Update:
 
 
 def _owe_the_rest(train: Train, landing: Landing) -> Update:
-    """What has not landed goes first, with the heads that were pinned, and is tested again."""
-    done = dict(landing.moved)
-    owed = frozenset(
-        member.pull
-        for entry in train.entries_in(landing.candidate)
-        for member in entry.members
-        if member.branch not in done
-    )
-    ids = set(landing.candidate.entries)
+    """The rest of what has begun goes first, with the pinned heads, and is tested again."""
+    done, ids = dict(landing.moved), set(landing.candidate.entries)
+    begun = _begun(train.entries_in(landing.candidate), done.keys())
+    owed = frozenset(it.pull for entry in begun for it in entry.members if it.branch not in done)
     update = _conclude(train, landing)
     train = update.train
-    train = train.with_entries(replace(it, final=True) for it in train.entries if it.id in ids)
+    train = train.with_entries(
+        replace(it, final=True) for it in train.entries if it.pulls & owed if it.id in ids
+    )
     train = train.without_candidates(it for it in train.candidates if ids & set(it.entries))
-    hold = Hold(frozenset(landing.order), owed)
-    return Update(replace(train, holds=(*train.holds, hold)), update.events)
+    holds = (Hold(frozenset(landing.order), owed),) if owed else ()
+    return Update(replace(train, holds=(*train.holds, *holds)), update.events)
+
+
+def _begun(entries: Sequence[Entry], moved: Set[Branch]) -> list[Entry]:
+    """Those for which a branch has moved, with their groups and all that they need.
+
+    The others only shared the batch, so whatever stops a queued unit still stops them.
+    """
+    groups = {entry.group for entry in entries if entry.group and entry.branches & moved}
+    found: list[Entry] = []
+    for entry in reversed(entries):  # What one needs is ahead of it.
+        needed = any(entry.pulls.intersection(later.follows) for later in found)
+        if needed or entry.final or entry.group in groups or entry.branches & moved:
+            found.append(entry)
+    return found
 
 
 def _conclude(train: Train, landing: Landing) -> Update:

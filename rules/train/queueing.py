@@ -25,7 +25,7 @@ def _add(train: Train, entry: Entry) -> Update:
     if any(is_landing(train, each) for each in old):
         return Update(train)
     if len(old) == 1 and _asks_the_same(old[0], entry):
-        return revive(train, old[0].id)
+        return revive(train.with_entries([_asked_again(old[0], entry)]), old[0].id)
     entry = replace(entry, id=train.entry_count + 1)
     train = train.without_entries(old)
     events = [Event(Happened.DROPPED, (each,), Cause(Why.REPLACED), by=entry.by) for each in old]
@@ -45,6 +45,13 @@ def _asks_the_same(old: Entry, new: Entry) -> bool:
     return request(old) == request(new) and all(
         then.allows_base(now.base) for then, now in zip(old.members, new.members, strict=True)
     )
+
+
+def _asked_again(old: Entry, new: Entry) -> Entry:
+    """It keeps its place, and rests on the new command, as the old one may have lapsed unseen."""
+    pairs = zip(old.members, new.members, strict=True)
+    members = tuple(replace(then, times_closed=now.times_closed) for then, now in pairs)
+    return replace(old, members=members, by=new.by)
 
 
 def is_committed(train: Train, entry: Entry) -> bool:

@@ -113,15 +113,16 @@ def _bears(
     close = key in read or may_be_carried
     own = {member.pull for member in members}
     about = snapshot.gathered.book.about(key)
-    if moved and close and any(it.source.trusted or it.subject in own for it in about):
+    restricted = moved and any(it.source.trusted or it.subject in own for it in about)
+    if restricted and key in read:
         return True
     before = copy.body if copy else ""
     if not moved and pull.body == before:
         return False
-    # A stranger's description restricts their own pull request, and no other.
+    # A stranger's description or push restricts their own pull request, and no other.
     if not known(facts, MayWrite(key.repo, pull.author)):
         return False
-    if moved and key in read:
+    if (moved and key in read) or (restricted and close):
         return True
     old, new = (known(facts, RulesIn(key.repo, body)) for body in (before, pull.body))
     if close:

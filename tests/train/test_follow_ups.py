@@ -72,3 +72,19 @@ async def test_a_child_that_only_deletes_its_parent_s_file_is_not_there_already(
     await queue(world, child, command="/merge-train add with-needs")
     assert await state(child) == "merged"
     await assert_holds(app, FIRST | DELETES)
+
+
+@pytest.mark.parametrize("more", [{}, {"b.txt": "b\n"}], ids=["only drops", "with more"])
+async def test_a_follow_up_that_amends_the_squashed_commit_lands_whole(world, more):
+    app = await one_repo(world, BEFORE, method="squash")
+    start, pull = await app.tip(), await app.open_pull("It", FIRST)
+    amended = {path: text for path, text in FIRST.items() if path not in DELETES} | more
+    world.sandbox.ci.hold()
+    await queue(world, pull)
+    world.faults.before("git-receive-pack", lambda: app.commit(pull.branch, amended, start=start))
+    await ci_finishes(world)
+    assert "so this stays open" in await world.reply(pull)
+
+    await queue(world, pull)
+    assert "so the bot closes this" in await world.reply(pull)
+    await assert_holds(app, FIRST | DELETES | more)

@@ -186,10 +186,12 @@ async def test_a_word_lasts_only_while_whoever_gave_it_may_write(world, word, to
     world.take_replies()
 
 
-@pytest.mark.parametrize("noise", ["description", "comment", "push"])
+@pytest.mark.parametrize("noise", ["description", "comment", "push", "push while held"])
 async def test_an_outsider_who_acts_during_every_last_look_stalls_nothing(world, noise):
     app, pull, _ = await approved_and_testing(world)
     theirs = await app.by(world.outsider).open_pull("Theirs", body="After: #1", fork=True)
+    if "held" in noise:
+        await world.command(theirs, "/merge-train hold not this", by=world.maintainer)
     await world.settle()
 
     async def act():
@@ -268,3 +270,35 @@ async def test_a_fault_in_judging_one_unit_stops_that_unit_alone(world, monkeypa
     assert "a fault of the bot" in await world.reply(cursed)
     await queue(world, sound)
     assert await state(sound) == "merged"
+
+
+@pytest.mark.parametrize("spent_by", ["reopening", "lost access"])
+async def test_a_new_command_outlives_the_one_that_it_repeats(world, spent_by):
+    app = await one_repo(world)
+    pull = await app.open_pull("It")
+    world.sandbox.ci.hold()
+    await app.grant(world.outsider)
+    await world.command(pull, "/merge-train", by=world.outsider)
+    with world.unheard():
+        if spent_by == "reopening":
+            await pull.close()
+            await pull.reopen()
+        else:
+            await app.grant(world.outsider, None)
+    await world.advance(2)
+    await world.command(pull, "/merge-train")
+    await ci_finishes(world)
+    assert await state(pull) == "merged"
+
+
+async def test_a_stricter_config_binds_other_repositories_while_the_api_lags(world):
+    app, lib = await two_repos(world)
+    pull = await lib.open_pull("Unapproved")
+    world.sandbox.ci.hold()
+    await queue(world, pull)
+    world.sandbox.lag.reads("GET .*/app/(git/ref|contents)/", times=None)
+    with world.unheard():
+        await app.commit("main", {CONFIG: await app.read(CONFIG) + "  approvals: 1\n"})
+    await ci_finishes(world)
+    assert await updates(lib) == []
+    assert "needs 1 more approval" in await world.status_comment(pull)

@@ -29,6 +29,7 @@ RULE_PARAMETERS: dict[str, dict[str, type]] = {
     **{rule: {} for rule in ("required_linear_history", "required_signatures")},
     **{rule: {"operator": str, "pattern": str} for rule in PATTERNS},
     "code_scanning": {"code_scanning_tools": list},
+    "file_path_restriction": {"restricted_file_paths": list},
     "merge_queue": {"merge_method": str},
     "pull_request": {"required_approving_review_count": int},
     "required_status_checks": {"required_status_checks": list},
@@ -160,7 +161,7 @@ def _save_ruleset(call: Call, known: Json) -> Json:
     names = Fields(Fields(body.get("conditions", dict, {})).get("ref_name", dict, {}))
     ruleset: Json = known | {
         "name": body.text("name"),
-        "target": body.choice("target", ("branch",), "branch"),
+        "target": body.choice("target", ("branch", "push"), "branch"),
         "enforcement": body.choice("enforcement", ("disabled", "active", "evaluate")),
         "conditions": {"ref_name": {side: names.each(side) for side in ("include", "exclude")}},
         "bypass_actors": [_bypass_actor(Fields(each)) for each in body.each("bypass_actors", dict)],

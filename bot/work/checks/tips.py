@@ -17,7 +17,7 @@ from bot.work.view import View
 from rules.checks.fragments import holds_baseline_back
 from rules.checks.judging import NotJudged
 from rules.checks.snapshot import Baseline, Topic, Whole
-from rules.checks.tips import TipJudgement, channel_branches
+from rules.checks.tips import BrokenUnit, TipJudgement, channel_branches
 from rules.config.settings import Mode
 from rules.keys import Branch
 
@@ -69,6 +69,9 @@ async def _store(view: View, lease: Lease, judged: TipJudgement) -> None:
     )
     blamed = [finding for finding in judged.blockers if not isinstance(finding, NotJudged)]
     enforcing = snapshot.membership.config.mode is Mode.ENFORCE
+    # Between the pushes of one landing a unit is there in part. The train tells if it stays so.
+    halfway = any(isinstance(finding, BrokenUnit) for finding in blamed)
+    tells = enforcing and not (halfway and pusher == (await view.services.github.identity()).login)
     sound = not any(isinstance(f, NotJudged) or holds_baseline_back(f) for f in judged.blockers)
     async with lease.transaction() as connection:
         await verdicts.put_tip(connection, branch, said)
@@ -77,7 +80,7 @@ async def _store(view: View, lease: Lease, judged: TipJudgement) -> None:
             await baselines.put(connection, branch, Baseline(judged.tip, settings))
         if not judged.blockers:
             await alarms.turn_green(connection, branch)
-        elif blamed and await alarms.turn_red(connection, branch) and pusher and enforcing:
+        elif blamed and await alarms.turn_red(connection, branch) and pusher and tells:
             body = tip_alarm(branch, blamed, view.names(branch.repo), pusher)
             letter = Letter(f"tip-{judged.tip}", branch.repo, judged.tip, body)
             await outbox.post_once(connection, view.home, letter)

@@ -3,6 +3,7 @@
 from collections.abc import Awaitable, Callable, Mapping
 from typing import Any
 
+from bot.git.errors import GitError
 from bot.github import (
     activity,
     candidates,
@@ -82,9 +83,14 @@ async def _rules_in(view: View, asked: q.RulesIn) -> Description:
 async def _config_changed(view: View, asked: q.ConfigChanged) -> bool:
     copy = view.copy.repos[asked.repo]
     default = Branch(asked.repo, copy.repo.default_branch)
-    if await refs.tip(view.oracle.api(asked.repo), default.name) == view.snapshot.tips.get(default):
+    api = view.oracle.api(asked.repo)
+    try:  # The API may not show yet that a stricter config has just landed.
+        tip = await read_ref(view, default)
+    except GitError:
+        tip = await refs.tip(api, default.name)
+    if tip == view.snapshot.tips.get(default):
         return False
-    content, _ = await contents.config(view.oracle.api(asked.repo))
+    content, _ = await contents.config(api, tip)
     return content != copy.file.content
 
 

@@ -5,10 +5,11 @@ from functools import partial
 
 from bot.github import checks, merges, pulls
 from bot.github.checks import CheckContent
-from bot.github.errors import Conflict, Forbidden, Invalid, NotFound, Unavailable
+from bot.github.errors import Barred, Conflict, Forbidden, Invalid, NotFound, Unavailable
 from bot.github.pulls import PullRequest
 from bot.report.checks import check_name
 from bot.report.train import notices
+from bot.work.train import refusals
 from bot.work.train.answering import read_ref
 from bot.work.train.shift import Shift
 from rules.config.settings import Method
@@ -76,12 +77,20 @@ async def merge(
             return commit
         raise
     except (Conflict, Forbidden, Invalid, NotFound, _Failed) as error:
-        refusal = Cause(Why.MERGE_REFUSED, part.branch, key, detail=error.reason)
-        return await settle(shift, candidate, part) or refusal
+        if commit := await settle(shift, candidate, part):
+            return commit
+        if isinstance(error, Forbidden | NotFound) and not _names_a_cause(error):
+            refusals.wait_out(shift, key.repo, "merge", error.reason)
+        return Cause(Why.MERGE_REFUSED, part.branch, key, detail=error.reason)
+    refusals.succeeded(shift, key.repo, "merge")
     if commit:
         return await _verified(shift, part, key, commit)
     shift.come_back(_POLL_SECONDS)
     return await settle(shift, candidate, part)
+
+
+def _names_a_cause(error: Forbidden | NotFound) -> bool:
+    return isinstance(error, Barred) or "workflow" in error.reason
 
 
 async def _pull_to_merge(shift: Shift, candidate: Candidate, part: Part) -> PullRequest | None:

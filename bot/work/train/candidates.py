@@ -10,6 +10,7 @@ from bot.report.checks import check_name
 from bot.report.train import notices
 from bot.store.posted import Slot
 from bot.work.posting import post_check
+from bot.work.train import refusals
 from bot.work.train.faults import contained
 from bot.work.train.first_push import first_push, stand_in
 from bot.work.train.shift import Shift
@@ -24,6 +25,20 @@ from rules.train.state import Candidate, Outcome, Part, Verdict
 def refusal_cause(refused: Refused, branch: Branch) -> Cause:
     code = Why.WORKFLOWS_REFUSED if refused.reason is Refusal.WORKFLOWS else Why.PUSH_REFUSED
     return Cause(code, branch, detail=refused.message)
+
+
+async def push_patiently(
+    shift: Shift, branch: Branch, new: Sha, expected: Sha | None, *, rewind: bool = False
+) -> Refused | None:
+    """Like `push`, but a denial of access raises until it has lasted."""
+    mirror, ref = shift.view.oracle.mirror(branch.repo), f"refs/heads/{branch.name}"
+    await shift.lease.renew()
+    refused = await push(mirror, ref, new, expected, rewind=rewind)
+    if refused and refused.reason is Refusal.DENIED:
+        refusals.wait_out(shift, branch.repo, "push", refused.message)
+    else:
+        refusals.succeeded(shift, branch.repo, "push")
+    return refused
 
 
 async def push_new(shift: Shift) -> None:
@@ -89,12 +104,12 @@ async def _push_branch(
     shift: Shift, candidate: Candidate, part: Part, name: str, commit: Sha
 ) -> Refused | None:
     mirror, ref = shift.view.oracle.mirror(part.branch.repo), f"refs/heads/{name}"
+    branch = Branch(part.branch.repo, name)
 
     async def push_all(expected: Sha | None) -> Refused | None:
         first = await first_push(mirror, candidate, part, commit, exists=expected is not None)
         for each in filter(None, [first, commit]):
-            await shift.lease.renew()
-            if refused := await push(mirror, ref, each, expected, rewind=True):
+            if refused := await push_patiently(shift, branch, each, expected, rewind=True):
                 return refused
             expected = each
         return None

@@ -22,6 +22,9 @@ async def first_push(
     (top,) = await mirror.commits([commit])
     if candidate.probe:
         return None if top.parents[0] == part.base else top.parents[0]
+    if not part.as_is and len(candidate.changes) > 1:
+        # Push rules look at each commit, and must not refuse one once another repository has moved.
+        return await stand_in(mirror, part.commit, part.base)
     start = part.base if part.squash else top.parents[0]
     if not exists and (commit == part.squash or await _starts_right(mirror, part, start)):
         return None

@@ -14,7 +14,7 @@ from bot.report.train import commits as messages
 from bot.store import train_history
 from bot.work.failures import set_aside
 from bot.work.train.shift import Shift
-from rules.checks.rewritten import landed_heads
+from rules.checks.rewritten import amended_head, landed_heads
 from rules.checks.scene import Scene
 from rules.checks.snapshot import LandedHead, Snapshot
 from rules.checks.standing import content_presence
@@ -104,8 +104,10 @@ class _Merging:
         if member.commits is not None and len(own) > member.commits:
             raise _Unbuildable(Why.CARRIES_REMOVED, commit=own[0])
         bases = await self._rewritten_parents(own)
+        amended = await self._amended_head()
+        bases = tuple(dict.fromkeys((*bases, *amended)))
         own = await self._own_commits(part.commit, *bases) if bases else own
-        tree = await self._tree(bases) if own else part.tree
+        tree = await self._tree(bases, amended) if own else part.tree
         if tree == part.tree and not (member.as_merge and own):
             if not member.as_merge and await self._state_on(part.commit) is not State.PRESENT:
                 raise _Unbuildable(Why.NOTHING_TO_MERGE)
@@ -159,12 +161,26 @@ class _Merging:
         await self.mirror.require_commits(heads)
         return tuple(heads)
 
-    async def _tree(self, bases: Sequence[Sha]) -> Sha:
-        ours = self.part.commit
+    async def _amended_head(self) -> tuple[Sha, ...]:
+        """Its own head that has landed, if it was not built on that but took its place."""
+        there, member = await self._snapshot_at(self.part.commit), self.member
+        pull = there.pulls[member.pull]
+        landed = await self.shift.view.oracle.decide(
+            lambda facts: amended_head(Scene(there, facts), pull, member.branch)
+        )
+        heads = (landed.head,) if landed else ()
+        await self.mirror.require_commits(heads)
+        return heads
+
+    async def _tree(self, bases: Sequence[Sha], amended: Sequence[Sha]) -> Sha:
+        ours, theirs = self.part.commit, self.member.head
+        if amended:  # As if it had been pushed on top, so that what it dropped is deleted.
+            (head,) = await self.mirror.commits([theirs])
+            theirs = await commit_tree(self.mirror, head.tree, [theirs, *amended], "-", self.bot)
         if bases:
             # The branch as it would be had those been merged, so that git finds the true base.
             ours = await commit_tree(self.mirror, self.part.tree, [ours, *bases], "-", self.bot)
-        result = await merge(self.mirror, ours, self.member.head)
+        result = await merge(self.mirror, ours, theirs)
         if isinstance(result, Conflict):
             raise _Unbuildable(Why.CONFLICT, result.files)
         return result.tree

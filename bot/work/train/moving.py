@@ -3,7 +3,7 @@
 from contextlib import suppress
 
 from bot.git.errors import MissingObject, RemoteError, TimedOut
-from bot.git.pushing import Refusal, push
+from bot.git.pushing import Refusal
 from bot.github import pulls, refs
 from bot.github.errors import Invalid, Unavailable
 from bot.store import received
@@ -72,6 +72,8 @@ async def wait_if_passing(shift: Shift, intent: Landing, part: Part, refusal: Ca
 
 async def undo(shift: Shift, intent: Landing, part: Part) -> None:
     """Take back what was prepared for a move that did not happen."""
+    # Another replica may have turned the check green again.
+    shift.view.services.cache(_Restored, shift.view.home).pop(part.branch, None)
     await restore_check(shift, intent, part)
     await _retarget(shift, intent, part, back=True)
 
@@ -89,10 +91,8 @@ async def restore_check(shift: Shift, intent: Landing, part: Part) -> None:
 
 
 async def _push(shift: Shift, part: Part) -> Sha | Cause:
-    mirror, ref = shift.view.oracle.mirror(part.branch.repo), f"refs/heads/{part.branch.name}"
-    await shift.lease.renew()
     try:
-        refused = await push(mirror, ref, part.commit, part.base)
+        refused = await candidates.push_patiently(shift, part.branch, part.commit, part.base)
     except MissingObject:  # It was never pushed, and its mirror is gone. It is built again.
         return Cause(Why.BASE_MOVED, part.branch)
     if refused is None:

@@ -4,10 +4,10 @@ from datetime import timedelta
 from functools import partial
 
 from bot.github import pulls
-from bot.github.errors import Forbidden, Invalid
+from bot.github.errors import Barred, Forbidden, Invalid, NotFound
 from bot.report.train import notices
 from bot.work.failures import set_aside
-from bot.work.train import waiting
+from bot.work.train import refusals, waiting
 from bot.work.train.facts import POLL_SECONDS
 from bot.work.train.shift import Shift
 from rules.train import testing
@@ -19,17 +19,15 @@ from rules.train.state import Candidate, Outcome, Train, Verdict
 from rules.train.verdicts import combined, verdict_of
 
 PROBE_AGAIN_AFTER = timedelta(minutes=30)
-_PAST_CI = (
-    *(Why.PUSH_REFUSED, Why.WORKFLOWS_REFUSED, Why.MERGE_REFUSED),
-    *(Why.TAKES_AWAY, Why.PATTERN_UNMET, Why.UNDOES_REVERT, Why.UNREADABLE, Why.BOT_FAULT),
-)
+_FAILED_IN_CI = (Why.CHECKS_FAILED, Why.TIMED_OUT)
+"""The only failures that a re-run can take back."""
 
 
 async def read_verdicts(shift: Shift) -> None:
     await shift.change(partial(_without_old_probes, shift))
     for candidate in shift.train.candidates:
-        cause = candidate.verdict.cause
-        settled = candidate.reused or (cause is not None and cause.code in _PAST_CI)
+        cause = candidate.verdict.cause if candidate.verdict.outcome is Outcome.FAILED else None
+        settled = candidate.reused or (cause is not None and cause.code not in _FAILED_IN_CI)
         known = all(part.branch in shift.view.snapshot.tips for part in candidate.open_parts)
         if candidate.pushed_at and known and not settled:
             async with shift.despite_outage():
@@ -76,12 +74,15 @@ async def _open_combined(shift: Shift, candidate: Candidate) -> Verdict | None:
         api, base = view.oracle.api(repo), part.branch.name
         try:
             made = await pulls.create(api, title=title, body=body, head=candidate.name, base=base)
-        except (Forbidden, Invalid) as error:
+        except (Forbidden, Invalid, NotFound) as error:
             if "already exists" in error.reason:  # The list lags behind it.
                 shift.come_back(waiting.WAIT_SECONDS)
                 continue
+            if not isinstance(error, Barred | Invalid):
+                refusals.wait_out(shift, repo, "combined pull request", error.reason)
             refusal = Cause(Why.MERGE_REFUSED, part.branch, detail=error.reason)
             return Verdict(Outcome.FAILED, refusal)
+        refusals.succeeded(shift, repo, "combined pull request")
         shift.facts.fresh[question] = made.pull
     return None
 
