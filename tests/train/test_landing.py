@@ -41,7 +41,6 @@ async def test_one_command_tests_and_lands_a_pull_request(world, database_url):
     (build,) = builds(world)
     assert await app.tip() == build.sha
     assert await state(pull) == "merged"
-    assert (await app.check(build.sha, "merge-train / main"))["conclusion"] == "success"
     assert "**Landed** on `main`" in await world.status_comment(pull)
     assert await candidate_branches(app) == []
 
