@@ -1,6 +1,8 @@
 """The reply to `/merge-train status`: what needs attention, and the order to merge in."""
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 from bot.report.checks import entry, headline
 from bot.report.markdown import link, text
@@ -11,6 +13,7 @@ from rules.checks.tips import TipJudgement
 from rules.checks.units import InUnit
 from rules.findings import Severity
 from rules.keys import PullKey
+from rules.train.freezes import Frozen
 
 
 def overview(
@@ -46,16 +49,18 @@ def _steps(units: Sequence[Sequence[Judgement]], names: Names, here: PullKey | N
     """Pull requests that no rule touches can go in any order, so they share one line."""
     awaited = {key for unit in units for member in unit for key in member.follows}
     steps: list[str] = []
-    free = []
+    free: defaultdict[str, list[PullKey]] = defaultdict(list)
     for unit in units:
         first = unit[0]
-        if unit[1:] or first.key in awaited or first.pull.draft or _state(first, names):
+        rest = tuple(it for it in first.findings if not isinstance(it, Frozen))
+        ruled = _state(replace(first, findings=rest), names)
+        if unit[1:] or first.key in awaited or first.pull.draft or ruled:
             members = " together with ".join(_member(each, names, here) for each in unit)
             steps.append(f"{len(steps) + 1}. {members}")
         else:
-            free.append(first.key)
-    anytime = f"At any time: {', '.join(map(names.ref, free))}." if free else ""
-    return "\n\n".join(filter(None, ["\n".join(steps), anytime])) or "Nothing is open."
+            free["At any time" if rest == first.findings else "After the freeze"].append(first.key)
+    lines = (f"{when}: {', '.join(map(names.ref, keys))}." for when, keys in free.items())
+    return "\n\n".join(filter(None, ["\n".join(steps), *lines])) or "Nothing is open."
 
 
 def _member(judgement: Judgement, names: Names, here: PullKey | None) -> str:

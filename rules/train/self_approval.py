@@ -10,10 +10,12 @@ from rules.checks.judging import Judgement
 from rules.findings import Finding, Severity
 from rules.train.approvals import reviewed
 from rules.train.authors import change_authors
+from rules.train.causes import Why
 from rules.train.inputs import GateInput
 from rules.train.protection import ReviewRules
 from rules.train.questions import NotKnown, ReviewsOn, known
 from rules.train.reviews import is_about_approvers, review_waits
+from rules.twins.porting import BRANCH_PREFIX
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -26,6 +28,15 @@ class SelfApproved(Finding):
 
 
 @dataclass(frozen=True, kw_only=True)
+class NotApproved(Finding):
+    """A green check would let auto-merge act on the author's approval before the bot saw it."""
+
+    code = "not_approved"
+    waivable = False
+    severity: Severity = Severity.BLOCKED
+
+
+@dataclass(frozen=True, kw_only=True)
 class ApprovalsUnknown(Finding):
     code = "approvals_unknown"
     waivable = False
@@ -35,7 +46,7 @@ class ApprovalsUnknown(Finding):
 def self_approval(given: GateInput, judgement: Judgement, facts: Facts) -> Finding | None:
     """For a pull request that the bot opened for others."""
     try:
-        return _self_approved(given, judgement, facts)
+        return _self_approved(given, judgement, facts) or _not_approved(given, judgement, facts)
     except NotKnown:
         return ApprovalsUnknown() if _may_need_approval(given, judgement, facts) else None
 
@@ -52,6 +63,19 @@ def _self_approved(given: GateInput, judgement: Judgement, facts: Facts) -> Self
     if found.may_be_self_approved and any(map(is_about_approvers, review_waits(rules, found))):
         return SelfApproved(authors=found.approving_authors)
     return None
+
+
+def _not_approved(given: GateInput, judgement: Judgement, facts: Facts) -> NotApproved | None:
+    """For a twin whose button GitHub keeps closed anyway, until it has its approvals."""
+    pull = judgement.pull
+    if not (pull.head_branch and pull.head_branch.name.startswith(BRANCH_PREFIX)):
+        return None
+    rules = given.policy(judgement.target, facts).protection.reviews
+    if not (rules.approvals or rules.code_owners):
+        return None
+    waits = review_waits(rules, reviewed(given, pull, judgement.target, rules, facts))
+    lacking = any(it.code in (Why.APPROVALS, Why.CODE_OWNERS) for it in waits)
+    return NotApproved() if lacking else None
 
 
 def _rules(given: GateInput, judgement: Judgement, facts: Facts) -> ReviewRules:

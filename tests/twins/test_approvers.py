@@ -7,7 +7,7 @@ from rules.train.causes import Why
 from rules.train.protection import ReviewRules
 from rules.train.reviews import Review, Reviewed, review_waits
 from tests.audit.stories import audit_issue
-from tests.checks.reading import BLOCKED, PASSED, conclusions, verdict
+from tests.checks.reading import BLOCKED, PASSED, conclusions, seen, verdict
 from tests.train.stories import add_ci, config, one_repo, queue, state
 from tests.twins.lines import a
 from tests.twins.test_port import PORT, landed, two_lines
@@ -133,3 +133,32 @@ async def test_so_does_a_combined_pull_request(world):
     await world.settle()
     assert await state(combined) == "merged"
     assert all(reply.startswith("**Landed**") for reply in world.take_replies())
+
+
+async def test_the_check_is_not_green_at_the_moment_when_the_author_approves(world):
+    """Auto-merge would act on that approval before the bot has heard of it."""
+    add_ci(world)
+    world.sandbox.ci.jobs[0].branches = ["*"]
+    app = await two_lines(world, config(landing="api"))
+    await app.protect(checks=["ci", "merge-train / main"], approvals=1)
+    await world.command(await landed(app.by(world.contributor), "Speed up", FAST), PORT)
+    twin = await app.pull(2)
+    await world.settle()
+    with world.unheard():
+        await twin.by(world.contributor).approve()
+    assert await conclusions(world, twin) == [BLOCKED]
+    assert "Needs an approval from someone else" in await world.command(twin, "/merge-train status")
+
+    await queue(world, twin)
+    await twin.approve()
+    await world.settle()
+    assert await state(twin) == "merged"
+
+
+async def test_replies_agree_with_the_check_of_a_frozen_channel(world):
+    app = await one_repo(world)
+    pull = await app.open_pull("Change")
+    await world.command(pull, "/merge-train freeze release")
+    status = await world.command(pull, "/merge-train status")
+    assert "After the freeze: app#1." in seen(status)
+    assert "is frozen" in await world.command(pull, "/merge-train override please")

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from bot.report.findings.wording import Wording, word
 from bot.report.markdown import listed, text
 from bot.report.names import Names
-from rules.train.self_approval import ApprovalsUnknown, SelfApproved
+from rules.train.self_approval import ApprovalsUnknown, NotApproved, SelfApproved
 
 
 def not_counted(authors: Sequence[str]) -> str:
@@ -22,6 +22,16 @@ def _self_approved(finding: SelfApproved, names: Names) -> Wording:
         "Needs an approval from someone else",
         not_counted(finding.authors),
         "Ask another person with write access for a review.",
+    )
+
+
+@word.register
+def _not_approved(finding: NotApproved, names: Names) -> Wording:
+    return Wording(
+        "Needs an approval from someone who did not write it",
+        "The branch's protection asks for a review. GitHub would count one by the author of the "
+        "original change, so this check waits for it too.",
+        "Ask a person with write access for a review.",
     )
 
 

@@ -3,6 +3,7 @@
 from bot.report.help import help_text
 from bot.report.overview import overview
 from bot.work.audit import locks
+from bot.work.checks.judging import as_checked
 from bot.work.commands.call import Accepted, Call
 from bot.work.train import commands as train
 from rules.checks.tips import channel_branches
@@ -15,7 +16,7 @@ async def show_help(call: Call, command: Help) -> Accepted:
 
 async def show_status(call: Call, command: Status) -> Accepted:
     view, names = call.view, call.names
-    judged = await view.judge_with_cycles(pull.key for pull in view.snapshot.open_pulls)
+    judged = await as_checked(view, (pull.key for pull in view.snapshot.open_pulls))
     tips = await view.judge_tips(channel_branches(view.snapshot))
     parts = [await train.status(call), overview(judged, tips, names, call.here)]
     parts.append(await locks.status(call))

@@ -6,6 +6,7 @@ from sqlalchemy.ext.asyncio import AsyncConnection
 
 from bot.report import replies
 from bot.store import rules as rule_store
+from bot.work.checks.judging import as_checked
 from bot.work.commands.call import Accepted, Call, Declined
 from bot.work.commands.declaring import rules_changed
 from bot.work.commands.heads import saw_base, saw_head
@@ -17,7 +18,7 @@ async def override(call: Call, command: Override) -> Accepted:
     pull, post, view = call.open_pull(), call.post, call.view
     if not (await saw_head(call, pull) and await saw_base(call, pull)):
         raise Declined(replies.head_moved(pull, call.names))
-    findings = (await view.judge_with_cycles([pull.key]))[pull.key].findings
+    findings = (await as_checked(view, [pull.key]))[pull.key].findings
     blockers = [each for each in (replace(f, waived=False) for f in findings) if each.blocks]
     waived = [finding for finding in blockers if finding.waivable]
     kept = [finding for finding in blockers if not finding.waivable]

@@ -1,0 +1,19 @@
+"""Verdicts for a reply, which must say what the checks say."""
+
+from collections.abc import Iterable
+
+from bot.store import train as trains
+from bot.work.checks.approvals import Approvals
+from bot.work.view import View
+from rules.checks.judging import Judgement
+from rules.keys import PullKey
+from rules.train.freezes import freezes_of
+
+
+async def as_checked(view: View, keys: Iterable[PullKey]) -> dict[PullKey, Judgement]:
+    """As `judge_with_cycles`, with what freezes and approvals add to a check."""
+    judged = await view.judge_with_cycles(keys)
+    async with view.services.database.reading() as connection:
+        freezes = freezes_of(await trains.if_frozen(connection, view.home))
+    reviewed = await Approvals().added_to(view, list(judged.values()))
+    return {it.key: it.with_findings(*freezes.findings(it)) for it in reviewed}
