@@ -122,7 +122,9 @@ KEYS: dict[type, str] = {
         id members channel by at priority hotfix trial group place waits urgent final clash
         doubt stall cancellations salt just_met sets_rules cancelled_by
     """,
-    Member: "pull head branch base rules title commits as_merge follows times_closed",
+    Member: """
+        pull head branch base rules title commits as_merge follows times_closed needs_approval
+    """,
     Stall: "cause under",
     Candidate: """
         id name entries parts verdict built_at pushed_at idle_since probe reused squash_name

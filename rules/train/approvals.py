@@ -46,6 +46,12 @@ def pull_waits(
     return waits if waits or masked else blocked(pull, branch, for_github, facts)
 
 
+def workflow_waits(given: GateInput, pull: Pull, branch: Branch, facts: Facts) -> list[Cause]:
+    """An outsider's workflow runs with the repository's secrets, so its head needs an approval."""
+    rules = ReviewRules(approvals=1, dismiss_stale=True)
+    return list(review_waits(rules, reviewed(given, pull, branch, rules, facts)))
+
+
 def reviewed(
     given: GateInput, pull: Pull, branch: Branch, rules: ReviewRules, facts: Facts
 ) -> Reviewed:

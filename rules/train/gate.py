@@ -14,7 +14,7 @@ from rules.content import Change, ChangedFiles, PresenceOn, Unreadable
 from rules.keys import Branch, PullKey
 from rules.pulls import Pull
 from rules.train import code_owners
-from rules.train.approvals import pull_waits
+from rules.train.approvals import pull_waits, workflow_waits
 from rules.train.batching import goes_whole
 from rules.train.causes import Cause, Why
 from rules.train.enforced import behind, moves_in_steps, unforeseeable, unmet_pattern
@@ -117,6 +117,8 @@ def _standing(given: GateInput, entry: Entry, facts: Facts) -> Standing:
         if barred := [it for it in problems if it.code in (Why.MAY_NOT_PUSH, Why.NATIVE_STACK)]:
             return Standing(broken=barred[0])
         waits += problems
+        if member.needs_approval:
+            waits += workflow_waits(given, seen.judgement.pull, member.branch, facts)
         if not (entry.trial or is_there(member, seen)):
             waits += _submodule_waits(given, entry, seen, facts)
             waits += _override_waits(seen, facts)

@@ -39,7 +39,13 @@ def _add(train: Train, entry: Entry) -> Update:
 def _asks_the_same(old: Entry, new: Entry) -> bool:
     def request(entry: Entry) -> object:
         pins = [(it.pull, it.head, it.branch, it.rules, it.as_merge) for it in entry.members]
-        return pins, entry.priority, entry.hotfix, entry.group
+        return (
+            pins,
+            [it.needs_approval for it in entry.members],
+            entry.priority,
+            entry.hotfix,
+            entry.group,
+        )
 
     # The old entry is about to leave if a member has been stacked on another parent.
     return request(old) == request(new) and all(

@@ -56,6 +56,8 @@ class Member:
     """What must land before it and has not yet. Unlike the rest, this is kept up to date."""
     times_closed: int | None = None
     """How often it had been closed. Closing it once more takes the command back."""
+    needs_approval: bool = False
+    """It has an outsider's workflow, so it is pushed only while this head is approved."""
 
     def allows_base(self, name: str) -> bool:
         """A child is retargeted as its parent lands."""

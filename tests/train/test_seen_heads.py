@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 import pytest
 
 from rules.heads import Push, WasTip, was_tip
-from tests.train.stories import builds, config, one_repo, queue, state
+from tests.train.stories import builds, ci_finishes, config, one_repo, queue, state
 
 WORKFLOW = {".github/workflows/ci.yml": "on: push\n"}
 
@@ -150,3 +150,20 @@ async def test_a_description_that_is_edited_after_the_command_brings_nothing_alo
         assert "was edited after you wrote" in await world.reply(pull)
     assert builds(world) == []
     await queue(world, joined)
+
+
+async def test_a_trial_of_an_outsider_s_workflow_is_pushed_only_while_the_approval_stands(world):
+    app = await one_repo(world, slots=1)
+    pull = (await app.by(world.outsider).open_pull("CI", WORKFLOW, fork=True)).by(world.maintainer)
+    ahead, review = await app.open_pull("Ahead"), await pull.approve()
+    world.sandbox.ci.hold()
+    for each in (ahead, pull):
+        await world.command(each, "/merge-train try")
+    await app.request("PUT", f"/pulls/1/reviews/{review['id']}/dismissals", {"message": "Unsafe"})
+    await ci_finishes(world)
+    assert "The trial passed" in await world.reply(ahead)
+    assert len(builds(world)) == 1
+    assert "approval" in await world.status_comment(pull)
+
+    await world.command(pull, f"/merge-train try {(await pull.get())['head']['sha']}")
+    assert "The trial passed" in await world.reply(pull)

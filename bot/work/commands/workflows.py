@@ -11,21 +11,24 @@ _WORKFLOWS = ".github/workflows/"
 _DECIDING = ("APPROVED", "CHANGES_REQUESTED", "DISMISSED")
 
 
-async def has_unreviewed_workflows(view: View, pull: Pull, onto: Branch) -> bool:
-    """Whether it brings an outsider's change to a workflow, at a head that no writer approved."""
+async def has_outsiders_workflows(view: View, pull: Pull, onto: Branch) -> bool:
+    """Whether it brings a change to a workflow by someone without write access."""
     if not pull.from_fork or not await _changes_workflows(view, pull, onto):
         return False
     # Anyone may propose another's fork, so its owner counts as well as the author.
     owner = pull.fork.partition("/")[0]
-    if owner and all([await _may_write(view, pull, each) for each in {pull.author, owner}]):
-        return False
+    return not (owner and all([await _may_write(view, pull, it) for it in {pull.author, owner}]))
+
+
+async def is_approved(view: View, pull: Pull) -> bool:
+    """Whether a writer has approved its present head."""
     listed = await reviews.list_on(view.oracle.api(pull.key.repo), pull.key.number)
     latest = {each.user: each for each in listed if each.state in _DECIDING}
     for review in latest.values():
         approves = review.state == "APPROVED" and review.commit_id == pull.head
         if approves and await _may_write(view, pull, review.user):
-            return False
-    return True
+            return True
+    return False
 
 
 async def _changes_workflows(view: View, pull: Pull, onto: Branch) -> bool:

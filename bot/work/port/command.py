@@ -8,7 +8,7 @@ from bot.store import command_log, ports
 from bot.work.audit import commands as audit
 from bot.work.commands.call import Accepted, Call, Declined
 from bot.work.commands.heads import saw_head
-from bot.work.commands.workflows import has_unreviewed_workflows
+from bot.work.commands.workflows import has_outsiders_workflows, is_approved
 from rules.asking import Facts
 from rules.checks.scene import Scene
 from rules.config.settings import Mode
@@ -72,7 +72,8 @@ async def _seen_heads(call: Call, changes: list[ChangeKey]) -> tuple[Sha, ...]:
     for pull in filter(None, map(call.view.snapshot.pull, changes)):
         if pull.from_fork and not pull.has_merged:
             target = Scene(call.view.snapshot, Facts({})).target(pull)
-            if await has_unreviewed_workflows(call.view, pull, target):
+            risky = await has_outsiders_workflows(call.view, pull, target)
+            if risky and not await is_approved(call.view, pull):
                 raise Declined(unreviewed_workflows(pull, call.names))
             if await saw_head(call, pull):
                 seen.append(pull.head)

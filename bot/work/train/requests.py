@@ -9,7 +9,7 @@ from bot.report.train import replies
 from bot.store import train as trains
 from bot.work.commands.call import Call, Declined
 from bot.work.commands.heads import saw_base, saw_description, saw_head
-from bot.work.commands.workflows import has_unreviewed_workflows
+from bot.work.commands.workflows import has_outsiders_workflows, is_approved
 from bot.work.train.gate import sightings
 from bot.work.train.policies import read_policy
 from rules.checks.judging import Judgement
@@ -59,9 +59,7 @@ async def entries_for(call: Call, keys: Sequence[PullKey], wish: Wish) -> list[E
         members = pin([seen[key] for key in unit])
         if all(is_there(member, seen[member.pull]) for member in members):
             continue
-        members = tuple([await _with_times_closed(call, member) for member in members])
-        for key in unit:
-            await _require_seen(call, judged[key], wish)
+        members = tuple([await _admitted(call, it, judged[it.pull], wish) for it in members])
         entry = Entry(
             id=0,
             members=members,
@@ -114,20 +112,19 @@ def _channel(call: Call, unit: Sequence[Judgement]) -> str:
     raise Declined(replies.declined([Cause(Why.NO_CHANNEL, stray.target, stray.key)], call.names))
 
 
-async def _with_times_closed(call: Call, member: Member) -> Member:
-    closed = await activity.closed_at(call.view.oracle.api(member.pull.repo), member.pull.number)
-    return replace(member, times_closed=len(closed))
-
-
-async def _require_seen(call: Call, judgement: Judgement, wish: Wish) -> None:
-    pull, here = judgement.pull, judgement.key == call.here
+async def _admitted(call: Call, member: Member, judgement: Judgement, wish: Wish) -> Member:
+    """With what the gate must know of the command. Declines what the command does not cover."""
+    view, pull, here = call.view, judgement.pull, judgement.key == call.here
+    closed = await activity.closed_at(view.oracle.api(pull.key.repo), pull.key.number)
     if not (await saw_head(call, pull, wish.head) and await saw_base(call, pull)):
         raise Declined(replies.unseen_head(pull, here, call.names))
     # Neither a trial nor a branch that requires no approval waits for a review.
     named = here and wish.head
-    if not named and await has_unreviewed_workflows(call.view, pull, judgement.target):
+    needs_approval = not named and await has_outsiders_workflows(view, pull, judgement.target)
+    if needs_approval and not await is_approved(view, pull):
         again = "try" if wish.trial else "add"
         raise Declined(unreviewed_workflows(pull, call.names, again if here else None))
+    return replace(member, times_closed=len(closed), needs_approval=needs_approval)
 
 
 async def _require_way(call: Call, entries: Sequence[Entry]) -> None:
