@@ -79,7 +79,7 @@ async def keep_comment(
     if create and not comment:
         api.api.pacing.require_budget("A comment")
     try:
-        if last.digest is None:
+        if not last.digest:  # Even where none was found, as the store may be from a backup.
             standing = await _only_one(view, api, number, name)
             comment = standing.id if standing else None
             if standing and standing.body == body:
