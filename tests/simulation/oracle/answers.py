@@ -63,9 +63,19 @@ class Answers(Examiner):
         return False
 
     def _was_touched(self, promise, at):
+        """By someone other than the bot, which may have merged a part of it."""
         since = self.moments[promise.command.at : at]
-        changed = any(len({m.pulls.get(ref) for m in since}) > 1 for ref in promise.heads)
-        return changed or self._were_terms_changed(promise, at)
+        for ref in promise.heads:
+            merger = self.journal.thread(ref).merged_by
+            states = {
+                m.pulls[ref] for m in since if ref in m.pulls and m.pulls[ref].state != "merged"
+            }
+            if len(states) > 1 or (merger and merger.type == "User"):
+                return True
+        own = {move.at for move in self.journal.moves}
+        others = set(range(promise.command.at, at)) - own
+        fell_behind = any(self.moments[it].tips != self.moments[it - 1].tips for it in others)
+        return (self.script.strict and fell_behind) or self._were_terms_changed(promise, at)
 
     def _were_terms_changed(self, promise, at):
         """GitHub may refuse once protection, a reviewer's access or a result has changed."""
@@ -179,5 +189,7 @@ class Answers(Examiner):
             if sum("merge-train:status" in it.body for it in self.journal.thread(ref).comments) > 1:
                 yield f"comments: {ref} has more than one status comment"
         told = [(said.ref, said.marker) for said in self.journal.said]
+        if self.journal.store_losses:  # A notice may then be repeated, but never a reply.
+            told = [each for each in told if each[1].startswith("reply-")]
         for ref, marker in {each for each in told if told.count(each) > 1}:
             yield f"comments: {marker} was posted twice on {ref}"

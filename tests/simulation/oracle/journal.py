@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from dataclasses import dataclass, field
 
+from tests.simulation.oracle import phrases
 from tests.simulation.oracle.records import Command, Move, Push, Read, Run, Said
 from tests.simulation.oracle.requirements import Requirements
 from tests.simulation.oracle.truth import (
@@ -169,6 +170,8 @@ class Journal:
             _, marker, text = _MARKER.split(payload["comment"]["body"], maxsplit=1)
             if marker != "status":
                 ref = f"{repo}#{payload['issue']['number']}"
+                if text.startswith(phrases.NOT_ADOPTED):  # So the plan stays as it was.
+                    self.excluded.clear()
                 at = self.note(f"    the bot says on {ref}: {_brief(text)}")
                 self.said.append(Said(at, ref, marker, text))
 
@@ -208,4 +211,4 @@ class Journal:
 
 
 def _brief(markdown):
-    return " ".join(re.sub(r"\]\(http[^)]*\)", "]", markdown).split())[:220]
+    return " ".join(re.sub(r"(?<=\])\(http[^)]*\)|<!--.*?-->", "", markdown).split())[:220]

@@ -12,6 +12,7 @@ PAUSED = "train is paused"
 PRESENT = "already on the branch"
 LANDED_EARLIER = "**landed**"
 PLACE = "**Train:** "
+NOT_ADOPTED = "The block has changed"
 FAULT = "a fault of the bot"
 
 FAILED = "on the candidate for"
