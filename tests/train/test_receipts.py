@@ -113,3 +113,21 @@ async def test_old_comments_are_read_though_only_a_few_requests_succeed_at_a_tim
         await world.advance(20)
     assert world.sandbox.app_requests("^POST .*check-runs")
     assert await blocked(world, held) == [True]
+
+
+async def test_a_freeze_comes_back_though_its_channel_has_been_renamed(
+    world, tmp_path, empty_store
+):
+    def channels(first, second):
+        both = f"  {first}: {{branches: main}}\n  {second}: {{branches: next}}\n"
+        return f"version: 1\nchannels:\n{both}"
+
+    app = await world.repo(config=channels("stable", "beta"))
+    await app.branch("next")
+    issue = await app.open_issue("Release", "")
+    for words in ("freeze stable a release", "freeze beta a release", "unfreeze beta"):
+        await world.command(issue, f"/merge-train {words}")
+    await app.commit("main", {".github/merge-train.yml": channels("lts", "edge")})
+    await start_from(world, tmp_path, empty_store)
+    assert "is open again" in await world.command(issue, "/merge-train unfreeze lts")
+    assert "is not frozen" in await world.command(issue, "/merge-train unfreeze edge")

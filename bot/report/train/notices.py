@@ -67,6 +67,7 @@ def parting(event: Event, pull: PullKey, names: Names) -> str | None:
     return _PRESENT if event.kind is Happened.PRESENT else None
 
 
+HAD_STOPPED = "the train had stopped before the store was lost"
 _PRESENT = "Its change is already on the branch, so the train made no commit for it."
 _FAULT = "What came next met a fault of the bot. Tell whoever runs merge-train: it is in the log."
 _STRANDED = (

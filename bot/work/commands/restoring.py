@@ -18,6 +18,7 @@ from bot.store.copies import issues as issue_copies
 from bot.store.received import Doubt, Received
 from bot.work.commands.call import Accepted, Call, Declined
 from bot.work.commands.declaring import declare, rules_changed
+from bot.work.commands.freezing import channel_meant, freeze_entry
 from bot.work.commands.handlers import HANDLERS
 from bot.work.commands.ordering import require_in_order
 from bot.work.failures import give_up
@@ -60,8 +61,9 @@ async def take_effect(
         if isinstance(command, commands.Cancel):
             released = json.dumps([(it.repo, it.number) for it in _owed(before) - _owed(after)])
             return UNQUEUE if released == "[]" else f"{UNQUEUE}\n{RELEASED} {released}"
-        changed = set(before.freezes) ^ set(after.freezes)
-        return "\n".join([request.text, *sorted({each.channel for each in changed})[:1]])
+        changed = {each.channel for each in set(before.freezes) ^ set(after.freezes)}
+        why = command.why if isinstance(command, commands.Freeze) else None
+        return freeze_entry(call.view, call.post.repo, min(changed), why) if changed else None
     if isinstance(command, _PLANS):
         terms = (await plans.get(connection, _issue(call))).terms
         return f"{request.text}\n{terms.text}" if terms else None
@@ -134,8 +136,11 @@ async def _restore(call: Call, command: Command, meaning: str) -> Accepted:
         return await _adopt(call, meaning)
     if not isinstance(command, _RULES | _FREEZES):
         return Accepted("")
+    channels = call.view.snapshot.project.channels
     if isinstance(command, _FREEZES) and meaning:
-        command = replace(command, channel=meaning)
+        command = replace(command, channel=channel_meant(call.view, call.post.repo, meaning))
+    if isinstance(command, commands.Freeze) and command.channel not in (None, *channels):
+        raise Declined("")
     await require_in_order(call, command)
     return replace(await HANDLERS[type(command)](call, command), reply="")
 

@@ -20,7 +20,6 @@ from bot.store.received import Post
 UNQUEUE = "/merge-train cancel"
 """Stands for whatever changed a pull request's place in the queue, as none of that is repeated."""
 ADOPT = "/merge-train adopt"
-FREEZE = "/merge-train freeze because the train had stopped before its store was lost"
 # What a line was taken to mean begins with one of these, if it is not a plan or a channel.
 HELD, RELEASED, ENDED = "held", "released", "ended"
 WITH_RECEIPT = "kept-"

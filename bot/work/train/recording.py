@@ -12,8 +12,9 @@ from bot.store import train as trains
 from bot.store.outbox import Letter
 from bot.store.work import wake
 from bot.work.audit.locks import record_locks
+from bot.work.commands.freezing import freeze_entry
 from bot.work.failures import set_aside
-from bot.work.refresh.receipts import FREEZE, HELD, UNQUEUE, WITH_RECEIPT, Receipt
+from bot.work.refresh.receipts import HELD, UNQUEUE, WITH_RECEIPT, Receipt
 from bot.work.view import View
 from rules.keys import PullKey, RepoId
 from rules.train.events import Event, Happened, Update
@@ -82,7 +83,7 @@ async def _tell(
         body, last = _words(view, event, pull)
         if body:
             marker = f"train-{notices.occasion(event) or number}-{pull.number}"
-            if lasting := _lasting(event, pull, train):
+            if lasting := _lasting(view, event, pull, train):
                 own, now = (await view.services.github.identity()).login, view.services.clock.now()
                 marker = WITH_RECEIPT + marker
                 body = Receipt(author=own, url="", at=now, commands=lasting).under(body)
@@ -92,10 +93,10 @@ async def _tell(
             await sections.put(connection, view.home, pull, SECTION, last)
 
 
-def _lasting(event: Event, pull: PullKey, train: Train) -> tuple[str, ...]:
+def _lasting(view: View, event: Event, pull: PullKey, train: Train) -> tuple[str, ...]:
     """What the notice's receipt says of the restrictions that it tells of."""
     if event.kind is Happened.FROZEN and event.cause and event.cause.pull == pull:
-        return (f"{FREEZE}\n{train.freezes[-1].channel}",)
+        return (freeze_entry(view, pull.repo, train.freezes[-1].channel, notices.HAD_STOPPED),)
     repos = {branch.repo for it in train.holds if pull in it.owed for branch in it.branches}
     if event.kind is Happened.STRANDED and repos:
         return (f"{UNQUEUE}\n{HELD} {json.dumps([event.entries[0].channel, sorted(repos)])}",)
