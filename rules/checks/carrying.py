@@ -207,15 +207,11 @@ def _owners(scene: Scene, commit: CommitKey, target: Branch, asker: ChangeKey) -
 
 def _holders(scene: Scene, commit: CommitKey, target: Branch) -> list[_Holder]:
     """Oldest first."""
-
-    def has_copied(pull: Pull) -> bool:
-        known = scene.snapshot.known_heads.get(pull.key, ())
-        return any(it.head == pull.head and commit.sha in it.copied for it in known)
-
     return sorted(
         _Holder(key, pull.head, scene.snapshot.commits[key])
         for key in scene.snapshot.holding_commit.get((commit.repo, commit.sha), ())
-        if (pull := scene.pull(key)) and scene.target(pull) == target and not has_copied(pull)
+        if (pull := scene.pull(key)) and scene.target(pull) == target
+        if not scene.snapshot.has_copied(pull, commit.sha)
     )
 
 

@@ -5,6 +5,7 @@ from dataclasses import replace
 from enum import StrEnum
 
 from rules.checks.judging import Judgement
+from rules.checks.snapshot import Snapshot
 from rules.config.settings import Mode
 from rules.findings import Finding, Severity
 
@@ -29,13 +30,16 @@ def worst_of(judgements: Iterable[Judgement]) -> Judgement:
     return min(judgements, key=lambda each: (_weight(each), each.key))
 
 
-def as_shared(sharing: Sequence[Judgement]) -> list[Judgement]:
+def as_shared(sharing: Sequence[Judgement], snapshot: Snapshot) -> list[Judgement]:
     """What counts of each, when pull requests have one head and so one check.
 
     Anyone can open a pull request for someone else's head. The first by a writer, or else the
-    first, counts whole. A stranger's copy of it adds only what a trusted rule says.
+    first, counts whole. A stranger's copy of it adds only what a trusted rule says. It adds
+    nothing if they pushed a writer's head to a pull request that had the rule already.
     """
     original, *copies = sorted(sharing, key=lambda each: (each.by_stranger, each.key))
+    if not original.by_stranger:
+        copies = [each for each in copies if not snapshot.has_copied(each.pull, each.pull.head)]
     waived = {(each.code, each.source) for each in original.findings if each.waived}
 
     def counts(finding: Finding, copy: Judgement) -> bool:

@@ -171,6 +171,11 @@ class Snapshot:
         """It has not merged, or only into the branch of a pull request that is still open."""
         return not pull.has_merged or pull.key in self.commits
 
+    def has_copied(self, pull: Pull, commit: Sha) -> bool:
+        """Whether its author, who cannot write, took the commit from another's pull request."""
+        known = self.known_heads.get(pull.key, ())
+        return any(it.head == pull.head and commit in it.copied for it in known)
+
     @cached_property
     def restricted_commits(self) -> list[CommitKey]:
         """Bare commits that a rule restricts. An exclusion looks for its change by itself."""

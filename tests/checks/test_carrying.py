@@ -114,8 +114,9 @@ async def test_an_outsider_cannot_pass_their_rule_on_by_pushing_anothers_work(wo
 
     await theirs.source.commit(theirs.branch, CHANGE, "A copy", start=await app.tip())
     assert await conclusions(world, victim) == [PASSED]
-    await theirs.source.force_push(theirs.branch, first_commit)
-    assert await conclusions(world, victim) == [PASSED]
+    for commit in (first_commit, await victim.head()):
+        await theirs.source.force_push(theirs.branch, commit)
+        assert await conclusions(world, victim) == [PASSED]
     await theirs.source.commit(theirs.branch, {"new.txt": "new\n"}, "Own", start=await app.tip())
     await world.advance(2)
     await carrier.push({"new.txt": "new\n"})

@@ -110,8 +110,9 @@ async def _post(
     branch = _check_branch(own)
     same_head = filter(None, map(board.judgement, board.same_head(key)))
     sharing = [judgement for judgement in same_head if _check_branch(judgement) == branch]
+    counted = as_shared(sharing, view.snapshot)
     checked = await _post_check(
-        view, lease, board, own.pull.head, branch, as_shared(sharing), _priority(board, own)
+        view, lease, board, own.pull.head, branch, counted, _priority(board, own)
     )
     said = verdict(own.findings, view.names(None), own.channels, own.pull)
     done[key] = replace(said, unit=own.unit, follows=tuple(sorted(own.follows)), head=own.pull.head)
