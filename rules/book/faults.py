@@ -79,7 +79,20 @@ class Proposal(Finding):
     rule: Rule
 
 
+@dataclass(frozen=True, kw_only=True)
+class AccessUnknown(Finding):
+    """A description's rule would bind this if its author may write, and that cannot be read.
+
+    It is about that pull request, and then each change that the rule would bind.
+    """
+
+    code = "access_unknown"
+    waivable = False
+    severity: Severity = Severity.BLOCKED
+
+
 class Lapse(StrEnum):
+    ACCESS_UNKNOWN = "access_unknown"
     NO_ACCESS = "no_access"
     REPO_LEFT = "repo_left"
     FAULTY_LINE = "faulty_line"

@@ -4,7 +4,14 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 
 from rules.asking import Facts, each
-from rules.book.faults import BadReference, Flaw, NotFollowed, Proposal, UnreadableLine
+from rules.book.faults import (
+    AccessUnknown,
+    BadReference,
+    Flaw,
+    NotFollowed,
+    Proposal,
+    UnreadableLine,
+)
 from rules.book.questions import Access, AccessOf, FindPull, FindTip
 from rules.book.resolving import Resolver, affected_repos
 from rules.book.rule import Book, Rule
@@ -50,7 +57,11 @@ def gather(
         if key is None:
             return _from_config(membership, pulls, facts)
         written = _from_description(membership, pulls, pulls[key], descriptions[key], facts)
-        return [(key, item) for item in written]
+        return [
+            (subject, item)
+            for item in written
+            for subject in (item.about[1:] if isinstance(item, AccessUnknown) else [key])
+        ]
 
     rules = [rule for rule in stored if rule.subject.repo in membership.project.repos]
     faults: dict[ChangeKey | None, tuple[Finding, ...]] = {}
@@ -100,12 +111,14 @@ def _from_description(
 ) -> list[Rule | Finding]:
     merged = pull.key if pull.has_merged else None
 
-    def may_write(repo: RepoId) -> bool:
-        return facts[AccessOf(pull.author, repo, merged)] is Access.WRITE
+    def access_to(repo: RepoId) -> Access:
+        return facts[AccessOf(pull.author, repo, merged)]
 
     repo, number = pull.key.repo, pull.key.number
-    source = Source(Origin.DESCRIPTION, repo, number, author=pull.author, trusted=may_write(repo))
-    if not (source.trusted or pull.is_open or merged):
+    own = access_to(repo)
+    trusted = own is Access.WRITE
+    source = Source(Origin.DESCRIPTION, repo, number, author=pull.author, trusted=trusted)
+    if not (trusted or own is Access.UNKNOWN or pull.is_open or merged):
         return []  # It restricted only itself.
     resolver = Resolver(membership, pulls, facts, source, pull.key)
 
@@ -113,9 +126,14 @@ def _from_description(
         rule = resolver.rule(declared)
         if isinstance(rule, BadReference):
             return [rule]
-        if all(each(may_write, affected_repos(rule, membership))):
+        lacking = set(each(access_to, affected_repos(rule, membership))) - {Access.WRITE}
+        if not lacking:
             return [rule]
-        return _without_access(replace(rule, source=replace(rule.source, trusted=False)))
+        untrusted = replace(rule, source=replace(rule.source, trusted=False))
+        if lacking != {Access.UNKNOWN}:
+            return _without_access(untrusted)
+        unknown = AccessUnknown(about=(pull.key, *rule.binds))
+        return [unknown, untrusted] if rule.kind in RESTRICTING else [unknown]
 
     # Nobody can lift the `Do-Not-Merge` of a merged description, so it ends with the merge.
     live = [rule for rule in description.rules if not merged or rule.kind is not Kind.HOLD]

@@ -90,8 +90,8 @@ def _lapse(
         return None  # Anyone may take back what restricts their own pull request.
     merged = pull.key if pull.has_merged else None
     asked = (AccessOf(pull.author, repo, merged) for repo in affected_repos(rule, membership))
-    if any(access is not Access.WRITE for access in facts.all(asked)):
-        return Lapse.NO_ACCESS
+    if lacking := set(facts.all(asked)) - {Access.WRITE}:
+        return Lapse.ACCESS_UNKNOWN if lacking == {Access.UNKNOWN} else Lapse.NO_ACCESS
     faults = gathered.faults.get(pull.key, ())
     faulty = any(it.blocks and it.source and it.source.origin is source.origin for it in faults)
     return Lapse.FAULTY_LINE if faulty else None

@@ -10,6 +10,8 @@ from rules.pulls import Pull
 
 
 class Access(IntEnum):
+    UNKNOWN = -1
+    """GitHub keeps refusing to say. Only what builds the snapshot is ever told so."""
     NONE = 0
     READ = 1
     WRITE = 2

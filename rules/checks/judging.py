@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
 from rules.asking import Facts, each
-from rules.book.faults import InheritedFault, LapsedRule
+from rules.book.faults import AccessUnknown, InheritedFault, LapsedRule
 from rules.checks.carrying import carried_by, synced_branches
 from rules.checks.exclusions import exclusion_findings
 from rules.checks.files import file_findings
@@ -127,7 +127,7 @@ def _inherited_faults(scene: Scene, key: PullKey, lineage: Lineage) -> list[Find
     """A line that did not become a rule may have been meant as one that would bind this too."""
     return [
         fault
-        if isinstance(fault, LapsedRule)
+        if isinstance(fault, LapsedRule | AccessUnknown)
         else InheritedFault(fault=fault, source=fault.source, about=(forebear,))
         for forebear in lineage
         if forebear != key

@@ -20,4 +20,4 @@ def strangers_in(snapshot: Snapshot, facts: Facts) -> frozenset[PullKey]:
 def is_by_stranger(pull: Pull, facts: Facts) -> bool:
     if pull.author.endswith("[bot]") and not pull.from_fork:
         return False  # An installed App is no collaborator, whatever it may do.
-    return facts[AccessOf(pull.author, pull.key.repo)] is not Access.WRITE
+    return facts[AccessOf(pull.author, pull.key.repo)] in (Access.NONE, Access.READ)

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from rules.asking import Facts, each
+from rules.book.faults import AccessUnknown
 from rules.book.rule import MUTUAL, Rule
 from rules.checks.judging import Judgement
 from rules.checks.lineage import binding, lineage_of, supersessions
@@ -175,7 +176,9 @@ def _broken(
         # Its parent has gone some other way, and left it aimed at that one's branch.
         orphan = same_base and not entry.final and not snapshot.project.channels_of(target)
         return Cause(Why.NO_CHANNEL if orphan else Why.RETARGETED, target, pull.key)
-    if entry.trial:
+    findings = (it for key in entry.pulls if key in seen for it in seen[key].judgement.findings)
+    # While an author's access is unknown, so are the rules. That blocks it, and is no change.
+    if entry.trial or any(isinstance(it, AccessUnknown) for it in findings):
         return None
     if joined := set(now.judgement.unit) - entry.pulls:
         return Cause(Why.UNIT_CHANGED, pull=pull.key, others=tuple(sorted(joined)))

@@ -75,3 +75,23 @@ async def test_a_push_that_gets_one_403_is_sent_again(world):
     world.effects.before = refuse_the_push
     await ci_finishes(world)
     assert (await state(pull), world.faults.planned[0].hits) == ("merged", 1)
+
+
+async def test_access_that_stays_unknown_stops_only_what_its_author_s_rules_could_bind(world):
+    app = await one_repo(world)
+    bound, free = await app.open_pull("Bound"), await app.open_pull("Free")
+    theirs = await app.by(world.contributor).open_pull("Theirs", body="Take-With: #1")
+    world.sandbox.ci.hold()
+    await queue(world, bound)
+    world.allow_errors()
+    world.faults.fail("GET .*/contributor/permission", 403, times=None)
+    await world.sweep()
+    await world.advance(60)
+    await queue(world, free)
+    await ci_finishes(world)
+    assert [await state(it) for it in (bound, theirs, free)] == ["open", "open", "merged"]
+    assert "access" in (await world.check(bound)).title
+
+    await world.recover()
+    await world.sweep()
+    assert [await state(it) for it in (bound, theirs)] == ["merged", "merged"]

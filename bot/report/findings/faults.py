@@ -6,6 +6,7 @@ from bot.report.names import Names
 from bot.report.problems import explain
 from bot.report.rules import reason, statement
 from rules.book.faults import (
+    AccessUnknown,
     BadReference,
     Flaw,
     InheritedFault,
@@ -48,6 +49,7 @@ _FLAWS = {
 }
 
 _LAPSES = {
+    Lapse.ACCESS_UNKNOWN: "Its author's access cannot be read",
     Lapse.NO_ACCESS: "Its author has lost write access",
     Lapse.REPO_LEFT: "It came from a repository that is no longer part of this project",
     Lapse.FAULTY_LINE: "Its description cannot be read as it was",
@@ -107,6 +109,15 @@ def _proposal(finding: Proposal, names: Names) -> Wording:
             reason(rule, names),
         ),
         "A maintainer can declare it with a command; `/merge-train help` lists them.",
+    )
+
+
+@word.register
+def _access_unknown(finding: AccessUnknown, names: Names) -> Wording:
+    return Wording(
+        f"The access of the author of {names.ref(finding.about[0])} cannot be read",
+        "A rule in its description binds this if they may write, and GitHub keeps refusing to say.",
+        "It is tried again every few minutes, or at once with Re-run.",
     )
 
 

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, TypeVar, cast
 
 from bot.git.repository import Repository
+from bot.github.errors import RefusedForNow
 from bot.query.driver import Answerer, repo_by_repo, repo_of
 from bot.store.copies.projects import ProjectCopy
 from bot.work.outages import CutOff, patiently
@@ -11,6 +12,7 @@ from bot.work.services import Services
 from bot.work.view.answers import FROM_GITHUB, GitAnswers
 from bot.work.view.oracle import Oracle
 from rules.asking import Answer, Facts, Question
+from rules.book.questions import Access
 from rules.content import DeletedFile, FullSha, Unreadable
 from rules.keys import RepoId
 
@@ -24,8 +26,6 @@ class GuardedOracle(Oracle):
     def __init__(self, services: Services, copy: ProjectCopy) -> None:
         super().__init__(services, copy)
         self.cut_off = {repo for repo, each in copy.repos.items() if each.cut_off}
-        self.unresolved_in: set[RepoId] = set()
-        """Those of them in which a rule names a commit that could not be looked up."""
         self._answerers = {
             kind: answer if kind in FROM_GITHUB else self._patient(kind.__name__, answer)
             for kind, answer in self._answerers.items()
@@ -34,9 +34,11 @@ class GuardedOracle(Oracle):
     async def decide_each(
         self, decide: Callable[[Item, Facts], Result], items: Sequence[Item]
     ) -> list[Result]:
-        return await super().decide_each(
-            lambda item, facts: decide(item, self._guarded(facts, _refuse)), items
-        )
+        def guarded(item: Item, facts: Facts) -> Result:
+            facts = _KnownAccess(facts) if self.has_unknown_access else facts
+            return decide(item, self._guarded(facts, _refuse))
+
+        return await super().decide_each(guarded, items)
 
     async def prepare(self, decide: Callable[[Facts], Result]) -> Result:
         """For a part of the snapshot, which must be built whatever git does.
@@ -65,7 +67,6 @@ class GuardedOracle(Oracle):
         known = self._services.cache(GitAnswers, None)
         if isinstance(question, FullSha) and question not in known:
             # Taken as written, the rule stays in the book, and whatever it binds must ask git.
-            self.unresolved_in.add(question.repo)
             return question.prefix
         if isinstance(question, FullSha | DeletedFile):
             return known.get(question)
@@ -90,6 +91,19 @@ class _Guarded(Facts):
         if not isinstance(question, FROM_GITHUB) and repo_of(question) in self._cut_off:
             return cast("Answer", self._instead(question))
         return self._facts[question]
+
+
+class _KnownAccess(Facts):
+    """Ends a decision that would take an unknown access for none."""
+
+    def __init__(self, facts: Facts) -> None:
+        self.read, self._facts = facts.read, facts
+
+    def __getitem__(self, question: Question[Answer]) -> Answer:
+        answer = self._facts[question]
+        if answer is Access.UNKNOWN:
+            raise RefusedForNow("reading an author's access", None, "GitHub keeps refusing")
+        return answer
 
 
 def _refuse(question: Question[Any]) -> Any:

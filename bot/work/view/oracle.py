@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Awaitable, Callable, Sequence
+from datetime import datetime
 from typing import Any, TypeVar
 
 from bot.git.errors import RemoteError, TimedOut
@@ -16,6 +17,7 @@ from bot.query.memory import GitMemory
 from bot.store import access
 from bot.store.copies import pulls as pull_copies
 from bot.store.copies.projects import ProjectCopy
+from bot.work.outages import PATIENCE
 from bot.work.services import Services
 from bot.work.view.answers import GitAnswers, Known
 from rules.asking import Facts
@@ -32,12 +34,17 @@ _log = logging.getLogger(__name__)
 _NOT_KNOWN = Presence(State.UNKNOWN, doubt=Doubt.MISSING_OBJECT)
 
 
+class _RefusedSince(dict[tuple[str, RepoId], datetime]):
+    pass
+
+
 class Oracle:
     """What it has heard from GitHub lasts as long as it does, which is until the next sweep."""
 
     def __init__(self, services: Services, copy: ProjectCopy) -> None:
         self.copy = copy
         self.outside_repos: dict[RepoId, Repo] = {}
+        self.has_unknown_access = False
         self._services = services
         self._heard: Answers = {}
         self._access: dict[tuple[str, RepoId], Access] = {}
@@ -122,9 +129,9 @@ class Oracle:
             if answer is None or answer is Access.NONE:
                 who = question.user, question.repo
                 if who not in self._access:
-                    self._access[who] = await self.access_now(*who)
+                    self._access[who] = await self._access_if_told(*who)
                 answer = self._access[who]
-                if question.merged and answer is not stored:
+                if question.merged and answer not in (stored, Access.UNKNOWN):
                     to_fix.append((question.merged, question.repo, answer))
             answers.append(answer)
         if to_fix:
@@ -132,6 +139,20 @@ class Oracle:
                 for row in sorted(to_fix):
                     await access.fix(connection, *row)
         return answers
+
+    async def _access_if_told(self, user: str, repo: RepoId) -> Access:
+        """A short refusal is waited out. A lasting one must not hold up the whole project."""
+        refused, now = self._services.cache(_RefusedSince, None), self._services.clock.now()
+        try:
+            found = await self.access_now(user, repo)
+        except RefusedForNow as error:
+            if now - refused.setdefault((user, repo), now) < PATIENCE:
+                raise
+            _log.error("Going on without the access of %s: %s", user, error)
+            self.has_unknown_access = True
+            return Access.UNKNOWN
+        refused.pop((user, repo), None)
+        return found
 
     async def _find_repo(self, question: FindRepo) -> Repo | None:
         found = await repositories.readable(self._outside_api(question.full_name))
