@@ -89,7 +89,10 @@ async def test_candidates_are_pushed_through_an_outage_where_a_need_has_landed(w
 
     world.faults.before("POST /acme/lib.git/git-receive-pack", begin_outage)
     await candidate_ends(world, 1)
-    await queue(world, await use.repo.open_pull("Later"))
+    later = await use.repo.open_pull("Later")
+    await later.comment("/merge-train")
+    await world.advance(61)  # A command waits that long for older ones that cannot be listed.
+    assert (await world.reply(later)).startswith("Queued for")
     await world.advance(10)
     assert [each.branch for each in builds(world, "app")] == [
         "merge-train/main/2",
