@@ -13,7 +13,7 @@ from tests.simulation.playing import play
 from tests.simulation.variations import story_of
 
 
-@pytest.mark.parametrize("seed", [5, 35], ids=["by-api-under-protection", "two-replicas"])
+@pytest.mark.parametrize("seed", [96, 35], ids=["by-api-under-protection", "two-replicas"])
 def test_a_seeded_story_keeps_the_guarantees_and_ends_with_true_checks(seed):
     outcome = play(story_of(seed))
     if outcome.breaches:

@@ -36,6 +36,9 @@ def _conclusions(journal, script, ref):
     conclusion = "failure" if script.fragments and pull.lacks_fragment else now.conclusion(ref)
     if ref in now.unwanted or any(view.carries_held(ref) for view in views):
         return _BLOCKS
+    is_port = journal.thread(ref).user.login != pull.author
+    if is_port and len(pull.approvers(now.writers)) < now.protection[pull.branch].approvals:
+        return _BLOCKS  # GitHub would count the approval of the change's author.
     if journal.store_losses or is_in_doubt(journal, ref):
         return {conclusion, *_BLOCKS}
     if conclusion == "success" and any(phrases.STOPPED in said.text for said in journal.said):
