@@ -126,6 +126,18 @@ async def list_closed(
     return await none_if_switched_off(repo, listing)
 
 
+async def list_updated(repo: RepoApi, since: datetime | None) -> list[PullRequest]:
+    """In any state; the most recently updated first."""
+    listing = repo.api.get_all(
+        repo.path("pulls"),
+        PullRequest,
+        {"state": "all", "sort": "updated", "direction": "desc"},
+        until=lambda each: since is not None and each.updated_at < since,
+        page_size=30,
+    )
+    return await none_if_switched_off(repo, listing)
+
+
 async def create(
     repo: RepoApi, *, title: str, body: str, head: str, base: str, draft: bool = False
 ) -> PullRequest:

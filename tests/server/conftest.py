@@ -11,7 +11,14 @@ from aiohttp.test_utils import TestServer
 
 from tests.server.rig import environment
 
-APP = {"id": 1, "slug": "merge-train", "html_url": "", "permissions": {}, "events": []}
+APP = {
+    "id": 1,
+    "slug": "merge-train",
+    "html_url": "",
+    "permissions": {},
+    "events": [],
+    "created_at": "2020-01-01T00:00:00Z",
+}
 
 
 @dataclass

@@ -7,7 +7,6 @@ from bot.git.errors import GitError
 from bot.github import (
     activity,
     candidates,
-    changes,
     ci,
     comments,
     commits,
@@ -72,7 +71,7 @@ async def _commit_authors(view: View, asked: q.CommitAuthors) -> Authors:
 async def _updated_pulls(view: View, asked: q.UpdatedPulls) -> tuple[Pull, ...]:
     cursors = view.copy.repos[asked.repo].cursors
     since = overlapping(cursors.pulls) if cursors else None
-    return tuple(it.pull for it in await changes.list_updated(view.oracle.api(asked.repo), since))
+    return tuple(it.pull for it in await pulls.list_updated(view.oracle.api(asked.repo), since))
 
 
 async def _rules_in(view: View, asked: q.RulesIn) -> Description:
