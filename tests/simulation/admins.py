@@ -121,8 +121,14 @@ class Admins:
         await self._stage.repos["vllm"].commit("main", {CONFIG: config}, "Change the config")
 
     async def rename_channel(self, channel):
+        """Not while a command that names it is unread, as that would be declined."""
         new, config = f"{channel}-2", self._stage.now.config
-        if channel in self._journal.channel_names:
+        answered = {said.marker for said in self._journal.said}
+        naming = (it for it in self._journal.commands if channel in it.words)
+        unread = any(
+            f"reply-comment-{it.id}" not in answered for it in naming if "freeze" in it.words
+        )
+        if unread or channel in self._journal.channel_names:
             raise Moot
         for old in (f"  {channel}:\n", f"promotes_to: {channel}", f"[{channel},", f" {channel}]"):
             config = config.replace(old, old.replace(channel, new))
