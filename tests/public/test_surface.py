@@ -16,7 +16,7 @@ def assert_as_pinned(found, *kinds):
     pinned = {line for line in PINNED if line.split()[0] in kinds}
     found = set(found)
     assert sorted(pinned - found) == [], "These are public, so they must stay."
-    new = [line for line in sorted(found - pinned) if not line.startswith("code ")]
+    new = sorted(found - pinned)
     assert new == [], "If these are meant to be public, document them and add them to surface.txt."
 
 
