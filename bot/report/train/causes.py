@@ -23,6 +23,7 @@ _UNKNOWN = {
     "access": "who has access",
     "checks": "the results of checks",
     "config": "the config",
+    "copies": "the latest changes",
     "git": "the commits",
     "protection": "branch protection",
     "pulls": "pull requests",

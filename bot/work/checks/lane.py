@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 
+from bot.github.errors import Unavailable
 from bot.store import posted, received, sections, verdicts
 from bot.store import train as trains
 from bot.store.received import Doubt, Received
@@ -22,6 +23,7 @@ from rules.train.freezes import freezes_of
 _RECOVERED = (Doubt.RECEIPT, Doubt.ANSWERED, Doubt.OUT_OF_REACH)
 _COMMANDS_AT_ONCE = 10
 _UNREAD_COMMAND_SECONDS = 5.0
+_LASTING_FAILURES = 3
 
 
 class _Unfinished(dict[RepoId, Board]):
@@ -44,7 +46,12 @@ async def _slice(services: Services, lease: Lease, board: Board) -> float | None
     view = await look(services, lease.key)
     if view is None:
         return None
-    view, commands_in = await _run_commands(view, lease)
+    try:
+        view, commands_in = await _run_commands(view, lease)
+    except Unavailable:
+        if view and lease.failures >= _LASTING_FAILURES:  # Else nobody learns why nothing lands.
+            await comments.send_letters(view, lease, board)
+        raise
     if view is None:
         return None
     if commands_in is not None and (post := await _next_post(view)) and post.doubt in _RECOVERED:

@@ -8,18 +8,20 @@ from bot.work.train.shift import Shift
 from bot.work.view import look
 from rules.train.causes import Cause
 from rules.train.gate import Stale
+from rules.train.questions import Unknown
+from rules.train.staleness import Outdated
 from rules.train.state import Entry
 
 WAIT_SECONDS = 5.0
 _GRACE_SECONDS = 60.0
-"""How long a fact may be unknown before people are told, and others go past what needs it."""
+"""How long a fact or a copy may lack before people are told, and others go past what needs it."""
 
 Subject = tuple[str, int]
 """What was asked, and the number of the entry or candidate."""
 
 
-class _UnknownSince(dict[Subject, float]):
-    pass
+class _UnknownSince(dict[Subject, dict[Outdated | None, float]]):
+    """Since when each copy has been outdated. None stands for any unknown fact."""
 
 
 def end_wait(shift: Shift, subject: Subject) -> None:
@@ -29,7 +31,7 @@ def end_wait(shift: Shift, subject: Subject) -> None:
 async def wait(
     shift: Shift, stale: Stale, entries: Sequence[Entry], subject: Subject
 ) -> Cause | None:
-    """Leave the entries undecided. Gives the reason to show once a fact stays unknown."""
+    """Leave the entries undecided. Gives the reason to show once the same thing keeps lacking."""
     view = shift.view
     for it in stale.outdated:
         if it.repo not in view.copy.repos:
@@ -38,14 +40,14 @@ async def wait(
         elif it.event and it not in shift.nudged:
             shift.nudged.add(it)
             await shift.nudge(it.repo, it.event, it.number, it.comment)
-    if stale.unknown is None:
-        end_wait(shift, subject)
-        shift.leave_undecided(entries, WAIT_SECONDS)
-        return None
-    now = view.services.clock.monotonic()
-    waited = now - view.services.cache(_UnknownSince, view.home).setdefault(subject, now)
-    shift.leave_undecided(entries, min(max(waited, 2.0), POLL_SECONDS))
-    return stale.unknown.cause if waited >= _GRACE_SECONDS else None
+    now, waits = view.services.clock.monotonic(), view.services.cache(_UnknownSince, view.home)
+    before = waits.get(subject, {})
+    since = waits[subject] = {it: before.get(it, now) for it in stale.outdated or [None]}
+    oldest = min(since, key=since.__getitem__)
+    waited, least = now - since[oldest], WAIT_SECONDS if oldest else 2.0
+    shift.leave_undecided(entries, min(max(waited, least), POLL_SECONDS))
+    unknown = Unknown(oldest.repo, "copies") if oldest else stale.unknown
+    return unknown.cause if unknown and waited >= _GRACE_SECONDS else None
 
 
 async def wait_and_tell(
