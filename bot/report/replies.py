@@ -37,6 +37,11 @@ READ_TOO_LATE = (
 NOT_RESTORED = "a command could not be restored after the bot's store was lost"
 
 
+def may_be_frozen(channel: str) -> str:
+    """The reason of a freeze, as plain text."""
+    return f"{channel} was frozen when the bot's store was lost, and this may be that channel"
+
+
 def not_restored(line: str, *, held: bool) -> str:
     end = " What it was about is held until `/merge-train unhold`." if held else ""
     return (

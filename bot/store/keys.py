@@ -133,7 +133,7 @@ KEYS: dict[type, str] = {
     Run: "name commits bases",
     Landing: "candidate order moved children by_api",
     Child: "pull base branch",
-    Freeze: "channel by why at cause repo tips",
+    Freeze: "channel by why at cause repo tips restored",
     Hold: "branches owed",
     Pause: "branch tip cause parked",
     Blame: "cause pulls",

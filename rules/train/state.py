@@ -319,6 +319,8 @@ class Freeze:
     """Where the reason was written, which may be private."""
     tips: frozenset[Sha] = frozenset()
     """Where its branches were when they were frozen."""
+    restored: frozenset[tuple[str, Branch | None]] = frozenset()
+    """After a lost store, the frozen channels that this one may be, as they were then."""
 
     @property
     def reason(self) -> Cause:

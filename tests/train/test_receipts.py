@@ -34,14 +34,20 @@ async def test_the_hold_after_half_a_landing_comes_back_until_it_is_given_up(
     assert "halfway" not in await world.command(pull, "/merge-train status")
 
 
-async def test_a_channel_that_the_bot_stopped_comes_back_frozen(world, tmp_path, empty_store):
+async def test_a_channel_that_the_bot_stopped_stays_closed_to_a_hotfix(
+    world, tmp_path, empty_store
+):
     app = await api_repo(world)
     pull = await approved(world, app, "It")
     world.faults.before(r"PUT .*/merge$", lambda: app.commit("main", {"raced.txt": "x\n"}))
     await queue(world, pull)
     assert "The train has stopped" in await world.reply(pull)
     await start_from(world, tmp_path, empty_store)
+    fix = await approved(world, app, "Fix")
+    await world.command(fix, "/merge-train add hotfix")
+    assert await state(fix) == "open"
     assert "is open again" in await world.command(pull, "/merge-train unfreeze")
+    assert await state(fix) == "merged"
 
 
 async def test_a_receipt_that_was_edited_in_at_once_lends_no_access(world):
@@ -131,3 +137,38 @@ async def test_a_freeze_comes_back_though_its_channel_has_been_renamed(
     await start_from(world, tmp_path, empty_store)
     assert "is open again" in await world.command(issue, "/merge-train unfreeze lts")
     assert "is not frozen" in await world.command(issue, "/merge-train unfreeze edge")
+
+
+async def test_a_freeze_whose_channel_cannot_be_found_closes_each_until_it_is_lifted(
+    world, tmp_path, empty_store
+):
+    app = await world.repo(config="version: 1\nchannels: {stable: {branches: main}}\n")
+    await app.branch("next")
+    issue = await app.open_issue("Release", "")
+    await world.command(issue, "/merge-train freeze stable a release")
+    config = "version: 1\nchannels: {lts: {branches: next}}\n"
+    await app.commit("main", {".github/merge-train.yml": config})
+    await start_from(world, tmp_path, empty_store)
+    assert "is open again" in await world.command(issue, "/merge-train unfreeze lts")
+    await start_from(world, tmp_path, empty_store)
+    assert "is not frozen" in await world.command(issue, "/merge-train unfreeze lts")
+
+
+async def test_a_transferred_issues_receipts_mean_what_they_meant_where_they_were_written(
+    world, tmp_path, empty_store
+):
+    app, lib = await two_repos(world)
+    stranger = await world.repo("other")
+    pulls = [await repo.open_pull("It") for repo in (app, lib, stranger) for _ in range(2)]
+    for subject, repo in (("#1", lib), ("#2", stranger)):
+        issue = await app.open_issue("Release", "")
+        await world.command(issue, f"/merge-train {subject} hold not yet")
+        said = await app.request("GET", f"/issues/{issue.number}/comments")
+        with world.unheard():  # A transfer keeps the comments' authors and their text.
+            for each in said:
+                await app.request("DELETE", f"/issues/comments/{each['id']}")
+            moved = await repo.open_issue("Release", "")
+            await moved.by(world.sandbox.as_app()).comment(said[-1]["body"])
+    await start_from(world, tmp_path, empty_store)
+    assert await blocked(world, *pulls) == [True, False, False, False, False, False]
+    world.take_replies()

@@ -1,7 +1,10 @@
 """How a receipt names a frozen channel, so that it is found again after a rename."""
 
+from bot.report.train.notices import HAD_STOPPED
 from bot.work.view import View
-from rules.keys import Branch, RepoId
+from rules.keys import Branch, RepoId, Sha
+from rules.train.causes import Cause, Why
+from rules.train.restored import Then
 
 
 def freeze_entry(view: View, repo: RepoId, name: str, why: str | None) -> str:
@@ -13,8 +16,14 @@ def freeze_entry(view: View, repo: RepoId, name: str, why: str | None) -> str:
     return f"{line}\n{name} {branch.name}" if branch and alone else f"{line}\n{name}"
 
 
-def channel_meant(view: View, repo: RepoId, meaning: str) -> str:
-    """The channel of that name, or else the one that now has its branch."""
-    project, (name, _, branch) = view.snapshot.project, meaning.partition(" ")
-    heirs = project.channels_of(Branch(repo, branch))
-    return heirs[0].name if name not in project.channels and len(heirs) == 1 else name
+def stop_entry(view: View, branch: Branch, commit: Sha, name: str) -> str:
+    """For the bot's own stop of a channel, after that commit had landed untested."""
+    return f"{freeze_entry(view, branch.repo, name, HAD_STOPPED)}\n{commit} {branch.name}"
+
+
+def read_meaning(repo: RepoId, meaning: str) -> tuple[Then, Cause | None]:
+    """The channel as it was, and the cause if the bot had stopped it."""
+    channel, _, stop = meaning.partition("\n")
+    (name, _, branch), (commit, _, stopped) = channel.partition(" "), stop.partition(" ")
+    cause = Cause(Why.TREE_DIFFERS, Branch(repo, stopped), commit=commit) if stop else None
+    return (name, Branch(repo, branch) if branch else None), cause

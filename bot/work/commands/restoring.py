@@ -18,16 +18,26 @@ from bot.store.copies import issues as issue_copies
 from bot.store.received import Doubt, Received
 from bot.work.commands.call import Accepted, Call, Declined
 from bot.work.commands.declaring import declare, rules_changed
-from bot.work.commands.freezing import channel_meant, freeze_entry
+from bot.work.commands.freezing import freeze_entry, read_meaning
 from bot.work.commands.handlers import HANDLERS
 from bot.work.commands.ordering import require_in_order
 from bot.work.failures import give_up
 from bot.work.outages import CutOff
 from bot.work.plans import keeping
-from bot.work.refresh.receipts import ENDED, HELD, RELEASED, UNQUEUE, read_sent, verified
+from bot.work.refresh.receipts import (
+    ENDED,
+    HELD,
+    RELEASED,
+    TRANSFERRED,
+    UNQUEUE,
+    Sent,
+    read_sent,
+    verified,
+)
 from bot.work.train import recording
+from bot.work.train.commands import new_freeze, store_freezes
 from bot.work.view import View
-from rules.keys import Branch, PullKey
+from rules.keys import Branch, PullKey, RepoId
 from rules.language import commands
 from rules.language.commands import Command
 from rules.language.comments import Request, command_lines, read_comment
@@ -38,6 +48,7 @@ from rules.plans.record import Terms, group_of
 from rules.train import queueing
 from rules.train.causes import Cause, Why
 from rules.train.events import Update
+from rules.train.restored import freeze_again, heirs, unfreeze_again
 from rules.train.state import Entry, Hold, Train
 from rules.vocabulary import Declaration, Kind
 
@@ -95,7 +106,10 @@ async def as_answered(view: View, post: Received, *, begun: bool) -> Received:
         if sent.marker.startswith("reply-") or not begun
     ]
     if receipt := next((each.receipt for each in answers if each.receipt), None):
-        return replace(post, doubt=Doubt.RECEIPT, body=json.dumps(receipt.commands), added=None)
+        entries = receipt.entries_in(post.repo)
+        return replace(post, doubt=Doubt.RECEIPT, body=json.dumps(entries), added=None)
+    if any(_answers_original(read_sent(each, own), post) for each in listed):
+        return replace(post, doubt=Doubt.RECEIPT, body="[]", added=None)  # That one runs by itself.
     itself = next((it for it in listed if ("comment", it.id) == (post.kind, post.id)), None)
     given = await comments.reactions_by(api, post.id, own) if itself and itself.reacted else set()
     if post.doubt is Doubt.ANSWERED and "+1" not in given:
@@ -109,9 +123,23 @@ async def as_answered(view: View, post: Received, *, begun: bool) -> Received:
     return replace(post, doubt=Doubt.ANSWERED, body="\n".join(lines))
 
 
+def _answers_original(sent: Sent | None, post: Received) -> bool:
+    """Whether it answered the post before a transfer, which may give comments new ids."""
+    receipt = sent.receipt if sent else None
+    if receipt is None or not receipt.was_transferred(post.repo):
+        return False
+    return (receipt.author, receipt.at) == (post.author, post.posted_at)
+
+
 async def restore(call: Call, entry: str) -> Accepted:
     """One entry of a receipt. It was accepted then, and says nothing unless something is amiss."""
     line, _, meaning = entry.partition("\n")
+    if line.startswith(TRANSFERRED):  # Its author's access and its `#1` were those of that place.
+        repo, number = map(int, line.split()[1:])
+        if repo not in call.view.copy.repos:
+            return Accepted("")
+        post = replace(call.post, repo=RepoId(repo), number=number)
+        return await restore(replace(call, post=post), meaning)
     scope = call.view.snapshot.membership.scope(call.post.repo)
     requests = (await parse(read_comment, line, scope)).requests
     command = requests[0].command if requests else None
@@ -136,13 +164,27 @@ async def _restore(call: Call, command: Command, meaning: str) -> Accepted:
         return await _adopt(call, meaning)
     if not isinstance(command, _RULES | _FREEZES):
         return Accepted("")
-    channels = call.view.snapshot.project.channels
-    if isinstance(command, _FREEZES) and meaning:
-        command = replace(command, channel=channel_meant(call.view, call.post.repo, meaning))
-    if isinstance(command, commands.Freeze) and command.channel not in (None, *channels):
-        raise Declined("")
     await require_in_order(call, command)
+    if isinstance(command, _FREEZES) and meaning:
+        return _freeze_or_unfreeze(call, command, meaning)
     return replace(await HANDLERS[type(command)](call, command), reply="")
+
+
+def _freeze_or_unfreeze(call: Call, command: _FREEZES, meaning: str) -> Accepted:
+    """If no channel has the frozen one's name or branch, any may be it, so all are frozen."""
+    project, repo = call.view.snapshot.project, call.post.repo
+    then, stop = read_meaning(repo, meaning)
+    if isinstance(command, commands.Unfreeze):
+        thaw = partial(unfreeze_again, then=then, repo=repo, project=project)
+        return Accepted("", partial(recording.command, view=call.view, change=thaw))
+    found = [it.name for it in heirs((then[0], stop.branch if stop else then[1]), project)]
+    why = command.why if found else replies.may_be_frozen(then[0])
+    names, cause = found or list(project.channels), stop and replace(stop, pull=call.here)
+    wanted = [
+        replace(new_freeze(call, name, why), cause=cause, restored=frozenset([then]))
+        for name in names
+    ]
+    return Accepted("", partial(store_freezes, call, names, partial(freeze_again, wanted=wanted)))
 
 
 async def _ask_again(call: Call, command: Command | None, line: str) -> Accepted:

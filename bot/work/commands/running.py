@@ -157,7 +157,8 @@ def _letter(post: Received, steps: list[Step], later: list[str]) -> Letter | Non
     if post.doubt is Doubt.ANSWERED or not (said or accepted):
         return None
     lasting = tuple(each.lasting for each in steps if each.lasting)
-    receipt = Receipt(author=post.author, url=post.url, at=post.posted_at, commands=lasting)
+    on = post.repo, post.number
+    receipt = Receipt(author=post.author, url=post.url, at=post.posted_at, commands=lasting, on=on)
     body = receipt.under(replies.joined(said, later)) if said else ""
     reaction: outbox.Reaction = "+1" if accepted else "confused"
     on_comment = (post.id, reaction) if post.kind == "comment" else None

@@ -144,7 +144,8 @@ def _binding(view: View, issue: PullKey, before: Record, after: Record) -> Lette
         by, meaning, body = new.by, new.text, notices.BINDS
     else:
         return None
-    receipt = Receipt(author=by, url="", at=now, commands=(f"{ADOPT}\n{meaning}",))
+    on = issue.repo, issue.number
+    receipt = Receipt(author=by, url="", at=now, commands=(f"{ADOPT}\n{meaning}",), on=on)
     marker = f"{WITH_RECEIPT}plan-{issue.number}-{digest(f'{now} {meaning}')}"
     return Letter(marker, issue.repo, issue.number, receipt.under(body))
 

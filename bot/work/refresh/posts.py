@@ -87,7 +87,8 @@ def _from_receipt(look: Look, sent: Sent, number: int) -> list[Received]:
     assert receipt is not None
     # A new store has no queue, but for what recent commands may put there.
     recent = receipt.at >= look.before.commands_since
-    lasting = [it for it in receipt.commands if it != UNQUEUE or recent or not look.is_first_sight]
+    entries = receipt.entries_in(look.before.repo.id)
+    lasting = [it for it in entries if it != UNQUEUE or recent or not look.is_first_sight]
     if not lasting:
         if recent:
             look.passed.add(sent.answers)

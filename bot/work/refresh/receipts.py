@@ -16,12 +16,15 @@ from bot.github.comments import Comment
 from bot.github.edits import last_edit
 from bot.report.markdown import GITHUB_TEXT_BYTES, cut
 from bot.store.received import Post
+from rules.keys import RepoId
 
 UNQUEUE = "/merge-train cancel"
 """Stands for whatever changed a pull request's place in the queue, as none of that is repeated."""
 ADOPT = "/merge-train adopt"
 # What a line was taken to mean begins with one of these, if it is not a plan or a channel.
 HELD, RELEASED, ENDED = "held", "released", "ended"
+TRANSFERRED = "transferred"
+"""Begins a line above a command, which says where the issue was when that ran."""
 WITH_RECEIPT = "kept-"
 """Begins the marker of a notice that has a receipt."""
 
@@ -42,6 +45,17 @@ class Receipt(BaseModel, frozen=True):
     at: AwareDatetime
     commands: tuple[str, ...]
     """Each is a command's line, and below that what it was taken to mean."""
+    on: tuple[RepoId, int] | None = None
+    """The repository and the number. A transfer takes an issue's comments to another."""
+
+    def was_transferred(self, repo: RepoId) -> bool:
+        return self.on is not None and self.on[0] != repo
+
+    def entries_in(self, repo: RepoId) -> list[str]:
+        """Its commands, for `restore` to run in the repository where it was found."""
+        if self.on is None or not self.was_transferred(repo):
+            return list(self.commands)
+        return [f"{TRANSFERRED} {self.on[0]} {self.on[1]}\n{it}" for it in self.commands]
 
     def under(self, reply: str) -> str:
         """The reply with this below it. A last line is always added, so no user's text is last."""
@@ -69,8 +83,9 @@ def read_sent(comment: Comment, own_login: str) -> Sent | None:
     if found["kind"]:
         post: Post = ("comment" if found["kind"] == "comment" else "review", int(found["id"]))
         return Sent(marker, post, receipt)
-    author, commands = (receipt.author, receipt.commands) if receipt else (own_login, (UNQUEUE,))
-    notice = Receipt(author=author, url=comment.html_url, at=comment.created_at, commands=commands)
+    url, at = comment.html_url, comment.created_at
+    receipt = receipt or Receipt(author=own_login, url=url, at=at, commands=(UNQUEUE,))
+    notice = receipt.model_copy(update={"url": url, "at": at})
     return Sent(marker, ("comment", comment.id), notice)
 
 

@@ -140,20 +140,29 @@ async def _channel(call: Call, named: str | None) -> str:
 
 async def freeze(call: Call, asked: Freeze) -> Accepted:
     channel = await _channel(call, asked.channel)
+    change = partial(queueing.freeze, wanted=new_freeze(call, channel, asked.why))
+    return Accepted(replies.frozen(channel), partial(store_freezes, call, [channel], change))
+
+
+def new_freeze(call: Call, channel: str, why: str) -> state.Freeze:
     view, post = call.view, call.post
     branches = view.snapshot.project.channels[channel].branches
     tips = frozenset(filter(None, (view.snapshot.tip(Branch(*pair)) for pair in branches.items())))
     now = view.services.clock.now()
-    wanted = state.Freeze(channel, post.author, asked.why, now, repo=post.repo, tips=tips)
+    return state.Freeze(channel, post.author, why, now, repo=post.repo, tips=tips)
 
-    async def store(connection: AsyncConnection) -> None:
-        await trains.lock(connection, view.home)  # Freezes follow a rename under this lock.
+
+async def store_freezes(
+    call: Call, channels: Sequence[str], change: Change, connection: AsyncConnection
+) -> None:
+    """Declines if one of the channels has been renamed since the view was taken."""
+    await trains.lock(connection, call.view.home)  # Freezes follow a rename under this lock.
+    for channel in channels:
+        branches = call.view.snapshot.project.channels[channel].branches
         known = (await known_channels.of(connection, branches)).values()
         if any(channel not in (it.name for it in each.current) for each in known):
             raise Declined(replies.channel_changed(channel))
-        await command(connection, view, partial(queueing.freeze, wanted=wanted))
-
-    return Accepted(replies.frozen(channel), store)
+    await command(connection, call.view, change)
 
 
 async def unfreeze(call: Call, asked: Unfreeze) -> Accepted:

@@ -12,7 +12,7 @@ from bot.store import train as trains
 from bot.store.outbox import Letter
 from bot.store.work import wake
 from bot.work.audit.locks import record_locks
-from bot.work.commands.freezing import freeze_entry
+from bot.work.commands.freezing import stop_entry
 from bot.work.failures import set_aside
 from bot.work.refresh.receipts import HELD, UNQUEUE, WITH_RECEIPT, Receipt
 from bot.work.view import View
@@ -86,7 +86,8 @@ async def _tell(
             if lasting := _lasting(view, event, pull, train):
                 own, now = (await view.services.github.identity()).login, view.services.clock.now()
                 marker = WITH_RECEIPT + marker
-                body = Receipt(author=own, url="", at=now, commands=lasting).under(body)
+                on = pull.repo, pull.number
+                body = Receipt(author=own, url="", at=now, commands=lasting, on=on).under(body)
             letter = Letter(marker, pull.repo, pull.number, body)
             await outbox.post_once(connection, view.home, letter)
         if last and not train.entries_with(pull):
@@ -95,8 +96,9 @@ async def _tell(
 
 def _lasting(view: View, event: Event, pull: PullKey, train: Train) -> tuple[str, ...]:
     """What the notice's receipt says of the restrictions that it tells of."""
-    if event.kind is Happened.FROZEN and event.cause and event.cause.pull == pull:
-        return (freeze_entry(view, pull.repo, train.freezes[-1].channel, notices.HAD_STOPPED),)
+    stop = event.cause if event.kind is Happened.FROZEN else None
+    if stop and stop.branch and stop.commit:
+        return (stop_entry(view, stop.branch, stop.commit, train.freezes[-1].channel),)
     repos = {branch.repo for it in train.holds if pull in it.owed for branch in it.branches}
     if event.kind is Happened.STRANDED and repos:
         return (f"{UNQUEUE}\n{HELD} {json.dumps([event.entries[0].channel, sorted(repos)])}",)
