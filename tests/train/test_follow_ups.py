@@ -88,3 +88,18 @@ async def test_a_follow_up_that_amends_the_squashed_commit_lands_whole(world, mo
     await queue(world, pull)
     assert "so the bot closes this" in await world.reply(pull)
     await assert_holds(app, FIRST | DELETES | more)
+
+
+async def test_an_amended_follow_up_that_a_rebase_cannot_land_whole_is_refused(world):
+    app = await one_repo(world, BEFORE, method="rebase")
+    start, pull = await app.tip(), await app.open_pull("It", FIRST)
+    amended = {"a.txt": "a\n", "b.txt": "b\n"}
+    world.sandbox.ci.hold()
+    await queue(world, pull)
+    world.faults.before("git-receive-pack", lambda: app.commit(pull.branch, amended, start=start))
+    await ci_finishes(world)
+    assert "so this stays open" in await world.reply(pull)
+
+    await queue(world, pull)
+    assert "it amends a head that has landed" in await world.reply(pull)
+    assert await app.read("b.txt") is None

@@ -146,7 +146,7 @@ def _conflict(cause: Cause, names: Names) -> str:
 
 
 def _cannot_rebase(cause: Cause, names: Names) -> str:
-    trouble = "one of its merge commits has changes of its own"
+    trouble = "a merge commit in it has changes of its own, or it amends a head that has landed"
     if cause.commit:
         trouble = f"its commit {code(cause.commit[:8])} conflicts{paths(cause, names)}"
     cure = mend(cause, names, "Rebase it yourself, then write `/merge-train`.")
