@@ -15,6 +15,11 @@ class Builds:
             self.add_job(check)
         if self._script.slow_ci:
             self._ci.hold()
+        self._stage.sandbox.hub.on_trigger.append(self._pass_on_port)
+
+    def _pass_on_port(self, trigger):
+        if trigger.pull and trigger.branch.startswith("merge-train-port/"):
+            self.pass_on_head(f"{trigger.repo.name}#{trigger.pull.number}", trigger.sha)
 
     def add_job(self, check):
         if any(job.name == check for job in self._ci.jobs):
