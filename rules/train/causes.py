@@ -35,6 +35,7 @@ class Why(StrEnum):
     COMBINED_PULL = "combined_pull"
     SIGN_OFF = "sign_off"
     GAVE_WAY = "gave_way"
+    PLAN_EDITED = "plan_edited"
     OVERRIDE_VOID = "override_void"
     UNKNOWN = "unknown"
     # The project is not set up for it.

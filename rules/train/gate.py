@@ -23,7 +23,7 @@ from rules.train.losses import loss_by
 from rules.train.order import obstacles
 from rules.train.pinning import Sighting, is_there, standing_of
 from rules.train.protection import Policy
-from rules.train.questions import ClosedAt, MayWrite, NotKnown, Unknown, known
+from rules.train.questions import ClosedAt, MayWrite, NotKnown, UnadoptedEdit, Unknown, known
 from rules.train.queueing import Standing
 from rules.train.staleness import Outdated, outdated_members, outdated_rules
 from rules.train.state import Candidate, Entry, EntryId, Member, Outcome, SignOff, Tracks, Verdict
@@ -110,6 +110,8 @@ def _standing(given: GateInput, entry: Entry, facts: Facts) -> Standing:
     waits = list(standing.waits)
     if snapshot.membership.config.mode is Mode.REPORT:
         waits.append(Cause(Why.REPORT_MODE))
+    if entry.group and known(facts, UnadoptedEdit(snapshot.project.home, entry.group)):
+        waits.append(Cause(Why.PLAN_EDITED))  # The edit may exclude it.
     for member in entry.members:
         seen, policy = given.seen[member.pull], policies[member.branch]
         methods = given.merge_methods[member.pull.repo]

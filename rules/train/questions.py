@@ -117,6 +117,16 @@ class ChangedPlans(LiveQuestion[tuple[PullKey, ...]]):
 
 
 @dataclass(frozen=True, slots=True)
+class UnadoptedEdit(LiveQuestion[bool]):
+    """Whether a writer has edited the plan that queued this group, and that does not bind yet."""
+
+    subject = "plans"
+    repo: RepoId
+    """The project's home."""
+    group: str
+
+
+@dataclass(frozen=True, slots=True)
 class PendingCommand:
     """A comment or review whose commands have not run."""
 

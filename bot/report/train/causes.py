@@ -222,6 +222,10 @@ _WORDS: dict[Why, Callable[[Cause, Names], str]] = {
         f"{text(c.names[0])} overrode the check of {pull(c, n)}, and can no longer write there. "
         "Someone who can must write `/merge-train override` again."
     ),
+    Why.PLAN_EDITED: lambda c, n: (
+        "Its plan has an edit that has not been adopted. The comment on the plan's issue says "
+        "what that takes."
+    ),
     Why.UNKNOWN: _unknown,
     Why.DRAFT: lambda c, n: f"{pull(c, n)} is a draft. Nothing is tested until it is marked ready.",
     Why.BLOCKED: lambda c, n: f"{pull(c, n)} is blocked. Its `merge-train` check says by what.",

@@ -47,6 +47,7 @@ async def change(
     if before.terms and (after.terms is None or after.closed):
         await command(connection, view, partial(unqueue, issue=issue, by=by))
     await wake(connection, "plans", view.home)
+    await wake(connection, "train", view.home)  # Its steps may have waited for this.
     return after
 
 

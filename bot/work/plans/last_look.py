@@ -11,7 +11,7 @@ from bot.work.refresh.issues import holds_plan
 from bot.work.refresh.look import overlapping
 from bot.work.view import View
 from rules.keys import PullKey, RepoId
-from rules.plans.record import Record
+from rules.plans.record import Record, group_of
 
 
 async def changed_plans(view: View, repo: RepoId) -> list[PullKey]:
@@ -35,6 +35,18 @@ async def changed_plans(view: View, repo: RepoId) -> list[PullKey]:
         if not same and await all_may_write(view, [issue.user], [repo]):
             changed.append(issue.number)
     return [PullKey(repo, number) for number in dict.fromkeys(changed)]
+
+
+async def has_unadopted_edit(view: View, group: str) -> bool:
+    """Only its author and writers can edit an issue, so a stranger's plan is not stopped so."""
+    async with view.services.database.reading() as connection:
+        records = await plans.records(connection, view.copy.repos)
+        issue = next((each for each in records if group_of(each) == group), None)
+        copy = await issue_copies.get(connection, issue.repo, issue.number) if issue else None
+    if issue is None or copy is None or not copy.is_open:
+        return False
+    _, unadopted = await follow(view, copy, records[issue])
+    return unadopted is not None and await all_may_write(view, [copy.author], [copy.repo])
 
 
 async def _has_taken_effect(view: View, copy: IssueCopy, record: Record) -> bool:

@@ -19,7 +19,7 @@ from bot.github import (
 from bot.parsing import parse
 from bot.store import received
 from bot.store.received import Doubt
-from bot.work.plans.last_look import changed_plans
+from bot.work.plans.last_look import changed_plans, has_unadopted_edit
 from bot.work.refresh.look import comments_since, overlapping
 from bot.work.refresh.unread import announced_posts, unread_posts
 from bot.work.view import View
@@ -95,6 +95,10 @@ async def _config_changed(view: View, asked: q.ConfigChanged) -> bool:
 
 async def _changed_plans(view: View, asked: q.ChangedPlans) -> tuple[PullKey, ...]:
     return tuple(await changed_plans(view, asked.repo))
+
+
+async def _unadopted_edit(view: View, asked: q.UnadoptedEdit) -> bool:
+    return await has_unadopted_edit(view, asked.group)
 
 
 async def _unread_comments(view: View, asked: q.UnreadComments) -> tuple[PendingCommand, ...]:
@@ -181,6 +185,7 @@ Answerers = Mapping[type[AnyLiveQuestion], Callable[[View, Any], Awaitable[objec
 READ_FIRST: Answerers = {
     q.RulesIn: _rules_in,
     q.ChangedPlans: _changed_plans,
+    q.UnadoptedEdit: _unadopted_edit,
     q.ConfigChanged: _config_changed,
     q.UpdatedPulls: _updated_pulls,
     q.OriginalOf: _pull,
