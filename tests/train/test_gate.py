@@ -55,7 +55,7 @@ async def fail_a_rerun(world, app, pull, review):
 
 
 async def require_a_check(world, app, pull, review):
-    await app.protect(checks=["audit"])
+    await app.add_ruleset(checks=["audit"], bypass={world.sandbox.app.id: "always"})
 
 
 @pytest.mark.parametrize("objection", [hold, freeze, cancel, request_changes, fail_a_rerun])

@@ -26,6 +26,16 @@ async def block_of(view: View, copy: IssueCopy) -> PlanReading:
     return await parse(_read, copy.body, view.snapshot.membership.scope(copy.repo))
 
 
+async def still_says(view: View, copy: IssueCopy, terms: Terms) -> bool:
+    """Whether the block is the one that was adopted, though its channel may have been renamed."""
+    scope = view.snapshot.membership.scope(copy.repo)
+    channels = tuple(dict.fromkeys([*scope.channels, terms.channel]))
+    reading = await parse(_read, copy.body, replace(scope, channels=channels))
+    if reading.problems or reading.plan is None:
+        return False
+    return await parse(plan_yaml, reading.plan) == terms.text
+
+
 def touched(view: View, *versions: Terms | None) -> set[RepoId]:
     return {repo for it in versions if it for repo in it.repos if repo in view.copy.repos}
 

@@ -6,7 +6,7 @@ from bot.github import issues as github_issues
 from bot.store import plans
 from bot.store.copies import issues as issue_copies
 from bot.store.copies.issues import IssueCopy
-from bot.work.plans.authority import all_may_write, follow, rightful_closer
+from bot.work.plans.authority import all_may_write, follow, rightful_closer, still_says
 from bot.work.refresh.issues import holds_plan
 from bot.work.refresh.look import overlapping
 from bot.work.view import View
@@ -45,8 +45,10 @@ async def has_unadopted_edit(view: View, group: str) -> bool:
         copy = await issue_copies.get(connection, issue.repo, issue.number) if issue else None
     if issue is None or copy is None or not copy.is_open:
         return False
-    _, unadopted = await follow(view, copy, records[issue])
-    return unadopted is not None and await all_may_write(view, [copy.author], [copy.repo])
+    record, unadopted = await follow(view, copy, records[issue])
+    if unadopted is None or (record.terms and await still_says(view, copy, record.terms)):
+        return False
+    return await all_may_write(view, [copy.author], [copy.repo])
 
 
 async def _has_taken_effect(view: View, copy: IssueCopy, record: Record) -> bool:
