@@ -58,6 +58,24 @@ async def post_check(view: View, lease: Lease, slot: Slot, content: CheckContent
     return True
 
 
+async def confirm_check(view: View, lease: Lease, slot: Slot, content: CheckContent) -> None:
+    """Disown what is stored of a check if GitHub shows another, as after a backup is restored."""
+    async with lease.database.reading() as connection:
+        last = await posted.get(connection, slot)
+    api, app = view.oracle.api(slot.repo), await view.services.github.identity()
+    try:
+        runs = await checks.list_runs(api, slot.on, name=slot.name, app=app.id)
+    except (RefusedForNow, *_WONT_TAKE):
+        runs = []  # A new run is right whatever stands there.
+    latest = max(runs, key=lambda run: run.id, default=None)
+    if (
+        latest is None
+        or last.github_id not in (None, latest.id)
+        or (last.digest == digest_of(content) and latest.conclusion != content.conclusion)
+    ):
+        await _note(lease, slot, Posted(digest=""))
+
+
 async def keep_comment(
     view: View,
     lease: Lease,

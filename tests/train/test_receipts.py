@@ -172,3 +172,16 @@ async def test_a_transferred_issues_receipts_mean_what_they_meant_where_they_wer
     await start_from(world, tmp_path, empty_store)
     assert await blocked(world, *pulls) == [True, False, False, False, False, False]
     world.take_replies()
+
+
+async def test_a_check_that_turned_green_after_the_backup_blocks_again(world, tmp_path):
+    app = await one_repo(world)
+    waived, other = [await app.open_pull(it, body="Do-Not-Merge: wait") for it in ("It", "Other")]
+    assert await blocked(world, waived, other) == [True, True]
+    backup = back_up(tmp_path)
+    await world.command(waived, "/merge-train override it is fine")
+    assert await blocked(world, waived) == [False]
+    world.sandbox.requests.clear()
+    await start_from(world, tmp_path, backup)
+    assert await blocked(world, waived, other) == [True, True]
+    assert len(world.sandbox.app_requests("^(POST|PATCH) .*check-runs")) == 1

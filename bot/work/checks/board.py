@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from enum import IntEnum
 
+from bot.store.posted import Slot
 from bot.work.checks.approvals import Approvals
 from bot.work.checks.postponed import Postponed
 from rules.checks.judging import Judgement
@@ -28,6 +29,8 @@ class Board:
         self.token: int | None = None
         """Of the lease under which it was last brought up to date."""
         self.epoch: int | None = None
+        self.unconfirmed: set[Slot] | None = None
+        """Checks that were posted before this board began, which only the store vouches for."""
         self.sections: Mapping[PullKey, Mapping[str, str]] = {}
         self.stale: dict[PullKey, Haste] = {}
         self.unposted: dict[PullKey, Haste] = {}

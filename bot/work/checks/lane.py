@@ -151,6 +151,8 @@ async def _start_over(view: View, lease: Lease, board: Board) -> None:
     async with lease.database.reading() as connection:
         judged = await verdicts.judged_pulls(connection, repos)
         slots = await posted.checks_in(connection, repos)
+    if board.unconfirmed is None:
+        board.unconfirmed = set(slots)
     board.ended |= judged - {pull.key for pull in snapshot.open_pulls}
     if past := [slot for slot in slots if (slot.repo, slot.on) not in live]:
         async with lease.transaction() as connection:

@@ -13,7 +13,7 @@ from bot.work.checks.board import Board, Haste
 from bot.work.checks.content import check_content, verdict
 from bot.work.failures import give_up, set_aside
 from bot.work.outages import CutOff
-from bot.work.posting import post_check
+from bot.work.posting import confirm_check, post_check
 from bot.work.view import View
 from rules.checks.conclusions import as_shared, worst_of
 from rules.checks.judging import Judgement, not_judged
@@ -133,7 +133,13 @@ async def _post_check(
     report = pull_report(shown, names, sorted(each.key for each in sharing) if sharing[1:] else ())
     content = check_content(report, shown.findings, names, names.page(shown.key))
     slot = Slot(shown.key.repo, commit, check_name(branch))
-    write = post_check(view, lease, slot, content)
+
+    async def write() -> bool:
+        if board.unconfirmed and slot in board.unconfirmed:
+            await confirm_check(view, lease, slot, content)
+            board.unconfirmed.remove(slot)
+        return await post_check(view, lease, slot, content)
+
     return await board.postponed_checks.attempt(
-        (slot.repo, commit), write, priority, view.services.clock
+        (slot.repo, commit), write(), priority, view.services.clock
     )
