@@ -2,6 +2,9 @@
 
 import pytest
 
+from bot.store.hints import Delivery, Hint
+from bot.work.train.facts import touched_by
+from rules.train.questions import UnadoptedEdit
 from tests.plans.stories import ask, fenced, open_plan
 from tests.support.world import CONFIG
 from tests.train.stories import add_ci, ci_finishes, config, state, two_repos
@@ -26,14 +29,41 @@ async def test_its_steps_wait_until_the_edit_is_adopted(world, edit):
     assert (await state(kept), await state(excluded)) == ("merged", "open")
 
 
-async def test_a_renamed_channel_is_no_edit(world):
+async def test_closing_the_issue_without_the_right_to_end_the_plan_lets_no_step_go(world):
+    app, lib = await two_repos(world)
+    step, local = await lib.open_pull("Step"), world.sandbox.person("local", "read")
+    await app.grant(local)
+    issue = await open_plan(world, app, "prs: [lib#1]")
+    world.sandbox.ci.hold()
+    await ask(world, issue, "run")
+    await issue.by(local).edit(body=fenced("prs: []\nexclude: ['lib#1: broken']"))
+    await world.settle()
+    await issue.by(local).edit(state="closed")
+    await ci_finishes(world)
+    assert await state(step) == "open"
+
+
+def test_the_last_look_asks_again_after_a_webhook_about_an_issue_in_any_repository():
+    asked, hint = UnadoptedEdit(1, "a plan"), Hint(repository_id=2, number=3)
+    assert touched_by([Delivery("a", "issues", hint, 0)], [asked]) == {asked}
+    assert touched_by([Delivery("b", "status", hint, 0)], [asked]) == set()
+
+
+@pytest.mark.parametrize(
+    ("named", "channels"),
+    [
+        ("channel: beta\n", "next: {branches: main}"),
+        ("", "beta: {branches: main}, lts: {branches: lts}"),
+    ],
+)
+async def test_a_renamed_or_added_channel_is_no_edit(world, named, channels):
     add_ci(world)
     app = await world.repo(config="channels: {beta: {branches: main}}\n" + config())
     step = await app.open_pull("Step")
-    issue = await open_plan(world, app, "channel: beta\nprs: [#1]")
+    issue = await open_plan(world, app, f"{named}prs: [#1]")
     world.sandbox.ci.hold()
     await ask(world, issue, "run")
-    await app.commit("main", {CONFIG: "channels: {next: {branches: main}}\n" + config()})
+    await app.commit("main", {CONFIG: f"channels: {{{channels}}}\n" + config()})
     await ci_finishes(world)
     assert await state(step) == "merged"
     world.take_replies()

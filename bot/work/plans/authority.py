@@ -27,13 +27,14 @@ async def block_of(view: View, copy: IssueCopy) -> PlanReading:
 
 
 async def still_says(view: View, copy: IssueCopy, terms: Terms) -> bool:
-    """Whether the block is the one that was adopted, though its channel may have been renamed."""
+    """Whether the block is the one that was adopted, though channels were renamed or added."""
     scope = view.snapshot.membership.scope(copy.repo)
-    channels = tuple(dict.fromkeys([*scope.channels, terms.channel]))
-    reading = await parse(_read, copy.body, replace(scope, channels=channels))
-    if reading.problems or reading.plan is None:
-        return False
-    return await parse(plan_yaml, reading.plan) == terms.text
+    # Where there was only one channel, the block need not name it.
+    for channels in (tuple(dict.fromkeys([*scope.channels, terms.channel])), (terms.channel,)):
+        reading = await parse(_read, copy.body, replace(scope, channels=channels))
+        if reading.plan and not reading.problems:
+            return await parse(plan_yaml, reading.plan) == terms.text
+    return False
 
 
 def touched(view: View, *versions: Terms | None) -> set[RepoId]:

@@ -43,7 +43,7 @@ async def has_unadopted_edit(view: View, group: str) -> bool:
         records = await plans.records(connection, view.copy.repos)
         issue = next((each for each in records if group_of(each) == group), None)
         copy = await issue_copies.get(connection, issue.repo, issue.number) if issue else None
-    if issue is None or copy is None or not copy.is_open:
+    if issue is None or copy is None:
         return False
     record, unadopted = await follow(view, copy, records[issue])
     if unadopted is None or (record.terms and await still_says(view, copy, record.terms)):

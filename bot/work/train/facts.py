@@ -82,6 +82,8 @@ def touched_by(
 
 def _touches(delivery: Delivery, question: AnyLiveQuestion) -> bool:
     event, hint = delivery.event, delivery.hint
+    if isinstance(question, q.UnadoptedEdit):  # Its issue may be in any of the repositories.
+        return event == "issues"
     if hint.repository_id != repo_of(question):
         return False
     match question:
