@@ -1,10 +1,18 @@
 """Follows channels through renames, moves to other branches, and moves to other projects."""
 
 from collections.abc import Container
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from datetime import datetime
 
 from rules.keys import Branch, RepoId
 from rules.project import Channel, Project
+
+
+@dataclass(frozen=True, slots=True)
+class Rename:
+    old: str
+    new: str
+    seen_at: datetime
 
 
 @dataclass(frozen=True, slots=True)
@@ -15,6 +23,7 @@ class KnownChannels:
     current: tuple[Channel, ...] = ()
     former: tuple[Channel, ...] = ()
     """Those whose branch here is in no channel any more, each with the branches that it had."""
+    renames: tuple[Rename, ...] = ()
 
 
 def successors(name: str, repo: RepoId, known: KnownChannels, project: Project) -> list[Channel]:
@@ -35,6 +44,18 @@ def successors(name: str, repo: RepoId, known: KnownChannels, project: Project) 
         return found
     # Its name and its branch went at once, so any channel that came with that change may be it.
     return [it for it in here if it.name not in before]
+
+
+def renames(
+    repo: RepoId, known: KnownChannels, project: Project, now: datetime
+) -> tuple[Rename, ...]:
+    """Each name that has gone out of use, with the one channel that continues it."""
+    return tuple(
+        replace(it, new=heirs[0].name)
+        for it in (*known.renames, *(Rename(it.name, it.name, now) for it in known.current))
+        if it.old not in project.channels
+        if len(heirs := successors(it.new, repo, known, project)) == 1
+    )
 
 
 def updated(

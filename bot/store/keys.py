@@ -23,7 +23,7 @@ from rules.audit.record import Part as AuditPart
 from rules.audit.record import Place as AuditPlace
 from rules.audit.undone import UndoneRevert
 from rules.book.rule import Rule
-from rules.channels import KnownChannels
+from rules.channels import KnownChannels, Rename
 from rules.checks.snapshot import Baseline, KnownHead, Waiver
 from rules.config.settings import FragmentSettings
 from rules.findings import Source
@@ -83,7 +83,8 @@ KEYS: dict[type, str] = {
     Rule: "kind subject target source why likeness channels",
     Baseline: "commit settings",
     KnownHead: "pull head base target commits paths copied",
-    KnownChannels: "home current former",
+    KnownChannels: "home current former renames",
+    Rename: "old new seen_at",
     Channel: "name branches",
     Waiver: "head base identities by why",
     FragmentSettings: """

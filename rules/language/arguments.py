@@ -174,6 +174,8 @@ def freeze(arguments: Arguments) -> Command:
     scope = arguments.scope
     first, _, rest = _without_preposition(arguments.text).partition(" ")
     word = first.strip("`:,")
+    if heir := min((new for old, new in scope.renamed if old == word.lower()), default=None):
+        return commands.Freeze(_required(reason(rest)), heir)
     # A misspelt channel must not pass for the reason, and freeze another channel.
     if is_channel(word, scope) or closest(word, scope.channels, cutoff=0.75):
         return commands.Freeze(_required(reason(rest)), channel_named(word, scope))

@@ -13,3 +13,5 @@ class Scope:
     """Every name of this repository: `vllm#1, #2` is not ambiguous in vllm."""
     repo_names: frozenset[str] = frozenset()
     """Every name known to mean a repository: it tells `b12x #3` from `whether #3`."""
+    renamed: frozenset[tuple[str, str]] = frozenset()
+    """The old and the present name of each channel that was renamed after the text was written."""

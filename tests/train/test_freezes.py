@@ -90,6 +90,23 @@ async def test_a_renamed_channel_is_still_frozen(world, name, branch):
     await lands_only_once_unfrozen(world, pull, name)
 
 
+async def test_a_freeze_that_is_read_after_a_rename_binds_the_channel_that_it_named(world):
+    add_ci(world)
+    app = await world.repo(config=channels(stable="main", beta="beta"))
+    await app.branch("beta")
+    pull, other = await app.open_pull("Change", base="beta"), await app.open_pull("Other")
+    await world.settle()
+    with world.unheard():
+        await other.comment("/merge-train freeze beta a release")
+        await app.commit("main", {CONFIG: channels(stable="main", next="beta")})
+    await world.sweep()
+    assert "`next` is frozen" in await world.reply(other)
+    assert await conclusions(world, pull, other) == [BLOCKED, PASSED]
+
+    await world.advance(5)
+    assert "`stable` is frozen" in await world.command(other, "/merge-train freeze beta testers")
+
+
 async def test_a_freeze_of_a_release_that_kept_no_record_of_channels_follows_too(world):
     add_ci(world)
     app = await world.repo(config=channels(beta="main"))

@@ -12,7 +12,7 @@ from sqlalchemy.ext.asyncio import AsyncConnection
 
 from bot.parsing import parse
 from bot.report import replies
-from bot.store import command_log, outbox, received
+from bot.store import command_log, known_channels, outbox, received
 from bot.store import train as trains
 from bot.store.command_log import Step
 from bot.store.outbox import Letter
@@ -30,6 +30,7 @@ from rules.book.questions import Access
 from rules.language.commands import Cancel
 from rules.language.comments import MAX_COMMANDS, Comment, Request, read_comment
 from rules.language.effects import restricts
+from rules.language.scope import Scope
 
 MOST_POSTS_A_MINUTE = 30
 _NOT_RUN = {
@@ -75,9 +76,9 @@ async def run_next(view: View, lease: Lease, post: Received) -> None:
 
 async def _read(view: View, post: Received, position: int) -> tuple[list[str], Comment]:
     """The lines that are yet to run, and what they ask for. Under a doubt, each stands alone."""
-    scope = view.snapshot.membership.scope(post.repo)
     if post.doubt is Doubt.RECEIPT:
         return json.loads(post.body)[position:], Comment()
+    scope = await _scope(view, post)
     if post.doubt:
         lines = [*post.body.splitlines(), *(post.added or "").splitlines()]
         lines = lines[position : 2 * MAX_COMMANDS]
@@ -85,6 +86,18 @@ async def _read(view: View, post: Received, position: int) -> tuple[list[str], C
     comment = await parse(read_comment, post.body, scope)
     rest = comment.requests[position:]
     return [request.text for request in rest], replace(comment, requests=rest)
+
+
+async def _scope(view: View, post: Received) -> Scope:
+    async with view.services.database.reading() as connection:
+        known = await known_channels.of(connection, view.copy.repos)
+    renamed = frozenset(
+        (it.old.lower(), it.new)
+        for each in known.values()
+        for it in each.renames
+        if it.seen_at >= post.posted_at and it.new in view.snapshot.project.channels
+    )
+    return replace(view.snapshot.membership.scope(post.repo), renamed=renamed)
 
 
 async def _outcome(

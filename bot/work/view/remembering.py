@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from datetime import datetime
 from functools import partial
 
 from sqlalchemy.ext.asyncio import AsyncConnection
@@ -15,7 +16,7 @@ from bot.store.database import Database
 from bot.store.work import wake
 from bot.work.view.guarding import GuardedOracle
 from rules.book.lapsing import with_lapsed, worth_knowing
-from rules.channels import KnownChannels, updated
+from rules.channels import KnownChannels, renames, updated
 from rules.checks.heads import landed_pulls, new_heads, unrecorded
 from rules.checks.snapshot import Snapshot
 from rules.keys import RepoId
@@ -27,38 +28,42 @@ async def with_former_channels(
     snapshot: Snapshot, copy: ProjectCopy, database: Database
 ) -> Snapshot:
     """If the channels have changed, freezes and holds follow before anything is decided."""
-    project = snapshot.project
+    project, now = snapshot.project, database.clock.now()
     async with database.reading() as connection:
         stored = await known_channels.of(connection, project.repos)
-    if stored.keys() != project.repos.keys() or stored != _updated(stored, snapshot):
+    if stored.keys() != project.repos.keys() or stored != _updated(stored, snapshot, now):
         async with database.transaction() as connection:
-            stored = await _follow_channels(connection, snapshot, copy)
+            stored = await _follow_channels(connection, snapshot, copy, now)
     former = {repo: known.former for repo, known in stored.items() if known.former}
     return replace(snapshot, former_channels=former)
 
 
 def _updated(
-    known: Mapping[RepoId, KnownChannels], snapshot: Snapshot
+    known: Mapping[RepoId, KnownChannels], snapshot: Snapshot, now: datetime
 ) -> dict[RepoId, KnownChannels]:
-    return {it: updated(it, was, snapshot.project, snapshot.tips) for it, was in known.items()}
+    project, tips = snapshot.project, snapshot.tips
+    return {
+        it: replace(updated(it, was, project, tips), renames=renames(it, was, project, now))
+        for it, was in known.items()
+    }
 
 
 async def _follow_channels(
-    connection: AsyncConnection, snapshot: Snapshot, copy: ProjectCopy
+    connection: AsyncConnection, snapshot: Snapshot, copy: ProjectCopy, now: datetime
 ) -> dict[RepoId, KnownChannels]:
     project = snapshot.project
     train = await trains.lock(connection, project.home)
     known = await known_channels.of(connection, project.repos)
     for repo, seen in copy.repos.items():
-        now = await repositories.get(connection, repo)
-        if now is None or now.file != seen.file:
+        latest = await repositories.get(connection, repo)
+        if latest is None or latest.file != seen.file:
             return known  # Another replica may have followed a newer config. That must stand.
     for repo in sorted(project.repos.keys() - known.keys()):
         known[repo] = await _as_last_judged(connection, repo, project)
     homes = {was.home for was in known.values()} - {project.home}
     left = {home: await trains.get(connection, home) for home in homes}
     after = followed({project.home: train, **left}, known, project, snapshot.tips)
-    known = _updated(known, snapshot)
+    known = _updated(known, snapshot, now)
     await known_channels.put(connection, known)
     if after != train:
         await trains.put(connection, project.home, after)
