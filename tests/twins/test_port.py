@@ -259,6 +259,7 @@ async def test_auto_port_opens_twins_only_for_what_lands_from_then_on(world):
     app = await two_lines(world)
     await landed(app, "Old", {"old": "1\n"})
     waiting = await app.open_pull("Waiting", {"new": "2\n"}, base="beta")
+    await world.settle()
     await app.commit("main", {".github/merge-train.yml": CONFIG + "    auto_port: true\n"})
     await world.settle()
     await landed(app, "Experiment", {"lab": "3\n"}, body="Twin: none (beta only)")
