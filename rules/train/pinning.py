@@ -148,7 +148,12 @@ def standing_of(
 
 
 def is_urgent(unit: Sequence[Sighting]) -> bool:
-    return any(isinstance(it, RestOfBrokenUnit) for each in unit for it in each.judgement.findings)
+    """Whether landing it mends a broken unit. A shared branch may be broken in another channel."""
+    return any(
+        isinstance(it, RestOfBrokenUnit) and all(it.channel in m.judgement.channels for m in unit)
+        for each in unit
+        for it in each.judgement.findings
+    )
 
 
 def _has_landed(member: Member, snapshot: Snapshot, seen: Mapping[PullKey, Sighting]) -> bool:

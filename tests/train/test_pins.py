@@ -161,6 +161,17 @@ async def test_the_rest_of_a_broken_unit_passes_a_freeze(world):
     assert await state(rest) == "merged"
 
 
+async def test_a_unit_that_is_broken_only_in_another_channel_passes_no_freeze(world):
+    add_ci(world)
+    _, b12x, docker = await world.project(config())
+    kernel = await b12x.open_pull("Kernel", base="beta")
+    image = await docker.open_pull("Image", body="Take-With: b12x#1")
+    await b12x.cherry_pick("main", await kernel.head())
+    await world.command(kernel, "/merge-train freeze a release")
+    assert "frozen" in await world.command(kernel, "/merge-train")
+    assert (await state(kernel), await state(image)) == ("open", "open")
+
+
 async def test_a_trial_lands_nothing_and_its_verdict_is_reused(world):
     app = await one_repo(world)
     pull = await app.open_pull("Maybe")

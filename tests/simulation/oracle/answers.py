@@ -122,6 +122,9 @@ class Answers(Examiner):
         closed = {branch for said in self.journal.said for branch in self._still_closed(said)}
         if any(now.pulls[ref].branch in closed for ref in promise.heads):
             return True
+        declined = (it for it in self.journal.said if it.text.startswith(phrases.NOT_ADOPTED))
+        if promise.command.words == "run" and any(it.at > promise.reply.at for it in declined):
+            return True  # The edit of its plan still waits for `adopt`.
         if self.script.sign_offs or self.script.strict or self.journal.unapproved_combinations():
             return True
         for ref in promise.heads:
