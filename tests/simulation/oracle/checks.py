@@ -1,7 +1,7 @@
 """Whether every check is true."""
 
 from tests.simulation.oracle import phrases
-from tests.simulation.oracle.truth import BRANCHES, repo_of
+from tests.simulation.oracle.truth import BRANCHES, FRAGMENTS, repo_of
 
 _BLOCKS = {"action_required", "failure"}
 
@@ -36,6 +36,8 @@ def _conclusions(journal, script, ref):
     conclusion = "failure" if script.fragments and pull.lacks_fragment else now.conclusion(ref)
     if ref in now.unwanted or any(view.carries_held(ref) for view in views):
         return _BLOCKS
+    if script.fragments and any(FRAGMENTS in str(it) for it in pull.files & now.files[pull.branch]):
+        return {conclusion, "failure"}  # Its fragment has landed, so what is left may need another.
     is_port = journal.thread(ref).user.login != pull.author
     if is_port and len(pull.approvers(now.writers)) < now.protection[pull.branch].approvals:
         return _BLOCKS  # GitHub would count the approval of the change's author.
