@@ -1,6 +1,6 @@
 """What a landing would take away from a change that stays, as a revert can."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from rules.asking import Facts, each
@@ -53,8 +53,8 @@ def loss_by(
         for part in landing.candidate.open_parts
         if part.branch not in dict(landing.moved)
     ]
-    losses = _losses(snapshot, [*begun, *candidate.open_parts], facts)
-    anyway = _losses(snapshot, begun, facts) if losses else []
+    losses = _losses(snapshot, [*begun, *candidate.open_parts], candidate.pulls, facts)
+    anyway = _losses(snapshot, begun, (), facts) if losses else []
     new = (loss for loss in losses if loss not in anyway)
     return next(new, None) or _undone_revert(snapshot, candidate, facts)
 
@@ -87,7 +87,9 @@ def _undone_revert(snapshot: Snapshot, candidate: Candidate, facts: Facts) -> Ca
     return next(filter(None, each(judge, members)), None)
 
 
-def _losses(snapshot: Snapshot, parts: Iterable[Part], facts: Facts) -> list[Cause]:
+def _losses(
+    snapshot: Snapshot, parts: Iterable[Part], members: Collection[ChangeKey], facts: Facts
+) -> list[Cause]:
     moving = [part for part in parts if part.commit != part.base]
     moves = {part.branch: part.commit for part in moving}
     before = Scene(snapshot, facts)
@@ -144,16 +146,18 @@ def _losses(snapshot: Snapshot, parts: Iterable[Part], facts: Facts) -> list[Cau
         (channel, kind, stays, goes)
         for branch in moves
         for channel in snapshot.project.channels_of(branch)
-        for kind, stays, goes in _ties(before.within(channel))
+        for kind, stays, goes in _ties(before.within(channel), members)
         if goes.repo == branch.repo
     ]
     return list(filter(None, each(judge, ties)))
 
 
-def _ties(scene: Scene) -> Iterable[tuple[Kind, ChangeKey, ChangeKey]]:
-    """Each change with one that it cannot do without."""
+def _ties(
+    scene: Scene, members: Collection[ChangeKey]
+) -> Iterable[tuple[Kind, ChangeKey, ChangeKey]]:
+    """Each change with one that it cannot do without. A stranger's rule counts only as it lands."""
     for rule in (*scene.all_rules(Kind.NEEDS), *scene.all_rules(Kind.TAKE_WITH)):
-        if rule.target and rule.source.trusted:
+        if rule.target and (rule.source.trusted or rule.subject in members):
             yield rule.kind, rule.subject, rule.target
             if rule.kind is Kind.TAKE_WITH:
                 yield rule.kind, rule.target, rule.subject

@@ -66,7 +66,8 @@ class _Surprises(logging.Handler):
             return
         play.journal.note(f"    the bot logs: {record.getMessage()} {error!r:.200}")
         outside = isinstance(error, GitHubError | GitError | OperationalError | OSError)
-        if not (outside and play.mishaps.count) or "set aside" in record.getMessage():
+        lagged = any(request.stale for request in play.sandbox.requests)
+        if not (outside and (play.mishaps.count or lagged)) or "set aside" in record.getMessage():
             trace = "".join(traceback.format_exception(error, limit=-12)) if error else ""
             play.breaches.append(f"log: {record.getMessage()} {error!r:.100}\n{trace}")
 

@@ -33,6 +33,15 @@ async def test_of_a_revert_and_what_needs_the_change_only_the_first_lands(world,
         assert "which would stay, needs it. Revert both as one unit" in said
 
 
+async def test_an_outsider_s_change_does_not_land_in_one_batch_behind_the_revert_of_its_need(world):
+    app = await one_repo(world, slots=1)
+    await landed(app, "offer")
+    user = await app.by(world.outsider).open_pull("Use it", body="Depends-On: #1", fork=True)
+    revert = await revert_of(app, "offer")
+    await queue_at_once(world, revert, user)
+    assert (await state(revert), await state(user)) == ("merged", "open")
+
+
 async def test_a_need_that_lands_in_another_repository_during_ci_stops_the_revert(world):
     app, lib = await two_repos(world)
     await landed(lib, "offer")
