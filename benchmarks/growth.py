@@ -16,7 +16,7 @@ from benchmarks.audit import build
 from benchmarks.load import SERVE, started
 from benchmarks.projects import FEWEST_FOR_RULES, Project, has_a_need, make_project
 from bot.sandbox import PullRequest, Sandbox, run_sandbox
-from bot.work.checks.whereabouts import REST_SECONDS
+from bot.work.locations import REST_SECONDS
 
 STEEPEST = 12.0
 Expected = list[tuple[PullRequest, bool]]

@@ -8,7 +8,7 @@ from benchmarks.projects import nearest_pairs
 from bot.store import verdicts
 from bot.store.copies import pulls, repositories, tips
 from bot.store.database import Database
-from bot.store.verdicts import Said, Verdict
+from bot.store.verdicts import RenderedFinding, RenderedVerdict
 from rules.checks.conclusions import Conclusion
 from rules.findings import Severity
 from rules.keys import Branch, PullKey
@@ -75,11 +75,11 @@ def _pull(number: int) -> Pull:
     )
 
 
-def _passing(pull: Pull) -> Verdict:
-    return Verdict(Conclusion.SUCCESS, "", (), (_MAIN.name,), (pull.key,), head=pull.head)
+def _passing(pull: Pull) -> RenderedVerdict:
+    return RenderedVerdict(Conclusion.SUCCESS, "", (), (_MAIN.name,), (pull.key,), head=pull.head)
 
 
-def _verdict(pull: Pull, count: int, chance: Random) -> Verdict:
+def _verdict(pull: Pull, count: int, chance: Random) -> RenderedVerdict:
     number = pull.key.number
     verdict = _passing(pull)
     first = number - number % 20
@@ -93,8 +93,12 @@ def _verdict(pull: Pull, count: int, chance: Random) -> Verdict:
     return verdict
 
 
-def _blocked(verdict: Verdict, code: str, words: str, about: tuple[PullKey, ...]) -> Verdict:
+def _blocked(
+    verdict: RenderedVerdict, code: str, words: str, about: tuple[PullKey, ...]
+) -> RenderedVerdict:
     links = (f"[busy#{it.number}](https://example.com/acme/busy/pull/{it.number})" for it in about)
     title = f"{words} {' and '.join(links)}"
-    said = Said(code, Severity.BLOCKED, False, _MAIN.name, about, title, title, "Merge it.", "")
+    said = RenderedFinding(
+        code, Severity.BLOCKED, False, _MAIN.name, about, title, title, "Merge it.", ""
+    )
     return replace(verdict, conclusion=Conclusion.ACTION_REQUIRED, headline=title, findings=(said,))

@@ -18,9 +18,9 @@ from statistics import fmean
 
 from rules.keys import Branch, PullKey
 from rules.train import landing, testing
-from rules.train.causes import Cause, CheckNote, Why
-from rules.train.events import Happened, Update
-from rules.train.state import Entry, Member, Merge, Outcome, Part, Track, Train, Verdict
+from rules.train.causes import Cause, CheckNote, ReasonCode
+from rules.train.events import EventKind, Update
+from rules.train.state import BranchTarget, CiVerdict, Entry, Member, Merge, Outcome, Part, Train
 from rules.train.steps import Build, Land, Probe, next_step
 
 UNITS = 200
@@ -32,8 +32,8 @@ ALLOWED_RATIO = 1.15
 
 _MAIN = Branch(1, "main")
 _START = datetime(2000, 1, 1, tzinfo=UTC)
-_GREEN = Verdict(Outcome.PASSED)
-_RED = Verdict(Outcome.FAILED, Cause(Why.CHECKS_FAILED, _MAIN, checks=(CheckNote("ci"),)))
+_GREEN = CiVerdict(Outcome.PASSED)
+_RED = CiVerdict(Outcome.FAILED, Cause(ReasonCode.CHECKS_FAILED, _MAIN, checks=(CheckNote("ci"),)))
 _QUEUE = tuple(
     Entry(n, (Member(PullKey(1, n), str(n), _MAIN),), "main", "maintainer", _START, place=n)
     for n in range(1, UNITS + 1)
@@ -69,8 +69,8 @@ class Simulation:
             raise AssertionError("a good unit did not land, or a bad one did")
         return Cost(self.rounds, self.runs, fmean(self.landed.values()))
 
-    def _tracks(self) -> dict[Branch, Track]:
-        return {_MAIN: Track(self.tip, slots=self.slots)}
+    def _tracks(self) -> dict[Branch, BranchTarget]:
+        return {_MAIN: BranchTarget(self.tip, slots=self.slots)}
 
     def _schedule(self) -> None:
         while step := next_step(self.train, self._tracks(), self.size):
@@ -96,7 +96,7 @@ class Simulation:
     def _keep(self, update: Update) -> None:
         self.train = update.train
         for event in update.events:
-            if event.kind is Happened.LANDED:
+            if event.kind is EventKind.LANDED:
                 self.landed.update((entry.id, self.rounds) for entry in event.entries)
 
 

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from enum import StrEnum
 
-from rules.asking import Question
 from rules.config.settings import Config
+from rules.facts import Question
 from rules.keys import RepoId, Sha
 from rules.language.problems import Problem
 

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 
-from rules.asking import Facts, each
 from rules.content import Unreadable
+from rules.facts import Facts, each
 from rules.keys import Sha
 from rules.presence.edits import Diff, Edit
 from rules.presence.questions import FileAt, LinesBetween

@@ -1,8 +1,8 @@
 """The limits that take a project to reach, at the limit and past it. Costly ones are lowered."""
 
 from bot.work.commands import declaring
-from bot.work.port import opening
 from bot.work.train import requests
+from bot.work.twins import opening
 from rules.twins import lookalikes
 from tests.checks import model
 from tests.checks.model import Model, key

@@ -14,7 +14,7 @@ from rules.config.settings import FragmentSettings
 from rules.content import Change
 from rules.fragments.folders import Outside
 from rules.fragments.formats import Occasion
-from rules.fragments.judging import Component, Judgement, Target, judge_change
+from rules.fragments.judging import Component, FragmentVerdict, Target, judge_change
 from rules.fragments.trees import join
 
 _ONLY_REPO = 0
@@ -22,7 +22,7 @@ _ONLY_REPO = 0
 
 def judge_head(
     root: Path, settings: FragmentSettings, name: str, base: str, required: bool, outside: Outside
-) -> tuple[Path, Judgement]:
+) -> tuple[Path, FragmentVerdict]:
     """The repository's top, which the judgement's paths start from, and the judgement."""
     top = nearest_holding((".git",))
     if top is None:
@@ -30,7 +30,7 @@ def judge_head(
     directory = join(root.relative_to(top).as_posix(), settings.directory)
     component = Component(_ONLY_REPO, name, replace(settings, directory=directory))
 
-    async def judge(source: Source) -> Judgement:
+    async def judge(source: Source) -> FragmentVerdict:
         async def repository(_: int) -> Repository:
             return source.repository
 

@@ -6,8 +6,8 @@ from functools import partial
 from typing import Any, TypeVar
 
 from bot.parsing import parse_files
-from rules.asking import Answer, Facts, Question, Questions, attempt
 from rules.content import BlobBytes
+from rules.facts import Answer, Facts, Question, Questions, attempt
 from rules.keys import RepoId
 
 Item = TypeVar("Item")

@@ -8,8 +8,8 @@ from typing import Any
 from cachetools import LRUCache
 
 from bot.query.history import History
-from rules.asking import Question
 from rules.content import Presence, PresenceOn
+from rules.facts import Question
 from rules.keys import RepoId, Sha
 from rules.presence.edits import Diff
 

@@ -20,8 +20,8 @@ from bot.git.repository import Repository
 from bot.query.driver import Answerer, Answerers, Answers, settle_each
 from bot.query.history import History
 from bot.query.memory import GitMemory, Settled, fact_bytes
-from rules.asking import Facts
 from rules.content import Doubt, Presence, PresenceOn, State, Unreadable
+from rules.facts import Facts
 from rules.keys import Sha
 from rules.presence.edits import Diff
 from rules.presence.extent import Extent

@@ -9,8 +9,8 @@ from bot.query.driver import settle_each
 from bot.query.history import History
 from bot.query.memory import GitMemory
 from bot.query.presence import presence_of, small_answerers
-from rules.asking import Facts
 from rules.content import Change, PresenceOn, State, Unreadable
+from rules.facts import Facts
 from rules.presence.extent import Extent, earlier_merges, landing_line
 from rules.presence.numbers import number_in_subject
 from rules.presence.questions import Spoiled

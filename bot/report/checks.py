@@ -7,7 +7,7 @@ from textwrap import indent
 from bot.report.findings import Remark, word
 from bot.report.markdown import code, cut, link, mention, plain, text
 from bot.report.names import Names
-from rules.checks.judging import Judgement
+from rules.checks.judging import PullVerdict
 from rules.config.settings import Mode
 from rules.findings import Finding, Severity
 from rules.keys import Branch, PullKey
@@ -45,7 +45,7 @@ def check_name(branch: str) -> str:
     return f"merge-train / {branch}"
 
 
-def pull_report(judgement: Judgement, names: Names, sharing: Sequence[PullKey] = ()) -> Report:
+def pull_report(judgement: PullVerdict, names: Names, sharing: Sequence[PullKey] = ()) -> Report:
     """`sharing`: all the pull requests that this one check stands for, if several."""
     parts = [_of_pull(judgement, names) or _no_rules()]
     if sharing:
@@ -71,7 +71,7 @@ def tip_alarm(branch: Branch, findings: Sequence[Finding], names: Names, pusher:
     return f"{opening}\n\n{_findings(blockers, names)}"
 
 
-def status_comment(judgement: Judgement, names: Names, sections: Sequence[str]) -> str:
+def status_comment(judgement: PullVerdict, names: Names, sections: Sequence[str]) -> str:
     blocked = "would be blocked" if _reporting(names) else "is blocked"
     verdict = f"this {blocked}" if judgement.blockers else "no rule blocks this"
     page = names.page(judgement.key)
@@ -111,7 +111,7 @@ def _findings(findings: Sequence[Finding], names: Names, pull: Pull | None = Non
     return "\n\n".join(entry(finding, names, pull) for finding in findings if not finding.waived)
 
 
-def _of_pull(judgement: Judgement, names: Names) -> str:
+def _of_pull(judgement: PullVerdict, names: Names) -> str:
     findings, waiver = judgement.findings, judgement.waiver
     parts = [_findings(findings, names, judgement.pull)]
     if waiver and (waived := [finding for finding in findings if finding.waived]):

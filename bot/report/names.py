@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from urllib.parse import quote
 
 from bot.report.markdown import code, link, listed, text
-from rules.book.rule import Rule
 from rules.checks.snapshot import Snapshot
 from rules.findings import Origin, Source
 from rules.keys import Branch, ChangeKey, CommitKey, PullKey, RepoId, Sha
+from rules.rulebook.rule import Rule
 
 _MOST_LISTED = 20
 

@@ -7,9 +7,9 @@ from dataclasses import replace
 from bot.report.checks import entry, headline
 from bot.report.markdown import link, text
 from bot.report.names import Names
-from rules.checks.judging import Judgement
+from rules.checks.judging import PullVerdict
 from rules.checks.sequence import merge_order
-from rules.checks.tips import TipJudgement
+from rules.checks.tips import TipVerdict
 from rules.checks.units import InUnit
 from rules.findings import Severity
 from rules.keys import PullKey
@@ -17,8 +17,8 @@ from rules.train.freezes import Frozen
 
 
 def overview(
-    judgements: Mapping[PullKey, Judgement],
-    tips: Sequence[TipJudgement],
+    judgements: Mapping[PullKey, PullVerdict],
+    tips: Sequence[TipVerdict],
     names: Names,
     here: PullKey | None,
 ) -> str:
@@ -38,14 +38,14 @@ def overview(
     return "\n\n".join(parts)
 
 
-def _on_tip(tip: TipJudgement, names: Names) -> list[str]:
+def _on_tip(tip: TipVerdict, names: Names) -> list[str]:
     if names.may_show(tip.branch.repo):
         return [entry(finding, names) for finding in tip.findings]
     where = names.branch(tip.branch)
     return [f"- A rule is broken on {where}. See the check on its tip."] if tip.blockers else []
 
 
-def _steps(units: Sequence[Sequence[Judgement]], names: Names, here: PullKey | None) -> str:
+def _steps(units: Sequence[Sequence[PullVerdict]], names: Names, here: PullKey | None) -> str:
     """Pull requests that no rule touches can go in any order, so they share one line."""
     awaited = {key for unit in units for member in unit for key in member.follows}
     steps: list[str] = []
@@ -63,13 +63,13 @@ def _steps(units: Sequence[Sequence[Judgement]], names: Names, here: PullKey | N
     return "\n\n".join(filter(None, ["\n".join(steps), *lines])) or "Nothing is open."
 
 
-def _member(judgement: Judgement, names: Names, here: PullKey | None) -> str:
+def _member(judgement: PullVerdict, names: Names, here: PullKey | None) -> str:
     name = names.titled(judgement.key)
     state = _state(judgement, names) or ("A draft" if judgement.pull.draft else "Ready")
     return f"{f'**{name}**' if judgement.key == here else name} ({state})"
 
 
-def _state(judgement: Judgement, names: Names) -> str:
+def _state(judgement: PullVerdict, names: Names) -> str:
     findings = [finding for finding in judgement.findings if not isinstance(finding, InUnit)]
     if names.may_show(judgement.key.repo):
         return headline(findings, names)

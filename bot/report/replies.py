@@ -9,12 +9,12 @@ from bot.report.markdown import code, listed, text
 from bot.report.names import Names
 from bot.report.problems import explain
 from bot.report.rules import reason, statement
-from rules.book.faults import BadReference
-from rules.book.rule import Rule
 from rules.findings import Finding
 from rules.keys import RepoId, Sha
 from rules.language.problems import Problem
 from rules.pulls import Pull
+from rules.rulebook.faults import BadReference
+from rules.rulebook.rule import Rule
 
 _ONLY_RESTRICTIONS = "Of such a comment only what restricts takes effect, so this did not run."
 EDITED = f"That was edited before the bot read it. {_ONLY_RESTRICTIONS} Write it in a new comment."

@@ -2,8 +2,8 @@
 
 from bot.report.markdown import code, listed, text
 from bot.report.names import Names
-from rules.book.rule import Rule
 from rules.findings import Origin
+from rules.rulebook.rule import Rule
 from rules.vocabulary import Kind, Likeness
 
 _VERBS = {

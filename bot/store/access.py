@@ -7,8 +7,8 @@ from sqlalchemy.ext.asyncio import AsyncConnection
 
 from bot.store.database import insert_new
 from bot.store.tables import metadata
-from rules.book.questions import Access
 from rules.keys import PullKey, RepoId
+from rules.rulebook.questions import Access
 
 merged_access = Table(
     "merged_access",

@@ -7,10 +7,10 @@ from sqlalchemy import BigInteger, Column, Table, Text, select
 from sqlalchemy.ext.asyncio import AsyncConnection
 
 from bot.store.database import insert_new
-from bot.store.tables import Typed, metadata
-from rules.book.rule import Rule
+from bot.store.tables import JsonColumn, metadata
 from rules.encoding import encode
 from rules.keys import Sha, sort_key
+from rules.rulebook.rule import Rule
 
 Heads = tuple[Sha, ...]
 
@@ -19,7 +19,7 @@ adaptations = Table(
     metadata,
     Column("repo", BigInteger, primary_key=True),
     Column("statement", Text, primary_key=True),
-    Column("heads", Typed(Heads), nullable=False),
+    Column("heads", JsonColumn(Heads), nullable=False),
 )
 
 

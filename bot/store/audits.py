@@ -12,7 +12,7 @@ from sqlalchemy.ext.asyncio import AsyncConnection
 from bot.store.copies.repositories import long_gone
 from bot.store.database import upsert
 from bot.store.pruning import prune_when
-from bot.store.tables import Moment, Typed, Words, metadata
+from bot.store.tables import JsonColumn, SafeText, UtcDateTime, metadata
 from rules.audit.record import Audit, Remark
 from rules.keys import ChangeKey, CommitKey, PullKey, RepoId
 
@@ -39,8 +39,8 @@ audits = Table(
     metadata,
     Column("home", BigInteger, primary_key=True),
     Column("channel", Text, primary_key=True),
-    Column("audit", Typed(Audit), nullable=False),
-    Column("changed_at", Moment, nullable=False),
+    Column("audit", JsonColumn(Audit), nullable=False),
+    Column("changed_at", UtcDateTime, nullable=False),
 )
 audit_issues = Table(
     "audit_issues",
@@ -57,7 +57,7 @@ audit_notes = Table(
     Column("number", BigInteger, primary_key=True),
     Column("sha", Text, primary_key=True),
     Column("author", Text, nullable=False),
-    Column("words", Words, nullable=False),
+    Column("words", SafeText, nullable=False),
     Column("written_in", BigInteger, nullable=False),
 )
 prune_when(audits, lambda now: long_gone(audits.c.home, now))

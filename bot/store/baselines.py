@@ -6,7 +6,7 @@ from sqlalchemy import BigInteger, Column, Table, Text, select
 from sqlalchemy.ext.asyncio import AsyncConnection
 
 from bot.store.database import upsert
-from bot.store.tables import Typed, metadata
+from bot.store.tables import JsonColumn, metadata
 from rules.checks.snapshot import Baseline
 from rules.keys import Branch, RepoId
 
@@ -15,7 +15,7 @@ fragment_baselines = Table(
     metadata,
     Column("repo", BigInteger, primary_key=True),
     Column("branch", Text, primary_key=True),
-    Column("baseline", Typed(Baseline), nullable=False),
+    Column("baseline", JsonColumn(Baseline), nullable=False),
 )
 
 

@@ -19,8 +19,8 @@ from sqlalchemy import (
 from sqlalchemy.ext.asyncio import AsyncConnection
 
 from bot.store.pruning import prune_when
-from bot.store.received import Received, received_commands
-from bot.store.tables import Moment, Words, metadata
+from bot.store.received import CommandPost, received_commands
+from bot.store.tables import SafeText, UtcDateTime, metadata
 from rules.keys import RepoId
 
 command_log = Table(
@@ -32,11 +32,11 @@ command_log = Table(
     Column("repo", BigInteger, nullable=False),
     Column("number", BigInteger, nullable=False),
     Column("author", Text, nullable=False),
-    Column("posted_at", Moment, nullable=False),
-    Column("line", Words, nullable=False),
+    Column("posted_at", UtcDateTime, nullable=False),
+    Column("line", SafeText, nullable=False),
     Column("accepted", Boolean, nullable=False),
-    Column("reply", Words, nullable=False),
-    Column("lasting", Words),
+    Column("reply", SafeText, nullable=False),
+    Column("lasting", SafeText),
     Index(None, "author", "posted_at"),
 )
 _KEPT = timedelta(days=365)
@@ -56,7 +56,7 @@ class Step:
     """What the receipt in the reply says of it."""
 
 
-async def steps_of(connection: AsyncConnection, post: Received) -> list[Step]:
+async def steps_of(connection: AsyncConnection, post: CommandPost) -> list[Step]:
     columns = command_log.c
     query = (
         select(columns.line, columns.accepted, columns.reply, columns.lasting)
@@ -66,7 +66,7 @@ async def steps_of(connection: AsyncConnection, post: Received) -> list[Step]:
     return [Step(*row) for row in await connection.execute(query)]
 
 
-async def record(connection: AsyncConnection, post: Received, position: int, step: Step) -> None:
+async def record(connection: AsyncConnection, post: CommandPost, position: int, step: Step) -> None:
     """Fails, and the effect with it, if this step has been recorded already."""
     place = {"kind": post.kind, "post": post.id, "position": position}
     origin = {"repo": post.repo, "number": post.number, "author": post.author}
@@ -75,14 +75,14 @@ async def record(connection: AsyncConnection, post: Received, position: int, ste
     await connection.execute(command_log.insert(), row)
 
 
-async def forget(connection: AsyncConnection, post: Received) -> None:
+async def forget(connection: AsyncConnection, post: CommandPost) -> None:
     columns = command_log.c
     await connection.execute(
         command_log.delete().where(columns.kind == post.kind, columns.post == post.id)
     )
 
 
-async def posts_between(connection: AsyncConnection, post: Received, start: datetime) -> int:
+async def posts_between(connection: AsyncConnection, post: CommandPost, start: datetime) -> int:
     """How many others its author wrote after `start`, up to its own time."""
     columns = command_log.c
     query = select(func.count()).where(

@@ -16,7 +16,7 @@ from pydantic import (
 
 from rules.language.comments import may_hold_command
 from rules.language.typed import tidy
-from rules.plans.hands import version_of
+from rules.plans.edit_history import version_of
 
 _Id = Annotated[int, Field(ge=0, lt=2**63)]
 _Name = Annotated[str, Field(max_length=1024)]

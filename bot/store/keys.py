@@ -7,40 +7,41 @@ that stores have. After a field is removed, `-key` skips what they still hold.
 from bot.store.copies.issues import IssueCopy
 from bot.store.copies.repositories import Cursors
 from bot.store.hints import Hint
-from bot.store.outbox import Letter
+from bot.store.locations import Place as WhereaboutsPlace
+from bot.store.locations import SaidRule, Whereabouts
+from bot.store.outbox import OutboxMessage
 from bot.store.plans import Page, Row
-from bot.store.ports import Made
+from bot.store.ports import PortBranchState
 from bot.store.train_history import Record as HistoryRecord
 from bot.store.train_history import Request as HistoryRequest
-from bot.store.verdicts import Said
-from bot.store.verdicts import Verdict as CheckVerdict
-from bot.store.whereabouts import Place as WhereaboutsPlace
-from bot.store.whereabouts import SaidRule, Whereabouts
+from bot.store.verdicts import RenderedFinding, RenderedVerdict
 from rules.audit.comparison import Difference, TargetRow
 from rules.audit.record import Audit, LeftOut, Link, Mention, Remark
 from rules.audit.record import Entry as AuditEntry
 from rules.audit.record import Part as AuditPart
 from rules.audit.record import Place as AuditPlace
 from rules.audit.undone import UndoneRevert
-from rules.book.rule import Rule
 from rules.channels import KnownChannels, Rename
 from rules.checks.snapshot import Baseline, KnownHead, Waiver
 from rules.config.settings import FragmentSettings
 from rules.findings import Source
 from rules.keys import Branch, CommitKey, PullKey
-from rules.plans.hands import Hands
+from rules.plans.edit_history import EditHistory
 from rules.plans.plan import Exclusion, Plan
 from rules.plans.plan import Step as PlanStep
 from rules.plans.record import Closing, Listed, Reached, Result, Seen, Signature, Terms
 from rules.plans.record import Record as PlanRecord
 from rules.project import Channel, Repo
 from rules.pulls import Pull
+from rules.rulebook.rule import Rule
 from rules.train.causes import Cause, CheckNote
 from rules.train.state import (
     Arrival,
     Blame,
+    BranchTarget,
     Candidate,
     Child,
+    CiVerdict,
     Freeze,
     Hold,
     Landing,
@@ -50,12 +51,10 @@ from rules.train.state import (
     Run,
     SignOff,
     Stall,
-    Track,
     Train,
 )
 from rules.train.state import Entry as TrainEntry
 from rules.train.state import Part as TrainPart
-from rules.train.state import Verdict as TrainVerdict
 from rules.twins.landings import Watch
 from rules.twins.ports import Clash, Outcome, Progress
 from rules.twins.ports import Request as PortRequest
@@ -94,7 +93,7 @@ KEYS: dict[type, str] = {
     PullKey: "repo number",
     CommitKey: "repo sha",
     Branch: "repo name",
-    Hands: "editors ends starts",
+    EditHistory: "editors ends starts",
     Plan: "channel steps rules exclusions checklist",
     PlanStep: "change head note line",
     Exclusion: "change why line",
@@ -130,7 +129,7 @@ KEYS: dict[type, str] = {
     Candidate: """
         id name entries parts verdict built_at pushed_at idle_since probe reused squash_name
     """,
-    TrainVerdict: "outcome cause run",
+    CiVerdict: "outcome cause run",
     Run: "name commits bases",
     Landing: "candidate order moved children by_api",
     Child: "pull base branch",
@@ -140,7 +139,7 @@ KEYS: dict[type, str] = {
     Blame: "cause pulls",
     SignOff: "trees name by landed",
     Arrival: "branch merge by at merged",
-    Track: "tip channels slots checks sign_offs batches reuses method timeout",
+    BranchTarget: "tip channels slots checks sign_offs batches reuses method timeout",
     Watch: "highest waiting",
     PortRequest: "marker changes source target reply_to seen",
     Progress: "steps outcomes",
@@ -156,14 +155,14 @@ KEYS: dict[type, str] = {
         issue_version former_version comment_id review_id ref head_sha app_id sender_login
         post_author post_url posted_at reviewed text former_text
     """,
-    Letter: "marker repo to body reaction",
+    OutboxMessage: "marker repo to body reaction",
     Page: "title channel phase opening steps rest private",
     Row: "key state line follows mates",
-    Made: "own reported pushed",
+    PortBranchState: "own reported pushed",
     HistoryRecord: "kind at by requests cause candidate parts",
     HistoryRequest: "entry by channel heads priority hotfix trial group",
-    CheckVerdict: "conclusion headline findings channels unit follows head private outside",
-    Said: "code severity waived channel about title detail step source",
+    RenderedVerdict: "conclusion headline findings channels unit follows head private outside",
+    RenderedFinding: "code severity waived channel about title detail step source",
     Whereabouts: "head places rules private",
     WhereaboutsPlace: "channel branch state evidence commits detail",
     SaidRule: "kind statement reason source",

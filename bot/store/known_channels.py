@@ -8,7 +8,7 @@ from sqlalchemy.ext.asyncio import AsyncConnection
 from bot.store.copies.repositories import long_gone
 from bot.store.database import upsert
 from bot.store.pruning import prune_when
-from bot.store.tables import Typed, metadata
+from bot.store.tables import JsonColumn, metadata
 from rules.channels import KnownChannels
 from rules.keys import RepoId
 
@@ -16,7 +16,7 @@ known_channels = Table(
     "known_channels",
     metadata,
     Column("repo", BigInteger, primary_key=True, autoincrement=False),
-    Column("known", Typed(KnownChannels), nullable=False),
+    Column("known", JsonColumn(KnownChannels), nullable=False),
 )
 prune_when(known_channels, lambda now: long_gone(known_channels.c.repo, now))
 

@@ -8,7 +8,7 @@ from sqlalchemy.ext.asyncio import AsyncConnection
 from bot.store.copies.repositories import long_gone
 from bot.store.database import insert_new
 from bot.store.pruning import prune_when
-from bot.store.tables import Typed, metadata
+from bot.store.tables import JsonColumn, metadata
 from rules.checks.snapshot import KnownHead
 from rules.keys import PullKey, RepoId
 
@@ -18,7 +18,7 @@ known_heads = Table(
     Column("repo", BigInteger, primary_key=True),
     Column("number", BigInteger, primary_key=True),
     Column("head", Text, primary_key=True),
-    Column("known", Typed(KnownHead), nullable=False),
+    Column("known", JsonColumn(KnownHead), nullable=False),
 )
 prune_when(known_heads, lambda now: long_gone(known_heads.c.repo, now))
 

@@ -10,16 +10,16 @@ from sqlalchemy.ext.asyncio import AsyncConnection
 
 from bot.store.copies.repositories import long_gone
 from bot.store.pruning import prune_when
-from bot.store.tables import Serial, Typed, metadata
-from rules.book.rule import Rule
+from bot.store.tables import JsonColumn, Serial, metadata
 from rules.keys import RepoId
+from rules.rulebook.rule import Rule
 
 known_rules = Table(
     "known_rules",
     metadata,
     Column("id", Serial, primary_key=True),
     Column("repo", BigInteger, nullable=False, index=True),
-    Column("rule", Typed(Rule), nullable=False),
+    Column("rule", JsonColumn(Rule), nullable=False),
     sqlite_autoincrement=True,
 )
 prune_when(known_rules, lambda now: long_gone(known_rules.c.repo, now))

@@ -9,7 +9,7 @@ from sqlalchemy import Table, TableClause, column, func, select, text
 from sqlalchemy.ext.asyncio import AsyncConnection
 
 from bot.store.database import Database
-from bot.store.tables import Typed, Words, all_tables
+from bot.store.tables import JsonColumn, SafeText, all_tables
 
 _ROWS_AT_ONCE = 1000
 
@@ -36,7 +36,7 @@ def verbatim(table: Table) -> TableClause:
     return sqlalchemy.table(
         table.name,
         *(
-            column(each.name, Words if isinstance(each.type, Typed) else each.type)
+            column(each.name, SafeText if isinstance(each.type, JsonColumn) else each.type)
             for each in table.columns
         ),
     )

@@ -11,7 +11,7 @@ from sqlalchemy.ext.asyncio import AsyncConnection
 from bot.store.copies.repositories import long_gone
 from bot.store.database import insert_new
 from bot.store.pruning import prune_when
-from bot.store.tables import Moment, Serial, Typed, metadata
+from bot.store.tables import JsonColumn, Serial, UtcDateTime, metadata
 from bot.store.work import wake
 from rules.keys import RepoId, Sha
 
@@ -21,7 +21,7 @@ _KEPT = timedelta(days=30)
 
 
 @dataclass(frozen=True, slots=True)
-class Letter:
+class OutboxMessage:
     marker: str
     """Names the occasion, in letters, digits and `-`. A second letter for it is dropped."""
     repo: RepoId
@@ -36,7 +36,7 @@ class Letter:
 @dataclass(frozen=True, slots=True)
 class Unsent:
     id: int
-    letter: Letter
+    letter: OutboxMessage
     tried: bool
     """It may be on GitHub already."""
 
@@ -47,16 +47,16 @@ outbox = Table(
     Column("id", Serial, primary_key=True),
     Column("repo", BigInteger, nullable=False),
     Column("marker", Text, nullable=False),
-    Column("letter", Typed(Letter), nullable=False),
+    Column("letter", JsonColumn(OutboxMessage), nullable=False),
     Column("tried", Boolean, nullable=False, default=False),
-    Column("sent_at", Moment),
+    Column("sent_at", UtcDateTime),
     Index(None, "repo", "marker", unique=True),
     Index(None, "repo", "sent_at"),
 )
 prune_when(outbox, lambda now: (outbox.c.sent_at < now - _KEPT) | long_gone(outbox.c.repo, now))
 
 
-async def post_once(connection: AsyncConnection, home: RepoId, letter: Letter) -> None:
+async def post_once(connection: AsyncConnection, home: RepoId, letter: OutboxMessage) -> None:
     row = {"repo": letter.repo, "marker": letter.marker, "letter": letter}
     if await insert_new(connection, outbox, row):
         await wake(connection, "checks", home)

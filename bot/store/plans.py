@@ -11,10 +11,10 @@ from bot.store.copies.repositories import long_gone, repositories
 from bot.store.database import insert_new, upsert
 from bot.store.hints import Delivery
 from bot.store.pruning import prune_when
-from bot.store.tables import Typed, metadata
+from bot.store.tables import JsonColumn, metadata
 from bot.store.work import wake
 from rules.keys import ChangeKey, PullKey, RepoId
-from rules.plans.hands import NO_PLAN, Hands
+from rules.plans.edit_history import NO_PLAN, EditHistory
 from rules.plans.progress import StepState
 from rules.plans.record import Phase, Record
 
@@ -50,12 +50,12 @@ def _by_issue(name: str, kind: type) -> Table:
         metadata,
         Column("repo", BigInteger, primary_key=True),
         Column("number", BigInteger, primary_key=True),
-        Column("value", Typed(kind), nullable=False),
+        Column("value", JsonColumn(kind), nullable=False),
     )
 
 
 plans = _by_issue("plans", Record)
-plan_hands = _by_issue("plan_hands", Hands)
+plan_hands = _by_issue("plan_hands", EditHistory)
 plan_pages = _by_issue("plan_pages", Page)
 prune_when(plan_pages, lambda now: long_gone(plan_pages.c.repo, now))
 
@@ -89,9 +89,9 @@ async def put(connection: AsyncConnection, issue: PullKey, record: Record) -> No
     await upsert(connection, plans, _row(issue, record))
 
 
-async def hands(connection: AsyncConnection, issue: PullKey) -> Hands:
+async def hands(connection: AsyncConnection, issue: PullKey) -> EditHistory:
     query = select(plan_hands.c.value).where(_at(plan_hands, issue))
-    return await connection.scalar(query) or Hands()
+    return await connection.scalar(query) or EditHistory()
 
 
 async def note_hands(

@@ -7,7 +7,7 @@ from sqlalchemy import BigInteger, Column, Table, Text, select
 from sqlalchemy.ext.asyncio import AsyncConnection
 
 from bot.store.database import upsert
-from bot.store.tables import Serial, Typed, Words, metadata
+from bot.store.tables import JsonColumn, SafeText, Serial, metadata
 from bot.store.work import wake
 from rules.keys import Branch, RepoId, Sha
 from rules.twins.landings import Watch
@@ -22,7 +22,7 @@ class Pending:
 
 
 @dataclass(frozen=True, slots=True)
-class Made:
+class PortBranchState:
     own: tuple[Sha, ...] = ()
     """Tips that hold only the bot's commits, and may be replaced. Stored before the push."""
     reported: tuple[int, Sha | None] | None = None
@@ -35,8 +35,8 @@ port_requests = Table(
     metadata,
     Column("id", Serial, primary_key=True),
     Column("home", BigInteger, nullable=False, index=True),
-    Column("request", Typed(Request), nullable=False),
-    Column("progress", Typed(Progress)),
+    Column("request", JsonColumn(Request), nullable=False),
+    Column("progress", JsonColumn(Progress)),
 )
 
 port_branches = Table(
@@ -44,16 +44,16 @@ port_branches = Table(
     metadata,
     Column("repo", BigInteger, primary_key=True),
     Column("name", Text, primary_key=True),
-    Column("made", Typed(Made), nullable=False),
+    Column("made", JsonColumn(PortBranchState), nullable=False),
 )
 
 port_watches = Table(
     "port_watches",
     metadata,
     Column("repo", BigInteger, primary_key=True),
-    Column("name", Words, primary_key=True),
-    Column("target", Words, primary_key=True),
-    Column("watch", Typed(Watch), nullable=False),
+    Column("name", SafeText, primary_key=True),
+    Column("target", SafeText, primary_key=True),
+    Column("watch", JsonColumn(Watch), nullable=False),
 )
 
 
@@ -78,14 +78,14 @@ async def advance(connection: AsyncConnection, pending: Pending, progress: Progr
         await connection.execute(port_requests.update().where(this).values(progress=progress))
 
 
-async def made_on(connection: AsyncConnection, branch: Branch) -> Made:
+async def made_on(connection: AsyncConnection, branch: Branch) -> PortBranchState:
     columns = port_branches.c
     query = select(columns.made).where(columns.repo == branch.repo, columns.name == branch.name)
-    found: Made | None = await connection.scalar(query)
-    return found or Made()
+    found: PortBranchState | None = await connection.scalar(query)
+    return found or PortBranchState()
 
 
-async def put_made(connection: AsyncConnection, branch: Branch, made: Made) -> None:
+async def put_made(connection: AsyncConnection, branch: Branch, made: PortBranchState) -> None:
     await upsert(
         connection, port_branches, {"repo": branch.repo, "name": branch.name, "made": made}
     )

@@ -12,7 +12,7 @@ from sqlalchemy.ext.asyncio import AsyncConnection
 from bot.store.copies.repositories import KEPT_FOR, long_gone, repositories
 from bot.store.database import insert_for, upsert
 from bot.store.pruning import prune_when
-from bot.store.tables import Moment, Words, metadata
+from bot.store.tables import SafeText, UtcDateTime, metadata
 from rules.keys import RepoId, Sha
 
 PostKind = Literal["comment", "review"]
@@ -27,14 +27,14 @@ received_commands = Table(
     Column("number", BigInteger, nullable=False),
     Column("is_pull", Boolean, nullable=False),
     Column("author", Text, nullable=False),
-    Column("body", Words, nullable=False),
+    Column("body", SafeText, nullable=False),
     Column("url", Text, nullable=False),
-    Column("posted_at", Moment, nullable=False),
+    Column("posted_at", UtcDateTime, nullable=False),
     Column("seen_head", Text),
     Column("current_head", Text),
     Column("handled", Boolean, nullable=False, default=False),
     Column("doubt", Text),
-    Column("added", Words),
+    Column("added", SafeText),
     Index(None, "repo", "handled"),
 )
 
@@ -45,15 +45,15 @@ passed_posts = Table(
     Column("kind", Text, primary_key=True),
     Column("id", BigInteger, primary_key=True),
     Column("repo", BigInteger, nullable=False, index=True),
-    Column("passed_at", Moment, nullable=False),
+    Column("passed_at", UtcDateTime, nullable=False),
 )
 
 reruns = Table(
     "reruns",
     metadata,
     Column("repo", BigInteger, primary_key=True),
-    Column("commit", Words, primary_key=True),
-    Column("asked_at", Moment, nullable=False),
+    Column("commit", SafeText, primary_key=True),
+    Column("asked_at", UtcDateTime, nullable=False),
 )
 
 _PER_QUERY = 1000
@@ -88,7 +88,7 @@ class Doubt(StrEnum):
 
 
 @dataclass(frozen=True, slots=True)
-class Received:
+class CommandPost:
     """A comment or review that holds a `/merge-train` line, as it was written."""
 
     kind: PostKind
@@ -119,25 +119,25 @@ class Rerun:
 
 async def unhandled(
     connection: AsyncConnection, repos: Collection[RepoId], limit: int | None = None
-) -> list[Received]:
+) -> list[CommandPost]:
     """In the order in which they were written."""
     columns = received_commands.c
     query = (
-        select(*(columns[each.name] for each in fields(Received)))
+        select(*(columns[each.name] for each in fields(CommandPost)))
         .where(columns.repo.in_(repos), ~columns.handled)
         .order_by(columns.posted_at, columns.kind, columns.id)
         .limit(limit)
     )
-    found = [Received(*row) for row in await connection.execute(query)]
+    found = [CommandPost(*row) for row in await connection.execute(query)]
     return [replace(each, doubt=each.doubt and Doubt(each.doubt)) for each in found]
 
 
-async def revise(connection: AsyncConnection, post: Received) -> None:
+async def revise(connection: AsyncConnection, post: CommandPost) -> None:
     this = (received_commands.c.kind == post.kind) & (received_commands.c.id == post.id)
     await connection.execute(received_commands.update().where(this).values(asdict(post)))
 
 
-async def mark_handled(connection: AsyncConnection, command: Received) -> bool:
+async def mark_handled(connection: AsyncConnection, command: CommandPost) -> bool:
     """False if another lane has handled it meanwhile. Then its effect must not be stored."""
     columns = received_commands.c
     this = (columns.kind == command.kind) & (columns.id == command.id) & ~columns.handled
@@ -168,7 +168,7 @@ async def _among(
     return found
 
 
-async def receive(connection: AsyncConnection, commands: Collection[Received]) -> None:
+async def receive(connection: AsyncConnection, commands: Collection[CommandPost]) -> None:
     if commands:
         insert = insert_for(connection, received_commands).on_conflict_do_nothing()
         await connection.execute(insert, [asdict(command) for command in commands])

@@ -7,21 +7,21 @@ from datetime import datetime
 from sqlalchemy import BigInteger, Column, Table, Text, func, select
 from sqlalchemy.ext.asyncio import AsyncConnection
 
-from bot.store.tables import Moment, Serial, Typed, metadata
-from rules.book.rule import Rule
+from bot.store.tables import JsonColumn, Serial, UtcDateTime, metadata
 from rules.checks.snapshot import Waiver
 from rules.keys import PullKey, RepoId
+from rules.rulebook.rule import Rule
 
 stored_rules = Table(
     "rules",
     metadata,
     Column("id", Serial, primary_key=True),
     Column("repo", BigInteger, nullable=False, index=True),
-    Column("rule", Typed(Rule), nullable=False),
+    Column("rule", JsonColumn(Rule), nullable=False),
     Column("target_repo_name", Text),
-    Column("declared_at", Moment, nullable=False),
+    Column("declared_at", UtcDateTime, nullable=False),
     Column("forgotten_by", Text),
-    Column("forgotten_at", Moment),
+    Column("forgotten_at", UtcDateTime),
 )
 
 overrides = Table(
@@ -30,8 +30,8 @@ overrides = Table(
     Column("id", Serial, primary_key=True),
     Column("repo", BigInteger, nullable=False, index=True),
     Column("number", BigInteger, nullable=False),
-    Column("waiver", Typed(Waiver), nullable=False),
-    Column("given_at", Moment, nullable=False),
+    Column("waiver", JsonColumn(Waiver), nullable=False),
+    Column("given_at", UtcDateTime, nullable=False),
 )
 
 Version = tuple[int, ...]

@@ -8,7 +8,7 @@ from sqlalchemy.ext.asyncio import AsyncConnection
 from bot.store.copies.repositories import long_gone
 from bot.store.database import upsert
 from bot.store.pruning import prune_when
-from bot.store.tables import Words, metadata
+from bot.store.tables import SafeText, metadata
 from bot.store.work import wake
 from rules.keys import PullKey, RepoId
 
@@ -18,7 +18,7 @@ sections = Table(
     Column("repo", BigInteger, primary_key=True),
     Column("number", BigInteger, primary_key=True),
     Column("name", Text, primary_key=True),
-    Column("markdown", Words, nullable=False),
+    Column("markdown", SafeText, nullable=False),
 )
 prune_when(sections, lambda now: long_gone(sections.c.repo, now))
 

@@ -10,7 +10,7 @@ from bot.store.train_history import history, mentions
 from bot.store.work import work
 from rules.keys import PullKey, RepoId, Sha
 from rules.pulls import Pull, PullState
-from rules.train.events import Happened
+from rules.train.events import EventKind
 
 
 async def open_pulls(connection: AsyncConnection, repos: Collection[RepoId]) -> list[Pull]:
@@ -23,13 +23,13 @@ async def dropped_heads(
 ) -> set[tuple[PullKey, Sha]]:
     """The open pull requests that left the train and were not queued again, with their heads."""
     same = (mentions.c.repo == pulls.c.repo) & (mentions.c.number == pulls.c.number)
-    turns = mentions.c.kind.in_([Happened.QUEUED.value, Happened.DROPPED.value])
+    turns = mentions.c.kind.in_([EventKind.QUEUED.value, EventKind.DROPPED.value])
     last = select(func.max(mentions.c.event)).where(same, turns).correlate(pulls).scalar_subquery()
     query = (
         select(pulls.c.repo, pulls.c.number, history.c.record)
         .join_from(pulls, history, history.c.id == last)
         .where(pulls.c.repo.in_(repos), pulls.c.state == PullState.OPEN.value)
-        .where(history.c.kind == Happened.DROPPED.value)
+        .where(history.c.kind == EventKind.DROPPED.value)
     )
     return {
         (key, head)

@@ -29,7 +29,7 @@ Serial = BigInteger().with_variant(Integer, "sqlite")
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 
 
-class Words(TypeDecorator[str]):
+class SafeText(TypeDecorator[str]):
     """Text from outside. PostgreSQL refuses NUL, and both refuse half of a surrogate pair."""
 
     impl = Text
@@ -39,7 +39,7 @@ class Words(TypeDecorator[str]):
         return None if value is None else _UNSTORABLE.sub("\ufffd", value)
 
 
-class Moment(TypeDecorator[datetime]):
+class UtcDateTime(TypeDecorator[datetime]):
     """A time that comes back in UTC. SQLite by itself would drop the zone."""
 
     impl = DateTime(timezone=True)
@@ -52,7 +52,7 @@ class Moment(TypeDecorator[datetime]):
         return None if value is None else value.replace(tzinfo=value.tzinfo or UTC)
 
 
-class Typed(TypeDecorator[Any]):
+class JsonColumn(TypeDecorator[Any]):
     """A typed value, kept as JSON under the keys in `keys.py`: `Column("rule", Typed(Rule))`."""
 
     impl = Text

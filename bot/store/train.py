@@ -4,7 +4,7 @@ from sqlalchemy import BigInteger, Column, Table, Text, select, type_coerce
 from sqlalchemy.ext.asyncio import AsyncConnection
 
 from bot.store.database import insert_new
-from bot.store.tables import Typed, metadata
+from bot.store.tables import JsonColumn, metadata
 from rules.keys import RepoId
 from rules.train.state import Train
 
@@ -12,7 +12,7 @@ trains = Table(
     "trains",
     metadata,
     Column("home", BigInteger, primary_key=True, autoincrement=False),
-    Column("state", Typed(Train), nullable=False),
+    Column("state", JsonColumn(Train), nullable=False),
 )
 
 

@@ -8,12 +8,12 @@ from sqlalchemy import BigInteger, Column, Index, Table, Text, select
 from sqlalchemy.ext.asyncio import AsyncConnection
 
 from bot.store.pruning import prune_when
-from bot.store.tables import Moment, Serial, Typed, metadata
+from bot.store.tables import JsonColumn, Serial, UtcDateTime, metadata
 from rules.checks.snapshot import LandedHead
 from rules.keys import Branch, PullKey, RepoId, Sha
 from rules.language.commands import Priority
 from rules.train.causes import Cause
-from rules.train.events import Event, Happened
+from rules.train.events import Event, EventKind
 from rules.train.state import Merge, Part
 
 KEPT = timedelta(days=365)
@@ -36,7 +36,7 @@ class Request:
 
 @dataclass(frozen=True, slots=True)
 class Record:
-    kind: Happened
+    kind: EventKind
     at: datetime
     by: str | None = None
     """Who commanded it. None when the bot decided."""
@@ -58,8 +58,8 @@ history = Table(
     Column("id", Serial, primary_key=True),
     Column("home", BigInteger, nullable=False),
     Column("kind", Text, nullable=False),
-    Column("at", Moment, nullable=False),
-    Column("record", Typed(Record), nullable=False),
+    Column("at", UtcDateTime, nullable=False),
+    Column("record", JsonColumn(Record), nullable=False),
     Index(None, "home", "id"),
     sqlite_autoincrement=True,
 )
@@ -70,7 +70,7 @@ mentions = Table(
     Column("number", BigInteger, primary_key=True),
     Column("event", BigInteger, primary_key=True),
     Column("kind", Text, nullable=False),
-    Column("at", Moment, nullable=False),
+    Column("at", UtcDateTime, nullable=False),
 )
 landed_pulls = Table(
     "landed_pulls",
@@ -79,12 +79,12 @@ landed_pulls = Table(
     Column("repo", BigInteger, nullable=False),
     Column("branch", Text, nullable=False),
     Column("first", Text, nullable=False),
-    Column("merge", Typed(Merge), nullable=False),
+    Column("merge", JsonColumn(Merge), nullable=False),
     Index(None, "repo", "first"),
 )
-prune_when(history, lambda now: (history.c.at < now - KEPT) & (history.c.kind != Happened.LANDED))
+prune_when(history, lambda now: (history.c.at < now - KEPT) & (history.c.kind != EventKind.LANDED))
 prune_when(
-    mentions, lambda now: (mentions.c.at < now - KEPT) & (mentions.c.kind != Happened.LANDED)
+    mentions, lambda now: (mentions.c.at < now - KEPT) & (mentions.c.kind != EventKind.LANDED)
 )
 
 
@@ -115,7 +115,7 @@ async def record(connection: AsyncConnection, home: RepoId, event: Event, now: d
         {"repo": part.branch.repo, "branch": part.branch.name, "first": merge.first, "merge": merge}
         for part in parts
         for merge in part.merges
-        if event.kind is Happened.LANDED and merge.first
+        if event.kind is EventKind.LANDED and merge.first
     ]
     if landed:
         await connection.execute(landed_pulls.insert(), landed)
@@ -127,7 +127,7 @@ async def of(
     home: RepoId,
     *,
     pull: PullKey | None = None,
-    kinds: Collection[Happened] = (),
+    kinds: Collection[EventKind] = (),
     before: int | None = None,
     limit: int = 100,
 ) -> dict[int, Record]:

@@ -9,7 +9,7 @@ from sqlalchemy.ext.asyncio import AsyncConnection
 from bot.store.copies.repositories import long_gone
 from bot.store.database import upsert
 from bot.store.pruning import prune_when
-from bot.store.tables import Typed, metadata
+from bot.store.tables import JsonColumn, metadata
 from rules.checks.conclusions import Conclusion
 from rules.findings import Severity
 from rules.keys import Branch, ChangeKey, PullKey, RepoId, Sha
@@ -17,7 +17,7 @@ from rules.project import Repo
 
 
 @dataclass(frozen=True, slots=True)
-class Said:
+class RenderedFinding:
     """One finding. Its texts are Markdown, for those who can read the whole project."""
 
     code: str
@@ -32,10 +32,10 @@ class Said:
 
 
 @dataclass(frozen=True, slots=True)
-class Verdict:
+class RenderedVerdict:
     conclusion: Conclusion
     headline: str
-    findings: tuple[Said, ...]
+    findings: tuple[RenderedFinding, ...]
     channels: tuple[str, ...]
     unit: tuple[PullKey, ...] = ()
     follows: tuple[PullKey, ...] = ()
@@ -51,7 +51,7 @@ pull_verdicts = Table(
     metadata,
     Column("repo", BigInteger, primary_key=True),
     Column("number", BigInteger, primary_key=True),
-    Column("verdict", Typed(Verdict), nullable=False),
+    Column("verdict", JsonColumn(RenderedVerdict), nullable=False),
 )
 prune_when(pull_verdicts, lambda now: long_gone(pull_verdicts.c.repo, now))
 
@@ -60,21 +60,23 @@ tip_verdicts = Table(
     metadata,
     Column("repo", BigInteger, primary_key=True),
     Column("branch", Text, primary_key=True),
-    Column("verdict", Typed(Verdict), nullable=False),
+    Column("verdict", JsonColumn(RenderedVerdict), nullable=False),
 )
 prune_when(tip_verdicts, lambda now: long_gone(tip_verdicts.c.repo, now))
 
 
 async def of_pulls(
     connection: AsyncConnection, repos: Collection[RepoId]
-) -> dict[PullKey, Verdict]:
+) -> dict[PullKey, RenderedVerdict]:
     rows = await connection.execute(select(pull_verdicts).where(pull_verdicts.c.repo.in_(repos)))
     return {PullKey(row.repo, row.number): row.verdict for row in rows}
 
 
-async def of_pull(connection: AsyncConnection, key: PullKey) -> Verdict | None:
+async def of_pull(connection: AsyncConnection, key: PullKey) -> RenderedVerdict | None:
     here = (pull_verdicts.c.repo == key.repo) & (pull_verdicts.c.number == key.number)
-    verdict: Verdict | None = await connection.scalar(select(pull_verdicts.c.verdict).where(here))
+    verdict: RenderedVerdict | None = await connection.scalar(
+        select(pull_verdicts.c.verdict).where(here)
+    )
     return verdict
 
 
@@ -84,12 +86,16 @@ async def judged_pulls(connection: AsyncConnection, repos: Collection[RepoId]) -
     return {PullKey(*row) for row in await connection.execute(query)}
 
 
-async def of_tips(connection: AsyncConnection, repos: Collection[RepoId]) -> dict[Branch, Verdict]:
+async def of_tips(
+    connection: AsyncConnection, repos: Collection[RepoId]
+) -> dict[Branch, RenderedVerdict]:
     rows = await connection.execute(select(tip_verdicts).where(tip_verdicts.c.repo.in_(repos)))
     return {Branch(row.repo, row.branch): row.verdict for row in rows}
 
 
-async def put_pulls(connection: AsyncConnection, verdicts: Mapping[PullKey, Verdict]) -> None:
+async def put_pulls(
+    connection: AsyncConnection, verdicts: Mapping[PullKey, RenderedVerdict]
+) -> None:
     rows = [
         {"repo": key.repo, "number": key.number, "verdict": verdicts[key]}
         for key in sorted(verdicts)
@@ -102,6 +108,6 @@ async def drop_pull(connection: AsyncConnection, key: PullKey) -> None:
     await connection.execute(pull_verdicts.delete().where(here))
 
 
-async def put_tip(connection: AsyncConnection, branch: Branch, verdict: Verdict) -> None:
+async def put_tip(connection: AsyncConnection, branch: Branch, verdict: RenderedVerdict) -> None:
     row = {"repo": branch.repo, "branch": branch.name, "verdict": verdict}
     await upsert(connection, tip_verdicts, row)

@@ -4,17 +4,16 @@ from collections.abc import Awaitable, Callable, Mapping
 
 from bot.github.pacing import Priority, spending
 from bot.store.work import Lease, Row
+from bot.work import locations, locks
 from bot.work.audit import lane as audit
-from bot.work.audit import locks
 from bot.work.checks import lane as checks
-from bot.work.checks import whereabouts
 from bot.work.plans import lane as plans
-from bot.work.port import lane as port
 from bot.work.prune import prune
 from bot.work.refresh import installations, membership
 from bot.work.refresh import lane as refresh
 from bot.work.services import Services
 from bot.work.train import lane as train
+from bot.work.twins import lane as port
 
 Lane = Callable[[Services, Lease], Awaitable[float | None]]
 """Returns the seconds until it wants to run again unprompted. An exception backs its row off."""
@@ -36,7 +35,7 @@ LANES: Mapping[str, Lane] = {
     "train": _spending(Priority.LANDING, train.run),
     "audit": audit.run,
     "locks": locks.run,
-    whereabouts.LANE: whereabouts.run,
+    locations.LANE: locations.run,
     "plans": _spending(Priority.REPLY, plans.run),
     "port": _spending(Priority.REPLY, port.run),
     "prune": prune,

@@ -14,10 +14,10 @@ from bot.github.pacing import Priority, spending
 from bot.report.checks import REFUSED
 from bot.report.markdown import GITHUB_TEXT_BYTES, cut
 from bot.store import outbox, posted, received
-from bot.store.outbox import Letter, Unsent
+from bot.store.outbox import OutboxMessage, Unsent
 from bot.store.posted import Posted, Slot
 from bot.store.work import Lease, LeaseLost, wake
-from bot.work.view import View
+from bot.work.context import ProjectContext
 from rules.encoding import Labelled, encode
 from rules.keys import RepoId, Sha
 
@@ -27,14 +27,14 @@ _PASSING = ("success", "neutral", "skipped")
 _NO_COMMENT = Posted(digest="")
 
 
-async def post_check(view: View, lease: Lease, slot: Slot, content: CheckContent) -> bool:
+async def post_check(view: ProjectContext, lease: Lease, slot: Slot, content: CheckContent) -> bool:
     """True if it had to write. Like all here, it raises `RefusedForNow` to be called again."""
     digest = digest_of(content)
     async with lease.database.reading() as connection:
         last = await posted.get(connection, slot)
     if last.digest == digest:
         return False
-    api = view.oracle.api(slot.repo)
+    api = view.resolver.api(slot.repo)
     # The check that stands there may be green.
     blocks = last.digest is not None and content.conclusion not in _PASSING
     with spending(Priority.BLOCKING) if blocks else nullcontext():
@@ -58,11 +58,13 @@ async def post_check(view: View, lease: Lease, slot: Slot, content: CheckContent
     return True
 
 
-async def confirm_check(view: View, lease: Lease, slot: Slot, content: CheckContent) -> None:
+async def confirm_check(
+    view: ProjectContext, lease: Lease, slot: Slot, content: CheckContent
+) -> None:
     """Disown what is stored of a check if GitHub shows another, as after a backup is restored."""
     async with lease.database.reading() as connection:
         last = await posted.get(connection, slot)
-    api, app = view.oracle.api(slot.repo), await view.services.github.identity()
+    api, app = view.resolver.api(slot.repo), await view.services.github.identity()
     try:
         runs = await checks.list_runs(api, slot.on, name=slot.name, app=app.id)
     except (RefusedForNow, *_WONT_TAKE):
@@ -77,7 +79,7 @@ async def confirm_check(view: View, lease: Lease, slot: Slot, content: CheckCont
 
 
 async def keep_comment(
-    view: View,
+    view: ProjectContext,
     lease: Lease,
     repo: RepoId,
     number: int,
@@ -93,7 +95,7 @@ async def keep_comment(
         last = await posted.get(connection, slot)
     if last.digest == _digest(body) or (last == _NO_COMMENT and not create):
         return False
-    api, comment = view.oracle.api(repo), last.github_id
+    api, comment = view.resolver.api(repo), last.github_id
     if create and not comment:
         api.api.pacing.require_budget("A comment")
     try:
@@ -119,9 +121,9 @@ async def keep_comment(
     return True
 
 
-async def send(view: View, lease: Lease, entry: Unsent) -> None:
+async def send(view: ProjectContext, lease: Lease, entry: Unsent) -> None:
     letter = entry.letter
-    api = view.oracle.api(letter.repo)
+    api = view.resolver.api(letter.repo)
     try:
         api.api.pacing.require_budget("A comment")
         if letter.reaction and not letter.body:  # A reply says it all, and each costs a creation.
@@ -213,7 +215,13 @@ async def _write_check(
 
 
 async def _write_comment(
-    view: View, api: RepoApi, number: int, name: str, comment: int | None, body: str, create: bool
+    view: ProjectContext,
+    api: RepoApi,
+    number: int,
+    name: str,
+    comment: int | None,
+    body: str,
+    create: bool,
 ) -> int | None:
     if comment:
         if await found(comments.edit(api, comment, body)):
@@ -223,7 +231,9 @@ async def _write_comment(
     return (await comments.create(api, number, body)).id if create else None
 
 
-async def _only_one(view: View, api: RepoApi, number: int, name: str) -> comments.Comment | None:
+async def _only_one(
+    view: ProjectContext, api: RepoApi, number: int, name: str
+) -> comments.Comment | None:
     """The bot's first comment with this marker. Any repeats of it are deleted."""
     login = (await view.services.github.identity()).login
     posts = await comments.list_on(api, number)
@@ -233,7 +243,7 @@ async def _only_one(view: View, api: RepoApi, number: int, name: str) -> comment
     return own[0] if own else None
 
 
-async def _was_sent(view: View, api: RepoApi, letter: Letter) -> bool:
+async def _was_sent(view: ProjectContext, api: RepoApi, letter: OutboxMessage) -> bool:
     if isinstance(letter.to, int):
         return await _only_one(view, api, letter.to, letter.marker) is not None
     login, marker = (await view.services.github.identity()).login, _marker(letter.marker)

@@ -3,16 +3,16 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from rules.asking import each
 from rules.audit.comparison import Comparison, Row, Sides, Standing
 from rules.audit.record import Entry, Link, Mention, Part, Progress, Remark
 from rules.audit.undone import UndoneRevert
 from rules.checks import standing as whereabouts
+from rules.checks.context import CheckContext
 from rules.checks.ignored import ignored_paths
 from rules.checks.lineage import binding, lineage_of
-from rules.checks.scene import Scene
 from rules.checks.snapshot import Snapshot
 from rules.content import Change, OwnCommits, PresenceOn, State, Unreadable
+from rules.facts import each
 from rules.keys import Branch, ChangeKey, CommitKey, PullKey, Sha, sort_key
 from rules.pulls import Pull
 from rules.twins.backlog import live_twins
@@ -55,31 +55,33 @@ def promotions_of(snapshot: Snapshot, channel: str) -> list[Promotion]:
     return [Promotion(channel, ours, theirs) for ours, theirs in pairs if ours and theirs]
 
 
-def sides_of(scene: Scene, promotion: Promotion) -> Sides:
+def sides_of(context: CheckContext, promotion: Promotion) -> Sides:
     """Both branches must exist."""
-    snapshot, repo = scene.snapshot, promotion.source.repo
+    snapshot, repo = context.snapshot, promotion.source.repo
     pulls = [pull for key, pull in snapshot.pulls.items() if key.repo == repo]
     return Sides(
         repo,
         snapshot.tips[promotion.source],
         snapshot.tips[promotion.target],
         heads={pull.key.number: pull.head for pull in pulls},
-        landed=_landings(scene, promotion.source, pulls),
-        fragments=ignored_paths(scene, promotion.source),
+        landed=_landings(context, promotion.source, pulls),
+        fragments=ignored_paths(context, promotion.source),
         expected=tuple(snapshot.membership.expected_differences(promotion.channel, repo)),
     )
 
 
-def _landings(scene: Scene, source: Branch, pulls: Sequence[Pull]) -> dict[Sha, int | None]:
+def _landings(
+    context: CheckContext, source: Branch, pulls: Sequence[Pull]
+) -> dict[Sha, int | None]:
     landed: dict[Sha, int | None] = {}
-    rules = scene.snapshot.gathered.book.rules
+    rules = context.snapshot.gathered.book.rules
     # Or a commit would be taken for the pull request that ports it.
     for end in (end for rule in rules if rule.kind is Kind.TWINS for end in rule.ends):
         if isinstance(end, CommitKey) and end.repo == source.repo:
             landed[end.sha] = None
     merged = [pull for pull in pulls if pull.merge_commit and pull.base == source]
     forwarded = [pull for pull in merged if pull.merge_commit == pull.head]
-    own = scene.facts.all(OwnCommits(scene.change_of(pull)) for pull in forwarded)
+    own = context.facts.all(OwnCommits(context.change_of(pull)) for pull in forwarded)
     for pull, commits in zip(forwarded, own, strict=True):
         landed |= dict.fromkeys(() if isinstance(commits, Unreadable) else commits, pull.key.number)
     # Of several that GitHub marks as merged by one commit, the last is the top of the stack.
@@ -101,45 +103,45 @@ def without_strangers(comparison: Comparison, numbers: set[int]) -> Comparison:
     return replace(comparison, rows=tuple(map(checked, comparison.rows)))
 
 
-def annotated(scene: Scene, promotion: Promotion, part: Part, asides: Asides) -> Part:
+def annotated(context: CheckContext, promotion: Promotion, part: Part, asides: Asides) -> Part:
     """`scene` is within the channel that is promoted to."""
 
     def mention(pull: Pull) -> Mention:
         return Mention(pull.key, pull.title, pull.author, _remarks(asides, pull.key))
 
-    entries = each(lambda entry: _entry(scene, promotion, entry, asides), part.entries)
-    queued = (scene.pull(key) for key, branch in asides.queued if branch == promotion.source)
+    entries = each(lambda entry: _entry(context, promotion, entry, asides), part.entries)
+    queued = (context.pull(key) for key, branch in asides.queued if branch == promotion.source)
     return replace(
         part,
         entries=tuple(entries),
-        undone=tuple(it for it in part.undone if not _is_accepted(scene, promotion, it)),
-        vanished=tuple(map(mention, _vanished(scene, promotion))),
+        undone=tuple(it for it in part.undone if not _is_accepted(context, promotion, it)),
+        vanished=tuple(map(mention, _vanished(context, promotion))),
         queued=tuple(map(mention, filter(None, queued))),
     )
 
 
-def _is_accepted(scene: Scene, promotion: Promotion, undone: UndoneRevert) -> bool:
+def _is_accepted(context: CheckContext, promotion: Promotion, undone: UndoneRevert) -> bool:
     """Someone has said of the sync, with `Twin: none`, that it is to stay as it is."""
-    return _excuse(scene, promotion, undone.sync_in(promotion.source.repo), ()) is not None
+    return _excuse(context, promotion, undone.sync_in(promotion.source.repo), ()) is not None
 
 
 def _remarks(asides: Asides, key: ChangeKey) -> tuple[Remark, ...]:
     return (asides.notes[key],) if key in asides.notes else ()
 
 
-def _entry(scene: Scene, promotion: Promotion, entry: Entry, asides: Asides) -> Entry:
+def _entry(context: CheckContext, promotion: Promotion, entry: Entry, asides: Asides) -> Entry:
     key, target = entry.key, promotion.target
-    pull, known = scene.pull(key), live_twins(scene, key, target)
+    pull, known = context.pull(key), live_twins(context, key, target)
     if pull and entry.is_lacking and not known:
-        known += (twin for twin in found_by_content(scene, pull) if scene.aim(twin) == target)
-    twins = each(lambda twin: _link(scene, twin), known)
+        known += (twin for twin in found_by_content(context, pull) if context.aim(twin) == target)
+    twins = each(lambda twin: _link(context, twin), known)
     entry = replace(entry, twins=tuple(twins), remarks=_remarks(asides, key))
     if pull:
         entry = replace(entry, title=pull.title, author=pull.author)
     if not entry.is_lacking:
         return entry
-    standing = whereabouts.locate(scene, key)
-    if pull and standing.present and not _holds(scene, promotion, pull, entry.by_subject):
+    standing = whereabouts.locate(context, key)
+    if pull and standing.present and not _holds(context, promotion, pull, entry.by_subject):
         entry = replace(entry, other_version=True)
     # The pull request being there says nothing of another version of it.
     if standing.present and not entry.other_version:
@@ -150,56 +152,56 @@ def _entry(scene: Scene, promotion: Promotion, entry: Entry, asides: Asides) -> 
         t.key for t in twins if t.progress is Progress.OPEN and isinstance(t.key, PullKey)
     ]
     awaited = tuple(dict.fromkeys([*standing.awaited, *open_twins]))
-    rules = binding(scene, lineage_of(scene, key), Kind.NEEDS)
+    rules = binding(context, lineage_of(context, key), Kind.NEEDS)
     needs = sorted({rule.target for rule, _ in rules if rule.target}, key=sort_key)
     return replace(
         entry,
         twins=(*twins, *(Link(other, Progress.OPEN) for other in awaited if other not in known)),
-        needs=tuple(each(lambda need: _link(scene, need), needs)),
+        needs=tuple(each(lambda need: _link(context, need), needs)),
         awaited=awaited,
         excuse=_excuse(
-            scene, promotion, key, [t.key for t in twins if t.progress is Progress.LANDED]
+            context, promotion, key, [t.key for t in twins if t.progress is Progress.LANDED]
         ),
     )
 
 
-def _holds(scene: Scene, promotion: Promotion, pull: Pull, commits: Sequence[Sha]) -> bool:
+def _holds(context: CheckContext, promotion: Promotion, pull: Pull, commits: Sequence[Sha]) -> bool:
     """A later mend, or a commit from upstream, may carry its number and be no part of it."""
-    ignored = ignored_paths(scene, promotion.source)
+    ignored = ignored_paths(context, promotion.source)
     asked = (PresenceOn(Change(pull.key.repo, sha), pull.head, False, ignored) for sha in commits)
-    return all(found.state is State.PRESENT for found in scene.facts.all(asked))
+    return all(found.state is State.PRESENT for found in context.facts.all(asked))
 
 
-def _link(scene: Scene, key: ChangeKey) -> Link:
-    standing = whereabouts.locate(scene, key)
+def _link(context: CheckContext, key: ChangeKey) -> Link:
+    standing = whereabouts.locate(context, key)
     if standing.present:
         return Link(key, Progress.LANDED)
     return Link(key, Progress.OPEN if standing.awaited else Progress.NOWHERE)
 
 
 def _excuse(
-    scene: Scene, promotion: Promotion, key: ChangeKey, landed: Sequence[ChangeKey]
+    context: CheckContext, promotion: Promotion, key: ChangeKey, landed: Sequence[ChangeKey]
 ) -> Remark | None:
     """`Twin: none`, or a twin that has landed and is partial on purpose."""
-    source = scene.within(scene.project.channels[promotion.channel])
-    for rule in (*scene.rules(key, Kind.TWINS), *source.rules(key, Kind.TWINS)):
+    source = context.within(context.project.channels[promotion.channel])
+    for rule in (*context.rules(key, Kind.TWINS), *source.rules(key, Kind.TWINS)):
         on_purpose = rule.likeness is Likeness.PARTIAL and rule.other_end(key) in landed
         if rule.source.trusted and (rule.target is None or on_purpose):
             return Remark(rule.source.author, rule.why, rule.source.repo)
     return None
 
 
-def _vanished(scene: Scene, promotion: Promotion) -> list[Pull]:
+def _vanished(context: CheckContext, promotion: Promotion) -> list[Pull]:
     source = promotion.source
-    within = scene.within(scene.project.channels[promotion.channel])
+    within = context.within(context.project.channels[promotion.channel])
     merged = [
         pull
-        for _, pull in sorted(scene.snapshot.pulls.items())
+        for _, pull in sorted(context.snapshot.pulls.items())
         if pull.has_merged and pull.base == source
     ]
 
     def is_gone(pull: Pull) -> bool:
-        if pull.merge_commit and scene.has_commit(source, pull.merge_commit):
+        if pull.merge_commit and context.has_commit(source, pull.merge_commit):
             return False
         return whereabouts.locate(within, pull.key).presence.state in (
             State.VANISHED,

@@ -6,13 +6,13 @@ from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from functools import lru_cache
 
-from rules.asking import Facts, each
 from rules.audit.origins import Origin, Origins, signature
 from rules.audit.questions import Edits
 from rules.audit.steps import Step, steps_of
 from rules.audit.tracing import Known, tidying, trace
 from rules.audit.undone import UndoneRevert, undone_by
 from rules.content import Change, Evidence, Presence, PresenceOn, State
+from rules.facts import Facts, each
 from rules.globs import matches_any
 from rules.keys import RepoId, Sha
 from rules.presence.numbers import number_in_subject

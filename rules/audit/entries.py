@@ -4,10 +4,10 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 
-from rules.asking import Facts, each
 from rules.audit.comparison import Comparison, Row, Standing
 from rules.audit.record import Audit, Entry, Part, Place
 from rules.content import Evidence, State
+from rules.facts import Facts, each
 from rules.fragments.judging import Component, added_fragments
 from rules.keys import ChangeKey, CommitKey, PullKey, RepoId
 

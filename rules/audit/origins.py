@@ -4,9 +4,9 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
-from rules.asking import Facts, each
 from rules.audit.questions import Commit, Edit, Edits, History
 from rules.audit.steps import Step, own_edits
+from rules.facts import Facts, each
 from rules.keys import RepoId, Sha
 from rules.presence.numbers import number_in_subject
 

@@ -3,14 +3,14 @@
 from collections.abc import Iterable, Mapping, Sequence
 
 from rules.audit.record import LeftOut
-from rules.checks.judging import Judgement
+from rules.checks.judging import PullVerdict
 from rules.checks.sequence import units_of
 from rules.checks.units import InUnit
 from rules.keys import PullKey
 from rules.project import Channel
 
 
-def in_order(wanted: Iterable[PullKey], judged: Mapping[PullKey, Judgement]) -> list[PullKey]:
+def in_order(wanted: Iterable[PullKey], judged: Mapping[PullKey, PullVerdict]) -> list[PullKey]:
     """As wanted, but each with its unit, and after all that the unit waits for."""
     units = units_of(judged)
     placed: dict[PullKey, None] = {}
@@ -27,7 +27,7 @@ def in_order(wanted: Iterable[PullKey], judged: Mapping[PullKey, Judgement]) -> 
     return list(placed)
 
 
-def stuck(judged: Mapping[PullKey, Judgement], channel: Channel) -> dict[PullKey, LeftOut]:
+def stuck(judged: Mapping[PullKey, PullVerdict], channel: Channel) -> dict[PullKey, LeftOut]:
     """Those that landing the others would not free."""
     return {
         key: LeftOut(key)
@@ -41,7 +41,7 @@ def stuck(judged: Mapping[PullKey, Judgement], channel: Channel) -> dict[PullKey
 def with_dependents(
     left_out: Mapping[PullKey, LeftOut],
     order: Sequence[PullKey],
-    judged: Mapping[PullKey, Judgement],
+    judged: Mapping[PullKey, PullVerdict],
 ) -> dict[PullKey, LeftOut]:
     """These, and all in the order that cannot land without one of them."""
     found, units = dict(left_out), units_of(judged)

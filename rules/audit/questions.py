@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from rules.asking import Question
+from rules.facts import Question
 from rules.keys import RepoId, Sha
 
 

@@ -7,9 +7,9 @@ made alone. What is left is what someone decided: new content, or how a conflict
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
-from rules.asking import Facts, each
 from rules.audit.questions import Commit, Edit, Edits, History, OnMainline, UnaidedMerge
 from rules.content import IsAncestor
+from rules.facts import Facts, each
 from rules.keys import RepoId, Sha
 
 

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from rules.asking import Facts
 from rules.audit.steps import Step
 from rules.content import PresenceOn, State, Unreadable
+from rules.facts import Facts
 from rules.keys import ChangeKey, CommitKey, PullKey, RepoId, Sha
 from rules.twins.questions import RevertsUndone
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from enum import StrEnum
 
-from rules.checks.judging import Judgement
+from rules.checks.judging import PullVerdict
 from rules.checks.snapshot import Snapshot
 from rules.config.settings import Mode
 from rules.findings import Finding, Severity
@@ -26,11 +26,11 @@ def conclude(findings: Iterable[Finding], mode: Mode) -> Conclusion:
     return Conclusion.FAILURE if worst is Severity.FAILURE else Conclusion.ACTION_REQUIRED
 
 
-def worst_of(judgements: Iterable[Judgement]) -> Judgement:
+def worst_of(judgements: Iterable[PullVerdict]) -> PullVerdict:
     return min(judgements, key=lambda each: (_weight(each), each.key))
 
 
-def as_shared(sharing: Sequence[Judgement], snapshot: Snapshot) -> list[Judgement]:
+def as_shared(sharing: Sequence[PullVerdict], snapshot: Snapshot) -> list[PullVerdict]:
     """What counts of each, when pull requests have one head and so one check.
 
     Anyone can open a pull request for someone else's head. The first by a writer, or else the
@@ -42,7 +42,7 @@ def as_shared(sharing: Sequence[Judgement], snapshot: Snapshot) -> list[Judgemen
         copies = [each for each in copies if not snapshot.has_copied(each.pull, each.pull.head)]
     waived = {(each.code, each.source) for each in original.findings if each.waived}
 
-    def counts(finding: Finding, copy: Judgement) -> bool:
+    def counts(finding: Finding, copy: PullVerdict) -> bool:
         if not finding.blocks or not finding.waivable:
             return True
         ruled = finding.source is not None and (finding.code, finding.source) not in waived
@@ -54,5 +54,5 @@ def as_shared(sharing: Sequence[Judgement], snapshot: Snapshot) -> list[Judgemen
     ]
 
 
-def _weight(judgement: Judgement) -> Severity:
+def _weight(judgement: PullVerdict) -> Severity:
     return min((finding.severity for finding in judgement.blockers), default=Severity.NOTE)

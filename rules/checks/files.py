@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from rules.checks.scene import Scene
+from rules.checks.context import CheckContext
 from rules.config.settings import CONFIG_PATHS
 from rules.content import (
     ChangedFiles,
@@ -50,31 +50,31 @@ class ContentUnreadable(Finding):
     object_id: Sha
 
 
-def file_findings(scene: Scene, pull: Pull) -> list[Finding]:
-    change = scene.change_of(pull)
-    scene.facts.want(OwnCommits(change), ChangedFiles(change), ConflictMarkers(change))
-    commits, files = scene.facts[OwnCommits(change)], scene.facts[ChangedFiles(change)]
-    markers = scene.facts[ConflictMarkers(change)]
+def file_findings(context: CheckContext, pull: Pull) -> list[Finding]:
+    change = context.change_of(pull)
+    context.facts.want(OwnCommits(change), ChangedFiles(change), ConflictMarkers(change))
+    commits, files = context.facts[OwnCommits(change)], context.facts[ChangedFiles(change)]
+    markers = context.facts[ConflictMarkers(change)]
     for answer in (commits, files, markers):
         if isinstance(answer, Unreadable):
             return [ContentUnreadable(object_id=answer.object_id)]
     assert not isinstance(files, Unreadable)
     assert not isinstance(markers, Unreadable)
     configs = [file for file in files if file.path in CONFIG_PATHS]
-    findings = [finding for file in configs for finding in _config(scene, pull, file)]
-    if markers and scene.project.channels_of(scene.target(pull)):
+    findings = [finding for file in configs for finding in _config(context, pull, file)]
+    if markers and context.project.channels_of(context.target(pull)):
         findings.append(AddsConflictMarkers(places=markers))
-    broken = scene.snapshot.membership.problems
+    broken = context.snapshot.membership.problems
     only_config = configs and len(configs) == len(files)
     if broken and not only_config:
         findings.append(LiveConfigBroken(problems=broken))
     return findings
 
 
-def _config(scene: Scene, pull: Pull, file: FileChange) -> list[Finding]:
+def _config(context: CheckContext, pull: Pull, file: FileChange) -> list[Finding]:
     if file.new_blob is None:
         return []
-    problems = scene.facts[ConfigProblems(pull.key.repo, file.new_blob)]
+    problems = context.facts[ConfigProblems(pull.key.repo, file.new_blob)]
     if isinstance(problems, Unreadable):
         return [ContentUnreadable(object_id=problems.object_id)]
     return [BreaksConfig(path=file.path, problems=problems)] if problems else []

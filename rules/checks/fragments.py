@@ -4,12 +4,12 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from rules.asking import each
+from rules.checks.context import CheckContext
 from rules.checks.ignored import component_of, ignored_paths
 from rules.checks.requirements import Surroundings
-from rules.checks.scene import Scene
 from rules.content import Change, OwnCommits, PresenceOn, State, Unreadable
 from rules.encoding import encode
+from rules.facts import each
 from rules.findings import Finding, Severity
 from rules.fragments.faults import Fault, Flaw, Weight
 from rules.fragments.formats import Draft, Occasion
@@ -78,44 +78,44 @@ _KINDS: dict[Flaw, type[FileFinding]] = {
 _SEVERITIES = {Weight.ERROR: Severity.FAILURE, Weight.OBSTACLE: Severity.BLOCKED}
 
 
-def fragment_findings(scene: Scene, pull: Pull) -> list[Finding]:
-    component = component_of(scene, pull.key.repo)
-    if component is None or not scene.channel.name:
+def fragment_findings(context: CheckContext, pull: Pull) -> list[Finding]:
+    component = component_of(context, pull.key.repo)
+    if component is None or not context.channel.name:
         return []
     target = Target(
-        scene.tip(pull.base) or pull.base_commit,
-        _is_required(scene, component),
-        Surroundings(scene, pull.key.repo, pull.key),
-        _sound_commit(scene, component, pull.base),
+        context.tip(pull.base) or pull.base_commit,
+        _is_required(context, component),
+        Surroundings(context, pull.key.repo, pull.key),
+        _sound_commit(context, component, pull.base),
     )
     occasion = Occasion(pull.title, pull.author, pull.key.number, pull.labels)
-    judged = judge_change(scene.facts, component, scene.change_of(pull), target, occasion)
+    judged = judge_change(context.facts, component, context.change_of(pull), target, occasion)
     missing = [FragmentMissing(pull=pull.key, draft=judged.draft)] if judged.draft else []
-    return [*_by_file(scene, judged.faults), *missing]
+    return [*_by_file(context, judged.faults), *missing]
 
 
-def tip_fragment_findings(scene: Scene, branch: Branch) -> list[Finding]:
-    component, tip = component_of(scene, branch.repo), scene.tip(branch)
+def tip_fragment_findings(context: CheckContext, branch: Branch) -> list[Finding]:
+    component, tip = component_of(context, branch.repo), context.tip(branch)
     if component is None or tip is None:
         return []
-    outside = Surroundings(scene, branch.repo)
-    findings = _by_file(scene, judge_tip(scene.facts, component, tip, outside))
-    since = _sound_commit(scene, component, branch)
+    outside = Surroundings(context, branch.repo)
+    findings = _by_file(context, judge_tip(context.facts, component, tip, outside))
+    since = _sound_commit(context, component, branch)
     # A rewritten branch starts afresh: what it lost is for presence and the audit to report.
-    if since is None or since == tip or not scene.has_commit(branch, since):
+    if since is None or since == tip or not context.has_commit(branch, since):
         return findings
     pushed = Change(branch.repo, tip, since)
-    target = Target(since, _is_required(scene, component), outside)
+    target = Target(since, _is_required(context, component), outside)
 
     def faults(excused: Iterable[Change] = ()) -> list[Fault]:
-        judged = judge_change(scene.facts, component, pushed, target, Occasion("", ""), excused)
+        judged = judge_change(context.facts, component, pushed, target, Occasion("", ""), excused)
         kept = (Flaw.MISSING, Flaw.EDITED, Flaw.DELETED, Flaw.UNREADABLE)
         return [fault for fault in judged.faults if fault.flaw in kept]
 
-    found = faults() and faults(_excused(scene, component, branch, pushed))
+    found = faults() and faults(_excused(context, component, branch, pushed))
     if any(fault.flaw is Flaw.MISSING for fault in found):
         findings.append(PushedWithoutFragment(branch=branch, since=since))
-    return [*_by_file(scene, found), *findings]
+    return [*_by_file(context, found), *findings]
 
 
 def holds_baseline_back(finding: Finding) -> bool:
@@ -123,40 +123,44 @@ def holds_baseline_back(finding: Finding) -> bool:
     return isinstance(finding, PushedWithoutFragment | FragmentFrozen | FragmentsUnchecked)
 
 
-def _is_required(scene: Scene, component: Component) -> bool:
-    return scene.channel.name in component.settings.required_in
+def _is_required(context: CheckContext, component: Component) -> bool:
+    return context.channel.name in component.settings.required_in
 
 
-def _sound_commit(scene: Scene, component: Component, branch: Branch) -> Sha | None:
+def _sound_commit(context: CheckContext, component: Component, branch: Branch) -> Sha | None:
     """Settings do not reach back: new ones start from the tip at which they were first seen."""
-    baseline = scene.snapshot.baselines.get(branch)
+    baseline = context.snapshot.baselines.get(branch)
     return baseline.commit if baseline and baseline.settings == component.settings else None
 
 
-def _excused(scene: Scene, component: Component, branch: Branch, pushed: Change) -> list[Change]:
+def _excused(
+    context: CheckContext, component: Component, branch: Branch, pushed: Change
+) -> list[Change]:
     """The pull requests among these commits that passed by a label or an override."""
-    commits = scene.facts[OwnCommits(pushed)]
+    commits = context.facts[OwnCommits(pushed)]
     landed = frozenset(() if isinstance(commits, Unreadable) else commits)
 
     def excused(key: PullKey) -> Change | None:
-        pull, waiver = scene.pull(key), scene.snapshot.waivers.get(key)
+        pull, waiver = context.pull(key), context.snapshot.waivers.get(key)
         assert pull is not None
         if not (
             is_exempt(component.settings, pull.labels) or (waiver and waiver.head == pull.head)
         ):
             return None
         if pull.merge_commit:
-            return scene.change_of(pull) if pull.merge_commit in landed else None
+            return context.change_of(pull) if pull.merge_commit in landed else None
         # GitHub may be late to mark it merged, or never do so.
         change = Change(key.repo, pull.head, pushed.base)
-        found = scene.facts[PresenceOn(change, pushed.head, ignored=ignored_paths(scene, branch))]
+        found = context.facts[
+            PresenceOn(change, pushed.head, ignored=ignored_paths(context, branch))
+        ]
         return change if found.state is State.PRESENT and landed & set(found.commits) else None
 
-    keys = sorted(key for key, pull in scene.snapshot.pulls.items() if pull.base == branch)
+    keys = sorted(key for key, pull in context.snapshot.pulls.items() if pull.base == branch)
     return list(filter(None, each(excused, keys)))
 
 
-def _by_file(scene: Scene, faults: Iterable[Fault]) -> list[Finding]:
+def _by_file(context: CheckContext, faults: Iterable[Fault]) -> list[Finding]:
     groups: defaultdict[tuple[type[FileFinding], Severity, str], list[Fault]] = defaultdict(list)
     for fault in faults:
         if fault.flaw is not Flaw.MISSING:
@@ -167,7 +171,7 @@ def _by_file(scene: Scene, faults: Iterable[Fault]) -> list[Finding]:
         kind(
             severity=severity,
             faults=tuple(found),
-            channel=scene.channel.name if kind is RequirementAbsent else "",
+            channel=context.channel.name if kind is RequirementAbsent else "",
         )
         for (kind, severity, _), found in groups.items()
     ]

@@ -4,13 +4,13 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from datetime import datetime
 
-from rules.asking import Facts, each
-from rules.checks.carrying import commits_owned
+from rules.checks.context import CheckContext
 from rules.checks.ignored import ignored_paths
-from rules.checks.scene import Scene
+from rules.checks.included_commits import commits_owned
 from rules.checks.snapshot import KnownHead, Snapshot
-from rules.checks.strangers import is_by_stranger
+from rules.checks.untrusted_pulls import is_by_stranger
 from rules.content import Change, ChangedFiles, OwnCommits, PresenceOn, State, Unreadable
+from rules.facts import Facts, each
 from rules.keys import PullKey
 from rules.pulls import Pull
 from rules.twins.lookalikes import paths_of
@@ -35,12 +35,12 @@ def new_heads(
     snapshot: Snapshot, pulls: Iterable[Pull], seen_at: Mapping[PullKey, datetime], facts: Facts
 ) -> list[KnownHead]:
     """`seen_at` is when the bot first saw each open pull request's present head."""
-    scene = Scene(snapshot, facts)
+    context = CheckContext(snapshot, facts)
 
     def read(pull: Pull) -> KnownHead | None:
-        known = _read(scene, pull)
+        known = _read(context, pull)
         if known and pull.key in snapshot.known_heads and is_by_stranger(pull, facts):
-            return _without_copies(scene, known, _seen_before(snapshot, pull, seen_at))
+            return _without_copies(context, known, _seen_before(snapshot, pull, seen_at))
         return known
 
     return list(filter(None, each(read, pulls)))
@@ -58,18 +58,18 @@ def _has_rules(snapshot: Snapshot, key: PullKey) -> bool:
     return any(rules) or any(it.blocks and it.trusted for it in gathered.faults.get(key, ()))
 
 
-def _read(scene: Scene, pull: Pull) -> KnownHead | None:
-    change = scene.change_of(pull)
-    scene.facts.want(OwnCommits(change), ChangedFiles(change))
-    commits, paths = scene.facts[OwnCommits(change)], paths_of(scene, pull)
+def _read(context: CheckContext, pull: Pull) -> KnownHead | None:
+    change = context.change_of(pull)
+    context.facts.want(OwnCommits(change), ChangedFiles(change))
+    commits, paths = context.facts[OwnCommits(change)], paths_of(context, pull)
     if isinstance(commits, Unreadable) or paths is None:
         return None
-    owned = commits_owned(scene, pull, commits)
+    owned = commits_owned(context, pull, commits)
     # What it was built on may land first, and is then in no other pull request's diff.
     borrowed = (ChangedFiles(Change(change.repo, sha)) for sha in set(commits) - set(owned))
-    readable = (files for files in scene.facts.all(borrowed) if not isinstance(files, Unreadable))
+    readable = (files for files in context.facts.all(borrowed) if not isinstance(files, Unreadable))
     own_paths = paths - {file.path for files in readable for file in files} or paths
-    base, target = change.base or pull.base_commit, scene.target(pull)
+    base, target = change.base or pull.base_commit, context.target(pull)
     return KnownHead(pull.key, pull.head, base, target, owned, own_paths if owned else frozenset())
 
 
@@ -84,14 +84,14 @@ def _seen_before(snapshot: Snapshot, pull: Pull, seen_at: Mapping[PullKey, datet
     ]
 
 
-def _without_copies(scene: Scene, known: KnownHead, earlier: list[Pull]) -> KnownHead:
+def _without_copies(context: CheckContext, known: KnownHead, earlier: list[Pull]) -> KnownHead:
     """Else an outsider whose pull request is held could block anyone, by pushing their work."""
-    snapshot, ignored = scene.snapshot, ignored_paths(scene, known.target)
+    snapshot, ignored = context.snapshot, ignored_paths(context, known.target)
 
     def makes_the_change(other: Pull) -> bool:
-        if not known.paths or not known.paths <= (paths_of(scene, other) or frozenset()):
+        if not known.paths or not known.paths <= (paths_of(context, other) or frozenset()):
             return False
-        inside = scene.facts[PresenceOn(known.change, other.head, False, ignored)]
+        inside = context.facts[PresenceOn(known.change, other.head, False, ignored)]
         return inside.state is State.PRESENT
 
     theirs = {sha for other in earlier for sha in snapshot.commits.get(other.key, ())}

@@ -3,26 +3,26 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
-from rules.asking import Facts, each
-from rules.book.faults import AccessUnknown, InheritedFault, LapsedRule
-from rules.checks.carrying import carried_by, synced_branches
+from rules.checks.context import CheckContext, no_channel
 from rules.checks.exclusions import exclusion_findings
 from rules.checks.files import file_findings
 from rules.checks.fragments import fragment_findings
+from rules.checks.included_commits import carried_by, synced_branches
 from rules.checks.lineage import Lineage, lineage_of
 from rules.checks.marks import Carries, mark_findings
 from rules.checks.moves import leaves_behind, left_behind
 from rules.checks.order import order_findings
-from rules.checks.scene import Scene, no_channel
 from rules.checks.snapshot import Snapshot, Topic, Waiver
 from rules.checks.submodules import submodule_findings
 from rules.checks.units import UnitFinding, unit_around, unit_findings
+from rules.facts import Facts, each
 from rules.findings import Finding, Severity
 from rules.keys import Branch, PullKey, RepoId
 from rules.pulls import Pull
+from rules.rulebook.faults import AccessUnknown, InheritedFault, LapsedRule
 from rules.twins.check import twin_findings
 
-Check = Callable[[Scene, Pull], list[Finding]]
+Check = Callable[[CheckContext, Pull], list[Finding]]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -35,7 +35,7 @@ class NotJudged(Finding):
 
 
 @dataclass(frozen=True, slots=True)
-class Judgement:
+class PullVerdict:
     pull: Pull
     target: Branch
     """The branch at the bottom of its stack."""
@@ -67,45 +67,47 @@ class Judgement:
         """The open pull requests that must land before it, inside its unit or outside."""
         return frozenset(key for each in self.findings if not each.waived for key in each.awaits)
 
-    def with_findings(self, *more: Finding) -> "Judgement":
+    def with_findings(self, *more: Finding) -> "PullVerdict":
         return replace(self, findings=_weigh([*self.findings, *more], self.waiver))
 
 
-def judge(snapshot: Snapshot, key: PullKey, facts: Facts) -> Judgement:
-    scene = Scene(snapshot, facts)
-    scene.read.add(key)
+def judge(snapshot: Snapshot, key: PullKey, facts: Facts) -> PullVerdict:
+    context = CheckContext(snapshot, facts)
+    context.read.add(key)
     pull = snapshot.pulls[key]
-    target = scene.target(pull)
-    channels, former = snapshot.project.channels_of(target), scene.former_channels(target)
-    jobs = [(check, scene) for check in WHEREVER_IT_LANDS]
-    jobs += [(check, scene.within(it)) for it in former for check in (*RULES, left_behind)]
+    target = context.target(pull)
+    channels, former = snapshot.project.channels_of(target), context.former_channels(target)
+    jobs = [(check, context) for check in WHEREVER_IT_LANDS]
+    jobs += [(check, context.within(it)) for it in former for check in (*RULES, left_behind)]
     checks = CONTENTS if former else (*RULES, *CONTENTS)
-    scenes = map(scene.within, channels or [no_channel(target)])
+    scenes = map(context.within, channels or [no_channel(target)])
     jobs += [(check, it) for it in scenes for check in checks]
     found = each(lambda job: job[0](job[1], pull), jobs)
     waiver = snapshot.waivers.get(key)
     if waiver and (waiver.head, waiver.base) != (pull.head, pull.base.name):
         waiver = None
-    parent = scene.parent(pull)
-    return Judgement(
+    parent = context.parent(pull)
+    return PullVerdict(
         pull=pull,
         target=target,
         channels=tuple(channel.name for channel in channels),
         findings=_weigh([finding for findings in found for finding in findings], waiver),
         parent=parent.key if parent else None,
-        is_sync=bool(synced_branches(scene, pull)),
+        is_sync=bool(synced_branches(context, pull)),
         waiver=waiver,
         by_stranger=key in snapshot.strangers,
-        read=frozenset(scene.read),
+        read=frozenset(context.read),
     )
 
 
-def not_judged(snapshot: Snapshot, key: PullKey, cut_off: RepoId | None = None) -> Judgement:
+def not_judged(snapshot: Snapshot, key: PullKey, cut_off: RepoId | None = None) -> PullVerdict:
     """What stands in for a judgement that could not be made. It never passes."""
-    scene, pull = Scene(snapshot, Facts({})), snapshot.pulls[key]
-    channels = tuple(channel.name for channel in snapshot.project.channels_of(scene.target(pull)))
-    read = frozenset({key, *scene.read})
-    return Judgement(pull, scene.target(pull), channels, (NotJudged(cut_off=cut_off),), read=read)
+    context, pull = CheckContext(snapshot, Facts({})), snapshot.pulls[key]
+    channels = tuple(channel.name for channel in snapshot.project.channels_of(context.target(pull)))
+    read = frozenset({key, *context.read})
+    return PullVerdict(
+        pull, context.target(pull), channels, (NotJudged(cut_off=cut_off),), read=read
+    )
 
 
 def _weigh(findings: list[Finding], waiver: Waiver | None) -> tuple[Finding, ...]:
@@ -119,11 +121,11 @@ def _weigh(findings: list[Finding], waiver: Waiver | None) -> tuple[Finding, ...
     return tuple(sorted(marked, key=lambda finding: (finding.waived, finding.severity)))
 
 
-def _written_faults(scene: Scene, pull: Pull) -> list[Finding]:
-    return list(scene.snapshot.gathered.faults.get(pull.key, ()))
+def _written_faults(context: CheckContext, pull: Pull) -> list[Finding]:
+    return list(context.snapshot.gathered.faults.get(pull.key, ()))
 
 
-def _inherited_faults(scene: Scene, key: PullKey, lineage: Lineage) -> list[Finding]:
+def _inherited_faults(context: CheckContext, key: PullKey, lineage: Lineage) -> list[Finding]:
     """A line that did not become a rule may have been meant as one that would bind this too."""
     return [
         fault
@@ -131,21 +133,21 @@ def _inherited_faults(scene: Scene, key: PullKey, lineage: Lineage) -> list[Find
         else InheritedFault(fault=fault, source=fault.source, about=(forebear,))
         for forebear in lineage
         if forebear != key
-        for fault in scene.snapshot.gathered.faults.get(forebear, ())
+        for fault in context.snapshot.gathered.faults.get(forebear, ())
         if fault.blocks and fault.trusted
     ]
 
 
-def _declared_rules(scene: Scene, pull: Pull) -> list[Finding]:
-    lineage = lineage_of(scene, pull.key)
-    unit = unit_around(scene, lineage, pull.key) if scene.channel.name else None
+def _declared_rules(context: CheckContext, pull: Pull) -> list[Finding]:
+    lineage = lineage_of(context, pull.key)
+    unit = unit_around(context, lineage, pull.key) if context.channel.name else None
     findings = [
-        *mark_findings(scene, pull, lineage),
-        *_inherited_faults(scene, pull.key, lineage),
-        *order_findings(scene, pull, lineage, unit),
-        *unit_findings(scene, pull.key, unit),
+        *mark_findings(context, pull, lineage),
+        *_inherited_faults(context, pull.key, lineage),
+        *order_findings(context, pull, lineage, unit),
+        *unit_findings(context, pull.key, unit),
     ]
-    carried = carried_by(scene, pull.key) if scene.channel.name else []
+    carried = carried_by(context, pull.key) if context.channel.name else []
     if carried and any(finding.blocks for finding in findings):
         findings.append(Carries(about=tuple(carried)))
     return findings

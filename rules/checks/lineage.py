@@ -4,11 +4,11 @@ from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
-from rules.book.rule import Rule
-from rules.checks.carrying import carried_by, has_absorbed
-from rules.checks.scene import Scene
+from rules.checks.context import CheckContext
+from rules.checks.included_commits import carried_by, has_absorbed
 from rules.findings import Origin
 from rules.keys import Branch, ChangeKey, sort_key
+from rules.rulebook.rule import Rule
 from rules.vocabulary import Kind, Likeness
 
 TwinGroup = dict[ChangeKey, Likeness]
@@ -29,57 +29,57 @@ class Forebear:
 Lineage = dict[ChangeKey, Forebear]
 
 
-def twins_of(scene: Scene, key: ChangeKey) -> dict[Branch | None, TwinGroup]:
+def twins_of(context: CheckContext, key: ChangeKey) -> dict[Branch | None, TwinGroup]:
     """Its declared twins, by the branch that they are aimed at."""
     groups: defaultdict[Branch | None, TwinGroup] = defaultdict(dict)
-    for rule in scene.rules(key, Kind.TWINS):
+    for rule in context.rules(key, Kind.TWINS):
         if twin := rule.other_end(key):
-            group = groups[scene.aim(twin)]
-            said = (scene.likeness(rule), group.get(twin, Likeness.SAME))
+            group = groups[context.aim(twin)]
+            said = (context.likeness(rule), group.get(twin, Likeness.SAME))
             group[twin] = max(said, key=_CAUTION.index)
     return dict(groups)
 
 
-def lineage_of(scene: Scene, key: ChangeKey) -> Lineage:
+def lineage_of(context: CheckContext, key: ChangeKey) -> Lineage:
     """The change, and those that it is a twin of, supersedes, includes or carries."""
-    if not scene.channel.name:
+    if not context.channel.name:
         return {key: Forebear(key)}
     carried = [
-        Forebear(other, delivered=has_absorbed(scene, key, other))
-        for other in carried_by(scene, key)
+        Forebear(other, delivered=has_absorbed(context, key, other))
+        for other in carried_by(context, key)
     ]
-    return _spread(scene, [Forebear(key), *carried], (Kind.SUPERSEDES, Kind.INCLUDES))
+    return _spread(context, [Forebear(key), *carried], (Kind.SUPERSEDES, Kind.INCLUDES))
 
 
-def binding(scene: Scene, lineage: Lineage, kind: Kind) -> Iterator[tuple[Rule, Forebear]]:
+def binding(context: CheckContext, lineage: Lineage, kind: Kind) -> Iterator[tuple[Rule, Forebear]]:
     """The lineage's rules of one kind. An untrusted one stays on its own pull request."""
     own = next(iter(lineage))
     for forebear in lineage.values():
-        for rule in scene.rules_of(forebear.key, kind):
-            if forebear.key == own or (rule.source.trusted and _passes_on(scene, rule, own)):
+        for rule in context.rules_of(forebear.key, kind):
+            if forebear.key == own or (rule.source.trusted and _passes_on(context, rule, own)):
                 yield rule, forebear
 
 
-def _passes_on(scene: Scene, rule: Rule, heir: ChangeKey) -> bool:
+def _passes_on(context: CheckContext, rule: Rule, heir: ChangeKey) -> bool:
     """A closed pull request's `Do-Not-Merge:` binds only those that would land its change."""
     if rule.kind is not Kind.HOLD or rule.source.origin is not Origin.DESCRIPTION:
         return True
-    pull = scene.pull(rule.subject)
-    return pull is None or pull.is_open or rule.subject in carried_by(scene, heir)
+    pull = context.pull(rule.subject)
+    return pull is None or pull.is_open or rule.subject in carried_by(context, heir)
 
 
-def supersessions(scene: Scene, key: ChangeKey) -> list[Rule]:
+def supersessions(context: CheckContext, key: ChangeKey) -> list[Rule]:
     """The rules that supersede it, or a twin of it by anything but another of its twins."""
-    twins = _spread(scene, [Forebear(key)], ())
+    twins = _spread(context, [Forebear(key)], ())
     return [
         rule
         for twin in twins
-        for rule in scene.pointing_at(twin, Kind.SUPERSEDES)
+        for rule in context.pointing_at(twin, Kind.SUPERSEDES)
         if twin == key or rule.subject not in twins
     ]
 
 
-def _spread(scene: Scene, roots: Iterable[Forebear], kinds: tuple[Kind, ...]) -> Lineage:
+def _spread(context: CheckContext, roots: Iterable[Forebear], kinds: tuple[Kind, ...]) -> Lineage:
     found: Lineage = {}
     queue = deque((root, frozenset[Branch | None]()) for root in roots)
     while queue:
@@ -91,33 +91,33 @@ def _spread(scene: Scene, roots: Iterable[Forebear], kinds: tuple[Kind, ...]) ->
         for kind in kinds:
             queue.extend(
                 (Forebear(rule.target, forebear.firm, forebear.delivered), visited)
-                for rule in scene.rules_of(forebear.key, kind)
+                for rule in context.rules_of(forebear.key, kind)
                 if rule.target
             )
-        queue.extend(_across_twins(scene, forebear, visited))
+        queue.extend(_across_twins(context, forebear, visited))
     return found
 
 
 def _across_twins(
-    scene: Scene, forebear: Forebear, visited: frozenset[Branch | None]
+    context: CheckContext, forebear: Forebear, visited: frozenset[Branch | None]
 ) -> Iterator[tuple[Forebear, frozenset[Branch | None]]]:
-    groups = twins_of(scene, forebear.key)
+    groups = twins_of(context, forebear.key)
     if not groups:
         return
-    aim = scene.aim(forebear.key)
+    aim = context.aim(forebear.key)
     for branch, group in groups.items():
         # Two PRs with one twin between them are not each other's twins.
         if branch in visited:
             continue
         for twin in sorted(group, key=sort_key):
-            siblings = twins_of(scene, twin).get(aim, {}).keys() - {forebear.key}
-            alone = not any(_still_counts(scene, sibling) for sibling in siblings)
+            siblings = twins_of(context, twin).get(aim, {}).keys() - {forebear.key}
+            alone = not any(_still_counts(context, sibling) for sibling in siblings)
             whole = alone and group[twin] is not Likeness.PARTIAL
             reached = Forebear(twin, forebear.firm and alone, forebear.delivered and whole)
             yield reached, visited | {aim}
 
 
-def _still_counts(scene: Scene, twin: ChangeKey) -> bool:
-    pull = scene.pull(twin)
+def _still_counts(context: CheckContext, twin: ChangeKey) -> bool:
+    pull = context.pull(twin)
     abandoned = pull is not None and not (pull.is_open or pull.has_merged)
-    return not abandoned and not scene.pointing_at(twin, Kind.SUPERSEDES)
+    return not abandoned and not context.pointing_at(twin, Kind.SUPERSEDES)

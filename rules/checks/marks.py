@@ -2,13 +2,13 @@
 
 from dataclasses import dataclass
 
-from rules.book.rule import Rule
-from rules.checks.carrying import carried_by, is_held_by
+from rules.checks.context import CheckContext
+from rules.checks.included_commits import carried_by, is_held_by
 from rules.checks.lineage import Lineage, binding, supersessions
-from rules.checks.scene import Scene
 from rules.findings import Finding, Severity
 from rules.keys import ChangeKey, PullKey
 from rules.pulls import Pull
+from rules.rulebook.rule import Rule
 from rules.vocabulary import Kind
 
 
@@ -47,41 +47,41 @@ class Carries(Finding):
     severity: Severity = Severity.NOTE
 
 
-def mark_findings(scene: Scene, pull: Pull, lineage: Lineage) -> list[Finding]:
+def mark_findings(context: CheckContext, pull: Pull, lineage: Lineage) -> list[Finding]:
     key = pull.key
     holds: list[Finding] = [
         Held(rule=rule, source=rule.source, about=_others(rule, key))
-        for rule, _ in binding(scene, lineage, Kind.HOLD)
+        for rule, _ in binding(context, lineage, Kind.HOLD)
         if not rule.excludes
     ]
-    if not scene.channel.name:
+    if not context.channel.name:
         return holds
     superseded = [
         Superseded(rule=rule, source=rule.source, about=(rule.subject,))
-        for rule in supersessions(scene, key)
+        for rule in supersessions(context, key)
     ]
-    superseded = superseded or _carried_superseded(scene, pull, lineage)
+    superseded = superseded or _carried_superseded(context, pull, lineage)
     shown = [
-        *scene.rules(key, Kind.PAIRS_WITH),
-        *scene.rules(key, Kind.INCLUDES),
-        *scene.rules_of(key, Kind.SUPERSEDES),
+        *context.rules(key, Kind.PAIRS_WITH),
+        *context.rules(key, Kind.INCLUDES),
+        *context.rules_of(key, Kind.SUPERSEDES),
     ]
     related = [Related(rule=rule, source=rule.source, about=_others(rule, key)) for rule in shown]
     return [*superseded, *holds, *related]
 
 
-def _carried_superseded(scene: Scene, pull: Pull, lineage: Lineage) -> list[Superseded]:
+def _carried_superseded(context: CheckContext, pull: Pull, lineage: Lineage) -> list[Superseded]:
     """A superseded change stays out, unless a successor, or the branch itself, has it too."""
     found = []
-    for old in carried_by(scene, pull.key):
-        rules = supersessions(scene, old)
+    for old in carried_by(context, pull.key):
+        rules = supersessions(context, old)
         if not rules or any(
             it.subject in lineage and lineage[it.subject].delivered for it in rules
         ):
             continue
-        successors = (scene.change(it.subject) for it in rules if it.subject.repo == old.repo)
-        heads = [*(it.head for it in successors if it), scene.tip(scene.target(pull))]
-        if not any(is_held_by(scene, pull, old, head) for head in heads if head):
+        successors = (context.change(it.subject) for it in rules if it.subject.repo == old.repo)
+        heads = [*(it.head for it in successors if it), context.tip(context.target(pull))]
+        if not any(is_held_by(context, pull, old, head) for head in heads if head):
             found += [
                 Superseded(rule=rule, source=rule.source, about=(old, rule.subject), carried=old)
                 for rule in rules

@@ -2,15 +2,15 @@
 
 from dataclasses import dataclass, replace
 
-from rules.asking import each
-from rules.book.rule import Rule
+from rules.checks.context import CheckContext
 from rules.checks.lineage import Forebear, Lineage, binding
-from rules.checks.scene import Scene
 from rules.checks.standing import Standing, locate
 from rules.checks.units import Unit
+from rules.facts import each
 from rules.findings import Finding, Severity
 from rules.keys import PullKey
 from rules.pulls import Pull
+from rules.rulebook.rule import Rule
 from rules.vocabulary import Kind
 
 
@@ -53,20 +53,22 @@ class Stacked(Finding):
     standing: Standing
 
 
-def order_findings(scene: Scene, pull: Pull, lineage: Lineage, unit: Unit | None) -> list[Finding]:
+def order_findings(
+    context: CheckContext, pull: Pull, lineage: Lineage, unit: Unit | None
+) -> list[Finding]:
     # What is left of a broken unit may go by the button, one at a time, so its order must hold.
     mates = frozenset(unit.members if unit and not unit.landed else ())
-    kinds = (Kind.NEEDS, Kind.AFTER) if scene.channel.name else (Kind.NEEDS,)
-    bound = [pair for kind in kinds for pair in binding(scene, lineage, kind)]
+    kinds = (Kind.NEEDS, Kind.AFTER) if context.channel.name else (Kind.NEEDS,)
+    bound = [pair for kind in kinds for pair in binding(context, lineage, kind)]
 
     def judge(pair: tuple[Rule, Forebear]) -> Finding | None:
-        return _judge_rule(scene, pull.key, lineage, mates, *pair)
+        return _judge_rule(context, pull.key, lineage, mates, *pair)
 
-    return [*_stack(scene, pull, mates), *_distinct(list(filter(None, each(judge, bound))))]
+    return [*_stack(context, pull, mates), *_distinct(list(filter(None, each(judge, bound))))]
 
 
 def _judge_rule(
-    scene: Scene,
+    context: CheckContext,
     key: PullKey,
     lineage: Lineage,
     mates: frozenset[PullKey],
@@ -76,7 +78,7 @@ def _judge_rule(
     target = rule.target
     if target is None or (target in lineage and lineage[target].delivered):
         return None
-    standing = locate(scene, target)
+    standing = locate(context, target)
     others = tuple(awaited for awaited in standing.awaited if awaited != key)
     settled_by_landing = rule.kind is Kind.AFTER or not standing.stranded
     kind: type[NeedMet | OrderInUnit | GoesAfter | NeedUnmet]
@@ -91,7 +93,7 @@ def _judge_rule(
     finding = kind(
         standing=replace(standing, awaited=others),
         rule=rule,
-        channel=scene.channel.name,
+        channel=context.channel.name,
         source=rule.source,
         about=(target,),
         awaits=others if settled_by_landing and forebear.firm else (),
@@ -108,18 +110,18 @@ def _distinct(findings: list[Finding]) -> list[Finding]:
     return list(kept.values())
 
 
-def _stack(scene: Scene, pull: Pull, mates: frozenset[PullKey]) -> list[Finding]:
-    parent = scene.parent(pull)
+def _stack(context: CheckContext, pull: Pull, mates: frozenset[PullKey]) -> list[Finding]:
+    parent = context.parent(pull)
     if parent is None:
         return []
-    standing = locate(scene, parent.key)
+    standing = locate(context, parent.key)
     if standing.present:
         return []
     inside = standing.coming and mates.issuperset(standing.awaited)
     stacked = Stacked(
         standing=standing,
         severity=Severity.NOTE if inside else Severity.BLOCKED,
-        channel=scene.channel.name,
+        channel=context.channel.name,
         about=(parent.key,),
         awaits=standing.awaited if standing.coming else (),
     )

@@ -4,16 +4,14 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
-from rules.asking import Facts, each
-from rules.book.questions import Access, AccessOf, FindPull
-from rules.book.rule import Book, Rule
+from rules.checks.context import CheckContext
 from rules.checks.ignored import component_of
 from rules.checks.reach import reachable
-from rules.checks.scene import Scene
 from rules.checks.snapshot import Snapshot
 from rules.checks.standing import locate
 from rules.config.settings import FragmentFormat, FragmentSettings
 from rules.content import Change
+from rules.facts import Facts, each
 from rules.findings import Origin, Source
 from rules.fragments.faults import Fault, Flaw, Refused
 from rules.fragments.formats import Fragment
@@ -21,6 +19,8 @@ from rules.fragments.judging import Component, added_fragments, ids_on
 from rules.fragments.lil import is_an_id
 from rules.keys import PullKey, RepoId
 from rules.pulls import Pull
+from rules.rulebook.questions import Access, AccessOf, FindPull
+from rules.rulebook.rule import Rule, RuleIndex
 from rules.vocabulary import Kind
 
 _MOST_LOOKUPS = 300
@@ -33,7 +33,7 @@ _LIL = FragmentSettings(FragmentFormat.LIL)
 class Surroundings:
     """The project, as the fragments of one pull request or one branch see it."""
 
-    scene: Scene
+    context: CheckContext
     repo: RepoId
     pull: PullKey | None = None
     _ids: dict[RepoId, frozenset[str]] = field(default_factory=dict)
@@ -41,12 +41,12 @@ class Surroundings:
 
     def is_pull(self, number: int) -> bool:
         key = PullKey(self.repo, number)
-        if self.scene.pull(key):
+        if self.context.pull(key):
             return True
         self._looked_up.add(number)
         if self.pull and len(self._looked_up) > _MOST_LOOKUPS:
             raise Refused(Fault(Flaw.TOO_MANY_PULLS, "", wanted=(str(_MOST_LOOKUPS),)))
-        return number <= _LARGEST_NUMBER and isinstance(self.scene.facts[FindPull(key)], Pull)
+        return number <= _LARGEST_NUMBER and isinstance(self.context.facts[FindPull(key)], Pull)
 
     def holds(self, fragment_id: str) -> bool | None:
         if not self._owners(fragment_id):
@@ -57,44 +57,46 @@ class Surroundings:
         return any(fragment_id in ids for ids in each(self._ids_in, self._owners(fragment_id)))
 
     def _owners(self, fragment_id: str) -> list[RepoId]:
-        aliases = self.scene.project.aliases
+        aliases = self.context.project.aliases
         return [repo for repo, alias in aliases.items() if fragment_id.startswith(f"{alias}-")]
 
     def _ids_in(self, repo: RepoId) -> frozenset[str]:
         if repo not in self._ids:
-            branch = self.scene.channel.branch_in(repo)
-            tip = self.scene.tip(branch) if branch else None
-            component = Component(repo, self.scene.project.aliases[repo], _LIL)
-            self._ids[repo] = ids_on(self.scene.facts, component, tip) if tip else frozenset()
+            branch = self.context.channel.branch_in(repo)
+            tip = self.context.tip(branch) if branch else None
+            component = Component(repo, self.context.project.aliases[repo], _LIL)
+            self._ids[repo] = ids_on(self.context.facts, component, tip) if tip else frozenset()
         return self._ids[repo]
 
     def _is_awaited(self, fragment_id: str) -> bool:
         """Whether a rule already holds this pull request back for it."""
         return self.pull is not None and any(
-            rule.target and not locate(self.scene, rule.target).present
+            rule.target and not locate(self.context, rule.target).present
             for kind in (Kind.NEEDS, Kind.TAKE_WITH)
-            for rule in self.scene.rules_of(self.pull, kind)
+            for rule in self.context.rules_of(self.pull, kind)
             if rule.source.origin is Origin.FRAGMENT and rule.why == fragment_id
         )
 
 
 def with_requirements(snapshot: Snapshot, before: Snapshot, facts: Facts) -> Snapshot:
     """The snapshot, with a rule for each required fragment that another open pull request adds."""
-    scene = Scene(snapshot, facts)
-    fragments = _fragments_in_flight(scene, before)
+    context = CheckContext(snapshot, facts)
+    fragments = _fragments_in_flight(context, before)
     channels = snapshot.project.channels.values()
-    derived = each(lambda channel: _rules(scene.within(channel), fragments), channels)
+    derived = each(lambda channel: _rules(context.within(channel), fragments), channels)
     book = snapshot.gathered.book
     written = [rule for rule in book.rules if rule.source.origin is not Origin.FRAGMENT]
     rules = (*written, *(rule for rules in derived for rule in rules))
     gathered = snapshot.gathered
     if rules != book.rules:
-        gathered = replace(gathered, book=Book(rules))
+        gathered = replace(gathered, book=RuleIndex(rules))
     return replace(snapshot, fragments=fragments, gathered=gathered)
 
 
-def _fragments_in_flight(scene: Scene, before: Snapshot) -> dict[PullKey, tuple[Fragment, ...]]:
-    components = {repo: component_of(scene, repo) for repo in scene.project.repos}
+def _fragments_in_flight(
+    context: CheckContext, before: Snapshot
+) -> dict[PullKey, tuple[Fragment, ...]]:
+    components = {repo: component_of(context, repo) for repo in context.project.repos}
 
     def added(pull: Pull) -> tuple[Fragment, ...]:
         component = components.get(pull.key.repo)
@@ -103,26 +105,26 @@ def _fragments_in_flight(scene: Scene, before: Snapshot) -> dict[PullKey, tuple[
         if before.pulls.get(pull.key) is pull and pull.key in before.fragments:
             return before.fragments[pull.key]
         change = Change(pull.key.repo, pull.head, pull.base_commit)
-        return added_fragments(scene.facts, component, change, pull.base_commit)
+        return added_fragments(context.facts, component, change, pull.base_commit)
 
-    pulls = scene.snapshot.open_pulls
+    pulls = context.snapshot.open_pulls
     return {pull.key: found for pull, found in zip(pulls, each(added, pulls), strict=True)}
 
 
-def _rules(scene: Scene, fragments: Mapping[PullKey, Sequence[Fragment]]) -> list[Rule]:
+def _rules(context: CheckContext, fragments: Mapping[PullKey, Sequence[Fragment]]) -> list[Rule]:
     pulls = [
         pull
-        for pull in scene.snapshot.open_pulls
-        if fragments[pull.key] and scene.target(pull) == scene.channel.branch_in(pull.key.repo)
+        for pull in context.snapshot.open_pulls
+        if fragments[pull.key] and context.target(pull) == context.channel.branch_in(pull.key.repo)
     ]
     # Where several add one id: not a stranger's, then not a draft, then the oldest.
     pulls.sort(key=lambda pull: (pull.from_fork, pull.draft, pull.key))
     providers: dict[str, PullKey] = {}
     for pull in pulls:
         for fragment in fragments[pull.key]:
-            if fragment.id.startswith(f"{scene.project.aliases[pull.key.repo]}-"):
+            if fragment.id.startswith(f"{context.project.aliases[pull.key.repo]}-"):
                 providers.setdefault(fragment.id, pull.key)
-    channel = Surroundings(scene, scene.project.home)
+    channel = Surroundings(context, context.project.home)
     found = each(lambda pull: list(_needs(channel, pull, fragments[pull.key], providers)), pulls)
     needs = [need for needs in found for need in needs]
     graph: defaultdict[PullKey, set[PullKey]] = defaultdict(set)
@@ -132,7 +134,7 @@ def _rules(scene: Scene, fragments: Mapping[PullKey, Sequence[Fragment]]) -> lis
     def settled(need: tuple[PullKey, Rule]) -> Rule:
         subject, rule = need
         provider = providers[rule.why]
-        mutual = subject in reachable(graph, provider) and _may_bind(scene, subject, provider)
+        mutual = subject in reachable(graph, provider) and _may_bind(context, subject, provider)
         return replace(rule, kind=Kind.TAKE_WITH) if mutual else rule
 
     return each(settled, needs)
@@ -152,11 +154,11 @@ def _needs(
             # A fragment that has landed is the base's, which this branch has merged in.
             if not channel.has_landed(wanted) and not channel.has_landed(fragment.id):
                 source = Source(Origin.FRAGMENT, key.repo, key.number, fragment.path, line)
-                names = (channel.scene.channel.name,)
+                names = (channel.context.channel.name,)
                 yield key, Rule(Kind.NEEDS, key, providers[wanted], source, wanted, channels=names)
 
 
-def _may_bind(scene: Scene, *keys: PullKey) -> bool:
+def _may_bind(context: CheckContext, *keys: PullKey) -> bool:
     """Queueing one member of a unit lands the others, so only writers can form one."""
-    asked = [AccessOf(scene.snapshot.pulls[key].author, key.repo) for key in keys]
-    return all(access is Access.WRITE for access in scene.facts.all(asked))
+    asked = [AccessOf(context.snapshot.pulls[key].author, key.repo) for key in keys]
+    return all(access is Access.WRITE for access in context.facts.all(asked))

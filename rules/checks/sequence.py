@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from heapq import heapify, heappop, heappush
 
-from rules.checks.judging import Judgement
+from rules.checks.judging import PullVerdict
 from rules.checks.reach import Graph, reachable
 from rules.findings import Finding, Severity
 from rules.keys import PullKey
@@ -19,7 +19,7 @@ class Cycle(Finding):
     """Units, each waiting for the next, and the last for the first."""
 
 
-def units_of(judgements: Mapping[PullKey, Judgement]) -> dict[PullKey, tuple[PullKey, ...]]:
+def units_of(judgements: Mapping[PullKey, PullVerdict]) -> dict[PullKey, tuple[PullKey, ...]]:
     """Each pull request's whole unit, in landing order. Units that share a member are one."""
     mates: dict[PullKey, set[PullKey]] = {key: set() for key in judgements}
     for key, judgement in judgements.items():
@@ -38,7 +38,7 @@ def units_of(judgements: Mapping[PullKey, Judgement]) -> dict[PullKey, tuple[Pul
     return units
 
 
-def merge_order(judgements: Mapping[PullKey, Judgement]) -> list[tuple[PullKey, ...]]:
+def merge_order(judgements: Mapping[PullKey, PullVerdict]) -> list[tuple[PullKey, ...]]:
     """Every unit after those that it waits for, and otherwise oldest first."""
     units = units_of(judgements)
     graph = _collapse(judgements, units)
@@ -46,7 +46,7 @@ def merge_order(judgements: Mapping[PullKey, Judgement]) -> list[tuple[PullKey, 
     return [units[key] for key in _sorted_by(graph, by_age)]
 
 
-def cycles(judgements: Mapping[PullKey, Judgement]) -> dict[PullKey, Cycle]:
+def cycles(judgements: Mapping[PullKey, PullVerdict]) -> dict[PullKey, Cycle]:
     """A finding for each pull request whose unit waits, in the end, for itself."""
     judgements = _linked_both_ways(judgements)
     units = units_of(judgements)
@@ -61,7 +61,7 @@ def cycles(judgements: Mapping[PullKey, Judgement]) -> dict[PullKey, Cycle]:
     return found
 
 
-def _linked_both_ways(judgements: Mapping[PullKey, Judgement]) -> dict[PullKey, Judgement]:
+def _linked_both_ways(judgements: Mapping[PullKey, PullVerdict]) -> dict[PullKey, PullVerdict]:
     """Those in a unit, or that both wait and are waited for. No other can be in a cycle."""
     ruled = {key: each for key, each in judgements.items() if each.findings}
     follows = {key: ahead for key, each in ruled.items() if (ahead := each.follows)}
@@ -71,7 +71,7 @@ def _linked_both_ways(judgements: Mapping[PullKey, Judgement]) -> dict[PullKey, 
 
 
 def _collapse(
-    judgements: Mapping[PullKey, Judgement], units: Mapping[PullKey, tuple[PullKey, ...]]
+    judgements: Mapping[PullKey, PullVerdict], units: Mapping[PullKey, tuple[PullKey, ...]]
 ) -> Graph:
     """Each unit is its first member."""
     graph: dict[PullKey, set[PullKey]] = {units[key][0]: set() for key in judgements}

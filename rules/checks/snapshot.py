@@ -8,8 +8,6 @@ from functools import cached_property
 from itertools import chain
 from typing import TypeVar
 
-from rules.book.gathering import Gathered, Outside
-from rules.book.rule import Rule
 from rules.config.settings import FragmentSettings
 from rules.content import Change
 from rules.fragments.formats import Fragment
@@ -17,6 +15,8 @@ from rules.keys import Branch, ChangeKey, CommitKey, PullKey, RepoId, Sha
 from rules.membership import Membership
 from rules.project import Channel, Project, Repo
 from rules.pulls import Pull
+from rules.rulebook.gathering import Gathered, Outside
+from rules.rulebook.rule import Rule
 from rules.twins.footprints import Footprint, Lookalikes
 
 _K = TypeVar("_K")

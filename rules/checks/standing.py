@@ -3,12 +3,12 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
-from rules.asking import each
+from rules.checks.context import CheckContext
 from rules.checks.ignored import ignored_paths
 from rules.checks.lineage import supersessions, twins_of
 from rules.checks.rewritten import amended_head, drops_part_of, landed_heads
-from rules.checks.scene import Scene
 from rules.content import Doubt, Evidence, OwnCommits, Presence, PresenceOn, State, Unreadable
+from rules.facts import each
 from rules.keys import Branch, ChangeKey, CommitKey, PullKey, sort_key
 from rules.pulls import Pull, PullState
 from rules.twins.sets import pairing_of, verify
@@ -43,130 +43,134 @@ class Standing:
         return bool(self.awaited) and not self.stranded
 
 
-def locate(scene: Scene, key: ChangeKey) -> Standing:
-    return _locate(scene, key, {}, 0)
+def locate(context: CheckContext, key: ChangeKey) -> Standing:
+    return _locate(context, key, {}, 0)
 
 
-def content_presence(scene: Scene, key: ChangeKey, branch: Branch) -> Presence:
+def content_presence(context: CheckContext, key: ChangeKey, branch: Branch) -> Presence:
     """What git alone says."""
-    change, tip, pull = scene.change(key), scene.tip(branch), scene.pull(key)
+    change, tip, pull = context.change(key), context.tip(branch), context.pull(key)
     if change is None or tip is None:
         return Presence(State.UNKNOWN, doubt=Doubt.MISSING_OBJECT)
     merged_here = pull is not None and pull.has_merged and pull.base == branch
-    question = PresenceOn(change, tip, merged_here, ignored_paths(scene, branch))
-    presence = scene.facts[question]
+    question = PresenceOn(change, tip, merged_here, ignored_paths(context, branch))
+    presence = context.facts[question]
     by_content = presence.state is State.PRESENT and presence.evidence is not Evidence.ANCESTOR
     if not (pull and pull.is_open and by_content):
         return presence
-    if not presence.commits and _awaits_a_parent(scene, pull, question):
+    if not presence.commits and _awaits_a_parent(context, pull, question):
         return Presence(State.ABSENT)
-    if (amended := amended_head(scene, pull, branch)) and drops_part_of(scene, pull, amended):
+    if (amended := amended_head(context, pull, branch)) and drops_part_of(context, pull, amended):
         return Presence(State.ABSENT)
-    return _missing_follow_up(scene, pull.key, branch, question) or presence
+    return _missing_follow_up(context, pull.key, branch, question) or presence
 
 
-def _awaits_a_parent(scene: Scene, pull: Pull, asked: PresenceOn) -> bool:
+def _awaits_a_parent(context: CheckContext, pull: Pull, asked: PresenceOn) -> bool:
     """What a child removes is absent from the branch too, until the parent has brought it."""
     stack = [pull]
-    while (parent := scene.parent(stack[-1])) and parent not in stack:
+    while (parent := context.parent(stack[-1])) and parent not in stack:
         stack.append(parent)
-    found = scene.facts.all(replace(asked, change=scene.change_of(it)) for it in stack[1:])
+    found = context.facts.all(replace(asked, change=context.change_of(it)) for it in stack[1:])
     return any(it.state is not State.PRESENT for it in found)
 
 
 def _missing_follow_up(
-    scene: Scene, key: PullKey, branch: Branch, whole: PresenceOn
+    context: CheckContext, key: PullKey, branch: Branch, whole: PresenceOn
 ) -> Presence | None:
     """Commits that only take back a part of a squashed head leave no trace in the whole diff."""
-    own = scene.facts[OwnCommits(whole.change)]
+    own = context.facts[OwnCommits(whole.change)]
     if isinstance(own, Unreadable):
         return Presence(State.UNKNOWN, doubt=Doubt.MISSING_OBJECT)
-    heads = landed_heads(scene, key, branch, own)
+    heads = landed_heads(context, key, branch, own)
     if not heads or whole.change.head in heads:
         return None
-    rest = scene.facts[replace(whole, change=replace(whole.change, base=heads[-1]))]
+    rest = context.facts[replace(whole, change=replace(whole.change, base=heads[-1]))]
     return None if rest.state is State.PRESENT or rest.doubt is Doubt.EMPTY else rest
 
 
-def is_live(scene: Scene, key: ChangeKey) -> bool:
+def is_live(context: CheckContext, key: ChangeKey) -> bool:
     """It is open or has landed, and has been neither undone nor superseded."""
-    pull, aim = scene.pull(key), scene.aim(key)
-    if aim is None or scene.pointing_at(key, Kind.SUPERSEDES):
+    pull, aim = context.pull(key), context.aim(key)
+    if aim is None or context.pointing_at(key, Kind.SUPERSEDES):
         return False
     if pull and pull.is_open:
         return True
-    state = content_presence(scene, key, aim).state
-    if state is State.PRESENT or _recorded_landing(scene, key, aim):
+    state = content_presence(context, key, aim).state
+    if state is State.PRESENT or _recorded_landing(context, key, aim):
         return True
     closed = pull is not None and pull.state is PullState.CLOSED
     return not closed and state not in (State.REVERTED, State.VANISHED)
 
 
-def _locate(scene: Scene, key: ChangeKey, seen: dict[ChangeKey, Standing], depth: int) -> Standing:
+def _locate(
+    context: CheckContext, key: ChangeKey, seen: dict[ChangeKey, Standing], depth: int
+) -> Standing:
     if key in seen:
         return seen[key]
-    branch = scene.branch_for(key)
-    presence = content_presence(scene, key, branch)
+    branch = context.branch_for(key)
+    presence = content_presence(context, key, branch)
     if presence.state is not State.PRESENT:
-        presence = _recorded_landing(scene, key, branch) or presence
+        presence = _recorded_landing(context, key, branch) or presence
     if presence.state is State.PRESENT:
         return Standing(key, branch, presence)
     # Nothing is its own evidence: while its routes are tried, it counts as not there.
-    alone = seen[key] = _by_itself(scene, Standing(key, branch, presence))
+    alone = seen[key] = _by_itself(context, Standing(key, branch, presence))
     if depth < _LONGEST_CHAIN:
         ways = [
-            _by_route(alone, route, each(lambda part: _locate(scene, part, seen, depth + 1), parts))
-            for route, parts in _routes(scene, alone)
+            _by_route(
+                alone, route, each(lambda part: _locate(context, part, seen, depth + 1), parts)
+            )
+            for route, parts in _routes(context, alone)
         ]
-        ways = each(lambda way: _verified(scene, way), ways)
-        if presence.state is State.PARTIAL and not _is_adapted(scene, key):
+        ways = each(lambda way: _verified(context, way), ways)
+        if presence.state is State.PARTIAL and not _is_adapted(context, key):
             # Twins that claim to be the same are not believed once git sees that they are a part.
             ways = [way for way in ways if not (way.present and way.route is Evidence.TWINS)]
         seen[key] = _best(alone, ways)
     return seen[key]
 
 
-def _recorded_landing(scene: Scene, key: ChangeKey, branch: Branch) -> Presence | None:
-    for rule in scene.rules_of(key, Kind.LANDED_AS):
+def _recorded_landing(context: CheckContext, key: ChangeKey, branch: Branch) -> Presence | None:
+    for rule in context.rules_of(key, Kind.LANDED_AS):
         if isinstance(commit := rule.target, CommitKey):
-            state = content_presence(scene, commit, branch).state
-            empty = state is State.UNKNOWN and scene.has_commit(branch, commit.sha)
+            state = content_presence(context, commit, branch).state
+            empty = state is State.UNKNOWN and context.has_commit(branch, commit.sha)
             if state is State.PRESENT or empty:
                 return Presence(State.PRESENT, Evidence.LANDED_AS, (commit.sha,))
     return None
 
 
-def _by_itself(scene: Scene, standing: Standing) -> Standing:
-    pull = scene.pull(standing.key)
-    if pull and pull.is_open and scene.target(pull) == standing.branch:
+def _by_itself(context: CheckContext, standing: Standing) -> Standing:
+    pull = context.pull(standing.key)
+    if pull and pull.is_open and context.target(pull) == standing.branch:
         return replace(standing, awaited=(pull.key,))
     return replace(standing, stranded=(standing.key,))
 
 
-def _routes(scene: Scene, alone: Standing) -> list[tuple[Evidence, list[ChangeKey]]]:
+def _routes(context: CheckContext, alone: Standing) -> list[tuple[Evidence, list[ChangeKey]]]:
     """Each is a set of changes that together stand for it."""
     routes = []
-    if successors := _in_order(rule.subject for rule in supersessions(scene, alone.key)):
+    if successors := _in_order(rule.subject for rule in supersessions(context, alone.key)):
         routes.append((Evidence.SUCCESSOR, successors))
-    twins = twins_of(scene, alone.key)
+    twins = twins_of(context, alone.key)
     groups = [twins[alone.branch]] if alone.branch in twins else twins.values()
     whole = [group for group in groups if set(group.values()) != {Likeness.PARTIAL}]
     routes += [(Evidence.TWINS, _in_order(group)) for group in whole]
-    includers = _in_order(rule.subject for rule in scene.pointing_at(alone.key, Kind.INCLUDES))
+    includers = _in_order(rule.subject for rule in context.pointing_at(alone.key, Kind.INCLUDES))
     return routes + [(Evidence.INCLUDER, [includer]) for includer in includers]
 
 
-def _verified(scene: Scene, way: Standing) -> Standing:
+def _verified(context: CheckContext, way: Standing) -> Standing:
     """Landed twins stand for a change only if they have all of its hunks, or are adapted."""
     if not way.present or way.route is not Evidence.TWINS:
         return way
-    here, there = scene.aim(way.key), scene.aim(way.through[0])
+    here, there = context.aim(way.key), context.aim(way.through[0])
     if here is None or there is None or here == there:
         return way
-    pairing = pairing_of(scene, way.key, here, there, is_live)
+    pairing = pairing_of(context, way.key, here, there, is_live)
     if way.key in pairing.adapted or not pairing.theirs:
         return way
-    verified = verify(scene, pairing)
+    verified = verify(context, pairing)
     if verified is None:
         doubt = Presence(State.UNKNOWN, doubt=Doubt.MISSING_OBJECT)
     elif surplus := verified.surpluses.get(way.key):
@@ -176,8 +180,8 @@ def _verified(scene: Scene, way: Standing) -> Standing:
     return replace(way, presence=doubt, stranded=(way.key,), begun=True)
 
 
-def _is_adapted(scene: Scene, key: ChangeKey) -> bool:
-    return Likeness.ADAPTED in map(scene.likeness, scene.rules(key, Kind.TWINS))
+def _is_adapted(context: CheckContext, key: ChangeKey) -> bool:
+    return Likeness.ADAPTED in map(context.likeness, context.rules(key, Kind.TWINS))
 
 
 def _by_route(alone: Standing, route: Evidence, parts: list[Standing]) -> Standing:

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from rules.checks.scene import Scene
+from rules.checks.context import CheckContext
 from rules.checks.standing import content_presence
 from rules.content import ChangedFiles, State, Unreadable
 from rules.findings import Finding, Severity
@@ -28,12 +28,12 @@ class PinsLostCommit(Finding):
     landed_as: Sha
 
 
-def submodule_pins(scene: Scene, pull: Pull) -> list[SubmodulePin]:
+def submodule_pins(context: CheckContext, pull: Pull) -> list[SubmodulePin]:
     """The project's pull requests, in other repositories, at whose commits this one points."""
-    files = scene.facts[ChangedFiles(scene.change_of(pull))]
+    files = context.facts[ChangedFiles(context.change_of(pull))]
     if isinstance(files, Unreadable):
         return []
-    snapshot = scene.snapshot
+    snapshot = context.snapshot
     pins = [
         SubmodulePin(file.path, file.new_blob, other)
         for file in files
@@ -42,18 +42,20 @@ def submodule_pins(scene: Scene, pull: Pull) -> list[SubmodulePin]:
         if key.repo != pull.key.repo
         and file.new_blob in (other.head, *snapshot.commits.get(key, ()))
     ]
-    scene.read.update(pin.provider.key for pin in pins)
+    context.read.update(pin.provider.key for pin in pins)
     return pins
 
 
-def submodule_findings(scene: Scene, pull: Pull) -> list[Finding]:
+def submodule_findings(context: CheckContext, pull: Pull) -> list[Finding]:
     findings: list[Finding] = []
-    for pin in submodule_pins(scene, pull):
-        key, branch = pin.provider.key, scene.target(pin.provider)
-        if scene.has_commit(branch, pin.commit):
+    for pin in submodule_pins(context, pull):
+        key, branch = pin.provider.key, context.target(pin.provider)
+        if context.has_commit(branch, pin.commit):
             continue
-        presence = content_presence(scene, key, branch)
-        landed_as = pin.provider.merge_commit or next(reversed(presence.commits), scene.tip(branch))
+        presence = content_presence(context, key, branch)
+        landed_as = pin.provider.merge_commit or next(
+            reversed(presence.commits), context.tip(branch)
+        )
         if presence.state is State.PRESENT and landed_as:
             lost = PinsLostCommit(path=pin.path, branch=branch, landed_as=landed_as, about=(key,))
             findings.append(lost)

@@ -3,22 +3,22 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from rules.asking import Facts, each
-from rules.book.rule import Rule
+from rules.checks.context import CheckContext
 from rules.checks.files import LiveConfigBroken
 from rules.checks.fragments import tip_fragment_findings
 from rules.checks.lineage import lineage_of
 from rules.checks.order import OrderFinding
-from rules.checks.scene import Scene
 from rules.checks.snapshot import Snapshot, Topic, Whole
 from rules.checks.standing import locate
 from rules.checks.units import Unit, UnitFinding, unit_around
+from rules.facts import Facts, each
 from rules.findings import Finding, Severity
 from rules.keys import Branch, ChangeKey, Sha, sort_key
 from rules.membership import FileProblem
+from rules.rulebook.rule import Rule
 from rules.vocabulary import Kind
 
-TipCheck = Callable[[Scene, Branch], list[Finding]]
+TipCheck = Callable[[CheckContext, Branch], list[Finding]]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -41,7 +41,7 @@ class RepoLeftOut(Finding):
 
 
 @dataclass(frozen=True, slots=True)
-class TipJudgement:
+class TipVerdict:
     branch: Branch
     tip: Sha
     findings: tuple[Finding, ...]
@@ -59,68 +59,68 @@ def channel_branches(snapshot: Snapshot) -> list[Branch]:
     return sorted(named & snapshot.tips.keys())
 
 
-def judge_tip(snapshot: Snapshot, branch: Branch, facts: Facts) -> TipJudgement:
-    scene = Scene(snapshot, facts)
-    scene.read.add(branch)
+def judge_tip(snapshot: Snapshot, branch: Branch, facts: Facts) -> TipVerdict:
+    context = CheckContext(snapshot, facts)
+    context.read.add(branch)
     channels = snapshot.project.channels_of(branch)
-    jobs = [(check, scene.within(channel)) for channel in channels for check in TIP_CHECKS]
+    jobs = [(check, context.within(channel)) for channel in channels for check in TIP_CHECKS]
     found = each(lambda job: job[0](job[1], branch), jobs)
     findings = dict.fromkeys(finding for findings in found for finding in findings)
     ordered = tuple(sorted(findings, key=lambda finding: finding.severity))
-    return TipJudgement(branch, snapshot.tips[branch], ordered, frozenset(scene.read))
+    return TipVerdict(branch, snapshot.tips[branch], ordered, frozenset(context.read))
 
 
-def _unmet_needs(scene: Scene, branch: Branch) -> list[Finding]:
+def _unmet_needs(context: CheckContext, branch: Branch) -> list[Finding]:
     def judge(rule: Rule) -> Finding | None:
-        pull = scene.pull(rule.subject)
+        pull = context.pull(rule.subject)
         merged_here = pull and pull.has_merged and pull.base == branch
         if rule.target is None or not (rule.source.trusted or merged_here):
             return None
-        if not locate(scene, rule.subject).present:
+        if not locate(context, rule.subject).present:
             return None
-        standing = locate(scene, rule.target)
+        standing = locate(context, rule.target)
         if standing.present:
             return None
         return LandedWithoutNeed(
             standing=standing,
             rule=rule,
-            channel=scene.channel.name,
+            channel=context.channel.name,
             source=rule.source,
             about=rule.ends,
         )
 
-    rules = [rule for rule in scene.all_rules(Kind.NEEDS) if rule.subject.repo == branch.repo]
+    rules = [rule for rule in context.all_rules(Kind.NEEDS) if rule.subject.repo == branch.repo]
     return list({found.about: found for found in each(judge, rules) if found}.values())
 
 
-def _broken_units(scene: Scene, branch: Branch) -> list[Finding]:
+def _broken_units(context: CheckContext, branch: Branch) -> list[Finding]:
     seen: set[ChangeKey] = set()
 
     def judge(key: ChangeKey) -> Unit | None:
-        unit = None if key in seen else unit_around(scene, lineage_of(scene, key))
+        unit = None if key in seen else unit_around(context, lineage_of(context, key))
         seen.update(end for rule in (unit.rules if unit else ()) for end in rule.ends)
         return unit
 
-    ends = {end for rule in scene.all_rules(Kind.TAKE_WITH) for end in rule.ends}
+    ends = {end for rule in context.all_rules(Kind.TAKE_WITH) for end in rule.ends}
     here = sorted((end for end in ends if end.repo == branch.repo), key=sort_key)
     return [
         BrokenUnit(
-            unit=unit, channel=scene.channel.name, source=unit.rules[0].source, about=unit.landed
+            unit=unit, channel=context.channel.name, source=unit.rules[0].source, about=unit.landed
         )
         for unit in each(judge, here)
         if unit and unit.broken and any(key.repo == branch.repo for key in unit.landed)
     ]
 
 
-def _config_faults(scene: Scene, branch: Branch) -> list[Finding]:
-    membership = scene.snapshot.membership
+def _config_faults(context: CheckContext, branch: Branch) -> list[Finding]:
+    membership = context.snapshot.membership
     findings: list[Finding] = []
     if membership.problems:
         findings.append(LiveConfigBroken(problems=membership.problems, severity=Severity.FAILURE))
-    if branch.repo == scene.project.home:
-        scene.read.add(Whole.BOOK)
+    if branch.repo == context.project.home:
+        context.read.add(Whole.BOOK)
         findings += [RepoLeftOut(notice=notice) for notice in membership.notices]
-        faults = scene.snapshot.gathered.faults.values()
+        faults = context.snapshot.gathered.faults.values()
         findings += [f for each in faults for f in each if f.source and f.source.number is None]
     return findings
 

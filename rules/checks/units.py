@@ -3,13 +3,13 @@
 from collections import deque
 from dataclasses import dataclass
 
-from rules.asking import each
-from rules.book.rule import Rule
+from rules.checks.context import CheckContext
 from rules.checks.lineage import Lineage, lineage_of
-from rules.checks.scene import Scene
 from rules.checks.standing import Standing, locate
+from rules.facts import each
 from rules.findings import Finding, Severity
 from rules.keys import ChangeKey, PullKey, sort_key
+from rules.rulebook.rule import Rule
 from rules.vocabulary import Kind
 
 
@@ -55,20 +55,22 @@ class RestOfBrokenUnit(UnitFinding):
     severity: Severity = Severity.URGENT
 
 
-def unit_around(scene: Scene, lineage: Lineage, member: PullKey | None = None) -> Unit | None:
+def unit_around(
+    context: CheckContext, lineage: Lineage, member: PullKey | None = None
+) -> Unit | None:
     """The unit that a lineage's rules lead to. `member` is the open pull request that has it."""
     rules: dict[Rule, None] = {}
     standings: dict[ChangeKey, Standing] = {}
     visited, queue = set(lineage), deque(lineage)
     while queue:
-        found = scene.rules(queue.popleft(), Kind.TAKE_WITH)
+        found = context.rules(queue.popleft(), Kind.TAKE_WITH)
         rules.update(dict.fromkeys(found))
         ends = dict.fromkeys(end for rule in found for end in rule.ends if end not in standings)
-        for standing in each(lambda end: locate(scene, end), ends):
+        for standing in each(lambda end: locate(context, end), ends):
             standings[standing.key] = standing
             for key in (standing.key, *standing.awaited):
                 reached = [
-                    forebear for forebear in lineage_of(scene, key) if forebear not in visited
+                    forebear for forebear in lineage_of(context, key) if forebear not in visited
                 ]
                 visited.update(reached)
                 queue.extend(reached)
@@ -91,7 +93,7 @@ def unit_around(scene: Scene, lineage: Lineage, member: PullKey | None = None) -
     )
 
 
-def unit_findings(scene: Scene, key: PullKey, unit: Unit | None) -> list[Finding]:
+def unit_findings(context: CheckContext, key: PullKey, unit: Unit | None) -> list[Finding]:
     if unit is None:
         return []
     mates = tuple(member for member in unit.members if member != key)
@@ -105,4 +107,4 @@ def unit_findings(scene: Scene, key: PullKey, unit: Unit | None) -> list[Finding
         kind, about = InUnit, mates
     else:
         return []
-    return [kind(unit=unit, about=about, channel=scene.channel.name, source=unit.rules[0].source)]
+    return [kind(unit=unit, about=about, channel=context.channel.name, source=unit.rules[0].source)]

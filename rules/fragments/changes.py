@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 
 from propcache import cached_property  # Unlike that of Python 3.11, it locks no other thread out.
 
-from rules.asking import each
 from rules.content import FileChange, TreeEntry
+from rules.facts import each
 from rules.fragments.faults import Fault, Flaw, Weight
 from rules.fragments.folders import Folder, Outside
 from rules.fragments.formats import Fragment

@@ -7,9 +7,9 @@ from typing import Protocol
 
 from propcache import cached_property  # Unlike that of Python 3.11, it locks no other thread out.
 
-from rules.asking import each
 from rules.config.settings import FragmentFormat, FragmentSettings
 from rules.content import TreeEntry
+from rules.facts import each
 from rules.fragments.faults import Fault, Flaw, Refused, Weight
 from rules.fragments.formats import Format, Fragment
 from rules.fragments.lil import Lil

@@ -4,9 +4,9 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
 from functools import partial
 
-from rules.asking import Facts, each
 from rules.config.settings import FragmentSettings
 from rules.content import Change, ChangedFiles, FileChange, TreeEntry, Unreadable
+from rules.facts import Facts, each
 from rules.fragments.changes import Comparison
 from rules.fragments.faults import Fault, Flaw, Refused, Weight, in_order
 from rules.fragments.folders import Folder, Outside, load_format
@@ -34,7 +34,7 @@ class Component:
 
 
 @dataclass(frozen=True, slots=True)
-class Judgement:
+class FragmentVerdict:
     faults: tuple[Fault, ...] = ()
     draft: Draft | None = None
     """Set when a fragment is missing."""
@@ -58,7 +58,7 @@ def judge_change(
     target: Target,
     occasion: Occasion,
     excused: Iterable[Change] = (),
-) -> Judgement:
+) -> FragmentVerdict:
     """What merging the change would do to fragments. Files of `excused` changes are left out."""
     try:
         files, *others = each(partial(_changed_files, facts), [change, *excused])
@@ -69,33 +69,35 @@ def judge_change(
         broken = [f for f in _broken_by_settings(comparison, component) if f not in judged.faults]
         return replace(judged, faults=(*judged.faults, *broken))
     except Refused as refusal:
-        return Judgement((refusal.fault,))
+        return FragmentVerdict((refusal.fault,))
     except MissingObject as gap:
-        return Judgement((_unreadable(gap),))
+        return FragmentVerdict((_unreadable(gap),))
 
 
 def _judge(
     comparison: Comparison, component: Component, target: Target, occasion: Occasion
-) -> Judgement:
+) -> FragmentVerdict:
     before, after = comparison.before, comparison.after
     faults = [*comparison.validity_faults(), *comparison.frozen_faults()]
     if occasion.number:
         faults = [_suggesting(fault, occasion.number) for fault in faults]
     if after.format.is_release(before.format, comparison.paths, bool(comparison.deleted)):
-        return Judgement(in_order(fault for fault in faults if fault.flaw is not Flaw.DROPPED))
+        return FragmentVerdict(
+            in_order(fault for fault in faults if fault.flaw is not Flaw.DROPPED)
+        )
     settings = component.settings
     adds = any(fragment.suffices for fragment in comparison.added)
     if adds or not target.required or is_exempt(settings, occasion.labels):
-        return Judgement(in_order(faults))
+        return FragmentVerdict(in_order(faults))
     unexplained = [
         path
         for path in comparison.substance
         if after.format.concerns(path) and not matches_any(settings.exempt_paths, path)
     ]
     if not unexplained:
-        return Judgement(in_order(faults))
+        return FragmentVerdict(in_order(faults))
     draft = after.format.draft(occasion, unexplained, after.ids.keys() | before.ids.keys())
-    return Judgement((Fault(Flaw.MISSING, draft.path), *in_order(faults)), draft)
+    return FragmentVerdict((Fault(Flaw.MISSING, draft.path), *in_order(faults)), draft)
 
 
 def is_exempt(settings: FragmentSettings, labels: Collection[str]) -> bool:

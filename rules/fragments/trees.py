@@ -5,7 +5,6 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
-from rules.asking import Facts
 from rules.content import (
     BlobBytes,
     DeletedFile,
@@ -15,6 +14,7 @@ from rules.content import (
     TreeEntry,
     Unreadable,
 )
+from rules.facts import Facts
 from rules.fragments.faults import Fault, Flaw, Refused
 from rules.keys import RepoId, Sha
 

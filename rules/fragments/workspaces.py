@@ -9,7 +9,7 @@ from itertools import islice
 from typing import Any
 
 from rules import globs
-from rules.asking import each
+from rules.facts import each
 from rules.fragments.documents import decode, read_json
 from rules.fragments.expressions import check_entries
 from rules.fragments.faults import Fault, Flaw, Refused

@@ -2,16 +2,16 @@
 
 from dataclasses import replace
 
-from rules.asking import Facts, each
-from rules.book.faults import BadReference, Flaw
-from rules.book.resolving import Resolver, affected_repos
-from rules.book.rule import EXCLUDE, Rule
 from rules.checks.snapshot import Snapshot
+from rules.facts import Facts, each
 from rules.findings import Origin, Source
 from rules.keys import ChangeKey, PullKey
 from rules.plans.plan import Plan, Step
 from rules.plans.record import Listed, Record, Terms
 from rules.plans.writing import plan_yaml
+from rules.rulebook.faults import BadReference, Flaw
+from rules.rulebook.resolving import Resolver, affected_repos
+from rules.rulebook.rule import EXCLUDE, Rule
 from rules.vocabulary import Declaration, Kind
 
 Faults = tuple[BadReference, ...]

@@ -4,19 +4,19 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum
 
-from rules.asking import Facts, each
-from rules.checks.judging import Judgement
+from rules.checks.context import CheckContext
+from rules.checks.judging import PullVerdict
 from rules.checks.lineage import supersessions
 from rules.checks.moves import LeavesBehind, aimed_at
-from rules.checks.scene import Scene
 from rules.checks.snapshot import Snapshot
 from rules.checks.standing import Standing, locate
 from rules.checks.units import InUnit
 from rules.content import Evidence, FullSha
+from rules.facts import Facts, each
 from rules.findings import Finding
 from rules.keys import ChangeKey, PullKey
 from rules.plans.record import Listed, Terms
-from rules.train.causes import Cause, Why
+from rules.train.causes import Cause, ReasonCode
 from rules.train.places import Place, Stage
 from rules.vocabulary import Kind
 
@@ -68,18 +68,18 @@ class Progress:
 
 def locate_steps(terms: Terms, snapshot: Snapshot, facts: Facts) -> list[Progress]:
     """By content and pins alone. `weigh` adds what the rules and the train say."""
-    scene = Scene(snapshot, facts, snapshot.project.channels[terms.channel])
-    return each(lambda step: _locate(scene, step), terms.steps)
+    context = CheckContext(snapshot, facts, snapshot.project.channels[terms.channel])
+    return each(lambda step: _locate(context, step), terms.steps)
 
 
-def _locate(scene: Scene, step: Listed) -> Progress:
-    standing, pull = locate(scene, step.key), scene.pull(step.key)
-    if scene.channel.branch_in(step.key.repo) is None:
+def _locate(context: CheckContext, step: Listed) -> Progress:
+    standing, pull = locate(context, step.key), context.pull(step.key)
+    if context.channel.branch_in(step.key.repo) is None:
         return Progress(step, standing, StepState.MISSING, in_channel=False)
     if standing.present:
         return Progress(step, standing, StepState.LANDED)
     if step.head and pull and not pull.head.startswith(step.head):
-        gone = scene.facts[FullSha(pull.key.repo, step.head)] is None
+        gone = context.facts[FullSha(pull.key.repo, step.head)] is None
         return Progress(step, standing, StepState.MOVED, pin_is_gone=gone)
     return Progress(step, standing, StepState.READY if standing.coming else StepState.MISSING)
 
@@ -88,7 +88,7 @@ def weigh(
     located: Sequence[Progress],
     snapshot: Snapshot,
     channel: str,
-    judged: Mapping[PullKey, Judgement],
+    judged: Mapping[PullKey, PullVerdict],
     places: Iterable[Place],
     failures: Mapping[PullKey, Cause],
 ) -> list[Progress]:
@@ -114,13 +114,13 @@ def weigh(
 
 def _with_state(
     progress: Progress,
-    own: Sequence[Judgement],
+    own: Sequence[PullVerdict],
     queued: Mapping[PullKey, Place],
     failures: Mapping[PullKey, Cause],
 ) -> Progress:
     pulls = progress.pulls
     blockers = tuple(it for one in own for it in one.blockers if not isinstance(it, InUnit))
-    draft = next((Cause(Why.DRAFT, pull=it.key) for it in own if it.pull.draft), None)
+    draft = next((Cause(ReasonCode.DRAFT, pull=it.key) for it in own if it.pull.draft), None)
     place = next((queued[pull] for pull in pulls if pull in queued), None)
     if failed := [failures[pull] for pull in pulls if pull in failures and pull not in queued]:
         return replace(progress, state=StepState.FAILED, cause=failed[0])
@@ -136,25 +136,25 @@ def _with_state(
 
 def slipped_in(terms: Terms, snapshot: Snapshot, facts: Facts) -> frozenset[ChangeKey]:
     """Excluded changes that are in the channel all the same, as after a direct push."""
-    scene = Scene(snapshot, facts, snapshot.project.channels[terms.channel])
+    context = CheckContext(snapshot, facts, snapshot.project.channels[terms.channel])
     keys = [rule.subject for rule in terms.rules if rule.excludes]
     return frozenset(
         found.key
-        for found in each(lambda key: locate(scene, key), keys)
+        for found in each(lambda key: locate(context, key), keys)
         if found.present and found.route is not Evidence.SUCCESSOR
     )
 
 
 def left_behind(
-    terms: Terms, snapshot: Snapshot, judged: Iterable[Judgement], facts: Facts
+    terms: Terms, snapshot: Snapshot, judged: Iterable[PullVerdict], facts: Facts
 ) -> tuple[ChangeKey, ...]:
     """The open pull requests on branches that the plan's channel has left, or will by a step."""
-    scene = Scene(snapshot, facts)
+    context = CheckContext(snapshot, facts)
     bases = sorted({pull.base for pull in snapshot.open_pulls})
-    former = zip(bases, each(scene.former_channels, bases), strict=True)
+    former = zip(bases, each(context.former_channels, bases), strict=True)
     left = [base for base, channels in former if terms.channel in (it.name for it in channels)]
     findings = (it for one in judged for it in one.findings if isinstance(it, LeavesBehind))
-    keys = [key for base in left for key in aimed_at(scene, base)]
+    keys = [key for base in left for key in aimed_at(context, base)]
     return tuple(dict.fromkeys([*keys, *(key for it in findings for key in it.about)]))
 
 
@@ -178,10 +178,10 @@ def replaced_pulls(terms: Terms, snapshot: Snapshot, facts: Facts) -> list[Repla
         if rule.kind is Kind.SUPERSEDES and rule.target and (pull := snapshot.pull(rule.target))
         if pull.is_open
     )
-    scene = Scene(snapshot, facts)
+    context = CheckContext(snapshot, facts)
 
     def judge(old: PullKey) -> Replaced | None:
-        scenes = [scene.within(channel) for channel in scene.channels_for(snapshot.pulls[old])]
+        scenes = [context.within(channel) for channel in context.channels_for(snapshot.pulls[old])]
         named = [(it, [rule.subject for rule in supersessions(it, old)]) for it in scenes]
         successors = tuple(dict.fromkeys(key for _, keys in named for key in keys))
         due = all(keys and all(locate(it, key).present for key in keys) for it, keys in named)

@@ -5,9 +5,9 @@ from datetime import datetime
 from enum import StrEnum
 from hashlib import sha256
 
-from rules.book.rule import Rule
 from rules.keys import Branch, ChangeKey, PullKey, RepoId, Sha
 from rules.plans.plan import Plan
+from rules.rulebook.rule import Rule
 from rules.vocabulary import Kind
 
 

@@ -3,12 +3,12 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from rules.book.faults import BadReference
 from rules.keys import Branch, ChangeKey
 from rules.language.problems import Problem
 from rules.plans.progress import Progress, Replaced
 from rules.plans.record import Phase, Record
 from rules.rehearsal import Rehearsal
+from rules.rulebook.faults import BadReference
 
 
 @dataclass(frozen=True, slots=True)

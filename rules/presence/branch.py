@@ -5,8 +5,8 @@ from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
-from rules.asking import Facts, each
 from rules.content import FileChange, TreeEntry
+from rules.facts import Facts, each
 from rules.globs import matches_any
 from rules.keys import Sha
 from rules.presence.graph import Commits, Graph

@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
 
-from rules.asking import each
 from rules.content import Evidence
+from rules.facts import each
 from rules.keys import Sha
 from rules.presence.branch import Step
 from rules.presence.matching import alike, gives, includes, matches, replay

@@ -3,13 +3,13 @@
 from collections import defaultdict
 from dataclasses import replace
 
-from rules.asking import each
+from rules.facts import each
 from rules.keys import Sha
 from rules.presence.branch import BranchSince
-from rules.presence.carrying import spots
 from rules.presence.patches import FilePatch, Patch, diff_of, pieces_of, result_of
 from rules.presence.placing import misplaced
 from rules.presence.questions import Replay, Replayed, need
+from rules.presence.reapply import spots
 from rules.presence.standing import MADE, standing_of
 
 

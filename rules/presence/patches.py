@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from enum import Enum, auto
 
-from rules.asking import Facts, each
 from rules.content import FileChange, Hunk, TreeEntry
+from rules.facts import Facts, each
 from rules.keys import Sha
 from rules.presence.edits import UNTERMINATED, Diff, Edit, telling
 from rules.presence.questions import LinesBetween, MovesBetween, need

@@ -8,10 +8,10 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from itertools import chain, pairwise
 
-from rules.asking import Facts, each
 from rules.content import FileChange
-from rules.presence.carrying import Lines, Rewrite, agree, applied
+from rules.facts import Facts, each
 from rules.presence.patches import Aspect, FilePatch, Piece, diff_of
+from rules.presence.reapply import Lines, Rewrite, agree, applied
 
 _START = b"\n\n"
 """The landmark before the first line. No line reads so."""

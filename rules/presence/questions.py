@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from typing import TypeVar
 
-from rules.asking import Facts, Question
 from rules.content import FileChange, TreeEntry, Unreadable
+from rules.facts import Facts, Question
 from rules.keys import Sha
 from rules.presence.edits import Diff
 

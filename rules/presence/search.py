@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 from functools import cached_property
 
-from rules.asking import Facts
 from rules.content import Doubt, Hunk, Presence, PresenceOn, State
+from rules.facts import Facts
 from rules.presence.branch import BranchSince, Touches, is_ignored
 from rules.presence.extent import Extent
 from rules.presence.graph import Commits, Graph

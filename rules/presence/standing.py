@@ -8,8 +8,8 @@ from collections.abc import Iterable, Mapping
 from enum import Enum, auto
 from itertools import chain
 
-from rules.asking import Facts
 from rules.content import FileChange, TreeEntry
+from rules.facts import Facts
 from rules.presence.edits import Diff, Edit, telling
 from rules.presence.patches import Aspect, FilePatch, Piece, diff_of
 

@@ -3,8 +3,8 @@
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from rules.asking import each
 from rules.content import Change, FileChange, TreeEntry
+from rules.facts import each
 from rules.keys import Sha
 from rules.presence.branch import BranchSince
 from rules.presence.extent import Extent

@@ -5,12 +5,11 @@ from collections.abc import Iterator, Sequence
 from functools import cached_property, partial
 from heapq import nlargest
 
-from rules.asking import each
 from rules.content import TreeEntry
+from rules.facts import each
 from rules.keys import Sha
 from rules.presence.branch import Step
 from rules.presence.edits import Diff
-from rules.presence.heirs import SHORTEST_MOVE, Heirs, heirs_of
 from rules.presence.landing import Landing
 from rules.presence.patches import Aspect, FilePatch, Piece, diff_of, result_of
 from rules.presence.standing import (
@@ -25,6 +24,7 @@ from rules.presence.standing import (
     undoes,
 )
 from rules.presence.subject import Subject
+from rules.presence.surviving_lines import SHORTEST_MOVE, SurvivingLines, heirs_of
 
 _MOST_VERSIONS = 6
 
@@ -39,7 +39,7 @@ class Tracer:
         """Where it reached the branch's own line: its last commit, or a merge."""
         self._turns: dict[FilePatch, dict[Piece, list[Step]]] = {}
         self._steps: dict[FilePatch, list[Step]] = {}
-        self._heirs: dict[Piece, Heirs] = {}
+        self._heirs: dict[Piece, SurvivingLines] = {}
         self._suspected: dict[Piece, bool] = {}
         self._later: dict[FilePatch, list[tuple[Step, Diff]]] = {}
 

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from functools import cached_property, partial
 from itertools import compress, groupby
 
-from rules.asking import each
 from rules.content import FileChange
+from rules.facts import each
 from rules.keys import Sha
 from rules.presence.edits import telling
 from rules.presence.landing import Landing

@@ -3,14 +3,14 @@
 import re
 from dataclasses import replace
 
-from rules.asking import Facts
 from rules.checks.snapshot import Snapshot
 from rules.content import BlobBytes, Change, ChangedFiles, FilesUnder, Unreadable
+from rules.facts import Facts
 from rules.keys import Branch
 from rules.pulls import Pull
 from rules.train import code_owners
 from rules.train.authors import change_authors
-from rules.train.causes import Cause, Why
+from rules.train.causes import Cause, ReasonCode
 from rules.train.ci import judge
 from rules.train.enforced import blocked, moves_in_steps
 from rules.train.inputs import GateInput
@@ -33,7 +33,11 @@ def pull_waits(
     in_steps = any(map(moves_in_steps, given.train.entries_with(pull.key)))
     for_github = policy.protection.unjudged if policy.by_api else ()
     if policy.by_api and not policy.protection.reviews_bypassed and not (masked and in_steps):
-        left = [it for it in waits if it.code is Why.REVIEW_RULE_UNKNOWN and it.detail != "threads"]
+        left = [
+            it
+            for it in waits
+            if it.code is ReasonCode.REVIEW_RULE_UNKNOWN and it.detail != "threads"
+        ]
         # GitHub would count an author's approval towards those.
         left = [it for it in left if not (found.may_be_self_approved and is_about_approvers(it))]
         waits = [each for each in waits if each not in left]
@@ -42,7 +46,7 @@ def pull_waits(
         results = known(facts, ResultsOn(branch.repo, pull.head))
         verdict = judge(branch, policy.pr_checks, results, policy.settings.may_skip)
         if verdict.cause:
-            waits.append(replace(verdict.cause, code=Why.PR_CHECKS, pull=pull.key))
+            waits.append(replace(verdict.cause, code=ReasonCode.PR_CHECKS, pull=pull.key))
     return waits if waits or masked else blocked(pull, branch, for_github, facts)
 
 

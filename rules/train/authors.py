@@ -2,8 +2,8 @@
 
 import re
 
-from rules.asking import Facts, each
 from rules.content import FullSha
+from rules.facts import Facts, each
 from rules.keys import PullKey
 from rules.pulls import Pull
 from rules.train.inputs import GateInput

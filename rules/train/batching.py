@@ -12,7 +12,7 @@ from itertools import takewhile
 
 from rules.keys import Branch
 from rules.train.order import Lineup
-from rules.train.state import Candidate, Entry, Outcome, Tracks
+from rules.train.state import BranchTargets, Candidate, Entry, Outcome
 
 MEMORY = 100
 LARGEST_BATCH = 50
@@ -34,7 +34,7 @@ def next_batch(
     lineup: Lineup,
     live: Sequence[Candidate],
     landing: int,
-    tracks: Tracks,
+    tracks: BranchTargets,
     record: str,
     fixed_size: int | None = None,
 ) -> tuple[Entry, ...] | None:
@@ -52,7 +52,7 @@ def next_batch(
 
 class _Cutter:
     def __init__(
-        self, lineup: Lineup, live: Sequence[Candidate], landing: int, tracks: Tracks
+        self, lineup: Lineup, live: Sequence[Candidate], landing: int, tracks: BranchTargets
     ) -> None:
         self._lineup = lineup
         self._landing = landing
@@ -153,7 +153,7 @@ class _Cutter:
         return {branch for entry in stack for branch in entry.branches}
 
 
-def landable(entries: Sequence[Entry], tracks: Tracks) -> Sequence[Entry]:
+def landable(entries: Sequence[Entry], tracks: BranchTargets) -> Sequence[Entry]:
     """Those of a candidate's entries that its passing can land: all, unless they go one by one."""
     if rules := [at for at, entry in enumerate(entries[:-1]) if entry.sets_rules]:
         return landable(entries[rules[-1] + 1 :], tracks)
@@ -167,7 +167,7 @@ def landable(entries: Sequence[Entry], tracks: Tracks) -> Sequence[Entry]:
     return backwards[: _most_in_order(backwards)][::-1]
 
 
-def goes_whole(entries: Sequence[Entry], tracks: Tracks) -> bool:
+def goes_whole(entries: Sequence[Entry], tracks: BranchTargets) -> bool:
     return len(landable(entries, tracks)) == len(entries)
 
 

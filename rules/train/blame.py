@@ -4,29 +4,29 @@ from dataclasses import replace
 
 from rules.keys import Branch
 from rules.train.batching import remembered
-from rules.train.causes import Cause, Why
-from rules.train.events import Event, Happened, Update, noted
+from rules.train.causes import Cause, ReasonCode
+from rules.train.events import Event, EventKind, Update, noted
 from rules.train.queueing import drop
 from rules.train.state import (
     Blame,
+    BranchTargets,
     Candidate,
     Entry,
     Outcome,
     Pause,
     Stall,
-    Tracks,
     Train,
     conditions,
 )
 
 MOST_CANCELLATIONS = 3
-_BY_CI = (Why.CHECKS_FAILED, Why.TIMED_OUT)
+_BY_CI = (ReasonCode.CHECKS_FAILED, ReasonCode.TIMED_OUT)
 
 
-def judge_failure(train: Train, candidate: Candidate, tracks: Tracks) -> Update:
+def judge_failure(train: Train, candidate: Candidate, tracks: BranchTargets) -> Update:
     """A candidate failed with one entry in it, so nothing ahead can be the cause."""
     (entry,) = train.entries_in(candidate)
-    cause = candidate.verdict.cause or Cause(Why.CHECKS_FAILED)
+    cause = candidate.verdict.cause or Cause(ReasonCode.CHECKS_FAILED)
     train = train.without_candidates([candidate])
     if cause.code not in _BY_CI or cause.branch is None:
         return drop(train, entry, cause, candidate=candidate)
@@ -53,10 +53,10 @@ def _blame(train: Train, entry: Entry, cause: Cause, candidate: Candidate | None
     return drop(train, entry, cause, candidate=candidate)
 
 
-def no_verdict(train: Train, candidate: Candidate, tracks: Tracks) -> Update:
+def no_verdict(train: Train, candidate: Candidate, tracks: BranchTargets) -> Update:
     """CI was cancelled or never began. Nobody is blamed: try again, or wait for a person."""
     entries = train.entries_in(candidate)
-    cause = candidate.verdict.cause or Cause(Why.CHECKS_CANCELLED)
+    cause = candidate.verdict.cause or Cause(ReasonCode.CHECKS_CANCELLED)
     train = train.without_candidates([candidate])
     again = [
         replace(each, salt=each.salt + 1, cancellations=each.cancellations + 1)
@@ -66,7 +66,7 @@ def no_verdict(train: Train, candidate: Candidate, tracks: Tracks) -> Update:
     spent = any(each.cancellations >= MOST_CANCELLATIONS for each in again)
     if candidate.verdict.outcome is Outcome.CANCELLED and not spent:
         return noted(
-            train.with_entries(again), Event(Happened.DISCARDED, entries, cause, candidate)
+            train.with_entries(again), Event(EventKind.DISCARDED, entries, cause, candidate)
         )
     # Those ahead that have a candidate of their own may still get a verdict.
     tested = {
@@ -87,10 +87,10 @@ def no_verdict(train: Train, candidate: Candidate, tracks: Tracks) -> Update:
         if each.id not in tested
     )
     train = replace(train.with_entries(stalled), place_count=train.place_count + len(entries))
-    return noted(train, Event(Happened.STALLED, stalled, cause, candidate))
+    return noted(train, Event(EventKind.STALLED, stalled, cause, candidate))
 
 
-def judge_probes(train: Train, tracks: Tracks) -> Update | None:
+def judge_probes(train: Train, tracks: BranchTargets) -> Update | None:
     """Act on what the bare tips have shown."""
     for pause in train.pauses:
         if pause.branch not in tracks or tracks[pause.branch].tip != pause.tip:
@@ -101,7 +101,7 @@ def judge_probes(train: Train, tracks: Tracks) -> Update | None:
     return None
 
 
-def _judge_probe(train: Train, probe: Candidate, tracks: Tracks) -> Update | None:
+def _judge_probe(train: Train, probe: Candidate, tracks: BranchTargets) -> Update | None:
     branch, tip = probe.parts[0].branch, probe.parts[0].base
     pause = next((it for it in train.pauses if (it.branch, it.tip) == (branch, tip)), None)
     doubted = [
@@ -135,13 +135,13 @@ def _pause(train: Train, probe: Candidate, cause: Cause) -> Update:
     earlier = {pull for it in train.blames if it.cause.branch == branch for pull in it.pulls}
     pause = Pause(branch, tip, cause, frozenset(each.id for each in parked))
     told = replace(cause, commit=tip, others=tuple(sorted(earlier)))
-    return noted(_with_pause(train, branch, pause), Event(Happened.PAUSED, parked, told, probe))
+    return noted(_with_pause(train, branch, pause), Event(EventKind.PAUSED, parked, told, probe))
 
 
 def _resume(train: Train, pause: Pause) -> Update:
     train = _retested(_with_pause(train, pause.branch, None), pause.branch, set(pause.parked))
     parked = tuple(each for each in train.entries if each.id in pause.parked)
-    return noted(train, Event(Happened.RESUMED, parked, pause.cause))
+    return noted(train, Event(EventKind.RESUMED, parked, pause.cause))
 
 
 def _retested(train: Train, branch: Branch, entries: set[int]) -> Train:

@@ -6,7 +6,7 @@ from enum import StrEnum
 from rules.keys import Branch, ChangeKey, PullKey, RepoId, Sha
 
 
-class Why(StrEnum):
+class ReasonCode(StrEnum):
     """Stored in the history and shown in JSON, so a value never changes."""
 
     # What was pinned no longer holds.
@@ -88,7 +88,7 @@ class CheckNote:
 
 @dataclass(frozen=True, slots=True)
 class Cause:
-    code: Why
+    code: ReasonCode
     branch: Branch | None = None
     pull: PullKey | None = None
     others: tuple[PullKey, ...] = ()

@@ -4,9 +4,9 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from rules.keys import Branch
-from rules.train.causes import Cause, CheckNote, Why
+from rules.train.causes import Cause, CheckNote, ReasonCode
 from rules.train.protection import RequiredCheck
-from rules.train.state import Outcome, Verdict
+from rules.train.state import CiVerdict, Outcome
 
 PENDING = "pending"
 _MISSING = "missing"
@@ -60,7 +60,7 @@ class Results:
 
 
 @dataclass(frozen=True, slots=True)
-class Patience:
+class Deadlines:
     """Which deadlines have passed."""
 
     start: bool = False
@@ -72,8 +72,8 @@ def judge(
     required: Iterable[RequiredCheck],
     results: Results,
     may_skip: Collection[str] = (),
-    overdue: Patience = Patience(),
-) -> Verdict:
+    overdue: Deadlines = Deadlines(),
+) -> CiVerdict:
     current = _current(results)
     found: dict[str, list[CheckNote]] = {"failed": [], "cancelled": [], PENDING: [], _MISSING: []}
     wanted = sorted(required)
@@ -86,26 +86,26 @@ def judge(
             if kind:
                 found[kind] += notes
 
-    def verdict(outcome: Outcome, code: Why, notes: Sequence[CheckNote]) -> Verdict:
-        return Verdict(outcome, Cause(code, branch, checks=tuple(dict.fromkeys(notes))))
+    def verdict(outcome: Outcome, code: ReasonCode, notes: Sequence[CheckNote]) -> CiVerdict:
+        return CiVerdict(outcome, Cause(code, branch, checks=tuple(dict.fromkeys(notes))))
 
     if found["failed"]:
-        return verdict(Outcome.FAILED, Why.CHECKS_FAILED, found["failed"])
+        return verdict(Outcome.FAILED, ReasonCode.CHECKS_FAILED, found["failed"])
     if found["cancelled"]:
-        return verdict(Outcome.CANCELLED, Why.CHECKS_CANCELLED, found["cancelled"])
+        return verdict(Outcome.CANCELLED, ReasonCode.CHECKS_CANCELLED, found["cancelled"])
     # A job that needs other jobs appears only once they have finished.
     running = [each for each in results.suites if each.workflow and not each.finished]
     if found[_MISSING] and (overdue.finish or (overdue.start and not running)):
-        return verdict(Outcome.SILENT, Why.CHECKS_MISSING, found[_MISSING])
+        return verdict(Outcome.SILENT, ReasonCode.CHECKS_MISSING, found[_MISSING])
     if found[PENDING] and overdue.finish:
-        return verdict(Outcome.FAILED, Why.TIMED_OUT, found[PENDING])
+        return verdict(Outcome.FAILED, ReasonCode.TIMED_OUT, found[PENDING])
     if found[PENDING] or found[_MISSING]:
-        return verdict(Outcome.PENDING, Why.CHECKS_PENDING, found[PENDING] + found[_MISSING])
+        return verdict(Outcome.PENDING, ReasonCode.CHECKS_PENDING, found[PENDING] + found[_MISSING])
     # A workflow that has no jobs yet may be about to bring another of a required name.
     started = {report.suite for report in results.reports}
     if wanted and not overdue.start and any(each.id not in started for each in running):
-        return verdict(Outcome.PENDING, Why.CHECKS_PENDING, ())
-    return Verdict(Outcome.PASSED)
+        return verdict(Outcome.PENDING, ReasonCode.CHECKS_PENDING, ())
+    return CiVerdict(Outcome.PASSED)
 
 
 def _reports_of(check: RequiredCheck, current: Sequence[Report]) -> list[Report]:
@@ -160,7 +160,7 @@ def _read(
     return "failed", [note, *before]
 
 
-def together(verdicts: Iterable[Verdict]) -> Verdict:
+def together(verdicts: Iterable[CiVerdict]) -> CiVerdict:
     """The verdict of several repositories: the worst."""
     order = [Outcome.FAILED, Outcome.CANCELLED, Outcome.SILENT, Outcome.PENDING, Outcome.PASSED]
-    return min(verdicts, key=lambda it: order.index(it.outcome), default=Verdict(Outcome.PASSED))
+    return min(verdicts, key=lambda it: order.index(it.outcome), default=CiVerdict(Outcome.PASSED))

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 from rules.config.settings import Method
 from rules.train.batching import landable
-from rules.train.state import Entry, EntryId, Merge, Outcome, Part, Tracks, Train
+from rules.train.state import BranchTargets, Entry, EntryId, Merge, Outcome, Part, Train
 
 
 @dataclass(frozen=True, slots=True)
@@ -18,7 +18,7 @@ class Shown:
     squashed: bool
 
 
-def to_show(train: Train, entries: Sequence[Entry], part: Part, tracks: Tracks) -> Shown:
+def to_show(train: Train, entries: Sequence[Entry], part: Part, tracks: BranchTargets) -> Shown:
     """For a part that was just built, and that would move its branch."""
     *earlier, last = part.made
     others = [it for each in train.candidates for it in each.parts if it.branch == part.branch]
@@ -43,7 +43,7 @@ def is_shown(part: Part) -> bool:
     return all(_is_one_commit(part, it) and it.entry not in part.unseen for it in last)
 
 
-def must_pass_as_is(entries: Sequence[Entry], part: Part, tracks: Tracks) -> bool:
+def must_pass_as_is(entries: Sequence[Entry], part: Part, tracks: BranchTargets) -> bool:
     """Whether GitHub wants the checks on the very commit that the train has made."""
     track = tracks[part.branch]
     if track.reuses or entries[-1].trial:
@@ -60,7 +60,7 @@ def _is_one_commit(part: Part, merge: Merge) -> bool:
     return part.method is not Method.REBASE or merge.first in (None, merge.head)
 
 
-def _tested_ahead(train: Train, entries: Sequence[Entry], tracks: Tracks) -> set[EntryId]:
+def _tested_ahead(train: Train, entries: Sequence[Entry], tracks: BranchTargets) -> set[EntryId]:
     ahead = {entry.id for entry in entries[:-1]}
     return {
         entry

@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from rules.asking import Facts
 from rules.config.settings import Method
 from rules.content import CommitsBetween, IsAncestor, Metadata, Unreadable
+from rules.facts import Facts
 from rules.keys import Branch, Sha
 from rules.pulls import Pull
-from rules.train.causes import Cause, Why
+from rules.train.causes import Cause, ReasonCode
 from rules.train.protection import Barrier, Policy, about
 from rules.train.questions import MergeBlocked, NotKnown, Unknown, known
 from rules.train.state import Entry, Member, Merge, Part
@@ -24,7 +24,7 @@ def unforeseeable(branch: Branch, policy: Policy) -> list[Cause]:
     """What stops a unit of several repositories, whose blocked check hides GitHub's verdict."""
     rules = policy.protection.unjudged
     if policy.by_api and rules and policy.requires_own_check:
-        return [about(Why.RULE_UNJUDGED, branch, rules)]
+        return [about(ReasonCode.RULE_UNJUDGED, branch, rules)]
     return []
 
 
@@ -34,14 +34,14 @@ def behind(entry: Entry, member: Member, tip: Sha, policy: Policy, facts: Facts)
     if not (policy.by_api and policy.protection.up_to_date and alone):
         return []
     current = facts[IsAncestor(member.pull.repo, tip, member.head)]
-    return [] if current else [Cause(Why.BEHIND, member.branch, member.pull)]
+    return [] if current else [Cause(ReasonCode.BEHIND, member.branch, member.pull)]
 
 
 def blocked(pull: Pull, branch: Branch, rules: Sequence[Barrier], facts: Facts) -> list[Cause]:
     """GitHub's word on the rules that only it can judge."""
     refuses = known(facts, MergeBlocked(pull.key)) if rules else False
     if refuses:
-        return [replace(about(Why.MERGE_BLOCKED, branch, rules), pull=pull.key)]
+        return [replace(about(ReasonCode.MERGE_BLOCKED, branch, rules), pull=pull.key)]
     return []
 
 
@@ -52,7 +52,7 @@ def unmet_pattern(part: Part, policy: Policy, in_steps: bool, facts: Facts) -> C
     for merge in part.merges if patterns else ():
         for commit in _brought(part, onto, merge, policy, in_steps, facts):
             if broken := [it.rule for it in patterns if not it.is_met_by(it.text_of(commit))]:
-                cause = about(Why.PATTERN_UNMET, part.branch, broken)
+                cause = about(ReasonCode.PATTERN_UNMET, part.branch, broken)
                 return replace(cause, pull=merge.pull, detail=_shown(commit))
         onto = merge.commit
     return None

@@ -8,7 +8,7 @@ from rules.train.causes import Cause
 from rules.train.state import Candidate, Entry, Train
 
 
-class Happened(StrEnum):
+class EventKind(StrEnum):
     """Stored in the history and shown in JSON, so a value never changes."""
 
     QUEUED = "queued"
@@ -35,7 +35,7 @@ class Happened(StrEnum):
 
 @dataclass(frozen=True, slots=True)
 class Event:
-    kind: Happened
+    kind: EventKind
     entries: tuple[Entry, ...] = ()
     cause: Cause | None = None
     candidate: Candidate | None = None

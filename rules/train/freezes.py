@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from rules.checks.judging import Judgement
+from rules.checks.judging import PullVerdict
 from rules.checks.moves import LeftBehind
 from rules.checks.units import RestOfBrokenUnit
 from rules.findings import Finding, Severity
@@ -29,7 +29,7 @@ class Freezes:
     landing: frozenset[tuple[Branch, Sha]] = frozenset()
     owed: frozenset[PullKey] = frozenset()
 
-    def findings(self, judgement: Judgement) -> list[Finding]:
+    def findings(self, judgement: PullVerdict) -> list[Finding]:
         pull, findings = judgement.pull, judgement.findings
         head = judgement.target, pull.head
         into_parent = pull.base != judgement.target and not pull.stack_base

@@ -7,26 +7,35 @@ each attempt to land it. The last look asks again for exactly the facts that thi
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
-from rules.asking import Facts, each
 from rules.checks.snapshot import Topic
 from rules.config.settings import CONFIG_PATHS, Method, Mode
 from rules.content import Change, ChangedFiles, PresenceOn, Unreadable
+from rules.facts import Facts, each
 from rules.keys import Branch, PullKey
 from rules.pulls import Pull
 from rules.train import code_owners
 from rules.train.approvals import pull_waits, workflow_waits
 from rules.train.batching import goes_whole
-from rules.train.causes import Cause, Why
+from rules.train.causes import Cause, ReasonCode
 from rules.train.enforced import behind, moves_in_steps, unforeseeable, unmet_pattern
 from rules.train.inputs import GateInput
-from rules.train.losses import loss_by
 from rules.train.order import obstacles
-from rules.train.pinning import Sighting, is_there, standing_of
+from rules.train.pinning import PullFacts, is_there, standing_of
 from rules.train.protection import Policy
 from rules.train.questions import ClosedAt, MayWrite, NotKnown, UnadoptedEdit, Unknown, known
 from rules.train.queueing import Standing
+from rules.train.revert_guard import loss_by
 from rules.train.staleness import Outdated, outdated_members, outdated_rules
-from rules.train.state import Candidate, Entry, EntryId, Member, Outcome, SignOff, Tracks, Verdict
+from rules.train.state import (
+    BranchTargets,
+    Candidate,
+    CiVerdict,
+    Entry,
+    EntryId,
+    Member,
+    Outcome,
+    SignOff,
+)
 from rules.train.steps import is_made_for, unsigned
 from rules.train.verdicts import verdict_of
 
@@ -64,7 +73,7 @@ class Reject:
     standings: Mapping[EntryId, Standing]
     cause: Cause | None = None
     """The weightiest reason."""
-    verdict: Verdict | None = None
+    verdict: CiVerdict | None = None
     void: frozenset[SignOff] = field(default_factory=frozenset)
     """Sign-offs whose signers have lost their access."""
 
@@ -97,11 +106,11 @@ def may_land(
 def _standing(given: GateInput, entry: Entry, facts: Facts) -> Standing:
     snapshot = given.snapshot
     if lost := sorted(entry.branches - snapshot.tips.keys()):
-        return Standing(broken=Cause(Why.NO_CHANNEL, lost[0]))
+        return Standing(broken=Cause(ReasonCode.NO_CHANNEL, lost[0]))
     policies = {branch: given.policy(branch, facts) for branch in entry.branches}
     standing = standing_of(entry, snapshot, given.seen, given.rules_in_force)
     if entry.final:  # Only the loss of its channel stops the rest of a landing.
-        gone = standing.broken and standing.broken.code is Why.NO_CHANNEL
+        gone = standing.broken and standing.broken.code is ReasonCode.NO_CHANNEL
         return standing if gone else Standing()
     if standing.broken or standing.present:
         return standing
@@ -109,14 +118,16 @@ def _standing(given: GateInput, entry: Entry, facts: Facts) -> Standing:
         return Standing(broken=withdrawn)
     waits = list(standing.waits)
     if snapshot.membership.config.mode is Mode.REPORT:
-        waits.append(Cause(Why.REPORT_MODE))
+        waits.append(Cause(ReasonCode.REPORT_MODE))
     if entry.group and known(facts, UnadoptedEdit(snapshot.project.home, entry.group)):
-        waits.append(Cause(Why.PLAN_EDITED))  # The edit may exclude it.
+        waits.append(Cause(ReasonCode.PLAN_EDITED))  # The edit may exclude it.
     for member in entry.members:
         seen, policy = given.seen[member.pull], policies[member.branch]
         methods = given.merge_methods[member.pull.repo]
         problems = obstacles_to(entry, member, seen.judgement.pull, policy, methods)
-        if barred := [it for it in problems if it.code in (Why.MAY_NOT_PUSH, Why.NATIVE_STACK)]:
+        if barred := [
+            it for it in problems if it.code in (ReasonCode.MAY_NOT_PUSH, ReasonCode.NATIVE_STACK)
+        ]:
             return Standing(broken=barred[0])
         waits += problems
         if member.needs_approval:
@@ -133,15 +144,15 @@ def _standing(given: GateInput, entry: Entry, facts: Facts) -> Standing:
 def _withdrawn(entry: Entry, facts: Facts) -> Cause | None:
     """Why the command that queued it no longer stands."""
     if entry.cancelled_by:
-        return Cause(Why.CANCELLED, pull=entry.members[0].pull)
+        return Cause(ReasonCode.CANCELLED, pull=entry.members[0].pull)
     for member in entry.members:
         if not known(facts, MayWrite(member.pull.repo, entry.by)):
-            return Cause(Why.ACCESS_LOST, pull=member.pull, names=(entry.by,))
+            return Cause(ReasonCode.ACCESS_LOST, pull=member.pull, names=(entry.by,))
         closed, pinned = known(facts, ClosedAt(member.pull)), member.times_closed
         if pinned is None:
             pinned = sum(at < entry.at.replace(microsecond=0) for at in closed)
         if len(closed) > pinned:
-            return Cause(Why.REOPENED, pull=member.pull)
+            return Cause(ReasonCode.REOPENED, pull=member.pull)
     return None
 
 
@@ -150,23 +161,25 @@ def obstacles_to(
 ) -> list[Cause]:
     """What someone must change about the branch or the config before this can go."""
     if entry.trial:
-        return [it for it in policy.problems if it.code is Why.CHECKS_UNSET]
+        return [it for it in policy.problems if it.code is ReasonCode.CHECKS_UNSET]
     found = list(policy.problems)
     if moves_in_steps(entry):
         found += unforeseeable(member.branch, policy)
     allowed = merge_methods if policy.by_api else Method
     if member.as_merge and Method.MERGE not in policy.protection.methods.intersection(allowed):
-        found.append(Cause(Why.METHOD_BARRED, member.branch, member.pull, detail=Method.MERGE))
+        found.append(
+            Cause(ReasonCode.METHOD_BARRED, member.branch, member.pull, detail=Method.MERGE)
+        )
     alone = sum(it.branch == member.branch for it in entry.members) == 1 and not entry.group
     if pull.stack_base and not (policy.by_api and alone):
-        found.append(Cause(Why.NATIVE_STACK, member.branch, member.pull))
+        found.append(Cause(ReasonCode.NATIVE_STACK, member.branch, member.pull))
     return found
 
 
-def _submodule_waits(given: GateInput, entry: Entry, seen: Sighting, facts: Facts) -> list[Cause]:
+def _submodule_waits(given: GateInput, entry: Entry, seen: PullFacts, facts: Facts) -> list[Cause]:
     """It must not ride behind a need whose squash will take away the commit that it pins."""
     return [
-        Cause(Why.SUBMODULE, pull=seen.judgement.key, others=(key,))
+        Cause(ReasonCode.SUBMODULE, pull=seen.judgement.key, others=(key,))
         for key in sorted((seen.providers & seen.judgement.follows) - entry.pulls)
         for queued in given.train.entries_with(key)
         for provider in queued.members
@@ -175,14 +188,14 @@ def _submodule_waits(given: GateInput, entry: Entry, seen: Sighting, facts: Fact
     ]
 
 
-def _override_waits(seen: Sighting, facts: Facts) -> list[Cause]:
+def _override_waits(seen: PullFacts, facts: Facts) -> list[Cause]:
     """An override lasts only while whoever gave it could give it."""
     key, waiver = seen.judgement.key, seen.judgement.waiver
     if waiver is None or not any(finding.waived for finding in seen.judgement.findings):
         return []
     if known(facts, MayWrite(key.repo, waiver.by)):
         return []
-    return [Cause(Why.OVERRIDE_VOID, pull=key, names=(waiver.by,))]
+    return [Cause(ReasonCode.OVERRIDE_VOID, pull=key, names=(waiver.by,))]
 
 
 def _sets_the_rules(given: GateInput, member: Member, facts: Facts) -> bool:
@@ -210,14 +223,16 @@ def _judge_candidate(
     void = _void_sign_offs(given, candidate, facts)
     valid = tuple(it for it in given.train.sign_offs if it not in void)
     if lacking := unsigned(replace(given.train, sign_offs=valid), candidate, tracks):
-        return Reject(standings, Cause(Why.SIGN_OFF, names=tuple(sorted(lacking))), void=void)
+        return Reject(
+            standings, Cause(ReasonCode.SIGN_OFF, names=tuple(sorted(lacking))), void=void
+        )
     in_steps = any(map(moves_in_steps, entries))
     for part in candidate.open_parts:
         if unmet := unmet_pattern(part, given.policy(part.branch, facts), in_steps, facts):
-            return Reject(standings, unmet, Verdict(Outcome.FAILED, unmet))
+            return Reject(standings, unmet, CiVerdict(Outcome.FAILED, unmet))
     others = [it for it in given.train.landings if it.candidate.id != candidate.id]
     if loss := loss_by(candidate, others, given.snapshot, facts):
-        return Reject(standings, loss, Verdict(Outcome.FAILED, loss))
+        return Reject(standings, loss, CiVerdict(Outcome.FAILED, loss))
     return Proceed(standings, frozenset(it for it in tracks if given.policy(it, facts).by_api))
 
 
@@ -229,14 +244,14 @@ def _as_it_stands(entry: Entry, standing: Standing) -> Entry:
     return replace(entry, members=members, urgent=standing.urgent, sets_rules=standing.sets_rules)
 
 
-def _out_of_turn(given: GateInput, entries: Sequence[Entry], tracks: Tracks) -> Cause | None:
+def _out_of_turn(given: GateInput, entries: Sequence[Entry], tracks: BranchTargets) -> Cause | None:
     """A freeze or the like that keeps one of them out, or a need that is not ahead of it."""
     ahead: set[PullKey] = set()
     for entry in entries:
         if (closed := obstacles(entry, given.train, tracks)) is not None:
-            return next(iter(closed), Cause(Why.BLOCKED, pull=entry.members[0].pull))
+            return next(iter(closed), Cause(ReasonCode.BLOCKED, pull=entry.members[0].pull))
         if missing := tuple(pull for pull in entry.follows if pull not in ahead):
-            return Cause(Why.NEEDS, others=missing)
+            return Cause(ReasonCode.NEEDS, others=missing)
         ahead |= entry.pulls
     return None
 

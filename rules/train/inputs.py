@@ -5,13 +5,13 @@ from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
 
-from rules.asking import Facts
 from rules.checks.snapshot import Snapshot
+from rules.facts import Facts
 from rules.keys import Branch, PullKey, RepoId, Sha
-from rules.train.pinning import Sighting, rules_in_force
+from rules.train.pinning import PullFacts, rules_in_force
 from rules.train.protection import Policy, policy_of
 from rules.train.questions import ProtectionOf, known
-from rules.train.state import Track, Train
+from rules.train.state import BranchTarget, Train
 
 
 @dataclass(frozen=True)
@@ -20,7 +20,7 @@ class GateInput:
 
     snapshot: Snapshot
     train: Train
-    seen: Mapping[PullKey, Sighting]
+    seen: Mapping[PullKey, PullFacts]
     """What the rules say of the open pull requests in question."""
     now: datetime
     merge_methods: Mapping[RepoId, Sequence[str]]
@@ -35,9 +35,9 @@ class GateInput:
         protection = known(facts, ProtectionOf(branch))
         return policy_of(branch, settings, protection, self.merge_methods[branch.repo])
 
-    def track(self, branch: Branch, facts: Facts) -> Track:
+    def track(self, branch: Branch, facts: Facts) -> BranchTarget:
         policy = self.policy(branch, facts)
-        return Track(
+        return BranchTarget(
             self.snapshot.tips[branch],
             frozenset(channel.name for channel in self.snapshot.project.channels_of(branch)),
             policy.settings.slots,

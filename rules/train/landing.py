@@ -6,10 +6,20 @@ from dataclasses import replace
 from rules.checks.snapshot import Snapshot
 from rules.keys import Branch, PullKey, Sha
 from rules.train.batching import remembered
-from rules.train.causes import Cause, Why
-from rules.train.events import Event, Happened, Update, noted
+from rules.train.causes import Cause, ReasonCode
+from rules.train.events import Event, EventKind, Update, noted
 from rules.train.queueing import leave_to_copies, release
-from rules.train.state import Candidate, Child, Entry, Hold, Landing, Outcome, Part, Train, Verdict
+from rules.train.state import (
+    Candidate,
+    Child,
+    CiVerdict,
+    Entry,
+    Hold,
+    Landing,
+    Outcome,
+    Part,
+    Train,
+)
 
 
 def providers_first(entries: Sequence[Entry]) -> tuple[Branch, ...]:
@@ -44,7 +54,7 @@ def intend(
     landing = Landing(candidate, providers_first(entries), (), tuple(known.values()), by_api)
     others = tuple(each for each in train.landings if each is not old)
     train = replace(train.without_candidates([candidate]), landings=(*others, landing))
-    return noted(train, *([] if old else [Event(Happened.LANDING, entries, candidate=candidate)]))
+    return noted(train, *([] if old else [Event(EventKind.LANDING, entries, candidate=candidate)]))
 
 
 def withdraw(train: Train, number: int, cause: Cause | None) -> Update:
@@ -53,7 +63,7 @@ def withdraw(train: Train, number: int, cause: Cause | None) -> Update:
     if landing is None:
         return Update(train)
     candidate, others = landing.candidate, tuple(it for it in train.landings if it is not landing)
-    event = Event(Happened.INTERRUPTED, train.entries_in(candidate), cause, candidate)
+    event = Event(EventKind.INTERRUPTED, train.entries_in(candidate), cause, candidate)
     return noted(replace(train, landings=others, candidates=(*train.candidates, candidate)), event)
 
 
@@ -103,14 +113,14 @@ def interrupted(train: Train, number: int, cause: Cause) -> Update:
     if landing is None:
         return Update(train)
     candidate = landing.candidate
-    event = Event(Happened.INTERRUPTED, train.entries_in(candidate), cause, candidate)
+    event = Event(EventKind.INTERRUPTED, train.entries_in(candidate), cause, candidate)
     if landing.has_moved:
         return noted(train, event).then(lambda later: _owe_the_rest(later, landing))
     train = replace(train, landings=tuple(each for each in train.landings if each is not landing))
-    if cause.code is Why.BASE_MOVED:
+    if cause.code is ReasonCode.BASE_MOVED:
         return noted(train, event)
     # As after a failed check, bisection finds the unit that GitHub will not take.
-    refused = replace(candidate, verdict=Verdict(Outcome.FAILED, cause))
+    refused = replace(candidate, verdict=CiVerdict(Outcome.FAILED, cause))
     train = train.without_verdict_on(candidate)
     return noted(replace(train, candidates=(*train.candidates, refused)), event)
 
@@ -168,7 +178,7 @@ def _conclude(train: Train, landing: Landing) -> Update:
     ordered = sorted(parts, key=lambda part: landing.order.index(part.branch))
     as_landed = replace(candidate, parts=tuple(_as_landed(it, done[it.branch]) for it in ordered))
     landed = tuple(entry for entry in entries if entry.pulls & pulls)
-    event = Event(Happened.LANDED, landed, candidate=as_landed)
+    event = Event(EventKind.LANDED, landed, candidate=as_landed)
     return noted(train, event).then(lambda later: release(later, pulls))
 
 

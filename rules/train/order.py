@@ -9,8 +9,8 @@ from dataclasses import dataclass
 
 from rules.keys import Branch, PullKey
 from rules.language.commands import Priority
-from rules.train.causes import Cause, Why
-from rules.train.state import Entry, EntryId, Tracks, Train, conditions
+from rules.train.causes import Cause, ReasonCode
+from rules.train.state import BranchTargets, Entry, EntryId, Train, conditions
 
 _RANKS = {Priority.HIGH: 3, Priority.NORMAL: 4, Priority.LOW: 5}
 
@@ -36,7 +36,7 @@ class Lineup:
         return self.entries(self.stacks[self.position[entry]])
 
 
-def line_up(train: Train, tracks: Tracks) -> Lineup:
+def line_up(train: Train, tracks: BranchTargets) -> Lineup:
     landing = train.landing_entries
     aside: dict[EntryId, tuple[Cause, ...]] = {}
     free = []
@@ -60,12 +60,12 @@ def _rank(entry: Entry) -> int:
     return 2 if entry.hotfix or entry.urgent else _RANKS[entry.priority]
 
 
-def obstacles(entry: Entry, train: Train, tracks: Tracks) -> tuple[Cause, ...] | None:
+def obstacles(entry: Entry, train: Train, tracks: BranchTargets) -> tuple[Cause, ...] | None:
     """None when nothing is in its way. Empty when it has not been judged yet."""
     if entry.place is None or not tracks.keys() >= entry.branches:
         return entry.waits
     if entry.doubt:
-        return (Cause(Why.TIP_IN_DOUBT, entry.doubt.branch, checks=entry.doubt.checks),)
+        return (Cause(ReasonCode.TIP_IN_DOUBT, entry.doubt.branch, checks=entry.doubt.checks),)
     if entry.stall and entry.stall.under == conditions(entry, tracks):
         return (entry.stall.cause,)
     if entry.trial or not (train.freezes or train.holds or train.pauses):
@@ -73,7 +73,7 @@ def obstacles(entry: Entry, train: Train, tracks: Tracks) -> tuple[Cause, ...] |
     return _closures(entry, train, tracks) or None
 
 
-def _closures(entry: Entry, train: Train, tracks: Tracks) -> tuple[Cause, ...]:
+def _closures(entry: Entry, train: Train, tracks: BranchTargets) -> tuple[Cause, ...]:
     channels = {name for branch in entry.branches for name in tracks[branch].channels}
     owed = any(hold.owed & entry.pulls for hold in train.holds)
     mends = entry.hotfix or owed
@@ -83,12 +83,12 @@ def _closures(entry: Entry, train: Train, tracks: Tracks) -> tuple[Cause, ...]:
         if freeze.channel in channels and (freeze.cause or not (mends or entry.urgent))
     ]
     causes += [
-        Cause(Why.HELD, others=tuple(sorted(hold.owed)))
+        Cause(ReasonCode.HELD, others=tuple(sorted(hold.owed)))
         for hold in train.holds
         if hold.branches & entry.branches and not mends
     ]
     causes += [
-        Cause(Why.PAUSED, pause.branch, checks=pause.cause.checks)
+        Cause(ReasonCode.PAUSED, pause.branch, checks=pause.cause.checks)
         for pause in train.pauses
         if entry.id in pause.parked
     ]
@@ -120,7 +120,7 @@ class _Boarding:
         if entry.follows:
             missing = tuple(pull for pull in entry.follows if not self._board_owner(pull))
             if missing:
-                lineup.aside[entry.id] = (Cause(Why.NEEDS, others=missing),)
+                lineup.aside[entry.id] = (Cause(ReasonCode.NEEDS, others=missing),)
                 return False
             stack = 1 << len(lineup.order)
             for pull in entry.follows:
@@ -148,5 +148,5 @@ class _Boarding:
         if len(ahead) < len(entry.clash):
             return False
         others = tuple(sorted(pull for each in ahead for pull in each.pulls))
-        self._lineup.aside[entry.id] = (Cause(Why.CLASH, others=others),)
+        self._lineup.aside[entry.id] = (Cause(ReasonCode.CLASH, others=others),)
         return True

@@ -3,22 +3,22 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from rules.asking import Facts, each
-from rules.book.faults import AccessUnknown
-from rules.book.rule import MUTUAL, Rule
-from rules.checks.judging import Judgement
+from rules.checks.context import CheckContext
+from rules.checks.judging import PullVerdict
 from rules.checks.lineage import binding, lineage_of, supersessions
 from rules.checks.order import GoesAfter
-from rules.checks.scene import Scene
 from rules.checks.snapshot import Snapshot
 from rules.checks.standing import content_presence
 from rules.checks.submodules import submodule_pins
 from rules.checks.units import InUnit, RestOfBrokenUnit
 from rules.content import Change, OwnCommits, State, Unreadable
+from rules.facts import Facts, each
 from rules.findings import Origin
 from rules.keys import PullKey, sort_key
 from rules.pulls import Pull, PullState
-from rules.train.causes import Cause, Why
+from rules.rulebook.faults import AccessUnknown
+from rules.rulebook.rule import MUTUAL, Rule
+from rules.train.causes import Cause, ReasonCode
 from rules.train.queueing import Standing
 from rules.train.state import Entry, Member
 from rules.vocabulary import Kind
@@ -27,10 +27,10 @@ _BINDING = (Kind.NEEDS, Kind.AFTER, Kind.HOLD)
 
 
 @dataclass(frozen=True, slots=True)
-class Sighting:
+class PullFacts:
     """What the train wants to know of an open pull request, beyond its judgement."""
 
-    judgement: Judgement
+    judgement: PullVerdict
     rules: frozenset[str]
     providers: frozenset[PullKey]
     """Open pull requests at whose commits it points a submodule."""
@@ -42,30 +42,30 @@ class Sighting:
     """How many it would bring there."""
 
 
-def sight(snapshot: Snapshot, judgement: Judgement, facts: Facts) -> Sighting:
-    scene, pull = Scene(snapshot, facts), judgement.pull
+def sight(snapshot: Snapshot, judgement: PullVerdict, facts: Facts) -> PullFacts:
+    context, pull = CheckContext(snapshot, facts), judgement.pull
     stack = [pull]
-    while (parent := scene.parent(stack[-1])) and parent not in stack:
+    while (parent := context.parent(stack[-1])) and parent not in stack:
         stack.append(parent)
     # A child is retargeted as its parent lands, and for a moment carries the parent's rules.
-    rules = {rule for found in each(lambda it: _rules(scene, it), stack) for rule in found}
-    providers = (pin.provider for pin in submodule_pins(scene, pull))
-    present = content_presence(scene, pull.key, judgement.target).state is State.PRESENT
-    own = facts[OwnCommits(Change(pull.key.repo, pull.head, scene.tip(judgement.target)))]
-    return Sighting(
+    rules = {rule for found in each(lambda it: _rules(context, it), stack) for rule in found}
+    providers = (pin.provider for pin in submodule_pins(context, pull))
+    present = content_presence(context, pull.key, judgement.target).state is State.PRESENT
+    own = facts[OwnCommits(Change(pull.key.repo, pull.head, context.tip(judgement.target)))]
+    return PullFacts(
         judgement,
         frozenset(_identity(rule) for rule in rules if rule.source.origin is not Origin.FRAGMENT),
         frozenset(provider.key for provider in providers if provider.is_open),
         present,
-        present and scene.has_commit(judgement.target, pull.head),
+        present and context.has_commit(judgement.target, pull.head),
         None if isinstance(own, Unreadable) else len(own),
     )
 
 
-def _rules(scene: Scene, pull: Pull) -> list[Rule]:
+def _rules(context: CheckContext, pull: Pull) -> list[Rule]:
     found = []
-    for channel in scene.channels_for(pull):
-        within = scene.within(channel)
+    for channel in context.channels_for(pull):
+        within = context.within(channel)
         lineage = lineage_of(within, pull.key)
         found += [rule for kind in _BINDING for rule, _ in binding(within, lineage, kind)]
         found += [rule for key in lineage for rule in within.rules(key, Kind.TAKE_WITH)]
@@ -83,7 +83,7 @@ def rules_in_force(snapshot: Snapshot) -> frozenset[str]:
     return frozenset(map(_identity, snapshot.gathered.book.rules))
 
 
-def pin(unit: Sequence[Sighting]) -> tuple[Member, ...]:
+def pin(unit: Sequence[PullFacts]) -> tuple[Member, ...]:
     """`unit` is in landing order."""
     keys = frozenset(each.judgement.key for each in unit)
     pinned_at = {key for each in unit for key in each.providers}
@@ -103,7 +103,7 @@ def pin(unit: Sequence[Sighting]) -> tuple[Member, ...]:
     )
 
 
-def with_needs(judged: Mapping[PullKey, Judgement], keys: Sequence[PullKey]) -> set[PullKey]:
+def with_needs(judged: Mapping[PullKey, PullVerdict], keys: Sequence[PullKey]) -> set[PullKey]:
     """These, their units, and all that those cannot do without. `after` only orders."""
     found, todo = set(keys), list(keys)
     while todo:
@@ -116,22 +116,22 @@ def with_needs(judged: Mapping[PullKey, Judgement], keys: Sequence[PullKey]) -> 
     return found
 
 
-def _follows(seen: Sighting, unit: frozenset[PullKey]) -> frozenset[PullKey]:
+def _follows(seen: PullFacts, unit: frozenset[PullKey]) -> frozenset[PullKey]:
     return seen.judgement.follows | (seen.providers & unit)
 
 
-def is_there(member: Member, seen: Sighting) -> bool:
+def is_there(member: Member, seen: PullFacts) -> bool:
     return seen.merged if member.as_merge else seen.present
 
 
 def standing_of(
-    entry: Entry, snapshot: Snapshot, seen: Mapping[PullKey, Sighting], in_force: frozenset[str]
+    entry: Entry, snapshot: Snapshot, seen: Mapping[PullKey, PullFacts], in_force: frozenset[str]
 ) -> Standing:
     """By the rules alone. Reviews and protection may add to what it waits for."""
     pulls = [snapshot.pulls.get(member.pull) for member in entry.members]
     for member, pull in zip(entry.members, pulls, strict=True):
         if pull is None or not snapshot.project.channels_of(member.branch):
-            return Standing(broken=Cause(Why.NO_CHANNEL, member.branch, member.pull))
+            return Standing(broken=Cause(ReasonCode.NO_CHANNEL, member.branch, member.pull))
     if all(_has_landed(member, snapshot, seen) for member in entry.members) and not entry.trial:
         return Standing(present=True)
     for member in entry.members:
@@ -147,7 +147,7 @@ def standing_of(
     )
 
 
-def is_urgent(unit: Sequence[Sighting]) -> bool:
+def is_urgent(unit: Sequence[PullFacts]) -> bool:
     """Whether landing it mends a broken unit. A shared branch may be broken in another channel."""
     return any(
         isinstance(it, RestOfBrokenUnit) and all(it.channel in m.judgement.channels for m in unit)
@@ -156,7 +156,7 @@ def is_urgent(unit: Sequence[Sighting]) -> bool:
     )
 
 
-def _has_landed(member: Member, snapshot: Snapshot, seen: Mapping[PullKey, Sighting]) -> bool:
+def _has_landed(member: Member, snapshot: Snapshot, seen: Mapping[PullKey, PullFacts]) -> bool:
     pull = snapshot.pulls[member.pull]
     if pull.is_open:
         return pull.head == member.head and is_there(member, seen[member.pull])
@@ -167,37 +167,39 @@ def _broken(
     entry: Entry,
     member: Member,
     snapshot: Snapshot,
-    seen: Mapping[PullKey, Sighting],
+    seen: Mapping[PullKey, PullFacts],
     in_force: frozenset[str],
 ) -> Cause | None:
     pull = snapshot.pulls[member.pull]
     if not pull.is_open:
-        return Cause(Why.CLOSED, pull=pull.key, detail=pull.state)
+        return Cause(ReasonCode.CLOSED, pull=pull.key, detail=pull.state)
     if pull.head != member.head:
-        return Cause(Why.HEAD_MOVED, pull=pull.key, commit=pull.head)
+        return Cause(ReasonCode.HEAD_MOVED, pull=pull.key, commit=pull.head)
     now = seen[pull.key]
     target, same_base = now.judgement.target, member.allows_base(pull.base.name)
     if not same_base or target != member.branch:
         # Its parent has gone some other way, and left it aimed at that one's branch.
         orphan = same_base and not entry.final and not snapshot.project.channels_of(target)
-        return Cause(Why.NO_CHANNEL if orphan else Why.RETARGETED, target, pull.key)
+        return Cause(ReasonCode.NO_CHANNEL if orphan else ReasonCode.RETARGETED, target, pull.key)
     findings = (it for key in entry.pulls if key in seen for it in seen[key].judgement.findings)
     # While an author's access is unknown, so are the rules. That blocks it, and is no change.
     if entry.trial or any(isinstance(it, AccessUnknown) for it in findings):
         return None
     if joined := set(now.judgement.unit) - entry.pulls:
-        return Cause(Why.UNIT_CHANGED, pull=pull.key, others=tuple(sorted(joined)))
+        return Cause(ReasonCode.UNIT_CHANGED, pull=pull.key, others=tuple(sorted(joined)))
     changed = now.rules.difference(member.rules) | (set(member.rules) - in_force)
     if changed:
         kinds = sorted({identity.split()[0] for identity in changed})
-        return Cause(Why.RULES_CHANGED, pull=pull.key, names=tuple(kinds))
+        return Cause(ReasonCode.RULES_CHANGED, pull=pull.key, names=tuple(kinds))
     return None
 
 
-def rule_waits(judgement: Judgement) -> list[Cause]:
+def rule_waits(judgement: PullVerdict) -> list[Cause]:
     """What it awaits is the order's business, and so is its unit."""
-    waits = [Cause(Why.DRAFT, pull=judgement.key)] if judgement.pull.draft else []
+    waits = [Cause(ReasonCode.DRAFT, pull=judgement.key)] if judgement.pull.draft else []
     codes = [it.code for it in judgement.blockers if not (it.awaits or isinstance(it, InUnit))]
     if codes:
-        waits.append(Cause(Why.BLOCKED, pull=judgement.key, names=tuple(dict.fromkeys(codes))))
+        waits.append(
+            Cause(ReasonCode.BLOCKED, pull=judgement.key, names=tuple(dict.fromkeys(codes)))
+        )
     return waits

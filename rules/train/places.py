@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 from enum import StrEnum
 
-from rules.train.causes import Cause, Why
+from rules.train.causes import Cause, ReasonCode
 from rules.train.order import line_up, obstacles
-from rules.train.state import Candidate, Entry, Outcome, Tracks, Train
+from rules.train.state import BranchTargets, Candidate, Entry, Outcome, Train
 from rules.train.steps import unsigned
 
 
@@ -28,7 +28,7 @@ class Place:
     """The smallest that holds it."""
 
 
-def places(train: Train, tracks: Tracks) -> list[Place]:
+def places(train: Train, tracks: BranchTargets) -> list[Place]:
     """Those in line, in their order, then the others."""
     lineup, landing = line_up(train, tracks), train.landing_entries
     running = [it for it in train.candidates if it.verdict.outcome is not Outcome.FAILED]
@@ -52,9 +52,9 @@ def places(train: Train, tracks: Tracks) -> list[Place]:
     return found
 
 
-def _waits(train: Train, candidate: Candidate, tracks: Tracks) -> tuple[Cause, ...]:
+def _waits(train: Train, candidate: Candidate, tracks: BranchTargets) -> tuple[Cause, ...]:
     waits = [candidate.verdict.cause] if candidate.verdict.cause else []
     trial = any(entry.trial for entry in train.entries if entry.id == candidate.entries[-1])
     if not trial and (lacking := unsigned(train, candidate, tracks)):
-        waits.append(Cause(Why.SIGN_OFF, names=tuple(sorted(lacking))))
+        waits.append(Cause(ReasonCode.SIGN_OFF, names=tuple(sorted(lacking))))
     return tuple(waits)

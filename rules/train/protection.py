@@ -8,7 +8,7 @@ from rules.config.settings import Landing, Method, TrainSettings
 from rules.content import Metadata
 from rules.fragments.expressions import searcher
 from rules.keys import Branch
-from rules.train.causes import Cause, CheckNote, Why
+from rules.train.causes import Cause, CheckNote, ReasonCode
 
 OWN_CHECK_PREFIXES = ("merge-train / ", "merge-train tip")
 
@@ -151,15 +151,17 @@ def policy_of(
     waived = tuple(each for each in skipped if each.rule in settings.may_bypass)
     problems = []
     if settings.required_checks is None and not protected:
-        problems.append(Cause(Why.CHECKS_UNSET, branch))
+        problems.append(Cause(ReasonCode.CHECKS_UNSET, branch))
     if settings.approvals is None and not protection.readable:
-        problems.append(Cause(Why.APPROVALS_UNSET, branch))
+        problems.append(Cause(ReasonCode.APPROVALS_UNSET, branch))
     if method not in methods:
-        problems.append(Cause(Why.METHOD_BARRED, branch, names=tuple(methods), detail=method))
+        problems.append(
+            Cause(ReasonCode.METHOD_BARRED, branch, names=tuple(methods), detail=method)
+        )
     if barriers := _barriers(settings, protection, on_pulls):
-        problems.append(about(Why.MAY_NOT_PUSH, branch, barriers))
+        problems.append(about(ReasonCode.MAY_NOT_PUSH, branch, barriers))
     if unjudged := [each for each in skipped if each not in waived]:
-        problems.append(about(Why.RULE_SKIPPED, branch, unjudged))
+        problems.append(about(ReasonCode.RULE_SKIPPED, branch, unjudged))
     approvals = max(protection.reviews.approvals, settings.approvals or 0)
     reviews = replace(protection.reviews, approvals=approvals)
     checks = frozenset(every - on_pulls)
@@ -168,7 +170,7 @@ def policy_of(
     return Policy(settings, protection, checks, on_pulls, reviews, method, tuple(problems), waived)
 
 
-def about(code: Why, branch: Branch, rules: Sequence[Barrier]) -> Cause:
+def about(code: ReasonCode, branch: Branch, rules: Sequence[Barrier]) -> Cause:
     return Cause(code, branch, checks=tuple(CheckNote(it.ruleset, it.rule) for it in rules))
 
 

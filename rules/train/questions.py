@@ -4,11 +4,11 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, TypeVar
 
-from rules.asking import Facts, Question
+from rules.facts import Facts, Question
 from rules.keys import Branch, PullKey, RepoId, Sha
 from rules.language.descriptions import Description
 from rules.pulls import Pull
-from rules.train.causes import Cause, Why
+from rules.train.causes import Cause, ReasonCode
 from rules.train.ci import Results
 from rules.train.protection import Protection
 from rules.train.reviews import Authors, Review
@@ -27,7 +27,7 @@ class Unknown:
     @property
     def cause(self) -> Cause:
         branch = None if self.repo is None else Branch(self.repo, "")
-        return Cause(Why.UNKNOWN, branch, detail=self.what)
+        return Cause(ReasonCode.UNKNOWN, branch, detail=self.what)
 
 
 class LiveQuestion(Question[Answer | Unknown]):

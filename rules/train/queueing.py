@@ -4,8 +4,8 @@ from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, replace
 
 from rules.keys import PullKey
-from rules.train.causes import Cause, Why
-from rules.train.events import Event, Happened, Update, noted
+from rules.train.causes import Cause, ReasonCode
+from rules.train.events import Event, EventKind, Update, noted
 from rules.train.state import Candidate, Entry, EntryId, Freeze, Outcome, SignOff, Train
 
 _SIGN_OFFS_KEPT = 200
@@ -28,11 +28,13 @@ def _add(train: Train, entry: Entry) -> Update:
         return revive(train.with_entries([_asked_again(old[0], entry)]), old[0].id)
     entry = replace(entry, id=train.entry_count + 1)
     train = train.without_entries(old)
-    events = [Event(Happened.DROPPED, (each,), Cause(Why.REPLACED), by=entry.by) for each in old]
+    events = [
+        Event(EventKind.DROPPED, (each,), Cause(ReasonCode.REPLACED), by=entry.by) for each in old
+    ]
     return noted(
         replace(train, entries=(*train.entries, entry), entry_count=entry.id),
         *events,
-        Event(Happened.QUEUED, (entry,), by=entry.by),
+        Event(EventKind.QUEUED, (entry,), by=entry.by),
     )
 
 
@@ -96,7 +98,7 @@ def drop(
 ) -> Update:
     """Take a unit out. If a landing still owes it, its branches stay held."""
     stuck = [hold for hold in train.holds if hold.owed & entry.pulls and not entry.trial]
-    kind = Happened.STRANDED if stuck and by is None else Happened.DROPPED
+    kind = EventKind.STRANDED if stuck and by is None else EventKind.DROPPED
     # People must step in now, so what else the landing owes is theirs to change again.
     owed = {pull for hold in stuck for pull in hold.owed}
     freed = (replace(each, final=False) for each in train.entries if each.pulls & owed)
@@ -110,7 +112,7 @@ def cancel(train: Train, pull: PullKey, by: str) -> Update:
     update = Update(train)
     for entry in entries:
         if not is_landing(train, entry):
-            dropped = drop(update.train, entry, Cause(Why.CANCELLED, pull=pull), by)
+            dropped = drop(update.train, entry, Cause(ReasonCode.CANCELLED, pull=pull), by)
             update = Update(dropped.train, update.events + dropped.events)
         elif not is_committed(train, entry):  # Only the lane can tell whether a ref has moved.
             marked = update.train.with_entries([replace(entry, cancelled_by=by)])
@@ -128,7 +130,9 @@ def release(train: Train, settled: Iterable[PullKey], by: str | None = None) -> 
     pulls = frozenset(settled)
     holds = tuple(replace(it, owed=it.owed - pulls) for it in train.holds if it.owed - pulls)
     events = (
-        Event(Happened.RELEASED, cause=Cause(Why.HELD, others=tuple(sorted(hold.owed))), by=by)
+        Event(
+            EventKind.RELEASED, cause=Cause(ReasonCode.HELD, others=tuple(sorted(hold.owed))), by=by
+        )
         for hold in train.holds
         if hold.owed <= pulls
     )
@@ -156,7 +160,7 @@ def judged(train: Train, standings: Mapping[EntryId, Standing]) -> Update:
     landing = train.landing_entries
     for entry in train.entries:
         standing = standings.get(entry.id)
-        gone = standing and standing.broken and standing.broken.code is Why.NO_CHANNEL
+        gone = standing and standing.broken and standing.broken.code is ReasonCode.NO_CHANNEL
         if standing and entry.id not in landing and (gone or not entry.final):
             later = _judged(update.train, entry, standing)
             update = Update(later.train, update.events + later.events)
@@ -165,7 +169,7 @@ def judged(train: Train, standings: Mapping[EntryId, Standing]) -> Update:
 
 def _judged(train: Train, entry: Entry, standing: Standing) -> Update:
     if standing.present:
-        done = noted(train.without_entries([entry]), Event(Happened.PRESENT, (entry,)))
+        done = noted(train.without_entries([entry]), Event(EventKind.PRESENT, (entry,)))
         return done.then(lambda later: release(later, entry.pulls))
     if standing.broken:
         return drop(train, entry, standing.broken, entry.cancelled_by)
@@ -212,7 +216,9 @@ def _placed(train: Train, standings: Mapping[EntryId, Standing]) -> Train:
             changed.append(replace(entry, place=None))
         elif entry.id not in ready and entry in known and not entry.final:
             missing = tuple(pull for pull in entry.follows if pull not in pulls)
-            changed.append(replace(entry, place=None, waits=(Cause(Why.NEEDS, others=missing),)))
+            changed.append(
+                replace(entry, place=None, waits=(Cause(ReasonCode.NEEDS, others=missing),))
+            )
     return replace(train.with_entries(changed), place_count=count)
 
 
@@ -220,7 +226,7 @@ def freeze(train: Train, wanted: Freeze) -> Update:
     if any(it.channel == wanted.channel and it.cause and not wanted.cause for it in train.freezes):
         return Update(train)  # The bot's own stop is the stricter one.
     others = tuple(each for each in train.freezes if each.channel != wanted.channel)
-    event = Event(Happened.FROZEN, cause=wanted.reason, by=None if wanted.cause else wanted.by)
+    event = Event(EventKind.FROZEN, cause=wanted.reason, by=None if wanted.cause else wanted.by)
     return noted(replace(train, freezes=(*others, wanted)), event)
 
 
@@ -228,13 +234,13 @@ def unfreeze(train: Train, channel: str, by: str) -> Update:
     kept = tuple(each for each in train.freezes if each.channel != channel)
     if len(kept) == len(train.freezes):
         return Update(train)
-    event = Event(Happened.UNFROZEN, cause=Cause(Why.FROZEN, names=(channel, by)), by=by)
+    event = Event(EventKind.UNFROZEN, cause=Cause(ReasonCode.FROZEN, names=(channel, by)), by=by)
     return noted(replace(train, freezes=kept), event)
 
 
 def sign_off(train: Train, candidate: Candidate, name: str, by: str) -> Update:
     landed = frozenset(it.branch for it in candidate.parts if it not in candidate.open_parts)
     signed = (*train.sign_offs, SignOff(candidate.trees, name, by, landed))[-_SIGN_OFFS_KEPT:]
-    cause = Cause(Why.SIGN_OFF, names=(name,))
-    event = Event(Happened.SIGNED_OFF, train.entries_in(candidate), cause, candidate, by)
+    cause = Cause(ReasonCode.SIGN_OFF, names=(name,))
+    event = Event(EventKind.SIGNED_OFF, train.entries_in(candidate), cause, candidate, by)
     return noted(replace(train, sign_offs=signed), event)

@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from rules.keys import PullKey, Sha
-from rules.train.causes import Cause, Why
+from rules.train.causes import Cause, ReasonCode
 from rules.train.protection import ReviewRules
 
 Authors = frozenset[str | None]
@@ -79,14 +79,14 @@ def review_waits(rules: ReviewRules, pull: Reviewed) -> tuple[Cause, ...]:
 
 def is_about_approvers(wait: Cause) -> bool:
     """Whether it would take another person's approval."""
-    if wait.code is Why.REVIEW_RULE_UNKNOWN:
+    if wait.code is ReasonCode.REVIEW_RULE_UNKNOWN:
         return wait.detail in ("owners", "reviewers")
-    return wait.code in (Why.APPROVALS, Why.FRESH_APPROVAL, Why.CODE_OWNERS)
+    return wait.code in (ReasonCode.APPROVALS, ReasonCode.FRESH_APPROVAL, ReasonCode.CODE_OWNERS)
 
 
 def _with_authors(wait: Cause, pull: Reviewed, approved: set[str]) -> Cause:
     """Says why an approval that people can see was not counted."""
-    if wait.code is not Why.APPROVALS or approved == pull.approvers:
+    if wait.code is not ReasonCode.APPROVALS or approved == pull.approvers:
         return wait
     return replace(wait, names=pull.approving_authors, detail="author")
 
@@ -98,9 +98,11 @@ def _waits(rules: ReviewRules, pull: Reviewed, approved: set[str]) -> tuple[Caus
     counted = fresh if rules.dismiss_stale else approved
     waits = []
     if against:
-        waits.append(Cause(Why.CHANGES_REQUESTED, pull=pull.pull, names=tuple(against)))
+        waits.append(Cause(ReasonCode.CHANGES_REQUESTED, pull=pull.pull, names=tuple(against)))
     if len(counted) < rules.approvals:
-        code = Why.FRESH_APPROVAL if len(approved) >= rules.approvals else Why.APPROVALS
+        code = (
+            ReasonCode.FRESH_APPROVAL if len(approved) >= rules.approvals else ReasonCode.APPROVALS
+        )
         waits.append(Cause(code, pull=pull.pull, count=rules.approvals - len(counted)))
     elif rules.last_push:
         waits += _last_push(pull, fresh)
@@ -114,12 +116,12 @@ def _waits(rules: ReviewRules, pull: Reviewed, approved: set[str]) -> tuple[Caus
 
 
 def _unknown(pull: Reviewed, rule: str, names: tuple[str, ...] = ()) -> Cause:
-    return Cause(Why.REVIEW_RULE_UNKNOWN, pull=pull.pull, detail=rule, names=names)
+    return Cause(ReasonCode.REVIEW_RULE_UNKNOWN, pull=pull.pull, detail=rule, names=names)
 
 
 def _last_push(pull: Reviewed, fresh: set[str]) -> list[Cause]:
     if not fresh - {(pull.pusher or "").lower()}:
-        return [Cause(Why.FRESH_APPROVAL, pull=pull.pull, count=1)]
+        return [Cause(ReasonCode.FRESH_APPROVAL, pull=pull.pull, count=1)]
     # Of two approvers, at least one is not the pusher.
     return [_unknown(pull, "pusher")] if pull.pusher is None and len(fresh) < 2 else []
 
@@ -143,5 +145,5 @@ def _code_owners(pull: Reviewed, approvers: set[str]) -> list[Cause]:
         if unread and approvers:
             waits.append(_unknown(pull, "owners", tuple(unread)))
         else:
-            waits.append(Cause(Why.CODE_OWNERS, pull=pull.pull, names=owners))
+            waits.append(Cause(ReasonCode.CODE_OWNERS, pull=pull.pull, names=owners))
     return waits

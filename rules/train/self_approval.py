@@ -5,12 +5,12 @@ The gate does not read these findings. It judges the same reviews itself, afresh
 
 from dataclasses import dataclass, replace
 
-from rules.asking import Facts
-from rules.checks.judging import Judgement
+from rules.checks.judging import PullVerdict
+from rules.facts import Facts
 from rules.findings import Finding, Severity
 from rules.train.approvals import reviewed
 from rules.train.authors import change_authors
-from rules.train.causes import Why
+from rules.train.causes import ReasonCode
 from rules.train.inputs import GateInput
 from rules.train.protection import ReviewRules
 from rules.train.questions import NotKnown, ReviewsOn, known
@@ -43,7 +43,7 @@ class ApprovalsUnknown(Finding):
     severity: Severity = Severity.BLOCKED
 
 
-def self_approval(given: GateInput, judgement: Judgement, facts: Facts) -> Finding | None:
+def self_approval(given: GateInput, judgement: PullVerdict, facts: Facts) -> Finding | None:
     """For a pull request that the bot opened for others."""
     try:
         return _self_approved(given, judgement, facts) or _not_approved(given, judgement, facts)
@@ -51,7 +51,7 @@ def self_approval(given: GateInput, judgement: Judgement, facts: Facts) -> Findi
         return ApprovalsUnknown() if _may_need_approval(given, judgement, facts) else None
 
 
-def _self_approved(given: GateInput, judgement: Judgement, facts: Facts) -> SelfApproved | None:
+def _self_approved(given: GateInput, judgement: PullVerdict, facts: Facts) -> SelfApproved | None:
     pull = judgement.pull
     listed = known(facts, ReviewsOn(pull.key))
     approvers = {review.by.lower() for review in listed if review.state == "APPROVED"}
@@ -65,7 +65,7 @@ def _self_approved(given: GateInput, judgement: Judgement, facts: Facts) -> Self
     return None
 
 
-def _not_approved(given: GateInput, judgement: Judgement, facts: Facts) -> NotApproved | None:
+def _not_approved(given: GateInput, judgement: PullVerdict, facts: Facts) -> NotApproved | None:
     """For a twin whose button GitHub keeps closed anyway, until it has its approvals."""
     pull = judgement.pull
     if not (pull.head_branch and pull.head_branch.name.startswith(BRANCH_PREFIX)):
@@ -74,11 +74,11 @@ def _not_approved(given: GateInput, judgement: Judgement, facts: Facts) -> NotAp
     if not (rules.approvals or rules.code_owners):
         return None
     waits = review_waits(rules, reviewed(given, pull, judgement.target, rules, facts))
-    lacking = any(it.code in (Why.APPROVALS, Why.CODE_OWNERS) for it in waits)
+    lacking = any(it.code in (ReasonCode.APPROVALS, ReasonCode.CODE_OWNERS) for it in waits)
     return NotApproved() if lacking else None
 
 
-def _rules(given: GateInput, judgement: Judgement, facts: Facts) -> ReviewRules:
+def _rules(given: GateInput, judgement: PullVerdict, facts: Facts) -> ReviewRules:
     policy = given.policy(judgement.target, facts)
     if policy.protection.readable or policy.settings.approvals is not None:
         return policy.reviews
@@ -86,7 +86,7 @@ def _rules(given: GateInput, judgement: Judgement, facts: Facts) -> ReviewRules:
     return replace(policy.reviews, approvals=max(policy.reviews.approvals, 1))
 
 
-def _may_need_approval(given: GateInput, judgement: Judgement, facts: Facts) -> bool:
+def _may_need_approval(given: GateInput, judgement: PullVerdict, facts: Facts) -> bool:
     try:
         return _rules(given, judgement, facts) != ReviewRules()
     except NotKnown:

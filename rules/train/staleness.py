@@ -6,8 +6,8 @@ A difference elsewhere is no reason to wait, or anyone could stall the train by 
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
-from rules.asking import Facts
 from rules.checks.snapshot import Snapshot, Topic
+from rules.facts import Facts
 from rules.keys import Branch, RepoId
 from rules.pulls import Pull
 from rules.train.questions import (

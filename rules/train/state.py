@@ -11,13 +11,13 @@ from rules.config.settings import Method, TrainSettings
 from rules.encoding import encode
 from rules.keys import Branch, PullKey, RepoId, Sha
 from rules.language.commands import Priority
-from rules.train.causes import Cause, Why
+from rules.train.causes import Cause, ReasonCode
 
 EntryId = int
 
 
 @dataclass(frozen=True, slots=True)
-class Track:
+class BranchTarget:
     """A branch as it is now, and what it asks of a candidate."""
 
     tip: Sha
@@ -33,7 +33,7 @@ class Track:
     timeout: int = TrainSettings().timeout
 
 
-Tracks = Mapping[Branch, Track]
+BranchTargets = Mapping[Branch, BranchTarget]
 
 
 @dataclass(frozen=True, slots=True)
@@ -198,7 +198,7 @@ class Run:
 
 
 @dataclass(frozen=True, slots=True)
-class Verdict:
+class CiVerdict:
     outcome: Outcome = Outcome.PENDING
     cause: Cause | None = None
     run: Run | None = None
@@ -207,7 +207,7 @@ class Verdict:
     @property
     def awaits_approval(self) -> bool:
         """CI has passed, but the combined pull request cannot be merged yet."""
-        return self.cause is not None and self.cause.code is Why.COMBINED_PULL
+        return self.cause is not None and self.cause.code is ReasonCode.COMBINED_PULL
 
 
 @dataclass(frozen=True, slots=True)
@@ -218,7 +218,7 @@ class Candidate:
     name: str
     entries: tuple[EntryId, ...]
     parts: tuple[Part, ...]
-    verdict: Verdict = Verdict()
+    verdict: CiVerdict = CiVerdict()
     built_at: datetime | None = None
     pushed_at: datetime | None = None
     idle_since: datetime | None = None
@@ -325,7 +325,9 @@ class Freeze:
     @property
     def reason(self) -> Cause:
         names = (self.channel, self.by)
-        return self.cause or Cause(Why.FROZEN, names=names, detail=self.why, written_in=self.repo)
+        return self.cause or Cause(
+            ReasonCode.FROZEN, names=names, detail=self.why, written_in=self.repo
+        )
 
 
 @dataclass(frozen=True, slots=True)
@@ -373,12 +375,12 @@ class Train:
     pauses: tuple[Pause, ...] = ()
     blames: tuple[Blame, ...] = ()
     sign_offs: tuple[SignOff, ...] = ()
-    verdicts: tuple[tuple[str, Verdict], ...] = ()
+    verdicts: tuple[tuple[str, CiVerdict], ...] = ()
     """Recent verdicts, by `Candidate.test`."""
     record: str = ""
     """How the latest units fared, oldest first: `.` landed, `x` failed."""
     arrivals: tuple[Arrival, ...] = ()
-    tracks: tuple[tuple[Branch, Track], ...] = ()
+    tracks: tuple[tuple[Branch, BranchTarget], ...] = ()
     """As the lane last saw them, for those who only read."""
     entry_count: int = 0
     candidate_count: int = 0
@@ -435,6 +437,6 @@ def digest(values: Iterable[object]) -> str:
     return sha256("\n".join(sorted(map(encode, values))).encode()).hexdigest()[:32]
 
 
-def conditions(entry: Entry, tracks: Tracks) -> str:
+def conditions(entry: Entry, tracks: BranchTargets) -> str:
     """What a stall lasts for."""
     return digest((each, tracks[each].tip, sorted(tracks[each].checks)) for each in entry.branches)

@@ -7,9 +7,9 @@ from rules.keys import Branch, Sha
 from rules.train.batching import goes_whole, next_batch
 from rules.train.blame import judge_failure, judge_probes, no_verdict
 from rules.train.ci_diff import is_shown, must_pass_as_is
-from rules.train.events import Event, Happened, Update, noted
+from rules.train.events import Event, EventKind, Update, noted
 from rules.train.order import Lineup, line_up, obstacles
-from rules.train.state import Candidate, Entry, EntryId, Outcome, Tracks, Train
+from rules.train.state import BranchTargets, Candidate, Entry, EntryId, Outcome, Train
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,7 +39,7 @@ Step = Build | Probe | Land | Update
 
 def next_step(
     train: Train,
-    tracks: Tracks,
+    tracks: BranchTargets,
     fixed_size: int | None = None,
     undecided: Set[EntryId] = frozenset(),
 ) -> Step | None:
@@ -63,7 +63,7 @@ def next_step(
     )
 
 
-def unsigned(train: Train, candidate: Candidate, tracks: Tracks) -> frozenset[str]:
+def unsigned(train: Train, candidate: Candidate, tracks: BranchTargets) -> frozenset[str]:
     """The sign-offs that a candidate still lacks."""
     wanted = {name for part in candidate.changes for name in tracks[part.branch].sign_offs}
     trees = candidate.trees if wanted else ""
@@ -73,7 +73,7 @@ def unsigned(train: Train, candidate: Candidate, tracks: Tracks) -> frozenset[st
 
 
 def _sort_out(
-    train: Train, lineup: Lineup, landing: int, tracks: Tracks
+    train: Train, lineup: Lineup, landing: int, tracks: BranchTargets
 ) -> tuple[list[Candidate], list[Candidate]]:
     """Candidates that are what would be built now, and those of no more use."""
     live, stale = [], []
@@ -100,7 +100,7 @@ def _sort_out(
     return [each for each in live if each not in doomed], stale + doomed
 
 
-def _is_current(candidate: Candidate, lineup: Lineup, tracks: Tracks) -> bool:
+def _is_current(candidate: Candidate, lineup: Lineup, tracks: BranchTargets) -> bool:
     if candidate.entries != tuple(entry.id for entry in lineup.stack(candidate.entries[-1])):
         return False
     parts, cause = candidate.open_parts, candidate.verdict.cause
@@ -113,7 +113,7 @@ def _is_current(candidate: Candidate, lineup: Lineup, tracks: Tracks) -> bool:
     return is_made_for(candidate, tracks)
 
 
-def is_made_for(candidate: Candidate, tracks: Tracks) -> bool:
+def is_made_for(candidate: Candidate, tracks: BranchTargets) -> bool:
     """Whether it stands on the present tips, and was built for what they ask now."""
     if candidate.reused and not all(tracks[part.branch].reuses for part in candidate.changes):
         return False
@@ -125,18 +125,18 @@ def is_made_for(candidate: Candidate, tracks: Tracks) -> bool:
     )
 
 
-def _is_ready(train: Train, candidate: Candidate, tracks: Tracks) -> bool:
+def _is_ready(train: Train, candidate: Candidate, tracks: BranchTargets) -> bool:
     whole = goes_whole(train.entries_in(candidate), tracks) and not candidate.unseen
     return whole and not unsigned(train, candidate, tracks)
 
 
-def _land(train: Train, live: list[Candidate], tracks: Tracks) -> Land | None:
+def _land(train: Train, live: list[Candidate], tracks: BranchTargets) -> Land | None:
     passed = [each for each in live if each.verdict.outcome is Outcome.PASSED]
     ready = [each for each in passed if _is_ready(train, each, tracks)]
     return Land(max(ready, key=lambda each: len(each.entries))) if ready else None
 
 
-def _judge(train: Train, live: list[Candidate], tracks: Tracks) -> Update | None:
+def _judge(train: Train, live: list[Candidate], tracks: BranchTargets) -> Update | None:
     for candidate in live:
         outcome = candidate.verdict.outcome
         if outcome is Outcome.FAILED and len(candidate.entries) == 1:
@@ -146,7 +146,7 @@ def _judge(train: Train, live: list[Candidate], tracks: Tracks) -> Update | None
     return None
 
 
-def _probe(train: Train, tracks: Tracks) -> Probe | None:
+def _probe(train: Train, tracks: BranchTargets) -> Probe | None:
     probed = {(it.parts[0].branch, it.parts[0].base) for it in train.candidates if it.probe}
     doubts = (entry.doubt for entry in train.entries if entry.doubt)
     wanted = [(each.branch, each.commit) for each in doubts]
@@ -157,7 +157,7 @@ def _probe(train: Train, tracks: Tracks) -> Probe | None:
     return None
 
 
-def _trial(train: Train, tracks: Tracks, undecided: Set[EntryId]) -> Build | Update | None:
+def _trial(train: Train, tracks: BranchTargets, undecided: Set[EntryId]) -> Build | Update | None:
     """Trials have slots of their own, and run to their end on the tips that they began on."""
     trials = [entry for entry in train.entries if entry.trial and entry.id not in undecided]
     if not trials:
@@ -168,7 +168,7 @@ def _trial(train: Train, tracks: Tracks, undecided: Set[EntryId]) -> Build | Upd
         candidate = tried[entry.id]
         if candidate.verdict.outcome is not Outcome.PENDING:
             over = train.without_entries([entry]).without_candidates([candidate])
-            return noted(over, Event(Happened.TRIED, (entry,), candidate.verdict.cause, candidate))
+            return noted(over, Event(EventKind.TRIED, (entry,), candidate.verdict.cause, candidate))
     for entry in trials:
         if entry in running or obstacles(entry, train, tracks) is not None:
             continue
@@ -185,7 +185,7 @@ def _build(
     lineup: Lineup,
     live: list[Candidate],
     landing: int,
-    tracks: Tracks,
+    tracks: BranchTargets,
     fixed_size: int | None,
 ) -> Build | None:
     probing = [
@@ -206,7 +206,7 @@ def _discard(train: Train, stale: list[Candidate]) -> Update | None:
     if not stale:
         return None
     events = (
-        Event(Happened.DISCARDED, train.entries_in(each), candidate=each)
+        Event(EventKind.DISCARDED, train.entries_in(each), candidate=each)
         for each in stale
         if each.entries and each.verdict.outcome is Outcome.PENDING
     )

@@ -6,17 +6,17 @@ from dataclasses import replace
 from datetime import datetime
 
 from rules.keys import Branch
-from rules.train.causes import Cause, Why
+from rules.train.causes import Cause, ReasonCode
 from rules.train.ci_diff import is_shown
-from rules.train.events import Event, Happened, Update, noted
+from rules.train.events import Event, EventKind, Update, noted
 from rules.train.queueing import drop
-from rules.train.state import Candidate, Entry, Outcome, Part, Run, Tracks, Train, Verdict
+from rules.train.state import BranchTargets, Candidate, CiVerdict, Entry, Outcome, Part, Run, Train
 from rules.train.steps import Build, Probe, unsigned
 
 PREFIX = "merge-train"
 _NAME = re.compile(rf"{PREFIX}/(.+)/[0-9]+")
 _VERDICTS_KEPT = 100
-_BY_MERGING = (Why.CONFLICT, Why.CANNOT_REBASE, Why.NOTHING_TO_MERGE)
+_BY_MERGING = (ReasonCode.CONFLICT, ReasonCode.CANNOT_REBASE, ReasonCode.NOTHING_TO_MERGE)
 
 
 def channel_in(name: str) -> str | None:
@@ -26,7 +26,7 @@ def channel_in(name: str) -> str | None:
 
 
 def built(
-    train: Train, step: Build | Probe, parts: Sequence[Part], tracks: Tracks, at: datetime
+    train: Train, step: Build | Probe, parts: Sequence[Part], tracks: BranchTargets, at: datetime
 ) -> Update:
     """Record a candidate. That comes before its push, so that no branch is ever orphaned."""
     number = train.candidate_count + 1
@@ -39,7 +39,7 @@ def built(
         candidate = Candidate(number, name, tuple(each.id for each in step.entries), tuple(parts))
         known = None if step.entries[-1].trial else _known_verdict(train, candidate, tracks)
     candidate = replace(
-        candidate, verdict=known or Verdict(), built_at=at, reused=known is not None
+        candidate, verdict=known or CiVerdict(), built_at=at, reused=known is not None
     )
     if any(len(part.tested_commits) > 1 for part in parts):
         number += 1
@@ -47,11 +47,11 @@ def built(
     train = replace(train, candidates=(*train.candidates, candidate), candidate_count=number)
     if known and any(part.commit != part.base for part in parts):
         entries = train.entries_in(candidate)
-        return noted(train, Event(Happened.REUSED, entries, known.cause, candidate))
+        return noted(train, Event(EventKind.REUSED, entries, known.cause, candidate))
     return Update(train)
 
 
-def faulted(train: Train, step: Build | Probe, tracks: Tracks, at: datetime) -> Update:
+def faulted(train: Train, step: Build | Probe, tracks: BranchTargets, at: datetime) -> Update:
     """A fault of ours kept it from being built. As after a failed check, bisection finds whose."""
     parts = [Part(step.branch, step.tip, step.tip, "")] if isinstance(step, Probe) else []
     train = built(train, step, parts, tracks, at).train
@@ -60,9 +60,9 @@ def faulted(train: Train, step: Build | Probe, tracks: Tracks, at: datetime) -> 
     return Update(train.with_candidate(failed))
 
 
-def fault_in(train: Train, candidate: Candidate) -> Verdict:
+def fault_in(train: Train, candidate: Candidate) -> CiVerdict:
     last = (entry.members[0].pull for entry in train.entries_in(candidate)[-1:])
-    return Verdict(Outcome.FAILED, Cause(Why.BOT_FAULT, pull=next(last, None)))
+    return CiVerdict(Outcome.FAILED, Cause(ReasonCode.BOT_FAULT, pull=next(last, None)))
 
 
 def suspect(train: Train, branch: Branch) -> Entry | None:
@@ -96,9 +96,9 @@ def _alike(one: Part, other: Part) -> bool:
     return content(one) == content(other)
 
 
-def _known_verdict(train: Train, candidate: Candidate, tracks: Tracks) -> Verdict | None:
+def _known_verdict(train: Train, candidate: Candidate, tracks: BranchTargets) -> CiVerdict | None:
     if all(part.commit == part.base for part in candidate.parts):
-        return Verdict(Outcome.PASSED)  # Nothing would move.
+        return CiVerdict(Outcome.PASSED)  # Nothing would move.
     if not all(tracks[part.branch].reuses for part in candidate.parts):
         return None
     known = dict(train.verdicts).get(candidate.test)
@@ -124,7 +124,7 @@ def unbuildable(train: Train, step: Build, culprit: int, cause: Cause) -> Update
     return drop(train, entry, cause)
 
 
-def to_push(train: Train, tracks: Tracks) -> list[Candidate]:
+def to_push(train: Train, tracks: BranchTargets) -> list[Candidate]:
     """Candidates that CI, or someone who must sign off, has to see."""
     return [
         each
@@ -143,12 +143,12 @@ def pushed(train: Train, number: int, at: datetime) -> Update:
     if candidate is None:
         return Update(train)
     # A push starts CI, and no earlier pass may outvote what that says.
-    candidate = replace(candidate, pushed_at=at, verdict=Verdict(), reused=False)
-    event = Event(Happened.TESTING, train.entries_in(candidate), candidate=candidate)
+    candidate = replace(candidate, pushed_at=at, verdict=CiVerdict(), reused=False)
+    event = Event(EventKind.TESTING, train.entries_in(candidate), candidate=candidate)
     return noted(train.with_candidate(candidate), event)
 
 
-def tested(train: Train, number: int, verdict: Verdict) -> Update:
+def tested(train: Train, number: int, verdict: CiVerdict) -> Update:
     """Record what CI says now. A job that is run again can take a verdict back."""
     old = train.candidate(number)
     if old is None or old.verdict == verdict:
@@ -163,7 +163,7 @@ def tested(train: Train, number: int, verdict: Verdict) -> Update:
         train = _remember(train, candidate)
     if verdict.outcome not in (Outcome.PASSED, Outcome.FAILED):
         return Update(train)
-    kind = Happened.PASSED if verdict.outcome is Outcome.PASSED else Happened.FAILED
+    kind = EventKind.PASSED if verdict.outcome is Outcome.PASSED else EventKind.FAILED
     return noted(train, Event(kind, train.entries_in(candidate), verdict.cause, candidate))
 
 
@@ -172,13 +172,13 @@ def withdrawn(train: Train, candidate: Candidate) -> Update:
     entries = train.entries_in(candidate)
     salted = (replace(it, salt=it.salt + 1) for it in entries if it.id in candidate.tops)
     train = train.with_entries(salted).without_candidates([candidate])
-    event = Event(Happened.DISCARDED, entries, candidate=candidate)
+    event = Event(EventKind.DISCARDED, entries, candidate=candidate)
     return noted(train.without_verdict_on(candidate), event)
 
 
 def _remember(train: Train, candidate: Candidate) -> Train:
     train, verdict = train.without_verdict_on(candidate), candidate.verdict
-    by_ci = verdict.cause is not None and verdict.cause.code is Why.CHECKS_FAILED
+    by_ci = verdict.cause is not None and verdict.cause.code is ReasonCode.CHECKS_FAILED
     final = verdict.outcome is Outcome.PASSED or (verdict.outcome is Outcome.FAILED and by_ci)
     # CI is read only where a branch would move, so it has said nothing of any other tree.
     if not final or candidate.changes != candidate.parts or candidate.squash_name:

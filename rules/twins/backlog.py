@@ -1,10 +1,10 @@
 """Which changes still need a twin."""
 
-from rules.asking import each
-from rules.checks.carrying import synced_branches
+from rules.checks.context import CheckContext
+from rules.checks.included_commits import synced_branches
 from rules.checks.lineage import supersessions, twins_of
-from rules.checks.scene import Scene
 from rules.checks.standing import is_live, locate
+from rules.facts import each
 from rules.globs import matches_any
 from rules.keys import Branch, ChangeKey, sort_key
 from rules.project import Channel
@@ -14,40 +14,44 @@ from rules.twins.sets import expected_differences
 from rules.vocabulary import Kind
 
 
-def promoted_to(scene: Scene) -> Channel | None:
-    name = scene.snapshot.membership.channel(scene.channel.name).promotes_to
-    return scene.project.channels.get(name or "")
+def promoted_to(context: CheckContext) -> Channel | None:
+    name = context.snapshot.membership.channel(context.channel.name).promotes_to
+    return context.project.channels.get(name or "")
 
 
-def live_twins(scene: Scene, key: ChangeKey, branch: Branch) -> list[ChangeKey]:
-    declared = sorted(twins_of(scene, key).get(branch, ()), key=sort_key)
-    live = each(lambda twin: is_live(scene, twin), declared)
+def live_twins(context: CheckContext, key: ChangeKey, branch: Branch) -> list[ChangeKey]:
+    declared = sorted(twins_of(context, key).get(branch, ()), key=sort_key)
+    live = each(lambda twin: is_live(context, twin), declared)
     return [twin for twin, counts in zip(declared, live, strict=True) if counts]
 
 
-def is_excused(scene: Scene, key: ChangeKey, target: Channel) -> bool:
+def is_excused(context: CheckContext, key: ChangeKey, target: Channel) -> bool:
     """Someone has said `Twin: none`, for either channel."""
-    rules = (*scene.rules_of(key, Kind.TWINS), *scene.within(target).rules_of(key, Kind.TWINS))
+    rules = (*context.rules_of(key, Kind.TWINS), *context.within(target).rules_of(key, Kind.TWINS))
     return any(rule.target is None for rule in rules)
 
 
-def wants_twin(scene: Scene, pull: Pull, target: Channel) -> bool:
+def wants_twin(context: CheckContext, pull: Pull, target: Channel) -> bool:
     """`scene` is within the pull request's own channel."""
-    key, here, there = pull.key, scene.target(pull), target.branch_in(pull.key.repo)
-    if there is None or there == here or is_excused(scene, key, target):
+    key, here, there = pull.key, context.target(pull), target.branch_in(pull.key.repo)
+    if there is None or there == here or is_excused(context, key, target):
         return False
-    if live_twins(scene, key, there) or supersessions(scene, key) or synced_branches(scene, pull):
+    if (
+        live_twins(context, key, there)
+        or supersessions(context, key)
+        or synced_branches(context, pull)
+    ):
         return False
-    paths, expected = paths_of(scene, pull), expected_differences(scene, here, there)
+    paths, expected = paths_of(context, pull), expected_differences(context, here, there)
     if paths is not None and all(matches_any(expected, path) for path in paths):
         return False
-    standing = locate(scene.within(target), key)
-    return not (standing.present or standing.coming or _reverts_unported(scene, pull, target))
+    standing = locate(context.within(target), key)
+    return not (standing.present or standing.coming or _reverts_unported(context, pull, target))
 
 
-def _reverts_unported(scene: Scene, pull: Pull, target: Channel) -> bool:
+def _reverts_unported(context: CheckContext, pull: Pull, target: Channel) -> bool:
     """It undoes a change that the target never got, and is not about to get."""
-    snapshot, here, paths = scene.snapshot, scene.target(pull), paths_of(scene, pull)
+    snapshot, here, paths = context.snapshot, context.target(pull), paths_of(context, pull)
     # A new merge moves this branch, which has been read, so none of these need be.
     merged = [
         other
@@ -57,7 +61,7 @@ def _reverts_unported(scene: Scene, pull: Pull, target: Channel) -> bool:
     ]
     if not merged:
         return False
-    own, *others = each(lambda one: fingerprint_of(scene, one), [pull, *merged])
+    own, *others = each(lambda one: fingerprint_of(context, one), [pull, *merged])
     if own is None or own.done == own.undone:
         return False
     # A revert of a revert brings the change back, so only an even run nets to nothing.
@@ -65,5 +69,5 @@ def _reverts_unported(scene: Scene, pull: Pull, target: Channel) -> bool:
     run = [other for other, found in prints if found and found.done in (own.done, own.undone)]
     if len(run) % 2 == 0 or others[merged.index(run[0])] == own:
         return False
-    standing = locate(scene.within(target), run[0].key)
+    standing = locate(context.within(target), run[0].key)
     return not (standing.present or standing.begun or standing.awaited or standing.presence.missing)

@@ -3,14 +3,14 @@
 from collections.abc import Iterable
 from functools import partial
 
-from rules.asking import each
-from rules.book.rule import Rule
-from rules.checks.scene import Scene
+from rules.checks.context import CheckContext
 from rules.checks.standing import is_live
 from rules.config.settings import TwinPolicy
+from rules.facts import each
 from rules.findings import Finding, Severity
 from rules.keys import Branch, ChangeKey, PullKey
 from rules.pulls import Pull
+from rules.rulebook.rule import Rule
 from rules.twins.backlog import promoted_to, wants_twin
 from rules.twins.findings import (
     Hunks,
@@ -39,19 +39,21 @@ _MOST_SOURCES = 20
 """The newest pull requests that touch a file are the ones searched for a hunk of it."""
 
 
-def twin_findings(scene: Scene, pull: Pull) -> list[Finding]:
-    if not scene.channel.name:
+def twin_findings(context: CheckContext, pull: Pull) -> list[Finding]:
+    if not context.channel.name:
         return []
     finders = (reverted_twins, undone_reverts, _declared, _undeclared)
-    found = [finding for some in each(lambda find: find(scene, pull), finders) for finding in some]
+    found = [
+        finding for some in each(lambda find: find(context, pull), finders) for finding in some
+    ]
     reverted = {finding.about[0] for finding in found if isinstance(finding, TwinReverted)}
     return [it for it in found if not (isinstance(it, TwinGone) and it.about[0] in reverted)]
 
 
-def _declared(scene: Scene, pull: Pull) -> list[Finding]:
-    key, here, rules = pull.key, scene.target(pull), scene.rules(pull.key, Kind.TWINS)
+def _declared(context: CheckContext, pull: Pull) -> list[Finding]:
+    key, here, rules = pull.key, context.target(pull), context.rules(pull.key, Kind.TWINS)
     twins = list(dict.fromkeys(filter(None, (rule.other_end(key) for rule in rules))))
-    live = each(lambda twin: scene.aim(twin) if is_live(scene, twin) else None, twins)
+    live = each(lambda twin: context.aim(twin) if is_live(context, twin) else None, twins)
     aims = dict(zip(twins, live, strict=True))
     findings: list[Finding] = []
     for rule in rules:
@@ -62,28 +64,28 @@ def _declared(scene: Scene, pull: Pull) -> list[Finding]:
             findings.append(TwinGone(pull=key, about=(twin,), source=source))
         elif aims[twin] == here:
             findings.append(TwinOnSameBranch(pull=key, about=(twin,), source=source))
-        elif (likeness := scene.likeness(rule)) is not Likeness.SAME:
+        elif (likeness := context.likeness(rule)) is not Likeness.SAME:
             kind = TwinAdapted if likeness is Likeness.ADAPTED else TwinPartial
             findings.append(kind(pull=key, rule=rule, about=(twin,), source=source))
     branches = sorted(set(filter(None, aims.values())) - {here})
-    compared = each(partial(_compared, scene, pull, rules), branches)
+    compared = each(partial(_compared, context, pull, rules), branches)
     return [*(finding for some in compared for finding in some), *findings]
 
 
-def _compared(scene: Scene, pull: Pull, rules: list[Rule], there: Branch) -> list[Finding]:
+def _compared(context: CheckContext, pull: Pull, rules: list[Rule], there: Branch) -> list[Finding]:
     key = pull.key
-    pairing = pairing_of(scene, key, scene.target(pull), there, is_live)
+    pairing = pairing_of(context, key, context.target(pull), there, is_live)
     siblings, theirs = tuple(each for each in pairing.ours if each != key), pairing.theirs
     own = [rule for rule in rules if rule.other_end(key) in theirs]
     source = own[0].source
-    verified = verify(scene, pairing)
+    verified = verify(context, pairing)
     if verified is None:
         unread = TwinUnreadable(
             pull=key, there=there, siblings=siblings, about=theirs, source=source
         )
         return [unread]
-    fragments = fragment_findings(scene, pull, pairing, verified.only_fragments)
-    missing, extra = each(partial(_hunks, scene, pairing, verified), (theirs, pairing.ours))
+    fragments = fragment_findings(context, pull, pairing, verified.only_fragments)
+    missing, extra = each(partial(_hunks, context, pairing, verified), (theirs, pairing.ours))
     if missing.count or extra.count:
         differs = TwinDiffers(
             pull=key,
@@ -93,7 +95,7 @@ def _compared(scene: Scene, pull: Pull, rules: list[Rule], there: Branch) -> lis
             source=source,
             missing=missing,
             extra=extra,
-            outdated=tuple(rule for rule in own if scene.likeness(rule) is not rule.likeness),
+            outdated=tuple(rule for rule in own if context.likeness(rule) is not rule.likeness),
         )
         return [differs, *fragments]
     explained = key in pairing.adapted | pairing.partial
@@ -112,7 +114,7 @@ def _compared(scene: Scene, pull: Pull, rules: list[Rule], there: Branch) -> lis
 
 
 def _hunks(
-    scene: Scene, pairing: Pairing, verified: Verification, side: Iterable[ChangeKey]
+    context: CheckContext, pairing: Pairing, verified: Verification, side: Iterable[ChangeKey]
 ) -> Hunks:
     """What one side has and the other lacks, but for the changes that are said to differ."""
     explained = pairing.adapted | pairing.partial
@@ -120,15 +122,15 @@ def _hunks(
     strays = [(key, stray) for key in owners for stray in verified.surpluses[key].strays]
 
     def traced(found: tuple[ChangeKey, Stray]) -> Traced:
-        return Traced(found[1].hunk, found[0], _origin(scene, pairing, found[1]))
+        return Traced(found[1].hunk, found[0], _origin(context, pairing, found[1]))
 
     count = sum(verified.surpluses[key].count for key in owners)
     return Hunks(tuple(each(traced, strays[:_MOST_SHOWN])), count)
 
 
-def _origin(scene: Scene, pairing: Pairing, stray: Stray) -> PullKey | None:
+def _origin(context: CheckContext, pairing: Pairing, stray: Stray) -> PullKey | None:
     """The oldest other pull request that makes this change."""
-    snapshot, path, compared = scene.snapshot, stray.hunk.path, {*pairing.ours, *pairing.theirs}
+    snapshot, path, compared = context.snapshot, stray.hunk.path, {*pairing.ours, *pairing.theirs}
     if not stray.lines:
         return None
     touching = sorted(
@@ -137,22 +139,24 @@ def _origin(scene: Scene, pairing: Pairing, stray: Stray) -> PullKey | None:
         if path in footprint.paths and key.repo == pairing.here.repo and key not in compared
     )[-_MOST_SOURCES:]
     # Only the one that is named counts as read, or a push to any of them would judge this again.
-    unwatched = Scene(snapshot, scene.facts)
+    unwatched = CheckContext(snapshot, context.facts)
     asked = [Brings(unwatched.change_of(snapshot.pulls[k]), path, stray.lines) for k in touching]
-    answers = zip(touching, scene.facts.all(asked), strict=True)
+    answers = zip(touching, context.facts.all(asked), strict=True)
     origin = next((key for key, brings in answers if brings is True), None)
-    scene.read.update(filter(None, [origin]))
+    context.read.update(filter(None, [origin]))
     return origin
 
 
-def _undeclared(scene: Scene, pull: Pull) -> list[Finding]:
-    key, target = pull.key, promoted_to(scene)
-    declared = [rule.other_end(key) for rule in scene.rules(key, Kind.TWINS)]
-    covered = {scene.aim(twin) for twin in declared if twin and is_live(scene, twin)}
-    found = {scene.aim(twin): twin for twin in found_by_content(scene, pull)}
+def _undeclared(context: CheckContext, pull: Pull) -> list[Finding]:
+    key, target = pull.key, promoted_to(context)
+    declared = [rule.other_end(key) for rule in context.rules(key, Kind.TWINS)]
+    covered = {context.aim(twin) for twin in declared if twin and is_live(context, twin)}
+    found = {context.aim(twin): twin for twin in found_by_content(context, pull)}
     findings: list[Finding] = []
-    if target and wants_twin(scene, pull, target):
-        required = scene.snapshot.membership.channel(scene.channel.name).twins is TwinPolicy.REQUIRE
+    if target and wants_twin(context, pull, target):
+        required = (
+            context.snapshot.membership.channel(context.channel.name).twins is TwinPolicy.REQUIRE
+        )
         there = target.branch_in(key.repo)
         if required or there not in found:
             severity = Severity.BLOCKED if required else Severity.NOTE

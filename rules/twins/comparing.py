@@ -9,8 +9,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain, compress
 
-from rules.asking import Facts, each
 from rules.content import TreeEntry
+from rules.facts import Facts, each
 from rules.globs import matches_any
 from rules.keys import Sha
 from rules.presence.edits import telling

@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass
 
-from rules.book.rule import Rule
 from rules.content import Hunk
 from rules.encoding import Labelled, encode
 from rules.findings import Finding, Severity
 from rules.keys import Branch, ChangeKey, PullKey
+from rules.rulebook.rule import Rule
 
 
 @dataclass(frozen=True, slots=True)

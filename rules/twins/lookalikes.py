@@ -5,12 +5,12 @@ from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import partial
 
-from rules.asking import Facts, each
+from rules.checks.context import CheckContext
 from rules.checks.ignored import ignored_paths
-from rules.checks.scene import Scene
 from rules.checks.snapshot import Snapshot
 from rules.checks.standing import is_live
 from rules.content import ChangedFiles, Unreadable
+from rules.facts import Facts, each
 from rules.keys import PullKey, RepoId
 from rules.presence.branch import is_ignored
 from rules.pulls import Pull
@@ -24,18 +24,18 @@ MOST_MERGED = 300
 
 def with_footprints(snapshot: Snapshot, before: Snapshot, facts: Facts) -> Snapshot:
     """Reads only the pull requests that have changed, and their new neighbours."""
-    scene, pulls = Scene(snapshot, facts), _searched(snapshot)
+    context, pulls = CheckContext(snapshot, facts), _searched(snapshot)
     known = {
         pull.key: before.footprints[pull.key]
         for pull in pulls
         if before.pulls.get(pull.key) is pull and pull.key in before.footprints
     }
     new = [pull for pull in pulls if pull.key not in known]
-    for pull, paths in zip(new, each(lambda pull: paths_of(scene, pull), new), strict=True):
+    for pull, paths in zip(new, each(lambda pull: paths_of(context, pull), new), strict=True):
         if paths is not None:
             known[pull.key] = Footprint(paths)
     unread = [pull for pull in _with_neighbours(pulls, known) if not known[pull.key].lookalikes]
-    for pull, found in zip(unread, each(lambda p: fingerprint_of(scene, p), unread), strict=True):
+    for pull, found in zip(unread, each(lambda p: fingerprint_of(context, p), unread), strict=True):
         if found:
             group = Lookalikes(pull.key.repo, found.done)
             known[pull.key] = replace(known[pull.key], lookalikes=group)
@@ -70,41 +70,43 @@ def _with_neighbours(pulls: Iterable[Pull], known: dict[PullKey, Footprint]) -> 
     ]
 
 
-def paths_of(scene: Scene, pull: Pull) -> frozenset[str] | None:
+def paths_of(context: CheckContext, pull: Pull) -> frozenset[str] | None:
     """The files that it changes, but for fragments. None if they cannot be read."""
-    files = scene.facts[ChangedFiles(scene.change_of(pull))]
+    files = context.facts[ChangedFiles(context.change_of(pull))]
     if isinstance(files, Unreadable):
         return None
-    ignored = ignored_paths(scene, scene.target(pull))
+    ignored = ignored_paths(context, context.target(pull))
     return frozenset(file.path for file in files if not is_ignored(ignored, file.path))
 
 
-def fingerprint_of(scene: Scene, pull: Pull) -> Fingerprint | None:
-    ignored = ignored_paths(scene, scene.target(pull))
-    found = scene.facts[FingerprintOf(scene.change_of(pull), ignored)]
+def fingerprint_of(context: CheckContext, pull: Pull) -> Fingerprint | None:
+    ignored = ignored_paths(context, context.target(pull))
+    found = context.facts[FingerprintOf(context.change_of(pull), ignored)]
     return None if isinstance(found, Unreadable) else found
 
 
-def found_by_content(scene: Scene, pull: Pull) -> list[PullKey]:
+def found_by_content(context: CheckContext, pull: Pull) -> list[PullKey]:
     """For each other channel's branch, the oldest pull request that makes the very same change."""
-    return same_change(scene, pull, partial(is_live, scene))
+    return same_change(context, pull, partial(is_live, context))
 
 
-def same_change(scene: Scene, pull: Pull, counts: Callable[[PullKey], bool]) -> list[PullKey]:
+def same_change(
+    context: CheckContext, pull: Pull, counts: Callable[[PullKey], bool]
+) -> list[PullKey]:
     """Like `found_by_content`, among the pull requests that `counts` accepts."""
-    snapshot, own = scene.snapshot, scene.target(pull)
-    scene.read.add(pull.key)
+    snapshot, own = context.snapshot, context.target(pull)
+    context.read.add(pull.key)
     footprint = snapshot.footprints.get(pull.key)
     if footprint is None or footprint.lookalikes is None:
         return []
-    scene.read.add(footprint.lookalikes)
+    context.read.add(footprint.lookalikes)
     found = {}
     for key in snapshot.looking_alike[footprint.lookalikes]:
-        aim = scene.aim(key)
-        if aim is None or aim == own or aim in found or not scene.project.channels_of(aim):
+        aim = context.aim(key)
+        if aim is None or aim == own or aim in found or not context.project.channels_of(aim):
             continue
         if counts(key):
-            verdict = verify(scene, Pairing(own, aim, (pull.key,), (key,)))
+            verdict = verify(context, Pairing(own, aim, (pull.key,), (key,)))
             if verdict and not verdict.surpluses:
                 found[aim] = key
     return list(found.values())

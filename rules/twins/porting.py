@@ -4,16 +4,16 @@ import re
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
-from rules.asking import each
-from rules.checks.carrying import synced_branches
+from rules.checks.context import CheckContext
 from rules.checks.ignored import ignored_paths
+from rules.checks.included_commits import synced_branches
 from rules.checks.lineage import binding, lineage_of
-from rules.checks.scene import Scene
 from rules.checks.snapshot import Snapshot
 from rules.checks.standing import is_live, locate
 from rules.checks.units import unit_around
 from rules.config.settings import Mode
 from rules.content import Change, Evidence
+from rules.facts import each
 from rules.keys import Branch, ChangeKey, CommitKey, PullKey, Sha, sort_key
 from rules.project import Channel
 from rules.pulls import Pull
@@ -49,14 +49,14 @@ def branch_of(key: ChangeKey, channel: str) -> Branch:
     return Branch(key.repo, f"{BRANCH_PREFIX}{re.sub(r'[^A-Za-z0-9_-]', '-', channel)}/{name}")
 
 
-def with_unit(scene: Scene, key: PullKey) -> list[ChangeKey]:
+def with_unit(context: CheckContext, key: PullKey) -> list[ChangeKey]:
     """It, and each other member of its unit as this channel has it."""
-    unit = unit_around(scene, lineage_of(scene, key))
+    unit = unit_around(context, lineage_of(context, key))
     ends = sorted({end for rule in unit.rules for end in rule.ends} if unit else (), key=sort_key)
 
     def stand_ins(end: ChangeKey) -> Sequence[ChangeKey]:
-        standing = locate(scene, end)
-        if scene.aim(end) == standing.branch and is_live(scene, end):
+        standing = locate(context, end)
+        if context.aim(end) == standing.branch and is_live(context, end):
             return [end]
         return standing.awaited or (standing.through if standing.present else [])
 
@@ -65,11 +65,11 @@ def with_unit(scene: Scene, key: PullKey) -> list[ChangeKey]:
     )
 
 
-def needs_of(scene: Scene, key: ChangeKey) -> list[ChangeKey]:
+def needs_of(context: CheckContext, key: ChangeKey) -> list[ChangeKey]:
     """In its own repository: what it needs, and what it is stacked on."""
-    pull = scene.pull(key)
-    parent = scene.parent(pull) if pull else None
-    needs = [rule.target for rule, _ in binding(scene, lineage_of(scene, key), Kind.NEEDS)]
+    pull = context.pull(key)
+    parent = context.parent(pull) if pull else None
+    needs = [rule.target for rule, _ in binding(context, lineage_of(context, key), Kind.NEEDS)]
     return [need for need in (*needs, parent and parent.key) if need and need.repo == key.repo]
 
 
@@ -103,39 +103,39 @@ def in_stacks(
 
 
 def prepare(
-    scene: Scene, request: Request, key: ChangeKey, below: ChangeKey | None
+    context: CheckContext, request: Request, key: ChangeKey, below: ChangeKey | None
 ) -> Job | Outcome:
     """`below` is the twin that the request's plan stacks it on."""
-    channels = scene.project.channels
+    channels = context.project.channels
     source, target = channels.get(request.source), channels.get(request.target)
     here, there = (channel and channel.branch_in(key.repo) for channel in (source, target))
-    if scene.snapshot.membership.config.mode is Mode.REPORT:
+    if context.snapshot.membership.config.mode is Mode.REPORT:
         return Outcome(key, Result.REPORT_ONLY)
-    if not (source and target and here and there and scene.tip(there)):
+    if not (source and target and here and there and context.tip(there)):
         return Outcome(key, Result.NO_BRANCH)
-    scene, pull, change = scene.within(source), scene.pull(key), scene.change(key)
+    context, pull, change = context.within(source), context.pull(key), context.change(key)
     if here == there:
         return Outcome(key, Result.SHARED_BRANCH)
     if change is None:
         return Outcome(key, Result.UNREADABLE)
-    if result := _bar(scene, request, key, target):
+    if result := _bar(context, request, key, target):
         return Outcome(key, result)
     branch = branch_of(key, target.name)
-    twin = next((p for p in scene.snapshot.from_branch.get(branch, ()) if p.is_open), None)
-    if twin is None and (found := _already(scene, key, target, below is not None)):
+    twin = next((p for p in context.snapshot.from_branch.get(branch, ()) if p.is_open), None)
+    if twin is None and (found := _already(context, key, target, below is not None)):
         return found
-    parents = _parents(scene.within(target), key, twin, below)
-    fragments = () if pull and pull.is_open else ignored_paths(scene, here)
+    parents = _parents(context.within(target), key, twin, below)
+    fragments = () if pull and pull.is_open else ignored_paths(context, here)
     return Job(key, change, here, there, branch, twin, parents, fragments)
 
 
-def _bar(scene: Scene, request: Request, key: ChangeKey, target: Channel) -> Result | None:
-    pull = scene.pull(key)
-    if pull and synced_branches(scene, pull):
+def _bar(context: CheckContext, request: Request, key: ChangeKey, target: Channel) -> Result | None:
+    pull = context.pull(key)
+    if pull and synced_branches(context, pull):
         return Result.SYNC
-    if is_excused(scene, key, target):
+    if is_excused(context, key, target):
         return Result.EXCUSED
-    if scene.aim(key) != scene.channel.branch_in(key.repo) or not is_live(scene, key):
+    if context.aim(key) != context.channel.branch_in(key.repo) or not is_live(context, key):
         return Result.NOT_LIVE
     # A twin's branch is the repository's own, so its CI runs with the repository's secrets.
     if pull and pull.from_fork and pull.is_open and pull.head not in request.seen:
@@ -143,69 +143,71 @@ def _bar(scene: Scene, request: Request, key: ChangeKey, target: Channel) -> Res
     return None
 
 
-def _already(scene: Scene, key: ChangeKey, target: Channel, stacked: bool) -> Outcome | None:
-    pull, there = scene.pull(key), target.branch_in(key.repo)
+def _already(
+    context: CheckContext, key: ChangeKey, target: Channel, stacked: bool
+) -> Outcome | None:
+    pull, there = context.pull(key), target.branch_in(key.repo)
     assert there
-    if twins := live_twins(scene, key, there):
+    if twins := live_twins(context, key, there):
         return Outcome(key, Result.HAS_TWIN, tuple(twins))
-    presence = locate(scene.within(target), key).presence
+    presence = locate(context.within(target), key).presence
     # To remove what an open twin will add changes nothing yet, and is needed all the same.
     if presence.evidence and not (stacked and presence.evidence is Evidence.CONTAINED):
         return Outcome(key, Result.PRESENT)
-    for found in found_by_content(scene, pull) if pull else ():
-        if _can_carry(scene, found, there):
+    for found in found_by_content(context, pull) if pull else ():
+        if _can_carry(context, found, there):
             return Outcome(key, Result.LOOKALIKE, (found,))
     return None
 
 
-def _can_carry(scene: Scene, key: ChangeKey, target: Branch) -> bool:
-    pull = scene.pull(key)
+def _can_carry(context: CheckContext, key: ChangeKey, target: Branch) -> bool:
+    pull = context.pull(key)
     if pull is None or not pull.is_open or pull.from_fork or pull.head_branch is None:
         return False
-    if scene.project.channels_of(pull.head_branch):
+    if context.project.channels_of(pull.head_branch):
         return False
-    return scene.target(pull) == target and scene.tip(pull.head_branch) is not None
+    return context.target(pull) == target and context.tip(pull.head_branch) is not None
 
 
-def _stack(scene: Scene, pull: Pull) -> set[PullKey]:
+def _stack(context: CheckContext, pull: Pull) -> set[PullKey]:
     """It, and all that it is stacked on."""
     keys = {pull.key}
-    while (parent := scene.parent(pull)) and parent.key not in keys:
+    while (parent := context.parent(pull)) and parent.key not in keys:
         keys.add(parent.key)
         pull = parent
     return keys
 
 
 def _usable(
-    scene: Scene, keys: Collection[ChangeKey], target: Branch, twin: Pull | None
+    context: CheckContext, keys: Collection[ChangeKey], target: Branch, twin: Pull | None
 ) -> list[Pull]:
     pulls = [
-        scene.pull(key) for key in sorted(keys, key=sort_key) if _can_carry(scene, key, target)
+        context.pull(key) for key in sorted(keys, key=sort_key) if _can_carry(context, key, target)
     ]
-    return [p for p in pulls if p and not (twin and twin.key in _stack(scene, p))]
+    return [p for p in pulls if p and not (twin and twin.key in _stack(context, p))]
 
 
 def _parents(
-    scene: Scene, key: ChangeKey, twin: Pull | None, below: ChangeKey | None
+    context: CheckContext, key: ChangeKey, twin: Pull | None, below: ChangeKey | None
 ) -> tuple[Pull, ...]:
-    target = scene.branch_for(key)
-    standings = each(lambda need: locate(scene, need), needs_of(scene, key))
+    target = context.branch_for(key)
+    standings = each(lambda need: locate(context, need), needs_of(context, key))
     wanted = {*filter(None, [below]), *(k for standing in standings for k in standing.awaited)}
-    current = scene.parent(twin) if twin else None
-    found = _usable(scene, {*wanted, current.key} if current else wanted, target, twin)
-    found.sort(key=lambda pull: (-len(_stack(scene, pull) & wanted), pull != current))
+    current = context.parent(twin) if twin else None
+    found = _usable(context, {*wanted, current.key} if current else wanted, target, twin)
+    found.sort(key=lambda pull: (-len(_stack(context, pull) & wanted), pull != current))
     return tuple(found[:_MOST_TRIED])
 
 
-def other_parents(scene: Scene, job: Job, files: Collection[str]) -> list[Pull]:
+def other_parents(context: CheckContext, job: Job, files: Collection[str]) -> list[Pull]:
     """The open twins that touch these files, in case it builds on one without saying so."""
     touching = [
         key
-        for key, footprint in scene.snapshot.footprints.items()
+        for key, footprint in context.snapshot.footprints.items()
         if key.repo == job.key.repo and not footprint.paths.isdisjoint(files)
-        if scene.rules(key, Kind.TWINS)
+        if context.rules(key, Kind.TWINS)
     ]
-    found = _usable(scene, touching, job.target, job.twin)
+    found = _usable(context, touching, job.target, job.twin)
     return [pull for pull in found if pull not in job.parents][-_MOST_TRIED:]
 
 

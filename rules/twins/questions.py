@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from rules.asking import Question
 from rules.content import Change, Hunk, Unreadable
+from rules.facts import Question
 from rules.keys import RepoId, Sha
 
 Line = tuple[bool, bytes]

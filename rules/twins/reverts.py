@@ -2,14 +2,14 @@
 
 from collections.abc import Iterable, Sequence
 
-from rules.asking import each
-from rules.checks.carrying import carried_by, synced_branches
+from rules.checks.context import CheckContext
 from rules.checks.files import ContentUnreadable
 from rules.checks.ignored import ignored_paths
+from rules.checks.included_commits import carried_by, synced_branches
 from rules.checks.lineage import twins_of
-from rules.checks.scene import Scene
 from rules.checks.standing import content_presence, is_live
 from rules.content import Doubt, IsAncestor, OwnCommits, PresenceOn, State, Unreadable
+from rules.facts import each
 from rules.findings import Finding
 from rules.keys import Branch, ChangeKey, CommitKey, PullKey, RepoId, Sha, sort_key
 from rules.pulls import Pull
@@ -21,112 +21,116 @@ from rules.twins.sets import pairing_of, verify
 from rules.vocabulary import Kind
 
 
-def reverted_twins(scene: Scene, pull: Pull) -> list[Finding]:
+def reverted_twins(context: CheckContext, pull: Pull) -> list[Finding]:
     """Its own twins, and those of the pull requests whose commits it would land."""
-    here = scene.target(pull)
+    here = context.target(pull)
 
     def judge(pair: tuple[ChangeKey, ChangeKey]) -> Finding | None:
         key, twin = pair
-        there = scene.aim(twin)
+        there = context.aim(twin)
         if there is None or there == here:
             return None
-        reverts = _reverts_of(scene, twin, there)
+        reverts = _reverts_of(context, twin, there)
         if reverts is None:
             return TwinUnreadable(pull=pull.key, there=there, siblings=(), about=(twin,))
-        if not (reverts or _has_vanished(scene, twin, there)):
+        if not (reverts or _has_vanished(context, twin, there)):
             return None
-        if _has_followed(scene, key, twin, reverts, here, there):
+        if _has_followed(context, key, twin, reverts, here, there):
             return None
-        return TwinReverted(pull=pull.key, there=there, about=_with_reverts(scene, twin, reverts))
+        return TwinReverted(pull=pull.key, there=there, about=_with_reverts(context, twin, reverts))
 
-    keys = (pull.key, *carried_by(scene, pull.key))
-    pairs = [(key, twin) for key in keys for twin in _landed_twins(scene, key)]
-    pairs += ((pull.key, twin) for twin in _undeclared(scene, pull))
+    keys = (pull.key, *carried_by(context, pull.key))
+    pairs = [(key, twin) for key in keys for twin in _landed_twins(context, key)]
+    pairs += ((pull.key, twin) for twin in _undeclared(context, pull))
     return list(dict.fromkeys(filter(None, each(judge, pairs))))
 
 
-def undone_reverts(scene: Scene, pull: Pull) -> list[Finding]:
+def undone_reverts(context: CheckContext, pull: Pull) -> list[Finding]:
     """The reverts on its branch that the commits which it brings from another would undo."""
-    here = scene.target(pull)
-    tip, own = scene.tip(here), scene.facts[OwnCommits(scene.change_of(pull))]
+    here = context.target(pull)
+    tip, own = context.tip(here), context.facts[OwnCommits(context.change_of(pull))]
     if tip is None or isinstance(own, Unreadable) or not own:
         return []  # Unreadable commits block it through the check of its files.
-    sources = _sources(scene, pull, own[0])
+    sources = _sources(context, pull, own[0])
     if not sources:
         return []
-    repo, others = here.repo, tuple(filter(None, map(scene.tip, sources)))
-    found = scene.facts[RevertsUndone(repo, tip, pull.head, others, ignored_paths(scene, here))]
+    repo, others = here.repo, tuple(filter(None, map(context.tip, sources)))
+    found = context.facts[RevertsUndone(repo, tip, pull.head, others, ignored_paths(context, here))]
     if isinstance(found, Unreadable):
         return [ContentUnreadable(object_id=found.object_id)]
     undone: dict[tuple[Sha, ...], ChangeKey] = {}
     for reverted in found:
         undone.setdefault(reverted.by, CommitKey(repo, reverted.change.head))
-    for twin, reverts in _twins_brought(scene, pull, sources, own):
+    for twin, reverts in _twins_brought(context, pull, sources, own):
         if reverts is None:
             return [TwinUnreadable(pull=pull.key, there=here, siblings=(), about=(twin,))]
         if reverts:
             undone.setdefault(reverts, twin)
     return [
-        UndoesRevert(pull=pull.key, there=here, about=_with_reverts(scene, change, reverts))
+        UndoesRevert(pull=pull.key, there=here, about=_with_reverts(context, change, reverts))
         for reverts, change in undone.items()
     ]
 
 
-def _with_reverts(scene: Scene, change: ChangeKey, reverts: Iterable[Sha]) -> tuple[ChangeKey, ...]:
+def _with_reverts(
+    context: CheckContext, change: ChangeKey, reverts: Iterable[Sha]
+) -> tuple[ChangeKey, ...]:
     keys = (change, *(CommitKey(change.repo, sha) for sha in reverts))
-    scene.read.update(keys)  # A commit is shown as its pull request, once that is known.
+    context.read.update(keys)  # A commit is shown as its pull request, once that is known.
     return keys
 
 
-def _reverts_of(scene: Scene, key: ChangeKey, branch: Branch) -> tuple[Sha, ...] | None:
+def _reverts_of(context: CheckContext, key: ChangeKey, branch: Branch) -> tuple[Sha, ...] | None:
     """The commits that took it off the branch, in whole or in part. None: git cannot say."""
-    recorded = filter(None, (rule.target for rule in scene.rules_of(key, Kind.LANDED_AS)))
-    found = each(lambda form: content_presence(scene, form, branch), [key, *recorded])
+    recorded = filter(None, (rule.target for rule in context.rules_of(key, Kind.LANDED_AS)))
+    found = each(lambda form: content_presence(context, form, branch), [key, *recorded])
     if any(presence.state is State.PRESENT for presence in found):
         return ()
     if reverted := [presence for presence in found if presence.was_reverted]:
         return reverted[-1].commits
-    pull = scene.pull(key)
+    pull = context.pull(key)
     may_have_landed = pull is None or pull.has_merged
     return None if may_have_landed and found[0].doubt is Doubt.MISSING_OBJECT else ()
 
 
-def _has_vanished(scene: Scene, key: ChangeKey, branch: Branch) -> bool:
+def _has_vanished(context: CheckContext, key: ChangeKey, branch: Branch) -> bool:
     """A force push took it off the branch, and it is not there in another form."""
-    return content_presence(scene, key, branch).state is State.VANISHED and not is_live(scene, key)
+    return content_presence(context, key, branch).state is State.VANISHED and not is_live(
+        context, key
+    )
 
 
-def _landed_twins(scene: Scene, key: ChangeKey) -> list[ChangeKey]:
+def _landed_twins(context: CheckContext, key: ChangeKey) -> list[ChangeKey]:
     """Its twins that are not open, and those of its open twins in a third channel."""
     found: list[ChangeKey] = []
-    seen, todo = {scene.aim(key)}, [key]
+    seen, todo = {context.aim(key)}, [key]
     while todo:
-        groups = {aim: g for aim, g in twins_of(scene, todo.pop()).items() if aim not in seen}
+        groups = {aim: g for aim, g in twins_of(context, todo.pop()).items() if aim not in seen}
         seen.update(groups)
         for twin in sorted((twin for group in groups.values() for twin in group), key=sort_key):
-            pull = scene.pull(twin)
+            pull = context.pull(twin)
             (todo if pull and pull.is_open else found).append(twin)
     return found
 
 
-def _undeclared(scene: Scene, pull: Pull) -> list[ChangeKey]:
+def _undeclared(context: CheckContext, pull: Pull) -> list[ChangeKey]:
     """The very same change, merged into a channel that promotes to this one."""
-    membership = scene.snapshot.membership
+    membership = context.snapshot.membership
     upstream = {
         channel.branch_in(pull.key.repo)
-        for channel in scene.project.channels.values()
-        if membership.channel(channel.name).promotes_to == scene.channel.name
+        for channel in context.project.channels.values()
+        if membership.channel(channel.name).promotes_to == context.channel.name
     }
 
     def counts(key: PullKey) -> bool:
-        other = scene.pull(key)
+        other = context.pull(key)
         return other is not None and other.has_merged and other.base in upstream
 
-    return list(same_change(scene, pull, counts))
+    return list(same_change(context, pull, counts))
 
 
 def _has_followed(
-    scene: Scene,
+    context: CheckContext,
     key: ChangeKey,
     twin: ChangeKey,
     reverts: Sequence[Sha],
@@ -134,68 +138,68 @@ def _has_followed(
     there: Branch,
 ) -> bool:
     """This side is what the other became: the mended change, or with twins of the reverts."""
-    if is_live(scene, twin):
-        return set(reverts) <= _ported_commits(scene, here, there)
-    pairing = pairing_of(scene, key, here, there, is_live)
-    if not pairing.theirs or any((p := scene.pull(it)) and p.is_open for it in pairing.theirs):
+    if is_live(context, twin):
+        return set(reverts) <= _ported_commits(context, here, there)
+    pairing = pairing_of(context, key, here, there, is_live)
+    if not pairing.theirs or any((p := context.pull(it)) and p.is_open for it in pairing.theirs):
         return False
-    verified = verify(scene, pairing)
+    verified = verify(context, pairing)
     return verified is not None and key not in verified.surpluses
 
 
-def _ported_commits(scene: Scene, here: Branch, there: Branch) -> set[Sha]:
+def _ported_commits(context: CheckContext, here: Branch, there: Branch) -> set[Sha]:
     """The commits of those changes that have landed there, and have a twin here."""
 
     def commits(key: ChangeKey) -> Iterable[Sha]:
-        if scene.aim(key) != there or not live_twins(scene, key, here):
+        if context.aim(key) != there or not live_twins(context, key, here):
             return ()
-        change, presence = scene.change(key), content_presence(scene, key, there)
+        change, presence = context.change(key), content_presence(context, key, there)
         if change is None or presence.state is not State.PRESENT:
             return ()
-        own = scene.facts[OwnCommits(change)]
+        own = context.facts[OwnCommits(change)]
         landed = (*filter(None, [change.merge_commit]), *presence.commits)
         return landed if isinstance(own, Unreadable) else (*landed, *own)
 
-    return {sha for some in each(commits, _with_twins(scene, there.repo)) for sha in some}
+    return {sha for some in each(commits, _with_twins(context, there.repo)) for sha in some}
 
 
-def _with_twins(scene: Scene, repo: RepoId) -> list[ChangeKey]:
-    ends = {end for rule in scene.all_rules(Kind.TWINS) for end in rule.ends}
+def _with_twins(context: CheckContext, repo: RepoId) -> list[ChangeKey]:
+    ends = {end for rule in context.all_rules(Kind.TWINS) for end in rule.ends}
     return sorted((key for key in ends if key.repo == repo), key=sort_key)
 
 
-def _sources(scene: Scene, pull: Pull, oldest: Sha) -> list[Branch]:
+def _sources(context: CheckContext, pull: Pull, oldest: Sha) -> list[Branch]:
     """The other channels' branches that it merges in, or was branched from."""
-    branches = {channel.branch_in(pull.key.repo) for channel in scene.project.channels.values()}
-    others = sorted(filter(None, branches - {scene.target(pull)}))
+    branches = {channel.branch_in(pull.key.repo) for channel in context.project.channels.values()}
+    others = sorted(filter(None, branches - {context.target(pull)}))
     # These tips do not count as read, or each push to one channel would judge all the others again.
-    tips = {branch: tip for branch in others if (tip := scene.snapshot.tip(branch))}
-    held = scene.facts.all(IsAncestor(pull.key.repo, oldest, tip) for tip in tips.values())
+    tips = {branch: tip for branch in others if (tip := context.snapshot.tip(branch))}
+    held = context.facts.all(IsAncestor(pull.key.repo, oldest, tip) for tip in tips.values())
     started = (branch for branch, holds in zip(tips, held, strict=True) if holds)
-    return sorted({*started, *synced_branches(scene, pull)})
+    return sorted({*started, *synced_branches(context, pull)})
 
 
 def _twins_brought(
-    scene: Scene, pull: Pull, sources: Sequence[Branch], own: Sequence[Sha]
+    context: CheckContext, pull: Pull, sources: Sequence[Branch], own: Sequence[Sha]
 ) -> list[tuple[ChangeKey, tuple[Sha, ...] | None]]:
     """Its branch's changes whose twins it brings, with their reverts. A twin's text may differ."""
-    here, commits = scene.target(pull), set(own)
+    here, commits = context.target(pull), set(own)
 
     def brought(key: ChangeKey) -> list[tuple[ChangeKey, tuple[Sha, ...] | None]]:
-        change = scene.change(key)
+        change = context.change(key)
         if change is None or commits.isdisjoint([change.head, change.merge_commit]):
             return []
-        if (source := scene.aim(key)) is None or source not in sources:
+        if (source := context.aim(key)) is None or source not in sources:
             return []
         found = [
             (twin, reverts)
-            for twin in _landed_twins(scene, key)
-            if scene.aim(twin) == here and (reverts := _reverts_of(scene, twin, here)) != ()
-            if not (reverts and _has_followed(scene, key, twin, reverts, source, here))
+            for twin in _landed_twins(context, key)
+            if context.aim(twin) == here and (reverts := _reverts_of(context, twin, here)) != ()
+            if not (reverts and _has_followed(context, key, twin, reverts, source, here))
         ]
         if not found:
             return []
-        kept = scene.facts[PresenceOn(change, pull.head, ignored=ignored_paths(scene, here))]
+        kept = context.facts[PresenceOn(change, pull.head, ignored=ignored_paths(context, here))]
         return [] if kept.was_reverted else found
 
-    return [pair for some in each(brought, _with_twins(scene, here.repo)) for pair in some]
+    return [pair for some in each(brought, _with_twins(context, here.repo)) for pair in some]

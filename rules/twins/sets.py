@@ -3,9 +3,9 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
+from rules.checks.context import CheckContext
 from rules.checks.ignored import ignored_paths
 from rules.checks.lineage import twins_of
-from rules.checks.scene import Scene
 from rules.content import Change, Unreadable
 from rules.keys import Branch, ChangeKey, PullKey, sort_key
 from rules.twins.questions import Compare, Surplus
@@ -32,11 +32,11 @@ class Verification:
 
 
 def pairing_of(
-    scene: Scene,
+    context: CheckContext,
     key: ChangeKey,
     here: Branch,
     there: Branch,
-    counts: Callable[[Scene, ChangeKey], bool],
+    counts: Callable[[CheckContext, ChangeKey], bool],
 ) -> Pairing:
     """`key` is aimed at `here`. Of the others, only those that `counts` accepts take part."""
     aims, todo = {key: here}, [key]
@@ -44,8 +44,8 @@ def pairing_of(
     while todo:
         one = todo.pop()
         across = there if aims[one] == here else here
-        for twin, likeness in twins_of(scene, one).get(across, {}).items():
-            if twin not in aims and counts(scene, twin):
+        for twin, likeness in twins_of(context, one).get(across, {}).items():
+            if twin not in aims and counts(context, twin):
                 aims[twin] = across
                 todo.append(twin)
             if twin in aims:
@@ -58,19 +58,21 @@ def pairing_of(
     return Pairing(here, there, ours, theirs, adapted, partial)
 
 
-def verify(scene: Scene, pairing: Pairing) -> Verification | None:
+def verify(context: CheckContext, pairing: Pairing) -> Verification | None:
     """None if some of it cannot be read. Both sides must have a member."""
     # The older side is the original. Its hunks need no copy where the copies' branch has them.
     sides = sorted((pairing.ours, pairing.theirs), key=lambda side: sort_key(side[0]))
-    originals, copies = (_changes(scene, side) for side in sides)
+    originals, copies = (_changes(context, side) for side in sides)
     if originals is None or copies is None:
         return None
     repo, branches = pairing.here.repo, (pairing.here, pairing.there)
-    ignored = {glob for branch in branches for glob in ignored_paths(scene, branch)}
-    expected = expected_differences(scene, *branches)
+    ignored = {glob for branch in branches for glob in ignored_paths(context, branch)}
+    expected = expected_differences(context, *branches)
     keys = (*sides[0], *sides[1])
     numbers = tuple(key.number if isinstance(key, PullKey) else None for key in keys)
-    found = scene.facts[Compare(repo, originals, copies, tuple(sorted(ignored)), expected, numbers)]
+    found = context.facts[
+        Compare(repo, originals, copies, tuple(sorted(ignored)), expected, numbers)
+    ]
     if isinstance(found, Unreadable):
         return None
     owned = zip(keys, found.surpluses, strict=True)
@@ -78,9 +80,9 @@ def verify(scene: Scene, pairing: Pairing) -> Verification | None:
     return Verification(surpluses, found.expected, found.empty)
 
 
-def expected_differences(scene: Scene, one: Branch, other: Branch) -> tuple[str, ...]:
+def expected_differences(context: CheckContext, one: Branch, other: Branch) -> tuple[str, ...]:
     """The patterns of a channel of either branch that promotes to the other."""
-    membership, project = scene.snapshot.membership, scene.project
+    membership, project = context.snapshot.membership, context.project
     patterns = {
         pattern
         for source, target in ((one, other), (other, one))
@@ -92,6 +94,6 @@ def expected_differences(scene: Scene, one: Branch, other: Branch) -> tuple[str,
     return tuple(sorted(patterns))
 
 
-def _changes(scene: Scene, keys: tuple[ChangeKey, ...]) -> tuple[Change, ...] | None:
-    changes = tuple(filter(None, map(scene.change, keys)))
+def _changes(context: CheckContext, keys: tuple[ChangeKey, ...]) -> tuple[Change, ...] | None:
+    changes = tuple(filter(None, map(context.change, keys)))
     return changes if len(changes) == len(keys) else None

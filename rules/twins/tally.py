@@ -5,8 +5,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from hashlib import sha256
 
-from rules.asking import Facts
 from rules.content import Change
+from rules.facts import Facts
 from rules.keys import Sha
 from rules.presence.branch import is_ignored
 from rules.presence.patches import FilePatch, Patch, Piece, pieces_of, read_patch

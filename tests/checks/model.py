@@ -1,19 +1,19 @@
 """Small projects for the pure rules, in which a set says what is on each branch."""
 
-from rules.asking import Facts
-from rules.book.faults import UnreadableLine
-from rules.book.gathering import Gathered
-from rules.book.rule import Book, Rule
 from rules.checks.judging import judge
 from rules.checks.sequence import cycles
 from rules.checks.snapshot import Snapshot
 from rules.content import IsAncestor, OwnCommits, Presence, PresenceOn, State
+from rules.facts import Facts
 from rules.findings import Origin, Source
 from rules.keys import Branch, PullKey
 from rules.language.problems import Code, Problem
 from rules.membership import RepoFile, membership_of
 from rules.project import Repo
 from rules.pulls import Pull, PullState
+from rules.rulebook.faults import UnreadableLine
+from rules.rulebook.gathering import Gathered
+from rules.rulebook.rule import Rule, RuleIndex
 from rules.twins.questions import Compare, Comparison, Surplus
 from rules.vocabulary import Kind, Likeness
 
@@ -69,7 +69,7 @@ class Model:
             Branch(REPO, name): f"{name}@{sorted(n for n in merged if base_of(n) == name)}"
             for name in _BRANCHES
         }
-        book = Book(each for each in rules if each.subject != each.target)
+        book = RuleIndex(each for each in rules if each.subject != each.target)
         faults = {
             each.subject: (UnreadableLine(problem=Problem(next(iter(Code))), source=each.source),)
             for each in map(rule, faulty)

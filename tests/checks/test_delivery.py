@@ -156,7 +156,7 @@ async def test_verdicts_come_out_the_same_once_the_disposable_is_wiped(world):
 async def test_a_pull_request_that_cannot_be_judged_is_blocked_and_holds_up_no_other(
     world, monkeypatch
 ):
-    def faulty(scene, pull):
+    def faulty(context, pull):
         return [] if pull.title == "Fine" else 1 / 0
 
     monkeypatch.setattr(judging, "WHEREVER_IT_LANDS", (faulty,))

@@ -4,7 +4,6 @@ import hashlib
 import json
 from dataclasses import dataclass, field
 
-from rules.asking import Facts
 from rules.config.settings import FragmentFormat, FragmentSettings
 from rules.content import (
     BlobBytes,
@@ -16,6 +15,7 @@ from rules.content import (
     TooLarge,
     TreeEntry,
 )
+from rules.facts import Facts
 from rules.fragments.formats import Occasion
 from rules.fragments.judging import Component, Target, judge_change, judge_tip
 

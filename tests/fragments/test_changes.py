@@ -4,8 +4,8 @@ import pytest
 
 from bot.report.fragments.drafts import creation_url, offer
 from bot.report.fragments.faults import explain
-from rules.asking import Facts
 from rules.content import Change, FilesUnder, Unreadable
+from rules.facts import Facts
 from rules.fragments.formats import Draft, Occasion
 from rules.fragments.judging import Target, added_fragments, ids_on, ignored_globs, judge_change
 from rules.globs import matches_any

@@ -4,7 +4,7 @@ import pytest
 from click.testing import CliRunner
 from towncrier._shell import cli
 
-from rules.asking import Facts
+from rules.facts import Facts
 from rules.fragments.judging import ignored_globs
 from rules.globs import matches_any
 from tests.fragments.repository import Link, Memory, applied, component, faults_of, flaws, judge

@@ -4,14 +4,14 @@ from itertools import permutations
 
 import pytest
 
-from rules.plans.hands import Hands, version_of
+from rules.plans.edit_history import EditHistory, version_of
 from tests.plans.stories import fenced
 
 A, B, C = map(fenced, "abc")
 
 
 def heard(edits, hands=None):
-    hands = hands or Hands()
+    hands = hands or EditHistory()
     for before, after in edits:
         hands = hands.edited("maintainer", version_of(before), version_of(after))
     return hands

@@ -10,11 +10,11 @@ from hypothesis import strategies as st
 
 from bot.report.markdown import printable
 from bot.report.plans.graph import literal
-from rules.book.rule import Rule
 from rules.findings import Origin, Source
 from rules.keys import Branch, PullKey
 from rules.plans.adopting import adopted, closed
 from rules.plans.record import Listed, Reached, Record, Result, Signature, Terms
+from rules.rulebook.rule import Rule
 from rules.vocabulary import Kind
 
 ONE, TWO = PullKey(1, 1), PullKey(1, 2)

@@ -27,8 +27,8 @@ from rules.language.syntax import SYNTAXES
 from rules.locks import lock, proof
 from rules.plans.progress import StepState
 from rules.plans.record import Phase
-from rules.train.causes import Why
-from rules.train.events import Happened
+from rules.train.causes import ReasonCode
+from rules.train.events import EventKind
 from rules.train.places import Stage
 
 
@@ -114,8 +114,8 @@ def codes():
         "finding": [kind.code for kind in findings if hasattr(kind, "code")],
         "alert": labels.TRAIN_ALERTS,
         "pull": labels.OPEN_STATES,
-        "reason": Why,
-        "event": Happened,
+        "reason": ReasonCode,
+        "event": EventKind,
         "stage": Stage,
         "phase": Phase,
         "step": StepState,

@@ -231,8 +231,8 @@ BUGS = {
     ),
     "stale": Bug(
         "A verdict forgets which tips it read, so a push does not refresh it.",
-        "rules.checks.scene.Scene.tip",
-        lambda _, scene, branch: scene.snapshot.tip(branch),
+        "rules.checks.context.CheckContext.tip",
+        lambda _, context, branch: context.snapshot.tip(branch),
         "check",
         write(1406),
     ),

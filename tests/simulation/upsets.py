@@ -295,7 +295,7 @@ def write_upsets(seed):
         afterwards.append([_CI, _step("sign_off", writer.refs[-1])])
     if writer.chance(0.15):
         scenes.insert(0, [writer.bad_habit("protection")])
-    steps = [*prelude, *(step for scene in scenes + afterwards for step in scene)]
+    steps = [*prelude, *(step for context in scenes + afterwards for step in context)]
     if any(step.verb == "restore_store" for step in steps):
         first = next(at for at, step in enumerate(steps) if step.verb == "restore_store")
         rests = [at for at, step in enumerate(steps[: first + 1]) if step.when == REST]

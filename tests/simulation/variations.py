@@ -96,8 +96,8 @@ def _with_plot(script, plot, random):
         # The oracle cannot tell a child that brings its parent back from a second landing of that.
         steps = [step for step in steps if step.verb != "rewrite"]
     places = sorted(random.randint(0, len(steps)) for _ in scenes)
-    for place, scene in reversed(list(zip(places, scenes, strict=True))):
-        steps.insert(place, replace(scene, when=random.choice([REST, AT_ONCE])))
+    for place, context in reversed(list(zip(places, scenes, strict=True))):
+        steps.insert(place, replace(context, when=random.choice([REST, AT_ONCE])))
     return replace(script, opening=(*script.opening, *opening), steps=tuple(steps))
 
 

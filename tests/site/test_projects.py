@@ -13,8 +13,8 @@ from bot.report.site.labels import OPEN_STATES
 from bot.store import train_history
 from bot.store.copies import repositories
 from bot.web.site.routes import EVENTS_ON_A_PAGE
-from bot.work.checks import whereabouts
-from rules.train.events import Event, Happened
+from bot.work import locations
+from rules.train.events import Event, EventKind
 from tests.site.visiting import APP, VLLM, find_changes, names, states
 from tests.support.world import CONFIG
 from tests.train import stories
@@ -137,10 +137,10 @@ async def test_a_push_is_checked_first_and_then_only_that_change_is_sought(
     app = await world.repo("app")
     pushed, _ = await app.open_pull("One"), await app.open_pull("Two")
     await find_changes(world)
-    sought, locate = [], whereabouts.locate_everywhere
-    monkeypatch.setattr(whereabouts, "REST_SECONDS", 1000)
+    sought, locate = [], locations.locate_everywhere
+    monkeypatch.setattr(locations, "REST_SECONDS", 1000)
     monkeypatch.setattr(
-        whereabouts,
+        locations,
         "locate_everywhere",
         lambda snapshot, key, facts: sought.append(key.number) or locate(snapshot, key, facts),
     )
@@ -307,7 +307,9 @@ async def test_history_goes_on_from_page_to_page(world, visitor):
     async with world.services.database.transaction() as connection:
         (home,) = await repositories.home_ids(connection)
         for _ in range(EVENTS_ON_A_PAGE + 1):
-            await train_history.record(connection, home, Event(Happened.RESUMED), world.clock.now())
+            await train_history.record(
+                connection, home, Event(EventKind.RESUMED), world.clock.now()
+            )
     first = await visitor.json(f"{site_project.PAGE}/history")
     second = await visitor.json(f"{site_project.PAGE}/history?before={first['next_before']}")
     ids = [event["id"] for event in first["events"] + second["events"]]
@@ -316,7 +318,7 @@ async def test_history_goes_on_from_page_to_page(world, visitor):
 
 
 async def test_only_the_latest_ended_pull_requests_are_followed(world, visitor, monkeypatch):
-    monkeypatch.setattr(whereabouts, "ENDED_KEPT", 1)
+    monkeypatch.setattr(locations, "ENDED_KEPT", 1)
     app = await world.repo("app")
     pulls = [await app.open_pull(title) for title in ("Old", "New")]
     await find_changes(world)
@@ -330,5 +332,8 @@ async def test_only_the_latest_ended_pull_requests_are_followed(world, visitor, 
 def test_the_manual_names_every_field_and_state():
     manual = (Path(__file__).parents[2] / "docs" / "site.md").read_text(encoding="utf-8")
     shapes = filter(is_dataclass, vars(documents).values())
-    public = {field.name for shape in shapes for field in fields(shape)} | {*OPEN_STATES, *Happened}
+    public = {field.name for shape in shapes for field in fields(shape)} | {
+        *OPEN_STATES,
+        *EventKind,
+    }
     assert [name for name in sorted(public) if f"`{name}`" not in manual] == []

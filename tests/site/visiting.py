@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from aiohttp import ClientSession, CookieJar
 from yarl import URL
 
-from bot.work.checks import whereabouts
+from bot.work import locations
 from tests.support.world import USUAL_LANES
 
-LANES = USUAL_LANES | {whereabouts.LANE: whereabouts.run}
+LANES = USUAL_LANES | {locations.LANE: locations.run}
 APP = "/projects/acme/app"
 VLLM = "/projects/acme/vllm"
 HOSTILE = '<img src=x onerror="alert(1)"> </svg> [x](javascript:alert(1)) {{ 7 * 7 }}'
@@ -63,7 +63,7 @@ def allow_sign_in(world):
 
 
 async def find_changes(world):
-    await world.advance(whereabouts.REST_SECONDS + 1)
+    await world.advance(locations.REST_SECONDS + 1)
 
 
 def names(refs):

@@ -12,7 +12,7 @@ from sqlalchemy.exc import DBAPIError
 from bot.effects import Effects
 from bot.store.database import insert_new, open_database, upsert
 from bot.store.sqlite import SqliteBatches
-from bot.store.tables import Moment, Serial, Typed, Words
+from bot.store.tables import JsonColumn, SafeText, Serial, UtcDateTime
 from rules.train.causes import CheckNote
 
 notes = Table(
@@ -20,9 +20,9 @@ notes = Table(
     MetaData(),
     Column("id", Serial, primary_key=True),
     Column("count", Integer),
-    Column("words", Words),
-    Column("at", Moment),
-    Column("labels", Typed(tuple[CheckNote, ...])),
+    Column("words", SafeText),
+    Column("at", UtcDateTime),
+    Column("labels", JsonColumn(tuple[CheckNote, ...])),
 )
 ADD_NOTE = "INSERT INTO notes (id, count) VALUES (:id, 0)"
 only_sqlite = pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)

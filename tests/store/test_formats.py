@@ -14,7 +14,7 @@ from pydantic import ValidationError
 from bot.store.documents import Document, KeysDiffer, write_flat
 from bot.store.inbox import stored_hint
 from bot.store.keys import KEYS
-from bot.store.tables import Typed, all_tables
+from bot.store.tables import JsonColumn, all_tables
 from rules.train.state import Train
 
 
@@ -28,7 +28,7 @@ COLUMNS = {
     f"{table.name}.{column.name}": column.type
     for table in all_tables().sorted_tables
     for column in table.columns
-    if isinstance(column.type, Typed)
+    if isinstance(column.type, JsonColumn)
 }
 REMOVED = {word[1:] for keys in KEYS.values() for word in keys.split() if word.startswith("-")}
 HINT = '{"action":"action","installation_id":2,"repository_id":3,"repository_name":"repository_name","number":5,"merged":true,"body_edited":true,"issue_version":"issue_version","former_version":"former_version","comment_id":10,"review_id":11,"ref":"ref","head_sha":"head_sha","app_id":14,"sender_login":"sender_login"}'

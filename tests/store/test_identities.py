@@ -17,8 +17,6 @@ import rules
 from bot.github.checks import Annotation, Button, CheckContent
 from bot.store import adaptations
 from bot.work.posting import digest_of
-from rules.book.faults import BadReference, Flaw, InheritedFault, NotFollowed, UnreadableLine
-from rules.book.rule import Rule
 from rules.checks.fragments import FragmentInvalid
 from rules.checks.marks import Held
 from rules.content import Hunk
@@ -28,9 +26,11 @@ from rules.fragments import faults
 from rules.keys import Branch, CommitKey, PullKey
 from rules.language.problems import Code, Problem
 from rules.plans import record
-from rules.plans.hands import version_of
+from rules.plans.edit_history import version_of
+from rules.rulebook.faults import BadReference, Flaw, InheritedFault, NotFollowed, UnreadableLine
+from rules.rulebook.rule import Rule
 from rules.train import pinning
-from rules.train.state import Candidate, Entry, Member, Part, Track, conditions
+from rules.train.state import BranchTarget, Candidate, Entry, Member, Part, conditions
 from rules.twins.findings import Hunks, Traced, TwinDiffers, TwinFragmentMissing
 from rules.vocabulary import Kind
 
@@ -46,7 +46,7 @@ BAD = BadReference(written="x#1", flaw=Flaw.NO_CHANNEL)
 PARTS = (Part(BETA, "b", "c", "t2", checks=frozenset({"lint", "ci"})), Part(MAIN, "b", "c", "t1"))
 CANDIDATE = Candidate(1, "name", (1,), PARTS)
 ENTRY = Entry(1, (Member(PULL, "h", MAIN), Member(PullKey(2, 8), "h", BETA)), "beta", "ann", AT)
-TRACKS = {MAIN: Track("t1", checks=frozenset({"lint", "ci"})), BETA: Track("t2")}
+TRACKS = {MAIN: BranchTarget("t1", checks=frozenset({"lint", "ci"})), BETA: BranchTarget("t2")}
 HUNKS = Hunks((Traced(Hunk("a.py", 3, (ODD,), ("x", "y")), PULL), Traced(Hunk("b", 0), PULL)), 5)
 FAULTS = (faults.Fault(faults.Flaw.BAD_JSON, "a.json", found="é'"),)
 CHECK = CheckContent(

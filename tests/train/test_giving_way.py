@@ -1,13 +1,13 @@
 """Candidates that wait for a sign-off or an approval, and the units behind them."""
 
 from rules.language.commands import Priority
-from rules.train.causes import Cause, Why
-from rules.train.events import Happened
-from rules.train.state import Verdict
+from rules.train.causes import Cause, ReasonCode
+from rules.train.events import EventKind
+from rules.train.state import CiVerdict
 from tests.train.stories import add_ci, config, queue, state
 from tests.train.yard import APP, LIB, Yard
 
-UNAPPROVED = Verdict(cause=Cause(Why.COMBINED_PULL))
+UNAPPROVED = CiVerdict(cause=Cause(ReasonCode.COMBINED_PULL))
 
 
 def landed(yard):
@@ -27,7 +27,7 @@ def test_a_candidate_that_lacks_only_a_sign_off_leaves_its_slot_and_a_later_one_
     assert yard.testing() == [[1, 2]]
     yard.drain()
     overdue(yard)
-    assert not yard.happened(Happened.DISCARDED), "Passing it would help nobody."
+    assert not yard.happened(EventKind.DISCARDED), "Passing it would help nobody."
     yard.sign(yard.train.candidates[-1])
     yard.settle()
     assert landed(yard) == [1, 2]
@@ -52,7 +52,7 @@ def test_after_the_timeout_only_units_that_need_neither_it_nor_people_pass():
     yard.wait(1)
     yard.drain()
     assert landed(yard) == [5]
-    assert yard.happened(Happened.DISCARDED)[0] == ([1, 2, 3, 4], Why.GAVE_WAY)
+    assert yard.happened(EventKind.DISCARDED)[0] == ([1, 2, 3, 4], ReasonCode.GAVE_WAY)
 
     yard.add(APP)
     yard.drain()
@@ -67,7 +67,7 @@ def test_a_higher_priority_and_a_plan_s_order_are_kept():
     yard.add(LIB, APP, priority=Priority.HIGH), yard.add(APP)
     yard.drain()
     overdue(yard)
-    assert not yard.happened(Happened.DISCARDED)
+    assert not yard.happened(EventKind.DISCARDED)
 
     yard = Yard(slots=4, gated=[LIB])
     yard.add(LIB, group="plan"), yard.add(APP, group="plan"), yard.add(APP)
@@ -84,7 +84,7 @@ def test_an_unapproved_combined_pull_request_gives_way_to_a_single_one_but_not_t
     yard.answer(yard.running[0], UNAPPROVED)
     assert yard.testing() == [[1, 2], [1, 2, 3, 4]]
     overdue(yard)
-    assert not yard.happened(Happened.DISCARDED)
+    assert not yard.happened(EventKind.DISCARDED)
     yard.add(APP)
     yard.settle()
     yard.wait(0)

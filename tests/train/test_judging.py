@@ -4,15 +4,15 @@ import pytest
 
 from rules.config.settings import Landing, Method, TrainSettings
 from rules.keys import Branch, PullKey
-from rules.train.causes import Why
-from rules.train.ci import Patience, Report, Results, Suite, judge
+from rules.train.causes import ReasonCode
+from rules.train.ci import Deadlines, Report, Results, Suite, judge
 from rules.train.code_owners import owners_of
 from rules.train.protection import Barrier, Protection, RequiredCheck, ReviewRules, policy_of
 from rules.train.reviews import Review, Reviewed, review_waits
 
 MAIN = Branch(1, "main")
 PUSH = Suite(1, workflow=1, trigger="push")
-LATE = Patience(start=True)
+LATE = Deadlines(start=True)
 
 
 def run(result, suite=1, name="test", number=1, app=15):
@@ -45,7 +45,7 @@ CI = {
     "allowed to skip": ([run("skipped")], [], {"may_skip": ["test"]}, "passed"),
     "never started": ([], [], {"overdue": LATE}, "silent"),
     "its workflow is still at earlier jobs": ([run("pending", name="build")], [Suite(1, False, workflow=1)], {"overdue": LATE}, "pending"),
-    "never finished": ([run("pending")], [], {"overdue": Patience(True, True)}, "failed"),
+    "never finished": ([run("pending")], [], {"overdue": Deadlines(True, True)}, "failed"),
     "cancelled": ([run("cancelled")], [], {}, "cancelled"),
     "skipped after a cancellation": ([run("skipped"), run("cancelled", name="build")], [], {}, "cancelled"),
     "a failure outweighs it": ([run("cancelled"), run("failure", 2)], [], {}, "failed"),
@@ -92,24 +92,24 @@ ONE, OWNERS, LAST = ReviewRules(1), ReviewRules(code_owners=True), ReviewRules(1
 # fmt: off
 REVIEWS = {
     "no rules": (ReviewRules(), [], {}, None),
-    "none yet": (ONE, [], {}, Why.APPROVALS),
+    "none yet": (ONE, [], {}, ReasonCode.APPROVALS),
     "approved": (ONE, [approved()], {}, None),
     "a comment leaves an approval standing": (ONE, [approved(), Review("reviewer", "COMMENTED", "head")], {}, None),
-    "one person twice": (ReviewRules(2), [approved(), approved("Reviewer")], {}, Why.APPROVALS),
-    "the author": (ONE, [approved("author")], {}, Why.APPROVALS),
-    "dismissed": (ONE, [approved(), Review("reviewer", "DISMISSED", "head")], {}, Why.APPROVALS),
-    "changes requested": (ReviewRules(), [Review("reviewer", "CHANGES_REQUESTED", "old")], {}, Why.CHANGES_REQUESTED),
+    "one person twice": (ReviewRules(2), [approved(), approved("Reviewer")], {}, ReasonCode.APPROVALS),
+    "the author": (ONE, [approved("author")], {}, ReasonCode.APPROVALS),
+    "dismissed": (ONE, [approved(), Review("reviewer", "DISMISSED", "head")], {}, ReasonCode.APPROVALS),
+    "changes requested": (ReviewRules(), [Review("reviewer", "CHANGES_REQUESTED", "old")], {}, ReasonCode.CHANGES_REQUESTED),
     "and then approved": (ONE, [Review("reviewer", "CHANGES_REQUESTED", "old"), approved()], {}, None),
     "an old approval": (ONE, [approved(commit="old")], {}, None),
-    "a stale approval": (ReviewRules(1, dismiss_stale=True), [approved(commit="old")], {}, Why.FRESH_APPROVAL),
-    "approved by the pusher": (LAST, [approved()], {"pusher": "reviewer"}, Why.FRESH_APPROVAL),
+    "a stale approval": (ReviewRules(1, dismiss_stale=True), [approved(commit="old")], {}, ReasonCode.FRESH_APPROVAL),
+    "approved by the pusher": (LAST, [approved()], {"pusher": "reviewer"}, ReasonCode.FRESH_APPROVAL),
     "approved by another": (LAST, [approved()], {"pusher": "author"}, None),
-    "the pusher is unknown": (LAST, [approved()], {}, Why.REVIEW_RULE_UNKNOWN),
-    "not by the owner": (OWNERS, [approved()], {"owners": [("@owner",)]}, Why.CODE_OWNERS),
+    "the pusher is unknown": (LAST, [approved()], {}, ReasonCode.REVIEW_RULE_UNKNOWN),
+    "not by the owner": (OWNERS, [approved()], {"owners": [("@owner",)]}, ReasonCode.CODE_OWNERS),
     "by the owner": (OWNERS, [approved("Owner")], {"owners": [("@acme/core", "@owner")]}, None),
-    "a team that cannot be read": (OWNERS, [approved()], {"owners": [("@acme/core",)]}, Why.REVIEW_RULE_UNKNOWN),
+    "a team that cannot be read": (OWNERS, [approved()], {"owners": [("@acme/core",)]}, ReasonCode.REVIEW_RULE_UNKNOWN),
     "a team's member": (OWNERS, [approved()], {"owners": [("@acme/core",)], "teams": {"@acme/core": {"reviewer"}}}, None),
-    "threads": (ReviewRules(resolved_threads=True), [], {"has_threads": True}, Why.REVIEW_RULE_UNKNOWN),
+    "threads": (ReviewRules(resolved_threads=True), [], {"has_threads": True}, ReasonCode.REVIEW_RULE_UNKNOWN),
 }
 # fmt: on
 
@@ -167,18 +167,18 @@ def test_the_config_adds_to_protection_and_never_takes_from_it():
 
 
 def test_what_cannot_be_known_is_asked_and_never_assumed():
-    assert problems() == [Why.CHECKS_UNSET]
+    assert problems() == [ReasonCode.CHECKS_UNSET]
     assert problems(required_checks=()) == []
-    assert problems(Protection(readable=False), required_checks=()) == [Why.APPROVALS_UNSET]
+    assert problems(Protection(readable=False), required_checks=()) == [ReasonCode.APPROVALS_UNSET]
 
 
 def test_the_method_is_the_first_that_is_allowed():
     linear = Protection(methods=frozenset({Method.SQUASH, Method.REBASE}))
     assert policy(linear, ("merge", "rebase")).method is Method.REBASE
-    assert problems(linear, method=Method.MERGE, required_checks=()) == [Why.METHOD_BARRED]
+    assert problems(linear, method=Method.MERGE, required_checks=()) == [ReasonCode.METHOD_BARRED]
 
 
 def test_a_rule_that_bars_pushes_does_not_bar_the_api():
     protection = Protection(barriers=(Barrier("pull_request"),))
-    assert problems(protection, required_checks=()) == [Why.MAY_NOT_PUSH]
+    assert problems(protection, required_checks=()) == [ReasonCode.MAY_NOT_PUSH]
     assert problems(protection, required_checks=(), landing=Landing.API) == []

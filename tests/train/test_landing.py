@@ -4,7 +4,7 @@ import pytest
 
 from bot.sandbox.driver import Special
 from bot.store import train_history
-from rules.train.events import Happened
+from rules.train.events import EventKind
 from tests.train.stories import (
     add_ci,
     builds,
@@ -47,7 +47,7 @@ async def test_one_command_tests_and_lands_a_pull_request(world, database_url):
     async with world.services.database.reading() as connection:
         landed, *earlier = (await train_history.of(connection, app.id)).values()
     assert [each.kind for each in reversed(earlier)] == ["queued", "testing", "passed", "landing"]
-    assert (landed.kind, landed.requests[0].by) == (Happened.LANDED, "maintainer")
+    assert (landed.kind, landed.requests[0].by) == (EventKind.LANDED, "maintainer")
     (part,) = landed.parts
     assert (part.base, [it.head for it in part.merges], part.tree) == (base, [head], build.tree)
 

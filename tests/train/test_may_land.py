@@ -4,10 +4,10 @@ from dataclasses import replace
 
 import pytest
 
-from rules.asking import Facts
+from rules.facts import Facts
 from rules.keys import Branch
 from rules.train import questions as q
-from rules.train.causes import Why
+from rules.train.causes import ReasonCode
 from rules.train.ci import Report, Results
 from rules.train.gate import Proceed, Reject, Retest, Stale, may_land
 from rules.train.inputs import GateInput
@@ -70,16 +70,20 @@ def test_it_proceeds_only_while_every_fact_that_it_reads_is_known():
 @pytest.mark.parametrize(
     ("question", "answer", "why"),
     [
-        (q.ReviewsOn, (), Why.APPROVALS),
-        (q.ReviewsOn, (replace(APPROVAL, state="DISMISSED"),), Why.APPROVALS),
-        (q.ReviewsOn, (APPROVAL, Review("bob", "CHANGES_REQUESTED", None)), Why.CHANGES_REQUESTED),
-        (q.MayReview, False, Why.APPROVALS),
-        (q.HasThreads, True, Why.REVIEW_RULE_UNKNOWN),
-        (q.MayWrite, False, Why.ACCESS_LOST),
-        (q.ClosedAt, (NOW,), Why.REOPENED),
-        (q.ResultsOn, Results((replace(GREEN, result="failure"),)), Why.CHECKS_FAILED),
-        (q.ResultsOn, Results((replace(GREEN, app=None),)), Why.CHECKS_PENDING),
-        (q.ProtectionOf, replace(PROTECTION, reviews=ReviewRules(2)), Why.APPROVALS),
+        (q.ReviewsOn, (), ReasonCode.APPROVALS),
+        (q.ReviewsOn, (replace(APPROVAL, state="DISMISSED"),), ReasonCode.APPROVALS),
+        (
+            q.ReviewsOn,
+            (APPROVAL, Review("bob", "CHANGES_REQUESTED", None)),
+            ReasonCode.CHANGES_REQUESTED,
+        ),
+        (q.MayReview, False, ReasonCode.APPROVALS),
+        (q.HasThreads, True, ReasonCode.REVIEW_RULE_UNKNOWN),
+        (q.MayWrite, False, ReasonCode.ACCESS_LOST),
+        (q.ClosedAt, (NOW,), ReasonCode.REOPENED),
+        (q.ResultsOn, Results((replace(GREEN, result="failure"),)), ReasonCode.CHECKS_FAILED),
+        (q.ResultsOn, Results((replace(GREEN, app=None),)), ReasonCode.CHECKS_PENDING),
+        (q.ProtectionOf, replace(PROTECTION, reviews=ReviewRules(2)), ReasonCode.APPROVALS),
     ],
 )
 def test_it_rejects(question, answer, why):
@@ -113,6 +117,6 @@ def test_a_new_required_check_takes_a_new_run():
 
 def test_only_a_hotfix_passes_a_freeze_and_nothing_a_cancel():
     frozen = (Freeze("canonical", "ann", "release", NOW),)
-    assert decide({}, frozen)[0].cause.code is Why.FROZEN
+    assert decide({}, frozen)[0].cause.code is ReasonCode.FROZEN
     assert isinstance(decide({}, frozen, hotfix=True)[0], Proceed)
-    assert decide({}, hotfix=True, cancelled_by="ann")[0].cause.code is Why.CANCELLED
+    assert decide({}, hotfix=True, cancelled_by="ann")[0].cause.code is ReasonCode.CANCELLED

@@ -3,7 +3,7 @@
 import pytest
 
 from rules.config.settings import Landing, TrainSettings
-from rules.train.causes import Why
+from rules.train.causes import ReasonCode
 from rules.train.protection import Barrier, Protection, policy_of
 from tests.train.stories import (
     add_ci,
@@ -145,7 +145,9 @@ async def test_a_bypassed_rule_that_the_train_cannot_judge_stops_it_until_the_co
     assert await state(pull) == "merged"
 
 
-@pytest.mark.parametrize(("landing", "problems"), [("push", []), ("api", [Why.RULE_SKIPPED])])
+@pytest.mark.parametrize(
+    ("landing", "problems"), [("push", []), ("api", [ReasonCode.RULE_SKIPPED])]
+)
 def test_a_bypass_for_pull_requests_only_skips_a_rule_only_where_github_merges(landing, problems):
     protection = Protection(skipped_by_api=(Barrier("code_scanning", "Security"),))
     settings = TrainSettings(required_checks=(), landing=Landing(landing))

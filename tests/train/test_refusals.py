@@ -3,8 +3,8 @@
 import pytest
 
 from bot.store import access
-from rules.book.questions import Access
 from rules.keys import PullKey
+from rules.rulebook.questions import Access
 from tests.train.stories import ci_finishes, one_repo, queue, state
 
 

@@ -7,7 +7,7 @@ import pytest
 from rules.channels import KnownChannels, updated
 from rules.keys import Branch, PullKey
 from rules.project import Channel, Project, Repo
-from rules.train.causes import Cause, Why
+from rules.train.causes import Cause, ReasonCode
 from rules.train.renames import followed
 from rules.train.state import Freeze, Hold, Train
 
@@ -55,7 +55,7 @@ def test_freezes_and_holds_follow_their_channel(configs, frozen, held):
 
 
 def test_they_go_along_into_another_project_and_the_bots_own_stop_stays_the_stricter():
-    stop = Freeze("stable", "merge-train[bot]", "", FREEZE.at, Cause(Why.TREE_DIFFERS))
+    stop = Freeze("stable", "merge-train[bot]", "", FREEZE.at, Cause(ReasonCode.TREE_DIFFERS))
     hold = Hold(frozenset({Branch(APP, "b")}), OWED)
     before = Train(freezes=(FREEZE, stop), holds=(hold,))
     train = after(before, project("stable:m beta:b"), project("all:b", home=HUB))

@@ -6,8 +6,8 @@ from benchmarks.train import Simulation, bad_units
 from rules.language.commands import Priority
 from rules.train import landing, queueing, testing
 from rules.train.batching import batch_size
-from rules.train.causes import Why
-from rules.train.events import Happened
+from rules.train.causes import ReasonCode
+from rules.train.events import EventKind
 from rules.train.state import Freeze, Outcome
 from rules.train.steps import unsigned
 from tests.train.yard import APP, APP_BETA, DOCS, GREEN, LIB, NOW, Yard, red
@@ -55,7 +55,7 @@ def test_a_failed_batch_is_split_over_all_slots():
     assert [each[-1] for each in yard.testing()] == [2, 4, 6, 8]
     yard.drain()
     assert numbers(yard.landed()) == [n for n in range(1, 41) if n != 7]
-    assert yard.happened(Happened.DROPPED) == [([7], Why.CHECKS_FAILED)]
+    assert yard.happened(EventKind.DROPPED) == [([7], ReasonCode.CHECKS_FAILED)]
 
 
 def test_bisection_never_splits_a_unit():
@@ -72,9 +72,9 @@ def test_nobody_is_blamed_before_those_ahead_have_passed():
     yard.testing()
     yard.answer(yard.running[1])
     assert yard.testing() == [[1]]
-    assert not yard.happened(Happened.DROPPED)
+    assert not yard.happened(EventKind.DROPPED)
     assert yard.drain() == 1
-    assert yard.happened(Happened.DROPPED) == [([2], Why.CHECKS_FAILED)]
+    assert yard.happened(EventKind.DROPPED) == [([2], ReasonCode.CHECKS_FAILED)]
 
 
 def test_batches_shrink_as_failures_grow():
@@ -128,7 +128,7 @@ def test_a_unit_that_conflicts_with_one_ahead_steps_aside_until_that_is_decided(
     yard.conflicts.append({yard.add(bad=first_is_bad), yard.add()})
     yard.add()
     assert yard.testing() == [[1], [1, 3]]
-    assert not yard.happened(Happened.DROPPED)
+    assert not yard.happened(EventKind.DROPPED)
     yard.drain()
     assert numbers(yard.landed()) == landed
 
@@ -170,7 +170,7 @@ def test_a_candidate_that_has_landed_under_a_longer_one_gets_no_verdict():
     land(yard, long)
     yard.answer(short, GREEN)
     assert list(dict(yard.train.verdicts)) == [long.test]
-    assert yard.happened(Happened.PASSED) == [([1, 2], None)]
+    assert yard.happened(EventKind.PASSED) == [([1, 2], None)]
 
 
 def test_no_verdict_is_kept_of_a_candidate_whose_share_of_one_branch_has_landed():
@@ -289,8 +289,8 @@ def test_a_broken_tip_pauses_the_queue_until_it_is_mended():
     yard = queue_of(4, slots=1, size=1)
     yard.broken.add(APP)
     yard.drain()
-    assert yard.happened(Happened.DROPPED) == [([1], Why.CHECKS_FAILED)]
-    assert yard.happened(Happened.PAUSED) == [([2, 3, 4], Why.CHECKS_FAILED)]
+    assert yard.happened(EventKind.DROPPED) == [([1], ReasonCode.CHECKS_FAILED)]
+    assert yard.happened(EventKind.PAUSED) == [([2, 3, 4], ReasonCode.CHECKS_FAILED)]
     yard.add()
     assert yard.testing() == [[5]]
     yard.broken.clear()
@@ -312,7 +312,7 @@ def test_a_tip_that_passes_when_run_again_ends_the_pause():
 def test_two_bad_units_in_a_row_are_both_blamed_when_the_tip_is_sound():
     yard = queue_of(3, bad=[1, 2], slots=1, size=1)
     yard.drain()
-    assert [pulls for pulls, _ in yard.happened(Happened.DROPPED)] == [[1], [2]]
+    assert [pulls for pulls, _ in yard.happened(EventKind.DROPPED)] == [[1], [2]]
     assert numbers(yard.landed()) == [3]
 
 
@@ -320,9 +320,9 @@ def test_a_cancelled_run_is_tried_three_times_on_new_commits_and_blames_nobody()
     yard, commits = queue_of(1), set()
     while yard.testing():
         commits.add(yard.running[0].parts[0].commit)
-        yard.answer(yard.running[0], red(APP, Outcome.CANCELLED, Why.CHECKS_CANCELLED))
+        yard.answer(yard.running[0], red(APP, Outcome.CANCELLED, ReasonCode.CHECKS_CANCELLED))
     assert len(commits) == 3
-    assert not yard.happened(Happened.DROPPED)
+    assert not yard.happened(EventKind.DROPPED)
     yard.keep(queueing.revive(yard.train, yard.train.entries[0].id))
     yard.drain()
     assert numbers(yard.landed()) == [1]

@@ -9,8 +9,8 @@ from pydantic import TypeAdapter
 
 from rules.language.commands import Priority
 from rules.train import landing, queueing
-from rules.train.causes import Cause, Why
-from rules.train.events import Happened
+from rules.train.causes import Cause, ReasonCode
+from rules.train.events import EventKind
 from rules.train.order import line_up
 from rules.train.queueing import Standing
 from rules.train.state import Freeze, Outcome, Train
@@ -82,9 +82,9 @@ class WatchedYard(Yard):
 
     def keep(self, update):
         for event in update.events:
-            if event.kind is Happened.LANDING:
+            if event.kind is EventKind.LANDING:
                 self.check_intent(event)
-            if event.kind in (Happened.DROPPED, Happened.STRANDED):
+            if event.kind in (EventKind.DROPPED, EventKind.STRANDED):
                 self.check_blame(event)
         super().keep(update)
 
@@ -101,9 +101,9 @@ class WatchedYard(Yard):
 
     def check_blame(self, event):
         (entry,) = event.entries
-        if event.cause.code is Why.CHECKS_FAILED:
+        if event.cause.code is ReasonCode.CHECKS_FAILED:
             assert entry.pulls & self.bad, "6: never blamed for what was ahead"
-        if event.cause.code is Why.CONFLICT:
+        if event.cause.code is ReasonCode.CONFLICT:
             there = self.landed() | entry.pulls
             assert any(pair & entry.pulls and pair <= there for pair in self.conflicts), "6"
 
@@ -188,14 +188,16 @@ class TrainMachine(RuleBasedStateMachine):
             yard.push(branch)
         elif then == "refuse":
             yard.keep(
-                landing.interrupted(yard.train, rest.candidate.id, Cause(Why.PUSH_REFUSED, branch))
+                landing.interrupted(
+                    yard.train, rest.candidate.id, Cause(ReasonCode.PUSH_REFUSED, branch)
+                )
             )
 
     @precondition(lambda self: self.yard.running)
     @rule(at=index, outcome=st.sampled_from([None, None, None, Outcome.CANCELLED, Outcome.SILENT]))
     def ci_answers(self, at, outcome):
         candidate = pick(self.yard.running, at)
-        verdict = outcome and red(candidate.parts[0].branch, outcome, Why.CHECKS_CANCELLED)
+        verdict = outcome and red(candidate.parts[0].branch, outcome, ReasonCode.CHECKS_CANCELLED)
         self.yard.answer(candidate, None if candidate.probe else verdict)
 
     @rule(branch=st.sampled_from(list(CHANNELS)), rewind=rarely)
@@ -225,7 +227,9 @@ class TrainMachine(RuleBasedStateMachine):
             yard.keep(queueing.cancel(yard.train, pull, "maintainer"))
         else:
             yard.keep(
-                queueing.judged(yard.train, {entry.id: Standing(broken=Cause(Why.HEAD_MOVED))})
+                queueing.judged(
+                    yard.train, {entry.id: Standing(broken=Cause(ReasonCode.HEAD_MOVED))}
+                )
             )
         if not yard.train.entry(entry.id):
             yard.asked.pop(pull, None)
@@ -278,7 +282,7 @@ class TrainMachine(RuleBasedStateMachine):
         merged = [merge.pull for part in yard.moves for merge in part.merges]
         assert len(merged) == len(set(merged))
         queued = {pull for entry in yard.train.entries for pull in entry.pulls}
-        left = (Happened.DROPPED, Happened.STRANDED)
+        left = (EventKind.DROPPED, EventKind.STRANDED)
         told = {
             pull
             for it in yard.events

@@ -5,12 +5,12 @@ from datetime import UTC, datetime, timedelta
 
 from rules.keys import Branch, PullKey
 from rules.train import landing, queueing, testing
-from rules.train.causes import Cause, CheckNote, Why
+from rules.train.causes import Cause, CheckNote, ReasonCode
 from rules.train.ci_diff import to_show
 from rules.train.events import Update
-from rules.train.giving_way import give_way
 from rules.train.queueing import Standing
-from rules.train.state import Entry, Member, Merge, Outcome, Part, Track, Train, Verdict
+from rules.train.signoff_timeout import give_way
+from rules.train.state import BranchTarget, CiVerdict, Entry, Member, Merge, Outcome, Part, Train
 from rules.train.steps import Land, Probe, next_step
 
 NOW = datetime(2000, 1, 1, tzinfo=UTC)
@@ -21,11 +21,11 @@ APP, LIB, DOCS, APP_BETA = (
     Branch(1, "beta"),
 )
 CHANNELS = {APP: {"stable"}, LIB: {"stable", "beta"}, DOCS: {"stable"}, APP_BETA: {"beta"}}
-GREEN = Verdict(Outcome.PASSED)
+GREEN = CiVerdict(Outcome.PASSED)
 
 
-def red(branch, outcome=Outcome.FAILED, code=Why.CHECKS_FAILED):
-    return Verdict(outcome, Cause(code, branch, checks=(CheckNote("ci"),)))
+def red(branch, outcome=Outcome.FAILED, code=ReasonCode.CHECKS_FAILED):
+    return CiVerdict(outcome, Cause(code, branch, checks=(CheckNote("ci"),)))
 
 
 class Yard:
@@ -44,7 +44,7 @@ class Yard:
     @property
     def tracks(self):
         return {
-            branch: Track(
+            branch: BranchTarget(
                 tip,
                 frozenset(CHANNELS[branch]),
                 sign_offs=frozenset(["gpu"] if branch in self.gated else []),
@@ -96,7 +96,7 @@ class Yard:
         landed = self.landed()
         standings = {
             entry.id: Standing(
-                (Cause(Why.DRAFT),) if entry.pulls & self.unready else (),
+                (Cause(ReasonCode.DRAFT),) if entry.pulls & self.unready else (),
                 tuple(member.follows - landed for member in entry.members),
             )
             for entry in self.train.entries
@@ -126,7 +126,9 @@ class Yard:
                 tip = self.tips[member.branch]
                 part = parts.get(member.branch, Part(member.branch, tip, tip, ""))
                 if any({member.pull, it} in self.conflicts for it in self.content[part.commit]):
-                    return testing.unbuildable(self.train, step, entry.id, Cause(Why.CONFLICT))
+                    return testing.unbuildable(
+                        self.train, step, entry.id, Cause(ReasonCode.CONFLICT)
+                    )
                 commit = self.commit(part.commit, member.pull, (entry.id, entry.salt))
                 merge = Merge(entry.id, member.pull, member.head, commit, self.tree(commit))
                 parts[member.branch] = replace(
@@ -142,7 +144,9 @@ class Yard:
     def move(self, intent):
         part, number = landing.next_part(intent), intent.candidate.id
         if self.tips[part.branch] != part.base:
-            self.keep(landing.interrupted(self.train, number, Cause(Why.BASE_MOVED, part.branch)))
+            self.keep(
+                landing.interrupted(self.train, number, Cause(ReasonCode.BASE_MOVED, part.branch))
+            )
             return
         self.tips[part.branch] = part.commit
         self.moves.append(part)

@@ -7,15 +7,15 @@ from bot.query.content import content_answerers
 from bot.query.driver import settle
 from bot.report.checks import entry
 from bot.report.names import Names
-from rules.book.gathering import Gathered
-from rules.book.rule import Book, Rule
-from rules.checks.scene import Scene
+from rules.checks.context import CheckContext
 from rules.checks.snapshot import Snapshot
 from rules.findings import Origin, Source
 from rules.keys import Branch, PullKey
 from rules.membership import RepoFile, membership_of
 from rules.project import Repo as Repository
 from rules.pulls import Pull, PullState
+from rules.rulebook.gathering import Gathered
+from rules.rulebook.rule import Rule, RuleIndex
 from rules.twins.check import twin_findings
 from rules.twins.lookalikes import with_footprints
 from rules.vocabulary import Kind, Likeness
@@ -97,19 +97,19 @@ class Lines:
     async def snapshot(self, before=None):
         names = {"main", "beta", *(pull.head_branch.name for pull in self.pulls.values())}
         tips = {Branch(REPO, name): self.repo[name] for name in names}
-        bare = Snapshot(self.membership, dict(self.pulls), tips, Gathered(Book(self.rules)))
+        bare = Snapshot(self.membership, dict(self.pulls), tips, Gathered(RuleIndex(self.rules)))
         before = before or Snapshot(self.membership, {}, {})
         return await self.decide(partial(with_footprints, bare, before))
 
     async def within(self, channel, decide):
         snapshot = await self.snapshot()
         channel = snapshot.project.channels[channel]
-        return await self.decide(lambda facts: decide(Scene(snapshot, facts, channel)))
+        return await self.decide(lambda facts: decide(CheckContext(snapshot, facts, channel)))
 
     async def findings(self, number):
         pull = self.pulls[key(number)]
         channel = "canonical" if pull.base.name == "main" else "beta"
-        return await self.within(channel, lambda scene: twin_findings(scene, pull))
+        return await self.within(channel, lambda context: twin_findings(context, pull))
 
     async def codes(self, number):
         return [finding.code for finding in await self.findings(number)]

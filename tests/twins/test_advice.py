@@ -5,7 +5,7 @@ import pytest
 from bot.report.names import Names
 from bot.report.train.causes import explain
 from rules.keys import Branch
-from rules.train.causes import Cause, CheckNote, Why
+from rules.train.causes import Cause, CheckNote, ReasonCode
 from tests.checks.reading import seen
 from tests.twins.lines import CONFIG, REPO, a, key
 from tests.twins.test_verdicts import FRAGMENT
@@ -38,14 +38,14 @@ async def test_a_check_sends_no_mend_to_a_channels_branch(world):
 @pytest.mark.parametrize(
     "why",
     [
-        *(Why.CONFLICT, Why.CANNOT_REBASE, Why.CARRIES_REMOVED),
-        *(Why.NOTHING_TO_MERGE, Why.CHECKS_FAILED, Why.BEHIND),
+        *(ReasonCode.CONFLICT, ReasonCode.CANNOT_REBASE, ReasonCode.CARRIES_REMOVED),
+        *(ReasonCode.NOTHING_TO_MERGE, ReasonCode.CHECKS_FAILED, ReasonCode.BEHIND),
     ],
 )
 async def test_nor_does_the_train(lines, why):
     lines.open(1, "beta", a(l3="x"))
     # A failed run is its whole unit's, so its cause names no pull request.
-    pull = None if why is Why.CHECKS_FAILED else key(1)
+    pull = None if why is ReasonCode.CHECKS_FAILED else key(1)
     cause = Cause(why, Branch(REPO, "beta"), pull, checks=(CheckNote("ci"),))
 
     async def said():

@@ -3,7 +3,7 @@
 import pytest
 
 from rules.keys import PullKey
-from rules.train.causes import Why
+from rules.train.causes import ReasonCode
 from rules.train.protection import ReviewRules
 from rules.train.reviews import Review, Reviewed, review_waits
 from tests.audit.stories import audit_issue
@@ -20,20 +20,20 @@ ONE, OWNERS = ReviewRules(1), ReviewRules(code_owners=True)
 @pytest.mark.parametrize(
     ("rules", "authors", "approvers", "expected"),
     [
-        (ONE, [{"ann"}], ["Ann"], [Why.APPROVALS]),
+        (ONE, [{"ann"}], ["Ann"], [ReasonCode.APPROVALS]),
         (ONE, [{"ann"}], ["Ann", "bob"], []),
-        (ReviewRules(2), [{"ann"}], ["ann", "bob"], [Why.APPROVALS]),
+        (ReviewRules(2), [{"ann"}], ["ann", "bob"], [ReasonCode.APPROVALS]),
         (ReviewRules(), [{"ann"}], ["ann"], []),
-        (ReviewRules(last_push=True), [{"ann"}], ["ann"], [Why.FRESH_APPROVAL]),
-        (OWNERS, [{"ann"}], ["ann", "bob"], [Why.CODE_OWNERS]),
+        (ReviewRules(last_push=True), [{"ann"}], ["ann"], [ReasonCode.FRESH_APPROVAL]),
+        (OWNERS, [{"ann"}], ["ann", "bob"], [ReasonCode.CODE_OWNERS]),
         # Two people's changes: each may approve the other's.
-        (ONE, [{"ann"}, {"bob"}], ["bob"], [Why.APPROVALS]),
+        (ONE, [{"ann"}, {"bob"}], ["bob"], [ReasonCode.APPROVALS]),
         (ONE, [{"ann"}, {"bob"}], ["ann", "bob"], []),
         # An unknown author may be any one of the approvers.
-        (ONE, [{None}], ["ann"], [Why.APPROVALS]),
+        (ONE, [{None}], ["ann"], [ReasonCode.APPROVALS]),
         (ONE, [{None}], ["ann", "bob"], []),
-        (ONE, [{None, "ann"}], ["ann", "bob"], [Why.APPROVALS]),
-        (OWNERS, [{None}], ["ann", "bob"], [Why.CODE_OWNERS]),
+        (ONE, [{None, "ann"}], ["ann", "bob"], [ReasonCode.APPROVALS]),
+        (OWNERS, [{None}], ["ann", "bob"], [ReasonCode.CODE_OWNERS]),
     ],
 )
 def test_whose_approval_counts(rules, authors, approvers, expected):
@@ -53,7 +53,7 @@ def test_whose_approval_counts(rules, authors, approvers, expected):
 def test_the_author_can_still_request_changes():
     reviews = [Review("ann", "CHANGES_REQUESTED", "head"), Review("bob", "APPROVED", "head")]
     pull = Reviewed(PullKey(1, 2), "head", "bot[bot]", reviews, authors=(frozenset(["ann"]),))
-    assert [cause.code for cause in review_waits(ONE, pull)] == [Why.CHANGES_REQUESTED]
+    assert [cause.code for cause in review_waits(ONE, pull)] == [ReasonCode.CHANGES_REQUESTED]
 
 
 async def dismiss(pull, review):

@@ -7,7 +7,7 @@ import pytest
 from bot.git.merges import Conflict
 from bot.git.output import Person
 from bot.report.ports import commit_message
-from bot.work.port.picking import Original, origins
+from bot.work.twins.picking import Original, origins
 from rules.keys import Branch
 from rules.pulls import PullState
 from rules.twins.landings import advance, begin, spent_branches
@@ -112,8 +112,8 @@ async def test_what_needs_no_port_is_told_apart(lines):
     }
     request = Request("test", (), "beta", "canonical")
 
-    def results(scene):
-        return {number: prepare(scene, request, key(number), None).result for number in expected}
+    def results(context):
+        return {number: prepare(context, request, key(number), None).result for number in expected}
 
     assert await lines.within("beta", results) == expected
 

@@ -196,7 +196,7 @@ async def test_a_landed_twin_meets_a_need_only_if_it_is_whole(lines, twin, liken
     lines.land(1, "beta", a(l3="x", l20="y"))
     lines.land(2, "main", twin)
     lines.say(2, 1, likeness=likeness)
-    standing = await lines.within("canonical", lambda scene: locate(scene, key(1)))
+    standing = await lines.within("canonical", lambda context: locate(context, key(1)))
     assert standing.presence.state is state
 
 
@@ -277,9 +277,9 @@ async def test_a_change_and_its_revert_need_no_twin(tmp_path):
     lines.land(892, "beta", fragment())
     lines.land(893, "beta", a(l3="x"))
 
-    def wanted(scene):
-        canonical = scene.project.channels["canonical"]
-        return [n for n in (890, 892, 893) if wants_twin(scene, lines.pulls[key(n)], canonical)]
+    def wanted(context):
+        canonical = context.project.channels["canonical"]
+        return [n for n in (890, 892, 893) if wants_twin(context, lines.pulls[key(n)], canonical)]
 
     assert await lines.within("beta", wanted) == [893]
 
@@ -317,11 +317,11 @@ async def test_a_push_concerns_only_pull_requests_that_make_the_same_change(line
     for number in range(1, 5):
         lines.open(number, "beta" if number % 2 else "main", a(l3=f"by {number}"))
 
-    def read_by_all(scene):
+    def read_by_all(context):
         def read_by(pull):
-            scene.read.clear()
-            twin_findings(scene, pull)
-            return set(scene.read)
+            context.read.clear()
+            twin_findings(context, pull)
+            return set(context.read)
 
         return {pull.key.number: read_by(pull) for pull in lines.pulls.values()}
 

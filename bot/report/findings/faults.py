@@ -5,7 +5,8 @@ from bot.report.markdown import code
 from bot.report.names import Names
 from bot.report.problems import explain
 from bot.report.rules import reason, statement
-from rules.book.faults import (
+from rules.language.syntax import SYNTAXES
+from rules.rulebook.faults import (
     AccessUnknown,
     BadReference,
     Flaw,
@@ -16,8 +17,7 @@ from rules.book.faults import (
     Proposal,
     UnreadableLine,
 )
-from rules.book.gathering import MOST_LOOKUPS
-from rules.language.syntax import SYNTAXES
+from rules.rulebook.gathering import MOST_LOOKUPS
 
 _FLAWS = {
     Flaw.NO_REPO: (

@@ -7,13 +7,13 @@ from bot.report.markdown import block, code, counted, listed, text
 from bot.report.names import Names
 from bot.report.plans.steps import state_line
 from bot.report.problems import problem_list
-from rules.book.faults import BadReference, Flaw
 from rules.language.problems import Problem
 from rules.plans.drafting import Draft
 from rules.plans.plan import FENCE
 from rules.plans.progress import Progress
 from rules.plans.record import Record, Terms
 from rules.plans.writing import plan_yaml
+from rules.rulebook.faults import BadReference, Flaw
 from rules.train.state import Entry
 
 _MOST_LINES = 50

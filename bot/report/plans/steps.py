@@ -11,7 +11,7 @@ from bot.report.train.causes import explain
 from rules.keys import Branch, CommitKey, PullKey
 from rules.plans.progress import Progress, StepState
 from rules.rehearsal import Rehearsal, Step
-from rules.train.causes import Why
+from rules.train.causes import ReasonCode
 
 _MOST_FILES = 10
 _MOST_BLOCKERS = 3
@@ -56,7 +56,7 @@ def state_line(step: Progress, names: Names) -> str:
         _other_head(step, names),
         _candidate(step, names),
         *(title if title.endswith(".") else f"{title}." for title in titles),
-        *(explain(it, names) for it in causes if it.code is not Why.CHECKS_PENDING),
+        *(explain(it, names) for it in causes if it.code is not ReasonCode.CHECKS_PENDING),
     ]
     return " ".join(sentences(*said).split())
 

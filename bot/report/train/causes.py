@@ -8,7 +8,7 @@ from bot.report.markdown import code, counted, listed, text
 from bot.report.names import Names
 from bot.report.train import obstacles
 from bot.report.train.phrases import RETRY, branch, checks, may_show, mend, paths, pull
-from rules.train.causes import Cause, Why
+from rules.train.causes import Cause, ReasonCode
 from rules.vocabulary import Kind
 
 _AGAIN = "Write `/merge-train` to queue it as it is now."
@@ -204,97 +204,103 @@ def _tree_differs(cause: Cause, names: Names) -> str:
     )
 
 
-_WORDS: dict[Why, Callable[[Cause, Names], str]] = {
-    Why.HEAD_MOVED: _head_moved,
-    Why.RETARGETED: lambda c, n: f"{pull(c, n)} is now aimed at {branch(c, n)}. {_AGAIN}",
-    Why.RULES_CHANGED: _rules_changed,
-    Why.UNIT_CHANGED: lambda c, n: f"{pull(c, n)} must now go with {n.refs(c.others)}. {_AGAIN}",
-    Why.CLOSED: _closed,
-    Why.NO_CHANNEL: _no_channel,
-    Why.CANCELLED: lambda c, n: f"It was cancelled on {pull(c, n)}.",
-    Why.REPLACED: lambda c, n: "A newer command took its place.",
-    Why.REOPENED: lambda c, n: f"{pull(c, n)} was closed after it was queued. {_AGAIN}",
-    Why.ACCESS_LOST: lambda c, n: (
+_WORDS: dict[ReasonCode, Callable[[Cause, Names], str]] = {
+    ReasonCode.HEAD_MOVED: _head_moved,
+    ReasonCode.RETARGETED: lambda c, n: f"{pull(c, n)} is now aimed at {branch(c, n)}. {_AGAIN}",
+    ReasonCode.RULES_CHANGED: _rules_changed,
+    ReasonCode.UNIT_CHANGED: lambda c, n: (
+        f"{pull(c, n)} must now go with {n.refs(c.others)}. {_AGAIN}"
+    ),
+    ReasonCode.CLOSED: _closed,
+    ReasonCode.NO_CHANNEL: _no_channel,
+    ReasonCode.CANCELLED: lambda c, n: f"It was cancelled on {pull(c, n)}.",
+    ReasonCode.REPLACED: lambda c, n: "A newer command took its place.",
+    ReasonCode.REOPENED: lambda c, n: f"{pull(c, n)} was closed after it was queued. {_AGAIN}",
+    ReasonCode.ACCESS_LOST: lambda c, n: (
         f"{text(c.names[0])} queued {pull(c, n)}, and can no longer write there. Someone who can "
         "must write `/merge-train`."
     ),
-    Why.OVERRIDE_VOID: lambda c, n: (
+    ReasonCode.OVERRIDE_VOID: lambda c, n: (
         f"{text(c.names[0])} overrode the check of {pull(c, n)}, and can no longer write there. "
         "Someone who can must write `/merge-train override` again."
     ),
-    Why.PLAN_EDITED: lambda c, n: (
+    ReasonCode.PLAN_EDITED: lambda c, n: (
         "Its plan has an edit that has not been adopted. The comment on the plan's issue says "
         "what that takes."
     ),
-    Why.UNKNOWN: _unknown,
-    Why.DRAFT: lambda c, n: f"{pull(c, n)} is a draft. Nothing is tested until it is marked ready.",
-    Why.BLOCKED: lambda c, n: f"{pull(c, n)} is blocked. Its `merge-train` check says by what.",
-    Why.NEEDS: _needs,
-    Why.APPROVALS: _approvals,
-    Why.CHANGES_REQUESTED: lambda c, n: (
+    ReasonCode.UNKNOWN: _unknown,
+    ReasonCode.DRAFT: lambda c, n: (
+        f"{pull(c, n)} is a draft. Nothing is tested until it is marked ready."
+    ),
+    ReasonCode.BLOCKED: lambda c, n: (
+        f"{pull(c, n)} is blocked. Its `merge-train` check says by what."
+    ),
+    ReasonCode.NEEDS: _needs,
+    ReasonCode.APPROVALS: _approvals,
+    ReasonCode.CHANGES_REQUESTED: lambda c, n: (
         f"{listed([text(name) for name in c.names])} requested changes on {pull(c, n)}. "
         "That review must be answered with an approval, or dismissed."
     ),
-    Why.CODE_OWNERS: _code_owners,
-    Why.FRESH_APPROVAL: lambda c, n: (
+    ReasonCode.CODE_OWNERS: _code_owners,
+    ReasonCode.FRESH_APPROVAL: lambda c, n: (
         f"{pull(c, n)} needs a fresh approval of its present head, by someone who did not push it."
     ),
-    Why.REVIEW_RULE_UNKNOWN: _rule_unknown,
-    Why.PR_CHECKS: lambda c, n: f"{checks(c, n)} must pass on the head of {pull(c, n)}.",
-    Why.COMBINED_PULL: lambda c, n: (
+    ReasonCode.REVIEW_RULE_UNKNOWN: _rule_unknown,
+    ReasonCode.PR_CHECKS: lambda c, n: f"{checks(c, n)} must pass on the head of {pull(c, n)}.",
+    ReasonCode.COMBINED_PULL: lambda c, n: (
         f"It passed, and lands as {pull(c, n)}, which waits for the reviews and checks that "
         "protection asks of every pull request. Nobody's approval counts for their own change."
     ),
-    Why.SIGN_OFF: _sign_off,
-    Why.GAVE_WAY: lambda c, n: (
+    ReasonCode.SIGN_OFF: _sign_off,
+    ReasonCode.GAVE_WAY: lambda c, n: (
         "No sign-off or approval came within `train: {timeout: ...}`, so units that need none go "
         "first. It is built again on top of them: test and approve the new candidate."
     ),
-    Why.FROZEN: _frozen,
-    Why.HELD: _held,
-    Why.PAUSED: _paused,
-    Why.CONFLICT: _conflict,
-    Why.CLASH: lambda c, n: (
+    ReasonCode.FROZEN: _frozen,
+    ReasonCode.HELD: _held,
+    ReasonCode.PAUSED: _paused,
+    ReasonCode.CONFLICT: _conflict,
+    ReasonCode.CLASH: lambda c, n: (
         f"It does not merge on top of {n.refs(c.others)}, and steps aside until that is decided."
     ),
-    Why.CANNOT_REBASE: _cannot_rebase,
-    Why.CARRIES_REMOVED: lambda c, n: (
+    ReasonCode.CANNOT_REBASE: _cannot_rebase,
+    ReasonCode.CARRIES_REMOVED: lambda c, n: (
         f"{pull(c, n)} was built on commits that have since been removed from {branch(c, n)}, "
         "and would bring them back. "
         + mend(c, n, "Rebase it without them, then write `/merge-train`.", by_picks=True)
     ),
-    Why.BOT_FAULT: lambda c, n: (
+    ReasonCode.BOT_FAULT: lambda c, n: (
         f"Merging {pull(c, n)} met a fault of the bot. Tell whoever runs merge-train: the fault "
         f"is in its log. {RETRY}"
     ),
-    Why.NOTHING_TO_MERGE: lambda c, n: (
+    ReasonCode.NOTHING_TO_MERGE: lambda c, n: (
         f"Merging {pull(c, n)} would change nothing, yet its change is not on {branch(c, n)}: it "
         "is empty, or it landed before and was undone. "
         + mend(c, n, "Make the change again in new commits.")
     ),
-    Why.SUBMODULE: lambda c, n: (
+    ReasonCode.SUBMODULE: lambda c, n: (
         f"{pull(c, n)} points a submodule at a commit of {n.refs(c.others)}, which will land as "
         "another commit. Once it has, the check names the one to pin. To land both as they are, "
         "add `Take-With:`."
     ),
-    Why.UNREADABLE: _unreadable,
-    Why.CHECKS_PENDING: _pending,
-    Why.CHECKS_FAILED: _failed,
-    Why.CHECKS_CANCELLED: lambda c, n: (
+    ReasonCode.UNREADABLE: _unreadable,
+    ReasonCode.CHECKS_PENDING: _pending,
+    ReasonCode.CHECKS_FAILED: _failed,
+    ReasonCode.CHECKS_CANCELLED: lambda c, n: (
         f"{checks(c, n)} was cancelled before it had a verdict. {RETRY}"
     ),
-    Why.TIMED_OUT: lambda c, n: (
+    ReasonCode.TIMED_OUT: lambda c, n: (
         f"{checks(c, n)} did not finish within `train: {{timeout: ...}}`. {RETRY}"
     ),
-    Why.TIP_IN_DOUBT: lambda c, n: (
+    ReasonCode.TIP_IN_DOUBT: lambda c, n: (
         f"It failed {checks(c, n)}, as did the unit before it, so {branch(c, n)} is being tested "
         "by itself before anyone is blamed."
     ),
-    Why.TAKES_AWAY: _takes_away,
-    Why.UNDOES_REVERT: lambda c, n: (
+    ReasonCode.TAKES_AWAY: _takes_away,
+    ReasonCode.UNDOES_REVERT: lambda c, n: (
         f"It passed, but {pull(c, n)} would bring {n.refs(c.changes)} back to {branch(c, n)} from "
         "another channel, just after its revert. Land the revert first: the check then says more."
     ),
-    Why.BASE_MOVED: lambda c, n: f"{branch(c, n)} moved, so it is built and tested again.",
-    Why.TREE_DIFFERS: _tree_differs,
+    ReasonCode.BASE_MOVED: lambda c, n: f"{branch(c, n)} moved, so it is built and tested again.",
+    ReasonCode.TREE_DIFFERS: _tree_differs,
 }

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from bot.report.markdown import block, code, listed
 from bot.report.names import Names
 from bot.report.train.phrases import branch, may_show, mend, pull
-from rules.train.causes import Cause, Why
+from rules.train.causes import Cause, ReasonCode
 
 _WAIVE = "let the App bypass that ruleset, and list the rule under `may_bypass`"
 
@@ -53,9 +53,9 @@ def _pattern_unmet(cause: Cause, names: Names) -> str:
     )
 
 
-WORDS: dict[Why, Callable[[Cause, Names], str]] = {
-    Why.BEHIND: _behind,
-    Why.MERGE_BLOCKED: _merge_blocked,
-    Why.RULE_UNJUDGED: _rule_unjudged,
-    Why.PATTERN_UNMET: _pattern_unmet,
+WORDS: dict[ReasonCode, Callable[[Cause, Names], str]] = {
+    ReasonCode.BEHIND: _behind,
+    ReasonCode.MERGE_BLOCKED: _merge_blocked,
+    ReasonCode.RULE_UNJUDGED: _rule_unjudged,
+    ReasonCode.PATTERN_UNMET: _pattern_unmet,
 }

@@ -4,8 +4,8 @@ from bot.report.markdown import code, text
 from bot.report.names import Names
 from bot.report.train.causes import explain
 from rules.keys import Branch, PullKey
-from rules.train.causes import Cause, Why
-from rules.train.events import Event, Happened
+from rules.train.causes import Cause, ReasonCode
+from rules.train.events import Event, EventKind
 from rules.train.state import Arrival, Merge, Outcome, Part
 
 
@@ -13,18 +13,18 @@ def audience(event: Event) -> list[PullKey]:
     """The pull requests that an event may be told on."""
     own = [member.pull for entry in event.entries for member in entry.members]
     cause = event.cause
-    if cause and event.kind is Happened.PAUSED:
+    if cause and event.kind is EventKind.PAUSED:
         return [*cause.others, *own[:1]]
-    if cause and cause.pull and event.kind is Happened.FROZEN:
+    if cause and cause.pull and event.kind is EventKind.FROZEN:
         return [cause.pull]
     return own
 
 
 def occasion(event: Event) -> str | None:
     """Names an event that can recur by itself, and that is told only the first time."""
-    if event.kind is Happened.STALLED and event.cause and event.entries:
+    if event.kind is EventKind.STALLED and event.cause and event.entries:
         return f"{event.cause.code.replace('_', '-')}-{event.entries[-1].id}"
-    if event.kind is Happened.FROZEN and event.cause:
+    if event.kind is EventKind.FROZEN and event.cause:
         return f"stopped-{event.cause.commit}"
     return None
 
@@ -34,21 +34,21 @@ def comment(event: Event, pull: PullKey, names: Names) -> str | None:
         return explain(event.cause, names) if event.cause else ""
 
     match event.kind:
-        case Happened.DROPPED if event.by is None and not _closed_itself(event, pull):
+        case EventKind.DROPPED if event.by is None and not _closed_itself(event, pull):
             return f"**Left the train.** {why()}"
-        case Happened.STRANDED:
+        case EventKind.STRANDED:
             return f"{_STRANDED}\n\n{why()}"
-        case Happened.STALLED if event.cause:
+        case EventKind.STALLED if event.cause:
             return waiting(event.cause, names)
-        case Happened.DISCARDED if event.cause and event.cause.code is Why.GAVE_WAY:
+        case EventKind.DISCARDED if event.cause and event.cause.code is ReasonCode.GAVE_WAY:
             return f"**Still queued, but others have passed it.** {why()}"
-        case Happened.PAUSED if event.cause:
+        case EventKind.PAUSED if event.cause:
             return _paused(event.cause, pull, names)
-        case Happened.FROZEN:
+        case EventKind.FROZEN:
             return f"🚨 **The train has stopped.** {why()}"
-        case Happened.TRIED:
+        case EventKind.TRIED:
             return _tried(event, names)
-        case Happened.PRESENT | Happened.LANDED if _found_present(event, pull, names):
+        case EventKind.PRESENT | EventKind.LANDED if _found_present(event, pull, names):
             return _PRESENT
     return None
 
@@ -59,12 +59,12 @@ def parting(event: Event, pull: PullKey, names: Names) -> str | None:
         part, merge = landed
         commit = names.commits(pull.repo, [merge.commit])
         return _PRESENT if merge.present else f"**Landed** on {code(part.branch.name)} as {commit}."
-    if event.kind is Happened.TRIED:
+    if event.kind is EventKind.TRIED:
         passed = event.candidate and event.candidate.verdict.outcome is Outcome.PASSED
         return f"**Train:** the last trial {'passed' if passed else 'did not pass'}."
-    if event.kind in (Happened.DROPPED, Happened.STRANDED) and event.cause:
+    if event.kind in (EventKind.DROPPED, EventKind.STRANDED) and event.cause:
         return f"**Train:** no longer queued. {explain(event.cause, names)}"
-    return _PRESENT if event.kind is Happened.PRESENT else None
+    return _PRESENT if event.kind is EventKind.PRESENT else None
 
 
 HAD_STOPPED = "the train had stopped before the store was lost"
@@ -78,22 +78,25 @@ _STRANDED = (
 
 
 def _closed_itself(event: Event, pull: PullKey) -> bool:
-    return event.cause is not None and (event.cause.code, event.cause.pull) == (Why.CLOSED, pull)
+    return event.cause is not None and (event.cause.code, event.cause.pull) == (
+        ReasonCode.CLOSED,
+        pull,
+    )
 
 
 def _landed(event: Event, pull: PullKey) -> tuple[Part, Merge] | None:
-    parts = event.candidate.parts if event.candidate and event.kind is Happened.LANDED else ()
+    parts = event.candidate.parts if event.candidate and event.kind is EventKind.LANDED else ()
     return next(((part, it) for part in parts for it in part.merges if it.pull == pull), None)
 
 
 def _found_present(event: Event, pull: PullKey, names: Names) -> bool:
     known, landed = names.snapshot.pull(pull), _landed(event, pull)
-    present = event.kind is Happened.PRESENT or (landed is not None and landed[1].present)
+    present = event.kind is EventKind.PRESENT or (landed is not None and landed[1].present)
     return present and known is not None and known.is_open
 
 
 def _paused(cause: Cause, pull: PullKey, names: Names) -> str:
-    said = explain(Cause(Why.PAUSED, cause.branch, checks=cause.checks), names)
+    said = explain(Cause(ReasonCode.PAUSED, cause.branch, checks=cause.checks), names)
     if pull in cause.others:
         return f"**This may not have been at fault.** {said} Write `/merge-train retry` here too."
     return f"**The train is paused.** {said}"

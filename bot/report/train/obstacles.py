@@ -7,7 +7,7 @@ from bot.report.markdown import block, code, listed
 from bot.report.names import Names
 from bot.report.train import enforced
 from bot.report.train.phrases import RETRY, branch, checks, may_show, pull
-from rules.train.causes import Cause, CheckNote, Why
+from rules.train.causes import Cause, CheckNote, ReasonCode
 
 _CONFIG = "`.github/merge-train.yml`"
 _RULES = {
@@ -133,23 +133,23 @@ def _merge_refused(cause: Cause, names: Names) -> str:
     return f"GitHub refused to merge {pull(cause, names)}. Once the cause is gone, {RETRY}{said}"
 
 
-WORDS: dict[Why, Callable[[Cause, Names], str]] = {
+WORDS: dict[ReasonCode, Callable[[Cause, Names], str]] = {
     **enforced.WORDS,
-    Why.REPORT_MODE: lambda c, n: (
+    ReasonCode.REPORT_MODE: lambda c, n: (
         f"This project is in `mode: report`, which lands nothing. Set `mode: enforce` in {_CONFIG}."
     ),
-    Why.CHECKS_UNSET: _checks_unset,
-    Why.APPROVALS_UNSET: _approvals_unset,
-    Why.MAY_NOT_PUSH: _may_not_push,
-    Why.RULE_SKIPPED: _rule_skipped,
-    Why.METHOD_BARRED: _method_barred,
-    Why.NATIVE_STACK: _native_stack,
-    Why.NAME_TAKEN: lambda c, n: (
+    ReasonCode.CHECKS_UNSET: _checks_unset,
+    ReasonCode.APPROVALS_UNSET: _approvals_unset,
+    ReasonCode.MAY_NOT_PUSH: _may_not_push,
+    ReasonCode.RULE_SKIPPED: _rule_skipped,
+    ReasonCode.METHOD_BARRED: _method_barred,
+    ReasonCode.NATIVE_STACK: _native_stack,
+    ReasonCode.NAME_TAKEN: lambda c, n: (
         f"Git cannot make a candidate's branch while {branch(c, n)} exists, as candidates are "
         "named `merge-train/<channel>/<id>`. Rename or delete it, and the train goes on."
     ),
-    Why.CHECKS_MISSING: _missing,
-    Why.PUSH_REFUSED: _push_refused,
-    Why.WORKFLOWS_REFUSED: _workflows_refused,
-    Why.MERGE_REFUSED: _merge_refused,
+    ReasonCode.CHECKS_MISSING: _missing,
+    ReasonCode.PUSH_REFUSED: _push_refused,
+    ReasonCode.WORKFLOWS_REFUSED: _workflows_refused,
+    ReasonCode.MERGE_REFUSED: _merge_refused,
 }

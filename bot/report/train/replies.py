@@ -7,7 +7,7 @@ from bot.report.names import Names
 from bot.report.train.causes import explain
 from rules.keys import PullKey
 from rules.pulls import Pull
-from rules.train.causes import Cause, Why
+from rules.train.causes import Cause, ReasonCode
 from rules.train.state import Candidate, Entry, Train
 
 
@@ -33,7 +33,7 @@ def _known_waits(entries: Sequence[Entry], train: Train) -> list[Cause]:
     coming = {*pulls, *(pull for it in train.entries if not it.trial for pull in it.pulls)}
     waits = [cause for entry in entries for cause in entry.waits]
     if missing := {pull for entry in entries for pull in entry.follows} - coming:
-        waits.append(Cause(Why.NEEDS, others=tuple(sorted(missing))))
+        waits.append(Cause(ReasonCode.NEEDS, others=tuple(sorted(missing))))
     channels = {entry.channel for entry in entries if not (entry.hotfix or entry.urgent)}
     return waits + [freeze.reason for freeze in train.freezes if freeze.channel in channels]
 

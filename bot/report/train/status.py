@@ -6,7 +6,7 @@ from bot.report.markdown import code, counted, link, text
 from bot.report.names import Names
 from bot.report.train.causes import explain
 from rules.keys import PullKey
-from rules.train.causes import Cause, Why
+from rules.train.causes import Cause, ReasonCode
 from rules.train.places import Place, Stage
 from rules.train.state import Train
 
@@ -52,8 +52,8 @@ def section(place: Place, pull: PullKey, names: Names) -> str:
 
 def overview(train: Train, places: Sequence[Place], names: Names) -> str:
     alarms = [freeze.reason for freeze in train.freezes]
-    alarms += [Cause(Why.HELD, others=tuple(sorted(hold.owed))) for hold in train.holds]
-    alarms += [Cause(Why.PAUSED, it.branch, checks=it.cause.checks) for it in train.pauses]
+    alarms += [Cause(ReasonCode.HELD, others=tuple(sorted(hold.owed))) for hold in train.holds]
+    alarms += [Cause(ReasonCode.PAUSED, it.branch, checks=it.cause.checks) for it in train.pauses]
     parts = [explain(cause, names) for cause in alarms]
     for channel in dict.fromkeys(place.entry.channel for place in places):
         here = [place for place in places if place.entry.channel == channel]

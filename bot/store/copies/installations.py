@@ -7,13 +7,13 @@ from sqlalchemy import BigInteger, Boolean, Column, Table, select
 from sqlalchemy.ext.asyncio import AsyncConnection
 
 from bot.store.database import upsert
-from bot.store.tables import Moment, metadata
+from bot.store.tables import UtcDateTime, metadata
 
 installations = Table(
     "installations",
     metadata,
     Column("id", BigInteger, primary_key=True, autoincrement=False),
-    Column("listed_at", Moment),
+    Column("listed_at", UtcDateTime),
     Column("sweep_wanted", Boolean),
 )
 

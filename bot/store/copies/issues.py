@@ -9,7 +9,7 @@ from sqlalchemy.ext.asyncio import AsyncConnection
 from bot.store.copies.repositories import long_gone
 from bot.store.database import upsert
 from bot.store.pruning import prune_when
-from bot.store.tables import Typed, metadata
+from bot.store.tables import JsonColumn, metadata
 from rules.keys import RepoId
 
 
@@ -28,7 +28,7 @@ issues = Table(
     metadata,
     Column("repo", BigInteger, primary_key=True),
     Column("number", BigInteger, primary_key=True),
-    Column("issue", Typed(IssueCopy), nullable=False),
+    Column("issue", JsonColumn(IssueCopy), nullable=False),
 )
 prune_when(issues, lambda now: long_gone(issues.c.repo, now))
 

@@ -11,7 +11,7 @@ from sqlalchemy.ext.asyncio import AsyncConnection
 from bot.store.copies.repositories import long_gone, next_revision
 from bot.store.database import insert_for, upsert
 from bot.store.pruning import prune_when
-from bot.store.tables import Moment, Typed, Words, metadata
+from bot.store.tables import JsonColumn, SafeText, UtcDateTime, metadata
 from rules.keys import PullKey, RepoId
 from rules.pulls import Pull, PullState
 
@@ -20,9 +20,9 @@ pulls = Table(
     metadata,
     Column("repo", BigInteger, primary_key=True),
     Column("number", BigInteger, primary_key=True),
-    Column("pull", Typed(Pull), nullable=False),
+    Column("pull", JsonColumn(Pull), nullable=False),
     Column("state", Text, nullable=False),
-    Column("head_seen_at", Moment),
+    Column("head_seen_at", UtcDateTime),
     Column("revision", BigInteger, nullable=False),
     Index(None, "repo", "revision"),
 )
@@ -35,7 +35,7 @@ merged_descriptions = Table(
     metadata,
     Column("repo", BigInteger, primary_key=True),
     Column("number", BigInteger, primary_key=True),
-    Column("body", Words, nullable=False),
+    Column("body", SafeText, nullable=False),
 )
 
 _PER_QUERY = 1000

@@ -18,7 +18,7 @@ from sqlalchemy import (
 from sqlalchemy.ext.asyncio import AsyncConnection
 
 from bot.store.database import upsert
-from bot.store.tables import Moment, Typed, metadata
+from bot.store.tables import JsonColumn, UtcDateTime, metadata
 from rules.config.settings import CONFIG_PATHS
 from rules.keys import RepoId
 from rules.membership import RepoFile
@@ -46,22 +46,22 @@ repositories = Table(
     metadata,
     Column("id", BigInteger, primary_key=True, autoincrement=False),
     Column("installation", BigInteger, index=True),
-    Column("left_at", Moment),
+    Column("left_at", UtcDateTime),
     Column("full_name", Text, nullable=False),
     Column("default_branch", Text, nullable=False),
     Column("private", Boolean, nullable=False),
-    Column("merge_methods", Typed(tuple[str, ...]), nullable=False, default=()),
+    Column("merge_methods", JsonColumn(tuple[str, ...]), nullable=False, default=()),
     Column("config_path", Text, nullable=False, default=CONFIG_PATHS[0]),
     Column("config", LargeBinary),
     Column("last_valid_config", LargeBinary),  # Not disposable.
-    Column("commands_since", Moment, nullable=False),  # Not disposable.
+    Column("commands_since", UtcDateTime, nullable=False),  # Not disposable.
     Column("home", BigInteger, index=True),
     Column("revision", BigInteger, nullable=False, default=0),
     Column("epoch", BigInteger, nullable=False, default=0),
     Column("sweeps_wanted", BigInteger, nullable=False, default=0),
     Column("sweeps_done", BigInteger, nullable=False, default=0),
-    Column("cursors", Typed(Cursors)),
-    Column("unread_since", Moment),  # Not disposable.
+    Column("cursors", JsonColumn(Cursors)),
+    Column("unread_since", UtcDateTime),  # Not disposable.
 )
 
 # Former names stay, as configs and descriptions go on using them. Not disposable.

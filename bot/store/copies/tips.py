@@ -10,7 +10,7 @@ from sqlalchemy.ext.asyncio import AsyncConnection
 from bot.store.copies.repositories import long_gone
 from bot.store.database import upsert
 from bot.store.pruning import prune_when
-from bot.store.tables import Words, metadata
+from bot.store.tables import SafeText, metadata
 from rules.keys import Branch, PullKey, RepoId, Sha
 
 tips = Table(
@@ -19,7 +19,7 @@ tips = Table(
     Column("repo", BigInteger, primary_key=True),
     Column("branch", Text, primary_key=True),
     Column("commit", Text, nullable=False),
-    Column("pusher", Words),
+    Column("pusher", SafeText),
 )
 prune_when(tips, lambda now: long_gone(tips.c.repo, now))
 

@@ -12,7 +12,7 @@ from bot.report.names import Names
 from bot.report.site import documents
 from bot.store.copies import pulls as pull_copies
 from bot.store.copies.projects import ProjectCopy
-from bot.store.verdicts import Said, Verdict
+from bot.store.verdicts import RenderedFinding, RenderedVerdict
 from bot.web.site.visits import Site
 from rules.checks.snapshot import Snapshot
 from rules.keys import ChangeKey, PullKey, RepoId
@@ -43,7 +43,7 @@ class Namer:
         """Without those of repositories that have left the project."""
         return tuple(self.ref(key) for key in keys if self.names.snapshot.repo(key.repo))
 
-    def finding(self, said: Said) -> documents.Finding:
+    def finding(self, said: RenderedFinding) -> documents.Finding:
         return documents.Finding(
             code=said.code,
             severity=said.severity.name.lower(),
@@ -67,7 +67,7 @@ def may_tell(private: frozenset[RepoId], copy: ProjectCopy) -> bool:
     return private <= copy.repos.keys()
 
 
-def keys_in(verdict: Verdict) -> list[ChangeKey]:
+def keys_in(verdict: RenderedVerdict) -> list[ChangeKey]:
     about = (key for said in verdict.findings for key in said.about)
     return [*verdict.unit, *verdict.follows, *about]
 
@@ -78,7 +78,7 @@ async def namer_for(
     copy: ProjectCopy,
     wanted: Iterable[ChangeKey] = (),
     pulls: Iterable[Pull] = (),
-    verdicts: Iterable[Verdict] = (),
+    verdicts: Iterable[RenderedVerdict] = (),
 ) -> Namer:
     """It knows the titles of `pulls` and `wanted`, and the repositories that `verdicts` name."""
     known = {pull.key: pull for pull in pulls}

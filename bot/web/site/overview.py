@@ -9,7 +9,7 @@ from bot.store import audits, plans, verdicts
 from bot.store import site as site_store
 from bot.store import train as trains
 from bot.store.copies.projects import ProjectCopy
-from bot.store.verdicts import Verdict
+from bot.store.verdicts import RenderedVerdict
 from bot.web.site import audit, plan, train
 from bot.web.site.naming import Namer, fields_of, keys_in, listing, may_tell, namer_for
 from bot.web.site.pulls import Board
@@ -80,7 +80,7 @@ def _channel(
     copy: ProjectCopy,
     board: Board,
     state: Train,
-    on_tips: Mapping[Branch, Verdict],
+    on_tips: Mapping[Branch, RenderedVerdict],
     rows: Sequence[documents.Pull],
     audited: audits.Latest | None,
 ) -> documents.Channel:

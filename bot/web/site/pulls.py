@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from bot.report.site import documents
+from bot.store import locations, train_history, verdicts
 from bot.store import site as site_store
 from bot.store import train as trains
-from bot.store import train_history, verdicts, whereabouts
 from bot.store.copies import pulls as pull_copies
 from bot.store.copies.projects import ProjectCopy
-from bot.store.verdicts import Said, Verdict
+from bot.store.verdicts import RenderedFinding, RenderedVerdict
 from bot.web.site import train
 from bot.web.site.naming import Namer, fields_of, keys_in, may_tell, namer_for
 from bot.web.site.visits import Refusal, Site
@@ -27,11 +27,11 @@ class Board:
     """What the bot has last said of a project's open pull requests."""
 
     namer: Namer
-    stored: Mapping[PullKey, Verdict]
+    stored: Mapping[PullKey, RenderedVerdict]
     queue: Sequence[Place]
     dropped: Collection[tuple[PullKey, Sha]]
 
-    def verdict(self, key: PullKey) -> Verdict | None:
+    def verdict(self, key: PullKey) -> RenderedVerdict | None:
         """None unless it is about the present head: an older one may be a false green."""
         pull, verdict = self.namer.names.snapshot.pull(key), self.stored.get(key)
         return verdict if pull and verdict and pull.is_open and verdict.head == pull.head else None
@@ -59,7 +59,7 @@ class Board:
     def _queued(self) -> set[PullKey]:
         return {key for place in self.queue if not place.entry.trial for key in place.entry.pulls}
 
-    def _state(self, pull: Pull, verdict: Verdict | None) -> str:
+    def _state(self, pull: Pull, verdict: RenderedVerdict | None) -> str:
         if not pull.is_open:
             return pull.state.value
         if pull.key in self._queued:
@@ -85,7 +85,7 @@ class Board:
         return all(said.code == InUnit.code for said in _blockers(verdict))
 
 
-def _blockers(verdict: Verdict) -> list[Said]:
+def _blockers(verdict: RenderedVerdict) -> list[RenderedFinding]:
     return [it for it in verdict.findings if it.severity <= Severity.BLOCKED and not it.waived]
 
 
@@ -101,7 +101,7 @@ async def details(site: Site, copy: ProjectCopy, key: PullKey) -> documents.Pull
         queue = train.queue(await trains.get(connection, copy.project.home))
         queue = [place for place in queue if key in place.entry.pulls]
         dropped = await site_store.dropped_heads(connection, [key.repo])
-        located = await whereabouts.get(connection, key)
+        located = await locations.get(connection, key)
         records = await train_history.of(connection, copy.project.home, pull=key)
         wanted = [named for verdict in stored.values() for named in keys_in(verdict)]
         wanted += [named for record in records.values() for named in record.pulls]

@@ -10,7 +10,8 @@ from aiohttp import web
 
 from bot.report.site import documents, labels
 from bot.report.site.filters import Filters, one_of
-from bot.store import audit_locks, train_history
+from bot.store import locks as audit_locks
+from bot.store import train_history
 from bot.store.copies import repositories
 from bot.store.copies.projects import ProjectCopy, load_project
 from bot.web.site import audit, login, plan, pulls, train
@@ -19,7 +20,7 @@ from bot.web.site.overview import overview
 from bot.web.site.visits import ASSETS, Refusal, Site, Visit, asset
 from bot.work.services import Services
 from rules.keys import PullKey, RepoId
-from rules.train.events import Happened
+from rules.train.events import EventKind
 
 EVENTS_ON_A_PAGE = 50
 _PROJECT = "/projects/{owner}/{home}"
@@ -104,12 +105,12 @@ async def _history(visit: Visit) -> web.Response:
     before, kind = query.get("before", "").strip(), query.get("kind", "").strip().lower()
     if before and not re.fullmatch(_NUMBER, before):
         raise Refusal(400, labels.BAD_BEFORE)
-    kind = one_of("kind", kind, list(Happened))
+    kind = one_of("kind", kind, list(EventKind))
     async with visit.services.database.reading() as connection:
         records = await train_history.of(
             connection,
             copy.project.home,
-            kinds=[Happened(kind)] if kind else (),
+            kinds=[EventKind(kind)] if kind else (),
             before=int(before) if before else None,
             limit=EVENTS_ON_A_PAGE + 1,
         )

@@ -11,8 +11,8 @@ from bot.store.train_history import Record
 from bot.web.site.naming import Namer
 from rules.keys import Branch
 from rules.project import Channel
-from rules.train.causes import Cause, Why
-from rules.train.events import Happened
+from rules.train.causes import Cause, ReasonCode
+from rules.train.events import EventKind
 from rules.train.places import Place, places
 from rules.train.state import Part, Train
 
@@ -48,7 +48,7 @@ def alerts(train: Train, channel: Channel, namer: Namer) -> Iterator[documents.F
     branches = {Branch(*pair) for pair in channel.branches.items()}
     for hold in train.holds:
         if hold.branches & branches:
-            owed = Cause(Why.HELD, others=tuple(sorted(hold.owed)))
+            owed = Cause(ReasonCode.HELD, others=tuple(sorted(hold.owed)))
             yield alert("landing_unfinished", "urgent", owed)
     for freeze in train.freezes:
         if freeze.channel == channel.name:
@@ -57,7 +57,9 @@ def alerts(train: Train, channel: Channel, namer: Namer) -> Iterator[documents.F
     for pause in train.pauses:
         if pause.branch in branches:
             yield alert(
-                "paused", "blocked", Cause(Why.PAUSED, pause.branch, checks=pause.cause.checks)
+                "paused",
+                "blocked",
+                Cause(ReasonCode.PAUSED, pause.branch, checks=pause.cause.checks),
             )
 
 
@@ -66,9 +68,9 @@ def events(records: Mapping[int, Record], namer: Namer) -> tuple[documents.Event
 
 
 def _event(number: int, record: Record, namer: Namer) -> documents.Event:
-    locks = f"{namer.api}/history/{number}/locks" if record.kind is Happened.LANDED else None
+    locks = f"{namer.api}/history/{number}/locks" if record.kind is EventKind.LANDED else None
     cause = record.cause
-    frozen = cause.names[0] if cause and cause.code is Why.FROZEN else None
+    frozen = cause.names[0] if cause and cause.code is ReasonCode.FROZEN else None
     return documents.Event(
         id=number,
         kind=record.kind.value,
@@ -93,9 +95,9 @@ def _move(part: Part, locks: str | None, namer: Namer) -> documents.Move:
     return documents.Move(repo, part.branch.name, part.base, part.commit, part.tree, url, lock)
 
 
-def _past_reason(kind: Happened, cause: Cause, namer: Namer) -> documents.Reason:
+def _past_reason(kind: EventKind, cause: Cause, namer: Namer) -> documents.Reason:
     """A failed test blames nobody yet. The cure comes with the event that drops a unit."""
-    if kind is Happened.FAILED and cause.code is Why.CHECKS_FAILED:
+    if kind is EventKind.FAILED and cause.code is ReasonCode.CHECKS_FAILED:
         return documents.Reason(cause.code.value, what_failed(cause, namer.names))
     return _reason(cause, namer)
 

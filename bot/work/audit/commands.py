@@ -9,19 +9,19 @@ from bot.store.audits import AuditIssue
 from bot.store.posted import Slot
 from bot.store.work import wake
 from bot.work.audit.lane import COMMENT
-from bot.work.commands.call import Accepted, Call, Declined
+from bot.work.commands.call import Accepted, CommandContext, Declined
 from bot.work.commands.declaring import resolve
 from rules.audit.channels import promoting_channels, promotions_of
 from rules.audit.record import Remark
-from rules.book.resolving import Resolver
 from rules.config.settings import Mode
 from rules.keys import ChangeKey
 from rules.language.commands import Audit, Note, Port
+from rules.rulebook.resolving import Resolver
 
 _NO_NOTE = "none"
 
 
-async def audit(call: Call, command: Audit) -> Accepted:
+async def audit(call: CommandContext, command: Audit) -> Accepted:
     post, snapshot = call.post, call.view.snapshot
     if post.is_pull:
         raise Declined(replies.only_in_an_issue())
@@ -49,7 +49,7 @@ async def audit(call: Call, command: Audit) -> Accepted:
     return Accepted("", store)
 
 
-async def note(call: Call, command: Note) -> Accepted:
+async def note(call: CommandContext, command: Note) -> Accepted:
     if command.subject is None and call.here is None:
         raise Declined(replies.note_on_what())
     keys: list[ChangeKey] = await resolve(call, Resolver.key, [command.subject])
@@ -67,7 +67,7 @@ async def note(call: Call, command: Note) -> Accepted:
     return Accepted("", store)
 
 
-async def port(call: Call, command: Port, marker: str) -> Accepted:
+async def port(call: CommandContext, command: Port, marker: str) -> Accepted:
     """The lane chooses what to port, as the stored audit may be older than this comment."""
     post, snapshot = call.post, call.view.snapshot
     issue = await _audit_issue(call)
@@ -90,7 +90,7 @@ async def port(call: Call, command: Port, marker: str) -> Accepted:
     return Accepted(replies.port_joined() if issue.port else "", store)
 
 
-async def _audit_issue(call: Call) -> AuditIssue | None:
+async def _audit_issue(call: CommandContext) -> AuditIssue | None:
     async with call.lease.database.reading() as connection:
         shown = await audits.issues_in(connection, [call.post.repo])
     return next((each for each in shown if each.number == call.post.number), None)

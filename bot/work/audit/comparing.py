@@ -8,8 +8,7 @@ from bot.query.audit import audit_answerers
 from bot.query.driver import Answers, settle
 from bot.query.memory import GitMemory
 from bot.work.audit.planning import Rehearsals, planned
-from bot.work.view import View
-from rules.asking import Facts
+from bot.work.context import ProjectContext
 from rules.audit.channels import (
     Asides,
     Promotion,
@@ -22,13 +21,14 @@ from rules.audit.comparison import Comparison, Sides, Standing, compare
 from rules.audit.entries import part_of
 from rules.audit.questions import Edits, UnaidedMerge
 from rules.audit.record import Audit, Obstacle, Part, Place
-from rules.book.questions import FindPull
-from rules.checks.scene import Scene
+from rules.checks.context import CheckContext
 from rules.checks.snapshot import Topic
 from rules.content import Unreadable
+from rules.facts import Facts
 from rules.fragments.judging import Component
 from rules.keys import PullKey, RepoId
 from rules.pulls import Pull
+from rules.rulebook.questions import FindPull
 from rules.twins.questions import RevertsUndone
 
 
@@ -42,7 +42,7 @@ class Workings:
 
 
 async def audit_channel(
-    view: View, channel: str, asides: Asides, workings: Workings, read: set[Topic]
+    view: ProjectContext, channel: str, asides: Asides, workings: Workings, read: set[Topic]
 ) -> Audit:
     """Adds to `read` all in the snapshot that it depends on."""
     project, names = view.snapshot.project, view.names(None)
@@ -69,7 +69,7 @@ async def audit_channel(
 
 
 async def _part(
-    view: View,
+    view: ProjectContext,
     promotion: Promotion,
     target_channel: str,
     asides: Asides,
@@ -80,40 +80,42 @@ async def _part(
     read.update((promotion.source, promotion.target))
     if obstacle := await _obstacle(view, promotion):
         return Part(repo, *names, obstacle=obstacle)
-    snapshot, oracle = view.snapshot, view.oracle
-    sides = await oracle.decide(lambda facts: sides_of(Scene(snapshot, facts), promotion))
+    snapshot, resolver = view.snapshot, view.resolver
+    sides = await resolver.decide(lambda facts: sides_of(CheckContext(snapshot, facts), promotion))
     comparison = await _comparison(view, sides, workings)
     comparison = without_strangers(comparison, await _strangers(view, repo, comparison))
     settings = snapshot.membership.fragments(repo)
     component = (
         Component(repo, snapshot.project.aliases[repo], settings) if settings.format else None
     )
-    part = await oracle.decide(lambda facts: part_of(facts, repo, names, comparison, component))
+    part = await resolver.decide(lambda facts: part_of(facts, repo, names, comparison, component))
     channel = snapshot.project.channels[target_channel]
-    return await oracle.decide(
-        lambda facts: annotated(Scene(snapshot, facts, channel, read), promotion, part, asides)
+    return await resolver.decide(
+        lambda facts: annotated(
+            CheckContext(snapshot, facts, channel, read), promotion, part, asides
+        )
     )
 
 
-async def _obstacle(view: View, promotion: Promotion) -> Obstacle | None:
+async def _obstacle(view: ProjectContext, promotion: Promotion) -> Obstacle | None:
     source, target = (view.snapshot.tip(each) for each in (promotion.source, promotion.target))
     if source is None or target is None:
         return Obstacle.NO_SOURCE if source is None else Obstacle.NO_TARGET
     repo = promotion.source.repo
-    mirror = view.oracle.mirror(repo)
+    mirror = view.resolver.mirror(repo)
     await mirror.require_commits([source, target])
     with view.services.cache(GitMemory, None).history(repo) as history:
         await history.load(mirror, [source, target])
     return None if history.graph.merge_base(source, target) else Obstacle.UNRELATED
 
 
-async def _comparison(view: View, sides: Sides, workings: Workings) -> Comparison:
+async def _comparison(view: ProjectContext, sides: Sides, workings: Workings) -> Comparison:
     last = workings.comparisons.get(sides.repo)
     if last and last[0] == sides:
         return last[1]
 
     async def mirror(repo: RepoId) -> Repository:
-        return view.oracle.mirror(repo)
+        return view.resolver.mirror(repo)
 
     def decide(facts: Facts) -> tuple[Comparison, set[Any]]:
         return compare(facts, sides), facts.read
@@ -132,14 +134,14 @@ async def _comparison(view: View, sides: Sides, workings: Workings) -> Compariso
     return comparison
 
 
-async def _strangers(view: View, repo: RepoId, comparison: Comparison) -> set[int]:
+async def _strangers(view: ProjectContext, repo: RepoId, comparison: Comparison) -> set[int]:
     """The numbers in subjects that name no pull request here. Only lacking ones are looked up."""
     copied = {key.number for key in view.snapshot.pulls if key.repo == repo}
     named = {row.pr for row in comparison.rows if row.pr and row.standing is Standing.LACKING}
     newest = max(copied, default=0)
     asked = sorted(number for number in named - copied if number < newest)
     # Those that exist are stored, and the lane then looks again.
-    found = await view.oracle.decide(
+    found = await view.resolver.decide(
         lambda facts: facts.all(FindPull(PullKey(repo, n)) for n in asked)
     )
     nothing = {n for n, pull in zip(asked, found, strict=True) if not isinstance(pull, Pull)}

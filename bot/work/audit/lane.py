@@ -11,12 +11,12 @@ from bot.store import audits, outbox, ports
 from bot.store import train as trains
 from bot.store.audits import AuditIssue, Latest
 from bot.store.copies import issues as issue_copies
-from bot.store.outbox import Letter
+from bot.store.outbox import OutboxMessage
 from bot.store.work import Lease
 from bot.work.audit.comparing import Workings, audit_channel
+from bot.work.context import ProjectContext, look
 from bot.work.posting import keep_comment
 from bot.work.services import Services
-from bot.work.view import View, look
 from rules.audit.channels import Asides, promoting_channels
 from rules.audit.record import Audit
 from rules.checks.snapshot import Snapshot, Topic, Whole
@@ -74,16 +74,16 @@ async def run(services: Services, lease: Lease) -> float | None:
     return None
 
 
-async def _is_open_on_github(view: View, lease: Lease, issue: AuditIssue) -> bool:
+async def _is_open_on_github(view: ProjectContext, lease: Lease, issue: AuditIssue) -> bool:
     """Copies are disposable, so only GitHub can say that an issue was deleted or moved."""
-    if found := await github_issues.get(view.oracle.api(issue.repo), issue.number):
+    if found := await github_issues.get(view.resolver.api(issue.repo), issue.number):
         return found.state == "open"
     async with lease.transaction() as connection:
         await audits.stop_showing(connection, issue)
     return False
 
 
-def _is_stale(memory: _Memory, view: View, asides: Asides) -> bool:
+def _is_stale(memory: _Memory, view: ProjectContext, asides: Asides) -> bool:
     """Most wake-ups are for a pull request, or a branch, that no audit is about."""
     snapshot = view.snapshot
     if memory.snapshot is None or (memory.epoch, memory.asides) != (view.copy.epoch, asides):
@@ -96,7 +96,7 @@ def _is_stale(memory: _Memory, view: View, asides: Asides) -> bool:
     return False
 
 
-async def _renew(memory: _Memory, view: View, lease: Lease, asides: Asides) -> None:
+async def _renew(memory: _Memory, view: ProjectContext, lease: Lease, asides: Asides) -> None:
     channels = promoting_channels(view.snapshot)
     memory.workings = {name: memory.workings.get(name) or Workings() for name in channels}
     read: set[Topic] = {*Whole}
@@ -118,7 +118,9 @@ async def _renew(memory: _Memory, view: View, lease: Lease, asides: Asides) -> N
     memory.read, memory.audits, memory.comments = read, found, {}
 
 
-async def _order_ports(audit: Audit | None, view: View, lease: Lease, issue: AuditIssue) -> None:
+async def _order_ports(
+    audit: Audit | None, view: ProjectContext, lease: Lease, issue: AuditIssue
+) -> None:
     assert issue.port
     async with lease.transaction() as connection:
         await audits.take_port(connection, issue)
@@ -128,11 +130,11 @@ async def _order_ports(audit: Audit | None, view: View, lease: Lease, issue: Aud
             await ports.ask(connection, view.home, request)
         else:
             said = replies.nothing_to_port() if audit else replies.channel_gone(issue.channel)
-            letter = Letter(f"port-{issue.port}", issue.repo, issue.number, said)
+            letter = OutboxMessage(f"port-{issue.port}", issue.repo, issue.number, said)
             await outbox.post_once(connection, view.home, letter)
 
 
-def _comment(memory: _Memory, view: View, issue: AuditIssue) -> str:
+def _comment(memory: _Memory, view: ProjectContext, issue: AuditIssue) -> str:
     audit, key = memory.audits.get(issue.channel), (issue.channel, issue.repo)
     if audit is None:
         return replies.channel_gone(issue.channel)

@@ -8,13 +8,13 @@ from bot.git.diffs import changed_files
 from bot.query.landed import Inquiry
 from bot.query.memory import GitMemory
 from bot.query.rehearse import rehearse
-from bot.work.view import View
+from bot.work.context import ProjectContext
 from rules import rehearsal as trial
 from rules.audit.planning import in_order, stuck, with_dependents
 from rules.audit.record import Audit, LeftOut, Part
+from rules.checks.context import CheckContext
 from rules.checks.ignored import ignored_paths
-from rules.checks.judging import Judgement
-from rules.checks.scene import Scene
+from rules.checks.judging import PullVerdict
 from rules.checks.snapshot import Topic
 from rules.keys import Branch, PullKey
 
@@ -22,7 +22,9 @@ Rehearsals = dict[Branch, trial.Rehearsal]
 """The latest on each branch."""
 
 
-async def planned(view: View, audit: Audit, rehearsals: Rehearsals, read: set[Topic]) -> Audit:
+async def planned(
+    view: ProjectContext, audit: Audit, rehearsals: Rehearsals, read: set[Topic]
+) -> Audit:
     wanted = [key for part in audit.parts for entry in part.lacking for key in entry.awaited]
     judged = await view.judge_with_cycles(key for key in wanted if key in view.snapshot.pulls)
     read.update(topic for judgement in judged.values() for topic in judgement.read)
@@ -48,7 +50,9 @@ async def planned(view: View, audit: Audit, rehearsals: Rehearsals, read: set[To
     return replace(audit, parts=tuple(parts), plan=tuple(plan), left_out=unplanned)
 
 
-async def _rehearse_all(view: View, plan: Sequence[Judgement], last: Rehearsals) -> Rehearsals:
+async def _rehearse_all(
+    view: ProjectContext, plan: Sequence[PullVerdict], last: Rehearsals
+) -> Rehearsals:
     done = {}
     for branch in sorted({judgement.target for judgement in plan}):
         parts = [trial.Part(it.key.number, it.pull.head) for it in plan if it.target == branch]
@@ -57,22 +61,24 @@ async def _rehearse_all(view: View, plan: Sequence[Judgement], last: Rehearsals)
 
 
 async def _rehearse(
-    view: View, branch: Branch, parts: list[trial.Part], last: trial.Rehearsal | None
+    view: ProjectContext, branch: Branch, parts: list[trial.Part], last: trial.Rehearsal | None
 ) -> trial.Rehearsal:
-    tip, mirror = view.snapshot.tips[branch], view.oracle.mirror(branch.repo)
+    tip, mirror = view.snapshot.tips[branch], view.resolver.mirror(branch.repo)
     same = last and (last.base, [step.part for step in last.steps]) == (tip, parts)
     # A mirror that was rebuilt has lost the commits that were only made for this.
     if last and same and await mirror.sizes([last.commit], "commit"):
         return last
-    scene = partial(Scene, view.snapshot)
-    ignored = await view.oracle.decide(lambda facts: ignored_paths(scene(facts), branch))
+    context = partial(CheckContext, view.snapshot)
+    ignored = await view.resolver.decide(lambda facts: ignored_paths(context(facts), branch))
     inquiry = Inquiry(mirror, ignored, branch.repo, view.services.cache(GitMemory, None))
     return await rehearse(inquiry, tip, parts)
 
 
-async def _remaining(view: View, part: Part, done: Rehearsals) -> tuple[str, ...]:
+async def _remaining(view: ProjectContext, part: Part, done: Rehearsals) -> tuple[str, ...]:
     rehearsal = done.get(Branch(part.repo, part.target_name))
     if rehearsal is None or part.obstacle:
         return tuple(each.path for each in part.differences)
-    (files,) = await changed_files(view.oracle.mirror(part.repo), [(rehearsal.commit, part.source)])
+    (files,) = await changed_files(
+        view.resolver.mirror(part.repo), [(rehearsal.commit, part.source)]
+    )
     return tuple(file.path for file in files)

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from functools import partial
 
 from bot.store import train as trains
+from bot.work.context import ProjectContext
 from bot.work.train.facts import POLL_SECONDS, FactCache, FactReader, gate_input
-from bot.work.view import View
-from rules.checks.judging import Judgement
+from rules.checks.judging import PullVerdict
 from rules.keys import PullKey
 from rules.pulls import Pull
 from rules.train.authors import is_for_others
@@ -23,7 +23,7 @@ class Approvals:
         self._counts: dict[PullKey, int] = {}
         self._due: dict[PullKey, float] = {}
 
-    def outdated(self, view: View) -> list[Pull]:
+    def outdated(self, view: ProjectContext) -> list[Pull]:
         """Those whose reviews must be read again. What was known of them is dropped."""
         if self._cache.epoch != view.copy.epoch:
             self._cache, self._counts = FactCache(epoch=view.copy.epoch), {}
@@ -47,7 +47,9 @@ class Approvals:
     def next_in(self, now: float) -> float | None:
         return max(min(self._due.values()) - now, 0.0) if self._due else None
 
-    async def added_to(self, view: View, judged: Sequence[Judgement]) -> list[Judgement]:
+    async def added_to(
+        self, view: ProjectContext, judged: Sequence[PullVerdict]
+    ) -> list[PullVerdict]:
         """The judgements, each with what its reviews have to add."""
         result = {judgement.key: judgement for judgement in judged}
         if ours := [judgement for judgement in judged if is_for_others(judgement.pull)]:

@@ -7,11 +7,11 @@ from bot.report.checks import closing_comment, status_comment
 from bot.store import outbox, posted, sections, verdicts
 from bot.store.posted import Slot
 from bot.store.work import Lease
-from bot.work.checks.board import Board
+from bot.work.checks.cache import CheckCache
+from bot.work.context import ProjectContext
 from bot.work.failures import set_aside
 from bot.work.posting import keep_comment, send
-from bot.work.view import View
-from rules.checks.judging import Judgement, NotJudged, not_judged
+from rules.checks.judging import NotJudged, PullVerdict, not_judged
 from rules.keys import PullKey
 from rules.train.freezes import Frozen
 
@@ -23,7 +23,7 @@ _STATUS = "status"
 _log = logging.getLogger(__name__)
 
 
-async def send_letters(view: View, lease: Lease, board: Board) -> bool:
+async def send_letters(view: ProjectContext, lease: Lease, board: CheckCache) -> bool:
     """True if more can be sent now. A thread whose letter must wait gets none after it."""
     waiting, clock = board.postponed_letters, view.services.clock
     async with lease.database.reading() as connection:
@@ -44,7 +44,7 @@ async def send_letters(view: View, lease: Lease, board: Board) -> bool:
     return len(ready) > _WRITTEN_AT_ONCE
 
 
-async def update_some(view: View, lease: Lease, board: Board) -> None:
+async def update_some(view: ProjectContext, lease: Lease, board: CheckCache) -> None:
     written = 0
     for key in sorted(board.uncommented):
         # One that is being judged or posted again comes back here afterwards.
@@ -64,7 +64,7 @@ async def update_some(view: View, lease: Lease, board: Board) -> None:
             break
 
 
-async def close_some(view: View, lease: Lease, board: Board) -> None:
+async def close_some(view: ProjectContext, lease: Lease, board: CheckCache) -> None:
     """A status comment must not go on saying that a merged pull request is blocked."""
     for key in sorted(board.ended)[:_WRITTEN_AT_ONCE]:
         pull = view.snapshot.pulls.get(key)
@@ -74,7 +74,7 @@ async def close_some(view: View, lease: Lease, board: Board) -> None:
         board.ended.discard(key)
 
 
-async def _update(view: View, lease: Lease, board: Board, own: Judgement) -> bool:
+async def _update(view: ProjectContext, lease: Lease, board: CheckCache, own: PullVerdict) -> bool:
     key, names = own.key, view.names(own.key.repo)
     shown = list(board.sections.get(key, {}).values())
     return await keep_comment(
@@ -90,7 +90,7 @@ async def _update(view: View, lease: Lease, board: Board, own: Judgement) -> boo
     )
 
 
-async def _close(view: View, lease: Lease, board: Board, key: PullKey) -> None:
+async def _close(view: ProjectContext, lease: Lease, board: CheckCache, key: PullKey) -> None:
     shown = list(board.sections.get(key, {}).values())
     if pull := view.snapshot.pulls.get(key):
         body = closing_comment(pull, shown)

@@ -6,7 +6,7 @@ from bot.github.checks import Annotation, CheckContent
 from bot.report.checks import Report, headline
 from bot.report.findings import word
 from bot.report.names import Names
-from bot.store.verdicts import Said, Verdict
+from bot.store.verdicts import RenderedFinding, RenderedVerdict
 from rules.checks.conclusions import conclude
 from rules.findings import Finding
 from rules.pulls import Pull
@@ -27,12 +27,12 @@ def check_content(
 
 def verdict(
     findings: Sequence[Finding], names: Names, channels: Sequence[str], pull: Pull | None = None
-) -> Verdict:
+) -> RenderedVerdict:
     conclusion = conclude(findings, names.snapshot.membership.config.mode)
     said = tuple(_said(finding, names, pull) for finding in findings)
     named = {key.repo for finding in findings for key in (*finding.about, *finding.awaits)}
     outside = names.snapshot.outside_repos
-    return Verdict(
+    return RenderedVerdict(
         conclusion,
         headline(findings, names),
         said,
@@ -42,9 +42,9 @@ def verdict(
     )
 
 
-def _said(finding: Finding, names: Names, pull: Pull | None) -> Said:
+def _said(finding: Finding, names: Names, pull: Pull | None) -> RenderedFinding:
     wording = word(finding, names)
-    return Said(
+    return RenderedFinding(
         code=finding.code,
         severity=finding.severity,
         waived=finding.waived,

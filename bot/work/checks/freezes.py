@@ -9,12 +9,12 @@ from bot.github import pulls, refs
 from bot.github.errors import GitHubError
 from bot.report.findings.freezes import got_past
 from bot.store import outbox, train_history
-from bot.store.outbox import Letter
+from bot.store.outbox import OutboxMessage
 from bot.store.work import Lease
-from bot.work.view import View
+from bot.work.context import ProjectContext
 from rules.config.settings import Mode
 from rules.keys import Branch, Sha
-from rules.train.events import Happened
+from rules.train.events import EventKind
 from rules.train.state import Freeze
 
 _LOOKS_BACK = timedelta(days=7)
@@ -24,7 +24,7 @@ _log = logging.getLogger(__name__)
 
 
 async def report_breaches(
-    view: View,
+    view: ProjectContext,
     lease: Lease,
     freezes: Iterable[Freeze],
     branches: Iterable[Branch],
@@ -45,7 +45,7 @@ async def report_breaches(
 
 
 async def _report(
-    view: View, lease: Lease, freeze: Freeze, branch: Branch, until: datetime | None
+    view: ProjectContext, lease: Lease, freeze: Freeze, branch: Branch, until: datetime | None
 ) -> None:
     own = (await view.services.github.identity()).login
     pushers = await _pushers(view, freeze, branch, until)
@@ -58,17 +58,17 @@ async def _report(
     async with lease.transaction() as connection:
         for commit in sorted(others.keys() - hotfixes):
             body = got_past(freeze, branch, others[commit], merged.get(commit), names)
-            letter = Letter(f"frozen-{commit}", branch.repo, commit, body)
+            letter = OutboxMessage(f"frozen-{commit}", branch.repo, commit, body)
             await outbox.post_once(connection, view.home, letter)
 
 
 async def _pushers(
-    view: View, freeze: Freeze, branch: Branch, until: datetime | None
+    view: ProjectContext, freeze: Freeze, branch: Branch, until: datetime | None
 ) -> dict[Sha, str]:
     """Who moved the branch to each commit during the freeze."""
     # GitHub gives whole seconds, so the tips at the freeze settle what came first.
     since = max(freeze.at.replace(microsecond=0), view.services.clock.now() - _LOOKS_BACK)
-    listed = await refs.recent_pushes(view.oracle.api(branch.repo))
+    listed = await refs.recent_pushes(view.resolver.api(branch.repo))
     here = [push for push in listed if push.ref == f"refs/heads/{branch.name}"]
     found = {
         push.after: push.actor
@@ -82,10 +82,10 @@ async def _pushers(
     return found
 
 
-async def _merged_hotfixes(view: View, branch: Branch) -> set[Sha | None]:
+async def _merged_hotfixes(view: ProjectContext, branch: Branch) -> set[Sha | None]:
     """What they merged as. GitHub is asked, as a push may be heard of before its merge."""
     async with view.services.database.reading() as connection:
-        kinds = [Happened.QUEUED]
+        kinds = [EventKind.QUEUED]
         queued = await train_history.of(connection, view.home, kinds=kinds, limit=_MOST_REQUESTS)
     requests = (it for record in queued.values() for it in record.requests if it.hotfix)
     heads = {pair for it in requests for pair in it.heads if pair[0].repo == branch.repo}
@@ -93,7 +93,7 @@ async def _merged_hotfixes(view: View, branch: Branch) -> set[Sha | None]:
     for key, head in sorted(heads):
         pull = view.snapshot.pulls.get(key)
         if pull is None or pull.is_open:
-            found = await pulls.get(view.oracle.api(key.repo), key.number)
+            found = await pulls.get(view.resolver.api(key.repo), key.number)
             pull = found.pull if found else None
         if pull and pull.head == head:
             commits.add(pull.merge_commit)

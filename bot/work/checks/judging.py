@@ -4,13 +4,13 @@ from collections.abc import Iterable
 
 from bot.store import train as trains
 from bot.work.checks.approvals import Approvals
-from bot.work.view import View
-from rules.checks.judging import Judgement
+from bot.work.context import ProjectContext
+from rules.checks.judging import PullVerdict
 from rules.keys import PullKey
 from rules.train.freezes import freezes_of
 
 
-async def as_checked(view: View, keys: Iterable[PullKey]) -> dict[PullKey, Judgement]:
+async def as_checked(view: ProjectContext, keys: Iterable[PullKey]) -> dict[PullKey, PullVerdict]:
     """As `judge_with_cycles`, with what freezes and approvals add to a check."""
     judged = await view.judge_with_cycles(keys)
     async with view.services.database.reading() as connection:

@@ -5,18 +5,19 @@ from contextlib import suppress
 from bot.github.errors import Unavailable
 from bot.store import posted, received, sections, verdicts
 from bot.store import train as trains
-from bot.store.received import Doubt, Received
+from bot.store.received import CommandPost, Doubt
 from bot.store.work import Lease
-from bot.work.checks import comments, pulls, tips, whereabouts
-from bot.work.checks.board import Board, Haste
+from bot.work import locations
+from bot.work.checks import comments, pulls, tips
+from bot.work.checks.cache import CheckCache, RecheckPriority
 from bot.work.commands.joining import let_repositories_join
 from bot.work.commands.ordering import comes_too_early
 from bot.work.commands.running import run_next
+from bot.work.context import ProjectContext, look
 from bot.work.outages import CutOff
-from bot.work.port.automatic import ask_for_landed
-from bot.work.port.tidying import ask_for_tidying
 from bot.work.services import Services
-from bot.work.view import View, look
+from bot.work.twins.automatic import ask_for_landed
+from bot.work.twins.tidying import ask_for_tidying
 from rules.keys import RepoId
 from rules.train.freezes import freezes_of
 
@@ -26,20 +27,20 @@ _UNREAD_COMMAND_SECONDS = 5.0
 _LASTING_FAILURES = 3
 
 
-class _Unfinished(dict[RepoId, Board]):
+class _Unfinished(dict[RepoId, CheckCache]):
     """Boards with slices to go. Were one dropped between slices, it would start over for ever."""
 
 
 async def run(services: Services, lease: Lease) -> float | None:
     unfinished = services.cache(_Unfinished, None)
-    board = unfinished.pop(lease.key, None) or services.cache(Board, lease.key)
+    board = unfinished.pop(lease.key, None) or services.cache(CheckCache, lease.key)
     again_in = await _slice(services, lease, board)
     if again_in is not None:
         unfinished[lease.key] = board
     return again_in
 
 
-async def _slice(services: Services, lease: Lease, board: Board) -> float | None:
+async def _slice(services: Services, lease: Lease, board: CheckCache) -> float | None:
     if not lease.follows(board.token):
         board.epoch = None  # Another replica has run since, and may have posted anything.
     board.token = lease.token
@@ -59,10 +60,10 @@ async def _slice(services: Services, lease: Lease, board: Board) -> float | None
     view = await _catch_up(view, lease, board)
     await pulls.judge_some(view, board)
     await pulls.post_some(view, lease, board)
-    if board.haste is Haste.MAY_TURN_BLOCKED:
+    if board.haste is RecheckPriority.MAY_TURN_BLOCKED:
         return 0
     letters_left = await comments.send_letters(view, lease, board)
-    if board.haste < Haste.REST:
+    if board.haste < RecheckPriority.REST:
         return 0
     await pulls.post_merge_groups(view, lease, board)
     if letters_left:
@@ -78,14 +79,16 @@ async def _slice(services: Services, lease: Lease, board: Board) -> float | None
     with suppress(CutOff):  # Its watch stays where it was, so no landing is missed.
         await ask_for_landed(view, lease)
     await ask_for_tidying(view, lease)
-    await whereabouts.follow(view, lease)
+    await locations.follow(view, lease)
     waits = (commands_in, board.resumes_in(services.clock.monotonic()))
     return min((wait for wait in waits if wait is not None), default=None)
 
 
-async def _run_commands(view: View, lease: Lease) -> tuple[View | None, float | None]:
+async def _run_commands(
+    view: ProjectContext, lease: Lease
+) -> tuple[ProjectContext | None, float | None]:
     """The view after them, which is None if the project has ended, and when to run the rest."""
-    current: View | None = view
+    current: ProjectContext | None = view
     for turn in range(_COMMANDS_AT_ONCE):
         post = await _next_post(view)
         if post is None:
@@ -107,12 +110,12 @@ async def _run_commands(view: View, lease: Lease) -> tuple[View | None, float | 
     return current, 0
 
 
-async def _next_post(view: View) -> Received | None:
+async def _next_post(view: ProjectContext) -> CommandPost | None:
     async with view.services.database.reading() as connection:
         return next(iter(await received.unhandled(connection, view.copy.repos, limit=1)), None)
 
 
-async def _catch_up(view: View, lease: Lease, board: Board) -> View:
+async def _catch_up(view: ProjectContext, lease: Lease, board: CheckCache) -> ProjectContext:
     async with lease.database.reading() as connection:
         reruns = await received.pending_reruns(connection, view.copy.repos)
         written = await sections.of(connection, view.copy.repos)
@@ -139,7 +142,7 @@ async def _catch_up(view: View, lease: Lease, board: Board) -> View:
     return view
 
 
-async def _start_over(view: View, lease: Lease, board: Board) -> None:
+async def _start_over(view: ProjectContext, lease: Lease, board: CheckCache) -> None:
     """On each sweep: judge everything again, and drop the digests of commits that are past."""
     snapshot, repos = view.snapshot, view.copy.repos
     board.doubt_everything()

@@ -7,16 +7,16 @@ from bot.github.pacing import Priority
 from bot.report.checks import check_name, pull_report
 from bot.store import verdicts
 from bot.store.posted import Slot
-from bot.store.verdicts import Verdict
+from bot.store.verdicts import RenderedVerdict
 from bot.store.work import Lease
-from bot.work.checks.board import Board, Haste
+from bot.work.checks.cache import CheckCache, RecheckPriority
 from bot.work.checks.content import check_content, verdict
+from bot.work.context import ProjectContext
 from bot.work.failures import give_up, set_aside
 from bot.work.outages import CutOff
 from bot.work.posting import confirm_check, post_check
-from bot.work.view import View
 from rules.checks.conclusions import as_shared, worst_of
-from rules.checks.judging import Judgement, not_judged
+from rules.checks.judging import PullVerdict, not_judged
 from rules.content import IsAncestor
 from rules.keys import PullKey, Sha
 
@@ -25,14 +25,14 @@ _WRITTEN_AT_ONCE = 5
 _SLICE_SECONDS = 5.0
 
 
-async def judge_some(view: View, board: Board) -> None:
+async def judge_some(view: ProjectContext, board: CheckCache) -> None:
     for pull in board.approvals.outdated(view):
-        board.doubt_commit(pull.key.repo, pull.head, Haste.MAY_TURN_BLOCKED)
+        board.doubt_commit(pull.key.repo, pull.head, RecheckPriority.MAY_TURN_BLOCKED)
     board.record(await _judge(view, board, board.next_to_judge(_JUDGED_AT_ONCE)))
 
 
-async def post_some(view: View, lease: Lease, board: Board) -> None:
-    done: dict[PullKey, Verdict] = {}
+async def post_some(view: ProjectContext, lease: Lease, board: CheckCache) -> None:
+    done: dict[PullKey, RenderedVerdict] = {}
     written = 0
     for key in board.next_to_post():
         try:
@@ -51,7 +51,7 @@ async def post_some(view: View, lease: Lease, board: Board) -> None:
         board.uncommented.add(key)
 
 
-async def post_merge_groups(view: View, lease: Lease, board: Board) -> None:
+async def post_merge_groups(view: ProjectContext, lease: Lease, board: CheckCache) -> None:
     """A commit of GitHub's own queue holds its pull request, and those of the groups ahead."""
     groups = view.copy.merge_groups
     for group in groups:
@@ -60,7 +60,7 @@ async def post_merge_groups(view: View, lease: Lease, board: Board) -> None:
         rivals = [other for other in groups if other.base == group.base]
         asked = [IsAncestor(group.base.repo, other.commit, group.commit) for other in rivals]
         try:
-            held = await view.oracle.decide_each(lambda question, facts: facts[question], asked)
+            held = await view.resolver.decide_each(lambda question, facts: facts[question], asked)
         except CutOff as outage:
             if group.pull in view.snapshot.pulls:
                 stand_in = not_judged(view.snapshot, group.pull, outage.repo)
@@ -73,7 +73,9 @@ async def post_merge_groups(view: View, lease: Lease, board: Board) -> None:
             await _post_check(view, lease, board, group.commit, group.base.name, judged)
 
 
-async def _judge(view: View, board: Board, keys: Sequence[PullKey]) -> list[Judgement]:
+async def _judge(
+    view: ProjectContext, board: CheckCache, keys: Sequence[PullKey]
+) -> list[PullVerdict]:
     try:
         return await board.approvals.added_to(view, [*(await view.judge(keys)).values()])
     except Exception as error:
@@ -89,21 +91,25 @@ async def _judge(view: View, board: Board, keys: Sequence[PullKey]) -> list[Judg
     return judged
 
 
-def _check_branch(judgement: Judgement) -> str:
+def _check_branch(judgement: PullVerdict) -> str:
     """GitHub applies the protection of a native stack's bottom to all of it."""
     return judgement.pull.stack_base or judgement.pull.base.name
 
 
-def _priority(board: Board, own: Judgement) -> Priority:
+def _priority(board: CheckCache, own: PullVerdict) -> Priority:
     """Someone waits for the check of a pull request that was just touched, as for a reply."""
     haste = board.unposted[own.key]
-    if haste is Haste.MAY_TURN_BLOCKED and own.blockers:
+    if haste is RecheckPriority.MAY_TURN_BLOCKED and own.blockers:
         return Priority.BLOCKING
-    return Priority.REST if haste is Haste.REST else Priority.REPLY
+    return Priority.REST if haste is RecheckPriority.REST else Priority.REPLY
 
 
 async def _post(
-    view: View, lease: Lease, board: Board, key: PullKey, done: dict[PullKey, Verdict]
+    view: ProjectContext,
+    lease: Lease,
+    board: CheckCache,
+    key: PullKey,
+    done: dict[PullKey, RenderedVerdict],
 ) -> bool:
     own = board.judgement(key)
     assert own is not None
@@ -120,12 +126,12 @@ async def _post(
 
 
 async def _post_check(
-    view: View,
+    view: ProjectContext,
     lease: Lease,
-    board: Board,
+    board: CheckCache,
     commit: Sha,
     branch: str,
-    sharing: Sequence[Judgement],
+    sharing: Sequence[PullVerdict],
     priority: Priority = Priority.LANDING,
 ) -> bool:
     shown = worst_of(sharing)

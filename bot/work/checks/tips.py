@@ -5,28 +5,28 @@ from collections.abc import Sequence
 from bot.github.pacing import Priority
 from bot.report.checks import TIP_CHECK, tip_alarm, tip_report
 from bot.store import alarms, baselines, outbox, verdicts
-from bot.store.outbox import Letter
+from bot.store.outbox import OutboxMessage
 from bot.store.posted import Slot
 from bot.store.work import Lease
-from bot.work.checks.board import Board
+from bot.work.checks.cache import CheckCache
 from bot.work.checks.content import check_content, verdict
 from bot.work.checks.freezes import report_breaches
+from bot.work.context import ProjectContext
 from bot.work.failures import give_up
 from bot.work.posting import post_check
-from bot.work.view import View
 from rules.checks.fragments import holds_baseline_back
 from rules.checks.judging import NotJudged
 from rules.checks.snapshot import Baseline, Topic, Whole
-from rules.checks.tips import BrokenUnit, TipJudgement, channel_branches
+from rules.checks.tips import BrokenUnit, TipVerdict, channel_branches
 from rules.config.settings import Mode
 from rules.keys import Branch
 
 
-def stale_tips(view: View, board: Board) -> list[Branch]:
+def stale_tips(view: ProjectContext, board: CheckCache) -> list[Branch]:
     return [branch for branch in channel_branches(view.snapshot) if branch not in board.tips]
 
 
-async def post_a_tip(view: View, lease: Lease, board: Board, branch: Branch) -> None:
+async def post_a_tip(view: ProjectContext, lease: Lease, board: CheckCache, branch: Branch) -> None:
     """Branches at one commit share its check, so they are judged together."""
     tips = view.snapshot.tips
     branches = [
@@ -40,13 +40,15 @@ async def post_a_tip(view: View, lease: Lease, board: Board, branch: Branch) -> 
     except Exception as error:
         finding = NotJudged(cut_off=give_up(view.services, error, "check"))
         read = frozenset[Topic]({Whole.PROJECT, *branches})
-        judged = [TipJudgement(each, tips[each], (finding,), read) for each in branches]
+        judged = [TipVerdict(each, tips[each], (finding,), read) for each in branches]
         await _post(view, lease, board, judged)
     await report_breaches(view, lease, board.freezes.in_force, branches)
     board.tips.update((each.branch, each) for each in judged)
 
 
-async def _post(view: View, lease: Lease, board: Board, judged: Sequence[TipJudgement]) -> None:
+async def _post(
+    view: ProjectContext, lease: Lease, board: CheckCache, judged: Sequence[TipVerdict]
+) -> None:
     repo, commit = judged[0].branch.repo, judged[0].tip
     names = view.names(repo)
     distinct = dict.fromkeys(finding for each in judged for finding in each.findings)
@@ -60,7 +62,7 @@ async def _post(view: View, lease: Lease, board: Board, judged: Sequence[TipJudg
         await _store(view, lease, each)
 
 
-async def _store(view: View, lease: Lease, judged: TipJudgement) -> None:
+async def _store(view: ProjectContext, lease: Lease, judged: TipVerdict) -> None:
     branch, snapshot = judged.branch, view.snapshot
     channels = [channel.name for channel in snapshot.project.channels_of(branch)]
     said, pusher = (
@@ -82,5 +84,5 @@ async def _store(view: View, lease: Lease, judged: TipJudgement) -> None:
             await alarms.turn_green(connection, branch)
         elif blamed and await alarms.turn_red(connection, branch) and pusher and tells:
             body = tip_alarm(branch, blamed, view.names(branch.repo), pusher)
-            letter = Letter(f"tip-{judged.tip}", branch.repo, judged.tip, body)
+            letter = OutboxMessage(f"tip-{judged.tip}", branch.repo, judged.tip, body)
             await outbox.post_once(connection, view.home, letter)

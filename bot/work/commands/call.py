@@ -8,13 +8,13 @@ from sqlalchemy.ext.asyncio import AsyncConnection
 
 from bot.report import replies
 from bot.report.names import Names
-from bot.store.received import Doubt, Received
+from bot.store.received import CommandPost, Doubt
 from bot.store.work import Lease
-from bot.work.view import View
-from rules.book.questions import Access
+from bot.work.context import ProjectContext
 from rules.findings import Origin, Source
 from rules.keys import PullKey, RepoId
 from rules.pulls import Pull
+from rules.rulebook.questions import Access
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,10 +33,10 @@ class Declined(Exception):
 
 
 @dataclass(frozen=True, slots=True)
-class Call:
-    view: View
+class CommandContext:
+    view: ProjectContext
     lease: Lease
-    post: Received
+    post: CommandPost
     by_any_writer: bool = False
     """The command came with an edit, which anyone who may write to its repository can make."""
 
@@ -65,17 +65,17 @@ class Call:
         """Asked of GitHub now, whatever it has said before."""
         if self.post.doubt is Doubt.RECEIPT:
             return  # It was asked when the command first ran.
-        user, oracle, repos = self.post.author, self.view.oracle, set(repos)
+        user, resolver, repos = self.post.author, self.view.resolver, set(repos)
         if self.by_any_writer and repos - {self.post.repo}:
             raise Declined(replies.EDITED_BY_ANYONE)
         lacking = [
             repo
             for repo in sorted(repos)
-            if await oracle.access_now(user, repo) is not Access.WRITE
+            if await resolver.access_now(user, repo) is not Access.WRITE
         ]
         if lacking:
             raise Declined(replies.no_access(user, lacking, self.names))
 
 
-Handler = Callable[[Call, Any], Awaitable[Accepted]]
+Handler = Callable[[CommandContext, Any], Awaitable[Accepted]]
 """Takes the typed command. It may be run again after a crash, so it changes nothing itself."""

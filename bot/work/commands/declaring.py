@@ -12,18 +12,18 @@ from bot.store import adaptations, known_rules, plans
 from bot.store import rules as rule_store
 from bot.store.copies.repositories import next_revision
 from bot.store.work import wake
-from bot.work.commands.call import Accepted, Call, Declined
+from bot.work.commands.call import Accepted, CommandContext, Declined
 from bot.work.commands.heads import saw_head
-from rules.asking import Facts, each
-from rules.book.faults import BadReference
-from rules.book.questions import FindPull
-from rules.book.resolving import Resolver, affected_repos
-from rules.book.rule import MUTUAL, Rule
 from rules.checks.snapshot import Snapshot
+from rules.facts import Facts, each
 from rules.findings import Origin, Source
 from rules.keys import ChangeKey, PullKey, Sha
 from rules.language.commands import Declare, Forget, Unhold
 from rules.pulls import Pull
+from rules.rulebook.faults import BadReference
+from rules.rulebook.questions import FindPull
+from rules.rulebook.resolving import Resolver, affected_repos
+from rules.rulebook.rule import MUTUAL, Rule
 from rules.vocabulary import Kind, Likeness, Reference
 
 MOST_COMMANDED_RULES = 10_000
@@ -32,7 +32,7 @@ _Written = TypeVar("_Written")
 _Resolved = TypeVar("_Resolved")
 
 
-async def declare(call: Call, command: Declare) -> Accepted:
+async def declare(call: CommandContext, command: Declare) -> Accepted:
     view = call.view
     if len(view.stored_rules) + len(command.rules) > MOST_COMMANDED_RULES:
         raise Declined(replies.too_many_rules(MOST_COMMANDED_RULES))
@@ -43,7 +43,7 @@ async def declare(call: Call, command: Declare) -> Accepted:
     await _require_write(call, rules)
     names = await _naming(call, rules)
     adapted = await _adapted_heads(call, rules, names.snapshot)
-    known = {**view.oracle.outside_repos, **view.snapshot.project.repos}
+    known = {**view.resolver.outside_repos, **view.snapshot.project.repos}
     repo_names = {repo: found.full_name for repo, found in known.items()}
     restated = [old.id for old in view.stored_rules if any(_restates(r, old.rule) for r in rules)]
 
@@ -57,7 +57,7 @@ async def declare(call: Call, command: Declare) -> Accepted:
     return Accepted(replies.recorded(rules, names), store)
 
 
-async def forget(call: Call, command: Forget) -> Accepted:
+async def forget(call: CommandContext, command: Forget) -> Accepted:
     view = call.view
     written: Sequence[Reference | None] = command.subjects or [None]
     subjects: list[ChangeKey] = await resolve(call, Resolver.key, written)
@@ -98,12 +98,12 @@ async def forget(call: Call, command: Forget) -> Accepted:
     return Accepted(reply, store)
 
 
-async def unhold(call: Call, command: Unhold) -> Accepted:
+async def unhold(call: CommandContext, command: Unhold) -> Accepted:
     return await forget(call, Forget(command.subjects, Kind.HOLD))
 
 
 async def resolve(
-    call: Call,
+    call: CommandContext,
     how: Callable[[Resolver, _Written], _Resolved | BadReference],
     written: Sequence[_Written],
 ) -> list[_Resolved]:
@@ -114,7 +114,7 @@ async def resolve(
         resolver = Resolver(snapshot.membership, snapshot.pulls, facts, call.source, call.here)
         return each(lambda item: how(resolver, item), written)
 
-    found = await call.view.oracle.decide(decide)
+    found = await call.view.resolver.decide(decide)
     if faults := [item for item in found if isinstance(item, BadReference)]:
         raise Declined(replies.bad_references(faults, call.names))
     return [item for item in found if not isinstance(item, BadReference)]
@@ -138,7 +138,7 @@ def _restates(new: Rule, old: Rule) -> bool:
 
 
 async def _adapted_heads(
-    call: Call, rules: Sequence[Rule], snapshot: Snapshot
+    call: CommandContext, rules: Sequence[Rule], snapshot: Snapshot
 ) -> dict[Rule, tuple[Sha, ...]]:
     """A push that came after the comment is not what the comment spoke of."""
     adapted = [rule for rule in rules if rule.likeness is Likeness.ADAPTED]
@@ -149,18 +149,18 @@ async def _adapted_heads(
     return {rule: heads for rule in adapted if (heads := snapshot.heads(rule))}
 
 
-async def _require_write(call: Call, rules: Sequence[Rule]) -> None:
+async def _require_write(call: CommandContext, rules: Sequence[Rule]) -> None:
     membership = call.view.snapshot.membership
     repos = {repo for rule in rules for repo in affected_repos(rule, membership)}
     await call.require_write(repos - {call.post.repo})
 
 
-async def _naming(call: Call, rules: Sequence[Rule]) -> Names:
+async def _naming(call: CommandContext, rules: Sequence[Rule]) -> Names:
     """The snapshot does not hold yet what only these rules name."""
     view, snapshot = call.view, call.view.snapshot
     ends = {end for rule in rules for end in rule.ends if isinstance(end, PullKey)}
     asked = [FindPull(key) for key in sorted(ends) if snapshot.pull(key) is None]
-    found = await view.oracle.decide(lambda facts: facts.all(asked))
+    found = await view.resolver.decide(lambda facts: facts.all(asked))
     pulls = {**snapshot.pulls, **{pull.key: pull for pull in found if isinstance(pull, Pull)}}
-    wider = replace(snapshot, pulls=pulls, outside_repos=dict(view.oracle.outside_repos))
+    wider = replace(snapshot, pulls=pulls, outside_repos=dict(view.resolver.outside_repos))
     return replace(call.names, snapshot=wider)

@@ -1,13 +1,13 @@
 """How a receipt names a frozen channel, so that it is found again after a rename."""
 
 from bot.report.train.notices import HAD_STOPPED
-from bot.work.view import View
+from bot.work.context import ProjectContext
 from rules.keys import Branch, RepoId, Sha
-from rules.train.causes import Cause, Why
+from rules.train.causes import Cause, ReasonCode
 from rules.train.restored import Then
 
 
-def freeze_entry(view: View, repo: RepoId, name: str, why: str | None) -> str:
+def freeze_entry(view: ProjectContext, repo: RepoId, name: str, why: str | None) -> str:
     """With no `why`, it ends the freeze. It names no branch of another repository than `repo`."""
     project = view.snapshot.project
     branch = project.channels[name].branch_in(repo) if name in project.channels else None
@@ -16,7 +16,7 @@ def freeze_entry(view: View, repo: RepoId, name: str, why: str | None) -> str:
     return f"{line}\n{name} {branch.name}" if branch and alone else f"{line}\n{name}"
 
 
-def stop_entry(view: View, branch: Branch, commit: Sha, name: str) -> str:
+def stop_entry(view: ProjectContext, branch: Branch, commit: Sha, name: str) -> str:
     """For the bot's own stop of a channel, after that commit had landed untested."""
     return f"{freeze_entry(view, branch.repo, name, HAD_STOPPED)}\n{commit} {branch.name}"
 
@@ -25,5 +25,5 @@ def read_meaning(repo: RepoId, meaning: str) -> tuple[Then, Cause | None]:
     """The channel as it was, and the cause if the bot had stopped it."""
     channel, _, stop = meaning.partition("\n")
     (name, _, branch), (commit, _, stopped) = channel.partition(" "), stop.partition(" ")
-    cause = Cause(Why.TREE_DIFFERS, Branch(repo, stopped), commit=commit) if stop else None
+    cause = Cause(ReasonCode.TREE_DIFFERS, Branch(repo, stopped), commit=commit) if stop else None
     return (name, Branch(repo, branch) if branch else None), cause

@@ -6,8 +6,8 @@ from bot.work.audit import commands as audit
 from bot.work.commands import asking, declaring, overriding
 from bot.work.commands.call import Handler
 from bot.work.plans import commands as plans
-from bot.work.port.command import port
 from bot.work.train import commands as train
+from bot.work.twins.command import port
 from rules.language import commands
 
 HANDLERS: Mapping[type, Handler] = {

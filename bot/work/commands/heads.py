@@ -7,7 +7,7 @@ from bot.github import activity, pulls
 from bot.github.edits import last_edit
 from bot.store.announcements import first_heard
 from bot.store.copies import pulls as pull_copies
-from bot.work.commands.call import Call
+from bot.work.commands.call import CommandContext
 from rules.heads import WasTip, was_tip
 from rules.pulls import Pull
 
@@ -29,7 +29,7 @@ class _Heard:
     """When the command's webhook came."""
 
 
-async def saw_head(call: Call, pull: Pull, named: str | None = None) -> bool:
+async def saw_head(call: CommandContext, pull: Pull, named: str | None = None) -> bool:
     """`named` is the head that the command names for the pull request on which it is written."""
     post, here = call.post, pull.key == call.here
     if here and named:
@@ -53,9 +53,9 @@ async def saw_head(call: Call, pull: Pull, named: str | None = None) -> bool:
             return known is WasTip.YES
 
 
-async def saw_base(call: Call, pull: Pull) -> bool:
+async def saw_base(call: CommandContext, pull: Pull) -> bool:
     """False if it has been retargeted, closed or reopened since."""
-    post, api = call.post, call.view.oracle.api(pull.key.repo)
+    post, api = call.post, call.view.resolver.api(pull.key.repo)
     own = (await call.view.services.github.identity()).login
     events = await activity.events_since(api, pull.key.number, post.posted_at)
     aimed = [it for it in events if it.event in _BASE_CHANGES]
@@ -71,9 +71,9 @@ async def saw_base(call: Call, pull: Pull) -> bool:
     return read_first and _before(heard.read, heard.command)
 
 
-async def saw_description(call: Call, pull: Pull) -> bool:
+async def saw_description(call: CommandContext, pull: Pull) -> bool:
     """False if it has been edited in a later second."""
-    api = call.view.oracle.api(pull.key.repo)
+    api = call.view.resolver.api(pull.key.repo)
     found = await pulls.get(api, pull.key.number)
     if found is None:
         return False
@@ -85,16 +85,16 @@ def _before(one: datetime | None, other: datetime | None) -> bool:
     return one is not None and other is not None and one <= other
 
 
-async def _opened_later(call: Call, pull: Pull) -> bool:
-    api = call.view.oracle.api(pull.key.repo)
+async def _opened_later(call: CommandContext, pull: Pull) -> bool:
+    api = call.view.resolver.api(pull.key.repo)
     return await activity.opened_at(api, pull.key.number) > call.post.posted_at
 
 
-async def _was_tip(call: Call, pull: Pull) -> WasTip:
+async def _was_tip(call: CommandContext, pull: Pull) -> WasTip:
     if pull.head_branch is None:
         return WasTip.UNKNOWN
     view = call.view
-    api = view.oracle.api(pull.key.repo)
+    api = view.resolver.api(pull.key.repo)
     if pull.fork:
         installation = view.copy.repos[view.home].installation
         assert installation is not None
@@ -103,7 +103,7 @@ async def _was_tip(call: Call, pull: Pull) -> WasTip:
     return WasTip.UNKNOWN if pushes is None else was_tip(pull.head, call.post.posted_at, pushes)
 
 
-async def _heard(call: Call, pull: Pull) -> _Heard:
+async def _heard(call: CommandContext, pull: Pull) -> _Heard:
     post, key = call.post, pull.key
     async with call.lease.database.reading() as connection:
         copy = await pull_copies.get(connection, key)

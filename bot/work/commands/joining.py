@@ -2,14 +2,14 @@
 
 from bot.store import work
 from bot.store.copies.projects import names_in
-from bot.work.view import View
+from bot.work.context import ProjectContext
 
 _READING_LANES = ("installation", "refresh", "membership")
 _PAUSE_SECONDS = 0.1
 _MOST_PAUSES = 50
 
 
-async def let_repositories_join(view: View) -> None:
+async def let_repositories_join(view: ProjectContext) -> None:
     """While the config names one that has not joined, wait a little for what is being read."""
     members = {repo.full_name.lower() for repo in view.copy.project.repos.values()}
     if names_in(view.copy.repos[view.home].file) <= members:
@@ -20,7 +20,7 @@ async def let_repositories_join(view: View) -> None:
         await view.services.clock.sleep(_PAUSE_SECONDS)
 
 
-async def _is_reading(view: View) -> bool:
+async def _is_reading(view: ProjectContext) -> bool:
     database = view.services.database
     async with database.reading() as connection:
         return not (await work.count_busy(connection, database)).keys().isdisjoint(_READING_LANES)

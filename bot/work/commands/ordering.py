@@ -9,16 +9,16 @@ from bot.parsing import parse
 from bot.report import replies
 from bot.store import command_log, inbox
 from bot.store.copies.repositories import RepoCopy
-from bot.store.received import Received
-from bot.work.commands.call import Call, Declined
-from bot.work.refresh.look import comments_since
-from bot.work.refresh.nudging import nudge
+from bot.store.received import CommandPost
+from bot.work.commands.call import CommandContext, Declined
+from bot.work.context import ProjectContext
+from bot.work.refresh.batch import comments_since
+from bot.work.refresh.nudging import request_refresh
 from bot.work.refresh.unread import unread_posts
-from bot.work.view import View
-from rules.book.questions import Access
 from rules.language.commands import Cancel, Command
 from rules.language.comments import read_comment
 from rules.language.effects import would_undo
+from rules.rulebook.questions import Access
 
 PATIENCE = timedelta(minutes=1)
 """A repository that cannot be read must not stop the others' commands for good."""
@@ -29,7 +29,7 @@ class _Awaited(dict[int | str, datetime]):
     """When each comment, or delivery of a review, was first found to be unread."""
 
 
-async def comes_too_early(view: View, post: Received) -> bool:
+async def comes_too_early(view: ProjectContext, post: CommandPost) -> bool:
     """Whether a command that may be older has yet to be read. If so, that is asked for."""
     awaited, now = view.services.cache(_Awaited, view.home), view.services.clock.now()
     unread: list[int | str] = []
@@ -37,7 +37,9 @@ async def comes_too_early(view: View, post: Received) -> bool:
         unread += await _unread_reviews(view, copy, post)
         found = await _unread_comments(view, copy, post)
         if new := set(found) - awaited.keys():
-            await nudge(view.services.database, repo, "issue_comment", comment=max(1, *new))
+            await request_refresh(
+                view.services.database, repo, "issue_comment", comment=max(1, *new)
+            )
         unread += found
     since = {each: awaited.get(each, now) for each in unread}
     awaited.clear()
@@ -45,7 +47,7 @@ async def comes_too_early(view: View, post: Received) -> bool:
     return any(now - first < PATIENCE for first in since.values())
 
 
-async def require_in_order(call: Call, command: Command) -> None:
+async def require_in_order(call: CommandContext, command: Command) -> None:
     """A command that is read late must not undo a restriction that was written after it."""
     view, post = call.view, call.post
     async with call.lease.database.reading() as connection:
@@ -57,7 +59,7 @@ async def require_in_order(call: Call, command: Command) -> None:
             continue
         if isinstance(read.requests[0].command, Cancel):  # It found nothing queued yet.
             binds = (ran.repo, ran.number) == (post.repo, post.number) and (
-                await view.oracle.access_now(ran.author, ran.repo) is Access.WRITE
+                await view.resolver.access_now(ran.author, ran.repo) is Access.WRITE
             )
         else:
             binds = ran.accepted
@@ -65,7 +67,7 @@ async def require_in_order(call: Call, command: Command) -> None:
             raise Declined(replies.READ_TOO_LATE)
 
 
-async def _unread_comments(view: View, copy: RepoCopy, post: Received) -> list[int]:
+async def _unread_comments(view: ProjectContext, copy: RepoCopy, post: CommandPost) -> list[int]:
     try:
         listed = await comments.list_since(view.services.api(copy), comments_since(copy))
     except RateLimited:
@@ -78,7 +80,7 @@ async def _unread_comments(view: View, copy: RepoCopy, post: Received) -> list[i
     return [each.id for each in await unread_posts(view.services, copy, older)]
 
 
-async def _unread_reviews(view: View, copy: RepoCopy, post: Received) -> list[str]:
+async def _unread_reviews(view: ProjectContext, copy: RepoCopy, post: CommandPost) -> list[str]:
     """GitHub has no list of a repository's reviews, so only their webhooks tell of them."""
     async with view.services.database.reading() as connection:
         waiting = await inbox.pending(connection, "refresh", copy.repo.id)

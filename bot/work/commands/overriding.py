@@ -7,14 +7,14 @@ from sqlalchemy.ext.asyncio import AsyncConnection
 from bot.report import replies
 from bot.store import rules as rule_store
 from bot.work.checks.judging import as_checked
-from bot.work.commands.call import Accepted, Call, Declined
+from bot.work.commands.call import Accepted, CommandContext, Declined
 from bot.work.commands.declaring import rules_changed
 from bot.work.commands.heads import saw_base, saw_head
 from rules.checks.snapshot import Waiver
 from rules.language.commands import Override
 
 
-async def override(call: Call, command: Override) -> Accepted:
+async def override(call: CommandContext, command: Override) -> Accepted:
     pull, post, view = call.open_pull(), call.post, call.view
     if not (await saw_head(call, pull) and await saw_base(call, pull)):
         raise Declined(replies.head_moved(pull, call.names))

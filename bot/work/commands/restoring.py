@@ -15,12 +15,13 @@ from bot.store import plans
 from bot.store import rules as rule_store
 from bot.store import train as trains
 from bot.store.copies import issues as issue_copies
-from bot.store.received import Doubt, Received
-from bot.work.commands.call import Accepted, Call, Declined
+from bot.store.received import CommandPost, Doubt
+from bot.work.commands.call import Accepted, CommandContext, Declined
 from bot.work.commands.declaring import declare, rules_changed
 from bot.work.commands.freezing import freeze_entry, read_meaning
 from bot.work.commands.handlers import HANDLERS
 from bot.work.commands.ordering import require_in_order
+from bot.work.context import ProjectContext
 from bot.work.failures import give_up
 from bot.work.outages import CutOff
 from bot.work.plans import keeping
@@ -36,7 +37,6 @@ from bot.work.refresh.receipts import (
 )
 from bot.work.train import recording
 from bot.work.train.commands import new_freeze, store_freezes
-from bot.work.view import View
 from rules.keys import Branch, PullKey, RepoId
 from rules.language import commands
 from rules.language.commands import Command
@@ -46,7 +46,7 @@ from rules.plans.adopting import adopted, resolve
 from rules.plans.reading import read_plan
 from rules.plans.record import Terms, group_of
 from rules.train import queueing
-from rules.train.causes import Cause, Why
+from rules.train.causes import Cause, ReasonCode
 from rules.train.events import Update
 from rules.train.restored import freeze_again, heirs, unfreeze_again
 from rules.train.state import Entry, Hold, Train
@@ -59,7 +59,7 @@ _PLANS = commands.Adopt | commands.Run
 
 
 async def take_effect(
-    connection: AsyncConnection, call: Call, request: Request, outcome: Accepted
+    connection: AsyncConnection, call: CommandContext, request: Request, outcome: Accepted
 ) -> str | None:
     """Store a command's effect. Returns what the receipt is to say of it, if it lasts."""
     command, home = request.command, call.view.home
@@ -87,11 +87,11 @@ def _owed(train: Train) -> set[PullKey]:
     return {pull for hold in train.holds for pull in hold.owed}
 
 
-async def as_answered(view: View, post: Received, *, begun: bool) -> Received:
+async def as_answered(view: ProjectContext, post: CommandPost, *, begun: bool) -> CommandPost:
     """The post as it is to be treated, given what the bot has said or done about it on GitHub."""
     if post.doubt is Doubt.RECEIPT:
         return post
-    api, own = view.oracle.api(post.repo), (await view.services.github.identity()).login
+    api, own = view.resolver.api(post.repo), (await view.services.github.identity()).login
     try:
         listed = await comments.list_on(api, post.number, since=post.posted_at)
     except NotFound as error:
@@ -123,7 +123,7 @@ async def as_answered(view: View, post: Received, *, begun: bool) -> Received:
     return replace(post, doubt=Doubt.ANSWERED, body="\n".join(lines))
 
 
-def _answers_original(sent: Sent | None, post: Received) -> bool:
+def _answers_original(sent: Sent | None, post: CommandPost) -> bool:
     """Whether it answered the post before a transfer, which may give comments new ids."""
     receipt = sent.receipt if sent else None
     if receipt is None or not receipt.was_transferred(post.repo):
@@ -131,7 +131,7 @@ def _answers_original(sent: Sent | None, post: Received) -> bool:
     return (receipt.author, receipt.at) == (post.author, post.posted_at)
 
 
-async def restore(call: Call, entry: str) -> Accepted:
+async def restore(call: CommandContext, entry: str) -> Accepted:
     """One entry of a receipt. It was accepted then, and says nothing unless something is amiss."""
     line, _, meaning = entry.partition("\n")
     if line.startswith(TRANSFERRED):  # Its author's access and its `#1` were those of that place.
@@ -155,7 +155,7 @@ async def restore(call: Call, entry: str) -> Accepted:
     return Accepted("")
 
 
-async def _restore(call: Call, command: Command, meaning: str) -> Accepted:
+async def _restore(call: CommandContext, command: Command, meaning: str) -> Accepted:
     if isinstance(command, _QUEUE):
         return await _unqueue(call, _hold_or_release(call, meaning) if meaning else Update)
     if isinstance(command, commands.Override):
@@ -170,7 +170,7 @@ async def _restore(call: Call, command: Command, meaning: str) -> Accepted:
     return replace(await HANDLERS[type(command)](call, command), reply="")
 
 
-def _freeze_or_unfreeze(call: Call, command: _FREEZES, meaning: str) -> Accepted:
+def _freeze_or_unfreeze(call: CommandContext, command: _FREEZES, meaning: str) -> Accepted:
     """If no channel has the frozen one's name or branch, any may be it, so all are frozen."""
     project, repo = call.view.snapshot.project, call.post.repo
     then, stop = read_meaning(repo, meaning)
@@ -187,7 +187,7 @@ def _freeze_or_unfreeze(call: Call, command: _FREEZES, meaning: str) -> Accepted
     return Accepted("", partial(store_freezes, call, names, partial(freeze_again, wanted=wanted)))
 
 
-async def _ask_again(call: Call, command: Command | None, line: str) -> Accepted:
+async def _ask_again(call: CommandContext, command: Command | None, line: str) -> Accepted:
     """What it blocked is held until a maintainer has looked."""
     here = call.view.snapshot.pull(call.here) if call.here else None
     declared = command.rules if isinstance(command, commands.Declare) else ()
@@ -204,7 +204,7 @@ async def _ask_again(call: Call, command: Command | None, line: str) -> Accepted
     return replace(held, reply=replies.not_restored(line, held=True))
 
 
-async def _unqueue(call: Call, then: recording.Change) -> Accepted:
+async def _unqueue(call: CommandContext, then: recording.Change) -> Accepted:
     """The stored request is older than something that has happened to it since."""
 
     def outdated(train: Train) -> list[Entry]:
@@ -216,7 +216,7 @@ async def _unqueue(call: Call, then: recording.Change) -> Accepted:
         ]
 
     def drop(train: Train) -> Update:
-        update, cause = Update(train), Cause(Why.CANCELLED, pull=call.here)
+        update, cause = Update(train), Cause(ReasonCode.CANCELLED, pull=call.here)
         for entry in outdated(train):
             update = update.then(
                 partial(queueing.drop, entry=entry, cause=cause, by=call.post.author)
@@ -229,7 +229,7 @@ async def _unqueue(call: Call, then: recording.Change) -> Accepted:
     return Accepted(replies.unqueued_by_restore() if leaves else "", effect)
 
 
-def _hold_or_release(call: Call, meaning: str) -> recording.Change:
+def _hold_or_release(call: CommandContext, meaning: str) -> recording.Change:
     """The hold after a landing that stopped halfway. The train ends it if the rest has landed."""
     word, _, value = meaning.partition(" ")
     snapshot, key = call.view.snapshot, _issue(call)
@@ -251,7 +251,7 @@ def _hold_or_release(call: Call, meaning: str) -> recording.Change:
     return hold if word == HELD else release
 
 
-def _end_override(call: Call) -> Accepted:
+def _end_override(call: CommandContext) -> Accepted:
     """The stored one had been replaced. The newer one is not given again."""
     key, view = call.here, call.view
     stored = view.snapshot.waivers.get(key) if key else None
@@ -266,7 +266,7 @@ def _end_override(call: Call) -> Accepted:
     return Accepted("", store)
 
 
-async def _adopt(call: Call, text: str) -> Accepted:
+async def _adopt(call: CommandContext, text: str) -> Accepted:
     view, issue = call.view, _issue(call)
     async with call.lease.database.reading() as connection:
         copy = await issue_copies.get(connection, issue.repo, issue.number)
@@ -280,7 +280,9 @@ async def _adopt(call: Call, text: str) -> Accepted:
     plan = (await parse(read_plan, f"```merge-train\n{text}```", scope)).plan
     if plan is None:
         raise Declined("")
-    found = await view.oracle.decide(partial(resolve, plan, issue, call.post.author, view.snapshot))
+    found = await view.resolver.decide(
+        partial(resolve, plan, issue, call.post.author, view.snapshot)
+    )
     if not isinstance(found, Terms):
         raise Declined("")
     terms = replace(found, drafted=(await parse(read_plan, copy.body, scope)).plan is None)
@@ -288,5 +290,5 @@ async def _adopt(call: Call, text: str) -> Accepted:
     return Accepted("", lambda it: keeping.change(it, view, issue, how, call.post.author))
 
 
-def _issue(call: Call) -> PullKey:
+def _issue(call: CommandContext) -> PullKey:
     return PullKey(call.post.repo, call.post.number)

@@ -15,22 +15,22 @@ from bot.report import replies
 from bot.store import command_log, known_channels, outbox, received
 from bot.store import train as trains
 from bot.store.command_log import Step
-from bot.store.outbox import Letter
-from bot.store.received import Doubt, Received
+from bot.store.outbox import OutboxMessage
+from bot.store.received import CommandPost, Doubt
 from bot.store.work import Lease, wake
-from bot.work.commands.call import Accepted, Call, Declined
+from bot.work.commands.call import Accepted, CommandContext, Declined
 from bot.work.commands.handlers import HANDLERS
 from bot.work.commands.ordering import require_in_order
 from bot.work.commands.restoring import as_answered, restore, take_effect
+from bot.work.context import ProjectContext
 from bot.work.failures import set_aside
 from bot.work.outages import CutOff
 from bot.work.refresh.receipts import Receipt
-from bot.work.view import View
-from rules.book.questions import Access
 from rules.language.commands import Cancel
 from rules.language.comments import MAX_COMMANDS, Comment, Request, read_comment
 from rules.language.effects import restricts
 from rules.language.scope import Scope
+from rules.rulebook.questions import Access
 
 MOST_POSTS_A_MINUTE = 30
 _NOT_RUN = {
@@ -40,7 +40,7 @@ _NOT_RUN = {
 }
 
 
-async def run_next(view: View, lease: Lease, post: Received) -> None:
+async def run_next(view: ProjectContext, lease: Lease, post: CommandPost) -> None:
     """Run one command. The next must see its effect, so it needs a new view."""
     async with lease.database.reading() as connection:
         done = await command_log.steps_of(connection, post)
@@ -51,7 +51,7 @@ async def run_next(view: View, lease: Lease, post: Received) -> None:
         return
     lines, comment = await _read(view, post, len(done))
     line, later = lines[0] if lines else "", lines[1:]
-    call = Call(view, lease, post)
+    call = CommandContext(view, lease, post)
     try:
         request, outcome = await _outcome(call, comment, line, len(done))
         async with lease.transaction() as connection:
@@ -74,7 +74,9 @@ async def run_next(view: View, lease: Lease, post: Received) -> None:
         await _record(connection, view, post, [*done, step], later)
 
 
-async def _read(view: View, post: Received, position: int) -> tuple[list[str], Comment]:
+async def _read(
+    view: ProjectContext, post: CommandPost, position: int
+) -> tuple[list[str], Comment]:
     """The lines that are yet to run, and what they ask for. Under a doubt, each stands alone."""
     if post.doubt is Doubt.RECEIPT:
         return json.loads(post.body)[position:], Comment()
@@ -88,7 +90,7 @@ async def _read(view: View, post: Received, position: int) -> tuple[list[str], C
     return [request.text for request in rest], replace(comment, requests=rest)
 
 
-async def _scope(view: View, post: Received) -> Scope:
+async def _scope(view: ProjectContext, post: CommandPost) -> Scope:
     async with view.services.database.reading() as connection:
         known = await known_channels.of(connection, view.copy.repos)
     renamed = frozenset(
@@ -101,7 +103,7 @@ async def _scope(view: View, post: Received) -> Scope:
 
 
 async def _outcome(
-    call: Call, comment: Comment, line: str, position: int
+    call: CommandContext, comment: Comment, line: str, position: int
 ) -> tuple[Request | None, Accepted]:
     post = call.post
     if post.doubt is Doubt.RECEIPT:
@@ -123,7 +125,7 @@ async def _outcome(
     return request, await HANDLERS[type(request.command)](call, request.command)
 
 
-async def _only_unqueues(call: Call, request: Request) -> bool:
+async def _only_unqueues(call: CommandContext, request: Request) -> bool:
     """Whoever can edit a comment could do as much by closing the pull request."""
     if not isinstance(request.command, Cancel):
         return False
@@ -131,7 +133,7 @@ async def _only_unqueues(call: Call, request: Request) -> bool:
         return not (await trains.get(connection, call.view.home)).holds
 
 
-async def _keep_to_the_rate(call: Call) -> None:
+async def _keep_to_the_rate(call: CommandContext) -> None:
     """A stranger's allowance lasts an hour, or they could spend all creations on replies."""
     post, most = call.post, MOST_POSTS_A_MINUTE
     async with call.lease.database.reading() as connection:
@@ -141,14 +143,18 @@ async def _keep_to_the_rate(call: Call) -> None:
         ]
     if in_an_hour < most:
         return
-    if await call.view.oracle.access_now(post.author, post.repo) is not Access.WRITE:
+    if await call.view.resolver.access_now(post.author, post.repo) is not Access.WRITE:
         raise Declined(replies.too_many_without_access(most) if in_an_hour == most else "")
     if in_a_minute >= most:
         raise Declined(replies.too_many_commands(most))
 
 
 async def _record(
-    connection: AsyncConnection, view: View, post: Received, steps: list[Step], later: list[str]
+    connection: AsyncConnection,
+    view: ProjectContext,
+    post: CommandPost,
+    steps: list[Step],
+    later: list[str],
 ) -> None:
     step = steps[-1]
     await command_log.record(connection, post, len(steps) - 1, step)
@@ -160,12 +166,12 @@ async def _record(
         await outbox.post_once(connection, view.home, letter)
 
 
-def _letter(post: Received, steps: list[Step], later: list[str]) -> Letter | None:
+def _letter(post: CommandPost, steps: list[Step], later: list[str]) -> OutboxMessage | None:
     said = [(each.line, each.reply) for each in steps if each.reply]
     if post.doubt is Doubt.RECEIPT:
         body = "\n\n".join(reply for _, reply in said)
         marker = f"restored-{post.kind}-{post.id}"
-        return Letter(marker, post.repo, post.number, body) if body else None
+        return OutboxMessage(marker, post.repo, post.number, body) if body else None
     accepted = all(each.accepted for each in steps)
     if post.doubt is Doubt.ANSWERED or not (said or accepted):
         return None
@@ -175,4 +181,4 @@ def _letter(post: Received, steps: list[Step], later: list[str]) -> Letter | Non
     body = receipt.under(replies.joined(said, later)) if said else ""
     reaction: outbox.Reaction = "+1" if accepted else "confused"
     on_comment = (post.id, reaction) if post.kind == "comment" else None
-    return Letter(f"reply-{post.kind}-{post.id}", post.repo, post.number, body, on_comment)
+    return OutboxMessage(f"reply-{post.kind}-{post.id}", post.repo, post.number, body, on_comment)

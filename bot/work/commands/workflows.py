@@ -1,17 +1,17 @@
 """A workflow on one of a repository's own branches runs with its secrets."""
 
 from bot.github import reviews
-from bot.work.view import View
-from rules.book.questions import Access
+from bot.work.context import ProjectContext
 from rules.content import Change, ChangedFiles, Unreadable
 from rules.keys import Branch
 from rules.pulls import Pull
+from rules.rulebook.questions import Access
 
 _WORKFLOWS = ".github/workflows/"
 _DECIDING = ("APPROVED", "CHANGES_REQUESTED", "DISMISSED")
 
 
-async def has_outsiders_workflows(view: View, pull: Pull, onto: Branch) -> bool:
+async def has_outsiders_workflows(view: ProjectContext, pull: Pull, onto: Branch) -> bool:
     """Whether it brings a change to a workflow by someone without write access."""
     if not pull.from_fork or not await _changes_workflows(view, pull, onto):
         return False
@@ -20,9 +20,9 @@ async def has_outsiders_workflows(view: View, pull: Pull, onto: Branch) -> bool:
     return not (owner and all([await _may_write(view, pull, it) for it in {pull.author, owner}]))
 
 
-async def is_approved(view: View, pull: Pull) -> bool:
+async def is_approved(view: ProjectContext, pull: Pull) -> bool:
     """Whether a writer has approved its present head."""
-    listed = await reviews.list_on(view.oracle.api(pull.key.repo), pull.key.number)
+    listed = await reviews.list_on(view.resolver.api(pull.key.repo), pull.key.number)
     latest = {each.user: each for each in listed if each.state in _DECIDING}
     for review in latest.values():
         approves = review.state == "APPROVED" and review.commit_id == pull.head
@@ -31,12 +31,12 @@ async def is_approved(view: View, pull: Pull) -> bool:
     return False
 
 
-async def _changes_workflows(view: View, pull: Pull, onto: Branch) -> bool:
+async def _changes_workflows(view: ProjectContext, pull: Pull, onto: Branch) -> bool:
     base = view.snapshot.tips.get(onto, pull.base_commit)
     question = ChangedFiles(Change(pull.key.repo, pull.head, base))
-    files = await view.oracle.decide(lambda facts: facts[question])
+    files = await view.resolver.decide(lambda facts: facts[question])
     return isinstance(files, Unreadable) or any(it.path.startswith(_WORKFLOWS) for it in files)
 
 
-async def _may_write(view: View, pull: Pull, user: str) -> bool:
-    return await view.oracle.access_now(user, pull.key.repo) is Access.WRITE
+async def _may_write(view: ProjectContext, pull: Pull, user: str) -> bool:
+    return await view.resolver.access_now(user, pull.key.repo) is Access.WRITE

@@ -16,7 +16,7 @@ from rules.config.settings import Mode
 from rules.keys import Branch, RepoId
 from rules.membership import Membership, RepoFile, homes, membership_of
 from rules.project import Repo
-from rules.train.causes import Why
+from rules.train.causes import ReasonCode
 from rules.train.enforced import unforeseeable
 from rules.train.protection import policy_of
 
@@ -122,7 +122,7 @@ async def _branch(
     outcomes = []
     for cause in policy.problems:
         # With no check named, the rules still work; only the train has not been set up.
-        serious = enforced and cause.code is not Why.CHECKS_UNSET
+        serious = enforced and cause.code is not ReasonCode.CHECKS_UNSET
         outcomes.append(words.obstacle(Level.FAILED if serious else Level.WARNING, cause, names))
     for each in policy.waived:
         outcomes.append(words.rule_skipped(api.full_name, branch.name, each.rule, each.ruleset))

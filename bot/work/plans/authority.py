@@ -8,8 +8,7 @@ from bot.github import issues as github_issues
 from bot.parsing import parse
 from bot.store import plans
 from bot.store.copies.issues import IssueCopy
-from bot.work.view import View
-from rules.book.questions import Access, AccessOf
+from bot.work.context import ProjectContext
 from rules.keys import PullKey, RepoId
 from rules.plans.adopting import adopted, resolve
 from rules.plans.plan import Plan
@@ -18,15 +17,16 @@ from rules.plans.record import Record, Seen, Terms, digest
 from rules.plans.survey import Unadopted
 from rules.plans.writing import plan_yaml
 from rules.remembering import Remembered
+from rules.rulebook.questions import Access, AccessOf
 
 _read = Remembered(read_plan)
 
 
-async def block_of(view: View, copy: IssueCopy) -> PlanReading:
+async def block_of(view: ProjectContext, copy: IssueCopy) -> PlanReading:
     return await parse(_read, copy.body, view.snapshot.membership.scope(copy.repo))
 
 
-async def still_says(view: View, copy: IssueCopy, terms: Terms) -> bool:
+async def still_says(view: ProjectContext, copy: IssueCopy, terms: Terms) -> bool:
     """Whether the block is the one that was adopted, though channels were renamed or added."""
     scope = view.snapshot.membership.scope(copy.repo)
     # Where there was only one channel, the block need not name it.
@@ -37,28 +37,32 @@ async def still_says(view: View, copy: IssueCopy, terms: Terms) -> bool:
     return False
 
 
-def touched(view: View, *versions: Terms | None) -> set[RepoId]:
+def touched(view: ProjectContext, *versions: Terms | None) -> set[RepoId]:
     return {repo for it in versions if it for repo in it.repos if repo in view.copy.repos}
 
 
-async def all_may_write(view: View, people: Iterable[str], repos: Collection[RepoId]) -> bool:
+async def all_may_write(
+    view: ProjectContext, people: Iterable[str], repos: Collection[RepoId]
+) -> bool:
     """A no is remembered until the next sweep. A yes is acted on, so GitHub is asked again."""
     asked = [AccessOf(user, repo) for user in sorted(set(people)) for repo in sorted(repos)]
-    if set(await view.oracle.decide(lambda facts: facts.all(asked))) - {Access.WRITE}:
+    if set(await view.resolver.decide(lambda facts: facts.all(asked))) - {Access.WRITE}:
         return False
-    return all([await view.oracle.access_now(it.user, it.repo) is Access.WRITE for it in asked])
+    return all([await view.resolver.access_now(it.user, it.repo) is Access.WRITE for it in asked])
 
 
-async def rightful_closer(view: View, copy: IssueCopy, record: Record) -> str | None:
+async def rightful_closer(view: ProjectContext, copy: IssueCopy, record: Record) -> str | None:
     """Who closed the issue, if they may end its plan. Closing takes less than write access."""
-    found = await github_issues.get(view.oracle.api(copy.repo), copy.number)
+    found = await github_issues.get(view.resolver.api(copy.repo), copy.number)
     if found is None or found.state == "open":
         return None
     may = await all_may_write(view, [found.closed_by], touched(view, record.terms))
     return found.closed_by if may else None
 
 
-async def follow(view: View, copy: IssueCopy, record: Record) -> tuple[Record, Unadopted | None]:
+async def follow(
+    view: ProjectContext, copy: IssueCopy, record: Record
+) -> tuple[Record, Unadopted | None]:
     """The record as the open issue now has it, and what of the issue could not be taken over."""
     reading = await block_of(view, copy)
     if reading.problems:
@@ -73,7 +77,7 @@ async def follow(view: View, copy: IssueCopy, record: Record) -> tuple[Record, U
 
 
 async def _follow_block(
-    view: View, copy: IssueCopy, record: Record, plan: Plan
+    view: ProjectContext, copy: IssueCopy, record: Record, plan: Plan
 ) -> tuple[Record, Unadopted | None]:
     text = plan_yaml(plan)
     if record.seen is None or record.seen.digest != digest(text):
@@ -81,12 +85,12 @@ async def _follow_block(
     if record.terms and record.terms.text == text and not record.closed:
         return record, None
     # A stranger's references are not even looked up: the answers could tell of private things.
-    if not await view.oracle.decide(
+    if not await view.resolver.decide(
         lambda facts: facts[AccessOf(copy.author, copy.repo)] is Access.WRITE
     ):
         return record, Unadopted()
     issue = PullKey(copy.repo, copy.number)
-    terms = await view.oracle.decide(partial(resolve, plan, issue, copy.author, view.snapshot))
+    terms = await view.resolver.decide(partial(resolve, plan, issue, copy.author, view.snapshot))
     if not isinstance(terms, Terms):
         return record, Unadopted(faults=terms)
     if await speaks_for(view, copy, touched(view, record.terms, terms)):
@@ -94,7 +98,7 @@ async def _follow_block(
     return record, Unadopted()
 
 
-async def speaks_for(view: View, copy: IssueCopy, repos: set[RepoId]) -> bool:
+async def speaks_for(view: ProjectContext, copy: IssueCopy, repos: set[RepoId]) -> bool:
     """GitHub lets only an issue's author, and those who can write to its repository, edit it.
 
     So for that repository the author answers for every editor. For others, each must be known.

@@ -17,16 +17,15 @@ from bot.store.copies import issues as issue_copies
 from bot.store.copies.issues import IssueCopy
 from bot.store.posted import Slot
 from bot.store.work import wake
-from bot.work.commands.call import Accepted, Call, Declined
+from bot.work.commands.call import Accepted, CommandContext, Declined
 from bot.work.commands.declaring import MOST_COMMANDED_RULES
+from bot.work.context import ProjectContext
 from bot.work.plans import authority, finishing, keeping
 from bot.work.plans.lane import COMMENT
 from bot.work.plans.surveying import with_steps
 from bot.work.train import commands as train
 from bot.work.train.recording import command
-from bot.work.train.requests import Wish, entries_for
-from bot.work.view import View
-from rules.book.rule import Book
+from bot.work.train.requests import EnqueueOptions, entries_for
 from rules.keys import PullKey, RepoId
 from rules.language.commands import Adopt, Cancel, DraftPlan, Run, SignOff
 from rules.plans.adopting import adopted, resolve
@@ -35,6 +34,7 @@ from rules.plans.plan import Plan
 from rules.plans.progress import StepState, locate_steps
 from rules.plans.record import Record, Signature, Terms, digest, group_of
 from rules.plans.writing import plan_yaml
+from rules.rulebook.rule import RuleIndex
 from rules.train import queueing
 from rules.train.batching import goes_whole
 from rules.train.events import Update
@@ -44,11 +44,11 @@ from rules.train.state import Entry, Train
 _ROOM_FOR_A_DRAFT = GITHUB_TEXT_BYTES - 1000
 
 
-def _issue(call: Call) -> PullKey:
+def _issue(call: CommandContext) -> PullKey:
     return PullKey(call.post.repo, call.post.number)
 
 
-async def _load(call: Call) -> tuple[IssueCopy, Record]:
+async def _load(call: CommandContext) -> tuple[IssueCopy, Record]:
     async with call.lease.database.reading() as connection:
         copy = await issue_copies.get(connection, call.post.repo, call.post.number)
         record = await plans.get(connection, _issue(call))
@@ -57,11 +57,11 @@ async def _load(call: Call) -> tuple[IssueCopy, Record]:
     return copy, record
 
 
-def _accept(call: Call, reply: str, how: Callable[[Record], Record]) -> Accepted:
+def _accept(call: CommandContext, reply: str, how: Callable[[Record], Record]) -> Accepted:
     return Accepted(reply, lambda c: keeping.change(c, call.view, _issue(call), how))
 
 
-async def draft(call: Call, asked: DraftPlan) -> Accepted:
+async def draft(call: CommandContext, asked: DraftPlan) -> Accepted:
     copy, _ = await _load(call)
     block = await authority.block_of(call.view, copy)
     if block.plan or block.problems:
@@ -79,7 +79,7 @@ async def draft(call: Call, asked: DraftPlan) -> Accepted:
     return _accept(call, reply, lambda record: replace(record, draft=found.plan))
 
 
-async def adopt(call: Call, asked: Adopt) -> Accepted:
+async def adopt(call: CommandContext, asked: Adopt) -> Accepted:
     copy, record = await _load(call)
     terms = await _terms(call, copy, record, record.draft)
     store_terms = await _adoption(call, copy, terms)
@@ -93,16 +93,16 @@ async def adopt(call: Call, asked: Adopt) -> Accepted:
     return Accepted(replies.adopted(terms), store)
 
 
-async def run(call: Call, asked: Run) -> Accepted:
+async def run(call: CommandContext, asked: Run) -> Accepted:
     copy, record = await _load(call)
     issue, terms = _issue(call), await _terms(call, copy, record, None)
     view = _bound_by(await with_steps(call.view, terms), issue, adopted(record, terms))
     bound = replace(call, view=view)
-    steps = await view.oracle.decide(partial(locate_steps, terms, view.snapshot))
+    steps = await view.resolver.decide(partial(locate_steps, terms, view.snapshot))
     pulls = [pull for step in steps for pull in step.pulls]
     left_out = [step for step in steps if step.state in (StepState.MOVED, StepState.MISSING)]
     moved = {step.key for step in left_out if step.state is StepState.MOVED}
-    entries = await entries_for(bound, pulls, Wish(group=group_of(issue)))
+    entries = await entries_for(bound, pulls, EnqueueOptions(group=group_of(issue)))
     # A unit would bring a member along at a head that the plan does not want.
     barred = [entry for entry in entries if not entry.pulls.isdisjoint(moved)]
     entries = [entry for entry in entries if entry not in barred]
@@ -121,7 +121,7 @@ async def run(call: Call, asked: Run) -> Accepted:
 
 
 async def _adoption(
-    call: Call, copy: IssueCopy, terms: Terms
+    call: CommandContext, copy: IssueCopy, terms: Terms
 ) -> Callable[[AsyncConnection], Awaitable[None]]:
     """Parses the issue now, so that no transaction waits for that."""
     block = await authority.block_of(call.view, copy)
@@ -136,7 +136,9 @@ async def _adoption(
     return store
 
 
-async def _terms(call: Call, copy: IssueCopy, record: Record, drafted: Plan | None) -> Terms:
+async def _terms(
+    call: CommandContext, copy: IssueCopy, record: Record, drafted: Plan | None
+) -> Terms:
     """The plan as it stands: the issue's block, else the draft, else what was adopted before."""
     view, block = call.view, await authority.block_of(call.view, copy)
     if block.problems:
@@ -147,7 +149,7 @@ async def _terms(call: Call, copy: IssueCopy, record: Record, drafted: Plan | No
         if unseen:
             await _require_trusted(call, copy, {copy.repo})
         deciding = partial(resolve, plan, _issue(call), call.post.author, view.snapshot)
-        found = await view.oracle.decide(deciding)
+        found = await view.resolver.decide(deciding)
         if not isinstance(found, Terms):
             raise Declined(replies.bad_references(found, call.names))
         if unseen:
@@ -163,7 +165,7 @@ async def _terms(call: Call, copy: IssueCopy, record: Record, drafted: Plan | No
     return terms
 
 
-def _was_seen(call: Call, record: Record, plan: Plan) -> bool:
+def _was_seen(call: CommandContext, record: Record, plan: Plan) -> bool:
     """Whether the bot knew this block before the command, so that its author could have too."""
     seen = record.seen
     if seen is None or seen.digest != digest(plan_yaml(plan)):
@@ -172,21 +174,21 @@ def _was_seen(call: Call, record: Record, plan: Plan) -> bool:
     return seen.at < call.post.posted_at + timedelta(seconds=1)
 
 
-async def _require_trusted(call: Call, copy: IssueCopy, repos: set[RepoId]) -> None:
+async def _require_trusted(call: CommandContext, copy: IssueCopy, repos: set[RepoId]) -> None:
     """Someone with less access than the commander could change the block just after the command."""
     if not await authority.speaks_for(call.view, copy, repos):
         raise Declined(replies.unseen_block())
 
 
-def _bound_by(view: View, issue: PullKey, record: Record) -> View:
+def _bound_by(view: ProjectContext, issue: PullKey, record: Record) -> ProjectContext:
     """The train pins a unit's rules, so it must see those that are stored with the entries."""
     gathered = view.snapshot.gathered
     others = (rule for rule in gathered.book.rules if not keeping.is_from(rule, issue))
-    gathered = replace(gathered, book=Book([*others, *record.binding]))
+    gathered = replace(gathered, book=RuleIndex([*others, *record.binding]))
     return replace(view, snapshot=replace(view.snapshot, gathered=gathered))
 
 
-async def sign_off(call: Call, asked: SignOff) -> Accepted:
+async def sign_off(call: CommandContext, asked: SignOff) -> Accepted:
     if call.post.is_pull:
         return await train.sign_off(call, asked)
     _, record = await _load(call)
@@ -212,7 +214,7 @@ async def sign_off(call: Call, asked: SignOff) -> Accepted:
     return _accept(call, replies.signed(item, sign(record), call.names), sign)
 
 
-async def _sign_candidate(call: Call, name: str, item: str | None) -> Accepted:
+async def _sign_candidate(call: CommandContext, name: str, item: str | None) -> Accepted:
     now = await train.current(call)
     tracks = dict(now.tracks)
     tested = [
@@ -228,7 +230,7 @@ async def _sign_candidate(call: Call, name: str, item: str | None) -> Accepted:
     return await train.sign_candidate(call, {it for entry in first for it in entry.pulls}, name)
 
 
-async def cancel(call: Call, asked: Cancel) -> Accepted:
+async def cancel(call: CommandContext, asked: Cancel) -> Accepted:
     if call.post.is_pull:
         return await train.cancel(call, asked)
     now = await train.current(call)
@@ -246,5 +248,5 @@ async def cancel(call: Call, asked: Cancel) -> Accepted:
     return Accepted(reply, lambda connection: command(connection, call.view, take_off))
 
 
-def _is_ours(call: Call, entry: Entry) -> bool:
+def _is_ours(call: CommandContext, entry: Entry) -> bool:
     return entry.group == group_of(_issue(call))

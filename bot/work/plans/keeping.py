@@ -9,12 +9,12 @@ from bot.store import plans
 from bot.store import rules as rule_store
 from bot.store.work import wake
 from bot.work.commands.declaring import rules_changed
+from bot.work.context import ProjectContext
 from bot.work.train.recording import command
-from bot.work.view import View
-from rules.book.rule import Rule
 from rules.findings import Origin
 from rules.keys import PullKey
 from rules.plans.record import Record, group_of
+from rules.rulebook.rule import Rule
 from rules.train import queueing
 from rules.train.events import Update
 from rules.train.state import Train
@@ -27,7 +27,7 @@ def is_from(rule: Rule, issue: PullKey) -> bool:
 
 async def change(
     connection: AsyncConnection,
-    view: View,
+    view: ProjectContext,
     issue: PullKey,
     how: Callable[[Record], Record],
     by: str = "",
@@ -52,7 +52,12 @@ async def change(
 
 
 async def _bind(
-    connection: AsyncConnection, view: View, issue: PullKey, before: Record, after: Record, by: str
+    connection: AsyncConnection,
+    view: ProjectContext,
+    issue: PullKey,
+    before: Record,
+    after: Record,
+    by: str,
 ) -> None:
     subjects = {rule.subject.repo for rule in before.binding}
     stored = [
@@ -62,7 +67,7 @@ async def _bind(
     now = view.services.clock.now()
     ended = [each.id for each in stored if each.rule not in wanted]
     await rule_store.forget(connection, ended, by, now)
-    repos = {**view.oracle.outside_repos, **view.snapshot.project.repos}
+    repos = {**view.resolver.outside_repos, **view.snapshot.project.repos}
     names = {repo: found.full_name for repo, found in repos.items()}
     await rule_store.declare(
         connection, (it for it in after.binding if it not in known), names, now

@@ -9,9 +9,10 @@ from bot.report.plans.steps import state_line
 from bot.store import outbox, plans
 from bot.store.copies import issues as issue_copies
 from bot.store.copies.issues import IssueCopy
-from bot.store.outbox import Letter
+from bot.store.outbox import OutboxMessage
 from bot.store.plans import Page, Row
 from bot.store.work import Lease
+from bot.work.context import ProjectContext, look
 from bot.work.failures import set_aside
 from bot.work.plans.authority import follow, rightful_closer, touched
 from bot.work.plans.finishing import finished
@@ -21,7 +22,6 @@ from bot.work.plans.surveying import surveyed, with_steps
 from bot.work.posting import keep_comment
 from bot.work.refresh.receipts import ADOPT, ENDED, WITH_RECEIPT, Receipt
 from bot.work.services import Services
-from bot.work.view import View, look
 from rules.keys import PullKey
 from rules.plans.adopting import closed
 from rules.plans.record import Record, digest
@@ -57,13 +57,16 @@ async def run(services: Services, lease: Lease) -> float | None:
 
 
 async def _find_lost(
-    view: View, lease: Lease, records: Mapping[PullKey, Record], copies: dict[PullKey, IssueCopy]
+    view: ProjectContext,
+    lease: Lease,
+    records: Mapping[PullKey, Record],
+    copies: dict[PullKey, IssueCopy],
 ) -> None:
     """Copies are disposable, so only GitHub can say that an issue was deleted or moved."""
     for issue, record in records.items():
         if issue in copies or record.closed or record.terms is None:
             continue
-        if found := await github_issues.get(view.oracle.api(issue.repo), issue.number):
+        if found := await github_issues.get(view.resolver.api(issue.repo), issue.number):
             is_open = found.state == "open"
             copies[issue] = IssueCopy(
                 issue.repo, issue.number, found.title, found.user, found.body, is_open
@@ -74,7 +77,9 @@ async def _find_lost(
             await plans.show(connection, issue, None)
 
 
-async def _follow(view: View, lease: Lease, copy: IssueCopy, record: Record) -> Survey | None:
+async def _follow(
+    view: ProjectContext, lease: Lease, copy: IssueCopy, record: Record
+) -> Survey | None:
     issue = PullKey(copy.repo, copy.number)
     if copy.is_open:
         after, unadopted = await follow(view, copy, record)
@@ -96,7 +101,9 @@ def _has_news(survey: Survey, page: Page | None) -> bool:
     return page is not None and page.phase is not survey.phase
 
 
-async def _catch_up(view: View, lease: Lease, issue: PullKey, survey: Survey) -> Survey | None:
+async def _catch_up(
+    view: ProjectContext, lease: Lease, issue: PullKey, survey: Survey
+) -> Survey | None:
     """None if the record has changed since the survey, which wakes this lane again."""
     record, terms = survey.record, survey.record.terms
     if terms and terms.channel in view.snapshot.project.channels and not record.closed:
@@ -108,7 +115,7 @@ async def _catch_up(view: View, lease: Lease, issue: PullKey, survey: Survey) ->
 
 
 async def _advance(
-    view: View, lease: Lease, copy: IssueCopy, begun: Survey, last: Page | None
+    view: ProjectContext, lease: Lease, copy: IssueCopy, begun: Survey, last: Page | None
 ) -> None:
     issue, view = PullKey(copy.repo, copy.number), await with_steps(view, begun.record.terms)
     survey = await _catch_up(view, lease, issue, begun)
@@ -123,7 +130,9 @@ async def _advance(
             await plans.show(connection, issue, page)
 
 
-async def _keep(view: View, lease: Lease, issue: PullKey, before: Record, after: Record) -> bool:
+async def _keep(
+    view: ProjectContext, lease: Lease, issue: PullKey, before: Record, after: Record
+) -> bool:
     """False if a command has changed the record meanwhile. That has woken this lane again."""
     if after == before:
         return True
@@ -135,7 +144,9 @@ async def _keep(view: View, lease: Lease, issue: PullKey, before: Record, after:
     return now == after
 
 
-def _binding(view: View, issue: PullKey, before: Record, after: Record) -> Letter | None:
+def _binding(
+    view: ProjectContext, issue: PullKey, before: Record, after: Record
+) -> OutboxMessage | None:
     """Its receipt tells a new store what the issue cannot: that all its editors had access."""
     old, new, now = before.terms, after.terms, view.services.clock.now()
     if old and new is None:
@@ -147,10 +158,12 @@ def _binding(view: View, issue: PullKey, before: Record, after: Record) -> Lette
     on = issue.repo, issue.number
     receipt = Receipt(author=by, url="", at=now, commands=(f"{ADOPT}\n{meaning}",), on=on)
     marker = f"{WITH_RECEIPT}plan-{issue.number}-{digest(f'{now} {meaning}')}"
-    return Letter(marker, issue.repo, issue.number, receipt.under(body))
+    return OutboxMessage(marker, issue.repo, issue.number, receipt.under(body))
 
 
-def _announcement(view: View, issue: PullKey, before: Record, after: Record) -> Letter | None:
+def _announcement(
+    view: ProjectContext, issue: PullKey, before: Record, after: Record
+) -> OutboxMessage | None:
     result, names = after.result, view.names(issue.repo)
     if result is None or after.terms is None:
         return None
@@ -161,10 +174,10 @@ def _announcement(view: View, issue: PullKey, before: Record, after: Record) -> 
     else:
         return None
     marker = f"plan-{occasion}-{issue.number}-{result.identity}"
-    return Letter(marker, issue.repo, issue.number, body)
+    return OutboxMessage(marker, issue.repo, issue.number, body)
 
 
-def _page(view: View, copy: IssueCopy, survey: Survey) -> Page:
+def _page(view: ProjectContext, copy: IssueCopy, survey: Survey) -> Page:
     names, terms = view.names(None), survey.record.terms
     rows = (
         Row(it.key, it.state, state_line(it, names), it.follows, it.mates) for it in survey.steps

@@ -6,15 +6,15 @@ from bot.github import issues as github_issues
 from bot.store import plans
 from bot.store.copies import issues as issue_copies
 from bot.store.copies.issues import IssueCopy
+from bot.work.context import ProjectContext
 from bot.work.plans.authority import all_may_write, follow, rightful_closer, still_says
+from bot.work.refresh.batch import overlapping
 from bot.work.refresh.issues import holds_plan
-from bot.work.refresh.look import overlapping
-from bot.work.view import View
 from rules.keys import PullKey, RepoId
 from rules.plans.record import Record, group_of
 
 
-async def changed_plans(view: View, repo: RepoId) -> list[PullKey]:
+async def changed_plans(view: ProjectContext, repo: RepoId) -> list[PullKey]:
     """Issues that GitHub, the plans lane and this view do not yet agree on."""
     async with view.services.database.reading() as connection:
         records = await plans.records(connection, [repo])
@@ -26,7 +26,7 @@ async def changed_plans(view: View, repo: RepoId) -> list[PullKey]:
     ]
     cursors = view.copy.repos[repo].cursors
     since = overlapping(cursors.issues) if cursors else None
-    for issue in await github_issues.list_updated(view.oracle.api(repo), since=since):
+    for issue in await github_issues.list_updated(view.resolver.api(repo), since=since):
         copy = copies.get(issue.number)
         if issue.is_pull or not (holds_plan(issue.body) or (copy and holds_plan(copy.body))):
             continue
@@ -37,7 +37,7 @@ async def changed_plans(view: View, repo: RepoId) -> list[PullKey]:
     return [PullKey(repo, number) for number in dict.fromkeys(changed)]
 
 
-async def has_unadopted_edit(view: View, group: str) -> bool:
+async def has_unadopted_edit(view: ProjectContext, group: str) -> bool:
     """Only its author and writers can edit an issue, so a stranger's plan is not stopped so."""
     async with view.services.database.reading() as connection:
         records = await plans.records(connection, view.copy.repos)
@@ -51,7 +51,7 @@ async def has_unadopted_edit(view: View, group: str) -> bool:
     return await all_may_write(view, [copy.author], [copy.repo])
 
 
-async def _has_taken_effect(view: View, copy: IssueCopy, record: Record) -> bool:
+async def _has_taken_effect(view: ProjectContext, copy: IssueCopy, record: Record) -> bool:
     if not copy.is_open:
         over = record.terms is None or record.closed
         return over or await rightful_closer(view, copy, record) is None

@@ -6,11 +6,11 @@ from bot.github import pulls
 from bot.github.errors import Conflict, Forbidden, Invalid, NotFound
 from bot.report.plans import notices
 from bot.store import outbox
-from bot.store.outbox import Letter
+from bot.store.outbox import OutboxMessage
 from bot.store.work import Lease
+from bot.work.context import ProjectContext
 from bot.work.plans.keeping import change
 from bot.work.posting import give_up_if_lasting
-from bot.work.view import View
 from rules.config.settings import Mode
 from rules.keys import PullKey
 from rules.plans.record import Closing, Record
@@ -18,7 +18,7 @@ from rules.plans.survey import Survey
 from rules.pulls import PullState
 
 
-async def retire(view: View, lease: Lease, issue: PullKey, survey: Survey) -> bool:
+async def retire(view: ProjectContext, lease: Lease, issue: PullKey, survey: Survey) -> bool:
     """True if it closed any. The intent is stored first, so a crash loses no pointer."""
     record = survey.record
     if view.snapshot.membership.config.mode is Mode.REPORT:
@@ -39,7 +39,7 @@ async def retire(view: View, lease: Lease, issue: PullKey, survey: Survey) -> bo
     return bool(record.closing)
 
 
-async def _close(view: View, lease: Lease, issue: PullKey, closing: Closing) -> None:
+async def _close(view: ProjectContext, lease: Lease, issue: PullKey, closing: Closing) -> None:
     key = closing.pull
     is_closed = key.repo in view.copy.repos and await _make_closed(view, lease, key)
 
@@ -51,12 +51,12 @@ async def _close(view: View, lease: Lease, issue: PullKey, closing: Closing) -> 
         await change(connection, view, issue, done)
         if is_closed:
             body = notices.superseded(closing, issue, view.names(key.repo))
-            letter = Letter(f"superseded-{key.number}", key.repo, key.number, body)
+            letter = OutboxMessage(f"superseded-{key.number}", key.repo, key.number, body)
             await outbox.post_once(connection, view.home, letter)
 
 
-async def _make_closed(view: View, lease: Lease, key: PullKey) -> bool:
-    api = view.oracle.api(key.repo)
+async def _make_closed(view: ProjectContext, lease: Lease, key: PullKey) -> bool:
+    api = view.resolver.api(key.repo)
     found = await pulls.get(api, key.number)
     if found is None or not found.pull.is_open:
         return found is not None and found.pull.state is PullState.CLOSED

@@ -12,23 +12,23 @@ from bot.query.memory import GitMemory
 from bot.query.rehearse import rehearse
 from bot.store import train as trains
 from bot.store import train_history
-from bot.work.view import View, look
+from bot.work.context import ProjectContext, look
 from rules.audit.planning import in_order
-from rules.book.questions import FindPull
+from rules.checks.context import CheckContext
 from rules.checks.ignored import ignored_paths
-from rules.checks.judging import Judgement
-from rules.checks.scene import Scene
+from rules.checks.judging import PullVerdict
 from rules.checks.sequence import units_of
 from rules.keys import Branch, PullKey, Sha
 from rules.plans.progress import left_behind, locate_steps, replaced_pulls, slipped_in, weigh
 from rules.plans.record import Terms, group_of
 from rules.plans.survey import Survey
 from rules.rehearsal import Part, Rehearsal
-from rules.train.causes import Cause, Why
-from rules.train.events import Happened
+from rules.rulebook.questions import FindPull
+from rules.train.causes import Cause, ReasonCode
+from rules.train.events import EventKind
 from rules.train.places import places
 
-_COMINGS_AND_GOINGS = (Happened.QUEUED, Happened.DROPPED, Happened.STRANDED)
+_COMINGS_AND_GOINGS = (EventKind.QUEUED, EventKind.DROPPED, EventKind.STRANDED)
 
 
 class _Rehearsals(LRUCache[tuple[Sha, Sha | None, tuple[Part, ...]], Rehearsal]):
@@ -36,7 +36,7 @@ class _Rehearsals(LRUCache[tuple[Sha, Sha | None, tuple[Part, ...]], Rehearsal])
         super().__init__(32)
 
 
-async def with_steps(view: View, terms: Terms | None) -> View:
+async def with_steps(view: ProjectContext, terms: Terms | None) -> ProjectContext:
     """A view that has the plan's old pull requests too."""
     asked = [
         FindPull(key)
@@ -44,13 +44,13 @@ async def with_steps(view: View, terms: Terms | None) -> View:
         if isinstance(key, PullKey) and key.repo in view.copy.repos
         if key not in view.snapshot.pulls
     ]
-    await view.oracle.decide(lambda facts: facts.all(asked))
+    await view.resolver.decide(lambda facts: facts.all(asked))
     return await look(view.services, view.home) or view
 
 
-async def surveyed(view: View, issue: PullKey, terms: Terms, survey: Survey) -> Survey:
+async def surveyed(view: ProjectContext, issue: PullKey, terms: Terms, survey: Survey) -> Survey:
     snapshot = view.snapshot
-    located = await view.oracle.decide(partial(locate_steps, terms, snapshot))
+    located = await view.resolver.decide(partial(locate_steps, terms, snapshot))
     pulls = [pull for step in located for pull in step.pulls]
     judged = await view.judge_with_cycles(pulls)
     async with view.services.database.reading() as connection:
@@ -60,17 +60,19 @@ async def surveyed(view: View, issue: PullKey, terms: Terms, survey: Survey) -> 
     return replace(
         survey,
         steps=tuple(weigh(located, snapshot, terms.channel, judged, queue, failures)),
-        replaced=tuple(await view.oracle.decide(partial(replaced_pulls, terms, snapshot))),
-        left_behind=await view.oracle.decide(
+        replaced=tuple(await view.resolver.decide(partial(replaced_pulls, terms, snapshot))),
+        left_behind=await view.resolver.decide(
             partial(left_behind, terms, snapshot, judged.values())
         ),
-        slipped_in=await view.oracle.decide(partial(slipped_in, terms, snapshot)),
+        slipped_in=await view.resolver.decide(partial(slipped_in, terms, snapshot)),
         rehearsals=await _rehearse_all(view, terms.channel, pulls, judged),
         running=any(entry.group == group_of(issue) for entry in train.entries),
     )
 
 
-async def _failures(view: View, issue: PullKey, pulls: Iterable[PullKey]) -> dict[PullKey, Cause]:
+async def _failures(
+    view: ProjectContext, issue: PullKey, pulls: Iterable[PullKey]
+) -> dict[PullKey, Cause]:
     """Why each left the train, if the plan was the last to queue it."""
     found = {}
     async with view.services.database.reading() as connection:
@@ -80,13 +82,16 @@ async def _failures(view: View, issue: PullKey, pulls: Iterable[PullKey]) -> dic
             )
             for record in latest.values():
                 ours = any(request.group == group_of(issue) for request in record.requests)
-                if ours and record.cause and record.cause.code is not Why.CANCELLED:
+                if ours and record.cause and record.cause.code is not ReasonCode.CANCELLED:
                     found[pull] = record.cause
     return found
 
 
 async def _rehearse_all(
-    view: View, channel: str, pulls: Sequence[PullKey], judged: Mapping[PullKey, Judgement]
+    view: ProjectContext,
+    channel: str,
+    pulls: Sequence[PullKey],
+    judged: Mapping[PullKey, PullVerdict],
 ) -> dict[Branch, Rehearsal | None]:
     """In the train's order: as listed, but each with its unit and after what it waits for."""
     units = units_of(judged)
@@ -102,15 +107,15 @@ async def _rehearse_all(
 
 
 async def _rehearse(
-    view: View, channel: str, branch: Branch, parts: tuple[Part, ...]
+    view: ProjectContext, channel: str, branch: Branch, parts: tuple[Part, ...]
 ) -> Rehearsal | None:
     tip, ahead = view.snapshot.tips[branch], _tip_ahead(view, channel, branch)
     done = view.services.cache(_Rehearsals, view.home)
     if (tip, ahead, parts) not in done:
-        scene = partial(Scene, view.snapshot)
-        ignored = await view.oracle.decide(lambda facts: ignored_paths(scene(facts), branch))
+        context = partial(CheckContext, view.snapshot)
+        ignored = await view.resolver.decide(lambda facts: ignored_paths(context(facts), branch))
         memory = view.services.cache(GitMemory, None)
-        inquiry = Inquiry(view.oracle.mirror(branch.repo), ignored, branch.repo, memory)
+        inquiry = Inquiry(view.resolver.mirror(branch.repo), ignored, branch.repo, memory)
         try:
             done[tip, ahead, parts] = await rehearse(inquiry, tip, parts, ahead)
         except (MissingObject, UnrelatedHistories):
@@ -118,7 +123,7 @@ async def _rehearse(
     return done[tip, ahead, parts]
 
 
-def _tip_ahead(view: View, channel: str, branch: Branch) -> Sha | None:
+def _tip_ahead(view: ProjectContext, channel: str, branch: Branch) -> Sha | None:
     """A channel that promotes to this one may have resolved the same conflicts already."""
     snapshot = view.snapshot
     others = (

@@ -12,7 +12,7 @@ from bot.parsing import parse
 from bot.store.copies import tips
 from bot.store.copies.tips import Tip
 from bot.work.outages import CutOff, patiently
-from bot.work.refresh.look import Look
+from bot.work.refresh.batch import RefreshBatch
 from rules.config.document import MAX_BYTES, oversized
 from rules.config.reading import read_config
 from rules.config.settings import CONFIG_PATHS
@@ -21,7 +21,7 @@ from rules.keys import Sha
 from rules.pulls import Pull
 
 
-async def read_branches(look: Look) -> None:
+async def read_branches(look: RefreshBatch) -> None:
     """Once git is cut off, only sweeps try it, and the rest of the look is stored without it."""
     if look.before.cut_off and not look.wanted.sweep:
         if look.wanted.branches or look.file.repo != look.before.repo:
@@ -37,7 +37,7 @@ async def read_branches(look: Look) -> None:
         await _ask_for_config(look)
 
 
-async def _read_with_a_good_token(look: Look) -> None:
+async def _read_with_a_good_token(look: RefreshBatch) -> None:
     try:
         await _read_branches(look)
     except RemoteError:
@@ -46,7 +46,7 @@ async def _read_with_a_good_token(look: Look) -> None:
         await _read_branches(look)
 
 
-async def read_pushers(look: Look) -> None:
+async def read_pushers(look: RefreshBatch) -> None:
     """For pushes whose webhooks were lost."""
     for push in await refs.recent_pushes(look.api):
         if push.timestamp >= look.before.commands_since and push.actor != GHOST:
@@ -54,7 +54,7 @@ async def read_pushers(look: Look) -> None:
             look.wanted.pushers.setdefault((branch, push.after), push.actor)
 
 
-async def _read_branches(look: Look) -> None:
+async def _read_branches(look: RefreshBatch) -> None:
     wanted, repo = look.wanted, look.before.repo
     mirror = look.services.mirror(repo.id, look.api)
     moved = [copy.pull for copy in look.changed_pulls if _names_new_commits(look, copy.pull)]
@@ -72,18 +72,18 @@ def _commits(pull: Pull) -> set[Sha]:
     return {pull.head, pull.base_commit, *filter(None, [pull.merge_commit])}
 
 
-def _names_new_commits(look: Look, pull: Pull) -> bool:
+def _names_new_commits(look: RefreshBatch, pull: Pull) -> bool:
     known = look.stored_pulls.get(pull.key.number)
     return known is None or (_commits(pull), pull.base) != (_commits(known.pull), known.pull.base)
 
 
-def _base_may_have_moved(look: Look, pull: Pull) -> bool:
+def _base_may_have_moved(look: RefreshBatch, pull: Pull) -> bool:
     """Its push may not have been heard of yet. Judged on the old tip, a merge would look undone."""
     known = look.stored_pulls.get(pull.key.number)
     return known is None or pull.merge_commit is not None or pull.base != known.pull.base
 
 
-async def _read_tips(look: Look, mirror: Repository) -> None:
+async def _read_tips(look: RefreshBatch, mirror: Repository) -> None:
     async with look.services.database.reading() as connection:
         stored = await tips.of(connection, [look.before.repo.id])
     known = {branch.name: tip for branch, tip in stored.items()}
@@ -115,7 +115,7 @@ def _moves(
     return moves
 
 
-async def _read_config(look: Look, mirror: Repository, commit: Sha) -> None:
+async def _read_config(look: RefreshBatch, mirror: Repository, commit: Sha) -> None:
     entries = await mirror.entries([(commit, path) for path in CONFIG_PATHS])
     entry = next(filter(None, entries), None)
     if entry is None:
@@ -130,12 +130,14 @@ async def _read_config(look: Look, mirror: Repository, commit: Sha) -> None:
     await _take_config(look, content, entry.path)
 
 
-async def _ask_for_config(look: Look) -> None:
+async def _ask_for_config(look: RefreshBatch) -> None:
     """It binds the other repositories too, so it must not wait for git."""
     await _take_config(look, *await contents.config(look.api))
 
 
-async def _take_config(look: Look, content: bytes | None, path: str = CONFIG_PATHS[0]) -> None:
+async def _take_config(
+    look: RefreshBatch, content: bytes | None, path: str = CONFIG_PATHS[0]
+) -> None:
     if content is None or (
         content != look.file.content and not (await parse(read_config, content)).problems
     ):

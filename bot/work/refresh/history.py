@@ -6,7 +6,7 @@ from datetime import datetime
 from bot.github import comments
 from bot.github.api import PAGE_SIZE
 from bot.github.comments import Comment
-from bot.work.refresh.look import Look
+from bot.work.refresh.batch import RefreshBatch
 from rules.keys import RepoId
 from rules.language.comments import may_hold_command
 
@@ -21,7 +21,7 @@ class _Histories(dict[RepoId, _Progress]):
     """Kept between looks, as a large repository needs more requests than one hour allows."""
 
 
-async def old_comments(look: Look) -> list[Comment]:
+async def old_comments(look: RefreshBatch) -> list[Comment]:
     """The bot's own, and those that may hold a command, since the App was created."""
     app = await look.services.github.identity()
     histories = look.services.cache(_Histories, None)
@@ -39,5 +39,5 @@ async def old_comments(look: Look) -> list[Comment]:
         progress.reached = max(progress.reached, listed[-1].updated_at)
 
 
-def forget_old_comments(look: Look) -> None:
+def forget_old_comments(look: RefreshBatch) -> None:
     look.services.cache(_Histories, None).pop(look.before.repo.id, None)

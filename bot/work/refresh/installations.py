@@ -11,7 +11,7 @@ from bot.store import inbox
 from bot.store.copies import installations, repositories
 from bot.store.copies.repositories import RepoCopy
 from bot.store.work import Lease, wake
-from bot.work.refresh.look import OVERLAP
+from bot.work.refresh.batch import OVERLAP
 from bot.work.refresh.storing import wake_project
 from bot.work.services import Services
 

@@ -8,7 +8,7 @@ from bot.github import issues as github_issues
 from bot.github.issues import Issue
 from bot.store.copies import issues as stored
 from bot.store.copies.issues import IssueCopy
-from bot.work.refresh.look import Look, newest, overlapping
+from bot.work.refresh.batch import RefreshBatch, newest, overlapping
 
 OPEN_AT_FIRST_SIGHT = 500
 """An older plan is found when its issue changes, or gets a command."""
@@ -21,7 +21,7 @@ def holds_plan(body: str) -> bool:
     return _FENCE.search(body) is not None
 
 
-async def sweep_issues(look: Look) -> None:
+async def sweep_issues(look: RefreshBatch) -> None:
     since = overlapping(look.cursors.issues)
     listed = await github_issues.list_updated(look.api, since=since, limit=None if since else 1)
     if since is None and listed:
@@ -39,11 +39,11 @@ async def sweep_issues(look: Look) -> None:
     look.cursors = replace(look.cursors, issues=cursor)
 
 
-async def read_issues(look: Look) -> None:
+async def read_issues(look: RefreshBatch) -> None:
     await look.each(partial(read_issue, look), look.wanted.issues)
 
 
-async def read_issue(look: Look, number: int, commanded: bool = False) -> bool:
+async def read_issue(look: RefreshBatch, number: int, commanded: bool = False) -> bool:
     """False if there is no such issue."""
     issue = await github_issues.get(look.api, number)
     if issue is None:
@@ -60,7 +60,7 @@ async def read_issue(look: Look, number: int, commanded: bool = False) -> bool:
     return not issue.is_pull
 
 
-def _take(look: Look, issue: Issue, known: IssueCopy | None, commanded: bool) -> None:
+def _take(look: RefreshBatch, issue: Issue, known: IssueCopy | None, commanded: bool) -> None:
     if issue.is_pull or not (known or commanded or holds_plan(issue.body)):
         return
     repo, is_open = look.before.repo.id, issue.state == "open"

@@ -10,14 +10,14 @@ from bot.store.copies import repositories
 from bot.store.copies.repositories import Cursors, RepoCopy
 from bot.store.hints import Delivery
 from bot.store.work import Lease, wake
+from bot.work.refresh.batch import OutOfReach, RefreshBatch
 from bot.work.refresh.branches import read_branches, read_pushers
 from bot.work.refresh.history import forget_old_comments
 from bot.work.refresh.issues import read_issues, sweep_issues
-from bot.work.refresh.look import Look, OutOfReach
 from bot.work.refresh.posts import read_comments, read_reviews
 from bot.work.refresh.pulls import expect_heads, heads_are_new, read_pulls, sweep_pulls
+from bot.work.refresh.scope import wanted_by
 from bot.work.refresh.storing import store_look
-from bot.work.refresh.wanted import wanted_by
 from bot.work.services import Services
 
 HINTS_AT_ONCE = 1000
@@ -36,7 +36,9 @@ async def run(services: Services, lease: Lease) -> float | None:
     wanted = wanted_by(deliveries, copy, await services.github.identity())
     wanted.sweep = _sweep_is_due(services, copy)
     cursors = copy.cursors or Cursors()
-    look = Look(services, copy, wanted, services.api(copy), copy.file, copy.merge_methods, cursors)
+    look = RefreshBatch(
+        services, copy, wanted, services.api(copy), copy.file, copy.merge_methods, cursors
+    )
     try:
         posts_are_read = await _read(look)
     except (NotInstalled, OutOfReach):
@@ -66,7 +68,7 @@ def _sweep_is_due(services: Services, copy: RepoCopy) -> bool:
     return retry_at is not None and retry_at <= services.clock.now()
 
 
-async def _read(look: Look) -> bool:
+async def _read(look: RefreshBatch) -> bool:
     """True if it read all comments and reviews.
 
     The order matters. Heads are read before comments, to tell which head a commander saw.
@@ -90,7 +92,7 @@ async def _read(look: Look) -> bool:
     return look.read_comments and reviews_are_read
 
 
-def _plan_retry(look: Look) -> float | None:
+def _plan_retry(look: RefreshBatch) -> float | None:
     """Seconds until the sweep that makes up for what could not be read."""
     clock, cursors = look.services.clock, look.cursors
     if look.failures and (look.wanted.sweep or cursors.retry_at is None):

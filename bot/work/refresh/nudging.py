@@ -6,7 +6,7 @@ from bot.store.hints import Delivery, Hint
 from rules.keys import RepoId
 
 
-async def nudge(
+async def request_refresh(
     database: Database,
     repo: RepoId,
     event: str,

@@ -12,10 +12,10 @@ from bot.github.errors import Unavailable
 from bot.github.reviews import Review
 from bot.parsing import parse
 from bot.store import inbox, received
-from bot.store.received import Doubt, Post, PostKind, Received
+from bot.store.received import CommandPost, Doubt, Post, PostKind
+from bot.work.refresh.batch import LONGEST_LAG, RefreshBatch, newest, overlapping
 from bot.work.refresh.history import forget_old_comments, old_comments
 from bot.work.refresh.issues import read_issue
-from bot.work.refresh.look import LONGEST_LAG, Look, newest, overlapping
 from bot.work.refresh.pulls import mark_heads_seen, read_pull, was_reaimed
 from bot.work.refresh.receipts import UNQUEUE, Sent, read_sent, verified
 from bot.work.refresh.unread import Listed, kind_of, unread_posts
@@ -26,7 +26,7 @@ _UNLISTED_SECONDS = 60
 """After this, a post that a webhook told of, and that no list shows, has been deleted."""
 
 
-async def read_comments(look: Look) -> None:
+async def read_comments(look: RefreshBatch) -> None:
     """From the repository's own list, so that they come in order whichever webhooks came."""
     pulls_before = [copy.pull for copy in look.pulls.values()]
     since = newest(overlapping(look.cursors.comments), [look.since]) or look.since
@@ -46,7 +46,7 @@ async def read_comments(look: Look) -> None:
     except Unavailable:
         forget_old_comments(look)  # One of them may have been deleted since it was read.
         raise
-    threads: dict[int, list[Received]] = {}
+    threads: dict[int, list[CommandPost]] = {}
     for command in found:
         threads.setdefault(command.number, []).append(command)
     await look.each(lambda number: _receive(look, threads[number]), threads)
@@ -62,11 +62,11 @@ async def read_comments(look: Look) -> None:
         look.look_again_soon()
 
 
-async def read_reviews(look: Look) -> bool:
+async def read_reviews(look: RefreshBatch) -> bool:
     return await look.each(partial(_receive_reviews, look), look.wanted.reviews)
 
 
-async def _answered(look: Look, unknown: Sequence[Comment], own: str) -> list[Received]:
+async def _answered(look: RefreshBatch, unknown: Sequence[Comment], own: str) -> list[CommandPost]:
     """What the bot has done, by those of its comments that the store does not know."""
     found = []
     for comment in unknown:
@@ -82,7 +82,7 @@ async def _answered(look: Look, unknown: Sequence[Comment], own: str) -> list[Re
     return found
 
 
-def _from_receipt(look: Look, sent: Sent, number: int) -> list[Received]:
+def _from_receipt(look: RefreshBatch, sent: Sent, number: int) -> list[CommandPost]:
     receipt = sent.receipt
     assert receipt is not None
     # A new store has no queue, but for what recent commands may put there.
@@ -97,7 +97,7 @@ def _from_receipt(look: Look, sent: Sent, number: int) -> list[Received]:
     return [_received(look, sent.answers, post, json.dumps(lasting), Doubt.RECEIPT)]
 
 
-async def _receive_reviews(look: Look, number: int) -> None:
+async def _receive_reviews(look: RefreshBatch, number: int) -> None:
     listed = await reviews.list_on(look.api, number)
     answered = (it.submitted_at for it in listed if ("review", it.id) in look.answers)
     since = min([look.since, *filter(None, answered)])
@@ -110,8 +110,12 @@ async def _receive_reviews(look: Look, number: int) -> None:
 
 
 async def _commands_among(
-    look: Look, kind: PostKind, listed: Sequence[Listed], unread: Sequence[Listed], on: int = 0
-) -> list[Received]:
+    look: RefreshBatch,
+    kind: PostKind,
+    listed: Sequence[Listed],
+    unread: Sequence[Listed],
+    on: int = 0,
+) -> list[CommandPost]:
     """The new posts that hold a command, or held one. `on` is the pull request of reviews."""
     own = (await look.services.github.identity()).login
     told = await _told(look, kind, own, on)
@@ -139,7 +143,9 @@ async def _commands_among(
     return found
 
 
-async def _last_edit(look: Look, post: Comment | Review, versions: Versions) -> LastEdit | None:
+async def _last_edit(
+    look: RefreshBatch, post: Comment | Review, versions: Versions
+) -> LastEdit | None:
     """Asked only where neither a webhook nor the list tells."""
     key = kind_of(post), post.id
     if versions.original is not None or (versions.at < look.since and key not in look.answers):
@@ -149,7 +155,7 @@ async def _last_edit(look: Look, post: Comment | Review, versions: Versions) -> 
     return await last_edit(look.api, post.node_id)
 
 
-async def _told(look: Look, kind: PostKind, own: str, on: int) -> Mapping[int, Versions]:
+async def _told(look: RefreshBatch, kind: PostKind, own: str, on: int) -> Mapping[int, Versions]:
     """What webhooks tell of new posts, with those that came while the list was being read."""
     async with look.services.database.reading() as connection:
         deliveries = await inbox.pending(connection, "refresh", look.before.repo.id)
@@ -166,12 +172,12 @@ async def _told(look: Look, kind: PostKind, own: str, on: int) -> Mapping[int, V
     return {post: versions for post, versions in told.items() if post not in known}
 
 
-def _is_overdue(look: Look, versions: Versions) -> bool:
+def _is_overdue(look: RefreshBatch, versions: Versions) -> bool:
     waited = look.services.clock.now().timestamp() - versions.deliveries[0].received_at
     return waited >= _UNLISTED_SECONDS
 
 
-async def _judged(look: Look, key: Post, versions: Versions) -> Received:
+async def _judged(look: RefreshBatch, key: Post, versions: Versions) -> CommandPost:
     doubt = None
     if key in look.answers:
         doubt = Doubt.ANSWERED
@@ -185,8 +191,10 @@ async def _judged(look: Look, key: Post, versions: Versions) -> Received:
     return replace(_received(look, key, versions, "\n".join(own), doubt), added="\n".join(more))
 
 
-def _received(look: Look, key: Post, post: Versions, body: str, doubt: Doubt | None) -> Received:
-    return Received(
+def _received(
+    look: RefreshBatch, key: Post, post: Versions, body: str, doubt: Doubt | None
+) -> CommandPost:
+    return CommandPost(
         kind=key[0],
         id=key[1],
         repo=look.before.repo.id,
@@ -202,7 +210,7 @@ def _received(look: Look, key: Post, post: Versions, body: str, doubt: Doubt | N
     )
 
 
-async def _receive(look: Look, thread: Sequence[Received]) -> None:
+async def _receive(look: RefreshBatch, thread: Sequence[CommandPost]) -> None:
     """Read the pull request or issue that these are on, so that both are stored together."""
     number = thread[0].number
     pull = await read_pull(look, number)
@@ -224,7 +232,7 @@ async def _receive(look: Look, thread: Sequence[Received]) -> None:
         )
 
 
-async def _pass_over_rest(look: Look, kind: PostKind, posts: Sequence[Listed]) -> None:
+async def _pass_over_rest(look: RefreshBatch, kind: PostKind, posts: Sequence[Listed]) -> None:
     """So that no later edit makes a command of them."""
     floor, settled = look.before.commands_since, look.settled
     recent = (post.id for post in posts if (at := written_at(post)) and at >= floor)

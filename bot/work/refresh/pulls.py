@@ -12,7 +12,7 @@ from bot.github.errors import RefusedForNow
 from bot.github.pulls import PullRequest
 from bot.store.copies import pulls as stored
 from bot.store.copies.pulls import PullCopy
-from bot.work.refresh.look import LONGEST_LAG, Look, OutOfReach, newest, overlapping
+from bot.work.refresh.batch import LONGEST_LAG, OutOfReach, RefreshBatch, newest, overlapping
 from rules.keys import PullKey
 from rules.pulls import Pull, PullState
 
@@ -24,7 +24,7 @@ class _Missing(dict[PullKey, datetime]):
     """Since when each open pull request has answered 404."""
 
 
-async def sweep_pulls(look: Look) -> datetime | None:
+async def sweep_pulls(look: RefreshBatch) -> datetime | None:
     """Read every open one, and those closed since the last sweep. Returns the next cursor."""
     since = overlapping(look.cursors.pulls)
     limit = CLOSED_AT_FIRST_SIGHT if since is None else None
@@ -45,12 +45,12 @@ async def sweep_pulls(look: Look) -> datetime | None:
     return newest(look.cursors.pulls, (each.updated_at for each in listed))
 
 
-async def read_pulls(look: Look, numbers: Collection[int]) -> None:
+async def read_pulls(look: RefreshBatch, numbers: Collection[int]) -> None:
     await _load_stored(look, numbers)
     await look.each(partial(read_pull, look), numbers)
 
 
-async def read_pull(look: Look, number: int) -> Pull | None:
+async def read_pull(look: RefreshBatch, number: int) -> Pull | None:
     found = await github_pulls.get(look.api, number)
     await _load_stored(look, [number])
     if found is not None:
@@ -64,7 +64,7 @@ async def read_pull(look: Look, number: int) -> Pull | None:
     return look.pulls[number].pull if number in look.pulls else None
 
 
-async def _note_late_edit(look: Look, found: PullRequest) -> None:
+async def _note_late_edit(look: RefreshBatch, found: PullRequest) -> None:
     """Its rules were fixed when it merged, even if no webhook told of that or of the edit."""
     known = look.stored_pulls.get(found.number)
     if found.merged_at and known and known.pull.is_open and known.pull.body != found.body:
@@ -73,7 +73,7 @@ async def _note_late_edit(look: Look, found: PullRequest) -> None:
             look.wanted.edited_after_merge.add(found.number)
 
 
-async def _confirm_removal(look: Look, key: PullKey) -> None:
+async def _confirm_removal(look: RefreshBatch, key: PullKey) -> None:
     """Closing it ends its rules, and every read of it can answer 404 for a while."""
     now = look.services.clock.now()
     since = look.services.cache(_Missing, None).setdefault(key, now)
@@ -81,7 +81,7 @@ async def _confirm_removal(look: Look, key: PullKey) -> None:
         raise RefusedForNow(look.api.full_name, 404, f"Pull request {key.number} is missing")
 
 
-def expect_heads(look: Look) -> None:
+def expect_heads(look: RefreshBatch) -> None:
     for number, announced in look.wanted.heads.items():
         read, known = look.pulls.get(number), look.stored_pulls.get(number)
         unmoved = read is not None and known is not None and read.pull.head == known.pull.head
@@ -89,7 +89,7 @@ def expect_heads(look: Look) -> None:
             look.look_again_soon()
 
 
-def heads_are_new(look: Look) -> bool:
+def heads_are_new(look: RefreshBatch) -> bool:
     return any(copy.pull.is_open and copy.head_seen_at is None for copy in look.pulls.values())
 
 
@@ -102,7 +102,7 @@ def was_reaimed(old: Pull, new: Pull) -> bool:
     return old.base != new.base
 
 
-def mark_heads_seen(look: Look, read_before_comments: Iterable[Pull]) -> None:
+def mark_heads_seen(look: RefreshBatch, read_before_comments: Iterable[Pull]) -> None:
     now = look.services.clock.now()
     for pull in read_before_comments:
         copy = look.pulls[pull.key.number]
@@ -110,14 +110,14 @@ def mark_heads_seen(look: Look, read_before_comments: Iterable[Pull]) -> None:
             look.pulls[pull.key.number] = replace(copy, head_seen_at=now)
 
 
-async def _load_stored(look: Look, numbers: Iterable[int]) -> None:
+async def _load_stored(look: RefreshBatch, numbers: Iterable[int]) -> None:
     if missing := set(numbers) - look.loaded_pulls:
         async with look.services.database.reading() as connection:
             look.stored_pulls |= await stored.numbered(connection, look.before.repo.id, missing)
         look.loaded_pulls |= missing
 
 
-def _take(look: Look, pull: Pull) -> None:
+def _take(look: RefreshBatch, pull: Pull) -> None:
     if pull.key.repo != look.before.repo.id:
         raise OutOfReach
     look.services.cache(_Missing, None).pop(pull.key, None)

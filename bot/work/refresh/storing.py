@@ -11,8 +11,8 @@ from bot.store import inbox, plans, received
 from bot.store.copies import issues, pulls, repositories, tips
 from bot.store.hints import Delivery
 from bot.store.work import wake
-from bot.work.refresh.look import Look
-from bot.work.refresh.wanted import Wanted
+from bot.work.refresh.batch import RefreshBatch
+from bot.work.refresh.scope import RefreshScope
 from rules.keys import RepoId
 
 PROJECT_LANES = ("checks", "train", "audit")
@@ -27,7 +27,7 @@ async def wake_project(
 
 
 async def store_look(
-    connection: AsyncConnection, look: Look, deliveries: Sequence[Delivery]
+    connection: AsyncConnection, look: RefreshBatch, deliveries: Sequence[Delivery]
 ) -> None:
     repo, now = look.before.repo.id, look.services.clock.now()
     _count_reviews(look)
@@ -60,14 +60,14 @@ async def store_look(
         await wake_project(connection, home, lanes)
 
 
-def _count_reviews(look: Look) -> None:
+def _count_reviews(look: RefreshBatch) -> None:
     """Tells the checks lane whose reviews to read again. After a sweep it reads all of them."""
     counts = Counter(dict(look.cursors.reviewed)) + Counter(look.wanted.reviews)
     reviewed = () if look.wanted.sweep else tuple(sorted(counts.items()))
     look.cursors = replace(look.cursors, reviewed=reviewed)
 
 
-def _repository_values(look: Look) -> dict[str, Any]:
+def _repository_values(look: RefreshBatch) -> dict[str, Any]:
     before = look.before
     values: dict[str, Any] = {}
     if look.cursors != before.cursors:
@@ -89,7 +89,7 @@ def _repository_values(look: Look) -> dict[str, Any]:
     return values
 
 
-def _lanes_to_wake(wanted: Wanted, changed: bool) -> Iterable[str]:
+def _lanes_to_wake(wanted: RefreshScope, changed: bool) -> Iterable[str]:
     if changed or wanted.sweep:
         return PROJECT_LANES
     if wanted.reruns or wanted.access or wanted.reviews:  # A command may wait for a review.

@@ -19,14 +19,14 @@ from bot.github import (
 from bot.parsing import parse
 from bot.store import received
 from bot.store.received import Doubt
+from bot.work.context import ProjectContext
 from bot.work.plans.last_look import changed_plans, has_unadopted_edit
-from bot.work.refresh.look import comments_since, overlapping
+from bot.work.refresh.batch import comments_since, overlapping
 from bot.work.refresh.unread import announced_posts, unread_posts
-from bot.work.view import View
-from rules.book.questions import Access
 from rules.keys import Branch, PullKey, RepoId, Sha
 from rules.language.descriptions import Description, read_description
 from rules.pulls import Pull
+from rules.rulebook.questions import Access
 from rules.train import questions as q
 from rules.train.ci import Results
 from rules.train.protection import Protection
@@ -45,44 +45,44 @@ def repo_of(question: Any) -> RepoId:
     return repo
 
 
-async def read_ref(view: View, branch: Branch) -> Sha | None:
+async def read_ref(view: ProjectContext, branch: Branch) -> Sha | None:
     """The tip as git has it, which unlike the API's never lags."""
     ref = f"refs/heads/{branch.name}"
-    return (await view.oracle.mirror(branch.repo).remote_refs(ref)).get(ref)
+    return (await view.resolver.mirror(branch.repo).remote_refs(ref)).get(ref)
 
 
-async def _tip(view: View, asked: q.TipOf) -> Sha | None:
-    tip = await refs.tip(view.oracle.api(asked.branch.repo), asked.branch.name)
+async def _tip(view: ProjectContext, asked: q.TipOf) -> Sha | None:
+    tip = await refs.tip(view.resolver.api(asked.branch.repo), asked.branch.name)
     if tip and tip == view.services.cache(MovedFrom, view.home).get(asked.branch):
         return await read_ref(view, asked.branch)
     return tip
 
 
-async def _pull(view: View, asked: q.PullOf | q.OriginalOf) -> Pull | None:
-    found = await pulls.get(view.oracle.api(asked.pull.repo), asked.pull.number)
+async def _pull(view: ProjectContext, asked: q.PullOf | q.OriginalOf) -> Pull | None:
+    found = await pulls.get(view.resolver.api(asked.pull.repo), asked.pull.number)
     return found.pull if found else None
 
 
-async def _commit_authors(view: View, asked: q.CommitAuthors) -> Authors:
-    found = await commits.authors(view.oracle.api(asked.repo), asked.commit)
+async def _commit_authors(view: ProjectContext, asked: q.CommitAuthors) -> Authors:
+    found = await commits.authors(view.resolver.api(asked.repo), asked.commit)
     return frozenset(login and login.lower() for login in found)
 
 
-async def _updated_pulls(view: View, asked: q.UpdatedPulls) -> tuple[Pull, ...]:
+async def _updated_pulls(view: ProjectContext, asked: q.UpdatedPulls) -> tuple[Pull, ...]:
     cursors = view.copy.repos[asked.repo].cursors
     since = overlapping(cursors.pulls) if cursors else None
-    return tuple(it.pull for it in await pulls.list_updated(view.oracle.api(asked.repo), since))
+    return tuple(it.pull for it in await pulls.list_updated(view.resolver.api(asked.repo), since))
 
 
-async def _rules_in(view: View, asked: q.RulesIn) -> Description:
+async def _rules_in(view: ProjectContext, asked: q.RulesIn) -> Description:
     scope = view.snapshot.membership.scope(asked.repo)
     return await parse(read_description, asked.body, scope)
 
 
-async def _config_changed(view: View, asked: q.ConfigChanged) -> bool:
+async def _config_changed(view: ProjectContext, asked: q.ConfigChanged) -> bool:
     copy = view.copy.repos[asked.repo]
     default = Branch(asked.repo, copy.repo.default_branch)
-    api = view.oracle.api(asked.repo)
+    api = view.resolver.api(asked.repo)
     try:  # The API may not show yet that a stricter config has just landed.
         tip = await read_ref(view, default)
     except GitError:
@@ -93,29 +93,35 @@ async def _config_changed(view: View, asked: q.ConfigChanged) -> bool:
     return content != copy.file.content
 
 
-async def _changed_plans(view: View, asked: q.ChangedPlans) -> tuple[PullKey, ...]:
+async def _changed_plans(view: ProjectContext, asked: q.ChangedPlans) -> tuple[PullKey, ...]:
     return tuple(await changed_plans(view, asked.repo))
 
 
-async def _unadopted_edit(view: View, asked: q.UnadoptedEdit) -> bool:
+async def _unadopted_edit(view: ProjectContext, asked: q.UnadoptedEdit) -> bool:
     return await has_unadopted_edit(view, asked.group)
 
 
-async def _unread_comments(view: View, asked: q.UnreadComments) -> tuple[PendingCommand, ...]:
+async def _unread_comments(
+    view: ProjectContext, asked: q.UnreadComments
+) -> tuple[PendingCommand, ...]:
     since = comments_since(view.copy.repos[asked.repo])
-    listed = await comments.list_since(view.oracle.api(asked.repo), since)
+    listed = await comments.list_since(view.resolver.api(asked.repo), since)
     unread = await unread_posts(view.services, view.copy.repos[asked.repo], listed)
     return tuple(PendingCommand(asked.repo, post.user, post.id) for post in unread)
 
 
-async def _unread_reviews(view: View, asked: q.UnreadReviews) -> tuple[PendingCommand, ...]:
+async def _unread_reviews(
+    view: ProjectContext, asked: q.UnreadReviews
+) -> tuple[PendingCommand, ...]:
     repo = asked.pull.repo
-    listed = await reviews.list_on(view.oracle.api(repo), asked.pull.number)
+    listed = await reviews.list_on(view.resolver.api(repo), asked.pull.number)
     unread = await unread_posts(view.services, view.copy.repos[repo], listed)
     return tuple(PendingCommand(repo, post.user, post.id) for post in unread)
 
 
-async def _unhandled(view: View, asked: q.UnhandledCommands) -> tuple[PendingCommand, ...]:
+async def _unhandled(
+    view: ProjectContext, asked: q.UnhandledCommands
+) -> tuple[PendingCommand, ...]:
     announced = await announced_posts(view.services, view.copy.repos[asked.repo])
     async with view.services.database.reading() as connection:
         posts = await received.unhandled(connection, [asked.repo])
@@ -130,25 +136,25 @@ async def _unhandled(view: View, asked: q.UnhandledCommands) -> tuple[PendingCom
     )
 
 
-async def _may_write(view: View, asked: q.MayWrite) -> bool:
-    return await view.oracle.access_now(asked.user, asked.repo) is Access.WRITE
+async def _may_write(view: ProjectContext, asked: q.MayWrite) -> bool:
+    return await view.resolver.access_now(asked.user, asked.repo) is Access.WRITE
 
 
-async def _may_review(view: View, asked: q.MayReview) -> bool:
-    return await reviews.counts(view.oracle.api(asked.repo), asked.user, asked.review)
+async def _may_review(view: ProjectContext, asked: q.MayReview) -> bool:
+    return await reviews.counts(view.resolver.api(asked.repo), asked.user, asked.review)
 
 
-async def _team_members(view: View, asked: q.TeamMembers) -> frozenset[str] | None:
-    api = view.oracle.api(asked.repo)
+async def _team_members(view: ProjectContext, asked: q.TeamMembers) -> frozenset[str] | None:
+    api = view.resolver.api(asked.repo)
     return await candidates.team_members(api, asked.organization, asked.slug)
 
 
-async def _closed_at(view: View, asked: q.ClosedAt) -> object:
-    return await activity.closed_at(view.oracle.api(asked.pull.repo), asked.pull.number)
+async def _closed_at(view: ProjectContext, asked: q.ClosedAt) -> object:
+    return await activity.closed_at(view.resolver.api(asked.pull.repo), asked.pull.number)
 
 
-async def _combined_pull(view: View, asked: q.CombinedPull) -> Pull | None:
-    api = view.oracle.api(asked.branch.repo)
+async def _combined_pull(view: ProjectContext, asked: q.CombinedPull) -> Pull | None:
+    api = view.resolver.api(asked.branch.repo)
     own = (await view.services.github.identity()).login
     listed = await pulls.list_open(api, base=asked.branch.name, head=asked.name)
     listed = listed or await pulls.list_closed(api, limit=_RECENTLY_CLOSED)
@@ -156,31 +162,31 @@ async def _combined_pull(view: View, asked: q.CombinedPull) -> Pull | None:
     return next((it for it in ours if it.is_open or it.head == asked.commit), None)
 
 
-async def _protection(view: View, asked: q.ProtectionOf) -> Protection:
+async def _protection(view: ProjectContext, asked: q.ProtectionOf) -> Protection:
     app = await view.services.github.identity()
-    return await protection.read(view.oracle.api(asked.branch.repo), asked.branch.name, app.id)
+    return await protection.read(view.resolver.api(asked.branch.repo), asked.branch.name, app.id)
 
 
-async def _results(view: View, asked: q.ResultsOn) -> Results:
-    return await ci.results(view.oracle.api(asked.repo), asked.commit)
+async def _results(view: ProjectContext, asked: q.ResultsOn) -> Results:
+    return await ci.results(view.resolver.api(asked.repo), asked.commit)
 
 
-async def _merge_blocked(view: View, asked: q.MergeBlocked) -> bool:
-    return await pulls.is_blocked(view.oracle.api(asked.pull.repo), asked.pull.number)
+async def _merge_blocked(view: ProjectContext, asked: q.MergeBlocked) -> bool:
+    return await pulls.is_blocked(view.resolver.api(asked.pull.repo), asked.pull.number)
 
 
-async def _has_threads(view: View, asked: q.HasThreads) -> bool:
+async def _has_threads(view: ProjectContext, asked: q.HasThreads) -> bool:
     return await candidates.has_unresolved_threads(
-        view.oracle.api(asked.pull.repo), asked.pull.number
+        view.resolver.api(asked.pull.repo), asked.pull.number
     )
 
 
-async def _reviews(view: View, asked: q.ReviewsOn) -> tuple[Review, ...]:
-    listed = await reviews.list_on(view.oracle.api(asked.pull.repo), asked.pull.number)
+async def _reviews(view: ProjectContext, asked: q.ReviewsOn) -> tuple[Review, ...]:
+    listed = await reviews.list_on(view.resolver.api(asked.pull.repo), asked.pull.number)
     return tuple(Review(it.user, it.state, it.commit_id, it.node_id) for it in listed)
 
 
-Answerers = Mapping[type[AnyLiveQuestion], Callable[[View, Any], Awaitable[object]]]
+Answerers = Mapping[type[AnyLiveQuestion], Callable[[ProjectContext, Any], Awaitable[object]]]
 
 READ_FIRST: Answerers = {
     q.RulesIn: _rules_in,

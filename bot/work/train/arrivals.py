@@ -18,14 +18,14 @@ from bot.store.work import wake
 from bot.work.commands.declaring import rules_changed
 from bot.work.train.faults import contained
 from bot.work.train.recording import apply
-from bot.work.train.shift import Shift
-from rules.book.rule import Rule
+from bot.work.train.run import TrainRun
+from rules.checks.context import CheckContext
 from rules.checks.ignored import ignored_paths
-from rules.checks.scene import Scene
 from rules.content import Change, PresenceOn, State
 from rules.findings import Origin, Source
 from rules.keys import CommitKey, RepoId
 from rules.pulls import Pull
+from rules.rulebook.rule import Rule
 from rules.train.events import Update
 from rules.train.state import Arrival, Train
 from rules.vocabulary import Kind
@@ -40,7 +40,7 @@ _AGAIN_SECONDS = 15.0
 _log = logging.getLogger(__name__)
 
 
-async def see_to(shift: Shift) -> None:
+async def see_to(shift: TrainRun) -> None:
     done = 0
     for arrival in shift.train.arrivals:
         if done == _AT_ONCE:
@@ -61,11 +61,11 @@ async def hand_over(connection: AsyncConnection, ended: RepoId) -> None:
             await wake(connection, "train", home)
 
 
-async def _see_to(shift: Shift, arrival: Arrival) -> bool:
+async def _see_to(shift: TrainRun, arrival: Arrival) -> bool:
     view, key = shift.view, arrival.merge.pull
     found = None
     if key.repo in view.copy.repos:
-        found = await pulls.get(view.oracle.api(key.repo), key.number)
+        found = await pulls.get(view.resolver.api(key.repo), key.number)
     pull = found.pull if found else None
     if pull and pull.is_open and await _may_yet_show_merged(shift, arrival, pull):
         return False
@@ -97,26 +97,26 @@ def _without(arrival: Arrival, train: Train) -> Update:
     return Update(replace(train, arrivals=tuple(it for it in train.arrivals if it != arrival)))
 
 
-async def _give_up(shift: Shift, arrival: Arrival) -> None:
+async def _give_up(shift: TrainRun, arrival: Arrival) -> None:
     if arrival.branch.repo in shift.view.copy.repos:
         await _say_not_closed(shift, arrival, None)
     await shift.change(partial(_without, arrival))
 
 
-async def _say_not_closed(shift: Shift, arrival: Arrival, refusal: str | None) -> None:
+async def _say_not_closed(shift: TrainRun, arrival: Arrival, refusal: str | None) -> None:
     pull = arrival.merge.pull
     body = notices.not_closed(arrival, refusal, shift.view.names(pull.repo))
     await shift.say_once(f"open-{arrival.merge.commit}", pull, body)
 
 
-def _is_retargeted(shift: Shift, arrival: Arrival, pull: Pull) -> bool:
+def _is_retargeted(shift: TrainRun, arrival: Arrival, pull: Pull) -> bool:
     """Aimed at another channel now, where it has not landed. A child's old base is no channel's."""
     return pull.base != arrival.branch and bool(shift.view.snapshot.project.channels_of(pull.base))
 
 
-async def _may_yet_show_merged(shift: Shift, arrival: Arrival, pull: Pull) -> bool:
+async def _may_yet_show_merged(shift: TrainRun, arrival: Arrival, pull: Pull) -> bool:
     left = (arrival.at + GRACE - shift.view.services.clock.now()).total_seconds()
-    mirror = shift.view.oracle.mirror(pull.key.repo)
+    mirror = shift.view.resolver.mirror(pull.key.repo)
     # A read this soon may be stale: it may show a child's old base, or a merged one as open.
     if left <= 0 or _is_retargeted(shift, arrival, pull):
         return False
@@ -128,19 +128,19 @@ async def _may_yet_show_merged(shift: Shift, arrival: Arrival, pull: Pull) -> bo
     return True
 
 
-async def _record_for(shift: Shift, arrival: Arrival, pull: Pull) -> Rule | None:
+async def _record_for(shift: TrainRun, arrival: Arrival, pull: Pull) -> Rule | None:
     """Where content alone would not show the change, as for a squashed child, the record does."""
     view, merge = shift.view, arrival.merge
     if merge.present or merge.first is None or pull.head != merge.head or pull.merge_commit:
         return None
     change = Change(pull.key.repo, merge.head, merge.commit)
-    presence = await view.oracle.decide(
+    presence = await view.resolver.decide(
         lambda facts: facts[
             PresenceOn(
                 change,
                 merge.commit,
                 False,
-                ignored_paths(Scene(view.snapshot, facts), arrival.branch),
+                ignored_paths(CheckContext(view.snapshot, facts), arrival.branch),
             )
         ]
     )
@@ -150,10 +150,10 @@ async def _record_for(shift: Shift, arrival: Arrival, pull: Pull) -> Rule | None
     return Rule(Kind.LANDED_AS, pull.key, CommitKey(pull.key.repo, merge.commit), source)
 
 
-async def _close(shift: Shift, arrival: Arrival, pull: Pull) -> Pull:
+async def _close(shift: TrainRun, arrival: Arrival, pull: Pull) -> Pull:
     """Closes it, unless it has more to bring. Gives it as it is afterwards."""
     view, number = shift.view, pull.key.number
-    api, names = view.oracle.api(pull.key.repo), view.names(pull.key.repo)
+    api, names = view.resolver.api(pull.key.repo), view.names(pull.key.repo)
     if pull.is_open:
         moved, retargeted = pull.head != arrival.merge.head, _is_retargeted(shift, arrival, pull)
         body = notices.closing(arrival, moved, retargeted, names)

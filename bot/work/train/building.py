@@ -15,7 +15,7 @@ from bot.report.train import commits as messages
 from bot.work.failures import set_aside
 from bot.work.train.faults import contained
 from bot.work.train.merging import forget_lost_commits, with_member
-from bot.work.train.shift import Shift
+from bot.work.train.run import TrainRun
 from rules.keys import Branch, Sha
 from rules.train import testing
 from rules.train.causes import Cause
@@ -25,7 +25,7 @@ from rules.train.state import Candidate, Entry, Part
 from rules.train.steps import Build, Probe
 
 
-async def build(shift: Shift, step: Build | Probe) -> None:
+async def build(shift: TrainRun, step: Build | Probe) -> None:
     await forget_lost_commits(shift)
     clock, tracks = shift.view.services.clock, shift.tracks
     try:
@@ -40,7 +40,7 @@ async def build(shift: Shift, step: Build | Probe) -> None:
         await shift.change(partial(testing.faulted, step=step, tracks=tracks, at=clock.now()))
 
 
-async def _parts(shift: Shift, step: Build) -> list[Part]:
+async def _parts(shift: TrainRun, step: Build) -> list[Part]:
     """None at all if an entry does not merge."""
     parts: dict[Branch, Part] = {}
     for entry in step.entries:
@@ -58,7 +58,7 @@ async def _parts(shift: Shift, step: Build) -> list[Part]:
     return [await _with_squash(shift, step, part) for part in parts.values()]
 
 
-async def _unmet_pattern(shift: Shift, entry: Entry, added: Part) -> Cause | None:
+async def _unmet_pattern(shift: TrainRun, entry: Entry, added: Part) -> Cause | None:
     """The gate would find it too, but only after CI."""
     return await shift.find_out(
         lambda given, facts: unmet_pattern(
@@ -67,10 +67,10 @@ async def _unmet_pattern(shift: Shift, entry: Entry, added: Part) -> Cause | Non
     )
 
 
-async def _bare(shift: Shift, branch: Branch, tip: Sha | None = None) -> Part:
+async def _bare(shift: TrainRun, branch: Branch, tip: Sha | None = None) -> Part:
     track = shift.tracks[branch]
     try:
-        (commit,) = await shift.view.oracle.mirror(branch.repo).commits([tip or track.tip])
+        (commit,) = await shift.view.resolver.mirror(branch.repo).commits([tip or track.tip])
     except MissingObject as error:
         if tip:
             raise
@@ -78,20 +78,20 @@ async def _bare(shift: Shift, branch: Branch, tip: Sha | None = None) -> Part:
     return Part(branch, commit.sha, commit.sha, commit.tree, (), track.checks, track.method)
 
 
-async def _bot(shift: Shift) -> Person:
+async def _bot(shift: TrainRun) -> Person:
     services = shift.view.services
     login = (await services.github.identity()).login
     return Person(login, messages.address(login), services.clock.now())
 
 
-async def _with_squash(shift: Shift, step: Build, part: Part) -> Part:
+async def _with_squash(shift: TrainRun, step: Build, part: Part) -> Part:
     """Adds the commit that shows CI all of the part as one diff, if it needs one."""
     if not part.made:
         return part
     shown = to_show(shift.train, step.entries, part, shift.tracks)
     if not shown.squashed:
         return part
-    mirror = shift.view.oracle.mirror(part.branch.repo)
+    mirror = shift.view.resolver.mirror(part.branch.repo)
     pulls = [each.pull.number for each in part.made]
     message = messages.squashed_for_ci(shift.train.candidate_count + 1, pulls)
     squash = await commit_tree(mirror, part.tree, [part.base], message, await _bot(shift))
@@ -102,7 +102,7 @@ async def _with_squash(shift: Shift, step: Build, part: Part) -> Part:
     return replace(part, squash=squash, as_is=shown.as_is, undone=undone)
 
 
-async def _probe(shift: Shift, step: Probe) -> Part:
+async def _probe(shift: TrainRun, step: Probe) -> Part:
     """A new commit of the tip's tree, as the tip itself has old results.
 
     Its parent has the tree that failed, so that CI picks the same jobs. Failing that it has no
@@ -113,14 +113,14 @@ async def _probe(shift: Shift, step: Probe) -> Part:
         for member in (it for it in entry.members if it.branch == step.branch):
             merged = await with_member(shift, failed, entry, member)
             failed = failed if isinstance(merged, Cause) else merged
-    mirror, bot = shift.view.oracle.mirror(step.branch.repo), await _bot(shift)
+    mirror, bot = shift.view.resolver.mirror(step.branch.repo), await _bot(shift)
     tree = EMPTY_TREE if failed.tree == part.tree else failed.tree
     parent = await commit_tree(mirror, tree, [part.base], messages.stand_in(), bot)
     message = messages.probe(shift.train.candidate_count + 1)
     return replace(part, commit=await commit_tree(mirror, part.tree, [parent], message, bot))
 
 
-async def restore(shift: Shift) -> None:
+async def restore(shift: TrainRun) -> None:
     """Makes again the commits that only a lost mirror had, so that no run of CI is lost."""
     train = shift.train
     for candidate in (*(each.candidate for each in train.landings), *train.candidates):
@@ -131,8 +131,8 @@ async def restore(shift: Shift) -> None:
                     await _restore(shift, candidate, part)
 
 
-async def _restore(shift: Shift, candidate: Candidate, part: Part) -> None:
-    mirror = shift.view.oracle.mirror(part.branch.repo)
+async def _restore(shift: TrainRun, candidate: Candidate, part: Part) -> None:
+    mirror = shift.view.resolver.mirror(part.branch.repo)
     if not await mirror.fetch_commits([part.commit]) or await mirror.fetch_commits([part.base]):
         return
     await forget_lost_commits(shift)

@@ -11,11 +11,11 @@ from bot.report.checks import check_name
 from bot.report.train import notices
 from bot.work.train import refusals
 from bot.work.train.answering import read_ref
-from bot.work.train.shift import Shift
+from bot.work.train.run import TrainRun
 from rules.config.settings import Method
 from rules.keys import Branch, PullKey, Sha
 from rules.train import queueing
-from rules.train.causes import Cause, Why
+from rules.train.causes import Cause, ReasonCode
 from rules.train.protection import Policy
 from rules.train.questions import CombinedPull, Unknown
 from rules.train.state import Candidate, Freeze, Part
@@ -33,7 +33,7 @@ class _Failed(Exception):
         self.reason = reason
 
 
-def is_pending(shift: Shift, part: Part) -> bool:
+def is_pending(shift: TrainRun, part: Part) -> bool:
     return (part.branch, part.commit) in shift.view.services.cache(_Requests, shift.view.home)
 
 
@@ -41,7 +41,7 @@ def passes_by_itself(refusal: Cause) -> bool:
     return _PASSING.search(refusal.detail) is not None
 
 
-async def settle(shift: Shift, candidate: Candidate, part: Part) -> Sha | None:
+async def settle(shift: TrainRun, candidate: Candidate, part: Part) -> Sha | None:
     """The commit that GitHub has merged the part as, if it has."""
     tip = await read_ref(shift.view, part.branch)
     found = await _pull_to_merge(shift, candidate, part)
@@ -50,26 +50,26 @@ async def settle(shift: Shift, candidate: Candidate, part: Part) -> Sha | None:
     if tip is None or tip == part.base:
         return None
     # The API may not show the merge yet, but git does.
-    mirror = shift.view.oracle.mirror(part.branch.repo)
+    mirror = shift.view.resolver.mirror(part.branch.repo)
     await mirror.require_commits([tip, part.base])
     log = await mirror.run("log", "--first-parent", "--format=%T %H", f"{part.base}..{tip}", "--")
     return dict(line.split() for line in log.text.splitlines()).get(part.tree)
 
 
 async def merge(
-    shift: Shift, candidate: Candidate, part: Part, policy: Policy
+    shift: TrainRun, candidate: Candidate, part: Part, policy: Policy
 ) -> Sha | Cause | None:
     """The commit that GitHub made, why it made none, or None while it is at work."""
     found = await _pull_to_merge(shift, candidate, part)
     if await read_ref(shift.view, part.branch) != part.base:
-        return await settle(shift, candidate, part) or Cause(Why.BASE_MOVED, part.branch)
+        return await settle(shift, candidate, part) or Cause(ReasonCode.BASE_MOVED, part.branch)
     heads = {it.pull: it.head for it in part.merges}
     key = found.pull.key if found else part.merges[0].pull
     if not found or (found.pull.head, found.pull.base) != (
         heads.get(key, part.commit),
         part.branch,
     ):
-        return Cause(Why.MERGE_REFUSED, part.branch, key)
+        return Cause(ReasonCode.MERGE_REFUSED, part.branch, key)
     try:
         commit = await _ask(shift, found, part, policy)
     except Unavailable:
@@ -81,7 +81,7 @@ async def merge(
             return commit
         if isinstance(error, Forbidden | NotFound) and not _names_a_cause(error):
             refusals.wait_out(shift, key.repo, "merge", error.reason)
-        return Cause(Why.MERGE_REFUSED, part.branch, key, detail=error.reason)
+        return Cause(ReasonCode.MERGE_REFUSED, part.branch, key, detail=error.reason)
     refusals.succeeded(shift, key.repo, "merge")
     if commit:
         return await _verified(shift, part, key, commit)
@@ -93,7 +93,7 @@ def _names_a_cause(error: Forbidden | NotFound) -> bool:
     return isinstance(error, Barred) or "workflow" in error.reason
 
 
-async def _pull_to_merge(shift: Shift, candidate: Candidate, part: Part) -> PullRequest | None:
+async def _pull_to_merge(shift: TrainRun, candidate: Candidate, part: Part) -> PullRequest | None:
     """The part's only pull request, or the combined one."""
     view = shift.view
     if part.is_one_pull:
@@ -108,10 +108,10 @@ async def _pull_to_merge(shift: Shift, candidate: Candidate, part: Part) -> Pull
         if combined is None:
             return None
         key = combined.key
-    return await pulls.get(view.oracle.api(key.repo), key.number)
+    return await pulls.get(view.resolver.api(key.repo), key.number)
 
 
-def _method(shift: Shift, part: Part, policy: Policy) -> Method:
+def _method(shift: TrainRun, part: Part, policy: Policy) -> Method:
     members = [it for entry in shift.train.entries for it in entry.members]
     pulled = {(each.pull, each.head) for each in part.merges}
     if any(member.as_merge for member in members if (member.pull, member.head) in pulled):
@@ -125,14 +125,14 @@ def _method(shift: Shift, part: Part, policy: Policy) -> Method:
     return policy.method
 
 
-async def _ask(shift: Shift, found: PullRequest, part: Part, policy: Policy) -> Sha | None:
+async def _ask(shift: TrainRun, found: PullRequest, part: Part, policy: Policy) -> Sha | None:
     """None for a merge in the background, which may or may not be done."""
-    api, head = shift.view.oracle.api(part.branch.repo), found.pull.head
+    api, head = shift.view.resolver.api(part.branch.repo), found.pull.head
     asked, key = shift.view.services.cache(_Requests, shift.view.home), (part.branch, part.commit)
     method, message = _method(shift, part, policy), None
     if policy.protection.patterns and method is not Method.REBASE:
         # This message was held to the patterns. GitHub's own was not.
-        (made,) = await shift.view.oracle.mirror(part.branch.repo).commits([part.commit])
+        (made,) = await shift.view.resolver.mirror(part.branch.repo).commits([part.commit])
         message = made.message
     await shift.lease.renew()
     if key in asked:
@@ -150,12 +150,12 @@ async def _ask(shift: Shift, found: PullRequest, part: Part, policy: Policy) -> 
     return None
 
 
-async def _verified(shift: Shift, part: Part, pull: PullKey, commit: Sha) -> Sha:
+async def _verified(shift: TrainRun, part: Part, pull: PullKey, commit: Sha) -> Sha:
     """GitHub guards the head but not the base, so it may have merged onto something else."""
     view = shift.view
-    (made,) = await view.oracle.mirror(part.branch.repo).commits([commit])
+    (made,) = await view.resolver.mirror(part.branch.repo).commits([commit])
     if made.tree != part.tree:
-        cause = Cause(Why.TREE_DIFFERS, part.branch, pull, commit=commit)
+        cause = Cause(ReasonCode.TREE_DIFFERS, part.branch, pull, commit=commit)
         login, now = (await view.services.github.identity()).login, view.services.clock.now()
         for channel in view.snapshot.project.channels_of(part.branch):
             stop = Freeze(channel.name, login, "", now, cause)

@@ -13,25 +13,29 @@ from bot.work.posting import post_check
 from bot.work.train import refusals
 from bot.work.train.faults import contained
 from bot.work.train.first_push import first_push, stand_in
-from bot.work.train.shift import Shift
+from bot.work.train.run import TrainRun
 from rules.keys import Branch, Sha
 from rules.train import testing
-from rules.train.causes import Cause, Why
+from rules.train.causes import Cause, ReasonCode
 from rules.train.events import Update
 from rules.train.landing import providers_first
-from rules.train.state import Candidate, Outcome, Part, Verdict
+from rules.train.state import Candidate, CiVerdict, Outcome, Part
 
 
 def refusal_cause(refused: Refused, branch: Branch) -> Cause:
-    code = Why.WORKFLOWS_REFUSED if refused.reason is Refusal.WORKFLOWS else Why.PUSH_REFUSED
+    code = (
+        ReasonCode.WORKFLOWS_REFUSED
+        if refused.reason is Refusal.WORKFLOWS
+        else ReasonCode.PUSH_REFUSED
+    )
     return Cause(code, branch, detail=refused.message)
 
 
 async def push_patiently(
-    shift: Shift, branch: Branch, new: Sha, expected: Sha | None, *, rewind: bool = False
+    shift: TrainRun, branch: Branch, new: Sha, expected: Sha | None, *, rewind: bool = False
 ) -> Refused | None:
     """Like `push`, but a denial of access raises until it has lasted."""
-    mirror, ref = shift.view.oracle.mirror(branch.repo), f"refs/heads/{branch.name}"
+    mirror, ref = shift.view.resolver.mirror(branch.repo), f"refs/heads/{branch.name}"
     await shift.lease.renew()
     refused = await push(mirror, ref, new, expected, rewind=rewind)
     if refused and refused.reason is Refusal.DENIED:
@@ -41,19 +45,19 @@ async def push_patiently(
     return refused
 
 
-async def push_new(shift: Shift) -> None:
+async def push_new(shift: TrainRun) -> None:
     for candidate in testing.to_push(shift.train, shift.tracks):
         fault = testing.fault_in(shift.train, candidate)
         async with contained(shift, "candidate", partial(_fail, shift, candidate, fault)):
             await _push(shift, candidate)
 
 
-async def _fail(shift: Shift, candidate: Candidate, verdict: Verdict) -> None:
+async def _fail(shift: TrainRun, candidate: Candidate, verdict: CiVerdict) -> None:
     await shift.change(partial(testing.tested, number=candidate.id, verdict=verdict))
     shift.come_back(0)
 
 
-async def _push(shift: Shift, candidate: Candidate) -> None:
+async def _push(shift: TrainRun, candidate: Candidate) -> None:
     # Providers go first, so that CI in the others finds them under the same name.
     order = providers_first(shift.train.entries_in(candidate))
     parts = list(candidate.changes)
@@ -72,24 +76,24 @@ async def _push(shift: Shift, candidate: Candidate) -> None:
             return  # The refresh will show which branch it is.
         if refused:
             cause = refusal_cause(refused, part.branch)
-            await _fail(shift, candidate, Verdict(Outcome.FAILED, cause))
+            await _fail(shift, candidate, CiVerdict(Outcome.FAILED, cause))
             return
     now = shift.view.services.clock.now()
     await shift.change(lambda train: testing.pushed(train, candidate.id, now))
     shift.come_back(0)
 
 
-async def _lacks_object(shift: Shift, candidate: Candidate, part: Part, missing: Sha) -> None:
+async def _lacks_object(shift: TrainRun, candidate: Candidate, part: Part, missing: Sha) -> None:
     if missing in (part.base, *part.tested_commits):  # Built in a mirror that is not this one.
         await shift.change(lambda train: Update(train.without_candidates([candidate])))
         shift.come_back(0)
     else:  # Building it again would not bring that.
-        cause = Cause(Why.UNREADABLE, part.branch, commit=missing)
-        await _fail(shift, candidate, Verdict(Outcome.FAILED, cause))
+        cause = Cause(ReasonCode.UNREADABLE, part.branch, commit=missing)
+        await _fail(shift, candidate, CiVerdict(Outcome.FAILED, cause))
 
 
-async def _push_part(shift: Shift, candidate: Candidate, part: Part) -> Refused | None:
-    mirror = shift.view.oracle.mirror(part.branch.repo)
+async def _push_part(shift: TrainRun, candidate: Candidate, part: Part) -> Refused | None:
+    mirror = shift.view.resolver.mirror(part.branch.repo)
     commits = part.tested_commits
     if len(commits) < len(candidate.names):
         # CI in another repository may look here under the second name too.
@@ -101,9 +105,9 @@ async def _push_part(shift: Shift, candidate: Candidate, part: Part) -> Refused 
 
 
 async def _push_branch(
-    shift: Shift, candidate: Candidate, part: Part, name: str, commit: Sha
+    shift: TrainRun, candidate: Candidate, part: Part, name: str, commit: Sha
 ) -> Refused | None:
-    mirror, ref = shift.view.oracle.mirror(part.branch.repo), f"refs/heads/{name}"
+    mirror, ref = shift.view.resolver.mirror(part.branch.repo), f"refs/heads/{name}"
     branch = Branch(part.branch.repo, name)
 
     async def push_all(expected: Sha | None) -> Refused | None:
@@ -121,14 +125,14 @@ async def _push_branch(
     return None if left_over == commit else await push_all(left_over)
 
 
-async def vouch(shift: Shift, part: Part) -> None:
+async def vouch(shift: TrainRun, part: Part) -> None:
     """Protection may want the bot's own check on the commit that lands."""
     slot = Slot(part.branch.repo, part.commit, check_name(part.branch.name))
     content = CheckContent("success", *notices.candidate_check())
     await post_check(shift.view, shift.lease, slot, content)
 
 
-def _name_in_the_way(shift: Shift, candidate: Candidate, parts: list[Part]) -> Branch | None:
+def _name_in_the_way(shift: TrainRun, candidate: Candidate, parts: list[Part]) -> Branch | None:
     """Git cannot have both `a` and `a/b`."""
     repos = {part.branch.repo for part in parts}
     mine = tuple(f"{name}/" for name in candidate.names)
@@ -143,8 +147,8 @@ def _name_in_the_way(shift: Shift, candidate: Candidate, parts: list[Part]) -> B
     )
 
 
-async def _wait_for_name(shift: Shift, candidate: Candidate, taken: Branch) -> None:
-    cause = Cause(Why.NAME_TAKEN, taken)
+async def _wait_for_name(shift: TrainRun, candidate: Candidate, taken: Branch) -> None:
+    cause = Cause(ReasonCode.NAME_TAKEN, taken)
     if candidate.verdict.cause == cause:
         return
     for entry in shift.train.entries_in(candidate)[:1]:

@@ -10,30 +10,30 @@ from bot.report.train.status import overview
 from bot.store import known_channels, train_history
 from bot.store import train as trains
 from bot.work.checks.freezes import report_breaches
-from bot.work.commands.call import Accepted, Call, Declined
+from bot.work.commands.call import Accepted, CommandContext, Declined
 from bot.work.train.recording import Change, command
-from bot.work.train.requests import Wish, entries_for
+from bot.work.train.requests import EnqueueOptions, entries_for
 from rules.checks.tips import channel_branches
 from rules.keys import Branch, PullKey
 from rules.language.commands import Add, Cancel, Freeze, Retry, SignOff, Try, Unfreeze
 from rules.train import queueing, state
-from rules.train.events import Happened, Update
+from rules.train.events import EventKind, Update
 from rules.train.places import places
 from rules.train.state import Candidate, Entry, Outcome, Train
 from rules.train.steps import unsigned
 from rules.train.testing import PREFIX
 
 
-async def current(call: Call) -> Train:
+async def current(call: CommandContext) -> Train:
     async with call.lease.database.reading() as connection:
         return await trains.get(connection, call.view.home)
 
 
-def _accept(call: Call, reply: str, change: Change) -> Accepted:
+def _accept(call: CommandContext, reply: str, change: Change) -> Accepted:
     return Accepted(reply, lambda connection: command(connection, call.view, change))
 
 
-async def queue(call: Call, entries: Sequence[Entry]) -> Accepted:
+async def queue(call: CommandContext, entries: Sequence[Entry]) -> Accepted:
     """The reply and the effect that queue these, in this order."""
     train = await current(call)
     if not entries:
@@ -55,17 +55,17 @@ def require_in_time(train: Train, pulls: Sequence[PullKey]) -> None:
         raise Declined(replies.too_late())
 
 
-async def add(call: Call, asked: Add) -> Accepted:
-    wish = Wish(asked.with_needs, asked.priority, asked.hotfix, head=asked.head)
+async def add(call: CommandContext, asked: Add) -> Accepted:
+    wish = EnqueueOptions(asked.with_needs, asked.priority, asked.hotfix, head=asked.head)
     return await queue(call, await entries_for(call, [call.open_pull().key], wish))
 
 
-async def try_out(call: Call, asked: Try) -> Accepted:
-    wish = Wish(asked.with_needs, trial=True, head=asked.head)
+async def try_out(call: CommandContext, asked: Try) -> Accepted:
+    wish = EnqueueOptions(asked.with_needs, trial=True, head=asked.head)
     return await queue(call, await entries_for(call, [call.open_pull().key], wish))
 
 
-async def retry(call: Call, asked: Retry) -> Accepted:
+async def retry(call: CommandContext, asked: Retry) -> Accepted:
     """The last request again, for the heads that it pinned. A new head needs a new request."""
     key, train = call.open_pull().key, await current(call)
     if queued := train.entries_with(key):
@@ -74,13 +74,15 @@ async def retry(call: Call, asked: Retry) -> Accepted:
         reply = replies.revived(bool(queued[0].stall or parked))
         return _accept(call, reply, lambda now: queueing.revive(now, queued[0].id))
     async with call.lease.database.reading() as connection:
-        kinds = [Happened.QUEUED]
+        kinds = [EventKind.QUEUED]
         found = await train_history.of(connection, call.view.home, pull=key, kinds=kinds, limit=1)
     if not found:
         raise Declined(replies.never_queued())
     (last,) = next(iter(found.values())).requests
     heads = dict(last.heads)
-    wish = Wish(priority=last.priority, hotfix=last.hotfix, trial=last.trial, head=asked.head)
+    wish = EnqueueOptions(
+        priority=last.priority, hotfix=last.hotfix, trial=last.trial, head=asked.head
+    )
     known = list(filter(None, map(call.view.snapshot.pulls.get, heads)))
     for pull in known:
         named = pull.key == key and asked.head
@@ -93,7 +95,7 @@ async def retry(call: Call, asked: Retry) -> Accepted:
     return await queue(call, entries)
 
 
-async def cancel(call: Call, asked: Cancel) -> Accepted:
+async def cancel(call: CommandContext, asked: Cancel) -> Accepted:
     key, train = call.here or call.open_pull().key, await current(call)
     entries = train.entries_with(key)
     # Nobody can write on a pull request that has left the project, so any other stands for it.
@@ -114,20 +116,20 @@ async def cancel(call: Call, asked: Cancel) -> Accepted:
     return _accept(call, replies.cancelled(entries, train, bool(holds), call.names), take_out)
 
 
-def _own_channels(call: Call) -> list[str]:
+def _own_channels(call: CommandContext) -> list[str]:
     snapshot = call.view.snapshot
     pull = call.here and snapshot.pull(call.here)
     return [channel.name for channel in snapshot.project.channels_of(pull.base)] if pull else []
 
 
-def _former_channels(call: Call) -> list[str]:
+def _former_channels(call: CommandContext) -> list[str]:
     snapshot = call.view.snapshot
     pull = call.here and snapshot.pull(call.here)
     left = snapshot.former_channels.get(call.post.repo, ())
     return [it.name for it in left if pull and it.branch_in(pull.key.repo) == pull.base]
 
 
-async def _channel(call: Call, named: str | None) -> str:
+async def _channel(call: CommandContext, named: str | None) -> str:
     """The one that is named, else that of this pull request, else the only one."""
     project = call.view.snapshot.project
     names = [named] if named else _own_channels(call) or list(project.channels)
@@ -138,13 +140,13 @@ async def _channel(call: Call, named: str | None) -> str:
     return names[0]
 
 
-async def freeze(call: Call, asked: Freeze) -> Accepted:
+async def freeze(call: CommandContext, asked: Freeze) -> Accepted:
     channel = await _channel(call, asked.channel)
     change = partial(queueing.freeze, wanted=new_freeze(call, channel, asked.why))
     return Accepted(replies.frozen(channel), partial(store_freezes, call, [channel], change))
 
 
-def new_freeze(call: Call, channel: str, why: str) -> state.Freeze:
+def new_freeze(call: CommandContext, channel: str, why: str) -> state.Freeze:
     view, post = call.view, call.post
     branches = view.snapshot.project.channels[channel].branches
     tips = frozenset(filter(None, (view.snapshot.tip(Branch(*pair)) for pair in branches.items())))
@@ -153,7 +155,7 @@ def new_freeze(call: Call, channel: str, why: str) -> state.Freeze:
 
 
 async def store_freezes(
-    call: Call, channels: Sequence[str], change: Change, connection: AsyncConnection
+    call: CommandContext, channels: Sequence[str], change: Change, connection: AsyncConnection
 ) -> None:
     """Declines if one of the channels has been renamed since the view was taken."""
     await trains.lock(connection, call.view.home)  # Freezes follow a rename under this lock.
@@ -165,7 +167,7 @@ async def store_freezes(
     await command(connection, call.view, change)
 
 
-async def unfreeze(call: Call, asked: Unfreeze) -> Accepted:
+async def unfreeze(call: CommandContext, asked: Unfreeze) -> Accepted:
     frozen = {each.channel: each for each in (await current(call)).freezes}
     own = _own_channels(call) or _former_channels(call)
     meant = [name for name in frozen if name in own or not own]
@@ -178,11 +180,11 @@ async def unfreeze(call: Call, asked: Unfreeze) -> Accepted:
     return _accept(call, replies.unfrozen(channel), thaw)
 
 
-async def sign_off(call: Call, asked: SignOff) -> Accepted:
+async def sign_off(call: CommandContext, asked: SignOff) -> Accepted:
     return await sign_candidate(call, {call.open_pull().key}, asked.name)
 
 
-async def sign_candidate(call: Call, pulls: set[PullKey], name: str) -> Accepted:
+async def sign_candidate(call: CommandContext, pulls: set[PullKey], name: str) -> Accepted:
     """Sign the smallest candidate that holds all of these, if the commander could see it.
 
     One whose name follows that of the gate need hold only some.
@@ -219,7 +221,7 @@ def _preference(train: Train, candidate: Candidate) -> tuple[bool, int, int]:
     return trial, len(candidate.entries), -candidate.id
 
 
-async def status(call: Call) -> str:
+async def status(call: CommandContext) -> str:
     """The train's part of the reply to `/merge-train status`. Empty if it has nothing to say."""
     train = await current(call)
     return overview(train, places(train, dict(train.tracks)), call.names)

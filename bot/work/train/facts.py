@@ -7,14 +7,14 @@ from typing import Any, TypeVar, cast
 
 from bot.github.errors import GitHubError, RateLimited
 from bot.store.hints import Delivery
+from bot.work.context import ProjectContext
 from bot.work.outages import CutOff
 from bot.work.train.answering import ANSWERERS, repo_of
-from bot.work.view import View
-from rules.asking import Answer, Facts, Question, Questions, attempt
+from rules.facts import Answer, Facts, Question, Questions, attempt
 from rules.keys import PullKey
 from rules.train import questions as q
 from rules.train.inputs import GateInput
-from rules.train.pinning import Sighting
+from rules.train.pinning import PullFacts
 from rules.train.questions import AnyLiveQuestion, LiveQuestion, Unknown
 from rules.train.state import Train
 
@@ -67,7 +67,7 @@ class FactCache:
         self.expires |= dict.fromkeys(touched, now + _LAG_SECONDS)
 
 
-def gate_input(view: View, train: Train, seen: Mapping[PullKey, Sighting]) -> GateInput:
+def gate_input(view: ProjectContext, train: Train, seen: Mapping[PullKey, PullFacts]) -> GateInput:
     methods = {repo: copy.merge_methods for repo, copy in view.copy.repos.items()}
     pushers = {(branch, tip.commit): tip.pusher for branch, tip in view.copy.tips.items()}
     return GateInput(view.snapshot, train, seen, view.services.clock.now(), methods, pushers)
@@ -113,7 +113,7 @@ class FactReader:
         """What has been read in this run."""
 
     async def decide(
-        self, view: View, decide: Callable[[Facts], Result], *, cached: bool = True
+        self, view: ProjectContext, decide: Callable[[Facts], Result], *, cached: bool = True
     ) -> tuple[Result, set[AnyLiveQuestion]]:
         """The decision, and the questions that it read.
 
@@ -129,7 +129,7 @@ class FactReader:
             return outcome, facts.read
 
         while True:
-            outcome, read = await view.oracle.decide(attempt_with)
+            outcome, read = await view.resolver.decide(attempt_with)
             if not isinstance(outcome, Questions):
                 return outcome, {it for it in read if isinstance(it, LiveQuestion)}
             await self.read(view, (it for it in outcome.pending if isinstance(it, LiveQuestion)))
@@ -137,7 +137,7 @@ class FactReader:
     def forget(self, *kinds: type[AnyLiveQuestion]) -> None:
         self.fresh = {key: it for key, it in self.fresh.items() if not isinstance(key, kinds)}
 
-    async def read(self, view: View, questions: Iterable[AnyLiveQuestion]) -> None:
+    async def read(self, view: ProjectContext, questions: Iterable[AnyLiveQuestion]) -> None:
         """Ask these now, whatever is known of them."""
         for question in sorted(set(questions), key=lambda it: (_ORDER[type(it)], repr(it))):
             answer = self.fresh[question] = await _answer(view, question)
@@ -149,9 +149,9 @@ class FactReader:
                 self.cache.answers[question] = answer
 
 
-async def _answer(view: View, question: AnyLiveQuestion) -> object:
+async def _answer(view: ProjectContext, question: AnyLiveQuestion) -> object:
     repo = repo_of(question)
-    if repo not in view.copy.repos and repo not in view.oracle.outside_repos:
+    if repo not in view.copy.repos and repo not in view.resolver.outside_repos:
         return Unknown(repo, question.subject)
     try:
         return await ANSWERERS[type(question)](view, question)
@@ -164,7 +164,7 @@ async def _answer(view: View, question: AnyLiveQuestion) -> object:
 
 
 class _Answers(dict[Question[Any], Any]):
-    def __init__(self, reader: FactReader, view: View, cached: bool) -> None:
+    def __init__(self, reader: FactReader, view: ProjectContext, cached: bool) -> None:
         super().__init__()
         self._reader, self._snapshot, self._cached = reader, view.snapshot, cached
 

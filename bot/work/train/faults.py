@@ -5,12 +5,12 @@ from contextlib import asynccontextmanager
 
 from bot.github.errors import Refused
 from bot.work.failures import set_aside
-from bot.work.train.shift import Shift
+from bot.work.train.run import TrainRun
 
 
 @asynccontextmanager
 async def contained(
-    shift: Shift, what: str, then: Callable[[], Awaitable[object]] | None = None
+    shift: TrainRun, what: str, then: Callable[[], Awaitable[object]] | None = None
 ) -> AsyncIterator[None]:
     """What may pass is tried again later. A fault of ours is logged, and `then` is done."""
     try:

@@ -11,24 +11,24 @@ from bot.store import inbox, received
 from bot.store import rules as rule_store
 from bot.store import train as trains
 from bot.store.hints import Delivery
+from bot.work.context import ProjectContext, look
 from bot.work.failures import set_aside
 from bot.work.outages import CutOff
 from bot.work.train import moving, waiting
 from bot.work.train.answering import READ_LAST
 from bot.work.train.facts import touched_by
 from bot.work.train.recording import apply
-from bot.work.train.shift import Shift
-from bot.work.view import View, look
+from bot.work.train.run import TrainRun
 from rules.checks.snapshot import Snapshot
 from rules.keys import PullKey, Sha
 from rules.train import landing
-from rules.train.causes import Cause, Why
+from rules.train.causes import Cause, ReasonCode
 from rules.train.deciding import heed
 from rules.train.gate import Decision, Proceed, Reject, Stale, may_land
-from rules.train.pinning import Sighting, sight
+from rules.train.pinning import PullFacts, sight
 from rules.train.questions import AnyLiveQuestion, MayWrite, PullOf, TipOf, Unknown
 from rules.train.queueing import Standing
-from rules.train.state import Candidate, Entry, Landing, Outcome, Part, Verdict
+from rules.train.state import Candidate, CiVerdict, Entry, Landing, Outcome, Part
 
 _PAUSES = (1, 2, 4)
 """Between attempts that GitHub refuses, as it may do for a moment."""
@@ -38,13 +38,13 @@ _FAILURES_BEFORE_ALARM = 4
 @dataclass(slots=True)
 class _Memory:
     snapshot: Snapshot | None = None
-    seen: dict[PullKey, Sighting] = field(default_factory=dict)
+    seen: dict[PullKey, PullFacts] = field(default_factory=dict)
     """Of that snapshot."""
     refused: Candidate | None = None
     """The last that was turned away with no change to the queue."""
 
 
-async def sightings(view: View, keys: Iterable[PullKey]) -> dict[PullKey, Sighting]:
+async def sightings(view: ProjectContext, keys: Iterable[PullKey]) -> dict[PullKey, PullFacts]:
     """What the rules say of those that are open."""
     memory = view.services.cache(_Memory, view.home)
     if memory.snapshot is not view.snapshot:
@@ -53,14 +53,14 @@ async def sightings(view: View, keys: Iterable[PullKey]) -> dict[PullKey, Sighti
     wanted = [key for key in keys if (pull := view.snapshot.pulls.get(key)) and pull.is_open]
     if new := [key for key in wanted if key not in seen]:
         judged = await view.judge_with_cycles(new)
-        found = await view.oracle.decide_each(
+        found = await view.resolver.decide_each(
             partial(sight, view.snapshot), [judged[key] for key in new]
         )
         seen.update(zip(new, found, strict=True))
     return {key: seen[key] for key in wanted}
 
 
-async def ask_about(shift: Shift, entry: Entry, *, cached: bool = True) -> Standing | None:
+async def ask_about(shift: TrainRun, entry: Entry, *, cached: bool = True) -> Standing | None:
     """Where an entry stands. None while that cannot be decided, and it keeps its place."""
     decision, read = await _ask(shift, [entry], None, cached=True)
     if not cached and not isinstance(decision, Stale):
@@ -78,7 +78,7 @@ async def ask_about(shift: Shift, entry: Entry, *, cached: bool = True) -> Stand
     return Standing((lasting,), urgent=entry.urgent, sets_rules=entry.sets_rules)
 
 
-async def land(shift: Shift, candidate: Candidate) -> None:
+async def land(shift: TrainRun, candidate: Candidate) -> None:
     """Land the candidate if it may land now, or finish its landing if a ref has moved already.
 
     Until one has, the gate is asked before every attempt.
@@ -102,7 +102,7 @@ async def land(shift: Shift, candidate: Candidate) -> None:
             attempted = not isinstance(result, str)
         if result is None:
             return
-        if isinstance(result, Cause) and result.code is Why.MERGE_REFUSED:
+        if isinstance(result, Cause) and result.code is ReasonCode.MERGE_REFUSED:
             if pause := next(pauses, None):
                 await shift.view.services.clock.sleep(pause)
                 continue
@@ -110,7 +110,7 @@ async def land(shift: Shift, candidate: Candidate) -> None:
         await _record(shift, intent, part, result)
 
 
-async def _attempt(shift: Shift, intent: Landing, part: Part) -> Sha | Cause | None:
+async def _attempt(shift: TrainRun, intent: Landing, part: Part) -> Sha | Cause | None:
     try:
         return await moving.attempt(shift, intent, part)
     except (GitHubError, GitError):
@@ -118,11 +118,11 @@ async def _attempt(shift: Shift, intent: Landing, part: Part) -> Sha | Cause | N
         raise
     except Exception as error:
         set_aside(shift.view.services, error, "landing")
-    fault = Cause(Why.BOT_FAULT, part.branch, part.merges[0].pull)
+    fault = Cause(ReasonCode.BOT_FAULT, part.branch, part.merges[0].pull)
     return await moving.settle(shift, intent, part, True) or fault
 
 
-async def _record(shift: Shift, intent: Landing, part: Part, result: Sha | Cause) -> None:
+async def _record(shift: TrainRun, intent: Landing, part: Part, result: Sha | Cause) -> None:
     number = intent.candidate.id
     if isinstance(result, Cause):
         await moving.undo(shift, intent, part)
@@ -134,7 +134,7 @@ async def _record(shift: Shift, intent: Landing, part: Part, result: Sha | Cause
     shift.come_back(0)
 
 
-async def _last_look(shift: Shift, candidate: Candidate) -> bool:
+async def _last_look(shift: TrainRun, candidate: Candidate) -> bool:
     """Read again all that the decision rests on, and record the intent if it still holds."""
     entries = shift.train.entries_in(candidate)
     shift.facts.fresh.clear()
@@ -166,7 +166,7 @@ async def _last_look(shift: Shift, candidate: Candidate) -> bool:
     return False
 
 
-async def _catch_up(shift: Shift) -> rule_store.Version | None:
+async def _catch_up(shift: TrainRun) -> rule_store.Version | None:
     """Bring the view and the queue up to the store. Gives the version of the commanded rules."""
     view = shift.view
     async with shift.lease.database.reading() as connection:
@@ -179,7 +179,7 @@ async def _catch_up(shift: Shift) -> rule_store.Version | None:
     return rules
 
 
-async def _deliveries(shift: Shift) -> list[Delivery]:
+async def _deliveries(shift: TrainRun) -> list[Delivery]:
     """The project's webhooks of which this run has not heard."""
     rows = [*(("refresh", repo) for repo in shift.view.copy.repos), ("train", shift.view.home)]
     own = (await shift.view.services.github.identity()).login
@@ -189,7 +189,7 @@ async def _deliveries(shift: Shift) -> list[Delivery]:
 
 
 async def _intend(
-    shift: Shift, candidate: Candidate, decision: Proceed, rules: rule_store.Version
+    shift: TrainRun, candidate: Candidate, decision: Proceed, rules: rule_store.Version
 ) -> bool:
     """False if a command has come or run since the gate was asked."""
     view, decided_on = shift.view, shift.train
@@ -209,7 +209,7 @@ async def _intend(
 
 
 async def _turn_away(
-    shift: Shift, candidate: Candidate, entries: Sequence[Entry], decision: Decision
+    shift: TrainRun, candidate: Candidate, entries: Sequence[Entry], decision: Decision
 ) -> None:
     """Act on anything but a go-ahead. An intent that has moved nothing is taken back."""
     if intent := landing.landing_of(shift.train, candidate.id):
@@ -234,7 +234,7 @@ async def _turn_away(
 
 
 async def _ask(
-    shift: Shift, entries: Sequence[Entry], candidate: Candidate | None, *, cached: bool
+    shift: TrainRun, entries: Sequence[Entry], candidate: Candidate | None, *, cached: bool
 ) -> tuple[Decision, set[AnyLiveQuestion]]:
     """A fault or an outage ends this one decision, and no other."""
     view = shift.view
@@ -248,14 +248,14 @@ async def _ask(
         except Exception as error:
             set_aside(view.services, error, "unit")
         first = entries[0].members[0]
-        fault = Cause(Why.BOT_FAULT, first.branch, first.pull)
+        fault = Cause(ReasonCode.BOT_FAULT, first.branch, first.pull)
         if candidate:
-            return Reject({}, fault, Verdict(Outcome.FAILED, fault)), set()
+            return Reject({}, fault, CiVerdict(Outcome.FAILED, fault)), set()
         return Reject({entries[0].id: Standing(broken=fault)}, fault), set()
     return Stale(unknown=Unknown(None, "git")), set()
 
 
-async def _raise_alarm(shift: Shift, intent: Landing, part: Part) -> None:
+async def _raise_alarm(shift: TrainRun, intent: Landing, part: Part) -> None:
     pull = part.merges[0].pull
     body = notices.overdue(part.branch, intent.has_moved, shift.view.names(pull.repo))
     await shift.say_once(f"overdue-{intent.candidate.id}", pull, body)

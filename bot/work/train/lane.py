@@ -7,22 +7,22 @@ from bot.store import inbox
 from bot.store import train as trains
 from bot.store.copies import repositories
 from bot.store.work import Lease, wake
+from bot.work.context import look
 from bot.work.services import Services
 from bot.work.train import arrivals, candidates, gate, readiness
 from bot.work.train.building import build, restore
 from bot.work.train.facts import POLL_SECONDS, FactCache, FactReader
 from bot.work.train.recording import apply
-from bot.work.train.shift import Shift
+from bot.work.train.run import TrainRun
 from bot.work.train.status import show_places
 from bot.work.train.tidying import delete_spent
 from bot.work.train.verdicts import read_verdicts
-from bot.work.view import look
 from rules.train import queueing
-from rules.train.causes import Cause, Why
+from rules.train.causes import Cause, ReasonCode
 from rules.train.events import Update
-from rules.train.giving_way import give_way
 from rules.train.landing import interrupted
 from rules.train.queueing import Standing
+from rules.train.signoff_timeout import give_way
 from rules.train.state import Train
 from rules.train.steps import Build, Land, next_step
 
@@ -47,7 +47,7 @@ async def run(services: Services, lease: Lease) -> float | None:
     if cache.epoch != view.copy.epoch or train.is_idle:
         cache.clear()
         cache.epoch = view.copy.epoch
-    shift = Shift(view, lease, train, FactReader(cache))
+    shift = TrainRun(view, lease, train, FactReader(cache))
     await (delete_spent(shift) if train.is_idle else _work(shift))
     if shift.trouble:
         raise shift.trouble
@@ -73,7 +73,7 @@ async def _hear_webhooks(services: Services, lease: Lease, cache: FactCache) -> 
                 await wake(connection, lease.lane, lease.key)
 
 
-async def _work(shift: Shift) -> None:
+async def _work(shift: TrainRun) -> None:
     await restore(shift)
     await readiness.catch_up_with_landings(shift)  # First, as the view lacks what this run records.
     begun = shift.train.landings
@@ -93,7 +93,7 @@ async def _work(shift: Shift) -> None:
         await show_places(shift)
 
 
-async def _take_steps(shift: Shift) -> bool:
+async def _take_steps(shift: TrainRun) -> bool:
     """False if the run must end here, because its view is out of date."""
     for _ in range(_STEPS_AT_ONCE):
         step = next_step(shift.train, shift.tracks, undecided=shift.undecided)
@@ -111,12 +111,12 @@ async def _take_steps(shift: Shift) -> bool:
     return False
 
 
-def _bookkeeping(shift: Shift, train: Train) -> Update:
+def _bookkeeping(shift: TrainRun, train: Train) -> Update:
     step = next_step(train, shift.tracks, undecided=shift.undecided)
     return step if isinstance(step, Update) else Update(train)
 
 
-async def _give_way(shift: Shift) -> None:
+async def _give_way(shift: TrainRun) -> None:
     now = shift.view.services.clock.now()
     if (await shift.change(partial(give_way, tracks=shift.tracks, now=now))).events:
         shift.come_back(0)
@@ -139,7 +139,7 @@ async def _disband(services: Services, lease: Lease, train: Train) -> None:
 
 def _emptied(train: Train) -> Update:
     """A landing that is cut short is recorded as far as it came, and its rest is stranded."""
-    update, cause = Update(train), Cause(Why.NO_CHANNEL)
+    update, cause = Update(train), Cause(ReasonCode.NO_CHANNEL)
     for each in train.landings:
         update = update.then(partial(interrupted, number=each.candidate.id, cause=cause))
     gone = {entry.id: Standing(broken=cause) for entry in train.entries}

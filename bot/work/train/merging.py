@@ -13,22 +13,24 @@ from bot.report.markdown import printable
 from bot.report.train import commits as messages
 from bot.store import train_history
 from bot.work.failures import set_aside
-from bot.work.train.shift import Shift
+from bot.work.train.run import TrainRun
+from rules.checks.context import CheckContext
 from rules.checks.rewritten import amended_head, landed_heads
-from rules.checks.scene import Scene
 from rules.checks.snapshot import LandedHead, Snapshot
 from rules.checks.standing import content_presence
 from rules.config.settings import Method
 from rules.content import Doubt, State
 from rules.keys import Sha
-from rules.train.causes import Cause, Why
+from rules.train.causes import Cause, ReasonCode
 from rules.train.state import Entry, Member, Merge, Part
 
 _MOST_PATHS = 20
 
 
 class _Unbuildable(Exception):
-    def __init__(self, code: Why, paths: Sequence[str] = (), commit: Sha | None = None) -> None:
+    def __init__(
+        self, code: ReasonCode, paths: Sequence[str] = (), commit: Sha | None = None
+    ) -> None:
         names = tuple(map(printable, paths[:_MOST_PATHS]))
         self.cause = Cause(code, names=names, count=len(paths), commit=commit)
 
@@ -40,17 +42,17 @@ class _Made:
     merges: LRUCache[object, Merge] = field(default_factory=lambda: LRUCache(2000))
 
 
-async def forget_lost_commits(shift: Shift) -> None:
+async def forget_lost_commits(shift: TrainRun) -> None:
     """A mirror may have started afresh."""
     made = shift.view.services.cache(_Made, shift.view.home).merges
     for repo in {each.pull.repo for each in made.values()} & shift.view.copy.repos.keys():
         commits = {key: each.commit for key, each in made.items() if each.pull.repo == repo}
-        there = await shift.view.oracle.mirror(repo).sizes(commits.values(), "commit")
+        there = await shift.view.resolver.mirror(repo).sizes(commits.values(), "commit")
         for key in [key for key, commit in commits.items() if commit not in there]:
             del made[key]
 
 
-async def with_member(shift: Shift, part: Part, entry: Entry, member: Member) -> Part | Cause:
+async def with_member(shift: TrainRun, part: Part, entry: Entry, member: Member) -> Part | Cause:
     """The part with the member merged on top, or why that cannot be."""
     made = await _merged(shift, part, entry, member)
     if isinstance(made, Cause):
@@ -58,9 +60,9 @@ async def with_member(shift: Shift, part: Part, entry: Entry, member: Member) ->
     return replace(part, commit=made.commit, tree=made.tree, merges=(*part.merges, made))
 
 
-async def _merged(shift: Shift, part: Part, entry: Entry, member: Member) -> Merge | Cause:
+async def _merged(shift: TrainRun, part: Part, entry: Entry, member: Member) -> Merge | Cause:
     view = shift.view
-    mirror = view.oracle.mirror(member.branch.repo)
+    mirror = view.resolver.mirror(member.branch.repo)
     method = Method.MERGE if member.as_merge else part.method
     made = view.services.cache(_Made, view.home).merges
     key = (part.commit, entry.id, entry.at, entry.salt, member.pull, member.head, method)
@@ -75,20 +77,20 @@ async def _merged(shift: Shift, part: Part, entry: Entry, member: Member) -> Mer
     except _Unbuildable as stop:
         return replace(stop.cause, branch=member.branch, pull=member.pull)
     except UnrelatedHistories:
-        return Cause(Why.UNREADABLE, member.branch, member.pull)
+        return Cause(ReasonCode.UNREADABLE, member.branch, member.pull)
     except MissingObject as error:
         if error.object_id == part.commit:
             raise RemoteError(str(error)) from error  # The mirror has just started afresh.
-        return Cause(Why.UNREADABLE, member.branch, member.pull, commit=error.object_id)
+        return Cause(ReasonCode.UNREADABLE, member.branch, member.pull, commit=error.object_id)
     except Exception as error:
         set_aside(view.services, error, "merge")  # One unit must not stop the queue.
-        return Cause(Why.BOT_FAULT, member.branch, member.pull)
+        return Cause(ReasonCode.BOT_FAULT, member.branch, member.pull)
     return made[key]
 
 
 @dataclass(frozen=True, slots=True)
 class _Merging:
-    shift: Shift
+    shift: TrainRun
     mirror: Repository
     part: Part
     entry: Entry
@@ -102,7 +104,7 @@ class _Merging:
         if not member.as_merge and await self._state_on(part.base) is State.PRESENT:
             return unchanged
         if member.commits is not None and len(own) > member.commits:
-            raise _Unbuildable(Why.CARRIES_REMOVED, commit=own[0])
+            raise _Unbuildable(ReasonCode.CARRIES_REMOVED, commit=own[0])
         bases = await self._rewritten_parents(own)
         amended = await self._amended_head()
         bases = tuple(dict.fromkeys((*bases, *amended)))
@@ -110,7 +112,7 @@ class _Merging:
         tree = await self._tree(bases, amended) if own else part.tree
         if tree == part.tree and not (member.as_merge and own):
             if not member.as_merge and await self._state_on(part.commit) is not State.PRESENT:
-                raise _Unbuildable(Why.NOTHING_TO_MERGE)
+                raise _Unbuildable(ReasonCode.NOTHING_TO_MERGE)
             return unchanged
         commit = await self._commit(method, tree, await self.mirror.commits(own))
         first = None if method is Method.MERGE else own[0]
@@ -145,18 +147,18 @@ class _Merging:
 
     async def _state_on(self, commit: Sha) -> State:
         there, member = await self._snapshot_at(commit), self.member
-        presence = await self.shift.view.oracle.decide(
-            lambda facts: content_presence(Scene(there, facts), member.pull, member.branch)
+        presence = await self.shift.view.resolver.decide(
+            lambda facts: content_presence(CheckContext(there, facts), member.pull, member.branch)
         )
         if presence.doubt is Doubt.MISSING_OBJECT:
-            raise _Unbuildable(Why.UNREADABLE, commit=member.head)
+            raise _Unbuildable(ReasonCode.UNREADABLE, commit=member.head)
         return presence.state
 
     async def _rewritten_parents(self, own: Sequence[Sha]) -> tuple[Sha, ...]:
         """The heads that it was built on and that landed as other commits, its own among them."""
         there, member = await self._snapshot_at(self.part.commit), self.member
-        heads = await self.shift.view.oracle.decide(
-            lambda facts: landed_heads(Scene(there, facts), member.pull, member.branch, own)
+        heads = await self.shift.view.resolver.decide(
+            lambda facts: landed_heads(CheckContext(there, facts), member.pull, member.branch, own)
         )
         await self.mirror.require_commits(heads)
         return tuple(heads)
@@ -165,8 +167,8 @@ class _Merging:
         """Its own head that has landed, if it was not built on that but took its place."""
         there, member = await self._snapshot_at(self.part.commit), self.member
         pull = there.pulls[member.pull]
-        landed = await self.shift.view.oracle.decide(
-            lambda facts: amended_head(Scene(there, facts), pull, member.branch)
+        landed = await self.shift.view.resolver.decide(
+            lambda facts: amended_head(CheckContext(there, facts), pull, member.branch)
         )
         heads = (landed.head,) if landed else ()
         await self.mirror.require_commits(heads)
@@ -182,7 +184,7 @@ class _Merging:
             ours = await commit_tree(self.mirror, self.part.tree, [ours, *bases], "-", self.bot)
         result = await merge(self.mirror, ours, theirs)
         if isinstance(result, Conflict):
-            raise _Unbuildable(Why.CONFLICT, result.files)
+            raise _Unbuildable(ReasonCode.CONFLICT, result.files)
         return result.tree
 
     async def _commit(self, method: Method, tree: Sha, own: Sequence[Commit]) -> Sha:
@@ -204,11 +206,11 @@ class _Merging:
         for commit in own:
             picked = await cherry_pick(self.mirror, commit.sha, at)
             if isinstance(picked, Conflict):
-                raise _Unbuildable(Why.CANNOT_REBASE, picked.files, commit.sha)
+                raise _Unbuildable(ReasonCode.CANNOT_REBASE, picked.files, commit.sha)
             if picked.tree != tree:
                 message = messages.rebased(self.entry, self.member, commit.message)
                 tree = picked.tree
                 at = await commit_tree(self.mirror, tree, [at], message, commit.author, self.bot)
         if tree != merged_tree:  # One of its merge commits has changes of its own.
-            raise _Unbuildable(Why.CANNOT_REBASE)
+            raise _Unbuildable(ReasonCode.CANNOT_REBASE)
         return at

@@ -10,9 +10,9 @@ from bot.store import received
 from bot.store.work import wake
 from bot.work.train import by_api, candidates
 from bot.work.train.answering import MovedFrom, read_ref
-from bot.work.train.shift import Shift
+from bot.work.train.run import TrainRun
 from rules.keys import Branch, Sha
-from rules.train.causes import Cause, Why
+from rules.train.causes import Cause, ReasonCode
 from rules.train.state import Landing, Part
 
 
@@ -20,7 +20,7 @@ class _Restored(dict[Branch, Sha]):
     """The parts whose checks are as they were. To post one again would spend a creation."""
 
 
-async def settle(shift: Shift, intent: Landing, part: Part, attempted: bool) -> Sha | None:
+async def settle(shift: TrainRun, intent: Landing, part: Part, attempted: bool) -> Sha | None:
     """The commit that the part has landed as, if it has. Raises if that cannot be read."""
     if part.commit == part.base:
         return part.commit
@@ -31,20 +31,20 @@ async def settle(shift: Shift, intent: Landing, part: Part, attempted: bool) -> 
     if await _has_landed(shift, part, await read_ref(shift.view, part.branch)):
         return part.commit
     # The ref cannot tell if someone has rewound it since, and a second push would undo that.
-    pushes = await refs.recent_pushes(shift.view.oracle.api(part.branch.repo))
+    pushes = await refs.recent_pushes(shift.view.resolver.api(part.branch.repo))
     ours = f"refs/heads/{part.branch.name}", part.commit
     return part.commit if any((it.ref, it.after) == ours for it in pushes) else None
 
 
-def is_under_way(shift: Shift, part: Part) -> bool:
+def is_under_way(shift: TrainRun, part: Part) -> bool:
     """Whether GitHub is merging it in the background, where nothing can stop it."""
     return by_api.is_pending(shift, part)
 
 
-async def attempt(shift: Shift, intent: Landing, part: Part) -> Sha | Cause | None:
+async def attempt(shift: TrainRun, intent: Landing, part: Part) -> Sha | Cause | None:
     """The commit that the part landed as, why it cannot land, or None while GitHub is at it."""
     if part.branch not in shift.view.snapshot.tips:
-        return Cause(Why.BASE_MOVED, part.branch)
+        return Cause(ReasonCode.BASE_MOVED, part.branch)
     policy = await shift.find_out(lambda given, facts: given.policy(part.branch, facts))
     if policy is None:
         raise Unavailable(f"the protection of {part.branch.name}", None, "cannot be read")
@@ -63,14 +63,14 @@ async def attempt(shift: Shift, intent: Landing, part: Part) -> Sha | Cause | No
         raise
 
 
-async def wait_if_passing(shift: Shift, intent: Landing, part: Part, refusal: Cause) -> None:
+async def wait_if_passing(shift: TrainRun, intent: Landing, part: Part, refusal: Cause) -> None:
     """Raises if GitHub's refusal to merge is one that ends by itself."""
     if by_api.passes_by_itself(refusal):
         await restore_check(shift, intent, part)
         raise Unavailable(f"merging into {part.branch.name}", None, refusal.detail)
 
 
-async def undo(shift: Shift, intent: Landing, part: Part) -> None:
+async def undo(shift: TrainRun, intent: Landing, part: Part) -> None:
     """Take back what was prepared for a move that did not happen."""
     # Another replica may have turned the check green again.
     shift.view.services.cache(_Restored, shift.view.home).pop(part.branch, None)
@@ -78,7 +78,7 @@ async def undo(shift: Shift, intent: Landing, part: Part) -> None:
     await _retarget(shift, intent, part, back=True)
 
 
-async def restore_check(shift: Shift, intent: Landing, part: Part) -> None:
+async def restore_check(shift: TrainRun, intent: Landing, part: Part) -> None:
     """The bot's check is turned green for a merge, and must not stay so for the merge button."""
     restored = shift.view.services.cache(_Restored, shift.view.home)
     if part.branch in intent.by_api and restored.get(part.branch) != part.commit:
@@ -90,11 +90,11 @@ async def restore_check(shift: Shift, intent: Landing, part: Part) -> None:
         restored[part.branch] = part.commit
 
 
-async def _push(shift: Shift, part: Part) -> Sha | Cause:
+async def _push(shift: TrainRun, part: Part) -> Sha | Cause:
     try:
         refused = await candidates.push_patiently(shift, part.branch, part.commit, part.base)
     except MissingObject:  # It was never pushed, and its mirror is gone. It is built again.
-        return Cause(Why.BASE_MOVED, part.branch)
+        return Cause(ReasonCode.BASE_MOVED, part.branch)
     if refused is None:
         return part.commit
     tip = await read_ref(shift.view, part.branch)
@@ -102,21 +102,21 @@ async def _push(shift: Shift, part: Part) -> Sha | Cause:
         return candidates.refusal_cause(refused, part.branch)
     if await _has_landed(shift, part, tip):
         return part.commit
-    return Cause(Why.BASE_MOVED, part.branch, commit=tip)
+    return Cause(ReasonCode.BASE_MOVED, part.branch, commit=tip)
 
 
-async def _has_landed(shift: Shift, part: Part, tip: Sha | None) -> bool:
+async def _has_landed(shift: TrainRun, part: Part, tip: Sha | None) -> bool:
     if tip in (None, part.base, part.commit):
         return tip == part.commit
-    return await shift.view.oracle.mirror(part.branch.repo).is_ancestor(part.commit, tip)
+    return await shift.view.resolver.mirror(part.branch.repo).is_ancestor(part.commit, tip)
 
 
-async def _retarget(shift: Shift, intent: Landing, part: Part, back: bool = False) -> None:
+async def _retarget(shift: TrainRun, intent: Landing, part: Part, back: bool = False) -> None:
     """Before the push: anyone may delete a merged branch at once, which closes its children."""
     for child in intent.children:
         if child.branch != part.branch or part.branch.repo not in shift.view.copy.repos:
             continue
-        api = shift.view.oracle.api(child.pull.repo)
+        api = shift.view.resolver.api(child.pull.repo)
         old, new = (part.branch.name, child.base) if back else (child.base, part.branch.name)
         found = await pulls.get(api, child.pull.number)
         # It is set even where it seems to be so already, as the read may lag the last edit.

@@ -7,18 +7,18 @@ from functools import partial
 from bot.work.failures import give_up
 from bot.work.outages import CutOff
 from bot.work.train import gate
-from bot.work.train.shift import Shift
-from rules.asking import Facts
-from rules.checks.scene import Scene
+from bot.work.train.run import TrainRun
+from rules.checks.context import CheckContext
 from rules.checks.standing import locate
 from rules.checks.tips import channel_branches
+from rules.facts import Facts
 from rules.keys import Branch, PullKey
 from rules.train import queueing
 from rules.train.questions import AnyLiveQuestion, PullOf, TipOf
 from rules.train.state import Entry
 
 
-async def judge_queue(shift: Shift) -> None:
+async def judge_queue(shift: TrainRun) -> None:
     """By cached facts, but for the tips and the protection of the queue's branches."""
     view, train = shift.view, shift.train
     await shift.facts.read(view, _likely_outdated(shift) - shift.facts.fresh.keys())
@@ -36,7 +36,7 @@ async def judge_queue(shift: Shift) -> None:
         await _release_holds(shift)
 
 
-async def confirm(shift: Shift, entries: Sequence[Entry]) -> bool:
+async def confirm(shift: TrainRun, entries: Sequence[Entry]) -> bool:
     """True if these are still ready by facts read in this run, as CI has secrets."""
     tested = {each for candidate in shift.train.candidates for each in candidate.entries}
     new = [entry for entry in entries if entry.id not in tested]
@@ -44,7 +44,7 @@ async def confirm(shift: Shift, entries: Sequence[Entry]) -> bool:
     return all(shift.train.entry(it.id) == it and it.id not in shift.undecided for it in new)
 
 
-async def catch_up_with_landings(shift: Shift) -> None:
+async def catch_up_with_landings(shift: TrainRun) -> None:
     """A need that the train has landed is taken on its word only while the copies lag."""
     snapshot = shift.view.snapshot
     needs = {pull for entry in shift.train.entries for pull in entry.just_met}
@@ -60,7 +60,7 @@ async def catch_up_with_landings(shift: Shift) -> None:
             await shift.change(partial(queueing.leave_to_copies, needs=shown))
 
 
-def _likely_outdated(shift: Shift) -> set[AnyLiveQuestion]:
+def _likely_outdated(shift: TrainRun) -> set[AnyLiveQuestion]:
     """The queue's tips, and a child that is being retargeted."""
     snapshot, found = shift.view.snapshot, set[AnyLiveQuestion]()
     for member in (member for entry in shift.train.entries for member in entry.members):
@@ -74,32 +74,32 @@ def _likely_outdated(shift: Shift) -> set[AnyLiveQuestion]:
     return found
 
 
-async def _read_track(shift: Shift, branch: Branch) -> None:
+async def _read_track(shift: TrainRun, branch: Branch) -> None:
     track = await shift.find_out(lambda given, facts: given.track(branch, facts))
     # While protection is unknown, its entries are undecided, and their candidates are kept.
     if track := track or dict(shift.train.tracks).get(branch):
         shift.tracks[branch] = track
 
 
-async def _judge(shift: Shift, entries: Sequence[Entry], cached: bool) -> None:
+async def _judge(shift: TrainRun, entries: Sequence[Entry], cached: bool) -> None:
     found = {entry.id: await gate.ask_about(shift, entry, cached=cached) for entry in entries}
     standings = {entry: standing for entry, standing in found.items() if standing}
     await shift.change(lambda train: queueing.judged(train, standings))
 
 
-async def _release_holds(shift: Shift) -> None:
+async def _release_holds(shift: TrainRun) -> None:
     """What a landing owes may be brought some other way, by hand or by a successor."""
     snapshot = shift.view.snapshot
     owed = sorted({pull for hold in shift.train.holds for pull in hold.owed})
 
     def is_settled(key: PullKey, facts: Facts) -> bool:
-        scene, pull = Scene(snapshot, facts), snapshot.pulls.get(key)
+        context, pull = CheckContext(snapshot, facts), snapshot.pulls.get(key)
         return pull is not None and all(
-            locate(scene.within(channel), key).present for channel in scene.channels_for(pull)
+            locate(context.within(channel), key).present for channel in context.channels_for(pull)
         )
 
     idle = [key for key in owed if not shift.train.entries_with(key)]
     with suppress(CutOff):  # The hold stays, and the repository's recovery wakes the lane.
-        answers = await shift.view.oracle.decide_each(is_settled, idle)
+        answers = await shift.view.resolver.decide_each(is_settled, idle)
         settled = [key for key, answer in zip(idle, answers, strict=True) if answer]
         await shift.change(lambda train: queueing.release(train, settled))

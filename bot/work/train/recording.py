@@ -9,26 +9,26 @@ from sqlalchemy.ext.asyncio import AsyncConnection
 from bot.report.train import notices
 from bot.store import outbox, plans, sections, train_history
 from bot.store import train as trains
-from bot.store.outbox import Letter
+from bot.store.outbox import OutboxMessage
 from bot.store.work import wake
-from bot.work.audit.locks import record_locks
 from bot.work.commands.freezing import stop_entry
+from bot.work.context import ProjectContext
 from bot.work.failures import set_aside
+from bot.work.locks import record_locks
 from bot.work.refresh.receipts import HELD, UNQUEUE, WITH_RECEIPT, Receipt
-from bot.work.view import View
 from rules.keys import PullKey, RepoId
-from rules.train.events import Event, Happened, Update
+from rules.train.events import Event, EventKind, Update
 from rules.train.freezes import freezes_of
 from rules.train.landing import landing_of
 from rules.train.state import Arrival, Train
 
 SECTION = "train"
-_CHANGES_THE_QUEUE = (Happened.QUEUED, Happened.DROPPED, Happened.STRANDED, Happened.PRESENT)
+_CHANGES_THE_QUEUE = (EventKind.QUEUED, EventKind.DROPPED, EventKind.STRANDED, EventKind.PRESENT)
 Change = Callable[[Train], Update]
 
 
 async def apply(
-    connection: AsyncConnection, view: View, change: Change, home: RepoId | None = None
+    connection: AsyncConnection, view: ProjectContext, change: Change, home: RepoId | None = None
 ) -> Update:
     """`change` is given the train as it is now, which a command may just have changed."""
     home = home or view.home
@@ -42,7 +42,7 @@ async def apply(
         except Exception as error:  # The branch has moved, so the landing must be recorded.
             set_aside(view.services, error, "lock")
         await _tell(connection, view, event, number, train)
-        if event.kind is Happened.LANDED and event.candidate:
+        if event.kind is EventKind.LANDED and event.candidate:
             asked_by = {entry.id: entry.by for entry in event.entries}
             intent = landing_of(before, event.candidate.id)
             by_api = intent.by_api if intent else ()
@@ -68,14 +68,14 @@ async def apply(
     return Update(train, update.events)
 
 
-async def command(connection: AsyncConnection, view: View, change: Change) -> None:
+async def command(connection: AsyncConnection, view: ProjectContext, change: Change) -> None:
     """The same, from another lane."""
     await apply(connection, view, change)
     await wake(connection, "train", view.home)
 
 
 async def _tell(
-    connection: AsyncConnection, view: View, event: Event, number: int, train: Train
+    connection: AsyncConnection, view: ProjectContext, event: Event, number: int, train: Train
 ) -> None:
     for pull in notices.audience(event):
         if pull.repo not in view.copy.repos:
@@ -88,24 +88,24 @@ async def _tell(
                 marker = WITH_RECEIPT + marker
                 on = pull.repo, pull.number
                 body = Receipt(author=own, url="", at=now, commands=lasting, on=on).under(body)
-            letter = Letter(marker, pull.repo, pull.number, body)
+            letter = OutboxMessage(marker, pull.repo, pull.number, body)
             await outbox.post_once(connection, view.home, letter)
         if last and not train.entries_with(pull):
             await sections.put(connection, view.home, pull, SECTION, last)
 
 
-def _lasting(view: View, event: Event, pull: PullKey, train: Train) -> tuple[str, ...]:
+def _lasting(view: ProjectContext, event: Event, pull: PullKey, train: Train) -> tuple[str, ...]:
     """What the notice's receipt says of the restrictions that it tells of."""
-    stop = event.cause if event.kind is Happened.FROZEN else None
+    stop = event.cause if event.kind is EventKind.FROZEN else None
     if stop and stop.branch and stop.commit:
         return (stop_entry(view, stop.branch, stop.commit, train.freezes[-1].channel),)
     repos = {branch.repo for it in train.holds if pull in it.owed for branch in it.branches}
-    if event.kind is Happened.STRANDED and repos:
+    if event.kind is EventKind.STRANDED and repos:
         return (f"{UNQUEUE}\n{HELD} {json.dumps([event.entries[0].channel, sorted(repos)])}",)
     return ()
 
 
-def _words(view: View, event: Event, pull: PullKey) -> tuple[str | None, str | None]:
+def _words(view: ProjectContext, event: Event, pull: PullKey) -> tuple[str | None, str | None]:
     """The comment, and the status comment's last word. A fault here must not undo the event."""
     try:
         names = view.names(pull.repo)

@@ -1,7 +1,7 @@
 """Waits out a 403 or 404 for a write. GitHub gives those in passing, and names no cause."""
 
 from bot.github.errors import RefusedForNow
-from bot.work.train.shift import Shift
+from bot.work.train.run import TrainRun
 from rules.keys import RepoId
 
 _BELIEVED_AFTER = 15 * 60.0
@@ -13,7 +13,7 @@ class _Refusals(dict[tuple[RepoId, str], tuple[float, float]]):
     """When each kind of write was first refused, and when last."""
 
 
-def wait_out(shift: Shift, repo: RepoId, write: str, reason: str) -> None:
+def wait_out(shift: TrainRun, repo: RepoId, write: str, reason: str) -> None:
     """Raises, so that the write is tried again later, until the refusal has lasted."""
     refusals = shift.view.services.cache(_Refusals, shift.view.home)
     now = shift.view.services.clock.monotonic()
@@ -24,5 +24,5 @@ def wait_out(shift: Shift, repo: RepoId, write: str, reason: str) -> None:
         raise RefusedForNow(f"a {write} in repository {repo}", None, reason)
 
 
-def succeeded(shift: Shift, repo: RepoId, write: str) -> None:
+def succeeded(shift: TrainRun, repo: RepoId, write: str) -> None:
     shift.view.services.cache(_Refusals, shift.view.home).pop((repo, write), None)

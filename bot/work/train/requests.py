@@ -7,17 +7,17 @@ from bot.github import activity
 from bot.report.replies import description_edited, unreviewed_workflows
 from bot.report.train import replies
 from bot.store import train as trains
-from bot.work.commands.call import Call, Declined
+from bot.work.commands.call import CommandContext, Declined
 from bot.work.commands.heads import saw_base, saw_description, saw_head
 from bot.work.commands.workflows import has_outsiders_workflows, is_approved
 from bot.work.train.gate import sightings
 from bot.work.train.policies import read_policy
-from rules.checks.judging import Judgement
+from rules.checks.judging import PullVerdict
 from rules.checks.sequence import merge_order, units_of
 from rules.config.settings import Mode
 from rules.keys import PullKey
 from rules.language.commands import Priority
-from rules.train.causes import Cause, Why
+from rules.train.causes import Cause, ReasonCode
 from rules.train.gate import obstacles_to
 from rules.train.pinning import is_there, is_urgent, pin, rule_waits, with_needs
 from rules.train.state import Entry, Member, Train
@@ -26,7 +26,7 @@ MOST_ENTRIES = 1000
 
 
 @dataclass(frozen=True, slots=True)
-class Wish:
+class EnqueueOptions:
     with_needs: bool = False
     priority: Priority = Priority.NORMAL
     hotfix: bool = False
@@ -37,14 +37,16 @@ class Wish:
     """The head that the commander named, for the pull request on which they wrote."""
 
 
-async def entries_for(call: Call, keys: Sequence[PullKey], wish: Wish) -> list[Entry]:
+async def entries_for(
+    call: CommandContext, keys: Sequence[PullKey], wish: EnqueueOptions
+) -> list[Entry]:
     """One entry for each unit of these open pull requests, leaving out what has landed.
 
     Raises `Declined` with the cause and the cure. Queue the result with `queueing.add`.
     """
     view = call.view
     if view.snapshot.membership.config.mode is Mode.REPORT:
-        raise Declined(replies.declined([Cause(Why.REPORT_MODE)], call.names))
+        raise Declined(replies.declined([Cause(ReasonCode.REPORT_MODE)], call.names))
     judged = await view.judge_with_cycles(keys)
     async with call.lease.database.reading() as connection:
         train = await trains.get(connection, view.home)
@@ -83,7 +85,10 @@ async def entries_for(call: Call, keys: Sequence[PullKey], wish: Wish) -> list[E
 
 
 def _units(
-    judged: Mapping[PullKey, Judgement], keys: Sequence[PullKey], wish: Wish, train: Train
+    judged: Mapping[PullKey, PullVerdict],
+    keys: Sequence[PullKey],
+    wish: EnqueueOptions,
+    train: Train,
 ) -> list[tuple[PullKey, ...]]:
     by_member = units_of(judged)
     units = asked = list(dict.fromkeys(by_member[key] for key in keys))
@@ -100,7 +105,7 @@ def _units(
     return [tuple(key for unit in units for key in unit)] if wish.trial else units
 
 
-def _channel(call: Call, unit: Sequence[Judgement]) -> str:
+def _channel(call: CommandContext, unit: Sequence[PullVerdict]) -> str:
     """One that all of the unit is in. A shared branch is in several."""
     project = call.view.snapshot.project
     for name in project.channels:
@@ -109,13 +114,17 @@ def _channel(call: Call, unit: Sequence[Judgement]) -> str:
     stray = next((each for each in unit if not each.channels), None)
     if stray is None:
         raise Declined(replies.several_channels([each.key for each in unit], call.names))
-    raise Declined(replies.declined([Cause(Why.NO_CHANNEL, stray.target, stray.key)], call.names))
+    raise Declined(
+        replies.declined([Cause(ReasonCode.NO_CHANNEL, stray.target, stray.key)], call.names)
+    )
 
 
-async def _admitted(call: Call, member: Member, judgement: Judgement, wish: Wish) -> Member:
+async def _admitted(
+    call: CommandContext, member: Member, judgement: PullVerdict, wish: EnqueueOptions
+) -> Member:
     """With what the gate must know of the command. Declines what the command does not cover."""
     view, pull, here = call.view, judgement.pull, judgement.key == call.here
-    closed = await activity.closed_at(view.oracle.api(pull.key.repo), pull.key.number)
+    closed = await activity.closed_at(view.resolver.api(pull.key.repo), pull.key.number)
     if not (await saw_head(call, pull, wish.head) and await saw_base(call, pull)):
         raise Declined(replies.unseen_head(pull, here, call.names))
     # Neither a trial nor a branch that requires no approval waits for a review.
@@ -127,7 +136,7 @@ async def _admitted(call: Call, member: Member, judgement: Judgement, wish: Wish
     return replace(member, times_closed=len(closed), needs_approval=needs_approval)
 
 
-async def _require_way(call: Call, entries: Sequence[Entry]) -> None:
+async def _require_way(call: CommandContext, entries: Sequence[Entry]) -> None:
     view = call.view
     branches = sorted({branch for entry in entries for branch in entry.branches})
     policies = {branch: await read_policy(view, branch) for branch in branches}

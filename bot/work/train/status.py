@@ -4,16 +4,16 @@ from dataclasses import replace
 
 from bot.report.train.status import UNWORDED, section
 from bot.store import sections
+from bot.work.context import ProjectContext
 from bot.work.failures import set_aside
 from bot.work.train.recording import SECTION, apply
-from bot.work.train.shift import Shift
-from bot.work.view import View
+from bot.work.train.run import TrainRun
 from rules.keys import PullKey
 from rules.train.events import Update
 from rules.train.places import Place, places
 
 
-async def show_places(shift: Shift) -> None:
+async def show_places(shift: TrainRun) -> None:
     view, wanted = shift.view, dict[PullKey, list[str]]()
     found = places(shift.train, shift.tracks)
     for place in found:
@@ -33,7 +33,7 @@ async def show_places(shift: Shift) -> None:
                 await sections.put(connection, view.home, pull, SECTION, markdown)
 
 
-def _section(view: View, place: Place, pull: PullKey) -> str:
+def _section(view: ProjectContext, place: Place, pull: PullKey) -> str:
     try:
         return section(place, pull, view.names(pull.repo))
     except Exception as error:

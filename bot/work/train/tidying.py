@@ -10,12 +10,12 @@ from bot.github.candidates import delete_branch
 from bot.github.errors import Conflict, Forbidden
 from bot.report.train.commits import address
 from bot.work.train.faults import contained
-from bot.work.train.shift import Shift
+from bot.work.train.run import TrainRun
 from rules.keys import Branch
 from rules.train.testing import channel_in
 
 
-async def delete_spent(shift: Shift) -> None:
+async def delete_spent(shift: TrainRun) -> None:
     view, train = shift.view, shift.train
     in_use = (*train.candidates, *(it.candidate for it in train.landings))
     live = {name for each in in_use for name in each.names}
@@ -34,7 +34,7 @@ async def delete_spent(shift: Shift) -> None:
             seen_to[key] = True
 
 
-async def _is_the_trains(shift: Shift, branch: Branch, channel: str) -> bool:
+async def _is_the_trains(shift: TrainRun, branch: Branch, channel: str) -> bool:
     """Under a name that is no channel's any more, only the commit tells whose a branch is."""
     view = shift.view
     if view.snapshot.project.channels_of(branch):
@@ -42,16 +42,16 @@ async def _is_the_trains(shift: Shift, branch: Branch, channel: str) -> bool:
     if channel in view.snapshot.project.channels:
         return True
     try:
-        (tip,) = await view.oracle.mirror(branch.repo).commits([view.snapshot.tips[branch]])
+        (tip,) = await view.resolver.mirror(branch.repo).commits([view.snapshot.tips[branch]])
     except MissingObject:  # Unknown, so it is kept until the next sweep looks again.
         return False
     return tip.committer.email == address((await view.services.github.identity()).login)
 
 
-async def _delete(shift: Shift, branch: Branch) -> None:
+async def _delete(shift: TrainRun, branch: Branch) -> None:
     await shift.lease.renew()
     with suppress(Conflict, Forbidden):  # A rule may keep it. That is no reason to stop.
-        await delete_branch(shift.view.oracle.api(branch.repo), branch.name)
+        await delete_branch(shift.view.resolver.api(branch.repo), branch.name)
     await shift.nudge(branch.repo, "push")
 
 

@@ -9,21 +9,21 @@ from bot.report.train import notices
 from bot.work.failures import set_aside
 from bot.work.train import refusals, waiting
 from bot.work.train.facts import POLL_SECONDS
-from bot.work.train.shift import Shift
+from bot.work.train.run import TrainRun
 from rules.train import testing
-from rules.train.causes import Cause, Why
+from rules.train.causes import Cause, ReasonCode
 from rules.train.events import Update
 from rules.train.gate import Stale
 from rules.train.questions import CombinedPull, NotKnown, ResultsOn
-from rules.train.state import Candidate, Outcome, Train, Verdict
+from rules.train.state import Candidate, CiVerdict, Outcome, Train
 from rules.train.verdicts import combined, verdict_of
 
 PROBE_AGAIN_AFTER = timedelta(minutes=30)
-_FAILED_IN_CI = (Why.CHECKS_FAILED, Why.TIMED_OUT)
+_FAILED_IN_CI = (ReasonCode.CHECKS_FAILED, ReasonCode.TIMED_OUT)
 """The only failures that a re-run can take back."""
 
 
-async def read_verdicts(shift: Shift) -> None:
+async def read_verdicts(shift: TrainRun) -> None:
     await shift.change(partial(_without_old_probes, shift))
     for candidate in shift.train.candidates:
         cause = candidate.verdict.cause if candidate.verdict.outcome is Outcome.FAILED else None
@@ -34,7 +34,7 @@ async def read_verdicts(shift: Shift) -> None:
                 await _read_verdict(shift, candidate)
 
 
-async def _read_verdict(shift: Shift, candidate: Candidate) -> None:
+async def _read_verdict(shift: TrainRun, candidate: Candidate) -> None:
     subject = ("verdict", candidate.id)
     try:
         verdict = await _verdict_of(shift, candidate)
@@ -48,12 +48,12 @@ async def _read_verdict(shift: Shift, candidate: Candidate) -> None:
         set_aside(shift.view.services, error, "unit")
         part = candidate.open_parts[0]
         pull = next((merge.pull for merge in part.merges), None)
-        verdict = Verdict(Outcome.FAILED, Cause(Why.BOT_FAULT, part.branch, pull))
+        verdict = CiVerdict(Outcome.FAILED, Cause(ReasonCode.BOT_FAULT, part.branch, pull))
     waiting.end_wait(shift, subject)
     await shift.change(partial(testing.tested, number=candidate.id, verdict=verdict))
 
 
-async def _verdict_of(shift: Shift, candidate: Candidate) -> Verdict:
+async def _verdict_of(shift: TrainRun, candidate: Candidate) -> CiVerdict:
     verdict = await shift.decide(lambda given, facts: verdict_of(given, candidate, facts))
     poll_at = shift.view.services.clock.monotonic() + POLL_SECONDS
     for part in candidate.changes:
@@ -62,7 +62,7 @@ async def _verdict_of(shift: Shift, candidate: Candidate) -> Verdict:
     return verdict
 
 
-async def _open_combined(shift: Shift, candidate: Candidate) -> Verdict | None:
+async def _open_combined(shift: TrainRun, candidate: Candidate) -> CiVerdict | None:
     """Open those that are missing. Gives a verdict if GitHub refuses one."""
     view = shift.view
     for part in await shift.decide(lambda given, facts: combined(given, candidate, facts)):
@@ -71,7 +71,7 @@ async def _open_combined(shift: Shift, candidate: Candidate) -> Verdict | None:
             continue
         title, body = notices.combined_pull(part, view.names(repo))
         await shift.lease.renew()
-        api, base = view.oracle.api(repo), part.branch.name
+        api, base = view.resolver.api(repo), part.branch.name
         try:
             made = await pulls.create(api, title=title, body=body, head=candidate.name, base=base)
         except (Forbidden, Invalid, NotFound) as error:
@@ -80,14 +80,14 @@ async def _open_combined(shift: Shift, candidate: Candidate) -> Verdict | None:
                 continue
             if not isinstance(error, Barred | Invalid):
                 refusals.wait_out(shift, repo, "combined pull request", error.reason)
-            refusal = Cause(Why.MERGE_REFUSED, part.branch, detail=error.reason)
-            return Verdict(Outcome.FAILED, refusal)
+            refusal = Cause(ReasonCode.MERGE_REFUSED, part.branch, detail=error.reason)
+            return CiVerdict(Outcome.FAILED, refusal)
         refusals.succeeded(shift, repo, "combined pull request")
         shift.facts.fresh[question] = made.pull
     return None
 
 
-def _without_old_probes(shift: Shift, train: Train) -> Update:
+def _without_old_probes(shift: TrainRun, train: Train) -> Update:
     """A runner may be mended with no push, so a broken tip is tested again now and then."""
     long_ago = shift.view.services.clock.now() - PROBE_AGAIN_AFTER
     paused = {pause.branch for pause in train.pauses}

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 
 from bot.report.train import notices
+from bot.work.context import look
 from bot.work.train.facts import POLL_SECONDS
-from bot.work.train.shift import Shift
-from bot.work.view import look
+from bot.work.train.run import TrainRun
 from rules.train.causes import Cause
 from rules.train.gate import Stale
 from rules.train.questions import Unknown
@@ -24,12 +24,12 @@ class _UnknownSince(dict[Subject, dict[Outdated | None, float]]):
     """Since when each copy has been outdated. None stands for any unknown fact."""
 
 
-def end_wait(shift: Shift, subject: Subject) -> None:
+def end_wait(shift: TrainRun, subject: Subject) -> None:
     shift.view.services.cache(_UnknownSince, shift.view.home).pop(subject, None)
 
 
 async def wait(
-    shift: Shift, stale: Stale, entries: Sequence[Entry], subject: Subject
+    shift: TrainRun, stale: Stale, entries: Sequence[Entry], subject: Subject
 ) -> Cause | None:
     """Leave the entries undecided. Gives the reason to show once the same thing keeps lacking."""
     view = shift.view
@@ -51,7 +51,7 @@ async def wait(
 
 
 async def wait_and_tell(
-    shift: Shift, stale: Stale, entries: Sequence[Entry], subject: Subject
+    shift: TrainRun, stale: Stale, entries: Sequence[Entry], subject: Subject
 ) -> None:
     """For a candidate, which has no status comment of its own."""
     if (lasting := await wait(shift, stale, entries, subject)) and entries:

@@ -1,0 +1,199 @@
+"""Which verdicts a process holds for a project, and which it must make or post again."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from enum import IntEnum
+
+from bot.store.posted import Slot
+from bot.work.checks.approvals import Approvals
+from bot.work.checks.postponed import Postponed
+from rules.checks.judging import PullVerdict
+from rules.checks.order import OrderFinding
+from rules.checks.sequence import Cycle, cycles
+from rules.checks.snapshot import Snapshot, Topic
+from rules.checks.tips import TipVerdict, channel_branches
+from rules.keys import Branch, PullKey, RepoId, Sha
+from rules.train.freezes import Freezes
+
+
+class RecheckPriority(IntEnum):
+    MAY_TURN_BLOCKED = 0
+    TOUCHED = 1
+    REST = 2
+
+
+class CheckCache:
+    """Disposable: an empty one judges everything, and the digests keep that from writing."""
+
+    def __init__(self) -> None:
+        self.token: int | None = None
+        """Of the lease under which it was last brought up to date."""
+        self.epoch: int | None = None
+        self.unconfirmed: set[Slot] | None = None
+        """Checks that were posted before this board began, which only the store vouches for."""
+        self.sections: Mapping[PullKey, Mapping[str, str]] = {}
+        self.stale: dict[PullKey, RecheckPriority] = {}
+        self.unposted: dict[PullKey, RecheckPriority] = {}
+        self.ended: set[PullKey] = set()
+        """Closed, and perhaps with a status comment that does not say so yet."""
+        self.tips: dict[Branch, TipVerdict] = {}
+        """Those that are posted and still hold."""
+        self.uncommented: set[PullKey] = set()
+        """Their checks are posted, and their status comments may be behind."""
+        self.postponed_checks: Postponed[tuple[RepoId, Sha]] = Postponed()
+        self.postponed_comments: Postponed[PullKey] = Postponed()
+        self.postponed_letters: Postponed[tuple[RepoId, int | Sha]] = Postponed()
+        self.freezes = Freezes()
+        self.approvals = Approvals()
+        self._snapshot: Snapshot | None = None
+        self._judgements: dict[PullKey, PullVerdict] = {}
+        self._cycles: dict[PullKey, Cycle] = {}
+        self._graph_changed = False
+        self._at_head: dict[tuple[RepoId, Sha], list[PullKey]] = {}
+
+    def doubt_everything(self) -> None:
+        for key in self._judgements:
+            self._make_stale(key, RecheckPriority.REST)
+        self.tips.clear()
+
+    def doubt_commit(
+        self, repo: RepoId, commit: Sha, haste: RecheckPriority = RecheckPriority.TOUCHED
+    ) -> None:
+        for key in self._at_head.get((repo, commit), ()):
+            self._make_stale(key, haste)
+        self.tips = {branch: each for branch, each in self.tips.items() if each.tip != commit}
+
+    def resume(self, now: float) -> None:
+        """Take up the postponed writes that are due."""
+        for repo, commit in self.postponed_checks.take_due(now):
+            self.doubt_commit(repo, commit, RecheckPriority.REST)
+        for key in self.postponed_comments.take_due(now):
+            (self.uncommented if key in self._judgements else self.ended).add(key)
+        self.postponed_letters.take_due(now)
+
+    def resumes_in(self, now: float) -> float | None:
+        kinds = (self.postponed_checks, self.postponed_comments, self.postponed_letters)
+        waits = (*(each.next_in(now) for each in kinds), self.approvals.next_in(now))
+        return min((wait for wait in waits if wait is not None), default=None)
+
+    @property
+    def haste(self) -> RecheckPriority:
+        """Of the most urgent verdict that is yet to be made or posted."""
+        return min((*self.stale.values(), *self.unposted.values()), default=RecheckPriority.REST)
+
+    def advance(self, snapshot: Snapshot) -> None:
+        old, self._snapshot = self._snapshot, snapshot
+        if old is snapshot:
+            return
+        changed = snapshot.changes_since(old) if old else set()
+        sharing_before, self._at_head = self._at_head, _by_head(snapshot)
+        still_open = {pull.key for pull in snapshot.open_pulls}
+        for key in (self._judgements.keys() | self.stale.keys()) - still_open:
+            self._remove(key)
+        for key in still_open:
+            last = self._judgements.get(key)
+            if last is None:
+                self._make_stale(key, RecheckPriority.TOUCHED if old else RecheckPriority.REST)
+            elif not last.read.isdisjoint(changed):
+                self._make_stale(key, _haste(last, changed))
+        for keys in sharing_before.values():
+            if keys[1:] and not changed.isdisjoint(keys):
+                self.repost(keys)
+        live = set(channel_branches(snapshot))
+        self.tips = {
+            branch: tip
+            for branch, tip in self.tips.items()
+            if branch in live and tip.read.isdisjoint(changed)
+        }
+
+    def take_freezes(self, freezes: Freezes) -> None:
+        old, self.freezes = self.freezes, freezes
+        if old == freezes:
+            return
+        for key, judgement in self._judgements.items():
+            before, now = old.findings(judgement), freezes.findings(judgement)
+            if before != now:
+                was_green = not (before or judgement.blockers)
+                self.repost(
+                    [key],
+                    RecheckPriority.MAY_TURN_BLOCKED if was_green else RecheckPriority.TOUCHED,
+                )
+
+    def repost(
+        self, keys: Iterable[PullKey], haste: RecheckPriority = RecheckPriority.TOUCHED
+    ) -> None:
+        for key in self._judgements.keys() & keys:
+            self.unposted[key] = min(haste, self.unposted.get(key, haste))
+
+    def next_to_judge(self, most: int) -> list[PullKey]:
+        """The most urgent kind, unless more urgent ones wait to be posted."""
+        haste = min(self.stale.values(), default=RecheckPriority.REST)
+        if any(waiting < haste for key, waiting in self.unposted.items() if self._is_ready(key)):
+            return []
+        return sorted(key for key, each in self.stale.items() if each is haste)[:most]
+
+    def record(self, judgements: Iterable[PullVerdict]) -> None:
+        for new in judgements:
+            old, haste = (
+                self._judgements.get(new.key),
+                self.stale.pop(new.key, RecheckPriority.REST),
+            )
+            self._judgements[new.key] = new
+            if old is not None and not old.blockers and new.blockers:
+                haste = RecheckPriority.MAY_TURN_BLOCKED
+            elif old is not None:
+                # Even an equal one may be worded anew, as when a title that it quotes has changed.
+                haste = RecheckPriority.REST if new == old else RecheckPriority.TOUCHED
+            self.repost([new.key], haste)
+            edges = (old.follows, old.unit) if old else (frozenset(), (new.key,))
+            self._graph_changed |= edges != (new.follows, new.unit)
+        if self._graph_changed:
+            before, self._cycles = self._cycles, cycles(self._judgements)
+            keys = before.keys() | self._cycles.keys()
+            self.repost(key for key in keys if before.get(key) != self._cycles.get(key))
+            self._graph_changed = False
+
+    def next_to_post(self) -> list[PullKey]:
+        ready = filter(self._is_ready, self.unposted)
+        return sorted(ready, key=lambda key: (self.unposted[key], key))
+
+    def judgement(self, key: PullKey) -> PullVerdict | None:
+        """None unless it is current."""
+        judgement, cycle = self._judgements.get(key), self._cycles.get(key)
+        if judgement is None or key in self.stale:
+            return None
+        more = [*filter(None, [cycle]), *self.freezes.findings(judgement)]
+        return judgement.with_findings(*more) if more else judgement
+
+    def same_head(self, key: PullKey) -> list[PullKey]:
+        return self._at_head[key.repo, self._judgements[key].pull.head]
+
+    def _is_ready(self, key: PullKey) -> bool:
+        return key not in self.stale and self.stale.keys().isdisjoint(self.same_head(key))
+
+    def _make_stale(self, key: PullKey, haste: RecheckPriority) -> None:
+        self.stale[key] = min(haste, self.stale.get(key, haste))
+
+    def _remove(self, key: PullKey) -> None:
+        self._graph_changed |= self._judgements.pop(key, None) is not None
+        self.stale.pop(key, None)
+        self.unposted.pop(key, None)
+        self.ended.add(key)
+
+
+def _by_head(snapshot: Snapshot) -> dict[tuple[RepoId, Sha], list[PullKey]]:
+    index: defaultdict[tuple[RepoId, Sha], list[PullKey]] = defaultdict(list)
+    for pull in snapshot.open_pulls:
+        index[pull.key.repo, pull.head].append(pull.key)
+    return dict(index)
+
+
+def _haste(last: PullVerdict, changed: set[Topic]) -> RecheckPriority:
+    """A push to its base seldom changes a verdict in which no rule looks at that branch."""
+    ruled = any(
+        each.standing.branch == last.pull.base if isinstance(each, OrderFinding) else each.source
+        for each in last.findings
+    )
+    if not ruled and last.read & changed == {last.pull.base}:
+        return RecheckPriority.REST
+    return RecheckPriority.TOUCHED if last.blockers else RecheckPriority.MAY_TURN_BLOCKED

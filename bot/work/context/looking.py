@@ -1,0 +1,154 @@
+"""Builds a project's view from the store, reusing all that has not changed since the last one."""
+
+import asyncio
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
+
+from bot.parsing import parse
+from bot.store import baselines, train_history
+from bot.store import rules as rule_store
+from bot.store.copies import pulls as pull_copies
+from bot.store.copies.projects import ProjectCopy, reading_project
+from bot.store.rules import StoredRule, Version
+from bot.work.context.adapted import with_adapted_heads
+from bot.work.context.guarding import GuardedResolver
+from bot.work.context.remembering import with_former_channels, with_known_heads, with_lapsed_rules
+from bot.work.context.view import ProjectContext
+from bot.work.services import Services
+from rules.checks.included_commits import commits_in_flight
+from rules.checks.requirements import with_requirements
+from rules.checks.snapshot import Snapshot
+from rules.checks.untrusted_pulls import strangers_in
+from rules.keys import PullKey, RepoId
+from rules.language.descriptions import Description, read_description
+from rules.pulls import Pull
+from rules.rulebook.gathering import gather, look_outside, unknown_pulls
+from rules.rulebook.questions import FindPull, FindRepo
+from rules.twins.lookalikes import with_footprints
+
+
+@dataclass(slots=True)
+class _Memory:
+    turn: asyncio.Lock = field(default_factory=asyncio.Lock)
+    view: ProjectContext | None = None
+    version: Version = ()
+    descriptions: Mapping[PullKey, Description] = field(default_factory=dict)
+    """Only those that declare something."""
+
+
+async def look(services: Services, home: RepoId, *, afresh: bool = False) -> ProjectContext | None:
+    """None while `home` is no project's home. `afresh` asks GitHub again what it has answered."""
+    memory = services.cache(_Memory, home)
+    async with memory.turn:
+        while await _advance(services, home, memory, afresh):
+            afresh = False
+        return memory.view
+
+
+async def _advance(services: Services, home: RepoId, memory: _Memory, afresh: bool) -> bool:
+    """True if rules named old pull requests. Those are stored now, and have rules of their own."""
+    async with reading_project(services.database, home) as (connection, copy):
+        if copy is None:
+            memory.view = None
+            return False
+        version = await rule_store.version(connection, copy.repos)
+        last = memory.view if memory.view and not afresh and _alike(memory.view, copy) else None
+        if last and (last.copy, memory.version) == (copy, version):
+            return False
+        seen = last.copy.revisions if last else dict.fromkeys(copy.repos, 0)
+        changed = await pull_copies.changed_since(connection, seen)
+        sound = await baselines.of(connection, copy.repos)
+        known = last.snapshot.rewritten if last else ()
+        rewritten = await train_history.rewritten(connection, copy.repos, known)
+        same_rules = last is not None and memory.version == version
+        if last and same_rules:
+            stored, waivers = last.stored_rules, last.snapshot.waivers
+        else:
+            stored = await rule_store.in_force(connection, copy.repos)
+            waivers = await rule_store.waivers(connection, copy.repos)
+
+    resolver = last.resolver if last else GuardedResolver(services, copy)
+    resolver.copy = copy
+    before = last.snapshot if last else Snapshot(copy.membership, {}, {})
+    pulls = {**before.pulls, **{pull.key: pull for pull in changed}}
+    tips = {branch: tip.commit for branch, tip in copy.tips.items()}
+    snapshot = replace(before, pulls=pulls, tips=tips, waivers=waivers, baselines=sound)
+    snapshot = replace(snapshot, rewritten=rewritten)
+    if last is None:
+        snapshot = await with_former_channels(snapshot, copy, services.database)
+    descriptions = await _descriptions(memory, copy, pulls, changed)
+    # A reference to nothing may have come to name something.
+    settled = same_rules and not before.gathered.faults and descriptions == memory.descriptions
+    if not settled or any(_changes_rules(before, pull, descriptions) for pull in changed):
+        snapshot = await _with_rules(snapshot, resolver, descriptions, stored)
+        snapshot = await with_lapsed_rules(snapshot, resolver, services.database)
+    commits = await resolver.prepare(lambda facts: commits_in_flight(snapshot, before, facts))
+    snapshot = replace(snapshot, commits=commits)
+    snapshot = replace(snapshot, strangers=await resolver.prepare(partial(strangers_in, snapshot)))
+    snapshot = await resolver.prepare(partial(with_requirements, snapshot, before))
+    snapshot = await with_known_heads(snapshot, before, resolver, services.database)
+    snapshot = await resolver.prepare(partial(with_footprints, snapshot, before))
+    snapshot = await with_adapted_heads(snapshot, services.database)
+    fetched = await _fetch_old_pulls(snapshot, resolver)
+    snapshot = replace(snapshot, cut_off=frozenset(resolver.cut_off))
+    memory.view = ProjectContext(services, copy, snapshot, resolver, stored)
+    memory.version, memory.descriptions = version, descriptions
+    return fetched
+
+
+def _alike(view: ProjectContext, copy: ProjectCopy) -> bool:
+    return (view.copy.epoch, view.copy.membership) == (copy.epoch, copy.membership)
+
+
+def _changes_rules(before: Snapshot, pull: Pull, written: Mapping[PullKey, Description]) -> bool:
+    old = before.pulls.get(pull.key)
+    same = old is not None and (old.state, old.landed) == (pull.state, pull.landed)
+    return pull.key in written and not same
+
+
+async def _descriptions(
+    memory: _Memory,
+    copy: ProjectCopy,
+    pulls: Mapping[PullKey, Pull],
+    changed: Sequence[Pull],
+) -> dict[PullKey, Description]:
+    """Markdown is slow to parse, so a description that has not changed is not read again."""
+    old = memory.view.snapshot if memory.view else None
+    read = old.pulls if old and old.membership == copy.membership else {}
+    found = {key: each for key, each in memory.descriptions.items() if key in pulls}
+    scopes = {repo: copy.membership.scope(repo) for repo in {pull.key.repo for pull in changed}}
+    for pull in changed:
+        if pull.key not in read or read[pull.key].body != pull.body:
+            found[pull.key] = await parse(read_description, pull.body, scopes[pull.key.repo])
+    return {key: each for key, each in found.items() if each.rules or each.problems}
+
+
+async def _with_rules(
+    snapshot: Snapshot,
+    resolver: GuardedResolver,
+    descriptions: Mapping[PullKey, Description],
+    stored: Sequence[StoredRule],
+) -> Snapshot:
+    members, pulls = snapshot.project.repos, snapshot.pulls
+    elsewhere = {
+        FindRepo(each.target_repo_name.lower())
+        for each in stored
+        if each.target_repo_name and each.rule.target and each.rule.target.repo not in members
+    }
+    await resolver.prepare(lambda facts: facts.all(elsewhere))
+    rules = [each.rule for each in stored]
+    gathered = await resolver.prepare(
+        lambda facts: gather(snapshot.membership, pulls, descriptions, rules, facts)
+    )
+    named = {end.repo for rule in gathered.book.rules for end in rule.ends}
+    repos = {repo: found for repo, found in resolver.outside_repos.items() if repo in named}
+    outside = await resolver.prepare(lambda facts: look_outside(gathered.book, pulls, repos, facts))
+    return replace(snapshot, gathered=gathered, outside=outside, outside_repos=repos)
+
+
+async def _fetch_old_pulls(snapshot: Snapshot, resolver: GuardedResolver) -> bool:
+    unknown = unknown_pulls(snapshot.gathered.book, snapshot.pulls)
+    asked = [FindPull(key) for key in unknown if key.repo in snapshot.project.repos]
+    found = await resolver.prepare(lambda facts: facts.all(asked))
+    return any(isinstance(each, Pull) for each in found)

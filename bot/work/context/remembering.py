@@ -1,0 +1,130 @@
+"""Stores what a look has seen, so that no restriction ends because a name or a commit changed."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from datetime import datetime
+from functools import partial
+
+from sqlalchemy.ext.asyncio import AsyncConnection
+
+from bot.store import known_channels, known_heads, known_rules, verdicts
+from bot.store import train as trains
+from bot.store.copies import pulls as pull_copies
+from bot.store.copies import repositories
+from bot.store.copies.projects import ProjectCopy
+from bot.store.database import Database
+from bot.store.work import wake
+from bot.work.context.guarding import GuardedResolver
+from rules.channels import KnownChannels, renames, updated
+from rules.checks.heads import landed_pulls, new_heads, unrecorded
+from rules.checks.snapshot import Snapshot
+from rules.keys import RepoId
+from rules.project import Channel, Project
+from rules.rulebook.lapsing import with_lapsed, worth_knowing
+from rules.train.renames import followed
+
+
+async def with_former_channels(
+    snapshot: Snapshot, copy: ProjectCopy, database: Database
+) -> Snapshot:
+    """If the channels have changed, freezes and holds follow before anything is decided."""
+    project, now = snapshot.project, database.clock.now()
+    async with database.reading() as connection:
+        stored = await known_channels.of(connection, project.repos)
+    if stored.keys() != project.repos.keys() or stored != _updated(stored, snapshot, now):
+        async with database.transaction() as connection:
+            stored = await _follow_channels(connection, snapshot, copy, now)
+    former = {repo: known.former for repo, known in stored.items() if known.former}
+    return replace(snapshot, former_channels=former)
+
+
+def _updated(
+    known: Mapping[RepoId, KnownChannels], snapshot: Snapshot, now: datetime
+) -> dict[RepoId, KnownChannels]:
+    project, tips = snapshot.project, snapshot.tips
+    return {
+        it: replace(updated(it, was, project, tips), renames=renames(it, was, project, now))
+        for it, was in known.items()
+    }
+
+
+async def _follow_channels(
+    connection: AsyncConnection, snapshot: Snapshot, copy: ProjectCopy, now: datetime
+) -> dict[RepoId, KnownChannels]:
+    project = snapshot.project
+    train = await trains.lock(connection, project.home)
+    known = await known_channels.of(connection, project.repos)
+    for repo, seen in copy.repos.items():
+        latest = await repositories.get(connection, repo)
+        if latest is None or latest.file != seen.file:
+            return known  # Another replica may have followed a newer config. That must stand.
+    for repo in sorted(project.repos.keys() - known.keys()):
+        known[repo] = await _as_last_judged(connection, repo, project)
+    homes = {was.home for was in known.values()} - {project.home}
+    left = {home: await trains.get(connection, home) for home in homes}
+    after = followed({project.home: train, **left}, known, project, snapshot.tips)
+    known = _updated(known, snapshot, now)
+    await known_channels.put(connection, known)
+    if after != train:
+        await trains.put(connection, project.home, after)
+        for lane in ("checks", "train"):
+            await wake(connection, lane, project.home)
+    return known
+
+
+async def _as_last_judged(
+    connection: AsyncConnection, repo: RepoId, project: Project
+) -> KnownChannels:
+    """An earlier release kept no record of channels, but its verdicts on tips name them."""
+    channels = (
+        Channel(name, {**project.channels.get(name, Channel(name, {})).branches, repo: branch.name})
+        for branch, verdict in (await verdicts.of_tips(connection, [repo])).items()
+        for name in verdict.channels
+    )
+    # Where a name has had several branches, the last one listed counts as its latest.
+    ordered = sorted(channels, key=lambda it: it == project.channels.get(it.name))
+    return KnownChannels(project.home, tuple(ordered))
+
+
+async def with_lapsed_rules(
+    snapshot: Snapshot, resolver: GuardedResolver, database: Database
+) -> Snapshot:
+    repos = snapshot.project.repos
+    async with database.reading() as connection:
+        stored = await known_rules.of(connection, repos)
+    known = dict.fromkeys(rule for _, rule in stored.values())
+    gathered = await resolver.prepare(
+        partial(with_lapsed, snapshot.gathered, known, snapshot.membership, snapshot.pulls)
+    )
+    rows = dict.fromkeys(
+        (end.repo, rule)
+        for rule in worth_knowing(gathered)
+        for end in rule.ends
+        if end.repo in repos
+    )
+    if rows.keys() != (old := set(stored.values())):
+        async with database.transaction() as connection:
+            await known_rules.drop(connection, (it for it in stored if stored[it] not in rows))
+            await known_rules.add(connection, (row for row in rows if row not in old))
+    return replace(snapshot, gathered=gathered)
+
+
+async def with_known_heads(
+    snapshot: Snapshot, before: Snapshot, resolver: GuardedResolver, database: Database
+) -> Snapshot:
+    repos = snapshot.project.repos
+    if not before.pulls:
+        async with database.reading() as connection:
+            snapshot = replace(snapshot, known_heads=await known_heads.of(connection, repos))
+    new = []
+    if pulls := unrecorded(snapshot, before):
+        async with database.reading() as connection:
+            seen_at = await pull_copies.heads_seen_at(connection, repos)
+        new = await resolver.prepare(partial(new_heads, snapshot, pulls, seen_at))
+    landed = [] if before.pulls or resolver.cut_off else landed_pulls(snapshot)
+    if new or landed:
+        async with database.transaction() as connection:
+            await known_heads.drop(connection, landed)
+            await known_heads.record(connection, new)
+            snapshot = replace(snapshot, known_heads=await known_heads.of(connection, repos))
+    return snapshot

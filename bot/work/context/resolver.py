@@ -1,0 +1,184 @@
+"""Puts one project's questions to git and to GitHub."""
+
+import logging
+from collections.abc import Awaitable, Callable, Sequence
+from datetime import datetime
+from typing import Any, TypeVar
+
+from bot.git.errors import RemoteError, TimedOut
+from bot.git.repository import Repository
+from bot.github import issues, pulls, refs, repositories
+from bot.github.client import RepoApi
+from bot.github.errors import Barred, RefusedForNow
+from bot.github.repositories import Permission
+from bot.query.content import content_answerers
+from bot.query.driver import Answerer, Answerers, Answers, repo_by_repo, settle_each
+from bot.query.memory import GitMemory
+from bot.store import access
+from bot.store.copies import pulls as pull_copies
+from bot.store.copies.projects import ProjectCopy
+from bot.work.context.answers import GitAnswers, Known
+from bot.work.outages import PATIENCE
+from bot.work.services import Services
+from rules.content import Doubt, FullSha, Presence, PresenceOn, State
+from rules.facts import Facts
+from rules.keys import RepoId, Sha
+from rules.project import Repo
+from rules.pulls import Pull
+from rules.rulebook.questions import Access, AccessOf, FindPull, FindRepo, FindTip, NoPull
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+_log = logging.getLogger(__name__)
+_NOT_KNOWN = Presence(State.UNKNOWN, doubt=Doubt.MISSING_OBJECT)
+
+
+class _RefusedSince(dict[tuple[str, RepoId], datetime]):
+    pass
+
+
+class FactResolver:
+    """What it has heard from GitHub lasts as long as it does, which is until the next sweep."""
+
+    def __init__(self, services: Services, copy: ProjectCopy) -> None:
+        self.copy = copy
+        self.outside_repos: dict[RepoId, Repo] = {}
+        self.has_unknown_access = False
+        self._services = services
+        self._heard: Answers = {}
+        self._access: dict[tuple[str, RepoId], Access] = {}
+        self._out_of_reach: set[RepoId] = set()
+        from_git = content_answerers(self._mirror, services.cache(GitMemory, None))
+        self._answerers: Answerers = {
+            **from_git,
+            PresenceOn: self._sparing(from_git[PresenceOn], _NOT_KNOWN),
+            FullSha: self._sparing(from_git[FullSha], None),
+            AccessOf: self._accesses,
+            FindRepo: _one_by_one(self._find_repo),
+            FindPull: _one_by_one(self._find_pull),
+            FindTip: _one_by_one(self._find_tip),
+        }
+
+    async def decide_each(
+        self, decide: Callable[[Item, Facts], Result], items: Sequence[Item]
+    ) -> list[Result]:
+        known = Known(self._services.cache(GitAnswers, None), self._heard)
+        try:
+            return await settle_each(decide, items, self._answerers, known)
+        finally:
+            known.keep()
+
+    async def decide(self, decide: Callable[[Facts], Result]) -> Result:
+        (result,) = await self.decide_each(lambda _, facts: decide(facts), [None])
+        return result
+
+    def api(self, repo: RepoId) -> RepoApi:
+        if repo in self.copy.repos:
+            return self._services.api(self.copy.repos[repo])
+        return self._outside_api(self.outside_repos[repo].full_name)
+
+    def mirror(self, repo: RepoId) -> Repository:
+        return self._services.mirror(repo, self.api(repo))
+
+    async def access_now(self, user: str, repo: RepoId) -> Access:
+        if user == (await self._services.github.identity()).login:
+            return Access.WRITE
+        try:
+            permission = await repositories.permission(self.api(repo), user)
+        except Barred as error:
+            if repo in self.copy.repos:
+                raise RefusedForNow.of(error) from None
+            return Access.NONE  # Such as an archived one. A rule that names it then blocks.
+        if permission.can_write:
+            return Access.WRITE
+        return Access.NONE if permission is Permission.NONE else Access.READ
+
+    async def _mirror(self, repo: RepoId) -> Repository:
+        return self.mirror(repo)
+
+    def _sparing(self, answer: Answerer, fallback: object) -> Answerer:
+        """An outside repository that cannot be fetched holds up only what needs it."""
+
+        async def answer_in(repo: RepoId, batch: Sequence[Any]) -> Sequence[Any]:
+            if repo not in self._out_of_reach:
+                try:
+                    return await answer(batch)
+                except (RemoteError, TimedOut) as error:
+                    if repo in self.copy.repos:
+                        raise
+                    _log.warning("Left for the next sweep: %s", error)
+                    self._out_of_reach.add(repo)
+            return [fallback] * len(batch)
+
+        return repo_by_repo(answer_in)
+
+    def _outside_api(self, full_name: str) -> RepoApi:
+        installation = self.copy.repos[self.copy.project.home].installation
+        assert installation is not None
+        return self._services.github.repo(installation, full_name)
+
+    async def _accesses(self, questions: Sequence[AccessOf]) -> list[Access]:
+        async with self._services.database.reading() as connection:
+            fixed = await access.fixed(connection, self.copy.repos)
+        answers, to_fix = [], []
+        for question in questions:
+            answer = fixed.get((question.merged, question.repo)) if question.merged else None
+            stored = answer
+            # Earlier versions stored a refused read as no access.
+            if answer is None or answer is Access.NONE:
+                who = question.user, question.repo
+                if who not in self._access:
+                    self._access[who] = await self._access_if_told(*who)
+                answer = self._access[who]
+                if question.merged and answer not in (stored, Access.UNKNOWN):
+                    to_fix.append((question.merged, question.repo, answer))
+            answers.append(answer)
+        if to_fix:
+            async with self._services.database.transaction() as connection:
+                for row in sorted(to_fix):
+                    await access.fix(connection, *row)
+        return answers
+
+    async def _access_if_told(self, user: str, repo: RepoId) -> Access:
+        """A short refusal is waited out. A lasting one must not hold up the whole project."""
+        refused, now = self._services.cache(_RefusedSince, None), self._services.clock.now()
+        try:
+            found = await self.access_now(user, repo)
+        except RefusedForNow as error:
+            if now - refused.setdefault((user, repo), now) < PATIENCE:
+                raise
+            _log.error("Going on without the access of %s: %s", user, error)
+            self.has_unknown_access = True
+            return Access.UNKNOWN
+        refused.pop((user, repo), None)
+        return found
+
+    async def _find_repo(self, question: FindRepo) -> Repo | None:
+        found = await repositories.readable(self._outside_api(question.full_name))
+        if found and found.id not in self.copy.repos:
+            self.outside_repos[found.id] = found.repo
+        return found.repo if found else None
+
+    async def _find_pull(self, question: FindPull) -> Pull | NoPull:
+        api, number = self.api(question.key.repo), question.key.number
+        found = await pulls.get(api, number)
+        if found is None:
+            issue = await issues.get(api, number)
+            return NoPull.ISSUE if issue and not issue.is_pull else NoPull.NOTHING
+        if question.key.repo not in self.copy.repos:
+            return found.pull
+        async with self._services.database.transaction() as connection:
+            return await pull_copies.store_fetched(connection, found.pull)
+
+    async def _find_tip(self, question: FindTip) -> Sha | None:
+        return await refs.tip(self.api(question.branch.repo), question.branch.name)
+
+
+def _one_by_one(answer: Callable[[Any], Awaitable[Any]]) -> Answerer:
+    """GitHub asks that requests be made in turn."""
+
+    async def answer_all(questions: Sequence[Any]) -> list[Any]:
+        return [await answer(question) for question in questions]
+
+    return answer_all

@@ -1,0 +1,134 @@
+"""Finds where each change is in each channel, for the status site.
+
+No check depends on this, so it has a work row of its own, which runs once the checks have rested.
+"""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import partial
+
+from bot.report import standing
+from bot.report.names import Names
+from bot.report.rules import reason, statement
+from bot.store import locations, work
+from bot.store.locations import Place, SaidRule, Whereabouts
+from bot.store.work import Lease
+from bot.work.context import ProjectContext, look
+from bot.work.failures import give_up
+from bot.work.services import Services
+from rules.checks.locations import Located, locate_everywhere
+from rules.checks.snapshot import Snapshot, Topic
+from rules.keys import PullKey, RepoId
+
+LANE = "whereabouts"
+REST_SECONDS = 2.0
+ENDED_KEPT = 100
+"""How many of each repository's merged and closed pull requests are followed, newest first."""
+_AT_ONCE = 20
+
+
+@dataclass(slots=True)
+class _Memory:
+    token: int | None = None
+    epoch: int | None = None
+    snapshot: Snapshot | None = None
+    announced: Snapshot | None = None
+    read: dict[PullKey, frozenset[Topic]] = field(default_factory=dict)
+    """What each answer that still holds was made from."""
+    stored: dict[PullKey, Whereabouts] = field(default_factory=dict)
+    wanted: list[PullKey] = field(default_factory=list)
+
+
+async def follow(view: ProjectContext, lease: Lease) -> None:
+    """For the checks lane, once it has nothing left to do."""
+    memory = view.services.cache(_Memory, view.home)
+    if memory.announced is not view.snapshot:
+        async with lease.transaction() as connection:
+            await work.wake(connection, LANE, view.home, REST_SECONDS)
+        memory.announced = view.snapshot
+
+
+async def run(services: Services, lease: Lease) -> float | None:
+    view = await look(services, lease.key)
+    if view is None:
+        return None
+    memory = services.cache(_Memory, lease.key)
+    if not lease.follows(memory.token):
+        memory.stored, memory.epoch = {}, None
+    memory.token = lease.token
+    await _catch_up(view, lease, memory)
+    stale = [key for key in memory.wanted if key not in memory.read]
+    located, names = await _locate(view, stale[:_AT_ONCE]), view.names(None)
+    worded = {each.key: _worded(each, names) for each in located}
+    if changed := {key: new for key, new in worded.items() if memory.stored.get(key) != new}:
+        async with lease.transaction() as connection:
+            await locations.put(connection, changed)
+    memory.stored |= changed
+    memory.read |= {each.key: each.read for each in located}
+    return 0 if stale[_AT_ONCE:] else None
+
+
+async def _catch_up(view: ProjectContext, lease: Lease, memory: _Memory) -> None:
+    snapshot = view.snapshot
+    if memory.snapshot is None or memory.epoch != view.copy.epoch:
+        memory.read = {}
+    elif memory.snapshot is snapshot:
+        return
+    else:
+        changed = snapshot.changes_since(memory.snapshot)
+        memory.read = {key: read for key, read in memory.read.items() if read.isdisjoint(changed)}
+    wanted = _wanted(snapshot)
+    async with lease.database.reading() as connection:
+        past = await locations.keys_in(connection, view.copy.repos) - set(wanted)
+    if past:
+        async with lease.transaction() as connection:
+            for key in sorted(past):
+                await locations.drop(connection, key)
+                memory.stored.pop(key, None)
+                memory.read.pop(key, None)
+    memory.snapshot, memory.epoch, memory.wanted = snapshot, view.copy.epoch, wanted
+
+
+def _wanted(snapshot: Snapshot) -> list[PullKey]:
+    """The open ones, then the latest of the others, then any that an open one's rules name."""
+    still_open = [pull.key for pull in snapshot.open_pulls]
+    ended: defaultdict[RepoId, list[PullKey]] = defaultdict(list)
+    for key in sorted(snapshot.pulls.keys() - set(still_open), reverse=True):
+        ended[key.repo].append(key)
+    latest = [key for keys in ended.values() for key in keys[:ENDED_KEPT]]
+    book = snapshot.gathered.book
+    ends = (end for key in still_open for rule in book.about(key) for end in rule.ends)
+    named = [end for end in ends if isinstance(end, PullKey) and end in snapshot.pulls]
+    return list(dict.fromkeys([*still_open, *latest, *named]))
+
+
+async def _locate(view: ProjectContext, keys: Sequence[PullKey]) -> list[Located]:
+    try:
+        return await view.resolver.decide_each(partial(locate_everywhere, view.snapshot), keys)
+    except Exception as error:
+        give_up(view.services, error, "search for a change")
+    if len(keys) == 1:
+        return [Located(keys[0], {}, frozenset(keys))]
+    return [found for key in keys for found in await _locate(view, [key])]
+
+
+def _worded(located: Located, names: Names) -> Whereabouts:
+    snapshot = names.snapshot
+    places = tuple(
+        Place(
+            channel,
+            found.branch.name,
+            found.presence.state,
+            found.presence.evidence,
+            found.presence.commits,
+            standing.whereabouts(found, names, subject=names.ref(located.key)),
+        )
+        for channel, found in located.standings.items()
+    )
+    rules = tuple(
+        SaidRule(rule.kind, statement(rule, names), reason(rule, names), names.source(rule.source))
+        for rule in snapshot.gathered.book.about(located.key)
+    )
+    head = snapshot.pulls[located.key].head
+    return Whereabouts(head, places, rules, snapshot.project.private_repos)

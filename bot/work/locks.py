@@ -1,0 +1,80 @@
+"""A landing's locks: recorded with it, shown as a check run on its commit, and linked."""
+
+from sqlalchemy.ext.asyncio import AsyncConnection
+
+from bot.github import checks
+from bot.github.checks import CheckContent
+from bot.github.errors import Conflict, Forbidden, Invalid, NotFound
+from bot.report import locks_landed as words
+from bot.store import locks, train_history
+from bot.store.locks import LandingLock
+from bot.store.work import Lease, wake
+from bot.work.commands.call import CommandContext
+from bot.work.context import ProjectContext, look
+from bot.work.posting import give_up_if_lasting
+from bot.work.services import Services
+from rules.checks.tips import channel_branches
+from rules.locks.lock import write_lock
+from rules.locks.making import landing_lock
+from rules.train.events import Event, EventKind
+
+_AT_ONCE = 5
+
+
+async def record_locks(
+    connection: AsyncConnection, view: ProjectContext, event: Event, number: int
+) -> None:
+    """In the transaction that records the event, so that no landing is without its locks."""
+    if event.kind is not EventKind.LANDED or event.candidate is None:
+        return
+    names = view.names(None)
+    for part in event.candidate.parts:
+        repo = part.branch.repo
+        content = write_lock(landing_lock(part, f"{names.url(repo)}.git", names.repo(repo)))
+        await locks.record(connection, LandingLock(number, part.branch, part.commit, content))
+    await wake(connection, "locks", view.home)
+
+
+async def run(services: Services, lease: Lease) -> float | None:
+    view = await look(services, lease.key)
+    if view is None:
+        return None
+    async with lease.database.reading() as connection:
+        waiting = await locks.unpublished(connection, view.copy.repos, _AT_ONCE + 1)
+    for lock in waiting[:_AT_ONCE]:
+        try:
+            url = await _publish(view, lease, lock)
+        except (Conflict, Forbidden, Invalid, NotFound) as error:
+            give_up_if_lasting(error, "a lock's check run")
+            url = None
+        async with lease.transaction() as connection:
+            await locks.mark_published(connection, lock, url)
+    return 0 if waiting[_AT_ONCE:] else None
+
+
+async def _publish(view: ProjectContext, lease: Lease, lock: LandingLock) -> str | None:
+    api, mark = view.resolver.api(lock.branch.repo), f"landing-{lock.event}"
+    app = (await view.services.github.identity()).id
+    # An earlier try may have been cut short after GitHub took it.
+    runs = await checks.list_runs(api, lock.commit, name=words.CHECK, app=app, attempts="all")
+    if posted := next((each for each in runs if each.external_id == mark), None):
+        return posted.html_url
+    await lease.renew()
+    content = CheckContent(
+        "success", *words.check(lock.content, view.names(None).url(lock.branch.repo))
+    )
+    return (await checks.create(api, words.CHECK, lock.commit, content, mark)).html_url
+
+
+async def status(call: CommandContext) -> str:
+    """The locks of this pull request's landing, else the latest of each channel's branch."""
+    view, names = call.view, call.names
+    async with call.lease.database.reading() as connection:
+        events = call.here and await train_history.of(
+            connection, view.home, pull=call.here, kinds=[EventKind.LANDED], limit=1
+        )
+        found = await locks.of_landings(connection, list(events or ()))
+        for branch in () if found else channel_branches(view.snapshot):
+            found += filter(None, [await locks.latest_on(connection, branch)])
+    shown = [(it.branch, it.commit, it.url) for it in found if names.may_show(it.branch.repo)]
+    return words.links(shown, names, own=bool(events))

@@ -1,0 +1,143 @@
+"""One look at a repository: what has been read so far. All of it is stored together, or none."""
+
+import asyncio
+import logging
+from collections.abc import Awaitable, Callable, Iterable
+from dataclasses import dataclass, field, replace
+from datetime import datetime, timedelta
+
+from bot.github import repositories
+from bot.github.client import RepoApi
+from bot.github.errors import GitHubError, NotFound, NotInstalled, RateLimited
+from bot.store.copies.issues import IssueCopy
+from bot.store.copies.pulls import PullCopy
+from bot.store.copies.repositories import Cursors, RepoCopy
+from bot.store.copies.tips import Tip
+from bot.store.received import CommandPost, Post
+from bot.work.refresh.receipts import Sent
+from bot.work.refresh.scope import RefreshScope
+from bot.work.services import Services
+from rules.membership import RepoFile
+
+log = logging.getLogger(__name__)
+
+OVERLAP = timedelta(minutes=2)
+"""How far each list is read past its cursor, as GitHub may show a change after a later one."""
+LONGEST_LAG = timedelta(minutes=10)
+"""After this, a pull request or an issue that is not found has been removed or hidden for good."""
+
+
+class OutOfReach(Exception):
+    """The repository's name leads to nothing, or to another repository."""
+
+
+@dataclass(slots=True)
+class RefreshBatch:
+    services: Services
+    before: RepoCopy
+    wanted: RefreshScope
+    api: RepoApi
+    file: RepoFile
+    merge_methods: tuple[str, ...]
+    cursors: Cursors
+    stored_pulls: dict[int, PullCopy] = field(default_factory=dict)
+    loaded_pulls: set[int] = field(default_factory=set)
+    """The numbers that have been looked for in the store."""
+    pulls: dict[int, PullCopy] = field(default_factory=dict)
+    issues: dict[int, IssueCopy | None] = field(default_factory=dict)
+    """Only those that changed, like `tips`. None where it is gone."""
+    tips: dict[str, Tip | None] = field(default_factory=dict)
+    commands: list[CommandPost] = field(default_factory=list)
+    passed: set[Post] = field(default_factory=set)
+    dismissed: set[Post] = field(default_factory=set)
+    """Those that need no record: they have one, or are too old."""
+    answers: dict[Post, Sent] = field(default_factory=dict)
+    """The bot's own comments that the store does not know, by what they answer."""
+    since: datetime = field(init=False)
+    """No older post is looked at, unless the bot has answered it."""
+    read_comments: bool = False
+    """All of them are stored with this look."""
+    failures: int = 0
+
+    def __post_init__(self) -> None:
+        before = self.before
+        self.since = before.commands_since
+        if before.cursors is None and before.unread_since:
+            self.since = min(self.since, before.unread_since)
+
+    @property
+    def is_first_sight(self) -> bool:
+        return self.before.cursors is None and self.before.unread_since is None
+
+    @property
+    def settled(self) -> set[Post]:
+        return {(each.kind, each.id) for each in self.commands} | self.passed | self.dismissed
+
+    @property
+    def changed_pulls(self) -> list[PullCopy]:
+        return [
+            copy
+            for number, copy in sorted(self.pulls.items())
+            if copy != self.stored_pulls.get(number)
+        ]
+
+    def look_again_soon(self) -> None:
+        """Asks for an early sweep, as when GitHub's API lags its own webhooks."""
+        self.failures += 1
+
+    async def tolerating(self, step: Awaitable[object]) -> bool:
+        """False if the step failed. It then counts as a lost webhook, and an early sweep follows.
+
+        So one thing that cannot be read holds up nothing else.
+        """
+        failures = self.failures
+        try:
+            await step
+        except (RateLimited, NotInstalled, OutOfReach):
+            raise
+        except GitHubError as error:
+            log.warning("Left for the next sweep of %s: %s", self.api.full_name, error)
+            self.failures += 1
+        except Exception:
+            log.exception("Left for the next sweep of %s", self.api.full_name)
+            self.failures += 1
+        return self.failures == failures
+
+    async def each(self, read: Callable[[int], Awaitable[object]], numbers: Iterable[int]) -> bool:
+        """Read several things at once. True if all could be read."""
+
+        async def step(number: int) -> None:  # A step that is cancelled early never calls `read`.
+            await self.tolerating(read(number))
+
+        failures = self.failures
+        steps = map(step, sorted(numbers))
+        for outcome in await asyncio.gather(*steps, return_exceptions=True):
+            if isinstance(outcome, BaseException):
+                raise outcome
+        return self.failures == failures
+
+    async def describe(self) -> None:
+        """Read the repository itself, and follow it if it has been renamed."""
+        try:
+            found = await repositories.get(self.api)
+        except NotFound:
+            raise OutOfReach from None
+        if found.id != self.before.repo.id or found.archived:
+            raise OutOfReach
+        self.file = replace(self.file, repo=found.repo)
+        self.merge_methods = found.merge_methods
+        self.api = self.services.api(replace(self.before, file=self.file))
+
+
+def overlapping(cursor: datetime | None) -> datetime | None:
+    return None if cursor is None else cursor - OVERLAP
+
+
+def newest(cursor: datetime | None, times: Iterable[datetime]) -> datetime | None:
+    return max([*times, *([cursor] if cursor else [])], default=None)
+
+
+def comments_since(copy: RepoCopy) -> datetime:
+    """Every comment before this has been read, or is too old to be a command."""
+    cursor = overlapping(copy.cursors.comments) if copy.cursors else None
+    return max(cursor, copy.commands_since) if cursor else copy.commands_since

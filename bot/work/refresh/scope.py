@@ -1,0 +1,132 @@
+"""What a batch of hints asks for. Their order, and any repeats, make no difference."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from bot.github.apps import App
+from bot.store.copies.repositories import RepoCopy
+from bot.store.hints import Delivery, Hint
+from bot.store.received import Post
+from bot.work.refresh.versions import told_by
+from rules.keys import Sha
+
+
+@dataclass(slots=True)
+class RefreshScope:
+    sweep: bool = False
+    installations: set[int] = field(default_factory=set)
+    """Those that may have gained or lost this repository."""
+    repository: bool = False
+    branches: bool = False
+    comments: set[int] = field(default_factory=set)
+    pulls: set[int] = field(default_factory=set)
+    heads: dict[int, set[Sha]] = field(default_factory=dict)
+    """The new heads that were announced for each pull request."""
+    reviews: set[int] = field(default_factory=set)
+    issues: set[int] = field(default_factory=set)
+    # The rest is what only a webhook tells.
+    pushers: dict[tuple[str, Sha], str] = field(default_factory=dict)
+    edited_posts: set[Post] = field(default_factory=set)
+    """Those that held no command, before or after."""
+    commands: dict[Post, list[Delivery]] = field(default_factory=dict)
+    """The deliveries of each post that may hold a command. They wait until it is stored."""
+    edited_after_merge: set[int] = field(default_factory=set)
+    reruns: set[Sha] = field(default_factory=set)
+    ci_or_reviews: bool = False
+    access: bool = False
+
+
+def wanted_by(deliveries: Sequence[Delivery], copy: RepoCopy, app: App) -> RefreshScope:
+    wanted = RefreshScope()
+    for delivery in deliveries:
+        hint = delivery.hint
+        if hint.installation_id and hint.installation_id != copy.installation:
+            wanted.installations.add(hint.installation_id)
+        if hint.repository_name not in (None, copy.repo.full_name):
+            wanted.repository = True
+        if note := _NOTES.get(delivery.event):
+            note(wanted, hint, app)
+    for post, versions in told_by(deliveries, app.login).items():
+        if versions.texts:
+            wanted.commands[post] = versions.deliveries
+            wanted.edited_posts.discard(post)
+            if post[0] == "comment":
+                wanted.comments.add(post[1])
+            else:
+                wanted.reviews.add(versions.number)
+    return wanted
+
+
+def _branch(wanted: RefreshScope, hint: Hint, app: App) -> None:
+    wanted.branches = True
+
+
+def _push(wanted: RefreshScope, hint: Hint, app: App) -> None:
+    if hint.ref and hint.ref.startswith("refs/heads/"):
+        wanted.branches = True
+        if hint.head_sha and hint.sender_login:
+            wanted.pushers[hint.ref.removeprefix("refs/heads/"), hint.head_sha] = hint.sender_login
+
+
+def _pull(wanted: RefreshScope, hint: Hint, app: App) -> None:
+    if hint.number:
+        wanted.pulls.add(hint.number)
+        if hint.action in ("opened", "synchronize") and hint.head_sha:
+            wanted.heads.setdefault(hint.number, set()).add(hint.head_sha)
+        if hint.body_edited and hint.merged:
+            wanted.edited_after_merge.add(hint.number)
+
+
+def _review(wanted: RefreshScope, hint: Hint, app: App) -> None:
+    wanted.ci_or_reviews = True
+    if hint.body_edited and hint.review_id:
+        wanted.edited_posts.add(("review", hint.review_id))
+    elif hint.number:
+        wanted.reviews.add(hint.number)
+
+
+def _comment(wanted: RefreshScope, hint: Hint, app: App) -> None:
+    if hint.sender_login == app.login:
+        return
+    if hint.action == "created" and hint.comment_id:
+        wanted.comments.add(hint.comment_id)
+    elif hint.action == "edited" and hint.comment_id:
+        wanted.edited_posts.add(("comment", hint.comment_id))
+
+
+def _issue(wanted: RefreshScope, hint: Hint, app: App) -> None:
+    if hint.number:
+        wanted.issues.add(hint.number)
+
+
+def _check(wanted: RefreshScope, hint: Hint, app: App) -> None:
+    if hint.app_id != app.id:
+        wanted.ci_or_reviews = True
+    elif hint.action in ("rerequested", "requested_action") and hint.head_sha:
+        wanted.reruns.add(hint.head_sha)
+
+
+def _repository(wanted: RefreshScope, hint: Hint, app: App) -> None:
+    wanted.repository = True
+
+
+def _access(wanted: RefreshScope, hint: Hint, app: App) -> None:
+    wanted.access = True
+
+
+_NOTES = {
+    "push": _push,
+    "merge_group": _branch,
+    "pull_request": _pull,
+    "pull_request_review": _review,
+    "issue_comment": _comment,
+    "issues": _issue,
+    "check_run": _check,
+    "check_suite": _check,
+    "status": _check,
+    "repository": _repository,
+    # These need the organization's Members permission, so they come only if an operator adds it.
+    "member": _access,
+    "team": _access,
+    "team_add": _access,
+}

@@ -1,0 +1,94 @@
+"""One run of the lane: what it has read, and the one way in which it changes the train."""
+
+from collections.abc import AsyncIterator, Callable, Iterable, Mapping
+from contextlib import asynccontextmanager
+from dataclasses import dataclass, field
+from functools import partial
+from typing import TypeVar
+
+from bot.git.errors import RemoteError, TimedOut
+from bot.github.errors import Unavailable
+from bot.store import outbox
+from bot.store.outbox import OutboxMessage
+from bot.store.work import Lease
+from bot.work.context import ProjectContext
+from bot.work.refresh.nudging import request_refresh
+from bot.work.train.facts import FactReader, gate_input
+from bot.work.train.recording import Change, apply
+from rules.facts import Facts
+from rules.keys import Branch, PullKey, RepoId
+from rules.train.events import Update
+from rules.train.inputs import GateInput
+from rules.train.pinning import PullFacts
+from rules.train.questions import NotKnown
+from rules.train.staleness import Outdated
+from rules.train.state import BranchTarget, Entry, EntryId, Train
+
+Result = TypeVar("Result")
+
+
+@dataclass(slots=True)
+class TrainRun:
+    view: ProjectContext
+    lease: Lease
+    train: Train
+    facts: FactReader
+    tracks: dict[Branch, BranchTarget] = field(default_factory=dict)
+    undecided: set[EntryId] = field(default_factory=set)
+    """The gate cannot decide on these yet. They keep their place, and take no step in this run."""
+    nudged: set[Outdated] = field(default_factory=set)
+    again_in: float | None = None
+    trouble: Exception | None = None
+    newest: EntryId = field(init=False)
+    """Later entries were queued during this run, perhaps at heads that its view does not have."""
+
+    def __post_init__(self) -> None:
+        self.newest = self.train.entry_count
+
+    async def change(self, change: Change) -> Update:
+        update = change(self.train)
+        if update.events or update.train != self.train:
+            async with self.lease.transaction() as connection:
+                update = await apply(connection, self.view, change)
+            self.train = update.train
+        return update
+
+    def gate_input(self, seen: Mapping[PullKey, PullFacts]) -> GateInput:
+        return gate_input(self.view, self.train, seen)
+
+    async def decide(self, decide: Callable[[GateInput, Facts], Result]) -> Result:
+        """Put a part of the gate's question. Raises `NotKnown` if it needs an unknown fact."""
+        result, _ = await self.facts.decide(self.view, partial(decide, self.gate_input({})))
+        return result
+
+    async def find_out(self, decide: Callable[[GateInput, Facts], Result]) -> Result | None:
+        """Like `decide`, but None if a fact is unknown."""
+        try:
+            return await self.decide(decide)
+        except NotKnown:
+            return None
+
+    def leave_undecided(self, entries: Iterable[Entry], seconds: float) -> None:
+        self.undecided.update(entry.id for entry in entries)
+        self.come_back(seconds)
+
+    def come_back(self, seconds: float) -> None:
+        self.again_in = seconds if self.again_in is None else min(self.again_in, seconds)
+
+    @asynccontextmanager
+    async def despite_outage(self) -> AsyncIterator[None]:
+        """Work that is under way in other repositories goes on. The run fails at its end."""
+        try:
+            yield
+        except (Unavailable, RemoteError, TimedOut) as error:
+            self.trouble = error
+
+    async def say_once(self, occasion: str, pull: PullKey, body: str) -> None:
+        letter = OutboxMessage(f"train-{occasion}-{pull.number}", pull.repo, pull.number, body)
+        async with self.lease.transaction() as connection:
+            await outbox.post_once(connection, self.view.home, letter)
+
+    async def nudge(
+        self, repo: RepoId, event: str, number: int | None = None, comment: int | None = None
+    ) -> None:
+        await request_refresh(self.lease.database, repo, event, number, comment)

@@ -1,0 +1,54 @@
+"""Names the changes behind a port's conflict."""
+
+from collections.abc import Sequence
+from functools import partial
+
+from bot.query.driver import settle
+from bot.query.memory import GitMemory
+from bot.query.presence import small_answerers
+from bot.work.context import ProjectContext
+from bot.work.twins.picking import Original
+from rules.content import Change, PresenceOn, State
+from rules.keys import Branch, ChangeKey, Sha
+from rules.rehearsal import Outcome, Part, Step, colliding
+from rules.twins.porting import change_behind
+
+_MOST_SEARCHED = 30
+
+
+async def behind_conflict(
+    view: ProjectContext, original: Original, target: Branch, onto: Sha, files: Sequence[str]
+) -> tuple[tuple[ChangeKey, ...], ...]:
+    """The target's changes that it collides with, and the source's that it builds on."""
+    found = []
+    for side, other in ((onto, original.start), (original.start, onto)):
+        steps = await _steps(original, side, other, files, undone=side != onto)
+        decide = partial(
+            colliding, start=original.start, head=original.head, files=files, earlier=steps
+        )
+        memory = view.services.cache(GitMemory, None)
+        parts = await settle(decide, small_answerers(original.repository, memory))
+        # A change that both lines have, under two commits, is no cause.
+        asked = [PresenceOn(Change(target.repo, part.head), other) for part in parts]
+        answers = await view.resolver.decide_each(lambda question, facts: facts[question], asked)
+        commits = [
+            p.head for p, a in zip(parts, answers, strict=True) if a.state is not State.PRESENT
+        ]
+        keys = (change_behind(view.snapshot, target, commit) for commit in commits)
+        found.append(tuple(dict.fromkeys(keys)))
+    return tuple(found)
+
+
+async def _steps(
+    original: Original, side: Sha, other: Sha, files: Sequence[str], undone: bool
+) -> list[Step]:
+    """One side's own commits to the files. Seen from the original's start, its past is undone."""
+    options = ("--first-parent", "--min-parents=1", "--reverse", f"--max-count={_MOST_SEARCHED}")
+    listed = await original.repository.run("rev-list", *options, side, f"^{other}", "--", *files)
+    steps = []
+    for commit in await original.repository.commits(listed.text.split()):
+        before, after = (
+            (commit.sha, commit.parents[0]) if undone else (commit.parents[0], commit.sha)
+        )
+        steps.append(Step(Part(None, commit.sha), Outcome.MERGED, before, after))
+    return steps

@@ -1,0 +1,138 @@
+"""Makes a twin's commits. Nothing here leaves the mirror."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from bot.git.merges import Conflict
+from bot.git.output import Commit
+from bot.store.ports import PortBranchState
+from bot.work.context import ProjectContext
+from bot.work.twins.blame import behind_conflict
+from bot.work.twins.mending import mend
+from bot.work.twins.originals import extent
+from bot.work.twins.picking import Original, origins, without_merges
+from rules.checks.context import CheckContext
+from rules.content import Change
+from rules.facts import Facts
+from rules.keys import Branch, PullKey, Sha
+from rules.pulls import Pull
+from rules.twins.porting import Job, other_parents
+from rules.twins.ports import Clash, Outcome, Result
+
+
+@dataclass(frozen=True, slots=True)
+class Built:
+    head: Sha
+    base: Branch
+    is_ours: bool
+    """It holds no person's commit."""
+    mended: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Builder:
+    view: ProjectContext
+    job: Job
+    original: Original
+
+    async def build(self, made: PortBranchState) -> Built | Outcome:
+        job, tips = self.job, self.view.snapshot.tips
+        tip = tips.get(job.branch)
+        built = None if tip is None else await self._continue(tip, made)
+        built = built or await self._afresh()
+        if isinstance(built, Outcome) or not job.fragments or job.source not in tips:
+            return built
+        head, mended = await mend(
+            self.original, job.fragments, tips[job.source], built.head, built.is_ours
+        )
+        return replace(built, head=head, mended=mended)
+
+    @property
+    def _bases(self) -> list[Branch]:
+        return _branches(self.job.parents) or [self.job.target]
+
+    async def _continue(self, tip: Sha, made: PortBranchState) -> Built | Outcome | None:
+        """Adds what the branch lacks, so that reviews stand. None: it is to be made anew."""
+        job, original, tips = self.job, self.original, self.view.snapshot.tips
+        base, is_ours = job.twin.base if job.twin else self._bases[0], tip in made.own
+        has_landed = await original.repository.is_ancestor(tip, tips[job.target])
+        if has_landed or (is_ours and not await self._is_well_based(tip)):
+            return None
+        held = await extent(self.view, Change(job.key.repo, tip, tips.get(base, tips[job.target])))
+        carried = list(filter(None, map(origins, await original.repository.commits(held.commits))))
+        places = {commit.sha: place for place, commit in enumerate(original.commits)}
+        reached = [places[some[-1]] for some in carried if some[-1] in places]
+        if is_ours and len(reached) < max(len(carried), 1):
+            return None
+        if not carried:
+            # With no word of their origin, the commits are a person's own way to the same end.
+            return Built(tip, base, False)
+        if not reached:
+            return Outcome(job.key, Result.DIVERGED, _keys(job.twin))
+        rest = original.commits[max(reached) + 1 :]
+        plain = without_merges(rest)
+        if is_ours and len(plain) < len(rest) and await original.merges_matter(held.start or tip):
+            return None
+        head = await original.pick(plain, tip)
+        if isinstance(head, Conflict):
+            return None if is_ours else await self._clash(head, job.branch, plain)
+        return Built(head, base, is_ours)
+
+    async def _is_well_based(self, tip: Sha) -> bool:
+        """The channel may move on. A parent's branch may not, or its old commits would show."""
+        twin, base = self.job.twin, self._bases[0]
+        if twin is None or twin.base != base:
+            return False
+        parent = self.view.snapshot.tips[base]
+        return base == self.job.target or await self.original.repository.is_ancestor(parent, tip)
+
+    async def _afresh(self) -> Built | Outcome:
+        job, snapshot = self.job, self.view.snapshot
+        first, *others = self._bases
+        found = await self._on(first)
+        if not isinstance(found, Conflict):
+            return found
+        context = CheckContext(snapshot, Facts({}), snapshot.project.channels_of(job.target)[0])
+        for base in (*others, *_branches(other_parents(context, job, found.files))):
+            if not isinstance(stacked := await self._on(base), Conflict):
+                return stacked
+        return await self._clash(found, first, without_merges(self.original.commits))
+
+    async def _on(self, base: Branch) -> Built | Outcome | Conflict:
+        tip = self.view.snapshot.tips[base]
+        head = await self.original.onto(tip)
+        if head == tip:
+            return Outcome(self.job.key, Result.PRESENT, stacked_on=pull_from(self.view, base))
+        return head if isinstance(head, Conflict) else Built(head, base, True)
+
+    async def _clash(self, conflict: Conflict, onto: Branch, commits: Sequence[Commit]) -> Outcome:
+        job, tips = self.job, self.view.snapshot.tips
+        collides_with, builds_on = await behind_conflict(
+            self.view, self.original, job.target, tips[onto], conflict.files
+        )
+        clash = Clash(
+            files=conflict.files,
+            branch=job.branch.name,
+            onto=onto.name,
+            head=self.original.head,
+            commits=tuple(commit.sha for commit in commits),
+            replaces=None if onto == job.branch else tips.get(job.branch),
+            collides_with=collides_with,
+            builds_on=builds_on,
+        )
+        return Outcome(job.key, Result.CONFLICT, _keys(job.twin), clash=clash)
+
+
+def _branches(pulls: Sequence[Pull]) -> list[Branch]:
+    return [pull.head_branch for pull in pulls if pull.head_branch]
+
+
+def _keys(twin: Pull | None) -> tuple[PullKey, ...]:
+    return (twin.key,) if twin else ()
+
+
+def pull_from(view: ProjectContext, branch: Branch) -> PullKey | None:
+    """The open pull request that a twin with this base is stacked on."""
+    if view.snapshot.project.channels_of(branch):
+        return None
+    return next((p.key for p in view.snapshot.from_branch.get(branch, ()) if p.is_open), None)

@@ -1,0 +1,134 @@
+"""Ports one change: pushes its twin's branch, and opens or updates the pull request.
+
+Any step may run again after a crash. The branch's name is fixed, a tip is recorded as the bot's
+before it is pushed, and GitHub is asked for the pull request before one is opened.
+"""
+
+from dataclasses import dataclass, replace
+
+from sqlalchemy.ext.asyncio import AsyncConnection
+
+from bot.git.errors import UnrelatedHistories
+from bot.git.output import Person
+from bot.git.pushing import Refusal, push
+from bot.github import errors, pulls
+from bot.github.api import expected
+from bot.report import ports as words
+from bot.report.train.commits import address
+from bot.store import ports
+from bot.store.copies import pulls as pull_copies
+from bot.store.ports import PortBranchState
+from bot.store.work import Lease
+from bot.work.context import ProjectContext
+from bot.work.twins.building import Builder, Built, pull_from
+from bot.work.twins.originals import extent
+from bot.work.twins.picking import Original
+from rules.checks.context import CheckContext
+from rules.keys import Branch, ChangeKey, RepoId
+from rules.pulls import Pull
+from rules.twins.porting import Job, prepare
+from rules.twins.ports import MOST_COMMITS, Outcome, Request, Result
+
+
+@dataclass(frozen=True, slots=True)
+class Ported:
+    outcome: Outcome
+    twin: tuple[Pull, PortBranchState] | None = None
+
+    async def store(self, connection: AsyncConnection) -> None:
+        """The next change may be stacked on this twin, before any webhook tells of it."""
+        if self.twin:
+            pull, made = self.twin
+            assert pull.head_branch
+            await pull_copies.store_fetched(connection, pull)
+            await ports.put_made(connection, pull.head_branch, made)
+
+
+async def port_one(
+    view: ProjectContext, lease: Lease, request: Request, key: ChangeKey, below: ChangeKey | None
+) -> Ported | None:
+    """None: try again, as the twin's branch moved, or its pull request is not listed yet."""
+    if key.repo not in view.copy.repos:
+        return Ported(Outcome(key, Result.NO_BRANCH))
+    view = await _with_fresh_tips(view, key.repo)
+    job = await view.resolver.decide(
+        lambda facts: prepare(CheckContext(view.snapshot, facts), request, key, below)
+    )
+    if isinstance(job, Outcome):
+        return Ported(job)
+    original = await _original(view, job)
+    if original is None:
+        return Ported(Outcome(key, Result.TOO_LONG))
+    async with lease.database.reading() as connection:
+        made = await ports.made_on(connection, job.branch)
+    built = await Builder(view, job, original).build(made)
+    if isinstance(built, Outcome):
+        return Ported(built)
+    tip = view.snapshot.tip(job.branch)
+    if built.head != tip:
+        own = (*(sha for sha in made.own if sha == tip), *[built.head] * built.is_ours)
+        made = replace(made, own=own, pushed=built.head)
+        async with lease.transaction() as connection:
+            await ports.put_made(connection, job.branch, made)
+        ref = f"refs/heads/{job.branch.name}"
+        if refused := await push(original.repository, ref, built.head, tip, rewind=built.is_ours):
+            refusal = Outcome(key, Result.REFUSED, refusal=refused.message)
+            return None if refused.reason is Refusal.MOVED else Ported(refusal)
+    await lease.renew()
+    try:
+        twin = await expected(_pull_request(view, request, job, original, built))
+    except (errors.Invalid, errors.Forbidden) as error:
+        if "pull request already exists" in error.reason:
+            return None
+        return Ported(Outcome(key, Result.REFUSED, refusal=error.reason))
+    return _ported(view, key, built, twin, made)
+
+
+def _ported(
+    view: ProjectContext, key: ChangeKey, built: Built, twin: Pull, made: PortBranchState
+) -> Ported:
+    told = twin.key.number, made.pushed
+    if made.reported is None or made.reported[0] != twin.key.number:
+        result = Result.OPENED
+    else:
+        result = Result.CURRENT if made.reported == told else Result.UPDATED
+    parent = pull_from(view, built.base)
+    outcome = Outcome(key, result, (twin.key,), parent, built.mended, not built.is_ours)
+    return Ported(outcome, (twin, replace(made, reported=told)))
+
+
+async def _with_fresh_tips(view: ProjectContext, repo: RepoId) -> ProjectContext:
+    fetched = await view.resolver.mirror(repo).fetch_branches()
+    tips = {branch: tip for branch, tip in view.snapshot.tips.items() if branch.repo != repo}
+    tips |= {Branch(repo, name): tip for name, tip in fetched.items()}
+    return replace(view, snapshot=replace(view.snapshot, tips=tips))
+
+
+async def _original(view: ProjectContext, job: Job) -> Original | None:
+    """None if it has too many commits."""
+    found, repository = await extent(view, job.change), view.resolver.mirror(job.key.repo)
+    if found.start is None:
+        raise UnrelatedHistories("The change shares no history with its base.")
+    if len(found.commits) > MOST_COMMITS:
+        return None
+    commits, pull = await repository.commits(found.commits), view.snapshot.pull(job.key)
+    login = (await view.services.github.identity()).login
+    bot = Person(login, address(login), view.services.clock.now())
+    name = words.full_name(job.key, view.snapshot.project.repos[job.key.repo].full_name)
+    title = pull.title if pull else commits[-1].subject
+    return Original(repository, name, title, found.start, job.change.head, commits, bot)
+
+
+async def _pull_request(
+    view: ProjectContext, request: Request, job: Job, original: Original, built: Built
+) -> Pull:
+    api, head, base = view.resolver.api(job.key.repo), job.branch.name, built.base.name
+    for found in await pulls.list_open(api, head=head):
+        if found.pull.base != built.base and built.is_ours:
+            found = await pulls.edit(api, found.number, base=base)
+        return found.pull
+    pull = view.snapshot.pull(job.key)
+    title = words.title(original.title, request.target)
+    body = words.description(original.name, request)
+    draft = pull is not None and pull.is_open and pull.draft
+    return (await pulls.create(api, title=title, body=body, head=head, base=base, draft=draft)).pull

@@ -1,0 +1,74 @@
+"""Deletes the branch of a twin that has landed. The `port` lane does it, as it stacks on them."""
+
+from bot.git.pushing import push
+from bot.github import pulls
+from bot.store import ports
+from bot.store.work import Lease, wake
+from bot.work.context import ProjectContext, look
+from bot.work.failures import set_aside
+from bot.work.services import Services
+from rules.checks.context import CheckContext
+from rules.checks.standing import content_presence
+from rules.content import State
+from rules.keys import Branch, Sha
+from rules.pulls import Pull, PullState
+from rules.twins.landings import spent_branches
+
+
+class _Tried(dict[Branch, tuple[Sha, int | None]]):
+    """The tips that were dealt with, so that a refusal is not asked for again and again.
+
+    One that met an error comes with the sweep in which it did, and the next one tries again.
+    """
+
+
+def _untried(view: ProjectContext) -> dict[Branch, Pull]:
+    spent, tried = spent_branches(view.snapshot), view.services.cache(_Tried, view.home)
+    for branch in tried.keys() - spent.keys():
+        del tried[branch]
+    return {
+        branch: pull
+        for branch, pull in spent.items()
+        if tried.get(branch) not in ((pull.head, None), (pull.head, view.copy.epoch))
+    }
+
+
+async def ask_for_tidying(view: ProjectContext, lease: Lease) -> None:
+    if _untried(view):
+        async with lease.transaction() as connection:
+            await wake(connection, "port", view.home)
+
+
+async def delete_one(services: Services, lease: Lease) -> float | None:
+    view = await look(services, lease.key)
+    if view is None or not (untried := _untried(view)):
+        return None
+    branch, twin = next(iter(untried.items()))
+    failed_in = None
+    try:
+        if await _may_go(view, branch, twin):
+            await lease.renew()
+            mirror, ref = view.resolver.mirror(branch.repo), f"refs/heads/{branch.name}"
+            if not await push(mirror, ref, None, twin.head):
+                async with lease.transaction() as connection:
+                    await ports.forget_made(connection, branch)
+    except Exception as error:
+        set_aside(services, error, "port")
+        failed_in = view.copy.epoch
+    services.cache(_Tried, view.home)[branch] = twin.head, failed_in
+    return 0
+
+
+async def _may_go(view: ProjectContext, branch: Branch, twin: Pull) -> bool:
+    # A recorded landing is someone's word, which may be older than the branch's last commit.
+    if twin.state is not PullState.MERGED:
+        presence = await view.resolver.decide(
+            lambda facts: content_presence(CheckContext(view.snapshot, facts), twin.key, twin.base)
+        )
+        if presence.state is not State.PRESENT:
+            return False
+    # GitHub closes the pull requests of a deleted branch, so it has the last word on them.
+    api = view.resolver.api(branch.repo)
+    return not (
+        await pulls.list_open(api, base=branch.name) or await pulls.list_open(api, head=branch.name)
+    )

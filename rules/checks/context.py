@@ -1,0 +1,152 @@
+"""A snapshot as one verdict sees it: from one channel, and remembering what was read."""
+
+from dataclasses import dataclass, field, replace
+
+from rules.checks.snapshot import BranchGone, HeadBranch, Snapshot, Topic, Whole
+from rules.content import Change, IsAncestor
+from rules.facts import Facts
+from rules.keys import Branch, ChangeKey, CommitKey, Sha
+from rules.project import Channel, Project
+from rules.pulls import Pull
+from rules.rulebook.rule import Rule
+from rules.vocabulary import Kind, Likeness
+
+NO_CHANNEL = Channel("", {})
+
+
+def no_channel(branch: Branch) -> Channel:
+    """A branch of no channel is judged as a nameless one."""
+    return Channel("", {branch.repo: branch.name})
+
+
+@dataclass(frozen=True, slots=True)
+class CheckContext:
+    snapshot: Snapshot
+    facts: Facts
+    channel: Channel = NO_CHANNEL
+    read: set[Topic] = field(default_factory=lambda: {Whole.PROJECT})
+    carried: dict[ChangeKey, list[ChangeKey]] = field(default_factory=dict, init=False)
+    """What `carried_by` has found, as several checks ask. A changed copy starts afresh."""
+
+    @property
+    def project(self) -> Project:
+        return self.snapshot.project
+
+    def within(self, channel: Channel) -> "CheckContext":
+        return replace(self, channel=channel)
+
+    def pull(self, key: ChangeKey) -> Pull | None:
+        self.read.add(key)
+        return self.snapshot.pull(key)
+
+    def tip(self, branch: Branch) -> Sha | None:
+        self.read.add(branch)
+        return self.snapshot.tip(branch)
+
+    def rules(self, key: ChangeKey, kind: Kind) -> list[Rule]:
+        """This channel's rules of one kind that have the change at either end."""
+        self.read.add(key)
+        about = self.snapshot.gathered.book.about(key)
+        return [rule for rule in about if rule.kind is kind and rule.binds_in(self.channel.name)]
+
+    def rules_of(self, subject: ChangeKey, kind: Kind) -> list[Rule]:
+        return [rule for rule in self.rules(subject, kind) if rule.subject == subject]
+
+    def pointing_at(self, target: ChangeKey, kind: Kind) -> list[Rule]:
+        return [rule for rule in self.rules(target, kind) if rule.target == target]
+
+    def all_rules(self, kind: Kind) -> list[Rule]:
+        self.read.add(Whole.BOOK)
+        rules = self.snapshot.gathered.book.rules
+        return [rule for rule in rules if rule.kind is kind and rule.binds_in(self.channel.name)]
+
+    def likeness(self, rule: Rule) -> Likeness:
+        """`adapted` holds only for the heads that it was said of."""
+        if rule.likeness is not Likeness.ADAPTED:
+            return rule.likeness
+        self.read.update(rule.ends)
+        now = self.snapshot.heads(rule)
+        return rule.likeness if self.snapshot.adapted_for.get(rule, now) == now else Likeness.SAME
+
+    def change(self, key: ChangeKey) -> Change | None:
+        """Its content, for git to answer about. None for a pull request that cannot be seen."""
+        if isinstance(key, CommitKey):
+            return Change(key.repo, key.sha)
+        pull = self.pull(key)
+        return None if pull is None else self.change_of(pull)
+
+    def change_of(self, pull: Pull) -> Change:
+        # GitHub's idea of the base lags, which would count the branch's newer commits as its own.
+        base = self.tip(pull.base) if pull.is_open else None
+        return Change(pull.key.repo, pull.head, base or pull.base_commit, pull.merge_commit)
+
+    def parent(self, pull: Pull) -> Pull | None:
+        """The pull request that it is stacked on. Only a closed one has a closed parent."""
+        if self.project.channels_of(pull.base):
+            return None
+        self.read.add(HeadBranch(pull.base))
+        candidates = [
+            other
+            for other in self.snapshot.from_branch.get(pull.base, ())
+            if other.key != pull.key and (other.is_open or not pull.is_open)
+        ]
+        return min(candidates, key=lambda other: (not other.is_open, other.key), default=None)
+
+    def target(self, pull: Pull) -> Branch:
+        """The branch at the bottom of its stack."""
+        seen = {pull.key}
+        while not pull.stack_base and (parent := self.parent(pull)) and parent.key not in seen:
+            seen.add(parent.key)
+            pull = parent
+        return Branch(pull.key.repo, pull.stack_base) if pull.stack_base else pull.base
+
+    def aim(self, key: ChangeKey) -> Branch | None:
+        """A pull request's target, or a channel's branch that has the commit, this one's first."""
+        if isinstance(key, CommitKey):
+            channels = (self.channel, *self.project.channels.values())
+            branches = filter(None, (channel.branch_in(key.repo) for channel in channels))
+            return next((each for each in branches if self.has_commit(each, key.sha)), None)
+        pull = self.pull(key)
+        return None if pull is None else self.target(pull)
+
+    def has_commit(self, branch: Branch, sha: Sha) -> bool:
+        tip = self.tip(branch)
+        return tip is not None and self.facts[IsAncestor(branch.repo, sha, tip)]
+
+    def branch_for(self, key: ChangeKey) -> Branch:
+        """Where it must be to count here. Where the channel has no branch, its own target."""
+        if branch := self.channel.branch_in(key.repo):
+            return branch
+        if pull := self.pull(key):
+            return self.target(pull)
+        repo = self.snapshot.repo(key.repo)
+        return Branch(key.repo, repo.default_branch if repo else "")
+
+    def channels_for(self, pull: Pull) -> list[Channel]:
+        """Those whose rules it must meet."""
+        target = self.target(pull)
+        return (
+            self.project.channels_of(target) or self.former_channels(target) or [no_channel(target)]
+        )
+
+    def former_channels(self, branch: Branch) -> list[Channel]:
+        """For a branch of no channel: those that it was in, also under another name."""
+        if self.project.channels_of(branch):
+            return []
+        repo = branch.repo
+        left = [
+            it for it in self.snapshot.former_channels.get(repo, ()) if it.branch_in(repo) == branch
+        ]
+        return left or [
+            Channel(channel.name, {**channel.branches, repo: branch.name})
+            for channel in self.project.channels.values()
+            if (old := channel.branch_in(repo)) and self._was_renamed(old, branch)
+        ]
+
+    def _was_renamed(self, old: Branch, new: Branch) -> bool:
+        """GitHub retargets a renamed branch's pull requests, while the config has the old name."""
+        last = self.snapshot.baselines.get(old)
+        self.read.add(BranchGone(old))
+        return (
+            old not in self.snapshot.tips and last is not None and self.has_commit(new, last.commit)
+        )

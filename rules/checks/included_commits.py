@@ -1,0 +1,243 @@
+"""What a pull request brings along without saying so: others' commits, or another channel."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from rules.checks.context import CheckContext
+from rules.checks.ignored import ignored_paths
+from rules.checks.snapshot import FirstPath, KnownHead, Snapshot, Whole
+from rules.content import (
+    Change,
+    ChangedFiles,
+    Doubt,
+    MergedHeads,
+    OwnCommits,
+    PresenceOn,
+    State,
+    Unreadable,
+)
+from rules.facts import Facts, each
+from rules.keys import Branch, ChangeKey, CommitKey, PullKey, Sha
+from rules.pulls import Pull, PullState
+
+
+class _Holder(NamedTuple):
+    """A pull request that has a commit, or had it at an earlier head."""
+
+    key: PullKey
+    head: Sha
+    commits: tuple[Sha, ...]
+
+
+def commits_in_flight(
+    snapshot: Snapshot, before: Snapshot, facts: Facts
+) -> dict[PullKey, tuple[Sha, ...]]:
+    """The own commits of open pull requests, and of those merged into an open one's branch."""
+    parents = {pull.head_branch for pull in snapshot.open_pulls if not pull.from_fork}
+    parents = {each for each in parents if each and not snapshot.project.channels_of(each)}
+    found: dict[PullKey, tuple[Sha, ...]] = {}
+    asked: dict[PullKey, OwnCommits] = {}
+    for key, pull in snapshot.pulls.items():
+        if pull.is_open or (pull.state is PullState.MERGED and pull.base in parents):
+            if before.pulls.get(key) is pull and key in before.commits:
+                found[key] = before.commits[key]
+            else:
+                change = Change(key.repo, pull.head, pull.base_commit, pull.merge_commit)
+                asked[key] = OwnCommits(change)
+    answers = zip(asked, facts.all(asked.values()), strict=True)
+    for key, shas in answers:
+        if not isinstance(shas, Unreadable):
+            # After a squash or a rebase, this is all that the parent has of it.
+            merged_as = snapshot.pulls[key].merge_commit
+            found[key] = tuple(dict.fromkeys([*shas, merged_as])) if merged_as else shas
+    return found
+
+
+def synced_branches(context: CheckContext, pull: Pull) -> list[Branch]:
+    """The other channels' branches that it merges in. Any of these makes it a sync."""
+    channels = context.project.channels.values()
+    branches = {channel.branch_in(pull.key.repo) for channel in channels} - {context.target(pull)}
+    others = sorted(filter(None, branches))
+    if not others:
+        return []
+    heads = context.facts[MergedHeads(context.change_of(pull))]
+    merged = () if isinstance(heads, Unreadable) else heads
+    return [
+        branch
+        for branch in others
+        if pull.head_branch == branch or any(context.has_commit(branch, head) for head in merged)
+    ]
+
+
+def carried_by(context: CheckContext, key: ChangeKey) -> list[ChangeKey]:
+    """The other changes for its branch that an open pull request would land, or commits of them."""
+    if key not in context.carried:
+        context.carried[key] = _carried_by(context, key)
+    return context.carried[key]
+
+
+def _carried_by(context: CheckContext, key: ChangeKey) -> list[ChangeKey]:
+    pull = context.pull(key)
+    if pull is None or not pull.is_open or key.repo not in context.project.repos:
+        return []
+    own = context.facts[OwnCommits(context.change_of(pull))]
+    if isinstance(own, Unreadable):
+        return []  # The check of its files blocks it for this.
+    target = context.target(pull)
+    newest: dict[ChangeKey, Sha] = {}
+    for sha in own:
+        for owner in _owners(context, CommitKey(key.repo, sha), target, key):
+            if owner != key:
+                newest[owner] = sha
+    copied = [pair for pair in _with_same_files(context, pull) if pair[0] not in newest]
+    synced = synced_branches(context, pull) if newest or copied else []
+    holds = each(lambda pair: _holds_copy(context, pull, pair[1], synced), copied)
+    by_commits = (
+        owner
+        for owner, sha in newest.items()
+        if not any(context.has_commit(branch, sha) for branch in synced)
+    )
+    by_content = (other for (other, _), held in zip(copied, holds, strict=True) if held)
+    return list(dict.fromkeys([*by_commits, *by_content]))
+
+
+def is_held_by(context: CheckContext, pull: Pull, carried: ChangeKey, head: Sha) -> bool:
+    """Whether `head` has all that the pull request carries of the other change."""
+    ignored = ignored_paths(context, context.target(pull))
+    own = set(context.snapshot.commits.get(pull.key, ()))
+
+    def has(change: Change) -> bool:
+        presence = context.facts[PresenceOn(change, head, False, ignored)]
+        return presence.state is State.PRESENT or presence.doubt is Doubt.EMPTY
+
+    def has_its_share(known: KnownHead) -> bool:
+        if shared := own.intersection(known.commits):
+            return has(known.change) or all(has(Change(carried.repo, sha)) for sha in shared)
+        return not _holds_copy(context, pull, known.change, ()) or has(known.change)
+
+    heads = context.snapshot.known_heads.get(carried, ()) if isinstance(carried, PullKey) else ()
+    if heads:
+        return all(each(has_its_share, heads))
+    change = context.change(carried)
+    return change is not None and has(change)
+
+
+def commits_owned(context: CheckContext, pull: Pull, commits: tuple[Sha, ...]) -> tuple[Sha, ...]:
+    """Those of a pull request's commits that it did not get from another."""
+    target, own = context.target(pull), _Holder(pull.key, pull.head, commits)
+
+    def is_its_own(sha: Sha) -> bool:
+        others = _holders(context, CommitKey(pull.key.repo, sha), target)
+        # One that only repeats an older one's head must not bind that one once it is closed.
+        repeats = any(it.head == pull.head and it.key < pull.key for it in others)
+        return not repeats and pull.key in _first_owners(context, sorted({own, *others}), None)
+
+    return tuple(filter(is_its_own, commits))
+
+
+def _with_same_files(context: CheckContext, pull: Pull) -> list[tuple[ChangeKey, Change]]:
+    """Changes with rules, of whose files it changes every one. Only those can be inside it."""
+
+    def paths_of(change: Change) -> set[str]:
+        files = context.facts[ChangedFiles(change)]
+        return set() if isinstance(files, Unreadable) else {file.path for file in files}
+
+    repo, paths = pull.key.repo, paths_of(context.change_of(pull))
+    target = context.target(pull)
+    topics = [FirstPath(repo, path) for path in sorted(paths)]
+    context.read.update([*topics, Whole.RESTRICTED_COMMITS])
+    found: list[tuple[ChangeKey, Change]] = [
+        (known.pull, known.change)
+        for topic in topics
+        for known in context.snapshot.heads_by_path.get(topic, ())
+        if known.pull != pull.key and known.paths <= paths and _is_pending(context, known, target)
+    ]
+    bare = {
+        it: Change(repo, it.sha) for it in context.snapshot.restricted_commits if it.repo == repo
+    }
+    changed = zip(bare.items(), each(paths_of, bare.values()), strict=True)
+    return found + [pair for pair, theirs in changed if theirs and theirs <= paths]
+
+
+def _is_pending(context: CheckContext, known: KnownHead, target: Branch) -> bool:
+    """It is or was meant for this branch, and has yet to reach it."""
+    pull = context.pull(known.pull)
+    if pull is None or not context.snapshot.is_pending(pull):
+        return False
+    return target in (known.target, context.target(pull))
+
+
+def _holds_copy(context: CheckContext, pull: Pull, other: Change, synced: Sequence[Branch]) -> bool:
+    """Whether its own commits make the other change. What cannot be read may."""
+    change, ignored = context.change_of(pull), ignored_paths(context, context.target(pull))
+    inside = context.facts[PresenceOn(other, pull.head, False, ignored)]
+    if inside.state is not State.PRESENT:
+        return inside.doubt is Doubt.MISSING_OBJECT
+    if inside.commits and set(inside.commits).isdisjoint(
+        context.snapshot.commits.get(pull.key, ())
+    ):
+        return False
+    tips = filter(None, [change.base, *map(context.tip, synced)])
+    elsewhere = context.facts.all(PresenceOn(other, tip, False, ignored) for tip in tips)
+    return all(presence.state is not State.PRESENT for presence in elsewhere)
+
+
+def has_absorbed(context: CheckContext, key: ChangeKey, other: ChangeKey) -> bool:
+    """The other was merged into its branch, and all of it is still there."""
+    pull, child = context.pull(key), context.pull(other)
+    if pull is None or child is None or child.state is not PullState.MERGED:
+        return False
+    ignored = ignored_paths(context, context.target(pull))
+    presence = context.facts[PresenceOn(context.change_of(child), pull.head, False, ignored)]
+    return presence.state is State.PRESENT
+
+
+def _owners(
+    context: CheckContext, commit: CommitKey, target: Branch, asker: ChangeKey
+) -> list[ChangeKey]:
+    """Whose commit this is."""
+    context.read.add(commit)
+    snapshot = context.snapshot
+    named: list[ChangeKey] = [commit] if snapshot.gathered.book.about(commit) else []
+    holders = _holders(context, commit, target)
+    named += [it.key for it in holders if snapshot.pulls[it.key].merge_commit == commit.sha]
+    named += _first_owners(context, holders, asker)
+    present = {holder.key for holder in holders}
+    former = [
+        _Holder(known.pull, known.head, known.commits)
+        for known in snapshot.heads_by_commit.get(commit, ())
+        if known.pull not in present and _is_pending(context, known, target)
+    ]
+    return (
+        [*named, *_first_owners(context, sorted([*holders, *former]), asker)] if former else named
+    )
+
+
+def _holders(context: CheckContext, commit: CommitKey, target: Branch) -> list[_Holder]:
+    """Oldest first."""
+    return sorted(
+        _Holder(key, pull.head, context.snapshot.commits[key])
+        for key in context.snapshot.holding_commit.get((commit.repo, commit.sha), ())
+        if (pull := context.pull(key)) and context.target(pull) == target
+        if not context.snapshot.has_copied(pull, commit.sha)
+    )
+
+
+def _first_owners(
+    context: CheckContext, holders: list[_Holder], asker: ChangeKey | None
+) -> list[PullKey]:
+    # A stranger who opens part of another's work again must not free it of that one's rules.
+    latecomers = {it.key for it in holders[1:] if it.key in context.snapshot.strangers} - {asker}
+    believed = [it for it in holders if it.key not in latecomers]
+    return [*_first_of(holders), *_first_of(believed)]
+
+
+def _first_of(holders: list[_Holder]) -> list[PullKey]:
+    """The oldest that was built on none of the others, with any that have its head."""
+    first = next((it for it in holders if not _built_on(it, holders)), None)
+    return [it.key for it in holders if first and it.head == first.head]
+
+
+def _built_on(holder: _Holder, others: list[_Holder]) -> bool:
+    heads = {other.head for other in others if other.key != holder.key} - {holder.head}
+    return not heads.isdisjoint(holder.commits)

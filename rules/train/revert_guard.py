@@ -1,0 +1,163 @@
+"""What a landing would take away from a change that stays, as a revert can."""
+
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass, replace
+
+from rules.checks.context import CheckContext
+from rules.checks.ignored import ignored_paths
+from rules.checks.snapshot import Snapshot
+from rules.checks.standing import locate
+from rules.content import Change, Doubt, Presence, PresenceOn, State
+from rules.facts import Facts, each
+from rules.findings import Finding
+from rules.keys import Branch, ChangeKey, Sha
+from rules.project import Channel
+from rules.pulls import Pull
+from rules.train.causes import Cause, ReasonCode
+from rules.train.state import Candidate, Landing, Part
+from rules.twins.findings import UndoesRevert
+from rules.twins.reverts import undone_reverts
+from rules.vocabulary import Kind
+
+_NOT_TAKEN = (State.PRESENT, State.UNKNOWN, State.VANISHED)
+"""Only a rewrite makes a change vanish, and a candidate is none."""
+
+
+@dataclass(frozen=True, slots=True)
+class _Brought:
+    """A member of the candidate, by its position in a part's merges."""
+
+    part: Part
+    at: int
+
+    @property
+    def change(self) -> Change:
+        """What its merge added to the branch. Its own diff may say less, as a squashed child's."""
+        part, at = self.part, self.at
+        onto = part.merges[at - 1].commit if at else part.base
+        return Change(part.branch.repo, part.merges[at].commit, onto)
+
+    @property
+    def ends_with_its_unit(self) -> bool:
+        """Nothing but its own unit comes after it, and that may take back a part of it."""
+        return self.part.merges[self.at].entry == self.part.merges[-1].entry
+
+
+def loss_by(
+    candidate: Candidate, landings: Sequence[Landing], snapshot: Snapshot, facts: Facts
+) -> Cause | None:
+    """Landings that have begun count as done, as nothing can stop them."""
+    begun = [
+        part
+        for landing in landings
+        for part in landing.candidate.open_parts
+        if part.branch not in dict(landing.moved)
+    ]
+    losses = _losses(snapshot, [*begun, *candidate.open_parts], candidate.pulls, facts)
+    anyway = _losses(snapshot, begun, (), facts) if losses else []
+    new = (loss for loss in losses if loss not in anyway)
+    return next(new, None) or _undone_revert(snapshot, candidate, facts)
+
+
+def _undone_revert(snapshot: Snapshot, candidate: Candidate, facts: Facts) -> Cause | None:
+    """A sync's check knows only the reverts that have landed, and none just ahead of it."""
+
+    def undone(pull: Pull, branch: Branch, tip: Sha) -> list[Finding]:
+        context = CheckContext(replace(snapshot, tips={**snapshot.tips, branch: tip}), facts)
+        return undone_reverts(context, pull)
+
+    def judge(brought: _Brought) -> Cause | None:
+        branch, onto = brought.part.branch, brought.change.base
+        pull, tip = snapshot.pull(brought.part.merges[brought.at].pull), snapshot.tip(branch)
+        if pull is None or not pull.is_open or not tip or not onto or onto == tip:
+            return None
+        for finding in undone(pull, branch, onto):
+            if not isinstance(finding, UndoesRevert):
+                return Cause(ReasonCode.UNREADABLE, branch, commit=onto)
+            if finding not in undone(pull, branch, tip):
+                return Cause(ReasonCode.UNDOES_REVERT, branch, pull.key, changes=finding.about[:1])
+        return None
+
+    members = (
+        _Brought(part, at)
+        for part in candidate.open_parts
+        for at, merge in enumerate(part.merges)
+        if not merge.present
+    )
+    return next(filter(None, each(judge, members)), None)
+
+
+def _losses(
+    snapshot: Snapshot, parts: Iterable[Part], members: Collection[ChangeKey], facts: Facts
+) -> list[Cause]:
+    moving = [part for part in parts if part.commit != part.base]
+    moves = {part.branch: part.commit for part in moving}
+    before = CheckContext(snapshot, facts)
+    after = CheckContext(replace(snapshot, tips={**snapshot.tips, **moves}), facts)
+    brought: dict[tuple[Branch, ChangeKey], _Brought] = {
+        (part.branch, merge.pull): _Brought(part, at)
+        for part in moving
+        for at, merge in enumerate(part.merges)
+        if not merge.present
+    }
+
+    def in_the_end(context: CheckContext, key: ChangeKey) -> Presence:
+        found = locate(context, key)
+        new = brought.get((found.branch, key))
+        if new is None or found.present:
+            return found.presence
+        return facts[
+            PresenceOn(new.change, new.part.commit, False, ignored_paths(context, found.branch))
+        ]
+
+    def comes_and_goes(context: CheckContext, key: ChangeKey) -> bool:
+        """Whether the candidate holds it on the way, itself or through what stands for it."""
+        branch = context.branch_for(key)
+        if new := brought.get((branch, key)):
+            mended = new.ends_with_its_unit and in_the_end(context, key).state is State.PARTIAL
+            return not mended
+        commits = [it.commit for part in moving if part.branch == branch for it in part.merges]
+
+        def holds(commit: Sha) -> bool:
+            tips = {**context.snapshot.tips, branch: commit}
+            return locate(replace(context, snapshot=replace(snapshot, tips=tips)), key).present
+
+        return any(each(holds, commits[:-1]))
+
+    def judge(tie: tuple[Channel, Kind, ChangeKey, ChangeKey]) -> Cause | None:
+        channel, kind, stays, goes = tie
+        then, now = before.within(channel), after.within(channel)
+        left, branch = in_the_end(now, goes), now.branch_for(goes)
+        if left.state in _NOT_TAKEN and left.doubt is not Doubt.MISSING_OBJECT:
+            return None
+        kept = in_the_end(now, stays)
+        if kept.state is not State.PRESENT and kept.doubt is not Doubt.MISSING_OBJECT:
+            return None
+        # A need that was unmet already, or that was waived and never comes, stops nothing.
+        if not locate(then, goes).present and (
+            locate(then, stays).present or not comes_and_goes(now, goes)
+        ):
+            return None
+        if left.state is State.UNKNOWN:
+            return Cause(ReasonCode.UNREADABLE, branch, commit=now.tip(branch))
+        return Cause(ReasonCode.TAKES_AWAY, branch, names=(kind,), changes=(goes, stays))
+
+    ties = [
+        (channel, kind, stays, goes)
+        for branch in moves
+        for channel in snapshot.project.channels_of(branch)
+        for kind, stays, goes in _ties(before.within(channel), members)
+        if goes.repo == branch.repo
+    ]
+    return list(filter(None, each(judge, ties)))
+
+
+def _ties(
+    context: CheckContext, members: Collection[ChangeKey]
+) -> Iterable[tuple[Kind, ChangeKey, ChangeKey]]:
+    """Each change with one that it cannot do without. A stranger's rule counts only as it lands."""
+    for rule in (*context.all_rules(Kind.NEEDS), *context.all_rules(Kind.TAKE_WITH)):
+        if rule.target and (rule.source.trusted or rule.subject in members):
+            yield rule.kind, rule.subject, rule.target
+            if rule.kind is Kind.TAKE_WITH:
+                yield rule.kind, rule.target, rule.subject
