@@ -16,8 +16,8 @@ from collections import Counter
 from random import Random
 
 from benchmarks.presence_generated import LEAST_FOUND, cherry_finds, score
-from bot.git.runner import Git, Setup
-from bot.git.sources import Source, open_source
+from bot.git.runner import Git, RunOptions
+from bot.git.sources import SourceRepository, open_source
 from bot.query.landed import COMMAND_MEGABYTES, Inquiry
 from bot.query.memory import GitMemory
 from rules.content import Doubt, Presence, State
@@ -27,19 +27,19 @@ _SAMPLE = 1000
 _SQUASH = re.compile(r".*\(#(\d+)\)")
 
 
-async def _subjects(source: Source, tip: Sha) -> dict[Sha, str]:
+async def _subjects(source: SourceRepository, tip: Sha) -> dict[Sha, str]:
     listed = await source.repository.run("log", "--format=%H %s", tip)
     return {line[:40]: line[41:] for line in listed.text.split("\n")}
 
 
-async def _unapplies(source: Source, head: Sha, answer: Presence, tip: Sha) -> bool:
+async def _unapplies(source: SourceRepository, head: Sha, answer: Presence, tip: Sha) -> bool:
     """A second opinion: the net patch, with context, can be taken off where it is said to be."""
     repository = source.repository
-    index = Setup(environment={"GIT_INDEX_FILE": str(repository.path / "index")})
+    index = RunOptions(environment={"GIT_INDEX_FILE": str(repository.path / "index")})
     await repository.run("read-tree", (answer.commits or [tip])[-1], setup=index)
     patch = await repository.run("diff", "--binary", "-U1", f"{tip}...{head}")
     check = ("apply", "--cached", "--reverse", "--check")
-    return not (await repository.attempt(*check, stdin=patch.data, setup=index)).status
+    return not (await repository.try_run(*check, stdin=patch.data, setup=index)).status
 
 
 async def _measure(where: str, size: int) -> int:

@@ -6,7 +6,7 @@ from random import Random
 
 from benchmarks.projects import nearest_pairs
 from bot.store import verdicts
-from bot.store.copies import pulls, repositories, tips
+from bot.store.copies import pull_copies, repo_copies, tips
 from bot.store.database import Database
 from bot.store.verdicts import RenderedFinding, RenderedVerdict
 from rules.checks.conclusions import Conclusion
@@ -25,12 +25,12 @@ async def seed(database: Database, count: int) -> None:
     now, chance = datetime.now(UTC), Random(0)
     said = {pull: _verdict(pull, count, chance) for pull in map(_pull, range(1, count + 1))}
     async with database.transaction() as connection:
-        await repositories.add(connection, _REPO, 1, now)
-        await repositories.update(
-            connection, _REPO.id, home=_REPO.id, cursors=repositories.Cursors()
+        await repo_copies.add(connection, _REPO, 1, now)
+        await repo_copies.update(
+            connection, _REPO.id, home=_REPO.id, cursors=repo_copies.RefreshCursors()
         )
-        await tips.move(connection, _REPO.id, {_MAIN.name: tips.Tip("0" * 40)})
-        await pulls.store(connection, _REPO.id, [pulls.PullCopy(pull) for pull in said])
+        await tips.move(connection, _REPO.id, {_MAIN.name: tips.TipCopy("0" * 40)})
+        await pull_copies.store(connection, _REPO.id, [pull_copies.PullCopy(pull) for pull in said])
         await verdicts.put_pulls(connection, {pull.key: it for pull, it in said.items()})
 
 
@@ -58,7 +58,7 @@ async def retitle_one(database: Database) -> None:
     now = datetime.now(UTC)
     async with database.transaction() as connection:
         pull = replace(_pull(1), title=f"Retitled at {now}")
-        await pulls.store(connection, _REPO.id, [pulls.PullCopy(pull)])
+        await pull_copies.store(connection, _REPO.id, [pull_copies.PullCopy(pull)])
 
 
 def _pull(number: int) -> Pull:

@@ -16,7 +16,7 @@ Arguments = TypeVarTuple("Arguments")
 Result = TypeVar("Result")
 
 _LONG_BYTES = 64 * 1024
-_TURN_SECONDS = 0.0002
+_SWITCH_INTERVAL_SECONDS = 0.0002
 
 _SHORT = ThreadPoolExecutor(2, "parse-short")
 _LONG = ThreadPoolExecutor(1, "parse-long")
@@ -24,9 +24,9 @@ _CONFIGS = ThreadPoolExecutor(2, "parse-configs")
 _FILES = ThreadPoolExecutor(2, "parse-files")
 
 
-def keep_turns_short() -> None:
+def shorten_gil_switch_interval() -> None:
     """The loop gives up the GIL at each system call, and would wait 5 ms to get it back."""
-    sys.setswitchinterval(_TURN_SECONDS)
+    sys.setswitchinterval(_SWITCH_INTERVAL_SECONDS)
 
 
 async def parse(parser: Callable[[*Arguments], Result], *arguments: *Arguments) -> Result:

@@ -12,9 +12,8 @@ from bot.cli.files import read_bounded
 from bot.cli.local import RepoOption, commit_of, in_repository
 from bot.cli.output import JsonOption, print_json
 from bot.cli.progress import Progress
-from bot.git.addresses import web_address
 from bot.git.repository import Repository
-from bot.git.sources import Source
+from bot.git.sources import SourceRepository, find_web_url
 from bot.query.audit import audit_answerers
 from bot.query.driver import settle
 from bot.query.landed import USUAL_FRAGMENTS
@@ -82,7 +81,7 @@ def audit(
         raise typer.Exit(FINDING)
 
 
-async def _audit(opened: Source, asked: _Asked) -> tuple[Comparison, Audit]:
+async def _audit(opened: SourceRepository, asked: _Asked) -> tuple[Comparison, Audit]:
     async def only(_: RepoId) -> Repository:
         return opened.repository
 
@@ -90,7 +89,7 @@ async def _audit(opened: Source, asked: _Asked) -> tuple[Comparison, Audit]:
     target = await commit_of(opened, "--to", asked.target)
     memory = GitMemory()
     await _check_histories(opened.repository, memory, asked, source, target)
-    url = await web_address(opened.repository.git, asked.repo)
+    url = await find_web_url(opened.repository.git, asked.repo)
     config = await _config(opened, asked.config)
     branches = {_REF_PREFIX.sub("", each) for each in (asked.source, asked.target)}
     name = asked.component or component_of(config, _bare_name(url or asked.repo), branches)
@@ -133,7 +132,7 @@ async def _check_histories(
         raise BadInput(problems.unrelated(f"--from {asked.source}", f"--to {asked.target}"))
 
 
-async def _config(opened: Source, file: str) -> Config:
+async def _config(opened: SourceRepository, file: str) -> Config:
     if file:
         try:
             content = read_bounded(Path(file), MAX_BYTES)
@@ -147,7 +146,7 @@ async def _config(opened: Source, file: str) -> Config:
     return reading.value if reading and isinstance(reading.value, Config) else Config()
 
 
-async def _committed_config(opened: Source) -> tuple[str, bytes]:
+async def _committed_config(opened: SourceRepository) -> tuple[str, bytes]:
     (tip,) = await opened.resolve([opened.default_branch or ""])
     entries = await opened.repository.entries([(tip, path) for path in CONFIG_PATHS if tip])
     for entry in filter(None, entries):

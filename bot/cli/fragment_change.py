@@ -7,7 +7,7 @@ from bot.cli.exits import BadInput
 from bot.cli.fragment_settings import nearest_holding
 from bot.cli.local import commit_of, in_repository
 from bot.git.repository import Repository
-from bot.git.sources import Source
+from bot.git.sources import SourceRepository
 from bot.query.content import content_answerers
 from bot.query.driver import settle
 from rules.config.settings import FragmentSettings
@@ -30,7 +30,7 @@ def judge_head(
     directory = join(root.relative_to(top).as_posix(), settings.directory)
     component = Component(_ONLY_REPO, name, replace(settings, directory=directory))
 
-    async def judge(source: Source) -> FragmentVerdict:
+    async def judge(source: SourceRepository) -> FragmentVerdict:
         async def repository(_: int) -> Repository:
             return source.repository
 

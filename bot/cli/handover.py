@@ -7,9 +7,8 @@ from tempfile import TemporaryDirectory
 import typer
 
 from bot.cli.exits import BadInput
-from bot.git.addresses import web_address
-from bot.git.bundles import BRANCH, bundle
-from bot.git.sources import Source
+from bot.git.bundles import BRANCH, create_bundle
+from bot.git.sources import SourceRepository, find_web_url
 from bot.report import local as problems
 from bot.report import locks_proof as words
 from bot.report.markdown import plain
@@ -30,7 +29,7 @@ class Handover:
         if both and Path(self.lock_file).resolve() == Path(self.bundle_file).resolve():
             raise BadInput(plain(words.one_file_for_both(self.lock_file)))
 
-    async def write(self, source: Source, rehearsal: Rehearsal) -> None:
+    async def write(self, source: SourceRepository, rehearsal: Rehearsal) -> None:
         """Nothing after a conflict: a builder would take it for the whole."""
         wanted = [file for file in (self.lock_file, self.bundle_file) if file]
         if rehearsal.conflicts and wanted:
@@ -40,11 +39,11 @@ class Handover:
             _save(self.lock_file, (await self._lock(source, rehearsal)).encode())
             _tell(words.lock_written(self.lock_file))
         if self.bundle_file:
-            packed = await bundle(source.repository, rehearsal.commit, rehearsal.base)
+            packed = await create_bundle(source.repository, rehearsal.commit, rehearsal.base)
             _save(self.bundle_file, packed.content)
             _tell(words.bundle_written(self.bundle_file, BRANCH, rehearsal.commit, packed.requires))
 
-    async def _lock(self, source: Source, rehearsal: Rehearsal) -> str:
+    async def _lock(self, source: SourceRepository, rehearsal: Rehearsal) -> str:
         heads: dict[int | None, str] = {}
         for part in (step.part for step in rehearsal.steps):
             if heads.setdefault(part.pr, part.head) != part.head and part.pr:
@@ -52,7 +51,7 @@ class Handover:
         branch = self.onto.strip().removeprefix("refs/heads/").removeprefix("origin/")
         refs = await source.repository.refs()
         is_branch = f"refs/heads/{branch}" in refs or f"refs/remotes/origin/{branch}" in refs
-        url = await web_address(source.repository.git, self.repo)
+        url = await find_web_url(source.repository.git, self.repo)
         base = Start(
             rehearsal.base, f"refs/heads/{branch}" if is_branch else None, url and f"{url}.git"
         )

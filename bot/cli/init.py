@@ -4,7 +4,7 @@ import typer
 
 from bot.cli.exits import BadInput
 from bot.cli.local import RepoOption, commit_of, in_repository
-from bot.git.sources import Source
+from bot.git.sources import SourceRepository
 from bot.query.survey import survey_of
 from bot.report import init as words
 from rules.survey import Survey
@@ -13,7 +13,7 @@ from rules.survey import Survey
 def init(repo: RepoOption = ".") -> None:
     """Print a first config, drafted from a clone's branches, workflows and fragments."""
 
-    async def look_over(source: Source) -> Survey:
+    async def look_over(source: SourceRepository) -> Survey:
         if source.default_branch is None:
             raise BadInput(words.NO_BRANCH)
         tip = await commit_of(source, "--repo", source.default_branch)

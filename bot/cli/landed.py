@@ -8,7 +8,7 @@ from bot.cli.exits import FINDING, BadInput
 from bot.cli.local import RepoOption, commit_of, in_repository, parts_of
 from bot.cli.output import JsonOption, print_json, print_table
 from bot.cli.progress import Progress
-from bot.git.sources import Source
+from bot.git.sources import SourceRepository
 from bot.query.landed import COMMAND_MEGABYTES, USUAL_FRAGMENTS, Inquiry
 from bot.query.memory import GitMemory
 from bot.report import local as problems
@@ -62,7 +62,7 @@ def landed(
 
 
 async def _look(
-    source: Source, branch: str, base: str, pulls: list[str], ignored: tuple[str, ...]
+    source: SourceRepository, branch: str, base: str, pulls: list[str], ignored: tuple[str, ...]
 ) -> tuple[Sha, dict[int, Presence]]:
     tip = await commit_of(source, "--in", branch)
     if not (base_name := base or source.default_branch):
@@ -83,7 +83,7 @@ async def _look(
     return tip, answers
 
 
-async def _heads(source: Source, pulls: list[str]) -> dict[int, Sha]:
+async def _heads(source: SourceRepository, pulls: list[str]) -> dict[int, Sha]:
     heads: dict[int, Sha] = {}
     for part in await parts_of(source, pulls):
         assert part.pr

@@ -12,9 +12,15 @@ import typer
 
 from bot.cli.exits import BadInput
 from bot.cli.progress import Progress
-from bot.git.errors import Damaged, GitError, MissingObject, NotARepository, RemoteError
+from bot.git.errors import (
+    DamagedRepository,
+    GitError,
+    MissingGitObject,
+    NotARepository,
+    RemoteError,
+)
 from bot.git.runner import Git, without_credentials
-from bot.git.sources import Source, open_source
+from bot.git.sources import SourceRepository, open_source
 from bot.report import local as words
 from rules.keys import Sha
 from rules.rehearsal import Part
@@ -28,7 +34,7 @@ RepoOption = Annotated[
 _PULL = re.compile(r"#?([0-9]{1,10})(?:@([0-9a-f]{4,40}))?")
 
 
-def in_repository(where: str, work: Callable[[Source], Awaitable[Result]]) -> Result:
+def in_repository(where: str, work: Callable[[SourceRepository], Awaitable[Result]]) -> Result:
     """Run the work on `--repo`. Whatever git cannot do becomes `BadInput`."""
 
     async def run() -> Result:
@@ -47,15 +53,15 @@ def in_repository(where: str, work: Callable[[Source], Awaitable[Result]]) -> Re
         raise BadInput(words.not_a_repository(shown, str(error))) from None
     except RemoteError as error:
         raise BadInput(words.unreachable(shown, str(error))) from None
-    except MissingObject as error:
+    except MissingGitObject as error:
         raise BadInput(words.missing_object(error.object_id)) from None
-    except Damaged as error:
+    except DamagedRepository as error:
         raise BadInput(words.damaged(shown, str(error))) from None
     except (GitError, OSError) as error:
         raise BadInput(str(error)) from None
 
 
-async def commit_of(source: Source, option: str, revision: str) -> Sha:
+async def commit_of(source: SourceRepository, option: str, revision: str) -> Sha:
     name = revision.strip()
     found, tag, branch = await source.resolve([name, f"refs/tags/{name}", f"refs/heads/{name}"])
     if tag and branch and tag != branch:
@@ -64,11 +70,11 @@ async def commit_of(source: Source, option: str, revision: str) -> Sha:
         return found
     names = [name.split("/", 2)[-1] for name in await source.repository.refs()]
     close = get_close_matches(revision, [name.removeprefix("origin/") for name in names], 1)
-    shallow = bool(source.repository.shallow_ends())
+    shallow = bool(source.repository.shallow_commits())
     raise BadInput(words.no_commit(option, revision, close, shallow))
 
 
-async def parts_of(source: Source, written: Sequence[str]) -> list[Part]:
+async def parts_of(source: SourceRepository, written: Sequence[str]) -> list[Part]:
     """Pull requests as people write them: `7`, `#7` or `7@sha`, apart or with commas."""
     items = unicodedata.normalize("NFKC", " ".join(written)).replace(",", " ").split()
     heads = await source.pulls()

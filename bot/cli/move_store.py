@@ -30,13 +30,13 @@ def move_store(
 
 
 def _check_source(file: Path) -> None:
-    from bot.store.moving import in_use
+    from bot.store.transfer import is_in_use
 
     cure = "Give merge-train.db in the server's data folder."
     if not file.is_file():
         raise BadInput(f"{file} is not a file. {cure}")
     try:
-        busy = in_use(file)
+        busy = is_in_use(file)
     except sqlite3.Error as error:
         raise BadInput(f"{file} is not a merge-train store ({error}). {cure}") from None
     if busy:
@@ -45,7 +45,7 @@ def _check_source(file: Path) -> None:
 
 def _target() -> str:
     """From the environment, as an argument would show its password in the process list."""
-    from bot.store.engines import parse_url
+    from bot.store.urls import parse_url
 
     url = os.environ.get("DATABASE_URL", "").strip()
     try:
@@ -59,9 +59,9 @@ def _target() -> str:
 async def _copy(file: Path, url: str) -> dict[str, int]:
     from sqlalchemy.exc import DBAPIError
 
-    from bot.store.database import CannotOpen, open_database
-    from bot.store.engines import sqlite_url
-    from bot.store.moving import NotEmpty, copy_store
+    from bot.store.database import CannotOpenStore, open_database
+    from bot.store.transfer import TargetNotEmpty, copy_store
+    from bot.store.urls import sqlite_url
 
     place = str(file)
     try:
@@ -69,9 +69,9 @@ async def _copy(file: Path, url: str) -> dict[str, int]:
             place = "DATABASE_URL"
             async with open_database(url) as target:
                 return await copy_store(source, target)
-    except CannotOpen as error:
+    except CannotOpenStore as error:
         raise BadInput(f"The database at {place} {error}") from None
-    except NotEmpty as table:
+    except TargetNotEmpty as table:
         raise BadInput(
             f"The database at DATABASE_URL already has rows, in `{table}`. Nothing was copied. "
             "Give a new database, on which no server has run."

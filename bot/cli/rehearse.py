@@ -8,7 +8,7 @@ from bot.cli.exits import FINDING, BadInput
 from bot.cli.local import RepoOption, commit_of, in_repository, parts_of
 from bot.cli.output import JsonOption, print_json, print_table
 from bot.cli.progress import Progress
-from bot.git.sources import Source
+from bot.git.sources import SourceRepository
 from bot.query import rehearse as query
 from bot.query.landed import Inquiry
 from bot.report import local as problems
@@ -45,7 +45,7 @@ def rehearse(
     One that conflicts is left out, and the rest go on. Exits with 1 if any conflicts.
     """
 
-    async def work(source: Source) -> Rehearsal:
+    async def work(source: SourceRepository) -> Rehearsal:
         rehearsal = await _rehearse(source, onto, pulls, resolved_in)
         if lock or bundle:
             from bot.cli.handover import Handover  # Locks need pydantic, which is slow to import.
@@ -68,7 +68,9 @@ def rehearse(
         raise typer.Exit(FINDING)
 
 
-async def _rehearse(source: Source, onto: str, pulls: list[str], resolved_in: str) -> Rehearsal:
+async def _rehearse(
+    source: SourceRepository, onto: str, pulls: list[str], resolved_in: str
+) -> Rehearsal:
     base = await commit_of(source, "--onto", onto)
     resolutions = await commit_of(source, "--resolved-in", resolved_in) if resolved_in else None
     if not (parts := await parts_of(source, pulls)):

@@ -24,7 +24,7 @@ def serve(env_file: EnvFile = None) -> None:
 
     It also reads HOST (127.0.0.1), PORT (8080), MERGE_TRAIN_DATA (./data), DATABASE_URL (SQLite in the data folder), GITHUB_URL, GITHUB_API_URL and SENTRY_DSN. docs/operations.md has them all.
     """  # noqa: E501 (the terminal wraps it)
-    from bot.store.database import CannotOpen
+    from bot.store.database import CannotOpenStore
     from bot.work.logs import start_logging
     from bot.work.settings import BadSettings, load_settings
 
@@ -35,7 +35,7 @@ def serve(env_file: EnvFile = None) -> None:
             runner.run(_serve(settings))
     except BadSettings as error:
         raise BadInput("\n  ".join(["cannot start.", *error.problems])) from None
-    except CannotOpen as error:
+    except CannotOpenStore as error:
         setting = "DATABASE_URL" if settings.database_url else "MERGE_TRAIN_DATA"
         raise BadInput(f"cannot start.\n  The database at {setting} {error}") from None
 
@@ -56,11 +56,11 @@ def stop_on_signals() -> asyncio.Event:
 
 
 async def _serve(settings: "Settings") -> None:
-    from bot.parsing import keep_turns_short
+    from bot.parsing import shorten_gil_switch_interval
     from bot.web.server import running_bot
     from bot.work import preflight
 
-    keep_turns_short()
+    shorten_gil_switch_interval()
     stop = stop_on_signals()
     clock = Clock()
     await preflight.check_git()

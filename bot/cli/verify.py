@@ -12,7 +12,7 @@ from bot.cli.files import STDIN, read_bounded
 from bot.cli.local import RepoOption, in_repository
 from bot.cli.output import JsonOption, print_json
 from bot.cli.progress import Progress
-from bot.git.sources import Source
+from bot.git.sources import SourceRepository
 from bot.query import verify as query
 from bot.report import local as problems
 from bot.report import locks_proof as words
@@ -58,7 +58,7 @@ def verify(
     places = [*(patches or ()), *([] if file == STDIN else [Path(file).parent])]
     found = _patches(reading, places) if isinstance(reading, Lock) else {}
 
-    async def work(source: Source) -> Proof:
+    async def work(source: SourceRepository) -> Proof:
         if isinstance(reading, Lock):
             return await _verify(source, reading, found)
         return await _verify(source, await _labelled(source, name, reading, component), found)
@@ -109,7 +109,7 @@ def _inside(folder: Path, path: str) -> Path | None:
         return None
 
 
-async def _labelled(source: Source, name: str, labels: Labels, wanted: str) -> Lock:
+async def _labelled(source: SourceRepository, name: str, labels: Labels, wanted: str) -> Lock:
     if not wanted:
         locks = {key: lock for key, lock in labels.items() if isinstance(lock, Lock)}
         bases = await source.resolve([lock.base.commit for lock in locks.values()])
@@ -132,14 +132,14 @@ def _in_full(pin: Pin, head: str | None) -> Pin:
     return replace(pin, head=head)
 
 
-async def _verify(source: Source, lock: Lock, patches: dict[str, bytes]) -> Proof:
+async def _verify(source: SourceRepository, lock: Lock, patches: dict[str, bytes]) -> Proof:
     given = query.Given(patches, await source.pulls())
     async with Progress(words.REBUILDING):
         proof = await query.verify(source.repository, lock, given)
     if isinstance(proof, Proof):
         return proof
     if isinstance(proof, list):
-        raise BadInput(plain(words.commits_gone(proof, bool(source.repository.shallow_ends()))))
+        raise BadInput(plain(words.commits_gone(proof, bool(source.repository.shallow_commits()))))
     if proof.shallow:
         raise BadInput(problems.shallow())
     raise BadInput(problems.unrelated(f"#{proof.pr}", "the lock's base"))

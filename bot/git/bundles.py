@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from bot.git.errors import MissingObject
-from bot.git.repository import Repository, lines
+from bot.git.errors import MissingGitObject
+from bot.git.repository import Repository, encode_lines
 from rules.keys import Sha
 
 BRANCH = "integration"
@@ -16,13 +16,13 @@ class Bundle:
     """The commit that its reader must have already. None: it can be cloned."""
 
 
-async def bundle(repository: Repository, commit: Sha, base: Sha) -> Bundle:
+async def create_bundle(repository: Repository, commit: Sha, base: Sha) -> Bundle:
     """With all of its history, or only what came after `base` where old files cannot be had."""
-    incomplete = repository.shallow_ends() or await _lacking(repository, [commit])
+    incomplete = repository.shallow_commits() or await _missing_objects(repository, [commit])
     requires = base if incomplete else None
     revisions = [commit, f"^{base}"] if requires else [commit]
-    if requires and (lacking := await _lacking(repository, revisions)):
-        raise MissingObject(min(lacking))
+    if requires and (lacking := await _missing_objects(repository, revisions)):
+        raise MissingGitObject(min(lacking))
     # `git bundle` takes its names from refs, and the repository is to have no new ones.
     header = [
         "# v2 git bundle",
@@ -32,13 +32,23 @@ async def bundle(repository: Repository, commit: Sha, base: Sha) -> Bundle:
         "",
     ]
     pack = await repository.run(
-        "pack-objects", "--revs", "--stdout", "--delta-base-offset", "-q", stdin=lines(revisions)
+        "pack-objects",
+        "--revs",
+        "--stdout",
+        "--delta-base-offset",
+        "-q",
+        stdin=encode_lines(revisions),
     )
-    return Bundle(lines(header) + pack.data, requires)
+    return Bundle(encode_lines(header) + pack.data, requires)
 
 
-async def _lacking(repository: Repository, revisions: list[str]) -> set[Sha]:
+async def _missing_objects(repository: Repository, revisions: list[str]) -> set[Sha]:
     listed = await repository.run(
-        "rev-list", "--objects", "--quiet", "--missing=print", "--stdin", stdin=lines(revisions)
+        "rev-list",
+        "--objects",
+        "--quiet",
+        "--missing=print",
+        "--stdin",
+        stdin=encode_lines(revisions),
     )
     return await repository.fetch_blobs(line.removeprefix("?") for line in listed.text.split())

@@ -9,16 +9,16 @@ from typing import TypeVar
 
 from bot.git import output
 from bot.git.errors import GitError
-from bot.git.repository import EMPTY_TREE, SUBMODULE, Repository, lines
-from bot.git.runner import Ask, Setup
-from bot.git.scratch import Scratch
+from bot.git.repository import EMPTY_TREE, SUBMODULE_MODE, Repository, encode_lines
+from bot.git.runner import RunOptions, SendRequest
+from bot.git.scratch import ScratchObjects
 from rules.content import FileChange, Unreadable
 from rules.keys import Sha
 from rules.presence.edits import Edits
 
 Item = TypeVar("Item")
 
-Pair = tuple[Sha | None, Sha]
+CommitPair = tuple[Sha | None, Sha]
 """An old commit and a new one, both already here. None stands for nothing at all."""
 BlobPair = tuple[Sha | None, Sha | None]
 
@@ -46,7 +46,7 @@ async def in_batches(
 
 
 async def changed_files(
-    repository: Repository, pairs: Sequence[Pair]
+    repository: Repository, pairs: Sequence[CommitPair]
 ) -> list[tuple[FileChange, ...]]:
     """What differs in each pair. Reads no blob."""
     found = output.changes(await _compare(repository, pairs, "--no-renames"))
@@ -60,18 +60,18 @@ async def changed_between_trees(
 ) -> list[tuple[FileChange, ...]]:
     if not pairs:
         return []
-    scratch = Scratch()
-    stdin = lines(f"{scratch.commit(new)} {scratch.commit(old)}" for old, new in pairs)
-    async with scratch.visible() as setup:
+    scratch = ScratchObjects()
+    stdin = encode_lines(f"{scratch.commit(new)} {scratch.commit(old)}" for old, new in pairs)
+    async with scratch.as_alternate() as setup:
         result = await repository.run(*_RAW, "--no-renames", stdin=stdin, setup=setup)
     return output.changes(result.data)
 
 
-async def renames(
-    repository: Repository, pairs: Sequence[Pair]
+async def find_renames(
+    repository: Repository, pairs: Sequence[CommitPair]
 ) -> list[dict[str, str] | Unreadable]:
     """For each pair, the new path of each file that moved."""
-    needs = [moved_blobs(files) for files in await changed_files(repository, pairs)]
+    needs = [rename_candidates(files) for files in await changed_files(repository, pairs)]
     missing = await repository.fetch_blobs(blob for each in needs for blob in each)
     asked = [pair for pair, each in zip(pairs, needs, strict=True) if each and not each & missing]
     found = output.renames(await _compare(repository, asked, "-M", "-l5000", "--diff-filter=R"))
@@ -88,11 +88,11 @@ def blobs_of(files: Iterable[FileChange]) -> set[Sha]:
         blob
         for file in files
         for blob, mode in ((file.old_blob, file.old_mode), (file.new_blob, file.new_mode))
-        if blob and mode != SUBMODULE
+        if blob and mode != SUBMODULE_MODE
     }
 
 
-def moved_blobs(files: Sequence[FileChange]) -> set[Sha]:
+def rename_candidates(files: Sequence[FileChange]) -> set[Sha]:
     """The blobs that git reads to look for renames among these files."""
     deleted = blobs_of(file for file in files if not file.new_blob)
     added = blobs_of(file for file in files if not file.old_blob)
@@ -102,13 +102,13 @@ def moved_blobs(files: Sequence[FileChange]) -> set[Sha]:
 _RAW = ("diff-tree", "--stdin", "--always", "-r", "--raw", "-z", "--ignore-submodules=none")
 
 
-async def _compare(repository: Repository, pairs: Sequence[Pair], *options: str) -> bytes:
+async def _compare(repository: Repository, pairs: Sequence[CommitPair], *options: str) -> bytes:
     if not pairs:
         return b""
-    scratch = Scratch()
+    scratch = ScratchObjects()
     # Given a commit and then another, git takes the second for the first one's parent.
-    stdin = lines(f"{new} {old or scratch.commit(EMPTY_TREE)}" for old, new in pairs)
-    async with scratch.visible() as setup:
+    stdin = encode_lines(f"{new} {old or scratch.commit(EMPTY_TREE)}" for old, new in pairs)
+    async with scratch.as_alternate() as setup:
         return (await repository.run(*_RAW, *options, stdin=stdin, setup=setup)).data
 
 
@@ -127,7 +127,7 @@ class LineComparer(AsyncExitStack):
     def __init__(self, repository: Repository) -> None:
         super().__init__()
         self._repository = repository
-        self._running: tuple[Ask, Path] | None = None
+        self._running: tuple[SendRequest, Path] | None = None
         self._starting = asyncio.Lock()
 
     async def edits(self, pairs: Sequence[BlobPair]) -> list[Edits | Unreadable]:
@@ -147,25 +147,27 @@ class LineComparer(AsyncExitStack):
         ]
 
     async def _patches(self, pairs: Sequence[BlobPair]) -> bytes:
-        scratch = Scratch()
-        request = lines([" ".join(map(scratch.numbered_tree, zip(*pairs, strict=True)))])
+        scratch = ScratchObjects()
+        request = encode_lines([" ".join(map(scratch.numbered_tree, zip(*pairs, strict=True)))])
         async with self._starting:
             ask, folder = self._running = self._running or await self._start()
         scratch.write(folder)
         reply = await ask(request)
         # Git repeats a request that it could read. If not, a run of its own tells what is wrong.
         if reply is None or not reply.startswith(request):
-            run = self._repository.run(*_PATCHES, stdin=request, setup=_reading(folder))
+            run = self._repository.run(*_PATCHES, stdin=request, setup=_diff_options(folder))
             if not (reply := (await run).data).startswith(request):
                 raise GitError("git diff-tree skipped a tree")
         return reply[len(request) :]
 
-    async def _start(self) -> tuple[Ask, Path]:
+    async def _start(self) -> tuple[SendRequest, Path]:
         folder = Path(self.enter_context(TemporaryDirectory(prefix="merge-train-")))
-        dialogue = self._repository.git.dialogue(self._repository.path, _PATCHES, _reading(folder))
-        return await self.enter_async_context(dialogue), folder
+        batch_process = self._repository.git.batch_process(
+            self._repository.path, _PATCHES, _diff_options(folder)
+        )
+        return await self.enter_async_context(batch_process), folder
 
 
-def _reading(folder: Path) -> Setup:
+def _diff_options(folder: Path) -> RunOptions:
     config = {"core.bigFileThreshold": str(LARGEST_TEXT)}
-    return Setup(config, {"GIT_ALTERNATE_OBJECT_DIRECTORIES": str(folder)})
+    return RunOptions(config, {"GIT_ALTERNATE_OBJECT_DIRECTORIES": str(folder)})

@@ -11,7 +11,7 @@ class GitMissing(GitError):
     """There is no git to run, or it is too old."""
 
 
-class TimedOut(GitError):
+class GitTimeout(GitError):
     pass
 
 
@@ -23,7 +23,7 @@ class RemoteError(GitError):
     """The remote could not be reached, or would not let us read it."""
 
 
-class Damaged(GitError):
+class DamagedRepository(GitError):
     """The repository's files are corrupt or gone. A mirror starts afresh on its next use."""
 
 
@@ -31,7 +31,7 @@ class UnrelatedHistories(GitError):
     """Two commits to merge have no common ancestor."""
 
 
-class MissingObject(GitError):
+class MissingGitObject(GitError):
     """Neither the repository nor its remote has the object."""
 
     def __init__(self, object_id: Sha) -> None:

@@ -3,16 +3,49 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from bot.git import output
-from bot.git.diffs import blobs_of, changed_files, moved_blobs
-from bot.git.errors import GitError, MissingObject, UnrelatedHistories
-from bot.git.output import Person
-from bot.git.repository import EMPTY_TREE, SUBMODULE, Repository, lines
-from bot.git.runner import Setup, encode
-from bot.git.scratch import Scratch
+from bot.git.diffs import blobs_of, changed_files, rename_candidates
+from bot.git.errors import GitError, MissingGitObject, UnrelatedHistories
+from bot.git.output import GitIdentity
+from bot.git.repository import EMPTY_TREE, SUBMODULE_MODE, Repository, encode_lines
+from bot.git.runner import RunOptions, decode, encode
+from bot.git.scratch import ScratchObjects
 from rules.content import Unreadable
 from rules.keys import Sha
+
+
+@dataclass(frozen=True, slots=True)
+class PatchRejected:
+    stderr: str
+
+
+async def apply_patch(repository: Repository, tree: Sha, patch: bytes) -> Sha | PatchRejected:
+    """The patched tree. Only a throwaway index is written, whatever paths the patch names."""
+    if not patch.strip():
+        return tree
+    await _fetch_patched_files(repository, tree, patch)
+    with TemporaryDirectory(prefix="merge-train-") as folder:
+        setup = RunOptions(environment={"GIT_INDEX_FILE": str(Path(folder) / "index")})
+        await repository.run("read-tree", tree, setup=setup)
+        applied = await repository.try_run(
+            "apply", "--cached", "--whitespace=nowarn", stdin=patch, setup=setup
+        )
+        if applied.status:
+            return PatchRejected(applied.stderr.partition("\n")[0].removeprefix("error: "))
+        return (await repository.run("write-tree", "--missing-ok", setup=setup)).text
+
+
+async def _fetch_patched_files(repository: Repository, tree: Sha, patch: bytes) -> None:
+    # Reversed, the patch lists each file under the name that it has before a rename.
+    listed = await repository.try_run("apply", "--reverse", "--numstat", "-z", stdin=patch)
+    paths = [row.split("\t", 2)[-1] for row in decode(listed.data).split("\0")]
+    inside = [path for path in paths if not {"", ".", ".."} & set(path.split("/"))]
+    entries = await repository.entries([(tree, path) for path in inside])
+    await repository.fetch_blobs(entry.object_id for entry in entries if entry)
+
 
 _UNREADABLE = re.compile(
     r"(?:unable to read|could not fetch)[a-z ]{0,40} ([0-9a-f]{40})", re.IGNORECASE
@@ -21,19 +54,19 @@ _NOT_IN_NAMES = re.compile(r"[<>\n\0]")
 
 
 @dataclass(frozen=True, slots=True)
-class Merged:
+class CleanMerge:
     tree: Sha
 
 
 @dataclass(frozen=True, slots=True)
-class Conflict:
+class MergeConflict:
     files: tuple[str, ...]
     marked_tree: Sha
     """Holds conflict markers. Only for looking at the files that did merge; never commit it."""
 
 
 @dataclass(frozen=True, slots=True)
-class ThreeWay:
+class ThreeWayMerge:
     """Apply to `ours` what happened between `base` and `theirs`. No base: an empty one."""
 
     ours: Sha
@@ -43,26 +76,28 @@ class ThreeWay:
 
 async def merge(
     repository: Repository, ours: Sha, theirs: Sha, base: Sha | None = None
-) -> Merged | Conflict:
+) -> CleanMerge | MergeConflict:
     """Merge two commits as `git merge` would, or as if `base` were their only merge base."""
     await repository.require_commits(filter(None, [ours, theirs, base]))
     if base:
-        return _readable(*await merge_each(repository, [ThreeWay(ours, theirs, base)]))
-    found = await repository.attempt("merge-base", "--all", ours, theirs)
+        return _require_readable(*await merge_each(repository, [ThreeWayMerge(ours, theirs, base)]))
+    found = await repository.try_run("merge-base", "--all", ours, theirs)
     if found.status:
         raise found.failure(UnrelatedHistories if found.status == 1 else GitError)
-    ways = [ThreeWay(ours, theirs, each) for each in found.text.split()]
-    await _fetch_contested(repository, ways)
+    ways = [ThreeWayMerge(ours, theirs, each) for each in found.text.split()]
+    await _fetch_changed_on_both_sides(repository, ways)
     while True:
-        (result,) = await _merge_trees(repository, [f"{ours} {theirs}"], Setup())
+        (result,) = await _merge_trees(repository, [f"{ours} {theirs}"], RunOptions())
         # Several bases are first merged with each other, which may read yet other blobs.
-        if not isinstance(result, Unreadable) or not await _fetch_more(repository, ways, [result]):
-            return _readable(result)
+        if not isinstance(result, Unreadable) or not await _fetch_for_renames(
+            repository, ways, [result]
+        ):
+            return _require_readable(result)
 
 
 async def merge_each(
-    repository: Repository, ways: Sequence[ThreeWay]
-) -> list[Merged | Conflict | Unreadable]:
+    repository: Repository, ways: Sequence[ThreeWayMerge]
+) -> list[CleanMerge | MergeConflict | Unreadable]:
     """Many independent merges of commits that are already here, in one process."""
     shas = sorted({sha for way in ways for sha in (way.ours, way.theirs, way.base) if sha})
     trees = {
@@ -70,30 +105,30 @@ async def merge_each(
         for sha, raw in zip(shas, await repository.read(shas), strict=True)
     }
     # Before 2.40, git cannot be told a merge base. So stand-ins get a history with just that one.
-    scratch = Scratch()
+    scratch = ScratchObjects()
     requests = {}
     for way in ways:
         root = scratch.commit(trees[way.base] if way.base else EMPTY_TREE)
         requests[way] = " ".join(scratch.commit(trees[sha], root) for sha in (way.ours, way.theirs))
-    await _fetch_contested(repository, ways)
-    results: dict[ThreeWay, Merged | Conflict | Unreadable] = {}
+    await _fetch_changed_on_both_sides(repository, ways)
+    results: dict[ThreeWayMerge, CleanMerge | MergeConflict | Unreadable] = {}
     pending = list(requests)
-    async with scratch.visible() as setup:
+    async with scratch.as_alternate() as setup:
         while pending:
             found = await _merge_trees(repository, [requests[way] for way in pending], setup)
             results.update(zip(pending, found, strict=True))
             pending = [way for way in pending if isinstance(results[way], Unreadable)]
             gaps = [each for each in found if isinstance(each, Unreadable)]
-            if not await _fetch_more(repository, pending, gaps):
+            if not await _fetch_for_renames(repository, pending, gaps):
                 break
     return [results[way] for way in ways]
 
 
-async def cherry_pick(repository: Repository, commit: Sha, onto: Sha) -> Merged | Conflict:
+async def cherry_pick(repository: Repository, commit: Sha, onto: Sha) -> CleanMerge | MergeConflict:
     """The tree that `onto` would have with the commit's change, measured from its first parent."""
     picked, _ = await repository.commits([commit, onto])
-    way = ThreeWay(onto, commit, picked.parents[0] if picked.parents else None)
-    return _readable(*await merge_each(repository, [way]))
+    way = ThreeWayMerge(onto, commit, picked.parents[0] if picked.parents else None)
+    return _require_readable(*await merge_each(repository, [way]))
 
 
 async def commit_tree(
@@ -101,8 +136,8 @@ async def commit_tree(
     tree: Sha,
     parents: Sequence[Sha],
     message: str,
-    author: Person,
-    committer: Person | None = None,
+    author: GitIdentity,
+    committer: GitIdentity | None = None,
 ) -> Sha:
     """Write a commit. The same arguments give the same id, anywhere."""
     head = [
@@ -111,43 +146,52 @@ async def commit_tree(
         f"author {_signature(author)}",
         f"committer {_signature(committer or author)}",
     ]
-    content = lines(head) + encode("\n" + message.replace("\0", "").rstrip("\n") + "\n")
+    content = encode_lines(head) + encode("\n" + message.replace("\0", "").rstrip("\n") + "\n")
     return (
         await repository.run("hash-object", "-t", "commit", "-w", "--stdin", stdin=content)
     ).text
 
 
-def _signature(person: Person) -> str:
+def _signature(person: GitIdentity) -> str:
     name, email = (_NOT_IN_NAMES.sub("", each).strip() for each in (person.name, person.email))
     zone = person.when.strftime("%z")[:5] or "+0000"
     return f"{name or 'unknown'} <{email}> {max(int(person.when.timestamp()), 0)} {zone}"
 
 
-def _readable(result: Merged | Conflict | Unreadable) -> Merged | Conflict:
+def _require_readable(
+    result: CleanMerge | MergeConflict | Unreadable,
+) -> CleanMerge | MergeConflict:
     if isinstance(result, Unreadable):
-        raise MissingObject(result.object_id)
+        raise MissingGitObject(result.object_id)
     return result
 
 
 async def _merge_trees(
-    repository: Repository, requests: Sequence[str], setup: Setup
-) -> list[Merged | Conflict | Unreadable]:
-    results: list[Merged | Conflict | Unreadable] = []
+    repository: Repository, requests: Sequence[str], setup: RunOptions
+) -> list[CleanMerge | MergeConflict | Unreadable]:
+    results: list[CleanMerge | MergeConflict | Unreadable] = []
     while rest := requests[len(results) :]:
-        result = await repository.attempt(
-            "merge-tree", "--stdin", "--name-only", "--no-messages", stdin=lines(rest), setup=setup
+        result = await repository.try_run(
+            "merge-tree",
+            "--stdin",
+            "--name-only",
+            "--no-messages",
+            stdin=encode_lines(rest),
+            setup=setup,
         )
         for clean, tree, files in output.merges(result.data):
-            results.append(Merged(tree) if clean else Conflict(files, tree))
+            results.append(CleanMerge(tree) if clean else MergeConflict(files, tree))
         if result.status or not result.data:
             # Git stops at the first merge that lacks a blob. The others can still be made.
-            if not (gap := _UNREADABLE.search(result.complaint)):
+            if not (gap := _UNREADABLE.search(result.stderr)):
                 raise result.failure()
             results.append(Unreadable(gap[1]))
     return results
 
 
-async def _fetch_contested(repository: Repository, ways: Sequence[ThreeWay]) -> None:
+async def _fetch_changed_on_both_sides(
+    repository: Repository, ways: Sequence[ThreeWayMerge]
+) -> None:
     """Fetch the three versions of each file that both sides changed."""
     if repository.remote is None:
         return
@@ -156,13 +200,17 @@ async def _fetch_contested(repository: Repository, ways: Sequence[ThreeWay]) -> 
     entries = await repository.entries([(ours, file.path) for ours, file in files])
     wanted = set()
     for (_, file), ours in zip(files, entries, strict=True):
-        if ours and ours.mode != SUBMODULE and ours.object_id not in (file.old_blob, file.new_blob):
+        if (
+            ours
+            and ours.mode != SUBMODULE_MODE
+            and ours.object_id not in (file.old_blob, file.new_blob)
+        ):
             wanted |= {ours.object_id, *blobs_of([file])}
     await repository.fetch_blobs(wanted)
 
 
-async def _fetch_more(
-    repository: Repository, ways: Sequence[ThreeWay], gaps: Sequence[Unreadable]
+async def _fetch_for_renames(
+    repository: Repository, ways: Sequence[ThreeWayMerge], gaps: Sequence[Unreadable]
 ) -> bool:
     """Fetch all that following renames can read. False if that fills none of the gaps."""
     if repository.remote is None or not gaps:
@@ -173,6 +221,6 @@ async def _fetch_more(
     wanted = set(lacked)
     for ours, theirs in zip(changes[::2], changes[1::2], strict=True):
         contested = {file.path for file in ours} & {file.path for file in theirs}
-        wanted |= moved_blobs(ours) | moved_blobs(theirs)
+        wanted |= rename_candidates(ours) | rename_candidates(theirs)
         wanted |= blobs_of(file for file in (*ours, *theirs) if file.path in contested)
     return bool(lacked - await repository.fetch_blobs(wanted))

@@ -12,52 +12,62 @@ from weakref import WeakValueDictionary
 
 from bot.clock import Clock
 from bot.effects import Effects
-from bot.git.errors import Damaged
-from bot.git.remote import PARTIAL, Discard, Pause, Remote, TokenSource
-from bot.git.repository import Repository, create
-from bot.git.runner import PLAIN, SECONDS, Git, Output, Setup
+from bot.git.errors import DamagedRepository
+from bot.git.remote import PARTIAL_CLONE_CONFIG, DiscardToken, PauseBeforeRetry, Remote, TokenSource
+from bot.git.repository import Repository, init_bare
+from bot.git.runner import DEFAULT_OPTIONS, TIMEOUT_SECONDS, Git, GitResult, RunOptions
 from rules.keys import RepoId
 
-_MOST_PACKS = 50
+_MAX_PACKS = 50
 _LOCK_POLL_SECONDS = 0.05
-_TIDYING = Setup({**PARTIAL, "gc.pruneExpire": "1.day.ago", "pack.threads": "1"})
+_GC_OPTIONS = RunOptions(
+    {**PARTIAL_CLONE_CONFIG, "gc.pruneExpire": "1.day.ago", "pack.threads": "1"}
+)
 
-_Birth = tuple[int, int] | None
-_relied_on: ContextVar[dict[Path, _Birth]] = ContextVar("relied_on")
+_Generation = tuple[int, int] | None
+_generations_used: ContextVar[dict[Path, _Generation]] = ContextVar("relied_on")
 
 
 @contextmanager
-def one_job() -> Iterator[None]:
-    """Inside, a mirror that starts afresh between two uses raises `Damaged`.
+def detect_wiped_mirrors() -> Iterator[None]:
+    """Inside, a mirror that starts afresh between two uses raises `DamagedRepository`.
 
     What the job has fetched is gone then, and it would take that for absent or withheld.
     """
-    token = _relied_on.set({})
+    token = _generations_used.set({})
     try:
         yield
     finally:
-        _relied_on.reset(token)
+        _generations_used.reset(token)
 
 
 class Mirror(Repository):
     """Made on first use, and again after it was wiped or found damaged."""
 
-    async def attempt(
-        self, *arguments: str, stdin: bytes = b"", setup: Setup = PLAIN, seconds: float = SECONDS
-    ) -> Output:
+    async def try_run(
+        self,
+        *arguments: str,
+        stdin: bytes = b"",
+        setup: RunOptions = DEFAULT_OPTIONS,
+        seconds: float = TIMEOUT_SECONDS,
+    ) -> GitResult:
         if not self.path.exists():
             self._create()
-        birth = self._birth()
+        generation = self._generation()
         try:
-            result = await super().attempt(*arguments, stdin=stdin, setup=setup, seconds=seconds)
-        except Damaged:
+            result = await super().try_run(*arguments, stdin=stdin, setup=setup, seconds=seconds)
+        except DamagedRepository:
             await self.discard()
             raise
-        if not _relied_on.get({}).setdefault(self.path, birth) == birth == self._birth():
-            raise Damaged(f"the mirror {self.path.name} was wiped while it was in use")
+        if (
+            not _generations_used.get({}).setdefault(self.path, generation)
+            == generation
+            == self._generation()
+        ):
+            raise DamagedRepository(f"the mirror {self.path.name} was wiped while it was in use")
         return result
 
-    def _birth(self) -> _Birth:
+    def _generation(self) -> _Generation:
         """Tells it from one that was made later in the same place, by any process."""
         try:
             found = (self.path / "HEAD").stat()
@@ -70,7 +80,7 @@ class Mirror(Repository):
         self.path.parent.mkdir(parents=True, exist_ok=True)
         fresh = Path(mkdtemp(dir=self.path.parent, prefix="new-"))
         try:
-            create(fresh)
+            init_bare(fresh)
             with suppress(OSError):  # Another process was first.
                 fresh.rename(self.path)
         finally:
@@ -84,17 +94,17 @@ class Mirror(Repository):
         await asyncio.to_thread(shutil.rmtree, aside, ignore_errors=True)
 
     @asynccontextmanager
-    async def exclusively(self) -> AsyncIterator[None]:
+    async def fetch_lock(self) -> AsyncIterator[None]:
         """Also keeps out replicas that share the disk. A lock of git's met inside is stale."""
-        async with super().exclusively():
+        async with super().fetch_lock():
             self.path.parent.mkdir(parents=True, exist_ok=True)
             with self.path.with_suffix(".lock").open("w") as lock:
                 while not _try_lock(lock.fileno()):
                     await self.git.clock.sleep(_LOCK_POLL_SECONDS)
                 yield
                 # Every fetch adds a pack, and every pack slows every lookup.
-                if len(list(self.path.glob("objects/pack/*.pack"))) > _MOST_PACKS:
-                    await self.attempt("gc", "--quiet", setup=_TIDYING)
+                if len(list(self.path.glob("objects/pack/*.pack"))) > _MAX_PACKS:
+                    await self.try_run("gc", "--quiet", setup=_GC_OPTIONS)
 
 
 def _try_lock(descriptor: int) -> bool:
@@ -116,8 +126,8 @@ class Mirrors:
         repo: RepoId,
         url: str,
         token: TokenSource | None = None,
-        discard: Discard | None = None,
-        pause: Pause | None = None,
+        discard: DiscardToken | None = None,
+        pause: PauseBeforeRetry | None = None,
     ) -> Repository:
         """The mirror, which from now on fetches from `url`. Nothing is fetched yet."""
         mirror = self._mirror(repo)

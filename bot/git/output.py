@@ -18,7 +18,7 @@ from rules.presence.edits import UNTERMINATED, Edit, Edits
 Arguments = ParamSpec("Arguments")
 Parsed = TypeVar("Parsed")
 
-_PYTHONS_OWN = ("punycode", "idna", "unicode-escape", "raw-unicode-escape")
+_PYTHON_ONLY_CODECS = ("punycode", "idna", "unicode-escape", "raw-unicode-escape")
 """Codecs that git does not know. Some take quadratic time."""
 _SHA = re.compile(r"[0-9a-f]{40}")
 _NO_FILE = "000000"
@@ -34,7 +34,7 @@ _EPOCH = datetime.fromtimestamp(0, UTC)
 
 
 @dataclass(frozen=True, slots=True)
-class Person:
+class GitIdentity:
     name: str
     email: str
     when: datetime
@@ -45,8 +45,8 @@ class Commit:
     sha: Sha
     tree: Sha
     parents: tuple[Sha, ...]
-    author: Person
-    committer: Person
+    author: GitIdentity
+    committer: GitIdentity
     message: str
 
     @property
@@ -164,7 +164,7 @@ def commit(sha: Sha, data: bytes) -> Commit:
     def text(value: bytes) -> str:
         try:
             codec = codecs.lookup(fields[b"encoding"][0].decode()).name
-            return decode(value) if codec in _PYTHONS_OWN else value.decode(codec)
+            return decode(value) if codec in _PYTHON_ONLY_CODECS else value.decode(codec)
         except (LookupError, ValueError):
             return decode(value)
 
@@ -172,13 +172,13 @@ def commit(sha: Sha, data: bytes) -> Commit:
         sha,
         _sha(decode(fields[b"tree"][0])),
         tuple(_sha(decode(each)) for each in fields.get(b"parent", ())),
-        _person(text(fields.get(b"author", [b""])[0])),
-        _person(text(fields.get(b"committer", [b""])[0])),
+        _identity(text(fields.get(b"author", [b""])[0])),
+        _identity(text(fields.get(b"committer", [b""])[0])),
         text(message),
     )
 
 
-def _person(line: str) -> Person:
+def _identity(line: str) -> GitIdentity:
     name, _, rest = line.partition("<")
     email, _, date = rest.rpartition(">")
     try:
@@ -187,7 +187,7 @@ def _person(line: str) -> Person:
         when = (_EPOCH + timedelta(seconds=int(seconds))).astimezone(timezone(offset))
     except (ValueError, OverflowError):
         when = _EPOCH  # Old histories hold dates that git itself shows as 1970.
-    return Person(name.strip(), email, when)
+    return GitIdentity(name.strip(), email, when)
 
 
 def _raw_records(data: bytes) -> Iterator[re.Match[str]]:
@@ -263,11 +263,13 @@ def _edits(body: bytes) -> Edits:
         found.append(Edit(int(old) - bool(minus), int(new) - bool(plus), minus, plus))
     if found:
         last = found[-1]
-        found[-1] = last._replace(removed=_marked(last.removed), added=_marked(last.added))
+        found[-1] = last._replace(
+            removed=_mark_unterminated(last.removed), added=_mark_unterminated(last.added)
+        )
     return tuple(found)
 
 
-def _marked(lines: tuple[bytes, ...]) -> tuple[bytes, ...]:
+def _mark_unterminated(lines: tuple[bytes, ...]) -> tuple[bytes, ...]:
     if lines and lines[-1].endswith(_NO_NEWLINE):
         return (*lines[:-1], lines[-1].removesuffix(_NO_NEWLINE) + UNTERMINATED)
     return lines

@@ -6,15 +6,18 @@ from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass, field
 from itertools import count
 
-from bot.git.runner import Output, Setup
+from bot.git.runner import GitResult, RunOptions
 
 TokenSource = Callable[[], Awaitable[str | None]]
-Discard = Callable[[str], bool]
+DiscardToken = Callable[[str], bool]
 """Told of a token that the remote refused. True if another can be had."""
-Pause = Callable[[int], Awaitable[bool]]
+PauseBeforeRetry = Callable[[int], Awaitable[bool]]
 """Waits after so many 403s in a row. True if it is worth trying again."""
 
-PARTIAL = {"remote.origin.promisor": "true", "remote.origin.partialCloneFilter": "blob:none"}
+PARTIAL_CLONE_CONFIG = {
+    "remote.origin.promisor": "true",
+    "remote.origin.partialCloneFilter": "blob:none",
+}
 """Given only to the commands that need it. The others know of no remote, so no git version can
 make them fetch a missing blob on its own."""
 
@@ -31,28 +34,28 @@ class Remote:
     url: str = field(repr=False)
     token: TokenSource | None = None
     """Asked before each use, as tokens expire."""
-    discard: Discard | None = None
+    discard: DiscardToken | None = None
     as_user: bool = False
     """Sign in as the user's own git would."""
-    pause: Pause | None = None
+    pause: PauseBeforeRetry | None = None
 
-    async def reach(
-        self, run: Callable[[Setup], Awaitable[Output]], config: Mapping[str, str]
-    ) -> Output:
+    async def run_remote(
+        self, run: Callable[[RunOptions], Awaitable[GitResult]], config: Mapping[str, str]
+    ) -> GitResult:
         """Run git signed in. A refusal that may pass is tried again, as nothing was done."""
         for refusals in count(1):
             result = await self._signed_in(run, config)
-            forbidden = result.status and _FORBIDDEN.search(result.complaint)
+            forbidden = result.status and _FORBIDDEN.search(result.stderr)
             if not (forbidden and self.pause and await self.pause(refusals)):
                 break
         return result
 
     async def _signed_in(
-        self, run: Callable[[Setup], Awaitable[Output]], config: Mapping[str, str]
-    ) -> Output:
+        self, run: Callable[[RunOptions], Awaitable[GitResult]], config: Mapping[str, str]
+    ) -> GitResult:
         token = await self._token()
         result = await run(self._setup(config, token))
-        refused = result.status and _NOT_SIGNED_IN.search(result.complaint)
+        refused = result.status and _NOT_SIGNED_IN.search(result.stderr)
         if refused and token and self.discard and self.discard(token):
             return await run(self._setup(config, await self._token()))
         return result
@@ -60,7 +63,7 @@ class Remote:
     async def _token(self) -> str | None:
         return await self.token() if self.token else None
 
-    def _setup(self, config: Mapping[str, str], token: str | None) -> Setup:
+    def _setup(self, config: Mapping[str, str], token: str | None) -> RunOptions:
         """Makes it known to one run as `origin`."""
         settings = {
             "remote.origin.url": self.url,
@@ -71,7 +74,7 @@ class Remote:
             **config,
         }
         if not token:
-            return Setup(settings, as_user=self.as_user)
+            return RunOptions(settings, as_user=self.as_user)
         basic = b64encode(f"x-access-token:{token}".encode()).decode()
         settings["http.extraHeader"] = f"Authorization: Basic {basic}"
-        return Setup(settings, secrets=(token, basic), as_user=self.as_user)
+        return RunOptions(settings, secrets=(token, basic), as_user=self.as_user)

@@ -8,19 +8,19 @@ from pathlib import Path
 from typing import TypeVar
 
 from bot.git import output
-from bot.git.errors import Damaged, GitError, MissingObject, RemoteError
+from bot.git.errors import DamagedRepository, GitError, MissingGitObject, RemoteError
 from bot.git.output import Commit, is_sha
-from bot.git.remote import PARTIAL, Remote
-from bot.git.runner import PLAIN, SECONDS, Git, Output, Setup, encode
+from bot.git.remote import PARTIAL_CLONE_CONFIG, Remote
+from bot.git.runner import DEFAULT_OPTIONS, TIMEOUT_SECONDS, Git, GitResult, RunOptions, encode
 from rules.content import TooLarge, TreeEntry, Unreadable
 from rules.keys import Sha
 
 Result = TypeVar("Result")
 
-BRANCHES = "+refs/heads/*:refs/heads/*"
-PULLS = "+refs/pull/*/head:refs/pull/*/head"
+BRANCHES_REFSPEC = "+refs/heads/*:refs/heads/*"
+PULLS_REFSPEC = "+refs/pull/*/head:refs/pull/*/head"
 EMPTY_TREE = "4b825dc642cb6eb9a060e54bf8d69288fbee4904"
-SUBMODULE = "160000"
+SUBMODULE_MODE = "160000"
 
 _FETCH_SECONDS = 3600.0
 _FETCH = ("--quiet", "--no-tags", "--no-write-fetch-head", "--recurse-submodules=no", "--stdin")
@@ -35,7 +35,7 @@ _DAMAGE = re.compile(
 )
 
 
-def create(path: Path) -> None:
+def init_bare(path: Path) -> None:
     """An empty bare repository."""
     for folder in ("objects/info", "objects/pack", "refs"):
         (path / folder).mkdir(parents=True, exist_ok=True)
@@ -43,7 +43,7 @@ def create(path: Path) -> None:
     (path / "HEAD").write_text("ref: refs/nothing\n")
 
 
-def lines(items: Iterable[str]) -> bytes:
+def encode_lines(items: Iterable[str]) -> bytes:
     return encode("".join(f"{item}\n" for item in items))
 
 
@@ -55,11 +55,11 @@ def _as_commit(revision: str) -> str:
     return revision if revision.startswith(":/") else f"{revision}^{{commit}}"
 
 
-async def mending(work: Callable[[], Awaitable[Result]]) -> Result:
+async def retry_if_damaged(work: Callable[[], Awaitable[Result]]) -> Result:
     """Do the work, and once more if it met a damaged mirror, which has started afresh since."""
     try:
         return await work()
-    except Damaged:
+    except DamagedRepository:
         return await work()
 
 
@@ -72,17 +72,23 @@ class Repository:
         self.remote = remote
         self._fetching = asyncio.Lock()
 
-    async def attempt(
-        self, *arguments: str, stdin: bytes = b"", setup: Setup = PLAIN, seconds: float = SECONDS
-    ) -> Output:
+    async def try_run(
+        self,
+        *arguments: str,
+        stdin: bytes = b"",
+        setup: RunOptions = DEFAULT_OPTIONS,
+        seconds: float = TIMEOUT_SECONDS,
+    ) -> GitResult:
         """Run git here. Only damage raises; the caller reads the exit status."""
         result = await self.git.run(self.path, arguments, stdin, setup, seconds)
-        if _DAMAGE.search(result.complaint):
-            raise result.failure(Damaged)
+        if _DAMAGE.search(result.stderr):
+            raise result.failure(DamagedRepository)
         return result
 
-    async def run(self, *arguments: str, stdin: bytes = b"", setup: Setup = PLAIN) -> Output:
-        result = await self.attempt(*arguments, stdin=stdin, setup=setup)
+    async def run(
+        self, *arguments: str, stdin: bytes = b"", setup: RunOptions = DEFAULT_OPTIONS
+    ) -> GitResult:
+        result = await self.try_run(*arguments, stdin=stdin, setup=setup)
         if result.status:
             raise result.failure()
         return result
@@ -92,7 +98,7 @@ class Repository:
         form = "--format=%(objectname)%09%(refname)"
         return output.refs((await self.run("for-each-ref", form, "--", prefix)).data)
 
-    def shallow_ends(self) -> set[Sha]:
+    def shallow_commits(self) -> set[Sha]:
         """The commits whose parents a shallow clone left out."""
         file = self.path / "shallow"
         return set(file.read_text().split()) if file.exists() else set()
@@ -100,7 +106,7 @@ class Repository:
     async def resolve(self, revisions: Sequence[str]) -> list[Sha | None]:
         """The commit that each names here; None if none, or several. Any text is safe."""
         names = map(_as_commit, revisions)
-        result = await self.attempt("cat-file", "--batch-check", stdin=lines(names))
+        result = await self.try_run("cat-file", "--batch-check", stdin=encode_lines(names))
         if not result.status:
             return [each and each[0] for each in output.headers(result.data)]
         # Some forms, such as `main@{upstream}`, end git when they name nothing.
@@ -112,7 +118,7 @@ class Repository:
         """False too when either is missing."""
         if await self.fetch_commits([commit, of]):
             return False
-        result = await self.attempt("merge-base", "--is-ancestor", commit, of)
+        result = await self.try_run("merge-base", "--is-ancestor", commit, of)
         if result.status > 1:
             raise result.failure()
         return result.status == 0
@@ -162,7 +168,9 @@ class Repository:
         if not (wanted := sorted(filter(is_sha, set(shas)))):
             return {}
         found = output.headers(
-            (await self.run("cat-file", "--batch-check", "--buffer", stdin=lines(wanted))).data
+            (
+                await self.run("cat-file", "--batch-check", "--buffer", stdin=encode_lines(wanted))
+            ).data
         )
         return {each[0]: each[2] for each in found if each and each[1] == kind}
 
@@ -171,7 +179,7 @@ class Repository:
         found = []
         for sha, each in zip(shas, await self._contents(shas), strict=True):
             if each is None:
-                raise MissingObject(sha)
+                raise MissingGitObject(sha)
             found.append(each[1])
         return found
 
@@ -186,7 +194,7 @@ class Repository:
     async def remote_refs(self, *patterns: str) -> dict[str, Sha]:
         """What the remote's refs are right now. A pattern is a full name, or ends in `*`."""
         heads = ["--heads"] * all(each.startswith("refs/heads/") for each in patterns or [""])
-        result = await self.reach("ls-remote", "--refs", *heads, "--", "origin", *patterns)
+        result = await self.run_remote("ls-remote", "--refs", *heads, "--", "origin", *patterns)
         if result.status:
             raise result.failure(RemoteError)
         # Git also matches a pattern against the ends of names.
@@ -198,31 +206,33 @@ class Repository:
         """Make the local refs equal the remote's: its branches, unless others are named."""
 
         async def fetch() -> None:
-            async with self.exclusively():
-                await self._fetch(refspecs or [BRANCHES], (), {})
+            async with self.fetch_lock():
+                await self._fetch(refspecs or [BRANCHES_REFSPEC], (), {})
 
-        await mending(fetch)
+        await retry_if_damaged(fetch)
 
     async def fetch_branches(self) -> dict[str, Sha]:
         """Each branch's tip by its bare name, from a fetch that starts after this call."""
 
         async def fetch() -> dict[str, Sha]:
-            async with self.exclusively():
-                await self._fetch([BRANCHES], (), {})
+            async with self.fetch_lock():
+                await self._fetch([BRANCHES_REFSPEC], (), {})
                 return await self.refs("refs/heads/")
 
-        found = await mending(fetch)
+        found = await retry_if_damaged(fetch)
         return {name.removeprefix("refs/heads/"): sha for name, sha in found.items()}
 
     async def fetch_commits(self, shas: Iterable[Sha]) -> set[Sha]:
         """Get the commits that are not here yet. Returns those that cannot be had."""
         wanted = set(shas)
         # The branches come too: they tell the remote what need not be sent next time.
-        return await mending(lambda: self._fetch_missing(wanted, "commit", [BRANCHES], {}))
+        return await retry_if_damaged(
+            lambda: self._fetch_missing(wanted, "commit", [BRANCHES_REFSPEC], {})
+        )
 
     async def require_commits(self, shas: Iterable[Sha]) -> None:
         if missing := await self.fetch_commits(shas):
-            raise MissingObject(min(missing))
+            raise MissingGitObject(min(missing))
 
     async def fetch_blobs(self, shas: Iterable[Sha]) -> set[Sha]:
         """Get the blobs that are not here yet, in one request. Returns those that cannot be had."""
@@ -238,7 +248,7 @@ class Repository:
         missing = await lacking(wanted)
         if not missing or self.remote is None:
             return missing
-        async with self.exclusively():
+        async with self.fetch_lock():
             # Whoever held the lock may have fetched them.
             if missing := await lacking(missing):
                 await self._fetch(refspecs, filter(is_sha, missing), config)
@@ -249,36 +259,36 @@ class Repository:
     ) -> None:
         wanted = set(shas)
         while refspecs or wanted:
-            result = await self.reach(
+            result = await self.run_remote(
                 "fetch",
                 *_FETCH,
                 *["--prune"] * bool(refspecs),
                 "--filter=blob:none",
                 "origin",
-                stdin=lines([*refspecs, *sorted(wanted)]),
-                config={**PARTIAL, **config},
+                stdin=encode_lines([*refspecs, *sorted(wanted)]),
+                config={**PARTIAL_CLONE_CONFIG, **config},
             )
             if not result.status:
                 return
-            refused = wanted.intersection(_NOT_THERE.findall(result.complaint))
+            refused = wanted.intersection(_NOT_THERE.findall(result.stderr))
             if not refused:
                 raise result.failure(RemoteError)
             wanted -= refused
 
-    async def reach(
+    async def run_remote(
         self, *arguments: str, stdin: bytes = b"", config: Mapping[str, str] | None = None
-    ) -> Output:
+    ) -> GitResult:
         """Like `attempt`, with the remote known as `origin`."""
         if self.remote is None:
             raise GitError(f"git {arguments[0]} needs a remote, and this repository has none")
-        seconds = _FETCH_SECONDS if arguments[0] == "fetch" else SECONDS
-        return await self.remote.reach(
-            lambda setup: self.attempt(*arguments, stdin=stdin, setup=setup, seconds=seconds),
+        seconds = _FETCH_SECONDS if arguments[0] == "fetch" else TIMEOUT_SECONDS
+        return await self.remote.run_remote(
+            lambda setup: self.try_run(*arguments, stdin=stdin, setup=setup, seconds=seconds),
             config or {},
         )
 
     @asynccontextmanager
-    async def exclusively(self) -> AsyncIterator[None]:
+    async def fetch_lock(self) -> AsyncIterator[None]:
         """Held while fetching. Reading needs no lock, as git only ever adds objects."""
         async with self._fetching:
             yield

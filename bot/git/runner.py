@@ -15,17 +15,17 @@ from typing import BinaryIO, TypeVar
 
 from bot.clock import Clock
 from bot.effects import Effect, Effects
-from bot.git.errors import GitError, GitMissing, TimedOut
+from bot.git.errors import GitError, GitMissing, GitTimeout
 from bot.git.processes import communicate
 
 Result = TypeVar("Result")
-Ask = Callable[[bytes], Awaitable[bytes | None]]
+SendRequest = Callable[[bytes], Awaitable[bytes | None]]
 """Sends whole lines to a running git, and returns its reply. None once it has ended."""
 
 OLDEST_GIT = (2, 39)
-SECONDS = 600.0
-_MOST_PROCESSES = 16
-_OVER = b"\nover\n"
+TIMEOUT_SECONDS = 600.0
+_MAX_PROCESSES = 16
+_END_MARKER = b"\nover\n"
 _INSTALL = "Install git {}.{} or newer, and put it on PATH.".format(*OLDEST_GIT)
 
 # What git needs to start and to reach a remote. Some hosts install it under their own prefix.
@@ -80,7 +80,7 @@ def without_credentials(text: str) -> str:
 
 
 @dataclass(frozen=True, slots=True)
-class Setup:
+class RunOptions:
     """What one run needs beyond its arguments. Nothing here shows in a process list."""
 
     config: Mapping[str, str] = field(default_factory=dict, repr=False)
@@ -91,38 +91,38 @@ class Setup:
     folder: Path = Path("/")
 
 
-PLAIN = Setup()
+DEFAULT_OPTIONS = RunOptions()
 
 
 @dataclass(frozen=True, slots=True)
-class Output:
+class GitResult:
     command: str
     status: int
     data: bytes
-    complaint: str
+    stderr: str
 
     @property
     def text(self) -> str:
         return decode(self.data).removesuffix("\n")
 
     def failure(self, kind: type[GitError] = GitError) -> GitError:
-        return kind(f"git {self.command} failed: {self.complaint[-2000:] or self.status}")
+        return kind(f"git {self.command} failed: {self.stderr[-2000:] or self.status}")
 
 
 class Git:
     def __init__(self, clock: Clock | None = None, effects: Effects | None = None) -> None:
         self.clock = clock or Clock()
         self._effects = effects or Effects()
-        self._slots = asyncio.Semaphore(_MOST_PROCESSES)
+        self._slots = asyncio.Semaphore(_MAX_PROCESSES)
 
     async def run(
         self,
         directory: Path | None,
         arguments: Sequence[str],
         stdin: bytes = b"",
-        setup: Setup = PLAIN,
-        seconds: float = SECONDS,
-    ) -> Output:
+        setup: RunOptions = DEFAULT_OPTIONS,
+        seconds: float = TIMEOUT_SECONDS,
+    ) -> GitResult:
         """Run git on the git directory, whatever its exit status.
 
         Users' text belongs on `stdin`, or in `arguments` after `--end-of-options`.
@@ -133,15 +133,15 @@ class Git:
             process = _start(arguments, _environment(directory, setup), setup.folder)
             talk = communicate(process, stdin)
             data, errors = await self._finish(process, talk, command, seconds)
-        complaint = without_credentials(errors.decode(errors="replace").strip())
+        stderr = without_credentials(errors.decode(errors="replace").strip())
         for secret in setup.secrets:
-            complaint = complaint.replace(secret, "***")
-        return Output(command, process.returncode, data, complaint)
+            stderr = stderr.replace(secret, "***")
+        return GitResult(command, process.returncode, data, stderr)
 
     @asynccontextmanager
-    async def dialogue(
-        self, directory: Path, arguments: Sequence[str], setup: Setup
-    ) -> AsyncIterator[Ask]:
+    async def batch_process(
+        self, directory: Path, arguments: Sequence[str], setup: RunOptions
+    ) -> AsyncIterator[SendRequest]:
         """One process for many requests, so that its caches stay warm.
 
         The command must echo a line that it does not understand, as `diff-tree --stdin` does.
@@ -153,15 +153,15 @@ class Git:
             if requests.is_closing():
                 return None
             # Sent at once, so that git has its next task while the last reply is being used.
-            requests.write(request + _OVER)
+            requests.write(request + _END_MARKER)
             async with turn:
                 with suppress(asyncio.IncompleteReadError):
-                    return (await replies.readuntil(_OVER)).removesuffix(_OVER)
+                    return (await replies.readuntil(_END_MARKER)).removesuffix(_END_MARKER)
             return None
 
         async def ask(request: bytes) -> bytes | None:
             async with self._effects.performing(Effect("git", command, writes=False)), self._slots:
-                return await self._finish(process, exchange(request), command, SECONDS)
+                return await self._finish(process, exchange(request), command, TIMEOUT_SECONDS)
 
         async with _wide_pipe() as (replies, inlet):
             with inlet:
@@ -177,7 +177,7 @@ class Git:
                 yield ask
             finally:
                 requests.close()
-                await self._finish(process, ending, command, SECONDS)
+                await self._finish(process, ending, command, TIMEOUT_SECONDS)
 
     async def check_version(self) -> None:
         """Raises `GitMissing`, with the cure, unless a recent enough git is installed."""
@@ -197,7 +197,7 @@ class Git:
         talk.add_done_callback(lambda _: done.set())
         try:
             if not await self.clock.wait(done, seconds):
-                raise TimedOut(f"git {command} took more than {seconds:g} seconds")
+                raise GitTimeout(f"git {command} took more than {seconds:g} seconds")
             return talk.result()
         finally:
             if not talk.done():
@@ -241,7 +241,7 @@ def _start(
         raise GitMissing(f"git was not found. {_INSTALL}") from None
 
 
-def _environment(directory: Path | None, setup: Setup) -> dict[str, str]:
+def _environment(directory: Path | None, setup: RunOptions) -> dict[str, str]:
     if setup.as_user:
         found = {name: os.environ[name] for name in os.environ if not _REDIRECTING.fullmatch(name)}
     else:

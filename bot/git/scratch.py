@@ -10,14 +10,14 @@ from itertools import accumulate
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from bot.git.runner import Setup
+from bot.git.runner import RunOptions
 from rules.keys import Sha
 
 _NOBODY = "merge-train <> 0 +0000"
 _PACKED_TYPES = {b"commit": 1, b"tree": 2}
 
 
-class Scratch:
+class ScratchObjects:
     def __init__(self) -> None:
         self._objects: dict[bytes, bytes] = {}
         """Each as a pack holds it, by its binary id."""
@@ -42,14 +42,16 @@ class Scratch:
         return name.hex()
 
     @asynccontextmanager
-    async def visible(self, config: Mapping[str, str] | None = None) -> AsyncIterator[Setup]:
+    async def as_alternate(
+        self, config: Mapping[str, str] | None = None
+    ) -> AsyncIterator[RunOptions]:
         """A setup under which git can read these objects. The repository never holds them."""
         if not self._objects:
-            yield Setup(config or {})
+            yield RunOptions(config or {})
             return
         with TemporaryDirectory(prefix="merge-train-") as folder:
             await asyncio.to_thread(self.write, Path(folder))
-            yield Setup(config or {}, {"GIT_ALTERNATE_OBJECT_DIRECTORIES": folder})
+            yield RunOptions(config or {}, {"GIT_ALTERNATE_OBJECT_DIRECTORIES": folder})
 
     def write(self, folder: Path) -> None:
         """Add them to a folder of objects as one pack, as a file for each would cost far more."""

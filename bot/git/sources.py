@@ -15,19 +15,42 @@ from tempfile import TemporaryDirectory
 from bot.git.errors import NotARepository, RemoteError
 from bot.git.output import is_sha
 from bot.git.remote import Remote
-from bot.git.repository import BRANCHES, PULLS, Repository, create
-from bot.git.runner import Git, Setup
+from bot.git.repository import BRANCHES_REFSPEC, PULLS_REFSPEC, Repository, init_bare
+from bot.git.runner import Git, RunOptions, without_credentials
 from rules.keys import Sha
+
+_NAME = r"([\w.-]+/[\w.-]+?)(?:\.git)?/?"
+_OVER_HTTP = re.compile(rf"(https?://[^/\s]+)/{_NAME}")
+_OVER_SSH = re.compile(rf"(?:ssh://|[\w.-]+@)([\w.-]+)(?::\d+/|[:/]){_NAME}")
+
+
+def _in_clone(path: str) -> RunOptions:
+    return RunOptions({"safe.directory": "*"}, folder=Path(path).expanduser())
+
+
+async def find_web_url(git: Git, where: str) -> str | None:
+    """Such as `https://host/owner/name`, from the URL itself or from a clone's `origin`."""
+    address = where.strip()
+    if "://" not in address and not _OVER_SSH.fullmatch(address):
+        setup = _in_clone(address)
+        address = (await git.run(None, ["config", "--get", "remote.origin.url"], setup=setup)).text
+    address = without_credentials(address)
+    if found := _OVER_HTTP.fullmatch(address):
+        return f"{found[1]}/{found[2]}"
+    if found := _OVER_SSH.fullmatch(address):
+        return f"https://{found[1]}/{found[2]}"
+    return None
+
 
 _URL = re.compile(r"(https?|ssh|git|file)://|[\w.-]+@[\w.-]+:")
 _PULL = re.compile(r"refs/pull/([1-9][0-9]{0,9})/head")
-_TAGS = "+refs/tags/*:refs/tags/*"
+_TAGS_REFSPEC = "+refs/tags/*:refs/tags/*"
 # Only refs and settings are read there, so it does not matter who owns it.
 _ANY_OWNER = {"safe.directory": "*"}
 
 
 @dataclass(frozen=True, slots=True)
-class Source:
+class SourceRepository:
     repository: Repository
     """Has the source's objects and refs. Whatever is written to it goes when it is closed."""
     default_branch: str | None
@@ -46,7 +69,7 @@ class Source:
         return dict(sorted((int(name[1]), sha) for name, sha in found if name))
 
 
-class _Borrowing(Repository):
+class _BorrowedRepository(Repository):
     """A partial clone's remote may be out of reach. Then what it lacks is simply missing."""
 
     async def fetch_commits(self, shas: Iterable[Sha]) -> set[Sha]:
@@ -63,31 +86,31 @@ class _Borrowing(Repository):
 
 
 @asynccontextmanager
-async def open_source(git: Git, where: str) -> AsyncIterator[Source]:
+async def open_source(git: Git, where: str) -> AsyncIterator[SourceRepository]:
     with TemporaryDirectory(prefix="merge-train-") as folder:
-        create(Path(folder))
+        init_bare(Path(folder))
         if _URL.match(where):
             yield await _fetch(git, Path(folder), where)
         else:
             yield await _borrow(git, Path(folder), where)
 
 
-async def _fetch(git: Git, work: Path, url: str) -> Source:
+async def _fetch(git: Git, work: Path, url: str) -> SourceRepository:
     repository = Repository(git, work, Remote(url, as_user=True))
-    await repository.fetch_refs(BRANCHES, _TAGS, PULLS)
-    listed = await repository.reach("ls-remote", "--symref", "origin", "HEAD")
+    await repository.fetch_refs(BRANCHES_REFSPEC, _TAGS_REFSPEC, PULLS_REFSPEC)
+    listed = await repository.run_remote("ls-remote", "--symref", "origin", "HEAD")
     names = re.findall(r"^ref: refs/heads/(\S+)\tHEAD$", listed.text, re.MULTILINE)
-    default = await _first(repository, [*names, "main", "master"])
+    default = await _first_existing(repository, [*names, "main", "master"])
     if default:
         await repository.run("symbolic-ref", "HEAD", f"refs/heads/{default}")
-    return Source(repository, default, repository)
+    return SourceRepository(repository, default, repository)
 
 
-async def _borrow(git: Git, work: Path, where: str) -> Source:
+async def _borrow(git: Git, work: Path, where: str) -> SourceRepository:
     path = _folder(where)
     query = ["--absolute-git-dir", "--is-bare-repository", "--show-object-format"]
     query += ["--path-format=absolute", "--git-common-dir"]
-    found = await git.run(None, ["rev-parse", *query], setup=Setup(_ANY_OWNER, folder=path))
+    found = await git.run(None, ["rev-parse", *query], setup=RunOptions(_ANY_OWNER, folder=path))
     if found.status or len(facts := os.fsdecode(found.data).split("\n")[:-1]) != 4:
         raise NotARepository("is not a git repository")
     own, bare, hashes, common = facts
@@ -95,14 +118,16 @@ async def _borrow(git: Git, work: Path, where: str) -> Source:
         raise NotARepository(f"uses {hashes} object ids, which GitHub does not")
     origin = Repository(git, Path(own))
     (work / "objects/info/alternates").write_bytes(os.fsencode(f"{common}/objects\n"))
-    refs = await origin.attempt("for-each-ref", "--format=%(objectname) %(refname)")
+    refs = await origin.try_run("for-each-ref", "--format=%(objectname) %(refname)")
     (work / "packed-refs").write_bytes(refs.data)
     with suppress(FileNotFoundError):
         copyfile(Path(common, "shallow"), work / "shallow")
     # In a work tree, HEAD is merely what someone has checked out.
     usual = ["HEAD", "main", "master"] if bare == "true" else ["main", "master", "HEAD"]
-    default = await _first(origin, ["origin/HEAD", *usual])
-    return Source(_Borrowing(git, work, await _promisor(origin)), default, origin)
+    default = await _first_existing(origin, ["origin/HEAD", *usual])
+    return SourceRepository(
+        _BorrowedRepository(git, work, await _promisor(origin)), default, origin
+    )
 
 
 def _folder(where: str) -> Path:
@@ -115,14 +140,14 @@ def _folder(where: str) -> Path:
     raise NotARepository("is not a folder that can be read")
 
 
-async def _first(repository: Repository, names: Sequence[str]) -> str | None:
+async def _first_existing(repository: Repository, names: Sequence[str]) -> str | None:
     found = await repository.resolve(names)
     return next((name for name, sha in zip(names, found, strict=True) if sha), None)
 
 
 async def _promisor(origin: Repository) -> Remote | None:
     """Where a partial clone gets the blobs that it lacks."""
-    listed = await origin.attempt("config", "-z", "--get-regexp", r"^remote\..*\.(url|promisor)$")
+    listed = await origin.try_run("config", "-z", "--get-regexp", r"^remote\..*\.(url|promisor)$")
     entries = os.fsdecode(listed.data).split("\0")
     settings = dict(entry.partition("\n")[::2] for entry in entries)
     for key, url in settings.items():

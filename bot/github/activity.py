@@ -5,27 +5,27 @@ from datetime import datetime
 from pydantic import AwareDatetime
 
 from bot.github import repositories
-from bot.github.api import expected
+from bot.github.api import expect_found
 from bot.github.client import RepoApi
 from bot.github.errors import GitHubError, RateLimited
-from bot.github.shapes import GHOST, Login, Shape
+from bot.github.models import GHOST, GitHubModel, Login
 from rules.heads import Push
 from rules.keys import Branch, Sha
 
 _LATEST = 100
 
 
-class _Activity(Shape):
+class _Activity(GitHubModel):
     before: Sha
     after: Sha
     timestamp: AwareDatetime
 
 
-class _Opened(Shape):
+class _Opened(GitHubModel):
     created_at: AwareDatetime
 
 
-class Event(Shape):
+class IssueEvent(GitHubModel):
     event: str
     actor: Login = GHOST
     created_at: AwareDatetime
@@ -51,18 +51,18 @@ def _commit(sha: Sha) -> Sha | None:
 
 
 async def opened_at(repo: RepoApi, number: int) -> datetime:
-    return (await expected(repo.api.get(repo.path("pulls", number), _Opened))).created_at
+    return (await expect_found(repo.api.get(repo.path("pulls", number), _Opened))).created_at
 
 
-async def closed_at(repo: RepoApi, number: int) -> tuple[datetime, ...]:
+async def close_times(repo: RepoApi, number: int) -> tuple[datetime, ...]:
     """Each time that it has been closed."""
     return tuple(it.created_at for it in await _events(repo, number) if it.event == "closed")
 
 
-async def events_since(repo: RepoApi, number: int, since: datetime) -> list[Event]:
+async def events_since(repo: RepoApi, number: int, since: datetime) -> list[IssueEvent]:
     """Those of that second, or later."""
     return [each for each in await _events(repo, number) if each.created_at >= since]
 
 
-async def _events(repo: RepoApi, number: int) -> list[Event]:
-    return await expected(repo.api.get_all(repo.path("issues", number, "events"), Event))
+async def _events(repo: RepoApi, number: int) -> list[IssueEvent]:
+    return await expect_found(repo.api.get_all(repo.path("issues", number, "events"), IssueEvent))

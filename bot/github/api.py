@@ -15,16 +15,16 @@ from yarl import URL
 
 from bot.github.errors import (
     Forbidden,
-    Malformed,
+    MalformedResponse,
     NotFound,
-    RefusedForNow,
+    TransientRefusal,
     Unavailable,
     error_for,
     reason_in,
 )
-from bot.github.etags import Tag
-from bot.github.pacing import Pacing
-from bot.github.transport import Query, Reply, Transport
+from bot.github.etags import ETag
+from bot.github.rate_limits import RateLimiter
+from bot.github.transport import ApiResponse, Query, Transport
 
 Value = TypeVar("Value")
 
@@ -41,7 +41,7 @@ _NAMES_WHAT_IS_MISSING = re.compile(
 
 
 class Credentials(ABC):
-    is_granted = False
+    is_installation = False
     """Whether GitHub makes its tokens."""
 
     @abstractmethod
@@ -55,7 +55,7 @@ class Credentials(ABC):
         """Wait after so many 403s to one request. False if it is not worth sending again."""
         return False
 
-    def lacks(self, permission: str) -> bool:
+    def lacks_permission(self, permission: str) -> bool:
         """Whether GitHub has said that the token is without this permission."""
         return False
 
@@ -74,7 +74,7 @@ class FixedToken(Credentials):
 class _Page:
     value: Any
     following: URL | None
-    etag: Tag | None
+    etag: ETag | None
     weight: int
 
 
@@ -85,7 +85,7 @@ class Api:
         self, transport: Transport, credentials: Credentials, write_spacing: float = 0.0
     ) -> None:
         self.credentials = credentials
-        self.pacing = Pacing(transport.clock, write_spacing)
+        self.rate_limiter = RateLimiter(transport.clock, write_spacing)
         self._transport = transport
         self._slots = asyncio.Semaphore(CONCURRENT_REQUESTS)
         self._cache: LRUCache[tuple[URL, Any], _Page] = LRUCache(
@@ -129,7 +129,7 @@ class Api:
     ) -> Value:
         """A write. It is sent once, unless repeating it is `safe`. `object` takes any reply."""
         reply = await self._request(method, self._transport.url(path), body, retry=safe)
-        return cast("Value", _parse(reply, reply.deciphered()[0], shape))
+        return cast("Value", _parse(reply, reply.data_and_next_link()[0], shape))
 
     async def query(self, document: str, shape: type[Value], **variables: object) -> Value:
         """Read from the GraphQL API, which reports its failures with status 200."""
@@ -157,14 +157,14 @@ class Api:
                 number = int(url.query.get("page", 1))
                 return replace(known, following=url.update_query(page=number + 1))
             return known
-        data, link = reply.deciphered()
+        data, link = reply.data_and_next_link()
         if key is not None and isinstance(data, dict):
             data = data.get(key)
         etag = reply.headers.get("etag")
         page = _Page(
             _parse(reply, data, shape),
             self._transport.follow(reply, url, link) if link else None,
-            Tag(etag, reply.asked_with, reply.content) if etag else None,
+            ETag(etag, reply.request_headers, reply.content) if etag else None,
             len(reply.content) + 4096,  # Even an empty page takes room.
         )
         if page.etag and page.weight <= CACHE_BYTES:
@@ -172,72 +172,74 @@ class Api:
         return page
 
     async def _request(
-        self, method: str, url: URL, body: Any = None, etag: Tag | None = None, *, retry: bool
-    ) -> Reply:
+        self, method: str, url: URL, body: Any = None, etag: ETag | None = None, *, retry: bool
+    ) -> ApiResponse:
         clock = self._transport.clock
         for failures in range(1, READ_ATTEMPTS if retry else 1):
             try:
                 return await self._attempt(method, url, body, etag)
             except Unavailable as error:
                 own = error.request == self._transport.describe(method, url)
-                if isinstance(error, RefusedForNow) or not own:
+                if isinstance(error, TransientRefusal) or not own:
                     raise  # A 403, or the token's request. Each has had its own retries.
                 await clock.sleep(clock.backoff(failures, first=0.5))
         return await self._attempt(method, url, body, etag)
 
-    async def _attempt(self, method: str, url: URL, body: Any, etag: Tag | None) -> Reply:
+    async def _attempt(self, method: str, url: URL, body: Any, etag: ETag | None) -> ApiResponse:
         acts_as = "GET" if url == self._transport.graphql_url else method
         for refusals in count(1):
-            await self.pacing.admit(self._transport.describe(method, url), acts_as)
+            await self.rate_limiter.admit(self._transport.describe(method, url), acts_as)
             reply = await self._signed_in(partial(self._exchange, method, url, body, etag))
             ok = reply.status in (200, 201, 202, 204) or (etag and reply.status == 304)
             reason = "" if ok else reason_in(reply.body)
-            self.pacing.observe(reply.request, reply.status, reply.headers, reason)
+            self.rate_limiter.observe(reply.request, reply.status, reply.headers, reason)
             if ok:
                 return reply
             error = error_for(reply.request, reply.status, reply.body)
             if type(error) is not Forbidden or not await self.credentials.pause(refusals):
                 break
-        if type(error) is Forbidden and acts_as == "GET" and self.credentials.is_granted:
-            raise RefusedForNow.of(error)
+        if type(error) is Forbidden and acts_as == "GET" and self.credentials.is_installation:
+            raise TransientRefusal.of(error)
         raise error
 
-    async def _signed_in(self, exchange: Callable[[str | None], Awaitable[Reply]]) -> Reply:
+    async def _signed_in(
+        self, exchange: Callable[[str | None], Awaitable[ApiResponse]]
+    ) -> ApiResponse:
         token = await self.credentials.token()
         reply = await exchange(token)
         if reply.status == 401 and self.credentials.discard(token):
             token = await self.credentials.token()
             reply = await exchange(token)
         for pause in NEW_TOKEN_PAUSES:
-            if reply.status == 401 and self.credentials.is_granted:
+            if reply.status == 401 and self.credentials.is_installation:
                 await self._transport.clock.sleep(pause)
                 reply = await exchange(token)
         return reply
 
     async def _exchange(
-        self, method: str, url: URL, body: Any, etag: Tag | None, token: str | None
-    ) -> Reply:
+        self, method: str, url: URL, body: Any, etag: ETag | None, token: str | None
+    ) -> ApiResponse:
         headers = {"user-agent": "merge-train", "accept": "application/vnd.github+json"}
         if token is not None:
             headers["authorization"] = f"Bearer {token}"
         if etag:
-            headers["if-none-match"] = etag.under(headers)
+            headers["if-none-match"] = etag.value_for(headers)
         writes = method != "GET" and url != self._transport.graphql_url
         async with self._slots:
             return await self._transport.exchange(method, url, headers, body, writes)
 
 
-async def expected(request: Awaitable[Value]) -> Value:
+async def expect_found(request: Awaitable[Value]) -> Value:
     """For what has to be there. A 404 that does not say what is missing is no answer."""
     try:
         return await request
     except NotFound as error:
         if error.status == 404 and not _NAMES_WHAT_IS_MISSING.search(error.reason):
-            raise RefusedForNow.of(error) from None
+            raise TransientRefusal.of(error) from None
         raise
 
 
-async def found(request: Awaitable[Value]) -> Value | None:
+async def none_if_missing(request: Awaitable[Value]) -> Value | None:
     """The answer, or None for a 404. That can pass, so confirm it before anything rests on it."""
     try:
         return await request
@@ -250,10 +252,12 @@ def _adapter(shape: Any) -> TypeAdapter[Any]:
     return TypeAdapter(shape)
 
 
-def _parse(reply: Reply, data: Any, shape: Any) -> Any:
+def _parse(reply: ApiResponse, data: Any, shape: Any) -> Any:
     try:
         return _adapter(shape).validate_python(data)
     except ValidationError as error:
         first = error.errors(include_input=False)[0]
         place = ".".join(map(str, first["loc"])) or "the reply"
-        raise Malformed(reply.request, reply.status, f"but {place}: {first['msg']}") from None
+        raise MalformedResponse(
+            reply.request, reply.status, f"but {place}: {first['msg']}"
+        ) from None

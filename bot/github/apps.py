@@ -6,10 +6,35 @@ from urllib.parse import quote
 
 from pydantic import AliasChoices, AliasPath, AwareDatetime, Field
 
-from bot.github.api import Api, found
-from bot.github.errors import Forbidden, NotFound, RefusedForNow
-from bot.github.shapes import Shape
+from bot.github.api import Api, none_if_missing
+from bot.github.errors import Forbidden, NotFound, TransientRefusal
+from bot.github.models import GitHubModel
 from rules.project import Repo
+
+
+class WebhookConfig(GitHubModel):
+    url: str = ""
+    secret: str = ""
+    """Masked. It only tells whether there is one."""
+
+
+class DeliveryAttempt(GitHubModel):
+    status: str
+    status_code: int
+
+
+async def webhook_config(app: Api) -> WebhookConfig:
+    return await app.get("/app/hook/config", WebhookConfig)
+
+
+async def set_webhook_secret(app: Api, secret: str) -> None:
+    await app.send("PATCH", "/app/hook/config", object, {"secret": secret}, safe=True)
+
+
+async def last_delivery(app: Api) -> DeliveryAttempt | None:
+    attempts = await app.get_all("/app/hook/deliveries", DeliveryAttempt, limit=1, page_size=1)
+    return attempts[0] if attempts else None
+
 
 PERMISSIONS = {
     "actions": "read",
@@ -47,7 +72,7 @@ def missing_permissions(granted: Mapping[str, str]) -> dict[str, str]:
     }
 
 
-class App(Shape):
+class App(GitHubModel):
     id: int
     html_url: str
     permissions: dict[str, str]
@@ -65,7 +90,7 @@ class App(Shape):
         return f"{self.slug}[bot]"
 
 
-class Installation(Shape):
+class Installation(GitHubModel):
     id: int
     account: str = Field(
         "",
@@ -79,7 +104,7 @@ class Installation(Shape):
     suspended_at: AwareDatetime | None = None
 
 
-class HeldRepository(Shape):
+class RepositorySummary(GitHubModel):
     id: int
     full_name: str
     default_branch: str
@@ -101,17 +126,19 @@ async def installations(app: Api) -> list[Installation]:
 
 async def installation(app: Api, installation_id: int) -> Installation | None:
     """None only if the App's list lacks it too."""
-    one = await found(app.get(f"/app/installations/{installation_id}", Installation))
+    one = await none_if_missing(app.get(f"/app/installations/{installation_id}", Installation))
     return one or next((it for it in await installations(app) if it.id == installation_id), None)
 
 
-async def id_of(api: Api, login: str) -> int | None:
+async def app_id_of(api: Api, login: str) -> int | None:
     """The App behind a login such as `name[bot]`. GitHub hides a private App from other Apps."""
     try:
         return (await api.get(f"/apps/{quote(login.removesuffix('[bot]'), safe='')}", App)).id
-    except (Forbidden, NotFound, RefusedForNow):
+    except (Forbidden, NotFound, TransientRefusal):
         return None
 
 
-async def repositories(installed: Api) -> list[HeldRepository]:
-    return await installed.get_all("/installation/repositories", HeldRepository, key="repositories")
+async def repositories(installed: Api) -> list[RepositorySummary]:
+    return await installed.get_all(
+        "/installation/repositories", RepositorySummary, key="repositories"
+    )

@@ -11,14 +11,14 @@ from pydantic import AwareDatetime, SecretStr
 from bot.clock import Clock
 from bot.github.api import NEW_TOKEN_PAUSES, Api, Credentials
 from bot.github.errors import Forbidden, NotFound, NotInstalled
-from bot.github.shapes import Shape
+from bot.github.models import GitHubModel
 
 CLOCK_DRIFT = 60
 JWT_LIFE = 9 * 60
 """GitHub refuses one that ends over ten minutes ahead by its own clock."""
 TOKEN_MARGIN = timedelta(minutes=10)
 """A token that is handed to git must outlast the fetch."""
-YOUNG_SECONDS = 30
+NEW_TOKEN_SECONDS = 30
 
 
 class AppCredentials(Credentials):
@@ -47,20 +47,20 @@ class AppCredentials(Credentials):
         return True
 
 
-class _Grant(Shape):
+class _InstallationToken(GitHubModel):
     token: SecretStr
     expires_at: AwareDatetime
     permissions: dict[str, str] | None = None
 
 
 class InstallationCredentials(Credentials):
-    is_granted = True
+    is_installation = True
 
     def __init__(self, app: Api, installation: int, clock: Clock) -> None:
         self._app = app
         self._path = f"/app/installations/{installation}/access_tokens"
         self._clock = clock
-        self._grant: _Grant | None = None
+        self._grant: _InstallationToken | None = None
         self._granted_at = 0.0
         self._renewing = asyncio.Lock()
 
@@ -68,7 +68,9 @@ class InstallationCredentials(Credentials):
         async with self._renewing:
             if self._grant is None or self._grant.expires_at - self._clock.now() < TOKEN_MARGIN:
                 try:
-                    self._grant = await self._app.send("POST", self._path, _Grant, {}, safe=True)
+                    self._grant = await self._app.send(
+                        "POST", self._path, _InstallationToken, {}, safe=True
+                    )
                 except (Forbidden, NotFound) as error:
                     raise NotInstalled(error.request, error.status, error.reason) from None
                 self._granted_at = self._clock.monotonic()
@@ -81,7 +83,7 @@ class InstallationCredentials(Credentials):
         return True
 
     async def pause(self, refusals: int) -> bool:
-        young = self._clock.monotonic() - self._granted_at < YOUNG_SECONDS
+        young = self._clock.monotonic() - self._granted_at < NEW_TOKEN_SECONDS
         if refusals > (len(NEW_TOKEN_PAUSES) if young else 1):
             if not young:
                 self._grant = None  # The next one tells which permissions are left.
@@ -89,6 +91,6 @@ class InstallationCredentials(Credentials):
         await self._clock.sleep(NEW_TOKEN_PAUSES[refusals - 1])
         return True
 
-    def lacks(self, permission: str) -> bool:
+    def lacks_permission(self, permission: str) -> bool:
         granted = self._grant.permissions if self._grant else None
         return granted is not None and permission not in granted

@@ -6,17 +6,17 @@ from typing import Any, Literal
 
 from pydantic import AliasPath, AwareDatetime, Field
 
-from bot.github.api import expected
+from bot.github.api import expect_found
 from bot.github.client import RepoApi
-from bot.github.errors import CommitMissing, Invalid
-from bot.github.shapes import IdOf, Login, Shape, Text
+from bot.github.errors import CommitMissing, InvalidRequest
+from bot.github.models import GitHubModel, IdOf, Login, Text
 from rules.keys import Sha
 
 ANNOTATIONS_PER_REQUEST = 50
 
 
 @dataclass(frozen=True, slots=True)
-class Annotation:
+class CheckAnnotation:
     path: str
     line: int
     message: str
@@ -24,7 +24,7 @@ class Annotation:
 
 
 @dataclass(frozen=True, slots=True)
-class Button:
+class CheckButton:
     """GitHub allows three, with 20 characters of label and identifier, and 40 of description."""
 
     label: str
@@ -40,11 +40,11 @@ class CheckContent:
     summary: str
     text: str | None = None
     details_url: str | None = None
-    annotations: Sequence[Annotation] = ()
-    buttons: Sequence[Button] = ()
+    annotations: Sequence[CheckAnnotation] = ()
+    buttons: Sequence[CheckButton] = ()
 
 
-class CheckRun(Shape):
+class CheckRun(GitHubModel):
     id: int
     name: str
     head_sha: Sha
@@ -60,7 +60,7 @@ class CheckRun(Shape):
     summary: Text = Field("", validation_alias=AliasPath("output", "summary"))
 
 
-class Status(Shape):
+class CommitStatus(GitHubModel):
     id: int
     context: str
     state: str
@@ -80,7 +80,7 @@ async def create(
         fields["external_id"] = external_id
     try:
         run = await repo.api.send("POST", repo.path("check-runs"), CheckRun, fields)
-    except Invalid as error:
+    except InvalidRequest as error:
         if "No commit found" in error.reason:
             raise CommitMissing(error.request, error.status, error.reason) from None
         raise
@@ -109,12 +109,14 @@ async def list_runs(
     wanted = {"filter": attempts, "check_name": name, "app_id": app}
     query = {key: value for key, value in wanted.items() if value is not None}
     path = repo.path("commits", commit, "check-runs")
-    return await expected(repo.api.get_all(path, CheckRun, query, key="check_runs"))
+    return await expect_found(repo.api.get_all(path, CheckRun, query, key="check_runs"))
 
 
-async def list_statuses(repo: RepoApi, commit: Sha) -> list[Status]:
+async def list_statuses(repo: RepoApi, commit: Sha) -> list[CommitStatus]:
     """Each creator's latest of each context. The combined status would not name the creators."""
-    listed = await expected(repo.api.get_all(repo.path("commits", commit, "statuses"), Status))
+    listed = await expect_found(
+        repo.api.get_all(repo.path("commits", commit, "statuses"), CommitStatus)
+    )
     return list({(it.context.lower(), it.creator): it for it in reversed(listed)}.values())
 
 

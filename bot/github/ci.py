@@ -5,17 +5,17 @@ import re
 from pydantic import AliasPath, Field
 
 from bot.github import apps, checks
-from bot.github.api import expected
+from bot.github.api import expect_found
 from bot.github.client import RepoApi
-from bot.github.errors import Barred, NotFound, RefusedForNow
-from bot.github.shapes import IdOf, Shape
+from bot.github.errors import NotFound, PermanentlyForbidden, TransientRefusal
+from bot.github.models import GitHubModel, IdOf
 from rules.keys import Sha
 from rules.train.ci import PENDING, Report, Results, Suite
 
 _APP_AVATAR = re.compile(r"/in/(\d+)(?:\?|$)")
 
 
-class _WorkflowRun(Shape):
+class _WorkflowRun(GitHubModel):
     check_suite_id: int | None = None
     workflow_id: int
     event: str
@@ -24,14 +24,14 @@ class _WorkflowRun(Shape):
     run_attempt: int = 1
 
 
-class _Suite(Shape):
+class _Suite(GitHubModel):
     id: int
     status: str | None
     app: IdOf
     slug: str = Field("", validation_alias=AliasPath("app", "slug"))
 
 
-async def results(repo: RepoApi, commit: Sha) -> Results:
+async def read_results(repo: RepoApi, commit: Sha) -> Results:
     # Suites come last, so that a run which is restarted meanwhile is seen as restarted.
     runs = await checks.list_runs(repo, commit)
     statuses = await checks.list_statuses(repo, commit)
@@ -54,7 +54,7 @@ async def results(repo: RepoApi, commit: Sha) -> Results:
     return Results(tuple(reports), tuple(suites.values()))
 
 
-async def _app_of(repo: RepoApi, commit: Sha, status: checks.Status) -> int | None:
+async def _app_of(repo: RepoApi, commit: Sha, status: checks.CommitStatus) -> int | None:
     """The App that posted a status. Protection names it by its id, and the status by its login."""
     if not status.creator.endswith("[bot]"):
         return None
@@ -62,12 +62,12 @@ async def _app_of(repo: RepoApi, commit: Sha, status: checks.Status) -> int | No
         return int(known[1])
     suites = await _suites(repo, commit)
     own = next((each.app for each in suites if f"{each.slug}[bot]" == status.creator), None)
-    return own or await apps.id_of(repo.api, status.creator)
+    return own or await apps.app_id_of(repo.api, status.creator)
 
 
 async def _suites(repo: RepoApi, commit: Sha) -> list[_Suite]:
     path = repo.path("commits", commit, "check-suites")
-    return await expected(repo.api.get_all(path, _Suite, key="check_suites"))
+    return await expect_found(repo.api.get_all(path, _Suite, key="check_suites"))
 
 
 def _result(run: checks.CheckRun) -> str:
@@ -79,11 +79,11 @@ async def _workflow_runs(repo: RepoApi, commit: Sha) -> list[Suite]:
         runs = await repo.api.get_all(
             repo.path("actions/runs"), _WorkflowRun, {"head_sha": commit}, key="workflow_runs"
         )
-    except (Barred, NotFound, RefusedForNow) as error:
-        if repo.api.credentials.lacks("actions"):
+    except (PermanentlyForbidden, NotFound, TransientRefusal) as error:
+        if repo.api.credentials.lacks_permission("actions"):
             return []  # Each suite then stands alone, so no run replaces another's.
         if any(each.slug == "github-actions" for each in await _suites(repo, commit)):
-            raise RefusedForNow.of(error) from None
+            raise TransientRefusal.of(error) from None
         return []  # Each workflow run has a suite, so there is none, as where Actions is off.
     return [
         Suite(

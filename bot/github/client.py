@@ -88,7 +88,7 @@ class GitHub:
     def quotas(self) -> dict[int, int]:
         """The requests that each installation has left this hour, where GitHub has said."""
         return {
-            installation: api.pacing.quota.remaining
+            installation: api.rate_limiter.quota.remaining
             for installation, api in self._installations.items()
-            if api.pacing.quota is not None
+            if api.rate_limiter.quota is not None
         }

@@ -2,16 +2,16 @@
 
 from base64 import b64decode
 
-from bot.github.api import expected
+from bot.github.api import expect_found
 from bot.github.client import RepoApi
-from bot.github.errors import NotFound, RefusedForNow
-from bot.github.shapes import Shape
+from bot.github.errors import NotFound, TransientRefusal
+from bot.github.models import GitHubModel
 from rules.config.document import MAX_BYTES, oversized
 from rules.config.settings import CONFIG_PATHS
 from rules.keys import Sha
 
 
-class File(Shape):
+class FileContent(GitHubModel):
     size: int
     content: str = ""
     """GitHub leaves it out above 1 MiB."""
@@ -21,18 +21,18 @@ class File(Shape):
         return b64decode(self.content)
 
 
-class _Entry(Shape):
+class _Entry(GitHubModel):
     name: str
 
 
-async def get(repo: RepoApi, path: str, commit: Sha | None = None) -> File | None:
+async def get(repo: RepoApi, path: str, commit: Sha | None = None) -> FileContent | None:
     """From the default branch, unless a commit is given."""
     query = {"ref": commit} if commit else {}
     try:
-        return await repo.api.get(repo.path("contents", path), File, query)
+        return await repo.api.get(repo.path("contents", path), FileContent, query)
     except NotFound as error:
         if await _is_listed(repo, path, query):
-            raise RefusedForNow.of(error) from None
+            raise TransientRefusal.of(error) from None
         return None
 
 
@@ -43,13 +43,13 @@ async def _is_listed(repo: RepoApi, path: str, query: dict[str, str]) -> bool:
         return False
     try:
         address = repo.path("contents", folder)
-        entries = await expected(repo.api.get(address, tuple[_Entry, ...], query))
+        entries = await expect_found(repo.api.get(address, tuple[_Entry, ...], query))
     except NotFound:  # The repository is empty.
         return False
     return any(entry.name == name for entry in entries)
 
 
-async def config(repo: RepoApi, commit: Sha | None = None) -> tuple[bytes | None, str]:
+async def read_config_file(repo: RepoApi, commit: Sha | None = None) -> tuple[bytes | None, str]:
     """Its content, if there is one, and its path."""
     for path in CONFIG_PATHS:
         if file := await get(repo, path, commit):

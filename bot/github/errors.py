@@ -24,15 +24,15 @@ class CommitMissing(Unavailable):
     """A fork's push is announced before it has arrived. But a commit can also be lost for good."""
 
 
-class RefusedForNow(Unavailable):
+class TransientRefusal(Unavailable):
     """A 403 or 404 that nothing bears out. GitHub gives those for a moment. Nothing was done."""
 
     @classmethod
-    def of(cls, error: GitHubError) -> "RefusedForNow":
+    def of(cls, error: GitHubError) -> "TransientRefusal":
         return cls(error.request, error.status, error.reason, error.body)
 
 
-class Malformed(GitHubError):
+class MalformedResponse(GitHubError):
     """The reply is not what GitHub documents, as when the URL leads to something else."""
 
 
@@ -52,61 +52,61 @@ class NotInstalled(GitHubError):
     """The installation is gone or suspended, so it has no token."""
 
 
-class Refused(GitHubError):
+class RequestRefused(GitHubError):
     """GitHub understood, and did nothing. Asking again will not help."""
 
 
-class Unauthorized(Refused):
+class Unauthorized(RequestRefused):
     """401: GitHub does not accept the App's id and key, or the user's token."""
 
 
-class Forbidden(Refused):
+class Forbidden(RequestRefused):
     """403: a permission is missing, or GitHub does not know the token yet."""
 
 
-class Barred(Forbidden):
+class PermanentlyForbidden(Forbidden):
     """A 403 or 451 that names a lasting cause, such as an archived repository or a locked issue."""
 
 
-class NotInPlan(Barred):
+class UpgradeRequired(PermanentlyForbidden):
     """The account's plan lacks the feature."""
 
 
-class NotFound(Refused):
+class NotFound(RequestRefused):
     """404 or 410: it does not exist, or this identity may not know that it does."""
 
 
-class Conflict(Refused):
+class StateConflict(RequestRefused):
     """405 or 409: not in its present state."""
 
 
-class Invalid(Refused):
+class InvalidRequest(RequestRefused):
     """400 or 422."""
 
 
 _BY_STATUS: dict[int, type[GitHubError]] = {
-    400: Invalid,
+    400: InvalidRequest,
     401: Unauthorized,
     403: Forbidden,
     404: NotFound,
-    405: Conflict,
+    405: StateConflict,
     408: Unavailable,
-    409: Conflict,
+    409: StateConflict,
     410: NotFound,
-    422: Invalid,
-    451: Barred,
+    422: InvalidRequest,
+    451: PermanentlyForbidden,
 }
 _NOT_IN_PLAN = re.compile(r"upgrade to github", re.I)
 _BARRED = re.compile(r"archived|locked|disabled|IP allow list|SAML|must have push access", re.I)
 
 
 def error_for(request: str, status: int, body: Any) -> GitHubError:
-    kind = Unavailable if status >= 500 else _BY_STATUS.get(status, Refused)
+    kind = Unavailable if status >= 500 else _BY_STATUS.get(status, RequestRefused)
     reason = reason_in(body)
     if status == 403 and _NOT_IN_PLAN.search(reason):
-        kind = NotInPlan
+        kind = UpgradeRequired
     elif status == 403 and _BARRED.search(reason):
-        kind = Barred
+        kind = PermanentlyForbidden
     return kind(request, status, reason, body)
 
 

@@ -10,15 +10,15 @@ import zlib
 from collections.abc import Mapping
 
 
-class Tag:
+class ETag:
     __slots__ = ("_asker", "_body", "_value")
 
-    def __init__(self, value: str, asked_with: Mapping[str, str], body: bytes) -> None:
-        self._value, self._asker = value, _digest(asked_with)
-        follows_the_rule = value.removeprefix("W/") == _digest(asked_with, body)
+    def __init__(self, value: str, request_headers: Mapping[str, str], body: bytes) -> None:
+        self._value, self._asker = value, _digest(request_headers)
+        follows_the_rule = value.removeprefix("W/") == _digest(request_headers, body)
         self._body = zlib.compress(body, 1) if follows_the_rule else None
 
-    def under(self, headers: Mapping[str, str]) -> str:
+    def value_for(self, headers: Mapping[str, str]) -> str:
         """What GitHub would call the same body, in reply to these headers."""
         if self._body is not None and (asker := _digest(headers)) != self._asker:
             self._value, self._asker = _digest(headers, zlib.decompress(self._body)), asker

@@ -8,11 +8,11 @@ from pydantic import AwareDatetime
 
 from bot.github.client import RepoApi
 from bot.github.errors import NotFound
-from bot.github.repositories import confirm_missing, none_if_switched_off
-from bot.github.shapes import GHOST, Labels, Login, Shape, Text
+from bot.github.models import GHOST, GitHubModel, Labels, Login, Text
+from bot.github.repositories import confirm_missing, empty_if_pulls_disabled
 
 
-class Issue(Shape):
+class GitHubIssue(GitHubModel):
     number: int
     title: Text
     body: Text = ""
@@ -23,17 +23,17 @@ class Issue(Shape):
     html_url: str
     repository_url: str
     updated_at: AwareDatetime
-    pull_request: Shape | None = None
+    pull_request: GitHubModel | None = None
 
     @property
     def is_pull(self) -> bool:
         return self.pull_request is not None
 
 
-async def get(repo: RepoApi, number: int) -> Issue | None:
+async def get(repo: RepoApi, number: int) -> GitHubIssue | None:
     """None if there never was one, or it was deleted or moved to another repository."""
     try:
-        issue = await repo.api.get(repo.path("issues", number), Issue)
+        issue = await repo.api.get(repo.path("issues", number), GitHubIssue)
     except NotFound as error:
         await confirm_missing(repo, error, repo.path("issues", number, "comments"))
         return None
@@ -48,16 +48,16 @@ async def list_updated(
     state: Literal["open", "all"] = "all",
     since: datetime | None = None,
     limit: int | None = None,
-) -> list[Issue]:
+) -> list[GitHubIssue]:
     """Pull requests too; the most recently updated first."""
     listing = repo.api.get_all(
         repo.path("issues"),
-        Issue,
+        GitHubIssue,
         {"state": state, "sort": "updated", "direction": "desc"},
         until=lambda each: since is not None and each.updated_at < since,
         limit=limit,
     )
-    return await none_if_switched_off(repo, listing)
+    return await empty_if_pulls_disabled(repo, listing)
 
 
 async def add_labels(repo: RepoApi, number: int, labels: Sequence[str]) -> None:

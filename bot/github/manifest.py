@@ -7,10 +7,10 @@ from pydantic import SecretStr
 
 from bot.github.api import Api
 from bot.github.apps import EVENTS, PERMISSIONS
-from bot.github.shapes import Shape
+from bot.github.models import GitHubModel
 
 
-class Registered(Shape):
+class RegisteredApp(GitHubModel):
     id: int
     html_url: str
     pem: SecretStr
@@ -19,7 +19,7 @@ class Registered(Shape):
     webhook_secret: SecretStr | None
 
 
-def manifest(name: str, public_url: str, redirect_url: str, public: bool) -> dict[str, Any]:
+def build_manifest(name: str, public_url: str, redirect_url: str, public: bool) -> dict[str, Any]:
     return {
         "name": name,
         "url": public_url,
@@ -33,13 +33,13 @@ def manifest(name: str, public_url: str, redirect_url: str, public: bool) -> dic
     }
 
 
-def form_address(web_url: str, organization: str | None, state: str) -> str:
+def form_url(web_url: str, organization: str | None, state: str) -> str:
     """Where a browser posts the manifest."""
     owner = f"/organizations/{quote(organization, safe='')}" if organization else ""
     return f"{web_url}{owner}/settings/apps/new?{urlencode({'state': state})}"
 
 
-async def convert(nobody: Api, code: str) -> Registered:
+async def redeem_code(nobody: Api, code: str) -> RegisteredApp:
     """A code works once, within an hour."""
     path = f"/app-manifests/{quote(code, safe='')}/conversions"
-    return await nobody.send("POST", path, Registered)
+    return await nobody.send("POST", path, RegisteredApp)

@@ -5,10 +5,10 @@ from functools import reduce
 
 from pydantic import AliasPath, Field
 
-from bot.github.api import expected
+from bot.github.api import expect_found
 from bot.github.client import RepoApi
-from bot.github.errors import NotFound, NotInPlan, RefusedForNow
-from bot.github.shapes import IdOf, Shape
+from bot.github.errors import NotFound, TransientRefusal, UpgradeRequired
+from bot.github.models import GitHubModel, IdOf
 from rules.config.settings import Method
 from rules.train.protection import Barrier, Pattern, Protection, RequiredCheck, ReviewRules
 
@@ -37,7 +37,7 @@ _SAFE_TO_BYPASS = (
 _LINEAR = frozenset({Method.SQUASH, Method.REBASE})
 
 
-class _Check(Shape):
+class _Check(GitHubModel):
     context: str
     app_id: int | None = None
     integration_id: int | None = None
@@ -47,7 +47,7 @@ class _Check(Shape):
         return RequiredCheck(self.context, max(self.app_id or self.integration_id or 0, 0))
 
 
-class _Checks(Shape):
+class _Checks(GitHubModel):
     strict: bool = False
     contexts: tuple[str, ...] = ()
     checks: tuple[_Check, ...] = ()
@@ -58,15 +58,15 @@ class _Checks(Shape):
         return frozenset([*(it.required for it in self.checks), *map(RequiredCheck, unpinned)])
 
 
-class _Switch(Shape):
+class _Switch(GitHubModel):
     enabled: bool = False
 
 
-class _Actors(Shape):
+class _Actors(GitHubModel):
     apps: tuple[IdOf, ...] = ()
 
 
-class _Reviews(Shape):
+class _Reviews(GitHubModel):
     required_approving_review_count: int = 0
     dismiss_stale_reviews: bool = False
     require_code_owner_reviews: bool = False
@@ -74,7 +74,7 @@ class _Reviews(Shape):
     bypass_pull_request_allowances: _Actors = _Actors()
 
 
-class _Classic(Shape):
+class _Classic(GitHubModel):
     required_status_checks: _Checks | None = None
     required_pull_request_reviews: _Reviews | None = None
     restrictions: _Actors | None = None
@@ -84,7 +84,7 @@ class _Classic(Shape):
     lock_branch: _Switch = _Switch()
 
 
-class _Branch(Shape):
+class _Branch(GitHubModel):
     protected: bool
     classic: bool = Field(True, validation_alias=AliasPath("protection", "enabled"))
     checks: _Checks = Field(
@@ -92,14 +92,14 @@ class _Branch(Shape):
     )
 
 
-class _Parameters(Shape):
+class _Parameters(GitHubModel):
     required_status_checks: tuple[_Check, ...] = ()
     required_approving_review_count: int = 0
     dismiss_stale_reviews_on_push: bool = False
     require_code_owner_review: bool = False
     require_last_push_approval: bool = False
     required_review_thread_resolution: bool = False
-    required_reviewers: tuple[Shape, ...] = ()
+    required_reviewers: tuple[GitHubModel, ...] = ()
     allowed_merge_methods: tuple[str, ...] = tuple(Method)
     strict_required_status_checks_policy: bool = False
     operator: str = ""
@@ -107,13 +107,13 @@ class _Parameters(Shape):
     negate: bool = False
 
 
-class _Rule(Shape):
+class _Rule(GitHubModel):
     type: str
     ruleset_id: int | None = None
     parameters: _Parameters = _Parameters()
 
 
-class _Ruleset(Shape):
+class _Ruleset(GitHubModel):
     name: str
     current_user_can_bypass: str = "never"
 
@@ -125,33 +125,33 @@ async def read(repo: RepoApi, branch: str, app: int) -> Protection:
     ids = dict.fromkeys(rule.ruleset_id for rule in rules)
     rulesets = {each: await _ruleset(repo, each) for each in ids}
     parts += [_from_rule(rule, rulesets[rule.ruleset_id]) for rule in rules]
-    return reduce(_add, parts)
+    return reduce(_combine, parts)
 
 
 async def _rules(repo: RepoApi, branch: str) -> list[_Rule]:
     try:
         return await repo.api.get_all(repo.path_to("rules/branches", branch), _Rule)
-    except NotInPlan:
+    except UpgradeRequired:
         return []
     except NotFound as error:
         if repo.api.is_older_than(3, 11):  # The first version with rulesets.
             return []
-        raise RefusedForNow.of(error) from None
+        raise TransientRefusal.of(error) from None
 
 
 async def _classic(repo: RepoApi, branch: str, app: int) -> Protection:
-    summary = await expected(repo.api.get(repo.path_to("branches", branch), _Branch))
+    summary = await expect_found(repo.api.get(repo.path_to("branches", branch), _Branch))
     if not (summary.protected and summary.classic):
         return Protection()
     try:
         classic = await repo.api.get(repo.path_to("branches", branch, "/protection"), _Classic)
-    except NotInPlan:
+    except UpgradeRequired:
         return Protection()
-    except (NotFound, RefusedForNow) as error:
+    except (NotFound, TransientRefusal) as error:
         if "not protected" in error.reason.lower():
             return Protection()
-        if not repo.api.credentials.lacks("administration"):
-            raise RefusedForNow.of(error) from None
+        if not repo.api.credentials.lacks_permission("administration"):
+            raise TransientRefusal.of(error) from None
         checks = summary.checks.required
         return Protection(checks, checks_bind=bool(checks), reviews_bypassed=True, readable=False)
     return _from_classic(classic, app)
@@ -189,7 +189,7 @@ def _from_classic(classic: _Classic, app: int) -> Protection:
 async def _ruleset(repo: RepoApi, ruleset: int | None) -> _Ruleset:
     if ruleset is None:
         return _Ruleset(name="unnamed", current_user_can_bypass="unknown")
-    return await expected(repo.api.get(repo.path("rulesets", ruleset), _Ruleset))
+    return await expect_found(repo.api.get(repo.path("rulesets", ruleset), _Ruleset))
 
 
 def _from_rule(rule: _Rule, ruleset: _Ruleset) -> Protection:
@@ -231,7 +231,7 @@ def _from_rule(rule: _Rule, ruleset: _Ruleset) -> Protection:
     return replace(protection, reviews=reviews, methods=methods, reviews_bypassed=bypass != "never")
 
 
-def _add(one: Protection, other: Protection) -> Protection:
+def _combine(one: Protection, other: Protection) -> Protection:
     return Protection(
         one.checks | other.checks,
         one.reviews | other.reviews,

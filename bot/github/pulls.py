@@ -7,31 +7,54 @@ from typing import Literal
 from pydantic import AliasPath, AwareDatetime, Field
 
 from bot.github import issues, repositories
-from bot.github.api import expected
+from bot.github.api import expect_found
 from bot.github.client import RepoApi
-from bot.github.errors import NotFound, RefusedForNow, Unavailable
-from bot.github.repositories import none_if_switched_off
-from bot.github.shapes import IdOf, Labels, Login, Shape, Text
+from bot.github.errors import InvalidRequest, NotFound, StateConflict, TransientRefusal, Unavailable
+from bot.github.models import GitHubModel, IdOf, Labels, Login, Text
+from bot.github.repositories import empty_if_pulls_disabled
 from rules.keys import Branch, PullKey, Sha
 from rules.pulls import Pull, PullState
+
+
+class AsyncMerge(GitHubModel):
+    status: Literal["pending", "merged", "enqueued", "failed"]
+    message: str = Field("", validation_alias=AliasPath("details", "message"))
+    uuid: str = Field("", validation_alias=AliasPath("details", "uuid"))
+
+
+async def start_async_merge(repo: RepoApi, number: int, *, head: Sha, method: str) -> AsyncMerge:
+    """Safe to repeat: a second request learns how the first is doing. It bypasses no rule."""
+    fields = {"sha": head, "merge_method": method, "merge_action": "direct_merge"}
+    path = repo.path("pulls", number, "merge-async")
+    try:
+        return await repo.api.send("PUT", path, AsyncMerge, fields)
+    except (StateConflict, InvalidRequest) as error:
+        if isinstance(error.body, dict) and "details" in error.body:
+            return AsyncMerge.model_validate(error.body)
+        raise
+
+
+async def get_async_merge(repo: RepoApi, number: int, uuid: str) -> AsyncMerge:
+    return await repo.api.get(repo.path("pulls", number, "merge-async", uuid), AsyncMerge)
+
 
 _MERGEABILITY_READS = 2
 
 
-class _Head(Shape):
+class _Head(GitHubModel):
     ref: str
     sha: Sha
     repo: IdOf = None
     repo_name: str = Field("", validation_alias=AliasPath("repo", "full_name"))
 
 
-class _Base(Shape):
+class _Base(GitHubModel):
     ref: str
     sha: Sha
     repo: int = Field(validation_alias=AliasPath("repo", "id"))
 
 
-class PullRequest(Shape):
+class PullRequest(GitHubModel):
     node_id: str
     number: int
     title: Text
@@ -69,11 +92,11 @@ class PullRequest(Shape):
         )
 
 
-class _Mergeability(Shape):
+class _Mergeability(GitHubModel):
     mergeable_state: str
 
 
-class _Merged(Shape):
+class _Merged(GitHubModel):
     sha: Sha
 
 
@@ -82,10 +105,10 @@ async def get(repo: RepoApi, number: int) -> PullRequest | None:
     try:
         return await repo.api.get(repo.path("pulls", number), PullRequest)
     except NotFound as error:
-        if (await expected(repositories.get(repo))).has_pull_requests:
+        if (await expect_found(repositories.get(repo))).has_pull_requests:
             issue = await issues.get(repo, number)
             if issue and issue.is_pull:
-                raise RefusedForNow.of(error) from None
+                raise TransientRefusal.of(error) from None
         return None
 
 
@@ -93,7 +116,7 @@ async def is_blocked(repo: RepoApi, number: int) -> bool:
     """Whether protection keeps its merge button from working. Asking makes GitHub work that out."""
     path = repo.path("pulls", number)
     for _ in range(_MERGEABILITY_READS):
-        state = (await expected(repo.api.get(path, _Mergeability))).mergeable_state
+        state = (await expect_found(repo.api.get(path, _Mergeability))).mergeable_state
         if state != "unknown":
             return state == "blocked"
     raise Unavailable(f"GET {path}", None, "GitHub is still working out whether it can merge")
@@ -109,7 +132,7 @@ async def list_open(
     if head is not None:
         query["head"] = f"{repo.full_name.partition('/')[0]}:{head}"
     listing = repo.api.get_all(repo.path("pulls"), PullRequest, query)
-    return await none_if_switched_off(repo, listing)
+    return await empty_if_pulls_disabled(repo, listing)
 
 
 async def list_closed(
@@ -123,7 +146,7 @@ async def list_closed(
         until=lambda each: since is not None and each.updated_at < since,
         limit=limit,
     )
-    return await none_if_switched_off(repo, listing)
+    return await empty_if_pulls_disabled(repo, listing)
 
 
 async def list_updated(repo: RepoApi, since: datetime | None) -> list[PullRequest]:
@@ -135,7 +158,7 @@ async def list_updated(repo: RepoApi, since: datetime | None) -> list[PullReques
         until=lambda each: since is not None and each.updated_at < since,
         page_size=30,
     )
-    return await none_if_switched_off(repo, listing)
+    return await empty_if_pulls_disabled(repo, listing)
 
 
 async def create(

@@ -5,16 +5,16 @@ from collections.abc import Awaitable
 from enum import StrEnum
 from urllib.parse import quote
 
-from bot.github.api import Value, expected, found
-from bot.github.apps import HeldRepository
+from bot.github.api import Value, expect_found, none_if_missing
+from bot.github.apps import RepositorySummary
 from bot.github.client import RepoApi
-from bot.github.errors import Forbidden, NotFound, RefusedForNow
-from bot.github.shapes import Shape
+from bot.github.errors import Forbidden, NotFound, TransientRefusal
+from bot.github.models import GitHubModel
 
 _FULL_NAME = re.compile(r"[\w-]+/(?!\.\.?$)[\w.-]+", re.ASCII)
 
 
-class Repository(HeldRepository):
+class RepositorySettings(RepositorySummary):
     has_pull_requests: bool = True
     # GitHub shows these only to an identity that may write.
     allow_merge_commit: bool = True
@@ -44,39 +44,39 @@ class Permission(StrEnum):
         return self in (Permission.ADMIN, Permission.WRITE)
 
 
-class _Access(Shape):
+class _Access(GitHubModel):
     permission: Permission
 
 
-async def get(repo: RepoApi) -> Repository:
+async def get(repo: RepoApi) -> RepositorySettings:
     """Follows a rename, so the name may differ. If the old name was reused, the id does."""
-    return await repo.api.get(repo.path(), Repository)
+    return await repo.api.get(repo.path(), RepositorySettings)
 
 
-async def readable(repo: RepoApi) -> Repository | None:
+async def get_if_readable(repo: RepoApi) -> RepositorySettings | None:
     """For a name that someone typed. An installation reads its own and all public repositories."""
     if not _FULL_NAME.fullmatch(repo.full_name):
         return None
     try:
-        seen = await found(get(repo))
+        seen = await none_if_missing(get(repo))
         if seen is None and await repo.api.credentials.pause(1):
-            return await found(get(repo))
+            return await none_if_missing(get(repo))
     except Forbidden:
         return None
-    except RefusedForNow as error:
+    except TransientRefusal as error:
         if "not accessible by integration" not in error.reason:
             raise
         return None
     return seen
 
 
-async def none_if_switched_off(repo: RepoApi, listing: Awaitable[list[Value]]) -> list[Value]:
+async def empty_if_pulls_disabled(repo: RepoApi, listing: Awaitable[list[Value]]) -> list[Value]:
     """Lists give 404 where pull requests are switched off, as if the repository were gone."""
     try:
         return await listing
     except NotFound as error:
-        if (await expected(get(repo))).has_pull_requests:
-            raise RefusedForNow.of(error) from None
+        if (await expect_found(get(repo))).has_pull_requests:
+            raise TransientRefusal.of(error) from None
         return []
 
 
@@ -84,9 +84,9 @@ async def confirm_missing(repo: RepoApi, error: NotFound, witness: str) -> None:
     """Believe a 404 only if the path `witness` is missing too, while the repository is there."""
     if error.status == 410:
         return
-    if await found(repo.api.get(witness, object)) is not None:
-        raise RefusedForNow.of(error)
-    await expected(get(repo))
+    if await none_if_missing(repo.api.get(witness, object)) is not None:
+        raise TransientRefusal.of(error)
+    await expect_found(get(repo))
 
 
 async def permission(repo: RepoApi, login: str) -> Permission:

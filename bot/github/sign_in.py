@@ -8,20 +8,20 @@ from urllib.parse import urlencode
 from yarl import URL
 
 from bot.github import repositories
-from bot.github.api import found
+from bot.github.api import none_if_missing
 from bot.github.client import GitHub, RepoApi
 from bot.github.errors import Forbidden, Unauthorized, Unavailable
+from bot.github.models import GitHubModel, IdOf
 from bot.github.repositories import Permission
-from bot.github.shapes import IdOf, Shape
 from rules.project import Repo
 
 
-class User(Shape):
+class User(GitHubModel):
     id: int
     login: str
 
 
-class _Access(Shape):
+class _Access(GitHubModel):
     permission: Permission
     user: IdOf = None
 
@@ -65,24 +65,24 @@ class SignIn:
         return {"client_id": self.client_id, **callback}
 
 
-async def user_reads(repo: RepoApi, user: User) -> bool:
+async def user_can_read(repo: RepoApi, user: User) -> bool:
     """The id is compared, as a login that is given up can be taken by someone else."""
     path = repo.path("collaborators", user.login, "permission")
-    access = await found(repo.api.get(path, _Access))
+    access = await none_if_missing(repo.api.get(path, _Access))
     return access is not None and access.user == user.id and access.permission != Permission.NONE
 
 
-async def token_reads(github: GitHub, token: str, repo: Repo) -> bool:
+async def token_can_read(github: GitHub, token: str, repo: Repo) -> bool:
     """Whether the token itself can read the pull requests. Whose it is does not matter."""
     api = RepoApi(github.user(token), repo.full_name, f"{github.web_url}/{repo.full_name}")
-    seen = await repositories.readable(api)
+    seen = await repositories.get_if_readable(api)
     if seen is None or seen.id != repo.id:
         return False
     await api.api.get(api.path("pulls"), object, {"per_page": 1})
     return True
 
 
-async def open_to_strangers(github: GitHub, public: Repo) -> bool:
+async def allows_anonymous_reads(github: GitHub, public: Repo) -> bool:
     """False on a server in private mode, where even a public repository takes signing in."""
     api = RepoApi(github.user(None), public.full_name, f"{github.web_url}/{public.full_name}")
     try:

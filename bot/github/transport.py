@@ -14,23 +14,23 @@ from yarl import URL
 
 from bot.clock import Clock
 from bot.effects import Effect, Effects
-from bot.github.errors import Malformed, Unavailable
+from bot.github.errors import MalformedResponse, Unavailable
 
 API_VERSION = "2022-11-28"
 TIMEOUT = aiohttp.ClientTimeout(total=30, sock_connect=10)
-MOST_REDIRECTS = 5
+MAX_REDIRECTS = 5
 _VERSION = re.compile(r"(\d+)\.(\d+)")
 
 Query = Mapping[str, str | int]
 
 
 @dataclass(frozen=True)
-class Reply:
+class ApiResponse:
     request: str
     status: int
     headers: Mapping[str, str]
     content: bytes
-    asked_with: Mapping[str, str] = field(repr=False)
+    request_headers: Mapping[str, str] = field(repr=False)
     """The request's headers, which hold the token."""
 
     @cached_property
@@ -40,12 +40,14 @@ class Reply:
         except ValueError:
             return None
 
-    def deciphered(self) -> tuple[Any, str | None]:
+    def data_and_next_link(self) -> tuple[Any, str | None]:
         """A successful reply's data, and the address of its next page."""
         try:
             data, _, following = sansio.decipher_response(self.status, self.headers, self.content)
         except ValueError:
-            raise Malformed(self.request, self.status, "but the reply is not JSON") from None
+            raise MalformedResponse(
+                self.request, self.status, "but the reply is not JSON"
+            ) from None
         return data, following
 
 
@@ -75,19 +77,19 @@ class Transport:
         # A manifest's code can be traded for the App's key.
         return f"{method} {'/app-manifests' if path.startswith('/app-manifests/') else path}"
 
-    def follow(self, reply: Reply, origin: URL, address: str) -> URL:
+    def follow(self, reply: ApiResponse, origin: URL, address: str) -> URL:
         """Where a redirect or a link leads. The token goes with it, so never to another host."""
         url = origin.join(URL(address, encoded=True))
         if url.origin() != self._root.origin():
-            raise Malformed(reply.request, reply.status, f"but it leads to {url.origin()}")
+            raise MalformedResponse(reply.request, reply.status, f"but it leads to {url.origin()}")
         return url
 
     async def exchange(
         self, method: str, url: URL, headers: Mapping[str, str], body: Any, writes: bool
-    ) -> Reply:
+    ) -> ApiResponse:
         """Redirects keep the method: aiohttp would turn a POST to a renamed repository into GET."""
         request = self.describe(method, url)
-        for _ in range(MOST_REDIRECTS):
+        for _ in range(MAX_REDIRECTS):
             try:
                 async with self._effects.performing(Effect("github", request, writes)):
                     reply = await self._send(request, method, url, headers, body)
@@ -98,11 +100,11 @@ class Transport:
             if reply.status not in (301, 302, 307, 308) or "location" not in reply.headers:
                 return reply
             url = self.follow(reply, url, reply.headers["location"])
-        raise Malformed(request, reply.status, "redirects without end")
+        raise MalformedResponse(request, reply.status, "redirects without end")
 
     async def _send(
         self, request: str, method: str, url: URL, headers: Mapping[str, str], body: Any
-    ) -> Reply:
+    ) -> ApiResponse:
         if self._session is None:
             self._session = aiohttp.ClientSession(
                 timeout=TIMEOUT,
@@ -114,7 +116,9 @@ class Transport:
         async with self._session.request(
             method, url, headers=headers, json=body, allow_redirects=False
         ) as response:
-            return Reply(request, response.status, response.headers, await response.read(), headers)
+            return ApiResponse(
+                request, response.status, response.headers, await response.read(), headers
+            )
 
 
 def _cause(error: Exception) -> str:

@@ -6,9 +6,9 @@ from functools import partial
 from typing import Any
 
 from bot.git.diffs import BlobPair, changed_files, line_edits
-from bot.git.errors import MissingObject, UnrelatedHistories
-from bot.git.merges import Conflict, commit_tree, merge
-from bot.git.repository import SUBMODULE, Repository, lines, mending
+from bot.git.errors import MissingGitObject, UnrelatedHistories
+from bot.git.merges import MergeConflict, commit_tree, merge
+from bot.git.repository import SUBMODULE_MODE, Repository, encode_lines, retry_if_damaged
 from bot.query.content import Repositories, content_answerers
 from bot.query.driver import Answerer, Answerers, repo_by_repo
 from bot.query.memory import GitMemory
@@ -32,7 +32,7 @@ def audit_answerers(repositories: Repositories, memory: GitMemory | None = None)
         answer: Callable[[Repository, Sequence[Any]], Awaitable[Sequence[Any]]],
     ) -> Answerer:
         async def answer_in(repo: RepoId, batch: Sequence[Any]) -> Sequence[Any]:
-            return await mending(partial(answer, await repositories(repo), batch))
+            return await retry_if_damaged(partial(answer, await repositories(repo), batch))
 
         return repo_by_repo(answer_in)
 
@@ -56,7 +56,7 @@ async def _history(repository: Repository, question: History) -> tuple[Commit, .
     gone = await repository.fetch_commits(question.tips)
     revisions = [*(t for t in question.tips if t not in gone), *(f"^{w}" for w in question.without)]
     listed = await repository.run(
-        "rev-list", "--topo-order", "--reverse", "--stdin", stdin=lines(revisions)
+        "rev-list", "--topo-order", "--reverse", "--stdin", stdin=encode_lines(revisions)
     )
     return tuple(
         Commit(each.sha, each.parents, each.author.name, each.subject, _title(each.message))
@@ -97,8 +97,8 @@ async def _edits(repository: Repository, questions: Sequence[Edits]) -> list[tup
 
 def _blobs(file: FileChange) -> BlobPair:
     return (
-        None if file.old_mode == SUBMODULE else file.old_blob,
-        None if file.new_mode == SUBMODULE else file.new_blob,
+        None if file.old_mode == SUBMODULE_MODE else file.old_blob,
+        None if file.new_mode == SUBMODULE_MODE else file.new_blob,
     )
 
 
@@ -111,7 +111,7 @@ def _telling(text: Iterable[bytes]) -> tuple[int, ...]:
 
 
 def _edit(file: FileChange, removed: tuple[int, ...], added: tuple[int, ...]) -> Edit:
-    if SUBMODULE in (file.old_mode, file.new_mode):
+    if SUBMODULE_MODE in (file.old_mode, file.new_mode):
         removed, added = _hashed([file.old_blob]), _hashed([file.new_blob])
     if file.old_mode and file.new_mode and file.old_mode != file.new_mode:
         removed, added = (*removed, hash(file.old_mode)), (*added, hash(file.new_mode))
@@ -132,10 +132,10 @@ async def _unaided_merge(repository: Repository, question: UnaidedMerge) -> Unai
     for theirs in question.theirs:
         try:
             result = await merge(repository, commit, theirs)
-        except (MissingObject, UnrelatedHistories):
+        except (MissingGitObject, UnrelatedHistories):
             return None
-        if isinstance(result, Conflict):
+        if isinstance(result, MergeConflict):
             conflicts += result.files
-        tree = result.marked_tree if isinstance(result, Conflict) else result.tree
+        tree = result.marked_tree if isinstance(result, MergeConflict) else result.tree
         commit = await commit_tree(repository, tree, [commit, theirs], "Unaided merge", NOBODY)
     return Unaided(commit, tuple(conflicts))

@@ -6,9 +6,9 @@ from collections.abc import Awaitable, Callable, Sequence
 from functools import partial
 from typing import Any
 
-from bot.git.diffs import changed_files, line_edits, renames
-from bot.git.errors import MissingObject
-from bot.git.repository import SUBMODULE, Repository, mending
+from bot.git.diffs import changed_files, find_renames, line_edits
+from bot.git.errors import MissingGitObject
+from bot.git.repository import SUBMODULE_MODE, Repository, retry_if_damaged
 from bot.parsing import parse
 from bot.query.driver import Answerer, Answerers, repo_by_repo
 from bot.query.history import History
@@ -61,7 +61,7 @@ def content_answerers(repositories: Repositories, memory: GitMemory | None = Non
         async def answer_in(repo: RepoId, batch: Sequence[Any]) -> Sequence[Any]:
             repository = await repositories(repo)
             with remembered.history(repo) as history:
-                return await mending(partial(answer, repository, history, batch))
+                return await retry_if_damaged(partial(answer, repository, history, batch))
 
         return repo_by_repo(answer_in)
 
@@ -138,7 +138,7 @@ async def _conflict_markers(
 ) -> list[tuple[Place, ...] | Unreadable]:
     spans = await _spans(repository, history, [each.change for each in questions])
     pairs = [span for span in spans if isinstance(span, tuple)]
-    files, moves = await changed_files(repository, pairs), await renames(repository, pairs)
+    files, moves = await changed_files(repository, pairs), await find_renames(repository, pairs)
     versions = dict(zip(pairs, map(_versions, files, moves), strict=True))
     blobs = [pair for each in versions.values() for pair in each.values()]
     edits = dict(zip(blobs, await line_edits(repository, blobs), strict=True))
@@ -158,13 +158,13 @@ def _versions(
     files: Sequence[FileChange], moves: dict[str, str] | Unreadable
 ) -> dict[str, tuple[Sha | None, Sha]]:
     """Each written file's old and new blob. A file that only moved adds no lines."""
-    old = {file.path: file.old_blob for file in files if file.old_mode != SUBMODULE}
+    old = {file.path: file.old_blob for file in files if file.old_mode != SUBMODULE_MODE}
     if not isinstance(moves, Unreadable):
         old |= {target: old.get(source) for source, target in moves.items()}
     return {
         file.path: (old.get(file.path), file.new_blob)
         for file in files
-        if file.new_blob and file.new_mode != SUBMODULE
+        if file.new_blob and file.new_mode != SUBMODULE_MODE
     }
 
 
@@ -203,7 +203,7 @@ async def _files_under(
     for each in questions:
         try:
             found.append(tuple(await repository.files_under(each.commit, each.path)))
-        except MissingObject as error:
+        except MissingGitObject as error:
             found.append(Unreadable(error.object_id))
     return found
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 
 from bot.git import output
 from bot.git.diffs import changed_files, in_batches
-from bot.git.repository import Repository, lines
+from bot.git.repository import Repository, encode_lines
 from rules.content import Change, Unreadable
 from rules.keys import Sha
 from rules.presence.branch import Touches
@@ -36,10 +36,10 @@ class History:
                 "--reverse",
                 "--ignore-missing",
                 "--stdin",
-                stdin=lines([*new, *(f"^{sha}" for sha in sorted(self.graph.ends))]),
+                stdin=encode_lines([*new, *(f"^{sha}" for sha in sorted(self.graph.ends))]),
             )
             self.graph.add(output.parents(listed.data))
-            self.graph.cut = repository.shallow_ends()
+            self.graph.cut = repository.shallow_commits()
         return missing
 
     async def read_touches(self, repository: Repository, commits: Commits) -> None:

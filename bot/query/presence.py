@@ -11,11 +11,11 @@ from bot.git.diffs import (
     LineComparer,
     changed_between_trees,
     changed_files,
+    find_renames,
     in_batches,
     line_edits,
-    renames,
 )
-from bot.git.merges import Conflict, Merged, ThreeWay, merge_each
+from bot.git.merges import CleanMerge, MergeConflict, ThreeWayMerge, merge_each
 from bot.git.repository import Repository
 from bot.query.driver import Answerer, Answerers, Answers, settle_each
 from bot.query.history import History
@@ -226,7 +226,7 @@ def small_answerers(
     """For the questions of `rules.presence.questions`."""
     answerers: dict[Any, Callable[[Repository, Sequence[Any]], Awaitable[Sequence[Any]]]] = {
         FilesBetween: lambda repo, asked: changed_files(repo, [(q.old, q.new) for q in asked]),
-        MovesBetween: lambda repo, asked: renames(repo, [(q.old, q.new) for q in asked]),
+        MovesBetween: lambda repo, asked: find_renames(repo, [(q.old, q.new) for q in asked]),
         FileAt: lambda repo, asked: repo.entries([(q.commit, q.path) for q in asked]),
         LinesBetween: partial(_lines_between, comparer),
         Replay: _replay,
@@ -258,7 +258,7 @@ async def _lines_between(
 async def _replay(
     repository: Repository, questions: Sequence[Replay]
 ) -> list[Replayed | Unreadable]:
-    results = await merge_each(repository, [ThreeWay(q.onto, q.new, q.old) for q in questions])
+    results = await merge_each(repository, [ThreeWayMerge(q.onto, q.new, q.old) for q in questions])
     expected = [question.expected for question in questions]
     trees = map(output.commit, expected, await repository.read(expected))
     pairs = [
@@ -271,13 +271,13 @@ async def _replay(
             found.append(result)
             continue
         # A conflict over a renamed folder names no file, and is a conflict all the same.
-        conflicts = (result.files or (".",)) if isinstance(result, Conflict) else ()
+        conflicts = (result.files or (".",)) if isinstance(result, MergeConflict) else ()
         differing = {file.path for file in files}.difference(conflicts)
         found.append(Replayed(conflicts, tuple(sorted(differing))))
     return found
 
 
-def _tree(result: Merged | Conflict | Unreadable) -> Sha | None:
-    if isinstance(result, Merged):
+def _tree(result: CleanMerge | MergeConflict | Unreadable) -> Sha | None:
+    if isinstance(result, CleanMerge):
         return result.tree
-    return result.marked_tree if isinstance(result, Conflict) else None
+    return result.marked_tree if isinstance(result, MergeConflict) else None

@@ -6,8 +6,8 @@ from datetime import UTC, datetime
 from functools import partial
 
 from bot.git.diffs import changed_files, line_edits
-from bot.git.merges import Conflict, commit_tree, merge
-from bot.git.output import Person
+from bot.git.merges import MergeConflict, commit_tree, merge
+from bot.git.output import GitIdentity
 from bot.query.driver import settle
 from bot.query.landed import Inquiry
 from bot.query.presence import small_answerers
@@ -18,7 +18,7 @@ from rules.presence.extent import extent_of
 from rules.rehearsal import Candidate, Outcome, Part, Rehearsal, Step, colliding, resolver
 
 # Fixed, so that the same parts compose to the same commit for everyone.
-_COMPOSER = Person("merge-train", "merge-train@invalid", datetime(2000, 1, 1, tzinfo=UTC))
+_COMPOSER = GitIdentity("merge-train", "merge-train@invalid", datetime(2000, 1, 1, tzinfo=UTC))
 
 
 async def rehearse(
@@ -56,7 +56,7 @@ async def _step(inquiry: Inquiry, onto: Sha, tip: Sha, part: Part, earlier: Sequ
     again = presence.state is not State.UNKNOWN and graph.is_ancestor(part.head, tip)
     start = extent_of(inquiry.change(part.head, onto), graph).start if again else None
     result = await merge(repository, tip, part.head, start)
-    if isinstance(result, Conflict):
+    if isinstance(result, MergeConflict):
         start = start or graph.merge_base(tip, part.head)
         assert start
         decide = partial(

@@ -6,10 +6,10 @@ from datetime import UTC, datetime
 from cachetools import LRUCache
 
 from bot.git.diffs import changed_files, line_edits
-from bot.git.errors import MissingObject, UnrelatedHistories
-from bot.git.merges import Conflict, commit_tree, merge
-from bot.git.output import Person
-from bot.git.repository import SUBMODULE, Repository
+from bot.git.errors import MissingGitObject, UnrelatedHistories
+from bot.git.merges import MergeConflict, commit_tree, merge
+from bot.git.output import GitIdentity
+from bot.git.repository import SUBMODULE_MODE, Repository
 from bot.query.history import History
 from bot.query.memory import GitMemory
 from bot.query.presence import presence_of
@@ -20,7 +20,7 @@ from rules.presence.edits import Diff, telling
 from rules.presence.graph import Commits, Graph
 from rules.twins.questions import Reverted, RevertsUndone
 
-NOBODY = Person("merge-train", "", datetime.fromtimestamp(0, UTC))
+NOBODY = GitIdentity("merge-train", "", datetime.fromtimestamp(0, UTC))
 """The author of commits that are only made to be compared."""
 
 _MOST_SHARED = 50
@@ -38,7 +38,7 @@ async def reverts_undone(
     for question in questions:
         try:
             found.append(await _undone(repository, history, question, memory, diffs))
-        except MissingObject as error:
+        except MissingGitObject as error:
             found.append(Unreadable(error.object_id))
     return found
 
@@ -52,7 +52,7 @@ async def _undone(
 ) -> tuple[Reverted, ...]:
     tip, head, graph = question.tip, question.head, history.graph
     if missing := await history.load(repository, [tip, head, *question.others]):
-        raise MissingObject(min(missing))
+        raise MissingGitObject(min(missing))
     shared = 0
     for other in question.others:
         shared |= graph.ancestors(other) & graph.ancestors(head)
@@ -89,7 +89,7 @@ async def _undone(
         asked = [PresenceOn(change, commit, ignored=question.ignored) for change in changes]
         answers = await presence_of(repository, history, asked, memory)
         if any(each.doubt is Doubt.MISSING_OBJECT for each in answers):
-            raise MissingObject(commit)
+            raise MissingGitObject(commit)
         return dict(zip(changes, answers, strict=True))
 
     before = await on(tip, candidates)
@@ -117,7 +117,7 @@ async def _merged(repository: Repository, history: History, tip: Sha, head: Sha)
         result = await merge(repository, tip, head)
     except UnrelatedHistories:
         return None
-    if isinstance(result, Conflict):
+    if isinstance(result, MergeConflict):
         return None
     commit = await commit_tree(repository, result.tree, [tip], "Trial merge", NOBODY)
     await history.load(repository, [commit])
@@ -156,7 +156,7 @@ async def _diffs(
     repository: Repository, files: Iterable[FileChange], known: _Diffs
 ) -> dict[FileChange, Diff]:
     """Of those that are text."""
-    plain = [file for file in files if SUBMODULE not in (file.old_mode, file.new_mode)]
+    plain = [file for file in files if SUBMODULE_MODE not in (file.old_mode, file.new_mode)]
     found = {file: known[file] for file in plain if file in known}
     new = [file for file in plain if file not in found]
     edits = await line_edits(repository, [(file.old_blob, file.new_blob) for file in new])

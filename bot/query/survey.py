@@ -3,9 +3,8 @@
 import re
 from pathlib import Path
 
-from bot.git.addresses import web_address
-from bot.git.runner import Setup
-from bot.git.sources import Source
+from bot.git.runner import RunOptions
+from bot.git.sources import SourceRepository, find_web_url
 from rules import survey
 from rules.keys import Sha
 from rules.survey import Survey
@@ -14,7 +13,7 @@ _READ = re.compile(r"pyproject\.toml|\.github/workflows/[^/]+\.ya?ml")
 _LARGEST_FILE = 256 * 1024
 
 
-async def survey_of(source: Source, where: str, tip: Sha) -> Survey:
+async def survey_of(source: SourceRepository, where: str, tip: Sha) -> Survey:
     """`tip` is the default branch's."""
     repository = source.repository
     default = await _default_name(source, _folder(where))
@@ -24,7 +23,7 @@ async def survey_of(source: Source, where: str, tip: Sha) -> Survey:
     files = {e.path: blob for e, blob in zip(wanted, blobs, strict=True) if isinstance(blob, bytes)}
     pyproject = files.pop("pyproject.toml", b"")
     workflows = (survey.read_workflow(path, content) for path, content in files.items())
-    address = await web_address(repository.git, where)
+    address = await find_web_url(repository.git, where)
     return Survey(
         "/".join(address.split("/")[-2:]) if address else None,
         default,
@@ -34,7 +33,7 @@ async def survey_of(source: Source, where: str, tip: Sha) -> Survey:
     )
 
 
-async def _branches(source: Source) -> list[str]:
+async def _branches(source: SourceRepository) -> list[str]:
     """Newest first. In a clone, only what has been published counts."""
     for prefix in ("refs/remotes/origin/", "refs/heads/"):
         listed = await source.repository.run(
@@ -45,12 +44,12 @@ async def _branches(source: Source) -> list[str]:
     return []
 
 
-async def _default_name(source: Source, clone: Path) -> str:
+async def _default_name(source: SourceRepository, clone: Path) -> str:
     """A clone may know it only as `origin/HEAD`."""
     name = source.default_branch or "HEAD"
     if name not in ("HEAD", "origin/HEAD"):
         return name
-    setup = Setup({"safe.directory": "*"}, folder=clone)
+    setup = RunOptions({"safe.directory": "*"}, folder=clone)
     named = await source.repository.git.run(None, ["rev-parse", "--abbrev-ref", name], setup=setup)
     return named.text.removeprefix("origin/")
 

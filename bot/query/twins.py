@@ -100,7 +100,7 @@ async def _answer(
     named = list({change: None for some in changes.values() for change in some})
     extents = dict(zip(named, await history.extents(repository, named), strict=True))
 
-    def attempt(question: Any, facts: Facts) -> Answer | Unreadable:
+    def try_run(question: Any, facts: Facts) -> Answer | Unreadable:
         spans = []
         for change in changes[question]:
             if isinstance(extent := extents[change], Unreadable):
@@ -111,4 +111,4 @@ async def _answer(
         except Spoiled:
             return Unreadable(spans[0].change.head)
 
-    return await settle_each(attempt, list(changes), small_answerers(repository, memory))
+    return await settle_each(try_run, list(changes), small_answerers(repository, memory))

@@ -5,8 +5,7 @@ from dataclasses import dataclass, replace
 from hashlib import sha256
 
 from bot.git.diffs import changed_between_trees
-from bot.git.merges import Conflict, cherry_pick, commit_tree, merge
-from bot.git.patches import apply_patch
+from bot.git.merges import MergeConflict, apply_patch, cherry_pick, commit_tree, merge
 from bot.git.repository import Repository
 from bot.query.content import content_answerers
 from bot.query.driver import Answerers, settle
@@ -119,28 +118,28 @@ class _Builder:
             return onto, step(Outcome.ALREADY_PRESENT, await self._state(pin, onto))
         picked = disposition is Disposition.CHERRY_PICKED
         made = await (self._pick(pin, onto) if picked else self._merge(pin, onto))
-        doubtful = isinstance(made, Conflict) or (skip_present and disposition is None)
+        doubtful = isinstance(made, MergeConflict) or (skip_present and disposition is None)
         if doubtful and await self._state(pin, onto) is State.PRESENT:
             return onto, step(Outcome.ALREADY_PRESENT)
-        if isinstance(made, Conflict):
+        if isinstance(made, MergeConflict):
             return onto, replace(step(Outcome.CONFLICT), files=made.files)
         if await self._tree(made) == await self._tree(onto):
             return made, step(Outcome.ALREADY_PRESENT)
         return made, step(Outcome.CHERRY_PICKED if picked else Outcome.MERGED)
 
-    async def _merge(self, pin: Pin, onto: Sha) -> Sha | Conflict:
+    async def _merge(self, pin: Pin, onto: Sha) -> Sha | MergeConflict:
         if pin.stacked_on:
             tree, parents = await self._tree(onto), [onto, *pin.stacked_on]
             onto = await commit_tree(self.repository, tree, parents, "Parents", NOBODY)
         result = await merge(self.repository, onto, pin.head, pin.merge_base)
-        if isinstance(result, Conflict):
+        if isinstance(result, MergeConflict):
             return result
         return await commit_tree(self.repository, result.tree, [onto, pin.head], "Merge", NOBODY)
 
-    async def _pick(self, pin: Pin, onto: Sha) -> Sha | Conflict:
+    async def _pick(self, pin: Pin, onto: Sha) -> Sha | MergeConflict:
         for commit in pin.commits or [pin.head]:
             result = await cherry_pick(self.repository, commit, onto)
-            if isinstance(result, Conflict):
+            if isinstance(result, MergeConflict):
                 return result
             onto = await commit_tree(self.repository, result.tree, [onto], "Pick", NOBODY)
         return onto
@@ -166,7 +165,7 @@ class _Builder:
                 steps.append(PatchStep(patch.path, PatchOutcome.APPLIED))
                 tree = made
             else:
-                steps.append(PatchStep(patch.path, PatchOutcome.DOES_NOT_APPLY, made.complaint))
+                steps.append(PatchStep(patch.path, PatchOutcome.DOES_NOT_APPLY, made.stderr))
         return tree, tuple(steps)
 
 

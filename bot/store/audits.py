@@ -9,10 +9,9 @@ from pydantic import TypeAdapter
 from sqlalchemy import BigInteger, Column, Table, Text, select
 from sqlalchemy.ext.asyncio import AsyncConnection
 
-from bot.store.copies.repositories import long_gone
+from bot.store.copies.repo_copies import is_long_gone
 from bot.store.database import upsert
-from bot.store.pruning import prune_when
-from bot.store.tables import JsonColumn, SafeText, UtcDateTime, metadata
+from bot.store.tables import JsonColumn, SafeText, UtcDateTime, metadata, prune_when
 from rules.audit.record import Audit, Remark
 from rules.keys import ChangeKey, CommitKey, PullKey, RepoId
 
@@ -60,7 +59,7 @@ audit_notes = Table(
     Column("words", SafeText, nullable=False),
     Column("written_in", BigInteger, nullable=False),
 )
-prune_when(audits, lambda now: long_gone(audits.c.home, now))
+prune_when(audits, lambda now: is_long_gone(audits.c.home, now))
 
 
 async def latest(connection: AsyncConnection, home: RepoId) -> dict[str, Latest]:

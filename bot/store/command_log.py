@@ -18,9 +18,8 @@ from sqlalchemy import (
 )
 from sqlalchemy.ext.asyncio import AsyncConnection
 
-from bot.store.pruning import prune_when
-from bot.store.received import CommandPost, received_commands
-from bot.store.tables import SafeText, UtcDateTime, metadata
+from bot.store.command_posts import CommandPost, received_commands
+from bot.store.tables import SafeText, UtcDateTime, metadata, prune_when
 from rules.keys import RepoId
 
 command_log = Table(
@@ -48,7 +47,7 @@ prune_when(command_log, lambda now: (command_log.c.posted_at < now - _KEPT) & ~_
 
 
 @dataclass(frozen=True, slots=True)
-class Step:
+class CommandResult:
     line: str
     accepted: bool
     reply: str
@@ -56,17 +55,19 @@ class Step:
     """What the receipt in the reply says of it."""
 
 
-async def steps_of(connection: AsyncConnection, post: CommandPost) -> list[Step]:
+async def results_of(connection: AsyncConnection, post: CommandPost) -> list[CommandResult]:
     columns = command_log.c
     query = (
         select(columns.line, columns.accepted, columns.reply, columns.lasting)
         .where(columns.kind == post.kind, columns.post == post.id)
         .order_by(columns.position)
     )
-    return [Step(*row) for row in await connection.execute(query)]
+    return [CommandResult(*row) for row in await connection.execute(query)]
 
 
-async def record(connection: AsyncConnection, post: CommandPost, position: int, step: Step) -> None:
+async def record(
+    connection: AsyncConnection, post: CommandPost, position: int, step: CommandResult
+) -> None:
     """Fails, and the effect with it, if this step has been recorded already."""
     place = {"kind": post.kind, "post": post.id, "position": position}
     origin = {"repo": post.repo, "number": post.number, "author": post.author}
@@ -82,7 +83,9 @@ async def forget(connection: AsyncConnection, post: CommandPost) -> None:
     )
 
 
-async def posts_between(connection: AsyncConnection, post: CommandPost, start: datetime) -> int:
+async def count_earlier_posts(
+    connection: AsyncConnection, post: CommandPost, start: datetime
+) -> int:
     """How many others its author wrote after `start`, up to its own time."""
     columns = command_log.c
     query = select(func.count()).where(
@@ -96,7 +99,7 @@ async def posts_between(connection: AsyncConnection, post: CommandPost, start: d
 
 
 @dataclass(frozen=True, slots=True)
-class Ran:
+class LoggedCommand:
     repo: RepoId
     number: int
     author: str
@@ -106,9 +109,9 @@ class Ran:
 
 async def written_after(
     connection: AsyncConnection, repos: Collection[RepoId], moment: datetime
-) -> list[Ran]:
+) -> list[LoggedCommand]:
     columns = command_log.c
     query = select(
         columns.repo, columns.number, columns.author, columns.line, columns.accepted
     ).where(columns.repo.in_(repos), columns.posted_at > moment)
-    return [Ran(*row) for row in await connection.execute(query)]
+    return [LoggedCommand(*row) for row in await connection.execute(query)]

@@ -22,17 +22,17 @@ from sqlalchemy.ext.asyncio import AsyncConnection, AsyncEngine
 
 from bot.clock import Clock
 from bot.effects import Effect, Effects
-from bot.store.engines import parse_url, postgresql_engines, which_store
 from bot.store.migrations import NewerStore, is_current, upgrade
-from bot.store.sqlite import SqliteBatches, keep_open, sqlite_engines, which_files
+from bot.store.sqlite import SqliteBatches, file_identity, keep_open, sqlite_engines
+from bot.store.urls import parse_url, postgresql_engines, store_identity_sql
 
-Step = tuple[str, Sequence[Mapping[str, Any]]]
+Statement = tuple[str, Sequence[Mapping[str, Any]]]
 """SQL that both databases understand, and for each run of it, its `:named` values."""
 
 _prepared = cache(text)
 
 
-class CannotOpen(Exception):
+class CannotOpenStore(Exception):
     """Its message goes on from "The database", with the cause and the cure."""
 
 
@@ -103,7 +103,7 @@ class Database:
         """Commits at the end of the block. Never wait for GitHub or git inside it."""
         return self._transaction(self._writer, action)
 
-    def bookkeeping(self) -> AbstractAsyncContextManager[AsyncConnection]:
+    def lease_transaction(self) -> AbstractAsyncContextManager[AsyncConnection]:
         """For leases. A power cut may undo SQLite's last ones, which only repeats work."""
         return self._transaction(self._unsynced, "lease")
 
@@ -131,29 +131,29 @@ class Database:
         finally:
             self._writing.discard(task)
 
-    async def write_batch(self, action: str, *steps: Step) -> None:
+    async def write_batch(self, action: str, *steps: Statement) -> None:
         """A transaction for the hottest path. On SQLite it goes around SQLAlchemy."""
         if self._batches is None:
             async with self.transaction(action) as connection:
                 for step in steps:
-                    await run_step(connection, step)
+                    await run_statement(connection, step)
             return
         self._require_files()
         async with self._turn, self._effects.performing(Effect("store", action)):
             await self._batches.write(steps)
         self._require_files()
 
-    async def require_whole(self) -> None:
+    async def require_intact(self) -> None:
         """Raises unless the store that was opened still answers."""
         async with self.reading() as connection:
             if self.is_sqlite:
                 await connection.execute(text("SELECT version_num FROM alembic_version"))
             else:
-                self._require_same(await connection.scalar(text(f"SELECT {which_store()}")))
+                self._require_same(await connection.scalar(text(f"SELECT {store_identity_sql()}")))
 
     def _require_files(self) -> None:
         if self._kept_open is not None:
-            self._require_same(which_files(self._real_file))
+            self._require_same(file_identity(self._real_file))
 
     def _require_same(self, found: object) -> None:
         if self._opened is not None and found != self._opened:
@@ -161,16 +161,16 @@ class Database:
 
     async def migrate(self) -> None:
         self._opened = None
-        with _explained(self.url):
+        with _explain_failure(self.url):
             if self.is_sqlite:
                 await self._use_write_ahead_log()
             async with self._writer.begin() as connection:
                 await connection.run_sync(upgrade)
                 if not self.is_sqlite:
-                    self._opened = await connection.scalar(text(f"SELECT {which_store()}"))
+                    self._opened = await connection.scalar(text(f"SELECT {store_identity_sql()}"))
             if self.is_sqlite:
                 self._kept_open = self._kept_open or keep_open(self.file)
-                self._opened = which_files(self._real_file)
+                self._opened = file_identity(self._real_file)
 
     async def _use_write_ahead_log(self, tries: int = 100) -> None:
         """SQLite does not wait for this lock, so two processes that start at once must."""
@@ -196,11 +196,11 @@ class Database:
 
 
 @contextmanager
-def _explained(url: URL) -> Iterator[None]:
+def _explain_failure(url: URL) -> Iterator[None]:
     try:
         yield
     except NewerStore as error:
-        raise CannotOpen(f"is from a later release: {error}. Upgrade merge-train.") from None
+        raise CannotOpenStore(f"is from a later release: {error}. Upgrade merge-train.") from None
     except Exception as error:  # Each driver has several families of its own.
         cause = str(getattr(error, "orig", error)).partition("\n")[0] or "no answer in time"
         cure = (
@@ -210,7 +210,7 @@ def _explained(url: URL) -> Iterator[None]:
         )
         if isinstance(error, ssl.SSLCertVerificationError):
             cure = "Use the host name in its certificate, and give its root with sslrootcert=FILE."
-        raise CannotOpen(f"cannot be opened: {cause.rstrip('.')}. {cure}") from error
+        raise CannotOpenStore(f"cannot be opened: {cause.rstrip('.')}. {cure}") from error
 
 
 @asynccontextmanager
@@ -227,18 +227,18 @@ async def open_database(
 
 
 async def check_database(url: str) -> None:
-    """Raises `CannotOpen` as `open_database` would, but creates and migrates nothing."""
+    """Raises `CannotOpenStore` as `open_database` would, but creates and migrates nothing."""
     database = Database(parse_url(url), Clock(), Effects())
     try:
         if not database.is_sqlite or await asyncio.to_thread(database.file.exists):
-            with _explained(database.url):
+            with _explain_failure(database.url):
                 async with database.reading() as connection:
                     await connection.run_sync(is_current)
     finally:
         await database.close()
 
 
-async def run_step(connection: AsyncConnection, step: Step) -> None:
+async def run_statement(connection: AsyncConnection, step: Statement) -> None:
     statement, rows = step
     await connection.execute(_prepared(statement), rows)
 

@@ -46,7 +46,7 @@ def _command_text(body: Any) -> str | None:
 _CommandText = Annotated[str | None, BeforeValidator(_command_text)]
 
 
-class Hint(BaseModel, frozen=True, validate_by_name=True):
+class WebhookHint(BaseModel, frozen=True, validate_by_name=True):
     """Nothing in it is trusted to be current."""
 
     action: _Name | None = None
@@ -83,16 +83,16 @@ class Hint(BaseModel, frozen=True, validate_by_name=True):
     """The post may be edited or deleted before it is read."""
 
 
-def read_hint(payload: bytes) -> Hint:
+def read_hint(payload: bytes) -> WebhookHint:
     """Raises `ValueError` if it is not a payload of GitHub's."""
     try:
-        return Hint.model_validate_json(payload, by_alias=True, by_name=False)
+        return WebhookHint.model_validate_json(payload, by_alias=True, by_name=False)
     except ValidationError as error:
         if error.errors()[0]["type"] != "json_invalid":
             raise
     # The fast parser refuses a whole payload for one broken character in someone's comment.
     try:
-        return Hint.model_validate(
+        return WebhookHint.model_validate(
             json.loads(payload.decode(errors="replace")), by_alias=True, by_name=False
         )
     except RecursionError:
@@ -104,6 +104,6 @@ class Delivery:
     guid: str
     """`X-GitHub-Delivery`, which a redelivery keeps."""
     event: str
-    hint: Hint
+    hint: WebhookHint
     received_at: float
     """Seconds since the epoch."""

@@ -1,7 +1,7 @@
 """Deliveries: stored before they are acknowledged, and kept until a lane has acted on them."""
 
 from collections.abc import Iterable, Sequence
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta
 
 from sqlalchemy import (
     BigInteger,
@@ -17,11 +17,10 @@ from sqlalchemy import (
 from sqlalchemy.ext.asyncio import AsyncConnection
 
 from bot.store.database import Database
-from bot.store.documents import read_flat, write_flat
-from bot.store.hints import Delivery, Hint
-from bot.store.pruning import prune_when
-from bot.store.tables import metadata
-from bot.store.work import Row, making_due
+from bot.store.hints import Delivery, WebhookHint
+from bot.store.json_codec import read_flat, write_flat
+from bot.store.tables import metadata, prune_when
+from bot.store.work import WorkRow, wake_statement
 
 deliveries = Table(
     "deliveries",
@@ -56,7 +55,7 @@ _INSTALLATION_EVENTS = frozenset(
 )
 
 
-def row_for(event: str, hint: Hint) -> Row | None:
+def work_row_for(event: str, hint: WebhookHint) -> WorkRow | None:
     """The work row that handles a delivery. None, as for `ping`, if there is nowhere to look."""
     if event == "ping":
         return None
@@ -67,7 +66,7 @@ def row_for(event: str, hint: Hint) -> Row | None:
     return None
 
 
-async def receive(database: Database, batch: Sequence[tuple[Row, Delivery]]) -> None:
+async def receive(database: Database, batch: Sequence[tuple[WorkRow, Delivery]]) -> None:
     """Store deliveries and wake their rows, in one transaction. A repeated one is stored once."""
     rows = [
         {
@@ -81,7 +80,7 @@ async def receive(database: Database, batch: Sequence[tuple[Row, Delivery]]) -> 
         for (lane, key), delivery in sorted(batch, key=lambda item: item[1].guid)
     ]
     now = database.clock.now().timestamp()
-    wake_ups = making_due({row for row, _ in batch}, now, 0, batch[0][1].received_at)
+    wake_ups = wake_statement({row for row, _ in batch}, now, 0, batch[0][1].received_at)
     try:
         await database.write_batch("receive", (_INSERT, rows), wake_ups)
     finally:  # A commit that reports an error may have happened.
@@ -99,11 +98,11 @@ async def pending(
         .order_by(columns.received_at)
         .limit(limit)
     )
-    return [Delivery(guid, event, stored_hint(hint), at) for guid, event, hint, at in found]
+    return [Delivery(guid, event, parse_stored_hint(hint), at) for guid, event, hint, at in found]
 
 
-def stored_hint(text: str) -> Hint:
-    return Hint.model_validate(read_flat(Hint, text), by_alias=False, by_name=True)
+def parse_stored_hint(text: str) -> WebhookHint:
+    return WebhookHint.model_validate(read_flat(WebhookHint, text), by_alias=False, by_name=True)
 
 
 async def mark_handled(connection: AsyncConnection, handled: Iterable[Delivery]) -> None:
@@ -113,7 +112,7 @@ async def mark_handled(connection: AsyncConnection, handled: Iterable[Delivery])
         )
 
 
-async def pass_on(connection: AsyncConnection, handled: Iterable[Delivery], to: Row) -> None:
+async def reassign(connection: AsyncConnection, handled: Iterable[Delivery], to: WorkRow) -> None:
     """Have them wait for another work row, which the caller wakes."""
     if guids := [delivery.guid for delivery in handled]:
         await connection.execute(
@@ -126,3 +125,19 @@ async def count_pending(connection: AsyncConnection) -> dict[str, int]:
     lane = deliveries.c.lane
     counts = select(lane, func.count()).where(lane.is_not(None)).group_by(lane)
     return dict((await connection.execute(counts)).all())
+
+
+async def first_received_at(connection: AsyncConnection, **wanted: int | str) -> datetime | None:
+    """When the first webhook came whose hint has these fields."""
+    columns = deliveries.c
+    query = (
+        select(columns.hint, columns.received_at)
+        .where(*(columns.hint.contains(str(value)) for value in wanted.values()))
+        .where(~columns.guid.startswith("nudge-"))
+        .order_by(columns.received_at)
+    )
+    for stored, at in await connection.execute(query):
+        hint = WebhookHint.model_validate_json(stored, by_alias=False, by_name=True)
+        if all(getattr(hint, name) == value for name, value in wanted.items()):
+            return datetime.fromtimestamp(at, UTC)
+    return None

@@ -4,11 +4,10 @@
 that stores have. After a field is removed, `-key` skips what they still hold.
 """
 
-from bot.store.copies.issues import IssueCopy
-from bot.store.copies.repositories import Cursors
-from bot.store.hints import Hint
-from bot.store.locations import Place as WhereaboutsPlace
-from bot.store.locations import SaidRule, Whereabouts
+from bot.store.copies.issue_copies import IssueCopy
+from bot.store.copies.repo_copies import RefreshCursors
+from bot.store.hints import WebhookHint
+from bot.store.locations import ChangeLocations, ChannelLocation, RenderedRule
 from bot.store.outbox import OutboxMessage
 from bot.store.plans import Page, Row
 from bot.store.ports import PortBranchState
@@ -149,8 +148,8 @@ KEYS: dict[type, str] = {
     Reference: "repo number commit",
     Declaration: "kind subject target why likeness channels line",
     IssueCopy: "repo number title author body is_open",
-    Cursors: "pulls comments issues failures retry_at cut_off reviewed",
-    Hint: """
+    RefreshCursors: "pulls comments issues failures retry_at cut_off reviewed",
+    WebhookHint: """
         action installation_id repository_id repository_name number merged body_edited
         issue_version former_version comment_id review_id ref head_sha app_id sender_login
         post_author post_url posted_at reviewed text former_text
@@ -163,7 +162,7 @@ KEYS: dict[type, str] = {
     HistoryRequest: "entry by channel heads priority hotfix trial group",
     RenderedVerdict: "conclusion headline findings channels unit follows head private outside",
     RenderedFinding: "code severity waived channel about title detail step source",
-    Whereabouts: "head places rules private",
-    WhereaboutsPlace: "channel branch state evidence commits detail",
-    SaidRule: "kind statement reason source",
+    ChangeLocations: "head places rules private",
+    ChannelLocation: "channel branch state evidence commits detail",
+    RenderedRule: "kind statement reason source",
 }

@@ -6,17 +6,16 @@ from dataclasses import dataclass
 from sqlalchemy import BigInteger, Column, Table, select
 from sqlalchemy.ext.asyncio import AsyncConnection
 
-from bot.store.copies.repositories import long_gone
+from bot.store.copies.repo_copies import is_long_gone
 from bot.store.database import upsert
-from bot.store.pruning import prune_when
-from bot.store.tables import JsonColumn, metadata
+from bot.store.tables import JsonColumn, metadata, prune_when
 from rules.content import Evidence, State
 from rules.keys import PullKey, RepoId, Sha
 from rules.vocabulary import Kind
 
 
 @dataclass(frozen=True, slots=True)
-class Place:
+class ChannelLocation:
     channel: str
     branch: str
     state: State
@@ -26,7 +25,7 @@ class Place:
 
 
 @dataclass(frozen=True, slots=True)
-class SaidRule:
+class RenderedRule:
     kind: Kind
     statement: str
     reason: str
@@ -34,43 +33,45 @@ class SaidRule:
 
 
 @dataclass(frozen=True, slots=True)
-class Whereabouts:
+class ChangeLocations:
     """Its texts are Markdown, for those who can read the whole project."""
 
     head: Sha
-    places: tuple[Place, ...]
-    rules: tuple[SaidRule, ...]
+    places: tuple[ChannelLocation, ...]
+    rules: tuple[RenderedRule, ...]
     private: frozenset[RepoId]
     """The private repositories that its words may tell of."""
 
 
-whereabouts = Table(
+change_locations = Table(
     "whereabouts",
     metadata,
     Column("repo", BigInteger, primary_key=True),
     Column("number", BigInteger, primary_key=True),
-    Column("found", JsonColumn(Whereabouts), nullable=False),
+    Column("found", JsonColumn(ChangeLocations), nullable=False),
 )
-prune_when(whereabouts, lambda now: long_gone(whereabouts.c.repo, now))
+prune_when(change_locations, lambda now: is_long_gone(change_locations.c.repo, now))
 
 
-async def get(connection: AsyncConnection, key: PullKey) -> Whereabouts | None:
-    here = (whereabouts.c.repo == key.repo) & (whereabouts.c.number == key.number)
-    found: Whereabouts | None = await connection.scalar(select(whereabouts.c.found).where(here))
+async def get(connection: AsyncConnection, key: PullKey) -> ChangeLocations | None:
+    here = (change_locations.c.repo == key.repo) & (change_locations.c.number == key.number)
+    found: ChangeLocations | None = await connection.scalar(
+        select(change_locations.c.found).where(here)
+    )
     return found
 
 
-async def put(connection: AsyncConnection, found: Mapping[PullKey, Whereabouts]) -> None:
+async def put(connection: AsyncConnection, found: Mapping[PullKey, ChangeLocations]) -> None:
     rows = [{"repo": key.repo, "number": key.number, "found": found[key]} for key in sorted(found)]
-    await upsert(connection, whereabouts, *rows)
+    await upsert(connection, change_locations, *rows)
 
 
 async def keys_in(connection: AsyncConnection, repos: Collection[RepoId]) -> set[PullKey]:
-    columns = whereabouts.c
+    columns = change_locations.c
     query = select(columns.repo, columns.number).where(columns.repo.in_(repos))
     return {PullKey(*row) for row in await connection.execute(query)}
 
 
 async def drop(connection: AsyncConnection, key: PullKey) -> None:
-    here = (whereabouts.c.repo == key.repo) & (whereabouts.c.number == key.number)
-    await connection.execute(whereabouts.delete().where(here))
+    here = (change_locations.c.repo == key.repo) & (change_locations.c.number == key.number)
+    await connection.execute(change_locations.delete().where(here))

@@ -8,10 +8,9 @@ from typing import Literal
 from sqlalchemy import BigInteger, Boolean, Column, Index, Table, Text, select
 from sqlalchemy.ext.asyncio import AsyncConnection
 
-from bot.store.copies.repositories import long_gone
+from bot.store.copies.repo_copies import is_long_gone
 from bot.store.database import insert_new
-from bot.store.pruning import prune_when
-from bot.store.tables import JsonColumn, Serial, UtcDateTime, metadata
+from bot.store.tables import JsonColumn, Serial, UtcDateTime, metadata, prune_when
 from bot.store.work import wake
 from rules.keys import RepoId, Sha
 
@@ -34,9 +33,9 @@ class OutboxMessage:
 
 
 @dataclass(frozen=True, slots=True)
-class Unsent:
+class UnsentMessage:
     id: int
-    letter: OutboxMessage
+    message: OutboxMessage
     tried: bool
     """It may be on GitHub already."""
 
@@ -53,29 +52,29 @@ outbox = Table(
     Index(None, "repo", "marker", unique=True),
     Index(None, "repo", "sent_at"),
 )
-prune_when(outbox, lambda now: (outbox.c.sent_at < now - _KEPT) | long_gone(outbox.c.repo, now))
+prune_when(outbox, lambda now: (outbox.c.sent_at < now - _KEPT) | is_long_gone(outbox.c.repo, now))
 
 
-async def post_once(connection: AsyncConnection, home: RepoId, letter: OutboxMessage) -> None:
-    row = {"repo": letter.repo, "marker": letter.marker, "letter": letter}
+async def post_once(connection: AsyncConnection, home: RepoId, message: OutboxMessage) -> None:
+    row = {"repo": message.repo, "marker": message.marker, "letter": message}
     if await insert_new(connection, outbox, row):
         await wake(connection, "checks", home)
 
 
 async def unsent(
     connection: AsyncConnection, repos: Collection[RepoId], limit: int
-) -> list[Unsent]:
+) -> list[UnsentMessage]:
     columns = outbox.c
     query = (
-        select(columns.id, columns.letter, columns.tried)
+        select(columns.id, columns.message, columns.tried)
         .where(columns.repo.in_(repos), columns.sent_at.is_(None))
         .order_by(columns.id)
         .limit(limit)
     )
-    return [Unsent(*row) for row in await connection.execute(query)]
+    return [UnsentMessage(*row) for row in await connection.execute(query)]
 
 
-async def markers_among(connection: AsyncConnection, repo: RepoId, markers: Set[str]) -> Set[str]:
+async def known_markers(connection: AsyncConnection, repo: RepoId, markers: Set[str]) -> Set[str]:
     """Those for which there is a letter, sent or not."""
     query = select(outbox.c.marker).where(outbox.c.repo == repo)
     if len(markers) <= _PER_QUERY:
@@ -83,9 +82,9 @@ async def markers_among(connection: AsyncConnection, repo: RepoId, markers: Set[
     return markers & set(await connection.scalars(query)) if markers else markers
 
 
-async def mark_tried(connection: AsyncConnection, entry: Unsent) -> None:
+async def mark_tried(connection: AsyncConnection, entry: UnsentMessage) -> None:
     await connection.execute(outbox.update().where(outbox.c.id == entry.id).values(tried=True))
 
 
-async def mark_sent(connection: AsyncConnection, entry: Unsent, now: datetime) -> None:
+async def mark_sent(connection: AsyncConnection, entry: UnsentMessage, now: datetime) -> None:
     await connection.execute(outbox.update().where(outbox.c.id == entry.id).values(sent_at=now))

@@ -6,12 +6,11 @@ from dataclasses import dataclass
 from sqlalchemy import BigInteger, Column, ColumnElement, Table, select
 from sqlalchemy.ext.asyncio import AsyncConnection
 
-from bot.store.copies.issues import issues
-from bot.store.copies.repositories import long_gone, repositories
+from bot.store.copies.issue_copies import issues
+from bot.store.copies.repo_copies import is_long_gone, repositories
 from bot.store.database import insert_new, upsert
 from bot.store.hints import Delivery
-from bot.store.pruning import prune_when
-from bot.store.tables import JsonColumn, metadata
+from bot.store.tables import JsonColumn, metadata, prune_when
 from bot.store.work import wake
 from rules.keys import ChangeKey, PullKey, RepoId
 from rules.plans.edit_history import NO_PLAN, EditHistory
@@ -57,7 +56,7 @@ def _by_issue(name: str, kind: type) -> Table:
 plans = _by_issue("plans", Record)
 plan_hands = _by_issue("plan_hands", EditHistory)
 plan_pages = _by_issue("plan_pages", Page)
-prune_when(plan_pages, lambda now: long_gone(plan_pages.c.repo, now))
+prune_when(plan_pages, lambda now: is_long_gone(plan_pages.c.repo, now))
 
 
 def _at(table: Table, issue: PullKey) -> ColumnElement[bool]:

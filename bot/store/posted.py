@@ -9,10 +9,9 @@ from dataclasses import asdict, dataclass
 from sqlalchemy import BigInteger, Column, ColumnElement, Table, Text, select
 from sqlalchemy.ext.asyncio import AsyncConnection
 
-from bot.store.copies.repositories import long_gone
+from bot.store.copies.repo_copies import is_long_gone
 from bot.store.database import upsert
-from bot.store.pruning import prune_when
-from bot.store.tables import metadata
+from bot.store.tables import metadata, prune_when
 from rules.keys import RepoId
 
 posted = Table(
@@ -24,11 +23,11 @@ posted = Table(
     Column("github_id", BigInteger),
     Column("digest", Text),
 )
-prune_when(posted, lambda now: long_gone(posted.c.repo, now))
+prune_when(posted, lambda now: is_long_gone(posted.c.repo, now))
 
 
 @dataclass(frozen=True, slots=True)
-class Slot:
+class PostedKey:
     """Where one check run, or one kept comment, stands."""
 
     repo: RepoId
@@ -38,30 +37,32 @@ class Slot:
 
 
 @dataclass(frozen=True, slots=True)
-class Posted:
+class PostedState:
     github_id: int | None = None
     """What to edit. None: make a new one."""
     digest: str | None = None
 
 
-async def get(connection: AsyncConnection, slot: Slot) -> Posted:
+async def get(connection: AsyncConnection, slot: PostedKey) -> PostedState:
     row = (await connection.execute(select(posted).where(*_at(slot)))).first()
-    return Posted() if row is None else Posted(row.github_id, row.digest)
+    return PostedState() if row is None else PostedState(row.github_id, row.digest)
 
 
-async def put(connection: AsyncConnection, slot: Slot, state: Posted) -> None:
+async def put(connection: AsyncConnection, slot: PostedKey, state: PostedState) -> None:
     await upsert(connection, posted, asdict(slot) | asdict(state))
 
 
-async def checks_in(connection: AsyncConnection, repos: Collection[RepoId]) -> list[Slot]:
+async def checks_in(connection: AsyncConnection, repos: Collection[RepoId]) -> list[PostedKey]:
     columns = posted.c
     query = select(columns.repo, columns.on, columns.name).where(columns.repo.in_(repos))
-    return [Slot(*row) for row in await connection.execute(query.where(~columns.on.like("#%")))]
+    return [
+        PostedKey(*row) for row in await connection.execute(query.where(~columns.on.like("#%")))
+    ]
 
 
-async def forget(connection: AsyncConnection, slot: Slot) -> None:
+async def forget(connection: AsyncConnection, slot: PostedKey) -> None:
     await connection.execute(posted.delete().where(*_at(slot)))
 
 
-def _at(slot: Slot) -> list[ColumnElement[bool]]:
+def _at(slot: PostedKey) -> list[ColumnElement[bool]]:
     return [posted.c[name] == value for name, value in asdict(slot).items()]

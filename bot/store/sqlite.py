@@ -89,7 +89,7 @@ def sqlite_engines(file: Path) -> tuple[AsyncEngine, AsyncEngine, AsyncEngine]:
     )
 
 
-def which_files(file: Path) -> tuple[int, ...] | None:
+def file_identity(file: Path) -> tuple[int, ...] | None:
     """Changes when the store or its write-ahead log is deleted or replaced.
 
     SQLite would go on writing to a deleted file, and report success.

@@ -1,16 +1,30 @@
 """What tables are made of. These types mean the same on SQLite and on PostgreSQL."""
 
 import re
+from collections.abc import Callable
 from datetime import UTC, datetime
 from functools import cached_property
 from importlib import import_module
 from pkgutil import walk_packages
 from typing import Any
 
-from sqlalchemy import BigInteger, DateTime, Dialect, Integer, MetaData, Text, TypeDecorator
+from sqlalchemy import (
+    BigInteger,
+    ColumnElement,
+    DateTime,
+    Dialect,
+    Integer,
+    MetaData,
+    Table,
+    Text,
+    TypeDecorator,
+    select,
+    tuple_,
+)
+from sqlalchemy.ext.asyncio import AsyncConnection
 
 import bot.store
-from bot.store.documents import Document
+from bot.store.json_codec import JsonCodec
 
 metadata = MetaData(
     # SQLite can only alter a constraint that has a name.
@@ -63,8 +77,8 @@ class JsonColumn(TypeDecorator[Any]):
         self.kind = kind
 
     @cached_property
-    def _document(self) -> Document:
-        return Document(self.kind)
+    def _document(self) -> JsonCodec:
+        return JsonCodec(self.kind)
 
     def process_bind_param(self, value: Any, dialect: Dialect) -> str | None:
         return None if value is None else self._document.write(value)
@@ -79,3 +93,25 @@ def all_tables() -> MetaData:
         if not module.name.startswith("bot.store.migrations"):
             import_module(module.name)
     return metadata
+
+
+PruneCondition = Callable[[datetime], ColumnElement[bool]]
+
+_PRUNE_CONDITIONS: dict[Table, PruneCondition] = {}
+
+
+def prune_when(table: Table, spent: PruneCondition) -> None:
+    """`spent` takes the present time, and selects the rows that nothing needs any more."""
+    _PRUNE_CONDITIONS[table] = spent
+
+
+def prunable_tables() -> list[Table]:
+    return [table for table in reversed(all_tables().sorted_tables) if table in _PRUNE_CONDITIONS]
+
+
+async def prune_some(connection: AsyncConnection, table: Table, now: datetime, limit: int) -> int:
+    """Delete at most `limit` spent rows, so that other writers never wait long. Gives how many."""
+    key = table.primary_key.columns
+    spent = select(*key).where(_PRUNE_CONDITIONS[table](now)).limit(limit).correlate(None)
+    delete = table.delete().where(tuple_(*key).in_(spent.with_for_update(skip_locked=True)))
+    return (await connection.execute(delete)).rowcount

@@ -7,8 +7,7 @@ from datetime import datetime, timedelta
 from sqlalchemy import BigInteger, Column, Index, Table, Text, select
 from sqlalchemy.ext.asyncio import AsyncConnection
 
-from bot.store.pruning import prune_when
-from bot.store.tables import JsonColumn, Serial, UtcDateTime, metadata
+from bot.store.tables import JsonColumn, Serial, UtcDateTime, metadata, prune_when
 from rules.checks.snapshot import LandedHead
 from rules.keys import Branch, PullKey, RepoId, Sha
 from rules.language.commands import Priority

@@ -6,10 +6,9 @@ from dataclasses import dataclass
 from sqlalchemy import BigInteger, Column, Table, Text, select
 from sqlalchemy.ext.asyncio import AsyncConnection
 
-from bot.store.copies.repositories import long_gone
+from bot.store.copies.repo_copies import is_long_gone
 from bot.store.database import upsert
-from bot.store.pruning import prune_when
-from bot.store.tables import JsonColumn, metadata
+from bot.store.tables import JsonColumn, metadata, prune_when
 from rules.checks.conclusions import Conclusion
 from rules.findings import Severity
 from rules.keys import Branch, ChangeKey, PullKey, RepoId, Sha
@@ -53,7 +52,7 @@ pull_verdicts = Table(
     Column("number", BigInteger, primary_key=True),
     Column("verdict", JsonColumn(RenderedVerdict), nullable=False),
 )
-prune_when(pull_verdicts, lambda now: long_gone(pull_verdicts.c.repo, now))
+prune_when(pull_verdicts, lambda now: is_long_gone(pull_verdicts.c.repo, now))
 
 tip_verdicts = Table(
     "tip_verdicts",
@@ -62,7 +61,7 @@ tip_verdicts = Table(
     Column("branch", Text, primary_key=True),
     Column("verdict", JsonColumn(RenderedVerdict), nullable=False),
 )
-prune_when(tip_verdicts, lambda now: long_gone(tip_verdicts.c.repo, now))
+prune_when(tip_verdicts, lambda now: is_long_gone(tip_verdicts.c.repo, now))
 
 
 async def of_pulls(
@@ -80,7 +79,7 @@ async def of_pull(connection: AsyncConnection, key: PullKey) -> RenderedVerdict 
     return verdict
 
 
-async def judged_pulls(connection: AsyncConnection, repos: Collection[RepoId]) -> set[PullKey]:
+async def pull_keys_in(connection: AsyncConnection, repos: Collection[RepoId]) -> set[PullKey]:
     columns = pull_verdicts.c
     query = select(columns.repo, columns.number).where(columns.repo.in_(repos))
     return {PullKey(*row) for row in await connection.execute(query)}

@@ -30,13 +30,12 @@ from sqlalchemy import (
 )
 from sqlalchemy.ext.asyncio import AsyncConnection
 
-from bot.store.database import Database, Step, Transaction, run_step
-from bot.store.pruning import prune_when
-from bot.store.tables import metadata
+from bot.store.database import Database, Statement, Transaction, run_statement
+from bot.store.tables import metadata, prune_when
 
 LEASE_SECONDS = 15.0
 
-Row = tuple[str, int]
+WorkRow = tuple[str, int]
 """A lane and a key."""
 
 work = Table(
@@ -67,7 +66,9 @@ _MAKE_DUE = """
 """
 
 
-def making_due(rows: Iterable[Row], now: float, delay: float, event_at: float | None) -> Step:
+def wake_statement(
+    rows: Iterable[WorkRow], now: float, delay: float, event_at: float | None
+) -> Statement:
     # Tokens start from the time, so that a row that was pruned and made again repeats none.
     values = {"due": now + delay, "event_at": event_at, "token": int(now * 1e6)}
     return _MAKE_DUE, [{"lane": lane, "key": key, **values} for lane, key in sorted(rows)]
@@ -77,8 +78,8 @@ async def wake(connection: AsyncConnection, lane: str, key: int, delay: float = 
     """Make a row due when this transaction commits. Of two times, the earlier one is kept."""
     transaction = Transaction.of(connection)
     now = _now(transaction.database)
-    step = making_due([(lane, key)], now, delay, None if delay else transaction.event_at)
-    transaction.last_steps[lane, key, "wake", delay] = partial(run_step, connection, step)
+    step = wake_statement([(lane, key)], now, delay, None if delay else transaction.event_at)
+    transaction.last_steps[lane, key, "wake", delay] = partial(run_statement, connection, step)
     transaction.wakes_work = True
 
 
@@ -110,7 +111,7 @@ _COUNT_BUSY = _COUNT.where(or_(~_IS_FREE, _IS_DUE))
 _COUNT_FAILING = _COUNT.where(work.c.failures > 0)
 
 
-class _Timed:
+class _LeaseStatements:
     """The statements that read the leases' clock. Building one costs more than running it."""
 
     def __init__(self, now: ColumnElement[float]) -> None:
@@ -134,8 +135,10 @@ class _Timed:
 
 
 @cache
-def _timed(is_sqlite: bool) -> _Timed:
-    return _Timed(_NOW if is_sqlite else cast(extract("epoch", func.clock_timestamp()), Double))
+def _lease_statements(is_sqlite: bool) -> _LeaseStatements:
+    return _LeaseStatements(
+        _NOW if is_sqlite else cast(extract("epoch", func.clock_timestamp()), Double)
+    )
 
 
 def _now(database: Database) -> float:
@@ -174,7 +177,7 @@ class Lease:
 
     async def renew(self) -> None:
         """Raises `LeaseLost`, so it also serves as a last look before an outside effect."""
-        async with self.database.bookkeeping() as connection:
+        async with self.database.lease_transaction() as connection:
             await self._renew(connection)
 
     async def finish(self, again_in: float | None) -> None:
@@ -187,7 +190,9 @@ class Lease:
 
     async def _renew(self, connection: AsyncConnection) -> None:
         held = _held(self.lane, self.key, self.token, _now(self.database))
-        if not (await connection.execute(_timed(self.database.is_sqlite).renew, held)).rowcount:
+        if not (
+            await connection.execute(_lease_statements(self.database.is_sqlite).renew, held)
+        ).rowcount:
             raise LeaseLost(f"{self.lane} {self.key}")
 
     async def _release(
@@ -200,27 +205,27 @@ class Lease:
             "not_before": not_before,
             "failures": failures,
         }
-        async with self.database.bookkeeping() as connection:
+        async with self.database.lease_transaction() as connection:
             if not (await connection.execute(_RELEASE, values)).rowcount:
                 raise LeaseLost(f"{self.lane} {self.key}")
 
 
-async def upcoming(
-    database: Database, lanes: Collection[str], limit: int, running: Collection[Row] = ()
+async def seconds_until_due(
+    database: Database, lanes: Collection[str], limit: int, running: Collection[WorkRow] = ()
 ) -> list[float]:
     """For the next few rows, the seconds until `claim` could give them. 0 or less means now."""
     wanted = {"lanes": list(lanes), "running": list(running), "limit": limit, "now": _now(database)}
     async with database.reading() as connection:
-        return list(await connection.scalars(_timed(database.is_sqlite).waits, wanted))
+        return list(await connection.scalars(_lease_statements(database.is_sqlite).waits, wanted))
 
 
 async def claim(
-    database: Database, lanes: Collection[str], limit: int, running: Collection[Row] = ()
+    database: Database, lanes: Collection[str], limit: int, running: Collection[WorkRow] = ()
 ) -> list[Lease]:
     """Lease the rows that have waited longest, and those whose holder has gone silent."""
-    statements = _timed(database.is_sqlite)
+    statements = _lease_statements(database.is_sqlite)
     wanted = {"lanes": list(lanes), "running": list(running), "limit": limit}
-    async with database.bookkeeping() as connection:
+    async with database.lease_transaction() as connection:
         now = _now(database)
         rows = (await connection.execute(statements.choose, wanted | {"now": now})).all()
         if rows:
@@ -229,10 +234,10 @@ async def claim(
     return [Lease(database, lane, key, token + 1, *rest) for lane, key, token, *rest in rows]
 
 
-async def take_over(database: Database) -> None:
+async def end_all_leases(database: Database) -> None:
     """End every lease now. For SQLite, where their holder was this process's forerunner."""
     ended = {"leased_until": None, "token": work.c.token + 1, "due": _now(database)}
-    async with database.bookkeeping() as connection:
+    async with database.lease_transaction() as connection:
         await connection.execute(work.update().where(~_IS_FREE).values(ended))
 
 

@@ -26,7 +26,7 @@ class Monitoring:
         """GitHub is left out: a restart would not mend it, and deliveries must still be taken."""
         try:
             async with asyncio.timeout(_HEALTH_SECONDS):
-                await self.services.database.require_whole()
+                await self.services.database.require_intact()
         except Exception as error:
             log.warning("The database does not answer: %r", error)
             return web.json_response({"status": "database unavailable"}, status=503)

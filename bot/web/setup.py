@@ -64,8 +64,10 @@ class ManifestFlow:
     async def _start(self, request: web.Request) -> web.Response:
         self._require_state(request)
         app = self._app
-        fields = manifest.manifest(app.name, app.public_url, f"{self._root}/created", app.public)
-        action = manifest.form_address(app.github_url, app.organization, self._state)
+        fields = manifest.build_manifest(
+            app.name, app.public_url, f"{self._root}/created", app.public
+        )
+        action = manifest.form_url(app.github_url, app.organization, self._state)
         page = (
             '<!doctype html><html lang="en"><meta charset="utf-8">'
             '<meta name="viewport" content="width=device-width">'

@@ -11,7 +11,7 @@ from aiohttp import web
 
 from bot.store import inbox
 from bot.store.hints import Delivery, read_hint
-from bot.store.work import Row
+from bot.store.work import WorkRow
 from bot.work.services import Services
 
 log = logging.getLogger(__name__)
@@ -42,7 +42,7 @@ class Webhook:
         self._keyed = hmac.new(secret.encode(errors="surrogateescape"), digestmod=hashlib.sha256)
         # A body is held before its signature is known to be good, so strangers can fill memory.
         self._room_for_large = asyncio.Semaphore(_LARGE_AT_ONCE)
-        self._batch: list[tuple[Row, Delivery]] = []
+        self._batch: list[tuple[WorkRow, Delivery]] = []
         self._stored: list[asyncio.Future[bool]] = []
         self._committer: asyncio.Task[None] | None = None
         self._accepted = services.metrics.deliveries.labels("accepted")
@@ -50,7 +50,7 @@ class Webhook:
     async def handle(self, request: web.Request) -> web.Response:
         try:
             delivery = await self._read(request)
-            row = inbox.row_for(delivery.event, delivery.hint)
+            row = inbox.work_row_for(delivery.event, delivery.hint)
             if row is None:
                 self._services.metrics.deliveries.labels("ignored").inc()
                 return web.Response(text="Nothing to do.\n")
@@ -105,7 +105,7 @@ class Webhook:
         except (OSError, web.RequestPayloadError):
             raise _Refused(400, "malformed", "The body did not arrive whole.") from None
 
-    def _store(self, row: Row, delivery: Delivery) -> asyncio.Future[bool]:
+    def _store(self, row: WorkRow, delivery: Delivery) -> asyncio.Future[bool]:
         """Deliveries that arrive during one commit share the next."""
         stored = asyncio.get_running_loop().create_future()
         self._batch.append((row, delivery))

@@ -5,16 +5,22 @@ import logging
 from sqlalchemy.exc import DBAPIError, IntegrityError
 from sqlalchemy.exc import TimeoutError as PoolTimeout
 
-from bot.git.errors import Damaged, RemoteError, TimedOut
-from bot.github.errors import Malformed, NotInstalled, RateLimited, Unauthorized, Unavailable
+from bot.git.errors import DamagedRepository, GitTimeout, RemoteError
+from bot.github.errors import (
+    MalformedResponse,
+    NotInstalled,
+    RateLimited,
+    Unauthorized,
+    Unavailable,
+)
 from bot.store.work import LeaseLost
 from bot.work.outages import CutOff
 from bot.work.services import Services
 from rules.keys import RepoId
 
 _PASSING = (
-    *(Unavailable, Malformed, RateLimited, NotInstalled, Unauthorized),
-    *(RemoteError, TimedOut, Damaged),
+    *(Unavailable, MalformedResponse, RateLimited, NotInstalled, Unauthorized),
+    *(RemoteError, GitTimeout, DamagedRepository),
     *(DBAPIError, PoolTimeout, LeaseLost, OSError),
 )
 _log = logging.getLogger(__name__)

@@ -2,8 +2,8 @@
 
 from collections.abc import Awaitable, Callable, Mapping
 
-from bot.github.pacing import Priority, spending
-from bot.store.work import Lease, Row
+from bot.github.rate_limits import WritePriority, write_priority
+from bot.store.work import Lease, WorkRow
 from bot.work import locations, locks
 from bot.work.audit import lane as audit
 from bot.work.checks import lane as checks
@@ -19,9 +19,9 @@ Lane = Callable[[Services, Lease], Awaitable[float | None]]
 """Returns the seconds until it wants to run again unprompted. An exception backs its row off."""
 
 
-def _spending(priority: Priority, lane: Lane) -> Lane:
+def _spending(priority: WritePriority, lane: Lane) -> Lane:
     async def run(services: Services, lease: Lease) -> float | None:
-        with spending(priority):
+        with write_priority(priority):
             return await lane(services, lease)
 
     return run
@@ -32,13 +32,13 @@ LANES: Mapping[str, Lane] = {
     "refresh": refresh.run,
     "membership": membership.run,
     "checks": checks.run,
-    "train": _spending(Priority.LANDING, train.run),
+    "train": _spending(WritePriority.LANDING, train.run),
     "audit": audit.run,
     "locks": locks.run,
     locations.LANE: locations.run,
-    "plans": _spending(Priority.REPLY, plans.run),
-    "port": _spending(Priority.REPLY, port.run),
+    "plans": _spending(WritePriority.REPLY, plans.run),
+    "port": _spending(WritePriority.REPLY, port.run),
     "prune": prune,
 }
 
-WOKEN_AT_START: tuple[Row, ...] = (("installation", 0), ("prune", 0))
+WOKEN_AT_START: tuple[WorkRow, ...] = (("installation", 0), ("prune", 0))

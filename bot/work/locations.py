@@ -12,7 +12,7 @@ from bot.report import standing
 from bot.report.names import Names
 from bot.report.rules import reason, statement
 from bot.store import locations, work
-from bot.store.locations import Place, SaidRule, Whereabouts
+from bot.store.locations import ChangeLocations, ChannelLocation, RenderedRule
 from bot.store.work import Lease
 from bot.work.context import ProjectContext, look
 from bot.work.failures import give_up
@@ -36,7 +36,7 @@ class _Memory:
     announced: Snapshot | None = None
     read: dict[PullKey, frozenset[Topic]] = field(default_factory=dict)
     """What each answer that still holds was made from."""
-    stored: dict[PullKey, Whereabouts] = field(default_factory=dict)
+    stored: dict[PullKey, ChangeLocations] = field(default_factory=dict)
     wanted: list[PullKey] = field(default_factory=list)
 
 
@@ -113,10 +113,10 @@ async def _locate(view: ProjectContext, keys: Sequence[PullKey]) -> list[Located
     return [found for key in keys for found in await _locate(view, [key])]
 
 
-def _worded(located: Located, names: Names) -> Whereabouts:
+def _worded(located: Located, names: Names) -> ChangeLocations:
     snapshot = names.snapshot
     places = tuple(
-        Place(
+        ChannelLocation(
             channel,
             found.branch.name,
             found.presence.state,
@@ -127,8 +127,10 @@ def _worded(located: Located, names: Names) -> Whereabouts:
         for channel, found in located.standings.items()
     )
     rules = tuple(
-        SaidRule(rule.kind, statement(rule, names), reason(rule, names), names.source(rule.source))
+        RenderedRule(
+            rule.kind, statement(rule, names), reason(rule, names), names.source(rule.source)
+        )
         for rule in snapshot.gathered.book.about(located.key)
     )
     head = snapshot.pulls[located.key].head
-    return Whereabouts(head, places, rules, snapshot.project.private_repos)
+    return ChangeLocations(head, places, rules, snapshot.project.private_repos)

@@ -4,7 +4,7 @@ from sqlalchemy.ext.asyncio import AsyncConnection
 
 from bot.github import checks
 from bot.github.checks import CheckContent
-from bot.github.errors import Conflict, Forbidden, Invalid, NotFound
+from bot.github.errors import Forbidden, InvalidRequest, NotFound, StateConflict
 from bot.report import locks_landed as words
 from bot.store import locks, train_history
 from bot.store.locks import LandingLock
@@ -44,7 +44,7 @@ async def run(services: Services, lease: Lease) -> float | None:
     for lock in waiting[:_AT_ONCE]:
         try:
             url = await _publish(view, lease, lock)
-        except (Conflict, Forbidden, Invalid, NotFound) as error:
+        except (StateConflict, Forbidden, InvalidRequest, NotFound) as error:
             give_up_if_lasting(error, "a lock's check run")
             url = None
         async with lease.transaction() as connection:

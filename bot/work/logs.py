@@ -12,7 +12,7 @@ from typing import Any
 from pydantic import SecretStr
 
 from bot.report.markdown import printable
-from bot.store.engines import parse_url
+from bot.store.urls import parse_url
 from bot.work.settings import BadSettings, Settings
 
 log_context: ContextVar[Mapping[str, object]] = ContextVar("log_context")

@@ -5,30 +5,40 @@ from contextlib import nullcontext
 from dataclasses import replace
 from hashlib import sha256
 
-from bot.github import checks, comments, commit_comments, issues
-from bot.github.api import found
+from bot.github import checks, comments, issues
+from bot.github.api import none_if_missing
 from bot.github.checks import CheckContent
 from bot.github.client import RepoApi
-from bot.github.errors import Barred, Conflict, Forbidden, Invalid, NotFound, Refused, RefusedForNow
-from bot.github.pacing import Priority, spending
+from bot.github.errors import (
+    Forbidden,
+    InvalidRequest,
+    NotFound,
+    PermanentlyForbidden,
+    RequestRefused,
+    StateConflict,
+    TransientRefusal,
+)
+from bot.github.rate_limits import WritePriority, write_priority
 from bot.report.checks import REFUSED
 from bot.report.markdown import GITHUB_TEXT_BYTES, cut
-from bot.store import outbox, posted, received
-from bot.store.outbox import OutboxMessage, Unsent
-from bot.store.posted import Posted, Slot
+from bot.store import command_posts, outbox, posted
+from bot.store.outbox import OutboxMessage, UnsentMessage
+from bot.store.posted import PostedKey, PostedState
 from bot.store.work import Lease, LeaseLost, wake
 from bot.work.context import ProjectContext
 from rules.encoding import Labelled, encode
 from rules.keys import RepoId, Sha
 
 _log = logging.getLogger(__name__)
-_WONT_TAKE = (Conflict, Forbidden, Invalid, NotFound)
+_WONT_TAKE = (StateConflict, Forbidden, InvalidRequest, NotFound)
 _PASSING = ("success", "neutral", "skipped")
-_NO_COMMENT = Posted(digest="")
+_NO_COMMENT = PostedState(digest="")
 
 
-async def post_check(view: ProjectContext, lease: Lease, slot: Slot, content: CheckContent) -> bool:
-    """True if it had to write. Like all here, it raises `RefusedForNow` to be called again."""
+async def post_check(
+    view: ProjectContext, lease: Lease, slot: PostedKey, content: CheckContent
+) -> bool:
+    """True if it had to write. Like all here, it raises `TransientRefusal` to be called again."""
     digest = digest_of(content)
     async with lease.database.reading() as connection:
         last = await posted.get(connection, slot)
@@ -37,10 +47,10 @@ async def post_check(view: ProjectContext, lease: Lease, slot: Slot, content: Ch
     api = view.resolver.api(slot.repo)
     # The check that stands there may be green.
     blocks = last.digest is not None and content.conclusion not in _PASSING
-    with spending(Priority.BLOCKING) if blocks else nullcontext():
+    with write_priority(WritePriority.BLOCKING) if blocks else nullcontext():
         if content.annotations or not last.github_id:
-            api.api.pacing.require_budget("A check run")
-        await _note(lease, slot, Posted())
+            api.api.rate_limiter.require_budget("A check run")
+        await _note(lease, slot, PostedState())
         try:
             run = await _write_check(api, slot, last.github_id, content)
         except _WONT_TAKE as error:
@@ -48,18 +58,20 @@ async def post_check(view: ProjectContext, lease: Lease, slot: Slot, content: Ch
             return True
     view.services.metrics.check_posted(lease)
     try:
-        await _note(lease, slot, Posted(None if content.annotations else run.id, digest))
+        await _note(lease, slot, PostedState(None if content.annotations else run.id, digest))
     except LeaseLost:
         # What was just written may be older than what the lease's new holder wrote.
         async with lease.database.transaction() as connection:
-            await received.ask_reruns(connection, slot.repo, [slot.on], lease.database.clock.now())
+            await command_posts.request_reruns(
+                connection, slot.repo, [slot.on], lease.database.clock.now()
+            )
             await wake(connection, "checks", view.home)
         raise
     return True
 
 
 async def confirm_check(
-    view: ProjectContext, lease: Lease, slot: Slot, content: CheckContent
+    view: ProjectContext, lease: Lease, slot: PostedKey, content: CheckContent
 ) -> None:
     """Disown what is stored of a check if GitHub shows another, as after a backup is restored."""
     async with lease.database.reading() as connection:
@@ -67,7 +79,7 @@ async def confirm_check(
     api, app = view.resolver.api(slot.repo), await view.services.github.identity()
     try:
         runs = await checks.list_runs(api, slot.on, name=slot.name, app=app.id)
-    except (RefusedForNow, *_WONT_TAKE):
+    except (TransientRefusal, *_WONT_TAKE):
         runs = []  # A new run is right whatever stands there.
     latest = max(runs, key=lambda run: run.id, default=None)
     if (
@@ -75,7 +87,7 @@ async def confirm_check(
         or last.github_id not in (None, latest.id)
         or (last.digest == digest_of(content) and latest.conclusion != content.conclusion)
     ):
-        await _note(lease, slot, Posted(digest=""))
+        await _note(lease, slot, PostedState(digest=""))
 
 
 async def keep_comment(
@@ -90,70 +102,70 @@ async def keep_comment(
     rest_url: str | None = None,
 ) -> bool:
     """Make the one comment of this name say this. True if it had to ask or write."""
-    slot, body = Slot(repo, f"#{number}", name), _signed(markdown, name, rest_url)
+    slot, body = PostedKey(repo, f"#{number}", name), _signed(markdown, name, rest_url)
     async with lease.database.reading() as connection:
         last = await posted.get(connection, slot)
     if last.digest == _digest(body) or (last == _NO_COMMENT and not create):
         return False
     api, comment = view.resolver.api(repo), last.github_id
     if create and not comment:
-        api.api.pacing.require_budget("A comment")
+        api.api.rate_limiter.require_budget("A comment")
     try:
         if not last.digest:  # Even where none was found, as the store may be from a backup.
             standing = await _only_one(view, api, number, name)
             comment = standing.id if standing else None
             if standing and standing.body == body:
-                await _note(lease, slot, Posted(comment, _digest(body)))
+                await _note(lease, slot, PostedState(comment, _digest(body)))
                 return True
         if comment or create:
-            await _note(lease, slot, Posted())
+            await _note(lease, slot, PostedState())
             comment = await _write_comment(view, api, number, name, comment, body, create)
     except _WONT_TAKE as error:
         await _give_up_comment(api, number, error)
         return True
     try:
-        await _note(lease, slot, Posted(comment, _digest(body)) if comment else _NO_COMMENT)
+        await _note(lease, slot, PostedState(comment, _digest(body)) if comment else _NO_COMMENT)
     except LeaseLost:
         await _only_one(view, api, number, name)
         async with lease.database.transaction() as connection:
-            await posted.put(connection, slot, Posted())
+            await posted.put(connection, slot, PostedState())
         raise
     return True
 
 
-async def send(view: ProjectContext, lease: Lease, entry: Unsent) -> None:
-    letter = entry.letter
-    api = view.resolver.api(letter.repo)
+async def send(view: ProjectContext, lease: Lease, entry: UnsentMessage) -> None:
+    message = entry.message
+    api = view.resolver.api(message.repo)
     try:
-        api.api.pacing.require_budget("A comment")
-        if letter.reaction and not letter.body:  # A reply says it all, and each costs a creation.
-            await comments.react(api, *letter.reaction)
-        if letter.body and not (entry.tried and await _was_sent(view, api, letter)):
+        api.api.rate_limiter.require_budget("A comment")
+        if message.reaction and not message.body:  # A reply says it all, and each costs a creation.
+            await comments.react(api, *message.reaction)
+        if message.body and not (entry.tried and await _was_sent(view, api, message)):
             async with lease.transaction() as connection:
                 await outbox.mark_tried(connection, entry)
-            body = _signed(letter.body, letter.marker)
-            if isinstance(letter.to, int):
-                await comments.create(api, letter.to, body)
+            body = _signed(message.body, message.marker)
+            if isinstance(message.to, int):
+                await comments.create(api, message.to, body)
             else:
-                await commit_comments.create(api, letter.to, body)
+                await comments.create_on_commit(api, message.to, body)
     except _WONT_TAKE as error:
-        await _give_up_comment(api, letter.to, error)
+        await _give_up_comment(api, message.to, error)
     try:
         async with lease.transaction() as connection:
             await outbox.mark_sent(connection, entry, view.services.clock.now())
     except LeaseLost:
-        await _was_sent(view, api, letter)  # The lease's new holder may have sent it too.
+        await _was_sent(view, api, message)  # The lease's new holder may have sent it too.
         raise
 
 
-def give_up_if_lasting(error: Refused, what: str) -> None:
+def give_up_if_lasting(error: RequestRefused, what: str) -> None:
     """Returns if GitHub will never take the write, as on a locked thread. Otherwise raises."""
-    if not isinstance(error, Barred | Invalid) and error.status != 410:
-        raise RefusedForNow.of(error) from None
+    if not isinstance(error, PermanentlyForbidden | InvalidRequest) and error.status != 410:
+        raise TransientRefusal.of(error) from None
     _log.warning("GitHub refused %s: %s", what, error)
 
 
-async def _give_up_comment(api: RepoApi, on: int | Sha, error: Refused) -> None:
+async def _give_up_comment(api: RepoApi, on: int | Sha, error: RequestRefused) -> None:
     if isinstance(error, NotFound) and isinstance(on, int) and not await issues.get(api, on):
         return  # The thread is gone.
     give_up_if_lasting(error, "a comment")
@@ -194,20 +206,20 @@ def _signed(markdown: str, name: str, rest_url: str | None = None) -> str:
     return marker + cut(markdown, rest_url, GITHUB_TEXT_BYTES - len(marker.encode()))
 
 
-async def _note(lease: Lease, slot: Slot, state: Posted) -> None:
+async def _note(lease: Lease, slot: PostedKey, state: PostedState) -> None:
     async with lease.transaction() as connection:
         await posted.put(connection, slot, state)
 
 
 async def _write_check(
-    api: RepoApi, slot: Slot, run_id: int | None, content: CheckContent
+    api: RepoApi, slot: PostedKey, run_id: int | None, content: CheckContent
 ) -> checks.CheckRun:
     try:
         # Annotations can only be added to a run, so one that has any is never edited.
         editable = None if content.annotations else run_id
-        run = await found(checks.update(api, editable, content)) if editable else None
+        run = await none_if_missing(checks.update(api, editable, content)) if editable else None
         return run or await checks.create(api, slot.name, slot.on, content)
-    except Invalid as error:
+    except InvalidRequest as error:
         # Whatever it dislikes in the words, an older conclusion must not be left standing.
         _log.warning("GitHub refused the text of a check run: %s", error)
         bare = replace(content, title=REFUSED.title, summary=REFUSED.summary, annotations=())
@@ -224,7 +236,7 @@ async def _write_comment(
     create: bool,
 ) -> int | None:
     if comment:
-        if await found(comments.edit(api, comment, body)):
+        if await none_if_missing(comments.edit(api, comment, body)):
             return comment
         if standing := await _only_one(view, api, number, name):  # It only seemed deleted.
             return (await comments.edit(api, standing.id, body)).id
@@ -233,7 +245,7 @@ async def _write_comment(
 
 async def _only_one(
     view: ProjectContext, api: RepoApi, number: int, name: str
-) -> comments.Comment | None:
+) -> comments.IssueComment | None:
     """The bot's first comment with this marker. Any repeats of it are deleted."""
     login = (await view.services.github.identity()).login
     posts = await comments.list_on(api, number)
@@ -243,9 +255,9 @@ async def _only_one(
     return own[0] if own else None
 
 
-async def _was_sent(view: ProjectContext, api: RepoApi, letter: OutboxMessage) -> bool:
-    if isinstance(letter.to, int):
-        return await _only_one(view, api, letter.to, letter.marker) is not None
-    login, marker = (await view.services.github.identity()).login, _marker(letter.marker)
-    posts = await commit_comments.list_on(api, letter.to)
+async def _was_sent(view: ProjectContext, api: RepoApi, message: OutboxMessage) -> bool:
+    if isinstance(message.to, int):
+        return await _only_one(view, api, message.to, message.marker) is not None
+    login, marker = (await view.services.github.identity()).login, _marker(message.marker)
+    posts = await comments.list_on_commit(api, message.to)
     return any(post.user == login and post.body.startswith(marker) for post in posts)

@@ -8,7 +8,7 @@ from bot.clock import Clock
 from bot.effects import Effects
 from bot.git.errors import GitError
 from bot.git.runner import Git
-from bot.github.errors import GitHubError, Malformed, NotFound, Unauthorized
+from bot.github.errors import GitHubError, MalformedResponse, NotFound, Unauthorized
 from bot.work.services import github_client
 from bot.work.settings import BadSettings, Settings
 
@@ -47,7 +47,7 @@ async def check_app(settings: Settings, clock: Clock) -> None:
             f"GitHub refuses GITHUB_APP_ID with this private key ({error.reason}). Check that both "
             "belong to one App, that the key was not deleted, and that the clock is right."
         ) from None
-    except (NotFound, Malformed):
+    except (NotFound, MalformedResponse):
         raise BadSettings(
             f"{settings.api_url} knows no such App. Check GITHUB_APP_ID, and that GITHUB_API_URL "
             "is the API's root, which on GitHub Enterprise Server ends in /api/v3."

@@ -1,6 +1,6 @@
 """The lane that deletes what the store no longer needs."""
 
-from bot.store.pruning import prunable_tables, prune_some
+from bot.store.tables import prunable_tables, prune_some
 from bot.store.work import Lease
 from bot.work.services import Services
 

@@ -6,23 +6,23 @@ from collections.abc import Mapping
 
 from bot.clock import Clock
 from bot.effects import Effects
-from bot.github import manifest, webhooks
+from bot.github import apps, manifest
 from bot.github.api import Api, FixedToken
-from bot.github.manifest import Registered
+from bot.github.manifest import RegisteredApp
 from bot.github.transport import Transport
 from bot.work.services import github_client
 from bot.work.settings import load_settings
 
 
-async def convert(api_url: str, code: str) -> Registered:
+async def convert(api_url: str, code: str) -> RegisteredApp:
     transport = Transport(api_url, Clock(), Effects())
     try:
-        return await manifest.convert(Api(transport, FixedToken(None)), code)
+        return await manifest.redeem_code(Api(transport, FixedToken(None)), code)
     finally:
         await transport.close()
 
 
-def credentials_of(app: Registered) -> dict[str, str]:
+def credentials_of(app: RegisteredApp) -> dict[str, str]:
     secret = app.webhook_secret.get_secret_value() if app.webhook_secret else secrets.token_hex(32)
     return {
         "GITHUB_APP_ID": str(app.id),
@@ -42,6 +42,6 @@ def env_file_text(variables: Mapping[str, str]) -> str:
 async def set_webhook_secret(variables: Mapping[str, str]) -> None:
     github = github_client(load_settings(variables), Clock(), Effects())
     try:
-        await webhooks.set_secret(github.app, variables["GITHUB_WEBHOOK_SECRET"])
+        await apps.set_webhook_secret(github.app, variables["GITHUB_WEBHOOK_SECRET"])
     finally:
         await github.close()

@@ -7,9 +7,9 @@ from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
 from contextlib import asynccontextmanager
 from functools import partial
 
-from bot.git.mirrors import one_job
+from bot.git.mirrors import detect_wiped_mirrors
 from bot.store import work
-from bot.store.work import LEASE_SECONDS, Lease, LeaseLost, Row
+from bot.store.work import LEASE_SECONDS, Lease, LeaseLost, WorkRow
 from bot.work.lanes import WOKEN_AT_START, Lane
 from bot.work.logs import log_context
 from bot.work.services import Services
@@ -35,7 +35,7 @@ class Runner:
         self._services = services
         self._database = services.database
         self._clock = services.clock
-        self._workers: dict[Row, asyncio.Task[None]] = {}
+        self._workers: dict[WorkRow, asyncio.Task[None]] = {}
         self._runs: set[asyncio.Task[float | None]] = set()
         self._stopping = asyncio.Event()
         self._looked = asyncio.Event()
@@ -44,8 +44,8 @@ class Runner:
     async def running(self) -> AsyncIterator[None]:
         """Its end hands unfinished rows back. An exception drops them, as a crash would."""
         if self._database.is_sqlite:
-            await work.take_over(self._database)
-        async with self._database.bookkeeping() as connection:
+            await work.end_all_leases(self._database)
+        async with self._database.lease_transaction() as connection:
             for lane, key in WOKEN_AT_START:
                 await work.wake(connection, lane, key)
         dispatcher = asyncio.create_task(self._dispatch())
@@ -112,7 +112,7 @@ class Runner:
         most = self._services.settings.merge_train_workers
         free = {lane: most - taken[lane] for lane in self.lanes if taken[lane] < most}
         room = min(free.values(), default=0)
-        waits = await work.upcoming(self._database, free, room + 1, list(self._workers))
+        waits = await work.seconds_until_due(self._database, free, room + 1, list(self._workers))
         due = sum(wait <= 0 for wait in waits)
         leases = await work.claim(self._database, free, room, list(self._workers)) if due else []
         for lease in leases:
@@ -135,7 +135,7 @@ class Runner:
 
     async def _run_while_leased(self, lease: Lease) -> asyncio.Task[float | None]:
         async def call() -> float | None:
-            with one_job():
+            with detect_wiped_mirrors():
                 return await self.lanes[lease.lane](self._services, lease)
 
         run = asyncio.create_task(call())

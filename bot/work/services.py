@@ -13,7 +13,7 @@ from bot.effects import Effects
 from bot.git.mirrors import Mirrors
 from bot.git.repository import Repository
 from bot.github.client import GitHub, RepoApi
-from bot.store.copies.repositories import RepoCopy
+from bot.store.copies.repo_copies import RepoCopy
 from bot.store.database import Database, open_database
 from bot.work.metrics import Metrics
 from bot.work.settings import Settings

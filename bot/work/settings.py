@@ -18,7 +18,7 @@ from pydantic import (
 from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, SettingsConfigDict
 from yarl import URL
 
-from bot.store.engines import parse_url, sqlite_url
+from bot.store.urls import parse_url, sqlite_url
 
 _GITHUB = "https://github.com"
 _KEY_CURE = "Generate a private key on the App's settings page, and give the whole .pem file."

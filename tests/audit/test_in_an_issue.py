@@ -4,7 +4,7 @@ from inline_snapshot import snapshot
 
 from bot.report.markdown import GITHUB_TEXT_BYTES
 from bot.store import audits
-from bot.store.copies.issues import issues
+from bot.store.copies.issue_copies import issues
 from tests.audit.stories import FILES, audit_issue, audit_of, comment_on, land_on_beta, planned
 from tests.support.repos import numbered
 from tests.train.stories import add_ci, config

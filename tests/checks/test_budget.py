@@ -2,16 +2,16 @@
 
 import pytest
 
-from bot.github import errors, pacing
-from bot.github.pacing import Priority, spending
+from bot.github import errors, rate_limits
+from bot.github.rate_limits import WritePriority, write_priority
 from tests.github.scripted import NoWaitClock, reply, scripted_github
 
 
 async def test_each_priority_leaves_some_creations_to_the_more_urgent_ones():
     clock, made = NoWaitClock(), []
-    paced = pacing.Pacing(clock, write_spacing=0.001)
-    for priority in reversed(Priority):
-        with spending(priority):
+    paced = rate_limits.RateLimiter(clock, write_spacing=0.001)
+    for priority in reversed(WritePriority):
+        with write_priority(priority):
             for _ in range(8):
                 try:
                     while True:
@@ -20,7 +20,12 @@ async def test_each_priority_leaves_some_creations_to_the_more_urgent_ones():
                 except errors.OverBudget as error:
                     await paced.admit("PATCH /thing", "PATCH")
                     clock.skip(error.retry_after)
-    assert [sum(each is priority for each, _ in made) for priority in Priority] == [40, 40, 60, 360]
+    assert [sum(each is priority for each, _ in made) for priority in WritePriority] == [
+        40,
+        40,
+        60,
+        360,
+    ]
     assert all(later - early > 60 for (_, early), (_, later) in zip(made, made[80:], strict=False))
     clock.skip(3600)
     await paced.admit("POST /thing", "POST")
@@ -58,7 +63,7 @@ async def test_with_the_budget_spent_a_check_still_blocks_and_the_rest_follows(w
     pull = await app.open_pull("It")
     await world.settle()
     # Three creations in the hour, of which the tip's check takes the one that anything may.
-    monkeypatch.setattr(pacing, "CREATIONS", {3600: (3, 1, 1, 1)})
+    monkeypatch.setattr(rate_limits, "CREATION_LIMITS", {3600: (3, 1, 1, 1)})
     world.env["MERGE_TRAIN_WRITE_SPACING"] = "0.001"
     await world.restart()
     await app.commit("main", {"a.txt": "a\n"})

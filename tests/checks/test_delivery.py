@@ -3,7 +3,7 @@
 import pytest
 from sqlalchemy import delete
 
-from bot.store.copies.pulls import pulls as pull_copies
+from bot.store.copies.pull_copies import pulls as pull_copies
 from bot.store.posted import posted
 from bot.store.verdicts import pull_verdicts
 from bot.work import services

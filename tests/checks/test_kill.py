@@ -8,7 +8,7 @@ import sys
 from sqlalchemy import select
 
 from bot.effects import Effects
-from bot.store.rules import stored_rules
+from bot.store.commanded_rules import stored_rules
 from tests.checks.reading import BLOCKED, verdict
 
 COMMANDS = "/merge-train hold first\n/merge-train unhold\n/merge-train needs #1"

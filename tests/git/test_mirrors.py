@@ -5,8 +5,8 @@ import pytest
 
 from bot.clock import Clock
 from bot.effects import Effects
-from bot.git.errors import Damaged, RemoteError
-from bot.git.mirrors import Mirrors, one_job
+from bot.git.errors import DamagedRepository, RemoteError
+from bot.git.mirrors import Mirrors, detect_wiped_mirrors
 from bot.query.content import content_answerers
 from rules.content import BlobBytes
 from tests.support.repos import Repo, numbered
@@ -87,12 +87,12 @@ async def test_a_damaged_mirror_is_rebuilt(repo, mirror, damage):
 
 async def test_a_job_whose_mirror_is_wiped_fails_rather_than_find_a_file_absent(repo, mirror):
     place = repo["main"], "a"
-    with one_job():
+    with detect_wiped_mirrors():
         await mirror.fetch_branches()
         shutil.rmtree(mirror.path)
-        with pytest.raises(Damaged):
+        with pytest.raises(DamagedRepository):
             await mirror.entries([place])
-    with one_job():
+    with detect_wiped_mirrors():
         await mirror.fetch_branches()
         assert await mirror.entries([place]) != [None]
 
@@ -110,7 +110,7 @@ async def test_replicas_that_share_a_disk_can_fetch_at_once(tmp_path, repo):
 
 
 async def test_many_fetches_do_not_pile_up_packs(repo, mirror, monkeypatch):
-    monkeypatch.setattr("bot.git.mirrors._MOST_PACKS", 3)
+    monkeypatch.setattr("bot.git.mirrors._MAX_PACKS", 3)
     tips = []
     for n in range(6):
         tips.append(repo.commit("loose", {"a": str(n)}, on="main"))

@@ -3,7 +3,7 @@
 import pytest
 
 from bot.git.errors import RemoteError
-from bot.git.pushing import Refusal, push
+from bot.git.pushes import PushRefusalReason, push
 
 
 def token_of(person):
@@ -30,7 +30,7 @@ async def test_a_push_without_write_access_is_denied(sandbox, mirrors):
     app = await sandbox.maintainer.create_repo("app")
     mirror = mirrors.repository(app.id, app.clone_url, token_of(sandbox.outsider))
     tip = (await mirror.fetch_branches())["main"]
-    assert (await push(mirror, "refs/heads/new", tip, None)).reason is Refusal.DENIED
+    assert (await push(mirror, "refs/heads/new", tip, None)).reason is PushRefusalReason.DENIED
 
 
 async def test_an_expired_token_is_discarded_and_a_new_one_is_tried(sandbox, mirrors):
@@ -52,7 +52,7 @@ async def test_an_expired_token_is_discarded_and_a_new_one_is_tried(sandbox, mir
     expire()
     tip = (await mirror.fetch_branches())["main"]
     expire()
-    pushed = await mirror.reach("push", "origin", f"{tip}:refs/heads/new")
+    pushed = await mirror.run_remote("push", "origin", f"{tip}:refs/heads/new")
     assert (pushed.status, len(issued)) == (0, 3)
-    assert (await mirror.reach("fetch", "origin", "refs/heads/none")).status
+    assert (await mirror.run_remote("fetch", "origin", "refs/heads/none")).status
     assert len(issued) == 3

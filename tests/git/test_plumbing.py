@@ -2,16 +2,24 @@ from datetime import datetime, timedelta, timezone
 
 import pytest
 
-from bot.git.diffs import changed_files, line_edits, renames
-from bot.git.errors import MissingObject, UnrelatedHistories
-from bot.git.merges import Conflict, Merged, ThreeWay, cherry_pick, commit_tree, merge, merge_each
-from bot.git.output import Person
-from bot.git.pushing import Refusal, push
+from bot.git.diffs import changed_files, find_renames, line_edits
+from bot.git.errors import MissingGitObject, UnrelatedHistories
+from bot.git.merges import (
+    CleanMerge,
+    MergeConflict,
+    ThreeWayMerge,
+    cherry_pick,
+    commit_tree,
+    merge,
+    merge_each,
+)
+from bot.git.output import GitIdentity
+from bot.git.pushes import PushRefusalReason, push
 from rules.content import TooLarge, Unreadable
 from rules.presence.edits import UNTERMINATED, Edit
 from tests.support.repos import File, numbered
 
-AUTHOR = Person(
+AUTHOR = GitIdentity(
     "contributor",
     "contributor@example.com",
     datetime(2024, 5, 1, tzinfo=timezone(-timedelta(hours=3, minutes=30))),
@@ -72,7 +80,7 @@ async def test_renames_are_found_in_a_mirror(repo, mirror):
     new = repo.commit("main", {"a": None, "z": numbered("a", l1="x")})
     last = repo.commit("main", {"b": None, "other": "unlike\n"})
     await mirror.fetch_refs()
-    assert await renames(mirror, [(new, last), (old, new), (old, old)]) == [{}, {"a": "z"}, {}]
+    assert await find_renames(mirror, [(new, last), (old, new), (old, old)]) == [{}, {"a": "z"}, {}]
 
 
 async def test_blobs_past_the_limit_are_not_read(repo, mirror):
@@ -88,7 +96,7 @@ async def test_a_merge_follows_a_rename_and_fetches_in_batches(repo, mirror, eff
     moved = {f"n/{n}": "top\n" + numbered(f"m{n}") for n in range(20)}
     ours = repo.commit("main", dict.fromkeys(many) | moved)
     expected = repo.commit("both", {p: text + "more\n" for p, text in moved.items()}, on="main")
-    assert await merge(mirror, ours, theirs) == Merged(tree_of(repo, expected))
+    assert await merge(mirror, ours, theirs) == CleanMerge(tree_of(repo, expected))
     assert effects.actions.count("fetch") == 2
 
 
@@ -97,8 +105,8 @@ async def test_a_chosen_base_spares_a_child_its_squashed_parent(repo, mirror):
     child = repo.commit("child", {"x": None, "y": "z\n"}, on="parent")
     squash = repo.pick("main", parent)
     assert (await merge(mirror, squash, child)).files == ("y",)
-    assert await merge(mirror, squash, child, base=parent) == Merged(tree_of(repo, child))
-    assert await cherry_pick(mirror, child, squash) == Merged(tree_of(repo, child))
+    assert await merge(mirror, squash, child, base=parent) == CleanMerge(tree_of(repo, child))
+    assert await cherry_pick(mirror, child, squash) == CleanMerge(tree_of(repo, child))
 
 
 async def test_a_missing_blob_spoils_only_its_own_merge(repo):
@@ -109,9 +117,9 @@ async def test_a_missing_blob_spoils_only_its_own_merge(repo):
     ]
     ours = repo.commit("main", {name: numbered(name, l1="ours") for name in "ab"})
     repo.lose(lost := repo.blob(sides[1], "a"))
-    found = await merge_each(repo.open(), [ThreeWay(ours, side, base) for side in sides])
-    assert [type(each) for each in found] == [Merged, Unreadable, Conflict]
-    with pytest.raises(MissingObject, match=lost):
+    found = await merge_each(repo.open(), [ThreeWayMerge(ours, side, base) for side in sides])
+    assert [type(each) for each in found] == [CleanMerge, Unreadable, MergeConflict]
+    with pytest.raises(MissingGitObject, match=lost):
         await merge(repo.open(), ours, sides[1])
 
 
@@ -122,7 +130,7 @@ async def test_unrelated_histories_do_not_merge(repo):
 
 async def test_a_written_commit_reads_back_and_passes_fsck(repo):
     tree = tree_of(repo, "main")
-    odd = Person("a <b>\nparent x", "c@example.com", AUTHOR.when)
+    odd = GitIdentity("a <b>\nparent x", "c@example.com", AUTHOR.when)
     sha = await commit_tree(repo.open(), tree, [repo["main"]], "--amend é\n\nWhy", AUTHOR, odd)
     (commit,) = await repo.open().commits([sha])
     assert (commit.author, commit.subject, commit.parents) == (AUTHOR, "--amend é", (repo["main"],))
@@ -148,14 +156,14 @@ async def test_a_push_after_a_rewind_brings_nothing_back(repo, mirror):
     second = repo.commit("main", {"a": "2\n"})
     third = repo.commit("next", {"a": "3\n"}, on="main")
     repo.branch("main", first)
-    assert (await push(mirror, MAIN, third, second)).reason is Refusal.MOVED
-    assert (await push(mirror, MAIN, third, None)).reason is Refusal.MOVED
+    assert (await push(mirror, MAIN, third, second)).reason is PushRefusalReason.MOVED
+    assert (await push(mirror, MAIN, third, None)).reason is PushRefusalReason.MOVED
     assert repo.git("rev-parse", "main") == first
 
 
 async def test_a_ref_moves_backwards_only_when_told(repo, mirror):
     first, second = repo["main"], repo.commit("main", {"a": "2\n"})
-    assert (await push(mirror, MAIN, first, second)).reason is Refusal.NOT_FORWARD
+    assert (await push(mirror, MAIN, first, second)).reason is PushRefusalReason.NOT_FORWARD
     assert await push(mirror, MAIN, first, second, rewind=True) is None
 
 
@@ -169,16 +177,16 @@ async def test_creating_and_deleting_can_be_repeated(repo, mirror):
 async def test_a_branch_in_the_way_is_a_name_clash(repo, mirror):
     repo.branch("merge-train", "main")
     refused = await push(mirror, "refs/heads/merge-train/beta/1", repo["main"], None)
-    assert refused.reason is Refusal.NAME_CLASH
+    assert refused.reason is PushRefusalReason.NAME_CLASH
 
 
 @pytest.mark.parametrize(
     ("said", "reason"),
     [
-        ("error: GH006: Protected branch update failed for refs/heads/main.", Refusal.PROTECTED),
-        ("error: GH013: Repository rule violations found", Refusal.PROTECTED),
-        ("refusing to allow a GitHub App to create or update workflow x without `workflows` permission", Refusal.WORKFLOWS),
-        ("not today", Refusal.OTHER),
+        ("error: GH006: Protected branch update failed for refs/heads/main.", PushRefusalReason.PROTECTED),
+        ("error: GH013: Repository rule violations found", PushRefusalReason.PROTECTED),
+        ("refusing to allow a GitHub App to create or update workflow x without `workflows` permission", PushRefusalReason.WORKFLOWS),
+        ("not today", PushRefusalReason.OTHER),
     ],
 )  # fmt: skip
 async def test_a_refusal_has_a_type_and_the_remotes_words(repo, mirror, said, reason):

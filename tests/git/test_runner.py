@@ -6,7 +6,7 @@ from base64 import b64encode
 import pytest
 
 from bot.clock import Clock
-from bot.git.errors import GitMissing, RemoteError, TimedOut
+from bot.git.errors import GitMissing, GitTimeout, RemoteError
 from bot.git.remote import Remote
 from bot.git.repository import Repository
 from bot.git.runner import Git
@@ -28,7 +28,7 @@ async def test_the_hosts_config_is_ignored(repo, tmp_path, monkeypatch):
     (tmp_path / ".gitconfig").write_text("[merge]\nrenames = false\n")
     monkeypatch.setenv("HOME", str(tmp_path))
     monkeypatch.setenv("GIT_CONFIG_PARAMETERS", "'merge.renames=false'")
-    assert (await repo.open().attempt("config", "merge.renames")).status == 1
+    assert (await repo.open().try_run("config", "merge.renames")).status == 1
 
 
 async def test_only_what_git_needs_is_inherited(pretend, monkeypatch):
@@ -60,7 +60,7 @@ async def test_a_timeout_ends_git_and_its_helpers(pretend):
             return False
 
     pretend("sleep 600 & wait")
-    with pytest.raises(TimedOut, match="git fetch took more than 5 seconds"):
+    with pytest.raises(GitTimeout, match="git fetch took more than 5 seconds"):
         await Git(Impatient()).run(None, ["fetch"], seconds=5)
 
 

@@ -7,7 +7,7 @@ from aiohttp import web
 
 from bot.effects import Effects
 from bot.github import api, checks, comments, errors, pulls, refs, repositories
-from bot.github.checks import Annotation, CheckContent
+from bot.github.checks import CheckAnnotation, CheckContent
 from bot.github.transport import Transport
 from tests.github.scripted import HANG_UP, reply, scripted_github
 
@@ -145,9 +145,9 @@ async def test_the_token_never_follows_a_redirect_or_link_elsewhere(script):
     async with scripted_github() as other:
         script.on(f"GET {THING}", reply({}, 301, location=other.url + THING))
         script.on(f"GET {THING}?per_page=100", reply([1], link=f'<{other.url}/x>; rel="next"'))
-        with pytest.raises(errors.Malformed, match="leads to"):
+        with pytest.raises(errors.MalformedResponse, match="leads to"):
             await script.repo.api.get(THING, int)
-        with pytest.raises(errors.Malformed, match="leads to"):
+        with pytest.raises(errors.MalformedResponse, match="leads to"):
             await script.repo.api.get_all(THING, int)
         assert other.seen == []
 
@@ -211,8 +211,8 @@ async def test_writes_are_spaced_for_each_installation_and_reads_are_not():
     [
         (403, errors.Forbidden),
         (410, errors.NotFound),
-        (409, errors.Conflict),
-        (422, errors.Invalid),
+        (409, errors.StateConflict),
+        (422, errors.InvalidRequest),
     ],
 )
 async def test_a_refusal_keeps_its_body(script, status, kind):
@@ -235,7 +235,7 @@ async def test_a_refusal_keeps_its_body(script, status, kind):
 )
 async def test_a_reply_that_is_not_githubs_is_named_as_such(script, response):
     script.on("GET /repos/acme/app", response())
-    with pytest.raises(errors.Malformed):
+    with pytest.raises(errors.MalformedResponse):
         await repositories.get(script.repo)
 
 
@@ -249,7 +249,7 @@ async def test_odd_text_and_deleted_accounts_can_be_stored(script):
 @pytest.mark.parametrize(("second", "edited"), [(0, False), (1, False), (2, True)])
 def test_a_comment_that_took_a_second_to_save_was_not_edited(second, edited):
     times = {"created_at": "2026-01-01T00:00:00Z", "updated_at": f"2026-01-01T00:00:0{second}Z"}
-    assert comments.Comment.model_validate(COMMENT | times).edited is edited
+    assert comments.IssueComment.model_validate(COMMENT | times).edited is edited
 
 
 async def test_a_commit_that_has_yet_to_arrive_is_no_fault_of_its_check(script):
@@ -262,9 +262,9 @@ async def test_a_commit_that_has_yet_to_arrive_is_no_fault_of_its_check(script):
 async def test_names_cannot_change_the_address(script):
     line = "GET /repos/acme/app/git/ref/heads/fix/%231%3F%C3%BC%25%7Bx%7D"
     script.on(line, reply({"ref": "r", "object": {"sha": "abc"}}))
-    assert await refs.tip(script.repo, "fix/#1?ü%{x}") == "abc"
+    assert await refs.branch_tip(script.repo, "fix/#1?ü%{x}") == "abc"
     for name in ("acme/..", "acme/app/pulls", "acme/app?x", "../app", ""):
-        assert await repositories.readable(script.github.repo(1, name)) is None
+        assert await repositories.get_if_readable(script.github.repo(1, name)) is None
     assert script.lines == [line]
 
 
@@ -273,7 +273,7 @@ async def test_annotations_go_fifty_at_a_time(script):
     run |= dict.fromkeys(["app", "check_suite", "html_url", "started_at", "completed_at"])
     script.on("POST /repos/acme/app/check-runs", reply(run, 201))
     script.on("PATCH /repos/acme/app/check-runs/3", reply(run), reply(run))
-    marks = [Annotation("a.py", line, "wrong") for line in range(1, 121)]
+    marks = [CheckAnnotation("a.py", line, "wrong") for line in range(1, 121)]
     await checks.create(
         script.repo, "n", "abc", CheckContent("failure", "t", "s", annotations=marks)
     )

@@ -12,12 +12,9 @@ from bot.github import (
     activity,
     apps,
     auth,
-    candidates,
     checks,
     ci,
     comments,
-    commit_comments,
-    commits,
     contents,
     errors,
     issues,
@@ -28,9 +25,8 @@ from bot.github import (
     repositories,
     reviews,
     sign_in,
-    webhooks,
 )
-from bot.github.checks import Annotation, Button, CheckContent
+from bot.github.checks import CheckAnnotation, CheckButton, CheckContent
 from bot.work.services import github_client
 from bot.work.settings import load_settings
 from tests.support import openapi
@@ -38,19 +34,19 @@ from tests.support import openapi
 SHAPES = [
     (apps.App, "integration"),
     (apps.Installation, "installation"),
-    (apps.HeldRepository, "repository"),
-    (auth._Grant, "installation-token"),
-    (candidates._Member, "team-member"),
+    (apps.RepositorySummary, "repository"),
+    (auth._InstallationToken, "installation-token"),
+    (reviews._Member, "team-member"),
     (checks.CheckRun, "check-run"),
-    (checks.Status, "status"),
+    (checks.CommitStatus, "status"),
     (ci._Suite, "check-suite"),
     (ci._WorkflowRun, "workflow-run"),
-    (comments.Comment, "issue-comment"),
-    (commit_comments.CommitComment, "commit-comment"),
-    (commits._Commit, "commit"),
-    (contents.File, "content-file"),
-    (issues.Issue, "issue"),
-    (activity.Event, "issue-event"),
+    (comments.IssueComment, "issue-comment"),
+    (comments.CommitComment, "commit-comment"),
+    (refs._Commit, "commit"),
+    (contents.FileContent, "content-file"),
+    (issues.GitHubIssue, "issue"),
+    (activity.IssueEvent, "issue-event"),
     (activity._Activity, "activity"),
     (activity._Opened, "pull-request"),
     (comments._Reaction, "reaction"),
@@ -59,12 +55,12 @@ SHAPES = [
     (pulls.PullRequest, "pull-request-simple"),
     (pulls._Merged, "pull-request-merge-result"),
     (refs._Ref, "git-ref"),
-    (refs.Push, "activity"),
-    (repositories.Repository, "full-repository"),
-    (reviews.Review, "pull-request-review"),
+    (refs.PushActivity, "activity"),
+    (repositories.RepositorySettings, "full-repository"),
+    (reviews.PullReview, "pull-request-review"),
     (sign_in.User, "public-user"),
-    (webhooks.Webhook, "webhook-config"),
-    (webhooks.Attempt, "hook-delivery-item"),
+    (apps.WebhookConfig, "webhook-config"),
+    (apps.DeliveryAttempt, "hook-delivery-item"),
 ]
 
 
@@ -121,7 +117,7 @@ def test_a_shape_reads_only_described_fields_and_takes_the_poorest_reply(shape, 
 
 
 def test_the_manifest_asks_only_for_permissions_and_events_that_exist():
-    fields = manifest.manifest("name", "https://bot", "http://127.0.0.1", public=False)
+    fields = manifest.build_manifest("name", "https://bot", "http://127.0.0.1", public=False)
     permissions = described("app-permissions")["properties"]
     asked = fields["default_permissions"]
     assert all(level in permissions[name]["enum"] for name, level in asked.items())
@@ -152,18 +148,18 @@ async def test_every_call_works_with_only_the_permissions_that_setup_asks_for(sa
         await _protection(repo, made, sandbox.app.id)
         await _comments(repo, head)
         await _checks(repo, made, head)
-        with pytest.raises(errors.Conflict):
+        with pytest.raises(errors.StateConflict):
             await pulls.merge(repo, 1, head=await made.tip(), method="merge")
-        assert await pulls.merge(repo, 1, head=head, method="squash") == await refs.tip(
+        assert await pulls.merge(repo, 1, head=head, method="squash") == await refs.branch_tip(
             repo, "beta"
         )
-        assert await refs.tip(repo, "bet") is None
+        assert await refs.branch_tip(repo, "bet") is None
         access = [
             await repositories.permission(repo, who)
             for who in ("maintainer", "contributor", "outsider", "nobody")
         ]
         assert access == ["admin", "write", "none", "none"]
-        await webhooks.set_secret(github.app, "new")
+        await apps.set_webhook_secret(github.app, "new")
         assert sandbox.app.webhook_secret == "new"
     finally:
         await github.close()
@@ -202,15 +198,15 @@ async def _comments(repo, head):
     assert [each.body for each in await comments.list_on(repo, 1)] == ["edited"]
     assert await comments.list_on(repo, 1, since=first.created_at.replace(year=2999)) == []
     assert await comments.reactions_by(repo, first.id, first.user) == {"+1"}
-    await commit_comments.create(repo, head, "red")
-    assert [each.body for each in await commit_comments.list_on(repo, head)] == ["red"]
+    await comments.create_on_commit(repo, head, "red")
+    assert [each.body for each in await comments.list_on_commit(repo, head)] == ["red"]
 
 
 async def _checks(repo, made, head):
     run = await checks.create(repo, "ours", head, CheckContent(None, "Looking", "..."), "id")
-    marks = [Annotation("a", 0, f"wrong {number}") for number in range(51)]
+    marks = [CheckAnnotation("a", 0, f"wrong {number}") for number in range(51)]
     done = CheckContent(
-        "failure", "No", "Why", "More", repo.web_url, marks, [Button("a", "b", "c")]
+        "failure", "No", "Why", "More", repo.web_url, marks, [CheckButton("a", "b", "c")]
     )
     await checks.update(repo, run.id, done)
     (run,) = await checks.list_runs(repo, head, name="ours", app=run.app)
@@ -228,7 +224,7 @@ async def test_pull_requests_that_are_switched_off_list_as_none(sandbox):
     async with client_of(sandbox) as github:
         repo = github.repo(sandbox.installation.id, "acme/app")
         assert await pulls.list_open(repo) == await pulls.list_closed(repo) == []
-        with pytest.raises(errors.RefusedForNow):
+        with pytest.raises(errors.TransientRefusal):
             await pulls.list_open(github.repo(sandbox.installation.id, "acme/gone"))
 
 
@@ -251,7 +247,8 @@ async def test_an_outside_repository_is_readable_only_if_public(sandbox):
     async with client_of(sandbox) as github:
         names = ("OTHER/open", "other/secret", "other/none")
         found = [
-            await repositories.readable(github.repo(sandbox.installation.id, it)) for it in names
+            await repositories.get_if_readable(github.repo(sandbox.installation.id, it))
+            for it in names
         ]
     assert [each and each.full_name for each in found] == ["other/open", None, None]
 

@@ -7,11 +7,10 @@ import pytest
 
 from bot.effects import Effects
 from bot.git.errors import RemoteError
-from bot.git.pushing import refusal
-from bot.git.runner import Output
+from bot.git.pushes import parse_refusal
+from bot.git.runner import GitResult
 from bot.github import (
     apps,
-    candidates,
     ci,
     contents,
     errors,
@@ -32,17 +31,17 @@ READS = {
     "main/protection$": read_protection,
     "rules/branches/": read_protection,
     "rulesets/": read_protection,
-    "check-runs": partial(ci.results, commit="it"),
-    "statuses": partial(ci.results, commit="it"),
-    "actions/runs": partial(ci.results, commit="it"),
+    "check-runs": partial(ci.read_results, commit="it"),
+    "statuses": partial(ci.read_results, commit="it"),
+    "actions/runs": partial(ci.read_results, commit="it"),
     "permission$": partial(repositories.permission, login="contributor"),
     "reviews$": partial(reviews.list_on, number=1),
     "pulls/1$": partial(pulls.get, number=1),
     "pulls$": pulls.list_open,
     "issues/1$": partial(issues.get, number=1),
-    "git/.*heads/main": partial(refs.tip, branch="main"),
+    "git/.*heads/main": partial(refs.branch_tip, branch="main"),
     "activity": refs.recent_pushes,
-    "contents/.+yml": contents.config,
+    "contents/.+yml": contents.read_config_file,
 }
 
 
@@ -74,10 +73,12 @@ async def test_what_is_really_missing_is_known_to_be(sandbox, github):
     await (await sandbox.maintainer.create_repo("app")).open_issue("Not a pull request")
     repo = github.repo(sandbox.installation.id, "acme/app")
     sandbox.faults.fail("actions/runs", 404)
-    assert (await ci.results(repo, "main")).reports == ()
+    assert (await ci.read_results(repo, "main")).reports == ()
     assert await pulls.get(repo, 1) is await issues.get(repo, 2) is None
-    assert await refs.tip(repo, "mai") is await candidates.team_members(repo, "acme", "a") is None
-    assert (await contents.config(repo))[0] is None
+    assert (
+        await refs.branch_tip(repo, "mai") is await reviews.team_members(repo, "acme", "a") is None
+    )
+    assert (await contents.read_config_file(repo))[0] is None
     assert await repositories.permission(repo, "nobody") == "none"
 
 
@@ -94,14 +95,14 @@ async def test_an_apps_review_counts_if_the_app_can_push(sandbox, github):
         await pull.by(person).approve()
     repo = github.repo(sandbox.installation.id, "acme/app")
     listed = await reviews.list_on(repo, 1)
-    assert [await reviews.counts(repo, each.user, each.node_id) for each in listed] == [
+    assert [await reviews.author_can_push(repo, each.user, each.node_id) for each in listed] == [
         True,
         False,
         True,
         False,
     ]
     with pytest.raises(errors.Unavailable, match="Could not resolve"):
-        await reviews.counts(repo, listed[0].user, "unknown")
+        await reviews.author_can_push(repo, listed[0].user, "unknown")
 
 
 @pytest.mark.parametrize(
@@ -121,7 +122,7 @@ async def test_only_a_plan_or_an_old_server_has_no_rulesets(status, message, ver
         if known:
             assert await read_protection(script.repo) == protection.Protection()
         else:
-            with pytest.raises(errors.RefusedForNow):
+            with pytest.raises(errors.TransientRefusal):
                 await read_protection(script.repo)
 
 
@@ -138,4 +139,4 @@ async def test_a_write_that_gets_403_is_sent_again_and_more_often_with_a_young_t
 def test_a_push_that_githubs_storage_fails_is_no_refusal():
     said = b"!\tabc:refs/heads/main\t[remote rejected] (failure)\n"
     with pytest.raises(RemoteError, match="commit_refs"):
-        refusal(Output("push", 1, said, "remote: fatal error in commit_refs\n"))
+        parse_refusal(GitResult("push", 1, said, "remote: fatal error in commit_refs\n"))

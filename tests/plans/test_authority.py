@@ -3,7 +3,7 @@
 import re
 
 from bot.store import plans
-from bot.store.copies.issues import issues
+from bot.store.copies.issue_copies import issues
 from tests.plans.stories import ask, fenced, kept, open_plan, states, verdict
 from tests.train.stories import one_repo, state, two_repos
 

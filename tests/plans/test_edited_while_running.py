@@ -2,7 +2,7 @@
 
 import pytest
 
-from bot.store.hints import Delivery, Hint
+from bot.store.hints import Delivery, WebhookHint
 from bot.work.train.facts import touched_by
 from rules.train.questions import UnadoptedEdit
 from tests.plans.stories import ask, fenced, open_plan
@@ -44,7 +44,7 @@ async def test_closing_the_issue_without_the_right_to_end_the_plan_lets_no_step_
 
 
 def test_the_last_look_asks_again_after_a_webhook_about_an_issue_in_any_repository():
-    asked, hint = UnadoptedEdit(1, "a plan"), Hint(repository_id=2, number=3)
+    asked, hint = UnadoptedEdit(1, "a plan"), WebhookHint(repository_id=2, number=3)
     assert touched_by([Delivery("a", "issues", hint, 0)], [asked]) == {asked}
     assert touched_by([Delivery("b", "status", hint, 0)], [asked]) == set()
 

@@ -1,7 +1,7 @@
 """Reads the store as the other lanes do, once the bot has settled."""
 
-from bot.store import received
-from bot.store.copies import issues, projects, pulls, repositories
+from bot.store import command_posts
+from bot.store.copies import issue_copies, projects, pull_copies, repo_copies
 from rules.keys import PullKey
 
 
@@ -27,24 +27,24 @@ class Copies:
         return await projects.load_project(self.world.services.database, home.id)
 
     async def repository(self, repo):
-        return await self.read(repositories.get, repo.id)
+        return await self.read(repo_copies.get, repo.id)
 
     async def tips(self, home):
         tips = (await self.project(home)).tips
         return {branch.name: tip for branch, tip in tips.items() if branch.repo == home.id}
 
     async def pull(self, pull):
-        copy = await self.read(pulls.get, PullKey(pull.repo.id, pull.number))
+        copy = await self.read(pull_copies.get, PullKey(pull.repo.id, pull.number))
         return copy and copy.pull
 
     async def pulls(self, repo, since=0):
-        return await self.read(pulls.changed_since, {repo.id: since})
+        return await self.read(pull_copies.changed_since, {repo.id: since})
 
     async def issues(self, repo):
-        return await self.read(issues.of, [repo.id])
+        return await self.read(issue_copies.in_repos, [repo.id])
 
     async def commands(self, repo):
-        return await self.read(received.unhandled, [repo.id])
+        return await self.read(command_posts.unhandled, [repo.id])
 
     async def command_texts(self, repo):
         return [command.body for command in await self.commands(repo)]

@@ -2,8 +2,8 @@ from random import Random
 
 import pytest
 
-from bot.store import received
-from bot.store.received import Doubt
+from bot.store import command_posts
+from bot.store.command_posts import PostDoubt
 
 HOLD = "/merge-train hold why"
 
@@ -18,8 +18,8 @@ async def test_a_command_is_received_once_and_stays_handled(world, copies, datab
     assert command.seen_head == command.current_head == await pull.head()
     assert ("checks", repo.id) in await copies.woken()
     async with world.services.database.transaction() as connection:
-        assert await received.mark_handled(connection, command)
-        assert not await received.mark_handled(connection, command)
+        assert await command_posts.mark_handled(connection, command)
+        assert not await command_posts.mark_handled(connection, command)
     await world.restart(crash=True)
     assert await copies.commands(repo) == []
 
@@ -81,7 +81,7 @@ async def test_later_edits_quotes_and_the_bots_own_posts_never_run(world, copies
         await pull.edit_comment(unseen, HOLD)
     await world.sweep()
     (command,) = await copies.commands(repo)
-    assert (command.id, command.doubt, command.body) == (unseen["id"], Doubt.EDITED, HOLD)
+    assert (command.id, command.doubt, command.body) == (unseen["id"], PostDoubt.EDITED, HOLD)
     assert world.take_replies() == [HOLD]
 
 
@@ -93,7 +93,7 @@ async def test_a_review_known_only_by_its_edit_counts_as_edited(world, copies):
     await repo.request("PUT", f"/pulls/1/reviews/{review['id']}", {"body": HOLD})
     await world.settle()
     await world.sweep()
-    assert [each.doubt for each in await copies.commands(repo)] == [Doubt.EDITED]
+    assert [each.doubt for each in await copies.commands(repo)] == [PostDoubt.EDITED]
 
 
 async def test_the_empty_edit_that_github_may_send_with_a_review_stops_nothing(world, copies):
@@ -127,7 +127,7 @@ async def test_what_was_written_while_the_app_was_away_is_told_apart(world, copi
     come()
     await pull.comment("/merge-train status")
     doubts = [each.doubt for each in await copies.commands(repo)]
-    assert doubts == [Doubt.OUT_OF_REACH, Doubt.OUT_OF_REACH, None]
+    assert doubts == [PostDoubt.OUT_OF_REACH, PostDoubt.OUT_OF_REACH, None]
 
 
 async def test_nothing_written_before_the_app_first_came_is_read(world, copies):
@@ -218,13 +218,13 @@ async def test_rerun_is_kept_until_it_is_done(world, copies, database_url):
     assert await copies.woken() == set()
     assert world.sandbox.app_requests("^GET") == []
     await repo.rerun(run)
-    (first,) = await copies.read(received.pending_reruns, [repo.id])
+    (first,) = await copies.read(command_posts.pending_reruns, [repo.id])
     assert first.commit == head
     assert ("checks", repo.id) in await copies.woken()
     await repo.rerun(run)
     await world.settle()
     async with world.services.database.transaction() as connection:
-        await received.finish_rerun(connection, first)
-        (second,) = await received.pending_reruns(connection, [repo.id])
-        await received.finish_rerun(connection, second)
-    assert await copies.read(received.pending_reruns, [repo.id]) == []
+        await command_posts.finish_rerun(connection, first)
+        (second,) = await command_posts.pending_reruns(connection, [repo.id])
+        await command_posts.finish_rerun(connection, second)
+    assert await copies.read(command_posts.pending_reruns, [repo.id]) == []

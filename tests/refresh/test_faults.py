@@ -1,7 +1,7 @@
 import shutil
 
 from bot.effects import Effects
-from bot.store import received
+from bot.store import command_posts
 from bot.store.copies import tips
 from bot.work.lanes import LANES
 from tests.refresh.copies import Copies
@@ -114,16 +114,16 @@ async def test_pruning_keeps_what_rules_need_and_replays_nothing(world, copies, 
     await kept.review("Fine")
     (command,) = await copies.commands(repo)
     async with world.services.database.transaction() as connection:
-        await received.mark_handled(connection, command)
+        await command_posts.mark_handled(connection, command)
     await world.sweep()
     await gone.request("DELETE", "")
     await world.advance(31 * DAY)
     await world.sweep()
     await world.advance(3600)
     assert [each.title for each in await copies.pulls(repo)] == ["Open", "Merged", "Closed"]
-    assert await copies.read(tips.of, [gone.id]) == {}
+    assert await copies.read(tips.in_repos, [gone.id]) == {}
     async with world.services.database.reading() as connection:
-        for table in (received.received_commands, received.passed_posts):
+        for table in (command_posts.received_commands, command_posts.passed_posts):
             assert (await connection.execute(table.select())).all() == []
     await kept.review("Another, so that all are read again")
     assert await copies.commands(repo) == []

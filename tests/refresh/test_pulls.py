@@ -2,7 +2,7 @@ from dataclasses import replace
 
 import pytest
 
-from bot.store.copies import pulls
+from bot.store.copies import pull_copies
 from bot.work.refresh import pulls as reading
 from rules.keys import Branch, PullKey
 from rules.pulls import Pull, PullState
@@ -85,7 +85,7 @@ async def test_wiped_copies_come_back_with_their_frozen_descriptions(world, copi
     await (await repo.open_pull("Later")).close()
     await world.sweep()
     async with world.services.database.transaction() as connection:
-        await connection.execute(pulls.pulls.delete())
+        await connection.execute(pull_copies.pulls.delete())
     await world.sweep()
     assert await copies.pull(pull) == before
 
@@ -111,6 +111,6 @@ async def test_a_pull_fetched_on_demand_never_replaces_a_copy(world, copies, dat
     old = replace(copy, key=PullKey(repo.id, 9), state=PullState.CLOSED)
     async with world.services.database.transaction() as connection:
         stale = replace(copy, title="Stale")
-        assert await pulls.store_fetched(connection, stale) == copy
-        assert await pulls.store_fetched(connection, old) == old
+        assert await pull_copies.store_fetched(connection, stale) == copy
+        assert await pull_copies.store_fetched(connection, old) == old
     assert await copies.pulls(repo) == [copy, old]

@@ -4,7 +4,7 @@ from collections import Counter
 import pytest
 
 from bot.effects import Effects
-from bot.store.work import take_over, wake
+from bot.store.work import end_all_leases, wake
 from bot.web.server import running_bot
 from bot.work.runner import GIVE_WAY_SECONDS
 from tests.server.rig import Held, deliver, draining, settings, woken
@@ -143,7 +143,7 @@ async def test_a_long_run_renews_its_lease_and_stops_once_it_is_lost(start, cloc
         for _ in range(5):
             assert await skipping_until(clock, commits.get(), 5) == "lease"
         assert not lane.cancelled.is_set()
-        await take_over(bot.services.database)
+        await end_all_leases(bot.services.database)
         await skipping_until(clock, lane.cancelled.wait(), 5)
         lane.go.set()
         await bot.quiet()

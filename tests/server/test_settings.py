@@ -2,7 +2,7 @@ import shlex
 
 import pytest
 
-from bot.store.engines import parse_url
+from bot.store.urls import parse_url
 from bot.work.settings import BadSettings, load_settings
 from tests.server.rig import private_key, settings
 

@@ -6,7 +6,7 @@ from urllib.parse import urlencode
 import pytest
 
 from bot.effects import Effects
-from bot.store.hints import Hint, read_hint
+from bot.store.hints import WebhookHint, read_hint
 from bot.web.server import running_bot
 from bot.web.webhook import MAX_BODY_BYTES
 from tests.server.rig import deliver, draining, fetch, payload, pending, settings, signed
@@ -23,21 +23,21 @@ async def bot(tmp_path):
     [
         (
             {"pull_request": {"number": 3, "head": {"sha": "h"}, "merged": True}, "after": "a"},
-            Hint(number=3, head_sha="h", merged=True),
+            WebhookHint(number=3, head_sha="h", merged=True),
         ),
         (
             {"issue": {"number": 3}, "comment": {"id": 2**40}, "sender": {"login": "maintainer"}},
-            Hint(number=3, comment_id=2**40, sender_login="maintainer"),
+            WebhookHint(number=3, comment_id=2**40, sender_login="maintainer"),
         ),
-        ({"review": {"id": 4}, "sender": None, "installation": None}, Hint(review_id=4)),
-        ({"ref": "refs/heads/é", "after": "a"}, Hint(ref="refs/heads/é", head_sha="a")),
-        ({"check_run": {"head_sha": "h", "app": {"id": 8}}}, Hint(head_sha="h", app_id=8)),
-        ({"sha": "s", "repository_id": 1, "number": 2}, Hint(head_sha="s")),
+        ({"review": {"id": 4}, "sender": None, "installation": None}, WebhookHint(review_id=4)),
+        ({"ref": "refs/heads/é", "after": "a"}, WebhookHint(ref="refs/heads/é", head_sha="a")),
+        ({"check_run": {"head_sha": "h", "app": {"id": 8}}}, WebhookHint(head_sha="h", app_id=8)),
+        ({"sha": "s", "repository_id": 1, "number": 2}, WebhookHint(head_sha="s")),
         (
             {"merge_group": {"head_sha": "h", "head_ref": "q", "base_ref": "b"}},
-            Hint(head_sha="h", ref="q"),
+            WebhookHint(head_sha="h", ref="q"),
         ),
-        ({"comment": {"id": 1, "body": "half a pair: \ud83d"}}, Hint(comment_id=1)),
+        ({"comment": {"id": 1, "body": "half a pair: \ud83d"}}, WebhookHint(comment_id=1)),
     ],
 )
 def test_a_hint_says_where_to_look(event, expected):
@@ -55,7 +55,7 @@ async def test_a_repeated_delivery_is_handled_once(tmp_path, database_url):
             await bot.quiet()
     [delivery] = seen
     assert (delivery.guid, delivery.event) == ("same", "pull_request")
-    assert delivery.hint == Hint(
+    assert delivery.hint == WebhookHint(
         action="opened", installation_id=9, repository_id=5, number=3, ref="a\0b"
     )
 

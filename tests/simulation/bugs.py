@@ -47,7 +47,7 @@ def _always(answer):
 async def _forced(push, shift, part):
     mirror, ref = shift.view.oracle.mirror(part.branch.repo), f"refs/heads/{part.branch.name}"
     tip = (await mirror.remote_refs(ref))[ref]
-    await resolve_name("bot.git.pushing.push")(mirror, ref, part.commit, tip, rewind=True)
+    await resolve_name("bot.git.pushes.push")(mirror, ref, part.commit, tip, rewind=True)
     return await push(shift, replace(part, base=tip))
 
 

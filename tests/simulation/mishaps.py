@@ -12,7 +12,7 @@ from random import Random
 from sqlalchemy.exc import OperationalError
 
 from bot.effects import Effects
-from bot.git.errors import TimedOut
+from bot.git.errors import GitTimeout
 from bot.work.logs import log_context
 from tests.support.world import is_echo
 
@@ -261,4 +261,4 @@ class Mishaps:
         if pattern and effect.writes:
             self._timeouts.remove(pattern)
             self.struck["faults: timeout after a write"] += 1
-            raise TimedOut("git push took too long") if effect.system == "git" else TimeoutError
+            raise GitTimeout("git push took too long") if effect.system == "git" else TimeoutError

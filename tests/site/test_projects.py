@@ -11,7 +11,7 @@ from bot.effects import Effects
 from bot.report.site import documents
 from bot.report.site.labels import OPEN_STATES
 from bot.store import train_history
-from bot.store.copies import repositories
+from bot.store.copies import repo_copies
 from bot.web.site.routes import EVENTS_ON_A_PAGE
 from bot.work import locations
 from rules.train.events import Event, EventKind
@@ -305,7 +305,7 @@ async def test_a_plan_has_a_page_and_a_need_outside_the_project_is_named(world, 
 async def test_history_goes_on_from_page_to_page(world, visitor):
     await site_project.seed(world.services.database, 1)
     async with world.services.database.transaction() as connection:
-        (home,) = await repositories.home_ids(connection)
+        (home,) = await repo_copies.home_ids(connection)
         for _ in range(EVENTS_ON_A_PAGE + 1):
             await train_history.record(
                 connection, home, Event(EventKind.RESUMED), world.clock.now()

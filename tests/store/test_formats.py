@@ -11,8 +11,8 @@ from pathlib import Path
 import pytest
 from pydantic import ValidationError
 
-from bot.store.documents import Document, KeysDiffer, write_flat
-from bot.store.inbox import stored_hint
+from bot.store.inbox import parse_stored_hint
+from bot.store.json_codec import JsonCodec, KeysDiffer, write_flat
 from bot.store.keys import KEYS
 from bot.store.tables import JsonColumn, all_tables
 from rules.train.state import Train
@@ -68,12 +68,12 @@ def test_every_released_value_of_an_enum_is_still_read():
 
 
 def test_a_released_hint_is_read_and_written_back_whole():
-    assert_kept(json.loads(HINT), json.loads(write_flat(stored_hint(HINT))))
+    assert_kept(json.loads(HINT), json.loads(write_flat(parse_stored_hint(HINT))))
 
 
 def test_every_stored_field_has_a_key():
     for column in COLUMNS.values():
-        Document(column.kind)
+        JsonCodec(column.kind)
 
 
 def test_a_key_that_no_field_takes_is_an_error():
@@ -96,7 +96,7 @@ def renamed(monkeypatch):
     def document(keys):
         kind = make_dataclass("Renamed", [("stops", tuple[str, ...], ())], frozen=True)
         monkeypatch.setitem(KEYS, kind, keys)
-        return Document(tuple[kind, kind])
+        return JsonCodec(tuple[kind, kind])
 
     return document
 

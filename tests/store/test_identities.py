@@ -14,7 +14,7 @@ from pkgutil import walk_packages
 import pytest
 
 import rules
-from bot.github.checks import Annotation, Button, CheckContent
+from bot.github.checks import CheckAnnotation, CheckButton, CheckContent
 from bot.store import adaptations
 from bot.work.posting import digest_of
 from rules.checks.fragments import FragmentInvalid
@@ -50,7 +50,13 @@ TRACKS = {MAIN: BranchTarget("t1", checks=frozenset({"lint", "ci"})), BETA: Bran
 HUNKS = Hunks((Traced(Hunk("a.py", 3, (ODD,), ("x", "y")), PULL), Traced(Hunk("b", 0), PULL)), 5)
 FAULTS = (faults.Fault(faults.Flaw.BAD_JSON, "a.json", found="é'"),)
 CHECK = CheckContent(
-    "failure", ODD, "s", "t", "u", (Annotation("a", 1, "m"),), (Button("l", "d", "i"),) * 2
+    "failure",
+    ODD,
+    "s",
+    "t",
+    "u",
+    (CheckAnnotation("a", 1, "m"),),
+    (CheckButton("l", "d", "i"),) * 2,
 )
 
 IDENTITIES = {
@@ -103,5 +109,5 @@ def test_no_python_name_gets_into_an_identity():
 
 
 def test_the_digest_of_a_check_leaves_out_no_field():
-    counts = [len(fields(kind)) for kind in (CheckContent, Annotation, Button)]
+    counts = [len(fields(kind)) for kind in (CheckContent, CheckAnnotation, CheckButton)]
     assert counts == [7, 4, 3], "Add the new field to `digest_of`, wherever it is set."

@@ -11,7 +11,7 @@ from alembic.script import ScriptDirectory
 from sqlalchemy import MetaData, text
 from sqlalchemy.schema import CreateIndex, CreateTable
 
-from bot.store.database import CannotOpen, check_database, open_database
+from bot.store.database import CannotOpenStore, check_database, open_database
 from bot.store.migrations import alembic_config, versions
 from bot.store.tables import all_tables
 
@@ -45,7 +45,7 @@ async def test_a_migrated_store_has_exactly_the_tables_of_a_new_one(database):
 async def test_another_programs_table_is_not_adopted(tmp_path):
     with closing(sqlite3.connect(tmp_path / "other.db")) as other:
         other.execute("CREATE TABLE deliveries (parcel TEXT)")
-        with pytest.raises(CannotOpen, match="deliveries already exists"):
+        with pytest.raises(CannotOpenStore, match="deliveries already exists"):
             async with open_database(f"sqlite:///{tmp_path}/other.db"):
                 pass
         assert other.execute("SELECT name FROM sqlite_master").fetchall() == [("deliveries",)]
@@ -61,10 +61,10 @@ def test_the_chain_is_one_numbered_line():
 async def test_a_store_from_a_later_release_is_refused(database, database_url):
     async with database.transaction() as connection:
         await connection.execute(text("UPDATE alembic_version SET version_num = '9999'"))
-    with pytest.raises(CannotOpen, match="version 9999"):
+    with pytest.raises(CannotOpenStore, match="version 9999"):
         async with open_database(database_url):
             pass
-    with pytest.raises(CannotOpen, match="version 9999"):
+    with pytest.raises(CannotOpenStore, match="version 9999"):
         await check_database(database_url)
 
 
@@ -76,7 +76,7 @@ async def test_checking_a_store_changes_nothing(postgresql, tmp_path):
     connection = await asyncpg.connect(url)
     assert await connection.fetch("SELECT FROM pg_tables WHERE schemaname = 'public'") == []
     await connection.close()
-    with pytest.raises(CannotOpen, match="does not exist"):
+    with pytest.raises(CannotOpenStore, match="does not exist"):
         await check_database(postgresql.url("missing"))
 
 

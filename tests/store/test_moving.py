@@ -11,10 +11,10 @@ from bot.cli.exits import BadInput
 from bot.cli.move_store import move_store
 from bot.effects import Effects
 from bot.store.database import open_database
-from bot.store.engines import sqlite_url
 from bot.store.inbox import deliveries
-from bot.store.moving import copy_store, verbatim
 from bot.store.tables import all_tables
+from bot.store.transfer import copy_store, with_json_as_text
+from bot.store.urls import sqlite_url
 from bot.store.work import wake
 
 
@@ -36,7 +36,7 @@ def sample(column, number):
 async def contents(database):
     async with database.reading() as connection:
         return {
-            table.name: set(await connection.execute(select(verbatim(table))))
+            table.name: set(await connection.execute(select(with_json_as_text(table))))
             for table in all_tables().sorted_tables
         }
 
@@ -51,7 +51,7 @@ async def filled(tmp_path):
                 {column.name: sample(column, number) for column in table.columns}
                 for number in range(1, 2500 if table is deliveries else 3)
             ]
-            await connection.execute(verbatim(table).insert(), rows)
+            await connection.execute(with_json_as_text(table).insert(), rows)
     return file
 
 

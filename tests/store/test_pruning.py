@@ -5,9 +5,8 @@ from datetime import UTC, datetime, timedelta
 from sqlalchemy import select
 
 from bot.store.command_log import command_log
-from bot.store.pruning import prunable_tables, prune_some
-from bot.store.received import received_commands
-from bot.store.tables import all_tables
+from bot.store.command_posts import received_commands
+from bot.store.tables import all_tables, prunable_tables, prune_some
 
 KEPT_ON_PURPOSE = {
     "what people decided": "adaptations audit_issues audit_notes overrides plan_hands plans rules",

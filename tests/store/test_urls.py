@@ -11,8 +11,8 @@ from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 from sqlalchemy import text
 
-from bot.store.database import CannotOpen, open_database
-from bot.store.engines import parse_url
+from bot.store.database import CannotOpenStore, open_database
+from bot.store.urls import parse_url
 
 
 async def setting(url, name):
@@ -100,11 +100,11 @@ async def tls_url(postgresql, postgresql_url, certificate):
     "query", ["sslmode=require&channel_binding=require", "sslmode=verify-full&sslrootcert=system"]
 )
 async def test_the_server_must_prove_who_it_is(tls_url, certificate, monkeypatch, query):
-    with pytest.raises(CannotOpen, match=r"certificate verify failed.*sslrootcert"):
+    with pytest.raises(CannotOpenStore, match=r"certificate verify failed.*sslrootcert"):
         await setting(f"{tls_url}?{query}", "port")
     monkeypatch.setenv("SSL_CERT_FILE", str(certificate))
     assert await setting(f"{tls_url}?{query}", "port") == "5432"
-    with pytest.raises(CannotOpen, match="mismatch"):
+    with pytest.raises(CannotOpenStore, match="mismatch"):
         await setting(f"{tls_url}?{query}".replace("localhost", "127.0.0.1"), "port")
 
 
@@ -121,5 +121,5 @@ async def test_connect_timeout_ends_the_wait_for_a_silent_server(monkeypatch, tm
 
     monkeypatch.setattr("asyncpg.connect", connect)
     for query, seconds in [("", 10), ("connect_timeout=25", 25), ("connect_timeout=0", None)]:
-        with pytest.raises(CannotOpen, match=f"waited {seconds}"):
+        with pytest.raises(CannotOpenStore, match=f"waited {seconds}"):
             await setting(f"postgresql:///bot?host={tmp_path}&{query}", "port")

@@ -5,7 +5,7 @@ from sqlalchemy import select
 from sqlalchemy.exc import DBAPIError
 
 from bot.store.database import open_database
-from bot.store.work import LeaseLost, claim, take_over, upcoming, wake, work
+from bot.store.work import LeaseLost, claim, end_all_leases, seconds_until_due, wake, work
 from tests.support.clocks import SkippingClock
 
 LANES = ["checks", "train"]
@@ -38,7 +38,7 @@ async def test_many_wake_ups_make_one_run(database):
     assert (lease.lane, lease.key) == ("checks", 2**40)
     await lease.finish(None)
     assert await claimed(database) == []
-    assert await upcoming(database, LANES, 1) == []
+    assert await seconds_until_due(database, LANES, 1) == []
 
 
 async def test_a_wake_up_during_a_run_waits_for_it_and_is_kept(database):
@@ -66,7 +66,7 @@ async def test_the_earlier_of_two_times_is_kept(database):
     for delay in (500, 100, 900):
         await woken(database, delay=delay)
     assert await claimed(database) == []
-    assert 70 < (await upcoming(database, LANES, 1))[0] <= 100
+    assert 70 < (await seconds_until_due(database, LANES, 1))[0] <= 100
     database.clock.skip(100)
     assert len(await claimed(database)) == 1
 
@@ -93,11 +93,11 @@ async def test_a_wake_up_shortens_a_back_off_only_so_far(database):
     assert lease.failures == 1
 
 
-@pytest.mark.parametrize("lose", [expire_leases, take_over])
+@pytest.mark.parametrize("lose", [expire_leases, end_all_leases])
 async def test_an_earlier_holder_can_commit_nothing(database, lose):
     await woken(database)
     [old] = await claimed(database)
-    assert 0 < (await upcoming(database, LANES, 1))[0] <= 15
+    assert 0 < (await seconds_until_due(database, LANES, 1))[0] <= 15
     await lose(database)
     [new] = await claimed(database)
 
@@ -147,7 +147,7 @@ async def test_a_replica_that_freezes_in_a_transaction_loses_its_locks(postgresq
 
         async def freeze():
             with monkeypatch.context() as patch:
-                patch.setattr("bot.store.engines.SILENT_TRANSACTION_SECONDS", 0.5)
+                patch.setattr("bot.store.urls.SILENT_TRANSACTION_SECONDS", 0.5)
                 async with old.transaction() as connection:
                     await connection.execute(work.update().values(failures=99))
                     patch.undo()

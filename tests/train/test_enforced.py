@@ -2,7 +2,7 @@
 
 import pytest
 
-from bot.github import candidates
+from bot.github import reviews
 from rules.config.settings import Landing, TrainSettings
 from rules.train.protection import Barrier, Pattern, Protection, policy_of
 from tests.github.scripted import reply, scripted_github
@@ -123,5 +123,5 @@ async def test_conversations_count_only_until_they_are_resolved(resolved):
     async with scripted_github() as script:
         script.on("GET /repos/acme/app/pulls/1/comments?per_page=100", reply([{}]))
         script.on("POST /api/graphql", page(True, more=True), page(resolved, more=False))
-        assert await candidates.has_unresolved_threads(script.repo, 1) is not resolved
+        assert await reviews.has_unresolved_threads(script.repo, 1) is not resolved
         assert script.seen[-1].body["variables"]["after"] == "next"

@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 
 from bot.store import train as trains
-from bot.store.known_channels import known_channels
+from bot.store.last_seen import known_channels
 from rules.keys import Branch, PullKey
 from rules.train.state import Hold
 from tests.checks.reading import BLOCKED, PASSED, conclusions, seen, verdict

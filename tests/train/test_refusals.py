@@ -2,7 +2,7 @@
 
 import pytest
 
-from bot.store import access
+from bot.store import last_seen
 from rules.keys import PullKey
 from rules.rulebook.questions import Access
 from tests.train.stories import ci_finishes, one_repo, queue, state
@@ -47,10 +47,10 @@ async def test_a_stored_no_access_is_asked_for_again(world):
     assert (await world.check(other)).conclusion == "success"
     key = PullKey(app.id, merged.number), app.id
     async with world.services.database.transaction() as connection:
-        await connection.execute(access.merged_access.update().values(access=Access.NONE.value))
+        await connection.execute(last_seen.merged_access.update().values(access=Access.NONE.value))
     await world.sweep()
     async with world.services.database.reading() as connection:
-        assert await access.fixed(connection, [app.id]) == {key: Access.WRITE}
+        assert await last_seen.access_at_merge(connection, [app.id]) == {key: Access.WRITE}
 
 
 @pytest.mark.parametrize(

@@ -4,8 +4,8 @@ from datetime import UTC, datetime
 
 import pytest
 
-from bot.git.merges import Conflict
-from bot.git.output import Person
+from bot.git.merges import MergeConflict
+from bot.git.output import GitIdentity
 from bot.report.ports import commit_message
 from bot.work.twins.picking import Original, origins
 from rules.keys import Branch
@@ -17,7 +17,7 @@ from rules.vocabulary import Kind
 from tests.support.repos import numbered
 from tests.twins.lines import REPO, a, key
 
-BOT = Person("merge-train[bot]", "bot@example.invalid", datetime(2020, 1, 1, tzinfo=UTC))
+BOT = GitIdentity("merge-train[bot]", "bot@example.invalid", datetime(2020, 1, 1, tzinfo=UTC))
 
 
 @pytest.mark.parametrize(
@@ -45,7 +45,7 @@ async def ported(lines, start, commits):
     head = await Original(repository, "acme/app#1", "Title", start, commits[-1], own, BOT).onto(
         main
     )
-    if isinstance(head, Conflict):
+    if isinstance(head, MergeConflict):
         return head.files
     made = await repository.commits(
         lines.repo.git("rev-list", "--reverse", head, f"^{main}").split()

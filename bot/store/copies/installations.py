@@ -18,11 +18,11 @@ installations = Table(
 )
 
 
-async def known(connection: AsyncConnection) -> set[int]:
+async def all_ids(connection: AsyncConnection) -> set[int]:
     return set(await connection.scalars(select(installations.c.id)))
 
 
-async def want_sweep(connection: AsyncConnection, ids: Collection[int]) -> None:
+async def request_sweep(connection: AsyncConnection, ids: Collection[int]) -> None:
     rows = [{"id": each, "sweep_wanted": True} for each in sorted(ids)]
     await upsert(connection, installations, *rows)
 

@@ -10,9 +10,9 @@ from cachetools import LRUCache
 from sqlalchemy.ext.asyncio import AsyncConnection
 
 from bot.parsing import parse_configs
-from bot.store.copies import repositories, tips
-from bot.store.copies.repositories import RepoCopy
-from bot.store.copies.tips import MergeGroup, Tip
+from bot.store.copies import repo_copies, tips
+from bot.store.copies.repo_copies import RepoCopy
+from bot.store.copies.tips import MergeGroup, TipCopy
 from bot.store.database import Database
 from rules.config.reading import read_config
 from rules.config.settings import Pointer
@@ -28,7 +28,7 @@ class ProjectCopy:
     membership: Membership
     """The same object for as long as no config or name changes, so `is` can compare it."""
     repos: Mapping[RepoId, RepoCopy]
-    tips: Mapping[Branch, Tip]
+    tips: Mapping[Branch, TipCopy]
 
     @property
     def project(self) -> Project:
@@ -76,22 +76,22 @@ async def reading_project(
 
 
 async def _load(connection: AsyncConnection, home: RepoId) -> ProjectCopy | None:
-    own = await repositories.get(connection, home)
+    own = await repo_copies.get(connection, home)
     if own is None or own.installation is None:
         return None
-    names = _known(names_in, own.file)
-    others = await repositories.named(connection, names) if names else []
+    names = _cached(repo_names_in, own.file)
+    others = await repo_copies.by_name(connection, names) if names else []
     copies = {copy.repo.id: copy for copy in [own, *others]}
     if any(copy.cursors is None for copy in copies.values()):
         return None
-    membership = _known(membership_of, home, tuple(copy.file for copy in copies.values()))
+    membership = _cached(membership_of, home, tuple(copy.file for copy in copies.values()))
     if membership.project.home != home:
         return None
     members = {repo: copies[repo] for repo in membership.project.repos}
-    return ProjectCopy(membership, members, await tips.of(connection, members))
+    return ProjectCopy(membership, members, await tips.in_repos(connection, members))
 
 
-def names_in(file: RepoFile) -> frozenset[str]:
+def repo_names_in(file: RepoFile) -> frozenset[str]:
     """The repositories that the config in force names, in lower case."""
     value = read_config(file.content or "").value or read_config(file.last_valid or "").value
     if value is None:
@@ -105,7 +105,7 @@ class _NotParsed(Exception):
         self.key = key
 
 
-def _known(read: Callable[..., Result], *arguments: object) -> Result:
+def _cached(read: Callable[..., Result], *arguments: object) -> Result:
     """What `read` gave in a thread, as it parses configs."""
     key = (read, *arguments)
     try:

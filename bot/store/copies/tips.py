@@ -7,10 +7,9 @@ from dataclasses import dataclass
 from sqlalchemy import BigInteger, Column, Table, Text, bindparam, select
 from sqlalchemy.ext.asyncio import AsyncConnection
 
-from bot.store.copies.repositories import long_gone
+from bot.store.copies.repo_copies import is_long_gone
 from bot.store.database import upsert
-from bot.store.pruning import prune_when
-from bot.store.tables import SafeText, metadata
+from bot.store.tables import SafeText, metadata, prune_when
 from rules.keys import Branch, PullKey, RepoId, Sha
 
 tips = Table(
@@ -21,13 +20,13 @@ tips = Table(
     Column("commit", Text, nullable=False),
     Column("pusher", SafeText),
 )
-prune_when(tips, lambda now: long_gone(tips.c.repo, now))
+prune_when(tips, lambda now: is_long_gone(tips.c.repo, now))
 
 _QUEUE_BRANCH = re.compile(r"gh-readonly-queue/(.+)/pr-([0-9]{1,9})-[0-9a-f]+")
 
 
 @dataclass(frozen=True, slots=True)
-class Tip:
+class TipCopy:
     commit: Sha
     pusher: str | None = None
     """Who moved it there. None if that webhook has not come."""
@@ -44,7 +43,7 @@ class MergeGroup:
     """The last that it adds."""
 
 
-def merge_groups(branches: Mapping[Branch, Tip]) -> list[MergeGroup]:
+def merge_groups(branches: Mapping[Branch, TipCopy]) -> list[MergeGroup]:
     """A group lasts as long as its branch, so that no webhook is needed to know of it."""
     return [
         MergeGroup(
@@ -55,13 +54,15 @@ def merge_groups(branches: Mapping[Branch, Tip]) -> list[MergeGroup]:
     ]
 
 
-async def of(connection: AsyncConnection, repos: Collection[RepoId]) -> dict[Branch, Tip]:
+async def in_repos(connection: AsyncConnection, repos: Collection[RepoId]) -> dict[Branch, TipCopy]:
     query = select(tips).where(tips.c.repo.in_(repos)).order_by(tips.c.repo, tips.c.branch)
     rows = await connection.execute(query)
-    return {Branch(repo, name): Tip(commit, pusher) for repo, name, commit, pusher in rows}
+    return {Branch(repo, name): TipCopy(commit, pusher) for repo, name, commit, pusher in rows}
 
 
-async def move(connection: AsyncConnection, repo: RepoId, moved: Mapping[str, Tip | None]) -> None:
+async def move(
+    connection: AsyncConnection, repo: RepoId, moved: Mapping[str, TipCopy | None]
+) -> None:
     """None deletes the branch."""
     rows = [
         {"repo": repo, "branch": name, "commit": tip.commit, "pusher": tip.pusher}

@@ -10,10 +10,10 @@ from aiohttp import web
 from cachetools import TTLCache
 
 from bot.github import sign_in
-from bot.github.errors import GitHubError, Refused
+from bot.github.errors import GitHubError, RequestRefused
 from bot.github.sign_in import User
 from bot.store.copies.projects import ProjectCopy
-from bot.store.copies.repositories import RepoCopy
+from bot.store.copies.repo_copies import RepoCopy
 from bot.web.site.cookies import SignedCookie
 from bot.work.services import Services
 
@@ -65,7 +65,7 @@ class Gate:
         # Only GitHub Enterprise Server has a private mode, and it covers the whole server.
         now = self._services.clock.monotonic()
         if self._open is None or now - self._open_at >= MODE_SECONDS:
-            self._open = await sign_in.open_to_strangers(self._services.github, copy.repo)
+            self._open = await sign_in.allows_anonymous_reads(self._services.github, copy.repo)
             self._open_at = now
         return self._open
 
@@ -81,9 +81,9 @@ class Gate:
 
     async def _ask(self, visitor: Visitor, copy: RepoCopy) -> bool:
         if visitor.user:
-            return await sign_in.user_reads(self._services.api(copy), visitor.user)
+            return await sign_in.user_can_read(self._services.api(copy), visitor.user)
         assert visitor.token
         try:
-            return await sign_in.token_reads(self._services.github, visitor.token, copy.repo)
-        except Refused:
+            return await sign_in.token_can_read(self._services.github, visitor.token, copy.repo)
+        except RequestRefused:
             return False

@@ -10,7 +10,7 @@ from sqlalchemy.ext.asyncio import AsyncConnection
 
 from bot.report.names import Names
 from bot.report.site import documents
-from bot.store.copies import pulls as pull_copies
+from bot.store.copies import pull_copies
 from bot.store.copies.projects import ProjectCopy
 from bot.store.verdicts import RenderedFinding, RenderedVerdict
 from bot.web.site.visits import Site
@@ -87,7 +87,7 @@ async def namer_for(
         if isinstance(key, PullKey) and key.repo in copy.repos and key not in known:
             missing[key.repo].add(key.number)
     for repo, numbers in missing.items():
-        found = await pull_copies.numbered(connection, repo, numbers)
+        found = await pull_copies.by_number(connection, repo, numbers)
         known |= {each.pull.key: each.pull for each in found.values()}
     outside = {repo.id: repo for verdict in verdicts for repo in verdict.outside}
     snapshot = Snapshot(copy.membership, known, {}, outside_repos=outside)

@@ -5,8 +5,7 @@ from collections.abc import Mapping, Sequence
 from bot.report.findings import word
 from bot.report.site import documents
 from bot.report.site.labels import OPEN_STATES
-from bot.store import audits, plans, verdicts
-from bot.store import site as site_store
+from bot.store import audits, plans, site_queries, verdicts
 from bot.store import train as trains
 from bot.store.copies.projects import ProjectCopy
 from bot.store.verdicts import RenderedVerdict
@@ -27,11 +26,11 @@ _OF_THE_PROJECT = (LiveConfigBroken.code, RepoLeftOut.code)
 
 async def overview(site: Site, copy: ProjectCopy) -> documents.Project:
     async with site.services.database.reading() as connection:
-        pulls = await site_store.open_pulls(connection, copy.repos)
+        pulls = await site_queries.open_pulls(connection, copy.repos)
         on_pulls = await verdicts.of_pulls(connection, copy.repos)
         on_tips = await verdicts.of_tips(connection, copy.repos)
         state = await trains.get(connection, copy.project.home)
-        dropped = await site_store.dropped_heads(connection, copy.repos)
+        dropped = await site_queries.dropped_heads(connection, copy.repos)
         audited = await audits.latest(connection, copy.project.home)
         planned = await plans.of(connection, copy.repos)
         on_pulls = {key: it for key, it in on_pulls.items() if may_tell(it.private, copy)}

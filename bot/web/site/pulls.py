@@ -5,10 +5,9 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from bot.report.site import documents
-from bot.store import locations, train_history, verdicts
-from bot.store import site as site_store
+from bot.store import locations, site_queries, train_history, verdicts
 from bot.store import train as trains
-from bot.store.copies import pulls as pull_copies
+from bot.store.copies import pull_copies
 from bot.store.copies.projects import ProjectCopy
 from bot.store.verdicts import RenderedFinding, RenderedVerdict
 from bot.web.site import train
@@ -100,7 +99,7 @@ async def details(site: Site, copy: ProjectCopy, key: PullKey) -> documents.Pull
         stored = {at: it for at, it in read.items() if it and may_tell(it.private, copy)}
         queue = train.queue(await trains.get(connection, copy.project.home))
         queue = [place for place in queue if key in place.entry.pulls]
-        dropped = await site_store.dropped_heads(connection, [key.repo])
+        dropped = await site_queries.dropped_heads(connection, [key.repo])
         located = await locations.get(connection, key)
         records = await train_history.of(connection, copy.project.home, pull=key)
         wanted = [named for verdict in stored.values() for named in keys_in(verdict)]

@@ -12,7 +12,7 @@ from bot.report.site import documents, labels
 from bot.report.site.filters import Filters, one_of
 from bot.store import locks as audit_locks
 from bot.store import train_history
-from bot.store.copies import repositories
+from bot.store.copies import repo_copies
 from bot.store.copies.projects import ProjectCopy, load_project
 from bot.web.site import audit, login, plan, pulls, train
 from bot.web.site.naming import listing, namer_for
@@ -59,7 +59,7 @@ def add_site(app: web.Application, services: Services) -> None:
 
 async def _projects(visit: Visit) -> web.Response:
     async with visit.services.database.reading() as connection:
-        homes = await repositories.home_ids(connection)
+        homes = await repo_copies.home_ids(connection)
     loaded = [await load_project(visit.services.database, home) for home in homes]
     copies = list(filter(None, loaded))
     admitted = await asyncio.gather(*(visit.site.gate.admits(visit.visitor, it) for it in copies))

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 from cachetools import LRUCache
 
 from bot.store.copies.projects import ProjectCopy
-from bot.store.site import work_done
+from bot.store.site_queries import lane_tokens
 from bot.work.services import Services
 
 _Document = TypeVar("_Document")
@@ -38,7 +38,7 @@ class Shared:
         latest = self._latest.setdefault((home, name), _Latest())
         async with latest.turn:
             async with services.database.reading() as connection:
-                done = await work_done(connection, home)
+                done = await lane_tokens(connection, home)
             made_from = copy, done, services.clock.monotonic() // _KEPT_SECONDS
             if latest.made_from != made_from:
                 latest.document, latest.made_from = await read(), made_from

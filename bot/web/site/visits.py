@@ -18,7 +18,7 @@ from bot.report.markdown import printable
 from bot.report.site import labels
 from bot.report.site.filters import BadFilter
 from bot.report.site.pages import render
-from bot.store.copies import repositories
+from bot.store.copies import repo_copies
 from bot.store.copies.projects import ProjectCopy, load_project
 from bot.web.site.access import Gate, Visitor
 from bot.web.site.sharing import Shared
@@ -118,7 +118,7 @@ class Visit:
         if not (name.isascii() and name.isprintable()):
             raise Refusal
         async with self.services.database.reading() as connection:
-            homes = [copy.home for copy in await repositories.named(connection, [name])]
+            homes = [copy.home for copy in await repo_copies.by_name(connection, [name])]
         copy = await load_project(self.services.database, homes[0]) if homes and homes[0] else None
         if copy is None or not await self.site.gate.admits(self.visitor, copy):
             raise Refusal

@@ -6,7 +6,7 @@ from bot.report import ports as port_words
 from bot.report.audit import replies
 from bot.store import audits, posted
 from bot.store.audits import AuditIssue
-from bot.store.posted import Slot
+from bot.store.posted import PostedKey
 from bot.store.work import wake
 from bot.work.audit.lane import COMMENT
 from bot.work.commands.call import Accepted, CommandContext, Declined
@@ -43,7 +43,7 @@ async def audit(call: CommandContext, command: Audit) -> Accepted:
     async def store(connection: AsyncConnection) -> None:
         await audits.show_in(connection, post.repo, post.number, choices[0])
         # Asking again brings back a comment that someone deleted or edited.
-        await posted.forget(connection, Slot(post.repo, f"#{post.number}", COMMENT))
+        await posted.forget(connection, PostedKey(post.repo, f"#{post.number}", COMMENT))
         await wake(connection, "audit", call.view.home)
 
     return Accepted("", store)

@@ -10,7 +10,7 @@ from bot.report.markdown import GITHUB_TEXT_BYTES
 from bot.store import audits, outbox, ports
 from bot.store import train as trains
 from bot.store.audits import AuditIssue, Latest
-from bot.store.copies import issues as issue_copies
+from bot.store.copies import issue_copies
 from bot.store.outbox import OutboxMessage
 from bot.store.work import Lease
 from bot.work.audit.comparing import Workings, audit_channel
@@ -130,8 +130,8 @@ async def _order_ports(
             await ports.ask(connection, view.home, request)
         else:
             said = replies.nothing_to_port() if audit else replies.channel_gone(issue.channel)
-            letter = OutboxMessage(f"port-{issue.port}", issue.repo, issue.number, said)
-            await outbox.post_once(connection, view.home, letter)
+            message = OutboxMessage(f"port-{issue.port}", issue.repo, issue.number, said)
+            await outbox.post_once(connection, view.home, message)
 
 
 def _comment(memory: _Memory, view: ProjectContext, issue: AuditIssue) -> str:

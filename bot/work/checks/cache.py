@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from enum import IntEnum
 
-from bot.store.posted import Slot
+from bot.store.posted import PostedKey
 from bot.work.checks.approvals import Approvals
 from bot.work.checks.postponed import Postponed
 from rules.checks.judging import PullVerdict
@@ -29,7 +29,7 @@ class CheckCache:
         self.token: int | None = None
         """Of the lease under which it was last brought up to date."""
         self.epoch: int | None = None
-        self.unconfirmed: set[Slot] | None = None
+        self.unconfirmed: set[PostedKey] | None = None
         """Checks that were posted before this board began, which only the store vouches for."""
         self.sections: Mapping[PullKey, Mapping[str, str]] = {}
         self.stale: dict[PullKey, RecheckPriority] = {}
@@ -42,7 +42,7 @@ class CheckCache:
         """Their checks are posted, and their status comments may be behind."""
         self.postponed_checks: Postponed[tuple[RepoId, Sha]] = Postponed()
         self.postponed_comments: Postponed[PullKey] = Postponed()
-        self.postponed_letters: Postponed[tuple[RepoId, int | Sha]] = Postponed()
+        self.postponed_messages: Postponed[tuple[RepoId, int | Sha]] = Postponed()
         self.freezes = Freezes()
         self.approvals = Approvals()
         self._snapshot: Snapshot | None = None
@@ -69,10 +69,10 @@ class CheckCache:
             self.doubt_commit(repo, commit, RecheckPriority.REST)
         for key in self.postponed_comments.take_due(now):
             (self.uncommented if key in self._judgements else self.ended).add(key)
-        self.postponed_letters.take_due(now)
+        self.postponed_messages.take_due(now)
 
     def resumes_in(self, now: float) -> float | None:
-        kinds = (self.postponed_checks, self.postponed_comments, self.postponed_letters)
+        kinds = (self.postponed_checks, self.postponed_comments, self.postponed_messages)
         waits = (*(each.next_in(now) for each in kinds), self.approvals.next_in(now))
         return min((wait for wait in waits if wait is not None), default=None)
 

@@ -2,10 +2,10 @@
 
 import logging
 
-from bot.github.pacing import Priority
+from bot.github.rate_limits import WritePriority
 from bot.report.checks import closing_comment, status_comment
-from bot.store import outbox, posted, sections, verdicts
-from bot.store.posted import Slot
+from bot.store import checks, outbox, posted, verdicts
+from bot.store.posted import PostedKey
 from bot.store.work import Lease
 from bot.work.checks.cache import CheckCache
 from bot.work.context import ProjectContext
@@ -16,31 +16,31 @@ from rules.keys import PullKey
 from rules.train.freezes import Frozen
 
 _WRITTEN_AT_ONCE = 5
-_LETTERS_IN_VIEW = 1000
+_MESSAGES_IN_VIEW = 1000
 _MOST_REFUSALS = 300
 """About a day of sweeps."""
 _STATUS = "status"
 _log = logging.getLogger(__name__)
 
 
-async def send_letters(view: ProjectContext, lease: Lease, board: CheckCache) -> bool:
+async def send_messages(view: ProjectContext, lease: Lease, board: CheckCache) -> bool:
     """True if more can be sent now. A thread whose letter must wait gets none after it."""
-    waiting, clock = board.postponed_letters, view.services.clock
+    waiting, clock = board.postponed_messages, view.services.clock
     async with lease.database.reading() as connection:
-        most = _LETTERS_IN_VIEW if waiting else _WRITTEN_AT_ONCE + 1
+        most = _MESSAGES_IN_VIEW if waiting else _WRITTEN_AT_ONCE + 1
         unsent = await outbox.unsent(connection, view.copy.repos, most)
-    ready = [each for each in unsent if (each.letter.repo, each.letter.to) not in waiting]
+    ready = [each for each in unsent if (each.message.repo, each.message.to) not in waiting]
     for entry in ready[:_WRITTEN_AT_ONCE]:
-        thread = entry.letter.repo, entry.letter.to
+        thread = entry.message.repo, entry.message.to
         if waiting.refusals[thread] >= _MOST_REFUSALS:
             _log.error(
-                "GitHub keeps refusing the comment %s, so it is dropped", entry.letter.marker
+                "GitHub keeps refusing the comment %s, so it is dropped", entry.message.marker
             )
             async with lease.transaction() as connection:
                 await outbox.mark_sent(connection, entry, clock.now())
             del waiting.refusals[thread]
         elif thread not in waiting:
-            await waiting.attempt(thread, send(view, lease, entry), Priority.REPLY, clock)
+            await waiting.attempt(thread, send(view, lease, entry), WritePriority.REPLY, clock)
     return len(ready) > _WRITTEN_AT_ONCE
 
 
@@ -53,7 +53,7 @@ async def update_some(view: ProjectContext, lease: Lease, board: CheckCache) -> 
             write = _update(view, lease, board, own)
             try:
                 written += await board.postponed_comments.attempt(
-                    key, write, Priority.REST, view.services.clock
+                    key, write, WritePriority.REST, view.services.clock
                 )
             except Exception as error:
                 set_aside(view.services, error, "check")
@@ -70,7 +70,9 @@ async def close_some(view: ProjectContext, lease: Lease, board: CheckCache) -> N
         pull = view.snapshot.pulls.get(key)
         if pull is None or not pull.is_open:
             write = _close(view, lease, board, key)
-            await board.postponed_comments.attempt(key, write, Priority.REST, view.services.clock)
+            await board.postponed_comments.attempt(
+                key, write, WritePriority.REST, view.services.clock
+            )
         board.ended.discard(key)
 
 
@@ -97,5 +99,5 @@ async def _close(view: ProjectContext, lease: Lease, board: CheckCache, key: Pul
         await keep_comment(view, lease, key.repo, key.number, _STATUS, body, create=False)
     async with lease.transaction() as connection:
         await verdicts.drop_pull(connection, key)
-        await sections.drop(connection, key, shown)
-        await posted.forget(connection, Slot(key.repo, f"#{key.number}", _STATUS))
+        await checks.drop_sections(connection, key, shown)
+        await posted.forget(connection, PostedKey(key.repo, f"#{key.number}", _STATUS))

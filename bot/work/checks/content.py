@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from bot.github.checks import Annotation, CheckContent
+from bot.github.checks import CheckAnnotation, CheckContent
 from bot.report.checks import Report, headline
 from bot.report.findings import word
 from bot.report.names import Names
@@ -17,7 +17,7 @@ def check_content(
 ) -> CheckContent:
     conclusion = conclude(findings, names.snapshot.membership.config.mode)
     annotations = tuple(
-        Annotation(mark.path, mark.line, mark.message, "failure" if blocks else "warning")
+        CheckAnnotation(mark.path, mark.line, mark.message, "failure" if blocks else "warning")
         for mark, blocks in report.remarks
     )
     return CheckContent(

@@ -58,8 +58,8 @@ async def _report(
     async with lease.transaction() as connection:
         for commit in sorted(others.keys() - hotfixes):
             body = got_past(freeze, branch, others[commit], merged.get(commit), names)
-            letter = OutboxMessage(f"frozen-{commit}", branch.repo, commit, body)
-            await outbox.post_once(connection, view.home, letter)
+            message = OutboxMessage(f"frozen-{commit}", branch.repo, commit, body)
+            await outbox.post_once(connection, view.home, message)
 
 
 async def _pushers(

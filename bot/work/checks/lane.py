@@ -3,9 +3,9 @@
 from contextlib import suppress
 
 from bot.github.errors import Unavailable
-from bot.store import posted, received, sections, verdicts
+from bot.store import checks, command_posts, posted, verdicts
 from bot.store import train as trains
-from bot.store.received import CommandPost, Doubt
+from bot.store.command_posts import CommandPost, PostDoubt
 from bot.store.work import Lease
 from bot.work import locations
 from bot.work.checks import comments, pulls, tips
@@ -21,7 +21,7 @@ from bot.work.twins.tidying import ask_for_tidying
 from rules.keys import RepoId
 from rules.train.freezes import freezes_of
 
-_RECOVERED = (Doubt.RECEIPT, Doubt.ANSWERED, Doubt.OUT_OF_REACH)
+_RECOVERED = (PostDoubt.RECEIPT, PostDoubt.ANSWERED, PostDoubt.OUT_OF_REACH)
 _COMMANDS_AT_ONCE = 10
 _UNREAD_COMMAND_SECONDS = 5.0
 _LASTING_FAILURES = 3
@@ -51,7 +51,7 @@ async def _slice(services: Services, lease: Lease, board: CheckCache) -> float |
         view, commands_in = await _run_commands(view, lease)
     except Unavailable:
         if view and lease.failures >= _LASTING_FAILURES:  # Else nobody learns why nothing lands.
-            await comments.send_letters(view, lease, board)
+            await comments.send_messages(view, lease, board)
         raise
     if view is None:
         return None
@@ -62,11 +62,11 @@ async def _slice(services: Services, lease: Lease, board: CheckCache) -> float |
     await pulls.post_some(view, lease, board)
     if board.haste is RecheckPriority.MAY_TURN_BLOCKED:
         return 0
-    letters_left = await comments.send_letters(view, lease, board)
+    messages_left = await comments.send_messages(view, lease, board)
     if board.haste < RecheckPriority.REST:
         return 0
     await pulls.post_merge_groups(view, lease, board)
-    if letters_left:
+    if messages_left:
         return 0
     await comments.update_some(view, lease, board)
     await comments.close_some(view, lease, board)
@@ -112,13 +112,13 @@ async def _run_commands(
 
 async def _next_post(view: ProjectContext) -> CommandPost | None:
     async with view.services.database.reading() as connection:
-        return next(iter(await received.unhandled(connection, view.copy.repos, limit=1)), None)
+        return next(iter(await command_posts.unhandled(connection, view.copy.repos, limit=1)), None)
 
 
 async def _catch_up(view: ProjectContext, lease: Lease, board: CheckCache) -> ProjectContext:
     async with lease.database.reading() as connection:
-        reruns = await received.pending_reruns(connection, view.copy.repos)
-        written = await sections.of(connection, view.copy.repos)
+        reruns = await command_posts.pending_reruns(connection, view.copy.repos)
+        written = await checks.sections_in(connection, view.copy.repos)
         frozen = await trains.if_frozen(connection, view.home)
     if reruns:
         view = await look(view.services, view.home, afresh=True) or view
@@ -132,7 +132,7 @@ async def _catch_up(view: ProjectContext, lease: Lease, board: CheckCache) -> Pr
             for slot in await posted.checks_in(connection, [rerun.repo]):
                 if slot.on == rerun.commit:
                     await posted.forget(connection, slot)
-            await received.finish_rerun(connection, rerun)
+            await command_posts.finish_rerun(connection, rerun)
             board.doubt_commit(rerun.repo, rerun.commit)
     keys = written.keys() | board.sections.keys()
     rewritten = {key for key in keys if written.get(key) != board.sections.get(key)}
@@ -150,9 +150,9 @@ async def _start_over(view: ProjectContext, lease: Lease, board: CheckCache) -> 
     live |= {(branch.repo, commit) for branch, commit in snapshot.tips.items()}
     board.postponed_checks.sweep(live.__contains__)
     board.postponed_comments.sweep()
-    board.postponed_letters.sweep()
+    board.postponed_messages.sweep()
     async with lease.database.reading() as connection:
-        judged = await verdicts.judged_pulls(connection, repos)
+        judged = await verdicts.pull_keys_in(connection, repos)
         slots = await posted.checks_in(connection, repos)
     if board.unconfirmed is None:
         board.unconfirmed = set(slots)

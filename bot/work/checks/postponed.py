@@ -7,8 +7,8 @@ from math import inf
 from typing import Generic, TypeVar
 
 from bot.clock import Clock
-from bot.github.errors import CommitMissing, OverBudget, RefusedForNow
-from bot.github.pacing import Priority, spending
+from bot.github.errors import CommitMissing, OverBudget, TransientRefusal
+from bot.github.rate_limits import WritePriority, write_priority
 
 Key = TypeVar("Key", bound=Hashable)
 
@@ -21,7 +21,7 @@ class Postponed(Generic[Key]):
     def __init__(self) -> None:
         self.refusals: Counter[Key] = Counter()
         self._retry_at: dict[Key, float] = {}
-        self._priority: dict[Key, Priority] = {}
+        self._priority: dict[Key, WritePriority] = {}
 
     def __contains__(self, key: Key) -> bool:
         return key in self._retry_at
@@ -30,19 +30,19 @@ class Postponed(Generic[Key]):
         return bool(self._retry_at)
 
     async def attempt(
-        self, key: Key, write: Awaitable[bool | None], priority: Priority, clock: Clock
+        self, key: Key, write: Awaitable[bool | None], priority: WritePriority, clock: Clock
     ) -> bool:
         """Make the write, or note when to try it again. False if it needed no request."""
         # It keeps its first priority, as coming due makes it no more or less urgent.
         priority = min(priority, self._priority.pop(key, priority))
         try:
-            with spending(priority):
+            with write_priority(priority):
                 wrote = await write
         except OverBudget as error:
             self._retry_at[key] = clock.monotonic() + error.retry_after
             self._priority[key] = priority
             return False
-        except (CommitMissing, RefusedForNow) as error:
+        except (CommitMissing, TransientRefusal) as error:
             _log.warning("Left for later: %s", error)
             self._priority[key] = priority
             if key not in self:

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from bot.github.pacing import Priority
+from bot.github.rate_limits import WritePriority
 from bot.report.checks import check_name, pull_report
 from bot.store import verdicts
-from bot.store.posted import Slot
+from bot.store.posted import PostedKey
 from bot.store.verdicts import RenderedVerdict
 from bot.store.work import Lease
 from bot.work.checks.cache import CheckCache, RecheckPriority
@@ -96,12 +96,12 @@ def _check_branch(judgement: PullVerdict) -> str:
     return judgement.pull.stack_base or judgement.pull.base.name
 
 
-def _priority(board: CheckCache, own: PullVerdict) -> Priority:
+def _priority(board: CheckCache, own: PullVerdict) -> WritePriority:
     """Someone waits for the check of a pull request that was just touched, as for a reply."""
     haste = board.unposted[own.key]
     if haste is RecheckPriority.MAY_TURN_BLOCKED and own.blockers:
-        return Priority.BLOCKING
-    return Priority.REST if haste is RecheckPriority.REST else Priority.REPLY
+        return WritePriority.BLOCKING
+    return WritePriority.REST if haste is RecheckPriority.REST else WritePriority.REPLY
 
 
 async def _post(
@@ -132,13 +132,13 @@ async def _post_check(
     commit: Sha,
     branch: str,
     sharing: Sequence[PullVerdict],
-    priority: Priority = Priority.LANDING,
+    priority: WritePriority = WritePriority.LANDING,
 ) -> bool:
     shown = worst_of(sharing)
     names = view.names(shown.key.repo)
     report = pull_report(shown, names, sorted(each.key for each in sharing) if sharing[1:] else ())
     content = check_content(report, shown.findings, names, names.page(shown.key))
-    slot = Slot(shown.key.repo, commit, check_name(branch))
+    slot = PostedKey(shown.key.repo, commit, check_name(branch))
 
     async def write() -> bool:
         if board.unconfirmed and slot in board.unconfirmed:

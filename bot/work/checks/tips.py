@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 
-from bot.github.pacing import Priority
+from bot.github.rate_limits import WritePriority
 from bot.report.checks import TIP_CHECK, tip_alarm, tip_report
-from bot.store import alarms, baselines, outbox, verdicts
+from bot.store import checks, outbox, verdicts
 from bot.store.outbox import OutboxMessage
-from bot.store.posted import Slot
+from bot.store.posted import PostedKey
 from bot.store.work import Lease
 from bot.work.checks.cache import CheckCache
 from bot.work.checks.content import check_content, verdict
@@ -56,8 +56,10 @@ async def _post(
     pushers = {view.copy.tips[each.branch].pusher for each in judged if each.blockers}
     report = tip_report(findings, names, sorted(filter(None, pushers)))
     content = check_content(report, findings, names, names.page())
-    write = post_check(view, lease, Slot(repo, commit, TIP_CHECK), content)
-    await board.postponed_checks.attempt((repo, commit), write, Priority.REST, view.services.clock)
+    write = post_check(view, lease, PostedKey(repo, commit, TIP_CHECK), content)
+    await board.postponed_checks.attempt(
+        (repo, commit), write, WritePriority.REST, view.services.clock
+    )
     for each in judged:
         await _store(view, lease, each)
 
@@ -79,10 +81,10 @@ async def _store(view: ProjectContext, lease: Lease, judged: TipVerdict) -> None
         await verdicts.put_tip(connection, branch, said)
         if sound:
             settings = snapshot.membership.fragments(branch.repo)
-            await baselines.put(connection, branch, Baseline(judged.tip, settings))
+            await checks.put_baseline(connection, branch, Baseline(judged.tip, settings))
         if not judged.blockers:
-            await alarms.turn_green(connection, branch)
-        elif blamed and await alarms.turn_red(connection, branch) and pusher and tells:
+            await checks.mark_green(connection, branch)
+        elif blamed and await checks.mark_red(connection, branch) and pusher and tells:
             body = tip_alarm(branch, blamed, view.names(branch.repo), pusher)
-            letter = OutboxMessage(f"tip-{judged.tip}", branch.repo, judged.tip, body)
-            await outbox.post_once(connection, view.home, letter)
+            message = OutboxMessage(f"tip-{judged.tip}", branch.repo, judged.tip, body)
+            await outbox.post_once(connection, view.home, message)

@@ -8,7 +8,7 @@ from sqlalchemy.ext.asyncio import AsyncConnection
 
 from bot.report import replies
 from bot.report.names import Names
-from bot.store.received import CommandPost, Doubt
+from bot.store.command_posts import CommandPost, PostDoubt
 from bot.store.work import Lease
 from bot.work.context import ProjectContext
 from rules.findings import Origin, Source
@@ -63,7 +63,7 @@ class CommandContext:
 
     async def require_write(self, repos: Iterable[RepoId]) -> None:
         """Asked of GitHub now, whatever it has said before."""
-        if self.post.doubt is Doubt.RECEIPT:
+        if self.post.doubt is PostDoubt.RECEIPT:
             return  # It was asked when the command first ran.
         user, resolver, repos = self.post.author, self.view.resolver, set(repos)
         if self.by_any_writer and repos - {self.post.repo}:

@@ -8,9 +8,8 @@ from sqlalchemy.ext.asyncio import AsyncConnection
 
 from bot.report import replies
 from bot.report.names import Names
-from bot.store import adaptations, known_rules, plans
-from bot.store import rules as rule_store
-from bot.store.copies.repositories import next_revision
+from bot.store import adaptations, commanded_rules, last_seen, plans
+from bot.store.copies.repo_copies import next_revision
 from bot.store.work import wake
 from bot.work.commands.call import Accepted, CommandContext, Declined
 from bot.work.commands.heads import saw_head
@@ -49,8 +48,8 @@ async def declare(call: CommandContext, command: Declare) -> Accepted:
 
     async def store(connection: AsyncConnection) -> None:
         now = view.services.clock.now()
-        await rule_store.forget(connection, restated, call.post.author, now)
-        await rule_store.declare(connection, rules, repo_names, now)
+        await commanded_rules.forget(connection, restated, call.post.author, now)
+        await commanded_rules.declare(connection, rules, repo_names, now)
         await adaptations.record(connection, adapted)
         await rules_changed(connection, view.home)
 
@@ -90,9 +89,9 @@ async def forget(call: CommandContext, command: Forget) -> Accepted:
         ids, now = [each.id for each in found], view.services.clock.now()
         if lapsed:
             await next_revision(connection, view.home)  # So that every view is built again.
-            known = await known_rules.of(connection, members)
-            await known_rules.drop(connection, (it for it in known if known[it][1] in lapsed))
-        await rule_store.forget(connection, ids, call.post.author, now)
+            known = await last_seen.rules_in(connection, members)
+            await last_seen.drop_rules(connection, (it for it in known if known[it][1] in lapsed))
+        await commanded_rules.forget(connection, ids, call.post.author, now)
         await rules_changed(connection, view.home)
 
     return Accepted(reply, store)

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 from bot.github import activity, pulls
-from bot.github.edits import last_edit
-from bot.store.announcements import first_heard
-from bot.store.copies import pulls as pull_copies
+from bot.github.comments import last_edit
+from bot.store.copies import pull_copies
+from bot.store.inbox import first_received_at
 from bot.work.commands.call import CommandContext
 from rules.heads import WasTip, was_tip
 from rules.pulls import Pull
@@ -107,10 +107,10 @@ async def _heard(call: CommandContext, pull: Pull) -> _Heard:
     post, key = call.post, pull.key
     async with call.lease.database.reading() as connection:
         copy = await pull_copies.get(connection, key)
-        pushed = await first_heard(
+        pushed = await first_received_at(
             connection, repository_id=key.repo, number=key.number, head_sha=pull.head
         )
-        command = await first_heard(connection, **{f"{post.kind}_id": post.id})
+        command = await first_received_at(connection, **{f"{post.kind}_id": post.id})
     same = copy and (copy.pull.head, copy.pull.base) == (pull.head, pull.base)
     read = copy.head_seen_at if copy and same else None
     return _Heard(read, min(filter(None, (read, pushed)), default=None), command)

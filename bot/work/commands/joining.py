@@ -1,7 +1,7 @@
 """A command may be typed just after the push that brings another repository into the project."""
 
 from bot.store import work
-from bot.store.copies.projects import names_in
+from bot.store.copies.projects import repo_names_in
 from bot.work.context import ProjectContext
 
 _READING_LANES = ("installation", "refresh", "membership")
@@ -12,7 +12,7 @@ _MOST_PAUSES = 50
 async def let_repositories_join(view: ProjectContext) -> None:
     """While the config names one that has not joined, wait a little for what is being read."""
     members = {repo.full_name.lower() for repo in view.copy.project.repos.values()}
-    if names_in(view.copy.repos[view.home].file) <= members:
+    if repo_names_in(view.copy.repos[view.home].file) <= members:
         return
     for _ in range(_MOST_PAUSES):
         if not await _is_reading(view):

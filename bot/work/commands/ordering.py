@@ -8,8 +8,8 @@ from bot.github.errors import GitHubError, RateLimited
 from bot.parsing import parse
 from bot.report import replies
 from bot.store import command_log, inbox
-from bot.store.copies.repositories import RepoCopy
-from bot.store.received import CommandPost
+from bot.store.command_posts import CommandPost
+from bot.store.copies.repo_copies import RepoCopy
 from bot.work.commands.call import CommandContext, Declined
 from bot.work.context import ProjectContext
 from bot.work.refresh.batch import comments_since

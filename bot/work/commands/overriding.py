@@ -5,7 +5,7 @@ from dataclasses import replace
 from sqlalchemy.ext.asyncio import AsyncConnection
 
 from bot.report import replies
-from bot.store import rules as rule_store
+from bot.store import commanded_rules
 from bot.work.checks.judging import as_checked
 from bot.work.commands.call import Accepted, CommandContext, Declined
 from bot.work.commands.declaring import rules_changed
@@ -29,7 +29,7 @@ async def override(call: CommandContext, command: Override) -> Accepted:
     waiver = Waiver(pull.head, pull.base.name, identities, post.author, command.why)
 
     async def store(connection: AsyncConnection) -> None:
-        await rule_store.waive(connection, pull.key, waiver, view.services.clock.now())
+        await commanded_rules.waive(connection, pull.key, waiver, view.services.clock.now())
         await rules_changed(connection, view.home)
 
     return Accepted(reply, store)

@@ -7,15 +7,14 @@ from functools import partial
 from sqlalchemy.ext.asyncio import AsyncConnection
 
 from bot.github import comments, issues
-from bot.github.edits import last_edit
-from bot.github.errors import NotFound, RefusedForNow
+from bot.github.comments import last_edit
+from bot.github.errors import NotFound, TransientRefusal
 from bot.parsing import parse
 from bot.report import replies
-from bot.store import plans
-from bot.store import rules as rule_store
+from bot.store import commanded_rules, plans
 from bot.store import train as trains
-from bot.store.copies import issues as issue_copies
-from bot.store.received import CommandPost, Doubt
+from bot.store.command_posts import CommandPost, PostDoubt
+from bot.store.copies import issue_copies
 from bot.work.commands.call import Accepted, CommandContext, Declined
 from bot.work.commands.declaring import declare, rules_changed
 from bot.work.commands.freezing import freeze_entry, read_meaning
@@ -89,14 +88,14 @@ def _owed(train: Train) -> set[PullKey]:
 
 async def as_answered(view: ProjectContext, post: CommandPost, *, begun: bool) -> CommandPost:
     """The post as it is to be treated, given what the bot has said or done about it on GitHub."""
-    if post.doubt is Doubt.RECEIPT:
+    if post.doubt is PostDoubt.RECEIPT:
         return post
     api, own = view.resolver.api(post.repo), (await view.services.github.identity()).login
     try:
         listed = await comments.list_on(api, post.number, since=post.posted_at)
     except NotFound as error:
         if await issues.get(api, post.number):
-            raise RefusedForNow.of(error) from None
+            raise TransientRefusal.of(error) from None
         listed = []
     answers = [
         await verified(api, each, sent)
@@ -107,20 +106,26 @@ async def as_answered(view: ProjectContext, post: CommandPost, *, begun: bool) -
     ]
     if receipt := next((each.receipt for each in answers if each.receipt), None):
         entries = receipt.entries_in(post.repo)
-        return replace(post, doubt=Doubt.RECEIPT, body=json.dumps(entries), added=None)
+        return replace(post, doubt=PostDoubt.RECEIPT, body=json.dumps(entries), added=None)
     if any(_answers_original(read_sent(each, own), post) for each in listed):
-        return replace(post, doubt=Doubt.RECEIPT, body="[]", added=None)  # That one runs by itself.
+        return replace(
+            post, doubt=PostDoubt.RECEIPT, body="[]", added=None
+        )  # That one runs by itself.
     itself = next((it for it in listed if ("comment", it.id) == (post.kind, post.id)), None)
-    given = await comments.reactions_by(api, post.id, own) if itself and itself.reacted else set()
-    if post.doubt is Doubt.ANSWERED and "+1" not in given:
+    given = (
+        await comments.reactions_by(api, post.id, own)
+        if itself and itself.reaction_count
+        else set()
+    )
+    if post.doubt is PostDoubt.ANSWERED and "+1" not in given:
         return post
     if not (answers or given):
         return post
     lines = await parse(command_lines, post.body)
-    accepted = "+1" in given and post.doubt is not Doubt.EDITED
+    accepted = "+1" in given and post.doubt is not PostDoubt.EDITED
     if accepted and itself and not (await last_edit(api, itself.node_id)).at:
-        return replace(post, doubt=Doubt.RECEIPT, body=json.dumps(lines), added=None)
-    return replace(post, doubt=Doubt.ANSWERED, body="\n".join(lines))
+        return replace(post, doubt=PostDoubt.RECEIPT, body=json.dumps(lines), added=None)
+    return replace(post, doubt=PostDoubt.ANSWERED, body="\n".join(lines))
 
 
 def _answers_original(sent: Sent | None, post: CommandPost) -> bool:
@@ -260,7 +265,7 @@ def _end_override(call: CommandContext) -> Accepted:
 
     async def store(connection: AsyncConnection) -> None:
         spent = replace(stored, identities=frozenset())
-        await rule_store.waive(connection, key, spent, view.services.clock.now())
+        await commanded_rules.waive(connection, key, spent, view.services.clock.now())
         await rules_changed(connection, view.home)
 
     return Accepted("", store)

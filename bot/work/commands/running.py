@@ -12,11 +12,11 @@ from sqlalchemy.ext.asyncio import AsyncConnection
 
 from bot.parsing import parse
 from bot.report import replies
-from bot.store import command_log, known_channels, outbox, received
+from bot.store import command_log, command_posts, last_seen, outbox
 from bot.store import train as trains
-from bot.store.command_log import Step
+from bot.store.command_log import CommandResult
+from bot.store.command_posts import CommandPost, PostDoubt
 from bot.store.outbox import OutboxMessage
-from bot.store.received import CommandPost, Doubt
 from bot.store.work import Lease, wake
 from bot.work.commands.call import Accepted, CommandContext, Declined
 from bot.work.commands.handlers import HANDLERS
@@ -34,19 +34,19 @@ from rules.rulebook.questions import Access
 
 MOST_POSTS_A_MINUTE = 30
 _NOT_RUN = {
-    Doubt.EDITED: replies.EDITED,
-    Doubt.DELETED: replies.DELETED,
-    Doubt.OUT_OF_REACH: replies.OUT_OF_REACH,
+    PostDoubt.EDITED: replies.EDITED,
+    PostDoubt.DELETED: replies.DELETED,
+    PostDoubt.OUT_OF_REACH: replies.OUT_OF_REACH,
 }
 
 
 async def run_next(view: ProjectContext, lease: Lease, post: CommandPost) -> None:
     """Run one command. The next must see its effect, so it needs a new view."""
     async with lease.database.reading() as connection:
-        done = await command_log.steps_of(connection, post)
+        done = await command_log.results_of(connection, post)
     if (answered := await as_answered(view, post, begun=bool(done))) != post:
         async with lease.transaction() as connection:
-            await received.revise(connection, answered)
+            await command_posts.update(connection, answered)
             await command_log.forget(connection, post)
         return
     lines, comment = await _read(view, post, len(done))
@@ -60,16 +60,16 @@ async def run_next(view: ProjectContext, lease: Lease, post: CommandPost) -> Non
                 lasting = await take_effect(connection, call, request, outcome)
             elif outcome.effect:
                 await outcome.effect(connection)
-            step = Step(line, True, outcome.reply, lasting)
+            step = CommandResult(line, True, outcome.reply, lasting)
             await _record(connection, view, post, [*done, step], later)
         return
     except Declined as declined:
-        step = Step(line, False, declined.reply)
+        step = CommandResult(line, False, declined.reply)
     except CutOff as outage:
-        step = Step(line, False, replies.cut_off(outage.repo, view.names(post.repo)))
+        step = CommandResult(line, False, replies.cut_off(outage.repo, view.names(post.repo)))
     except Exception as error:
         set_aside(view.services, error, "command")
-        step = Step(line, False, replies.crashed())
+        step = CommandResult(line, False, replies.crashed())
     async with lease.transaction() as connection:
         await _record(connection, view, post, [*done, step], later)
 
@@ -78,7 +78,7 @@ async def _read(
     view: ProjectContext, post: CommandPost, position: int
 ) -> tuple[list[str], Comment]:
     """The lines that are yet to run, and what they ask for. Under a doubt, each stands alone."""
-    if post.doubt is Doubt.RECEIPT:
+    if post.doubt is PostDoubt.RECEIPT:
         return json.loads(post.body)[position:], Comment()
     scope = await _scope(view, post)
     if post.doubt:
@@ -92,7 +92,7 @@ async def _read(
 
 async def _scope(view: ProjectContext, post: CommandPost) -> Scope:
     async with view.services.database.reading() as connection:
-        known = await known_channels.of(connection, view.copy.repos)
+        known = await last_seen.channels_in(connection, view.copy.repos)
     renamed = frozenset(
         (it.old.lower(), it.new)
         for each in known.values()
@@ -106,9 +106,9 @@ async def _outcome(
     call: CommandContext, comment: Comment, line: str, position: int
 ) -> tuple[Request | None, Accepted]:
     post = call.post
-    if post.doubt is Doubt.RECEIPT:
+    if post.doubt is PostDoubt.RECEIPT:
         return None, await restore(call, line) if line else Accepted("")
-    if post.doubt is not Doubt.ANSWERED and (position == 0 or post.doubt):
+    if post.doubt is not PostDoubt.ANSWERED and (position == 0 or post.doubt):
         await _keep_to_the_rate(call)
     request = comment.requests[0] if comment.requests else None
     if post.doubt and not (request and restricts(request.command)):
@@ -138,7 +138,7 @@ async def _keep_to_the_rate(call: CommandContext) -> None:
     post, most = call.post, MOST_POSTS_A_MINUTE
     async with call.lease.database.reading() as connection:
         in_a_minute, in_an_hour = [
-            await command_log.posts_between(connection, post, post.posted_at - span)
+            await command_log.count_earlier_posts(connection, post, post.posted_at - span)
             for span in (timedelta(minutes=1), timedelta(hours=1))
         ]
     if in_an_hour < most:
@@ -153,27 +153,29 @@ async def _record(
     connection: AsyncConnection,
     view: ProjectContext,
     post: CommandPost,
-    steps: list[Step],
+    steps: list[CommandResult],
     later: list[str],
 ) -> None:
     step = steps[-1]
     await command_log.record(connection, post, len(steps) - 1, step)
     if later and (step.accepted or post.doubt):
         return
-    await received.mark_handled(connection, post)
+    await command_posts.mark_handled(connection, post)
     await wake(connection, "train", view.home)  # It lands nothing while a command waits.
-    if letter := _letter(post, steps, later):
-        await outbox.post_once(connection, view.home, letter)
+    if message := _reply_message(post, steps, later):
+        await outbox.post_once(connection, view.home, message)
 
 
-def _letter(post: CommandPost, steps: list[Step], later: list[str]) -> OutboxMessage | None:
+def _reply_message(
+    post: CommandPost, steps: list[CommandResult], later: list[str]
+) -> OutboxMessage | None:
     said = [(each.line, each.reply) for each in steps if each.reply]
-    if post.doubt is Doubt.RECEIPT:
+    if post.doubt is PostDoubt.RECEIPT:
         body = "\n\n".join(reply for _, reply in said)
         marker = f"restored-{post.kind}-{post.id}"
         return OutboxMessage(marker, post.repo, post.number, body) if body else None
     accepted = all(each.accepted for each in steps)
-    if post.doubt is Doubt.ANSWERED or not (said or accepted):
+    if post.doubt is PostDoubt.ANSWERED or not (said or accepted):
         return None
     lasting = tuple(each.lasting for each in steps if each.lasting)
     on = post.repo, post.number

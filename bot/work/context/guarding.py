@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, TypeVar, cast
 
 from bot.git.repository import Repository
-from bot.github.errors import RefusedForNow
+from bot.github.errors import TransientRefusal
 from bot.query.driver import Answerer, repo_by_repo, repo_of
 from bot.store.copies.projects import ProjectCopy
 from bot.work.context.answers import FROM_GITHUB, GitAnswers
@@ -102,7 +102,7 @@ class _KnownAccess(Facts):
     def __getitem__(self, question: Question[Answer]) -> Answer:
         answer = self._facts[question]
         if answer is Access.UNKNOWN:
-            raise RefusedForNow("reading an author's access", None, "GitHub keeps refusing")
+            raise TransientRefusal("reading an author's access", None, "GitHub keeps refusing")
         return answer
 
 

@@ -6,11 +6,10 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 
 from bot.parsing import parse
-from bot.store import baselines, train_history
-from bot.store import rules as rule_store
-from bot.store.copies import pulls as pull_copies
+from bot.store import checks, commanded_rules, train_history
+from bot.store.commanded_rules import StoredRule, Version
+from bot.store.copies import pull_copies
 from bot.store.copies.projects import ProjectCopy, reading_project
-from bot.store.rules import StoredRule, Version
 from bot.work.context.adapted import with_adapted_heads
 from bot.work.context.guarding import GuardedResolver
 from bot.work.context.remembering import with_former_channels, with_known_heads, with_lapsed_rules
@@ -52,21 +51,21 @@ async def _advance(services: Services, home: RepoId, memory: _Memory, afresh: bo
         if copy is None:
             memory.view = None
             return False
-        version = await rule_store.version(connection, copy.repos)
+        version = await commanded_rules.version(connection, copy.repos)
         last = memory.view if memory.view and not afresh and _alike(memory.view, copy) else None
         if last and (last.copy, memory.version) == (copy, version):
             return False
         seen = last.copy.revisions if last else dict.fromkeys(copy.repos, 0)
         changed = await pull_copies.changed_since(connection, seen)
-        sound = await baselines.of(connection, copy.repos)
+        sound = await checks.baselines_in(connection, copy.repos)
         known = last.snapshot.rewritten if last else ()
         rewritten = await train_history.rewritten(connection, copy.repos, known)
         same_rules = last is not None and memory.version == version
         if last and same_rules:
             stored, waivers = last.stored_rules, last.snapshot.waivers
         else:
-            stored = await rule_store.in_force(connection, copy.repos)
-            waivers = await rule_store.waivers(connection, copy.repos)
+            stored = await commanded_rules.in_force(connection, copy.repos)
+            waivers = await commanded_rules.waivers(connection, copy.repos)
 
     resolver = last.resolver if last else GuardedResolver(services, copy)
     resolver.copy = copy

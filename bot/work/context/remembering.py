@@ -7,10 +7,9 @@ from functools import partial
 
 from sqlalchemy.ext.asyncio import AsyncConnection
 
-from bot.store import known_channels, known_heads, known_rules, verdicts
+from bot.store import last_seen, verdicts
 from bot.store import train as trains
-from bot.store.copies import pulls as pull_copies
-from bot.store.copies import repositories
+from bot.store.copies import pull_copies, repo_copies
 from bot.store.copies.projects import ProjectCopy
 from bot.store.database import Database
 from bot.store.work import wake
@@ -30,7 +29,7 @@ async def with_former_channels(
     """If the channels have changed, freezes and holds follow before anything is decided."""
     project, now = snapshot.project, database.clock.now()
     async with database.reading() as connection:
-        stored = await known_channels.of(connection, project.repos)
+        stored = await last_seen.channels_in(connection, project.repos)
     if stored.keys() != project.repos.keys() or stored != _updated(stored, snapshot, now):
         async with database.transaction() as connection:
             stored = await _follow_channels(connection, snapshot, copy, now)
@@ -53,9 +52,9 @@ async def _follow_channels(
 ) -> dict[RepoId, KnownChannels]:
     project = snapshot.project
     train = await trains.lock(connection, project.home)
-    known = await known_channels.of(connection, project.repos)
+    known = await last_seen.channels_in(connection, project.repos)
     for repo, seen in copy.repos.items():
-        latest = await repositories.get(connection, repo)
+        latest = await repo_copies.get(connection, repo)
         if latest is None or latest.file != seen.file:
             return known  # Another replica may have followed a newer config. That must stand.
     for repo in sorted(project.repos.keys() - known.keys()):
@@ -64,7 +63,7 @@ async def _follow_channels(
     left = {home: await trains.get(connection, home) for home in homes}
     after = followed({project.home: train, **left}, known, project, snapshot.tips)
     known = _updated(known, snapshot, now)
-    await known_channels.put(connection, known)
+    await last_seen.put_channels(connection, known)
     if after != train:
         await trains.put(connection, project.home, after)
         for lane in ("checks", "train"):
@@ -91,7 +90,7 @@ async def with_lapsed_rules(
 ) -> Snapshot:
     repos = snapshot.project.repos
     async with database.reading() as connection:
-        stored = await known_rules.of(connection, repos)
+        stored = await last_seen.rules_in(connection, repos)
     known = dict.fromkeys(rule for _, rule in stored.values())
     gathered = await resolver.prepare(
         partial(with_lapsed, snapshot.gathered, known, snapshot.membership, snapshot.pulls)
@@ -104,8 +103,8 @@ async def with_lapsed_rules(
     )
     if rows.keys() != (old := set(stored.values())):
         async with database.transaction() as connection:
-            await known_rules.drop(connection, (it for it in stored if stored[it] not in rows))
-            await known_rules.add(connection, (row for row in rows if row not in old))
+            await last_seen.drop_rules(connection, (it for it in stored if stored[it] not in rows))
+            await last_seen.add_rules(connection, (row for row in rows if row not in old))
     return replace(snapshot, gathered=gathered)
 
 
@@ -115,7 +114,7 @@ async def with_known_heads(
     repos = snapshot.project.repos
     if not before.pulls:
         async with database.reading() as connection:
-            snapshot = replace(snapshot, known_heads=await known_heads.of(connection, repos))
+            snapshot = replace(snapshot, known_heads=await last_seen.heads_in(connection, repos))
     new = []
     if pulls := unrecorded(snapshot, before):
         async with database.reading() as connection:
@@ -124,7 +123,7 @@ async def with_known_heads(
     landed = [] if before.pulls or resolver.cut_off else landed_pulls(snapshot)
     if new or landed:
         async with database.transaction() as connection:
-            await known_heads.drop(connection, landed)
-            await known_heads.record(connection, new)
-            snapshot = replace(snapshot, known_heads=await known_heads.of(connection, repos))
+            await last_seen.drop_heads(connection, landed)
+            await last_seen.record_heads(connection, new)
+            snapshot = replace(snapshot, known_heads=await last_seen.heads_in(connection, repos))
     return snapshot

@@ -5,17 +5,17 @@ from collections.abc import Awaitable, Callable, Sequence
 from datetime import datetime
 from typing import Any, TypeVar
 
-from bot.git.errors import RemoteError, TimedOut
+from bot.git.errors import GitTimeout, RemoteError
 from bot.git.repository import Repository
 from bot.github import issues, pulls, refs, repositories
 from bot.github.client import RepoApi
-from bot.github.errors import Barred, RefusedForNow
+from bot.github.errors import PermanentlyForbidden, TransientRefusal
 from bot.github.repositories import Permission
 from bot.query.content import content_answerers
 from bot.query.driver import Answerer, Answerers, Answers, repo_by_repo, settle_each
 from bot.query.memory import GitMemory
-from bot.store import access
-from bot.store.copies import pulls as pull_copies
+from bot.store import last_seen
+from bot.store.copies import pull_copies
 from bot.store.copies.projects import ProjectCopy
 from bot.work.context.answers import GitAnswers, Known
 from bot.work.outages import PATIENCE
@@ -86,9 +86,9 @@ class FactResolver:
             return Access.WRITE
         try:
             permission = await repositories.permission(self.api(repo), user)
-        except Barred as error:
+        except PermanentlyForbidden as error:
             if repo in self.copy.repos:
-                raise RefusedForNow.of(error) from None
+                raise TransientRefusal.of(error) from None
             return Access.NONE  # Such as an archived one. A rule that names it then blocks.
         if permission.can_write:
             return Access.WRITE
@@ -104,7 +104,7 @@ class FactResolver:
             if repo not in self._out_of_reach:
                 try:
                     return await answer(batch)
-                except (RemoteError, TimedOut) as error:
+                except (RemoteError, GitTimeout) as error:
                     if repo in self.copy.repos:
                         raise
                     _log.warning("Left for the next sweep: %s", error)
@@ -120,7 +120,7 @@ class FactResolver:
 
     async def _accesses(self, questions: Sequence[AccessOf]) -> list[Access]:
         async with self._services.database.reading() as connection:
-            fixed = await access.fixed(connection, self.copy.repos)
+            fixed = await last_seen.access_at_merge(connection, self.copy.repos)
         answers, to_fix = [], []
         for question in questions:
             answer = fixed.get((question.merged, question.repo)) if question.merged else None
@@ -137,7 +137,7 @@ class FactResolver:
         if to_fix:
             async with self._services.database.transaction() as connection:
                 for row in sorted(to_fix):
-                    await access.fix(connection, *row)
+                    await last_seen.record_access_at_merge(connection, *row)
         return answers
 
     async def _access_if_told(self, user: str, repo: RepoId) -> Access:
@@ -145,7 +145,7 @@ class FactResolver:
         refused, now = self._services.cache(_RefusedSince, None), self._services.clock.now()
         try:
             found = await self.access_now(user, repo)
-        except RefusedForNow as error:
+        except TransientRefusal as error:
             if now - refused.setdefault((user, repo), now) < PATIENCE:
                 raise
             _log.error("Going on without the access of %s: %s", user, error)
@@ -155,7 +155,7 @@ class FactResolver:
         return found
 
     async def _find_repo(self, question: FindRepo) -> Repo | None:
-        found = await repositories.readable(self._outside_api(question.full_name))
+        found = await repositories.get_if_readable(self._outside_api(question.full_name))
         if found and found.id not in self.copy.repos:
             self.outside_repos[found.id] = found.repo
         return found.repo if found else None
@@ -172,7 +172,7 @@ class FactResolver:
             return await pull_copies.store_fetched(connection, found.pull)
 
     async def _find_tip(self, question: FindTip) -> Sha | None:
-        return await refs.tip(self.api(question.branch.repo), question.branch.name)
+        return await refs.branch_tip(self.api(question.branch.repo), question.branch.name)
 
 
 def _one_by_one(answer: Callable[[Any], Awaitable[Any]]) -> Answerer:

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from functools import partial
 
 from bot.report.names import Names
+from bot.store.commanded_rules import StoredRule
 from bot.store.copies.projects import ProjectCopy
-from bot.store.rules import StoredRule
 from bot.work.context.guarding import GuardedResolver
 from bot.work.services import Services
 from rules.checks.judging import PullVerdict, judge

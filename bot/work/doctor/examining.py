@@ -4,12 +4,12 @@ from collections.abc import AsyncIterator, Mapping, Sequence
 
 from bot.clock import Clock
 from bot.effects import Effects
-from bot.github import apps, webhooks
+from bot.github import apps
 from bot.github.client import GitHub
 from bot.github.errors import GitHubError
 from bot.report import doctor as words
 from bot.report.doctor import Outcome
-from bot.store.database import CannotOpen, check_database
+from bot.store.database import CannotOpenStore, check_database
 from bot.work import preflight
 from bot.work.doctor.projects import Reachable, examine_projects
 from bot.work.services import github_client
@@ -58,7 +58,7 @@ def _data_folder(settings: Settings) -> Outcome:
 async def _database(settings: Settings) -> Outcome:
     try:
         await check_database(settings.store_url)
-    except CannotOpen as error:
+    except CannotOpenStore as error:
         setting = "DATABASE_URL" if settings.database_url else "MERGE_TRAIN_DATA"
         return words.database_failed(setting, str(error))
     return words.DATABASE_OK
@@ -87,12 +87,12 @@ async def _app(github: GitHub, settings: Settings, names: Sequence[str]) -> Asyn
 
 
 async def _webhook(github: GitHub, public_url: str | None) -> Outcome:
-    hook = await webhooks.get(github.app)
+    hook = await apps.webhook_config(github.app)
     if not hook.url:
         return words.webhook_elsewhere(hook.url, public_url)
     if not hook.secret:
         return words.WEBHOOK_UNSIGNED
-    attempt = await webhooks.last_attempt(github.app)
+    attempt = await apps.last_delivery(github.app)
     if attempt and attempt.status_code in (401, 403):
         return words.WEBHOOK_REFUSED
     if attempt and attempt.status_code in (404, 405):

@@ -10,7 +10,7 @@ from bot.report import doctor as words
 from bot.report.checks import check_name
 from bot.report.doctor import Level, Outcome
 from bot.report.names import Names
-from bot.store.copies.projects import names_in
+from bot.store.copies.projects import repo_names_in
 from rules.checks.snapshot import Snapshot
 from rules.config.settings import Mode
 from rules.keys import Branch, RepoId
@@ -69,11 +69,11 @@ async def _files(
         if each.repo.id in files:
             continue
         files[each.repo.id] = await _file(each.api(github), each.repo)
-        for name in sorted(names_in(files[each.repo.id])):
+        for name in sorted(repo_names_in(files[each.repo.id])):
             if name in by_name:
                 pending.append(by_name[name])
                 continue
-            moved = await repositories.readable(github.repo(each.installation, name))
+            moved = await repositories.get_if_readable(github.repo(each.installation, name))
             if moved and moved.id in by_id:
                 former[name] = moved.id
                 pending.append(by_id[moved.id])
@@ -83,7 +83,7 @@ async def _files(
 
 
 async def _file(api: RepoApi, repo: Repo) -> RepoFile:
-    content, path = await contents.config(api)
+    content, path = await contents.read_config_file(api)
     return RepoFile(repo, content, path=path)
 
 

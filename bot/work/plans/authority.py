@@ -7,7 +7,7 @@ from functools import partial
 from bot.github import issues as github_issues
 from bot.parsing import parse
 from bot.store import plans
-from bot.store.copies.issues import IssueCopy
+from bot.store.copies.issue_copies import IssueCopy
 from bot.work.context import ProjectContext
 from rules.keys import PullKey, RepoId
 from rules.plans.adopting import adopted, resolve

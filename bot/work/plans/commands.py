@@ -13,9 +13,9 @@ from bot.report.plans import replies
 from bot.report.replies import too_many_rules
 from bot.report.train import replies as train_replies
 from bot.store import plans, posted
-from bot.store.copies import issues as issue_copies
-from bot.store.copies.issues import IssueCopy
-from bot.store.posted import Slot
+from bot.store.copies import issue_copies
+from bot.store.copies.issue_copies import IssueCopy
+from bot.store.posted import PostedKey
 from bot.store.work import wake
 from bot.work.commands.call import Accepted, CommandContext, Declined
 from bot.work.commands.declaring import MOST_COMMANDED_RULES
@@ -87,7 +87,7 @@ async def adopt(call: CommandContext, asked: Adopt) -> Accepted:
     async def store(connection: AsyncConnection) -> None:
         await store_terms(connection)
         # Asking again brings back a comment that someone deleted or edited.
-        await posted.forget(connection, Slot(copy.repo, f"#{copy.number}", COMMENT))
+        await posted.forget(connection, PostedKey(copy.repo, f"#{copy.number}", COMMENT))
         await wake(connection, "plans", call.view.home)
 
     return Accepted(replies.adopted(terms), store)

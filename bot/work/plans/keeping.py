@@ -5,8 +5,7 @@ from functools import partial
 
 from sqlalchemy.ext.asyncio import AsyncConnection
 
-from bot.store import plans
-from bot.store import rules as rule_store
+from bot.store import commanded_rules, plans
 from bot.store.work import wake
 from bot.work.commands.declaring import rules_changed
 from bot.work.context import ProjectContext
@@ -61,15 +60,15 @@ async def _bind(
 ) -> None:
     subjects = {rule.subject.repo for rule in before.binding}
     stored = [
-        it for it in await rule_store.in_force(connection, subjects) if is_from(it.rule, issue)
+        it for it in await commanded_rules.in_force(connection, subjects) if is_from(it.rule, issue)
     ]
     wanted, known = set(after.binding), {each.rule for each in stored}
     now = view.services.clock.now()
     ended = [each.id for each in stored if each.rule not in wanted]
-    await rule_store.forget(connection, ended, by, now)
+    await commanded_rules.forget(connection, ended, by, now)
     repos = {**view.resolver.outside_repos, **view.snapshot.project.repos}
     names = {repo: found.full_name for repo, found in repos.items()}
-    await rule_store.declare(
+    await commanded_rules.declare(
         connection, (it for it in after.binding if it not in known), names, now
     )
     await rules_changed(connection, view.home)

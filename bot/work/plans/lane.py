@@ -7,8 +7,8 @@ from bot.github import issues as github_issues
 from bot.report.plans import comment, notices
 from bot.report.plans.steps import state_line
 from bot.store import outbox, plans
-from bot.store.copies import issues as issue_copies
-from bot.store.copies.issues import IssueCopy
+from bot.store.copies import issue_copies
+from bot.store.copies.issue_copies import IssueCopy
 from bot.store.outbox import OutboxMessage
 from bot.store.plans import Page, Row
 from bot.store.work import Lease
@@ -37,7 +37,7 @@ async def run(services: Services, lease: Lease) -> float | None:
     async with lease.database.reading() as connection:
         records = await plans.records(connection, view.copy.repos)
         pages = await plans.of(connection, view.copy.repos)
-        stored = await issue_copies.of(connection, view.copy.repos)
+        stored = await issue_copies.in_repos(connection, view.copy.repos)
     copies = {PullKey(copy.repo, copy.number): copy for copy in stored}
     await _find_lost(view, lease, records, copies)
     # Every plan's rules come first: a check must not stay green while another plan is rehearsed.
@@ -138,9 +138,9 @@ async def _keep(
         return True
     async with lease.transaction() as connection:
         now = await change(connection, view, issue, lambda it: after if it == before else it)
-        letters = _binding(view, issue, before, after), _announcement(view, issue, before, after)
-        for letter in filter(None, letters if now == after else ()):
-            await outbox.post_once(connection, view.home, letter)
+        messages = _binding(view, issue, before, after), _announcement(view, issue, before, after)
+        for message in filter(None, messages if now == after else ()):
+            await outbox.post_once(connection, view.home, message)
     return now == after
 
 

@@ -4,8 +4,8 @@ from dataclasses import replace
 
 from bot.github import issues as github_issues
 from bot.store import plans
-from bot.store.copies import issues as issue_copies
-from bot.store.copies.issues import IssueCopy
+from bot.store.copies import issue_copies
+from bot.store.copies.issue_copies import IssueCopy
 from bot.work.context import ProjectContext
 from bot.work.plans.authority import all_may_write, follow, rightful_closer, still_says
 from bot.work.refresh.batch import overlapping
@@ -18,7 +18,7 @@ async def changed_plans(view: ProjectContext, repo: RepoId) -> list[PullKey]:
     """Issues that GitHub, the plans lane and this view do not yet agree on."""
     async with view.services.database.reading() as connection:
         records = await plans.records(connection, [repo])
-        copies = {copy.number: copy for copy in await issue_copies.of(connection, [repo])}
+        copies = {copy.number: copy for copy in await issue_copies.in_repos(connection, [repo])}
     changed = [
         number
         for number, copy in copies.items()

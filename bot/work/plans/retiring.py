@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from bot.github import pulls
-from bot.github.errors import Conflict, Forbidden, Invalid, NotFound
+from bot.github.errors import Forbidden, InvalidRequest, NotFound, StateConflict
 from bot.report.plans import notices
 from bot.store import outbox
 from bot.store.outbox import OutboxMessage
@@ -51,8 +51,8 @@ async def _close(view: ProjectContext, lease: Lease, issue: PullKey, closing: Cl
         await change(connection, view, issue, done)
         if is_closed:
             body = notices.superseded(closing, issue, view.names(key.repo))
-            letter = OutboxMessage(f"superseded-{key.number}", key.repo, key.number, body)
-            await outbox.post_once(connection, view.home, letter)
+            message = OutboxMessage(f"superseded-{key.number}", key.repo, key.number, body)
+            await outbox.post_once(connection, view.home, message)
 
 
 async def _make_closed(view: ProjectContext, lease: Lease, key: PullKey) -> bool:
@@ -63,7 +63,7 @@ async def _make_closed(view: ProjectContext, lease: Lease, key: PullKey) -> bool
     await lease.renew()
     try:
         await pulls.edit(api, key.number, state="closed")
-    except (Conflict, Forbidden, Invalid, NotFound) as error:
+    except (StateConflict, Forbidden, InvalidRequest, NotFound) as error:
         give_up_if_lasting(error, "to close a superseded pull request")
         return False
     return True

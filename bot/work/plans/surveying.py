@@ -6,7 +6,7 @@ from functools import partial
 
 from cachetools import LRUCache
 
-from bot.git.errors import MissingObject, UnrelatedHistories
+from bot.git.errors import MissingGitObject, UnrelatedHistories
 from bot.query.landed import Inquiry
 from bot.query.memory import GitMemory
 from bot.query.rehearse import rehearse
@@ -118,7 +118,7 @@ async def _rehearse(
         inquiry = Inquiry(view.resolver.mirror(branch.repo), ignored, branch.repo, memory)
         try:
             done[tip, ahead, parts] = await rehearse(inquiry, tip, parts, ahead)
-        except (MissingObject, UnrelatedHistories):
+        except (MissingGitObject, UnrelatedHistories):
             return None
     return done[tip, ahead, parts]
 

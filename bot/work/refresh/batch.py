@@ -9,11 +9,11 @@ from datetime import datetime, timedelta
 from bot.github import repositories
 from bot.github.client import RepoApi
 from bot.github.errors import GitHubError, NotFound, NotInstalled, RateLimited
-from bot.store.copies.issues import IssueCopy
-from bot.store.copies.pulls import PullCopy
-from bot.store.copies.repositories import Cursors, RepoCopy
-from bot.store.copies.tips import Tip
-from bot.store.received import CommandPost, Post
+from bot.store.command_posts import CommandPost, PostKey
+from bot.store.copies.issue_copies import IssueCopy
+from bot.store.copies.pull_copies import PullCopy
+from bot.store.copies.repo_copies import RefreshCursors, RepoCopy
+from bot.store.copies.tips import TipCopy
 from bot.work.refresh.receipts import Sent
 from bot.work.refresh.scope import RefreshScope
 from bot.work.services import Services
@@ -39,19 +39,19 @@ class RefreshBatch:
     api: RepoApi
     file: RepoFile
     merge_methods: tuple[str, ...]
-    cursors: Cursors
+    cursors: RefreshCursors
     stored_pulls: dict[int, PullCopy] = field(default_factory=dict)
     loaded_pulls: set[int] = field(default_factory=set)
     """The numbers that have been looked for in the store."""
     pulls: dict[int, PullCopy] = field(default_factory=dict)
     issues: dict[int, IssueCopy | None] = field(default_factory=dict)
     """Only those that changed, like `tips`. None where it is gone."""
-    tips: dict[str, Tip | None] = field(default_factory=dict)
+    tips: dict[str, TipCopy | None] = field(default_factory=dict)
     commands: list[CommandPost] = field(default_factory=list)
-    passed: set[Post] = field(default_factory=set)
-    dismissed: set[Post] = field(default_factory=set)
+    passed: set[PostKey] = field(default_factory=set)
+    dismissed: set[PostKey] = field(default_factory=set)
     """Those that need no record: they have one, or are too old."""
-    answers: dict[Post, Sent] = field(default_factory=dict)
+    answers: dict[PostKey, Sent] = field(default_factory=dict)
     """The bot's own comments that the store does not know, by what they answer."""
     since: datetime = field(init=False)
     """No older post is looked at, unless the bot has answered it."""
@@ -70,7 +70,7 @@ class RefreshBatch:
         return self.before.cursors is None and self.before.unread_since is None
 
     @property
-    def settled(self) -> set[Post]:
+    def settled(self) -> set[PostKey]:
         return {(each.kind, each.id) for each in self.commands} | self.passed | self.dismissed
 
     @property

@@ -3,14 +3,14 @@
 from collections.abc import Mapping
 from dataclasses import replace
 
-from bot.git.errors import MissingObject, RemoteError
-from bot.git.repository import SUBMODULE, Repository
+from bot.git.errors import MissingGitObject, RemoteError
+from bot.git.repository import SUBMODULE_MODE, Repository
 from bot.git.runner import is_utf_8
 from bot.github import contents, refs
-from bot.github.shapes import GHOST
+from bot.github.models import GHOST
 from bot.parsing import parse
 from bot.store.copies import tips
-from bot.store.copies.tips import Tip
+from bot.store.copies.tips import TipCopy
 from bot.work.outages import CutOff, patiently
 from bot.work.refresh.batch import RefreshBatch
 from rules.config.document import MAX_BYTES, oversized
@@ -85,7 +85,7 @@ def _base_may_have_moved(look: RefreshBatch, pull: Pull) -> bool:
 
 async def _read_tips(look: RefreshBatch, mirror: Repository) -> None:
     async with look.services.database.reading() as connection:
-        stored = await tips.of(connection, [look.before.repo.id])
+        stored = await tips.in_repos(connection, [look.before.repo.id])
     known = {branch.name: tip for branch, tip in stored.items()}
     # Neither a config nor GitHub's API can name a branch whose name is not UTF-8.
     fetched = {name: tip for name, tip in (await mirror.fetch_branches()).items() if is_utf_8(name)}
@@ -103,13 +103,13 @@ async def _read_tips(look: RefreshBatch, mirror: Repository) -> None:
 
 
 def _moves(
-    known: Mapping[str, Tip], fetched: Mapping[str, Sha], pushers: Mapping[tuple[str, Sha], str]
-) -> dict[str, Tip | None]:
-    moves: dict[str, Tip | None] = dict.fromkeys(known.keys() - fetched.keys())
+    known: Mapping[str, TipCopy], fetched: Mapping[str, Sha], pushers: Mapping[tuple[str, Sha], str]
+) -> dict[str, TipCopy | None]:
+    moves: dict[str, TipCopy | None] = dict.fromkeys(known.keys() - fetched.keys())
     for name, commit in fetched.items():
         before = known.get(name)
         pusher = before.pusher if before and before.commit == commit else None
-        tip = Tip(commit, pushers.get((name, commit), pusher))
+        tip = TipCopy(commit, pushers.get((name, commit), pusher))
         if tip != before:
             moves[name] = tip
     return moves
@@ -122,8 +122,8 @@ async def _read_config(look: RefreshBatch, mirror: Repository, commit: Sha) -> N
         await _take_config(look, None)
         return
     (content,) = await mirror.blobs([entry.object_id], MAX_BYTES)
-    if isinstance(content, Unreadable) and entry.mode != SUBMODULE:
-        raise MissingObject(entry.object_id)
+    if isinstance(content, Unreadable) and entry.mode != SUBMODULE_MODE:
+        raise MissingGitObject(entry.object_id)
     if not isinstance(content, bytes):
         # Stand-ins that the reader refuses, as it would the real thing.
         content = oversized() if isinstance(content, TooLarge) else b"a submodule"
@@ -132,7 +132,7 @@ async def _read_config(look: RefreshBatch, mirror: Repository, commit: Sha) -> N
 
 async def _ask_for_config(look: RefreshBatch) -> None:
     """It binds the other repositories too, so it must not wait for git."""
-    await _take_config(look, *await contents.config(look.api))
+    await _take_config(look, *await contents.read_config_file(look.api))
 
 
 async def _take_config(

@@ -5,7 +5,7 @@ from datetime import datetime
 
 from bot.github import comments
 from bot.github.api import PAGE_SIZE
-from bot.github.comments import Comment
+from bot.github.comments import IssueComment
 from bot.work.refresh.batch import RefreshBatch
 from rules.keys import RepoId
 from rules.language.comments import may_hold_command
@@ -14,14 +14,14 @@ from rules.language.comments import may_hold_command
 @dataclass(slots=True)
 class _Progress:
     reached: datetime
-    kept: dict[int, Comment] = field(default_factory=dict)
+    kept: dict[int, IssueComment] = field(default_factory=dict)
 
 
 class _Histories(dict[RepoId, _Progress]):
     """Kept between looks, as a large repository needs more requests than one hour allows."""
 
 
-async def old_comments(look: RefreshBatch) -> list[Comment]:
+async def old_comments(look: RefreshBatch) -> list[IssueComment]:
     """The bot's own, and those that may hold a command, since the App was created."""
     app = await look.services.github.identity()
     histories = look.services.cache(_Histories, None)

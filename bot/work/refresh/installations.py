@@ -6,10 +6,10 @@ from datetime import datetime, timedelta
 from sqlalchemy.ext.asyncio import AsyncConnection
 
 from bot.github import apps
-from bot.github.apps import HeldRepository, Installation
+from bot.github.apps import Installation, RepositorySummary
 from bot.store import inbox
-from bot.store.copies import installations, repositories
-from bot.store.copies.repositories import RepoCopy
+from bot.store.copies import installations, repo_copies
+from bot.store.copies.repo_copies import RepoCopy
 from bot.store.work import Lease, wake
 from bot.work.refresh.batch import OVERLAP
 from bot.work.refresh.storing import wake_project
@@ -41,13 +41,13 @@ async def run(services: Services, lease: Lease) -> float | None:
 
 
 async def _start_sweep(connection: AsyncConnection, listed: set[int]) -> None:
-    everyone = listed | await installations.known(connection)
-    await installations.want_sweep(connection, everyone)
+    everyone = listed | await installations.all_ids(connection)
+    await installations.request_sweep(connection, everyone)
     for installation in everyone:
         await wake(connection, "installation", installation)
 
 
-async def _ask(services: Services, key: int) -> tuple[Installation | None, list[HeldRepository]]:
+async def _ask(services: Services, key: int) -> tuple[Installation | None, list[RepositorySummary]]:
     """Nothing can be written to an archived repository or by a suspended App, so neither counts."""
     installation = await apps.installation(services.github.app, key)
     if installation is None or installation.suspended_at is not None:
@@ -61,27 +61,29 @@ async def _reconcile(
     connection: AsyncConnection,
     key: int,
     installation: Installation | None,
-    held: list[HeldRepository],
+    held: list[RepositorySummary],
     now: datetime,
 ) -> None:
     listed_at, sweep = await installations.last_listing(connection, key)
-    known = {copy.repo.id: copy for copy in await repositories.held_by(connection, key)}
+    known = {copy.repo.id: copy for copy in await repo_copies.of_installation(connection, key)}
     listed = {each.id: each.repo for each in held}
     for repo in sorted(known.keys() | listed.keys()):
         if installation is None or repo not in listed:
             await _release(connection, known[repo], now)
         elif repo not in known:
-            before = await repositories.get(connection, repo)
+            before = await repo_copies.get(connection, repo)
             since = _commands_since(installation, listed_at, before, now)
-            await repositories.add(connection, listed[repo], key, since, _unread_since(before))
+            await repo_copies.add(connection, listed[repo], key, since, _unread_since(before))
         elif listed[repo] != known[repo].repo:
             # The default branch changes only together with the config that is read from it.
             default = known[repo].repo.default_branch
-            await repositories.describe(connection, replace(listed[repo], default_branch=default))
+            await repo_copies.update_details(
+                connection, replace(listed[repo], default_branch=default)
+            )
             await _reshaped(connection, known[repo])
         elif not sweep:
             continue
-        await repositories.want_sweep(connection, repo)
+        await repo_copies.request_sweep(connection, repo)
         await wake(connection, "refresh", repo)
     if installation is None:
         await installations.forget(connection, key)
@@ -90,7 +92,7 @@ async def _reconcile(
 
 
 async def _release(connection: AsyncConnection, copy: RepoCopy, now: datetime) -> None:
-    await repositories.release(connection, copy, now)
+    await repo_copies.mark_out_of_reach(connection, copy, now)
     await _reshaped(connection, copy)
 
 

@@ -5,9 +5,9 @@ from dataclasses import replace
 from functools import partial
 
 from bot.github import issues as github_issues
-from bot.github.issues import Issue
-from bot.store.copies import issues as stored
-from bot.store.copies.issues import IssueCopy
+from bot.github.issues import GitHubIssue
+from bot.store.copies import issue_copies
+from bot.store.copies.issue_copies import IssueCopy
 from bot.work.refresh.batch import RefreshBatch, newest, overlapping
 
 OPEN_AT_FIRST_SIGHT = 500
@@ -29,7 +29,10 @@ async def sweep_issues(look: RefreshBatch) -> None:
             look.api, state="open", limit=OPEN_AT_FIRST_SIGHT
         )
     async with look.services.database.reading() as connection:
-        known = {each.number: each for each in await stored.of(connection, [look.before.repo.id])}
+        known = {
+            each.number: each
+            for each in await issue_copies.in_repos(connection, [look.before.repo.id])
+        }
     for issue in listed:
         _take(look, issue, known.get(issue.number), commanded=False)
     # A deleted or transferred issue is in no list.
@@ -51,7 +54,7 @@ async def read_issue(look: RefreshBatch, number: int, commanded: bool = False) -
         await look.describe()
         issue = await github_issues.get(look.api, number)
     async with look.services.database.reading() as connection:
-        known = await stored.get(connection, look.before.repo.id, number)
+        known = await issue_copies.get(connection, look.before.repo.id, number)
     if issue is None:
         if known is not None:
             look.issues[number] = None
@@ -60,7 +63,7 @@ async def read_issue(look: RefreshBatch, number: int, commanded: bool = False) -
     return not issue.is_pull
 
 
-def _take(look: RefreshBatch, issue: Issue, known: IssueCopy | None, commanded: bool) -> None:
+def _take(look: RefreshBatch, issue: GitHubIssue, known: IssueCopy | None, commanded: bool) -> None:
     if issue.is_pull or not (known or commanded or holds_plan(issue.body)):
         return
     repo, is_open = look.before.repo.id, issue.state == "open"

@@ -6,8 +6,8 @@ from datetime import timedelta
 
 from bot.github.errors import NotInstalled
 from bot.store import inbox, plans
-from bot.store.copies import repositories
-from bot.store.copies.repositories import Cursors, RepoCopy
+from bot.store.copies import repo_copies
+from bot.store.copies.repo_copies import RefreshCursors, RepoCopy
 from bot.store.hints import Delivery
 from bot.store.work import Lease, wake
 from bot.work.refresh.batch import OutOfReach, RefreshBatch
@@ -27,7 +27,7 @@ _AGAIN_SECONDS = 15.0
 async def run(services: Services, lease: Lease) -> float | None:
     async with services.database.reading() as connection:
         deliveries = await inbox.pending(connection, lease.lane, lease.key, HINTS_AT_ONCE)
-        copy = await repositories.get(connection, lease.key)
+        copy = await repo_copies.get(connection, lease.key)
     more = 0.0 if len(deliveries) == HINTS_AT_ONCE else None
     if copy is None or copy.installation is None:
         await services.mirrors.discard(lease.key)
@@ -35,7 +35,7 @@ async def run(services: Services, lease: Lease) -> float | None:
         return more
     wanted = wanted_by(deliveries, copy, await services.github.identity())
     wanted.sweep = _sweep_is_due(services, copy)
-    cursors = copy.cursors or Cursors()
+    cursors = copy.cursors or RefreshCursors()
     look = RefreshBatch(
         services, copy, wanted, services.api(copy), copy.file, copy.merge_methods, cursors
     )

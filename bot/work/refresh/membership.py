@@ -7,9 +7,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from bot.parsing import parse_configs
-from bot.store.copies import repositories
-from bot.store.copies.projects import names_in
-from bot.store.copies.repositories import RepoCopy
+from bot.store.copies import repo_copies
+from bot.store.copies.projects import repo_names_in
+from bot.store.copies.repo_copies import RepoCopy
 from bot.store.work import Lease
 from bot.work.refresh.storing import wake_project
 from bot.work.services import Services
@@ -28,9 +28,9 @@ class _Told:
 
 async def run(services: Services, lease: Lease) -> None:
     async with services.database.reading() as connection:
-        copies = await repositories.in_reach(connection)
+        copies = await repo_copies.in_reach(connection)
     found = await parse_configs(lambda: homes(copy.file for copy in copies))
-    named = await parse_configs(lambda: {copy.repo.id: names_in(copy.file) for copy in copies})
+    named = await parse_configs(lambda: {copy.repo.id: repo_names_in(copy.file) for copy in copies})
     unread = {copy.repo.full_name.lower() for copy in copies if copy.cursors is None}
     # This lane runs again as each of those is read.
     ready = [copy for copy in copies if copy.cursors and unread.isdisjoint(named[copy.repo.id])]
@@ -42,7 +42,7 @@ async def run(services: Services, lease: Lease) -> None:
     woken |= {found[repo] for repo, circle in circles.items() if circle != before.get(repo)}
     async with lease.transaction() as connection:
         for copy in moved:
-            await repositories.set_home(connection, copy.repo.id, found[copy.repo.id])
+            await repo_copies.set_home(connection, copy.repo.id, found[copy.repo.id])
         for home in sorted(each for each in woken if each is not None):
             await wake_project(connection, home)
     told.token, told.circles = lease.token, circles

@@ -2,7 +2,7 @@
 
 from bot.store import inbox
 from bot.store.database import Database
-from bot.store.hints import Delivery, Hint
+from bot.store.hints import Delivery, WebhookHint
 from rules.keys import RepoId
 
 
@@ -16,7 +16,7 @@ async def request_refresh(
     """Have the copies refreshed as this webhook would, for it may be late or lost."""
     fields = {"repository_id": repo, "number": number, "comment_id": comment}
     fields_of_any_event = {"action": "created", "ref": "refs/heads/"}
-    hint = Hint.model_validate(fields | fields_of_any_event, by_alias=False, by_name=True)
+    hint = WebhookHint.model_validate(fields | fields_of_any_event, by_alias=False, by_name=True)
     guid = f"nudge-{database.clock.random.getrandbits(128):032x}"
     delivery = Delivery(guid, event, hint, database.clock.now().timestamp())
     await inbox.receive(database, [(("refresh", repo), delivery)])

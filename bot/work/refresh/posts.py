@@ -6,13 +6,12 @@ from dataclasses import replace
 from functools import partial
 
 from bot.github import comments, reviews
-from bot.github.comments import Comment
-from bot.github.edits import LastEdit, last_edit
+from bot.github.comments import IssueComment, LastEdit, last_edit
 from bot.github.errors import Unavailable
-from bot.github.reviews import Review
+from bot.github.reviews import PullReview
 from bot.parsing import parse
-from bot.store import inbox, received
-from bot.store.received import CommandPost, Doubt, Post, PostKind
+from bot.store import command_posts, inbox
+from bot.store.command_posts import CommandPost, PostDoubt, PostKey, PostKind
 from bot.work.refresh.batch import LONGEST_LAG, RefreshBatch, newest, overlapping
 from bot.work.refresh.history import forget_old_comments, old_comments
 from bot.work.refresh.issues import read_issue
@@ -66,7 +65,9 @@ async def read_reviews(look: RefreshBatch) -> bool:
     return await look.each(partial(_receive_reviews, look), look.wanted.reviews)
 
 
-async def _answered(look: RefreshBatch, unknown: Sequence[Comment], own: str) -> list[CommandPost]:
+async def _answered(
+    look: RefreshBatch, unknown: Sequence[IssueComment], own: str
+) -> list[CommandPost]:
     """What the bot has done, by those of its comments that the store does not know."""
     found = []
     for comment in unknown:
@@ -94,7 +95,7 @@ def _from_receipt(look: RefreshBatch, sent: Sent, number: int) -> list[CommandPo
             look.passed.add(sent.answers)
         return []
     post = Versions(number, receipt.author, receipt.url, receipt.at)
-    return [_received(look, sent.answers, post, json.dumps(lasting), Doubt.RECEIPT)]
+    return [_received(look, sent.answers, post, json.dumps(lasting), PostDoubt.RECEIPT)]
 
 
 async def _receive_reviews(look: RefreshBatch, number: int) -> None:
@@ -124,8 +125,8 @@ async def _commands_among(
     for new in sorted({post.id for post in unread if post.user != own} | told.keys()):
         key, post, versions = (kind, new), by_id.get(new), told.get(new)
         if post and (at := written_at(post)):
-            number = post.number if isinstance(post, Comment) else on
-            reviewed = None if isinstance(post, Comment) else post.commit_id
+            number = post.number if isinstance(post, IssueComment) else on
+            reviewed = None if isinstance(post, IssueComment) else post.commit_id
             versions = versions or Versions(number, post.user, post.html_url, at, reviewed)
             versions.edited |= key in look.wanted.edited_posts
             await parse(versions.take_listed, post, await _last_edit(look, post, versions))
@@ -144,13 +145,13 @@ async def _commands_among(
 
 
 async def _last_edit(
-    look: RefreshBatch, post: Comment | Review, versions: Versions
+    look: RefreshBatch, post: IssueComment | PullReview, versions: Versions
 ) -> LastEdit | None:
     """Asked only where neither a webhook nor the list tells."""
     key = kind_of(post), post.id
     if versions.original is not None or (versions.at < look.since and key not in look.answers):
         return None
-    if isinstance(post, Comment) and not post.edited:
+    if isinstance(post, IssueComment) and not post.edited:
         return None
     return await last_edit(look.api, post.node_id)
 
@@ -164,10 +165,10 @@ async def _told(look: RefreshBatch, kind: PostKind, own: str, on: int) -> Mappin
             for (its_kind, post), versions in told_by(deliveries, own).items()
             if its_kind == kind and on in (0, versions.number)
         }
-        known = await received.known(connection, kind, told)
+        known = await command_posts.known_ids(connection, kind, told)
         # A list may have shown it only as edited, before the webhook of its posting came.
         known -= {post for post in known if told[post].original}
-        known |= await received.stored(connection, kind, told)
+        known |= await command_posts.received_ids(connection, kind, told)
     look.dismissed |= {(kind, post) for post in known}
     return {post: versions for post, versions in told.items() if post not in known}
 
@@ -177,14 +178,14 @@ def _is_overdue(look: RefreshBatch, versions: Versions) -> bool:
     return waited >= _UNLISTED_SECONDS
 
 
-async def _judged(look: RefreshBatch, key: Post, versions: Versions) -> CommandPost:
+async def _judged(look: RefreshBatch, key: PostKey, versions: Versions) -> CommandPost:
     doubt = None
     if key in look.answers:
-        doubt = Doubt.ANSWERED
+        doubt = PostDoubt.ANSWERED
     elif versions.deleted or versions.edited:
-        doubt = Doubt.DELETED if versions.deleted else Doubt.EDITED
+        doubt = PostDoubt.DELETED if versions.deleted else PostDoubt.EDITED
     elif versions.at < look.before.commands_since:
-        doubt = Doubt.OUT_OF_REACH
+        doubt = PostDoubt.OUT_OF_REACH
     if doubt is None:
         return _received(look, key, versions, versions.texts[-1], None)
     own, more = await parse(versions.lines)
@@ -192,7 +193,7 @@ async def _judged(look: RefreshBatch, key: Post, versions: Versions) -> CommandP
 
 
 def _received(
-    look: RefreshBatch, key: Post, post: Versions, body: str, doubt: Doubt | None
+    look: RefreshBatch, key: PostKey, post: Versions, body: str, doubt: PostDoubt | None
 ) -> CommandPost:
     return CommandPost(
         kind=key[0],
@@ -238,5 +239,5 @@ async def _pass_over_rest(look: RefreshBatch, kind: PostKind, posts: Sequence[Li
     recent = (post.id for post in posts if (at := written_at(post)) and at >= floor)
     if rest := {post for post in recent if (kind, post) not in settled}:
         async with look.services.database.reading() as connection:
-            known = await received.known(connection, kind, rest)
+            known = await command_posts.known_ids(connection, kind, rest)
         look.passed |= {(kind, post) for post in rest - known}

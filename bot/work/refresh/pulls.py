@@ -7,11 +7,11 @@ from functools import partial
 
 from bot.github import pulls as github_pulls
 from bot.github import repositories
-from bot.github.edits import last_edit
-from bot.github.errors import RefusedForNow
+from bot.github.comments import last_edit
+from bot.github.errors import TransientRefusal
 from bot.github.pulls import PullRequest
-from bot.store.copies import pulls as stored
-from bot.store.copies.pulls import PullCopy
+from bot.store.copies import pull_copies
+from bot.store.copies.pull_copies import PullCopy
 from bot.work.refresh.batch import LONGEST_LAG, OutOfReach, RefreshBatch, newest, overlapping
 from rules.keys import PullKey
 from rules.pulls import Pull, PullState
@@ -33,7 +33,7 @@ async def sweep_pulls(look: RefreshBatch) -> datetime | None:
         *await github_pulls.list_closed(look.api, since=since, limit=limit),
     ]
     async with look.services.database.reading() as connection:
-        kept = await stored.numbers_to_keep(connection, look.before.repo.id)
+        kept = await pull_copies.numbers_to_keep(connection, look.before.repo.id)
     await _load_stored(look, (each.number for each in listed))
     for each in listed:
         await _note_late_edit(look, each)
@@ -78,7 +78,7 @@ async def _confirm_removal(look: RefreshBatch, key: PullKey) -> None:
     now = look.services.clock.now()
     since = look.services.cache(_Missing, None).setdefault(key, now)
     if now - since < LONGEST_LAG and (await repositories.get(look.api)).has_pull_requests:
-        raise RefusedForNow(look.api.full_name, 404, f"Pull request {key.number} is missing")
+        raise TransientRefusal(look.api.full_name, 404, f"Pull request {key.number} is missing")
 
 
 def expect_heads(look: RefreshBatch) -> None:
@@ -113,7 +113,9 @@ def mark_heads_seen(look: RefreshBatch, read_before_comments: Iterable[Pull]) ->
 async def _load_stored(look: RefreshBatch, numbers: Iterable[int]) -> None:
     if missing := set(numbers) - look.loaded_pulls:
         async with look.services.database.reading() as connection:
-            look.stored_pulls |= await stored.numbered(connection, look.before.repo.id, missing)
+            look.stored_pulls |= await pull_copies.by_number(
+                connection, look.before.repo.id, missing
+            )
         look.loaded_pulls |= missing
 
 

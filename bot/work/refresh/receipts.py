@@ -12,10 +12,9 @@ from dataclasses import dataclass, replace
 from pydantic import AwareDatetime, BaseModel
 
 from bot.github.client import RepoApi
-from bot.github.comments import Comment
-from bot.github.edits import last_edit
+from bot.github.comments import IssueComment, last_edit
 from bot.report.markdown import GITHUB_TEXT_BYTES, cut
-from bot.store.received import Post
+from bot.store.command_posts import PostKey
 from rules.keys import RepoId
 
 UNQUEUE = "/merge-train cancel"
@@ -30,7 +29,7 @@ WITH_RECEIPT = "kept-"
 
 _LONGEST = 40_000
 _ROOM_FOR_THE_MARKER = 200
-_LETTER = re.compile(
+_MESSAGE = re.compile(
     r"<!-- merge-train:(?P<marker>(?:train|kept)-\S+"
     r"|(?:reply|port)-(?P<kind>comment|review)-(?P<id>\d{1,18})\S*) -->\n"
 )
@@ -67,21 +66,21 @@ class Receipt(BaseModel, frozen=True):
 @dataclass(frozen=True, slots=True)
 class Sent:
     marker: str
-    answers: Post
+    answers: PostKey
     """For a notice, the notice itself."""
     receipt: Receipt | None
 
 
-def read_sent(comment: Comment, own_login: str) -> Sent | None:
+def read_sent(comment: IssueComment, own_login: str) -> Sent | None:
     """None unless it is the bot's reply to a command, or its notice about a queue or a plan."""
-    found = _LETTER.match(comment.body) if comment.user == own_login else None
+    found = _MESSAGE.match(comment.body) if comment.user == own_login else None
     if found is None:
         return None
     marker = found["marker"]
     sound = marker.startswith(("reply-", WITH_RECEIPT)) and not comment.edited
     receipt = _receipt_in(comment.body) if sound else None
     if found["kind"]:
-        post: Post = ("comment" if found["kind"] == "comment" else "review", int(found["id"]))
+        post: PostKey = ("comment" if found["kind"] == "comment" else "review", int(found["id"]))
         return Sent(marker, post, receipt)
     url, at = comment.html_url, comment.created_at
     receipt = receipt or Receipt(author=own_login, url=url, at=at, commands=(UNQUEUE,))
@@ -89,7 +88,7 @@ def read_sent(comment: Comment, own_login: str) -> Sent | None:
     return Sent(marker, ("comment", comment.id), notice)
 
 
-async def verified(api: RepoApi, comment: Comment, sent: Sent) -> Sent:
+async def verified(api: RepoApi, comment: IssueComment, sent: Sent) -> Sent:
     """Without its receipt if that may be forged, as what a receipt lists runs unchecked.
 
     Whoever may write to the repository can edit the bot's comments, and REST hides a quick edit.

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from bot.github.apps import App
-from bot.store.copies.repositories import RepoCopy
-from bot.store.hints import Delivery, Hint
-from bot.store.received import Post
+from bot.store.command_posts import PostKey
+from bot.store.copies.repo_copies import RepoCopy
+from bot.store.hints import Delivery, WebhookHint
 from bot.work.refresh.versions import told_by
 from rules.keys import Sha
 
@@ -26,9 +26,9 @@ class RefreshScope:
     issues: set[int] = field(default_factory=set)
     # The rest is what only a webhook tells.
     pushers: dict[tuple[str, Sha], str] = field(default_factory=dict)
-    edited_posts: set[Post] = field(default_factory=set)
+    edited_posts: set[PostKey] = field(default_factory=set)
     """Those that held no command, before or after."""
-    commands: dict[Post, list[Delivery]] = field(default_factory=dict)
+    commands: dict[PostKey, list[Delivery]] = field(default_factory=dict)
     """The deliveries of each post that may hold a command. They wait until it is stored."""
     edited_after_merge: set[int] = field(default_factory=set)
     reruns: set[Sha] = field(default_factory=set)
@@ -57,18 +57,18 @@ def wanted_by(deliveries: Sequence[Delivery], copy: RepoCopy, app: App) -> Refre
     return wanted
 
 
-def _branch(wanted: RefreshScope, hint: Hint, app: App) -> None:
+def _branch(wanted: RefreshScope, hint: WebhookHint, app: App) -> None:
     wanted.branches = True
 
 
-def _push(wanted: RefreshScope, hint: Hint, app: App) -> None:
+def _push(wanted: RefreshScope, hint: WebhookHint, app: App) -> None:
     if hint.ref and hint.ref.startswith("refs/heads/"):
         wanted.branches = True
         if hint.head_sha and hint.sender_login:
             wanted.pushers[hint.ref.removeprefix("refs/heads/"), hint.head_sha] = hint.sender_login
 
 
-def _pull(wanted: RefreshScope, hint: Hint, app: App) -> None:
+def _pull(wanted: RefreshScope, hint: WebhookHint, app: App) -> None:
     if hint.number:
         wanted.pulls.add(hint.number)
         if hint.action in ("opened", "synchronize") and hint.head_sha:
@@ -77,7 +77,7 @@ def _pull(wanted: RefreshScope, hint: Hint, app: App) -> None:
             wanted.edited_after_merge.add(hint.number)
 
 
-def _review(wanted: RefreshScope, hint: Hint, app: App) -> None:
+def _review(wanted: RefreshScope, hint: WebhookHint, app: App) -> None:
     wanted.ci_or_reviews = True
     if hint.body_edited and hint.review_id:
         wanted.edited_posts.add(("review", hint.review_id))
@@ -85,7 +85,7 @@ def _review(wanted: RefreshScope, hint: Hint, app: App) -> None:
         wanted.reviews.add(hint.number)
 
 
-def _comment(wanted: RefreshScope, hint: Hint, app: App) -> None:
+def _comment(wanted: RefreshScope, hint: WebhookHint, app: App) -> None:
     if hint.sender_login == app.login:
         return
     if hint.action == "created" and hint.comment_id:
@@ -94,23 +94,23 @@ def _comment(wanted: RefreshScope, hint: Hint, app: App) -> None:
         wanted.edited_posts.add(("comment", hint.comment_id))
 
 
-def _issue(wanted: RefreshScope, hint: Hint, app: App) -> None:
+def _issue(wanted: RefreshScope, hint: WebhookHint, app: App) -> None:
     if hint.number:
         wanted.issues.add(hint.number)
 
 
-def _check(wanted: RefreshScope, hint: Hint, app: App) -> None:
+def _check(wanted: RefreshScope, hint: WebhookHint, app: App) -> None:
     if hint.app_id != app.id:
         wanted.ci_or_reviews = True
     elif hint.action in ("rerequested", "requested_action") and hint.head_sha:
         wanted.reruns.add(hint.head_sha)
 
 
-def _repository(wanted: RefreshScope, hint: Hint, app: App) -> None:
+def _repository(wanted: RefreshScope, hint: WebhookHint, app: App) -> None:
     wanted.repository = True
 
 
-def _access(wanted: RefreshScope, hint: Hint, app: App) -> None:
+def _access(wanted: RefreshScope, hint: WebhookHint, app: App) -> None:
     wanted.access = True
 
 

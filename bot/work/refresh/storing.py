@@ -7,8 +7,8 @@ from typing import Any
 
 from sqlalchemy.ext.asyncio import AsyncConnection
 
-from bot.store import inbox, plans, received
-from bot.store.copies import issues, pulls, repositories, tips
+from bot.store import command_posts, inbox, plans
+from bot.store.copies import issue_copies, pull_copies, repo_copies, tips
 from bot.store.hints import Delivery
 from bot.store.work import wake
 from bot.work.refresh.batch import RefreshBatch
@@ -37,26 +37,26 @@ async def store_look(
     changed |= look.cursors.cut_off != look.before.cut_off
     lanes = _lanes_to_wake(look.wanted, changed)
     if changed:
-        await repositories.next_revision(connection, repo)
+        await repo_copies.next_revision(connection, repo)
     if values := _repository_values(look):
-        await repositories.update(connection, repo, **values)
+        await repo_copies.update(connection, repo, **values)
     if look.file.repo != look.before.repo:
-        await repositories.describe(connection, look.file.repo)
+        await repo_copies.update_details(connection, look.file.repo)
     await tips.move(connection, repo, look.tips)
-    await pulls.store(connection, repo, changed_pulls)
-    await issues.store(connection, repo, look.issues)
-    await received.receive(connection, look.commands)
-    await received.pass_over(connection, repo, look.passed | look.wanted.edited_posts, now)
-    await received.ask_reruns(connection, repo, look.wanted.reruns, now)
+    await pull_copies.store(connection, repo, changed_pulls)
+    await issue_copies.store(connection, repo, look.issues)
+    await command_posts.receive(connection, look.commands)
+    await command_posts.mark_skipped(connection, repo, look.passed | look.wanted.edited_posts, now)
+    await command_posts.request_reruns(connection, repo, look.wanted.reruns, now)
     for installation in look.wanted.installations:
         await wake(connection, "installation", installation)
     if reshaped:
         await wake(connection, "membership", 0)
-    home = await repositories.home_of(connection, repo) if lanes else None
+    home = await repo_copies.home_of(connection, repo) if lanes else None
     if home is None:
         await inbox.mark_handled(connection, deliveries)
     else:  # They also tell the train which of its facts to read again.
-        await inbox.pass_on(connection, deliveries, ("train", home))
+        await inbox.reassign(connection, deliveries, ("train", home))
         await wake_project(connection, home, lanes)
 
 
@@ -82,7 +82,7 @@ def _repository_values(look: RefreshBatch) -> dict[str, Any]:
         values["sweeps_done"] = before.sweeps_wanted
     if look.wanted.sweep and not look.failures:
         # Everything older has been read, so the records that stop it running twice can go.
-        horizon = look.services.clock.now() - repositories.KEPT_FOR
+        horizon = look.services.clock.now() - repo_copies.KEPT_FOR
         values["commands_since"] = max(before.commands_since, horizon)
     if look.wanted.sweep or look.wanted.access or look.cursors.cut_off != before.cut_off:
         values["epoch"] = before.epoch + 1

@@ -5,18 +5,18 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import TypeVar
 
-from bot.github.comments import Comment
-from bot.github.reviews import Review
+from bot.github.comments import IssueComment
+from bot.github.reviews import PullReview
 from bot.parsing import parse
-from bot.store import inbox, outbox, received
-from bot.store.copies.repositories import RepoCopy
-from bot.store.received import PostKind
+from bot.store import command_posts, inbox, outbox
+from bot.store.command_posts import PostKind
+from bot.store.copies.repo_copies import RepoCopy
 from bot.work.refresh.receipts import read_sent
 from bot.work.refresh.versions import told_by, written_at
 from bot.work.services import Services
 from rules.language.comments import holds_command, may_hold_command
 
-Listed = TypeVar("Listed", Comment, Review)
+Listed = TypeVar("Listed", IssueComment, PullReview)
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,8 +27,8 @@ class Announced:
     user: str
 
 
-def kind_of(post: Comment | Review) -> PostKind:
-    return "comment" if isinstance(post, Comment) else "review"
+def kind_of(post: IssueComment | PullReview) -> PostKind:
+    return "comment" if isinstance(post, IssueComment) else "review"
 
 
 async def unread_posts(
@@ -44,15 +44,15 @@ async def unread_posts(
     for post in posts:
         if (at := written_at(post)) is None or at < since:
             continue
-        if isinstance(post, Comment) and (sent := read_sent(post, own)):
+        if isinstance(post, IssueComment) and (sent := read_sent(post, own)):
             found[post.id], markers[post.id] = post, sent.marker
         elif post.user != own and may_hold_command(post.body):
             found[post.id] = post
     if not found:
         return []
     async with services.database.reading() as connection:
-        known = await received.known(connection, kind_of(posts[0]), found)
-        stored = await outbox.markers_among(connection, copy.repo.id, set(markers.values()))
+        known = await command_posts.known_ids(connection, kind_of(posts[0]), found)
+        stored = await outbox.known_markers(connection, copy.repo.id, set(markers.values()))
     return [
         found[new]
         for new in sorted(found.keys() - known)
@@ -74,7 +74,11 @@ async def announced_posts(services: Services, copy: RepoCopy) -> list[Announced]
         told = told_by(await inbox.pending(connection, "refresh", copy.repo.id), own)
         for (kind, post), each in told.items():
             recent = each.at >= copy.commands_since
-            if recent and each.texts and not await received.known(connection, kind, [post]):
+            if (
+                recent
+                and each.texts
+                and not await command_posts.known_ids(connection, kind, [post])
+            ):
                 found.append(Announced(kind, post, each.number, each.author))
     return [
         each

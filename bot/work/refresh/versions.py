@@ -4,11 +4,10 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import datetime
 
-from bot.github.comments import Comment
-from bot.github.edits import LastEdit
-from bot.github.reviews import Review
+from bot.github.comments import IssueComment, LastEdit
+from bot.github.reviews import PullReview
+from bot.store.command_posts import PostKey
 from bot.store.hints import Delivery
-from bot.store.received import Post
 from rules.keys import Sha
 from rules.language.comments import command_lines
 
@@ -36,11 +35,11 @@ class Versions:
     def texts(self) -> list[str]:
         return [*self.authors, *self.others]
 
-    def take_listed(self, post: Comment | Review, edit: LastEdit | None) -> None:
+    def take_listed(self, post: IssueComment | PullReview, edit: LastEdit | None) -> None:
         """It parses Markdown. GitHub's list shows no edit of a review, nor a very quick one."""
         if self.original is not None and command_lines(self.original) != command_lines(post.body):
             self.edited = True
-        self.edited |= isinstance(post, Comment) and post.edited
+        self.edited |= isinstance(post, IssueComment) and post.edited
         self.edited |= edit is not None and edit.at is not None and edit.at >= self.at
         by_author = not self.edited or (edit is not None and edit.by == self.author)
         (self.authors if by_author else self.others).append(post.body)
@@ -54,20 +53,20 @@ class Versions:
         return list(own), [line for line in more if line not in own]
 
 
-def written_at(post: Comment | Review) -> datetime | None:
+def written_at(post: IssueComment | PullReview) -> datetime | None:
     """None for a review that is still a draft."""
-    return post.created_at if isinstance(post, Comment) else post.submitted_at
+    return post.created_at if isinstance(post, IssueComment) else post.submitted_at
 
 
-def told_by(deliveries: Iterable[Delivery], own_login: str) -> dict[Post, Versions]:
-    told: dict[Post, Versions] = {}
+def told_by(deliveries: Iterable[Delivery], own_login: str) -> dict[PostKey, Versions]:
+    told: dict[PostKey, Versions] = {}
     for delivery in deliveries:
         hint = delivery.hint
         if delivery.event not in _EVENTS or hint.post_author in (None, own_login):
             continue
         if not (hint.number and hint.post_author and hint.post_url and hint.posted_at):
             continue
-        post: Post = (
+        post: PostKey = (
             ("comment", hint.comment_id) if hint.comment_id else ("review", hint.review_id or 0)
         )
         new = Versions(hint.number, hint.post_author, hint.post_url, hint.posted_at, hint.reviewed)

@@ -4,21 +4,10 @@ from collections.abc import Awaitable, Callable, Mapping
 from typing import Any
 
 from bot.git.errors import GitError
-from bot.github import (
-    activity,
-    candidates,
-    ci,
-    comments,
-    commits,
-    contents,
-    protection,
-    pulls,
-    refs,
-    reviews,
-)
+from bot.github import activity, ci, comments, contents, protection, pulls, refs, reviews
 from bot.parsing import parse
-from bot.store import received
-from bot.store.received import Doubt
+from bot.store import command_posts
+from bot.store.command_posts import PostDoubt
 from bot.work.context import ProjectContext
 from bot.work.plans.last_look import changed_plans, has_unadopted_edit
 from bot.work.refresh.batch import comments_since, overlapping
@@ -52,7 +41,7 @@ async def read_ref(view: ProjectContext, branch: Branch) -> Sha | None:
 
 
 async def _tip(view: ProjectContext, asked: q.TipOf) -> Sha | None:
-    tip = await refs.tip(view.resolver.api(asked.branch.repo), asked.branch.name)
+    tip = await refs.branch_tip(view.resolver.api(asked.branch.repo), asked.branch.name)
     if tip and tip == view.services.cache(MovedFrom, view.home).get(asked.branch):
         return await read_ref(view, asked.branch)
     return tip
@@ -64,7 +53,7 @@ async def _pull(view: ProjectContext, asked: q.PullOf | q.OriginalOf) -> Pull | 
 
 
 async def _commit_authors(view: ProjectContext, asked: q.CommitAuthors) -> Authors:
-    found = await commits.authors(view.resolver.api(asked.repo), asked.commit)
+    found = await refs.commit_authors(view.resolver.api(asked.repo), asked.commit)
     return frozenset(login and login.lower() for login in found)
 
 
@@ -86,10 +75,10 @@ async def _config_changed(view: ProjectContext, asked: q.ConfigChanged) -> bool:
     try:  # The API may not show yet that a stricter config has just landed.
         tip = await read_ref(view, default)
     except GitError:
-        tip = await refs.tip(api, default.name)
+        tip = await refs.branch_tip(api, default.name)
     if tip == view.snapshot.tips.get(default):
         return False
-    content, _ = await contents.config(api, tip)
+    content, _ = await contents.read_config_file(api, tip)
     return content != copy.file.content
 
 
@@ -124,9 +113,12 @@ async def _unhandled(
 ) -> tuple[PendingCommand, ...]:
     announced = await announced_posts(view.services, view.copy.repos[asked.repo])
     async with view.services.database.reading() as connection:
-        posts = await received.unhandled(connection, [asked.repo])
+        posts = await command_posts.unhandled(connection, [asked.repo])
     # What is being recovered binds even if its author has lost access since.
-    own, recovered = (await view.services.github.identity()).login, (Doubt.RECEIPT, Doubt.ANSWERED)
+    own, recovered = (
+        (await view.services.github.identity()).login,
+        (PostDoubt.RECEIPT, PostDoubt.ANSWERED),
+    )
     return (
         *(PendingCommand(asked.repo, post.user, post.id) for post in announced),
         *(
@@ -141,16 +133,16 @@ async def _may_write(view: ProjectContext, asked: q.MayWrite) -> bool:
 
 
 async def _may_review(view: ProjectContext, asked: q.MayReview) -> bool:
-    return await reviews.counts(view.resolver.api(asked.repo), asked.user, asked.review)
+    return await reviews.author_can_push(view.resolver.api(asked.repo), asked.user, asked.review)
 
 
 async def _team_members(view: ProjectContext, asked: q.TeamMembers) -> frozenset[str] | None:
     api = view.resolver.api(asked.repo)
-    return await candidates.team_members(api, asked.organization, asked.slug)
+    return await reviews.team_members(api, asked.organization, asked.slug)
 
 
 async def _closed_at(view: ProjectContext, asked: q.ClosedAt) -> object:
-    return await activity.closed_at(view.resolver.api(asked.pull.repo), asked.pull.number)
+    return await activity.close_times(view.resolver.api(asked.pull.repo), asked.pull.number)
 
 
 async def _combined_pull(view: ProjectContext, asked: q.CombinedPull) -> Pull | None:
@@ -168,7 +160,7 @@ async def _protection(view: ProjectContext, asked: q.ProtectionOf) -> Protection
 
 
 async def _results(view: ProjectContext, asked: q.ResultsOn) -> Results:
-    return await ci.results(view.resolver.api(asked.repo), asked.commit)
+    return await ci.read_results(view.resolver.api(asked.repo), asked.commit)
 
 
 async def _merge_blocked(view: ProjectContext, asked: q.MergeBlocked) -> bool:
@@ -176,7 +168,7 @@ async def _merge_blocked(view: ProjectContext, asked: q.MergeBlocked) -> bool:
 
 
 async def _has_threads(view: ProjectContext, asked: q.HasThreads) -> bool:
-    return await candidates.has_unresolved_threads(
+    return await reviews.has_unresolved_threads(
         view.resolver.api(asked.pull.repo), asked.pull.number
     )
 

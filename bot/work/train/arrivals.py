@@ -8,12 +8,11 @@ from functools import partial
 from sqlalchemy.ext.asyncio import AsyncConnection
 
 from bot.github import issues, pulls
-from bot.github.errors import Refused
+from bot.github.errors import RequestRefused
 from bot.report.train import notices
-from bot.store import rules as rule_store
+from bot.store import commanded_rules
 from bot.store import train as trains
-from bot.store.copies import pulls as pull_copies
-from bot.store.copies import repositories
+from bot.store.copies import pull_copies, repo_copies
 from bot.store.work import wake
 from bot.work.commands.declaring import rules_changed
 from bot.work.train.faults import contained
@@ -55,7 +54,7 @@ async def hand_over(connection: AsyncConnection, ended: RepoId) -> None:
     train = await trains.lock(connection, ended)
     await trains.put(connection, ended, replace(train, arrivals=()))
     for arrival in train.arrivals:
-        if home := await repositories.home_of(connection, arrival.branch.repo):
+        if home := await repo_copies.home_of(connection, arrival.branch.repo):
             heir = await trains.lock(connection, home)
             await trains.put(connection, home, replace(heir, arrivals=(*heir.arrivals, arrival)))
             await wake(connection, "train", home)
@@ -73,7 +72,7 @@ async def _see_to(shift: TrainRun, arrival: Arrival) -> bool:
     if pull and not (arrival.merge.present or arrival.merged):
         try:
             pull = await _close(shift, arrival, pull)
-        except Refused as error:
+        except RequestRefused as error:
             if view.services.clock.now() < arrival.at + _REFUSALS_LAST:
                 shift.come_back(_AGAIN_SECONDS)
                 return False
@@ -81,12 +80,12 @@ async def _see_to(shift: TrainRun, arrival: Arrival) -> bool:
     as_asked = pull and pull.head == arrival.merge.head and not _is_retargeted(shift, arrival, pull)
     if pull and as_asked and not (arrival.merge.present or arrival.merged or pull.has_merged):
         async with shift.lease.database.transaction() as connection:
-            await pull_copies.keep_as_landed(connection, pull)
+            await pull_copies.mark_landed(connection, pull)
     async with shift.lease.transaction() as connection:
         shift.train = (await apply(connection, view, partial(_without, arrival))).train
         if rule:
             names = {key.repo: view.copy.repos[key.repo].repo.full_name}
-            await rule_store.declare(connection, [rule], names, view.services.clock.now())
+            await commanded_rules.declare(connection, [rule], names, view.services.clock.now())
             await rules_changed(connection, view.home)
     if pull:
         await shift.nudge(key.repo, "pull_request", key.number)
@@ -162,7 +161,7 @@ async def _close(shift: TrainRun, arrival: Arrival, pull: Pull) -> Pull:
             return pull
         try:
             await issues.add_labels(api, number, [LABEL])
-        except Refused as error:
+        except RequestRefused as error:
             _log.warning("A landed pull request is closed without its label: %s", error)
         pull = (await pulls.edit(api, number, state="closed")).pull
     elif LABEL not in pull.labels:

@@ -7,9 +7,9 @@ from dataclasses import replace
 from functools import partial
 
 from bot.git.diffs import changed_files
-from bot.git.errors import MissingObject, RemoteError
+from bot.git.errors import MissingGitObject, RemoteError
 from bot.git.merges import commit_tree
-from bot.git.output import Person
+from bot.git.output import GitIdentity
 from bot.git.repository import EMPTY_TREE
 from bot.report.train import commits as messages
 from bot.work.failures import set_aside
@@ -71,17 +71,17 @@ async def _bare(shift: TrainRun, branch: Branch, tip: Sha | None = None) -> Part
     track = shift.tracks[branch]
     try:
         (commit,) = await shift.view.resolver.mirror(branch.repo).commits([tip or track.tip])
-    except MissingObject as error:
+    except MissingGitObject as error:
         if tip:
             raise
         raise RemoteError(str(error)) from error  # No unit's doing: the tip is read again.
     return Part(branch, commit.sha, commit.sha, commit.tree, (), track.checks, track.method)
 
 
-async def _bot(shift: TrainRun) -> Person:
+async def _bot(shift: TrainRun) -> GitIdentity:
     services = shift.view.services
     login = (await services.github.identity()).login
-    return Person(login, messages.address(login), services.clock.now())
+    return GitIdentity(login, messages.address(login), services.clock.now())
 
 
 async def _with_squash(shift: TrainRun, step: Build, part: Part) -> Part:

@@ -3,9 +3,16 @@
 import re
 from functools import partial
 
-from bot.github import checks, merges, pulls
+from bot.github import checks, pulls
 from bot.github.checks import CheckContent
-from bot.github.errors import Barred, Conflict, Forbidden, Invalid, NotFound, Unavailable
+from bot.github.errors import (
+    Forbidden,
+    InvalidRequest,
+    NotFound,
+    PermanentlyForbidden,
+    StateConflict,
+    Unavailable,
+)
 from bot.github.pulls import PullRequest
 from bot.report.checks import check_name
 from bot.report.train import notices
@@ -76,7 +83,7 @@ async def merge(
         if commit := await settle(shift, candidate, part):
             return commit
         raise
-    except (Conflict, Forbidden, Invalid, NotFound, _Failed) as error:
+    except (StateConflict, Forbidden, InvalidRequest, NotFound, _Failed) as error:
         if commit := await settle(shift, candidate, part):
             return commit
         if isinstance(error, Forbidden | NotFound) and not _names_a_cause(error):
@@ -90,7 +97,7 @@ async def merge(
 
 
 def _names_a_cause(error: Forbidden | NotFound) -> bool:
-    return isinstance(error, Barred) or "workflow" in error.reason
+    return isinstance(error, PermanentlyForbidden) or "workflow" in error.reason
 
 
 async def _pull_to_merge(shift: TrainRun, candidate: Candidate, part: Part) -> PullRequest | None:
@@ -136,13 +143,13 @@ async def _ask(shift: TrainRun, found: PullRequest, part: Part, policy: Policy) 
         message = made.message
     await shift.lease.renew()
     if key in asked:
-        progress = await merges.progress(api, found.number, asked.pop(key))
+        progress = await pulls.get_async_merge(api, found.number, asked.pop(key))
     else:
         content = CheckContent("success", *notices.candidate_check())
         await checks.create(api, check_name(part.branch.name), head, content)
         if found.stack_base is None:
             return await pulls.merge(api, found.number, head=head, method=method, message=message)
-        progress = await merges.start(api, found.number, head=head, method=method)
+        progress = await pulls.start_async_merge(api, found.number, head=head, method=method)
     if progress.status == "pending":
         asked[key] = progress.uuid
     elif progress.status != "merged":

@@ -3,12 +3,12 @@
 from dataclasses import replace
 from functools import partial
 
-from bot.git.errors import MissingObject
-from bot.git.pushing import Refusal, Refused, push
+from bot.git.errors import MissingGitObject
+from bot.git.pushes import PushRefusalReason, PushRefused, push
 from bot.github.checks import CheckContent
 from bot.report.checks import check_name
 from bot.report.train import notices
-from bot.store.posted import Slot
+from bot.store.posted import PostedKey
 from bot.work.posting import post_check
 from bot.work.train import refusals
 from bot.work.train.faults import contained
@@ -22,10 +22,10 @@ from rules.train.landing import providers_first
 from rules.train.state import Candidate, CiVerdict, Outcome, Part
 
 
-def refusal_cause(refused: Refused, branch: Branch) -> Cause:
+def refusal_cause(refused: PushRefused, branch: Branch) -> Cause:
     code = (
         ReasonCode.WORKFLOWS_REFUSED
-        if refused.reason is Refusal.WORKFLOWS
+        if refused.reason is PushRefusalReason.WORKFLOWS
         else ReasonCode.PUSH_REFUSED
     )
     return Cause(code, branch, detail=refused.message)
@@ -33,12 +33,12 @@ def refusal_cause(refused: Refused, branch: Branch) -> Cause:
 
 async def push_patiently(
     shift: TrainRun, branch: Branch, new: Sha, expected: Sha | None, *, rewind: bool = False
-) -> Refused | None:
+) -> PushRefused | None:
     """Like `push`, but a denial of access raises until it has lasted."""
     mirror, ref = shift.view.resolver.mirror(branch.repo), f"refs/heads/{branch.name}"
     await shift.lease.renew()
     refused = await push(mirror, ref, new, expected, rewind=rewind)
-    if refused and refused.reason is Refusal.DENIED:
+    if refused and refused.reason is PushRefusalReason.DENIED:
         refusals.wait_out(shift, branch.repo, "push", refused.message)
     else:
         refusals.succeeded(shift, branch.repo, "push")
@@ -68,11 +68,11 @@ async def _push(shift: TrainRun, candidate: Candidate) -> None:
     for part in parts:
         try:
             refused = await _push_part(shift, candidate, part)
-        except MissingObject as error:
+        except MissingGitObject as error:
             await _lacks_object(shift, candidate, part, error.object_id)
             return
         await shift.nudge(part.branch.repo, "push")
-        if refused and refused.reason is Refusal.NAME_CLASH:
+        if refused and refused.reason is PushRefusalReason.NAME_CLASH:
             return  # The refresh will show which branch it is.
         if refused:
             cause = refusal_cause(refused, part.branch)
@@ -92,7 +92,7 @@ async def _lacks_object(shift: TrainRun, candidate: Candidate, part: Part, missi
         await _fail(shift, candidate, CiVerdict(Outcome.FAILED, cause))
 
 
-async def _push_part(shift: TrainRun, candidate: Candidate, part: Part) -> Refused | None:
+async def _push_part(shift: TrainRun, candidate: Candidate, part: Part) -> PushRefused | None:
     mirror = shift.view.resolver.mirror(part.branch.repo)
     commits = part.tested_commits
     if len(commits) < len(candidate.names):
@@ -106,11 +106,11 @@ async def _push_part(shift: TrainRun, candidate: Candidate, part: Part) -> Refus
 
 async def _push_branch(
     shift: TrainRun, candidate: Candidate, part: Part, name: str, commit: Sha
-) -> Refused | None:
+) -> PushRefused | None:
     mirror, ref = shift.view.resolver.mirror(part.branch.repo), f"refs/heads/{name}"
     branch = Branch(part.branch.repo, name)
 
-    async def push_all(expected: Sha | None) -> Refused | None:
+    async def push_all(expected: Sha | None) -> PushRefused | None:
         first = await first_push(mirror, candidate, part, commit, exists=expected is not None)
         for each in filter(None, [first, commit]):
             if refused := await push_patiently(shift, branch, each, expected, rewind=True):
@@ -119,7 +119,7 @@ async def _push_branch(
         return None
 
     refused = await push_all(None)
-    if refused is None or refused.reason is not Refusal.MOVED:
+    if refused is None or refused.reason is not PushRefusalReason.MOVED:
         return refused
     left_over = (await mirror.remote_refs(ref)).get(ref)
     return None if left_over == commit else await push_all(left_over)
@@ -127,7 +127,7 @@ async def _push_branch(
 
 async def vouch(shift: TrainRun, part: Part) -> None:
     """Protection may want the bot's own check on the commit that lands."""
-    slot = Slot(part.branch.repo, part.commit, check_name(part.branch.name))
+    slot = PostedKey(part.branch.repo, part.commit, check_name(part.branch.name))
     content = CheckContent("success", *notices.candidate_check())
     await post_check(shift.view, shift.lease, slot, content)
 

@@ -7,7 +7,7 @@ from sqlalchemy.ext.asyncio import AsyncConnection
 
 from bot.report.train import replies
 from bot.report.train.status import overview
-from bot.store import known_channels, train_history
+from bot.store import last_seen, train_history
 from bot.store import train as trains
 from bot.work.checks.freezes import report_breaches
 from bot.work.commands.call import Accepted, CommandContext, Declined
@@ -161,7 +161,7 @@ async def store_freezes(
     await trains.lock(connection, call.view.home)  # Freezes follow a rename under this lock.
     for channel in channels:
         branches = call.view.snapshot.project.channels[channel].branches
-        known = (await known_channels.of(connection, branches)).values()
+        known = (await last_seen.channels_in(connection, branches)).values()
         if any(channel not in (it.name for it in each.current) for each in known):
             raise Declined(replies.channel_changed(channel))
     await command(connection, call.view, change)

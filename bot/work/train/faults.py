@@ -3,7 +3,7 @@
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
 
-from bot.github.errors import Refused
+from bot.github.errors import RequestRefused
 from bot.work.failures import set_aside
 from bot.work.train.run import TrainRun
 
@@ -16,7 +16,7 @@ async def contained(
     try:
         async with shift.despite_outage():
             yield
-    except Refused as error:
+    except RequestRefused as error:
         shift.trouble = error
     except Exception as error:
         set_aside(shift.view.services, error, what)

@@ -7,8 +7,7 @@ from functools import partial
 from bot.git.errors import GitError
 from bot.github.errors import GitHubError
 from bot.report.train import notices
-from bot.store import inbox, received
-from bot.store import rules as rule_store
+from bot.store import command_posts, commanded_rules, inbox
 from bot.store import train as trains
 from bot.store.hints import Delivery
 from bot.work.context import ProjectContext, look
@@ -166,11 +165,11 @@ async def _last_look(shift: TrainRun, candidate: Candidate) -> bool:
     return False
 
 
-async def _catch_up(shift: TrainRun) -> rule_store.Version | None:
+async def _catch_up(shift: TrainRun) -> commanded_rules.Version | None:
     """Bring the view and the queue up to the store. Gives the version of the commanded rules."""
     view = shift.view
     async with shift.lease.database.reading() as connection:
-        rules = await rule_store.version(connection, view.copy.repos)
+        rules = await commanded_rules.version(connection, view.copy.repos)
         shift.train = await trains.get(connection, view.home)
     latest = await look(view.services, view.home)
     if latest is None or latest.copy.repos.keys() != view.copy.repos.keys():
@@ -189,16 +188,16 @@ async def _deliveries(shift: TrainRun) -> list[Delivery]:
 
 
 async def _intend(
-    shift: TrainRun, candidate: Candidate, decision: Proceed, rules: rule_store.Version
+    shift: TrainRun, candidate: Candidate, decision: Proceed, rules: commanded_rules.Version
 ) -> bool:
     """False if a command has come or run since the gate was asked."""
     view, decided_on = shift.view, shift.train
     children = landing.children_of(candidate, view.snapshot)
     async with shift.lease.transaction() as connection:
-        unhandled = await received.unhandled(connection, view.copy.repos)
+        unhandled = await command_posts.unhandled(connection, view.copy.repos)
         if (
             await trains.lock(connection, view.home) != decided_on
-            or await rule_store.version(connection, view.copy.repos) != rules
+            or await commanded_rules.version(connection, view.copy.repos) != rules
             or any(shift.facts.fresh.get(MayWrite(it.repo, it.author), True) for it in unhandled)
         ):
             shift.come_back(0)

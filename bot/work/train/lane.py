@@ -5,7 +5,7 @@ from functools import partial
 
 from bot.store import inbox
 from bot.store import train as trains
-from bot.store.copies import repositories
+from bot.store.copies import repo_copies
 from bot.store.work import Lease, wake
 from bot.work.context import look
 from bot.work.services import Services
@@ -125,7 +125,7 @@ async def _give_way(shift: TrainRun) -> None:
 async def _disband(services: Services, lease: Lease, train: Train) -> None:
     """The repository has joined another project. Those who were queued must hear of it."""
     async with services.database.reading() as connection:
-        home = await repositories.home_of(connection, lease.key)
+        home = await repo_copies.home_of(connection, lease.key)
     if home is None or home == lease.key or (train.is_idle and not train.freezes):
         return
     view = await look(services, home)

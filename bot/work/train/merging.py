@@ -5,9 +5,9 @@ from dataclasses import dataclass, field, replace
 
 from cachetools import LRUCache
 
-from bot.git.errors import MissingObject, RemoteError, UnrelatedHistories
-from bot.git.merges import Conflict, cherry_pick, commit_tree, merge
-from bot.git.output import Commit, Person
+from bot.git.errors import MissingGitObject, RemoteError, UnrelatedHistories
+from bot.git.merges import MergeConflict, cherry_pick, commit_tree, merge
+from bot.git.output import Commit, GitIdentity
 from bot.git.repository import Repository
 from bot.report.markdown import printable
 from bot.report.train import commits as messages
@@ -72,13 +72,13 @@ async def _merged(shift: TrainRun, part: Part, entry: Entry, member: Member) -> 
         onto, _ = await mirror.commits([part.commit, member.head])
         login = (await view.services.github.identity()).login
         when = max(entry.at.replace(microsecond=0), onto.committer.when)
-        bot = Person(login, messages.address(login), when)
+        bot = GitIdentity(login, messages.address(login), when)
         made[key] = await _Merging(shift, mirror, part, entry, member, bot).by(method)
     except _Unbuildable as stop:
         return replace(stop.cause, branch=member.branch, pull=member.pull)
     except UnrelatedHistories:
         return Cause(ReasonCode.UNREADABLE, member.branch, member.pull)
-    except MissingObject as error:
+    except MissingGitObject as error:
         if error.object_id == part.commit:
             raise RemoteError(str(error)) from error  # The mirror has just started afresh.
         return Cause(ReasonCode.UNREADABLE, member.branch, member.pull, commit=error.object_id)
@@ -95,7 +95,7 @@ class _Merging:
     part: Part
     entry: Entry
     member: Member
-    bot: Person
+    bot: GitIdentity
 
     async def by(self, method: Method) -> Merge:
         part, member = self.part, self.member
@@ -183,7 +183,7 @@ class _Merging:
             # The branch as it would be had those been merged, so that git finds the true base.
             ours = await commit_tree(self.mirror, self.part.tree, [ours, *bases], "-", self.bot)
         result = await merge(self.mirror, ours, theirs)
-        if isinstance(result, Conflict):
+        if isinstance(result, MergeConflict):
             raise _Unbuildable(ReasonCode.CONFLICT, result.files)
         return result.tree
 
@@ -205,7 +205,7 @@ class _Merging:
         at, tree = self.part.commit, self.part.tree
         for commit in own:
             picked = await cherry_pick(self.mirror, commit.sha, at)
-            if isinstance(picked, Conflict):
+            if isinstance(picked, MergeConflict):
                 raise _Unbuildable(ReasonCode.CANNOT_REBASE, picked.files, commit.sha)
             if picked.tree != tree:
                 message = messages.rebased(self.entry, self.member, commit.message)

@@ -2,11 +2,11 @@
 
 from contextlib import suppress
 
-from bot.git.errors import MissingObject, RemoteError, TimedOut
-from bot.git.pushing import Refusal
+from bot.git.errors import GitTimeout, MissingGitObject, RemoteError
+from bot.git.pushes import PushRefusalReason
 from bot.github import pulls, refs
-from bot.github.errors import Invalid, Unavailable
-from bot.store import received
+from bot.github.errors import InvalidRequest, Unavailable
+from bot.store import command_posts
 from bot.store.work import wake
 from bot.work.train import by_api, candidates
 from bot.work.train.answering import MovedFrom, read_ref
@@ -57,7 +57,7 @@ async def attempt(shift: TrainRun, intent: Landing, part: Part) -> Sha | Cause |
         await candidates.vouch(shift, part)
     try:
         return await _push(shift, part)
-    except (RemoteError, TimedOut):
+    except (RemoteError, GitTimeout):
         if await _has_landed(shift, part, await read_ref(shift.view, part.branch)):
             return part.commit
         raise
@@ -85,7 +85,7 @@ async def restore_check(shift: TrainRun, intent: Landing, part: Part) -> None:
         heads = [part.commit, *(merge.head for merge in part.merges)]
         async with shift.lease.transaction() as connection:
             now = shift.view.services.clock.now()
-            await received.ask_reruns(connection, part.branch.repo, heads, now)
+            await command_posts.request_reruns(connection, part.branch.repo, heads, now)
             await wake(connection, "checks", shift.view.home)
         restored[part.branch] = part.commit
 
@@ -93,12 +93,15 @@ async def restore_check(shift: TrainRun, intent: Landing, part: Part) -> None:
 async def _push(shift: TrainRun, part: Part) -> Sha | Cause:
     try:
         refused = await candidates.push_patiently(shift, part.branch, part.commit, part.base)
-    except MissingObject:  # It was never pushed, and its mirror is gone. It is built again.
+    except MissingGitObject:  # It was never pushed, and its mirror is gone. It is built again.
         return Cause(ReasonCode.BASE_MOVED, part.branch)
     if refused is None:
         return part.commit
     tip = await read_ref(shift.view, part.branch)
-    if tip == part.base and refused.reason not in (Refusal.MOVED, Refusal.NOT_FORWARD):
+    if tip == part.base and refused.reason not in (
+        PushRefusalReason.MOVED,
+        PushRefusalReason.NOT_FORWARD,
+    ):
         return candidates.refusal_cause(refused, part.branch)
     if await _has_landed(shift, part, tip):
         return part.commit
@@ -121,6 +124,8 @@ async def _retarget(shift: TrainRun, intent: Landing, part: Part, back: bool = F
         found = await pulls.get(api, child.pull.number)
         # It is set even where it seems to be so already, as the read may lag the last edit.
         if found and found.pull.is_open and found.base.ref in (old, new):
-            with suppress(Invalid):  # Its twin has that base already, or the old one is gone.
+            with suppress(
+                InvalidRequest
+            ):  # Its twin has that base already, or the old one is gone.
                 await pulls.edit(api, child.pull.number, base=new)
             await shift.nudge(child.pull.repo, "pull_request", child.pull.number)

@@ -7,7 +7,7 @@ from dataclasses import replace
 from sqlalchemy.ext.asyncio import AsyncConnection
 
 from bot.report.train import notices
-from bot.store import outbox, plans, sections, train_history
+from bot.store import checks, outbox, plans, train_history
 from bot.store import train as trains
 from bot.store.outbox import OutboxMessage
 from bot.store.work import wake
@@ -88,10 +88,10 @@ async def _tell(
                 marker = WITH_RECEIPT + marker
                 on = pull.repo, pull.number
                 body = Receipt(author=own, url="", at=now, commands=lasting, on=on).under(body)
-            letter = OutboxMessage(marker, pull.repo, pull.number, body)
-            await outbox.post_once(connection, view.home, letter)
+            message = OutboxMessage(marker, pull.repo, pull.number, body)
+            await outbox.post_once(connection, view.home, message)
         if last and not train.entries_with(pull):
-            await sections.put(connection, view.home, pull, SECTION, last)
+            await checks.put_section(connection, view.home, pull, SECTION, last)
 
 
 def _lasting(view: ProjectContext, event: Event, pull: PullKey, train: Train) -> tuple[str, ...]:

@@ -1,6 +1,6 @@
 """Waits out a 403 or 404 for a write. GitHub gives those in passing, and names no cause."""
 
-from bot.github.errors import RefusedForNow
+from bot.github.errors import TransientRefusal
 from bot.work.train.run import TrainRun
 from rules.keys import RepoId
 
@@ -21,7 +21,7 @@ def wait_out(shift: TrainRun, repo: RepoId, write: str, reason: str) -> None:
     first = now if now - last > _FORGOTTEN_AFTER else first
     refusals[repo, write] = first, now
     if now - first < _BELIEVED_AFTER:
-        raise RefusedForNow(f"a {write} in repository {repo}", None, reason)
+        raise TransientRefusal(f"a {write} in repository {repo}", None, reason)
 
 
 def succeeded(shift: TrainRun, repo: RepoId, write: str) -> None:

@@ -124,7 +124,7 @@ async def _admitted(
 ) -> Member:
     """With what the gate must know of the command. Declines what the command does not cover."""
     view, pull, here = call.view, judgement.pull, judgement.key == call.here
-    closed = await activity.closed_at(view.resolver.api(pull.key.repo), pull.key.number)
+    closed = await activity.close_times(view.resolver.api(pull.key.repo), pull.key.number)
     if not (await saw_head(call, pull, wish.head) and await saw_base(call, pull)):
         raise Declined(replies.unseen_head(pull, here, call.names))
     # Neither a trial nor a branch that requires no approval waits for a review.

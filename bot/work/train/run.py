@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import TypeVar
 
-from bot.git.errors import RemoteError, TimedOut
+from bot.git.errors import GitTimeout, RemoteError
 from bot.github.errors import Unavailable
 from bot.store import outbox
 from bot.store.outbox import OutboxMessage
@@ -80,13 +80,13 @@ class TrainRun:
         """Work that is under way in other repositories goes on. The run fails at its end."""
         try:
             yield
-        except (Unavailable, RemoteError, TimedOut) as error:
+        except (Unavailable, RemoteError, GitTimeout) as error:
             self.trouble = error
 
     async def say_once(self, occasion: str, pull: PullKey, body: str) -> None:
-        letter = OutboxMessage(f"train-{occasion}-{pull.number}", pull.repo, pull.number, body)
+        message = OutboxMessage(f"train-{occasion}-{pull.number}", pull.repo, pull.number, body)
         async with self.lease.transaction() as connection:
-            await outbox.post_once(connection, self.view.home, letter)
+            await outbox.post_once(connection, self.view.home, message)
 
     async def nudge(
         self, repo: RepoId, event: str, number: int | None = None, comment: int | None = None

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from bot.report.train.status import UNWORDED, section
-from bot.store import sections
+from bot.store import checks
 from bot.work.context import ProjectContext
 from bot.work.failures import set_aside
 from bot.work.train.recording import SECTION, apply
@@ -20,7 +20,7 @@ async def show_places(shift: TrainRun) -> None:
         for pull in sorted(place.entry.pulls):
             wanted.setdefault(pull, []).append(_section(view, place, pull))
     async with shift.lease.database.reading() as connection:
-        shown = await sections.of(connection, view.copy.repos)
+        shown = await checks.sections_in(connection, view.copy.repos)
     texts = {pull: "\n\n".join(parts) for pull, parts in wanted.items()}
     changed = {key: it for key, it in texts.items() if shown.get(key, {}).get(SECTION) != it}
     stamped = tuple(sorted(shift.tracks.items(), key=lambda each: each[0]))
@@ -30,7 +30,7 @@ async def show_places(shift: TrainRun) -> None:
         update = await apply(connection, view, lambda it: Update(replace(it, tracks=stamped)))
         for pull, markdown in changed.items():
             if update.train.entries_with(pull):  # It may have been cancelled meanwhile.
-                await sections.put(connection, view.home, pull, SECTION, markdown)
+                await checks.put_section(connection, view.home, pull, SECTION, markdown)
 
 
 def _section(view: ProjectContext, place: Place, pull: PullKey) -> str:

@@ -5,9 +5,9 @@ from functools import partial
 
 from cachetools import LRUCache
 
-from bot.git.errors import MissingObject
-from bot.github.candidates import delete_branch
-from bot.github.errors import Conflict, Forbidden
+from bot.git.errors import MissingGitObject
+from bot.github.errors import Forbidden, StateConflict
+from bot.github.reviews import delete_branch
 from bot.report.train.commits import address
 from bot.work.train.faults import contained
 from bot.work.train.run import TrainRun
@@ -43,14 +43,14 @@ async def _is_the_trains(shift: TrainRun, branch: Branch, channel: str) -> bool:
         return True
     try:
         (tip,) = await view.resolver.mirror(branch.repo).commits([view.snapshot.tips[branch]])
-    except MissingObject:  # Unknown, so it is kept until the next sweep looks again.
+    except MissingGitObject:  # Unknown, so it is kept until the next sweep looks again.
         return False
     return tip.committer.email == address((await view.services.github.identity()).login)
 
 
 async def _delete(shift: TrainRun, branch: Branch) -> None:
     await shift.lease.renew()
-    with suppress(Conflict, Forbidden):  # A rule may keep it. That is no reason to stop.
+    with suppress(StateConflict, Forbidden):  # A rule may keep it. That is no reason to stop.
         await delete_branch(shift.view.resolver.api(branch.repo), branch.name)
     await shift.nudge(branch.repo, "push")
 

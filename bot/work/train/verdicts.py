@@ -4,7 +4,7 @@ from datetime import timedelta
 from functools import partial
 
 from bot.github import pulls
-from bot.github.errors import Barred, Forbidden, Invalid, NotFound
+from bot.github.errors import Forbidden, InvalidRequest, NotFound, PermanentlyForbidden
 from bot.report.train import notices
 from bot.work.failures import set_aside
 from bot.work.train import refusals, waiting
@@ -74,11 +74,11 @@ async def _open_combined(shift: TrainRun, candidate: Candidate) -> CiVerdict | N
         api, base = view.resolver.api(repo), part.branch.name
         try:
             made = await pulls.create(api, title=title, body=body, head=candidate.name, base=base)
-        except (Forbidden, Invalid, NotFound) as error:
+        except (Forbidden, InvalidRequest, NotFound) as error:
             if "already exists" in error.reason:  # The list lags behind it.
                 shift.come_back(waiting.WAIT_SECONDS)
                 continue
-            if not isinstance(error, Barred | Invalid):
+            if not isinstance(error, PermanentlyForbidden | InvalidRequest):
                 refusals.wait_out(shift, repo, "combined pull request", error.reason)
             refusal = Cause(ReasonCode.MERGE_REFUSED, part.branch, detail=error.reason)
             return CiVerdict(Outcome.FAILED, refusal)

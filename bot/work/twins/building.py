@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from bot.git.merges import Conflict
+from bot.git.merges import MergeConflict
 from bot.git.output import Commit
 from bot.store.ports import PortBranchState
 from bot.work.context import ProjectContext
@@ -74,7 +74,7 @@ class Builder:
         if is_ours and len(plain) < len(rest) and await original.merges_matter(held.start or tip):
             return None
         head = await original.pick(plain, tip)
-        if isinstance(head, Conflict):
+        if isinstance(head, MergeConflict):
             return None if is_ours else await self._clash(head, job.branch, plain)
         return Built(head, base, is_ours)
 
@@ -90,22 +90,24 @@ class Builder:
         job, snapshot = self.job, self.view.snapshot
         first, *others = self._bases
         found = await self._on(first)
-        if not isinstance(found, Conflict):
+        if not isinstance(found, MergeConflict):
             return found
         context = CheckContext(snapshot, Facts({}), snapshot.project.channels_of(job.target)[0])
         for base in (*others, *_branches(other_parents(context, job, found.files))):
-            if not isinstance(stacked := await self._on(base), Conflict):
+            if not isinstance(stacked := await self._on(base), MergeConflict):
                 return stacked
         return await self._clash(found, first, without_merges(self.original.commits))
 
-    async def _on(self, base: Branch) -> Built | Outcome | Conflict:
+    async def _on(self, base: Branch) -> Built | Outcome | MergeConflict:
         tip = self.view.snapshot.tips[base]
         head = await self.original.onto(tip)
         if head == tip:
             return Outcome(self.job.key, Result.PRESENT, stacked_on=pull_from(self.view, base))
-        return head if isinstance(head, Conflict) else Built(head, base, True)
+        return head if isinstance(head, MergeConflict) else Built(head, base, True)
 
-    async def _clash(self, conflict: Conflict, onto: Branch, commits: Sequence[Commit]) -> Outcome:
+    async def _clash(
+        self, conflict: MergeConflict, onto: Branch, commits: Sequence[Commit]
+    ) -> Outcome:
         job, tips = self.job, self.view.snapshot.tips
         collides_with, builds_on = await behind_conflict(
             self.view, self.original, job.target, tips[onto], conflict.files

@@ -43,7 +43,7 @@ async def port(call: CommandContext, command: Port) -> Accepted:
 async def _marker(call: CommandContext) -> str:
     """Names this one command of its comment, so that each gets its own reply."""
     async with call.lease.database.reading() as connection:
-        earlier = await command_log.steps_of(connection, call.post)
+        earlier = await command_log.results_of(connection, call.post)
     return f"{call.post.kind}-{call.post.id}-command-{len(earlier)}"
 
 

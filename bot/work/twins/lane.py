@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from sqlalchemy.ext.asyncio import AsyncConnection
 
-from bot.git.errors import MissingObject, UnrelatedHistories
+from bot.git.errors import MissingGitObject, UnrelatedHistories
 from bot.report import ports as words
 from bot.store import outbox, ports
 from bot.store.outbox import OutboxMessage
@@ -60,7 +60,7 @@ async def _plan(view: ProjectContext, lease: Lease, pending: Pending) -> None:
 
 def _failure(view: ProjectContext, error: Exception) -> Result:
     """What people are told. An error that waiting may cure is raised again."""
-    if isinstance(error, MissingObject | UnrelatedHistories):
+    if isinstance(error, MissingGitObject | UnrelatedHistories):
         return Result.UNREADABLE
     set_aside(view.services, error, "port")
     return Result.FAILED
@@ -86,8 +86,8 @@ async def _record(
     marker = f"port-{request.marker}"
     if isinstance(key, PullKey) and key != request.reply_to and outcome.result in NEWS:
         body = words.on_original(outcome, request, view.names(key.repo))
-        letter = OutboxMessage(f"{marker}-{key.number}", key.repo, key.number, body)
-        await outbox.post_once(connection, view.home, letter)
+        message = OutboxMessage(f"{marker}-{key.number}", key.repo, key.number, body)
+        await outbox.post_once(connection, view.home, message)
     if progress.is_done and (asked := request.reply_to):
         body = words.reply(progress.outcomes, request, view.names(asked.repo))
         await outbox.post_once(

@@ -5,7 +5,7 @@ from tempfile import TemporaryDirectory
 
 from bot.git.diffs import changed_files
 from bot.git.repository import Repository
-from bot.git.runner import Setup, encode
+from bot.git.runner import RunOptions, encode
 from bot.report import ports as words
 from bot.work.twins.picking import Original
 from rules.content import TreeEntry
@@ -58,7 +58,7 @@ async def _edited(repository: Repository, commit: Sha, edits: dict[str, TreeEntr
         for path, entry in edits.items()
     )
     with TemporaryDirectory(prefix="merge-train-") as folder:
-        setup = Setup({}, {"GIT_INDEX_FILE": str(Path(folder) / "index")})
+        setup = RunOptions({}, {"GIT_INDEX_FILE": str(Path(folder) / "index")})
         await repository.run("read-tree", commit, setup=setup)
         stdin = encode("".join(rows))
         await repository.run("update-index", "-z", "--index-info", stdin=stdin, setup=setup)

@@ -9,14 +9,14 @@ from dataclasses import dataclass, replace
 from sqlalchemy.ext.asyncio import AsyncConnection
 
 from bot.git.errors import UnrelatedHistories
-from bot.git.output import Person
-from bot.git.pushing import Refusal, push
+from bot.git.output import GitIdentity
+from bot.git.pushes import PushRefusalReason, push
 from bot.github import errors, pulls
-from bot.github.api import expected
+from bot.github.api import expect_found
 from bot.report import ports as words
 from bot.report.train.commits import address
 from bot.store import ports
-from bot.store.copies import pulls as pull_copies
+from bot.store.copies import pull_copies
 from bot.store.ports import PortBranchState
 from bot.store.work import Lease
 from bot.work.context import ProjectContext
@@ -73,11 +73,11 @@ async def port_one(
         ref = f"refs/heads/{job.branch.name}"
         if refused := await push(original.repository, ref, built.head, tip, rewind=built.is_ours):
             refusal = Outcome(key, Result.REFUSED, refusal=refused.message)
-            return None if refused.reason is Refusal.MOVED else Ported(refusal)
+            return None if refused.reason is PushRefusalReason.MOVED else Ported(refusal)
     await lease.renew()
     try:
-        twin = await expected(_pull_request(view, request, job, original, built))
-    except (errors.Invalid, errors.Forbidden) as error:
+        twin = await expect_found(_pull_request(view, request, job, original, built))
+    except (errors.InvalidRequest, errors.Forbidden) as error:
         if "pull request already exists" in error.reason:
             return None
         return Ported(Outcome(key, Result.REFUSED, refusal=error.reason))
@@ -113,7 +113,7 @@ async def _original(view: ProjectContext, job: Job) -> Original | None:
         return None
     commits, pull = await repository.commits(found.commits), view.snapshot.pull(job.key)
     login = (await view.services.github.identity()).login
-    bot = Person(login, address(login), view.services.clock.now())
+    bot = GitIdentity(login, address(login), view.services.clock.now())
     name = words.full_name(job.key, view.snapshot.project.repos[job.key.repo].full_name)
     title = pull.title if pull else commits[-1].subject
     return Original(repository, name, title, found.start, job.change.head, commits, bot)

@@ -3,8 +3,8 @@
 from collections.abc import Collection, Sequence
 
 from bot.git.diffs import changed_files, line_edits
-from bot.git.merges import Conflict, Merged, ThreeWay, merge_each
-from bot.git.repository import Repository, lines
+from bot.git.merges import CleanMerge, MergeConflict, ThreeWayMerge, merge_each
+from bot.git.repository import Repository, encode_lines
 from bot.work.context import ProjectContext
 from bot.work.twins.originals import extents
 from rules.checks.context import CheckContext
@@ -37,7 +37,7 @@ async def _steps_in(
         return list(map(Step, keys))
     found = zip(changes, await extents(view, list(changes.values())), strict=True)
     ways = {
-        key: ThreeWay(tip, changes[key].head, each.start)
+        key: ThreeWayMerge(tip, changes[key].head, each.start)
         for key, each in found
         if isinstance(each, Extent)
     }
@@ -63,14 +63,14 @@ async def _as_landed(
         "--reverse",
         "--ignore-missing",
         "--stdin",
-        stdin=lines([*ends.values(), f"^{tip}"]),
+        stdin=encode_lines([*ends.values(), f"^{tip}"]),
     )
     place = {sha: index for index, sha in enumerate(listed.text.split())}
     return sorted(ends, key=lambda key: place.get(ends[key], -1))
 
 
 async def _built_on(
-    repository: Repository, keys: Sequence[ChangeKey], ways: Sequence[ThreeWay]
+    repository: Repository, keys: Sequence[ChangeKey], ways: Sequence[ThreeWayMerge]
 ) -> dict[ChangeKey, set[ChangeKey]]:
     """For each, the earlier ones that touch a file in which it does not apply whole."""
     files = await changed_files(repository, [(way.base, way.theirs) for way in ways])
@@ -86,15 +86,15 @@ async def _built_on(
 
 
 async def _spoiled(
-    repository: Repository, way: ThreeWay, files: Sequence[FileChange]
+    repository: Repository, way: ThreeWayMerge, files: Sequence[FileChange]
 ) -> Collection[str]:
     """Git also merges cleanly the removal of lines that were never there.
 
     What cannot be read counts as spoiled: a needless stack does no harm, and a missing one does.
     """
     (result,) = await merge_each(repository, [way])
-    if not isinstance(result, Merged):
-        return result.files if isinstance(result, Conflict) else [file.path for file in files]
+    if not isinstance(result, CleanMerge):
+        return result.files if isinstance(result, MergeConflict) else [file.path for file in files]
     places = [(tree, file.path) for file in files for tree in (way.ours, result.tree)]
     blobs = [entry.object_id if entry else None for entry in await repository.entries(places)]
     made = list(zip(blobs[::2], blobs[1::2], strict=True))

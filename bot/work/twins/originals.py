@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from bot.git.errors import MissingObject
+from bot.git.errors import MissingGitObject
 from bot.query.memory import GitMemory
 from bot.work.context import ProjectContext
 from rules.content import Change, Unreadable
@@ -19,5 +19,5 @@ async def extents(view: ProjectContext, changes: Sequence[Change]) -> list[Exten
 async def extent(view: ProjectContext, change: Change) -> Extent:
     (found,) = await extents(view, [change])
     if isinstance(found, Unreadable):
-        raise MissingObject(found.object_id)
+        raise MissingGitObject(found.object_id)
     return found

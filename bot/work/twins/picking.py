@@ -4,8 +4,8 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from bot.git.merges import Conflict, Merged, cherry_pick, commit_tree, merge
-from bot.git.output import Commit, Person
+from bot.git.merges import CleanMerge, MergeConflict, cherry_pick, commit_tree, merge
+from bot.git.output import Commit, GitIdentity
 from bot.git.repository import Repository
 from bot.report import ports as words
 from rules.keys import Sha
@@ -32,9 +32,9 @@ class Original:
     head: Sha
     commits: Sequence[Commit]
     """Its own, oldest first, merges too."""
-    bot: Person
+    bot: GitIdentity
 
-    async def onto(self, base: Sha) -> Sha | Conflict:
+    async def onto(self, base: Sha) -> Sha | MergeConflict:
         """All of it. Commit by commit where that works, and otherwise as one."""
         plain = without_merges(self.commits)
         picked = await self.pick(plain, base)
@@ -42,9 +42,9 @@ class Original:
             return picked
         # A merge commit may have changed something by itself, or resolved a conflict for good.
         whole = await merge(self.repository, base, self.head, self.start)
-        if isinstance(whole, Conflict):
+        if isinstance(whole, MergeConflict):
             return whole
-        if isinstance(picked, Conflict):
+        if isinstance(picked, MergeConflict):
             return await self._as_one(whole, base, self.commits, self.title)
         merges = [commit for commit in self.commits if commit not in plain]
         return await self._as_one(whole, picked, merges, words.MERGES_SUBJECT)
@@ -53,21 +53,21 @@ class Original:
         """Whether its plain commits alone would make less than all of it."""
         picked = await self.pick(without_merges(self.commits), base)
         whole = await merge(self.repository, base, self.head, self.start)
-        if isinstance(picked, Conflict) or isinstance(whole, Conflict):
+        if isinstance(picked, MergeConflict) or isinstance(whole, MergeConflict):
             return True
         (last,) = await self.repository.commits([picked])
         return last.tree != whole.tree
 
-    async def pick(self, commits: Sequence[Commit], tip: Sha) -> Sha | Conflict:
+    async def pick(self, commits: Sequence[Commit], tip: Sha) -> Sha | MergeConflict:
         for commit in commits:
             result = await cherry_pick(self.repository, commit.sha, tip)
-            if isinstance(result, Conflict):
+            if isinstance(result, MergeConflict):
                 return result
             message = words.commit_message(commit.message, self.name, [commit.sha])
             tip = await self.commit(result.tree, tip, message, commit.author)
         return tip
 
-    async def commit(self, tree: Sha, parent: Sha, message: str, author: Person) -> Sha:
+    async def commit(self, tree: Sha, parent: Sha, message: str, author: GitIdentity) -> Sha:
         """The parent itself, if the tree changes nothing."""
         (last,) = await self.repository.commits([parent])
         if last.tree == tree:
@@ -75,7 +75,7 @@ class Original:
         return await commit_tree(self.repository, tree, [parent], message, author, self.bot)
 
     async def _as_one(
-        self, whole: Merged, parent: Sha, commits: Sequence[Commit], subject: str
+        self, whole: CleanMerge, parent: Sha, commits: Sequence[Commit], subject: str
     ) -> Sha:
         _, *others = dict.fromkeys((c.author.name, c.author.email) for c in commits)
         message = words.commit_message(subject, self.name, [c.sha for c in commits], others)

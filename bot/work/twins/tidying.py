@@ -1,6 +1,6 @@
 """Deletes the branch of a twin that has landed. The `port` lane does it, as it stacks on them."""
 
-from bot.git.pushing import push
+from bot.git.pushes import push
 from bot.github import pulls
 from bot.store import ports
 from bot.store.work import Lease, wake

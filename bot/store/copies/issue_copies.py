@@ -6,10 +6,9 @@ from dataclasses import dataclass
 from sqlalchemy import BigInteger, Column, Table, select
 from sqlalchemy.ext.asyncio import AsyncConnection
 
-from bot.store.copies.repositories import long_gone
+from bot.store.copies.repo_copies import is_long_gone
 from bot.store.database import upsert
-from bot.store.pruning import prune_when
-from bot.store.tables import JsonColumn, metadata
+from bot.store.tables import JsonColumn, metadata, prune_when
 from rules.keys import RepoId
 
 
@@ -30,10 +29,10 @@ issues = Table(
     Column("number", BigInteger, primary_key=True),
     Column("issue", JsonColumn(IssueCopy), nullable=False),
 )
-prune_when(issues, lambda now: long_gone(issues.c.repo, now))
+prune_when(issues, lambda now: is_long_gone(issues.c.repo, now))
 
 
-async def of(connection: AsyncConnection, repos: Collection[RepoId]) -> list[IssueCopy]:
+async def in_repos(connection: AsyncConnection, repos: Collection[RepoId]) -> list[IssueCopy]:
     query = select(issues.c.issue).where(issues.c.repo.in_(repos))
     return list(await connection.scalars(query.order_by(issues.c.repo, issues.c.number)))
 

@@ -9,7 +9,7 @@ from sqlalchemy import URL, Connection, event, make_url
 from sqlalchemy.exc import ArgumentError
 from sqlalchemy.ext.asyncio import AsyncEngine, create_async_engine
 
-from bot.store.libpq import connect_arguments
+from bot.store.postgresql import connect_arguments
 from bot.store.tables import all_tables
 
 SILENT_TRANSACTION_SECONDS = 10
@@ -43,7 +43,7 @@ def sqlite_url(file: Path) -> str:
 
 
 @cache
-def which_store() -> str:
+def store_identity_sql() -> str:
     """SQL for a text that changes when a table is dropped, or the store is made anew."""
     tables = ", ".join(f"to_regclass('{name}')" for name in all_tables().tables)
     return (
@@ -73,6 +73,10 @@ def postgresql_engines(
     @event.listens_for(writer.sync_engine, "begin")
     def begun(connection: Connection) -> None:
         limit = f"'idle_in_transaction_session_timeout', '{SILENT_TRANSACTION_SECONDS}s', true"
-        check(connection.exec_driver_sql(f"SELECT {which_store()}, set_config({limit})").scalar())
+        check(
+            connection.exec_driver_sql(
+                f"SELECT {store_identity_sql()}, set_config({limit})"
+            ).scalar()
+        )
 
     return writer, reader

@@ -4,13 +4,13 @@ import re
 from dataclasses import dataclass
 from enum import StrEnum
 
-from bot.git.errors import GitError, MissingObject, RemoteError
-from bot.git.repository import Repository, lines
-from bot.git.runner import Output
+from bot.git.errors import GitError, MissingGitObject, RemoteError
+from bot.git.repository import Repository, encode_lines
+from bot.git.runner import GitResult
 from rules.keys import Sha
 
 
-class Refusal(StrEnum):
+class PushRefusalReason(StrEnum):
     MOVED = "moved"
     """The ref is not at the expected commit."""
     NOT_FORWARD = "not_forward"
@@ -27,24 +27,24 @@ class Refusal(StrEnum):
 
 
 @dataclass(frozen=True, slots=True)
-class Refused:
-    reason: Refusal
+class PushRefused:
+    reason: PushRefusalReason
     message: str = ""
     """The remote's own words."""
 
 
 # The first match wins.
 _REASONS = {
-    Refusal.WORKFLOWS: r"without .workflows?. (permission|scope)",
-    Refusal.NAME_CLASH: r"exists; cannot create|directory.file conflict|refname conflict",
-    Refusal.MOVED: r"\(stale info\)|but expected [0-9a-f]|reference already exists"
+    PushRefusalReason.WORKFLOWS: r"without .workflows?. (permission|scope)",
+    PushRefusalReason.NAME_CLASH: r"exists; cannot create|directory.file conflict|refname conflict",
+    PushRefusalReason.MOVED: r"\(stale info\)|but expected [0-9a-f]|reference already exists"
     r"|unable to resolve reference|incorrect old value",
-    Refusal.PROTECTED: r"GH006|GH013|protected branch|rule violations",
+    PushRefusalReason.PROTECTED: r"GH006|GH013|protected branch|rule violations",
 }
 _DENIED = re.compile(r"returned error: 403|Permission to \S+ denied|Write access .* not granted")
 # Access is judged when the refs are listed. A 403 for the pack that follows is a limit's doing.
 _THROTTLED = re.compile(r"(?i)rate limit|RPC failed")
-_PASSING = re.compile(
+_TRANSIENT = re.compile(
     r"(?i)internal server error|unpacker error|\.lock': File exists|timed? ?out"
     r"|fatal error in commit_refs|\] \(failure\)"
 )
@@ -53,7 +53,7 @@ _REF = re.compile(r"refs/[^\0- \x7f:*?\[\\^~]+")
 
 async def push(
     repository: Repository, ref: str, new: Sha | None, expected: Sha | None, *, rewind: bool = False
-) -> Refused | None:
+) -> PushRefused | None:
     """Set `ref` to `new` (None deletes it) if it is at `expected` (None: if it does not exist).
 
     Returns None once the ref is at `new`. It only moves forwards, unless `rewind` is set.
@@ -64,9 +64,9 @@ async def push(
     if new:
         await repository.require_commits([new])
         if expected and not rewind and not await repository.is_ancestor(expected, new):
-            return Refused(Refusal.NOT_FORWARD)
+            return PushRefused(PushRefusalReason.NOT_FORWARD)
         await _fetch_what_is_sent(repository, new)
-    result = await repository.reach(
+    result = await repository.run_remote(
         "push",
         "--porcelain",
         "--no-thin",  # Deltas against the remote's blobs would need those blobs.
@@ -78,27 +78,31 @@ async def push(
     )
     if not result.status:
         return None
-    refused = refusal(result)
-    if refused.reason is Refusal.MOVED and not new and not await repository.remote_refs(ref):
+    refused = parse_refusal(result)
+    if (
+        refused.reason is PushRefusalReason.MOVED
+        and not new
+        and not await repository.remote_refs(ref)
+    ):
         return None
     return refused
 
 
-def refusal(result: Output) -> Refused:
+def parse_refusal(result: GitResult) -> PushRefused:
     """Why a push was certainly refused. Raises when that is not certain, or may soon pass."""
     verdicts = re.findall(r"^!\t[^\t\n]*\t(\[(?:remote )?rejected\].*)", result.text, re.MULTILINE)
-    said = [each.strip() for each in re.findall(r"^remote:(.*)", result.complaint, re.MULTILINE)]
+    said = [each.strip() for each in re.findall(r"^remote:(.*)", result.stderr, re.MULTILINE)]
     message = "\n".join(filter(None, [*said, *verdicts]))
     if not verdicts:
-        if _DENIED.search(result.complaint) and not _THROTTLED.search(result.complaint):
-            return Refused(Refusal.DENIED, message or result.complaint)
+        if _DENIED.search(result.stderr) and not _THROTTLED.search(result.stderr):
+            return PushRefused(PushRefusalReason.DENIED, message or result.stderr)
         raise result.failure(RemoteError)
     for reason, pattern in _REASONS.items():
         if re.search(pattern, message):
-            return Refused(reason, message)
-    if _PASSING.search(message):
+            return PushRefused(reason, message)
+    if _TRANSIENT.search(message):
         raise RemoteError(f"git push failed: {message}")
-    return Refused(Refusal.OTHER, message)
+    return PushRefused(PushRefusalReason.OTHER, message)
 
 
 async def _fetch_what_is_sent(repository: Repository, new: Sha) -> None:
@@ -110,7 +114,7 @@ async def _fetch_what_is_sent(repository: Repository, new: Sha) -> None:
         "--missing=print",
         "--quiet",
         "--stdin",
-        stdin=lines([new, *(f"^{sha}" for sha in sorted(known))]),
+        stdin=encode_lines([new, *(f"^{sha}" for sha in sorted(known))]),
     )
     if missing := await repository.fetch_blobs(re.findall(r"(?m)^\?(\w+)", listed.text)):
-        raise MissingObject(min(missing))
+        raise MissingGitObject(min(missing))

@@ -26,7 +26,7 @@ from rules.project import Repo
 
 
 @dataclass(frozen=True, slots=True)
-class Cursors:
+class RefreshCursors:
     """The newest of each kind that has been read, by GitHub's clock. None before the first."""
 
     pulls: datetime | None = None
@@ -60,7 +60,7 @@ repositories = Table(
     Column("epoch", BigInteger, nullable=False, default=0),
     Column("sweeps_wanted", BigInteger, nullable=False, default=0),
     Column("sweeps_done", BigInteger, nullable=False, default=0),
-    Column("cursors", JsonColumn(Cursors)),
+    Column("cursors", JsonColumn(RefreshCursors)),
     Column("unread_since", UtcDateTime),  # Not disposable.
 )
 
@@ -76,7 +76,7 @@ repository_names = Table(
 KEPT_FOR = timedelta(days=30)
 
 
-def long_gone(repo: ColumnElement[int], now: datetime) -> ColumnElement[bool]:
+def is_long_gone(repo: ColumnElement[int], now: datetime) -> ColumnElement[bool]:
     """For pruning: the repository has been out of reach for longer than copies are kept."""
     return repo.in_(select(repositories.c.id).where(repositories.c.left_at < now - KEPT_FOR))
 
@@ -97,7 +97,7 @@ class RepoCopy:
     """Grows with every sweep, and whenever people's access may have changed."""
     sweeps_wanted: int
     sweeps_done: int
-    cursors: Cursors | None
+    cursors: RefreshCursors | None
     """None until it has been read."""
     unread_since: datetime | None = None
     """How far its posts had been read when it was last in reach. None if it never was before."""
@@ -115,7 +115,7 @@ async def get(connection: AsyncConnection, repo: RepoId) -> RepoCopy | None:
     return next(iter(await _where(connection, repositories.c.id == repo)), None)
 
 
-async def named(connection: AsyncConnection, names: Collection[str]) -> list[RepoCopy]:
+async def by_name(connection: AsyncConnection, names: Collection[str]) -> list[RepoCopy]:
     """Those in reach that have, or had, one of these `owner/name`s."""
     lowered = [name.lower() for name in names]
     ids = select(repository_names.c.repo).where(repository_names.c.name.in_(lowered))
@@ -126,7 +126,7 @@ async def in_reach(connection: AsyncConnection) -> list[RepoCopy]:
     return await _where(connection, _IN_REACH)
 
 
-async def held_by(connection: AsyncConnection, installation: int) -> list[RepoCopy]:
+async def of_installation(connection: AsyncConnection, installation: int) -> list[RepoCopy]:
     return await _where(connection, repositories.c.installation == installation)
 
 
@@ -147,25 +147,25 @@ async def add(
     reach = {"installation": installation, "left_at": None, "commands_since": commands_since}
     row = {
         "id": repo.id,
-        **_described(repo),
+        **_details(repo),
         **reach,
         "cursors": None,
         "unread_since": unread_since,
     }
     await upsert(connection, repositories, row)
-    await _name(connection, repo)
+    await _record_name(connection, repo)
 
 
-async def describe(connection: AsyncConnection, repo: Repo) -> None:
-    await update(connection, repo.id, **_described(repo))
-    await _name(connection, repo)
+async def update_details(connection: AsyncConnection, repo: Repo) -> None:
+    await update(connection, repo.id, **_details(repo))
+    await _record_name(connection, repo)
 
 
 async def update(connection: AsyncConnection, repo: RepoId, **values: Any) -> None:
     await connection.execute(repositories.update().where(repositories.c.id == repo).values(values))
 
 
-async def release(connection: AsyncConnection, copy: RepoCopy, now: datetime) -> None:
+async def mark_out_of_reach(connection: AsyncConnection, copy: RepoCopy, now: datetime) -> None:
     """Put it out of reach, unless another installation has taken it meanwhile."""
     held = (repositories.c.id == copy.repo.id) & (repositories.c.installation == copy.installation)
     gone = repositories.update().where(held).values(installation=None, home=None, left_at=now)
@@ -183,7 +183,7 @@ async def set_home(connection: AsyncConnection, repo: RepoId, home: RepoId) -> N
     await connection.execute(repositories.update().where(this).values(home=home))
 
 
-async def want_sweep(connection: AsyncConnection, repo: RepoId) -> None:
+async def request_sweep(connection: AsyncConnection, repo: RepoId) -> None:
     await update(connection, repo, sweeps_wanted=repositories.c.sweeps_wanted + 1)
 
 
@@ -198,7 +198,7 @@ async def next_revision(connection: AsyncConnection, repo: RepoId) -> int:
 _IN_REACH = repositories.c.installation.is_not(None)
 
 
-def _described(repo: Repo) -> dict[str, Any]:
+def _details(repo: Repo) -> dict[str, Any]:
     return {
         "full_name": repo.full_name,
         "default_branch": repo.default_branch,
@@ -206,7 +206,7 @@ def _described(repo: Repo) -> dict[str, Any]:
     }
 
 
-async def _name(connection: AsyncConnection, repo: Repo) -> None:
+async def _record_name(connection: AsyncConnection, repo: Repo) -> None:
     await upsert(connection, repository_names, {"name": repo.full_name.lower(), "repo": repo.id})
 
 

@@ -5,7 +5,7 @@ from collections.abc import Collection
 from sqlalchemy import func, select
 from sqlalchemy.ext.asyncio import AsyncConnection
 
-from bot.store.copies.pulls import pulls
+from bot.store.copies.pull_copies import pulls
 from bot.store.train_history import history, mentions
 from bot.store.work import work
 from rules.keys import PullKey, RepoId, Sha
@@ -40,7 +40,7 @@ async def dropped_heads(
     }
 
 
-async def work_done(connection: AsyncConnection, home: RepoId) -> list[int]:
+async def lane_tokens(connection: AsyncConnection, home: RepoId) -> list[int]:
     """Differs once any of the project's lanes has begun or ended a run."""
     query = select(work.c.token).where(work.c.key == home).order_by(work.c.lane)
     return list(await connection.scalars(query))

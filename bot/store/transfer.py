@@ -14,11 +14,11 @@ from bot.store.tables import JsonColumn, SafeText, all_tables
 _ROWS_AT_ONCE = 1000
 
 
-class NotEmpty(Exception):
+class TargetNotEmpty(Exception):
     """The target already has rows, in the table that this names."""
 
 
-def in_use(file: Path) -> bool:
+def is_in_use(file: Path) -> bool:
     """Whether another process has the store open. Raises `sqlite3.Error` if it is no store."""
     with closing(sqlite3.connect(file, timeout=0)) as connection:
         try:
@@ -31,7 +31,7 @@ def in_use(file: Path) -> bool:
     return False
 
 
-def verbatim(table: Table) -> TableClause:
+def with_json_as_text(table: Table) -> TableClause:
     """The table with its JSON left as text, so that a copy does not depend on parsing it."""
     return sqlalchemy.table(
         table.name,
@@ -52,9 +52,9 @@ async def copy_store(source: Database, target: Database) -> dict[str, int]:
         await new.execute(text(f"LOCK TABLE {', '.join(names)}"))
         for table in tables:
             if await new.scalar(select(select(table).exists())):
-                raise NotEmpty(table.name)
+                raise TargetNotEmpty(table.name)
         for table in tables:
-            copied[table.name] = await _copy_rows(old, new, verbatim(table))
+            copied[table.name] = await _copy_rows(old, new, with_json_as_text(table))
             await _continue_numbering(old, new, table)
     return copied
 

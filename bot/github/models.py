@@ -37,7 +37,7 @@ IdOf = Annotated[int | None, BeforeValidator(_id)]
 Labels = Annotated[frozenset[str], BeforeValidator(_names)]
 
 
-class Shape(BaseModel):
+class GitHubModel(BaseModel):
     """Frozen, as the ETag cache hands one value to many callers."""
 
     model_config = ConfigDict(frozen=True, defer_build=True)

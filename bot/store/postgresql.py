@@ -19,7 +19,7 @@ _TUNING = (
 )
 """Left out, as neither safety nor results depend on them."""
 
-_ONLY_AS = {
+_SUPPORTED_VALUES = {
     "channel_binding": ("disable", "prefer", "require"),
     "gssencmode": ("disable", "prefer"),
     "hostaddr": (),
@@ -38,7 +38,7 @@ _ONLY_AS = {
 def connect_arguments(url: URL) -> dict[str, Any]:
     """Raises `ValueError`, which names a parameter but no secret."""
     query = {name: values[-1] for name, values in url.normalized_query.items()}
-    for name, allowed in _ONLY_AS.items():
+    for name, allowed in _SUPPORTED_VALUES.items():
         if name in query and query[name] not in allowed:
             cure = f"Use {' or '.join(allowed)}" if allowed else "Remove it"
             raise ValueError(f"sets {name} in a way that the driver cannot honour. {cure}")
@@ -46,7 +46,9 @@ def connect_arguments(url: URL) -> dict[str, Any]:
     if fallback := query.pop("fallback_application_name", None):
         query.setdefault("application_name", fallback)
     timeout = _seconds(query.pop("connect_timeout", str(_CONNECT_SECONDS)))
-    kept = {name: value for name, value in query.items() if name not in (*_TUNING, *_ONLY_AS)}
+    kept = {
+        name: value for name, value in query.items() if name not in (*_TUNING, *_SUPPORTED_VALUES)
+    }
     # asyncpg reads parameters such as `sslmode` only from a whole URL.
     return {"dsn": url.set(query=kept).render_as_string(hide_password=False), "timeout": timeout}
 

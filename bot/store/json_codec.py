@@ -49,7 +49,7 @@ def _keys_of(kind: Any) -> _Keys:
     return _Keys(by_field, frozenset(word[1:] for word in words if word.startswith("-")))
 
 
-class Document:
+class JsonCodec:
     """The stored form of a type that is made of dataclasses."""
 
     def __init__(self, kind: Any) -> None:

@@ -19,7 +19,7 @@ LONGEST_QUEUE = 10.0
 _TOO_FAST = re.compile(r"rate limit|abuse detection|submitted too quickly| is abuse$", re.I)
 
 
-class Priority(IntEnum):
+class WritePriority(IntEnum):
     """What a creation is for, the most urgent first."""
 
     BLOCKING = 0
@@ -28,15 +28,15 @@ class Priority(IntEnum):
     REST = 3
 
 
-CREATIONS = {60: (80, 72, 64, 56), 3600: (500, 460, 420, 360)}
+CREATION_LIMITS = {60: (80, 72, 64, 56), 3600: (500, 460, 420, 360)}
 """For so many seconds, how many creations each priority may bring the total to."""
 _MARGIN = 1.0
 """GitHub counts a request a little later than it is sent."""
-_priority = ContextVar("priority", default=Priority.REST)
+_priority = ContextVar("priority", default=WritePriority.REST)
 
 
 @contextmanager
-def spending(priority: Priority) -> Iterator[None]:
+def write_priority(priority: WritePriority) -> Iterator[None]:
     """Give this priority to what is created within the block."""
     token = _priority.set(priority)
     try:
@@ -45,14 +45,14 @@ def spending(priority: Priority) -> Iterator[None]:
         _priority.reset(token)
 
 
-class Pacing:
+class RateLimiter:
     """With no `write_spacing`, it keeps no budget either, and only heeds GitHub's refusals."""
 
     def __init__(self, clock: Clock, write_spacing: float) -> None:
         self._clock = clock
         self._write_spacing = write_spacing
         self._next_write = self._blocked_until = clock.monotonic()
-        self._created: deque[float] = deque(maxlen=max(map(max, CREATIONS.values())))
+        self._created: deque[float] = deque(maxlen=max(map(max, CREATION_LIMITS.values())))
         self._refusals = 0
         self._refused_method = ""
         self.quota: RateLimit | None = None
@@ -73,7 +73,7 @@ class Pacing:
 
     def require_budget(self, request: str) -> None:
         """Raises `OverBudget` unless the present priority may create something now."""
-        for seconds, allowances in CREATIONS.items():
+        for seconds, allowances in CREATION_LIMITS.items():
             most = allowances[_priority.get()]
             if len(self._created) >= most and (
                 self._created[-most] + seconds + _MARGIN > self._clock.monotonic()

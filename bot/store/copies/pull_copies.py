@@ -8,10 +8,9 @@ from typing import Any
 from sqlalchemy import BigInteger, Column, Index, Table, Text, select
 from sqlalchemy.ext.asyncio import AsyncConnection
 
-from bot.store.copies.repositories import long_gone, next_revision
+from bot.store.copies.repo_copies import is_long_gone, next_revision
 from bot.store.database import insert_for, upsert
-from bot.store.pruning import prune_when
-from bot.store.tables import JsonColumn, SafeText, UtcDateTime, metadata
+from bot.store.tables import JsonColumn, SafeText, UtcDateTime, metadata, prune_when
 from rules.keys import PullKey, RepoId
 from rules.pulls import Pull, PullState
 
@@ -27,7 +26,7 @@ pulls = Table(
     Index(None, "repo", "revision"),
 )
 # Ended ones stay, as their rules still bind. A closed one may have been picked by hand.
-prune_when(pulls, lambda now: long_gone(pulls.c.repo, now))
+prune_when(pulls, lambda now: is_long_gone(pulls.c.repo, now))
 
 # A description's rules are fixed when its pull request merges. Not disposable.
 merged_descriptions = Table(
@@ -59,10 +58,10 @@ async def changed_since(connection: AsyncConnection, revisions: Mapping[RepoId, 
 
 
 async def get(connection: AsyncConnection, key: PullKey) -> PullCopy | None:
-    return (await numbered(connection, key.repo, [key.number])).get(key.number)
+    return (await by_number(connection, key.repo, [key.number])).get(key.number)
 
 
-async def numbered(
+async def by_number(
     connection: AsyncConnection, repo: RepoId, numbers: Iterable[int]
 ) -> dict[int, PullCopy]:
     rows = await _rows(connection, pulls, repo, numbers)
@@ -120,7 +119,7 @@ async def store_fetched(connection: AsyncConnection, pull: Pull) -> Pull:
     return (await store(connection, pull.key.repo, [PullCopy(pull)]))[0]
 
 
-async def keep_as_landed(connection: AsyncConnection, pull: Pull) -> None:
+async def mark_landed(connection: AsyncConnection, pull: Pull) -> None:
     """The train has closed it in place of a merge, so its rules are fixed all the same."""
     await next_revision(connection, pull.key.repo)
     await _freeze(connection, [pull])
@@ -135,7 +134,7 @@ async def _with_frozen_bodies(
     rows = await _rows(connection, merged_descriptions, repo, (pull.key.number for pull in fresh))
     bodies = {row.number: row.body for row in rows}
     still_open = {pull.key.number for pull in fresh if pull.is_open} & bodies.keys()
-    for number, before in (await numbered(connection, repo, still_open)).items():
+    for number, before in (await by_number(connection, repo, still_open)).items():
         if before.pull.landed:  # It was reopened, and may yet merge with other rules.
             this = (merged_descriptions.c.repo == repo) & (merged_descriptions.c.number == number)
             await connection.execute(merged_descriptions.delete().where(this))

@@ -9,14 +9,13 @@ from typing import Literal
 from sqlalchemy import BigInteger, Boolean, Column, ColumnElement, Index, Table, Text, select
 from sqlalchemy.ext.asyncio import AsyncConnection
 
-from bot.store.copies.repositories import KEPT_FOR, long_gone, repositories
+from bot.store.copies.repo_copies import KEPT_FOR, is_long_gone, repositories
 from bot.store.database import insert_for, upsert
-from bot.store.pruning import prune_when
-from bot.store.tables import SafeText, UtcDateTime, metadata
+from bot.store.tables import SafeText, UtcDateTime, metadata, prune_when
 from rules.keys import RepoId, Sha
 
 PostKind = Literal["comment", "review"]
-Post = tuple[PostKind, int]
+PostKey = tuple[PostKind, int]
 
 received_commands = Table(
     "received_commands",
@@ -71,10 +70,10 @@ prune_when(
     received_commands,
     lambda now: received_commands.c.handled & _too_old_to_run(received_commands, "posted_at", now),
 )
-prune_when(reruns, lambda now: long_gone(reruns.c.repo, now))
+prune_when(reruns, lambda now: is_long_gone(reruns.c.repo, now))
 
 
-class Doubt(StrEnum):
+class PostDoubt(StrEnum):
     """Why a post does not simply run. Of all but a receipt, only what restricts takes effect."""
 
     EDITED = "edited"
@@ -105,7 +104,7 @@ class CommandPost:
     """The commit that was reviewed, or the head that the bot knew before the comment, if any."""
     current_head: Sha | None
     """The head just after the bot read the post. None on an issue."""
-    doubt: Doubt | None = None
+    doubt: PostDoubt | None = None
     added: str | None = None
     """More commands, which someone other than its author may have put there."""
 
@@ -129,10 +128,10 @@ async def unhandled(
         .limit(limit)
     )
     found = [CommandPost(*row) for row in await connection.execute(query)]
-    return [replace(each, doubt=each.doubt and Doubt(each.doubt)) for each in found]
+    return [replace(each, doubt=each.doubt and PostDoubt(each.doubt)) for each in found]
 
 
-async def revise(connection: AsyncConnection, post: CommandPost) -> None:
+async def update(connection: AsyncConnection, post: CommandPost) -> None:
     this = (received_commands.c.kind == post.kind) & (received_commands.c.id == post.id)
     await connection.execute(received_commands.update().where(this).values(asdict(post)))
 
@@ -145,12 +144,12 @@ async def mark_handled(connection: AsyncConnection, command: CommandPost) -> boo
     return bool(result.rowcount)
 
 
-async def known(connection: AsyncConnection, kind: PostKind, ids: Iterable[int]) -> set[int]:
+async def known_ids(connection: AsyncConnection, kind: PostKind, ids: Iterable[int]) -> set[int]:
     """Which of these have been received or passed over."""
     return await _among(connection, (received_commands, passed_posts), kind, ids)
 
 
-async def stored(connection: AsyncConnection, kind: PostKind, ids: Iterable[int]) -> set[int]:
+async def received_ids(connection: AsyncConnection, kind: PostKind, ids: Iterable[int]) -> set[int]:
     """Which of these have been received."""
     return await _among(connection, (received_commands,), kind, ids)
 
@@ -174,14 +173,14 @@ async def receive(connection: AsyncConnection, commands: Collection[CommandPost]
         await connection.execute(insert, [asdict(command) for command in commands])
 
 
-async def pass_over(
-    connection: AsyncConnection, repo: RepoId, posts: Collection[Post], now: datetime
+async def mark_skipped(
+    connection: AsyncConnection, repo: RepoId, posts: Collection[PostKey], now: datetime
 ) -> None:
     rows = [{"kind": kind, "id": post, "repo": repo, "passed_at": now} for kind, post in posts]
     await upsert(connection, passed_posts, *rows)
 
 
-async def ask_reruns(
+async def request_reruns(
     connection: AsyncConnection, repo: RepoId, commits: Collection[Sha], now: datetime
 ) -> None:
     rows = [{"repo": repo, "commit": commit, "asked_at": now} for commit in sorted(commits)]
