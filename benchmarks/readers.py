@@ -14,13 +14,13 @@ from rules.fragments.faults import Fault, Refused
 from rules.fragments.folders import Folder
 from rules.fragments.formats import Format, Occasion
 from rules.fragments.lil import SCHEMA, Lil
-from rules.language.comments import read_comment
-from rules.language.descriptions import read_description
+from rules.language.comments import parse_comment
+from rules.language.descriptions import parse_description
 from rules.locks.labels import read_labels
 from rules.locks.reading import read_lock
 from rules.membership import RepoFile, membership_of
-from rules.plans.drafting import draft_plan
-from rules.plans.reading import read_plan
+from rules.plans.drafts import draft_plan
+from rules.plans.parser import parse_plan
 from rules.project import Repo
 
 Reader = Callable[[str], str]
@@ -30,11 +30,11 @@ _SCOPE = _PROJECT.scope(1)
 
 
 def description(text: str) -> str:
-    return problem_list(read_description(text, _SCOPE).problems)
+    return problem_list(parse_description(text, _SCOPE).problems)
 
 
 def comment(text: str) -> str:
-    return problem_list(read_comment(text, _SCOPE).problems)
+    return problem_list(parse_comment(text, _SCOPE).problems)
 
 
 def config(text: str) -> str:
@@ -42,7 +42,7 @@ def config(text: str) -> str:
 
 
 def plan(block: str) -> str:
-    return problem_list(read_plan(f"```merge-train\n{block}\n```", _SCOPE).problems)
+    return problem_list(parse_plan(f"```merge-train\n{block}\n```", _SCOPE).problems)
 
 
 def draft(text: str) -> str:

@@ -19,7 +19,7 @@ from benchmarks.load import settings_for
 from benchmarks.side_by_side import growth
 from benchmarks.site_project import PAGE, retitle_one, seed, seed_with_rules
 from bot.sandbox import run_sandbox
-from bot.web.server import Bot, running_bot
+from bot.web.server import RunningBot, running_bot
 from bot.work.settings import load_settings
 
 SIZES = (100, 1_000)
@@ -33,7 +33,7 @@ ROUNDS = 9
 class Subject:
     name: str
     count: int
-    bot: Bot
+    bot: RunningBot
     session: ClientSession
 
     async def seconds(self, path: str) -> float:

@@ -15,7 +15,7 @@ from rules.config.settings import (
 )
 from rules.keys import RepoId
 from rules.language.problems import Code, Problem, not_among
-from rules.language.scope import Scope
+from rules.language.references import NameScope
 from rules.project import Channel, Project, Repo
 
 
@@ -83,10 +83,10 @@ class Membership:
         """The repository that a reference written in `here` names. It may be no member."""
         return here if written is None else self.names.get(self.full_name(written, here).lower())
 
-    def scope(self, here: RepoId) -> Scope:
+    def scope(self, here: RepoId) -> NameScope:
         written = {*self.names, *map(_bare, self.names), *map(str.lower, self.config.repos)}
         owners = {name: self.resolve(name, here) for name in written}
-        return Scope(
+        return NameScope(
             channels=tuple(self.project.channels),
             own_names=frozenset(name for name, repo in owners.items() if repo == here),
             repo_names=frozenset(written),

@@ -14,7 +14,7 @@ from bot.cli.exits import FINDING
 from bot.cli.output import JsonOption, print_json
 
 if TYPE_CHECKING:
-    from bot.report.doctor import Outcome
+    from bot.report.doctor import Diagnosis
 
 _COLORS = {"ok": "green", "warning": "yellow", "failed": "red"}
 _MARGIN = 23
@@ -54,8 +54,8 @@ def _full_name(written: str) -> str:
 
 async def _examine(
     variables: Mapping[str, str], names: Sequence[str], quietly: bool
-) -> "list[Outcome]":
-    from bot.report.doctor import lines
+) -> "list[Diagnosis]":
+    from bot.report.doctor import wrap_message
     from bot.work.doctor.examining import examine
 
     width = max(min(shutil.get_terminal_size((100, 24)).columns, 120) - _MARGIN, 30)
@@ -64,6 +64,6 @@ async def _examine(
         outcomes.append(outcome)
         if not quietly:
             level = typer.style(f"{outcome.level:9}", fg=_COLORS[outcome.level])
-            message = f"\n{' ' * _MARGIN}".join(lines(outcome, width))
+            message = f"\n{' ' * _MARGIN}".join(wrap_message(outcome, width))
             typer.echo(f"{level}{outcome.check:14}{message}")
     return outcomes

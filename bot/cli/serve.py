@@ -23,7 +23,7 @@ def serve(env_file: EnvFile = None) -> None:
     Settings come from the environment. It needs GITHUB_APP_ID, GITHUB_WEBHOOK_SECRET, and GITHUB_PRIVATE_KEY or GITHUB_PRIVATE_KEY_FILE.
 
     It also reads HOST (127.0.0.1), PORT (8080), MERGE_TRAIN_DATA (./data), DATABASE_URL (SQLite in the data folder), GITHUB_URL, GITHUB_API_URL and SENTRY_DSN. docs/operations.md has them all.
-    """  # noqa: E501 (the terminal wraps it)
+    """
     from bot.store.database import CannotOpenStore
     from bot.work.logs import start_logging
     from bot.work.settings import BadSettings, load_settings

@@ -21,22 +21,22 @@ class Level(StrEnum):
 
 
 @dataclass(frozen=True, slots=True)
-class Outcome:
+class Diagnosis:
     level: Level
     check: str
     message: str
 
 
-def ok(check: str, message: str) -> Outcome:
-    return Outcome(Level.OK, check, message)
+def ok(check: str, message: str) -> Diagnosis:
+    return Diagnosis(Level.OK, check, message)
 
 
-def failed(check: str, message: str) -> Outcome:
-    return Outcome(Level.FAILED, check, message)
+def failed(check: str, message: str) -> Diagnosis:
+    return Diagnosis(Level.FAILED, check, message)
 
 
-def _warning(check: str, message: str) -> Outcome:
-    return Outcome(Level.WARNING, check, message)
+def _warning(check: str, message: str) -> Diagnosis:
+    return Diagnosis(Level.WARNING, check, message)
 
 
 SETTINGS_OK = ok("settings", "All that is needed is set.")
@@ -54,15 +54,15 @@ _ON_SETTINGS = "on the App's settings page"
 _ON_PERMISSIONS = "under “Permissions & events” in the App's settings"
 
 
-def database_failed(setting: str, cause: str) -> Outcome:
+def database_failed(setting: str, cause: str) -> Diagnosis:
     return failed("database", f"The database at {setting} {cause}")
 
 
-def key_ok(slug: str) -> Outcome:
+def key_ok(slug: str) -> Diagnosis:
     return ok("key", f"GitHub accepts it, for the App {slug}.")
 
 
-def no_answer(check: str, cause: str) -> Outcome:
+def no_answer(check: str, cause: str) -> Diagnosis:
     return failed(
         check,
         f"GitHub did not answer as it should ({cause}). Check GITHUB_URL, the network and the "
@@ -74,7 +74,7 @@ def _permissions(missing: Mapping[str, str]) -> str:
     return listed([f"{name.replace('_', ' ')} ({level})" for name, level in missing.items()])
 
 
-def permissions_missing(missing: Mapping[str, str]) -> Outcome:
+def permissions_missing(missing: Mapping[str, str]) -> Diagnosis:
     return failed(
         "permissions",
         f"The App lacks {_permissions(missing)}. Add that {_ON_PERMISSIONS}, then accept the "
@@ -82,19 +82,19 @@ def permissions_missing(missing: Mapping[str, str]) -> Outcome:
     )
 
 
-def events_missing(missing: Sequence[str]) -> Outcome:
+def events_missing(missing: Sequence[str]) -> Diagnosis:
     names = listed([name.replace("_", " ") for name in missing])
     return failed("events", f"The App does not hear of {names}. Subscribe {_ON_PERMISSIONS}.")
 
 
-def webhook_elsewhere(url: str, public_url: str | None) -> Outcome:
+def webhook_elsewhere(url: str, public_url: str | None) -> Diagnosis:
     right = f"{public_url}/webhook" if public_url else "the bot's address, ending in /webhook"
     return failed(
         "webhook", f"It points at {url or 'nothing'}. Set its URL {_ON_SETTINGS} to {right}."
     )
 
 
-def webhook_differs(url: str, public_url: str) -> Outcome:
+def webhook_differs(url: str, public_url: str) -> Diagnosis:
     return _warning(
         "webhook",
         f"It points at {url}, not {public_url}/webhook. Unless that forwards to the bot, change "
@@ -116,11 +116,11 @@ WEBHOOK_UNTRIED = _warning(
 )
 
 
-def webhook_ok(url: str) -> Outcome:
+def webhook_ok(url: str) -> Diagnosis:
     return ok("webhook", f"The last delivery reached {url}.")
 
 
-def webhook_lost(url: str, status: str) -> Outcome:
+def webhook_lost(url: str, status: str) -> Diagnosis:
     return failed(
         "webhook",
         f"The last delivery did not get through ({status}). Start the bot, see that GitHub can "
@@ -128,65 +128,65 @@ def webhook_lost(url: str, status: str) -> Outcome:
     )
 
 
-def not_installed(app_url: str) -> Outcome:
+def not_installed(app_url: str) -> Diagnosis:
     return failed("installation", f"There is none. Install the App: {app_url}/installations/new")
 
 
-def suspended(account: str, url: str) -> Outcome:
+def suspended(account: str, url: str) -> Diagnosis:
     return failed("installation", f"It is suspended on {account}. Unsuspend it: {url}")
 
 
-def not_accepted(account: str, missing: Mapping[str, str], url: str) -> Outcome:
+def not_accepted(account: str, missing: Mapping[str, str], url: str) -> Diagnosis:
     return failed(
         "installation", f"{account} has not granted {_permissions(missing)}. Accept that: {url}"
     )
 
 
-def installation_empty(account: str, url: str) -> Outcome:
+def installation_empty(account: str, url: str) -> Diagnosis:
     return _warning("installation", f"It reaches no repository of {account}. Choose some: {url}")
 
 
-def installation_ok(account: str, count: int) -> Outcome:
+def installation_ok(account: str, count: int) -> Diagnosis:
     return ok(
         "installation", f"It reaches {counted(count, 'repository', 'repositories')} of {account}."
     )
 
 
-def out_of_reach(name: str) -> Outcome:
+def out_of_reach(name: str) -> Diagnosis:
     return failed(
         "config",
         f"The App cannot reach {name}. Write it as owner/name, and add it to an installation.",
     )
 
 
-def too_many(checked: int, total: int) -> Outcome:
+def too_many(checked: int, total: int) -> Diagnosis:
     return _warning(
         "config",
         f"Only {checked} of {total:,} repositories were examined. Name others as arguments.",
     )
 
 
-def config_ok(home: str, has_file: bool, repos: int, channels: int) -> Outcome:
+def config_ok(home: str, has_file: bool, repos: int, channels: int) -> Diagnosis:
     if not has_file:
         return ok("config", f"{home} has none, so its default branch is its one channel.")
     size = f"{counted(repos, 'repository', 'repositories')} and {counted(channels, 'channel')}"
     return ok("config", f"{home} is valid, with {size}.")
 
 
-def config_problem(level: Level, repo: str, path: str, problem: Problem) -> Outcome:
+def config_problem(level: Level, repo: str, path: str, problem: Problem) -> Diagnosis:
     place = f"{repo}: {path}" + (f":{problem.line}" if problem.line else "")
-    return Outcome(level, "config", f"{place}: {plain(explain(problem))}")
+    return Diagnosis(level, "config", f"{place}: {plain(explain(problem))}")
 
 
-def no_such_branch(repo: str, branch: str) -> Outcome:
+def no_such_branch(repo: str, branch: str) -> Diagnosis:
     return failed("branch", f"{repo} has no branch {branch}. Push it, or correct `channels:`.")
 
 
-def protection_ok(repo: str, branch: str) -> Outcome:
+def protection_ok(repo: str, branch: str) -> Diagnosis:
     return ok("protection", f"The train can land on {branch} of {repo}.")
 
 
-def check_not_required(repo: str, branch: str, check: str) -> Outcome:
+def check_not_required(repo: str, branch: str, check: str) -> Diagnosis:
     return _warning(
         "protection",
         f"On {branch} of {repo}, the merge button ignores the rules. Make “{check}” a required "
@@ -194,7 +194,7 @@ def check_not_required(repo: str, branch: str, check: str) -> Outcome:
     )
 
 
-def rule_skipped(repo: str, branch: str, rule: str, ruleset: str) -> Outcome:
+def rule_skipped(repo: str, branch: str, rule: str, ruleset: str) -> Diagnosis:
     return _warning(
         "protection",
         f"On {branch} of {repo}, the train skips the rule `{rule}` of the ruleset “{ruleset}”, as "
@@ -202,7 +202,7 @@ def rule_skipped(repo: str, branch: str, rule: str, ruleset: str) -> Outcome:
     )
 
 
-def must_be_up_to_date(repo: str, branch: str) -> Outcome:
+def must_be_up_to_date(repo: str, branch: str) -> Diagnosis:
     return _warning(
         "protection",
         f"{branch} of {repo} takes only pull requests that are up to date, so under `landing: api` "
@@ -211,14 +211,14 @@ def must_be_up_to_date(repo: str, branch: str) -> Outcome:
     )
 
 
-def obstacle(level: Level, cause: Cause, names: Names) -> Outcome:
+def protection_obstacle(level: Level, cause: Cause, names: Names) -> Diagnosis:
     words = []
     for index, part in enumerate(re.split(r"```\w*\n?", causes.explain(cause, names))):
         words.append(textwrap.indent(part, "    ") if index % 2 else plain(part.strip()))
-    return Outcome(level, "protection", "\n".join(part.rstrip() for part in words if part))
+    return Diagnosis(level, "protection", "\n".join(part.rstrip() for part in words if part))
 
 
-def lines(outcome: Outcome, width: int) -> list[str]:
+def wrap_message(outcome: Diagnosis, width: int) -> list[str]:
     """The message, wrapped. Addresses stay whole, so that they can be copied."""
     return [
         line
@@ -227,7 +227,7 @@ def lines(outcome: Outcome, width: int) -> list[str]:
     ]
 
 
-def summary(outcomes: Iterable[Outcome]) -> str:
+def summary(outcomes: Iterable[Diagnosis]) -> str:
     levels = [outcome.level for outcome in outcomes]
     failures, warnings = levels.count(Level.FAILED), levels.count(Level.WARNING)
     if not failures and not warnings:

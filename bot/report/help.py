@@ -2,13 +2,13 @@
 
 from bot.report.markdown import code, listed, table
 from rules.language.descriptions import KEYS
-from rules.language.syntax import PREFIX, SYNTAXES, Syntax, Topic
+from rules.language.syntax import PREFIX, SYNTAXES, CommandSyntax, HelpTopic
 
 _TOPICS = {
-    Topic.RULES: "Rules",
-    Topic.TRAIN: "The train",
-    Topic.RELEASES: "Twins, plans and audits",
-    Topic.QUESTIONS: "Questions",
+    HelpTopic.RULES: "Rules",
+    HelpTopic.TRAIN: "The train",
+    HelpTopic.RELEASES: "Twins, plans and audits",
+    HelpTopic.QUESTIONS: "Questions",
 }
 
 _PURPOSES = {
@@ -42,7 +42,7 @@ _PURPOSES = {
 }
 
 
-def _row(syntax: Syntax) -> list[str]:
+def _row(syntax: CommandSyntax) -> list[str]:
     usage = f"{syntax.name} {syntax.arguments}".strip()
     example = code(f"{PREFIX} {syntax.example}") if syntax.example != usage else ""
     return [code(usage), _PURPOSES[syntax.name], example]

@@ -14,8 +14,8 @@ from pydantic import (
     ValidationError,
 )
 
-from rules.language.comments import may_hold_command
-from rules.language.typed import tidy
+from rules.language.comments import may_contain_command
+from rules.language.text import normalize_text
 from rules.plans.edit_history import version_of
 
 _Id = Annotated[int, Field(ge=0, lt=2**63)]
@@ -40,7 +40,7 @@ def _version(key: str) -> BeforeValidator:
 
 
 def _command_text(body: Any) -> str | None:
-    return tidy(body) if isinstance(body, str) and may_hold_command(body) else None
+    return normalize_text(body) if isinstance(body, str) and may_contain_command(body) else None
 
 
 _CommandText = Annotated[str | None, BeforeValidator(_command_text)]

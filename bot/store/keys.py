@@ -26,10 +26,17 @@ from rules.config.settings import FragmentSettings
 from rules.findings import Source
 from rules.keys import Branch, CommitKey, PullKey
 from rules.plans.edit_history import EditHistory
-from rules.plans.plan import Exclusion, Plan
-from rules.plans.plan import Step as PlanStep
-from rules.plans.record import Closing, Listed, Reached, Result, Seen, Signature, Terms
-from rules.plans.record import Record as PlanRecord
+from rules.plans.plan import Exclusion, Plan, PlanStep
+from rules.plans.record import (
+    BlockVersion,
+    ChecklistSignOff,
+    LandedCommit,
+    PendingClose,
+    PlanRecord,
+    PlanResult,
+    ResolvedPlan,
+    ResolvedStep,
+)
 from rules.project import Channel, Repo
 from rules.pulls import Pull
 from rules.rulebook.rule import Rule
@@ -96,14 +103,14 @@ KEYS: dict[type, str] = {
     Plan: "channel steps rules exclusions checklist",
     PlanStep: "change head note line",
     Exclusion: "change why line",
-    PlanRecord: "terms draft seen result signatures complete closed closing retired",
-    Terms: "text channel by steps rules checklist repos drafted",
-    Listed: "key head note",
-    Seen: "digest at",
-    Result: "parts at",
-    Reached: "branch commit tree",
-    Signature: "item result by",
-    Closing: "pull successors",
+    PlanRecord: "terms=resolved draft seen result signatures complete closed closing retired",
+    ResolvedPlan: "text channel by steps rules checklist repos drafted",
+    ResolvedStep: "key head note",
+    BlockVersion: "digest at",
+    PlanResult: "parts at",
+    LandedCommit: "branch commit tree",
+    ChecklistSignOff: "item result by",
+    PendingClose: "pull successors",
     Repo: "id full_name default_branch private",
     Pull: """
         key title author body state head head_branch base base_commit merge_commit draft labels

@@ -15,7 +15,7 @@ from bot.store.work import wake
 from rules.keys import ChangeKey, PullKey, RepoId
 from rules.plans.edit_history import NO_PLAN, EditHistory
 from rules.plans.progress import StepState
-from rules.plans.record import Phase, Record
+from rules.plans.record import PlanPhase, PlanRecord
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,7 +35,7 @@ class Page:
     title: str
     """Plain text."""
     channel: str
-    phase: Phase
+    phase: PlanPhase
     opening: str
     steps: tuple[Row, ...] = ()
     rest: str = ""
@@ -53,7 +53,7 @@ def _by_issue(name: str, kind: type) -> Table:
     )
 
 
-plans = _by_issue("plans", Record)
+plans = _by_issue("plans", PlanRecord)
 plan_hands = _by_issue("plan_hands", EditHistory)
 plan_pages = _by_issue("plan_pages", Page)
 prune_when(plan_pages, lambda now: is_long_gone(plan_pages.c.repo, now))
@@ -67,24 +67,26 @@ def _row(issue: PullKey, value: object) -> dict[str, object]:
     return {"repo": issue.repo, "number": issue.number, "value": value}
 
 
-async def records(connection: AsyncConnection, repos: Collection[RepoId]) -> dict[PullKey, Record]:
+async def records(
+    connection: AsyncConnection, repos: Collection[RepoId]
+) -> dict[PullKey, PlanRecord]:
     rows = await connection.execute(select(plans).where(plans.c.repo.in_(repos)))
     return {PullKey(row.repo, row.number): row.value for row in rows}
 
 
-async def get(connection: AsyncConnection, issue: PullKey) -> Record:
-    return await connection.scalar(select(plans.c.value).where(_at(plans, issue))) or Record()
+async def get(connection: AsyncConnection, issue: PullKey) -> PlanRecord:
+    return await connection.scalar(select(plans.c.value).where(_at(plans, issue))) or PlanRecord()
 
 
-async def lock(connection: AsyncConnection, issue: PullKey) -> Record:
+async def lock(connection: AsyncConnection, issue: PullKey) -> PlanRecord:
     """The record, which nobody else changes until this transaction ends."""
-    await insert_new(connection, plans, _row(issue, Record()))
+    await insert_new(connection, plans, _row(issue, PlanRecord()))
     query = select(plans.c.value).where(_at(plans, issue)).with_for_update()
-    record: Record = (await connection.execute(query)).scalar_one()
+    record: PlanRecord = (await connection.execute(query)).scalar_one()
     return record
 
 
-async def put(connection: AsyncConnection, issue: PullKey, record: Record) -> None:
+async def put(connection: AsyncConnection, issue: PullKey, record: PlanRecord) -> None:
     await upsert(connection, plans, _row(issue, record))
 
 
@@ -103,13 +105,13 @@ async def note_hands(
             continue
         before = NO_PLAN if hint.action == "opened" else hint.former_version
         if sender and before is not None and hint.issue_version is not None:
-            known = (await hands(connection, issue)).edited(sender, before, hint.issue_version)
+            known = (await hands(connection, issue)).with_edit(sender, before, hint.issue_version)
             await upsert(connection, plan_hands, _row(issue, known))
         await wake_for(connection, repo)
 
 
 async def vouch(connection: AsyncConnection, issue: PullKey, body: str) -> None:
-    known = (await hands(connection, issue)).vouched(body)
+    known = (await hands(connection, issue)).with_adoption(body)
     await upsert(connection, plan_hands, _row(issue, known))
 
 

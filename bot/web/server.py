@@ -24,7 +24,7 @@ _REQUEST_GRACE_SECONDS = 2
 
 
 @dataclass(frozen=True, slots=True)
-class Bot:
+class RunningBot:
     url: str
     services: Services
     runner: Runner
@@ -75,10 +75,10 @@ async def running_bot(
     clock: Clock | None = None,
     effects: Effects | None = None,
     lanes: Mapping[str, Lane] = LANES,
-) -> AsyncIterator[Bot]:
+) -> AsyncIterator[RunningBot]:
     """Leaving the block shuts down cleanly. An exception stops the workers dead."""
     async with open_services(settings, clock or Clock(), effects or Effects()) as services:
         runner = Runner(services, lanes)
         # The port comes first: a second start by mistake must not take the first one's leases.
         async with _listening(build_app(services, lanes), settings) as url, runner.running():
-            yield Bot(url, services, runner)
+            yield RunningBot(url, services, runner)

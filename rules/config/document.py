@@ -14,7 +14,7 @@ from ruamel.yaml.nodes import MappingNode, ScalarNode
 from ruamel.yaml.reader import ReaderError
 
 from rules.language.problems import Code, Problem, Unreadable
-from rules.language.typed import tidy
+from rules.language.text import normalize_text
 
 MAX_BYTES = 512 * 1024
 MAX_DEPTH = 20
@@ -81,12 +81,12 @@ def decode(content: bytes | str) -> str:
     if len(content) > MAX_BYTES:
         raise Unreadable(Problem(Code.TOO_LARGE, limit=MAX_BYTES))
     if isinstance(content, str):
-        return tidy(content)
+        return normalize_text(content)
     encoding = next((name for mark, name in _ENCODINGS if content.startswith(mark)), "utf-8")
     if encoding == "utf-8" and 0 in content[:2]:
         encoding = "utf-16-be" if content[0] == 0 else "utf-16-le"
     try:
-        return tidy(content.decode(encoding))
+        return normalize_text(content.decode(encoding))
     except UnicodeDecodeError as error:
         line = content.count(b"\n", 0, error.start) + 1
         raise Unreadable(Problem(Code.BAD_ENCODING, line)) from None
@@ -173,7 +173,7 @@ class _Builder:
         if isinstance(node, ScalarNode):
             self.spans.add((node.start_mark.index, node.end_mark.index))
             text = node.value.replace(_HASH_IN_DISGUISE, "#") if self._disguised else node.value
-            return Scalar(tidy(text).strip(), line, not node.style and text in _NULLS)
+            return Scalar(normalize_text(text).strip(), line, not node.style and text in _NULLS)
         if isinstance(node, MappingNode):
             return self._mapping(node, line, depth + 1)
         return Sequence(tuple(self.build(item, depth + 1) for item in node.value), line)

@@ -18,15 +18,15 @@ from rules.config.shapes import (
 )
 from rules.language.clauses import (
     MAX_REFERENCES,
-    Item,
-    clip,
-    no_reference,
-    read_clause,
+    ClauseItem,
+    clip_reason,
+    collapse_spaces,
+    parse_clause,
+    reference_error,
     references_of,
     refuse_ambiguity,
     require_reason,
-    squeeze,
-    take_items,
+    split_items,
 )
 from rules.language.problems import Code, Problem, Unreadable
 from rules.vocabulary import Declaration, Kind, Reference
@@ -41,17 +41,17 @@ def written_reference(node: Node) -> str:
     if isinstance(node, Mapping) and len(node.pairs) == 1:
         key, value = node.pairs[0]
         if "(" in key.text and isinstance(value, Scalar):
-            return squeeze(f"{key.text}: {value.text}")
-    text = squeeze(text_of(node, "reference"))
+            return collapse_spaces(f"{key.text}: {value.text}")
+    text = collapse_spaces(text_of(node, "reference"))
     return f"#{text}" if re.fullmatch("[0-9]+", text) else text
 
 
 class Subjects(Shape):
     def read(self, node: Node, key: str, reading: Reading) -> tuple[Reference, ...]:
         text = ", ".join(map(written_reference, items_of(node)))
-        items, rest = take_items(text)
+        items, rest = split_items(text)
         if rest or not items:
-            raise no_reference(rest or text)
+            raise reference_error(rest or text)
         refuse_ambiguity(items, reading.scope)
         return references_of(items)
 
@@ -64,12 +64,12 @@ class Targets(Shape):
     kind: Kind
 
     def read(self, node: Node, key: str, reading: Reading) -> list[Declaration]:
-        foreign: list[Item] = []
+        foreign: list[ClauseItem] = []
         rules: list[Declaration] = []
         for each in items_of(node):
             try:
                 text = text_of(each) if self.kind is Kind.LANDED_AS else written_reference(each)
-                clause = read_clause(self.kind, text, reading.scope)
+                clause = parse_clause(self.kind, text, reading.scope)
                 foreign = refuse_ambiguity([*foreign, *clause.items], reading.scope)
             except Unreadable as error:
                 raise Unreadable(replace(error.problem, line=each.line)) from None
@@ -84,10 +84,10 @@ class Targets(Shape):
 
 class Hold(Shape):
     def read(self, node: Node, key: str, reading: Reading) -> list[Declaration]:
-        text = squeeze(text_of(node))
+        text = collapse_spaces(text_of(node))
         if text.lower() in ("false", "no"):
             return []
-        why = "" if text.lower() in ("true", "yes") else clip(text)
+        why = "" if text.lower() in ("true", "yes") else clip_reason(text)
         return [Declaration(Kind.HOLD, why=why, line=node.line)]
 
     def schema(self) -> Schema:
@@ -119,7 +119,7 @@ class Entry(Shape):
             raise Unreadable(Problem(Code.EMPTY_RULE, expected=_KINDS))
         if values.get("in") == ():
             raise Unreadable(Problem(Code.EMPTY_VALUE, key=f"{key}.in"))
-        why = clip(squeeze(values.get("why", "")))
+        why = clip_reason(collapse_spaces(values.get("why", "")))
         rules = [
             replace(rule, why=rule.why or why, channels=rule.channels or values.get("in", ()))
             for kind in _KINDS

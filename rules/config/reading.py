@@ -18,7 +18,7 @@ from rules.config.settings import (
 )
 from rules.config.shapes import Reading
 from rules.language.problems import Code, Problem, Unreadable
-from rules.language.scope import Scope
+from rules.language.references import NameScope
 from rules.remembering import Remembered
 
 _FORMAT_KEYS = {
@@ -46,7 +46,7 @@ def read_config_afresh(content: bytes | str) -> ConfigReading:
         document = read_document(decode(content))
         root = document.root
         channels = _keys(root, "channels", MAX_CHANNELS)
-        reading = Reading(Scope(channels), _keys(root, "repos", MAX_REPOS) or None)
+        reading = Reading(NameScope(channels), _keys(root, "repos", MAX_REPOS) or None)
     except Unreadable as error:
         return ConfigReading(None, (error.problem,))
     values = reading.read(FILE, root, "")

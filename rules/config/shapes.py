@@ -8,7 +8,7 @@ from typing import Any
 
 from rules.config.document import Mapping, Node, Scalar, Sequence, is_null
 from rules.language.problems import MAX_PROBLEMS, Code, Problem, Unreadable, not_among
-from rules.language.scope import Scope
+from rules.language.references import NameScope
 
 Schema = dict[str, Any]
 
@@ -21,7 +21,7 @@ _FLAGS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "o
 class Reading:
     """One pass over a document, which goes on past a problem so as to report them all."""
 
-    scope: Scope
+    scope: NameScope
     repos: Collection[str] | None = None
     """The keys under `repos:`. None: there is no such key."""
     problems: list[Problem] = field(default_factory=list)

@@ -8,21 +8,20 @@ from typing import Any
 from rules.language import commands
 from rules.language.clauses import (
     MAX_REFERENCES,
-    channel_named,
     is_channel,
-    no_reference,
-    opens_with_reference,
-    read_clause,
-    reason,
+    parse_channel,
+    parse_clause,
+    parse_reason,
+    reference_error,
     references_of,
     refuse_ambiguity,
     require_reason,
-    take_items,
+    split_items,
+    starts_with_reference,
 )
 from rules.language.commands import Command, Priority
 from rules.language.problems import Code, Problem, Unreadable, closest, not_among
-from rules.language.references import SHA
-from rules.language.scope import Scope
+from rules.language.references import SHA, NameScope
 from rules.vocabulary import Kind, Reference
 
 _WITH = re.compile(r"(?:together )?with\b ?", re.I)
@@ -34,7 +33,7 @@ _PREPOSITION = re.compile(r"(?:in|to|into|for) ", re.I)
 @dataclass(frozen=True, slots=True)
 class Arguments:
     text: str
-    scope: Scope
+    scope: NameScope
     subjects: tuple[Reference, ...] = ()
     """The references before the command's name, as in `#961 needs b12x#454`."""
 
@@ -42,11 +41,11 @@ class Arguments:
 Reader = Callable[[Arguments], Command]
 
 
-def take_references(text: str, scope: Scope) -> tuple[tuple[Reference, ...], str]:
+def take_references(text: str, scope: NameScope) -> tuple[tuple[Reference, ...], str]:
     """The list that opens the text, if one does, and the rest."""
-    if not opens_with_reference(text, scope):
+    if not starts_with_reference(text, scope):
         return (), text
-    items, rest = take_items(text)
+    items, rest = split_items(text)
     refuse_ambiguity(items, scope)
     return references_of(items), rest
 
@@ -63,13 +62,13 @@ def _required(text: str) -> str:
 
 def rule(kind: Kind) -> Reader:
     def read(arguments: Arguments) -> Command:
-        rules = read_clause(kind, arguments.text, arguments.scope).rules
+        rules = parse_clause(kind, arguments.text, arguments.scope).rules
         subjects = arguments.subjects or (None,)
         if len(subjects) * len(rules) > MAX_REFERENCES:
             raise Unreadable(Problem(Code.TOO_MANY_RULES, limit=MAX_REFERENCES))
         for each in rules:
             require_reason(each)
-        return commands.Declare(
+        return commands.DeclareCommand(
             tuple(replace(each, subject=subject) for subject in subjects for each in rules)
         )
 
@@ -80,7 +79,7 @@ def _split_take(arguments: Arguments) -> Arguments:
     """`X with Y`, or `with Y`, or just `Y`, as a subject and the rest."""
     if found := _WITH.match(arguments.text):
         return replace(arguments, text=arguments.text[found.end() :])
-    items, rest = take_items(arguments.text)
+    items, rest = split_items(arguments.text)
     if (found := _WITH.match(rest)) and not arguments.subjects:
         refuse_ambiguity(items, arguments.scope)
         return Arguments(rest[found.end() :], arguments.scope, references_of(items))
@@ -107,7 +106,7 @@ def unhold(arguments: Arguments) -> Command:
     named, rest = take_references(arguments.text, arguments.scope)
     if rest:
         raise _unexpected(rest)
-    return commands.Unhold(arguments.subjects + named)
+    return commands.UnholdCommand(arguments.subjects + named)
 
 
 def forget(kinds: Callable[[str], tuple[Kind | None, str]]) -> Reader:
@@ -116,36 +115,36 @@ def forget(kinds: Callable[[str], tuple[Kind | None, str]]) -> Reader:
     def read(arguments: Arguments) -> Command:
         named, rest = take_references(arguments.text, arguments.scope)
         if not rest:
-            return commands.Forget(arguments.subjects, None, named)
+            return commands.ForgetCommand(arguments.subjects, None, named)
         kind, text = kinds(rest)
         arguments = Arguments(text, arguments.scope, arguments.subjects + named)
         if kind is None:
             raise _unexpected(rest)
         if kind is Kind.TAKE_WITH:
             arguments = _split_take(arguments)
-        rules = read_clause(kind, arguments.text, arguments.scope).rules if arguments.text else []
+        rules = parse_clause(kind, arguments.text, arguments.scope).rules if arguments.text else []
         targets = tuple(each.target for each in rules if each.target)
-        return commands.Forget(arguments.subjects, kind, targets)
+        return commands.ForgetCommand(arguments.subjects, kind, targets)
 
     return read
 
 
 def override(arguments: Arguments) -> Command:
-    return commands.Override(_required(reason(arguments.text)))
+    return commands.OverrideCommand(_required(parse_reason(arguments.text)))
 
 
 def sign_off(arguments: Arguments) -> Command:
-    return commands.SignOff(_required(reason(arguments.text).strip("`")))
+    return commands.SignOffCommand(_required(parse_reason(arguments.text).strip("`")))
 
 
 def note(arguments: Arguments) -> Command:
     named, text = arguments.subjects, arguments.text
-    if not named and opens_with_reference(text, arguments.scope):
-        mention = take_items(text)[0][0].mention
+    if not named and starts_with_reference(text, arguments.scope):
+        mention = split_items(text)[0][0].mention
         named, text = mention.references, text[mention.end :].lstrip("`, ")
     if len(named) > 1:
-        raise no_reference(", ".join(map(str, named)))
-    return commands.Note(_required(reason(text)), named[0] if named else None)
+        raise reference_error(", ".join(map(str, named)))
+    return commands.NoteCommand(_required(parse_reason(text)), named[0] if named else None)
 
 
 def alone(command: Command) -> Reader:
@@ -165,7 +164,7 @@ def _without_preposition(text: str) -> str:
 def for_channel(command: Callable[[str | None], Command]) -> Reader:
     def read(arguments: Arguments) -> Command:
         word = _without_preposition(arguments.text).strip("`.")
-        return command(channel_named(word, arguments.scope) if word else None)
+        return command(parse_channel(word, arguments.scope) if word else None)
 
     return read
 
@@ -175,11 +174,11 @@ def freeze(arguments: Arguments) -> Command:
     first, _, rest = _without_preposition(arguments.text).partition(" ")
     word = first.strip("`:,")
     if heir := min((new for old, new in scope.renamed if old == word.lower()), default=None):
-        return commands.Freeze(_required(reason(rest)), heir)
+        return commands.FreezeCommand(_required(parse_reason(rest)), heir)
     # A misspelt channel must not pass for the reason, and freeze another channel.
     if is_channel(word, scope) or closest(word, scope.channels, cutoff=0.75):
-        return commands.Freeze(_required(reason(rest)), channel_named(word, scope))
-    return commands.Freeze(_required(reason(arguments.text)))
+        return commands.FreezeCommand(_required(parse_reason(rest)), parse_channel(word, scope))
+    return commands.FreezeCommand(_required(parse_reason(arguments.text)))
 
 
 def _option(word: str, allowed: tuple[str, ...]) -> tuple[str, Any]:

@@ -9,8 +9,14 @@ import re
 from dataclasses import dataclass, replace
 
 from rules.language.problems import Code, Problem, Unreadable, closest, not_among
-from rules.language.references import HINT, NAME, SHA, Mention, mention_at
-from rules.language.scope import Scope
+from rules.language.references import (
+    MAYBE_REFERENCE,
+    NAME,
+    SHA,
+    NameScope,
+    ReferenceMention,
+    mention_at,
+)
 from rules.vocabulary import Declaration, Kind, Likeness, Reference
 
 MAX_WHY = 500
@@ -29,7 +35,7 @@ _LIMIT = re.compile(
 _CHANNEL_JOINER = re.compile(r"`?(?:, ?| and )`?")
 _WHY = re.compile(r"(?:[-:.\u2013\u2014]+|,? ?(?:because|since)\b|why[:=]) ?", re.I)
 _LISTED_LATER = re.compile(
-    rf"(?:[,;&+]|\b(?:and|or|plus)\b) ?(?:[^ ]{{1,30}} )?[^ ]{{0,250}}?(?:{HINT.pattern})"
+    rf"(?:[,;&+]|\b(?:and|or|plus)\b) ?(?:[^ ]{{1,30}} )?[^ ]{{0,250}}?(?:{MAYBE_REFERENCE.pattern})"
 )
 _NUMBER_WITHOUT_HASH = re.compile(rf"(?:(?:prs? ?)|({NAME}) )?([0-9]{{1,9}})(?:[,;. ]|$)", re.I)
 _LIKENESS = re.compile(r"(adapted|partial)(?:ly)?\b[-:,\u2013\u2014 ]*", re.I)
@@ -37,23 +43,25 @@ _NONE = re.compile(r"none(?![\w#@/.-]*[#@])\b", re.I)
 _IN_REPO = re.compile(
     r"\(?(?:(?:in|from|of|on) (?:the )?`?([\w./-]*\w)`?(?: repo\w*)?|`?([\w./-]*\w)`?)[.)]*$", re.I
 )
-_ONE_MORE = re.compile(rf"(?:and|plus|also|or|[&+]) (?:[^ ]+ )?[^ ]*?(?:{HINT.pattern})", re.I)
+_ONE_MORE = re.compile(
+    rf"(?:and|plus|also|or|[&+]) (?:[^ ]+ )?[^ ]*?(?:{MAYBE_REFERENCE.pattern})", re.I
+)
 _LANDED = re.compile(rf"(?:as )?`?({SHA})(?![\w#@/-])", re.I)
 
 
 @dataclass(frozen=True, slots=True)
-class Item:
-    mention: Mention
+class ClauseItem:
+    mention: ReferenceMention
     note: str = ""
 
 
 @dataclass(frozen=True, slots=True)
-class Tail:
+class ClauseTail:
     channels: tuple[str, ...] = ()
     why: str = ""
 
 
-def squeeze(text: str) -> str:
+def collapse_spaces(text: str) -> str:
     return " ".join(text.split())
 
 
@@ -62,7 +70,7 @@ def _skip(pattern: re.Pattern[str], text: str, start: int) -> int:
     return found.end() if found else start
 
 
-def opens_with_reference(text: str, scope: Scope) -> bool:
+def starts_with_reference(text: str, scope: NameScope) -> bool:
     """Whether prose starts with what is surely a reference, well formed or not."""
     try:
         mention = mention_at(text, _skip(_OPENING, text, 0))
@@ -73,9 +81,9 @@ def opens_with_reference(text: str, scope: Scope) -> bool:
     return not mention.spaced or (mention.repo or "").lower() in scope.repo_names
 
 
-def take_items(text: str, *, pins: bool = False) -> tuple[list[Item], str]:
+def split_items(text: str, *, pins: bool = False) -> tuple[list[ClauseItem], str]:
     """The references that open a squeezed text, and the rest of it."""
-    items: list[Item] = []
+    items: list[ClauseItem] = []
     count = end = 0
     start = _skip(_OPENING, text, 0)
     while mention := mention_at(text, start):
@@ -90,25 +98,25 @@ def take_items(text: str, *, pins: bool = False) -> tuple[list[Item], str]:
         note = _NOTE.match(text, end)
         if note and _LIMIT.fullmatch(note[1]):
             note = None
-        items.append(Item(mention, note[1].strip() if note else ""))
+        items.append(ClauseItem(mention, note[1].strip() if note else ""))
         end = _skip(_WRAPPING, text, note.end()) if note else end
         start = _skip(_WRAPPING, text, _skip(_JOINER, text, end))
     return items, text[end:] if start < len(text) else ""
 
 
-def only_references(text: str) -> bool:
+def is_reference_list(text: str) -> bool:
     try:
-        items, rest = take_items(text)
+        items, rest = split_items(text)
     except Unreadable:
         return True
     return bool(items) and not items[0].mention.spaced and rest in ("", ".")
 
 
-def _refuse_misleading_remarks(items: list[Item], rest: str, scope: Scope) -> None:
+def _refuse_misleading_remarks(items: list[ClauseItem], rest: str, scope: NameScope) -> None:
     """Neither `#12 (and #13)` nor `#12 in b12x` gives a reason."""
     for item, remark in [*((item, item.note) for item in items), (items[-1], rest)]:
         if remark is item.note and _ONE_MORE.match(remark):
-            raise no_reference(f"({remark})")
+            raise reference_error(f"({remark})")
         place = _IN_REPO.match(remark)
         repo = (place[1] or place[2]) if place else ""
         foreign = repo.lower() in scope.repo_names and repo.lower() not in scope.own_names
@@ -117,12 +125,12 @@ def _refuse_misleading_remarks(items: list[Item], rest: str, scope: Scope) -> No
             raise Unreadable(Problem(Code.AMBIGUOUS_REFERENCE, found=bare, suggestion=repo + bare))
 
 
-def refuse_ambiguity(items: list[Item], scope: Scope) -> list[Item]:
+def refuse_ambiguity(items: list[ClauseItem], scope: NameScope) -> list[ClauseItem]:
     """`b12x#456, #461` may mean either repository, and a guess could give a false green.
 
     Returns what to put before the next items, if the list goes on.
     """
-    foreign: list[Item] = []
+    foreign: list[ClauseItem] = []
     for item in items:
         repo = item.mention.repo
         if repo is None and foreign:
@@ -134,7 +142,7 @@ def refuse_ambiguity(items: list[Item], scope: Scope) -> list[Item]:
     return foreign
 
 
-def no_reference(text: str) -> Unreadable:
+def reference_error(text: str) -> Unreadable:
     text = text[_skip(_JOINER, text, 0) :]
     if not text:
         return Unreadable(Problem(Code.MISSING_REFERENCE))
@@ -143,7 +151,7 @@ def no_reference(text: str) -> Unreadable:
     return Unreadable(Problem(Code.BAD_REFERENCE, found=text, suggestion=meant))
 
 
-def channel_named(word: str, scope: Scope) -> str:
+def parse_channel(word: str, scope: NameScope) -> str:
     if word in scope.channels:
         return word
     for channel in scope.channels:
@@ -152,11 +160,11 @@ def channel_named(word: str, scope: Scope) -> str:
     raise Unreadable(not_among(Code.UNKNOWN_CHANNEL, word, scope.channels))
 
 
-def is_channel(word: str, scope: Scope) -> bool:
+def is_channel(word: str, scope: NameScope) -> bool:
     return word.lower() in map(str.lower, scope.channels)
 
 
-def _take_limit(text: str, scope: Scope) -> tuple[tuple[str, ...], str]:
+def _take_limit(text: str, scope: NameScope) -> tuple[tuple[str, ...], str]:
     wrapped = _NOTE.match(text)
     found = _LIMIT.fullmatch(wrapped[1]) if wrapped else _LIMIT.match(text)
     if found is None:
@@ -167,63 +175,63 @@ def _take_limit(text: str, scope: Scope) -> tuple[tuple[str, ...], str]:
         return (), text  # `in order to build` and `in beta testing` are prose: the rule binds.
     if wrapped and not closest(words[0], scope.channels):
         return (), text  # So is `(in review)`.
-    return tuple(dict.fromkeys(channel_named(word, scope) for word in words)), rest
+    return tuple(dict.fromkeys(parse_channel(word, scope) for word in words)), rest
 
 
-def reason(text: str) -> str:
+def parse_reason(text: str) -> str:
     """Free text, without the punctuation that set it apart."""
     text = text[_skip(_WHY, text, 0) :].lstrip(",;").strip()
     if wrapped := _NOTE.fullmatch(text.rstrip(".")):
         text = wrapped[1].strip()
     elif text[:1] == text[-1:] == '"' and text.count('"') == 2:
         text = text[1:-1]
-    return clip(text)
+    return clip_reason(text)
 
 
-def clip(why: str) -> str:
+def clip_reason(why: str) -> str:
     return why if len(why) <= MAX_WHY else why[: MAX_WHY - 1] + "…"
 
 
-def take_tail(text: str, scope: Scope, *, prose: bool = False) -> Tail:
+def parse_tail(text: str, scope: NameScope, *, prose: bool = False) -> ClauseTail:
     """What follows a list. It must hide no reference that was meant as a part of the list."""
     # In a sentence, `depends on #12 in beta` may say where #12 is, so it binds everywhere.
     channels, text = ((), text) if prose and text[:1] != "(" else _take_limit(text, scope)
     outside = _NOTE.sub("", text)
     if why := _WHY.match(text):
-        unread = _LISTED_LATER.search(outside) is not None or only_references(text[why.end() :])
+        unread = _LISTED_LATER.search(outside) is not None or is_reference_list(text[why.end() :])
     else:
         listing = _skip(_JOINER, text, 0)
         unread = (
-            HINT.search(outside) is not None
+            MAYBE_REFERENCE.search(outside) is not None
             or text[listing : listing + 1].isdigit()
             or text.startswith(("#", "@"))
             or (listing > 0 and not prose)
         )
     if unread:
-        raise no_reference(text)
-    return Tail(channels, reason(text))
+        raise reference_error(text)
+    return ClauseTail(channels, parse_reason(text))
 
 
-def hold_tail(text: str, scope: Scope) -> Tail:
+def _parse_hold_tail(text: str, scope: NameScope) -> ClauseTail:
     """A hold's reason is any text, so `in review` names no channel, and holds everywhere."""
     try:
         channels, text = _take_limit(text, scope)
     except Unreadable:
         channels = ()
-    return Tail(channels, reason(text))
+    return ClauseTail(channels, parse_reason(text))
 
 
 @dataclass(frozen=True, slots=True)
 class Clause:
-    items: list[Item]
+    items: list[ClauseItem]
     rules: list[Declaration]
 
 
-def read_clause(kind: Kind, text: str, scope: Scope, *, prose: bool = False) -> Clause:
+def parse_clause(kind: Kind, text: str, scope: NameScope, *, prose: bool = False) -> Clause:
     """The rules that a text declares, as yet with no subject and no line."""
-    text = squeeze(text)
+    text = collapse_spaces(text)
     if kind is Kind.HOLD:
-        tail = hold_tail(text, scope)
+        tail = _parse_hold_tail(text, scope)
         return Clause([], [Declaration(kind, why=tail.why, channels=tail.channels)])
     if kind is Kind.TWINS and (none := _NONE.match(text)):
         return Clause([], [_no_twin(text[none.end() :].lstrip(), scope)])
@@ -231,32 +239,36 @@ def read_clause(kind: Kind, text: str, scope: Scope, *, prose: bool = False) -> 
         text = "@" + text[sha.start(1) :]
     elif kind is Kind.LANDED_AS:
         text = text.removeprefix("as ")
-    items, rest = take_items(text)
+    items, rest = split_items(text)
     if kind is Kind.LANDED_AS and not (len(items) == 1 and items[0].mention.references[0].commit):
         raise Unreadable(Problem(Code.NOT_A_COMMIT, found=text))
     if not items:
-        raise no_reference(text)
+        raise reference_error(text)
     refuse_ambiguity(items, scope)
     _refuse_misleading_remarks(items, rest, scope)
-    tail = take_tail(rest, scope, prose=prose)
+    tail = parse_tail(rest, scope, prose=prose)
     return Clause(items, [rule for item in items for rule in _declare(kind, item, tail)])
 
 
-def _no_twin(text: str, scope: Scope) -> Declaration:
+def _no_twin(text: str, scope: NameScope) -> Declaration:
     if text[:1].isalpha() and not _WHY.match(text) and not _LIMIT.match(text):
         return Declaration(Kind.TWINS)  # `none yet` is no decision against a twin.
     if note := _NOTE.match(text):
-        after = hold_tail(text[note.end() :].lstrip(), scope)
-        tail = replace(after, why=reason(note[1])) if after.channels else hold_tail(text, scope)
+        after = _parse_hold_tail(text[note.end() :].lstrip(), scope)
+        tail = (
+            replace(after, why=parse_reason(note[1]))
+            if after.channels
+            else _parse_hold_tail(text, scope)
+        )
     else:
-        tail = hold_tail(text, scope)
+        tail = _parse_hold_tail(text, scope)
     return Declaration(Kind.TWINS, why=tail.why, channels=tail.channels)
 
 
-def _declare(kind: Kind, item: Item, tail: Tail) -> list[Declaration]:
-    likeness, why = Likeness.SAME, reason(item.note) or tail.why
+def _declare(kind: Kind, item: ClauseItem, tail: ClauseTail) -> list[Declaration]:
+    likeness, why = Likeness.SAME, parse_reason(item.note) or tail.why
     if kind is Kind.TWINS:
-        likeness, why = _likeness(reason(item.note), tail.why)
+        likeness, why = _likeness(parse_reason(item.note), tail.why)
     return [
         Declaration(kind, None, target, why, likeness, tail.channels)
         for target in item.mention.references
@@ -282,5 +294,5 @@ def require_reason(rule: Declaration) -> None:
             raise Unreadable(Problem(Code.MISSING_REASON, found=rule.likeness.value))
 
 
-def references_of(items: list[Item]) -> tuple[Reference, ...]:
+def references_of(items: list[ClauseItem]) -> tuple[Reference, ...]:
     return tuple(reference for item in items for reference in item.mention.references)

@@ -13,14 +13,14 @@ class Priority(StrEnum):
 
 
 @dataclass(frozen=True, slots=True)
-class Declare:
+class DeclareCommand:
     """Any command of the rules' vocabulary, `hold` and `landed` included."""
 
     rules: tuple[Declaration, ...]
 
 
 @dataclass(frozen=True, slots=True)
-class Forget:
+class ForgetCommand:
     """Takes back the commanded rules that match."""
 
     subjects: tuple[Reference, ...] = ()
@@ -32,33 +32,33 @@ class Forget:
 
 
 @dataclass(frozen=True, slots=True)
-class Unhold:
+class UnholdCommand:
     subjects: tuple[Reference, ...] = ()
     """Empty: the pull request on which it is written."""
 
 
 @dataclass(frozen=True, slots=True)
-class Override:
+class OverrideCommand:
     why: str
 
 
 @dataclass(frozen=True, slots=True)
-class Help:
+class HelpCommand:
     pass
 
 
 @dataclass(frozen=True, slots=True)
-class Status:
+class StatusCommand:
     pass
 
 
 @dataclass(frozen=True, slots=True)
-class Port:
+class PortCommand:
     channel: str | None = None
 
 
 @dataclass(frozen=True, slots=True)
-class Add:
+class AddCommand:
     with_needs: bool = False
     priority: Priority = Priority.NORMAL
     hotfix: bool = False
@@ -67,83 +67,105 @@ class Add:
 
 
 @dataclass(frozen=True, slots=True)
-class Cancel:
+class CancelCommand:
     pass
 
 
 @dataclass(frozen=True, slots=True)
-class Retry:
+class RetryCommand:
     head: str | None = None
 
 
 @dataclass(frozen=True, slots=True)
-class Try:
+class TryCommand:
     with_needs: bool = False
     head: str | None = None
 
 
 @dataclass(frozen=True, slots=True)
-class Freeze:
+class FreezeCommand:
     why: str
     channel: str | None = None
 
 
 @dataclass(frozen=True, slots=True)
-class Unfreeze:
+class UnfreezeCommand:
     channel: str | None = None
 
 
 @dataclass(frozen=True, slots=True)
-class SignOff:
+class SignOffCommand:
     name: str
     """A gate of the train, or an item of a plan's checklist. It may hold spaces."""
 
 
 @dataclass(frozen=True, slots=True)
-class DraftPlan:
+class PlanCommand:
     channel: str | None = None
 
 
 @dataclass(frozen=True, slots=True)
-class Adopt:
+class AdoptCommand:
     pass
 
 
 @dataclass(frozen=True, slots=True)
-class Run:
+class RunCommand:
     pass
 
 
 @dataclass(frozen=True, slots=True)
-class Audit:
+class AuditCommand:
     channel: str | None = None
 
 
 @dataclass(frozen=True, slots=True)
-class Note:
+class NoteCommand:
     text: str
     subject: Reference | None = None
     """None: the pull request on which it is written."""
 
 
 Command = (
-    Declare
-    | Forget
-    | Unhold
-    | Override
-    | Help
-    | Status
-    | Port
-    | Add
-    | Cancel
-    | Retry
-    | Try
-    | Freeze
-    | Unfreeze
-    | SignOff
-    | DraftPlan
-    | Adopt
-    | Run
-    | Audit
-    | Note
+    DeclareCommand
+    | ForgetCommand
+    | UnholdCommand
+    | OverrideCommand
+    | HelpCommand
+    | StatusCommand
+    | PortCommand
+    | AddCommand
+    | CancelCommand
+    | RetryCommand
+    | TryCommand
+    | FreezeCommand
+    | UnfreezeCommand
+    | SignOffCommand
+    | PlanCommand
+    | AdoptCommand
+    | RunCommand
+    | AuditCommand
+    | NoteCommand
 )
+
+
+_RESTRICTING = (Kind.HOLD, Kind.NEEDS, Kind.AFTER, Kind.TAKE_WITH, Kind.SUPERSEDES)
+
+
+def is_restriction(command: Command) -> bool:
+    """Whether it keeps something from landing."""
+    if isinstance(command, DeclareCommand):
+        return all(rule.kind in _RESTRICTING for rule in command.rules)
+    return isinstance(command, CancelCommand | FreezeCommand)
+
+
+def would_undo(earlier: Command, later: Command) -> bool:
+    """Whether `later` could lose its force if the two ran in the wrong order."""
+    match earlier:
+        case AddCommand() | RetryCommand() | RunCommand():
+            return isinstance(later, CancelCommand)
+        case UnholdCommand() | ForgetCommand() | OverrideCommand():
+            return isinstance(later, DeclareCommand) and is_restriction(later)
+        case UnfreezeCommand():
+            return isinstance(later, FreezeCommand)
+    return False

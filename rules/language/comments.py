@@ -5,12 +5,12 @@ from dataclasses import dataclass, replace
 
 from rules.language.arguments import Arguments, take_references
 from rules.language.clauses import MAX_REFERENCES
-from rules.language.commands import Command, Declare
+from rules.language.commands import Command, DeclareCommand
 from rules.language.problems import Code, Problem, Unreadable, closest
-from rules.language.prose import Line, own_lines
-from rules.language.scope import Scope
-from rules.language.syntax import ADD, BY_NAME, PREFIX, Syntax, take_name
-from rules.language.typed import tidy
+from rules.language.prose import ProseLine, prose_lines
+from rules.language.references import NameScope
+from rules.language.syntax import ADD, BY_NAME, PREFIX, CommandSyntax, split_command_name
+from rules.language.text import normalize_text
 
 MAX_COMMANDS = 20
 
@@ -40,7 +40,7 @@ _OTHER_BOTS_WORDS = {
 
 
 @dataclass(frozen=True, slots=True)
-class Request:
+class ParsedCommand:
     name: str
     command: Command
     line: int
@@ -50,16 +50,16 @@ class Request:
 
 
 @dataclass(frozen=True, slots=True)
-class Comment:
+class ParsedComment:
     """All or nothing: a mistyped `needs` must not let the `add` under it run."""
 
-    requests: tuple[Request, ...] = ()
+    requests: tuple[ParsedCommand, ...] = ()
     problems: tuple[Problem, ...] = ()
 
 
-def may_hold_command(body: str) -> bool:
+def may_contain_command(body: str) -> bool:
     """Errs towards yes, and parses no Markdown."""
-    return "/" in body and _SLASH_LINE.search(tidy(body)) is not None
+    return "/" in body and _SLASH_LINE.search(normalize_text(body)) is not None
 
 
 def command_lines(body: str) -> list[str]:
@@ -70,7 +70,7 @@ def command_lines(body: str) -> list[str]:
         return []
 
 
-def holds_command(body: str) -> bool:
+def contains_command(body: str) -> bool:
     """Whether a comment calls for an answer. Only one that may is parsed as Markdown."""
     try:
         return bool(_command_lines(body))
@@ -78,24 +78,24 @@ def holds_command(body: str) -> bool:
         return True
 
 
-def read_comment(body: str, scope: Scope) -> Comment:
+def parse_comment(body: str, scope: NameScope) -> ParsedComment:
     try:
         lines = _command_lines(body)
     except Unreadable as error:
-        return Comment(problems=(error.problem,))
+        return ParsedComment(problems=(error.problem,))
     if len(lines) > MAX_COMMANDS:
         excess = Problem(Code.TOO_MANY_COMMANDS, lines[MAX_COMMANDS][0].number, limit=MAX_COMMANDS)
-        return Comment(problems=(excess,))
+        return ParsedComment(problems=(excess,))
     requests, problems = [], []
     for line, typed in lines:
         try:
             requests.append(_read_line(line, typed, scope))
         except Unreadable as error:
             problems.append(replace(error.problem, line=line.number))
-    declared = [each.command for each in requests if isinstance(each.command, Declare)]
+    declared = [each.command for each in requests if isinstance(each.command, DeclareCommand)]
     if sum(len(each.rules) for each in declared) > MAX_REFERENCES:
         problems.append(Problem(Code.TOO_MANY_RULES, limit=MAX_REFERENCES))
-    return Comment(problems=tuple(problems)) if problems else Comment(tuple(requests))
+    return ParsedComment(problems=tuple(problems)) if problems else ParsedComment(tuple(requests))
 
 
 def _calls_us(text: str) -> bool:
@@ -103,19 +103,21 @@ def _calls_us(text: str) -> bool:
     return found is not None and bool(closest(found[1], [PREFIX], cutoff=0.85))
 
 
-def _command_lines(body: str) -> list[tuple[Line, str]]:
+def _command_lines(body: str) -> list[tuple[ProseLine, str]]:
     """A command opens its line as typed, so none in a list, a table, a heading or a link runs."""
-    typed = {n: text for n, text in enumerate(tidy(body).split("\n"), 1) if _calls_us(text)}
+    typed = {
+        n: text for n, text in enumerate(normalize_text(body).split("\n"), 1) if _calls_us(text)
+    }
     if not typed:
         return []
     return [
         (line, typed.pop(line.number))
-        for line in own_lines(body)
+        for line in prose_lines(body)
         if line.number in typed and _calls_us(line.text)
     ]
 
 
-def _read_line(line: Line, typed: str, scope: Scope) -> Request:
+def _read_line(line: ProseLine, typed: str, scope: NameScope) -> ParsedCommand:
     prefix = _SLASH_WORD.match(line.text)
     assert prefix is not None
     if prefix[1].lower() != PREFIX:
@@ -128,17 +130,17 @@ def _read_line(line: Line, typed: str, scope: Scope) -> Request:
         command = syntax.read(arguments)
     except Unreadable as error:
         raise Unreadable(replace(error.problem, key=f"{PREFIX} {syntax.name}")) from None
-    if isinstance(command, Declare):
-        command = Declare(tuple(replace(rule, line=line.number) for rule in command.rules))
-    return Request(syntax.name, command, line.number, line.text, syntax.needs_write)
+    if isinstance(command, DeclareCommand):
+        command = DeclareCommand(tuple(replace(rule, line=line.number) for rule in command.rules))
+    return ParsedCommand(syntax.name, command, line.number, line.text, syntax.needs_write)
 
 
-def _split(text: str, scope: Scope) -> tuple[Syntax, Arguments]:
-    syntax, rest = take_name(text)
+def _split(text: str, scope: NameScope) -> tuple[CommandSyntax, Arguments]:
+    syntax, rest = split_command_name(text)
     if syntax:
         return syntax, Arguments(rest, scope)
     subjects, after = take_references(text, scope)
-    syntax, rest = take_name(after)
+    syntax, rest = split_command_name(after)
     if syntax and syntax.takes_subject:
         return syntax, Arguments(rest, scope, subjects)
     if not text or (_ADD_OPTION.match(text) and not syntax):

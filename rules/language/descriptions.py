@@ -6,18 +6,17 @@ from dataclasses import dataclass, replace
 
 from rules.language.clauses import (
     MAX_REFERENCES,
-    Item,
-    only_references,
-    opens_with_reference,
-    read_clause,
+    ClauseItem,
+    is_reference_list,
+    parse_clause,
     refuse_ambiguity,
     require_reason,
+    starts_with_reference,
 )
 from rules.language.problems import MAX_PROBLEMS, Code, Problem, Unreadable, closest
-from rules.language.prose import Line, own_lines
-from rules.language.references import HINT
-from rules.language.scope import Scope
-from rules.language.typed import tidy
+from rules.language.prose import ProseLine, prose_lines
+from rules.language.references import MAYBE_REFERENCE, NameScope
+from rules.language.text import normalize_text
 from rules.vocabulary import Declaration, Kind
 
 KEYS = {
@@ -47,7 +46,7 @@ _ASIDE = re.compile(r"\([^()]*\)")
 
 
 @dataclass(frozen=True, slots=True)
-class Description:
+class ParsedDescription:
     rules: tuple[Declaration, ...] = ()
     problems: tuple[Problem, ...] = ()
 
@@ -59,13 +58,13 @@ class _Key:
     colon: bool = True
 
 
-def read_description(body: str, scope: Scope) -> Description:
-    if not _MAY_HOLD_RULES.search(tidy(body)):
-        return Description()
+def parse_description(body: str, scope: NameScope) -> ParsedDescription:
+    if not _MAY_HOLD_RULES.search(normalize_text(body)):
+        return ParsedDescription()
     try:
-        lines = own_lines(body)
+        lines = prose_lines(body)
     except Unreadable as error:
-        return Description(problems=(error.problem,))
+        return ParsedDescription(problems=(error.problem,))
     rules: dict[Declaration, Declaration] = {}
     problems: list[Problem] = []
     for count, found in enumerate(_read_lines(lines, scope)):
@@ -76,10 +75,10 @@ def read_description(body: str, scope: Scope) -> Description:
             break
         else:
             rules.setdefault(replace(found, line=None), found)
-    return Description(tuple(rules.values()), tuple(problems[:MAX_PROBLEMS]))
+    return ParsedDescription(tuple(rules.values()), tuple(problems[:MAX_PROBLEMS]))
 
 
-def _read_lines(lines: list[Line], scope: Scope) -> Iterator[Declaration | Problem]:
+def _read_lines(lines: list[ProseLine], scope: NameScope) -> Iterator[Declaration | Problem]:
     for index, line in enumerate(lines):
         if key := _key_of(line.text):
             yield from _read_key(key, line, _following(lines, index), scope)
@@ -98,21 +97,21 @@ def _key_of(text: str) -> _Key | None:
     return _Key(Kind.NEEDS, bare[1], colon=False) if bare else None
 
 
-def _misspelt_key(line: Line, scope: Scope) -> Problem | None:
+def _misspelt_key(line: ProseLine, scope: NameScope) -> Problem | None:
     keyed = _KEYED.match(line.text)
     if keyed is None or _letters(keyed[1]).endswith(_ANOTHER_MEANING):
         return None
     meant = closest(_letters(keyed[1]), _KINDS, cutoff=0.85)
-    if meant and (_KINDS[meant] is Kind.HOLD or opens_with_reference(keyed[2], scope)):
+    if meant and (_KINDS[meant] is Kind.HOLD or starts_with_reference(keyed[2], scope)):
         key = KEYS[_KINDS[meant]]
         return Problem(Code.MISSPELT_RULE, line.number, found=keyed[1], suggestion=key)
     return None
 
 
-def _following(lines: list[Line], index: int) -> list[Line]:
+def _following(lines: list[ProseLine], index: int) -> list[ProseLine]:
     """The lines that may carry a key's list on: the bullets under it, else the next lines."""
     key = lines[index]
-    following: list[Line] = []
+    following: list[ProseLine] = []
     for position in range(index + 1, len(lines)):
         line = lines[position]
         first = following[0] if following else line
@@ -127,32 +126,38 @@ def _following(lines: list[Line], index: int) -> list[Line]:
     return following
 
 
-def _is_rule(key: _Key, value: str, scope: Scope) -> bool:
+def _is_rule(key: _Key, value: str, scope: NameScope) -> bool:
     """`After: 12 ms` and `depends on the weather` are prose. Under other keys, nothing is."""
-    if opens_with_reference(value, scope):
+    if starts_with_reference(value, scope):
         return True
     if not key.colon:
         return False
-    return key.kind not in _EVERYDAY_WORDS or HINT.search(_ASIDE.sub("", value)) is not None
+    return (
+        key.kind not in _EVERYDAY_WORDS or MAYBE_REFERENCE.search(_ASIDE.sub("", value)) is not None
+    )
 
 
-def _bullets(key: _Key, line: Line, following: list[Line], scope: Scope) -> list[Line]:
+def _bullets(
+    key: _Key, line: ProseLine, following: list[ProseLine], scope: NameScope
+) -> list[ProseLine]:
     """Those that belong to an empty key. A template may put an unrelated list after one."""
     bullets = [
         each
         for each in following
         if (each.opens_item and each.depth == following[0].depth)
-        or opens_with_reference(each.text, scope)
+        or starts_with_reference(each.text, scope)
     ]
-    if any(opens_with_reference(each.text, scope) for each in bullets):
+    if any(starts_with_reference(each.text, scope) for each in bullets):
         return bullets
     if not key.colon or key.kind in _EVERYDAY_WORDS:
         return []
     adjacent = bullets[0].number == line.number + 1 and bullets[0].checked is None
-    return bullets if adjacent or HINT.search(bullets[0].text) else []
+    return bullets if adjacent or MAYBE_REFERENCE.search(bullets[0].text) else []
 
 
-def _values(key: _Key, line: Line, following: list[Line], scope: Scope) -> list[tuple[int, str]]:
+def _values(
+    key: _Key, line: ProseLine, following: list[ProseLine], scope: NameScope
+) -> list[tuple[int, str]]:
     """The key's own value and those that carry it on, each with its line."""
     if key.value and not _is_rule(key, key.value, scope):
         return []
@@ -162,7 +167,7 @@ def _values(key: _Key, line: Line, following: list[Line], scope: Scope) -> list[
     for each in following:
         last = values[-1][1]
         open_ended = each.block == line.block and (not last or last.endswith(_GOES_ON))
-        if only_references(each.text) or (open_ended and opens_with_reference(each.text, scope)):
+        if is_reference_list(each.text) or (open_ended and starts_with_reference(each.text, scope)):
             values.append((each.number, each.text))
         else:
             break
@@ -175,25 +180,25 @@ def _is_nothing(kind: Kind, value: str) -> bool:
     return _NOTHING.fullmatch(value) is not None
 
 
-def _read_hold(key: _Key, line: Line, scope: Scope) -> Iterator[Declaration]:
+def _read_hold(key: _Key, line: ProseLine, scope: NameScope) -> Iterator[Declaration]:
     # An empty `Do-Not-Merge:` says what it means, unless it is a template's unticked box.
     denied = key.value.lower().rstrip(".") in ("no", "none", "n/a", "na", "false", "-")
     if not denied and (key.value or line.checked is not False):
-        yield replace(read_clause(key.kind, key.value, scope).rules[0], line=line.number)
+        yield replace(parse_clause(key.kind, key.value, scope).rules[0], line=line.number)
 
 
 def _read_key(
-    key: _Key, line: Line, following: list[Line], scope: Scope
+    key: _Key, line: ProseLine, following: list[ProseLine], scope: NameScope
 ) -> Iterator[Declaration | Problem]:
     if key.kind is Kind.HOLD:
         yield from _read_hold(key, line, scope)
         return
-    foreign: list[Item] = []
+    foreign: list[ClauseItem] = []
     for number, value in _values(key, line, following, scope):
         if _is_nothing(key.kind, value):
             continue
         try:
-            clause = read_clause(key.kind, value, scope, prose=not key.colon)
+            clause = parse_clause(key.kind, value, scope, prose=not key.colon)
             foreign = refuse_ambiguity([*foreign, *clause.items], scope)
             for rule in clause.rules:
                 require_reason(rule)

@@ -11,8 +11,8 @@ from dataclasses import dataclass
 from markdown_it.token import Token
 
 from rules.language.references import is_reference_url
-from rules.language.tokens import TAG, tokens_of
-from rules.language.typed import tidy
+from rules.language.text import normalize_text
+from rules.language.tokens import TAG, tokenize
 
 _HTML = re.compile(rf"<!--|{TAG.pattern}|\n")
 _HREF = re.compile(r"""href=["']([^"']*)""")
@@ -23,7 +23,7 @@ _CHECKBOX = re.compile(r"\[([ xX])\](?: |$)")
 
 
 @dataclass(frozen=True, slots=True)
-class Line:
+class ProseLine:
     number: int
     text: str
     """With single spaces, and without its list marker and check box."""
@@ -40,27 +40,27 @@ class Line:
 
 
 @dataclass(frozen=True, slots=True)
-class Fence:
+class FencedBlock:
     info: str
     content: str
     line: int
     """Of the opening fence."""
 
 
-def own_lines(body: str) -> list[Line]:
+def prose_lines(body: str) -> list[ProseLine]:
     """Raises `Unreadable` past a limit."""
     return _Reader(body).lines
 
 
-def own_fences(body: str) -> list[Fence]:
+def fenced_blocks(body: str) -> list[FencedBlock]:
     """The fenced blocks outside quotes and comments. Raises `Unreadable` past a limit."""
     return _Reader(body).fences
 
 
 class _Reader:
     def __init__(self, body: str) -> None:
-        self.lines: list[Line] = []
-        self.fences: list[Fence] = []
+        self.lines: list[ProseLine] = []
+        self.fences: list[FencedBlock] = []
         # Prose that mentions `<code>` and never closes it must not hide the rules below.
         self._quoting = {*_QUOTING_BLOCKS, *map(str.lower, _CODE_CLOSER.findall(body))}
         self._words: list[str] = []
@@ -69,7 +69,7 @@ class _Reader:
         self._number = self._block = self._depth = self._heading = 0
         self._quotes = self._tags = self._struck = 0
         self._opens_item = self._in_comment = self._in_table = self._in_link = False
-        for token in tokens_of(body):
+        for token in tokenize(body):
             self._block += not self._in_table
             self._read_block(token)
 
@@ -97,7 +97,7 @@ class _Reader:
         elif self._in_comment:
             self._in_comment = "-->" not in token.content
         elif token.type == "fence" and not self._tags:
-            self.fences.append(Fence(token.info.strip(), token.content, self._number))
+            self.fences.append(FencedBlock(token.info.strip(), token.content, self._number))
         elif token.type == "inline":
             self._read_inline(token)
             if self._in_table:
@@ -185,7 +185,9 @@ class _Reader:
         self._words.append(text)
 
     def _end_line(self) -> None:
-        cells = [" ".join(tidy(cell).split()) for cell in "".join(self._words).split(_CELL_END)]
+        cells = [
+            " ".join(normalize_text(cell).split()) for cell in "".join(self._words).split(_CELL_END)
+        ]
         text = " | ".join(filter(None, cells))
         own, self._own, self._words = self._own, None, []
         if own is None:
@@ -195,5 +197,5 @@ class _Reader:
         text = text[box.end() :] if box else text
         if own:
             place = self._block, self._depth, self._opens_item, checked, self._heading
-            self.lines.append(Line(self._number, text, *place, tuple(cells[:-1])))
+            self.lines.append(ProseLine(self._number, text, *place, tuple(cells[:-1])))
         self._opens_item = False

@@ -6,6 +6,21 @@ from dataclasses import dataclass
 from rules.language.problems import Code, Problem, Unreadable
 from rules.vocabulary import Reference
 
+
+@dataclass(frozen=True, slots=True)
+class NameScope:
+    """Hashable, so that readings can be cached by text and scope. Names are in lower case."""
+
+    channels: tuple[str, ...] = ()
+    """As the config spells them."""
+    own_names: frozenset[str] = frozenset()
+    """Every name of this repository: `vllm#1, #2` is not ambiguous in vllm."""
+    repo_names: frozenset[str] = frozenset()
+    """Every name known to mean a repository: it tells `b12x #3` from `whether #3`."""
+    renamed: frozenset[tuple[str, str]] = frozenset()
+    """The old and the present name of each channel that was renamed after the text was written."""
+
+
 MAX_RANGE = 100
 _MAX_NUMBER = 2**31 - 1
 
@@ -42,12 +57,12 @@ _BARE_COMMIT = re.compile(
     re.I,
 )
 _FILLERS = re.compile(rf"(?:{_FILLER} ){{0,3}}", re.I)
-HINT = re.compile(rf"#[0-9]|@{SHA}\b|/(?:pulls?|issues)/[0-9]|/commits?/{SHA}")
+MAYBE_REFERENCE = re.compile(rf"#[0-9]|@{SHA}\b|/(?:pulls?|issues)/[0-9]|/commits?/{SHA}")
 """Finds what may be a reference, anywhere in a text."""
 
 
 @dataclass(frozen=True, slots=True)
-class Mention:
+class ReferenceMention:
     """One reference or one range, and where it stands in its text."""
 
     references: tuple[Reference, ...]
@@ -67,26 +82,26 @@ def is_reference_url(url: str) -> bool:
     return _URL.match(url) is not None
 
 
-def mention_at(text: str, start: int) -> Mention | None:
+def mention_at(text: str, start: int) -> ReferenceMention | None:
     """Raises `Unreadable` for a number or a range that cannot be one."""
     fillers = _FILLERS.match(text, start)
     if found := _URL.match(text, fillers.end() if fillers else start):
         if found["commit"]:
             return _commit(found, start)
         reference = Reference(found["repo"], _number(found["number"]))
-        return Mention((reference,), start, found.end())
+        return ReferenceMention((reference,), start, found.end())
     for pattern in (_NUMBER, _SPACED_REPO):
         if (named := pattern.match(text, start)) and (span := _SPAN.match(text, named.end())):
             references = tuple(Reference(named["repo"], number) for number in _numbers(span))
             head = span["head"] and span["head"].lower()
-            return Mention(references, start, span.end(), head, pattern is _SPACED_REPO)
+            return ReferenceMention(references, start, span.end(), head, pattern is _SPACED_REPO)
     found = _COMMIT.match(text, start) or _BARE_COMMIT.match(text, start)
     return _commit(found, start) if found else None
 
 
-def _commit(found: re.Match[str], start: int) -> Mention:
+def _commit(found: re.Match[str], start: int) -> ReferenceMention:
     reference = Reference(found.groupdict().get("repo"), commit=found["commit"].lower())
-    return Mention((reference,), start, found.end())
+    return ReferenceMention((reference,), start, found.end())
 
 
 def _number(digits: str) -> int:

@@ -11,7 +11,7 @@ from rules.vocabulary import Kind
 PREFIX = "/merge-train"
 
 
-class Topic(StrEnum):
+class HelpTopic(StrEnum):
     RULES = "rules"
     TRAIN = "train"
     RELEASES = "releases"
@@ -19,12 +19,12 @@ class Topic(StrEnum):
 
 
 @dataclass(frozen=True, slots=True)
-class Syntax:
+class CommandSyntax:
     name: str
     arguments: str
     example: str
     """What follows the prefix."""
-    topic: Topic
+    topic: HelpTopic
     read: read.Reader
     needs_write: bool = True
     takes_subject: bool = False
@@ -40,22 +40,24 @@ def _rule(
     example: str,
     *aliases: str,
     reader: read.Reader | None = None,
-) -> Syntax:
+) -> CommandSyntax:
     reader = reader or read.rule(kind)
-    return Syntax(name, arguments, example, Topic.RULES, reader, True, True, kind, aliases)
+    return CommandSyntax(
+        name, arguments, example, HelpTopic.RULES, reader, True, True, kind, aliases
+    )
 
 
 def _rule_named(text: str) -> tuple[Kind | None, str]:
-    syntax, rest = take_name(text)
+    syntax, rest = split_command_name(text)
     return (syntax.kind if syntax else None), rest
 
 
-ADD = Syntax(
+ADD = CommandSyntax(
     "add",
     "[with-needs] [priority=low|normal|high] [hotfix] [SHA]",
     "add with-needs priority=high",
-    Topic.TRAIN,
-    read.options(commands.Add, "with-needs", "priority", "hotfix"),
+    HelpTopic.TRAIN,
+    read.options(commands.AddCommand, "with-needs", "priority", "hotfix"),
 )
 
 SYNTAXES = (
@@ -67,45 +69,75 @@ SYNTAXES = (
     _rule(Kind.INCLUDES, "includes", "PRS", "includes #829"),
     _rule(Kind.PAIRS_WITH, "pairs-with", "PRS", "pairs-with docker#116"),
     _rule(Kind.HOLD, "hold", "[WHY]", "hold until the benchmarks are in", reader=read.hold),
-    Syntax("unhold", "", "unhold", Topic.RULES, read.unhold, takes_subject=True),
+    CommandSyntax("unhold", "", "unhold", HelpTopic.RULES, read.unhold, takes_subject=True),
     _rule(Kind.LANDED_AS, "landed", "SHA", "landed 4bacd509", "landed-as"),
-    Syntax(
-        "override", "WHY", "override the fragment was never released", Topic.RULES, read.override
+    CommandSyntax(
+        "override",
+        "WHY",
+        "override the fragment was never released",
+        HelpTopic.RULES,
+        read.override,
     ),
-    Syntax(
+    CommandSyntax(
         "forget",
         "[RULE]",
         "forget needs b12x#454",
-        Topic.RULES,
+        HelpTopic.RULES,
         read.forget(_rule_named),
         takes_subject=True,
     ),
     ADD,
-    Syntax("cancel", "", "cancel", Topic.TRAIN, read.alone(commands.Cancel())),
-    Syntax("retry", "[SHA]", "retry", Topic.TRAIN, read.options(commands.Retry)),
-    Syntax(
-        "try", "[with-needs] [SHA]", "try", Topic.TRAIN, read.options(commands.Try, "with-needs")
+    CommandSyntax("cancel", "", "cancel", HelpTopic.TRAIN, read.alone(commands.CancelCommand())),
+    CommandSyntax("retry", "[SHA]", "retry", HelpTopic.TRAIN, read.options(commands.RetryCommand)),
+    CommandSyntax(
+        "try",
+        "[with-needs] [SHA]",
+        "try",
+        HelpTopic.TRAIN,
+        read.options(commands.TryCommand, "with-needs"),
     ),
-    Syntax("freeze", "[CHANNEL] WHY", "freeze beta cutting a release", Topic.TRAIN, read.freeze),
-    Syntax(
-        "unfreeze", "[CHANNEL]", "unfreeze beta", Topic.TRAIN, read.for_channel(commands.Unfreeze)
+    CommandSyntax(
+        "freeze", "[CHANNEL] WHY", "freeze beta cutting a release", HelpTopic.TRAIN, read.freeze
     ),
-    Syntax("sign-off", "NAME [CANDIDATE]", "sign-off gpu", Topic.TRAIN, read.sign_off),
-    Syntax("port", "[CHANNEL]", "port canonical", Topic.RELEASES, read.for_channel(commands.Port)),
-    Syntax("plan", "[CHANNEL]", "plan", Topic.RELEASES, read.for_channel(commands.DraftPlan)),
-    Syntax("adopt", "", "adopt", Topic.RELEASES, read.alone(commands.Adopt())),
-    Syntax("run", "", "run", Topic.RELEASES, read.alone(commands.Run())),
-    Syntax("audit", "[CHANNEL]", "audit beta", Topic.RELEASES, read.for_channel(commands.Audit)),
-    Syntax(
+    CommandSyntax(
+        "unfreeze",
+        "[CHANNEL]",
+        "unfreeze beta",
+        HelpTopic.TRAIN,
+        read.for_channel(commands.UnfreezeCommand),
+    ),
+    CommandSyntax("sign-off", "NAME [CANDIDATE]", "sign-off gpu", HelpTopic.TRAIN, read.sign_off),
+    CommandSyntax(
+        "port",
+        "[CHANNEL]",
+        "port canonical",
+        HelpTopic.RELEASES,
+        read.for_channel(commands.PortCommand),
+    ),
+    CommandSyntax(
+        "plan", "[CHANNEL]", "plan", HelpTopic.RELEASES, read.for_channel(commands.PlanCommand)
+    ),
+    CommandSyntax("adopt", "", "adopt", HelpTopic.RELEASES, read.alone(commands.AdoptCommand())),
+    CommandSyntax("run", "", "run", HelpTopic.RELEASES, read.alone(commands.RunCommand())),
+    CommandSyntax(
+        "audit",
+        "[CHANNEL]",
+        "audit beta",
+        HelpTopic.RELEASES,
+        read.for_channel(commands.AuditCommand),
+    ),
+    CommandSyntax(
         "note",
         "[PR] TEXT",
         "note #982 waits for a second benchmark",
-        Topic.RELEASES,
+        HelpTopic.RELEASES,
         read.note,
         takes_subject=True,
     ),
-    Syntax("status", "", "status", Topic.QUESTIONS, read.alone(commands.Status()), False),
-    Syntax("help", "", "help", Topic.QUESTIONS, lambda _: commands.Help(), False),
+    CommandSyntax(
+        "status", "", "status", HelpTopic.QUESTIONS, read.alone(commands.StatusCommand()), False
+    ),
+    CommandSyntax("help", "", "help", HelpTopic.QUESTIONS, lambda _: commands.HelpCommand(), False),
 )
 
 BY_NAME = {name: syntax for syntax in SYNTAXES for name in (syntax.name, *syntax.aliases)}
@@ -119,7 +151,7 @@ _NAME = re.compile(
 _BY_LETTERS = {name.replace("-", ""): syntax for name, syntax in BY_NAME.items()}
 
 
-def take_name(text: str) -> tuple[Syntax | None, str]:
+def split_command_name(text: str) -> tuple[CommandSyntax | None, str]:
     """The command that opens a squeezed text, and its arguments."""
     found = _NAME.match(text)
     if found is None:

@@ -10,7 +10,7 @@ from markdown_it.rules_inline import StateInline
 from markdown_it.token import Token
 
 from rules.language.problems import Code, Problem, Unreadable
-from rules.language.typed import tidy
+from rules.language.text import normalize_text
 
 MAX_CHARACTERS = 262_144
 """Four times what GitHub accepts in a description or a comment."""
@@ -106,11 +106,11 @@ def _parser() -> MarkdownIt:
     return parser
 
 
-def tokens_of(body: str) -> list[Token]:
+def tokenize(body: str) -> list[Token]:
     """Raises `Unreadable` past a limit."""
     if len(body) > MAX_CHARACTERS:
         raise Unreadable(Problem(Code.TOO_LONG, limit=MAX_CHARACTERS))
-    tokens = _parser().parse(tidy(body))
+    tokens = _parser().parse(normalize_text(body))
     for token in tokens:
         # The library skips the rest of a text that nests deeper, and a rule may stand there.
         if token.nesting > 0 and token.level >= MAX_NESTING - 1:

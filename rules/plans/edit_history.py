@@ -23,7 +23,7 @@ class EditHistory:
     starts: tuple[str, ...] = ()
     """Versions that an edit started from, and that no known edit wrote."""
 
-    def edited(self, by: str, before: str, after: str) -> "EditHistory":
+    def with_edit(self, by: str, before: str, after: str) -> "EditHistory":
         if before == after:
             return self
         ends, starts = [*self.ends, after], [*self.starts, before]
@@ -33,10 +33,10 @@ class EditHistory:
                 starts.remove(version)
         return EditHistory(self.editors | {by}, tuple(ends), tuple(starts))
 
-    def vouched(self, body: str) -> "EditHistory":
+    def with_adoption(self, body: str) -> "EditHistory":
         """Whoever adopts a text answers for it, so the gaps before it no longer matter."""
         return replace(self, ends=(version_of(body),), starts=())
 
-    def explain(self, body: str) -> bool:
+    def accounts_for(self, body: str) -> bool:
         """Whether nobody but the editors can have written this text."""
         return self.ends == (version_of(body),) and not self.starts

@@ -8,8 +8,8 @@ from itertools import groupby
 
 from rules.keys import RepoId
 from rules.language.problems import Code, Problem, Unreadable
-from rules.language.prose import Line
-from rules.language.references import Mention, mention_at
+from rules.language.prose import ProseLine
+from rules.language.references import ReferenceMention, mention_at
 from rules.membership import Membership
 from rules.vocabulary import Reference
 
@@ -28,7 +28,7 @@ _ROLE_WORDS = (
 )
 
 
-class Role(Enum):
+class SectionKind(Enum):
     """What the list under a heading is."""
 
     CHECKLIST = auto()
@@ -38,10 +38,10 @@ class Role(Enum):
 
 
 @dataclass(frozen=True, slots=True)
-class Group:
+class MentionGroup:
     """Changes that are named together, such as `#105, #106 and #107`."""
 
-    mentions: tuple[Mention, ...]
+    mentions: tuple[ReferenceMention, ...]
 
     @property
     def start(self) -> int:
@@ -59,7 +59,7 @@ class Group:
 @dataclass(frozen=True, slots=True)
 class Sentence:
     text: str
-    groups: tuple[Group, ...]
+    groups: tuple[MentionGroup, ...]
     column: str = ""
     """In a table, the header above it."""
 
@@ -72,7 +72,7 @@ class Passage:
     is_entry: bool
     """A list item or a table row."""
     is_task: bool
-    role: Role
+    role: SectionKind
     title: str
     """The heading, or the line that leads into its list."""
     repo: str | None
@@ -87,11 +87,11 @@ class Passage:
 class _Context:
     level: int = 0
     title: str = ""
-    role: Role = Role.STEPS
+    role: SectionKind = SectionKind.STEPS
     repo: str | None = None
 
 
-class Cutter:
+class PassageSplitter:
     """Named repositories come out as their keys. Bare numbers stay bare."""
 
     def __init__(self, membership: Membership, here: RepoId) -> None:
@@ -99,7 +99,7 @@ class Cutter:
         self._known = membership.scope(here).repo_names
         self._mentions = 0
 
-    def passages(self, lines: list[Line]) -> Iterator[Passage]:
+    def passages(self, lines: list[ProseLine]) -> Iterator[Passage]:
         headings = [_Context()]
         context = headings[0]
         for _, grouped in groupby(lines, lambda line: line.block):
@@ -119,10 +119,10 @@ class Cutter:
                 context = self._entered(headings[-1], lead_in, 0) if lead_in else headings[-1]
 
     def _entered(self, outer: _Context, title: str, level: int) -> _Context:
-        roles = zip(Role, _ROLE_WORDS, strict=False)
+        roles = zip(SectionKind, _ROLE_WORDS, strict=False)
         role = next((role for role, words in roles if re.search(words, title, re.I)), outer.role)
         if level == 1:
-            role = Role.STEPS  # The issue's own title speaks of all of it.
+            role = SectionKind.STEPS  # The issue's own title speaks of all of it.
         members = self._membership.project.aliases.values()
         words = {word.lower() for word in WORD.findall(title)} & self._known
         repos = {key for key in map(self._key, words) if key in members}
@@ -135,12 +135,12 @@ class Cutter:
         key = None if repo is None else self._membership.project.aliases.get(repo)
         return key or self._membership.full_name(written, self._here)
 
-    def _passage(self, line: Line, sentences: list[Sentence], context: _Context) -> Passage:
+    def _passage(self, line: ProseLine, sentences: list[Sentence], context: _Context) -> Passage:
         entry, task = line.opens_item or bool(line.cells), line.checked is not None
         place = context.role, context.title, context.repo
         return Passage(line.number, tuple(sentences), line.depth, entry, task, *place)
 
-    def _row(self, row: Line, header: tuple[str, ...], context: _Context) -> Passage:
+    def _row(self, row: ProseLine, header: tuple[str, ...], context: _Context) -> Passage:
         sentences = []
         for column, cell in zip(header, row.cells, strict=False):
             sentences += [replace(each, column=column[:100]) for each in self._sentences(cell)]
@@ -151,8 +151,8 @@ class Cutter:
     def _sentences(self, text: str) -> list[Sentence]:
         return [Sentence(each, self._groups(each)) for each in _SENTENCE_END.split(text) if each]
 
-    def _groups(self, text: str) -> tuple[Group, ...]:
-        groups: list[list[Mention]] = []
+    def _groups(self, text: str) -> tuple[MentionGroup, ...]:
+        groups: list[list[ReferenceMention]] = []
         for mention in self._mentions_in(text):
             last = groups[-1][-1] if groups else None
             joined = last and _BETWEEN_MEMBERS.fullmatch(text, last.end, mention.start)
@@ -163,9 +163,9 @@ class Cutter:
                 groups[-1].append(mention)
             else:
                 groups.append([mention])
-        return tuple(Group(tuple(group)) for group in groups)
+        return tuple(MentionGroup(tuple(group)) for group in groups)
 
-    def _mentions_in(self, text: str) -> Iterator[Mention]:
+    def _mentions_in(self, text: str) -> Iterator[ReferenceMention]:
         end = 0
         for word in _WORD_START.finditer(text):
             try:
@@ -178,12 +178,12 @@ class Cutter:
             if self._mentions > MAX_MENTIONS:
                 raise Unreadable(Problem(Code.TOO_MANY_RULES, limit=MAX_MENTIONS))
             end = mention.end
-            yield in_repo(mention, self._key(mention.repo)) if mention.repo else mention
+            yield with_repo(mention, self._key(mention.repo)) if mention.repo else mention
 
 
-def _is_bare_commit(mention: Mention) -> bool:
+def _is_bare_commit(mention: ReferenceMention) -> bool:
     return mention.repo is None and mention.references[0].commit is not None
 
 
-def in_repo(mention: Mention, repo: str) -> Mention:
+def with_repo(mention: ReferenceMention, repo: str) -> ReferenceMention:
     return replace(mention, references=tuple(replace(r, repo=repo) for r in mention.references))

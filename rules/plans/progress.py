@@ -1,7 +1,7 @@
 """Where each step of a plan stands."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 
 from rules.checks.context import CheckContext
@@ -14,8 +14,11 @@ from rules.checks.units import InUnit
 from rules.content import Evidence, FullSha
 from rules.facts import Facts, each
 from rules.findings import Finding
-from rules.keys import ChangeKey, PullKey
-from rules.plans.record import Listed, Terms
+from rules.keys import Branch, ChangeKey, PullKey
+from rules.language.problems import Problem
+from rules.plans.record import PlanPhase, PlanRecord, ResolvedPlan, ResolvedStep
+from rules.rehearsal import Rehearsal
+from rules.rulebook.faults import BadReference
 from rules.train.causes import Cause, ReasonCode
 from rules.train.places import Place, Stage
 from rules.vocabulary import Kind
@@ -40,8 +43,8 @@ class StepState(StrEnum):
 
 
 @dataclass(frozen=True, slots=True)
-class Progress:
-    step: Listed
+class StepProgress:
+    step: ResolvedStep
     standing: Standing
     state: StepState
     in_channel: bool = True
@@ -66,32 +69,32 @@ class Progress:
         return () if out else self.standing.awaited
 
 
-def locate_steps(terms: Terms, snapshot: Snapshot, facts: Facts) -> list[Progress]:
+def locate_steps(resolved: ResolvedPlan, snapshot: Snapshot, facts: Facts) -> list[StepProgress]:
     """By content and pins alone. `weigh` adds what the rules and the train say."""
-    context = CheckContext(snapshot, facts, snapshot.project.channels[terms.channel])
-    return each(lambda step: _locate(context, step), terms.steps)
+    context = CheckContext(snapshot, facts, snapshot.project.channels[resolved.channel])
+    return each(lambda step: _locate(context, step), resolved.steps)
 
 
-def _locate(context: CheckContext, step: Listed) -> Progress:
+def _locate(context: CheckContext, step: ResolvedStep) -> StepProgress:
     standing, pull = locate(context, step.key), context.pull(step.key)
     if context.channel.branch_in(step.key.repo) is None:
-        return Progress(step, standing, StepState.MISSING, in_channel=False)
+        return StepProgress(step, standing, StepState.MISSING, in_channel=False)
     if standing.present:
-        return Progress(step, standing, StepState.LANDED)
+        return StepProgress(step, standing, StepState.LANDED)
     if step.head and pull and not pull.head.startswith(step.head):
         gone = context.facts[FullSha(pull.key.repo, step.head)] is None
-        return Progress(step, standing, StepState.MOVED, pin_is_gone=gone)
-    return Progress(step, standing, StepState.READY if standing.coming else StepState.MISSING)
+        return StepProgress(step, standing, StepState.MOVED, pin_is_gone=gone)
+    return StepProgress(step, standing, StepState.READY if standing.coming else StepState.MISSING)
 
 
-def weigh(
-    located: Sequence[Progress],
+def add_verdicts(
+    located: Sequence[StepProgress],
     snapshot: Snapshot,
     channel: str,
     judged: Mapping[PullKey, PullVerdict],
     places: Iterable[Place],
     failures: Mapping[PullKey, Cause],
-) -> list[Progress]:
+) -> list[StepProgress]:
     queued = {pull: it for it in places if not it.entry.trial for pull in it.entry.pulls}
     step_of: dict[ChangeKey | None, ChangeKey] = {p: it.key for it in located for p in it.pulls}
     step_of |= {it.key: it.key for it in located}
@@ -113,11 +116,11 @@ def weigh(
 
 
 def _with_state(
-    progress: Progress,
+    progress: StepProgress,
     own: Sequence[PullVerdict],
     queued: Mapping[PullKey, Place],
     failures: Mapping[PullKey, Cause],
-) -> Progress:
+) -> StepProgress:
     pulls = progress.pulls
     blockers = tuple(it for one in own for it in one.blockers if not isinstance(it, InUnit))
     draft = next((Cause(ReasonCode.DRAFT, pull=it.key) for it in own if it.pull.draft), None)
@@ -134,10 +137,12 @@ def _with_state(
     return replace(progress, state=StepState.QUEUED if place else StepState.READY, place=place)
 
 
-def slipped_in(terms: Terms, snapshot: Snapshot, facts: Facts) -> frozenset[ChangeKey]:
+def find_landed_exclusions(
+    resolved: ResolvedPlan, snapshot: Snapshot, facts: Facts
+) -> frozenset[ChangeKey]:
     """Excluded changes that are in the channel all the same, as after a direct push."""
-    context = CheckContext(snapshot, facts, snapshot.project.channels[terms.channel])
-    keys = [rule.subject for rule in terms.rules if rule.excludes]
+    context = CheckContext(snapshot, facts, snapshot.project.channels[resolved.channel])
+    keys = [rule.subject for rule in resolved.rules if rule.excludes]
     return frozenset(
         found.key
         for found in each(lambda key: locate(context, key), keys)
@@ -145,21 +150,21 @@ def slipped_in(terms: Terms, snapshot: Snapshot, facts: Facts) -> frozenset[Chan
     )
 
 
-def left_behind(
-    terms: Terms, snapshot: Snapshot, judged: Iterable[PullVerdict], facts: Facts
+def find_left_behind(
+    resolved: ResolvedPlan, snapshot: Snapshot, judged: Iterable[PullVerdict], facts: Facts
 ) -> tuple[ChangeKey, ...]:
     """The open pull requests on branches that the plan's channel has left, or will by a step."""
     context = CheckContext(snapshot, facts)
     bases = sorted({pull.base for pull in snapshot.open_pulls})
     former = zip(bases, each(context.former_channels, bases), strict=True)
-    left = [base for base, channels in former if terms.channel in (it.name for it in channels)]
+    left = [base for base, channels in former if resolved.channel in (it.name for it in channels)]
     findings = (it for one in judged for it in one.findings if isinstance(it, LeavesBehind))
     keys = [key for base in left for key in aimed_at(context, base)]
     return tuple(dict.fromkeys([*keys, *(key for it in findings for key in it.about)]))
 
 
 @dataclass(frozen=True, slots=True)
-class Replaced:
+class SupersededPull:
     """An open pull request that the plan supersedes."""
 
     pull: PullKey
@@ -168,23 +173,66 @@ class Replaced:
     """All of its successors have landed wherever it is aimed."""
 
 
-def replaced_pulls(terms: Terms, snapshot: Snapshot, facts: Facts) -> list[Replaced]:
+def find_superseded(
+    resolved: ResolvedPlan, snapshot: Snapshot, facts: Facts
+) -> list[SupersededPull]:
     """By the plan's own rules, or by a step's, wherever those are written."""
     book = snapshot.gathered.book
-    of_steps = (rule for key in terms.keys for rule in book.about(key) if rule.subject == key)
+    of_steps = (rule for key in resolved.keys for rule in book.about(key) if rule.subject == key)
     olds = dict.fromkeys(
         pull
-        for rule in (*terms.rules, *of_steps)
+        for rule in (*resolved.rules, *of_steps)
         if rule.kind is Kind.SUPERSEDES and rule.target and (pull := snapshot.pull(rule.target))
         if pull.is_open
     )
     context = CheckContext(snapshot, facts)
 
-    def judge(old: PullKey) -> Replaced | None:
+    def judge(old: PullKey) -> SupersededPull | None:
         scenes = [context.within(channel) for channel in context.channels_for(snapshot.pulls[old])]
         named = [(it, [rule.subject for rule in supersessions(it, old)]) for it in scenes]
         successors = tuple(dict.fromkeys(key for _, keys in named for key in keys))
         due = all(keys and all(locate(it, key).present for key in keys) for it, keys in named)
-        return Replaced(old, successors, due) if successors else None
+        return SupersededPull(old, successors, due) if successors else None
 
     return list(filter(None, each(judge, (pull.key for pull in olds))))
+
+
+@dataclass(frozen=True, slots=True)
+class UnadoptedChange:
+    """The issue says something else than what binds. With no fault, it only lacks authority."""
+
+    problems: tuple[Problem, ...] = ()
+    faults: tuple[BadReference, ...] = ()
+    ending: bool = False
+    """It was closed, or its block was taken out."""
+
+
+@dataclass(frozen=True, slots=True)
+class PlanStatus:
+    record: PlanRecord
+    unadopted: UnadoptedChange | None = None
+    steps: tuple[StepProgress, ...] = ()
+    replaced: tuple[SupersededPull, ...] = ()
+    left_behind: tuple[ChangeKey, ...] = ()
+    """Open on a branch that its channel has left, or that one of its steps takes out of use."""
+    landed_exclusions: frozenset[ChangeKey] = frozenset()
+    rehearsals: Mapping[Branch, Rehearsal | None] = field(default_factory=dict)
+    """None where a head cannot be read, or shares no history with the branch."""
+    running: bool = False
+
+    @property
+    def phase(self) -> PlanPhase:
+        record, unadopted = self.record, self.unadopted
+        if record.resolved is None or (record.closed and not record.complete):
+            if unadopted is None:
+                return PlanPhase.CLOSED
+            return (
+                PlanPhase.UNREADABLE
+                if unadopted.problems or unadopted.faults
+                else PlanPhase.PROPOSED
+            )
+        if record.complete:
+            return PlanPhase.COMPLETE
+        if record.result:
+            return PlanPhase.LANDED
+        return PlanPhase.RUNNING if self.running else PlanPhase.ADOPTED

@@ -11,7 +11,7 @@ from rules.rulebook.rule import Rule
 from rules.vocabulary import Kind
 
 
-class Phase(StrEnum):
+class PlanPhase(StrEnum):
     """Shown in JSON, so a value never changes."""
 
     UNREADABLE = "unreadable"
@@ -25,7 +25,7 @@ class Phase(StrEnum):
 
 
 @dataclass(frozen=True, slots=True)
-class Listed:
+class ResolvedStep:
     """A step, resolved."""
 
     key: ChangeKey
@@ -34,14 +34,14 @@ class Listed:
 
 
 @dataclass(frozen=True, slots=True)
-class Terms:
+class ResolvedPlan:
     """A plan with every reference resolved."""
 
     text: str
     """Its block as `plan_yaml` writes it, which changes only when its meaning does."""
     channel: str
     by: str
-    steps: tuple[Listed, ...] = ()
+    steps: tuple[ResolvedStep, ...] = ()
     rules: tuple[Rule, ...] = ()
     """Its exclusions too."""
     checklist: tuple[str, ...] = ()
@@ -59,17 +59,17 @@ class Terms:
 
 
 @dataclass(frozen=True, slots=True)
-class Reached:
+class LandedCommit:
     branch: Branch
     commit: Sha
     tree: Sha
 
 
 @dataclass(frozen=True, slots=True)
-class Result:
+class PlanResult:
     """Commits that hold every step."""
 
-    parts: tuple[Reached, ...]
+    parts: tuple[LandedCommit, ...]
     at: datetime
 
     @property
@@ -79,14 +79,14 @@ class Result:
 
 
 @dataclass(frozen=True, slots=True)
-class Signature:
+class ChecklistSignOff:
     item: str
     result: str
     by: str
 
 
 @dataclass(frozen=True, slots=True)
-class Seen:
+class BlockVersion:
     """A version of the issue's block, and when the bot first read it."""
 
     digest: str
@@ -94,23 +94,23 @@ class Seen:
 
 
 @dataclass(frozen=True, slots=True)
-class Closing:
+class PendingClose:
     pull: PullKey
     successors: tuple[ChangeKey, ...]
 
 
 @dataclass(frozen=True, slots=True)
-class Record:
-    terms: Terms | None = None
+class PlanRecord:
+    resolved: ResolvedPlan | None = None
     """What was last adopted."""
     draft: Plan | None = None
-    seen: Seen | None = None
-    result: Result | None = None
-    signatures: tuple[Signature, ...] = ()
+    seen: BlockVersion | None = None
+    result: PlanResult | None = None
+    signatures: tuple[ChecklistSignOff, ...] = ()
     complete: bool = False
     closed: bool = False
     """Its issue was closed by someone who may end it."""
-    closing: tuple[Closing, ...] = ()
+    closing: tuple[PendingClose, ...] = ()
     """Superseded pull requests that the bot is about to close, or may just have closed."""
     retired: frozenset[PullKey] = frozenset()
     """Those that it has closed. One that is reopened stays open."""
@@ -118,10 +118,10 @@ class Record:
     @property
     def binding(self) -> tuple[Rule, ...]:
         """Once a plan is over it keeps nothing out, but what it said of its changes stays true."""
-        if self.terms is None:
+        if self.resolved is None:
             return ()
         over = self.complete or self.closed
-        return tuple(rule for rule in self.terms.rules if not (over and rule.kind is Kind.HOLD))
+        return tuple(rule for rule in self.resolved.rules if not (over and rule.kind is Kind.HOLD))
 
     def signer(self, item: str) -> str | None:
         wanted = (item, self.result.identity) if self.result else None
@@ -129,7 +129,7 @@ class Record:
 
     @property
     def unsigned(self) -> list[str]:
-        items = self.terms.checklist if self.terms else ()
+        items = self.resolved.checklist if self.resolved else ()
         return [item for item in items if self.signer(item) is None]
 
 
@@ -137,6 +137,6 @@ def digest(text: str) -> str:
     return sha256(text.encode(errors="replace")).hexdigest()[:32]
 
 
-def group_of(issue: PullKey) -> str:
+def queue_group(issue: PullKey) -> str:
     """What the train calls the plan's entries."""
     return f"plan-{issue.repo}-{issue.number}"

@@ -7,7 +7,7 @@ from rules.config.settings import CONFIG_PATHS
 from rules.facts import Facts, each
 from rules.findings import Finding, Origin, Source
 from rules.keys import Branch, ChangeKey, PullKey, RepoId, Sha
-from rules.language.descriptions import Description
+from rules.language.descriptions import ParsedDescription
 from rules.membership import Membership
 from rules.project import Repo
 from rules.pulls import Pull
@@ -49,7 +49,7 @@ class Gathered:
 def gather(
     membership: Membership,
     pulls: Mapping[PullKey, Pull],
-    descriptions: Mapping[PullKey, Description],
+    descriptions: Mapping[PullKey, ParsedDescription],
     stored: Iterable[Rule],
     facts: Facts,
 ) -> Gathered:
@@ -106,7 +106,7 @@ def _from_description(
     membership: Membership,
     pulls: Mapping[PullKey, Pull],
     pull: Pull,
-    description: Description,
+    description: ParsedDescription,
     facts: Facts,
 ) -> list[Rule | Finding]:
     merged = pull.key if pull.has_merged else None

@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 
 from rules.facts import Facts, Question
 from rules.keys import Branch, PullKey, RepoId, Sha
-from rules.language.descriptions import Description
+from rules.language.descriptions import ParsedDescription
 from rules.pulls import Pull
 from rules.train.causes import Cause, ReasonCode
 from rules.train.ci import Results
@@ -92,7 +92,7 @@ class UpdatedPulls(LiveQuestion[tuple[Pull, ...]]):
 
 
 @dataclass(frozen=True, slots=True)
-class RulesIn(LiveQuestion[Description]):
+class RulesIn(LiveQuestion[ParsedDescription]):
     """What a description declares. A question, as Markdown is slow to parse."""
 
     subject = "pulls"

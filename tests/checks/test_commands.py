@@ -4,7 +4,7 @@ import pytest
 from inline_snapshot import snapshot
 
 from bot.work.commands import handlers, joining, running
-from rules.language.commands import Help
+from rules.language.commands import HelpCommand
 from tests.checks.reading import BLOCKED, FAILED, PASSED, conclusions, seen, verdict
 from tests.support.world import CONFIG
 
@@ -164,7 +164,7 @@ async def test_a_command_that_meets_a_fault_holds_up_no_other(world, monkeypatch
     async def broken(call, command):
         raise KeyError("a fault")
 
-    monkeypatch.setitem(handlers.HANDLERS, Help, broken)
+    monkeypatch.setitem(handlers.HANDLERS, HelpCommand, broken)
     world.allow_errors()
     pull = await (await world.repo()).open_pull("Change")
     assert "met a fault of the bot" in await world.command(pull, "/merge-train help")

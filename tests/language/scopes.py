@@ -1,8 +1,8 @@
-from rules.language.scope import Scope
+from rules.language.references import NameScope
 from rules.membership import RepoFile, membership_of
 from rules.project import Repo
 
-VLLM = Scope(
+VLLM = NameScope(
     channels=("beta", "canonical"),
     own_names=frozenset({"vllm", "acme/vllm"}),
     repo_names=frozenset({"vllm", "acme/vllm", "b12x", "acme/b12x", "docker", "acme/docker"}),

@@ -1,7 +1,7 @@
 import pytest
 
 from rules.language import commands as c
-from rules.language.comments import Comment, holds_command, read_comment
+from rules.language.comments import ParsedComment, contains_command, parse_comment
 from rules.language.syntax import SYNTAXES
 from rules.vocabulary import Kind, Reference
 from tests.language.scopes import VLLM, brief
@@ -12,7 +12,7 @@ def pr(number, repo=None):
 
 
 def command_of(text):
-    comment = read_comment(f"/merge-train {text}", VLLM)
+    comment = parse_comment(f"/merge-train {text}", VLLM)
     assert comment.problems == ()
     [request] = comment.requests
     return request.command
@@ -50,44 +50,47 @@ def test_rule_commands_give_declarations(text, expected):
 @pytest.mark.parametrize(
     ("text", "expected"),
     [
-        ("", c.Add()),
-        ("ADD.", c.Add()),
-        ("with-needs", c.Add(with_needs=True)),
-        ("add hotfix, priority: High 4BACD509", c.Add(False, c.Priority.HIGH, True, "4bacd509")),
-        ("priority=low", c.Add(priority=c.Priority.LOW)),
-        ("4bacd509", c.Add(head="4bacd509")),
-        ("`4bacd509`", c.Add(head="4bacd509")),
-        ("cancel", c.Cancel()),
-        ("retry 1234567", c.Retry("1234567")),
-        ("try --with-needs", c.Try(with_needs=True)),
-        ("freeze cutting a release", c.Freeze("cutting a release")),
-        ("freeze for the release", c.Freeze("for the release")),
-        ("freeze Beta: release", c.Freeze("release", "beta")),
-        ("freeze better safe than sorry", c.Freeze("better safe than sorry")),
-        ("unfreeze", c.Unfreeze()),
-        ("unfreeze beta", c.Unfreeze("beta")),
-        ("sign off gpu", c.SignOff("gpu")),
-        ('sign-off "Rebuild the image"', c.SignOff("Rebuild the image")),
-        ("port", c.Port()),
-        ("port to canonical", c.Port("canonical")),
-        ("override never released", c.Override("never released")),
-        ("unhold", c.Unhold()),
-        ("unhold #3", c.Unhold((pr(3),))),
-        ("forget", c.Forget()),
-        ("forget b12x#4", c.Forget(targets=(pr(4, "b12x"),))),
-        ("forget hold", c.Forget(kind=Kind.HOLD)),
-        ("forget twin none", c.Forget(kind=Kind.TWINS)),
-        ("forget needs #4", c.Forget((), Kind.NEEDS, (pr(4),))),
-        ("forget #3 needs #4", c.Forget((pr(3),), Kind.NEEDS, (pr(4),))),
-        ("forget take #3 with #4", c.Forget((pr(3),), Kind.TAKE_WITH, (pr(4),))),
-        ("plan canonical", c.DraftPlan("canonical")),
-        ("adopt", c.Adopt()),
-        ("run", c.Run()),
-        ("audit", c.Audit()),
-        ("note slow on SM120", c.Note("slow on SM120")),
-        ("note b12x#4: see #5", c.Note("see #5", pr(4, "b12x"))),
-        ("status", c.Status()),
-        ("--help", c.Help()),
+        ("", c.AddCommand()),
+        ("ADD.", c.AddCommand()),
+        ("with-needs", c.AddCommand(with_needs=True)),
+        (
+            "add hotfix, priority: High 4BACD509",
+            c.AddCommand(False, c.Priority.HIGH, True, "4bacd509"),
+        ),
+        ("priority=low", c.AddCommand(priority=c.Priority.LOW)),
+        ("4bacd509", c.AddCommand(head="4bacd509")),
+        ("`4bacd509`", c.AddCommand(head="4bacd509")),
+        ("cancel", c.CancelCommand()),
+        ("retry 1234567", c.RetryCommand("1234567")),
+        ("try --with-needs", c.TryCommand(with_needs=True)),
+        ("freeze cutting a release", c.FreezeCommand("cutting a release")),
+        ("freeze for the release", c.FreezeCommand("for the release")),
+        ("freeze Beta: release", c.FreezeCommand("release", "beta")),
+        ("freeze better safe than sorry", c.FreezeCommand("better safe than sorry")),
+        ("unfreeze", c.UnfreezeCommand()),
+        ("unfreeze beta", c.UnfreezeCommand("beta")),
+        ("sign off gpu", c.SignOffCommand("gpu")),
+        ('sign-off "Rebuild the image"', c.SignOffCommand("Rebuild the image")),
+        ("port", c.PortCommand()),
+        ("port to canonical", c.PortCommand("canonical")),
+        ("override never released", c.OverrideCommand("never released")),
+        ("unhold", c.UnholdCommand()),
+        ("unhold #3", c.UnholdCommand((pr(3),))),
+        ("forget", c.ForgetCommand()),
+        ("forget b12x#4", c.ForgetCommand(targets=(pr(4, "b12x"),))),
+        ("forget hold", c.ForgetCommand(kind=Kind.HOLD)),
+        ("forget twin none", c.ForgetCommand(kind=Kind.TWINS)),
+        ("forget needs #4", c.ForgetCommand((), Kind.NEEDS, (pr(4),))),
+        ("forget #3 needs #4", c.ForgetCommand((pr(3),), Kind.NEEDS, (pr(4),))),
+        ("forget take #3 with #4", c.ForgetCommand((pr(3),), Kind.TAKE_WITH, (pr(4),))),
+        ("plan canonical", c.PlanCommand("canonical")),
+        ("adopt", c.AdoptCommand()),
+        ("run", c.RunCommand()),
+        ("audit", c.AuditCommand()),
+        ("note slow on SM120", c.NoteCommand("slow on SM120")),
+        ("note b12x#4: see #5", c.NoteCommand("see #5", pr(4, "b12x"))),
+        ("status", c.StatusCommand()),
+        ("--help", c.HelpCommand()),
     ],
 )
 def test_commands_are_typed(text, expected):
@@ -96,7 +99,7 @@ def test_commands_are_typed(text, expected):
 
 @pytest.mark.parametrize("syntax", SYNTAXES, ids=lambda syntax: syntax.name)
 def test_each_example_runs_its_command_and_only_questions_are_free(syntax):
-    [request] = read_comment(f"/merge-train {syntax.example}", VLLM).requests
+    [request] = parse_comment(f"/merge-train {syntax.example}", VLLM).requests
     assert request.name == syntax.name
     assert request.needs_write == (syntax.name not in ("help", "status"))
 
@@ -137,8 +140,8 @@ def test_each_example_runs_its_command_and_only_questions_are_free(syntax):
     ],
 )
 def test_a_mistyped_command_gets_a_problem_and_a_suggestion(body, code, suggestion):
-    comment = read_comment(body, VLLM)
-    assert holds_command(body)
+    comment = parse_comment(body, VLLM)
+    assert contains_command(body)
     assert comment.requests == ()
     assert [(each.code, each.suggestion) for each in comment.problems] == [(code, suggestion)]
 
@@ -169,24 +172,24 @@ def test_a_mistyped_command_gets_a_problem_and_a_suggestion(body, code, suggesti
     ],
 )
 def test_quoted_commands_never_run(body):
-    assert not holds_command(body)
-    assert read_comment(body, VLLM) == Comment()
+    assert not contains_command(body)
+    assert parse_comment(body, VLLM) == ParsedComment()
 
 
 def test_commands_run_in_order_among_prose():
     body = "\ufeff> old\r\n\r\nYes.\r\n/merge-train\u00a0needs #1\r\n- a\r\n/Merge-Train\r\n---"
-    requests = read_comment(body, VLLM).requests
+    requests = parse_comment(body, VLLM).requests
     assert [(each.name, each.line) for each in requests] == [("needs", 4), ("add", 6)]
 
 
 def test_one_mistake_stops_the_whole_comment():
-    comment = read_comment("/merge-train neds #1\n/merge-train", VLLM)
+    comment = parse_comment("/merge-train neds #1\n/merge-train", VLLM)
     assert comment.requests == ()
     assert [problem.line for problem in comment.problems] == [1]
 
 
 @pytest.mark.parametrize("rest", ["~~hold~~", "<sha>", "<!-- hold -->", "![a](b)"])
 def test_a_command_whose_words_are_hidden_is_never_a_bare_add(rest):
-    comment = read_comment(f"/merge-train {rest}", VLLM)
+    comment = parse_comment(f"/merge-train {rest}", VLLM)
     assert comment.requests == ()
     assert comment.problems

@@ -1,13 +1,13 @@
 import pytest
 
-from rules.language.descriptions import read_description
+from rules.language.descriptions import parse_description
 from tests.language.scopes import VLLM, brief
 
 URL = "https://github.com/acme/b12x/pull/7"
 
 
 def rules_of(body):
-    description = read_description(body, VLLM)
+    description = parse_description(body, VLLM)
     assert description.problems == ()
     return [brief(rule) for rule in description.rules]
 
@@ -98,7 +98,7 @@ def test_the_vocabulary_is_read(body, expected):
     ],
 )
 def test_rules_are_read_as_people_type_them(body, expected):
-    description = read_description(body, VLLM)
+    description = parse_description(body, VLLM)
     assert description.problems == ()
     assert " ".join(str(rule.target) for rule in description.rules) == expected
 
@@ -202,7 +202,7 @@ def test_quotes_code_and_comments_declare_nothing(body):
     ids=lambda value: value[:40],
 )
 def test_a_keyed_line_that_cannot_be_read_is_an_error(body, code, suggestion):
-    description = read_description(body, VLLM)
+    description = parse_description(body, VLLM)
     assert description.rules == ()
     assert [(each.code, each.suggestion) for each in description.problems] == [(code, suggestion)]
 
@@ -217,25 +217,25 @@ def test_a_keyed_line_that_cannot_be_read_is_an_error(body, code, suggestion):
     ],
 )
 def test_a_bare_number_after_another_repository_is_an_error(body):
-    [problem] = read_description(body, VLLM).problems
+    [problem] = parse_description(body, VLLM).problems
     assert (problem.code, problem.suggestion) == ("ambiguous_reference", "b12x#461")
 
 
 def test_a_description_reads_the_same_however_it_was_saved():
     clean = "Depends-On: #1, b12x #2\n\nTwin: #3 (adapted: new API)\n"
     saved = "\ufeff" + clean.replace("\n", "\r\n").replace(" ", "\u00a0").replace("-", "\u2011")
-    assert read_description(saved, VLLM) == read_description(clean, VLLM)
-    assert len(read_description(clean, VLLM).rules) == 3
+    assert parse_description(saved, VLLM) == parse_description(clean, VLLM)
+    assert len(parse_description(clean, VLLM).rules) == 3
 
 
 def test_lines_are_counted_through_code_spans_comments_and_breaks():
     body = "`a\nb` <!-- c\nd --> e\\\nAfter: #1  \nTwin: ?\n\n<div><!-- f\n-->\nIncludes: #2"
-    description = read_description(body, VLLM)
+    description = parse_description(body, VLLM)
     assert [rule.line for rule in description.rules] == [4, 9]
     assert [problem.line for problem in description.problems] == [5]
 
 
 def test_rules_past_the_limit_are_refused_and_not_dropped_in_silence():
     body = "\n".join(f"After: #{number}" for number in range(1, 502))
-    [problem] = read_description(body, VLLM).problems
+    [problem] = parse_description(body, VLLM).problems
     assert (problem.code, problem.line) == ("too_many_rules", 501)

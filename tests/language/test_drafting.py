@@ -2,10 +2,9 @@ import pytest
 from inline_snapshot import snapshot
 
 from bot.report.markdown import block
-from rules.plans.drafting import Remark, draft_plan
-from rules.plans.plan import FENCE
-from rules.plans.reading import read_plan
-from rules.plans.writing import plan_yaml
+from rules.plans.drafts import UnclearSentence, draft_plan
+from rules.plans.parser import parse_plan
+from rules.plans.plan import FENCE, plan_to_yaml
 from tests.language.scopes import PROJECT
 
 PULL = "https://github.com/acme/{}/pull/{}".format
@@ -63,7 +62,7 @@ def draft(body, channel=None):
 def test_a_release_issue_becomes_a_plan():
     drafted = draft(RELEASE)
     assert (drafted.channel_is_guess, drafted.unclear, drafted.problems) == (False, (), ())
-    assert plan_yaml(drafted.plan) == snapshot("""\
+    assert plan_to_yaml(drafted.plan) == snapshot("""\
 channel: canonical
 prs:
   - b12x#28
@@ -90,7 +89,7 @@ checklist:
   - Build the image from clean checkouts
   - "Compare decoding with #90's figures"
 """)
-    assert read_plan(block(plan_yaml(drafted.plan), FENCE), PROJECT.scope(1)).problems == ()
+    assert parse_plan(block(plan_to_yaml(drafted.plan), FENCE), PROJECT.scope(1)).problems == ()
 
 
 @pytest.mark.parametrize(
@@ -154,7 +153,7 @@ def test_do_not_merge_before_is_an_order_and_not_its_opposite():
 def test_a_rule_with_no_subject_is_handed_back():
     drafted = draft("Intro.\n\nThe sampler fix needs #12.")
     assert drafted.plan.rules == ()
-    assert drafted.unclear == (Remark(3, "The sampler fix needs #12."),)
+    assert drafted.unclear == (UnclearSentence(3, "The sampler fix needs #12."),)
 
 
 @pytest.mark.parametrize(

@@ -11,16 +11,15 @@ from pydantic import TypeAdapter
 from bot.report.markdown import block
 from bot.report.problems import explain
 from rules.config.reading import read_config, read_config_afresh
-from rules.language.comments import holds_command, read_comment
-from rules.language.descriptions import KEYS, read_description
+from rules.language.comments import contains_command, parse_comment
+from rules.language.descriptions import KEYS, parse_description
 from rules.language.problems import Problem
 from rules.language.syntax import BY_NAME
-from rules.language.tokens import tokens_of
+from rules.language.tokens import tokenize
 from rules.membership import RepoFile, membership_of
-from rules.plans.drafting import draft_plan
-from rules.plans.plan import FENCE
-from rules.plans.reading import read_plan
-from rules.plans.writing import plan_yaml
+from rules.plans.drafts import draft_plan
+from rules.plans.parser import parse_plan
+from rules.plans.plan import FENCE, plan_to_yaml
 from rules.project import Repo
 from tests.language.scopes import PROJECT, VLLM
 from tests.language.test_config import FULL
@@ -67,7 +66,7 @@ def check(problems):
 @settings(max_examples=400)
 @given(st.sampled_from(list(KEYS.values())), soup)
 def test_any_description_is_read_or_refused(key, text):
-    description = read_description(f"{key}: {text}", VLLM)
+    description = parse_description(f"{key}: {text}", VLLM)
     check(description.problems)
     assert all(rule.line and set(rule.channels) <= set(VLLM.channels) for rule in description.rules)
 
@@ -76,17 +75,17 @@ def test_any_description_is_read_or_refused(key, text):
 @given(st.sampled_from(["", *BY_NAME]), soup)
 def test_any_comment_that_holds_a_command_is_run_or_refused(name, text):
     body = f"/merge-train {name} {text}"
-    comment = read_comment(body, VLLM)
+    comment = parse_comment(body, VLLM)
     check(comment.problems)
-    assert bool(comment.requests) + bool(comment.problems) == holds_command(body)
+    assert bool(comment.requests) + bool(comment.problems) == contains_command(body)
 
 
 @given(soup)
 def test_nothing_in_a_quote_or_a_fence_counts(text):
     lines = f"{text}\n/merge-train\nDepends-On: #1".replace("\r", "\n")
     for body in (block(lines), "> " + lines.replace("\n", "\n> ")):
-        assert not holds_command(body)
-        assert read_description(body, VLLM).rules == ()
+        assert not contains_command(body)
+        assert parse_description(body, VLLM).rules == ()
 
 
 @settings(max_examples=200)
@@ -102,7 +101,7 @@ def test_any_config_gives_a_project_or_problems(content):
 @settings(max_examples=200)
 @given(damaged(ISSUE))
 def test_any_plan_is_read_or_refused(body):
-    reading = read_plan(body, VLLM)
+    reading = parse_plan(body, VLLM)
     check(reading.problems)
     assert reading.plan is None or not reading.problems
 
@@ -112,7 +111,7 @@ def test_any_plan_is_read_or_refused(body):
 def test_any_prose_gives_a_draft_that_can_be_adopted(body):
     draft = draft_plan(body, PROJECT, 1)
     check(draft.problems)
-    assert read_plan(block(plan_yaml(draft.plan), FENCE), PROJECT.scope(1)).problems == ()
+    assert parse_plan(block(plan_to_yaml(draft.plan), FENCE), PROJECT.scope(1)).problems == ()
 
 
 def calls_made(read, text):
@@ -131,10 +130,10 @@ def calls_made(read, text):
 
 
 READERS = {
-    "description": lambda text: read_description(f"Depends-On: #1{text}", VLLM),
-    "comment": lambda text: read_comment(f"/merge-train needs #1{text}", VLLM),
+    "description": lambda text: parse_description(f"Depends-On: #1{text}", VLLM),
+    "comment": lambda text: parse_comment(f"/merge-train needs #1{text}", VLLM),
     "config": lambda text: read_config_afresh(f"rules:\n- pr: a#1{text}"),
-    "plan": lambda text: read_plan(f"```merge-train\nchannel: beta\nprs:\n- #1{text}", VLLM),
+    "plan": lambda text: parse_plan(f"```merge-train\nchannel: beta\nprs:\n- #1{text}", VLLM),
     "draft": lambda text: draft_plan(f"- #1{text}", PROJECT, 1),
 }
 
@@ -155,5 +154,5 @@ BLOCKS = [*"a|\n\n", "> ", "- ", "  ", "\n\n", "|a|b|\n", "|-|-|\n", "# ", "```"
 
 @given(st.lists(st.sampled_from(BLOCKS), min_size=5, max_size=20).map("".join))
 def test_bounded_tables_and_quotes_end_where_the_librarys_do(text):
-    ours, theirs = tokens_of(text), MarkdownIt("commonmark").enable("table").parse(text)
+    ours, theirs = tokenize(text), MarkdownIt("commonmark").enable("table").parse(text)
     assert [(each.type, each.map) for each in ours] == [(each.type, each.map) for each in theirs]

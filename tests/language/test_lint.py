@@ -14,9 +14,9 @@ from bot.report.markdown import plain
 from bot.report.problems import explain
 from bot.report.schema import config_schema
 from rules.config.reading import read_config
-from rules.language.comments import holds_command
+from rules.language.comments import contains_command
 from rules.language.problems import Code, Problem
-from rules.plans.reading import read_plan
+from rules.plans.parser import parse_plan
 from tests.language.scopes import VLLM
 from tests.language.test_config import FULL
 
@@ -147,7 +147,7 @@ def test_every_problem_is_worded_and_what_was_written_stays_text(code):
 
 
 def test_help_runs_no_command_and_is_what_the_docs_say():
-    assert not holds_command(help_text())
+    assert not contains_command(help_text())
     assert command_tables() in (DOCS / "commands.md").read_text()
 
 
@@ -158,4 +158,4 @@ def test_the_docs_name_every_key_and_their_examples_are_valid():
     examples = [text for page in pages for text in re.findall(r"```yaml\n(.*?)```", page, re.S)]
     assert examples
     assert [read_config(example).problems for example in examples] == [()] * len(examples)
-    assert read_plan((DOCS / "plans.md").read_text(), VLLM).plan.steps
+    assert parse_plan((DOCS / "plans.md").read_text(), VLLM).plan.steps

@@ -5,12 +5,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bot.report.markdown import block
-from rules.language.clauses import squeeze
-from rules.language.scope import Scope
-from rules.language.typed import tidy
-from rules.plans.plan import FENCE, Exclusion, Plan, Step
-from rules.plans.reading import PlanReading, holds_plan, read_plan
-from rules.plans.writing import plan_yaml
+from rules.language.clauses import collapse_spaces
+from rules.language.references import NameScope
+from rules.language.text import normalize_text
+from rules.plans.parser import ParsedPlan, contains_plan, parse_plan
+from rules.plans.plan import FENCE, Exclusion, Plan, PlanStep, plan_to_yaml
 from rules.vocabulary import Declaration, Kind, Likeness, Reference
 from tests.language.scopes import VLLM, brief
 
@@ -39,13 +38,13 @@ checklist:
 
 
 def problems_of(yaml):
-    reading = read_plan(f"Text\n```merge-train\n{yaml}\n```", VLLM)
+    reading = parse_plan(f"Text\n```merge-train\n{yaml}\n```", VLLM)
     assert reading.plan is None
     return [(each.code, each.line, each.suggestion) for each in reading.problems]
 
 
 def test_a_block_is_read_with_bare_numbers_and_the_lines_of_its_issue():
-    plan = read_plan(ISSUE.replace("\n", "\r\n"), VLLM).plan
+    plan = parse_plan(ISSUE.replace("\n", "\r\n"), VLLM).plan
     assert plan.channel == "canonical"
     assert [(str(step.change), step.head, step.note, step.line) for step in plan.steps] == [
         ("#108", None, "", 6),
@@ -71,7 +70,7 @@ def test_a_block_is_read_with_bare_numbers_and_the_lines_of_its_issue():
     [("GPU", 0), ("2", 1), ("rebuild the image", 1), ("rebuild", None), ("gp", None), ("4", None)],
 )
 def test_a_sign_off_names_one_checklist_item(name, index):
-    plan = read_plan(ISSUE, VLLM).plan
+    plan = parse_plan(ISSUE, VLLM).plan
     assert plan.checklist_item(name) == (None if index is None else plan.checklist[index])
 
 
@@ -85,12 +84,12 @@ def test_a_sign_off_names_one_checklist_item(name, index):
     ],
 )
 def test_a_quoted_block_is_no_plan(body):
-    assert not holds_plan(body)
-    assert read_plan(body, VLLM) == PlanReading()
+    assert not contains_plan(body)
+    assert parse_plan(body, VLLM) == ParsedPlan()
 
 
 def test_the_only_channel_need_not_be_named():
-    assert read_plan("```merge-train\nprs: #1\n```", Scope(("main",))).plan.channel == "main"
+    assert parse_plan("```merge-train\nprs: #1\n```", NameScope(("main",))).plan.channel == "main"
 
 
 @pytest.mark.parametrize(
@@ -121,7 +120,7 @@ words = (
     st.text(
         st.characters(exclude_categories=["Co"]) | st.sampled_from("#:'\"`{}[],\\ 1a"), max_size=20
     )
-    .map(lambda text: squeeze(tidy(text)))
+    .map(lambda text: collapse_spaces(normalize_text(text)))
     .filter(bool)
 )
 repos = st.sampled_from(["vllm", "b12x", "other/lib"])
@@ -135,8 +134,8 @@ rules = st.one_of(
     st.builds(Declaration, st.sampled_from([Kind.HOLD, Kind.TWINS]), pulls, why=words),
     st.builds(Declaration, st.just(Kind.LANDED_AS), pulls, commits),
 )
-steps = st.builds(Step, commits) | st.builds(
-    Step, pulls, st.sampled_from([None, "4bacd509"]), st.sampled_from(["", "fix: see #1, #2"])
+steps = st.builds(PlanStep, commits) | st.builds(
+    PlanStep, pulls, st.sampled_from([None, "4bacd509"]), st.sampled_from(["", "fix: see #1, #2"])
 )
 plans = st.builds(
     Plan,
@@ -150,7 +149,7 @@ plans = st.builds(
 
 @given(plans)
 def test_a_written_plan_reads_back_the_same(plan):
-    reading = read_plan(block(plan_yaml(plan), FENCE), VLLM)
+    reading = parse_plan(block(plan_to_yaml(plan), FENCE), VLLM)
     assert reading.problems == ()
     parts = {
         name: tuple(replace(each, line=None) for each in getattr(reading.plan, name))

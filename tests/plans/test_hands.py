@@ -13,7 +13,7 @@ A, B, C = map(fenced, "abc")
 def heard(edits, hands=None):
     hands = hands or EditHistory()
     for before, after in edits:
-        hands = hands.edited("maintainer", version_of(before), version_of(after))
+        hands = hands.with_edit("maintainer", version_of(before), version_of(after))
     return hands
 
 
@@ -33,8 +33,8 @@ def heard(edits, hands=None):
     ],
 )
 def test_in_any_order_edits_explain_a_text_only_if_none_is_lost(edits, now, explained):
-    assert {heard(order).explain(now) for order in permutations(edits)} == {explained}
+    assert {heard(order).accounts_for(now) for order in permutations(edits)} == {explained}
 
 
 def test_adopting_closes_the_gaps_before_it():
-    assert heard([(B, C)], heard([(A, B)]).vouched(B)).explain(C)
+    assert heard([(B, C)], heard([(A, B)]).with_adoption(B)).accounts_for(C)

@@ -9,39 +9,50 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bot.report.markdown import printable
-from bot.report.plans.graph import literal
+from bot.report.plans.graph import escape_label
 from rules.findings import Origin, Source
 from rules.keys import Branch, PullKey
-from rules.plans.adopting import adopted, closed
-from rules.plans.record import Listed, Reached, Record, Result, Signature, Terms
+from rules.plans.adoption import adopt_plan, close_plan
+from rules.plans.record import (
+    ChecklistSignOff,
+    LandedCommit,
+    PlanRecord,
+    PlanResult,
+    ResolvedPlan,
+    ResolvedStep,
+)
 from rules.rulebook.rule import Rule
 from rules.vocabulary import Kind
 
 ONE, TWO = PullKey(1, 1), PullKey(1, 2)
 NEED = Rule(Kind.NEEDS, TWO, ONE, Source(Origin.PLAN, 1, 9))
 HOLD = replace(NEED, kind=Kind.HOLD, target=None)
-TERMS = Terms("a", "main", "maintainer", (Listed(ONE), Listed(TWO)), (NEED, HOLD), ("image",))
+TERMS = ResolvedPlan(
+    "a", "main", "maintainer", (ResolvedStep(ONE), ResolvedStep(TWO)), (NEED, HOLD), ("image",)
+)
 
 
 def result(commit):
-    return Result((Reached(Branch(1, "main"), commit, "tree"),), datetime(2030, 1, 1, tzinfo=UTC))
+    return PlanResult(
+        (LandedCommit(Branch(1, "main"), commit, "tree"),), datetime(2030, 1, 1, tzinfo=UTC)
+    )
 
 
-LANDED = Record(TERMS, result=result("a"))
-SIGNED = (Signature("image", result("a").identity, "maintainer"),)
+LANDED = PlanRecord(TERMS, result=result("a"))
+SIGNED = (ChecklistSignOff("image", result("a").identity, "maintainer"),)
 COMPLETE = replace(LANDED, signatures=SIGNED, complete=True)
 
 
 @pytest.mark.parametrize(
     ("record", "binding"),
     [
-        pytest.param(Record(TERMS), (NEED, HOLD), id="adopted"),
+        pytest.param(PlanRecord(TERMS), (NEED, HOLD), id="adopted"),
         pytest.param(LANDED, (NEED, HOLD), id="landed"),
         pytest.param(COMPLETE, (NEED,), id="complete"),
-        pytest.param(closed(LANDED), (NEED,), id="closed once landed"),
-        pytest.param(closed(Record(TERMS)), (), id="given up"),
-        pytest.param(adopted(closed(LANDED), TERMS), (NEED, HOLD), id="taken up again"),
-        pytest.param(adopted(COMPLETE, None), (), id="withdrawn"),
+        pytest.param(close_plan(LANDED), (NEED,), id="closed once landed"),
+        pytest.param(close_plan(PlanRecord(TERMS)), (), id="given up"),
+        pytest.param(adopt_plan(close_plan(LANDED), TERMS), (NEED, HOLD), id="taken up again"),
+        pytest.param(adopt_plan(COMPLETE, None), (), id="withdrawn"),
     ],
 )
 def test_what_binds(record, binding):
@@ -60,7 +71,7 @@ def test_what_binds(record, binding):
     ],
 )
 def test_an_edit_undoes_only_what_it_concerns(edit, keeps_result, complete):
-    edited = adopted(COMPLETE, replace(TERMS, text="b", **edit))
+    edited = adopt_plan(COMPLETE, replace(TERMS, text="b", **edit))
     assert (edited.result is not None, edited.complete) == (keeps_result, complete)
 
 
@@ -71,7 +82,7 @@ def test_a_signature_is_for_its_commits():
 
 @given(st.text() | st.text('"`<>[]#;:%$&\\\n fa-x'))
 def test_a_label_has_no_syntax_and_decodes_to_the_words(words):
-    label = literal(words)
+    label = escape_label(words)
     assert not set(re.sub(r"#\d+;", "", label)) & set('"`<>[]{}()#;:%$&*_|\\\n')
     decoded = re.sub(r"#(\d+);", lambda found: chr(int(found[1])), label)
     assert not re.search(r"\$\$|\\n|fa:fa", decoded)
@@ -79,4 +90,4 @@ def test_a_label_has_no_syntax_and_decodes_to_the_words(words):
 
 
 def test_a_title_sets_no_direction():
-    assert literal("Change direction TB") == "Change direction#32;TB"
+    assert escape_label("Change direction TB") == "Change direction#32;TB"

@@ -26,7 +26,7 @@ from rules.language import descriptions, problems
 from rules.language.syntax import SYNTAXES
 from rules.locks import lock, proof
 from rules.plans.progress import StepState
-from rules.plans.record import Phase
+from rules.plans.record import PlanPhase
 from rules.train.causes import ReasonCode
 from rules.train.events import EventKind
 from rules.train.places import Stage
@@ -117,7 +117,7 @@ def codes():
         "reason": ReasonCode,
         "event": EventKind,
         "stage": Stage,
-        "phase": Phase,
+        "phase": PlanPhase,
         "step": StepState,
         "obstacle": Obstacle,
         "state": content.State,

@@ -79,7 +79,9 @@ IDENTITIES = {
     "stall": lambda: conditions(ENTRY, TRACKS),
     "queued rule": lambda: pinning._identity(TWINS),
     "adapted": lambda: adaptations._statement(TWINS),
-    "plan's result": lambda: record.Result((record.Reached(MAIN, "c", "t"),) * 2, AT).identity,
+    "plan's result": lambda: (
+        record.PlanResult((record.LandedCommit(MAIN, "c", "t"),) * 2, AT).identity
+    ),
     "plan's text": lambda: record.digest(ODD),
     "plan's issue": lambda: version_of(f"```merge-train\n{ODD}\n```"),
     "check": lambda: digest_of(CHECK),

@@ -9,7 +9,7 @@ from rich.panel import Panel
 from rich.text import Text
 
 from bot.sandbox import PullRequest, Sandbox
-from bot.web.server import Bot
+from bot.web.server import RunningBot
 
 _WIDTH = 100
 _COLOURS = {"success": "green", "action_required": "yellow", "failure": "red"}
@@ -20,7 +20,7 @@ _MARKER = re.compile(r"<!-- merge-train:(\S+) -->\n")
 @dataclass(frozen=True, slots=True)
 class Stage:
     sandbox: Sandbox
-    bot: Bot
+    bot: RunningBot
     console: Console
 
     async def settle(self) -> None:

@@ -7,8 +7,7 @@ from bot.report.audit.naming import files, place
 from bot.report.markdown import GITHUB_TEXT_BYTES, code, counted, cut, listed, text
 from rules.audit.record import Audit, Part
 from rules.keys import ChangeKey, PullKey
-from rules.plans.plan import FENCE, Plan, Step
-from rules.plans.writing import plan_yaml
+from rules.plans.plan import FENCE, Plan, PlanStep, plan_to_yaml
 from rules.vocabulary import Reference
 
 _MOST_REMAINING = 20
@@ -85,7 +84,7 @@ def _ending(audit: Audit) -> list[Block]:
     if audit.plan:
         advice = " To run it, put the block in a new issue and comment `/merge-train run` there."
         blocks.append(f"The order in which to bring these to {target}.{advice * audit.of_channels}")
-        blocks.append(Fenced(FENCE, plan_yaml(plan_of(audit))))
+        blocks.append(Fenced(FENCE, plan_to_yaml(plan_of(audit))))
     else:
         blocks.append(f"There is nothing to merge into {target}.")
     unported = sum(entry.wants_twin for part in audit.parts for entry in part.entries)
@@ -116,4 +115,4 @@ def plan_of(audit: Audit) -> Plan:
             return Reference(name, number=key.number)
         return Reference(name, commit=key.sha[:12])
 
-    return Plan(audit.target, tuple(Step(written(key)) for key in audit.plan))
+    return Plan(audit.target, tuple(PlanStep(written(key)) for key in audit.plan))

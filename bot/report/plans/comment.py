@@ -5,14 +5,13 @@ from urllib.parse import quote
 from bot.report.markdown import code, counted, link, text
 from bot.report.names import Names
 from bot.report.plans import notices, replies
-from bot.report.plans.graph import graph
-from bot.report.plans.steps import rehearsals, steps_table
+from bot.report.plans.graph import render_graph
+from bot.report.plans.steps import render_rehearsals, steps_table
 from bot.report.problems import problem_list
 from rules.config.settings import Mode
 from rules.keys import PullKey, sort_key
-from rules.plans.progress import StepState
-from rules.plans.record import Phase, Terms
-from rules.plans.survey import Survey, Unadopted
+from rules.plans.progress import PlanStatus, StepState, UnadoptedChange
+from rules.plans.record import PlanPhase, ResolvedPlan
 
 _STOPPED = (StepState.BLOCKED, StepState.FAILED, StepState.MOVED, StepState.MISSING)
 _LEGEND = "An arrow points to what must land later, and a thick line joins a unit."
@@ -24,35 +23,35 @@ def page_url(issue: PullKey, names: Names) -> str | None:
     return page and f"{page}/plans/{quote(names.repo(issue.repo))}/{issue.number}"
 
 
-def kept(survey: Survey, issue: PullKey, names: Names) -> str:
+def render_comment(survey: PlanStatus, issue: PullKey, names: Names) -> str:
     """The graph comes last, as a comment that is too long loses its end."""
     steps, url = survey.steps, page_url(issue, names)
-    drawn = graph(steps, names) if steps else ""
+    drawn = render_graph(steps, names) if steps else ""
     parts = [
-        opening(survey, names),
+        render_summary(survey, names),
         steps_table(steps, names) if steps else "",
-        rest(survey, names),
+        render_details(survey, names),
         _section("Order", drawn and f"{_LEGEND}\n\n{drawn}"),
         link("Details", url) if url and steps else "",
     ]
     return "\n\n".join(filter(None, parts))
 
 
-def opening(survey: Survey, names: Names) -> str:
-    terms, unadopted = survey.record.terms, survey.unadopted
-    if survey.phase is Phase.CLOSED:
-        if terms is None:
+def render_summary(survey: PlanStatus, names: Names) -> str:
+    resolved, unadopted = survey.record.resolved, survey.unadopted
+    if survey.phase is PlanPhase.CLOSED:
+        if resolved is None:
             return "**This plan has ended.** None of its rules binds any longer."
         return (
             "**This plan has landed, and was closed with its checklist not signed off.** To go on, "
             "reopen the issue and comment `/merge-train adopt`."
         )
-    if terms is None or survey.phase in (Phase.UNREADABLE, Phase.PROPOSED):
+    if resolved is None or survey.phase in (PlanPhase.UNREADABLE, PlanPhase.PROPOSED):
         assert unadopted is not None
         return _not_a_plan_yet(unadopted, names)
-    parts = [_state(survey, terms, names)]
-    if survey.slipped_in and not survey.record.complete:
-        changes = names.refs(sorted(survey.slipped_in, key=sort_key))
+    parts = [_state(survey, resolved, names)]
+    if survey.landed_exclusions and not survey.record.complete:
+        changes = names.refs(sorted(survey.landed_exclusions, key=sort_key))
         parts.append(
             f"⚠️ **Excluded, and yet in the channel: {changes}.** Revert, or edit the plan."
         )
@@ -61,11 +60,11 @@ def opening(survey: Survey, names: Names) -> str:
     return "\n\n".join(parts)
 
 
-def _faults(unadopted: Unadopted, names: Names) -> str:
+def _faults(unadopted: UnadoptedChange, names: Names) -> str:
     return problem_list(unadopted.problems) or replies.fault_list(unadopted.faults, names)
 
 
-def _not_a_plan_yet(unadopted: Unadopted, names: Names) -> str:
+def _not_a_plan_yet(unadopted: UnadoptedChange, names: Names) -> str:
     if faults := _faults(unadopted, names):
         return f"**This plan cannot be read, so it binds nothing.** Edit the issue:\n\n{faults}"
     return (
@@ -74,7 +73,7 @@ def _not_a_plan_yet(unadopted: Unadopted, names: Names) -> str:
     )
 
 
-def _not_taken_over(unadopted: Unadopted, names: Names) -> str:
+def _not_taken_over(unadopted: UnadoptedChange, names: Names) -> str:
     if faults := _faults(unadopted, names):
         return f"⚠️ **The block cannot be read now, so the plan stays as it was.**\n\n{faults}"
     if unadopted.ending:
@@ -88,13 +87,13 @@ def _not_taken_over(unadopted: Unadopted, names: Names) -> str:
     )
 
 
-def _state(survey: Survey, terms: Terms, names: Names) -> str:
-    plan = f"The plan for {code(terms.channel)}"
-    if survey.phase is Phase.COMPLETE:
+def _state(survey: PlanStatus, resolved: ResolvedPlan, names: Names) -> str:
+    plan = f"The plan for {code(resolved.channel)}"
+    if survey.phase is PlanPhase.COMPLETE:
         return f"**{plan} is complete.**"
-    if terms.channel not in names.snapshot.project.channels:
-        return replies.channel_gone(terms.channel)
-    if survey.phase is Phase.LANDED:
+    if resolved.channel not in names.snapshot.project.channels:
+        return replies.channel_gone(resolved.channel)
+    if survey.phase is PlanPhase.LANDED:
         return f"**{plan} has landed.** {notices.how_to_sign(survey.record)}"
     states = [step.state for step in survey.steps]
     stopped = sum(state in _STOPPED for state in states)
@@ -107,14 +106,12 @@ def _state(survey: Survey, terms: Terms, names: Names) -> str:
     else:
         step = "`/merge-train run` queues what has not landed."
     doing = "running" if survey.running else "adopted"
-    return (
-        f"**{plan} is {doing}: {tally}.** Its rules bind, on the word of {text(terms.by)}. {step}"
-    )
+    return f"**{plan} is {doing}: {tally}.** Its rules bind, on the word of {text(resolved.by)}. {step}"
 
 
-def rest(survey: Survey, names: Names) -> str:
+def render_details(survey: PlanStatus, names: Names) -> str:
     record = survey.record
-    if record.terms is None or survey.phase in (Phase.UNREADABLE, Phase.PROPOSED):
+    if record.resolved is None or survey.phase in (PlanPhase.UNREADABLE, PlanPhase.PROPOSED):
         return ""
     excluded = (
         f"- {names.titled(rule.subject)}: {names.why(rule)}"
@@ -123,7 +120,7 @@ def rest(survey: Survey, names: Names) -> str:
     )
     sections = (
         _section("Result", notices.commits_table(record.result, names) if record.result else ""),
-        _section("Rehearsal", rehearsals(survey.rehearsals, names)),
+        _section("Rehearsal", render_rehearsals(survey.rehearsals, names)),
         _section("Excluded", "\n".join(excluded)),
         _section("Superseded", _superseded(survey, names)),
         _section("Left behind", _left_behind(survey, names)),
@@ -132,7 +129,7 @@ def rest(survey: Survey, names: Names) -> str:
     return "\n\n".join(filter(None, sections))
 
 
-def _left_behind(survey: Survey, names: Names) -> str:
+def _left_behind(survey: PlanStatus, names: Names) -> str:
     lines = "\n".join(f"- {names.titled(key)}" for key in survey.left_behind)
     advice = (
         "These are open on a branch that their channel moves away from. Aim them at the new one."
@@ -140,7 +137,7 @@ def _left_behind(survey: Survey, names: Names) -> str:
     return lines and f"{advice}\n\n{lines}"
 
 
-def _superseded(survey: Survey, names: Names) -> str:
+def _superseded(survey: PlanStatus, names: Names) -> str:
     retired = survey.record.retired
     still_open = {each.pull for each in survey.replaced}
     lines = [

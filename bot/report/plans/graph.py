@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from bot.report.markdown import block, printable
 from bot.report.names import Names
-from rules.plans.progress import Progress, StepState
+from rules.plans.progress import StepProgress, StepState
 
 MOST_NODES, MOST_EDGES = 100, 400
 """Mermaid refuses to draw more than 500 edges or 50,000 characters."""
@@ -23,7 +23,7 @@ _STROKES = {
 }
 
 
-def literal(value: str) -> str:
+def escape_label(value: str) -> str:
     """Mermaid reads quotes, HTML and Markdown in a label, but not in an entity."""
     line = _READ_ONCE_DECODED.sub("\\g<0>\u2060", printable(" ".join(value.split())))
     encoded = "".join(it if it.isalnum() or it in " .,-/" else f"#{ord(it)};" for it in line)
@@ -31,7 +31,7 @@ def literal(value: str) -> str:
     return encoded.replace("direction ", "direction#32;")
 
 
-def graph(steps: Sequence[Progress], names: Names) -> str:
+def render_graph(steps: Sequence[StepProgress], names: Names) -> str:
     """Empty when it would be too large to draw."""
     ids = {step.key: f"s{number}" for number, step in enumerate(steps, 1)}
     edges = [f"{ids[other]} --> {ids[step.key]}" for step in steps for other in step.follows]
@@ -49,10 +49,10 @@ def graph(steps: Sequence[Progress], names: Names) -> str:
     return block(source, "mermaid")
 
 
-def _label(step: Progress, names: Names) -> str:
+def _label(step: StepProgress, names: Names) -> str:
     pull = names.snapshot.pull(step.key)
     title = pull.title if pull and names.may_show(step.key.repo) else ""
     short = title if len(title) <= _LONGEST_TITLE else title[: _LONGEST_TITLE - 1] + "…"
     return "<br>".join(
-        map(literal, filter(None, [f"{names.typed(step.key)}, {step.state}", short]))
+        map(escape_label, filter(None, [f"{names.typed(step.key)}, {step.state}", short]))
     )

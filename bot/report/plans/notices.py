@@ -3,13 +3,13 @@
 from bot.report.markdown import code, link, table, text
 from bot.report.names import Names
 from rules.keys import CommitKey, PullKey
-from rules.plans.record import Closing, Record, Result
+from rules.plans.record import PendingClose, PlanRecord, PlanResult
 
 BINDS = "The plan binds as it now reads, in each of its repositories."
 ENDED = "The plan has ended, as its block was taken out."
 
 
-def commits_table(result: Result, names: Names) -> str:
+def commits_table(result: PlanResult, names: Names) -> str:
     rows = (
         (
             names.branch(part.branch),
@@ -21,38 +21,38 @@ def commits_table(result: Result, names: Names) -> str:
     return table(("Branch", "Commit", "Tree"), rows)
 
 
-def checklist(record: Record) -> str:
+def checklist(record: PlanRecord) -> str:
     """Not task boxes, which anyone with write access could tick to no effect."""
     lines = []
-    for number, item in enumerate(record.terms.checklist if record.terms else (), 1):
+    for number, item in enumerate(record.resolved.checklist if record.resolved else (), 1):
         signer = record.signer(item)
         signed = f" (signed off by {text(signer)})" if signer else ""
         lines.append(f"{number}. {'✅' if signer else '⬜'} {text(item)}{signed}")
     return "\n".join(lines)
 
 
-def how_to_sign(record: Record) -> str:
-    assert record.terms is not None
-    number = record.terms.checklist.index(record.unsigned[0]) + 1
+def how_to_sign(record: PlanRecord) -> str:
+    assert record.resolved is not None
+    number = record.resolved.checklist.index(record.unsigned[0]) + 1
     return (
         "It is complete once each item of its checklist is signed off for these commits, as with "
         f"{code(f'/merge-train sign-off {number}')}."
     )
 
 
-def landed(record: Record, names: Names) -> str:
+def landed(record: PlanRecord, names: Names) -> str:
     assert record.result is not None
     commits = commits_table(record.result, names)
     return "\n\n".join(["### The plan has landed", commits, how_to_sign(record), checklist(record)])
 
 
-def complete(record: Record, names: Names) -> str:
+def complete(record: PlanRecord, names: Names) -> str:
     assert record.result is not None
     parts = ["### The plan is complete", commits_table(record.result, names), checklist(record)]
     return "\n\n".join(filter(None, [*parts, "This issue can be closed."]))
 
 
-def superseded(closing: Closing, issue: PullKey, names: Names) -> str:
+def superseded(closing: PendingClose, issue: PullKey, names: Names) -> str:
     verb = "has" if len(closing.successors) == 1 else "have"
     return (
         f"Closed: this is superseded by {names.refs(closing.successors, titled=True)}, which "

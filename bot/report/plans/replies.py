@@ -5,14 +5,13 @@ from collections.abc import Iterable, Sequence
 from bot.report.findings import word
 from bot.report.markdown import block, code, counted, listed, text
 from bot.report.names import Names
-from bot.report.plans.steps import state_line
+from bot.report.plans.steps import step_notes
 from bot.report.problems import problem_list
 from rules.language.problems import Problem
-from rules.plans.drafting import Draft
-from rules.plans.plan import FENCE
-from rules.plans.progress import Progress
-from rules.plans.record import Record, Terms
-from rules.plans.writing import plan_yaml
+from rules.plans.drafts import PlanDraft
+from rules.plans.plan import FENCE, plan_to_yaml
+from rules.plans.progress import StepProgress
+from rules.plans.record import PlanRecord, ResolvedPlan
 from rules.rulebook.faults import BadReference, Flaw
 from rules.train.state import Entry
 
@@ -43,9 +42,12 @@ def draft_too_long() -> str:
     )
 
 
-def drafted(draft: Draft) -> str:
+def drafted(draft: PlanDraft) -> str:
     plan = draft.plan
-    parts = ["A draft from this issue's text. It binds nothing yet.", block(plan_yaml(plan), FENCE)]
+    parts = [
+        "A draft from this issue's text. It binds nothing yet.",
+        block(plan_to_yaml(plan), FENCE),
+    ]
     if draft.channel_is_guess:
         parts.append(
             f"The text names no channel, so this takes {code(plan.channel)}. For another, comment "
@@ -104,25 +106,25 @@ def channel_gone(channel: str) -> str:
     )
 
 
-def unseen_block() -> str:
+def block_changed() -> str:
     return (
         "The block has changed, and you may not have seen that when you wrote this. Nothing was "
         "changed. Look at it, then repeat the command."
     )
 
 
-def adopted(terms: Terms) -> str:
-    exclusions = sum(rule.excludes for rule in terms.rules)
-    counts = {"step": len(terms.steps), "rule": len(terms.rules) - exclusions}
+def adopted(resolved: ResolvedPlan) -> str:
+    exclusions = sum(rule.excludes for rule in resolved.rules)
+    counts = {"step": len(resolved.steps), "rule": len(resolved.rules) - exclusions}
     counts |= {"exclusion": exclusions} if exclusions else {}
     content = listed([counted(count, noun) for noun, count in counts.items()])
-    return f"Adopted for {code(terms.channel)}: {content}. `/merge-train run` queues it."
+    return f"Adopted for {code(resolved.channel)}: {content}. `/merge-train run` queues it."
 
 
 def running(
-    queued: str, left_out: Sequence[Progress], barred: Sequence[Entry], names: Names
+    queued: str, left_out: Sequence[StepProgress], barred: Sequence[Entry], names: Names
 ) -> str:
-    lines = [f"- {names.titled(step.key)}: {state_line(step, names)}" for step in left_out]
+    lines = [f"- {names.titled(step.key)}: {step_notes(step, names)}" for step in left_out]
     lines += [f"- The unit of {names.refs(it.pull for it in each.members)}." for each in barred]
     if not lines:
         return queued or "Every step is on its branch already, so there is nothing to queue."
@@ -147,14 +149,14 @@ def signed_already(item: str, signer: str) -> str:
     return f"{text(signer)} has signed off “{text(item)}” for these commits already."
 
 
-def other_commits() -> str:
+def commits_changed() -> str:
     return (
         "The plan's commits are not those that you could see when you wrote that, so nothing was "
         "signed. Test those that its comment names, then repeat the command."
     )
 
 
-def signed(item: str, record: Record, names: Names) -> str:
+def signed(item: str, record: PlanRecord, names: Names) -> str:
     assert record.result is not None
     commits = [names.commits(it.branch.repo, [it.commit]) for it in record.result.parts]
     left = len(record.unsigned)

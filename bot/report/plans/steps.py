@@ -9,7 +9,7 @@ from bot.report.names import Names
 from bot.report.standing import remedy, whereabouts
 from bot.report.train.causes import explain
 from rules.keys import Branch, CommitKey, PullKey
-from rules.plans.progress import Progress, StepState
+from rules.plans.progress import StepProgress, StepState
 from rules.rehearsal import Rehearsal, Step
 from rules.train.causes import ReasonCode
 
@@ -28,21 +28,21 @@ _LABELS = {
 }
 
 
-def steps_table(steps: Sequence[Progress], names: Names) -> str:
+def steps_table(steps: Sequence[StepProgress], names: Names) -> str:
     rows = (
-        (str(number), _change(step, names), _LABELS[step.state], state_line(step, names))
+        (str(number), _change(step, names), _LABELS[step.state], step_notes(step, names))
         for number, step in enumerate(steps, 1)
     )
     return table(("Step", "Change", "State", "Notes"), rows)
 
 
-def _change(step: Progress, names: Names) -> str:
+def _change(step: StepProgress, names: Names) -> str:
     listing = step.step
     pin = f"at {code(listing.head[:8])}" if listing.head else ""
     return sentences(names.titled(step.key), pin, f"({text(listing.note)})" if listing.note else "")
 
 
-def state_line(step: Progress, names: Names) -> str:
+def step_notes(step: StepProgress, names: Names) -> str:
     """One line. Empty if the state says it all."""
     if step.state is StepState.MOVED:
         return _moved(step, names)
@@ -61,21 +61,21 @@ def state_line(step: Progress, names: Names) -> str:
     return " ".join(sentences(*said).split())
 
 
-def _candidate(step: Progress, names: Names) -> str:
+def _candidate(step: StepProgress, names: Names) -> str:
     candidate = step.place.candidate if step.place else None
     if candidate is None or candidate.pushed_at is None:
         return ""
     return f"In {link(code(candidate.name), names.url(step.key.repo, 'tree', candidate.name))}."
 
 
-def _other_head(step: Progress, names: Names) -> str:
+def _other_head(step: StepProgress, names: Names) -> str:
     pull, pin = names.snapshot.pull(step.key), step.step.head
     if pull is None or pin is None or pull.head.startswith(pin):
         return ""
     return f"What landed is {code(pull.head[:8])}, not the pinned head."
 
 
-def _moved(step: Progress, names: Names) -> str:
+def _moved(step: StepProgress, names: Names) -> str:
     pull, pin = names.snapshot.pull(step.key), step.step.head or ""
     assert pull is not None
     gone = ", which is no commit of that repository," if step.pin_is_gone else ","
@@ -85,7 +85,7 @@ def _moved(step: Progress, names: Names) -> str:
     )
 
 
-def _missing(step: Progress, names: Names) -> str:
+def _missing(step: StepProgress, names: Names) -> str:
     key, standing = step.key, step.standing
     if not step.in_channel:
         return f"The channel has no branch in {text(names.repo(key.repo))}. Take the step out."
@@ -96,7 +96,7 @@ def _missing(step: Progress, names: Names) -> str:
     return f"{where} {remedy(standing, names)}"
 
 
-def rehearsals(done: Mapping[Branch, Rehearsal | None], names: Names) -> str:
+def render_rehearsals(done: Mapping[Branch, Rehearsal | None], names: Names) -> str:
     return "\n".join(_rehearsal(branch, each, names) for branch, each in done.items())
 
 

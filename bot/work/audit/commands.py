@@ -15,13 +15,13 @@ from rules.audit.channels import promoting_channels, promotions_of
 from rules.audit.record import Remark
 from rules.config.settings import Mode
 from rules.keys import ChangeKey
-from rules.language.commands import Audit, Note, Port
+from rules.language.commands import AuditCommand, NoteCommand, PortCommand
 from rules.rulebook.resolving import Resolver
 
 _NO_NOTE = "none"
 
 
-async def audit(call: CommandContext, command: Audit) -> Accepted:
+async def audit(call: CommandContext, command: AuditCommand) -> Accepted:
     post, snapshot = call.post, call.view.snapshot
     if post.is_pull:
         raise Declined(replies.only_in_an_issue())
@@ -49,7 +49,7 @@ async def audit(call: CommandContext, command: Audit) -> Accepted:
     return Accepted("", store)
 
 
-async def note(call: CommandContext, command: Note) -> Accepted:
+async def note(call: CommandContext, command: NoteCommand) -> Accepted:
     if command.subject is None and call.here is None:
         raise Declined(replies.note_on_what())
     keys: list[ChangeKey] = await resolve(call, Resolver.key, [command.subject])
@@ -67,7 +67,7 @@ async def note(call: CommandContext, command: Note) -> Accepted:
     return Accepted("", store)
 
 
-async def port(call: CommandContext, command: Port, marker: str) -> Accepted:
+async def port(call: CommandContext, command: PortCommand, marker: str) -> Accepted:
     """The lane chooses what to port, as the stored audit may be older than this comment."""
     post, snapshot = call.post, call.view.snapshot
     issue = await _audit_issue(call)

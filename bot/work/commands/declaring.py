@@ -17,7 +17,7 @@ from rules.checks.snapshot import Snapshot
 from rules.facts import Facts, each
 from rules.findings import Origin, Source
 from rules.keys import ChangeKey, PullKey, Sha
-from rules.language.commands import Declare, Forget, Unhold
+from rules.language.commands import DeclareCommand, ForgetCommand, UnholdCommand
 from rules.pulls import Pull
 from rules.rulebook.faults import BadReference
 from rules.rulebook.questions import FindPull
@@ -31,7 +31,7 @@ _Written = TypeVar("_Written")
 _Resolved = TypeVar("_Resolved")
 
 
-async def declare(call: CommandContext, command: Declare) -> Accepted:
+async def declare(call: CommandContext, command: DeclareCommand) -> Accepted:
     view = call.view
     if len(view.stored_rules) + len(command.rules) > MOST_COMMANDED_RULES:
         raise Declined(replies.too_many_rules(MOST_COMMANDED_RULES))
@@ -56,7 +56,7 @@ async def declare(call: CommandContext, command: Declare) -> Accepted:
     return Accepted(replies.recorded(rules, names), store)
 
 
-async def forget(call: CommandContext, command: Forget) -> Accepted:
+async def forget(call: CommandContext, command: ForgetCommand) -> Accepted:
     view = call.view
     written: Sequence[Reference | None] = command.subjects or [None]
     subjects: list[ChangeKey] = await resolve(call, Resolver.key, written)
@@ -97,8 +97,8 @@ async def forget(call: CommandContext, command: Forget) -> Accepted:
     return Accepted(reply, store)
 
 
-async def unhold(call: CommandContext, command: Unhold) -> Accepted:
-    return await forget(call, Forget(command.subjects, Kind.HOLD))
+async def unhold(call: CommandContext, command: UnholdCommand) -> Accepted:
+    return await forget(call, ForgetCommand(command.subjects, Kind.HOLD))
 
 
 async def resolve(

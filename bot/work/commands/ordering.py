@@ -15,9 +15,8 @@ from bot.work.context import ProjectContext
 from bot.work.refresh.batch import comments_since
 from bot.work.refresh.nudging import request_refresh
 from bot.work.refresh.unread import unread_posts
-from rules.language.commands import Cancel, Command
-from rules.language.comments import read_comment
-from rules.language.effects import would_undo
+from rules.language.commands import CancelCommand, Command, would_undo
+from rules.language.comments import parse_comment
 from rules.rulebook.questions import Access
 
 PATIENCE = timedelta(minutes=1)
@@ -54,10 +53,10 @@ async def require_in_order(call: CommandContext, command: Command) -> None:
         later = await command_log.written_after(connection, view.copy.repos, post.posted_at)
     for ran in later:
         scope = view.snapshot.membership.scope(ran.repo)
-        read = await parse(read_comment, ran.line.partition("\n")[0], scope)
+        read = await parse(parse_comment, ran.line.partition("\n")[0], scope)
         if not any(would_undo(command, request.command) for request in read.requests):
             continue
-        if isinstance(read.requests[0].command, Cancel):  # It found nothing queued yet.
+        if isinstance(read.requests[0].command, CancelCommand):  # It found nothing queued yet.
             binds = (ran.repo, ran.number) == (post.repo, post.number) and (
                 await view.resolver.access_now(ran.author, ran.repo) is Access.WRITE
             )

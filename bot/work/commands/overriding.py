@@ -11,10 +11,10 @@ from bot.work.commands.call import Accepted, CommandContext, Declined
 from bot.work.commands.declaring import rules_changed
 from bot.work.commands.heads import saw_base, saw_head
 from rules.checks.snapshot import Waiver
-from rules.language.commands import Override
+from rules.language.commands import OverrideCommand
 
 
-async def override(call: CommandContext, command: Override) -> Accepted:
+async def override(call: CommandContext, command: OverrideCommand) -> Accepted:
     pull, post, view = call.open_pull(), call.post, call.view
     if not (await saw_head(call, pull) and await saw_base(call, pull)):
         raise Declined(replies.head_moved(pull, call.names))

@@ -38,12 +38,11 @@ from bot.work.train import recording
 from bot.work.train.commands import new_freeze, store_freezes
 from rules.keys import Branch, PullKey, RepoId
 from rules.language import commands
-from rules.language.commands import Command
-from rules.language.comments import Request, command_lines, read_comment
-from rules.language.effects import restricts
-from rules.plans.adopting import adopted, resolve
-from rules.plans.reading import read_plan
-from rules.plans.record import Terms, group_of
+from rules.language.commands import Command, is_restriction
+from rules.language.comments import ParsedCommand, command_lines, parse_comment
+from rules.plans.adoption import adopt_plan, resolve_plan
+from rules.plans.parser import parse_plan
+from rules.plans.record import ResolvedPlan, queue_group
 from rules.train import queueing
 from rules.train.causes import Cause, ReasonCode
 from rules.train.events import Update
@@ -51,32 +50,37 @@ from rules.train.restored import freeze_again, heirs, unfreeze_again
 from rules.train.state import Entry, Hold, Train
 from rules.vocabulary import Declaration, Kind
 
-_RULES = commands.Declare | commands.Forget | commands.Unhold | commands.Override
-_FREEZES = commands.Freeze | commands.Unfreeze
-_QUEUE = commands.Add | commands.Retry | commands.Cancel
-_PLANS = commands.Adopt | commands.Run
+_RULES = (
+    commands.DeclareCommand
+    | commands.ForgetCommand
+    | commands.UnholdCommand
+    | commands.OverrideCommand
+)
+_FREEZES = commands.FreezeCommand | commands.UnfreezeCommand
+_QUEUE = commands.AddCommand | commands.RetryCommand | commands.CancelCommand
+_PLANS = commands.AdoptCommand | commands.RunCommand
 
 
 async def take_effect(
-    connection: AsyncConnection, call: CommandContext, request: Request, outcome: Accepted
+    connection: AsyncConnection, call: CommandContext, request: ParsedCommand, outcome: Accepted
 ) -> str | None:
     """Store a command's effect. Returns what the receipt is to say of it, if it lasts."""
     command, home = request.command, call.view.home
-    compares = isinstance(command, _FREEZES | commands.Cancel)
+    compares = isinstance(command, _FREEZES | commands.CancelCommand)
     before = await trains.lock(connection, home) if compares else None
     if outcome.effect:
         await outcome.effect(connection)
     if before:
         after = await trains.get(connection, home)
-        if isinstance(command, commands.Cancel):
+        if isinstance(command, commands.CancelCommand):
             released = json.dumps([(it.repo, it.number) for it in _owed(before) - _owed(after)])
             return UNQUEUE if released == "[]" else f"{UNQUEUE}\n{RELEASED} {released}"
         changed = {each.channel for each in set(before.freezes) ^ set(after.freezes)}
-        why = command.why if isinstance(command, commands.Freeze) else None
+        why = command.why if isinstance(command, commands.FreezeCommand) else None
         return freeze_entry(call.view, call.post.repo, min(changed), why) if changed else None
     if isinstance(command, _PLANS):
-        terms = (await plans.get(connection, _issue(call))).terms
-        return f"{request.text}\n{terms.text}" if terms else None
+        resolved = (await plans.get(connection, _issue(call))).resolved
+        return f"{request.text}\n{resolved.text}" if resolved else None
     if isinstance(command, _QUEUE):
         return UNQUEUE
     return request.text if isinstance(command, _RULES) else None
@@ -146,7 +150,7 @@ async def restore(call: CommandContext, entry: str) -> Accepted:
         post = replace(call.post, repo=RepoId(repo), number=number)
         return await restore(replace(call, post=post), meaning)
     scope = call.view.snapshot.membership.scope(call.post.repo)
-    requests = (await parse(read_comment, line, scope)).requests
+    requests = (await parse(parse_comment, line, scope)).requests
     command = requests[0].command if requests else None
     try:
         if command is None:
@@ -155,7 +159,7 @@ async def restore(call: CommandContext, entry: str) -> Accepted:
     except Exception as error:
         if not isinstance(error, Declined):
             give_up(call.view.services, error, "command")
-    if command is None or restricts(command) or isinstance(command, _PLANS):
+    if command is None or is_restriction(command) or isinstance(command, _PLANS):
         return await _ask_again(call, command, line)
     return Accepted("")
 
@@ -163,7 +167,7 @@ async def restore(call: CommandContext, entry: str) -> Accepted:
 async def _restore(call: CommandContext, command: Command, meaning: str) -> Accepted:
     if isinstance(command, _QUEUE):
         return await _unqueue(call, _hold_or_release(call, meaning) if meaning else Update)
-    if isinstance(command, commands.Override):
+    if isinstance(command, commands.OverrideCommand):
         return _end_override(call)
     if isinstance(command, _PLANS):
         return await _adopt(call, meaning)
@@ -179,7 +183,7 @@ def _freeze_or_unfreeze(call: CommandContext, command: _FREEZES, meaning: str) -
     """If no channel has the frozen one's name or branch, any may be it, so all are frozen."""
     project, repo = call.view.snapshot.project, call.post.repo
     then, stop = read_meaning(repo, meaning)
-    if isinstance(command, commands.Unfreeze):
+    if isinstance(command, commands.UnfreezeCommand):
         thaw = partial(unfreeze_again, then=then, repo=repo, project=project)
         return Accepted("", partial(recording.command, view=call.view, change=thaw))
     found = [it.name for it in heirs((then[0], stop.branch if stop else then[1]), project)]
@@ -195,7 +199,7 @@ def _freeze_or_unfreeze(call: CommandContext, command: _FREEZES, meaning: str) -
 async def _ask_again(call: CommandContext, command: Command | None, line: str) -> Accepted:
     """What it blocked is held until a maintainer has looked."""
     here = call.view.snapshot.pull(call.here) if call.here else None
-    declared = command.rules if isinstance(command, commands.Declare) else ()
+    declared = command.rules if isinstance(command, commands.DeclareCommand) else ()
     subjects = {rule.subject for rule in declared} or {None}
     if here is None or not here.is_open:
         subjects -= {None}
@@ -203,7 +207,7 @@ async def _ask_again(call: CommandContext, command: Command | None, line: str) -
         return Accepted("" if declared else replies.not_restored(line, held=False))
     holds = (Declaration(Kind.HOLD, each, why=replies.NOT_RESTORED) for each in subjects)
     try:
-        held = await declare(call, commands.Declare(tuple(holds)))
+        held = await declare(call, commands.DeclareCommand(tuple(holds)))
     except (Declined, CutOff):
         return Accepted(replies.not_restored(line, held=False))
     return replace(held, reply=replies.not_restored(line, held=True))
@@ -216,7 +220,7 @@ async def _unqueue(call: CommandContext, then: recording.Change) -> Accepted:
         return [
             entry
             for entry in train.entries
-            if _issue(call) in entry.pulls or entry.group == group_of(_issue(call))
+            if _issue(call) in entry.pulls or entry.group == queue_group(_issue(call))
             if not queueing.is_committed(train, entry)
         ]
 
@@ -279,19 +283,19 @@ async def _adopt(call: CommandContext, text: str) -> Accepted:
         return Accepted("")
     if text == ENDED:
         return Accepted(
-            "", lambda it: keeping.change(it, view, issue, partial(adopted, terms=None))
+            "", lambda it: keeping.change(it, view, issue, partial(adopt_plan, resolved=None))
         )
     scope = view.snapshot.membership.scope(issue.repo)
-    plan = (await parse(read_plan, f"```merge-train\n{text}```", scope)).plan
+    plan = (await parse(parse_plan, f"```merge-train\n{text}```", scope)).plan
     if plan is None:
         raise Declined("")
     found = await view.resolver.decide(
-        partial(resolve, plan, issue, call.post.author, view.snapshot)
+        partial(resolve_plan, plan, issue, call.post.author, view.snapshot)
     )
-    if not isinstance(found, Terms):
+    if not isinstance(found, ResolvedPlan):
         raise Declined("")
-    terms = replace(found, drafted=(await parse(read_plan, copy.body, scope)).plan is None)
-    how = partial(adopted, terms=terms)
+    resolved = replace(found, drafted=(await parse(parse_plan, copy.body, scope)).plan is None)
+    how = partial(adopt_plan, resolved=resolved)
     return Accepted("", lambda it: keeping.change(it, view, issue, how, call.post.author))
 
 

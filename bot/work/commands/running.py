@@ -26,10 +26,9 @@ from bot.work.context import ProjectContext
 from bot.work.failures import set_aside
 from bot.work.outages import CutOff
 from bot.work.refresh.receipts import Receipt
-from rules.language.commands import Cancel
-from rules.language.comments import MAX_COMMANDS, Comment, Request, read_comment
-from rules.language.effects import restricts
-from rules.language.scope import Scope
+from rules.language.commands import CancelCommand, is_restriction
+from rules.language.comments import MAX_COMMANDS, ParsedCommand, ParsedComment, parse_comment
+from rules.language.references import NameScope
 from rules.rulebook.questions import Access
 
 MOST_POSTS_A_MINUTE = 30
@@ -76,21 +75,21 @@ async def run_next(view: ProjectContext, lease: Lease, post: CommandPost) -> Non
 
 async def _read(
     view: ProjectContext, post: CommandPost, position: int
-) -> tuple[list[str], Comment]:
+) -> tuple[list[str], ParsedComment]:
     """The lines that are yet to run, and what they ask for. Under a doubt, each stands alone."""
     if post.doubt is PostDoubt.RECEIPT:
-        return json.loads(post.body)[position:], Comment()
+        return json.loads(post.body)[position:], ParsedComment()
     scope = await _scope(view, post)
     if post.doubt:
         lines = [*post.body.splitlines(), *(post.added or "").splitlines()]
         lines = lines[position : 2 * MAX_COMMANDS]
-        return lines, await parse(read_comment, "".join(lines[:1]), scope)
-    comment = await parse(read_comment, post.body, scope)
+        return lines, await parse(parse_comment, "".join(lines[:1]), scope)
+    comment = await parse(parse_comment, post.body, scope)
     rest = comment.requests[position:]
     return [request.text for request in rest], replace(comment, requests=rest)
 
 
-async def _scope(view: ProjectContext, post: CommandPost) -> Scope:
+async def _scope(view: ProjectContext, post: CommandPost) -> NameScope:
     async with view.services.database.reading() as connection:
         known = await last_seen.channels_in(connection, view.copy.repos)
     renamed = frozenset(
@@ -103,15 +102,15 @@ async def _scope(view: ProjectContext, post: CommandPost) -> Scope:
 
 
 async def _outcome(
-    call: CommandContext, comment: Comment, line: str, position: int
-) -> tuple[Request | None, Accepted]:
+    call: CommandContext, comment: ParsedComment, line: str, position: int
+) -> tuple[ParsedCommand | None, Accepted]:
     post = call.post
     if post.doubt is PostDoubt.RECEIPT:
         return None, await restore(call, line) if line else Accepted("")
     if post.doubt is not PostDoubt.ANSWERED and (position == 0 or post.doubt):
         await _keep_to_the_rate(call)
     request = comment.requests[0] if comment.requests else None
-    if post.doubt and not (request and restricts(request.command)):
+    if post.doubt and not (request and is_restriction(request.command)):
         raise Declined(_NOT_RUN.get(post.doubt, ""))
     if comment.problems:
         raise Declined(replies.not_understood(comment.problems))
@@ -125,9 +124,9 @@ async def _outcome(
     return request, await HANDLERS[type(request.command)](call, request.command)
 
 
-async def _only_unqueues(call: CommandContext, request: Request) -> bool:
+async def _only_unqueues(call: CommandContext, request: ParsedCommand) -> bool:
     """Whoever can edit a comment could do as much by closing the pull request."""
-    if not isinstance(request.command, Cancel):
+    if not isinstance(request.command, CancelCommand):
         return False
     async with call.lease.database.reading() as connection:
         return not (await trains.get(connection, call.view.home)).holds

@@ -20,7 +20,7 @@ from rules.checks.requirements import with_requirements
 from rules.checks.snapshot import Snapshot
 from rules.checks.untrusted_pulls import strangers_in
 from rules.keys import PullKey, RepoId
-from rules.language.descriptions import Description, read_description
+from rules.language.descriptions import ParsedDescription, parse_description
 from rules.pulls import Pull
 from rules.rulebook.gathering import gather, look_outside, unknown_pulls
 from rules.rulebook.questions import FindPull, FindRepo
@@ -32,7 +32,7 @@ class _Memory:
     turn: asyncio.Lock = field(default_factory=asyncio.Lock)
     view: ProjectContext | None = None
     version: Version = ()
-    descriptions: Mapping[PullKey, Description] = field(default_factory=dict)
+    descriptions: Mapping[PullKey, ParsedDescription] = field(default_factory=dict)
     """Only those that declare something."""
 
 
@@ -100,7 +100,9 @@ def _alike(view: ProjectContext, copy: ProjectCopy) -> bool:
     return (view.copy.epoch, view.copy.membership) == (copy.epoch, copy.membership)
 
 
-def _changes_rules(before: Snapshot, pull: Pull, written: Mapping[PullKey, Description]) -> bool:
+def _changes_rules(
+    before: Snapshot, pull: Pull, written: Mapping[PullKey, ParsedDescription]
+) -> bool:
     old = before.pulls.get(pull.key)
     same = old is not None and (old.state, old.landed) == (pull.state, pull.landed)
     return pull.key in written and not same
@@ -111,7 +113,7 @@ async def _descriptions(
     copy: ProjectCopy,
     pulls: Mapping[PullKey, Pull],
     changed: Sequence[Pull],
-) -> dict[PullKey, Description]:
+) -> dict[PullKey, ParsedDescription]:
     """Markdown is slow to parse, so a description that has not changed is not read again."""
     old = memory.view.snapshot if memory.view else None
     read = old.pulls if old and old.membership == copy.membership else {}
@@ -119,14 +121,14 @@ async def _descriptions(
     scopes = {repo: copy.membership.scope(repo) for repo in {pull.key.repo for pull in changed}}
     for pull in changed:
         if pull.key not in read or read[pull.key].body != pull.body:
-            found[pull.key] = await parse(read_description, pull.body, scopes[pull.key.repo])
+            found[pull.key] = await parse(parse_description, pull.body, scopes[pull.key.repo])
     return {key: each for key, each in found.items() if each.rules or each.problems}
 
 
 async def _with_rules(
     snapshot: Snapshot,
     resolver: GuardedResolver,
-    descriptions: Mapping[PullKey, Description],
+    descriptions: Mapping[PullKey, ParsedDescription],
     stored: Sequence[StoredRule],
 ) -> Snapshot:
     members, pulls = snapshot.project.repos, snapshot.pulls

@@ -8,7 +8,7 @@ from bot.github import apps
 from bot.github.client import GitHub
 from bot.github.errors import GitHubError
 from bot.report import doctor as words
-from bot.report.doctor import Outcome
+from bot.report.doctor import Diagnosis
 from bot.store.database import CannotOpenStore, check_database
 from bot.work import preflight
 from bot.work.doctor.projects import Reachable, examine_projects
@@ -16,7 +16,7 @@ from bot.work.services import github_client
 from bot.work.settings import BadSettings, Settings, load_settings
 
 
-async def examine(environment: Mapping[str, str], names: Sequence[str]) -> AsyncIterator[Outcome]:
+async def examine(environment: Mapping[str, str], names: Sequence[str]) -> AsyncIterator[Diagnosis]:
     try:
         await preflight.check_git()
         yield words.GIT_OK
@@ -47,7 +47,7 @@ async def examine(environment: Mapping[str, str], names: Sequence[str]) -> Async
         await github.close()
 
 
-def _data_folder(settings: Settings) -> Outcome:
+def _data_folder(settings: Settings) -> Diagnosis:
     try:
         preflight.check_data_folder(settings)
     except BadSettings as error:
@@ -55,7 +55,7 @@ def _data_folder(settings: Settings) -> Outcome:
     return words.DATA_OK
 
 
-async def _database(settings: Settings) -> Outcome:
+async def _database(settings: Settings) -> Diagnosis:
     try:
         await check_database(settings.store_url)
     except CannotOpenStore as error:
@@ -64,7 +64,9 @@ async def _database(settings: Settings) -> Outcome:
     return words.DATABASE_OK
 
 
-async def _app(github: GitHub, settings: Settings, names: Sequence[str]) -> AsyncIterator[Outcome]:
+async def _app(
+    github: GitHub, settings: Settings, names: Sequence[str]
+) -> AsyncIterator[Diagnosis]:
     app = await github.identity()
     yield words.key_ok(app.slug)
     missing = apps.missing_permissions(app.permissions)
@@ -86,7 +88,7 @@ async def _app(github: GitHub, settings: Settings, names: Sequence[str]) -> Asyn
         yield outcome
 
 
-async def _webhook(github: GitHub, public_url: str | None) -> Outcome:
+async def _webhook(github: GitHub, public_url: str | None) -> Diagnosis:
     hook = await apps.webhook_config(github.app)
     if not hook.url:
         return words.webhook_elsewhere(hook.url, public_url)
@@ -106,7 +108,7 @@ async def _webhook(github: GitHub, public_url: str | None) -> Outcome:
 
 async def _installation(
     github: GitHub, installation: apps.Installation, reachable: list[Reachable]
-) -> Outcome:
+) -> Diagnosis:
     """Adds its repositories to `reachable`."""
     account, url = installation.account, installation.html_url
     if installation.suspended_at is not None:

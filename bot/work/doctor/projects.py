@@ -8,7 +8,7 @@ from bot.github.client import GitHub, RepoApi
 from bot.github.errors import GitHubError, NotFound
 from bot.report import doctor as words
 from bot.report.checks import check_name
-from bot.report.doctor import Level, Outcome
+from bot.report.doctor import Diagnosis, Level
 from bot.report.names import Names
 from bot.store.copies.projects import repo_names_in
 from rules.checks.snapshot import Snapshot
@@ -34,7 +34,7 @@ class Reachable:
 
 async def examine_projects(
     github: GitHub, reachable: Sequence[Reachable], names: Sequence[str]
-) -> AsyncIterator[Outcome]:
+) -> AsyncIterator[Diagnosis]:
     by_name = {each.repo.full_name.lower(): each for each in reachable}
     for name in names:
         if name.lower() not in by_name:
@@ -87,7 +87,7 @@ async def _file(api: RepoApi, repo: Repo) -> RepoFile:
     return RepoFile(repo, content, path=path)
 
 
-def _config(membership: Membership, home: RepoFile) -> list[Outcome]:
+def _config(membership: Membership, home: RepoFile) -> list[Diagnosis]:
     project = membership.project
     found = [(Level.FAILED, each) for each in membership.problems]
     found += [(Level.WARNING, each) for each in membership.notices]
@@ -106,7 +106,7 @@ def _branches(membership: Membership) -> list[Branch]:
 
 async def _branch(
     github: GitHub, api: RepoApi, membership: Membership, branch: Branch
-) -> list[Outcome]:
+) -> list[Diagnosis]:
     try:
         guard = await protection.read(api, branch.name, (await github.identity()).id)
         methods = (await repositories.get(api)).merge_methods
@@ -123,14 +123,17 @@ async def _branch(
     for cause in policy.problems:
         # With no check named, the rules still work; only the train has not been set up.
         serious = enforced and cause.code is not ReasonCode.CHECKS_UNSET
-        outcomes.append(words.obstacle(Level.FAILED if serious else Level.WARNING, cause, names))
+        outcomes.append(
+            words.protection_obstacle(Level.FAILED if serious else Level.WARNING, cause, names)
+        )
     for each in policy.waived:
         outcomes.append(words.rule_skipped(api.full_name, branch.name, each.rule, each.ruleset))
     if policy.by_api and guard.up_to_date:
         outcomes.append(words.must_be_up_to_date(api.full_name, branch.name))
     if len(membership.project.repos) > 1:
         outcomes += (
-            words.obstacle(Level.WARNING, it, names) for it in unforeseeable(branch, policy)
+            words.protection_obstacle(Level.WARNING, it, names)
+            for it in unforeseeable(branch, policy)
         )
     own = check_name(branch.name)
     if enforced and all(check.name != own for check in guard.checks):

@@ -27,13 +27,18 @@ from bot.work.train import commands as train
 from bot.work.train.recording import command
 from bot.work.train.requests import EnqueueOptions, entries_for
 from rules.keys import PullKey, RepoId
-from rules.language.commands import Adopt, Cancel, DraftPlan, Run, SignOff
-from rules.plans.adopting import adopted, resolve
-from rules.plans.drafting import draft_plan
-from rules.plans.plan import Plan
+from rules.language.commands import (
+    AdoptCommand,
+    CancelCommand,
+    PlanCommand,
+    RunCommand,
+    SignOffCommand,
+)
+from rules.plans.adoption import adopt_plan, resolve_plan
+from rules.plans.drafts import draft_plan
+from rules.plans.plan import Plan, plan_to_yaml
 from rules.plans.progress import StepState, locate_steps
-from rules.plans.record import Record, Signature, Terms, digest, group_of
-from rules.plans.writing import plan_yaml
+from rules.plans.record import ChecklistSignOff, PlanRecord, ResolvedPlan, digest, queue_group
 from rules.rulebook.rule import RuleIndex
 from rules.train import queueing
 from rules.train.batching import goes_whole
@@ -48,7 +53,7 @@ def _issue(call: CommandContext) -> PullKey:
     return PullKey(call.post.repo, call.post.number)
 
 
-async def _load(call: CommandContext) -> tuple[IssueCopy, Record]:
+async def _load(call: CommandContext) -> tuple[IssueCopy, PlanRecord]:
     async with call.lease.database.reading() as connection:
         copy = await issue_copies.get(connection, call.post.repo, call.post.number)
         record = await plans.get(connection, _issue(call))
@@ -57,11 +62,11 @@ async def _load(call: CommandContext) -> tuple[IssueCopy, Record]:
     return copy, record
 
 
-def _accept(call: CommandContext, reply: str, how: Callable[[Record], Record]) -> Accepted:
+def _accept(call: CommandContext, reply: str, how: Callable[[PlanRecord], PlanRecord]) -> Accepted:
     return Accepted(reply, lambda c: keeping.change(c, call.view, _issue(call), how))
 
 
-async def draft(call: CommandContext, asked: DraftPlan) -> Accepted:
+async def draft(call: CommandContext, asked: PlanCommand) -> Accepted:
     copy, _ = await _load(call)
     block = await authority.block_of(call.view, copy)
     if block.plan or block.problems:
@@ -79,10 +84,10 @@ async def draft(call: CommandContext, asked: DraftPlan) -> Accepted:
     return _accept(call, reply, lambda record: replace(record, draft=found.plan))
 
 
-async def adopt(call: CommandContext, asked: Adopt) -> Accepted:
+async def adopt(call: CommandContext, asked: AdoptCommand) -> Accepted:
     copy, record = await _load(call)
-    terms = await _terms(call, copy, record, record.draft)
-    store_terms = await _adoption(call, copy, terms)
+    resolved = await _terms(call, copy, record, record.draft)
+    store_terms = await _adoption(call, copy, resolved)
 
     async def store(connection: AsyncConnection) -> None:
         await store_terms(connection)
@@ -90,25 +95,25 @@ async def adopt(call: CommandContext, asked: Adopt) -> Accepted:
         await posted.forget(connection, PostedKey(copy.repo, f"#{copy.number}", COMMENT))
         await wake(connection, "plans", call.view.home)
 
-    return Accepted(replies.adopted(terms), store)
+    return Accepted(replies.adopted(resolved), store)
 
 
-async def run(call: CommandContext, asked: Run) -> Accepted:
+async def run(call: CommandContext, asked: RunCommand) -> Accepted:
     copy, record = await _load(call)
-    issue, terms = _issue(call), await _terms(call, copy, record, None)
-    view = _bound_by(await with_steps(call.view, terms), issue, adopted(record, terms))
+    issue, resolved = _issue(call), await _terms(call, copy, record, None)
+    view = _bound_by(await with_steps(call.view, resolved), issue, adopt_plan(record, resolved))
     bound = replace(call, view=view)
-    steps = await view.resolver.decide(partial(locate_steps, terms, view.snapshot))
+    steps = await view.resolver.decide(partial(locate_steps, resolved, view.snapshot))
     pulls = [pull for step in steps for pull in step.pulls]
     left_out = [step for step in steps if step.state in (StepState.MOVED, StepState.MISSING)]
     moved = {step.key for step in left_out if step.state is StepState.MOVED}
-    entries = await entries_for(bound, pulls, EnqueueOptions(group=group_of(issue)))
+    entries = await entries_for(bound, pulls, EnqueueOptions(group=queue_group(issue)))
     # A unit would bring a member along at a head that the plan does not want.
     barred = [entry for entry in entries if not entry.pulls.isdisjoint(moved)]
     entries = [entry for entry in entries if entry not in barred]
     queued = await train.queue(bound, entries) if entries else Accepted("")
     wanted = {pull for entry in entries for pull in entry.pulls}
-    store_terms = await _adoption(call, copy, terms)
+    store_terms = await _adoption(call, copy, resolved)
 
     async def store(connection: AsyncConnection) -> None:
         await store_terms(connection)
@@ -121,7 +126,7 @@ async def run(call: CommandContext, asked: Run) -> Accepted:
 
 
 async def _adoption(
-    call: CommandContext, copy: IssueCopy, terms: Terms
+    call: CommandContext, copy: IssueCopy, resolved: ResolvedPlan
 ) -> Callable[[AsyncConnection], Awaitable[None]]:
     """Parses the issue now, so that no transaction waits for that."""
     block = await authority.block_of(call.view, copy)
@@ -130,45 +135,49 @@ async def _adoption(
         if block.plan:
             await plans.vouch(connection, _issue(call), copy.body)
         await keeping.change(
-            connection, call.view, _issue(call), partial(adopted, terms=terms), call.post.author
+            connection,
+            call.view,
+            _issue(call),
+            partial(adopt_plan, resolved=resolved),
+            call.post.author,
         )
 
     return store
 
 
 async def _terms(
-    call: CommandContext, copy: IssueCopy, record: Record, drafted: Plan | None
-) -> Terms:
+    call: CommandContext, copy: IssueCopy, record: PlanRecord, drafted: Plan | None
+) -> ResolvedPlan:
     """The plan as it stands: the issue's block, else the draft, else what was adopted before."""
     view, block = call.view, await authority.block_of(call.view, copy)
     if block.problems:
         raise Declined(replies.unreadable(block.problems))
-    plan, terms = block.plan or drafted, record.terms
-    if plan and not (terms and terms.text == plan_yaml(plan)):
+    plan, resolved = block.plan or drafted, record.resolved
+    if plan and not (resolved and resolved.text == plan_to_yaml(plan)):
         unseen = block.plan is not None and not _was_seen(call, record, plan)
         if unseen:
             await _require_trusted(call, copy, {copy.repo})
-        deciding = partial(resolve, plan, _issue(call), call.post.author, view.snapshot)
+        deciding = partial(resolve_plan, plan, _issue(call), call.post.author, view.snapshot)
         found = await view.resolver.decide(deciding)
-        if not isinstance(found, Terms):
+        if not isinstance(found, ResolvedPlan):
             raise Declined(replies.bad_references(found, call.names))
         if unseen:
-            await _require_trusted(call, copy, authority.touched(view, record.terms, found))
-        terms = replace(found, drafted=block.plan is None)
-    if terms is None:
+            await _require_trusted(call, copy, authority.touched(view, record.resolved, found))
+        resolved = replace(found, drafted=block.plan is None)
+    if resolved is None:
         raise Declined(replies.no_plan(has_draft=record.draft is not None))
-    if terms.channel not in view.snapshot.project.channels:
-        raise Declined(replies.channel_gone(terms.channel))
-    if len(view.stored_rules) - len(record.binding) + len(terms.rules) > MOST_COMMANDED_RULES:
+    if resolved.channel not in view.snapshot.project.channels:
+        raise Declined(replies.channel_gone(resolved.channel))
+    if len(view.stored_rules) - len(record.binding) + len(resolved.rules) > MOST_COMMANDED_RULES:
         raise Declined(too_many_rules(MOST_COMMANDED_RULES))
-    await call.require_write(authority.touched(view, record.terms, terms))
-    return terms
+    await call.require_write(authority.touched(view, record.resolved, resolved))
+    return resolved
 
 
-def _was_seen(call: CommandContext, record: Record, plan: Plan) -> bool:
+def _was_seen(call: CommandContext, record: PlanRecord, plan: Plan) -> bool:
     """Whether the bot knew this block before the command, so that its author could have too."""
     seen = record.seen
-    if seen is None or seen.digest != digest(plan_yaml(plan)):
+    if seen is None or seen.digest != digest(plan_to_yaml(plan)):
         return False
     # GitHub gives the comment's time in whole seconds.
     return seen.at < call.post.posted_at + timedelta(seconds=1)
@@ -177,10 +186,10 @@ def _was_seen(call: CommandContext, record: Record, plan: Plan) -> bool:
 async def _require_trusted(call: CommandContext, copy: IssueCopy, repos: set[RepoId]) -> None:
     """Someone with less access than the commander could change the block just after the command."""
     if not await authority.speaks_for(call.view, copy, repos):
-        raise Declined(replies.unseen_block())
+        raise Declined(replies.block_changed())
 
 
-def _bound_by(view: ProjectContext, issue: PullKey, record: Record) -> ProjectContext:
+def _bound_by(view: ProjectContext, issue: PullKey, record: PlanRecord) -> ProjectContext:
     """The train pins a unit's rules, so it must see those that are stored with the entries."""
     gathered = view.snapshot.gathered
     others = (rule for rule in gathered.book.rules if not keeping.is_from(rule, issue))
@@ -188,27 +197,27 @@ def _bound_by(view: ProjectContext, issue: PullKey, record: Record) -> ProjectCo
     return replace(view, snapshot=replace(view.snapshot, gathered=gathered))
 
 
-async def sign_off(call: CommandContext, asked: SignOff) -> Accepted:
+async def sign_off(call: CommandContext, asked: SignOffCommand) -> Accepted:
     if call.post.is_pull:
         return await train.sign_off(call, asked)
     _, record = await _load(call)
-    terms, result = record.terms, record.result
-    if terms is None or record.closed:
+    resolved, result = record.resolved, record.result
+    if resolved is None or record.closed:
         raise Declined(replies.nothing_adopted())
-    item = terms.checklist_item(asked.name)
+    item = resolved.checklist_item(asked.name)
     if result is None:
         return await _sign_candidate(call, asked.name, item)
     if item is None:
-        raise Declined(replies.no_such_item(asked.name, terms.checklist))
+        raise Declined(replies.no_such_item(asked.name, resolved.checklist))
     if signer := record.signer(item):
         raise Declined(replies.signed_already(item, signer))
     newer = result.at.replace(microsecond=0) > call.post.posted_at
-    if newer or not await finishing.stands(await with_steps(call.view, terms), terms, result):
-        raise Declined(replies.other_commits())
-    await call.require_write(authority.touched(call.view, terms))
-    signature = Signature(item, result.identity, call.post.author)
+    if newer or not await finishing.stands(await with_steps(call.view, resolved), resolved, result):
+        raise Declined(replies.commits_changed())
+    await call.require_write(authority.touched(call.view, resolved))
+    signature = ChecklistSignOff(item, result.identity, call.post.author)
 
-    def sign(now: Record) -> Record:
+    def sign(now: PlanRecord) -> PlanRecord:
         return replace(now, signatures=(*now.signatures, signature))
 
     return _accept(call, replies.signed(item, sign(record), call.names), sign)
@@ -230,7 +239,7 @@ async def _sign_candidate(call: CommandContext, name: str, item: str | None) -> 
     return await train.sign_candidate(call, {it for entry in first for it in entry.pulls}, name)
 
 
-async def cancel(call: CommandContext, asked: Cancel) -> Accepted:
+async def cancel(call: CommandContext, asked: CancelCommand) -> Accepted:
     if call.post.is_pull:
         return await train.cancel(call, asked)
     now = await train.current(call)
@@ -249,4 +258,4 @@ async def cancel(call: CommandContext, asked: Cancel) -> Accepted:
 
 
 def _is_ours(call: CommandContext, entry: Entry) -> bool:
-    return entry.group == group_of(_issue(call))
+    return entry.group == queue_group(_issue(call))

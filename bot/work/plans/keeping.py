@@ -12,7 +12,7 @@ from bot.work.context import ProjectContext
 from bot.work.train.recording import command
 from rules.findings import Origin
 from rules.keys import PullKey
-from rules.plans.record import Record, group_of
+from rules.plans.record import PlanRecord, queue_group
 from rules.rulebook.rule import Rule
 from rules.train import queueing
 from rules.train.events import Update
@@ -28,9 +28,9 @@ async def change(
     connection: AsyncConnection,
     view: ProjectContext,
     issue: PullKey,
-    how: Callable[[Record], Record],
+    how: Callable[[PlanRecord], PlanRecord],
     by: str = "",
-) -> Record:
+) -> PlanRecord:
     """`how` is given the record as it is now, which another lane may just have changed.
 
     `by` goes on record for the rules and entries that end. With nobody named, it is the bot.
@@ -43,7 +43,7 @@ async def change(
     await plans.put(connection, issue, after)
     if after.binding != before.binding:
         await _bind(connection, view, issue, before, after, by)
-    if before.terms and (after.terms is None or after.closed):
+    if before.resolved and (after.resolved is None or after.closed):
         await command(connection, view, partial(unqueue, issue=issue, by=by))
     await wake(connection, "plans", view.home)
     await wake(connection, "train", view.home)  # Its steps may have waited for this.
@@ -54,8 +54,8 @@ async def _bind(
     connection: AsyncConnection,
     view: ProjectContext,
     issue: PullKey,
-    before: Record,
-    after: Record,
+    before: PlanRecord,
+    after: PlanRecord,
     by: str,
 ) -> None:
     subjects = {rule.subject.repo for rule in before.binding}
@@ -78,6 +78,6 @@ def unqueue(train: Train, issue: PullKey, by: str, keeping: Collection[PullKey] 
     """Take the plan's units off the train. A landing that has begun is finished."""
     update = Update(train)
     for entry in train.entries:
-        if entry.group == group_of(issue) and entry.pulls.isdisjoint(keeping):
+        if entry.group == queue_group(issue) and entry.pulls.isdisjoint(keeping):
             update = update.then(partial(queueing.cancel, pull=entry.members[0].pull, by=by))
     return update

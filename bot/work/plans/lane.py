@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from bot.github import issues as github_issues
 from bot.report.plans import comment, notices
-from bot.report.plans.steps import state_line
+from bot.report.plans.steps import step_notes
 from bot.store import outbox, plans
 from bot.store.copies import issue_copies
 from bot.store.copies.issue_copies import IssueCopy
@@ -23,9 +23,9 @@ from bot.work.posting import keep_comment
 from bot.work.refresh.receipts import ADOPT, ENDED, WITH_RECEIPT, Receipt
 from bot.work.services import Services
 from rules.keys import PullKey
-from rules.plans.adopting import closed
-from rules.plans.record import Record, digest
-from rules.plans.survey import Survey, Unadopted
+from rules.plans.adoption import close_plan
+from rules.plans.progress import PlanStatus, UnadoptedChange
+from rules.plans.record import PlanRecord, digest
 
 COMMENT = "plan"
 
@@ -44,7 +44,7 @@ async def run(services: Services, lease: Lease) -> float | None:
     surveys = {}
     for issue, copy in copies.items():
         try:
-            surveys[issue] = await _follow(view, lease, copy, records.get(issue, Record()))
+            surveys[issue] = await _follow(view, lease, copy, records.get(issue, PlanRecord()))
         except Exception as error:
             set_aside(services, error, "plan")
     for issue, survey in surveys.items():
@@ -59,12 +59,12 @@ async def run(services: Services, lease: Lease) -> float | None:
 async def _find_lost(
     view: ProjectContext,
     lease: Lease,
-    records: Mapping[PullKey, Record],
+    records: Mapping[PullKey, PlanRecord],
     copies: dict[PullKey, IssueCopy],
 ) -> None:
     """Copies are disposable, so only GitHub can say that an issue was deleted or moved."""
     for issue, record in records.items():
-        if issue in copies or record.closed or record.terms is None:
+        if issue in copies or record.closed or record.resolved is None:
             continue
         if found := await github_issues.get(view.resolver.api(issue.repo), issue.number):
             is_open = found.state == "open"
@@ -73,56 +73,58 @@ async def _find_lost(
             )
             continue
         async with lease.transaction() as connection:
-            await change(connection, view, issue, closed)
+            await change(connection, view, issue, close_plan)
             await plans.show(connection, issue, None)
 
 
 async def _follow(
-    view: ProjectContext, lease: Lease, copy: IssueCopy, record: Record
-) -> Survey | None:
+    view: ProjectContext, lease: Lease, copy: IssueCopy, record: PlanRecord
+) -> PlanStatus | None:
     issue = PullKey(copy.repo, copy.number)
     if copy.is_open:
         after, unadopted = await follow(view, copy, record)
-        return Survey(after, unadopted) if await _keep(view, lease, issue, record, after) else None
-    if record.closed or record.terms is None:
-        return Survey(record)
+        return (
+            PlanStatus(after, unadopted) if await _keep(view, lease, issue, record, after) else None
+        )
+    if record.closed or record.resolved is None:
+        return PlanStatus(record)
     if (closer := await rightful_closer(view, copy, record)) is None:
-        return Survey(record, Unadopted(ending=True))
+        return PlanStatus(record, UnadoptedChange(ending=True))
     # The landing of its last step may be what closed the issue.
-    await _catch_up(await with_steps(view, record.terms), lease, issue, Survey(record))
+    await _catch_up(await with_steps(view, record.resolved), lease, issue, PlanStatus(record))
     async with lease.transaction() as connection:
-        return Survey(await change(connection, view, issue, closed, closer))
+        return PlanStatus(await change(connection, view, issue, close_plan, closer))
 
 
-def _has_news(survey: Survey, page: Page | None) -> bool:
+def _has_news(survey: PlanStatus, page: Page | None) -> bool:
     record = survey.record
-    if survey.unadopted or record.closing or (record.terms and not record.closed):
+    if survey.unadopted or record.closing or (record.resolved and not record.closed):
         return True
     return page is not None and page.phase is not survey.phase
 
 
 async def _catch_up(
-    view: ProjectContext, lease: Lease, issue: PullKey, survey: Survey
-) -> Survey | None:
+    view: ProjectContext, lease: Lease, issue: PullKey, survey: PlanStatus
+) -> PlanStatus | None:
     """None if the record has changed since the survey, which wakes this lane again."""
-    record, terms = survey.record, survey.record.terms
-    if terms and terms.channel in view.snapshot.project.channels and not record.closed:
-        after = await finished(view, issue, terms, record)
+    record, resolved = survey.record, survey.record.resolved
+    if resolved and resolved.channel in view.snapshot.project.channels and not record.closed:
+        after = await finished(view, issue, resolved, record)
         if not await _keep(view, lease, issue, record, after):
             return None
-        survey = await surveyed(view, issue, terms, replace(survey, record=after))
+        survey = await surveyed(view, issue, resolved, replace(survey, record=after))
     return None if await retire(view, lease, issue, survey) else survey
 
 
 async def _advance(
-    view: ProjectContext, lease: Lease, copy: IssueCopy, begun: Survey, last: Page | None
+    view: ProjectContext, lease: Lease, copy: IssueCopy, begun: PlanStatus, last: Page | None
 ) -> None:
-    issue, view = PullKey(copy.repo, copy.number), await with_steps(view, begun.record.terms)
+    issue, view = PullKey(copy.repo, copy.number), await with_steps(view, begun.record.resolved)
     survey = await _catch_up(view, lease, issue, begun)
     if survey is None:
         return
     names = view.names(issue.repo)
-    markdown = comment.kept(survey, issue, names)
+    markdown = comment.render_comment(survey, issue, names)
     rest_url = comment.page_url(issue, names)
     await keep_comment(view, lease, issue.repo, issue.number, COMMENT, markdown, rest_url=rest_url)
     if (page := _page(view, copy, survey)) != last:
@@ -131,7 +133,7 @@ async def _advance(
 
 
 async def _keep(
-    view: ProjectContext, lease: Lease, issue: PullKey, before: Record, after: Record
+    view: ProjectContext, lease: Lease, issue: PullKey, before: PlanRecord, after: PlanRecord
 ) -> bool:
     """False if a command has changed the record meanwhile. That has woken this lane again."""
     if after == before:
@@ -145,10 +147,10 @@ async def _keep(
 
 
 def _binding(
-    view: ProjectContext, issue: PullKey, before: Record, after: Record
+    view: ProjectContext, issue: PullKey, before: PlanRecord, after: PlanRecord
 ) -> OutboxMessage | None:
     """Its receipt tells a new store what the issue cannot: that all its editors had access."""
-    old, new, now = before.terms, after.terms, view.services.clock.now()
+    old, new, now = before.resolved, after.resolved, view.services.clock.now()
     if old and new is None:
         by, meaning, body = old.by, ENDED, notices.ENDED
     elif new and new != old and touched(view, old, new) - {issue.repo}:
@@ -162,13 +164,13 @@ def _binding(
 
 
 def _announcement(
-    view: ProjectContext, issue: PullKey, before: Record, after: Record
+    view: ProjectContext, issue: PullKey, before: PlanRecord, after: PlanRecord
 ) -> OutboxMessage | None:
     result, names = after.result, view.names(issue.repo)
-    if result is None or after.terms is None:
+    if result is None or after.resolved is None:
         return None
     if after.complete and not before.complete:
-        occasion, body = f"complete-{digest(after.terms.text)}", notices.complete(after, names)
+        occasion, body = f"complete-{digest(after.resolved.text)}", notices.complete(after, names)
     elif before.result != result:
         occasion, body = "landed", notices.landed(after, names)
     else:
@@ -177,17 +179,17 @@ def _announcement(
     return OutboxMessage(marker, issue.repo, issue.number, body)
 
 
-def _page(view: ProjectContext, copy: IssueCopy, survey: Survey) -> Page:
-    names, terms = view.names(None), survey.record.terms
+def _page(view: ProjectContext, copy: IssueCopy, survey: PlanStatus) -> Page:
+    names, resolved = view.names(None), survey.record.resolved
     rows = (
-        Row(it.key, it.state, state_line(it, names), it.follows, it.mates) for it in survey.steps
+        Row(it.key, it.state, step_notes(it, names), it.follows, it.mates) for it in survey.steps
     )
     return Page(
         title=copy.title,
-        channel=terms.channel if terms else "",
+        channel=resolved.channel if resolved else "",
         phase=survey.phase,
-        opening=comment.opening(survey, names),
+        opening=comment.render_summary(survey, names),
         steps=tuple(rows),
-        rest=comment.rest(survey, names),
+        rest=comment.render_details(survey, names),
         private=view.snapshot.project.private_repos,
     )

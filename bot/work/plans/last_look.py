@@ -11,7 +11,7 @@ from bot.work.plans.authority import all_may_write, follow, rightful_closer, sti
 from bot.work.refresh.batch import overlapping
 from bot.work.refresh.issues import holds_plan
 from rules.keys import PullKey, RepoId
-from rules.plans.record import Record, group_of
+from rules.plans.record import PlanRecord, queue_group
 
 
 async def changed_plans(view: ProjectContext, repo: RepoId) -> list[PullKey]:
@@ -22,7 +22,7 @@ async def changed_plans(view: ProjectContext, repo: RepoId) -> list[PullKey]:
     changed = [
         number
         for number, copy in copies.items()
-        if not await _has_taken_effect(view, copy, records.get(PullKey(repo, number), Record()))
+        if not await _has_taken_effect(view, copy, records.get(PullKey(repo, number), PlanRecord()))
     ]
     cursors = view.copy.repos[repo].cursors
     since = overlapping(cursors.issues) if cursors else None
@@ -41,19 +41,19 @@ async def has_unadopted_edit(view: ProjectContext, group: str) -> bool:
     """Only its author and writers can edit an issue, so a stranger's plan is not stopped so."""
     async with view.services.database.reading() as connection:
         records = await plans.records(connection, view.copy.repos)
-        issue = next((each for each in records if group_of(each) == group), None)
+        issue = next((each for each in records if queue_group(each) == group), None)
         copy = await issue_copies.get(connection, issue.repo, issue.number) if issue else None
     if issue is None or copy is None:
         return False
     record, unadopted = await follow(view, copy, records[issue])
-    if unadopted is None or (record.terms and await still_says(view, copy, record.terms)):
+    if unadopted is None or (record.resolved and await still_says(view, copy, record.resolved)):
         return False
     return await all_may_write(view, [copy.author], [copy.repo])
 
 
-async def _has_taken_effect(view: ProjectContext, copy: IssueCopy, record: Record) -> bool:
+async def _has_taken_effect(view: ProjectContext, copy: IssueCopy, record: PlanRecord) -> bool:
     if not copy.is_open:
-        over = record.terms is None or record.closed
+        over = record.resolved is None or record.closed
         return over or await rightful_closer(view, copy, record) is None
     followed, _ = await follow(view, copy, record)
     if replace(followed, seen=record.seen) != record:

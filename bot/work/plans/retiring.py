@@ -13,19 +13,19 @@ from bot.work.plans.keeping import change
 from bot.work.posting import give_up_if_lasting
 from rules.config.settings import Mode
 from rules.keys import PullKey
-from rules.plans.record import Closing, Record
-from rules.plans.survey import Survey
+from rules.plans.progress import PlanStatus
+from rules.plans.record import PendingClose, PlanRecord
 from rules.pulls import PullState
 
 
-async def retire(view: ProjectContext, lease: Lease, issue: PullKey, survey: Survey) -> bool:
+async def retire(view: ProjectContext, lease: Lease, issue: PullKey, survey: PlanStatus) -> bool:
     """True if it closed any. The intent is stored first, so a crash loses no pointer."""
     record = survey.record
     if view.snapshot.membership.config.mode is Mode.REPORT:
         return False
     handled = record.retired | {each.pull for each in record.closing}
     due = [
-        Closing(each.pull, each.successors)
+        PendingClose(each.pull, each.successors)
         for each in survey.replaced
         if each.due and each.pull not in handled
     ]
@@ -39,11 +39,11 @@ async def retire(view: ProjectContext, lease: Lease, issue: PullKey, survey: Sur
     return bool(record.closing)
 
 
-async def _close(view: ProjectContext, lease: Lease, issue: PullKey, closing: Closing) -> None:
+async def _close(view: ProjectContext, lease: Lease, issue: PullKey, closing: PendingClose) -> None:
     key = closing.pull
     is_closed = key.repo in view.copy.repos and await _make_closed(view, lease, key)
 
-    def done(record: Record) -> Record:
+    def done(record: PlanRecord) -> PlanRecord:
         rest = tuple(each for each in record.closing if each.pull != key)
         return replace(record, closing=rest, retired=record.retired | {key})
 

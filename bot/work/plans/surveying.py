@@ -19,9 +19,15 @@ from rules.checks.ignored import ignored_paths
 from rules.checks.judging import PullVerdict
 from rules.checks.sequence import units_of
 from rules.keys import Branch, PullKey, Sha
-from rules.plans.progress import left_behind, locate_steps, replaced_pulls, slipped_in, weigh
-from rules.plans.record import Terms, group_of
-from rules.plans.survey import Survey
+from rules.plans.progress import (
+    PlanStatus,
+    add_verdicts,
+    find_landed_exclusions,
+    find_left_behind,
+    find_superseded,
+    locate_steps,
+)
+from rules.plans.record import ResolvedPlan, queue_group
 from rules.rehearsal import Part, Rehearsal
 from rules.rulebook.questions import FindPull
 from rules.train.causes import Cause, ReasonCode
@@ -36,11 +42,11 @@ class _Rehearsals(LRUCache[tuple[Sha, Sha | None, tuple[Part, ...]], Rehearsal])
         super().__init__(32)
 
 
-async def with_steps(view: ProjectContext, terms: Terms | None) -> ProjectContext:
+async def with_steps(view: ProjectContext, resolved: ResolvedPlan | None) -> ProjectContext:
     """A view that has the plan's old pull requests too."""
     asked = [
         FindPull(key)
-        for key in (terms.keys if terms else ())
+        for key in (resolved.keys if resolved else ())
         if isinstance(key, PullKey) and key.repo in view.copy.repos
         if key not in view.snapshot.pulls
     ]
@@ -48,9 +54,11 @@ async def with_steps(view: ProjectContext, terms: Terms | None) -> ProjectContex
     return await look(view.services, view.home) or view
 
 
-async def surveyed(view: ProjectContext, issue: PullKey, terms: Terms, survey: Survey) -> Survey:
+async def surveyed(
+    view: ProjectContext, issue: PullKey, resolved: ResolvedPlan, survey: PlanStatus
+) -> PlanStatus:
     snapshot = view.snapshot
-    located = await view.resolver.decide(partial(locate_steps, terms, snapshot))
+    located = await view.resolver.decide(partial(locate_steps, resolved, snapshot))
     pulls = [pull for step in located for pull in step.pulls]
     judged = await view.judge_with_cycles(pulls)
     async with view.services.database.reading() as connection:
@@ -59,14 +67,16 @@ async def surveyed(view: ProjectContext, issue: PullKey, terms: Terms, survey: S
     queue = places(train, dict(train.tracks))
     return replace(
         survey,
-        steps=tuple(weigh(located, snapshot, terms.channel, judged, queue, failures)),
-        replaced=tuple(await view.resolver.decide(partial(replaced_pulls, terms, snapshot))),
+        steps=tuple(add_verdicts(located, snapshot, resolved.channel, judged, queue, failures)),
+        replaced=tuple(await view.resolver.decide(partial(find_superseded, resolved, snapshot))),
         left_behind=await view.resolver.decide(
-            partial(left_behind, terms, snapshot, judged.values())
+            partial(find_left_behind, resolved, snapshot, judged.values())
         ),
-        slipped_in=await view.resolver.decide(partial(slipped_in, terms, snapshot)),
-        rehearsals=await _rehearse_all(view, terms.channel, pulls, judged),
-        running=any(entry.group == group_of(issue) for entry in train.entries),
+        landed_exclusions=await view.resolver.decide(
+            partial(find_landed_exclusions, resolved, snapshot)
+        ),
+        rehearsals=await _rehearse_all(view, resolved.channel, pulls, judged),
+        running=any(entry.group == queue_group(issue) for entry in train.entries),
     )
 
 
@@ -81,7 +91,7 @@ async def _failures(
                 connection, view.home, pull=pull, kinds=_COMINGS_AND_GOINGS, limit=1
             )
             for record in latest.values():
-                ours = any(request.group == group_of(issue) for request in record.requests)
+                ours = any(request.group == queue_group(issue) for request in record.requests)
                 if ours and record.cause and record.cause.code is not ReasonCode.CANCELLED:
                     found[pull] = record.cause
     return found

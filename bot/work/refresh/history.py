@@ -8,7 +8,7 @@ from bot.github.api import PAGE_SIZE
 from bot.github.comments import IssueComment
 from bot.work.refresh.batch import RefreshBatch
 from rules.keys import RepoId
-from rules.language.comments import may_hold_command
+from rules.language.comments import may_contain_command
 
 
 @dataclass(slots=True)
@@ -30,7 +30,7 @@ async def old_comments(look: RefreshBatch) -> list[IssueComment]:
     while True:
         listed = await comments.list_updated(look.api, progress.reached, most)
         for each in listed:
-            if each.user == app.login or may_hold_command(each.body):
+            if each.user == app.login or may_contain_command(each.body):
                 progress.kept[each.id] = each
         if len(listed) < most:
             return list(progress.kept.values())

@@ -19,7 +19,7 @@ from bot.work.refresh.pulls import mark_heads_seen, read_pull, was_reaimed
 from bot.work.refresh.receipts import UNQUEUE, Sent, read_sent, verified
 from bot.work.refresh.unread import Listed, kind_of, unread_posts
 from bot.work.refresh.versions import Versions, told_by, written_at
-from rules.language.comments import holds_command
+from rules.language.comments import contains_command
 
 _UNLISTED_SECONDS = 60
 """After this, a post that a webhook told of, and that no list shows, has been deleted."""
@@ -134,7 +134,7 @@ async def _commands_among(
         answer = look.answers.get(key)
         if (answer and answer.receipt) or (versions.at < look.since and not answer):
             look.dismissed.add(key)
-        elif not any([await parse(holds_command, text) for text in versions.texts]):
+        elif not any([await parse(contains_command, text) for text in versions.texts]):
             look.passed.add(key)
         elif post or versions.edited or versions.deleted or _is_overdue(look, versions):
             versions.deleted |= not (post or versions.edited)

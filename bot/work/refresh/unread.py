@@ -14,7 +14,7 @@ from bot.store.copies.repo_copies import RepoCopy
 from bot.work.refresh.receipts import read_sent
 from bot.work.refresh.versions import told_by, written_at
 from bot.work.services import Services
-from rules.language.comments import holds_command, may_hold_command
+from rules.language.comments import contains_command, may_contain_command
 
 Listed = TypeVar("Listed", IssueComment, PullReview)
 
@@ -46,7 +46,7 @@ async def unread_posts(
             continue
         if isinstance(post, IssueComment) and (sent := read_sent(post, own)):
             found[post.id], markers[post.id] = post, sent.marker
-        elif post.user != own and may_hold_command(post.body):
+        elif post.user != own and may_contain_command(post.body):
             found[post.id] = post
     if not found:
         return []
@@ -59,7 +59,7 @@ async def unread_posts(
         if (
             markers[new] not in stored
             if new in markers
-            else await parse(holds_command, found[new].body)
+            else await parse(contains_command, found[new].body)
         )
     ]
 
@@ -83,5 +83,5 @@ async def announced_posts(services: Services, copy: RepoCopy) -> list[Announced]
     return [
         each
         for each in found
-        if any([await parse(holds_command, text) for text in told[each.kind, each.id].texts])
+        if any([await parse(contains_command, text) for text in told[each.kind, each.id].texts])
     ]

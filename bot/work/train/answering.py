@@ -13,7 +13,7 @@ from bot.work.plans.last_look import changed_plans, has_unadopted_edit
 from bot.work.refresh.batch import comments_since, overlapping
 from bot.work.refresh.unread import announced_posts, unread_posts
 from rules.keys import Branch, PullKey, RepoId, Sha
-from rules.language.descriptions import Description, read_description
+from rules.language.descriptions import ParsedDescription, parse_description
 from rules.pulls import Pull
 from rules.rulebook.questions import Access
 from rules.train import questions as q
@@ -63,9 +63,9 @@ async def _updated_pulls(view: ProjectContext, asked: q.UpdatedPulls) -> tuple[P
     return tuple(it.pull for it in await pulls.list_updated(view.resolver.api(asked.repo), since))
 
 
-async def _rules_in(view: ProjectContext, asked: q.RulesIn) -> Description:
+async def _rules_in(view: ProjectContext, asked: q.RulesIn) -> ParsedDescription:
     scope = view.snapshot.membership.scope(asked.repo)
-    return await parse(read_description, asked.body, scope)
+    return await parse(parse_description, asked.body, scope)
 
 
 async def _config_changed(view: ProjectContext, asked: q.ConfigChanged) -> bool:

@@ -15,7 +15,15 @@ from bot.work.train.recording import Change, command
 from bot.work.train.requests import EnqueueOptions, entries_for
 from rules.checks.tips import channel_branches
 from rules.keys import Branch, PullKey
-from rules.language.commands import Add, Cancel, Freeze, Retry, SignOff, Try, Unfreeze
+from rules.language.commands import (
+    AddCommand,
+    CancelCommand,
+    FreezeCommand,
+    RetryCommand,
+    SignOffCommand,
+    TryCommand,
+    UnfreezeCommand,
+)
 from rules.train import queueing, state
 from rules.train.events import EventKind, Update
 from rules.train.places import places
@@ -55,17 +63,17 @@ def require_in_time(train: Train, pulls: Sequence[PullKey]) -> None:
         raise Declined(replies.too_late())
 
 
-async def add(call: CommandContext, asked: Add) -> Accepted:
+async def add(call: CommandContext, asked: AddCommand) -> Accepted:
     wish = EnqueueOptions(asked.with_needs, asked.priority, asked.hotfix, head=asked.head)
     return await queue(call, await entries_for(call, [call.open_pull().key], wish))
 
 
-async def try_out(call: CommandContext, asked: Try) -> Accepted:
+async def try_out(call: CommandContext, asked: TryCommand) -> Accepted:
     wish = EnqueueOptions(asked.with_needs, trial=True, head=asked.head)
     return await queue(call, await entries_for(call, [call.open_pull().key], wish))
 
 
-async def retry(call: CommandContext, asked: Retry) -> Accepted:
+async def retry(call: CommandContext, asked: RetryCommand) -> Accepted:
     """The last request again, for the heads that it pinned. A new head needs a new request."""
     key, train = call.open_pull().key, await current(call)
     if queued := train.entries_with(key):
@@ -95,7 +103,7 @@ async def retry(call: CommandContext, asked: Retry) -> Accepted:
     return await queue(call, entries)
 
 
-async def cancel(call: CommandContext, asked: Cancel) -> Accepted:
+async def cancel(call: CommandContext, asked: CancelCommand) -> Accepted:
     key, train = call.here or call.open_pull().key, await current(call)
     entries = train.entries_with(key)
     # Nobody can write on a pull request that has left the project, so any other stands for it.
@@ -140,7 +148,7 @@ async def _channel(call: CommandContext, named: str | None) -> str:
     return names[0]
 
 
-async def freeze(call: CommandContext, asked: Freeze) -> Accepted:
+async def freeze(call: CommandContext, asked: FreezeCommand) -> Accepted:
     channel = await _channel(call, asked.channel)
     change = partial(queueing.freeze, wanted=new_freeze(call, channel, asked.why))
     return Accepted(replies.frozen(channel), partial(store_freezes, call, [channel], change))
@@ -167,7 +175,7 @@ async def store_freezes(
     await command(connection, call.view, change)
 
 
-async def unfreeze(call: CommandContext, asked: Unfreeze) -> Accepted:
+async def unfreeze(call: CommandContext, asked: UnfreezeCommand) -> Accepted:
     frozen = {each.channel: each for each in (await current(call)).freezes}
     own = _own_channels(call) or _former_channels(call)
     meant = [name for name in frozen if name in own or not own]
@@ -180,7 +188,7 @@ async def unfreeze(call: CommandContext, asked: Unfreeze) -> Accepted:
     return _accept(call, replies.unfrozen(channel), thaw)
 
 
-async def sign_off(call: CommandContext, asked: SignOff) -> Accepted:
+async def sign_off(call: CommandContext, asked: SignOffCommand) -> Accepted:
     return await sign_candidate(call, {call.open_pull().key}, asked.name)
 
 

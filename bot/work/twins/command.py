@@ -13,7 +13,7 @@ from rules.checks.context import CheckContext
 from rules.config.settings import Mode
 from rules.facts import Facts
 from rules.keys import ChangeKey, Sha
-from rules.language.commands import Port
+from rules.language.commands import PortCommand
 from rules.project import Channel
 from rules.pulls import Pull
 from rules.twins.backlog import promoted_to
@@ -21,7 +21,7 @@ from rules.twins.porting import with_unit
 from rules.twins.ports import Request
 
 
-async def port(call: CommandContext, command: Port) -> Accepted:
+async def port(call: CommandContext, command: PortCommand) -> Accepted:
     view, post, marker = call.view, call.post, await _marker(call)
     if not post.is_pull:
         return await audit.port(call, command, marker)

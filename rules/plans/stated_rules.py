@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import lru_cache
 
-from rules.plans.passages import Group, Sentence
+from rules.plans.passages import MentionGroup, Sentence
 from rules.vocabulary import Kind, Reference
 
 Changes = tuple[Reference, ...]
@@ -70,7 +70,7 @@ _DENIAL = re.compile(r"\b(?:not|never|no)\b|n't", re.I)
 
 
 @dataclass(frozen=True, slots=True)
-class Statement:
+class StatedRule:
     kind: Kind
     subjects: Changes
     targets: Changes
@@ -82,9 +82,9 @@ def has_verb(column: str) -> bool:
     return any(verb.words.search(column) for verb in _VERBS)
 
 
-def statements(sentence: Sentence, topic: Changes) -> Iterator[Statement]:
+def find_stated_rules(sentence: Sentence, topic: Changes) -> Iterator[StatedRule]:
     """`topic` is what the list item or table row is about: the subject where none is named."""
-    previous: Group | None = None
+    previous: MentionGroup | None = None
     subject = topic
     for group in _clauses_apart(sentence):
         start = previous.end if previous else 0
@@ -100,22 +100,24 @@ def statements(sentence: Sentence, topic: Changes) -> Iterator[Statement]:
             if previous and lead.strip("` ") == ",":
                 near = subject  # `#3 needs #1, supersedes #2` speaks of #3 twice.
             sides = (group.changes, near) if verb.backwards else (near, group.changes)
-            yield Statement(verb.kind, *sides)
+            yield StatedRule(verb.kind, *sides)
         previous = group
     yield from _units(sentence)
 
 
-def _clauses_apart(sentence: Sentence) -> Iterator[Group]:
+def _clauses_apart(sentence: Sentence) -> Iterator[MentionGroup]:
     """In `#3 needs #2 and #5 needs #4`, `#2 and #5` is no list."""
     for index, group in enumerate(sentence.groups):
         if index and len(group.mentions) > 1 and _NEW_CLAUSE.match(sentence.text, group.end):
-            yield Group(group.mentions[:-1])
-            yield Group(group.mentions[-1:])
+            yield MentionGroup(group.mentions[:-1])
+            yield MentionGroup(group.mentions[-1:])
         else:
             yield group
 
 
-def _find_verb(gap: str, sentence: Sentence, previous: Group | None) -> tuple[_Verb | None, str]:
+def _find_verb(
+    gap: str, sentence: Sentence, previous: MentionGroup | None
+) -> tuple[_Verb | None, str]:
     """The verb that ends the text before a reference, and the words before the verb."""
     if found := _NOT_BEFORE.search(gap):
         return _UNLESS[found[1].lower()], gap[: found.start()]
@@ -137,7 +139,7 @@ def _find_verb(gap: str, sentence: Sentence, previous: Group | None) -> tuple[_V
     return None, gap
 
 
-def _units(sentence: Sentence) -> Iterator[Statement]:
+def _units(sentence: Sentence) -> Iterator[StatedRule]:
     """`#928 and #950 must land together`."""
     together = _TOGETHER.search(sentence.text)
     if not together or not _UNIT_WORDS.search(sentence.text):
@@ -146,4 +148,4 @@ def _units(sentence: Sentence) -> Iterator[Statement]:
     for group in before[-1:] or sentence.groups[:1]:
         first, *others = group.changes
         if others and not _DENIAL.search(sentence.text[: together.start()]):
-            yield Statement(Kind.TAKE_WITH, (first,), tuple(others))
+            yield StatedRule(Kind.TAKE_WITH, (first,), tuple(others))

@@ -10,7 +10,7 @@ _ODD_BREAK = re.compile("[\x0b\x0c\x85\u2028\u2029]")
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 
 
-def tidy(text: str) -> str:
+def normalize_text(text: str) -> str:
     """The text that its author saw, with the same line numbers."""
     text = _LINE_END.sub("\n", _INVISIBLE.sub("", text))
     text = _ODD_BREAK.sub(" ", _ODD_SPACE.sub(" ", text))

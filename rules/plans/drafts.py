@@ -6,15 +6,23 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from rules.keys import RepoId
-from rules.language.clauses import MAX_REFERENCES, clip
+from rules.language.clauses import MAX_REFERENCES, clip_reason
 from rules.language.problems import Code, Problem, Unreadable
-from rules.language.prose import own_lines
-from rules.language.references import Mention
+from rules.language.prose import prose_lines
+from rules.language.references import ReferenceMention
 from rules.membership import Membership
-from rules.plans.passages import WORD, Cutter, Group, Passage, Role, Sentence, in_repo
-from rules.plans.plan import Exclusion, Plan, Step
-from rules.plans.reading import MAX_CHECKLIST
-from rules.plans.statements import Changes, has_verb, statements
+from rules.plans.parser import MAX_CHECKLIST
+from rules.plans.passages import (
+    WORD,
+    MentionGroup,
+    Passage,
+    PassageSplitter,
+    SectionKind,
+    Sentence,
+    with_repo,
+)
+from rules.plans.plan import Exclusion, Plan, PlanStep
+from rules.plans.stated_rules import Changes, find_stated_rules, has_verb
 from rules.vocabulary import Declaration, Kind, Reference
 
 _MUTUAL = (Kind.TAKE_WITH, Kind.TWINS, Kind.PAIRS_WITH)
@@ -37,24 +45,24 @@ _DESTINATION = r"(?:\b(?:into|onto|to|against|make)\b|→|->)(?: [\w-]+){0,2}? `
 
 
 @dataclass(frozen=True, slots=True)
-class Remark:
+class UnclearSentence:
     line: int
     sentence: str
 
 
 @dataclass(frozen=True, slots=True)
-class Draft:
+class PlanDraft:
     plan: Plan
     """Each rule's `why` is the sentence that states it, and its `line` is the issue's."""
     channel_is_guess: bool = False
-    unclear: tuple[Remark, ...] = ()
+    unclear: tuple[UnclearSentence, ...] = ()
     """Sentences that state a rule, and do not say for which change."""
     problems: tuple[Problem, ...] = ()
 
 
 def draft_plan(
     body: str, membership: Membership, here: RepoId, channel: str | None = None
-) -> Draft:
+) -> PlanDraft:
     """Every reference in the draft names its repository."""
     stated = channel or _channel_named(body, membership)
     final = [
@@ -63,13 +71,13 @@ def draft_plan(
     plan = Plan(stated or final[0])
     guessed = not stated and len(membership.project.channels) > 1
     try:
-        passages = list(Cutter(membership, here).passages(own_lines(body)))
+        passages = list(PassageSplitter(membership, here).passages(prose_lines(body)))
         drafter = _Drafter(set(membership.project.aliases.values()))
         for passage in _with_repos(passages, membership.project.aliases[here]):
             drafter.read(passage)
     except Unreadable as error:
-        return Draft(plan, guessed, problems=(error.problem,))
-    return Draft(drafter.fill(plan), guessed, tuple(drafter.unclear))
+        return PlanDraft(plan, guessed, problems=(error.problem,))
+    return PlanDraft(drafter.fill(plan), guessed, tuple(drafter.unclear))
 
 
 def _channel_named(body: str, membership: Membership) -> str | None:
@@ -88,7 +96,7 @@ def _channel_named(body: str, membership: Membership) -> str | None:
     return None
 
 
-def _topic(passage: Passage) -> Group | None:
+def _topic(passage: Passage) -> MentionGroup | None:
     """The changes that a list item or a table row is about."""
     sentences = passage.sentences if passage.is_entry else ()
     for sentence in sentences if sentences and sentences[0].column else sentences[:1]:
@@ -118,8 +126,10 @@ def _with_repos(passages: list[Passage], home: str) -> Iterator[Passage]:
         yield replace(passage, sentences=tuple(sentences))
 
 
-def _placed(group: Group, seen: dict[Reference, set[str]], near: str, home: str) -> Group:
-    mentions: list[Mention] = []
+def _placed(
+    group: MentionGroup, seen: dict[Reference, set[str]], near: str, home: str
+) -> MentionGroup:
+    mentions: list[ReferenceMention] = []
     for mention in group.mentions:
         if mention.repo is None:
             repos = seen[mention.references[0]]
@@ -128,17 +138,17 @@ def _placed(group: Group, seen: dict[Reference, set[str]], near: str, home: str)
                 near = min(named)
             elif repos == {""}:
                 near = mentions[-1].repo or home if mentions else home
-            mention = in_repo(mention, near)
+            mention = with_repo(mention, near)
         near = mention.repo or near
         mentions.append(mention)
-    return Group(tuple(mentions))
+    return MentionGroup(tuple(mentions))
 
 
 class _Drafter:
     def __init__(self, members: set[str]) -> None:
-        self.unclear: list[Remark] = []
+        self.unclear: list[UnclearSentence] = []
         self._members = members
-        self._steps: dict[Reference, Step] = {}
+        self._steps: dict[Reference, PlanStep] = {}
         self._unplaced: set[Reference] = set()
         """Steps that only a rule has named so far. A list that names them later places them."""
         self._exclusions: dict[Reference, Exclusion] = {}
@@ -154,12 +164,12 @@ class _Drafter:
         kept = passage.depth - passage.is_entry
         self._topics = {depth: each for depth, each in self._topics.items() if depth <= kept}
         nested = bool(self._topics)
-        if passage.role is Role.CHECKLIST and passage.is_entry:
-            self._checklist[clip(passage.text)] = None
+        if passage.role is SectionKind.CHECKLIST and passage.is_entry:
+            self._checklist[clip_reason(passage.text)] = None
         elif topic:
             self._list(topic, passage)
         elif passage.is_task and not nested and not any(s.groups for s in passage.sentences):
-            self._checklist[clip(passage.text)] = None
+            self._checklist[clip_reason(passage.text)] = None
         about = topic.changes if topic else next(reversed(self._topics.values()), ())
         if topic and passage.depth:
             self._topics[passage.depth] = about
@@ -167,16 +177,18 @@ class _Drafter:
             self._read_rules(sentence, about, passage.line)
             self._read_orders(sentence, about, passage)
 
-    def _list(self, topic: Group, passage: Passage) -> None:
-        if passage.role is Role.EXCLUDED:
+    def _list(self, topic: MentionGroup, passage: Passage) -> None:
+        if passage.role is SectionKind.EXCLUDED:
             remark = passage.text[topic.end :] if not passage.sentences[0].column else passage.text
             why = remark.lstrip("`:,-\u2013\u2014 ") or passage.title
             self._exclude(topic.changes, why, passage.line)
-        elif passage.role is Role.STEPS:
+        elif passage.role is SectionKind.STEPS:
             first = next(each for each in passage.sentences if topic in each.groups)
             # `#103 needs #97` as a list item is a rule; `#103: the kernel, needs #97` is a step.
             runs_on = first.text[topic.end :].lstrip("` ")[:1].isalpha()
-            self._add(first, passage.line, placed=not (runs_on and any(statements(first, ()))))
+            self._add(
+                first, passage.line, placed=not (runs_on and any(find_stated_rules(first, ())))
+            )
 
     def _add(self, sentence: Sentence, line: int, *, placed: bool) -> None:
         """Its first group, and those that follow with `then`."""
@@ -187,9 +199,9 @@ class _Drafter:
             end = group.end
             for mention in group.mentions:
                 for change in mention.references:
-                    self._add_step(Step(change, mention.head, line=line), placed)
+                    self._add_step(PlanStep(change, mention.head, line=line), placed)
 
-    def _add_step(self, step: Step, placed: bool) -> None:
+    def _add_step(self, step: PlanStep, placed: bool) -> None:
         if placed and step.change in self._unplaced:
             self._unplaced.remove(step.change)
             del self._steps[step.change]
@@ -199,7 +211,7 @@ class _Drafter:
 
     def _exclude(self, changes: Changes, why: str, line: int) -> None:
         for change in changes:
-            self._exclusions.setdefault(change, Exclusion(change, clip(why), line))
+            self._exclusions.setdefault(change, Exclusion(change, clip_reason(why), line))
 
     def _read_orders(self, sentence: Sentence, about: Changes, passage: Passage) -> None:
         text, line = sentence.text, passage.line
@@ -209,23 +221,23 @@ class _Drafter:
                 self._exclude(about, text, line)
             return
         first = sentence.groups[0]
-        alone = len(sentence.groups) == 1 or not any(statements(sentence, about))
+        alone = len(sentence.groups) == 1 or not any(find_stated_rules(sentence, about))
         if (alone and _DO_NOT_MERGE.fullmatch(text, 0, first.start)) or _NOT_TO_MERGE.match(
             text, first.end
         ):
             self._exclude(first.changes, text, line)
-        elif passage.role is Role.STEPS and _MERGE_THESE.fullmatch(text, 0, first.start):
+        elif passage.role is SectionKind.STEPS and _MERGE_THESE.fullmatch(text, 0, first.start):
             self._add(sentence, line, placed=alone)
 
     def _read_rules(self, sentence: Sentence, about: Changes, line: int) -> None:
         header = f"{sentence.column}: " if has_verb(sentence.column) else ""
-        why = clip(header + sentence.text)
-        for statement in statements(sentence, about):
+        why = clip_reason(header + sentence.text)
+        for statement in find_stated_rules(sentence, about):
             pairs = len(statement.subjects) * len(statement.targets)
             if len(self._rules) + pairs > MAX_REFERENCES:
                 raise Unreadable(Problem(Code.TOO_MANY_RULES, line, limit=MAX_REFERENCES))
-            if not pairs and Remark(line, why) not in self.unclear[-1:]:
-                self.unclear.append(Remark(line, why))
+            if not pairs and UnclearSentence(line, why) not in self.unclear[-1:]:
+                self.unclear.append(UnclearSentence(line, why))
             for subject in statement.subjects:
                 for target in statement.targets:
                     known = (

@@ -6,20 +6,19 @@ from rules.checks.snapshot import Snapshot
 from rules.facts import Facts, each
 from rules.findings import Origin, Source
 from rules.keys import ChangeKey, PullKey
-from rules.plans.plan import Plan, Step
-from rules.plans.record import Listed, Record, Terms
-from rules.plans.writing import plan_yaml
+from rules.plans.plan import Plan, PlanStep, plan_to_yaml
+from rules.plans.record import PlanRecord, ResolvedPlan, ResolvedStep
 from rules.rulebook.faults import BadReference, Flaw
 from rules.rulebook.resolving import Resolver, affected_repos
 from rules.rulebook.rule import EXCLUDE, Rule
 from rules.vocabulary import Declaration, Kind
 
-Faults = tuple[BadReference, ...]
+BadReferences = tuple[BadReference, ...]
 
 
-def resolve(
+def resolve_plan(
     plan: Plan, issue: PullKey, by: str, snapshot: Snapshot, facts: Facts
-) -> Terms | Faults:
+) -> ResolvedPlan | BadReferences:
     """One bad reference spoils all of it, as half a plan would run as if it were whole."""
     membership = snapshot.membership
     source = Source(Origin.PLAN, issue.repo, issue.number, author=by)
@@ -34,9 +33,9 @@ def resolve(
     declared = each(lambda job: job[0].rule(job[1]), jobs)
     if faults := tuple(it for it in (*steps, *declared) if isinstance(it, BadReference)):
         return faults
-    listed: dict[ChangeKey, Listed] = {}
+    listed: dict[ChangeKey, ResolvedStep] = {}
     for step in steps:
-        if isinstance(step, Listed):
+        if isinstance(step, ResolvedStep):
             first = listed.setdefault(step.key, step)
             listed[step.key] = replace(first, head=first.head or step.head)
     # Without its line, a rule stays the same rule when the prose above it grows.
@@ -47,8 +46,8 @@ def resolve(
     )
     repos = {issue.repo, *(key.repo for key in listed)}
     repos.update(repo for rule in rules for repo in affected_repos(rule, membership))
-    return Terms(
-        text=plan_yaml(plan),
+    return ResolvedPlan(
+        text=plan_to_yaml(plan),
         channel=plan.channel,
         by=by,
         steps=tuple(listed.values()),
@@ -58,27 +57,33 @@ def resolve(
     )
 
 
-def _listed(resolver: Resolver, step: Step) -> Listed | BadReference:
+def _listed(resolver: Resolver, step: PlanStep) -> ResolvedStep | BadReference:
     source = replace(resolver.source, line=step.line)
     key = replace(resolver, source=source).key(step.change)
     if isinstance(key, BadReference):
         return key
     if key.repo not in resolver.membership.project.repos:
         return BadReference(written=str(step.change), flaw=Flaw.OUTSIDE_PROJECT, source=source)
-    return Listed(key, step.head, step.note)
+    return ResolvedStep(key, step.head, step.note)
 
 
-def adopted(record: Record, terms: Terms | None) -> Record:
+def adopt_plan(record: PlanRecord, resolved: ResolvedPlan | None) -> PlanRecord:
     """None withdraws the plan. Sign-offs outlive an edit that leaves the commits the same."""
-    old = record.terms
-    if old and terms and old.text == terms.text:
-        return replace(record, terms=replace(old, drafted=terms.drafted), draft=None, closed=False)
-    same = old and terms and (old.channel, set(old.keys)) == (terms.channel, set(terms.keys))
+    old = record.resolved
+    if old and resolved and old.text == resolved.text:
+        return replace(
+            record, resolved=replace(old, drafted=resolved.drafted), draft=None, closed=False
+        )
+    same = (
+        old and resolved and (old.channel, set(old.keys)) == (resolved.channel, set(resolved.keys))
+    )
     result = record.result if same else None
-    renewed = replace(record, terms=terms, result=result, draft=None, closed=False)
+    renewed = replace(record, resolved=resolved, result=result, draft=None, closed=False)
     return replace(renewed, complete=record.complete and bool(same) and not renewed.unsigned)
 
 
-def closed(record: Record) -> Record:
+def close_plan(record: PlanRecord) -> PlanRecord:
     """A plan that is given up leaves no rule behind."""
-    return replace(record, terms=record.terms if record.result else None, draft=None, closed=True)
+    return replace(
+        record, resolved=record.resolved if record.result else None, draft=None, closed=True
+    )

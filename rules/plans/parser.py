@@ -8,19 +8,19 @@ from rules.config.document import Mapping, Node, Scalar, read_document
 from rules.config.entries import RULES, Subjects, written_reference
 from rules.config.shapes import ChannelName, ListOf, Reader, Reading, Record, Text, text_of
 from rules.language.clauses import (
-    Item,
-    clip,
-    no_reference,
-    reason,
+    ClauseItem,
+    clip_reason,
+    collapse_spaces,
+    parse_reason,
+    parse_tail,
+    reference_error,
     refuse_ambiguity,
-    squeeze,
-    take_items,
-    take_tail,
+    split_items,
 )
 from rules.language.problems import Code, Problem, Unreadable
-from rules.language.prose import Fence, own_fences
-from rules.language.scope import Scope
-from rules.plans.plan import FENCE, Exclusion, Plan, Step
+from rules.language.prose import FencedBlock, fenced_blocks
+from rules.language.references import NameScope
+from rules.plans.plan import FENCE, Exclusion, Plan, PlanStep
 from rules.vocabulary import Reference
 
 MAX_STEPS = 5_000
@@ -30,14 +30,14 @@ _EXCLUSION = Record({"pr": Subjects(), "why": Text()}, required=("pr", "why"))
 
 
 @dataclass(frozen=True, slots=True)
-class PlanReading:
+class ParsedPlan:
     """With neither a plan nor problems, the issue holds no block."""
 
     plan: Plan | None = None
     problems: tuple[Problem, ...] = ()
 
 
-def holds_plan(body: str) -> bool:
+def contains_plan(body: str) -> bool:
     """Whether an issue has a block, readable or not. Only one that may is parsed as Markdown."""
     try:
         return bool(_blocks(body))
@@ -45,32 +45,32 @@ def holds_plan(body: str) -> bool:
         return True
 
 
-def read_plan(body: str, scope: Scope) -> PlanReading:
+def parse_plan(body: str, scope: NameScope) -> ParsedPlan:
     try:
         blocks = _blocks(body)
     except Unreadable as error:
-        return PlanReading(problems=(error.problem,))
+        return ParsedPlan(problems=(error.problem,))
     if len(blocks) > 1:
-        return PlanReading(problems=(Problem(Code.SECOND_PLAN, blocks[1].line),))
-    return _read_block(blocks[0], scope) if blocks else PlanReading()
+        return ParsedPlan(problems=(Problem(Code.SECOND_PLAN, blocks[1].line),))
+    return _read_block(blocks[0], scope) if blocks else ParsedPlan()
 
 
-def _blocks(body: str) -> list[Fence]:
+def _blocks(body: str) -> list[FencedBlock]:
     if FENCE not in body.lower():
         return []
-    return [fence for fence in own_fences(body) if FENCE in fence.info.lower().split()]
+    return [fence for fence in fenced_blocks(body) if FENCE in fence.info.lower().split()]
 
 
-def _read_block(block: Fence, scope: Scope) -> PlanReading:
+def _read_block(block: FencedBlock, scope: NameScope) -> ParsedPlan:
     try:
         # Nobody quotes `#12` in an issue, and no other tool reads this YAML.
         document = read_document(block.content, first_line=block.line + 1, bare_numbers=True)
     except Unreadable as error:
-        return PlanReading(problems=(error.problem,))
+        return ParsedPlan(problems=(error.problem,))
     reading = Reading(scope)
     values = reading.read(_layout(scope), document.root, "")
     if problems := reading.in_order(document.eaten):
-        return PlanReading(problems=problems)
+        return ParsedPlan(problems=problems)
     plan = Plan(
         channel=values.get("channel") or scope.channels[0],
         steps=_joined(values, "prs"),
@@ -80,14 +80,14 @@ def _read_block(block: Fence, scope: Scope) -> PlanReading:
     )
     reading.problems += _contradictions(plan, scope)
     problems = reading.in_order(())
-    return PlanReading(problems=problems) if problems else PlanReading(plan)
+    return ParsedPlan(problems=problems) if problems else ParsedPlan(plan)
 
 
 def _joined(values: dict[str, Any], key: str) -> tuple[Any, ...]:
     return tuple(each for entry in values.get(key, ()) for each in entry)
 
 
-def _layout(scope: Scope) -> Record:
+def _layout(scope: NameScope) -> Record:
     return Record(
         {
             "channel": ChannelName(),
@@ -110,7 +110,7 @@ def _one_line(node: Node) -> Node:
 
 
 def _checklist_item(node: Node, key: str, reading: Reading) -> str:
-    return clip(squeeze(text_of(_one_line(node))))
+    return clip_reason(collapse_spaces(text_of(_one_line(node))))
 
 
 class _Changes:
@@ -118,13 +118,13 @@ class _Changes:
 
     def __init__(self) -> None:
         self._count = 0
-        self._foreign: list[Item] = []
+        self._foreign: list[ClauseItem] = []
 
-    def _take(self, node: Node, scope: Scope, *, pins: bool) -> tuple[list[Item], str]:
+    def _take(self, node: Node, scope: NameScope, *, pins: bool) -> tuple[list[ClauseItem], str]:
         text = written_reference(_one_line(node))
-        items, rest = take_items(text, pins=pins)
+        items, rest = split_items(text, pins=pins)
         if not items:
-            raise no_reference(text)
+            raise reference_error(text)
         self._foreign = refuse_ambiguity([*self._foreign, *items], scope)
         self._add(sum(len(item.mention.references) for item in items))
         return items, rest
@@ -134,11 +134,11 @@ class _Changes:
         if self._count > MAX_STEPS:
             raise Unreadable(Problem(Code.TOO_MANY_ENTRIES, limit=MAX_STEPS))
 
-    def steps(self, node: Node, key: str, reading: Reading) -> list[Step]:
+    def steps(self, node: Node, key: str, reading: Reading) -> list[PlanStep]:
         items, rest = self._take(node, reading.scope, pins=True)
-        note = take_tail(rest, reading.scope).why
+        note = parse_tail(rest, reading.scope).why
         return [
-            Step(change, item.mention.head, reason(item.note) or note, node.line)
+            PlanStep(change, item.mention.head, parse_reason(item.note) or note, node.line)
             for item in items
             for change in item.mention.references
         ]
@@ -147,18 +147,18 @@ class _Changes:
         if isinstance(node, Mapping) and (node.get("pr") or node.get("why")):
             values = _EXCLUSION.read(node, key, reading)
             self._add(len(values.get("pr", ())))
-            why = clip(squeeze(values.get("why", "")))
+            why = clip_reason(collapse_spaces(values.get("why", "")))
             return [Exclusion(change, why, node.line) for change in values.get("pr", ())]
         items, rest = self._take(node, reading.scope, pins=False)
-        shared = take_tail(rest, reading.scope).why or reason(items[-1].note)
+        shared = parse_tail(rest, reading.scope).why or parse_reason(items[-1].note)
         return [
-            Exclusion(change, reason(item.note) or shared, node.line)
+            Exclusion(change, parse_reason(item.note) or shared, node.line)
             for item in items
             for change in item.mention.references
         ]
 
 
-def _contradictions(plan: Plan, scope: Scope) -> Iterator[Problem]:
+def _contradictions(plan: Plan, scope: NameScope) -> Iterator[Problem]:
     def spelling(change: Reference) -> Reference:
         repo = change.repo and change.repo.lower()
         return replace(change, repo=None if repo in scope.own_names else repo)
