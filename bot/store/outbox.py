@@ -66,7 +66,7 @@ async def unsent(
 ) -> list[UnsentMessage]:
     columns = outbox.c
     query = (
-        select(columns.id, columns.message, columns.tried)
+        select(columns.id, columns.letter, columns.tried)
         .where(columns.repo.in_(repos), columns.sent_at.is_(None))
         .order_by(columns.id)
         .limit(limit)
