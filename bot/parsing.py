@@ -10,7 +10,7 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar, TypeVarTuple
 
-from rules.remembering import size_of
+from rules.parse_cache import text_size
 
 Arguments = TypeVarTuple("Arguments")
 Result = TypeVar("Result")
@@ -31,7 +31,7 @@ def shorten_gil_switch_interval() -> None:
 
 async def parse(parser: Callable[[*Arguments], Result], *arguments: *Arguments) -> Result:
     """Run a parser on a text, which is one of its arguments."""
-    threads = _LONG if size_of(*arguments) > _LONG_BYTES else _SHORT
+    threads = _LONG if text_size(*arguments) > _LONG_BYTES else _SHORT
     return await asyncio.get_running_loop().run_in_executor(threads, parser, *arguments)
 
 

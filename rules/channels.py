@@ -9,7 +9,7 @@ from rules.project import Channel, Project
 
 
 @dataclass(frozen=True, slots=True)
-class Rename:
+class ChannelRename:
     old: str
     new: str
     seen_at: datetime
@@ -23,10 +23,12 @@ class KnownChannels:
     current: tuple[Channel, ...] = ()
     former: tuple[Channel, ...] = ()
     """Those whose branch here is in no channel any more, each with the branches that it had."""
-    renames: tuple[Rename, ...] = ()
+    renames: tuple[ChannelRename, ...] = ()
 
 
-def successors(name: str, repo: RepoId, known: KnownChannels, project: Project) -> list[Channel]:
+def successor_channels(
+    name: str, repo: RepoId, known: KnownChannels, project: Project
+) -> list[Channel]:
     """The project's channels that continue the one which had this name in the repository."""
     same_project = known.home == project.home
     before = {it.name: it.branch_in(repo) for it in known.current} if same_project else {}
@@ -46,19 +48,19 @@ def successors(name: str, repo: RepoId, known: KnownChannels, project: Project) 
     return [it for it in here if it.name not in before]
 
 
-def renames(
+def find_channel_renames(
     repo: RepoId, known: KnownChannels, project: Project, now: datetime
-) -> tuple[Rename, ...]:
+) -> tuple[ChannelRename, ...]:
     """Each name that has gone out of use, with the one channel that continues it."""
     return tuple(
         replace(it, new=heirs[0].name)
-        for it in (*known.renames, *(Rename(it.name, it.name, now) for it in known.current))
+        for it in (*known.renames, *(ChannelRename(it.name, it.name, now) for it in known.current))
         if it.old not in project.channels
-        if len(heirs := successors(it.new, repo, known, project)) == 1
+        if len(heirs := successor_channels(it.new, repo, known, project)) == 1
     )
 
 
-def updated(
+def update_known_channels(
     repo: RepoId, known: KnownChannels, project: Project, existing: Container[Branch]
 ) -> KnownChannels:
     """The record for the project as it is now. `existing` are the branches that there are."""
@@ -66,7 +68,7 @@ def updated(
     for old in (*known.former, *known.current):
         branch = old.branch_in(repo)
         if branch and branch in existing and not project.channels_of(branch):
-            names = [it.name for it in successors(old.name, repo, known, project)]
+            names = [it.name for it in successor_channels(old.name, repo, known, project)]
             former |= {(name, branch): Channel(name, old.branches) for name in names or [old.name]}
     current = tuple(it for it in project.channels.values() if repo in it.branches)
     return KnownChannels(project.home, current, tuple(former.values()))

@@ -1,7 +1,7 @@
 """How a pure decision asks for facts.
 
 Which facts matter depends on the rules, so they cannot all be fetched first. A decision reads
-`facts[question]` as if everything were known. `attempt` turns the gaps into a `Questions` value,
+`facts[question]` as if everything were known. `attempt` turns the gaps into a `OpenQuestions` value,
 which the driver gets answered in one batch before it tries again.
 """
 
@@ -21,7 +21,7 @@ class Question(Generic[Answer]):
 
 
 @dataclass(frozen=True, slots=True)
-class Questions:
+class OpenQuestions:
     """What a decision must know before it can go on."""
 
     pending: frozenset[Question[Any]]
@@ -49,14 +49,14 @@ class Facts:
 
     def all(self, questions: Iterable[Question[Answer]]) -> list[Answer]:
         """Several answers; the missing ones are asked for in the same round."""
-        return each(self.__getitem__, questions)
+        return decide_each(self.__getitem__, questions)
 
-    def want(self, *questions: Question[Any]) -> None:
+    def prefetch(self, *questions: Question[Any]) -> None:
         """Ask in one round for answers of several types that are about to be read."""
         self.all(questions)
 
 
-def each(decide: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
+def decide_each(decide: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
     """Decide every item, pooling their questions so that one round serves them all."""
     results: list[Result] = []
     pending: set[Question[Any]] = set()
@@ -70,9 +70,9 @@ def each(decide: Callable[[Item], Result], items: Iterable[Item]) -> list[Result
     return results
 
 
-def attempt(decide: Callable[[Facts], Result], facts: Facts) -> Result | Questions:
+def try_decide(decide: Callable[[Facts], Result], facts: Facts) -> Result | OpenQuestions:
     """The decision, or the questions that it still has."""
     try:
         return decide(facts)
     except _Unanswered as gap:
-        return Questions(gap.pending)
+        return OpenQuestions(gap.pending)

@@ -8,7 +8,7 @@ from rules.encoding import encode
 from rules.keys import ChangeKey, PullKey, RepoId, sort_key
 
 
-class Origin(StrEnum):
+class SourceKind(StrEnum):
     CONFIG = "config"
     DESCRIPTION = "description"
     COMMAND = "command"
@@ -17,10 +17,10 @@ class Origin(StrEnum):
 
 
 @dataclass(frozen=True, slots=True)
-class Source:
+class RuleSource:
     """Where a rule was written."""
 
-    origin: Origin
+    origin: SourceKind
     repo: RepoId
     number: int | None = None
     """The pull request or issue."""
@@ -53,7 +53,7 @@ class Finding:
     severity: Severity
     channel: str = ""
     """Empty when it holds wherever the pull request lands."""
-    source: Source | None = None
+    source: RuleSource | None = None
     about: tuple[ChangeKey, ...] = ()
     """The other changes that it concerns."""
     awaits: tuple[PullKey, ...] = ()

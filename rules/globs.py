@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from fnmatch import fnmatchcase
 
-LONGEST = 256
+MAX_GLOB_LENGTH = 256
 """Of a pattern that people write. Compiling one can cost the square of its length."""
 
 _WILDCARD = re.compile(r"[*?\[]")

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 from rules.content import Unreadable
-from rules.facts import Facts, each
+from rules.facts import Facts, decide_each
 from rules.keys import Sha
 from rules.presence.edits import Diff, Edit
 from rules.presence.questions import FileAt, LinesBetween
@@ -63,10 +63,10 @@ def colliding(
 
     def collides(step: Step) -> bool:
         commits = (start, head, step.before, step.after)
-        return any(each(lambda path: _collides_in(facts, path, commits), files))
+        return any(decide_each(lambda path: _collides_in(facts, path, commits), files))
 
     merged = [step for step in earlier if step.outcome is Outcome.MERGED]
-    found = zip(merged, each(collides, merged), strict=True)
+    found = zip(merged, decide_each(collides, merged), strict=True)
     return tuple(step.part for step, does in found if does)
 
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 
-class Kind(StrEnum):
+class RuleKind(StrEnum):
     """Each value is the rule's key in the config."""
 
     NEEDS = "needs"
@@ -44,7 +44,7 @@ class Reference:
 class Declaration:
     """One rule between two changes. A list or a range gives one declaration for each member."""
 
-    kind: Kind
+    kind: RuleKind
     subject: Reference | None = None
     """None: the pull request on which it is written."""
     target: Reference | None = None

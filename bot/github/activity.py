@@ -9,8 +9,8 @@ from bot.github.api import expect_found
 from bot.github.client import RepoApi
 from bot.github.errors import GitHubError, RateLimited
 from bot.github.models import GHOST, GitHubModel, Login
-from rules.heads import Push
 from rules.keys import Branch, Sha
+from rules.push_history import BranchPush
 
 _LATEST = 100
 
@@ -31,7 +31,7 @@ class IssueEvent(GitHubModel):
     created_at: AwareDatetime
 
 
-async def pushes_to(repo: RepoApi, branch: Branch) -> list[Push] | None:
+async def pushes_to(repo: RepoApi, branch: Branch) -> list[BranchPush] | None:
     """The latest, newest first. None if GitHub does not tell, as of a private fork."""
     query = {"ref": f"refs/heads/{branch.name}"}
     try:
@@ -43,7 +43,9 @@ async def pushes_to(repo: RepoApi, branch: Branch) -> list[Push] | None:
         if isinstance(error, RateLimited) or error.status not in (403, 404, 409, 451):
             raise
         return None
-    return [Push(_commit(each.before), _commit(each.after), each.timestamp) for each in listed]
+    return [
+        BranchPush(_commit(each.before), _commit(each.after), each.timestamp) for each in listed
+    ]
 
 
 def _commit(sha: Sha) -> Sha | None:

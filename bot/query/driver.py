@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 from bot.parsing import parse_files
 from rules.content import BlobBytes
-from rules.facts import Answer, Facts, Question, Questions, attempt
+from rules.facts import Answer, Facts, OpenQuestions, Question, try_decide
 from rules.keys import RepoId
 
 Item = TypeVar("Item")
@@ -62,7 +62,7 @@ async def settle_each(
         pending: set[Question[Any]] = set()
         undecided = {i: partial(decide, item) for i, item in enumerate(items) if i not in results}
         for index, outcome in (await _attempt_each(undecided, answers)).items():
-            if isinstance(outcome, Questions):
+            if isinstance(outcome, OpenQuestions):
                 pending |= outcome.pending
             else:
                 results[index] = outcome
@@ -84,16 +84,16 @@ class _WithoutFiles(Facts):
 
 async def _attempt_each(
     decisions: Mapping[int, Callable[[Facts], Result]], answers: Answers
-) -> dict[int, Result | Questions]:
-    outcomes: dict[int, Result | Questions] = {}
+) -> dict[int, Result | OpenQuestions]:
+    outcomes: dict[int, Result | OpenQuestions] = {}
     slow = []
     for index, decide in decisions.items():
         try:
-            outcomes[index] = attempt(decide, _WithoutFiles(answers))
+            outcomes[index] = try_decide(decide, _WithoutFiles(answers))
         except _ReadsFile:
             slow.append(index)
     for index in slow:
-        outcomes[index] = await parse_files(partial(attempt, decisions[index], Facts(answers)))
+        outcomes[index] = await parse_files(partial(try_decide, decisions[index], Facts(answers)))
     return outcomes
 
 

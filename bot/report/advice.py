@@ -4,7 +4,7 @@ from bot.report.markdown import code
 from bot.report.names import Names
 from rules.pulls import Pull
 
-IN_A_PULL = "Open a pull request for this, from a new branch."
+OPEN_A_PULL = "Open a pull request for this, from a new branch."
 
 
 def comes_from_channel(pull: Pull, names: Names) -> bool:
@@ -12,7 +12,7 @@ def comes_from_channel(pull: Pull, names: Names) -> bool:
     return bool(pull.head_branch and names.snapshot.project.channels_of(pull.head_branch))
 
 
-def new_branch(pull: Pull, names: Names, by_picks: bool = False) -> str:
+def advise_new_branch(pull: Pull, names: Names, by_picks: bool = False) -> str:
     """How to replace a pull request that comes from a channel's branch."""
     assert pull.head_branch
     head, base = code(pull.head_branch.name), code(pull.base.name)
@@ -26,8 +26,8 @@ def new_branch(pull: Pull, names: Names, by_picks: bool = False) -> str:
     )
 
 
-def to_commit(step: str, pull: Pull | None, names: Names) -> str:
+def advise_commit(step: str, pull: Pull | None, names: Names) -> str:
     """A step that takes a commit: to this pull request or, without one, to mend a branch."""
     if pull and not comes_from_channel(pull, names):
         return step
-    return f"{new_branch(pull, names) if pull else IN_A_PULL} On the new branch: {step}"
+    return f"{advise_new_branch(pull, names) if pull else OPEN_A_PULL} On the new branch: {step}"

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from textwrap import indent
 
-from bot.report.findings import Remark, word
-from bot.report.markdown import code, cut, link, mention, plain, text
+from bot.report.findings import LineAnnotation, describe_finding
+from bot.report.markdown import code, link, mention, plain, text, truncate
 from bot.report.names import Names
-from rules.checks.judging import PullVerdict
+from rules.checks.verdicts import PullVerdict
 from rules.config.settings import Mode
 from rules.findings import Finding, Severity
 from rules.keys import Branch, PullKey
@@ -27,15 +27,15 @@ _REPORT_ONLY = "*This project is in `mode: report`, so nothing is blocked.*"
 
 
 @dataclass(frozen=True, slots=True)
-class Report:
+class CheckText:
     title: str
     """Plain text."""
     summary: str
-    remarks: tuple[tuple[Remark, bool], ...] = ()
+    annotations: tuple[tuple[LineAnnotation, bool], ...] = ()
     """Each with whether its finding blocks."""
 
 
-REFUSED = Report(
+FALLBACK_CHECK_TEXT = CheckText(
     "GitHub refused this check's text",
     "The conclusion is right. For its reasons, comment `/merge-train status`.",
 )
@@ -45,7 +45,9 @@ def check_name(branch: str) -> str:
     return f"merge-train / {branch}"
 
 
-def pull_report(judgement: PullVerdict, names: Names, sharing: Sequence[PullKey] = ()) -> Report:
+def render_pull_check(
+    judgement: PullVerdict, names: Names, sharing: Sequence[PullKey] = ()
+) -> CheckText:
     """`sharing`: all the pull requests that this one check stands for, if several."""
     parts = [_of_pull(judgement, names) or _no_rules()]
     if sharing:
@@ -55,7 +57,9 @@ def pull_report(judgement: PullVerdict, names: Names, sharing: Sequence[PullKey]
     return _report(title, parts, judgement.findings, names, names.page(judgement.key))
 
 
-def tip_report(findings: Sequence[Finding], names: Names, pushers: Sequence[str]) -> Report:
+def render_tip_check(
+    findings: Sequence[Finding], names: Names, pushers: Sequence[str]
+) -> CheckText:
     parts = [_findings(findings, names) or "Every landed change has what it needs, and its unit."]
     if any(finding.blocks for finding in findings):
         parts += [f"Last pushed by {mention(pusher)}." for pusher in pushers]
@@ -63,7 +67,9 @@ def tip_report(findings: Sequence[Finding], names: Names, pushers: Sequence[str]
     return _report(title, parts, findings, names, names.page())
 
 
-def tip_alarm(branch: Branch, findings: Sequence[Finding], names: Names, pusher: str) -> str:
+def render_broken_tip_comment(
+    branch: Branch, findings: Sequence[Finding], names: Names, pusher: str
+) -> str:
     blockers = [finding for finding in findings if finding.blocks]
     opening = (
         f"{mention(pusher)}, you pushed last to {code(branch.name)}, and it now breaks a rule."
@@ -90,15 +96,15 @@ def headline(findings: Sequence[Finding], names: Names) -> str:
     blockers = [finding for finding in findings if finding.blocks]
     if blockers:
         more = f" (and {len(blockers) - 1:,} more)" if blockers[1:] else ""
-        return word(blockers[0], names).title + more
+        return describe_finding(blockers[0], names).title + more
     if urgent := [finding for finding in findings if finding.severity is Severity.URGENT]:
-        return word(urgent[0], names).title
+        return describe_finding(urgent[0], names).title
     return "Passes by override" if any(finding.waived for finding in findings) else ""
 
 
-def entry(finding: Finding, names: Names, pull: Pull | None = None) -> str:
+def render_finding(finding: Finding, names: Names, pull: Pull | None = None) -> str:
     """One finding as an item of a list. `pull` is the one that it is about, if any."""
-    wording = word(finding, names)
+    wording = describe_finding(finding, names)
     if finding.waived:
         return f"- ~~{wording.title}~~"
     step = _step(finding, wording.next_step(pull, names))
@@ -108,7 +114,9 @@ def entry(finding: Finding, names: Names, pull: Pull | None = None) -> str:
 
 
 def _findings(findings: Sequence[Finding], names: Names, pull: Pull | None = None) -> str:
-    return "\n\n".join(entry(finding, names, pull) for finding in findings if not finding.waived)
+    return "\n\n".join(
+        render_finding(finding, names, pull) for finding in findings if not finding.waived
+    )
 
 
 def _of_pull(judgement: PullVerdict, names: Names) -> str:
@@ -116,7 +124,7 @@ def _of_pull(judgement: PullVerdict, names: Names) -> str:
     parts = [_findings(findings, names, judgement.pull)]
     if waiver and (waived := [finding for finding in findings if finding.waived]):
         parts.append(f"Waived for this commit by {text(waiver.by)}: “{text(waiver.why)}”")
-        parts.append("\n".join(entry(finding, names) for finding in waived))
+        parts.append("\n".join(render_finding(finding, names) for finding in waived))
     return "\n\n".join(filter(None, parts))
 
 
@@ -139,10 +147,14 @@ def _reporting(names: Names) -> bool:
 
 def _report(
     title: str, parts: list[str], findings: Sequence[Finding], names: Names, page: str | None
-) -> Report:
+) -> CheckText:
     if _reporting(names) and any(finding.blocks for finding in findings):
         parts = [_REPORT_ONLY, *parts]
-    remarks = [(mark, each.blocks) for each in findings for mark in word(each, names).remarks]
+    annotations = [
+        (mark, each.blocks)
+        for each in findings
+        for mark in describe_finding(each, names).annotations
+    ]
     bare = plain(title)
     short = bare if len(bare) <= _LONGEST_TITLE else bare[: _LONGEST_TITLE - 1] + "…"
-    return Report(short, cut("\n\n".join(parts), page), tuple(remarks[:_MOST_REMARKS]))
+    return CheckText(short, truncate("\n\n".join(parts), page), tuple(annotations[:_MOST_REMARKS]))

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from bot.report.markdown import GITHUB_TEXT_BYTES, block, link
+from bot.report.markdown import GITHUB_TEXT_BYTES, code_block, link
 from bot.report.names import Names
 from rules.keys import Branch, Sha
 
@@ -11,12 +11,12 @@ CHECK = "merge-train lock"
 
 def check(lock: str, repo_url: str) -> tuple[str, str, str]:
     """The check run's title, summary and text."""
-    command = block(f"merge-train verify integration.lock.json --repo {repo_url}", "sh")
+    command = code_block(f"merge-train verify integration.lock.json --repo {repo_url}", "sh")
     summary = (
         "The train landed this commit. Its lock names the base, each pull request's head, and the "
         f"tree. To rebuild the tree, save the lock as `integration.lock.json` and run:\n\n{command}"
     )
-    shown = block(lock, "json")
+    shown = code_block(lock, "json")
     if len(shown.encode()) > GITHUB_TEXT_BYTES:
         shown = "The lock is longer than GitHub allows. It is in the status site's history."
     return "What this landing is made of", summary, shown

@@ -50,7 +50,7 @@ def code(value: str, longest: int = 300) -> str:
     return f"{ticks}{padding}{line}{padding}{ticks}"
 
 
-def block(value: str, language: str = "") -> str:
+def code_block(value: str, language: str = "") -> str:
     """A fenced block that its content cannot close."""
     fence = "`" * max(3, _longest_backticks(value) + 1)
     body = printable(value.replace("\r\n", "\n")).rstrip("\n")
@@ -83,7 +83,7 @@ def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
     )
 
 
-def cut(markdown: str, rest_url: str | None = None, limit: int = GITHUB_TEXT_BYTES) -> str:
+def truncate(markdown: str, rest_url: str | None = None, limit: int = GITHUB_TEXT_BYTES) -> str:
     """Fit a report into `limit` bytes, keeping its head, where the verdict is."""
     encoded = markdown.encode()
     if len(encoded) <= limit:

@@ -6,7 +6,7 @@ from urllib.parse import quote
 
 from bot.report.markdown import code, link, listed, text
 from rules.checks.snapshot import Snapshot
-from rules.findings import Origin, Source
+from rules.findings import RuleSource, SourceKind
 from rules.keys import Branch, ChangeKey, CommitKey, PullKey, RepoId, Sha
 from rules.rulebook.rule import Rule
 
@@ -35,7 +35,7 @@ class Names:
         known = self.snapshot.repo(repo)
         return self.snapshot.project.aliases.get(repo) or (known.full_name if known else "unknown")
 
-    def typed(self, key: ChangeKey) -> str:
+    def plain_ref(self, key: ChangeKey) -> str:
         """A reference as people type it. Not Markdown."""
         mark = f"#{key.number}" if isinstance(key, PullKey) else f"@{key.sha[:8]}"
         return self.repo(key.repo) + mark
@@ -60,7 +60,7 @@ class Names:
 
     def ref(self, key: ChangeKey) -> str:
         name = self.repo(key.repo)
-        return link(text(name) + self.typed(key).removeprefix(name), self.url_of(key))
+        return link(text(name) + self.plain_ref(key).removeprefix(name), self.url_of(key))
 
     def refs(self, keys: Iterable[ChangeKey], titled: bool = False) -> str:
         keys = list(keys)
@@ -94,17 +94,17 @@ class Names:
         url = self.url(repo, "blob", known.default_branch, path) + (f"#L{line}" if line else "")
         return link(code(f"{path}:{line}" if line else path), url)
 
-    def source(self, source: Source) -> str:
+    def source(self, source: RuleSource) -> str:
         if source.number is None:
             return f"the config, {self.file(source.repo, source.path, source.line)}"
         key = PullKey(source.repo, source.number)
         line = f", line {source.line}" if source.line else ""
         match source.origin:
-            case Origin.COMMAND:
+            case SourceKind.COMMAND:
                 comment = link("a command", f"{self.url_of(key)}#{source.anchor}")
                 return f"{comment} by {text(source.author)} on {self.ref(key)}"
-            case Origin.PLAN:
+            case SourceKind.PLAN:
                 return f"the plan {self.ref(key)}"
-            case Origin.FRAGMENT:
+            case SourceKind.FRAGMENT:
                 return f"a release fragment of {self.ref(key)}"
         return f"the description of {self.ref(key)}{line}"

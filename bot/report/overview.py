@@ -4,19 +4,19 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from bot.report.checks import entry, headline
+from bot.report.checks import headline, render_finding
 from bot.report.markdown import link, text
 from bot.report.names import Names
-from rules.checks.judging import PullVerdict
-from rules.checks.sequence import merge_order
+from rules.checks.merge_order import merge_order
 from rules.checks.tips import TipVerdict
 from rules.checks.units import InUnit
+from rules.checks.verdicts import PullVerdict
 from rules.findings import Severity
 from rules.keys import PullKey
 from rules.train.freezes import Frozen
 
 
-def overview(
+def render_overview(
     judgements: Mapping[PullKey, PullVerdict],
     tips: Sequence[TipVerdict],
     names: Names,
@@ -40,7 +40,7 @@ def overview(
 
 def _on_tip(tip: TipVerdict, names: Names) -> list[str]:
     if names.may_show(tip.branch.repo):
-        return [entry(finding, names) for finding in tip.findings]
+        return [render_finding(finding, names) for finding in tip.findings]
     where = names.branch(tip.branch)
     return [f"- A rule is broken on {where}. See the check on its tip."] if tip.blockers else []
 

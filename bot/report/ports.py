@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from textwrap import indent
 
 from bot.report.findings.wording import sentences
-from bot.report.markdown import block, code, counted, listed, printable, text
+from bot.report.markdown import code, code_block, counted, listed, printable, text
 from bot.report.names import Names
 from rules.keys import Branch, ChangeKey, PullKey, Sha
 from rules.twins.ports import MOST_COMMITS, Clash, Outcome, Request, Result
@@ -147,7 +147,7 @@ def _outcome(outcome: Outcome, request: Request, names: Names) -> str:
             said, f"It has {_files(outcome.mended)} as mended in {text(request.source)}."
         )
     if outcome.refusal:
-        return f"{said}\n\n{block(outcome.refusal[:2000])}"
+        return f"{said}\n\n{code_block(outcome.refusal[:2000])}"
     return f"{said} {_clash(outcome.clash, names)}" if outcome.clash else said
 
 
@@ -176,4 +176,4 @@ def _clash(clash: Clash, names: Names) -> str:
         "Then ask for the port again, which opens the pull request from that branch. "
         "If the twin now differs, mark it `adapted`."
     )
-    return "\n\n".join([causes, "To finish by hand:", block("\n".join(commands), "sh"), after])
+    return "\n\n".join([causes, "To finish by hand:", code_block("\n".join(commands), "sh"), after])

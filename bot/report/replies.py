@@ -2,13 +2,13 @@
 
 from collections.abc import Iterable, Sequence
 
-from bot.report.checks import entry
-from bot.report.findings import word
+from bot.report.checks import render_finding
+from bot.report.findings import describe_finding
 from bot.report.findings.wording import sentences
 from bot.report.markdown import code, listed, text
 from bot.report.names import Names
 from bot.report.problems import explain
-from bot.report.rules import reason, statement
+from bot.report.rules import describe_reason, describe_rule
 from rules.findings import Finding
 from rules.keys import RepoId, Sha
 from rules.language.problems import Problem
@@ -37,7 +37,7 @@ READ_TOO_LATE = (
 NOT_RESTORED = "a command could not be restored after the bot's store was lost"
 
 
-def may_be_frozen(channel: str) -> str:
+def restored_freeze_reason(channel: str) -> str:
     """The reason of a freeze, as plain text."""
     return f"{channel} was frozen when the bot's store was lost, and this may be that channel"
 
@@ -59,11 +59,12 @@ def unqueued_by_restore() -> str:
 
 def _rules(rules: Iterable[Rule], names: Names) -> str:
     return "\n".join(
-        "- " + sentences(f"{statement(rule, names)}.", reason(rule, names)) for rule in rules
+        "- " + sentences(f"{describe_rule(rule, names)}.", describe_reason(rule, names))
+        for rule in rules
     )
 
 
-def joined(steps: Sequence[tuple[str, str]], skipped: Sequence[str]) -> str:
+def join_answers(steps: Sequence[tuple[str, str]], skipped: Sequence[str]) -> str:
     """One reply for a comment: each command's answer under its line, if there are several."""
     if len(steps) == 1 and not skipped:
         return steps[0][1]
@@ -118,7 +119,7 @@ def crashed() -> str:
     )
 
 
-def cut_off(repo: RepoId, names: Names) -> str:
+def repo_unreadable(repo: RepoId, names: Names) -> str:
     return (
         f"That needs {code(names.repo(repo))}, which git keeps failing to read. Nothing was "
         "changed. Repeat the command later. If it lasts, tell whoever runs merge-train."
@@ -126,23 +127,25 @@ def cut_off(repo: RepoId, names: Names) -> str:
 
 
 def bad_references(faults: Iterable[BadReference], names: Names) -> str:
-    wordings = dict.fromkeys(word(fault, names) for fault in faults)
+    wordings = dict.fromkeys(describe_finding(fault, names) for fault in faults)
     lines = [f"{wording.title}. {wording.step}" for wording in wordings]
     return "\n\n".join([*lines, "Nothing was changed."])
 
 
-def about_itself() -> str:
+def self_referential_rule() -> str:
     return "That rule has the same change at both ends, so nothing was recorded. Name another."
 
 
-def recorded(rules: Sequence[Rule], names: Names) -> str:
+def rules_recorded(rules: Sequence[Rule], names: Names) -> str:
     return f"Recorded:\n\n{_rules(rules, names)}"
 
 
-def forgotten(rules: Sequence[Rule], remaining: Sequence[Rule], names: Names) -> str:
+def rules_forgotten(rules: Sequence[Rule], remaining: Sequence[Rule], names: Names) -> str:
     parts = [f"Forgotten:\n\n{_rules(rules, names)}" if rules else "No commanded rule matches."]
     if remaining:
-        lines = (f"- {statement(rule, names)}: {names.source(rule.source)}." for rule in remaining)
+        lines = (
+            f"- {describe_rule(rule, names)}: {names.source(rule.source)}." for rule in remaining
+        )
         parts.append("These stay until they are removed where they are written:")
         parts.append("\n".join(lines))
     return "\n\n".join(parts)
@@ -176,10 +179,13 @@ def unreviewed_workflows(pull: Pull, names: Names, command: str | None = None) -
 
 
 def overridden(head: Sha, waived: Sequence[Finding], kept: Sequence[Finding], names: Names) -> str:
-    titles = "\n".join(f"- {word(finding, names).title}" for finding in waived)
+    titles = "\n".join(f"- {describe_finding(finding, names).title}" for finding in waived)
     parts = ["There is nothing here that an override can waive."]
     if waived:
         parts = [f"Waived for {code(head[:8])}, until the next push:\n\n{titles}"]
     if kept:
-        parts += ["An override does not waive this:", *(entry(each, names) for each in kept)]
+        parts += [
+            "An override does not waive this:",
+            *(render_finding(each, names) for each in kept),
+        ]
     return "\n\n".join(parts)

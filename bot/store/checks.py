@@ -9,7 +9,7 @@ from bot.store.copies.repo_copies import is_long_gone
 from bot.store.database import insert_new, upsert
 from bot.store.tables import JsonColumn, SafeText, metadata, prune_when
 from bot.store.work import wake
-from rules.checks.snapshot import Baseline
+from rules.checks.snapshot import FragmentBaseline
 from rules.keys import Branch, PullKey, RepoId
 
 red_branches = Table(
@@ -36,18 +36,20 @@ fragment_baselines = Table(
     metadata,
     Column("repo", BigInteger, primary_key=True),
     Column("branch", Text, primary_key=True),
-    Column("baseline", JsonColumn(Baseline), nullable=False),
+    Column("baseline", JsonColumn(FragmentBaseline), nullable=False),
 )
 
 
 async def baselines_in(
     connection: AsyncConnection, repos: Collection[RepoId]
-) -> dict[Branch, Baseline]:
+) -> dict[Branch, FragmentBaseline]:
     query = select(fragment_baselines).where(fragment_baselines.c.repo.in_(repos))
     return {Branch(row.repo, row.branch): row.baseline for row in await connection.execute(query)}
 
 
-async def put_baseline(connection: AsyncConnection, branch: Branch, baseline: Baseline) -> None:
+async def put_baseline(
+    connection: AsyncConnection, branch: Branch, baseline: FragmentBaseline
+) -> None:
     row = {"repo": branch.repo, "branch": branch.name, "baseline": baseline}
     await upsert(connection, fragment_baselines, row)
 

@@ -8,7 +8,7 @@ from sqlalchemy import BigInteger, Column, Table, Text, func, select
 from sqlalchemy.ext.asyncio import AsyncConnection
 
 from bot.store.tables import JsonColumn, Serial, UtcDateTime, metadata
-from rules.checks.snapshot import Waiver
+from rules.checks.snapshot import OverrideRecord
 from rules.keys import PullKey, RepoId
 from rules.rulebook.rule import Rule
 
@@ -30,7 +30,7 @@ overrides = Table(
     Column("id", Serial, primary_key=True),
     Column("repo", BigInteger, nullable=False, index=True),
     Column("number", BigInteger, nullable=False),
-    Column("waiver", JsonColumn(Waiver), nullable=False),
+    Column("waiver", JsonColumn(OverrideRecord), nullable=False),
     Column("given_at", UtcDateTime, nullable=False),
 )
 
@@ -87,12 +87,16 @@ async def forget(connection: AsyncConnection, ids: Collection[int], by: str, now
     await connection.execute(these.values(forgotten_by=by, forgotten_at=now))
 
 
-async def waivers(connection: AsyncConnection, repos: Collection[RepoId]) -> dict[PullKey, Waiver]:
+async def waivers(
+    connection: AsyncConnection, repos: Collection[RepoId]
+) -> dict[PullKey, OverrideRecord]:
     """Each pull request's latest."""
     query = select(overrides).where(overrides.c.repo.in_(repos)).order_by(overrides.c.id)
     return {PullKey(row.repo, row.number): row.waiver for row in await connection.execute(query)}
 
 
-async def waive(connection: AsyncConnection, key: PullKey, waiver: Waiver, now: datetime) -> None:
+async def waive(
+    connection: AsyncConnection, key: PullKey, waiver: OverrideRecord, now: datetime
+) -> None:
     row = {"repo": key.repo, "number": key.number, "waiver": waiver, "given_at": now}
     await connection.execute(overrides.insert(), row)

@@ -20,10 +20,10 @@ from rules.audit.record import Entry as AuditEntry
 from rules.audit.record import Part as AuditPart
 from rules.audit.record import Place as AuditPlace
 from rules.audit.undone import UndoneRevert
-from rules.channels import KnownChannels, Rename
-from rules.checks.snapshot import Baseline, KnownHead, Waiver
+from rules.channels import ChannelRename, KnownChannels
+from rules.checks.snapshot import FragmentBaseline, KnownHead, OverrideRecord
 from rules.config.settings import FragmentSettings
-from rules.findings import Source
+from rules.findings import RuleSource
 from rules.keys import Branch, CommitKey, PullKey
 from rules.plans.edit_history import EditHistory
 from rules.plans.plan import Exclusion, Plan, PlanStep
@@ -86,16 +86,16 @@ KEYS: dict[type, str] = {
     AuditPlace: "name url private",
     LeftOut: "key conflicts waits_for",
     Rule: "kind subject target source why likeness channels",
-    Baseline: "commit settings",
+    FragmentBaseline: "commit settings",
     KnownHead: "pull head base target commits paths copied",
     KnownChannels: "home current former renames",
-    Rename: "old new seen_at",
+    ChannelRename: "old new seen_at",
     Channel: "name branches",
-    Waiver: "head base identities by why",
+    OverrideRecord: "head base identities by why",
     FragmentSettings: """
         format required_in exempt_paths exempt_labels pattern schema changelog directory
     """,
-    Source: "origin repo number path line anchor author trusted",
+    RuleSource: "origin repo number path line anchor author trusted",
     PullKey: "repo number",
     CommitKey: "repo sha",
     Branch: "repo name",

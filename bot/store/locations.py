@@ -11,7 +11,7 @@ from bot.store.database import upsert
 from bot.store.tables import JsonColumn, metadata, prune_when
 from rules.content import Evidence, State
 from rules.keys import PullKey, RepoId, Sha
-from rules.vocabulary import Kind
+from rules.vocabulary import RuleKind
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,7 +26,7 @@ class ChannelLocation:
 
 @dataclass(frozen=True, slots=True)
 class RenderedRule:
-    kind: Kind
+    kind: RuleKind
     statement: str
     reason: str
     source: str

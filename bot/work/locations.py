@@ -8,17 +8,17 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import partial
 
-from bot.report import standing
+from bot.report import locations as standing
 from bot.report.names import Names
-from bot.report.rules import reason, statement
+from bot.report.rules import describe_reason, describe_rule
 from bot.store import locations, work
 from bot.store.locations import ChangeLocations, ChannelLocation, RenderedRule
 from bot.store.work import Lease
 from bot.work.context import ProjectContext, look
 from bot.work.failures import give_up
 from bot.work.services import Services
-from rules.checks.locations import Located, locate_everywhere
-from rules.checks.snapshot import Snapshot, Topic
+from rules.checks.locations import LocatedChange, locate_everywhere
+from rules.checks.snapshot import Snapshot, SnapshotKey
 from rules.keys import PullKey, RepoId
 
 LANE = "whereabouts"
@@ -34,7 +34,7 @@ class _Memory:
     epoch: int | None = None
     snapshot: Snapshot | None = None
     announced: Snapshot | None = None
-    read: dict[PullKey, frozenset[Topic]] = field(default_factory=dict)
+    read: dict[PullKey, frozenset[SnapshotKey]] = field(default_factory=dict)
     """What each answer that still holds was made from."""
     stored: dict[PullKey, ChangeLocations] = field(default_factory=dict)
     wanted: list[PullKey] = field(default_factory=list)
@@ -97,23 +97,23 @@ def _wanted(snapshot: Snapshot) -> list[PullKey]:
     for key in sorted(snapshot.pulls.keys() - set(still_open), reverse=True):
         ended[key.repo].append(key)
     latest = [key for keys in ended.values() for key in keys[:ENDED_KEPT]]
-    book = snapshot.gathered.book
-    ends = (end for key in still_open for rule in book.about(key) for end in rule.ends)
+    index = snapshot.rulebook.index
+    ends = (end for key in still_open for rule in index.about(key) for end in rule.ends)
     named = [end for end in ends if isinstance(end, PullKey) and end in snapshot.pulls]
     return list(dict.fromkeys([*still_open, *latest, *named]))
 
 
-async def _locate(view: ProjectContext, keys: Sequence[PullKey]) -> list[Located]:
+async def _locate(view: ProjectContext, keys: Sequence[PullKey]) -> list[LocatedChange]:
     try:
         return await view.resolver.decide_each(partial(locate_everywhere, view.snapshot), keys)
     except Exception as error:
         give_up(view.services, error, "search for a change")
     if len(keys) == 1:
-        return [Located(keys[0], {}, frozenset(keys))]
+        return [LocatedChange(keys[0], {}, frozenset(keys))]
     return [found for key in keys for found in await _locate(view, [key])]
 
 
-def _worded(located: Located, names: Names) -> ChangeLocations:
+def _worded(located: LocatedChange, names: Names) -> ChangeLocations:
     snapshot = names.snapshot
     places = tuple(
         ChannelLocation(
@@ -122,15 +122,18 @@ def _worded(located: Located, names: Names) -> ChangeLocations:
             found.presence.state,
             found.presence.evidence,
             found.presence.commits,
-            standing.whereabouts(found, names, subject=names.ref(located.key)),
+            standing.describe_location(found, names, subject=names.ref(located.key)),
         )
-        for channel, found in located.standings.items()
+        for channel, found in located.locations.items()
     )
     rules = tuple(
         RenderedRule(
-            rule.kind, statement(rule, names), reason(rule, names), names.source(rule.source)
+            rule.kind,
+            describe_rule(rule, names),
+            describe_reason(rule, names),
+            names.source(rule.source),
         )
-        for rule in snapshot.gathered.book.about(located.key)
+        for rule in snapshot.rulebook.index.about(located.key)
     )
     head = snapshot.pulls[located.key].head
     return ChangeLocations(head, places, rules, snapshot.project.private_repos)

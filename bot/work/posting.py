@@ -19,8 +19,8 @@ from bot.github.errors import (
     TransientRefusal,
 )
 from bot.github.rate_limits import WritePriority, write_priority
-from bot.report.checks import REFUSED
-from bot.report.markdown import GITHUB_TEXT_BYTES, cut
+from bot.report.checks import FALLBACK_CHECK_TEXT
+from bot.report.markdown import GITHUB_TEXT_BYTES, truncate
 from bot.store import command_posts, outbox, posted
 from bot.store.outbox import OutboxMessage, UnsentMessage
 from bot.store.posted import PostedKey, PostedState
@@ -203,7 +203,7 @@ def _marker(name: str) -> str:
 
 def _signed(markdown: str, name: str, rest_url: str | None = None) -> str:
     marker = _marker(name)
-    return marker + cut(markdown, rest_url, GITHUB_TEXT_BYTES - len(marker.encode()))
+    return marker + truncate(markdown, rest_url, GITHUB_TEXT_BYTES - len(marker.encode()))
 
 
 async def _note(lease: Lease, slot: PostedKey, state: PostedState) -> None:
@@ -222,7 +222,12 @@ async def _write_check(
     except InvalidRequest as error:
         # Whatever it dislikes in the words, an older conclusion must not be left standing.
         _log.warning("GitHub refused the text of a check run: %s", error)
-        bare = replace(content, title=REFUSED.title, summary=REFUSED.summary, annotations=())
+        bare = replace(
+            content,
+            title=FALLBACK_CHECK_TEXT.title,
+            summary=FALLBACK_CHECK_TEXT.summary,
+            annotations=(),
+        )
         return await checks.create(api, slot.name, slot.on, bare)
 
 

@@ -6,18 +6,17 @@ from dataclasses import dataclass, replace
 from rules.audit.comparison import Comparison, Row, Sides, Standing
 from rules.audit.record import Entry, Link, Mention, Part, Progress, Remark
 from rules.audit.undone import UndoneRevert
-from rules.checks import standing as whereabouts
-from rules.checks.context import CheckContext
-from rules.checks.ignored import ignored_paths
-from rules.checks.lineage import binding, lineage_of
+from rules.checks import locations as whereabouts
+from rules.checks.context import CheckContext, ignored_paths
+from rules.checks.lineage import lineage_of, lineage_rules
 from rules.checks.snapshot import Snapshot
 from rules.content import Change, OwnCommits, PresenceOn, State, Unreadable
-from rules.facts import each
+from rules.facts import decide_each
 from rules.keys import Branch, ChangeKey, CommitKey, PullKey, Sha, sort_key
 from rules.pulls import Pull
 from rules.twins.backlog import live_twins
 from rules.twins.lookalikes import found_by_content
-from rules.vocabulary import Kind, Likeness
+from rules.vocabulary import Likeness, RuleKind
 
 
 @dataclass(frozen=True, slots=True)
@@ -74,9 +73,9 @@ def _landings(
     context: CheckContext, source: Branch, pulls: Sequence[Pull]
 ) -> dict[Sha, int | None]:
     landed: dict[Sha, int | None] = {}
-    rules = context.snapshot.gathered.book.rules
+    rules = context.snapshot.rulebook.index.rules
     # Or a commit would be taken for the pull request that ports it.
-    for end in (end for rule in rules if rule.kind is Kind.TWINS for end in rule.ends):
+    for end in (end for rule in rules if rule.kind is RuleKind.TWINS for end in rule.ends):
         if isinstance(end, CommitKey) and end.repo == source.repo:
             landed[end.sha] = None
     merged = [pull for pull in pulls if pull.merge_commit and pull.base == source]
@@ -87,7 +86,7 @@ def _landings(
     # Of several that GitHub marks as merged by one commit, the last is the top of the stack.
     for pull in sorted(merged, key=lambda pull: pull.key):
         landed[pull.merge_commit or ""] = pull.key.number
-    for rule in (rule for rule in rules if rule.kind is Kind.LANDED_AS):
+    for rule in (rule for rule in rules if rule.kind is RuleKind.LANDED_AS):
         here = rule.subject.repo == source.repo
         if here and isinstance(rule.subject, PullKey) and isinstance(rule.target, CommitKey):
             landed.setdefault(rule.target.sha, rule.subject.number)
@@ -109,7 +108,7 @@ def annotated(context: CheckContext, promotion: Promotion, part: Part, asides: A
     def mention(pull: Pull) -> Mention:
         return Mention(pull.key, pull.title, pull.author, _remarks(asides, pull.key))
 
-    entries = each(lambda entry: _entry(context, promotion, entry, asides), part.entries)
+    entries = decide_each(lambda entry: _entry(context, promotion, entry, asides), part.entries)
     queued = (context.pull(key) for key, branch in asides.queued if branch == promotion.source)
     return replace(
         part,
@@ -133,8 +132,12 @@ def _entry(context: CheckContext, promotion: Promotion, entry: Entry, asides: As
     key, target = entry.key, promotion.target
     pull, known = context.pull(key), live_twins(context, key, target)
     if pull and entry.is_lacking and not known:
-        known += (twin for twin in found_by_content(context, pull) if context.aim(twin) == target)
-    twins = each(lambda twin: _link(context, twin), known)
+        known += (
+            twin
+            for twin in found_by_content(context, pull)
+            if context.target_branch(twin) == target
+        )
+    twins = decide_each(lambda twin: _link(context, twin), known)
     entry = replace(entry, twins=tuple(twins), remarks=_remarks(asides, key))
     if pull:
         entry = replace(entry, title=pull.title, author=pull.author)
@@ -152,12 +155,12 @@ def _entry(context: CheckContext, promotion: Promotion, entry: Entry, asides: As
         t.key for t in twins if t.progress is Progress.OPEN and isinstance(t.key, PullKey)
     ]
     awaited = tuple(dict.fromkeys([*standing.awaited, *open_twins]))
-    rules = binding(context, lineage_of(context, key), Kind.NEEDS)
+    rules = lineage_rules(context, lineage_of(context, key), RuleKind.NEEDS)
     needs = sorted({rule.target for rule, _ in rules if rule.target}, key=sort_key)
     return replace(
         entry,
         twins=(*twins, *(Link(other, Progress.OPEN) for other in awaited if other not in known)),
-        needs=tuple(each(lambda need: _link(context, need), needs)),
+        needs=tuple(decide_each(lambda need: _link(context, need), needs)),
         awaited=awaited,
         excuse=_excuse(
             context, promotion, key, [t.key for t in twins if t.progress is Progress.LANDED]
@@ -184,7 +187,7 @@ def _excuse(
 ) -> Remark | None:
     """`Twin: none`, or a twin that has landed and is partial on purpose."""
     source = context.within(context.project.channels[promotion.channel])
-    for rule in (*context.rules(key, Kind.TWINS), *source.rules(key, Kind.TWINS)):
+    for rule in (*context.rules(key, RuleKind.TWINS), *source.rules(key, RuleKind.TWINS)):
         on_purpose = rule.likeness is Likeness.PARTIAL and rule.other_end(key) in landed
         if rule.source.trusted and (rule.target is None or on_purpose):
             return Remark(rule.source.author, rule.why, rule.source.repo)
@@ -208,4 +211,4 @@ def _vanished(context: CheckContext, promotion: Promotion) -> list[Pull]:
             State.PARTIAL,
         )
 
-    return [pull for pull, gone in zip(merged, each(is_gone, merged), strict=True) if gone]
+    return [pull for pull, gone in zip(merged, decide_each(is_gone, merged), strict=True) if gone]

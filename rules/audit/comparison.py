@@ -12,7 +12,7 @@ from rules.audit.steps import Step, steps_of
 from rules.audit.tracing import Known, tidying, trace
 from rules.audit.undone import UndoneRevert, undone_by
 from rules.content import Change, Evidence, Presence, PresenceOn, State
-from rules.facts import Facts, each
+from rules.facts import Facts, decide_each
 from rules.globs import matches_any
 from rules.keys import RepoId, Sha
 from rules.presence.numbers import number_in_subject
@@ -125,11 +125,11 @@ class Comparison:
 def compare(facts: Facts, sides: Sides) -> Comparison:
     """The tips must share a history, and the repository must hold all of it."""
     repo = sides.repo
-    ours, theirs = each(
+    ours, theirs = decide_each(
         lambda tips: steps_of(facts, repo, *tips, lambda path: _matches(sides.fragments, path)),
         [(sides.source, sides.target), (sides.target, sides.source)],
     )
-    presences = each(lambda step: _presence(facts, sides, step), ours)
+    presences = decide_each(lambda step: _presence(facts, sides, step), ours)
     presence = {step.sha: answer for step, answer in zip(ours, presences, strict=True)}
     found = _origins(facts, sides, ours)
     inverses, cancelled = _reverts(ours, presence, sides)
@@ -175,7 +175,7 @@ def _undone(
         return [UndoneRevert(step.sha, pr, on_source, *each) for each in found]
 
     syncs = [step for step in (*ours, *theirs) if step.brought]
-    return tuple(undone for some in each(by, syncs) for undone in some)
+    return tuple(undone for some in decide_each(by, syncs) for undone in some)
 
 
 def _with_tidying(rows: Sequence[Row], steps: Sequence[Step]) -> tuple[Row, ...]:
@@ -216,7 +216,7 @@ def _origins(facts: Facts, sides: Sides, steps: Sequence[Step]) -> list[Origin |
             return origins.of(step)
         return Origin(number) if (number := sides.landed[step.sha]) else None
 
-    return each(origin, steps)
+    return decide_each(origin, steps)
 
 
 def _merged_into(step: Step) -> Sha | None:

@@ -7,7 +7,7 @@ from dataclasses import replace
 from rules.audit.comparison import Comparison, Row, Standing
 from rules.audit.record import Audit, Entry, Part, Place
 from rules.content import Evidence, State
-from rules.facts import Facts, each
+from rules.facts import Facts, decide_each
 from rules.fragments.judging import Component, added_fragments
 from rules.keys import ChangeKey, CommitKey, PullKey, RepoId
 
@@ -32,7 +32,9 @@ def part_of(
         changes = [row.change(repo) for row in rows if row.fragments]
         if component is None or not changes:
             return replace(found, is_revert=is_revert)
-        added = each(lambda c: added_fragments(facts, component, c, comparison.source), changes)
+        added = decide_each(
+            lambda c: added_fragments(facts, component, c, comparison.source), changes
+        )
         fragments = [fragment for some in added for fragment in some]
         return replace(
             found,
@@ -47,7 +49,7 @@ def part_of(
         source=comparison.source,
         target=comparison.target,
         ancestor=comparison.ancestor,
-        entries=tuple(each(entry, groups)),
+        entries=tuple(decide_each(entry, groups)),
         target_rows=comparison.target_rows,
         differences=comparison.differences,
         undone=comparison.undone,

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from rules.audit.questions import Commit, Edit, Edits, History
 from rules.audit.steps import Step, own_edits
-from rules.facts import Facts, each
+from rules.facts import Facts, decide_each
 from rules.keys import RepoId, Sha
 from rules.presence.numbers import number_in_subject
 
@@ -85,7 +85,9 @@ class Origins:
     def _copy_of(self, commit: Commit, edits: tuple[Edit, ...]) -> Origin | None:
         namesakes = sorted(self._by_subject.get(commit.subject, ()), key=self._size)
         wanted = signature(edits)
-        for namesake, versions in zip(namesakes, each(self._versions, namesakes), strict=True):
+        for namesake, versions in zip(
+            namesakes, decide_each(self._versions, namesakes), strict=True
+        ):
             if edits and wanted in map(signature, versions):
                 return Origin(self._owner(namesake))
         paths = {edit.path for edit in edits}

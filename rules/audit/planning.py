@@ -3,9 +3,9 @@
 from collections.abc import Iterable, Mapping, Sequence
 
 from rules.audit.record import LeftOut
-from rules.checks.judging import PullVerdict
-from rules.checks.sequence import units_of
+from rules.checks.merge_order import units_of
 from rules.checks.units import InUnit
+from rules.checks.verdicts import PullVerdict
 from rules.keys import PullKey
 from rules.project import Channel
 

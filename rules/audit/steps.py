@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 from rules.audit.questions import Commit, Edit, Edits, History, OnMainline, UnaidedMerge
 from rules.content import IsAncestor
-from rules.facts import Facts, each
+from rules.facts import Facts, decide_each
 from rules.keys import RepoId, Sha
 
 
@@ -35,7 +35,7 @@ def steps_of(
     commits = {commit.sha: commit for commit in facts[History(repo, (tip,), (other,))]}
     seen: set[Sha] = set()
     outlines = [_outline(commit, commits, seen) for commit in _first_parents(tip, commits)]
-    return each(lambda outline: _step(facts, repo, other, *outline, is_fragment), outlines)
+    return decide_each(lambda outline: _step(facts, repo, other, *outline, is_fragment), outlines)
 
 
 def _first_parents(tip: Sha, commits: Mapping[Sha, Commit]) -> list[Commit]:

@@ -4,8 +4,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from enum import StrEnum
 
-from rules.checks.judging import PullVerdict
 from rules.checks.snapshot import Snapshot
+from rules.checks.verdicts import PullVerdict
 from rules.config.settings import Mode
 from rules.findings import Finding, Severity
 
@@ -26,19 +26,19 @@ def conclude(findings: Iterable[Finding], mode: Mode) -> Conclusion:
     return Conclusion.FAILURE if worst is Severity.FAILURE else Conclusion.ACTION_REQUIRED
 
 
-def worst_of(judgements: Iterable[PullVerdict]) -> PullVerdict:
+def worst_verdict(judgements: Iterable[PullVerdict]) -> PullVerdict:
     return min(judgements, key=lambda each: (_weight(each), each.key))
 
 
-def as_shared(sharing: Sequence[PullVerdict], snapshot: Snapshot) -> list[PullVerdict]:
+def trim_shared_verdicts(sharing: Sequence[PullVerdict], snapshot: Snapshot) -> list[PullVerdict]:
     """What counts of each, when pull requests have one head and so one check.
 
     Anyone can open a pull request for someone else's head. The first by a writer, or else the
     first, counts whole. A stranger's copy of it adds only what a trusted rule says. It adds
     nothing if they pushed a writer's head to a pull request that had the rule already.
     """
-    original, *copies = sorted(sharing, key=lambda each: (each.by_stranger, each.key))
-    if not original.by_stranger:
+    original, *copies = sorted(sharing, key=lambda each: (each.untrusted_author, each.key))
+    if not original.untrusted_author:
         copies = [each for each in copies if not snapshot.has_copied(each.pull, each.pull.head)]
     waived = {(each.code, each.source) for each in original.findings if each.waived}
 
@@ -46,7 +46,7 @@ def as_shared(sharing: Sequence[PullVerdict], snapshot: Snapshot) -> list[PullVe
         if not finding.blocks or not finding.waivable:
             return True
         ruled = finding.source is not None and (finding.code, finding.source) not in waived
-        return finding.trusted and (ruled or not copy.by_stranger)
+        return finding.trusted and (ruled or not copy.untrusted_author)
 
     return [
         original,

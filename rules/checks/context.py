@@ -2,19 +2,20 @@
 
 from dataclasses import dataclass, field, replace
 
-from rules.checks.snapshot import BranchGone, HeadBranch, Snapshot, Topic, Whole
+from rules.checks.snapshot import BranchExistence, GlobalKey, PullsFromBranch, Snapshot, SnapshotKey
 from rules.content import Change, IsAncestor
 from rules.facts import Facts
-from rules.keys import Branch, ChangeKey, CommitKey, Sha
+from rules.fragments.judging import Component, ignored_globs
+from rules.keys import Branch, ChangeKey, CommitKey, RepoId, Sha
 from rules.project import Channel, Project
 from rules.pulls import Pull
 from rules.rulebook.rule import Rule
-from rules.vocabulary import Kind, Likeness
+from rules.vocabulary import Likeness, RuleKind
 
 NO_CHANNEL = Channel("", {})
 
 
-def no_channel(branch: Branch) -> Channel:
+def nameless_channel(branch: Branch) -> Channel:
     """A branch of no channel is judged as a nameless one."""
     return Channel("", {branch.repo: branch.name})
 
@@ -24,7 +25,7 @@ class CheckContext:
     snapshot: Snapshot
     facts: Facts
     channel: Channel = NO_CHANNEL
-    read: set[Topic] = field(default_factory=lambda: {Whole.PROJECT})
+    read: set[SnapshotKey] = field(default_factory=lambda: {GlobalKey.PROJECT})
     carried: dict[ChangeKey, list[ChangeKey]] = field(default_factory=dict, init=False)
     """What `carried_by` has found, as several checks ask. A changed copy starts afresh."""
 
@@ -43,21 +44,21 @@ class CheckContext:
         self.read.add(branch)
         return self.snapshot.tip(branch)
 
-    def rules(self, key: ChangeKey, kind: Kind) -> list[Rule]:
+    def rules(self, key: ChangeKey, kind: RuleKind) -> list[Rule]:
         """This channel's rules of one kind that have the change at either end."""
         self.read.add(key)
-        about = self.snapshot.gathered.book.about(key)
+        about = self.snapshot.rulebook.index.about(key)
         return [rule for rule in about if rule.kind is kind and rule.binds_in(self.channel.name)]
 
-    def rules_of(self, subject: ChangeKey, kind: Kind) -> list[Rule]:
+    def rules_of(self, subject: ChangeKey, kind: RuleKind) -> list[Rule]:
         return [rule for rule in self.rules(subject, kind) if rule.subject == subject]
 
-    def pointing_at(self, target: ChangeKey, kind: Kind) -> list[Rule]:
+    def rules_targeting(self, target: ChangeKey, kind: RuleKind) -> list[Rule]:
         return [rule for rule in self.rules(target, kind) if rule.target == target]
 
-    def all_rules(self, kind: Kind) -> list[Rule]:
-        self.read.add(Whole.BOOK)
-        rules = self.snapshot.gathered.book.rules
+    def all_rules(self, kind: RuleKind) -> list[Rule]:
+        self.read.add(GlobalKey.RULES)
+        rules = self.snapshot.rulebook.index.rules
         return [rule for rule in rules if rule.kind is kind and rule.binds_in(self.channel.name)]
 
     def likeness(self, rule: Rule) -> Likeness:
@@ -84,10 +85,10 @@ class CheckContext:
         """The pull request that it is stacked on. Only a closed one has a closed parent."""
         if self.project.channels_of(pull.base):
             return None
-        self.read.add(HeadBranch(pull.base))
+        self.read.add(PullsFromBranch(pull.base))
         candidates = [
             other
-            for other in self.snapshot.from_branch.get(pull.base, ())
+            for other in self.snapshot.pulls_by_head_branch.get(pull.base, ())
             if other.key != pull.key and (other.is_open or not pull.is_open)
         ]
         return min(candidates, key=lambda other: (not other.is_open, other.key), default=None)
@@ -100,7 +101,7 @@ class CheckContext:
             pull = parent
         return Branch(pull.key.repo, pull.stack_base) if pull.stack_base else pull.base
 
-    def aim(self, key: ChangeKey) -> Branch | None:
+    def target_branch(self, key: ChangeKey) -> Branch | None:
         """A pull request's target, or a channel's branch that has the commit, this one's first."""
         if isinstance(key, CommitKey):
             channels = (self.channel, *self.project.channels.values())
@@ -126,7 +127,9 @@ class CheckContext:
         """Those whose rules it must meet."""
         target = self.target(pull)
         return (
-            self.project.channels_of(target) or self.former_channels(target) or [no_channel(target)]
+            self.project.channels_of(target)
+            or self.former_channels(target)
+            or [nameless_channel(target)]
         )
 
     def former_channels(self, branch: Branch) -> list[Channel]:
@@ -146,7 +149,22 @@ class CheckContext:
     def _was_renamed(self, old: Branch, new: Branch) -> bool:
         """GitHub retargets a renamed branch's pull requests, while the config has the old name."""
         last = self.snapshot.baselines.get(old)
-        self.read.add(BranchGone(old))
+        self.read.add(BranchExistence(old))
         return (
             old not in self.snapshot.tips and last is not None and self.has_commit(new, last.commit)
         )
+
+
+def component_of(context: CheckContext, repo: RepoId) -> Component | None:
+    """None for a repository whose fragments are not checked."""
+    if repo not in context.project.repos:
+        return None
+    settings = context.snapshot.membership.fragments(repo)
+    return Component(repo, context.project.aliases[repo], settings) if settings.format else None
+
+
+def ignored_paths(context: CheckContext, branch: Branch) -> tuple[str, ...]:
+    component = component_of(context, branch.repo)
+    if component is None or (tip := context.tip(branch)) is None:
+        return ()
+    return ignored_globs(context.facts, component, tip)

@@ -2,11 +2,10 @@
 
 from dataclasses import dataclass
 
-from rules.checks.context import CheckContext
-from rules.checks.ignored import ignored_paths
-from rules.checks.lineage import lineage_of, supersessions
-from rules.checks.snapshot import Whole
-from rules.checks.standing import content_presence
+from rules.checks.context import CheckContext, ignored_paths
+from rules.checks.lineage import lineage_of, superseding_rules
+from rules.checks.locations import content_presence
+from rules.checks.snapshot import GlobalKey
 from rules.content import (
     Change,
     Doubt,
@@ -17,7 +16,7 @@ from rules.content import (
     State,
     Unreadable,
 )
-from rules.facts import each
+from rules.facts import decide_each
 from rules.findings import Finding, Severity
 from rules.keys import Sha
 from rules.pulls import Pull
@@ -34,13 +33,13 @@ class Excluded(Finding):
 
 
 def exclusion_findings(context: CheckContext, pull: Pull) -> list[Finding]:
-    context.read.add(Whole.EXCLUSIONS)
+    context.read.add(GlobalKey.EXCLUSIONS)
     rules = [
         rule
         for rule in context.snapshot.exclusions
         if rule.subject.repo == pull.key.repo and _may_bind(context, rule)
     ]
-    states = each(lambda rule: _brought(context, pull, rule), rules)
+    states = decide_each(lambda rule: _brought(context, pull, rule), rules)
     return [
         Excluded(
             rule=rule,
@@ -71,7 +70,7 @@ def _brought(context: CheckContext, pull: Pull, rule: Rule) -> State:
     if on_branch.state is State.PRESENT:
         return State.ABSENT
     # A successor is the old change mended: it stays out only if it holds all of the old one.
-    superseded = bool(supersessions(context, key))
+    superseded = bool(superseding_rules(context, key))
     inside = context.facts[PresenceOn(change, pull.head, False, ignored_paths(context, target))]
     forebear = None if superseded else lineage_of(context, pull.key).get(key)
     if forebear:

@@ -52,7 +52,7 @@ class ContentUnreadable(Finding):
 
 def file_findings(context: CheckContext, pull: Pull) -> list[Finding]:
     change = context.change_of(pull)
-    context.facts.want(OwnCommits(change), ChangedFiles(change), ConflictMarkers(change))
+    context.facts.prefetch(OwnCommits(change), ChangedFiles(change), ConflictMarkers(change))
     commits, files = context.facts[OwnCommits(change)], context.facts[ChangedFiles(change)]
     markers = context.facts[ConflictMarkers(change)]
     for answer in (commits, files, markers):

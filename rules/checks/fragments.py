@@ -4,12 +4,11 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from rules.checks.context import CheckContext
-from rules.checks.ignored import component_of, ignored_paths
-from rules.checks.requirements import Surroundings
+from rules.checks.context import CheckContext, component_of, ignored_paths
+from rules.checks.fragment_requirements import FragmentLookup
 from rules.content import Change, OwnCommits, PresenceOn, State, Unreadable
 from rules.encoding import encode
-from rules.facts import each
+from rules.facts import decide_each
 from rules.findings import Finding, Severity
 from rules.fragments.faults import Fault, Flaw, Weight
 from rules.fragments.formats import Draft, Occasion
@@ -35,7 +34,7 @@ class PushedWithoutFragment(Finding):
 
 
 @dataclass(frozen=True, kw_only=True)
-class FileFinding(Finding):
+class FragmentFileFinding(Finding):
     """Faults of one file."""
 
     faults: tuple[Fault, ...]
@@ -50,26 +49,26 @@ class FileFinding(Finding):
 
 
 @dataclass(frozen=True, kw_only=True)
-class FragmentInvalid(FileFinding):
+class FragmentInvalid(FragmentFileFinding):
     code = "fragment_invalid"
 
 
 @dataclass(frozen=True, kw_only=True)
-class FragmentFrozen(FileFinding):
+class FragmentFrozen(FragmentFileFinding):
     code = "fragment_frozen"
 
 
 @dataclass(frozen=True, kw_only=True)
-class RequirementAbsent(FileFinding):
+class RequirementAbsent(FragmentFileFinding):
     code = "fragment_requires"
 
 
 @dataclass(frozen=True, kw_only=True)
-class FragmentsUnchecked(FileFinding):
+class FragmentsUnchecked(FragmentFileFinding):
     code = "fragments_unchecked"
 
 
-_KINDS: dict[Flaw, type[FileFinding]] = {
+_KINDS: dict[Flaw, type[FragmentFileFinding]] = {
     Flaw.EDITED: FragmentFrozen,
     Flaw.DELETED: FragmentFrozen,
     Flaw.REQUIRES_ABSENT: RequirementAbsent,
@@ -85,7 +84,7 @@ def fragment_findings(context: CheckContext, pull: Pull) -> list[Finding]:
     target = Target(
         context.tip(pull.base) or pull.base_commit,
         _is_required(context, component),
-        Surroundings(context, pull.key.repo, pull.key),
+        FragmentLookup(context, pull.key.repo, pull.key),
         _sound_commit(context, component, pull.base),
     )
     occasion = Occasion(pull.title, pull.author, pull.key.number, pull.labels)
@@ -98,7 +97,7 @@ def tip_fragment_findings(context: CheckContext, branch: Branch) -> list[Finding
     component, tip = component_of(context, branch.repo), context.tip(branch)
     if component is None or tip is None:
         return []
-    outside = Surroundings(context, branch.repo)
+    outside = FragmentLookup(context, branch.repo)
     findings = _by_file(context, judge_tip(context.facts, component, tip, outside))
     since = _sound_commit(context, component, branch)
     # A rewritten branch starts afresh: what it lost is for presence and the audit to report.
@@ -157,11 +156,13 @@ def _excused(
         return change if found.state is State.PRESENT and landed & set(found.commits) else None
 
     keys = sorted(key for key, pull in context.snapshot.pulls.items() if pull.base == branch)
-    return list(filter(None, each(excused, keys)))
+    return list(filter(None, decide_each(excused, keys)))
 
 
 def _by_file(context: CheckContext, faults: Iterable[Fault]) -> list[Finding]:
-    groups: defaultdict[tuple[type[FileFinding], Severity, str], list[Fault]] = defaultdict(list)
+    groups: defaultdict[tuple[type[FragmentFileFinding], Severity, str], list[Fault]] = defaultdict(
+        list
+    )
     for fault in faults:
         if fault.flaw is not Flaw.MISSING:
             obstacle = fault.weight is Weight.OBSTACLE

@@ -3,9 +3,8 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from rules.checks.context import CheckContext
-from rules.checks.ignored import ignored_paths
-from rules.checks.snapshot import FirstPath, KnownHead, Snapshot, Whole
+from rules.checks.context import CheckContext, ignored_paths
+from rules.checks.snapshot import GlobalKey, HeadsWithFirstPath, KnownHead, Snapshot
 from rules.content import (
     Change,
     ChangedFiles,
@@ -16,7 +15,7 @@ from rules.content import (
     State,
     Unreadable,
 )
-from rules.facts import Facts, each
+from rules.facts import Facts, decide_each
 from rules.keys import Branch, ChangeKey, CommitKey, PullKey, Sha
 from rules.pulls import Pull, PullState
 
@@ -29,7 +28,7 @@ class _Holder(NamedTuple):
     commits: tuple[Sha, ...]
 
 
-def commits_in_flight(
+def find_pending_commits(
     snapshot: Snapshot, before: Snapshot, facts: Facts
 ) -> dict[PullKey, tuple[Sha, ...]]:
     """The own commits of open pull requests, and of those merged into an open one's branch."""
@@ -69,7 +68,7 @@ def synced_branches(context: CheckContext, pull: Pull) -> list[Branch]:
     ]
 
 
-def carried_by(context: CheckContext, key: ChangeKey) -> list[ChangeKey]:
+def carried_changes(context: CheckContext, key: ChangeKey) -> list[ChangeKey]:
     """The other changes for its branch that an open pull request would land, or commits of them."""
     if key not in context.carried:
         context.carried[key] = _carried_by(context, key)
@@ -91,7 +90,7 @@ def _carried_by(context: CheckContext, key: ChangeKey) -> list[ChangeKey]:
                 newest[owner] = sha
     copied = [pair for pair in _with_same_files(context, pull) if pair[0] not in newest]
     synced = synced_branches(context, pull) if newest or copied else []
-    holds = each(lambda pair: _holds_copy(context, pull, pair[1], synced), copied)
+    holds = decide_each(lambda pair: _holds_copy(context, pull, pair[1], synced), copied)
     by_commits = (
         owner
         for owner, sha in newest.items()
@@ -101,7 +100,9 @@ def _carried_by(context: CheckContext, key: ChangeKey) -> list[ChangeKey]:
     return list(dict.fromkeys([*by_commits, *by_content]))
 
 
-def is_held_by(context: CheckContext, pull: Pull, carried: ChangeKey, head: Sha) -> bool:
+def contains_carried_change(
+    context: CheckContext, pull: Pull, carried: ChangeKey, head: Sha
+) -> bool:
     """Whether `head` has all that the pull request carries of the other change."""
     ignored = ignored_paths(context, context.target(pull))
     own = set(context.snapshot.commits.get(pull.key, ()))
@@ -117,12 +118,12 @@ def is_held_by(context: CheckContext, pull: Pull, carried: ChangeKey, head: Sha)
 
     heads = context.snapshot.known_heads.get(carried, ()) if isinstance(carried, PullKey) else ()
     if heads:
-        return all(each(has_its_share, heads))
+        return all(decide_each(has_its_share, heads))
     change = context.change(carried)
     return change is not None and has(change)
 
 
-def commits_owned(context: CheckContext, pull: Pull, commits: tuple[Sha, ...]) -> tuple[Sha, ...]:
+def owned_commits(context: CheckContext, pull: Pull, commits: tuple[Sha, ...]) -> tuple[Sha, ...]:
     """Those of a pull request's commits that it did not get from another."""
     target, own = context.target(pull), _Holder(pull.key, pull.head, commits)
 
@@ -144,8 +145,8 @@ def _with_same_files(context: CheckContext, pull: Pull) -> list[tuple[ChangeKey,
 
     repo, paths = pull.key.repo, paths_of(context.change_of(pull))
     target = context.target(pull)
-    topics = [FirstPath(repo, path) for path in sorted(paths)]
-    context.read.update([*topics, Whole.RESTRICTED_COMMITS])
+    topics = [HeadsWithFirstPath(repo, path) for path in sorted(paths)]
+    context.read.update([*topics, GlobalKey.RESTRICTED_COMMITS])
     found: list[tuple[ChangeKey, Change]] = [
         (known.pull, known.change)
         for topic in topics
@@ -155,7 +156,7 @@ def _with_same_files(context: CheckContext, pull: Pull) -> list[tuple[ChangeKey,
     bare = {
         it: Change(repo, it.sha) for it in context.snapshot.restricted_commits if it.repo == repo
     }
-    changed = zip(bare.items(), each(paths_of, bare.values()), strict=True)
+    changed = zip(bare.items(), decide_each(paths_of, bare.values()), strict=True)
     return found + [pair for pair, theirs in changed if theirs and theirs <= paths]
 
 
@@ -182,7 +183,7 @@ def _holds_copy(context: CheckContext, pull: Pull, other: Change, synced: Sequen
     return all(presence.state is not State.PRESENT for presence in elsewhere)
 
 
-def has_absorbed(context: CheckContext, key: ChangeKey, other: ChangeKey) -> bool:
+def contains_merged_child(context: CheckContext, key: ChangeKey, other: ChangeKey) -> bool:
     """The other was merged into its branch, and all of it is still there."""
     pull, child = context.pull(key), context.pull(other)
     if pull is None or child is None or child.state is not PullState.MERGED:
@@ -198,7 +199,7 @@ def _owners(
     """Whose commit this is."""
     context.read.add(commit)
     snapshot = context.snapshot
-    named: list[ChangeKey] = [commit] if snapshot.gathered.book.about(commit) else []
+    named: list[ChangeKey] = [commit] if snapshot.rulebook.index.about(commit) else []
     holders = _holders(context, commit, target)
     named += [it.key for it in holders if snapshot.pulls[it.key].merge_commit == commit.sha]
     named += _first_owners(context, holders, asker)
@@ -217,7 +218,7 @@ def _holders(context: CheckContext, commit: CommitKey, target: Branch) -> list[_
     """Oldest first."""
     return sorted(
         _Holder(key, pull.head, context.snapshot.commits[key])
-        for key in context.snapshot.holding_commit.get((commit.repo, commit.sha), ())
+        for key in context.snapshot.pulls_by_commit.get((commit.repo, commit.sha), ())
         if (pull := context.pull(key)) and context.target(pull) == target
         if not context.snapshot.has_copied(pull, commit.sha)
     )
@@ -227,7 +228,9 @@ def _first_owners(
     context: CheckContext, holders: list[_Holder], asker: ChangeKey | None
 ) -> list[PullKey]:
     # A stranger who opens part of another's work again must not free it of that one's rules.
-    latecomers = {it.key for it in holders[1:] if it.key in context.snapshot.strangers} - {asker}
+    latecomers = {it.key for it in holders[1:] if it.key in context.snapshot.untrusted_pulls} - {
+        asker
+    }
     believed = [it for it in holders if it.key not in latecomers]
     return [*_first_of(holders), *_first_of(believed)]
 

@@ -5,18 +5,18 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from rules.checks.context import CheckContext
-from rules.checks.included_commits import carried_by, has_absorbed
-from rules.findings import Origin
+from rules.checks.included_commits import carried_changes, contains_merged_child
+from rules.findings import SourceKind
 from rules.keys import Branch, ChangeKey, sort_key
 from rules.rulebook.rule import Rule
-from rules.vocabulary import Kind, Likeness
+from rules.vocabulary import Likeness, RuleKind
 
 TwinGroup = dict[ChangeKey, Likeness]
 _CAUTION = (Likeness.SAME, Likeness.ADAPTED, Likeness.PARTIAL)
 
 
 @dataclass(frozen=True, slots=True)
-class Forebear:
+class LineageMember:
     """A change whose rules bind another."""
 
     key: ChangeKey
@@ -26,15 +26,15 @@ class Forebear:
     """Landing the other lands all of this one."""
 
 
-Lineage = dict[ChangeKey, Forebear]
+Lineage = dict[ChangeKey, LineageMember]
 
 
 def twins_of(context: CheckContext, key: ChangeKey) -> dict[Branch | None, TwinGroup]:
     """Its declared twins, by the branch that they are aimed at."""
     groups: defaultdict[Branch | None, TwinGroup] = defaultdict(dict)
-    for rule in context.rules(key, Kind.TWINS):
+    for rule in context.rules(key, RuleKind.TWINS):
         if twin := rule.other_end(key):
-            group = groups[context.aim(twin)]
+            group = groups[context.target_branch(twin)]
             said = (context.likeness(rule), group.get(twin, Likeness.SAME))
             group[twin] = max(said, key=_CAUTION.index)
     return dict(groups)
@@ -43,15 +43,19 @@ def twins_of(context: CheckContext, key: ChangeKey) -> dict[Branch | None, TwinG
 def lineage_of(context: CheckContext, key: ChangeKey) -> Lineage:
     """The change, and those that it is a twin of, supersedes, includes or carries."""
     if not context.channel.name:
-        return {key: Forebear(key)}
+        return {key: LineageMember(key)}
     carried = [
-        Forebear(other, delivered=has_absorbed(context, key, other))
-        for other in carried_by(context, key)
+        LineageMember(other, delivered=contains_merged_child(context, key, other))
+        for other in carried_changes(context, key)
     ]
-    return _spread(context, [Forebear(key), *carried], (Kind.SUPERSEDES, Kind.INCLUDES))
+    return _spread(
+        context, [LineageMember(key), *carried], (RuleKind.SUPERSEDES, RuleKind.INCLUDES)
+    )
 
 
-def binding(context: CheckContext, lineage: Lineage, kind: Kind) -> Iterator[tuple[Rule, Forebear]]:
+def lineage_rules(
+    context: CheckContext, lineage: Lineage, kind: RuleKind
+) -> Iterator[tuple[Rule, LineageMember]]:
     """The lineage's rules of one kind. An untrusted one stays on its own pull request."""
     own = next(iter(lineage))
     for forebear in lineage.values():
@@ -62,24 +66,26 @@ def binding(context: CheckContext, lineage: Lineage, kind: Kind) -> Iterator[tup
 
 def _passes_on(context: CheckContext, rule: Rule, heir: ChangeKey) -> bool:
     """A closed pull request's `Do-Not-Merge:` binds only those that would land its change."""
-    if rule.kind is not Kind.HOLD or rule.source.origin is not Origin.DESCRIPTION:
+    if rule.kind is not RuleKind.HOLD or rule.source.origin is not SourceKind.DESCRIPTION:
         return True
     pull = context.pull(rule.subject)
-    return pull is None or pull.is_open or rule.subject in carried_by(context, heir)
+    return pull is None or pull.is_open or rule.subject in carried_changes(context, heir)
 
 
-def supersessions(context: CheckContext, key: ChangeKey) -> list[Rule]:
+def superseding_rules(context: CheckContext, key: ChangeKey) -> list[Rule]:
     """The rules that supersede it, or a twin of it by anything but another of its twins."""
-    twins = _spread(context, [Forebear(key)], ())
+    twins = _spread(context, [LineageMember(key)], ())
     return [
         rule
         for twin in twins
-        for rule in context.pointing_at(twin, Kind.SUPERSEDES)
+        for rule in context.rules_targeting(twin, RuleKind.SUPERSEDES)
         if twin == key or rule.subject not in twins
     ]
 
 
-def _spread(context: CheckContext, roots: Iterable[Forebear], kinds: tuple[Kind, ...]) -> Lineage:
+def _spread(
+    context: CheckContext, roots: Iterable[LineageMember], kinds: tuple[RuleKind, ...]
+) -> Lineage:
     found: Lineage = {}
     queue = deque((root, frozenset[Branch | None]()) for root in roots)
     while queue:
@@ -90,7 +96,7 @@ def _spread(context: CheckContext, roots: Iterable[Forebear], kinds: tuple[Kind,
         found[forebear.key] = forebear
         for kind in kinds:
             queue.extend(
-                (Forebear(rule.target, forebear.firm, forebear.delivered), visited)
+                (LineageMember(rule.target, forebear.firm, forebear.delivered), visited)
                 for rule in context.rules_of(forebear.key, kind)
                 if rule.target
             )
@@ -99,25 +105,25 @@ def _spread(context: CheckContext, roots: Iterable[Forebear], kinds: tuple[Kind,
 
 
 def _across_twins(
-    context: CheckContext, forebear: Forebear, visited: frozenset[Branch | None]
-) -> Iterator[tuple[Forebear, frozenset[Branch | None]]]:
+    context: CheckContext, forebear: LineageMember, visited: frozenset[Branch | None]
+) -> Iterator[tuple[LineageMember, frozenset[Branch | None]]]:
     groups = twins_of(context, forebear.key)
     if not groups:
         return
-    aim = context.aim(forebear.key)
+    target_branch = context.target_branch(forebear.key)
     for branch, group in groups.items():
         # Two PRs with one twin between them are not each other's twins.
         if branch in visited:
             continue
         for twin in sorted(group, key=sort_key):
-            siblings = twins_of(context, twin).get(aim, {}).keys() - {forebear.key}
+            siblings = twins_of(context, twin).get(target_branch, {}).keys() - {forebear.key}
             alone = not any(_still_counts(context, sibling) for sibling in siblings)
             whole = alone and group[twin] is not Likeness.PARTIAL
-            reached = Forebear(twin, forebear.firm and alone, forebear.delivered and whole)
-            yield reached, visited | {aim}
+            reached = LineageMember(twin, forebear.firm and alone, forebear.delivered and whole)
+            yield reached, visited | {target_branch}
 
 
 def _still_counts(context: CheckContext, twin: ChangeKey) -> bool:
     pull = context.pull(twin)
     abandoned = pull is not None and not (pull.is_open or pull.has_merged)
-    return not abandoned and not context.pointing_at(twin, Kind.SUPERSEDES)
+    return not abandoned and not context.rules_targeting(twin, RuleKind.SUPERSEDES)

@@ -1,27 +1,235 @@
 """Where one change is, in every channel."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
 
-from rules.checks.context import CheckContext
-from rules.checks.snapshot import Snapshot, Topic
-from rules.checks.standing import Standing, locate
-from rules.facts import Facts, each
-from rules.keys import PullKey
+from rules.checks.context import CheckContext, ignored_paths
+from rules.checks.landed_heads import amended_head, drops_part_of, find_landed_heads
+from rules.checks.lineage import superseding_rules, twins_of
+from rules.checks.snapshot import Snapshot, SnapshotKey
+from rules.content import Doubt, Evidence, OwnCommits, Presence, PresenceOn, State, Unreadable
+from rules.facts import Facts, decide_each
+from rules.keys import Branch, ChangeKey, CommitKey, PullKey, sort_key
+from rules.pulls import Pull, PullState
+from rules.twins.sets import pairing_of, verify
+from rules.vocabulary import Likeness, RuleKind
+
+_LONGEST_CHAIN = 50
+"""Of twins, successors and includers. What lies further along does not count as present."""
 
 
 @dataclass(frozen=True, slots=True)
-class Located:
+class Location:
+    key: ChangeKey
+    branch: Branch
+    presence: Presence
+    through: tuple[ChangeKey, ...] = ()
+    """The twins, successors or includer that stand for it here."""
+    route: Evidence | None = None
+    """Which of those they are."""
+    awaited: tuple[PullKey, ...] = ()
+    """Open pull requests for this channel that would bring it."""
+    stranded: tuple[ChangeKey, ...] = ()
+    """What it also takes, and no open pull request would bring here."""
+    begun: bool = False
+    """Some of what stands for it has landed."""
+
+    @property
+    def present(self) -> bool:
+        return self.presence.state is State.PRESENT
+
+    @property
+    def coming(self) -> bool:
+        return bool(self.awaited) and not self.stranded
+
+
+def locate(context: CheckContext, key: ChangeKey) -> Location:
+    return _locate(context, key, {}, 0)
+
+
+def content_presence(context: CheckContext, key: ChangeKey, branch: Branch) -> Presence:
+    """What git alone says."""
+    change, tip, pull = context.change(key), context.tip(branch), context.pull(key)
+    if change is None or tip is None:
+        return Presence(State.UNKNOWN, doubt=Doubt.MISSING_OBJECT)
+    merged_here = pull is not None and pull.has_merged and pull.base == branch
+    question = PresenceOn(change, tip, merged_here, ignored_paths(context, branch))
+    presence = context.facts[question]
+    by_content = presence.state is State.PRESENT and presence.evidence is not Evidence.ANCESTOR
+    if not (pull and pull.is_open and by_content):
+        return presence
+    if not presence.commits and _awaits_a_parent(context, pull, question):
+        return Presence(State.ABSENT)
+    if (amended := amended_head(context, pull, branch)) and drops_part_of(context, pull, amended):
+        return Presence(State.ABSENT)
+    return _missing_follow_up(context, pull.key, branch, question) or presence
+
+
+def _awaits_a_parent(context: CheckContext, pull: Pull, asked: PresenceOn) -> bool:
+    """What a child removes is absent from the branch too, until the parent has brought it."""
+    stack = [pull]
+    while (parent := context.parent(stack[-1])) and parent not in stack:
+        stack.append(parent)
+    found = context.facts.all(replace(asked, change=context.change_of(it)) for it in stack[1:])
+    return any(it.state is not State.PRESENT for it in found)
+
+
+def _missing_follow_up(
+    context: CheckContext, key: PullKey, branch: Branch, whole: PresenceOn
+) -> Presence | None:
+    """Commits that only take back a part of a squashed head leave no trace in the whole diff."""
+    own = context.facts[OwnCommits(whole.change)]
+    if isinstance(own, Unreadable):
+        return Presence(State.UNKNOWN, doubt=Doubt.MISSING_OBJECT)
+    heads = find_landed_heads(context, key, branch, own)
+    if not heads or whole.change.head in heads:
+        return None
+    rest = context.facts[replace(whole, change=replace(whole.change, base=heads[-1]))]
+    return None if rest.state is State.PRESENT or rest.doubt is Doubt.EMPTY else rest
+
+
+def is_live(context: CheckContext, key: ChangeKey) -> bool:
+    """It is open or has landed, and has been neither undone nor superseded."""
+    pull, target_branch = context.pull(key), context.target_branch(key)
+    if target_branch is None or context.rules_targeting(key, RuleKind.SUPERSEDES):
+        return False
+    if pull and pull.is_open:
+        return True
+    state = content_presence(context, key, target_branch).state
+    if state is State.PRESENT or _recorded_landing(context, key, target_branch):
+        return True
+    closed = pull is not None and pull.state is PullState.CLOSED
+    return not closed and state not in (State.REVERTED, State.VANISHED)
+
+
+def _locate(
+    context: CheckContext, key: ChangeKey, seen: dict[ChangeKey, Location], depth: int
+) -> Location:
+    if key in seen:
+        return seen[key]
+    branch = context.branch_for(key)
+    presence = content_presence(context, key, branch)
+    if presence.state is not State.PRESENT:
+        presence = _recorded_landing(context, key, branch) or presence
+    if presence.state is State.PRESENT:
+        return Location(key, branch, presence)
+    # Nothing is its own evidence: while its routes are tried, it counts as not there.
+    alone = seen[key] = _by_itself(context, Location(key, branch, presence))
+    if depth < _LONGEST_CHAIN:
+        ways = [
+            _by_route(
+                alone,
+                route,
+                decide_each(lambda part: _locate(context, part, seen, depth + 1), parts),
+            )
+            for route, parts in _routes(context, alone)
+        ]
+        ways = decide_each(lambda way: _verified(context, way), ways)
+        if presence.state is State.PARTIAL and not _is_adapted(context, key):
+            # Twins that claim to be the same are not believed once git sees that they are a part.
+            ways = [way for way in ways if not (way.present and way.route is Evidence.TWINS)]
+        seen[key] = _best(alone, ways)
+    return seen[key]
+
+
+def _recorded_landing(context: CheckContext, key: ChangeKey, branch: Branch) -> Presence | None:
+    for rule in context.rules_of(key, RuleKind.LANDED_AS):
+        if isinstance(commit := rule.target, CommitKey):
+            state = content_presence(context, commit, branch).state
+            empty = state is State.UNKNOWN and context.has_commit(branch, commit.sha)
+            if state is State.PRESENT or empty:
+                return Presence(State.PRESENT, Evidence.LANDED_AS, (commit.sha,))
+    return None
+
+
+def _by_itself(context: CheckContext, location: Location) -> Location:
+    pull = context.pull(location.key)
+    if pull and pull.is_open and context.target(pull) == location.branch:
+        return replace(location, awaited=(pull.key,))
+    return replace(location, stranded=(location.key,))
+
+
+def _routes(context: CheckContext, alone: Location) -> list[tuple[Evidence, list[ChangeKey]]]:
+    """Each is a set of changes that together stand for it."""
+    routes = []
+    if successors := _in_order(rule.subject for rule in superseding_rules(context, alone.key)):
+        routes.append((Evidence.SUCCESSOR, successors))
+    twins = twins_of(context, alone.key)
+    groups = [twins[alone.branch]] if alone.branch in twins else twins.values()
+    whole = [group for group in groups if set(group.values()) != {Likeness.PARTIAL}]
+    routes += [(Evidence.TWINS, _in_order(group)) for group in whole]
+    includers = _in_order(
+        rule.subject for rule in context.rules_targeting(alone.key, RuleKind.INCLUDES)
+    )
+    return routes + [(Evidence.INCLUDER, [includer]) for includer in includers]
+
+
+def _verified(context: CheckContext, way: Location) -> Location:
+    """Landed twins stand for a change only if they have all of its hunks, or are adapted."""
+    if not way.present or way.route is not Evidence.TWINS:
+        return way
+    here, there = context.target_branch(way.key), context.target_branch(way.through[0])
+    if here is None or there is None or here == there:
+        return way
+    pairing = pairing_of(context, way.key, here, there, is_live)
+    if way.key in pairing.adapted or not pairing.theirs:
+        return way
+    verified = verify(context, pairing)
+    if verified is None:
+        doubt = Presence(State.UNKNOWN, doubt=Doubt.MISSING_OBJECT)
+    elif surplus := verified.surpluses.get(way.key):
+        doubt = Presence(State.PARTIAL, missing=tuple(stray.hunk for stray in surplus.strays))
+    else:
+        return way
+    return replace(way, presence=doubt, stranded=(way.key,), begun=True)
+
+
+def _is_adapted(context: CheckContext, key: ChangeKey) -> bool:
+    return Likeness.ADAPTED in map(context.likeness, context.rules(key, RuleKind.TWINS))
+
+
+def _by_route(alone: Location, route: Evidence, parts: list[Location]) -> Location:
+    through = tuple(part.key for part in parts)
+    if all(part.present for part in parts):
+        commits = dict.fromkeys(sha for part in parts for sha in part.presence.commits)
+        presence = Presence(State.PRESENT, route, tuple(commits))
+        return Location(alone.key, alone.branch, presence, through, route)
+    return replace(
+        alone,
+        through=through,
+        route=route,
+        awaited=tuple(sorted({key for part in parts for key in part.awaited})),
+        stranded=tuple(_in_order(key for part in parts for key in part.stranded)),
+        begun=any(part.present or part.begun for part in parts),
+    )
+
+
+def _best(alone: Location, ways: list[Location]) -> Location:
+    if landed := next((way for way in ways if way.present), None):
+        return landed
+    if ways and ways[0].route is Evidence.SUCCESSOR:
+        return ways[0]
+    return max([alone, *ways], key=lambda way: (way.coming, way.begun, bool(way.awaited)))
+
+
+def _in_order(keys: Iterable[ChangeKey]) -> list[ChangeKey]:
+    return sorted(set(keys), key=sort_key)
+
+
+@dataclass(frozen=True, slots=True)
+class LocatedChange:
     key: PullKey
-    standings: Mapping[str, Standing]
+    locations: Mapping[str, Location]
     """By channel. One with no branch in the change's repository is left out."""
-    read: frozenset[Topic]
+    read: frozenset[SnapshotKey]
 
 
-def locate_everywhere(snapshot: Snapshot, key: PullKey, facts: Facts) -> Located:
+def locate_everywhere(snapshot: Snapshot, key: PullKey, facts: Facts) -> LocatedChange:
     context = CheckContext(snapshot, facts)
     # The rules that name it are shown with their other ends' titles.
-    context.read.update([key], *(rule.ends for rule in snapshot.gathered.book.about(key)))
+    context.read.update([key], *(rule.ends for rule in snapshot.rulebook.index.about(key)))
     channels = [it for it in snapshot.project.channels.values() if it.branch_in(key.repo)]
-    found = each(lambda channel: (channel.name, locate(context.within(channel), key)), channels)
-    return Located(key, dict(found), frozenset(context.read))
+    found = decide_each(
+        lambda channel: (channel.name, locate(context.within(channel), key)), channels
+    )
+    return LocatedChange(key, dict(found), frozenset(context.read))

@@ -3,20 +3,20 @@
 from dataclasses import dataclass, replace
 
 from rules.checks.context import CheckContext
-from rules.checks.lineage import Forebear, Lineage, binding
-from rules.checks.standing import Standing, locate
+from rules.checks.lineage import Lineage, LineageMember, lineage_rules
+from rules.checks.locations import Location, locate
 from rules.checks.units import Unit
-from rules.facts import each
+from rules.facts import decide_each
 from rules.findings import Finding, Severity
 from rules.keys import PullKey
 from rules.pulls import Pull
 from rules.rulebook.rule import Rule
-from rules.vocabulary import Kind
+from rules.vocabulary import RuleKind
 
 
 @dataclass(frozen=True, kw_only=True)
 class OrderFinding(Finding):
-    standing: Standing
+    location: Location
     rule: Rule
 
 
@@ -50,7 +50,7 @@ class OrderInUnit(OrderFinding):
 class Stacked(Finding):
     code = "stacked"
     severity: Severity = Severity.BLOCKED
-    standing: Standing
+    location: Location
 
 
 def order_findings(
@@ -58,13 +58,16 @@ def order_findings(
 ) -> list[Finding]:
     # What is left of a broken unit may go by the button, one at a time, so its order must hold.
     mates = frozenset(unit.members if unit and not unit.landed else ())
-    kinds = (Kind.NEEDS, Kind.AFTER) if context.channel.name else (Kind.NEEDS,)
-    bound = [pair for kind in kinds for pair in binding(context, lineage, kind)]
+    kinds = (RuleKind.NEEDS, RuleKind.AFTER) if context.channel.name else (RuleKind.NEEDS,)
+    bound = [pair for kind in kinds for pair in lineage_rules(context, lineage, kind)]
 
-    def judge(pair: tuple[Rule, Forebear]) -> Finding | None:
+    def judge(pair: tuple[Rule, LineageMember]) -> Finding | None:
         return _judge_rule(context, pull.key, lineage, mates, *pair)
 
-    return [*_stack(context, pull, mates), *_distinct(list(filter(None, each(judge, bound))))]
+    return [
+        *_stack(context, pull, mates),
+        *_distinct(list(filter(None, decide_each(judge, bound)))),
+    ]
 
 
 def _judge_rule(
@@ -73,25 +76,25 @@ def _judge_rule(
     lineage: Lineage,
     mates: frozenset[PullKey],
     rule: Rule,
-    forebear: Forebear,
+    forebear: LineageMember,
 ) -> Finding | None:
     target = rule.target
     if target is None or (target in lineage and lineage[target].delivered):
         return None
-    standing = locate(context, target)
-    others = tuple(awaited for awaited in standing.awaited if awaited != key)
-    settled_by_landing = rule.kind is Kind.AFTER or not standing.stranded
+    location = locate(context, target)
+    others = tuple(awaited for awaited in location.awaited if awaited != key)
+    settled_by_landing = rule.kind is RuleKind.AFTER or not location.stranded
     kind: type[NeedMet | OrderInUnit | GoesAfter | NeedUnmet]
-    if standing.present and rule.kind is Kind.NEEDS:
+    if location.present and rule.kind is RuleKind.NEEDS:
         kind = NeedMet
     elif settled_by_landing and not others:
         return None
     elif settled_by_landing and mates.issuperset(others):
         kind = OrderInUnit
     else:
-        kind = GoesAfter if rule.kind is Kind.AFTER else NeedUnmet
+        kind = GoesAfter if rule.kind is RuleKind.AFTER else NeedUnmet
     finding = kind(
-        standing=replace(standing, awaited=others),
+        location=replace(location, awaited=others),
         rule=rule,
         channel=context.channel.name,
         source=rule.source,
@@ -114,15 +117,15 @@ def _stack(context: CheckContext, pull: Pull, mates: frozenset[PullKey]) -> list
     parent = context.parent(pull)
     if parent is None:
         return []
-    standing = locate(context, parent.key)
-    if standing.present:
+    location = locate(context, parent.key)
+    if location.present:
         return []
-    inside = standing.coming and mates.issuperset(standing.awaited)
+    inside = location.coming and mates.issuperset(location.awaited)
     stacked = Stacked(
-        standing=standing,
+        location=location,
         severity=Severity.NOTE if inside else Severity.BLOCKED,
         channel=context.channel.name,
         about=(parent.key,),
-        awaits=standing.awaited if standing.coming else (),
+        awaits=location.awaited if location.coming else (),
     )
     return [stacked]

@@ -15,7 +15,7 @@ from rules.keys import Branch, ChangeKey, CommitKey, PullKey, RepoId, Sha
 from rules.membership import Membership
 from rules.project import Channel, Project, Repo
 from rules.pulls import Pull
-from rules.rulebook.gathering import Gathered, Outside
+from rules.rulebook.builder import OutsideChanges, Rulebook
 from rules.rulebook.rule import Rule
 from rules.twins.footprints import Footprint, Lookalikes
 
@@ -23,50 +23,59 @@ _K = TypeVar("_K")
 _V = TypeVar("_V")
 
 
-class Whole(Enum):
+class GlobalKey(Enum):
     """Topics that are no one change or branch."""
 
     PROJECT = "project"
-    BOOK = "book"
+    RULES = "book"
     EXCLUSIONS = "exclusions"
     RESTRICTED_COMMITS = "restricted commits"
 
 
 @dataclass(frozen=True, slots=True)
-class HeadBranch:
+class PullsFromBranch:
     """Which pull requests come from this branch."""
 
     branch: Branch
 
 
 @dataclass(frozen=True, slots=True)
-class BaseBranch:
+class PullsAgainstBranch:
     """Which open pull requests are aimed at this branch."""
 
     branch: Branch
 
 
 @dataclass(frozen=True, slots=True)
-class BranchGone:
+class BranchExistence:
     """Whether this branch exists, wherever it points."""
 
     branch: Branch
 
 
 @dataclass(frozen=True, slots=True)
-class FirstPath:
+class HeadsWithFirstPath:
     """Which known heads have this as the first of their paths."""
 
     repo: RepoId
     path: str
 
 
-Topic = ChangeKey | Branch | BranchGone | BaseBranch | FirstPath | HeadBranch | Lookalikes | Whole
+SnapshotKey = (
+    ChangeKey
+    | Branch
+    | BranchExistence
+    | PullsAgainstBranch
+    | HeadsWithFirstPath
+    | PullsFromBranch
+    | Lookalikes
+    | GlobalKey
+)
 """Something that a verdict read. When it changes, the verdict is made again."""
 
 
 @dataclass(frozen=True, slots=True)
-class Waiver:
+class OverrideRecord:
     """An override: these findings of this head, aimed at this branch."""
 
     head: Sha
@@ -77,7 +86,7 @@ class Waiver:
 
 
 @dataclass(frozen=True, slots=True)
-class Baseline:
+class FragmentBaseline:
     """A branch's last tip at which, by these settings, no fragment was missing or tampered with."""
 
     commit: Sha
@@ -116,8 +125,8 @@ class KnownHead:
         return Change(self.pull.repo, self.head, self.base)
 
     @property
-    def first_path(self) -> FirstPath:
-        return FirstPath(self.pull.repo, min(self.paths, default=""))
+    def first_path(self) -> HeadsWithFirstPath:
+        return HeadsWithFirstPath(self.pull.repo, min(self.paths, default=""))
 
 
 @dataclass(frozen=True)
@@ -125,17 +134,17 @@ class Snapshot:
     membership: Membership
     pulls: Mapping[PullKey, Pull]
     tips: Mapping[Branch, Sha]
-    gathered: Gathered = field(default_factory=Gathered)
+    rulebook: Rulebook = field(default_factory=Rulebook)
     commits: Mapping[PullKey, tuple[Sha, ...]] = field(default_factory=dict)
     """The own commits of each pull request that has yet to reach a channel."""
-    strangers: frozenset[PullKey] = frozenset()
+    untrusted_pulls: frozenset[PullKey] = frozenset()
     """By authors without write access. Only those that share a branch or commits are weighed."""
-    waivers: Mapping[PullKey, Waiver] = field(default_factory=dict)
-    outside: Outside = field(default_factory=Outside)
+    waivers: Mapping[PullKey, OverrideRecord] = field(default_factory=dict)
+    outside: OutsideChanges = field(default_factory=OutsideChanges)
     outside_repos: Mapping[RepoId, Repo] = field(default_factory=dict)
     fragments: Mapping[PullKey, tuple[Fragment, ...]] = field(default_factory=dict)
     """Those that each open pull request adds, in formats where one can require another."""
-    baselines: Mapping[Branch, Baseline] = field(default_factory=dict)
+    baselines: Mapping[Branch, FragmentBaseline] = field(default_factory=dict)
     footprints: Mapping[PullKey, Footprint] = field(default_factory=dict)
     adapted_for: Mapping[Rule, tuple[Sha, ...]] = field(default_factory=dict)
     """The heads of its ends when each `adapted` was said."""
@@ -179,7 +188,7 @@ class Snapshot:
     @cached_property
     def restricted_commits(self) -> list[CommitKey]:
         """Bare commits that a rule restricts. An exclusion looks for its change by itself."""
-        rules = (it for it in self.gathered.book.rules if not it.excludes)
+        rules = (it for it in self.rulebook.index.rules if not it.excludes)
         return sorted({key for it in rules for key in it.restricts if isinstance(key, CommitKey)})
 
     @cached_property
@@ -188,19 +197,19 @@ class Snapshot:
 
     @cached_property
     def exclusions(self) -> list[Rule]:
-        return [rule for rule in self.gathered.book.rules if rule.excludes]
+        return [rule for rule in self.rulebook.index.rules if rule.excludes]
 
     @cached_property
-    def from_branch(self) -> Mapping[Branch, list[Pull]]:
+    def pulls_by_head_branch(self) -> Mapping[Branch, list[Pull]]:
         """Pull requests by their head branch. Nobody is stacked on a fork's, or on a stranger's."""
         index: defaultdict[Branch, list[Pull]] = defaultdict(list)
         for pull in self.pulls.values():
-            if pull.head_branch and not pull.from_fork and pull.key not in self.strangers:
+            if pull.head_branch and not pull.from_fork and pull.key not in self.untrusted_pulls:
                 index[pull.head_branch].append(pull)
         return dict(index)
 
     @cached_property
-    def holding_commit(self) -> Mapping[tuple[RepoId, Sha], list[PullKey]]:
+    def pulls_by_commit(self) -> Mapping[tuple[RepoId, Sha], list[PullKey]]:
         index: defaultdict[tuple[RepoId, Sha], list[PullKey]] = defaultdict(list)
         for key, commits in self.commits.items():
             for sha in commits:
@@ -208,7 +217,7 @@ class Snapshot:
         return dict(index)
 
     @cached_property
-    def landed_from(self) -> Mapping[tuple[Branch, Sha], list[LandedHead]]:
+    def landed_by_first_commit(self) -> Mapping[tuple[Branch, Sha], list[LandedHead]]:
         """What the train or GitHub has landed, by its branch and its `first` commit."""
         merged = (
             LandedHead(pull.key, pull.base, pull.head, pull.merge_commit, pull.head)
@@ -229,38 +238,41 @@ class Snapshot:
         return dict(index)
 
     @cached_property
-    def heads_by_path(self) -> Mapping[FirstPath, list[KnownHead]]:
-        index: defaultdict[FirstPath, list[KnownHead]] = defaultdict(list)
+    def heads_by_path(self) -> Mapping[HeadsWithFirstPath, list[KnownHead]]:
+        index: defaultdict[HeadsWithFirstPath, list[KnownHead]] = defaultdict(list)
         for known in chain.from_iterable(self.known_heads.values()):
             index[known.first_path].append(known)
         return dict(index)
 
     @cached_property
-    def with_paths(self) -> Mapping[frozenset[str], list[PullKey]]:
+    def pulls_by_paths(self) -> Mapping[frozenset[str], list[PullKey]]:
         return _grouped((each.paths, key) for key, each in self.footprints.items())
 
     @cached_property
-    def looking_alike(self) -> Mapping[Lookalikes | None, list[PullKey]]:
+    def pulls_by_lookalikes(self) -> Mapping[Lookalikes | None, list[PullKey]]:
         return _grouped((each.lookalikes, key) for key, each in self.footprints.items())
 
-    def changes_since(self, old: "Snapshot") -> set[Topic]:
-        changed: set[Topic] = set()
+    def changes_since(self, old: "Snapshot") -> set[SnapshotKey]:
+        changed: set[SnapshotKey] = set()
         reach = (self.membership, self.outside_repos, self.cut_off, self.former_channels)
         if reach != (old.membership, old.outside_repos, old.cut_off, old.former_channels):
-            changed.add(Whole.PROJECT)
+            changed.add(GlobalKey.PROJECT)
         changed.update(_differing(self.tips, old.tips))
-        changed.update(map(BranchGone, self.tips.keys() ^ old.tips.keys()))
+        changed.update(map(BranchExistence, self.tips.keys() ^ old.tips.keys()))
         changed.update(_differing(self.outside.tips, old.outside.tips))
         changed.update(_differing(self.outside.pulls, old.outside.pulls))
         changed.update(_differing(self.waivers, old.waivers))
         changed.update(each.branch for each in self.rewritten[len(old.rewritten) :])
-        for key in {*_differing(self.pulls, old.pulls), *(self.strangers ^ old.strangers)}:
+        for key in {
+            *_differing(self.pulls, old.pulls),
+            *(self.untrusted_pulls ^ old.untrusted_pulls),
+        }:
             changed.add(key)
             versions = [snapshot.pulls.get(key) for snapshot in (self, old)]
             merges = (p.merge_commit for p in versions if p)
             changed.update(CommitKey(key.repo, sha) for sha in merges if sha)
-            changed.update(BaseBranch(p.base) for p in versions if p)
-            changed.update(HeadBranch(p.head_branch) for p in versions if p and p.head_branch)
+            changed.update(PullsAgainstBranch(p.base) for p in versions if p)
+            changed.update(PullsFromBranch(p.head_branch) for p in versions if p and p.head_branch)
         for key in _differing(self.commits, old.commits):
             shas = (*self.commits.get(key, ()), *old.commits.get(key, ()))
             changed.update([key, *(CommitKey(key.repo, sha) for sha in shas)])
@@ -272,15 +284,15 @@ class Snapshot:
             prints = (snapshot.footprints.get(key) for snapshot in (self, old))
             changed.update([key, *(each.lookalikes for each in prints if each and each.lookalikes)])
         rewritten = {
-            *self.gathered.book.differences(old.gathered.book),
-            *_differing(self.gathered.faults, old.gathered.faults),
+            *self.rulebook.index.differences(old.rulebook.index),
+            *_differing(self.rulebook.faults, old.rulebook.faults),
         }
         if rewritten:
-            changed.update([Whole.BOOK, *filter(None, rewritten)])
+            changed.update([GlobalKey.RULES, *filter(None, rewritten)])
             if self.exclusions != old.exclusions:
-                changed.add(Whole.EXCLUSIONS)
+                changed.add(GlobalKey.EXCLUSIONS)
             if self.restricted_commits != old.restricted_commits:
-                changed.add(Whole.RESTRICTED_COMMITS)
+                changed.add(GlobalKey.RESTRICTED_COMMITS)
         return changed
 
 

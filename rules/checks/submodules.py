@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from rules.checks.context import CheckContext
-from rules.checks.standing import content_presence
+from rules.checks.locations import content_presence
 from rules.content import ChangedFiles, State, Unreadable
 from rules.findings import Finding, Severity
 from rules.keys import Branch, Sha

@@ -7,16 +7,16 @@ from rules.checks.context import CheckContext
 from rules.checks.files import LiveConfigBroken
 from rules.checks.fragments import tip_fragment_findings
 from rules.checks.lineage import lineage_of
+from rules.checks.locations import locate
 from rules.checks.order import OrderFinding
-from rules.checks.snapshot import Snapshot, Topic, Whole
-from rules.checks.standing import locate
-from rules.checks.units import Unit, UnitFinding, unit_around
-from rules.facts import Facts, each
+from rules.checks.snapshot import GlobalKey, Snapshot, SnapshotKey
+from rules.checks.units import Unit, UnitFinding, find_unit
+from rules.facts import Facts, decide_each
 from rules.findings import Finding, Severity
 from rules.keys import Branch, ChangeKey, Sha, sort_key
 from rules.membership import FileProblem
 from rules.rulebook.rule import Rule
-from rules.vocabulary import Kind
+from rules.vocabulary import RuleKind
 
 TipCheck = Callable[[CheckContext, Branch], list[Finding]]
 
@@ -45,7 +45,7 @@ class TipVerdict:
     branch: Branch
     tip: Sha
     findings: tuple[Finding, ...]
-    read: frozenset[Topic] = field(default=frozenset(), compare=False, repr=False)
+    read: frozenset[SnapshotKey] = field(default=frozenset(), compare=False, repr=False)
 
     @property
     def blockers(self) -> list[Finding]:
@@ -64,7 +64,7 @@ def judge_tip(snapshot: Snapshot, branch: Branch, facts: Facts) -> TipVerdict:
     context.read.add(branch)
     channels = snapshot.project.channels_of(branch)
     jobs = [(check, context.within(channel)) for channel in channels for check in TIP_CHECKS]
-    found = each(lambda job: job[0](job[1], branch), jobs)
+    found = decide_each(lambda job: job[0](job[1], branch), jobs)
     findings = dict.fromkeys(finding for findings in found for finding in findings)
     ordered = tuple(sorted(findings, key=lambda finding: finding.severity))
     return TipVerdict(branch, snapshot.tips[branch], ordered, frozenset(context.read))
@@ -78,36 +78,36 @@ def _unmet_needs(context: CheckContext, branch: Branch) -> list[Finding]:
             return None
         if not locate(context, rule.subject).present:
             return None
-        standing = locate(context, rule.target)
-        if standing.present:
+        location = locate(context, rule.target)
+        if location.present:
             return None
         return LandedWithoutNeed(
-            standing=standing,
+            location=location,
             rule=rule,
             channel=context.channel.name,
             source=rule.source,
             about=rule.ends,
         )
 
-    rules = [rule for rule in context.all_rules(Kind.NEEDS) if rule.subject.repo == branch.repo]
-    return list({found.about: found for found in each(judge, rules) if found}.values())
+    rules = [rule for rule in context.all_rules(RuleKind.NEEDS) if rule.subject.repo == branch.repo]
+    return list({found.about: found for found in decide_each(judge, rules) if found}.values())
 
 
 def _broken_units(context: CheckContext, branch: Branch) -> list[Finding]:
     seen: set[ChangeKey] = set()
 
     def judge(key: ChangeKey) -> Unit | None:
-        unit = None if key in seen else unit_around(context, lineage_of(context, key))
+        unit = None if key in seen else find_unit(context, lineage_of(context, key))
         seen.update(end for rule in (unit.rules if unit else ()) for end in rule.ends)
         return unit
 
-    ends = {end for rule in context.all_rules(Kind.TAKE_WITH) for end in rule.ends}
+    ends = {end for rule in context.all_rules(RuleKind.TAKE_WITH) for end in rule.ends}
     here = sorted((end for end in ends if end.repo == branch.repo), key=sort_key)
     return [
         BrokenUnit(
             unit=unit, channel=context.channel.name, source=unit.rules[0].source, about=unit.landed
         )
-        for unit in each(judge, here)
+        for unit in decide_each(judge, here)
         if unit and unit.broken and any(key.repo == branch.repo for key in unit.landed)
     ]
 
@@ -118,9 +118,9 @@ def _config_faults(context: CheckContext, branch: Branch) -> list[Finding]:
     if membership.problems:
         findings.append(LiveConfigBroken(problems=membership.problems, severity=Severity.FAILURE))
     if branch.repo == context.project.home:
-        context.read.add(Whole.BOOK)
+        context.read.add(GlobalKey.RULES)
         findings += [RepoLeftOut(notice=notice) for notice in membership.notices]
-        faults = context.snapshot.gathered.faults.values()
+        faults = context.snapshot.rulebook.faults.values()
         findings += [f for each in faults for f in each if f.source and f.source.number is None]
     return findings
 

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 
 from rules.checks.context import CheckContext
 from rules.checks.lineage import Lineage, lineage_of
-from rules.checks.standing import Standing, locate
-from rules.facts import each
+from rules.checks.locations import Location, locate
+from rules.facts import decide_each
 from rules.findings import Finding, Severity
 from rules.keys import ChangeKey, PullKey, sort_key
 from rules.rulebook.rule import Rule
-from rules.vocabulary import Kind
+from rules.vocabulary import RuleKind
 
 
 @dataclass(frozen=True, slots=True)
@@ -20,7 +20,7 @@ class Unit:
     members: tuple[PullKey, ...]
     """Those still open here, in the order of the changes that the rules name."""
     landed: tuple[ChangeKey, ...]
-    lacking: tuple[Standing, ...]
+    lacking: tuple[Location, ...]
     """Parts that no open pull request would bring here."""
     rules: tuple[Rule, ...]
 
@@ -55,36 +55,36 @@ class RestOfBrokenUnit(UnitFinding):
     severity: Severity = Severity.URGENT
 
 
-def unit_around(
+def find_unit(
     context: CheckContext, lineage: Lineage, member: PullKey | None = None
 ) -> Unit | None:
     """The unit that a lineage's rules lead to. `member` is the open pull request that has it."""
     rules: dict[Rule, None] = {}
-    standings: dict[ChangeKey, Standing] = {}
+    locations: dict[ChangeKey, Location] = {}
     visited, queue = set(lineage), deque(lineage)
     while queue:
-        found = context.rules(queue.popleft(), Kind.TAKE_WITH)
+        found = context.rules(queue.popleft(), RuleKind.TAKE_WITH)
         rules.update(dict.fromkeys(found))
-        ends = dict.fromkeys(end for rule in found for end in rule.ends if end not in standings)
-        for standing in each(lambda end: locate(context, end), ends):
-            standings[standing.key] = standing
-            for key in (standing.key, *standing.awaited):
+        ends = dict.fromkeys(end for rule in found for end in rule.ends if end not in locations)
+        for location in decide_each(lambda end: locate(context, end), ends):
+            locations[location.key] = location
+            for key in (location.key, *location.awaited):
                 reached = [
                     forebear for forebear in lineage_of(context, key) if forebear not in visited
                 ]
                 visited.update(reached)
                 queue.extend(reached)
     own = {key for key, forebear in lineage.items() if forebear.delivered} if member else set()
-    others = [standing for key, standing in standings.items() if key not in own]
+    others = [location for key, location in locations.items() if key not in own]
     if not others:
         return None
     ranks: dict[PullKey, tuple[int, int, str]] = {}
-    for key in sorted(standings, key=sort_key):
-        for awaited in [member] if member and key in own else standings[key].awaited:
+    for key in sorted(locations, key=sort_key):
+        for awaited in [member] if member and key in own else locations[key].awaited:
             ranks.setdefault(awaited, sort_key(key))
     if member:
         ranks.setdefault(member, sort_key(member))
-    others.sort(key=lambda standing: sort_key(standing.key))
+    others.sort(key=lambda location: sort_key(location.key))
     return Unit(
         members=tuple(sorted(ranks, key=lambda key: (ranks[key], key))),
         landed=tuple(each.key for each in others if each.present or each.begun),
@@ -102,7 +102,7 @@ def unit_findings(context: CheckContext, key: PullKey, unit: Unit | None) -> lis
     if unit.landed:
         kind, about = RestOfBrokenUnit, unit.landed
     elif unit.lacking:
-        kind, about = UnitLacksMember, tuple(standing.key for standing in unit.lacking)
+        kind, about = UnitLacksMember, tuple(location.key for location in unit.lacking)
     elif mates:
         kind, about = InUnit, mates
     else:

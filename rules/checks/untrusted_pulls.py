@@ -1,23 +1,23 @@
 """Anyone may open a pull request from someone else's branch, or for someone else's commits."""
 
 from rules.checks.snapshot import Snapshot
-from rules.facts import Facts, each
+from rules.facts import Facts, decide_each
 from rules.keys import PullKey
 from rules.pulls import Pull
 from rules.rulebook.questions import Access, AccessOf
 
 
-def strangers_in(snapshot: Snapshot, facts: Facts) -> frozenset[PullKey]:
+def find_untrusted_pulls(snapshot: Snapshot, facts: Facts) -> frozenset[PullKey]:
     """Of the open ones that bear on others, those whose authors cannot write."""
     bases = {pull.base for pull in snapshot.open_pulls}
     bases = {base for base in bases if not snapshot.project.channels_of(base)}
-    sharing = {key for keys in snapshot.holding_commit.values() if keys[1:] for key in keys}
+    sharing = {key for keys in snapshot.pulls_by_commit.values() if keys[1:] for key in keys}
     doubted = [it for it in snapshot.open_pulls if it.key in sharing or it.head_branch in bases]
-    answers = each(lambda pull: is_by_stranger(pull, facts), doubted)
+    answers = decide_each(lambda pull: has_untrusted_author(pull, facts), doubted)
     return frozenset(pull.key for pull, stranger in zip(doubted, answers, strict=True) if stranger)
 
 
-def is_by_stranger(pull: Pull, facts: Facts) -> bool:
+def has_untrusted_author(pull: Pull, facts: Facts) -> bool:
     if pull.author.endswith("[bot]") and not pull.from_fork:
         return False  # An installed App is no collaborator, whatever it may do.
     return facts[AccessOf(pull.author, pull.key.repo)] in (Access.NONE, Access.READ)

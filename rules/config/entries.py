@@ -29,7 +29,7 @@ from rules.language.clauses import (
     split_items,
 )
 from rules.language.problems import Code, Problem, Unreadable
-from rules.vocabulary import Declaration, Kind, Reference
+from rules.vocabulary import Declaration, Reference, RuleKind
 
 MAX_RULES = 10_000
 
@@ -61,14 +61,14 @@ class Subjects(Shape):
 
 @dataclass(frozen=True)
 class Targets(Shape):
-    kind: Kind
+    kind: RuleKind
 
     def read(self, node: Node, key: str, reading: Reading) -> list[Declaration]:
         foreign: list[ClauseItem] = []
         rules: list[Declaration] = []
         for each in items_of(node):
             try:
-                text = text_of(each) if self.kind is Kind.LANDED_AS else written_reference(each)
+                text = text_of(each) if self.kind is RuleKind.LANDED_AS else written_reference(each)
                 clause = parse_clause(self.kind, text, reading.scope)
                 foreign = refuse_ambiguity([*foreign, *clause.items], reading.scope)
             except Unreadable as error:
@@ -88,17 +88,17 @@ class Hold(Shape):
         if text.lower() in ("false", "no"):
             return []
         why = "" if text.lower() in ("true", "yes") else clip_reason(text)
-        return [Declaration(Kind.HOLD, why=why, line=node.line)]
+        return [Declaration(RuleKind.HOLD, why=why, line=node.line)]
 
     def schema(self) -> Schema:
         return {"type": ["string", "boolean"], "minLength": 1}
 
 
-_KINDS = tuple(kind.value for kind in Kind)
+_KINDS = tuple(kind.value for kind in RuleKind)
 _FIELDS = Record(
     {
         "pr": Subjects(),
-        **{kind.value: Hold() if kind is Kind.HOLD else Targets(kind) for kind in Kind},
+        **{kind.value: Hold() if kind is RuleKind.HOLD else Targets(kind) for kind in RuleKind},
         "in": ListOf(ChannelName()),
         "why": Text(),
     },

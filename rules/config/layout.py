@@ -41,8 +41,8 @@ def _relative(path: str) -> str:
 
 def _glob(pattern: str) -> str:
     """`docs/` means all that the folder holds."""
-    if len(pattern) > globs.LONGEST:
-        raise Unreadable(Problem(Code.TOO_LONG, limit=globs.LONGEST))
+    if len(pattern) > globs.MAX_GLOB_LENGTH:
+        raise Unreadable(Problem(Code.TOO_LONG, limit=globs.MAX_GLOB_LENGTH))
     return _relative(pattern + "**" if pattern.endswith("/") else pattern)
 
 

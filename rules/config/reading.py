@@ -19,7 +19,7 @@ from rules.config.settings import (
 from rules.config.shapes import Reading
 from rules.language.problems import Code, Problem, Unreadable
 from rules.language.references import NameScope
-from rules.remembering import Remembered
+from rules.parse_cache import CachedParser
 
 _FORMAT_KEYS = {
     "pattern": (FragmentFormat.CUSTOM,),
@@ -36,7 +36,7 @@ class ConfigReading:
     problems: tuple[Problem, ...] = ()
 
 
-@Remembered
+@CachedParser
 def read_config(content: bytes | str) -> ConfigReading:
     return read_config_afresh(content)
 

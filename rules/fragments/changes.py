@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from propcache import cached_property  # Unlike that of Python 3.11, it locks no other thread out.
 
 from rules.content import FileChange, TreeEntry
-from rules.facts import each
+from rules.facts import decide_each
 from rules.fragments.faults import Fault, Flaw, Weight
 from rules.fragments.folders import Folder, Outside
 from rules.fragments.formats import Fragment
@@ -32,7 +32,7 @@ class Comparison:
     @cached_property
     def touched(self) -> list[str]:
         """The fragments that the merge would really alter."""
-        before, after = each(lambda folder: folder.entries, (self.before, self.after))
+        before, after = decide_each(lambda folder: folder.entries, (self.before, self.after))
         return sorted(
             path for path in self.paths if _content(before.get(path)) != _content(after.get(path))
         )
@@ -44,7 +44,7 @@ class Comparison:
             affected.update(self.after.entries)
         elif affected:
             affected.update(path for path, e in self.after.entries.items() if e.mode == LINK)
-        return each(
+        return decide_each(
             lambda folder: folder.examine(affected & folder.entries.keys(), self.outside),
             (self.before, self.after),
         )
@@ -86,7 +86,7 @@ class Comparison:
         """
         fresh = [path for path in self.touched if path not in self.old]
         invalid = [path for path in fresh if not self.new[path].is_valid]
-        former = dict(zip(invalid, each(self.formerly, invalid), strict=True))
+        former = dict(zip(invalid, decide_each(self.formerly, invalid), strict=True))
         return frozenset(
             path
             for path in fresh

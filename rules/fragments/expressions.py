@@ -6,7 +6,7 @@ from contextlib import suppress
 from functools import lru_cache
 
 from rules.fragments.faults import Fault, Flaw, Refused
-from rules.globs import LONGEST
+from rules.globs import MAX_GLOB_LENGTH
 
 MAX_ENTRIES = 100
 
@@ -29,8 +29,10 @@ _ASCII_ESCAPES = _ESCAPES | {
 
 
 def check_entries(path: str, key: str, entries: Collection[str], most: int = MAX_ENTRIES) -> None:
-    if len(entries) > most or any(len(entry) > LONGEST for entry in entries):
-        raise Refused(Fault(Flaw.LONG_SETTING, path, field=key, wanted=(str(most), str(LONGEST))))
+    if len(entries) > most or any(len(entry) > MAX_GLOB_LENGTH for entry in entries):
+        raise Refused(
+            Fault(Flaw.LONG_SETTING, path, field=key, wanted=(str(most), str(MAX_GLOB_LENGTH)))
+        )
 
 
 @lru_cache(maxsize=256)

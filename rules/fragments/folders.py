@@ -9,12 +9,12 @@ from propcache import cached_property  # Unlike that of Python 3.11, it locks no
 
 from rules.config.settings import FragmentFormat, FragmentSettings
 from rules.content import TreeEntry
-from rules.facts import each
+from rules.facts import decide_each
 from rules.fragments.faults import Fault, Flaw, Refused, Weight
 from rules.fragments.formats import Format, Fragment
 from rules.fragments.lil import Lil
 from rules.fragments.trees import Tree, join, read
-from rules.remembering import Remembered
+from rules.parse_cache import CachedParser
 
 
 class Outside(Protocol):
@@ -56,14 +56,14 @@ class Folder:
     @cached_property
     def entries(self) -> dict[str, TreeEntry]:
         """Every file that the format's tool would look at."""
-        listings = each(self.tree.files, self.format.folders)
+        listings = decide_each(self.tree.files, self.format.folders)
         return {e.path: e for listing in listings for e in listing if self.format.covers(e.path)}
 
     @cached_property
     def ids(self) -> dict[str, list[str]]:
         """The files that claim each id."""
         paths = sorted(path for path in self.entries if not self.format.misplaced(path))
-        ids = each(lambda path: self.format.named_id(path) or self.fragment(path).id, paths)
+        ids = decide_each(lambda path: self.format.named_id(path) or self.fragment(path).id, paths)
         claims = defaultdict(list)
         for path, fragment_id in zip(paths, ids, strict=True):
             claims[fragment_id].append(path)
@@ -90,19 +90,19 @@ class Folder:
             fragment = self.fragment(path)
             return replace(fragment, faults=(*fragment.faults, *self._links(fragment, outside)))
 
-        return {fragment.path: fragment for fragment in each(examined, sorted(paths))}
+        return {fragment.path: fragment for fragment in decide_each(examined, sorted(paths))}
 
     def _links(self, fragment: Fragment, outside: Outside) -> Iterator[Fault]:
         path = fragment.path
         others = (other for other in self.ids.get(fragment.id, ()) if other != path)
         if other := next(others, None):
             yield Fault(Flaw.DUPLICATE_ID, path, found=fragment.id, wanted=(other,))
-        real = each(lambda named: outside.is_pull(named[0]), fragment.pull_requests)
+        real = decide_each(lambda named: outside.is_pull(named[0]), fragment.pull_requests)
         for (number, line), exists in zip(fragment.pull_requests, real, strict=True):
             if not exists:
                 yield Fault(Flaw.NOT_A_PULL, path, line, found=str(number))
         elsewhere = [named for named in fragment.requires if named[0] not in self.ids]
-        answers = each(lambda named: outside.holds(named[0]), elsewhere)
+        answers = decide_each(lambda named: outside.holds(named[0]), elsewhere)
         for (wanted, line), held in zip(elsewhere, answers, strict=True):
             if held is None:
                 yield Fault(Flaw.REQUIRES_OUTSIDE, path, line, found=wanted, weight=Weight.WARNING)
@@ -114,7 +114,7 @@ def _unread(format_: Format, path: str, refusal: Refused) -> Fragment:
     return Fragment(path, format_.named_id(path) or path, faults=(refusal.fault,))
 
 
-@Remembered  # A decision runs again after each round of questions, and for every pull request.
+@CachedParser  # A decision runs again after each round of questions, and for every pull request.
 def _parse(format_: Format, path: str, content: bytes) -> Fragment:
     try:
         return format_.read(path, content)

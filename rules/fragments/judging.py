@@ -6,7 +6,7 @@ from functools import partial
 
 from rules.config.settings import FragmentSettings
 from rules.content import Change, ChangedFiles, FileChange, TreeEntry, Unreadable
-from rules.facts import Facts, each
+from rules.facts import Facts, decide_each
 from rules.fragments.changes import Comparison
 from rules.fragments.faults import Fault, Flaw, Refused, Weight, in_order
 from rules.fragments.folders import Folder, Outside, load_format
@@ -61,7 +61,7 @@ def judge_change(
 ) -> FragmentVerdict:
     """What merging the change would do to fragments. Files of `excused` changes are left out."""
     try:
-        files, *others = each(partial(_changed_files, facts), [change, *excused])
+        files, *others = decide_each(partial(_changed_files, facts), [change, *excused])
         left_out = {file.path for other in others for file in other}
         files = tuple(file for file in files if file.path not in left_out)
         comparison = _compare(facts, component, files, target)
@@ -131,7 +131,7 @@ def added_fragments(
             if file.new_mode and file.new_blob and not file.old_blob
             if folder.format.covers(file.path) and not folder.format.misplaced(file.path)
         ]
-        return tuple(each(folder.read, created))
+        return tuple(decide_each(folder.read, created))
     except (Refused, MissingObject):
         return ()
 

@@ -9,7 +9,7 @@ from itertools import islice
 from typing import Any
 
 from rules import globs
-from rules.facts import each
+from rules.facts import decide_each
 from rules.fragments.documents import decode, read_json
 from rules.fragments.expressions import check_entries
 from rules.fragments.faults import Fault, Flaw, Refused
@@ -42,14 +42,18 @@ def packages_of(tree: Tree, directory: str) -> tuple[Package, ...]:
         for pattern in patterns
         if not pattern.startswith("!")
     }
-    listings = each(tree.files, sorted(folder for folder in folders if not leaves_root(folder)))
+    listings = decide_each(
+        tree.files, sorted(folder for folder in folders if not leaves_root(folder))
+    )
     manifests = {
         entry.path: entry
         for listing in listings
         for entry in listing
         if entry.path.endswith(MANIFEST) and _is_member(entry.path, directory, patterns)
     }
-    return tuple(each(lambda path: _package(path, read(tree, manifests[path])), sorted(manifests)))
+    return tuple(
+        decide_each(lambda path: _package(path, read(tree, manifests[path])), sorted(manifests))
+    )
 
 
 def selects(patterns: Iterable[str], path: str) -> bool:
@@ -111,7 +115,7 @@ def _workspace_patterns(tree: Tree, directory: str, root: dict[str, Any]) -> tup
     if listed is not None:
         return patterns_in(join(directory, MANIFEST), "workspaces", listed)
     pnpm_path, lerna_path = join(directory, "pnpm-workspace.yaml"), join(directory, "lerna.json")
-    pnpm, lerna = each(lambda path: read_path(tree, path), (pnpm_path, lerna_path))
+    pnpm, lerna = decide_each(lambda path: read_path(tree, path), (pnpm_path, lerna_path))
     if pnpm is not None and (patterns := _pnpm_patterns(pnpm_path, pnpm)) is not None:
         return patterns
     if lerna is not None:

@@ -22,7 +22,7 @@ from rules.language.clauses import (
 from rules.language.commands import Command, Priority
 from rules.language.problems import Code, Problem, Unreadable, closest, not_among
 from rules.language.references import SHA, NameScope
-from rules.vocabulary import Kind, Reference
+from rules.vocabulary import Reference, RuleKind
 
 _WITH = re.compile(r"(?:together )?with\b ?", re.I)
 _HEAD = re.compile(rf"(?:head=|sha=|@)?({SHA})")
@@ -60,7 +60,7 @@ def _required(text: str) -> str:
     return text
 
 
-def rule(kind: Kind) -> Reader:
+def rule(kind: RuleKind) -> Reader:
     def read(arguments: Arguments) -> Command:
         rules = parse_clause(kind, arguments.text, arguments.scope).rules
         subjects = arguments.subjects or (None,)
@@ -87,7 +87,7 @@ def _split_take(arguments: Arguments) -> Arguments:
 
 
 def take(arguments: Arguments) -> Command:
-    return rule(Kind.TAKE_WITH)(_split_take(arguments))
+    return rule(RuleKind.TAKE_WITH)(_split_take(arguments))
 
 
 def hold(arguments: Arguments) -> Command:
@@ -99,7 +99,7 @@ def hold(arguments: Arguments) -> Command:
     if named and not rest and not arguments.subjects:
         meant = f"{', '.join(map(str, named))} hold"
         raise Unreadable(Problem(Code.BAD_ARGUMENT, found=arguments.text, suggestion=meant))
-    return rule(Kind.HOLD)(arguments)
+    return rule(RuleKind.HOLD)(arguments)
 
 
 def unhold(arguments: Arguments) -> Command:
@@ -109,7 +109,7 @@ def unhold(arguments: Arguments) -> Command:
     return commands.UnholdCommand(arguments.subjects + named)
 
 
-def forget(kinds: Callable[[str], tuple[Kind | None, str]]) -> Reader:
+def forget(kinds: Callable[[str], tuple[RuleKind | None, str]]) -> Reader:
     """`kinds` takes a rule's name off the front of a text."""
 
     def read(arguments: Arguments) -> Command:
@@ -120,7 +120,7 @@ def forget(kinds: Callable[[str], tuple[Kind | None, str]]) -> Reader:
         arguments = Arguments(text, arguments.scope, arguments.subjects + named)
         if kind is None:
             raise _unexpected(rest)
-        if kind is Kind.TAKE_WITH:
+        if kind is RuleKind.TAKE_WITH:
             arguments = _split_take(arguments)
         rules = parse_clause(kind, arguments.text, arguments.scope).rules if arguments.text else []
         targets = tuple(each.target for each in rules if each.target)

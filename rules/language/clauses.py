@@ -17,7 +17,7 @@ from rules.language.references import (
     ReferenceMention,
     mention_at,
 )
-from rules.vocabulary import Declaration, Kind, Likeness, Reference
+from rules.vocabulary import Declaration, Likeness, Reference, RuleKind
 
 MAX_WHY = 500
 MAX_REFERENCES = 500
@@ -227,20 +227,22 @@ class Clause:
     rules: list[Declaration]
 
 
-def parse_clause(kind: Kind, text: str, scope: NameScope, *, prose: bool = False) -> Clause:
+def parse_clause(kind: RuleKind, text: str, scope: NameScope, *, prose: bool = False) -> Clause:
     """The rules that a text declares, as yet with no subject and no line."""
     text = collapse_spaces(text)
-    if kind is Kind.HOLD:
+    if kind is RuleKind.HOLD:
         tail = _parse_hold_tail(text, scope)
         return Clause([], [Declaration(kind, why=tail.why, channels=tail.channels)])
-    if kind is Kind.TWINS and (none := _NONE.match(text)):
+    if kind is RuleKind.TWINS and (none := _NONE.match(text)):
         return Clause([], [_no_twin(text[none.end() :].lstrip(), scope)])
-    if kind is Kind.LANDED_AS and (sha := _LANDED.match(text)):
+    if kind is RuleKind.LANDED_AS and (sha := _LANDED.match(text)):
         text = "@" + text[sha.start(1) :]
-    elif kind is Kind.LANDED_AS:
+    elif kind is RuleKind.LANDED_AS:
         text = text.removeprefix("as ")
     items, rest = split_items(text)
-    if kind is Kind.LANDED_AS and not (len(items) == 1 and items[0].mention.references[0].commit):
+    if kind is RuleKind.LANDED_AS and not (
+        len(items) == 1 and items[0].mention.references[0].commit
+    ):
         raise Unreadable(Problem(Code.NOT_A_COMMIT, found=text))
     if not items:
         raise reference_error(text)
@@ -252,7 +254,7 @@ def parse_clause(kind: Kind, text: str, scope: NameScope, *, prose: bool = False
 
 def _no_twin(text: str, scope: NameScope) -> Declaration:
     if text[:1].isalpha() and not _WHY.match(text) and not _LIMIT.match(text):
-        return Declaration(Kind.TWINS)  # `none yet` is no decision against a twin.
+        return Declaration(RuleKind.TWINS)  # `none yet` is no decision against a twin.
     if note := _NOTE.match(text):
         after = _parse_hold_tail(text[note.end() :].lstrip(), scope)
         tail = (
@@ -262,12 +264,12 @@ def _no_twin(text: str, scope: NameScope) -> Declaration:
         )
     else:
         tail = _parse_hold_tail(text, scope)
-    return Declaration(Kind.TWINS, why=tail.why, channels=tail.channels)
+    return Declaration(RuleKind.TWINS, why=tail.why, channels=tail.channels)
 
 
-def _declare(kind: Kind, item: ClauseItem, tail: ClauseTail) -> list[Declaration]:
+def _declare(kind: RuleKind, item: ClauseItem, tail: ClauseTail) -> list[Declaration]:
     likeness, why = Likeness.SAME, parse_reason(item.note) or tail.why
-    if kind is Kind.TWINS:
+    if kind is RuleKind.TWINS:
         likeness, why = _likeness(parse_reason(item.note), tail.why)
     return [
         Declaration(kind, None, target, why, likeness, tail.channels)
@@ -287,7 +289,7 @@ def _likeness(note: str, why: str) -> tuple[Likeness, str]:
 
 def require_reason(rule: Declaration) -> None:
     """A twin that differs, or is missing on purpose, passes only with its reason shown."""
-    if rule.kind is Kind.TWINS and not rule.why:
+    if rule.kind is RuleKind.TWINS and not rule.why:
         if rule.target is None:
             raise Unreadable(Problem(Code.MISSING_REASON, found="none"))
         if rule.likeness is not Likeness.SAME:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from enum import StrEnum
 
-from rules.vocabulary import Declaration, Kind, Reference
+from rules.vocabulary import Declaration, Reference, RuleKind
 
 
 class Priority(StrEnum):
@@ -25,7 +25,7 @@ class ForgetCommand:
 
     subjects: tuple[Reference, ...] = ()
     """Empty: the pull request on which it is written."""
-    kind: Kind | None = None
+    kind: RuleKind | None = None
     """None: of any kind."""
     targets: tuple[Reference, ...] = ()
     """Empty: whatever they point at."""
@@ -149,7 +149,13 @@ Command = (
 )
 
 
-_RESTRICTING = (Kind.HOLD, Kind.NEEDS, Kind.AFTER, Kind.TAKE_WITH, Kind.SUPERSEDES)
+_RESTRICTING = (
+    RuleKind.HOLD,
+    RuleKind.NEEDS,
+    RuleKind.AFTER,
+    RuleKind.TAKE_WITH,
+    RuleKind.SUPERSEDES,
+)
 
 
 def is_restriction(command: Command) -> bool:

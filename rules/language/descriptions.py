@@ -17,20 +17,22 @@ from rules.language.problems import MAX_PROBLEMS, Code, Problem, Unreadable, clo
 from rules.language.prose import ProseLine, prose_lines
 from rules.language.references import MAYBE_REFERENCE, NameScope
 from rules.language.text import normalize_text
-from rules.vocabulary import Declaration, Kind
+from rules.vocabulary import Declaration, RuleKind
 
 KEYS = {
-    Kind.NEEDS: "Depends-On",
-    Kind.AFTER: "After",
-    Kind.TAKE_WITH: "Take-With",
-    Kind.TWINS: "Twin",
-    Kind.SUPERSEDES: "Supersedes",
-    Kind.INCLUDES: "Includes",
-    Kind.PAIRS_WITH: "Pairs-With",
-    Kind.HOLD: "Do-Not-Merge",
+    RuleKind.NEEDS: "Depends-On",
+    RuleKind.AFTER: "After",
+    RuleKind.TAKE_WITH: "Take-With",
+    RuleKind.TWINS: "Twin",
+    RuleKind.SUPERSEDES: "Supersedes",
+    RuleKind.INCLUDES: "Includes",
+    RuleKind.PAIRS_WITH: "Pairs-With",
+    RuleKind.HOLD: "Do-Not-Merge",
 }
-_KINDS = {key.lower().replace("-", ""): kind for kind, key in KEYS.items()} | {"twins": Kind.TWINS}
-_EVERYDAY_WORDS = (Kind.AFTER, Kind.INCLUDES)
+_KINDS = {key.lower().replace("-", ""): kind for kind, key in KEYS.items()} | {
+    "twins": RuleKind.TWINS
+}
+_EVERYDAY_WORDS = (RuleKind.AFTER, RuleKind.INCLUDES)
 
 _MAY_HOLD_RULES = re.compile(r"[:\uff1a]|depends", re.I)
 _DECORATION = r"(?:[^\w\s`#>\"'\u201c\u2018(/~]{1,4} ?)?"
@@ -53,7 +55,7 @@ class ParsedDescription:
 
 @dataclass(frozen=True, slots=True)
 class _Key:
-    kind: Kind
+    kind: RuleKind
     value: str
     colon: bool = True
 
@@ -94,7 +96,7 @@ def _key_of(text: str) -> _Key | None:
     if (keyed := _KEYED.match(text)) and (kind := _KINDS.get(_letters(keyed[1]))):
         return _Key(kind, keyed[2])
     bare = _DEPENDS_ON.match(text)
-    return _Key(Kind.NEEDS, bare[1], colon=False) if bare else None
+    return _Key(RuleKind.NEEDS, bare[1], colon=False) if bare else None
 
 
 def _misspelt_key(line: ProseLine, scope: NameScope) -> Problem | None:
@@ -102,7 +104,7 @@ def _misspelt_key(line: ProseLine, scope: NameScope) -> Problem | None:
     if keyed is None or _letters(keyed[1]).endswith(_ANOTHER_MEANING):
         return None
     meant = closest(_letters(keyed[1]), _KINDS, cutoff=0.85)
-    if meant and (_KINDS[meant] is Kind.HOLD or starts_with_reference(keyed[2], scope)):
+    if meant and (_KINDS[meant] is RuleKind.HOLD or starts_with_reference(keyed[2], scope)):
         key = KEYS[_KINDS[meant]]
         return Problem(Code.MISSPELT_RULE, line.number, found=keyed[1], suggestion=key)
     return None
@@ -174,8 +176,8 @@ def _values(
     return values
 
 
-def _is_nothing(kind: Kind, value: str) -> bool:
-    if kind is Kind.TWINS and value.lower().startswith(("none (", "none -")):
+def _is_nothing(kind: RuleKind, value: str) -> bool:
+    if kind is RuleKind.TWINS and value.lower().startswith(("none (", "none -")):
         return False
     return _NOTHING.fullmatch(value) is not None
 
@@ -190,7 +192,7 @@ def _read_hold(key: _Key, line: ProseLine, scope: NameScope) -> Iterator[Declara
 def _read_key(
     key: _Key, line: ProseLine, following: list[ProseLine], scope: NameScope
 ) -> Iterator[Declaration | Problem]:
-    if key.kind is Kind.HOLD:
+    if key.kind is RuleKind.HOLD:
         yield from _read_hold(key, line, scope)
         return
     foreign: list[ClauseItem] = []

@@ -6,7 +6,7 @@ from enum import StrEnum
 
 from rules.language import arguments as read
 from rules.language import commands
-from rules.vocabulary import Kind
+from rules.vocabulary import RuleKind
 
 PREFIX = "/merge-train"
 
@@ -29,12 +29,12 @@ class CommandSyntax:
     needs_write: bool = True
     takes_subject: bool = False
     """Whether references may stand before its name, to say which changes it is about."""
-    kind: Kind | None = None
+    kind: RuleKind | None = None
     aliases: tuple[str, ...] = ()
 
 
 def _rule(
-    kind: Kind,
+    kind: RuleKind,
     name: str,
     arguments: str,
     example: str,
@@ -47,7 +47,7 @@ def _rule(
     )
 
 
-def _rule_named(text: str) -> tuple[Kind | None, str]:
+def _rule_named(text: str) -> tuple[RuleKind | None, str]:
     syntax, rest = split_command_name(text)
     return (syntax.kind if syntax else None), rest
 
@@ -61,16 +61,16 @@ ADD = CommandSyntax(
 )
 
 SYNTAXES = (
-    _rule(Kind.NEEDS, "needs", "PRS", "needs b12x#454", "depends-on"),
-    _rule(Kind.AFTER, "after", "PRS", "after #97 in beta"),
-    _rule(Kind.TAKE_WITH, "take", "[PRS] with PRS", "take #950 with #928", reader=read.take),
-    _rule(Kind.TWINS, "twin", "PRS", "twin #962 (adapted: older API)", "twins"),
-    _rule(Kind.SUPERSEDES, "supersedes", "PRS", "supersedes #105-107"),
-    _rule(Kind.INCLUDES, "includes", "PRS", "includes #829"),
-    _rule(Kind.PAIRS_WITH, "pairs-with", "PRS", "pairs-with docker#116"),
-    _rule(Kind.HOLD, "hold", "[WHY]", "hold until the benchmarks are in", reader=read.hold),
+    _rule(RuleKind.NEEDS, "needs", "PRS", "needs b12x#454", "depends-on"),
+    _rule(RuleKind.AFTER, "after", "PRS", "after #97 in beta"),
+    _rule(RuleKind.TAKE_WITH, "take", "[PRS] with PRS", "take #950 with #928", reader=read.take),
+    _rule(RuleKind.TWINS, "twin", "PRS", "twin #962 (adapted: older API)", "twins"),
+    _rule(RuleKind.SUPERSEDES, "supersedes", "PRS", "supersedes #105-107"),
+    _rule(RuleKind.INCLUDES, "includes", "PRS", "includes #829"),
+    _rule(RuleKind.PAIRS_WITH, "pairs-with", "PRS", "pairs-with docker#116"),
+    _rule(RuleKind.HOLD, "hold", "[WHY]", "hold until the benchmarks are in", reader=read.hold),
     CommandSyntax("unhold", "", "unhold", HelpTopic.RULES, read.unhold, takes_subject=True),
-    _rule(Kind.LANDED_AS, "landed", "SHA", "landed 4bacd509", "landed-as"),
+    _rule(RuleKind.LANDED_AS, "landed", "SHA", "landed 4bacd509", "landed-as"),
     CommandSyntax(
         "override",
         "WHY",

@@ -3,15 +3,15 @@
 from dataclasses import replace
 
 from rules.checks.snapshot import Snapshot
-from rules.facts import Facts, each
-from rules.findings import Origin, Source
+from rules.facts import Facts, decide_each
+from rules.findings import RuleSource, SourceKind
 from rules.keys import ChangeKey, PullKey
 from rules.plans.plan import Plan, PlanStep, plan_to_yaml
 from rules.plans.record import PlanRecord, ResolvedPlan, ResolvedStep
-from rules.rulebook.faults import BadReference, Flaw
-from rules.rulebook.resolving import Resolver, affected_repos
-from rules.rulebook.rule import EXCLUDE, Rule
-from rules.vocabulary import Declaration, Kind
+from rules.rulebook.faults import BadReference, BadReferenceCause
+from rules.rulebook.references import ReferenceResolver, affected_repos
+from rules.rulebook.rule import EXCLUSION_PATH, Rule
+from rules.vocabulary import Declaration, RuleKind
 
 BadReferences = tuple[BadReference, ...]
 
@@ -21,16 +21,16 @@ def resolve_plan(
 ) -> ResolvedPlan | BadReferences:
     """One bad reference spoils all of it, as half a plan would run as if it were whole."""
     membership = snapshot.membership
-    source = Source(Origin.PLAN, issue.repo, issue.number, author=by)
-    resolver = Resolver(membership, snapshot.pulls, facts, source)
-    excluding = replace(resolver, source=replace(source, path=EXCLUDE))
+    source = RuleSource(SourceKind.PLAN, issue.repo, issue.number, author=by)
+    resolver = ReferenceResolver(membership, snapshot.pulls, facts, source)
+    excluding = replace(resolver, source=replace(source, path=EXCLUSION_PATH))
     holds = [
-        Declaration(Kind.HOLD, it.change, why=it.why, channels=(plan.channel,), line=it.line)
+        Declaration(RuleKind.HOLD, it.change, why=it.why, channels=(plan.channel,), line=it.line)
         for it in plan.exclusions
     ]
     jobs = [(resolver, rule) for rule in plan.rules] + [(excluding, hold) for hold in holds]
-    steps = each(lambda step: _listed(resolver, step), plan.steps)
-    declared = each(lambda job: job[0].rule(job[1]), jobs)
+    steps = decide_each(lambda step: _listed(resolver, step), plan.steps)
+    declared = decide_each(lambda job: job[0].rule(job[1]), jobs)
     if faults := tuple(it for it in (*steps, *declared) if isinstance(it, BadReference)):
         return faults
     listed: dict[ChangeKey, ResolvedStep] = {}
@@ -57,13 +57,15 @@ def resolve_plan(
     )
 
 
-def _listed(resolver: Resolver, step: PlanStep) -> ResolvedStep | BadReference:
+def _listed(resolver: ReferenceResolver, step: PlanStep) -> ResolvedStep | BadReference:
     source = replace(resolver.source, line=step.line)
     key = replace(resolver, source=source).key(step.change)
     if isinstance(key, BadReference):
         return key
     if key.repo not in resolver.membership.project.repos:
-        return BadReference(written=str(step.change), flaw=Flaw.OUTSIDE_PROJECT, source=source)
+        return BadReference(
+            written=str(step.change), flaw=BadReferenceCause.OUTSIDE_PROJECT, source=source
+        )
     return ResolvedStep(key, step.head, step.note)
 
 

@@ -23,9 +23,9 @@ from rules.plans.passages import (
 )
 from rules.plans.plan import Exclusion, Plan, PlanStep
 from rules.plans.stated_rules import Changes, find_stated_rules, has_verb
-from rules.vocabulary import Declaration, Kind, Reference
+from rules.vocabulary import Declaration, Reference, RuleKind
 
-_MUTUAL = (Kind.TAKE_WITH, Kind.TWINS, Kind.PAIRS_WITH)
+_MUTUAL = (RuleKind.TAKE_WITH, RuleKind.TWINS, RuleKind.PAIRS_WITH)
 _ENTRY_OPENING = re.compile(r"\W*(?:(?:then|merge|land|draft)\b\W*)*", re.I)
 _MERGE_THESE = re.compile(
     r"(?:(?:please|first|then|next|finally),? )*(?:merge|land|(?:merge )?order(?: is)?)"
@@ -152,7 +152,7 @@ class _Drafter:
         self._unplaced: set[Reference] = set()
         """Steps that only a rule has named so far. A list that names them later places them."""
         self._exclusions: dict[Reference, Exclusion] = {}
-        self._rules: dict[tuple[Kind, Reference, Reference], Declaration] = {}
+        self._rules: dict[tuple[RuleKind, Reference, Reference], Declaration] = {}
         self._checklist: dict[str, None] = {}
         self._topics: dict[int, Changes] = {}
         """What the open list item of each depth is about."""
@@ -251,7 +251,7 @@ class _Drafter:
     def fill(self, plan: Plan) -> Plan:
         rules = tuple(self._rules.values())
         # A successor often holds what it supersedes, and an exclusion would stop it for that.
-        replaced = {rule.target for rule in rules if rule.kind is Kind.SUPERSEDES}
+        replaced = {rule.target for rule in rules if rule.kind is RuleKind.SUPERSEDES}
         exclusions = [each for each in self._exclusions.values() if each.change not in replaced]
         steps = [
             step

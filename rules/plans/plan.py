@@ -4,7 +4,7 @@ import json
 import re
 from dataclasses import dataclass
 
-from rules.vocabulary import Declaration, Kind, Likeness, Reference
+from rules.vocabulary import Declaration, Likeness, Reference, RuleKind
 
 FENCE = "merge-train"
 """The language of the fenced block that holds a plan."""
@@ -86,7 +86,7 @@ def _step(step: PlanStep) -> str:
 
 
 def _rule(rule: Declaration) -> str:
-    value = str(rule.target or ("true" if rule.kind is Kind.HOLD else "none"))
+    value = str(rule.target or ("true" if rule.kind is RuleKind.HOLD else "none"))
     if rule.likeness is not Likeness.SAME:
         value += f" ({rule.likeness})"
     fields = [f"pr: {_scalar(rule.subject)}", f"{rule.kind}: {_scalar(value)}"]

@@ -4,15 +4,15 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
 
+from rules.checks.channel_moves import LeavesBehind, open_pulls_against
 from rules.checks.context import CheckContext
-from rules.checks.judging import PullVerdict
-from rules.checks.lineage import supersessions
-from rules.checks.moves import LeavesBehind, aimed_at
+from rules.checks.lineage import superseding_rules
+from rules.checks.locations import Location, locate
 from rules.checks.snapshot import Snapshot
-from rules.checks.standing import Standing, locate
 from rules.checks.units import InUnit
+from rules.checks.verdicts import PullVerdict
 from rules.content import Evidence, FullSha
-from rules.facts import Facts, each
+from rules.facts import Facts, decide_each
 from rules.findings import Finding
 from rules.keys import Branch, ChangeKey, PullKey
 from rules.language.problems import Problem
@@ -21,7 +21,7 @@ from rules.rehearsal import Rehearsal
 from rules.rulebook.faults import BadReference
 from rules.train.causes import Cause, ReasonCode
 from rules.train.places import Place, Stage
-from rules.vocabulary import Kind
+from rules.vocabulary import RuleKind
 
 
 class StepState(StrEnum):
@@ -45,7 +45,7 @@ class StepState(StrEnum):
 @dataclass(frozen=True, slots=True)
 class StepProgress:
     step: ResolvedStep
-    standing: Standing
+    standing: Location
     state: StepState
     in_channel: bool = True
     """False where the channel has no branch in its repository."""
@@ -72,7 +72,7 @@ class StepProgress:
 def locate_steps(resolved: ResolvedPlan, snapshot: Snapshot, facts: Facts) -> list[StepProgress]:
     """By content and pins alone. `weigh` adds what the rules and the train say."""
     context = CheckContext(snapshot, facts, snapshot.project.channels[resolved.channel])
-    return each(lambda step: _locate(context, step), resolved.steps)
+    return decide_each(lambda step: _locate(context, step), resolved.steps)
 
 
 def _locate(context: CheckContext, step: ResolvedStep) -> StepProgress:
@@ -98,13 +98,13 @@ def add_verdicts(
     queued = {pull: it for it in places if not it.entry.trial for pull in it.entry.pulls}
     step_of: dict[ChangeKey | None, ChangeKey] = {p: it.key for it in located for p in it.pulls}
     step_of |= {it.key: it.key for it in located}
-    book, weighed = snapshot.gathered.book, []
+    index, weighed = snapshot.rulebook.index, []
     for progress in located:
         key, own = progress.key, [judged[pull] for pull in progress.pulls]
-        rules = [rule for rule in book.about(key) if rule.binds_in(channel)]
-        ahead = [it.target for it in rules if it.kind in (Kind.NEEDS, Kind.AFTER)]
+        rules = [rule for rule in index.about(key) if rule.binds_in(channel)]
+        ahead = [it.target for it in rules if it.kind in (RuleKind.NEEDS, RuleKind.AFTER)]
         ahead += [other for judgement in own for other in sorted(judgement.follows)]
-        beside = [it.other_end(key) for it in rules if it.kind is Kind.TAKE_WITH]
+        beside = [it.other_end(key) for it in rules if it.kind is RuleKind.TAKE_WITH]
         beside += [other for judgement in own for other in judgement.unit]
         follows, mates = (
             tuple(dict.fromkeys(step_of[it] for it in keys if step_of.get(it, key) != key))
@@ -145,7 +145,7 @@ def find_landed_exclusions(
     keys = [rule.subject for rule in resolved.rules if rule.excludes]
     return frozenset(
         found.key
-        for found in each(lambda key: locate(context, key), keys)
+        for found in decide_each(lambda key: locate(context, key), keys)
         if found.present and found.route is not Evidence.SUCCESSOR
     )
 
@@ -156,10 +156,10 @@ def find_left_behind(
     """The open pull requests on branches that the plan's channel has left, or will by a step."""
     context = CheckContext(snapshot, facts)
     bases = sorted({pull.base for pull in snapshot.open_pulls})
-    former = zip(bases, each(context.former_channels, bases), strict=True)
+    former = zip(bases, decide_each(context.former_channels, bases), strict=True)
     left = [base for base, channels in former if resolved.channel in (it.name for it in channels)]
     findings = (it for one in judged for it in one.findings if isinstance(it, LeavesBehind))
-    keys = [key for base in left for key in aimed_at(context, base)]
+    keys = [key for base in left for key in open_pulls_against(context, base)]
     return tuple(dict.fromkeys([*keys, *(key for it in findings for key in it.about)]))
 
 
@@ -177,24 +177,24 @@ def find_superseded(
     resolved: ResolvedPlan, snapshot: Snapshot, facts: Facts
 ) -> list[SupersededPull]:
     """By the plan's own rules, or by a step's, wherever those are written."""
-    book = snapshot.gathered.book
-    of_steps = (rule for key in resolved.keys for rule in book.about(key) if rule.subject == key)
+    index = snapshot.rulebook.index
+    of_steps = (rule for key in resolved.keys for rule in index.about(key) if rule.subject == key)
     olds = dict.fromkeys(
         pull
         for rule in (*resolved.rules, *of_steps)
-        if rule.kind is Kind.SUPERSEDES and rule.target and (pull := snapshot.pull(rule.target))
+        if rule.kind is RuleKind.SUPERSEDES and rule.target and (pull := snapshot.pull(rule.target))
         if pull.is_open
     )
     context = CheckContext(snapshot, facts)
 
     def judge(old: PullKey) -> SupersededPull | None:
         scenes = [context.within(channel) for channel in context.channels_for(snapshot.pulls[old])]
-        named = [(it, [rule.subject for rule in supersessions(it, old)]) for it in scenes]
+        named = [(it, [rule.subject for rule in superseding_rules(it, old)]) for it in scenes]
         successors = tuple(dict.fromkeys(key for _, keys in named for key in keys))
         due = all(keys and all(locate(it, key).present for key in keys) for it, keys in named)
         return SupersededPull(old, successors, due) if successors else None
 
-    return list(filter(None, each(judge, (pull.key for pull in olds))))
+    return list(filter(None, decide_each(judge, (pull.key for pull in olds))))
 
 
 @dataclass(frozen=True, slots=True)

@@ -8,7 +8,7 @@ from hashlib import sha256
 from rules.keys import Branch, ChangeKey, PullKey, RepoId, Sha
 from rules.plans.plan import Plan
 from rules.rulebook.rule import Rule
-from rules.vocabulary import Kind
+from rules.vocabulary import RuleKind
 
 
 class PlanPhase(StrEnum):
@@ -121,7 +121,9 @@ class PlanRecord:
         if self.resolved is None:
             return ()
         over = self.complete or self.closed
-        return tuple(rule for rule in self.resolved.rules if not (over and rule.kind is Kind.HOLD))
+        return tuple(
+            rule for rule in self.resolved.rules if not (over and rule.kind is RuleKind.HOLD)
+        )
 
     def signer(self, item: str) -> str | None:
         wanted = (item, self.result.identity) if self.result else None

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 from rules.plans.passages import MentionGroup, Sentence
-from rules.vocabulary import Kind, Reference
+from rules.vocabulary import Reference, RuleKind
 
 Changes = tuple[Reference, ...]
 
@@ -17,32 +17,34 @@ _GAP = 200
 
 @dataclass(frozen=True, slots=True)
 class _Verb:
-    kind: Kind
+    kind: RuleKind
     words: re.Pattern[str]
     backwards: bool
 
 
-def _verb(kind: Kind, words: str, *, backwards: bool = False) -> _Verb:
+def _verb(kind: RuleKind, words: str, *, backwards: bool = False) -> _Verb:
     ending = r"(?:[ :`(]|\b(?:the|both|draft|open|old|older|earlier|bare|is|are|prs?)\b)*$"
     return _Verb(kind, re.compile(rf"\b(?:{words})\b{ending}", re.I), backwards)
 
 
 _VERBS = (
-    _verb(Kind.SUPERSEDES, r"(?:superseded|replaced|obsoleted)[ -]by", backwards=True),
-    _verb(Kind.SUPERSEDES, r"supersedes?|superseding|replaces?|replacing|obsoletes"),
-    _verb(Kind.NEEDS, r"(?:required|needed) (?:by|for)|prerequisite (?:for|of)", backwards=True),
+    _verb(RuleKind.SUPERSEDES, r"(?:superseded|replaced|obsoleted)[ -]by", backwards=True),
+    _verb(RuleKind.SUPERSEDES, r"supersedes?|superseding|replaces?|replacing|obsoletes"),
     _verb(
-        Kind.NEEDS,
+        RuleKind.NEEDS, r"(?:required|needed) (?:by|for)|prerequisite (?:for|of)", backwards=True
+    ),
+    _verb(
+        RuleKind.NEEDS,
         r"needs?|requires?|depends?[ -]on|dependent on|relies on|builds on|blocked by"
         r"|stack(?:ed|s) on(?: top of)?|on top of|prerequisites?|dependenc(?:y|ies)",
     ),
-    _verb(Kind.TAKE_WITH, rf"together with|{_LAND}[ -](?:(?:it|this|only) )*with"),
-    _verb(Kind.TWINS, r"(?:twins?|counterpart|(?:back)?port)(?: of)?|canonical (?:pr|version)"),
-    _verb(Kind.INCLUDES, r"included in|absorbed into", backwards=True),
-    _verb(Kind.INCLUDES, r"includes|absorbs"),
-    _verb(Kind.PAIRS_WITH, r"pair(?:s|ed)[ -]with|companion(?: to| of)?"),
-    _verb(Kind.AFTER, r"after|follows?"),
-    _verb(Kind.AFTER, r"before|ahead of|precedes?", backwards=True),
+    _verb(RuleKind.TAKE_WITH, rf"together with|{_LAND}[ -](?:(?:it|this|only) )*with"),
+    _verb(RuleKind.TWINS, r"(?:twins?|counterpart|(?:back)?port)(?: of)?|canonical (?:pr|version)"),
+    _verb(RuleKind.INCLUDES, r"included in|absorbed into", backwards=True),
+    _verb(RuleKind.INCLUDES, r"includes|absorbs"),
+    _verb(RuleKind.PAIRS_WITH, r"pair(?:s|ed)[ -]with|companion(?: to| of)?"),
+    _verb(RuleKind.AFTER, r"after|follows?"),
+    _verb(RuleKind.AFTER, r"before|ahead of|precedes?", backwards=True),
 )
 _HELPING = re.compile(
     r"(?:[ `,(:]|\b(?:is|are|was|were|be|been|has|have|to|must|should|will|can|also|only|now|then"
@@ -51,9 +53,9 @@ _HELPING = re.compile(
 )
 _NEGATED = re.compile(r"(?:\b(?:not|never|no|nor|neither|without)|n't)(?: \w+){0,2} ?$", re.I)
 _UNLESS = {
-    "before": _verb(Kind.AFTER, "before"),
-    "until": _verb(Kind.AFTER, "until"),
-    "without": _verb(Kind.NEEDS, "without"),
+    "before": _verb(RuleKind.AFTER, "before"),
+    "until": _verb(RuleKind.AFTER, "until"),
+    "without": _verb(RuleKind.NEEDS, "without"),
 }
 """What each word means after `do not merge`."""
 _NOT_BEFORE = re.compile(
@@ -71,7 +73,7 @@ _DENIAL = re.compile(r"\b(?:not|never|no)\b|n't", re.I)
 
 @dataclass(frozen=True, slots=True)
 class StatedRule:
-    kind: Kind
+    kind: RuleKind
     subjects: Changes
     targets: Changes
     """Either side is empty when the sentence does not say what it speaks of."""
@@ -127,12 +129,12 @@ def _find_verb(
         if _NEGATED.search(before, 0, order.start()):
             return _UNLESS.get(word), ""
         if word == "with":
-            return _verb(Kind.TAKE_WITH, word), ""
+            return _verb(RuleKind.TAKE_WITH, word), ""
     for verb in _VERBS:
         if found := verb.words.search(gap):
             lead = gap[: found.start()]
             # `slower after #97` tells a story; `merge it after #97` gives an order.
-            story = verb.kind is Kind.AFTER and not (
+            story = verb.kind is RuleKind.AFTER and not (
                 _ABOUT_LANDING.search(lead) or _HELPING.fullmatch(lead)
             )
             return (None if story or _NEGATED.search(lead) else verb), lead
@@ -148,4 +150,4 @@ def _units(sentence: Sentence) -> Iterator[StatedRule]:
     for group in before[-1:] or sentence.groups[:1]:
         first, *others = group.changes
         if others and not _DENIAL.search(sentence.text[: together.start()]):
-            yield StatedRule(Kind.TAKE_WITH, (first,), tuple(others))
+            yield StatedRule(RuleKind.TAKE_WITH, (first,), tuple(others))

@@ -6,7 +6,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from rules.content import FileChange, TreeEntry
-from rules.facts import Facts, each
+from rules.facts import Facts, decide_each
 from rules.globs import matches_any
 from rules.keys import Sha
 from rules.presence.graph import Commits, Graph
@@ -157,7 +157,7 @@ class BranchSince:
     def alike(self, paths: Sequence[str]) -> list[Sha]:
         """The commits that touch these files and no others, parents first."""
         if (key := tuple(paths)) not in self._alike:
-            files = each(self.names, paths)
+            files = decide_each(self.names, paths)
             names = {name for file in files for name in file}
             found = self.touching_all(files)
             self._alike[key] = [commit for commit in found if self.touches_only(commit, names)]

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from rules.content import Evidence
-from rules.facts import each
+from rules.facts import decide_each
 from rules.keys import Sha
 from rules.presence.branch import Step
 from rules.presence.matching import alike, gives, includes, matches, replay
@@ -52,10 +52,10 @@ def by_picks(subject: Subject) -> Landing | None:
     wanted = [sha for sha in subject.commit_files if not graph.holds(reached, sha)]
     # Most changes fail here, before any of their commits' lines are read.
     paths = [[file.path for file in subject.commit_files[sha]] for sha in wanted]
-    if not all(each(branch.alike, paths)):
+    if not all(decide_each(branch.alike, paths)):
         return None
     picks: list[Sha] = []
-    for found in reversed(each(partial(_picks_of, subject), wanted)):
+    for found in reversed(decide_each(partial(_picks_of, subject), wanted)):
         free = [sha for sha in found if sha not in picks and not graph.is_merge(sha)]
         if not free:
             return None
@@ -64,7 +64,9 @@ def by_picks(subject: Subject) -> Landing | None:
         s for s in subject.extent.commits if graph.is_merge(s) and not graph.holds(reached, s)
     ]
     if merges:
-        made = sum(patch.balance for patch in each(subject.commit_patch, subject.commit_files))
+        made = sum(
+            patch.balance for patch in decide_each(subject.commit_patch, subject.commit_files)
+        )
         extra = _picks_of_merges(subject, merges, subject.patch.balance - made, picks)
         if extra is None:
             return None
@@ -91,7 +93,7 @@ def _interrupted(subject: Subject, commits: Sequence[Sha]) -> bool:
         ]
         if not between:
             return False
-        diffs = each(lambda step: diff_of(branch.facts, step.change), between)
+        diffs = decide_each(lambda step: diff_of(branch.facts, step.change), between)
         return any(
             standing_of(branch.facts, piece, branch.version(file, last)) is Standing.OLD
             for piece in subject.pieces[file]
@@ -99,7 +101,7 @@ def _interrupted(subject: Subject, commits: Sequence[Sha]) -> bool:
             or (not piece.trivial and any(takes_back(diff, piece) for diff in diffs))
         )
 
-    return any(each(lost_in, subject.patch.files))
+    return any(decide_each(lost_in, subject.patch.files))
 
 
 def _picks_of(subject: Subject, commit: Sha) -> list[Sha]:
@@ -119,7 +121,7 @@ def _picks_of_merges(
     parents = [graph.parents(merge) for merge in merges]
     if any(len(pair) > 2 for pair in parents):
         return None
-    results = each(
+    results = decide_each(
         partial(replay, branch),
         (
             Replay(graph.merge_base(ours, theirs), theirs, ours, merge)
@@ -137,14 +139,14 @@ def _picks_of_merges(
         landed = sorted([commit, *picks], key=graph.positions.__getitem__)
         if those(subject.standings_in(subject.versions_at(landed[-1])), Standing.OLD):
             return False
-        made = [file for patch in each(branch.patch, landed) for file in patch.files]
+        made = [file for patch in decide_each(branch.patch, landed) for file in patch.files]
 
         def is_misplaced(file: FilePatch) -> bool:
             theirs = [other for other in made if other.change.path in branch.names_of(file)]
             return bool(misplaced(branch.facts, [file], theirs))
 
         return not any(
-            each(is_misplaced, (f for f in subject.patch.files if f.change.path in paths))
+            decide_each(is_misplaced, (f for f in subject.patch.files if f.change.path in paths))
         )
 
     return _passing(subject, completes, free)[-1:] or None
@@ -170,7 +172,7 @@ def _passing(subject: Subject, test: Callable[[Sha], bool], commits: Iterable[Sh
             subject.lacked_object = True
             return None
 
-    return list(filter(None, each(tried, commits)))
+    return list(filter(None, decide_each(tried, commits)))
 
 
 def by_merging(subject: Subject) -> Landing | None:
@@ -231,7 +233,7 @@ def _completing(subject: Subject, among: Sequence[Sha] | None) -> list[Sha]:
     weakest = min(subject.patch.files, key=lambda f: (f not in lacking, len(branch.steps(f))))
     if not all(bringing(weakest)):
         return []
-    found = [commits for file in each(bringing, subject.patch.files) for commits in file]
+    found = [commits for file in decide_each(bringing, subject.patch.files) for commits in file]
     if not all(found):
         return []
     position = branch.graph.positions.__getitem__

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from dataclasses import replace
 
-from rules.facts import each
+from rules.facts import decide_each
 from rules.keys import Sha
 from rules.presence.branch import BranchSince
 from rules.presence.patches import FilePatch, Patch, diff_of, pieces_of, result_of
@@ -33,7 +33,7 @@ def matches(branch: BranchSince, patch: Patch, commit: Sha) -> bool:
     # A conflict confirms nothing, so those files get a closer look. So do all, if it names others.
     named = [pair for pair in pairs if pair[1].change.path in result.conflicts]
     doubtful = named if len(named) == len(result.conflicts) else pairs
-    return not any(each(lambda pair: misplaced(branch.facts, pair[:1], pair[1:]), doubtful))
+    return not any(decide_each(lambda pair: misplaced(branch.facts, pair[:1], pair[1:]), doubtful))
 
 
 def includes(branch: BranchSince, patch: Patch, commit: Sha) -> bool:
@@ -48,7 +48,7 @@ def includes(branch: BranchSince, patch: Patch, commit: Sha) -> bool:
     files = {name: file for file in patch.files for name in branch.names_of(file)}
     if not files.keys() >= set(result.conflicts):
         return False
-    return all(each(lambda path: _makes(branch, files[path], commit), result.conflicts))
+    return all(decide_each(lambda path: _makes(branch, files[path], commit), result.conflicts))
 
 
 def _makes(branch: BranchSince, file: FilePatch, commit: Sha) -> bool:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from enum import Enum, auto
 
 from rules.content import FileChange, Hunk, TreeEntry
-from rules.facts import Facts, each
+from rules.facts import Facts, decide_each
 from rules.keys import Sha
 from rules.presence.edits import UNTERMINATED, Diff, Edit, telling
 from rules.presence.questions import LinesBetween, MovesBetween, need
@@ -81,7 +81,7 @@ def read_patch(facts: Facts, old: Sha | None, new: Sha, files: Sequence[FileChan
             if source in found and target in found:
                 (_, was), (_, now) = found.pop(source), found[target]
                 found[target] = source, joined(was, now)
-    patches = each(lambda pair: FilePatch(*pair, diff_of(facts, pair[1])), found.values())
+    patches = decide_each(lambda pair: FilePatch(*pair, diff_of(facts, pair[1])), found.values())
     return Patch(old, new, tuple(patches))
 
 

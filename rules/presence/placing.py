@@ -9,7 +9,7 @@ from collections.abc import Collection, Iterable, Sequence
 from itertools import chain, pairwise
 
 from rules.content import FileChange
-from rules.facts import Facts, each
+from rules.facts import Facts, decide_each
 from rules.presence.patches import Aspect, FilePatch, Piece, diff_of
 from rules.presence.reapply import Lines, Rewrite, agree, applied
 
@@ -30,7 +30,9 @@ def misplaced(
     The `excused` pieces are taken to have been there before.
     """
     files = [file for file in (*ours, *theirs) if file.diff.edits]
-    rewrites = dict(zip(files, each(lambda f: _rewrite(facts, f, excused), files), strict=True))
+    rewrites = dict(
+        zip(files, decide_each(lambda f: _rewrite(facts, f, excused), files), strict=True)
+    )
     landmarks = _landmarks(rewrites.values()).difference(
         *(file.diff.added | file.diff.removed for file in files)
     )

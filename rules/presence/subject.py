@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from rules.content import Change, FileChange, TreeEntry
-from rules.facts import each
+from rules.facts import decide_each
 from rules.keys import Sha
 from rules.presence.branch import BranchSince
 from rules.presence.extent import Extent
@@ -57,7 +57,7 @@ class Subject:
 
     def versions_at(self, commit: Sha) -> dict[FilePatch, TreeEntry | None]:
         files = self.patch.files
-        found = each(lambda file: self.branch.version(file, commit), files)
+        found = decide_each(lambda file: self.branch.version(file, commit), files)
         return dict(zip(files, found, strict=True))
 
     def standings_in(self, versions: dict[FilePatch, TreeEntry | None]) -> Standings:
@@ -68,4 +68,4 @@ class Subject:
                 self._stood[file, version] = found
             return self._stood[file, version]
 
-        return dict(pair for found in each(of_file, versions) for pair in found.items())
+        return dict(pair for found in decide_each(of_file, versions) for pair in found.items())

@@ -6,7 +6,7 @@ from functools import cached_property, partial
 from heapq import nlargest
 
 from rules.content import TreeEntry
-from rules.facts import each
+from rules.facts import decide_each
 from rules.keys import Sha
 from rules.presence.branch import Step
 from rules.presence.edits import Diff
@@ -51,7 +51,7 @@ class Tracer:
 
     def later(self, file: FilePatch) -> list[tuple[Step, Diff]]:
         if file not in self._later:
-            self._later[file] = each(
+            self._later[file] = decide_each(
                 lambda s: (s, diff_of(self._facts, s.change)), self.steps(file)
             )
         return self._later[file]
@@ -78,7 +78,7 @@ class Tracer:
             for step in steps:
                 weights[step.commit] += piece.weight
         read = set(nlargest(_MOST_VERSIONS, weights, key=weights.__getitem__))
-        found = each(lambda piece: self._undoer(piece, turns[piece], read), pieces)
+        found = decide_each(lambda piece: self._undoer(piece, turns[piece], read), pieces)
         return {piece: undoer for piece, undoer in zip(pieces, found, strict=True) if undoer}
 
     def confirmed(self, piece: Piece, undoer: Sha) -> Sha | None:
@@ -111,7 +111,7 @@ class Tracer:
             return Standing.EDITED
 
         undoer = None
-        for step, standing in zip(steps, each(standing_after, steps), strict=True):
+        for step, standing in zip(steps, decide_each(standing_after, steps), strict=True):
             diff = diff_of(self._facts, step.change)
             if standing is Standing.THERE or (standing in MADE and _only_removes(diff, piece)):
                 if undoer and self._branch.follows(step.commit, undoer):
@@ -145,7 +145,9 @@ class Tracer:
         """The merge that brought it to the branch kept the branch's side of a conflict."""
         if self.arrival == self.landed:
             return False
-        before, offered, after = each(partial(self._branch.version, piece.file), self._around_merge)
+        before, offered, after = decide_each(
+            partial(self._branch.version, piece.file), self._around_merge
+        )
         if offered == after or standing_of(self._facts, piece, after) in MADE:
             return False
         if standing_of(self._facts, piece, offered) not in MADE:
@@ -183,7 +185,7 @@ class Tracer:
             gained = drift(self._facts, file, version).added_text if version else frozenset()
             return sum(map(len, taken & gained)) >= enough
 
-        return any(each(kept_in, self._branch.patch(undoer).files))
+        return any(decide_each(kept_in, self._branch.patch(undoer).files))
 
     @cached_property
     def _removed(self) -> set[bytes]:

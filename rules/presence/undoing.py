@@ -7,7 +7,7 @@ from functools import cached_property, partial
 from itertools import compress, groupby
 
 from rules.content import FileChange
-from rules.facts import each
+from rules.facts import decide_each
 from rules.keys import Sha
 from rules.presence.edits import telling
 from rules.presence.landing import Landing
@@ -40,7 +40,7 @@ class Aftermath:
         changed = [piece for piece in standings if standings[piece] is not Standing.THERE]
         if not changed:
             return None
-        each(partial(getattr, self), ["_undone", "_reverts"])  # In shared rounds.
+        decide_each(partial(getattr, self), ["_undone", "_reverts"])  # In shared rounds.
         undone, reverts = self._undone, self._reverts
         if not undone and not reverts:
             return None
@@ -64,7 +64,9 @@ class Aftermath:
             if not self._matter(pieces):
                 return []
             asked = [piece for piece in pieces if piece.file in files]
-            cleared = set(asked).difference(compress(asked, each(self._tracer.suspect, asked)))
+            cleared = set(asked).difference(
+                compress(asked, decide_each(self._tracer.suspect, asked))
+            )
             pieces = [piece for piece in pieces if piece not in cleared]
         return pieces if self._matter(pieces) else []
 
@@ -85,14 +87,14 @@ class Aftermath:
     @cached_property
     def _removed(self) -> dict[Piece, Sha]:
         by_file = groupby(self._suspects, lambda piece: piece.file)
-        files = each(lambda group: self._tracer.undoers(group[0], list(group[1])), by_file)
+        files = decide_each(lambda group: self._tracer.undoers(group[0], list(group[1])), by_file)
         found = {piece: undoer for file in files for piece, undoer in file.items()}
         return found if self._undoers_matter(found) else {}
 
     @cached_property
     def _undone(self) -> dict[Piece, Sha]:
         """The pieces that were taken back and not applied again, with the commits that did it."""
-        undoers = each(lambda found: self._tracer.confirmed(*found), self._removed.items())
+        undoers = decide_each(lambda found: self._tracer.confirmed(*found), self._removed.items())
         found = {p: undoer for p, undoer in zip(self._removed, undoers, strict=True) if undoer}
         return found if self._undoers_matter(found) else {}
 
@@ -102,7 +104,7 @@ class Aftermath:
             by_commit[commit].append(piece)
         if self._share(undone) >= NEARLY_ALL or any(map(_replaces, self._whole_files(undone))):
             return True
-        return any(each(self._matter, by_commit.values()))
+        return any(decide_each(self._matter, by_commit.values()))
 
     def _whole_files(self, pieces: Collection[Piece]) -> list[Piece]:
         """Those of them that, together, are all that the change did to some file."""
@@ -127,7 +129,7 @@ class Aftermath:
         if small and not restores:
             return False
         # Hunks that a merge dropped were never there.
-        return any(each(self._tracer.dropped_by_merge, pieces)) or any(
+        return any(decide_each(self._tracer.dropped_by_merge, pieces)) or any(
             piece.aspect is not Aspect.LINES or takes_back(file.diff, piece)
             for patch in self._pure_undos
             for file in patch.files
@@ -153,7 +155,9 @@ class Aftermath:
         names = set(files)
         return [
             patch
-            for patch in each(branch.patch, (s for s in commits if branch.touches_only(s, names)))
+            for patch in decide_each(
+                branch.patch, (s for s in commits if branch.touches_only(s, names))
+            )
             if all(
                 telling(file.diff.added) <= files[file.change.path].diff.removed
                 and telling(file.diff.removed) <= files[file.change.path].diff.added
@@ -171,9 +175,9 @@ class Aftermath:
         subject, branch = self._subject, self._branch
         landed = [sha for sha in self._landed_in if self._touched_later(branch.files(sha))]
         own = [sha for sha, files in subject.commit_files.items() if self._touched_later(files)]
-        patches = [*each(branch.patch, landed), *each(subject.commit_patch, own)]
+        patches = [*decide_each(branch.patch, landed), *decide_each(subject.commit_patch, own)]
         patches = [patch for patch in patches if patch.old]
-        found = zip(patches, each(self._revert_of, patches), strict=True)
+        found = zip(patches, decide_each(self._revert_of, patches), strict=True)
         return {patch.new: revert for patch, revert in found if revert}
 
     @cached_property
@@ -192,7 +196,7 @@ class Aftermath:
     def _revert_of(self, patch: Patch) -> Sha | None:
         branch = self._branch
         later = [sha for sha in alike(branch, patch) if branch.follows(sha, self._tracer.landed)]
-        undoing = each(partial(matches, branch, patch.inverse()), later)
+        undoing = decide_each(partial(matches, branch, patch.inverse()), later)
         if not any(undoing):
             return None
         revert = [commit for commit, undoes in zip(later, undoing, strict=True) if undoes][-1]
@@ -203,7 +207,7 @@ class Aftermath:
             for sha in branch.touching_all(map(branch.names_of, way.files))
             if branch.follows(sha, revert)
         ]
-        return None if any(each(lambda pair: self._applies(*pair), again)) else revert
+        return None if any(decide_each(lambda pair: self._applies(*pair), again)) else revert
 
     def _applies(self, patch: Patch, commit: Sha) -> bool:
         """The commit makes the patch, perhaps among other changes."""

@@ -10,7 +10,7 @@ from rules.language.problems import Problem
 from rules.rulebook.rule import Rule
 
 
-class Flaw(StrEnum):
+class BadReferenceCause(StrEnum):
     NO_REPO = "no_repo"
     NO_PULL = "no_pull"
     AN_ISSUE = "an_issue"
@@ -26,7 +26,7 @@ class BadReference(Finding):
     code = "bad_reference"
     severity: Severity = Severity.FAILURE
     written: str
-    flaw: Flaw
+    flaw: BadReferenceCause
 
     @property
     def identity(self) -> str:
@@ -58,7 +58,7 @@ class InheritedFault(Finding):
 
 
 @dataclass(frozen=True, kw_only=True)
-class NotFollowed(Finding):
+class ReferencesNotFollowed(Finding):
     """What an author without write access names, and the bot will not go and fetch for them."""
 
     code = "not_followed"
@@ -71,7 +71,7 @@ class NotFollowed(Finding):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Proposal(Finding):
+class ProposedRule(Finding):
     """A line that would bind other people's changes, by an author who may not."""
 
     code = "proposal"
@@ -91,7 +91,7 @@ class AccessUnknown(Finding):
     severity: Severity = Severity.BLOCKED
 
 
-class Lapse(StrEnum):
+class LapseCause(StrEnum):
     ACCESS_UNKNOWN = "access_unknown"
     NO_ACCESS = "no_access"
     REPO_LEFT = "repo_left"
@@ -106,6 +106,6 @@ class LapsedRule(Finding):
     waivable = False
     severity: Severity = Severity.BLOCKED
     rule: Rule
-    lapse: Lapse
+    lapse: LapseCause
     on: ChangeKey
     """The end of the rule that waits."""

@@ -4,23 +4,23 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from rules.findings import Origin, Source
+from rules.findings import RuleSource, SourceKind
 from rules.keys import ChangeKey
-from rules.vocabulary import Kind, Likeness
+from rules.vocabulary import Likeness, RuleKind
 
-MUTUAL = frozenset({Kind.TAKE_WITH, Kind.TWINS, Kind.PAIRS_WITH})
+SYMMETRIC_KINDS = frozenset({RuleKind.TAKE_WITH, RuleKind.TWINS, RuleKind.PAIRS_WITH})
 """Kinds that mean the same whichever end is named first."""
-EXCLUDE = "exclude"
+EXCLUSION_PATH = "exclude"
 """The `path` in the source of a hold that stands for an exclusion of a plan."""
 
 
 @dataclass(frozen=True, slots=True)
 class Rule:
-    kind: Kind
+    kind: RuleKind
     subject: ChangeKey
     target: ChangeKey | None
     """None for a hold, and for `Twin: none`."""
-    source: Source
+    source: RuleSource
     why: str = ""
     likeness: Likeness = Likeness.SAME
     channels: tuple[str, ...] = ()
@@ -33,20 +33,22 @@ class Rule:
     @property
     def binds(self) -> tuple[ChangeKey, ...]:
         """The ends that it can keep from landing, by itself or by passing on the other's rules."""
-        if self.kind in (Kind.PAIRS_WITH, Kind.LANDED_AS):
+        if self.kind in (RuleKind.PAIRS_WITH, RuleKind.LANDED_AS):
             return ()
-        return self.ends if self.kind in (*MUTUAL, Kind.SUPERSEDES) else (self.subject,)
+        return (
+            self.ends if self.kind in (*SYMMETRIC_KINDS, RuleKind.SUPERSEDES) else (self.subject,)
+        )
 
     @property
     def restricts(self) -> tuple[ChangeKey, ...]:
         """The ends that it keeps from landing by itself, on the word of someone who may write."""
-        if self.kind in (Kind.TWINS, Kind.INCLUDES) or not self.source.trusted:
+        if self.kind in (RuleKind.TWINS, RuleKind.INCLUDES) or not self.source.trusted:
             return ()
-        return self.ends[1:] if self.kind is Kind.SUPERSEDES else self.binds
+        return self.ends[1:] if self.kind is RuleKind.SUPERSEDES else self.binds
 
     @property
     def excludes(self) -> bool:
-        return self.source.origin is Origin.PLAN and self.source.path == EXCLUDE
+        return self.source.origin is SourceKind.PLAN and self.source.path == EXCLUSION_PATH
 
     def other_end(self, key: ChangeKey) -> ChangeKey | None:
         return self.target if key == self.subject else self.subject

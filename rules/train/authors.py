@@ -3,7 +3,7 @@
 import re
 
 from rules.content import FullSha
-from rules.facts import Facts, each
+from rules.facts import Facts, decide_each
 from rules.keys import PullKey
 from rules.pulls import Pull
 from rules.train.inputs import GateInput
@@ -47,7 +47,7 @@ def _authors(given: GateInput, pull: Pull, facts: Facts) -> list[Authors]:
         return _authors(given, original, facts) if original else [_SOMEONE]
 
     keys = [PullKey(repo, int(port["number"]))] if port else _members(given, pull, name)
-    return [own | some for found in each(of, keys) or [[_SOMEONE]] for some in found]
+    return [own | some for found in decide_each(of, keys) or [[_SOMEONE]] for some in found]
 
 
 def _members(given: GateInput, pull: Pull, name: str) -> list[PullKey]:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 
 from rules.globs import matches
-from rules.remembering import Remembered
+from rules.parse_cache import CachedParser
 
 PATHS = (".github/CODEOWNERS", "CODEOWNERS", "docs/CODEOWNERS")
 """The first that exists counts."""
@@ -18,7 +18,7 @@ def owners_of(content: bytes, paths: Iterable[str]) -> list[tuple[str, ...]]:
     return sorted(_owners(content, "\0".join(paths)))
 
 
-@Remembered  # The gate asks again at each event.
+@CachedParser  # The gate asks again at each event.
 def _owners(content: bytes, paths: str) -> frozenset[tuple[str, ...]]:
     lines = []
     for line in content.decode("utf-8-sig", errors="replace").splitlines():

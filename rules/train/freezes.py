@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
-from rules.checks.judging import PullVerdict
-from rules.checks.moves import LeftBehind
+from rules.checks.channel_moves import LeftBehind
 from rules.checks.units import RestOfBrokenUnit
+from rules.checks.verdicts import PullVerdict
 from rules.findings import Finding, Severity
 from rules.keys import Branch, PullKey, Sha
 from rules.train.state import Freeze, Train

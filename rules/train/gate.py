@@ -7,10 +7,10 @@ each attempt to land it. The last look asks again for exactly the facts that thi
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
-from rules.checks.snapshot import Topic
+from rules.checks.snapshot import SnapshotKey
 from rules.config.settings import CONFIG_PATHS, Method, Mode
 from rules.content import Change, ChangedFiles, PresenceOn, Unreadable
-from rules.facts import Facts, each
+from rules.facts import Facts, decide_each
 from rules.keys import Branch, PullKey
 from rules.pulls import Pull
 from rules.train import code_owners
@@ -89,7 +89,7 @@ def may_land(
     try:
         if outdated := outdated_members(given.snapshot, members, facts):
             return Stale(tuple(outdated))
-        standings = dict(each(lambda it: (it.id, _standing(given, it, facts)), entries))
+        standings = dict(decide_each(lambda it: (it.id, _standing(given, it, facts)), entries))
         for standing in standings.values():
             if standing.broken or standing.present or standing.waits:
                 return Reject(standings, standing.broken or next(iter(standing.waits), None))
@@ -266,7 +266,7 @@ def _void_sign_offs(given: GateInput, candidate: Candidate, facts: Facts) -> fro
     )
 
 
-def _read(given: GateInput, members: Sequence[Member], facts: Facts) -> set[Topic]:
+def _read(given: GateInput, members: Sequence[Member], facts: Facts) -> set[SnapshotKey]:
     """What the members' verdicts rest on, and each branch on which git has been asked."""
     seen = filter(None, (given.seen.get(member.pull) for member in members))
     topics = {topic for it in seen for topic in it.judgement.read}

@@ -4,26 +4,26 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from rules.checks.context import CheckContext
-from rules.checks.judging import PullVerdict
-from rules.checks.lineage import binding, lineage_of, supersessions
+from rules.checks.lineage import lineage_of, lineage_rules, superseding_rules
+from rules.checks.locations import content_presence
 from rules.checks.order import GoesAfter
 from rules.checks.snapshot import Snapshot
-from rules.checks.standing import content_presence
 from rules.checks.submodules import submodule_pins
 from rules.checks.units import InUnit, RestOfBrokenUnit
+from rules.checks.verdicts import PullVerdict
 from rules.content import Change, OwnCommits, State, Unreadable
-from rules.facts import Facts, each
-from rules.findings import Origin
+from rules.facts import Facts, decide_each
+from rules.findings import SourceKind
 from rules.keys import PullKey, sort_key
 from rules.pulls import Pull, PullState
 from rules.rulebook.faults import AccessUnknown
-from rules.rulebook.rule import MUTUAL, Rule
+from rules.rulebook.rule import SYMMETRIC_KINDS, Rule
 from rules.train.causes import Cause, ReasonCode
 from rules.train.queueing import Standing
 from rules.train.state import Entry, Member
-from rules.vocabulary import Kind
+from rules.vocabulary import RuleKind
 
-_BINDING = (Kind.NEEDS, Kind.AFTER, Kind.HOLD)
+_BINDING = (RuleKind.NEEDS, RuleKind.AFTER, RuleKind.HOLD)
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,13 +48,15 @@ def sight(snapshot: Snapshot, judgement: PullVerdict, facts: Facts) -> PullFacts
     while (parent := context.parent(stack[-1])) and parent not in stack:
         stack.append(parent)
     # A child is retargeted as its parent lands, and for a moment carries the parent's rules.
-    rules = {rule for found in each(lambda it: _rules(context, it), stack) for rule in found}
+    rules = {rule for found in decide_each(lambda it: _rules(context, it), stack) for rule in found}
     providers = (pin.provider for pin in submodule_pins(context, pull))
     present = content_presence(context, pull.key, judgement.target).state is State.PRESENT
     own = facts[OwnCommits(Change(pull.key.repo, pull.head, context.tip(judgement.target)))]
     return PullFacts(
         judgement,
-        frozenset(_identity(rule) for rule in rules if rule.source.origin is not Origin.FRAGMENT),
+        frozenset(
+            _identity(rule) for rule in rules if rule.source.origin is not SourceKind.FRAGMENT
+        ),
         frozenset(provider.key for provider in providers if provider.is_open),
         present,
         present and context.has_commit(judgement.target, pull.head),
@@ -67,20 +69,20 @@ def _rules(context: CheckContext, pull: Pull) -> list[Rule]:
     for channel in context.channels_for(pull):
         within = context.within(channel)
         lineage = lineage_of(within, pull.key)
-        found += [rule for kind in _BINDING for rule, _ in binding(within, lineage, kind)]
-        found += [rule for key in lineage for rule in within.rules(key, Kind.TAKE_WITH)]
-        found += supersessions(within, pull.key)
+        found += [rule for kind in _BINDING for rule, _ in lineage_rules(within, lineage, kind)]
+        found += [rule for key in lineage for rule in within.rules(key, RuleKind.TAKE_WITH)]
+        found += superseding_rules(within, pull.key)
     return found
 
 
 def _identity(rule: Rule) -> str:
     """The same wherever the rule is written, and whatever reason it gives."""
     ends = [":".join(map(str, sort_key(end))) for end in rule.ends]
-    return " ".join([rule.kind, *(sorted(ends) if rule.kind in MUTUAL else ends)])
+    return " ".join([rule.kind, *(sorted(ends) if rule.kind in SYMMETRIC_KINDS else ends)])
 
 
 def rules_in_force(snapshot: Snapshot) -> frozenset[str]:
-    return frozenset(map(_identity, snapshot.gathered.book.rules))
+    return frozenset(map(_identity, snapshot.rulebook.index.rules))
 
 
 def pin(unit: Sequence[PullFacts]) -> tuple[Member, ...]:

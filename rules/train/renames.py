@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import replace
 
-from rules.channels import KnownChannels, successors
+from rules.channels import KnownChannels, successor_channels
 from rules.keys import Branch, RepoId, Sha
 from rules.project import Project
 from rules.train.state import Freeze, Hold, Train
@@ -25,7 +25,7 @@ def followed(
         for freeze in trains[was.home].freezes:
             if all(it.name != freeze.channel for it in (*was.current, *was.former)):
                 continue
-            found = successors(freeze.channel, repo, was, project)
+            found = successor_channels(freeze.channel, repo, was, project)
             old = {it.branch_in(repo) for it in was.current if it.name == freeze.channel}
             for channel in found:
                 branch = Branch(repo, channel.branches[repo])
@@ -64,7 +64,7 @@ def _widened(hold: Hold, repo: RepoId, was: KnownChannels, project: Project) -> 
         new
         for old in was.current
         if old.branch_in(repo) in hold.branches
-        for channel in successors(old.name, repo, was, project)
+        for channel in successor_channels(old.name, repo, was, project)
         if (new := channel.branch_in(repo))
     }
     return replace(hold, branches=hold.branches | moved)

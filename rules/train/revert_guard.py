@@ -3,12 +3,11 @@
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 
-from rules.checks.context import CheckContext
-from rules.checks.ignored import ignored_paths
+from rules.checks.context import CheckContext, ignored_paths
+from rules.checks.locations import locate
 from rules.checks.snapshot import Snapshot
-from rules.checks.standing import locate
 from rules.content import Change, Doubt, Presence, PresenceOn, State
-from rules.facts import Facts, each
+from rules.facts import Facts, decide_each
 from rules.findings import Finding
 from rules.keys import Branch, ChangeKey, Sha
 from rules.project import Channel
@@ -17,7 +16,7 @@ from rules.train.causes import Cause, ReasonCode
 from rules.train.state import Candidate, Landing, Part
 from rules.twins.findings import UndoesRevert
 from rules.twins.reverts import undone_reverts
-from rules.vocabulary import Kind
+from rules.vocabulary import RuleKind
 
 _NOT_TAKEN = (State.PRESENT, State.UNKNOWN, State.VANISHED)
 """Only a rewrite makes a change vanish, and a candidate is none."""
@@ -84,7 +83,7 @@ def _undone_revert(snapshot: Snapshot, candidate: Candidate, facts: Facts) -> Ca
         for at, merge in enumerate(part.merges)
         if not merge.present
     )
-    return next(filter(None, each(judge, members)), None)
+    return next(filter(None, decide_each(judge, members)), None)
 
 
 def _losses(
@@ -122,9 +121,9 @@ def _losses(
             tips = {**context.snapshot.tips, branch: commit}
             return locate(replace(context, snapshot=replace(snapshot, tips=tips)), key).present
 
-        return any(each(holds, commits[:-1]))
+        return any(decide_each(holds, commits[:-1]))
 
-    def judge(tie: tuple[Channel, Kind, ChangeKey, ChangeKey]) -> Cause | None:
+    def judge(tie: tuple[Channel, RuleKind, ChangeKey, ChangeKey]) -> Cause | None:
         channel, kind, stays, goes = tie
         then, now = before.within(channel), after.within(channel)
         left, branch = in_the_end(now, goes), now.branch_for(goes)
@@ -149,15 +148,15 @@ def _losses(
         for kind, stays, goes in _ties(before.within(channel), members)
         if goes.repo == branch.repo
     ]
-    return list(filter(None, each(judge, ties)))
+    return list(filter(None, decide_each(judge, ties)))
 
 
 def _ties(
     context: CheckContext, members: Collection[ChangeKey]
-) -> Iterable[tuple[Kind, ChangeKey, ChangeKey]]:
+) -> Iterable[tuple[RuleKind, ChangeKey, ChangeKey]]:
     """Each change with one that it cannot do without. A stranger's rule counts only as it lands."""
-    for rule in (*context.all_rules(Kind.NEEDS), *context.all_rules(Kind.TAKE_WITH)):
+    for rule in (*context.all_rules(RuleKind.NEEDS), *context.all_rules(RuleKind.TAKE_WITH)):
         if rule.target and (rule.source.trusted or rule.subject in members):
             yield rule.kind, rule.subject, rule.target
-            if rule.kind is Kind.TAKE_WITH:
+            if rule.kind is RuleKind.TAKE_WITH:
                 yield rule.kind, rule.target, rule.subject

@@ -5,7 +5,7 @@ The gate does not read these findings. It judges the same reviews itself, afresh
 
 from dataclasses import dataclass, replace
 
-from rules.checks.judging import PullVerdict
+from rules.checks.verdicts import PullVerdict
 from rules.facts import Facts
 from rules.findings import Finding, Severity
 from rules.train.approvals import reviewed

@@ -6,7 +6,7 @@ A difference elsewhere is no reason to wait, or anyone could stall the train by 
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
-from rules.checks.snapshot import Snapshot, Topic
+from rules.checks.snapshot import Snapshot, SnapshotKey
 from rules.facts import Facts
 from rules.keys import Branch, RepoId
 from rules.pulls import Pull
@@ -25,9 +25,9 @@ from rules.train.questions import (
     known,
 )
 from rules.train.state import Member
-from rules.vocabulary import Kind
+from rules.vocabulary import RuleKind
 
-_BIND_ONLY_THEIR_SUBJECT = (Kind.NEEDS, Kind.AFTER, Kind.HOLD)
+_BIND_ONLY_THEIR_SUBJECT = (RuleKind.NEEDS, RuleKind.AFTER, RuleKind.HOLD)
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,7 +57,7 @@ def outdated_members(snapshot: Snapshot, members: Sequence[Member], facts: Facts
 
 
 def outdated_rules(
-    snapshot: Snapshot, members: Sequence[Member], read: Collection[Topic], facts: Facts
+    snapshot: Snapshot, members: Sequence[Member], read: Collection[SnapshotKey], facts: Facts
 ) -> list[Outdated]:
     """Of what the members' verdicts have `read`, and of wherever a new rule for them could be."""
     found = _outdated_tips(snapshot, {each for each in read if isinstance(each, Branch)}, facts)
@@ -92,7 +92,7 @@ def _outdated_tips(snapshot: Snapshot, branches: Iterable[Branch], facts: Facts)
 
 
 def _outdated_outside(
-    snapshot: Snapshot, read: Collection[Topic], facts: Facts
+    snapshot: Snapshot, read: Collection[SnapshotKey], facts: Facts
 ) -> Iterator[Outdated]:
     for key, copy in snapshot.outside.pulls.items():
         pull = known(facts, PullOf(key)) if key in read else copy
@@ -101,7 +101,11 @@ def _outdated_outside(
 
 
 def _bears(
-    snapshot: Snapshot, pull: Pull, members: Sequence[Member], read: Collection[Topic], facts: Facts
+    snapshot: Snapshot,
+    pull: Pull,
+    members: Sequence[Member],
+    read: Collection[SnapshotKey],
+    facts: Facts,
 ) -> bool:
     """Whether what has changed in another pull request could change a member's verdict."""
     key, copy = pull.key, snapshot.pulls.get(pull.key)
@@ -112,7 +116,7 @@ def _bears(
     may_be_carried = moved and any(member.pull.repo == key.repo for member in members)
     close = key in read or may_be_carried
     own = {member.pull for member in members}
-    about = snapshot.gathered.book.about(key)
+    about = snapshot.rulebook.index.about(key)
     restricted = moved and any(it.source.trusted or it.subject in own for it in about)
     if restricted and key in read:
         return True

@@ -2,16 +2,16 @@
 
 from rules.checks.context import CheckContext
 from rules.checks.included_commits import synced_branches
-from rules.checks.lineage import supersessions, twins_of
-from rules.checks.standing import is_live, locate
-from rules.facts import each
+from rules.checks.lineage import superseding_rules, twins_of
+from rules.checks.locations import is_live, locate
+from rules.facts import decide_each
 from rules.globs import matches_any
 from rules.keys import Branch, ChangeKey, sort_key
 from rules.project import Channel
 from rules.pulls import Pull
 from rules.twins.lookalikes import fingerprint_of, paths_of
 from rules.twins.sets import expected_differences
-from rules.vocabulary import Kind
+from rules.vocabulary import RuleKind
 
 
 def promoted_to(context: CheckContext) -> Channel | None:
@@ -21,13 +21,16 @@ def promoted_to(context: CheckContext) -> Channel | None:
 
 def live_twins(context: CheckContext, key: ChangeKey, branch: Branch) -> list[ChangeKey]:
     declared = sorted(twins_of(context, key).get(branch, ()), key=sort_key)
-    live = each(lambda twin: is_live(context, twin), declared)
+    live = decide_each(lambda twin: is_live(context, twin), declared)
     return [twin for twin, counts in zip(declared, live, strict=True) if counts]
 
 
 def is_excused(context: CheckContext, key: ChangeKey, target: Channel) -> bool:
     """Someone has said `Twin: none`, for either channel."""
-    rules = (*context.rules_of(key, Kind.TWINS), *context.within(target).rules_of(key, Kind.TWINS))
+    rules = (
+        *context.rules_of(key, RuleKind.TWINS),
+        *context.within(target).rules_of(key, RuleKind.TWINS),
+    )
     return any(rule.target is None for rule in rules)
 
 
@@ -38,7 +41,7 @@ def wants_twin(context: CheckContext, pull: Pull, target: Channel) -> bool:
         return False
     if (
         live_twins(context, key, there)
-        or supersessions(context, key)
+        or superseding_rules(context, key)
         or synced_branches(context, pull)
     ):
         return False
@@ -55,13 +58,13 @@ def _reverts_unported(context: CheckContext, pull: Pull, target: Channel) -> boo
     # A new merge moves this branch, which has been read, so none of these need be.
     merged = [
         other
-        for key in snapshot.with_paths.get(paths or frozenset(), ())
+        for key in snapshot.pulls_by_paths.get(paths or frozenset(), ())
         if (other := snapshot.pulls[key]).has_merged
         if other.base == here and key < pull.key
     ]
     if not merged:
         return False
-    own, *others = each(lambda one: fingerprint_of(context, one), [pull, *merged])
+    own, *others = decide_each(lambda one: fingerprint_of(context, one), [pull, *merged])
     if own is None or own.done == own.undone:
         return False
     # A revert of a revert brings the change back, so only an even run nets to nothing.

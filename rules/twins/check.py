@@ -4,9 +4,9 @@ from collections.abc import Iterable
 from functools import partial
 
 from rules.checks.context import CheckContext
-from rules.checks.standing import is_live
+from rules.checks.locations import is_live
 from rules.config.settings import TwinPolicy
-from rules.facts import each
+from rules.facts import decide_each
 from rules.findings import Finding, Severity
 from rules.keys import Branch, ChangeKey, PullKey
 from rules.pulls import Pull
@@ -32,7 +32,7 @@ from rules.twins.lookalikes import found_by_content
 from rules.twins.questions import Brings, Stray
 from rules.twins.reverts import reverted_twins, undone_reverts
 from rules.twins.sets import Pairing, Verification, pairing_of, verify
-from rules.vocabulary import Kind, Likeness
+from rules.vocabulary import Likeness, RuleKind
 
 _MOST_SHOWN = 10
 _MOST_SOURCES = 20
@@ -44,16 +44,20 @@ def twin_findings(context: CheckContext, pull: Pull) -> list[Finding]:
         return []
     finders = (reverted_twins, undone_reverts, _declared, _undeclared)
     found = [
-        finding for some in each(lambda find: find(context, pull), finders) for finding in some
+        finding
+        for some in decide_each(lambda find: find(context, pull), finders)
+        for finding in some
     ]
     reverted = {finding.about[0] for finding in found if isinstance(finding, TwinReverted)}
     return [it for it in found if not (isinstance(it, TwinGone) and it.about[0] in reverted)]
 
 
 def _declared(context: CheckContext, pull: Pull) -> list[Finding]:
-    key, here, rules = pull.key, context.target(pull), context.rules(pull.key, Kind.TWINS)
+    key, here, rules = pull.key, context.target(pull), context.rules(pull.key, RuleKind.TWINS)
     twins = list(dict.fromkeys(filter(None, (rule.other_end(key) for rule in rules))))
-    live = each(lambda twin: context.aim(twin) if is_live(context, twin) else None, twins)
+    live = decide_each(
+        lambda twin: context.target_branch(twin) if is_live(context, twin) else None, twins
+    )
     aims = dict(zip(twins, live, strict=True))
     findings: list[Finding] = []
     for rule in rules:
@@ -68,7 +72,7 @@ def _declared(context: CheckContext, pull: Pull) -> list[Finding]:
             kind = TwinAdapted if likeness is Likeness.ADAPTED else TwinPartial
             findings.append(kind(pull=key, rule=rule, about=(twin,), source=source))
     branches = sorted(set(filter(None, aims.values())) - {here})
-    compared = each(partial(_compared, context, pull, rules), branches)
+    compared = decide_each(partial(_compared, context, pull, rules), branches)
     return [*(finding for some in compared for finding in some), *findings]
 
 
@@ -85,7 +89,9 @@ def _compared(context: CheckContext, pull: Pull, rules: list[Rule], there: Branc
         )
         return [unread]
     fragments = fragment_findings(context, pull, pairing, verified.only_fragments)
-    missing, extra = each(partial(_hunks, context, pairing, verified), (theirs, pairing.ours))
+    missing, extra = decide_each(
+        partial(_hunks, context, pairing, verified), (theirs, pairing.ours)
+    )
     if missing.count or extra.count:
         differs = TwinDiffers(
             pull=key,
@@ -125,7 +131,7 @@ def _hunks(
         return Traced(found[1].hunk, found[0], _origin(context, pairing, found[1]))
 
     count = sum(verified.surpluses[key].count for key in owners)
-    return Hunks(tuple(each(traced, strays[:_MOST_SHOWN])), count)
+    return Hunks(tuple(decide_each(traced, strays[:_MOST_SHOWN])), count)
 
 
 def _origin(context: CheckContext, pairing: Pairing, stray: Stray) -> PullKey | None:
@@ -149,9 +155,9 @@ def _origin(context: CheckContext, pairing: Pairing, stray: Stray) -> PullKey | 
 
 def _undeclared(context: CheckContext, pull: Pull) -> list[Finding]:
     key, target = pull.key, promoted_to(context)
-    declared = [rule.other_end(key) for rule in context.rules(key, Kind.TWINS)]
-    covered = {context.aim(twin) for twin in declared if twin and is_live(context, twin)}
-    found = {context.aim(twin): twin for twin in found_by_content(context, pull)}
+    declared = [rule.other_end(key) for rule in context.rules(key, RuleKind.TWINS)]
+    covered = {context.target_branch(twin) for twin in declared if twin and is_live(context, twin)}
+    found = {context.target_branch(twin): twin for twin in found_by_content(context, pull)}
     findings: list[Finding] = []
     if target and wants_twin(context, pull, target):
         required = (
@@ -163,5 +169,5 @@ def _undeclared(context: CheckContext, pull: Pull) -> list[Finding]:
             about = (found.pop(there),) if there in found else ()
             missing = TwinMissing(pull=key, severity=severity, channel=target.name, about=about)
             findings.append(missing)
-    suggested = [twin for aim, twin in found.items() if aim not in covered]
+    suggested = [twin for target_branch, twin in found.items() if target_branch not in covered]
     return [*findings, *(TwinSuggested(pull=key, about=(twin,)) for twin in suggested)]

@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 from itertools import chain, compress
 
 from rules.content import TreeEntry
-from rules.facts import Facts, each
+from rules.facts import Facts, decide_each
 from rules.globs import matches_any
 from rules.keys import Sha
 from rules.presence.edits import telling
@@ -51,7 +51,7 @@ def compare(
     facts: Facts, question: Compare, spans: Sequence[Span], members: Sequence[int]
 ) -> Comparison:
     """`members` tells, in rising order, which of the question's changes each span is part of."""
-    patches = each(lambda span: span.patch(facts, question.ignored), spans)
+    patches = decide_each(lambda span: span.patch(facts, question.ignored), spans)
     originals = sum(member < len(question.originals) for member in members)
     strays = _Comparing(facts, spans, patches, originals).strays()
     expected = {part.path for part in strays if matches_any(question.expected, part.path)}
@@ -98,7 +98,7 @@ class _Comparing:
                 return {}
             return self._in_file(files[path], path in differing)
 
-        return {part: lost for found in each(in_file, files) for part, lost in found.items()}
+        return {part: lost for found in decide_each(in_file, files) for part, lost in found.items()}
 
     def _replay(self) -> tuple[set[str] | None, set[str]]:
         """Merges the one original onto the one copy's start: what conflicts, and what differs."""
@@ -156,7 +156,7 @@ class _Comparing:
         return parts[0].path in result.differing
 
     def _already_there(self, parts: Sequence[_Part]) -> set[_Part]:
-        return set(compress(parts, each(self._was_there, parts)))
+        return set(compress(parts, decide_each(self._was_there, parts)))
 
     def _was_there(self, part: _Part) -> bool:
         """The copies' branch has it anyway, so no copy could bring it, and none does."""

@@ -3,10 +3,9 @@
 from dataclasses import dataclass
 from functools import partial
 
-from rules.checks.context import CheckContext
-from rules.checks.ignored import component_of, ignored_paths
+from rules.checks.context import CheckContext, component_of, ignored_paths
 from rules.content import ChangedFiles, FilesUnder, Unreadable
-from rules.facts import each
+from rules.facts import decide_each
 from rules.findings import Finding, Severity
 from rules.fragments.faults import Refused
 from rules.fragments.trees import MissingObject
@@ -36,8 +35,10 @@ def fragment_findings(
     """`all_it_has`: the twins change nothing else."""
     if component_of(context, pull.key.repo) is None:
         return []
-    ours = dict(zip(pairing.ours, each(partial(_written, context), pairing.ours), strict=True))
-    found = each(lambda twin: _versions(context, twin, pairing.there), pairing.theirs)
+    ours = dict(
+        zip(pairing.ours, decide_each(partial(_written, context), pairing.ours), strict=True)
+    )
+    found = decide_each(lambda twin: _versions(context, twin, pairing.there), pairing.theirs)
     theirs = {path: version for some in found for path, version in some.items()}
     explained = pull.key in pairing.adapted | pairing.partial
 
@@ -64,7 +65,7 @@ def fragment_findings(
             severity=severity, pull=pull.key, path=path, there=branch, about=(twin,)
         )
 
-    return list(filter(None, each(judge, sorted(theirs))))
+    return list(filter(None, decide_each(judge, sorted(theirs))))
 
 
 def _is_covered(
@@ -77,11 +78,11 @@ def _is_covered(
 
 
 def _written(context: CheckContext, key: ChangeKey) -> dict[str, Sha]:
-    change, aim = context.change(key), context.aim(key)
+    change, target_branch = context.change(key), context.target_branch(key)
     files = context.facts[ChangedFiles(change)] if change else ()
-    if aim is None or isinstance(files, Unreadable):
+    if target_branch is None or isinstance(files, Unreadable):
         return {}  # The comparison of the code blocks for this.
-    globs = ignored_paths(context, aim)
+    globs = ignored_paths(context, target_branch)
     return {f.path: f.new_blob for f in files if f.new_blob and is_ignored(globs, f.path)}
 
 
@@ -93,7 +94,7 @@ def _versions(context: CheckContext, twin: ChangeKey, there: Branch) -> dict[str
         }
     if tip is None:
         return {}
-    current = each(partial(_blob_at, context, there, tip), written)
+    current = decide_each(partial(_blob_at, context, there, tip), written)
     # One that the branch no longer has was released or renamed, and sets no standard.
     return {
         path: _Version(twin, blob, now, there, tip)

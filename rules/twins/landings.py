@@ -7,7 +7,7 @@ from rules.config.settings import Mode
 from rules.keys import Branch, PullKey
 from rules.pulls import Pull
 from rules.twins.porting import BRANCH_PREFIX
-from rules.vocabulary import Kind
+from rules.vocabulary import RuleKind
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,7 +64,7 @@ def spent_branches(snapshot: Snapshot) -> dict[Branch, Pull]:
         branch: pull
         for branch, tip in snapshot.tips.items()
         if branch.name.startswith(BRANCH_PREFIX) and not in_channel(branch)
-        for pull in snapshot.from_branch.get(branch, ())
+        for pull in snapshot.pulls_by_head_branch.get(branch, ())
         if pull.head == tip and in_channel(pull.base) and _has_landed(snapshot, pull)
     }
     for pull in snapshot.open_pulls if spent else ():
@@ -77,5 +77,5 @@ def _has_landed(snapshot: Snapshot, pull: Pull) -> bool:
     """A closed one may have been picked by hand, and recorded with `landed`."""
     if pull.is_open or pull.has_merged:
         return pull.has_merged
-    rules = snapshot.gathered.book.about(pull.key)
-    return any(rule.kind is Kind.LANDED_AS and rule.subject == pull.key for rule in rules)
+    rules = snapshot.rulebook.index.about(pull.key)
+    return any(rule.kind is RuleKind.LANDED_AS and rule.subject == pull.key for rule in rules)

@@ -5,12 +5,11 @@ from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import partial
 
-from rules.checks.context import CheckContext
-from rules.checks.ignored import ignored_paths
+from rules.checks.context import CheckContext, ignored_paths
+from rules.checks.locations import is_live
 from rules.checks.snapshot import Snapshot
-from rules.checks.standing import is_live
 from rules.content import ChangedFiles, Unreadable
-from rules.facts import Facts, each
+from rules.facts import Facts, decide_each
 from rules.keys import PullKey, RepoId
 from rules.presence.branch import is_ignored
 from rules.pulls import Pull
@@ -31,11 +30,15 @@ def with_footprints(snapshot: Snapshot, before: Snapshot, facts: Facts) -> Snaps
         if before.pulls.get(pull.key) is pull and pull.key in before.footprints
     }
     new = [pull for pull in pulls if pull.key not in known]
-    for pull, paths in zip(new, each(lambda pull: paths_of(context, pull), new), strict=True):
+    for pull, paths in zip(
+        new, decide_each(lambda pull: paths_of(context, pull), new), strict=True
+    ):
         if paths is not None:
             known[pull.key] = Footprint(paths)
     unread = [pull for pull in _with_neighbours(pulls, known) if not known[pull.key].lookalikes]
-    for pull, found in zip(unread, each(lambda p: fingerprint_of(context, p), unread), strict=True):
+    for pull, found in zip(
+        unread, decide_each(lambda p: fingerprint_of(context, p), unread), strict=True
+    ):
         if found:
             group = Lookalikes(pull.key.repo, found.done)
             known[pull.key] = replace(known[pull.key], lookalikes=group)
@@ -101,12 +104,17 @@ def same_change(
         return []
     context.read.add(footprint.lookalikes)
     found = {}
-    for key in snapshot.looking_alike[footprint.lookalikes]:
-        aim = context.aim(key)
-        if aim is None or aim == own or aim in found or not context.project.channels_of(aim):
+    for key in snapshot.pulls_by_lookalikes[footprint.lookalikes]:
+        target_branch = context.target_branch(key)
+        if (
+            target_branch is None
+            or target_branch == own
+            or target_branch in found
+            or not context.project.channels_of(target_branch)
+        ):
             continue
         if counts(key):
-            verdict = verify(context, Pairing(own, aim, (pull.key,), (key,)))
+            verdict = verify(context, Pairing(own, target_branch, (pull.key,), (key,)))
             if verdict and not verdict.surpluses:
-                found[aim] = key
+                found[target_branch] = key
     return list(found.values())

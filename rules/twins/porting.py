@@ -4,23 +4,22 @@ import re
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
-from rules.checks.context import CheckContext
-from rules.checks.ignored import ignored_paths
+from rules.checks.context import CheckContext, ignored_paths
 from rules.checks.included_commits import synced_branches
-from rules.checks.lineage import binding, lineage_of
+from rules.checks.lineage import lineage_of, lineage_rules
+from rules.checks.locations import is_live, locate
 from rules.checks.snapshot import Snapshot
-from rules.checks.standing import is_live, locate
-from rules.checks.units import unit_around
+from rules.checks.units import find_unit
 from rules.config.settings import Mode
 from rules.content import Change, Evidence
-from rules.facts import each
+from rules.facts import decide_each
 from rules.keys import Branch, ChangeKey, CommitKey, PullKey, Sha, sort_key
 from rules.project import Channel
 from rules.pulls import Pull
 from rules.twins.backlog import is_excused, live_twins
 from rules.twins.lookalikes import found_by_content
 from rules.twins.ports import Outcome, Request, Result, Step
-from rules.vocabulary import Kind
+from rules.vocabulary import RuleKind
 
 BRANCH_PREFIX = "merge-train-port/"
 
@@ -51,17 +50,17 @@ def branch_of(key: ChangeKey, channel: str) -> Branch:
 
 def with_unit(context: CheckContext, key: PullKey) -> list[ChangeKey]:
     """It, and each other member of its unit as this channel has it."""
-    unit = unit_around(context, lineage_of(context, key))
+    unit = find_unit(context, lineage_of(context, key))
     ends = sorted({end for rule in unit.rules for end in rule.ends} if unit else (), key=sort_key)
 
     def stand_ins(end: ChangeKey) -> Sequence[ChangeKey]:
         standing = locate(context, end)
-        if context.aim(end) == standing.branch and is_live(context, end):
+        if context.target_branch(end) == standing.branch and is_live(context, end):
             return [end]
         return standing.awaited or (standing.through if standing.present else [])
 
     return sorted(
-        {key, *(member for some in each(stand_ins, ends) for member in some)}, key=sort_key
+        {key, *(member for some in decide_each(stand_ins, ends) for member in some)}, key=sort_key
     )
 
 
@@ -69,7 +68,9 @@ def needs_of(context: CheckContext, key: ChangeKey) -> list[ChangeKey]:
     """In its own repository: what it needs, and what it is stacked on."""
     pull = context.pull(key)
     parent = context.parent(pull) if pull else None
-    needs = [rule.target for rule, _ in binding(context, lineage_of(context, key), Kind.NEEDS)]
+    needs = [
+        rule.target for rule, _ in lineage_rules(context, lineage_of(context, key), RuleKind.NEEDS)
+    ]
     return [need for need in (*needs, parent and parent.key) if need and need.repo == key.repo]
 
 
@@ -121,7 +122,9 @@ def prepare(
     if result := _bar(context, request, key, target):
         return Outcome(key, result)
     branch = branch_of(key, target.name)
-    twin = next((p for p in context.snapshot.from_branch.get(branch, ()) if p.is_open), None)
+    twin = next(
+        (p for p in context.snapshot.pulls_by_head_branch.get(branch, ()) if p.is_open), None
+    )
     if twin is None and (found := _already(context, key, target, below is not None)):
         return found
     parents = _parents(context.within(target), key, twin, below)
@@ -135,7 +138,9 @@ def _bar(context: CheckContext, request: Request, key: ChangeKey, target: Channe
         return Result.SYNC
     if is_excused(context, key, target):
         return Result.EXCUSED
-    if context.aim(key) != context.channel.branch_in(key.repo) or not is_live(context, key):
+    if context.target_branch(key) != context.channel.branch_in(key.repo) or not is_live(
+        context, key
+    ):
         return Result.NOT_LIVE
     # A twin's branch is the repository's own, so its CI runs with the repository's secrets.
     if pull and pull.from_fork and pull.is_open and pull.head not in request.seen:
@@ -191,7 +196,7 @@ def _parents(
     context: CheckContext, key: ChangeKey, twin: Pull | None, below: ChangeKey | None
 ) -> tuple[Pull, ...]:
     target = context.branch_for(key)
-    standings = each(lambda need: locate(context, need), needs_of(context, key))
+    standings = decide_each(lambda need: locate(context, need), needs_of(context, key))
     wanted = {*filter(None, [below]), *(k for standing in standings for k in standing.awaited)}
     current = context.parent(twin) if twin else None
     found = _usable(context, {*wanted, current.key} if current else wanted, target, twin)
@@ -205,7 +210,7 @@ def other_parents(context: CheckContext, job: Job, files: Collection[str]) -> li
         key
         for key, footprint in context.snapshot.footprints.items()
         if key.repo == job.key.repo and not footprint.paths.isdisjoint(files)
-        if context.rules(key, Kind.TWINS)
+        if context.rules(key, RuleKind.TWINS)
     ]
     found = _usable(context, touching, job.target, job.twin)
     return [pull for pull in found if pull not in job.parents][-_MOST_TRIED:]
@@ -214,6 +219,6 @@ def other_parents(context: CheckContext, job: Job, files: Collection[str]) -> li
 def change_behind(snapshot: Snapshot, branch: Branch, commit: Sha) -> ChangeKey:
     """The pull request that landed as this commit, or is bringing it. Else the commit itself."""
     merged = (p.key for p in snapshot.pulls.values() if p.merge_commit == commit)
-    holding = snapshot.holding_commit.get((branch.repo, commit), ())
+    holding = snapshot.pulls_by_commit.get((branch.repo, commit), ())
     found = [key for key in (*merged, *sorted(holding)) if key.repo == branch.repo]
     return found[0] if found else CommitKey(branch.repo, commit)

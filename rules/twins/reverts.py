@@ -2,14 +2,13 @@
 
 from collections.abc import Iterable, Sequence
 
-from rules.checks.context import CheckContext
+from rules.checks.context import CheckContext, ignored_paths
 from rules.checks.files import ContentUnreadable
-from rules.checks.ignored import ignored_paths
-from rules.checks.included_commits import carried_by, synced_branches
+from rules.checks.included_commits import carried_changes, synced_branches
 from rules.checks.lineage import twins_of
-from rules.checks.standing import content_presence, is_live
+from rules.checks.locations import content_presence, is_live
 from rules.content import Doubt, IsAncestor, OwnCommits, PresenceOn, State, Unreadable
-from rules.facts import each
+from rules.facts import decide_each
 from rules.findings import Finding
 from rules.keys import Branch, ChangeKey, CommitKey, PullKey, RepoId, Sha, sort_key
 from rules.pulls import Pull
@@ -18,7 +17,7 @@ from rules.twins.findings import TwinReverted, TwinUnreadable, UndoesRevert
 from rules.twins.lookalikes import same_change
 from rules.twins.questions import RevertsUndone
 from rules.twins.sets import pairing_of, verify
-from rules.vocabulary import Kind
+from rules.vocabulary import RuleKind
 
 
 def reverted_twins(context: CheckContext, pull: Pull) -> list[Finding]:
@@ -27,7 +26,7 @@ def reverted_twins(context: CheckContext, pull: Pull) -> list[Finding]:
 
     def judge(pair: tuple[ChangeKey, ChangeKey]) -> Finding | None:
         key, twin = pair
-        there = context.aim(twin)
+        there = context.target_branch(twin)
         if there is None or there == here:
             return None
         reverts = _reverts_of(context, twin, there)
@@ -39,10 +38,10 @@ def reverted_twins(context: CheckContext, pull: Pull) -> list[Finding]:
             return None
         return TwinReverted(pull=pull.key, there=there, about=_with_reverts(context, twin, reverts))
 
-    keys = (pull.key, *carried_by(context, pull.key))
+    keys = (pull.key, *carried_changes(context, pull.key))
     pairs = [(key, twin) for key in keys for twin in _landed_twins(context, key)]
     pairs += ((pull.key, twin) for twin in _undeclared(context, pull))
-    return list(dict.fromkeys(filter(None, each(judge, pairs))))
+    return list(dict.fromkeys(filter(None, decide_each(judge, pairs))))
 
 
 def undone_reverts(context: CheckContext, pull: Pull) -> list[Finding]:
@@ -82,8 +81,8 @@ def _with_reverts(
 
 def _reverts_of(context: CheckContext, key: ChangeKey, branch: Branch) -> tuple[Sha, ...] | None:
     """The commits that took it off the branch, in whole or in part. None: git cannot say."""
-    recorded = filter(None, (rule.target for rule in context.rules_of(key, Kind.LANDED_AS)))
-    found = each(lambda form: content_presence(context, form, branch), [key, *recorded])
+    recorded = filter(None, (rule.target for rule in context.rules_of(key, RuleKind.LANDED_AS)))
+    found = decide_each(lambda form: content_presence(context, form, branch), [key, *recorded])
     if any(presence.state is State.PRESENT for presence in found):
         return ()
     if reverted := [presence for presence in found if presence.was_reverted]:
@@ -103,9 +102,13 @@ def _has_vanished(context: CheckContext, key: ChangeKey, branch: Branch) -> bool
 def _landed_twins(context: CheckContext, key: ChangeKey) -> list[ChangeKey]:
     """Its twins that are not open, and those of its open twins in a third channel."""
     found: list[ChangeKey] = []
-    seen, todo = {context.aim(key)}, [key]
+    seen, todo = {context.target_branch(key)}, [key]
     while todo:
-        groups = {aim: g for aim, g in twins_of(context, todo.pop()).items() if aim not in seen}
+        groups = {
+            target_branch: g
+            for target_branch, g in twins_of(context, todo.pop()).items()
+            if target_branch not in seen
+        }
         seen.update(groups)
         for twin in sorted((twin for group in groups.values() for twin in group), key=sort_key):
             pull = context.pull(twin)
@@ -151,7 +154,7 @@ def _ported_commits(context: CheckContext, here: Branch, there: Branch) -> set[S
     """The commits of those changes that have landed there, and have a twin here."""
 
     def commits(key: ChangeKey) -> Iterable[Sha]:
-        if context.aim(key) != there or not live_twins(context, key, here):
+        if context.target_branch(key) != there or not live_twins(context, key, here):
             return ()
         change, presence = context.change(key), content_presence(context, key, there)
         if change is None or presence.state is not State.PRESENT:
@@ -160,11 +163,11 @@ def _ported_commits(context: CheckContext, here: Branch, there: Branch) -> set[S
         landed = (*filter(None, [change.merge_commit]), *presence.commits)
         return landed if isinstance(own, Unreadable) else (*landed, *own)
 
-    return {sha for some in each(commits, _with_twins(context, there.repo)) for sha in some}
+    return {sha for some in decide_each(commits, _with_twins(context, there.repo)) for sha in some}
 
 
 def _with_twins(context: CheckContext, repo: RepoId) -> list[ChangeKey]:
-    ends = {end for rule in context.all_rules(Kind.TWINS) for end in rule.ends}
+    ends = {end for rule in context.all_rules(RuleKind.TWINS) for end in rule.ends}
     return sorted((key for key in ends if key.repo == repo), key=sort_key)
 
 
@@ -189,12 +192,13 @@ def _twins_brought(
         change = context.change(key)
         if change is None or commits.isdisjoint([change.head, change.merge_commit]):
             return []
-        if (source := context.aim(key)) is None or source not in sources:
+        if (source := context.target_branch(key)) is None or source not in sources:
             return []
         found = [
             (twin, reverts)
             for twin in _landed_twins(context, key)
-            if context.aim(twin) == here and (reverts := _reverts_of(context, twin, here)) != ()
+            if context.target_branch(twin) == here
+            and (reverts := _reverts_of(context, twin, here)) != ()
             if not (reverts and _has_followed(context, key, twin, reverts, source, here))
         ]
         if not found:
@@ -202,4 +206,4 @@ def _twins_brought(
         kept = context.facts[PresenceOn(change, pull.head, ignored=ignored_paths(context, here))]
         return [] if kept.was_reverted else found
 
-    return [pair for some in each(brought, _with_twins(context, here.repo)) for pair in some]
+    return [pair for some in decide_each(brought, _with_twins(context, here.repo)) for pair in some]

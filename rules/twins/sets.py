@@ -3,8 +3,7 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
-from rules.checks.context import CheckContext
-from rules.checks.ignored import ignored_paths
+from rules.checks.context import CheckContext, ignored_paths
 from rules.checks.lineage import twins_of
 from rules.content import Change, Unreadable
 from rules.keys import Branch, ChangeKey, PullKey, sort_key
@@ -51,7 +50,12 @@ def pairing_of(
             if twin in aims:
                 marked[likeness] |= {one, twin}
     ours, theirs = (
-        tuple(sorted((each for each, aim in aims.items() if aim == side), key=sort_key))
+        tuple(
+            sorted(
+                (each for each, target_branch in aims.items() if target_branch == side),
+                key=sort_key,
+            )
+        )
         for side in (here, there)
     )
     adapted, partial = frozenset(marked[Likeness.ADAPTED]), frozenset(marked[Likeness.PARTIAL])

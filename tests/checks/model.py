@@ -1,21 +1,21 @@
 """Small projects for the pure rules, in which a set says what is on each branch."""
 
-from rules.checks.judging import judge
-from rules.checks.sequence import cycles
+from rules.checks.merge_order import find_cycles
 from rules.checks.snapshot import Snapshot
+from rules.checks.verdicts import judge_pull
 from rules.content import IsAncestor, OwnCommits, Presence, PresenceOn, State
 from rules.facts import Facts
-from rules.findings import Origin, Source
+from rules.findings import RuleSource, SourceKind
 from rules.keys import Branch, PullKey
 from rules.language.problems import Code, Problem
 from rules.membership import RepoFile, membership_of
 from rules.project import Repo
 from rules.pulls import Pull, PullState
+from rules.rulebook.builder import Rulebook
 from rules.rulebook.faults import UnreadableLine
-from rules.rulebook.gathering import Gathered
 from rules.rulebook.rule import Rule, RuleIndex
 from rules.twins.questions import Compare, Comparison, Surplus
-from rules.vocabulary import Kind, Likeness
+from rules.vocabulary import Likeness, RuleKind
 
 REPO = 1
 _CONFIG = "channels: {canonical: {branches: main}, beta: {branches: beta}, next: {branches: next}}"
@@ -36,10 +36,10 @@ def rule(line):
     """`1 needs 2`, `1 hold` or `1 twins 11`, and then `partial`, `in:beta` or `untrusted`."""
     subject, kind, *rest = line.split()
     target = key(int(rest.pop(0))) if rest and rest[0].isdigit() else None
-    source = Source(Origin.DESCRIPTION, REPO, int(subject), trusted="untrusted" not in rest)
+    source = RuleSource(SourceKind.DESCRIPTION, REPO, int(subject), trusted="untrusted" not in rest)
     likeness = next((each for each in Likeness if each in rest), Likeness.SAME)
     channels = tuple(word.removeprefix("in:") for word in rest if word.startswith("in:"))
-    return Rule(Kind(kind), key(int(subject)), target, source, "", likeness, channels)
+    return Rule(RuleKind(kind), key(int(subject)), target, source, "", likeness, channels)
 
 
 class _Git(dict):
@@ -74,7 +74,7 @@ class Model:
             each.subject: (UnreadableLine(problem=Problem(next(iter(Code))), source=each.source),)
             for each in map(rule, faulty)
         }
-        self.snapshot = Snapshot(_MEMBERSHIP, pulls, tips, Gathered(book, faults))
+        self.snapshot = Snapshot(_MEMBERSHIP, pulls, tips, Rulebook(book, faults))
         self._git = _Git(merged, partly)
 
     @property
@@ -82,8 +82,12 @@ class Model:
         return Facts(self._git)
 
     def judge_all(self):
-        judged = {p.key: judge(self.snapshot, p.key, self.facts) for p in self.snapshot.open_pulls}
-        return judged | {k: judged[k].with_findings(cycle) for k, cycle in cycles(judged).items()}
+        judged = {
+            p.key: judge_pull(self.snapshot, p.key, self.facts) for p in self.snapshot.open_pulls
+        }
+        return judged | {
+            k: judged[k].with_findings(cycle) for k, cycle in find_cycles(judged).items()
+        }
 
 
 def _pull(number, state):

@@ -7,7 +7,7 @@ from bot.store.copies.pull_copies import pulls as pull_copies
 from bot.store.posted import posted
 from bot.store.verdicts import pull_verdicts
 from bot.work import services
-from rules.checks import judging
+from rules.checks import verdicts
 from tests.checks.reading import BLOCKED, PASSED, conclusions, verdict
 
 WRITES = r"^(POST|PATCH|PUT|DELETE) /repos"
@@ -159,7 +159,7 @@ async def test_a_pull_request_that_cannot_be_judged_is_blocked_and_holds_up_no_o
     def faulty(context, pull):
         return [] if pull.title == "Fine" else 1 / 0
 
-    monkeypatch.setattr(judging, "WHEREVER_IT_LANDS", (faulty,))
+    monkeypatch.setattr(verdicts, "WHEREVER_IT_LANDS", (faulty,))
     world.allow_errors()
     app = await world.repo()
     with world.unheard():

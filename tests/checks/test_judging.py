@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from rules.checks.sequence import merge_order, units_of
+from rules.checks.merge_order import merge_order, units_of
 from rules.findings import Severity
 from tests.checks.model import Model, base_of, key
 

@@ -3,7 +3,7 @@ import pytest
 from rules.language import commands as c
 from rules.language.comments import ParsedComment, contains_command, parse_comment
 from rules.language.syntax import SYNTAXES
-from rules.vocabulary import Kind, Reference
+from rules.vocabulary import Reference, RuleKind
 from tests.language.scopes import VLLM, brief
 
 
@@ -78,11 +78,11 @@ def test_rule_commands_give_declarations(text, expected):
         ("unhold #3", c.UnholdCommand((pr(3),))),
         ("forget", c.ForgetCommand()),
         ("forget b12x#4", c.ForgetCommand(targets=(pr(4, "b12x"),))),
-        ("forget hold", c.ForgetCommand(kind=Kind.HOLD)),
-        ("forget twin none", c.ForgetCommand(kind=Kind.TWINS)),
-        ("forget needs #4", c.ForgetCommand((), Kind.NEEDS, (pr(4),))),
-        ("forget #3 needs #4", c.ForgetCommand((pr(3),), Kind.NEEDS, (pr(4),))),
-        ("forget take #3 with #4", c.ForgetCommand((pr(3),), Kind.TAKE_WITH, (pr(4),))),
+        ("forget hold", c.ForgetCommand(kind=RuleKind.HOLD)),
+        ("forget twin none", c.ForgetCommand(kind=RuleKind.TWINS)),
+        ("forget needs #4", c.ForgetCommand((), RuleKind.NEEDS, (pr(4),))),
+        ("forget #3 needs #4", c.ForgetCommand((pr(3),), RuleKind.NEEDS, (pr(4),))),
+        ("forget take #3 with #4", c.ForgetCommand((pr(3),), RuleKind.TAKE_WITH, (pr(4),))),
         ("plan canonical", c.PlanCommand("canonical")),
         ("adopt", c.AdoptCommand()),
         ("run", c.RunCommand()),

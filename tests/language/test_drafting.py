@@ -1,7 +1,7 @@
 import pytest
 from inline_snapshot import snapshot
 
-from bot.report.markdown import block
+from bot.report.markdown import code_block
 from rules.plans.drafts import UnclearSentence, draft_plan
 from rules.plans.parser import parse_plan
 from rules.plans.plan import FENCE, plan_to_yaml
@@ -89,7 +89,9 @@ checklist:
   - Build the image from clean checkouts
   - "Compare decoding with #90's figures"
 """)
-    assert parse_plan(block(plan_to_yaml(drafted.plan), FENCE), PROJECT.scope(1)).problems == ()
+    assert (
+        parse_plan(code_block(plan_to_yaml(drafted.plan), FENCE), PROJECT.scope(1)).problems == ()
+    )
 
 
 @pytest.mark.parametrize(

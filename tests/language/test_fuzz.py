@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 from pydantic import TypeAdapter
 
-from bot.report.markdown import block
+from bot.report.markdown import code_block
 from bot.report.problems import explain
 from rules.config.reading import read_config, read_config_afresh
 from rules.language.comments import contains_command, parse_comment
@@ -83,7 +83,7 @@ def test_any_comment_that_holds_a_command_is_run_or_refused(name, text):
 @given(soup)
 def test_nothing_in_a_quote_or_a_fence_counts(text):
     lines = f"{text}\n/merge-train\nDepends-On: #1".replace("\r", "\n")
-    for body in (block(lines), "> " + lines.replace("\n", "\n> ")):
+    for body in (code_block(lines), "> " + lines.replace("\n", "\n> ")):
         assert not contains_command(body)
         assert parse_description(body, VLLM).rules == ()
 
@@ -111,7 +111,7 @@ def test_any_plan_is_read_or_refused(body):
 def test_any_prose_gives_a_draft_that_can_be_adopted(body):
     draft = draft_plan(body, PROJECT, 1)
     check(draft.problems)
-    assert parse_plan(block(plan_to_yaml(draft.plan), FENCE), PROJECT.scope(1)).problems == ()
+    assert parse_plan(code_block(plan_to_yaml(draft.plan), FENCE), PROJECT.scope(1)).problems == ()
 
 
 def calls_made(read, text):

@@ -4,13 +4,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bot.report.markdown import block
+from bot.report.markdown import code_block
 from rules.language.clauses import collapse_spaces
 from rules.language.references import NameScope
 from rules.language.text import normalize_text
 from rules.plans.parser import ParsedPlan, contains_plan, parse_plan
 from rules.plans.plan import FENCE, Exclusion, Plan, PlanStep, plan_to_yaml
-from rules.vocabulary import Declaration, Kind, Likeness, Reference
+from rules.vocabulary import Declaration, Likeness, Reference, RuleKind
 from tests.language.scopes import VLLM, brief
 
 ISSUE = """\
@@ -127,12 +127,14 @@ repos = st.sampled_from(["vllm", "b12x", "other/lib"])
 commits = st.builds(Reference, repos, commit=st.sampled_from(["1234567", "4bacd509"]))
 pulls = st.builds(Reference, repos, st.integers(1, 999))
 channels = st.sampled_from([(), ("beta",), ("beta", "canonical")])
-linking = st.sampled_from([kind for kind in Kind if kind not in (Kind.HOLD, Kind.LANDED_AS)])
+linking = st.sampled_from(
+    [kind for kind in RuleKind if kind not in (RuleKind.HOLD, RuleKind.LANDED_AS)]
+)
 rules = st.one_of(
     st.builds(Declaration, linking, pulls | commits, pulls | commits, words, channels=channels),
-    st.builds(Declaration, st.just(Kind.TWINS), pulls, pulls, words, st.sampled_from(Likeness)),
-    st.builds(Declaration, st.sampled_from([Kind.HOLD, Kind.TWINS]), pulls, why=words),
-    st.builds(Declaration, st.just(Kind.LANDED_AS), pulls, commits),
+    st.builds(Declaration, st.just(RuleKind.TWINS), pulls, pulls, words, st.sampled_from(Likeness)),
+    st.builds(Declaration, st.sampled_from([RuleKind.HOLD, RuleKind.TWINS]), pulls, why=words),
+    st.builds(Declaration, st.just(RuleKind.LANDED_AS), pulls, commits),
 )
 steps = st.builds(PlanStep, commits) | st.builds(
     PlanStep, pulls, st.sampled_from([None, "4bacd509"]), st.sampled_from(["", "fix: see #1, #2"])
@@ -149,7 +151,7 @@ plans = st.builds(
 
 @given(plans)
 def test_a_written_plan_reads_back_the_same(plan):
-    reading = parse_plan(block(plan_to_yaml(plan), FENCE), VLLM)
+    reading = parse_plan(code_block(plan_to_yaml(plan), FENCE), VLLM)
     assert reading.problems == ()
     parts = {
         name: tuple(replace(each, line=None) for each in getattr(reading.plan, name))

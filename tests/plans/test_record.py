@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from bot.report.markdown import printable
 from bot.report.plans.graph import escape_label
-from rules.findings import Origin, Source
+from rules.findings import RuleSource, SourceKind
 from rules.keys import Branch, PullKey
 from rules.plans.adoption import adopt_plan, close_plan
 from rules.plans.record import (
@@ -22,11 +22,11 @@ from rules.plans.record import (
     ResolvedStep,
 )
 from rules.rulebook.rule import Rule
-from rules.vocabulary import Kind
+from rules.vocabulary import RuleKind
 
 ONE, TWO = PullKey(1, 1), PullKey(1, 2)
-NEED = Rule(Kind.NEEDS, TWO, ONE, Source(Origin.PLAN, 1, 9))
-HOLD = replace(NEED, kind=Kind.HOLD, target=None)
+NEED = Rule(RuleKind.NEEDS, TWO, ONE, RuleSource(SourceKind.PLAN, 1, 9))
+HOLD = replace(NEED, kind=RuleKind.HOLD, target=None)
 TERMS = ResolvedPlan(
     "a", "main", "maintainer", (ResolvedStep(ONE), ResolvedStep(TWO)), (NEED, HOLD), ("image",)
 )

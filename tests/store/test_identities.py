@@ -18,31 +18,37 @@ from bot.github.checks import CheckAnnotation, CheckButton, CheckContent
 from bot.store import adaptations
 from bot.work.posting import digest_of
 from rules.checks.fragments import FragmentInvalid
-from rules.checks.marks import Held
+from rules.checks.holds import Held
 from rules.content import Hunk
 from rules.encoding import encode
-from rules.findings import Finding, Origin, Source
+from rules.findings import Finding, RuleSource, SourceKind
 from rules.fragments import faults
 from rules.keys import Branch, CommitKey, PullKey
 from rules.language.problems import Code, Problem
 from rules.plans import record
 from rules.plans.edit_history import version_of
-from rules.rulebook.faults import BadReference, Flaw, InheritedFault, NotFollowed, UnreadableLine
+from rules.rulebook.faults import (
+    BadReference,
+    BadReferenceCause,
+    InheritedFault,
+    ReferencesNotFollowed,
+    UnreadableLine,
+)
 from rules.rulebook.rule import Rule
 from rules.train import pinning
 from rules.train.state import BranchTarget, Candidate, Entry, Member, Part, conditions
 from rules.twins.findings import Hunks, Traced, TwinDiffers, TwinFragmentMissing
-from rules.vocabulary import Kind
+from rules.vocabulary import RuleKind
 
 RELEASED = json.loads((Path(__file__).parent / "released/identities.json").read_text())
 
 ODD = 'it\'s "odd"\\\n\té 🚂 \udcff'
 AT = datetime(2026, 3, 1, tzinfo=UTC)
 MAIN, BETA, PULL, COMMIT = Branch(1, "main"), Branch(2, "bêta"), PullKey(1, 7), CommitKey(2, "c0")
-SOURCE = Source(Origin.COMMAND, 1, 7, "a.md", 3, "issuecomment-12", "ann")
-HOLD = Rule(Kind.HOLD, PULL, None, SOURCE, ODD)
-TWINS = Rule(Kind.TWINS, COMMIT, PULL, SOURCE, ODD)
-BAD = BadReference(written="x#1", flaw=Flaw.NO_CHANNEL)
+SOURCE = RuleSource(SourceKind.COMMAND, 1, 7, "a.md", 3, "issuecomment-12", "ann")
+HOLD = Rule(RuleKind.HOLD, PULL, None, SOURCE, ODD)
+TWINS = Rule(RuleKind.TWINS, COMMIT, PULL, SOURCE, ODD)
+BAD = BadReference(written="x#1", flaw=BadReferenceCause.NO_CHANNEL)
 PARTS = (Part(BETA, "b", "c", "t2", checks=frozenset({"lint", "ci"})), Part(MAIN, "b", "c", "t1"))
 CANDIDATE = Candidate(1, "name", (1,), PARTS)
 ENTRY = Entry(1, (Member(PULL, "h", MAIN), Member(PullKey(2, 8), "h", BETA)), "beta", "ann", AT)
@@ -63,10 +69,10 @@ IDENTITIES = {
     "hold": lambda: Held(rule=HOLD, source=SOURCE, channel="beta", about=(COMMIT, PULL)).identity,
     "bad reference": lambda: BAD.identity,
     "unreadable line": lambda: (
-        UnreadableLine(problem=Problem(next(iter(Code)), 1, Kind.NEEDS, ODD)).identity
+        UnreadableLine(problem=Problem(next(iter(Code)), 1, RuleKind.NEEDS, ODD)).identity
     ),
     "inherited fault": lambda: InheritedFault(fault=BAD, about=(PULL,)).identity,
-    "not followed": lambda: NotFollowed(written=("a/b#1",)).identity,
+    "not followed": lambda: ReferencesNotFollowed(written=("a/b#1",)).identity,
     "fragment": lambda: FragmentInvalid(faults=FAULTS, severity=BAD.severity).identity,
     "twin differs": lambda: (
         TwinDiffers(pull=PULL, there=BETA, siblings=(), missing=HUNKS, extra=Hunks()).identity

@@ -4,7 +4,7 @@ from datetime import UTC, datetime
 
 import pytest
 
-from rules.channels import KnownChannels, updated
+from rules.channels import KnownChannels, update_known_channels
 from rules.keys import Branch, PullKey
 from rules.project import Channel, Project, Repo
 from rules.train.causes import Cause, ReasonCode
@@ -26,11 +26,14 @@ def project(text, home=APP):
 
 
 def after(train, *projects):
-    known = {repo: updated(repo, KnownChannels(APP), projects[0], TIPS) for repo in (APP, DOCS)}
+    known = {
+        repo: update_known_channels(repo, KnownChannels(APP), projects[0], TIPS)
+        for repo in (APP, DOCS)
+    }
     trains = {APP: train, HUB: Train()}
     for each in projects[1:]:
         trains[each.home] = followed(trains, known, each, TIPS)
-        known = {repo: updated(repo, was, each, TIPS) for repo, was in known.items()}
+        known = {repo: update_known_channels(repo, was, each, TIPS) for repo, was in known.items()}
     return trains[projects[-1].home]
 
 

@@ -4,7 +4,7 @@ from datetime import UTC, datetime
 
 import pytest
 
-from rules.heads import Push, WasTip, was_tip
+from rules.push_history import BranchPush, WasTip, was_tip
 from tests.train.stories import builds, ci_finishes, config, one_repo, queue, state
 
 WORKFLOW = {".github/workflows/ci.yml": "on: push\n"}
@@ -31,7 +31,7 @@ def at(second):
     ],
 )
 def test_whether_a_was_the_tip_at_second_five(pushes, expected):
-    record = [Push(before, after, at(second)) for before, after, second in pushes]
+    record = [BranchPush(before, after, at(second)) for before, after, second in pushes]
     assert was_tip("a", at(5), record) is expected
 
 

@@ -5,20 +5,20 @@ from functools import partial
 
 from bot.query.content import content_answerers
 from bot.query.driver import settle
-from bot.report.checks import entry
+from bot.report.checks import render_finding
 from bot.report.names import Names
 from rules.checks.context import CheckContext
 from rules.checks.snapshot import Snapshot
-from rules.findings import Origin, Source
+from rules.findings import RuleSource, SourceKind
 from rules.keys import Branch, PullKey
 from rules.membership import RepoFile, membership_of
 from rules.project import Repo as Repository
 from rules.pulls import Pull, PullState
-from rules.rulebook.gathering import Gathered
+from rules.rulebook.builder import Rulebook
 from rules.rulebook.rule import Rule, RuleIndex
 from rules.twins.check import twin_findings
 from rules.twins.lookalikes import with_footprints
-from rules.vocabulary import Kind, Likeness
+from rules.vocabulary import Likeness, RuleKind
 from tests.checks.reading import seen
 from tests.support.repos import Repo, numbered
 
@@ -84,8 +84,8 @@ class Lines:
     def change(self, number, **fields):
         self.pulls[key(number)] = replace(self.pulls[key(number)], **fields)
 
-    def say(self, subject, *targets, kind=Kind.TWINS, likeness=Likeness.SAME, why=""):
-        source = Source(Origin.DESCRIPTION, REPO, subject)
+    def say(self, subject, *targets, kind=RuleKind.TWINS, likeness=Likeness.SAME, why=""):
+        source = RuleSource(SourceKind.DESCRIPTION, REPO, subject)
         self.rules += (
             Rule(kind, key(subject), target and key(target), source, why, likeness)
             for target in targets
@@ -97,7 +97,7 @@ class Lines:
     async def snapshot(self, before=None):
         names = {"main", "beta", *(pull.head_branch.name for pull in self.pulls.values())}
         tips = {Branch(REPO, name): self.repo[name] for name in names}
-        bare = Snapshot(self.membership, dict(self.pulls), tips, Gathered(RuleIndex(self.rules)))
+        bare = Snapshot(self.membership, dict(self.pulls), tips, Rulebook(RuleIndex(self.rules)))
         before = before or Snapshot(self.membership, {}, {})
         return await self.decide(partial(with_footprints, bare, before))
 
@@ -117,4 +117,4 @@ class Lines:
     async def text(self, number):
         names = Names(await self.snapshot(), "https://github.example", REPO)
         pull, findings = self.pulls[key(number)], await self.findings(number)
-        return seen("\n\n".join(entry(finding, names, pull) for finding in findings))
+        return seen("\n\n".join(render_finding(finding, names, pull) for finding in findings))

@@ -13,7 +13,7 @@ from rules.pulls import PullState
 from rules.twins.landings import advance, begin, spent_branches
 from rules.twins.porting import in_stacks, prepare
 from rules.twins.ports import Request, Result
-from rules.vocabulary import Kind
+from rules.vocabulary import RuleKind
 from tests.support.repos import numbered
 from tests.twins.lines import REPO, a, key
 
@@ -100,7 +100,7 @@ async def test_what_needs_no_port_is_told_apart(lines):
     lines.open(16, "main", {"file6": "new\n"})
     lines.open(17, "main", {"file7": "new\n"})
     lines.say(17, 7)
-    lines.say(5, 8, kind=Kind.SUPERSEDES)
+    lines.say(5, 8, kind=RuleKind.SUPERSEDES)
     expected = {
         1: Result.SYNC,
         2: Result.PRESENT,
@@ -132,7 +132,7 @@ async def test_each_landing_is_noticed_once_and_an_old_one_never(lines):
     assert landed == [key(6)]
 
     lines.land(5, "beta", {"five": "\n"})
-    lines.say(3, 2, kind=Kind.LANDED_AS)
+    lines.say(3, 2, kind=RuleKind.LANDED_AS)
     landed, watch = advance(await lines.snapshot(), beta, watch)
     assert landed == [key(3), key(5)]
     assert advance(await lines.snapshot(), beta, watch) == ([], watch)

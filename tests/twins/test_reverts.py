@@ -7,7 +7,7 @@ import pytest
 from bot.work.lanes import LANES
 from rules.keys import Branch, CommitKey
 from rules.pulls import PullState
-from rules.vocabulary import Kind, Likeness
+from rules.vocabulary import Likeness, RuleKind
 from tests.audit.stories import audit_issue, audit_of
 from tests.checks.reading import BLOCKED, PASSED, conclusions, seen, verdict
 from tests.support.repos import numbered
@@ -72,7 +72,7 @@ async def test_a_twin_that_landed_in_other_words_is_followed_there(lines):
     commit = lines.repo.commit("beta", a(l9="by hand"))
     lines.open(2, "main", FAST)
     lines.say(2, 1)
-    lines.say(1, 1, kind=Kind.LANDED_AS)
+    lines.say(1, 1, kind=RuleKind.LANDED_AS)
     lines.rules[-1] = replace(lines.rules[-1], target=CommitKey(REPO, commit))
     assert await blockers(lines, 2) == []
     lines.repo.commit("beta", a())

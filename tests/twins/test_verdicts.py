@@ -5,13 +5,13 @@ import json
 import pytest
 from inline_snapshot import snapshot
 
-from rules.checks.standing import locate
+from rules.checks.locations import locate
 from rules.content import State
 from rules.findings import Severity
 from rules.pulls import PullState
 from rules.twins.backlog import wants_twin
 from rules.twins.check import twin_findings
-from rules.vocabulary import Kind, Likeness
+from rules.vocabulary import Likeness, RuleKind
 from tests.twins.lines import Lines, a, key
 
 LIL = "fragments: {format: lil}\n"
@@ -309,7 +309,7 @@ async def test_require_blocks_until_a_twin_is_declared(tmp_path):
     assert await lines.codes(1) == ["twin_same"]
 
     lines.open(3, "main", a(l3="y"))
-    lines.say(3, 2, kind=Kind.SUPERSEDES)
+    lines.say(3, 2, kind=RuleKind.SUPERSEDES)
     assert await lines.codes(1) == ["twin_gone"]
 
 

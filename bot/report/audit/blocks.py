@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cache
 
-from bot.report.markdown import block, plain, printable, table
+from bot.report.markdown import code_block, plain, printable, table
 
 _WIDEST_COLUMN = 60
 
@@ -53,7 +53,7 @@ def _markdown(part: Block) -> str:
         case Table(header, rows):
             return table(header, rows)
         case Fenced(language, content):
-            return block(content, language)
+            return code_block(content, language)
     return part
 
 

@@ -4,7 +4,7 @@ from bot.report.audit.blocks import Block, Bullets, Fenced, Heading, as_markdown
 from bot.report.audit.changes import changes_section, files_section
 from bot.report.audit.findings import findings_section
 from bot.report.audit.naming import files, place
-from bot.report.markdown import GITHUB_TEXT_BYTES, code, counted, cut, listed, text
+from bot.report.markdown import GITHUB_TEXT_BYTES, code, counted, listed, text, truncate
 from rules.audit.record import Audit, Part
 from rules.keys import ChangeKey, PullKey
 from rules.plans.plan import FENCE, Plan, PlanStep, plan_to_yaml
@@ -22,10 +22,10 @@ def audit_comment(audit: Audit, rest_url: str | None, limit: int = GITHUB_TEXT_B
     body, ending = as_markdown(_body(audit)), "\n\n" + as_markdown(_ending(audit))
     room = limit - len(ending.encode())
     if room >= limit // 2:
-        return cut(body, rest_url, room) + ending
+        return truncate(body, rest_url, room) + ending
     # Half a plan would run as if it were whole.
     ending = "\n\n" + as_markdown([Heading(2, "Plan"), "The plan is too long to show here."])
-    return cut(body, rest_url, limit - len(ending)) + ending
+    return truncate(body, rest_url, limit - len(ending)) + ending
 
 
 def _body(audit: Audit) -> list[Block]:

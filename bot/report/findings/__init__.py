@@ -2,34 +2,34 @@
 
 from bot.report.findings import (
     approvals,
+    channel_moves,
     exclusions,
     faults,
     files,
     fragments,
     freezes,
-    marks,
-    moves,
+    holds,
     order,
     submodules,
     twins,
     units,
 )
-from bot.report.findings.wording import Remark, Wording, word
+from bot.report.findings.wording import FindingText, LineAnnotation, describe_finding
 
 __all__ = [
-    "Remark",
-    "Wording",
+    "FindingText",
+    "LineAnnotation",
     "approvals",
+    "channel_moves",
+    "describe_finding",
     "exclusions",
     "faults",
     "files",
     "fragments",
     "freezes",
-    "marks",
-    "moves",
+    "holds",
     "order",
     "submodules",
     "twins",
     "units",
-    "word",
 ]

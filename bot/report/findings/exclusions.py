@@ -1,20 +1,20 @@
 """Changes that a plan keeps out."""
 
-from bot.report.findings.wording import Wording, in_channel, word
+from bot.report.findings.wording import FindingText, describe_finding, in_channel
 from bot.report.names import Names
-from bot.report.rules import reason
+from bot.report.rules import describe_reason
 from rules.checks.exclusions import Excluded
 from rules.content import State
 
 _HOLDS = {State.PRESENT: "Brings in", State.PARTIAL: "Brings in part of"}
 
 
-@word.register
-def _excluded(finding: Excluded, names: Names) -> Wording:
+@describe_finding.register
+def _excluded(finding: Excluded, names: Names) -> FindingText:
     rule, where = finding.rule, in_channel(finding, names)
     if not finding.about:
         step = "Wait until the plan is complete, or have the exclusion taken out of it."
-        return Wording(f"Excluded{where} by a plan", reason(rule, names), step)
+        return FindingText(f"Excluded{where} by a plan", describe_reason(rule, names), step)
     change = names.ref(rule.subject)
     if finding.state is State.UNKNOWN:
         title = f"May bring in {change}, which is excluded{where} and cannot be read"
@@ -22,5 +22,5 @@ def _excluded(finding: Excluded, names: Names) -> Wording:
     else:
         title = f"{_HOLDS[finding.state]} {change}, which is excluded{where}"
         step = "Take that change out of this pull request, or the exclusion out of the plan."
-    takes_commit = finding.state is not State.UNKNOWN
-    return Wording(title, reason(rule, names), step, takes_commit=takes_commit)
+    needs_commit = finding.state is not State.UNKNOWN
+    return FindingText(title, describe_reason(rule, names), step, needs_commit=needs_commit)

@@ -1,141 +1,144 @@
 """Lines that did not become rules."""
 
-from bot.report.findings.wording import Wording, sentences, word
+from bot.report.findings.wording import FindingText, describe_finding, sentences
 from bot.report.markdown import code
 from bot.report.names import Names
 from bot.report.problems import explain
-from bot.report.rules import reason, statement
+from bot.report.rules import describe_reason, describe_rule
 from rules.language.syntax import SYNTAXES
+from rules.rulebook.builder import MAX_LOOKUPS
 from rules.rulebook.faults import (
     AccessUnknown,
     BadReference,
-    Flaw,
+    BadReferenceCause,
     InheritedFault,
-    Lapse,
+    LapseCause,
     LapsedRule,
-    NotFollowed,
-    Proposal,
+    ProposedRule,
+    ReferencesNotFollowed,
     UnreadableLine,
 )
-from rules.rulebook.gathering import MOST_LOOKUPS
 
 _FLAWS = {
-    Flaw.NO_REPO: (
+    BadReferenceCause.NO_REPO: (
         "{} names no repository that can be read",
         "Check its spelling, or write `owner/name`. A private one needs the App installed.",
     ),
-    Flaw.NO_PULL: ("{} does not exist", "Check the number, and which repository it is in."),
-    Flaw.AN_ISSUE: ("{} is an issue", "Name the pull request that resolves it."),
-    Flaw.NO_COMMIT: (
+    BadReferenceCause.NO_PULL: (
+        "{} does not exist",
+        "Check the number, and which repository it is in.",
+    ),
+    BadReferenceCause.AN_ISSUE: ("{} is an issue", "Name the pull request that resolves it."),
+    BadReferenceCause.NO_COMMIT: (
         "{} is no commit of that repository",
         "Check that it has been pushed, or give more of its digits.",
     ),
-    Flaw.NO_SUBJECT: (
+    BadReferenceCause.NO_SUBJECT: (
         "This is an issue, so the command must name a pull request",
         "Write it on the pull request, or name one, as in `/merge-train #12 needs #11`.",
     ),
-    Flaw.OUTSIDE_PROJECT: (
+    BadReferenceCause.OUTSIDE_PROJECT: (
         "{} is outside the project",
         "Add its repository under `repos:`. Only a need, an `after` or a pair may point outside.",
     ),
-    Flaw.OTHER_REPO: (
+    BadReferenceCause.OTHER_REPO: (
         "{} is in another repository",
         "A twin, or the commit that a change landed as, is in the change's own repository.",
     ),
-    Flaw.NO_CHANNEL: (
+    BadReferenceCause.NO_CHANNEL: (
         "A rule is limited to {}, which is no longer a channel",
         "Take it back with `/merge-train forget`, and declare it for the channel that is meant.",
     ),
 }
 
 _LAPSES = {
-    Lapse.ACCESS_UNKNOWN: "Its author's access cannot be read",
-    Lapse.NO_ACCESS: "Its author has lost write access",
-    Lapse.REPO_LEFT: "It came from a repository that is no longer part of this project",
-    Lapse.FAULTY_LINE: "Its description cannot be read as it was",
+    LapseCause.ACCESS_UNKNOWN: "Its author's access cannot be read",
+    LapseCause.NO_ACCESS: "Its author has lost write access",
+    LapseCause.REPO_LEFT: "It came from a repository that is no longer part of this project",
+    LapseCause.FAULTY_LINE: "Its description cannot be read as it was",
 }
 _COMMANDS = {syntax.kind: syntax.name for syntax in SYNTAXES if syntax.kind}
 
 
-@word.register
-def _bad_reference(finding: BadReference, names: Names) -> Wording:
+@describe_finding.register
+def _bad_reference(finding: BadReference, names: Names) -> FindingText:
     title, step = _FLAWS[finding.flaw]
-    if finding.flaw is Flaw.NO_COMMIT and finding.written.startswith("@"):
-        return Wording(f"No commit {code(finding.written[1:])} is found", step=step)
-    return Wording(title.format(code(finding.written)), step=step)
+    if finding.flaw is BadReferenceCause.NO_COMMIT and finding.written.startswith("@"):
+        return FindingText(f"No commit {code(finding.written[1:])} is found", step=step)
+    return FindingText(title.format(code(finding.written)), step=step)
 
 
-@word.register
-def _unreadable_line(finding: UnreadableLine, names: Names) -> Wording:
+@describe_finding.register
+def _unreadable_line(finding: UnreadableLine, names: Names) -> FindingText:
     line = f"Line {finding.problem.line}" if finding.problem.line else "A line"
-    return Wording(f"{line} of the description cannot be read", explain(finding.problem))
+    return FindingText(f"{line} of the description cannot be read", explain(finding.problem))
 
 
-@word.register
-def _inherited_fault(finding: InheritedFault, names: Names) -> Wording:
+@describe_finding.register
+def _inherited_fault(finding: InheritedFault, names: Names) -> FindingText:
     origin = names.refs(finding.about)
     shown = finding.source is not None and names.may_show(finding.source.repo)
-    return Wording(
+    return FindingText(
         f"A rule of {origin} is faulty, and may bind this too",
         sentences(
             f"This takes on the rules of {origin}.",
-            f"{word(finding.fault, names).title}." if shown else "",
+            f"{describe_finding(finding.fault, names).title}." if shown else "",
         ),
         "Correct it where it is written. A merged description cannot be corrected: declare here "
         "what it meant, then use `/merge-train override`.",
     )
 
 
-@word.register
-def _not_followed(finding: NotFollowed, names: Names) -> Wording:
+@describe_finding.register
+def _not_followed(finding: ReferencesNotFollowed, names: Names) -> FindingText:
     first, *rest = finding.written
     more = f" and {len(rest):,} more" if rest else ""
-    return Wording(
+    return FindingText(
         f"Names {code(first)}{more}, which only a maintainer may name",
         "For an author without write access, merge-train reads no repository of another owner, "
-        f"and looks up at most {MOST_LOOKUPS} changes that it does not know yet.",
+        f"and looks up at most {MAX_LOOKUPS} changes that it does not know yet.",
         "Ask a maintainer to declare it with a command, then take it out of the description.",
     )
 
 
-@word.register
-def _proposal(finding: Proposal, names: Names) -> Wording:
+@describe_finding.register
+def _proposal(finding: ProposedRule, names: Names) -> FindingText:
     rule = finding.rule
-    return Wording(
-        f"Proposal: {statement(rule, names, titled=False)}",
+    return FindingText(
+        f"Proposal: {describe_rule(rule, names, titled=False)}",
         sentences(
             f"It would affect {names.refs(finding.about or rule.ends, titled=True)},",
             "and its author has no write access there, so it is not in force.",
-            reason(rule, names),
+            describe_reason(rule, names),
         ),
         "A maintainer can declare it with a command; `/merge-train help` lists them.",
     )
 
 
-@word.register
-def _access_unknown(finding: AccessUnknown, names: Names) -> Wording:
-    return Wording(
+@describe_finding.register
+def _access_unknown(finding: AccessUnknown, names: Names) -> FindingText:
+    return FindingText(
         f"The access of the author of {names.ref(finding.about[0])} cannot be read",
         "A rule in its description binds this if they may write, and GitHub keeps refusing to say.",
         "It is tried again every few minutes, or at once with Re-run.",
     )
 
 
-@word.register
-def _lapsed_rule(finding: LapsedRule, names: Names) -> Wording:
+@describe_finding.register
+def _lapsed_rule(finding: LapsedRule, names: Names) -> FindingText:
     rule, members = finding.rule, names.snapshot.project.repos
     other, kind = rule.other_end(finding.on), _COMMANDS[rule.kind]
     in_project = all(end.repo in members for end in rule.ends)
     if in_project:
-        target = f" {names.typed(rule.target)}" if rule.target else ""
-        command = f"{names.typed(rule.subject)} forget {kind}{target}"
-        said = f"Until now, {statement(rule, names)}."
+        target = f" {names.plain_ref(rule.target)}" if rule.target else ""
+        command = f"{names.plain_ref(rule.subject)} forget {kind}{target}"
+        said = f"Until now, {describe_rule(rule, names)}."
     else:
-        command = f"{names.typed(finding.on)} forget {kind}"
+        command = f"{names.plain_ref(finding.on)} forget {kind}"
         said = f"A {code(kind)} rule bound {names.ref(finding.on)}."
     named = f"with {names.ref(other)}" if other and in_project else f"of {names.ref(finding.on)}"
     again = "declare it by command" if in_project else "bring that repository back"
-    return Wording(
+    return FindingText(
         f"Waits for a maintainer's word on a rule {named}",
         sentences(said, f"{_LAPSES[finding.lapse]}, and nobody has taken the rule back."),
         f"To end it, comment {code(f'/merge-train {command}')}. To keep it, {again}.",

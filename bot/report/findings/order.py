@@ -1,11 +1,11 @@
 """Needs, `after`, stacks and cycles."""
 
-from bot.report.findings.wording import Wording, in_channel, sentences, word
+from bot.report.findings.wording import FindingText, describe_finding, in_channel, sentences
+from bot.report.locations import advise_landing, describe_location
 from bot.report.names import Names
-from bot.report.rules import reason
-from bot.report.standing import remedy, whereabouts
+from bot.report.rules import describe_reason
+from rules.checks.merge_order import Cycle
 from rules.checks.order import GoesAfter, NeedMet, NeedUnmet, OrderInUnit, Stacked
-from rules.checks.sequence import Cycle
 from rules.checks.tips import LandedWithoutNeed
 from rules.content import State
 from rules.findings import Severity
@@ -18,72 +18,83 @@ _STATES = {
 }
 
 
-@word.register
-def _need_unmet(finding: NeedUnmet, names: Names) -> Wording:
-    standing, where = finding.standing, in_channel(finding, names)
-    detail = sentences(whereabouts(standing, names), reason(finding.rule, names))
+@describe_finding.register
+def _need_unmet(finding: NeedUnmet, names: Names) -> FindingText:
+    location, where = finding.location, in_channel(finding, names)
+    detail = sentences(describe_location(location, names), describe_reason(finding.rule, names))
     if finding.severity is Severity.WARNING:
-        whole, line = names.ref(finding.rule.subject), f"`Depends-On: {names.typed(standing.key)}`"
+        whole, line = (
+            names.ref(finding.rule.subject),
+            f"`Depends-On: {names.plain_ref(location.key)}`",
+        )
         step = f"{whole} needs it, and has several twins here. If this part does, add {line}."
-        return Wording(f"May need {names.ref(standing.key)}{where}", detail, step)
-    if standing.coming:
-        title = f"Waits for {names.refs(standing.awaited)}{where}"
+        return FindingText(f"May need {names.ref(location.key)}{where}", detail, step)
+    if location.coming:
+        title = f"Waits for {names.refs(location.awaited)}{where}"
     else:
-        title = f"Needs {names.ref(standing.key)}{where}{_STATES.get(standing.presence.state, '')}"
-    return Wording(title, detail, sentences(remedy(standing, names), _BY_ITSELF))
+        title = f"Needs {names.ref(location.key)}{where}{_STATES.get(location.presence.state, '')}"
+    return FindingText(title, detail, sentences(advise_landing(location, names), _BY_ITSELF))
 
 
-@word.register
-def _need_met(finding: NeedMet, names: Names) -> Wording:
-    title = f"Has {names.ref(finding.standing.key)}, which it needs{in_channel(finding, names)}"
-    return Wording(title, whereabouts(finding.standing, names))
+@describe_finding.register
+def _need_met(finding: NeedMet, names: Names) -> FindingText:
+    title = f"Has {names.ref(finding.location.key)}, which it needs{in_channel(finding, names)}"
+    return FindingText(title, describe_location(finding.location, names))
 
 
-@word.register
-def _goes_after(finding: GoesAfter, names: Names) -> Wording:
-    ahead = finding.standing.awaited
-    return Wording(
+@describe_finding.register
+def _goes_after(finding: GoesAfter, names: Names) -> FindingText:
+    ahead = finding.location.awaited
+    return FindingText(
         f"Goes after {names.refs(ahead)}{in_channel(finding, names)}",
-        sentences(f"Still open: {names.refs(ahead, titled=True)}.", reason(finding.rule, names)),
+        sentences(
+            f"Still open: {names.refs(ahead, titled=True)}.", describe_reason(finding.rule, names)
+        ),
         sentences(f"Merge or close {names.refs(ahead)}.", _BY_ITSELF),
     )
 
 
-@word.register
-def _order_in_unit(finding: OrderInUnit, names: Names) -> Wording:
-    ahead = names.refs(finding.standing.awaited)
-    return Wording(f"Within its unit, it lands after {ahead}", reason(finding.rule, names))
-
-
-@word.register
-def _stacked(finding: Stacked, names: Names) -> Wording:
-    standing = finding.standing
-    return Wording(
-        f"Stacked on {names.ref(standing.key)}",
-        sentences(whereabouts(standing, names), "Merging into its branch is not landing."),
-        sentences(remedy(standing, names), f"Then aim this at {names.branch(standing.branch)}."),
+@describe_finding.register
+def _order_in_unit(finding: OrderInUnit, names: Names) -> FindingText:
+    ahead = names.refs(finding.location.awaited)
+    return FindingText(
+        f"Within its unit, it lands after {ahead}", describe_reason(finding.rule, names)
     )
 
 
-@word.register
-def _cycle(finding: Cycle, names: Names) -> Wording:
+@describe_finding.register
+def _stacked(finding: Stacked, names: Names) -> FindingText:
+    location = finding.location
+    return FindingText(
+        f"Stacked on {names.ref(location.key)}",
+        sentences(describe_location(location, names), "Merging into its branch is not landing."),
+        sentences(
+            advise_landing(location, names), f"Then aim this at {names.branch(location.branch)}."
+        ),
+    )
+
+
+@describe_finding.register
+def _cycle(finding: Cycle, names: Names) -> FindingText:
     units = [" + ".join(map(names.ref, unit)) for unit in (*finding.path, finding.path[0])]
-    return Wording(
+    return FindingText(
         "The rules form a cycle",
         f"Each waits for the next: {' → '.join(units)}.",
         "Take back one of those rules. If they must land together, use `Take-With:` instead.",
     )
 
 
-@word.register
-def _landed_without_need(finding: LandedWithoutNeed, names: Names) -> Wording:
-    landed, standing = finding.rule.subject, finding.standing
-    return Wording(
-        f"{names.ref(landed)} landed without {names.ref(standing.key)}{in_channel(finding, names)}",
+@describe_finding.register
+def _landed_without_need(finding: LandedWithoutNeed, names: Names) -> FindingText:
+    landed, location = finding.rule.subject, finding.location
+    return FindingText(
+        f"{names.ref(landed)} landed without {names.ref(location.key)}{in_channel(finding, names)}",
         sentences(
             f"{names.titled(landed)} is here, but what it needs is not.",
-            whereabouts(standing, names),
-            reason(finding.rule, names),
+            describe_location(location, names),
+            describe_reason(finding.rule, names),
         ),
-        sentences(remedy(standing, names), f"Or revert {names.ref(landed)} in a pull request."),
+        sentences(
+            advise_landing(location, names), f"Or revert {names.ref(landed)} in a pull request."
+        ),
     )

@@ -1,9 +1,9 @@
 """Twins: the same, different, explained, suggested or missing."""
 
-from bot.report.findings.wording import Remark, Wording, sentences, word
-from bot.report.markdown import block, code, counted, link, listed, text
+from bot.report.findings.wording import FindingText, LineAnnotation, describe_finding, sentences
+from bot.report.markdown import code, code_block, counted, link, listed, text
 from bot.report.names import Names
-from bot.report.rules import reason, statement
+from bot.report.rules import describe_reason, describe_rule
 from rules.content import Hunk
 from rules.findings import Severity
 from rules.keys import ChangeKey, CommitKey, PullKey
@@ -47,21 +47,21 @@ def _sides(finding: Compared, names: Names) -> str:
 
 
 def _line(finding: TwinFinding, names: Names) -> str:
-    return code(f"Twin: {names.typed(finding.about[0])}")
+    return code(f"Twin: {names.plain_ref(finding.about[0])}")
 
 
-@word.register
-def _same(finding: TwinSame, names: Names) -> Wording:
+@describe_finding.register
+def _same(finding: TwinSame, names: Names) -> FindingText:
     expected = listed([code(path) for path in finding.expected[:_SHOWN_LINES]])
     claim = "Same change as" if finding.whole else "Adds nothing to"
-    return Wording(
+    return FindingText(
         f"{claim} {_twins(finding, names)}",
         sentences(_sides(finding, names), expected and f"As expected, they differ in {expected}."),
     )
 
 
-@word.register
-def _differs(finding: TwinDiffers, names: Names) -> Wording:
+@describe_finding.register
+def _differs(finding: TwinDiffers, names: Names) -> FindingText:
     groups = {"missing": finding.missing, "extra": finding.extra}
     counts = [counted(each.count, f"{kind} hunk") for kind, each in groups.items() if each.count]
     outdated = [
@@ -73,7 +73,7 @@ def _differs(finding: TwinDiffers, names: Names) -> Wording:
         *_hunks("Missing here", finding.missing, names),
         *_hunks("Extra here", finding.extra, names),
     ]
-    twin = names.typed(finding.about[0])
+    twin = names.plain_ref(finding.about[0])
     adapted, partial = code(f"/merge-train twin {twin} (adapted: why)"), code("(partial: why)")
     step = (
         f"Bring the two in line. If they differ on purpose, comment {adapted}, "
@@ -81,17 +81,17 @@ def _differs(finding: TwinDiffers, names: Names) -> Wording:
     )
     origins = any(each.origin for hunks in groups.values() for each in hunks.shown)
     more = "A pull request that belongs to the set can be named as one more twin."
-    remarks = [
-        Remark(each.hunk.path, max(each.hunk.line, 1), f"The twin {twin} lacks this hunk.")
+    annotations = [
+        LineAnnotation(each.hunk.path, max(each.hunk.line, 1), f"The twin {twin} lacks this hunk.")
         for each in finding.extra.shown
         if each.owner == finding.pull
     ]
-    return Wording(
+    return FindingText(
         f"Differs from {_twins(finding, names)}: {listed(counts)}",
         "\n\n".join(parts),
         sentences(step, more if origins else ""),
-        tuple(remarks),
-        takes_commit=True,
+        tuple(annotations),
+        needs_commit=True,
     )
 
 
@@ -114,48 +114,48 @@ def _diff(hunk: Hunk) -> str:
     for sign, side in (("-", hunk.removed), ("+", hunk.added)):
         lines += [sign + line[:_LONGEST_LINE].replace("\r", "␍") for line in side[:_SHOWN_LINES]]
         lines += [f"{sign}…"] if side[_SHOWN_LINES:] else []
-    return block("\n".join(lines), "diff")
+    return code_block("\n".join(lines), "diff")
 
 
-@word.register
-def _unreadable(finding: TwinUnreadable, names: Names) -> Wording:
-    return Wording(
+@describe_finding.register
+def _unreadable(finding: TwinUnreadable, names: Names) -> FindingText:
+    return FindingText(
         f"Cannot be compared with {_twins(finding, names)}",
         "Some of their commits or files cannot be fetched.",
         "Run this check again. If they are gone for good, take back the rule.",
     )
 
 
-@word.register
-def _adapted(finding: TwinAdapted, names: Names) -> Wording:
-    said = f"{statement(finding.rule, names)}, until either gets a new head."
-    detail = sentences(said, reason(finding.rule, names))
-    return Wording(f"Adapted twin of {names.refs(finding.about)}", detail)
+@describe_finding.register
+def _adapted(finding: TwinAdapted, names: Names) -> FindingText:
+    said = f"{describe_rule(finding.rule, names)}, until either gets a new head."
+    detail = sentences(said, describe_reason(finding.rule, names))
+    return FindingText(f"Adapted twin of {names.refs(finding.about)}", detail)
 
 
-@word.register
-def _partial(finding: TwinPartial, names: Names) -> Wording:
-    said = f"{statement(finding.rule, names)}, so neither meets a need for the other."
-    detail = sentences(said, reason(finding.rule, names))
-    return Wording(f"Partial twin of {names.refs(finding.about)}", detail)
+@describe_finding.register
+def _partial(finding: TwinPartial, names: Names) -> FindingText:
+    said = f"{describe_rule(finding.rule, names)}, so neither meets a need for the other."
+    detail = sentences(said, describe_reason(finding.rule, names))
+    return FindingText(f"Partial twin of {names.refs(finding.about)}", detail)
 
 
-@word.register
-def _none(finding: TwinNone, names: Names) -> Wording:
-    return Wording("Needs no twin", reason(finding.rule, names))
+@describe_finding.register
+def _none(finding: TwinNone, names: Names) -> FindingText:
+    return FindingText("Needs no twin", describe_reason(finding.rule, names))
 
 
-@word.register
-def _same_branch(finding: TwinOnSameBranch, names: Names) -> Wording:
-    return Wording(
+@describe_finding.register
+def _same_branch(finding: TwinOnSameBranch, names: Names) -> FindingText:
+    return FindingText(
         f"Its twin {names.refs(finding.about)} is for the same branch",
         "A twin is the same change, aimed at another channel.",
         "Change the base of one. If one replaces the other, use `Supersedes:` instead.",
     )
 
 
-@word.register
-def _gone(finding: TwinGone, names: Names) -> Wording:
+@describe_finding.register
+def _gone(finding: TwinGone, names: Names) -> FindingText:
     (twin,) = finding.about
     pull = names.snapshot.pull(twin)
     if pull and pull.is_open:
@@ -164,7 +164,7 @@ def _gone(finding: TwinGone, names: Names) -> Wording:
         fate = "was closed without landing"
     else:
         fate = "was reverted or superseded, or a rewrite removed it"
-    return Wording(
+    return FindingText(
         f"Its twin {names.ref(twin)} no longer counts",
         f"{names.titled(twin)} {fate}, so the two are not compared.",
         "If this change is still wanted, name its new twin, or take back the rule.",
@@ -180,18 +180,18 @@ def _change_and_reverts(finding: RevertFinding, names: Names) -> list[ChangeKey]
     return [next(keys), *dict.fromkeys(keys)]
 
 
-@word.register
-def _reverted(finding: TwinReverted, names: Names) -> Wording:
+@describe_finding.register
+def _reverted(finding: TwinReverted, names: Names) -> FindingText:
     twin, *reverts = _change_and_reverts(finding, names)
     step = f"Close this, or wait until the change is back there. {_IF_WANTED}"
     if not reverts:
-        return Wording(
+        return FindingText(
             f"Its twin {names.ref(twin)} was removed by a force push",
             f"{names.titled(twin)} was merged into {names.branch(finding.there)}, and is no "
             "longer there. This would land that change here.",
             step,
         )
-    return Wording(
+    return FindingText(
         f"Its twin {names.ref(twin)} was reverted by {names.refs(reverts)}",
         f"{names.refs(reverts, titled=True)} took {names.titled(twin)}, or a part of it, off "
         f"{names.branch(finding.there)}, and this would land that change here.",
@@ -199,76 +199,76 @@ def _reverted(finding: TwinReverted, names: Names) -> Wording:
     )
 
 
-@word.register
-def _undoes_revert(finding: UndoesRevert, names: Names) -> Wording:
+@describe_finding.register
+def _undoes_revert(finding: UndoesRevert, names: Names) -> FindingText:
     change, *reverts = _change_and_reverts(finding, names)
-    return Wording(
+    return FindingText(
         f"Would undo {names.refs(reverts)}, the revert of {names.ref(change)}",
         f"It brings {names.titled(change)} back to {names.branch(finding.there)} from another "
         f"channel. {_IF_WANTED}",
         "Revert that change again, and push.",
-        takes_commit=True,
+        needs_commit=True,
     )
 
 
-@word.register
-def _suggested(finding: TwinSuggested, names: Names) -> Wording:
-    return Wording(
+@describe_finding.register
+def _suggested(finding: TwinSuggested, names: Names) -> FindingText:
+    return FindingText(
         f"Looks like a twin of {names.refs(finding.about)}",
         f"{names.refs(finding.about, titled=True)} makes the same change in another channel.",
         f"Add {_line(finding, names)} to the description. Until then the two share no rules.",
     )
 
 
-@word.register
-def _missing(finding: TwinMissing, names: Names) -> Wording:
+@describe_finding.register
+def _missing(finding: TwinMissing, names: Names) -> FindingText:
     channel = text(finding.channel)
     title = f"{'Needs a' if finding.severity is Severity.BLOCKED else 'Has no'} twin in {channel}"
     if finding.about:
         found = f"{names.refs(finding.about, titled=True)} makes the same change there."
-        return Wording(title, found, f"Add {_line(finding, names)} to the description.")
+        return FindingText(title, found, f"Add {_line(finding, names)} to the description.")
     step = (
         "Comment `/merge-train port` to open it, or add `Twin: #123` or `Twin: none (why)` "
         "to the description."
     )
-    return Wording(title, step=step)
+    return FindingText(title, step=step)
 
 
 def _other_version(finding: FragmentFinding, names: Names) -> str:
     twin, there = finding.about[0], finding.there
     pull = names.snapshot.pull(twin)
     if pull and pull.is_open and isinstance(twin, PullKey):
-        return link(f"the version in {text(names.typed(twin))}", f"{names.url_of(twin)}/files")
+        return link(f"the version in {text(names.plain_ref(twin))}", f"{names.url_of(twin)}/files")
     url = names.url(there.repo, "blob", there.name, finding.path)
     return link(f"the version on {code(there.name)}", url)
 
 
-@word.register
-def _fragment_differs(finding: TwinFragmentDiffers, names: Names) -> Wording:
+@describe_finding.register
+def _fragment_differs(finding: TwinFragmentDiffers, names: Names) -> FindingText:
     path, twin = code(finding.path), names.refs(finding.about)
     step = f"Copy {_other_version(finding, names)}."
     if not finding.mended:
-        return Wording(
+        return FindingText(
             f"{path} differs from its twin's",
             f"{twin} has a fragment of that name with other content.",
             step,
-            (Remark(finding.path, 1, "The twin's fragment differs."),),
-            takes_commit=True,
+            (LineAnnotation(finding.path, 1, "The twin's fragment differs."),),
+            needs_commit=True,
         )
-    return Wording(
+    return FindingText(
         f"{path} was mended on {code(finding.there.name)}",
         f"This has the fragment as {twin} first wrote it.",
         sentences(step, f"If the bot opened this twin, `/merge-train port` on {twin} does that."),
-        (Remark(finding.path, 1, f"This fragment was mended on {finding.there.name}."),),
-        takes_commit=True,
+        (LineAnnotation(finding.path, 1, f"This fragment was mended on {finding.there.name}."),),
+        needs_commit=True,
     )
 
 
-@word.register
-def _fragment_missing(finding: TwinFragmentMissing, names: Names) -> Wording:
-    return Wording(
+@describe_finding.register
+def _fragment_missing(finding: TwinFragmentMissing, names: Names) -> FindingText:
+    return FindingText(
         f"Lacks its twin's fragment {code(finding.path)}",
         f"{names.refs(finding.about)} has it.",
         f"Copy {_other_version(finding, names)}.",
-        takes_commit=True,
+        needs_commit=True,
     )

@@ -1,9 +1,9 @@
 """Changes that must land together."""
 
-from bot.report.findings.wording import Wording, in_channel, sentences, word
+from bot.report.findings.wording import FindingText, describe_finding, in_channel, sentences
+from bot.report.locations import advise_landing, describe_location
 from bot.report.names import Names
-from bot.report.rules import reason
-from bot.report.standing import remedy, whereabouts
+from bot.report.rules import describe_reason
 from rules.checks.tips import BrokenUnit
 from rules.checks.units import InUnit, RestOfBrokenUnit, Unit, UnitLacksMember
 
@@ -11,17 +11,17 @@ _MOST_EXPLAINED = 5
 
 
 def _reasons(unit: Unit, names: Names) -> str:
-    distinct = dict.fromkeys(filter(None, (reason(rule, names) for rule in unit.rules)))
+    distinct = dict.fromkeys(filter(None, (describe_reason(rule, names) for rule in unit.rules)))
     return sentences(*list(distinct)[:_MOST_EXPLAINED])
 
 
 def _lacking(unit: Unit, names: Names) -> str:
-    return sentences(*(whereabouts(each, names) for each in unit.lacking[:_MOST_EXPLAINED]))
+    return sentences(*(describe_location(each, names) for each in unit.lacking[:_MOST_EXPLAINED]))
 
 
-@word.register
-def _in_unit(finding: InUnit, names: Names) -> Wording:
-    return Wording(
+@describe_finding.register
+def _in_unit(finding: InUnit, names: Names) -> FindingText:
+    return FindingText(
         f"Lands only together with {names.refs(finding.about)}{in_channel(finding, names)}",
         sentences(
             f"It is one unit with {names.refs(finding.about, titled=True)}.",
@@ -31,20 +31,20 @@ def _in_unit(finding: InUnit, names: Names) -> Wording:
     )
 
 
-@word.register
-def _unit_lacks_member(finding: UnitLacksMember, names: Names) -> Wording:
+@describe_finding.register
+def _unit_lacks_member(finding: UnitLacksMember, names: Names) -> FindingText:
     unit = finding.unit
-    return Wording(
+    return FindingText(
         f"Its unit lacks {names.refs(finding.about)}{in_channel(finding, names)}",
         sentences("They must land together.", _lacking(unit, names), _reasons(unit, names)),
-        remedy(unit.lacking[0], names),
+        advise_landing(unit.lacking[0], names),
     )
 
 
-@word.register
-def _rest_of_broken_unit(finding: RestOfBrokenUnit, names: Names) -> Wording:
+@describe_finding.register
+def _rest_of_broken_unit(finding: RestOfBrokenUnit, names: Names) -> FindingText:
     unit, where = finding.unit, in_channel(finding, names)
-    return Wording(
+    return FindingText(
         f"Urgent: {names.refs(unit.landed)} landed without it{where}",
         sentences(
             f"It had to go with {names.refs(unit.landed, titled=True)}, so that unit is broken.",
@@ -55,13 +55,13 @@ def _rest_of_broken_unit(finding: RestOfBrokenUnit, names: Names) -> Wording:
     )
 
 
-@word.register
-def _broken_unit(finding: BrokenUnit, names: Names) -> Wording:
+@describe_finding.register
+def _broken_unit(finding: BrokenUnit, names: Names) -> FindingText:
     unit, landed = finding.unit, names.refs(finding.unit.landed)
-    rest = [*unit.members, *(standing.key for standing in unit.lacking)]
+    rest = [*unit.members, *(location.key for location in unit.lacking)]
     steps = [f"Merge {names.refs(unit.members)}."] if unit.members else []
-    steps += [remedy(standing, names) for standing in unit.lacking[:1]]
-    return Wording(
+    steps += [advise_landing(location, names) for location in unit.lacking[:1]]
+    return FindingText(
         f"Broken unit: {landed} landed without {names.refs(rest)}{in_channel(finding, names)}",
         sentences(
             f"{names.refs(unit.landed, titled=True)} had to go with {names.refs(rest, True)}.",

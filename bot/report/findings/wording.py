@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from functools import singledispatch
 
-from bot.report.advice import to_commit
+from bot.report.advice import advise_commit
 from bot.report.markdown import text
 from bot.report.names import Names
 from rules.findings import Finding
@@ -11,7 +11,7 @@ from rules.pulls import Pull
 
 
 @dataclass(frozen=True, slots=True)
-class Remark:
+class LineAnnotation:
     """Shown beside a line of the diff. Plain text."""
 
     path: str
@@ -20,7 +20,7 @@ class Remark:
 
 
 @dataclass(frozen=True, slots=True)
-class Wording:
+class FindingText:
     """All of it is Markdown."""
 
     title: str
@@ -28,17 +28,19 @@ class Wording:
     detail: str = ""
     step: str = ""
     """What to do next."""
-    remarks: tuple[Remark, ...] = ()
-    takes_commit: bool = False
+    annotations: tuple[LineAnnotation, ...] = ()
+    needs_commit: bool = False
     """The step is to commit something, so it is only shown through `next_step`."""
 
     def next_step(self, pull: Pull | None, names: Names) -> str:
         """For the pull request whose check it is on, if any."""
-        return to_commit(self.step, pull, names) if self.takes_commit and self.step else self.step
+        return (
+            advise_commit(self.step, pull, names) if self.needs_commit and self.step else self.step
+        )
 
 
 @singledispatch
-def word(finding: Finding, names: Names) -> Wording:
+def describe_finding(finding: Finding, names: Names) -> FindingText:
     raise NotImplementedError(f"{type(finding).__name__} has no wording.")
 
 

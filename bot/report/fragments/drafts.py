@@ -3,7 +3,7 @@
 import posixpath
 from urllib.parse import quote, urlencode
 
-from bot.report.markdown import block, code, link
+from bot.report.markdown import code, code_block, link
 from rules.fragments.formats import Draft
 
 _LONGEST_URL = 8000
@@ -25,7 +25,7 @@ def offer(draft: Draft, url: str | None) -> str:
     language = _LANGUAGES.get(posixpath.splitext(draft.path)[1], "")
     return (
         f"Here is a draft of {code(draft.path)}. Check what it claims, then {action}.\n\n"
-        f"{block(draft.text, language)}"
+        f"{code_block(draft.text, language)}"
     )
 
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from bot.report.markdown import block, printable
+from bot.report.markdown import code_block, printable
 from bot.report.names import Names
 from rules.plans.progress import StepProgress, StepState
 
@@ -46,7 +46,7 @@ def render_graph(steps: Sequence[StepProgress], names: Names) -> str:
     source = "\n  ".join(["flowchart LR", *nodes, *edges, *styles])
     if len(nodes) > MOST_NODES or len(edges) > MOST_EDGES or len(source) > _MOST_CHARACTERS:
         return ""
-    return block(source, "mermaid")
+    return code_block(source, "mermaid")
 
 
 def _label(step: StepProgress, names: Names) -> str:
@@ -54,5 +54,5 @@ def _label(step: StepProgress, names: Names) -> str:
     title = pull.title if pull and names.may_show(step.key.repo) else ""
     short = title if len(title) <= _LONGEST_TITLE else title[: _LONGEST_TITLE - 1] + "…"
     return "<br>".join(
-        map(escape_label, filter(None, [f"{names.typed(step.key)}, {step.state}", short]))
+        map(escape_label, filter(None, [f"{names.plain_ref(step.key)}, {step.state}", short]))
     )

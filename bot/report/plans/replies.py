@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable, Sequence
 
-from bot.report.findings import word
-from bot.report.markdown import block, code, counted, listed, text
+from bot.report.findings import describe_finding
+from bot.report.markdown import code, code_block, counted, listed, text
 from bot.report.names import Names
 from bot.report.plans.steps import step_notes
 from bot.report.problems import problem_list
@@ -12,7 +12,7 @@ from rules.plans.drafts import PlanDraft
 from rules.plans.plan import FENCE, plan_to_yaml
 from rules.plans.progress import StepProgress
 from rules.plans.record import PlanRecord, ResolvedPlan
-from rules.rulebook.faults import BadReference, Flaw
+from rules.rulebook.faults import BadReference, BadReferenceCause
 from rules.train.state import Entry
 
 _MOST_LINES = 50
@@ -46,7 +46,7 @@ def drafted(draft: PlanDraft) -> str:
     plan = draft.plan
     parts = [
         "A draft from this issue's text. It binds nothing yet.",
-        block(plan_to_yaml(plan), FENCE),
+        code_block(plan_to_yaml(plan), FENCE),
     ]
     if draft.channel_is_guess:
         parts.append(
@@ -78,9 +78,9 @@ def _faulty(faults: str) -> str:
 def fault_list(faults: Iterable[BadReference], names: Names) -> str:
     lines = []
     for fault in list(faults)[:_MOST_LINES]:
-        wording, line = word(fault, names), fault.source.line if fault.source else None
+        wording, line = describe_finding(fault, names), fault.source.line if fault.source else None
         step = wording.step
-        if fault.flaw is Flaw.OUTSIDE_PROJECT:
+        if fault.flaw is BadReferenceCause.OUTSIDE_PROJECT:
             step = "Add its repository under `repos:`, or name it only as something that is needed."
         lines.append(f"- {f'Line {line}: ' if line else ''}{wording.title}. {step}")
     return "\n".join(dict.fromkeys(lines))

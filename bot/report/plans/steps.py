@@ -2,11 +2,11 @@
 
 from collections.abc import Mapping, Sequence
 
-from bot.report.findings import word
+from bot.report.findings import describe_finding
 from bot.report.findings.wording import sentences
+from bot.report.locations import advise_landing, describe_location
 from bot.report.markdown import code, counted, link, listed, table, text
 from bot.report.names import Names
-from bot.report.standing import remedy, whereabouts
 from bot.report.train.causes import explain
 from rules.keys import Branch, CommitKey, PullKey
 from rules.plans.progress import StepProgress, StepState
@@ -50,7 +50,7 @@ def step_notes(step: StepProgress, names: Names) -> str:
         return _missing(step, names)
     standing = step.standing
     causes = [*filter(None, [step.cause]), *(step.place.waits if step.place else ())]
-    titles = [word(finding, names).title for finding in step.blockers[:_MOST_BLOCKERS]]
+    titles = [describe_finding(finding, names).title for finding in step.blockers[:_MOST_BLOCKERS]]
     said = [
         f"Through {names.refs(standing.through)}." if standing.through else "",
         _other_head(step, names),
@@ -89,11 +89,11 @@ def _missing(step: StepProgress, names: Names) -> str:
     key, standing = step.key, step.standing
     if not step.in_channel:
         return f"The channel has no branch in {text(names.repo(key.repo))}. Take the step out."
-    where = whereabouts(standing, names, "Its change")
+    where = describe_location(standing, names, "Its change")
     if isinstance(key, CommitKey):
-        twin = code(f"Twin: {names.typed(key)}")
+        twin = code(f"Twin: {names.plain_ref(key)}")
         return f"{where} Only pull requests are queued: open one with {twin} in its description."
-    return f"{where} {remedy(standing, names)}"
+    return f"{where} {advise_landing(standing, names)}"
 
 
 def render_rehearsals(done: Mapping[Branch, Rehearsal | None], names: Names) -> str:

@@ -2,14 +2,14 @@
 
 from collections.abc import Callable
 
-from bot.report.advice import comes_from_channel, new_branch
-from bot.report.findings.approvals import not_counted
+from bot.report.advice import advise_new_branch, comes_from_channel
+from bot.report.findings.approvals import explain_self_approval
 from bot.report.markdown import code, counted, listed, text
 from bot.report.names import Names
 from bot.report.train import obstacles
 from bot.report.train.phrases import RETRY, branch, checks, may_show, mend, paths, pull
 from rules.train.causes import Cause, ReasonCode
-from rules.vocabulary import Kind
+from rules.vocabulary import RuleKind
 
 _AGAIN = "Write `/merge-train` to queue it as it is now."
 _UNJUDGED = {
@@ -71,7 +71,11 @@ def _needs(cause: Cause, names: Names) -> str:
 def _approvals(cause: Cause, names: Names) -> str:
     more = counted(cause.count, "more approval")
     said = f"{pull(cause, names)} needs {more} from people with write access."
-    return f"{said} {not_counted(cause.names)}" if cause.detail and may_show(cause, names) else said
+    return (
+        f"{said} {explain_self_approval(cause.names)}"
+        if cause.detail and may_show(cause, names)
+        else said
+    )
 
 
 def _code_owners(cause: Cause, names: Names) -> str:
@@ -174,7 +178,7 @@ def _failed(cause: Cause, names: Names) -> str:
     cure = "Push a fix and write `/merge-train`, or `/merge-train retry` if it was a fluke."
     # The cause does not say whose run it was, so each that must not be pushed to is named.
     syncs = [
-        f"If the fix is for a sync: {new_branch(each, names)}"
+        f"If the fix is for a sync: {advise_new_branch(each, names)}"
         for each in names.snapshot.open_pulls
         if each.base == cause.branch and comes_from_channel(each, names)
     ]
@@ -188,7 +192,7 @@ def _pending(cause: Cause, names: Names) -> str:
 
 def _takes_away(cause: Cause, names: Names) -> str:
     goes, stays = map(names.ref, cause.changes)
-    tie = "needs it" if Kind.NEEDS in cause.names else "is in its unit"
+    tie = "needs it" if RuleKind.NEEDS in cause.names else "is in its unit"
     return (
         f"It passed, but landing it would leave {branch(cause, names)} without {goes}, while "
         f"{stays}, which would stay, {tie}. Revert both as one unit, joined by `Take-With:`, or "

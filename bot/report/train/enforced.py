@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from bot.report.markdown import block, code, listed
+from bot.report.markdown import code, code_block, listed
 from bot.report.names import Names
 from bot.report.train.phrases import branch, may_show, mend, pull
 from rules.train.causes import Cause, ReasonCode
@@ -44,7 +44,7 @@ def _rule_unjudged(cause: Cause, names: Names) -> str:
 
 
 def _pattern_unmet(cause: Cause, names: Names) -> str:
-    commit = f"\n\n{block(cause.detail)}" if may_show(cause, names) else ""
+    commit = f"\n\n{code_block(cause.detail)}" if may_show(cause, names) else ""
     return (
         f"{pull(cause, names)} would bring {branch(cause, names)} a commit that breaks "
         f"{_rules(cause, names)}. Change the commit, or the title for a squash, and queue it "

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Callable
 
-from bot.report.markdown import block, code, listed
+from bot.report.markdown import code, code_block, listed
 from bot.report.names import Names
 from bot.report.train import enforced
 from bot.report.train.phrases import RETRY, branch, checks, may_show, pull
@@ -26,7 +26,7 @@ _CLASSIC_CURES = {
 
 
 def _checks_unset(cause: Cause, names: Names) -> str:
-    example = block("train:\n  required_checks: [ci]   # or [] if there is no CI", "yaml")
+    example = code_block("train:\n  required_checks: [ci]   # or [] if there is no CI", "yaml")
     return (
         f"Protection requires no check on {branch(cause, names)}, so the train does not know what "
         f"must pass. Name the checks in {_CONFIG}, in a pull request for the default branch:"
@@ -70,7 +70,7 @@ def _rule_skipped(cause: Cause, names: Names) -> str:
         for note in cause.checks
     )
     rules = json.dumps(sorted({note.result for note in cause.checks}))
-    line = block(f"train:\n  may_bypass: {rules}", "yaml")
+    line = code_block(f"train:\n  may_bypass: {rules}", "yaml")
     return (
         f"A landing on {branch(cause, names)} would skip what the App can bypass and the train "
         f"cannot judge.\n\n{lines}\n\nMove that to a ruleset which the App cannot bypass. Or, if "
@@ -97,9 +97,9 @@ def _native_stack(cause: Cause, names: Names) -> str:
 
 
 def _missing(cause: Cause, names: Names) -> str:
-    trigger = block('on:\n  push:\n    branches: ["merge-train/**"]', "yaml")
+    trigger = code_block('on:\n  push:\n    branches: ["merge-train/**"]', "yaml")
     known = [check.name for check in cause.checks] if may_show(cause, names) else ["NAME"]
-    line = block(f"train:\n  pr_checks: {json.dumps(known, ensure_ascii=False)}", "yaml")
+    line = code_block(f"train:\n  pr_checks: {json.dumps(known, ensure_ascii=False)}", "yaml")
     return (
         f"{checks(cause, names)} never started on the candidate for {branch(cause, names)}. "
         f"Its workflow needs this trigger:\n\n{trigger}\n\n"
@@ -109,7 +109,9 @@ def _missing(cause: Cause, names: Names) -> str:
 
 
 def _said(cause: Cause, names: Names) -> str:
-    return f"\n\n{block(cause.detail[:2000])}" if cause.detail and may_show(cause, names) else ""
+    return (
+        f"\n\n{code_block(cause.detail[:2000])}" if cause.detail and may_show(cause, names) else ""
+    )
 
 
 def _push_refused(cause: Cause, names: Names) -> str:

@@ -1,6 +1,6 @@
 """The parts of a cause, as one audience may see them."""
 
-from bot.report.advice import comes_from_channel, new_branch
+from bot.report.advice import advise_new_branch, comes_from_channel
 from bot.report.markdown import code, link, listed
 from bot.report.names import Names
 from rules.train.causes import Cause, CheckNote
@@ -27,7 +27,7 @@ def mend(cause: Cause, names: Names, usual: str, by_picks: bool = False) -> str:
     """The usual advice is to push to the pull request, which must not move a channel."""
     found = names.snapshot.pull(cause.pull) if cause.pull else None
     if found and comes_from_channel(found, names):
-        return f"{new_branch(found, names, by_picks)} Mend it there, and queue that one."
+        return f"{advise_new_branch(found, names, by_picks)} Mend it there, and queue that one."
     return usual
 
 

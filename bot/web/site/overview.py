@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
-from bot.report.findings import word
+from bot.report.findings import describe_finding
 from bot.report.site import documents
 from bot.report.site.labels import OPEN_STATES
 from bot.store import audits, plans, site_queries, verdicts
@@ -67,7 +67,7 @@ def _config_alerts(copy: ProjectCopy, namer: Namer) -> list[documents.Finding]:
     found: list[Finding] = [RepoLeftOut(notice=notice) for notice in membership.notices]
     if membership.problems:
         found.insert(0, LiveConfigBroken(problems=membership.problems))
-    worded = ((finding, word(finding, namer.names)) for finding in found)
+    worded = ((finding, describe_finding(finding, namer.names)) for finding in found)
     return [
         documents.Finding(it.code, it.severity.name.lower(), said.title, said.detail, said.step)
         for it, said in worded

@@ -13,7 +13,7 @@ from bot.store.verdicts import RenderedFinding, RenderedVerdict
 from bot.web.site import train
 from bot.web.site.naming import Namer, fields_of, keys_in, may_tell, namer_for
 from bot.web.site.visits import Refusal, Site
-from rules.checks.marks import Held
+from rules.checks.holds import Held
 from rules.checks.units import InUnit
 from rules.findings import Severity
 from rules.keys import PullKey, Sha

@@ -16,7 +16,7 @@ from rules.audit.record import Remark
 from rules.config.settings import Mode
 from rules.keys import ChangeKey
 from rules.language.commands import AuditCommand, NoteCommand, PortCommand
-from rules.rulebook.resolving import Resolver
+from rules.rulebook.references import ReferenceResolver
 
 _NO_NOTE = "none"
 
@@ -52,7 +52,7 @@ async def audit(call: CommandContext, command: AuditCommand) -> Accepted:
 async def note(call: CommandContext, command: NoteCommand) -> Accepted:
     if command.subject is None and call.here is None:
         raise Declined(replies.note_on_what())
-    keys: list[ChangeKey] = await resolve(call, Resolver.key, [command.subject])
+    keys: list[ChangeKey] = await resolve(call, ReferenceResolver.key, [command.subject])
     key, post = keys[0], call.post
     if key.repo not in call.view.snapshot.project.repos:
         raise Declined(replies.note_elsewhere())

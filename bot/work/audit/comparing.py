@@ -22,7 +22,7 @@ from rules.audit.entries import part_of
 from rules.audit.questions import Edits, UnaidedMerge
 from rules.audit.record import Audit, Obstacle, Part, Place
 from rules.checks.context import CheckContext
-from rules.checks.snapshot import Topic
+from rules.checks.snapshot import SnapshotKey
 from rules.content import Unreadable
 from rules.facts import Facts
 from rules.fragments.judging import Component
@@ -42,7 +42,7 @@ class Workings:
 
 
 async def audit_channel(
-    view: ProjectContext, channel: str, asides: Asides, workings: Workings, read: set[Topic]
+    view: ProjectContext, channel: str, asides: Asides, workings: Workings, read: set[SnapshotKey]
 ) -> Audit:
     """Adds to `read` all in the snapshot that it depends on."""
     project, names = view.snapshot.project, view.names(None)
@@ -74,7 +74,7 @@ async def _part(
     target_channel: str,
     asides: Asides,
     workings: Workings,
-    read: set[Topic],
+    read: set[SnapshotKey],
 ) -> Part:
     repo, names = promotion.source.repo, (promotion.source.name, promotion.target.name)
     read.update((promotion.source, promotion.target))

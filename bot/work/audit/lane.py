@@ -19,7 +19,7 @@ from bot.work.posting import keep_comment
 from bot.work.services import Services
 from rules.audit.channels import Asides, promoting_channels
 from rules.audit.record import Audit
-from rules.checks.snapshot import Snapshot, Topic, Whole
+from rules.checks.snapshot import GlobalKey, Snapshot, SnapshotKey
 from rules.keys import PullKey
 from rules.twins.ports import Request
 
@@ -32,7 +32,7 @@ class _Memory:
     snapshot: Snapshot | None = None
     epoch: object = None
     asides: Asides | None = None
-    read: set[Topic] = field(default_factory=set)
+    read: set[SnapshotKey] = field(default_factory=set)
     audits: dict[str, Audit] = field(default_factory=dict)
     workings: dict[str, Workings] = field(default_factory=dict)
     comments: dict[tuple[str, int], str] = field(default_factory=dict)
@@ -99,7 +99,7 @@ def _is_stale(memory: _Memory, view: ProjectContext, asides: Asides) -> bool:
 async def _renew(memory: _Memory, view: ProjectContext, lease: Lease, asides: Asides) -> None:
     channels = promoting_channels(view.snapshot)
     memory.workings = {name: memory.workings.get(name) or Workings() for name in channels}
-    read: set[Topic] = {*Whole}
+    read: set[SnapshotKey] = {*GlobalKey}
     found = {
         name: audits.storable(await audit_channel(view, name, asides, workings, read))
         for name, workings in memory.workings.items()

@@ -12,10 +12,9 @@ from bot.work.context import ProjectContext
 from rules import rehearsal as trial
 from rules.audit.planning import in_order, stuck, with_dependents
 from rules.audit.record import Audit, LeftOut, Part
-from rules.checks.context import CheckContext
-from rules.checks.ignored import ignored_paths
-from rules.checks.judging import PullVerdict
-from rules.checks.snapshot import Topic
+from rules.checks.context import CheckContext, ignored_paths
+from rules.checks.snapshot import SnapshotKey
+from rules.checks.verdicts import PullVerdict
 from rules.keys import Branch, PullKey
 
 Rehearsals = dict[Branch, trial.Rehearsal]
@@ -23,7 +22,7 @@ Rehearsals = dict[Branch, trial.Rehearsal]
 
 
 async def planned(
-    view: ProjectContext, audit: Audit, rehearsals: Rehearsals, read: set[Topic]
+    view: ProjectContext, audit: Audit, rehearsals: Rehearsals, read: set[SnapshotKey]
 ) -> Audit:
     wanted = [key for part in audit.parts for entry in part.lacking for key in entry.awaited]
     judged = await view.judge_with_cycles(key for key in wanted if key in view.snapshot.pulls)

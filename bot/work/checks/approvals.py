@@ -6,7 +6,7 @@ from functools import partial
 from bot.store import train as trains
 from bot.work.context import ProjectContext
 from bot.work.train.facts import POLL_SECONDS, FactCache, FactReader, gate_input
-from rules.checks.judging import PullVerdict
+from rules.checks.verdicts import PullVerdict
 from rules.keys import PullKey
 from rules.pulls import Pull
 from rules.train.authors import is_for_others

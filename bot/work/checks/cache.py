@@ -7,11 +7,11 @@ from enum import IntEnum
 from bot.store.posted import PostedKey
 from bot.work.checks.approvals import Approvals
 from bot.work.checks.postponed import Postponed
-from rules.checks.judging import PullVerdict
+from rules.checks.merge_order import Cycle, find_cycles
 from rules.checks.order import OrderFinding
-from rules.checks.sequence import Cycle, cycles
-from rules.checks.snapshot import Snapshot, Topic
+from rules.checks.snapshot import Snapshot, SnapshotKey
 from rules.checks.tips import TipVerdict, channel_branches
+from rules.checks.verdicts import PullVerdict
 from rules.keys import Branch, PullKey, RepoId, Sha
 from rules.train.freezes import Freezes
 
@@ -148,7 +148,7 @@ class CheckCache:
             edges = (old.follows, old.unit) if old else (frozenset(), (new.key,))
             self._graph_changed |= edges != (new.follows, new.unit)
         if self._graph_changed:
-            before, self._cycles = self._cycles, cycles(self._judgements)
+            before, self._cycles = self._cycles, find_cycles(self._judgements)
             keys = before.keys() | self._cycles.keys()
             self.repost(key for key in keys if before.get(key) != self._cycles.get(key))
             self._graph_changed = False
@@ -188,10 +188,10 @@ def _by_head(snapshot: Snapshot) -> dict[tuple[RepoId, Sha], list[PullKey]]:
     return dict(index)
 
 
-def _haste(last: PullVerdict, changed: set[Topic]) -> RecheckPriority:
+def _haste(last: PullVerdict, changed: set[SnapshotKey]) -> RecheckPriority:
     """A push to its base seldom changes a verdict in which no rule looks at that branch."""
     ruled = any(
-        each.standing.branch == last.pull.base if isinstance(each, OrderFinding) else each.source
+        each.location.branch == last.pull.base if isinstance(each, OrderFinding) else each.source
         for each in last.findings
     )
     if not ruled and last.read & changed == {last.pull.base}:

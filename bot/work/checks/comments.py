@@ -11,7 +11,7 @@ from bot.work.checks.cache import CheckCache
 from bot.work.context import ProjectContext
 from bot.work.failures import set_aside
 from bot.work.posting import keep_comment, send
-from rules.checks.judging import NotJudged, PullVerdict, not_judged
+from rules.checks.verdicts import NotJudged, PullVerdict, unjudged_verdict
 from rules.keys import PullKey
 from rules.train.freezes import Frozen
 
@@ -58,7 +58,7 @@ async def update_some(view: ProjectContext, lease: Lease, board: CheckCache) -> 
             except Exception as error:
                 set_aside(view.services, error, "check")
                 if not any(isinstance(each, NotJudged) for each in own.findings):
-                    board.record([not_judged(view.snapshot, key)])
+                    board.record([unjudged_verdict(view.snapshot, key)])
         board.uncommented.discard(key)
         if written >= _WRITTEN_AT_ONCE:
             break

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 from bot.github.checks import CheckAnnotation, CheckContent
-from bot.report.checks import Report, headline
-from bot.report.findings import word
+from bot.report.checks import CheckText, headline
+from bot.report.findings import describe_finding
 from bot.report.names import Names
 from bot.store.verdicts import RenderedFinding, RenderedVerdict
 from rules.checks.conclusions import conclude
@@ -13,12 +13,12 @@ from rules.pulls import Pull
 
 
 def check_content(
-    report: Report, findings: Sequence[Finding], names: Names, page: str | None
+    report: CheckText, findings: Sequence[Finding], names: Names, page: str | None
 ) -> CheckContent:
     conclusion = conclude(findings, names.snapshot.membership.config.mode)
     annotations = tuple(
         CheckAnnotation(mark.path, mark.line, mark.message, "failure" if blocks else "warning")
-        for mark, blocks in report.remarks
+        for mark, blocks in report.annotations
     )
     return CheckContent(
         conclusion.value, report.title, report.summary, details_url=page, annotations=annotations
@@ -43,7 +43,7 @@ def verdict(
 
 
 def _said(finding: Finding, names: Names, pull: Pull | None) -> RenderedFinding:
-    wording = word(finding, names)
+    wording = describe_finding(finding, names)
     return RenderedFinding(
         code=finding.code,
         severity=finding.severity,

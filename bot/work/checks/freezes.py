@@ -7,7 +7,7 @@ from itertools import takewhile
 
 from bot.github import pulls, refs
 from bot.github.errors import GitHubError
-from bot.report.findings.freezes import got_past
+from bot.report.findings.freezes import render_freeze_breach
 from bot.store import outbox, train_history
 from bot.store.outbox import OutboxMessage
 from bot.store.work import Lease
@@ -57,7 +57,7 @@ async def _report(
     names = view.names(branch.repo)
     async with lease.transaction() as connection:
         for commit in sorted(others.keys() - hotfixes):
-            body = got_past(freeze, branch, others[commit], merged.get(commit), names)
+            body = render_freeze_breach(freeze, branch, others[commit], merged.get(commit), names)
             message = OutboxMessage(f"frozen-{commit}", branch.repo, commit, body)
             await outbox.post_once(connection, view.home, message)
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from bot.store import train as trains
 from bot.work.checks.approvals import Approvals
 from bot.work.context import ProjectContext
-from rules.checks.judging import PullVerdict
+from rules.checks.verdicts import PullVerdict
 from rules.keys import PullKey
 from rules.train.freezes import freezes_of
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from bot.github.rate_limits import WritePriority
-from bot.report.checks import check_name, pull_report
+from bot.report.checks import check_name, render_pull_check
 from bot.store import verdicts
 from bot.store.posted import PostedKey
 from bot.store.verdicts import RenderedVerdict
@@ -15,8 +15,8 @@ from bot.work.context import ProjectContext
 from bot.work.failures import give_up, set_aside
 from bot.work.outages import CutOff
 from bot.work.posting import confirm_check, post_check
-from rules.checks.conclusions import as_shared, worst_of
-from rules.checks.judging import PullVerdict, not_judged
+from rules.checks.conclusions import trim_shared_verdicts, worst_verdict
+from rules.checks.verdicts import PullVerdict, unjudged_verdict
 from rules.content import IsAncestor
 from rules.keys import PullKey, Sha
 
@@ -39,7 +39,7 @@ async def post_some(view: ProjectContext, lease: Lease, board: CheckCache) -> No
             written += await _post(view, lease, board, key, done)
         except Exception as error:
             set_aside(view.services, error, "check")
-            board.record([not_judged(view.snapshot, key)])
+            board.record([unjudged_verdict(view.snapshot, key)])
             written += await _post(view, lease, board, key, done)
         if written >= _WRITTEN_AT_ONCE:
             break
@@ -63,7 +63,7 @@ async def post_merge_groups(view: ProjectContext, lease: Lease, board: CheckCach
             held = await view.resolver.decide_each(lambda question, facts: facts[question], asked)
         except CutOff as outage:
             if group.pull in view.snapshot.pulls:
-                stand_in = not_judged(view.snapshot, group.pull, outage.repo)
+                stand_in = unjudged_verdict(view.snapshot, group.pull, outage.repo)
                 await _post_check(view, lease, board, group.commit, group.base.name, [stand_in])
             continue
         keys = [other.pull for other, within in zip(rivals, held, strict=True) if within]
@@ -81,7 +81,7 @@ async def _judge(
     except Exception as error:
         cut_off = give_up(view.services, error, "check")
     if len(keys) == 1:
-        return [not_judged(view.snapshot, keys[0], cut_off)]
+        return [unjudged_verdict(view.snapshot, keys[0], cut_off)]
     clock, judged = view.services.clock, []
     end = clock.monotonic() + _SLICE_SECONDS
     for key in keys:
@@ -116,7 +116,7 @@ async def _post(
     branch = _check_branch(own)
     same_head = filter(None, map(board.judgement, board.same_head(key)))
     sharing = [judgement for judgement in same_head if _check_branch(judgement) == branch]
-    counted = as_shared(sharing, view.snapshot)
+    counted = trim_shared_verdicts(sharing, view.snapshot)
     checked = await _post_check(
         view, lease, board, own.pull.head, branch, counted, _priority(board, own)
     )
@@ -134,9 +134,11 @@ async def _post_check(
     sharing: Sequence[PullVerdict],
     priority: WritePriority = WritePriority.LANDING,
 ) -> bool:
-    shown = worst_of(sharing)
+    shown = worst_verdict(sharing)
     names = view.names(shown.key.repo)
-    report = pull_report(shown, names, sorted(each.key for each in sharing) if sharing[1:] else ())
+    report = render_pull_check(
+        shown, names, sorted(each.key for each in sharing) if sharing[1:] else ()
+    )
     content = check_content(report, shown.findings, names, names.page(shown.key))
     slot = PostedKey(shown.key.repo, commit, check_name(branch))
 

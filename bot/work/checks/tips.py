@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from bot.github.rate_limits import WritePriority
-from bot.report.checks import TIP_CHECK, tip_alarm, tip_report
+from bot.report.checks import TIP_CHECK, render_broken_tip_comment, render_tip_check
 from bot.store import checks, outbox, verdicts
 from bot.store.outbox import OutboxMessage
 from bot.store.posted import PostedKey
@@ -15,9 +15,9 @@ from bot.work.context import ProjectContext
 from bot.work.failures import give_up
 from bot.work.posting import post_check
 from rules.checks.fragments import holds_baseline_back
-from rules.checks.judging import NotJudged
-from rules.checks.snapshot import Baseline, Topic, Whole
+from rules.checks.snapshot import FragmentBaseline, GlobalKey, SnapshotKey
 from rules.checks.tips import BrokenUnit, TipVerdict, channel_branches
+from rules.checks.verdicts import NotJudged
 from rules.config.settings import Mode
 from rules.keys import Branch
 
@@ -39,7 +39,7 @@ async def post_a_tip(view: ProjectContext, lease: Lease, board: CheckCache, bran
         await _post(view, lease, board, judged)
     except Exception as error:
         finding = NotJudged(cut_off=give_up(view.services, error, "check"))
-        read = frozenset[Topic]({Whole.PROJECT, *branches})
+        read = frozenset[SnapshotKey]({GlobalKey.PROJECT, *branches})
         judged = [TipVerdict(each, tips[each], (finding,), read) for each in branches]
         await _post(view, lease, board, judged)
     await report_breaches(view, lease, board.freezes.in_force, branches)
@@ -54,7 +54,7 @@ async def _post(
     distinct = dict.fromkeys(finding for each in judged for finding in each.findings)
     findings = sorted(distinct, key=lambda finding: finding.severity)
     pushers = {view.copy.tips[each.branch].pusher for each in judged if each.blockers}
-    report = tip_report(findings, names, sorted(filter(None, pushers)))
+    report = render_tip_check(findings, names, sorted(filter(None, pushers)))
     content = check_content(report, findings, names, names.page())
     write = post_check(view, lease, PostedKey(repo, commit, TIP_CHECK), content)
     await board.postponed_checks.attempt(
@@ -81,10 +81,10 @@ async def _store(view: ProjectContext, lease: Lease, judged: TipVerdict) -> None
         await verdicts.put_tip(connection, branch, said)
         if sound:
             settings = snapshot.membership.fragments(branch.repo)
-            await checks.put_baseline(connection, branch, Baseline(judged.tip, settings))
+            await checks.put_baseline(connection, branch, FragmentBaseline(judged.tip, settings))
         if not judged.blockers:
             await checks.mark_green(connection, branch)
         elif blamed and await checks.mark_red(connection, branch) and pusher and tells:
-            body = tip_alarm(branch, blamed, view.names(branch.repo), pusher)
+            body = render_broken_tip_comment(branch, blamed, view.names(branch.repo), pusher)
             message = OutboxMessage(f"tip-{judged.tip}", branch.repo, judged.tip, body)
             await outbox.post_once(connection, view.home, message)

@@ -1,7 +1,7 @@
 """Commands that change nothing."""
 
 from bot.report.help import help_text
-from bot.report.overview import overview
+from bot.report.overview import render_overview
 from bot.work import locks
 from bot.work.checks.judging import as_checked
 from bot.work.commands.call import Accepted, CommandContext
@@ -18,6 +18,6 @@ async def show_status(call: CommandContext, command: StatusCommand) -> Accepted:
     view, names = call.view, call.names
     judged = await as_checked(view, (pull.key for pull in view.snapshot.open_pulls))
     tips = await view.judge_tips(channel_branches(view.snapshot))
-    parts = [await train.status(call), overview(judged, tips, names, call.here)]
+    parts = [await train.status(call), render_overview(judged, tips, names, call.here)]
     parts.append(await locks.status(call))
     return Accepted("\n\n".join(filter(None, parts)))

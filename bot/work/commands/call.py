@@ -11,7 +11,7 @@ from bot.report.names import Names
 from bot.store.command_posts import CommandPost, PostDoubt
 from bot.store.work import Lease
 from bot.work.context import ProjectContext
-from rules.findings import Origin, Source
+from rules.findings import RuleSource, SourceKind
 from rules.keys import PullKey, RepoId
 from rules.pulls import Pull
 from rules.rulebook.questions import Access
@@ -50,10 +50,12 @@ class CommandContext:
         return PullKey(self.post.repo, self.post.number) if self.post.is_pull else None
 
     @property
-    def source(self) -> Source:
+    def source(self) -> RuleSource:
         post = self.post
         anchor = post.url.rpartition("#")[2]
-        return Source(Origin.COMMAND, post.repo, post.number, anchor=anchor, author=post.author)
+        return RuleSource(
+            SourceKind.COMMAND, post.repo, post.number, anchor=anchor, author=post.author
+        )
 
     def open_pull(self) -> Pull:
         pull = self.view.snapshot.pull(self.here) if self.here else None

@@ -14,16 +14,16 @@ from bot.store.work import wake
 from bot.work.commands.call import Accepted, CommandContext, Declined
 from bot.work.commands.heads import saw_head
 from rules.checks.snapshot import Snapshot
-from rules.facts import Facts, each
-from rules.findings import Origin, Source
+from rules.facts import Facts, decide_each
+from rules.findings import RuleSource, SourceKind
 from rules.keys import ChangeKey, PullKey, Sha
 from rules.language.commands import DeclareCommand, ForgetCommand, UnholdCommand
 from rules.pulls import Pull
 from rules.rulebook.faults import BadReference
 from rules.rulebook.questions import FindPull
-from rules.rulebook.resolving import Resolver, affected_repos
-from rules.rulebook.rule import MUTUAL, Rule
-from rules.vocabulary import Kind, Likeness, Reference
+from rules.rulebook.references import ReferenceResolver, affected_repos
+from rules.rulebook.rule import SYMMETRIC_KINDS, Rule
+from rules.vocabulary import Likeness, Reference, RuleKind
 
 MOST_COMMANDED_RULES = 10_000
 
@@ -35,10 +35,10 @@ async def declare(call: CommandContext, command: DeclareCommand) -> Accepted:
     view = call.view
     if len(view.stored_rules) + len(command.rules) > MOST_COMMANDED_RULES:
         raise Declined(replies.too_many_rules(MOST_COMMANDED_RULES))
-    resolved: list[Rule] = await resolve(call, Resolver.rule, command.rules)
+    resolved: list[Rule] = await resolve(call, ReferenceResolver.rule, command.rules)
     rules = [rule for rule in dict.fromkeys(resolved) if rule.subject != rule.target]
     if not rules:
-        raise Declined(replies.about_itself())
+        raise Declined(replies.self_referential_rule())
     await _require_write(call, rules)
     names = await _naming(call, rules)
     adapted = await _adapted_heads(call, rules, names.snapshot)
@@ -53,34 +53,34 @@ async def declare(call: CommandContext, command: DeclareCommand) -> Accepted:
         await adaptations.record(connection, adapted)
         await rules_changed(connection, view.home)
 
-    return Accepted(replies.recorded(rules, names), store)
+    return Accepted(replies.rules_recorded(rules, names), store)
 
 
 async def forget(call: CommandContext, command: ForgetCommand) -> Accepted:
     view = call.view
     written: Sequence[Reference | None] = command.subjects or [None]
-    subjects: list[ChangeKey] = await resolve(call, Resolver.key, written)
-    targets: list[ChangeKey] = await resolve(call, Resolver.key, command.targets)
+    subjects: list[ChangeKey] = await resolve(call, ReferenceResolver.key, written)
+    targets: list[ChangeKey] = await resolve(call, ReferenceResolver.key, command.targets)
 
     members = view.snapshot.project.repos
 
     def matches(rule: Rule) -> bool:
         ways = [(rule.subject, rule.target)]
-        either_way = rule.kind in MUTUAL or rule.subject.repo not in members
+        either_way = rule.kind in SYMMETRIC_KINDS or rule.subject.repo not in members
         ways += [(rule.target, rule.subject)] if either_way and rule.target else []
         named = any(one in subjects and (not targets or other in targets) for one, other in ways)
         return named and command.kind in (None, rule.kind)
 
-    def is_commanded(source: Source) -> bool:
+    def is_commanded(source: RuleSource) -> bool:
         """So is a rule of a plan whose issue is out of the project, as no edit can end that."""
-        return source.origin is Origin.COMMAND or source.repo not in members
+        return source.origin is SourceKind.COMMAND or source.repo not in members
 
     found = [it for it in view.stored_rules if is_commanded(it.rule.source) and matches(it.rule)]
-    lapsed = [rule for rule in view.snapshot.gathered.lapsed if matches(rule)]
+    lapsed = [rule for rule in view.snapshot.rulebook.lapsed if matches(rule)]
     rules = [*(each.rule for each in found), *lapsed]
-    book = view.snapshot.gathered.book
-    remaining = [rule for rule in book.rules if matches(rule) and rule not in rules]
-    reply = replies.forgotten(rules, remaining, call.names)
+    index = view.snapshot.rulebook.index
+    remaining = [rule for rule in index.rules if matches(rule) and rule not in rules]
+    reply = replies.rules_forgotten(rules, remaining, call.names)
     if not rules:
         raise Declined(reply)
     await _require_write(call, rules)
@@ -98,20 +98,22 @@ async def forget(call: CommandContext, command: ForgetCommand) -> Accepted:
 
 
 async def unhold(call: CommandContext, command: UnholdCommand) -> Accepted:
-    return await forget(call, ForgetCommand(command.subjects, Kind.HOLD))
+    return await forget(call, ForgetCommand(command.subjects, RuleKind.HOLD))
 
 
 async def resolve(
     call: CommandContext,
-    how: Callable[[Resolver, _Written], _Resolved | BadReference],
+    how: Callable[[ReferenceResolver, _Written], _Resolved | BadReference],
     written: Sequence[_Written],
 ) -> list[_Resolved]:
     """Resolve what a command names. One bad reference declines all of it."""
     snapshot = call.view.snapshot
 
     def decide(facts: Facts) -> list[_Resolved | BadReference]:
-        resolver = Resolver(snapshot.membership, snapshot.pulls, facts, call.source, call.here)
-        return each(lambda item: how(resolver, item), written)
+        resolver = ReferenceResolver(
+            snapshot.membership, snapshot.pulls, facts, call.source, call.here
+        )
+        return decide_each(lambda item: how(resolver, item), written)
 
     found = await call.view.resolver.decide(decide)
     if faults := [item for item in found if isinstance(item, BadReference)]:
@@ -127,7 +129,7 @@ async def rules_changed(connection: AsyncConnection, home: int) -> None:
 
 def _restates(new: Rule, old: Rule) -> bool:
     """Saying it again, perhaps with another reason, replaces the earlier command."""
-    same_ends = new.ends == old.ends or (new.kind in MUTUAL and new.ends == old.ends[::-1])
+    same_ends = new.ends == old.ends or (new.kind in SYMMETRIC_KINDS and new.ends == old.ends[::-1])
     alike = (new.kind, new.channels, new.source.origin) == (
         old.kind,
         old.channels,

@@ -8,8 +8,8 @@ from bot.github.comments import last_edit
 from bot.store.copies import pull_copies
 from bot.store.inbox import first_received_at
 from bot.work.commands.call import CommandContext
-from rules.heads import WasTip, was_tip
 from rules.pulls import Pull
+from rules.push_history import WasTip, was_tip
 
 _SECOND = timedelta(seconds=1)
 """GitHub's times are whole seconds."""

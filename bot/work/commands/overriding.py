@@ -10,7 +10,7 @@ from bot.work.checks.judging import as_checked
 from bot.work.commands.call import Accepted, CommandContext, Declined
 from bot.work.commands.declaring import rules_changed
 from bot.work.commands.heads import saw_base, saw_head
-from rules.checks.snapshot import Waiver
+from rules.checks.snapshot import OverrideRecord
 from rules.language.commands import OverrideCommand
 
 
@@ -26,7 +26,7 @@ async def override(call: CommandContext, command: OverrideCommand) -> Accepted:
     if not waived:
         raise Declined(reply)
     identities = frozenset(finding.identity for finding in waived)
-    waiver = Waiver(pull.head, pull.base.name, identities, post.author, command.why)
+    waiver = OverrideRecord(pull.head, pull.base.name, identities, post.author, command.why)
 
     async def store(connection: AsyncConnection) -> None:
         await commanded_rules.waive(connection, pull.key, waiver, view.services.clock.now())

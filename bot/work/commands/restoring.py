@@ -48,7 +48,7 @@ from rules.train.causes import Cause, ReasonCode
 from rules.train.events import Update
 from rules.train.restored import freeze_again, heirs, unfreeze_again
 from rules.train.state import Entry, Hold, Train
-from rules.vocabulary import Declaration, Kind
+from rules.vocabulary import Declaration, RuleKind
 
 _RULES = (
     commands.DeclareCommand
@@ -187,7 +187,7 @@ def _freeze_or_unfreeze(call: CommandContext, command: _FREEZES, meaning: str) -
         thaw = partial(unfreeze_again, then=then, repo=repo, project=project)
         return Accepted("", partial(recording.command, view=call.view, change=thaw))
     found = [it.name for it in heirs((then[0], stop.branch if stop else then[1]), project)]
-    why = command.why if found else replies.may_be_frozen(then[0])
+    why = command.why if found else replies.restored_freeze_reason(then[0])
     names, cause = found or list(project.channels), stop and replace(stop, pull=call.here)
     wanted = [
         replace(new_freeze(call, name, why), cause=cause, restored=frozenset([then]))
@@ -205,7 +205,7 @@ async def _ask_again(call: CommandContext, command: Command | None, line: str) -
         subjects -= {None}
     if not subjects:
         return Accepted("" if declared else replies.not_restored(line, held=False))
-    holds = (Declaration(Kind.HOLD, each, why=replies.NOT_RESTORED) for each in subjects)
+    holds = (Declaration(RuleKind.HOLD, each, why=replies.NOT_RESTORED) for each in subjects)
     try:
         held = await declare(call, commands.DeclareCommand(tuple(holds)))
     except (Declined, CutOff):

@@ -65,7 +65,9 @@ async def run_next(view: ProjectContext, lease: Lease, post: CommandPost) -> Non
     except Declined as declined:
         step = CommandResult(line, False, declined.reply)
     except CutOff as outage:
-        step = CommandResult(line, False, replies.cut_off(outage.repo, view.names(post.repo)))
+        step = CommandResult(
+            line, False, replies.repo_unreadable(outage.repo, view.names(post.repo))
+        )
     except Exception as error:
         set_aside(view.services, error, "command")
         step = CommandResult(line, False, replies.crashed())
@@ -179,7 +181,7 @@ def _reply_message(
     lasting = tuple(each.lasting for each in steps if each.lasting)
     on = post.repo, post.number
     receipt = Receipt(author=post.author, url=post.url, at=post.posted_at, commands=lasting, on=on)
-    body = receipt.under(replies.joined(said, later)) if said else ""
+    body = receipt.under(replies.join_answers(said, later)) if said else ""
     reaction: outbox.Reaction = "+1" if accepted else "confused"
     on_comment = (post.id, reaction) if post.kind == "comment" else None
     return OutboxMessage(f"reply-{post.kind}-{post.id}", post.repo, post.number, body, on_comment)

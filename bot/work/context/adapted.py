@@ -9,7 +9,7 @@ from rules.vocabulary import Likeness
 
 
 async def with_adapted_heads(snapshot: Snapshot, database: Database) -> Snapshot:
-    rules = [rule for rule in snapshot.gathered.book.rules if rule.likeness is Likeness.ADAPTED]
+    rules = [rule for rule in snapshot.rulebook.index.rules if rule.likeness is Likeness.ADAPTED]
     if all(rule in snapshot.adapted_for for rule in rules):
         return snapshot
     async with database.reading() as connection:

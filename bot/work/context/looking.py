@@ -15,14 +15,14 @@ from bot.work.context.guarding import GuardedResolver
 from bot.work.context.remembering import with_former_channels, with_known_heads, with_lapsed_rules
 from bot.work.context.view import ProjectContext
 from bot.work.services import Services
-from rules.checks.included_commits import commits_in_flight
-from rules.checks.requirements import with_requirements
+from rules.checks.fragment_requirements import with_fragment_rules
+from rules.checks.included_commits import find_pending_commits
 from rules.checks.snapshot import Snapshot
-from rules.checks.untrusted_pulls import strangers_in
+from rules.checks.untrusted_pulls import find_untrusted_pulls
 from rules.keys import PullKey, RepoId
 from rules.language.descriptions import ParsedDescription, parse_description
 from rules.pulls import Pull
-from rules.rulebook.gathering import gather, look_outside, unknown_pulls
+from rules.rulebook.builder import build_rulebook, find_outside_changes, unknown_pulls
 from rules.rulebook.questions import FindPull, FindRepo
 from rules.twins.lookalikes import with_footprints
 
@@ -78,14 +78,16 @@ async def _advance(services: Services, home: RepoId, memory: _Memory, afresh: bo
         snapshot = await with_former_channels(snapshot, copy, services.database)
     descriptions = await _descriptions(memory, copy, pulls, changed)
     # A reference to nothing may have come to name something.
-    settled = same_rules and not before.gathered.faults and descriptions == memory.descriptions
+    settled = same_rules and not before.rulebook.faults and descriptions == memory.descriptions
     if not settled or any(_changes_rules(before, pull, descriptions) for pull in changed):
         snapshot = await _with_rules(snapshot, resolver, descriptions, stored)
         snapshot = await with_lapsed_rules(snapshot, resolver, services.database)
-    commits = await resolver.prepare(lambda facts: commits_in_flight(snapshot, before, facts))
+    commits = await resolver.prepare(lambda facts: find_pending_commits(snapshot, before, facts))
     snapshot = replace(snapshot, commits=commits)
-    snapshot = replace(snapshot, strangers=await resolver.prepare(partial(strangers_in, snapshot)))
-    snapshot = await resolver.prepare(partial(with_requirements, snapshot, before))
+    snapshot = replace(
+        snapshot, untrusted_pulls=await resolver.prepare(partial(find_untrusted_pulls, snapshot))
+    )
+    snapshot = await resolver.prepare(partial(with_fragment_rules, snapshot, before))
     snapshot = await with_known_heads(snapshot, before, resolver, services.database)
     snapshot = await resolver.prepare(partial(with_footprints, snapshot, before))
     snapshot = await with_adapted_heads(snapshot, services.database)
@@ -139,17 +141,19 @@ async def _with_rules(
     }
     await resolver.prepare(lambda facts: facts.all(elsewhere))
     rules = [each.rule for each in stored]
-    gathered = await resolver.prepare(
-        lambda facts: gather(snapshot.membership, pulls, descriptions, rules, facts)
+    rulebook = await resolver.prepare(
+        lambda facts: build_rulebook(snapshot.membership, pulls, descriptions, rules, facts)
     )
-    named = {end.repo for rule in gathered.book.rules for end in rule.ends}
+    named = {end.repo for rule in rulebook.index.rules for end in rule.ends}
     repos = {repo: found for repo, found in resolver.outside_repos.items() if repo in named}
-    outside = await resolver.prepare(lambda facts: look_outside(gathered.book, pulls, repos, facts))
-    return replace(snapshot, gathered=gathered, outside=outside, outside_repos=repos)
+    outside = await resolver.prepare(
+        lambda facts: find_outside_changes(rulebook.index, pulls, repos, facts)
+    )
+    return replace(snapshot, rulebook=rulebook, outside=outside, outside_repos=repos)
 
 
 async def _fetch_old_pulls(snapshot: Snapshot, resolver: GuardedResolver) -> bool:
-    unknown = unknown_pulls(snapshot.gathered.book, snapshot.pulls)
+    unknown = unknown_pulls(snapshot.rulebook.index, snapshot.pulls)
     asked = [FindPull(key) for key in unknown if key.repo in snapshot.project.repos]
     found = await resolver.prepare(lambda facts: facts.all(asked))
     return any(isinstance(each, Pull) for each in found)

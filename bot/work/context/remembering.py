@@ -14,12 +14,12 @@ from bot.store.copies.projects import ProjectCopy
 from bot.store.database import Database
 from bot.store.work import wake
 from bot.work.context.guarding import GuardedResolver
-from rules.channels import KnownChannels, renames, updated
-from rules.checks.heads import landed_pulls, new_heads, unrecorded
+from rules.channels import KnownChannels, find_channel_renames, update_known_channels
+from rules.checks.known_heads import landed_pulls, pulls_with_unrecorded_head, read_known_heads
 from rules.checks.snapshot import Snapshot
 from rules.keys import RepoId
 from rules.project import Channel, Project
-from rules.rulebook.lapsing import with_lapsed, worth_knowing
+from rules.rulebook.lapsed_rules import mark_lapsed_rules, rules_that_can_lapse
 from rules.train.renames import followed
 
 
@@ -42,7 +42,10 @@ def _updated(
 ) -> dict[RepoId, KnownChannels]:
     project, tips = snapshot.project, snapshot.tips
     return {
-        it: replace(updated(it, was, project, tips), renames=renames(it, was, project, now))
+        it: replace(
+            update_known_channels(it, was, project, tips),
+            renames=find_channel_renames(it, was, project, now),
+        )
         for it, was in known.items()
     }
 
@@ -92,12 +95,12 @@ async def with_lapsed_rules(
     async with database.reading() as connection:
         stored = await last_seen.rules_in(connection, repos)
     known = dict.fromkeys(rule for _, rule in stored.values())
-    gathered = await resolver.prepare(
-        partial(with_lapsed, snapshot.gathered, known, snapshot.membership, snapshot.pulls)
+    rulebook = await resolver.prepare(
+        partial(mark_lapsed_rules, snapshot.rulebook, known, snapshot.membership, snapshot.pulls)
     )
     rows = dict.fromkeys(
         (end.repo, rule)
-        for rule in worth_knowing(gathered)
+        for rule in rules_that_can_lapse(rulebook)
         for end in rule.ends
         if end.repo in repos
     )
@@ -105,7 +108,7 @@ async def with_lapsed_rules(
         async with database.transaction() as connection:
             await last_seen.drop_rules(connection, (it for it in stored if stored[it] not in rows))
             await last_seen.add_rules(connection, (row for row in rows if row not in old))
-    return replace(snapshot, gathered=gathered)
+    return replace(snapshot, rulebook=rulebook)
 
 
 async def with_known_heads(
@@ -116,10 +119,10 @@ async def with_known_heads(
         async with database.reading() as connection:
             snapshot = replace(snapshot, known_heads=await last_seen.heads_in(connection, repos))
     new = []
-    if pulls := unrecorded(snapshot, before):
+    if pulls := pulls_with_unrecorded_head(snapshot, before):
         async with database.reading() as connection:
             seen_at = await pull_copies.heads_seen_at(connection, repos)
-        new = await resolver.prepare(partial(new_heads, snapshot, pulls, seen_at))
+        new = await resolver.prepare(partial(read_known_heads, snapshot, pulls, seen_at))
     landed = [] if before.pulls or resolver.cut_off else landed_pulls(snapshot)
     if new or landed:
         async with database.transaction() as connection:

@@ -9,10 +9,10 @@ from bot.store.commanded_rules import StoredRule
 from bot.store.copies.projects import ProjectCopy
 from bot.work.context.guarding import GuardedResolver
 from bot.work.services import Services
-from rules.checks.judging import PullVerdict, judge
-from rules.checks.sequence import cycles
+from rules.checks.merge_order import find_cycles
 from rules.checks.snapshot import Snapshot
 from rules.checks.tips import TipVerdict, judge_tip
+from rules.checks.verdicts import PullVerdict, judge_pull
 from rules.keys import Branch, PullKey, RepoId
 
 
@@ -34,7 +34,7 @@ class ProjectContext:
 
     async def judge(self, keys: Iterable[PullKey]) -> dict[PullKey, PullVerdict]:
         """Each by itself, so without the cycles that it is part of."""
-        judged = await self.resolver.decide_each(partial(judge, self.snapshot), list(keys))
+        judged = await self.resolver.decide_each(partial(judge_pull, self.snapshot), list(keys))
         return {judgement.key: judgement for judgement in judged}
 
     async def judge_with_cycles(self, keys: Iterable[PullKey]) -> dict[PullKey, PullVerdict]:
@@ -46,7 +46,9 @@ class ProjectContext:
             judged |= found
             reached = {key for each in found.values() for key in (*each.unit, *each.follows)}
             wanted = (reached & self.snapshot.pulls.keys()) - judged.keys()
-        return judged | {key: judged[key].with_findings(c) for key, c in cycles(judged).items()}
+        return judged | {
+            key: judged[key].with_findings(c) for key, c in find_cycles(judged).items()
+        }
 
     async def judge_tips(self, branches: Sequence[Branch]) -> list[TipVerdict]:
         return await self.resolver.decide_each(partial(judge_tip, self.snapshot), branches)

@@ -10,15 +10,15 @@ from bot.store import plans
 from bot.store.copies.issue_copies import IssueCopy
 from bot.work.context import ProjectContext
 from rules.keys import PullKey, RepoId
+from rules.parse_cache import CachedParser
 from rules.plans.adoption import adopt_plan, resolve_plan
 from rules.plans.parser import ParsedPlan, parse_plan
 from rules.plans.plan import Plan, plan_to_yaml
 from rules.plans.progress import UnadoptedChange
 from rules.plans.record import BlockVersion, PlanRecord, ResolvedPlan, digest
-from rules.remembering import Remembered
 from rules.rulebook.questions import Access, AccessOf
 
-_read = Remembered(parse_plan)
+_read = CachedParser(parse_plan)
 
 
 async def block_of(view: ProjectContext, copy: IssueCopy) -> ParsedPlan:

@@ -191,10 +191,10 @@ async def _require_trusted(call: CommandContext, copy: IssueCopy, repos: set[Rep
 
 def _bound_by(view: ProjectContext, issue: PullKey, record: PlanRecord) -> ProjectContext:
     """The train pins a unit's rules, so it must see those that are stored with the entries."""
-    gathered = view.snapshot.gathered
-    others = (rule for rule in gathered.book.rules if not keeping.is_from(rule, issue))
-    gathered = replace(gathered, book=RuleIndex([*others, *record.binding]))
-    return replace(view, snapshot=replace(view.snapshot, gathered=gathered))
+    rulebook = view.snapshot.rulebook
+    others = (rule for rule in rulebook.index.rules if not keeping.is_from(rule, issue))
+    rulebook = replace(rulebook, index=RuleIndex([*others, *record.binding]))
+    return replace(view, snapshot=replace(view.snapshot, rulebook=rulebook))
 
 
 async def sign_off(call: CommandContext, asked: SignOffCommand) -> Accepted:

@@ -10,7 +10,7 @@ from bot.store.work import wake
 from bot.work.commands.declaring import rules_changed
 from bot.work.context import ProjectContext
 from bot.work.train.recording import command
-from rules.findings import Origin
+from rules.findings import SourceKind
 from rules.keys import PullKey
 from rules.plans.record import PlanRecord, queue_group
 from rules.rulebook.rule import Rule
@@ -21,7 +21,7 @@ from rules.train.state import Train
 
 def is_from(rule: Rule, issue: PullKey) -> bool:
     source = rule.source
-    return source.origin is Origin.PLAN and PullKey(source.repo, source.number or 0) == issue
+    return source.origin is SourceKind.PLAN and PullKey(source.repo, source.number or 0) == issue
 
 
 async def change(

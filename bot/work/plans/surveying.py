@@ -14,10 +14,9 @@ from bot.store import train as trains
 from bot.store import train_history
 from bot.work.context import ProjectContext, look
 from rules.audit.planning import in_order
-from rules.checks.context import CheckContext
-from rules.checks.ignored import ignored_paths
-from rules.checks.judging import PullVerdict
-from rules.checks.sequence import units_of
+from rules.checks.context import CheckContext, ignored_paths
+from rules.checks.merge_order import units_of
+from rules.checks.verdicts import PullVerdict
 from rules.keys import Branch, PullKey, Sha
 from rules.plans.progress import (
     PlanStatus,

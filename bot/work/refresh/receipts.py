@@ -13,7 +13,7 @@ from pydantic import AwareDatetime, BaseModel
 
 from bot.github.client import RepoApi
 from bot.github.comments import IssueComment, last_edit
-from bot.report.markdown import GITHUB_TEXT_BYTES, cut
+from bot.report.markdown import GITHUB_TEXT_BYTES, truncate
 from bot.store.command_posts import PostKey
 from rules.keys import RepoId
 
@@ -60,7 +60,9 @@ class Receipt(BaseModel, frozen=True):
         """The reply with this below it. A last line is always added, so no user's text is last."""
         text = b64encode(self.model_dump_json().encode()).decode()
         hidden = f"\n\n<!-- merge-train receipt {text if len(text) <= _LONGEST else '-'} -->"
-        return cut(reply, None, GITHUB_TEXT_BYTES - _ROOM_FOR_THE_MARKER - len(hidden)) + hidden
+        return (
+            truncate(reply, None, GITHUB_TEXT_BYTES - _ROOM_FOR_THE_MARKER - len(hidden)) + hidden
+        )
 
 
 @dataclass(frozen=True, slots=True)

@@ -18,16 +18,15 @@ from bot.work.commands.declaring import rules_changed
 from bot.work.train.faults import contained
 from bot.work.train.recording import apply
 from bot.work.train.run import TrainRun
-from rules.checks.context import CheckContext
-from rules.checks.ignored import ignored_paths
+from rules.checks.context import CheckContext, ignored_paths
 from rules.content import Change, PresenceOn, State
-from rules.findings import Origin, Source
+from rules.findings import RuleSource, SourceKind
 from rules.keys import CommitKey, RepoId
 from rules.pulls import Pull
 from rules.rulebook.rule import Rule
 from rules.train.events import Update
 from rules.train.state import Arrival, Train
-from rules.vocabulary import Kind
+from rules.vocabulary import RuleKind
 
 LABEL = "landed"
 GRACE = timedelta(seconds=60)
@@ -145,8 +144,8 @@ async def _record_for(shift: TrainRun, arrival: Arrival, pull: Pull) -> Rule | N
     )
     if presence.state is State.PRESENT:
         return None
-    source = Source(Origin.COMMAND, pull.key.repo, pull.key.number, author=arrival.by)
-    return Rule(Kind.LANDED_AS, pull.key, CommitKey(pull.key.repo, merge.commit), source)
+    source = RuleSource(SourceKind.COMMAND, pull.key.repo, pull.key.number, author=arrival.by)
+    return Rule(RuleKind.LANDED_AS, pull.key, CommitKey(pull.key.repo, merge.commit), source)
 
 
 async def _close(shift: TrainRun, arrival: Arrival, pull: Pull) -> Pull:

@@ -10,7 +10,7 @@ from bot.store.hints import Delivery
 from bot.work.context import ProjectContext
 from bot.work.outages import CutOff
 from bot.work.train.answering import ANSWERERS, repo_of
-from rules.facts import Answer, Facts, Question, Questions, attempt
+from rules.facts import Answer, Facts, OpenQuestions, Question, try_decide
 from rules.keys import PullKey
 from rules.train import questions as q
 from rules.train.inputs import GateInput
@@ -121,16 +121,16 @@ class FactReader:
         """
         answers = _Answers(self, view, cached)
 
-        def attempt_with(git: Facts) -> tuple[Result | Questions, set[Question[Any]]]:
+        def attempt_with(git: Facts) -> tuple[Result | OpenQuestions, set[Question[Any]]]:
             facts = _Joined(git, answers)
-            outcome = attempt(decide, facts)
-            if isinstance(outcome, Questions):
+            outcome = try_decide(decide, facts)
+            if isinstance(outcome, OpenQuestions):
                 git.all(it for it in outcome.pending if not isinstance(it, LiveQuestion))
             return outcome, facts.read
 
         while True:
             outcome, read = await view.resolver.decide(attempt_with)
-            if not isinstance(outcome, Questions):
+            if not isinstance(outcome, OpenQuestions):
                 return outcome, {it for it in read if isinstance(it, LiveQuestion)}
             await self.read(view, (it for it in outcome.pending if isinstance(it, LiveQuestion)))
 

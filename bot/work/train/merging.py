@@ -15,9 +15,9 @@ from bot.store import train_history
 from bot.work.failures import set_aside
 from bot.work.train.run import TrainRun
 from rules.checks.context import CheckContext
-from rules.checks.rewritten import amended_head, landed_heads
+from rules.checks.landed_heads import amended_head, find_landed_heads
+from rules.checks.locations import content_presence
 from rules.checks.snapshot import LandedHead, Snapshot
-from rules.checks.standing import content_presence
 from rules.config.settings import Method
 from rules.content import Doubt, State
 from rules.keys import Sha
@@ -158,7 +158,9 @@ class _Merging:
         """The heads that it was built on and that landed as other commits, its own among them."""
         there, member = await self._snapshot_at(self.part.commit), self.member
         heads = await self.shift.view.resolver.decide(
-            lambda facts: landed_heads(CheckContext(there, facts), member.pull, member.branch, own)
+            lambda facts: find_landed_heads(
+                CheckContext(there, facts), member.pull, member.branch, own
+            )
         )
         await self.mirror.require_commits(heads)
         return tuple(heads)

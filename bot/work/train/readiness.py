@@ -9,7 +9,7 @@ from bot.work.outages import CutOff
 from bot.work.train import gate
 from bot.work.train.run import TrainRun
 from rules.checks.context import CheckContext
-from rules.checks.standing import locate
+from rules.checks.locations import locate
 from rules.checks.tips import channel_branches
 from rules.facts import Facts
 from rules.keys import Branch, PullKey
@@ -68,7 +68,7 @@ def _likely_outdated(shift: TrainRun) -> set[AnyLiveQuestion]:
         if pull is None or member.branch.repo in snapshot.cut_off:
             continue
         found.add(TipOf(member.branch))
-        parents = snapshot.from_branch.get(pull.base, ())
+        parents = snapshot.pulls_by_head_branch.get(pull.base, ())
         if pull.base != member.branch and not any(each.is_open for each in parents):
             found.add(PullOf(pull.key))
     return found

@@ -12,8 +12,8 @@ from bot.work.commands.heads import saw_base, saw_description, saw_head
 from bot.work.commands.workflows import has_outsiders_workflows, is_approved
 from bot.work.train.gate import sightings
 from bot.work.train.policies import read_policy
-from rules.checks.judging import PullVerdict
-from rules.checks.sequence import merge_order, units_of
+from rules.checks.merge_order import merge_order, units_of
+from rules.checks.verdicts import PullVerdict
 from rules.config.settings import Mode
 from rules.keys import PullKey
 from rules.language.commands import Priority

@@ -51,7 +51,9 @@ async def _wanting(
 
     def wants(key: PullKey, facts: Facts) -> bool:
         # One that was ported while it was open may have gained commits since.
-        if any(pull.is_open for pull in snapshot.from_branch.get(branch_of(key, target), ())):
+        if any(
+            pull.is_open for pull in snapshot.pulls_by_head_branch.get(branch_of(key, target), ())
+        ):
             return True
         context = CheckContext(snapshot, facts, channels[source])
         return wants_twin(context, snapshot.pulls[key], channels[target])

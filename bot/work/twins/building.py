@@ -137,4 +137,6 @@ def pull_from(view: ProjectContext, branch: Branch) -> PullKey | None:
     """The open pull request that a twin with this base is stacked on."""
     if view.snapshot.project.channels_of(branch):
         return None
-    return next((p.key for p in view.snapshot.from_branch.get(branch, ()) if p.is_open), None)
+    return next(
+        (p.key for p in view.snapshot.pulls_by_head_branch.get(branch, ()) if p.is_open), None
+    )

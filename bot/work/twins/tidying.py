@@ -8,7 +8,7 @@ from bot.work.context import ProjectContext, look
 from bot.work.failures import set_aside
 from bot.work.services import Services
 from rules.checks.context import CheckContext
-from rules.checks.standing import content_presence
+from rules.checks.locations import content_presence
 from rules.content import State
 from rules.keys import Branch, Sha
 from rules.pulls import Pull, PullState

@@ -4,19 +4,18 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from datetime import datetime
 
-from rules.checks.context import CheckContext
-from rules.checks.ignored import ignored_paths
-from rules.checks.included_commits import commits_owned
+from rules.checks.context import CheckContext, ignored_paths
+from rules.checks.included_commits import owned_commits
 from rules.checks.snapshot import KnownHead, Snapshot
-from rules.checks.untrusted_pulls import is_by_stranger
+from rules.checks.untrusted_pulls import has_untrusted_author
 from rules.content import Change, ChangedFiles, OwnCommits, PresenceOn, State, Unreadable
-from rules.facts import Facts, each
+from rules.facts import Facts, decide_each
 from rules.keys import PullKey
 from rules.pulls import Pull
 from rules.twins.lookalikes import paths_of
 
 
-def unrecorded(snapshot: Snapshot, before: Snapshot) -> list[Pull]:
+def pulls_with_unrecorded_head(snapshot: Snapshot, before: Snapshot) -> list[Pull]:
     """Those whose heads are not recorded. One that git cannot read is tried at the next sweep."""
 
     def is_new(pull: Pull) -> bool:
@@ -31,7 +30,7 @@ def unrecorded(snapshot: Snapshot, before: Snapshot) -> list[Pull]:
     ]
 
 
-def new_heads(
+def read_known_heads(
     snapshot: Snapshot, pulls: Iterable[Pull], seen_at: Mapping[PullKey, datetime], facts: Facts
 ) -> list[KnownHead]:
     """`seen_at` is when the bot first saw each open pull request's present head."""
@@ -39,11 +38,11 @@ def new_heads(
 
     def read(pull: Pull) -> KnownHead | None:
         known = _read(context, pull)
-        if known and pull.key in snapshot.known_heads and is_by_stranger(pull, facts):
+        if known and pull.key in snapshot.known_heads and has_untrusted_author(pull, facts):
             return _without_copies(context, known, _seen_before(snapshot, pull, seen_at))
         return known
 
-    return list(filter(None, each(read, pulls)))
+    return list(filter(None, decide_each(read, pulls)))
 
 
 def landed_pulls(snapshot: Snapshot) -> list[PullKey]:
@@ -53,18 +52,18 @@ def landed_pulls(snapshot: Snapshot) -> list[PullKey]:
 
 
 def _has_rules(snapshot: Snapshot, key: PullKey) -> bool:
-    gathered = snapshot.gathered
-    rules = (rule.source.trusted and key in rule.binds for rule in gathered.book.about(key))
-    return any(rules) or any(it.blocks and it.trusted for it in gathered.faults.get(key, ()))
+    rulebook = snapshot.rulebook
+    rules = (rule.source.trusted and key in rule.binds for rule in rulebook.index.about(key))
+    return any(rules) or any(it.blocks and it.trusted for it in rulebook.faults.get(key, ()))
 
 
 def _read(context: CheckContext, pull: Pull) -> KnownHead | None:
     change = context.change_of(pull)
-    context.facts.want(OwnCommits(change), ChangedFiles(change))
+    context.facts.prefetch(OwnCommits(change), ChangedFiles(change))
     commits, paths = context.facts[OwnCommits(change)], paths_of(context, pull)
     if isinstance(commits, Unreadable) or paths is None:
         return None
-    owned = commits_owned(context, pull, commits)
+    owned = owned_commits(context, pull, commits)
     # What it was built on may land first, and is then in no other pull request's diff.
     borrowed = (ChangedFiles(Change(change.repo, sha)) for sha in set(commits) - set(owned))
     readable = (files for files in context.facts.all(borrowed) if not isinstance(files, Unreadable))
@@ -99,6 +98,6 @@ def _without_copies(context: CheckContext, known: KnownHead, earlier: list[Pull]
     return replace(
         known,
         commits=tuple(sha for sha in known.commits if sha not in theirs),
-        paths=frozenset() if any(each(makes_the_change, earlier)) else known.paths,
+        paths=frozenset() if any(decide_each(makes_the_change, earlier)) else known.paths,
         copied=tuple(sha for sha in snapshot.commits.get(known.pull, ()) if sha in theirs),
     )

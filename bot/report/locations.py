@@ -2,7 +2,7 @@
 
 from bot.report.markdown import code, counted, listed
 from bot.report.names import Names
-from rules.checks.standing import Standing
+from rules.checks.locations import Location
 from rules.content import Doubt, Evidence, State
 from rules.keys import ChangeKey, PullKey
 from rules.pulls import PullState
@@ -23,53 +23,53 @@ _DOUBTS = {
 _ROUTES = {Evidence.TWINS: "twin", Evidence.SUCCESSOR: "successor", Evidence.INCLUDER: "includer"}
 
 
-def whereabouts(standing: Standing, names: Names, subject: str = "") -> str:
+def describe_location(location: Location, names: Names, subject: str = "") -> str:
     """Full sentences about `subject`, which is by default the change's name and title."""
-    subject, branch = subject or names.titled(standing.key), names.branch(standing.branch)
-    if standing.present:
-        return f"{subject} is on {branch}{_evidence(standing, names)}."
-    parts = [_absence(standing, subject, branch, names), _stand_ins(standing, names)]
-    parts += [_dead_end(key, standing, names) for key in standing.stranded[:_MOST_PLACES]]
+    subject, branch = subject or names.titled(location.key), names.branch(location.branch)
+    if location.present:
+        return f"{subject} is on {branch}{_evidence(location, names)}."
+    parts = [_absence(location, subject, branch, names), _stand_ins(location, names)]
+    parts += [_dead_end(key, location, names) for key in location.stranded[:_MOST_PLACES]]
     return " ".join(filter(None, parts))
 
 
-def remedy(standing: Standing, names: Names) -> str:
+def advise_landing(location: Location, names: Names) -> str:
     """What would make an absent change present."""
-    if standing.coming:
-        return f"Merge {names.refs(standing.awaited)}."
-    key = standing.stranded[0] if standing.stranded else standing.key
-    record = code(f"/merge-train {names.typed(key)} landed <commit>")
-    if standing.presence.state is State.PARTIAL and not standing.through:
+    if location.coming:
+        return f"Merge {names.refs(location.awaited)}."
+    key = location.stranded[0] if location.stranded else location.key
+    record = code(f"/merge-train {names.plain_ref(key)} landed <commit>")
+    if location.presence.state is State.PARTIAL and not location.through:
         return f"Land the rest. If it is whole as it is, a maintainer can comment {record}."
     pull = names.snapshot.pull(key)
-    if pull and pull.base != standing.branch and pull.state is not PullState.CLOSED:
-        twin = code(f"Twin: {names.typed(key)}")
-        branch = names.branch(standing.branch)
+    if pull and pull.base != location.branch and pull.state is not PullState.CLOSED:
+        twin = code(f"Twin: {names.plain_ref(key)}")
+        branch = names.branch(location.branch)
         return f"Open its twin against {branch}, with {twin} in the description."
     step = f"Land that change, or take back the rule. If it landed in another form: {record}."
     if pull and pull.state is PullState.CLOSED and not pull.has_merged:
-        line = code(f"Supersedes: {names.typed(key)}")
+        line = code(f"Supersedes: {names.plain_ref(key)}")
         return f"{step} If another pull request replaces it, add {line} to that one's description."
     return step
 
 
-def _evidence(standing: Standing, names: Names) -> str:
-    presence = standing.presence
-    if standing.route in _ROUTES:
-        return f", through {names.refs(standing.through)}"
+def _evidence(location: Location, names: Names) -> str:
+    presence = location.presence
+    if location.route in _ROUTES:
+        return f", through {names.refs(location.through)}"
     if presence.evidence in _EVIDENCE and presence.commits:
-        commits = names.commits(standing.key.repo, presence.commits)
+        commits = names.commits(location.key.repo, presence.commits)
         return f", {_EVIDENCE[presence.evidence]} {commits}"
     return ""
 
 
-def _absence(standing: Standing, subject: str, branch: str, names: Names) -> str:
-    presence = standing.presence
+def _absence(location: Location, subject: str, branch: str, names: Names) -> str:
+    presence = location.presence
     match presence.state:
         case State.PARTIAL:
-            return f"{subject} is only partly on {branch}{_missing(standing, names)}."
+            return f"{subject} is only partly on {branch}{_missing(location, names)}."
         case State.REVERTED:
-            by = names.commits(standing.key.repo, presence.commits)
+            by = names.commits(location.key.repo, presence.commits)
             return f"{subject} was reverted on {branch}{f' by {by}' if by else ''}."
         case State.VANISHED:
             return f"{subject} has vanished: it was merged, but a rewrite of {branch} removed it."
@@ -79,36 +79,36 @@ def _absence(standing: Standing, subject: str, branch: str, names: Names) -> str
     return f"{subject} is not on {branch}."
 
 
-def _missing(standing: Standing, names: Names) -> str:
-    hunks = standing.presence.missing
-    if not hunks or not names.may_show(standing.key.repo):
+def _missing(location: Location, names: Names) -> str:
+    hunks = location.presence.missing
+    if not hunks or not names.may_show(location.key.repo):
         return ""
     places = [code(f"{hunk.path}:{hunk.line}" if hunk.line else hunk.path) for hunk in hunks]
     more = [counted(len(places) - _MOST_PLACES, "more hunk")] if places[_MOST_PLACES:] else []
     return f", which lacks {listed([*places[:_MOST_PLACES], *more])}"
 
 
-def _stand_ins(standing: Standing, names: Names) -> str:
-    if standing.route not in _ROUTES:
+def _stand_ins(location: Location, names: Names) -> str:
+    if location.route not in _ROUTES:
         return ""
-    through = names.refs(standing.through, titled=True)
-    several = len(standing.through) > 1
-    if standing.route is Evidence.INCLUDER:
+    through = names.refs(location.through, titled=True)
+    several = len(location.through) > 1
+    if location.route is Evidence.INCLUDER:
         said = f"{through} includes it."
     else:
-        said = f"Its {_ROUTES[standing.route]}{'s are' if several else ' is'} {through}."
-    further = [key for key in standing.awaited if key not in standing.through]
+        said = f"Its {_ROUTES[location.route]}{'s are' if several else ' is'} {through}."
+    further = [key for key in location.awaited if key not in location.through]
     return f"{said} Here, that takes {names.refs(further, titled=True)}." if further else said
 
 
-def _dead_end(key: ChangeKey, standing: Standing, names: Names) -> str:
+def _dead_end(key: ChangeKey, location: Location, names: Names) -> str:
     pull = names.snapshot.pull(key)
     if pull is None or not isinstance(key, PullKey):
         return ""
     if not (pull.is_open or pull.has_merged):
-        had_landed = key == standing.key and standing.presence.state is State.REVERTED
+        had_landed = key == location.key and location.presence.state is State.REVERTED
         return "" if had_landed else f"{names.ref(key)} was closed without being merged."
-    if pull.base != standing.branch:
+    if pull.base != location.branch:
         verb = "is open against" if pull.is_open else "was merged into"
         return f"{names.ref(key)} {verb} {names.branch(pull.base)}."
-    return "" if key == standing.key else f"{names.ref(key)} was merged, but is no longer there."
+    return "" if key == location.key else f"{names.ref(key)} was merged, but is no longer there."

@@ -13,18 +13,18 @@ _BYTES_KEPT = 8 * 2**20
 _BYTES_PER_ENTRY = 1024
 
 
-def size_of(*arguments: object) -> int:
+def text_size(*arguments: object) -> int:
     """The length of the texts among them."""
     return sum(len(each) for each in arguments if isinstance(each, str | bytes))
 
 
-class Remembered(Generic[Arguments, Result]):
+class CachedParser(Generic[Arguments, Result]):
     """A parser with a cache, bounded by the texts' size. Threads share one parse of a text."""
 
     def __init__(self, parse: Callable[Arguments, Result]) -> None:
         @cached(LRUCache(_BYTES_KEPT, lambda kept: kept[0]), condition=Condition())
         def weighed(*arguments: Any, **named: Any) -> tuple[int, Result]:
-            return _BYTES_PER_ENTRY + size_of(*arguments), parse(*arguments, **named)
+            return _BYTES_PER_ENTRY + text_size(*arguments), parse(*arguments, **named)
 
         self._weighed = weighed
         self.forget = weighed.cache_clear

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from heapq import heapify, heappop, heappush
 
-from rules.checks.judging import PullVerdict
-from rules.checks.reach import Graph, reachable
+from rules.checks.graphs import Graph, reachable
+from rules.checks.verdicts import PullVerdict
 from rules.findings import Finding, Severity
 from rules.keys import PullKey
 
@@ -46,7 +46,7 @@ def merge_order(judgements: Mapping[PullKey, PullVerdict]) -> list[tuple[PullKey
     return [units[key] for key in _sorted_by(graph, by_age)]
 
 
-def cycles(judgements: Mapping[PullKey, PullVerdict]) -> dict[PullKey, Cycle]:
+def find_cycles(judgements: Mapping[PullKey, PullVerdict]) -> dict[PullKey, Cycle]:
     """A finding for each pull request whose unit waits, in the end, for itself."""
     judgements = _linked_both_ways(judgements)
     units = units_of(judgements)

@@ -4,8 +4,8 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 
 from rules.config.settings import CONFIG_PATHS
-from rules.facts import Facts, each
-from rules.findings import Finding, Origin, Source
+from rules.facts import Facts, decide_each
+from rules.findings import Finding, RuleSource, SourceKind
 from rules.keys import Branch, ChangeKey, PullKey, RepoId, Sha
 from rules.language.descriptions import ParsedDescription
 from rules.membership import Membership
@@ -14,23 +14,23 @@ from rules.pulls import Pull
 from rules.rulebook.faults import (
     AccessUnknown,
     BadReference,
-    Flaw,
-    NotFollowed,
-    Proposal,
+    BadReferenceCause,
+    ProposedRule,
+    ReferencesNotFollowed,
     UnreadableLine,
 )
 from rules.rulebook.questions import Access, AccessOf, FindPull, FindTip
-from rules.rulebook.resolving import Resolver, affected_repos
+from rules.rulebook.references import ReferenceResolver, affected_repos
 from rules.rulebook.rule import Rule, RuleIndex
-from rules.vocabulary import Declaration, Kind, Reference
+from rules.vocabulary import Declaration, Reference, RuleKind
 
-RESTRICTING = frozenset({Kind.NEEDS, Kind.AFTER, Kind.HOLD})
-MOST_LOOKUPS = 10
+RESTRICTING_KINDS = frozenset({RuleKind.NEEDS, RuleKind.AFTER, RuleKind.HOLD})
+MAX_LOOKUPS = 10
 """For one description by an author without write access. Each costs requests in every sweep."""
 
 
 @dataclass(frozen=True, slots=True)
-class Outside:
+class OutsideChanges:
     """What the rules name in repositories that are not part of the project."""
 
     pulls: Mapping[PullKey, Pull] = field(default_factory=dict)
@@ -38,21 +38,21 @@ class Outside:
 
 
 @dataclass(frozen=True, slots=True)
-class Gathered:
-    book: RuleIndex = field(default_factory=RuleIndex)
+class Rulebook:
+    index: RuleIndex = field(default_factory=RuleIndex)
     faults: Mapping[ChangeKey | None, tuple[Finding, ...]] = field(default_factory=dict)
     """What did not become a rule, by the change that it was meant for; None if even that is bad."""
     lapsed: tuple[Rule, ...] = ()
     """No longer in force, though nobody with the right took them back."""
 
 
-def gather(
+def build_rulebook(
     membership: Membership,
     pulls: Mapping[PullKey, Pull],
     descriptions: Mapping[PullKey, ParsedDescription],
     stored: Iterable[Rule],
     facts: Facts,
-) -> Gathered:
+) -> Rulebook:
     def read(key: PullKey | None) -> list[tuple[ChangeKey | None, Rule | Finding]]:
         if key is None:
             return _from_config(membership, pulls, facts)
@@ -65,13 +65,13 @@ def gather(
 
     rules = [rule for rule in stored if rule.subject.repo in membership.project.repos]
     faults: dict[ChangeKey | None, tuple[Finding, ...]] = {}
-    for items in [_stranded(membership, rules), *each(read, [None, *sorted(descriptions)])]:
+    for items in [_stranded(membership, rules), *decide_each(read, [None, *sorted(descriptions)])]:
         for subject, item in items:
             if isinstance(item, Rule):
                 rules.append(item)
             else:
                 faults[subject] = (*faults.get(subject, ()), item)
-    return Gathered(RuleIndex(rule for rule in rules if rule.subject != rule.target), faults)
+    return Rulebook(RuleIndex(rule for rule in rules if rule.subject != rule.target), faults)
 
 
 def _stranded(
@@ -79,7 +79,7 @@ def _stranded(
 ) -> list[tuple[ChangeKey | None, Rule | Finding]]:
     """A stored rule for a channel that has been renamed would otherwise lapse in silence."""
     return [
-        (key, BadReference(written=name, flaw=Flaw.NO_CHANNEL, source=rule.source))
+        (key, BadReference(written=name, flaw=BadReferenceCause.NO_CHANNEL, source=rule.source))
         for rule in stored
         for key in rule.binds or (rule.subject,)
         for name in rule.channels
@@ -90,8 +90,8 @@ def _stranded(
 def _from_config(
     membership: Membership, pulls: Mapping[PullKey, Pull], facts: Facts
 ) -> list[tuple[ChangeKey | None, Rule | Finding]]:
-    source = Source(Origin.CONFIG, membership.project.home, path=CONFIG_PATHS[0])
-    resolver = Resolver(membership, pulls, facts, source)
+    source = RuleSource(SourceKind.CONFIG, membership.project.home, path=CONFIG_PATHS[0])
+    resolver = ReferenceResolver(membership, pulls, facts, source)
 
     def read(declared: Declaration) -> tuple[ChangeKey | None, Rule | Finding]:
         item = resolver.rule(declared)
@@ -99,7 +99,7 @@ def _from_config(
             return item.subject, item
         return next(iter(item.about), None) or resolver.also_bound(declared), item
 
-    return each(read, membership.config.rules)
+    return decide_each(read, membership.config.rules)
 
 
 def _from_description(
@@ -117,37 +117,37 @@ def _from_description(
     repo, number = pull.key.repo, pull.key.number
     own = access_to(repo)
     trusted = own is Access.WRITE
-    source = Source(Origin.DESCRIPTION, repo, number, author=pull.author, trusted=trusted)
+    source = RuleSource(SourceKind.DESCRIPTION, repo, number, author=pull.author, trusted=trusted)
     if not (trusted or own is Access.UNKNOWN or pull.is_open or merged):
         return []  # It restricted only itself.
-    resolver = Resolver(membership, pulls, facts, source, pull.key)
+    resolver = ReferenceResolver(membership, pulls, facts, source, pull.key)
 
     def weigh(declared: Declaration) -> list[Rule | Finding]:
         rule = resolver.rule(declared)
         if isinstance(rule, BadReference):
             return [rule]
-        lacking = set(each(access_to, affected_repos(rule, membership))) - {Access.WRITE}
+        lacking = set(decide_each(access_to, affected_repos(rule, membership))) - {Access.WRITE}
         if not lacking:
             return [rule]
         untrusted = replace(rule, source=replace(rule.source, trusted=False))
         if lacking != {Access.UNKNOWN}:
             return _without_access(untrusted)
         unknown = AccessUnknown(about=(pull.key, *rule.binds))
-        return [unknown, untrusted] if rule.kind in RESTRICTING else [unknown]
+        return [unknown, untrusted] if rule.kind in RESTRICTING_KINDS else [unknown]
 
     # Nobody can lift the `Do-Not-Merge` of a merged description, so it ends with the merge.
-    live = [rule for rule in description.rules if not merged or rule.kind is not Kind.HOLD]
+    live = [rule for rule in description.rules if not merged or rule.kind is not RuleKind.HOLD]
     faults: list[Finding] = [
         UnreadableLine(problem=problem, source=replace(source, line=problem.line))
         for problem in description.problems
     ]
     if not source.trusted and (far := _too_far(resolver, live)):
         live = [rule for rule in live if rule.target not in far]
-        faults.append(NotFollowed(written=tuple(map(str, far)), source=source))
-    return [*faults, *(item for items in each(weigh, live) for item in items)]
+        faults.append(ReferencesNotFollowed(written=tuple(map(str, far)), source=source))
+    return [*faults, *(item for items in decide_each(weigh, live) for item in items)]
 
 
-def _too_far(resolver: Resolver, rules: Iterable[Declaration]) -> list[Reference]:
+def _too_far(resolver: ReferenceResolver, rules: Iterable[Declaration]) -> list[Reference]:
     """Else anyone could stall a project: have it clone a huge repository, or spend its quota."""
     membership, here = resolver.membership, resolver.source.repo
     members = membership.project.repos
@@ -162,33 +162,35 @@ def _too_far(resolver: Resolver, rules: Iterable[Declaration]) -> list[Reference
             lookups.append(named)
         else:
             foreign.append(named)
-    return [*foreign, *lookups[MOST_LOOKUPS:]]
+    return [*foreign, *lookups[MAX_LOOKUPS:]]
 
 
 def _without_access(rule: Rule) -> list[Rule | Finding]:
-    if rule.kind in RESTRICTING:
+    if rule.kind in RESTRICTING_KINDS:
         return [rule]
-    proposal = Proposal(rule=rule, source=rule.source, about=rule.ends[1:])
-    if rule.kind is Kind.TAKE_WITH:
+    proposal = ProposedRule(rule=rule, source=rule.source, about=rule.ends[1:])
+    if rule.kind is RuleKind.TAKE_WITH:
         # Its author says that it must not land alone, and that much is theirs to say.
-        return [proposal, replace(rule, kind=Kind.NEEDS)]
+        return [proposal, replace(rule, kind=RuleKind.NEEDS)]
     return [proposal]
 
 
-def unknown_pulls(book: RuleIndex, pulls: Mapping[PullKey, Pull]) -> list[PullKey]:
-    ends = {end for rule in book.rules for end in rule.ends if isinstance(end, PullKey)}
+def unknown_pulls(index: RuleIndex, pulls: Mapping[PullKey, Pull]) -> list[PullKey]:
+    ends = {end for rule in index.rules for end in rule.ends if isinstance(end, PullKey)}
     return sorted(ends - pulls.keys())
 
 
-def look_outside(
-    book: RuleIndex, pulls: Mapping[PullKey, Pull], repos: Mapping[RepoId, Repo], facts: Facts
-) -> Outside:
+def find_outside_changes(
+    index: RuleIndex, pulls: Mapping[PullKey, Pull], repos: Mapping[RepoId, Repo], facts: Facts
+) -> OutsideChanges:
     """`repos` are the outside repositories that can be read."""
-    asked = [FindPull(key) for key in unknown_pulls(book, pulls) if key.repo in repos]
+    asked = [FindPull(key) for key in unknown_pulls(index, pulls) if key.repo in repos]
     found = {pull.key: pull for pull in facts.all(asked) if isinstance(pull, Pull)}
     branches = sorted(
         {pull.base for pull in found.values()}
         | {Branch(repo.id, repo.default_branch) for repo in repos.values()}
     )
     tips = facts.all(map(FindTip, branches))
-    return Outside(found, {branch: tip for branch, tip in zip(branches, tips, strict=True) if tip})
+    return OutsideChanges(
+        found, {branch: tip for branch, tip in zip(branches, tips, strict=True) if tip}
+    )

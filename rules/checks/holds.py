@@ -3,13 +3,13 @@
 from dataclasses import dataclass
 
 from rules.checks.context import CheckContext
-from rules.checks.included_commits import carried_by, is_held_by
-from rules.checks.lineage import Lineage, binding, supersessions
+from rules.checks.included_commits import carried_changes, contains_carried_change
+from rules.checks.lineage import Lineage, lineage_rules, superseding_rules
 from rules.findings import Finding, Severity
 from rules.keys import ChangeKey, PullKey
 from rules.pulls import Pull
 from rules.rulebook.rule import Rule
-from rules.vocabulary import Kind
+from rules.vocabulary import RuleKind
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -33,7 +33,7 @@ class Superseded(Finding):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Related(Finding):
+class RelatedRule(Finding):
     """A rule that is shown, and blocks nothing here."""
 
     code = "related"
@@ -42,46 +42,50 @@ class Related(Finding):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Carries(Finding):
+class CarriesCommits(Finding):
     code = "carries"
     severity: Severity = Severity.NOTE
 
 
-def mark_findings(context: CheckContext, pull: Pull, lineage: Lineage) -> list[Finding]:
+def hold_and_supersede_findings(
+    context: CheckContext, pull: Pull, lineage: Lineage
+) -> list[Finding]:
     key = pull.key
     holds: list[Finding] = [
         Held(rule=rule, source=rule.source, about=_others(rule, key))
-        for rule, _ in binding(context, lineage, Kind.HOLD)
+        for rule, _ in lineage_rules(context, lineage, RuleKind.HOLD)
         if not rule.excludes
     ]
     if not context.channel.name:
         return holds
     superseded = [
         Superseded(rule=rule, source=rule.source, about=(rule.subject,))
-        for rule in supersessions(context, key)
+        for rule in superseding_rules(context, key)
     ]
     superseded = superseded or _carried_superseded(context, pull, lineage)
     shown = [
-        *context.rules(key, Kind.PAIRS_WITH),
-        *context.rules(key, Kind.INCLUDES),
-        *context.rules_of(key, Kind.SUPERSEDES),
+        *context.rules(key, RuleKind.PAIRS_WITH),
+        *context.rules(key, RuleKind.INCLUDES),
+        *context.rules_of(key, RuleKind.SUPERSEDES),
     ]
-    related = [Related(rule=rule, source=rule.source, about=_others(rule, key)) for rule in shown]
+    related = [
+        RelatedRule(rule=rule, source=rule.source, about=_others(rule, key)) for rule in shown
+    ]
     return [*superseded, *holds, *related]
 
 
 def _carried_superseded(context: CheckContext, pull: Pull, lineage: Lineage) -> list[Superseded]:
     """A superseded change stays out, unless a successor, or the branch itself, has it too."""
     found = []
-    for old in carried_by(context, pull.key):
-        rules = supersessions(context, old)
+    for old in carried_changes(context, pull.key):
+        rules = superseding_rules(context, old)
         if not rules or any(
             it.subject in lineage and lineage[it.subject].delivered for it in rules
         ):
             continue
         successors = (context.change(it.subject) for it in rules if it.subject.repo == old.repo)
         heads = [*(it.head for it in successors if it), context.tip(context.target(pull))]
-        if not any(is_held_by(context, pull, old, head) for head in heads if head):
+        if not any(contains_carried_change(context, pull, old, head) for head in heads if head):
             found += [
                 Superseded(rule=rule, source=rule.source, about=(old, rule.subject), carried=old)
                 for rule in rules

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from rules.checks.context import CheckContext
-from rules.checks.snapshot import BaseBranch
+from rules.checks.snapshot import PullsAgainstBranch
 from rules.config.settings import CONFIG_PATHS, Config
 from rules.content import ChangedFiles, ConfigProblems, ProposedConfig, Unreadable
 from rules.findings import Finding, Severity
@@ -26,11 +26,11 @@ class LeavesBehind(Finding):
     branches: tuple[Branch, ...]
 
 
-def left_behind(context: CheckContext, pull: Pull) -> list[Finding]:
+def left_behind_findings(context: CheckContext, pull: Pull) -> list[Finding]:
     return [LeftBehind(branch=context.target(pull), channel=context.channel.name)]
 
 
-def leaves_behind(context: CheckContext, pull: Pull) -> list[Finding]:
+def leaves_behind_findings(context: CheckContext, pull: Pull) -> list[Finding]:
     """For a pull request whose config takes branches out of every channel."""
     project = context.project
     if context.target(pull) != Branch(project.home, project.repos[project.home].default_branch):
@@ -53,15 +53,19 @@ def leaves_behind(context: CheckContext, pull: Pull) -> list[Finding]:
     proposed = channels_in(config, repos, aliases, project.home).values()
     kept = {Branch(*pair) for channel in proposed for pair in channel.branches.items()}
     now = {Branch(*pair) for it in project.channels.values() for pair in it.branches.items()}
-    left = {branch: aimed_at(context, branch, but=pull.key) for branch in sorted(now - kept)}
+    left = {
+        branch: open_pulls_against(context, branch, but=pull.key) for branch in sorted(now - kept)
+    }
     about = tuple(key for keys in left.values() for key in keys)
     branches = tuple(branch for branch, keys in left.items() if keys)
     return [LeavesBehind(about=about, branches=branches)] if about else []
 
 
-def aimed_at(context: CheckContext, branch: Branch, but: PullKey | None = None) -> list[PullKey]:
+def open_pulls_against(
+    context: CheckContext, branch: Branch, but: PullKey | None = None
+) -> list[PullKey]:
     """The open pull requests whose base it is."""
-    context.read.add(BaseBranch(branch))
+    context.read.add(PullsAgainstBranch(branch))
     return sorted(
         it.key for it in context.snapshot.open_pulls if it.base == branch and it.key != but
     )

@@ -3,19 +3,19 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
-from rules.checks.context import CheckContext, no_channel
+from rules.checks.channel_moves import leaves_behind_findings, left_behind_findings
+from rules.checks.context import CheckContext, nameless_channel
 from rules.checks.exclusions import exclusion_findings
 from rules.checks.files import file_findings
 from rules.checks.fragments import fragment_findings
-from rules.checks.included_commits import carried_by, synced_branches
+from rules.checks.holds import CarriesCommits, hold_and_supersede_findings
+from rules.checks.included_commits import carried_changes, synced_branches
 from rules.checks.lineage import Lineage, lineage_of
-from rules.checks.marks import Carries, mark_findings
-from rules.checks.moves import leaves_behind, left_behind
 from rules.checks.order import order_findings
-from rules.checks.snapshot import Snapshot, Topic, Waiver
+from rules.checks.snapshot import OverrideRecord, Snapshot, SnapshotKey
 from rules.checks.submodules import submodule_findings
-from rules.checks.units import UnitFinding, unit_around, unit_findings
-from rules.facts import Facts, each
+from rules.checks.units import UnitFinding, find_unit, unit_findings
+from rules.facts import Facts, decide_each
 from rules.findings import Finding, Severity
 from rules.keys import Branch, PullKey, RepoId
 from rules.pulls import Pull
@@ -44,9 +44,9 @@ class PullVerdict:
     """Weightiest first."""
     parent: PullKey | None = None
     is_sync: bool = False
-    waiver: Waiver | None = None
-    by_stranger: bool = False
-    read: frozenset[Topic] = field(default=frozenset(), compare=False, repr=False)
+    waiver: OverrideRecord | None = None
+    untrusted_author: bool = False
+    read: frozenset[SnapshotKey] = field(default=frozenset(), compare=False, repr=False)
 
     @property
     def key(self) -> PullKey:
@@ -71,18 +71,20 @@ class PullVerdict:
         return replace(self, findings=_weigh([*self.findings, *more], self.waiver))
 
 
-def judge(snapshot: Snapshot, key: PullKey, facts: Facts) -> PullVerdict:
+def judge_pull(snapshot: Snapshot, key: PullKey, facts: Facts) -> PullVerdict:
     context = CheckContext(snapshot, facts)
     context.read.add(key)
     pull = snapshot.pulls[key]
     target = context.target(pull)
     channels, former = snapshot.project.channels_of(target), context.former_channels(target)
     jobs = [(check, context) for check in WHEREVER_IT_LANDS]
-    jobs += [(check, context.within(it)) for it in former for check in (*RULES, left_behind)]
+    jobs += [
+        (check, context.within(it)) for it in former for check in (*RULES, left_behind_findings)
+    ]
     checks = CONTENTS if former else (*RULES, *CONTENTS)
-    scenes = map(context.within, channels or [no_channel(target)])
+    scenes = map(context.within, channels or [nameless_channel(target)])
     jobs += [(check, it) for it in scenes for check in checks]
-    found = each(lambda job: job[0](job[1], pull), jobs)
+    found = decide_each(lambda job: job[0](job[1], pull), jobs)
     waiver = snapshot.waivers.get(key)
     if waiver and (waiver.head, waiver.base) != (pull.head, pull.base.name):
         waiver = None
@@ -95,12 +97,14 @@ def judge(snapshot: Snapshot, key: PullKey, facts: Facts) -> PullVerdict:
         parent=parent.key if parent else None,
         is_sync=bool(synced_branches(context, pull)),
         waiver=waiver,
-        by_stranger=key in snapshot.strangers,
+        untrusted_author=key in snapshot.untrusted_pulls,
         read=frozenset(context.read),
     )
 
 
-def not_judged(snapshot: Snapshot, key: PullKey, cut_off: RepoId | None = None) -> PullVerdict:
+def unjudged_verdict(
+    snapshot: Snapshot, key: PullKey, cut_off: RepoId | None = None
+) -> PullVerdict:
     """What stands in for a judgement that could not be made. It never passes."""
     context, pull = CheckContext(snapshot, Facts({})), snapshot.pulls[key]
     channels = tuple(channel.name for channel in snapshot.project.channels_of(context.target(pull)))
@@ -110,7 +114,7 @@ def not_judged(snapshot: Snapshot, key: PullKey, cut_off: RepoId | None = None) 
     )
 
 
-def _weigh(findings: list[Finding], waiver: Waiver | None) -> tuple[Finding, ...]:
+def _weigh(findings: list[Finding], waiver: OverrideRecord | None) -> tuple[Finding, ...]:
     waived = waiver.identities if waiver else frozenset()
     marked = [
         replace(finding, waived=True)
@@ -122,7 +126,7 @@ def _weigh(findings: list[Finding], waiver: Waiver | None) -> tuple[Finding, ...
 
 
 def _written_faults(context: CheckContext, pull: Pull) -> list[Finding]:
-    return list(context.snapshot.gathered.faults.get(pull.key, ()))
+    return list(context.snapshot.rulebook.faults.get(pull.key, ()))
 
 
 def _inherited_faults(context: CheckContext, key: PullKey, lineage: Lineage) -> list[Finding]:
@@ -133,23 +137,23 @@ def _inherited_faults(context: CheckContext, key: PullKey, lineage: Lineage) -> 
         else InheritedFault(fault=fault, source=fault.source, about=(forebear,))
         for forebear in lineage
         if forebear != key
-        for fault in context.snapshot.gathered.faults.get(forebear, ())
+        for fault in context.snapshot.rulebook.faults.get(forebear, ())
         if fault.blocks and fault.trusted
     ]
 
 
 def _declared_rules(context: CheckContext, pull: Pull) -> list[Finding]:
     lineage = lineage_of(context, pull.key)
-    unit = unit_around(context, lineage, pull.key) if context.channel.name else None
+    unit = find_unit(context, lineage, pull.key) if context.channel.name else None
     findings = [
-        *mark_findings(context, pull, lineage),
+        *hold_and_supersede_findings(context, pull, lineage),
         *_inherited_faults(context, pull.key, lineage),
         *order_findings(context, pull, lineage, unit),
         *unit_findings(context, pull.key, unit),
     ]
-    carried = carried_by(context, pull.key) if context.channel.name else []
+    carried = carried_changes(context, pull.key) if context.channel.name else []
     if carried and any(finding.blocks for finding in findings):
-        findings.append(Carries(about=tuple(carried)))
+        findings.append(CarriesCommits(about=tuple(carried)))
     return findings
 
 
@@ -157,7 +161,7 @@ WHEREVER_IT_LANDS: tuple[Check, ...] = (
     _written_faults,
     file_findings,
     submodule_findings,
-    leaves_behind,
+    leaves_behind_findings,
 )
 RULES: tuple[Check, ...] = (_declared_rules, exclusion_findings)
 """In each channel. These go on binding on a branch that the channel has left."""

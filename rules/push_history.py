@@ -9,7 +9,7 @@ from rules.keys import Sha
 
 
 @dataclass(frozen=True, slots=True)
-class Push:
+class BranchPush:
     before: Sha | None
     """None if it created the branch."""
     after: Sha | None
@@ -25,7 +25,7 @@ class WasTip(Enum):
     UNKNOWN = auto()
 
 
-def was_tip(commit: Sha, at: datetime, pushes: Sequence[Push]) -> WasTip:
+def was_tip(commit: Sha, at: datetime, pushes: Sequence[BranchPush]) -> WasTip:
     """`pushes` are the branch's latest, newest first. They may lag, or be missing."""
     if all(push.after != commit for push in pushes):
         return WasTip.UNKNOWN

@@ -4,15 +4,14 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
-from rules.checks.context import CheckContext
-from rules.checks.ignored import component_of
-from rules.checks.reach import reachable
+from rules.checks.context import CheckContext, component_of
+from rules.checks.graphs import reachable
+from rules.checks.locations import locate
 from rules.checks.snapshot import Snapshot
-from rules.checks.standing import locate
 from rules.config.settings import FragmentFormat, FragmentSettings
 from rules.content import Change
-from rules.facts import Facts, each
-from rules.findings import Origin, Source
+from rules.facts import Facts, decide_each
+from rules.findings import RuleSource, SourceKind
 from rules.fragments.faults import Fault, Flaw, Refused
 from rules.fragments.formats import Fragment
 from rules.fragments.judging import Component, added_fragments, ids_on
@@ -21,7 +20,7 @@ from rules.keys import PullKey, RepoId
 from rules.pulls import Pull
 from rules.rulebook.questions import Access, AccessOf, FindPull
 from rules.rulebook.rule import Rule, RuleIndex
-from rules.vocabulary import Kind
+from rules.vocabulary import RuleKind
 
 _MOST_LOOKUPS = 300
 """Each costs a request, and anyone can open a pull request."""
@@ -30,7 +29,7 @@ _LIL = FragmentSettings(FragmentFormat.LIL)
 
 
 @dataclass(frozen=True, slots=True)
-class Surroundings:
+class FragmentLookup:
     """The project, as the fragments of one pull request or one branch see it."""
 
     context: CheckContext
@@ -54,7 +53,9 @@ class Surroundings:
         return self.has_landed(fragment_id) or self._is_awaited(fragment_id)
 
     def has_landed(self, fragment_id: str) -> bool:
-        return any(fragment_id in ids for ids in each(self._ids_in, self._owners(fragment_id)))
+        return any(
+            fragment_id in ids for ids in decide_each(self._ids_in, self._owners(fragment_id))
+        )
 
     def _owners(self, fragment_id: str) -> list[RepoId]:
         aliases = self.context.project.aliases
@@ -72,25 +73,25 @@ class Surroundings:
         """Whether a rule already holds this pull request back for it."""
         return self.pull is not None and any(
             rule.target and not locate(self.context, rule.target).present
-            for kind in (Kind.NEEDS, Kind.TAKE_WITH)
+            for kind in (RuleKind.NEEDS, RuleKind.TAKE_WITH)
             for rule in self.context.rules_of(self.pull, kind)
-            if rule.source.origin is Origin.FRAGMENT and rule.why == fragment_id
+            if rule.source.origin is SourceKind.FRAGMENT and rule.why == fragment_id
         )
 
 
-def with_requirements(snapshot: Snapshot, before: Snapshot, facts: Facts) -> Snapshot:
+def with_fragment_rules(snapshot: Snapshot, before: Snapshot, facts: Facts) -> Snapshot:
     """The snapshot, with a rule for each required fragment that another open pull request adds."""
     context = CheckContext(snapshot, facts)
     fragments = _fragments_in_flight(context, before)
     channels = snapshot.project.channels.values()
-    derived = each(lambda channel: _rules(context.within(channel), fragments), channels)
-    book = snapshot.gathered.book
-    written = [rule for rule in book.rules if rule.source.origin is not Origin.FRAGMENT]
+    derived = decide_each(lambda channel: _rules(context.within(channel), fragments), channels)
+    index = snapshot.rulebook.index
+    written = [rule for rule in index.rules if rule.source.origin is not SourceKind.FRAGMENT]
     rules = (*written, *(rule for rules in derived for rule in rules))
-    gathered = snapshot.gathered
-    if rules != book.rules:
-        gathered = replace(gathered, book=RuleIndex(rules))
-    return replace(snapshot, fragments=fragments, gathered=gathered)
+    rulebook = snapshot.rulebook
+    if rules != index.rules:
+        rulebook = replace(rulebook, index=RuleIndex(rules))
+    return replace(snapshot, fragments=fragments, rulebook=rulebook)
 
 
 def _fragments_in_flight(
@@ -108,7 +109,7 @@ def _fragments_in_flight(
         return added_fragments(context.facts, component, change, pull.base_commit)
 
     pulls = context.snapshot.open_pulls
-    return {pull.key: found for pull, found in zip(pulls, each(added, pulls), strict=True)}
+    return {pull.key: found for pull, found in zip(pulls, decide_each(added, pulls), strict=True)}
 
 
 def _rules(context: CheckContext, fragments: Mapping[PullKey, Sequence[Fragment]]) -> list[Rule]:
@@ -124,8 +125,10 @@ def _rules(context: CheckContext, fragments: Mapping[PullKey, Sequence[Fragment]
         for fragment in fragments[pull.key]:
             if fragment.id.startswith(f"{context.project.aliases[pull.key.repo]}-"):
                 providers.setdefault(fragment.id, pull.key)
-    channel = Surroundings(context, context.project.home)
-    found = each(lambda pull: list(_needs(channel, pull, fragments[pull.key], providers)), pulls)
+    channel = FragmentLookup(context, context.project.home)
+    found = decide_each(
+        lambda pull: list(_needs(channel, pull, fragments[pull.key], providers)), pulls
+    )
     needs = [need for needs in found for need in needs]
     graph: defaultdict[PullKey, set[PullKey]] = defaultdict(set)
     for subject, rule in needs:
@@ -135,13 +138,13 @@ def _rules(context: CheckContext, fragments: Mapping[PullKey, Sequence[Fragment]
         subject, rule = need
         provider = providers[rule.why]
         mutual = subject in reachable(graph, provider) and _may_bind(context, subject, provider)
-        return replace(rule, kind=Kind.TAKE_WITH) if mutual else rule
+        return replace(rule, kind=RuleKind.TAKE_WITH) if mutual else rule
 
-    return each(settled, needs)
+    return decide_each(settled, needs)
 
 
 def _needs(
-    channel: Surroundings,
+    channel: FragmentLookup,
     pull: Pull,
     fragments: Sequence[Fragment],
     providers: Mapping[str, PullKey],
@@ -153,9 +156,12 @@ def _needs(
                 continue
             # A fragment that has landed is the base's, which this branch has merged in.
             if not channel.has_landed(wanted) and not channel.has_landed(fragment.id):
-                source = Source(Origin.FRAGMENT, key.repo, key.number, fragment.path, line)
+                source = RuleSource(SourceKind.FRAGMENT, key.repo, key.number, fragment.path, line)
                 names = (channel.context.channel.name,)
-                yield key, Rule(Kind.NEEDS, key, providers[wanted], source, wanted, channels=names)
+                yield (
+                    key,
+                    Rule(RuleKind.NEEDS, key, providers[wanted], source, wanted, channels=names),
+                )
 
 
 def _may_bind(context: CheckContext, *keys: PullKey) -> bool:

@@ -5,44 +5,49 @@ from dataclasses import dataclass, replace
 
 from rules.content import FullSha
 from rules.facts import Facts
-from rules.findings import Source
+from rules.findings import RuleSource
 from rules.keys import ChangeKey, CommitKey, PullKey, RepoId
 from rules.membership import Membership
 from rules.pulls import Pull
-from rules.rulebook.faults import BadReference, Flaw
+from rules.rulebook.faults import BadReference, BadReferenceCause
 from rules.rulebook.questions import Access, AccessOf, FindPull, FindRepo, NoPull
 from rules.rulebook.rule import Rule
-from rules.vocabulary import Declaration, Kind, Reference
+from rules.vocabulary import Declaration, Reference, RuleKind
 
-_ONE_SIDED = frozenset({Kind.NEEDS, Kind.AFTER, Kind.HOLD, Kind.LANDED_AS})
-_MAY_POINT_OUTSIDE = frozenset({Kind.NEEDS, Kind.AFTER, Kind.PAIRS_WITH})
-_WITHIN_ONE_REPO = frozenset({Kind.TWINS, Kind.LANDED_AS})
+_ONE_SIDED = frozenset({RuleKind.NEEDS, RuleKind.AFTER, RuleKind.HOLD, RuleKind.LANDED_AS})
+_MAY_POINT_OUTSIDE = frozenset({RuleKind.NEEDS, RuleKind.AFTER, RuleKind.PAIRS_WITH})
+_WITHIN_ONE_REPO = frozenset({RuleKind.TWINS, RuleKind.LANDED_AS})
 
 
 @dataclass(frozen=True, slots=True)
-class Resolver:
+class ReferenceResolver:
     """Reads references that were written in one place."""
 
     membership: Membership
     pulls: Mapping[PullKey, Pull]
     facts: Facts
-    source: Source
+    source: RuleSource
     here: PullKey | None = None
     """The pull request on which they are written."""
 
     def key(self, reference: Reference | None) -> ChangeKey | BadReference:
         if reference is None:
-            return self.here or self._bad(None, Flaw.NO_SUBJECT)
+            return self.here or self._bad(None, BadReferenceCause.NO_SUBJECT)
         repo = self._repo(reference.repo)
         if repo is None:
-            return self._bad(reference, Flaw.NO_REPO)
+            return self._bad(reference, BadReferenceCause.NO_REPO)
         if reference.number is None:
             sha = self.facts[FullSha(repo, reference.commit or "")]
-            return CommitKey(repo, sha) if sha else self._bad(reference, Flaw.NO_COMMIT)
+            return (
+                CommitKey(repo, sha) if sha else self._bad(reference, BadReferenceCause.NO_COMMIT)
+            )
         key = PullKey(repo, reference.number)
         found = self.pulls.get(key) or self.facts[FindPull(key)]
         if isinstance(found, NoPull):
-            return self._bad(reference, Flaw.AN_ISSUE if found is NoPull.ISSUE else Flaw.NO_PULL)
+            return self._bad(
+                reference,
+                BadReferenceCause.AN_ISSUE if found is NoPull.ISSUE else BadReferenceCause.NO_PULL,
+            )
         return key
 
     def rule(self, declared: Declaration) -> Rule | BadReference:
@@ -52,7 +57,7 @@ class Resolver:
         if isinstance(subject, BadReference):
             return subject
         if subject.repo not in members:
-            return at_line._bad(declared.subject, Flaw.OUTSIDE_PROJECT)
+            return at_line._bad(declared.subject, BadReferenceCause.OUTSIDE_PROJECT)
         target = None if declared.target is None else at_line._target(declared, subject)
         if isinstance(target, BadReference):
             return replace(target, about=(subject,))
@@ -70,16 +75,16 @@ class Resolver:
 
     def _target(self, declared: Declaration, subject: ChangeKey) -> ChangeKey | BadReference:
         # A bare commit after `landed` can only be in the repository of what landed.
-        local = declared.kind is Kind.LANDED_AS
+        local = declared.kind is RuleKind.LANDED_AS
         reader = replace(self, source=replace(self.source, repo=subject.repo)) if local else self
         target = reader.key(declared.target)
         if isinstance(target, BadReference):
             return replace(target, source=self.source)
         outside = target.repo not in self.membership.project.repos
         if outside and declared.kind not in _MAY_POINT_OUTSIDE:
-            return self._bad(declared.target, Flaw.OUTSIDE_PROJECT)
+            return self._bad(declared.target, BadReferenceCause.OUTSIDE_PROJECT)
         if declared.kind in _WITHIN_ONE_REPO and target.repo != subject.repo:
-            return self._bad(declared.target, Flaw.OTHER_REPO)
+            return self._bad(declared.target, BadReferenceCause.OTHER_REPO)
         return target
 
     def _repo(self, written: str | None) -> RepoId | None:
@@ -95,7 +100,7 @@ class Resolver:
             return found.id if access >= Access.READ else None
         return found.id
 
-    def _bad(self, reference: Reference | None, flaw: Flaw) -> BadReference:
+    def _bad(self, reference: Reference | None, flaw: BadReferenceCause) -> BadReference:
         return BadReference(written=str(reference or ""), flaw=flaw, source=self.source)
 
 

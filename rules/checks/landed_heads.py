@@ -6,18 +6,22 @@ from functools import partial
 from rules.checks.context import CheckContext
 from rules.checks.snapshot import LandedHead
 from rules.content import Change, IsAncestor, PresenceOn, State
-from rules.facts import each
+from rules.facts import decide_each
 from rules.keys import Branch, PullKey, Sha
 from rules.pulls import Pull
 
 
-def landed_heads(
+def find_landed_heads(
     context: CheckContext, key: PullKey, branch: Branch, own: Sequence[Sha]
 ) -> list[Sha]:
     """Those on the branch that a pull request was built on. They and `own` are oldest first."""
     context.read.add(branch)
-    found = [it for commit in own for it in context.snapshot.landed_from.get((branch, commit), ())]
-    counted = zip(found, each(partial(_counts, context, key), found), strict=True)
+    found = [
+        it
+        for commit in own
+        for it in context.snapshot.landed_by_first_commit.get((branch, commit), ())
+    ]
+    counted = zip(found, decide_each(partial(_counts, context, key), found), strict=True)
     return list(dict.fromkeys(landed.head for landed, there in counted if there))
 
 
