@@ -16,7 +16,7 @@ from time import perf_counter
 
 from benchmarks.histories import Fate, Generator
 from benchmarks.presence_generated import LEAST_FOUND, cherry_finds, score
-from rules.content import State
+from rules.content import PresenceState
 
 _ROUNDS = 3
 
@@ -29,7 +29,9 @@ def _timed(work: Callable[[], object]) -> tuple[float, float]:
 
 
 def _are_right(states: Mapping[int, str], fates: Mapping[int, Fate]) -> bool:
-    answers = ((fate.present, states[number] == State.PRESENT) for number, fate in fates.items())
+    answers = (
+        (fate.present, states[number] == PresenceState.PRESENT) for number, fate in fates.items()
+    )
     share, false = score("landed", answers)
     return share >= LEAST_FOUND and not false
 

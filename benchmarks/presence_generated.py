@@ -15,8 +15,8 @@ from tempfile import TemporaryDirectory
 from benchmarks.histories import Fate, Generator
 from bot.git.runner import Git
 from bot.git.sources import open_source
-from bot.query.landed import Inquiry
-from rules.content import State
+from bot.query.landed import PresenceChecker
+from rules.content import PresenceState
 
 LEAST_FOUND = 0.98
 _SEEDS = 40
@@ -27,7 +27,7 @@ class Case:
     seed: int
     number: int
     fate: Fate
-    state: State
+    state: PresenceState
 
 
 async def cases(seed: int, path: Path) -> list[Case]:
@@ -36,7 +36,7 @@ async def cases(seed: int, path: Path) -> list[Case]:
     async with open_source(Git(), str(path)) as source:
         heads, (tip,) = await source.pulls(), await source.resolve(["main"])
         assert tip
-        found = await Inquiry(source.repository).landed(list(heads.values()), tip, tip)
+        found = await PresenceChecker(source.repository).landed(list(heads.values()), tip, tip)
     return [
         Case(seed, number, generator.fates[number], presence.state)
         for number, presence in zip(heads, found, strict=True)
@@ -74,7 +74,7 @@ def main(seeds: int = _SEEDS) -> int:
                 (case.fate.present, cherry_finds(Path(folder), "main", f"pull/{case.number}/head"))
                 for case in new
             ]
-    answers = [(case.fate.present, case.state is State.PRESENT) for case in found]
+    answers = [(case.fate.present, case.state is PresenceState.PRESENT) for case in found]
     for case, (truth, answer) in zip(found, answers, strict=True):
         if truth != answer:
             print(f"seed {case.seed} #{case.number}: {case.fate} is {case.state}")

@@ -18,9 +18,9 @@ from random import Random
 from benchmarks.presence_generated import LEAST_FOUND, cherry_finds, score
 from bot.git.runner import Git, RunOptions
 from bot.git.sources import SourceRepository, open_source
-from bot.query.landed import COMMAND_MEGABYTES, Inquiry
-from bot.query.memory import GitMemory
-from rules.content import Doubt, Presence, State
+from bot.query.cache import GitCache
+from bot.query.landed import COMMAND_MEGABYTES, PresenceChecker
+from rules.content import Presence, PresenceState, UnknownReason
 from rules.keys import Sha
 
 _SAMPLE = 1000
@@ -52,21 +52,23 @@ async def _measure(where: str, size: int) -> int:
         # Before the first squash, the repository merged in ways that subjects do not record.
         numbers = [number for number in heads if number >= min(landed)]
         numbers = sorted(Random(0).sample(numbers, min(size, len(numbers))))
-        inquiry = Inquiry(source.repository, memory=GitMemory(COMMAND_MEGABYTES))
+        inquiry = PresenceChecker(source.repository, memory=GitCache(COMMAND_MEGABYTES))
         answers = await inquiry.pulls({number: heads[number] for number in numbers}, tip, tip)
-        others = [n for n in numbers if n not in landed and answers[n].state is State.PRESENT]
+        others = [
+            n for n in numbers if n not in landed and answers[n].state is PresenceState.PRESENT
+        ]
         borne_out = [n for n in others if await _unapplies(source, heads[n], answers[n], tip)]
-        unreadable = [n for n in numbers if answers[n].doubt is Doubt.MISSING_OBJECT]
+        unreadable = [n for n in numbers if answers[n].doubt is UnknownReason.MISSING_OBJECT]
         numbers = [number for number in numbers if number not in unreadable]
         cherry = [cherry_finds(source.repository.path, tip, heads[number]) for number in numbers]
     for number in numbers:
-        if (number in landed) != (answers[number].state is State.PRESENT):
+        if (number in landed) != (answers[number].state is PresenceState.PRESENT):
             print(_disagreement(number, answers[number], number in landed, subjects))
     print(f"{len(numbers):,} pull requests, and {len(unreadable):,} left out for missing objects")
     states = Counter(answers[number].state.value for number in numbers if number in landed)
     print(f"Those with a subject: {dict(states.most_common())}")
     truths = [number in landed for number in numbers]
-    present = [answers[number].state is State.PRESENT for number in numbers]
+    present = [answers[number].state is PresenceState.PRESENT for number in numbers]
     share, _ = score("merge-train", zip(truths, present, strict=True))
     score("git cherry", zip(truths, cherry, strict=True))
     doubtful = sorted(set(others) - set(borne_out))

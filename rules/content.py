@@ -28,7 +28,7 @@ class Unreadable:
     object_id: Sha
 
 
-class State(StrEnum):
+class PresenceState(StrEnum):
     PRESENT = "present"
     PARTIAL = "partial"
     REVERTED = "reverted"
@@ -50,7 +50,7 @@ class Evidence(StrEnum):
     LANDED_AS = "landed_as"
 
 
-class Doubt(StrEnum):
+class UnknownReason(StrEnum):
     """Why a change's state is unknown."""
 
     EMPTY = "empty"
@@ -70,18 +70,18 @@ class Hunk:
 
 @dataclass(frozen=True, slots=True)
 class Presence:
-    state: State
+    state: PresenceState
     evidence: Evidence | None = None
     commits: tuple[Sha, ...] = ()
     """The branch's commits that show it: those that landed it, or those that undid it."""
     missing: tuple[Hunk, ...] = ()
     """What a partial change lacks."""
-    doubt: Doubt | None = None
+    doubt: UnknownReason | None = None
 
     @property
     def was_reverted(self) -> bool:
         """In whole or in part. `commits` did that."""
-        return self.state in (State.REVERTED, State.PARTIAL) and bool(self.commits)
+        return self.state in (PresenceState.REVERTED, PresenceState.PARTIAL) and bool(self.commits)
 
 
 @dataclass(frozen=True, slots=True)
@@ -111,7 +111,7 @@ class MergedHeads(Question[tuple[Sha, ...] | Unreadable]):
 
 
 @dataclass(frozen=True, slots=True)
-class Metadata:
+class CommitMetadata:
     """A commit's message, and the e-mail addresses of its author and its committer."""
 
     message: str
@@ -121,7 +121,7 @@ class Metadata:
 
 
 @dataclass(frozen=True, slots=True)
-class CommitsBetween(Question[tuple[Metadata, ...] | Unreadable]):
+class CommitsBetween(Question[tuple[CommitMetadata, ...] | Unreadable]):
     """The commits that `head` has and `base` lacks, parents first."""
 
     repo: RepoId
@@ -148,13 +148,13 @@ class ChangedFiles(Question[tuple[FileChange, ...] | Unreadable]):
 
 
 @dataclass(frozen=True, slots=True)
-class Place:
+class FileLine:
     path: str
     line: int
 
 
 @dataclass(frozen=True, slots=True)
-class ConflictMarkers(Question[tuple[Place, ...] | Unreadable]):
+class ConflictMarkers(Question[tuple[FileLine, ...] | Unreadable]):
     """Where the change adds a full set of conflict markers."""
 
     change: Change

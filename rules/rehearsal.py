@@ -8,20 +8,20 @@ from enum import StrEnum
 from rules.content import Unreadable
 from rules.facts import Facts, decide_each
 from rules.keys import Sha
-from rules.presence.edits import Diff, Edit
+from rules.presence.edits import Diff, LineEdit
 from rules.presence.questions import FileAt, LinesBetween
 
 _WORD = re.compile(rb"\w+")
 
 
-class Outcome(StrEnum):
+class RehearsalOutcome(StrEnum):
     MERGED = "merged"
     ALREADY_PRESENT = "already_present"
     CONFLICT = "conflict"
 
 
 @dataclass(frozen=True, slots=True)
-class Part:
+class RehearsedHead:
     """A pull request's head, or a bare commit."""
 
     pr: int | None
@@ -29,15 +29,15 @@ class Part:
 
 
 @dataclass(frozen=True, slots=True)
-class Step:
-    part: Part
-    outcome: Outcome
+class RehearsalStep:
+    part: RehearsedHead
+    outcome: RehearsalOutcome
     before: Sha
     after: Sha
     """The composed commit. Unless the part merged, it is the one before."""
     files: tuple[str, ...] = ()
     """Those that conflict."""
-    conflicts_with: tuple[Part, ...] = ()
+    conflicts_with: tuple[RehearsedHead, ...] = ()
     """Earlier parts. None of them means that it conflicts with the base itself."""
     resolved_by: Sha | None = None
     merge_base: Sha | None = None
@@ -49,23 +49,23 @@ class Rehearsal:
     base: Sha
     commit: Sha
     tree: Sha
-    steps: tuple[Step, ...]
+    steps: tuple[RehearsalStep, ...]
 
     @property
-    def conflicts(self) -> list[Step]:
-        return [step for step in self.steps if step.outcome is Outcome.CONFLICT]
+    def conflicts(self) -> list[RehearsalStep]:
+        return [step for step in self.steps if step.outcome is RehearsalOutcome.CONFLICT]
 
 
-def colliding(
-    facts: Facts, start: Sha, head: Sha, files: Sequence[str], earlier: Sequence[Step]
-) -> tuple[Part, ...]:
+def find_collisions(
+    facts: Facts, start: Sha, head: Sha, files: Sequence[str], earlier: Sequence[RehearsalStep]
+) -> tuple[RehearsedHead, ...]:
     """The earlier parts that changed the very lines that `start` to `head` changes in the files."""
 
-    def collides(step: Step) -> bool:
+    def collides(step: RehearsalStep) -> bool:
         commits = (start, head, step.before, step.after)
         return any(decide_each(lambda path: _collides_in(facts, path, commits), files))
 
-    merged = [step for step in earlier if step.outcome is Outcome.MERGED]
+    merged = [step for step in earlier if step.outcome is RehearsalOutcome.MERGED]
     found = zip(merged, decide_each(collides, merged), strict=True)
     return tuple(step.part for step, does in found if does)
 
@@ -84,18 +84,18 @@ def _collides_in(facts: Facts, path: str, commits: Sequence[Sha]) -> bool:
     return any(_against(edit, diffs[1]) - _against(edit, diffs[0]) for edit in own.edits)
 
 
-def _against(edit: Edit, diff: Diff) -> set[tuple[object, ...]]:
+def _against(edit: LineEdit, diff: Diff) -> set[tuple[object, ...]]:
     """The edits that git cannot merge with this one: it touches them, and is not the same."""
     near = diff.around(edit.old_start, edit.old_end)
     return {_anywhere(other) for other in near} - {_anywhere(edit)}
 
 
-def _anywhere(edit: Edit) -> tuple[object, ...]:
+def _anywhere(edit: LineEdit) -> tuple[object, ...]:
     return edit.old_start, edit.removed, edit.added
 
 
 @dataclass(frozen=True, slots=True)
-class Candidate:
+class PossibleResolution:
     """A commit that touches a conflicted file, on the branch that holds the resolutions."""
 
     commit: Sha
@@ -103,8 +103,11 @@ class Candidate:
     diffs: tuple[Diff, ...]
 
 
-def resolver(
-    part: Part, own: Mapping[Sha, str], net: Iterable[Diff], candidates: Sequence[Candidate]
+def find_resolution(
+    part: RehearsedHead,
+    own: Mapping[Sha, str],
+    net: Iterable[Diff],
+    candidates: Sequence[PossibleResolution],
 ) -> Sha | None:
     """The first commit that says that it carries the part, else the one most like it.
 
@@ -115,7 +118,7 @@ def resolver(
     named += [rf"\A[^\n]*(?<![\w/])#{part.pr}\b"] if part.pr else []
     wanted = _new_words(net)
 
-    def likeness(candidate: Candidate) -> float:
+    def likeness(candidate: PossibleResolution) -> float:
         return len(wanted & _new_words(candidate.diffs)) / len(wanted) if wanted else 0
 
     for candidate in candidates:

@@ -29,7 +29,7 @@ class Workflow:
 
 
 @dataclass(frozen=True, slots=True)
-class Survey:
+class RepoSurvey:
     full_name: str | None
     default_branch: str
     beta: str | None
@@ -38,7 +38,9 @@ class Survey:
     workflows: tuple[Workflow, ...]
 
 
-def release_lines(branches: Iterable[str], default: str) -> tuple[str | None, tuple[str, ...]]:
+def find_release_branches(
+    branches: Iterable[str], default: str
+) -> tuple[str | None, tuple[str, ...]]:
     """The likeliest beta, and other long-lived branches. `branches` are newest first."""
     others = [name for name in dict.fromkeys(branches) if name != default]
     betas = [name for name in others if _BETA.fullmatch(name)]
@@ -46,7 +48,7 @@ def release_lines(branches: Iterable[str], default: str) -> tuple[str | None, tu
     return next(iter(betas), None), (*betas[1:], *releases)
 
 
-def fragment_format(paths: Collection[str], pyproject: bytes) -> FragmentFormat | None:
+def detect_fragment_format(paths: Collection[str], pyproject: bytes) -> FragmentFormat | None:
     if any(path.startswith(".lil/changes/") for path in paths):
         return FragmentFormat.LIL
     if ".changeset/config.json" in paths:

@@ -15,17 +15,17 @@ from bot.cli.progress import Progress
 from bot.git.repository import Repository
 from bot.git.sources import SourceRepository, find_web_url
 from bot.query.audit import audit_answerers
-from bot.query.driver import settle
+from bot.query.cache import GitCache
+from bot.query.driver import run_decision
 from bot.query.landed import USUAL_FRAGMENTS
-from bot.query.memory import GitMemory
 from bot.report import local as problems
-from bot.report.audit import command_line as words
+from bot.report.audit import replies as words
 from bot.report.audit.blocks import as_markdown, as_text
-from bot.report.audit.whole import audit_blocks
-from rules.audit.alone import component_of, expected_between
-from rules.audit.comparison import Comparison, Sides, compare
-from rules.audit.entries import audit_alone, part_of
-from rules.audit.record import Audit, Place
+from bot.report.audit.document import audit_blocks
+from rules.audit.comparison import BranchComparison, BranchPair, compare_branches
+from rules.audit.entries import build_repo_audit, build_standalone_audit
+from rules.audit.record import Audit, RepoLabel
+from rules.audit.standalone import expected_between, find_repo_key
 from rules.config.document import MAX_BYTES
 from rules.config.reading import read_config
 from rules.config.settings import CONFIG_PATHS, Config, FragmentFormat, FragmentSettings
@@ -81,18 +81,18 @@ def audit(
         raise typer.Exit(FINDING)
 
 
-async def _audit(opened: SourceRepository, asked: _Asked) -> tuple[Comparison, Audit]:
+async def _audit(opened: SourceRepository, asked: _Asked) -> tuple[BranchComparison, Audit]:
     async def only(_: RepoId) -> Repository:
         return opened.repository
 
     source = await commit_of(opened, "--from", asked.source)
     target = await commit_of(opened, "--to", asked.target)
-    memory = GitMemory()
+    memory = GitCache()
     await _check_histories(opened.repository, memory, asked, source, target)
     url = await find_web_url(opened.repository.git, asked.repo)
     config = await _config(opened, asked.config)
     branches = {_REF_PREFIX.sub("", each) for each in (asked.source, asked.target)}
-    name = asked.component or component_of(config, _bare_name(url or asked.repo), branches)
+    name = asked.component or find_repo_key(config, _bare_name(url or asked.repo), branches)
     settings = config.settings_of(name).fragments
     # With no format named, `lil` fragments are still known by their folder.
     component = Component(
@@ -100,8 +100,8 @@ async def _audit(opened: SourceRepository, asked: _Asked) -> tuple[Comparison, A
     )
     answerers = audit_answerers(only, memory)
     async with Progress(words.COMPARING):
-        globs = await settle(lambda facts: ignored_globs(facts, component, source), answerers)
-        sides = Sides(
+        globs = await run_decision(lambda facts: ignored_globs(facts, component, source), answerers)
+        sides = BranchPair(
             _REPO,
             source,
             target,
@@ -109,10 +109,12 @@ async def _audit(opened: SourceRepository, asked: _Asked) -> tuple[Comparison, A
             fragments=globs if settings.format else USUAL_FRAGMENTS,
             expected=(*asked.expected, *expected_between(config, name, branches)),
         )
-        comparison = await settle(lambda facts: compare(facts, sides), answerers)
+        comparison = await run_decision(lambda facts: compare_branches(facts, sides), answerers)
         names = (asked.source, asked.target)
-        part = await settle(lambda f: part_of(f, _REPO, names, comparison, component), answerers)
-    return comparison, audit_alone(part, Place(name, url))
+        part = await run_decision(
+            lambda f: build_repo_audit(f, _REPO, names, comparison, component), answerers
+        )
+    return comparison, build_standalone_audit(part, RepoLabel(name, url))
 
 
 def _bare_name(where: str) -> str:
@@ -121,7 +123,7 @@ def _bare_name(where: str) -> str:
 
 
 async def _check_histories(
-    repository: Repository, memory: GitMemory, asked: _Asked, source: Sha, target: Sha
+    repository: Repository, memory: GitCache, asked: _Asked, source: Sha, target: Sha
 ) -> None:
     with memory.history(_REPO) as history:
         await history.load(repository, [source, target])
@@ -156,7 +158,7 @@ async def _committed_config(opened: SourceRepository) -> tuple[str, bytes]:
     return "", b""
 
 
-def _json(comparison: Comparison) -> dict[str, Any]:
+def _json(comparison: BranchComparison) -> dict[str, Any]:
     differences = [each for each in comparison.differences if not each.expected]
     return {
         "from": comparison.source,

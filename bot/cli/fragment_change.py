@@ -9,7 +9,7 @@ from bot.cli.local import commit_of, in_repository
 from bot.git.repository import Repository
 from bot.git.sources import SourceRepository
 from bot.query.content import content_answerers
-from bot.query.driver import settle
+from bot.query.driver import run_decision
 from rules.config.settings import FragmentSettings
 from rules.content import Change
 from rules.fragments.folders import Outside
@@ -39,7 +39,7 @@ def judge_head(
         (commit,) = await source.repository.commits([head])
         change, target = Change(_ONLY_REPO, head, onto), Target(onto, required, outside)
         occasion = Occasion(commit.subject, commit.author.name)
-        return await settle(
+        return await run_decision(
             lambda facts: judge_change(facts, component, change, target, occasion),
             content_answerers(repository),
         )

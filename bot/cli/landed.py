@@ -9,12 +9,12 @@ from bot.cli.local import RepoOption, commit_of, in_repository, parts_of
 from bot.cli.output import JsonOption, print_json, print_table
 from bot.cli.progress import Progress
 from bot.git.sources import SourceRepository
-from bot.query.landed import COMMAND_MEGABYTES, USUAL_FRAGMENTS, Inquiry
-from bot.query.memory import GitMemory
+from bot.query.cache import GitCache
+from bot.query.landed import COMMAND_MEGABYTES, USUAL_FRAGMENTS, PresenceChecker
 from bot.report import local as problems
 from bot.report import presence as words
 from bot.report.markdown import printable
-from rules.content import Doubt, Presence, State
+from rules.content import Presence, PresenceState, UnknownReason
 from rules.keys import Sha
 
 _COLORS = {"present": "green", "partial": "yellow", "reverted": "red", "unknown": "magenta"}
@@ -57,7 +57,7 @@ def landed(
             if pulls and answer.missing:
                 typer.echo(printable(f"\n{words.missing_hunks(number, answer.missing)}"))
         typer.echo(printable(f"\n{words.summary(branch, tip, list(answers.values()))}"))
-    if any(answer.state is not State.PRESENT for answer in answers.values()):
+    if any(answer.state is not PresenceState.PRESENT for answer in answers.values()):
         raise typer.Exit(FINDING)
 
 
@@ -69,16 +69,16 @@ async def _look(
         raise BadInput(problems.no_default_branch())
     base_tip = await commit_of(source, "--base", base_name)
     heads = await _heads(source, pulls)
-    inquiry = Inquiry(source.repository, ignored, memory=GitMemory(COMMAND_MEGABYTES))
+    inquiry = PresenceChecker(source.repository, ignored, memory=GitCache(COMMAND_MEGABYTES))
     async with Progress(words.CHECKING, len(heads)) as progress:
         answers = await inquiry.pulls(heads, base_tip, tip, progress.advance)
-    if any(answer.doubt is Doubt.SHALLOW_HISTORY for answer in answers.values()):
+    if any(answer.doubt is UnknownReason.SHALLOW_HISTORY for answer in answers.values()):
         raise BadInput(problems.shallow())
     if not inquiry.history.graph.merge_base(tip, base_tip):
         raise BadInput(problems.unrelated(f"--in {branch}", f"--base {base_name}"))
     if base and base_tip != tip:
         # The base is said to be where they began, so a head that is still there holds nothing.
-        empty = Presence(State.UNKNOWN, doubt=Doubt.EMPTY)
+        empty = Presence(PresenceState.UNKNOWN, doubt=UnknownReason.EMPTY)
         answers |= {number: empty for number, head in heads.items() if head == base_tip}
     return tip, answers
 

@@ -23,7 +23,7 @@ from bot.git.runner import Git, without_credentials
 from bot.git.sources import SourceRepository, open_source
 from bot.report import local as words
 from rules.keys import Sha
-from rules.rehearsal import Part
+from rules.rehearsal import RehearsedHead
 
 Result = TypeVar("Result")
 
@@ -74,7 +74,7 @@ async def commit_of(source: SourceRepository, option: str, revision: str) -> Sha
     raise BadInput(words.no_commit(option, revision, close, shallow))
 
 
-async def parts_of(source: SourceRepository, written: Sequence[str]) -> list[Part]:
+async def parts_of(source: SourceRepository, written: Sequence[str]) -> list[RehearsedHead]:
     """Pull requests as people write them: `7`, `#7` or `7@sha`, apart or with commas."""
     items = unicodedata.normalize("NFKC", " ".join(written)).replace(",", " ").split()
     heads = await source.pulls()
@@ -88,5 +88,5 @@ async def parts_of(source: SourceRepository, written: Sequence[str]) -> list[Par
             raise BadInput(words.no_pinned_commit(number, pin))
         if head is None:
             raise BadInput(words.no_pull(number, bool(heads)))
-        parts.append(Part(number, head))
+        parts.append(RehearsedHead(number, head))
     return parts

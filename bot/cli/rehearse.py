@@ -9,13 +9,13 @@ from bot.cli.local import RepoOption, commit_of, in_repository, parts_of
 from bot.cli.output import JsonOption, print_json, print_table
 from bot.cli.progress import Progress
 from bot.git.sources import SourceRepository
-from bot.query import rehearse as query
-from bot.query.landed import Inquiry
+from bot.query import rehearsal as query
+from bot.query.landed import PresenceChecker
 from bot.report import local as problems
 from bot.report import rehearsal as words
 from bot.report.markdown import printable
 from rules.keys import Sha
-from rules.rehearsal import Outcome, Part, Rehearsal, Step
+from rules.rehearsal import Rehearsal, RehearsalOutcome, RehearsalStep, RehearsedHead
 
 _COLORS = {"merged": "green", "conflict": "red"}
 
@@ -75,13 +75,15 @@ async def _rehearse(
     resolutions = await commit_of(source, "--resolved-in", resolved_in) if resolved_in else None
     if not (parts := await parts_of(source, pulls)):
         raise BadInput(problems.none_named())
-    inquiry = Inquiry(source.repository)
+    inquiry = PresenceChecker(source.repository)
     await _check_histories(inquiry, onto, base, parts)
     async with Progress(words.MERGING, len(parts)) as progress:
         return await query.rehearse(inquiry, base, parts, resolutions, progress.advance)
 
 
-async def _check_histories(inquiry: Inquiry, onto: str, base: Sha, parts: list[Part]) -> None:
+async def _check_histories(
+    inquiry: PresenceChecker, onto: str, base: Sha, parts: list[RehearsedHead]
+) -> None:
     heads = [part.head for part in parts]
     await inquiry.repository.require_commits(heads)
     await inquiry.history.load(inquiry.repository, [base, *heads])
@@ -93,7 +95,7 @@ async def _check_histories(inquiry: Inquiry, onto: str, base: Sha, parts: list[P
             raise BadInput(problems.unrelated(words.name(part), f"--onto {onto}"))
 
 
-def _json(step: Step, with_resolution: bool) -> dict[str, Any]:
+def _json(step: RehearsalStep, with_resolution: bool) -> dict[str, Any]:
     found = {
         "pr": step.part.pr,
         "head": step.part.head,
@@ -101,6 +103,6 @@ def _json(step: Step, with_resolution: bool) -> dict[str, Any]:
         "files": step.files,
         "conflicts_with": [part.pr for part in step.conflicts_with],
     }
-    if with_resolution and step.outcome is Outcome.CONFLICT:
+    if with_resolution and step.outcome is RehearsalOutcome.CONFLICT:
         found["resolved_by"] = step.resolved_by
     return found

@@ -13,7 +13,7 @@ from bot.cli.local import RepoOption, in_repository
 from bot.cli.output import JsonOption, print_json
 from bot.cli.progress import Progress
 from bot.git.sources import SourceRepository
-from bot.query import verify as query
+from bot.query import locks as query
 from bot.report import local as problems
 from bot.report import locks_proof as words
 from bot.report.locks import unreadable
@@ -133,9 +133,9 @@ def _in_full(pin: Pin, head: str | None) -> Pin:
 
 
 async def _verify(source: SourceRepository, lock: Lock, patches: dict[str, bytes]) -> Proof:
-    given = query.Given(patches, await source.pulls())
+    given = query.LockInputs(patches, await source.pulls())
     async with Progress(words.REBUILDING):
-        proof = await query.verify(source.repository, lock, given)
+        proof = await query.verify_lock(source.repository, lock, given)
     if isinstance(proof, Proof):
         return proof
     if isinstance(proof, list):

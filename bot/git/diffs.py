@@ -14,7 +14,7 @@ from bot.git.runner import RunOptions, SendRequest
 from bot.git.scratch import ScratchObjects
 from rules.content import FileChange, Unreadable
 from rules.keys import Sha
-from rules.presence.edits import Edits
+from rules.presence.edits import LineEdits
 
 Item = TypeVar("Item")
 
@@ -112,7 +112,9 @@ async def _compare(repository: Repository, pairs: Sequence[CommitPair], *options
         return (await repository.run(*_RAW, *options, stdin=stdin, setup=setup)).data
 
 
-async def line_edits(repository: Repository, pairs: Sequence[BlobPair]) -> list[Edits | Unreadable]:
+async def line_edits(
+    repository: Repository, pairs: Sequence[BlobPair]
+) -> list[LineEdits | Unreadable]:
     """How each old blob became its new one. None stands for a file that is not there."""
     async with LineComparer(repository) as comparer:
         return await comparer.edits(pairs)
@@ -130,11 +132,11 @@ class LineComparer(AsyncExitStack):
         self._running: tuple[SendRequest, Path] | None = None
         self._starting = asyncio.Lock()
 
-    async def edits(self, pairs: Sequence[BlobPair]) -> list[Edits | Unreadable]:
+    async def edits(self, pairs: Sequence[BlobPair]) -> list[LineEdits | Unreadable]:
         blobs = (blob for pair in pairs for blob in pair if blob)
         missing = await self._repository.fetch_blobs(blobs)
         readable = list({pair: None for pair in pairs if missing.isdisjoint(pair)})
-        found: dict[BlobPair, Edits] = {}
+        found: dict[BlobPair, LineEdits] = {}
 
         async def compare(batch: Sequence[BlobPair]) -> None:
             edits = output.edits(await self._patches(batch))

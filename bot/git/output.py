@@ -13,7 +13,7 @@ from bot.git.errors import GitError
 from bot.git.runner import decode
 from rules.content import FileChange, TreeEntry
 from rules.keys import Sha
-from rules.presence.edits import UNTERMINATED, Edit, Edits
+from rules.presence.edits import UNTERMINATED, LineEdit, LineEdits
 
 Arguments = ParamSpec("Arguments")
 Parsed = TypeVar("Parsed")
@@ -239,7 +239,7 @@ def renames(data: bytes) -> list[dict[str, str]]:
 
 
 @_parser
-def edits(data: bytes) -> dict[int, Edits]:
+def edits(data: bytes) -> dict[int, LineEdits]:
     """`diff-tree -p -U0` of files that are named by numbers."""
     before, *parts = _FILE_HEADER.split(b"\n" + data.removesuffix(b"\n"))
     if before.strip():
@@ -247,7 +247,7 @@ def edits(data: bytes) -> dict[int, Edits]:
     return {int(name): _edits(body) for name, body in zip(parts[::2], parts[1::2], strict=True)}
 
 
-def _edits(body: bytes) -> Edits:
+def _edits(body: bytes) -> LineEdits:
     header, *parts = _HUNK_HEADER.split(body)
     if b"\nBinary files " in header:
         return None
@@ -260,7 +260,7 @@ def _edits(body: bytes) -> Edits:
         if len(minus) != int(olds or 1) or len(plus) != int(news or 1):
             raise ValueError("wrong count")
         # Git numbers an empty side by the line before it.
-        found.append(Edit(int(old) - bool(minus), int(new) - bool(plus), minus, plus))
+        found.append(LineEdit(int(old) - bool(minus), int(new) - bool(plus), minus, plus))
     if found:
         last = found[-1]
         found[-1] = last._replace(

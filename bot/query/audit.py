@@ -9,11 +9,19 @@ from bot.git.diffs import BlobPair, changed_files, line_edits
 from bot.git.errors import MissingGitObject, UnrelatedHistories
 from bot.git.merges import MergeConflict, commit_tree, merge
 from bot.git.repository import SUBMODULE_MODE, Repository, encode_lines, retry_if_damaged
+from bot.query.cache import GitCache
 from bot.query.content import Repositories, content_answerers
-from bot.query.driver import Answerer, Answerers, repo_by_repo
-from bot.query.memory import GitMemory
-from bot.query.reverts import NOBODY
-from rules.audit.questions import Commit, Edit, Edits, History, OnMainline, Unaided, UnaidedMerge
+from bot.query.driver import Answerer, Answerers, batch_by_repo
+from bot.query.reverts import SCRATCH_AUTHOR
+from rules.audit.questions import (
+    CommitLog,
+    CommitSummary,
+    FileEdit,
+    FileEdits,
+    OnMainline,
+    Remerge,
+    RemergeResult,
+)
 from rules.content import FileChange, Unreadable
 from rules.keys import RepoId
 
@@ -25,8 +33,8 @@ _MERGE_BY_GITHUB = re.compile(r"Merge pull request #\d+ from \S+\n\n(.+)")
 _TELLING = re.compile(rb"[A-Za-z0-9\x80-\xff]")
 
 
-def audit_answerers(repositories: Repositories, memory: GitMemory | None = None) -> Answerers:
-    remembered = memory or GitMemory()
+def audit_answerers(repositories: Repositories, memory: GitCache | None = None) -> Answerers:
+    remembered = memory or GitCache()
 
     def by_repository(
         answer: Callable[[Repository, Sequence[Any]], Awaitable[Sequence[Any]]],
@@ -34,24 +42,24 @@ def audit_answerers(repositories: Repositories, memory: GitMemory | None = None)
         async def answer_in(repo: RepoId, batch: Sequence[Any]) -> Sequence[Any]:
             return await retry_if_damaged(partial(answer, await repositories(repo), batch))
 
-        return repo_by_repo(answer_in)
+        return batch_by_repo(answer_in)
 
     return {
         **content_answerers(repositories, remembered),
         OnMainline: by_repository(partial(_on_mainline, remembered)),
-        History: by_repository(_histories),
-        Edits: by_repository(_edits),
-        UnaidedMerge: by_repository(_unaided_merges),
+        CommitLog: by_repository(_histories),
+        FileEdits: by_repository(_edits),
+        Remerge: by_repository(_unaided_merges),
     }
 
 
 async def _histories(
-    repository: Repository, questions: Sequence[History]
-) -> list[tuple[Commit, ...]]:
+    repository: Repository, questions: Sequence[CommitLog]
+) -> list[tuple[CommitSummary, ...]]:
     return [await _history(repository, question) for question in questions]
 
 
-async def _history(repository: Repository, question: History) -> tuple[Commit, ...]:
+async def _history(repository: Repository, question: CommitLog) -> tuple[CommitSummary, ...]:
     await repository.require_commits(question.without)
     gone = await repository.fetch_commits(question.tips)
     revisions = [*(t for t in question.tips if t not in gone), *(f"^{w}" for w in question.without)]
@@ -59,7 +67,7 @@ async def _history(repository: Repository, question: History) -> tuple[Commit, .
         "rev-list", "--topo-order", "--reverse", "--stdin", stdin=encode_lines(revisions)
     )
     return tuple(
-        Commit(each.sha, each.parents, each.author.name, each.subject, _title(each.message))
+        CommitSummary(each.sha, each.parents, each.author.name, each.subject, _title(each.message))
         for each in await repository.commits(listed.text.split())
     )
 
@@ -70,14 +78,16 @@ def _title(message: str) -> str:
 
 
 async def _on_mainline(
-    memory: GitMemory, repository: Repository, questions: Sequence[OnMainline]
+    memory: GitCache, repository: Repository, questions: Sequence[OnMainline]
 ) -> list[bool]:
     with memory.history(questions[0].repo) as history:
         await history.load(repository, (each.tip for each in questions))
     return [history.graph.on_mainline(each.commit, each.tip) for each in questions]
 
 
-async def _edits(repository: Repository, questions: Sequence[Edits]) -> list[tuple[Edit, ...]]:
+async def _edits(
+    repository: Repository, questions: Sequence[FileEdits]
+) -> list[tuple[FileEdit, ...]]:
     await repository.require_commits(s for each in questions for s in (each.old, each.new) if s)
     changes = await changed_files(repository, [(each.old, each.new) for each in questions])
     pairs = list({_blobs(file): None for files in changes for file in files})
@@ -110,23 +120,23 @@ def _telling(text: Iterable[bytes]) -> tuple[int, ...]:
     return tuple(hash(line) for line in text if _TELLING.search(line))
 
 
-def _edit(file: FileChange, removed: tuple[int, ...], added: tuple[int, ...]) -> Edit:
+def _edit(file: FileChange, removed: tuple[int, ...], added: tuple[int, ...]) -> FileEdit:
     if SUBMODULE_MODE in (file.old_mode, file.new_mode):
         removed, added = _hashed([file.old_blob]), _hashed([file.new_blob])
     if file.old_mode and file.new_mode and file.old_mode != file.new_mode:
         removed, added = (*removed, hash(file.old_mode)), (*added, hash(file.new_mode))
     before = f"{file.old_mode} {file.old_blob}" if file.old_blob else ""
     after = f"{file.new_mode} {file.new_blob}" if file.new_blob else ""
-    return Edit(file.path, before, after, removed, added)
+    return FileEdit(file.path, before, after, removed, added)
 
 
 async def _unaided_merges(
-    repository: Repository, questions: Sequence[UnaidedMerge]
-) -> list[Unaided | None]:
+    repository: Repository, questions: Sequence[Remerge]
+) -> list[RemergeResult | None]:
     return [await _unaided_merge(repository, question) for question in questions]
 
 
-async def _unaided_merge(repository: Repository, question: UnaidedMerge) -> Unaided | None:
+async def _unaided_merge(repository: Repository, question: Remerge) -> RemergeResult | None:
     commit = question.ours
     conflicts: list[str] = []
     for theirs in question.theirs:
@@ -137,5 +147,7 @@ async def _unaided_merge(repository: Repository, question: UnaidedMerge) -> Unai
         if isinstance(result, MergeConflict):
             conflicts += result.files
         tree = result.marked_tree if isinstance(result, MergeConflict) else result.tree
-        commit = await commit_tree(repository, tree, [commit, theirs], "Unaided merge", NOBODY)
-    return Unaided(commit, tuple(conflicts))
+        commit = await commit_tree(
+            repository, tree, [commit, theirs], "Unaided merge", SCRATCH_AUTHOR
+        )
+    return RemergeResult(commit, tuple(conflicts))

@@ -10,12 +10,12 @@ from bot.git.diffs import changed_files, find_renames, line_edits
 from bot.git.errors import MissingGitObject
 from bot.git.repository import SUBMODULE_MODE, Repository, retry_if_damaged
 from bot.parsing import parse
-from bot.query.driver import Answerer, Answerers, repo_by_repo
-from bot.query.history import History
-from bot.query.memory import GitMemory
-from bot.query.presence import presence_of
-from bot.query.reverts import reverts_undone
-from bot.query.twins import bringers, comparisons, fingerprints
+from bot.query.cache import GitCache
+from bot.query.driver import Answerer, Answerers, batch_by_repo
+from bot.query.history import RepoHistory
+from bot.query.presence import answer_presence
+from bot.query.reverts import answer_reverts_undone
+from bot.query.twins import answer_changes_lines, answer_comparisons, answer_fingerprints
 from rules.config.document import MAX_BYTES, oversized
 from rules.config.reading import read_config_afresh
 from rules.config.settings import Config
@@ -23,18 +23,18 @@ from rules.content import (
     BlobBytes,
     Change,
     ChangedFiles,
+    CommitMetadata,
     CommitsBetween,
     ConfigProblems,
     ConflictMarkers,
     DeletedFile,
     FileChange,
+    FileLine,
     FilesUnder,
     FullSha,
     IsAncestor,
     MergedHeads,
-    Metadata,
     OwnCommits,
-    Place,
     PresenceOn,
     ProposedConfig,
     TooLarge,
@@ -43,19 +43,19 @@ from rules.content import (
 )
 from rules.keys import RepoId, Sha
 from rules.language.problems import Problem
-from rules.presence.markers import conflict_lines
-from rules.twins.questions import Brings, Compare, FingerprintOf, RevertsUndone
+from rules.presence.edits import find_conflict_markers
+from rules.twins.questions import ChangesLines, CompareTwins, FingerprintOf, RevertsUndone
 
 Repositories = Callable[[RepoId], Awaitable[Repository]]
-_Batch = Callable[[Repository, History, Sequence[Any]], Awaitable[Sequence[Any]]]
+_Batch = Callable[[Repository, RepoHistory, Sequence[Any]], Awaitable[Sequence[Any]]]
 
 _PREFIX = re.compile(r"[0-9a-f]{4,40}")
 _DELETION = re.compile(r":(\d+) 0+ (\w+) 0+ D\0([^\0]+)")
 
 
-def content_answerers(repositories: Repositories, memory: GitMemory | None = None) -> Answerers:
+def content_answerers(repositories: Repositories, memory: GitCache | None = None) -> Answerers:
     """Cheap to make. Share one `memory` between them, so that nothing is read twice."""
-    remembered = memory or GitMemory()
+    remembered = memory or GitCache()
 
     def by_repository(answer: _Batch) -> Answerer:
         async def answer_in(repo: RepoId, batch: Sequence[Any]) -> Sequence[Any]:
@@ -63,10 +63,10 @@ def content_answerers(repositories: Repositories, memory: GitMemory | None = Non
             with remembered.history(repo) as history:
                 return await retry_if_damaged(partial(answer, repository, history, batch))
 
-        return repo_by_repo(answer_in)
+        return batch_by_repo(answer_in)
 
     return {
-        PresenceOn: by_repository(partial(presence_of, memory=remembered)),
+        PresenceOn: by_repository(partial(answer_presence, memory=remembered)),
         OwnCommits: by_repository(_own_commits),
         CommitsBetween: by_repository(_commits_between),
         MergedHeads: by_repository(_merged_heads),
@@ -79,37 +79,37 @@ def content_answerers(repositories: Repositories, memory: GitMemory | None = Non
         BlobBytes: by_repository(_blob_bytes),
         ConfigProblems: by_repository(_config_problems),
         ProposedConfig: by_repository(_proposed_configs),
-        Compare: by_repository(partial(comparisons, memory=remembered)),
-        FingerprintOf: by_repository(partial(fingerprints, memory=remembered)),
-        Brings: by_repository(partial(bringers, memory=remembered)),
-        RevertsUndone: by_repository(partial(reverts_undone, memory=remembered)),
+        CompareTwins: by_repository(partial(answer_comparisons, memory=remembered)),
+        FingerprintOf: by_repository(partial(answer_fingerprints, memory=remembered)),
+        ChangesLines: by_repository(partial(answer_changes_lines, memory=remembered)),
+        RevertsUndone: by_repository(partial(answer_reverts_undone, memory=remembered)),
     }
 
 
 async def _own_commits(
-    repository: Repository, history: History, questions: Sequence[OwnCommits]
+    repository: Repository, history: RepoHistory, questions: Sequence[OwnCommits]
 ) -> list[tuple[Sha, ...] | Unreadable]:
     extents = await history.extents(repository, [each.change for each in questions])
     return [each if isinstance(each, Unreadable) else each.commits for each in extents]
 
 
 async def _merged_heads(
-    repository: Repository, history: History, questions: Sequence[MergedHeads]
+    repository: Repository, history: RepoHistory, questions: Sequence[MergedHeads]
 ) -> list[tuple[Sha, ...] | Unreadable]:
     extents = await history.extents(repository, [each.change for each in questions])
     return [each if isinstance(each, Unreadable) else each.merged_heads for each in extents]
 
 
 async def _commits_between(
-    repository: Repository, _: History, questions: Sequence[CommitsBetween]
-) -> list[tuple[Metadata, ...] | Unreadable]:
-    async def answer(asked: CommitsBetween) -> tuple[Metadata, ...] | Unreadable:
+    repository: Repository, _: RepoHistory, questions: Sequence[CommitsBetween]
+) -> list[tuple[CommitMetadata, ...] | Unreadable]:
+    async def answer(asked: CommitsBetween) -> tuple[CommitMetadata, ...] | Unreadable:
         if missing := await repository.fetch_commits([asked.base, asked.head]):
             return Unreadable(min(missing))
         span = f"{asked.base}..{asked.head}"
         listed = await repository.run("rev-list", "--reverse", "--topo-order", span, "--")
         return tuple(
-            Metadata(it.message, it.author.email, it.committer.email, len(it.parents) > 1)
+            CommitMetadata(it.message, it.author.email, it.committer.email, len(it.parents) > 1)
             for it in await repository.commits(listed.text.split())
         )
 
@@ -117,7 +117,7 @@ async def _commits_between(
 
 
 async def _spans(
-    repository: Repository, history: History, changes: Sequence[Change]
+    repository: Repository, history: RepoHistory, changes: Sequence[Change]
 ) -> list[tuple[Sha | None, Sha] | Unreadable]:
     return [
         extent if isinstance(extent, Unreadable) else (extent.start, change.head)
@@ -126,7 +126,7 @@ async def _spans(
 
 
 async def _changed_files(
-    repository: Repository, history: History, questions: Sequence[ChangedFiles]
+    repository: Repository, history: RepoHistory, questions: Sequence[ChangedFiles]
 ) -> list[tuple[FileChange, ...] | Unreadable]:
     spans = await _spans(repository, history, [each.change for each in questions])
     found = iter(await changed_files(repository, [s for s in spans if isinstance(s, tuple)]))
@@ -134,8 +134,8 @@ async def _changed_files(
 
 
 async def _conflict_markers(
-    repository: Repository, history: History, questions: Sequence[ConflictMarkers]
-) -> list[tuple[Place, ...] | Unreadable]:
+    repository: Repository, history: RepoHistory, questions: Sequence[ConflictMarkers]
+) -> list[tuple[FileLine, ...] | Unreadable]:
     spans = await _spans(repository, history, [each.change for each in questions])
     pairs = [span for span in spans if isinstance(span, tuple)]
     files, moves = await changed_files(repository, pairs), await find_renames(repository, pairs)
@@ -143,12 +143,12 @@ async def _conflict_markers(
     blobs = [pair for each in versions.values() for pair in each.values()]
     edits = dict(zip(blobs, await line_edits(repository, blobs), strict=True))
 
-    def places(span: tuple[Sha | None, Sha]) -> tuple[Place, ...] | Unreadable:
-        found: list[Place] = []
+    def places(span: tuple[Sha | None, Sha]) -> tuple[FileLine, ...] | Unreadable:
+        found: list[FileLine] = []
         for path, pair in versions[span].items():
             if isinstance(edited := edits[pair], Unreadable):
                 return edited
-            found += (Place(path, line) for line in conflict_lines(edited or ()))
+            found += (FileLine(path, line) for line in find_conflict_markers(edited or ()))
         return tuple(found)
 
     return [span if isinstance(span, Unreadable) else places(span) for span in spans]
@@ -169,7 +169,7 @@ def _versions(
 
 
 async def _is_ancestor(
-    repository: Repository, history: History, questions: Sequence[IsAncestor]
+    repository: Repository, history: RepoHistory, questions: Sequence[IsAncestor]
 ) -> list[bool]:
     # An ancestor arrives with its descendant, so a commit that is still unknown is none.
     await history.load(repository, (each.of for each in questions))
@@ -177,7 +177,7 @@ async def _is_ancestor(
 
 
 async def _full_sha(
-    repository: Repository, _: History, questions: Sequence[FullSha]
+    repository: Repository, _: RepoHistory, questions: Sequence[FullSha]
 ) -> list[Sha | None]:
     prefixes = [each.prefix.lower() for each in questions]
     await repository.fetch_commits(prefix for prefix in prefixes if len(prefix) == 40)
@@ -196,7 +196,7 @@ async def _full_sha(
 
 
 async def _files_under(
-    repository: Repository, _: History, questions: Sequence[FilesUnder]
+    repository: Repository, _: RepoHistory, questions: Sequence[FilesUnder]
 ) -> list[tuple[TreeEntry, ...] | Unreadable]:
     await repository.fetch_commits(each.commit for each in questions)
     found: list[tuple[TreeEntry, ...] | Unreadable] = []
@@ -209,7 +209,7 @@ async def _files_under(
 
 
 async def _deleted_files(
-    repository: Repository, _: History, questions: Sequence[DeletedFile]
+    repository: Repository, _: RepoHistory, questions: Sequence[DeletedFile]
 ) -> list[TreeEntry | None]:
     """One walk for each commit, however many paths it is asked about."""
     found: dict[tuple[Sha, str], TreeEntry] = {}
@@ -227,7 +227,7 @@ async def _deleted_files(
 
 
 async def _blob_bytes(
-    repository: Repository, _: History, questions: Sequence[BlobBytes]
+    repository: Repository, _: RepoHistory, questions: Sequence[BlobBytes]
 ) -> list[bytes | TooLarge | Unreadable]:
     found = {}
     for limit in sorted({each.limit for each in questions}):
@@ -238,7 +238,7 @@ async def _blob_bytes(
 
 
 async def _config_problems(
-    repository: Repository, _: History, questions: Sequence[ConfigProblems]
+    repository: Repository, _: RepoHistory, questions: Sequence[ConfigProblems]
 ) -> list[tuple[Problem, ...] | Unreadable]:
     async def read(content: bytes | TooLarge) -> tuple[Problem, ...]:
         text = oversized() if isinstance(content, TooLarge) else content
@@ -249,7 +249,7 @@ async def _config_problems(
 
 
 async def _proposed_configs(
-    repository: Repository, _: History, questions: Sequence[ProposedConfig]
+    repository: Repository, _: RepoHistory, questions: Sequence[ProposedConfig]
 ) -> list[Config | None]:
     async def read(content: bytes) -> Config | None:
         config = (await parse(read_config_afresh, content)).value

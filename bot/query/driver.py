@@ -25,7 +25,7 @@ def repo_of(question: Any) -> RepoId:
     return repo
 
 
-def repo_by_repo(answer: Callable[[RepoId, Sequence[Any]], Awaitable[Sequence[Any]]]) -> Answerer:
+def batch_by_repo(answer: Callable[[RepoId, Sequence[Any]], Awaitable[Sequence[Any]]]) -> Answerer:
     async def answer_all(questions: Sequence[Any]) -> list[Any]:
         batches: defaultdict[RepoId, list[Any]] = defaultdict(list)
         for question in questions:
@@ -38,15 +38,15 @@ def repo_by_repo(answer: Callable[[RepoId, Sequence[Any]], Awaitable[Sequence[An
     return answer_all
 
 
-async def settle(
+async def run_decision(
     decide: Callable[[Facts], Result], answerers: Answerers, known: Answers | None = None
 ) -> Result:
     """Run one decision to its end. New answers are added to `known`."""
-    (result,) = await settle_each(lambda _, facts: decide(facts), [None], answerers, known)
+    (result,) = await run_decisions(lambda _, facts: decide(facts), [None], answerers, known)
     return result
 
 
-async def settle_each(
+async def run_decisions(
     decide: Callable[[Item, Facts], Result],
     items: Sequence[Item],
     answerers: Answerers,

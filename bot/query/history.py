@@ -7,17 +7,17 @@ from bot.git.diffs import changed_files, in_batches
 from bot.git.repository import Repository, encode_lines
 from rules.content import Change, Unreadable
 from rules.keys import Sha
-from rules.presence.branch import Touches
-from rules.presence.extent import Extent, extent_of
-from rules.presence.graph import Commits, Graph
+from rules.presence.branch import TouchedFiles
+from rules.presence.commit_range import CommitRange, find_commit_range
+from rules.presence.graph import CommitGraph, CommitSet
 
 _COMMITS_PER_PROCESS = 2000
 
 
-class History:
+class RepoHistory:
     def __init__(self) -> None:
-        self.graph = Graph()
-        self.touches = Touches()
+        self.graph = CommitGraph()
+        self.touches = TouchedFiles()
 
     @property
     def size(self) -> int:
@@ -42,7 +42,7 @@ class History:
             self.graph.cut = repository.shallow_commits()
         return missing
 
-    async def read_touches(self, repository: Repository, commits: Commits) -> None:
+    async def read_touches(self, repository: Repository, commits: CommitSet) -> None:
         """Learn which files these commits change. Reads no blob."""
         new = list(self.graph.listed(commits & ~self.touches.known))
 
@@ -55,12 +55,12 @@ class History:
 
     async def extents(
         self, repository: Repository, changes: Sequence[Change]
-    ) -> list[Extent | Unreadable]:
+    ) -> list[CommitRange | Unreadable]:
         named = (sha for each in changes for sha in (each.head, each.base, each.merge_commit))
         missing = await self.load(repository, named)
         return [
             Unreadable(min(gaps))
             if (gaps := missing & {change.head, change.base})
-            else extent_of(change, self.graph)
+            else find_commit_range(change, self.graph)
             for change in changes
         ]

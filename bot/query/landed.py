@@ -4,13 +4,13 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from bot.git.repository import Repository
-from bot.query.history import History
-from bot.query.memory import GitMemory
-from bot.query.presence import presence_of
-from rules.content import Change, Doubt, Presence, PresenceOn
+from bot.query.cache import GitCache
+from bot.query.history import RepoHistory
+from bot.query.presence import answer_presence
+from rules.content import Change, Presence, PresenceOn, UnknownReason
 from rules.keys import RepoId, Sha
-from rules.presence.numbers import number_in_subject
-from rules.presence.search import unknown
+from rules.presence.pull_numbers import number_in_subject
+from rules.presence.search import unknown_presence
 
 USUAL_FRAGMENTS = (
     ".lil/changes/",
@@ -25,12 +25,12 @@ COMMAND_MEGABYTES = 512
 
 
 @dataclass(frozen=True, slots=True)
-class Inquiry:
+class PresenceChecker:
     repository: Repository
     ignored: tuple[str, ...] = ()
     repo: RepoId = 0
-    memory: GitMemory = field(default_factory=GitMemory)
-    history: History = field(default_factory=History)
+    memory: GitCache = field(default_factory=GitCache)
+    history: RepoHistory = field(default_factory=RepoHistory)
 
     async def landed(
         self,
@@ -44,7 +44,9 @@ class Inquiry:
         questions = [
             PresenceOn(self.change(head, base), tip, ignored=self.ignored) for head in heads
         ]
-        return await presence_of(self.repository, self.history, questions, self.memory, progress)
+        return await answer_presence(
+            self.repository, self.history, questions, self.memory, progress
+        )
 
     async def pulls(
         self,
@@ -66,7 +68,7 @@ class Inquiry:
         commits = await self.repository.commits([heads[number] for number in on_base])
         for number, commit in zip(on_base, commits, strict=True):
             if number_in_subject(commit.subject, commit.parents) not in (None, number):
-                answers[number] = unknown(Doubt.EMPTY)
+                answers[number] = unknown_presence(UnknownReason.EMPTY)
         return answers
 
     def change(self, head: Sha, base: Sha) -> Change:

@@ -17,23 +17,23 @@ from bot.git.diffs import (
 )
 from bot.git.merges import CleanMerge, MergeConflict, ThreeWayMerge, merge_each
 from bot.git.repository import Repository
-from bot.query.driver import Answerer, Answerers, Answers, settle_each
-from bot.query.history import History
-from bot.query.memory import GitMemory, Settled, fact_bytes
-from rules.content import Doubt, Presence, PresenceOn, State, Unreadable
+from bot.query.cache import CachedPresence, GitCache, fact_bytes
+from bot.query.driver import Answerer, Answerers, Answers, run_decisions
+from bot.query.history import RepoHistory
+from rules.content import Presence, PresenceOn, PresenceState, UnknownReason, Unreadable
 from rules.facts import Facts
 from rules.keys import Sha
+from rules.presence.commit_range import CommitRange
 from rules.presence.edits import Diff
-from rules.presence.extent import Extent
 from rules.presence.questions import (
     FileAt,
     FilesBetween,
     LinesBetween,
-    MovesBetween,
+    RenamesBetween,
     Replay,
-    Replayed,
+    ReplayResult,
 )
-from rules.presence.search import Search, searched, unknown
+from rules.presence.search import PresenceSearch, commits_to_search, unknown_presence
 
 _CHANGES_PER_PASS = 500
 _BYTES_PER_DIFF = 100_000
@@ -41,11 +41,11 @@ _BYTES_PER_DIFF = 100_000
 _UNKNOWN = object()
 
 
-async def presence_of(
+async def answer_presence(
     repository: Repository,
-    history: History,
+    history: RepoHistory,
     questions: Sequence[PresenceOn],
-    memory: GitMemory,
+    memory: GitCache,
     progress: Callable[[int], None] = lambda _: None,
 ) -> list[Presence]:
     """`progress` is told how many more changes have their answer."""
@@ -62,8 +62,8 @@ class _Pass:
         self,
         repository: Repository,
         comparer: LineComparer,
-        history: History,
-        memory: GitMemory,
+        history: RepoHistory,
+        memory: GitCache,
         progress: Callable[[int], None],
     ) -> None:
         self._repository = repository
@@ -71,8 +71,8 @@ class _Pass:
         self._graph = history.graph
         self._memory = memory
         self._progress = progress
-        self._answerers = dict(small_answerers(repository, memory, comparer))
-        for kind in (MovesBetween, LinesBetween):
+        self._answerers = dict(diff_answerers(repository, memory, comparer))
+        for kind in (RenamesBetween, LinesBetween):
             self._answerers[kind] = _sharing(self._answerers[kind])
 
     async def answer(self, questions: Sequence[PresenceOn]) -> list[Presence]:
@@ -88,17 +88,20 @@ class _Pass:
         readable = {
             question: extent
             for question, extent in zip(asked, extents, strict=True)
-            if isinstance(extent, Extent) and question.tip not in gone
+            if isinstance(extent, CommitRange) and question.tip not in gone
         }
         commits = 0
         for question in readable:
-            commits |= searched(question, self._graph)
+            commits |= commits_to_search(question, self._graph)
         await self._history.read_touches(self._repository, commits)
         answers |= {q: found for q in readable if (found := self._carried_over(q))}
         remaining = {q: extent for q, extent in readable.items() if q not in answers}
         self._progress(len(questions) - len(remaining))
         answers |= await self._search(remaining)
-        return [answers.get(question) or unknown(Doubt.MISSING_OBJECT) for question in questions]
+        return [
+            answers.get(question) or unknown_presence(UnknownReason.MISSING_OBJECT)
+            for question in questions
+        ]
 
     def _carried_over(self, question: PresenceOn) -> Presence | None:
         """The answer for an earlier tip, if no commit since can have changed it."""
@@ -119,7 +122,7 @@ class _Pass:
                 return earlier.presence
         return None
 
-    async def _search(self, extents: dict[PresenceOn, Extent]) -> dict[PresenceOn, Presence]:
+    async def _search(self, extents: dict[PresenceOn, CommitRange]) -> dict[PresenceOn, Presence]:
         """In two groups, so that git works for one while the other decides."""
         answers: dict[PresenceOn, Presence] = {}
 
@@ -135,46 +138,46 @@ class _Pass:
         return answers | await self._second_look(extents, answers)
 
     async def _search_together(
-        self, extents: dict[PresenceOn, Extent], answers: dict[PresenceOn, Presence]
+        self, extents: dict[PresenceOn, CommitRange], answers: dict[PresenceOn, Presence]
     ) -> None:
         known: Answers = {}
         facts, touches = Facts(known), self._history.touches
-        searches = {q: Search(q, extents[q], self._graph, touches, facts) for q in extents}
+        searches = {q: PresenceSearch(q, extents[q], self._graph, touches, facts) for q in extents}
 
         def decide(question: PresenceOn, _: Facts) -> None:
             presence = answers[question] = searches[question].presence()
             search = searches.pop(question)
-            if presence.doubt is not Doubt.MISSING_OBJECT and not extents[question].guessed:
-                settled = Settled(question.tip, presence, search.watched())
+            if presence.doubt is not UnknownReason.MISSING_OBJECT and not extents[question].guessed:
+                settled = CachedPresence(question.tip, presence, search.watched())
                 self._memory.keep_settled(question, settled, None)
             self._progress(1)
 
         answerers = dict(self._answerers)
         if len(extents) > 1:
             answerers[LinesBetween] = _within(self._memory.budget // 2, answerers[LinesBetween])
-        await settle_each(decide, list(extents), answerers, known)
+        await run_decisions(decide, list(extents), answerers, known)
 
     async def _second_look(
-        self, extents: dict[PresenceOn, Extent], answers: dict[PresenceOn, Presence]
+        self, extents: dict[PresenceOn, CommitRange], answers: dict[PresenceOn, Presence]
     ) -> dict[PresenceOn, Presence]:
         """A fast-forwarded change may be longer than its last commit: ask for all it could be."""
         doubtful = {
             question: replace(question, change=replace(question.change, base=question.tip))
             for question, extent in extents.items()
             if extent.guessed
-            and answers[question].state is State.PRESENT
+            and answers[question].state is PresenceState.PRESENT
             and extent.start
             and not self._graph.is_ancestor(extent.start, question.tip)
         }
         if not doubtful:
             return {}
-        found = await presence_of(
+        found = await answer_presence(
             self._repository, self._history, [*doubtful.values()], self._memory
         )
         return {
-            question: unknown(Doubt.EMPTY)
+            question: unknown_presence(UnknownReason.EMPTY)
             for question, widest in zip(doubtful, found, strict=True)
-            if widest.state is not State.PRESENT
+            if widest.state is not PresenceState.PRESENT
         }
 
 
@@ -220,13 +223,13 @@ def _within(budget: int, answer: Answerer) -> Answerer:
     return counting
 
 
-def small_answerers(
-    repository: Repository, memory: GitMemory, comparer: LineComparer | None = None
+def diff_answerers(
+    repository: Repository, memory: GitCache, comparer: LineComparer | None = None
 ) -> Answerers:
     """For the questions of `rules.presence.questions`."""
     answerers: dict[Any, Callable[[Repository, Sequence[Any]], Awaitable[Sequence[Any]]]] = {
         FilesBetween: lambda repo, asked: changed_files(repo, [(q.old, q.new) for q in asked]),
-        MovesBetween: lambda repo, asked: find_renames(repo, [(q.old, q.new) for q in asked]),
+        RenamesBetween: lambda repo, asked: find_renames(repo, [(q.old, q.new) for q in asked]),
         FileAt: lambda repo, asked: repo.entries([(q.commit, q.path) for q in asked]),
         LinesBetween: partial(_lines_between, comparer),
         Replay: _replay,
@@ -237,7 +240,7 @@ def small_answerers(
     }
 
 
-async def _remembering(memory: GitMemory, answer: Answerer, questions: Sequence[Any]) -> list[Any]:
+async def _remembering(memory: GitCache, answer: Answerer, questions: Sequence[Any]) -> list[Any]:
     found = {question: memory.fact(question, _UNKNOWN) for question in questions}
     new = [question for question in questions if found[question] is _UNKNOWN]
     for question, fact in zip(new, await answer(new) if new else (), strict=True):
@@ -257,7 +260,7 @@ async def _lines_between(
 
 async def _replay(
     repository: Repository, questions: Sequence[Replay]
-) -> list[Replayed | Unreadable]:
+) -> list[ReplayResult | Unreadable]:
     results = await merge_each(repository, [ThreeWayMerge(q.onto, q.new, q.old) for q in questions])
     expected = [question.expected for question in questions]
     trees = map(output.commit, expected, await repository.read(expected))
@@ -265,7 +268,7 @@ async def _replay(
         (commit.tree, _tree(result) or commit.tree)
         for commit, result in zip(trees, results, strict=True)
     ]
-    found: list[Replayed | Unreadable] = []
+    found: list[ReplayResult | Unreadable] = []
     for result, files in zip(results, await changed_between_trees(repository, pairs), strict=True):
         if isinstance(result, Unreadable):
             found.append(result)
@@ -273,7 +276,7 @@ async def _replay(
         # A conflict over a renamed folder names no file, and is a conflict all the same.
         conflicts = (result.files or (".",)) if isinstance(result, MergeConflict) else ()
         differing = {file.path for file in files}.difference(conflicts)
-        found.append(Replayed(conflicts, tuple(sorted(differing))))
+        found.append(ReplayResult(conflicts, tuple(sorted(differing))))
     return found
 
 

@@ -10,17 +10,25 @@ from bot.git.errors import MissingGitObject, UnrelatedHistories
 from bot.git.merges import MergeConflict, commit_tree, merge
 from bot.git.output import GitIdentity
 from bot.git.repository import SUBMODULE_MODE, Repository
-from bot.query.history import History
-from bot.query.memory import GitMemory
-from bot.query.presence import presence_of
-from rules.content import Change, Doubt, FileChange, Presence, PresenceOn, State, Unreadable
+from bot.query.cache import GitCache
+from bot.query.history import RepoHistory
+from bot.query.presence import answer_presence
+from rules.content import (
+    Change,
+    FileChange,
+    Presence,
+    PresenceOn,
+    PresenceState,
+    UnknownReason,
+    Unreadable,
+)
 from rules.keys import Sha
 from rules.presence.branch import is_ignored
-from rules.presence.edits import Diff, telling
-from rules.presence.graph import Commits, Graph
-from rules.twins.questions import Reverted, RevertsUndone
+from rules.presence.edits import Diff, significant_lines
+from rules.presence.graph import CommitGraph, CommitSet
+from rules.twins.questions import RevertedChange, RevertsUndone
 
-NOBODY = GitIdentity("merge-train", "", datetime.fromtimestamp(0, UTC))
+SCRATCH_AUTHOR = GitIdentity("merge-train", "", datetime.fromtimestamp(0, UTC))
 """The author of commits that are only made to be compared."""
 
 _MOST_SHARED = 50
@@ -30,10 +38,13 @@ _Diffs = LRUCache[FileChange, Diff]
 """Each sync of a branch is compared with nearly the same commits as the last."""
 
 
-async def reverts_undone(
-    repository: Repository, history: History, questions: Sequence[RevertsUndone], memory: GitMemory
-) -> list[tuple[Reverted, ...] | Unreadable]:
-    found: list[tuple[Reverted, ...] | Unreadable] = []
+async def answer_reverts_undone(
+    repository: Repository,
+    history: RepoHistory,
+    questions: Sequence[RevertsUndone],
+    memory: GitCache,
+) -> list[tuple[RevertedChange, ...] | Unreadable]:
+    found: list[tuple[RevertedChange, ...] | Unreadable] = []
     diffs: _Diffs = LRUCache(_MOST_DIFFS)
     for question in questions:
         try:
@@ -45,11 +56,11 @@ async def reverts_undone(
 
 async def _undone(
     repository: Repository,
-    history: History,
+    history: RepoHistory,
     question: RevertsUndone,
-    memory: GitMemory,
+    memory: GitCache,
     diffs: _Diffs,
-) -> tuple[Reverted, ...]:
+) -> tuple[RevertedChange, ...]:
     tip, head, graph = question.tip, question.head, history.graph
     if missing := await history.load(repository, [tip, head, *question.others]):
         raise MissingGitObject(min(missing))
@@ -87,21 +98,22 @@ async def _undone(
 
     async def on(commit: Sha, changes: Sequence[Change]) -> dict[Change, Presence]:
         asked = [PresenceOn(change, commit, ignored=question.ignored) for change in changes]
-        answers = await presence_of(repository, history, asked, memory)
-        if any(each.doubt is Doubt.MISSING_OBJECT for each in answers):
+        answers = await answer_presence(repository, history, asked, memory)
+        if any(each.doubt is UnknownReason.MISSING_OBJECT for each in answers):
             raise MissingGitObject(commit)
         return dict(zip(changes, answers, strict=True))
 
     before = await on(tip, candidates)
     reverted = [change for change, presence in before.items() if presence.was_reverted]
     return tuple(
-        Reverted(change, before[change].commits)
+        RevertedChange(change, before[change].commits)
         for change, after in (await on(result, reverted)).items()
-        if after.state in (State.PRESENT, State.PARTIAL) and after.state is not before[change].state
+        if after.state in (PresenceState.PRESENT, PresenceState.PARTIAL)
+        and after.state is not before[change].state
     )
 
 
-def _syncs(graph: Graph, own: Commits, tip: Sha) -> set[Sha]:
+def _syncs(graph: CommitGraph, own: CommitSet, tip: Sha) -> set[Sha]:
     """The merges among a branch's own commits that brought none of the others."""
     found: set[Sha] = set()
     for sha in filter(graph.is_merge, graph.listed(own)):
@@ -111,7 +123,7 @@ def _syncs(graph: Graph, own: Commits, tip: Sha) -> set[Sha]:
     return found
 
 
-async def _merged(repository: Repository, history: History, tip: Sha, head: Sha) -> Sha | None:
+async def _merged(repository: Repository, history: RepoHistory, tip: Sha, head: Sha) -> Sha | None:
     """A commit on top of the tip with all that the merge would give. None: it cannot be merged."""
     try:
         result = await merge(repository, tip, head)
@@ -119,7 +131,7 @@ async def _merged(repository: Repository, history: History, tip: Sha, head: Sha)
         return None
     if isinstance(result, MergeConflict):
         return None
-    commit = await commit_tree(repository, result.tree, [tip], "Trial merge", NOBODY)
+    commit = await commit_tree(repository, result.tree, [tip], "Trial merge", SCRATCH_AUTHOR)
     await history.load(repository, [commit])
     return commit
 
@@ -166,9 +178,12 @@ async def _diffs(
 
 
 def _may_take_back(later: Diff | None, earlier: Diff | None) -> bool:
-    if later is None or earlier is None or not telling(earlier.added | earlier.removed):
+    if later is None or earlier is None or not significant_lines(earlier.added | earlier.removed):
         return True
-    return bool(telling(later.added & earlier.removed) or telling(later.removed & earlier.added))
+    return bool(
+        significant_lines(later.added & earlier.removed)
+        or significant_lines(later.removed & earlier.added)
+    )
 
 
 async def _touching(repository: Repository, tip: Sha | None, paths: set[str]) -> list[Sha]:

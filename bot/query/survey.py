@@ -7,13 +7,13 @@ from bot.git.runner import RunOptions
 from bot.git.sources import SourceRepository, find_web_url
 from rules import survey
 from rules.keys import Sha
-from rules.survey import Survey
+from rules.survey import RepoSurvey
 
 _READ = re.compile(r"pyproject\.toml|\.github/workflows/[^/]+\.ya?ml")
 _LARGEST_FILE = 256 * 1024
 
 
-async def survey_of(source: SourceRepository, where: str, tip: Sha) -> Survey:
+async def survey_repository(source: SourceRepository, where: str, tip: Sha) -> RepoSurvey:
     """`tip` is the default branch's."""
     repository = source.repository
     default = await _default_name(source, _folder(where))
@@ -24,11 +24,11 @@ async def survey_of(source: SourceRepository, where: str, tip: Sha) -> Survey:
     pyproject = files.pop("pyproject.toml", b"")
     workflows = (survey.read_workflow(path, content) for path, content in files.items())
     address = await find_web_url(repository.git, where)
-    return Survey(
+    return RepoSurvey(
         "/".join(address.split("/")[-2:]) if address else None,
         default,
-        *survey.release_lines(await _branches(source), default),
-        survey.fragment_format({entry.path for entry in entries}, pyproject),
+        *survey.find_release_branches(await _branches(source), default),
+        survey.detect_fragment_format({entry.path for entry in entries}, pyproject),
         tuple(filter(None, workflows)),
     )
 

@@ -5,27 +5,36 @@ from itertools import zip_longest
 from typing import Any, TypeVar
 
 from bot.git.repository import Repository
-from bot.query.driver import settle_each
-from bot.query.history import History
-from bot.query.memory import GitMemory
-from bot.query.presence import presence_of, small_answerers
-from rules.content import Change, PresenceOn, State, Unreadable
+from bot.query.cache import GitCache
+from bot.query.driver import run_decisions
+from bot.query.history import RepoHistory
+from bot.query.presence import answer_presence, diff_answerers
+from rules.content import Change, PresenceOn, PresenceState, Unreadable
 from rules.facts import Facts
-from rules.presence.extent import Extent, earlier_merges, landing_line
-from rules.presence.numbers import number_in_subject
-from rules.presence.questions import Spoiled
-from rules.twins.comparing import compare
-from rules.twins.questions import Brings, Compare, Comparison, Fingerprint, FingerprintOf
-from rules.twins.tally import Span, brings, fingerprint
+from rules.presence.commit_range import CommitRange, find_earlier_merges, newest_base_commit
+from rules.presence.pull_numbers import number_in_subject
+from rules.presence.questions import UnreadableAnswer
+from rules.twins.comparison import compare_twins
+from rules.twins.questions import (
+    ChangesLines,
+    CompareTwins,
+    Fingerprint,
+    FingerprintOf,
+    TwinComparison,
+)
+from rules.twins.tally import ChangeSpan, changes_lines, fingerprint
 
 Answer = TypeVar("Answer")
 _Numbered = tuple[Change, int | None, tuple[str, ...]]
 """A change, its pull request's number, and the paths that are left out."""
 
 
-async def comparisons(
-    repository: Repository, history: History, questions: Sequence[Compare], memory: GitMemory
-) -> list[Comparison | Unreadable]:
+async def answer_comparisons(
+    repository: Repository,
+    history: RepoHistory,
+    questions: Sequence[CompareTwins],
+    memory: GitCache,
+) -> list[TwinComparison | Unreadable]:
     numbered = {
         (change, number, question.ignored): None
         for question in questions
@@ -33,7 +42,7 @@ async def comparisons(
     }
     earlier = await _merged_earlier(repository, history, memory, list(numbered))
 
-    def members(question: Compare) -> list[tuple[int, Change]]:
+    def members(question: CompareTwins) -> list[tuple[int, Change]]:
         pulls = zip_longest(question.changes, question.numbers)
         return [
             (owner, part)
@@ -41,60 +50,66 @@ async def comparisons(
             for part in (*earlier.get((change, number, question.ignored), ()), change)
         ]
 
-    def decide(facts: Facts, question: Compare, spans: Sequence[Span]) -> Comparison:
-        return compare(facts, question, spans, [owner for owner, _ in members(question)])
+    def decide(facts: Facts, question: CompareTwins, spans: Sequence[ChangeSpan]) -> TwinComparison:
+        return compare_twins(facts, question, spans, [owner for owner, _ in members(question)])
 
     changes = {q: tuple(part for _, part in members(q)) for q in questions}
     return await _answer(repository, history, memory, changes, decide)
 
 
 async def _merged_earlier(
-    repository: Repository, history: History, memory: GitMemory, pulls: Sequence[_Numbered]
+    repository: Repository, history: RepoHistory, memory: GitCache, pulls: Sequence[_Numbered]
 ) -> dict[_Numbered, list[Change]]:
     """The earlier heads that each one's base merged under its number and still has, in order."""
     extents = await history.extents(repository, [change for change, _, _ in pulls])
     candidates = [
         (pull, part)
         for pull, extent in zip(pulls, extents, strict=True)
-        if pull[1] and isinstance(extent, Extent)
-        for part in reversed(earlier_merges(pull[0], extent, history.graph))
+        if pull[1] and isinstance(extent, CommitRange)
+        for part in reversed(find_earlier_merges(pull[0], extent, history.graph))
     ]
     found: dict[_Numbered, list[Change]] = {}
     merges = await repository.commits([part.merge_commit or "" for _, part in candidates])
     for (pull, part), merge in zip(candidates, merges, strict=True):
         change, number, ignored = pull
         if number_in_subject(merge.subject, merge.parents) == number:
-            asked = PresenceOn(part, landing_line(change, history.graph), ignored=ignored)
-            (presence,) = await presence_of(repository, history, [asked], memory)
-            if presence.state is State.PRESENT:
+            asked = PresenceOn(part, newest_base_commit(change, history.graph), ignored=ignored)
+            (presence,) = await answer_presence(repository, history, [asked], memory)
+            if presence.state is PresenceState.PRESENT:
                 found.setdefault(pull, []).append(part)
     return found
 
 
-async def fingerprints(
-    repository: Repository, history: History, questions: Sequence[FingerprintOf], memory: GitMemory
+async def answer_fingerprints(
+    repository: Repository,
+    history: RepoHistory,
+    questions: Sequence[FingerprintOf],
+    memory: GitCache,
 ) -> list[Fingerprint | Unreadable]:
-    def decide(facts: Facts, question: FingerprintOf, spans: Sequence[Span]) -> Fingerprint:
+    def decide(facts: Facts, question: FingerprintOf, spans: Sequence[ChangeSpan]) -> Fingerprint:
         return fingerprint(spans[0].patch(facts, question.ignored))
 
     return await _answer(repository, history, memory, {q: (q.change,) for q in questions}, decide)
 
 
-async def bringers(
-    repository: Repository, history: History, questions: Sequence[Brings], memory: GitMemory
+async def answer_changes_lines(
+    repository: Repository,
+    history: RepoHistory,
+    questions: Sequence[ChangesLines],
+    memory: GitCache,
 ) -> list[bool | Unreadable]:
-    def decide(facts: Facts, question: Brings, spans: Sequence[Span]) -> bool:
-        return brings(spans[0].patch(facts, ()), question.path, question.lines)
+    def decide(facts: Facts, question: ChangesLines, spans: Sequence[ChangeSpan]) -> bool:
+        return changes_lines(spans[0].patch(facts, ()), question.path, question.lines)
 
     return await _answer(repository, history, memory, {q: (q.change,) for q in questions}, decide)
 
 
 async def _answer(
     repository: Repository,
-    history: History,
-    memory: GitMemory,
+    history: RepoHistory,
+    memory: GitCache,
     changes: dict[Any, tuple[Change, ...]],
-    decide: Callable[[Facts, Any, Sequence[Span]], Answer],
+    decide: Callable[[Facts, Any, Sequence[ChangeSpan]], Answer],
 ) -> list[Answer | Unreadable]:
     """`changes` has each question, with the changes that it is about."""
     named = list({change: None for some in changes.values() for change in some})
@@ -105,10 +120,10 @@ async def _answer(
         for change in changes[question]:
             if isinstance(extent := extents[change], Unreadable):
                 return extent
-            spans.append(Span(change, extent.start))
+            spans.append(ChangeSpan(change, extent.start))
         try:
             return decide(facts, question, spans)
-        except Spoiled:
+        except UnreadableAnswer:
             return Unreadable(spans[0].change.head)
 
-    return await settle_each(try_run, list(changes), small_answerers(repository, memory))
+    return await run_decisions(try_run, list(changes), diff_answerers(repository, memory))

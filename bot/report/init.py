@@ -5,7 +5,7 @@ import re
 
 from bot.report.markdown import printable
 from rules.config.settings import CONFIG_PATHS
-from rules.survey import Survey
+from rules.survey import RepoSurvey
 
 _MOST_LINES = 5
 
@@ -16,7 +16,7 @@ NEXT_STEP = (
 )
 
 
-def draft(survey: Survey) -> str:
+def draft(survey: RepoSurvey) -> str:
     head = [
         "version: 1",
         "",
@@ -37,7 +37,7 @@ def _remark(text: str) -> str:
     return printable(" ".join(text.split()))
 
 
-def _repos(survey: Survey) -> list[str]:
+def _repos(survey: RepoSurvey) -> list[str]:
     if survey.full_name is None:
         return []
     key = re.sub(r"^[^A-Za-z0-9]+", "", survey.full_name.partition("/")[2]) or "home"
@@ -49,7 +49,7 @@ def _repos(survey: Survey) -> list[str]:
     ]
 
 
-def _channels(survey: Survey) -> list[str]:
+def _channels(survey: RepoSurvey) -> list[str]:
     lines = ["channels:", "  stable:", f"    branches: {_value(survey.default_branch)}"]
     if survey.beta:
         lines += [
@@ -65,7 +65,7 @@ def _channels(survey: Survey) -> list[str]:
     return lines
 
 
-def _fragments(survey: Survey) -> list[str]:
+def _fragments(survey: RepoSurvey) -> list[str]:
     if survey.fragments is None:
         return []
     return [
@@ -76,7 +76,7 @@ def _fragments(survey: Survey) -> list[str]:
     ]
 
 
-def _train(survey: Survey) -> list[str]:
+def _train(survey: RepoSurvey) -> list[str]:
     checks = list(dict.fromkeys(name for each in survey.workflows for name in each.checks))
     if checks:
         lines = [

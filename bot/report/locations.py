@@ -3,7 +3,7 @@
 from bot.report.markdown import code, counted, listed
 from bot.report.names import Names
 from rules.checks.locations import Location
-from rules.content import Doubt, Evidence, State
+from rules.content import Evidence, PresenceState, UnknownReason
 from rules.keys import ChangeKey, PullKey
 from rules.pulls import PullState
 
@@ -15,10 +15,10 @@ _EVIDENCE = {
     Evidence.LANDED_AS: "recorded by a maintainer as",
 }
 _DOUBTS = {
-    Doubt.EMPTY: "its diff is empty",
-    Doubt.MISSING_OBJECT: "its commits, or the branch, cannot be read",
-    Doubt.UNRELATED_HISTORY: "the two share no history",
-    Doubt.SHALLOW_HISTORY: "the history is cut short",
+    UnknownReason.EMPTY: "its diff is empty",
+    UnknownReason.MISSING_OBJECT: "its commits, or the branch, cannot be read",
+    UnknownReason.UNRELATED_HISTORY: "the two share no history",
+    UnknownReason.SHALLOW_HISTORY: "the history is cut short",
 }
 _ROUTES = {Evidence.TWINS: "twin", Evidence.SUCCESSOR: "successor", Evidence.INCLUDER: "includer"}
 
@@ -39,7 +39,7 @@ def advise_landing(location: Location, names: Names) -> str:
         return f"Merge {names.refs(location.awaited)}."
     key = location.stranded[0] if location.stranded else location.key
     record = code(f"/merge-train {names.plain_ref(key)} landed <commit>")
-    if location.presence.state is State.PARTIAL and not location.through:
+    if location.presence.state is PresenceState.PARTIAL and not location.through:
         return f"Land the rest. If it is whole as it is, a maintainer can comment {record}."
     pull = names.snapshot.pull(key)
     if pull and pull.base != location.branch and pull.state is not PullState.CLOSED:
@@ -66,15 +66,15 @@ def _evidence(location: Location, names: Names) -> str:
 def _absence(location: Location, subject: str, branch: str, names: Names) -> str:
     presence = location.presence
     match presence.state:
-        case State.PARTIAL:
+        case PresenceState.PARTIAL:
             return f"{subject} is only partly on {branch}{_missing(location, names)}."
-        case State.REVERTED:
+        case PresenceState.REVERTED:
             by = names.commits(location.key.repo, presence.commits)
             return f"{subject} was reverted on {branch}{f' by {by}' if by else ''}."
-        case State.VANISHED:
+        case PresenceState.VANISHED:
             return f"{subject} has vanished: it was merged, but a rewrite of {branch} removed it."
-        case State.UNKNOWN:
-            doubt = _DOUBTS[presence.doubt or Doubt.MISSING_OBJECT]
+        case PresenceState.UNKNOWN:
+            doubt = _DOUBTS[presence.doubt or UnknownReason.MISSING_OBJECT]
             return f"It is unknown whether {subject} is on {branch}: {doubt}."
     return f"{subject} is not on {branch}."
 
@@ -106,7 +106,7 @@ def _dead_end(key: ChangeKey, location: Location, names: Names) -> str:
     if pull is None or not isinstance(key, PullKey):
         return ""
     if not (pull.is_open or pull.has_merged):
-        had_landed = key == location.key and location.presence.state is State.REVERTED
+        had_landed = key == location.key and location.presence.state is PresenceState.REVERTED
         return "" if had_landed else f"{names.ref(key)} was closed without being merged."
     if pull.base != location.branch:
         verb = "is open against" if pull.is_open else "was merged into"

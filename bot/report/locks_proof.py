@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 
 from bot.report.markdown import code, counted, listed, text
-from rules.content import State
+from rules.content import PresenceState
 from rules.keys import Sha
 from rules.locks.proof import Gone, Outcome, PatchOutcome, PatchStep, Proof, Step
 
@@ -42,7 +42,7 @@ def _step(step: Step) -> str:
         said = _OUTCOMES[step.outcome]
     if step.gone:
         said += f", says the lock; the repository has no commit {step.head} to check that by"
-    elif step.state not in (None, State.PRESENT):
+    elif step.state not in (None, PresenceState.PRESENT):
         said += f", says the lock; by content it is {step.state}"
     if step.moved_to:
         said += f" (note: its head has since moved to {step.moved_to[:8]})"

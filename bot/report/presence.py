@@ -4,11 +4,11 @@ from collections import Counter
 from collections.abc import Sequence
 
 from bot.report.markdown import counted
-from rules.content import Doubt, Evidence, Hunk, Presence, State
+from rules.content import Evidence, Hunk, Presence, PresenceState, UnknownReason
 from rules.keys import Sha
 
 CHECKING = "Checking pull requests"
-HEADER = ("PR", "State", "Why")
+HEADER = ("PR", "PresenceState", "Why")
 
 _SHOWN = 3
 _SHOWN_HUNKS = 10
@@ -20,20 +20,20 @@ _EVIDENCE = {
     Evidence.CONTAINED: "contained since {}",
 }
 _DOUBTS = {
-    Doubt.EMPTY: "it changes nothing against its base; if it was fast-forwarded, give --base",
-    Doubt.MISSING_OBJECT: "the clone lacks a file's content; use a full clone, or the URL",
-    Doubt.UNRELATED_HISTORY: "it shares no history with the branch or with its base",
-    Doubt.SHALLOW_HISTORY: "the clone is too shallow; run `git fetch --unshallow`",
+    UnknownReason.EMPTY: "it changes nothing against its base; if it was fast-forwarded, give --base",
+    UnknownReason.MISSING_OBJECT: "the clone lacks a file's content; use a full clone, or the URL",
+    UnknownReason.UNRELATED_HISTORY: "it shares no history with the branch or with its base",
+    UnknownReason.SHALLOW_HISTORY: "the clone is too shallow; run `git fetch --unshallow`",
 }
 
 
-def some(items: Sequence[str]) -> str:
+def first_few(items: Sequence[str]) -> str:
     rest = len(items) - _SHOWN
     return ", ".join(items) if rest < 2 else f"{', '.join(items[:_SHOWN])} and {rest:,} more"
 
 
 def _commits(shas: Sequence[Sha]) -> str:
-    return some([sha[:8] for sha in shas])
+    return first_few([sha[:8] for sha in shas])
 
 
 def row(number: int, presence: Presence) -> tuple[str, str, str]:
@@ -48,7 +48,7 @@ def _why(presence: Presence) -> str:
     if presence.evidence:
         return "contained: merging it changes nothing"
     undone = f"undone by {_commits(presence.commits)}" if presence.commits else ""
-    if presence.state is not State.PARTIAL:
+    if presence.state is not PresenceState.PARTIAL:
         return undone
     paths = list(dict.fromkeys(hunk.path for hunk in presence.missing))
     where = paths[0] + (f" and {counted(len(paths) - 1, 'other file')}" if paths[1:] else "")
@@ -70,9 +70,9 @@ def missing_hunks(number: int, hunks: Sequence[Hunk]) -> str:
 
 def summary(revision: str, tip: Sha, answers: Sequence[Presence]) -> str:
     states = Counter(answer.state for answer in answers)
-    counts = ", ".join(f"{states[state]:,} {state}" for state in State if states[state])
-    return f"On {named(revision, tip)}: {counts}."
+    counts = ", ".join(f"{states[state]:,} {state}" for state in PresenceState if states[state])
+    return f"On {revision_label(revision, tip)}: {counts}."
 
 
-def named(revision: str, sha: Sha) -> str:
+def revision_label(revision: str, sha: Sha) -> str:
     return sha[:8] if sha.startswith(revision) else f"{revision} ({sha[:8]})"

@@ -1,20 +1,20 @@
 """Words a rehearsal, for a terminal."""
 
 from bot.report.markdown import counted, listed
-from bot.report.presence import named
-from rules.rehearsal import Outcome, Part, Rehearsal, Step
+from bot.report.presence import revision_label
+from rules.rehearsal import Rehearsal, RehearsalOutcome, RehearsalStep, RehearsedHead
 
 MERGING = "Merging pull requests"
-HEADER = ("PR", "Head", "Outcome", "Notes")
+HEADER = ("PR", "Head", "RehearsalOutcome", "Notes")
 
 
-def name(part: Part) -> str:
+def name(part: RehearsedHead) -> str:
     return f"#{part.pr}" if part.pr else part.head[:8]
 
 
-def row(step: Step, resolved_in: str | None) -> tuple[str, str, str, str]:
+def row(step: RehearsalStep, resolved_in: str | None) -> tuple[str, str, str, str]:
     notes = ""
-    if step.outcome is Outcome.CONFLICT:
+    if step.outcome is RehearsalOutcome.CONFLICT:
         notes = f"with {listed([name(part) for part in step.conflicts_with]) or 'the base'}"
         if step.resolved_by:
             notes += f"; resolved on {resolved_in} by {step.resolved_by[:8]}"
@@ -23,7 +23,7 @@ def row(step: Step, resolved_in: str | None) -> tuple[str, str, str, str]:
     return name(step.part), step.part.head[:8], step.outcome, notes
 
 
-def conflicted_files(step: Step) -> str:
+def conflicted_files(step: RehearsalStep) -> str:
     files = step.files or ("a folder that was renamed",)
     return "\n  ".join([f"{name(step.part)} conflicts in:", *files])
 
@@ -31,4 +31,6 @@ def conflicted_files(step: Step) -> str:
 def summary(onto: str, rehearsal: Rehearsal) -> str:
     left_out = len(rehearsal.conflicts)
     without = f", leaving out {counted(left_out, 'conflicting PR')}" if left_out else ""
-    return f"On {named(onto, rehearsal.base)}{without}, the result is tree {rehearsal.tree}."
+    return (
+        f"On {revision_label(onto, rehearsal.base)}{without}, the result is tree {rehearsal.tree}."
+    )

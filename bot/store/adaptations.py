@@ -31,7 +31,7 @@ def _statement(rule: Rule) -> str:
     return sha256(text.encode("ascii", "backslashreplace")).hexdigest()
 
 
-async def of(connection: AsyncConnection, rules: Collection[Rule]) -> dict[Rule, Heads]:
+async def heads_for(connection: AsyncConnection, rules: Collection[Rule]) -> dict[Rule, Heads]:
     repos = {rule.subject.repo for rule in rules}
     rows = await connection.execute(select(adaptations).where(adaptations.c.repo.in_(repos)))
     heads = {row.statement: row.heads for row in rows}

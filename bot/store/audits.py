@@ -12,14 +12,14 @@ from sqlalchemy.ext.asyncio import AsyncConnection
 from bot.store.copies.repo_copies import is_long_gone
 from bot.store.database import upsert
 from bot.store.tables import JsonColumn, SafeText, UtcDateTime, metadata, prune_when
-from rules.audit.record import Audit, Remark
+from rules.audit.record import Audit, AuditNote
 from rules.keys import ChangeKey, CommitKey, PullKey, RepoId
 
 _AUDIT = TypeAdapter(Audit)
 
 
 @dataclass(frozen=True, slots=True)
-class Latest:
+class StoredAudit:
     audit: Audit
     changed_at: datetime
 
@@ -62,21 +62,21 @@ audit_notes = Table(
 prune_when(audits, lambda now: is_long_gone(audits.c.home, now))
 
 
-async def latest(connection: AsyncConnection, home: RepoId) -> dict[str, Latest]:
+async def latest(connection: AsyncConnection, home: RepoId) -> dict[str, StoredAudit]:
     """By the name of the channel that promotes. They hold private repositories' titles too."""
     query = select(audits).where(audits.c.home == home).order_by(audits.c.channel)
     rows = await connection.execute(query)
-    return {row.channel: Latest(row.audit, row.changed_at) for row in rows}
+    return {row.channel: StoredAudit(row.audit, row.changed_at) for row in rows}
 
 
-def storable(audit: Audit) -> Audit:
+def make_storable(audit: Audit) -> Audit:
     """Git's paths and names may hold bytes that are not text."""
     text = json.dumps(asdict(audit), ensure_ascii=False)
     return _AUDIT.validate_json(text.encode(errors="replace"))
 
 
 async def replace_all(
-    connection: AsyncConnection, home: RepoId, found: Mapping[str, Latest]
+    connection: AsyncConnection, home: RepoId, found: Mapping[str, StoredAudit]
 ) -> None:
     await connection.execute(audits.delete().where(audits.c.home == home))
     rows = (
@@ -94,12 +94,12 @@ async def stop_showing(connection: AsyncConnection, issue: AuditIssue) -> None:
     await connection.execute(audit_issues.delete().filter_by(repo=issue.repo, number=issue.number))
 
 
-async def want_port(connection: AsyncConnection, issue: AuditIssue, marker: str) -> None:
+async def request_twins(connection: AsyncConnection, issue: AuditIssue, marker: str) -> None:
     update = audit_issues.update().filter_by(repo=issue.repo, number=issue.number)
     await connection.execute(update.values(port=marker))
 
 
-async def take_port(connection: AsyncConnection, issue: AuditIssue) -> None:
+async def clear_twin_request(connection: AsyncConnection, issue: AuditIssue) -> None:
     """One that was asked for since `issue` was read stays."""
     update = audit_issues.update().filter_by(repo=issue.repo, number=issue.number, port=issue.port)
     await connection.execute(update.values(port=None))
@@ -111,7 +111,7 @@ async def issues_in(connection: AsyncConnection, repos: Collection[RepoId]) -> l
     return [AuditIssue(*row) for row in rows]
 
 
-async def set_note(connection: AsyncConnection, key: ChangeKey, note: Remark | None) -> None:
+async def set_note(connection: AsyncConnection, key: ChangeKey, note: AuditNote | None) -> None:
     """A change has one note. None takes it away."""
     number, sha = (key.number, "") if isinstance(key, PullKey) else (0, key.sha)
     if note is None:
@@ -125,9 +125,9 @@ async def set_note(connection: AsyncConnection, key: ChangeKey, note: Remark | N
 
 async def notes_in(
     connection: AsyncConnection, repos: Collection[RepoId]
-) -> dict[ChangeKey, Remark]:
-    notes: dict[ChangeKey, Remark] = {}
+) -> dict[ChangeKey, AuditNote]:
+    notes: dict[ChangeKey, AuditNote] = {}
     for row in await connection.execute(select(audit_notes).where(audit_notes.c.repo.in_(repos))):
         key = CommitKey(row.repo, row.sha) if row.sha else PullKey(row.repo, row.number)
-        notes[key] = Remark(row.author, row.words, row.written_in)
+        notes[key] = AuditNote(row.author, row.words, row.written_in)
     return notes

@@ -10,16 +10,15 @@ from bot.store.hints import WebhookHint
 from bot.store.locations import ChangeLocations, ChannelLocation, RenderedRule
 from bot.store.outbox import OutboxMessage
 from bot.store.plans import Page, Row
-from bot.store.ports import PortBranchState
 from bot.store.train_history import Record as HistoryRecord
 from bot.store.train_history import Request as HistoryRequest
+from bot.store.twins import TwinBranchState
 from bot.store.verdicts import RenderedFinding, RenderedVerdict
-from rules.audit.comparison import Difference, TargetRow
-from rules.audit.record import Audit, LeftOut, Link, Mention, Remark
-from rules.audit.record import Entry as AuditEntry
-from rules.audit.record import Part as AuditPart
-from rules.audit.record import Place as AuditPlace
-from rules.audit.undone import UndoneRevert
+from rules.audit.comparison import FileDifference, TargetRow
+from rules.audit.mainline import UndoneRevert
+from rules.audit.record import Audit, AuditEntry, AuditNote, LeftOut, LinkedChange, MentionedPull
+from rules.audit.record import RepoAudit as AuditPart
+from rules.audit.record import RepoLabel as AuditPlace
 from rules.channels import ChannelRename, KnownChannels
 from rules.checks.snapshot import FragmentBaseline, KnownHead, OverrideRecord
 from rules.config.settings import FragmentSettings
@@ -61,16 +60,16 @@ from rules.train.state import (
 )
 from rules.train.state import Entry as TrainEntry
 from rules.train.state import Part as TrainPart
-from rules.twins.landings import Watch
-from rules.twins.ports import Clash, Outcome, Progress
-from rules.twins.ports import Request as PortRequest
-from rules.twins.ports import Step as PortStep
+from rules.twins.auto_port import AutoPortCursor
+from rules.twins.requests import TwinConflict, TwinOutcome, TwinProgress
+from rules.twins.requests import TwinRequest as PortRequest
+from rules.twins.requests import TwinStep as PortStep
 from rules.vocabulary import Declaration, Reference
 
 KEYS: dict[type, str] = {
     TargetRow: "commit subject pr",
     UndoneRevert: "sync pr on_source commit reverts",
-    Difference: "path ahead behind expected",
+    FileDifference: "path ahead behind expected",
     Audit: "source target parts plan places shared of_channels left_out withheld",
     AuditPart: """
         repo source_name target_name source target ancestor entries target_rows differences
@@ -80,9 +79,9 @@ KEYS: dict[type, str] = {
         key commits title author standing state evidence matches files other_version by_subject
         inverse is_revert summary proofs remarks twins needs awaited excuse
     """,
-    Remark: "by text repo",
-    Link: "key progress",
-    Mention: "key title author remarks",
+    AuditNote: "by text repo",
+    LinkedChange: "key progress",
+    MentionedPull: "key title author remarks",
     AuditPlace: "name url private",
     LeftOut: "key conflicts waits_for",
     Rule: "kind subject target source why likeness channels",
@@ -146,12 +145,12 @@ KEYS: dict[type, str] = {
     SignOff: "trees name by landed",
     Arrival: "branch merge by at merged",
     BranchTarget: "tip channels slots checks sign_offs batches reuses method timeout",
-    Watch: "highest waiting",
+    AutoPortCursor: "highest waiting",
     PortRequest: "marker changes source target reply_to seen",
-    Progress: "steps outcomes",
+    TwinProgress: "steps outcomes",
     PortStep: "key after",
-    Outcome: "key result twins stacked_on mended keeps_others clash refusal",
-    Clash: "files branch onto head commits replaces collides_with builds_on",
+    TwinOutcome: "key result twins stacked_on mended keeps_others clash refusal",
+    TwinConflict: "files branch onto head commits replaces collides_with builds_on",
     Reference: "repo number commit",
     Declaration: "kind subject target why likeness channels line",
     IssueCopy: "repo number title author body is_open",
@@ -164,7 +163,7 @@ KEYS: dict[type, str] = {
     OutboxMessage: "marker repo to body reaction",
     Page: "title channel phase opening steps rest private",
     Row: "key state line follows mates",
-    PortBranchState: "own reported pushed",
+    TwinBranchState: "own reported pushed",
     HistoryRecord: "kind at by requests cause candidate parts",
     HistoryRequest: "entry by channel heads priority hotfix trial group",
     RenderedVerdict: "conclusion headline findings channels unit follows head private outside",

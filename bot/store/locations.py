@@ -9,7 +9,7 @@ from sqlalchemy.ext.asyncio import AsyncConnection
 from bot.store.copies.repo_copies import is_long_gone
 from bot.store.database import upsert
 from bot.store.tables import JsonColumn, metadata, prune_when
-from rules.content import Evidence, State
+from rules.content import Evidence, PresenceState
 from rules.keys import PullKey, RepoId, Sha
 from rules.vocabulary import RuleKind
 
@@ -18,7 +18,7 @@ from rules.vocabulary import RuleKind
 class ChannelLocation:
     channel: str
     branch: str
-    state: State
+    state: PresenceState
     evidence: Evidence | None
     commits: tuple[Sha, ...]
     detail: str

@@ -3,19 +3,26 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from rules.audit.comparison import Comparison, Row, Sides, Standing
-from rules.audit.record import Entry, Link, Mention, Part, Progress, Remark
-from rules.audit.undone import UndoneRevert
+from rules.audit.comparison import AuditStatus, BranchComparison, BranchPair, SourceRow
+from rules.audit.mainline import UndoneRevert
+from rules.audit.record import (
+    AuditEntry,
+    AuditNote,
+    LinkedChange,
+    LinkState,
+    MentionedPull,
+    RepoAudit,
+)
 from rules.checks import locations as whereabouts
 from rules.checks.context import CheckContext, ignored_paths
 from rules.checks.lineage import lineage_of, lineage_rules
 from rules.checks.snapshot import Snapshot
-from rules.content import Change, OwnCommits, PresenceOn, State, Unreadable
+from rules.content import Change, OwnCommits, PresenceOn, PresenceState, Unreadable
 from rules.facts import decide_each
 from rules.keys import Branch, ChangeKey, CommitKey, PullKey, Sha, sort_key
 from rules.pulls import Pull
 from rules.twins.backlog import live_twins
-from rules.twins.lookalikes import found_by_content
+from rules.twins.lookalikes import find_live_lookalikes
 from rules.vocabulary import Likeness, RuleKind
 
 
@@ -33,10 +40,10 @@ class Promotion:
 
 
 @dataclass(frozen=True, slots=True)
-class Asides:
+class NotesAndQueue:
     """What the bot's store knows, and the snapshot does not."""
 
-    notes: Mapping[ChangeKey, Remark]
+    notes: Mapping[ChangeKey, AuditNote]
     queued: Sequence[tuple[PullKey, Branch]]
 
 
@@ -54,11 +61,11 @@ def promotions_of(snapshot: Snapshot, channel: str) -> list[Promotion]:
     return [Promotion(channel, ours, theirs) for ours, theirs in pairs if ours and theirs]
 
 
-def sides_of(context: CheckContext, promotion: Promotion) -> Sides:
+def branch_pair_of(context: CheckContext, promotion: Promotion) -> BranchPair:
     """Both branches must exist."""
     snapshot, repo = context.snapshot, promotion.source.repo
     pulls = [pull for key, pull in snapshot.pulls.items() if key.repo == repo]
-    return Sides(
+    return BranchPair(
         repo,
         snapshot.tips[promotion.source],
         snapshot.tips[promotion.target],
@@ -93,20 +100,22 @@ def _landings(
     return landed
 
 
-def without_strangers(comparison: Comparison, numbers: set[int]) -> Comparison:
+def without_foreign_numbers(comparison: BranchComparison, numbers: set[int]) -> BranchComparison:
     """A subject's number may be another repository's, as in a commit picked from upstream."""
 
-    def checked(row: Row) -> Row:
+    def checked(row: SourceRow) -> SourceRow:
         return replace(row, origin=None) if row.pr in numbers else row
 
     return replace(comparison, rows=tuple(map(checked, comparison.rows)))
 
 
-def annotated(context: CheckContext, promotion: Promotion, part: Part, asides: Asides) -> Part:
+def annotate(
+    context: CheckContext, promotion: Promotion, part: RepoAudit, asides: NotesAndQueue
+) -> RepoAudit:
     """`scene` is within the channel that is promoted to."""
 
-    def mention(pull: Pull) -> Mention:
-        return Mention(pull.key, pull.title, pull.author, _remarks(asides, pull.key))
+    def mention(pull: Pull) -> MentionedPull:
+        return MentionedPull(pull.key, pull.title, pull.author, _remarks(asides, pull.key))
 
     entries = decide_each(lambda entry: _entry(context, promotion, entry, asides), part.entries)
     queued = (context.pull(key) for key, branch in asides.queued if branch == promotion.source)
@@ -124,17 +133,19 @@ def _is_accepted(context: CheckContext, promotion: Promotion, undone: UndoneReve
     return _excuse(context, promotion, undone.sync_in(promotion.source.repo), ()) is not None
 
 
-def _remarks(asides: Asides, key: ChangeKey) -> tuple[Remark, ...]:
+def _remarks(asides: NotesAndQueue, key: ChangeKey) -> tuple[AuditNote, ...]:
     return (asides.notes[key],) if key in asides.notes else ()
 
 
-def _entry(context: CheckContext, promotion: Promotion, entry: Entry, asides: Asides) -> Entry:
+def _entry(
+    context: CheckContext, promotion: Promotion, entry: AuditEntry, asides: NotesAndQueue
+) -> AuditEntry:
     key, target = entry.key, promotion.target
     pull, known = context.pull(key), live_twins(context, key, target)
     if pull and entry.is_lacking and not known:
         known += (
             twin
-            for twin in found_by_content(context, pull)
+            for twin in find_live_lookalikes(context, pull)
             if context.target_branch(twin) == target
         )
     twins = decide_each(lambda twin: _link(context, twin), known)
@@ -150,20 +161,23 @@ def _entry(context: CheckContext, promotion: Promotion, entry: Entry, asides: As
     if standing.present and not entry.other_version:
         presence = standing.presence
         entry = replace(entry, evidence=presence.evidence, matches=presence.commits)
-        return replace(entry, standing=Standing.ARRIVED, state=State.PRESENT)
+        return replace(entry, standing=AuditStatus.ARRIVED, state=PresenceState.PRESENT)
     open_twins = [
-        t.key for t in twins if t.progress is Progress.OPEN and isinstance(t.key, PullKey)
+        t.key for t in twins if t.progress is LinkState.OPEN and isinstance(t.key, PullKey)
     ]
     awaited = tuple(dict.fromkeys([*standing.awaited, *open_twins]))
     rules = lineage_rules(context, lineage_of(context, key), RuleKind.NEEDS)
     needs = sorted({rule.target for rule, _ in rules if rule.target}, key=sort_key)
     return replace(
         entry,
-        twins=(*twins, *(Link(other, Progress.OPEN) for other in awaited if other not in known)),
+        twins=(
+            *twins,
+            *(LinkedChange(other, LinkState.OPEN) for other in awaited if other not in known),
+        ),
         needs=tuple(decide_each(lambda need: _link(context, need), needs)),
         awaited=awaited,
         excuse=_excuse(
-            context, promotion, key, [t.key for t in twins if t.progress is Progress.LANDED]
+            context, promotion, key, [t.key for t in twins if t.progress is LinkState.LANDED]
         ),
     )
 
@@ -172,25 +186,25 @@ def _holds(context: CheckContext, promotion: Promotion, pull: Pull, commits: Seq
     """A later mend, or a commit from upstream, may carry its number and be no part of it."""
     ignored = ignored_paths(context, promotion.source)
     asked = (PresenceOn(Change(pull.key.repo, sha), pull.head, False, ignored) for sha in commits)
-    return all(found.state is State.PRESENT for found in context.facts.all(asked))
+    return all(found.state is PresenceState.PRESENT for found in context.facts.all(asked))
 
 
-def _link(context: CheckContext, key: ChangeKey) -> Link:
+def _link(context: CheckContext, key: ChangeKey) -> LinkedChange:
     standing = whereabouts.locate(context, key)
     if standing.present:
-        return Link(key, Progress.LANDED)
-    return Link(key, Progress.OPEN if standing.awaited else Progress.NOWHERE)
+        return LinkedChange(key, LinkState.LANDED)
+    return LinkedChange(key, LinkState.OPEN if standing.awaited else LinkState.NOWHERE)
 
 
 def _excuse(
     context: CheckContext, promotion: Promotion, key: ChangeKey, landed: Sequence[ChangeKey]
-) -> Remark | None:
+) -> AuditNote | None:
     """`Twin: none`, or a twin that has landed and is partial on purpose."""
     source = context.within(context.project.channels[promotion.channel])
     for rule in (*context.rules(key, RuleKind.TWINS), *source.rules(key, RuleKind.TWINS)):
         on_purpose = rule.likeness is Likeness.PARTIAL and rule.other_end(key) in landed
         if rule.source.trusted and (rule.target is None or on_purpose):
-            return Remark(rule.source.author, rule.why, rule.source.repo)
+            return AuditNote(rule.source.author, rule.why, rule.source.repo)
     return None
 
 
@@ -207,8 +221,8 @@ def _vanished(context: CheckContext, promotion: Promotion) -> list[Pull]:
         if pull.merge_commit and context.has_commit(source, pull.merge_commit):
             return False
         return whereabouts.locate(within, pull.key).presence.state in (
-            State.VANISHED,
-            State.PARTIAL,
+            PresenceState.VANISHED,
+            PresenceState.PARTIAL,
         )
 
     return [pull for pull, gone in zip(merged, decide_each(is_gone, merged), strict=True) if gone]

@@ -6,22 +6,21 @@ from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from functools import lru_cache
 
-from rules.audit.origins import Origin, Origins, signature
-from rules.audit.questions import Edits
-from rules.audit.steps import Step, steps_of
-from rules.audit.tracing import Known, tidying, trace
-from rules.audit.undone import UndoneRevert, undone_by
-from rules.content import Change, Evidence, Presence, PresenceOn, State
+from rules.audit.blame import KnownSteps, blame_files, find_cleanups
+from rules.audit.mainline import MainlineStep, UndoneRevert, find_undone_reverts, read_mainline
+from rules.audit.origins import OriginFinder, PullOrigin, edit_signature
+from rules.audit.questions import FileEdits
+from rules.content import Change, Evidence, Presence, PresenceOn, PresenceState
 from rules.facts import Facts, decide_each
 from rules.globs import matches_any
 from rules.keys import RepoId, Sha
-from rules.presence.numbers import number_in_subject
+from rules.presence.pull_numbers import number_in_subject
 
 _matches = lru_cache(maxsize=8192)(matches_any)  # The same few paths come up in every commit.
 
 
 @dataclass(frozen=True, slots=True)
-class Sides:
+class BranchPair:
     """The question: what has `source` that `target` lacks?"""
 
     repo: RepoId
@@ -36,7 +35,7 @@ class Sides:
     """Globs: of release fragments, and of files that differ on purpose."""
 
 
-class Standing(StrEnum):
+class AuditStatus(StrEnum):
     """Whether the target needs a change. Only `LACKING` does; the rest net to nothing."""
 
     LACKING = "lacking"
@@ -49,7 +48,7 @@ class Standing(StrEnum):
 
 
 @dataclass(frozen=True, slots=True)
-class Row:
+class SourceRow:
     """One first-parent commit of the source."""
 
     commit: Sha
@@ -58,12 +57,12 @@ class Row:
     author: str
     subject: str
     title: str
-    origin: Origin | None
-    state: State
+    origin: PullOrigin | None
+    state: PresenceState
     evidence: Evidence | None
     matches: tuple[Sha, ...]
     """The target's commits that landed it, or undid it."""
-    standing: Standing
+    standing: AuditStatus
     files: tuple[str, ...]
     """The differing files that are traced to it, but for expected ones."""
     fragments: tuple[str, ...] = ()
@@ -89,7 +88,7 @@ class TargetRow:
 
 
 @dataclass(frozen=True, slots=True)
-class Difference:
+class FileDifference:
     path: str
     ahead: tuple[Sha, ...]
     behind: tuple[Sha, ...]
@@ -102,14 +101,14 @@ class Difference:
 
 
 @dataclass(frozen=True, slots=True)
-class Comparison:
+class BranchComparison:
     source: Sha
     target: Sha
     ancestor: bool
     """The source has all of the target's commits."""
-    rows: tuple[Row, ...]
+    rows: tuple[SourceRow, ...]
     target_rows: tuple[TargetRow, ...]
-    differences: tuple[Difference, ...]
+    differences: tuple[FileDifference, ...]
     undone: tuple[UndoneRevert, ...] = ()
 
     @property
@@ -122,11 +121,13 @@ class Comparison:
         return ahead or bool(self.untraced)
 
 
-def compare(facts: Facts, sides: Sides) -> Comparison:
+def compare_branches(facts: Facts, sides: BranchPair) -> BranchComparison:
     """The tips must share a history, and the repository must hold all of it."""
     repo = sides.repo
     ours, theirs = decide_each(
-        lambda tips: steps_of(facts, repo, *tips, lambda path: _matches(sides.fragments, path)),
+        lambda tips: read_mainline(
+            facts, repo, *tips, lambda path: _matches(sides.fragments, path)
+        ),
         [(sides.source, sides.target), (sides.target, sides.source)],
     )
     presences = decide_each(lambda step: _presence(facts, sides, step), ours)
@@ -134,7 +135,7 @@ def compare(facts: Facts, sides: Sides) -> Comparison:
     found = _origins(facts, sides, ours)
     inverses, cancelled = _reverts(ours, presence, sides)
     differences = _differences(facts, sides, ours, theirs, presence, cancelled)
-    traced: defaultdict[Sha, list[Difference]] = defaultdict(list)
+    traced: defaultdict[Sha, list[FileDifference]] = defaultdict(list)
     for difference in differences:
         for sha in (*difference.ahead, *difference.behind):
             traced[sha].append(difference)
@@ -151,7 +152,7 @@ def compare(facts: Facts, sides: Sides) -> Comparison:
         for step in theirs
         if any(not difference.expected for difference in traced[step.sha])
     )
-    return Comparison(
+    return BranchComparison(
         sides.source,
         sides.target,
         not theirs,
@@ -163,68 +164,76 @@ def compare(facts: Facts, sides: Sides) -> Comparison:
 
 
 def _undone(
-    facts: Facts, sides: Sides, ours: Sequence[Step], theirs: Sequence[Step], rows: Sequence[Row]
+    facts: Facts,
+    sides: BranchPair,
+    ours: Sequence[MainlineStep],
+    theirs: Sequence[MainlineStep],
+    rows: Sequence[SourceRow],
 ) -> tuple[UndoneRevert, ...]:
     numbers = {row.commit: row.pr for row in rows}
 
-    def by(step: Step) -> list[UndoneRevert]:
+    def by(step: MainlineStep) -> list[UndoneRevert]:
         on_source, commit = step.sha in numbers, step.commit
         pr = numbers.get(step.sha, number_in_subject(commit.subject, commit.parents))
         tip = sides.source if on_source else sides.target
-        found = undone_by(facts, sides.repo, step, tip, sides.fragments)
+        found = find_undone_reverts(facts, sides.repo, step, tip, sides.fragments)
         return [UndoneRevert(step.sha, pr, on_source, *each) for each in found]
 
     syncs = [step for step in (*ours, *theirs) if step.brought]
     return tuple(undone for some in decide_each(by, syncs) for undone in some)
 
 
-def _with_tidying(rows: Sequence[Row], steps: Sequence[Step]) -> tuple[Row, ...]:
-    lacking = {row.commit for row in rows if row.standing is Standing.LACKING}
+def _with_tidying(
+    rows: Sequence[SourceRow], steps: Sequence[MainlineStep]
+) -> tuple[SourceRow, ...]:
+    lacking = {row.commit for row in rows if row.standing is AuditStatus.LACKING}
     idle = {
         row.commit
         for row in rows
-        if row.standing is Standing.REPLACED
-        or (row.standing is Standing.ARRIVED and row.evidence is Evidence.CONTAINED)
+        if row.standing is AuditStatus.REPLACED
+        or (row.standing is AuditStatus.ARRIVED and row.evidence is Evidence.CONTAINED)
     }
-    needed = tidying(steps, lacking, idle)
+    needed = find_cleanups(steps, lacking, idle)
     return tuple(
-        replace(row, standing=Standing.LACKING) if row.commit in needed else row for row in rows
+        replace(row, standing=AuditStatus.LACKING) if row.commit in needed else row for row in rows
     )
 
 
-def _presence(facts: Facts, sides: Sides, step: Step) -> Presence:
+def _presence(facts: Facts, sides: BranchPair, step: MainlineStep) -> Presence:
     def of(head: Sha, base: Sha | None) -> Presence:
         return facts[
             PresenceOn(Change(sides.repo, head, base), sides.target, False, sides.fragments)
         ]
 
     presence = of(step.sha, _merged_into(step))
-    if presence.state is State.PARTIAL and step.brought and not step.is_sync:
+    if presence.state is PresenceState.PARTIAL and step.brought and not step.is_sync:
         # The part that is there may be only the target's own commits, which it was branched from.
         alone = of(step.commit.parents[1], sides.target)
-        return alone if alone.state is State.ABSENT else presence
+        return alone if alone.state is PresenceState.ABSENT else presence
     return presence
 
 
-def _origins(facts: Facts, sides: Sides, steps: Sequence[Step]) -> list[Origin | None]:
+def _origins(
+    facts: Facts, sides: BranchPair, steps: Sequence[MainlineStep]
+) -> list[PullOrigin | None]:
     unknown = any(step.sha not in sides.landed for step in steps)
     heads = sides.heads if unknown else {}
-    origins = Origins(facts, sides.repo, heads, (sides.source, sides.target))
+    origins = OriginFinder(facts, sides.repo, heads, (sides.source, sides.target))
 
-    def origin(step: Step) -> Origin | None:
+    def origin(step: MainlineStep) -> PullOrigin | None:
         if step.sha not in sides.landed:
             return origins.of(step)
-        return Origin(number) if (number := sides.landed[step.sha]) else None
+        return PullOrigin(number) if (number := sides.landed[step.sha]) else None
 
     return decide_each(origin, steps)
 
 
-def _merged_into(step: Step) -> Sha | None:
+def _merged_into(step: MainlineStep) -> Sha | None:
     return step.commit.parents[0] if len(step.commit.parents) > 1 else None
 
 
 def _reverts(
-    steps: Sequence[Step], presence: Mapping[Sha, Presence], sides: Sides
+    steps: Sequence[MainlineStep], presence: Mapping[Sha, Presence], sides: BranchPair
 ) -> tuple[dict[Sha, Sha], set[Sha]]:
     """Each step's exact inverse, and the pairs of which the target holds neither."""
     inverses: dict[Sha, Sha] = {}
@@ -234,53 +243,53 @@ def _reverts(
         code = [edit for edit in step.edits if not _matches(sides.fragments, edit.path)]
         if not code or step.is_sync:
             continue
-        if undone := standing.pop(signature(code, inverse=True), None):
+        if undone := standing.pop(edit_signature(code, inverse=True), None):
             inverses[undone], inverses[step.sha] = step.sha, undone
-            if presence[undone].state not in (State.PRESENT, State.PARTIAL):
+            if presence[undone].state not in (PresenceState.PRESENT, PresenceState.PARTIAL):
                 cancelled.update((undone, step.sha))
                 continue
-        standing[signature(code)] = step.sha
+        standing[edit_signature(code)] = step.sha
     return inverses, cancelled
 
 
 def _differences(
     facts: Facts,
-    sides: Sides,
-    ours: Sequence[Step],
-    theirs: Sequence[Step],
+    sides: BranchPair,
+    ours: Sequence[MainlineStep],
+    theirs: Sequence[MainlineStep],
     presence: Mapping[Sha, Presence],
     cancelled: set[Sha],
-) -> tuple[Difference, ...]:
+) -> tuple[FileDifference, ...]:
     cleared = set(cancelled)
     for step in ours:
         # A sync is present as far as it copies the target. Its own edits are another matter.
-        if presence[step.sha].state is State.PRESENT and not step.is_sync:
+        if presence[step.sha].state is PresenceState.PRESENT and not step.is_sync:
             cleared.add(step.sha)
-    undone = {sha for sha, answer in presence.items() if answer.state is State.REVERTED}
-    edits = facts[Edits(sides.repo, sides.target, sides.source)]
+    undone = {sha for sha, answer in presence.items() if answer.state is PresenceState.REVERTED}
+    edits = facts[FileEdits(sides.repo, sides.target, sides.source)]
     code = [edit for edit in edits if not _matches(sides.fragments, edit.path)]
     # Presence leaves fragments out, so it clears no step of a differing fragment.
     fragments = [edit for edit in edits if _matches(sides.fragments, edit.path)]
-    traces = trace(code, ours, theirs, Known(cleared, undone))
-    traces |= trace(fragments, ours, theirs, Known((), ()))
+    traces = blame_files(code, ours, theirs, KnownSteps(cleared, undone))
+    traces |= blame_files(fragments, ours, theirs, KnownSteps((), ()))
     return tuple(
-        Difference(path, found.ahead, found.behind, _matches(sides.expected, path))
+        FileDifference(path, found.ahead, found.behind, _matches(sides.expected, path))
         for path, found in sorted(traces.items())
     )
 
 
 def _row(
-    step: Step,
-    origin: Origin | None,
+    step: MainlineStep,
+    origin: PullOrigin | None,
     presence: Presence,
-    traced: Sequence[Difference],
+    traced: Sequence[FileDifference],
     inverses: Mapping[Sha, Sha],
     cancelled: set[Sha],
-    sides: Sides,
-) -> Row:
+    sides: BranchPair,
+) -> SourceRow:
     added = (edit.path for edit in step.edits if not edit.before)
     cancels = step.sha in cancelled
-    return Row(
+    return SourceRow(
         commit=step.sha,
         merged_into=_merged_into(step),
         author=step.commit.author,
@@ -290,7 +299,7 @@ def _row(
         state=presence.state,
         evidence=presence.evidence,
         matches=presence.commits,
-        standing=Standing.REVERT_PAIR if cancels else _standing(step, presence, traced, sides),
+        standing=AuditStatus.REVERT_PAIR if cancels else _standing(step, presence, traced, sides),
         files=tuple(difference.path for difference in traced if not difference.expected),
         fragments=tuple(path for path in added if _matches(sides.fragments, path)),
         inverse=inverses.get(step.sha),
@@ -298,15 +307,15 @@ def _row(
 
 
 def _standing(
-    step: Step, presence: Presence, traced: Sequence[Difference], sides: Sides
-) -> Standing:
+    step: MainlineStep, presence: Presence, traced: Sequence[FileDifference], sides: BranchPair
+) -> AuditStatus:
     if step.is_sync:
-        return Standing.SYNC
-    if presence.state is State.PRESENT:
-        return Standing.ARRIVED
+        return AuditStatus.SYNC
+    if presence.state is PresenceState.PRESENT:
+        return AuditStatus.ARRIVED
     if step.edits and all(_matches(sides.fragments, edit.path) for edit in step.edits):
-        return Standing.FRAGMENTS_ONLY
+        return AuditStatus.FRAGMENTS_ONLY
     code = [each for each in traced if not _matches(sides.fragments, each.path)]
     if any(not each.expected for each in code):
-        return Standing.LACKING
-    return Standing.EXPECTED if code else Standing.REPLACED
+        return AuditStatus.LACKING
+    return AuditStatus.EXPECTED if code else AuditStatus.REPLACED

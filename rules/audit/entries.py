@@ -4,28 +4,28 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 
-from rules.audit.comparison import Comparison, Row, Standing
-from rules.audit.record import Audit, Entry, Part, Place
-from rules.content import Evidence, State
+from rules.audit.comparison import AuditStatus, BranchComparison, SourceRow
+from rules.audit.record import Audit, AuditEntry, RepoAudit, RepoLabel
+from rules.content import Evidence, PresenceState
 from rules.facts import Facts, decide_each
 from rules.fragments.judging import Component, added_fragments
 from rules.keys import ChangeKey, CommitKey, PullKey, RepoId
 
 
-def part_of(
+def build_repo_audit(
     facts: Facts,
     repo: RepoId,
     names: tuple[str, str],
-    comparison: Comparison,
+    comparison: BranchComparison,
     component: Component | None,
-) -> Part:
+) -> RepoAudit:
     """All that git alone can tell."""
-    groups: defaultdict[ChangeKey, list[Row]] = defaultdict(list)
+    groups: defaultdict[ChangeKey, list[SourceRow]] = defaultdict(list)
     for row in comparison.rows:
         groups[PullKey(repo, row.pr) if row.pr else CommitKey(repo, row.commit)].append(row)
     place = {row.commit: index for index, row in enumerate(comparison.rows)}
 
-    def entry(key: ChangeKey) -> Entry:
+    def entry(key: ChangeKey) -> AuditEntry:
         rows = groups[key]
         found = _entry(key, rows)
         is_revert = found.inverse is not None and place[found.inverse] < place[found.commits[-1]]
@@ -43,7 +43,7 @@ def part_of(
             proofs=tuple(proof for fragment in fragments for proof in fragment.evidence),
         )
 
-    return Part(
+    return RepoAudit(
         repo,
         *names,
         source=comparison.source,
@@ -56,19 +56,19 @@ def part_of(
     )
 
 
-def _entry(key: ChangeKey, rows: Sequence[Row]) -> Entry:
-    lacking = [row for row in rows if row.standing is Standing.LACKING]
+def _entry(key: ChangeKey, rows: Sequence[SourceRow]) -> AuditEntry:
+    lacking = [row for row in rows if row.standing is AuditStatus.LACKING]
     lead = (lacking or rows)[0]
     # A commit that only takes back an earlier one is contained in a branch that has neither.
-    arrived = [row for row in rows if row.standing is Standing.ARRIVED]
+    arrived = [row for row in rows if row.standing is AuditStatus.ARRIVED]
     in_part = lacking and any(row.evidence is not Evidence.CONTAINED for row in arrived)
-    return Entry(
+    return AuditEntry(
         key=key,
         commits=tuple(row.commit for row in rows),
         title=lead.title.removesuffix(f" (#{lead.pr})"),
         author=lead.author,
         standing=lead.standing,
-        state=State.PARTIAL if in_part else lead.state,
+        state=PresenceState.PARTIAL if in_part else lead.state,
         evidence=lead.evidence,
         matches=tuple(dict.fromkeys(sha for row in rows for sha in row.matches)),
         files=tuple(sorted({path for row in rows for path in row.files})),
@@ -78,7 +78,7 @@ def _entry(key: ChangeKey, rows: Sequence[Row]) -> Entry:
     )
 
 
-def audit_alone(part: Part, place: Place) -> Audit:
+def build_standalone_audit(part: RepoAudit, place: RepoLabel) -> Audit:
     """An audit with no rule book. Its plan is the lacking changes themselves, in their order."""
     planned = [entry for entry in part.entries if entry.wants_twin]
     coming = {sha for entry in planned for sha in entry.commits}

@@ -3,14 +3,14 @@
 from dataclasses import dataclass
 from enum import StrEnum
 
-from rules.audit.comparison import Standing
-from rules.audit.record import Audit, Entry, Part
-from rules.audit.undone import UndoneRevert
-from rules.content import State
+from rules.audit.comparison import AuditStatus
+from rules.audit.mainline import UndoneRevert
+from rules.audit.record import Audit, AuditEntry, RepoAudit
+from rules.content import PresenceState
 from rules.keys import ChangeKey, CommitKey, RepoId
 
 
-class Concern(StrEnum):
+class AuditCode(StrEnum):
     NO_PULL_REQUEST = "no_pull_request"
     NOT_COMPARED = "not_compared"
     VANISHED = "vanished"
@@ -28,7 +28,7 @@ class Concern(StrEnum):
 
 @dataclass(frozen=True, slots=True)
 class AuditFinding:
-    code: Concern
+    code: AuditCode
     repo: RepoId
     key: ChangeKey | None = None
     title: str = ""
@@ -36,49 +36,51 @@ class AuditFinding:
     undone: UndoneRevert | None = None
 
 
-def findings_of(audit: Audit) -> list[AuditFinding]:
+def list_findings(audit: Audit) -> list[AuditFinding]:
     found = [finding for part in audit.parts for finding in _in_part(part, audit.of_channels)]
-    found += (AuditFinding(Concern.LEFT_OUT, each.key.repo, each.key) for each in audit.left_out)
-    order = list(Concern)
+    found += (AuditFinding(AuditCode.LEFT_OUT, each.key.repo, each.key) for each in audit.left_out)
+    order = list(AuditCode)
     return sorted(found, key=lambda finding: order.index(finding.code))
 
 
-def _in_part(part: Part, of_channels: bool) -> list[AuditFinding]:
+def _in_part(part: RepoAudit, of_channels: bool) -> list[AuditFinding]:
     repo = part.repo
     if part.obstacle:
-        return [AuditFinding(Concern.NOT_COMPARED, repo)]
+        return [AuditFinding(AuditCode.NOT_COMPARED, repo)]
     found = [
         AuditFinding(concern, repo, entry.key, entry.title, entry.files)
         for entry in part.entries
         if (concern := _concern(entry, of_channels))
     ]
-    found += (AuditFinding(Concern.VANISHED, repo, each.key, each.title) for each in part.vanished)
+    found += (
+        AuditFinding(AuditCode.VANISHED, repo, each.key, each.title) for each in part.vanished
+    )
     for undone in part.undone:
         key = undone.sync_in(repo)
         if undone.reverts:
-            found.append(AuditFinding(Concern.SYNC_UNDID, repo, key, undone=undone))
+            found.append(AuditFinding(AuditCode.SYNC_UNDID, repo, key, undone=undone))
         else:
-            found.append(AuditFinding(Concern.UNKNOWN, repo, key))
+            found.append(AuditFinding(AuditCode.UNKNOWN, repo, key))
     untraced = (each.path for each in part.differences if each.is_untraced)
-    return found + [AuditFinding(Concern.UNTRACED, repo, files=(path,)) for path in untraced]
+    return found + [AuditFinding(AuditCode.UNTRACED, repo, files=(path,)) for path in untraced]
 
 
-def _concern(entry: Entry, of_channels: bool) -> Concern | None:
+def _concern(entry: AuditEntry, of_channels: bool) -> AuditCode | None:
     """At most one for each change, so that nothing is listed twice."""
-    if entry.standing is Standing.SYNC:
-        return Concern.SYNC_KEPT if entry.files else None
+    if entry.standing is AuditStatus.SYNC:
+        return AuditCode.SYNC_KEPT if entry.files else None
     if not entry.is_lacking or entry.excuse is not None:
         return None
     if entry.was_taken_out:
-        return Concern.REVERTED_THERE
+        return AuditCode.REVERTED_THERE
     if entry.awaited:
         return None
     checks = (
-        (entry.is_revert, Concern.LONE_REVERT),
-        (isinstance(entry.key, CommitKey), Concern.NO_PULL_REQUEST),
-        (entry.other_version, Concern.OTHER_VERSION),
-        (entry.state is State.PARTIAL, Concern.PARTIAL),
-        (entry.state is State.UNKNOWN, Concern.UNKNOWN),
-        (of_channels, Concern.NO_TWIN),
+        (entry.is_revert, AuditCode.LONE_REVERT),
+        (isinstance(entry.key, CommitKey), AuditCode.NO_PULL_REQUEST),
+        (entry.other_version, AuditCode.OTHER_VERSION),
+        (entry.state is PresenceState.PARTIAL, AuditCode.PARTIAL),
+        (entry.state is PresenceState.UNKNOWN, AuditCode.UNKNOWN),
+        (of_channels, AuditCode.NO_TWIN),
     )
     return next((concern for applies, concern in checks if applies), None)

@@ -4,15 +4,15 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
-from rules.audit.questions import Commit, Edit, Edits, History
-from rules.audit.steps import Step, own_edits
+from rules.audit.mainline import MainlineStep, own_edits
+from rules.audit.questions import CommitLog, CommitSummary, FileEdit, FileEdits
 from rules.facts import Facts, decide_each
 from rules.keys import RepoId, Sha
-from rules.presence.numbers import number_in_subject
+from rules.presence.pull_numbers import number_in_subject
 
 
 @dataclass(frozen=True, slots=True)
-class Origin:
+class PullOrigin:
     number: int
     other_version: bool = False
     """The pull request does not hold this very content now."""
@@ -20,10 +20,10 @@ class Origin:
     """Nothing but a number in its subject ties it to the pull request."""
 
 
-def signature(edits: Iterable[Edit], *, inverse: bool = False) -> frozenset[object]:
+def edit_signature(edits: Iterable[FileEdit], *, inverse: bool = False) -> frozenset[object]:
     """Equal for the same edits in another context. With `inverse`, that of their revert."""
 
-    def of(edit: Edit) -> object:
+    def of(edit: FileEdit) -> object:
         sides = (edit.removed, edit.added)
         whole = (edit.before, edit.after)
         pair = [tuple(sorted(side)) for side in sides] if any(sides) else whole
@@ -32,7 +32,7 @@ def signature(edits: Iterable[Edit], *, inverse: bool = False) -> frozenset[obje
     return frozenset(map(of, edits))
 
 
-class Origins:
+class OriginFinder:
     """Knows the commits of pull requests by id, and copies of them by author and subject."""
 
     def __init__(
@@ -40,9 +40,9 @@ class Origins:
     ) -> None:
         self._facts, self._repo, self._heads = facts, repo, heads
         self._by_head = {head: number for number, head in sorted(heads.items(), reverse=True)}
-        commits = facts[History(repo, tuple(sorted(self._by_head)), lines)] if heads else ()
+        commits = facts[CommitLog(repo, tuple(sorted(self._by_head)), lines)] if heads else ()
         self._owners = self._nearest_heads(commits)
-        self._by_subject: defaultdict[str, list[Commit]] = defaultdict(list)
+        self._by_subject: defaultdict[str, list[CommitSummary]] = defaultdict(list)
         self._heights: dict[Sha, int] = {}
         for commit in commits:
             below = (self._heights.get(parent, 0) for parent in commit.parents)
@@ -50,7 +50,7 @@ class Origins:
             if len(commit.parents) == 1:
                 self._by_subject[commit.subject].append(commit)
 
-    def _nearest_heads(self, commits: Sequence[Commit]) -> dict[Sha, tuple[int, int]]:
+    def _nearest_heads(self, commits: Sequence[CommitSummary]) -> dict[Sha, tuple[int, int]]:
         """For each commit, how far below a head it is, and whose. In a stack, the lowest wins."""
         owners = {head: (0, number) for head, number in self._by_head.items()}
         for commit in reversed(commits):
@@ -61,51 +61,51 @@ class Origins:
                 owners.setdefault(parent, (len(commits), number))
         return owners
 
-    def of(self, step: Step) -> Origin | None:
+    def of(self, step: MainlineStep) -> PullOrigin | None:
         commit = step.commit
         number = number_in_subject(commit.subject, commit.parents)
         merged = commit.parents[1] if len(commit.parents) > 1 else None
         if number is not None and merged is None:
-            return Origin(number, by_subject=True)
+            return PullOrigin(number, by_subject=True)
         if number is not None:
-            return Origin(number, self._heads.get(number, merged) != merged)
+            return PullOrigin(number, self._heads.get(number, merged) != merged)
         if commit.sha in self._by_head:
-            return Origin(self._by_head[commit.sha])
+            return PullOrigin(self._by_head[commit.sha])
         if merged is None:
             return self._copy_of(commit, step.edits)
         if merged in self._by_head:
-            return Origin(self._by_head[merged])
+            return PullOrigin(self._by_head[merged])
         if step.is_sync or not step.merged:
             return None
         if merged in self._owners:
-            return Origin(self._owners[merged][1], other_version=True)
+            return PullOrigin(self._owners[merged][1], other_version=True)
         head = next((side for side in step.merged if side.sha == merged), None)
         return self._copy_of(head, self._facts[own_edits(self._repo, head)]) if head else None
 
-    def _copy_of(self, commit: Commit, edits: tuple[Edit, ...]) -> Origin | None:
+    def _copy_of(self, commit: CommitSummary, edits: tuple[FileEdit, ...]) -> PullOrigin | None:
         namesakes = sorted(self._by_subject.get(commit.subject, ()), key=self._size)
-        wanted = signature(edits)
+        wanted = edit_signature(edits)
         for namesake, versions in zip(
             namesakes, decide_each(self._versions, namesakes), strict=True
         ):
-            if edits and wanted in map(signature, versions):
-                return Origin(self._owner(namesake))
+            if edits and wanted in map(edit_signature, versions):
+                return PullOrigin(self._owner(namesake))
         paths = {edit.path for edit in edits}
         for namesake in namesakes:
             theirs = self._facts[own_edits(self._repo, namesake)]
             if namesake.author == commit.author and paths & {edit.path for edit in theirs}:
-                return Origin(self._owner(namesake), other_version=True)
+                return PullOrigin(self._owner(namesake), other_version=True)
         return None
 
-    def _owner(self, commit: Commit) -> int:
+    def _owner(self, commit: CommitSummary) -> int:
         return self._owners[commit.sha][1]
 
-    def _size(self, commit: Commit) -> tuple[int, int]:
+    def _size(self, commit: CommitSummary) -> tuple[int, int]:
         """Of pull requests that hold the same commit, the smallest is the one that is about it."""
         number = self._owner(commit)
         return self._heights[self._heads[number]], number
 
-    def _versions(self, commit: Commit) -> list[tuple[Edit, ...]]:
+    def _versions(self, commit: CommitSummary) -> list[tuple[FileEdit, ...]]:
         """The commit alone, and squashed with the rest of its pull request."""
-        squashed = Edits(self._repo, commit.parents[0], self._heads[self._owner(commit)])
+        squashed = FileEdits(self._repo, commit.parents[0], self._heads[self._owner(commit)])
         return self._facts.all([own_edits(self._repo, commit), squashed])

@@ -7,7 +7,7 @@ from rules.keys import RepoId, Sha
 
 
 @dataclass(frozen=True, slots=True)
-class Commit:
+class CommitSummary:
     sha: Sha
     parents: tuple[Sha, ...]
     author: str
@@ -17,7 +17,7 @@ class Commit:
 
 
 @dataclass(frozen=True, slots=True)
-class History(Question[tuple[Commit, ...]]):
+class CommitLog(Question[tuple[CommitSummary, ...]]):
     """The commits that `tips` reach and `without` do not, parents first."""
 
     repo: RepoId
@@ -35,7 +35,7 @@ class OnMainline(Question[bool]):
 
 
 @dataclass(frozen=True, slots=True)
-class Edit:
+class FileEdit:
     """What happened to one file. Its lines are hashed; a new mode or binary counts as a line."""
 
     path: str
@@ -48,7 +48,7 @@ class Edit:
 
 
 @dataclass(frozen=True, slots=True)
-class Edits(Question[tuple[Edit, ...]]):
+class FileEdits(Question[tuple[FileEdit, ...]]):
     """From one commit to another. `old` is None for a root commit."""
 
     repo: RepoId
@@ -57,14 +57,14 @@ class Edits(Question[tuple[Edit, ...]]):
 
 
 @dataclass(frozen=True, slots=True)
-class Unaided:
+class RemergeResult:
     commit: Sha
     """Only for comparing with: it may hold conflict markers."""
     conflicts: tuple[str, ...]
 
 
 @dataclass(frozen=True, slots=True)
-class UnaidedMerge(Question[Unaided | None]):
+class Remerge(Question[RemergeResult | None]):
     """What git alone makes of merging these commits, in order, into `ours`. None: it cannot."""
 
     repo: RepoId

@@ -4,13 +4,13 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
 
-from rules.audit.comparison import Difference, Standing, TargetRow
-from rules.audit.undone import UndoneRevert
-from rules.content import Evidence, State
+from rules.audit.comparison import AuditStatus, FileDifference, TargetRow
+from rules.audit.mainline import UndoneRevert
+from rules.content import Evidence, PresenceState
 from rules.keys import Branch, ChangeKey, CommitKey, PullKey, RepoId, Sha
 
 
-class Progress(StrEnum):
+class LinkState(StrEnum):
     """How far a change has come towards the target."""
 
     LANDED = "landed"
@@ -19,13 +19,13 @@ class Progress(StrEnum):
 
 
 @dataclass(frozen=True, slots=True)
-class Link:
+class LinkedChange:
     key: ChangeKey
-    progress: Progress
+    progress: LinkState
 
 
 @dataclass(frozen=True, slots=True)
-class Remark:
+class AuditNote:
     by: str
     text: str
     repo: RepoId
@@ -33,15 +33,15 @@ class Remark:
 
 
 @dataclass(frozen=True, slots=True)
-class Entry:
+class AuditEntry:
     """A change on the source: a pull request, or a commit that none explains."""
 
     key: ChangeKey
     commits: tuple[Sha, ...]
     title: str
     author: str
-    standing: Standing
-    state: State
+    standing: AuditStatus
+    state: PresenceState
     evidence: Evidence | None = None
     matches: tuple[Sha, ...] = ()
     files: tuple[str, ...] = ()
@@ -55,22 +55,22 @@ class Entry:
     summary: str = ""
     proofs: tuple[str, ...] = ()
     """The `evidence` of its fragments."""
-    remarks: tuple[Remark, ...] = ()
-    twins: tuple[Link, ...] = ()
-    needs: tuple[Link, ...] = ()
+    remarks: tuple[AuditNote, ...] = ()
+    twins: tuple[LinkedChange, ...] = ()
+    needs: tuple[LinkedChange, ...] = ()
     awaited: tuple[PullKey, ...] = ()
     """The open pull requests that would bring it to the target."""
-    excuse: Remark | None = None
+    excuse: AuditNote | None = None
     """Why it is to have no twin, where someone said so."""
 
     @property
     def is_lacking(self) -> bool:
-        return self.standing is Standing.LACKING
+        return self.standing is AuditStatus.LACKING
 
     @property
     def was_taken_out(self) -> bool:
         """The target had it, and reverted it. A revert can seem so, as it restores old lines."""
-        return self.state is State.REVERTED and not self.is_revert
+        return self.state is PresenceState.REVERTED and not self.is_revert
 
     @property
     def wants_twin(self) -> bool:
@@ -80,16 +80,16 @@ class Entry:
 
 
 @dataclass(frozen=True, slots=True)
-class Mention:
+class MentionedPull:
     """A pull request that is not on the source."""
 
     key: PullKey
     title: str
     author: str
-    remarks: tuple[Remark, ...] = ()
+    remarks: tuple[AuditNote, ...] = ()
 
 
-class Obstacle(StrEnum):
+class AuditObstacle(StrEnum):
     NO_SOURCE = "no_source"
     NO_TARGET = "no_target"
     UNRELATED = "unrelated"
@@ -107,7 +107,7 @@ class LeftOut:
 
 
 @dataclass(frozen=True, slots=True)
-class Part:
+class RepoAudit:
     """One repository's share of an audit."""
 
     repo: RepoId
@@ -116,23 +116,23 @@ class Part:
     source: Sha = ""
     target: Sha = ""
     ancestor: bool = False
-    entries: tuple[Entry, ...] = ()
+    entries: tuple[AuditEntry, ...] = ()
     target_rows: tuple[TargetRow, ...] = ()
-    differences: tuple[Difference, ...] = ()
-    vanished: tuple[Mention, ...] = ()
-    queued: tuple[Mention, ...] = ()
+    differences: tuple[FileDifference, ...] = ()
+    vanished: tuple[MentionedPull, ...] = ()
+    queued: tuple[MentionedPull, ...] = ()
     remaining: tuple[str, ...] = ()
     """The files that would still differ once the plan has run."""
-    obstacle: Obstacle | None = None
+    obstacle: AuditObstacle | None = None
     undone: tuple[UndoneRevert, ...] = ()
 
     @property
-    def lacking(self) -> list[Entry]:
+    def lacking(self) -> list[AuditEntry]:
         return [entry for entry in self.entries if entry.is_lacking]
 
 
 @dataclass(frozen=True, slots=True)
-class Place:
+class RepoLabel:
     name: str
     """As a reference to it is written."""
     url: str | None = None
@@ -144,9 +144,9 @@ class Audit:
     source: str
     target: str
     """Two channels, or two revisions as they were typed."""
-    parts: tuple[Part, ...]
+    parts: tuple[RepoAudit, ...]
     plan: tuple[ChangeKey, ...]
-    places: Mapping[RepoId, Place] = field(default_factory=dict)
+    places: Mapping[RepoId, RepoLabel] = field(default_factory=dict)
     shared: tuple[Branch, ...] = ()
     """Branches that serve both channels."""
     of_channels: bool = False
@@ -180,18 +180,18 @@ class Audit:
         )
 
 
-def _hushed(part: Part, hidden: set[RepoId]) -> Part:
+def _hushed(part: RepoAudit, hidden: set[RepoId]) -> RepoAudit:
     """Without what was said about its changes in hidden repositories."""
 
-    def heard(remarks: tuple[Remark, ...]) -> tuple[Remark, ...]:
+    def heard(remarks: tuple[AuditNote, ...]) -> tuple[AuditNote, ...]:
         return tuple(remark for remark in remarks if remark.repo not in hidden)
 
-    def entry(old: Entry) -> Entry:
+    def entry(old: AuditEntry) -> AuditEntry:
         secret = old.excuse and old.excuse.repo in hidden
-        excuse = Remark("", "", part.repo) if secret else old.excuse
+        excuse = AuditNote("", "", part.repo) if secret else old.excuse
         return replace(old, remarks=heard(old.remarks), excuse=excuse)
 
-    def mentions(old: tuple[Mention, ...]) -> tuple[Mention, ...]:
+    def mentions(old: tuple[MentionedPull, ...]) -> tuple[MentionedPull, ...]:
         return tuple(replace(each, remarks=heard(each.remarks)) for each in old)
 
     return replace(

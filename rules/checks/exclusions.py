@@ -8,12 +8,12 @@ from rules.checks.locations import content_presence
 from rules.checks.snapshot import GlobalKey
 from rules.content import (
     Change,
-    Doubt,
     IsAncestor,
     OwnCommits,
     Presence,
     PresenceOn,
-    State,
+    PresenceState,
+    UnknownReason,
     Unreadable,
 )
 from rules.facts import decide_each
@@ -28,7 +28,7 @@ class Excluded(Finding):
     code = "excluded"
     severity: Severity = Severity.BLOCKED
     rule: Rule
-    state: State = State.PRESENT
+    state: PresenceState = PresenceState.PRESENT
     """How much of the excluded change the pull request holds."""
 
 
@@ -49,7 +49,7 @@ def exclusion_findings(context: CheckContext, pull: Pull) -> list[Finding]:
             about=() if rule.subject == pull.key else (rule.subject,),
         )
         for rule, state in zip(rules, states, strict=True)
-        if state is not State.ABSENT
+        if state is not PresenceState.ABSENT
     ]
 
 
@@ -59,44 +59,48 @@ def _may_bind(context: CheckContext, rule: Rule) -> bool:
     return rule.binds_in(context.channel.name) or (gone and bool(context.channel.name))
 
 
-def _brought(context: CheckContext, pull: Pull, rule: Rule) -> State:
+def _brought(context: CheckContext, pull: Pull, rule: Rule) -> PresenceState:
     key = rule.subject
     if key == pull.key:
-        return State.PRESENT
+        return PresenceState.PRESENT
     change, target = context.change(key), context.target(pull)
     if change is None:
-        return State.UNKNOWN
+        return PresenceState.UNKNOWN
     on_branch = content_presence(context, key, target)
-    if on_branch.state is State.PRESENT:
-        return State.ABSENT
+    if on_branch.state is PresenceState.PRESENT:
+        return PresenceState.ABSENT
     # A successor is the old change mended: it stays out only if it holds all of the old one.
     superseded = bool(superseding_rules(context, key))
     inside = context.facts[PresenceOn(change, pull.head, False, ignored_paths(context, target))]
     forebear = None if superseded else lineage_of(context, pull.key).get(key)
     if forebear:
-        whole = forebear.delivered or inside.state is State.PRESENT
-        return State.PRESENT if whole else State.PARTIAL
-    if inside.doubt is Doubt.MISSING_OBJECT:
-        return State.UNKNOWN
-    if inside.state not in (State.PRESENT, State.PARTIAL):
-        return State.ABSENT
-    if inside.state is State.PARTIAL:
+        whole = forebear.delivered or inside.state is PresenceState.PRESENT
+        return PresenceState.PRESENT if whole else PresenceState.PARTIAL
+    if inside.doubt is UnknownReason.MISSING_OBJECT:
+        return PresenceState.UNKNOWN
+    if inside.state not in (PresenceState.PRESENT, PresenceState.PARTIAL):
+        return PresenceState.ABSENT
+    if inside.state is PresenceState.PARTIAL:
         own = _own_commits(context, context.change_of(pull))
         # An excluded change that was built on other work has that work's lines too.
         common_ground = not own.isdisjoint(_own_commits(context, change))
-        harmless = superseded or common_ground or on_branch.state is not State.ABSENT
-        return State.ABSENT if harmless else State.PARTIAL
-    return State.ABSENT if _predates_undoing(context, pull, inside, on_branch) else State.PRESENT
+        harmless = superseded or common_ground or on_branch.state is not PresenceState.ABSENT
+        return PresenceState.ABSENT if harmless else PresenceState.PARTIAL
+    return (
+        PresenceState.ABSENT
+        if _predates_undoing(context, pull, inside, on_branch)
+        else PresenceState.PRESENT
+    )
 
 
 def _predates_undoing(
     context: CheckContext, pull: Pull, inside: Presence, on_branch: Presence
 ) -> bool:
     """One that branched off before a revert has the change too, but does not bring it back."""
-    if on_branch.state not in (State.REVERTED, State.PARTIAL) or not inside.commits:
+    if on_branch.state not in (PresenceState.REVERTED, PresenceState.PARTIAL) or not inside.commits:
         return False
     own = _own_commits(context, context.change_of(pull))
-    undoing = on_branch.commits if on_branch.state is State.REVERTED else ()
+    undoing = on_branch.commits if on_branch.state is PresenceState.REVERTED else ()
     has_undoing = context.facts.all(IsAncestor(pull.key.repo, sha, pull.head) for sha in undoing)
     return bool(own) and own.isdisjoint(inside.commits) and not any(has_undoing)
 

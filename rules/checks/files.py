@@ -9,8 +9,8 @@ from rules.content import (
     ConfigProblems,
     ConflictMarkers,
     FileChange,
+    FileLine,
     OwnCommits,
-    Place,
     Unreadable,
 )
 from rules.findings import Finding, Severity
@@ -24,7 +24,7 @@ from rules.pulls import Pull
 class AddsConflictMarkers(Finding):
     code = "conflict_markers"
     severity: Severity = Severity.FAILURE
-    places: tuple[Place, ...]
+    places: tuple[FileLine, ...]
 
 
 @dataclass(frozen=True, kw_only=True)

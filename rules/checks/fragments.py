@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from rules.checks.context import CheckContext, component_of, ignored_paths
 from rules.checks.fragment_requirements import FragmentLookup
-from rules.content import Change, OwnCommits, PresenceOn, State, Unreadable
+from rules.content import Change, OwnCommits, PresenceOn, PresenceState, Unreadable
 from rules.encoding import encode
 from rules.facts import decide_each
 from rules.findings import Finding, Severity
@@ -153,7 +153,9 @@ def _excused(
         found = context.facts[
             PresenceOn(change, pushed.head, ignored=ignored_paths(context, branch))
         ]
-        return change if found.state is State.PRESENT and landed & set(found.commits) else None
+        return (
+            change if found.state is PresenceState.PRESENT and landed & set(found.commits) else None
+        )
 
     keys = sorted(key for key, pull in context.snapshot.pulls.items() if pull.base == branch)
     return list(filter(None, decide_each(excused, keys)))

@@ -8,11 +8,11 @@ from rules.checks.snapshot import GlobalKey, HeadsWithFirstPath, KnownHead, Snap
 from rules.content import (
     Change,
     ChangedFiles,
-    Doubt,
     MergedHeads,
     OwnCommits,
     PresenceOn,
-    State,
+    PresenceState,
+    UnknownReason,
     Unreadable,
 )
 from rules.facts import Facts, decide_each
@@ -109,7 +109,7 @@ def contains_carried_change(
 
     def has(change: Change) -> bool:
         presence = context.facts[PresenceOn(change, head, False, ignored)]
-        return presence.state is State.PRESENT or presence.doubt is Doubt.EMPTY
+        return presence.state is PresenceState.PRESENT or presence.doubt is UnknownReason.EMPTY
 
     def has_its_share(known: KnownHead) -> bool:
         if shared := own.intersection(known.commits):
@@ -172,15 +172,15 @@ def _holds_copy(context: CheckContext, pull: Pull, other: Change, synced: Sequen
     """Whether its own commits make the other change. What cannot be read may."""
     change, ignored = context.change_of(pull), ignored_paths(context, context.target(pull))
     inside = context.facts[PresenceOn(other, pull.head, False, ignored)]
-    if inside.state is not State.PRESENT:
-        return inside.doubt is Doubt.MISSING_OBJECT
+    if inside.state is not PresenceState.PRESENT:
+        return inside.doubt is UnknownReason.MISSING_OBJECT
     if inside.commits and set(inside.commits).isdisjoint(
         context.snapshot.commits.get(pull.key, ())
     ):
         return False
     tips = filter(None, [change.base, *map(context.tip, synced)])
     elsewhere = context.facts.all(PresenceOn(other, tip, False, ignored) for tip in tips)
-    return all(presence.state is not State.PRESENT for presence in elsewhere)
+    return all(presence.state is not PresenceState.PRESENT for presence in elsewhere)
 
 
 def contains_merged_child(context: CheckContext, key: ChangeKey, other: ChangeKey) -> bool:
@@ -190,7 +190,7 @@ def contains_merged_child(context: CheckContext, key: ChangeKey, other: ChangeKe
         return False
     ignored = ignored_paths(context, context.target(pull))
     presence = context.facts[PresenceOn(context.change_of(child), pull.head, False, ignored)]
-    return presence.state is State.PRESENT
+    return presence.state is PresenceState.PRESENT
 
 
 def _owners(

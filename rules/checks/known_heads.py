@@ -8,7 +8,7 @@ from rules.checks.context import CheckContext, ignored_paths
 from rules.checks.included_commits import owned_commits
 from rules.checks.snapshot import KnownHead, Snapshot
 from rules.checks.untrusted_pulls import has_untrusted_author
-from rules.content import Change, ChangedFiles, OwnCommits, PresenceOn, State, Unreadable
+from rules.content import Change, ChangedFiles, OwnCommits, PresenceOn, PresenceState, Unreadable
 from rules.facts import Facts, decide_each
 from rules.keys import PullKey
 from rules.pulls import Pull
@@ -91,7 +91,7 @@ def _without_copies(context: CheckContext, known: KnownHead, earlier: list[Pull]
         if not known.paths or not known.paths <= (paths_of(context, other) or frozenset()):
             return False
         inside = context.facts[PresenceOn(known.change, other.head, False, ignored)]
-        return inside.state is State.PRESENT
+        return inside.state is PresenceState.PRESENT
 
     theirs = {sha for other in earlier for sha in snapshot.commits.get(other.key, ())}
     theirs -= {sha for head in snapshot.known_heads[known.pull] for sha in head.commits}

@@ -5,7 +5,7 @@ from functools import partial
 
 from rules.checks.context import CheckContext
 from rules.checks.snapshot import LandedHead
-from rules.content import Change, IsAncestor, PresenceOn, State
+from rules.content import Change, IsAncestor, PresenceOn, PresenceState
 from rules.facts import decide_each
 from rules.keys import Branch, PullKey, Sha
 from rules.pulls import Pull
@@ -38,7 +38,9 @@ def amended_head(context: CheckContext, pull: Pull, branch: Branch) -> LandedHea
 
 def drops_part_of(context: CheckContext, pull: Pull, landed: LandedHead) -> bool:
     """Whether an amended head lacks something that the landed one brought."""
-    return context.facts[PresenceOn(_change_of(landed), pull.head)].state is not State.PRESENT
+    return (
+        context.facts[PresenceOn(_change_of(landed), pull.head)].state is not PresenceState.PRESENT
+    )
 
 
 def _change_of(landed: LandedHead) -> Change:
@@ -52,4 +54,4 @@ def _counts(context: CheckContext, key: PullKey, landed: LandedHead) -> bool:
     if landed.pull != key:
         return True
     # Once its own earlier landing has been reverted, all of it is new again.
-    return context.facts[PresenceOn(_change_of(landed), tip)].state is not State.REVERTED
+    return context.facts[PresenceOn(_change_of(landed), tip)].state is not PresenceState.REVERTED

@@ -7,11 +7,19 @@ from rules.checks.context import CheckContext, ignored_paths
 from rules.checks.landed_heads import amended_head, drops_part_of, find_landed_heads
 from rules.checks.lineage import superseding_rules, twins_of
 from rules.checks.snapshot import Snapshot, SnapshotKey
-from rules.content import Doubt, Evidence, OwnCommits, Presence, PresenceOn, State, Unreadable
+from rules.content import (
+    Evidence,
+    OwnCommits,
+    Presence,
+    PresenceOn,
+    PresenceState,
+    UnknownReason,
+    Unreadable,
+)
 from rules.facts import Facts, decide_each
 from rules.keys import Branch, ChangeKey, CommitKey, PullKey, sort_key
 from rules.pulls import Pull, PullState
-from rules.twins.sets import pairing_of, verify
+from rules.twins.sets import find_twin_sets, verify_twins
 from rules.vocabulary import Likeness, RuleKind
 
 _LONGEST_CHAIN = 50
@@ -36,7 +44,7 @@ class Location:
 
     @property
     def present(self) -> bool:
-        return self.presence.state is State.PRESENT
+        return self.presence.state is PresenceState.PRESENT
 
     @property
     def coming(self) -> bool:
@@ -51,17 +59,19 @@ def content_presence(context: CheckContext, key: ChangeKey, branch: Branch) -> P
     """What git alone says."""
     change, tip, pull = context.change(key), context.tip(branch), context.pull(key)
     if change is None or tip is None:
-        return Presence(State.UNKNOWN, doubt=Doubt.MISSING_OBJECT)
+        return Presence(PresenceState.UNKNOWN, doubt=UnknownReason.MISSING_OBJECT)
     merged_here = pull is not None and pull.has_merged and pull.base == branch
     question = PresenceOn(change, tip, merged_here, ignored_paths(context, branch))
     presence = context.facts[question]
-    by_content = presence.state is State.PRESENT and presence.evidence is not Evidence.ANCESTOR
+    by_content = (
+        presence.state is PresenceState.PRESENT and presence.evidence is not Evidence.ANCESTOR
+    )
     if not (pull and pull.is_open and by_content):
         return presence
     if not presence.commits and _awaits_a_parent(context, pull, question):
-        return Presence(State.ABSENT)
+        return Presence(PresenceState.ABSENT)
     if (amended := amended_head(context, pull, branch)) and drops_part_of(context, pull, amended):
-        return Presence(State.ABSENT)
+        return Presence(PresenceState.ABSENT)
     return _missing_follow_up(context, pull.key, branch, question) or presence
 
 
@@ -71,7 +81,7 @@ def _awaits_a_parent(context: CheckContext, pull: Pull, asked: PresenceOn) -> bo
     while (parent := context.parent(stack[-1])) and parent not in stack:
         stack.append(parent)
     found = context.facts.all(replace(asked, change=context.change_of(it)) for it in stack[1:])
-    return any(it.state is not State.PRESENT for it in found)
+    return any(it.state is not PresenceState.PRESENT for it in found)
 
 
 def _missing_follow_up(
@@ -80,12 +90,14 @@ def _missing_follow_up(
     """Commits that only take back a part of a squashed head leave no trace in the whole diff."""
     own = context.facts[OwnCommits(whole.change)]
     if isinstance(own, Unreadable):
-        return Presence(State.UNKNOWN, doubt=Doubt.MISSING_OBJECT)
+        return Presence(PresenceState.UNKNOWN, doubt=UnknownReason.MISSING_OBJECT)
     heads = find_landed_heads(context, key, branch, own)
     if not heads or whole.change.head in heads:
         return None
     rest = context.facts[replace(whole, change=replace(whole.change, base=heads[-1]))]
-    return None if rest.state is State.PRESENT or rest.doubt is Doubt.EMPTY else rest
+    return (
+        None if rest.state is PresenceState.PRESENT or rest.doubt is UnknownReason.EMPTY else rest
+    )
 
 
 def is_live(context: CheckContext, key: ChangeKey) -> bool:
@@ -96,10 +108,10 @@ def is_live(context: CheckContext, key: ChangeKey) -> bool:
     if pull and pull.is_open:
         return True
     state = content_presence(context, key, target_branch).state
-    if state is State.PRESENT or _recorded_landing(context, key, target_branch):
+    if state is PresenceState.PRESENT or _recorded_landing(context, key, target_branch):
         return True
     closed = pull is not None and pull.state is PullState.CLOSED
-    return not closed and state not in (State.REVERTED, State.VANISHED)
+    return not closed and state not in (PresenceState.REVERTED, PresenceState.VANISHED)
 
 
 def _locate(
@@ -109,9 +121,9 @@ def _locate(
         return seen[key]
     branch = context.branch_for(key)
     presence = content_presence(context, key, branch)
-    if presence.state is not State.PRESENT:
+    if presence.state is not PresenceState.PRESENT:
         presence = _recorded_landing(context, key, branch) or presence
-    if presence.state is State.PRESENT:
+    if presence.state is PresenceState.PRESENT:
         return Location(key, branch, presence)
     # Nothing is its own evidence: while its routes are tried, it counts as not there.
     alone = seen[key] = _by_itself(context, Location(key, branch, presence))
@@ -125,7 +137,7 @@ def _locate(
             for route, parts in _routes(context, alone)
         ]
         ways = decide_each(lambda way: _verified(context, way), ways)
-        if presence.state is State.PARTIAL and not _is_adapted(context, key):
+        if presence.state is PresenceState.PARTIAL and not _is_adapted(context, key):
             # Twins that claim to be the same are not believed once git sees that they are a part.
             ways = [way for way in ways if not (way.present and way.route is Evidence.TWINS)]
         seen[key] = _best(alone, ways)
@@ -136,9 +148,9 @@ def _recorded_landing(context: CheckContext, key: ChangeKey, branch: Branch) -> 
     for rule in context.rules_of(key, RuleKind.LANDED_AS):
         if isinstance(commit := rule.target, CommitKey):
             state = content_presence(context, commit, branch).state
-            empty = state is State.UNKNOWN and context.has_commit(branch, commit.sha)
-            if state is State.PRESENT or empty:
-                return Presence(State.PRESENT, Evidence.LANDED_AS, (commit.sha,))
+            empty = state is PresenceState.UNKNOWN and context.has_commit(branch, commit.sha)
+            if state is PresenceState.PRESENT or empty:
+                return Presence(PresenceState.PRESENT, Evidence.LANDED_AS, (commit.sha,))
     return None
 
 
@@ -171,14 +183,16 @@ def _verified(context: CheckContext, way: Location) -> Location:
     here, there = context.target_branch(way.key), context.target_branch(way.through[0])
     if here is None or there is None or here == there:
         return way
-    pairing = pairing_of(context, way.key, here, there, is_live)
+    pairing = find_twin_sets(context, way.key, here, there, is_live)
     if way.key in pairing.adapted or not pairing.theirs:
         return way
-    verified = verify(context, pairing)
+    verified = verify_twins(context, pairing)
     if verified is None:
-        doubt = Presence(State.UNKNOWN, doubt=Doubt.MISSING_OBJECT)
+        doubt = Presence(PresenceState.UNKNOWN, doubt=UnknownReason.MISSING_OBJECT)
     elif surplus := verified.surpluses.get(way.key):
-        doubt = Presence(State.PARTIAL, missing=tuple(stray.hunk for stray in surplus.strays))
+        doubt = Presence(
+            PresenceState.PARTIAL, missing=tuple(stray.hunk for stray in surplus.strays)
+        )
     else:
         return way
     return replace(way, presence=doubt, stranded=(way.key,), begun=True)
@@ -192,7 +206,7 @@ def _by_route(alone: Location, route: Evidence, parts: list[Location]) -> Locati
     through = tuple(part.key for part in parts)
     if all(part.present for part in parts):
         commits = dict.fromkeys(sha for part in parts for sha in part.presence.commits)
-        presence = Presence(State.PRESENT, route, tuple(commits))
+        presence = Presence(PresenceState.PRESENT, route, tuple(commits))
         return Location(alone.key, alone.branch, presence, through, route)
     return replace(
         alone,

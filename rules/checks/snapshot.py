@@ -17,7 +17,7 @@ from rules.project import Channel, Project, Repo
 from rules.pulls import Pull
 from rules.rulebook.builder import OutsideChanges, Rulebook
 from rules.rulebook.rule import Rule
-from rules.twins.footprints import Footprint, Lookalikes
+from rules.twins.questions import FingerprintKey, Footprint
 
 _K = TypeVar("_K")
 _V = TypeVar("_V")
@@ -68,7 +68,7 @@ SnapshotKey = (
     | PullsAgainstBranch
     | HeadsWithFirstPath
     | PullsFromBranch
-    | Lookalikes
+    | FingerprintKey
     | GlobalKey
 )
 """Something that a verdict read. When it changes, the verdict is made again."""
@@ -249,7 +249,7 @@ class Snapshot:
         return _grouped((each.paths, key) for key, each in self.footprints.items())
 
     @cached_property
-    def pulls_by_lookalikes(self) -> Mapping[Lookalikes | None, list[PullKey]]:
+    def pulls_by_lookalikes(self) -> Mapping[FingerprintKey | None, list[PullKey]]:
         return _grouped((each.lookalikes, key) for key, each in self.footprints.items())
 
     def changes_since(self, old: "Snapshot") -> set[SnapshotKey]:

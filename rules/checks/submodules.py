@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from rules.checks.context import CheckContext
 from rules.checks.locations import content_presence
-from rules.content import ChangedFiles, State, Unreadable
+from rules.content import ChangedFiles, PresenceState, Unreadable
 from rules.findings import Finding, Severity
 from rules.keys import Branch, Sha
 from rules.pulls import Pull
@@ -56,7 +56,7 @@ def submodule_findings(context: CheckContext, pull: Pull) -> list[Finding]:
         landed_as = pin.provider.merge_commit or next(
             reversed(presence.commits), context.tip(branch)
         )
-        if presence.state is State.PRESENT and landed_as:
+        if presence.state is PresenceState.PRESENT and landed_as:
             lost = PinsLostCommit(path=pin.path, branch=branch, landed_as=landed_as, about=(key,))
             findings.append(lost)
     return findings

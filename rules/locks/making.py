@@ -1,12 +1,12 @@
 """The lock of a rehearsal, and of a landing."""
 
 from rules.locks.lock import Disposition, Lock, Pin, Result, Start
-from rules.rehearsal import Outcome, Rehearsal
+from rules.rehearsal import Rehearsal, RehearsalOutcome
 from rules.train.state import Part
 
 _DISPOSITIONS = {
-    Outcome.MERGED: Disposition.MERGED,
-    Outcome.ALREADY_PRESENT: Disposition.ALREADY_IN_BASE,
+    RehearsalOutcome.MERGED: Disposition.MERGED,
+    RehearsalOutcome.ALREADY_PRESENT: Disposition.ALREADY_IN_BASE,
 }
 
 

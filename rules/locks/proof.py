@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from enum import StrEnum
 
-from rules.content import State
+from rules.content import PresenceState
 from rules.keys import Sha
 
 
@@ -24,7 +24,7 @@ class Step:
     """Those that conflict."""
     moved_to: Sha | None = None
     """The pull request's head now, if that is another."""
-    state: State | None = None
+    state: PresenceState | None = None
     """Where the lock says that it was there without a merge: whether it is."""
     gone: bool = False
     """Its head cannot be had, and the tree did not need it."""

@@ -9,14 +9,14 @@ from rules.content import FileChange, TreeEntry
 from rules.facts import Facts, decide_each
 from rules.globs import matches_any
 from rules.keys import Sha
-from rules.presence.graph import Commits, Graph
-from rules.presence.patches import FilePatch, Patch, joined, read_patch
-from rules.presence.questions import FileAt, MovesBetween, need
+from rules.presence.graph import CommitGraph, CommitSet
+from rules.presence.patches import FilePatch, Patch, as_rename, read_patch
+from rules.presence.questions import FileAt, RenamesBetween, read_or_raise
 
 is_ignored = lru_cache(maxsize=1 << 14)(matches_any)
 
 
-class Touches:
+class TouchedFiles:
     """What each commit changed against its first parent. Only grows."""
 
     def __init__(self) -> None:
@@ -24,10 +24,10 @@ class Touches:
         self.by_path: defaultdict[str, list[tuple[int, FileChange]]] = defaultdict(list)
         self.deletions: defaultdict[str, list[int]] = defaultdict(list)
         """Only by commits that also add a file, and so may be renames."""
-        self.known: Commits = 0
+        self.known: CommitSet = 0
         self.size = 0
 
-    def add(self, graph: Graph, commit: Sha, files: tuple[FileChange, ...]) -> None:
+    def add(self, graph: CommitGraph, commit: Sha, files: tuple[FileChange, ...]) -> None:
         if commit in self.files:
             return
         position = graph.positions[commit]
@@ -41,18 +41,18 @@ class Touches:
                 self.deletions[file.path].append(position)
 
 
-class Step(NamedTuple):
+class FileRevision(NamedTuple):
     """What one commit did to one file."""
 
     commit: Sha
     change: FileChange
 
 
-class BranchSince:
+class BranchHistory:
     """One change's view of a branch. It remembers what it has worked out between rounds."""
 
     def __init__(
-        self, facts: Facts, graph: Graph, touches: Touches, tip: Sha, commits: Commits
+        self, facts: Facts, graph: CommitGraph, touches: TouchedFiles, tip: Sha, commits: CommitSet
     ) -> None:
         self.facts = facts
         self.graph = graph
@@ -63,7 +63,7 @@ class BranchSince:
         self._names: dict[str, tuple[str, ...]] = {}
         self._changed: dict[tuple[str, ...], dict[int, FileChange]] = {}
         self._names_of: dict[FilePatch, tuple[str, ...]] = {}
-        self._steps: dict[FilePatch, list[Step]] = {}
+        self._steps: dict[FilePatch, list[FileRevision]] = {}
         self._alike: dict[tuple[str, ...], list[Sha]] = {}
         self._patches: dict[Sha, Patch] = {}
 
@@ -108,7 +108,9 @@ class BranchSince:
             if position <= after or not self._holds(position):
                 continue
             if self.graph.on_mainline(commit, self.tip):
-                moves = need(self.facts, MovesBetween(self.graph.first_parent(commit), commit))
+                moves = read_or_raise(
+                    self.facts, RenamesBetween(self.graph.first_parent(commit), commit)
+                )
                 if path in moves:
                     return position, moves[path]
         return None
@@ -129,11 +131,13 @@ class BranchSince:
         found = self.facts.all(FileAt(commit, name) for name in self.names_of(file))
         return next(filter(None, found), None)
 
-    def steps(self, file: FilePatch) -> list[Step]:
+    def steps(self, file: FilePatch) -> list[FileRevision]:
         """Each commit that touched the file under any of its names, parents first."""
         if file not in self._steps:
             found = self._changes(self.names_of(file))
-            self._steps[file] = [Step(self.graph.shas[at], found[at]) for at in sorted(found)]
+            self._steps[file] = [
+                FileRevision(self.graph.shas[at], found[at]) for at in sorted(found)
+            ]
         return self._steps[file]
 
     def _changes(self, names: tuple[str, ...]) -> dict[int, FileChange]:
@@ -177,4 +181,4 @@ def _as_one(known: FileChange | None, other: FileChange) -> FileChange:
     if known is None:
         return other
     was = known if known.old_blob else other
-    return joined(was, known if known.new_blob else other)
+    return as_rename(was, known if known.new_blob else other)

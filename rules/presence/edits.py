@@ -1,14 +1,15 @@
 """What changed between two versions of a file, line by line."""
 
+import re
 from bisect import bisect_left, bisect_right
-from collections.abc import Collection
+from collections.abc import Collection, Iterable, Iterator
 from functools import cached_property
 from itertools import chain, compress, repeat
 from operator import attrgetter
 from typing import NamedTuple
 
 
-class Edit(NamedTuple):
+class LineEdit(NamedTuple):
     """One run of changed lines, with no context. Positions count from 0.
 
     Lines lack their final newline. A last line that never had one ends in `UNTERMINATED`.
@@ -31,14 +32,14 @@ class Edit(NamedTuple):
 UNTERMINATED = b"\n"
 """No line can hold a newline, so this mark is never mistaken for content."""
 
-Edits = tuple[Edit, ...] | None
+LineEdits = tuple[LineEdit, ...] | None
 """None when either version is binary, or too large to compare by lines."""
 
 _OLD_START = attrgetter("old_start")
 _WORDLESS = bytes(code for code in range(128) if not chr(code).isalnum())
 
 
-def telling(lines: Collection[bytes]) -> frozenset[bytes]:
+def significant_lines(lines: Collection[bytes]) -> frozenset[bytes]:
     """The lines with a word in them. Blank lines and brackets match by chance."""
     return frozenset(compress(lines, map(bytes.lstrip, lines, repeat(_WORDLESS))))
 
@@ -46,7 +47,7 @@ def telling(lines: Collection[bytes]) -> frozenset[bytes]:
 class Diff:
     """A file's edits, with what is worked out from them kept for the next change that asks."""
 
-    def __init__(self, edits: Edits) -> None:
+    def __init__(self, edits: LineEdits) -> None:
         self.binary = edits is None
         self.edits = edits or ()
 
@@ -75,17 +76,36 @@ class Diff:
 
     @cached_property
     def inverse(self) -> "Diff":
-        edits = (Edit(e.new_start, e.old_start, e.added, e.removed) for e in self.edits)
+        edits = (LineEdit(e.new_start, e.old_start, e.added, e.removed) for e in self.edits)
         return self if self.binary else Diff(tuple(edits))
 
-    def around(self, start: int, end: int) -> tuple[Edit, ...]:
+    def around(self, start: int, end: int) -> tuple[LineEdit, ...]:
         """The edits that overlap or touch these lines of the old version."""
         first = bisect_left(self.edits, start, key=_OLD_START)
         if first and self.edits[first - 1].old_end >= start:
             first -= 1
         return self.edits[first : bisect_right(self.edits, end, key=_OLD_START)]
 
-    def last_from(self, line: int) -> Edit | None:
+    def last_from(self, line: int) -> LineEdit | None:
         """The last edit that starts at this line of the old version, or before it."""
         count = bisect_right(self.edits, line, key=_OLD_START)
         return self.edits[count - 1] if count else None
+
+
+_MARKER = re.compile(rb"(?:<{7,}|>{7,})(?:\s|$)|={7,}\s*$")
+
+
+def find_conflict_markers(edits: Iterable[LineEdit]) -> Iterator[int]:
+    """The first line of each full set. A heading's underline alone is none."""
+    opened, divided = 0, False
+    for edit in edits:
+        for number, line in enumerate(edit.added, edit.new_start + 1):
+            if not _MARKER.match(line):
+                continue
+            if line.startswith(b"<"):
+                opened, divided = number, False
+            elif line.startswith(b"="):
+                divided = True
+            elif opened and divided:
+                yield opened
+                opened = 0

@@ -6,7 +6,7 @@ from heapq import heappop, heappush
 
 from rules.keys import Sha
 
-Commits = int
+CommitSet = int
 """A set of commits: one bit for each, at its position in the graph."""
 
 _RECENT = 64
@@ -14,7 +14,7 @@ _RECENT_BITS = 2 << 20
 _MAINLINES = 4
 
 
-class Graph:
+class CommitGraph:
     """Only grows. Parents come before their children, so positions are in topological order."""
 
     def __init__(self) -> None:
@@ -27,9 +27,9 @@ class Graph:
         self._parents: list[tuple[int, ...]] = []
         # The ancestors of a few commits, at which every walk can stop. They thin out as the
         # graph grows, to keep their memory linear.
-        self._checkpoints: dict[int, Commits] = {}
+        self._checkpoints: dict[int, CommitSet] = {}
         self._next_checkpoint = 0
-        self._recent: dict[Sha, Commits] = {}
+        self._recent: dict[Sha, CommitSet] = {}
         self._mainlines: dict[Sha, list[int]] = {}
 
     def __contains__(self, sha: Sha) -> bool:
@@ -63,7 +63,7 @@ class Graph:
     def merge_base(self, one: Sha, other: Sha) -> Sha | None:
         return self.newest(self.ancestors(one) & self.ancestors(other))
 
-    def ancestors(self, sha: Sha) -> Commits:
+    def ancestors(self, sha: Sha) -> CommitSet:
         """The commit itself, and all that it descends from."""
         if sha not in self._recent:
             if len(self._recent) >= max(_RECENT, _RECENT_BITS // (len(self.shas) + 1000)):
@@ -71,7 +71,7 @@ class Graph:
             self._recent[sha] = self._walk(self.positions[sha])
         return self._recent[sha]
 
-    def _walk(self, start: int) -> Commits:
+    def _walk(self, start: int) -> CommitSet:
         found = 0
         waiting = [-start]
         while waiting:
@@ -86,23 +86,23 @@ class Graph:
                 heappush(waiting, -parent)
         return found
 
-    def holds(self, commits: Commits, sha: Sha) -> bool:
+    def holds(self, commits: CommitSet, sha: Sha) -> bool:
         return sha in self.positions and bool(commits >> self.positions[sha] & 1)
 
-    def is_cut(self, commits: Commits) -> bool:
+    def is_cut(self, commits: CommitSet) -> bool:
         return any(self.holds(commits, sha) for sha in self.cut)
 
     def is_ancestor(self, commit: Sha, of: Sha) -> bool:
         return of in self and self.holds(self.ancestors(of), commit)
 
-    def listed(self, commits: Commits) -> Iterator[Sha]:
+    def listed(self, commits: CommitSet) -> Iterator[Sha]:
         """Oldest first."""
         digits = f"{commits:b}"
         at = len(digits)
         while (at := digits.rfind("1", 0, at)) >= 0:
             yield self.shas[len(digits) - 1 - at]
 
-    def newest(self, commits: Commits) -> Sha | None:
+    def newest(self, commits: CommitSet) -> Sha | None:
         """One that none of the others descends from."""
         return self.shas[commits.bit_length() - 1] if commits else None
 

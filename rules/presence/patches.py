@@ -7,8 +7,8 @@ from enum import Enum, auto
 from rules.content import FileChange, Hunk, TreeEntry
 from rules.facts import Facts, decide_each
 from rules.keys import Sha
-from rules.presence.edits import UNTERMINATED, Diff, Edit, telling
-from rules.presence.questions import LinesBetween, MovesBetween, need
+from rules.presence.edits import UNTERMINATED, Diff, LineEdit, significant_lines
+from rules.presence.questions import LinesBetween, RenamesBetween, read_or_raise
 
 _SUBMODULE = "160000"
 _SAME = Diff(())
@@ -16,15 +16,15 @@ _OPAQUE = Diff(None)
 _SHOWN_LINES = 20
 
 
-def diff_of(facts: Facts, file: FileChange) -> Diff:
+def read_diff(facts: Facts, file: FileChange) -> Diff:
     if file.old_blob == file.new_blob:
         return _SAME
     if _SUBMODULE in (file.old_mode, file.new_mode):
         return _OPAQUE
-    return need(facts, LinesBetween(file.old_blob, file.new_blob))
+    return read_or_raise(facts, LinesBetween(file.old_blob, file.new_blob))
 
 
-def result_of(file: FileChange) -> TreeEntry | None:
+def new_version(file: FileChange) -> TreeEntry | None:
     mode, blob = file.new_mode, file.new_blob
     return TreeEntry(file.path, mode, blob) if mode and blob else None
 
@@ -77,20 +77,20 @@ def read_patch(facts: Facts, old: Sha | None, new: Sha, files: Sequence[FileChan
     """The patch of these files, with each rename as one file."""
     found = {file.path: (file.path, file) for file in files}
     if any(not file.old_blob for file in files) and any(not file.new_blob for file in files):
-        for source, target in need(facts, MovesBetween(old, new)).items():
+        for source, target in read_or_raise(facts, RenamesBetween(old, new)).items():
             if source in found and target in found:
                 (_, was), (_, now) = found.pop(source), found[target]
-                found[target] = source, joined(was, now)
-    patches = decide_each(lambda pair: FilePatch(*pair, diff_of(facts, pair[1])), found.values())
+                found[target] = source, as_rename(was, now)
+    patches = decide_each(lambda pair: FilePatch(*pair, read_diff(facts, pair[1])), found.values())
     return Patch(old, new, tuple(patches))
 
 
-def joined(was: FileChange, now: FileChange) -> FileChange:
+def as_rename(was: FileChange, now: FileChange) -> FileChange:
     """A deletion and an addition, as one file that moved."""
     return FileChange(now.path, was.old_blob, now.new_blob, was.old_mode, now.new_mode)
 
 
-class Aspect(Enum):
+class PieceKind(Enum):
     LINES = auto()
     WHOLE = auto()
     """A binary, a submodule, an empty file, or a file's deletion."""
@@ -98,7 +98,7 @@ class Aspect(Enum):
     PATH = auto()
 
 
-_NO_EDIT = Edit(0, 0, (), ())
+_NO_EDIT = LineEdit(0, 0, (), ())
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -106,8 +106,8 @@ class Piece:
     """A hunk, or a change to a file that has no lines."""
 
     file: FilePatch
-    aspect: Aspect
-    edit: Edit = _NO_EDIT
+    aspect: PieceKind
+    edit: LineEdit = _NO_EDIT
     added: frozenset[bytes] = frozenset()
     removed: frozenset[bytes] = frozenset()
     """The lines that it is known by: the telling ones, if it has any."""
@@ -118,7 +118,7 @@ class Piece:
         return self.weight < 1
 
     def hunk(self) -> Hunk:
-        line = self.edit.new_start + 1 if self.aspect is Aspect.LINES else 0
+        line = self.edit.new_start + 1 if self.aspect is PieceKind.LINES else 0
         return Hunk(self.file.change.path, line, _text(self.edit.removed), _text(self.edit.added))
 
 
@@ -127,21 +127,21 @@ def _text(lines: Sequence[bytes]) -> tuple[str, ...]:
     return tuple(line.removesuffix(UNTERMINATED).decode(errors="replace") for line in shown)
 
 
-def pieces_of(file: FilePatch) -> Iterator[Piece]:
+def split_into_pieces(file: FilePatch) -> Iterator[Piece]:
     change = file.change
     if file.origin != change.path:
-        yield Piece(file, Aspect.PATH)
+        yield Piece(file, PieceKind.PATH)
     if change.old_mode and change.new_mode and change.old_mode != change.new_mode:
-        yield Piece(file, Aspect.MODE)
+        yield Piece(file, PieceKind.MODE)
     if change.old_blob == change.new_blob:
         return
     if not change.new_blob or not file.diff.edits:
-        yield Piece(file, Aspect.WHOLE, weight=max(len(telling(file.diff.removed)), 1))
+        yield Piece(file, PieceKind.WHOLE, weight=max(len(significant_lines(file.diff.removed)), 1))
         return
     for edit in file.diff.edits:
-        added, removed = telling(edit.added), telling(edit.removed)
+        added, removed = significant_lines(edit.added), significant_lines(edit.removed)
         if added or removed:
-            yield Piece(file, Aspect.LINES, edit, added, removed, len(added) + len(removed))
+            yield Piece(file, PieceKind.LINES, edit, added, removed, len(added) + len(removed))
         else:
             added, removed = frozenset(edit.added), frozenset(edit.removed)
-            yield Piece(file, Aspect.LINES, edit, added, removed, 0.01)
+            yield Piece(file, PieceKind.LINES, edit, added, removed, 0.01)

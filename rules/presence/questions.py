@@ -18,7 +18,7 @@ class FilesBetween(Question[tuple[FileChange, ...]]):
 
 
 @dataclass(frozen=True, slots=True)
-class MovesBetween(Question[dict[str, str] | Unreadable]):
+class RenamesBetween(Question[dict[str, str] | Unreadable]):
     """The new path of each file that was renamed between two commits."""
 
     old: Sha | None
@@ -40,14 +40,14 @@ class FileAt(Question[TreeEntry | None]):
 
 
 @dataclass(frozen=True, slots=True)
-class Replayed:
+class ReplayResult:
     conflicts: tuple[str, ...]
     differing: tuple[str, ...]
     """The files that merged cleanly, into something other than what was expected."""
 
 
 @dataclass(frozen=True, slots=True)
-class Replay(Question[Replayed | Unreadable]):
+class Replay(Question[ReplayResult | Unreadable]):
     """Merge what happened between `old` and `new` onto a commit, and compare with `expected`."""
 
     old: Sha | None
@@ -56,12 +56,12 @@ class Replay(Question[Replayed | Unreadable]):
     expected: Sha
 
 
-class Spoiled(Exception):
+class UnreadableAnswer(Exception):
     """An answer needs an object that git lacks."""
 
 
-def need(facts: Facts, question: Question[Answer | Unreadable]) -> Answer:
+def read_or_raise(facts: Facts, question: Question[Answer | Unreadable]) -> Answer:
     answer = facts[question]
     if isinstance(answer, Unreadable):
-        raise Spoiled
+        raise UnreadableAnswer
     return answer

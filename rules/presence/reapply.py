@@ -10,7 +10,7 @@ from difflib import SequenceMatcher
 from itertools import islice, pairwise, product
 from typing import NamedTuple
 
-from rules.presence.edits import Diff, Edit, telling
+from rules.presence.edits import Diff, LineEdit, significant_lines
 
 Lines = tuple[bytes, ...]
 
@@ -25,7 +25,7 @@ class Rewrite(NamedTuple):
     new: Lines
 
 
-def agree(ours: Sequence[Rewrite], theirs: Sequence[Rewrite]) -> bool:
+def rewrites_agree(ours: Sequence[Rewrite], theirs: Sequence[Rewrite]) -> bool:
     """Do both sides, each taken together, do the same to these lines? In doubt, no."""
     if len(ours) == len(theirs) and all(map(_same, ours, theirs)):
         return True
@@ -75,17 +75,17 @@ def _carried(rewrite: Rewrite, onto: Lines) -> Iterator[Lines]:
     choices = [
         [
             edit._replace(old_start=spot)
-            for spot in spots(edit, drift)
+            for spot in possible_starts(edit, drift)
             if onto[spot : spot + len(edit.removed)] == edit.removed
         ]
         for edit in own.edits
     ]
     for edits in islice(product(*choices), _MOST_OUTCOMES):
         if all(one.old_end < other.old_start for one, other in pairwise(edits)):
-            yield applied(onto, edits)
+            yield apply_edits(onto, edits)
 
 
-def spots(edit: Edit, drift: Diff) -> list[int]:
+def possible_starts(edit: LineEdit, drift: Diff) -> list[int]:
     """Where the edit can start in the version that `drift` leads to, the likeliest first."""
     at = edit.old_start
     if (last := drift.last_from(at)) is None:
@@ -105,10 +105,10 @@ def spots(edit: Edit, drift: Diff) -> list[int]:
 
 
 def _has_brackets(lines: Lines) -> bool:
-    return not telling(lines).issuperset(line for line in lines if line.strip())
+    return not significant_lines(lines).issuperset(line for line in lines if line.strip())
 
 
-def applied(text: Lines, edits: Iterable[Edit]) -> Lines:
+def apply_edits(text: Lines, edits: Iterable[LineEdit]) -> Lines:
     """The edits are in order, and do not overlap."""
     lines: list[bytes] = []
     done = 0
@@ -127,7 +127,9 @@ def _lined_up(old: Lines, new: Lines) -> Diff | None:
         return None
     runs = SequenceMatcher(None, old, new).get_opcodes()
     edits = (
-        Edit(start + old_start, start + new_start, old[old_start:old_end], new[new_start:new_end])
+        LineEdit(
+            start + old_start, start + new_start, old[old_start:old_end], new[new_start:new_end]
+        )
         for kind, old_start, old_end, new_start, new_end in runs
         if kind != "equal"
     )

@@ -3,58 +3,69 @@
 from collections.abc import Iterable
 from functools import cached_property
 
-from rules.content import Doubt, Hunk, Presence, PresenceOn, State
+from rules.content import Hunk, Presence, PresenceOn, PresenceState, UnknownReason
 from rules.facts import Facts
-from rules.presence.branch import BranchSince, Touches, is_ignored
-from rules.presence.extent import Extent
-from rules.presence.graph import Commits, Graph
-from rules.presence.landing import Landing, by_ancestry, by_merging, by_picks, by_squash
-from rules.presence.patches import Aspect, Piece
-from rules.presence.questions import FileAt, FilesBetween, Spoiled
-from rules.presence.standing import Standing, those
-from rules.presence.subject import Subject
-from rules.presence.undoing import Aftermath
+from rules.presence.branch import BranchHistory, TouchedFiles, is_ignored
+from rules.presence.commit_range import CommitRange
+from rules.presence.evidence import (
+    LandingEvidence,
+    find_by_ancestry,
+    find_by_merging,
+    find_by_picks,
+    find_by_squash,
+)
+from rules.presence.graph import CommitGraph, CommitSet
+from rules.presence.patches import Piece, PieceKind
+from rules.presence.piece_states import PieceState, pieces_in
+from rules.presence.questions import FileAt, FilesBetween, UnreadableAnswer
+from rules.presence.reverts import RevertSearch
+from rules.presence.sought_change import SoughtChange
 
 _MOST_HUNKS = 100
 
 
-def unknown(doubt: Doubt) -> Presence:
-    return Presence(State.UNKNOWN, doubt=doubt)
+def unknown_presence(doubt: UnknownReason) -> Presence:
+    return Presence(PresenceState.UNKNOWN, doubt=doubt)
 
 
-def searched(question: PresenceOn, graph: Graph) -> Commits:
+def commits_to_search(question: PresenceOn, graph: CommitGraph) -> CommitSet:
     """The commits of the branch that can have landed the change, or undone it."""
     return graph.ancestors(question.tip) & ~graph.ancestors(question.change.head)
 
 
-class Search:
+class PresenceSearch:
     """One question, over the rounds that it takes. Each finished stage is kept for the next.
 
     `facts` must show answers as they arrive, and `touches` must hold the `searched` commits.
     """
 
     def __init__(
-        self, question: PresenceOn, extent: Extent, graph: Graph, touches: Touches, facts: Facts
+        self,
+        question: PresenceOn,
+        extent: CommitRange,
+        graph: CommitGraph,
+        touches: TouchedFiles,
+        facts: Facts,
     ) -> None:
         self._question = question
         self._extent = extent
         self._graph = graph
         self._facts = facts
-        commits = searched(question, graph)
-        self._branch = BranchSince(facts, graph, touches, question.tip, commits)
-        self._ways = [by_ancestry, by_picks, by_squash, by_merging]
-        self._landing: Landing | None = None
-        self._aftermath: Aftermath | None = None
+        commits = commits_to_search(question, graph)
+        self._branch = BranchHistory(facts, graph, touches, question.tip, commits)
+        self._ways = [find_by_ancestry, find_by_picks, find_by_squash, find_by_merging]
+        self._landing: LandingEvidence | None = None
+        self._aftermath: RevertSearch | None = None
 
     def presence(self) -> Presence:
         if self._doubt:
-            return unknown(self._doubt)
+            return unknown_presence(self._doubt)
         try:
             found = self._look()
-        except Spoiled:
-            return unknown(Doubt.MISSING_OBJECT)
-        if found.state is State.ABSENT and self._question.merged_here:
-            return Presence(State.VANISHED)
+        except UnreadableAnswer:
+            return unknown_presence(UnknownReason.MISSING_OBJECT)
+        if found.state is PresenceState.ABSENT and self._question.merged_here:
+            return Presence(PresenceState.VANISHED)
         return found
 
     def watched(self) -> frozenset[str] | None:
@@ -70,22 +81,22 @@ class Search:
         return self._branch.watched | {file.path for file in subject.files}
 
     @cached_property
-    def _doubt(self) -> Doubt | None:
+    def _doubt(self) -> UnknownReason | None:
         graph, change = self._graph, self._question.change
         head, tip = graph.ancestors(change.head), graph.ancestors(self._question.tip)
         if graph.is_cut(head ^ tip) or not graph.cut.isdisjoint(self._extent.commits):
-            return Doubt.SHALLOW_HISTORY
+            return UnknownReason.SHALLOW_HISTORY
         if not head & tip or (change.base and not self._extent.start and not self._extent.guessed):
-            return Doubt.UNRELATED_HISTORY
-        return None if self._subject.files else Doubt.EMPTY
+            return UnknownReason.UNRELATED_HISTORY
+        return None if self._subject.files else UnknownReason.EMPTY
 
     @cached_property
-    def _subject(self) -> Subject:
+    def _subject(self) -> SoughtChange:
         change, ignored = self._question.change, self._question.ignored
         files = self._facts[FilesBetween(self._extent.start, change.head)]
         if counted := tuple(file for file in files if not is_ignored(ignored, file.path)):
             self._branch.ignored = ignored
-        return Subject(change, self._extent, self._branch, counted or files)
+        return SoughtChange(change, self._extent, self._branch, counted or files)
 
     def _look(self) -> Presence:
         subject = self._subject
@@ -93,17 +104,21 @@ class Search:
             self._landing = self._ways[0](subject)
             del self._ways[0]
         if not (landing := self._landing):
-            return unknown(Doubt.MISSING_OBJECT) if subject.lacked_object else _not_landed(subject)
-        present = Presence(State.PRESENT, landing.evidence, landing.commits)
+            return (
+                unknown_presence(UnknownReason.MISSING_OBJECT)
+                if subject.lacked_object
+                else _not_landed(subject)
+            )
+        present = Presence(PresenceState.PRESENT, landing.evidence, landing.commits)
         if not landing.commits or self._untouched:
             return present
-        self._aftermath = self._aftermath or Aftermath(subject, landing)
+        self._aftermath = self._aftermath or RevertSearch(subject, landing)
         if not (undoing := self._aftermath.undoing()):
             return present
         commits = tuple(sorted(undoing.commits, key=self._graph.positions.__getitem__))
         if undoing.whole:
-            return Presence(State.REVERTED, commits=commits)
-        return Presence(State.PARTIAL, commits=commits, missing=_hunks(undoing.pieces))
+            return Presence(PresenceState.REVERTED, commits=commits)
+        return Presence(PresenceState.PARTIAL, commits=commits, missing=_hunks(undoing.pieces))
 
     @cached_property
     def _untouched(self) -> bool:
@@ -116,12 +131,12 @@ class Search:
         )
 
 
-def _not_landed(subject: Subject) -> Presence:
+def _not_landed(subject: SoughtChange) -> Presence:
     standings = subject.standings
-    found = those(standings, Standing.THERE, Standing.MOSTLY)
+    found = pieces_in(standings, PieceState.THERE, PieceState.MOSTLY)
     if all(piece.trivial for piece in found):
-        return Presence(State.ABSENT)
-    lacking = [piece for piece in standings if standings[piece] is not Standing.THERE]
+        return Presence(PresenceState.ABSENT)
+    lacking = [piece for piece in standings if standings[piece] is not PieceState.THERE]
     # With every line there and yet no clean merge, the lines are mixed with other edits.
     versions = subject.versions
     mixed = (
@@ -130,11 +145,11 @@ def _not_landed(subject: Subject) -> Presence:
         if (version := versions[piece.file]) and version.object_id != piece.file.change.new_blob
     )
     modes = (
-        Piece(file, Aspect.MODE)
+        Piece(file, PieceKind.MODE)
         for file, version in versions.items()
         if version and not file.change.old_mode and version.mode != file.change.new_mode
     )
-    return Presence(State.PARTIAL, missing=_hunks([*(lacking or mixed), *modes]))
+    return Presence(PresenceState.PARTIAL, missing=_hunks([*(lacking or mixed), *modes]))
 
 
 def _hunks(pieces: Iterable[Piece]) -> tuple[Hunk, ...]:

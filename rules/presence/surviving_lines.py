@@ -6,8 +6,8 @@ from functools import partial
 from typing import NamedTuple
 
 from rules.keys import Sha
-from rules.presence.branch import Step
-from rules.presence.edits import Diff, telling
+from rules.presence.branch import FileRevision
+from rules.presence.edits import Diff, significant_lines
 from rules.presence.patches import Piece
 
 SHORTEST_MOVE = 20
@@ -23,7 +23,7 @@ class SurvivingLines(NamedTuple):
     """The commit after which fewer than half as many were left."""
 
 
-def heirs_of(piece: Piece, later: Sequence[tuple[Step, Diff]]) -> SurvivingLines:
+def follow_lines(piece: Piece, later: Sequence[tuple[FileRevision, Diff]]) -> SurvivingLines:
     lines = piece.added
     for step, diff in later:
         if lost := lines & diff.removed:
@@ -40,7 +40,9 @@ def _in_place_of(lost: frozenset[bytes], diff: Diff) -> set[bytes]:
     for edit in diff.edits:
         own = lost.intersection(edit.removed)
         if own and len(edit.removed) * len(edit.added) <= _MOST_PAIRS:
-            found.update(_rewordings(own, telling(edit.removed), telling(edit.added)))
+            found.update(
+                _rewordings(own, significant_lines(edit.removed), significant_lines(edit.added))
+            )
     return found
 
 

@@ -10,7 +10,7 @@ from rules.train.inputs import GateInput
 from rules.train.questions import CommitAuthors, OriginalOf, known
 from rules.train.reviews import Authors
 from rules.train.testing import PREFIX
-from rules.twins.porting import BRANCH_PREFIX
+from rules.twins.jobs import BRANCH_PREFIX
 
 _PORT = re.compile(rf"{BRANCH_PREFIX}[^/]+/(?:(?P<commit>[0-9a-f]{{12}})|(?P<number>[0-9]{{1,9}}))")
 _SOMEONE: Authors = frozenset([None])

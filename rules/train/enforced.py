@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from rules.config.settings import Method
-from rules.content import CommitsBetween, IsAncestor, Metadata, Unreadable
+from rules.content import CommitMetadata, CommitsBetween, IsAncestor, Unreadable
 from rules.facts import Facts
 from rules.keys import Branch, Sha
 from rules.pulls import Pull
@@ -60,7 +60,7 @@ def unmet_pattern(part: Part, policy: Policy, in_steps: bool, facts: Facts) -> C
 
 def _brought(
     part: Part, onto: Sha, merge: Merge, policy: Policy, in_steps: bool, facts: Facts
-) -> Sequence[Metadata]:
+) -> Sequence[CommitMetadata]:
     """The commits that GitHub will look at, as they will be on the branch."""
     made = _commits(part, onto, merge.commit, facts)
     if not (policy.by_api and made):
@@ -73,14 +73,14 @@ def _brought(
     return [*squashed, *made[:-1], replace(made[-1], committer=_GITHUBS_ADDRESS)]
 
 
-def _commits(part: Part, base: Sha, head: Sha, facts: Facts) -> tuple[Metadata, ...]:
+def _commits(part: Part, base: Sha, head: Sha, facts: Facts) -> tuple[CommitMetadata, ...]:
     found = facts[CommitsBetween(part.branch.repo, base, head)]
     if isinstance(found, Unreadable):
         raise NotKnown(Unknown(part.branch.repo, "git"))
     return found
 
 
-def _shown(commit: Metadata) -> str:
+def _shown(commit: CommitMetadata) -> str:
     return f"Author: {commit.author}\nCommitter: {commit.committer}\n\n{commit.message.strip()}"[
         :2000
     ]

@@ -11,7 +11,7 @@ from rules.checks.snapshot import Snapshot
 from rules.checks.submodules import submodule_pins
 from rules.checks.units import InUnit, RestOfBrokenUnit
 from rules.checks.verdicts import PullVerdict
-from rules.content import Change, OwnCommits, State, Unreadable
+from rules.content import Change, OwnCommits, PresenceState, Unreadable
 from rules.facts import Facts, decide_each
 from rules.findings import SourceKind
 from rules.keys import PullKey, sort_key
@@ -50,7 +50,7 @@ def sight(snapshot: Snapshot, judgement: PullVerdict, facts: Facts) -> PullFacts
     # A child is retargeted as its parent lands, and for a moment carries the parent's rules.
     rules = {rule for found in decide_each(lambda it: _rules(context, it), stack) for rule in found}
     providers = (pin.provider for pin in submodule_pins(context, pull))
-    present = content_presence(context, pull.key, judgement.target).state is State.PRESENT
+    present = content_presence(context, pull.key, judgement.target).state is PresenceState.PRESENT
     own = facts[OwnCommits(Change(pull.key.repo, pull.head, context.tip(judgement.target)))]
     return PullFacts(
         judgement,

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from rules.config.settings import Landing, Method, TrainSettings
-from rules.content import Metadata
+from rules.content import CommitMetadata
 from rules.fragments.expressions import searcher
 from rules.keys import Branch
 from rules.train.causes import Cause, CheckNote, ReasonCode
@@ -61,7 +61,7 @@ class Pattern:
     binds_merges: bool = True
     """False where the App may bypass it through a pull request."""
 
-    def text_of(self, commit: Metadata) -> str:
+    def text_of(self, commit: CommitMetadata) -> str:
         if self.rule.rule == "commit_message_pattern":
             return commit.message
         return commit.committer if self.rule.rule == "committer_email_pattern" else commit.author

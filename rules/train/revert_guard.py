@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from rules.checks.context import CheckContext, ignored_paths
 from rules.checks.locations import locate
 from rules.checks.snapshot import Snapshot
-from rules.content import Change, Doubt, Presence, PresenceOn, State
+from rules.content import Change, Presence, PresenceOn, PresenceState, UnknownReason
 from rules.facts import Facts, decide_each
 from rules.findings import Finding
 from rules.keys import Branch, ChangeKey, Sha
@@ -15,10 +15,10 @@ from rules.pulls import Pull
 from rules.train.causes import Cause, ReasonCode
 from rules.train.state import Candidate, Landing, Part
 from rules.twins.findings import UndoesRevert
-from rules.twins.reverts import undone_reverts
+from rules.twins.reverts import check_undone_reverts
 from rules.vocabulary import RuleKind
 
-_NOT_TAKEN = (State.PRESENT, State.UNKNOWN, State.VANISHED)
+_NOT_TAKEN = (PresenceState.PRESENT, PresenceState.UNKNOWN, PresenceState.VANISHED)
 """Only a rewrite makes a change vanish, and a candidate is none."""
 
 
@@ -63,7 +63,7 @@ def _undone_revert(snapshot: Snapshot, candidate: Candidate, facts: Facts) -> Ca
 
     def undone(pull: Pull, branch: Branch, tip: Sha) -> list[Finding]:
         context = CheckContext(replace(snapshot, tips={**snapshot.tips, branch: tip}), facts)
-        return undone_reverts(context, pull)
+        return check_undone_reverts(context, pull)
 
     def judge(brought: _Brought) -> Cause | None:
         branch, onto = brought.part.branch, brought.change.base
@@ -113,7 +113,9 @@ def _losses(
         """Whether the candidate holds it on the way, itself or through what stands for it."""
         branch = context.branch_for(key)
         if new := brought.get((branch, key)):
-            mended = new.ends_with_its_unit and in_the_end(context, key).state is State.PARTIAL
+            mended = (
+                new.ends_with_its_unit and in_the_end(context, key).state is PresenceState.PARTIAL
+            )
             return not mended
         commits = [it.commit for part in moving if part.branch == branch for it in part.merges]
 
@@ -127,17 +129,20 @@ def _losses(
         channel, kind, stays, goes = tie
         then, now = before.within(channel), after.within(channel)
         left, branch = in_the_end(now, goes), now.branch_for(goes)
-        if left.state in _NOT_TAKEN and left.doubt is not Doubt.MISSING_OBJECT:
+        if left.state in _NOT_TAKEN and left.doubt is not UnknownReason.MISSING_OBJECT:
             return None
         kept = in_the_end(now, stays)
-        if kept.state is not State.PRESENT and kept.doubt is not Doubt.MISSING_OBJECT:
+        if (
+            kept.state is not PresenceState.PRESENT
+            and kept.doubt is not UnknownReason.MISSING_OBJECT
+        ):
             return None
         # A need that was unmet already, or that was waived and never comes, stops nothing.
         if not locate(then, goes).present and (
             locate(then, stays).present or not comes_and_goes(now, goes)
         ):
             return None
-        if left.state is State.UNKNOWN:
+        if left.state is PresenceState.UNKNOWN:
             return Cause(ReasonCode.UNREADABLE, branch, commit=now.tip(branch))
         return Cause(ReasonCode.TAKES_AWAY, branch, names=(kind,), changes=(goes, stays))
 

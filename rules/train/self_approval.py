@@ -15,7 +15,7 @@ from rules.train.inputs import GateInput
 from rules.train.protection import ReviewRules
 from rules.train.questions import NotKnown, ReviewsOn, known
 from rules.train.reviews import is_about_approvers, review_waits
-from rules.twins.porting import BRANCH_PREFIX
+from rules.twins.jobs import BRANCH_PREFIX
 
 
 @dataclass(frozen=True, kw_only=True)

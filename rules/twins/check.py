@@ -13,8 +13,8 @@ from rules.pulls import Pull
 from rules.rulebook.rule import Rule
 from rules.twins.backlog import promoted_to, wants_twin
 from rules.twins.findings import (
-    Hunks,
-    Traced,
+    TracedHunk,
+    TracedHunks,
     TwinAdapted,
     TwinDiffers,
     TwinGone,
@@ -28,10 +28,10 @@ from rules.twins.findings import (
     TwinUnreadable,
 )
 from rules.twins.fragments import fragment_findings
-from rules.twins.lookalikes import found_by_content
-from rules.twins.questions import Brings, Stray
-from rules.twins.reverts import reverted_twins, undone_reverts
-from rules.twins.sets import Pairing, Verification, pairing_of, verify
+from rules.twins.lookalikes import find_live_lookalikes
+from rules.twins.questions import ChangesLines, UnmatchedHunk
+from rules.twins.reverts import check_reverted_twins, check_undone_reverts
+from rules.twins.sets import TwinSets, TwinVerification, find_twin_sets, verify_twins
 from rules.vocabulary import Likeness, RuleKind
 
 _MOST_SHOWN = 10
@@ -42,7 +42,7 @@ _MOST_SOURCES = 20
 def twin_findings(context: CheckContext, pull: Pull) -> list[Finding]:
     if not context.channel.name:
         return []
-    finders = (reverted_twins, undone_reverts, _declared, _undeclared)
+    finders = (check_reverted_twins, check_undone_reverts, _declared, _undeclared)
     found = [
         finding
         for some in decide_each(lambda find: find(context, pull), finders)
@@ -78,11 +78,11 @@ def _declared(context: CheckContext, pull: Pull) -> list[Finding]:
 
 def _compared(context: CheckContext, pull: Pull, rules: list[Rule], there: Branch) -> list[Finding]:
     key = pull.key
-    pairing = pairing_of(context, key, context.target(pull), there, is_live)
+    pairing = find_twin_sets(context, key, context.target(pull), there, is_live)
     siblings, theirs = tuple(each for each in pairing.ours if each != key), pairing.theirs
     own = [rule for rule in rules if rule.other_end(key) in theirs]
     source = own[0].source
-    verified = verify(context, pairing)
+    verified = verify_twins(context, pairing)
     if verified is None:
         unread = TwinUnreadable(
             pull=key, there=there, siblings=siblings, about=theirs, source=source
@@ -120,21 +120,21 @@ def _compared(context: CheckContext, pull: Pull, rules: list[Rule], there: Branc
 
 
 def _hunks(
-    context: CheckContext, pairing: Pairing, verified: Verification, side: Iterable[ChangeKey]
-) -> Hunks:
+    context: CheckContext, pairing: TwinSets, verified: TwinVerification, side: Iterable[ChangeKey]
+) -> TracedHunks:
     """What one side has and the other lacks, but for the changes that are said to differ."""
     explained = pairing.adapted | pairing.partial
     owners = [key for key in side if key in verified.surpluses and key not in explained]
     strays = [(key, stray) for key in owners for stray in verified.surpluses[key].strays]
 
-    def traced(found: tuple[ChangeKey, Stray]) -> Traced:
-        return Traced(found[1].hunk, found[0], _origin(context, pairing, found[1]))
+    def traced(found: tuple[ChangeKey, UnmatchedHunk]) -> TracedHunk:
+        return TracedHunk(found[1].hunk, found[0], _origin(context, pairing, found[1]))
 
     count = sum(verified.surpluses[key].count for key in owners)
-    return Hunks(tuple(decide_each(traced, strays[:_MOST_SHOWN])), count)
+    return TracedHunks(tuple(decide_each(traced, strays[:_MOST_SHOWN])), count)
 
 
-def _origin(context: CheckContext, pairing: Pairing, stray: Stray) -> PullKey | None:
+def _origin(context: CheckContext, pairing: TwinSets, stray: UnmatchedHunk) -> PullKey | None:
     """The oldest other pull request that makes this change."""
     snapshot, path, compared = context.snapshot, stray.hunk.path, {*pairing.ours, *pairing.theirs}
     if not stray.lines:
@@ -146,7 +146,9 @@ def _origin(context: CheckContext, pairing: Pairing, stray: Stray) -> PullKey | 
     )[-_MOST_SOURCES:]
     # Only the one that is named counts as read, or a push to any of them would judge this again.
     unwatched = CheckContext(snapshot, context.facts)
-    asked = [Brings(unwatched.change_of(snapshot.pulls[k]), path, stray.lines) for k in touching]
+    asked = [
+        ChangesLines(unwatched.change_of(snapshot.pulls[k]), path, stray.lines) for k in touching
+    ]
     answers = zip(touching, context.facts.all(asked), strict=True)
     origin = next((key for key, brings in answers if brings is True), None)
     context.read.update(filter(None, [origin]))
@@ -157,7 +159,7 @@ def _undeclared(context: CheckContext, pull: Pull) -> list[Finding]:
     key, target = pull.key, promoted_to(context)
     declared = [rule.other_end(key) for rule in context.rules(key, RuleKind.TWINS)]
     covered = {context.target_branch(twin) for twin in declared if twin and is_live(context, twin)}
-    found = {context.target_branch(twin): twin for twin in found_by_content(context, pull)}
+    found = {context.target_branch(twin): twin for twin in find_live_lookalikes(context, pull)}
     findings: list[Finding] = []
     if target and wants_twin(context, pull, target):
         required = (

@@ -10,7 +10,7 @@ from rules.rulebook.rule import Rule
 
 
 @dataclass(frozen=True, slots=True)
-class Traced:
+class TracedHunk:
     hunk: Hunk
     owner: ChangeKey
     origin: PullKey | None = None
@@ -18,8 +18,8 @@ class Traced:
 
 
 @dataclass(frozen=True, slots=True)
-class Hunks:
-    shown: tuple[Traced, ...] = ()
+class TracedHunks:
+    shown: tuple[TracedHunk, ...] = ()
     count: int = 0
 
 
@@ -29,7 +29,7 @@ class TwinFinding(Finding):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Compared(TwinFinding):
+class TwinComparisonFinding(TwinFinding):
     """`about` is the other side."""
 
     there: Branch
@@ -38,7 +38,7 @@ class Compared(TwinFinding):
 
 
 @dataclass(frozen=True, kw_only=True)
-class TwinSame(Compared):
+class TwinSame(TwinComparisonFinding):
     code = "twin_same"
     severity: Severity = Severity.NOTE
     expected: tuple[str, ...] = ()
@@ -48,11 +48,11 @@ class TwinSame(Compared):
 
 
 @dataclass(frozen=True, kw_only=True)
-class TwinDiffers(Compared):
+class TwinDiffers(TwinComparisonFinding):
     code = "twin_differs"
     severity: Severity = Severity.FAILURE
-    missing: Hunks
-    extra: Hunks
+    missing: TracedHunks
+    extra: TracedHunks
     outdated: tuple[Rule, ...] = ()
     """Those that said `adapted` of an earlier head."""
 
@@ -69,29 +69,29 @@ def _labelled(hunk: Hunk) -> Labelled:
 
 
 @dataclass(frozen=True, kw_only=True)
-class TwinUnreadable(Compared):
+class TwinUnreadable(TwinComparisonFinding):
     code = "twin_unreadable"
     severity: Severity = Severity.BLOCKED
 
 
 @dataclass(frozen=True, kw_only=True)
-class Explained(TwinFinding):
+class ExplainedTwin(TwinFinding):
     severity: Severity = Severity.NOTE
     rule: Rule
 
 
 @dataclass(frozen=True, kw_only=True)
-class TwinAdapted(Explained):
+class TwinAdapted(ExplainedTwin):
     code = "twin_adapted"
 
 
 @dataclass(frozen=True, kw_only=True)
-class TwinPartial(Explained):
+class TwinPartial(ExplainedTwin):
     code = "twin_partial"
 
 
 @dataclass(frozen=True, kw_only=True)
-class TwinNone(Explained):
+class TwinNone(ExplainedTwin):
     code = "twin_none"
 
 
@@ -142,7 +142,7 @@ class TwinMissing(TwinFinding):
 
 
 @dataclass(frozen=True, kw_only=True)
-class FragmentFinding(TwinFinding):
+class TwinFragmentFinding(TwinFinding):
     path: str
     there: Branch
 
@@ -152,12 +152,12 @@ class FragmentFinding(TwinFinding):
 
 
 @dataclass(frozen=True, kw_only=True)
-class TwinFragmentDiffers(FragmentFinding):
+class TwinFragmentDiffers(TwinFragmentFinding):
     code = "twin_fragment_differs"
     mended: bool
     """It has the twin's version, which the other channel has replaced since."""
 
 
 @dataclass(frozen=True, kw_only=True)
-class TwinFragmentMissing(FragmentFinding):
+class TwinFragmentMissing(TwinFragmentFinding):
     code = "twin_fragment_missing"

@@ -13,7 +13,7 @@ from rules.keys import Branch, ChangeKey, Sha
 from rules.presence.branch import is_ignored
 from rules.pulls import Pull
 from rules.twins.findings import TwinFragmentDiffers, TwinFragmentMissing
-from rules.twins.sets import Pairing
+from rules.twins.sets import TwinSets
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,7 +30,7 @@ class _Version:
 
 
 def fragment_findings(
-    context: CheckContext, pull: Pull, pairing: Pairing, all_it_has: bool
+    context: CheckContext, pull: Pull, pairing: TwinSets, all_it_has: bool
 ) -> list[Finding]:
     """`all_it_has`: the twins change nothing else."""
     if component_of(context, pull.key.repo) is None:

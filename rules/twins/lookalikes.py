@@ -13,9 +13,8 @@ from rules.facts import Facts, decide_each
 from rules.keys import PullKey, RepoId
 from rules.presence.branch import is_ignored
 from rules.pulls import Pull
-from rules.twins.footprints import Footprint, Lookalikes
-from rules.twins.questions import Fingerprint, FingerprintOf
-from rules.twins.sets import Pairing, verify
+from rules.twins.questions import Fingerprint, FingerprintKey, FingerprintOf, Footprint
+from rules.twins.sets import TwinSets, verify_twins
 
 MOST_MERGED = 300
 """In each repository, the newest that can be found as a twin or as the source of a hunk."""
@@ -40,7 +39,7 @@ def with_footprints(snapshot: Snapshot, before: Snapshot, facts: Facts) -> Snaps
         unread, decide_each(lambda p: fingerprint_of(context, p), unread), strict=True
     ):
         if found:
-            group = Lookalikes(pull.key.repo, found.done)
+            group = FingerprintKey(pull.key.repo, found.done)
             known[pull.key] = replace(known[pull.key], lookalikes=group)
     return replace(snapshot, footprints=known)
 
@@ -88,12 +87,12 @@ def fingerprint_of(context: CheckContext, pull: Pull) -> Fingerprint | None:
     return None if isinstance(found, Unreadable) else found
 
 
-def found_by_content(context: CheckContext, pull: Pull) -> list[PullKey]:
+def find_live_lookalikes(context: CheckContext, pull: Pull) -> list[PullKey]:
     """For each other channel's branch, the oldest pull request that makes the very same change."""
-    return same_change(context, pull, partial(is_live, context))
+    return find_lookalikes(context, pull, partial(is_live, context))
 
 
-def same_change(
+def find_lookalikes(
     context: CheckContext, pull: Pull, counts: Callable[[PullKey], bool]
 ) -> list[PullKey]:
     """Like `found_by_content`, among the pull requests that `counts` accepts."""
@@ -114,7 +113,7 @@ def same_change(
         ):
             continue
         if counts(key):
-            verdict = verify(context, Pairing(own, target_branch, (pull.key,), (key,)))
+            verdict = verify_twins(context, TwinSets(own, target_branch, (pull.key,), (key,)))
             if verdict and not verdict.surpluses:
                 found[target_branch] = key
     return list(found.values())

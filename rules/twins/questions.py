@@ -6,16 +6,33 @@ from rules.content import Change, Hunk, Unreadable
 from rules.facts import Question
 from rules.keys import RepoId, Sha
 
-Line = tuple[bool, bytes]
+
+@dataclass(frozen=True, slots=True)
+class FingerprintKey:
+    """The pull requests that have this fingerprint."""
+
+    repo: RepoId
+    fingerprint: str
+
+
+@dataclass(frozen=True, slots=True)
+class Footprint:
+    paths: frozenset[str]
+    """Without fragments."""
+    lookalikes: FingerprintKey | None = None
+    """Its lines are only read once a pull request for another branch has the same paths."""
+
+
+ChangedLine = tuple[bool, bytes]
 """Whether it is added or removed, and its text."""
 
 
 @dataclass(frozen=True, slots=True)
-class Stray:
+class UnmatchedHunk:
     """A hunk that the other side lacks."""
 
     hunk: Hunk
-    lines: tuple[Line, ...] = ()
+    lines: tuple[ChangedLine, ...] = ()
     """Those of its lines that the other side lacks, by which it can be traced."""
 
 
@@ -23,13 +40,13 @@ class Stray:
 class Surplus:
     """What one change has, and the other side lacks."""
 
-    strays: tuple[Stray, ...] = ()
+    strays: tuple[UnmatchedHunk, ...] = ()
     """Only the first few."""
     count: int = 0
 
 
 @dataclass(frozen=True, slots=True)
-class Comparison:
+class TwinComparison:
     surpluses: tuple[Surplus, ...]
     """One for each original, then one for each copy."""
     expected: tuple[str, ...] = ()
@@ -39,7 +56,7 @@ class Comparison:
 
 
 @dataclass(frozen=True, slots=True)
-class Compare(Question[Comparison | Unreadable]):
+class CompareTwins(Question[TwinComparison | Unreadable]):
     """Do the copies, together, make the same change as the originals?"""
 
     repo: RepoId
@@ -71,22 +88,22 @@ class FingerprintOf(Question[Fingerprint | Unreadable]):
 
 
 @dataclass(frozen=True, slots=True)
-class Brings(Question[bool | Unreadable]):
+class ChangesLines(Question[bool | Unreadable]):
     """Does the change add and remove most of these lines in this file?"""
 
     change: Change
     path: str
-    lines: tuple[Line, ...]
+    lines: tuple[ChangedLine, ...]
 
 
 @dataclass(frozen=True, slots=True)
-class Reverted:
+class RevertedChange:
     change: Change
     by: tuple[Sha, ...]
 
 
 @dataclass(frozen=True, slots=True)
-class RevertsUndone(Question[tuple[Reverted, ...] | Unreadable]):
+class RevertsUndone(Question[tuple[RevertedChange, ...] | Unreadable]):
     """Which commits that are reverted at `tip` would be back once `head` is merged into it?
 
     None, unless `head` brings commits that `others` have, and merges cleanly.

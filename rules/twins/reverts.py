@@ -7,20 +7,27 @@ from rules.checks.files import ContentUnreadable
 from rules.checks.included_commits import carried_changes, synced_branches
 from rules.checks.lineage import twins_of
 from rules.checks.locations import content_presence, is_live
-from rules.content import Doubt, IsAncestor, OwnCommits, PresenceOn, State, Unreadable
+from rules.content import (
+    IsAncestor,
+    OwnCommits,
+    PresenceOn,
+    PresenceState,
+    UnknownReason,
+    Unreadable,
+)
 from rules.facts import decide_each
 from rules.findings import Finding
 from rules.keys import Branch, ChangeKey, CommitKey, PullKey, RepoId, Sha, sort_key
 from rules.pulls import Pull
 from rules.twins.backlog import live_twins
 from rules.twins.findings import TwinReverted, TwinUnreadable, UndoesRevert
-from rules.twins.lookalikes import same_change
+from rules.twins.lookalikes import find_lookalikes
 from rules.twins.questions import RevertsUndone
-from rules.twins.sets import pairing_of, verify
+from rules.twins.sets import find_twin_sets, verify_twins
 from rules.vocabulary import RuleKind
 
 
-def reverted_twins(context: CheckContext, pull: Pull) -> list[Finding]:
+def check_reverted_twins(context: CheckContext, pull: Pull) -> list[Finding]:
     """Its own twins, and those of the pull requests whose commits it would land."""
     here = context.target(pull)
 
@@ -44,7 +51,7 @@ def reverted_twins(context: CheckContext, pull: Pull) -> list[Finding]:
     return list(dict.fromkeys(filter(None, decide_each(judge, pairs))))
 
 
-def undone_reverts(context: CheckContext, pull: Pull) -> list[Finding]:
+def check_undone_reverts(context: CheckContext, pull: Pull) -> list[Finding]:
     """The reverts on its branch that the commits which it brings from another would undo."""
     here = context.target(pull)
     tip, own = context.tip(here), context.facts[OwnCommits(context.change_of(pull))]
@@ -83,18 +90,18 @@ def _reverts_of(context: CheckContext, key: ChangeKey, branch: Branch) -> tuple[
     """The commits that took it off the branch, in whole or in part. None: git cannot say."""
     recorded = filter(None, (rule.target for rule in context.rules_of(key, RuleKind.LANDED_AS)))
     found = decide_each(lambda form: content_presence(context, form, branch), [key, *recorded])
-    if any(presence.state is State.PRESENT for presence in found):
+    if any(presence.state is PresenceState.PRESENT for presence in found):
         return ()
     if reverted := [presence for presence in found if presence.was_reverted]:
         return reverted[-1].commits
     pull = context.pull(key)
     may_have_landed = pull is None or pull.has_merged
-    return None if may_have_landed and found[0].doubt is Doubt.MISSING_OBJECT else ()
+    return None if may_have_landed and found[0].doubt is UnknownReason.MISSING_OBJECT else ()
 
 
 def _has_vanished(context: CheckContext, key: ChangeKey, branch: Branch) -> bool:
     """A force push took it off the branch, and it is not there in another form."""
-    return content_presence(context, key, branch).state is State.VANISHED and not is_live(
+    return content_presence(context, key, branch).state is PresenceState.VANISHED and not is_live(
         context, key
     )
 
@@ -129,7 +136,7 @@ def _undeclared(context: CheckContext, pull: Pull) -> list[ChangeKey]:
         other = context.pull(key)
         return other is not None and other.has_merged and other.base in upstream
 
-    return list(same_change(context, pull, counts))
+    return list(find_lookalikes(context, pull, counts))
 
 
 def _has_followed(
@@ -143,10 +150,10 @@ def _has_followed(
     """This side is what the other became: the mended change, or with twins of the reverts."""
     if is_live(context, twin):
         return set(reverts) <= _ported_commits(context, here, there)
-    pairing = pairing_of(context, key, here, there, is_live)
+    pairing = find_twin_sets(context, key, here, there, is_live)
     if not pairing.theirs or any((p := context.pull(it)) and p.is_open for it in pairing.theirs):
         return False
-    verified = verify(context, pairing)
+    verified = verify_twins(context, pairing)
     return verified is not None and key not in verified.surpluses
 
 
@@ -157,7 +164,7 @@ def _ported_commits(context: CheckContext, here: Branch, there: Branch) -> set[S
         if context.target_branch(key) != there or not live_twins(context, key, here):
             return ()
         change, presence = context.change(key), content_presence(context, key, there)
-        if change is None or presence.state is not State.PRESENT:
+        if change is None or presence.state is not PresenceState.PRESENT:
             return ()
         own = context.facts[OwnCommits(change)]
         landed = (*filter(None, [change.merge_commit]), *presence.commits)

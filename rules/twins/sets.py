@@ -7,12 +7,12 @@ from rules.checks.context import CheckContext, ignored_paths
 from rules.checks.lineage import twins_of
 from rules.content import Change, Unreadable
 from rules.keys import Branch, ChangeKey, PullKey, sort_key
-from rules.twins.questions import Compare, Surplus
+from rules.twins.questions import CompareTwins, Surplus
 from rules.vocabulary import Likeness
 
 
 @dataclass(frozen=True, slots=True)
-class Pairing:
+class TwinSets:
     here: Branch
     there: Branch
     ours: tuple[ChangeKey, ...]
@@ -23,20 +23,20 @@ class Pairing:
 
 
 @dataclass(frozen=True, slots=True)
-class Verification:
+class TwinVerification:
     surpluses: Mapping[ChangeKey, Surplus]
     """Only the changes that have a hunk which the other side lacks."""
     expected: tuple[str, ...]
     only_fragments: bool
 
 
-def pairing_of(
+def find_twin_sets(
     context: CheckContext,
     key: ChangeKey,
     here: Branch,
     there: Branch,
     counts: Callable[[CheckContext, ChangeKey], bool],
-) -> Pairing:
+) -> TwinSets:
     """`key` is aimed at `here`. Of the others, only those that `counts` accepts take part."""
     aims, todo = {key: here}, [key]
     marked: dict[Likeness, set[ChangeKey]] = {likeness: set() for likeness in Likeness}
@@ -59,10 +59,10 @@ def pairing_of(
         for side in (here, there)
     )
     adapted, partial = frozenset(marked[Likeness.ADAPTED]), frozenset(marked[Likeness.PARTIAL])
-    return Pairing(here, there, ours, theirs, adapted, partial)
+    return TwinSets(here, there, ours, theirs, adapted, partial)
 
 
-def verify(context: CheckContext, pairing: Pairing) -> Verification | None:
+def verify_twins(context: CheckContext, pairing: TwinSets) -> TwinVerification | None:
     """None if some of it cannot be read. Both sides must have a member."""
     # The older side is the original. Its hunks need no copy where the copies' branch has them.
     sides = sorted((pairing.ours, pairing.theirs), key=lambda side: sort_key(side[0]))
@@ -75,13 +75,13 @@ def verify(context: CheckContext, pairing: Pairing) -> Verification | None:
     keys = (*sides[0], *sides[1])
     numbers = tuple(key.number if isinstance(key, PullKey) else None for key in keys)
     found = context.facts[
-        Compare(repo, originals, copies, tuple(sorted(ignored)), expected, numbers)
+        CompareTwins(repo, originals, copies, tuple(sorted(ignored)), expected, numbers)
     ]
     if isinstance(found, Unreadable):
         return None
     owned = zip(keys, found.surpluses, strict=True)
     surpluses = {key: surplus for key, surplus in owned if surplus.count}
-    return Verification(surpluses, found.expected, found.empty)
+    return TwinVerification(surpluses, found.expected, found.empty)
 
 
 def expected_differences(context: CheckContext, one: Branch, other: Branch) -> tuple[str, ...]:

@@ -9,9 +9,9 @@ from rules.content import Change
 from rules.facts import Facts
 from rules.keys import Sha
 from rules.presence.branch import is_ignored
-from rules.presence.patches import FilePatch, Patch, Piece, pieces_of, read_patch
+from rules.presence.patches import FilePatch, Patch, Piece, read_patch, split_into_pieces
 from rules.presence.questions import FilesBetween
-from rules.twins.questions import Fingerprint, Line
+from rules.twins.questions import ChangedLine, Fingerprint
 
 Token = tuple[str, str, bytes]
 """A path, and a line, a mode or a binary's id."""
@@ -22,7 +22,7 @@ LINE = "line"
 
 
 @dataclass(frozen=True, slots=True)
-class Span:
+class ChangeSpan:
     """A change, with the commit that it starts from."""
 
     change: Change
@@ -34,10 +34,10 @@ class Span:
         return read_patch(facts, self.start, self.change.head, counted)
 
 
-def tallied(file: FilePatch) -> dict[Piece, Tally]:
+def tally_pieces(file: FilePatch) -> dict[Piece, Tally]:
     """Each piece with its share of what the file gains and loses."""
     change, path = file.change, file.change.path
-    pieces = {piece: Tally() for piece in pieces_of(file)}
+    pieces = {piece: Tally() for piece in split_into_pieces(file)}
     if not pieces:
         return pieces
     tallies = list(pieces.values())
@@ -58,7 +58,7 @@ def _move(tally: Tally, kind: str, *ends: tuple[str, str | None]) -> None:
             tally[path, kind, value.encode()] += sign
 
 
-def total(gained: Iterable[Tally], lost: Iterable[Tally] = ()) -> dict[Token, int]:
+def net_tally(gained: Iterable[Tally], lost: Iterable[Tally] = ()) -> dict[Token, int]:
     found = Tally()
     for tally in gained:
         found.update(tally)
@@ -68,7 +68,7 @@ def total(gained: Iterable[Tally], lost: Iterable[Tally] = ()) -> dict[Token, in
 
 
 def fingerprint(patch: Patch) -> Fingerprint:
-    net = sorted(total(t for file in patch.files for t in tallied(file).values()).items())
+    net = sorted(net_tally(t for file in patch.files for t in tally_pieces(file).values()).items())
 
     def digest(sign: int) -> str:
         return sha256(repr([(token, sign * n) for token, n in net]).encode()).hexdigest()[:24]
@@ -76,7 +76,7 @@ def fingerprint(patch: Patch) -> Fingerprint:
     return Fingerprint(digest(1), digest(-1))
 
 
-def brings(patch: Patch, path: str, lines: Sequence[Line]) -> bool:
+def changes_lines(patch: Patch, path: str, lines: Sequence[ChangedLine]) -> bool:
     diff = next((file.diff for file in patch.files if file.change.path == path), None)
     if diff is None:
         return False

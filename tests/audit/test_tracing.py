@@ -3,16 +3,16 @@ from random import Random
 import pytest
 
 from bot.query.audit import audit_answerers
-from bot.query.driver import settle
+from bot.query.driver import run_decision
 from bot.report.audit.blocks import as_text
-from bot.report.audit.whole import audit_blocks, audit_comment
-from bot.store.audits import storable
-from rules.audit.comparison import Difference, Sides, Standing, compare
-from rules.audit.questions import Edit
-from rules.audit.record import Audit, Part, Place
-from rules.audit.tracing import Known, Trace, trace
+from bot.report.audit.document import audit_blocks, audit_comment
+from bot.store.audits import make_storable
+from rules.audit.blame import FileBlame, KnownSteps, blame_files
+from rules.audit.comparison import AuditStatus, BranchPair, FileDifference, compare_branches
+from rules.audit.questions import FileEdit
+from rules.audit.record import Audit, RepoAudit, RepoLabel
 from rules.keys import PullKey
-from rules.presence.numbers import number_in_subject
+from rules.presence.pull_numbers import number_in_subject
 from tests.support.repos import Repo
 
 PATHS = ("a", "b", "c")
@@ -68,11 +68,15 @@ async def test_a_line_that_the_target_never_had_is_always_traced_to_its_commit(t
     async def only(_):
         return repo.open()
 
-    sides = Sides(0, repo["beta"], repo["main"])
-    comparison = await settle(lambda facts: compare(facts, sides), audit_answerers(only))
+    sides = BranchPair(0, repo["beta"], repo["main"])
+    comparison = await run_decision(
+        lambda facts: compare_branches(facts, sides), audit_answerers(only)
+    )
     assert [each.path for each in comparison.differences] == list(repo.changes("main", "beta"))
     assert comparison.untraced == []
-    lacking = {row.commit: row.files for row in comparison.rows if row.standing is Standing.LACKING}
+    lacking = {
+        row.commit: row.files for row in comparison.rows if row.standing is AuditStatus.LACKING
+    }
     new = [at for at, line in lines.content["beta"].items() if line not in lines.seen_on_main]
     assert new
     for path, at in new:
@@ -98,17 +102,19 @@ def test_a_subject_names_its_pull_request(subject, is_merge, number):
 
 
 def audit_with(*differences, plan=()):
-    part = Part(1, "beta", "main", "a" * 40, "b" * 40, differences=differences)
-    return Audit("beta", "main", (part,), plan, {1: Place("app")})
+    part = RepoAudit(1, "beta", "main", "a" * 40, "b" * 40, differences=differences)
+    return Audit("beta", "main", (part,), plan, {1: RepoLabel("app")})
 
 
 def test_a_file_that_no_step_touched_is_listed_as_untraced():
-    assert trace([Edit("x", "1", "2", (1,), (2,))], [], [], Known((), ())) == {"x": Trace((), ())}
-    assert "1 untraced file." in as_text(audit_blocks(audit_with(Difference("x", (), ()))))
+    assert blame_files([FileEdit("x", "1", "2", (1,), (2,))], [], [], KnownSteps((), ())) == {
+        "x": FileBlame((), ())
+    }
+    assert "1 untraced file." in as_text(audit_blocks(audit_with(FileDifference("x", (), ()))))
 
 
 def test_a_path_that_is_not_text_can_be_stored():
-    (part,) = storable(audit_with(Difference("caf\udce9", (), ()))).parts
+    (part,) = make_storable(audit_with(FileDifference("caf\udce9", (), ()))).parts
     assert part.differences[0].path == "caf?"
 
 

@@ -3,7 +3,7 @@
 from rules.checks.merge_order import find_cycles
 from rules.checks.snapshot import Snapshot
 from rules.checks.verdicts import judge_pull
-from rules.content import IsAncestor, OwnCommits, Presence, PresenceOn, State
+from rules.content import IsAncestor, OwnCommits, Presence, PresenceOn, PresenceState
 from rules.facts import Facts
 from rules.findings import RuleSource, SourceKind
 from rules.keys import Branch, PullKey
@@ -14,7 +14,7 @@ from rules.pulls import Pull, PullState
 from rules.rulebook.builder import Rulebook
 from rules.rulebook.faults import UnreadableLine
 from rules.rulebook.rule import Rule, RuleIndex
-from rules.twins.questions import Compare, Comparison, Surplus
+from rules.twins.questions import CompareTwins, Surplus, TwinComparison
 from rules.vocabulary import Likeness, RuleKind
 
 REPO = 1
@@ -50,10 +50,12 @@ class _Git(dict):
         if isinstance(question, PresenceOn):
             number = int(question.change.head)
             if number in self.merged and base_of(number) == question.tip.partition("@")[0]:
-                return Presence(State.PRESENT)
-            return Presence(State.PARTIAL if number in self.partly else State.ABSENT)
-        if isinstance(question, Compare):
-            return Comparison((Surplus(),) * len(question.originals + question.copies))
+                return Presence(PresenceState.PRESENT)
+            return Presence(
+                PresenceState.PARTIAL if number in self.partly else PresenceState.ABSENT
+            )
+        if isinstance(question, CompareTwins):
+            return TwinComparison((Surplus(),) * len(question.originals + question.copies))
         if isinstance(question, OwnCommits):
             return (question.change.head,)
         return False if isinstance(question, IsAncestor) else ()

@@ -16,7 +16,7 @@ from bot.git.merges import (
 from bot.git.output import GitIdentity
 from bot.git.pushes import PushRefusalReason, push
 from rules.content import TooLarge, Unreadable
-from rules.presence.edits import UNTERMINATED, Edit
+from rules.presence.edits import UNTERMINATED, LineEdit
 from tests.support.repos import File, numbered
 
 AUTHOR = GitIdentity(
@@ -66,9 +66,9 @@ async def test_line_edits_cover_text_binaries_and_gaps(repo):
     pairs = [(repo.blob(old, name), repo.blob(new, name)) for name in "ab"]
     assert await line_edits(repo.open(), [*pairs, (None, lost)]) == [
         (
-            Edit(1, 1, (b"a line 2",), (b"+x",)),
-            Edit(4, 4, (b"a line 5",), ()),
-            Edit(30, 29, (), (b"end" + UNTERMINATED,)),
+            LineEdit(1, 1, (b"a line 2",), (b"+x",)),
+            LineEdit(4, 4, (b"a line 5",), ()),
+            LineEdit(30, 29, (), (b"end" + UNTERMINATED,)),
         ),
         None,
         Unreadable(lost),

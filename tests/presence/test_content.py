@@ -8,24 +8,24 @@ from benchmarks.presence_generated import LEAST_FOUND, cases
 from bot.clock import Clock
 from bot.effects import Effects
 from bot.git.mirrors import Mirrors
+from bot.query.cache import GitCache
 from bot.query.content import content_answerers
-from bot.query.landed import Inquiry
-from bot.query.memory import GitMemory
+from bot.query.landed import PresenceChecker
 from rules.content import (
     Change,
     ChangedFiles,
     ConflictMarkers,
+    FileLine,
     FilesUnder,
     FullSha,
     IsAncestor,
     MergedHeads,
     OwnCommits,
-    Place,
     PresenceOn,
-    State,
+    PresenceState,
     Unreadable,
 )
-from rules.presence.graph import Graph
+from rules.presence.graph import CommitGraph
 from tests.support.repos import numbered
 
 GONE = "1" * 40
@@ -66,7 +66,7 @@ async def test_only_a_full_set_of_added_markers_counts(repo, ask):
         "moved": numbered("fixture") + MARKERS,
     }
     change = Change(1, repo.commit("pr", files, on="main"), base)
-    assert await ask(ConflictMarkers(change)) == (Place("a", 3), Place("crlf", 1))
+    assert await ask(ConflictMarkers(change)) == (FileLine("a", 3), FileLine("crlf", 1))
 
 
 async def test_ancestry_prefixes_and_folders(repo, ask):
@@ -92,7 +92,7 @@ class Counting(Effects):
 @pytest.fixture
 def on_mirror(repo, tmp_path):
     """Asks about many PRs on a partial mirror. Gives their states, and the git commands run."""
-    effects, memory = Counting(), GitMemory()
+    effects, memory = Counting(), GitCache()
     mirrors = Mirrors(tmp_path / "mirrors", Clock(), effects)
 
     async def repositories(_):
@@ -113,7 +113,7 @@ async def test_many_changes_share_processes_and_a_new_tip_reads_only_its_commit(
     for n in range(30):
         repo.commit("main", {f"f{n}": numbered(str(n), l20="other")})
         repo.commit("main", {f"f{n}": numbered(str(n), l20="other", l5="x")})
-    expected = [State.PRESENT] * 30 + [State.ABSENT] * 30
+    expected = [PresenceState.PRESENT] * 30 + [PresenceState.ABSENT] * 30
     states, commands = await on_mirror(heads)
     assert states == expected
     assert len(commands) < len(heads)
@@ -126,20 +126,22 @@ async def test_many_changes_share_processes_and_a_new_tip_reads_only_its_commit(
 
     repo.commit("main", {"f0": numbered("0", l20="other"), "f59": numbered("59", l5="x")})
     states, _ = await on_mirror(heads)
-    assert states == [State.REVERTED, *expected[1:-1], State.PRESENT]
+    assert states == [PresenceState.REVERTED, *expected[1:-1], PresenceState.PRESENT]
 
 
 async def test_a_slice_of_generated_histories_has_no_false_present(tmp_path):
     found = await cases(1, tmp_path)
-    assert not [case for case in found if case.state is State.PRESENT and not case.fate.present]
-    landed = [case.state is State.PRESENT for case in found if case.fate.present]
+    assert not [
+        case for case in found if case.state is PresenceState.PRESENT and not case.fate.present
+    ]
+    landed = [case.state is PresenceState.PRESENT for case in found if case.fate.present]
     assert sum(landed) >= len(landed) * LEAST_FOUND > 30
 
 
 @settings(max_examples=30)
 @given(st.randoms(use_true_random=False), st.integers(1, 120))
 def test_the_graph_agrees_with_a_plain_walk(random, size):
-    graph, reach = Graph(), {}
+    graph, reach = CommitGraph(), {}
     for n in range(size):
         parents = [str(each) for each in random.sample(range(n), min(n, random.randint(0, 3)))]
         reach[str(n)] = {str(n)}.union(*(reach[each] for each in parents))
@@ -151,6 +153,10 @@ async def test_answers_are_the_same_when_the_diffs_outgrow_the_budget(repo):
     heads = [repo.commit("pr", {name: numbered(name, l5="x")}, on="base") for name in "abc"]
     repo.pick("main", heads[0])
     repo.revert("main", repo.pick("main", heads[1]))
-    inquiry = Inquiry(repo.open(), memory=GitMemory(megabytes=0))
+    inquiry = PresenceChecker(repo.open(), memory=GitCache(megabytes=0))
     found = await inquiry.landed(heads, repo["base"], repo["main"])
-    assert [each.state for each in found] == [State.PRESENT, State.REVERTED, State.ABSENT]
+    assert [each.state for each in found] == [
+        PresenceState.PRESENT,
+        PresenceState.REVERTED,
+        PresenceState.ABSENT,
+    ]

@@ -2,15 +2,15 @@
 
 import pytest
 
-from rules.content import Doubt, Evidence, Hunk, Presence, State
+from rules.content import Evidence, Hunk, Presence, PresenceState, UnknownReason
 from tests.support.repos import File, numbered
 
-ABSENT = Presence(State.ABSENT)
+ABSENT = Presence(PresenceState.ABSENT)
 FRAGMENTS = (".lil/changes/*",)
 
 
 def present(evidence, *commits):
-    return Presence(State.PRESENT, evidence, commits)
+    return Presence(PresenceState.PRESENT, evidence, commits)
 
 
 def two_commits(repo):
@@ -37,7 +37,7 @@ async def test_a_head_that_its_base_now_holds_is_still_measured_whole(repo, pres
     repo.commit("main", repo.changes("base", "pr"), merging=["pr"])
     repo.branch("beta", "base")
     picks = [repo.pick("beta", second)]
-    assert (await presence(on="beta", base="main")).state is State.PARTIAL
+    assert (await presence(on="beta", base="main")).state is PresenceState.PARTIAL
     picks.append(repo.pick("beta", first))
     assert await presence(on="beta", base="main") == present(Evidence.PICKED, *picks)
 
@@ -48,9 +48,13 @@ async def test_a_fast_forward_of_unknown_length_is_not_judged_by_its_last_commit
     repo.branch("beta", "base")
     repo.pick("beta", head)
     assert await presence(base="main", merge_commit=head) == present(Evidence.ANCESTOR, head)
-    assert (await presence(on="beta", base="main", merge_commit=head)).state is State.UNKNOWN
+    assert (
+        await presence(on="beta", base="main", merge_commit=head)
+    ).state is PresenceState.UNKNOWN
     repo.pick("beta", first)
-    assert (await presence(on="beta", base="main", merge_commit=head)).state is State.PRESENT
+    assert (
+        await presence(on="beta", base="main", merge_commit=head)
+    ).state is PresenceState.PRESENT
 
 
 async def test_githubs_merge_commit_is_evidence_even_when_it_was_adapted(repo, presence):
@@ -122,7 +126,7 @@ async def test_a_change_that_renames_a_file_which_the_branch_edited(repo, presen
     pick = repo.commit("main", {"a": None, "z": numbered("a", l5="new", l20="other")})
     assert await presence() == present(Evidence.PICKED, pick)
     revert = repo.revert("main", pick)
-    assert await presence() == Presence(State.REVERTED, commits=(revert,))
+    assert await presence() == Presence(PresenceState.REVERTED, commits=(revert,))
 
 
 async def test_a_bare_commit_is_measured_from_its_parent(repo, presence):
@@ -135,14 +139,14 @@ async def test_partial_names_the_missing_hunk_of_one_commit(repo, presence):
     repo.commit("pr", {"a": numbered("a", l5="x", l20="y")}, on="base")
     repo.commit("main", {"a": numbered("a", l5="x")})
     missing = (Hunk("a", 20, ("a line 20",), ("y",)),)
-    assert await presence() == Presence(State.PARTIAL, missing=missing)
+    assert await presence() == Presence(PresenceState.PARTIAL, missing=missing)
 
 
 async def test_an_older_version_is_partial(repo, presence):
     older = repo.commit("pr", {"new": numbered("new")}, on="base")
     repo.commit("pr", {"new": numbered("new", l9="mended")})
     repo.pick("main", older)
-    assert (await presence()).state is State.PARTIAL
+    assert (await presence()).state is PresenceState.PARTIAL
 
 
 @pytest.mark.parametrize(
@@ -161,16 +165,16 @@ async def test_an_older_version_is_partial(repo, presence):
 async def test_a_near_miss_is_not_present(repo, presence, wanted, landed):
     repo.commit("pr", {"a": wanted}, on="base")
     repo.commit("main", {"a": landed})
-    assert (await presence()).state in (State.ABSENT, State.PARTIAL)
+    assert (await presence()).state in (PresenceState.ABSENT, PresenceState.PARTIAL)
     repo.pick("main", "pr")
-    assert (await presence()).state is State.PRESENT
+    assert (await presence()).state is PresenceState.PRESENT
 
 
 async def test_the_same_lines_in_another_order_do_not_match_behind_a_conflict(repo, presence):
     repo.commit("pr", {"a": numbered("a", l5="lock()\nwrite()")}, on="base")
     repo.commit("main", {"a": numbered("a", l6="next line")})
     repo.commit("main", {"a": numbered("a", l5="write()\nlock()", l6="next line")})
-    assert (await presence()).state is not State.PRESENT
+    assert (await presence()).state is not PresenceState.PRESENT
 
 
 async def test_a_child_merged_into_its_landed_parents_branch_is_absent(repo, presence):
@@ -182,7 +186,7 @@ async def test_a_child_merged_into_its_landed_parents_branch_is_absent(repo, pre
 
 
 async def test_an_emptied_change_is_unknown(repo, presence):
-    empty = Presence(State.UNKNOWN, doubt=Doubt.EMPTY)
+    empty = Presence(PresenceState.UNKNOWN, doubt=UnknownReason.EMPTY)
     repo.revert("pr", repo.commit("pr", {"a": "x\n"}, on="base"))
     assert await presence() == empty
     repo.branch("pr", repo.commit("main", {"c": "other\n"}))
@@ -211,7 +215,7 @@ async def test_a_revert_a_is_not_met_by_a_revert(repo, presence):
     repo.revert("pr", first)
     repo.pick("pr", first)
     repo.revert("main", repo.pick("main", first))
-    assert (await presence()).state is State.REVERTED
+    assert (await presence()).state is PresenceState.REVERTED
 
 
 async def test_content_inside_a_merge_commit_must_land_too(repo, presence):
@@ -219,7 +223,7 @@ async def test_content_inside_a_merge_commit_must_land_too(repo, presence):
     repo.commit("main", {"c": "other\n"})
     repo.commit("pr", {"c": "other\n", "b": numbered("b", l5="hidden")}, merging=["main"])
     picks = [repo.pick("main", first)]
-    assert (await presence(base="main")).state is State.PARTIAL
+    assert (await presence(base="main")).state is PresenceState.PARTIAL
     picks.append(repo.commit("main", {"b": numbered("b", l5="hidden")}))
     assert await presence(base="main") == present(Evidence.PICKED, *picks)
 
@@ -251,7 +255,7 @@ async def test_fragments_are_left_out_unless_they_are_all(repo, presence):
         "main", {"a": numbered("a", l1="other", l5="x"), ".lil/changes/1.json": "2\n"}
     )
     assert await presence(ignored=FRAGMENTS) == present(Evidence.PICKED, pick)
-    assert (await presence()).state is State.PARTIAL
+    assert (await presence()).state is PresenceState.PARTIAL
     assert await presence("only", ignored=FRAGMENTS) == ABSENT
 
 
@@ -259,19 +263,21 @@ async def test_a_rewrite_makes_a_merged_change_vanish_or_partial(repo, presence)
     first, _ = two_commits(repo)
     merge = repo.commit("main", repo.changes("base", "pr"))
     repo.commit("main", {"c": "rewritten\n"}, on="base")
-    assert await presence(merge_commit=merge, merged_here=True) == Presence(State.VANISHED)
+    assert await presence(merge_commit=merge, merged_here=True) == Presence(PresenceState.VANISHED)
     repo.pick("main", first)
-    assert (await presence(merge_commit=merge, merged_here=True)).state is State.PARTIAL
+    assert (await presence(merge_commit=merge, merged_here=True)).state is PresenceState.PARTIAL
 
 
 async def test_unrelated_history_is_unknown(repo, presence):
     repo.commit("pr", {"a": numbered("a")}, "Another root")
-    assert await presence() == Presence(State.UNKNOWN, doubt=Doubt.UNRELATED_HISTORY)
+    assert await presence() == Presence(
+        PresenceState.UNKNOWN, doubt=UnknownReason.UNRELATED_HISTORY
+    )
 
 
 async def test_a_missing_blob_spoils_only_the_answer_that_needs_it(repo, presence):
     repo.commit("pr", {"a": numbered("a", l5="x")}, on="base")
     pick = repo.pick("main", repo.commit("fine", {"b": numbered("b", l5="x")}, on="base"))
     repo.lose(repo.blob("pr", "a"))
-    assert await presence() == Presence(State.UNKNOWN, doubt=Doubt.MISSING_OBJECT)
+    assert await presence() == Presence(PresenceState.UNKNOWN, doubt=UnknownReason.MISSING_OBJECT)
     assert await presence("fine") == present(Evidence.PICKED, pick)

@@ -2,7 +2,7 @@
 
 import pytest
 
-from rules.content import Hunk, State
+from rules.content import Hunk, PresenceState
 from tests.support.repos import File, numbered
 
 TEST = {"test": numbered("test", 40)}
@@ -79,18 +79,23 @@ ELSEWHERE = {
 @pytest.mark.parametrize("case", ELSEWHERE)
 async def test_a_conflict_does_not_hide_that_the_lines_went_elsewhere(after, case):
     base, change, *branch = ELSEWHERE[case]
-    assert (await after([change], branch, base)).state in (State.ABSENT, State.PARTIAL)
+    assert (await after([change], branch, base)).state in (
+        PresenceState.ABSENT,
+        PresenceState.PARTIAL,
+    )
 
 
 @pytest.mark.parametrize("fifth", ["fixed()", "a line 5\ncheck()", None])
 async def test_a_pick_follows_code_that_moved_within_its_file(after, fifth):
-    assert (await after([a(l5=fifth)], [moved("a line 5"), moved(fifth)])).state is State.PRESENT
+    assert (
+        await after([a(l5=fifth)], [moved("a line 5"), moved(fifth)])
+    ).state is PresenceState.PRESENT
 
 
 async def test_a_pick_follows_the_code_that_it_stands_above(after):
     guarded = a(**GONE, **under(28, "\n".join(["check()", *(f"a line {n}" for n in range(2, 10))])))
     found = await after([a(**under(1, "check()"))], [moved("a line 5"), guarded])
-    assert found.state is State.PRESENT
+    assert found.state is PresenceState.PRESENT
 
 
 async def test_a_merges_own_lines_must_land_in_order(repo, presence):
@@ -99,35 +104,38 @@ async def test_a_merges_own_lines_must_land_in_order(repo, presence):
     repo.commit("pr", OTHER | a(l5="lock()\nwrite()"), merging=["main"])
     repo.pick("main", first)
     repo.commit("main", a(l5="write()\nlock()"))
-    assert (await presence(base="main")).state is State.PARTIAL
+    assert (await presence(base="main")).state is PresenceState.PARTIAL
 
 
 @pytest.mark.parametrize("undo", [a(), a() | OTHER])
 async def test_a_pick_that_was_undone_before_the_next_one_is_missing(after, undo):
     found = await after([GUARD, TEST], [GUARD, undo, TEST])
-    assert (found.state, found.missing) == (State.PARTIAL, (Hunk("a", 6, (), ("check()",)),))
+    assert (found.state, found.missing) == (
+        PresenceState.PARTIAL,
+        (Hunk("a", 6, (), ("check()",)),),
+    )
 
 
 async def test_other_work_between_picks_undoes_nothing(after):
     found = await after([GUARD, TEST], [GUARD, a(**under(5, "check(more)")), TEST])
-    assert found.state is State.PRESENT
+    assert found.state is PresenceState.PRESENT
 
 
 async def test_a_one_line_fix_taken_back_alone_is_missed_beside_its_large_test(after):
-    assert (await after([GUARD | TEST], [GUARD | TEST, a()])).state is State.PARTIAL
+    assert (await after([GUARD | TEST], [GUARD | TEST, a()])).state is PresenceState.PARTIAL
 
 
 async def test_scaffolding_that_is_cleared_from_one_file_of_many_undoes_nothing(after):
     change = GUARD | TEST | {"b": numbered("b", l5="feature")}
-    assert (await after([change], [change, a()])).state is State.PRESENT
+    assert (await after([change], [change, a()])).state is PresenceState.PRESENT
 
 
 async def test_a_file_put_back_in_two_commits(after):
     change = a(l5="x", l15="y") | TEST
     found = await after([change], [change, a(l15="y") | OTHER, a() | {"b": "more\n"}])
-    assert (found.state, len(found.commits)) == (State.PARTIAL, 2)
+    assert (found.state, len(found.commits)) == (PresenceState.PARTIAL, 2)
 
 
 async def test_a_new_file_with_another_mode_is_partial(after):
     found = await after([{"run": File("echo\n", "100755")}], [{"run": "echo\n"}])
-    assert (found.state, found.missing) == (State.PARTIAL, (Hunk("run", 0),))
+    assert (found.state, found.missing) == (PresenceState.PARTIAL, (Hunk("run", 0),))

@@ -2,7 +2,7 @@
 
 import pytest
 
-from rules.content import Presence, State
+from rules.content import Presence, PresenceState
 from tests.presence.test_landing import functions
 from tests.support.repos import File, numbered
 
@@ -11,7 +11,7 @@ OLD = {"a": numbered("a"), "b": numbered("b")}
 
 
 def reverted(*commits):
-    return Presence(State.REVERTED, commits=commits)
+    return Presence(PresenceState.REVERTED, commits=commits)
 
 
 @pytest.fixture(params=["pick", "merge", "inside another commit"])
@@ -23,13 +23,13 @@ def landed(request, repo):
 
 
 async def test_a_revert_counts_until_it_is_applied_again(repo, presence, landed):
-    assert (await presence()).state is State.PRESENT
+    assert (await presence()).state is PresenceState.PRESENT
     revert = repo.revert("main", landed)
     assert await presence() == reverted(revert)
     repo.commit("main", NEW | {"c": "among other changes\n"})
-    assert (await presence()).state is State.PRESENT
+    assert (await presence()).state is PresenceState.PRESENT
     repo.commit("main", {"a": numbered("a", l5="edited later", l20="this too")})
-    assert (await presence()).state is State.PRESENT
+    assert (await presence()).state is PresenceState.PRESENT
 
 
 async def test_undone_by_hand_among_other_changes(repo, presence, landed):
@@ -41,7 +41,7 @@ async def test_undone_by_hand_among_other_changes(repo, presence, landed):
 async def test_rewritten_into_something_new_is_still_present(repo, presence, landed):
     files = {"a": numbered("a", l5="one", l20="two"), "b": numbered("b", l5="b line 5\nthree")}
     repo.commit("main", files)
-    assert (await presence()).state is State.PRESENT
+    assert (await presence()).state is PresenceState.PRESENT
 
 
 async def test_edits_after_a_revert_do_not_hide_it(repo, presence, landed):
@@ -53,14 +53,14 @@ async def test_edits_after_a_revert_do_not_hide_it(repo, presence, landed):
 
 async def test_a_revert_is_seen_through_a_rename(repo, presence, landed):
     repo.commit("main", {"a": None, "b": None, "x/a": NEW["a"], "x/b": NEW["b"]})
-    assert (await presence()).state is State.PRESENT
+    assert (await presence()).state is PresenceState.PRESENT
     undo = repo.commit("main", {"x/a": OLD["a"], "x/b": OLD["b"]})
     assert await presence() == reverted(undo)
 
 
 async def test_undone_in_two_steps(repo, presence, landed):
     first = repo.commit("main", {"a": OLD["a"]})
-    assert (await presence()).state is State.PARTIAL
+    assert (await presence()).state is PresenceState.PARTIAL
     second = repo.commit("main", {"b": OLD["b"]})
     assert await presence() == reverted(first, second)
 
@@ -68,10 +68,10 @@ async def test_undone_in_two_steps(repo, presence, landed):
 async def test_a_revert_on_a_side_branch_counts_once_it_is_merged(repo, presence, landed):
     undo = repo.commit("side", OLD | {"c": "x\n"}, on="main")
     repo.commit("side", {"a": numbered("a", l5="one", l20="two")})
-    assert (await presence()).state is State.PRESENT
+    assert (await presence()).state is PresenceState.PRESENT
     repo.commit("main", repo.changes("main", "side"), merging=["side"])
     found = await presence()
-    assert (found.state, found.commits[0]) == (State.REVERTED, undo)
+    assert (found.state, found.commits[0]) == (PresenceState.REVERTED, undo)
 
 
 @pytest.mark.parametrize(
@@ -90,7 +90,7 @@ async def test_a_revert_on_a_side_branch_counts_once_it_is_merged(repo, presence
 async def test_every_shape_of_change_can_be_reverted(repo, presence, files):
     repo.commit("pr", files, on="base")
     pick = repo.pick("main", "pr")
-    assert (await presence()).state is State.PRESENT
+    assert (await presence()).state is PresenceState.PRESENT
     revert = repo.revert("main", pick)
     assert await presence() == reverted(revert)
 
@@ -101,14 +101,14 @@ async def test_reverting_the_commit_that_mended_an_earlier_one_leaves_it_partial
     repo.pick("main", first)
     revert = repo.revert("main", repo.pick("main", second))
     found = await presence()
-    assert (found.state, found.commits) == (State.PARTIAL, (revert,))
+    assert (found.state, found.commits) == (PresenceState.PARTIAL, (revert,))
 
 
 async def test_the_revert_of_an_adapted_merge(repo, presence):
     repo.commit("pr", {"a": numbered("a", l5="new")}, on="base")
     repo.commit("main", {"a": numbered("a", l5="other")})
     merge = repo.commit("main", {"a": numbered("a", l5="other and new")}, merging=["pr"])
-    assert (await presence()).state is State.PRESENT
+    assert (await presence()).state is PresenceState.PRESENT
     revert = repo.revert("main", merge)
     assert await presence() == reverted(revert)
 
@@ -134,9 +134,9 @@ async def test_code_that_moved_to_another_file_is_present_while_it_stays_there(r
     repo.commit("pr", {"a": numbered("a") + code}, on="base")
     repo.pick("main", "pr")
     repo.commit("main", {"a": numbered("a"), "b": numbered("b") + code})
-    assert (await presence()).state is State.PRESENT
+    assert (await presence()).state is PresenceState.PRESENT
     repo.commit("main", {"b": numbered("b")})
-    assert (await presence()).state is State.REVERTED
+    assert (await presence()).state is PresenceState.REVERTED
 
 
 async def test_code_that_moved_and_was_then_rewritten_is_present_until_deleted(repo, presence):
@@ -147,7 +147,7 @@ async def test_code_that_moved_and_was_then_rewritten_is_present_until_deleted(r
     repo.pick("main", "pr")
     repo.commit("main", under(20, "check(the_first_argument)"))
     repo.commit("main", under(20, "check(the_first_argument, more)"))
-    assert (await presence()).state is State.PRESENT
+    assert (await presence()).state is PresenceState.PRESENT
     deletion = repo.commit("main", {"a": numbered("a")})
     repo.commit("main", {"a": numbered("a", l28="other work")})
     assert await presence() == reverted(deletion)
@@ -170,7 +170,7 @@ async def test_later_work_may_drop_a_small_hunk(repo, presence):
     repo.commit("pr", {"a": "import os\n" + numbered("a") + body}, on="base")
     repo.pick("main", "pr")
     repo.commit("main", {"a": numbered("a") + numbered("feature", 12, l3="without os")})
-    assert (await presence()).state is State.PRESENT
+    assert (await presence()).state is PresenceState.PRESENT
 
 
 async def test_a_fix_taken_back_is_missed_even_if_its_large_test_stays(repo, presence):
@@ -178,7 +178,7 @@ async def test_a_fix_taken_back_is_missed_even_if_its_large_test_stays(repo, pre
     repo.pick("main", "pr")
     repo.commit("main", {"a": numbered("a"), "c": "other\n"})
     found = await presence()
-    assert (found.state, [hunk.path for hunk in found.missing]) == (State.PARTIAL, ["a"])
+    assert (found.state, [hunk.path for hunk in found.missing]) == (PresenceState.PARTIAL, ["a"])
 
 
 async def test_a_revert_that_never_came_is_absent(repo, presence):
@@ -187,4 +187,4 @@ async def test_a_revert_that_never_came_is_absent(repo, presence):
     revert = repo.revert("beta", change)
     repo.pick("main", edit)
     repo.pick("main", change)
-    assert await presence(revert, base=None) == Presence(State.ABSENT)
+    assert await presence(revert, base=None) == Presence(PresenceState.ABSENT)

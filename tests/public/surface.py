@@ -18,8 +18,8 @@ from bot.web.server import build_app
 from bot.work.metrics import Metrics
 from bot.work.settings import Settings
 from rules import content, rehearsal
-from rules.audit.comparison import Standing
-from rules.audit.record import Obstacle
+from rules.audit.comparison import AuditStatus
+from rules.audit.record import AuditObstacle
 from rules.findings import Finding
 from rules.fragments.faults import Flaw
 from rules.language import descriptions, problems
@@ -119,11 +119,11 @@ def codes():
         "stage": Stage,
         "phase": PlanPhase,
         "step": StepState,
-        "obstacle": Obstacle,
-        "state": content.State,
+        "obstacle": AuditObstacle,
+        "state": content.PresenceState,
         "evidence": content.Evidence,
-        "standing": Standing,
-        "rehearsed": rehearsal.Outcome,
+        "standing": AuditStatus,
+        "rehearsed": rehearsal.RehearsalOutcome,
         "verified": proof.Outcome,
         "patch": proof.PatchOutcome,
         "disposition": lock.Disposition,

@@ -37,7 +37,7 @@ from rules.rulebook.faults import (
 from rules.rulebook.rule import Rule
 from rules.train import pinning
 from rules.train.state import BranchTarget, Candidate, Entry, Member, Part, conditions
-from rules.twins.findings import Hunks, Traced, TwinDiffers, TwinFragmentMissing
+from rules.twins.findings import TracedHunk, TracedHunks, TwinDiffers, TwinFragmentMissing
 from rules.vocabulary import RuleKind
 
 RELEASED = json.loads((Path(__file__).parent / "released/identities.json").read_text())
@@ -53,7 +53,9 @@ PARTS = (Part(BETA, "b", "c", "t2", checks=frozenset({"lint", "ci"})), Part(MAIN
 CANDIDATE = Candidate(1, "name", (1,), PARTS)
 ENTRY = Entry(1, (Member(PULL, "h", MAIN), Member(PullKey(2, 8), "h", BETA)), "beta", "ann", AT)
 TRACKS = {MAIN: BranchTarget("t1", checks=frozenset({"lint", "ci"})), BETA: BranchTarget("t2")}
-HUNKS = Hunks((Traced(Hunk("a.py", 3, (ODD,), ("x", "y")), PULL), Traced(Hunk("b", 0), PULL)), 5)
+HUNKS = TracedHunks(
+    (TracedHunk(Hunk("a.py", 3, (ODD,), ("x", "y")), PULL), TracedHunk(Hunk("b", 0), PULL)), 5
+)
 FAULTS = (faults.Fault(faults.Flaw.BAD_JSON, "a.json", found="é'"),)
 CHECK = CheckContent(
     "failure",
@@ -75,7 +77,7 @@ IDENTITIES = {
     "not followed": lambda: ReferencesNotFollowed(written=("a/b#1",)).identity,
     "fragment": lambda: FragmentInvalid(faults=FAULTS, severity=BAD.severity).identity,
     "twin differs": lambda: (
-        TwinDiffers(pull=PULL, there=BETA, siblings=(), missing=HUNKS, extra=Hunks()).identity
+        TwinDiffers(pull=PULL, there=BETA, siblings=(), missing=HUNKS, extra=TracedHunks()).identity
     ),
     "twin's fragment": lambda: (
         TwinFragmentMissing(pull=PULL, there=BETA, path=ODD, severity=BAD.severity).identity

@@ -4,7 +4,7 @@ from dataclasses import replace
 from functools import partial
 
 from bot.query.content import content_answerers
-from bot.query.driver import settle
+from bot.query.driver import run_decision
 from bot.report.checks import render_finding
 from bot.report.names import Names
 from rules.checks.context import CheckContext
@@ -92,7 +92,7 @@ class Lines:
         )
 
     async def decide(self, decide):
-        return await settle(decide, self._answerers)
+        return await run_decision(decide, self._answerers)
 
     async def snapshot(self, before=None):
         names = {"main", "beta", *(pull.head_branch.name for pull in self.pulls.values())}

@@ -4,9 +4,9 @@ import pytest
 from inline_snapshot import snapshot
 
 from bot.effects import Effects
-from bot.store import ports
+from bot.store import twins
 from rules.keys import CommitKey, PullKey
-from rules.twins.ports import Request
+from rules.twins.requests import TwinRequest
 from tests.checks.reading import BLOCKED, FAILED, PASSED, conclusions, seen, verdict
 from tests.twins.lines import CONFIG, a
 from tests.twins.test_verdicts import FRAGMENT, LIL, fragment
@@ -240,9 +240,9 @@ async def test_many_changes_are_ported_in_betas_order_and_stacked_where_they_mus
     await world.settle()
 
     changes = (*(PullKey(app.id, n) for n in (1, 2, 3)), CommitKey(app.id, commit))
-    request = Request("all", changes, "beta", "canonical", PullKey(app.id, issue.number))
+    request = TwinRequest("all", changes, "beta", "canonical", PullKey(app.id, issue.number))
     async with world.services.database.transaction() as connection:
-        await ports.ask(connection, app.id, request)
+        await twins.add_request(connection, app.id, request)
     assert (await world.reply(issue)).startswith("Opened 4 twins for 4 changes.")
     world.take_replies()
     assert list((await bases(app)).items()) == [

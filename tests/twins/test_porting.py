@@ -6,13 +6,13 @@ import pytest
 
 from bot.git.merges import MergeConflict
 from bot.git.output import GitIdentity
-from bot.report.ports import commit_message
+from bot.report.twins import commit_message
 from bot.work.twins.picking import Original, origins
 from rules.keys import Branch
 from rules.pulls import PullState
-from rules.twins.landings import advance, begin, spent_branches
-from rules.twins.porting import in_stacks, prepare
-from rules.twins.ports import Request, Result
+from rules.twins.auto_port import advance_cursor, landed_twin_branches, start_cursor
+from rules.twins.jobs import plan_stacks, prepare_job
+from rules.twins.requests import TwinRequest, TwinResult
 from rules.vocabulary import RuleKind
 from tests.support.repos import numbered
 from tests.twins.lines import REPO, a, key
@@ -33,7 +33,7 @@ BOT = GitIdentity("merge-train[bot]", "bot@example.invalid", datetime(2020, 1, 1
 )
 def test_twins_are_stacked_only_where_they_must_be(providers, expected):
     wanted = {key(n): set(map(key, providers.get(n, ()))) for n in range(1, 5)}
-    steps = in_stacks(list(wanted), wanted)
+    steps = plan_stacks(list(wanted), wanted)
     shown = [f"{s.key.number}<{s.after.number}" if s.after else str(s.key.number) for s in steps]
     assert " ".join(shown) == expected
 
@@ -102,18 +102,20 @@ async def test_what_needs_no_port_is_told_apart(lines):
     lines.say(17, 7)
     lines.say(5, 8, kind=RuleKind.SUPERSEDES)
     expected = {
-        1: Result.SYNC,
-        2: Result.PRESENT,
-        3: Result.NOT_LIVE,
-        5: Result.EXCUSED,
-        6: Result.LOOKALIKE,
-        7: Result.HAS_TWIN,
-        8: Result.NOT_LIVE,
+        1: TwinResult.SYNC,
+        2: TwinResult.PRESENT,
+        3: TwinResult.NOT_LIVE,
+        5: TwinResult.EXCUSED,
+        6: TwinResult.LOOKALIKE,
+        7: TwinResult.HAS_TWIN,
+        8: TwinResult.NOT_LIVE,
     }
-    request = Request("test", (), "beta", "canonical")
+    request = TwinRequest("test", (), "beta", "canonical")
 
     def results(context):
-        return {number: prepare(context, request, key(number), None).result for number in expected}
+        return {
+            number: prepare_job(context, request, key(number), None).result for number in expected
+        }
 
     assert await lines.within("beta", results) == expected
 
@@ -122,20 +124,20 @@ async def test_each_landing_is_noticed_once_and_an_old_one_never(lines):
     beta = Branch(REPO, "beta")
     lines.land(2, "beta", {"two": "\n"})
     lines.open(3, "beta", {"three": "\n"})
-    watch = begin(await lines.snapshot(), beta)
+    watch = start_cursor(await lines.snapshot(), beta)
 
     lines.land(1, "beta", {"read_late": "\n"})
     lines.land(6, "beta", {"six": "\n"})
     lines.land(7, "main", {"seven": "\n"})
     lines.change(3, state=PullState.CLOSED)
-    landed, watch = advance(await lines.snapshot(), beta, watch)
+    landed, watch = advance_cursor(await lines.snapshot(), beta, watch)
     assert landed == [key(6)]
 
     lines.land(5, "beta", {"five": "\n"})
     lines.say(3, 2, kind=RuleKind.LANDED_AS)
-    landed, watch = advance(await lines.snapshot(), beta, watch)
+    landed, watch = advance_cursor(await lines.snapshot(), beta, watch)
     assert landed == [key(3), key(5)]
-    assert advance(await lines.snapshot(), beta, watch) == ([], watch)
+    assert advance_cursor(await lines.snapshot(), beta, watch) == ([], watch)
 
 
 async def test_a_ports_branch_is_spent_only_as_it_landed_and_while_nobody_uses_it(lines):
@@ -154,4 +156,4 @@ async def test_a_ports_branch_is_spent_only_as_it_landed_and_while_nobody_uses_i
     lines.change(12, head_branch=reused)
     lines.change(5, state=PullState.CLOSED, merge_commit=None)
     lines.change(6, base=stacked_on)
-    assert list(spent_branches(await lines.snapshot())) == [spent]
+    assert list(landed_twin_branches(await lines.snapshot())) == [spent]

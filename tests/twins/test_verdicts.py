@@ -6,7 +6,7 @@ import pytest
 from inline_snapshot import snapshot
 
 from rules.checks.locations import locate
-from rules.content import State
+from rules.content import PresenceState
 from rules.findings import Severity
 from rules.pulls import PullState
 from rules.twins.backlog import wants_twin
@@ -186,10 +186,10 @@ async def test_expected_differences_are_named_and_pass(tmp_path):
 @pytest.mark.parametrize(
     ("twin", "likeness", "state"),
     [
-        (a(l3="x", l20="y"), Likeness.SAME, State.PRESENT),
-        (a(l3="x"), Likeness.SAME, State.PARTIAL),
-        ({"other": "unrelated\n"}, Likeness.SAME, State.PARTIAL),
-        ({"other": "the same idea\n"}, Likeness.ADAPTED, State.PRESENT),
+        (a(l3="x", l20="y"), Likeness.SAME, PresenceState.PRESENT),
+        (a(l3="x"), Likeness.SAME, PresenceState.PARTIAL),
+        ({"other": "unrelated\n"}, Likeness.SAME, PresenceState.PARTIAL),
+        ({"other": "the same idea\n"}, Likeness.ADAPTED, PresenceState.PRESENT),
     ],
 )
 async def test_a_landed_twin_meets_a_need_only_if_it_is_whole(lines, twin, likeness, state):

@@ -21,22 +21,24 @@ class Bullets:
 
 
 @dataclass(frozen=True, slots=True)
-class Table:
+class TableBlock:
     header: Sequence[str]
     rows: Sequence[Sequence[str]]
 
-    def without_empty_columns(self) -> "Table":
+    def without_empty_columns(self) -> "TableBlock":
         used = [at for at in range(len(self.header)) if any(row[at] for row in self.rows)]
-        return Table([self.header[at] for at in used], [[r[at] for at in used] for r in self.rows])
+        return TableBlock(
+            [self.header[at] for at in used], [[r[at] for at in used] for r in self.rows]
+        )
 
 
 @dataclass(frozen=True, slots=True)
-class Fenced:
+class CodeBlock:
     language: str
     content: str
 
 
-Block = str | Heading | Bullets | Table | Fenced
+Block = str | Heading | Bullets | TableBlock | CodeBlock
 """A string is a paragraph."""
 
 
@@ -50,9 +52,9 @@ def _markdown(part: Block) -> str:
             return f"{'#' * level} {words}"
         case Bullets(items):
             return "\n".join(f"- {item}" for item in items)
-        case Table(header, rows):
+        case TableBlock(header, rows):
             return table(header, rows)
-        case Fenced(language, content):
+        case CodeBlock(language, content):
             return code_block(content, language)
     return part
 
@@ -67,10 +69,10 @@ def _text(part: Block) -> str:
             return f"{plain(words)}\n{('=' if level < 3 else '-') * len(plain(words))}"
         case Bullets(items):
             return "\n".join(f"  {plain(item)}" for item in items)
-        case Table(header, rows):
+        case TableBlock(header, rows):
             bare = cache(lambda cell: plain(cell).replace("`", ""))
             return _columns([list(map(bare, row)) for row in (header, *rows)])
-        case Fenced(_, content):
+        case CodeBlock(_, content):
             return "\n".join(f"  {line}" for line in printable(content).splitlines())
     return plain(part)
 

@@ -3,16 +3,28 @@
 import re
 from collections.abc import Sequence
 
-from bot.report.audit.blocks import Block, Bullets, Heading, Table
-from bot.report.audit.naming import commit, commits, place, ref, some, unlinked
+from bot.report.audit.blocks import Block, Bullets, Heading, TableBlock
+from bot.report.audit.references import abridged, commit, commits, ref, repo_label, unlinked
 from bot.report.markdown import code, counted, link, text
-from rules.audit.comparison import Standing
-from rules.audit.record import Audit, Entry, Link, Mention, Part, Progress, Remark
-from rules.content import Evidence, State
+from rules.audit.comparison import AuditStatus
+from rules.audit.record import (
+    Audit,
+    AuditEntry,
+    AuditNote,
+    LinkedChange,
+    LinkState,
+    MentionedPull,
+    RepoAudit,
+)
+from rules.content import Evidence, PresenceState
 from rules.keys import ChangeKey, CommitKey, PullKey, Sha
 
 _ADDRESS = re.compile(r"https?://[!-~]{1,300}")
-_PROGRESS = {Progress.LANDED: "landed", Progress.OPEN: "open", Progress.NOWHERE: "not on its way"}
+_PROGRESS = {
+    LinkState.LANDED: "landed",
+    LinkState.OPEN: "open",
+    LinkState.NOWHERE: "not on its way",
+}
 _ARRIVALS = {
     Evidence.ANCESTOR: "has the same commits",
     Evidence.MERGED: "merged it",
@@ -26,22 +38,22 @@ _ARRIVALS = {
 }
 
 
-def changes_section(audit: Audit, part: Part) -> list[Block]:
+def changes_section(audit: Audit, part: RepoAudit) -> list[Block]:
     source, target = code(part.source_name), code(part.target_name)
     relation = "is an ancestor" if part.ancestor else "is not an ancestor"
     blocks: list[Block] = [
-        Heading(2, f"Changes in {text(place(audit, part.repo).name)}"),
+        Heading(2, f"Changes in {text(repo_label(audit, part.repo).name)}"),
         f"{source} is at {commit(audit, part.repo, part.source)}. {target} is at "
         f"{commit(audit, part.repo, part.target)}, which {relation} of it.",
     ]
     settled = [entry for entry in part.entries if not entry.is_lacking]
     tables = {
         f"What {code(audit.target)} lacks": _lacking(audit, part),
-        "What nets to nothing": Table(
+        "What nets to nothing": TableBlock(
             ("Change", "Why", "Summary"),
             [(ref(audit, e.key), _why_settled(audit, e), _summary(e)) for e in settled],
         ),
-        f"What only {code(audit.target)} has": Table(
+        f"What only {code(audit.target)} has": TableBlock(
             ("Commit", "Summary"),
             [(commit(audit, part.repo, r.commit), text(r.subject, 120)) for r in part.target_rows],
         ),
@@ -59,7 +71,7 @@ def changes_section(audit: Audit, part: Part) -> list[Block]:
     return blocks
 
 
-def _lacking(audit: Audit, part: Part) -> Table:
+def _lacking(audit: Audit, part: RepoAudit) -> TableBlock:
     rows = [
         (
             ref(audit, entry.key),
@@ -73,25 +85,25 @@ def _lacking(audit: Audit, part: Part) -> Table:
         )
         for entry in part.lacking
     ]
-    return Table(
-        ("Change", "Commit", "Author", "State", "Files", "Twins", "Needs", "Summary"), rows
+    return TableBlock(
+        ("Change", "Commit", "Author", "PresenceState", "Files", "Twins", "Needs", "Summary"), rows
     )
 
 
-def _twins(audit: Audit, entry: Entry) -> str:
+def _twins(audit: Audit, entry: AuditEntry) -> str:
     if entry.excuse and not entry.twins:
         return ": ".join(filter(None, ["none wanted", text(entry.excuse.text, 120)]))
     return _links(audit, entry.twins) or ("none" if audit.of_channels else "")
 
 
-def _links(audit: Audit, links: Sequence[Link]) -> str:
+def _links(audit: Audit, links: Sequence[LinkedChange]) -> str:
     return ", ".join(f"{ref(audit, each.key)} ({_PROGRESS[each.progress]})" for each in links)
 
 
-def _summary(entry: Entry) -> str:
+def _summary(entry: AuditEntry) -> str:
     said = [text(entry.summary or entry.title, 300)]
     if entry.proofs:
-        said.append(f"*Evidence:* {some([_proof(proof) for proof in entry.proofs], 3)}")
+        said.append(f"*Evidence:* {abridged([_proof(proof) for proof in entry.proofs], 3)}")
     return " · ".join([*said, *map(_remark, entry.remarks)])
 
 
@@ -101,35 +113,39 @@ def _proof(proof: str) -> str:
     return text(proof, 200)
 
 
-def _remark(remark: Remark) -> str:
+def _remark(remark: AuditNote) -> str:
     return f"*Note by {text(remark.by)}:* {text(remark.text)}"
 
 
-def _mention(audit: Audit, mention: Mention) -> str:
+def _mention(audit: Audit, mention: MentionedPull) -> str:
     said = f"{ref(audit, mention.key)} {text(mention.title, 120)}, by {text(mention.author, 40)}"
     return " · ".join([said, *map(_remark, mention.remarks)])
 
 
-def _why_settled(audit: Audit, entry: Entry) -> str:
+def _why_settled(audit: Audit, entry: AuditEntry) -> str:
     repo, target = entry.key.repo, code(audit.target)
     match entry.standing:
-        case Standing.SYNC:
+        case AuditStatus.SYNC:
             kept = f", but {counted(len(entry.files), 'file')} kept apart" if entry.files else ""
             return f"a sync from {target}{kept}"
-        case Standing.REVERT_PAIR if entry.inverse:
+        case AuditStatus.REVERT_PAIR if entry.inverse:
             verb = "reverts" if entry.is_revert else "reverted by"
             return f"{verb} {commit(audit, repo, entry.inverse)}"
-        case Standing.FRAGMENTS_ONLY:
+        case AuditStatus.FRAGMENTS_ONLY:
             return "only release fragments"
-        case Standing.EXPECTED:
+        case AuditStatus.EXPECTED:
             return "only expected differences"
-        case Standing.ARRIVED if entry.evidence:
+        case AuditStatus.ARRIVED if entry.evidence:
             where = _links(audit, entry.twins) or commits(audit, repo, entry.matches)
             return f"{target} {_ARRIVALS[entry.evidence]}" + (f": {where}" if where else "")
-    return "changes nothing" if entry.state is State.UNKNOWN else "none of its lines differ now"
+    return (
+        "changes nothing"
+        if entry.state is PresenceState.UNKNOWN
+        else "none of its lines differ now"
+    )
 
 
-def files_section(audit: Audit, part: Part) -> list[Block]:
+def files_section(audit: Audit, part: RepoAudit) -> list[Block]:
     if not part.differences:
         return []
     keys: dict[Sha, ChangeKey] = {sha: e.key for e in part.entries for sha in e.commits}
@@ -138,7 +154,7 @@ def files_section(audit: Audit, part: Part) -> list[Block]:
 
     def traced(shas: Sequence[Sha]) -> str:
         changes = dict.fromkeys(keys.get(sha) or CommitKey(part.repo, sha) for sha in shas)
-        return some([unlinked(key) for key in changes], 6)
+        return abridged([unlinked(key) for key in changes], 6)
 
     rows = [
         (
@@ -152,5 +168,5 @@ def files_section(audit: Audit, part: Part) -> list[Block]:
     ]
     sides = (f"Changed on {code(name)}" for name in (audit.source, audit.target))
     header = ("File", *sides, "Note", "After the plan")
-    title = f"Files that differ in {text(place(audit, part.repo).name)}"
-    return [Heading(2, title), Table(header, rows).without_empty_columns()]
+    title = f"Files that differ in {text(repo_label(audit, part.repo).name)}"
+    return [Heading(2, title), TableBlock(header, rows).without_empty_columns()]

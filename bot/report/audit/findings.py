@@ -3,75 +3,75 @@
 from itertools import groupby
 
 from bot.report.audit.blocks import Block, Bullets, Heading
-from bot.report.audit.naming import commits, files, place, ref, some
+from bot.report.audit.references import abridged, commits, files, ref, repo_label
 from bot.report.markdown import code, counted, text
-from rules.audit.findings import AuditFinding, Concern, findings_of
-from rules.audit.record import Audit, LeftOut, Obstacle
+from rules.audit.findings import AuditCode, AuditFinding, list_findings
+from rules.audit.record import Audit, AuditObstacle, LeftOut
 
 _MOST_LISTED = 15
 _WORDS = {
-    Concern.NO_PULL_REQUEST: (
+    AuditCode.NO_PULL_REQUEST: (
         "commit that no pull request explains",
         "commits that no pull request explains",
         "Pushed straight to {source}, and missing from {target}. {port}",
     ),
-    Concern.NOT_COMPARED: (
+    AuditCode.NOT_COMPARED: (
         "repository that cannot be compared",
         "repositories that cannot be compared",
         "Correct the channel's `branches` in the config, or push the branch.",
     ),
-    Concern.VANISHED: (
+    AuditCode.VANISHED: (
         "pull request that a rewrite removed",
         "pull requests that a rewrite removed",
         "Merged into {source}, but no longer there in full. Land each again, or say where it is: "
         "`/merge-train #N landed <commit>`.",
     ),
-    Concern.SYNC_UNDID: (
+    AuditCode.SYNC_UNDID: (
         "sync that undid a revert",
         "syncs that undid a revert",
         "Unless the change is wanted there, open a pull request that reverts it again.{accept}",
     ),
-    Concern.LONE_REVERT: (
+    AuditCode.LONE_REVERT: (
         "revert that needs a twin",
         "reverts that need a twin",
         "Both lines took the change, and only {source} took it out. {port}",
     ),
-    Concern.REVERTED_THERE: (
+    AuditCode.REVERTED_THERE: (
         "change that only {target} reverted",
         "changes that only {target} reverted",
         "Open a pull request that reverts each on {source} too, or lands it on {target} again.",
     ),
-    Concern.PARTIAL: (
+    AuditCode.PARTIAL: (
         "change that is only partly on {target}",
         "changes that are only partly on {target}",
         "Land the rest.",
     ),
-    Concern.OTHER_VERSION: (
+    AuditCode.OTHER_VERSION: (
         "change that is another version of its pull request",
         "changes that are other versions of their pull requests",
         "Merging the pull request as it is now would not give {target} what {source} has.",
     ),
-    Concern.SYNC_KEPT: (
+    AuditCode.SYNC_KEPT: (
         "sync that left files different",
         "syncs that left files different",
         "The merge did not take what {target} has there. Check that this was meant.",
     ),
-    Concern.UNTRACED: (
+    AuditCode.UNTRACED: (
         "untraced file",
         "untraced files",
         "No first-parent commit of either line accounts for the difference. Compare by hand.",
     ),
-    Concern.UNKNOWN: (
+    AuditCode.UNKNOWN: (
         "change that may or may not be on {target}",
         "changes that may or may not be on {target}",
         "Git lacks a file that the answer needs. Fetch again, or compare by hand.",
     ),
-    Concern.LEFT_OUT: (
+    AuditCode.LEFT_OUT: (
         "pull request that the plan leaves out",
         "pull requests that the plan leaves out",
         "Each joins the plan as soon as it can land on {target}.",
     ),
-    Concern.NO_TWIN: (
+    AuditCode.NO_TWIN: (
         "change with no pull request for {target}",
         "changes with no pull request for {target}",
         "{port} Where none is wanted, say so with `/merge-train #N twin none (why)`.",
@@ -80,7 +80,7 @@ _WORDS = {
 
 
 def findings_section(audit: Audit) -> list[Block]:
-    found = findings_of(audit)
+    found = list_findings(audit)
     blocks: list[Block] = [Heading(2, "Findings")] if found else []
     words = {
         "source": code(audit.source),
@@ -103,7 +103,7 @@ def findings_section(audit: Audit) -> list[Block]:
 
 
 def _item(audit: Audit, finding: AuditFinding) -> str:
-    if finding.code is Concern.LEFT_OUT:
+    if finding.code is AuditCode.LEFT_OUT:
         return _left_out(audit, next(each for each in audit.left_out if each.key == finding.key))
     if finding.key and (undone := finding.undone):
         line = code(audit.source if undone.on_source else audit.target)
@@ -112,7 +112,7 @@ def _item(audit: Audit, finding: AuditFinding) -> str:
     if finding.key is not None:
         said = f"{ref(audit, finding.key)} {text(finding.title, 120)}".rstrip()
         return f"{said}: {files(finding.files, 2)}" if finding.files else said
-    name = text(place(audit, finding.repo).name)
+    name = text(repo_label(audit, finding.repo).name)
     return f"{name}: {files(finding.files) or _obstacle(audit, finding)}"
 
 
@@ -121,13 +121,13 @@ def _left_out(audit: Audit, left: LeftOut) -> str:
     if left.conflicts:
         return f"{name} conflicts at its turn, in {files(left.conflicts)}"
     if left.waits_for:
-        return f"{name} waits for {some([ref(audit, key) for key in left.waits_for], 3)}"
+        return f"{name} waits for {abridged([ref(audit, key) for key in left.waits_for], 3)}"
     return f"{name} is a draft, or is blocked: its check says why"
 
 
 def _obstacle(audit: Audit, finding: AuditFinding) -> str:
     part = next(part for part in audit.parts if part.repo == finding.repo)
     source, target = code(part.source_name), code(part.target_name)
-    if part.obstacle is Obstacle.UNRELATED:
+    if part.obstacle is AuditObstacle.UNRELATED:
         return f"{source} and {target} share no history"
-    return f"there is no branch {source if part.obstacle is Obstacle.NO_SOURCE else target}"
+    return f"there is no branch {source if part.obstacle is AuditObstacle.NO_SOURCE else target}"

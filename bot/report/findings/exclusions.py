@@ -4,9 +4,9 @@ from bot.report.findings.wording import FindingText, describe_finding, in_channe
 from bot.report.names import Names
 from bot.report.rules import describe_reason
 from rules.checks.exclusions import Excluded
-from rules.content import State
+from rules.content import PresenceState
 
-_HOLDS = {State.PRESENT: "Brings in", State.PARTIAL: "Brings in part of"}
+_HOLDS = {PresenceState.PRESENT: "Brings in", PresenceState.PARTIAL: "Brings in part of"}
 
 
 @describe_finding.register
@@ -16,11 +16,11 @@ def _excluded(finding: Excluded, names: Names) -> FindingText:
         step = "Wait until the plan is complete, or have the exclusion taken out of it."
         return FindingText(f"Excluded{where} by a plan", describe_reason(rule, names), step)
     change = names.ref(rule.subject)
-    if finding.state is State.UNKNOWN:
+    if finding.state is PresenceState.UNKNOWN:
         title = f"May bring in {change}, which is excluded{where} and cannot be read"
         step = "Press Re-run. If that change is gone for good, take it out of the plan."
     else:
         title = f"{_HOLDS[finding.state]} {change}, which is excluded{where}"
         step = "Take that change out of this pull request, or the exclusion out of the plan."
-    needs_commit = finding.state is not State.UNKNOWN
+    needs_commit = finding.state is not PresenceState.UNKNOWN
     return FindingText(title, describe_reason(rule, names), step, needs_commit=needs_commit)

@@ -7,14 +7,14 @@ from bot.report.rules import describe_reason
 from rules.checks.merge_order import Cycle
 from rules.checks.order import GoesAfter, NeedMet, NeedUnmet, OrderInUnit, Stacked
 from rules.checks.tips import LandedWithoutNeed
-from rules.content import State
+from rules.content import PresenceState
 from rules.findings import Severity
 
 _BY_ITSELF = "This check then updates by itself."
 _STATES = {
-    State.PARTIAL: ", which is only partly there",
-    State.REVERTED: ", which was reverted",
-    State.VANISHED: ", which has vanished",
+    PresenceState.PARTIAL: ", which is only partly there",
+    PresenceState.REVERTED: ", which was reverted",
+    PresenceState.VANISHED: ", which has vanished",
 }
 
 

@@ -8,15 +8,15 @@ from rules.content import Hunk
 from rules.findings import Severity
 from rules.keys import ChangeKey, CommitKey, PullKey
 from rules.twins.findings import (
-    Compared,
-    FragmentFinding,
-    Hunks,
     RevertFinding,
-    Traced,
+    TracedHunk,
+    TracedHunks,
     TwinAdapted,
+    TwinComparisonFinding,
     TwinDiffers,
     TwinFinding,
     TwinFragmentDiffers,
+    TwinFragmentFinding,
     TwinFragmentMissing,
     TwinGone,
     TwinMissing,
@@ -29,7 +29,7 @@ from rules.twins.findings import (
     TwinUnreadable,
     UndoesRevert,
 )
-from rules.twins.porting import change_behind
+from rules.twins.jobs import change_of_commit
 
 _SHOWN_LINES = 12
 _LONGEST_LINE = 160
@@ -40,7 +40,7 @@ def _twins(finding: TwinFinding, names: Names) -> str:
     return f"its twin{'s' * (len(finding.about) > 1)} {names.refs(finding.about)}"
 
 
-def _sides(finding: Compared, names: Names) -> str:
+def _sides(finding: TwinComparisonFinding, names: Names) -> str:
     together = f", together with {names.refs(finding.siblings)}," if finding.siblings else ""
     theirs = names.refs(finding.about, titled=True)
     return f"This{together} was compared with {theirs}, for {names.branch(finding.there)}."
@@ -95,13 +95,13 @@ def _differs(finding: TwinDiffers, names: Names) -> FindingText:
     )
 
 
-def _hunks(heading: str, hunks: Hunks, names: Names) -> list[str]:
+def _hunks(heading: str, hunks: TracedHunks, names: Names) -> list[str]:
     parts = [part for each in hunks.shown for part in _hunk(heading, each, names)]
     more = hunks.count - len(hunks.shown)
     return [*parts, f"{heading}: {counted(more, 'more hunk')}."] if more else parts
 
 
-def _hunk(heading: str, traced: Traced, names: Names) -> list[str]:
+def _hunk(heading: str, traced: TracedHunk, names: Names) -> list[str]:
     hunk = traced.hunk
     place = code(f"{hunk.path}:{hunk.line}" if hunk.line else hunk.path)
     origin = f", which shares it with {names.titled(traced.origin)}" if traced.origin else ""
@@ -174,7 +174,9 @@ def _gone(finding: TwinGone, names: Names) -> FindingText:
 def _change_and_reverts(finding: RevertFinding, names: Names) -> list[ChangeKey]:
     """Each as its pull request, where one is known."""
     keys = (
-        change_behind(names.snapshot, finding.there, key.sha) if isinstance(key, CommitKey) else key
+        change_of_commit(names.snapshot, finding.there, key.sha)
+        if isinstance(key, CommitKey)
+        else key
         for key in finding.about
     )
     return [next(keys), *dict.fromkeys(keys)]
@@ -234,7 +236,7 @@ def _missing(finding: TwinMissing, names: Names) -> FindingText:
     return FindingText(title, step=step)
 
 
-def _other_version(finding: FragmentFinding, names: Names) -> str:
+def _other_version(finding: TwinFragmentFinding, names: Names) -> str:
     twin, there = finding.about[0], finding.there
     pull = names.snapshot.pull(twin)
     if pull and pull.is_open and isinstance(twin, PullKey):

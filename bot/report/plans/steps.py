@@ -10,7 +10,7 @@ from bot.report.names import Names
 from bot.report.train.causes import explain
 from rules.keys import Branch, CommitKey, PullKey
 from rules.plans.progress import StepProgress, StepState
-from rules.rehearsal import Rehearsal, Step
+from rules.rehearsal import Rehearsal, RehearsalStep
 from rules.train.causes import ReasonCode
 
 _MOST_FILES = 10
@@ -33,7 +33,7 @@ def steps_table(steps: Sequence[StepProgress], names: Names) -> str:
         (str(number), _change(step, names), _LABELS[step.state], step_notes(step, names))
         for number, step in enumerate(steps, 1)
     )
-    return table(("Step", "Change", "State", "Notes"), rows)
+    return table(("RehearsalStep", "Change", "State", "Notes"), rows)
 
 
 def _change(step: StepProgress, names: Names) -> str:
@@ -117,7 +117,7 @@ def _rehearsal(branch: Branch, rehearsal: Rehearsal | None, names: Names) -> str
     return "\n".join([f"- On {onto}, **{count}**.{rest}", *lines])
 
 
-def _conflict(branch: Branch, step: Step, names: Names) -> str:
+def _conflict(branch: Branch, step: RehearsalStep, names: Names) -> str:
     repo = branch.repo
     others = names.refs(PullKey(repo, part.pr or 0) for part in step.conflicts_with)
     said = f"{names.ref(PullKey(repo, step.part.pr or 0))} with {others or 'the branch itself'}"

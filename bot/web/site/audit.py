@@ -6,23 +6,23 @@ from dataclasses import replace
 from typing import Any
 
 from bot.report.audit.blocks import as_markdown
-from bot.report.audit.whole import audit_blocks
+from bot.report.audit.document import audit_blocks
 from bot.report.site import documents, labels
 from bot.store import audits
 from bot.store.copies.projects import ProjectCopy
 from bot.web.site.naming import Namer, fields_of, namer_for
 from bot.web.site.pulls import Board
 from bot.web.site.visits import Refusal, Site
-from rules.audit.record import Audit, Entry, Part
+from rules.audit.record import Audit, AuditEntry, RepoAudit
 from rules.twins.findings import TwinMissing
 
 
-def lacking(audit: Audit) -> list[Entry]:
+def lacking(audit: Audit) -> list[AuditEntry]:
     return [entry for part in audit.parts for entry in part.lacking]
 
 
 def backlog(
-    channel: str, onward: str, latest: audits.Latest | None, board: Board
+    channel: str, onward: str, latest: audits.StoredAudit | None, board: Board
 ) -> documents.Backlog:
     namer, still_open = board.namer, tuple(_without_twins(channel, onward, board))
     if latest is None or latest.audit.target != onward:
@@ -49,7 +49,7 @@ def _without_twins(channel: str, onward: str, board: Board) -> Iterator[document
             )
 
 
-def _twin(entry: Entry) -> str:
+def _twin(entry: AuditEntry) -> str:
     if entry.awaited:
         return "open"
     if entry.wants_twin:
@@ -57,7 +57,7 @@ def _twin(entry: Entry) -> str:
     return "reverted" if entry.was_taken_out else "not_wanted"
 
 
-def _named(entry: Entry, namer: Namer) -> dict[str, Any]:
+def _named(entry: AuditEntry, namer: Namer) -> dict[str, Any]:
     return fields_of(namer.ref(entry.key)) | {"title": entry.title, "author": entry.author}
 
 
@@ -81,7 +81,7 @@ async def whole(site: Site, copy: ProjectCopy, channel: str) -> documents.Audit:
     return await asyncio.to_thread(_document, latest, namer)
 
 
-def _document(latest: audits.Latest, namer: Namer) -> documents.Audit:
+def _document(latest: audits.StoredAudit, namer: Namer) -> documents.Audit:
     audit = _of_members(latest.audit, namer)
     return documents.Audit(
         channel=audit.source,
@@ -93,7 +93,7 @@ def _document(latest: audits.Latest, namer: Namer) -> documents.Audit:
     )
 
 
-def _comparison(part: Part, namer: Namer) -> documents.Comparison:
+def _comparison(part: RepoAudit, namer: Namer) -> documents.Comparison:
     changes = tuple(
         documents.Compared(
             **_named(entry, namer),

@@ -81,7 +81,7 @@ def _channel(
     state: Train,
     on_tips: Mapping[Branch, RenderedVerdict],
     rows: Sequence[documents.Pull],
-    audited: audits.Latest | None,
+    audited: audits.StoredAudit | None,
 ) -> documents.Channel:
     namer = board.namer
     branches = [Branch(*pair) for pair in channel.branches.items()]

@@ -2,7 +2,7 @@
 
 from sqlalchemy.ext.asyncio import AsyncConnection
 
-from bot.report import ports as port_words
+from bot.report import twins as port_words
 from bot.report.audit import replies
 from bot.store import audits, posted
 from bot.store.audits import AuditIssue
@@ -12,7 +12,7 @@ from bot.work.audit.lane import COMMENT
 from bot.work.commands.call import Accepted, CommandContext, Declined
 from bot.work.commands.declaring import resolve
 from rules.audit.channels import promoting_channels, promotions_of
-from rules.audit.record import Remark
+from rules.audit.record import AuditNote
 from rules.config.settings import Mode
 from rules.keys import ChangeKey
 from rules.language.commands import AuditCommand, NoteCommand, PortCommand
@@ -38,7 +38,7 @@ async def audit(call: CommandContext, command: AuditCommand) -> Accepted:
         raise Declined(replies.which_channel(choices or promoting))
     issue = await _audit_issue(call)
     if issue and issue.port and issue.channel != choices[0]:
-        raise Declined(replies.port_waits(issue.channel))
+        raise Declined(replies.port_waits_for_other_audit(issue.channel))
 
     async def store(connection: AsyncConnection) -> None:
         await audits.show_in(connection, post.repo, post.number, choices[0])
@@ -51,16 +51,16 @@ async def audit(call: CommandContext, command: AuditCommand) -> Accepted:
 
 async def note(call: CommandContext, command: NoteCommand) -> Accepted:
     if command.subject is None and call.here is None:
-        raise Declined(replies.note_on_what())
+        raise Declined(replies.note_needs_a_change())
     keys: list[ChangeKey] = await resolve(call, ReferenceResolver.key, [command.subject])
     key, post = keys[0], call.post
     if key.repo not in call.view.snapshot.project.repos:
-        raise Declined(replies.note_elsewhere())
+        raise Declined(replies.note_outside_project())
     await call.require_write({key.repo} - {post.repo})
     removing = command.text.casefold() == _NO_NOTE
 
     async def store(connection: AsyncConnection) -> None:
-        remark = None if removing else Remark(post.author, command.text, post.repo)
+        remark = None if removing else AuditNote(post.author, command.text, post.repo)
         await audits.set_note(connection, key, remark)
         await wake(connection, "audit", call.view.home)
 
@@ -72,7 +72,7 @@ async def port(call: CommandContext, command: PortCommand, marker: str) -> Accep
     post, snapshot = call.post, call.view.snapshot
     issue = await _audit_issue(call)
     if issue is None:
-        raise Declined(replies.port_what())
+        raise Declined(replies.port_needs_an_audit())
     if issue.channel not in promoting_channels(snapshot):
         raise Declined(replies.channel_gone(issue.channel))
     target = snapshot.membership.channel(issue.channel).promotes_to or ""
@@ -84,10 +84,10 @@ async def port(call: CommandContext, command: PortCommand, marker: str) -> Accep
     await call.require_write({each.source.repo for each in compared} - {post.repo})
 
     async def store(connection: AsyncConnection) -> None:
-        await audits.want_port(connection, issue, marker)
+        await audits.request_twins(connection, issue, marker)
         await wake(connection, "audit", call.view.home)
 
-    return Accepted(replies.port_joined() if issue.port else "", store)
+    return Accepted(replies.port_already_waiting() if issue.port else "", store)
 
 
 async def _audit_issue(call: CommandContext) -> AuditIssue | None:

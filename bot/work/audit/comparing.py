@@ -5,22 +5,22 @@ from typing import Any
 
 from bot.git.repository import Repository
 from bot.query.audit import audit_answerers
-from bot.query.driver import Answers, settle
-from bot.query.memory import GitMemory
+from bot.query.cache import GitCache
+from bot.query.driver import Answers, run_decision
 from bot.work.audit.planning import Rehearsals, planned
 from bot.work.context import ProjectContext
 from rules.audit.channels import (
-    Asides,
+    NotesAndQueue,
     Promotion,
-    annotated,
+    annotate,
+    branch_pair_of,
     promotions_of,
-    sides_of,
-    without_strangers,
+    without_foreign_numbers,
 )
-from rules.audit.comparison import Comparison, Sides, Standing, compare
-from rules.audit.entries import part_of
-from rules.audit.questions import Edits, UnaidedMerge
-from rules.audit.record import Audit, Obstacle, Part, Place
+from rules.audit.comparison import AuditStatus, BranchComparison, BranchPair, compare_branches
+from rules.audit.entries import build_repo_audit
+from rules.audit.questions import FileEdits, Remerge
+from rules.audit.record import Audit, AuditObstacle, RepoAudit, RepoLabel
 from rules.checks.context import CheckContext
 from rules.checks.snapshot import SnapshotKey
 from rules.content import Unreadable
@@ -36,13 +36,17 @@ from rules.twins.questions import RevertsUndone
 class Workings:
     """What one channel's last audit learnt from git, so that the next costs only what moved."""
 
-    comparisons: dict[RepoId, tuple[Sides, Comparison]] = field(default_factory=dict)
+    comparisons: dict[RepoId, tuple[BranchPair, BranchComparison]] = field(default_factory=dict)
     edits: dict[RepoId, Answers] = field(default_factory=dict)
     rehearsals: Rehearsals = field(default_factory=dict)
 
 
 async def audit_channel(
-    view: ProjectContext, channel: str, asides: Asides, workings: Workings, read: set[SnapshotKey]
+    view: ProjectContext,
+    channel: str,
+    asides: NotesAndQueue,
+    workings: Workings,
+    read: set[SnapshotKey],
 ) -> Audit:
     """Adds to `read` all in the snapshot that it depends on."""
     project, names = view.snapshot.project, view.names(None)
@@ -60,7 +64,8 @@ async def audit_channel(
         tuple(parts),
         plan=(),
         places={
-            it.id: Place(names.repo(it.id), names.url(it.id), it.private) for it in known.values()
+            it.id: RepoLabel(names.repo(it.id), names.url(it.id), it.private)
+            for it in known.values()
         },
         shared=tuple(each.source for each in promotions if each.is_shared),
         of_channels=True,
@@ -72,44 +77,50 @@ async def _part(
     view: ProjectContext,
     promotion: Promotion,
     target_channel: str,
-    asides: Asides,
+    asides: NotesAndQueue,
     workings: Workings,
     read: set[SnapshotKey],
-) -> Part:
+) -> RepoAudit:
     repo, names = promotion.source.repo, (promotion.source.name, promotion.target.name)
     read.update((promotion.source, promotion.target))
     if obstacle := await _obstacle(view, promotion):
-        return Part(repo, *names, obstacle=obstacle)
+        return RepoAudit(repo, *names, obstacle=obstacle)
     snapshot, resolver = view.snapshot, view.resolver
-    sides = await resolver.decide(lambda facts: sides_of(CheckContext(snapshot, facts), promotion))
+    sides = await resolver.decide(
+        lambda facts: branch_pair_of(CheckContext(snapshot, facts), promotion)
+    )
     comparison = await _comparison(view, sides, workings)
-    comparison = without_strangers(comparison, await _strangers(view, repo, comparison))
+    comparison = without_foreign_numbers(comparison, await _strangers(view, repo, comparison))
     settings = snapshot.membership.fragments(repo)
     component = (
         Component(repo, snapshot.project.aliases[repo], settings) if settings.format else None
     )
-    part = await resolver.decide(lambda facts: part_of(facts, repo, names, comparison, component))
+    part = await resolver.decide(
+        lambda facts: build_repo_audit(facts, repo, names, comparison, component)
+    )
     channel = snapshot.project.channels[target_channel]
     return await resolver.decide(
-        lambda facts: annotated(
+        lambda facts: annotate(
             CheckContext(snapshot, facts, channel, read), promotion, part, asides
         )
     )
 
 
-async def _obstacle(view: ProjectContext, promotion: Promotion) -> Obstacle | None:
+async def _obstacle(view: ProjectContext, promotion: Promotion) -> AuditObstacle | None:
     source, target = (view.snapshot.tip(each) for each in (promotion.source, promotion.target))
     if source is None or target is None:
-        return Obstacle.NO_SOURCE if source is None else Obstacle.NO_TARGET
+        return AuditObstacle.NO_SOURCE if source is None else AuditObstacle.NO_TARGET
     repo = promotion.source.repo
     mirror = view.resolver.mirror(repo)
     await mirror.require_commits([source, target])
-    with view.services.cache(GitMemory, None).history(repo) as history:
+    with view.services.cache(GitCache, None).history(repo) as history:
         await history.load(mirror, [source, target])
-    return None if history.graph.merge_base(source, target) else Obstacle.UNRELATED
+    return None if history.graph.merge_base(source, target) else AuditObstacle.UNRELATED
 
 
-async def _comparison(view: ProjectContext, sides: Sides, workings: Workings) -> Comparison:
+async def _comparison(
+    view: ProjectContext, sides: BranchPair, workings: Workings
+) -> BranchComparison:
     last = workings.comparisons.get(sides.repo)
     if last and last[0] == sides:
         return last[1]
@@ -117,16 +128,16 @@ async def _comparison(view: ProjectContext, sides: Sides, workings: Workings) ->
     async def mirror(repo: RepoId) -> Repository:
         return view.resolver.mirror(repo)
 
-    def decide(facts: Facts) -> tuple[Comparison, set[Any]]:
-        return compare(facts, sides), facts.read
+    def decide(facts: Facts) -> tuple[BranchComparison, set[Any]]:
+        return compare_branches(facts, sides), facts.read
 
     known = dict(workings.edits.get(sides.repo, {}))
-    answerers = audit_answerers(mirror, view.services.cache(GitMemory, None))
-    comparison, asked = await settle(decide, answerers, known)
+    answerers = audit_answerers(mirror, view.services.cache(GitCache, None))
+    comparison, asked = await run_decision(decide, answerers, known)
     lasting = (
         question
         for question in asked
-        if isinstance(question, Edits | UnaidedMerge | RevertsUndone)
+        if isinstance(question, FileEdits | Remerge | RevertsUndone)
         and not isinstance(known[question], Unreadable)
     )
     workings.edits[sides.repo] = {question: known[question] for question in lasting}
@@ -134,10 +145,10 @@ async def _comparison(view: ProjectContext, sides: Sides, workings: Workings) ->
     return comparison
 
 
-async def _strangers(view: ProjectContext, repo: RepoId, comparison: Comparison) -> set[int]:
+async def _strangers(view: ProjectContext, repo: RepoId, comparison: BranchComparison) -> set[int]:
     """The numbers in subjects that name no pull request here. Only lacking ones are looked up."""
     copied = {key.number for key in view.snapshot.pulls if key.repo == repo}
-    named = {row.pr for row in comparison.rows if row.pr and row.standing is Standing.LACKING}
+    named = {row.pr for row in comparison.rows if row.pr and row.standing is AuditStatus.LACKING}
     newest = max(copied, default=0)
     asked = sorted(number for number in named - copied if number < newest)
     # Those that exist are stored, and the lane then looks again.

@@ -5,11 +5,11 @@ from urllib.parse import quote
 
 from bot.github import issues as github_issues
 from bot.report.audit import replies
-from bot.report.audit.whole import audit_comment
+from bot.report.audit.document import audit_comment
 from bot.report.markdown import GITHUB_TEXT_BYTES
-from bot.store import audits, outbox, ports
+from bot.store import audits, outbox, twins
 from bot.store import train as trains
-from bot.store.audits import AuditIssue, Latest
+from bot.store.audits import AuditIssue, StoredAudit
 from bot.store.copies import issue_copies
 from bot.store.outbox import OutboxMessage
 from bot.store.work import Lease
@@ -17,11 +17,11 @@ from bot.work.audit.comparing import Workings, audit_channel
 from bot.work.context import ProjectContext, look
 from bot.work.posting import keep_comment
 from bot.work.services import Services
-from rules.audit.channels import Asides, promoting_channels
+from rules.audit.channels import NotesAndQueue, promoting_channels
 from rules.audit.record import Audit
 from rules.checks.snapshot import GlobalKey, Snapshot, SnapshotKey
 from rules.keys import PullKey
-from rules.twins.ports import Request
+from rules.twins.requests import TwinRequest
 
 COMMENT = "audit"
 _MARKER_BYTES = 100
@@ -31,7 +31,7 @@ _MARKER_BYTES = 100
 class _Memory:
     snapshot: Snapshot | None = None
     epoch: object = None
-    asides: Asides | None = None
+    asides: NotesAndQueue | None = None
     read: set[SnapshotKey] = field(default_factory=set)
     audits: dict[str, Audit] = field(default_factory=dict)
     workings: dict[str, Workings] = field(default_factory=dict)
@@ -57,7 +57,7 @@ async def run(services: Services, lease: Lease) -> float | None:
     # Looked at after the requests were read, so that it holds all that their authors saw.
     view = await look(services, lease.key) or view
     members = (member for entry in train.entries if not entry.trial for member in entry.members)
-    asides = Asides(notes, [(member.pull, member.branch) for member in members])
+    asides = NotesAndQueue(notes, [(member.pull, member.branch) for member in members])
     if _is_stale(memory, view, asides):
         await _renew(memory, view, lease, asides)
         # Old pull requests may have been fetched, and their descriptions may hold rules.
@@ -83,7 +83,7 @@ async def _is_open_on_github(view: ProjectContext, lease: Lease, issue: AuditIss
     return False
 
 
-def _is_stale(memory: _Memory, view: ProjectContext, asides: Asides) -> bool:
+def _is_stale(memory: _Memory, view: ProjectContext, asides: NotesAndQueue) -> bool:
     """Most wake-ups are for a pull request, or a branch, that no audit is about."""
     snapshot = view.snapshot
     if memory.snapshot is None or (memory.epoch, memory.asides) != (view.copy.epoch, asides):
@@ -96,19 +96,23 @@ def _is_stale(memory: _Memory, view: ProjectContext, asides: Asides) -> bool:
     return False
 
 
-async def _renew(memory: _Memory, view: ProjectContext, lease: Lease, asides: Asides) -> None:
+async def _renew(
+    memory: _Memory, view: ProjectContext, lease: Lease, asides: NotesAndQueue
+) -> None:
     channels = promoting_channels(view.snapshot)
     memory.workings = {name: memory.workings.get(name) or Workings() for name in channels}
     read: set[SnapshotKey] = {*GlobalKey}
     found = {
-        name: audits.storable(await audit_channel(view, name, asides, workings, read))
+        name: audits.make_storable(await audit_channel(view, name, asides, workings, read))
         for name, workings in memory.workings.items()
     }
     async with lease.database.reading() as connection:
         stored = await audits.latest(connection, view.home)
     now = view.services.clock.now()
     current = {
-        name: stored[name] if name in stored and stored[name].audit == audit else Latest(audit, now)
+        name: stored[name]
+        if name in stored and stored[name].audit == audit
+        else StoredAudit(audit, now)
         for name, audit in found.items()
     }
     if current != stored:
@@ -123,11 +127,11 @@ async def _order_ports(
 ) -> None:
     assert issue.port
     async with lease.transaction() as connection:
-        await audits.take_port(connection, issue)
+        await audits.clear_twin_request(connection, issue)
         if audit and (changes := audit.unported):
             asked_in = PullKey(issue.repo, issue.number)
-            request = Request(issue.port, changes, audit.source, audit.target, asked_in)
-            await ports.ask(connection, view.home, request)
+            request = TwinRequest(issue.port, changes, audit.source, audit.target, asked_in)
+            await twins.add_request(connection, view.home, request)
         else:
             said = replies.nothing_to_port() if audit else replies.channel_gone(issue.channel)
             message = OutboxMessage(f"port-{issue.port}", issue.repo, issue.number, said)

@@ -5,13 +5,13 @@ from dataclasses import replace
 from functools import partial
 
 from bot.git.diffs import changed_files
-from bot.query.landed import Inquiry
-from bot.query.memory import GitMemory
-from bot.query.rehearse import rehearse
+from bot.query.cache import GitCache
+from bot.query.landed import PresenceChecker
+from bot.query.rehearsal import rehearse
 from bot.work.context import ProjectContext
 from rules import rehearsal as trial
-from rules.audit.planning import in_order, stuck, with_dependents
-from rules.audit.record import Audit, LeftOut, Part
+from rules.audit.plan import find_stuck, order_pulls, with_dependents
+from rules.audit.record import Audit, LeftOut, RepoAudit
 from rules.checks.context import CheckContext, ignored_paths
 from rules.checks.snapshot import SnapshotKey
 from rules.checks.verdicts import PullVerdict
@@ -27,8 +27,8 @@ async def planned(
     wanted = [key for part in audit.parts for entry in part.lacking for key in entry.awaited]
     judged = await view.judge_with_cycles(key for key in wanted if key in view.snapshot.pulls)
     read.update(topic for judgement in judged.values() for topic in judgement.read)
-    order = in_order(wanted, judged)
-    left_out = stuck(judged, view.snapshot.project.channels[audit.target])
+    order = order_pulls(wanted, judged)
+    left_out = find_stuck(judged, view.snapshot.project.channels[audit.target])
     while True:
         left_out = with_dependents(left_out, order, judged)
         plan = [key for key in order if key not in left_out]
@@ -54,13 +54,18 @@ async def _rehearse_all(
 ) -> Rehearsals:
     done = {}
     for branch in sorted({judgement.target for judgement in plan}):
-        parts = [trial.Part(it.key.number, it.pull.head) for it in plan if it.target == branch]
+        parts = [
+            trial.RehearsedHead(it.key.number, it.pull.head) for it in plan if it.target == branch
+        ]
         done[branch] = last[branch] = await _rehearse(view, branch, parts, last.get(branch))
     return done
 
 
 async def _rehearse(
-    view: ProjectContext, branch: Branch, parts: list[trial.Part], last: trial.Rehearsal | None
+    view: ProjectContext,
+    branch: Branch,
+    parts: list[trial.RehearsedHead],
+    last: trial.Rehearsal | None,
 ) -> trial.Rehearsal:
     tip, mirror = view.snapshot.tips[branch], view.resolver.mirror(branch.repo)
     same = last and (last.base, [step.part for step in last.steps]) == (tip, parts)
@@ -69,11 +74,11 @@ async def _rehearse(
         return last
     context = partial(CheckContext, view.snapshot)
     ignored = await view.resolver.decide(lambda facts: ignored_paths(context(facts), branch))
-    inquiry = Inquiry(mirror, ignored, branch.repo, view.services.cache(GitMemory, None))
+    inquiry = PresenceChecker(mirror, ignored, branch.repo, view.services.cache(GitCache, None))
     return await rehearse(inquiry, tip, parts)
 
 
-async def _remaining(view: ProjectContext, part: Part, done: Rehearsals) -> tuple[str, ...]:
+async def _remaining(view: ProjectContext, part: RepoAudit, done: Rehearsals) -> tuple[str, ...]:
     rehearsal = done.get(Branch(part.repo, part.target_name))
     if rehearsal is None or part.obstacle:
         return tuple(each.path for each in part.differences)

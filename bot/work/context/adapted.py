@@ -13,10 +13,10 @@ async def with_adapted_heads(snapshot: Snapshot, database: Database) -> Snapshot
     if all(rule in snapshot.adapted_for for rule in rules):
         return snapshot
     async with database.reading() as connection:
-        known = await adaptations.of(connection, rules)
+        known = await adaptations.heads_for(connection, rules)
     new = {rule: heads for rule in rules if rule not in known and (heads := snapshot.heads(rule))}
     if new:
         async with database.transaction() as connection:
             await adaptations.record(connection, new)
-            known = await adaptations.of(connection, rules)
+            known = await adaptations.heads_for(connection, rules)
     return replace(snapshot, adapted_for=known)

@@ -6,7 +6,7 @@ from typing import Any
 from cachetools import LRUCache
 
 from bot.query.driver import Answers
-from rules.content import Doubt, Presence, Unreadable
+from rules.content import Presence, UnknownReason, Unreadable
 from rules.facts import Question
 from rules.rulebook.questions import AccessOf, FindPull, FindRepo, FindTip
 
@@ -23,7 +23,7 @@ def _weight(answer: Any) -> int:
 
 def _may_change(answer: Any) -> bool:
     """Git's answers last, but for those that only say what has not been fetched yet."""
-    missing = isinstance(answer, Presence) and answer.doubt is Doubt.MISSING_OBJECT
+    missing = isinstance(answer, Presence) and answer.doubt is UnknownReason.MISSING_OBJECT
     return missing or answer is None or isinstance(answer, Unreadable)
 
 

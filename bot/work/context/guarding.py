@@ -5,7 +5,7 @@ from typing import Any, TypeVar, cast
 
 from bot.git.repository import Repository
 from bot.github.errors import TransientRefusal
-from bot.query.driver import Answerer, repo_by_repo, repo_of
+from bot.query.driver import Answerer, batch_by_repo, repo_of
 from bot.store.copies.projects import ProjectCopy
 from bot.work.context.answers import FROM_GITHUB, GitAnswers
 from bot.work.context.resolver import FactResolver
@@ -77,7 +77,7 @@ class GuardedResolver(FactResolver):
             with patiently(self._services, repo, task, batch):
                 return await answer(batch)
 
-        return repo_by_repo(answer_in)
+        return batch_by_repo(answer_in)
 
 
 class _Guarded(Facts):

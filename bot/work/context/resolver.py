@@ -11,16 +11,16 @@ from bot.github import issues, pulls, refs, repositories
 from bot.github.client import RepoApi
 from bot.github.errors import PermanentlyForbidden, TransientRefusal
 from bot.github.repositories import Permission
+from bot.query.cache import GitCache
 from bot.query.content import content_answerers
-from bot.query.driver import Answerer, Answerers, Answers, repo_by_repo, settle_each
-from bot.query.memory import GitMemory
+from bot.query.driver import Answerer, Answerers, Answers, batch_by_repo, run_decisions
 from bot.store import last_seen
 from bot.store.copies import pull_copies
 from bot.store.copies.projects import ProjectCopy
 from bot.work.context.answers import GitAnswers, Known
 from bot.work.outages import PATIENCE
 from bot.work.services import Services
-from rules.content import Doubt, FullSha, Presence, PresenceOn, State
+from rules.content import FullSha, Presence, PresenceOn, PresenceState, UnknownReason
 from rules.facts import Facts
 from rules.keys import RepoId, Sha
 from rules.project import Repo
@@ -31,7 +31,7 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 _log = logging.getLogger(__name__)
-_NOT_KNOWN = Presence(State.UNKNOWN, doubt=Doubt.MISSING_OBJECT)
+_NOT_KNOWN = Presence(PresenceState.UNKNOWN, doubt=UnknownReason.MISSING_OBJECT)
 
 
 class _RefusedSince(dict[tuple[str, RepoId], datetime]):
@@ -49,7 +49,7 @@ class FactResolver:
         self._heard: Answers = {}
         self._access: dict[tuple[str, RepoId], Access] = {}
         self._out_of_reach: set[RepoId] = set()
-        from_git = content_answerers(self._mirror, services.cache(GitMemory, None))
+        from_git = content_answerers(self._mirror, services.cache(GitCache, None))
         self._answerers: Answerers = {
             **from_git,
             PresenceOn: self._sparing(from_git[PresenceOn], _NOT_KNOWN),
@@ -65,7 +65,7 @@ class FactResolver:
     ) -> list[Result]:
         known = Known(self._services.cache(GitAnswers, None), self._heard)
         try:
-            return await settle_each(decide, items, self._answerers, known)
+            return await run_decisions(decide, items, self._answerers, known)
         finally:
             known.keep()
 
@@ -111,7 +111,7 @@ class FactResolver:
                     self._out_of_reach.add(repo)
             return [fallback] * len(batch)
 
-        return repo_by_repo(answer_in)
+        return batch_by_repo(answer_in)
 
     def _outside_api(self, full_name: str) -> RepoApi:
         installation = self.copy.repos[self.copy.project.home].installation

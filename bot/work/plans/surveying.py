@@ -7,13 +7,13 @@ from functools import partial
 from cachetools import LRUCache
 
 from bot.git.errors import MissingGitObject, UnrelatedHistories
-from bot.query.landed import Inquiry
-from bot.query.memory import GitMemory
-from bot.query.rehearse import rehearse
+from bot.query.cache import GitCache
+from bot.query.landed import PresenceChecker
+from bot.query.rehearsal import rehearse
 from bot.store import train as trains
 from bot.store import train_history
 from bot.work.context import ProjectContext, look
-from rules.audit.planning import in_order
+from rules.audit.plan import order_pulls
 from rules.checks.context import CheckContext, ignored_paths
 from rules.checks.merge_order import units_of
 from rules.checks.verdicts import PullVerdict
@@ -27,7 +27,7 @@ from rules.plans.progress import (
     locate_steps,
 )
 from rules.plans.record import ResolvedPlan, queue_group
-from rules.rehearsal import Part, Rehearsal
+from rules.rehearsal import Rehearsal, RehearsedHead
 from rules.rulebook.questions import FindPull
 from rules.train.causes import Cause, ReasonCode
 from rules.train.events import EventKind
@@ -36,7 +36,7 @@ from rules.train.places import places
 _COMINGS_AND_GOINGS = (EventKind.QUEUED, EventKind.DROPPED, EventKind.STRANDED)
 
 
-class _Rehearsals(LRUCache[tuple[Sha, Sha | None, tuple[Part, ...]], Rehearsal]):
+class _Rehearsals(LRUCache[tuple[Sha, Sha | None, tuple[RehearsedHead, ...]], Rehearsal]):
     def __init__(self) -> None:
         super().__init__(32)
 
@@ -105,9 +105,11 @@ async def _rehearse_all(
     """In the train's order: as listed, but each with its unit and after what it waits for."""
     units = units_of(judged)
     taken = {member for pull in pulls for member in units[pull]}
-    parts: dict[Branch, list[Part]] = {}
-    for key in filter(taken.__contains__, in_order(pulls, judged)):
-        parts.setdefault(judged[key].target, []).append(Part(key.number, judged[key].pull.head))
+    parts: dict[Branch, list[RehearsedHead]] = {}
+    for key in filter(taken.__contains__, order_pulls(pulls, judged)):
+        parts.setdefault(judged[key].target, []).append(
+            RehearsedHead(key.number, judged[key].pull.head)
+        )
     return {
         branch: await _rehearse(view, channel, branch, tuple(each))
         for branch, each in parts.items()
@@ -116,15 +118,15 @@ async def _rehearse_all(
 
 
 async def _rehearse(
-    view: ProjectContext, channel: str, branch: Branch, parts: tuple[Part, ...]
+    view: ProjectContext, channel: str, branch: Branch, parts: tuple[RehearsedHead, ...]
 ) -> Rehearsal | None:
     tip, ahead = view.snapshot.tips[branch], _tip_ahead(view, channel, branch)
     done = view.services.cache(_Rehearsals, view.home)
     if (tip, ahead, parts) not in done:
         context = partial(CheckContext, view.snapshot)
         ignored = await view.resolver.decide(lambda facts: ignored_paths(context(facts), branch))
-        memory = view.services.cache(GitMemory, None)
-        inquiry = Inquiry(view.resolver.mirror(branch.repo), ignored, branch.repo, memory)
+        memory = view.services.cache(GitCache, None)
+        inquiry = PresenceChecker(view.resolver.mirror(branch.repo), ignored, branch.repo, memory)
         try:
             done[tip, ahead, parts] = await rehearse(inquiry, tip, parts, ahead)
         except (MissingGitObject, UnrelatedHistories):

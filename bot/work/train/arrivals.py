@@ -19,7 +19,7 @@ from bot.work.train.faults import contained
 from bot.work.train.recording import apply
 from bot.work.train.run import TrainRun
 from rules.checks.context import CheckContext, ignored_paths
-from rules.content import Change, PresenceOn, State
+from rules.content import Change, PresenceOn, PresenceState
 from rules.findings import RuleSource, SourceKind
 from rules.keys import CommitKey, RepoId
 from rules.pulls import Pull
@@ -142,7 +142,7 @@ async def _record_for(shift: TrainRun, arrival: Arrival, pull: Pull) -> Rule | N
             )
         ]
     )
-    if presence.state is State.PRESENT:
+    if presence.state is PresenceState.PRESENT:
         return None
     source = RuleSource(SourceKind.COMMAND, pull.key.repo, pull.key.number, author=arrival.by)
     return Rule(RuleKind.LANDED_AS, pull.key, CommitKey(pull.key.repo, merge.commit), source)

@@ -19,7 +19,7 @@ from rules.checks.landed_heads import amended_head, find_landed_heads
 from rules.checks.locations import content_presence
 from rules.checks.snapshot import LandedHead, Snapshot
 from rules.config.settings import Method
-from rules.content import Doubt, State
+from rules.content import PresenceState, UnknownReason
 from rules.keys import Sha
 from rules.train.causes import Cause, ReasonCode
 from rules.train.state import Entry, Member, Merge, Part
@@ -101,7 +101,7 @@ class _Merging:
         part, member = self.part, self.member
         unchanged = Merge(self.entry.id, member.pull, member.head, part.commit, part.tree, True)
         own = await self._own_commits(part.commit)
-        if not member.as_merge and await self._state_on(part.base) is State.PRESENT:
+        if not member.as_merge and await self._state_on(part.base) is PresenceState.PRESENT:
             return unchanged
         if member.commits is not None and len(own) > member.commits:
             raise _Unbuildable(ReasonCode.CARRIES_REMOVED, commit=own[0])
@@ -111,7 +111,10 @@ class _Merging:
         own = await self._own_commits(part.commit, *bases) if bases else own
         tree = await self._tree(bases, amended) if own else part.tree
         if tree == part.tree and not (member.as_merge and own):
-            if not member.as_merge and await self._state_on(part.commit) is not State.PRESENT:
+            if (
+                not member.as_merge
+                and await self._state_on(part.commit) is not PresenceState.PRESENT
+            ):
                 raise _Unbuildable(ReasonCode.NOTHING_TO_MERGE)
             return unchanged
         commit = await self._commit(method, tree, await self.mirror.commits(own))
@@ -145,12 +148,12 @@ class _Merging:
             rewritten=(*landed, *ahead),
         )
 
-    async def _state_on(self, commit: Sha) -> State:
+    async def _state_on(self, commit: Sha) -> PresenceState:
         there, member = await self._snapshot_at(commit), self.member
         presence = await self.shift.view.resolver.decide(
             lambda facts: content_presence(CheckContext(there, facts), member.pull, member.branch)
         )
-        if presence.doubt is Doubt.MISSING_OBJECT:
+        if presence.doubt is UnknownReason.MISSING_OBJECT:
             raise _Unbuildable(ReasonCode.UNREADABLE, commit=member.head)
         return presence.state
 

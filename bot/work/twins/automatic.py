@@ -2,17 +2,17 @@
 
 from dataclasses import dataclass
 
-from bot.store import ports
+from bot.store import twins
 from bot.store.work import Lease
 from bot.work.context import ProjectContext
 from rules.checks.context import CheckContext
 from rules.facts import Facts
 from rules.keys import PullKey
 from rules.membership import Membership
+from rules.twins.auto_port import advance_cursor, auto_ported_branches, start_cursor
 from rules.twins.backlog import wants_twin
-from rules.twins.landings import advance, begin, watched
-from rules.twins.porting import branch_of
-from rules.twins.ports import Request
+from rules.twins.jobs import twin_branch_for
+from rules.twins.requests import TwinRequest
 
 
 @dataclass(slots=True)
@@ -25,22 +25,26 @@ async def ask_for_landed(view: ProjectContext, lease: Lease) -> None:
     snapshot, idle = view.snapshot, view.services.cache(_Idle, view.home)
     if idle.under is snapshot.membership:
         return
-    wanted = watched(snapshot)
+    wanted = auto_ported_branches(snapshot)
     async with lease.database.reading() as connection:
-        stored = await ports.watches(connection, view.copy.repos)
+        stored = await twins.load_cursors(connection, view.copy.repos)
     for branch, target in sorted(wanted.keys() | stored.keys()):
         source, before = wanted.get((branch, target)), stored.get((branch, target))
-        landed, watch = advance(snapshot, branch, before) if source and before else ([], None)
+        landed, watch = (
+            advance_cursor(snapshot, branch, before) if source and before else ([], None)
+        )
         if source and not before:
-            watch = begin(snapshot, branch)
+            watch = start_cursor(snapshot, branch)
         if watch == before:
             continue
         keys = await _wanting(view, landed, source, target) if source else ()
         async with lease.transaction() as connection:
-            await ports.put_watch(connection, branch, target, watch)
+            await twins.put_cursor(connection, branch, target, watch)
             if source and keys:
-                marker = f"landed-{branch_of(keys[0], target).name.replace('/', '-')}"
-                await ports.ask(connection, view.home, Request(marker, keys, source, target))
+                marker = f"landed-{twin_branch_for(keys[0], target).name.replace('/', '-')}"
+                await twins.add_request(
+                    connection, view.home, TwinRequest(marker, keys, source, target)
+                )
     idle.under = None if wanted else snapshot.membership
 
 
@@ -52,7 +56,8 @@ async def _wanting(
     def wants(key: PullKey, facts: Facts) -> bool:
         # One that was ported while it was open may have gained commits since.
         if any(
-            pull.is_open for pull in snapshot.pulls_by_head_branch.get(branch_of(key, target), ())
+            pull.is_open
+            for pull in snapshot.pulls_by_head_branch.get(twin_branch_for(key, target), ())
         ):
             return True
         context = CheckContext(snapshot, facts, channels[source])

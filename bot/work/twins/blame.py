@@ -3,15 +3,15 @@
 from collections.abc import Sequence
 from functools import partial
 
-from bot.query.driver import settle
-from bot.query.memory import GitMemory
-from bot.query.presence import small_answerers
+from bot.query.cache import GitCache
+from bot.query.driver import run_decision
+from bot.query.presence import diff_answerers
 from bot.work.context import ProjectContext
 from bot.work.twins.picking import Original
-from rules.content import Change, PresenceOn, State
+from rules.content import Change, PresenceOn, PresenceState
 from rules.keys import Branch, ChangeKey, Sha
-from rules.rehearsal import Outcome, Part, Step, colliding
-from rules.twins.porting import change_behind
+from rules.rehearsal import RehearsalOutcome, RehearsalStep, RehearsedHead, find_collisions
+from rules.twins.jobs import change_of_commit
 
 _MOST_SEARCHED = 30
 
@@ -24,24 +24,26 @@ async def behind_conflict(
     for side, other in ((onto, original.start), (original.start, onto)):
         steps = await _steps(original, side, other, files, undone=side != onto)
         decide = partial(
-            colliding, start=original.start, head=original.head, files=files, earlier=steps
+            find_collisions, start=original.start, head=original.head, files=files, earlier=steps
         )
-        memory = view.services.cache(GitMemory, None)
-        parts = await settle(decide, small_answerers(original.repository, memory))
+        memory = view.services.cache(GitCache, None)
+        parts = await run_decision(decide, diff_answerers(original.repository, memory))
         # A change that both lines have, under two commits, is no cause.
         asked = [PresenceOn(Change(target.repo, part.head), other) for part in parts]
         answers = await view.resolver.decide_each(lambda question, facts: facts[question], asked)
         commits = [
-            p.head for p, a in zip(parts, answers, strict=True) if a.state is not State.PRESENT
+            p.head
+            for p, a in zip(parts, answers, strict=True)
+            if a.state is not PresenceState.PRESENT
         ]
-        keys = (change_behind(view.snapshot, target, commit) for commit in commits)
+        keys = (change_of_commit(view.snapshot, target, commit) for commit in commits)
         found.append(tuple(dict.fromkeys(keys)))
     return tuple(found)
 
 
 async def _steps(
     original: Original, side: Sha, other: Sha, files: Sequence[str], undone: bool
-) -> list[Step]:
+) -> list[RehearsalStep]:
     """One side's own commits to the files. Seen from the original's start, its past is undone."""
     options = ("--first-parent", "--min-parents=1", "--reverse", f"--max-count={_MOST_SEARCHED}")
     listed = await original.repository.run("rev-list", *options, side, f"^{other}", "--", *files)
@@ -50,5 +52,7 @@ async def _steps(
         before, after = (
             (commit.sha, commit.parents[0]) if undone else (commit.parents[0], commit.sha)
         )
-        steps.append(Step(Part(None, commit.sha), Outcome.MERGED, before, after))
+        steps.append(
+            RehearsalStep(RehearsedHead(None, commit.sha), RehearsalOutcome.MERGED, before, after)
+        )
     return steps

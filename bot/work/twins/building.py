@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from bot.git.merges import MergeConflict
 from bot.git.output import Commit
-from bot.store.ports import PortBranchState
+from bot.store.twins import TwinBranchState
 from bot.work.context import ProjectContext
 from bot.work.twins.blame import behind_conflict
 from bot.work.twins.mending import mend
@@ -16,8 +16,8 @@ from rules.content import Change
 from rules.facts import Facts
 from rules.keys import Branch, PullKey, Sha
 from rules.pulls import Pull
-from rules.twins.porting import Job, other_parents
-from rules.twins.ports import Clash, Outcome, Result
+from rules.twins.jobs import TwinJob, find_other_parents
+from rules.twins.requests import TwinConflict, TwinOutcome, TwinResult
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,15 +32,15 @@ class Built:
 @dataclass(frozen=True, slots=True)
 class Builder:
     view: ProjectContext
-    job: Job
+    job: TwinJob
     original: Original
 
-    async def build(self, made: PortBranchState) -> Built | Outcome:
+    async def build(self, made: TwinBranchState) -> Built | TwinOutcome:
         job, tips = self.job, self.view.snapshot.tips
         tip = tips.get(job.branch)
         built = None if tip is None else await self._continue(tip, made)
         built = built or await self._afresh()
-        if isinstance(built, Outcome) or not job.fragments or job.source not in tips:
+        if isinstance(built, TwinOutcome) or not job.fragments or job.source not in tips:
             return built
         head, mended = await mend(
             self.original, job.fragments, tips[job.source], built.head, built.is_ours
@@ -51,7 +51,7 @@ class Builder:
     def _bases(self) -> list[Branch]:
         return _branches(self.job.parents) or [self.job.target]
 
-    async def _continue(self, tip: Sha, made: PortBranchState) -> Built | Outcome | None:
+    async def _continue(self, tip: Sha, made: TwinBranchState) -> Built | TwinOutcome | None:
         """Adds what the branch lacks, so that reviews stand. None: it is to be made anew."""
         job, original, tips = self.job, self.original, self.view.snapshot.tips
         base, is_ours = job.twin.base if job.twin else self._bases[0], tip in made.own
@@ -68,7 +68,7 @@ class Builder:
             # With no word of their origin, the commits are a person's own way to the same end.
             return Built(tip, base, False)
         if not reached:
-            return Outcome(job.key, Result.DIVERGED, _keys(job.twin))
+            return TwinOutcome(job.key, TwinResult.DIVERGED, _keys(job.twin))
         rest = original.commits[max(reached) + 1 :]
         plain = without_merges(rest)
         if is_ours and len(plain) < len(rest) and await original.merges_matter(held.start or tip):
@@ -86,33 +86,35 @@ class Builder:
         parent = self.view.snapshot.tips[base]
         return base == self.job.target or await self.original.repository.is_ancestor(parent, tip)
 
-    async def _afresh(self) -> Built | Outcome:
+    async def _afresh(self) -> Built | TwinOutcome:
         job, snapshot = self.job, self.view.snapshot
         first, *others = self._bases
         found = await self._on(first)
         if not isinstance(found, MergeConflict):
             return found
         context = CheckContext(snapshot, Facts({}), snapshot.project.channels_of(job.target)[0])
-        for base in (*others, *_branches(other_parents(context, job, found.files))):
+        for base in (*others, *_branches(find_other_parents(context, job, found.files))):
             if not isinstance(stacked := await self._on(base), MergeConflict):
                 return stacked
         return await self._clash(found, first, without_merges(self.original.commits))
 
-    async def _on(self, base: Branch) -> Built | Outcome | MergeConflict:
+    async def _on(self, base: Branch) -> Built | TwinOutcome | MergeConflict:
         tip = self.view.snapshot.tips[base]
         head = await self.original.onto(tip)
         if head == tip:
-            return Outcome(self.job.key, Result.PRESENT, stacked_on=pull_from(self.view, base))
+            return TwinOutcome(
+                self.job.key, TwinResult.PRESENT, stacked_on=pull_from(self.view, base)
+            )
         return head if isinstance(head, MergeConflict) else Built(head, base, True)
 
     async def _clash(
         self, conflict: MergeConflict, onto: Branch, commits: Sequence[Commit]
-    ) -> Outcome:
+    ) -> TwinOutcome:
         job, tips = self.job, self.view.snapshot.tips
         collides_with, builds_on = await behind_conflict(
             self.view, self.original, job.target, tips[onto], conflict.files
         )
-        clash = Clash(
+        clash = TwinConflict(
             files=conflict.files,
             branch=job.branch.name,
             onto=onto.name,
@@ -122,7 +124,7 @@ class Builder:
             collides_with=collides_with,
             builds_on=builds_on,
         )
-        return Outcome(job.key, Result.CONFLICT, _keys(job.twin), clash=clash)
+        return TwinOutcome(job.key, TwinResult.CONFLICT, _keys(job.twin), clash=clash)
 
 
 def _branches(pulls: Sequence[Pull]) -> list[Branch]:

@@ -2,9 +2,9 @@
 
 from functools import partial
 
-from bot.report import ports as words
+from bot.report import twins as words
 from bot.report.replies import unreviewed_workflows
-from bot.store import command_log, ports
+from bot.store import command_log, twins
 from bot.work.audit import commands as audit
 from bot.work.commands.call import Accepted, CommandContext, Declined
 from bot.work.commands.heads import saw_head
@@ -17,8 +17,8 @@ from rules.language.commands import PortCommand
 from rules.project import Channel
 from rules.pulls import Pull
 from rules.twins.backlog import promoted_to
-from rules.twins.porting import with_unit
-from rules.twins.ports import Request
+from rules.twins.jobs import with_unit_members
+from rules.twins.requests import TwinRequest
 
 
 async def port(call: CommandContext, command: PortCommand) -> Accepted:
@@ -32,12 +32,12 @@ async def port(call: CommandContext, command: PortCommand) -> Accepted:
         raise Declined(words.report_only())
     source, target = _route(call, pull, command.channel)
     changes = await view.resolver.decide(
-        lambda facts: with_unit(CheckContext(view.snapshot, facts, source), pull.key)
+        lambda facts: with_unit_members(CheckContext(view.snapshot, facts, source), pull.key)
     )
     await call.require_write({key.repo for key in changes} - {post.repo})
     seen = await _seen_heads(call, changes)
-    request = Request(marker, tuple(changes), source.name, target.name, pull.key, seen)
-    return Accepted("", partial(ports.ask, home=view.home, request=request))
+    request = TwinRequest(marker, tuple(changes), source.name, target.name, pull.key, seen)
+    return Accepted("", partial(twins.add_request, home=view.home, request=request))
 
 
 async def _marker(call: CommandContext) -> str:

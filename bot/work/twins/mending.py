@@ -6,7 +6,7 @@ from tempfile import TemporaryDirectory
 from bot.git.diffs import changed_files
 from bot.git.repository import Repository
 from bot.git.runner import RunOptions, encode
-from bot.report import ports as words
+from bot.report import twins as words
 from bot.work.twins.picking import Original
 from rules.content import TreeEntry
 from rules.globs import matches_any
@@ -33,7 +33,9 @@ async def mend(
         return twin, ()
     mended = tuple(path for path, entry in edits.items() if entry)
     tree = await _edited(repository, twin, edits)
-    return await original.commit(tree, twin, words.mending(original.name), original.bot), mended
+    return await original.commit(
+        tree, twin, words.fragments_commit_message(original.name), original.bot
+    ), mended
 
 
 async def _renamed(

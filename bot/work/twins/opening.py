@@ -13,11 +13,11 @@ from bot.git.output import GitIdentity
 from bot.git.pushes import PushRefusalReason, push
 from bot.github import errors, pulls
 from bot.github.api import expect_found
-from bot.report import ports as words
+from bot.report import twins as words
 from bot.report.train.commits import address
-from bot.store import ports
+from bot.store import twins
 from bot.store.copies import pull_copies
-from bot.store.ports import PortBranchState
+from bot.store.twins import TwinBranchState
 from bot.store.work import Lease
 from bot.work.context import ProjectContext
 from bot.work.twins.building import Builder, Built, pull_from
@@ -26,14 +26,14 @@ from bot.work.twins.picking import Original
 from rules.checks.context import CheckContext
 from rules.keys import Branch, ChangeKey, RepoId
 from rules.pulls import Pull
-from rules.twins.porting import Job, prepare
-from rules.twins.ports import MOST_COMMITS, Outcome, Request, Result
+from rules.twins.jobs import TwinJob, prepare_job
+from rules.twins.requests import MOST_COMMITS, TwinOutcome, TwinRequest, TwinResult
 
 
 @dataclass(frozen=True, slots=True)
 class Ported:
-    outcome: Outcome
-    twin: tuple[Pull, PortBranchState] | None = None
+    outcome: TwinOutcome
+    twin: tuple[Pull, TwinBranchState] | None = None
 
     async def store(self, connection: AsyncConnection) -> None:
         """The next change may be stacked on this twin, before any webhook tells of it."""
@@ -41,38 +41,42 @@ class Ported:
             pull, made = self.twin
             assert pull.head_branch
             await pull_copies.store_fetched(connection, pull)
-            await ports.put_made(connection, pull.head_branch, made)
+            await twins.put_branch_state(connection, pull.head_branch, made)
 
 
 async def port_one(
-    view: ProjectContext, lease: Lease, request: Request, key: ChangeKey, below: ChangeKey | None
+    view: ProjectContext,
+    lease: Lease,
+    request: TwinRequest,
+    key: ChangeKey,
+    below: ChangeKey | None,
 ) -> Ported | None:
     """None: try again, as the twin's branch moved, or its pull request is not listed yet."""
     if key.repo not in view.copy.repos:
-        return Ported(Outcome(key, Result.NO_BRANCH))
+        return Ported(TwinOutcome(key, TwinResult.NO_BRANCH))
     view = await _with_fresh_tips(view, key.repo)
     job = await view.resolver.decide(
-        lambda facts: prepare(CheckContext(view.snapshot, facts), request, key, below)
+        lambda facts: prepare_job(CheckContext(view.snapshot, facts), request, key, below)
     )
-    if isinstance(job, Outcome):
+    if isinstance(job, TwinOutcome):
         return Ported(job)
     original = await _original(view, job)
     if original is None:
-        return Ported(Outcome(key, Result.TOO_LONG))
+        return Ported(TwinOutcome(key, TwinResult.TOO_LONG))
     async with lease.database.reading() as connection:
-        made = await ports.made_on(connection, job.branch)
+        made = await twins.branch_state(connection, job.branch)
     built = await Builder(view, job, original).build(made)
-    if isinstance(built, Outcome):
+    if isinstance(built, TwinOutcome):
         return Ported(built)
     tip = view.snapshot.tip(job.branch)
     if built.head != tip:
         own = (*(sha for sha in made.own if sha == tip), *[built.head] * built.is_ours)
         made = replace(made, own=own, pushed=built.head)
         async with lease.transaction() as connection:
-            await ports.put_made(connection, job.branch, made)
+            await twins.put_branch_state(connection, job.branch, made)
         ref = f"refs/heads/{job.branch.name}"
         if refused := await push(original.repository, ref, built.head, tip, rewind=built.is_ours):
-            refusal = Outcome(key, Result.REFUSED, refusal=refused.message)
+            refusal = TwinOutcome(key, TwinResult.REFUSED, refusal=refused.message)
             return None if refused.reason is PushRefusalReason.MOVED else Ported(refusal)
     await lease.renew()
     try:
@@ -80,20 +84,20 @@ async def port_one(
     except (errors.InvalidRequest, errors.Forbidden) as error:
         if "pull request already exists" in error.reason:
             return None
-        return Ported(Outcome(key, Result.REFUSED, refusal=error.reason))
+        return Ported(TwinOutcome(key, TwinResult.REFUSED, refusal=error.reason))
     return _ported(view, key, built, twin, made)
 
 
 def _ported(
-    view: ProjectContext, key: ChangeKey, built: Built, twin: Pull, made: PortBranchState
+    view: ProjectContext, key: ChangeKey, built: Built, twin: Pull, made: TwinBranchState
 ) -> Ported:
     told = twin.key.number, made.pushed
     if made.reported is None or made.reported[0] != twin.key.number:
-        result = Result.OPENED
+        result = TwinResult.OPENED
     else:
-        result = Result.CURRENT if made.reported == told else Result.UPDATED
+        result = TwinResult.CURRENT if made.reported == told else TwinResult.UPDATED
     parent = pull_from(view, built.base)
-    outcome = Outcome(key, result, (twin.key,), parent, built.mended, not built.is_ours)
+    outcome = TwinOutcome(key, result, (twin.key,), parent, built.mended, not built.is_ours)
     return Ported(outcome, (twin, replace(made, reported=told)))
 
 
@@ -104,7 +108,7 @@ async def _with_fresh_tips(view: ProjectContext, repo: RepoId) -> ProjectContext
     return replace(view, snapshot=replace(view.snapshot, tips=tips))
 
 
-async def _original(view: ProjectContext, job: Job) -> Original | None:
+async def _original(view: ProjectContext, job: TwinJob) -> Original | None:
     """None if it has too many commits."""
     found, repository = await extent(view, job.change), view.resolver.mirror(job.key.repo)
     if found.start is None:
@@ -120,7 +124,7 @@ async def _original(view: ProjectContext, job: Job) -> Original | None:
 
 
 async def _pull_request(
-    view: ProjectContext, request: Request, job: Job, original: Original, built: Built
+    view: ProjectContext, request: TwinRequest, job: TwinJob, original: Original, built: Built
 ) -> Pull:
     api, head, base = view.resolver.api(job.key.repo), job.branch.name, built.base.name
     for found in await pulls.list_open(api, head=head):

@@ -11,14 +11,14 @@ from rules.checks.context import CheckContext
 from rules.content import Change, FileChange, Unreadable
 from rules.facts import Facts
 from rules.keys import ChangeKey, RepoId, Sha
+from rules.presence.commit_range import CommitRange
 from rules.presence.edits import Diff
-from rules.presence.extent import Extent
-from rules.twins.porting import in_stacks, needs_of
-from rules.twins.ports import Request, Step
+from rules.twins.jobs import needs_of, plan_stacks
+from rules.twins.requests import TwinRequest, TwinStep
 
 
-async def steps_for(view: ProjectContext, request: Request) -> list[Step]:
-    steps: list[Step] = []
+async def steps_for(view: ProjectContext, request: TwinRequest) -> list[TwinStep]:
+    steps: list[TwinStep] = []
     for repo in dict.fromkeys(key.repo for key in request.changes):
         keys = [key for key in dict.fromkeys(request.changes) if key.repo == repo]
         steps += await _steps_in(view, request, repo, keys)
@@ -26,20 +26,20 @@ async def steps_for(view: ProjectContext, request: Request) -> list[Step]:
 
 
 async def _steps_in(
-    view: ProjectContext, request: Request, repo: RepoId, keys: list[ChangeKey]
-) -> list[Step]:
+    view: ProjectContext, request: TwinRequest, repo: RepoId, keys: list[ChangeKey]
+) -> list[TwinStep]:
     snapshot, target = view.snapshot, view.snapshot.project.channels.get(request.target)
     branch = target.branch_in(repo) if target else None
     tip = snapshot.tip(branch) if branch else None
     context = CheckContext(snapshot, Facts({}))
     changes = {key: change for key in keys if (change := context.change(key))}
     if target is None or tip is None or len(changes) < 2:
-        return list(map(Step, keys))
+        return list(map(TwinStep, keys))
     found = zip(changes, await extents(view, list(changes.values())), strict=True)
     ways = {
         key: ThreeWayMerge(tip, changes[key].head, each.start)
         for key, each in found
-        if isinstance(each, Extent)
+        if isinstance(each, CommitRange)
     }
     repository = view.resolver.mirror(repo)
     await repository.require_commits([tip])
@@ -49,7 +49,7 @@ async def _steps_in(
         lambda key, facts: needs_of(CheckContext(snapshot, facts, target), key), keys
     )
     wanted = {key: {*providers.get(key, ()), *some} for key, some in zip(keys, needs, strict=True)}
-    return in_stacks([*order, *(key for key in keys if key not in ways)], wanted)
+    return plan_stacks([*order, *(key for key in keys if key not in ways)], wanted)
 
 
 async def _as_landed(

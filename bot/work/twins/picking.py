@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from bot.git.merges import CleanMerge, MergeConflict, cherry_pick, commit_tree, merge
 from bot.git.output import Commit, GitIdentity
 from bot.git.repository import Repository
-from bot.report import ports as words
+from bot.report import twins as words
 from rules.keys import Sha
 
 _ORIGIN = re.compile(r"^\(cherry picked from commit ([0-9a-f]{40})\)$", re.MULTILINE)

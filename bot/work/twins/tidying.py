@@ -2,17 +2,17 @@
 
 from bot.git.pushes import push
 from bot.github import pulls
-from bot.store import ports
+from bot.store import twins
 from bot.store.work import Lease, wake
 from bot.work.context import ProjectContext, look
 from bot.work.failures import set_aside
 from bot.work.services import Services
 from rules.checks.context import CheckContext
 from rules.checks.locations import content_presence
-from rules.content import State
+from rules.content import PresenceState
 from rules.keys import Branch, Sha
 from rules.pulls import Pull, PullState
-from rules.twins.landings import spent_branches
+from rules.twins.auto_port import landed_twin_branches
 
 
 class _Tried(dict[Branch, tuple[Sha, int | None]]):
@@ -23,7 +23,7 @@ class _Tried(dict[Branch, tuple[Sha, int | None]]):
 
 
 def _untried(view: ProjectContext) -> dict[Branch, Pull]:
-    spent, tried = spent_branches(view.snapshot), view.services.cache(_Tried, view.home)
+    spent, tried = landed_twin_branches(view.snapshot), view.services.cache(_Tried, view.home)
     for branch in tried.keys() - spent.keys():
         del tried[branch]
     return {
@@ -51,7 +51,7 @@ async def delete_one(services: Services, lease: Lease) -> float | None:
             mirror, ref = view.resolver.mirror(branch.repo), f"refs/heads/{branch.name}"
             if not await push(mirror, ref, None, twin.head):
                 async with lease.transaction() as connection:
-                    await ports.forget_made(connection, branch)
+                    await twins.delete_branch_state(connection, branch)
     except Exception as error:
         set_aside(services, error, "port")
         failed_in = view.copy.epoch
@@ -65,7 +65,7 @@ async def _may_go(view: ProjectContext, branch: Branch, twin: Pull) -> bool:
         presence = await view.resolver.decide(
             lambda facts: content_presence(CheckContext(view.snapshot, facts), twin.key, twin.base)
         )
-        if presence.state is not State.PRESENT:
+        if presence.state is not PresenceState.PRESENT:
             return False
     # GitHub closes the pull requests of a deleted branch, so it has the last word on them.
     api = view.resolver.api(branch.repo)

@@ -1,11 +1,11 @@
 """An audit from its verdict to its plan."""
 
-from bot.report.audit.blocks import Block, Bullets, Fenced, Heading, as_markdown
+from bot.report.audit.blocks import Block, Bullets, CodeBlock, Heading, as_markdown
 from bot.report.audit.changes import changes_section, files_section
 from bot.report.audit.findings import findings_section
-from bot.report.audit.naming import files, place
+from bot.report.audit.references import files, repo_label
 from bot.report.markdown import GITHUB_TEXT_BYTES, code, counted, listed, text, truncate
-from rules.audit.record import Audit, Part
+from rules.audit.record import Audit, RepoAudit
 from rules.keys import ChangeKey, PullKey
 from rules.plans.plan import FENCE, Plan, PlanStep, plan_to_yaml
 from rules.vocabulary import Reference
@@ -39,7 +39,7 @@ def _body(audit: Audit) -> list[Block]:
     for part in compared:
         blocks += changes_section(audit, part)
     if audit.shared:
-        shared = [f"{text(place(audit, b.repo).name)}: {code(b.name)}" for b in audit.shared]
+        shared = [f"{text(repo_label(audit, b.repo).name)}: {code(b.name)}" for b in audit.shared]
         blocks += [Heading(2, "Shared branches"), "Both channels use these.", Bullets(shared)]
     for part in compared:
         blocks += files_section(audit, part)
@@ -71,7 +71,7 @@ def _verdict(audit: Audit) -> str:
 def _withheld(audit: Audit) -> list[Block]:
     if not audit.withheld:
         return []
-    names = listed([text(place(audit, repo).name) for repo in audit.withheld])
+    names = listed([text(repo_label(audit, repo).name) for repo in audit.withheld])
     return [
         f"Left out, as this repository is public: {names}. For all of the audit, comment "
         "`/merge-train audit` in an issue of a private repository."
@@ -84,7 +84,7 @@ def _ending(audit: Audit) -> list[Block]:
     if audit.plan:
         advice = " To run it, put the block in a new issue and comment `/merge-train run` there."
         blocks.append(f"The order in which to bring these to {target}.{advice * audit.of_channels}")
-        blocks.append(Fenced(FENCE, plan_to_yaml(plan_of(audit))))
+        blocks.append(CodeBlock(FENCE, plan_to_yaml(as_plan(audit))))
     else:
         blocks.append(f"There is nothing to merge into {target}.")
     unported = sum(entry.wants_twin for part in audit.parts for entry in part.entries)
@@ -101,16 +101,14 @@ def _ending(audit: Audit) -> list[Block]:
     return blocks
 
 
-def _remaining(audit: Audit, part: Part) -> str:
+def _remaining(audit: Audit, part: RepoAudit) -> str:
     count = counted(len(part.remaining), "file")
-    return (
-        f"{count} in {text(place(audit, part.repo).name)}: {files(part.remaining, _MOST_REMAINING)}"
-    )
+    return f"{count} in {text(repo_label(audit, part.repo).name)}: {files(part.remaining, _MOST_REMAINING)}"
 
 
-def plan_of(audit: Audit) -> Plan:
+def as_plan(audit: Audit) -> Plan:
     def written(key: ChangeKey) -> Reference:
-        name = place(audit, key.repo).name
+        name = repo_label(audit, key.repo).name
         if isinstance(key, PullKey):
             return Reference(name, number=key.number)
         return Reference(name, commit=key.sha[:12])

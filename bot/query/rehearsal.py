@@ -8,23 +8,31 @@ from functools import partial
 from bot.git.diffs import changed_files, line_edits
 from bot.git.merges import MergeConflict, commit_tree, merge
 from bot.git.output import GitIdentity
-from bot.query.driver import settle
-from bot.query.landed import Inquiry
-from bot.query.presence import small_answerers
-from rules.content import State
+from bot.query.driver import run_decision
+from bot.query.landed import PresenceChecker
+from bot.query.presence import diff_answerers
+from rules.content import PresenceState
 from rules.keys import Sha
+from rules.presence.commit_range import find_commit_range
 from rules.presence.edits import Diff
-from rules.presence.extent import extent_of
-from rules.rehearsal import Candidate, Outcome, Part, Rehearsal, Step, colliding, resolver
+from rules.rehearsal import (
+    PossibleResolution,
+    Rehearsal,
+    RehearsalOutcome,
+    RehearsalStep,
+    RehearsedHead,
+    find_collisions,
+    find_resolution,
+)
 
 # Fixed, so that the same parts compose to the same commit for everyone.
 _COMPOSER = GitIdentity("merge-train", "merge-train@invalid", datetime(2000, 1, 1, tzinfo=UTC))
 
 
 async def rehearse(
-    inquiry: Inquiry,
+    inquiry: PresenceChecker,
     onto: Sha,
-    parts: Sequence[Part],
+    parts: Sequence[RehearsedHead],
     resolved_in: Sha | None = None,
     progress: Callable[[int], None] = lambda _: None,
 ) -> Rehearsal:
@@ -33,11 +41,11 @@ async def rehearse(
     await inquiry.repository.require_commits(filter(None, [onto, resolved_in, *heads]))
     # One pass for all. Most of its answers carry over to the composed commits.
     await inquiry.landed(heads, onto, onto)
-    steps: list[Step] = []
+    steps: list[RehearsalStep] = []
     tip = onto
     for part in parts:
         step = await _step(inquiry, onto, tip, part, steps)
-        if resolved_in and step.outcome is Outcome.CONFLICT:
+        if resolved_in and step.outcome is RehearsalOutcome.CONFLICT:
             step = replace(step, resolved_by=await _resolved_by(inquiry, onto, step, resolved_in))
         steps.append(step)
         tip = step.after
@@ -46,33 +54,41 @@ async def rehearse(
     return Rehearsal(onto, tip, composed.tree, tuple(steps))
 
 
-async def _step(inquiry: Inquiry, onto: Sha, tip: Sha, part: Part, earlier: Sequence[Step]) -> Step:
+async def _step(
+    inquiry: PresenceChecker,
+    onto: Sha,
+    tip: Sha,
+    part: RehearsedHead,
+    earlier: Sequence[RehearsalStep],
+) -> RehearsalStep:
     repository, graph = inquiry.repository, inquiry.history.graph
     (presence,) = await inquiry.landed([part.head], onto, tip)
-    unchanged = Step(part, Outcome.ALREADY_PRESENT, tip, tip)
-    if presence.state is State.PRESENT:
+    unchanged = RehearsalStep(part, RehearsalOutcome.ALREADY_PRESENT, tip, tip)
+    if presence.state is PresenceState.PRESENT:
         return unchanged
     # Git finds nothing to merge in an ancestor, even one whose change has been undone since.
-    again = presence.state is not State.UNKNOWN and graph.is_ancestor(part.head, tip)
-    start = extent_of(inquiry.change(part.head, onto), graph).start if again else None
+    again = presence.state is not PresenceState.UNKNOWN and graph.is_ancestor(part.head, tip)
+    start = find_commit_range(inquiry.change(part.head, onto), graph).start if again else None
     result = await merge(repository, tip, part.head, start)
     if isinstance(result, MergeConflict):
         start = start or graph.merge_base(tip, part.head)
         assert start
         decide = partial(
-            colliding, start=start, head=part.head, files=result.files, earlier=earlier
+            find_collisions, start=start, head=part.head, files=result.files, earlier=earlier
         )
-        others = await settle(decide, small_answerers(repository, inquiry.memory))
-        return Step(part, Outcome.CONFLICT, tip, tip, result.files, others)
+        others = await run_decision(decide, diff_answerers(repository, inquiry.memory))
+        return RehearsalStep(part, RehearsalOutcome.CONFLICT, tip, tip, result.files, others)
     (current,) = await repository.commits([tip])
     if result.tree == current.tree:
         return unchanged
     message = f"Merge #{part.pr} at {part.head}" if part.pr else f"Merge {part.head}"
     commit = await commit_tree(repository, result.tree, [tip, part.head], message, _COMPOSER)
-    return Step(part, Outcome.MERGED, tip, commit, merge_base=start)
+    return RehearsalStep(part, RehearsalOutcome.MERGED, tip, commit, merge_base=start)
 
 
-async def _resolved_by(inquiry: Inquiry, onto: Sha, step: Step, branch: Sha) -> Sha | None:
+async def _resolved_by(
+    inquiry: PresenceChecker, onto: Sha, step: RehearsalStep, branch: Sha
+) -> Sha | None:
     """The commit with which the branch took in a part that conflicts here."""
     history, graph, head = inquiry.history, inquiry.history.graph, step.part.head
     (presence,) = await inquiry.landed([head], onto, branch)
@@ -92,19 +108,24 @@ async def _resolved_by(inquiry: Inquiry, onto: Sha, step: Step, branch: Sha) -> 
         for sha in graph.listed(since)
         if any(file.path in step.files for file in history.touches.files[sha])
     ]
-    if presence.state is State.PRESENT and (landed := set(presence.commits) & set(touching)):
+    if presence.state is PresenceState.PRESENT and (
+        landed := set(presence.commits) & set(touching)
+    ):
         return min(landed, key=touching.index)
-    extent = extent_of(inquiry.change(head, onto), graph)
+    extent = find_commit_range(inquiry.change(head, onto), graph)
     own = {each.sha: each.message for each in await inquiry.repository.commits(extent.commits)}
     (net,) = await _candidates(inquiry, [head], [extent.start], step.files)
     parents = [graph.first_parent(sha) for sha in touching]
     candidates = await _candidates(inquiry, touching, parents, step.files)
-    return resolver(step.part, own, net.diffs, candidates)
+    return find_resolution(step.part, own, net.diffs, candidates)
 
 
 async def _candidates(
-    inquiry: Inquiry, commits: Sequence[Sha], since: Sequence[Sha | None], paths: Sequence[str]
-) -> list[Candidate]:
+    inquiry: PresenceChecker,
+    commits: Sequence[Sha],
+    since: Sequence[Sha | None],
+    paths: Sequence[str],
+) -> list[PossibleResolution]:
     repository = inquiry.repository
     changes = await changed_files(repository, list(zip(since, commits, strict=True)))
     blobs = [[(f.old_blob, f.new_blob) for f in files if f.path in paths] for files in changes]
@@ -112,6 +133,8 @@ async def _candidates(
     edits = zip(pairs, await line_edits(repository, pairs), strict=True)
     diffs = {pair: Diff(found) for pair, found in edits if isinstance(found, tuple)}
     return [
-        Candidate(commit.sha, commit.message, tuple(diffs[pair] for pair in each if pair in diffs))
+        PossibleResolution(
+            commit.sha, commit.message, tuple(diffs[pair] for pair in each if pair in diffs)
+        )
         for commit, each in zip(await repository.commits(commits), blobs, strict=True)
     ]

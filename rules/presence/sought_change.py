@@ -6,23 +6,23 @@ from functools import cached_property
 from rules.content import Change, FileChange, TreeEntry
 from rules.facts import decide_each
 from rules.keys import Sha
-from rules.presence.branch import BranchSince
-from rules.presence.extent import Extent
-from rules.presence.patches import FilePatch, Patch, Piece, pieces_of, read_patch
+from rules.presence.branch import BranchHistory
+from rules.presence.commit_range import CommitRange
+from rules.presence.patches import FilePatch, Patch, Piece, read_patch, split_into_pieces
+from rules.presence.piece_states import PieceStates, piece_state
 from rules.presence.questions import FilesBetween
-from rules.presence.standing import Standings, standing_of
 
 
 @dataclass
-class Subject:
+class SoughtChange:
     change: Change
-    extent: Extent
-    branch: BranchSince
+    extent: CommitRange
+    branch: BranchHistory
     files: tuple[FileChange, ...]
     """Its net effect, without the files that are left out."""
     lacked_object: bool = False
     """A commit that might have landed it could not be read."""
-    _stood: dict[tuple[FilePatch, TreeEntry | None], Standings] = field(default_factory=dict)
+    _stood: dict[tuple[FilePatch, TreeEntry | None], PieceStates] = field(default_factory=dict)
 
     @cached_property
     def patch(self) -> Patch:
@@ -30,7 +30,7 @@ class Subject:
 
     @cached_property
     def pieces(self) -> dict[FilePatch, list[Piece]]:
-        return {file: list(pieces_of(file)) for file in self.patch.files}
+        return {file: list(split_into_pieces(file)) for file in self.patch.files}
 
     @cached_property
     def commit_files(self) -> dict[Sha, list[FileChange]]:
@@ -51,7 +51,7 @@ class Subject:
         return self.versions_at(self.branch.tip)
 
     @cached_property
-    def standings(self) -> Standings:
+    def standings(self) -> PieceStates:
         """Each piece as the tip has it."""
         return self.standings_in(self.versions)
 
@@ -60,11 +60,11 @@ class Subject:
         found = decide_each(lambda file: self.branch.version(file, commit), files)
         return dict(zip(files, found, strict=True))
 
-    def standings_in(self, versions: dict[FilePatch, TreeEntry | None]) -> Standings:
-        def of_file(file: FilePatch) -> Standings:
+    def standings_in(self, versions: dict[FilePatch, TreeEntry | None]) -> PieceStates:
+        def of_file(file: FilePatch) -> PieceStates:
             facts, version = self.branch.facts, versions[file]
             if (file, version) not in self._stood:
-                found = {piece: standing_of(facts, piece, version) for piece in self.pieces[file]}
+                found = {piece: piece_state(facts, piece, version) for piece in self.pieces[file]}
                 self._stood[file, version] = found
             return self._stood[file, version]
 

@@ -8,10 +8,10 @@ from bot.git.diffs import changed_between_trees
 from bot.git.merges import MergeConflict, apply_patch, cherry_pick, commit_tree, merge
 from bot.git.repository import Repository
 from bot.query.content import content_answerers
-from bot.query.driver import Answerers, settle
-from bot.query.history import History
-from bot.query.reverts import NOBODY
-from rules.content import Change, PresenceOn, State
+from bot.query.driver import Answerers, run_decision
+from bot.query.history import RepoHistory
+from bot.query.reverts import SCRATCH_AUTHOR
+from rules.content import Change, PresenceOn, PresenceState
 from rules.keys import RepoId, Sha
 from rules.locks.lock import Disposition, Lock, Pin
 from rules.locks.proof import Gone, NoMergeBase, Outcome, PatchOutcome, PatchStep, Proof, Step
@@ -21,7 +21,7 @@ _NOT_MERGED = (Disposition.ALREADY_IN_BASE, Disposition.RECORDED_IN_COMPOSITION)
 
 
 @dataclass(frozen=True, slots=True)
-class Given:
+class LockInputs:
     """What was found outside the repository."""
 
     patches: Mapping[str, bytes]
@@ -30,8 +30,8 @@ class Given:
     """Where pull requests are now."""
 
 
-async def verify(
-    repository: Repository, lock: Lock, given: Given
+async def verify_lock(
+    repository: Repository, lock: Lock, given: LockInputs
 ) -> Proof | list[Gone] | NoMergeBase:
     if gone := await _gone(repository, lock):
         return gone
@@ -71,7 +71,7 @@ async def _gone(repository: Repository, lock: Lock) -> list[Gone]:
 async def _without_merge_base(repository: Repository, lock: Lock) -> NoMergeBase | None:
     """In a shallow clone git may find a merge base, and it may be the wrong one."""
     pins = [pin for pin in lock.pull_requests if lock.disposition_of(pin) not in _NOT_MERGED]
-    history, base = History(), lock.base.commit
+    history, base = RepoHistory(), lock.base.commit
     gone = await history.load(repository, [base, *(pin.head for pin in pins)])
     graph = history.graph
     for pin in (pin for pin in pins if pin.head not in gone):
@@ -86,7 +86,7 @@ async def _without_merge_base(repository: Repository, lock: Lock) -> NoMergeBase
 class _Builder:
     repository: Repository
     lock: Lock
-    given: Given
+    given: LockInputs
     answerers: Answerers
 
     async def build(self, *, skip_present: bool) -> Proof:
@@ -108,7 +108,7 @@ class _Builder:
         return Proof(base, lock.result.tree, tree, tuple(steps), patches, off_base=off_base)
 
     async def _add(self, pin: Pin, onto: Sha, skip_present: bool) -> tuple[Sha, Step]:
-        def step(outcome: Outcome, state: State | None = None) -> Step:
+        def step(outcome: Outcome, state: PresenceState | None = None) -> Step:
             return Step(pin.number, pin.head, outcome, state=state)
 
         disposition = self.lock.disposition_of(pin)
@@ -119,7 +119,7 @@ class _Builder:
         picked = disposition is Disposition.CHERRY_PICKED
         made = await (self._pick(pin, onto) if picked else self._merge(pin, onto))
         doubtful = isinstance(made, MergeConflict) or (skip_present and disposition is None)
-        if doubtful and await self._state(pin, onto) is State.PRESENT:
+        if doubtful and await self._state(pin, onto) is PresenceState.PRESENT:
             return onto, step(Outcome.ALREADY_PRESENT)
         if isinstance(made, MergeConflict):
             return onto, replace(step(Outcome.CONFLICT), files=made.files)
@@ -130,25 +130,29 @@ class _Builder:
     async def _merge(self, pin: Pin, onto: Sha) -> Sha | MergeConflict:
         if pin.stacked_on:
             tree, parents = await self._tree(onto), [onto, *pin.stacked_on]
-            onto = await commit_tree(self.repository, tree, parents, "Parents", NOBODY)
+            onto = await commit_tree(self.repository, tree, parents, "Parents", SCRATCH_AUTHOR)
         result = await merge(self.repository, onto, pin.head, pin.merge_base)
         if isinstance(result, MergeConflict):
             return result
-        return await commit_tree(self.repository, result.tree, [onto, pin.head], "Merge", NOBODY)
+        return await commit_tree(
+            self.repository, result.tree, [onto, pin.head], "Merge", SCRATCH_AUTHOR
+        )
 
     async def _pick(self, pin: Pin, onto: Sha) -> Sha | MergeConflict:
         for commit in pin.commits or [pin.head]:
             result = await cherry_pick(self.repository, commit, onto)
             if isinstance(result, MergeConflict):
                 return result
-            onto = await commit_tree(self.repository, result.tree, [onto], "Pick", NOBODY)
+            onto = await commit_tree(self.repository, result.tree, [onto], "Pick", SCRATCH_AUTHOR)
         return onto
 
-    async def _state(self, pin: Pin, tip: Sha) -> State:
+    async def _state(self, pin: Pin, tip: Sha) -> PresenceState:
         held = await self.repository.is_ancestor(pin.head, tip)
         change = Change(_REPO, pin.head, self.lock.base.commit, pin.head if held else None)
-        state = (await settle(lambda facts: facts[PresenceOn(change, tip)], self.answerers)).state
-        return State.PRESENT if held and state is State.UNKNOWN else state
+        state = (
+            await run_decision(lambda facts: facts[PresenceOn(change, tip)], self.answerers)
+        ).state
+        return PresenceState.PRESENT if held and state is PresenceState.UNKNOWN else state
 
     async def _tree(self, commit: Sha) -> Sha:
         return (await self.repository.commits([commit]))[0].tree
@@ -170,7 +174,7 @@ class _Builder:
 
 
 async def _differing(
-    repository: Repository, lock: Lock, given: Given, built: Sha
+    repository: Repository, lock: Lock, given: LockInputs, built: Sha
 ) -> tuple[str, ...] | None:
     """The expected tree is at hand in the repository, or through the patch beside the lock."""
     expected = lock.result.tree

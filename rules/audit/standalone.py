@@ -3,7 +3,7 @@
 from rules.config.settings import EVERY_REPO, ChannelSettings, Config
 
 
-def component_of(config: Config, name: str, branches: set[str]) -> str:
+def find_repo_key(config: Config, name: str, branches: set[str]) -> str:
     """The repository's key under `repos:`: by its name, else by the branches that are compared."""
     for key, full_name in config.repos.items():
         if name.casefold() in (key.casefold(), full_name.partition("/")[2].casefold()):

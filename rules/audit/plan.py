@@ -10,7 +10,7 @@ from rules.keys import PullKey
 from rules.project import Channel
 
 
-def in_order(wanted: Iterable[PullKey], judged: Mapping[PullKey, PullVerdict]) -> list[PullKey]:
+def order_pulls(wanted: Iterable[PullKey], judged: Mapping[PullKey, PullVerdict]) -> list[PullKey]:
     """As wanted, but each with its unit, and after all that the unit waits for."""
     units = units_of(judged)
     placed: dict[PullKey, None] = {}
@@ -27,7 +27,7 @@ def in_order(wanted: Iterable[PullKey], judged: Mapping[PullKey, PullVerdict]) -
     return list(placed)
 
 
-def stuck(judged: Mapping[PullKey, PullVerdict], channel: Channel) -> dict[PullKey, LeftOut]:
+def find_stuck(judged: Mapping[PullKey, PullVerdict], channel: Channel) -> dict[PullKey, LeftOut]:
     """Those that landing the others would not free."""
     return {
         key: LeftOut(key)

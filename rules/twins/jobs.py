@@ -17,8 +17,8 @@ from rules.keys import Branch, ChangeKey, CommitKey, PullKey, Sha, sort_key
 from rules.project import Channel
 from rules.pulls import Pull
 from rules.twins.backlog import is_excused, live_twins
-from rules.twins.lookalikes import found_by_content
-from rules.twins.ports import Outcome, Request, Result, Step
+from rules.twins.lookalikes import find_live_lookalikes
+from rules.twins.requests import TwinOutcome, TwinRequest, TwinResult, TwinStep
 from rules.vocabulary import RuleKind
 
 BRANCH_PREFIX = "merge-train-port/"
@@ -27,7 +27,7 @@ _MOST_TRIED = 5
 
 
 @dataclass(frozen=True, slots=True)
-class Job:
+class TwinJob:
     key: ChangeKey
     change: Change
     source: Branch
@@ -42,13 +42,13 @@ class Job:
     """Globs of those that the source may have mended since."""
 
 
-def branch_of(key: ChangeKey, channel: str) -> Branch:
+def twin_branch_for(key: ChangeKey, channel: str) -> Branch:
     """Not under `merge-train/`, whose branches are the train's and start CI."""
     name = key.number if isinstance(key, PullKey) else key.sha[:12]
     return Branch(key.repo, f"{BRANCH_PREFIX}{re.sub(r'[^A-Za-z0-9_-]', '-', channel)}/{name}")
 
 
-def with_unit(context: CheckContext, key: PullKey) -> list[ChangeKey]:
+def with_unit_members(context: CheckContext, key: PullKey) -> list[ChangeKey]:
     """It, and each other member of its unit as this channel has it."""
     unit = find_unit(context, lineage_of(context, key))
     ends = sorted({end for rule in unit.rules for end in rule.ends} if unit else (), key=sort_key)
@@ -74,9 +74,9 @@ def needs_of(context: CheckContext, key: ChangeKey) -> list[ChangeKey]:
     return [need for need in (*needs, parent and parent.key) if need and need.repo == key.repo]
 
 
-def in_stacks(
+def plan_stacks(
     changes: Sequence[ChangeKey], providers: Mapping[ChangeKey, Collection[ChangeKey]]
-) -> list[Step]:
+) -> list[TwinStep]:
     """Each after its providers, and stacked on them.
 
     A pull request has one base. So providers that are unrelated get stacked on each other.
@@ -100,28 +100,28 @@ def in_stacks(
                 link = after[link]
         stack = [*sorted(below, key=order.__getitem__), key]
         after.update(zip(stack, [None, *stack], strict=False))
-    return [Step(key, after[key]) for key in order]
+    return [TwinStep(key, after[key]) for key in order]
 
 
-def prepare(
-    context: CheckContext, request: Request, key: ChangeKey, below: ChangeKey | None
-) -> Job | Outcome:
+def prepare_job(
+    context: CheckContext, request: TwinRequest, key: ChangeKey, below: ChangeKey | None
+) -> TwinJob | TwinOutcome:
     """`below` is the twin that the request's plan stacks it on."""
     channels = context.project.channels
     source, target = channels.get(request.source), channels.get(request.target)
     here, there = (channel and channel.branch_in(key.repo) for channel in (source, target))
     if context.snapshot.membership.config.mode is Mode.REPORT:
-        return Outcome(key, Result.REPORT_ONLY)
+        return TwinOutcome(key, TwinResult.REPORT_ONLY)
     if not (source and target and here and there and context.tip(there)):
-        return Outcome(key, Result.NO_BRANCH)
+        return TwinOutcome(key, TwinResult.NO_BRANCH)
     context, pull, change = context.within(source), context.pull(key), context.change(key)
     if here == there:
-        return Outcome(key, Result.SHARED_BRANCH)
+        return TwinOutcome(key, TwinResult.SHARED_BRANCH)
     if change is None:
-        return Outcome(key, Result.UNREADABLE)
+        return TwinOutcome(key, TwinResult.UNREADABLE)
     if result := _bar(context, request, key, target):
-        return Outcome(key, result)
-    branch = branch_of(key, target.name)
+        return TwinOutcome(key, result)
+    branch = twin_branch_for(key, target.name)
     twin = next(
         (p for p in context.snapshot.pulls_by_head_branch.get(branch, ()) if p.is_open), None
     )
@@ -129,39 +129,41 @@ def prepare(
         return found
     parents = _parents(context.within(target), key, twin, below)
     fragments = () if pull and pull.is_open else ignored_paths(context, here)
-    return Job(key, change, here, there, branch, twin, parents, fragments)
+    return TwinJob(key, change, here, there, branch, twin, parents, fragments)
 
 
-def _bar(context: CheckContext, request: Request, key: ChangeKey, target: Channel) -> Result | None:
+def _bar(
+    context: CheckContext, request: TwinRequest, key: ChangeKey, target: Channel
+) -> TwinResult | None:
     pull = context.pull(key)
     if pull and synced_branches(context, pull):
-        return Result.SYNC
+        return TwinResult.SYNC
     if is_excused(context, key, target):
-        return Result.EXCUSED
+        return TwinResult.EXCUSED
     if context.target_branch(key) != context.channel.branch_in(key.repo) or not is_live(
         context, key
     ):
-        return Result.NOT_LIVE
+        return TwinResult.NOT_LIVE
     # A twin's branch is the repository's own, so its CI runs with the repository's secrets.
     if pull and pull.from_fork and pull.is_open and pull.head not in request.seen:
-        return Result.UNSEEN_HEAD
+        return TwinResult.UNSEEN_HEAD
     return None
 
 
 def _already(
     context: CheckContext, key: ChangeKey, target: Channel, stacked: bool
-) -> Outcome | None:
+) -> TwinOutcome | None:
     pull, there = context.pull(key), target.branch_in(key.repo)
     assert there
     if twins := live_twins(context, key, there):
-        return Outcome(key, Result.HAS_TWIN, tuple(twins))
+        return TwinOutcome(key, TwinResult.HAS_TWIN, tuple(twins))
     presence = locate(context.within(target), key).presence
     # To remove what an open twin will add changes nothing yet, and is needed all the same.
     if presence.evidence and not (stacked and presence.evidence is Evidence.CONTAINED):
-        return Outcome(key, Result.PRESENT)
-    for found in found_by_content(context, pull) if pull else ():
+        return TwinOutcome(key, TwinResult.PRESENT)
+    for found in find_live_lookalikes(context, pull) if pull else ():
         if _can_carry(context, found, there):
-            return Outcome(key, Result.LOOKALIKE, (found,))
+            return TwinOutcome(key, TwinResult.LOOKALIKE, (found,))
     return None
 
 
@@ -204,7 +206,7 @@ def _parents(
     return tuple(found[:_MOST_TRIED])
 
 
-def other_parents(context: CheckContext, job: Job, files: Collection[str]) -> list[Pull]:
+def find_other_parents(context: CheckContext, job: TwinJob, files: Collection[str]) -> list[Pull]:
     """The open twins that touch these files, in case it builds on one without saying so."""
     touching = [
         key
@@ -216,7 +218,7 @@ def other_parents(context: CheckContext, job: Job, files: Collection[str]) -> li
     return [pull for pull in found if pull not in job.parents][-_MOST_TRIED:]
 
 
-def change_behind(snapshot: Snapshot, branch: Branch, commit: Sha) -> ChangeKey:
+def change_of_commit(snapshot: Snapshot, branch: Branch, commit: Sha) -> ChangeKey:
     """The pull request that landed as this commit, or is bringing it. Else the commit itself."""
     merged = (p.key for p in snapshot.pulls.values() if p.merge_commit == commit)
     holding = snapshot.pulls_by_commit.get((branch.repo, commit), ())

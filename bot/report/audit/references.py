@@ -3,33 +3,33 @@
 from collections.abc import Sequence
 
 from bot.report.markdown import code, link, listed, text
-from rules.audit.record import Audit, Place
+from rules.audit.record import Audit, RepoLabel
 from rules.keys import ChangeKey, CommitKey, PullKey, RepoId, Sha
 
-_ELSEWHERE = Place("another repository")
+_ELSEWHERE = RepoLabel("another repository")
 
 
-def place(audit: Audit, repo: RepoId) -> Place:
+def repo_label(audit: Audit, repo: RepoId) -> RepoLabel:
     return audit.places.get(repo, _ELSEWHERE)
 
 
 def ref(audit: Audit, key: ChangeKey) -> str:
     if isinstance(key, CommitKey):
         return commit(audit, key.repo, key.sha, named=True)
-    where = place(audit, key.repo)
+    where = repo_label(audit, key.repo)
     label = f"{text(where.name)}#{key.number}"
     return link(label, f"{where.url}/pull/{key.number}") if where.url else label
 
 
 def commit(audit: Audit, repo: RepoId, sha: Sha, *, named: bool = False) -> str:
-    where = place(audit, repo)
+    where = repo_label(audit, repo)
     label = code(f"{where.name}@{sha[:8]}" if named else sha[:8])
     # A short id keeps the address short too, and GitHub counts a comment's bytes.
     return link(label, f"{where.url}/commit/{sha[:12]}") if where.url else label
 
 
 def commits(audit: Audit, repo: RepoId, shas: Sequence[Sha]) -> str:
-    return some([commit(audit, repo, sha) for sha in shas], 3)
+    return abridged([commit(audit, repo, sha) for sha in shas], 3)
 
 
 def unlinked(key: ChangeKey) -> str:
@@ -38,9 +38,9 @@ def unlinked(key: ChangeKey) -> str:
 
 
 def files(paths: Sequence[str], most: int = 3) -> str:
-    return some([code(path) for path in paths], most)
+    return abridged([code(path) for path in paths], most)
 
 
-def some(items: Sequence[str], most: int) -> str:
+def abridged(items: Sequence[str], most: int) -> str:
     more = len(items) - most
     return listed([*items[:most], f"{more:,} more"] if more > 1 else items)

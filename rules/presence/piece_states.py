@@ -10,14 +10,14 @@ from itertools import chain
 
 from rules.content import FileChange, TreeEntry
 from rules.facts import Facts
-from rules.presence.edits import Diff, Edit, telling
-from rules.presence.patches import Aspect, FilePatch, Piece, diff_of
+from rules.presence.edits import Diff, LineEdit, significant_lines
+from rules.presence.patches import FilePatch, Piece, PieceKind, read_diff
 
 NEARLY_ALL = 0.9
 _FEW_LINES = 3
 
 
-class Standing(Enum):
+class PieceState(Enum):
     THERE = auto()
     REPLACED = auto()
     """It only removes lines. They are gone, but others have come in their place or next to it."""
@@ -29,52 +29,54 @@ class Standing(Enum):
     """The place is as it was before the change."""
 
 
-MADE = (Standing.THERE, Standing.REPLACED)
+APPLIED = (PieceState.THERE, PieceState.REPLACED)
 """What a piece looks like where it was just applied, whatever the lines around it."""
 
-Standings = Mapping[Piece, Standing]
+PieceStates = Mapping[Piece, PieceState]
 
 
-def weight(pieces: Iterable[Piece]) -> float:
+def total_weight(pieces: Iterable[Piece]) -> float:
     return sum(piece.weight for piece in pieces)
 
 
-def those(standings: Standings, *wanted: Standing) -> list[Piece]:
+def pieces_in(standings: PieceStates, *wanted: PieceState) -> list[Piece]:
     return [piece for piece, standing in standings.items() if standing in wanted]
 
 
-def drift(facts: Facts, file: FilePatch, version: TreeEntry) -> Diff:
+def diff_from_old(facts: Facts, file: FilePatch, version: TreeEntry) -> Diff:
     """From the file before the change, to this version of it."""
     was, blob = file.change, version.object_id
     if blob not in file.drifts:
         change = FileChange(was.path, was.old_blob, blob, was.old_mode, version.mode)
-        file.drifts[blob] = diff_of(facts, change)
+        file.drifts[blob] = read_diff(facts, change)
     return file.drifts[blob]
 
 
-def standing_of(facts: Facts, piece: Piece, version: TreeEntry | None) -> Standing:
+def piece_state(facts: Facts, piece: Piece, version: TreeEntry | None) -> PieceState:
     file = piece.file.change
     if version is None:
         return _between(None, file.old_blob, file.new_blob)
-    if piece.aspect is Aspect.PATH:
+    if piece.aspect is PieceKind.PATH:
         return _between(version.path, piece.file.origin, file.path)
-    if piece.aspect is Aspect.MODE:
+    if piece.aspect is PieceKind.MODE:
         return _between(version.mode, file.old_mode, file.new_mode)
     if not file.new_blob:
         # A deleted file is back, unless this is a new one that only has its name.
-        lost = telling(drift(facts, piece.file, version).removed)
-        return Standing.EDITED if len(lost) > piece.weight / 2 else Standing.OLD
-    if piece.aspect is Aspect.WHOLE or version.object_id in (file.old_blob, file.new_blob):
+        lost = significant_lines(diff_from_old(facts, piece.file, version).removed)
+        return PieceState.EDITED if len(lost) > piece.weight / 2 else PieceState.OLD
+    if piece.aspect is PieceKind.WHOLE or version.object_id in (file.old_blob, file.new_blob):
         return _between(version.object_id, file.old_blob, file.new_blob)
-    changed = drift(facts, piece.file, version)
-    return Standing.EDITED if changed.binary else _by_lines(piece, edits_at(piece, changed))
+    changed = diff_from_old(facts, piece.file, version)
+    return PieceState.EDITED if changed.binary else _by_lines(piece, edits_at(piece, changed))
 
 
-def _between(value: str | None, old: str | None, new: str | None) -> Standing:
-    return Standing.THERE if value == new else Standing.OLD if value == old else Standing.EDITED
+def _between(value: str | None, old: str | None, new: str | None) -> PieceState:
+    return (
+        PieceState.THERE if value == new else PieceState.OLD if value == old else PieceState.EDITED
+    )
 
 
-def edits_at(piece: Piece, changed: Diff) -> list[Edit]:
+def edits_at(piece: Piece, changed: Diff) -> list[LineEdit]:
     """The edits in the piece's place."""
     own = piece.edit
     if own.removed:
@@ -88,7 +90,7 @@ def edits_at(piece: Piece, changed: Diff) -> list[Edit]:
     ]
 
 
-def _reaches(edit: Edit, insertion: Edit) -> bool:
+def _reaches(edit: LineEdit, insertion: LineEdit) -> bool:
     lines = insertion.added
     if (below := edit.old_start - insertion.old_start) > 0:
         return edit.added[: len(lines)] == lines[below:] + lines[:below]
@@ -97,9 +99,9 @@ def _reaches(edit: Edit, insertion: Edit) -> bool:
     return True
 
 
-def _by_lines(piece: Piece, edits: list[Edit]) -> Standing:
+def _by_lines(piece: Piece, edits: list[LineEdit]) -> PieceState:
     if not edits:
-        return Standing.OLD
+        return PieceState.OLD
     gained = set(chain.from_iterable(edit.added for edit in edits))
     lost = set(chain.from_iterable(edit.removed for edit in edits))
     both = piece.added & piece.removed
@@ -107,20 +109,23 @@ def _by_lines(piece: Piece, edits: list[Edit]) -> Standing:
     # A line that this diff removes and adds again has stayed.
     left = len(piece.removed & (lost - gained | both))
     if arrived == len(piece.added) and left == len(piece.removed):
-        alone = not telling(gained - lost) and len(lost) <= len(piece.edit.removed) + _FEW_LINES
-        return Standing.THERE if piece.added or alone else Standing.REPLACED
+        alone = (
+            not significant_lines(gained - lost)
+            and len(lost) <= len(piece.edit.removed) + _FEW_LINES
+        )
+        return PieceState.THERE if piece.added or alone else PieceState.REPLACED
     if arrived and arrived >= len(piece.added) / 2:
-        return Standing.MOSTLY
+        return PieceState.MOSTLY
     if piece.removed:
         is_old = left <= len(piece.removed) * (1 - NEARLY_ALL) and not arrived
     else:
         is_old = not arrived and _only_neighbours(lost - gained, gained - lost)
-    return Standing.OLD if is_old else Standing.EDITED
+    return PieceState.OLD if is_old else PieceState.EDITED
 
 
 def _only_neighbours(lost: set[bytes], gained: set[bytes]) -> bool:
     """A few lines nearby were edited: nothing new took the piece's place, and the place remains."""
-    return len(telling(gained)) <= len(telling(lost)) <= _FEW_LINES
+    return len(significant_lines(gained)) <= len(significant_lines(lost)) <= _FEW_LINES
 
 
 def takes_back(diff: Diff, piece: Piece) -> bool:
@@ -128,9 +133,9 @@ def takes_back(diff: Diff, piece: Piece) -> bool:
     return not (piece.added.isdisjoint(diff.removed) and piece.removed.isdisjoint(diff.added))
 
 
-def undoes(diff: Diff, piece: Piece) -> bool:
+def reverts_piece(diff: Diff, piece: Piece) -> bool:
     """One of the diff's edits is the piece backwards, give or take its neighbours."""
-    return piece.aspect is Aspect.LINES and any(
+    return piece.aspect is PieceKind.LINES and any(
         piece.added.issubset(edit.removed)
         and piece.removed.issubset(edit.added)
         and _only_neighbours(set(edit.removed) - piece.added, set(edit.added) - piece.removed)
@@ -138,7 +143,7 @@ def undoes(diff: Diff, piece: Piece) -> bool:
     )
 
 
-def brings(diff: Diff, piece: Piece) -> bool:
+def applies_piece(diff: Diff, piece: Piece) -> bool:
     """Somewhere in the file, the diff adds and removes nearly all that the piece does."""
     same = len(piece.added & diff.added) + len(piece.removed & diff.removed)
     return same >= (len(piece.added) + len(piece.removed)) * NEARLY_ALL

@@ -10,19 +10,19 @@ from bot.store.database import upsert
 from bot.store.tables import JsonColumn, SafeText, Serial, metadata
 from bot.store.work import wake
 from rules.keys import Branch, RepoId, Sha
-from rules.twins.landings import Watch
-from rules.twins.ports import Progress, Request
+from rules.twins.auto_port import AutoPortCursor
+from rules.twins.requests import TwinProgress, TwinRequest
 
 
 @dataclass(frozen=True, slots=True)
-class Pending:
+class PendingTwinRequest:
     id: int
-    request: Request
-    progress: Progress | None
+    request: TwinRequest
+    progress: TwinProgress | None
 
 
 @dataclass(frozen=True, slots=True)
-class PortBranchState:
+class TwinBranchState:
     own: tuple[Sha, ...] = ()
     """Tips that hold only the bot's commits, and may be replaced. Stored before the push."""
     reported: tuple[int, Sha | None] | None = None
@@ -35,8 +35,8 @@ port_requests = Table(
     metadata,
     Column("id", Serial, primary_key=True),
     Column("home", BigInteger, nullable=False, index=True),
-    Column("request", JsonColumn(Request), nullable=False),
-    Column("progress", JsonColumn(Progress)),
+    Column("request", JsonColumn(TwinRequest), nullable=False),
+    Column("progress", JsonColumn(TwinProgress)),
 )
 
 port_branches = Table(
@@ -44,7 +44,7 @@ port_branches = Table(
     metadata,
     Column("repo", BigInteger, primary_key=True),
     Column("name", Text, primary_key=True),
-    Column("made", JsonColumn(PortBranchState), nullable=False),
+    Column("made", JsonColumn(TwinBranchState), nullable=False),
 )
 
 port_watches = Table(
@@ -53,23 +53,25 @@ port_watches = Table(
     Column("repo", BigInteger, primary_key=True),
     Column("name", SafeText, primary_key=True),
     Column("target", SafeText, primary_key=True),
-    Column("watch", JsonColumn(Watch), nullable=False),
+    Column("watch", JsonColumn(AutoPortCursor), nullable=False),
 )
 
 
-async def ask(connection: AsyncConnection, home: RepoId, request: Request) -> None:
+async def add_request(connection: AsyncConnection, home: RepoId, request: TwinRequest) -> None:
     await connection.execute(port_requests.insert(), {"home": home, "request": request})
     await wake(connection, "port", home)
 
 
-async def oldest(connection: AsyncConnection, home: RepoId) -> Pending | None:
+async def oldest_request(connection: AsyncConnection, home: RepoId) -> PendingTwinRequest | None:
     columns = port_requests.c
     query = select(columns.id, columns.request, columns.progress).where(columns.home == home)
     row = (await connection.execute(query.order_by(columns.id).limit(1))).first()
-    return Pending(*row) if row else None
+    return PendingTwinRequest(*row) if row else None
 
 
-async def advance(connection: AsyncConnection, pending: Pending, progress: Progress) -> None:
+async def save_progress(
+    connection: AsyncConnection, pending: PendingTwinRequest, progress: TwinProgress
+) -> None:
     """A request that is done is dropped."""
     this = port_requests.c.id == pending.id
     if progress.is_done:
@@ -78,32 +80,34 @@ async def advance(connection: AsyncConnection, pending: Pending, progress: Progr
         await connection.execute(port_requests.update().where(this).values(progress=progress))
 
 
-async def made_on(connection: AsyncConnection, branch: Branch) -> PortBranchState:
+async def branch_state(connection: AsyncConnection, branch: Branch) -> TwinBranchState:
     columns = port_branches.c
     query = select(columns.made).where(columns.repo == branch.repo, columns.name == branch.name)
-    found: PortBranchState | None = await connection.scalar(query)
-    return found or PortBranchState()
+    found: TwinBranchState | None = await connection.scalar(query)
+    return found or TwinBranchState()
 
 
-async def put_made(connection: AsyncConnection, branch: Branch, made: PortBranchState) -> None:
+async def put_branch_state(
+    connection: AsyncConnection, branch: Branch, made: TwinBranchState
+) -> None:
     await upsert(
         connection, port_branches, {"repo": branch.repo, "name": branch.name, "made": made}
     )
 
 
-async def forget_made(connection: AsyncConnection, branch: Branch) -> None:
+async def delete_branch_state(connection: AsyncConnection, branch: Branch) -> None:
     await connection.execute(port_branches.delete().filter_by(repo=branch.repo, name=branch.name))
 
 
-async def watches(
+async def load_cursors(
     connection: AsyncConnection, repos: Collection[RepoId]
-) -> dict[tuple[Branch, str], Watch]:
+) -> dict[tuple[Branch, str], AutoPortCursor]:
     rows = await connection.execute(select(port_watches).where(port_watches.c.repo.in_(repos)))
     return {(Branch(row.repo, row.name), row.target): row.watch for row in rows}
 
 
-async def put_watch(
-    connection: AsyncConnection, branch: Branch, target: str, watch: Watch | None
+async def put_cursor(
+    connection: AsyncConnection, branch: Branch, target: str, watch: AutoPortCursor | None
 ) -> None:
     """None ends it."""
     key = {"repo": branch.repo, "name": branch.name, "target": target}

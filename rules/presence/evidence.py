@@ -7,44 +7,50 @@ from functools import partial
 from rules.content import Evidence
 from rules.facts import decide_each
 from rules.keys import Sha
-from rules.presence.branch import Step
-from rules.presence.matching import alike, gives, includes, matches, replay
-from rules.presence.patches import Aspect, FilePatch, Patch, Piece, diff_of
-from rules.presence.placing import misplaced
-from rules.presence.questions import Replay, Spoiled
-from rules.presence.standing import (
-    MADE,
-    NEARLY_ALL,
-    Standing,
-    brings,
-    standing_of,
-    takes_back,
-    those,
-    weight,
+from rules.presence.branch import FileRevision
+from rules.presence.matches import (
+    commits_with_same_files,
+    contains_patch,
+    is_same_patch,
+    replay,
+    replays_cleanly,
 )
-from rules.presence.subject import Subject
+from rules.presence.patches import FilePatch, Patch, Piece, PieceKind, read_diff
+from rules.presence.piece_states import (
+    APPLIED,
+    NEARLY_ALL,
+    PieceState,
+    applies_piece,
+    piece_state,
+    pieces_in,
+    takes_back,
+    total_weight,
+)
+from rules.presence.placement import find_misplaced
+from rules.presence.questions import Replay, UnreadableAnswer
+from rules.presence.sought_change import SoughtChange
 
 _MOST_REPLAYS = 4
 
 
 @dataclass(frozen=True, slots=True)
-class Landing:
+class LandingEvidence:
     evidence: Evidence
     commits: tuple[Sha, ...]
     """Parents first. Empty when only the tip's content shows it."""
 
 
-def by_ancestry(subject: Subject) -> Landing | None:
+def find_by_ancestry(subject: SoughtChange) -> LandingEvidence | None:
     graph, tip, change = subject.branch.graph, subject.branch.tip, subject.change
     if graph.is_ancestor(change.head, tip):
-        return Landing(Evidence.ANCESTOR, (change.head,))
+        return LandingEvidence(Evidence.ANCESTOR, (change.head,))
     merge = change.merge_commit
     if merge and graph.is_ancestor(merge, tip) and not graph.is_ancestor(merge, change.head):
-        return Landing(Evidence.MERGED, (merge,))
+        return LandingEvidence(Evidence.MERGED, (merge,))
     return None
 
 
-def by_picks(subject: Subject) -> Landing | None:
+def find_by_picks(subject: SoughtChange) -> LandingEvidence | None:
     """Each of its commits is on the branch, or has a commit there of its own that matches."""
     branch, graph = subject.branch, subject.branch.graph
     reached = graph.ancestors(branch.tip)
@@ -74,10 +80,10 @@ def by_picks(subject: Subject) -> Landing | None:
     commits = sorted([*shared, *picks], key=graph.positions.__getitem__)
     if not picks or _interrupted(subject, commits):
         return None
-    return Landing(Evidence.PICKED, tuple(commits))
+    return LandingEvidence(Evidence.PICKED, tuple(commits))
 
 
-def _interrupted(subject: Subject, commits: Sequence[Sha]) -> bool:
+def _interrupted(subject: SoughtChange, commits: Sequence[Sha]) -> bool:
     """Part of it was taken back before the rest arrived, so it was never there whole."""
     branch, first, last = subject.branch, commits[0], commits[-1]
     if first == last or not branch.follows(last, first):
@@ -93,18 +99,18 @@ def _interrupted(subject: Subject, commits: Sequence[Sha]) -> bool:
         ]
         if not between:
             return False
-        diffs = decide_each(lambda step: diff_of(branch.facts, step.change), between)
+        diffs = decide_each(lambda step: read_diff(branch.facts, step.change), between)
         return any(
-            standing_of(branch.facts, piece, branch.version(file, last)) is Standing.OLD
+            piece_state(branch.facts, piece, branch.version(file, last)) is PieceState.OLD
             for piece in subject.pieces[file]
-            if piece.aspect is not Aspect.LINES
+            if piece.aspect is not PieceKind.LINES
             or (not piece.trivial and any(takes_back(diff, piece) for diff in diffs))
         )
 
     return any(decide_each(lost_in, subject.patch.files))
 
 
-def _picks_of(subject: Subject, commit: Sha) -> list[Sha]:
+def _picks_of(subject: SoughtChange, commit: Sha) -> list[Sha]:
     branch, files = subject.branch, subject.commit_files[commit]
     found = branch.alike([file.path for file in files])
     # The same versions before and after are the same patch, with no need to read it.
@@ -114,7 +120,7 @@ def _picks_of(subject: Subject, commit: Sha) -> list[Sha]:
 
 
 def _picks_of_merges(
-    subject: Subject, merges: Sequence[Sha], balance: int, picks: Sequence[Sha]
+    subject: SoughtChange, merges: Sequence[Sha], balance: int, picks: Sequence[Sha]
 ) -> list[Sha] | None:
     """The commit that makes what the merges changed by themselves, if they changed anything."""
     branch, graph = subject.branch, subject.branch.graph
@@ -137,13 +143,13 @@ def _picks_of_merges(
         if branch.patch(commit).balance != balance:
             return False
         landed = sorted([commit, *picks], key=graph.positions.__getitem__)
-        if those(subject.standings_in(subject.versions_at(landed[-1])), Standing.OLD):
+        if pieces_in(subject.standings_in(subject.versions_at(landed[-1])), PieceState.OLD):
             return False
         made = [file for patch in decide_each(branch.patch, landed) for file in patch.files]
 
         def is_misplaced(file: FilePatch) -> bool:
             theirs = [other for other in made if other.change.path in branch.names_of(file)]
-            return bool(misplaced(branch.facts, [file], theirs))
+            return bool(find_misplaced(branch.facts, [file], theirs))
 
         return not any(
             decide_each(is_misplaced, (f for f in subject.patch.files if f.change.path in paths))
@@ -152,68 +158,76 @@ def _picks_of_merges(
     return _passing(subject, completes, free)[-1:] or None
 
 
-def by_squash(subject: Subject) -> Landing | None:
+def find_by_squash(subject: SoughtChange) -> LandingEvidence | None:
     found = _matching(subject, subject.patch)
-    return Landing(Evidence.SQUASHED, (found[-1],)) if found else None
+    return LandingEvidence(Evidence.SQUASHED, (found[-1],)) if found else None
 
 
-def _matching(subject: Subject, patch: Patch) -> list[Sha]:
+def _matching(subject: SoughtChange, patch: Patch) -> list[Sha]:
     branch = subject.branch
-    return _passing(subject, partial(matches, branch, patch), alike(branch, patch))
+    return _passing(
+        subject, partial(is_same_patch, branch, patch), commits_with_same_files(branch, patch)
+    )
 
 
-def _passing(subject: Subject, test: Callable[[Sha], bool], commits: Iterable[Sha]) -> list[Sha]:
+def _passing(
+    subject: SoughtChange, test: Callable[[Sha], bool], commits: Iterable[Sha]
+) -> list[Sha]:
     """A commit that cannot be read is no evidence, and does not stop the search."""
 
     def tried(commit: Sha) -> Sha | None:
         try:
             return commit if test(commit) else None
-        except Spoiled:
+        except UnreadableAnswer:
             subject.lacked_object = True
             return None
 
     return list(filter(None, decide_each(tried, commits)))
 
 
-def by_merging(subject: Subject) -> Landing | None:
+def find_by_merging(subject: SoughtChange) -> LandingEvidence | None:
     """No commit has its very patch: part was there already, or it came with other changes."""
     branch, patch = subject.branch, subject.patch
     standings = subject.standings
-    plausible = weight(those(standings, Standing.OLD)) <= weight(standings) * (1 - NEARLY_ALL)
+    plausible = total_weight(pieces_in(standings, PieceState.OLD)) <= total_weight(standings) * (
+        1 - NEARLY_ALL
+    )
     commits = _completing(subject, None if plausible else _perhaps_undone(subject))
 
     def lands(onto: Sha | None, expected: Sha) -> bool:
-        return onto is not None and gives(branch, Replay(patch.old, patch.new, onto, expected))
+        return onto is not None and replays_cleanly(
+            branch, Replay(patch.old, patch.new, onto, expected)
+        )
 
     if found := _passing(subject, lambda sha: lands(branch.graph.first_parent(sha), sha), commits):
-        return Landing(Evidence.SQUASHED, (found[-1],))
-    if found := _passing(subject, partial(includes, branch, patch), commits):
-        return Landing(Evidence.CONTAINED, (found[0],))
+        return LandingEvidence(Evidence.SQUASHED, (found[-1],))
+    if found := _passing(subject, partial(contains_patch, branch, patch), commits):
+        return LandingEvidence(Evidence.CONTAINED, (found[0],))
     if _may_be_contained(subject) and lands(branch.tip, branch.tip):
-        return Landing(Evidence.CONTAINED, ())
+        return LandingEvidence(Evidence.CONTAINED, ())
     return None
 
 
-def _perhaps_undone(subject: Subject) -> list[Sha]:
+def _perhaps_undone(subject: SoughtChange) -> list[Sha]:
     """The tip plainly lacks it, so only these are read: commits to all its files, changed since."""
     branch, files = subject.branch, subject.patch.files
     found = branch.touching_all(map(branch.names_of, files))
     return [sha for sha in found if any(branch.steps(file)[-1].commit != sha for file in files)]
 
 
-def _may_be_contained(subject: Subject) -> bool:
+def _may_be_contained(subject: SoughtChange) -> bool:
     """Merging across a long history is dear, and futile when the tip has other text in places."""
     # A file that the branch never touched, and lacks, may be there under an older name.
     unseen = {f for f, at in subject.versions.items() if not at and not subject.branch.steps(f)}
     unlike = [
         piece
         for piece, standing in subject.standings.items()
-        if standing not in MADE and (piece.file not in unseen or standing is Standing.OLD)
+        if standing not in APPLIED and (piece.file not in unseen or standing is PieceState.OLD)
     ]
-    return weight(unlike) <= weight(subject.standings) * (1 - NEARLY_ALL)
+    return total_weight(unlike) <= total_weight(subject.standings) * (1 - NEARLY_ALL)
 
 
-def _completing(subject: Subject, among: Sequence[Sha] | None) -> list[Sha]:
+def _completing(subject: SoughtChange, among: Sequence[Sha] | None) -> list[Sha]:
     """The first commits that bring a piece, once every piece has been brought."""
     branch = subject.branch
     allowed = None if among is None else set(among)
@@ -221,7 +235,9 @@ def _completing(subject: Subject, among: Sequence[Sha] | None) -> list[Sha]:
 
     def bringing(file: FilePatch) -> list[list[Sha]]:
         steps = {s.commit: s for s in branch.steps(file) if allowed is None or s.commit in allowed}
-        readable = _passing(subject, lambda s: bool(diff_of(branch.facts, steps[s].change)), steps)
+        readable = _passing(
+            subject, lambda s: bool(read_diff(branch.facts, steps[s].change)), steps
+        )
         return [
             [sha for sha in readable if _brings(subject, steps[sha], piece)]
             for piece in subject.pieces[file]
@@ -229,7 +245,9 @@ def _completing(subject: Subject, among: Sequence[Sha] | None) -> list[Sha]:
         ]
 
     # One file rules most changes out, so the other files' histories are seldom read.
-    lacking = {piece.file for piece in those(subject.standings, Standing.OLD) if not piece.trivial}
+    lacking = {
+        piece.file for piece in pieces_in(subject.standings, PieceState.OLD) if not piece.trivial
+    }
     weakest = min(subject.patch.files, key=lambda f: (f not in lacking, len(branch.steps(f))))
     if not all(bringing(weakest)):
         return []
@@ -242,12 +260,12 @@ def _completing(subject: Subject, among: Sequence[Sha] | None) -> list[Sha]:
     return sorted(late, key=position)[:_MOST_REPLAYS]
 
 
-def _brings(subject: Subject, step: Step, piece: Piece) -> bool:
+def _brings(subject: SoughtChange, step: FileRevision, piece: Piece) -> bool:
     wanted, made = piece.file.change, step.change
-    if piece.aspect is Aspect.LINES:
-        return brings(diff_of(subject.branch.facts, made), piece)
-    if piece.aspect is Aspect.MODE:
+    if piece.aspect is PieceKind.LINES:
+        return applies_piece(read_diff(subject.branch.facts, made), piece)
+    if piece.aspect is PieceKind.MODE:
         return made.new_mode == wanted.new_mode
-    if piece.aspect is Aspect.PATH:
+    if piece.aspect is PieceKind.PATH:
         return made.path == wanted.path
     return made.new_blob == wanted.new_blob

@@ -5,21 +5,21 @@ from dataclasses import replace
 
 from rules.facts import decide_each
 from rules.keys import Sha
-from rules.presence.branch import BranchSince
-from rules.presence.patches import FilePatch, Patch, diff_of, pieces_of, result_of
-from rules.presence.placing import misplaced
-from rules.presence.questions import Replay, Replayed, need
-from rules.presence.reapply import spots
-from rules.presence.standing import MADE, standing_of
+from rules.presence.branch import BranchHistory
+from rules.presence.patches import FilePatch, Patch, new_version, read_diff, split_into_pieces
+from rules.presence.piece_states import APPLIED, piece_state
+from rules.presence.placement import find_misplaced
+from rules.presence.questions import Replay, ReplayResult, read_or_raise
+from rules.presence.reapply import possible_starts
 
 
-def alike(branch: BranchSince, patch: Patch) -> list[Sha]:
+def commits_with_same_files(branch: BranchHistory, patch: Patch) -> list[Sha]:
     """The commits that touch the patch's files and no others, parents first."""
     paths = {path for file in patch.files for path in (file.origin, file.change.path)}
     return branch.alike(sorted(paths))
 
 
-def matches(branch: BranchSince, patch: Patch, commit: Sha) -> bool:
+def is_same_patch(branch: BranchHistory, patch: Patch, commit: Sha) -> bool:
     """They add and remove the same lines in the same files, and a replay does not object."""
     parent = branch.graph.first_parent(commit)
     pairs = _paired(branch, patch, branch.patch(commit))
@@ -33,10 +33,12 @@ def matches(branch: BranchSince, patch: Patch, commit: Sha) -> bool:
     # A conflict confirms nothing, so those files get a closer look. So do all, if it names others.
     named = [pair for pair in pairs if pair[1].change.path in result.conflicts]
     doubtful = named if len(named) == len(result.conflicts) else pairs
-    return not any(decide_each(lambda pair: misplaced(branch.facts, pair[:1], pair[1:]), doubtful))
+    return not any(
+        decide_each(lambda pair: find_misplaced(branch.facts, pair[:1], pair[1:]), doubtful)
+    )
 
 
-def includes(branch: BranchSince, patch: Patch, commit: Sha) -> bool:
+def contains_patch(branch: BranchHistory, patch: Patch, commit: Sha) -> bool:
     """Merging the patch onto the commit changes nothing.
 
     Edits on neighbouring lines make git see a conflict, which passes only if the commit itself
@@ -51,7 +53,7 @@ def includes(branch: BranchSince, patch: Patch, commit: Sha) -> bool:
     return all(decide_each(lambda path: _makes(branch, files[path], commit), result.conflicts))
 
 
-def _makes(branch: BranchSince, file: FilePatch, commit: Sha) -> bool:
+def _makes(branch: BranchHistory, file: FilePatch, commit: Sha) -> bool:
     step = next((step for step in branch.steps(file) if step.commit == commit), None)
     if step is None or not file.diff.edits:
         return False
@@ -60,30 +62,33 @@ def _makes(branch: BranchSince, file: FilePatch, commit: Sha) -> bool:
         return False
     facts, change = branch.facts, step.change
     starts: defaultdict[object, set[int]] = defaultdict(set)
-    for edit in diff_of(facts, change).edits:
+    for edit in read_diff(facts, change).edits:
         starts[edit.removed, edit.added].add(edit.old_start)
-    drifted = diff_of(facts, replace(wanted, new_blob=change.old_blob, new_mode=change.old_mode))
+    drifted = read_diff(facts, replace(wanted, new_blob=change.old_blob, new_mode=change.old_mode))
     return all(
-        starts[edit.removed, edit.added].intersection(spots(edit, drifted))
+        starts[edit.removed, edit.added].intersection(possible_starts(edit, drifted))
         for edit in file.diff.edits
-    ) and all(standing_of(facts, piece, result_of(change)) in MADE for piece in pieces_of(file))
+    ) and all(
+        piece_state(facts, piece, new_version(change)) in APPLIED
+        for piece in split_into_pieces(file)
+    )
 
 
-def replay(branch: BranchSince, question: Replay) -> Replayed:
+def replay(branch: BranchHistory, question: Replay) -> ReplayResult:
     """The replay, without the files that are left out."""
-    result = need(branch.facts, question)
-    return Replayed(
+    result = read_or_raise(branch.facts, question)
+    return ReplayResult(
         tuple(filter(branch.counts, result.conflicts)),
         tuple(filter(branch.counts, result.differing)),
     )
 
 
-def gives(branch: BranchSince, question: Replay) -> bool:
+def replays_cleanly(branch: BranchHistory, question: Replay) -> bool:
     """It merges cleanly, into exactly what is expected."""
-    return replay(branch, question) == Replayed((), ())
+    return replay(branch, question) == ReplayResult((), ())
 
 
-def _paired(branch: BranchSince, own: Patch, other: Patch) -> list[tuple[FilePatch, FilePatch]]:
+def _paired(branch: BranchHistory, own: Patch, other: Patch) -> list[tuple[FilePatch, FilePatch]]:
     """Each file with its counterpart. Empty unless all have one."""
     others = {file.change.path: file for file in other.files}
     pairs = []

@@ -8,51 +8,51 @@ from heapq import nlargest
 from rules.content import TreeEntry
 from rules.facts import decide_each
 from rules.keys import Sha
-from rules.presence.branch import Step
+from rules.presence.branch import FileRevision
 from rules.presence.edits import Diff
-from rules.presence.landing import Landing
-from rules.presence.patches import Aspect, FilePatch, Piece, diff_of, result_of
-from rules.presence.standing import (
-    MADE,
+from rules.presence.evidence import LandingEvidence
+from rules.presence.patches import FilePatch, Piece, PieceKind, new_version, read_diff
+from rules.presence.piece_states import (
+    APPLIED,
     NEARLY_ALL,
-    Standing,
-    brings,
-    drift,
+    PieceState,
+    applies_piece,
+    diff_from_old,
     edits_at,
-    standing_of,
+    piece_state,
+    reverts_piece,
     takes_back,
-    undoes,
 )
-from rules.presence.subject import Subject
-from rules.presence.surviving_lines import SHORTEST_MOVE, SurvivingLines, heirs_of
+from rules.presence.sought_change import SoughtChange
+from rules.presence.surviving_lines import SHORTEST_MOVE, SurvivingLines, follow_lines
 
 _MOST_VERSIONS = 6
 
 
-class Tracer:
-    def __init__(self, subject: Subject, landing: Landing) -> None:
+class PieceTracer:
+    def __init__(self, subject: SoughtChange, landing: LandingEvidence) -> None:
         self._subject = subject
         self._branch = subject.branch
         self._facts = subject.branch.facts
         self._first, self.landed = landing.commits[0], landing.commits[-1]
         self.arrival = self._branch.graph.arrival(self.landed, self._branch.tip)
         """Where it reached the branch's own line: its last commit, or a merge."""
-        self._turns: dict[FilePatch, dict[Piece, list[Step]]] = {}
-        self._steps: dict[FilePatch, list[Step]] = {}
+        self._turns: dict[FilePatch, dict[Piece, list[FileRevision]]] = {}
+        self._steps: dict[FilePatch, list[FileRevision]] = {}
         self._heirs: dict[Piece, SurvivingLines] = {}
         self._suspected: dict[Piece, bool] = {}
-        self._later: dict[FilePatch, list[tuple[Step, Diff]]] = {}
+        self._later: dict[FilePatch, list[tuple[FileRevision, Diff]]] = {}
 
-    def steps(self, file: FilePatch) -> list[Step]:
+    def steps(self, file: FilePatch) -> list[FileRevision]:
         if file not in self._steps:
             steps, follows = self._branch.steps(file), self._branch.follows
             self._steps[file] = [step for step in steps if follows(step.commit, self._first)]
         return self._steps[file]
 
-    def later(self, file: FilePatch) -> list[tuple[Step, Diff]]:
+    def later(self, file: FilePatch) -> list[tuple[FileRevision, Diff]]:
         if file not in self._later:
             self._later[file] = decide_each(
-                lambda s: (s, diff_of(self._facts, s.change)), self.steps(file)
+                lambda s: (s, read_diff(self._facts, s.change)), self.steps(file)
             )
         return self._later[file]
 
@@ -60,7 +60,7 @@ class Tracer:
         """Cheap, and true of every piece that has an undoer."""
         if piece not in self._suspected:
             self._suspected[piece] = (
-                self._subject.standings[piece] is Standing.OLD
+                self._subject.standings[piece] is PieceState.OLD
                 or self.dropped_by_merge(piece)
                 or any(_turning_points(piece, self.later(piece.file)))
             )
@@ -91,32 +91,34 @@ class Tracer:
             return undoer
         if piece not in self._heirs:
             later = [pair for pair in self.later(piece.file) if pair[0].commit != self.arrival]
-            self._heirs[piece] = heirs_of(piece, later)
+            self._heirs[piece] = follow_lines(piece, later)
         heirs, version = self._heirs[piece], self._subject.versions[piece.file]
         if heirs.deleted_by or version is None or heirs.lines <= piece.added:
             # A commit that came before the undoer may have been made good since.
             is_later = heirs.deleted_by and self._branch.follows(heirs.deleted_by, undoer)
             return heirs.deleted_by if is_later else undoer
-        kept = heirs.lines & drift(self._facts, piece.file, version).added
+        kept = heirs.lines & diff_from_old(self._facts, piece.file, version).added
         return None if len(kept) >= len(piece.added) / 2 else undoer
 
-    def _undoer(self, piece: Piece, steps: Sequence[Step], read: set[Sha]) -> Sha | None:
-        old_now = self._subject.standings[piece] is Standing.OLD
+    def _undoer(self, piece: Piece, steps: Sequence[FileRevision], read: set[Sha]) -> Sha | None:
+        old_now = self._subject.standings[piece] is PieceState.OLD
         if old_now and len(steps) == 1:
             return steps[0].commit
 
-        def standing_after(step: Step) -> Standing:
-            if step.commit in read or piece.aspect is not Aspect.LINES:
-                return standing_of(self._facts, piece, result_of(step.change))
-            return Standing.EDITED
+        def standing_after(step: FileRevision) -> PieceState:
+            if step.commit in read or piece.aspect is not PieceKind.LINES:
+                return piece_state(self._facts, piece, new_version(step.change))
+            return PieceState.EDITED
 
         undoer = None
         for step, standing in zip(steps, decide_each(standing_after, steps), strict=True):
-            diff = diff_of(self._facts, step.change)
-            if standing is Standing.THERE or (standing in MADE and _only_removes(diff, piece)):
+            diff = read_diff(self._facts, step.change)
+            if standing is PieceState.THERE or (standing in APPLIED and _only_removes(diff, piece)):
                 if undoer and self._branch.follows(step.commit, undoer):
                     undoer = None
-            elif standing is Standing.OLD or (standing is Standing.EDITED and undoes(diff, piece)):
+            elif standing is PieceState.OLD or (
+                standing is PieceState.EDITED and reverts_piece(diff, piece)
+            ):
                 undoer = undoer or step.commit
         if undoer:
             return undoer
@@ -139,7 +141,7 @@ class Tracer:
         version = self._subject.versions[piece.file]
         if version is None or not piece.added:
             return False
-        return piece.added <= drift(self._facts, piece.file, version).added
+        return piece.added <= diff_from_old(self._facts, piece.file, version).added
 
     def dropped_by_merge(self, piece: Piece) -> bool:
         """The merge that brought it to the branch kept the branch's side of a conflict."""
@@ -148,9 +150,9 @@ class Tracer:
         before, offered, after = decide_each(
             partial(self._branch.version, piece.file), self._around_merge
         )
-        if offered == after or standing_of(self._facts, piece, after) in MADE:
+        if offered == after or piece_state(self._facts, piece, after) in APPLIED:
             return False
-        if standing_of(self._facts, piece, offered) not in MADE:
+        if piece_state(self._facts, piece, offered) not in APPLIED:
             return False
         return before == after or self._place(piece, before) == self._place(piece, after)
 
@@ -165,9 +167,9 @@ class Tracer:
         )
 
     def _place(self, piece: Piece, version: TreeEntry | None) -> object:
-        if version is None or piece.aspect is not Aspect.LINES:
+        if version is None or piece.aspect is not PieceKind.LINES:
             return version
-        edits = edits_at(piece, drift(self._facts, piece.file, version))
+        edits = edits_at(piece, diff_from_old(self._facts, piece.file, version))
         return [(edit.removed, edit.added) for edit in edits]
 
     def _was_moved(self, piece: Piece, undoer: Sha) -> bool:
@@ -182,7 +184,9 @@ class Tracer:
             if sum(map(len, taken)) < enough:
                 return False
             version = self._branch.version(file, self._branch.tip)
-            gained = drift(self._facts, file, version).added_text if version else frozenset()
+            gained = (
+                diff_from_old(self._facts, file, version).added_text if version else frozenset()
+            )
             return sum(map(len, taken & gained)) >= enough
 
         return any(decide_each(kept_in, self._branch.patch(undoer).files))
@@ -196,7 +200,9 @@ def _only_removes(diff: Diff, piece: Piece) -> bool:
     return any(not edit.added and piece.removed.issubset(edit.removed) for edit in diff.edits)
 
 
-def _turning_points(piece: Piece, later: Sequence[tuple[Step, Diff]]) -> Iterator[Step]:
+def _turning_points(
+    piece: Piece, later: Sequence[tuple[FileRevision, Diff]]
+) -> Iterator[FileRevision]:
     """The steps that may have taken the piece back or applied it again, judged by lines alone."""
     left, away = set(piece.added), set(piece.removed)
     few = (len(left) + len(away)) * (1 - NEARLY_ALL)
@@ -207,10 +213,10 @@ def _turning_points(piece: Piece, later: Sequence[tuple[Step, Diff]]) -> Iterato
             left -= left & diff.removed
             away -= away & diff.added
         if (
-            piece.aspect is not Aspect.LINES
+            piece.aspect is not PieceKind.LINES
             or step.change.new_blob == piece.file.change.old_blob
             or (backwards and len(left) + len(away) <= few)
-            or (turned and brings(diff, piece))
+            or (turned and applies_piece(diff, piece))
         ):
             turned = True
             yield step

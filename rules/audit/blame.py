@@ -8,15 +8,15 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 
-from rules.audit.questions import Edit
-from rules.audit.steps import Step
+from rules.audit.mainline import MainlineStep
+from rules.audit.questions import FileEdit
 from rules.keys import Sha
 
-Touch = tuple[Sha, Edit]
+Touch = tuple[Sha, FileEdit]
 
 
 @dataclass(frozen=True, slots=True)
-class Trace:
+class FileBlame:
     """Oldest first."""
 
     ahead: tuple[Sha, ...]
@@ -26,7 +26,7 @@ class Trace:
 
 
 @dataclass(frozen=True, slots=True)
-class Known:
+class KnownSteps:
     """What is known of steps, whichever file is being traced."""
 
     cleared: Collection[Sha]
@@ -35,9 +35,12 @@ class Known:
     """The target had them, and took them out."""
 
 
-def trace(
-    differences: Iterable[Edit], source: Sequence[Step], target: Sequence[Step], known: Known
-) -> dict[str, Trace]:
+def blame_files(
+    differences: Iterable[FileEdit],
+    source: Sequence[MainlineStep],
+    target: Sequence[MainlineStep],
+    known: KnownSteps,
+) -> dict[str, FileBlame]:
     """`differences` lead from the target's tip to the source's."""
     ours, theirs = _touches(source), _touches(target)
     return {
@@ -46,7 +49,7 @@ def trace(
     }
 
 
-def _touches(steps: Sequence[Step]) -> defaultdict[str, list[Touch]]:
+def _touches(steps: Sequence[MainlineStep]) -> defaultdict[str, list[Touch]]:
     touches: defaultdict[str, list[Touch]] = defaultdict(list)
     for step in steps:
         for edit in step.edits:
@@ -54,7 +57,9 @@ def _touches(steps: Sequence[Step]) -> defaultdict[str, list[Touch]]:
     return touches
 
 
-def _trace_file(difference: Edit, ours: list[Touch], theirs: list[Touch], known: Known) -> Trace:
+def _trace_file(
+    difference: FileEdit, ours: list[Touch], theirs: list[Touch], known: KnownSteps
+) -> FileBlame:
     ours_since, theirs_since = _since_level(ours, theirs)
     earlier = ours[: len(ours) - len(ours_since)]
     suspects = [touch for touch in earlier if touch[0] in known.undone] + ours_since
@@ -67,9 +72,9 @@ def _trace_file(difference: Edit, ours: list[Touch], theirs: list[Touch], known:
     else:
         ahead, behind = _shas(suspects), _shas(others)
     if ahead or behind:
-        return Trace(ahead, behind)
+        return FileBlame(ahead, behind)
     # No line points anywhere, as when both sides made the same edits in different places.
-    return Trace(_shas(suspects or ([] if theirs else ours)), _shas(others or theirs))
+    return FileBlame(_shas(suspects or ([] if theirs else ours)), _shas(others or theirs))
 
 
 def _shas(touches: Iterable[Touch]) -> tuple[Sha, ...]:
@@ -113,7 +118,9 @@ def _take_back(lines: Iterable[int], accounted: Counter[int], opposite: Counter[
             opposite[line] += 1
 
 
-def tidying(steps: Sequence[Step], lacking: Collection[Sha], idle: Collection[Sha]) -> set[Sha]:
+def find_cleanups(
+    steps: Sequence[MainlineStep], lacking: Collection[Sha], idle: Collection[Sha]
+) -> set[Sha]:
     """The idle steps that take back part of a lacking one, as by dropping its debug line.
 
     They make no difference today, but would once the target had the other without them.
@@ -121,7 +128,7 @@ def tidying(steps: Sequence[Step], lacking: Collection[Sha], idle: Collection[Sh
     gained: defaultdict[str, set[int]] = defaultdict(set)
     lost: defaultdict[str, set[int]] = defaultdict(set)
 
-    def takes_back(edit: Edit) -> bool:
+    def takes_back(edit: FileEdit) -> bool:
         adds_nothing_new = lost[edit.path].issuperset(edit.added)
         return adds_nothing_new and bool(edit.added or gained[edit.path].intersection(edit.removed))
 

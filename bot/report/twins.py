@@ -9,7 +9,7 @@ from bot.report.findings.wording import sentences
 from bot.report.markdown import code, code_block, counted, listed, printable, text
 from bot.report.names import Names
 from rules.keys import Branch, ChangeKey, PullKey, Sha
-from rules.twins.ports import MOST_COMMITS, Clash, Outcome, Request, Result
+from rules.twins.requests import MOST_COMMITS, TwinConflict, TwinOutcome, TwinRequest, TwinResult
 
 MERGES_SUBJECT = "Apply what the original's merge commits changed"
 
@@ -17,37 +17,37 @@ _LONGEST_TITLE = 256
 _MOST_FILES = 20
 _TRAILER = re.compile(r"[\w-]+: .*|\(cherry picked from commit \w+\)")
 _SAID = {
-    Result.OPENED: "Opened {twins}, the twin of {it} in {target}.",
-    Result.UPDATED: "Updated {twins}, the twin of {it} in {target}.",
-    Result.CURRENT: "{twins}, the twin of {it} in {target}, has every commit already.",
-    Result.CONFLICT: "{it} conflicts in {target}, so nothing was pushed.",
-    Result.DIVERGED: (
+    TwinResult.OPENED: "Opened {twins}, the twin of {it} in {target}.",
+    TwinResult.UPDATED: "Updated {twins}, the twin of {it} in {target}.",
+    TwinResult.CURRENT: "{twins}, the twin of {it} in {target}, has every commit already.",
+    TwinResult.CONFLICT: "{it} conflicts in {target}, so nothing was pushed.",
+    TwinResult.DIVERGED: (
         "{it} was rewritten, and its twin's branch holds someone's own commits, so nothing was "
         "pushed. Update that branch by hand, or delete it and ask again."
     ),
-    Result.REFUSED: "GitHub refused the twin of {it}. Remove the cause, and ask again.",
-    Result.FAILED: (
+    TwinResult.REFUSED: "GitHub refused the twin of {it}. Remove the cause, and ask again.",
+    TwinResult.FAILED: (
         "Porting {it} failed through a fault of the bot, which was logged for its operator."
     ),
-    Result.UNREADABLE: (
+    TwinResult.UNREADABLE: (
         "{it} was not ported: its commits cannot be fetched, or share no history with {target}."
     ),
-    Result.TOO_LONG: f"{{it}} has more than {MOST_COMMITS} commits. Open its twin by hand.",
-    Result.UNSEEN_HEAD: (
+    TwinResult.TOO_LONG: f"{{it}} has more than {MOST_COMMITS} commits. Open its twin by hand.",
+    TwinResult.UNSEEN_HEAD: (
         "{it} comes from a fork, and its head may be newer than the command. "
         "Look at its commits, and ask again."
     ),
-    Result.HAS_TWIN: "{it} has a twin in {target} already: {twins}.",
-    Result.LOOKALIKE: "{twins} makes the same change as {it} in {target}. Declare it as the twin.",
-    Result.PRESENT: "{it} would change nothing in {target}.",
-    Result.NOT_LIVE: (
+    TwinResult.HAS_TWIN: "{it} has a twin in {target} already: {twins}.",
+    TwinResult.LOOKALIKE: "{twins} makes the same change as {it} in {target}. Declare it as the twin.",
+    TwinResult.PRESENT: "{it} would change nothing in {target}.",
+    TwinResult.NOT_LIVE: (
         "{it} was not ported: it is superseded, or is neither open for {source} nor there now."
     ),
-    Result.SYNC: "{it} merges in another channel, and so needs no twin.",
-    Result.EXCUSED: "{it} is said to need no twin. Take that back to port it.",
-    Result.SHARED_BRANCH: "{it} needs no twin: its branch serves {target} too.",
-    Result.NO_BRANCH: "{it} was not ported: its repository has no branch for {target}.",
-    Result.REPORT_ONLY: "{it} was not ported: the project is in `mode: report`.",
+    TwinResult.SYNC: "{it} merges in another channel, and so needs no twin.",
+    TwinResult.EXCUSED: "{it} is said to need no twin. Take that back to port it.",
+    TwinResult.SHARED_BRANCH: "{it} needs no twin: its branch serves {target} too.",
+    TwinResult.NO_BRANCH: "{it} was not ported: its repository has no branch for {target}.",
+    TwinResult.REPORT_ONLY: "{it} was not ported: the project is in `mode: report`.",
 }
 
 
@@ -82,7 +82,7 @@ def title(original: str, channel: str) -> str:
     return printable(f"[{channel}] {original}")[:_LONGEST_TITLE]
 
 
-def description(original: str, request: Request) -> str:
+def description(original: str, request: TwinRequest) -> str:
     """None of the original's text is copied: here it would have the bot's access."""
     return (
         f"Twin: {original}\n\n"
@@ -105,26 +105,26 @@ def commit_message(
     return "\n".join([message.strip(), *([] if joined else [""]), *trailers])
 
 
-def mending(original: str) -> str:
+def fragments_commit_message(original: str) -> str:
     return f"Take over mended release fragments\n\nPorted-from: {original}"
 
 
-def reply(outcomes: Sequence[Outcome], request: Request, names: Names) -> str:
+def reply(outcomes: Sequence[TwinOutcome], request: TwinRequest, names: Names) -> str:
     said = [_outcome(outcome, request, names) for outcome in outcomes]
     if len(said) == 1:
         return said[0]
-    opened = sum(outcome.result is Result.OPENED for outcome in outcomes)
+    opened = sum(outcome.result is TwinResult.OPENED for outcome in outcomes)
     heading = f"Opened {counted(opened, 'twin')} for {counted(len(said), 'change')}."
     return "\n\n".join([heading, *(f"- {indent(each, '  ').lstrip()}" for each in said)])
 
 
-def on_original(outcome: Outcome, request: Request, names: Names) -> str:
+def comment_on_original(outcome: TwinOutcome, request: TwinRequest, names: Names) -> str:
     asked = request.reply_to
     cause = f"Asked for in {names.ref(asked)}." if asked else "This channel has `auto_port` on."
     return f"{_outcome(outcome, request, names)}\n\n*{cause}*"
 
 
-def _outcome(outcome: Outcome, request: Request, names: Names) -> str:
+def _outcome(outcome: TwinOutcome, request: TwinRequest, names: Names) -> str:
     said = _SAID[outcome.result].format(
         it=names.ref(outcome.key),
         twins=names.refs(outcome.twins),
@@ -134,7 +134,7 @@ def _outcome(outcome: Outcome, request: Request, names: Names) -> str:
     if parent := outcome.stacked_on:
         how = (
             "The open {} has all of it."
-            if outcome.result is Result.PRESENT
+            if outcome.result is TwinResult.PRESENT
             else "It is stacked on {}."
         )
         said = sentences(said, how.format(names.ref(parent)))
@@ -156,7 +156,7 @@ def _files(paths: Sequence[str]) -> str:
     return listed([*map(code, paths[:_MOST_FILES]), *more])
 
 
-def _clash(clash: Clash, names: Names) -> str:
+def _clash(clash: TwinConflict, names: Names) -> str:
     collides, lacks = names.refs(clash.collides_with, True), names.refs(clash.builds_on, True)
     causes = sentences(
         f"The conflict is in {_files(clash.files)}." if clash.files else "A folder was moved.",

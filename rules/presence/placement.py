@@ -10,8 +10,8 @@ from itertools import chain, pairwise
 
 from rules.content import FileChange
 from rules.facts import Facts, decide_each
-from rules.presence.patches import Aspect, FilePatch, Piece, diff_of
-from rules.presence.reapply import Lines, Rewrite, agree, applied
+from rules.presence.patches import FilePatch, Piece, PieceKind, read_diff
+from rules.presence.reapply import Lines, Rewrite, apply_edits, rewrites_agree
 
 _START = b"\n\n"
 """The landmark before the first line. No line reads so."""
@@ -19,7 +19,7 @@ _START = b"\n\n"
 _Spots = dict[FilePatch, list[range]]
 
 
-def misplaced(
+def find_misplaced(
     facts: Facts,
     ours: Sequence[FilePatch],
     theirs: Sequence[FilePatch],
@@ -42,18 +42,20 @@ def misplaced(
     return found if found and _disagreeing(backwards, ours, landmarks) else {}
 
 
-def lines_of(facts: Facts, path: str, blob: str | None) -> Lines:
-    whole = diff_of(facts, FileChange(path, None, blob, None, None))
+def read_lines(facts: Facts, path: str, blob: str | None) -> Lines:
+    whole = read_diff(facts, FileChange(path, None, blob, None, None))
     return tuple(chain.from_iterable(edit.added for edit in whole.edits))
 
 
 def _rewrite(facts: Facts, file: FilePatch, excused: Collection[Piece]) -> Rewrite:
-    old = lines_of(facts, file.origin, file.change.old_blob)
-    new = applied(old, file.diff.edits)
+    old = read_lines(facts, file.origin, file.change.old_blob)
+    new = apply_edits(old, file.diff.edits)
     own = [piece for piece in excused if piece.file is file]
-    if any(piece.aspect is Aspect.WHOLE for piece in own):
+    if any(piece.aspect is PieceKind.WHOLE for piece in own):
         return Rewrite(new, new)
-    return Rewrite(applied(old, sorted(p.edit for p in own if p.aspect is Aspect.LINES)), new)
+    return Rewrite(
+        apply_edits(old, sorted(p.edit for p in own if p.aspect is PieceKind.LINES)), new
+    )
 
 
 def _landmarks(rewrites: Collection[Rewrite]) -> set[bytes]:
@@ -80,7 +82,7 @@ def _disagreeing(
     for landmark, stretches in edited.items():
         own = [stretch for file, stretch in stretches.items() if file in ours]
         other = [stretch for file, stretch in stretches.items() if file not in ours]
-        if not agree(own, other):
+        if not rewrites_agree(own, other):
             shared = set(own).intersection(other)
             for file in [file for file in stretches if stretches[file] not in shared] or stretches:
                 found.setdefault(file, []).append(places[landmark, file])

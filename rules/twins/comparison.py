@@ -13,13 +13,13 @@ from rules.content import TreeEntry
 from rules.facts import Facts, decide_each
 from rules.globs import matches_any
 from rules.keys import Sha
-from rules.presence.edits import telling
+from rules.presence.edits import significant_lines
 from rules.presence.patches import Patch, Piece
-from rules.presence.placing import lines_of, misplaced
-from rules.presence.questions import FileAt, FilesBetween, Replay, need
-from rules.presence.standing import Standing, drift, edits_at, standing_of
-from rules.twins.questions import Compare, Comparison, Stray, Surplus
-from rules.twins.tally import LINE, Span, Tally, Token, tallied, total
+from rules.presence.piece_states import PieceState, diff_from_old, edits_at, piece_state
+from rules.presence.placement import find_misplaced, read_lines
+from rules.presence.questions import FileAt, FilesBetween, Replay, read_or_raise
+from rules.twins.questions import CompareTwins, Surplus, TwinComparison, UnmatchedHunk
+from rules.twins.tally import LINE, ChangeSpan, Tally, Token, net_tally, tally_pieces
 
 _MOST_STRAYS = 10
 _MOST_LINES = 30
@@ -47,9 +47,9 @@ class _Part:
 _Strays = dict[_Part, list[Token]]
 
 
-def compare(
-    facts: Facts, question: Compare, spans: Sequence[Span], members: Sequence[int]
-) -> Comparison:
+def compare_twins(
+    facts: Facts, question: CompareTwins, spans: Sequence[ChangeSpan], members: Sequence[int]
+) -> TwinComparison:
     """`members` tells, in rising order, which of the question's changes each span is part of."""
     patches = decide_each(lambda span: span.patch(facts, question.ignored), spans)
     originals = sum(member < len(question.originals) for member in members)
@@ -63,20 +63,22 @@ def compare(
         Surplus(tuple(_stray(part, strays[part]) for part in parts[:_MOST_STRAYS]), len(parts))
         for parts in owned
     )
-    return Comparison(surpluses, tuple(sorted(expected)), not any(p.files for p in patches))
+    return TwinComparison(surpluses, tuple(sorted(expected)), not any(p.files for p in patches))
 
 
-def _stray(part: _Part, tokens: Iterable[Token]) -> Stray:
+def _stray(part: _Part, tokens: Iterable[Token]) -> UnmatchedHunk:
     lines = [(part.tally[token] > 0, token[2]) for token in tokens if token[1] == LINE]
     hunk = part.piece.hunk()
     shown = replace(hunk, removed=hunk.removed[:_MOST_LINES], added=hunk.added[:_MOST_LINES])
-    return Stray(shown, tuple(line for line in lines if telling([line[1]]))[:_MOST_LINES])
+    return UnmatchedHunk(
+        shown, tuple(line for line in lines if significant_lines([line[1]]))[:_MOST_LINES]
+    )
 
 
 @dataclass(frozen=True, slots=True)
 class _Comparing:
     facts: Facts
-    spans: Sequence[Span]
+    spans: Sequence[ChangeSpan]
     patches: Sequence[Patch]
     originals: int
 
@@ -89,7 +91,7 @@ class _Comparing:
             for file in patch.files:
                 files[file.change.path] += (
                     _Part(owner, owner >= self.originals, piece, tally)
-                    for piece, tally in tallied(file).items()
+                    for piece, tally in tally_pieces(file).items()
                 )
 
         def in_file(path: str) -> _Strays:
@@ -107,7 +109,7 @@ class _Comparing:
         original, copy = self.patches
         if [file.change for file in original.files] == [file.change for file in copy.files]:
             return set(), set()
-        result = need(self.facts, Replay(original.old, original.new, onto, copy.new))
+        result = read_or_raise(self.facts, Replay(original.old, original.new, onto, copy.new))
         known = {name for p in self.patches for f in p.files for name in (f.origin, f.change.path)}
         spans = [(original.old, original.new), (onto, copy.new)]
         # What either touches and neither counts is a fragment. Any other name is a file that moved.
@@ -139,7 +141,7 @@ class _Comparing:
         )
         if [file.change for file in originals] == [file.change for file in copies]:
             return []
-        found = misplaced(self.facts, originals, copies, [part.piece for part in excused])
+        found = find_misplaced(self.facts, originals, copies, [part.piece for part in excused])
         places = {file: set(chain.from_iterable(spots)) for file, spots in found.items()}
         wrong = [part for part in parts if part.piece.file in places and part not in excused]
         return [p for p in wrong if p.piece.edit.new_start in places[p.piece.file]] or wrong
@@ -152,7 +154,7 @@ class _Comparing:
         original, copy = (self.patches[owner] for owner in owners)
         if copy.old is None or len({part.piece.file.change for part in parts}) == 1:
             return False
-        result = need(self.facts, Replay(original.old, original.new, copy.old, copy.new))
+        result = read_or_raise(self.facts, Replay(original.old, original.new, copy.old, copy.new))
         return parts[0].path in result.differing
 
     def _already_there(self, parts: Sequence[_Part]) -> set[_Part]:
@@ -176,15 +178,15 @@ class _Comparing:
 
 def _holds(facts: Facts, version: TreeEntry | None, piece: Piece) -> bool:
     """The version has the piece in its place, line for line."""
-    if standing_of(facts, piece, version) is not Standing.THERE:
+    if piece_state(facts, piece, version) is not PieceState.THERE:
         return False
     added = piece.edit.added
     if version is None or not added or version.object_id == piece.file.change.new_blob:
         return True
-    made = [edit.added for edit in edits_at(piece, drift(facts, piece.file, version))]
+    made = [edit.added for edit in edits_at(piece, diff_from_old(facts, piece.file, version))]
     if piece.trivial:
         return sorted(added) in map(sorted, made)
-    return _joined(added) in _joined(lines_of(facts, version.path, version.object_id))
+    return _joined(added) in _joined(read_lines(facts, version.path, version.object_id))
 
 
 def _joined(lines: Iterable[bytes]) -> bytes:
@@ -205,8 +207,10 @@ def _unpaired(parts: Sequence[_Part]) -> list[_Part]:
 
 def _by_lines(parts: Sequence[_Part]) -> _Strays:
     """The hunks that hold what does not add up. A bracket is blamed only if no word explains it."""
-    rest = total((p.tally for p in parts if not p.is_copy), (p.tally for p in parts if p.is_copy))
+    rest = net_tally(
+        (p.tally for p in parts if not p.is_copy), (p.tally for p in parts if p.is_copy)
+    )
     found = {part: tokens for part in parts if (tokens := part.unmatched(rest))}
-    plain = {p for p, tokens in found.items() if telling([token[2] for token in tokens])}
+    plain = {p for p, tokens in found.items() if significant_lines([token[2] for token in tokens])}
     explained = {token for part in plain for token in found[part]}
     return {p: ts for p, ts in found.items() if p in plain or not explained.issuperset(ts)}

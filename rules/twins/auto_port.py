@@ -6,12 +6,12 @@ from rules.checks.snapshot import Snapshot
 from rules.config.settings import Mode
 from rules.keys import Branch, PullKey
 from rules.pulls import Pull
-from rules.twins.porting import BRANCH_PREFIX
+from rules.twins.jobs import BRANCH_PREFIX
 from rules.vocabulary import RuleKind
 
 
 @dataclass(frozen=True, slots=True)
-class Watch:
+class AutoPortCursor:
     """Kept by number, as an old pull request may be read late, and a branch may be rewritten."""
 
     highest: int
@@ -22,7 +22,7 @@ class Watch:
         return number > self.highest or number in self.waiting
 
 
-def watched(snapshot: Snapshot) -> dict[tuple[Branch, str], str]:
+def auto_ported_branches(snapshot: Snapshot) -> dict[tuple[Branch, str], str]:
     """Each branch that is ported by itself, and its target channel, with its own channel."""
     membership = snapshot.membership
     if membership.config.mode is Mode.REPORT:
@@ -35,14 +35,16 @@ def watched(snapshot: Snapshot) -> dict[tuple[Branch, str], str]:
     }
 
 
-def begin(snapshot: Snapshot, branch: Branch) -> Watch:
+def start_cursor(snapshot: Snapshot, branch: Branch) -> AutoPortCursor:
     """What has landed already is for the audit to list."""
     pulls = [pull for pull in snapshot.pulls.values() if pull.key.repo == branch.repo]
     waiting = frozenset(pull.key.number for pull in pulls if not _has_landed(snapshot, pull))
-    return Watch(max((pull.key.number for pull in pulls), default=0), waiting)
+    return AutoPortCursor(max((pull.key.number for pull in pulls), default=0), waiting)
 
 
-def advance(snapshot: Snapshot, branch: Branch, watch: Watch) -> tuple[list[PullKey], Watch]:
+def advance_cursor(
+    snapshot: Snapshot, branch: Branch, watch: AutoPortCursor
+) -> tuple[list[PullKey], AutoPortCursor]:
     """Those that have landed on the branch since, and the watch that is past them."""
     landed = [
         pull
@@ -52,10 +54,12 @@ def advance(snapshot: Snapshot, branch: Branch, watch: Watch) -> tuple[list[Pull
     numbers = {pull.key.number for pull in landed}
     highest = max([watch.highest, *numbers])
     waiting = watch.waiting.union(range(watch.highest + 1, highest + 1)) - numbers
-    return sorted(pull.key for pull in landed if pull.base == branch), Watch(highest, waiting)
+    return sorted(pull.key for pull in landed if pull.base == branch), AutoPortCursor(
+        highest, waiting
+    )
 
 
-def spent_branches(snapshot: Snapshot) -> dict[Branch, Pull]:
+def landed_twin_branches(snapshot: Snapshot) -> dict[Branch, Pull]:
     """The ports' branches that are just as they landed, and that no open pull request uses."""
     if snapshot.membership.config.mode is Mode.REPORT:
         return {}

@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 from rules.content import Change
 from rules.keys import Sha
-from rules.presence.graph import Commits, Graph
+from rules.presence.graph import CommitGraph, CommitSet
 
 
 @dataclass(frozen=True, slots=True)
-class Extent:
+class CommitRange:
     start: Sha | None
     """The change is what differs between this and its head. None: it shares no history."""
     commits: tuple[Sha, ...]
@@ -19,20 +19,20 @@ class Extent:
     """It was fast-forwarded, which leaves no trace of its start. This is its last commit alone."""
 
 
-def extent_of(change: Change, graph: Graph) -> Extent:
+def find_commit_range(change: Change, graph: CommitGraph) -> CommitRange:
     """The graph must hold the change's head and base."""
     reached = graph.ancestors(change.head)
     before = _base_before_landing(change, graph) if change.base else None
     guessed = False
     if before is None:
         if change.base and not change.merge_commit:
-            return Extent(change.head, ())
+            return CommitRange(change.head, ())
         guessed = change.base is not None
         parent = graph.first_parent(change.head)
         before = graph.ancestors(parent) if parent else 0
     commits = tuple(graph.listed(reached & ~before))
     merged = (parent for commit in commits for parent in graph.parents(commit)[1:])
-    return Extent(
+    return CommitRange(
         graph.newest(reached & before),
         commits,
         tuple({parent: None for parent in merged if not graph.holds(before, parent)}),
@@ -40,18 +40,18 @@ def extent_of(change: Change, graph: Graph) -> Extent:
     )
 
 
-def landing_line(change: Change, graph: Graph) -> Sha:
+def newest_base_commit(change: Change, graph: CommitGraph) -> Sha:
     """The newest commit that is known of the branch which it was opened against."""
     merge = change.merge_commit
     return merge if merge and merge in graph else change.base or change.head
 
 
-def earlier_merges(change: Change, extent: Extent, graph: Graph) -> list[Change]:
+def find_earlier_merges(change: Change, extent: CommitRange, graph: CommitGraph) -> list[Change]:
     """What its base has merged of the line of commits that leads to it, newest first.
 
     That may be its own earlier heads, or another change that it was branched from.
     """
-    tip, own, found = landing_line(change, graph), set(extent.commits), []
+    tip, own, found = newest_base_commit(change, graph), set(extent.commits), []
     head: Sha | None = change.head
     while head in own:
         head = graph.first_parent(head)
@@ -66,7 +66,7 @@ def earlier_merges(change: Change, extent: Extent, graph: Graph) -> list[Change]
     return found
 
 
-def _base_before_landing(change: Change, graph: Graph) -> Commits | None:
+def _base_before_landing(change: Change, graph: CommitGraph) -> CommitSet | None:
     """What the base held without the change. None if the head is one of the base's own commits."""
     assert change.base
     before = _without(change.head, change.base, graph)
@@ -80,7 +80,7 @@ def _base_before_landing(change: Change, graph: Graph) -> Commits | None:
     return before | (graph.ancestors(parent) if parent else 0)
 
 
-def _without(head: Sha, tip: Sha, graph: Graph) -> Commits | None:
+def _without(head: Sha, tip: Sha, graph: CommitGraph) -> CommitSet | None:
     """The tip's history as it was just before it took in the head, perhaps by way of others."""
     reached = graph.ancestors(tip)
     if not graph.holds(reached, head):

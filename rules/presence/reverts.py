@@ -9,35 +9,35 @@ from itertools import compress, groupby
 from rules.content import FileChange
 from rules.facts import decide_each
 from rules.keys import Sha
-from rules.presence.edits import telling
-from rules.presence.landing import Landing
-from rules.presence.matching import alike, includes, matches
-from rules.presence.patches import Aspect, FilePatch, Patch, Piece
-from rules.presence.standing import NEARLY_ALL, Standing, takes_back, those, weight
-from rules.presence.subject import Subject
-from rules.presence.tracing import Tracer
+from rules.presence.edits import significant_lines
+from rules.presence.evidence import LandingEvidence
+from rules.presence.matches import commits_with_same_files, contains_patch, is_same_patch
+from rules.presence.patches import FilePatch, Patch, Piece, PieceKind
+from rules.presence.piece_states import NEARLY_ALL, PieceState, pieces_in, takes_back, total_weight
+from rules.presence.piece_tracer import PieceTracer
+from rules.presence.sought_change import SoughtChange
 
-_UNSETTLED = (Standing.REPLACED, Standing.EDITED, Standing.OLD)
+_UNSETTLED = (PieceState.REPLACED, PieceState.EDITED, PieceState.OLD)
 _FEW_STEPS = 8
 
 
 @dataclass(frozen=True, slots=True)
-class Undoing:
+class FoundRevert:
     whole: bool
     commits: Collection[Sha]
     pieces: Collection[Piece]
 
 
-class Aftermath:
-    def __init__(self, subject: Subject, landing: Landing) -> None:
+class RevertSearch:
+    def __init__(self, subject: SoughtChange, landing: LandingEvidence) -> None:
         self._subject = subject
         self._branch = subject.branch
         self._landing = landing
-        self._tracer = Tracer(subject, landing)
+        self._tracer = PieceTracer(subject, landing)
 
-    def undoing(self) -> Undoing | None:
+    def undoing(self) -> FoundRevert | None:
         standings = self._subject.standings
-        changed = [piece for piece in standings if standings[piece] is not Standing.THERE]
+        changed = [piece for piece in standings if standings[piece] is not PieceState.THERE]
         if not changed:
             return None
         decide_each(partial(getattr, self), ["_undone", "_reverts"])  # In shared rounds.
@@ -45,9 +45,9 @@ class Aftermath:
         if not undone and not reverts:
             return None
         own = self._subject.commit_files
-        remains = any(p.added and not p.trivial for p in those(standings, Standing.THERE))
+        remains = any(p.added and not p.trivial for p in pieces_in(standings, PieceState.THERE))
         whole = self._share(undone) >= NEARLY_ALL and not remains
-        return Undoing(
+        return FoundRevert(
             whole
             or not reverts.keys().isdisjoint([*self._landed_in, *(own if len(own) == 1 else ())]),
             {*undone.values(), *reverts.values()},
@@ -58,7 +58,7 @@ class Aftermath:
 
     @cached_property
     def _suspects(self) -> list[Piece]:
-        pieces = those(self._subject.standings, *_UNSETTLED)
+        pieces = pieces_in(self._subject.standings, *_UNSETTLED)
         # A few files with short histories clear most changes, and then no other history is read.
         for files in self._in_stages:
             if not self._matter(pieces):
@@ -130,7 +130,7 @@ class Aftermath:
             return False
         # Hunks that a merge dropped were never there.
         return any(decide_each(self._tracer.dropped_by_merge, pieces)) or any(
-            piece.aspect is not Aspect.LINES or takes_back(file.diff, piece)
+            piece.aspect is not PieceKind.LINES or takes_back(file.diff, piece)
             for patch in self._pure_undos
             for file in patch.files
             for piece in pieces
@@ -138,18 +138,18 @@ class Aftermath:
         )
 
     def _share(self, pieces: Collection[Piece]) -> float:
-        return weight(pieces) / self._weight
+        return total_weight(pieces) / self._weight
 
     @cached_property
     def _weight(self) -> float:
-        return weight(self._subject.standings)
+        return total_weight(self._subject.standings)
 
     @cached_property
     def _pure_undos(self) -> list[Patch]:
         """The later commits that do nothing but take back lines of the change."""
         branch, own = self._branch, self._subject.patch.files
         files = {name: file for file in own for name in branch.names_of(file)}
-        changed = those(self._subject.standings, *_UNSETTLED)
+        changed = pieces_in(self._subject.standings, *_UNSETTLED)
         later = {s.commit for file in {p.file for p in changed} for s in self._tracer.steps(file)}
         commits = later.difference(self._landing.commits, [self._tracer.arrival])
         names = set(files)
@@ -159,8 +159,8 @@ class Aftermath:
                 branch.patch, (s for s in commits if branch.touches_only(s, names))
             )
             if all(
-                telling(file.diff.added) <= files[file.change.path].diff.removed
-                and telling(file.diff.removed) <= files[file.change.path].diff.added
+                significant_lines(file.diff.added) <= files[file.change.path].diff.removed
+                and significant_lines(file.diff.removed) <= files[file.change.path].diff.added
                 for file in patch.files
             )
         ]
@@ -195,8 +195,12 @@ class Aftermath:
 
     def _revert_of(self, patch: Patch) -> Sha | None:
         branch = self._branch
-        later = [sha for sha in alike(branch, patch) if branch.follows(sha, self._tracer.landed)]
-        undoing = decide_each(partial(matches, branch, patch.inverse()), later)
+        later = [
+            sha
+            for sha in commits_with_same_files(branch, patch)
+            if branch.follows(sha, self._tracer.landed)
+        ]
+        undoing = decide_each(partial(is_same_patch, branch, patch.inverse()), later)
         if not any(undoing):
             return None
         revert = [commit for commit, undoes in zip(later, undoing, strict=True) if undoes][-1]
@@ -213,17 +217,17 @@ class Aftermath:
         """The commit makes the patch, perhaps among other changes."""
         branch = self._branch
         made = {line for file in branch.patch(commit).files for line in file.diff.added}
-        if not all(telling(file.diff.added) <= made for file in patch.files):
+        if not all(significant_lines(file.diff.added) <= made for file in patch.files):
             return False
-        return matches(branch, patch, commit) or includes(branch, patch, commit)
+        return is_same_patch(branch, patch, commit) or contains_patch(branch, patch, commit)
 
 
 def _restores(piece: Piece) -> bool:
     """Undoing it brings something back, and does not merely take something away."""
-    if piece.aspect is Aspect.LINES:
+    if piece.aspect is PieceKind.LINES:
         return bool(piece.removed) and not piece.trivial
-    return piece.aspect is not Aspect.PATH and piece.file.change.old_blob is not None
+    return piece.aspect is not PieceKind.PATH and piece.file.change.old_blob is not None
 
 
 def _replaces(piece: Piece) -> bool:
-    return _restores(piece) and (piece.aspect is not Aspect.LINES or bool(piece.added))
+    return _restores(piece) and (piece.aspect is not PieceKind.LINES or bool(piece.added))

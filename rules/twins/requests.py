@@ -9,7 +9,7 @@ MOST_COMMITS = 250
 
 
 @dataclass(frozen=True, slots=True)
-class Request:
+class TwinRequest:
     marker: str
     """Names the occasion, in letters, digits and `-`."""
     changes: tuple[ChangeKey, ...]
@@ -22,13 +22,13 @@ class Request:
 
 
 @dataclass(frozen=True, slots=True)
-class Step:
+class TwinStep:
     key: ChangeKey
     after: ChangeKey | None = None
     """An earlier change of the request, on whose twin this one's is stacked."""
 
 
-class Result(StrEnum):
+class TwinResult(StrEnum):
     OPENED = "opened"
     UPDATED = "updated"
     CURRENT = "current"
@@ -51,17 +51,17 @@ class Result(StrEnum):
     REPORT_ONLY = "report_only"
 
 
-NEWS = frozenset(
+ALWAYS_REPORTED = frozenset(
     {
-        *(Result.OPENED, Result.UPDATED, Result.CONFLICT, Result.DIVERGED),
-        *(Result.REFUSED, Result.FAILED, Result.UNREADABLE, Result.TOO_LONG),
+        *(TwinResult.OPENED, TwinResult.UPDATED, TwinResult.CONFLICT, TwinResult.DIVERGED),
+        *(TwinResult.REFUSED, TwinResult.FAILED, TwinResult.UNREADABLE, TwinResult.TOO_LONG),
     }
 )
 """What an original's readers are told even if they did not ask."""
 
 
 @dataclass(frozen=True, slots=True)
-class Clash:
+class TwinConflict:
     """A conflict, with all that it takes to finish by hand."""
 
     files: tuple[str, ...]
@@ -79,30 +79,30 @@ class Clash:
 
 
 @dataclass(frozen=True, slots=True)
-class Outcome:
+class TwinOutcome:
     key: ChangeKey
-    result: Result
+    result: TwinResult
     twins: tuple[ChangeKey, ...] = ()
     stacked_on: PullKey | None = None
     mended: tuple[str, ...] = ()
     """Fragments that were brought over as the source has them now."""
     keeps_others: bool = False
     """The twin holds a person's commits."""
-    clash: Clash | None = None
+    clash: TwinConflict | None = None
     refusal: str = ""
     """GitHub's own words."""
 
 
 @dataclass(frozen=True, slots=True)
-class Progress:
-    steps: tuple[Step, ...]
-    outcomes: tuple[Outcome, ...] = ()
+class TwinProgress:
+    steps: tuple[TwinStep, ...]
+    outcomes: tuple[TwinOutcome, ...] = ()
 
     @property
     def is_done(self) -> bool:
         return len(self.outcomes) == len(self.steps)
 
-    def twin_below(self, step: Step) -> ChangeKey | None:
+    def twin_below(self, step: TwinStep) -> ChangeKey | None:
         """The nearest twin in its stack. A change that got none leaves no gap."""
         after = {each.key: each.after for each in self.steps}
         twins = {outcome.key: outcome.twins for outcome in self.outcomes}
