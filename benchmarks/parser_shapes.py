@@ -198,15 +198,18 @@ _SCHEMAS = _repeating(
     '"pattern": "^(a+)+$"}, "title": "«a»"}',
 ) | {f"doubling {each}": _doubling_references(each) for each in ("allOf", "anyOf")}
 _GIT_OUTPUT = {
-    output.refs: [f"«{_SHA}\trefs/heads/№\n»"],
-    output.parents: [f"«{_SHA} »{_SHA}\n"],
-    output.headers: [f"«{_SHA} blob 1\n»", f"{_SHA} blob «1»\n"],
-    output.tree: [f"«100644 №\0{_SHA[:20]}»", "«100644 »"],
-    output.listing: [f"«100644 blob {_SHA}\t№\0»"],
-    output.changes: [f"{_SHA}\0«:100644 100644 {_SHA} {_SHA} M\0№\0»"],
-    output.renames: [f"{_SHA}\0«:100644 100644 {_SHA} {_SHA} R090\0a\0№\0»"],
-    output.edits: ["diff --git a/1 b/1«\n@@ -1 +1 @@\n-a\n+b»", "diff --git a/1 b/1«\n@@ -1»"],
-    output.merges: [f"0\0{_SHA}\0«№\0»\0"],
+    output.parse_refs: [f"«{_SHA}\trefs/heads/№\n»"],
+    output.parse_parents: [f"«{_SHA} »{_SHA}\n"],
+    output.parse_headers: [f"«{_SHA} blob 1\n»", f"{_SHA} blob «1»\n"],
+    output.parse_tree: [f"«100644 №\0{_SHA[:20]}»", "«100644 »"],
+    output.parse_listing: [f"«100644 blob {_SHA}\t№\0»"],
+    output.parse_changes: [f"{_SHA}\0«:100644 100644 {_SHA} {_SHA} M\0№\0»"],
+    output.parse_renames: [f"{_SHA}\0«:100644 100644 {_SHA} {_SHA} R090\0a\0№\0»"],
+    output.parse_edits: [
+        "diff --git a/1 b/1«\n@@ -1 +1 @@\n-a\n+b»",
+        "diff --git a/1 b/1«\n@@ -1»",
+    ],
+    output.parse_merges: [f"0\0{_SHA}\0«№\0»\0"],
 }
 
 TRIALS: list[tuple[str, readers.Reader, int, dict[str, Shape]]] = [
@@ -235,7 +238,7 @@ TRIALS: list[tuple[str, readers.Reader, int, dict[str, Shape]]] = [
     ),
     (
         "git's output",
-        _git(lambda data: output.commit(_SHA, data)),
+        _git(lambda data: output.parse_commit(_SHA, data)),
         1_000_000,
         _repeating(
             f"tree {_SHA}\n«parent {_SHA}\n»",
@@ -245,7 +248,7 @@ TRIALS: list[tuple[str, readers.Reader, int, dict[str, Shape]]] = [
     ),
     (
         "git's output",
-        _git(lambda data: output.contents(data, [b"a"] * (len(data) // 50))),
+        _git(lambda data: output.parse_contents(data, [b"a"] * (len(data) // 50))),
         1_000_000,
         _repeating(f"«{_SHA} blob 1\na\n»"),
     ),

@@ -36,10 +36,10 @@ async def _unapplies(source: SourceRepository, head: Sha, answer: Presence, tip:
     """A second opinion: the net patch, with context, can be taken off where it is said to be."""
     repository = source.repository
     index = RunOptions(environment={"GIT_INDEX_FILE": str(repository.path / "index")})
-    await repository.run("read-tree", (answer.commits or [tip])[-1], setup=index)
+    await repository.run("read-tree", (answer.commits or [tip])[-1], options=index)
     patch = await repository.run("diff", "--binary", "-U1", f"{tip}...{head}")
     check = ("apply", "--cached", "--reverse", "--check")
-    return not (await repository.try_run(*check, stdin=patch.data, setup=index)).status
+    return not (await repository.try_run(*check, stdin=patch.data, options=index)).status
 
 
 async def _measure(where: str, size: int) -> int:

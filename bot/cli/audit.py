@@ -12,7 +12,7 @@ from bot.cli.files import read_bounded
 from bot.cli.local import RepoOption, commit_of, in_repository
 from bot.cli.output import JsonOption, print_json
 from bot.cli.progress import Progress
-from bot.git.repository import Repository
+from bot.git.repository import GitRepository
 from bot.git.sources import SourceRepository, find_web_url
 from bot.query.audit import audit_answerers
 from bot.query.cache import GitCache
@@ -82,7 +82,7 @@ def audit(
 
 
 async def _audit(opened: SourceRepository, asked: _Asked) -> tuple[BranchComparison, Audit]:
-    async def only(_: RepoId) -> Repository:
+    async def only(_: RepoId) -> GitRepository:
         return opened.repository
 
     source = await commit_of(opened, "--from", asked.source)
@@ -123,7 +123,7 @@ def _bare_name(where: str) -> str:
 
 
 async def _check_histories(
-    repository: Repository, memory: GitCache, asked: _Asked, source: Sha, target: Sha
+    repository: GitRepository, memory: GitCache, asked: _Asked, source: Sha, target: Sha
 ) -> None:
     with memory.history(_REPO) as history:
         await history.load(repository, [source, target])

@@ -6,7 +6,7 @@ from pathlib import Path
 from bot.cli.exits import BadInput
 from bot.cli.fragment_settings import nearest_holding
 from bot.cli.local import commit_of, in_repository
-from bot.git.repository import Repository
+from bot.git.repository import GitRepository
 from bot.git.sources import SourceRepository
 from bot.query.content import content_answerers
 from bot.query.driver import run_decision
@@ -31,7 +31,7 @@ def judge_head(
     component = Component(_ONLY_REPO, name, replace(settings, directory=directory))
 
     async def judge(source: SourceRepository) -> FragmentVerdict:
-        async def repository(_: int) -> Repository:
+        async def repository(_: int) -> GitRepository:
             return source.repository
 
         onto = await commit_of(source, "--base", base)

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from bot.git.errors import MissingGitObject
-from bot.git.repository import Repository, encode_lines
+from bot.git.repository import GitRepository, encode_lines
 from rules.keys import Sha
 
 BRANCH = "integration"
@@ -16,7 +16,7 @@ class Bundle:
     """The commit that its reader must have already. None: it can be cloned."""
 
 
-async def create_bundle(repository: Repository, commit: Sha, base: Sha) -> Bundle:
+async def create_bundle(repository: GitRepository, commit: Sha, base: Sha) -> Bundle:
     """With all of its history, or only what came after `base` where old files cannot be had."""
     incomplete = repository.shallow_commits() or await _missing_objects(repository, [commit])
     requires = base if incomplete else None
@@ -42,7 +42,7 @@ async def create_bundle(repository: Repository, commit: Sha, base: Sha) -> Bundl
     return Bundle(encode_lines(header) + pack.data, requires)
 
 
-async def _missing_objects(repository: Repository, revisions: list[str]) -> set[Sha]:
+async def _missing_objects(repository: GitRepository, revisions: list[str]) -> set[Sha]:
     listed = await repository.run(
         "rev-list",
         "--objects",

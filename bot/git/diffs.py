@@ -9,7 +9,7 @@ from typing import TypeVar
 
 from bot.git import output
 from bot.git.errors import GitError
-from bot.git.repository import EMPTY_TREE, SUBMODULE_MODE, Repository, encode_lines
+from bot.git.repository import EMPTY_TREE, SUBMODULE_MODE, GitRepository, encode_lines
 from bot.git.runner import RunOptions, SendRequest
 from bot.git.scratch import ScratchObjects
 from rules.content import FileChange, Unreadable
@@ -46,35 +46,37 @@ async def in_batches(
 
 
 async def changed_files(
-    repository: Repository, pairs: Sequence[CommitPair]
+    repository: GitRepository, pairs: Sequence[CommitPair]
 ) -> list[tuple[FileChange, ...]]:
     """What differs in each pair. Reads no blob."""
-    found = output.changes(await _compare(repository, pairs, "--no-renames"))
+    found = output.parse_changes(await _compare(repository, pairs, "--no-renames"))
     if len(found) != len(pairs):
         raise GitError("git diff-tree skipped a commit")
     return found
 
 
 async def changed_between_trees(
-    repository: Repository, pairs: Sequence[tuple[Sha, Sha]]
+    repository: GitRepository, pairs: Sequence[tuple[Sha, Sha]]
 ) -> list[tuple[FileChange, ...]]:
     if not pairs:
         return []
     scratch = ScratchObjects()
     stdin = encode_lines(f"{scratch.commit(new)} {scratch.commit(old)}" for old, new in pairs)
-    async with scratch.as_alternate() as setup:
-        result = await repository.run(*_RAW, "--no-renames", stdin=stdin, setup=setup)
-    return output.changes(result.data)
+    async with scratch.as_alternate() as options:
+        result = await repository.run(*_RAW, "--no-renames", stdin=stdin, options=options)
+    return output.parse_changes(result.data)
 
 
 async def find_renames(
-    repository: Repository, pairs: Sequence[CommitPair]
+    repository: GitRepository, pairs: Sequence[CommitPair]
 ) -> list[dict[str, str] | Unreadable]:
     """For each pair, the new path of each file that moved."""
     needs = [rename_candidates(files) for files in await changed_files(repository, pairs)]
     missing = await repository.fetch_blobs(blob for each in needs for blob in each)
     asked = [pair for pair, each in zip(pairs, needs, strict=True) if each and not each & missing]
-    found = output.renames(await _compare(repository, asked, "-M", "-l5000", "--diff-filter=R"))
+    found = output.parse_renames(
+        await _compare(repository, asked, "-M", "-l5000", "--diff-filter=R")
+    )
     moves = dict(zip(asked, found, strict=True))
     return [
         Unreadable(min(each & missing)) if each & missing else moves.get(pair, {})
@@ -102,18 +104,18 @@ def rename_candidates(files: Sequence[FileChange]) -> set[Sha]:
 _RAW = ("diff-tree", "--stdin", "--always", "-r", "--raw", "-z", "--ignore-submodules=none")
 
 
-async def _compare(repository: Repository, pairs: Sequence[CommitPair], *options: str) -> bytes:
+async def _compare(repository: GitRepository, pairs: Sequence[CommitPair], *flags: str) -> bytes:
     if not pairs:
         return b""
     scratch = ScratchObjects()
     # Given a commit and then another, git takes the second for the first one's parent.
     stdin = encode_lines(f"{new} {old or scratch.commit(EMPTY_TREE)}" for old, new in pairs)
-    async with scratch.as_alternate() as setup:
-        return (await repository.run(*_RAW, *options, stdin=stdin, setup=setup)).data
+    async with scratch.as_alternate() as options:
+        return (await repository.run(*_RAW, *flags, stdin=stdin, options=options)).data
 
 
 async def line_edits(
-    repository: Repository, pairs: Sequence[BlobPair]
+    repository: GitRepository, pairs: Sequence[BlobPair]
 ) -> list[LineEdits | Unreadable]:
     """How each old blob became its new one. None stands for a file that is not there."""
     async with LineComparer(repository) as comparer:
@@ -126,7 +128,7 @@ class LineComparer(AsyncExitStack):
     Versions of a file are stored as deltas of each other. A new process would unpack them anew.
     """
 
-    def __init__(self, repository: Repository) -> None:
+    def __init__(self, repository: GitRepository) -> None:
         super().__init__()
         self._repository = repository
         self._running: tuple[SendRequest, Path] | None = None
@@ -139,7 +141,7 @@ class LineComparer(AsyncExitStack):
         found: dict[BlobPair, LineEdits] = {}
 
         async def compare(batch: Sequence[BlobPair]) -> None:
-            edits = output.edits(await self._patches(batch))
+            edits = output.parse_edits(await self._patches(batch))
             found.update((pair, edits.get(number, ())) for number, pair in enumerate(batch))
 
         await in_batches(compare, readable, _PAIRS_PER_REQUEST)
@@ -157,7 +159,7 @@ class LineComparer(AsyncExitStack):
         reply = await ask(request)
         # Git repeats a request that it could read. If not, a run of its own tells what is wrong.
         if reply is None or not reply.startswith(request):
-            run = self._repository.run(*_PATCHES, stdin=request, setup=_diff_options(folder))
+            run = self._repository.run(*_PATCHES, stdin=request, options=_diff_options(folder))
             if not (reply := (await run).data).startswith(request):
                 raise GitError("git diff-tree skipped a tree")
         return reply[len(request) :]

@@ -10,7 +10,7 @@ from bot.git import output
 from bot.git.diffs import blobs_of, changed_files, rename_candidates
 from bot.git.errors import GitError, MissingGitObject, UnrelatedHistories
 from bot.git.output import GitIdentity
-from bot.git.repository import EMPTY_TREE, SUBMODULE_MODE, Repository, encode_lines
+from bot.git.repository import EMPTY_TREE, SUBMODULE_MODE, GitRepository, encode_lines
 from bot.git.runner import RunOptions, decode, encode
 from bot.git.scratch import ScratchObjects
 from rules.content import Unreadable
@@ -22,23 +22,23 @@ class PatchRejected:
     stderr: str
 
 
-async def apply_patch(repository: Repository, tree: Sha, patch: bytes) -> Sha | PatchRejected:
+async def apply_patch(repository: GitRepository, tree: Sha, patch: bytes) -> Sha | PatchRejected:
     """The patched tree. Only a throwaway index is written, whatever paths the patch names."""
     if not patch.strip():
         return tree
     await _fetch_patched_files(repository, tree, patch)
     with TemporaryDirectory(prefix="merge-train-") as folder:
-        setup = RunOptions(environment={"GIT_INDEX_FILE": str(Path(folder) / "index")})
-        await repository.run("read-tree", tree, setup=setup)
+        options = RunOptions(environment={"GIT_INDEX_FILE": str(Path(folder) / "index")})
+        await repository.run("read-tree", tree, options=options)
         applied = await repository.try_run(
-            "apply", "--cached", "--whitespace=nowarn", stdin=patch, setup=setup
+            "apply", "--cached", "--whitespace=nowarn", stdin=patch, options=options
         )
         if applied.status:
             return PatchRejected(applied.stderr.partition("\n")[0].removeprefix("error: "))
-        return (await repository.run("write-tree", "--missing-ok", setup=setup)).text
+        return (await repository.run("write-tree", "--missing-ok", options=options)).text
 
 
-async def _fetch_patched_files(repository: Repository, tree: Sha, patch: bytes) -> None:
+async def _fetch_patched_files(repository: GitRepository, tree: Sha, patch: bytes) -> None:
     # Reversed, the patch lists each file under the name that it has before a rename.
     listed = await repository.try_run("apply", "--reverse", "--numstat", "-z", stdin=patch)
     paths = [row.split("\t", 2)[-1] for row in decode(listed.data).split("\0")]
@@ -75,7 +75,7 @@ class ThreeWayMerge:
 
 
 async def merge(
-    repository: Repository, ours: Sha, theirs: Sha, base: Sha | None = None
+    repository: GitRepository, ours: Sha, theirs: Sha, base: Sha | None = None
 ) -> CleanMerge | MergeConflict:
     """Merge two commits as `git merge` would, or as if `base` were their only merge base."""
     await repository.require_commits(filter(None, [ours, theirs, base]))
@@ -96,12 +96,12 @@ async def merge(
 
 
 async def merge_each(
-    repository: Repository, ways: Sequence[ThreeWayMerge]
+    repository: GitRepository, ways: Sequence[ThreeWayMerge]
 ) -> list[CleanMerge | MergeConflict | Unreadable]:
     """Many independent merges of commits that are already here, in one process."""
     shas = sorted({sha for way in ways for sha in (way.ours, way.theirs, way.base) if sha})
     trees = {
-        sha: output.commit(sha, raw).tree
+        sha: output.parse_commit(sha, raw).tree
         for sha, raw in zip(shas, await repository.read(shas), strict=True)
     }
     # Before 2.40, git cannot be told a merge base. So stand-ins get a history with just that one.
@@ -113,9 +113,9 @@ async def merge_each(
     await _fetch_changed_on_both_sides(repository, ways)
     results: dict[ThreeWayMerge, CleanMerge | MergeConflict | Unreadable] = {}
     pending = list(requests)
-    async with scratch.as_alternate() as setup:
+    async with scratch.as_alternate() as options:
         while pending:
-            found = await _merge_trees(repository, [requests[way] for way in pending], setup)
+            found = await _merge_trees(repository, [requests[way] for way in pending], options)
             results.update(zip(pending, found, strict=True))
             pending = [way for way in pending if isinstance(results[way], Unreadable)]
             gaps = [each for each in found if isinstance(each, Unreadable)]
@@ -124,7 +124,9 @@ async def merge_each(
     return [results[way] for way in ways]
 
 
-async def cherry_pick(repository: Repository, commit: Sha, onto: Sha) -> CleanMerge | MergeConflict:
+async def cherry_pick(
+    repository: GitRepository, commit: Sha, onto: Sha
+) -> CleanMerge | MergeConflict:
     """The tree that `onto` would have with the commit's change, measured from its first parent."""
     picked, _ = await repository.commits([commit, onto])
     way = ThreeWayMerge(onto, commit, picked.parents[0] if picked.parents else None)
@@ -132,7 +134,7 @@ async def cherry_pick(repository: Repository, commit: Sha, onto: Sha) -> CleanMe
 
 
 async def commit_tree(
-    repository: Repository,
+    repository: GitRepository,
     tree: Sha,
     parents: Sequence[Sha],
     message: str,
@@ -167,7 +169,7 @@ def _require_readable(
 
 
 async def _merge_trees(
-    repository: Repository, requests: Sequence[str], setup: RunOptions
+    repository: GitRepository, requests: Sequence[str], options: RunOptions
 ) -> list[CleanMerge | MergeConflict | Unreadable]:
     results: list[CleanMerge | MergeConflict | Unreadable] = []
     while rest := requests[len(results) :]:
@@ -177,9 +179,9 @@ async def _merge_trees(
             "--name-only",
             "--no-messages",
             stdin=encode_lines(rest),
-            setup=setup,
+            options=options,
         )
-        for clean, tree, files in output.merges(result.data):
+        for clean, tree, files in output.parse_merges(result.data):
             results.append(CleanMerge(tree) if clean else MergeConflict(files, tree))
         if result.status or not result.data:
             # Git stops at the first merge that lacks a blob. The others can still be made.
@@ -190,7 +192,7 @@ async def _merge_trees(
 
 
 async def _fetch_changed_on_both_sides(
-    repository: Repository, ways: Sequence[ThreeWayMerge]
+    repository: GitRepository, ways: Sequence[ThreeWayMerge]
 ) -> None:
     """Fetch the three versions of each file that both sides changed."""
     if repository.remote is None:
@@ -210,7 +212,7 @@ async def _fetch_changed_on_both_sides(
 
 
 async def _fetch_for_renames(
-    repository: Repository, ways: Sequence[ThreeWayMerge], gaps: Sequence[Unreadable]
+    repository: GitRepository, ways: Sequence[ThreeWayMerge], gaps: Sequence[Unreadable]
 ) -> bool:
     """Fetch all that following renames can read. False if that fills none of the gaps."""
     if repository.remote is None or not gaps:

@@ -14,7 +14,7 @@ from bot.clock import Clock
 from bot.effects import Effects
 from bot.git.errors import DamagedRepository
 from bot.git.remote import PARTIAL_CLONE_CONFIG, DiscardToken, PauseBeforeRetry, Remote, TokenSource
-from bot.git.repository import Repository, init_bare
+from bot.git.repository import GitRepository, init_bare
 from bot.git.runner import DEFAULT_OPTIONS, TIMEOUT_SECONDS, Git, GitResult, RunOptions
 from rules.keys import RepoId
 
@@ -41,21 +41,23 @@ def detect_wiped_mirrors() -> Iterator[None]:
         _generations_used.reset(token)
 
 
-class Mirror(Repository):
+class Mirror(GitRepository):
     """Made on first use, and again after it was wiped or found damaged."""
 
     async def try_run(
         self,
         *arguments: str,
         stdin: bytes = b"",
-        setup: RunOptions = DEFAULT_OPTIONS,
+        options: RunOptions = DEFAULT_OPTIONS,
         seconds: float = TIMEOUT_SECONDS,
     ) -> GitResult:
         if not self.path.exists():
             self._create()
         generation = self._generation()
         try:
-            result = await super().try_run(*arguments, stdin=stdin, setup=setup, seconds=seconds)
+            result = await super().try_run(
+                *arguments, stdin=stdin, options=options, seconds=seconds
+            )
         except DamagedRepository:
             await self.discard()
             raise
@@ -104,7 +106,7 @@ class Mirror(Repository):
                 yield
                 # Every fetch adds a pack, and every pack slows every lookup.
                 if len(list(self.path.glob("objects/pack/*.pack"))) > _MAX_PACKS:
-                    await self.try_run("gc", "--quiet", setup=_GC_OPTIONS)
+                    await self.try_run("gc", "--quiet", options=_GC_OPTIONS)
 
 
 def _try_lock(descriptor: int) -> bool:
@@ -127,11 +129,11 @@ class Mirrors:
         url: str,
         token: TokenSource | None = None,
         discard: DiscardToken | None = None,
-        pause: PauseBeforeRetry | None = None,
-    ) -> Repository:
+        wait_before_retry: PauseBeforeRetry | None = None,
+    ) -> GitRepository:
         """The mirror, which from now on fetches from `url`. Nothing is fetched yet."""
         mirror = self._mirror(repo)
-        mirror.remote = Remote(url, token, discard, pause=pause)
+        mirror.remote = Remote(url, token, discard, wait_before_retry=wait_before_retry)
         return mirror
 
     async def discard(self, repo: RepoId) -> None:

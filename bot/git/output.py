@@ -41,7 +41,7 @@ class GitIdentity:
 
 
 @dataclass(frozen=True, slots=True)
-class Commit:
+class GitCommit:
     sha: Sha
     tree: Sha
     parents: tuple[Sha, ...]
@@ -70,7 +70,9 @@ def _parser(parse: Callable[Arguments, Parsed]) -> Callable[Arguments, Parsed]:
         try:
             return parse(*arguments, **named)
         except (ValueError, LookupError, StopIteration) as error:
-            raise GitError(f"git printed {parse.__name__} in an unknown form") from error
+            raise GitError(
+                f"git printed {parse.__name__.removeprefix('parse_')} in an unknown form"
+            ) from error
 
     return strictly
 
@@ -83,21 +85,21 @@ def _fields(data: bytes, end: str) -> list[str]:
 
 
 @_parser
-def refs(data: bytes) -> dict[str, Sha]:
+def parse_refs(data: bytes) -> dict[str, Sha]:
     """Lines of an object id, a tab and a name."""
     pairs = (line.split("\t") for line in _fields(data, "\n"))
     return {name: _sha(sha) for sha, name in pairs}
 
 
 @_parser
-def parents(data: bytes) -> list[tuple[Sha, tuple[Sha, ...]]]:
+def parse_parents(data: bytes) -> list[tuple[Sha, tuple[Sha, ...]]]:
     """`rev-list --parents`."""
     lines = (tuple(map(_sha, line.split(" "))) for line in _fields(data, "\n"))
     return [(line[0], line[1:]) for line in lines]
 
 
 @_parser
-def headers(data: bytes) -> list[tuple[Sha, str, int] | None]:
+def parse_headers(data: bytes) -> list[tuple[Sha, str, int] | None]:
     """`cat-file --batch-check`: the id, type and size of each object that there is."""
     found: list[tuple[Sha, str, int] | None] = []
     for line in _fields(data, "\n"):
@@ -110,7 +112,7 @@ def headers(data: bytes) -> list[tuple[Sha, str, int] | None]:
 
 
 @_parser
-def contents(data: bytes, names: Sequence[bytes]) -> list[tuple[str, bytes] | None]:
+def parse_contents(data: bytes, names: Sequence[bytes]) -> list[tuple[str, bytes] | None]:
     """`cat-file --batch`: the type and content of each named object that there is."""
     found: list[tuple[str, bytes] | None] = []
     at = 0
@@ -129,7 +131,7 @@ def contents(data: bytes, names: Sequence[bytes]) -> list[tuple[str, bytes] | No
 
 
 @_parser
-def tree(data: bytes) -> dict[bytes, tuple[bytes, bytes]]:
+def parse_tree(data: bytes) -> dict[bytes, tuple[bytes, bytes]]:
     """A tree object: each name's mode and binary id."""
     entries = {}
     at = 0
@@ -142,7 +144,7 @@ def tree(data: bytes) -> dict[bytes, tuple[bytes, bytes]]:
 
 
 @_parser
-def listing(data: bytes) -> list[TreeEntry]:
+def parse_listing(data: bytes) -> list[TreeEntry]:
     """`ls-tree -z`."""
     entries = []
     for field in _fields(data, "\0"):
@@ -153,7 +155,7 @@ def listing(data: bytes) -> list[TreeEntry]:
 
 
 @_parser
-def commit(sha: Sha, data: bytes) -> Commit:
+def parse_commit(sha: Sha, data: bytes) -> GitCommit:
     """A commit object, in whichever encoding it names."""
     head, _, message = data.partition(b"\n\n")
     fields: dict[bytes, list[bytes]] = {}
@@ -168,7 +170,7 @@ def commit(sha: Sha, data: bytes) -> Commit:
         except (LookupError, ValueError):
             return decode(value)
 
-    return Commit(
+    return GitCommit(
         sha,
         _sha(decode(fields[b"tree"][0])),
         tuple(_sha(decode(each)) for each in fields.get(b"parent", ())),
@@ -201,7 +203,7 @@ def _raw_records(data: bytes) -> Iterator[re.Match[str]]:
 
 
 @_parser
-def changes(data: bytes) -> list[tuple[FileChange, ...]]:
+def parse_changes(data: bytes) -> list[tuple[FileChange, ...]]:
     """`diff-tree --stdin --always --raw -z --no-renames`."""
     found: list[list[FileChange]] = []
     for record in _raw_records(data):
@@ -225,7 +227,7 @@ def changes(data: bytes) -> list[tuple[FileChange, ...]]:
 
 
 @_parser
-def renames(data: bytes) -> list[dict[str, str]]:
+def parse_renames(data: bytes) -> list[dict[str, str]]:
     """`diff-tree --stdin --always --raw -z -M --diff-filter=R`: each old path's new one."""
     found: list[dict[str, str]] = []
     for record in _raw_records(data):
@@ -239,7 +241,7 @@ def renames(data: bytes) -> list[dict[str, str]]:
 
 
 @_parser
-def edits(data: bytes) -> dict[int, LineEdits]:
+def parse_edits(data: bytes) -> dict[int, LineEdits]:
     """`diff-tree -p -U0` of files that are named by numbers."""
     before, *parts = _FILE_HEADER.split(b"\n" + data.removesuffix(b"\n"))
     if before.strip():
@@ -276,7 +278,7 @@ def _mark_unterminated(lines: tuple[bytes, ...]) -> tuple[bytes, ...]:
 
 
 @_parser
-def merges(data: bytes) -> list[tuple[bool, Sha, tuple[str, ...]]]:
+def parse_merges(data: bytes) -> list[tuple[bool, Sha, tuple[str, ...]]]:
     """`merge-tree --stdin --name-only --no-messages`: clean or not, the tree, and the conflicts."""
     found = []
     for record in _fields(data, "\0\0"):

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 from bot.git.errors import GitError, MissingGitObject, RemoteError
-from bot.git.repository import Repository, encode_lines
+from bot.git.repository import GitRepository, encode_lines
 from bot.git.runner import GitResult
 from rules.keys import Sha
 
@@ -52,7 +52,12 @@ _REF = re.compile(r"refs/[^\0- \x7f:*?\[\\^~]+")
 
 
 async def push(
-    repository: Repository, ref: str, new: Sha | None, expected: Sha | None, *, rewind: bool = False
+    repository: GitRepository,
+    ref: str,
+    new: Sha | None,
+    expected: Sha | None,
+    *,
+    rewind: bool = False,
 ) -> PushRefused | None:
     """Set `ref` to `new` (None deletes it) if it is at `expected` (None: if it does not exist).
 
@@ -105,7 +110,7 @@ def parse_refusal(result: GitResult) -> PushRefused:
     return PushRefused(PushRefusalReason.OTHER, message)
 
 
-async def _fetch_what_is_sent(repository: Repository, new: Sha) -> None:
+async def _fetch_what_is_sent(repository: GitRepository, new: Sha) -> None:
     """Git sends all that the remote's branches lack, such as a fork's blobs, so it must be here."""
     known = set((await repository.fetch_branches()).values())
     listed = await repository.run(

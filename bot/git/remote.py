@@ -37,7 +37,7 @@ class Remote:
     discard: DiscardToken | None = None
     as_user: bool = False
     """Sign in as the user's own git would."""
-    pause: PauseBeforeRetry | None = None
+    wait_before_retry: PauseBeforeRetry | None = None
 
     async def run_remote(
         self, run: Callable[[RunOptions], Awaitable[GitResult]], config: Mapping[str, str]
@@ -46,7 +46,9 @@ class Remote:
         for refusals in count(1):
             result = await self._signed_in(run, config)
             forbidden = result.status and _FORBIDDEN.search(result.stderr)
-            if not (forbidden and self.pause and await self.pause(refusals)):
+            if not (
+                forbidden and self.wait_before_retry and await self.wait_before_retry(refusals)
+            ):
                 break
         return result
 

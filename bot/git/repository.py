@@ -9,7 +9,7 @@ from typing import TypeVar
 
 from bot.git import output
 from bot.git.errors import DamagedRepository, GitError, MissingGitObject, RemoteError
-from bot.git.output import Commit, is_sha
+from bot.git.output import GitCommit, is_sha
 from bot.git.remote import PARTIAL_CLONE_CONFIG, Remote
 from bot.git.runner import DEFAULT_OPTIONS, TIMEOUT_SECONDS, Git, GitResult, RunOptions, encode
 from rules.content import TooLarge, TreeEntry, Unreadable
@@ -63,7 +63,7 @@ async def retry_if_damaged(work: Callable[[], Awaitable[Result]]) -> Result:
         return await work()
 
 
-class Repository:
+class GitRepository:
     """Methods take full object ids, but for `resolve`. With a remote, they fetch what they need."""
 
     def __init__(self, git: Git, path: Path, remote: Remote | None = None) -> None:
@@ -76,19 +76,19 @@ class Repository:
         self,
         *arguments: str,
         stdin: bytes = b"",
-        setup: RunOptions = DEFAULT_OPTIONS,
+        options: RunOptions = DEFAULT_OPTIONS,
         seconds: float = TIMEOUT_SECONDS,
     ) -> GitResult:
         """Run git here. Only damage raises; the caller reads the exit status."""
-        result = await self.git.run(self.path, arguments, stdin, setup, seconds)
+        result = await self.git.run(self.path, arguments, stdin, options, seconds)
         if _DAMAGE.search(result.stderr):
             raise result.failure(DamagedRepository)
         return result
 
     async def run(
-        self, *arguments: str, stdin: bytes = b"", setup: RunOptions = DEFAULT_OPTIONS
+        self, *arguments: str, stdin: bytes = b"", options: RunOptions = DEFAULT_OPTIONS
     ) -> GitResult:
-        result = await self.try_run(*arguments, stdin=stdin, setup=setup)
+        result = await self.try_run(*arguments, stdin=stdin, options=options)
         if result.status:
             raise result.failure()
         return result
@@ -96,7 +96,7 @@ class Repository:
     async def refs(self, prefix: str = "refs/") -> dict[str, Sha]:
         """Local refs by full name, as of the last fetch."""
         form = "--format=%(objectname)%09%(refname)"
-        return output.refs((await self.run("for-each-ref", form, "--", prefix)).data)
+        return output.parse_refs((await self.run("for-each-ref", form, "--", prefix)).data)
 
     def shallow_commits(self) -> set[Sha]:
         """The commits whose parents a shallow clone left out."""
@@ -108,7 +108,7 @@ class Repository:
         names = map(_as_commit, revisions)
         result = await self.try_run("cat-file", "--batch-check", stdin=encode_lines(names))
         if not result.status:
-            return [each and each[0] for each in output.headers(result.data)]
+            return [each and each[0] for each in output.parse_headers(result.data)]
         # Some forms, such as `main@{upstream}`, end git when they name nothing.
         if len(revisions) == 1:
             return [None]
@@ -123,10 +123,10 @@ class Repository:
             raise result.failure()
         return result.status == 0
 
-    async def commits(self, shas: Sequence[Sha]) -> list[Commit]:
+    async def commits(self, shas: Sequence[Sha]) -> list[GitCommit]:
         await self.require_commits(shas)
         found = await self.read(shas)
-        return [output.commit(sha, each) for sha, each in zip(shas, found, strict=True)]
+        return [output.parse_commit(sha, each) for sha, each in zip(shas, found, strict=True)]
 
     async def files_under(self, commit: Sha, path: str = "") -> list[TreeEntry]:
         """Every file at or below `path`, with paths from the root."""
@@ -135,14 +135,16 @@ class Repository:
         if ".." in parts or "\0" in path:
             return []
         within = ["/".join(parts)] if parts else []
-        return output.listing((await self.run("ls-tree", "-r", "-z", commit, "--", *within)).data)
+        return output.parse_listing(
+            (await self.run("ls-tree", "-r", "-z", commit, "--", *within)).data
+        )
 
     async def entries(self, places: Sequence[tuple[Sha, str]]) -> list[TreeEntry | None]:
         """The file at each path of each commit or tree, which must be here. Needs no blob."""
         wanted = [(f"{sha}:{path.rpartition('/')[0]}", path) for sha, path in places]
         folders = list({folder: None for folder, _ in wanted})
         trees = {
-            folder: output.tree(each[1]) if each and each[0] == "tree" else {}
+            folder: output.parse_tree(each[1]) if each and each[0] == "tree" else {}
             for folder, each in zip(folders, await self._contents(folders), strict=True)
         }
         found: list[TreeEntry | None] = []
@@ -167,7 +169,7 @@ class Repository:
         """The size of each that is here, and is of that type."""
         if not (wanted := sorted(filter(is_sha, set(shas)))):
             return {}
-        found = output.headers(
+        found = output.parse_headers(
             (
                 await self.run("cat-file", "--batch-check", "--buffer", stdin=encode_lines(wanted))
             ).data
@@ -189,7 +191,7 @@ class Repository:
         encoded = [encode(name) for name in names]
         stdin = b"\0".join([*encoded, b""])
         result = await self.run("cat-file", "--batch", "--buffer", "-z", stdin=stdin)
-        return output.contents(result.data, encoded)
+        return output.parse_contents(result.data, encoded)
 
     async def remote_refs(self, *patterns: str) -> dict[str, Sha]:
         """What the remote's refs are right now. A pattern is a full name, or ends in `*`."""
@@ -199,7 +201,7 @@ class Repository:
             raise result.failure(RemoteError)
         # Git also matches a pattern against the ends of names.
         starts = tuple(each[:-1] for each in patterns or ["*"] if each.endswith("*"))
-        found = output.refs(result.data)
+        found = output.parse_refs(result.data)
         return {name: found[name] for name in found if name in patterns or name.startswith(starts)}
 
     async def fetch_refs(self, *refspecs: str) -> None:
@@ -283,7 +285,7 @@ class Repository:
             raise GitError(f"git {arguments[0]} needs a remote, and this repository has none")
         seconds = _FETCH_SECONDS if arguments[0] == "fetch" else TIMEOUT_SECONDS
         return await self.remote.run_remote(
-            lambda setup: self.try_run(*arguments, stdin=stdin, setup=setup, seconds=seconds),
+            lambda options: self.try_run(*arguments, stdin=stdin, options=options, seconds=seconds),
             config or {},
         )
 

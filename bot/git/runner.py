@@ -120,7 +120,7 @@ class Git:
         directory: Path | None,
         arguments: Sequence[str],
         stdin: bytes = b"",
-        setup: RunOptions = DEFAULT_OPTIONS,
+        options: RunOptions = DEFAULT_OPTIONS,
         seconds: float = TIMEOUT_SECONDS,
     ) -> GitResult:
         """Run git on the git directory, whatever its exit status.
@@ -130,17 +130,17 @@ class Git:
         command = arguments[0]
         effect = Effect("git", command, writes=command == "push")
         async with self._effects.performing(effect), self._slots:
-            process = _start(arguments, _environment(directory, setup), setup.folder)
+            process = _start(arguments, _environment(directory, options), options.folder)
             talk = communicate(process, stdin)
             data, errors = await self._finish(process, talk, command, seconds)
         stderr = without_credentials(errors.decode(errors="replace").strip())
-        for secret in setup.secrets:
+        for secret in options.secrets:
             stderr = stderr.replace(secret, "***")
         return GitResult(command, process.returncode, data, stderr)
 
     @asynccontextmanager
     async def batch_process(
-        self, directory: Path, arguments: Sequence[str], setup: RunOptions
+        self, directory: Path, arguments: Sequence[str], options: RunOptions
     ) -> AsyncIterator[SendRequest]:
         """One process for many requests, so that its caches stay warm.
 
@@ -165,8 +165,8 @@ class Git:
 
         async with _wide_pipe() as (replies, inlet):
             with inlet:
-                environment = _environment(directory, setup)
-                process = _start(arguments, environment, setup.folder, inlet.fileno())
+                environment = _environment(directory, options)
+                process = _start(arguments, environment, options.folder, inlet.fileno())
             assert process.stdin
             loop = asyncio.get_running_loop()
             requests, _ = await loop.connect_write_pipe(asyncio.Protocol, process.stdin)
@@ -241,17 +241,17 @@ def _start(
         raise GitMissing(f"git was not found. {_INSTALL}") from None
 
 
-def _environment(directory: Path | None, setup: RunOptions) -> dict[str, str]:
-    if setup.as_user:
+def _environment(directory: Path | None, options: RunOptions) -> dict[str, str]:
+    if options.as_user:
         found = {name: os.environ[name] for name in os.environ if not _REDIRECTING.fullmatch(name)}
     else:
         found = {name: os.environ[name] for name in os.environ if _INHERITED.fullmatch(name)}
         found |= _NO_HOST_CONFIG
-    found |= _ENVIRONMENT | dict(setup.environment)
+    found |= _ENVIRONMENT | dict(options.environment)
     if directory is not None:
         found["GIT_DIR"] = str(directory.absolute())
     count = int(found.get("GIT_CONFIG_COUNT") or 0)
-    for key, value in (_CONFIG | dict(setup.config)).items():
+    for key, value in (_CONFIG | dict(options.config)).items():
         found[f"GIT_CONFIG_KEY_{count}"] = key
         found[f"GIT_CONFIG_VALUE_{count}"] = value
         count += 1

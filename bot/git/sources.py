@@ -15,7 +15,7 @@ from tempfile import TemporaryDirectory
 from bot.git.errors import NotARepository, RemoteError
 from bot.git.output import is_sha
 from bot.git.remote import Remote
-from bot.git.repository import BRANCHES_REFSPEC, PULLS_REFSPEC, Repository, init_bare
+from bot.git.repository import BRANCHES_REFSPEC, PULLS_REFSPEC, GitRepository, init_bare
 from bot.git.runner import Git, RunOptions, without_credentials
 from rules.keys import Sha
 
@@ -32,8 +32,10 @@ async def find_web_url(git: Git, where: str) -> str | None:
     """Such as `https://host/owner/name`, from the URL itself or from a clone's `origin`."""
     address = where.strip()
     if "://" not in address and not _OVER_SSH.fullmatch(address):
-        setup = _in_clone(address)
-        address = (await git.run(None, ["config", "--get", "remote.origin.url"], setup=setup)).text
+        options = _in_clone(address)
+        address = (
+            await git.run(None, ["config", "--get", "remote.origin.url"], options=options)
+        ).text
     address = without_credentials(address)
     if found := _OVER_HTTP.fullmatch(address):
         return f"{found[1]}/{found[2]}"
@@ -51,10 +53,10 @@ _ANY_OWNER = {"safe.directory": "*"}
 
 @dataclass(frozen=True, slots=True)
 class SourceRepository:
-    repository: Repository
+    repository: GitRepository
     """Has the source's objects and refs. Whatever is written to it goes when it is closed."""
     default_branch: str | None
-    _names: Repository
+    _names: GitRepository
 
     async def resolve(self, revisions: Sequence[str]) -> list[Sha | None]:
         """The commit that each names. A clone's `origin/beta` also answers to `beta`."""
@@ -69,7 +71,7 @@ class SourceRepository:
         return dict(sorted((int(name[1]), sha) for name, sha in found if name))
 
 
-class _BorrowedRepository(Repository):
+class _BorrowedRepository(GitRepository):
     """A partial clone's remote may be out of reach. Then what it lacks is simply missing."""
 
     async def fetch_commits(self, shas: Iterable[Sha]) -> set[Sha]:
@@ -96,7 +98,7 @@ async def open_source(git: Git, where: str) -> AsyncIterator[SourceRepository]:
 
 
 async def _fetch(git: Git, work: Path, url: str) -> SourceRepository:
-    repository = Repository(git, work, Remote(url, as_user=True))
+    repository = GitRepository(git, work, Remote(url, as_user=True))
     await repository.fetch_refs(BRANCHES_REFSPEC, _TAGS_REFSPEC, PULLS_REFSPEC)
     listed = await repository.run_remote("ls-remote", "--symref", "origin", "HEAD")
     names = re.findall(r"^ref: refs/heads/(\S+)\tHEAD$", listed.text, re.MULTILINE)
@@ -110,13 +112,13 @@ async def _borrow(git: Git, work: Path, where: str) -> SourceRepository:
     path = _folder(where)
     query = ["--absolute-git-dir", "--is-bare-repository", "--show-object-format"]
     query += ["--path-format=absolute", "--git-common-dir"]
-    found = await git.run(None, ["rev-parse", *query], setup=RunOptions(_ANY_OWNER, folder=path))
+    found = await git.run(None, ["rev-parse", *query], options=RunOptions(_ANY_OWNER, folder=path))
     if found.status or len(facts := os.fsdecode(found.data).split("\n")[:-1]) != 4:
         raise NotARepository("is not a git repository")
     own, bare, hashes, common = facts
     if hashes != "sha1":
         raise NotARepository(f"uses {hashes} object ids, which GitHub does not")
-    origin = Repository(git, Path(own))
+    origin = GitRepository(git, Path(own))
     (work / "objects/info/alternates").write_bytes(os.fsencode(f"{common}/objects\n"))
     refs = await origin.try_run("for-each-ref", "--format=%(objectname) %(refname)")
     (work / "packed-refs").write_bytes(refs.data)
@@ -140,12 +142,12 @@ def _folder(where: str) -> Path:
     raise NotARepository("is not a folder that can be read")
 
 
-async def _first_existing(repository: Repository, names: Sequence[str]) -> str | None:
+async def _first_existing(repository: GitRepository, names: Sequence[str]) -> str | None:
     found = await repository.resolve(names)
     return next((name for name, sha in zip(names, found, strict=True) if sha), None)
 
 
-async def _promisor(origin: Repository) -> Remote | None:
+async def _promisor(origin: GitRepository) -> Remote | None:
     """Where a partial clone gets the blobs that it lacks."""
     listed = await origin.try_run("config", "-z", "--get-regexp", r"^remote\..*\.(url|promisor)$")
     entries = os.fsdecode(listed.data).split("\0")

@@ -51,7 +51,7 @@ class Credentials(ABC):
         """GitHub refused this token. True if another can be had."""
         return False
 
-    async def pause(self, refusals: int) -> bool:
+    async def wait_before_retry(self, refusals: int) -> bool:
         """Wait after so many 403s to one request. False if it is not worth sending again."""
         return False
 
@@ -131,7 +131,7 @@ class Api:
         reply = await self._request(method, self._transport.url(path), body, retry=safe)
         return cast("Value", _parse(reply, reply.data_and_next_link()[0], shape))
 
-    async def query(self, document: str, shape: type[Value], **variables: object) -> Value:
+    async def graphql(self, document: str, shape: type[Value], **variables: object) -> Value:
         """Read from the GraphQL API, which reports its failures with status 200."""
         body = {"query": document, "variables": variables}
         reply = await self._request("POST", self._transport.graphql_url, body, retry=True)
@@ -196,7 +196,9 @@ class Api:
             if ok:
                 return reply
             error = error_for(reply.request, reply.status, reply.body)
-            if type(error) is not Forbidden or not await self.credentials.pause(refusals):
+            if type(error) is not Forbidden or not await self.credentials.wait_before_retry(
+                refusals
+            ):
                 break
         if type(error) is Forbidden and acts_as == "GET" and self.credentials.is_installation:
             raise TransientRefusal.of(error)
@@ -210,9 +212,9 @@ class Api:
         if reply.status == 401 and self.credentials.discard(token):
             token = await self.credentials.token()
             reply = await exchange(token)
-        for pause in NEW_TOKEN_PAUSES:
+        for wait_before_retry in NEW_TOKEN_PAUSES:
             if reply.status == 401 and self.credentials.is_installation:
-                await self._transport.clock.sleep(pause)
+                await self._transport.clock.sleep(wait_before_retry)
                 reply = await exchange(token)
         return reply
 

@@ -82,7 +82,7 @@ class InstallationCredentials(Credentials):
             self._grant = None
         return True
 
-    async def pause(self, refusals: int) -> bool:
+    async def wait_before_retry(self, refusals: int) -> bool:
         young = self._clock.monotonic() - self._granted_at < NEW_TOKEN_SECONDS
         if refusals > (len(NEW_TOKEN_PAUSES) if young else 1):
             if not young:

@@ -9,7 +9,7 @@ from pydantic import AliasPath, AwareDatetime, Field
 from bot.github.api import expect_found
 from bot.github.client import RepoApi
 from bot.github.errors import CommitMissing, InvalidRequest
-from bot.github.models import GitHubModel, IdOf, Login, Text
+from bot.github.models import GitHubModel, Login, NestedId, Text
 from rules.keys import Sha
 
 ANNOTATIONS_PER_REQUEST = 50
@@ -50,8 +50,8 @@ class CheckRun(GitHubModel):
     head_sha: Sha
     status: str
     conclusion: str | None
-    app: IdOf
-    check_suite: IdOf
+    app: NestedId
+    check_suite: NestedId
     external_id: str | None = None
     html_url: str | None
     started_at: AwareDatetime | None

@@ -8,7 +8,7 @@ from bot.github import apps, checks
 from bot.github.api import expect_found
 from bot.github.client import RepoApi
 from bot.github.errors import NotFound, PermanentlyForbidden, TransientRefusal
-from bot.github.models import GitHubModel, IdOf
+from bot.github.models import GitHubModel, NestedId
 from rules.keys import Sha
 from rules.train.ci import PENDING, Report, Results, Suite
 
@@ -27,7 +27,7 @@ class _WorkflowRun(GitHubModel):
 class _Suite(GitHubModel):
     id: int
     status: str | None
-    app: IdOf
+    app: NestedId
     slug: str = Field("", validation_alias=AliasPath("app", "slug"))
 
 

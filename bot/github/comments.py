@@ -23,7 +23,7 @@ class LastEdit(GitHubModel):
 
 
 async def last_edit(repo: RepoApi, node_id: str) -> LastEdit:
-    return await repo.api.query(_LAST_EDIT, LastEdit, id=node_id)
+    return await repo.api.graphql(_LAST_EDIT, LastEdit, id=node_id)
 
 
 class CommitComment(GitHubModel):

@@ -32,7 +32,7 @@ Text = Annotated[str, BeforeValidator(_storable)]
 """People's words. Null reads as empty."""
 Login = Annotated[str, BeforeValidator(_login)]
 """A user object, as its login. A deleted account is `ghost`, as on GitHub's pages."""
-IdOf = Annotated[int | None, BeforeValidator(_id)]
+NestedId = Annotated[int | None, BeforeValidator(_id)]
 """A nested object, as its id."""
 Labels = Annotated[frozenset[str], BeforeValidator(_names)]
 

@@ -8,7 +8,7 @@ from pydantic import AliasPath, Field
 from bot.github.api import expect_found
 from bot.github.client import RepoApi
 from bot.github.errors import NotFound, TransientRefusal, UpgradeRequired
-from bot.github.models import GitHubModel, IdOf
+from bot.github.models import GitHubModel, NestedId
 from rules.config.settings import Method
 from rules.train.protection import Barrier, Pattern, Protection, RequiredCheck, ReviewRules
 
@@ -63,7 +63,7 @@ class _Switch(GitHubModel):
 
 
 class _Actors(GitHubModel):
-    apps: tuple[IdOf, ...] = ()
+    apps: tuple[NestedId, ...] = ()
 
 
 class _Reviews(GitHubModel):

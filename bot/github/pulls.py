@@ -10,7 +10,7 @@ from bot.github import issues, repositories
 from bot.github.api import expect_found
 from bot.github.client import RepoApi
 from bot.github.errors import InvalidRequest, NotFound, StateConflict, TransientRefusal, Unavailable
-from bot.github.models import GitHubModel, IdOf, Labels, Login, Text
+from bot.github.models import GitHubModel, Labels, Login, NestedId, Text
 from bot.github.repositories import empty_if_pulls_disabled
 from rules.keys import Branch, PullKey, Sha
 from rules.pulls import Pull, PullState
@@ -44,7 +44,7 @@ _MERGEABILITY_READS = 2
 class _Head(GitHubModel):
     ref: str
     sha: Sha
-    repo: IdOf = None
+    repo: NestedId = None
     repo_name: str = Field("", validation_alias=AliasPath("repo", "full_name"))
 
 

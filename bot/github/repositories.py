@@ -59,7 +59,7 @@ async def get_if_readable(repo: RepoApi) -> RepositorySettings | None:
         return None
     try:
         seen = await none_if_missing(get(repo))
-        if seen is None and await repo.api.credentials.pause(1):
+        if seen is None and await repo.api.credentials.wait_before_retry(1):
             return await none_if_missing(get(repo))
     except Forbidden:
         return None

@@ -56,7 +56,7 @@ async def has_unresolved_threads(repo: RepoApi, number: int) -> bool:
         return False
     (owner, name), after = repo.full_name.split("/"), None
     while True:
-        page = await repo.api.query(
+        page = await repo.api.graphql(
             _THREADS, _Threads, owner=owner, name=name, number=number, after=after
         )
         unresolved = not all(each.resolved for each in page.threads)
@@ -114,4 +114,4 @@ async def author_can_push(repo: RepoApi, author: str, node_id: str) -> bool:
     if not author.endswith("[bot]"):
         return (await repositories.permission(repo, author)).can_write
     # An App is no collaborator, and REST does not show what its installation may do.
-    return (await repo.api.query(_CAN_PUSH, _Author, id=node_id)).can_push
+    return (await repo.api.graphql(_CAN_PUSH, _Author, id=node_id)).can_push

@@ -11,7 +11,7 @@ from bot.github import repositories
 from bot.github.api import none_if_missing
 from bot.github.client import GitHub, RepoApi
 from bot.github.errors import Forbidden, Unauthorized, Unavailable
-from bot.github.models import GitHubModel, IdOf
+from bot.github.models import GitHubModel, NestedId
 from bot.github.repositories import Permission
 from rules.project import Repo
 
@@ -23,7 +23,7 @@ class User(GitHubModel):
 
 class _Access(GitHubModel):
     permission: Permission
-    user: IdOf = None
+    user: NestedId = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,7 +36,7 @@ class SignIn:
     callback: str | None
     """None: the first of the App's callback URLs."""
 
-    def address(self, state: str, verifier: str) -> str:
+    def authorize_url(self, state: str, verifier: str) -> str:
         digest = hashlib.sha256(verifier.encode()).digest()
         query = {
             **self._client,

@@ -8,7 +8,7 @@ from typing import Any
 from bot.git.diffs import BlobPair, changed_files, line_edits
 from bot.git.errors import MissingGitObject, UnrelatedHistories
 from bot.git.merges import MergeConflict, commit_tree, merge
-from bot.git.repository import SUBMODULE_MODE, Repository, encode_lines, retry_if_damaged
+from bot.git.repository import SUBMODULE_MODE, GitRepository, encode_lines, retry_if_damaged
 from bot.query.cache import GitCache
 from bot.query.content import Repositories, content_answerers
 from bot.query.driver import Answerer, Answerers, batch_by_repo
@@ -37,7 +37,7 @@ def audit_answerers(repositories: Repositories, memory: GitCache | None = None) 
     remembered = memory or GitCache()
 
     def by_repository(
-        answer: Callable[[Repository, Sequence[Any]], Awaitable[Sequence[Any]]],
+        answer: Callable[[GitRepository, Sequence[Any]], Awaitable[Sequence[Any]]],
     ) -> Answerer:
         async def answer_in(repo: RepoId, batch: Sequence[Any]) -> Sequence[Any]:
             return await retry_if_damaged(partial(answer, await repositories(repo), batch))
@@ -54,12 +54,12 @@ def audit_answerers(repositories: Repositories, memory: GitCache | None = None) 
 
 
 async def _histories(
-    repository: Repository, questions: Sequence[CommitLog]
+    repository: GitRepository, questions: Sequence[CommitLog]
 ) -> list[tuple[CommitSummary, ...]]:
     return [await _history(repository, question) for question in questions]
 
 
-async def _history(repository: Repository, question: CommitLog) -> tuple[CommitSummary, ...]:
+async def _history(repository: GitRepository, question: CommitLog) -> tuple[CommitSummary, ...]:
     await repository.require_commits(question.without)
     gone = await repository.fetch_commits(question.tips)
     revisions = [*(t for t in question.tips if t not in gone), *(f"^{w}" for w in question.without)]
@@ -78,7 +78,7 @@ def _title(message: str) -> str:
 
 
 async def _on_mainline(
-    memory: GitCache, repository: Repository, questions: Sequence[OnMainline]
+    memory: GitCache, repository: GitRepository, questions: Sequence[OnMainline]
 ) -> list[bool]:
     with memory.history(questions[0].repo) as history:
         await history.load(repository, (each.tip for each in questions))
@@ -86,7 +86,7 @@ async def _on_mainline(
 
 
 async def _edits(
-    repository: Repository, questions: Sequence[FileEdits]
+    repository: GitRepository, questions: Sequence[FileEdits]
 ) -> list[tuple[FileEdit, ...]]:
     await repository.require_commits(s for each in questions for s in (each.old, each.new) if s)
     changes = await changed_files(repository, [(each.old, each.new) for each in questions])
@@ -131,12 +131,12 @@ def _edit(file: FileChange, removed: tuple[int, ...], added: tuple[int, ...]) ->
 
 
 async def _unaided_merges(
-    repository: Repository, questions: Sequence[Remerge]
+    repository: GitRepository, questions: Sequence[Remerge]
 ) -> list[RemergeResult | None]:
     return [await _unaided_merge(repository, question) for question in questions]
 
 
-async def _unaided_merge(repository: Repository, question: Remerge) -> RemergeResult | None:
+async def _unaided_merge(repository: GitRepository, question: Remerge) -> RemergeResult | None:
     commit = question.ours
     conflicts: list[str] = []
     for theirs in question.theirs:

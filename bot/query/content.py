@@ -8,7 +8,7 @@ from typing import Any
 
 from bot.git.diffs import changed_files, find_renames, line_edits
 from bot.git.errors import MissingGitObject
-from bot.git.repository import SUBMODULE_MODE, Repository, retry_if_damaged
+from bot.git.repository import SUBMODULE_MODE, GitRepository, retry_if_damaged
 from bot.parsing import parse
 from bot.query.cache import GitCache
 from bot.query.driver import Answerer, Answerers, batch_by_repo
@@ -46,8 +46,8 @@ from rules.language.problems import Problem
 from rules.presence.edits import find_conflict_markers
 from rules.twins.questions import ChangesLines, CompareTwins, FingerprintOf, RevertsUndone
 
-Repositories = Callable[[RepoId], Awaitable[Repository]]
-_Batch = Callable[[Repository, RepoHistory, Sequence[Any]], Awaitable[Sequence[Any]]]
+Repositories = Callable[[RepoId], Awaitable[GitRepository]]
+_Batch = Callable[[GitRepository, RepoHistory, Sequence[Any]], Awaitable[Sequence[Any]]]
 
 _PREFIX = re.compile(r"[0-9a-f]{4,40}")
 _DELETION = re.compile(r":(\d+) 0+ (\w+) 0+ D\0([^\0]+)")
@@ -87,21 +87,21 @@ def content_answerers(repositories: Repositories, memory: GitCache | None = None
 
 
 async def _own_commits(
-    repository: Repository, history: RepoHistory, questions: Sequence[OwnCommits]
+    repository: GitRepository, history: RepoHistory, questions: Sequence[OwnCommits]
 ) -> list[tuple[Sha, ...] | Unreadable]:
     extents = await history.extents(repository, [each.change for each in questions])
     return [each if isinstance(each, Unreadable) else each.commits for each in extents]
 
 
 async def _merged_heads(
-    repository: Repository, history: RepoHistory, questions: Sequence[MergedHeads]
+    repository: GitRepository, history: RepoHistory, questions: Sequence[MergedHeads]
 ) -> list[tuple[Sha, ...] | Unreadable]:
     extents = await history.extents(repository, [each.change for each in questions])
     return [each if isinstance(each, Unreadable) else each.merged_heads for each in extents]
 
 
 async def _commits_between(
-    repository: Repository, _: RepoHistory, questions: Sequence[CommitsBetween]
+    repository: GitRepository, _: RepoHistory, questions: Sequence[CommitsBetween]
 ) -> list[tuple[CommitMetadata, ...] | Unreadable]:
     async def answer(asked: CommitsBetween) -> tuple[CommitMetadata, ...] | Unreadable:
         if missing := await repository.fetch_commits([asked.base, asked.head]):
@@ -117,7 +117,7 @@ async def _commits_between(
 
 
 async def _spans(
-    repository: Repository, history: RepoHistory, changes: Sequence[Change]
+    repository: GitRepository, history: RepoHistory, changes: Sequence[Change]
 ) -> list[tuple[Sha | None, Sha] | Unreadable]:
     return [
         extent if isinstance(extent, Unreadable) else (extent.start, change.head)
@@ -126,7 +126,7 @@ async def _spans(
 
 
 async def _changed_files(
-    repository: Repository, history: RepoHistory, questions: Sequence[ChangedFiles]
+    repository: GitRepository, history: RepoHistory, questions: Sequence[ChangedFiles]
 ) -> list[tuple[FileChange, ...] | Unreadable]:
     spans = await _spans(repository, history, [each.change for each in questions])
     found = iter(await changed_files(repository, [s for s in spans if isinstance(s, tuple)]))
@@ -134,7 +134,7 @@ async def _changed_files(
 
 
 async def _conflict_markers(
-    repository: Repository, history: RepoHistory, questions: Sequence[ConflictMarkers]
+    repository: GitRepository, history: RepoHistory, questions: Sequence[ConflictMarkers]
 ) -> list[tuple[FileLine, ...] | Unreadable]:
     spans = await _spans(repository, history, [each.change for each in questions])
     pairs = [span for span in spans if isinstance(span, tuple)]
@@ -169,7 +169,7 @@ def _versions(
 
 
 async def _is_ancestor(
-    repository: Repository, history: RepoHistory, questions: Sequence[IsAncestor]
+    repository: GitRepository, history: RepoHistory, questions: Sequence[IsAncestor]
 ) -> list[bool]:
     # An ancestor arrives with its descendant, so a commit that is still unknown is none.
     await history.load(repository, (each.of for each in questions))
@@ -177,7 +177,7 @@ async def _is_ancestor(
 
 
 async def _full_sha(
-    repository: Repository, _: RepoHistory, questions: Sequence[FullSha]
+    repository: GitRepository, _: RepoHistory, questions: Sequence[FullSha]
 ) -> list[Sha | None]:
     prefixes = [each.prefix.lower() for each in questions]
     await repository.fetch_commits(prefix for prefix in prefixes if len(prefix) == 40)
@@ -196,7 +196,7 @@ async def _full_sha(
 
 
 async def _files_under(
-    repository: Repository, _: RepoHistory, questions: Sequence[FilesUnder]
+    repository: GitRepository, _: RepoHistory, questions: Sequence[FilesUnder]
 ) -> list[tuple[TreeEntry, ...] | Unreadable]:
     await repository.fetch_commits(each.commit for each in questions)
     found: list[tuple[TreeEntry, ...] | Unreadable] = []
@@ -209,7 +209,7 @@ async def _files_under(
 
 
 async def _deleted_files(
-    repository: Repository, _: RepoHistory, questions: Sequence[DeletedFile]
+    repository: GitRepository, _: RepoHistory, questions: Sequence[DeletedFile]
 ) -> list[TreeEntry | None]:
     """One walk for each commit, however many paths it is asked about."""
     found: dict[tuple[Sha, str], TreeEntry] = {}
@@ -227,7 +227,7 @@ async def _deleted_files(
 
 
 async def _blob_bytes(
-    repository: Repository, _: RepoHistory, questions: Sequence[BlobBytes]
+    repository: GitRepository, _: RepoHistory, questions: Sequence[BlobBytes]
 ) -> list[bytes | TooLarge | Unreadable]:
     found = {}
     for limit in sorted({each.limit for each in questions}):
@@ -238,7 +238,7 @@ async def _blob_bytes(
 
 
 async def _config_problems(
-    repository: Repository, _: RepoHistory, questions: Sequence[ConfigProblems]
+    repository: GitRepository, _: RepoHistory, questions: Sequence[ConfigProblems]
 ) -> list[tuple[Problem, ...] | Unreadable]:
     async def read(content: bytes | TooLarge) -> tuple[Problem, ...]:
         text = oversized() if isinstance(content, TooLarge) else content
@@ -249,7 +249,7 @@ async def _config_problems(
 
 
 async def _proposed_configs(
-    repository: Repository, _: RepoHistory, questions: Sequence[ProposedConfig]
+    repository: GitRepository, _: RepoHistory, questions: Sequence[ProposedConfig]
 ) -> list[Config | None]:
     async def read(content: bytes) -> Config | None:
         config = (await parse(read_config_afresh, content)).value

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 
 from bot.git import output
 from bot.git.diffs import changed_files, in_batches
-from bot.git.repository import Repository, encode_lines
+from bot.git.repository import GitRepository, encode_lines
 from rules.content import Change, Unreadable
 from rules.keys import Sha
 from rules.presence.branch import TouchedFiles
@@ -23,7 +23,7 @@ class RepoHistory:
     def size(self) -> int:
         return len(self.graph.shas) + self.touches.size
 
-    async def load(self, repository: Repository, commits: Iterable[Sha | None]) -> set[Sha]:
+    async def load(self, repository: GitRepository, commits: Iterable[Sha | None]) -> set[Sha]:
         """Fetch these commits and learn their ancestry. Returns those that cannot be had."""
         wanted = set(filter(None, commits))
         missing = await repository.fetch_commits(wanted)
@@ -38,11 +38,11 @@ class RepoHistory:
                 "--stdin",
                 stdin=encode_lines([*new, *(f"^{sha}" for sha in sorted(self.graph.ends))]),
             )
-            self.graph.add(output.parents(listed.data))
+            self.graph.add(output.parse_parents(listed.data))
             self.graph.cut = repository.shallow_commits()
         return missing
 
-    async def read_touches(self, repository: Repository, commits: CommitSet) -> None:
+    async def read_touches(self, repository: GitRepository, commits: CommitSet) -> None:
         """Learn which files these commits change. Reads no blob."""
         new = list(self.graph.listed(commits & ~self.touches.known))
 
@@ -54,7 +54,7 @@ class RepoHistory:
         await in_batches(read, new, _COMMITS_PER_PROCESS)
 
     async def extents(
-        self, repository: Repository, changes: Sequence[Change]
+        self, repository: GitRepository, changes: Sequence[Change]
     ) -> list[CommitRange | Unreadable]:
         named = (sha for each in changes for sha in (each.head, each.base, each.merge_commit))
         missing = await self.load(repository, named)

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from bot.git.repository import Repository
+from bot.git.repository import GitRepository
 from bot.query.cache import GitCache
 from bot.query.history import RepoHistory
 from bot.query.presence import answer_presence
@@ -26,7 +26,7 @@ COMMAND_MEGABYTES = 512
 
 @dataclass(frozen=True, slots=True)
 class PresenceChecker:
-    repository: Repository
+    repository: GitRepository
     ignored: tuple[str, ...] = ()
     repo: RepoId = 0
     memory: GitCache = field(default_factory=GitCache)

@@ -6,7 +6,7 @@ from hashlib import sha256
 
 from bot.git.diffs import changed_between_trees
 from bot.git.merges import MergeConflict, apply_patch, cherry_pick, commit_tree, merge
-from bot.git.repository import Repository
+from bot.git.repository import GitRepository
 from bot.query.content import content_answerers
 from bot.query.driver import Answerers, run_decision
 from bot.query.history import RepoHistory
@@ -31,14 +31,14 @@ class LockInputs:
 
 
 async def verify_lock(
-    repository: Repository, lock: Lock, given: LockInputs
+    repository: GitRepository, lock: Lock, given: LockInputs
 ) -> Proof | list[Gone] | NoMergeBase:
     if gone := await _gone(repository, lock):
         return gone
     if unmergeable := await _without_merge_base(repository, lock):
         return unmergeable
 
-    async def only(_: RepoId) -> Repository:
+    async def only(_: RepoId) -> GitRepository:
         return repository
 
     builder = _Builder(repository, lock, given, content_answerers(only))
@@ -52,7 +52,7 @@ async def verify_lock(
     return replace(proof, differing=await _differing(repository, lock, given, proof.tree))
 
 
-async def _gone(repository: Repository, lock: Lock) -> list[Gone]:
+async def _gone(repository: GitRepository, lock: Lock) -> list[Gone]:
     """The commits that the tree cannot be built without, and that cannot be had."""
     needed = [Gone(lock.base.commit, "base.commit")]
     if lock.composition:
@@ -68,7 +68,7 @@ async def _gone(repository: Repository, lock: Lock) -> list[Gone]:
     return [each for each in needed if each.commit in missing]
 
 
-async def _without_merge_base(repository: Repository, lock: Lock) -> NoMergeBase | None:
+async def _without_merge_base(repository: GitRepository, lock: Lock) -> NoMergeBase | None:
     """In a shallow clone git may find a merge base, and it may be the wrong one."""
     pins = [pin for pin in lock.pull_requests if lock.disposition_of(pin) not in _NOT_MERGED]
     history, base = RepoHistory(), lock.base.commit
@@ -84,7 +84,7 @@ async def _without_merge_base(repository: Repository, lock: Lock) -> NoMergeBase
 
 @dataclass(frozen=True, slots=True)
 class _Builder:
-    repository: Repository
+    repository: GitRepository
     lock: Lock
     given: LockInputs
     answerers: Answerers
@@ -174,7 +174,7 @@ class _Builder:
 
 
 async def _differing(
-    repository: Repository, lock: Lock, given: LockInputs, built: Sha
+    repository: GitRepository, lock: Lock, given: LockInputs, built: Sha
 ) -> tuple[str, ...] | None:
     """The expected tree is at hand in the repository, or through the patch beside the lock."""
     expected = lock.result.tree

@@ -16,7 +16,7 @@ from bot.git.diffs import (
     line_edits,
 )
 from bot.git.merges import CleanMerge, MergeConflict, ThreeWayMerge, merge_each
-from bot.git.repository import Repository
+from bot.git.repository import GitRepository
 from bot.query.cache import CachedPresence, GitCache, fact_bytes
 from bot.query.driver import Answerer, Answerers, Answers, run_decisions
 from bot.query.history import RepoHistory
@@ -42,7 +42,7 @@ _UNKNOWN = object()
 
 
 async def answer_presence(
-    repository: Repository,
+    repository: GitRepository,
     history: RepoHistory,
     questions: Sequence[PresenceOn],
     memory: GitCache,
@@ -60,7 +60,7 @@ async def answer_presence(
 class _Pass:
     def __init__(
         self,
-        repository: Repository,
+        repository: GitRepository,
         comparer: LineComparer,
         history: RepoHistory,
         memory: GitCache,
@@ -224,10 +224,10 @@ def _within(budget: int, answer: Answerer) -> Answerer:
 
 
 def diff_answerers(
-    repository: Repository, memory: GitCache, comparer: LineComparer | None = None
+    repository: GitRepository, memory: GitCache, comparer: LineComparer | None = None
 ) -> Answerers:
     """For the questions of `rules.presence.questions`."""
-    answerers: dict[Any, Callable[[Repository, Sequence[Any]], Awaitable[Sequence[Any]]]] = {
+    answerers: dict[Any, Callable[[GitRepository, Sequence[Any]], Awaitable[Sequence[Any]]]] = {
         FilesBetween: lambda repo, asked: changed_files(repo, [(q.old, q.new) for q in asked]),
         RenamesBetween: lambda repo, asked: find_renames(repo, [(q.old, q.new) for q in asked]),
         FileAt: lambda repo, asked: repo.entries([(q.commit, q.path) for q in asked]),
@@ -251,7 +251,7 @@ async def _remembering(memory: GitCache, answer: Answerer, questions: Sequence[A
 
 
 async def _lines_between(
-    comparer: LineComparer | None, repository: Repository, questions: Sequence[LinesBetween]
+    comparer: LineComparer | None, repository: GitRepository, questions: Sequence[LinesBetween]
 ) -> list[Diff | Unreadable]:
     pairs = [(each.old, each.new) for each in questions]
     found = await (comparer.edits(pairs) if comparer else line_edits(repository, pairs))
@@ -259,11 +259,11 @@ async def _lines_between(
 
 
 async def _replay(
-    repository: Repository, questions: Sequence[Replay]
+    repository: GitRepository, questions: Sequence[Replay]
 ) -> list[ReplayResult | Unreadable]:
     results = await merge_each(repository, [ThreeWayMerge(q.onto, q.new, q.old) for q in questions])
     expected = [question.expected for question in questions]
-    trees = map(output.commit, expected, await repository.read(expected))
+    trees = map(output.parse_commit, expected, await repository.read(expected))
     pairs = [
         (commit.tree, _tree(result) or commit.tree)
         for commit, result in zip(trees, results, strict=True)

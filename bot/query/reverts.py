@@ -9,7 +9,7 @@ from bot.git.diffs import changed_files, line_edits
 from bot.git.errors import MissingGitObject, UnrelatedHistories
 from bot.git.merges import MergeConflict, commit_tree, merge
 from bot.git.output import GitIdentity
-from bot.git.repository import SUBMODULE_MODE, Repository
+from bot.git.repository import SUBMODULE_MODE, GitRepository
 from bot.query.cache import GitCache
 from bot.query.history import RepoHistory
 from bot.query.presence import answer_presence
@@ -39,7 +39,7 @@ _Diffs = LRUCache[FileChange, Diff]
 
 
 async def answer_reverts_undone(
-    repository: Repository,
+    repository: GitRepository,
     history: RepoHistory,
     questions: Sequence[RevertsUndone],
     memory: GitCache,
@@ -55,7 +55,7 @@ async def answer_reverts_undone(
 
 
 async def _undone(
-    repository: Repository,
+    repository: GitRepository,
     history: RepoHistory,
     question: RevertsUndone,
     memory: GitCache,
@@ -123,7 +123,9 @@ def _syncs(graph: CommitGraph, own: CommitSet, tip: Sha) -> set[Sha]:
     return found
 
 
-async def _merged(repository: Repository, history: RepoHistory, tip: Sha, head: Sha) -> Sha | None:
+async def _merged(
+    repository: GitRepository, history: RepoHistory, tip: Sha, head: Sha
+) -> Sha | None:
     """A commit on top of the tip with all that the merge would give. None: it cannot be merged."""
     try:
         result = await merge(repository, tip, head)
@@ -137,7 +139,7 @@ async def _merged(repository: Repository, history: RepoHistory, tip: Sha, head: 
 
 
 async def _taken_back(
-    repository: Repository,
+    repository: GitRepository,
     merged: Sequence[FileChange],
     own: Sequence[Sequence[FileChange]],
     known: _Diffs,
@@ -165,7 +167,7 @@ async def _taken_back(
 
 
 async def _diffs(
-    repository: Repository, files: Iterable[FileChange], known: _Diffs
+    repository: GitRepository, files: Iterable[FileChange], known: _Diffs
 ) -> dict[FileChange, Diff]:
     """Of those that are text."""
     plain = [file for file in files if SUBMODULE_MODE not in (file.old_mode, file.new_mode)]
@@ -186,7 +188,7 @@ def _may_take_back(later: Diff | None, earlier: Diff | None) -> bool:
     )
 
 
-async def _touching(repository: Repository, tip: Sha | None, paths: set[str]) -> list[Sha]:
+async def _touching(repository: GitRepository, tip: Sha | None, paths: set[str]) -> list[Sha]:
     found: list[Sha] = []
     options = ("--first-parent", "--min-parents=1", f"--max-count={_MOST_SHARED}", "--reverse")
     for path in sorted(paths) if tip else ():

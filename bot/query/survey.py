@@ -49,8 +49,10 @@ async def _default_name(source: SourceRepository, clone: Path) -> str:
     name = source.default_branch or "HEAD"
     if name not in ("HEAD", "origin/HEAD"):
         return name
-    setup = RunOptions({"safe.directory": "*"}, folder=clone)
-    named = await source.repository.git.run(None, ["rev-parse", "--abbrev-ref", name], setup=setup)
+    options = RunOptions({"safe.directory": "*"}, folder=clone)
+    named = await source.repository.git.run(
+        None, ["rev-parse", "--abbrev-ref", name], options=options
+    )
     return named.text.removeprefix("origin/")
 
 

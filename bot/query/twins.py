@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from itertools import zip_longest
 from typing import Any, TypeVar
 
-from bot.git.repository import Repository
+from bot.git.repository import GitRepository
 from bot.query.cache import GitCache
 from bot.query.driver import run_decisions
 from bot.query.history import RepoHistory
@@ -30,7 +30,7 @@ _Numbered = tuple[Change, int | None, tuple[str, ...]]
 
 
 async def answer_comparisons(
-    repository: Repository,
+    repository: GitRepository,
     history: RepoHistory,
     questions: Sequence[CompareTwins],
     memory: GitCache,
@@ -58,7 +58,7 @@ async def answer_comparisons(
 
 
 async def _merged_earlier(
-    repository: Repository, history: RepoHistory, memory: GitCache, pulls: Sequence[_Numbered]
+    repository: GitRepository, history: RepoHistory, memory: GitCache, pulls: Sequence[_Numbered]
 ) -> dict[_Numbered, list[Change]]:
     """The earlier heads that each one's base merged under its number and still has, in order."""
     extents = await history.extents(repository, [change for change, _, _ in pulls])
@@ -81,7 +81,7 @@ async def _merged_earlier(
 
 
 async def answer_fingerprints(
-    repository: Repository,
+    repository: GitRepository,
     history: RepoHistory,
     questions: Sequence[FingerprintOf],
     memory: GitCache,
@@ -93,7 +93,7 @@ async def answer_fingerprints(
 
 
 async def answer_changes_lines(
-    repository: Repository,
+    repository: GitRepository,
     history: RepoHistory,
     questions: Sequence[ChangesLines],
     memory: GitCache,
@@ -105,7 +105,7 @@ async def answer_changes_lines(
 
 
 async def _answer(
-    repository: Repository,
+    repository: GitRepository,
     history: RepoHistory,
     memory: GitCache,
     changes: dict[Any, tuple[Change, ...]],

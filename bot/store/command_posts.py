@@ -38,7 +38,7 @@ received_commands = Table(
 )
 
 # Posts that must never run, whatever they say later. GitHub does not tell that a review was edited.
-passed_posts = Table(
+skipped_posts = Table(
     "passed_posts",
     metadata,
     Column("kind", Text, primary_key=True),
@@ -65,7 +65,7 @@ def _too_old_to_run(table: Table, time: str, now: datetime) -> ColumnElement[boo
     return behind & (table.c[time] < now - KEPT_FOR)
 
 
-prune_when(passed_posts, lambda now: _too_old_to_run(passed_posts, "passed_at", now))
+prune_when(skipped_posts, lambda now: _too_old_to_run(skipped_posts, "passed_at", now))
 prune_when(
     received_commands,
     lambda now: received_commands.c.handled & _too_old_to_run(received_commands, "posted_at", now),
@@ -146,7 +146,7 @@ async def mark_handled(connection: AsyncConnection, command: CommandPost) -> boo
 
 async def known_ids(connection: AsyncConnection, kind: PostKind, ids: Iterable[int]) -> set[int]:
     """Which of these have been received or passed over."""
-    return await _among(connection, (received_commands, passed_posts), kind, ids)
+    return await _among(connection, (received_commands, skipped_posts), kind, ids)
 
 
 async def received_ids(connection: AsyncConnection, kind: PostKind, ids: Iterable[int]) -> set[int]:
@@ -177,7 +177,7 @@ async def mark_skipped(
     connection: AsyncConnection, repo: RepoId, posts: Collection[PostKey], now: datetime
 ) -> None:
     rows = [{"kind": kind, "id": post, "repo": repo, "passed_at": now} for kind, post in posts]
-    await upsert(connection, passed_posts, *rows)
+    await upsert(connection, skipped_posts, *rows)
 
 
 async def request_reruns(

@@ -87,7 +87,7 @@ async def forget(connection: AsyncConnection, ids: Collection[int], by: str, now
     await connection.execute(these.values(forgotten_by=by, forgotten_at=now))
 
 
-async def waivers(
+async def latest_overrides(
     connection: AsyncConnection, repos: Collection[RepoId]
 ) -> dict[PullKey, OverrideRecord]:
     """Each pull request's latest."""
@@ -95,7 +95,7 @@ async def waivers(
     return {PullKey(row.repo, row.number): row.waiver for row in await connection.execute(query)}
 
 
-async def waive(
+async def add_override(
     connection: AsyncConnection, key: PullKey, waiver: OverrideRecord, now: datetime
 ) -> None:
     row = {"repo": key.repo, "number": key.number, "waiver": waiver, "given_at": now}

@@ -23,7 +23,7 @@ from sqlalchemy.ext.asyncio import AsyncConnection, AsyncEngine
 from bot.clock import Clock
 from bot.effects import Effect, Effects
 from bot.store.migrations import NewerStore, is_current, upgrade
-from bot.store.sqlite import SqliteBatches, file_identity, keep_open, sqlite_engines
+from bot.store.sqlite import SqliteBatchWriter, file_identity, keep_open, sqlite_engines
 from bot.store.urls import parse_url, postgresql_engines, store_identity_sql
 
 Statement = tuple[str, Sequence[Mapping[str, Any]]]
@@ -51,7 +51,9 @@ class Transaction:
     """What an open write transaction still has to do."""
 
     database: "Database"
-    last_steps: dict[tuple[Any, ...], Callable[[], Awaitable[object]]] = field(default_factory=dict)
+    before_commit: dict[tuple[Any, ...], Callable[[], Awaitable[object]]] = field(
+        default_factory=dict
+    )
     """Run just before the commit, in key order, so that shared rows are locked briefly and
     cannot deadlock."""
     wakes_work: bool = False
@@ -78,7 +80,7 @@ class Database:
         """Which store this is, once it has been migrated."""
         self._kept_open: sqlite3.Connection | None = None
         self._real_file = self.file.resolve()  # The log lies beside the target of a symbolic link.
-        self._batches = SqliteBatches(self.file) if self.is_sqlite else None
+        self._batches = SqliteBatchWriter(self.file) if self.is_sqlite else None
         self._turn: AbstractAsyncContextManager[object] = nullcontext()
         if self.is_sqlite:
             self._writer, self._unsynced, self._reader = sqlite_engines(self.file)
@@ -121,8 +123,8 @@ class Database:
                 transaction = Transaction(self)
                 await connection.execution_options(transaction=transaction)
                 yield connection
-                for key in sorted(transaction.last_steps):
-                    await transaction.last_steps[key]()
+                for key in sorted(transaction.before_commit):
+                    await transaction.before_commit[key]()
                 async with self._effects.performing(Effect("store", action)):
                     await connection.commit()
                     if transaction.wakes_work:

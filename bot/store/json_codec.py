@@ -23,7 +23,7 @@ from pydantic_core import (
 _NOT_UNICODE = re.compile("[\ud800-\udfff]")
 
 
-class KeysDiffer(Exception):
+class StoredKeysMismatch(Exception):
     """A stored class and its line in `keys.py` do not name the same fields."""
 
 
@@ -42,7 +42,7 @@ def _keys_of(kind: Any) -> _Keys:
     by_field = {field or key: key for key, _, field in kept}
     names = kind.model_fields if issubclass(kind, BaseModel) else [it.name for it in fields(kind)]
     if odd := sorted(by_field.keys() ^ set(names)):
-        raise KeysDiffer(
+        raise StoredKeysMismatch(
             f"{kind.__module__}.{kind.__name__} and its line in bot/store/keys.py differ in: "
             f"{', '.join(odd)}. That file says how to add, rename or remove a field."
         )

@@ -9,7 +9,7 @@ from bot.store.copies.repo_copies import RefreshCursors
 from bot.store.hints import WebhookHint
 from bot.store.locations import ChangeLocations, ChannelLocation, RenderedRule
 from bot.store.outbox import OutboxMessage
-from bot.store.plans import Page, Row
+from bot.store.plans import RenderedPlan, RenderedPlanStep
 from bot.store.train_history import Record as HistoryRecord
 from bot.store.train_history import Request as HistoryRequest
 from bot.store.twins import TwinBranchState
@@ -161,8 +161,8 @@ KEYS: dict[type, str] = {
         post_author post_url posted_at reviewed text former_text
     """,
     OutboxMessage: "marker repo to body reaction",
-    Page: "title channel phase opening steps rest private",
-    Row: "key state line follows mates",
+    RenderedPlan: "title channel phase opening steps rest private",
+    RenderedPlanStep: "key state line follows mates",
     TwinBranchState: "own reported pushed",
     HistoryRecord: "kind at by requests cause candidate parts",
     HistoryRequest: "entry by channel heads priority hotfix trial group",

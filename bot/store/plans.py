@@ -19,7 +19,7 @@ from rules.plans.record import PlanPhase, PlanRecord
 
 
 @dataclass(frozen=True, slots=True)
-class Row:
+class RenderedPlanStep:
     key: ChangeKey
     state: StepState
     line: str
@@ -29,7 +29,7 @@ class Row:
 
 
 @dataclass(frozen=True, slots=True)
-class Page:
+class RenderedPlan:
     """A plan in Markdown, for those who can read the whole project."""
 
     title: str
@@ -37,7 +37,7 @@ class Page:
     channel: str
     phase: PlanPhase
     opening: str
-    steps: tuple[Row, ...] = ()
+    steps: tuple[RenderedPlanStep, ...] = ()
     rest: str = ""
     private: frozenset[RepoId] = frozenset()
     """The private repositories that its words may tell of."""
@@ -54,8 +54,8 @@ def _by_issue(name: str, kind: type) -> Table:
 
 
 plans = _by_issue("plans", PlanRecord)
-plan_hands = _by_issue("plan_hands", EditHistory)
-plan_pages = _by_issue("plan_pages", Page)
+edit_histories = _by_issue("plan_hands", EditHistory)
+plan_pages = _by_issue("plan_pages", RenderedPlan)
 prune_when(plan_pages, lambda now: is_long_gone(plan_pages.c.repo, now))
 
 
@@ -67,7 +67,7 @@ def _row(issue: PullKey, value: object) -> dict[str, object]:
     return {"repo": issue.repo, "number": issue.number, "value": value}
 
 
-async def records(
+async def records_in(
     connection: AsyncConnection, repos: Collection[RepoId]
 ) -> dict[PullKey, PlanRecord]:
     rows = await connection.execute(select(plans).where(plans.c.repo.in_(repos)))
@@ -78,7 +78,7 @@ async def get(connection: AsyncConnection, issue: PullKey) -> PlanRecord:
     return await connection.scalar(select(plans.c.value).where(_at(plans, issue))) or PlanRecord()
 
 
-async def lock(connection: AsyncConnection, issue: PullKey) -> PlanRecord:
+async def get_for_update(connection: AsyncConnection, issue: PullKey) -> PlanRecord:
     """The record, which nobody else changes until this transaction ends."""
     await insert_new(connection, plans, _row(issue, PlanRecord()))
     query = select(plans.c.value).where(_at(plans, issue)).with_for_update()
@@ -90,12 +90,12 @@ async def put(connection: AsyncConnection, issue: PullKey, record: PlanRecord) -
     await upsert(connection, plans, _row(issue, record))
 
 
-async def hands(connection: AsyncConnection, issue: PullKey) -> EditHistory:
-    query = select(plan_hands.c.value).where(_at(plan_hands, issue))
+async def get_edit_history(connection: AsyncConnection, issue: PullKey) -> EditHistory:
+    query = select(edit_histories.c.value).where(_at(edit_histories, issue))
     return await connection.scalar(query) or EditHistory()
 
 
-async def note_hands(
+async def record_edits(
     connection: AsyncConnection, repo: RepoId, deliveries: Iterable[Delivery]
 ) -> None:
     """After the issues' copies are stored: only an issue that has one can be a plan."""
@@ -105,17 +105,19 @@ async def note_hands(
             continue
         before = NO_PLAN if hint.action == "opened" else hint.former_version
         if sender and before is not None and hint.issue_version is not None:
-            known = (await hands(connection, issue)).with_edit(sender, before, hint.issue_version)
-            await upsert(connection, plan_hands, _row(issue, known))
-        await wake_for(connection, repo)
+            known = (await get_edit_history(connection, issue)).with_edit(
+                sender, before, hint.issue_version
+            )
+            await upsert(connection, edit_histories, _row(issue, known))
+        await wake_lane(connection, repo)
 
 
-async def vouch(connection: AsyncConnection, issue: PullKey, body: str) -> None:
-    known = (await hands(connection, issue)).with_adoption(body)
-    await upsert(connection, plan_hands, _row(issue, known))
+async def mark_text_adopted(connection: AsyncConnection, issue: PullKey, body: str) -> None:
+    known = (await get_edit_history(connection, issue)).with_adoption(body)
+    await upsert(connection, edit_histories, _row(issue, known))
 
 
-async def wake_for(connection: AsyncConnection, repo: RepoId) -> None:
+async def wake_lane(connection: AsyncConnection, repo: RepoId) -> None:
     """Wake the plans of this repository's project. Most projects have none, and are spared."""
     columns = repositories.c
     own = repositories.alias()
@@ -126,14 +128,16 @@ async def wake_for(connection: AsyncConnection, repo: RepoId) -> None:
         await wake(connection, "plans", found)
 
 
-async def of(connection: AsyncConnection, repos: Collection[RepoId]) -> dict[PullKey, Page]:
+async def pages_in(
+    connection: AsyncConnection, repos: Collection[RepoId]
+) -> dict[PullKey, RenderedPlan]:
     """By issue, in order."""
     columns = plan_pages.c
     query = select(plan_pages).where(columns.repo.in_(repos)).order_by(columns.repo, columns.number)
     return {PullKey(row.repo, row.number): row.value for row in await connection.execute(query)}
 
 
-async def show(connection: AsyncConnection, issue: PullKey, page: Page | None) -> None:
+async def put_page(connection: AsyncConnection, issue: PullKey, page: RenderedPlan | None) -> None:
     if page is None:
         await connection.execute(plan_pages.delete().where(_at(plan_pages, issue)))
     else:

@@ -108,7 +108,7 @@ def keep_open(file: Path) -> sqlite3.Connection:
     return connection
 
 
-class SqliteBatches:
+class SqliteBatchWriter:
     """Transactions straight through the driver, one at a time.
 
     A thread must win the interpreter back after each row, and a busy loop makes it wait for that.

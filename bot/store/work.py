@@ -79,7 +79,7 @@ async def wake(connection: AsyncConnection, lane: str, key: int, delay: float = 
     transaction = Transaction.of(connection)
     now = _now(transaction.database)
     step = wake_statement([(lane, key)], now, delay, None if delay else transaction.event_at)
-    transaction.last_steps[lane, key, "wake", delay] = partial(run_statement, connection, step)
+    transaction.before_commit[lane, key, "wake", delay] = partial(run_statement, connection, step)
     transaction.wakes_work = True
 
 
@@ -168,7 +168,9 @@ class Lease:
         async with self.database.transaction() as connection:
             transaction = Transaction.of(connection)
             transaction.event_at = self.event_at
-            transaction.last_steps[self.lane, self.key, "fence"] = partial(self._renew, connection)
+            transaction.before_commit[self.lane, self.key, "fence"] = partial(
+                self._renew, connection
+            )
             yield connection
 
     def follows(self, token: int | None) -> bool:

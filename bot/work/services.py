@@ -11,7 +11,7 @@ from cachetools import LRUCache
 from bot.clock import Clock
 from bot.effects import Effects
 from bot.git.mirrors import Mirrors
-from bot.git.repository import Repository
+from bot.git.repository import GitRepository
 from bot.github.client import GitHub, RepoApi
 from bot.store.copies.repo_copies import RepoCopy
 from bot.store.database import Database, open_database
@@ -52,9 +52,11 @@ class Services:
         assert copy.installation is not None
         return self.github.repo(copy.installation, copy.repo.full_name)
 
-    def mirror(self, repo: RepoId, api: RepoApi) -> Repository:
+    def mirror(self, repo: RepoId, api: RepoApi) -> GitRepository:
         own = api.api.credentials
-        return self.mirrors.repository(repo, api.clone_url, own.token, own.discard, own.pause)
+        return self.mirrors.repository(
+            repo, api.clone_url, own.token, own.discard, own.wait_before_retry
+        )
 
 
 def github_client(settings: Settings, clock: Clock, effects: Effects) -> GitHub:

@@ -3,7 +3,7 @@
 import pytest
 
 from bot.git.errors import RemoteError
-from bot.git.repository import Repository
+from bot.git.repository import GitRepository
 from bot.store import work
 from bot.work.lanes import LANES
 from bot.work.outages import CutOff, patiently
@@ -84,7 +84,7 @@ async def test_one_pull_request_whose_files_cannot_be_fetched_is_blocked_alone(w
 
     world.allow_errors()
     with monkeypatch.context() as patch:
-        patch.setattr(Repository, "fetch_blobs", fail)
+        patch.setattr(GitRepository, "fetch_blobs", fail)
         await app.open_pull("Stuck")
         stuck = await app.open_pull("Stuck too")
         await fine.edit(body="Do-Not-Merge: wait")

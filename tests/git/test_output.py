@@ -13,23 +13,23 @@ from rules.presence.edits import UNTERMINATED
 
 SHA = b"0123456789abcdef0123456789abcdef01234567"
 SAMPLES = {
-    "refs": (output.refs, SHA + b"\trefs/heads/main\n"),
-    "parents": (output.parents, b"%s %s\n" % (SHA, SHA)),
-    "headers": (output.headers, SHA + b" blob 12\nx missing\n"),
-    "contents": (partial(output.contents, names=[b"a", b"b"]), SHA + b" blob 2\nhi\nb missing\n"),
-    "tree": (output.tree, b"100644 name\0" + bytes(range(20))),
-    "listing": (output.listing, b"100644 blob %s\tname\0" % SHA),
+    "refs": (output.parse_refs, SHA + b"\trefs/heads/main\n"),
+    "parents": (output.parse_parents, b"%s %s\n" % (SHA, SHA)),
+    "headers": (output.parse_headers, SHA + b" blob 12\nx missing\n"),
+    "contents": (partial(output.parse_contents, names=[b"a", b"b"]), SHA + b" blob 2\nhi\nb missing\n"),
+    "tree": (output.parse_tree, b"100644 name\0" + bytes(range(20))),
+    "listing": (output.parse_listing, b"100644 blob %s\tname\0" % SHA),
     "commit": (
-        partial(output.commit, SHA.decode()),
+        partial(output.parse_commit, SHA.decode()),
         b"tree %s\nparent %s\nauthor a <b> 1700000000 -0330\nencoding latin1\n\ncaf\xe9\n" % (SHA, SHA),
     ),
-    "changes": (output.changes, b"%s\0:100644 000000 %s %s D\0name\0" % (SHA, SHA, SHA)),
-    "renames": (output.renames, b"%s\0:100644 100644 %s %s R090\0a\0b\0" % (SHA, SHA, SHA)),
+    "changes": (output.parse_changes, b"%s\0:100644 000000 %s %s D\0name\0" % (SHA, SHA, SHA)),
+    "renames": (output.parse_renames, b"%s\0:100644 100644 %s %s R090\0a\0b\0" % (SHA, SHA, SHA)),
     "edits": (
-        output.edits,
+        output.parse_edits,
         b"diff --git a/1 b/1\n--- a/1\n+++ b/1\n@@ -1,2 +1 @@ f\n-a\n-b\n+c\n\\ No newline at end of file\n",
     ),
-    "merges": (output.merges, b"1\0%s\0\0" % SHA + b"0\0%s\0file\0\0" % SHA),
+    "merges": (output.parse_merges, b"1\0%s\0\0" % SHA + b"0\0%s\0file\0\0" % SHA),
 }  # fmt: skip
 NOISE = [b"", b"\0", b"\n", b" ", b"\t", b"-", b"+", b":", b"\xff", b"9" * 30, b"-1", b"@@", SHA]
 AWKWARD = [
@@ -84,4 +84,4 @@ async def test_edits_rebuild_the_new_file_whatever_its_lines_look_like(repo):
 
 def test_a_commit_cannot_name_a_codec_that_only_python_has():
     data = b"tree %s\nauthor a <b> 1700000000 +0000\nencoding punycode\n\ncaf-dma" % SHA
-    assert output.commit(SHA.decode(), data).message == "caf-dma"
+    assert output.parse_commit(SHA.decode(), data).message == "caf-dma"

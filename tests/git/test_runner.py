@@ -8,7 +8,7 @@ import pytest
 from bot.clock import Clock
 from bot.git.errors import GitMissing, GitTimeout, RemoteError
 from bot.git.remote import Remote
-from bot.git.repository import Repository
+from bot.git.repository import GitRepository
 from bot.git.runner import Git
 
 TOKEN = "ghs_not_a_real_token"
@@ -47,7 +47,7 @@ async def test_a_token_is_in_no_argument_and_no_error(pretend, tmp_path):
 
     remote = Remote("https://user:password@example.invalid/app.git", token)
     with pytest.raises(RemoteError) as caught:
-        await Repository(Git(), tmp_path, remote).fetch_refs()
+        await GitRepository(Git(), tmp_path, remote).fetch_refs()
     seen = f"{caught.value} {remote!r} {(tmp_path / 'arguments').read_text()}"
     assert "Authorization: Basic ***" in seen
     for secret in (TOKEN, "password", b64encode(f"x-access-token:{TOKEN}".encode()).decode()):

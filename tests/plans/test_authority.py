@@ -123,7 +123,7 @@ async def test_a_plan_that_cannot_be_read_gets_the_line_and_loses_no_rule(world)
 
     async with world.services.database.transaction() as connection:
         await connection.execute(issues.delete())
-        await plans.wake_for(connection, app.id)
+        await plans.wake_lane(connection, app.id)
     assert await verdict(world, two) == "action_required", "Copies are disposable."
 
     await issue.edit(body="No plan any more.")

@@ -200,7 +200,7 @@ async def test_the_rehearsal_names_conflicts_but_nothing_private_in_public(world
     assert "@all" not in comment
     assert "secret" not in comment
     async with world.services.database.reading() as connection:
-        page = (await plans.of(connection, [app.id]))[PullKey(app.id, issue.number)]
+        page = (await plans.pages_in(connection, [app.id]))[PullKey(app.id, issue.number)]
     assert (page.phase, len(page.steps), "`secret.txt`" in page.rest) == ("adopted", 4, True)
 
 

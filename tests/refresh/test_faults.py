@@ -123,7 +123,7 @@ async def test_pruning_keeps_what_rules_need_and_replays_nothing(world, copies, 
     assert [each.title for each in await copies.pulls(repo)] == ["Open", "Merged", "Closed"]
     assert await copies.read(tips.in_repos, [gone.id]) == {}
     async with world.services.database.reading() as connection:
-        for table in (command_posts.received_commands, command_posts.passed_posts):
+        for table in (command_posts.received_commands, command_posts.skipped_posts):
             assert (await connection.execute(table.select())).all() == []
     await kept.review("Another, so that all are read again")
     assert await copies.commands(repo) == []

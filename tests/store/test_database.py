@@ -11,7 +11,7 @@ from sqlalchemy.exc import DBAPIError
 
 from bot.effects import Effects
 from bot.store.database import insert_new, open_database, upsert
-from bot.store.sqlite import SqliteBatches
+from bot.store.sqlite import SqliteBatchWriter
 from bot.store.tables import JsonColumn, SafeText, Serial, UtcDateTime
 from rules.train.causes import CheckNote
 
@@ -193,7 +193,7 @@ async def test_a_cancelled_batch_leaves_the_write_lock_free(database):
 async def test_a_batch_never_takes_the_lock_ahead_of_a_cancelled_one(database, monkeypatch):
     """The loop would wait for the thread, and the thread for the lock."""
     loop, entered, go, went = asyncio.get_running_loop(), asyncio.Event(), threading.Event(), []
-    write_patiently = SqliteBatches._write_patiently
+    write_patiently = SqliteBatchWriter._write_patiently
 
     def held_up(batches, steps):
         loop.call_soon_threadsafe(entered.set)
@@ -204,7 +204,7 @@ async def test_a_batch_never_takes_the_lock_ahead_of_a_cancelled_one(database, m
     def add(number):
         return asyncio.create_task(database.write_batch("add", (ADD_NOTE, [{"id": number}])))
 
-    monkeypatch.setattr(SqliteBatches, "_write_patiently", held_up)
+    monkeypatch.setattr(SqliteBatchWriter, "_write_patiently", held_up)
     with closing(sqlite3.connect(database.file, isolation_level=None)) as other:
         other.execute("BEGIN IMMEDIATE")
         for number in (1, 2):

@@ -12,7 +12,7 @@ import pytest
 from pydantic import ValidationError
 
 from bot.store.inbox import parse_stored_hint
-from bot.store.json_codec import JsonCodec, KeysDiffer, write_flat
+from bot.store.json_codec import JsonCodec, StoredKeysMismatch, write_flat
 from bot.store.keys import KEYS
 from bot.store.tables import JsonColumn, all_tables
 from rules.train.state import Train
@@ -102,7 +102,7 @@ def renamed(monkeypatch):
 
 
 def test_a_renamed_field_is_never_read_as_its_default(renamed):
-    with pytest.raises(KeysDiffer, match="freezes, stops"):
+    with pytest.raises(StoredKeysMismatch, match="freezes, stops"):
         renamed("freezes")
     with pytest.raises(ValidationError, match="freezes"):
         renamed("stops").read('[{"freezes":["beta"]},{}]')

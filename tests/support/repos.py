@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from hashlib import sha1
 from pathlib import Path
 
-from bot.git.repository import Repository
+from bot.git.repository import GitRepository
 from bot.git.runner import Git
 
 GIT_ENVIRONMENT = {
@@ -61,8 +61,8 @@ class Repo:
     def url(self) -> str:
         return self.path.as_uri()
 
-    def open(self) -> Repository:
-        return Repository(Git(), self.path)
+    def open(self) -> GitRepository:
+        return GitRepository(Git(), self.path)
 
     def git(self, *arguments: str, stdin: str = "") -> str:
         command = ["git", "--git-dir", str(self.path), *arguments]

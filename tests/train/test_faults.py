@@ -5,7 +5,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from bot.git.repository import Repository
+from bot.git.repository import GitRepository
 from bot.github import pulls
 from bot.report.train import notices
 from bot.work.train import arrivals, building, candidates, recording, status, tidying
@@ -39,13 +39,13 @@ async def test_a_conflict_in_a_file_whose_name_is_not_utf_8_is_told(world, tmp_p
 
 
 async def test_a_branch_whose_name_is_not_utf_8_stops_nothing(world, monkeypatch):
-    real = Repository.fetch_branches
+    real = GitRepository.fetch_branches
 
     async def with_one_more(self):  # The sandbox takes no push to such a name.
         found = await real(self)
         return found | {LATIN_1: found["main"]}
 
-    monkeypatch.setattr(Repository, "fetch_branches", with_one_more)
+    monkeypatch.setattr(GitRepository, "fetch_branches", with_one_more)
     await queue(world, pull := await (await one_repo(world)).open_pull("It"))
     assert await state(pull) == "merged"
 

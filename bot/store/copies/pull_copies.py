@@ -78,7 +78,7 @@ async def heads_seen_at(
     return {PullKey(repo, number): at for repo, number, at in await connection.execute(query) if at}
 
 
-async def numbers_to_keep(connection: AsyncConnection, repo: RepoId) -> set[int]:
+async def numbers_to_refresh(connection: AsyncConnection, repo: RepoId) -> set[int]:
     """The open ones, and the merged ones whose copy has been lost."""
     ours = select(pulls.c.number).where(pulls.c.repo == repo)
     frozen = select(merged_descriptions.c.number).where(merged_descriptions.c.repo == repo)

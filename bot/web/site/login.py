@@ -22,7 +22,7 @@ async def begin(visit: Visit) -> web.Response:
     state, verifier = secrets.token_urlsafe(24), secrets.token_urlsafe(48)
     wanted = visit.request.query.get("next", "")
     onward = wanted if _OWN_PAGE.fullmatch(wanted) else "/"
-    response = _redirect(_flow(visit.site).address(state, verifier))
+    response = _redirect(_flow(visit.site).authorize_url(state, verifier))
     _attempt(visit.site).put(response, {"state": state, "verifier": verifier, "next": onward})
     return response
 

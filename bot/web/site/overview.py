@@ -32,7 +32,7 @@ async def overview(site: Site, copy: ProjectCopy) -> documents.Project:
         state = await trains.get(connection, copy.project.home)
         dropped = await site_queries.dropped_heads(connection, copy.repos)
         audited = await audits.latest(connection, copy.project.home)
-        planned = await plans.of(connection, copy.repos)
+        planned = await plans.pages_in(connection, copy.repos)
         on_pulls = {key: it for key, it in on_pulls.items() if may_tell(it.private, copy)}
         on_tips = {key: it for key, it in on_tips.items() if may_tell(it.private, copy)}
         said = [*on_pulls.values(), *on_tips.values()]

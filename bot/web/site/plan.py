@@ -11,7 +11,7 @@ from rules.keys import PullKey
 from rules.plans.progress import StepState
 
 
-def summary(issue: PullKey, page: plans.Page, namer: Namer) -> documents.PlanSummary:
+def summary(issue: PullKey, page: plans.RenderedPlan, namer: Namer) -> documents.PlanSummary:
     repo = namer.names.repo(issue.repo)
     return documents.PlanSummary(
         repo=repo,
@@ -28,7 +28,7 @@ def summary(issue: PullKey, page: plans.Page, namer: Namer) -> documents.PlanSum
 
 async def details(site: Site, copy: ProjectCopy, issue: PullKey) -> documents.Plan:
     async with site.services.database.reading() as connection:
-        page = (await plans.of(connection, [issue.repo])).get(issue)
+        page = (await plans.pages_in(connection, [issue.repo])).get(issue)
         if page is None or not may_tell(page.private, copy):
             raise Refusal
         namer = await namer_for(site, connection, copy, [step.key for step in page.steps])

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from bot.git.repository import Repository
+from bot.git.repository import GitRepository
 from bot.query.audit import audit_answerers
 from bot.query.cache import GitCache
 from bot.query.driver import Answers, run_decision
@@ -125,7 +125,7 @@ async def _comparison(
     if last and last[0] == sides:
         return last[1]
 
-    async def mirror(repo: RepoId) -> Repository:
+    async def mirror(repo: RepoId) -> GitRepository:
         return view.resolver.mirror(repo)
 
     def decide(facts: Facts) -> tuple[BranchComparison, set[Any]]:

@@ -124,7 +124,7 @@ async def resolve(
 async def rules_changed(connection: AsyncConnection, home: int) -> None:
     for lane in ("audit", "checks", "train"):
         await wake(connection, lane, home)
-    await plans.wake_for(connection, home)
+    await plans.wake_lane(connection, home)
 
 
 def _restates(new: Rule, old: Rule) -> bool:

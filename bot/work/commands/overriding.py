@@ -29,7 +29,7 @@ async def override(call: CommandContext, command: OverrideCommand) -> Accepted:
     waiver = OverrideRecord(pull.head, pull.base.name, identities, post.author, command.why)
 
     async def store(connection: AsyncConnection) -> None:
-        await commanded_rules.waive(connection, pull.key, waiver, view.services.clock.now())
+        await commanded_rules.add_override(connection, pull.key, waiver, view.services.clock.now())
         await rules_changed(connection, view.home)
 
     return Accepted(reply, store)

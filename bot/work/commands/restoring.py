@@ -269,7 +269,7 @@ def _end_override(call: CommandContext) -> Accepted:
 
     async def store(connection: AsyncConnection) -> None:
         spent = replace(stored, identities=frozenset())
-        await commanded_rules.waive(connection, key, spent, view.services.clock.now())
+        await commanded_rules.add_override(connection, key, spent, view.services.clock.now())
         await rules_changed(connection, view.home)
 
     return Accepted("", store)

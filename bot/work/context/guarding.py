@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar, cast
 
-from bot.git.repository import Repository
+from bot.git.repository import GitRepository
 from bot.github.errors import TransientRefusal
 from bot.query.driver import Answerer, batch_by_repo, repo_of
 from bot.store.copies.projects import ProjectCopy
@@ -55,7 +55,7 @@ class GuardedResolver(FactResolver):
             else:
                 return result
 
-    def mirror(self, repo: RepoId) -> Repository:
+    def mirror(self, repo: RepoId) -> GitRepository:
         if repo in self.cut_off:
             raise CutOff(repo)
         return super().mirror(repo)

@@ -65,7 +65,7 @@ async def _advance(services: Services, home: RepoId, memory: _Memory, afresh: bo
             stored, waivers = last.stored_rules, last.snapshot.waivers
         else:
             stored = await commanded_rules.in_force(connection, copy.repos)
-            waivers = await commanded_rules.waivers(connection, copy.repos)
+            waivers = await commanded_rules.latest_overrides(connection, copy.repos)
 
     resolver = last.resolver if last else GuardedResolver(services, copy)
     resolver.copy = copy

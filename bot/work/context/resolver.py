@@ -6,7 +6,7 @@ from datetime import datetime
 from typing import Any, TypeVar
 
 from bot.git.errors import GitTimeout, RemoteError
-from bot.git.repository import Repository
+from bot.git.repository import GitRepository
 from bot.github import issues, pulls, refs, repositories
 from bot.github.client import RepoApi
 from bot.github.errors import PermanentlyForbidden, TransientRefusal
@@ -78,7 +78,7 @@ class FactResolver:
             return self._services.api(self.copy.repos[repo])
         return self._outside_api(self.outside_repos[repo].full_name)
 
-    def mirror(self, repo: RepoId) -> Repository:
+    def mirror(self, repo: RepoId) -> GitRepository:
         return self._services.mirror(repo, self.api(repo))
 
     async def access_now(self, user: str, repo: RepoId) -> Access:
@@ -94,7 +94,7 @@ class FactResolver:
             return Access.WRITE
         return Access.NONE if permission is Permission.NONE else Access.READ
 
-    async def _mirror(self, repo: RepoId) -> Repository:
+    async def _mirror(self, repo: RepoId) -> GitRepository:
         return self.mirror(repo)
 
     def _sparing(self, answer: Answerer, fallback: object) -> Answerer:

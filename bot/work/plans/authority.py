@@ -110,6 +110,6 @@ async def speaks_for(view: ProjectContext, copy: IssueCopy, repos: set[RepoId]) 
     if repos <= {copy.repo}:
         return await all_may_write(view, [copy.author], {copy.repo})
     async with view.services.database.reading() as connection:
-        hands = await plans.hands(connection, PullKey(copy.repo, copy.number))
+        hands = await plans.get_edit_history(connection, PullKey(copy.repo, copy.number))
     people = [copy.author, *hands.editors]
     return hands.accounts_for(copy.body) and await all_may_write(view, people, repos)

@@ -133,7 +133,7 @@ async def _adoption(
 
     async def store(connection: AsyncConnection) -> None:
         if block.plan:
-            await plans.vouch(connection, _issue(call), copy.body)
+            await plans.mark_text_adopted(connection, _issue(call), copy.body)
         await keeping.change(
             connection,
             call.view,

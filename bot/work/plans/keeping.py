@@ -36,7 +36,7 @@ async def change(
     `by` goes on record for the rules and entries that end. With nobody named, it is the bot.
     """
     by = by or "merge-train"
-    before = await plans.lock(connection, issue)
+    before = await plans.get_for_update(connection, issue)
     after = how(before)
     if after == before:
         return after

@@ -10,7 +10,7 @@ from bot.store import outbox, plans
 from bot.store.copies import issue_copies
 from bot.store.copies.issue_copies import IssueCopy
 from bot.store.outbox import OutboxMessage
-from bot.store.plans import Page, Row
+from bot.store.plans import RenderedPlan, RenderedPlanStep
 from bot.store.work import Lease
 from bot.work.context import ProjectContext, look
 from bot.work.failures import set_aside
@@ -35,8 +35,8 @@ async def run(services: Services, lease: Lease) -> float | None:
     if view is None:
         return None
     async with lease.database.reading() as connection:
-        records = await plans.records(connection, view.copy.repos)
-        pages = await plans.of(connection, view.copy.repos)
+        records = await plans.records_in(connection, view.copy.repos)
+        pages = await plans.pages_in(connection, view.copy.repos)
         stored = await issue_copies.in_repos(connection, view.copy.repos)
     copies = {PullKey(copy.repo, copy.number): copy for copy in stored}
     await _find_lost(view, lease, records, copies)
@@ -74,7 +74,7 @@ async def _find_lost(
             continue
         async with lease.transaction() as connection:
             await change(connection, view, issue, close_plan)
-            await plans.show(connection, issue, None)
+            await plans.put_page(connection, issue, None)
 
 
 async def _follow(
@@ -96,7 +96,7 @@ async def _follow(
         return PlanStatus(await change(connection, view, issue, close_plan, closer))
 
 
-def _has_news(survey: PlanStatus, page: Page | None) -> bool:
+def _has_news(survey: PlanStatus, page: RenderedPlan | None) -> bool:
     record = survey.record
     if survey.unadopted or record.closing or (record.resolved and not record.closed):
         return True
@@ -117,7 +117,11 @@ async def _catch_up(
 
 
 async def _advance(
-    view: ProjectContext, lease: Lease, copy: IssueCopy, begun: PlanStatus, last: Page | None
+    view: ProjectContext,
+    lease: Lease,
+    copy: IssueCopy,
+    begun: PlanStatus,
+    last: RenderedPlan | None,
 ) -> None:
     issue, view = PullKey(copy.repo, copy.number), await with_steps(view, begun.record.resolved)
     survey = await _catch_up(view, lease, issue, begun)
@@ -129,7 +133,7 @@ async def _advance(
     await keep_comment(view, lease, issue.repo, issue.number, COMMENT, markdown, rest_url=rest_url)
     if (page := _page(view, copy, survey)) != last:
         async with lease.transaction() as connection:
-            await plans.show(connection, issue, page)
+            await plans.put_page(connection, issue, page)
 
 
 async def _keep(
@@ -179,12 +183,13 @@ def _announcement(
     return OutboxMessage(marker, issue.repo, issue.number, body)
 
 
-def _page(view: ProjectContext, copy: IssueCopy, survey: PlanStatus) -> Page:
+def _page(view: ProjectContext, copy: IssueCopy, survey: PlanStatus) -> RenderedPlan:
     names, resolved = view.names(None), survey.record.resolved
     rows = (
-        Row(it.key, it.state, step_notes(it, names), it.follows, it.mates) for it in survey.steps
+        RenderedPlanStep(it.key, it.state, step_notes(it, names), it.follows, it.mates)
+        for it in survey.steps
     )
-    return Page(
+    return RenderedPlan(
         title=copy.title,
         channel=resolved.channel if resolved else "",
         phase=survey.phase,

@@ -17,7 +17,7 @@ from rules.plans.record import PlanRecord, queue_group
 async def changed_plans(view: ProjectContext, repo: RepoId) -> list[PullKey]:
     """Issues that GitHub, the plans lane and this view do not yet agree on."""
     async with view.services.database.reading() as connection:
-        records = await plans.records(connection, [repo])
+        records = await plans.records_in(connection, [repo])
         copies = {copy.number: copy for copy in await issue_copies.in_repos(connection, [repo])}
     changed = [
         number
@@ -40,7 +40,7 @@ async def changed_plans(view: ProjectContext, repo: RepoId) -> list[PullKey]:
 async def has_unadopted_edit(view: ProjectContext, group: str) -> bool:
     """Only its author and writers can edit an issue, so a stranger's plan is not stopped so."""
     async with view.services.database.reading() as connection:
-        records = await plans.records(connection, view.copy.repos)
+        records = await plans.records_in(connection, view.copy.repos)
         issue = next((each for each in records if queue_group(each) == group), None)
         copy = await issue_copies.get(connection, issue.repo, issue.number) if issue else None
     if issue is None or copy is None:

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from bot.git.errors import MissingGitObject, RemoteError
-from bot.git.repository import SUBMODULE_MODE, Repository
+from bot.git.repository import SUBMODULE_MODE, GitRepository
 from bot.git.runner import is_utf_8
 from bot.github import contents, refs
 from bot.github.models import GHOST
@@ -83,7 +83,7 @@ def _base_may_have_moved(look: RefreshBatch, pull: Pull) -> bool:
     return known is None or pull.merge_commit is not None or pull.base != known.pull.base
 
 
-async def _read_tips(look: RefreshBatch, mirror: Repository) -> None:
+async def _read_tips(look: RefreshBatch, mirror: GitRepository) -> None:
     async with look.services.database.reading() as connection:
         stored = await tips.in_repos(connection, [look.before.repo.id])
     known = {branch.name: tip for branch, tip in stored.items()}
@@ -115,7 +115,7 @@ def _moves(
     return moves
 
 
-async def _read_config(look: RefreshBatch, mirror: Repository, commit: Sha) -> None:
+async def _read_config(look: RefreshBatch, mirror: GitRepository, commit: Sha) -> None:
     entries = await mirror.entries([(commit, path) for path in CONFIG_PATHS])
     entry = next(filter(None, entries), None)
     if entry is None:

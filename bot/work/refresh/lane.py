@@ -56,7 +56,7 @@ async def run(services: Services, lease: Lease) -> float | None:
     retry_in = _plan_retry(look)
     async with lease.transaction() as connection:
         await store_look(connection, look, deliveries)
-        await plans.note_hands(connection, lease.key, deliveries)
+        await plans.record_edits(connection, lease.key, deliveries)
     forget_old_comments(look)
     return retry_in if more is None else more
 

@@ -33,7 +33,7 @@ async def sweep_pulls(look: RefreshBatch) -> datetime | None:
         *await github_pulls.list_closed(look.api, since=since, limit=limit),
     ]
     async with look.services.database.reading() as connection:
-        kept = await pull_copies.numbers_to_keep(connection, look.before.repo.id)
+        kept = await pull_copies.numbers_to_refresh(connection, look.before.repo.id)
     await _load_stored(look, (each.number for each in listed))
     for each in listed:
         await _note_late_edit(look, each)

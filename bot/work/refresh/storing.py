@@ -23,7 +23,7 @@ async def wake_project(
 ) -> None:
     for lane in lanes:
         await wake(connection, lane, home)
-    await plans.wake_for(connection, home)
+    await plans.wake_lane(connection, home)
 
 
 async def store_look(

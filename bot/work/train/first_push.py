@@ -7,14 +7,14 @@ compared with the parent of its deepest new commit. `[skip ci]` in any commit of
 from bot.git import output
 from bot.git.diffs import changed_files
 from bot.git.merges import commit_tree
-from bot.git.repository import Repository
+from bot.git.repository import GitRepository
 from bot.report.train import commits as messages
 from rules.keys import Sha
 from rules.train.state import Candidate, Part
 
 
 async def first_push(
-    mirror: Repository, candidate: Candidate, part: Part, commit: Sha, *, exists: bool
+    mirror: GitRepository, candidate: Candidate, part: Part, commit: Sha, *, exists: bool
 ) -> Sha | None:
     """A commit that starts no run. None if `commit` can simply be pushed."""
     if commit not in part.tested_commits:
@@ -31,19 +31,19 @@ async def first_push(
     return await stand_in(mirror, commit, start)
 
 
-async def stand_in(mirror: Repository, commit: Sha, start: Sha) -> Sha:
+async def stand_in(mirror: GitRepository, commit: Sha, start: Sha) -> Sha:
     """It has the history of `commit` and the files of `start`, and says `[skip ci]`."""
     top, files = await mirror.commits([commit, start])
     return await commit_tree(mirror, files.tree, top.parents, messages.stand_in(), top.committer)
 
 
-async def _starts_right(mirror: Repository, part: Part, start: Sha) -> bool:
+async def _starts_right(mirror: GitRepository, part: Part, start: Sha) -> bool:
     """Whether a new branch at the part's commit starts CI, on all that changed since `start`."""
     log = await mirror.run("log", "--format=%B", f"{part.base}..{part.commit}", "--")
     if messages.stops_ci(log.text):
         return False
     listed = await mirror.run("rev-list", "--parents", part.commit, "--not", "--branches", "--")
-    new = dict(output.parents(listed.data))
+    new = dict(output.parse_parents(listed.data))
     # Such as where a fork's commits began. Which of several GitHub takes is not documented.
     starts = {parents[0] for parents in new.values() if parents} - new.keys()
     if part.squash or starts <= {start}:

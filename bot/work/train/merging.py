@@ -7,8 +7,8 @@ from cachetools import LRUCache
 
 from bot.git.errors import MissingGitObject, RemoteError, UnrelatedHistories
 from bot.git.merges import MergeConflict, cherry_pick, commit_tree, merge
-from bot.git.output import Commit, GitIdentity
-from bot.git.repository import Repository
+from bot.git.output import GitCommit, GitIdentity
+from bot.git.repository import GitRepository
 from bot.report.markdown import printable
 from bot.report.train import commits as messages
 from bot.store import train_history
@@ -91,7 +91,7 @@ async def _merged(shift: TrainRun, part: Part, entry: Entry, member: Member) -> 
 @dataclass(frozen=True, slots=True)
 class _Merging:
     shift: TrainRun
-    mirror: Repository
+    mirror: GitRepository
     part: Part
     entry: Entry
     member: Member
@@ -192,7 +192,7 @@ class _Merging:
             raise _Unbuildable(ReasonCode.CONFLICT, result.files)
         return result.tree
 
-    async def _commit(self, method: Method, tree: Sha, own: Sequence[Commit]) -> Sha:
+    async def _commit(self, method: Method, tree: Sha, own: Sequence[GitCommit]) -> Sha:
         entry, member, onto = self.entry, self.member, self.part.commit
         plain = [commit for commit in own if len(commit.parents) < 2] or list(own)
         if method is Method.MERGE:
@@ -206,7 +206,7 @@ class _Merging:
         message = messages.squash(entry, member, [it.message for it in plain], credited)
         return await commit_tree(self.mirror, tree, [onto], message, author, self.bot)
 
-    async def _rebase(self, merged_tree: Sha, own: Sequence[Commit]) -> Sha:
+    async def _rebase(self, merged_tree: Sha, own: Sequence[GitCommit]) -> Sha:
         at, tree = self.part.commit, self.part.tree
         for commit in own:
             picked = await cherry_pick(self.mirror, commit.sha, at)

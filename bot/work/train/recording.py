@@ -60,7 +60,7 @@ async def apply(
             train = replace(train, arrivals=(*train.arrivals, *arrivals))
     if train != before:
         await trains.put(connection, home, train)
-        await plans.wake_for(connection, home)
+        await plans.wake_lane(connection, home)
     if freezes_of(train) != freezes_of(before):
         await wake(connection, "checks", home)
     if any(event.kind in _CHANGES_THE_QUEUE for event in update.events):

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from bot.git.merges import MergeConflict
-from bot.git.output import Commit
+from bot.git.output import GitCommit
 from bot.store.twins import TwinBranchState
 from bot.work.context import ProjectContext
 from bot.work.twins.blame import behind_conflict
@@ -108,7 +108,7 @@ class Builder:
         return head if isinstance(head, MergeConflict) else Built(head, base, True)
 
     async def _clash(
-        self, conflict: MergeConflict, onto: Branch, commits: Sequence[Commit]
+        self, conflict: MergeConflict, onto: Branch, commits: Sequence[GitCommit]
     ) -> TwinOutcome:
         job, tips = self.job, self.view.snapshot.tips
         collides_with, builds_on = await behind_conflict(

@@ -4,7 +4,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from bot.git.diffs import changed_files
-from bot.git.repository import Repository
+from bot.git.repository import GitRepository
 from bot.git.runner import RunOptions, encode
 from bot.report import twins as words
 from bot.work.twins.picking import Original
@@ -39,7 +39,7 @@ async def mend(
 
 
 async def _renamed(
-    repository: Repository, globs: tuple[str, ...], source: Sha, path: str
+    repository: GitRepository, globs: tuple[str, ...], source: Sha, path: str
 ) -> TreeEntry | None:
     """The fragment that took its place. A release deletes fragments too, but adds none."""
     last = await repository.run("rev-list", "-1", source, "--", path)
@@ -54,14 +54,16 @@ async def _renamed(
     return (await repository.entries([(source, added[0])]))[0]
 
 
-async def _edited(repository: Repository, commit: Sha, edits: dict[str, TreeEntry | None]) -> Sha:
+async def _edited(
+    repository: GitRepository, commit: Sha, edits: dict[str, TreeEntry | None]
+) -> Sha:
     rows = (
         f"{entry.mode} {entry.object_id}\t{path}\0" if entry else f"0 {_NO_OBJECT}\t{path}\0"
         for path, entry in edits.items()
     )
     with TemporaryDirectory(prefix="merge-train-") as folder:
-        setup = RunOptions({}, {"GIT_INDEX_FILE": str(Path(folder) / "index")})
-        await repository.run("read-tree", commit, setup=setup)
+        options = RunOptions({}, {"GIT_INDEX_FILE": str(Path(folder) / "index")})
+        await repository.run("read-tree", commit, options=options)
         stdin = encode("".join(rows))
-        await repository.run("update-index", "-z", "--index-info", stdin=stdin, setup=setup)
-        return (await repository.run("write-tree", "--missing-ok", setup=setup)).text
+        await repository.run("update-index", "-z", "--index-info", stdin=stdin, options=options)
+        return (await repository.run("write-tree", "--missing-ok", options=options)).text

@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 
 from bot.git.diffs import changed_files, line_edits
 from bot.git.merges import CleanMerge, MergeConflict, ThreeWayMerge, merge_each
-from bot.git.repository import Repository, encode_lines
+from bot.git.repository import GitRepository, encode_lines
 from bot.work.context import ProjectContext
 from bot.work.twins.originals import extents
 from rules.checks.context import CheckContext
@@ -53,7 +53,7 @@ async def _steps_in(
 
 
 async def _as_landed(
-    repository: Repository, changes: dict[ChangeKey, Change], tip: Sha
+    repository: GitRepository, changes: dict[ChangeKey, Change], tip: Sha
 ) -> list[ChangeKey]:
     """Each after those that it descends from. Numbers do not tell the order of merges."""
     ends = {key: change.merge_commit or change.head for key, change in changes.items()}
@@ -70,7 +70,7 @@ async def _as_landed(
 
 
 async def _built_on(
-    repository: Repository, keys: Sequence[ChangeKey], ways: Sequence[ThreeWayMerge]
+    repository: GitRepository, keys: Sequence[ChangeKey], ways: Sequence[ThreeWayMerge]
 ) -> dict[ChangeKey, set[ChangeKey]]:
     """For each, the earlier ones that touch a file in which it does not apply whole."""
     files = await changed_files(repository, [(way.base, way.theirs) for way in ways])
@@ -86,7 +86,7 @@ async def _built_on(
 
 
 async def _spoiled(
-    repository: Repository, way: ThreeWayMerge, files: Sequence[FileChange]
+    repository: GitRepository, way: ThreeWayMerge, files: Sequence[FileChange]
 ) -> Collection[str]:
     """Git also merges cleanly the removal of lines that were never there.
 

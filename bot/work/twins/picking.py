@@ -5,32 +5,32 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from bot.git.merges import CleanMerge, MergeConflict, cherry_pick, commit_tree, merge
-from bot.git.output import Commit, GitIdentity
-from bot.git.repository import Repository
+from bot.git.output import GitCommit, GitIdentity
+from bot.git.repository import GitRepository
 from bot.report import twins as words
 from rules.keys import Sha
 
 _ORIGIN = re.compile(r"^\(cherry picked from commit ([0-9a-f]{40})\)$", re.MULTILINE)
 
 
-def origins(commit: Commit) -> list[Sha]:
+def origins(commit: GitCommit) -> list[Sha]:
     """What it says that it was picked from, by the bot or by `git cherry-pick -x`."""
     return _ORIGIN.findall(commit.message)
 
 
-def without_merges(commits: Sequence[Commit]) -> list[Commit]:
+def without_merges(commits: Sequence[GitCommit]) -> list[GitCommit]:
     return [commit for commit in commits if len(commit.parents) < 2]
 
 
 @dataclass(frozen=True, slots=True)
 class Original:
-    repository: Repository
+    repository: GitRepository
     name: str
     """As GitHub links it."""
     title: str
     start: Sha
     head: Sha
-    commits: Sequence[Commit]
+    commits: Sequence[GitCommit]
     """Its own, oldest first, merges too."""
     bot: GitIdentity
 
@@ -58,7 +58,7 @@ class Original:
         (last,) = await self.repository.commits([picked])
         return last.tree != whole.tree
 
-    async def pick(self, commits: Sequence[Commit], tip: Sha) -> Sha | MergeConflict:
+    async def pick(self, commits: Sequence[GitCommit], tip: Sha) -> Sha | MergeConflict:
         for commit in commits:
             result = await cherry_pick(self.repository, commit.sha, tip)
             if isinstance(result, MergeConflict):
@@ -75,7 +75,7 @@ class Original:
         return await commit_tree(self.repository, tree, [parent], message, author, self.bot)
 
     async def _as_one(
-        self, whole: CleanMerge, parent: Sha, commits: Sequence[Commit], subject: str
+        self, whole: CleanMerge, parent: Sha, commits: Sequence[GitCommit], subject: str
     ) -> Sha:
         _, *others = dict.fromkeys((c.author.name, c.author.email) for c in commits)
         message = words.commit_message(subject, self.name, [c.sha for c in commits], others)
