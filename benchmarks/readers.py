@@ -5,58 +5,58 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from bot.report import locks
-from bot.report.fragments import faults
-from bot.report.problems import problem_list
-from rules.config.reading import read_config
+from bot.report.fragments import problems
+from bot.report.problems import render_problems
+from rules.config.parser import parse_config
 from rules.content import TooLarge, TreeEntry
 from rules.fragments import changesets, custom, towncrier, trees
-from rules.fragments.faults import Fault, Refused
-from rules.fragments.folders import Folder
-from rules.fragments.formats import Format, Occasion
-from rules.fragments.lil import SCHEMA, Lil
+from rules.fragments.folders import FragmentFolder
+from rules.fragments.formats import DraftSource, Format
+from rules.fragments.lil import SCHEMA, LilFormat
+from rules.fragments.problems import Fault, Refused
 from rules.language.comments import parse_comment
 from rules.language.descriptions import parse_description
-from rules.locks.labels import read_labels
-from rules.locks.reading import read_lock
-from rules.membership import RepoFile, membership_of
+from rules.locks.labels import parse_labels
+from rules.locks.parser import parse_lock
+from rules.membership import RepoConfigFile, membership_of
 from rules.plans.drafts import draft_plan
 from rules.plans.parser import parse_plan
 from rules.project import Repo
 
 Reader = Callable[[str], str]
 
-_PROJECT = membership_of(1, [RepoFile(Repo(1, "acme/app", "main"), None)])
+_PROJECT = membership_of(1, [RepoConfigFile(Repo(1, "acme/app", "main"), None)])
 _SCOPE = _PROJECT.scope(1)
 
 
 def description(text: str) -> str:
-    return problem_list(parse_description(text, _SCOPE).problems)
+    return render_problems(parse_description(text, _SCOPE).problems)
 
 
 def comment(text: str) -> str:
-    return problem_list(parse_comment(text, _SCOPE).problems)
+    return render_problems(parse_comment(text, _SCOPE).problems)
 
 
 def config(text: str) -> str:
-    return problem_list(read_config(text.encode()).problems)
+    return render_problems(parse_config(text.encode()).problems)
 
 
 def plan(block: str) -> str:
-    return problem_list(parse_plan(f"```merge-train\n{block}\n```", _SCOPE).problems)
+    return render_problems(parse_plan(f"```merge-train\n{block}\n```", _SCOPE).problems)
 
 
 def draft(text: str) -> str:
-    return problem_list(draft_plan(text, _PROJECT, 1).problems)
+    return render_problems(draft_plan(text, _PROJECT, 1).problems)
 
 
 def lock(text: str) -> str:
-    read = read_lock(text.encode())
-    return locks.unreadable("lock", read) if isinstance(read, list) else ""
+    read = parse_lock(text.encode())
+    return locks.render_lock_problems("lock", read) if isinstance(read, list) else ""
 
 
 def labels(text: str) -> str:
-    read = read_labels(text.encode())
-    return locks.unreadable("labels", read) if isinstance(read, list) else ""
+    read = parse_labels(text.encode())
+    return locks.render_lock_problems("labels", read) if isinstance(read, list) else ""
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,7 +64,9 @@ class _Files:
     texts: Mapping[str, str]
 
     def files(self, path: str) -> Sequence[TreeEntry]:
-        return [TreeEntry(each, "100644", each) for each in self.texts if trees.within(path, each)]
+        return [
+            TreeEntry(each, "100644", each) for each in self.texts if trees.is_within(path, each)
+        ]
 
     def content(self, entry: TreeEntry) -> bytes | TooLarge:
         content = self.texts[entry.path].encode()
@@ -74,16 +76,16 @@ class _Files:
 def _fragments(load: Callable[[_Files], Format], texts: Mapping[str, str]) -> str:
     tree = _Files(texts)
     try:
-        folder = Folder(load(tree), tree)
+        folder = FragmentFolder(load(tree), tree)
     except Refused as refusal:
         return _worded([refusal.fault])
     assert folder.format.globs
-    folder.format.draft(Occasion("Mend it", "author", 1), ["packages/a/code"], ())
+    folder.format.draft(DraftSource("Mend it", "author", 1), ["packages/a/code"], ())
     return _worded(fault for path in folder.entries for fault in folder.fragment(path).faults)
 
 
 def _worded(found: Iterable[Fault]) -> str:
-    return next((faults.explain(fault) for fault in found if fault.blocks), "")
+    return next((problems.explain_fragment_problem(fault) for fault in found if fault.blocks), "")
 
 
 def lil(fields: str) -> str:
@@ -91,7 +93,7 @@ def lil(fields: str) -> str:
     needed = {"schema": SCHEMA, "id": "app-1", "category": "fix", "summary": "Mend it"}
     opening = json.dumps(needed | {"models": ["all"], "compatibility": "-", "authors": ["a"]})
     return _fragments(
-        lambda _: Lil("app"), {".lil/changes/app-1.json": opening[:-1] + fields + "}"}
+        lambda _: LilFormat("app"), {".lil/changes/app-1.json": opening[:-1] + fields + "}"}
     )
 
 

@@ -6,7 +6,7 @@ from enum import StrEnum
 from rules.config.settings import Config
 from rules.facts import Question
 from rules.keys import RepoId, Sha
-from rules.language.problems import Problem
+from rules.problems import Problem
 
 
 @dataclass(frozen=True, slots=True)

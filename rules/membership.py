@@ -3,24 +3,24 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 
-from rules.config.reading import read_config
+from rules.config.parser import parse_config
 from rules.config.settings import (
     CONFIG_PATHS,
     EVERY_REPO,
     ChannelSettings,
     Config,
     FragmentSettings,
-    Pointer,
+    ProjectPointer,
     TrainSettings,
 )
 from rules.keys import RepoId
-from rules.language.problems import Code, Problem, not_among
 from rules.language.references import NameScope
+from rules.problems import Problem, ProblemCode, unknown_choice
 from rules.project import Channel, Project, Repo
 
 
 @dataclass(frozen=True, slots=True)
-class RepoFile:
+class RepoConfigFile:
     """A repository, and the config file on its default branch."""
 
     repo: Repo
@@ -93,13 +93,13 @@ class Membership:
         )
 
 
-def membership_of(repo: RepoId, files: Iterable[RepoFile]) -> Membership:
+def membership_of(repo: RepoId, files: Iterable[RepoConfigFile]) -> Membership:
     """The project that `repo` belongs to. `files` holds it and every repository in reach."""
     directory = _Directory(files)
     return directory.assemble(directory.home_of(repo))
 
 
-def homes(files: Iterable[RepoFile]) -> dict[RepoId, RepoId]:
+def find_homes(files: Iterable[RepoConfigFile]) -> dict[RepoId, RepoId]:
     """Each repository's home, which is itself unless it has joined another's project."""
     directory = _Directory(files)
     return {repo: directory.home_of(repo) for repo in directory.files}
@@ -110,20 +110,20 @@ def _bare(full_name: str) -> str:
 
 
 class _Directory:
-    def __init__(self, files: Iterable[RepoFile]) -> None:
+    def __init__(self, files: Iterable[RepoConfigFile]) -> None:
         self.files = {file.repo.id: file for file in files}
         former = {name: repo for repo, file in self.files.items() for name in file.former_names}
         current = {file.repo.full_name: repo for repo, file in self.files.items()}
         self.names = {name.lower(): repo for name, repo in [*former.items(), *current.items()]}
-        self._read: dict[RepoId, tuple[Config | Pointer, tuple[Problem, ...]]] = {}
+        self._read: dict[RepoId, tuple[Config | ProjectPointer, tuple[Problem, ...]]] = {}
 
-    def read(self, repo: RepoId) -> tuple[Config | Pointer, tuple[Problem, ...]]:
+    def read(self, repo: RepoId) -> tuple[Config | ProjectPointer, tuple[Problem, ...]]:
         """What is in force, and what is wrong with the live file."""
         if repo not in self._read:
             file = self.files[repo]
-            live = read_config(file.content or "")
-            value = live.value or read_config(file.last_valid or "").value or Config()
-            if isinstance(value, Pointer) and self.names.get(value.home.lower()) == repo:
+            live = parse_config(file.content or "")
+            value = live.value or parse_config(file.last_valid or "").value or Config()
+            if isinstance(value, ProjectPointer) and self.names.get(value.home.lower()) == repo:
                 value = Config()
             self._read[repo] = value, live.problems
         return self._read[repo]
@@ -134,7 +134,7 @@ class _Directory:
 
     def home_of(self, repo: RepoId) -> RepoId:
         pointer = self.read(repo)[0]
-        home = self.names.get(pointer.home.lower()) if isinstance(pointer, Pointer) else None
+        home = self.names.get(pointer.home.lower()) if isinstance(pointer, ProjectPointer) else None
         if home is None:
             return repo
         config = self.read(home)[0]
@@ -147,11 +147,13 @@ class _Directory:
         aliases = {repo: key for repo, key in listed.items() if self.home_of(repo) == home}
         aliases.setdefault(home, self._own_key(home, config))
         repos = {repo: self.files[repo].repo for repo in aliases}
-        project = Project(home, repos, aliases, channels_in(config, repos, aliases, home))
+        project = Project(home, repos, aliases, build_channels(config, repos, aliases, home))
         problems = [self._at(repo, each) for repo in repos for each in self.read(repo)[1]]
         problems += [self._at(home, each) for each in self._disagreements(home, value)]
         problems += [
-            self._at(home, not_among(Code.UNKNOWN_CHANNEL, name, project.channels, line=line))
+            self._at(
+                home, unknown_choice(ProblemCode.UNKNOWN_CHANNEL, name, project.channels, line=line)
+            )
             for name, line in config.channel_lines.items()
             if name not in project.channels
         ]
@@ -170,22 +172,22 @@ class _Directory:
         used = (key for key in config.repo_lines if key.lower() in names and not config.repos)
         return next(used, _bare(file.repo.full_name))
 
-    def _disagreements(self, home: RepoId, value: Config | Pointer) -> list[Problem]:
+    def _disagreements(self, home: RepoId, value: Config | ProjectPointer) -> list[Problem]:
         own_name = self.files[home].repo.full_name
-        if isinstance(value, Pointer):
+        if isinstance(value, ProjectPointer):
             known = value.home.lower() in self.names
-            code = Code.NOT_INVITED if known else Code.HOME_UNREACHABLE
+            code = ProblemCode.NOT_INVITED if known else ProblemCode.HOME_UNREACHABLE
             return [Problem(code, value.line, "project", value.home, own_name)]
         if not value.repos:
             own = self._own_key(home, value)
             return [
-                not_among(Code.UNKNOWN_REPO, key, [own], line=line)
+                unknown_choice(ProblemCode.UNKNOWN_REPO, key, [own], line=line)
                 for key, line in value.repo_lines.items()
                 if key != own
             ]
         if home not in self.listed(value):
             line = min(value.repo_lines.values(), default=None)
-            return [Problem(Code.HOME_NOT_LISTED, line, "repos", own_name)]
+            return [Problem(ProblemCode.HOME_NOT_LISTED, line, "repos", own_name)]
         return []
 
     def _absentees(self, config: Config, project: Project) -> list[Problem]:
@@ -194,12 +196,12 @@ class _Directory:
         for key, name in config.repos.items():
             repo = self.names.get(name.lower())
             if repo not in project.repos:
-                code = Code.REPO_UNREACHABLE if repo is None else Code.NOT_JOINED
+                code = ProblemCode.REPO_UNREACHABLE if repo is None else ProblemCode.NOT_JOINED
                 notices.append(Problem(code, config.repo_lines.get(key), key, name, home))
         return notices
 
 
-def channels_in(
+def build_channels(
     config: Config, repos: Mapping[RepoId, Repo], aliases: Mapping[RepoId, str], home: RepoId
 ) -> dict[str, Channel]:
     if not config.channels:

@@ -26,10 +26,10 @@ from rules.audit.comparison import BranchComparison, BranchPair, compare_branche
 from rules.audit.entries import build_repo_audit, build_standalone_audit
 from rules.audit.record import Audit, RepoLabel
 from rules.audit.standalone import expected_between, find_repo_key
-from rules.config.document import MAX_BYTES
-from rules.config.reading import read_config
+from rules.config.document import MAX_CONFIG_BYTES
+from rules.config.parser import parse_config
 from rules.config.settings import CONFIG_PATHS, Config, FragmentFormat, FragmentSettings
-from rules.fragments.judging import Component, ignored_globs
+from rules.fragments.verdicts import Component, ignored_globs
 from rules.keys import RepoId, Sha
 
 _REPO = 0
@@ -137,12 +137,12 @@ async def _check_histories(
 async def _config(opened: SourceRepository, file: str) -> Config:
     if file:
         try:
-            content = read_bounded(Path(file), MAX_BYTES)
+            content = read_bounded(Path(file), MAX_CONFIG_BYTES)
         except OSError as error:
             raise BadInput(words.no_config(file, error.strerror)) from None
     else:
         file, content = await _committed_config(opened)
-    reading = read_config(content) if content else None
+    reading = parse_config(content) if content else None
     if reading and reading.problems:
         raise BadInput(words.broken_config(file))
     return reading.value if reading and isinstance(reading.value, Config) else Config()
@@ -152,7 +152,7 @@ async def _committed_config(opened: SourceRepository) -> tuple[str, bytes]:
     (tip,) = await opened.resolve([opened.default_branch or ""])
     entries = await opened.repository.entries([(tip, path) for path in CONFIG_PATHS if tip])
     for entry in filter(None, entries):
-        (content,) = await opened.repository.blobs([entry.object_id], MAX_BYTES)
+        (content,) = await opened.repository.blobs([entry.object_id], MAX_CONFIG_BYTES)
         if isinstance(content, bytes):
             return entry.path, content
     return "", b""

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from rules.content import TooLarge, TreeEntry
-from rules.fragments.trees import LINK, MAX_BYTES, SUBMODULE, join, within
+from rules.fragments.trees import MAX_BYTES, SUBMODULE, SYMLINK, is_within, join
 
 _FILE = "100644"
 _NEVER_COMMITTED = frozenset({".git", "node_modules"})
@@ -20,7 +20,7 @@ class Disk:
     descends: bool = True
 
     def locate(self, path: str) -> Path:
-        if self.stand_in and within(self.stand_in[0], path):
+        if self.stand_in and is_within(self.stand_in[0], path):
             folder, directory = self.stand_in
             return directory / path[len(folder) :].lstrip("/")
         return self.root / path
@@ -33,7 +33,7 @@ class Disk:
 
     def content(self, entry: TreeEntry) -> bytes | TooLarge:
         place = self.locate(entry.path)
-        if entry.mode == LINK:
+        if entry.mode == SYMLINK:
             return os.fsencode(place.readlink())
         size = place.stat().st_size
         return TooLarge(size) if size > MAX_BYTES else place.read_bytes()
@@ -41,7 +41,7 @@ class Disk:
 
 def _entry(path: str, place: Path) -> TreeEntry:
     # A pipe or a device must not be read; like a submodule, it is there but has no content.
-    mode = LINK if place.is_symlink() else _FILE if place.is_file() else SUBMODULE
+    mode = SYMLINK if place.is_symlink() else _FILE if place.is_file() else SUBMODULE
     return TreeEntry(path, mode, object_id="")
 
 

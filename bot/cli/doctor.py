@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from bot.cli.env_file import EnvFile, environment
+from bot.cli.env_file import EnvFile, load_environment
 from bot.cli.exits import FINDING
 from bot.cli.output import JsonOption, print_json
 
@@ -36,7 +36,7 @@ def doctor(
 
     logging.getLogger("bot").addHandler(logging.NullHandler())  # Each fault is an outcome.
     names = [_full_name(each) for each in repos or ()]
-    outcomes = asyncio.run(_examine(environment(env_file), names, quietly=as_json))
+    outcomes = asyncio.run(_examine(load_environment(env_file), names, quietly=as_json))
     healthy = all(outcome.level is not Level.FAILED for outcome in outcomes)
     if as_json:
         checks = [asdict(outcome) for outcome in outcomes]

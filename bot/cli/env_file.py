@@ -23,7 +23,7 @@ EnvFile = Annotated[
 ]
 
 
-def environment(env_file: Path | None) -> Mapping[str, str]:
+def load_environment(env_file: Path | None) -> Mapping[str, str]:
     if env_file is None:
         return os.environ
     from dotenv import dotenv_values

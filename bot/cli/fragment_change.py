@@ -12,16 +12,21 @@ from bot.query.content import content_answerers
 from bot.query.driver import run_decision
 from rules.config.settings import FragmentSettings
 from rules.content import Change
-from rules.fragments.folders import Outside
-from rules.fragments.formats import Occasion
-from rules.fragments.judging import Component, FragmentVerdict, Target, judge_change
+from rules.fragments.folders import FragmentLookup
+from rules.fragments.formats import DraftSource
 from rules.fragments.trees import join
+from rules.fragments.verdicts import Component, FragmentTarget, FragmentVerdict, check_change
 
 _ONLY_REPO = 0
 
 
 def judge_head(
-    root: Path, settings: FragmentSettings, name: str, base: str, required: bool, outside: Outside
+    root: Path,
+    settings: FragmentSettings,
+    name: str,
+    base: str,
+    required: bool,
+    outside: FragmentLookup,
 ) -> tuple[Path, FragmentVerdict]:
     """The repository's top, which the judgement's paths start from, and the judgement."""
     top = nearest_holding((".git",))
@@ -37,10 +42,10 @@ def judge_head(
         onto = await commit_of(source, "--base", base)
         head = await commit_of(source, "the checkout", "HEAD")
         (commit,) = await source.repository.commits([head])
-        change, target = Change(_ONLY_REPO, head, onto), Target(onto, required, outside)
-        occasion = Occasion(commit.subject, commit.author.name)
+        change, target = Change(_ONLY_REPO, head, onto), FragmentTarget(onto, required, outside)
+        occasion = DraftSource(commit.subject, commit.author.name)
         return await run_decision(
-            lambda facts: judge_change(facts, component, change, target, occasion),
+            lambda facts: check_change(facts, component, change, target, occasion),
             content_answerers(repository),
         )
 

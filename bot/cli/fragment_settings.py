@@ -58,11 +58,11 @@ def nearest_holding(names: tuple[str, ...]) -> Path | None:
 
 def _configured(root: Path, component: str) -> FragmentSettings:
     # Slow to import, and needed only where there is a config.
-    from rules.config.document import MAX_BYTES
-    from rules.config.reading import read_config
+    from rules.config.document import MAX_CONFIG_BYTES
+    from rules.config.parser import parse_config
 
     path = next(root / name for name in CONFIG_PATHS if (root / name).exists())
-    reading = read_config(read_bounded(path, MAX_BYTES))
+    reading = parse_config(read_bounded(path, MAX_CONFIG_BYTES))
     if reading.problems:
         raise BadInput(f"{path} is not valid. Run `merge-train lint` on it to see why.")
     if not isinstance(reading.value, Config):

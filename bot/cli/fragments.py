@@ -13,15 +13,15 @@ from bot.cli.disk import Disk
 from bot.cli.exits import FINDING, BadInput
 from bot.cli.fragment_settings import find_settings
 from bot.cli.output import JsonOption, print_json
-from bot.report.fragments import faults as words
-from bot.report.fragments.drafts import draft_in_terminal
+from bot.report.fragments import problems as words
+from bot.report.fragments.drafts import render_draft_for_terminal
 from bot.report.markdown import plain, printable
 from rules.config.settings import FragmentFormat, FragmentSettings
-from rules.fragments.faults import Fault, Flaw, Refused, Weight, in_order
-from rules.fragments.folders import Folder, load_format
-from rules.fragments.formats import Draft, Format
-from rules.fragments.lil import is_an_id
-from rules.fragments.trees import join, leaves_root, within
+from rules.fragments.folders import FragmentFolder, load_format
+from rules.fragments.formats import Format, FragmentDraft
+from rules.fragments.lil import is_fragment_id
+from rules.fragments.problems import Fault, FragmentCode, Refused, Weight, sort_problems
+from rules.fragments.trees import is_within, join, leaves_root
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,7 +34,7 @@ class _Offline:
         return True
 
     def holds(self, fragment_id: str) -> bool:
-        return is_an_id(fragment_id) and not fragment_id.startswith(f"{self.component}-")
+        return is_fragment_id(fragment_id) and not fragment_id.startswith(f"{self.component}-")
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,7 +42,7 @@ class _Outcome:
     files: Sequence[str] | None
     """None when commits were judged."""
     faults: Sequence[Fault]
-    draft: Draft | None = None
+    draft: FragmentDraft | None = None
 
     @property
     def errors(self) -> int:
@@ -130,13 +130,13 @@ def _check_files(
     checked: list[str] = []
     faults: list[Fault] = []
     for disk, names in (wanted if paths else {project: {""}}).items():
-        folder = Folder(format_, disk)
+        folder = FragmentFolder(format_, disk)
         above = names - folder.entries.keys()
-        chosen = [p for p in folder.entries if p in names or any(within(n, p) for n in above)]
+        chosen = [p for p in folder.entries if p in names or any(is_within(n, p) for n in above)]
         for fragment in folder.examine(chosen, _Offline(component)).values():
             checked.append(_shown(disk, fragment.path))
             faults += [_placed(fault, disk) for fault in fragment.faults]
-    return _Outcome(checked, in_order(faults))
+    return _Outcome(checked, sort_problems(faults))
 
 
 def _find(format_: Format, project: Disk, path: Path) -> tuple[Disk, str]:
@@ -151,7 +151,7 @@ def _find(format_: Format, project: Disk, path: Path) -> tuple[Disk, str]:
         return project, name
     if not is_folder:
         return Disk(project.root, (home, place.parent), descends=False), join(home, place.name)
-    if any(within(name, each) and project.locate(each).is_dir() for each in format_.folders):
+    if any(is_within(name, each) and project.locate(each).is_dir() for each in format_.folders):
         return project, name
     inner = place / home
     return Disk(project.root, (home, inner if inner.is_dir() else place)), home
@@ -163,7 +163,7 @@ def _relative(project: Disk, place: Path) -> str:
 
 def _in_folder(format_: Format, project: Disk, place: Path) -> bool:
     name = _relative(project, place)
-    return not leaves_root(name) and any(within(folder, name) for folder in format_.folders)
+    return not leaves_root(name) and any(is_within(folder, name) for folder in format_.folders)
 
 
 def _shown(disk: Disk, path: str) -> str:
@@ -174,9 +174,9 @@ def _shown(disk: Disk, path: str) -> str:
 def _placed(fault: Fault, disk: Disk) -> Fault:
     """The fault as it stands offline, with paths that work from the current directory."""
     # An open pull request may be about to add it.
-    if fault.flaw is Flaw.REQUIRES_ABSENT and is_an_id(fault.found):
+    if fault.flaw is FragmentCode.REQUIRES_ABSENT and is_fragment_id(fault.found):
         fault = replace(fault, weight=Weight.WARNING)
-    if fault.flaw is Flaw.DUPLICATE_ID:
+    if fault.flaw is FragmentCode.DUPLICATE_ID:
         fault = replace(fault, wanted=(_shown(disk, fault.wanted[0]),))
     return replace(fault, path=_shown(disk, fault.path))
 
@@ -188,7 +188,7 @@ def _level(fault: Fault) -> str:
 def _line(fault: Fault, labelled: bool = True) -> str:
     label = f" {_level(fault)}:" if labelled else ""
     path = " ".join(printable(fault.path).splitlines())
-    return f"{path}:{fault.line}:{label} {plain(words.explain(fault))}"
+    return f"{path}:{fault.line}:{label} {plain(words.explain_fragment_problem(fault))}"
 
 
 def _json(outcome: _Outcome) -> dict[str, object]:
@@ -198,7 +198,7 @@ def _json(outcome: _Outcome) -> dict[str, object]:
             "line": fault.line,
             "level": _level(fault),
             "code": fault.flaw.value,
-            "message": plain(words.explain(fault)),
+            "message": plain(words.explain_fragment_problem(fault)),
         }
         for fault in outcome.faults
     ]
@@ -210,7 +210,7 @@ def _json(outcome: _Outcome) -> dict[str, object]:
 def _as_text(outcome: _Outcome) -> str:
     lines = [_line(fault) for fault in outcome.faults]
     if outcome.draft:
-        lines.append(printable(draft_in_terminal(outcome.draft)))
+        lines.append(printable(render_draft_for_terminal(outcome.draft)))
     files = None if outcome.files is None else len(outcome.files)
     warnings = len(outcome.faults) - outcome.errors
-    return "\n".join([*lines, words.tally(files, outcome.errors, warnings)])
+    return "\n".join([*lines, words.render_totals(files, outcome.errors, warnings)])

@@ -10,10 +10,10 @@ from bot.cli.exits import BadInput
 from bot.git.bundles import BRANCH, create_bundle
 from bot.git.sources import SourceRepository, find_web_url
 from bot.report import local as problems
-from bot.report import locks_proof as words
+from bot.report import verify as words
 from bot.report.markdown import plain
-from rules.locks.lock import Start, write_lock
-from rules.locks.making import rehearsal_lock
+from rules.locks.builders import rehearsal_lock
+from rules.locks.lock import LockBase, serialize_lock
 from rules.rehearsal import Rehearsal
 
 
@@ -52,10 +52,10 @@ class Handover:
         refs = await source.repository.refs()
         is_branch = f"refs/heads/{branch}" in refs or f"refs/remotes/origin/{branch}" in refs
         url = await find_web_url(source.repository.git, self.repo)
-        base = Start(
+        base = LockBase(
             rehearsal.base, f"refs/heads/{branch}" if is_branch else None, url and f"{url}.git"
         )
-        return write_lock(
+        return serialize_lock(
             rehearsal_lock(rehearsal, base, url.rpartition("/")[2] if url else "integration")
         )
 
@@ -78,4 +78,4 @@ def _save(file: str, content: bytes) -> None:
             draft.write_bytes(content)
             draft.replace(target)
     except OSError as error:
-        raise BadInput(plain(words.not_writable(file, error.strerror))) from None
+        raise BadInput(plain(words.cannot_write(file, error.strerror))) from None

@@ -8,12 +8,11 @@ import typer
 from bot.cli.exits import FINDING, BadInput
 from bot.cli.files import STDIN, read_bounded
 from bot.cli.output import JsonOption, print_json
-from bot.report.lint import problem_line, valid_line
 from bot.report.markdown import plain
-from bot.report.problems import explain
+from bot.report.problems import explain_problem, render_problem_line, render_valid_line
 from bot.report.schema import config_schema
-from rules.config.document import MAX_BYTES
-from rules.config.reading import read_config
+from rules.config.document import MAX_CONFIG_BYTES
+from rules.config.parser import parse_config
 from rules.config.settings import CONFIG_PATHS
 
 
@@ -35,30 +34,30 @@ def lint(
         typer.echo(config_schema(), nl=False)
         return
     path, content = _read(file)
-    reading = read_config(content)
+    reading = parse_config(content)
     if as_json:
         problems = [
-            {"code": each.code, "line": each.line, "message": plain(explain(each))}
+            {"code": each.code, "line": each.line, "message": plain(explain_problem(each))}
             for each in reading.problems
         ]
         print_json({"valid": not problems, "problems": problems})
     elif reading.value is None:
-        typer.echo("\n".join(problem_line(path, each) for each in reading.problems))
+        typer.echo("\n".join(render_problem_line(path, each) for each in reading.problems))
     else:
-        typer.echo(valid_line(path, reading.value))
+        typer.echo(render_valid_line(path, reading.value))
     if reading.problems:
         raise typer.Exit(FINDING)
 
 
 def _read(file: str) -> tuple[str, bytes]:
     if file == STDIN:
-        return "stdin", read_bounded(STDIN, MAX_BYTES)
+        return "stdin", read_bounded(STDIN, MAX_CONFIG_BYTES)
     path = Path(file)
     try:
         if path.is_dir():
             candidates = [path / name for name in CONFIG_PATHS]
             path = next((each for each in candidates if each.exists()), candidates[0])
-        return str(path), read_bounded(path, MAX_BYTES)
+        return str(path), read_bounded(path, MAX_CONFIG_BYTES)
     except OSError as error:
         cause = (error.strerror or "cannot be read").lower()
         raise BadInput(f"cannot read {path}: {cause}. Give the path of a config file.") from None

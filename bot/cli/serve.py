@@ -7,7 +7,7 @@ import signal
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
-from bot.cli.env_file import EnvFile, environment
+from bot.cli.env_file import EnvFile, load_environment
 from bot.cli.exits import BadInput
 from bot.clock import Clock
 
@@ -29,7 +29,7 @@ def serve(env_file: EnvFile = None) -> None:
     from bot.work.settings import BadSettings, load_settings
 
     try:
-        settings = load_settings(environment(env_file))
+        settings = load_settings(load_environment(env_file))
         start_logging(settings)
         with asyncio.Runner(loop_factory=fastest_loop()) as runner:
             runner.run(_serve(settings))

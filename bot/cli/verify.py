@@ -15,13 +15,13 @@ from bot.cli.progress import Progress
 from bot.git.sources import SourceRepository
 from bot.query import locks as query
 from bot.report import local as problems
-from bot.report import locks_proof as words
-from bot.report.locks import unreadable
+from bot.report import verify as words
+from bot.report.locks import render_lock_problems
 from bot.report.markdown import plain
-from rules.locks.labels import Labels, read_labels
-from rules.locks.lock import Lock, Pin
-from rules.locks.proof import Gone, Proof
-from rules.locks.reading import MOST_BYTES, read_lock
+from rules.locks.labels import LocksByComponent, parse_labels
+from rules.locks.lock import Lock, PinnedPull
+from rules.locks.parser import MAX_LOCK_BYTES, parse_lock
+from rules.locks.verification import MissingCommit, Verification
 
 _MOST_PATCH_BYTES = 256 * 2**20
 
@@ -51,14 +51,14 @@ def verify(
     Exits with 1 unless the tree matches. A head that has moved since is only a note.
     """
     name = "stdin" if file == STDIN else file
-    content = _read(file, MOST_BYTES)
-    reading = read_labels(content) if labels else read_lock(content)
+    content = _read(file, MAX_LOCK_BYTES)
+    reading = parse_labels(content) if labels else parse_lock(content)
     if isinstance(reading, list):
-        raise BadInput(plain(unreadable(name, reading)))
+        raise BadInput(plain(render_lock_problems(name, reading)))
     places = [*(patches or ()), *([] if file == STDIN else [Path(file).parent])]
     found = _patches(reading, places) if isinstance(reading, Lock) else {}
 
-    async def work(source: SourceRepository) -> Proof:
+    async def work(source: SourceRepository) -> Verification:
         if isinstance(reading, Lock):
             return await _verify(source, reading, found)
         return await _verify(source, await _labelled(source, name, reading, component), found)
@@ -67,7 +67,7 @@ def verify(
     if as_json:
         print_json(_json(proof))
     else:
-        typer.echo("\n".join(map(plain, words.proof_lines(proof))))
+        typer.echo("\n".join(map(plain, words.render_verification(proof))))
     if not proof.matches:
         raise typer.Exit(FINDING)
 
@@ -76,7 +76,7 @@ def _read(path: Path | str, limit: int) -> bytes:
     try:
         return read_bounded(path, limit)
     except OSError as error:
-        raise BadInput(plain(words.no_file(str(path), error.strerror))) from None
+        raise BadInput(plain(words.cannot_read(str(path), error.strerror))) from None
 
 
 def _patches(lock: Lock, places: list[Path]) -> dict[str, bytes]:
@@ -109,7 +109,9 @@ def _inside(folder: Path, path: str) -> Path | None:
         return None
 
 
-async def _labelled(source: SourceRepository, name: str, labels: Labels, wanted: str) -> Lock:
+async def _labelled(
+    source: SourceRepository, name: str, labels: LocksByComponent, wanted: str
+) -> Lock:
     if not wanted:
         locks = {key: lock for key, lock in labels.items() if isinstance(lock, Lock)}
         bases = await source.resolve([lock.base.commit for lock in locks.values()])
@@ -120,32 +122,34 @@ async def _labelled(source: SourceRepository, name: str, labels: Labels, wanted:
     if (lock := labels.get(wanted)) is None:
         raise BadInput(plain(words.which_component(labels, wanted)))
     if isinstance(lock, list):
-        raise BadInput(plain(unreadable(name, lock)))
+        raise BadInput(plain(render_lock_problems(name, lock)))
     heads = await source.resolve([pin.head for pin in lock.pull_requests])
     return replace(lock, pull_requests=tuple(map(_in_full, lock.pull_requests, heads)))
 
 
-def _in_full(pin: Pin, head: str | None) -> Pin:
+def _in_full(pin: PinnedPull, head: str | None) -> PinnedPull:
     # A branch may be named like a prefix.
     if not (head and head.startswith(pin.head)):
-        raise BadInput(plain(words.commits_gone([Gone(pin.head, pr=pin.number)])))
+        raise BadInput(plain(words.missing_commits([MissingCommit(pin.head, pr=pin.number)])))
     return replace(pin, head=head)
 
 
-async def _verify(source: SourceRepository, lock: Lock, patches: dict[str, bytes]) -> Proof:
+async def _verify(source: SourceRepository, lock: Lock, patches: dict[str, bytes]) -> Verification:
     given = query.LockInputs(patches, await source.pulls())
     async with Progress(words.REBUILDING):
         proof = await query.verify_lock(source.repository, lock, given)
-    if isinstance(proof, Proof):
+    if isinstance(proof, Verification):
         return proof
     if isinstance(proof, list):
-        raise BadInput(plain(words.commits_gone(proof, bool(source.repository.shallow_commits()))))
+        raise BadInput(
+            plain(words.missing_commits(proof, bool(source.repository.shallow_commits())))
+        )
     if proof.shallow:
         raise BadInput(problems.shallow())
     raise BadInput(problems.unrelated(f"#{proof.pr}", "the lock's base"))
 
 
-def _json(proof: Proof) -> dict[str, Any]:
+def _json(proof: Verification) -> dict[str, Any]:
     return {
         "matches": proof.matches,
         "base": proof.base,

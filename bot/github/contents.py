@@ -6,7 +6,7 @@ from bot.github.api import expect_found
 from bot.github.client import RepoApi
 from bot.github.errors import NotFound, TransientRefusal
 from bot.github.models import GitHubModel
-from rules.config.document import MAX_BYTES, oversized
+from rules.config.document import MAX_CONFIG_BYTES, oversized_config
 from rules.config.settings import CONFIG_PATHS
 from rules.keys import Sha
 
@@ -53,5 +53,5 @@ async def read_config_file(repo: RepoApi, commit: Sha | None = None) -> tuple[by
     """Its content, if there is one, and its path."""
     for path in CONFIG_PATHS:
         if file := await get(repo, path, commit):
-            return (file.data if file.size <= MAX_BYTES else oversized()), path
+            return (file.data if file.size <= MAX_CONFIG_BYTES else oversized_config()), path
     return None, CONFIG_PATHS[0]

@@ -9,7 +9,7 @@ from bot.github.api import expect_found
 from bot.github.client import RepoApi
 from bot.github.errors import NotFound, TransientRefusal, UpgradeRequired
 from bot.github.models import GitHubModel, NestedId
-from rules.config.settings import Method
+from rules.config.settings import MergeMethod
 from rules.train.protection import Barrier, Pattern, Protection, RequiredCheck, ReviewRules
 
 _PATTERNS = ("commit_message_pattern", "commit_author_email_pattern", "committer_email_pattern")
@@ -34,7 +34,7 @@ _SAFE_TO_BYPASS = (
     "merge_queue",
     "copilot_code_review",
 )
-_LINEAR = frozenset({Method.SQUASH, Method.REBASE})
+_LINEAR = frozenset({MergeMethod.SQUASH, MergeMethod.REBASE})
 
 
 class _Check(GitHubModel):
@@ -100,7 +100,7 @@ class _Parameters(GitHubModel):
     require_last_push_approval: bool = False
     required_review_thread_resolution: bool = False
     required_reviewers: tuple[GitHubModel, ...] = ()
-    allowed_merge_methods: tuple[str, ...] = tuple(Method)
+    allowed_merge_methods: tuple[str, ...] = tuple(MergeMethod)
     strict_required_status_checks_policy: bool = False
     operator: str = ""
     pattern: str = ""
@@ -177,7 +177,7 @@ def _from_classic(classic: _Classic, app: int) -> Protection:
             reviews.require_last_push_approval,
             classic.required_conversation_resolution.enabled,
         ),
-        _LINEAR if classic.required_linear_history.enabled else frozenset(Method),
+        _LINEAR if classic.required_linear_history.enabled else frozenset(MergeMethod),
         tuple(Barrier(rule) for rule in barred if barred[rule]),
         checks_bind=bool(checks),
         reviews_bypassed=bypassed,
@@ -227,7 +227,7 @@ def _from_rule(rule: _Rule, ruleset: _Ruleset) -> Protection:
         given.required_review_thread_resolution,
         bool(given.required_reviewers),
     )
-    methods = frozenset(each for each in Method if each in given.allowed_merge_methods)
+    methods = frozenset(each for each in MergeMethod if each in given.allowed_merge_methods)
     return replace(protection, reviews=reviews, methods=methods, reviews_bypassed=bypass != "never")
 
 

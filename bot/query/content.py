@@ -16,8 +16,8 @@ from bot.query.history import RepoHistory
 from bot.query.presence import answer_presence
 from bot.query.reverts import answer_reverts_undone
 from bot.query.twins import answer_changes_lines, answer_comparisons, answer_fingerprints
-from rules.config.document import MAX_BYTES, oversized
-from rules.config.reading import read_config_afresh
+from rules.config.document import MAX_CONFIG_BYTES, oversized_config
+from rules.config.parser import parse_config_uncached
 from rules.config.settings import Config
 from rules.content import (
     BlobBytes,
@@ -42,8 +42,8 @@ from rules.content import (
     Unreadable,
 )
 from rules.keys import RepoId, Sha
-from rules.language.problems import Problem
 from rules.presence.edits import find_conflict_markers
+from rules.problems import Problem
 from rules.twins.questions import ChangesLines, CompareTwins, FingerprintOf, RevertsUndone
 
 Repositories = Callable[[RepoId], Awaitable[GitRepository]]
@@ -241,10 +241,10 @@ async def _config_problems(
     repository: GitRepository, _: RepoHistory, questions: Sequence[ConfigProblems]
 ) -> list[tuple[Problem, ...] | Unreadable]:
     async def read(content: bytes | TooLarge) -> tuple[Problem, ...]:
-        text = oversized() if isinstance(content, TooLarge) else content
-        return (await parse(read_config_afresh, text)).problems
+        text = oversized_config() if isinstance(content, TooLarge) else content
+        return (await parse(parse_config_uncached, text)).problems
 
-    blobs = await repository.blobs([each.blob for each in questions], MAX_BYTES)
+    blobs = await repository.blobs([each.blob for each in questions], MAX_CONFIG_BYTES)
     return [each if isinstance(each, Unreadable) else await read(each) for each in blobs]
 
 
@@ -252,12 +252,12 @@ async def _proposed_configs(
     repository: GitRepository, _: RepoHistory, questions: Sequence[ProposedConfig]
 ) -> list[Config | None]:
     async def read(content: bytes) -> Config | None:
-        config = (await parse(read_config_afresh, content)).value
+        config = (await parse(parse_config_uncached, content)).value
         return (
             Config(repos=config.repos, channels=config.channels)
             if isinstance(config, Config)
             else None
         )
 
-    blobs = await repository.blobs([each.blob for each in questions], MAX_BYTES)
+    blobs = await repository.blobs([each.blob for each in questions], MAX_CONFIG_BYTES)
     return [await read(each) if isinstance(each, bytes) else None for each in blobs]

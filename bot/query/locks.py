@@ -13,8 +13,16 @@ from bot.query.history import RepoHistory
 from bot.query.reverts import SCRATCH_AUTHOR
 from rules.content import Change, PresenceOn, PresenceState
 from rules.keys import RepoId, Sha
-from rules.locks.lock import Disposition, Lock, Pin
-from rules.locks.proof import Gone, NoMergeBase, Outcome, PatchOutcome, PatchStep, Proof, Step
+from rules.locks.lock import Disposition, Lock, PinnedPull
+from rules.locks.verification import (
+    MissingCommit,
+    NoMergeBase,
+    PatchOutcome,
+    PullOutcome,
+    RebuiltPatch,
+    RebuiltPull,
+    Verification,
+)
 
 _REPO = 0
 _NOT_MERGED = (Disposition.ALREADY_IN_BASE, Disposition.RECORDED_IN_COMPOSITION)
@@ -32,7 +40,7 @@ class LockInputs:
 
 async def verify_lock(
     repository: GitRepository, lock: Lock, given: LockInputs
-) -> Proof | list[Gone] | NoMergeBase:
+) -> Verification | list[MissingCommit] | NoMergeBase:
     if gone := await _gone(repository, lock):
         return gone
     if unmergeable := await _without_merge_base(repository, lock):
@@ -52,18 +60,18 @@ async def verify_lock(
     return replace(proof, differing=await _differing(repository, lock, given, proof.tree))
 
 
-async def _gone(repository: GitRepository, lock: Lock) -> list[Gone]:
+async def _gone(repository: GitRepository, lock: Lock) -> list[MissingCommit]:
     """The commits that the tree cannot be built without, and that cannot be had."""
-    needed = [Gone(lock.base.commit, "base.commit")]
+    needed = [MissingCommit(lock.base.commit, "base.commit")]
     if lock.composition:
-        needed.append(Gone(lock.composition.commit, "composition.commit"))
+        needed.append(MissingCommit(lock.composition.commit, "composition.commit"))
     for pin in lock.pull_requests:
         disposition = lock.disposition_of(pin)
         if disposition is Disposition.CHERRY_PICKED:
-            needed += (Gone(sha, pr=pin.number) for sha in pin.commits or [pin.head])
+            needed += (MissingCommit(sha, pr=pin.number) for sha in pin.commits or [pin.head])
         elif disposition not in _NOT_MERGED:
             shas = (pin.head, pin.merge_base, *(pin.stacked_on or ()))
-            needed += (Gone(sha, pr=pin.number) for sha in shas if sha)
+            needed += (MissingCommit(sha, pr=pin.number) for sha in shas if sha)
     missing = await repository.fetch_commits(each.commit for each in needed)
     return [each for each in needed if each.commit in missing]
 
@@ -89,7 +97,7 @@ class _Builder:
     given: LockInputs
     answerers: Answerers
 
-    async def build(self, *, skip_present: bool) -> Proof:
+    async def build(self, *, skip_present: bool) -> Verification:
         lock, base = self.lock, self.lock.base.commit
         commit = lock.composition.commit if lock.composition else base
         off_base = not await self.repository.is_ancestor(base, commit)
@@ -102,32 +110,32 @@ class _Builder:
             moved_to = None if now == pin.head else now
             steps.append(replace(step, moved_to=moved_to, gone=pin.head in gone))
         tree: Sha | None = None
-        patches: tuple[PatchStep, ...] = ()
-        if all(step.outcome is not Outcome.CONFLICT for step in steps):
+        patches: tuple[RebuiltPatch, ...] = ()
+        if all(step.outcome is not PullOutcome.CONFLICT for step in steps):
             tree, patches = await self._patch(await self._tree(commit))
-        return Proof(base, lock.result.tree, tree, tuple(steps), patches, off_base=off_base)
+        return Verification(base, lock.result.tree, tree, tuple(steps), patches, off_base=off_base)
 
-    async def _add(self, pin: Pin, onto: Sha, skip_present: bool) -> tuple[Sha, Step]:
-        def step(outcome: Outcome, state: PresenceState | None = None) -> Step:
-            return Step(pin.number, pin.head, outcome, state=state)
+    async def _add(self, pin: PinnedPull, onto: Sha, skip_present: bool) -> tuple[Sha, RebuiltPull]:
+        def step(outcome: PullOutcome, state: PresenceState | None = None) -> RebuiltPull:
+            return RebuiltPull(pin.number, pin.head, outcome, state=state)
 
         disposition = self.lock.disposition_of(pin)
         if disposition is Disposition.RECORDED_IN_COMPOSITION:
-            return onto, step(Outcome.RECORDED, await self._state(pin, onto))
+            return onto, step(PullOutcome.RECORDED, await self._state(pin, onto))
         if disposition is Disposition.ALREADY_IN_BASE:
-            return onto, step(Outcome.ALREADY_PRESENT, await self._state(pin, onto))
+            return onto, step(PullOutcome.ALREADY_PRESENT, await self._state(pin, onto))
         picked = disposition is Disposition.CHERRY_PICKED
         made = await (self._pick(pin, onto) if picked else self._merge(pin, onto))
         doubtful = isinstance(made, MergeConflict) or (skip_present and disposition is None)
         if doubtful and await self._state(pin, onto) is PresenceState.PRESENT:
-            return onto, step(Outcome.ALREADY_PRESENT)
+            return onto, step(PullOutcome.ALREADY_PRESENT)
         if isinstance(made, MergeConflict):
-            return onto, replace(step(Outcome.CONFLICT), files=made.files)
+            return onto, replace(step(PullOutcome.CONFLICT), files=made.files)
         if await self._tree(made) == await self._tree(onto):
-            return made, step(Outcome.ALREADY_PRESENT)
-        return made, step(Outcome.CHERRY_PICKED if picked else Outcome.MERGED)
+            return made, step(PullOutcome.ALREADY_PRESENT)
+        return made, step(PullOutcome.CHERRY_PICKED if picked else PullOutcome.MERGED)
 
-    async def _merge(self, pin: Pin, onto: Sha) -> Sha | MergeConflict:
+    async def _merge(self, pin: PinnedPull, onto: Sha) -> Sha | MergeConflict:
         if pin.stacked_on:
             tree, parents = await self._tree(onto), [onto, *pin.stacked_on]
             onto = await commit_tree(self.repository, tree, parents, "Parents", SCRATCH_AUTHOR)
@@ -138,7 +146,7 @@ class _Builder:
             self.repository, result.tree, [onto, pin.head], "Merge", SCRATCH_AUTHOR
         )
 
-    async def _pick(self, pin: Pin, onto: Sha) -> Sha | MergeConflict:
+    async def _pick(self, pin: PinnedPull, onto: Sha) -> Sha | MergeConflict:
         for commit in pin.commits or [pin.head]:
             result = await cherry_pick(self.repository, commit, onto)
             if isinstance(result, MergeConflict):
@@ -146,7 +154,7 @@ class _Builder:
             onto = await commit_tree(self.repository, result.tree, [onto], "Pick", SCRATCH_AUTHOR)
         return onto
 
-    async def _state(self, pin: Pin, tip: Sha) -> PresenceState:
+    async def _state(self, pin: PinnedPull, tip: Sha) -> PresenceState:
         held = await self.repository.is_ancestor(pin.head, tip)
         change = Change(_REPO, pin.head, self.lock.base.commit, pin.head if held else None)
         state = (
@@ -157,19 +165,19 @@ class _Builder:
     async def _tree(self, commit: Sha) -> Sha:
         return (await self.repository.commits([commit]))[0].tree
 
-    async def _patch(self, tree: Sha) -> tuple[Sha, tuple[PatchStep, ...]]:
+    async def _patch(self, tree: Sha) -> tuple[Sha, tuple[RebuiltPatch, ...]]:
         steps = []
         for patch in self.lock.source_patches:
             content = self.given.patches.get(patch.path)
             if content is None:
-                steps.append(PatchStep(patch.path, PatchOutcome.MISSING))
+                steps.append(RebuiltPatch(patch.path, PatchOutcome.MISSING))
             elif sha256(content).hexdigest() != patch.sha256:
-                steps.append(PatchStep(patch.path, PatchOutcome.ALTERED))
+                steps.append(RebuiltPatch(patch.path, PatchOutcome.ALTERED))
             elif isinstance(made := await apply_patch(self.repository, tree, content), str):
-                steps.append(PatchStep(patch.path, PatchOutcome.APPLIED))
+                steps.append(RebuiltPatch(patch.path, PatchOutcome.APPLIED))
                 tree = made
             else:
-                steps.append(PatchStep(patch.path, PatchOutcome.DOES_NOT_APPLY, made.stderr))
+                steps.append(RebuiltPatch(patch.path, PatchOutcome.DOES_NOT_APPLY, made.stderr))
         return tree, tuple(steps)
 
 

@@ -8,7 +8,7 @@ from bot.report.findings import LineAnnotation, describe_finding
 from bot.report.markdown import code, link, mention, plain, text, truncate
 from bot.report.names import Names
 from rules.checks.verdicts import PullVerdict
-from rules.config.settings import Mode
+from rules.config.settings import EnforcementMode
 from rules.findings import Finding, Severity
 from rules.keys import Branch, PullKey
 from rules.pulls import Pull, PullState
@@ -142,7 +142,7 @@ def _no_rules() -> str:
 
 
 def _reporting(names: Names) -> bool:
-    return names.snapshot.membership.config.mode is Mode.REPORT
+    return names.snapshot.membership.config.mode is EnforcementMode.REPORT
 
 
 def _report(

@@ -8,9 +8,9 @@ from enum import StrEnum
 
 from bot.report.markdown import counted, listed, plain, printable
 from bot.report.names import Names
-from bot.report.problems import explain
+from bot.report.problems import explain_problem
 from bot.report.train import causes
-from rules.language.problems import Problem
+from rules.problems import Problem
 from rules.train.causes import Cause
 
 
@@ -175,7 +175,7 @@ def config_ok(home: str, has_file: bool, repos: int, channels: int) -> Diagnosis
 
 def config_problem(level: Level, repo: str, path: str, problem: Problem) -> Diagnosis:
     place = f"{repo}: {path}" + (f":{problem.line}" if problem.line else "")
-    return Diagnosis(level, "config", f"{place}: {plain(explain(problem))}")
+    return Diagnosis(level, "config", f"{place}: {plain(explain_problem(problem))}")
 
 
 def no_such_branch(repo: str, branch: str) -> Diagnosis:

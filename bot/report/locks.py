@@ -3,10 +3,39 @@
 import re
 from collections.abc import Sequence
 
-from bot.report.markdown import code, counted, listed, text
-from rules.locks.lock import MOST_PINS, Disposition, Strategy
-from rules.locks.problems import Flaw, LockProblem
-from rules.locks.reading import LABEL_PREFIX, MOST_BYTES
+from bot.report.markdown import GITHUB_TEXT_BYTES, code, code_block, counted, link, listed, text
+from bot.report.names import Names
+from rules.keys import Branch, Sha
+from rules.locks.lock import MAX_PINS, CompositionStrategy, Disposition
+from rules.locks.parser import LABEL_PREFIX, MAX_LOCK_BYTES, LockCode, LockProblem
+
+LOCK_CHECK = "merge-train lock"
+
+
+def render_lock_check(lock: str, repo_url: str) -> tuple[str, str, str]:
+    """The check run's title, summary and text."""
+    command = code_block(f"merge-train verify integration.lock.json --repo {repo_url}", "sh")
+    summary = (
+        "The train landed this commit. Its lock names the base, each pull request's head, and the "
+        f"tree. To rebuild the tree, save the lock as `integration.lock.json` and run:\n\n{command}"
+    )
+    shown = code_block(lock, "json")
+    if len(shown.encode()) > GITHUB_TEXT_BYTES:
+        shown = "The lock is longer than GitHub allows. It is in the status site's history."
+    return "What this landing is made of", summary, shown
+
+
+def render_lock_links(
+    locks: Sequence[tuple[Branch, Sha, str | None]], names: Names, *, own: bool
+) -> str:
+    lines = [
+        f"- {names.branch(branch)} at {names.commits(branch.repo, [commit])}: "
+        + link("integration.lock.json", url or names.url(branch.repo, "commit", commit, "checks"))
+        for branch, commit, url in locks
+    ]
+    heading = "### Locks of this landing" if own else "### Locks of the latest landings"
+    return "\n\n".join([heading, "\n".join(lines)]) if lines else ""
+
 
 _MOST_PROBLEMS = 10
 _COMMIT = "a full commit id: 40 hex digits"
@@ -19,7 +48,7 @@ _EXPECTED = {
     "commits": "a list of full commit ids",
     "commits[]": _COMMIT,
     "composition": "an object with the `commit` of the branch that was composed by hand",
-    "composition_strategy": listed([code(each) for each in Strategy], "or"),
+    "composition_strategy": listed([code(each) for each in CompositionStrategy], "or"),
     "disposition": listed([code(each) for each in Disposition], "or"),
     "head": _COMMIT,
     "merge_base": _COMMIT,
@@ -39,12 +68,12 @@ _EXPECTED = {
     "tree": "a full tree id: 40 hex digits",
 }
 _WHOLE_FILE = {
-    Flaw.EMPTY: "The file is empty. Write it again.",
-    Flaw.TOO_LARGE: f"The file is over {MOST_BYTES // 2**20} MiB. Check that it is the right one.",
-    Flaw.NOT_TEXT: "This is not Unicode text. Save the file as UTF-8.",
-    Flaw.TOO_DEEP: "The JSON is nested too deeply. Check that this is the right file.",
-    Flaw.LABELS_FOR_LOCK: "These are an image's labels, not a lock. Add `--labels`.",
-    Flaw.NO_LABELS: (
+    LockCode.EMPTY: "The file is empty. Write it again.",
+    LockCode.TOO_LARGE: f"The file is over {MAX_LOCK_BYTES // 2**20} MiB. Check that it is the right one.",
+    LockCode.NOT_TEXT: "This is not Unicode text. Save the file as UTF-8.",
+    LockCode.TOO_DEEP: "The JSON is nested too deeply. Check that this is the right file.",
+    LockCode.LABELS_FOR_LOCK: "These are an image's labels, not a lock. Add `--labels`.",
+    LockCode.NO_LABELS: (
         f"No label is named {code(f'{LABEL_PREFIX}<component>.integration.tree')}, "
         "`.base_commit` or `.prs`. Give the output of `docker inspect IMAGE`, or `name=value` "
         "lines. For a lock, leave out `--labels`."
@@ -52,7 +81,7 @@ _WHOLE_FILE = {
 }
 
 
-def unreadable(file: str, problems: Sequence[LockProblem]) -> str:
+def render_lock_problems(file: str, problems: Sequence[LockProblem]) -> str:
     lines = [
         f"{text(file)}{f':{problem.line}' if problem.line else ''}: {_problem(problem)}"
         for problem in problems[:_MOST_PROBLEMS]
@@ -67,18 +96,18 @@ def _problem(problem: LockProblem) -> str:
     last = re.sub(r"\[\d+\]", "[]", problem.field.rpartition(".")[2])
     expected = _EXPECTED.get(last, "text")
     match problem.code:
-        case Flaw.NOT_JSON:
+        case LockCode.NOT_JSON:
             return f"This is not valid JSON ({text(problem.found)}). Mend that line."
-        case Flaw.MISSING:
+        case LockCode.MISSING:
             return f"{field} is missing. It must be {expected}."
-        case Flaw.WRONG_VALUE:
+        case LockCode.WRONG_VALUE:
             return f"{field} is {code(problem.found)}. It must be {expected}."
-        case Flaw.BAD_PIN:
+        case LockCode.BAD_PIN:
             return f"{field} holds {code(problem.found)}. Write each pull request as `N@sha`."
-        case Flaw.TOO_MANY:
-            return f"{field} has over {MOST_PINS:,} entries. Compose from a later base."
-        case Flaw.REPEATED if problem.found:
+        case LockCode.TOO_MANY:
+            return f"{field} has over {MAX_PINS:,} entries. Compose from a later base."
+        case LockCode.REPEATED if problem.found:
             return f"{field} lists {code(problem.found)} more than once. Keep one."
-        case Flaw.REPEATED:
+        case LockCode.REPEATED:
             return f"{field} is given twice, with different values. Keep one."
     return _WHOLE_FILE[problem.code]

@@ -2,10 +2,10 @@
 
 from collections.abc import Callable, Iterable
 
-from bot.report.markdown import code, listed, text
-from rules.config.settings import CONFIG_PATHS
-from rules.language.problems import Code, Problem
+from bot.report.markdown import code, counted, listed, plain, printable, text
+from rules.config.settings import CONFIG_PATHS, Config, ProjectPointer
 from rules.language.syntax import BY_NAME, PREFIX
+from rules.problems import Problem, ProblemCode
 
 _FILE = code(CONFIG_PATHS[0])
 _FORMS = {
@@ -24,14 +24,16 @@ _FORMS = {
 }
 
 
-def explain(problem: Problem) -> str:
+def explain_problem(problem: Problem) -> str:
     """Inline Markdown, without the line number."""
     return _WORDINGS[problem.code](problem)
 
 
-def problem_list(problems: Iterable[Problem]) -> str:
+def render_problems(problems: Iterable[Problem]) -> str:
     return "\n".join(
-        f"- Line {each.line}: {explain(each)}" if each.line else f"- {explain(each)}"
+        f"- Line {each.line}: {explain_problem(each)}"
+        if each.line
+        else f"- {explain_problem(each)}"
         for each in problems
     )
 
@@ -172,103 +174,121 @@ def _out_of_reach(problem: Problem) -> str:
     return f"The App cannot see {code(problem.found)}. Check the name, and install the App on it."
 
 
-_WORDINGS: dict[Code, Callable[[Problem], str]] = {
-    Code.TOO_LARGE: lambda p: f"This is larger than the limit of {p.limit:,} bytes. Shorten it.",
-    Code.TOO_LONG: lambda p: (
+_WORDINGS: dict[ProblemCode, Callable[[Problem], str]] = {
+    ProblemCode.TOO_LARGE: lambda p: (
+        f"This is larger than the limit of {p.limit:,} bytes. Shorten it."
+    ),
+    ProblemCode.TOO_LONG: lambda p: (
         f"{_subject(p)} is longer than the limit of {p.limit:,} characters. Shorten it."
     ),
-    Code.TOO_INTRICATE: lambda p: (
+    ProblemCode.TOO_INTRICATE: lambda p: (
         f"This goes past the limit of {p.limit:,} table cells and lines that run on from a quote. "
         "Shorten the tables, and leave a blank line after each table and quote."
     ),
-    Code.TOO_MANY_RULES: lambda p: (
+    ProblemCode.TOO_MANY_RULES: lambda p: (
         f"This goes past the limit of {p.limit:,} rules, where each pull request of a list or a "
         "range counts as one. Remove those that have served their purpose."
     ),
-    Code.TOO_DEEP: lambda p: f"This nests deeper than the limit of {p.limit} levels. Flatten it.",
-    Code.BAD_REFERENCE: _bad_reference,
-    Code.MISSING_REFERENCE: lambda p: (
+    ProblemCode.TOO_DEEP: lambda p: (
+        f"This nests deeper than the limit of {p.limit} levels. Flatten it."
+    ),
+    ProblemCode.BAD_REFERENCE: _bad_reference,
+    ProblemCode.MISSING_REFERENCE: lambda p: (
         f"{_subject(p)} names no pull request. Add one, such as `#12` or `repo#12`."
     ),
-    Code.AMBIGUOUS_REFERENCE: _ambiguous_reference,
-    Code.BACKWARD_RANGE: lambda p: (
+    ProblemCode.AMBIGUOUS_REFERENCE: _ambiguous_reference,
+    ProblemCode.BACKWARD_RANGE: lambda p: (
         f"The range {code(p.found)} runs backwards. Write both numbers in full, the lower first."
     ),
-    Code.RANGE_TOO_LONG: lambda p: (
+    ProblemCode.RANGE_TOO_LONG: lambda p: (
         f"The range {code(p.found)} is longer than the limit of {p.limit} pull requests. "
         "Check its numbers, or split it."
     ),
-    Code.NOT_A_COMMIT: lambda p: (
+    ProblemCode.NOT_A_COMMIT: lambda p: (
         f"{_subject(p)} takes one commit. Give at least 7 digits of its id, as in `4bacd509`."
     ),
-    Code.MISSING_REASON: _missing_reason,
-    Code.MISSPELT_RULE: lambda p: (
+    ProblemCode.MISSING_REASON: _missing_reason,
+    ProblemCode.MISSPELT_RULE: lambda p: (
         f"{code(p.found)} means nothing here. Did you mean {code(p.suggestion)}? If not, reword it."
     ),
-    Code.UNKNOWN_CHANNEL: _unknown_channel,
-    Code.UNKNOWN_COMMAND: _unknown_command,
-    Code.BAD_ARGUMENT: _bad_argument,
-    Code.MISSING_ARGUMENT: lambda p: f"{code(p.key)} is incomplete. {_usage(p)}",
-    Code.REPEATED_ARGUMENT: lambda p: (
+    ProblemCode.UNKNOWN_CHANNEL: _unknown_channel,
+    ProblemCode.UNKNOWN_COMMAND: _unknown_command,
+    ProblemCode.BAD_ARGUMENT: _bad_argument,
+    ProblemCode.MISSING_ARGUMENT: lambda p: f"{code(p.key)} is incomplete. {_usage(p)}",
+    ProblemCode.REPEATED_ARGUMENT: lambda p: (
         f"{code(p.found)} repeats an option of {code(p.key)}. Give each option once."
     ),
-    Code.TOO_MANY_COMMANDS: lambda p: (
+    ProblemCode.TOO_MANY_COMMANDS: lambda p: (
         f"This goes past the limit of {p.limit} commands in one comment. Split the comment."
     ),
-    Code.BAD_ENCODING: lambda p: (
+    ProblemCode.BAD_ENCODING: lambda p: (
         "This holds bytes that are not text. Remove them, and save the file as UTF-8."
     ),
-    Code.BAD_YAML: _bad_yaml,
-    Code.TOO_MANY_VALUES: lambda p: (
+    ProblemCode.BAD_YAML: _bad_yaml,
+    ProblemCode.TOO_MANY_VALUES: lambda p: (
         f"With its aliases written out, this is larger than the limit of {p.limit:,} characters. "
         "Use fewer aliases and values."
     ),
-    Code.TOO_MANY_ENTRIES: lambda p: (
+    ProblemCode.TOO_MANY_ENTRIES: lambda p: (
         f"{code(p.key)} goes past the limit of {p.limit:,} entries. Remove some, or split it."
     ),
-    Code.UNQUOTED_HASH: _unquoted_hash,
-    Code.REPEATED_KEY: _repeated_key,
-    Code.UNKNOWN_KEY: _unknown_key,
-    Code.MISSING_KEY: lambda p: f"{_subject(p)} lacks {code(p.found)}. Add it.",
-    Code.EMPTY_VALUE: lambda p: f"{_subject(p)} is empty. Give it a value, or remove it.",
-    Code.WRONG_SHAPE: _wrong_shape,
-    Code.BAD_CHOICE: _bad_choice,
-    Code.OUT_OF_RANGE: lambda p: (
+    ProblemCode.UNQUOTED_HASH: _unquoted_hash,
+    ProblemCode.REPEATED_KEY: _repeated_key,
+    ProblemCode.UNKNOWN_KEY: _unknown_key,
+    ProblemCode.MISSING_KEY: lambda p: f"{_subject(p)} lacks {code(p.found)}. Add it.",
+    ProblemCode.EMPTY_VALUE: lambda p: f"{_subject(p)} is empty. Give it a value, or remove it.",
+    ProblemCode.WRONG_SHAPE: _wrong_shape,
+    ProblemCode.BAD_CHOICE: _bad_choice,
+    ProblemCode.OUT_OF_RANGE: lambda p: (
         f"{code(p.key)} cannot be {code(p.found)}. Use a value from {_choices(p, 'to')}."
     ),
-    Code.UNKNOWN_REPO: _unknown_repo,
-    Code.REPEATED_REPO: lambda p: (
+    ProblemCode.UNKNOWN_REPO: _unknown_repo,
+    ProblemCode.REPEATED_REPO: lambda p: (
         f"{code(p.key)} repeats {code(p.suggestion)} under `repos:`. "
         "List each repository once, under a key of its own."
     ),
-    Code.EMPTY_RULE: lambda p: f"This entry declares no rule. Add {_choices(p)}.",
-    Code.PROMOTION_CYCLE: lambda p: (
+    ProblemCode.EMPTY_RULE: lambda p: f"This entry declares no rule. Add {_choices(p)}.",
+    ProblemCode.PROMOTION_CYCLE: lambda p: (
         f"Channels promote in a circle: {' → '.join(map(code, p.expected))}. "
         "Remove one `promotes_to`."
     ),
-    Code.NOT_FOR_FORMAT: lambda p: (
+    ProblemCode.NOT_FOR_FORMAT: lambda p: (
         f"{code(p.key)} is for the format {_choices(p)}, not {code(p.found)}. Remove it."
     ),
-    Code.POINTER_WITH_SETTINGS: lambda p: (
+    ProblemCode.POINTER_WITH_SETTINGS: lambda p: (
         f"A file with `project:` holds no settings. Move {code(p.key)} to the config in "
         f"{code(p.found)}."
     ),
-    Code.SECOND_PLAN: lambda p: (
+    ProblemCode.SECOND_PLAN: lambda p: (
         "This is a second `merge-train` block, and an issue holds one plan. Join them, or move "
         "one to another issue."
     ),
-    Code.REPEATED_STEP: lambda p: f"{code(p.found)} is in {code(p.key)} twice. Keep one.",
-    Code.EXCLUDED_STEP: lambda p: (
+    ProblemCode.REPEATED_STEP: lambda p: f"{code(p.found)} is in {code(p.key)} twice. Keep one.",
+    ProblemCode.EXCLUDED_STEP: lambda p: (
         f"{code(p.found)} is under both `prs:` and `exclude:`. Remove it from one."
     ),
-    Code.UNEXPLAINED_EXCLUSION: lambda p: (
+    ProblemCode.UNEXPLAINED_EXCLUSION: lambda p: (
         f"{code(p.found)} is excluded with no reason. Write {code(f'{p.found} (why)')}."
     ),
-    Code.HOME_NOT_LISTED: lambda p: (
+    ProblemCode.HOME_NOT_LISTED: lambda p: (
         f"`repos:` leaves out this repository. Add {code(p.found)} to it."
     ),
-    Code.HOME_UNREACHABLE: _out_of_reach,
-    Code.NOT_INVITED: _not_invited,
-    Code.NOT_JOINED: _not_joined,
-    Code.REPO_UNREACHABLE: _out_of_reach,
+    ProblemCode.HOME_UNREACHABLE: _out_of_reach,
+    ProblemCode.NOT_INVITED: _not_invited,
+    ProblemCode.NOT_JOINED: _not_joined,
+    ProblemCode.REPO_UNREACHABLE: _out_of_reach,
 }
+
+
+def render_problem_line(path: str, problem: Problem) -> str:
+    """In the form that editors and CI logs link to."""
+    place = f"{path}:{problem.line}" if problem.line else path
+    return f"{printable(place)}: {plain(explain_problem(problem))}"
+
+
+def render_valid_line(path: str, value: Config | ProjectPointer) -> str:
+    if isinstance(value, ProjectPointer):
+        return f"{printable(path)} is valid: it joins the project of {value.home}."
+    repos = counted(len(value.repos) or 1, "repository", "repositories")
+    channels = counted(len(value.channels) or 1, "channel")
+    return f"{printable(path)} is valid: {repos}, {channels}, {counted(len(value.rules), 'rule')}."

@@ -7,11 +7,11 @@ from bot.report.findings import describe_finding
 from bot.report.findings.wording import sentences
 from bot.report.markdown import code, listed, text
 from bot.report.names import Names
-from bot.report.problems import explain
+from bot.report.problems import explain_problem
 from bot.report.rules import describe_reason, describe_rule
 from rules.findings import Finding
 from rules.keys import RepoId, Sha
-from rules.language.problems import Problem
+from rules.problems import Problem
 from rules.pulls import Pull
 from rules.rulebook.faults import BadReference
 from rules.rulebook.rule import Rule
@@ -75,7 +75,7 @@ def join_answers(steps: Sequence[tuple[str, str]], skipped: Sequence[str]) -> st
 
 
 def not_understood(problems: Sequence[Problem]) -> str:
-    explained = "\n\n".join(explain(problem) for problem in problems)
+    explained = "\n\n".join(explain_problem(problem) for problem in problems)
     return f"{explained}\n\nNothing was changed. Write a new comment: an edited one does not run."
 
 

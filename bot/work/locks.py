@@ -5,7 +5,7 @@ from sqlalchemy.ext.asyncio import AsyncConnection
 from bot.github import checks
 from bot.github.checks import CheckContent
 from bot.github.errors import Forbidden, InvalidRequest, NotFound, StateConflict
-from bot.report import locks_landed as words
+from bot.report import locks as words
 from bot.store import locks, train_history
 from bot.store.locks import LandingLock
 from bot.store.work import Lease, wake
@@ -14,8 +14,8 @@ from bot.work.context import ProjectContext, look
 from bot.work.posting import give_up_if_lasting
 from bot.work.services import Services
 from rules.checks.tips import channel_branches
-from rules.locks.lock import write_lock
-from rules.locks.making import landing_lock
+from rules.locks.builders import landing_lock
+from rules.locks.lock import serialize_lock
 from rules.train.events import Event, EventKind
 
 _AT_ONCE = 5
@@ -30,7 +30,7 @@ async def record_locks(
     names = view.names(None)
     for part in event.candidate.parts:
         repo = part.branch.repo
-        content = write_lock(landing_lock(part, f"{names.url(repo)}.git", names.repo(repo)))
+        content = serialize_lock(landing_lock(part, f"{names.url(repo)}.git", names.repo(repo)))
         await locks.record(connection, LandingLock(number, part.branch, part.commit, content))
     await wake(connection, "locks", view.home)
 
@@ -56,14 +56,14 @@ async def _publish(view: ProjectContext, lease: Lease, lock: LandingLock) -> str
     api, mark = view.resolver.api(lock.branch.repo), f"landing-{lock.event}"
     app = (await view.services.github.identity()).id
     # An earlier try may have been cut short after GitHub took it.
-    runs = await checks.list_runs(api, lock.commit, name=words.CHECK, app=app, attempts="all")
+    runs = await checks.list_runs(api, lock.commit, name=words.LOCK_CHECK, app=app, attempts="all")
     if posted := next((each for each in runs if each.external_id == mark), None):
         return posted.html_url
     await lease.renew()
     content = CheckContent(
-        "success", *words.check(lock.content, view.names(None).url(lock.branch.repo))
+        "success", *words.render_lock_check(lock.content, view.names(None).url(lock.branch.repo))
     )
-    return (await checks.create(api, words.CHECK, lock.commit, content, mark)).html_url
+    return (await checks.create(api, words.LOCK_CHECK, lock.commit, content, mark)).html_url
 
 
 async def status(call: CommandContext) -> str:
@@ -77,4 +77,4 @@ async def status(call: CommandContext) -> str:
         for branch in () if found else channel_branches(view.snapshot):
             found += filter(None, [await locks.latest_on(connection, branch)])
     shown = [(it.branch, it.commit, it.url) for it in found if names.may_show(it.branch.repo)]
-    return words.links(shown, names, own=bool(events))
+    return words.render_lock_links(shown, names, own=bool(events))

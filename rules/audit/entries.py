@@ -8,7 +8,7 @@ from rules.audit.comparison import AuditStatus, BranchComparison, SourceRow
 from rules.audit.record import Audit, AuditEntry, RepoAudit, RepoLabel
 from rules.content import Evidence, PresenceState
 from rules.facts import Facts, decide_each
-from rules.fragments.judging import Component, added_fragments
+from rules.fragments.verdicts import Component, added_fragments
 from rules.keys import ChangeKey, CommitKey, PullKey, RepoId
 
 

@@ -8,7 +8,7 @@ from rules.config.settings import CONFIG_PATHS, Config
 from rules.content import ChangedFiles, ConfigProblems, ProposedConfig, Unreadable
 from rules.findings import Finding, Severity
 from rules.keys import Branch, PullKey
-from rules.membership import channels_in
+from rules.membership import build_channels
 from rules.pulls import Pull
 
 
@@ -50,7 +50,7 @@ def leaves_behind_findings(context: CheckContext, pull: Pull) -> list[Finding]:
     aliases = {repo: listed[repo] for repo in project.repos if repo in listed}
     aliases.setdefault(project.home, project.aliases[project.home])
     repos = {repo: project.repos[repo] for repo in aliases}
-    proposed = channels_in(config, repos, aliases, project.home).values()
+    proposed = build_channels(config, repos, aliases, project.home).values()
     kept = {Branch(*pair) for channel in proposed for pair in channel.branches.items()}
     now = {Branch(*pair) for it in project.channels.values() for pair in it.branches.items()}
     left = {

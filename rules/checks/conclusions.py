@@ -6,7 +6,7 @@ from enum import StrEnum
 
 from rules.checks.snapshot import Snapshot
 from rules.checks.verdicts import PullVerdict
-from rules.config.settings import Mode
+from rules.config.settings import EnforcementMode
 from rules.findings import Finding, Severity
 
 
@@ -17,11 +17,11 @@ class Conclusion(StrEnum):
     NEUTRAL = "neutral"
 
 
-def conclude(findings: Iterable[Finding], mode: Mode) -> Conclusion:
+def conclude(findings: Iterable[Finding], mode: EnforcementMode) -> Conclusion:
     worst = min((finding.severity for finding in findings if finding.blocks), default=None)
     if worst is None:
         return Conclusion.SUCCESS
-    if mode is Mode.REPORT:
+    if mode is EnforcementMode.REPORT:
         return Conclusion.NEUTRAL
     return Conclusion.FAILURE if worst is Severity.FAILURE else Conclusion.ACTION_REQUIRED
 

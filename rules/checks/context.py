@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from rules.checks.snapshot import BranchExistence, GlobalKey, PullsFromBranch, Snapshot, SnapshotKey
 from rules.content import Change, IsAncestor
 from rules.facts import Facts
-from rules.fragments.judging import Component, ignored_globs
+from rules.fragments.verdicts import Component, ignored_globs
 from rules.keys import Branch, ChangeKey, CommitKey, RepoId, Sha
 from rules.project import Channel, Project
 from rules.pulls import Pull

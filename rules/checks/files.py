@@ -15,8 +15,8 @@ from rules.content import (
 )
 from rules.findings import Finding, Severity
 from rules.keys import Sha
-from rules.language.problems import Problem
 from rules.membership import FileProblem
+from rules.problems import Problem
 from rules.pulls import Pull
 
 

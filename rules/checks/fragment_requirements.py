@@ -12,10 +12,10 @@ from rules.config.settings import FragmentFormat, FragmentSettings
 from rules.content import Change
 from rules.facts import Facts, decide_each
 from rules.findings import RuleSource, SourceKind
-from rules.fragments.faults import Fault, Flaw, Refused
 from rules.fragments.formats import Fragment
-from rules.fragments.judging import Component, added_fragments, ids_on
-from rules.fragments.lil import is_an_id
+from rules.fragments.lil import is_fragment_id
+from rules.fragments.problems import Fault, FragmentCode, Refused
+from rules.fragments.verdicts import Component, added_fragments, fragment_ids_at
 from rules.keys import PullKey, RepoId
 from rules.pulls import Pull
 from rules.rulebook.questions import Access, AccessOf, FindPull
@@ -44,12 +44,12 @@ class FragmentLookup:
             return True
         self._looked_up.add(number)
         if self.pull and len(self._looked_up) > _MOST_LOOKUPS:
-            raise Refused(Fault(Flaw.TOO_MANY_PULLS, "", wanted=(str(_MOST_LOOKUPS),)))
+            raise Refused(Fault(FragmentCode.TOO_MANY_PULLS, "", wanted=(str(_MOST_LOOKUPS),)))
         return number <= _LARGEST_NUMBER and isinstance(self.context.facts[FindPull(key)], Pull)
 
     def holds(self, fragment_id: str) -> bool | None:
         if not self._owners(fragment_id):
-            return None if is_an_id(fragment_id) else False
+            return None if is_fragment_id(fragment_id) else False
         return self.has_landed(fragment_id) or self._is_awaited(fragment_id)
 
     def has_landed(self, fragment_id: str) -> bool:
@@ -66,7 +66,9 @@ class FragmentLookup:
             branch = self.context.channel.branch_in(repo)
             tip = self.context.tip(branch) if branch else None
             component = Component(repo, self.context.project.aliases[repo], _LIL)
-            self._ids[repo] = ids_on(self.context.facts, component, tip) if tip else frozenset()
+            self._ids[repo] = (
+                fragment_ids_at(self.context.facts, component, tip) if tip else frozenset()
+            )
         return self._ids[repo]
 
     def _is_awaited(self, fragment_id: str) -> bool:

@@ -10,9 +10,15 @@ from rules.content import Change, OwnCommits, PresenceOn, PresenceState, Unreada
 from rules.encoding import encode
 from rules.facts import decide_each
 from rules.findings import Finding, Severity
-from rules.fragments.faults import Fault, Flaw, Weight
-from rules.fragments.formats import Draft, Occasion
-from rules.fragments.judging import Component, Target, is_exempt, judge_change, judge_tip
+from rules.fragments.formats import DraftSource, FragmentDraft
+from rules.fragments.problems import Fault, FragmentCode, Weight
+from rules.fragments.verdicts import (
+    Component,
+    FragmentTarget,
+    check_branch,
+    check_change,
+    is_exempt,
+)
 from rules.keys import Branch, PullKey, Sha
 from rules.pulls import Pull
 
@@ -22,7 +28,7 @@ class FragmentMissing(Finding):
     code = "fragment_missing"
     severity: Severity = Severity.FAILURE
     pull: PullKey
-    draft: Draft
+    draft: FragmentDraft
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -68,11 +74,11 @@ class FragmentsUnchecked(FragmentFileFinding):
     code = "fragments_unchecked"
 
 
-_KINDS: dict[Flaw, type[FragmentFileFinding]] = {
-    Flaw.EDITED: FragmentFrozen,
-    Flaw.DELETED: FragmentFrozen,
-    Flaw.REQUIRES_ABSENT: RequirementAbsent,
-    Flaw.TOO_MANY_PULLS: FragmentsUnchecked,
+_KINDS: dict[FragmentCode, type[FragmentFileFinding]] = {
+    FragmentCode.EDITED: FragmentFrozen,
+    FragmentCode.DELETED: FragmentFrozen,
+    FragmentCode.REQUIRES_ABSENT: RequirementAbsent,
+    FragmentCode.TOO_MANY_PULLS: FragmentsUnchecked,
 }
 _SEVERITIES = {Weight.ERROR: Severity.FAILURE, Weight.OBSTACLE: Severity.BLOCKED}
 
@@ -81,14 +87,14 @@ def fragment_findings(context: CheckContext, pull: Pull) -> list[Finding]:
     component = component_of(context, pull.key.repo)
     if component is None or not context.channel.name:
         return []
-    target = Target(
+    target = FragmentTarget(
         context.tip(pull.base) or pull.base_commit,
         _is_required(context, component),
         FragmentLookup(context, pull.key.repo, pull.key),
         _sound_commit(context, component, pull.base),
     )
-    occasion = Occasion(pull.title, pull.author, pull.key.number, pull.labels)
-    judged = judge_change(context.facts, component, context.change_of(pull), target, occasion)
+    occasion = DraftSource(pull.title, pull.author, pull.key.number, pull.labels)
+    judged = check_change(context.facts, component, context.change_of(pull), target, occasion)
     missing = [FragmentMissing(pull=pull.key, draft=judged.draft)] if judged.draft else []
     return [*_by_file(context, judged.faults), *missing]
 
@@ -98,21 +104,28 @@ def tip_fragment_findings(context: CheckContext, branch: Branch) -> list[Finding
     if component is None or tip is None:
         return []
     outside = FragmentLookup(context, branch.repo)
-    findings = _by_file(context, judge_tip(context.facts, component, tip, outside))
+    findings = _by_file(context, check_branch(context.facts, component, tip, outside))
     since = _sound_commit(context, component, branch)
     # A rewritten branch starts afresh: what it lost is for presence and the audit to report.
     if since is None or since == tip or not context.has_commit(branch, since):
         return findings
     pushed = Change(branch.repo, tip, since)
-    target = Target(since, _is_required(context, component), outside)
+    target = FragmentTarget(since, _is_required(context, component), outside)
 
     def faults(excused: Iterable[Change] = ()) -> list[Fault]:
-        judged = judge_change(context.facts, component, pushed, target, Occasion("", ""), excused)
-        kept = (Flaw.MISSING, Flaw.EDITED, Flaw.DELETED, Flaw.UNREADABLE)
+        judged = check_change(
+            context.facts, component, pushed, target, DraftSource("", ""), excused
+        )
+        kept = (
+            FragmentCode.MISSING,
+            FragmentCode.EDITED,
+            FragmentCode.DELETED,
+            FragmentCode.UNREADABLE,
+        )
         return [fault for fault in judged.faults if fault.flaw in kept]
 
     found = faults() and faults(_excused(context, component, branch, pushed))
-    if any(fault.flaw is Flaw.MISSING for fault in found):
+    if any(fault.flaw is FragmentCode.MISSING for fault in found):
         findings.append(PushedWithoutFragment(branch=branch, since=since))
     return [*_by_file(context, found), *findings]
 
@@ -166,7 +179,7 @@ def _by_file(context: CheckContext, faults: Iterable[Fault]) -> list[Finding]:
         list
     )
     for fault in faults:
-        if fault.flaw is not Flaw.MISSING:
+        if fault.flaw is not FragmentCode.MISSING:
             obstacle = fault.weight is Weight.OBSTACLE
             kind = FragmentsUnchecked if obstacle else _KINDS.get(fault.flaw, FragmentInvalid)
             groups[kind, _SEVERITIES.get(fault.weight, Severity.WARNING), fault.path].append(fault)

@@ -13,12 +13,12 @@ from ruamel.yaml.error import MarkedYAMLError, YAMLError
 from ruamel.yaml.nodes import MappingNode, ScalarNode
 from ruamel.yaml.reader import ReaderError
 
-from rules.language.problems import Code, Problem, Unreadable
 from rules.language.text import normalize_text
+from rules.problems import ParseError, Problem, ProblemCode
 
-MAX_BYTES = 512 * 1024
+MAX_CONFIG_BYTES = 512 * 1024
 MAX_DEPTH = 20
-MAX_EXPANDED = 2 * MAX_BYTES
+MAX_EXPANDED = 2 * MAX_CONFIG_BYTES
 """Characters, counted again wherever an alias repeats them."""
 _VALUE_COST = 10
 """Each value counts as so many characters more, since parsing costs most for each value."""
@@ -62,7 +62,7 @@ Node = Scalar | Sequence | Mapping
 
 
 @dataclass(frozen=True, slots=True)
-class Document:
+class YamlDocument:
     root: Node
     eaten: tuple[Problem, ...]
     """Each `#12` that YAML took for the start of a comment."""
@@ -72,14 +72,14 @@ def is_null(node: Node | None) -> bool:
     return node is None or (isinstance(node, Scalar) and node.null)
 
 
-def oversized() -> bytes:
+def oversized_config() -> bytes:
     """Stands in for a file that was too large to fetch, and is refused as that would be."""
-    return b"#" * (MAX_BYTES + 1)
+    return b"#" * (MAX_CONFIG_BYTES + 1)
 
 
 def decode(content: bytes | str) -> str:
-    if len(content) > MAX_BYTES:
-        raise Unreadable(Problem(Code.TOO_LARGE, limit=MAX_BYTES))
+    if len(content) > MAX_CONFIG_BYTES:
+        raise ParseError(Problem(ProblemCode.TOO_LARGE, limit=MAX_CONFIG_BYTES))
     if isinstance(content, str):
         return normalize_text(content)
     encoding = next((name for mark, name in _ENCODINGS if content.startswith(mark)), "utf-8")
@@ -89,11 +89,11 @@ def decode(content: bytes | str) -> str:
         return normalize_text(content.decode(encoding))
     except UnicodeDecodeError as error:
         line = content.count(b"\n", 0, error.start) + 1
-        raise Unreadable(Problem(Code.BAD_ENCODING, line)) from None
+        raise ParseError(Problem(ProblemCode.BAD_ENCODING, line)) from None
 
 
-def read_document(text: str, *, first_line: int = 1, bare_numbers: bool = False) -> Document:
-    """Raises `Unreadable`. With `bare_numbers`, `#12` starts a comment only at a line's start."""
+def read_document(text: str, *, first_line: int = 1, bare_numbers: bool = False) -> YamlDocument:
+    """Raises `ParseError`. With `bare_numbers`, `#12` starts a comment only at a line's start."""
     if bare_numbers:
         text = "\n".join(map(_disguise_hashes, text.split("\n")))
     try:
@@ -101,11 +101,13 @@ def read_document(text: str, *, first_line: int = 1, bare_numbers: bool = False)
         builder = _Builder(first_line, bare_numbers)
         tree = builder.build(root, 0) if root else Scalar("", first_line, null=True)
     except _TooDeep as error:
-        raise Unreadable(Problem(Code.TOO_DEEP, error.line + first_line, limit=MAX_DEPTH)) from None
+        raise ParseError(
+            Problem(ProblemCode.TOO_DEEP, error.line + first_line, limit=MAX_DEPTH)
+        ) from None
     except (YAMLError, ValueError, AssertionError, OverflowError) as error:
         # The library asserts on `%YAML 1.3`, and hands any `\U` escape to `chr`.
-        raise Unreadable(_syntax_problem(error, text, first_line)) from None
-    return Document(tree, tuple(_eaten_numbers(text, builder.spans, first_line)))
+        raise ParseError(_syntax_problem(error, text, first_line)) from None
+    return YamlDocument(tree, tuple(_eaten_numbers(text, builder.spans, first_line)))
 
 
 def _disguise_hashes(line: str) -> str:
@@ -126,7 +128,7 @@ class _BoundedComposer(Composer):
         self.nesting += 1
         self.values += 1
         if self.values * _VALUE_COST > MAX_EXPANDED:
-            raise Unreadable(Problem(Code.TOO_MANY_VALUES, limit=MAX_EXPANDED))
+            raise ParseError(Problem(ProblemCode.TOO_MANY_VALUES, limit=MAX_EXPANDED))
         if self.nesting > MAX_DEPTH:
             raise _TooDeep(self.parser.peek_event().start_mark.line)
         node = super().compose_node(parent, index)
@@ -163,7 +165,7 @@ class _Builder:
     def _pay(self, cost: int, line: int) -> None:
         self._budget -= cost
         if self._budget < 0:
-            raise Unreadable(Problem(Code.TOO_MANY_VALUES, line, limit=MAX_EXPANDED))
+            raise ParseError(Problem(ProblemCode.TOO_MANY_VALUES, line, limit=MAX_EXPANDED))
 
     def _build(self, node: Any, depth: int) -> Node:
         line = node.start_mark.line + self._first_line
@@ -184,7 +186,7 @@ class _Builder:
         for key_node, value_node in node.value:
             key, value = self.build(key_node, depth), self.build(value_node, depth)
             if not isinstance(key, Scalar):
-                raise Unreadable(Problem(Code.WRONG_SHAPE, key.line, expected=("key",)))
+                raise ParseError(Problem(ProblemCode.WRONG_SHAPE, key.line, expected=("key",)))
             if is_null(value):
                 value = Scalar("", key.line, null=True)  # The library marks the next token.
             sources = value.items if isinstance(value, Sequence) else (value,)
@@ -213,14 +215,14 @@ def _eaten_numbers(text: str, spans: set[tuple[int, int]], first_line: int) -> I
 
 
 def _eaten(comment: str, line: int) -> Problem:
-    return Problem(Code.UNQUOTED_HASH, line, found="#" + re.split(r"\D", comment)[0])
+    return Problem(ProblemCode.UNQUOTED_HASH, line, found="#" + re.split(r"\D", comment)[0])
 
 
 def _syntax_problem(error: Exception, text: str, first_line: int) -> Problem:
     if isinstance(error, ReaderError):
-        return Problem(Code.BAD_ENCODING, text.count("\n", 0, error.position) + first_line)
+        return Problem(ProblemCode.BAD_ENCODING, text.count("\n", 0, error.position) + first_line)
     if not isinstance(error, MarkedYAMLError) or error.problem_mark is None:
-        return Problem(Code.BAD_YAML, first_line)
+        return Problem(ProblemCode.BAD_YAML, first_line)
     lines = text.split("\n")
     last = min(error.problem_mark.line, len(lines) - 1)
     for index, line in enumerate(lines[: last + 1]):
@@ -233,4 +235,4 @@ def _syntax_problem(error: Exception, text: str, first_line: int) -> Problem:
     if error.context_mark and ("flow" in str(error.context) or "quoted" in str(error.context)):
         last = error.context_mark.line
     found = lines[last].replace(_HASH_IN_DISGUISE, "#")
-    return Problem(Code.BAD_YAML, last + first_line, found=found, expected=(cause[:200],))
+    return Problem(ProblemCode.BAD_YAML, last + first_line, found=found, expected=(cause[:200],))

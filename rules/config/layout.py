@@ -3,8 +3,15 @@
 import re
 
 from rules import globs
-from rules.config.entries import RULES
-from rules.config.settings import EVERY_REPO, FragmentFormat, Landing, Method, Mode, TwinPolicy
+from rules.config.rule_entries import RULES
+from rules.config.settings import (
+    EVERY_REPO,
+    EnforcementMode,
+    FragmentFormat,
+    LandingMode,
+    MergeMethod,
+    TwinPolicy,
+)
 from rules.config.shapes import (
     ChannelName,
     Choice,
@@ -18,8 +25,8 @@ from rules.config.shapes import (
     RepoKey,
     Text,
 )
-from rules.language.problems import Code, Problem, Unreadable
 from rules.language.references import FULL_NAME, NAME
+from rules.problems import ParseError, Problem, ProblemCode
 
 MAX_REPOS = 100
 MAX_CHANNELS = 100
@@ -35,21 +42,21 @@ def _full_name(text: str) -> str:
 def _relative(path: str) -> str:
     parts = [part for part in path.split("/") if part not in ("", ".")]
     if ".." in parts or "\\" in path:
-        raise Unreadable(Problem(Code.WRONG_SHAPE, found=path, expected=("path",)))
+        raise ParseError(Problem(ProblemCode.WRONG_SHAPE, found=path, expected=("path",)))
     return "/".join(parts)
 
 
 def _glob(pattern: str) -> str:
     """`docs/` means all that the folder holds."""
     if len(pattern) > globs.MAX_GLOB_LENGTH:
-        raise Unreadable(Problem(Code.TOO_LONG, limit=globs.MAX_GLOB_LENGTH))
+        raise ParseError(Problem(ProblemCode.TOO_LONG, limit=globs.MAX_GLOB_LENGTH))
     return _relative(pattern + "**" if pattern.endswith("/") else pattern)
 
 
 def _in_folder(pattern: str) -> str:
     pattern = _glob(pattern)
     if not re.match(r"[^*?\[/]+/", pattern):
-        raise Unreadable(Problem(Code.WRONG_SHAPE, found=pattern, expected=("pattern",)))
+        raise ParseError(Problem(ProblemCode.WRONG_SHAPE, found=pattern, expected=("pattern",)))
     return pattern
 
 
@@ -93,10 +100,10 @@ _TRAIN = Record(
         "may_skip": _NAMES,
         "may_bypass": _NAMES,
         "approvals": Count(0, 10),
-        "method": Choice(tuple(Method)),
+        "method": Choice(tuple(MergeMethod)),
         "slots": Count(1, 64),
         "sign_offs": _NAMES,
-        "landing": Choice(tuple(Landing)),
+        "landing": Choice(tuple(LandingMode)),
         "start_timeout": Duration(),
         "timeout": Duration(),
     }
@@ -106,7 +113,7 @@ FILE = Record(
     {
         "version": Choice((1,)),
         "project": _REPOSITORY,
-        "mode": Choice(tuple(Mode)),
+        "mode": Choice(tuple(EnforcementMode)),
         "repos": MapOf(Text("name", NAME), _REPOSITORY),
         "channels": MapOf(_NEW_CHANNEL, _CHANNEL),
         "fragments": _FRAGMENTS,

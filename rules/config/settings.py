@@ -13,7 +13,7 @@ EVERY_REPO = "*"
 """Stands for a key under `repos:` where one value is given for all: `branches: main`."""
 
 
-class Mode(StrEnum):
+class EnforcementMode(StrEnum):
     ENFORCE = "enforce"
     REPORT = "report"
 
@@ -30,13 +30,13 @@ class FragmentFormat(StrEnum):
     CUSTOM = "custom"
 
 
-class Method(StrEnum):
+class MergeMethod(StrEnum):
     MERGE = "merge"
     SQUASH = "squash"
     REBASE = "rebase"
 
 
-class Landing(StrEnum):
+class LandingMode(StrEnum):
     PUSH = "push"
     API = "api"
 
@@ -80,11 +80,11 @@ class TrainSettings:
     """Ruleset rules that the App may bypass though the train does not judge them."""
     approvals: int | None = None
     """None: what protection requires."""
-    method: Method | None = None
+    method: MergeMethod | None = None
     """None: the first that the repository allows."""
     slots: int = 4
     sign_offs: tuple[str, ...] = ()
-    landing: Landing = Landing.PUSH
+    landing: LandingMode = LandingMode.PUSH
     start_timeout: int = 10 * 60
     """Seconds within which each required check must appear on a candidate."""
     timeout: int = 6 * 60 * 60
@@ -99,7 +99,7 @@ class RepoSettings:
 
 @dataclass(frozen=True, slots=True)
 class Config:
-    mode: Mode = Mode.ENFORCE
+    mode: EnforcementMode = EnforcementMode.ENFORCE
     repos: Mapping[str, str] = field(default_factory=dict)
     """`owner/name` by key. Empty: the home repository alone."""
     channels: Mapping[str, ChannelSettings] = field(default_factory=dict)
@@ -119,7 +119,7 @@ class Config:
 
 
 @dataclass(frozen=True, slots=True)
-class Pointer:
+class ProjectPointer:
     """The file of a repository that joins another's project."""
 
     home: str

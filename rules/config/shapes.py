@@ -7,8 +7,8 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from rules.config.document import Mapping, Node, Scalar, Sequence, is_null
-from rules.language.problems import MAX_PROBLEMS, Code, Problem, Unreadable, not_among
 from rules.language.references import NameScope
+from rules.problems import MAX_PROBLEMS, ParseError, Problem, ProblemCode, unknown_choice
 
 Schema = dict[str, Any]
 
@@ -35,7 +35,7 @@ class Reading:
             return None
         try:
             return shape.read(node, key, self)
-        except Unreadable as error:
+        except ParseError as error:
             problem = error.problem
             self.note(replace(problem, line=problem.line or node.line, key=problem.key or key))
             return None
@@ -60,16 +60,16 @@ class Shape(ABC):
     def schema(self) -> Schema: ...
 
 
-def wrong_shape(node: Node, form: str) -> Unreadable:
+def wrong_shape(node: Node, form: str) -> ParseError:
     found = node.text if isinstance(node, Scalar) else ""
-    return Unreadable(Problem(Code.WRONG_SHAPE, found=found, expected=(form,)))
+    return ParseError(Problem(ProblemCode.WRONG_SHAPE, found=found, expected=(form,)))
 
 
 def text_of(node: Node, form: str = "text") -> str:
     if not isinstance(node, Scalar):
         raise wrong_shape(node, form)
     if node.null or not node.text:
-        raise Unreadable(Problem(Code.EMPTY_VALUE))
+        raise ParseError(Problem(ProblemCode.EMPTY_VALUE))
     return node.text
 
 
@@ -107,7 +107,7 @@ class Choice(Shape):
     def read(self, node: Node, key: str, reading: Reading) -> Any:
         text, by_name = text_of(node), {str(option): option for option in self.options}
         if text.lower() not in by_name:
-            raise Unreadable(not_among(Code.BAD_CHOICE, text, by_name))
+            raise ParseError(unknown_choice(ProblemCode.BAD_CHOICE, text, by_name))
         return by_name[text.lower()]
 
     def schema(self) -> Schema:
@@ -118,7 +118,7 @@ class Flag(Shape):
     def read(self, node: Node, key: str, reading: Reading) -> bool:
         text = text_of(node)
         if text.lower() not in _FLAGS:
-            raise Unreadable(not_among(Code.BAD_CHOICE, text, ("true", "false")))
+            raise ParseError(unknown_choice(ProblemCode.BAD_CHOICE, text, ("true", "false")))
         return _FLAGS[text.lower()]
 
     def schema(self) -> Schema:
@@ -136,7 +136,7 @@ class Count(Shape):
             raise wrong_shape(node, "number")
         if not self.least <= int(text) <= self.most:
             bounds = str(self.least), str(self.most)
-            raise Unreadable(Problem(Code.OUT_OF_RANGE, found=text, expected=bounds))
+            raise ParseError(Problem(ProblemCode.OUT_OF_RANGE, found=text, expected=bounds))
         return int(text)
 
     def schema(self) -> Schema:
@@ -150,7 +150,9 @@ class Duration(Shape):
             raise wrong_shape(node, "duration")
         seconds = int(found[1]) * _UNITS[found[2][0]]
         if not 1 <= seconds <= 30 * _UNITS["d"]:
-            raise Unreadable(Problem(Code.OUT_OF_RANGE, found=found[0], expected=("1s", "30d")))
+            raise ParseError(
+                Problem(ProblemCode.OUT_OF_RANGE, found=found[0], expected=("1s", "30d"))
+            )
         return seconds
 
     def schema(self) -> Schema:
@@ -163,7 +165,7 @@ class ChannelName(Text):
         # With no `channels:`, the one channel has the name of a branch that the file cannot see.
         channels = channels or tuple(reading.channel_lines) or (name,)
         if name not in channels:
-            raise Unreadable(not_among(Code.UNKNOWN_CHANNEL, name, channels))
+            raise ParseError(unknown_choice(ProblemCode.UNKNOWN_CHANNEL, name, channels))
         reading.channel_lines.setdefault(name, node.line)
         return name
 
@@ -174,7 +176,7 @@ class RepoKey(Text):
         # With no `repos:`, the one key that is allowed is the repository's own name.
         known = reading.repo_lines or [name] if reading.repos is None else reading.repos
         if name not in known:
-            raise Unreadable(not_among(Code.UNKNOWN_REPO, name, known))
+            raise ParseError(unknown_choice(ProblemCode.UNKNOWN_REPO, name, known))
         reading.repo_lines.setdefault(name, node.line)
         return name
 
@@ -198,7 +200,9 @@ def _pairs(node: Node, key: str, reading: Reading) -> Iterator[tuple[Scalar, Nod
     for name, value in node.pairs:
         if name.text in first_lines:
             first = (str(first_lines[name.text]),)
-            reading.note(Problem(Code.REPEATED_KEY, name.line, key, name.text, expected=first))
+            reading.note(
+                Problem(ProblemCode.REPEATED_KEY, name.line, key, name.text, expected=first)
+            )
         else:
             first_lines[name.text] = name.line
             yield name, value
@@ -246,7 +250,9 @@ class Record(Shape):
             if name.text not in self.fields:
                 if len(reading.problems) < MAX_PROBLEMS:
                     reading.note(
-                        not_among(Code.UNKNOWN_KEY, name.text, self.fields, key, name.line)
+                        unknown_choice(
+                            ProblemCode.UNKNOWN_KEY, name.text, self.fields, key, name.line
+                        )
                     )
                     accounted.add(reading.problems[-1].suggestion)
             elif not is_null(value) or name.text in self.required + self.filled:
@@ -254,7 +260,7 @@ class Record(Shape):
                 values[name.text] = reading.read(shape, value, _under(key, name.text))
         for missing in self.required:
             if missing not in values and missing not in accounted:
-                reading.note(Problem(Code.MISSING_KEY, node.line, key, missing))
+                reading.note(Problem(ProblemCode.MISSING_KEY, node.line, key, missing))
         return {name: value for name, value in values.items() if value is not None}
 
     def schema(self) -> Schema:
@@ -278,7 +284,7 @@ class Reader(Shape):
 
 @dataclass(frozen=True)
 class Converted(Shape):
-    """A shape whose value is checked or built further. `convert` may raise `Unreadable`."""
+    """A shape whose value is checked or built further. `convert` may raise `ParseError`."""
 
     shape: Shape
     convert: Callable[[Any], Any]

@@ -8,11 +8,17 @@ from typing import Self
 from propcache import cached_property  # Unlike that of Python 3.11, it locks no other thread out.
 
 from rules import globs
-from rules.fragments.documents import Document, decode, quoted, syntax_refusal
-from rules.fragments.faults import Fault, Flaw, Refused, Shape, nearest
-from rules.fragments.formats import Draft, Format, Fragment, Occasion, untaken
-from rules.fragments.trees import Tree, join, read_path, within
-from rules.fragments.workspaces import Package, json_object, packages_of, patterns_in, selects
+from rules.fragments.documents import DataFile, decode, syntax_error, to_json
+from rules.fragments.formats import DraftSource, Format, Fragment, FragmentDraft, unused_name
+from rules.fragments.problems import Fault, FragmentCode, Refused, ValueType, nearest
+from rules.fragments.trees import FileTree, is_within, join, read_path
+from rules.fragments.workspaces import (
+    Package,
+    find_packages,
+    is_selected,
+    json_object,
+    parse_patterns,
+)
 from rules.fragments.yaml_documents import read_yaml
 
 FOLDER = ".changeset"
@@ -28,7 +34,7 @@ _MAX_SUGGESTIONS = 10
 
 
 @dataclass(frozen=True)
-class Changesets(Format):
+class ChangesetsFormat(Format):
     folder: str
     packages: frozenset[Package]
     skipped: frozenset[str]
@@ -58,7 +64,7 @@ class Changesets(Format):
         return {package.folder: package for package in self.packages}
 
     def covers(self, path: str) -> bool:
-        if not within(self.folder, path):
+        if not is_within(self.folder, path):
             return False
         name, below, _ = path.removeprefix(f"{self.folder}/").partition("/")
         if below:
@@ -67,7 +73,7 @@ class Changesets(Format):
 
     def misplaced(self, path: str) -> Fault | None:
         name, below, _ = path.removeprefix(f"{self.folder}/").partition("/")
-        return Fault(Flaw.SUBFOLDER, path, found=name) if below else None
+        return Fault(FragmentCode.SUBFOLDER, path, found=name) if below else None
 
     def named_id(self, path: str) -> str:
         return path.removeprefix(f"{self.folder}/").removesuffix(".md")
@@ -76,25 +82,31 @@ class Changesets(Format):
         front_matter, summary = _split(path, content)
         bumps = front_matter.value or {}
         if not isinstance(bumps, dict) or front_matter.value == []:
-            line, found = front_matter.line(), quoted(front_matter.value)
+            line, found = front_matter.line(), to_json(front_matter.value)
             example = '"package-name": patch'
-            raise Refused(Fault(Flaw.WRONG_TYPE, path, line, "", found, (Shape.OBJECT,), example))
+            raise Refused(
+                Fault(FragmentCode.WRONG_TYPE, path, line, "", found, (ValueType.OBJECT,), example)
+            )
         faults = tuple(self._bump_faults(front_matter)) if bumps else ()
         return Fragment(path, self.named_id(path), summary, faults=faults)
 
-    def _bump_faults(self, front_matter: Document) -> Iterator[Fault]:
+    def _bump_faults(self, front_matter: DataFile) -> Iterator[Fault]:
         path, bumps = front_matter.path, front_matter.value
         for count, (name, bump) in enumerate(bumps.items()):
             line = front_matter.line(name)
             if name not in self._names:
                 meant = nearest(name, self._names) if count < _MAX_SUGGESTIONS else ""
-                yield Fault(Flaw.UNKNOWN_PACKAGE, path, line, found=name, suggestion=meant)
+                yield Fault(FragmentCode.UNKNOWN_PACKAGE, path, line, found=name, suggestion=meant)
             if bump not in BUMPS:
-                found = bump if isinstance(bump, str) else quoted(bump)
-                yield Fault(Flaw.WRONG_VALUE, path, line, name, found, BUMPS, nearest(found, BUMPS))
+                found = bump if isinstance(bump, str) else to_json(bump)
+                yield Fault(
+                    FragmentCode.WRONG_VALUE, path, line, name, found, BUMPS, nearest(found, BUMPS)
+                )
         skipped = [name for name in bumps if name in self.skipped]
         if skipped and any(name in self._names and name not in self.skipped for name in bumps):
-            yield Fault(Flaw.MIXED_PACKAGES, path, front_matter.line(skipped[0]), found=skipped[0])
+            yield Fault(
+                FragmentCode.MIXED_PACKAGES, path, front_matter.line(skipped[0]), found=skipped[0]
+            )
 
     def _released_with(self, path: str) -> Package | None:
         """The package that a change to this file would change, if it is ever released."""
@@ -102,7 +114,7 @@ class Changesets(Format):
         while folder:
             folder = posixpath.dirname(folder)
             if package := self._by_folder.get(folder):
-                counts = selects(self.changed_file_patterns, path[len(folder) :].lstrip("/"))
+                counts = is_selected(self.changed_file_patterns, path[len(folder) :].lstrip("/"))
                 return package if counts and package.name not in self.skipped else None
         return None
 
@@ -118,15 +130,17 @@ class Changesets(Format):
             for package in self.packages
         )
 
-    def draft(self, occasion: Occasion, paths: Collection[str], taken: Collection[str]) -> Draft:
+    def draft(
+        self, occasion: DraftSource, paths: Collection[str], taken: Collection[str]
+    ) -> FragmentDraft:
         names = sorted({package.name for package in map(self._released_with, paths) if package})
         bump = occasion.kind_among(BUMPS) or "patch"
-        lines = [_FENCE, *(f"{quoted(name)}: {bump}" for name in names), _FENCE]
+        lines = [_FENCE, *(f"{to_json(name)}: {bump}" for name in names), _FENCE]
         text = "\n".join([*lines, "", occasion.summary, ""])
-        return Draft(join(self.folder, f"{untaken(occasion.slug, taken)}.md"), text)
+        return FragmentDraft(join(self.folder, f"{unused_name(occasion.slug, taken)}.md"), text)
 
 
-def _split(path: str, content: bytes) -> tuple[Document, str]:
+def _split(path: str, content: bytes) -> tuple[DataFile, str]:
     """The front matter and the summary. The tool opens at the first `---`, wherever it is."""
     before, _, rest = content.decode(errors="replace").partition(_FENCE)
     lines = rest.split("\n")
@@ -138,33 +152,37 @@ def _split(path: str, content: bytes) -> tuple[Document, str]:
             return read_yaml(path, "\n".join(lines[:end]), before.count("\n") + 1), summary
     text, odd = decode(path, content)
     wide = odd and not odd[0].found.startswith("utf-8")
-    raise syntax_refusal(Fault(Flaw.ENCODING if wide else Flaw.NO_FRONT_MATTER, path), text)
+    raise syntax_error(
+        Fault(FragmentCode.ENCODING if wide else FragmentCode.NO_FRONT_MATTER, path), text
+    )
 
 
-def load(settings: Tree, content: Tree, directory: str) -> Changesets:
+def load(settings: FileTree, content: FileTree, directory: str) -> ChangesetsFormat:
     """Packages are content, not settings: a change may add one and bump it at once."""
     folder = join(directory, FOLDER)
     path = join(folder, "config.json")
     written = read_path(settings, path)
     if written is None:
-        raise Refused(Fault(Flaw.NO_SETTINGS, path, wanted=(path,)))
+        raise Refused(Fault(FragmentCode.NO_SETTINGS, path, wanted=(path,)))
     config = json_object(path, written)
-    ignored = patterns_in(path, "ignore", config.get("ignore") or [])
+    ignored = parse_patterns(path, "ignore", config.get("ignore") or [])
     private = config.get("privatePackages")
     skips_private = private is False or (
         isinstance(private, dict) and private.get("version") is False
     )
-    packages = packages_of(content, directory)
+    packages = find_packages(content, directory)
     files = {entry.path.removeprefix(f"{folder}/") for entry in content.files(folder)}
-    return Changesets(
+    return ChangesetsFormat(
         folder,
         frozenset(packages),
         skipped=frozenset(
             each.name
             for each in packages
-            if not each.version or (each.private and skips_private) or selects(ignored, each.name)
+            if not each.version
+            or (each.private and skips_private)
+            or is_selected(ignored, each.name)
         ),
-        changed_file_patterns=patterns_in(
+        changed_file_patterns=parse_patterns(
             path, "changedFilePatterns", config.get("changedFilePatterns", ["**"])
         ),
         first_version_folders=frozenset(

@@ -8,19 +8,19 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 from rules import globs
-from rules.fragments.documents import quoted
-from rules.fragments.faults import Fault, Flaw, Refused
-from rules.fragments.formats import Draft, Format, Fragment, Occasion, untaken
-from rules.fragments.schemas import Schema, read_document, read_schema
-from rules.fragments.trees import Tree, join, read_path
+from rules.fragments.documents import to_json
+from rules.fragments.formats import DraftSource, Format, Fragment, FragmentDraft, unused_name
+from rules.fragments.problems import Fault, FragmentCode, Refused
+from rules.fragments.schemas import FragmentSchema, read_document, read_schema
+from rules.fragments.trees import FileTree, join, read_path
 
 _WILDCARDS = re.compile(r"[*?]+")
 
 
 @dataclass(frozen=True, slots=True)
-class Custom(Format):
+class CustomFormat(Format):
     pattern: str
-    schema: Schema
+    schema: FragmentSchema
     changelog: str
 
     @property
@@ -60,21 +60,25 @@ class Custom(Format):
             and any(globs.matches(self.changelog, path) for path in paths)
         )
 
-    def draft(self, occasion: Occasion, paths: Collection[str], taken: Collection[str]) -> Draft:
-        name = untaken(str(occasion.number or occasion.slug), taken)
+    def draft(
+        self, occasion: DraftSource, paths: Collection[str], taken: Collection[str]
+    ) -> FragmentDraft:
+        name = unused_name(str(occasion.number or occasion.slug), taken)
         folders, file = posixpath.split(self.pattern.replace("**/", ""))
         stem, suffix = posixpath.splitext(file)
         suffix = suffix if suffix in (".json", ".yml") else ".yaml"
         path = _WILDCARDS.sub(name, join(folders, stem + suffix))
         value = _example(self.schema, self.schema.value, "", occasion, name)
         if suffix == ".json" or not isinstance(value, dict) or not value:
-            return Draft(path, json.dumps(value, indent=2, ensure_ascii=False) + "\n")
-        keys = {key: key if key.isidentifier() else quoted(key) for key in value}
-        return Draft(path, "".join(f"{keys[key]}: {quoted(value[key])}\n" for key in value))
+            return FragmentDraft(path, json.dumps(value, indent=2, ensure_ascii=False) + "\n")
+        keys = {key: key if key.isidentifier() else to_json(key) for key in value}
+        return FragmentDraft(
+            path, "".join(f"{keys[key]}: {to_json(value[key])}\n" for key in value)
+        )
 
 
 def _example(
-    schema: Schema, part: Any, field: str, occasion: Occasion, name: str, depth: int = 0
+    schema: FragmentSchema, part: Any, field: str, occasion: DraftSource, name: str, depth: int = 0
 ) -> Any:
     """A value for one part of the schema: its own suggestion, or else one from the change."""
     part = schema.resolved(part)
@@ -106,9 +110,9 @@ def _example(
     return occasion.summary if is_prose else next(iter(part.get("examples", ())), occasion.summary)
 
 
-def load(tree: Tree, pattern: str, schema_path: str, changelog: str) -> Custom:
+def load(tree: FileTree, pattern: str, schema_path: str, changelog: str) -> CustomFormat:
     path = join(schema_path)
     content = read_path(tree, path)
     if content is None:
-        raise Refused(Fault(Flaw.NO_SETTINGS, path, wanted=(path,)))
-    return Custom(pattern.removeprefix("./"), read_schema(path, content), changelog)
+        raise Refused(Fault(FragmentCode.NO_SETTINGS, path, wanted=(path,)))
+    return CustomFormat(pattern.removeprefix("./"), read_schema(path, content), changelog)

@@ -6,28 +6,28 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from rules.fragments.faults import Fault, Flaw, Refused, Weight
+from rules.fragments.problems import Fault, FragmentCode, Refused, Weight
 
 MAX_DEPTH = 64
 MAX_VALUES = 10_000
 
-Pointer = tuple[str | int, ...]
+JsonPath = tuple[str | int, ...]
 """The keys and indexes that lead to a value."""
 
 _TOKEN = re.compile(r'"(?:[^"\\]++|\\.)*+"|[{}\[\]\n]|[^\s"{}\[\],:]++')
 _NOT_JSON = ("NaN", "Infinity", "-Infinity")
 _LEFTOVERS = {
-    Flaw.CODE_FENCE: re.compile(r"\A```"),
-    Flaw.ODD_SPACE: re.compile(r"""(?m)^[-\w@/"' ]*+[:=]\xa0"""),
-    Flaw.ODD_LINE_ENDS: re.compile(r"\A[^\r\n]*+\r[^\n]++\Z"),
+    FragmentCode.CODE_FENCE: re.compile(r"\A```"),
+    FragmentCode.ODD_SPACE: re.compile(r"""(?m)^[-\w@/"' ]*+[:=]\xa0"""),
+    FragmentCode.ODD_LINE_ENDS: re.compile(r"\A[^\r\n]*+\r[^\n]++\Z"),
 }
 
 
 @dataclass(frozen=True, slots=True)
-class Document:
+class DataFile:
     path: str
     value: Any
-    lines: Mapping[Pointer, int]
+    lines: Mapping[JsonPath, int]
     warnings: tuple[Fault, ...] = ()
 
     def line(self, *pointer: str | int) -> int:
@@ -37,7 +37,7 @@ class Document:
         return self.lines.get(pointer, 1)
 
 
-def quoted(value: object) -> str:
+def to_json(value: object) -> str:
     """A value as JSON would write it."""
     return json.dumps(value, ensure_ascii=False)
 
@@ -49,17 +49,17 @@ def decode(path: str, content: bytes) -> tuple[str, tuple[Fault, ...]]:
         text = content.decode(encoding, "surrogatepass")
     except UnicodeDecodeError as error:
         if b"\0" in content:
-            raise Refused(Fault(Flaw.BINARY, path)) from None
+            raise Refused(Fault(FragmentCode.BINARY, path)) from None
         line = content.count(b"\n", 0, error.start) + 1
-        raise Refused(Fault(Flaw.ENCODING, path, line)) from None
+        raise Refused(Fault(FragmentCode.ENCODING, path, line)) from None
     if "\0" in text:
-        raise Refused(Fault(Flaw.BINARY, path))
+        raise Refused(Fault(FragmentCode.BINARY, path))
     if encoding == "utf-8":
         return text, ()
-    return text, (Fault(Flaw.ODD_ENCODING, path, found=encoding, weight=Weight.WARNING),)
+    return text, (Fault(FragmentCode.ODD_ENCODING, path, found=encoding, weight=Weight.WARNING),)
 
 
-def syntax_refusal(fault: Fault, text: str, first_line: int = 1) -> Refused:
+def syntax_error(fault: Fault, text: str, first_line: int = 1) -> Refused:
     """Names what a clipboard or an editor left, if anything, as a parser's words would not."""
     for flaw, pattern in _LEFTOVERS.items():
         if found := pattern.search(text):
@@ -67,33 +67,35 @@ def syntax_refusal(fault: Fault, text: str, first_line: int = 1) -> Refused:
     return Refused(fault)
 
 
-def read_json(path: str, content: bytes, most_values: int = MAX_VALUES) -> Document:
+def read_json(path: str, content: bytes, most_values: int = MAX_VALUES) -> DataFile:
     text, warnings = decode(path, content)
     try:
         value = json.loads(text)
     except json.JSONDecodeError as error:
-        raise Refused(Fault(Flaw.BAD_JSON, path, error.lineno, found=error.msg)) from None
+        raise Refused(Fault(FragmentCode.BAD_JSON, path, error.lineno, found=error.msg)) from None
     except RecursionError:
         raise Refused(too_deep(path, 1)) from None
     except ValueError as error:  # A number with thousands of digits.
-        raise Refused(Fault(Flaw.BAD_JSON, path, found=str(error).partition(":")[0])) from None
+        raise Refused(
+            Fault(FragmentCode.BAD_JSON, path, found=str(error).partition(":")[0])
+        ) from None
     lines, repeats = _locate(path, text, most_values)
-    return Document(path, value, lines, (*warnings, *repeats))
+    return DataFile(path, value, lines, (*warnings, *repeats))
 
 
 @dataclass(slots=True)
 class _Open:
     """An object or an array that has not been closed yet."""
 
-    pointer: Pointer
+    pointer: JsonPath
     keys: set[str] | None
     key: str | None = None
     length: int = 0
 
 
-def _locate(path: str, text: str, most_values: int) -> tuple[dict[Pointer, int], list[Fault]]:
+def _locate(path: str, text: str, most_values: int) -> tuple[dict[JsonPath, int], list[Fault]]:
     """The line of each value in valid JSON, which `json` does not keep, and the repeated keys."""
-    lines: dict[Pointer, int] = {}
+    lines: dict[JsonPath, int] = {}
     repeats: list[Fault] = []
     stack: list[_Open] = []
     line, values = 1, 0
@@ -106,13 +108,15 @@ def _locate(path: str, text: str, most_values: int) -> tuple[dict[Pointer, int],
         elif stack and (keys := stack[-1].keys) is not None and stack[-1].key is None:
             key = stack[-1].key = json.loads(token)
             if key in keys:
-                repeats.append(Fault(Flaw.REPEATED_KEY, path, line, key, weight=Weight.WARNING))
+                repeats.append(
+                    Fault(FragmentCode.REPEATED_KEY, path, line, key, weight=Weight.WARNING)
+                )
             keys.add(key)
             lines[*stack[-1].pointer, key] = line
         else:
             values += 1
             if token in _NOT_JSON:
-                raise Refused(Fault(Flaw.BAD_JSON, path, line, found=token))
+                raise Refused(Fault(FragmentCode.BAD_JSON, path, line, found=token))
             pointer = _next_pointer(stack)
             if not pointer or isinstance(pointer[-1], int):
                 lines[pointer] = line
@@ -122,7 +126,7 @@ def _locate(path: str, text: str, most_values: int) -> tuple[dict[Pointer, int],
     return lines, repeats
 
 
-def _next_pointer(stack: list[_Open]) -> Pointer:
+def _next_pointer(stack: list[_Open]) -> JsonPath:
     if not stack:
         return ()
     parent = stack[-1]
@@ -132,11 +136,11 @@ def _next_pointer(stack: list[_Open]) -> Pointer:
 
 
 def too_deep(path: str, line: int) -> Fault:
-    return Fault(Flaw.TOO_DEEP, path, line, wanted=(str(MAX_DEPTH),))
+    return Fault(FragmentCode.TOO_DEEP, path, line, wanted=(str(MAX_DEPTH),))
 
 
 def check_bounds(path: str, line: int, depth: int, values: int, most_values: int) -> None:
     if depth > MAX_DEPTH:
         raise Refused(too_deep(path, line))
     if values > most_values:
-        raise Refused(Fault(Flaw.TOO_MANY_VALUES, path, line, wanted=(str(most_values),)))
+        raise Refused(Fault(FragmentCode.TOO_MANY_VALUES, path, line, wanted=(str(most_values),)))

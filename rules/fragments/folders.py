@@ -10,14 +10,14 @@ from propcache import cached_property  # Unlike that of Python 3.11, it locks no
 from rules.config.settings import FragmentFormat, FragmentSettings
 from rules.content import TreeEntry
 from rules.facts import decide_each
-from rules.fragments.faults import Fault, Flaw, Refused, Weight
 from rules.fragments.formats import Format, Fragment
-from rules.fragments.lil import Lil
-from rules.fragments.trees import Tree, join, read
+from rules.fragments.lil import LilFormat
+from rules.fragments.problems import Fault, FragmentCode, Refused, Weight
+from rules.fragments.trees import FileTree, join, read_entry
 from rules.parse_cache import CachedParser
 
 
-class Outside(Protocol):
+class FragmentLookup(Protocol):
     """What a repository's own files cannot tell."""
 
     def is_pull(self, number: int) -> bool:
@@ -27,7 +27,9 @@ class Outside(Protocol):
         """Whether another repository has it in this channel. None: its component is not ours."""
 
 
-def load_format(settings: FragmentSettings, component: str, base: Tree, content: Tree) -> Format:
+def load_format(
+    settings: FragmentSettings, component: str, base: FileTree, content: FileTree
+) -> Format:
     """The format, with its tool's settings as `base` has them. Raises `Refused` for bad ones."""
     # Imported on demand, as the parsers behind them would slow down every command's start.
     match settings.format:
@@ -43,13 +45,13 @@ def load_format(settings: FragmentSettings, component: str, base: Tree, content:
             from rules.fragments import custom
 
             return custom.load(base, settings.pattern, settings.schema, settings.changelog)
-    return Lil(component)
+    return LilFormat(component)
 
 
-class Folder:
+class FragmentFolder:
     """Reads no more files than a question needs."""
 
-    def __init__(self, format_: Format, tree: Tree) -> None:
+    def __init__(self, format_: Format, tree: FileTree) -> None:
         self.format = format_
         self.tree = tree
 
@@ -78,12 +80,12 @@ class Folder:
         if fault := self.format.misplaced(path):
             return Fragment(path, path, suffices=False, faults=(fault,))
         try:
-            content = read(self.tree, entry, self.format.folders)
+            content = read_entry(self.tree, entry, self.format.folders)
         except Refused as refusal:
             return _unread(self.format, path, refusal)
         return _parse(self.format, path, content)
 
-    def examine(self, paths: Iterable[str], outside: Outside) -> dict[str, Fragment]:
+    def examine(self, paths: Iterable[str], outside: FragmentLookup) -> dict[str, Fragment]:
         """Files, each judged on its own and for what it names."""
 
         def examined(path: str) -> Fragment:
@@ -92,22 +94,24 @@ class Folder:
 
         return {fragment.path: fragment for fragment in decide_each(examined, sorted(paths))}
 
-    def _links(self, fragment: Fragment, outside: Outside) -> Iterator[Fault]:
+    def _links(self, fragment: Fragment, outside: FragmentLookup) -> Iterator[Fault]:
         path = fragment.path
         others = (other for other in self.ids.get(fragment.id, ()) if other != path)
         if other := next(others, None):
-            yield Fault(Flaw.DUPLICATE_ID, path, found=fragment.id, wanted=(other,))
+            yield Fault(FragmentCode.DUPLICATE_ID, path, found=fragment.id, wanted=(other,))
         real = decide_each(lambda named: outside.is_pull(named[0]), fragment.pull_requests)
         for (number, line), exists in zip(fragment.pull_requests, real, strict=True):
             if not exists:
-                yield Fault(Flaw.NOT_A_PULL, path, line, found=str(number))
+                yield Fault(FragmentCode.NOT_A_PULL, path, line, found=str(number))
         elsewhere = [named for named in fragment.requires if named[0] not in self.ids]
         answers = decide_each(lambda named: outside.holds(named[0]), elsewhere)
         for (wanted, line), held in zip(elsewhere, answers, strict=True):
             if held is None:
-                yield Fault(Flaw.REQUIRES_OUTSIDE, path, line, found=wanted, weight=Weight.WARNING)
+                yield Fault(
+                    FragmentCode.REQUIRES_OUTSIDE, path, line, found=wanted, weight=Weight.WARNING
+                )
             elif not held:
-                yield Fault(Flaw.REQUIRES_ABSENT, path, line, found=wanted)
+                yield Fault(FragmentCode.REQUIRES_ABSENT, path, line, found=wanted)
 
 
 def _unread(format_: Format, path: str, refusal: Refused) -> Fragment:

@@ -6,7 +6,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Self
 
-from rules.fragments.faults import Fault, Weight
+from rules.fragments.problems import Fault, Weight
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,7 +31,7 @@ class Fragment:
 
 
 @dataclass(frozen=True, slots=True)
-class Occasion:
+class DraftSource:
     """The change that a fragment is drafted for."""
 
     title: str
@@ -72,7 +72,7 @@ _KINDS = (
 
 
 @dataclass(frozen=True, slots=True)
-class Draft:
+class FragmentDraft:
     path: str
     text: str
 
@@ -114,7 +114,9 @@ class Format(ABC):
         """Raises `Refused` when nothing can be read."""
 
     @abstractmethod
-    def draft(self, occasion: Occasion, paths: Collection[str], taken: Collection[str]) -> Draft:
+    def draft(
+        self, occasion: DraftSource, paths: Collection[str], taken: Collection[str]
+    ) -> FragmentDraft:
         """A fragment for a change to `paths`, with an id that is not taken."""
 
     def concerns(self, path: str) -> bool:
@@ -126,6 +128,6 @@ class Format(ABC):
         return False
 
 
-def untaken(stem: str, taken: Collection[str]) -> str:
+def unused_name(stem: str, taken: Collection[str]) -> str:
     candidates = (stem if count == 1 else f"{stem}-{count}" for count in range(1, len(taken) + 2))
     return next(candidate for candidate in candidates if candidate not in taken)

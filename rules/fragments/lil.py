@@ -6,10 +6,10 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from rules.fragments.documents import Document, quoted, read_json
-from rules.fragments.faults import Fault, Flaw, Refused, Shape, nearest
-from rules.fragments.formats import Draft, Format, Fragment, Occasion, untaken
-from rules.fragments.trees import within
+from rules.fragments.documents import DataFile, read_json, to_json
+from rules.fragments.formats import DraftSource, Format, Fragment, FragmentDraft, unused_name
+from rules.fragments.problems import Fault, FragmentCode, Refused, ValueType, nearest
+from rules.fragments.trees import is_within
 
 FOLDER = ".lil/changes"
 SCHEMA = "local-inference-release-change/v1"
@@ -25,7 +25,7 @@ _ID_GROUPS = re.compile(r"(?:-[a-z0-9]++)++")
 
 
 @dataclass(frozen=True, slots=True)
-class Lil(Format):
+class LilFormat(Format):
     component: str
 
     @property
@@ -41,12 +41,12 @@ class Lil(Format):
         return False
 
     def covers(self, path: str) -> bool:
-        return within(FOLDER, path)
+        return is_within(FOLDER, path)
 
     def misplaced(self, path: str) -> Fault | None:
         name = path.removeprefix(f"{FOLDER}/")
         if "/" in name or not name.endswith(".json"):
-            return Fault(Flaw.STRAY, path, wanted=(f"{FOLDER}/<id>.json",))
+            return Fault(FragmentCode.STRAY, path, wanted=(f"{FOLDER}/<id>.json",))
         return None
 
     def named_id(self, path: str) -> str:
@@ -56,7 +56,7 @@ class Lil(Format):
         document = read_json(path, content)
         fields = document.value
         if not isinstance(fields, dict):
-            raise Refused(_wrong_type(document, Shape.OBJECT, fields))
+            raise Refused(_wrong_type(document, ValueType.OBJECT, fields))
         faults = [*document.warnings, *_presence_faults(document), *self._id_faults(document)]
         for name in fields:
             if name in _TEXTS:
@@ -74,16 +74,16 @@ class Lil(Format):
             faults=tuple(faults),
         )
 
-    def _id_faults(self, document: Document) -> Iterator[Fault]:
+    def _id_faults(self, document: DataFile) -> Iterator[Fault]:
         path, written, line = document.path, document.value.get("id"), document.line("id")
         if not _is_text(written):
             return
         stem = self.named_id(path)
         if not is_id_of(self.component, written):
             mended = stem if is_id_of(self.component, stem) else self._mended(written)
-            yield Fault(Flaw.BAD_ID, path, line, "id", written, (self.component,), mended)
+            yield Fault(FragmentCode.BAD_ID, path, line, "id", written, (self.component,), mended)
         elif written != stem:
-            yield Fault(Flaw.ID_NOT_NAME, path, line, "id", written, (stem,))
+            yield Fault(FragmentCode.ID_NOT_NAME, path, line, "id", written, (stem,))
 
     def _mended(self, written: str) -> str:
         """The id with this component in place of its first word, unless that is a number."""
@@ -92,25 +92,27 @@ class Lil(Format):
             del words[0]
         return "-".join([self.component, *words]) if words else ""
 
-    def _list_faults(self, document: Document, name: str) -> Iterator[Fault]:
+    def _list_faults(self, document: DataFile, name: str) -> Iterator[Fault]:
         path, items = document.path, document.value[name]
         if not isinstance(items, list):
             mended = self._mended_item(name, items)
-            yield _wrong_type(document, Shape.LIST, items, name, mended=mended and [mended])
+            yield _wrong_type(document, ValueType.LIST, items, name, mended=mended and [mended])
             return
         if name == "models" and not items:
-            yield Fault(Flaw.EMPTY_LIST, path, document.line(name), name, suggestion='["all"]')
+            yield Fault(
+                FragmentCode.EMPTY_LIST, path, document.line(name), name, suggestion='["all"]'
+            )
         seen = set()
         for index, item in enumerate(items):
             line = document.line(name, index)
             if _is_sound(name, item):
                 if item in seen:
-                    yield Fault(Flaw.REPEATED_ITEM, path, line, name, quoted(item))
+                    yield Fault(FragmentCode.REPEATED_ITEM, path, line, name, to_json(item))
                 seen.add(item)
             elif isinstance(item, str) and name != "pull_requests":
-                yield Fault(Flaw.BLANK, path, line, name)
+                yield Fault(FragmentCode.BLANK, path, line, name)
             else:
-                shape = Shape.PULL_NUMBER if name == "pull_requests" else Shape.TEXT
+                shape = ValueType.PULL_NUMBER if name == "pull_requests" else ValueType.TEXT
                 mended = self._mended_item(name, item)
                 yield _wrong_type(document, shape, item, name, index, mended=mended)
 
@@ -122,8 +124,10 @@ class Lil(Format):
             return int(number[1])
         return f"{self.component}-{number[1]}" if number and name == "requires" else None
 
-    def draft(self, occasion: Occasion, paths: Collection[str], taken: Collection[str]) -> Draft:
-        name = untaken(f"{self.component}-{occasion.number or occasion.slug}", taken)
+    def draft(
+        self, occasion: DraftSource, paths: Collection[str], taken: Collection[str]
+    ) -> FragmentDraft:
+        name = unused_name(f"{self.component}-{occasion.number or occasion.slug}", taken)
         fields = {
             "schema": SCHEMA,
             "id": name,
@@ -134,11 +138,11 @@ class Lil(Format):
             "pull_requests": [occasion.number] if occasion.number else [],
             "authors": [occasion.author] if occasion.author else [],
         }
-        lines = (f"  {json.dumps(key)}: {quoted(value)}" for key, value in fields.items())
-        return Draft(f"{FOLDER}/{name}.json", "{\n" + ",\n".join(lines) + "\n}\n")
+        lines = (f"  {json.dumps(key)}: {to_json(value)}" for key, value in fields.items())
+        return FragmentDraft(f"{FOLDER}/{name}.json", "{\n" + ",\n".join(lines) + "\n}\n")
 
 
-def is_an_id(written: str) -> bool:
+def is_fragment_id(written: str) -> bool:
     """Of any component."""
     return bool(_ID_END.search(written))
 
@@ -155,7 +159,7 @@ def _is_sound(name: str, item: Any) -> bool:
     return type(item) is int and item > 0 if name == "pull_requests" else _is_text(item)
 
 
-def _sound_items(document: Document, name: str) -> tuple[tuple[Any, int], ...]:
+def _sound_items(document: DataFile, name: str) -> tuple[tuple[Any, int], ...]:
     items = document.value.get(name)
     return tuple(
         (item, document.line(name, index))
@@ -165,33 +169,37 @@ def _sound_items(document: Document, name: str) -> tuple[tuple[Any, int], ...]:
 
 
 def _wrong_type(
-    document: Document, shape: Shape, value: Any, *pointer: str | int, mended: Any = None
+    document: DataFile, shape: ValueType, value: Any, *pointer: str | int, mended: Any = None
 ) -> Fault:
     line, name = document.line(*pointer), str(pointer[0]) if pointer else ""
-    suggestion = "" if mended is None else quoted(mended)
-    return Fault(Flaw.WRONG_TYPE, document.path, line, name, quoted(value), (shape,), suggestion)
+    suggestion = "" if mended is None else to_json(mended)
+    return Fault(
+        FragmentCode.WRONG_TYPE, document.path, line, name, to_json(value), (shape,), suggestion
+    )
 
 
-def _presence_faults(document: Document) -> Iterator[Fault]:
+def _presence_faults(document: DataFile) -> Iterator[Fault]:
     path, fields = document.path, document.value
     absent = [name for name in _FIELDS if name not in fields]
     for name in fields:
         if name not in _FIELDS:
             line, meant = document.line(name), nearest(name, absent)
-            yield Fault(Flaw.UNKNOWN_FIELD, path, line, name, wanted=_FIELDS, suggestion=meant)
+            yield Fault(
+                FragmentCode.UNKNOWN_FIELD, path, line, name, wanted=_FIELDS, suggestion=meant
+            )
     for name in _REQUIRED:
         if name not in fields:
-            yield Fault(Flaw.MISSING_FIELD, path, field=name, wanted=_CHOICES.get(name, ()))
+            yield Fault(FragmentCode.MISSING_FIELD, path, field=name, wanted=_CHOICES.get(name, ()))
     if not fields.get("pull_requests") and not fields.get("authors"):
-        yield Fault(Flaw.NO_CREDIT, path, document.line("pull_requests"))
+        yield Fault(FragmentCode.NO_CREDIT, path, document.line("pull_requests"))
 
 
-def _text_faults(document: Document, name: str) -> Iterator[Fault]:
+def _text_faults(document: DataFile, name: str) -> Iterator[Fault]:
     path, value, line = document.path, document.value[name], document.line(name)
     if not isinstance(value, str):
-        yield _wrong_type(document, Shape.TEXT, value, name)
+        yield _wrong_type(document, ValueType.TEXT, value, name)
     elif name in _CHOICES and value not in (choices := _CHOICES[name]):
-        meant = Occasion(value[:100], "").kind_among(choices) or nearest(value, choices)
-        yield Fault(Flaw.WRONG_VALUE, path, line, name, value, choices, meant)
+        meant = DraftSource(value[:100], "").kind_among(choices) or nearest(value, choices)
+        yield Fault(FragmentCode.WRONG_VALUE, path, line, name, value, choices, meant)
     elif not value.strip():
-        yield Fault(Flaw.BLANK, path, line, name)
+        yield Fault(FragmentCode.BLANK, path, line, name)

@@ -12,9 +12,9 @@ from referencing import Resource
 from referencing.exceptions import Unresolvable
 from referencing.jsonschema import DRAFT202012
 
-from rules.fragments.documents import MAX_VALUES, Document, decode, quoted, read_json, too_deep
-from rules.fragments.expressions import check_entries, searcher
-from rules.fragments.faults import Fault, Flaw, Refused, nearest
+from rules.fragments.documents import MAX_VALUES, DataFile, decode, read_json, to_json, too_deep
+from rules.fragments.problems import Fault, FragmentCode, Refused, nearest
+from rules.fragments.regexes import check_setting_size, compile_linear
 from rules.fragments.validators import BoundedValidator, OutOfSteps, first_error_in, indexed
 from rules.fragments.yaml_documents import read_yaml
 
@@ -23,7 +23,7 @@ STEPS = 5_000
 STEPS_PER_VALUE = 20
 
 
-def read_document(path: str, content: bytes, most_values: int = MAX_VALUES) -> Document:
+def read_document(path: str, content: bytes, most_values: int = MAX_VALUES) -> DataFile:
     if path.lower().endswith(".json"):
         return read_json(path, content, most_values)
     text, warnings = decode(path, content)
@@ -31,26 +31,26 @@ def read_document(path: str, content: bytes, most_values: int = MAX_VALUES) -> D
 
 
 @dataclass(frozen=True, slots=True)
-class Schema:
+class FragmentSchema:
     path: str
     content: bytes
     value: Any = field(compare=False)
     validator: BoundedValidator = field(compare=False)
     resolver: Any = field(compare=False)
 
-    def faults(self, document: Document) -> list[Fault]:
+    def faults(self, document: DataFile) -> list[Fault]:
         steps = STEPS + STEPS_PER_VALUE * len(document.lines)
         try:
             errors = self.validator.errors(document.value, steps)
         except OutOfSteps:
-            return [Fault(Flaw.SLOW_SCHEMA, document.path, wanted=(str(steps),))]
+            return [Fault(FragmentCode.SLOW_SCHEMA, document.path, wanted=(str(steps),))]
         except RecursionError:
             return [too_deep(document.path, 1)]
         except Unresolvable as error:
-            return [Fault(Flaw.OUTSIDE_REF, self.path, found=error.ref)]
+            return [Fault(FragmentCode.OUTSIDE_REF, self.path, found=error.ref)]
         except (re.error, UnknownType, AttributeError, TypeError, ValueError, ArithmeticError):
             # A `$ref` can point at a value that nothing has checked to be a schema.
-            return [Fault(Flaw.BAD_SETTING, self.path)]
+            return [Fault(FragmentCode.BAD_SETTING, self.path)]
         return [_fault(document, error) for error in errors]
 
     def resolved(self, part: Any) -> dict[str, Any]:
@@ -65,16 +65,16 @@ class Schema:
 
 
 @lru_cache(maxsize=32)
-def read_schema(path: str, content: bytes) -> Schema:
+def read_schema(path: str, content: bytes) -> FragmentSchema:
     document = read_document(path, content, MAX_SCHEMA_VALUES)
     value = document.value
     if not isinstance(value, dict | bool):
-        raise Refused(Fault(Flaw.BAD_SETTING, path))
+        raise Refused(Fault(FragmentCode.BAD_SETTING, path))
     try:
         dialect = validators.validator_for(value, Draft202012Validator)
         if error := first_error_in(value, dialect):
             line, key = document.line(*error.absolute_path), _dotted(error)
-            raise Refused(Fault(Flaw.BAD_SETTING, path, line, key, error.message))
+            raise Refused(Fault(FragmentCode.BAD_SETTING, path, line, key, error.message))
         root = _resource(value)
         resolver = indexed(root).resolver_with_root(root)
         _check_references(document, root, resolver)
@@ -82,11 +82,11 @@ def read_schema(path: str, content: bytes) -> Schema:
         validator = BoundedValidator(dialect, value)
     except (AttributeError, TypeError, ValueError, OverflowError, RecursionError):
         # The library assumes that `$schema`, `$id` and `$ref` are well-formed addresses.
-        raise Refused(Fault(Flaw.BAD_SETTING, path)) from None
+        raise Refused(Fault(FragmentCode.BAD_SETTING, path)) from None
     # For this pair alone, the library runs the expressions itself, on Python's engine.
     if {"patternProperties", "unevaluatedProperties"} <= validator.keywords:
-        raise Refused(Fault(Flaw.SLOW_KEYWORDS, path))
-    return Schema(path, content, value, validator, resolver)
+        raise Refused(Fault(FragmentCode.SLOW_KEYWORDS, path))
+    return FragmentSchema(path, content, value, validator, resolver)
 
 
 def _expressions(resource: Resource[Any]) -> Iterator[str]:
@@ -98,16 +98,16 @@ def _expressions(resource: Resource[Any]) -> Iterator[str]:
         yield from _expressions(inner)
 
 
-def _check_expressions(document: Document) -> None:
+def _check_expressions(document: DataFile) -> None:
     expressions = sorted(set(_expressions(_resource(document.value))))
-    check_entries(document.path, "pattern", expressions)
+    check_setting_size(document.path, "pattern", expressions)
     for expression in expressions:
         try:
-            searcher(expression)
+            compile_linear(expression)
         except re.error:
             line = _line_of(document, expression)
             raise Refused(
-                Fault(Flaw.SLOW_EXPRESSION, document.path, line, "", expression)
+                Fault(FragmentCode.SLOW_EXPRESSION, document.path, line, "", expression)
             ) from None
 
 
@@ -115,7 +115,7 @@ def _resource(value: Any) -> Resource[Any]:
     return Resource.from_contents(value, default_specification=DRAFT202012)
 
 
-def _check_references(document: Document, resource: Resource[Any], resolver: Any) -> None:
+def _check_references(document: DataFile, resource: Resource[Any], resolver: Any) -> None:
     """Refuse a bad `$ref` now, rather than blame the first fragment that reaches it."""
     contents = resource.contents
     if isinstance(contents, dict) and "$ref" in contents:
@@ -126,13 +126,19 @@ def _check_references(document: Document, resource: Resource[Any], resolver: Any
             resolves = False
         if not resolves:
             raise Refused(
-                Fault(Flaw.OUTSIDE_REF, document.path, _line_of(document, reference), "", reference)
+                Fault(
+                    FragmentCode.OUTSIDE_REF,
+                    document.path,
+                    _line_of(document, reference),
+                    "",
+                    reference,
+                )
             )
     for inner in resource.subresources():
         _check_references(document, inner, resolver.in_subresource(inner))
 
 
-def _line_of(document: Document, text: str) -> int:
+def _line_of(document: DataFile, text: str) -> int:
     for pointer, line in document.lines.items():
         value = document.value
         try:
@@ -149,20 +155,22 @@ def _dotted(error: ValidationError) -> str:
     return ".".join(map(str, error.absolute_path))
 
 
-def _fault(document: Document, error: ValidationError) -> Fault:
+def _fault(document: DataFile, error: ValidationError) -> Fault:
     place = document.path, document.line(*error.absolute_path), _dotted(error)
     value: Any = error.instance
     wanted: Any = error.validator_value
     schema: Any = error.schema
     match error.validator:
         case "required" if isinstance(wanted, list):
-            return Fault(Flaw.MISSING_FIELD, *place)
+            return Fault(FragmentCode.MISSING_FIELD, *place)
         case "additionalProperties":
             known = (*schema.get("properties", ()), *schema.get("patternProperties", ()))
             meant = nearest(str(error.path[-1]), schema.get("properties", ()))
-            return Fault(Flaw.UNKNOWN_FIELD, *place, "", known, meant)
+            return Fault(FragmentCode.UNKNOWN_FIELD, *place, "", known, meant)
         case "enum" if all(isinstance(each, str) for each in (value, *wanted)):
-            return Fault(Flaw.WRONG_VALUE, *place, value, tuple(wanted), nearest(value, wanted))
+            return Fault(
+                FragmentCode.WRONG_VALUE, *place, value, tuple(wanted), nearest(value, wanted)
+            )
         case "uniqueItems":
-            return Fault(Flaw.REPEATED_ITEM, *place, quoted(value))
-    return Fault(Flaw.SCHEMA, *place, error.message)
+            return Fault(FragmentCode.REPEATED_ITEM, *place, to_json(value))
+    return Fault(FragmentCode.SCHEMA, *place, error.message)

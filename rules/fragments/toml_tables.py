@@ -6,8 +6,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any, Self, TypeVar
 
-from rules.fragments.documents import MAX_DEPTH, decode, syntax_refusal, too_deep
-from rules.fragments.faults import Fault, Flaw, Refused
+from rules.fragments.documents import MAX_DEPTH, decode, syntax_error, too_deep
+from rules.fragments.problems import Fault, FragmentCode, Refused
 
 Value = TypeVar("Value")
 
@@ -17,7 +17,7 @@ _DEEP_KEY = re.compile(rf"(?:\.[ \t]*+(?:{_KEY_PART})[ \t]*+){{{MAX_DEPTH}}}")
 
 
 @dataclass(frozen=True, slots=True)
-class Table:
+class TomlTable:
     """A TOML table that refuses values of the wrong type."""
 
     path: str
@@ -28,7 +28,7 @@ class Table:
     def parse(cls, path: str, content: bytes) -> Self:
         text, odd = decode(path, content)
         if odd:
-            raise Refused(Fault(Flaw.ENCODING, path))
+            raise Refused(Fault(FragmentCode.ENCODING, path))
         if deep := _DEEP_KEY.search(text):
             raise Refused(too_deep(path, text.count("\n", 0, deep.start()) + 1))
         try:
@@ -39,9 +39,13 @@ class Table:
             problem, _, place = str(error).partition(" (at ")
             line = re.match(r"line (\d+)", place)
             at = int(line[1]) if line else text.rstrip().count("\n") + 1
-            raise syntax_refusal(Fault(Flaw.BAD_TOML, path, at, found=problem), text) from None
+            raise syntax_error(
+                Fault(FragmentCode.BAD_TOML, path, at, found=problem), text
+            ) from None
 
-    def refusal(self, key: str, flaw: Flaw = Flaw.BAD_SETTING, value: str = "") -> Refused:
+    def refusal(
+        self, key: str, flaw: FragmentCode = FragmentCode.BAD_SETTING, value: str = ""
+    ) -> Refused:
         start = max(self.text.find("towncrier"), 0)
         found = re.compile(rf"(?m)^[ \t]*+{re.escape(key)}\b").search(self.text, start)
         line = self.text.count("\n", 0, found.start() if found else start) + 1

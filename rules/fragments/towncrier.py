@@ -10,11 +10,11 @@ from typing import Self
 
 from rules import globs
 from rules.fragments.documents import decode
-from rules.fragments.expressions import check_entries, searcher
-from rules.fragments.faults import Fault, Flaw, Refused, Weight, nearest
-from rules.fragments.formats import Draft, Format, Fragment, Occasion
-from rules.fragments.toml_tables import Table
-from rules.fragments.trees import Tree, join, leaves_root, read_path, within
+from rules.fragments.formats import DraftSource, Format, Fragment, FragmentDraft
+from rules.fragments.problems import Fault, FragmentCode, Refused, Weight, nearest
+from rules.fragments.regexes import check_setting_size, compile_linear
+from rules.fragments.toml_tables import TomlTable
+from rules.fragments.trees import FileTree, is_within, join, leaves_root, read_path
 
 SETTINGS_FILES = ("towncrier.toml", "pyproject.toml")
 
@@ -32,7 +32,7 @@ class _Name:
 
 
 @dataclass(frozen=True, slots=True)
-class Towncrier(Format):
+class TowncrierFormat(Format):
     sections: tuple[str, ...]
     types: tuple[str, ...]
     unchecked_types: frozenset[str]
@@ -62,14 +62,14 @@ class Towncrier(Format):
 
     def _split(self, path: str) -> tuple[str, str]:
         """The innermost section that holds the path, and the path from there."""
-        folder = max((each for each in self.sections if within(each, path)), key=len)
+        folder = max((each for each in self.sections if is_within(each, path)), key=len)
         return folder, path[len(folder) :].lstrip("/")
 
     def _ignores(self, name: str) -> bool:
         return any(fnmatchcase(name.lower(), pattern) for pattern in self.ignored)
 
     def covers(self, path: str) -> bool:
-        if not any(within(folder, path) for folder in self.sections):
+        if not any(is_within(folder, path) for folder in self.sections):
             return False
         return not self._ignores(self._split(path)[1].partition("/")[0])
 
@@ -94,12 +94,14 @@ class Towncrier(Format):
     def misplaced(self, path: str) -> Fault | None:
         name = self._split(path)[1]
         if "/" in name:
-            return Fault(Flaw.SUBFOLDER, path, found=name.partition("/")[0])
+            return Fault(FragmentCode.SUBFOLDER, path, found=name.partition("/")[0])
         if self._parse(name):
             return None
         meant = (nearest(part, self.types) for part in name.split(".")[1:4])
         suggestion = next(filter(None, meant), "")
-        return Fault(Flaw.UNKNOWN_TYPE, path, found=name, wanted=self.types, suggestion=suggestion)
+        return Fault(
+            FragmentCode.UNKNOWN_TYPE, path, found=name, wanted=self.types, suggestion=suggestion
+        )
 
     def named_id(self, path: str) -> str:
         folder, written = self._split(path)
@@ -115,13 +117,15 @@ class Towncrier(Format):
         text, faults = _lenient_text(path, content)
         if not self._is_orphan(name) and not self._takes_issue(name.issue):
             faults.append(
-                Fault(Flaw.BAD_ISSUE, path, found=name.issue, wanted=(self.issue_pattern,))
+                Fault(FragmentCode.BAD_ISSUE, path, found=name.issue, wanted=(self.issue_pattern,))
             )
         for outer in self.sections:
             inner = folder[len(outer) :].lstrip("/").partition("/")[0]
-            if outer != folder and within(outer, folder) and not self._ignores(inner):
+            if outer != folder and is_within(outer, folder) and not self._ignores(inner):
                 weight = Weight.ERROR if self.builds_strictly else Weight.WARNING
-                faults.append(Fault(Flaw.SECTION_NOT_IGNORED, path, found=inner, weight=weight))
+                faults.append(
+                    Fault(FragmentCode.SECTION_NOT_IGNORED, path, found=inner, weight=weight)
+                )
         return Fragment(
             path,
             self.named_id(path),
@@ -137,7 +141,9 @@ class Towncrier(Format):
             deletes and any(globs.matches(pattern, path) for path in paths)
         )
 
-    def draft(self, occasion: Occasion, paths: Collection[str], taken: Collection[str]) -> Draft:
+    def draft(
+        self, occasion: DraftSource, paths: Collection[str], taken: Collection[str]
+    ) -> FragmentDraft:
         checked = [each for each in self.types if each not in self.unchecked_types] or self.types
         type_ = occasion.kind_among(checked) or ("misc" if "misc" in checked else checked[0])
         issue = str(occasion.number or "")
@@ -148,14 +154,14 @@ class Towncrier(Format):
         names = (f"{issue}.{type_}{f'.{n}' if n else ''}{suffix}" for n in range(len(taken) + 1))
         candidates = (join(self.sections[0], name) for name in names)
         path = next(each for each in candidates if self.named_id(each) not in taken)
-        return Draft(path, f"{occasion.summary}\n")
+        return FragmentDraft(path, f"{occasion.summary}\n")
 
 
 def _matcher(expression: str) -> Callable[[str], bool]:
     """The expression, anchored at both ends. Flags such as `(?i)` must stay in front."""
     flags = re.match(r"(?:\(\?[a-zA-Z]+\))*", expression)
     assert flags is not None
-    return searcher(f"{flags[0]}^(?:{expression[flags.end() :]})$", unicode=True)
+    return compile_linear(f"{flags[0]}^(?:{expression[flags.end() :]})$", unicode=True)
 
 
 def _lenient_text(path: str, content: bytes) -> tuple[str, list[Fault]]:
@@ -167,18 +173,18 @@ def _lenient_text(path: str, content: bytes) -> tuple[str, list[Fault]]:
     return text, list(warnings)
 
 
-def load(tree: Tree, directory: str) -> Towncrier:
+def load(tree: FileTree, directory: str) -> TowncrierFormat:
     own, shared = (join(directory, name) for name in SETTINGS_FILES)
     return _from_files(directory, read_path(tree, own), read_path(tree, shared))
 
 
 @lru_cache(maxsize=32)
-def _from_files(directory: str, own: bytes | None, shared: bytes | None) -> Towncrier:
+def _from_files(directory: str, own: bytes | None, shared: bytes | None) -> TowncrierFormat:
     own_path, shared_path = (join(directory, name) for name in SETTINGS_FILES)
     if own is None and shared is None:
-        raise Refused(Fault(Flaw.NO_SETTINGS, shared_path, wanted=(own_path, shared_path)))
-    pyproject = Table.parse(shared_path, shared or b"")
-    file = pyproject if own is None else Table.parse(own_path, own)
+        raise Refused(Fault(FragmentCode.NO_SETTINGS, shared_path, wanted=(own_path, shared_path)))
+    pyproject = TomlTable.parse(shared_path, shared or b"")
+    file = pyproject if own is None else TomlTable.parse(own_path, own)
     settings = file.table("tool").table("towncrier")
     for flag in _FLAGS:
         settings.get(flag, True)
@@ -199,8 +205,8 @@ def _from_files(directory: str, own: bytes | None, shared: bytes | None) -> Town
         "filename": [settings.get("filename", "")],
         "issue_pattern": [settings.get("issue_pattern", "")],
     }.items():
-        check_entries(file.path, key, entries)
-    return Towncrier(
+        check_setting_size(file.path, key, entries)
+    return TowncrierFormat(
         sections=sections,
         types=tuple(types),
         unchecked_types=frozenset(name for name, checked in types.items() if not checked),
@@ -212,17 +218,17 @@ def _from_files(directory: str, own: bytes | None, shared: bytes | None) -> Town
     )
 
 
-def _issue_pattern(settings: Table) -> str:
+def _issue_pattern(settings: TomlTable) -> str:
     expression = settings.get("issue_pattern", "")
     try:
         if expression:
             _matcher(expression)
     except re.error:
-        raise settings.refusal("issue_pattern", Flaw.SLOW_EXPRESSION, expression) from None
+        raise settings.refusal("issue_pattern", FragmentCode.SLOW_EXPRESSION, expression) from None
     return expression
 
 
-def _types(settings: Table) -> dict[str, bool]:
+def _types(settings: TomlTable) -> dict[str, bool]:
     """Each type, and whether `towncrier check` counts it."""
     named = settings.table("fragment")
     if named.values:
@@ -234,7 +240,7 @@ def _types(settings: Table) -> dict[str, bool]:
     return listed or dict.fromkeys(_DEFAULT_TYPES, True)
 
 
-def _sections(directory: str, settings: Table, project_name: str) -> tuple[str, ...]:
+def _sections(directory: str, settings: TomlTable, project_name: str) -> tuple[str, ...]:
     paths = {each.get("name", ""): each.required("path") for each in settings.tables("section")}
     if "directory" in settings.values:
         root, leaf = settings.get("directory", ""), ""

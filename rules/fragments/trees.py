@@ -15,16 +15,16 @@ from rules.content import (
     Unreadable,
 )
 from rules.facts import Facts
-from rules.fragments.faults import Fault, Flaw, Refused
+from rules.fragments.problems import Fault, FragmentCode, Refused
 from rules.keys import RepoId, Sha
 
 MAX_BYTES = 1024 * 1024
-LINK = "120000"
+SYMLINK = "120000"
 SUBMODULE = "160000"
 _MAX_HOPS = 40
 
 
-class Tree(Protocol):
+class FileTree(Protocol):
     def files(self, path: str) -> Sequence[TreeEntry]:
         """Every file at or below `path`."""
 
@@ -41,7 +41,7 @@ class MissingObject(Exception):
 
 
 @dataclass(frozen=True, slots=True)
-class Committed:
+class CommitTree:
     facts: Facts
     repo: RepoId
     commit: Sha
@@ -63,14 +63,14 @@ class Committed:
 
 
 @dataclass(frozen=True, slots=True)
-class Merged:
+class MergedTree:
     """A tree with a change's files laid over it."""
 
-    base: Tree
+    base: FileTree
     changes: Sequence[FileChange]
 
     def files(self, path: str) -> Sequence[TreeEntry]:
-        changed = {change.path: change for change in self.changes if within(path, change.path)}
+        changed = {change.path: change for change in self.changes if is_within(path, change.path)}
         entries = [entry for entry in self.base.files(path) if entry.path not in changed]
         return entries + [
             TreeEntry(change.path, change.new_mode, change.new_blob)
@@ -88,44 +88,44 @@ def join(*parts: str) -> str:
     return "" if path == "." else path
 
 
-def within(folder: str, path: str) -> bool:
+def is_within(folder: str, path: str) -> bool:
     return not folder or path == folder or path.startswith(f"{folder}/")
 
 
 def leaves_root(path: str) -> bool:
-    return path.startswith("/") or within("..", path)
+    return path.startswith("/") or is_within("..", path)
 
 
-def entry_at(tree: Tree, path: str) -> TreeEntry | None:
+def entry_at(tree: FileTree, path: str) -> TreeEntry | None:
     return next((entry for entry in tree.files(path) if entry.path == path), None)
 
 
-def read(tree: Tree, entry: TreeEntry, folders: Iterable[str] = ("",)) -> bytes:
+def read_entry(tree: FileTree, entry: TreeEntry, folders: Iterable[str] = ("",)) -> bytes:
     """A file's bytes, through any symbolic links that stay within `folders`."""
     path, target = entry.path, ""
     for _ in range(_MAX_HOPS):
         if entry.mode == SUBMODULE:
-            raise Refused(Fault(Flaw.SUBFOLDER, path, found=posixpath.basename(path)))
+            raise Refused(Fault(FragmentCode.SUBFOLDER, path, found=posixpath.basename(path)))
         content = tree.content(entry)
         if isinstance(content, TooLarge):
             raise Refused(too_large(path, content.size, MAX_BYTES))
-        if entry.mode != LINK:
+        if entry.mode != SYMLINK:
             return content
         target = content.decode(errors="surrogateescape")
         following = join(posixpath.dirname(entry.path), target)
-        if leaves_root(following) or not any(within(folder, following) for folder in folders):
-            raise Refused(Fault(Flaw.ESCAPING_LINK, path, found=target))
+        if leaves_root(following) or not any(is_within(folder, following) for folder in folders):
+            raise Refused(Fault(FragmentCode.ESCAPING_LINK, path, found=target))
         found = None if "\0" in target else entry_at(tree, following)
         if found is None:
             break
         entry = found
-    raise Refused(Fault(Flaw.DANGLING_LINK, path, found=target))
+    raise Refused(Fault(FragmentCode.DANGLING_LINK, path, found=target))
 
 
-def read_path(tree: Tree, path: str) -> bytes | None:
+def read_path(tree: FileTree, path: str) -> bytes | None:
     entry = entry_at(tree, path)
-    return None if entry is None else read(tree, entry)
+    return None if entry is None else read_entry(tree, entry)
 
 
 def too_large(path: str, size: int, limit: int) -> Fault:
-    return Fault(Flaw.TOO_LARGE, path, found=str(size), wanted=(str(limit),))
+    return Fault(FragmentCode.TOO_LARGE, path, found=str(size), wanted=(str(limit),))

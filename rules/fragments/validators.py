@@ -12,8 +12,8 @@ from jsonschema_specifications import REGISTRY  # type: ignore[import-untyped]
 from referencing import Registry, Resource
 from referencing.jsonschema import specification_with
 
-from rules.fragments.documents import quoted
-from rules.fragments.expressions import searcher
+from rules.fragments.documents import to_json
+from rules.fragments.regexes import compile_linear
 
 _MAX_ERRORS = 100
 _SPARE_FRAMES = 40
@@ -105,8 +105,8 @@ class _Part(dict[str, Any]):
 
 
 def _pattern(_: Validator, pattern: str, value: Any, __: Any) -> Iterator[ValidationError]:
-    if isinstance(value, str) and not searcher(pattern)(value):
-        yield ValidationError(f"{quoted(value[:80])} does not match {pattern}")
+    if isinstance(value, str) and not compile_linear(pattern)(value):
+        yield ValidationError(f"{to_json(value[:80])} does not match {pattern}")
 
 
 def _pattern_properties(
@@ -114,7 +114,7 @@ def _pattern_properties(
 ) -> Iterator[ValidationError]:
     for name in value if isinstance(value, dict) else ():
         for pattern, part in parts.items():
-            if searcher(pattern)(name):
+            if compile_linear(pattern)(name):
                 yield from validator.descend(value[name], part, path=name, schema_path=pattern)
 
 
@@ -124,7 +124,7 @@ def _additional_properties(
     """Where none is allowed, each gives an error of its own, with its name as the path."""
     known, patterns = schema.get("properties", {}), schema.get("patternProperties", ())
     for name in value if isinstance(value, dict) else ():
-        if name in known or any(searcher(pattern)(name) for pattern in patterns):
+        if name in known or any(compile_linear(pattern)(name) for pattern in patterns):
             continue
         if part is False:
             yield ValidationError("", path=[name])

@@ -11,9 +11,9 @@ from typing import Any
 from rules import globs
 from rules.facts import decide_each
 from rules.fragments.documents import decode, read_json
-from rules.fragments.expressions import check_entries
-from rules.fragments.faults import Fault, Flaw, Refused
-from rules.fragments.trees import Tree, join, leaves_root, read, read_path
+from rules.fragments.problems import Fault, FragmentCode, Refused
+from rules.fragments.regexes import check_setting_size
+from rules.fragments.trees import FileTree, join, leaves_root, read_entry, read_path
 from rules.fragments.yaml_documents import read_yaml
 
 MANIFEST = "package.json"
@@ -29,11 +29,11 @@ class Package:
     private: bool
 
 
-def packages_of(tree: Tree, directory: str) -> tuple[Package, ...]:
+def find_packages(tree: FileTree, directory: str) -> tuple[Package, ...]:
     path = join(directory, MANIFEST)
     root = read_path(tree, path)
     if root is None:
-        raise Refused(Fault(Flaw.NO_SETTINGS, path, wanted=(path,)))
+        raise Refused(Fault(FragmentCode.NO_SETTINGS, path, wanted=(path,)))
     patterns = _workspace_patterns(tree, directory, json_object(path, root))
     if patterns is None:
         return (_package(path, root),)
@@ -52,11 +52,13 @@ def packages_of(tree: Tree, directory: str) -> tuple[Package, ...]:
         if entry.path.endswith(MANIFEST) and _is_member(entry.path, directory, patterns)
     }
     return tuple(
-        decide_each(lambda path: _package(path, read(tree, manifests[path])), sorted(manifests))
+        decide_each(
+            lambda path: _package(path, read_entry(tree, manifests[path])), sorted(manifests)
+        )
     )
 
 
-def selects(patterns: Iterable[str], path: str) -> bool:
+def is_selected(patterns: Iterable[str], path: str) -> bool:
     """Whether the last pattern that matches is not one with a leading `!`."""
     selected: bool | None = None
     for written in patterns:
@@ -71,20 +73,20 @@ def selects(patterns: Iterable[str], path: str) -> bool:
 def json_object(path: str, content: bytes) -> dict[str, Any]:
     value = read_json(path, content, most_values=len(content)).value
     if not isinstance(value, dict):
-        raise Refused(Fault(Flaw.BAD_SETTING, path))
+        raise Refused(Fault(FragmentCode.BAD_SETTING, path))
     return value
 
 
-def patterns_in(path: str, key: str, value: Any) -> tuple[str, ...]:
+def parse_patterns(path: str, key: str, value: Any) -> tuple[str, ...]:
     """A setting's patterns, in order, with each `{a,b}` written out."""
     if not isinstance(value, list) or not all(
         isinstance(v, str) and v.isprintable() for v in value
     ):
-        raise Refused(Fault(Flaw.BAD_SETTING, path, field=key))
-    check_entries(path, key, value, MAX_PATTERNS)
+        raise Refused(Fault(FragmentCode.BAD_SETTING, path, field=key))
+    check_setting_size(path, key, value, MAX_PATTERNS)
     written_out = (each for pattern in value for each in _alternatives(pattern.rstrip("/")))
     patterns = tuple(islice(written_out, MAX_PATTERNS + 1))
-    check_entries(path, key, patterns, MAX_PATTERNS)
+    check_setting_size(path, key, patterns, MAX_PATTERNS)
     return patterns
 
 
@@ -102,10 +104,12 @@ def _is_member(manifest: str, directory: str, patterns: tuple[str, ...]) -> bool
         return False
     if not folder:
         return any(join(pattern) == "" for pattern in patterns)
-    return selects(patterns, folder)
+    return is_selected(patterns, folder)
 
 
-def _workspace_patterns(tree: Tree, directory: str, root: dict[str, Any]) -> tuple[str, ...] | None:
+def _workspace_patterns(
+    tree: FileTree, directory: str, root: dict[str, Any]
+) -> tuple[str, ...] | None:
     """From npm, Yarn, Bolt, pnpm or Lerna. None where the root is the only package."""
     listed = root.get("workspaces")
     if isinstance(listed, dict):
@@ -113,14 +117,14 @@ def _workspace_patterns(tree: Tree, directory: str, root: dict[str, Any]) -> tup
     elif listed is None and isinstance(root.get("bolt"), dict):
         listed = root["bolt"].get("workspaces")
     if listed is not None:
-        return patterns_in(join(directory, MANIFEST), "workspaces", listed)
+        return parse_patterns(join(directory, MANIFEST), "workspaces", listed)
     pnpm_path, lerna_path = join(directory, "pnpm-workspace.yaml"), join(directory, "lerna.json")
     pnpm, lerna = decide_each(lambda path: read_path(tree, path), (pnpm_path, lerna_path))
     if pnpm is not None and (patterns := _pnpm_patterns(pnpm_path, pnpm)) is not None:
         return patterns
     if lerna is not None:
         listed = json_object(lerna_path, lerna).get("packages", ["packages/*"])
-        return patterns_in(lerna_path, "packages", listed)
+        return parse_patterns(lerna_path, "packages", listed)
     return None
 
 
@@ -128,7 +132,7 @@ def _workspace_patterns(tree: Tree, directory: str, root: dict[str, Any]) -> tup
 def _pnpm_patterns(path: str, content: bytes) -> tuple[str, ...] | None:
     settings = read_yaml(path, decode(path, content)[0]).value
     if isinstance(settings, dict) and settings.get("packages") is not None:
-        return patterns_in(path, "packages", settings["packages"])
+        return parse_patterns(path, "packages", settings["packages"])
     return None
 
 
@@ -136,6 +140,6 @@ def _package(path: str, content: bytes) -> Package:
     fields = json_object(path, content)
     name = fields.get("name")
     if not name or not isinstance(name, str):
-        raise Refused(Fault(Flaw.MISSING_FIELD, path, field="name"))
+        raise Refused(Fault(FragmentCode.MISSING_FIELD, path, field="name"))
     version = str(fields.get("version") or "")
     return Package(name, posixpath.dirname(path), version, bool(fields.get("private")))

@@ -14,13 +14,13 @@ from ruamel.yaml.reader import ReaderError
 
 from rules.fragments.documents import (
     MAX_VALUES,
-    Document,
-    Pointer,
+    DataFile,
+    JsonPath,
     check_bounds,
-    quoted,
-    syntax_refusal,
+    syntax_error,
+    to_json,
 )
-from rules.fragments.faults import Fault, Flaw, Refused
+from rules.fragments.problems import Fault, FragmentCode, Refused
 from rules.fragments.trees import too_large
 
 MAX_YAML = 64 * 1024
@@ -40,7 +40,7 @@ _KEY = re.compile(r"(?m)^([ \t]*+)([^\n:#]*+:[ \t]++)")
 _TRAILING_SPACE = re.compile(r"(?m)(?<![ \t])[ \t]++(?=\r?$)")
 
 
-def read_yaml(path: str, text: str, first_line: int = 1, most_values: int = MAX_VALUES) -> Document:
+def read_yaml(path: str, text: str, first_line: int = 1, most_values: int = MAX_VALUES) -> DataFile:
     if (size := len(text.encode(errors="replace"))) > MAX_YAML:
         raise Refused(too_large(path, size, MAX_YAML))
     if "\t" in text:  # YAML allows tabs round a colon and at a line's end; this parser does not.
@@ -58,8 +58,8 @@ def read_yaml(path: str, text: str, first_line: int = 1, most_values: int = MAX_
     except (YAMLError, ValueError, OverflowError, AssertionError) as error:
         # An escape beyond Unicode, or an unknown `%YAML` version, comes with no position.
         line, problem = 0, str(error)
-    fault = Fault(Flaw.BAD_YAML, path, first_line + line, found=problem)
-    raise syntax_refusal(fault, text, first_line)
+    fault = Fault(FragmentCode.BAD_YAML, path, first_line + line, found=problem)
+    raise syntax_error(fault, text, first_line)
 
 
 def _scalar(event: events.ScalarEvent) -> Any:
@@ -81,27 +81,27 @@ class _Builder:
         self._stream = stream
         self._first_line = first_line
         self._most_values = most_values
-        self._lines: dict[Pointer, int] = {}
+        self._lines: dict[JsonPath, int] = {}
         self._anchors: dict[str, Any] = {}
         self._values = 0
         self._characters = 0
 
-    def document(self) -> Document:
+    def document(self) -> DataFile:
         value = None
         starts = (event for event in self._stream if isinstance(event, events.DocumentStartEvent))
         for count, start in enumerate(starts):
             if count:
                 raise self._refusal(start, "---")
             value = self._value(next(self._stream), ())
-        return Document(self._path, value, self._lines)
+        return DataFile(self._path, value, self._lines)
 
     def _line(self, event: Any) -> int:
         return int(event.start_mark.line) + self._first_line
 
     def _refusal(self, event: Any, found: str) -> Refused:
-        return Refused(Fault(Flaw.BAD_YAML, self._path, self._line(event), found=found))
+        return Refused(Fault(FragmentCode.BAD_YAML, self._path, self._line(event), found=found))
 
-    def _value(self, event: Any, pointer: Pointer) -> Any:
+    def _value(self, event: Any, pointer: JsonPath) -> Any:
         self._lines.setdefault(pointer, self._line(event))
         if isinstance(event, events.AliasEvent):
             if event.anchor not in self._anchors:
@@ -139,14 +139,14 @@ class _Builder:
         while not isinstance(event := next(self._stream), events.CollectionEndEvent):
             yield event
 
-    def _mapping(self, pointer: Pointer) -> dict[str, Any]:
+    def _mapping(self, pointer: JsonPath) -> dict[str, Any]:
         own: dict[str, Any] = {}
         merged: dict[str, Any] = {}
         for event in self._members():
             written = self._value(event, (*pointer, -1))
-            key = written if isinstance(written, str) else quoted(written)
+            key = written if isinstance(written, str) else to_json(written)
             if key in own:
-                raise Refused(Fault(Flaw.REPEATED_KEY, self._path, self._line(event), key))
+                raise Refused(Fault(FragmentCode.REPEATED_KEY, self._path, self._line(event), key))
             self._lines[*pointer, key] = self._line(event)
             value = self._value(next(self._stream), (*pointer, key))
             if key != "<<" or getattr(event, "style", None):

@@ -1,4 +1,4 @@
-"""Reads what follows each command's name. Every reader raises `Unreadable`."""
+"""Reads what follows each command's name. Every reader raises `ParseError`."""
 
 import re
 from collections.abc import Callable
@@ -20,8 +20,8 @@ from rules.language.clauses import (
     starts_with_reference,
 )
 from rules.language.commands import Command, Priority
-from rules.language.problems import Code, Problem, Unreadable, closest, not_among
 from rules.language.references import SHA, NameScope
+from rules.problems import ParseError, Problem, ProblemCode, closest_match, unknown_choice
 from rules.vocabulary import Reference, RuleKind
 
 _WITH = re.compile(r"(?:together )?with\b ?", re.I)
@@ -50,13 +50,13 @@ def take_references(text: str, scope: NameScope) -> tuple[tuple[Reference, ...],
     return references_of(items), rest
 
 
-def _unexpected(text: str) -> Unreadable:
-    return Unreadable(Problem(Code.BAD_ARGUMENT, found=text))
+def _unexpected(text: str) -> ParseError:
+    return ParseError(Problem(ProblemCode.BAD_ARGUMENT, found=text))
 
 
 def _required(text: str) -> str:
     if not text:
-        raise Unreadable(Problem(Code.MISSING_ARGUMENT))
+        raise ParseError(Problem(ProblemCode.MISSING_ARGUMENT))
     return text
 
 
@@ -65,7 +65,7 @@ def rule(kind: RuleKind) -> Reader:
         rules = parse_clause(kind, arguments.text, arguments.scope).rules
         subjects = arguments.subjects or (None,)
         if len(subjects) * len(rules) > MAX_REFERENCES:
-            raise Unreadable(Problem(Code.TOO_MANY_RULES, limit=MAX_REFERENCES))
+            raise ParseError(Problem(ProblemCode.TOO_MANY_RULES, limit=MAX_REFERENCES))
         for each in rules:
             require_reason(each)
         return commands.DeclareCommand(
@@ -94,11 +94,11 @@ def hold(arguments: Arguments) -> Command:
     """In `hold #12 broke it`, the number is a part of the reason. `hold #12` alone is unclear."""
     try:
         named, rest = take_references(arguments.text, arguments.scope)
-    except Unreadable:
+    except ParseError:
         named, rest = (), arguments.text
     if named and not rest and not arguments.subjects:
         meant = f"{', '.join(map(str, named))} hold"
-        raise Unreadable(Problem(Code.BAD_ARGUMENT, found=arguments.text, suggestion=meant))
+        raise ParseError(Problem(ProblemCode.BAD_ARGUMENT, found=arguments.text, suggestion=meant))
     return rule(RuleKind.HOLD)(arguments)
 
 
@@ -176,7 +176,7 @@ def freeze(arguments: Arguments) -> Command:
     if heir := min((new for old, new in scope.renamed if old == word.lower()), default=None):
         return commands.FreezeCommand(_required(parse_reason(rest)), heir)
     # A misspelt channel must not pass for the reason, and freeze another channel.
-    if is_channel(word, scope) or closest(word, scope.channels, cutoff=0.75):
+    if is_channel(word, scope) or closest_match(word, scope.channels, cutoff=0.75):
         return commands.FreezeCommand(_required(parse_reason(rest)), parse_channel(word, scope))
     return commands.FreezeCommand(_required(parse_reason(arguments.text)))
 
@@ -187,12 +187,12 @@ def _option(word: str, allowed: tuple[str, ...]) -> tuple[str, Any]:
         return "head", head[1]
     if name == "priority" and name in allowed:
         if value not in list(Priority):
-            raise Unreadable(not_among(Code.BAD_CHOICE, value, map(str, Priority)))
+            raise ParseError(unknown_choice(ProblemCode.BAD_CHOICE, value, map(str, Priority)))
         return name, Priority(value)
     if name in allowed and not equals:
         return name.replace("-", "_"), True
-    meant = f"priority={word}" if word in list(Priority) else closest(name, allowed)
-    raise Unreadable(Problem(Code.BAD_ARGUMENT, found=word, suggestion=meant))
+    meant = f"priority={word}" if word in list(Priority) else closest_match(name, allowed)
+    raise ParseError(Problem(ProblemCode.BAD_ARGUMENT, found=word, suggestion=meant))
 
 
 def options(command: Callable[..., Command], *allowed: str) -> Reader:
@@ -206,7 +206,7 @@ def options(command: Callable[..., Command], *allowed: str) -> Reader:
         for word in text.replace(",", " ").replace("`", "").rstrip(".!").split():
             name, value = _option(word, allowed)
             if name in given:
-                raise Unreadable(Problem(Code.REPEATED_ARGUMENT, found=word))
+                raise ParseError(Problem(ProblemCode.REPEATED_ARGUMENT, found=word))
             given[name] = value
         return command(**given)
 

@@ -8,7 +8,6 @@ Descriptions, commands and the config all read it here, so that they cannot drif
 import re
 from dataclasses import dataclass, replace
 
-from rules.language.problems import Code, Problem, Unreadable, closest, not_among
 from rules.language.references import (
     MAYBE_REFERENCE,
     NAME,
@@ -17,6 +16,7 @@ from rules.language.references import (
     ReferenceMention,
     mention_at,
 )
+from rules.problems import ParseError, Problem, ProblemCode, closest_match, unknown_choice
 from rules.vocabulary import Declaration, Likeness, Reference, RuleKind
 
 MAX_WHY = 500
@@ -74,7 +74,7 @@ def starts_with_reference(text: str, scope: NameScope) -> bool:
     """Whether prose starts with what is surely a reference, well formed or not."""
     try:
         mention = mention_at(text, _skip(_OPENING, text, 0))
-    except Unreadable:
+    except ParseError:
         return True
     if mention is None:
         return False
@@ -88,12 +88,12 @@ def split_items(text: str, *, pins: bool = False) -> tuple[list[ClauseItem], str
     start = _skip(_OPENING, text, 0)
     while mention := mention_at(text, start):
         if mention.head and not pins:
-            raise Unreadable(Problem(Code.BAD_REFERENCE, found=text[start : mention.end]))
+            raise ParseError(Problem(ProblemCode.BAD_REFERENCE, found=text[start : mention.end]))
         if mention.spaced and items and start == end:
             break  # In `#1 because #2 broke`, a word with no comma before it is no repository.
         count += len(mention.references)
         if count > MAX_REFERENCES:
-            raise Unreadable(Problem(Code.TOO_MANY_RULES, limit=MAX_REFERENCES))
+            raise ParseError(Problem(ProblemCode.TOO_MANY_RULES, limit=MAX_REFERENCES))
         end = _skip(_WRAPPING, text, mention.end)
         note = _NOTE.match(text, end)
         if note and _LIMIT.fullmatch(note[1]):
@@ -107,7 +107,7 @@ def split_items(text: str, *, pins: bool = False) -> tuple[list[ClauseItem], str
 def is_reference_list(text: str) -> bool:
     try:
         items, rest = split_items(text)
-    except Unreadable:
+    except ParseError:
         return True
     return bool(items) and not items[0].mention.spaced and rest in ("", ".")
 
@@ -122,7 +122,9 @@ def _refuse_misleading_remarks(items: list[ClauseItem], rest: str, scope: NameSc
         foreign = repo.lower() in scope.repo_names and repo.lower() not in scope.own_names
         if foreign and item.mention.repo is None and not is_channel(repo, scope):
             bare = str(item.mention.references[0])
-            raise Unreadable(Problem(Code.AMBIGUOUS_REFERENCE, found=bare, suggestion=repo + bare))
+            raise ParseError(
+                Problem(ProblemCode.AMBIGUOUS_REFERENCE, found=bare, suggestion=repo + bare)
+            )
 
 
 def refuse_ambiguity(items: list[ClauseItem], scope: NameScope) -> list[ClauseItem]:
@@ -136,19 +138,19 @@ def refuse_ambiguity(items: list[ClauseItem], scope: NameScope) -> list[ClauseIt
         if repo is None and foreign:
             bare = str(item.mention.references[0])
             meant = f"{foreign[0].mention.repo}{bare}"
-            raise Unreadable(Problem(Code.AMBIGUOUS_REFERENCE, found=bare, suggestion=meant))
+            raise ParseError(Problem(ProblemCode.AMBIGUOUS_REFERENCE, found=bare, suggestion=meant))
         if repo is not None and repo.lower() not in scope.own_names:
             foreign = [item]
     return foreign
 
 
-def reference_error(text: str) -> Unreadable:
+def reference_error(text: str) -> ParseError:
     text = text[_skip(_JOINER, text, 0) :]
     if not text:
-        return Unreadable(Problem(Code.MISSING_REFERENCE))
+        return ParseError(Problem(ProblemCode.MISSING_REFERENCE))
     number = _NUMBER_WITHOUT_HASH.match(text)
     meant = f"{number[1] or ''}#{number[2]}" if number else ""
-    return Unreadable(Problem(Code.BAD_REFERENCE, found=text, suggestion=meant))
+    return ParseError(Problem(ProblemCode.BAD_REFERENCE, found=text, suggestion=meant))
 
 
 def parse_channel(word: str, scope: NameScope) -> str:
@@ -157,7 +159,7 @@ def parse_channel(word: str, scope: NameScope) -> str:
     for channel in scope.channels:
         if channel.lower() == word.lower():
             return channel
-    raise Unreadable(not_among(Code.UNKNOWN_CHANNEL, word, scope.channels))
+    raise ParseError(unknown_choice(ProblemCode.UNKNOWN_CHANNEL, word, scope.channels))
 
 
 def is_channel(word: str, scope: NameScope) -> bool:
@@ -173,7 +175,7 @@ def _take_limit(text: str, scope: NameScope) -> tuple[tuple[str, ...], str]:
     words = _CHANNEL_JOINER.split(found[1])
     if rest and not rest.startswith(("(", '"')) and not _WHY.match(rest):
         return (), text  # `in order to build` and `in beta testing` are prose: the rule binds.
-    if wrapped and not closest(words[0], scope.channels):
+    if wrapped and not closest_match(words[0], scope.channels):
         return (), text  # So is `(in review)`.
     return tuple(dict.fromkeys(parse_channel(word, scope) for word in words)), rest
 
@@ -216,7 +218,7 @@ def _parse_hold_tail(text: str, scope: NameScope) -> ClauseTail:
     """A hold's reason is any text, so `in review` names no channel, and holds everywhere."""
     try:
         channels, text = _take_limit(text, scope)
-    except Unreadable:
+    except ParseError:
         channels = ()
     return ClauseTail(channels, parse_reason(text))
 
@@ -243,7 +245,7 @@ def parse_clause(kind: RuleKind, text: str, scope: NameScope, *, prose: bool = F
     if kind is RuleKind.LANDED_AS and not (
         len(items) == 1 and items[0].mention.references[0].commit
     ):
-        raise Unreadable(Problem(Code.NOT_A_COMMIT, found=text))
+        raise ParseError(Problem(ProblemCode.NOT_A_COMMIT, found=text))
     if not items:
         raise reference_error(text)
     refuse_ambiguity(items, scope)
@@ -282,8 +284,8 @@ def _likeness(note: str, why: str) -> tuple[Likeness, str]:
         if found := _LIKENESS.match(text):
             return Likeness(found[1].lower()), text[found.end() :] or fallback
         word = text.partition(":")[0]
-        if meant := closest(word, (Likeness.ADAPTED, Likeness.PARTIAL), cutoff=0.8):
-            raise Unreadable(Problem(Code.MISSPELT_RULE, found=word, suggestion=str(meant)))
+        if meant := closest_match(word, (Likeness.ADAPTED, Likeness.PARTIAL), cutoff=0.8):
+            raise ParseError(Problem(ProblemCode.MISSPELT_RULE, found=word, suggestion=str(meant)))
     return Likeness.SAME, note or why
 
 
@@ -291,9 +293,9 @@ def require_reason(rule: Declaration) -> None:
     """A twin that differs, or is missing on purpose, passes only with its reason shown."""
     if rule.kind is RuleKind.TWINS and not rule.why:
         if rule.target is None:
-            raise Unreadable(Problem(Code.MISSING_REASON, found="none"))
+            raise ParseError(Problem(ProblemCode.MISSING_REASON, found="none"))
         if rule.likeness is not Likeness.SAME:
-            raise Unreadable(Problem(Code.MISSING_REASON, found=rule.likeness.value))
+            raise ParseError(Problem(ProblemCode.MISSING_REASON, found=rule.likeness.value))
 
 
 def references_of(items: list[ClauseItem]) -> tuple[Reference, ...]:

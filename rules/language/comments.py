@@ -6,11 +6,11 @@ from dataclasses import dataclass, replace
 from rules.language.arguments import Arguments, take_references
 from rules.language.clauses import MAX_REFERENCES
 from rules.language.commands import Command, DeclareCommand
-from rules.language.problems import Code, Problem, Unreadable, closest
 from rules.language.prose import ProseLine, prose_lines
 from rules.language.references import NameScope
 from rules.language.syntax import ADD, BY_NAME, PREFIX, CommandSyntax, split_command_name
 from rules.language.text import normalize_text
+from rules.problems import ParseError, Problem, ProblemCode, closest_match
 
 MAX_COMMANDS = 20
 
@@ -66,7 +66,7 @@ def command_lines(body: str) -> list[str]:
     """As they were typed, so that each reads the same on its own."""
     try:
         return [typed.strip() for _, typed in _command_lines(body)]
-    except Unreadable:
+    except ParseError:
         return []
 
 
@@ -74,33 +74,35 @@ def contains_command(body: str) -> bool:
     """Whether a comment calls for an answer. Only one that may is parsed as Markdown."""
     try:
         return bool(_command_lines(body))
-    except Unreadable:
+    except ParseError:
         return True
 
 
 def parse_comment(body: str, scope: NameScope) -> ParsedComment:
     try:
         lines = _command_lines(body)
-    except Unreadable as error:
+    except ParseError as error:
         return ParsedComment(problems=(error.problem,))
     if len(lines) > MAX_COMMANDS:
-        excess = Problem(Code.TOO_MANY_COMMANDS, lines[MAX_COMMANDS][0].number, limit=MAX_COMMANDS)
+        excess = Problem(
+            ProblemCode.TOO_MANY_COMMANDS, lines[MAX_COMMANDS][0].number, limit=MAX_COMMANDS
+        )
         return ParsedComment(problems=(excess,))
     requests, problems = [], []
     for line, typed in lines:
         try:
             requests.append(_read_line(line, typed, scope))
-        except Unreadable as error:
+        except ParseError as error:
             problems.append(replace(error.problem, line=line.number))
     declared = [each.command for each in requests if isinstance(each.command, DeclareCommand)]
     if sum(len(each.rules) for each in declared) > MAX_REFERENCES:
-        problems.append(Problem(Code.TOO_MANY_RULES, limit=MAX_REFERENCES))
+        problems.append(Problem(ProblemCode.TOO_MANY_RULES, limit=MAX_REFERENCES))
     return ParsedComment(problems=tuple(problems)) if problems else ParsedComment(tuple(requests))
 
 
 def _calls_us(text: str) -> bool:
     found = _SLASH_WORD.match(text.lstrip())
-    return found is not None and bool(closest(found[1], [PREFIX], cutoff=0.85))
+    return found is not None and bool(closest_match(found[1], [PREFIX], cutoff=0.85))
 
 
 def _command_lines(body: str) -> list[tuple[ProseLine, str]]:
@@ -121,15 +123,15 @@ def _read_line(line: ProseLine, typed: str, scope: NameScope) -> ParsedCommand:
     prefix = _SLASH_WORD.match(line.text)
     assert prefix is not None
     if prefix[1].lower() != PREFIX:
-        raise Unreadable(Problem(Code.UNKNOWN_COMMAND, found=prefix[1], suggestion=PREFIX))
+        raise ParseError(Problem(ProblemCode.UNKNOWN_COMMAND, found=prefix[1], suggestion=PREFIX))
     syntax, arguments = _split(line.text[prefix.end() :].lstrip(":.!, "), scope)
     try:
         # Markdown hides `<command>`, and what is left would be a bare `add` or `forget`.
         if syntax.needs_write and not arguments.text and (hidden := _HIDDEN.search(typed)):
-            raise Unreadable(Problem(Code.BAD_ARGUMENT, found=hidden[0]))
+            raise ParseError(Problem(ProblemCode.BAD_ARGUMENT, found=hidden[0]))
         command = syntax.read(arguments)
-    except Unreadable as error:
-        raise Unreadable(replace(error.problem, key=f"{PREFIX} {syntax.name}")) from None
+    except ParseError as error:
+        raise ParseError(replace(error.problem, key=f"{PREFIX} {syntax.name}")) from None
     if isinstance(command, DeclareCommand):
         command = DeclareCommand(tuple(replace(rule, line=line.number) for rule in command.rules))
     return ParsedCommand(syntax.name, command, line.number, line.text, syntax.needs_write)
@@ -147,9 +149,9 @@ def _split(text: str, scope: NameScope) -> tuple[CommandSyntax, Arguments]:
         return ADD, Arguments(text, scope)
     if subjects and (syntax or not after):
         key = f"{PREFIX} {(syntax or ADD).name}"
-        raise Unreadable(Problem(Code.BAD_ARGUMENT, key=key, found=str(subjects[0])))
+        raise ParseError(Problem(ProblemCode.BAD_ARGUMENT, key=key, found=str(subjects[0])))
     word = after.partition(" ")[0]
-    meant = closest(word, [*BY_NAME, *_OTHER_BOTS_WORDS])
+    meant = closest_match(word, [*BY_NAME, *_OTHER_BOTS_WORDS])
     meant = BY_NAME[meant].name if meant in BY_NAME else _OTHER_BOTS_WORDS.get(meant, "")
     suggestion = f"{PREFIX} {meant}" if meant else ""
-    raise Unreadable(Problem(Code.UNKNOWN_COMMAND, found=word, suggestion=suggestion))
+    raise ParseError(Problem(ProblemCode.UNKNOWN_COMMAND, found=word, suggestion=suggestion))

@@ -13,10 +13,10 @@ from rules.language.clauses import (
     require_reason,
     starts_with_reference,
 )
-from rules.language.problems import MAX_PROBLEMS, Code, Problem, Unreadable, closest
 from rules.language.prose import ProseLine, prose_lines
 from rules.language.references import MAYBE_REFERENCE, NameScope
 from rules.language.text import normalize_text
+from rules.problems import MAX_PROBLEMS, ParseError, Problem, ProblemCode, closest_match
 from rules.vocabulary import Declaration, RuleKind
 
 KEYS = {
@@ -65,7 +65,7 @@ def parse_description(body: str, scope: NameScope) -> ParsedDescription:
         return ParsedDescription()
     try:
         lines = prose_lines(body)
-    except Unreadable as error:
+    except ParseError as error:
         return ParsedDescription(problems=(error.problem,))
     rules: dict[Declaration, Declaration] = {}
     problems: list[Problem] = []
@@ -73,7 +73,7 @@ def parse_description(body: str, scope: NameScope) -> ParsedDescription:
         if isinstance(found, Problem):
             problems.append(found)
         elif count - len(problems) >= MAX_REFERENCES:
-            problems.append(Problem(Code.TOO_MANY_RULES, found.line, limit=MAX_REFERENCES))
+            problems.append(Problem(ProblemCode.TOO_MANY_RULES, found.line, limit=MAX_REFERENCES))
             break
         else:
             rules.setdefault(replace(found, line=None), found)
@@ -103,10 +103,10 @@ def _misspelt_key(line: ProseLine, scope: NameScope) -> Problem | None:
     keyed = _KEYED.match(line.text)
     if keyed is None or _letters(keyed[1]).endswith(_ANOTHER_MEANING):
         return None
-    meant = closest(_letters(keyed[1]), _KINDS, cutoff=0.85)
+    meant = closest_match(_letters(keyed[1]), _KINDS, cutoff=0.85)
     if meant and (_KINDS[meant] is RuleKind.HOLD or starts_with_reference(keyed[2], scope)):
         key = KEYS[_KINDS[meant]]
-        return Problem(Code.MISSPELT_RULE, line.number, found=keyed[1], suggestion=key)
+        return Problem(ProblemCode.MISSPELT_RULE, line.number, found=keyed[1], suggestion=key)
     return None
 
 
@@ -204,7 +204,7 @@ def _read_key(
             foreign = refuse_ambiguity([*foreign, *clause.items], scope)
             for rule in clause.rules:
                 require_reason(rule)
-        except Unreadable as error:
+        except ParseError as error:
             yield replace(error.problem, line=number, key=KEYS[key.kind])
             continue
         yield from (replace(rule, line=number) for rule in clause.rules)

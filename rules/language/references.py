@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 
-from rules.language.problems import Code, Problem, Unreadable
+from rules.problems import ParseError, Problem, ProblemCode
 from rules.vocabulary import Reference
 
 
@@ -83,7 +83,7 @@ def is_reference_url(url: str) -> bool:
 
 
 def mention_at(text: str, start: int) -> ReferenceMention | None:
-    """Raises `Unreadable` for a number or a range that cannot be one."""
+    """Raises `ParseError` for a number or a range that cannot be one."""
     fillers = _FILLERS.match(text, start)
     if found := _URL.match(text, fillers.end() if fillers else start):
         if found["commit"]:
@@ -106,7 +106,7 @@ def _commit(found: re.Match[str], start: int) -> ReferenceMention:
 
 def _number(digits: str) -> int:
     if len(digits) > len(str(_MAX_NUMBER)) or not 0 < int(digits) <= _MAX_NUMBER:
-        raise Unreadable(Problem(Code.BAD_REFERENCE, found=f"#{digits}"))
+        raise ParseError(Problem(ProblemCode.BAD_REFERENCE, found=f"#{digits}"))
     return int(digits)
 
 
@@ -114,7 +114,7 @@ def _numbers(span: re.Match[str]) -> range:
     first = _number(span["first"])
     digits = span["last"] or span["first"]
     if len(digits) > len(str(_MAX_NUMBER)) or int(digits) - first >= MAX_RANGE:
-        raise Unreadable(Problem(Code.RANGE_TOO_LONG, found=span[0], limit=MAX_RANGE))
+        raise ParseError(Problem(ProblemCode.RANGE_TOO_LONG, found=span[0], limit=MAX_RANGE))
     if int(digits) < first:
-        raise Unreadable(Problem(Code.BACKWARD_RANGE, found=span[0]))
+        raise ParseError(Problem(ProblemCode.BACKWARD_RANGE, found=span[0]))
     return range(first, _number(digits) + 1)

@@ -9,8 +9,8 @@ from markdown_it.rules_core import StateCore
 from markdown_it.rules_inline import StateInline
 from markdown_it.token import Token
 
-from rules.language.problems import Code, Problem, Unreadable
 from rules.language.text import normalize_text
+from rules.problems import ParseError, Problem, ProblemCode
 
 MAX_CHARACTERS = 262_144
 """Four times what GitHub accepts in a description or a comment."""
@@ -59,7 +59,7 @@ def _inline_html(state: StateInline, silent: bool) -> bool:
 def _spend(state: StateBlock, line: int, cells: int) -> None:
     state.env["cells"] = state.env.get("cells", 0) + cells
     if state.env["cells"] > MAX_CELLS:
-        raise Unreadable(Problem(Code.TOO_INTRICATE, line + 1, limit=MAX_CELLS))
+        raise ParseError(Problem(ProblemCode.TOO_INTRICATE, line + 1, limit=MAX_CELLS))
 
 
 def _table(state: StateBlock, start: int, end: int, silent: bool) -> bool:
@@ -107,17 +107,17 @@ def _parser() -> MarkdownIt:
 
 
 def tokenize(body: str) -> list[Token]:
-    """Raises `Unreadable` past a limit."""
+    """Raises `ParseError` past a limit."""
     if len(body) > MAX_CHARACTERS:
-        raise Unreadable(Problem(Code.TOO_LONG, limit=MAX_CHARACTERS))
+        raise ParseError(Problem(ProblemCode.TOO_LONG, limit=MAX_CHARACTERS))
     tokens = _parser().parse(normalize_text(body))
     for token in tokens:
         # The library skips the rest of a text that nests deeper, and a rule may stand there.
         if token.nesting > 0 and token.level >= MAX_NESTING - 1:
             line = token.map[0] + 1 if token.map else None
-            raise Unreadable(Problem(Code.TOO_DEEP, line, limit=MAX_NESTING // 2 - 1))
+            raise ParseError(Problem(ProblemCode.TOO_DEEP, line, limit=MAX_NESTING // 2 - 1))
     # One long address can be defined once, and used by thousands of links.
     spans = (child for token in tokens for child in token.children or ())
     if sum(len(str(span.attrs.get("href", ""))) for span in spans) > MAX_CHARACTERS:
-        raise Unreadable(Problem(Code.TOO_LONG, limit=MAX_CHARACTERS))
+        raise ParseError(Problem(ProblemCode.TOO_LONG, limit=MAX_CHARACTERS))
     return tokens

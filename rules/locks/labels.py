@@ -5,9 +5,8 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
 
-from rules.locks.lock import MOST_PINS, Lock, Pin, Result, Start
-from rules.locks.problems import Flaw, LockProblem
-from rules.locks.reading import LABEL_PREFIX, Unfit, decoded, parsed_json
+from rules.locks.lock import MAX_PINS, Lock, LockBase, LockResult, PinnedPull
+from rules.locks.parser import LABEL_PREFIX, LockCode, LockProblem, Unfit, decoded, parsed_json
 
 _FIELDS = ("base_commit", "tree", "prs")
 _NAME = rf"{re.escape(LABEL_PREFIX)}([\w.-]{{1,100}}?)\.integration\.({'|'.join(_FIELDS)})"
@@ -21,21 +20,21 @@ _COMMENT = re.compile(r"^[ \t]*#.*$", re.MULTILINE)
 _OBJECT_ID = re.compile(r"[0-9a-f]{40}")
 _PIN = re.compile(r"#?([1-9][0-9]{0,8})@([0-9a-f]{7,40})")
 
-Labels = dict[str, Lock | list[LockProblem]]
+LocksByComponent = dict[str, Lock | list[LockProblem]]
 """By component. One component's bad labels do not spoil another's."""
 
 
-def read_labels(content: bytes) -> Labels | list[LockProblem]:
+def parse_labels(content: bytes) -> LocksByComponent | list[LockProblem]:
     found: defaultdict[str, dict[str, str]] = defaultdict(dict)
     try:
         for component, field, value in _labels(decoded(content)):
             if found[component].setdefault(field, value.strip()) != value.strip():
-                return [LockProblem(Flaw.REPEATED, _name(component, field))]
+                return [LockProblem(LockCode.REPEATED, _name(component, field))]
     except Unfit as unfit:
         return [unfit.problem]
     # A Dockerfile labels every component, with empty values for those that it did not compose.
     locks = {name: _lock(name, fields) for name, fields in found.items() if any(fields.values())}
-    return locks or [LockProblem(Flaw.NO_LABELS)]
+    return locks or [LockProblem(LockCode.NO_LABELS)]
 
 
 def _name(component: str, field: str) -> str:
@@ -48,7 +47,7 @@ def _labels(text: str) -> Iterator[tuple[str, str, str]]:
             if not (label := _LABEL.fullmatch(name)):
                 continue
             if not isinstance(value, str):
-                raise Unfit(LockProblem(Flaw.WRONG_VALUE, name, type(value).__name__))
+                raise Unfit(LockProblem(LockCode.WRONG_VALUE, name, type(value).__name__))
             yield label[1], label[2], value
     else:
         for label in _WRITTEN.finditer(_COMMENT.sub("", text)):
@@ -73,9 +72,9 @@ def _lock(component: str, fields: dict[str, str]) -> Lock | list[LockProblem]:
     for field in _FIELDS:
         name, value = _name(component, field), fields.get(field)
         if value is None:
-            problems.append(LockProblem(Flaw.MISSING, name))
+            problems.append(LockProblem(LockCode.MISSING, name))
         elif field != "prs" and not _OBJECT_ID.fullmatch(value.lower()):
-            problems.append(LockProblem(Flaw.WRONG_VALUE, name, f'"{value[:100]}"'))
+            problems.append(LockProblem(LockCode.WRONG_VALUE, name, f'"{value[:100]}"'))
     try:
         pins = _pins(_name(component, "prs"), fields.get("prs", ""))
     except Unfit as unfit:
@@ -83,19 +82,19 @@ def _lock(component: str, fields: dict[str, str]) -> Lock | list[LockProblem]:
     if problems:
         return problems
     base, tree = fields["base_commit"].lower(), fields["tree"].lower()
-    return Lock(Start(base), Result(tree), pins, name=component)
+    return Lock(LockBase(base), LockResult(tree), pins, name=component)
 
 
-def _pins(name: str, value: str) -> tuple[Pin, ...]:
+def _pins(name: str, value: str) -> tuple[PinnedPull, ...]:
     entries = value.lower().replace(",", " ").split()
-    if len(entries) > MOST_PINS:
-        raise Unfit(LockProblem(Flaw.TOO_MANY, name))
-    pins: dict[int, Pin] = {}
+    if len(entries) > MAX_PINS:
+        raise Unfit(LockProblem(LockCode.TOO_MANY, name))
+    pins: dict[int, PinnedPull] = {}
     for entry in entries:
         if not (written := _PIN.fullmatch(entry)):
-            raise Unfit(LockProblem(Flaw.BAD_PIN, name, entry[:100]))
+            raise Unfit(LockProblem(LockCode.BAD_PIN, name, entry[:100]))
         number = int(written[1])
         if number in pins:
-            raise Unfit(LockProblem(Flaw.REPEATED, name, f"#{number}"))
-        pins[number] = Pin(number, written[2])
+            raise Unfit(LockProblem(LockCode.REPEATED, name, f"#{number}"))
+        pins[number] = PinnedPull(number, written[2])
     return tuple(pins.values())

@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal
 from pydantic import AfterValidator, BeforeValidator, Field, StringConstraints
 from pydantic_core import PydanticCustomError
 
-MOST_PINS = 1_000
+MAX_PINS = 1_000
 
 # Ids go to git as arguments, so nothing but hex gets through.
 ObjectId = Annotated[
@@ -28,7 +28,7 @@ Text = Annotated[str, AfterValidator(_encodable)]
 
 def _within_limit(value: Any) -> Any:
     """The library would check every entry, and word an error for each, before it counts them."""
-    if isinstance(value, list) and len(value) > MOST_PINS:
+    if isinstance(value, list) and len(value) > MAX_PINS:
         raise PydanticCustomError("too_long", "too long")
     return value
 
@@ -37,7 +37,7 @@ _BOUNDED = BeforeValidator(_within_limit)
 ObjectIds = Annotated[tuple[ObjectId, ...], Field(fail_fast=True), _BOUNDED]
 
 
-class Strategy(StrEnum):
+class CompositionStrategy(StrEnum):
     MERGE = "merge"
     CHERRY_PICK = "cherry_pick"
     PINNED_BRANCH = "pinned_branch"
@@ -53,7 +53,7 @@ class Disposition(StrEnum):
 
 
 @dataclass(frozen=True, slots=True)
-class Start:
+class LockBase:
     """A commit to build on, and where it was found. Only the commit is trusted."""
 
     commit: ObjectId
@@ -62,7 +62,7 @@ class Start:
 
 
 @dataclass(frozen=True, slots=True)
-class Pin:
+class PinnedPull:
     number: Annotated[int, Field(strict=True, gt=0, lt=2**31)]
     head: ObjectId
     disposition: Disposition | None = None
@@ -86,7 +86,7 @@ class SourcePatch:
 
 
 @dataclass(frozen=True, slots=True)
-class Result:
+class LockResult:
     tree: ObjectId
     commit: ObjectId | None = None
     patch: Text | None = None
@@ -96,26 +96,26 @@ class Result:
 
 @dataclass(frozen=True, slots=True)
 class Lock:
-    base: Start
-    result: Result
-    pull_requests: Annotated[tuple[Pin, ...], _BOUNDED]
+    base: LockBase
+    result: LockResult
+    pull_requests: Annotated[tuple[PinnedPull, ...], _BOUNDED]
     source_patches: Annotated[tuple[SourcePatch, ...], _BOUNDED] = ()
-    composition_strategy: Strategy = Strategy.MERGE
-    composition: Start | None = None
+    composition_strategy: CompositionStrategy = CompositionStrategy.MERGE
+    composition: LockBase | None = None
     """A branch on which someone composed the pull requests by hand."""
     name: Text | None = None
     schema_version: Literal[1] = 1
 
-    def disposition_of(self, pin: Pin) -> Disposition | None:
+    def disposition_of(self, pin: PinnedPull) -> Disposition | None:
         if pin.disposition is not None:
             return pin.disposition
         if self.composition is not None:
             return Disposition.RECORDED_IN_COMPOSITION
-        picked = self.composition_strategy is Strategy.CHERRY_PICK
+        picked = self.composition_strategy is CompositionStrategy.CHERRY_PICK
         return Disposition.CHERRY_PICKED if picked else None
 
 
-def write_lock(lock: Lock) -> str:
+def serialize_lock(lock: Lock) -> str:
     """The file's text. Keys are sorted, so that equal locks are equal files."""
     document = asdict(lock, dict_factory=_without_unset)
     document.setdefault("composition", None)

@@ -7,7 +7,6 @@ from dataclasses import dataclass, replace
 
 from rules.keys import RepoId
 from rules.language.clauses import MAX_REFERENCES, clip_reason
-from rules.language.problems import Code, Problem, Unreadable
 from rules.language.prose import prose_lines
 from rules.language.references import ReferenceMention
 from rules.membership import Membership
@@ -23,6 +22,7 @@ from rules.plans.passages import (
 )
 from rules.plans.plan import Exclusion, Plan, PlanStep
 from rules.plans.stated_rules import Changes, find_stated_rules, has_verb
+from rules.problems import ParseError, Problem, ProblemCode
 from rules.vocabulary import Declaration, Reference, RuleKind
 
 _MUTUAL = (RuleKind.TAKE_WITH, RuleKind.TWINS, RuleKind.PAIRS_WITH)
@@ -75,7 +75,7 @@ def draft_plan(
         drafter = _Drafter(set(membership.project.aliases.values()))
         for passage in _with_repos(passages, membership.project.aliases[here]):
             drafter.read(passage)
-    except Unreadable as error:
+    except ParseError as error:
         return PlanDraft(plan, guessed, problems=(error.problem,))
     return PlanDraft(drafter.fill(plan), guessed, tuple(drafter.unclear))
 
@@ -235,7 +235,7 @@ class _Drafter:
         for statement in find_stated_rules(sentence, about):
             pairs = len(statement.subjects) * len(statement.targets)
             if len(self._rules) + pairs > MAX_REFERENCES:
-                raise Unreadable(Problem(Code.TOO_MANY_RULES, line, limit=MAX_REFERENCES))
+                raise ParseError(Problem(ProblemCode.TOO_MANY_RULES, line, limit=MAX_REFERENCES))
             if not pairs and UnclearSentence(line, why) not in self.unclear[-1:]:
                 self.unclear.append(UnclearSentence(line, why))
             for subject in statement.subjects:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from rules.config.document import Mapping, Node, Scalar, read_document
-from rules.config.entries import RULES, Subjects, written_reference
+from rules.config.rule_entries import RULES, Subjects, written_reference
 from rules.config.shapes import ChannelName, ListOf, Reader, Reading, Record, Text, text_of
 from rules.language.clauses import (
     ClauseItem,
@@ -17,10 +17,10 @@ from rules.language.clauses import (
     refuse_ambiguity,
     split_items,
 )
-from rules.language.problems import Code, Problem, Unreadable
 from rules.language.prose import FencedBlock, fenced_blocks
 from rules.language.references import NameScope
 from rules.plans.plan import FENCE, Exclusion, Plan, PlanStep
+from rules.problems import ParseError, Problem, ProblemCode
 from rules.vocabulary import Reference
 
 MAX_STEPS = 5_000
@@ -41,17 +41,17 @@ def contains_plan(body: str) -> bool:
     """Whether an issue has a block, readable or not. Only one that may is parsed as Markdown."""
     try:
         return bool(_blocks(body))
-    except Unreadable:
+    except ParseError:
         return True
 
 
 def parse_plan(body: str, scope: NameScope) -> ParsedPlan:
     try:
         blocks = _blocks(body)
-    except Unreadable as error:
+    except ParseError as error:
         return ParsedPlan(problems=(error.problem,))
     if len(blocks) > 1:
-        return ParsedPlan(problems=(Problem(Code.SECOND_PLAN, blocks[1].line),))
+        return ParsedPlan(problems=(Problem(ProblemCode.SECOND_PLAN, blocks[1].line),))
     return _read_block(blocks[0], scope) if blocks else ParsedPlan()
 
 
@@ -65,7 +65,7 @@ def _read_block(block: FencedBlock, scope: NameScope) -> ParsedPlan:
     try:
         # Nobody quotes `#12` in an issue, and no other tool reads this YAML.
         document = read_document(block.content, first_line=block.line + 1, bare_numbers=True)
-    except Unreadable as error:
+    except ParseError as error:
         return ParsedPlan(problems=(error.problem,))
     reading = Reading(scope)
     values = reading.read(_layout(scope), document.root, "")
@@ -132,7 +132,7 @@ class _Changes:
     def _add(self, count: int) -> None:
         self._count += count
         if self._count > MAX_STEPS:
-            raise Unreadable(Problem(Code.TOO_MANY_ENTRIES, limit=MAX_STEPS))
+            raise ParseError(Problem(ProblemCode.TOO_MANY_ENTRIES, limit=MAX_STEPS))
 
     def steps(self, node: Node, key: str, reading: Reading) -> list[PlanStep]:
         items, rest = self._take(node, reading.scope, pins=True)
@@ -166,16 +166,18 @@ def _contradictions(plan: Plan, scope: NameScope) -> Iterator[Problem]:
     listed = set()
     for step in plan.steps:
         if spelling(step.change) in listed:
-            yield Problem(Code.REPEATED_STEP, step.line, "prs", str(step.change))
+            yield Problem(ProblemCode.REPEATED_STEP, step.line, "prs", str(step.change))
         listed.add(spelling(step.change))
     for exclusion in plan.exclusions:
         if spelling(exclusion.change) in listed:
-            yield Problem(Code.EXCLUDED_STEP, exclusion.line, "exclude", str(exclusion.change))
+            yield Problem(
+                ProblemCode.EXCLUDED_STEP, exclusion.line, "exclude", str(exclusion.change)
+            )
         elif not exclusion.why:
             found = str(exclusion.change)
-            yield Problem(Code.UNEXPLAINED_EXCLUSION, exclusion.line, "exclude", found)
+            yield Problem(ProblemCode.UNEXPLAINED_EXCLUSION, exclusion.line, "exclude", found)
     if len(plan.checklist) > MAX_CHECKLIST:
-        yield Problem(Code.TOO_MANY_ENTRIES, key="checklist", limit=MAX_CHECKLIST)
+        yield Problem(ProblemCode.TOO_MANY_ENTRIES, key="checklist", limit=MAX_CHECKLIST)
     elif len(set(plan.checklist)) < len(plan.checklist):
         twice = max(plan.checklist, key=plan.checklist.count)
-        yield Problem(Code.REPEATED_STEP, key="checklist", found=twice)
+        yield Problem(ProblemCode.REPEATED_STEP, key="checklist", found=twice)

@@ -7,10 +7,10 @@ from enum import Enum, auto
 from itertools import groupby
 
 from rules.keys import RepoId
-from rules.language.problems import Code, Problem, Unreadable
 from rules.language.prose import ProseLine
 from rules.language.references import ReferenceMention, mention_at
 from rules.membership import Membership
+from rules.problems import ParseError, Problem, ProblemCode
 from rules.vocabulary import Reference
 
 MAX_MENTIONS = 5_000
@@ -170,13 +170,13 @@ class PassageSplitter:
         for word in _WORD_START.finditer(text):
             try:
                 mention = mention_at(text, word.start()) if word.start() >= end else None
-            except Unreadable:
+            except ParseError:
                 continue
             if mention is None or (mention.spaced and str(mention.repo).lower() not in self._known):
                 continue
             self._mentions += len(mention.references)
             if self._mentions > MAX_MENTIONS:
-                raise Unreadable(Problem(Code.TOO_MANY_RULES, limit=MAX_MENTIONS))
+                raise ParseError(Problem(ProblemCode.TOO_MANY_RULES, limit=MAX_MENTIONS))
             end = mention.end
             yield with_repo(mention, self._key(mention.repo)) if mention.repo else mention
 

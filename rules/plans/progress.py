@@ -15,8 +15,8 @@ from rules.content import Evidence, FullSha
 from rules.facts import Facts, decide_each
 from rules.findings import Finding
 from rules.keys import Branch, ChangeKey, PullKey
-from rules.language.problems import Problem
 from rules.plans.record import PlanPhase, PlanRecord, ResolvedPlan, ResolvedStep
+from rules.problems import Problem
 from rules.rehearsal import Rehearsal
 from rules.rulebook.faults import BadReference
 from rules.train.causes import Cause, ReasonCode

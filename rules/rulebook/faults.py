@@ -6,7 +6,7 @@ from enum import StrEnum
 from rules.encoding import encode
 from rules.findings import Finding, Severity
 from rules.keys import ChangeKey
-from rules.language.problems import Problem
+from rules.problems import Problem
 from rules.rulebook.rule import Rule
 
 

@@ -7,7 +7,7 @@ the branch's tip, CI is shown a squash of it.
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from rules.config.settings import Method
+from rules.config.settings import MergeMethod
 from rules.train.batching import landable
 from rules.train.state import BranchTargets, Entry, EntryId, Merge, Outcome, Part, Train
 
@@ -57,7 +57,7 @@ def must_pass_as_is(entries: Sequence[Entry], part: Part, tracks: BranchTargets)
 
 
 def _is_one_commit(part: Part, merge: Merge) -> bool:
-    return part.method is not Method.REBASE or merge.first in (None, merge.head)
+    return part.method is not MergeMethod.REBASE or merge.first in (None, merge.head)
 
 
 def _tested_ahead(train: Train, entries: Sequence[Entry], tracks: BranchTargets) -> set[EntryId]:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from rules.config.settings import Method
+from rules.config.settings import MergeMethod
 from rules.content import CommitMetadata, CommitsBetween, IsAncestor, Unreadable
 from rules.facts import Facts
 from rules.keys import Branch, Sha
@@ -66,7 +66,7 @@ def _brought(
     if not (policy.by_api and made):
         return made
     own = _commits(part, onto, merge.head, facts)
-    if part.method is Method.REBASE and merge.first:
+    if part.method is MergeMethod.REBASE and merge.first:
         return [replace(each, committer=made[-1].committer) for each in own if not each.is_merge]
     # GitHub's pages disagree on whether a squash's own commits count, so half a unit is not risked.
     squashed = own if merge.first and in_steps else ()

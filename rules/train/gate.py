@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from rules.checks.snapshot import SnapshotKey
-from rules.config.settings import CONFIG_PATHS, Method, Mode
+from rules.config.settings import CONFIG_PATHS, EnforcementMode, MergeMethod
 from rules.content import Change, ChangedFiles, PresenceOn, Unreadable
 from rules.facts import Facts, decide_each
 from rules.keys import Branch, PullKey
@@ -117,7 +117,7 @@ def _standing(given: GateInput, entry: Entry, facts: Facts) -> Standing:
     if withdrawn := _withdrawn(entry, facts):
         return Standing(broken=withdrawn)
     waits = list(standing.waits)
-    if snapshot.membership.config.mode is Mode.REPORT:
+    if snapshot.membership.config.mode is EnforcementMode.REPORT:
         waits.append(Cause(ReasonCode.REPORT_MODE))
     if entry.group and known(facts, UnadoptedEdit(snapshot.project.home, entry.group)):
         waits.append(Cause(ReasonCode.PLAN_EDITED))  # The edit may exclude it.
@@ -165,10 +165,10 @@ def obstacles_to(
     found = list(policy.problems)
     if moves_in_steps(entry):
         found += unforeseeable(member.branch, policy)
-    allowed = merge_methods if policy.by_api else Method
-    if member.as_merge and Method.MERGE not in policy.protection.methods.intersection(allowed):
+    allowed = merge_methods if policy.by_api else MergeMethod
+    if member.as_merge and MergeMethod.MERGE not in policy.protection.methods.intersection(allowed):
         found.append(
-            Cause(ReasonCode.METHOD_BARRED, member.branch, member.pull, detail=Method.MERGE)
+            Cause(ReasonCode.METHOD_BARRED, member.branch, member.pull, detail=MergeMethod.MERGE)
         )
     alone = sum(it.branch == member.branch for it in entry.members) == 1 and not entry.group
     if pull.stack_base and not (policy.by_api and alone):
@@ -184,7 +184,7 @@ def _submodule_waits(given: GateInput, entry: Entry, seen: PullFacts, facts: Fac
         for queued in given.train.entries_with(key)
         for provider in queued.members
         if provider.pull == key and not provider.as_merge
-        if given.policy(provider.branch, facts).method is not Method.MERGE
+        if given.policy(provider.branch, facts).method is not MergeMethod.MERGE
     ]
 
 

@@ -4,9 +4,9 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from rules.config.settings import Landing, Method, TrainSettings
+from rules.config.settings import LandingMode, MergeMethod, TrainSettings
 from rules.content import CommitMetadata
-from rules.fragments.expressions import searcher
+from rules.fragments.regexes import compile_linear
 from rules.keys import Branch
 from rules.train.causes import Cause, CheckNote, ReasonCode
 
@@ -73,7 +73,7 @@ class Pattern:
             "starts_with": lambda: text.startswith(self.pattern),
             "ends_with": lambda: text.endswith(self.pattern),
             "contains": lambda: self.pattern in text,
-            "regex": lambda: searcher(self.pattern)(text),
+            "regex": lambda: compile_linear(self.pattern)(text),
         }
         try:
             return self.operator in matches and matches[self.operator]() != self.negate
@@ -87,7 +87,7 @@ class Protection:
 
     checks: frozenset[RequiredCheck] = frozenset()
     reviews: ReviewRules = ReviewRules()
-    methods: frozenset[Method] = frozenset(Method)
+    methods: frozenset[MergeMethod] = frozenset(MergeMethod)
     barriers: tuple[Barrier, ...] = ()
     checks_bind: bool = False
     """The App cannot bypass the checks, so they must be green on the commit that it pushes."""
@@ -117,7 +117,7 @@ class Policy:
     """Judged on candidates."""
     pr_checks: frozenset[RequiredCheck]
     reviews: ReviewRules
-    method: Method
+    method: MergeMethod
     problems: tuple[Cause, ...]
     """What someone must change before anything can land."""
     waived: tuple[Barrier, ...] = ()
@@ -125,7 +125,7 @@ class Policy:
 
     @property
     def by_api(self) -> bool:
-        return self.settings.landing is Landing.API
+        return self.settings.landing is LandingMode.API
 
     @property
     def requires_own_check(self) -> bool:
@@ -140,13 +140,13 @@ def policy_of(
     named = {*(settings.required_checks or ()), *settings.pr_checks} - {it.name for it in protected}
     every = protected | {RequiredCheck(it) for it in named if not it.startswith(OWN_CHECK_PREFIXES)}
     on_pulls = frozenset(each for each in every if each.name in settings.pr_checks)
-    methods = [each for each in Method if each in allowed and each in protection.methods]
-    by_api = settings.landing is Landing.API
+    methods = [each for each in MergeMethod if each in allowed and each in protection.methods]
+    by_api = settings.landing is LandingMode.API
     if by_api and any(each.rule == "required_signatures" for each in protection.unjudged):
-        methods = [each for each in methods if each is not Method.REBASE]  # GitHub signs none.
+        methods = [each for each in methods if each is not MergeMethod.REBASE]  # GitHub signs none.
     if by_api and protection.up_to_date:
         settings = replace(settings, slots=1)  # Each landing leaves all the others behind.
-    method = settings.method or next(iter(methods), Method.MERGE)
+    method = settings.method or next(iter(methods), MergeMethod.MERGE)
     skipped = protection.skipped + (protection.skipped_by_api if by_api else ())
     waived = tuple(each for each in skipped if each.rule in settings.may_bypass)
     problems = []
@@ -177,7 +177,7 @@ def about(code: ReasonCode, branch: Branch, rules: Sequence[Barrier]) -> Cause:
 def _barriers(
     settings: TrainSettings, protection: Protection, on_pulls: frozenset[RequiredCheck]
 ) -> tuple[Barrier, ...]:
-    if settings.landing is Landing.API:
+    if settings.landing is LandingMode.API:
         return tuple(it for it in protection.barriers if it.rule in ("update", "merge_queue"))
     if protection.checks_bind and on_pulls & protection.checks:
         # GitHub would look for that check on the pushed commit, where it never runs.

@@ -7,7 +7,7 @@ from enum import StrEnum
 from functools import cached_property
 from hashlib import sha256
 
-from rules.config.settings import Method, TrainSettings
+from rules.config.settings import MergeMethod, TrainSettings
 from rules.encoding import encode
 from rules.keys import Branch, PullKey, RepoId, Sha
 from rules.language.commands import Priority
@@ -29,7 +29,7 @@ class BranchTarget:
     """False where units land one at a time, as through GitHub's API."""
     reuses: bool = True
     """False where GitHub wants the checks on the very commit that lands."""
-    method: Method = Method.MERGE
+    method: MergeMethod = MergeMethod.MERGE
     timeout: int = TrainSettings().timeout
 
 
@@ -148,7 +148,7 @@ class Part:
     tree: Sha
     merges: tuple[Merge, ...] = ()
     checks: frozenset[str] = frozenset()
-    method: Method = Method.MERGE
+    method: MergeMethod = MergeMethod.MERGE
     squash: Sha | None = None
     """One commit of its tree on the base, so that CI sees all of it in one diff. It never lands."""
     as_is: bool = True

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from rules.checks.snapshot import Snapshot
-from rules.config.settings import Mode
+from rules.config.settings import EnforcementMode
 from rules.keys import Branch, PullKey
 from rules.pulls import Pull
 from rules.twins.jobs import BRANCH_PREFIX
@@ -25,7 +25,7 @@ class AutoPortCursor:
 def auto_ported_branches(snapshot: Snapshot) -> dict[tuple[Branch, str], str]:
     """Each branch that is ported by itself, and its target channel, with its own channel."""
     membership = snapshot.membership
-    if membership.config.mode is Mode.REPORT:
+    if membership.config.mode is EnforcementMode.REPORT:
         return {}
     return {
         (Branch(repo, branch), settings.promotes_to): name
@@ -61,7 +61,7 @@ def advance_cursor(
 
 def landed_twin_branches(snapshot: Snapshot) -> dict[Branch, Pull]:
     """The ports' branches that are just as they landed, and that no open pull request uses."""
-    if snapshot.membership.config.mode is Mode.REPORT:
+    if snapshot.membership.config.mode is EnforcementMode.REPORT:
         return {}
     in_channel = snapshot.project.channels_of
     spent = {

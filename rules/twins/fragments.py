@@ -7,7 +7,7 @@ from rules.checks.context import CheckContext, component_of, ignored_paths
 from rules.content import ChangedFiles, FilesUnder, Unreadable
 from rules.facts import decide_each
 from rules.findings import Finding, Severity
-from rules.fragments.faults import Refused
+from rules.fragments.problems import Refused
 from rules.fragments.trees import MissingObject
 from rules.keys import Branch, ChangeKey, Sha
 from rules.presence.branch import is_ignored

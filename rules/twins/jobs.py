@@ -10,7 +10,7 @@ from rules.checks.lineage import lineage_of, lineage_rules
 from rules.checks.locations import is_live, locate
 from rules.checks.snapshot import Snapshot
 from rules.checks.units import find_unit
-from rules.config.settings import Mode
+from rules.config.settings import EnforcementMode
 from rules.content import Change, Evidence
 from rules.facts import decide_each
 from rules.keys import Branch, ChangeKey, CommitKey, PullKey, Sha, sort_key
@@ -110,7 +110,7 @@ def prepare_job(
     channels = context.project.channels
     source, target = channels.get(request.source), channels.get(request.target)
     here, there = (channel and channel.branch_in(key.repo) for channel in (source, target))
-    if context.snapshot.membership.config.mode is Mode.REPORT:
+    if context.snapshot.membership.config.mode is EnforcementMode.REPORT:
         return TwinOutcome(key, TwinResult.REPORT_ONLY)
     if not (source and target and here and there and context.tip(there)):
         return TwinOutcome(key, TwinResult.NO_BRANCH)

@@ -7,8 +7,8 @@ from rules.content import IsAncestor, OwnCommits, Presence, PresenceOn, Presence
 from rules.facts import Facts
 from rules.findings import RuleSource, SourceKind
 from rules.keys import Branch, PullKey
-from rules.language.problems import Code, Problem
-from rules.membership import RepoFile, membership_of
+from rules.membership import RepoConfigFile, membership_of
+from rules.problems import Problem, ProblemCode
 from rules.project import Repo
 from rules.pulls import Pull, PullState
 from rules.rulebook.builder import Rulebook
@@ -19,7 +19,7 @@ from rules.vocabulary import Likeness, RuleKind
 
 REPO = 1
 _CONFIG = "channels: {canonical: {branches: main}, beta: {branches: beta}, next: {branches: next}}"
-_MEMBERSHIP = membership_of(REPO, [RepoFile(Repo(REPO, "acme/app", "main"), _CONFIG)])
+_MEMBERSHIP = membership_of(REPO, [RepoConfigFile(Repo(REPO, "acme/app", "main"), _CONFIG)])
 _BRANCHES = ("main", "beta", "next")
 
 
@@ -73,7 +73,9 @@ class Model:
         }
         book = RuleIndex(each for each in rules if each.subject != each.target)
         faults = {
-            each.subject: (UnreadableLine(problem=Problem(next(iter(Code))), source=each.source),)
+            each.subject: (
+                UnreadableLine(problem=Problem(next(iter(ProblemCode))), source=each.source),
+            )
             for each in map(rule, faulty)
         }
         self.snapshot = Snapshot(_MEMBERSHIP, pulls, tips, Rulebook(book, faults))

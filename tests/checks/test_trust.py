@@ -3,8 +3,8 @@ import asyncio
 import aiohttp
 from inline_snapshot import snapshot
 
-from rules.config.document import MAX_BYTES
-from rules.config.reading import read_config_afresh
+from rules.config.document import MAX_CONFIG_BYTES
+from rules.config.parser import parse_config_uncached
 from tests.checks.reading import BLOCKED, FAILED, PASSED, conclusions, seen, verdict
 from tests.support.world import CONFIG
 
@@ -133,11 +133,13 @@ async def test_the_server_answers_while_it_reads_a_proposed_config(world, monkey
 
     def read_slowly(content):
         statuses.append(asyncio.run_coroutine_threadsafe(health(), loop).result(30))
-        return read_config_afresh(content)
+        return parse_config_uncached(content)
 
     monkeypatch.setattr("bot.query.content.read_config_afresh", read_slowly)
     app = await world.repo()
-    pull = await app.by(world.outsider).open_pull("Big", {CONFIG: "#" * MAX_BYTES * 2}, fork=True)
+    pull = await app.by(world.outsider).open_pull(
+        "Big", {CONFIG: "#" * MAX_CONFIG_BYTES * 2}, fork=True
+    )
     assert await conclusions(world, pull) == [FAILED]
     assert "524,288 bytes" in (await world.check(pull)).summary
     assert statuses == [200]

@@ -16,10 +16,10 @@ from rules.content import (
     TreeEntry,
 )
 from rules.facts import Facts
-from rules.fragments.formats import Occasion
-from rules.fragments.judging import Component, Target, judge_change, judge_tip
+from rules.fragments.formats import DraftSource
+from rules.fragments.verdicts import Component, FragmentTarget, check_branch, check_change
 
-OCCASION = Occasion("Fix the cache's keys", "contributor", 12)
+OCCASION = DraftSource("Fix the cache's keys", "contributor", 12)
 
 
 class Link(str):
@@ -117,7 +117,9 @@ def component(format_="lil", **settings):
 
 
 def faults_of(files, format_="lil", **settings):
-    return judge_tip(Facts(Memory(tip=files)), component(format_, **settings), "tip", Elsewhere())
+    return check_branch(
+        Facts(Memory(tip=files)), component(format_, **settings), "tip", Elsewhere()
+    )
 
 
 def judge(
@@ -140,8 +142,8 @@ def judge(
         sound=sound or base,
         past=past or {},
     )
-    target = Target("tip", required, Elsewhere(), "sound")
-    return judge_change(
+    target = FragmentTarget("tip", required, Elsewhere(), "sound")
+    return check_change(
         Facts(memory), component(format_, **settings), Change(1, "head", "fork"), target, occasion
     )
 

@@ -2,12 +2,18 @@ from dataclasses import replace
 
 import pytest
 
-from bot.report.fragments.drafts import creation_url, offer
-from bot.report.fragments.faults import explain
+from bot.report.fragments.drafts import creation_url, render_draft
+from bot.report.fragments.problems import explain_fragment_problem
 from rules.content import Change, FilesUnder, Unreadable
 from rules.facts import Facts
-from rules.fragments.formats import Draft, Occasion
-from rules.fragments.judging import Target, added_fragments, ids_on, ignored_globs, judge_change
+from rules.fragments.formats import DraftSource, FragmentDraft
+from rules.fragments.verdicts import (
+    FragmentTarget,
+    added_fragments,
+    check_change,
+    fragment_ids_at,
+    ignored_globs,
+)
 from rules.globs import matches_any
 from tests.fragments.repository import (
     OCCASION,
@@ -135,7 +141,7 @@ def test_an_edit_is_annotated_where_it_starts():
 
 def test_a_fragment_with_no_credit_is_offered_the_pull_requests_number():
     (fault,) = judge(BASE, lil("app-3", without=["authors"])).faults
-    assert '`"pull_requests": [12]`' in explain(fault)
+    assert '`"pull_requests": [12]`' in explain_fragment_problem(fault)
 
 
 def test_exempt_paths_must_cover_the_whole_change():
@@ -164,7 +170,9 @@ def test_a_label_exempts_from_adding_one_but_not_from_the_other_checks():
     ],
 )
 def test_the_draft_is_filled_in_from_the_pull_request_and_passes(title, labels, category, summary):
-    draft = judge(BASE, CODE, occasion=Occasion(title, "contributor", 12, frozenset(labels))).draft
+    draft = judge(
+        BASE, CODE, occasion=DraftSource(title, "contributor", 12, frozenset(labels))
+    ).draft
     assert draft.path == ".lil/changes/app-12.json"
     for part in (f'"category": "{category}"', f'"summary": "{summary}"', "[12]", '["contributor"]'):
         assert part in draft.text
@@ -176,23 +184,23 @@ def test_the_draft_takes_a_free_id():
 
 
 def test_the_link_opens_the_draft_in_the_branch():
-    draft = Draft("news/+a b.md", "A & B\n")
+    draft = FragmentDraft("news/+a b.md", "A & B\n")
     url = creation_url("https://github.com/acme/app", "fix/#1 é", draft)
     assert (
         url
         == "https://github.com/acme/app/new/fix/%231%20%C3%A9?filename=news%2F%2Ba%20b.md&value=A%20%26%20B%0A"
     )
-    assert f"({url})" in offer(draft, url)
-    assert creation_url("https://github.com/acme/app", "b", Draft("a", "x" * 9000)).endswith(
-        "?filename=a"
-    )
+    assert f"({url})" in render_draft(draft, url)
+    assert creation_url(
+        "https://github.com/acme/app", "b", FragmentDraft("a", "x" * 9000)
+    ).endswith("?filename=a")
 
 
 def test_a_missing_object_is_never_a_pass():
     memory = Memory(fork={}, head=lil())
     memory[FilesUnder(1, "fork", ".lil/changes")] = Unreadable("f" * 40)
-    target = Target("fork", False, Elsewhere())
-    judgement = judge_change(
+    target = FragmentTarget("fork", False, Elsewhere())
+    judgement = check_change(
         Facts(memory), component(), Change(1, "head", "fork"), target, OCCASION
     )
     assert flaws(judgement.faults) == ["unreadable"]
@@ -204,6 +212,6 @@ def test_others_can_ask_for_ids_globs_and_what_a_change_adds():
     (added,) = added_fragments(facts, component(), Change(1, "head", "fork"), "fork")
     assert (added.id, added.summary, added.evidence) == ("app-3", "Mend app-3", ("a run",))
     assert added.requires == (("lib-1", 14),)
-    assert ids_on(facts, component(), "fork") == {"app-1", "app-2"}
+    assert fragment_ids_at(facts, component(), "fork") == {"app-1", "app-2"}
     globs = ignored_globs(facts, component(), "fork")
     assert [path for path in BASE if matches_any(globs, path)] == [OLD, BAD]

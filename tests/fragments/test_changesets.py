@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from bot.report.fragments.faults import explain
+from bot.report.fragments.problems import explain_fragment_problem
 from tests.fragments.repository import Link, applied, faults_of, flaws, judge
 from tests.fragments.tools import branched, git
 
@@ -193,7 +193,8 @@ def test_changesets_takes_our_draft_for_the_packages_that_changed(tmp_path):
 def test_faults_name_their_line_in_the_file_and_a_cure():
     files = PLAIN | adds('\n\n---\na: patch\n"@acme/bb": minr\n---\n')
     assert [
-        (fault.line, explain(fault).rpartition(". ")[2]) for fault in faults_of(files, "changesets")
+        (fault.line, explain_fragment_problem(fault).rpartition(". ")[2])
+        for fault in faults_of(files, "changesets")
     ] == [
         (5, "Did you mean `@acme/b`?"),
         (5, "Did you mean `minor`?"),

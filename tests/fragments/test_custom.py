@@ -3,7 +3,7 @@ import socket
 
 import pytest
 
-from bot.report.fragments.faults import explain
+from bot.report.fragments.problems import explain_fragment_problem
 from tests.fragments.repository import faults_of, flaws, judge
 
 SETTINGS = {"pattern": "changes/**/*.*", "schema": "changes/schema.json"}
@@ -93,7 +93,7 @@ def test_other_unicode_encodings_only_warn(encoding):
 def test_a_fault_has_its_line_and_its_cure(text, flaw, line, words):
     (fault,) = faults({"changes/a.yaml": text})
     assert (flaws([fault]), fault.line) == ([flaw], line)
-    assert words in explain(fault)
+    assert words in explain_fragment_problem(fault)
 
 
 def test_ids_come_from_the_id_field_or_else_the_name():

@@ -2,7 +2,7 @@ import re
 
 import pytest
 
-from rules.fragments.expressions import searcher
+from rules.fragments.regexes import compile_linear
 
 TEXTS = ("", "a-b", "a, b.", "12", "x12", "é", "٣", "a[", "]", "{}", "{a}", "&", "<a>", "a" * 256)
 
@@ -18,13 +18,13 @@ TEXTS = ("", "a-b", "a, b.", "12", "x12", "é", "٣", "a[", "]", "{}", "{a}", "&
 )
 def test_an_ordinary_expression_finds_what_python_finds_in_ascii_mode(expression):
     expected = [text for text in TEXTS if re.search(expression, text, re.ASCII)]
-    assert list(filter(searcher(expression), TEXTS)) == expected
+    assert list(filter(compile_linear(expression), TEXTS)) == expected
 
 
 def test_a_unicode_property_keeps_its_braces():
-    assert list(filter(searcher(r"^\p{L}$"), TEXTS)) == ["é"]
+    assert list(filter(compile_linear(r"^\p{L}$"), TEXTS)) == ["é"]
 
 
 def test_words_may_be_unicode_and_a_long_repeat_still_runs():
-    assert searcher(r"^\w+\Z", unicode=True)("é")
-    assert searcher(r"^[\w-]{1,255}$", unicode=True)("a-b")
+    assert compile_linear(r"^\w+\Z", unicode=True)("é")
+    assert compile_linear(r"^[\w-]{1,255}$", unicode=True)("a-b")

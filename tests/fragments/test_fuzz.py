@@ -8,10 +8,10 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 from pydantic import TypeAdapter
 
-from bot.report.fragments.drafts import offer
-from bot.report.fragments.faults import explain
+from bot.report.fragments.drafts import render_draft
+from bot.report.fragments.problems import explain_fragment_problem
 from rules.fragments.documents import read_json
-from rules.fragments.faults import Fault, Flaw, Shape
+from rules.fragments.problems import Fault, FragmentCode, ValueType
 from rules.fragments.yaml_documents import read_yaml
 from rules.globs import escape, folder_of, matches
 from tests.fragments import test_changesets, test_custom, test_towncrier
@@ -55,12 +55,12 @@ def survives(format_, files):
     settings = test_custom.SETTINGS if format_ == "custom" else {}
     judgement = judge(files, {"packages/a/code": "new"}, format_, **settings)
     if judgement.draft:
-        offer(judgement.draft, None).encode()
+        render_draft(judgement.draft, None).encode()
     faults = (*faults_of(files, format_, **settings), *judgement.faults)
     assert FAULTS.validate_json(FAULTS.dump_json(faults)) == faults
     for fault in faults:
         assert fault.line >= 1
-        assert "\n" not in explain(fault)
+        assert "\n" not in explain_fragment_problem(fault)
 
 
 @pytest.mark.parametrize(("format_", "files", "path"), SUBJECTS, ids=[each[2] for each in SUBJECTS])
@@ -114,15 +114,20 @@ def test_json_and_yaml_give_the_same_values_and_lines(value):
     assert {pointer: as_yaml.line(*pointer) for pointer in as_json.lines} == as_json.lines
 
 
-@pytest.mark.parametrize("flaw", Flaw)
+@pytest.mark.parametrize("flaw", FragmentCode)
 def test_every_flaw_has_words_in_which_a_files_text_stays_text(flaw):
     hostile = "`<b>@maintainer</b>\n# [x](y)"
-    numeric = flaw in (Flaw.TOO_LARGE, Flaw.TOO_DEEP, Flaw.TOO_MANY_VALUES, Flaw.TOO_MANY_PULLS)
-    numeric |= flaw in (Flaw.LONG_SETTING, Flaw.SLOW_SCHEMA)
-    found = "1" if numeric else "utf-16" if flaw is Flaw.ODD_ENCODING else hostile
-    wanted = (Shape.LIST,) if flaw is Flaw.WRONG_TYPE else (found, found)
-    suggestion = "1" if flaw is Flaw.NOT_A_PULL else hostile
-    words = explain(Fault(flaw, "a", 1, hostile, found, wanted, suggestion))
+    numeric = flaw in (
+        FragmentCode.TOO_LARGE,
+        FragmentCode.TOO_DEEP,
+        FragmentCode.TOO_MANY_VALUES,
+        FragmentCode.TOO_MANY_PULLS,
+    )
+    numeric |= flaw in (FragmentCode.LONG_SETTING, FragmentCode.SLOW_SCHEMA)
+    found = "1" if numeric else "utf-16" if flaw is FragmentCode.ODD_ENCODING else hostile
+    wanted = (ValueType.LIST,) if flaw is FragmentCode.WRONG_TYPE else (found, found)
+    suggestion = "1" if flaw is FragmentCode.NOT_A_PULL else hostile
+    words = explain_fragment_problem(Fault(flaw, "a", 1, hostile, found, wanted, suggestion))
     for token in MarkdownIt().parseInline(words)[0].children:
         assert token.type == "code_inline" or (
             token.type == "text" and "@maintainer" not in token.content

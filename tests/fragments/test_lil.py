@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from bot.report.fragments.faults import explain
+from bot.report.fragments.problems import explain_fragment_problem
 from tests.fragments.repository import Link, faults_of, flaws, lil
 
 PATH = ".lil/changes/app-1.json"
@@ -92,7 +92,7 @@ def test_what_the_publisher_takes_is_valid(files):
 def test_a_fault_has_its_line_and_its_cure(files, flaw, line, words):
     (fault,) = faults_of(files)
     assert (flaws([fault]), fault.line) == ([flaw], line)
-    assert words in explain(fault)
+    assert words in explain_fragment_problem(fault)
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"])

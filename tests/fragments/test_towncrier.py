@@ -5,7 +5,7 @@ from click.testing import CliRunner
 from towncrier._shell import cli
 
 from rules.facts import Facts
-from rules.fragments.judging import ignored_globs
+from rules.fragments.verdicts import ignored_globs
 from rules.globs import matches_any
 from tests.fragments.repository import Link, Memory, applied, component, faults_of, flaws, judge
 from tests.fragments.tools import branched, git

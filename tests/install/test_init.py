@@ -4,7 +4,7 @@ import pytest
 
 from bot.cli.exits import BadInput
 from bot.cli.init import init
-from rules.config.reading import read_config
+from rules.config.parser import parse_config
 from rules.survey import read_workflow
 from tests.support.repos import Repo
 
@@ -20,7 +20,7 @@ jobs:
 def drafted(where, capsys):
     init(str(where))
     text = capsys.readouterr().out
-    reading = read_config(text)
+    reading = parse_config(text)
     assert reading.problems == ()
     return text, reading.value
 
@@ -50,7 +50,7 @@ def test_a_clone_gives_a_valid_config_with_its_lines_checks_and_fragments(tmp_pa
     assert config.defaults.train.required_checks == ("Lint: all, fast", "build")
     assert "names these jobs as they run: test." in text
     assert "ci.yml would not run on the train's candidates" in text
-    uncommented = read_config(
+    uncommented = parse_config(
         text.replace("# line-", "line-").replace("# required_in", "required_in")
     )
     assert [*uncommented.value.channels["line-3-10"].branches.values()] == ["3.10"]

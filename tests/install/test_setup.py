@@ -13,7 +13,7 @@ import aiohttp
 import pytest
 from yarl import URL
 
-from bot.cli.env_file import environment
+from bot.cli.env_file import load_environment
 from bot.cli.exits import BadInput
 from bot.cli.setup import setup
 from bot.clock import Clock
@@ -88,7 +88,7 @@ async def test_setup_leaves_a_private_file_that_the_bot_can_use(tmp_path, secret
         assert await process.wait() == 0
 
         assert stat.S_IMODE(output.stat().st_mode) == 0o600
-        settings = load_settings(environment(output))
+        settings = load_settings(load_environment(output))
         made = sandbox.hub.apps[settings.github_app_id]
         assert settings.github_webhook_secret.get_secret_value() == made.webhook_secret
         assert (
@@ -138,7 +138,7 @@ def test_an_env_file_reads_the_same_however_it_was_saved(tmp_path, monkeypatch, 
     monkeypatch.setenv("THREE", "")
     path = tmp_path / "env"
     path.write_bytes('ONE=a${b}\r\n# note\r\nTWO=2\r\nexport THREE="c d"\r\n'.encode(encoding))
-    assert [environment(path)[name] for name in ("ONE", "TWO", "THREE")] == [
+    assert [load_environment(path)[name] for name in ("ONE", "TWO", "THREE")] == [
         "a${b}",
         "set already",
         "c d",

@@ -1,5 +1,5 @@
 from rules.language.references import NameScope
-from rules.membership import RepoFile, membership_of
+from rules.membership import RepoConfigFile, membership_of
 from rules.project import Repo
 
 VLLM = NameScope(
@@ -17,8 +17,8 @@ channels:
 PROJECT = membership_of(
     1,
     [
-        RepoFile(Repo(1, "acme/vllm", "main"), _CONFIG),
-        RepoFile(Repo(2, "acme/b12x", "master"), "project: acme/vllm"),
+        RepoConfigFile(Repo(1, "acme/vllm", "main"), _CONFIG),
+        RepoConfigFile(Repo(2, "acme/b12x", "master"), "project: acme/vllm"),
     ],
 )
 

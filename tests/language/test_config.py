@@ -2,9 +2,9 @@ import codecs
 
 import pytest
 
-from rules.config.document import MAX_BYTES
-from rules.config.reading import read_config
-from rules.config.settings import Config, FragmentSettings, Pointer, TrainSettings
+from rules.config.document import MAX_CONFIG_BYTES
+from rules.config.parser import parse_config
+from rules.config.settings import Config, FragmentSettings, ProjectPointer, TrainSettings
 from tests.language.scopes import brief
 
 FULL = """\
@@ -48,13 +48,13 @@ rules:
 
 
 def config_of(content):
-    reading = read_config(content)
+    reading = parse_config(content)
     assert reading.problems == ()
     return reading.value
 
 
 def problems_of(content):
-    reading = read_config(content)
+    reading = parse_config(content)
     assert reading.value is None
     return [(each.code, each.line, each.suggestion) for each in reading.problems]
 
@@ -99,7 +99,7 @@ def test_what_is_empty_is_unset(text):
 
 
 def test_a_pointer_names_its_home():
-    assert config_of("version: 1\nproject: acme/vllm\n") == Pointer("acme/vllm")
+    assert config_of("version: 1\nproject: acme/vllm\n") == ProjectPointer("acme/vllm")
 
 
 @pytest.mark.parametrize(
@@ -240,7 +240,7 @@ BOMB = "a: &a0 [x, x, x, x, x, x, x, x, x, x]\n" + "".join(
         ('a: "\\UFFFFFFFF"', ("bad_yaml", 1, "")),
         ("mode: report\n# caf\xe9".encode("latin-1"), ("bad_encoding", 2, "")),
         ("mode: report\n\x07", ("bad_encoding", 2, "")),
-        ("#" * (MAX_BYTES + 1), ("too_large", None, "")),
+        ("#" * (MAX_CONFIG_BYTES + 1), ("too_large", None, "")),
         ("- " * 100_000, ("too_deep", 1, "")),
         ("[" * 100_000, ("too_deep", 1, "")),
         ("rules: &loop [*loop]", ("too_deep", 1, "")),

@@ -9,17 +9,17 @@ from markdown_it import MarkdownIt
 from pydantic import TypeAdapter
 
 from bot.report.markdown import code_block
-from bot.report.problems import explain
-from rules.config.reading import read_config, read_config_afresh
+from bot.report.problems import explain_problem
+from rules.config.parser import parse_config, parse_config_uncached
 from rules.language.comments import contains_command, parse_comment
 from rules.language.descriptions import KEYS, parse_description
-from rules.language.problems import Problem
 from rules.language.syntax import BY_NAME
 from rules.language.tokens import tokenize
-from rules.membership import RepoFile, membership_of
+from rules.membership import RepoConfigFile, membership_of
 from rules.plans.drafts import draft_plan
 from rules.plans.parser import parse_plan
 from rules.plans.plan import FENCE, plan_to_yaml
+from rules.problems import Problem
 from rules.project import Repo
 from tests.language.scopes import PROJECT, VLLM
 from tests.language.test_config import FULL
@@ -59,7 +59,7 @@ def damaged(draw, text):
 
 
 def check(problems):
-    assert all(explain(problem).encode() for problem in problems)
+    assert all(explain_problem(problem).encode() for problem in problems)
     assert PROBLEMS.validate_json(PROBLEMS.dump_json(problems)) == problems
 
 
@@ -91,10 +91,10 @@ def test_nothing_in_a_quote_or_a_fence_counts(text):
 @settings(max_examples=200)
 @given(damaged(FULL) | soup | st.binary(max_size=40))
 def test_any_config_gives_a_project_or_problems(content):
-    reading = read_config(content)
+    reading = parse_config(content)
     check(reading.problems)
     assert (reading.value is None) == bool(reading.problems)
-    membership = membership_of(1, [RepoFile(Repo(1, "acme/vllm", "main"), content)])
+    membership = membership_of(1, [RepoConfigFile(Repo(1, "acme/vllm", "main"), content)])
     assert membership.project.channels
 
 
@@ -132,7 +132,7 @@ def calls_made(read, text):
 READERS = {
     "description": lambda text: parse_description(f"Depends-On: #1{text}", VLLM),
     "comment": lambda text: parse_comment(f"/merge-train needs #1{text}", VLLM),
-    "config": lambda text: read_config_afresh(f"rules:\n- pr: a#1{text}"),
+    "config": lambda text: parse_config_uncached(f"rules:\n- pr: a#1{text}"),
     "plan": lambda text: parse_plan(f"```merge-train\nchannel: beta\nprs:\n- #1{text}", VLLM),
     "draft": lambda text: draft_plan(f"- #1{text}", PROJECT, 1),
 }

@@ -11,12 +11,12 @@ from ruamel.yaml import YAML
 from bot.cli import main
 from bot.report.help import command_tables, help_text
 from bot.report.markdown import plain
-from bot.report.problems import explain
+from bot.report.problems import explain_problem
 from bot.report.schema import config_schema
-from rules.config.reading import read_config
+from rules.config.parser import parse_config
 from rules.language.comments import contains_command
-from rules.language.problems import Code, Problem
 from rules.plans.parser import parse_plan
+from rules.problems import Problem, ProblemCode
 from tests.language.scopes import VLLM
 from tests.language.test_config import FULL
 
@@ -134,13 +134,13 @@ def test_the_schema_agrees_with_lint(text, valid):
     schema = json.loads(config_schema())
     jsonschema.Draft7Validator.check_schema(schema)
     assert jsonschema.Draft7Validator(schema).is_valid(YAML(typ="safe").load(text)) == valid
-    assert (not read_config(text).problems) == valid
+    assert (not parse_config(text).problems) == valid
 
 
-@pytest.mark.parametrize("code", Code)
+@pytest.mark.parametrize("code", ProblemCode)
 def test_every_problem_is_worded_and_what_was_written_stays_text(code):
     hostile = "` <b>@maintainer\n# [a](b)"
-    words = explain(Problem(code, 1, hostile, hostile, hostile, ("text",), 5))
+    words = explain_problem(Problem(code, 1, hostile, hostile, hostile, ("text",), 5))
     assert words.endswith((".", "?"))
     assert "\n" not in words
     assert plain(words).count("[a](b)") == words.count("[a](b)")
@@ -157,5 +157,5 @@ def test_the_docs_name_every_key_and_their_examples_are_valid():
         assert any(f"`{key}`" in page for page in pages), key
     examples = [text for page in pages for text in re.findall(r"```yaml\n(.*?)```", page, re.S)]
     assert examples
-    assert [read_config(example).problems for example in examples] == [()] * len(examples)
+    assert [parse_config(example).problems for example in examples] == [()] * len(examples)
     assert parse_plan((DOCS / "plans.md").read_text(), VLLM).plan.steps

@@ -2,7 +2,7 @@ from dataclasses import replace
 
 import pytest
 
-from rules.membership import RepoFile, homes, membership_of
+from rules.membership import RepoConfigFile, find_homes, membership_of
 from rules.project import Repo
 
 HOME = """\
@@ -20,9 +20,9 @@ POINTER = "project: acme/vllm"
 
 def files(vllm=HOME, b12x=POINTER, tools=None):
     return [
-        RepoFile(Repo(1, "acme/vllm", "main"), vllm),
-        RepoFile(Repo(2, "acme/b12x", "master"), b12x),
-        RepoFile(Repo(3, "acme/tools", "trunk"), tools),
+        RepoConfigFile(Repo(1, "acme/vllm", "main"), vllm),
+        RepoConfigFile(Repo(2, "acme/b12x", "master"), b12x),
+        RepoConfigFile(Repo(3, "acme/tools", "trunk"), tools),
     ]
 
 
@@ -37,7 +37,7 @@ def branches(membership):
 def test_repositories_that_agree_form_one_project():
     membership = membership_of(2, files())
     assert membership == membership_of(1, files())
-    assert homes(files()) == {1: 1, 2: 1, 3: 3}
+    assert find_homes(files()) == {1: 1, 2: 1, 3: 3}
     assert membership.project.aliases == {1: "vllm", 2: "kernels"}
     assert branches(membership) == {
         "beta": {1: "beta", 2: "next"},
@@ -63,7 +63,7 @@ def test_listing_a_repository_does_not_govern_it(b12x):
     assert branches(membership)["beta"] == {1: "beta"}
     assert codes(membership.notices) == [(1, "not_joined")]
     assert membership.problems == ()
-    assert homes(files(b12x=b12x))[2] == 2
+    assert find_homes(files(b12x=b12x))[2] == 2
 
 
 @pytest.mark.parametrize(
@@ -91,7 +91,7 @@ def test_a_broken_file_gives_its_problems_and_the_last_valid_project(broken):
 
 
 def test_a_deleted_file_is_no_config_whatever_was_valid_before():
-    file = RepoFile(Repo(1, "acme/vllm", "main"), None, last_valid=HOME)
+    file = RepoConfigFile(Repo(1, "acme/vllm", "main"), None, last_valid=HOME)
     assert branches(membership_of(1, [file])) == {"main": {1: "main"}}
 
 
@@ -109,10 +109,10 @@ def test_without_repos_a_file_may_use_only_its_own_name():
 
 def test_a_renamed_repository_stays_until_another_takes_its_name():
     home, member, _ = files()
-    renamed = RepoFile(Repo(2, "acme/new", "master"), POINTER, former_names=("acme/b12x",))
-    assert homes([home, renamed]) == {1: 1, 2: 1}
+    renamed = RepoConfigFile(Repo(2, "acme/new", "master"), POINTER, former_names=("acme/b12x",))
+    assert find_homes([home, renamed]) == {1: 1, 2: 1}
     successor = replace(member, repo=Repo(4, "acme/b12x", "main"))
-    assert homes([home, successor, renamed]) == {1: 1, 2: 2, 4: 1}
+    assert find_homes([home, successor, renamed]) == {1: 1, 2: 2, 4: 1}
 
 
 @pytest.mark.parametrize(

@@ -4,28 +4,37 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from bot.report.locks import unreadable
-from rules.locks.labels import read_labels
-from rules.locks.lock import Disposition, Lock, Pin, Result, SourcePatch, Start, write_lock
-from rules.locks.problems import Flaw, LockProblem
-from rules.locks.reading import MOST_BYTES, read_lock
+from bot.report.locks import render_lock_problems
+from rules.locks.labels import parse_labels
+from rules.locks.lock import (
+    Disposition,
+    Lock,
+    LockBase,
+    LockResult,
+    PinnedPull,
+    SourcePatch,
+    serialize_lock,
+)
+from rules.locks.parser import MAX_LOCK_BYTES, LockCode, LockProblem, parse_lock
 
 BASE, TREE, ONE, TWO = ("a" * 40, "b" * 40, "c" * 40, "d" * 40)
 LOCK = Lock(
-    Start(BASE, "refs/heads/main", "https://example.test/acme/app.git"),
-    Result(TREE),
-    (Pin(7, ONE, Disposition.MERGED, (ONE,), "Café"),),
+    LockBase(BASE, "refs/heads/main", "https://example.test/acme/app.git"),
+    LockResult(TREE),
+    (PinnedPull(7, ONE, Disposition.MERGED, (ONE,), "Café"),),
     (SourcePatch("patches/mend.patch", "e" * 64),),
     name="nightly",
 )
 PREFIX = "local-inference.app.integration."
 LABELS = {f"{PREFIX}base_commit": BASE, f"{PREFIX}tree": TREE, f"{PREFIX}prs": f"7@{ONE},9@{TWO}"}
-LABELLED = Lock(Start(BASE), Result(TREE), (Pin(7, ONE), Pin(9, TWO)), name="app")
+LABELLED = Lock(
+    LockBase(BASE), LockResult(TREE), (PinnedPull(7, ONE), PinnedPull(9, TWO)), name="app"
+)
 
 
 def edited(path, value):
     """The lock's bytes with one field replaced; `...` removes it."""
-    document = parent = json.loads(write_lock(LOCK))
+    document = parent = json.loads(serialize_lock(LOCK))
     for step in path[:-1]:
         parent = parent[step]
     if value is ...:
@@ -43,11 +52,11 @@ def labels_with(**fields):
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-32"])
 @pytest.mark.parametrize("newline", ["\n", "\r\n"])
 def test_a_written_lock_reads_back_however_it_was_saved(encoding, newline):
-    assert read_lock(write_lock(LOCK).replace("\n", newline).encode(encoding)) == LOCK
+    assert parse_lock(serialize_lock(LOCK).replace("\n", newline).encode(encoding)) == LOCK
 
 
 def test_a_lock_copied_with_its_fence_reads_the_same():
-    assert read_lock(f"```json\r\n{write_lock(LOCK)}```".encode()) == LOCK
+    assert parse_lock(f"```json\r\n{serialize_lock(LOCK)}```".encode()) == LOCK
 
 
 @pytest.mark.parametrize(
@@ -62,47 +71,47 @@ def test_a_lock_copied_with_its_fence_reads_the_same():
     ],
 )
 def test_unknown_fields_and_harmless_spellings_change_nothing(path, value):
-    assert read_lock(edited(path, value)) == LOCK
+    assert parse_lock(edited(path, value)) == LOCK
 
 
 @pytest.mark.parametrize(
     ("path", "value", "flaw", "field"),
     [
-        (["base"], ..., Flaw.MISSING, "base"),
-        (["result", "tree"], ..., Flaw.MISSING, "result.tree"),
-        (["base", "commit"], "--output=x", Flaw.WRONG_VALUE, "base.commit"),
-        (["base", "commit"], "main", Flaw.WRONG_VALUE, "base.commit"),
-        (["pull_requests", 0, "head"], ONE[:8], Flaw.WRONG_VALUE, "pull_requests[0].head"),
-        (["pull_requests", 0, "number"], True, Flaw.WRONG_VALUE, "pull_requests[0].number"),
-        (["pull_requests", 0, "commits"], ["-n"], Flaw.WRONG_VALUE, "pull_requests[0].commits[0]"),
-        (["pull_requests", 0, "disposition"], "x", Flaw.WRONG_VALUE, "pull_requests[0].disposition"),
-        (["pull_requests"], [{"number": 7, "head": ONE}] * 2, Flaw.REPEATED, "pull_requests"),
-        (["pull_requests"], [{"number": 7, "head": ONE}] * 1001, Flaw.TOO_MANY, "pull_requests"),
-        (["composition_strategy"], "pinned_branch", Flaw.MISSING, "composition"),
-        (["schema_version"], 2, Flaw.WRONG_VALUE, "schema_version"),
+        (["base"], ..., LockCode.MISSING, "base"),
+        (["result", "tree"], ..., LockCode.MISSING, "result.tree"),
+        (["base", "commit"], "--output=x", LockCode.WRONG_VALUE, "base.commit"),
+        (["base", "commit"], "main", LockCode.WRONG_VALUE, "base.commit"),
+        (["pull_requests", 0, "head"], ONE[:8], LockCode.WRONG_VALUE, "pull_requests[0].head"),
+        (["pull_requests", 0, "number"], True, LockCode.WRONG_VALUE, "pull_requests[0].number"),
+        (["pull_requests", 0, "commits"], ["-n"], LockCode.WRONG_VALUE, "pull_requests[0].commits[0]"),
+        (["pull_requests", 0, "disposition"], "x", LockCode.WRONG_VALUE, "pull_requests[0].disposition"),
+        (["pull_requests"], [{"number": 7, "head": ONE}] * 2, LockCode.REPEATED, "pull_requests"),
+        (["pull_requests"], [{"number": 7, "head": ONE}] * 1001, LockCode.TOO_MANY, "pull_requests"),
+        (["composition_strategy"], "pinned_branch", LockCode.MISSING, "composition"),
+        (["schema_version"], 2, LockCode.WRONG_VALUE, "schema_version"),
     ],
 )  # fmt: skip
 def test_a_bad_field_is_named(path, value, flaw, field):
-    (problem,) = read_lock(edited(path, value))
+    (problem,) = parse_lock(edited(path, value))
     assert (problem.code, problem.field) == (flaw, field)
 
 
 @pytest.mark.parametrize(
     ("content", "flaw", "line"),
     [
-        (b" \n", Flaw.EMPTY, None),
-        (b'{\n"base": 1\n"result": 2}', Flaw.NOT_JSON, 3),
-        (b'{\n"name": "caf\xe9"}', Flaw.NOT_TEXT, 2),
-        (b"[" * 100_000, Flaw.TOO_DEEP, None),
-        (b'{"name": "a", "name": "b"}', Flaw.REPEATED, None),
-        (b"9" * 5000, Flaw.WRONG_VALUE, None),
-        (b" " * (MOST_BYTES + 1), Flaw.TOO_LARGE, None),
-        (labels_with(), Flaw.LABELS_FOR_LOCK, None),
+        (b" \n", LockCode.EMPTY, None),
+        (b'{\n"base": 1\n"result": 2}', LockCode.NOT_JSON, 3),
+        (b'{\n"name": "caf\xe9"}', LockCode.NOT_TEXT, 2),
+        (b"[" * 100_000, LockCode.TOO_DEEP, None),
+        (b'{"name": "a", "name": "b"}', LockCode.REPEATED, None),
+        (b"9" * 5000, LockCode.WRONG_VALUE, None),
+        (b" " * (MAX_LOCK_BYTES + 1), LockCode.TOO_LARGE, None),
+        (labels_with(), LockCode.LABELS_FOR_LOCK, None),
     ],
-    ids=lambda value: value if isinstance(value, Flaw) else "",
+    ids=lambda value: value if isinstance(value, LockCode) else "",
 )
 def test_a_file_that_is_no_lock_is_refused(content, flaw, line):
-    (problem,) = read_lock(content)
+    (problem,) = parse_lock(content)
     assert (problem.code, problem.line) == (flaw, line)
 
 
@@ -130,35 +139,37 @@ SPELLINGS = {
 @pytest.mark.parametrize("spelling", SPELLINGS)
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
 def test_labels_are_read_as_tools_print_them(spelling, encoding):
-    assert read_labels(SPELLINGS[spelling].encode(encoding)) == {"app": LABELLED}
+    assert parse_labels(SPELLINGS[spelling].encode(encoding)) == {"app": LABELLED}
 
 
 def test_an_empty_label_does_not_swallow_the_next():
     printed = f"map[{PREFIX}base_commit:{BASE} {PREFIX}prs: {PREFIX}tree:{TREE}]"
-    assert read_labels(printed.encode()) == {"app": Lock(Start(BASE), Result(TREE), (), name="app")}
+    assert parse_labels(printed.encode()) == {
+        "app": Lock(LockBase(BASE), LockResult(TREE), (), name="app")
+    }
 
 
 @pytest.mark.parametrize(
     ("fields", "problem"),
     [
-        ({"tree": ...}, LockProblem(Flaw.MISSING, f"{PREFIX}tree")),
-        ({"tree": "HEAD"}, LockProblem(Flaw.WRONG_VALUE, f"{PREFIX}tree", '"HEAD"')),
-        ({"prs": f"7@{ONE},9"}, LockProblem(Flaw.BAD_PIN, f"{PREFIX}prs", "9")),
-        ({"prs": "7@--all"}, LockProblem(Flaw.BAD_PIN, f"{PREFIX}prs", "7@--all")),
-        ({"prs": f"7@{ONE},7@{TWO}"}, LockProblem(Flaw.REPEATED, f"{PREFIX}prs", "#7")),
+        ({"tree": ...}, LockProblem(LockCode.MISSING, f"{PREFIX}tree")),
+        ({"tree": "HEAD"}, LockProblem(LockCode.WRONG_VALUE, f"{PREFIX}tree", '"HEAD"')),
+        ({"prs": f"7@{ONE},9"}, LockProblem(LockCode.BAD_PIN, f"{PREFIX}prs", "9")),
+        ({"prs": "7@--all"}, LockProblem(LockCode.BAD_PIN, f"{PREFIX}prs", "7@--all")),
+        ({"prs": f"7@{ONE},7@{TWO}"}, LockProblem(LockCode.REPEATED, f"{PREFIX}prs", "#7")),
     ],
 )
 def test_a_bad_label_is_named(fields, problem):
-    assert read_labels(labels_with(**fields)) == {"app": [problem]}
+    assert parse_labels(labels_with(**fields)) == {"app": [problem]}
 
 
 def test_two_images_that_disagree_are_refused():
     both = b"[%s,%s]" % (labels_with(), labels_with(tree=ONE))
-    assert read_labels(both) == [LockProblem(Flaw.REPEATED, f"{PREFIX}tree")]
+    assert parse_labels(both) == [LockProblem(LockCode.REPEATED, f"{PREFIX}tree")]
 
 
 def test_an_image_without_labels_is_refused():
-    assert read_labels(b'[{"Config": {"Labels": null}}]') == [LockProblem(Flaw.NO_LABELS)]
+    assert parse_labels(b'[{"Config": {"Labels": null}}]') == [LockProblem(LockCode.NO_LABELS)]
 
 
 def assert_safe_or_explained(reading):
@@ -169,10 +180,10 @@ def assert_safe_or_explained(reading):
         ids = [reading.base.commit, reading.result.tree]
         ids += [sha for pin in reading.pull_requests for sha in (pin.head, *pin.commits)]
         assert all(sha and set(sha) <= set("0123456789abcdef") for sha in ids)
-        write_lock(reading).encode()
+        serialize_lock(reading).encode()
     else:
         assert reading
-        assert unreadable("file", reading).encode()
+        assert render_lock_problems("file", reading).encode()
 
 
 @st.composite
@@ -193,7 +204,7 @@ JSON = st.recursive(
     lambda inner: st.lists(inner, max_size=2) | st.dictionaries(st.text(max_size=3), inner, max_size=2),
     max_leaves=4,
 )  # fmt: skip
-FIELDS = [[name] for name in json.loads(write_lock(LOCK))] + [
+FIELDS = [[name] for name in json.loads(serialize_lock(LOCK))] + [
     ["base", "commit"],
     ["result", "patch"],
     ["source_patches", 0, "path"],
@@ -202,12 +213,12 @@ FIELDS = [[name] for name in json.loads(write_lock(LOCK))] + [
 
 
 @settings(max_examples=300)
-@given(damaged([write_lock(LOCK)]) | st.builds(edited, st.sampled_from(FIELDS), JSON))
+@given(damaged([serialize_lock(LOCK)]) | st.builds(edited, st.sampled_from(FIELDS), JSON))
 def test_fuzz_a_lock_is_safe_for_git_or_explained(content):
-    assert_safe_or_explained(read_lock(content))
+    assert_safe_or_explained(parse_lock(content))
 
 
 @settings(max_examples=300)
 @given(damaged(list(SPELLINGS.values())) | st.builds(labels_with, prs=JSON, tree=JSON))
 def test_fuzz_labels_are_safe_for_git_or_explained(content):
-    assert_safe_or_explained(read_labels(content))
+    assert_safe_or_explained(parse_labels(content))

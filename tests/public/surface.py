@@ -11,20 +11,20 @@ from typer.main import get_command
 
 import bot.report.findings  # noqa: F401 (it imports every kind of finding)
 from bot import cli
-from bot.report import checks, doctor, locks_landed
+from bot.report import checks, doctor, locks
 from bot.report.schema import config_schema
 from bot.report.site import documents, labels
 from bot.web.server import build_app
 from bot.work.metrics import Metrics
 from bot.work.settings import Settings
-from rules import content, rehearsal
+from rules import content, problems, rehearsal
 from rules.audit.comparison import AuditStatus
 from rules.audit.record import AuditObstacle
 from rules.findings import Finding
-from rules.fragments.faults import Flaw
-from rules.language import descriptions, problems
+from rules.fragments.problems import FragmentCode
+from rules.language import descriptions
 from rules.language.syntax import SYNTAXES
-from rules.locks import lock, proof
+from rules.locks import lock, verification
 from rules.plans.progress import StepState
 from rules.plans.record import PlanPhase
 from rules.train.causes import ReasonCode
@@ -80,7 +80,7 @@ def config_keys(schema=None, path=""):
 def on_github():
     yield from (f"comment {syntax.name}" for syntax in SYNTAXES)
     yield from (f"description {key}" for key in descriptions.KEYS.values())
-    for name in (checks.check_name("BRANCH"), checks.TIP_CHECK, locks_landed.CHECK):
+    for name in (checks.check_name("BRANCH"), checks.TIP_CHECK, locks.LOCK_CHECK):
         yield f"check {name}"
 
 
@@ -124,12 +124,12 @@ def codes():
         "evidence": content.Evidence,
         "standing": AuditStatus,
         "rehearsed": rehearsal.RehearsalOutcome,
-        "verified": proof.Outcome,
-        "patch": proof.PatchOutcome,
+        "verified": verification.PullOutcome,
+        "patch": verification.PatchOutcome,
         "disposition": lock.Disposition,
         "doctor": doctor.Level,
-        "lint": problems.Code,
-        "fragment": Flaw,
+        "lint": problems.ProblemCode,
+        "fragment": FragmentCode,
     }
     for family, members in families.items():
         for member in members:

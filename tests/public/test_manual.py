@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 from markdown_it import MarkdownIt
 
-from rules.config.reading import read_config
+from rules.config.parser import parse_config
 
 ROOT = Path(__file__).parents[2]
 PAGES = {page: page.read_text() for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")]}
@@ -62,7 +62,9 @@ def test_example_configs_are_valid(page):
         is_another_tools = re.search(r"^(on|env_variables):|^  - repo:", example, re.MULTILINE)
         if not is_another_tools:
             # An excerpt may name a channel that the rest of the file would declare.
-            assert {it.code for it in read_config(example).problems} <= {"unknown_channel"}, example
+            assert {it.code for it in parse_config(example).problems} <= {"unknown_channel"}, (
+                example
+            )
 
 
 def test_every_public_name_is_documented():

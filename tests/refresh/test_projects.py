@@ -1,6 +1,6 @@
 import pytest
 
-from rules.config.document import MAX_BYTES
+from rules.config.document import MAX_CONFIG_BYTES
 from rules.keys import Branch
 from tests.support.world import CONFIG, PROJECT_CONFIG
 
@@ -69,7 +69,9 @@ async def test_yaml_does_for_yml(world, copies):
     assert (await copies.project(repo)).membership.config.mode == "report"
 
 
-@pytest.mark.parametrize("broken", ["mode: [", "#" * MAX_BYTES + "\n"], ids=["syntax", "size"])
+@pytest.mark.parametrize(
+    "broken", ["mode: [", "#" * MAX_CONFIG_BYTES + "\n"], ids=["syntax", "size"]
+)
 async def test_the_last_valid_config_outlives_a_broken_one(world, copies, broken):
     repo = await world.repo(config=REPORT)
     await repo.commit("main", {CONFIG: broken})

@@ -8,7 +8,7 @@ from importlib import import_module
 import pytest
 
 from bot.store.copies import projects
-from rules.config.reading import read_config
+from rules.config.parser import parse_config
 from tests.server.rig import deliver, payload
 from tests.support.world import CONFIG
 from tests.train.stories import one_repo, queue
@@ -63,7 +63,7 @@ async def test_a_config_is_parsed_once_when_it_is_pushed_and_once_at_a_start(wor
     assert await parsers.statuses() == [202]
 
     await world.stop()
-    read_config.forget()
+    parse_config.forget()
     projects._parsed.clear()
     world.started.clear()
     await world.start()

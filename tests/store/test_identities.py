@@ -22,11 +22,11 @@ from rules.checks.holds import Held
 from rules.content import Hunk
 from rules.encoding import encode
 from rules.findings import Finding, RuleSource, SourceKind
-from rules.fragments import faults
+from rules.fragments import problems
 from rules.keys import Branch, CommitKey, PullKey
-from rules.language.problems import Code, Problem
 from rules.plans import record
 from rules.plans.edit_history import version_of
+from rules.problems import Problem, ProblemCode
 from rules.rulebook.faults import (
     BadReference,
     BadReferenceCause,
@@ -56,7 +56,7 @@ TRACKS = {MAIN: BranchTarget("t1", checks=frozenset({"lint", "ci"})), BETA: Bran
 HUNKS = TracedHunks(
     (TracedHunk(Hunk("a.py", 3, (ODD,), ("x", "y")), PULL), TracedHunk(Hunk("b", 0), PULL)), 5
 )
-FAULTS = (faults.Fault(faults.Flaw.BAD_JSON, "a.json", found="é'"),)
+FAULTS = (problems.Fault(problems.FragmentCode.BAD_JSON, "a.json", found="é'"),)
 CHECK = CheckContent(
     "failure",
     ODD,
@@ -71,7 +71,7 @@ IDENTITIES = {
     "hold": lambda: Held(rule=HOLD, source=SOURCE, channel="beta", about=(COMMIT, PULL)).identity,
     "bad reference": lambda: BAD.identity,
     "unreadable line": lambda: (
-        UnreadableLine(problem=Problem(next(iter(Code)), 1, RuleKind.NEEDS, ODD)).identity
+        UnreadableLine(problem=Problem(next(iter(ProblemCode)), 1, RuleKind.NEEDS, ODD)).identity
     ),
     "inherited fault": lambda: InheritedFault(fault=BAD, about=(PULL,)).identity,
     "not followed": lambda: ReferencesNotFollowed(written=("a/b#1",)).identity,

@@ -3,7 +3,7 @@
 import pytest
 
 from bot.github import reviews
-from rules.config.settings import Landing, TrainSettings
+from rules.config.settings import LandingMode, TrainSettings
 from rules.train.protection import Barrier, Pattern, Protection, policy_of
 from tests.github.scripted import reply, scripted_github
 from tests.train.stories import builds, ci_finishes, one_repo, queue, state, subjects, two_repos
@@ -105,7 +105,7 @@ def test_patterns(operator, text, negate, met):
 
 def test_github_is_asked_for_nothing_that_it_would_refuse_every_time():
     protection = Protection(up_to_date=True, unjudged=(Barrier("required_signatures"),))
-    settings = TrainSettings(required_checks=(), landing=Landing.API)
+    settings = TrainSettings(required_checks=(), landing=LandingMode.API)
     policy = policy_of(APP, settings, protection, ["rebase"])
     assert (policy.settings.slots, [each.code for each in policy.problems]) == (
         1,

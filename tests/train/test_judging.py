@@ -2,7 +2,7 @@
 
 import pytest
 
-from rules.config.settings import Landing, Method, TrainSettings
+from rules.config.settings import LandingMode, MergeMethod, TrainSettings
 from rules.keys import Branch, PullKey
 from rules.train.causes import ReasonCode
 from rules.train.ci import Deadlines, Report, Results, Suite, judge
@@ -148,7 +148,7 @@ def test_the_last_matching_line_names_the_owners(path, owner):
     assert owners_of(CODEOWNERS, [path]) == ([(owner,)] if owner else [])
 
 
-def policy(protection=None, allowed=tuple(Method), **settings):
+def policy(protection=None, allowed=tuple(MergeMethod), **settings):
     return policy_of(MAIN, TrainSettings(**settings), protection or Protection(), allowed)
 
 
@@ -173,12 +173,14 @@ def test_what_cannot_be_known_is_asked_and_never_assumed():
 
 
 def test_the_method_is_the_first_that_is_allowed():
-    linear = Protection(methods=frozenset({Method.SQUASH, Method.REBASE}))
-    assert policy(linear, ("merge", "rebase")).method is Method.REBASE
-    assert problems(linear, method=Method.MERGE, required_checks=()) == [ReasonCode.METHOD_BARRED]
+    linear = Protection(methods=frozenset({MergeMethod.SQUASH, MergeMethod.REBASE}))
+    assert policy(linear, ("merge", "rebase")).method is MergeMethod.REBASE
+    assert problems(linear, method=MergeMethod.MERGE, required_checks=()) == [
+        ReasonCode.METHOD_BARRED
+    ]
 
 
 def test_a_rule_that_bars_pushes_does_not_bar_the_api():
     protection = Protection(barriers=(Barrier("pull_request"),))
     assert problems(protection, required_checks=()) == [ReasonCode.MAY_NOT_PUSH]
-    assert problems(protection, required_checks=(), landing=Landing.API) == []
+    assert problems(protection, required_checks=(), landing=LandingMode.API) == []

@@ -2,7 +2,7 @@
 
 import pytest
 
-from rules.config.settings import Landing, TrainSettings
+from rules.config.settings import LandingMode, TrainSettings
 from rules.train.causes import ReasonCode
 from rules.train.protection import Barrier, Protection, policy_of
 from tests.train.stories import (
@@ -150,7 +150,7 @@ async def test_a_bypassed_rule_that_the_train_cannot_judge_stops_it_until_the_co
 )
 def test_a_bypass_for_pull_requests_only_skips_a_rule_only_where_github_merges(landing, problems):
     protection = Protection(skipped_by_api=(Barrier("code_scanning", "Security"),))
-    settings = TrainSettings(required_checks=(), landing=Landing(landing))
+    settings = TrainSettings(required_checks=(), landing=LandingMode(landing))
     policy = policy_of(APP, settings, protection, ["merge"])
     assert [each.code for each in policy.problems] == problems
 

@@ -11,7 +11,7 @@ from rules.checks.context import CheckContext
 from rules.checks.snapshot import Snapshot
 from rules.findings import RuleSource, SourceKind
 from rules.keys import Branch, PullKey
-from rules.membership import RepoFile, membership_of
+from rules.membership import RepoConfigFile, membership_of
 from rules.project import Repo as Repository
 from rules.pulls import Pull, PullState
 from rules.rulebook.builder import Rulebook
@@ -46,7 +46,7 @@ class Lines:
         self.repo = Repo(path)
         self.repo.commit("main", a() | {"b": numbered("b"), "logo": b"\0old"})
         self.repo.branch("beta", "main")
-        file = RepoFile(Repository(REPO, "acme/app", "main"), CONFIG + config)
+        file = RepoConfigFile(Repository(REPO, "acme/app", "main"), CONFIG + config)
         self.membership = membership_of(REPO, [file])
         assert not self.membership.problems
         self.pulls, self.rules = {}, []

@@ -3,7 +3,7 @@
 from bot.report.findings.wording import FindingText, describe_finding, sentences
 from bot.report.markdown import code
 from bot.report.names import Names
-from bot.report.problems import explain
+from bot.report.problems import explain_problem
 from bot.report.rules import describe_reason, describe_rule
 from rules.language.syntax import SYNTAXES
 from rules.rulebook.builder import MAX_LOOKUPS
@@ -71,7 +71,9 @@ def _bad_reference(finding: BadReference, names: Names) -> FindingText:
 @describe_finding.register
 def _unreadable_line(finding: UnreadableLine, names: Names) -> FindingText:
     line = f"Line {finding.problem.line}" if finding.problem.line else "A line"
-    return FindingText(f"{line} of the description cannot be read", explain(finding.problem))
+    return FindingText(
+        f"{line} of the description cannot be read", explain_problem(finding.problem)
+    )
 
 
 @describe_finding.register

@@ -3,7 +3,7 @@
 from bot.report.findings.wording import FindingText, LineAnnotation, describe_finding
 from bot.report.markdown import code, listed, plain, text
 from bot.report.names import Names
-from bot.report.problems import explain, problem_list
+from bot.report.problems import explain_problem, render_problems
 from rules.checks.files import (
     AddsConflictMarkers,
     BreaksConfig,
@@ -37,10 +37,10 @@ def _breaks_config(finding: BreaksConfig, names: Names) -> FindingText:
     line = finding.problems[0].line
     return FindingText(
         f"Breaks {code(finding.path)}{f' at line {line}' if line else ''}",
-        problem_list(finding.problems),
+        render_problems(finding.problems),
         f"Correct it and push. {code(f'merge-train lint {finding.path}')} checks it beforehand.",
         tuple(
-            LineAnnotation(finding.path, problem.line or 1, plain(explain(problem)))
+            LineAnnotation(finding.path, problem.line or 1, plain(explain_problem(problem)))
             for problem in finding.problems
         ),
         needs_commit=True,
@@ -49,7 +49,11 @@ def _breaks_config(finding: BreaksConfig, names: Names) -> FindingText:
 
 def _located(found: FileProblem, names: Names) -> str:
     place = names.file(found.repo, found.path, found.problem.line)
-    return f"{place}: {explain(found.problem)}" if names.may_show(found.repo) else f"See {place}."
+    return (
+        f"{place}: {explain_problem(found.problem)}"
+        if names.may_show(found.repo)
+        else f"See {place}."
+    )
 
 
 @describe_finding.register

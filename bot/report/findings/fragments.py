@@ -2,8 +2,8 @@
 
 from bot.report.advice import comes_from_channel
 from bot.report.findings.wording import FindingText, LineAnnotation, describe_finding, in_channel
-from bot.report.fragments.drafts import creation_url, offer
-from bot.report.fragments.faults import explain
+from bot.report.fragments.drafts import creation_url, render_draft
+from bot.report.fragments.problems import explain_fragment_problem
 from bot.report.markdown import code, counted, listed, plain
 from bot.report.names import Names
 from rules.checks.fragments import (
@@ -16,20 +16,22 @@ from rules.checks.fragments import (
     RequirementAbsent,
 )
 from rules.findings import Severity
-from rules.fragments.faults import Flaw
+from rules.fragments.problems import FragmentCode
 
 _MOST_FAULTS = 50
 
 
 def _of_file(finding: FragmentFileFinding, title: str, step: str = "") -> FindingText:
     shown = finding.faults[:_MOST_FAULTS]
-    lines = [f"- Line {fault.line}: {explain(fault)}" for fault in shown]
+    lines = [f"- Line {fault.line}: {explain_fragment_problem(fault)}" for fault in shown]
     if more := len(finding.faults) - len(shown):
         lines.append(f"- And {counted(more, 'more fault')}.")
     # Line 1 is where a fault of the whole file is pinned.
     whole = len(shown) == 1 and shown[0].line == 1
-    annotations = (LineAnnotation(f.path, f.line, plain(explain(f))) for f in shown if f.path)
-    detail = explain(shown[0]) if whole else "\n".join(lines)
+    annotations = (
+        LineAnnotation(f.path, f.line, plain(explain_fragment_problem(f))) for f in shown if f.path
+    )
+    detail = explain_fragment_problem(shown[0]) if whole else "\n".join(lines)
     return FindingText(title, detail, step, tuple(annotations), needs_commit=True)
 
 
@@ -43,7 +45,7 @@ def _invalid(finding: FragmentInvalid, names: Names) -> FindingText:
 
 @describe_finding.register
 def _frozen(finding: FragmentFrozen, names: Names) -> FindingText:
-    deed = "deleted" if finding.faults[0].flaw is Flaw.DELETED else "changed"
+    deed = "deleted" if finding.faults[0].flaw is FragmentCode.DELETED else "changed"
     step = "Undo that. If no release has it yet, a maintainer can `override` this on a PR."
     return _of_file(finding, f"The frozen fragment {code(finding.path)} is {deed}", step)
 
@@ -74,7 +76,7 @@ def _missing(finding: FragmentMissing, names: Names) -> FindingText:
     return FindingText(
         "Needs a release fragment",
         "Each change here adds one. Editing, renaming or deleting an old one does not count.",
-        offer(finding.draft, url),
+        render_draft(finding.draft, url),
         needs_commit=True,
     )
 

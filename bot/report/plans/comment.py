@@ -7,8 +7,8 @@ from bot.report.names import Names
 from bot.report.plans import notices, replies
 from bot.report.plans.graph import render_graph
 from bot.report.plans.steps import render_rehearsals, steps_table
-from bot.report.problems import problem_list
-from rules.config.settings import Mode
+from bot.report.problems import render_problems
+from rules.config.settings import EnforcementMode
 from rules.keys import PullKey, sort_key
 from rules.plans.progress import PlanStatus, StepState, UnadoptedChange
 from rules.plans.record import PlanPhase, ResolvedPlan
@@ -61,7 +61,7 @@ def render_summary(survey: PlanStatus, names: Names) -> str:
 
 
 def _faults(unadopted: UnadoptedChange, names: Names) -> str:
-    return problem_list(unadopted.problems) or replies.fault_list(unadopted.faults, names)
+    return render_problems(unadopted.problems) or replies.fault_list(unadopted.faults, names)
 
 
 def _not_a_plan_yet(unadopted: UnadoptedChange, names: Names) -> str:
@@ -99,7 +99,7 @@ def _state(survey: PlanStatus, resolved: ResolvedPlan, names: Names) -> str:
     stopped = sum(state in _STOPPED for state in states)
     tally = f"{states.count(StepState.LANDED):,} of {counted(len(states), 'step')} landed"
     tally += f", and {counted(stopped, 'needs', 'need')} attention" if stopped else ""
-    if names.snapshot.membership.config.mode is Mode.REPORT:
+    if names.snapshot.membership.config.mode is EnforcementMode.REPORT:
         step = "This project is in `mode: report`, so nothing is blocked, landed or closed."
     elif survey.running:
         step = "`/merge-train cancel` stops it, and `/merge-train run` queues it afresh."

@@ -6,12 +6,12 @@ from bot.report.findings import describe_finding
 from bot.report.markdown import code, code_block, counted, listed, text
 from bot.report.names import Names
 from bot.report.plans.steps import step_notes
-from bot.report.problems import problem_list
-from rules.language.problems import Problem
+from bot.report.problems import render_problems
 from rules.plans.drafts import PlanDraft
 from rules.plans.plan import FENCE, plan_to_yaml
 from rules.plans.progress import StepProgress
 from rules.plans.record import PlanRecord, ResolvedPlan
+from rules.problems import Problem
 from rules.rulebook.faults import BadReference, BadReferenceCause
 from rules.train.state import Entry
 
@@ -64,7 +64,7 @@ def drafted(draft: PlanDraft) -> str:
 
 
 def unreadable(problems: Sequence[Problem]) -> str:
-    return _faulty(problem_list(problems))
+    return _faulty(render_problems(problems))
 
 
 def bad_references(faults: Iterable[BadReference], names: Names) -> str:

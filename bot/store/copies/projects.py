@@ -14,10 +14,10 @@ from bot.store.copies import repo_copies, tips
 from bot.store.copies.repo_copies import RepoCopy
 from bot.store.copies.tips import MergeGroup, TipCopy
 from bot.store.database import Database
-from rules.config.reading import read_config
-from rules.config.settings import Pointer
+from rules.config.parser import parse_config
+from rules.config.settings import ProjectPointer
 from rules.keys import Branch, RepoId
-from rules.membership import Membership, RepoFile, membership_of
+from rules.membership import Membership, RepoConfigFile, membership_of
 from rules.project import Project
 
 Result = TypeVar("Result")
@@ -91,12 +91,12 @@ async def _load(connection: AsyncConnection, home: RepoId) -> ProjectCopy | None
     return ProjectCopy(membership, members, await tips.in_repos(connection, members))
 
 
-def repo_names_in(file: RepoFile) -> frozenset[str]:
+def repo_names_in(file: RepoConfigFile) -> frozenset[str]:
     """The repositories that the config in force names, in lower case."""
-    value = read_config(file.content or "").value or read_config(file.last_valid or "").value
+    value = parse_config(file.content or "").value or parse_config(file.last_valid or "").value
     if value is None:
         return frozenset()
-    names = [value.home] if isinstance(value, Pointer) else value.repos.values()
+    names = [value.home] if isinstance(value, ProjectPointer) else value.repos.values()
     return frozenset(name.lower() for name in names)
 
 

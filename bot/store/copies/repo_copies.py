@@ -21,7 +21,7 @@ from bot.store.database import upsert
 from bot.store.tables import JsonColumn, UtcDateTime, metadata
 from rules.config.settings import CONFIG_PATHS
 from rules.keys import RepoId
-from rules.membership import RepoFile
+from rules.membership import RepoConfigFile
 from rules.project import Repo
 
 
@@ -83,7 +83,7 @@ def is_long_gone(repo: ColumnElement[int], now: datetime) -> ColumnElement[bool]
 
 @dataclass(frozen=True, slots=True)
 class RepoCopy:
-    file: RepoFile
+    file: RepoConfigFile
     installation: int | None
     """None once it is out of the App's reach."""
     merge_methods: tuple[str, ...]
@@ -228,7 +228,7 @@ def _copy(row: Any, names: list[str | None]) -> RepoCopy:
     repo = Repo(row.id, row.full_name, row.default_branch, row.private)
     former = tuple(name for name in names if name and name != row.full_name.lower())
     return RepoCopy(
-        file=RepoFile(repo, row.config, row.last_valid_config, row.config_path, former),
+        file=RepoConfigFile(repo, row.config, row.last_valid_config, row.config_path, former),
         installation=row.installation,
         merge_methods=row.merge_methods,
         commands_since=row.commands_since,

@@ -13,7 +13,7 @@ from bot.work.commands.call import Accepted, CommandContext, Declined
 from bot.work.commands.declaring import resolve
 from rules.audit.channels import promoting_channels, promotions_of
 from rules.audit.record import AuditNote
-from rules.config.settings import Mode
+from rules.config.settings import EnforcementMode
 from rules.keys import ChangeKey
 from rules.language.commands import AuditCommand, NoteCommand, PortCommand
 from rules.rulebook.references import ReferenceResolver
@@ -78,7 +78,7 @@ async def port(call: CommandContext, command: PortCommand, marker: str) -> Accep
     target = snapshot.membership.channel(issue.channel).promotes_to or ""
     if command.channel not in (None, target):
         raise Declined(replies.ports_only_to(target))
-    if snapshot.membership.config.mode is Mode.REPORT:
+    if snapshot.membership.config.mode is EnforcementMode.REPORT:
         raise Declined(port_words.report_only())
     compared = (each for each in promotions_of(snapshot, issue.channel) if not each.is_shared)
     await call.require_write({each.source.repo for each in compared} - {post.repo})

@@ -25,7 +25,7 @@ from rules.checks.context import CheckContext
 from rules.checks.snapshot import SnapshotKey
 from rules.content import Unreadable
 from rules.facts import Facts
-from rules.fragments.judging import Component
+from rules.fragments.verdicts import Component
 from rules.keys import PullKey, RepoId
 from rules.pulls import Pull
 from rules.rulebook.questions import FindPull

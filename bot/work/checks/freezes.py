@@ -12,7 +12,7 @@ from bot.store import outbox, train_history
 from bot.store.outbox import OutboxMessage
 from bot.store.work import Lease
 from bot.work.context import ProjectContext
-from rules.config.settings import Mode
+from rules.config.settings import EnforcementMode
 from rules.keys import Branch, Sha
 from rules.train.events import EventKind
 from rules.train.state import Freeze
@@ -32,7 +32,7 @@ async def report_breaches(
 ) -> None:
     """`until` is when the freezes ended. If GitHub fails, the next sweep tries again."""
     snapshot = view.snapshot
-    if snapshot.membership.config.mode is Mode.REPORT:
+    if snapshot.membership.config.mode is EnforcementMode.REPORT:
         return
     frozen = {freeze.channel: freeze for freeze in freezes}
     for branch in branches:

@@ -18,7 +18,7 @@ from rules.checks.fragments import holds_baseline_back
 from rules.checks.snapshot import FragmentBaseline, GlobalKey, SnapshotKey
 from rules.checks.tips import BrokenUnit, TipVerdict, channel_branches
 from rules.checks.verdicts import NotJudged
-from rules.config.settings import Mode
+from rules.config.settings import EnforcementMode
 from rules.keys import Branch
 
 
@@ -72,7 +72,7 @@ async def _store(view: ProjectContext, lease: Lease, judged: TipVerdict) -> None
         view.copy.tips[branch].pusher,
     )
     blamed = [finding for finding in judged.blockers if not isinstance(finding, NotJudged)]
-    enforcing = snapshot.membership.config.mode is Mode.ENFORCE
+    enforcing = snapshot.membership.config.mode is EnforcementMode.ENFORCE
     # Between the pushes of one landing a unit is there in part. The train tells if it stays so.
     halfway = any(isinstance(finding, BrokenUnit) for finding in blamed)
     tells = enforcing and not (halfway and pusher == (await view.services.github.identity()).login)

@@ -12,9 +12,9 @@ from bot.report.doctor import Diagnosis, Level
 from bot.report.names import Names
 from bot.store.copies.projects import repo_names_in
 from rules.checks.snapshot import Snapshot
-from rules.config.settings import Mode
+from rules.config.settings import EnforcementMode
 from rules.keys import Branch, RepoId
-from rules.membership import Membership, RepoFile, homes, membership_of
+from rules.membership import Membership, RepoConfigFile, find_homes, membership_of
 from rules.project import Repo
 from rules.train.causes import ReasonCode
 from rules.train.enforced import unforeseeable
@@ -46,7 +46,7 @@ async def examine_projects(
             yield words.too_many(len(chosen), len(by_name))
     files = await _files(github, chosen, by_name)
     apis = {each.repo.id: each.api(github) for each in reachable}
-    home_of = homes(files.values())
+    home_of = find_homes(files.values())
     for home in dict.fromkeys(home_of[each.repo.id] for each in chosen):
         membership = membership_of(home, files.values())
         for outcome in _config(membership, files[home]):
@@ -58,10 +58,10 @@ async def examine_projects(
 
 async def _files(
     github: GitHub, chosen: Sequence[Reachable], by_name: dict[str, Reachable]
-) -> dict[RepoId, RepoFile]:
+) -> dict[RepoId, RepoConfigFile]:
     """Theirs, and those of every repository that these name, perhaps by a former name."""
     by_id = {each.repo.id: each for each in by_name.values()}
-    files: dict[RepoId, RepoFile] = {}
+    files: dict[RepoId, RepoConfigFile] = {}
     former: dict[str, RepoId] = {}
     pending = list(chosen)
     while pending:
@@ -82,12 +82,12 @@ async def _files(
     return files
 
 
-async def _file(api: RepoApi, repo: Repo) -> RepoFile:
+async def _file(api: RepoApi, repo: Repo) -> RepoConfigFile:
     content, path = await contents.read_config_file(api)
-    return RepoFile(repo, content, path=path)
+    return RepoConfigFile(repo, content, path=path)
 
 
-def _config(membership: Membership, home: RepoFile) -> list[Diagnosis]:
+def _config(membership: Membership, home: RepoConfigFile) -> list[Diagnosis]:
     project = membership.project
     found = [(Level.FAILED, each) for each in membership.problems]
     found += [(Level.WARNING, each) for each in membership.notices]
@@ -118,7 +118,7 @@ async def _branch(
         return [words.no_answer("protection", str(error))]
     policy = policy_of(branch, membership.train(branch.repo), guard, methods)
     names = Names(Snapshot(membership, {}, {}), github.web_url, audience=None)
-    enforced = membership.config.mode is Mode.ENFORCE
+    enforced = membership.config.mode is EnforcementMode.ENFORCE
     outcomes = []
     for cause in policy.problems:
         # With no check named, the rules still work; only the train has not been set up.

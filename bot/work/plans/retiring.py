@@ -11,7 +11,7 @@ from bot.store.work import Lease
 from bot.work.context import ProjectContext
 from bot.work.plans.keeping import change
 from bot.work.posting import give_up_if_lasting
-from rules.config.settings import Mode
+from rules.config.settings import EnforcementMode
 from rules.keys import PullKey
 from rules.plans.progress import PlanStatus
 from rules.plans.record import PendingClose, PlanRecord
@@ -21,7 +21,7 @@ from rules.pulls import PullState
 async def retire(view: ProjectContext, lease: Lease, issue: PullKey, survey: PlanStatus) -> bool:
     """True if it closed any. The intent is stored first, so a crash loses no pointer."""
     record = survey.record
-    if view.snapshot.membership.config.mode is Mode.REPORT:
+    if view.snapshot.membership.config.mode is EnforcementMode.REPORT:
         return False
     handled = record.retired | {each.pull for each in record.closing}
     due = [

@@ -17,7 +17,7 @@ from bot.store.copies.tips import TipCopy
 from bot.work.refresh.receipts import Sent
 from bot.work.refresh.scope import RefreshScope
 from bot.work.services import Services
-from rules.membership import RepoFile
+from rules.membership import RepoConfigFile
 
 log = logging.getLogger(__name__)
 
@@ -37,7 +37,7 @@ class RefreshBatch:
     before: RepoCopy
     wanted: RefreshScope
     api: RepoApi
-    file: RepoFile
+    file: RepoConfigFile
     merge_methods: tuple[str, ...]
     cursors: RefreshCursors
     stored_pulls: dict[int, PullCopy] = field(default_factory=dict)

@@ -13,8 +13,8 @@ from bot.store.copies import tips
 from bot.store.copies.tips import TipCopy
 from bot.work.outages import CutOff, patiently
 from bot.work.refresh.batch import RefreshBatch
-from rules.config.document import MAX_BYTES, oversized
-from rules.config.reading import read_config
+from rules.config.document import MAX_CONFIG_BYTES, oversized_config
+from rules.config.parser import parse_config
 from rules.config.settings import CONFIG_PATHS
 from rules.content import TooLarge, Unreadable
 from rules.keys import Sha
@@ -121,12 +121,12 @@ async def _read_config(look: RefreshBatch, mirror: GitRepository, commit: Sha) -
     if entry is None:
         await _take_config(look, None)
         return
-    (content,) = await mirror.blobs([entry.object_id], MAX_BYTES)
+    (content,) = await mirror.blobs([entry.object_id], MAX_CONFIG_BYTES)
     if isinstance(content, Unreadable) and entry.mode != SUBMODULE_MODE:
         raise MissingGitObject(entry.object_id)
     if not isinstance(content, bytes):
         # Stand-ins that the reader refuses, as it would the real thing.
-        content = oversized() if isinstance(content, TooLarge) else b"a submodule"
+        content = oversized_config() if isinstance(content, TooLarge) else b"a submodule"
     await _take_config(look, content, entry.path)
 
 
@@ -139,7 +139,7 @@ async def _take_config(
     look: RefreshBatch, content: bytes | None, path: str = CONFIG_PATHS[0]
 ) -> None:
     if content is None or (
-        content != look.file.content and not (await parse(read_config, content)).problems
+        content != look.file.content and not (await parse(parse_config, content)).problems
     ):
         look.file = replace(look.file, last_valid=content)
     look.file = replace(look.file, content=content, path=path)

@@ -14,7 +14,7 @@ from bot.store.work import Lease
 from bot.work.refresh.storing import wake_project
 from bot.work.services import Services
 from rules.keys import RepoId
-from rules.membership import homes
+from rules.membership import find_homes
 
 _Circle = frozenset[tuple[RepoId, int, str, bool]]
 """Changes whenever a repository does, or one that its config names."""
@@ -29,7 +29,7 @@ class _Told:
 async def run(services: Services, lease: Lease) -> None:
     async with services.database.reading() as connection:
         copies = await repo_copies.in_reach(connection)
-    found = await parse_configs(lambda: homes(copy.file for copy in copies))
+    found = await parse_configs(lambda: find_homes(copy.file for copy in copies))
     named = await parse_configs(lambda: {copy.repo.id: repo_names_in(copy.file) for copy in copies})
     unread = {copy.repo.full_name.lower() for copy in copies if copy.cursors is None}
     # This lane runs again as each of those is read.

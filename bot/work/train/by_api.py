@@ -19,7 +19,7 @@ from bot.report.train import notices
 from bot.work.train import refusals
 from bot.work.train.answering import read_ref
 from bot.work.train.run import TrainRun
-from rules.config.settings import Method
+from rules.config.settings import MergeMethod
 from rules.keys import Branch, PullKey, Sha
 from rules.train import queueing
 from rules.train.causes import Cause, ReasonCode
@@ -118,17 +118,21 @@ async def _pull_to_merge(shift: TrainRun, candidate: Candidate, part: Part) -> P
     return await pulls.get(view.resolver.api(key.repo), key.number)
 
 
-def _method(shift: TrainRun, part: Part, policy: Policy) -> Method:
+def _method(shift: TrainRun, part: Part, policy: Policy) -> MergeMethod:
     members = [it for entry in shift.train.entries for it in entry.members]
     pulled = {(each.pull, each.head) for each in part.merges}
     if any(member.as_merge for member in members if (member.pull, member.head) in pulled):
-        return Method.MERGE
+        return MergeMethod.MERGE
     allowed = policy.protection.methods.intersection(
         shift.view.copy.repos[part.branch.repo].merge_methods
     )
     # A combined pull request holds one commit for each squashed member. Rebasing keeps them.
-    if policy.method is Method.SQUASH and not part.is_one_pull and Method.REBASE in allowed:
-        return Method.REBASE
+    if (
+        policy.method is MergeMethod.SQUASH
+        and not part.is_one_pull
+        and MergeMethod.REBASE in allowed
+    ):
+        return MergeMethod.REBASE
     return policy.method
 
 
@@ -137,7 +141,7 @@ async def _ask(shift: TrainRun, found: PullRequest, part: Part, policy: Policy) 
     api, head = shift.view.resolver.api(part.branch.repo), found.pull.head
     asked, key = shift.view.services.cache(_Requests, shift.view.home), (part.branch, part.commit)
     method, message = _method(shift, part, policy), None
-    if policy.protection.patterns and method is not Method.REBASE:
+    if policy.protection.patterns and method is not MergeMethod.REBASE:
         # This message was held to the patterns. GitHub's own was not.
         (made,) = await shift.view.resolver.mirror(part.branch.repo).commits([part.commit])
         message = made.message

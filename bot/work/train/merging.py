@@ -18,7 +18,7 @@ from rules.checks.context import CheckContext
 from rules.checks.landed_heads import amended_head, find_landed_heads
 from rules.checks.locations import content_presence
 from rules.checks.snapshot import LandedHead, Snapshot
-from rules.config.settings import Method
+from rules.config.settings import MergeMethod
 from rules.content import PresenceState, UnknownReason
 from rules.keys import Sha
 from rules.train.causes import Cause, ReasonCode
@@ -63,7 +63,7 @@ async def with_member(shift: TrainRun, part: Part, entry: Entry, member: Member)
 async def _merged(shift: TrainRun, part: Part, entry: Entry, member: Member) -> Merge | Cause:
     view = shift.view
     mirror = view.resolver.mirror(member.branch.repo)
-    method = Method.MERGE if member.as_merge else part.method
+    method = MergeMethod.MERGE if member.as_merge else part.method
     made = view.services.cache(_Made, view.home).merges
     key = (part.commit, entry.id, entry.at, entry.salt, member.pull, member.head, method)
     if key in made:
@@ -97,7 +97,7 @@ class _Merging:
     member: Member
     bot: GitIdentity
 
-    async def by(self, method: Method) -> Merge:
+    async def by(self, method: MergeMethod) -> Merge:
         part, member = self.part, self.member
         unchanged = Merge(self.entry.id, member.pull, member.head, part.commit, part.tree, True)
         own = await self._own_commits(part.commit)
@@ -118,7 +118,7 @@ class _Merging:
                 raise _Unbuildable(ReasonCode.NOTHING_TO_MERGE)
             return unchanged
         commit = await self._commit(method, tree, await self.mirror.commits(own))
-        first = None if method is Method.MERGE else own[0]
+        first = None if method is MergeMethod.MERGE else own[0]
         return Merge(self.entry.id, member.pull, member.head, commit, tree, False, first, bases)
 
     async def _own_commits(self, *known: Sha) -> list[Sha]:
@@ -192,13 +192,13 @@ class _Merging:
             raise _Unbuildable(ReasonCode.CONFLICT, result.files)
         return result.tree
 
-    async def _commit(self, method: Method, tree: Sha, own: Sequence[GitCommit]) -> Sha:
+    async def _commit(self, method: MergeMethod, tree: Sha, own: Sequence[GitCommit]) -> Sha:
         entry, member, onto = self.entry, self.member, self.part.commit
         plain = [commit for commit in own if len(commit.parents) < 2] or list(own)
-        if method is Method.MERGE:
+        if method is MergeMethod.MERGE:
             message = messages.merge(entry, member)
             return await commit_tree(self.mirror, tree, [onto, member.head], message, self.bot)
-        if method is Method.REBASE:
+        if method is MergeMethod.REBASE:
             return await self._rebase(tree, plain)
         author = replace(plain[0].author, when=self.bot.when)
         others = dict.fromkeys((it.author.name, it.author.email) for it in plain)

@@ -14,7 +14,7 @@ from bot.work.train.gate import sightings
 from bot.work.train.policies import read_policy
 from rules.checks.merge_order import merge_order, units_of
 from rules.checks.verdicts import PullVerdict
-from rules.config.settings import Mode
+from rules.config.settings import EnforcementMode
 from rules.keys import PullKey
 from rules.language.commands import Priority
 from rules.train.causes import Cause, ReasonCode
@@ -45,7 +45,7 @@ async def entries_for(
     Raises `Declined` with the cause and the cure. Queue the result with `queueing.add`.
     """
     view = call.view
-    if view.snapshot.membership.config.mode is Mode.REPORT:
+    if view.snapshot.membership.config.mode is EnforcementMode.REPORT:
         raise Declined(replies.declined([Cause(ReasonCode.REPORT_MODE)], call.names))
     judged = await view.judge_with_cycles(keys)
     async with call.lease.database.reading() as connection:

@@ -10,7 +10,7 @@ from bot.work.commands.call import Accepted, CommandContext, Declined
 from bot.work.commands.heads import saw_head
 from bot.work.commands.workflows import has_outsiders_workflows, is_approved
 from rules.checks.context import CheckContext
-from rules.config.settings import Mode
+from rules.config.settings import EnforcementMode
 from rules.facts import Facts
 from rules.keys import ChangeKey, Sha
 from rules.language.commands import PortCommand
@@ -28,7 +28,7 @@ async def port(call: CommandContext, command: PortCommand) -> Accepted:
     pull = view.snapshot.pull(call.here) if call.here else None
     if pull is None:
         raise Declined(words.only_on_a_pull())
-    if view.snapshot.membership.config.mode is Mode.REPORT:
+    if view.snapshot.membership.config.mode is EnforcementMode.REPORT:
         raise Declined(words.report_only())
     source, target = _route(call, pull, command.channel)
     changes = await view.resolver.decide(

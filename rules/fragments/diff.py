@@ -7,20 +7,20 @@ from propcache import cached_property  # Unlike that of Python 3.11, it locks no
 
 from rules.content import FileChange, TreeEntry
 from rules.facts import decide_each
-from rules.fragments.faults import Fault, Flaw, Weight
-from rules.fragments.folders import Folder, Outside
+from rules.fragments.folders import FragmentFolder, FragmentLookup
 from rules.fragments.formats import Fragment
-from rules.fragments.trees import LINK
+from rules.fragments.problems import Fault, FragmentCode, Weight
+from rules.fragments.trees import SYMLINK
 
 
 @dataclass(frozen=True)
-class Comparison:
-    before: Folder
-    after: Folder
-    sound: Folder
+class FragmentDiff:
+    before: FragmentFolder
+    after: FragmentFolder
+    sound: FragmentFolder
     """The base as it was before any frozen fragment was tampered with."""
     files: Sequence[FileChange]
-    outside: Outside
+    outside: FragmentLookup
     formerly: Callable[[str], TreeEntry | None]
     """A file that the base has deleted, as it last was."""
 
@@ -43,7 +43,7 @@ class Comparison:
         if self.before.format != self.after.format:
             affected.update(self.after.entries)
         elif affected:
-            affected.update(path for path, e in self.after.entries.items() if e.mode == LINK)
+            affected.update(path for path, e in self.after.entries.items() if e.mode == SYMLINK)
         return decide_each(
             lambda folder: folder.examine(affected & folder.entries.keys(), self.outside),
             (self.before, self.after),
@@ -141,13 +141,13 @@ class Comparison:
             found = self.old[path].id
             if path not in self.new:
                 if not consumed:
-                    yield Fault(Flaw.DELETED, path, found=found)
+                    yield Fault(FragmentCode.DELETED, path, found=found)
                 elif path not in self.renamed:
-                    yield Fault(Flaw.DROPPED, path, found=found, weight=Weight.WARNING)
+                    yield Fault(FragmentCode.DROPPED, path, found=found, weight=Weight.WARNING)
             elif path in created:
-                yield Fault(Flaw.TAKEN, path, found=found)
+                yield Fault(FragmentCode.TAKEN, path, found=found)
             elif not consumed and not self._restores(path):
-                yield Fault(Flaw.EDITED, path, self._first_difference(path), found=found)
+                yield Fault(FragmentCode.EDITED, path, self._first_difference(path), found=found)
 
     def _first_difference(self, path: str) -> int:
         old, new = (
@@ -161,21 +161,21 @@ class Comparison:
 
 def _content(entry: TreeEntry | None) -> tuple[str, bool] | None:
     """An executable bit changes nothing that a release reads."""
-    return None if entry is None else (entry.object_id, entry.mode == LINK)
+    return None if entry is None else (entry.object_id, entry.mode == SYMLINK)
 
 
-def _kind(fault: Fault) -> tuple[Flaw, str, str]:
+def _kind(fault: Fault) -> tuple[FragmentCode, str, str]:
     """A fault, whichever line it has moved to."""
     return fault.flaw, fault.field, fault.found
 
 
-def _blob(folder: Folder, fragment: Fragment) -> str:
+def _blob(folder: FragmentFolder, fragment: Fragment) -> str:
     return folder.entries[fragment.path].object_id
 
 
-def _id(_: Folder, fragment: Fragment) -> str:
+def _id(_: FragmentFolder, fragment: Fragment) -> str:
     return fragment.id
 
 
-def _summary(_: Folder, fragment: Fragment) -> str:
+def _summary(_: FragmentFolder, fragment: Fragment) -> str:
     return fragment.summary

@@ -7,7 +7,7 @@ from rules.content import PresenceState
 from rules.keys import Sha
 
 
-class Outcome(StrEnum):
+class PullOutcome(StrEnum):
     MERGED = "merged"
     CHERRY_PICKED = "cherry_picked"
     ALREADY_PRESENT = "already_present"
@@ -16,10 +16,10 @@ class Outcome(StrEnum):
 
 
 @dataclass(frozen=True, slots=True)
-class Step:
+class RebuiltPull:
     pr: int
     head: Sha
-    outcome: Outcome
+    outcome: PullOutcome
     files: tuple[str, ...] = ()
     """Those that conflict."""
     moved_to: Sha | None = None
@@ -38,20 +38,20 @@ class PatchOutcome(StrEnum):
 
 
 @dataclass(frozen=True, slots=True)
-class PatchStep:
+class RebuiltPatch:
     path: str
     outcome: PatchOutcome
     complaint: str = ""
 
 
 @dataclass(frozen=True, slots=True)
-class Proof:
+class Verification:
     base: Sha
     expected: Sha
     tree: Sha | None
     """None after a conflict."""
-    steps: tuple[Step, ...]
-    patches: tuple[PatchStep, ...] = ()
+    steps: tuple[RebuiltPull, ...]
+    patches: tuple[RebuiltPatch, ...] = ()
     differing: tuple[str, ...] | None = None
     """None where the expected tree is not at hand."""
     off_base: bool = False
@@ -63,7 +63,7 @@ class Proof:
 
 
 @dataclass(frozen=True, slots=True)
-class Gone:
+class MissingCommit:
     """A pinned commit that cannot be had: a field's, or a pull request's."""
 
     commit: Sha

@@ -7,11 +7,11 @@ from functools import partial
 from rules.config.settings import FragmentSettings
 from rules.content import Change, ChangedFiles, FileChange, TreeEntry, Unreadable
 from rules.facts import Facts, decide_each
-from rules.fragments.changes import Comparison
-from rules.fragments.faults import Fault, Flaw, Refused, Weight, in_order
-from rules.fragments.folders import Folder, Outside, load_format
-from rules.fragments.formats import Draft, Format, Fragment, Occasion
-from rules.fragments.trees import Committed, Merged, MissingObject, Tree
+from rules.fragments.diff import FragmentDiff
+from rules.fragments.folders import FragmentFolder, FragmentLookup, load_format
+from rules.fragments.formats import DraftSource, Format, Fragment, FragmentDraft
+from rules.fragments.problems import Fault, FragmentCode, Refused, Weight, sort_problems
+from rules.fragments.trees import CommitTree, FileTree, MergedTree, MissingObject
 from rules.globs import matches_any
 from rules.keys import RepoId, Sha
 
@@ -24,39 +24,39 @@ class Component:
     name: str
     settings: FragmentSettings
 
-    def format_in(self, base: Tree, content: Tree | None = None) -> Format:
+    def format_in(self, base: FileTree, content: FileTree | None = None) -> Format:
         return load_format(self.settings, self.name, base, content or base)
 
-    def folder_at(self, facts: Facts, commit: Sha) -> Folder:
+    def folder_at(self, facts: Facts, commit: Sha) -> FragmentFolder:
         """Raises `Refused` for bad tool settings, and `MissingObject`."""
-        tree = Committed(facts, self.repo, commit)
-        return Folder(self.format_in(tree), tree)
+        tree = CommitTree(facts, self.repo, commit)
+        return FragmentFolder(self.format_in(tree), tree)
 
 
 @dataclass(frozen=True, slots=True)
 class FragmentVerdict:
     faults: tuple[Fault, ...] = ()
-    draft: Draft | None = None
+    draft: FragmentDraft | None = None
     """Set when a fragment is missing."""
 
 
 @dataclass(frozen=True, slots=True)
-class Target:
+class FragmentTarget:
     """Where a change would land."""
 
     commit: Sha
     required: bool
-    outside: Outside
+    outside: FragmentLookup
     sound: Sha | None = None
     """The branch's last commit at which no frozen fragment had been tampered with."""
 
 
-def judge_change(
+def check_change(
     facts: Facts,
     component: Component,
     change: Change,
-    target: Target,
-    occasion: Occasion,
+    target: FragmentTarget,
+    occasion: DraftSource,
     excused: Iterable[Change] = (),
 ) -> FragmentVerdict:
     """What merging the change would do to fragments. Files of `excused` changes are left out."""
@@ -75,7 +75,7 @@ def judge_change(
 
 
 def _judge(
-    comparison: Comparison, component: Component, target: Target, occasion: Occasion
+    comparison: FragmentDiff, component: Component, target: FragmentTarget, occasion: DraftSource
 ) -> FragmentVerdict:
     before, after = comparison.before, comparison.after
     faults = [*comparison.validity_faults(), *comparison.frozen_faults()]
@@ -83,21 +83,21 @@ def _judge(
         faults = [_suggesting(fault, occasion.number) for fault in faults]
     if after.format.is_release(before.format, comparison.paths, bool(comparison.deleted)):
         return FragmentVerdict(
-            in_order(fault for fault in faults if fault.flaw is not Flaw.DROPPED)
+            sort_problems(fault for fault in faults if fault.flaw is not FragmentCode.DROPPED)
         )
     settings = component.settings
     adds = any(fragment.suffices for fragment in comparison.added)
     if adds or not target.required or is_exempt(settings, occasion.labels):
-        return FragmentVerdict(in_order(faults))
+        return FragmentVerdict(sort_problems(faults))
     unexplained = [
         path
         for path in comparison.substance
         if after.format.concerns(path) and not matches_any(settings.exempt_paths, path)
     ]
     if not unexplained:
-        return FragmentVerdict(in_order(faults))
+        return FragmentVerdict(sort_problems(faults))
     draft = after.format.draft(occasion, unexplained, after.ids.keys() | before.ids.keys())
-    return FragmentVerdict((Fault(Flaw.MISSING, draft.path), *in_order(faults)), draft)
+    return FragmentVerdict((Fault(FragmentCode.MISSING, draft.path), *sort_problems(faults)), draft)
 
 
 def is_exempt(settings: FragmentSettings, labels: Collection[str]) -> bool:
@@ -105,7 +105,9 @@ def is_exempt(settings: FragmentSettings, labels: Collection[str]) -> bool:
     return any(label.casefold() in exempt for label in labels)
 
 
-def judge_tip(facts: Facts, component: Component, tip: Sha, outside: Outside) -> tuple[Fault, ...]:
+def check_branch(
+    facts: Facts, component: Component, tip: Sha, outside: FragmentLookup
+) -> tuple[Fault, ...]:
     """The faults of every fragment on a branch."""
     try:
         folder = component.folder_at(facts, tip)
@@ -114,7 +116,7 @@ def judge_tip(facts: Facts, component: Component, tip: Sha, outside: Outside) ->
         return (refusal.fault,)
     except MissingObject as gap:
         return (_unreadable(gap),)
-    return in_order(fault for fragment in fragments for fault in fragment.faults)
+    return sort_problems(fault for fragment in fragments for fault in fragment.faults)
 
 
 def added_fragments(
@@ -123,8 +125,8 @@ def added_fragments(
     """The fragments that a change creates, open or landed. `onto` gives the tool's settings."""
     try:
         files = _changed_files(facts, change)
-        tree = Merged(Committed(facts, component.repo, onto), files)
-        folder = Folder(component.format_in(tree.base, tree), tree)
+        tree = MergedTree(CommitTree(facts, component.repo, onto), files)
+        folder = FragmentFolder(component.format_in(tree.base, tree), tree)
         created = [
             TreeEntry(file.path, file.new_mode, file.new_blob)
             for file in files
@@ -136,7 +138,7 @@ def added_fragments(
         return ()
 
 
-def ids_on(facts: Facts, component: Component, commit: Sha) -> frozenset[str]:
+def fragment_ids_at(facts: Facts, component: Component, commit: Sha) -> frozenset[str]:
     """The ids of a commit's fragments, valid or not. None are found where none can be read."""
     try:
         return frozenset(component.folder_at(facts, commit).ids)
@@ -147,7 +149,7 @@ def ids_on(facts: Facts, component: Component, commit: Sha) -> frozenset[str]:
 def ignored_globs(facts: Facts, component: Component, commit: Sha) -> tuple[str, ...]:
     """The paths that presence leaves out, as patterns for `rules.globs`."""
     try:
-        return component.format_in(Committed(facts, component.repo, commit)).globs
+        return component.format_in(CommitTree(facts, component.repo, commit)).globs
     except (Refused, MissingObject):
         return ()
 
@@ -160,10 +162,10 @@ def _changed_files(facts: Facts, change: Change) -> tuple[FileChange, ...]:
 
 
 def _compare(
-    facts: Facts, component: Component, files: tuple[FileChange, ...], target: Target
-) -> Comparison:
-    base = Committed(facts, component.repo, target.commit)
-    merged = Merged(base, files)
+    facts: Facts, component: Component, files: tuple[FileChange, ...], target: FragmentTarget
+) -> FragmentDiff:
+    base = CommitTree(facts, component.repo, target.commit)
+    merged = MergedTree(base, files)
     try:
         before = component.format_in(base)
     except Refused as broken:
@@ -174,25 +176,25 @@ def _compare(
             raise Refused(replace(broken.fault, weight=Weight.OBSTACLE)) from None
     else:
         after = component.format_in(base, merged)
-    sound = Folder(before, Committed(facts, component.repo, target.sound or target.commit))
-    folders = Folder(before, base), Folder(after, merged), sound
-    return Comparison(*folders, files, target.outside, base.deleted)
+    sound = FragmentFolder(before, CommitTree(facts, component.repo, target.sound or target.commit))
+    folders = FragmentFolder(before, base), FragmentFolder(after, merged), sound
+    return FragmentDiff(*folders, files, target.outside, base.deleted)
 
 
-def _broken_by_settings(comparison: Comparison, component: Component) -> list[Fault]:
+def _broken_by_settings(comparison: FragmentDiff, component: Component) -> list[Fault]:
     """A change's own settings excuse nothing, but they must work once it has landed."""
     merged = comparison.after.tree
     landed = component.format_in(merged)
     if landed == comparison.after.format:
         return []
-    faults = replace(comparison, after=Folder(landed, merged)).validity_faults()
+    faults = replace(comparison, after=FragmentFolder(landed, merged)).validity_faults()
     return [fault for fault in faults if fault.blocks]
 
 
 def _suggesting(fault: Fault, number: int) -> Fault:
-    mends = fault.flaw in (Flaw.NO_CREDIT, Flaw.NOT_A_PULL)
+    mends = fault.flaw in (FragmentCode.NO_CREDIT, FragmentCode.NOT_A_PULL)
     return replace(fault, suggestion=str(number)) if mends else fault
 
 
 def _unreadable(gap: MissingObject) -> Fault:
-    return Fault(Flaw.UNREADABLE, "", found=gap.object_id, weight=Weight.OBSTACLE)
+    return Fault(FragmentCode.UNREADABLE, "", found=gap.object_id, weight=Weight.OBSTACLE)

@@ -5,16 +5,23 @@ from collections.abc import Iterable, Sequence
 from bot.report.markdown import code, counted, listed, text
 from rules.content import PresenceState
 from rules.keys import Sha
-from rules.locks.proof import Gone, Outcome, PatchOutcome, PatchStep, Proof, Step
+from rules.locks.verification import (
+    MissingCommit,
+    PatchOutcome,
+    PullOutcome,
+    RebuiltPatch,
+    RebuiltPull,
+    Verification,
+)
 
 REBUILDING = "Rebuilding the tree"
 
 _MOST_FILES = 50
 _OUTCOMES = {
-    Outcome.MERGED: "merged",
-    Outcome.CHERRY_PICKED: "cherry-picked",
-    Outcome.ALREADY_PRESENT: "already present",
-    Outcome.RECORDED: "recorded in the composition",
+    PullOutcome.MERGED: "merged",
+    PullOutcome.CHERRY_PICKED: "cherry-picked",
+    PullOutcome.ALREADY_PRESENT: "already present",
+    PullOutcome.RECORDED: "recorded in the composition",
 }
 _PATCHES = {
     PatchOutcome.APPLIED: "applied",
@@ -24,7 +31,7 @@ _PATCHES = {
 }
 
 
-def proof_lines(proof: Proof) -> list[str]:
+def render_verification(proof: Verification) -> list[str]:
     off = ", which the composed branch does not start from" if proof.off_base else ""
     return [
         f"Base {proof.base[:8]}{off}",
@@ -35,8 +42,8 @@ def proof_lines(proof: Proof) -> list[str]:
     ]
 
 
-def _step(step: Step) -> str:
-    if step.outcome is Outcome.CONFLICT:
+def _step(step: RebuiltPull) -> str:
+    if step.outcome is PullOutcome.CONFLICT:
         said = f"conflicts in {listed([code(path) for path in step.files[:_MOST_FILES]])}"
     else:
         said = _OUTCOMES[step.outcome]
@@ -49,12 +56,12 @@ def _step(step: Step) -> str:
     return f"#{step.pr} at {step.head[:8]}: {said}"
 
 
-def _patch(patch: PatchStep) -> str:
+def _patch(patch: RebuiltPatch) -> str:
     cause = f" ({text(patch.complaint)})" if patch.complaint else ""
     return f"Source patch {code(patch.path)}: {_PATCHES[patch.outcome]}{cause}"
 
 
-def _verdict(proof: Proof) -> list[str]:
+def _verdict(proof: Verification) -> list[str]:
     left_out = sum(patch.outcome is not PatchOutcome.APPLIED for patch in proof.patches)
     without = f" That is without {counted(left_out, 'source patch', 'source patches')}."
     if proof.matches:
@@ -72,7 +79,7 @@ def _verdict(proof: Proof) -> list[str]:
     return [*lines, f"and {more:,} more, which `--json` lists"] if more > 0 else lines
 
 
-def commits_gone(gone: Sequence[Gone], shallow: bool = False) -> str:
+def missing_commits(gone: Sequence[MissingCommit], shallow: bool = False) -> str:
     named = [
         f"{each.commit} ({f'pinned for #{each.pr}' if each.pr else code(each.field)})"
         for each in gone[:_MOST_FILES]
@@ -100,11 +107,11 @@ def patch_outside(field: str, path: str) -> str:
     )
 
 
-def no_file(path: str, cause: str | None) -> str:
+def cannot_read(path: str, cause: str | None) -> str:
     return f"cannot read {text(path)}: {(cause or 'unreadable').lower()}. Check the path."
 
 
-def not_writable(path: str, cause: str | None) -> str:
+def cannot_write(path: str, cause: str | None) -> str:
     return f"cannot write {text(path)}: {(cause or 'refused').lower()}. Give another file."
 
 

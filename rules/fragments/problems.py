@@ -8,7 +8,7 @@ from enum import StrEnum
 _LONGEST_QUOTE = 300
 
 
-class Flaw(StrEnum):
+class FragmentCode(StrEnum):
     # The file
     STRAY = "stray"
     SUBFOLDER = "subfolder"
@@ -81,7 +81,7 @@ class Weight(StrEnum):
     """Fragments cannot be judged, through no fault of the change."""
 
 
-class Shape(StrEnum):
+class ValueType(StrEnum):
     """What a value should have been."""
 
     OBJECT = "object"
@@ -92,7 +92,7 @@ class Shape(StrEnum):
 
 @dataclass(frozen=True, slots=True)
 class Fault:
-    flaw: Flaw
+    flaw: FragmentCode
     path: str
     line: int = 1
     field: str = ""
@@ -125,7 +125,7 @@ def storable(text: str) -> str:
     return text.encode(errors="replace").decode().replace("\0", "\ufffd")
 
 
-def in_order(faults: Iterable[Fault]) -> tuple[Fault, ...]:
+def sort_problems(faults: Iterable[Fault]) -> tuple[Fault, ...]:
     return tuple(sorted(dict.fromkeys(faults), key=lambda fault: (fault.path, fault.line)))
 
 

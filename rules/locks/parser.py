@@ -4,21 +4,47 @@ import json
 import re
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import dataclass
+from enum import StrEnum
 from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
 from pydantic_core import ErrorDetails
 
-from rules.locks.lock import Disposition, Lock, Strategy
-from rules.locks.problems import Flaw, LockProblem
+from rules.locks.lock import CompositionStrategy, Disposition, Lock
 
-MOST_BYTES = 4 * 2**20
+
+class LockCode(StrEnum):
+    EMPTY = "empty"
+    TOO_LARGE = "too_large"
+    NOT_TEXT = "not_text"
+    NOT_JSON = "not_json"
+    TOO_DEEP = "too_deep"
+    REPEATED = "repeated"
+    MISSING = "missing"
+    TOO_MANY = "too_many"
+    WRONG_VALUE = "wrong_value"
+    LABELS_FOR_LOCK = "labels_for_lock"
+    NO_LABELS = "no_labels"
+    BAD_PIN = "bad_pin"
+
+
+@dataclass(frozen=True, slots=True)
+class LockProblem:
+    code: LockCode
+    field: str = ""
+    """Such as `pull_requests[2].head`, or a label's name. Empty for the whole file."""
+    found: str = ""
+    line: int | None = None
+
+
+MAX_LOCK_BYTES = 4 * 2**20
 LABEL_PREFIX = "local-inference."
 
 _FENCE = re.compile(r"^```\w*[ \t\r]*$", re.MULTILINE)
 """Comes along when a lock is copied from a check run or an issue."""
 _LOCK = TypeAdapter(Lock)
-_FLAWS = {"missing": Flaw.MISSING, "too_long": Flaw.TOO_MANY}
+_FLAWS = {"missing": LockCode.MISSING, "too_long": LockCode.TOO_MANY}
 
 
 class Unfit(Exception):
@@ -28,7 +54,7 @@ class Unfit(Exception):
         self.problem = problem
 
 
-def read_lock(content: bytes) -> Lock | list[LockProblem]:
+def parse_lock(content: bytes) -> Lock | list[LockProblem]:
     try:
         text = decoded(content)
         document = parsed_json(text)
@@ -46,16 +72,16 @@ def read_lock(content: bytes) -> Lock | list[LockProblem]:
 
 
 def decoded(content: bytes) -> str:
-    if len(content) > MOST_BYTES:
-        raise Unfit(LockProblem(Flaw.TOO_LARGE))
+    if len(content) > MAX_LOCK_BYTES:
+        raise Unfit(LockProblem(LockCode.TOO_LARGE))
     try:
         # PowerShell's `>` writes UTF-16, and Notepad adds a byte order mark.
         text = content.decode(json.detect_encoding(content))
     except UnicodeDecodeError as error:
         line = content.count(b"\n", 0, error.start) + 1
-        raise Unfit(LockProblem(Flaw.NOT_TEXT, line=line)) from None
+        raise Unfit(LockProblem(LockCode.NOT_TEXT, line=line)) from None
     if not text.strip():
-        raise Unfit(LockProblem(Flaw.EMPTY))
+        raise Unfit(LockProblem(LockCode.EMPTY))
     return _FENCE.sub("", text.replace("\u00a0", " "))
 
 
@@ -63,9 +89,9 @@ def parsed_json(text: str) -> Any:
     try:
         return json.loads(text, object_pairs_hook=_unambiguous, parse_int=_integer)
     except json.JSONDecodeError as error:
-        raise Unfit(LockProblem(Flaw.NOT_JSON, found=error.msg, line=error.lineno)) from None
+        raise Unfit(LockProblem(LockCode.NOT_JSON, found=error.msg, line=error.lineno)) from None
     except RecursionError:
-        raise Unfit(LockProblem(Flaw.TOO_DEEP)) from None
+        raise Unfit(LockProblem(LockCode.TOO_DEEP)) from None
 
 
 def _integer(digits: str) -> int | float:
@@ -78,21 +104,21 @@ def _unambiguous(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     members: dict[str, Any] = {}
     for key, value in pairs:
         if key in members and members[key] != value:
-            raise Unfit(LockProblem(Flaw.REPEATED, key))
+            raise Unfit(LockProblem(LockCode.REPEATED, key))
         members[key] = value
     return {key: value for key, value in members.items() if value is not None}
 
 
 def _perhaps_labels(content: bytes) -> LockProblem | None:
     marks = (LABEL_PREFIX.encode(), b".integration.base_commit")
-    if len(content) <= MOST_BYTES and b'"schema_version"' not in content:
-        return LockProblem(Flaw.LABELS_FOR_LOCK) if all(m in content for m in marks) else None
+    if len(content) <= MAX_LOCK_BYTES and b'"schema_version"' not in content:
+        return LockProblem(LockCode.LABELS_FOR_LOCK) if all(m in content for m in marks) else None
     return None
 
 
 def _problem(error: ErrorDetails) -> LockProblem:
-    flaw = _FLAWS.get(error["type"], Flaw.WRONG_VALUE)
-    found = _shown(error["input"]) if flaw is Flaw.WRONG_VALUE else ""
+    flaw = _FLAWS.get(error["type"], LockCode.WRONG_VALUE)
+    found = _shown(error["input"]) if flaw is LockCode.WRONG_VALUE else ""
     return LockProblem(flaw, _field(error["loc"]), found)
 
 
@@ -109,13 +135,13 @@ def _field(path: Sequence[int | str]) -> str:
 def _contradictions(lock: Lock) -> list[LockProblem]:
     times = Counter(pin.number for pin in lock.pull_requests)
     problems = [
-        LockProblem(Flaw.REPEATED, "pull_requests", f"#{number}")
+        LockProblem(LockCode.REPEATED, "pull_requests", f"#{number}")
         for number, count in times.items()
         if count > 1
     ]
-    by_hand = lock.composition_strategy is Strategy.PINNED_BRANCH or any(
+    by_hand = lock.composition_strategy is CompositionStrategy.PINNED_BRANCH or any(
         pin.disposition is Disposition.RECORDED_IN_COMPOSITION for pin in lock.pull_requests
     )
     if by_hand and lock.composition is None:
-        problems.append(LockProblem(Flaw.MISSING, "composition"))
+        problems.append(LockProblem(LockCode.MISSING, "composition"))
     return problems

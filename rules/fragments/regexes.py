@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Mapping
 from contextlib import suppress
 from functools import lru_cache
 
-from rules.fragments.faults import Fault, Flaw, Refused
+from rules.fragments.problems import Fault, FragmentCode, Refused
 from rules.globs import MAX_GLOB_LENGTH
 
 MAX_ENTRIES = 100
@@ -28,15 +28,19 @@ _ASCII_ESCAPES = _ESCAPES | {
 }
 
 
-def check_entries(path: str, key: str, entries: Collection[str], most: int = MAX_ENTRIES) -> None:
+def check_setting_size(
+    path: str, key: str, entries: Collection[str], most: int = MAX_ENTRIES
+) -> None:
     if len(entries) > most or any(len(entry) > MAX_GLOB_LENGTH for entry in entries):
         raise Refused(
-            Fault(Flaw.LONG_SETTING, path, field=key, wanted=(str(most), str(MAX_GLOB_LENGTH)))
+            Fault(
+                FragmentCode.LONG_SETTING, path, field=key, wanted=(str(most), str(MAX_GLOB_LENGTH))
+            )
         )
 
 
 @lru_cache(maxsize=256)
-def searcher(expression: str, unicode: bool = False) -> Callable[[str], bool]:
+def compile_linear(expression: str, unicode: bool = False) -> Callable[[str], bool]:
     """Whether the expression occurs in a text. Raises `re.error` for one that cannot be run.
 
     Python's engine can take exponential time, so this uses pydantic's linear one. Words and digits

@@ -1,6 +1,6 @@
 """The lock of a rehearsal, and of a landing."""
 
-from rules.locks.lock import Disposition, Lock, Pin, Result, Start
+from rules.locks.lock import Disposition, Lock, LockBase, LockResult, PinnedPull
 from rules.rehearsal import Rehearsal, RehearsalOutcome
 from rules.train.state import Part
 
@@ -10,22 +10,22 @@ _DISPOSITIONS = {
 }
 
 
-def rehearsal_lock(rehearsal: Rehearsal, base: Start, name: str) -> Lock:
+def rehearsal_lock(rehearsal: Rehearsal, base: LockBase, name: str) -> Lock:
     """It must have no conflict, and one head for each pull request."""
-    pins: dict[int, Pin] = {}
+    pins: dict[int, PinnedPull] = {}
     for step in rehearsal.steps:
         assert step.part.pr
-        pin = Pin(
+        pin = PinnedPull(
             step.part.pr, step.part.head, _DISPOSITIONS[step.outcome], merge_base=step.merge_base
         )
         pins.setdefault(pin.number, pin)
-    return Lock(base, Result(rehearsal.tree, rehearsal.commit), tuple(pins.values()), name=name)
+    return Lock(base, LockResult(rehearsal.tree, rehearsal.commit), tuple(pins.values()), name=name)
 
 
 def landing_lock(part: Part, url: str, name: str) -> Lock:
     """What one landing put on one branch. Every method gives the tree that merging does."""
     pins = tuple(
-        Pin(
+        PinnedPull(
             merge.pull.number,
             merge.head,
             Disposition.ALREADY_IN_BASE if merge.present else Disposition.MERGED,
@@ -33,5 +33,5 @@ def landing_lock(part: Part, url: str, name: str) -> Lock:
         )
         for merge in part.merges
     )
-    base = Start(part.base, f"refs/heads/{part.branch.name}", url)
-    return Lock(base, Result(part.tree, part.commit), pins, name=name)
+    base = LockBase(part.base, f"refs/heads/{part.branch.name}", url)
+    return Lock(base, LockResult(part.tree, part.commit), pins, name=name)

@@ -2,15 +2,15 @@
 
 from collections.abc import Callable, Mapping
 
-from bot.report.markdown import code, listed, text
-from rules.fragments.faults import Fault, Flaw, Shape, Weight
+from bot.report.markdown import code, counted, listed, text
+from rules.fragments.problems import Fault, FragmentCode, ValueType, Weight
 
 _MOST_CHOICES = 15
 _SHAPES: Mapping[str, str] = {
-    Shape.OBJECT: "an object of keys and values",
-    Shape.TEXT: "text in quotes",
-    Shape.LIST: "a list",
-    Shape.PULL_NUMBER: "a positive whole number, without quotes",
+    ValueType.OBJECT: "an object of keys and values",
+    ValueType.TEXT: "text in quotes",
+    ValueType.LIST: "a list",
+    ValueType.PULL_NUMBER: "a positive whole number, without quotes",
 }
 _JSON_CURES = {
     "Expecting property name enclosed in double quotes": (
@@ -224,88 +224,114 @@ def _unreadable(fault: Fault) -> str:
     )
 
 
-WORDS: Mapping[Flaw, Callable[[Fault], str]] = {
-    Flaw.STRAY: _stray,
-    Flaw.SUBFOLDER: _subfolder,
-    Flaw.SECTION_NOT_IGNORED: _section_not_ignored,
-    Flaw.TOO_LARGE: _too_large,
-    Flaw.BINARY: lambda _: "This is a binary file. Replace it with text, saved as UTF-8.",
-    Flaw.DANGLING_LINK: lambda f: (
+WORDS: Mapping[FragmentCode, Callable[[Fault], str]] = {
+    FragmentCode.STRAY: _stray,
+    FragmentCode.SUBFOLDER: _subfolder,
+    FragmentCode.SECTION_NOT_IGNORED: _section_not_ignored,
+    FragmentCode.TOO_LARGE: _too_large,
+    FragmentCode.BINARY: lambda _: "This is a binary file. Replace it with text, saved as UTF-8.",
+    FragmentCode.DANGLING_LINK: lambda f: (
         f"It links to {code(f.found)}, which leads to no file. Replace the link with a file."
     ),
-    Flaw.ESCAPING_LINK: lambda f: (
+    FragmentCode.ESCAPING_LINK: lambda f: (
         f"It links to {code(f.found)}, outside its folder. Replace the link with a file."
     ),
-    Flaw.ENCODING: lambda _: "This is not plain UTF-8. Save it as UTF-8, with no byte order mark.",
-    Flaw.ODD_ENCODING: _odd_encoding,
-    Flaw.BAD_JSON: _bad_json,
-    Flaw.BAD_YAML: _bad_yaml,
-    Flaw.BAD_TOML: lambda f: f"This is not valid TOML ({text(f.found)}). Mend this line.",
-    Flaw.CODE_FENCE: lambda _: "It starts with a code fence. Remove the fence's two lines.",
-    Flaw.ODD_SPACE: lambda _: (
+    FragmentCode.ENCODING: lambda _: (
+        "This is not plain UTF-8. Save it as UTF-8, with no byte order mark."
+    ),
+    FragmentCode.ODD_ENCODING: _odd_encoding,
+    FragmentCode.BAD_JSON: _bad_json,
+    FragmentCode.BAD_YAML: _bad_yaml,
+    FragmentCode.BAD_TOML: lambda f: f"This is not valid TOML ({text(f.found)}). Mend this line.",
+    FragmentCode.CODE_FENCE: lambda _: "It starts with a code fence. Remove the fence's two lines.",
+    FragmentCode.ODD_SPACE: lambda _: (
         "This line holds a no-break space. Type an ordinary one in its place."
     ),
-    Flaw.ODD_LINE_ENDS: lambda _: "Its lines end in CR alone. Save it with LF or CRLF.",
-    Flaw.TOO_DEEP: lambda f: f"Its values nest more than {f.wanted[0]} deep. Flatten them.",
-    Flaw.TOO_MANY_VALUES: lambda f: f"It holds over {int(f.wanted[0]):,} values. Shorten it.",
-    Flaw.REPEATED_KEY: _repeated_key,
-    Flaw.NO_FRONT_MATTER: lambda _: (
+    FragmentCode.ODD_LINE_ENDS: lambda _: "Its lines end in CR alone. Save it with LF or CRLF.",
+    FragmentCode.TOO_DEEP: lambda f: f"Its values nest more than {f.wanted[0]} deep. Flatten them.",
+    FragmentCode.TOO_MANY_VALUES: lambda f: (
+        f"It holds over {int(f.wanted[0]):,} values. Shorten it."
+    ),
+    FragmentCode.REPEATED_KEY: _repeated_key,
+    FragmentCode.NO_FRONT_MATTER: lambda _: (
         'It has no front matter. Start it with `"package-name": patch` between two lines of `---`.'
     ),
-    Flaw.UNKNOWN_FIELD: _unknown_field,
-    Flaw.MISSING_FIELD: _missing_field,
-    Flaw.WRONG_TYPE: _wrong_type,
-    Flaw.WRONG_VALUE: _wrong_value,
-    Flaw.BLANK: lambda f: f"{code(f.field)} has blank text. Fill it in.",
-    Flaw.EMPTY_LIST: lambda f: (
+    FragmentCode.UNKNOWN_FIELD: _unknown_field,
+    FragmentCode.MISSING_FIELD: _missing_field,
+    FragmentCode.WRONG_TYPE: _wrong_type,
+    FragmentCode.WRONG_VALUE: _wrong_value,
+    FragmentCode.BLANK: lambda f: f"{code(f.field)} has blank text. Fill it in.",
+    FragmentCode.EMPTY_LIST: lambda f: (
         f"{code(f.field)} is empty. Name at least one, or write {code(f.suggestion)}."
     ),
-    Flaw.REPEATED_ITEM: lambda f: f"{code(f.field)} lists {code(f.found, 80)} twice. Keep one.",
-    Flaw.BAD_ID: _bad_id,
-    Flaw.ID_NOT_NAME: _id_not_name,
-    Flaw.NO_CREDIT: _no_credit,
-    Flaw.UNKNOWN_TYPE: _unknown_type,
-    Flaw.BAD_ISSUE: _bad_issue,
-    Flaw.UNKNOWN_PACKAGE: _unknown_package,
-    Flaw.MIXED_PACKAGES: _mixed_packages,
-    Flaw.SCHEMA: _schema,
-    Flaw.DUPLICATE_ID: lambda f: (
+    FragmentCode.REPEATED_ITEM: lambda f: (
+        f"{code(f.field)} lists {code(f.found, 80)} twice. Keep one."
+    ),
+    FragmentCode.BAD_ID: _bad_id,
+    FragmentCode.ID_NOT_NAME: _id_not_name,
+    FragmentCode.NO_CREDIT: _no_credit,
+    FragmentCode.UNKNOWN_TYPE: _unknown_type,
+    FragmentCode.BAD_ISSUE: _bad_issue,
+    FragmentCode.UNKNOWN_PACKAGE: _unknown_package,
+    FragmentCode.MIXED_PACKAGES: _mixed_packages,
+    FragmentCode.SCHEMA: _schema,
+    FragmentCode.DUPLICATE_ID: lambda f: (
         f"{_choices(f)} has the same id, {code(f.found)}. Give one of them another."
     ),
-    Flaw.NOT_A_PULL: _not_a_pull,
-    Flaw.TOO_MANY_PULLS: lambda f: (
+    FragmentCode.NOT_A_PULL: _not_a_pull,
+    FragmentCode.TOO_MANY_PULLS: lambda f: (
         f"They name over {f.wanted[0]} pull requests that the bot must look up. Name fewer."
     ),
-    Flaw.REQUIRES_ABSENT: _requires_absent,
-    Flaw.REQUIRES_OUTSIDE: _requires_outside,
-    Flaw.MISSING: lambda _: (
+    FragmentCode.REQUIRES_ABSENT: _requires_absent,
+    FragmentCode.REQUIRES_OUTSIDE: _requires_outside,
+    FragmentCode.MISSING: lambda _: (
         "This change needs a new release fragment. "
         "Add one: editing, renaming or deleting an old one does not count."
     ),
-    Flaw.EDITED: _frozen("changed, or even reformatted"),
-    Flaw.DELETED: _frozen("deleted or renamed, even by a revert"),
-    Flaw.DROPPED: _dropped,
-    Flaw.TAKEN: lambda f: (
+    FragmentCode.EDITED: _frozen("changed, or even reformatted"),
+    FragmentCode.DELETED: _frozen("deleted or renamed, even by a revert"),
+    FragmentCode.DROPPED: _dropped,
+    FragmentCode.TAKEN: lambda f: (
         f"The branch has gained another fragment with the id {code(f.found)}. Rename this one."
     ),
-    Flaw.NO_SETTINGS: _no_settings,
-    Flaw.BAD_SETTING: _bad_setting,
-    Flaw.LONG_SETTING: lambda f: (
+    FragmentCode.NO_SETTINGS: _no_settings,
+    FragmentCode.BAD_SETTING: _bad_setting,
+    FragmentCode.LONG_SETTING: lambda f: (
         f"{code(f.field)} goes past the limit of {int(f.wanted[0]):,} entries, or of "
         f"{int(f.wanted[1]):,} characters in one. Use fewer or shorter ones."
     ),
-    Flaw.SLOW_EXPRESSION: lambda f: (
+    FragmentCode.SLOW_EXPRESSION: lambda f: (
         f"The expression {code(f.found, 80)} is broken, or cannot be run in linear time. "
         "Write it without look-around, back-references and huge repeat counts."
     ),
-    Flaw.SLOW_KEYWORDS: lambda _: (
+    FragmentCode.SLOW_KEYWORDS: lambda _: (
         "`patternProperties` and `unevaluatedProperties` cannot be run together in a bounded "
         "time. Use `additionalProperties` in place of the latter."
     ),
-    Flaw.SLOW_SCHEMA: lambda f: (
+    FragmentCode.SLOW_SCHEMA: lambda f: (
         f"Checking it against the schema goes past the limit of {int(f.wanted[0]):,} steps. "
         "Give the schema fewer alternatives."
     ),
-    Flaw.OUTSIDE_REF: _outside_ref,
-    Flaw.UNREADABLE: _unreadable,
+    FragmentCode.OUTSIDE_REF: _outside_ref,
+    FragmentCode.UNREADABLE: _unreadable,
 }
+
+
+def explain_fragment_problem(fault: Fault) -> str:
+    """The cause and the cure, in inline Markdown, without the file and the line."""
+    words = WORDS[fault.flaw](fault).strip()
+    if fault.weight is Weight.INHERITED:
+        return f"{words} The base has this fault too, so it does not block this change."
+    if fault.weight is Weight.RESTORED:
+        return f"{words} It is put back as it was, so it does not block this change."
+    if fault.weight is Weight.OBSTACLE and fault.flaw is not FragmentCode.UNREADABLE:
+        return f"Fragments cannot be checked until this is mended on the base. {words}"
+    return words
+
+
+def render_totals(files: int | None, errors: int, warnings: int) -> str:
+    """The last line of `merge-train fragments`."""
+    outcome = counted(errors, "error") if errors else "no errors"
+    notes = f", {counted(warnings, 'warning')}" if warnings else ""
+    subject = "the change" if files is None else counted(files, "fragment")
+    return f"Checked {subject}: {outcome}{notes}."

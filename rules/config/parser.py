@@ -4,22 +4,22 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from rules.config.document import Document, Mapping, Node, decode, read_document
+from rules.config.document import Mapping, Node, YamlDocument, decode, read_document
 from rules.config.layout import FILE, MAX_CHANNELS, MAX_REPOS
 from rules.config.settings import (
     ChannelSettings,
     Config,
+    EnforcementMode,
     FragmentFormat,
     FragmentSettings,
-    Mode,
-    Pointer,
+    ProjectPointer,
     RepoSettings,
     TrainSettings,
 )
 from rules.config.shapes import Reading
-from rules.language.problems import Code, Problem, Unreadable
 from rules.language.references import NameScope
 from rules.parse_cache import CachedParser
+from rules.problems import ParseError, Problem, ProblemCode
 
 _FORMAT_KEYS = {
     "pattern": (FragmentFormat.CUSTOM,),
@@ -30,42 +30,44 @@ _FORMAT_KEYS = {
 
 
 @dataclass(frozen=True, slots=True)
-class ConfigReading:
-    value: Config | Pointer | None
+class ParsedConfig:
+    value: Config | ProjectPointer | None
     """None exactly when there are problems."""
     problems: tuple[Problem, ...] = ()
 
 
 @CachedParser
-def read_config(content: bytes | str) -> ConfigReading:
-    return read_config_afresh(content)
+def parse_config(content: bytes | str) -> ParsedConfig:
+    return parse_config_uncached(content)
 
 
-def read_config_afresh(content: bytes | str) -> ConfigReading:
+def parse_config_uncached(content: bytes | str) -> ParsedConfig:
     try:
         document = read_document(decode(content))
         root = document.root
         channels = _keys(root, "channels", MAX_CHANNELS)
         reading = Reading(NameScope(channels), _keys(root, "repos", MAX_REPOS) or None)
-    except Unreadable as error:
-        return ConfigReading(None, (error.problem,))
+    except ParseError as error:
+        return ParsedConfig(None, (error.problem,))
     values = reading.read(FILE, root, "")
     if not reading.problems:
         for problem in _contradictions(values, root):
             reading.note(problem)
     if problems := reading.in_order(_eaten_rules(document)):
-        return ConfigReading(None, problems)
+        return ParsedConfig(None, problems)
     if "project" in values:
-        return ConfigReading(Pointer(values["project"], _line(root, "project")))
+        return ParsedConfig(ProjectPointer(values["project"], _line(root, "project")))
     lines = {key: _line(root, "repos", key) for key in values.get("repos", ())}
-    return ConfigReading(_config(values, lines or reading.repo_lines, reading.channel_lines))
+    return ParsedConfig(_config(values, lines or reading.repo_lines, reading.channel_lines))
 
 
 def _keys(root: Node, section: str, most: int) -> tuple[str, ...]:
     node = root.get(section) if isinstance(root, Mapping) else None
     pairs = node.pairs if isinstance(node, Mapping) else ()
     if len(pairs) > most:
-        raise Unreadable(Problem(Code.TOO_MANY_ENTRIES, pairs[most][0].line, section, limit=most))
+        raise ParseError(
+            Problem(ProblemCode.TOO_MANY_ENTRIES, pairs[most][0].line, section, limit=most)
+        )
     return tuple(key.text for key, _ in pairs)
 
 
@@ -79,7 +81,7 @@ def _line(node: Node, *path: str) -> int:
     return line
 
 
-def _eaten_rules(document: Document) -> list[Problem]:
+def _eaten_rules(document: YamlDocument) -> list[Problem]:
     """Outside `rules:`, a comment that starts with a number is only a comment."""
     root = document.root
     if not isinstance(root, Mapping) or root.get("rules") is None:
@@ -110,7 +112,7 @@ def _config(
 ) -> Config:
     channels, overrides = values.get("channels", {}), values.get("overrides", {})
     return Config(
-        mode=values.get("mode", Mode.ENFORCE),
+        mode=values.get("mode", EnforcementMode.ENFORCE),
         repos=values.get("repos", {}),
         channels={name: ChannelSettings(**channel) for name, channel in channels.items()},
         defaults=_settings(values, {}),
@@ -125,7 +127,9 @@ def _contradictions(values: dict[str, Any], root: Node) -> Iterator[Problem]:
     """What is wrong only in the light of another setting."""
     if "project" in values:
         for key in values.keys() - {"project", "version"}:
-            yield Problem(Code.POINTER_WITH_SETTINGS, _line(root, key), key, values["project"])
+            yield Problem(
+                ProblemCode.POINTER_WITH_SETTINGS, _line(root, key), key, values["project"]
+            )
         return
     yield from _repeated_repos(values.get("repos", {}), root)
     for name in values.get("channels", {}):
@@ -146,7 +150,9 @@ def _repeated_repos(repos: dict[str, str], root: Node) -> Iterator[Problem]:
     for key, name in repos.items():
         for spelling in (key.lower(), name.lower()):
             if (first := seen.setdefault(spelling, key)) != key:
-                yield Problem(Code.REPEATED_REPO, _line(root, "repos", key), key, name, first)
+                yield Problem(
+                    ProblemCode.REPEATED_REPO, _line(root, "repos", key), key, name, first
+                )
 
 
 def _channel_contradictions(
@@ -155,32 +161,34 @@ def _channel_contradictions(
     channel, key = channels[name], f"channels.{name}"
     if not channel["branches"]:
         yield Problem(
-            Code.EMPTY_VALUE, _line(root, "channels", name, "branches"), f"{key}.branches"
+            ProblemCode.EMPTY_VALUE, _line(root, "channels", name, "branches"), f"{key}.branches"
         )
     if "promotes_to" not in channel and (
         channel.get("auto_port") or channel.get("twins") == "require"
     ):
-        yield Problem(Code.MISSING_KEY, _line(root, "channels", name), key, "promotes_to")
+        yield Problem(ProblemCode.MISSING_KEY, _line(root, "channels", name), key, "promotes_to")
     path = [name]
     while (following := channels[path[-1]].get("promotes_to")) and following not in path:
         path.append(following)
     if following == name and name == min(path):
         line = _line(root, "channels", name, "promotes_to")
-        yield Problem(Code.PROMOTION_CYCLE, line, key, expected=(*path, name))
+        yield Problem(ProblemCode.PROMOTION_CYCLE, line, key, expected=(*path, name))
 
 
 def _fragment_contradictions(settings: dict[str, Any], root: Node, *path: str) -> Iterator[Problem]:
     key, chosen = ".".join(path), settings.get("format")
     if chosen is None:
         if any(settings.values()):
-            yield Problem(Code.MISSING_KEY, _line(root, *path), key, "format")
+            yield Problem(ProblemCode.MISSING_KEY, _line(root, *path), key, "format")
         return
     for name, formats in _FORMAT_KEYS.items():
         if name in settings and chosen not in formats:
             wanted = tuple(map(str, formats))
             line = _line(root, *path, name)
-            yield Problem(Code.NOT_FOR_FORMAT, line, f"{key}.{name}", str(chosen), expected=wanted)
+            yield Problem(
+                ProblemCode.NOT_FOR_FORMAT, line, f"{key}.{name}", str(chosen), expected=wanted
+            )
     if chosen is FragmentFormat.CUSTOM:
         for name in ("pattern", "schema"):
             if not settings.get(name):
-                yield Problem(Code.MISSING_KEY, _line(root, *path), key, name)
+                yield Problem(ProblemCode.MISSING_KEY, _line(root, *path), key, name)

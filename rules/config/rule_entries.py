@@ -28,7 +28,7 @@ from rules.language.clauses import (
     require_reason,
     split_items,
 )
-from rules.language.problems import Code, Problem, Unreadable
+from rules.problems import ParseError, Problem, ProblemCode
 from rules.vocabulary import Declaration, Reference, RuleKind
 
 MAX_RULES = 10_000
@@ -71,11 +71,11 @@ class Targets(Shape):
                 text = text_of(each) if self.kind is RuleKind.LANDED_AS else written_reference(each)
                 clause = parse_clause(self.kind, text, reading.scope)
                 foreign = refuse_ambiguity([*foreign, *clause.items], reading.scope)
-            except Unreadable as error:
-                raise Unreadable(replace(error.problem, line=each.line)) from None
+            except ParseError as error:
+                raise ParseError(replace(error.problem, line=each.line)) from None
             rules += [replace(rule, line=each.line) for rule in clause.rules]
             if len(rules) > MAX_REFERENCES:
-                raise Unreadable(Problem(Code.TOO_MANY_RULES, limit=MAX_REFERENCES))
+                raise ParseError(Problem(ProblemCode.TOO_MANY_RULES, limit=MAX_REFERENCES))
         return rules
 
     def schema(self) -> Schema:
@@ -116,9 +116,9 @@ class Entry(Shape):
         if len(reading.problems) > known:
             return []
         if not any(kind in values for kind in _KINDS):
-            raise Unreadable(Problem(Code.EMPTY_RULE, expected=_KINDS))
+            raise ParseError(Problem(ProblemCode.EMPTY_RULE, expected=_KINDS))
         if values.get("in") == ():
-            raise Unreadable(Problem(Code.EMPTY_VALUE, key=f"{key}.in"))
+            raise ParseError(Problem(ProblemCode.EMPTY_VALUE, key=f"{key}.in"))
         why = clip_reason(collapse_spaces(values.get("why", "")))
         rules = [
             replace(rule, why=rule.why or why, channels=rule.channels or values.get("in", ()))
@@ -127,7 +127,7 @@ class Entry(Shape):
         ]
         reading.rule_count += len(rules) * len(values["pr"])
         if reading.rule_count > MAX_RULES:
-            raise Unreadable(Problem(Code.TOO_MANY_RULES, limit=MAX_RULES))
+            raise ParseError(Problem(ProblemCode.TOO_MANY_RULES, limit=MAX_RULES))
         for rule in rules:
             require_reason(rule)
         return [replace(rule, subject=subject) for subject in values["pr"] for rule in rules]

@@ -12,7 +12,7 @@ _LONGEST_QUOTE = 200
 _MOST_OPTIONS = 30
 
 
-class Code(StrEnum):
+class ProblemCode(StrEnum):
     # Any text
     TOO_LARGE = "too_large"
     TOO_LONG = "too_long"
@@ -70,7 +70,7 @@ class Code(StrEnum):
 
 @dataclass(frozen=True, slots=True)
 class Problem:
-    code: Code
+    code: ProblemCode
     line: int | None = None
     """Counted from 1."""
     key: str = ""
@@ -89,22 +89,22 @@ class Problem:
             object.__setattr__(self, name, getattr(self, name)[:_LONGEST_QUOTE])
 
 
-class Unreadable(Exception):
+class ParseError(Exception):
     """Leaves a parser's inner functions. The entry points return problems, and never raise."""
 
     def __init__(self, problem: Problem) -> None:
         self.problem = problem
 
 
-def closest(word: str, options: Iterable[str], cutoff: float = 0.6) -> str:
+def closest_match(word: str, options: Iterable[str], cutoff: float = 0.6) -> str:
     """The option that `word` most likely misspells, or nothing."""
     by_lower = {option.lower(): option for option in options}
     matches = get_close_matches(word[:60].lower(), by_lower, n=1, cutoff=cutoff)
     return by_lower[matches[0]] if matches else ""
 
 
-def not_among(
-    code: Code, word: str, options: Iterable[str], key: str = "", line: int | None = None
+def unknown_choice(
+    code: ProblemCode, word: str, options: Iterable[str], key: str = "", line: int | None = None
 ) -> Problem:
     shown = tuple(option for option, _ in zip(options, range(_MOST_OPTIONS), strict=False))
-    return Problem(code, line, key, word, closest(word, shown), shown)
+    return Problem(code, line, key, word, closest_match(word, shown), shown)
