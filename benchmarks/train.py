@@ -17,11 +17,20 @@ from datetime import UTC, datetime
 from statistics import fmean
 
 from rules.keys import Branch, PullKey
-from rules.train import landing, testing
+from rules.train import builds, landing
 from rules.train.causes import Cause, CheckNote, ReasonCode
-from rules.train.events import EventKind, Update
-from rules.train.state import BranchTarget, CiVerdict, Entry, Member, Merge, Outcome, Part, Train
-from rules.train.steps import Build, Land, Probe, next_step
+from rules.train.events import EventKind, TrainUpdate
+from rules.train.scheduler import Build, Land, Probe, next_step
+from rules.train.state import (
+    BranchTarget,
+    CandidatePart,
+    CiStatus,
+    CiVerdict,
+    PullMerge,
+    QueuedPull,
+    QueueEntry,
+    Train,
+)
 
 UNITS = 200
 SLOTS = 4
@@ -32,10 +41,12 @@ ALLOWED_RATIO = 1.15
 
 _MAIN = Branch(1, "main")
 _START = datetime(2000, 1, 1, tzinfo=UTC)
-_GREEN = CiVerdict(Outcome.PASSED)
-_RED = CiVerdict(Outcome.FAILED, Cause(ReasonCode.CHECKS_FAILED, _MAIN, checks=(CheckNote("ci"),)))
+_GREEN = CiVerdict(CiStatus.PASSED)
+_RED = CiVerdict(CiStatus.FAILED, Cause(ReasonCode.CHECKS_FAILED, _MAIN, checks=(CheckNote("ci"),)))
 _QUEUE = tuple(
-    Entry(n, (Member(PullKey(1, n), str(n), _MAIN),), "main", "maintainer", _START, place=n)
+    QueueEntry(
+        n, (QueuedPull(PullKey(1, n), str(n), _MAIN),), "main", "maintainer", _START, place=n
+    )
     for n in range(1, UNITS + 1)
 )
 
@@ -60,10 +71,10 @@ class Simulation:
         self._schedule()
         while self.train.entries:
             self.rounds += 1
-            for each in testing.to_push(self.train, self._tracks()):
+            for each in builds.find_unpushed(self.train, self._tracks()):
                 self.runs += 1
                 verdict = _GREEN if self.bad.isdisjoint(each.entries) else _RED
-                self._keep(testing.tested(self.train, each.id, verdict))
+                self._keep(builds.record_verdict(self.train, each.id, verdict))
             self._schedule()
         if self.landed.keys() != {entry.id for entry in _QUEUE} - self.bad:
             raise AssertionError("a good unit did not land, or a bad one did")
@@ -75,25 +86,27 @@ class Simulation:
     def _schedule(self) -> None:
         while step := next_step(self.train, self._tracks(), self.size):
             if isinstance(step, Land):
-                self._keep(landing.intend(self.train, step.candidate))
+                self._keep(landing.record_intent(self.train, step.candidate))
                 self.tip = step.candidate.parts[0].commit
-                self._keep(landing.moved(self.train, step.candidate.id, _MAIN, self.tip))
-            elif isinstance(step, Update):
+                self._keep(landing.record_move(self.train, step.candidate.id, _MAIN, self.tip))
+            elif isinstance(step, TrainUpdate):
                 self._keep(step)
             else:
                 parts = [self._merge(step)]
-                self._keep(testing.built(self.train, step, parts, self._tracks(), _START))
+                self._keep(builds.record_build(self.train, step, parts, self._tracks(), _START))
 
-    def _merge(self, step: Build | Probe) -> Part:
+    def _merge(self, step: Build | Probe) -> CandidatePart:
         if isinstance(step, Probe):
-            return Part(_MAIN, step.tip, f"{step.tip}?", step.tip)
+            return CandidatePart(_MAIN, step.tip, f"{step.tip}?", step.tip)
         commit, merges = self.tip, []
         for entry in step.entries:
             commit = str(hash((commit, entry.id)))
-            merges.append(Merge(entry.id, entry.members[0].pull, str(entry.id), commit, commit))
-        return Part(_MAIN, self.tip, commit, commit, tuple(merges), squash=commit, as_is=False)
+            merges.append(PullMerge(entry.id, entry.members[0].pull, str(entry.id), commit, commit))
+        return CandidatePart(
+            _MAIN, self.tip, commit, commit, tuple(merges), squash=commit, as_is=False
+        )
 
-    def _keep(self, update: Update) -> None:
+    def _keep(self, update: TrainUpdate) -> None:
         self.train = update.train
         for event in update.events:
             if event.kind is EventKind.LANDED:

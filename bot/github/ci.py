@@ -10,7 +10,7 @@ from bot.github.client import RepoApi
 from bot.github.errors import NotFound, PermanentlyForbidden, TransientRefusal
 from bot.github.models import GitHubModel, NestedId
 from rules.keys import Sha
-from rules.train.ci import PENDING, Report, Results, Suite
+from rules.train.ci import PENDING, CheckResult, CheckSuite, CiResults
 
 _APP_AVATAR = re.compile(r"/in/(\d+)(?:\?|$)")
 
@@ -31,7 +31,7 @@ class _Suite(GitHubModel):
     slug: str = Field("", validation_alias=AliasPath("app", "slug"))
 
 
-async def read_results(repo: RepoApi, commit: Sha) -> Results:
+async def read_results(repo: RepoApi, commit: Sha) -> CiResults:
     # Suites come last, so that a run which is restarted meanwhile is seen as restarted.
     runs = await checks.list_runs(repo, commit)
     statuses = await checks.list_statuses(repo, commit)
@@ -41,17 +41,17 @@ async def read_results(repo: RepoApi, commit: Sha) -> Results:
         for each in await _suites(repo, commit):
             # Asking for a run again resets its suite, and leaves the run as it was.
             restarted = each.status != "completed" and each.id not in unfinished
-            suites.setdefault(each.id, Suite(each.id, each.status == "completed", restarted))
+            suites.setdefault(each.id, CheckSuite(each.id, each.status == "completed", restarted))
     reports = [
-        Report(run.id, run.name, _result(run), run.html_url, run.app, run.check_suite)
+        CheckResult(run.id, run.name, _result(run), run.html_url, run.app, run.check_suite)
         for run in runs
     ]
     creators = {each.creator: each for each in statuses}
     ids = {login: await _app_of(repo, commit, each) for login, each in creators.items()}
     reports += [
-        Report(it.id, it.context, it.state, it.target_url, ids[it.creator]) for it in statuses
+        CheckResult(it.id, it.context, it.state, it.target_url, ids[it.creator]) for it in statuses
     ]
-    return Results(tuple(reports), tuple(suites.values()))
+    return CiResults(tuple(reports), tuple(suites.values()))
 
 
 async def _app_of(repo: RepoApi, commit: Sha, status: checks.CommitStatus) -> int | None:
@@ -74,7 +74,7 @@ def _result(run: checks.CheckRun) -> str:
     return run.conclusion if run.status == "completed" and run.conclusion else PENDING
 
 
-async def _workflow_runs(repo: RepoApi, commit: Sha) -> list[Suite]:
+async def _workflow_runs(repo: RepoApi, commit: Sha) -> list[CheckSuite]:
     try:
         runs = await repo.api.get_all(
             repo.path("actions/runs"), _WorkflowRun, {"head_sha": commit}, key="workflow_runs"
@@ -86,7 +86,7 @@ async def _workflow_runs(repo: RepoApi, commit: Sha) -> list[Suite]:
             raise TransientRefusal.of(error) from None
         return []  # Each workflow run has a suite, so there is none, as where Actions is off.
     return [
-        Suite(
+        CheckSuite(
             run.check_suite_id,
             finished=run.status == "completed",
             restarted=run.status != "completed" and run.run_attempt > 1,

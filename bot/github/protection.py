@@ -10,7 +10,13 @@ from bot.github.client import RepoApi
 from bot.github.errors import NotFound, TransientRefusal, UpgradeRequired
 from bot.github.models import GitHubModel, NestedId
 from rules.config.settings import MergeMethod
-from rules.train.protection import Barrier, Pattern, Protection, RequiredCheck, ReviewRules
+from rules.train.protection import (
+    CommitPattern,
+    Protection,
+    ProtectionRule,
+    RequiredCheck,
+    ReviewRules,
+)
 
 _PATTERNS = ("commit_message_pattern", "commit_author_email_pattern", "committer_email_pattern")
 _BAR_PUSHES = ("pull_request", "update", "merge_queue")
@@ -178,11 +184,13 @@ def _from_classic(classic: _Classic, app: int) -> Protection:
             classic.required_conversation_resolution.enabled,
         ),
         _LINEAR if classic.required_linear_history.enabled else frozenset(MergeMethod),
-        tuple(Barrier(rule) for rule in barred if barred[rule]),
+        tuple(ProtectionRule(rule) for rule in barred if barred[rule]),
         checks_bind=bool(checks),
         reviews_bypassed=bypassed,
         up_to_date=wanted.strict and bool(checks),
-        unjudged=(Barrier("required_signatures"),) if classic.required_signatures.enabled else (),
+        unjudged=(ProtectionRule("required_signatures"),)
+        if classic.required_signatures.enabled
+        else (),
     )
 
 
@@ -195,7 +203,7 @@ async def _ruleset(repo: RepoApi, ruleset: int | None) -> _Ruleset:
 def _from_rule(rule: _Rule, ruleset: _Ruleset) -> Protection:
     bypass = ruleset.current_user_can_bypass
     binds = bypass not in ("always", "exempt")
-    this, given = (Barrier(rule.type, ruleset.name),), rule.parameters
+    this, given = (ProtectionRule(rule.type, ruleset.name),), rule.parameters
     unjudged = () if rule.type in _SAFE_TO_BYPASS else this
     binds_merges = binds and bypass != "pull_requests_only"
     # Such as code scanning, signatures, deployments, and any rule that GitHub adds.
@@ -213,7 +221,7 @@ def _from_rule(rule: _Rule, ruleset: _Ruleset) -> Protection:
             protection, checks=checks, checks_bind=binds and bool(checks), up_to_date=strict
         )
     if rule.type in _PATTERNS and binds:
-        pattern = Pattern(this[0], given.operator, given.pattern, given.negate, binds_merges)
+        pattern = CommitPattern(this[0], given.operator, given.pattern, given.negate, binds_merges)
         return replace(protection, patterns=(pattern,))
     if rule.type == "required_linear_history":
         return replace(protection, methods=_LINEAR)

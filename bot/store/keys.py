@@ -10,8 +10,8 @@ from bot.store.hints import WebhookHint
 from bot.store.locations import ChangeLocations, ChannelLocation, RenderedRule
 from bot.store.outbox import OutboxMessage
 from bot.store.plans import RenderedPlan, RenderedPlanStep
-from bot.store.train_history import Record as HistoryRecord
-from bot.store.train_history import Request as HistoryRequest
+from bot.store.train_history import HistoryRecord
+from bot.store.train_history import QueueRequest as HistoryRequest
 from bot.store.twins import TwinBranchState
 from bot.store.verdicts import RenderedFinding, RenderedVerdict
 from rules.audit.comparison import FileDifference, TargetRow
@@ -41,25 +41,25 @@ from rules.pulls import Pull
 from rules.rulebook.rule import Rule
 from rules.train.causes import Cause, CheckNote
 from rules.train.state import (
-    Arrival,
-    Blame,
+    BranchHold,
     BranchTarget,
     Candidate,
-    Child,
+    CiRun,
     CiVerdict,
     Freeze,
-    Hold,
-    Landing,
-    Member,
-    Merge,
-    Pause,
-    Run,
+    LandedPull,
+    LandingIntent,
+    LastFailure,
+    PullMerge,
+    QueuedPull,
+    QueuePause,
     SignOff,
+    StackedPull,
     Stall,
     Train,
 )
-from rules.train.state import Entry as TrainEntry
-from rules.train.state import Part as TrainPart
+from rules.train.state import CandidatePart as TrainPart
+from rules.train.state import QueueEntry as TrainEntry
 from rules.twins.auto_port import AutoPortCursor
 from rules.twins.requests import TwinConflict, TwinOutcome, TwinProgress
 from rules.twins.requests import TwinRequest as PortRequest
@@ -117,17 +117,17 @@ KEYS: dict[type, str] = {
     """,
     Cause: "code branch pull others checks names commit count detail written_in changes",
     CheckNote: "name result url",
-    Merge: "entry pull head commit tree present first bases",
+    PullMerge: "entry pull head commit tree present first bases",
     TrainPart: "branch base commit tree merges checks method squash as_is undone",
     Train: """
-        entries candidates landings freezes holds pauses blames sign_offs verdicts record
-        arrivals tracks entry_count candidate_count place_count
+        entries candidates landings freezes holds pauses blames=last_failures sign_offs verdicts
+        record=recent_results arrivals=just_landed tracks=targets entry_count candidate_count place_count
     """,
     TrainEntry: """
         id members channel by at priority hotfix trial group place waits urgent final clash
-        doubt stall cancellations salt just_met sets_rules cancelled_by
+        doubt stall cancellations salt just_met=landed_needs sets_rules=changes_config cancelled_by
     """,
-    Member: """
+    QueuedPull: """
         pull head branch base rules title commits as_merge follows times_closed needs_approval
     """,
     Stall: "cause under",
@@ -135,15 +135,15 @@ KEYS: dict[type, str] = {
         id name entries parts verdict built_at pushed_at idle_since probe reused squash_name
     """,
     CiVerdict: "outcome cause run",
-    Run: "name commits bases",
-    Landing: "candidate order moved children by_api",
-    Child: "pull base branch",
+    CiRun: "name commits bases",
+    LandingIntent: "candidate order moved children by_api",
+    StackedPull: "pull base branch",
     Freeze: "channel by why at cause repo tips restored",
-    Hold: "branches owed",
-    Pause: "branch tip cause parked",
-    Blame: "cause pulls",
+    BranchHold: "branches owed",
+    QueuePause: "branch tip cause parked",
+    LastFailure: "cause pulls",
     SignOff: "trees name by landed",
-    Arrival: "branch merge by at merged",
+    LandedPull: "branch merge by at merged",
     BranchTarget: "tip channels slots checks sign_offs batches reuses method timeout",
     AutoPortCursor: "highest waiting",
     PortRequest: "marker changes source target reply_to seen",

@@ -12,15 +12,15 @@ from rules.checks.snapshot import LandedHead
 from rules.keys import Branch, PullKey, RepoId, Sha
 from rules.language.commands import Priority
 from rules.train.causes import Cause
-from rules.train.events import Event, EventKind
-from rules.train.state import Merge, Part
+from rules.train.events import EventKind, TrainEvent
+from rules.train.state import CandidatePart, PullMerge
 
 KEPT = timedelta(days=365)
 """Landings are kept for ever."""
 
 
 @dataclass(frozen=True, slots=True)
-class Request:
+class QueueRequest:
     """A unit, as someone asked for it."""
 
     entry: int
@@ -34,16 +34,16 @@ class Request:
 
 
 @dataclass(frozen=True, slots=True)
-class Record:
+class HistoryRecord:
     kind: EventKind
     at: datetime
     by: str | None = None
     """Who commanded it. None when the bot decided."""
-    requests: tuple[Request, ...] = ()
+    requests: tuple[QueueRequest, ...] = ()
     cause: Cause | None = None
     candidate: str | None = None
     """The name of its branch."""
-    parts: tuple[Part, ...] = ()
+    parts: tuple[CandidatePart, ...] = ()
     """For a landing, all that a lock needs: each repository's base, ordered heads and tree."""
 
     @property
@@ -58,7 +58,7 @@ history = Table(
     Column("home", BigInteger, nullable=False),
     Column("kind", Text, nullable=False),
     Column("at", UtcDateTime, nullable=False),
-    Column("record", JsonColumn(Record), nullable=False),
+    Column("record", JsonColumn(HistoryRecord), nullable=False),
     Index(None, "home", "id"),
     sqlite_autoincrement=True,
 )
@@ -78,7 +78,7 @@ landed_pulls = Table(
     Column("repo", BigInteger, nullable=False),
     Column("branch", Text, nullable=False),
     Column("first", Text, nullable=False),
-    Column("merge", JsonColumn(Merge), nullable=False),
+    Column("merge", JsonColumn(PullMerge), nullable=False),
     Index(None, "repo", "first"),
 )
 prune_when(history, lambda now: (history.c.at < now - KEPT) & (history.c.kind != EventKind.LANDED))
@@ -87,9 +87,11 @@ prune_when(
 )
 
 
-async def record(connection: AsyncConnection, home: RepoId, event: Event, now: datetime) -> int:
+async def record(
+    connection: AsyncConnection, home: RepoId, event: TrainEvent, now: datetime
+) -> int:
     requests = tuple(
-        Request(
+        QueueRequest(
             entry.id,
             entry.by,
             entry.channel,
@@ -103,7 +105,7 @@ async def record(connection: AsyncConnection, home: RepoId, event: Event, now: d
     )
     candidate = event.candidate
     name, parts = (candidate.name, candidate.open_parts) if candidate else (None, ())
-    kept = Record(event.kind, now, event.by, requests, event.cause, name, parts)
+    kept = HistoryRecord(event.kind, now, event.by, requests, event.cause, name, parts)
     row = {"kind": event.kind.value, "at": now}
     insert = history.insert().values(home=home, record=kept, **row).returning(history.c.id)
     number: int = (await connection.execute(insert)).scalar_one()
@@ -121,7 +123,7 @@ async def record(connection: AsyncConnection, home: RepoId, event: Event, now: d
     return number
 
 
-async def of(
+async def list_events(
     connection: AsyncConnection,
     home: RepoId,
     *,
@@ -129,7 +131,7 @@ async def of(
     kinds: Collection[EventKind] = (),
     before: int | None = None,
     limit: int = 100,
-) -> dict[int, Record]:
+) -> dict[int, HistoryRecord]:
     """By id, newest first. `before` pages on from an id."""
     query = select(history.c.id, history.c.record).where(history.c.home == home)
     if pull:
@@ -143,7 +145,7 @@ async def of(
     return {row.id: row.record for row in rows}
 
 
-async def rewritten(
+async def list_rewritten(
     connection: AsyncConnection, repos: Collection[RepoId], known: Sequence[LandedHead] = ()
 ) -> tuple[LandedHead, ...]:
     """What was squashed or rebased there, oldest first. `known` is an earlier answer."""

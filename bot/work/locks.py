@@ -16,13 +16,13 @@ from bot.work.services import Services
 from rules.checks.tips import channel_branches
 from rules.locks.builders import landing_lock
 from rules.locks.lock import serialize_lock
-from rules.train.events import Event, EventKind
+from rules.train.events import EventKind, TrainEvent
 
 _AT_ONCE = 5
 
 
 async def record_locks(
-    connection: AsyncConnection, view: ProjectContext, event: Event, number: int
+    connection: AsyncConnection, view: ProjectContext, event: TrainEvent, number: int
 ) -> None:
     """In the transaction that records the event, so that no landing is without its locks."""
     if event.kind is not EventKind.LANDED or event.candidate is None:
@@ -70,7 +70,7 @@ async def status(call: CommandContext) -> str:
     """The locks of this pull request's landing, else the latest of each channel's branch."""
     view, names = call.view, call.names
     async with call.lease.database.reading() as connection:
-        events = call.here and await train_history.of(
+        events = call.here and await train_history.list_events(
             connection, view.home, pull=call.here, kinds=[EventKind.LANDED], limit=1
         )
         found = await locks.of_landings(connection, list(events or ()))

@@ -2,7 +2,7 @@
 
 from rules.locks.lock import Disposition, Lock, LockBase, LockResult, PinnedPull
 from rules.rehearsal import Rehearsal, RehearsalOutcome
-from rules.train.state import Part
+from rules.train.state import CandidatePart
 
 _DISPOSITIONS = {
     RehearsalOutcome.MERGED: Disposition.MERGED,
@@ -22,7 +22,7 @@ def rehearsal_lock(rehearsal: Rehearsal, base: LockBase, name: str) -> Lock:
     return Lock(base, LockResult(rehearsal.tree, rehearsal.commit), tuple(pins.values()), name=name)
 
 
-def landing_lock(part: Part, url: str, name: str) -> Lock:
+def landing_lock(part: CandidatePart, url: str, name: str) -> Lock:
     """What one landing put on one branch. Every method gives the tree that merging does."""
     pins = tuple(
         PinnedPull(

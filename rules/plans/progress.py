@@ -20,7 +20,7 @@ from rules.problems import Problem
 from rules.rehearsal import Rehearsal
 from rules.rulebook.faults import BadReference
 from rules.train.causes import Cause, ReasonCode
-from rules.train.places import Place, Stage
+from rules.train.positions import QueuePosition, QueueStage
 from rules.vocabulary import RuleKind
 
 
@@ -51,7 +51,7 @@ class StepProgress:
     """False where the channel has no branch in its repository."""
     pin_is_gone: bool = False
     blockers: tuple[Finding, ...] = ()
-    place: Place | None = None
+    place: QueuePosition | None = None
     cause: Cause | None = None
     follows: tuple[ChangeKey, ...] = ()
     """The steps that must land before it."""
@@ -92,7 +92,7 @@ def add_verdicts(
     snapshot: Snapshot,
     channel: str,
     judged: Mapping[PullKey, PullVerdict],
-    places: Iterable[Place],
+    places: Iterable[QueuePosition],
     failures: Mapping[PullKey, Cause],
 ) -> list[StepProgress]:
     queued = {pull: it for it in places if not it.entry.trial for pull in it.entry.pulls}
@@ -118,7 +118,7 @@ def add_verdicts(
 def _with_state(
     progress: StepProgress,
     own: Sequence[PullVerdict],
-    queued: Mapping[PullKey, Place],
+    queued: Mapping[PullKey, QueuePosition],
     failures: Mapping[PullKey, Cause],
 ) -> StepProgress:
     pulls = progress.pulls
@@ -127,8 +127,8 @@ def _with_state(
     place = next((queued[pull] for pull in pulls if pull in queued), None)
     if failed := [failures[pull] for pull in pulls if pull in failures and pull not in queued]:
         return replace(progress, state=StepState.FAILED, cause=failed[0])
-    if place and place.stage is not Stage.WAITING:
-        state = StepState.QUEUED if place.stage is Stage.QUEUED else StepState.TESTING
+    if place and place.stage is not QueueStage.WAITING:
+        state = StepState.QUEUED if place.stage is QueueStage.QUEUED else StepState.TESTING
         return replace(progress, state=state, place=place)
     if draft or not all(finding.awaits for finding in blockers):
         return replace(progress, state=StepState.BLOCKED, blockers=blockers, cause=draft)

@@ -9,30 +9,41 @@ from rules.facts import Facts
 from rules.keys import Branch
 from rules.pulls import Pull
 from rules.train import code_owners
-from rules.train.authors import change_authors
+from rules.train.authors import find_change_authors
 from rules.train.causes import Cause, ReasonCode
-from rules.train.ci import judge
-from rules.train.enforced import blocked, moves_in_steps
-from rules.train.inputs import GateInput
-from rules.train.protection import Barrier, Policy, ReviewRules
-from rules.train.questions import HasThreads, MayReview, ResultsOn, ReviewsOn, TeamMembers, known
-from rules.train.reviews import Reviewed, is_about_approvers, review_waits
+from rules.train.ci import judge_checks
+from rules.train.gate_input import GateInput
+from rules.train.github_rules import check_mergeable, spans_branches
+from rules.train.protection import MergeRequirements, ProtectionRule, ReviewRules
+from rules.train.questions import (
+    HasOpenThreads,
+    MayReview,
+    ResultsOn,
+    ReviewsOn,
+    TeamMembers,
+    require,
+)
+from rules.train.reviews import ReviewFacts, find_review_waits, is_about_approvers
 
 _TEAM = re.compile(r"@([a-z0-9-]+)/([a-z0-9_-]+)")
 
 
-def pull_waits(
-    given: GateInput, pull: Pull, branch: Branch, policy: Policy, facts: Facts
+def find_pull_waits(
+    given: GateInput, pull: Pull, branch: Branch, requirements: MergeRequirements, facts: Facts
 ) -> list[Cause]:
     """What the pull request lacks of all that the policy asks of it."""
-    found = reviewed(given, pull, branch, policy.reviews, facts)
-    waits = list(review_waits(policy.reviews, found))
+    found = read_reviews(given, pull, branch, requirements.reviews, facts)
+    waits = list(find_review_waits(requirements.reviews, found))
     seen = given.seen.get(pull.key)
     # GitHub says only that something blocks, so it says nothing while the bot's own check does.
-    masked = policy.requires_own_check and (seen is None or bool(seen.judgement.blockers))
-    in_steps = any(map(moves_in_steps, given.train.entries_with(pull.key)))
-    for_github = policy.protection.unjudged if policy.by_api else ()
-    if policy.by_api and not policy.protection.reviews_bypassed and not (masked and in_steps):
+    masked = requirements.requires_own_check and (seen is None or bool(seen.judgement.blockers))
+    in_steps = any(map(spans_branches, given.train.entries_with(pull.key)))
+    for_github = requirements.protection.unjudged if requirements.by_api else ()
+    if (
+        requirements.by_api
+        and not requirements.protection.reviews_bypassed
+        and not (masked and in_steps)
+    ):
         left = [
             it
             for it in waits
@@ -41,44 +52,52 @@ def pull_waits(
         # GitHub would count an author's approval towards those.
         left = [it for it in left if not (found.may_be_self_approved and is_about_approvers(it))]
         waits = [each for each in waits if each not in left]
-        for_github += (Barrier("pull_request"),) if left else ()
-    if policy.pr_checks:
-        results = known(facts, ResultsOn(branch.repo, pull.head))
-        verdict = judge(branch, policy.pr_checks, results, policy.settings.may_skip)
+        for_github += (ProtectionRule("pull_request"),) if left else ()
+    if requirements.pr_checks:
+        results = require(facts, ResultsOn(branch.repo, pull.head))
+        verdict = judge_checks(
+            branch, requirements.pr_checks, results, requirements.settings.may_skip
+        )
         if verdict.cause:
             waits.append(replace(verdict.cause, code=ReasonCode.PR_CHECKS, pull=pull.key))
-    return waits if waits or masked else blocked(pull, branch, for_github, facts)
+    return waits if waits or masked else check_mergeable(pull, branch, for_github, facts)
 
 
-def workflow_waits(given: GateInput, pull: Pull, branch: Branch, facts: Facts) -> list[Cause]:
+def find_workflow_waits(given: GateInput, pull: Pull, branch: Branch, facts: Facts) -> list[Cause]:
     """An outsider's workflow runs with the repository's secrets, so its head needs an approval."""
     rules = ReviewRules(approvals=1, dismiss_stale=True)
-    return list(review_waits(rules, reviewed(given, pull, branch, rules, facts)))
+    return list(find_review_waits(rules, read_reviews(given, pull, branch, rules, facts)))
 
 
-def reviewed(
+def read_reviews(
     given: GateInput, pull: Pull, branch: Branch, rules: ReviewRules, facts: Facts
-) -> Reviewed:
-    listed = known(facts, ReviewsOn(pull.key))
+) -> ReviewFacts:
+    listed = require(facts, ReviewsOn(pull.key))
     deciding = [it for it in listed if it.state in ("APPROVED", "CHANGES_REQUESTED")]
-    counted = {it.by for it in deciding if known(facts, MayReview(branch.repo, it.by, it.node_id))}
+    counted = {
+        it.by for it in deciding if require(facts, MayReview(branch.repo, it.by, it.node_id))
+    }
     owners = _owners(given.snapshot, pull, branch, facts) if rules.code_owners else []
     teams = {}
     for name in sorted({owner.lower() for each in owners or () for owner in each}):
         team = _TEAM.fullmatch(name) if counted else None
-        members = known(facts, TeamMembers(branch.repo, team[1], team[2])) if team else None
+        members = require(facts, TeamMembers(branch.repo, team[1], team[2])) if team else None
         if members is not None:
             teams[name] = members
-    return Reviewed(
+    return ReviewFacts(
         pull.key,
         pull.head,
         pull.author,
         [review for review in listed if review.by in counted],
         pusher=given.pushers.get((pull.head_branch, pull.head)) if pull.head_branch else None,
-        has_threads=rules.resolved_threads and bool(listed) and known(facts, HasThreads(pull.key)),
+        has_threads=rules.resolved_threads
+        and bool(listed)
+        and require(facts, HasOpenThreads(pull.key)),
         owners=owners,
         teams=teams,
-        authors=change_authors(given, pull, facts) if counted and rules != ReviewRules() else (),
+        authors=find_change_authors(given, pull, facts)
+        if counted and rules != ReviewRules()
+        else (),
     )
 
 

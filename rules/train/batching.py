@@ -11,40 +11,40 @@ from graphlib import CycleError, TopologicalSorter
 from itertools import takewhile
 
 from rules.keys import Branch
-from rules.train.order import Lineup
-from rules.train.state import BranchTargets, Candidate, Entry, Outcome
+from rules.train.order import QueueOrder
+from rules.train.state import BranchTargets, Candidate, CiStatus, QueueEntry
 
-MEMORY = 100
+RESULTS_KEPT = 100
 LARGEST_BATCH = 50
 _PRIOR_FAILURES, _PRIOR_UNITS = 0.25, 20
 _FAILURES_PER_ROUND = 1.15
 
 
-def remembered(record: str, marks: str) -> str:
-    return (record + marks)[-MEMORY:]
+def extend_results(recent_results: str, marks: str) -> str:
+    return (recent_results + marks)[-RESULTS_KEPT:]
 
 
-def batch_size(record: str, slots: int) -> int:
+def batch_size(recent_results: str, slots: int) -> int:
     """So that all slots together expect about one bad unit: tests behind it are wasted."""
-    rate = (record.count("x") + _PRIOR_FAILURES) / (len(record) + _PRIOR_UNITS)
+    rate = (recent_results.count("x") + _PRIOR_FAILURES) / (len(recent_results) + _PRIOR_UNITS)
     return max(1, min(LARGEST_BATCH, int(_FAILURES_PER_ROUND / rate / max(slots, 2))))
 
 
 def next_batch(
-    lineup: Lineup,
+    lineup: QueueOrder,
     live: Sequence[Candidate],
     landing: int,
-    tracks: BranchTargets,
-    record: str,
+    targets: BranchTargets,
+    recent_results: str,
     fixed_size: int | None = None,
-) -> tuple[Entry, ...] | None:
+) -> tuple[QueueEntry, ...] | None:
     """The entries of the next candidate worth a slot, with all that is ahead of them."""
-    cutter = _Cutter(lineup, live, landing, tracks)
+    cutter = _Cutter(lineup, live, landing, targets)
     for at in range(len(lineup.order)):
         if cutter.covered >> at & 1 or not cutter.free_slots(at):
             continue
-        slots = min(tracks[branch].slots for branch in lineup.order[at].branches)
-        end = cutter.cut(at, fixed_size or batch_size(record, slots))
+        slots = min(targets[branch].slots for branch in lineup.order[at].branches)
+        end = cutter.cut(at, fixed_size or batch_size(recent_results, slots))
         if end is not None:
             return lineup.entries(lineup.stacks[end])
     return None
@@ -52,28 +52,28 @@ def next_batch(
 
 class _Cutter:
     def __init__(
-        self, lineup: Lineup, live: Sequence[Candidate], landing: int, tracks: BranchTargets
+        self, lineup: QueueOrder, live: Sequence[Candidate], landing: int, targets: BranchTargets
     ) -> None:
         self._lineup = lineup
         self._landing = landing
-        self._tracks = tracks
-        running = [each for each in live if each.verdict.outcome is not Outcome.FAILED]
-        failed = [each for each in live if each.verdict.outcome is Outcome.FAILED]
+        self._tracks = targets
+        running = [each for each in live if each.verdict.outcome is not CiStatus.FAILED]
+        failed = [each for each in live if each.verdict.outcome is CiStatus.FAILED]
         self._failed = sorted((lineup.bits(each.entries) for each in failed), key=int.bit_count)
         self._busy: Counter[Branch] = Counter()
         self.covered = 0
         for candidate in running:
             stack, unseen = lineup.stack(candidate.entries[-1]), candidate.unseen
             first = max((at + 1 for at, it in enumerate(stack) if it.id in unseen), default=0)
-            own = landable(stack[first:], tracks) if stack[first:] else ()
+            own = landable_entries(stack[first:], targets) if stack[first:] else ()
             self.covered |= lineup.bits(each.id for each in own)
             # One that has passed waits for people or for those ahead, and needs no runner.
             verdict = candidate.verdict
-            if not (verdict.outcome is Outcome.PASSED or verdict.awaits_approval):
+            if not (verdict.outcome is CiStatus.PASSED or verdict.awaits_approval):
                 self._busy.update(part.branch for part in candidate.open_parts)
-        self._full = {it for it, track in tracks.items() if self._busy[it] >= track.slots}
-        self._gated = {it for it, track in tracks.items() if track.sign_offs}
-        self._one_repo_each = len({branch.repo for branch in tracks}) == len(tracks)
+        self._full = {it for it, target in targets.items() if self._busy[it] >= target.slots}
+        self._gated = {it for it, target in targets.items() if target.sign_offs}
+        self._one_repo_each = len({branch.repo for branch in targets}) == len(targets)
 
     def free_slots(self, at: int) -> int:
         branches = self._lineup.order[at].branches
@@ -103,7 +103,7 @@ class _Cutter:
         lineup, chain = self._lineup, [start]
         gates = self._gates(start)
         for at in range(start + 1, len(lineup.order)):
-            if len(chain) >= longest or lineup.order[chain[-1]].sets_rules:
+            if len(chain) >= longest or lineup.order[chain[-1]].changes_config:
                 break
             if lineup.stacks[at] != lineup.stacks[chain[-1]] | 1 << at:
                 continue
@@ -129,7 +129,7 @@ class _Cutter:
         for at in reversed(mates[: _most_in_order([order[it] for it in mates])]):
             if self._is_doomed(at) or not self._fits(at):
                 continue
-            if order[start] in landable(self._lineup.stack(order[at].id), self._tracks):
+            if order[start] in landable_entries(self._lineup.stack(order[at].id), self._tracks):
                 return at if self._can_test(at) else None
         return None
 
@@ -153,12 +153,12 @@ class _Cutter:
         return {branch for entry in stack for branch in entry.branches}
 
 
-def landable(entries: Sequence[Entry], tracks: BranchTargets) -> Sequence[Entry]:
+def landable_entries(entries: Sequence[QueueEntry], targets: BranchTargets) -> Sequence[QueueEntry]:
     """Those of a candidate's entries that its passing can land: all, unless they go one by one."""
-    if rules := [at for at, entry in enumerate(entries[:-1]) if entry.sets_rules]:
-        return landable(entries[rules[-1] + 1 :], tracks)
+    if rules := [at for at, entry in enumerate(entries[:-1]) if entry.changes_config]:
+        return landable_entries(entries[rules[-1] + 1 :], targets)
     branches = {branch for entry in entries for branch in entry.branches}
-    if all(tracks[branch].batches for branch in branches) and not _need_each_other(entries):
+    if all(targets[branch].batches for branch in branches) and not _need_each_other(entries):
         return entries
     # A group goes as one only from the last stranger on, which has to land in between.
     *ahead, own = entries
@@ -167,11 +167,11 @@ def landable(entries: Sequence[Entry], tracks: BranchTargets) -> Sequence[Entry]
     return backwards[: _most_in_order(backwards)][::-1]
 
 
-def goes_whole(entries: Sequence[Entry], tracks: BranchTargets) -> bool:
-    return len(landable(entries, tracks)) == len(entries)
+def lands_at_once(entries: Sequence[QueueEntry], targets: BranchTargets) -> bool:
+    return len(landable_entries(entries, targets)) == len(entries)
 
 
-def _most_in_order(entries: Sequence[Entry]) -> int:
+def _most_in_order(entries: Sequence[QueueEntry]) -> int:
     """How many, from the first, some order of their branches can land. A unit is never split."""
     if not _need_each_other(entries):
         return len(entries)
@@ -179,7 +179,7 @@ def _most_in_order(entries: Sequence[Entry]) -> int:
     return max(1, bisect_left(sizes, True, key=lambda size: _need_each_other(entries[:size])))
 
 
-def _need_each_other(entries: Sequence[Entry]) -> bool:
+def _need_each_other(entries: Sequence[QueueEntry]) -> bool:
     """Whether each order of their branches would land some change before what it needs."""
     members = [member for entry in entries for member in entry.members]
     if not any(member.follows for member in members):

@@ -3,27 +3,27 @@
 from dataclasses import replace
 
 from rules.keys import Branch
-from rules.train.batching import remembered
+from rules.train.batching import extend_results
 from rules.train.causes import Cause, ReasonCode
-from rules.train.events import Event, EventKind, Update, noted
+from rules.train.events import EventKind, TrainEvent, TrainUpdate, noted
 from rules.train.queueing import drop
 from rules.train.state import (
-    Blame,
     BranchTargets,
     Candidate,
-    Entry,
-    Outcome,
-    Pause,
+    CiStatus,
+    LastFailure,
+    QueueEntry,
+    QueuePause,
     Stall,
     Train,
-    conditions,
+    stall_digest,
 )
 
-MOST_CANCELLATIONS = 3
+MAX_CANCELLATIONS = 3
 _BY_CI = (ReasonCode.CHECKS_FAILED, ReasonCode.TIMED_OUT)
 
 
-def judge_failure(train: Train, candidate: Candidate, tracks: BranchTargets) -> Update:
+def handle_failure(train: Train, candidate: Candidate, targets: BranchTargets) -> TrainUpdate:
     """A candidate failed with one entry in it, so nothing ahead can be the cause."""
     (entry,) = train.entries_in(candidate)
     cause = candidate.verdict.cause or Cause(ReasonCode.CHECKS_FAILED)
@@ -33,11 +33,13 @@ def judge_failure(train: Train, candidate: Candidate, tracks: BranchTargets) -> 
     pause = next((each for each in train.pauses if _alike(each.cause, cause)), None)
     if pause and not (entry.hotfix or entry.final):
         parked = replace(pause, parked=pause.parked | {entry.id})
-        return Update(_with_pause(train, cause.branch, parked))
-    in_turn = any(_alike(it.cause, cause) and not it.pulls & entry.pulls for it in train.blames)
+        return TrainUpdate(_with_pause(train, cause.branch, parked))
+    in_turn = any(
+        _alike(it.cause, cause) and not it.pulls & entry.pulls for it in train.last_failures
+    )
     if in_turn and not pause and not entry.final:
-        doubt = replace(cause, commit=tracks[cause.branch].tip)
-        return Update(train.with_entries([replace(entry, doubt=doubt)]))
+        doubt = replace(cause, commit=targets[cause.branch].tip)
+        return TrainUpdate(train.with_entries([replace(entry, doubt=doubt)]))
     return _blame(train, entry, cause, candidate)
 
 
@@ -45,15 +47,19 @@ def _alike(one: Cause, other: Cause) -> bool:
     return one.branch == other.branch and bool(one.check_names & other.check_names)
 
 
-def _blame(train: Train, entry: Entry, cause: Cause, candidate: Candidate | None) -> Update:
-    blames = [each for each in train.blames if each.cause.branch != cause.branch]
+def _blame(
+    train: Train, entry: QueueEntry, cause: Cause, candidate: Candidate | None
+) -> TrainUpdate:
+    last_failures = [each for each in train.last_failures if each.cause.branch != cause.branch]
     train = replace(
-        train, blames=(*blames, Blame(cause, entry.pulls)), record=remembered(train.record, "x")
+        train,
+        last_failures=(*last_failures, LastFailure(cause, entry.pulls)),
+        recent_results=extend_results(train.recent_results, "x"),
     )
     return drop(train, entry, cause, candidate=candidate)
 
 
-def no_verdict(train: Train, candidate: Candidate, tracks: BranchTargets) -> Update:
+def retry_or_stall(train: Train, candidate: Candidate, targets: BranchTargets) -> TrainUpdate:
     """CI was cancelled or never began. Nobody is blamed: try again, or wait for a person."""
     entries = train.entries_in(candidate)
     cause = candidate.verdict.cause or Cause(ReasonCode.CHECKS_CANCELLED)
@@ -63,10 +69,10 @@ def no_verdict(train: Train, candidate: Candidate, tracks: BranchTargets) -> Upd
         for each in entries
         if each.id in candidate.tops
     ]
-    spent = any(each.cancellations >= MOST_CANCELLATIONS for each in again)
-    if candidate.verdict.outcome is Outcome.CANCELLED and not spent:
+    spent = any(each.cancellations >= MAX_CANCELLATIONS for each in again)
+    if candidate.verdict.outcome is CiStatus.CANCELLED and not spent:
         return noted(
-            train.with_entries(again), Event(EventKind.DISCARDED, entries, cause, candidate)
+            train.with_entries(again), TrainEvent(EventKind.DISCARDED, entries, cause, candidate)
         )
     # Those ahead that have a candidate of their own may still get a verdict.
     tested = {
@@ -78,7 +84,7 @@ def no_verdict(train: Train, candidate: Candidate, tracks: BranchTargets) -> Upd
     stalled = tuple(
         replace(
             each,
-            stall=Stall(cause, conditions(each, tracks)),
+            stall=Stall(cause, stall_digest(each, targets)),
             place=train.place_count + offset,
             salt=each.salt + 1,
             cancellations=0,
@@ -87,21 +93,21 @@ def no_verdict(train: Train, candidate: Candidate, tracks: BranchTargets) -> Upd
         if each.id not in tested
     )
     train = replace(train.with_entries(stalled), place_count=train.place_count + len(entries))
-    return noted(train, Event(EventKind.STALLED, stalled, cause, candidate))
+    return noted(train, TrainEvent(EventKind.STALLED, stalled, cause, candidate))
 
 
-def judge_probes(train: Train, tracks: BranchTargets) -> Update | None:
+def handle_probes(train: Train, targets: BranchTargets) -> TrainUpdate | None:
     """Act on what the bare tips have shown."""
     for pause in train.pauses:
-        if pause.branch not in tracks or tracks[pause.branch].tip != pause.tip:
+        if pause.branch not in targets or targets[pause.branch].tip != pause.tip:
             return _resume(train, pause)
     for probe in train.candidates:
-        if probe.probe and (update := _judge_probe(train, probe, tracks)):
+        if probe.probe and (update := _judge_probe(train, probe, targets)):
             return update
     return None
 
 
-def _judge_probe(train: Train, probe: Candidate, tracks: BranchTargets) -> Update | None:
+def _judge_probe(train: Train, probe: Candidate, targets: BranchTargets) -> TrainUpdate | None:
     branch, tip = probe.parts[0].branch, probe.parts[0].base
     pause = next((it for it in train.pauses if (it.branch, it.tip) == (branch, tip)), None)
     doubted = [
@@ -111,37 +117,39 @@ def _judge_probe(train: Train, probe: Candidate, tracks: BranchTargets) -> Updat
     ]
     outcome, cause = probe.verdict.outcome, probe.verdict.cause
     if not pause and not doubted:
-        return Update(train.without_candidates([probe]))
-    if outcome is Outcome.PENDING:
+        return TrainUpdate(train.without_candidates([probe]))
+    if outcome is CiStatus.PENDING:
         return None
     if pause and not doubted:
-        return _resume(train, pause) if outcome is Outcome.PASSED else None
+        return _resume(train, pause) if outcome is CiStatus.PASSED else None
     entry, doubt = doubted[0]
-    if outcome is not Outcome.FAILED or cause is None or not _alike(cause, doubt):
+    if outcome is not CiStatus.FAILED or cause is None or not _alike(cause, doubt):
         return _blame(train, entry, replace(doubt, commit=None), None)
     train = train.with_entries(replace(each, doubt=None) for each, _ in doubted)
-    if pause or branch not in tracks or tracks[branch].tip != tip:
-        return Update(_retested(train, branch, {each.id for each, _ in doubted}))
+    if pause or branch not in targets or targets[branch].tip != tip:
+        return TrainUpdate(_retested(train, branch, {each.id for each, _ in doubted}))
     return _pause(train, probe, cause)
 
 
-def _pause(train: Train, probe: Candidate, cause: Cause) -> Update:
+def _pause(train: Train, probe: Candidate, cause: Cause) -> TrainUpdate:
     branch, tip = probe.parts[0].branch, probe.parts[0].base
     parked = tuple(
         each
         for each in train.entries
         if branch in each.branches and not (each.hotfix or each.final or each.trial)
     )
-    earlier = {pull for it in train.blames if it.cause.branch == branch for pull in it.pulls}
-    pause = Pause(branch, tip, cause, frozenset(each.id for each in parked))
+    earlier = {pull for it in train.last_failures if it.cause.branch == branch for pull in it.pulls}
+    pause = QueuePause(branch, tip, cause, frozenset(each.id for each in parked))
     told = replace(cause, commit=tip, others=tuple(sorted(earlier)))
-    return noted(_with_pause(train, branch, pause), Event(EventKind.PAUSED, parked, told, probe))
+    return noted(
+        _with_pause(train, branch, pause), TrainEvent(EventKind.PAUSED, parked, told, probe)
+    )
 
 
-def _resume(train: Train, pause: Pause) -> Update:
+def _resume(train: Train, pause: QueuePause) -> TrainUpdate:
     train = _retested(_with_pause(train, pause.branch, None), pause.branch, set(pause.parked))
     parked = tuple(each for each in train.entries if each.id in pause.parked)
-    return noted(train, Event(EventKind.RESUMED, parked, pause.cause))
+    return noted(train, TrainEvent(EventKind.RESUMED, parked, pause.cause))
 
 
 def _retested(train: Train, branch: Branch, entries: set[int]) -> Train:
@@ -149,10 +157,10 @@ def _retested(train: Train, branch: Branch, entries: set[int]) -> Train:
     fresh = (replace(each, salt=each.salt + 1) for each in train.entries if each.id in entries)
     return replace(
         train.with_entries(fresh).without_failures(),
-        blames=tuple(each for each in train.blames if each.cause.branch != branch),
+        last_failures=tuple(each for each in train.last_failures if each.cause.branch != branch),
     )
 
 
-def _with_pause(train: Train, branch: Branch, pause: Pause | None) -> Train:
+def _with_pause(train: Train, branch: Branch, pause: QueuePause | None) -> Train:
     others = tuple(each for each in train.pauses if each.branch != branch)
     return replace(train, pauses=(*others, pause) if pause else others)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from rules.keys import Branch
 from rules.train.causes import Cause, CheckNote, ReasonCode
 from rules.train.protection import RequiredCheck
-from rules.train.state import CiVerdict, Outcome
+from rules.train.state import CiStatus, CiVerdict
 
 PENDING = "pending"
 _MISSING = "missing"
@@ -15,7 +15,7 @@ _CANCELLED = ("cancelled", "stale")
 
 
 @dataclass(frozen=True, slots=True)
-class Report:
+class CheckResult:
     """A check run, or a commit status, which has no suite."""
 
     id: int
@@ -29,7 +29,7 @@ class Report:
 
 
 @dataclass(frozen=True, slots=True)
-class Suite:
+class CheckSuite:
     """A check suite. For GitHub Actions it is one run of one workflow."""
 
     id: int
@@ -42,18 +42,18 @@ class Suite:
 
 
 @dataclass(frozen=True, slots=True)
-class Results:
-    reports: tuple[Report, ...] = ()
-    suites: tuple[Suite, ...] = ()
+class CiResults:
+    reports: tuple[CheckResult, ...] = ()
+    suites: tuple[CheckSuite, ...] = ()
 
-    def apart_from(self, prefix: str, own: str) -> "Results":
+    def without_other_runs(self, prefix: str, own: str) -> "CiResults":
         """Without the workflow runs that another candidate started on the same commit."""
         foreign = {
             suite.id
             for suite in self.suites
             if suite.workflow and suite.branch != own and (suite.branch or "").startswith(prefix)
         }
-        return Results(
+        return CiResults(
             tuple(each for each in self.reports if each.suite not in foreign),
             tuple(each for each in self.suites if each.id not in foreign),
         )
@@ -67,10 +67,10 @@ class Deadlines:
     finish: bool = False
 
 
-def judge(
+def judge_checks(
     branch: Branch,
     required: Iterable[RequiredCheck],
-    results: Results,
+    results: CiResults,
     may_skip: Collection[str] = (),
     overdue: Deadlines = Deadlines(),
 ) -> CiVerdict:
@@ -86,29 +86,31 @@ def judge(
             if kind:
                 found[kind] += notes
 
-    def verdict(outcome: Outcome, code: ReasonCode, notes: Sequence[CheckNote]) -> CiVerdict:
+    def verdict(outcome: CiStatus, code: ReasonCode, notes: Sequence[CheckNote]) -> CiVerdict:
         return CiVerdict(outcome, Cause(code, branch, checks=tuple(dict.fromkeys(notes))))
 
     if found["failed"]:
-        return verdict(Outcome.FAILED, ReasonCode.CHECKS_FAILED, found["failed"])
+        return verdict(CiStatus.FAILED, ReasonCode.CHECKS_FAILED, found["failed"])
     if found["cancelled"]:
-        return verdict(Outcome.CANCELLED, ReasonCode.CHECKS_CANCELLED, found["cancelled"])
+        return verdict(CiStatus.CANCELLED, ReasonCode.CHECKS_CANCELLED, found["cancelled"])
     # A job that needs other jobs appears only once they have finished.
     running = [each for each in results.suites if each.workflow and not each.finished]
     if found[_MISSING] and (overdue.finish or (overdue.start and not running)):
-        return verdict(Outcome.SILENT, ReasonCode.CHECKS_MISSING, found[_MISSING])
+        return verdict(CiStatus.SILENT, ReasonCode.CHECKS_MISSING, found[_MISSING])
     if found[PENDING] and overdue.finish:
-        return verdict(Outcome.FAILED, ReasonCode.TIMED_OUT, found[PENDING])
+        return verdict(CiStatus.FAILED, ReasonCode.TIMED_OUT, found[PENDING])
     if found[PENDING] or found[_MISSING]:
-        return verdict(Outcome.PENDING, ReasonCode.CHECKS_PENDING, found[PENDING] + found[_MISSING])
+        return verdict(
+            CiStatus.PENDING, ReasonCode.CHECKS_PENDING, found[PENDING] + found[_MISSING]
+        )
     # A workflow that has no jobs yet may be about to bring another of a required name.
     started = {report.suite for report in results.reports}
     if wanted and not overdue.start and any(each.id not in started for each in running):
-        return verdict(Outcome.PENDING, ReasonCode.CHECKS_PENDING, ())
-    return CiVerdict(Outcome.PASSED)
+        return verdict(CiStatus.PENDING, ReasonCode.CHECKS_PENDING, ())
+    return CiVerdict(CiStatus.PASSED)
 
 
-def _reports_of(check: RequiredCheck, current: Sequence[Report]) -> list[Report]:
+def _reports_of(check: RequiredCheck, current: Sequence[CheckResult]) -> list[CheckResult]:
     """Its check runs and its latest status, from the App that it is pinned to, or from anyone."""
     allowed = [each for each in current if not check.app or each.app == check.app]
     # To GitHub, contexts that differ only in case are one.
@@ -118,11 +120,11 @@ def _reports_of(check: RequiredCheck, current: Sequence[Report]) -> list[Report]
     return [each for each in runs + latest if each.name == check.name]
 
 
-def _current(results: Results) -> list[Report]:
+def _current(results: CiResults) -> list[CheckResult]:
     """The newest attempt of each job. Only the same App, workflow and trigger replace one."""
     suites = {suite.id: suite for suite in results.suites}
     newest_run = {(it.workflow, it.trigger): it for _, it in sorted(suites.items()) if it.workflow}
-    latest: dict[object, Report] = {}
+    latest: dict[object, CheckResult] = {}
     for report in sorted(results.reports, key=lambda each: (each.suite or 0, each.id)):
         suite = suites.get(report.suite or 0)
         source: object = report.suite
@@ -138,7 +140,7 @@ def _current(results: Results) -> list[Report]:
 
 
 def _read(
-    report: Report, current: Sequence[Report], may_skip: Collection[str]
+    report: CheckResult, current: Sequence[CheckResult], may_skip: Collection[str]
 ) -> tuple[str | None, list[CheckNote]]:
     note = CheckNote(report.name, report.result, report.url)
     if report.result in _GREEN or (report.result == "skipped" and report.name in may_skip):
@@ -160,7 +162,13 @@ def _read(
     return "failed", [note, *before]
 
 
-def together(verdicts: Iterable[CiVerdict]) -> CiVerdict:
+def worst_verdict(verdicts: Iterable[CiVerdict]) -> CiVerdict:
     """The verdict of several repositories: the worst."""
-    order = [Outcome.FAILED, Outcome.CANCELLED, Outcome.SILENT, Outcome.PENDING, Outcome.PASSED]
-    return min(verdicts, key=lambda it: order.index(it.outcome), default=CiVerdict(Outcome.PASSED))
+    order = [
+        CiStatus.FAILED,
+        CiStatus.CANCELLED,
+        CiStatus.SILENT,
+        CiStatus.PENDING,
+        CiStatus.PASSED,
+    ]
+    return min(verdicts, key=lambda it: order.index(it.outcome), default=CiVerdict(CiStatus.PASSED))

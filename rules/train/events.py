@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 from rules.train.causes import Cause
-from rules.train.state import Candidate, Entry, Train
+from rules.train.state import Candidate, QueueEntry, Train
 
 
 class EventKind(StrEnum):
@@ -34,9 +34,9 @@ class EventKind(StrEnum):
 
 
 @dataclass(frozen=True, slots=True)
-class Event:
+class TrainEvent:
     kind: EventKind
-    entries: tuple[Entry, ...] = ()
+    entries: tuple[QueueEntry, ...] = ()
     cause: Cause | None = None
     candidate: Candidate | None = None
     by: str | None = None
@@ -44,14 +44,14 @@ class Event:
 
 
 @dataclass(frozen=True, slots=True)
-class Update:
+class TrainUpdate:
     train: Train
-    events: tuple[Event, ...] = ()
+    events: tuple[TrainEvent, ...] = ()
 
-    def then(self, change: Callable[[Train], "Update"]) -> "Update":
+    def then(self, change: Callable[[Train], "TrainUpdate"]) -> "TrainUpdate":
         later = change(self.train)
-        return Update(later.train, self.events + later.events)
+        return TrainUpdate(later.train, self.events + later.events)
 
 
-def noted(train: Train, *events: Event) -> Update:
-    return Update(train, events)
+def noted(train: Train, *events: TrainEvent) -> TrainUpdate:
+    return TrainUpdate(train, events)

@@ -21,7 +21,7 @@ class Frozen(Finding):
 
 
 @dataclass(frozen=True, slots=True)
-class Freezes:
+class ActiveFreezes:
     """The freezes in force, and what passes them. Heads stand for all that share their check."""
 
     in_force: tuple[Freeze, ...] = ()
@@ -46,15 +46,15 @@ class Freezes:
         ]
 
 
-def freezes_of(train: Train) -> Freezes:
+def active_freezes(train: Train) -> ActiveFreezes:
     if not train.freezes:
-        return Freezes()
+        return ActiveFreezes()
     hotfixes = [it for it in train.entries if it.hotfix and not it.trial]
     landing = [it for it in train.entries if it.final or it.id in train.landing_entries]
-    return Freezes(
+    return ActiveFreezes(
         train.freezes,
         frozenset((it.branch, it.head) for entry in hotfixes for it in entry.members),
         frozenset((it.branch, it.head) for entry in landing for it in entry.members)
-        | {(arrival.branch, arrival.merge.head) for arrival in train.arrivals},
+        | {(arrival.branch, arrival.merge.head) for arrival in train.just_landed},
         frozenset(pull for hold in train.holds for pull in hold.owed),
     )

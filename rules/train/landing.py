@@ -2,27 +2,60 @@
 
 from collections.abc import Mapping, Sequence, Set
 from dataclasses import replace
+from functools import partial
 
 from rules.checks.snapshot import Snapshot
 from rules.keys import Branch, PullKey, Sha
-from rules.train.batching import remembered
+from rules.train import builds, landing, queueing
+from rules.train.batching import extend_results
 from rules.train.causes import Cause, ReasonCode
-from rules.train.events import Event, EventKind, Update, noted
-from rules.train.queueing import leave_to_copies, release
+from rules.train.events import EventKind, TrainEvent, TrainUpdate, noted
+from rules.train.gate import Proceed, Reject, Retest
+from rules.train.queueing import forget_landed_needs, release_holds
 from rules.train.state import (
+    BranchHold,
     Candidate,
-    Child,
+    CandidatePart,
+    CiStatus,
     CiVerdict,
-    Entry,
-    Hold,
-    Landing,
-    Outcome,
-    Part,
+    LandingIntent,
+    QueueEntry,
+    StackedPull,
     Train,
 )
 
 
-def providers_first(entries: Sequence[Entry]) -> tuple[Branch, ...]:
+def apply_decision(
+    train: Train,
+    candidate: Candidate,
+    decision: Proceed | Retest | Reject,
+    children: tuple[StackedPull, ...] = (),
+) -> TrainUpdate:
+    """Record the intent to land it, or take that back and note what stands in its way."""
+    # The gate has read the tips, so a need that the copies do not show has not landed.
+    needs = {pull for entry in train.entries_in(candidate) for pull in entry.landed_needs}
+    update = queueing.forget_landed_needs(train, needs)
+    judge = partial(queueing.apply_readiness, readiness=decision.readiness)
+    if isinstance(decision, Proceed):
+        intend = partial(
+            landing.record_intent, candidate=candidate, children=children, by_api=decision.by_api
+        )
+        return update.then(judge).then(intend)
+    cause = decision.cause if isinstance(decision, Reject) else None
+    update = update.then(partial(landing.withdraw_intent, number=candidate.id, cause=cause)).then(
+        judge
+    )
+    if isinstance(decision, Retest):
+        return update.then(partial(builds.force_retest, candidate=candidate))
+    if decision.verdict:
+        update = update.then(
+            partial(builds.record_verdict, number=candidate.id, verdict=decision.verdict)
+        )
+    signed = tuple(it for it in update.train.sign_offs if it not in decision.void)
+    return replace(update, train=replace(update.train, sign_offs=signed))
+
+
+def providers_first(entries: Sequence[QueueEntry]) -> tuple[Branch, ...]:
     """Each branch after those that it needs. Where they need each other, in the members' order."""
     members = [member for entry in entries for member in entry.members]
     lands_on = {member.pull: member.branch for member in members}
@@ -38,36 +71,38 @@ def providers_first(entries: Sequence[Entry]) -> tuple[Branch, ...]:
     return tuple(order)
 
 
-def intend(
+def record_intent(
     train: Train,
     candidate: Candidate,
-    children: tuple[Child, ...] = (),
+    children: tuple[StackedPull, ...] = (),
     by_api: frozenset[Branch] = frozenset(),
-) -> Update:
+) -> TrainUpdate:
     """Record the intent to land, anew for each attempt that follows one which moved nothing."""
     entries = train.entries_in(candidate)
-    if unseen := {pull for entry in entries for pull in entry.just_met}:
-        return leave_to_copies(train, unseen)  # Content must show that a need has landed.
-    old = landing_of(train, candidate.id)
+    if unseen := {pull for entry in entries for pull in entry.landed_needs}:
+        return forget_landed_needs(train, unseen)  # Content must show that a need has landed.
+    old = find_intent(train, candidate.id)
     # One that has been retargeted already no longer looks like a child.
     known = {child.pull: child for child in (*children, *(old.children if old else ()))}
-    landing = Landing(candidate, providers_first(entries), (), tuple(known.values()), by_api)
+    landing = LandingIntent(candidate, providers_first(entries), (), tuple(known.values()), by_api)
     others = tuple(each for each in train.landings if each is not old)
     train = replace(train.without_candidates([candidate]), landings=(*others, landing))
-    return noted(train, *([] if old else [Event(EventKind.LANDING, entries, candidate=candidate)]))
+    return noted(
+        train, *([] if old else [TrainEvent(EventKind.LANDING, entries, candidate=candidate)])
+    )
 
 
-def withdraw(train: Train, number: int, cause: Cause | None) -> Update:
+def withdraw_intent(train: Train, number: int, cause: Cause | None) -> TrainUpdate:
     """Take back an intent that has moved no ref. Its candidate is as it was before."""
-    landing = landing_of(train, number)
+    landing = find_intent(train, number)
     if landing is None:
-        return Update(train)
+        return TrainUpdate(train)
     candidate, others = landing.candidate, tuple(it for it in train.landings if it is not landing)
-    event = Event(EventKind.INTERRUPTED, train.entries_in(candidate), cause, candidate)
+    event = TrainEvent(EventKind.INTERRUPTED, train.entries_in(candidate), cause, candidate)
     return noted(replace(train, landings=others, candidates=(*train.candidates, candidate)), event)
 
 
-def children_of(candidate: Candidate, snapshot: Snapshot) -> tuple[Child, ...]:
+def find_children(candidate: Candidate, snapshot: Snapshot) -> tuple[StackedPull, ...]:
     """The open pull requests that must be retargeted as the candidate lands."""
     parents = {
         pull.head_branch: part.branch
@@ -79,53 +114,53 @@ def children_of(candidate: Candidate, snapshot: Snapshot) -> tuple[Child, ...]:
     }
     members = {merge.pull: part.branch for part in candidate.parts for merge in part.merges}
     return tuple(
-        Child(pull.key, pull.base.name, branch)
+        StackedPull(pull.key, pull.base.name, branch)
         for pull in snapshot.open_pulls
         if (branch := members.get(pull.key) or parents.get(pull.base)) and branch != pull.base
         if not pull.stack_base  # GitHub moves a native stack itself.
     )
 
 
-def next_part(landing: Landing) -> Part:
+def next_part(landing: LandingIntent) -> CandidatePart:
     branch = landing.order[len(landing.moved)]
     return next(part for part in landing.candidate.parts if part.branch == branch)
 
 
-def landing_of(train: Train, number: int) -> Landing | None:
+def find_intent(train: Train, number: int) -> LandingIntent | None:
     return next((each for each in train.landings if each.candidate.id == number), None)
 
 
-def moved(train: Train, number: int, branch: Branch, commit: Sha) -> Update:
+def record_move(train: Train, number: int, branch: Branch, commit: Sha) -> TrainUpdate:
     """A branch holds its part now, as `commit`."""
-    old = landing_of(train, number)
+    old = find_intent(train, number)
     if old is None or next_part(old).branch != branch:
-        return Update(train)
+        return TrainUpdate(train)
     landing = replace(old, moved=(*old.moved, (branch, commit)))
     if len(landing.moved) == len(landing.order):
         return _conclude(train, landing)
     landings = tuple(landing if each is old else each for each in train.landings)
-    return Update(replace(train, landings=landings))
+    return TrainUpdate(replace(train, landings=landings))
 
 
-def interrupted(train: Train, number: int, cause: Cause) -> Update:
+def record_interruption(train: Train, number: int, cause: Cause) -> TrainUpdate:
     """The next branch is not where it was, or GitHub refused to move it."""
-    landing = landing_of(train, number)
+    landing = find_intent(train, number)
     if landing is None:
-        return Update(train)
+        return TrainUpdate(train)
     candidate = landing.candidate
-    event = Event(EventKind.INTERRUPTED, train.entries_in(candidate), cause, candidate)
+    event = TrainEvent(EventKind.INTERRUPTED, train.entries_in(candidate), cause, candidate)
     if landing.has_moved:
         return noted(train, event).then(lambda later: _owe_the_rest(later, landing))
     train = replace(train, landings=tuple(each for each in train.landings if each is not landing))
     if cause.code is ReasonCode.BASE_MOVED:
         return noted(train, event)
     # As after a failed check, bisection finds the unit that GitHub will not take.
-    refused = replace(candidate, verdict=CiVerdict(Outcome.FAILED, cause))
+    refused = replace(candidate, verdict=CiVerdict(CiStatus.FAILED, cause))
     train = train.without_verdict_on(candidate)
     return noted(replace(train, candidates=(*train.candidates, refused)), event)
 
 
-def _owe_the_rest(train: Train, landing: Landing) -> Update:
+def _owe_the_rest(train: Train, landing: LandingIntent) -> TrainUpdate:
     """The rest of what has begun goes first, with the pinned heads, and is tested again."""
     done, ids = dict(landing.moved), set(landing.candidate.entries)
     begun = _begun(train.entries_in(landing.candidate), done.keys())
@@ -136,17 +171,17 @@ def _owe_the_rest(train: Train, landing: Landing) -> Update:
         replace(it, final=True) for it in train.entries if it.pulls & owed if it.id in ids
     )
     train = train.without_candidates(it for it in train.candidates if ids & set(it.entries))
-    holds = (Hold(frozenset(landing.order), owed),) if owed else ()
-    return Update(replace(train, holds=(*train.holds, *holds)), update.events)
+    holds = (BranchHold(frozenset(landing.order), owed),) if owed else ()
+    return TrainUpdate(replace(train, holds=(*train.holds, *holds)), update.events)
 
 
-def _begun(entries: Sequence[Entry], moved: Set[Branch]) -> list[Entry]:
+def _begun(entries: Sequence[QueueEntry], moved: Set[Branch]) -> list[QueueEntry]:
     """Those for which a branch has moved, with their groups and all that they need.
 
     The others only shared the batch, so whatever stops a queued unit still stops them.
     """
     groups = {entry.group for entry in entries if entry.group and entry.branches & moved}
-    found: list[Entry] = []
+    found: list[QueueEntry] = []
     for entry in reversed(entries):  # What one needs is ahead of it.
         needed = any(entry.pulls.intersection(later.follows) for later in found)
         if needed or entry.final or entry.group in groups or entry.branches & moved:
@@ -154,7 +189,7 @@ def _begun(entries: Sequence[Entry], moved: Set[Branch]) -> list[Entry]:
     return found
 
 
-def _conclude(train: Train, landing: Landing) -> Update:
+def _conclude(train: Train, landing: LandingIntent) -> TrainUpdate:
     """Take what has landed out of the queue, and out of the candidates behind it."""
     candidate, done = landing.candidate, dict(landing.moved)
     entries = train.entries_in(candidate)
@@ -172,24 +207,26 @@ def _conclude(train: Train, landing: Landing) -> Update:
         entries=tuple(remaining),
         candidates=tuple(_moved_up(each, whole, landed_as) for each in train.candidates),
         landings=tuple(each for each in train.landings if each.candidate.id != candidate.id),
-        blames=tuple(each for each in train.blames if each.cause.branch not in done),
-        record=remembered(train.record, "." * len(whole)),
+        last_failures=tuple(each for each in train.last_failures if each.cause.branch not in done),
+        recent_results=extend_results(train.recent_results, "." * len(whole)),
     )
     ordered = sorted(parts, key=lambda part: landing.order.index(part.branch))
     as_landed = replace(candidate, parts=tuple(_as_landed(it, done[it.branch]) for it in ordered))
     landed = tuple(entry for entry in entries if entry.pulls & pulls)
-    event = Event(EventKind.LANDED, landed, candidate=as_landed)
-    return noted(train, event).then(lambda later: release(later, pulls))
+    event = TrainEvent(EventKind.LANDED, landed, candidate=as_landed)
+    return noted(train, event).then(lambda later: release_holds(later, pulls))
 
 
-def _as_landed(part: Part, commit: Sha) -> Part:
+def _as_landed(part: CandidatePart, commit: Sha) -> CandidatePart:
     if commit == part.commit:
         return part
     merges = tuple(replace(each, commit=commit) for each in part.merges)
     return replace(part, commit=commit, merges=merges)
 
 
-def _after(entry: Entry, pulls: frozenset[PullKey], whole: frozenset[int], own: bool) -> Entry:
+def _after(
+    entry: QueueEntry, pulls: frozenset[PullKey], whole: frozenset[int], own: bool
+) -> QueueEntry:
     if not (own or entry.clash or entry.follows):
         return entry
     members = tuple(
@@ -198,8 +235,8 @@ def _after(entry: Entry, pulls: frozenset[PullKey], whole: frozenset[int], own: 
         if not (own and member.pull in pulls)
     )
     has_place_to_lose = entry.place is not None and not (own or entry.final)
-    met = entry.just_met | pulls.intersection(entry.follows if has_place_to_lose else ())
-    return replace(entry, members=members, clash=entry.clash - whole, just_met=met)
+    met = entry.landed_needs | pulls.intersection(entry.follows if has_place_to_lose else ())
+    return replace(entry, members=members, clash=entry.clash - whole, landed_needs=met)
 
 
 def _moved_up(candidate: Candidate, landed: frozenset[int], as_: Mapping[Sha, Sha]) -> Candidate:

@@ -10,16 +10,16 @@ from dataclasses import dataclass
 from rules.keys import Branch, PullKey
 from rules.language.commands import Priority
 from rules.train.causes import Cause, ReasonCode
-from rules.train.state import BranchTargets, Entry, EntryId, Train, conditions
+from rules.train.state import BranchTargets, EntryId, QueueEntry, Train, stall_digest
 
 _RANKS = {Priority.HIGH: 3, Priority.NORMAL: 4, Priority.LOW: 5}
 
 
 @dataclass(frozen=True, slots=True)
-class Lineup:
+class QueueOrder:
     """A set of entries is an integer here, with one bit for each position in `order`."""
 
-    order: list[Entry]
+    order: list[QueueEntry]
     position: dict[EntryId, int]
     stacks: list[int]
     """For each position, that entry and all that it is behind."""
@@ -29,52 +29,54 @@ class Lineup:
     def bits(self, entries: Iterable[EntryId]) -> int:
         return sum(1 << self.position[each] for each in entries if each in self.position)
 
-    def entries(self, bits: int) -> tuple[Entry, ...]:
+    def entries(self, bits: int) -> tuple[QueueEntry, ...]:
         return tuple(self.order[at] for at in range(bits.bit_length()) if bits >> at & 1)
 
-    def stack(self, entry: EntryId) -> tuple[Entry, ...]:
+    def stack(self, entry: EntryId) -> tuple[QueueEntry, ...]:
         return self.entries(self.stacks[self.position[entry]])
 
 
-def line_up(train: Train, tracks: BranchTargets) -> Lineup:
+def order_queue(train: Train, targets: BranchTargets) -> QueueOrder:
     landing = train.landing_entries
     aside: dict[EntryId, tuple[Cause, ...]] = {}
     free = []
     for entry in train.entries:
         if entry.trial:
             continue
-        causes = None if entry.id in landing else obstacles(entry, train, tracks)
+        causes = None if entry.id in landing else find_obstacles(entry, train, targets)
         if causes is None:
             free.append(entry)
         else:
             aside[entry.id] = causes
     free.sort(key=lambda entry: (0 if entry.id in landing else _rank(entry), entry.place))
-    lineup = Lineup([], {}, [], aside)
+    lineup = QueueOrder([], {}, [], aside)
     _Boarding(lineup, free).board_all()
     return lineup
 
 
-def _rank(entry: Entry) -> int:
+def _rank(entry: QueueEntry) -> int:
     if entry.final:
         return 1
     return 2 if entry.hotfix or entry.urgent else _RANKS[entry.priority]
 
 
-def obstacles(entry: Entry, train: Train, tracks: BranchTargets) -> tuple[Cause, ...] | None:
+def find_obstacles(
+    entry: QueueEntry, train: Train, targets: BranchTargets
+) -> tuple[Cause, ...] | None:
     """None when nothing is in its way. Empty when it has not been judged yet."""
-    if entry.place is None or not tracks.keys() >= entry.branches:
+    if entry.place is None or not targets.keys() >= entry.branches:
         return entry.waits
     if entry.doubt:
         return (Cause(ReasonCode.TIP_IN_DOUBT, entry.doubt.branch, checks=entry.doubt.checks),)
-    if entry.stall and entry.stall.under == conditions(entry, tracks):
+    if entry.stall and entry.stall.under == stall_digest(entry, targets):
         return (entry.stall.cause,)
     if entry.trial or not (train.freezes or train.holds or train.pauses):
         return None
-    return _closures(entry, train, tracks) or None
+    return _closures(entry, train, targets) or None
 
 
-def _closures(entry: Entry, train: Train, tracks: BranchTargets) -> tuple[Cause, ...]:
-    channels = {name for branch in entry.branches for name in tracks[branch].channels}
+def _closures(entry: QueueEntry, train: Train, targets: BranchTargets) -> tuple[Cause, ...]:
+    channels = {name for branch in entry.branches for name in targets[branch].channels}
     owed = any(hold.owed & entry.pulls for hold in train.holds)
     mends = entry.hotfix or owed
     causes = [
@@ -98,10 +100,10 @@ def _closures(entry: Entry, train: Train, tracks: BranchTargets) -> tuple[Cause,
 class _Boarding:
     """Takes entries by rank. What one needs goes in ahead of it, whatever its own rank."""
 
-    def __init__(self, lineup: Lineup, free: list[Entry]) -> None:
+    def __init__(self, lineup: QueueOrder, free: list[QueueEntry]) -> None:
         self._lineup = lineup
         self._free = free
-        self._owners: dict[PullKey, Entry] = {}
+        self._owners: dict[PullKey, QueueEntry] = {}
         self._seen: set[EntryId] = set()
         self._latest: dict[Branch | str, int] = {}
 
@@ -111,7 +113,7 @@ class _Boarding:
         for entry in self._free:
             self._board(entry)
 
-    def _board(self, entry: Entry) -> bool:
+    def _board(self, entry: QueueEntry) -> bool:
         lineup = self._lineup
         if entry.id in self._seen:
             return entry.id in lineup.position
@@ -142,7 +144,7 @@ class _Boarding:
     def _board_owner(self, pull: PullKey) -> bool:
         return pull in self._owners and self._board(self._owners[pull])
 
-    def _clashes(self, entry: Entry, stack: int) -> bool:
+    def _clashes(self, entry: QueueEntry, stack: int) -> bool:
         """It steps aside while all that it did not merge with is still ahead of it."""
         ahead = self._lineup.entries(self._lineup.bits(entry.clash) & stack)
         if len(ahead) < len(entry.clash):

@@ -41,7 +41,7 @@ class ReviewRules:
 
 
 @dataclass(frozen=True, slots=True)
-class Barrier:
+class ProtectionRule:
     """A rule that refuses the App's push."""
 
     rule: str
@@ -51,10 +51,10 @@ class Barrier:
 
 
 @dataclass(frozen=True, slots=True)
-class Pattern:
+class CommitPattern:
     """A rule for each commit's message, or for its author's or committer's address."""
 
-    rule: Barrier
+    rule: ProtectionRule
     operator: str
     pattern: str
     negate: bool = False
@@ -88,27 +88,27 @@ class Protection:
     checks: frozenset[RequiredCheck] = frozenset()
     reviews: ReviewRules = ReviewRules()
     methods: frozenset[MergeMethod] = frozenset(MergeMethod)
-    barriers: tuple[Barrier, ...] = ()
+    barriers: tuple[ProtectionRule, ...] = ()
     checks_bind: bool = False
     """The App cannot bypass the checks, so they must be green on the commit that it pushes."""
     reviews_bypassed: bool = False
     """GitHub would let the App past some review rule."""
     readable: bool = True
     """False when classic protection is on, but the App may not read its review rules."""
-    skipped: tuple[Barrier, ...] = ()
+    skipped: tuple[ProtectionRule, ...] = ()
     """Rules that the App may bypass and the train does not judge, so nothing would enforce them."""
-    skipped_by_api: tuple[Barrier, ...] = ()
+    skipped_by_api: tuple[ProtectionRule, ...] = ()
     """More of those, where the bypass is for pull requests only."""
-    patterns: tuple[Pattern, ...] = ()
+    patterns: tuple[CommitPattern, ...] = ()
     """Those that the App cannot bypass."""
     up_to_date: bool = False
     """GitHub merges only a head that holds the branch's tip."""
-    unjudged: tuple[Barrier, ...] = ()
+    unjudged: tuple[ProtectionRule, ...] = ()
     """Rules that bind the App's merges, and that only GitHub can judge."""
 
 
 @dataclass(frozen=True, slots=True)
-class Policy:
+class MergeRequirements:
     """How units land on one branch."""
 
     settings: TrainSettings
@@ -120,7 +120,7 @@ class Policy:
     method: MergeMethod
     problems: tuple[Cause, ...]
     """What someone must change before anything can land."""
-    waived: tuple[Barrier, ...] = ()
+    waived: tuple[ProtectionRule, ...] = ()
     """Rules that a landing skips, as the config allows."""
 
     @property
@@ -132,9 +132,9 @@ class Policy:
         return any(each.name.startswith(OWN_CHECK_PREFIXES) for each in self.protection.checks)
 
 
-def policy_of(
+def merge_requirements(
     branch: Branch, settings: TrainSettings, protection: Protection, allowed: Sequence[str]
-) -> Policy:
+) -> MergeRequirements:
     """The config adds to protection, and never takes from it. `allowed` are merge methods."""
     protected = {it for it in protection.checks if not it.name.startswith(OWN_CHECK_PREFIXES)}
     named = {*(settings.required_checks or ()), *settings.pr_checks} - {it.name for it in protected}
@@ -159,27 +159,29 @@ def policy_of(
             Cause(ReasonCode.METHOD_BARRED, branch, names=tuple(methods), detail=method)
         )
     if barriers := _barriers(settings, protection, on_pulls):
-        problems.append(about(ReasonCode.MAY_NOT_PUSH, branch, barriers))
+        problems.append(cause_for_rules(ReasonCode.MAY_NOT_PUSH, branch, barriers))
     if unjudged := [each for each in skipped if each not in waived]:
-        problems.append(about(ReasonCode.RULE_SKIPPED, branch, unjudged))
+        problems.append(cause_for_rules(ReasonCode.RULE_SKIPPED, branch, unjudged))
     approvals = max(protection.reviews.approvals, settings.approvals or 0)
     reviews = replace(protection.reviews, approvals=approvals)
     checks = frozenset(every - on_pulls)
     if by_api:
         on_pulls |= protected  # GitHub would refuse the merge, perhaps with half a unit landed.
-    return Policy(settings, protection, checks, on_pulls, reviews, method, tuple(problems), waived)
+    return MergeRequirements(
+        settings, protection, checks, on_pulls, reviews, method, tuple(problems), waived
+    )
 
 
-def about(code: ReasonCode, branch: Branch, rules: Sequence[Barrier]) -> Cause:
+def cause_for_rules(code: ReasonCode, branch: Branch, rules: Sequence[ProtectionRule]) -> Cause:
     return Cause(code, branch, checks=tuple(CheckNote(it.ruleset, it.rule) for it in rules))
 
 
 def _barriers(
     settings: TrainSettings, protection: Protection, on_pulls: frozenset[RequiredCheck]
-) -> tuple[Barrier, ...]:
+) -> tuple[ProtectionRule, ...]:
     if settings.landing is LandingMode.API:
         return tuple(it for it in protection.barriers if it.rule in ("update", "merge_queue"))
     if protection.checks_bind and on_pulls & protection.checks:
         # GitHub would look for that check on the pushed commit, where it never runs.
-        return (*protection.barriers, Barrier("required_status_checks"))
+        return (*protection.barriers, ProtectionRule("required_status_checks"))
     return protection.barriers

@@ -9,7 +9,7 @@ from rules.keys import Branch, PullKey, RepoId, Sha
 from rules.language.descriptions import ParsedDescription
 from rules.pulls import Pull
 from rules.train.causes import Cause, ReasonCode
-from rules.train.ci import Results
+from rules.train.ci import CiResults
 from rules.train.protection import Protection
 from rules.train.reviews import Authors, Review
 
@@ -38,18 +38,18 @@ class LiveQuestion(Question[Answer | Unknown]):
     """A code for what is asked about, by which people are told what could not be read."""
 
 
-class NotKnown(Exception):
+class UnknownFact(Exception):
     """Ends a decision that needs an unknown fact."""
 
     def __init__(self, unknown: Unknown) -> None:
         self.unknown = unknown
 
 
-def known(facts: Facts, question: LiveQuestion[Answer]) -> Answer:
-    """The answer. Raises `NotKnown` if there is none."""
+def require(facts: Facts, question: LiveQuestion[Answer]) -> Answer:
+    """The answer. Raises `UnknownFact` if there is none."""
     answer = facts[question]
     if isinstance(answer, Unknown):
-        raise NotKnown(answer)
+        raise UnknownFact(answer)
     return answer
 
 
@@ -208,7 +208,7 @@ class ProtectionOf(LiveQuestion[Protection]):
 
 
 @dataclass(frozen=True, slots=True)
-class ResultsOn(LiveQuestion[Results]):
+class ResultsOn(LiveQuestion[CiResults]):
     subject = "checks"
     repo: RepoId
     commit: Sha
@@ -223,7 +223,7 @@ class MergeBlocked(LiveQuestion[bool]):
 
 
 @dataclass(frozen=True, slots=True)
-class HasThreads(LiveQuestion[bool]):
+class HasOpenThreads(LiveQuestion[bool]):
     """Whether a conversation on its code is unresolved."""
 
     subject = "reviews"

@@ -13,7 +13,7 @@ from rules.keys import Branch, ChangeKey, Sha
 from rules.project import Channel
 from rules.pulls import Pull
 from rules.train.causes import Cause, ReasonCode
-from rules.train.state import Candidate, Landing, Part
+from rules.train.state import Candidate, CandidatePart, LandingIntent
 from rules.twins.findings import UndoesRevert
 from rules.twins.reverts import check_undone_reverts
 from rules.vocabulary import RuleKind
@@ -26,7 +26,7 @@ _NOT_TAKEN = (PresenceState.PRESENT, PresenceState.UNKNOWN, PresenceState.VANISH
 class _Brought:
     """A member of the candidate, by its position in a part's merges."""
 
-    part: Part
+    part: CandidatePart
     at: int
 
     @property
@@ -42,8 +42,8 @@ class _Brought:
         return self.part.merges[self.at].entry == self.part.merges[-1].entry
 
 
-def loss_by(
-    candidate: Candidate, landings: Sequence[Landing], snapshot: Snapshot, facts: Facts
+def find_lost_change(
+    candidate: Candidate, landings: Sequence[LandingIntent], snapshot: Snapshot, facts: Facts
 ) -> Cause | None:
     """Landings that have begun count as done, as nothing can stop them."""
     begun = [
@@ -87,7 +87,7 @@ def _undone_revert(snapshot: Snapshot, candidate: Candidate, facts: Facts) -> Ca
 
 
 def _losses(
-    snapshot: Snapshot, parts: Iterable[Part], members: Collection[ChangeKey], facts: Facts
+    snapshot: Snapshot, parts: Iterable[CandidatePart], members: Collection[ChangeKey], facts: Facts
 ) -> list[Cause]:
     moving = [part for part in parts if part.commit != part.base]
     moves = {part.branch: part.commit for part in moving}

@@ -24,7 +24,7 @@ class Review:
 
 
 @dataclass(frozen=True, slots=True)
-class Reviewed:
+class ReviewFacts:
     pull: PullKey
     head: Sha
     author: str
@@ -65,7 +65,7 @@ class Reviewed:
         return bool(self.approving_authors or (unknown and self.approvers))
 
 
-def review_waits(rules: ReviewRules, pull: Reviewed) -> tuple[Cause, ...]:
+def find_review_waits(rules: ReviewRules, pull: ReviewFacts) -> tuple[Cause, ...]:
     """Each change must have what the rules ask for without the approvals of its own authors."""
     for authors in pull.authors or [frozenset()]:
         others = pull.approvers - authors
@@ -84,14 +84,14 @@ def is_about_approvers(wait: Cause) -> bool:
     return wait.code in (ReasonCode.APPROVALS, ReasonCode.FRESH_APPROVAL, ReasonCode.CODE_OWNERS)
 
 
-def _with_authors(wait: Cause, pull: Reviewed, approved: set[str]) -> Cause:
+def _with_authors(wait: Cause, pull: ReviewFacts, approved: set[str]) -> Cause:
     """Says why an approval that people can see was not counted."""
     if wait.code is not ReasonCode.APPROVALS or approved == pull.approvers:
         return wait
     return replace(wait, names=pull.approving_authors, detail="author")
 
 
-def _waits(rules: ReviewRules, pull: Reviewed, approved: set[str]) -> tuple[Cause, ...]:
+def _waits(rules: ReviewRules, pull: ReviewFacts, approved: set[str]) -> tuple[Cause, ...]:
     standing = pull.standing
     against = sorted(it.by for it in standing.values() if it.state == "CHANGES_REQUESTED")
     fresh = {login for login in approved if standing[login].commit == pull.head}
@@ -115,18 +115,18 @@ def _waits(rules: ReviewRules, pull: Reviewed, approved: set[str]) -> tuple[Caus
     return tuple(waits)
 
 
-def _unknown(pull: Reviewed, rule: str, names: tuple[str, ...] = ()) -> Cause:
+def _unknown(pull: ReviewFacts, rule: str, names: tuple[str, ...] = ()) -> Cause:
     return Cause(ReasonCode.REVIEW_RULE_UNKNOWN, pull=pull.pull, detail=rule, names=names)
 
 
-def _last_push(pull: Reviewed, fresh: set[str]) -> list[Cause]:
+def _last_push(pull: ReviewFacts, fresh: set[str]) -> list[Cause]:
     if not fresh - {(pull.pusher or "").lower()}:
         return [Cause(ReasonCode.FRESH_APPROVAL, pull=pull.pull, count=1)]
     # Of two approvers, at least one is not the pusher.
     return [_unknown(pull, "pusher")] if pull.pusher is None and len(fresh) < 2 else []
 
 
-def _code_owners(pull: Reviewed, approvers: set[str]) -> list[Cause]:
+def _code_owners(pull: ReviewFacts, approvers: set[str]) -> list[Cause]:
     if pull.owners is None:
         return [_unknown(pull, "owners")]
     waits = []

@@ -8,13 +8,13 @@ from dataclasses import dataclass, replace
 from rules.checks.verdicts import PullVerdict
 from rules.facts import Facts
 from rules.findings import Finding, Severity
-from rules.train.approvals import reviewed
-from rules.train.authors import change_authors
+from rules.train.approvals import read_reviews
+from rules.train.authors import find_change_authors
 from rules.train.causes import ReasonCode
-from rules.train.inputs import GateInput
+from rules.train.gate_input import GateInput
 from rules.train.protection import ReviewRules
-from rules.train.questions import NotKnown, ReviewsOn, known
-from rules.train.reviews import is_about_approvers, review_waits
+from rules.train.questions import ReviewsOn, UnknownFact, require
+from rules.train.reviews import find_review_waits, is_about_approvers
 from rules.twins.jobs import BRANCH_PREFIX
 
 
@@ -43,24 +43,24 @@ class ApprovalsUnknown(Finding):
     severity: Severity = Severity.BLOCKED
 
 
-def self_approval(given: GateInput, judgement: PullVerdict, facts: Facts) -> Finding | None:
+def check_self_approval(given: GateInput, judgement: PullVerdict, facts: Facts) -> Finding | None:
     """For a pull request that the bot opened for others."""
     try:
         return _self_approved(given, judgement, facts) or _not_approved(given, judgement, facts)
-    except NotKnown:
+    except UnknownFact:
         return ApprovalsUnknown() if _may_need_approval(given, judgement, facts) else None
 
 
 def _self_approved(given: GateInput, judgement: PullVerdict, facts: Facts) -> SelfApproved | None:
     pull = judgement.pull
-    listed = known(facts, ReviewsOn(pull.key))
+    listed = require(facts, ReviewsOn(pull.key))
     approvers = {review.by.lower() for review in listed if review.state == "APPROVED"}
-    authors = change_authors(given, pull, facts) if approvers else ()
+    authors = find_change_authors(given, pull, facts) if approvers else ()
     if not any(None in some or some & approvers for some in authors):
         return None
     rules = _rules(given, judgement, facts)
-    found = reviewed(given, pull, judgement.target, rules, facts)
-    if found.may_be_self_approved and any(map(is_about_approvers, review_waits(rules, found))):
+    found = read_reviews(given, pull, judgement.target, rules, facts)
+    if found.may_be_self_approved and any(map(is_about_approvers, find_review_waits(rules, found))):
         return SelfApproved(authors=found.approving_authors)
     return None
 
@@ -70,24 +70,24 @@ def _not_approved(given: GateInput, judgement: PullVerdict, facts: Facts) -> Not
     pull = judgement.pull
     if not (pull.head_branch and pull.head_branch.name.startswith(BRANCH_PREFIX)):
         return None
-    rules = given.policy(judgement.target, facts).protection.reviews
+    rules = given.requirements(judgement.target, facts).protection.reviews
     if not (rules.approvals or rules.code_owners):
         return None
-    waits = review_waits(rules, reviewed(given, pull, judgement.target, rules, facts))
+    waits = find_review_waits(rules, read_reviews(given, pull, judgement.target, rules, facts))
     lacking = any(it.code in (ReasonCode.APPROVALS, ReasonCode.CODE_OWNERS) for it in waits)
     return NotApproved() if lacking else None
 
 
 def _rules(given: GateInput, judgement: PullVerdict, facts: Facts) -> ReviewRules:
-    policy = given.policy(judgement.target, facts)
-    if policy.protection.readable or policy.settings.approvals is not None:
-        return policy.reviews
+    requirements = given.requirements(judgement.target, facts)
+    if requirements.protection.readable or requirements.settings.approvals is not None:
+        return requirements.reviews
     # Protection that the App may not read may ask for an approval.
-    return replace(policy.reviews, approvals=max(policy.reviews.approvals, 1))
+    return replace(requirements.reviews, approvals=max(requirements.reviews.approvals, 1))
 
 
 def _may_need_approval(given: GateInput, judgement: PullVerdict, facts: Facts) -> bool:
     try:
         return _rules(given, judgement, facts) != ReviewRules()
-    except NotKnown:
+    except UnknownFact:
         return True

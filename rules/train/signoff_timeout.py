@@ -7,19 +7,19 @@ from collections.abc import Sequence
 from dataclasses import replace
 from datetime import datetime
 
-from rules.train.batching import goes_whole
+from rules.train.batching import lands_at_once
 from rules.train.causes import Cause, ReasonCode
-from rules.train.events import Event, EventKind, Update, noted
-from rules.train.order import Lineup, line_up
-from rules.train.state import BranchTargets, Candidate, Entry, EntryId, Outcome, Train
-from rules.train.steps import unsigned
+from rules.train.events import EventKind, TrainEvent, TrainUpdate, noted
+from rules.train.order import QueueOrder, order_queue
+from rules.train.scheduler import missing_sign_offs
+from rules.train.state import BranchTargets, Candidate, CiStatus, EntryId, QueueEntry, Train
 
 
-def give_way(train: Train, tracks: BranchTargets, now: datetime) -> Update:
+def apply_signoff_timeout(train: Train, targets: BranchTargets, now: datetime) -> TrainUpdate:
     """Note since when each candidate has waited for people, and act on one that is overdue."""
     timed = tuple(
         replace(
-            it, idle_since=(it.idle_since or now) if _awaits_people(train, it, tracks) else None
+            it, idle_since=(it.idle_since or now) if _awaits_people(train, it, targets) else None
         )
         for it in train.candidates
     )
@@ -27,53 +27,55 @@ def give_way(train: Train, tracks: BranchTargets, now: datetime) -> Update:
     for candidate in timed:
         if candidate.idle_since is None:
             continue
-        timeout = max(tracks[part.branch].timeout for part in candidate.open_parts)
+        timeout = max(targets[part.branch].timeout for part in candidate.open_parts)
         overdue = (now - candidate.idle_since).total_seconds() >= timeout
-        if overdue and (update := _step_back(train, candidate, tracks)):
+        if overdue and (update := _step_back(train, candidate, targets)):
             return update
-    return Update(train)
+    return TrainUpdate(train)
 
 
-def _awaits_people(train: Train, candidate: Candidate, tracks: BranchTargets) -> bool:
+def _awaits_people(train: Train, candidate: Candidate, targets: BranchTargets) -> bool:
     entries = train.entries_in(candidate)
     if not entries or entries[-1].trial or train.landing_entries.intersection(candidate.entries):
         return False
-    if any(part.branch not in tracks for part in candidate.open_parts):
+    if any(part.branch not in targets for part in candidate.open_parts):
         return False
-    if candidate.verdict.outcome is not Outcome.PASSED:
+    if candidate.verdict.outcome is not CiStatus.PASSED:
         return candidate.verdict.awaits_approval
-    return goes_whole(entries, tracks) and bool(unsigned(train, candidate, tracks))
+    return lands_at_once(entries, targets) and bool(missing_sign_offs(train, candidate, targets))
 
 
-def _step_back(train: Train, candidate: Candidate, tracks: BranchTargets) -> Update | None:
+def _step_back(train: Train, candidate: Candidate, targets: BranchTargets) -> TrainUpdate | None:
     """What needs people, from this candidate on, goes to the back. None if that helps nobody."""
-    before = line_up(train, tracks)
+    before = order_queue(train, targets)
     own = before.bits(candidate.entries)
     behind = [it for it, stack in zip(before.order, before.stacks, strict=True) if stack & own]
-    gated = _gated(behind, candidate, tracks)
+    gated = _gated(behind, candidate, targets)
     back = [each for each in behind if each.id in gated and not each.final]
     start = train.place_count
     moved = (replace(each, place=start + at) for at, each in enumerate(back, start=1))
     changed = replace(train.with_entries(moved), place_count=start + len(back))
-    after = line_up(changed, tracks)
+    after = order_queue(changed, targets)
     if not _held_up(before, gated) - _held_up(after, gated):
         return None
     tested = {each for it in train.candidates for each in it.entries}
     passed = tuple(
         each for each in back if each.id in tested and _ahead(before, each) != _ahead(after, each)
     )
-    return noted(changed, Event(EventKind.DISCARDED, passed, Cause(ReasonCode.GAVE_WAY)))
+    return noted(changed, TrainEvent(EventKind.DISCARDED, passed, Cause(ReasonCode.GAVE_WAY)))
 
 
-def _gated(entries: Sequence[Entry], candidate: Candidate, tracks: BranchTargets) -> set[EntryId]:
+def _gated(
+    entries: Sequence[QueueEntry], candidate: Candidate, targets: BranchTargets
+) -> set[EntryId]:
     """Those that need a sign-off or a combined pull request, and those that are tied to them."""
 
-    def is_gated(entry: Entry) -> bool:
+    def is_gated(entry: QueueEntry) -> bool:
         if candidate.verdict.awaits_approval and entry.id in candidate.entries:
             return True
-        by_api = [it.branch for it in entry.members if not tracks[it.branch].batches]
+        by_api = [it.branch for it in entry.members if not targets[it.branch].batches]
         combined = bool(entry.group and by_api) or len(set(by_api)) < len(by_api)
-        return combined or any(tracks[branch].sign_offs for branch in entry.branches)
+        return combined or any(targets[branch].sign_offs for branch in entry.branches)
 
     found: set[EntryId] = set()
     new = [each for each in entries if is_gated(each)]
@@ -86,11 +88,11 @@ def _gated(entries: Sequence[Entry], candidate: Candidate, tracks: BranchTargets
     return found
 
 
-def _held_up(lineup: Lineup, gated: set[EntryId]) -> set[EntryId]:
+def _held_up(lineup: QueueOrder, gated: set[EntryId]) -> set[EntryId]:
     bits = lineup.bits(gated)
     stacks = zip(lineup.order, lineup.stacks, strict=True)
     return {entry.id for entry, stack in stacks if stack & bits} - gated
 
 
-def _ahead(lineup: Lineup, entry: Entry) -> list[EntryId]:
+def _ahead(lineup: QueueOrder, entry: QueueEntry) -> list[EntryId]:
     return [each.id for each in lineup.stack(entry.id)] if entry.id in lineup.position else []

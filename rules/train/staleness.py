@@ -22,16 +22,16 @@ from rules.train.questions import (
     UnreadComments,
     UnreadReviews,
     UpdatedPulls,
-    known,
+    require,
 )
-from rules.train.state import Member
+from rules.train.state import QueuedPull
 from rules.vocabulary import RuleKind
 
 _BIND_ONLY_THEIR_SUBJECT = (RuleKind.NEEDS, RuleKind.AFTER, RuleKind.HOLD)
 
 
 @dataclass(frozen=True, slots=True)
-class Outdated:
+class OutdatedCopy:
     """A copy to read again, named by the webhook that would have told of it."""
 
     repo: RepoId
@@ -41,69 +41,77 @@ class Outdated:
     comment: int | None = None
 
 
-def outdated_members(snapshot: Snapshot, members: Sequence[Member], facts: Facts) -> list[Outdated]:
+def outdated_members(
+    snapshot: Snapshot, members: Sequence[QueuedPull], facts: Facts
+) -> list[OutdatedCopy]:
     """Of the queued pull requests themselves, and of the branches that they land on."""
     here = [member for member in members if member.pull in snapshot.pulls]
     found = _outdated_tips(snapshot, {member.branch for member in here}, facts)
     for key in (member.pull for member in here):
-        copy, pull = snapshot.pulls[key], known(facts, PullOf(key))
+        copy, pull = snapshot.pulls[key], require(facts, PullOf(key))
         if pull is None:
             same = not copy.is_open
         else:
             same = _state(pull) == _state(copy) and not _rules_differ(copy, pull, facts)
         if not same:
-            found.append(Outdated(key.repo, "pull_request", key.number))
+            found.append(OutdatedCopy(key.repo, "pull_request", key.number))
     return found
 
 
 def outdated_rules(
-    snapshot: Snapshot, members: Sequence[Member], read: Collection[SnapshotKey], facts: Facts
-) -> list[Outdated]:
+    snapshot: Snapshot, members: Sequence[QueuedPull], read: Collection[SnapshotKey], facts: Facts
+) -> list[OutdatedCopy]:
     """Of what the members' verdicts have `read`, and of wherever a new rule for them could be."""
     found = _outdated_tips(snapshot, {each for each in read if isinstance(each, Branch)}, facts)
-    pending: list[tuple[PendingCommand, Outdated]] = []
+    pending: list[tuple[PendingCommand, OutdatedCopy]] = []
     for key in (member.pull for member in members):
-        again = Outdated(key.repo, "pull_request_review", key.number)
-        pending += [(post, again) for post in known(facts, UnreadReviews(key))]
+        again = OutdatedCopy(key.repo, "pull_request_review", key.number)
+        pending += [(post, again) for post in require(facts, UnreadReviews(key))]
     for repo in sorted(snapshot.project.repos):
-        if known(facts, ConfigChanged(repo)):
-            found.append(Outdated(repo, "push"))
-        found += [Outdated(repo, "issues", it.number) for it in known(facts, ChangedPlans(repo))]
+        if require(facts, ConfigChanged(repo)):
+            found.append(OutdatedCopy(repo, "push"))
         found += [
-            Outdated(repo, "pull_request", pull.key.number)
-            for pull in known(facts, UpdatedPulls(repo))
+            OutdatedCopy(repo, "issues", it.number) for it in require(facts, ChangedPlans(repo))
+        ]
+        found += [
+            OutdatedCopy(repo, "pull_request", pull.key.number)
+            for pull in require(facts, UpdatedPulls(repo))
             if _bears(snapshot, pull, members, read, facts)
         ]
-        unread = known(facts, UnreadComments(repo))
-        pending += [(post, Outdated(repo, "issue_comment", comment=post.id)) for post in unread]
-        pending += [(post, Outdated(repo, None)) for post in known(facts, UnhandledCommands(repo))]
+        unread = require(facts, UnreadComments(repo))
+        pending += [(post, OutdatedCopy(repo, "issue_comment", comment=post.id)) for post in unread]
+        pending += [
+            (post, OutdatedCopy(repo, None)) for post in require(facts, UnhandledCommands(repo))
+        ]
     # Without write access, a command changes nothing.
-    found += [again for post, again in pending if known(facts, MayWrite(post.repo, post.author))]
+    found += [again for post, again in pending if require(facts, MayWrite(post.repo, post.author))]
     return [*found, *_outdated_outside(snapshot, read, facts)]
 
 
-def _outdated_tips(snapshot: Snapshot, branches: Iterable[Branch], facts: Facts) -> list[Outdated]:
+def _outdated_tips(
+    snapshot: Snapshot, branches: Iterable[Branch], facts: Facts
+) -> list[OutdatedCopy]:
     return [
-        Outdated(branch.repo, "push")
+        OutdatedCopy(branch.repo, "push")
         for branch in sorted(branches)
         if branch.repo in snapshot.project.repos or branch in snapshot.outside.tips
-        if known(facts, TipOf(branch)) != snapshot.tip(branch)
+        if require(facts, TipOf(branch)) != snapshot.tip(branch)
     ]
 
 
 def _outdated_outside(
     snapshot: Snapshot, read: Collection[SnapshotKey], facts: Facts
-) -> Iterator[Outdated]:
+) -> Iterator[OutdatedCopy]:
     for key, copy in snapshot.outside.pulls.items():
-        pull = known(facts, PullOf(key)) if key in read else copy
+        pull = require(facts, PullOf(key)) if key in read else copy
         if pull is None or _course(pull) != _course(copy):
-            yield Outdated(key.repo, "pull_request", key.number)
+            yield OutdatedCopy(key.repo, "pull_request", key.number)
 
 
 def _bears(
     snapshot: Snapshot,
     pull: Pull,
-    members: Sequence[Member],
+    members: Sequence[QueuedPull],
     read: Collection[SnapshotKey],
     facts: Facts,
 ) -> bool:
@@ -124,11 +132,11 @@ def _bears(
     if not moved and pull.body == before:
         return False
     # A stranger's description or push restricts their own pull request, and no other.
-    if not known(facts, MayWrite(key.repo, pull.author)):
+    if not require(facts, MayWrite(key.repo, pull.author)):
         return False
     if (moved and key in read) or (restricted and close):
         return True
-    old, new = (known(facts, RulesIn(key.repo, body)) for body in (before, pull.body))
+    old, new = (require(facts, RulesIn(key.repo, body)) for body in (before, pull.body))
     if close:
         return old != new
     return any(it.kind not in _BIND_ONLY_THEIR_SUBJECT for it in {*old.rules} ^ {*new.rules})
@@ -137,7 +145,7 @@ def _bears(
 def _rules_differ(copy: Pull, pull: Pull, facts: Facts) -> bool:
     if pull.body == copy.body or not copy.is_open:
         return False
-    old, new = (known(facts, RulesIn(copy.key.repo, it.body)) for it in (copy, pull))
+    old, new = (require(facts, RulesIn(copy.key.repo, it.body)) for it in (copy, pull))
     return old != new
 
 

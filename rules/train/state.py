@@ -37,7 +37,7 @@ BranchTargets = Mapping[Branch, BranchTarget]
 
 
 @dataclass(frozen=True, slots=True)
-class Member:
+class QueuedPull:
     """A pull request, pinned as it was when someone asked for it."""
 
     pull: PullKey
@@ -73,11 +73,11 @@ class Stall:
 
 
 @dataclass(frozen=True)
-class Entry:
+class QueueEntry:
     """A unit in the queue. Its members are in the order in which they merge."""
 
     id: EntryId
-    members: tuple[Member, ...]
+    members: tuple[QueuedPull, ...]
     channel: str
     by: str
     at: datetime
@@ -101,9 +101,9 @@ class Entry:
     cancellations: int = 0
     salt: int = 0
     """Goes into its commits, so that CI sees new ones when it must run again."""
-    just_met: frozenset[PullKey] = frozenset()
+    landed_needs: frozenset[PullKey] = frozenset()
     """Needs that the train has landed, while the copies lag. Enough to be tested, not to land."""
-    sets_rules: bool = False
+    changes_config: bool = False
     """It changes the config or the code owners, so it lands before any behind it is judged."""
     cancelled_by: str | None = None
     """Asked for during an attempt to land it. It leaves unless a ref has moved."""
@@ -122,7 +122,7 @@ class Entry:
 
 
 @dataclass(frozen=True, slots=True)
-class Merge:
+class PullMerge:
     """One member, applied. `commit` and `tree` are the branch's once it is in."""
 
     entry: EntryId
@@ -139,14 +139,14 @@ class Merge:
 
 
 @dataclass(frozen=True, slots=True)
-class Part:
+class CandidatePart:
     """A candidate's share of one repository. As entries land, `base` and `merges` move up."""
 
     branch: Branch
     base: Sha
     commit: Sha
     tree: Sha
-    merges: tuple[Merge, ...] = ()
+    merges: tuple[PullMerge, ...] = ()
     checks: frozenset[str] = frozenset()
     method: MergeMethod = MergeMethod.MERGE
     squash: Sha | None = None
@@ -157,7 +157,7 @@ class Part:
     """Later entries put back a file of these. The squash's diff lacks it, so all land at once."""
 
     @property
-    def made(self) -> tuple[Merge, ...]:
+    def made(self) -> tuple[PullMerge, ...]:
         """The merges that made a commit."""
         return tuple(each for each in self.merges if not each.present)
 
@@ -178,7 +178,7 @@ class Part:
         return frozenset(() if self.squash else (each.entry for each in self.made[:-1]))
 
 
-class Outcome(StrEnum):
+class CiStatus(StrEnum):
     PENDING = "pending"
     PASSED = "passed"
     FAILED = "failed"
@@ -188,7 +188,7 @@ class Outcome(StrEnum):
 
 
 @dataclass(frozen=True, slots=True)
-class Run:
+class CiRun:
     """The candidate on which CI gave a verdict."""
 
     name: str
@@ -199,9 +199,9 @@ class Run:
 
 @dataclass(frozen=True, slots=True)
 class CiVerdict:
-    outcome: Outcome = Outcome.PENDING
+    outcome: CiStatus = CiStatus.PENDING
     cause: Cause | None = None
-    run: Run | None = None
+    run: CiRun | None = None
     """Set once it is kept for reuse, so that it can be read again."""
 
     @property
@@ -217,7 +217,7 @@ class Candidate:
     id: int
     name: str
     entries: tuple[EntryId, ...]
-    parts: tuple[Part, ...]
+    parts: tuple[CandidatePart, ...]
     verdict: CiVerdict = CiVerdict()
     built_at: datetime | None = None
     pushed_at: datetime | None = None
@@ -244,7 +244,7 @@ class Candidate:
         return digest((part.branch, part.tree) for part in self.parts)
 
     @property
-    def test(self) -> str:
+    def verdict_key(self) -> str:
         """What a verdict is bound to."""
         return digest((part.branch, part.tree, sorted(part.checks)) for part in self.parts)
 
@@ -253,7 +253,7 @@ class Candidate:
         return frozenset(merge.pull for part in self.parts for merge in part.merges)
 
     @property
-    def open_parts(self) -> tuple[Part, ...]:
+    def open_parts(self) -> tuple[CandidatePart, ...]:
         """The parts yet to land. The others count in `trees` and `test`, but may have no track."""
         return tuple(part for part in self.parts if part.merges or self.probe)
 
@@ -263,13 +263,13 @@ class Candidate:
         return frozenset(part.merges[-1].entry for part in self.parts if part.merges)
 
     @property
-    def changes(self) -> tuple[Part, ...]:
+    def changes(self) -> tuple[CandidatePart, ...]:
         """The parts that would move their branch."""
         return tuple(part for part in self.open_parts if part.commit != part.base)
 
 
 @dataclass(frozen=True, slots=True)
-class Child:
+class StackedPull:
     """A pull request that is stacked on one which is about to land."""
 
     pull: PullKey
@@ -278,13 +278,13 @@ class Child:
 
 
 @dataclass(frozen=True, slots=True)
-class Landing:
+class LandingIntent:
     """The recorded intent to move these branches, in this order."""
 
     candidate: Candidate
     order: tuple[Branch, ...]
     moved: tuple[tuple[Branch, Sha], ...] = ()
-    children: tuple[Child, ...] = ()
+    children: tuple[StackedPull, ...] = ()
     by_api: frozenset[Branch] = frozenset()
     """Fixed with the intent, as what a crash left behind can be read only in the same way."""
 
@@ -296,11 +296,11 @@ class Landing:
 
 
 @dataclass(frozen=True, slots=True)
-class Arrival:
+class LandedPull:
     """A pull request has landed, and GitHub may not show that yet."""
 
     branch: Branch
-    merge: Merge
+    merge: PullMerge
     by: str
     at: datetime
     merged: bool = False
@@ -331,7 +331,7 @@ class Freeze:
 
 
 @dataclass(frozen=True, slots=True)
-class Hold:
+class BranchHold:
     """A landing moved some of these branches, and still owes these pull requests."""
 
     branches: frozenset[Branch]
@@ -339,7 +339,7 @@ class Hold:
 
 
 @dataclass(frozen=True, slots=True)
-class Pause:
+class QueuePause:
     """The bare tip fails. What was queued waits, and whatever comes later may be the mend."""
 
     branch: Branch
@@ -349,7 +349,7 @@ class Pause:
 
 
 @dataclass(frozen=True, slots=True)
-class Blame:
+class LastFailure:
     """The latest failure on a branch where nothing has landed since."""
 
     cause: Cause
@@ -367,33 +367,33 @@ class SignOff:
 
 @dataclass(frozen=True, slots=True)
 class Train:
-    entries: tuple[Entry, ...] = ()
+    entries: tuple[QueueEntry, ...] = ()
     candidates: tuple[Candidate, ...] = ()
-    landings: tuple[Landing, ...] = ()
+    landings: tuple[LandingIntent, ...] = ()
     freezes: tuple[Freeze, ...] = ()
-    holds: tuple[Hold, ...] = ()
-    pauses: tuple[Pause, ...] = ()
-    blames: tuple[Blame, ...] = ()
+    holds: tuple[BranchHold, ...] = ()
+    pauses: tuple[QueuePause, ...] = ()
+    last_failures: tuple[LastFailure, ...] = ()
     sign_offs: tuple[SignOff, ...] = ()
     verdicts: tuple[tuple[str, CiVerdict], ...] = ()
     """Recent verdicts, by `Candidate.test`."""
-    record: str = ""
+    recent_results: str = ""
     """How the latest units fared, oldest first: `.` landed, `x` failed."""
-    arrivals: tuple[Arrival, ...] = ()
-    tracks: tuple[tuple[Branch, BranchTarget], ...] = ()
+    just_landed: tuple[LandedPull, ...] = ()
+    targets: tuple[tuple[Branch, BranchTarget], ...] = ()
     """As the lane last saw them, for those who only read."""
     entry_count: int = 0
     candidate_count: int = 0
     place_count: int = 0
 
-    def entry(self, wanted: EntryId) -> Entry | None:
+    def entry(self, wanted: EntryId) -> QueueEntry | None:
         return next((entry for entry in self.entries if entry.id == wanted), None)
 
-    def entries_in(self, candidate: Candidate) -> tuple[Entry, ...]:
+    def entries_in(self, candidate: Candidate) -> tuple[QueueEntry, ...]:
         by_id = {entry.id: entry for entry in self.entries}
         return tuple(by_id[each] for each in candidate.entries if each in by_id)
 
-    def entries_with(self, pull: PullKey) -> tuple[Entry, ...]:
+    def entries_with(self, pull: PullKey) -> tuple[QueueEntry, ...]:
         return tuple(entry for entry in self.entries if pull in entry.pulls)
 
     def candidate(self, wanted: int) -> Candidate | None:
@@ -401,14 +401,14 @@ class Train:
 
     @property
     def is_idle(self) -> bool:
-        busy = (self.entries, self.candidates, self.arrivals, self.holds, self.pauses)
+        busy = (self.entries, self.candidates, self.just_landed, self.holds, self.pauses)
         return not any(busy)
 
     @property
     def landing_entries(self) -> frozenset[EntryId]:
         return frozenset(each for landing in self.landings for each in landing.candidate.entries)
 
-    def with_entries(self, changed: Iterable[Entry]) -> "Train":
+    def with_entries(self, changed: Iterable[QueueEntry]) -> "Train":
         by_id = {entry.id: entry for entry in changed}
         return replace(self, entries=tuple(by_id.get(entry.id, entry) for entry in self.entries))
 
@@ -416,7 +416,7 @@ class Train:
         candidates = (changed if each.id == changed.id else each for each in self.candidates)
         return replace(self, candidates=tuple(candidates))
 
-    def without_entries(self, gone: Iterable[Entry]) -> "Train":
+    def without_entries(self, gone: Iterable[QueueEntry]) -> "Train":
         ids = {entry.id for entry in gone}
         return replace(self, entries=tuple(each for each in self.entries if each.id not in ids))
 
@@ -425,11 +425,13 @@ class Train:
         return replace(self, candidates=tuple(it for it in self.candidates if it.id not in ids))
 
     def without_verdict_on(self, candidate: Candidate) -> "Train":
-        test = candidate.test
-        return replace(self, verdicts=tuple(each for each in self.verdicts if each[0] != test))
+        verdict_key = candidate.verdict_key
+        return replace(
+            self, verdicts=tuple(each for each in self.verdicts if each[0] != verdict_key)
+        )
 
     def without_failures(self) -> "Train":
-        kept = tuple(each for each in self.verdicts if each[1].outcome is Outcome.PASSED)
+        kept = tuple(each for each in self.verdicts if each[1].outcome is CiStatus.PASSED)
         return replace(self, verdicts=kept)
 
 
@@ -437,6 +439,8 @@ def digest(values: Iterable[object]) -> str:
     return sha256("\n".join(sorted(map(encode, values))).encode()).hexdigest()[:32]
 
 
-def conditions(entry: Entry, tracks: BranchTargets) -> str:
+def stall_digest(entry: QueueEntry, targets: BranchTargets) -> str:
     """What a stall lasts for."""
-    return digest((each, tracks[each].tip, sorted(tracks[each].checks)) for each in entry.branches)
+    return digest(
+        (each, targets[each].tip, sorted(targets[each].checks)) for each in entry.branches
+    )

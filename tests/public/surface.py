@@ -29,7 +29,7 @@ from rules.plans.progress import StepState
 from rules.plans.record import PlanPhase
 from rules.train.causes import ReasonCode
 from rules.train.events import EventKind
-from rules.train.places import Stage
+from rules.train.positions import QueueStage
 
 
 def command_line():
@@ -116,7 +116,7 @@ def codes():
         "pull": labels.OPEN_STATES,
         "reason": ReasonCode,
         "event": EventKind,
-        "stage": Stage,
+        "stage": QueueStage,
         "phase": PlanPhase,
         "step": StepState,
         "obstacle": AuditObstacle,

@@ -121,7 +121,7 @@ BUGS = {
     ),
     "pins": Bug(
         "A new head or a changed rule does not drop an entry.",
-        "rules.train.pinning._broken",
+        "rules.train.pins._check_pin",
         _rules_not_pinned,
         "guarantee 2",
         _story({"vllm#2": "new"}, _ADD, Step("push", ("vllm#2", False)), slow_ci=True),
@@ -154,7 +154,7 @@ BUGS = {
     ),
     "access": Bug(
         "A command outlasts its author's access.",
-        "rules.train.gate._withdrawn",
+        "rules.train.gate._check_command",
         lambda *_: None,
         "guarantee 2",
         _story(
@@ -196,7 +196,7 @@ BUGS = {
     ),
     "halfway": Bug(
         "A landing whose second branch has moved is given up in silence.",
-        "rules.train.landing.interrupted",
+        "rules.train.landing.record_interruption",
         _rest_forgotten,
         "guarantee 5",
         _story(
@@ -208,7 +208,7 @@ BUGS = {
     ),
     "blame": Bug(
         "A unit that fails takes those behind it along.",
-        "rules.train.steps.judge_failure",
+        "rules.train.scheduler.judge_failure",
         _batch_blamed,
         "guarantee 6",
         _story(

@@ -14,7 +14,7 @@ from bot.store import train_history
 from bot.store.copies import repo_copies
 from bot.web.site.routes import EVENTS_ON_A_PAGE
 from bot.work import locations
-from rules.train.events import Event, EventKind
+from rules.train.events import EventKind, TrainEvent
 from tests.site.visiting import APP, VLLM, find_changes, names, states
 from tests.support.world import CONFIG
 from tests.train import stories
@@ -308,7 +308,7 @@ async def test_history_goes_on_from_page_to_page(world, visitor):
         (home,) = await repo_copies.home_ids(connection)
         for _ in range(EVENTS_ON_A_PAGE + 1):
             await train_history.record(
-                connection, home, Event(EventKind.RESUMED), world.clock.now()
+                connection, home, TrainEvent(EventKind.RESUMED), world.clock.now()
             )
     first = await visitor.json(f"{site_project.PAGE}/history")
     second = await visitor.json(f"{site_project.PAGE}/history?before={first['next_before']}")

@@ -35,8 +35,15 @@ from rules.rulebook.faults import (
     UnreadableLine,
 )
 from rules.rulebook.rule import Rule
-from rules.train import pinning
-from rules.train.state import BranchTarget, Candidate, Entry, Member, Part, conditions
+from rules.train import pins
+from rules.train.state import (
+    BranchTarget,
+    Candidate,
+    CandidatePart,
+    QueuedPull,
+    QueueEntry,
+    stall_digest,
+)
 from rules.twins.findings import TracedHunk, TracedHunks, TwinDiffers, TwinFragmentMissing
 from rules.vocabulary import RuleKind
 
@@ -49,9 +56,14 @@ SOURCE = RuleSource(SourceKind.COMMAND, 1, 7, "a.md", 3, "issuecomment-12", "ann
 HOLD = Rule(RuleKind.HOLD, PULL, None, SOURCE, ODD)
 TWINS = Rule(RuleKind.TWINS, COMMIT, PULL, SOURCE, ODD)
 BAD = BadReference(written="x#1", flaw=BadReferenceCause.NO_CHANNEL)
-PARTS = (Part(BETA, "b", "c", "t2", checks=frozenset({"lint", "ci"})), Part(MAIN, "b", "c", "t1"))
+PARTS = (
+    CandidatePart(BETA, "b", "c", "t2", checks=frozenset({"lint", "ci"})),
+    CandidatePart(MAIN, "b", "c", "t1"),
+)
 CANDIDATE = Candidate(1, "name", (1,), PARTS)
-ENTRY = Entry(1, (Member(PULL, "h", MAIN), Member(PullKey(2, 8), "h", BETA)), "beta", "ann", AT)
+ENTRY = QueueEntry(
+    1, (QueuedPull(PULL, "h", MAIN), QueuedPull(PullKey(2, 8), "h", BETA)), "beta", "ann", AT
+)
 TRACKS = {MAIN: BranchTarget("t1", checks=frozenset({"lint", "ci"})), BETA: BranchTarget("t2")}
 HUNKS = TracedHunks(
     (TracedHunk(Hunk("a.py", 3, (ODD,), ("x", "y")), PULL), TracedHunk(Hunk("b", 0), PULL)), 5
@@ -83,9 +95,9 @@ IDENTITIES = {
         TwinFragmentMissing(pull=PULL, there=BETA, path=ODD, severity=BAD.severity).identity
     ),
     "sign-off": lambda: CANDIDATE.trees,
-    "verdict": lambda: CANDIDATE.test,
-    "stall": lambda: conditions(ENTRY, TRACKS),
-    "queued rule": lambda: pinning._identity(TWINS),
+    "verdict": lambda: CANDIDATE.verdict_key,
+    "stall": lambda: stall_digest(ENTRY, TRACKS),
+    "queued rule": lambda: pins._identity(TWINS),
     "adapted": lambda: adaptations._statement(TWINS),
     "plan's result": lambda: (
         record.PlanResult((record.LandedCommit(MAIN, "c", "t"),) * 2, AT).identity

@@ -2,12 +2,12 @@
 
 from dataclasses import replace
 
-from rules.train.state import Outcome
+from rules.train.state import CiStatus
 from tests.train.yard import APP, Yard, red
 
 
-def queued(count, **track):
-    yard = Yard(**track)
+def queued(count, **target):
+    yard = Yard(**target)
     for _ in range(count):
         yard.add()
     yard.settle()
@@ -33,7 +33,7 @@ def test_a_unit_whose_run_was_cancelled_does_not_land_under_the_one_behind():
     yard = queued(2, slots=2, reuses=False)
     first, second = yard.running
     yard.answer(second)
-    yard.answer(first, red(APP, Outcome.CANCELLED))
+    yard.answer(first, red(APP, CiStatus.CANCELLED))
     assert (yard.testing(), yard.moves) == ([[1]], [])
 
 
@@ -44,7 +44,7 @@ def test_a_later_candidate_that_can_be_signed_off_is_shown_whole():
 def test_a_squash_alone_is_not_enough_once_protection_wants_the_commit():
     yard = queued(2, slots=1)
     yard.answer(yard.running[0])
-    yard.track["reuses"] = False
+    yard.target["reuses"] = False
     assert (yard.testing(), runs_of(yard), yard.moves) == ([[1, 2]], [2], [])
 
 

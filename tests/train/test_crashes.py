@@ -7,8 +7,7 @@ from contextlib import closing
 import asyncpg
 
 from bot.effects import Effects
-from bot.store import train as trains
-from bot.store import train_history
+from bot.store import train_history, trains
 from bot.store.database import open_database
 from bot.store.work import LEASE_SECONDS
 from bot.work.logs import log_context
@@ -140,10 +139,12 @@ async def test_killed_around_every_effect_of_a_landing_it_finishes_and_keeps_all
         assert await state(pull) == "merged", "3 and 5: all of the unit"
         assert await candidate_branches(repo) == []
     async with world.services.database.reading() as connection:
-        kinds = [each.kind for each in (await train_history.of(connection, app.id)).values()]
+        kinds = [
+            each.kind for each in (await train_history.list_events(connection, app.id)).values()
+        ]
         train = await trains.get(connection, app.id)
     assert kinds[::-1] == ["queued", "testing", "passed", "landing", "landed"], "6: nobody blamed"
-    assert [*train.entries, *train.landings, *train.holds, *train.arrivals] == []
+    assert [*train.entries, *train.landings, *train.holds, *train.just_landed] == []
     assert [reply[:10] for reply in world.take_replies()] == ["Queued for"], "7: one command, once"
 
 

@@ -4,7 +4,7 @@ import pytest
 
 from bot.github import reviews
 from rules.config.settings import LandingMode, TrainSettings
-from rules.train.protection import Barrier, Pattern, Protection, policy_of
+from rules.train.protection import CommitPattern, Protection, ProtectionRule, merge_requirements
 from tests.github.scripted import reply, scripted_github
 from tests.train.stories import builds, ci_finishes, one_repo, queue, state, subjects, two_repos
 from tests.train.yard import APP
@@ -99,14 +99,14 @@ async def test_a_pattern_that_comes_during_ci_moves_no_repository(world):
     ],
 )
 def test_patterns(operator, text, negate, met):
-    pattern = Pattern(Barrier("commit_message_pattern"), operator, text, negate)
+    pattern = CommitPattern(ProtectionRule("commit_message_pattern"), operator, text, negate)
     assert pattern.is_met_by("fix: it\n\nbody\n") is met
 
 
 def test_github_is_asked_for_nothing_that_it_would_refuse_every_time():
-    protection = Protection(up_to_date=True, unjudged=(Barrier("required_signatures"),))
+    protection = Protection(up_to_date=True, unjudged=(ProtectionRule("required_signatures"),))
     settings = TrainSettings(required_checks=(), landing=LandingMode.API)
-    policy = policy_of(APP, settings, protection, ["rebase"])
+    policy = merge_requirements(APP, settings, protection, ["rebase"])
     assert (policy.settings.slots, [each.code for each in policy.problems]) == (
         1,
         ["method_barred"],

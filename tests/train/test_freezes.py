@@ -4,10 +4,10 @@ from dataclasses import replace
 
 import pytest
 
-from bot.store import train as trains
+from bot.store import trains
 from bot.store.last_seen import known_channels
 from rules.keys import Branch, PullKey
-from rules.train.state import Hold
+from rules.train.state import BranchHold
 from tests.checks.reading import BLOCKED, PASSED, conclusions, seen, verdict
 from tests.support.world import CONFIG
 from tests.train.stories import add_ci, ci_finishes, config, one_repo, queue, state
@@ -138,7 +138,7 @@ async def test_a_freeze_goes_with_its_repository_into_another_project(world):
 async def test_a_hold_whose_rest_has_left_the_project_ends_only_by_cancel(world):
     app = await one_repo(world)
     pull = await app.open_pull("Change")
-    hold = Hold(frozenset({Branch(app.id, "main")}), frozenset({PullKey(app.id + 1000, 1)}))
+    hold = BranchHold(frozenset({Branch(app.id, "main")}), frozenset({PullKey(app.id + 1000, 1)}))
     async with world.services.database.transaction() as connection:
         train = await trains.lock(connection, app.id)
         await trains.put(connection, app.id, replace(train, holds=(hold,)))

@@ -258,13 +258,13 @@ async def test_what_passes_by_itself_leaves_no_unit_halved(world, habit):
 async def test_a_fault_in_judging_one_unit_stops_that_unit_alone(world, monkeypatch):
     app = await one_repo(world)
     cursed, sound = await app.open_pull("Cursed"), await app.open_pull("Sound")
-    made = reviews.Reviewed.__init__
+    made = reviews.ReviewFacts.__init__
 
     def fail_for_one(self, pull, *more, **named):
         assert pull.number != cursed.number
         made(self, pull, *more, **named)
 
-    monkeypatch.setattr(reviews.Reviewed, "__init__", fail_for_one)
+    monkeypatch.setattr(reviews.ReviewFacts, "__init__", fail_for_one)
     world.allow_errors()
     await queue(world, cursed)
     assert "a fault of the bot" in await world.reply(cursed)

@@ -16,7 +16,7 @@ def landed(yard):
 
 def overdue(yard):
     yard.wait(0)
-    yard.wait(yard.tracks[APP].timeout)
+    yard.wait(yard.targets[APP].timeout)
 
 
 def test_a_candidate_that_lacks_only_a_sign_off_leaves_its_slot_and_a_later_one_lands_both():

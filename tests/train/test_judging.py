@@ -5,22 +5,28 @@ import pytest
 from rules.config.settings import LandingMode, MergeMethod, TrainSettings
 from rules.keys import Branch, PullKey
 from rules.train.causes import ReasonCode
-from rules.train.ci import Deadlines, Report, Results, Suite, judge
+from rules.train.ci import CheckResult, CheckSuite, CiResults, Deadlines, judge_checks
 from rules.train.code_owners import owners_of
-from rules.train.protection import Barrier, Protection, RequiredCheck, ReviewRules, policy_of
-from rules.train.reviews import Review, Reviewed, review_waits
+from rules.train.protection import (
+    Protection,
+    ProtectionRule,
+    RequiredCheck,
+    ReviewRules,
+    merge_requirements,
+)
+from rules.train.reviews import Review, ReviewFacts, find_review_waits
 
 MAIN = Branch(1, "main")
-PUSH = Suite(1, workflow=1, trigger="push")
+PUSH = CheckSuite(1, workflow=1, trigger="push")
 LATE = Deadlines(start=True)
 
 
 def run(result, suite=1, name="test", number=1, app=15):
-    return Report(number, name, result, app=app, suite=suite)
+    return CheckResult(number, name, result, app=app, suite=suite)
 
 
 def status(result, number=1, app=None):
-    return Report(number, "test", result, app=app)
+    return CheckResult(number, "test", result, app=app)
 
 
 # fmt: off
@@ -34,17 +40,17 @@ CI = {
     "the newer attempt passes": ([run("success", number=2), run("failure")], [], {}, "passed"),
     "the newer attempt fails": ([run("success"), run("failure", number=2)], [], {}, "failed"),
     "the newer attempt is running": ([run("success"), run("pending", number=2)], [], {}, "pending"),
-    "restarted, not begun": ([run("success")], [Suite(1, False, restarted=True)], {}, "pending"),
-    "a newer run has no jobs yet": ([run("failure")], [PUSH, Suite(2, False, workflow=1, trigger="push")], {}, "pending"),
-    "a newer run of the workflow": ([run("failure"), run("success", 2)], [PUSH, Suite(2, workflow=1, trigger="push")], {}, "passed"),
-    "two workflows": ([run("failure"), run("success", 2)], [PUSH, Suite(2, workflow=2, trigger="push")], {}, "failed"),
-    "two triggers": ([run("failure"), run("success", 2)], [PUSH, Suite(2, workflow=1, trigger="workflow_dispatch")], {}, "failed"),
+    "restarted, not begun": ([run("success")], [CheckSuite(1, False, restarted=True)], {}, "pending"),
+    "a newer run has no jobs yet": ([run("failure")], [PUSH, CheckSuite(2, False, workflow=1, trigger="push")], {}, "pending"),
+    "a newer run of the workflow": ([run("failure"), run("success", 2)], [PUSH, CheckSuite(2, workflow=1, trigger="push")], {}, "passed"),
+    "two workflows": ([run("failure"), run("success", 2)], [PUSH, CheckSuite(2, workflow=2, trigger="push")], {}, "failed"),
+    "two triggers": ([run("failure"), run("success", 2)], [PUSH, CheckSuite(2, workflow=1, trigger="workflow_dispatch")], {}, "failed"),
     "suites of unknown origin": ([run("failure"), run("success", 2)], [], {}, "failed"),
-    "another workflow has not begun": ([run("success")], [PUSH, Suite(2, False, workflow=2)], {}, "pending"),
+    "another workflow has not begun": ([run("success")], [PUSH, CheckSuite(2, False, workflow=2)], {}, "pending"),
     "skipped": ([run("skipped")], [], {}, "failed"),
     "allowed to skip": ([run("skipped")], [], {"may_skip": ["test"]}, "passed"),
     "never started": ([], [], {"overdue": LATE}, "silent"),
-    "its workflow is still at earlier jobs": ([run("pending", name="build")], [Suite(1, False, workflow=1)], {"overdue": LATE}, "pending"),
+    "its workflow is still at earlier jobs": ([run("pending", name="build")], [CheckSuite(1, False, workflow=1)], {"overdue": LATE}, "pending"),
     "never finished": ([run("pending")], [], {"overdue": Deadlines(True, True)}, "failed"),
     "cancelled": ([run("cancelled")], [], {}, "cancelled"),
     "skipped after a cancellation": ([run("skipped"), run("cancelled", name="build")], [], {}, "cancelled"),
@@ -55,8 +61,8 @@ CI = {
 
 @pytest.mark.parametrize(("reports", "suites", "options", "outcome"), CI.values(), ids=CI)
 def test_ci(reports, suites, options, outcome):
-    results = Results(tuple(reports), tuple(suites))
-    assert judge(MAIN, [RequiredCheck("test")], results, **options).outcome == outcome
+    results = CiResults(tuple(reports), tuple(suites))
+    assert judge_checks(MAIN, [RequiredCheck("test")], results, **options).outcome == outcome
 
 
 # fmt: off
@@ -75,13 +81,18 @@ PINNED = {
 
 @pytest.mark.parametrize(("app", "reports", "outcome"), PINNED.values(), ids=PINNED)
 def test_whose_result_counts(app, reports, outcome):
-    assert judge(MAIN, [RequiredCheck("test", app)], Results(tuple(reports))).outcome == outcome
+    assert (
+        judge_checks(MAIN, [RequiredCheck("test", app)], CiResults(tuple(reports))).outcome
+        == outcome
+    )
 
 
 def test_runs_that_another_candidate_started_on_the_same_commit_do_not_count():
-    suites = (Suite(1, workflow=1, branch="merge-train/main/1"),)
-    results = Results((run("success"),), suites).apart_from("merge-train/", "merge-train/main/2")
-    assert judge(MAIN, [RequiredCheck("test")], results).outcome == "pending"
+    suites = (CheckSuite(1, workflow=1, branch="merge-train/main/1"),)
+    results = CiResults((run("success"),), suites).without_other_runs(
+        "merge-train/", "merge-train/main/2"
+    )
+    assert judge_checks(MAIN, [RequiredCheck("test")], results).outcome == "pending"
 
 
 def approved(by="reviewer", commit="head"):
@@ -116,7 +127,7 @@ REVIEWS = {
 
 @pytest.mark.parametrize(("rules", "reviews", "more", "why"), REVIEWS.values(), ids=REVIEWS)
 def test_reviews(rules, reviews, more, why):
-    waits = review_waits(rules, Reviewed(PullKey(1, 1), "head", "author", reviews, **more))
+    waits = find_review_waits(rules, ReviewFacts(PullKey(1, 1), "head", "author", reviews, **more))
     assert [each.code for each in waits] == ([why] if why else [])
 
 
@@ -149,7 +160,7 @@ def test_the_last_matching_line_names_the_owners(path, owner):
 
 
 def policy(protection=None, allowed=tuple(MergeMethod), **settings):
-    return policy_of(MAIN, TrainSettings(**settings), protection or Protection(), allowed)
+    return merge_requirements(MAIN, TrainSettings(**settings), protection or Protection(), allowed)
 
 
 def problems(*arguments, **settings):
@@ -181,6 +192,6 @@ def test_the_method_is_the_first_that_is_allowed():
 
 
 def test_a_rule_that_bars_pushes_does_not_bar_the_api():
-    protection = Protection(barriers=(Barrier("pull_request"),))
+    protection = Protection(barriers=(ProtectionRule("pull_request"),))
     assert problems(protection, required_checks=()) == [ReasonCode.MAY_NOT_PUSH]
     assert problems(protection, required_checks=(), landing=LandingMode.API) == []

@@ -45,7 +45,7 @@ async def test_one_command_tests_and_lands_a_pull_request(world, database_url):
     assert await candidate_branches(app) == []
 
     async with world.services.database.reading() as connection:
-        landed, *earlier = (await train_history.of(connection, app.id)).values()
+        landed, *earlier = (await train_history.list_events(connection, app.id)).values()
     assert [each.kind for each in reversed(earlier)] == ["queued", "testing", "passed", "landing"]
     assert (landed.kind, landed.requests[0].by) == (EventKind.LANDED, "maintainer")
     (part,) = landed.parts

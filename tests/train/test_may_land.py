@@ -8,13 +8,13 @@ from rules.facts import Facts
 from rules.keys import Branch
 from rules.train import questions as q
 from rules.train.causes import ReasonCode
-from rules.train.ci import Report, Results
+from rules.train.ci import CheckResult, CiResults
 from rules.train.gate import Proceed, Reject, Retest, Stale, may_land
-from rules.train.inputs import GateInput
-from rules.train.pinning import pin, sight
+from rules.train.gate_input import GateInput
+from rules.train.pins import pin_unit, read_pull_facts
 from rules.train.protection import Protection, RequiredCheck, ReviewRules
 from rules.train.reviews import Review
-from rules.train.state import Candidate, Entry, Freeze, Merge, Part, Train
+from rules.train.state import Candidate, CandidatePart, Freeze, PullMerge, QueueEntry, Train
 from tests.checks.model import REPO, Model, key
 from tests.train.yard import NOW
 
@@ -22,15 +22,15 @@ MAIN, IT = Branch(REPO, "main"), key(1)
 MODEL = Model([], numbers=[1])
 PULL, TIP = MODEL.snapshot.pulls[IT], MODEL.snapshot.tips[MAIN]
 PROTECTION = Protection(frozenset([RequiredCheck("ci", 7)]), ReviewRules(1, resolved_threads=True))
-APPROVAL, GREEN = Review("ann", "APPROVED", PULL.head), Report(1, "ci", "success", app=7)
+APPROVAL, GREEN = Review("ann", "APPROVED", PULL.head), CheckResult(1, "ci", "success", app=7)
 ALL_IS_WELL = {
     q.TipOf: TIP,
     q.PullOf: PULL,
     q.ProtectionOf: PROTECTION,
-    q.ResultsOn: Results((GREEN,)),
+    q.ResultsOn: CiResults((GREEN,)),
     q.ReviewsOn: (APPROVAL,),
     **dict.fromkeys((q.MayWrite, q.MayReview), True),
-    **dict.fromkeys((q.ConfigChanged, q.HasThreads), False),
+    **dict.fromkeys((q.ConfigChanged, q.HasOpenThreads), False),
     **dict.fromkeys((q.ClosedAt, q.UpdatedPulls, q.ChangedPlans), ()),
     **dict.fromkeys((q.UnreadComments, q.UnreadReviews, q.UnhandledCommands), ()),
 }
@@ -45,11 +45,11 @@ class Answers(dict):
 
 def decide(changed, freezes=(), **asked):
     """The decision on a candidate of one pull request, and the questions that it read."""
-    seen = sight(MODEL.snapshot, MODEL.judge_all()[IT], MODEL.facts)
-    members = tuple(replace(it, times_closed=0) for it in pin([seen]))
-    entry = Entry(1, members, "canonical", "maintainer", NOW, place=1, **asked)
-    merge = Merge(entry.id, IT, PULL.head, "merged", "tree")
-    part = Part(MAIN, TIP, merge.commit, merge.tree, (merge,), frozenset(["ci"]))
+    seen = read_pull_facts(MODEL.snapshot, MODEL.judge_all()[IT], MODEL.facts)
+    members = tuple(replace(it, times_closed=0) for it in pin_unit([seen]))
+    entry = QueueEntry(1, members, "canonical", "maintainer", NOW, place=1, **asked)
+    merge = PullMerge(entry.id, IT, PULL.head, "merged", "tree")
+    part = CandidatePart(MAIN, TIP, merge.commit, merge.tree, (merge,), frozenset(["ci"]))
     candidate = Candidate(1, "merge-train/canonical/1", (entry.id,), (part,), pushed_at=NOW)
     train = Train((entry,), (candidate,), freezes=freezes)
     given = GateInput(MODEL.snapshot, train, {IT: seen}, NOW, {REPO: ["merge"]}, {})
@@ -78,11 +78,11 @@ def test_it_proceeds_only_while_every_fact_that_it_reads_is_known():
             ReasonCode.CHANGES_REQUESTED,
         ),
         (q.MayReview, False, ReasonCode.APPROVALS),
-        (q.HasThreads, True, ReasonCode.REVIEW_RULE_UNKNOWN),
+        (q.HasOpenThreads, True, ReasonCode.REVIEW_RULE_UNKNOWN),
         (q.MayWrite, False, ReasonCode.ACCESS_LOST),
         (q.ClosedAt, (NOW,), ReasonCode.REOPENED),
-        (q.ResultsOn, Results((replace(GREEN, result="failure"),)), ReasonCode.CHECKS_FAILED),
-        (q.ResultsOn, Results((replace(GREEN, app=None),)), ReasonCode.CHECKS_PENDING),
+        (q.ResultsOn, CiResults((replace(GREEN, result="failure"),)), ReasonCode.CHECKS_FAILED),
+        (q.ResultsOn, CiResults((replace(GREEN, app=None),)), ReasonCode.CHECKS_PENDING),
         (q.ProtectionOf, replace(PROTECTION, reviews=ReviewRules(2)), ReasonCode.APPROVALS),
     ],
 )

@@ -4,7 +4,7 @@ import pytest
 
 from rules.config.settings import LandingMode, TrainSettings
 from rules.train.causes import ReasonCode
-from rules.train.protection import Barrier, Protection, policy_of
+from rules.train.protection import Protection, ProtectionRule, merge_requirements
 from tests.train.stories import (
     add_ci,
     builds,
@@ -149,9 +149,9 @@ async def test_a_bypassed_rule_that_the_train_cannot_judge_stops_it_until_the_co
     ("landing", "problems"), [("push", []), ("api", [ReasonCode.RULE_SKIPPED])]
 )
 def test_a_bypass_for_pull_requests_only_skips_a_rule_only_where_github_merges(landing, problems):
-    protection = Protection(skipped_by_api=(Barrier("code_scanning", "Security"),))
+    protection = Protection(skipped_by_api=(ProtectionRule("code_scanning", "Security"),))
     settings = TrainSettings(required_checks=(), landing=LandingMode(landing))
-    policy = policy_of(APP, settings, protection, ["merge"])
+    policy = merge_requirements(APP, settings, protection, ["merge"])
     assert [each.code for each in policy.problems] == problems
 
 

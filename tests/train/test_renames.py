@@ -8,8 +8,8 @@ from rules.channels import KnownChannels, update_known_channels
 from rules.keys import Branch, PullKey
 from rules.project import Channel, Project, Repo
 from rules.train.causes import Cause, ReasonCode
-from rules.train.renames import followed
-from rules.train.state import Freeze, Hold, Train
+from rules.train.channel_renames import follow_renames
+from rules.train.state import BranchHold, Freeze, Train
 
 APP, DOCS, HUB = 1, 2, 3
 TIPS = {Branch(APP, name): name for name in "abcm"} | {Branch(DOCS, "main"): "docs"}
@@ -32,7 +32,7 @@ def after(train, *projects):
     }
     trains = {APP: train, HUB: Train()}
     for each in projects[1:]:
-        trains[each.home] = followed(trains, known, each, TIPS)
+        trains[each.home] = follow_renames(trains, known, each, TIPS)
         known = {repo: update_known_channels(repo, was, each, TIPS) for repo, was in known.items()}
     return trains[projects[-1].home]
 
@@ -51,15 +51,15 @@ def after(train, *projects):
     ],
 )
 def test_freezes_and_holds_follow_their_channel(configs, frozen, held):
-    train = Train(freezes=(FREEZE,), holds=(Hold(frozenset({Branch(APP, "b")}), OWED),))
+    train = Train(freezes=(FREEZE,), holds=(BranchHold(frozenset({Branch(APP, "b")}), OWED),))
     train = after(train, *map(project, ["stable:m beta:b", *configs]))
     assert sorted(each.channel for each in train.freezes) == frozen.split()
-    assert train.holds == (Hold(frozenset(Branch(APP, name) for name in held), OWED),)
+    assert train.holds == (BranchHold(frozenset(Branch(APP, name) for name in held), OWED),)
 
 
 def test_they_go_along_into_another_project_and_the_bots_own_stop_stays_the_stricter():
     stop = Freeze("stable", "merge-train[bot]", "", FREEZE.at, Cause(ReasonCode.TREE_DIFFERS))
-    hold = Hold(frozenset({Branch(APP, "b")}), OWED)
+    hold = BranchHold(frozenset({Branch(APP, "b")}), OWED)
     before = Train(freezes=(FREEZE, stop), holds=(hold,))
     train = after(before, project("stable:m beta:b"), project("all:b", home=HUB))
     assert {each.channel: each.cause for each in train.freezes}["all"] == stop.cause

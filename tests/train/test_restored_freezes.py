@@ -6,7 +6,7 @@ import pytest
 
 from rules.keys import Branch
 from rules.project import Channel, Project
-from rules.train.restored import freeze_again, heirs, unfreeze_again
+from rules.train.freeze_replay import find_successors, replay_freezes, replay_unfreeze
 from rules.train.state import Freeze, Train
 
 NOW = datetime(2030, 1, 1, tzinfo=UTC)
@@ -35,9 +35,9 @@ def test_an_unfreeze_ends_only_the_freeze_that_it_ended(receipts, today, frozen)
         name, branch = each[1:].split(":")
         then = name, Branch(1, branch)
         if each[0] == "-":
-            train = unfreeze_again(train, then, 1, project).train
+            train = replay_unfreeze(train, then, 1, project).train
             continue
-        channels = heirs(then, project) or project.channels.values()
+        channels = find_successors(then, project) or project.channels.values()
         wanted = [Freeze(it.name, "me", "", NOW, restored=frozenset([then])) for it in channels]
-        train = freeze_again(train, wanted).train
+        train = replay_freezes(train, wanted).train
     assert sorted(it.channel for it in train.freezes) == frozen.split()

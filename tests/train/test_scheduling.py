@@ -4,12 +4,12 @@ import pytest
 
 from benchmarks.train import Simulation, bad_units
 from rules.language.commands import Priority
-from rules.train import landing, queueing, testing
+from rules.train import builds, landing, queueing
 from rules.train.batching import batch_size
 from rules.train.causes import ReasonCode
 from rules.train.events import EventKind
-from rules.train.state import Freeze, Outcome
-from rules.train.steps import unsigned
+from rules.train.scheduler import missing_sign_offs
+from rules.train.state import CiStatus, Freeze
 from tests.train.yard import APP, APP_BETA, DOCS, GREEN, LIB, NOW, Yard, red
 
 
@@ -17,8 +17,8 @@ def numbers(pulls):
     return sorted(pull.number for pull in pulls if pull.repo)
 
 
-def queue_of(count, bad=(), **track):
-    yard = Yard(**track)
+def queue_of(count, bad=(), **target):
+    yard = Yard(**target)
     for number in range(1, count + 1):
         yard.add(bad=number in bad)
     return yard
@@ -150,7 +150,7 @@ def test_a_withdrawn_pass_is_followed_by_a_run_on_new_commits():
     yard.settle()
     yard.answer(*yard.running)
     (passed,) = yard.train.candidates
-    yard.keep(testing.withdrawn(yard.train, passed))
+    yard.keep(builds.force_retest(yard.train, passed))
     yard.settle()
     (again,) = yard.running
     assert {it.commit for it in again.parts}.isdisjoint(it.commit for it in passed.parts)
@@ -169,7 +169,7 @@ def test_a_candidate_that_has_landed_under_a_longer_one_gets_no_verdict():
     short, long = sorted(yard.running, key=lambda it: len(it.entries))
     land(yard, long)
     yard.answer(short, GREEN)
-    assert list(dict(yard.train.verdicts)) == [long.test]
+    assert list(dict(yard.train.verdicts)) == [long.verdict_key]
     assert yard.happened(EventKind.PASSED) == [([1, 2], None)]
 
 
@@ -180,7 +180,7 @@ def test_no_verdict_is_kept_of_a_candidate_whose_share_of_one_branch_has_landed(
     by_entries = {each.entries: each for each in yard.running}
     land(yard, by_entries[1, 3])
     yard.answer(by_entries[1, 2], GREEN)
-    assert list(dict(yard.train.verdicts)) == [by_entries[1, 3].test]
+    assert list(dict(yard.train.verdicts)) == [by_entries[1, 3].verdict_key]
     yard.settle()
     assert numbers(yard.landed()) == [1, 2, 3]
 
@@ -195,8 +195,8 @@ def test_a_sign_off_does_not_cover_a_share_that_had_landed():
     whole = by_entries[1, 2]
     rest = yard.train.candidate(whole.id)
     yard.sign(rest)
-    assert unsigned(yard.train, rest, yard.tracks) == set()
-    assert unsigned(yard.train, whole, yard.tracks) == {"gpu"}
+    assert missing_sign_offs(yard.train, rest, yard.targets) == set()
+    assert missing_sign_offs(yard.train, whole, yard.targets) == {"gpu"}
 
 
 def test_a_unit_keeps_its_place_but_does_not_land_while_its_need_is_only_said_to_have():
@@ -205,11 +205,11 @@ def test_a_unit_keeps_its_place_but_does_not_land_while_its_need_is_only_said_to
     yard.add(APP, needs=[need])
     yard.settle()
     land(yard, min(yard.running, key=lambda it: len(it.entries)))
-    unmet = {2: queueing.Standing(follows=(frozenset([need]),))}
-    yard.keep(queueing.judged(yard.train, unmet))
+    unmet = {2: queueing.Readiness(follows=(frozenset([need]),))}
+    yard.keep(queueing.apply_readiness(yard.train, unmet))
     assert yard.train.entry(2).place == 2
-    yard.keep(landing.intend(yard.train, *yard.running))
-    yard.keep(queueing.judged(yard.train, unmet))
+    yard.keep(landing.record_intent(yard.train, *yard.running))
+    yard.keep(queueing.apply_readiness(yard.train, unmet))
     assert (yard.train.landings, yard.train.entry(2).place) == ((), None)
 
 
@@ -320,10 +320,10 @@ def test_a_cancelled_run_is_tried_three_times_on_new_commits_and_blames_nobody()
     yard, commits = queue_of(1), set()
     while yard.testing():
         commits.add(yard.running[0].parts[0].commit)
-        yard.answer(yard.running[0], red(APP, Outcome.CANCELLED, ReasonCode.CHECKS_CANCELLED))
+        yard.answer(yard.running[0], red(APP, CiStatus.CANCELLED, ReasonCode.CHECKS_CANCELLED))
     assert len(commits) == 3
     assert not yard.happened(EventKind.DROPPED)
-    yard.keep(queueing.revive(yard.train, yard.train.entries[0].id))
+    yard.keep(queueing.retry(yard.train, yard.train.entries[0].id))
     yard.drain()
     assert numbers(yard.landed()) == [1]
 

@@ -11,10 +11,10 @@ from rules.language.commands import Priority
 from rules.train import landing, queueing
 from rules.train.causes import Cause, ReasonCode
 from rules.train.events import EventKind
-from rules.train.order import line_up
-from rules.train.queueing import Standing
-from rules.train.state import Freeze, Outcome, Train
-from rules.train.steps import unsigned
+from rules.train.order import order_queue
+from rules.train.queueing import Readiness
+from rules.train.scheduler import missing_sign_offs
+from rules.train.state import CiStatus, Freeze, Train
 from tests.train.yard import APP, APP_BETA, CHANNELS, DOCS, GREEN, LIB, NOW, Yard, red
 
 SHAPES = [
@@ -44,8 +44,8 @@ def pick(items, at):
 class WatchedYard(Yard):
     """Checks each guarantee at the moment when it could be broken."""
 
-    def __init__(self, **track):
-        super().__init__(**track)
+    def __init__(self, **target):
+        super().__init__(**target)
         self.asked = {}
         self.units = {}
         self.green = set()
@@ -56,8 +56,8 @@ class WatchedYard(Yard):
         if (verdict or self.truth(candidate)) == GREEN:
             self.green |= {(part.branch, part.tree) for part in candidate.parts if part.merges}
         super().answer(candidate, verdict)
-        kept = dict(self.train.verdicts).get(candidate.test)
-        if kept and kept.outcome is Outcome.PASSED:
+        kept = dict(self.train.verdicts).get(candidate.verdict_key)
+        if kept and kept.outcome is CiStatus.PASSED:
             trees = {(part.branch, part.tree) for part in candidate.parts}
             assert trees <= self.green, "1: only a real pass is kept for reuse"
 
@@ -181,20 +181,22 @@ class TrainMachine(RuleBasedStateMachine):
             return
         intent = pick(yard.train.landings, at)
         yard.move(intent)
-        if not (rest := landing.landing_of(yard.train, intent.candidate.id)):
+        if not (rest := landing.find_intent(yard.train, intent.candidate.id)):
             return
         branch = landing.next_part(rest).branch
         if then == "push":
             yard.push(branch)
         elif then == "refuse":
             yard.keep(
-                landing.interrupted(
+                landing.record_interruption(
                     yard.train, rest.candidate.id, Cause(ReasonCode.PUSH_REFUSED, branch)
                 )
             )
 
     @precondition(lambda self: self.yard.running)
-    @rule(at=index, outcome=st.sampled_from([None, None, None, Outcome.CANCELLED, Outcome.SILENT]))
+    @rule(
+        at=index, outcome=st.sampled_from([None, None, None, CiStatus.CANCELLED, CiStatus.SILENT])
+    )
     def ci_answers(self, at, outcome):
         candidate = pick(self.yard.running, at)
         verdict = outcome and red(candidate.parts[0].branch, outcome, ReasonCode.CHECKS_CANCELLED)
@@ -227,8 +229,8 @@ class TrainMachine(RuleBasedStateMachine):
             yard.keep(queueing.cancel(yard.train, pull, "maintainer"))
         else:
             yard.keep(
-                queueing.judged(
-                    yard.train, {entry.id: Standing(broken=Cause(ReasonCode.HEAD_MOVED))}
+                queueing.apply_readiness(
+                    yard.train, {entry.id: Readiness(broken=Cause(ReasonCode.HEAD_MOVED))}
                 )
             )
         if not yard.train.entry(entry.id):
@@ -247,7 +249,7 @@ class TrainMachine(RuleBasedStateMachine):
     def sign_all(self):
         yard = self.yard
         for candidate in yard.train.candidates:
-            if unsigned(yard.train, candidate, yard.tracks):
+            if missing_sign_offs(yard.train, candidate, yard.targets):
                 yard.signed |= {(it.branch, it.tree) for it in candidate.parts if it.merges}
                 yard.keep(queueing.sign_off(yard.train, candidate, "gpu", "maintainer"))
 
@@ -294,7 +296,7 @@ class TrainMachine(RuleBasedStateMachine):
 
     @invariant()
     def strangers_are_never_stacked(self):
-        lineup = line_up(self.yard.train, self.yard.tracks)
+        lineup = order_queue(self.yard.train, self.yard.targets)
         for entry in lineup.order:
             *ahead, _ = stack = lineup.stack(entry.id)
             for at, each in enumerate(ahead):
@@ -314,13 +316,13 @@ class TrainMachine(RuleBasedStateMachine):
         for _ in range(200):
             before = yard.train
             for entry in yard.train.entries:
-                yard.keep(queueing.revive(yard.train, entry.id))
+                yard.keep(queueing.retry(yard.train, entry.id))
             yard.drain()
             self.sign_all()
             queued = {pull for entry in yard.train.entries if entry.place for pull in entry.pulls}
             for pull in {pull for hold in yard.train.holds for pull in hold.owed} - queued:
                 self.given_up.add(pull)
-                yard.keep(queueing.release(yard.train, [pull], "maintainer"))
+                yard.keep(queueing.release_holds(yard.train, [pull], "maintainer"))
             if yard.train == before:
                 break
         self.every_good_unit_has_landed()

@@ -4,14 +4,23 @@ from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
 from rules.keys import Branch, PullKey
-from rules.train import landing, queueing, testing
+from rules.train import builds, landing, queueing
 from rules.train.causes import Cause, CheckNote, ReasonCode
-from rules.train.ci_diff import to_show
-from rules.train.events import Update
-from rules.train.queueing import Standing
-from rules.train.signoff_timeout import give_way
-from rules.train.state import BranchTarget, CiVerdict, Entry, Member, Merge, Outcome, Part, Train
-from rules.train.steps import Land, Probe, next_step
+from rules.train.ci_diff import choose_ci_commits
+from rules.train.events import TrainUpdate
+from rules.train.queueing import Readiness
+from rules.train.scheduler import Land, Probe, next_step
+from rules.train.signoff_timeout import apply_signoff_timeout
+from rules.train.state import (
+    BranchTarget,
+    CandidatePart,
+    CiStatus,
+    CiVerdict,
+    PullMerge,
+    QueuedPull,
+    QueueEntry,
+    Train,
+)
 
 NOW = datetime(2000, 1, 1, tzinfo=UTC)
 APP, LIB, DOCS, APP_BETA = (
@@ -21,18 +30,18 @@ APP, LIB, DOCS, APP_BETA = (
     Branch(1, "beta"),
 )
 CHANNELS = {APP: {"stable"}, LIB: {"stable", "beta"}, DOCS: {"stable"}, APP_BETA: {"beta"}}
-GREEN = CiVerdict(Outcome.PASSED)
+GREEN = CiVerdict(CiStatus.PASSED)
 
 
-def red(branch, outcome=Outcome.FAILED, code=ReasonCode.CHECKS_FAILED):
+def red(branch, outcome=CiStatus.FAILED, code=ReasonCode.CHECKS_FAILED):
     return CiVerdict(outcome, Cause(code, branch, checks=(CheckNote("ci"),)))
 
 
 class Yard:
     """A commit's content is the set of pull requests in it, and so is its tree."""
 
-    def __init__(self, size=None, gated=(), **track):
-        self.train, self.size, self.track = Train(), size, track
+    def __init__(self, size=None, gated=(), **target):
+        self.train, self.size, self.target = Train(), size, target
         self.gated, self.now = gated, NOW
         self.content = {"root": frozenset()}
         self.parent = {}
@@ -42,13 +51,13 @@ class Yard:
         self.numbers = 0
 
     @property
-    def tracks(self):
+    def targets(self):
         return {
             branch: BranchTarget(
                 tip,
                 frozenset(CHANNELS[branch]),
                 sign_offs=frozenset(["gpu"] if branch in self.gated else []),
-                **self.track,
+                **self.target,
             )
             for branch, tip in self.tips.items()
         }
@@ -62,8 +71,10 @@ class Yard:
         for branch in branches or [APP]:
             self.numbers += 1
             pull = PullKey(branch.repo, self.numbers)
-            members.append(Member(pull, f"head{self.numbers}", branch, follows=frozenset(needs)))
-        return Entry(0, tuple(members), "stable", "maintainer", NOW, **fields)
+            members.append(
+                QueuedPull(pull, f"head{self.numbers}", branch, follows=frozenset(needs))
+            )
+        return QueueEntry(0, tuple(members), "stable", "maintainer", NOW, **fields)
 
     def add(self, *branches, bad=False, **fields):
         """Queues a unit, and gives its first pull request."""
@@ -95,26 +106,26 @@ class Yard:
     def judge(self):
         landed = self.landed()
         standings = {
-            entry.id: Standing(
+            entry.id: Readiness(
                 (Cause(ReasonCode.DRAFT),) if entry.pulls & self.unready else (),
                 tuple(member.follows - landed for member in entry.members),
             )
             for entry in self.train.entries
         }
-        self.keep(queueing.judged(self.train, standings))
+        self.keep(queueing.apply_readiness(self.train, standings))
 
     def step(self):
         """One step, short of moving a branch."""
         self.judge()
-        step = next_step(self.train, self.tracks, self.size)
-        if isinstance(step, Update):
+        step = next_step(self.train, self.targets, self.size)
+        if isinstance(step, TrainUpdate):
             self.keep(step)
         elif isinstance(step, Land):
-            self.keep(landing.intend(self.train, step.candidate))
+            self.keep(landing.record_intent(self.train, step.candidate))
         elif isinstance(step, Probe):
             commit = self.commit(step.tip, None, self.train.candidate_count)
-            part = Part(step.branch, step.tip, commit, self.tree(commit))
-            self.keep(testing.built(self.train, step, [part], self.tracks, NOW))
+            part = CandidatePart(step.branch, step.tip, commit, self.tree(commit))
+            self.keep(builds.record_build(self.train, step, [part], self.targets, NOW))
         elif step:
             self.keep(self.build(step))
         return step
@@ -124,33 +135,35 @@ class Yard:
         for entry in step.entries:
             for member in entry.members:
                 tip = self.tips[member.branch]
-                part = parts.get(member.branch, Part(member.branch, tip, tip, ""))
+                part = parts.get(member.branch, CandidatePart(member.branch, tip, tip, ""))
                 if any({member.pull, it} in self.conflicts for it in self.content[part.commit]):
-                    return testing.unbuildable(
+                    return builds.record_merge_failure(
                         self.train, step, entry.id, Cause(ReasonCode.CONFLICT)
                     )
                 commit = self.commit(part.commit, member.pull, (entry.id, entry.salt))
-                merge = Merge(entry.id, member.pull, member.head, commit, self.tree(commit))
+                merge = PullMerge(entry.id, member.pull, member.head, commit, self.tree(commit))
                 parts[member.branch] = replace(
                     part, commit=commit, tree=merge.tree, merges=(*part.merges, merge)
                 )
         shown = [self.as_shown(step, part) for part in parts.values()]
-        return testing.built(self.train, step, shown, self.tracks, NOW)
+        return builds.record_build(self.train, step, shown, self.targets, NOW)
 
     def as_shown(self, step, part):
-        shown = to_show(self.train, step.entries, part, self.tracks)
+        shown = choose_ci_commits(self.train, step.entries, part, self.targets)
         return replace(part, as_is=shown.as_is, squash=part.commit if shown.squashed else None)
 
     def move(self, intent):
         part, number = landing.next_part(intent), intent.candidate.id
         if self.tips[part.branch] != part.base:
             self.keep(
-                landing.interrupted(self.train, number, Cause(ReasonCode.BASE_MOVED, part.branch))
+                landing.record_interruption(
+                    self.train, number, Cause(ReasonCode.BASE_MOVED, part.branch)
+                )
             )
             return
         self.tips[part.branch] = part.commit
         self.moves.append(part)
-        self.keep(landing.moved(self.train, number, part.branch, part.commit))
+        self.keep(landing.record_move(self.train, number, part.branch, part.commit))
 
     def settle(self):
         """Everything that can happen before CI answers."""
@@ -163,7 +176,7 @@ class Yard:
 
     @property
     def running(self):
-        return [it for it in self.train.candidates if it.verdict.outcome is Outcome.PENDING]
+        return [it for it in self.train.candidates if it.verdict.outcome is CiStatus.PENDING]
 
     def testing(self):
         """The numbers of the pull requests in each running candidate."""
@@ -180,11 +193,11 @@ class Yard:
         return GREEN
 
     def answer(self, candidate, verdict=None):
-        self.keep(testing.tested(self.train, candidate.id, verdict or self.truth(candidate)))
+        self.keep(builds.record_verdict(self.train, candidate.id, verdict or self.truth(candidate)))
 
     def wait(self, seconds):
         self.now += timedelta(seconds=seconds)
-        self.keep(give_way(self.train, self.tracks, self.now))
+        self.keep(apply_signoff_timeout(self.train, self.targets, self.now))
 
     def sign(self, candidate):
         self.keep(queueing.sign_off(self.train, candidate, "gpu", "maintainer"))

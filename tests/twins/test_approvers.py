@@ -5,7 +5,7 @@ import pytest
 from rules.keys import PullKey
 from rules.train.causes import ReasonCode
 from rules.train.protection import ReviewRules
-from rules.train.reviews import Review, Reviewed, review_waits
+from rules.train.reviews import Review, ReviewFacts, find_review_waits
 from tests.audit.stories import audit_issue
 from tests.checks.reading import BLOCKED, PASSED, conclusions, seen, verdict
 from tests.train.stories import add_ci, config, one_repo, queue, state
@@ -38,7 +38,7 @@ ONE, OWNERS = ReviewRules(1), ReviewRules(code_owners=True)
 )
 def test_whose_approval_counts(rules, authors, approvers, expected):
     reviews = [Review(login, "APPROVED", "head") for login in approvers]
-    pull = Reviewed(
+    pull = ReviewFacts(
         PullKey(1, 2),
         "head",
         "bot[bot]",
@@ -47,13 +47,13 @@ def test_whose_approval_counts(rules, authors, approvers, expected):
         owners=[("@ann",)],
         authors=tuple(map(frozenset, authors)),
     )
-    assert [cause.code for cause in review_waits(rules, pull)] == expected
+    assert [cause.code for cause in find_review_waits(rules, pull)] == expected
 
 
 def test_the_author_can_still_request_changes():
     reviews = [Review("ann", "CHANGES_REQUESTED", "head"), Review("bob", "APPROVED", "head")]
-    pull = Reviewed(PullKey(1, 2), "head", "bot[bot]", reviews, authors=(frozenset(["ann"]),))
-    assert [cause.code for cause in review_waits(ONE, pull)] == [ReasonCode.CHANGES_REQUESTED]
+    pull = ReviewFacts(PullKey(1, 2), "head", "bot[bot]", reviews, authors=(frozenset(["ann"]),))
+    assert [cause.code for cause in find_review_waits(ONE, pull)] == [ReasonCode.CHANGES_REQUESTED]
 
 
 async def dismiss(pull, review):

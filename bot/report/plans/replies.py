@@ -13,7 +13,7 @@ from rules.plans.progress import StepProgress
 from rules.plans.record import PlanRecord, ResolvedPlan
 from rules.problems import Problem
 from rules.rulebook.faults import BadReference, BadReferenceCause
-from rules.train.state import Entry
+from rules.train.state import QueueEntry
 
 _MOST_LINES = 50
 
@@ -122,7 +122,7 @@ def adopted(resolved: ResolvedPlan) -> str:
 
 
 def running(
-    queued: str, left_out: Sequence[StepProgress], barred: Sequence[Entry], names: Names
+    queued: str, left_out: Sequence[StepProgress], barred: Sequence[QueueEntry], names: Names
 ) -> str:
     lines = [f"- {names.titled(step.key)}: {step_notes(step, names)}" for step in left_out]
     lines += [f"- The unit of {names.refs(it.pull for it in each.members)}." for each in barred]

@@ -6,8 +6,8 @@ from bot.report.advice import advise_new_branch, comes_from_channel
 from bot.report.findings.approvals import explain_self_approval
 from bot.report.markdown import code, counted, listed, text
 from bot.report.names import Names
-from bot.report.train import obstacles
-from bot.report.train.phrases import RETRY, branch, checks, may_show, mend, paths, pull
+from bot.report.train import setup_problems
+from bot.report.train.phrases import RETRY, branch, checks, fix_advice, may_show, paths, pull
 from rules.train.causes import Cause, ReasonCode
 from rules.vocabulary import RuleKind
 
@@ -32,7 +32,7 @@ _UNKNOWN = {
 
 def explain(cause: Cause, names: Names) -> str:
     """One paragraph of Markdown, perhaps with a block after it."""
-    return (_WORDS.get(cause.code) or obstacles.WORDS[cause.code])(cause, names)
+    return (_WORDS.get(cause.code) or setup_problems.WORDS[cause.code])(cause, names)
 
 
 def _head_moved(cause: Cause, names: Names) -> str:
@@ -145,7 +145,7 @@ def _conflict(cause: Cause, names: Names) -> str:
     usual = "Merge the branch into it and resolve that, then write `/merge-train`."
     return (
         f"{pull(cause, names)} conflicts with {branch(cause, names)}{paths(cause, names)}. "
-        f"{mend(cause, names, usual)}"
+        f"{fix_advice(cause, names, usual)}"
     )
 
 
@@ -153,7 +153,7 @@ def _cannot_rebase(cause: Cause, names: Names) -> str:
     trouble = "a merge commit in it has changes of its own, or it amends a head that has landed"
     if cause.commit:
         trouble = f"its commit {code(cause.commit[:8])} conflicts{paths(cause, names)}"
-    cure = mend(cause, names, "Rebase it yourself, then write `/merge-train`.")
+    cure = fix_advice(cause, names, "Rebase it yourself, then write `/merge-train`.")
     return f"{pull(cause, names)} cannot be rebased onto {branch(cause, names)}: {trouble}. {cure}"
 
 
@@ -166,7 +166,7 @@ def _unreadable(cause: Cause, names: Names) -> str:
     )
 
 
-def what_failed(cause: Cause, names: Names) -> str:
+def describe_failure(cause: Cause, names: Names) -> str:
     """The failed checks, with no cure: in a batch, most units are not to blame."""
     said = f"{checks(cause, names, results=True)} on the candidate for {branch(cause, names)}."
     if any(check.result == "skipped" for check in cause.checks):
@@ -182,7 +182,7 @@ def _failed(cause: Cause, names: Names) -> str:
         for each in names.snapshot.open_pulls
         if each.base == cause.branch and comes_from_channel(each, names)
     ]
-    return " ".join([what_failed(cause, names), cure, *syncs])
+    return " ".join([describe_failure(cause, names), cure, *syncs])
 
 
 def _pending(cause: Cause, names: Names) -> str:
@@ -271,7 +271,7 @@ _WORDS: dict[ReasonCode, Callable[[Cause, Names], str]] = {
     ReasonCode.CARRIES_REMOVED: lambda c, n: (
         f"{pull(c, n)} was built on commits that have since been removed from {branch(c, n)}, "
         "and would bring them back. "
-        + mend(c, n, "Rebase it without them, then write `/merge-train`.", by_picks=True)
+        + fix_advice(c, n, "Rebase it without them, then write `/merge-train`.", by_picks=True)
     ),
     ReasonCode.BOT_FAULT: lambda c, n: (
         f"Merging {pull(c, n)} met a fault of the bot. Tell whoever runs merge-train: the fault "
@@ -280,7 +280,7 @@ _WORDS: dict[ReasonCode, Callable[[Cause, Names], str]] = {
     ReasonCode.NOTHING_TO_MERGE: lambda c, n: (
         f"Merging {pull(c, n)} would change nothing, yet its change is not on {branch(c, n)}: it "
         "is empty, or it landed before and was undone. "
-        + mend(c, n, "Make the change again in new commits.")
+        + fix_advice(c, n, "Make the change again in new commits.")
     ),
     ReasonCode.SUBMODULE: lambda c, n: (
         f"{pull(c, n)} points a submodule at a commit of {n.refs(c.others)}, which will land as "

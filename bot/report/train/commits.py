@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from rules.train.state import Entry, Member
+from rules.train.state import QueuedPull, QueueEntry
 
 _SKIP = re.compile(
     r"\[((?:skip|no)[ _-](?:ci|actions|circle|travis)|(?:ci|actions)[ _-]skip|skip ?azp\w*)\]", re.I
@@ -12,15 +12,15 @@ _SKIP_OTHERWISE = re.compile(r"^skip-checks:.*\n?|\*\*\*NO_CI\*\*\*", re.I | re.
 _TRAILER = re.compile(r"[\w-]+: ")
 
 
-def address(login: str) -> str:
+def noreply_address(login: str) -> str:
     return f"{login}@users.noreply.github.com"
 
 
-def stops_ci(messages: str) -> bool:
+def skips_ci(messages: str) -> bool:
     return bool(_SKIP.search(messages) or _SKIP_OTHERWISE.search(messages))
 
 
-def stand_in() -> str:
+def placeholder() -> str:
     return "Make way for a candidate [skip ci]"
 
 
@@ -29,23 +29,26 @@ def _harmless(words: str) -> str:
     return _SKIP.sub(r"(\1)", _SKIP_OTHERWISE.sub("", words)).strip()
 
 
-def _title(member: Member) -> str:
+def _title(member: QueuedPull) -> str:
     return _harmless(" ".join(member.title.split()))
 
 
-def _trailer(entry: Entry, member: Member) -> str:
+def _trailer(entry: QueueEntry, member: QueuedPull) -> str:
     """Ties the commit to the history. It also makes each new run's commits new to CI."""
     attempt = f", attempt {entry.salt + 1}" if entry.salt else ""
     return f"Merge-Train: #{member.pull.number}, entry {entry.id}{attempt}, queued by {entry.by}"
 
 
-def merge(entry: Entry, member: Member) -> str:
+def merge(entry: QueueEntry, member: QueuedPull) -> str:
     subject = f"Merge pull request #{member.pull.number}"
     return "\n\n".join(filter(None, [subject, _title(member), _trailer(entry, member)]))
 
 
 def squash(
-    entry: Entry, member: Member, messages: Sequence[str], authors: Sequence[tuple[str, str]]
+    entry: QueueEntry,
+    member: QueuedPull,
+    messages: Sequence[str],
+    authors: Sequence[tuple[str, str]],
 ) -> str:
     if len(messages) == 1:
         body = _harmless(messages[0]).removeprefix(f"{_title(member)}\n").strip()
@@ -57,7 +60,7 @@ def squash(
     return _with_trailers(f"{subject}\n\n{body}".strip(), [*credits, _trailer(entry, member)])
 
 
-def rebased(entry: Entry, member: Member, message: str) -> str:
+def rebased(entry: QueueEntry, member: QueuedPull, message: str) -> str:
     return _with_trailers(_harmless(message) or _title(member), [_trailer(entry, member)])
 
 

@@ -5,11 +5,11 @@ from bot.report.names import Names
 from bot.report.train.causes import explain
 from rules.keys import Branch, PullKey
 from rules.train.causes import Cause, ReasonCode
-from rules.train.events import Event, EventKind
-from rules.train.state import Arrival, Merge, Outcome, Part
+from rules.train.events import EventKind, TrainEvent
+from rules.train.state import CandidatePart, CiStatus, LandedPull, PullMerge
 
 
-def audience(event: Event) -> list[PullKey]:
+def recipients(event: TrainEvent) -> list[PullKey]:
     """The pull requests that an event may be told on."""
     own = [member.pull for entry in event.entries for member in entry.members]
     cause = event.cause
@@ -20,7 +20,7 @@ def audience(event: Event) -> list[PullKey]:
     return own
 
 
-def occasion(event: Event) -> str | None:
+def dedup_key(event: TrainEvent) -> str | None:
     """Names an event that can recur by itself, and that is told only the first time."""
     if event.kind is EventKind.STALLED and event.cause and event.entries:
         return f"{event.cause.code.replace('_', '-')}-{event.entries[-1].id}"
@@ -29,7 +29,7 @@ def occasion(event: Event) -> str | None:
     return None
 
 
-def comment(event: Event, pull: PullKey, names: Names) -> str | None:
+def render_event(event: TrainEvent, pull: PullKey, names: Names) -> str | None:
     def why() -> str:
         return explain(event.cause, names) if event.cause else ""
 
@@ -39,7 +39,7 @@ def comment(event: Event, pull: PullKey, names: Names) -> str | None:
         case EventKind.STRANDED:
             return f"{_STRANDED}\n\n{why()}"
         case EventKind.STALLED if event.cause:
-            return waiting(event.cause, names)
+            return still_waiting(event.cause, names)
         case EventKind.DISCARDED if event.cause and event.cause.code is ReasonCode.GAVE_WAY:
             return f"**Still queued, but others have passed it.** {why()}"
         case EventKind.PAUSED if event.cause:
@@ -53,14 +53,14 @@ def comment(event: Event, pull: PullKey, names: Names) -> str | None:
     return None
 
 
-def parting(event: Event, pull: PullKey, names: Names) -> str | None:
+def render_final_status(event: TrainEvent, pull: PullKey, names: Names) -> str | None:
     """The last word of the status comment on a pull request that is queued no longer."""
     if landed := _landed(event, pull):
         part, merge = landed
         commit = names.commits(pull.repo, [merge.commit])
         return _PRESENT if merge.present else f"**Landed** on {code(part.branch.name)} as {commit}."
     if event.kind is EventKind.TRIED:
-        passed = event.candidate and event.candidate.verdict.outcome is Outcome.PASSED
+        passed = event.candidate and event.candidate.verdict.outcome is CiStatus.PASSED
         return f"**Train:** the last trial {'passed' if passed else 'did not pass'}."
     if event.kind in (EventKind.DROPPED, EventKind.STRANDED) and event.cause:
         return f"**Train:** no longer queued. {explain(event.cause, names)}"
@@ -77,19 +77,19 @@ _STRANDED = (
 )
 
 
-def _closed_itself(event: Event, pull: PullKey) -> bool:
+def _closed_itself(event: TrainEvent, pull: PullKey) -> bool:
     return event.cause is not None and (event.cause.code, event.cause.pull) == (
         ReasonCode.CLOSED,
         pull,
     )
 
 
-def _landed(event: Event, pull: PullKey) -> tuple[Part, Merge] | None:
+def _landed(event: TrainEvent, pull: PullKey) -> tuple[CandidatePart, PullMerge] | None:
     parts = event.candidate.parts if event.candidate and event.kind is EventKind.LANDED else ()
     return next(((part, it) for part in parts for it in part.merges if it.pull == pull), None)
 
 
-def _found_present(event: Event, pull: PullKey, names: Names) -> bool:
+def _found_present(event: TrainEvent, pull: PullKey, names: Names) -> bool:
     known, landed = names.snapshot.pull(pull), _landed(event, pull)
     present = event.kind is EventKind.PRESENT or (landed is not None and landed[1].present)
     return present and known is not None and known.is_open
@@ -102,17 +102,17 @@ def _paused(cause: Cause, pull: PullKey, names: Names) -> str:
     return f"**The train is paused.** {said}"
 
 
-def _tried(event: Event, names: Names) -> str:
+def _tried(event: TrainEvent, names: Names) -> str:
     if event.cause is None:
         return "**The trial passed.** Nothing was landed. `/merge-train` lands it."
     return f"**The trial did not pass.** {explain(event.cause, names)}"
 
 
-def waiting(cause: Cause, names: Names) -> str:
+def still_waiting(cause: Cause, names: Names) -> str:
     return f"**Still queued, but it cannot go on.** {explain(cause, names)}"
 
 
-def overdue(branch: Branch, begun: bool, names: Names) -> str:
+def landing_overdue(branch: Branch, begun: bool, names: Names) -> str:
     state = "Part of this landing is on its branches already. " if begun else ""
     return (
         f"🚨 **The bot cannot reach {names.branch(branch)} to finish a landing.** {state}"
@@ -121,7 +121,7 @@ def overdue(branch: Branch, begun: bool, names: Names) -> str:
     )
 
 
-def closing(arrival: Arrival, head_moved: bool, retargeted: bool, names: Names) -> str:
+def landed_unmerged(arrival: LandedPull, head_moved: bool, retargeted: bool, names: Names) -> str:
     merge = arrival.merge
     landed = f"on {code(arrival.branch.name)} as {names.commits(merge.pull.repo, [merge.commit])}"
     if head_moved:
@@ -134,7 +134,7 @@ def closing(arrival: Arrival, head_moved: bool, retargeted: bool, names: Names) 
     return f"**Landed** {landed}. GitHub does not show that as a merge, so the bot closes this."
 
 
-def not_closed(arrival: Arrival, refusal: str | None, names: Names) -> str:
+def could_not_close(arrival: LandedPull, refusal: str | None, names: Names) -> str:
     """With no refusal, it was a fault of ours."""
     merge = arrival.merge
     landed = f"on {code(arrival.branch.name)} as {names.commits(merge.pull.repo, [merge.commit])}"
@@ -144,7 +144,7 @@ def not_closed(arrival: Arrival, refusal: str | None, names: Names) -> str:
     )
 
 
-def unworded(event: Event) -> str:
+def render_fallback(event: TrainEvent) -> str:
     """In place of a notice whose wording failed."""
     cause = f" ({code(event.cause.code)})" if event.cause else ""
     return f"**Train:** {code(event.kind)}{cause}. {_FAULT}"
@@ -155,7 +155,7 @@ def candidate_check() -> tuple[str, str]:
     return "On the train", "The train judges the rules itself, just before it lands this commit."
 
 
-def combined_pull(part: Part, names: Names) -> tuple[str, str]:
+def combined_pull(part: CandidatePart, names: Names) -> tuple[str, str]:
     """Its title and description."""
     pulls = [merge.pull for merge in part.merges if not merge.present]
     title = f"Land {', '.join(f'#{pull.number}' for pull in pulls)}"[:200]

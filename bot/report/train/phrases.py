@@ -23,7 +23,7 @@ def branch(cause: Cause, names: Names) -> str:
     return names.branch(cause.branch) if cause.branch else "the branch"
 
 
-def mend(cause: Cause, names: Names, usual: str, by_picks: bool = False) -> str:
+def fix_advice(cause: Cause, names: Names, usual: str, by_picks: bool = False) -> str:
     """The usual advice is to push to the pull request, which must not move a channel."""
     found = names.snapshot.pull(cause.pull) if cause.pull else None
     if found and comes_from_channel(found, names):

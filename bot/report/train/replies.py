@@ -8,10 +8,10 @@ from bot.report.train.causes import explain
 from rules.keys import PullKey
 from rules.pulls import Pull
 from rules.train.causes import Cause, ReasonCode
-from rules.train.state import Candidate, Entry, Train
+from rules.train.state import Candidate, QueueEntry, Train
 
 
-def queued(entries: Sequence[Entry], train: Train, names: Names) -> str:
+def queued(entries: Sequence[QueueEntry], train: Train, names: Names) -> str:
     first = entries[0]
     if first.trial:
         opening = "Testing this without landing it:"
@@ -27,7 +27,7 @@ def queued(entries: Sequence[Entry], train: Train, names: Names) -> str:
     return "\n\n".join([opening, "\n".join(lines), *(explain(cause, names) for cause in waits)])
 
 
-def _known_waits(entries: Sequence[Entry], train: Train) -> list[Cause]:
+def _known_waits(entries: Sequence[QueueEntry], train: Train) -> list[Cause]:
     """What is plain at once. The status comment has the rest, and keeps it current."""
     pulls = [member.pull for entry in entries for member in entry.members]
     coming = {*pulls, *(pull for it in train.entries if not it.trial for pull in it.pulls)}
@@ -77,7 +77,7 @@ def queue_is_full(limit: int) -> str:
     return f"The train holds at most {limit:,} units. Queue this once some have landed."
 
 
-def already_there() -> str:
+def already_on_branch() -> str:
     return "That change is already on the branch, so there is nothing to land."
 
 
@@ -103,11 +103,11 @@ def not_queued() -> str:
     return "This is not queued, so there is nothing to cancel."
 
 
-def revived(was_stuck: bool) -> str:
+def retrying(was_stuck: bool) -> str:
     return "Trying again." if was_stuck else "This is still queued. Its status comment says where."
 
 
-def cancelled(entries: Sequence[Entry], train: Train, released: bool, names: Names) -> str:
+def cancelled(entries: Sequence[QueueEntry], train: Train, released: bool, names: Names) -> str:
     pulls = dict.fromkeys(member.pull for entry in entries for member in entry.members)
     parts = [f"Taken off the train: {names.refs(pulls)}."] if pulls else []
     if any(entry.id in train.landing_entries for entry in entries):

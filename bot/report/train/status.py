@@ -7,10 +7,10 @@ from bot.report.names import Names
 from bot.report.train.causes import explain
 from rules.keys import PullKey
 from rules.train.causes import Cause, ReasonCode
-from rules.train.places import Place, Stage
+from rules.train.positions import QueuePosition, QueueStage
 from rules.train.state import Train
 
-UNWORDED = (
+FALLBACK_STATUS = (
     "**Train:** queued. Describing its place met a fault of the bot. Tell whoever runs "
     "merge-train: it is in the log."
 )
@@ -18,39 +18,39 @@ _ROUGHLY = (500, 100, 50, 25, 10)
 """Further back, a place is rounded: each change of it costs an edit of a comment."""
 
 
-def _ahead(place: Place) -> str:
+def _ahead(place: QueuePosition) -> str:
     if not place.ahead:
         return "first in line"
     rough = next((limit for limit in _ROUGHLY if place.ahead > limit), None)
     return f"behind more than {rough} units" if rough else f"behind {counted(place.ahead, 'unit')}"
 
 
-def state(place: Place, names: Names, repo: int | None = None) -> str:
+def describe_position(place: QueuePosition, names: Names, repo: int | None = None) -> str:
     """A phrase, such as “being tested as ..., first in line”."""
-    if place.stage is Stage.TESTING and place.candidate:
+    if place.stage is QueueStage.TESTING and place.candidate:
         name = place.candidate.name
         where = names.url(repo or place.entry.members[0].pull.repo, "tree", name)
         shown = link(code(name), where) if place.candidate.pushed_at else code(name)
         if place.entry.trial:
             return f"being tried as {shown}"
         return f"being tested as {shown}, {_ahead(place)}"
-    if place.stage is Stage.QUEUED:
+    if place.stage is QueueStage.QUEUED:
         return "queued for a trial" if place.entry.trial else f"queued, {_ahead(place)}"
-    if place.stage is Stage.LANDING:
+    if place.stage is QueueStage.LANDING:
         return "landing"
     return "queued, and waiting" if place.waits else "just queued"
 
 
-def section(place: Place, pull: PullKey, names: Names) -> str:
+def render_position(place: QueuePosition, pull: PullKey, names: Names) -> str:
     entry = place.entry
     mates = [member.pull for member in entry.members if member.pull != pull]
     company = f" It goes with {names.refs(mates)}." if mates else ""
     rest = " The rest of its landing is on the branches already." if entry.final else ""
-    opening = f"**Train:** {state(place, names, pull.repo)}.{company}{rest}"
+    opening = f"**Train:** {describe_position(place, names, pull.repo)}.{company}{rest}"
     return "\n\n".join([opening, *(explain(cause, names) for cause in place.waits)])
 
 
-def overview(train: Train, places: Sequence[Place], names: Names) -> str:
+def render_queue(train: Train, places: Sequence[QueuePosition], names: Names) -> str:
     alarms = [freeze.reason for freeze in train.freezes]
     alarms += [Cause(ReasonCode.HELD, others=tuple(sorted(hold.owed))) for hold in train.holds]
     alarms += [Cause(ReasonCode.PAUSED, it.branch, checks=it.cause.checks) for it in train.pauses]
@@ -62,7 +62,7 @@ def overview(train: Train, places: Sequence[Place], names: Names) -> str:
     return "\n\n".join(["### The train", *parts]) if parts else ""
 
 
-def _line(place: Place, told: Sequence[Cause], names: Names) -> str:
+def _line(place: QueuePosition, told: Sequence[Cause], names: Names) -> str:
     pulls = names.refs((member.pull for member in place.entry.members), titled=True)
     waits = [explain(it, names).partition("\n")[0] for it in place.waits if it not in told]
-    return " ".join([f"{pulls}: {state(place, names)}.", *waits])
+    return " ".join([f"{pulls}: {describe_position(place, names)}.", *waits])

@@ -5,8 +5,7 @@ from collections.abc import Mapping, Sequence
 from bot.report.findings import describe_finding
 from bot.report.site import documents
 from bot.report.site.labels import OPEN_STATES
-from bot.store import audits, plans, site_queries, verdicts
-from bot.store import train as trains
+from bot.store import audits, plans, site_queries, trains, verdicts
 from bot.store.copies.projects import ProjectCopy
 from bot.store.verdicts import RenderedVerdict
 from bot.web.site import audit, plan, train

@@ -5,8 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from bot.report.site import documents
-from bot.store import locations, site_queries, train_history, verdicts
-from bot.store import train as trains
+from bot.store import locations, site_queries, train_history, trains, verdicts
 from bot.store.copies import pull_copies
 from bot.store.copies.projects import ProjectCopy
 from bot.store.verdicts import RenderedFinding, RenderedVerdict
@@ -18,7 +17,7 @@ from rules.checks.units import InUnit
 from rules.findings import Severity
 from rules.keys import PullKey, Sha
 from rules.pulls import Pull
-from rules.train.places import Place
+from rules.train.positions import QueuePosition
 
 
 @dataclass(frozen=True)
@@ -27,7 +26,7 @@ class Board:
 
     namer: Namer
     stored: Mapping[PullKey, RenderedVerdict]
-    queue: Sequence[Place]
+    queue: Sequence[QueuePosition]
     dropped: Collection[tuple[PullKey, Sha]]
 
     def verdict(self, key: PullKey) -> RenderedVerdict | None:
@@ -101,7 +100,7 @@ async def details(site: Site, copy: ProjectCopy, key: PullKey) -> documents.Pull
         queue = [place for place in queue if key in place.entry.pulls]
         dropped = await site_queries.dropped_heads(connection, [key.repo])
         located = await locations.get(connection, key)
-        records = await train_history.of(connection, copy.project.home, pull=key)
+        records = await train_history.list_events(connection, copy.project.home, pull=key)
         wanted = [named for verdict in stored.values() for named in keys_in(verdict)]
         wanted += [named for record in records.values() for named in record.pulls]
         wanted += [named for place in queue for named in place.entry.pulls]

@@ -107,7 +107,7 @@ async def _history(visit: Visit) -> web.Response:
         raise Refusal(400, labels.BAD_BEFORE)
     kind = one_of("kind", kind, list(EventKind))
     async with visit.services.database.reading() as connection:
-        records = await train_history.of(
+        records = await train_history.list_events(
             connection,
             copy.project.home,
             kinds=[EventKind(kind)] if kind else (),

@@ -5,23 +5,23 @@ from urllib.parse import quote
 
 from bot.report.site import documents
 from bot.report.site.labels import TRAIN_ALERTS
-from bot.report.train.causes import explain, what_failed
-from bot.report.train.status import state
-from bot.store.train_history import Record
+from bot.report.train.causes import describe_failure, explain
+from bot.report.train.status import describe_position
+from bot.store.train_history import HistoryRecord
 from bot.web.site.naming import Namer
 from rules.keys import Branch
 from rules.project import Channel
 from rules.train.causes import Cause, ReasonCode
 from rules.train.events import EventKind
-from rules.train.places import Place, places
-from rules.train.state import Part, Train
+from rules.train.positions import QueuePosition, list_positions
+from rules.train.state import CandidatePart, Train
 
 
-def queue(train: Train) -> list[Place]:
-    return places(train, dict(train.tracks))
+def queue(train: Train) -> list[QueuePosition]:
+    return list_positions(train, dict(train.targets))
 
 
-def entry(place: Place, namer: Namer) -> documents.Entry:
+def entry(place: QueuePosition, namer: Namer) -> documents.Entry:
     unit = place.entry
     return documents.Entry(
         id=unit.id,
@@ -33,7 +33,7 @@ def entry(place: Place, namer: Namer) -> documents.Entry:
         hotfix=unit.hotfix,
         trial=unit.trial,
         candidate=place.candidate.name if place.candidate else None,
-        summary=state(place, namer.names),
+        summary=describe_position(place, namer.names),
         waits=tuple(_reason(cause, namer) for cause in place.waits),
     )
 
@@ -63,11 +63,11 @@ def alerts(train: Train, channel: Channel, namer: Namer) -> Iterator[documents.F
             )
 
 
-def events(records: Mapping[int, Record], namer: Namer) -> tuple[documents.Event, ...]:
+def events(records: Mapping[int, HistoryRecord], namer: Namer) -> tuple[documents.Event, ...]:
     return tuple(_event(number, record, namer) for number, record in records.items())
 
 
-def _event(number: int, record: Record, namer: Namer) -> documents.Event:
+def _event(number: int, record: HistoryRecord, namer: Namer) -> documents.Event:
     locks = f"{namer.api}/history/{number}/locks" if record.kind is EventKind.LANDED else None
     cause = record.cause
     frozen = cause.names[0] if cause and cause.code is ReasonCode.FROZEN else None
@@ -88,7 +88,7 @@ def _event(number: int, record: Record, namer: Namer) -> documents.Event:
     )
 
 
-def _move(part: Part, locks: str | None, namer: Namer) -> documents.Move:
+def _move(part: CandidatePart, locks: str | None, namer: Namer) -> documents.Move:
     repo = namer.names.repo(part.branch.repo)
     url = namer.names.url(part.branch.repo, "compare", f"{part.base}...{part.commit}")
     lock = f"{locks}/{quote(repo, safe='')}" if locks and part.merges else None
@@ -98,7 +98,7 @@ def _move(part: Part, locks: str | None, namer: Namer) -> documents.Move:
 def _past_reason(kind: EventKind, cause: Cause, namer: Namer) -> documents.Reason:
     """A failed test blames nobody yet. The cure comes with the event that drops a unit."""
     if kind is EventKind.FAILED and cause.code is ReasonCode.CHECKS_FAILED:
-        return documents.Reason(cause.code.value, what_failed(cause, namer.names))
+        return documents.Reason(cause.code.value, describe_failure(cause, namer.names))
     return _reason(cause, namer)
 
 

@@ -7,8 +7,7 @@ from bot.github import issues as github_issues
 from bot.report.audit import replies
 from bot.report.audit.document import audit_comment
 from bot.report.markdown import GITHUB_TEXT_BYTES
-from bot.store import audits, outbox, twins
-from bot.store import train as trains
+from bot.store import audits, outbox, trains, twins
 from bot.store.audits import AuditIssue, StoredAudit
 from bot.store.copies import issue_copies
 from bot.store.outbox import OutboxMessage

@@ -3,15 +3,15 @@
 from collections.abc import Sequence
 from functools import partial
 
-from bot.store import train as trains
+from bot.store import trains
 from bot.work.context import ProjectContext
 from bot.work.train.facts import POLL_SECONDS, FactCache, FactReader, gate_input
 from rules.checks.verdicts import PullVerdict
 from rules.keys import PullKey
 from rules.pulls import Pull
-from rules.train.authors import is_for_others
+from rules.train.authors import is_opened_by_bot
 from rules.train.questions import MayReview, ReviewsOn
-from rules.train.self_approval import ApprovalsUnknown, self_approval
+from rules.train.self_approval import ApprovalsUnknown, check_self_approval
 
 _LAG_SECONDS = 15.0
 """The API may not yet show the review that a webhook told of, so it is read once more."""
@@ -37,7 +37,7 @@ class Approvals:
         due = {key for key, when in self._due.items() if when <= now}
         self._due = {key: when for key, when in self._due.items() if key not in due}
         pulls = filter(None, map(view.snapshot.pull, sorted(news | due)))
-        found = [pull for pull in pulls if pull.is_open and is_for_others(pull)]
+        found = [pull for pull in pulls if pull.is_open and is_opened_by_bot(pull)]
         self._due |= {pull.key: now + _LAG_SECONDS for pull in found if pull.key in news}
         if found:
             access = [it for it in self._cache.answers if isinstance(it, MayReview)]
@@ -52,12 +52,14 @@ class Approvals:
     ) -> list[PullVerdict]:
         """The judgements, each with what its reviews have to add."""
         result = {judgement.key: judgement for judgement in judged}
-        if ours := [judgement for judgement in judged if is_for_others(judgement.pull)]:
+        if ours := [judgement for judgement in judged if is_opened_by_bot(judgement.pull)]:
             async with view.services.database.reading() as connection:
                 given = gate_input(view, await trains.get(connection, view.home), {})
             reader = FactReader(self._cache)
             for judgement in ours:
-                finding, _ = await reader.decide(view, partial(self_approval, given, judgement))
+                finding, _ = await reader.decide(
+                    view, partial(check_self_approval, given, judgement)
+                )
                 if finding:
                     result[judgement.key] = judgement.with_findings(finding)
                 if isinstance(finding, ApprovalsUnknown):

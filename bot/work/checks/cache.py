@@ -13,7 +13,7 @@ from rules.checks.snapshot import Snapshot, SnapshotKey
 from rules.checks.tips import TipVerdict, channel_branches
 from rules.checks.verdicts import PullVerdict
 from rules.keys import Branch, PullKey, RepoId, Sha
-from rules.train.freezes import Freezes
+from rules.train.freezes import ActiveFreezes
 
 
 class RecheckPriority(IntEnum):
@@ -43,7 +43,7 @@ class CheckCache:
         self.postponed_checks: Postponed[tuple[RepoId, Sha]] = Postponed()
         self.postponed_comments: Postponed[PullKey] = Postponed()
         self.postponed_messages: Postponed[tuple[RepoId, int | Sha]] = Postponed()
-        self.freezes = Freezes()
+        self.freezes = ActiveFreezes()
         self.approvals = Approvals()
         self._snapshot: Snapshot | None = None
         self._judgements: dict[PullKey, PullVerdict] = {}
@@ -106,7 +106,7 @@ class CheckCache:
             if branch in live and tip.read.isdisjoint(changed)
         }
 
-    def take_freezes(self, freezes: Freezes) -> None:
+    def take_freezes(self, freezes: ActiveFreezes) -> None:
         old, self.freezes = self.freezes, freezes
         if old == freezes:
             return

@@ -86,7 +86,9 @@ async def _merged_hotfixes(view: ProjectContext, branch: Branch) -> set[Sha | No
     """What they merged as. GitHub is asked, as a push may be heard of before its merge."""
     async with view.services.database.reading() as connection:
         kinds = [EventKind.QUEUED]
-        queued = await train_history.of(connection, view.home, kinds=kinds, limit=_MOST_REQUESTS)
+        queued = await train_history.list_events(
+            connection, view.home, kinds=kinds, limit=_MOST_REQUESTS
+        )
     requests = (it for record in queued.values() for it in record.requests if it.hotfix)
     heads = {pair for it in requests for pair in it.heads if pair[0].repo == branch.repo}
     commits = set()

@@ -3,8 +3,7 @@
 from contextlib import suppress
 
 from bot.github.errors import Unavailable
-from bot.store import checks, command_posts, posted, verdicts
-from bot.store import train as trains
+from bot.store import checks, command_posts, posted, trains, verdicts
 from bot.store.command_posts import CommandPost, PostDoubt
 from bot.store.work import Lease
 from bot.work import locations
@@ -19,7 +18,7 @@ from bot.work.services import Services
 from bot.work.twins.automatic import ask_for_landed
 from bot.work.twins.tidying import ask_for_tidying
 from rules.keys import RepoId
-from rules.train.freezes import freezes_of
+from rules.train.freezes import active_freezes
 
 _RECOVERED = (PostDoubt.RECEIPT, PostDoubt.ANSWERED, PostDoubt.OUT_OF_REACH)
 _COMMANDS_AT_ONCE = 10
@@ -119,11 +118,11 @@ async def _catch_up(view: ProjectContext, lease: Lease, board: CheckCache) -> Pr
     async with lease.database.reading() as connection:
         reruns = await command_posts.pending_reruns(connection, view.copy.repos)
         written = await checks.sections_in(connection, view.copy.repos)
-        frozen = await trains.if_frozen(connection, view.home)
+        frozen = await trains.get_if_frozen(connection, view.home)
     if reruns:
         view = await look(view.services, view.home, afresh=True) or view
     board.advance(view.snapshot)
-    board.take_freezes(freezes_of(frozen))
+    board.take_freezes(active_freezes(frozen))
     if board.epoch != view.copy.epoch:
         await _start_over(view, lease, board)
     board.resume(view.services.clock.monotonic())

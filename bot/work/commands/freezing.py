@@ -4,7 +4,7 @@ from bot.report.train.notices import HAD_STOPPED
 from bot.work.context import ProjectContext
 from rules.keys import Branch, RepoId, Sha
 from rules.train.causes import Cause, ReasonCode
-from rules.train.restored import Then
+from rules.train.freeze_replay import FormerChannel
 
 
 def freeze_entry(view: ProjectContext, repo: RepoId, name: str, why: str | None) -> str:
@@ -21,7 +21,7 @@ def stop_entry(view: ProjectContext, branch: Branch, commit: Sha, name: str) -> 
     return f"{freeze_entry(view, branch.repo, name, HAD_STOPPED)}\n{commit} {branch.name}"
 
 
-def read_meaning(repo: RepoId, meaning: str) -> tuple[Then, Cause | None]:
+def read_meaning(repo: RepoId, meaning: str) -> tuple[FormerChannel, Cause | None]:
     """The channel as it was, and the cause if the bot had stopped it."""
     channel, _, stop = meaning.partition("\n")
     (name, _, branch), (commit, _, stopped) = channel.partition(" "), stop.partition(" ")

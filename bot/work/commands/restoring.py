@@ -11,8 +11,7 @@ from bot.github.comments import last_edit
 from bot.github.errors import NotFound, TransientRefusal
 from bot.parsing import parse
 from bot.report import replies
-from bot.store import commanded_rules, plans
-from bot.store import train as trains
+from bot.store import commanded_rules, plans, trains
 from bot.store.command_posts import CommandPost, PostDoubt
 from bot.store.copies import issue_copies
 from bot.work.commands.call import Accepted, CommandContext, Declined
@@ -45,9 +44,9 @@ from rules.plans.parser import parse_plan
 from rules.plans.record import ResolvedPlan, queue_group
 from rules.train import queueing
 from rules.train.causes import Cause, ReasonCode
-from rules.train.events import Update
-from rules.train.restored import freeze_again, heirs, unfreeze_again
-from rules.train.state import Entry, Hold, Train
+from rules.train.events import TrainUpdate
+from rules.train.freeze_replay import find_successors, replay_freezes, replay_unfreeze
+from rules.train.state import BranchHold, QueueEntry, Train
 from rules.vocabulary import Declaration, RuleKind
 
 _RULES = (
@@ -166,7 +165,7 @@ async def restore(call: CommandContext, entry: str) -> Accepted:
 
 async def _restore(call: CommandContext, command: Command, meaning: str) -> Accepted:
     if isinstance(command, _QUEUE):
-        return await _unqueue(call, _hold_or_release(call, meaning) if meaning else Update)
+        return await _unqueue(call, _hold_or_release(call, meaning) if meaning else TrainUpdate)
     if isinstance(command, commands.OverrideCommand):
         return _end_override(call)
     if isinstance(command, _PLANS):
@@ -184,16 +183,18 @@ def _freeze_or_unfreeze(call: CommandContext, command: _FREEZES, meaning: str) -
     project, repo = call.view.snapshot.project, call.post.repo
     then, stop = read_meaning(repo, meaning)
     if isinstance(command, commands.UnfreezeCommand):
-        thaw = partial(unfreeze_again, then=then, repo=repo, project=project)
+        thaw = partial(replay_unfreeze, then=then, repo=repo, project=project)
         return Accepted("", partial(recording.command, view=call.view, change=thaw))
-    found = [it.name for it in heirs((then[0], stop.branch if stop else then[1]), project)]
+    found = [
+        it.name for it in find_successors((then[0], stop.branch if stop else then[1]), project)
+    ]
     why = command.why if found else replies.restored_freeze_reason(then[0])
     names, cause = found or list(project.channels), stop and replace(stop, pull=call.here)
     wanted = [
         replace(new_freeze(call, name, why), cause=cause, restored=frozenset([then]))
         for name in names
     ]
-    return Accepted("", partial(store_freezes, call, names, partial(freeze_again, wanted=wanted)))
+    return Accepted("", partial(store_freezes, call, names, partial(replay_freezes, wanted=wanted)))
 
 
 async def _ask_again(call: CommandContext, command: Command | None, line: str) -> Accepted:
@@ -216,7 +217,7 @@ async def _ask_again(call: CommandContext, command: Command | None, line: str) -
 async def _unqueue(call: CommandContext, then: recording.Change) -> Accepted:
     """The stored request is older than something that has happened to it since."""
 
-    def outdated(train: Train) -> list[Entry]:
+    def outdated(train: Train) -> list[QueueEntry]:
         return [
             entry
             for entry in train.entries
@@ -224,8 +225,8 @@ async def _unqueue(call: CommandContext, then: recording.Change) -> Accepted:
             if not queueing.is_committed(train, entry)
         ]
 
-    def drop(train: Train) -> Update:
-        update, cause = Update(train), Cause(ReasonCode.CANCELLED, pull=call.here)
+    def drop(train: Train) -> TrainUpdate:
+        update, cause = TrainUpdate(train), Cause(ReasonCode.CANCELLED, pull=call.here)
         for entry in outdated(train):
             update = update.then(
                 partial(queueing.drop, entry=entry, cause=cause, by=call.post.author)
@@ -243,19 +244,21 @@ def _hold_or_release(call: CommandContext, meaning: str) -> recording.Change:
     word, _, value = meaning.partition(" ")
     snapshot, key = call.view.snapshot, _issue(call)
 
-    def hold(train: Train) -> Update:
+    def hold(train: Train) -> TrainUpdate:
         name, repos = json.loads(value)
         pull, channels = snapshot.pull(key), snapshot.project.channels
         if pull is None or pull.has_merged or key in _owed(train):
-            return Update(train)
+            return TrainUpdate(train)
         meant = [channels[name]] if name in channels else snapshot.project.channels_of(pull.base)
         pairs = (pair for channel in meant for pair in channel.branches.items())
         branches = frozenset(Branch(*pair) for pair in pairs if pair[0] in repos)
-        return Update(replace(train, holds=(*train.holds, Hold(branches, frozenset([key])))))
+        return TrainUpdate(
+            replace(train, holds=(*train.holds, BranchHold(branches, frozenset([key]))))
+        )
 
-    def release(train: Train) -> Update:
+    def release(train: Train) -> TrainUpdate:
         settled = (PullKey(*each) for each in json.loads(value))
-        return queueing.release(train, settled, call.post.author)
+        return queueing.release_holds(train, settled, call.post.author)
 
     return hold if word == HELD else release
 

@@ -12,8 +12,7 @@ from sqlalchemy.ext.asyncio import AsyncConnection
 
 from bot.parsing import parse
 from bot.report import replies
-from bot.store import command_log, command_posts, last_seen, outbox
-from bot.store import train as trains
+from bot.store import command_log, command_posts, last_seen, outbox, trains
 from bot.store.command_log import CommandResult
 from bot.store.command_posts import CommandPost, PostDoubt
 from bot.store.outbox import OutboxMessage

@@ -59,7 +59,7 @@ async def _advance(services: Services, home: RepoId, memory: _Memory, afresh: bo
         changed = await pull_copies.changed_since(connection, seen)
         sound = await checks.baselines_in(connection, copy.repos)
         known = last.snapshot.rewritten if last else ()
-        rewritten = await train_history.rewritten(connection, copy.repos, known)
+        rewritten = await train_history.list_rewritten(connection, copy.repos, known)
         same_rules = last is not None and memory.version == version
         if last and same_rules:
             stored, waivers = last.stored_rules, last.snapshot.waivers

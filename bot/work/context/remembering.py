@@ -7,8 +7,7 @@ from functools import partial
 
 from sqlalchemy.ext.asyncio import AsyncConnection
 
-from bot.store import last_seen, verdicts
-from bot.store import train as trains
+from bot.store import last_seen, trains, verdicts
 from bot.store.copies import pull_copies, repo_copies
 from bot.store.copies.projects import ProjectCopy
 from bot.store.database import Database
@@ -20,7 +19,7 @@ from rules.checks.snapshot import Snapshot
 from rules.keys import RepoId
 from rules.project import Channel, Project
 from rules.rulebook.lapsed_rules import mark_lapsed_rules, rules_that_can_lapse
-from rules.train.renames import followed
+from rules.train.channel_renames import follow_renames
 
 
 async def with_former_channels(
@@ -64,7 +63,7 @@ async def _follow_channels(
         known[repo] = await _as_last_judged(connection, repo, project)
     homes = {was.home for was in known.values()} - {project.home}
     left = {home: await trains.get(connection, home) for home in homes}
-    after = followed({project.home: train, **left}, known, project, snapshot.tips)
+    after = follow_renames({project.home: train, **left}, known, project, snapshot.tips)
     known = _updated(known, snapshot, now)
     await last_seen.put_channels(connection, known)
     if after != train:

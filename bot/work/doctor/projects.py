@@ -17,8 +17,8 @@ from rules.keys import Branch, RepoId
 from rules.membership import Membership, RepoConfigFile, find_homes, membership_of
 from rules.project import Repo
 from rules.train.causes import ReasonCode
-from rules.train.enforced import unforeseeable
-from rules.train.protection import policy_of
+from rules.train.github_rules import find_hidden_rules
+from rules.train.protection import merge_requirements
 
 MOST_REPOSITORIES = 50
 
@@ -116,7 +116,7 @@ async def _branch(
         return [] if empty else [words.no_such_branch(api.full_name, branch.name)]
     except GitHubError as error:
         return [words.no_answer("protection", str(error))]
-    policy = policy_of(branch, membership.train(branch.repo), guard, methods)
+    policy = merge_requirements(branch, membership.train(branch.repo), guard, methods)
     names = Names(Snapshot(membership, {}, {}), github.web_url, audience=None)
     enforced = membership.config.mode is EnforcementMode.ENFORCE
     outcomes = []
@@ -133,7 +133,7 @@ async def _branch(
     if len(membership.project.repos) > 1:
         outcomes += (
             words.protection_obstacle(Level.WARNING, it, names)
-            for it in unforeseeable(branch, policy)
+            for it in find_hidden_rules(branch, policy)
         )
     own = check_name(branch.name)
     if enforced and all(check.name != own for check in guard.checks):

@@ -41,10 +41,10 @@ from rules.plans.progress import StepState, locate_steps
 from rules.plans.record import ChecklistSignOff, PlanRecord, ResolvedPlan, digest, queue_group
 from rules.rulebook.rule import RuleIndex
 from rules.train import queueing
-from rules.train.batching import goes_whole
-from rules.train.events import Update
-from rules.train.places import places
-from rules.train.state import Entry, Train
+from rules.train.batching import lands_at_once
+from rules.train.events import TrainUpdate
+from rules.train.positions import list_positions
+from rules.train.state import QueueEntry, Train
 
 _ROOM_FOR_A_DRAFT = GITHUB_TEXT_BYTES - 1000
 
@@ -225,17 +225,17 @@ async def sign_off(call: CommandContext, asked: SignOffCommand) -> Accepted:
 
 async def _sign_candidate(call: CommandContext, name: str, item: str | None) -> Accepted:
     now = await train.current(call)
-    tracks = dict(now.tracks)
+    targets = dict(now.targets)
     tested = [
         (it.entry, now.entries_in(it.candidate))
-        for it in places(now, tracks)
+        for it in list_positions(now, targets)
         if it.candidate and _is_ours(call, it.entry)
     ]
-    gates = {gate.casefold() for track in tracks.values() for gate in track.sign_offs}
+    gates = {gate.casefold() for target in targets.values() for gate in target.sign_offs}
     if not tested or (item and name.casefold() not in gates):
         raise Declined(replies.not_landed_yet(name))
     # Of a plan that lands in stages, the first is meant.
-    first = [entry for entry, held in tested if goes_whole(held, tracks)] or [tested[0][0]]
+    first = [entry for entry, held in tested if lands_at_once(held, targets)] or [tested[0][0]]
     return await train.sign_candidate(call, {it for entry in first for it in entry.pulls}, name)
 
 
@@ -249,7 +249,7 @@ async def cancel(call: CommandContext, asked: CancelCommand) -> Accepted:
         raise Declined(train_replies.too_late() if ours else train_replies.not_queued())
     await call.require_write(pull.repo for entry in entries for pull in entry.pulls)
 
-    def take_off(now: Train) -> Update:
+    def take_off(now: Train) -> TrainUpdate:
         train.require_in_time(now, [pull for entry in entries for pull in entry.pulls])
         return keeping.unqueue(now, _issue(call), call.post.author)
 
@@ -257,5 +257,5 @@ async def cancel(call: CommandContext, asked: CancelCommand) -> Accepted:
     return Accepted(reply, lambda connection: command(connection, call.view, take_off))
 
 
-def _is_ours(call: CommandContext, entry: Entry) -> bool:
+def _is_ours(call: CommandContext, entry: QueueEntry) -> bool:
     return entry.group == queue_group(_issue(call))

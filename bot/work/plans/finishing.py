@@ -61,7 +61,9 @@ async def _result(
 
 async def _landings(view: ProjectContext, issue: PullKey) -> dict[Branch, Sha]:
     async with view.services.database.reading() as connection:
-        newest_first = await train_history.of(connection, view.home, kinds=[EventKind.LANDED])
+        newest_first = await train_history.list_events(
+            connection, view.home, kinds=[EventKind.LANDED]
+        )
     return {
         part.branch: part.commit
         for record in reversed(newest_first.values())

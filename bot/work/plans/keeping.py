@@ -15,7 +15,7 @@ from rules.keys import PullKey
 from rules.plans.record import PlanRecord, queue_group
 from rules.rulebook.rule import Rule
 from rules.train import queueing
-from rules.train.events import Update
+from rules.train.events import TrainUpdate
 from rules.train.state import Train
 
 
@@ -74,9 +74,11 @@ async def _bind(
     await rules_changed(connection, view.home)
 
 
-def unqueue(train: Train, issue: PullKey, by: str, keeping: Collection[PullKey] = ()) -> Update:
+def unqueue(
+    train: Train, issue: PullKey, by: str, keeping: Collection[PullKey] = ()
+) -> TrainUpdate:
     """Take the plan's units off the train. A landing that has begun is finished."""
-    update = Update(train)
+    update = TrainUpdate(train)
     for entry in train.entries:
         if entry.group == queue_group(issue) and entry.pulls.isdisjoint(keeping):
             update = update.then(partial(queueing.cancel, pull=entry.members[0].pull, by=by))

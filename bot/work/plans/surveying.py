@@ -10,8 +10,7 @@ from bot.git.errors import MissingGitObject, UnrelatedHistories
 from bot.query.cache import GitCache
 from bot.query.landed import PresenceChecker
 from bot.query.rehearsal import rehearse
-from bot.store import train as trains
-from bot.store import train_history
+from bot.store import train_history, trains
 from bot.work.context import ProjectContext, look
 from rules.audit.plan import order_pulls
 from rules.checks.context import CheckContext, ignored_paths
@@ -31,7 +30,7 @@ from rules.rehearsal import Rehearsal, RehearsedHead
 from rules.rulebook.questions import FindPull
 from rules.train.causes import Cause, ReasonCode
 from rules.train.events import EventKind
-from rules.train.places import places
+from rules.train.positions import list_positions
 
 _COMINGS_AND_GOINGS = (EventKind.QUEUED, EventKind.DROPPED, EventKind.STRANDED)
 
@@ -63,7 +62,7 @@ async def surveyed(
     async with view.services.database.reading() as connection:
         train = await trains.get(connection, view.home)
     failures = await _failures(view, issue, (it for it in pulls if not train.entries_with(it)))
-    queue = places(train, dict(train.tracks))
+    queue = list_positions(train, dict(train.targets))
     return replace(
         survey,
         steps=tuple(add_verdicts(located, snapshot, resolved.channel, judged, queue, failures)),
@@ -86,7 +85,7 @@ async def _failures(
     found = {}
     async with view.services.database.reading() as connection:
         for pull in pulls:
-            latest = await train_history.of(
+            latest = await train_history.list_events(
                 connection, view.home, pull=pull, kinds=_COMINGS_AND_GOINGS, limit=1
             )
             for record in latest.values():

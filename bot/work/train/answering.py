@@ -17,7 +17,7 @@ from rules.language.descriptions import ParsedDescription, parse_description
 from rules.pulls import Pull
 from rules.rulebook.questions import Access
 from rules.train import questions as q
-from rules.train.ci import Results
+from rules.train.ci import CiResults
 from rules.train.protection import Protection
 from rules.train.questions import AnyLiveQuestion, PendingCommand
 from rules.train.reviews import Authors, Review
@@ -159,7 +159,7 @@ async def _protection(view: ProjectContext, asked: q.ProtectionOf) -> Protection
     return await protection.read(view.resolver.api(asked.branch.repo), asked.branch.name, app.id)
 
 
-async def _results(view: ProjectContext, asked: q.ResultsOn) -> Results:
+async def _results(view: ProjectContext, asked: q.ResultsOn) -> CiResults:
     return await ci.read_results(view.resolver.api(asked.repo), asked.commit)
 
 
@@ -167,7 +167,7 @@ async def _merge_blocked(view: ProjectContext, asked: q.MergeBlocked) -> bool:
     return await pulls.is_blocked(view.resolver.api(asked.pull.repo), asked.pull.number)
 
 
-async def _has_threads(view: ProjectContext, asked: q.HasThreads) -> bool:
+async def _has_threads(view: ProjectContext, asked: q.HasOpenThreads) -> bool:
     return await reviews.has_unresolved_threads(
         view.resolver.api(asked.pull.repo), asked.pull.number
     )
@@ -202,7 +202,7 @@ READ_LAST: Answerers = {
     q.ProtectionOf: _protection,
     q.ResultsOn: _results,
     q.MergeBlocked: _merge_blocked,
-    q.HasThreads: _has_threads,
+    q.HasOpenThreads: _has_threads,
     q.ReviewsOn: _reviews,
     q.UnhandledCommands: _unhandled,
 }

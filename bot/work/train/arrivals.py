@@ -10,8 +10,7 @@ from sqlalchemy.ext.asyncio import AsyncConnection
 from bot.github import issues, pulls
 from bot.github.errors import RequestRefused
 from bot.report.train import notices
-from bot.store import commanded_rules
-from bot.store import train as trains
+from bot.store import commanded_rules, trains
 from bot.store.copies import pull_copies, repo_copies
 from bot.store.work import wake
 from bot.work.commands.declaring import rules_changed
@@ -24,8 +23,8 @@ from rules.findings import RuleSource, SourceKind
 from rules.keys import CommitKey, RepoId
 from rules.pulls import Pull
 from rules.rulebook.rule import Rule
-from rules.train.events import Update
-from rules.train.state import Arrival, Train
+from rules.train.events import TrainUpdate
+from rules.train.state import LandedPull, Train
 from rules.vocabulary import RuleKind
 
 LABEL = "landed"
@@ -40,7 +39,7 @@ _log = logging.getLogger(__name__)
 
 async def see_to(shift: TrainRun) -> None:
     done = 0
-    for arrival in shift.train.arrivals:
+    for arrival in shift.train.just_landed:
         if done == _AT_ONCE:
             shift.come_back(0)
             return
@@ -51,15 +50,17 @@ async def see_to(shift: TrainRun) -> None:
 async def hand_over(connection: AsyncConnection, ended: RepoId) -> None:
     """A train runs no more. Each arrival goes to that of the project which has its repository."""
     train = await trains.lock(connection, ended)
-    await trains.put(connection, ended, replace(train, arrivals=()))
-    for arrival in train.arrivals:
+    await trains.put(connection, ended, replace(train, just_landed=()))
+    for arrival in train.just_landed:
         if home := await repo_copies.home_of(connection, arrival.branch.repo):
             heir = await trains.lock(connection, home)
-            await trains.put(connection, home, replace(heir, arrivals=(*heir.arrivals, arrival)))
+            await trains.put(
+                connection, home, replace(heir, just_landed=(*heir.just_landed, arrival))
+            )
             await wake(connection, "train", home)
 
 
-async def _see_to(shift: TrainRun, arrival: Arrival) -> bool:
+async def _see_to(shift: TrainRun, arrival: LandedPull) -> bool:
     view, key = shift.view, arrival.merge.pull
     found = None
     if key.repo in view.copy.repos:
@@ -91,28 +92,30 @@ async def _see_to(shift: TrainRun, arrival: Arrival) -> bool:
     return True
 
 
-def _without(arrival: Arrival, train: Train) -> Update:
-    return Update(replace(train, arrivals=tuple(it for it in train.arrivals if it != arrival)))
+def _without(arrival: LandedPull, train: Train) -> TrainUpdate:
+    return TrainUpdate(
+        replace(train, just_landed=tuple(it for it in train.just_landed if it != arrival))
+    )
 
 
-async def _give_up(shift: TrainRun, arrival: Arrival) -> None:
+async def _give_up(shift: TrainRun, arrival: LandedPull) -> None:
     if arrival.branch.repo in shift.view.copy.repos:
         await _say_not_closed(shift, arrival, None)
     await shift.change(partial(_without, arrival))
 
 
-async def _say_not_closed(shift: TrainRun, arrival: Arrival, refusal: str | None) -> None:
+async def _say_not_closed(shift: TrainRun, arrival: LandedPull, refusal: str | None) -> None:
     pull = arrival.merge.pull
-    body = notices.not_closed(arrival, refusal, shift.view.names(pull.repo))
+    body = notices.could_not_close(arrival, refusal, shift.view.names(pull.repo))
     await shift.say_once(f"open-{arrival.merge.commit}", pull, body)
 
 
-def _is_retargeted(shift: TrainRun, arrival: Arrival, pull: Pull) -> bool:
+def _is_retargeted(shift: TrainRun, arrival: LandedPull, pull: Pull) -> bool:
     """Aimed at another channel now, where it has not landed. A child's old base is no channel's."""
     return pull.base != arrival.branch and bool(shift.view.snapshot.project.channels_of(pull.base))
 
 
-async def _may_yet_show_merged(shift: TrainRun, arrival: Arrival, pull: Pull) -> bool:
+async def _may_yet_show_merged(shift: TrainRun, arrival: LandedPull, pull: Pull) -> bool:
     left = (arrival.at + GRACE - shift.view.services.clock.now()).total_seconds()
     mirror = shift.view.resolver.mirror(pull.key.repo)
     # A read this soon may be stale: it may show a child's old base, or a merged one as open.
@@ -126,7 +129,7 @@ async def _may_yet_show_merged(shift: TrainRun, arrival: Arrival, pull: Pull) ->
     return True
 
 
-async def _record_for(shift: TrainRun, arrival: Arrival, pull: Pull) -> Rule | None:
+async def _record_for(shift: TrainRun, arrival: LandedPull, pull: Pull) -> Rule | None:
     """Where content alone would not show the change, as for a squashed child, the record does."""
     view, merge = shift.view, arrival.merge
     if merge.present or merge.first is None or pull.head != merge.head or pull.merge_commit:
@@ -148,13 +151,13 @@ async def _record_for(shift: TrainRun, arrival: Arrival, pull: Pull) -> Rule | N
     return Rule(RuleKind.LANDED_AS, pull.key, CommitKey(pull.key.repo, merge.commit), source)
 
 
-async def _close(shift: TrainRun, arrival: Arrival, pull: Pull) -> Pull:
+async def _close(shift: TrainRun, arrival: LandedPull, pull: Pull) -> Pull:
     """Closes it, unless it has more to bring. Gives it as it is afterwards."""
     view, number = shift.view, pull.key.number
     api, names = view.resolver.api(pull.key.repo), view.names(pull.key.repo)
     if pull.is_open:
         moved, retargeted = pull.head != arrival.merge.head, _is_retargeted(shift, arrival, pull)
-        body = notices.closing(arrival, moved, retargeted, names)
+        body = notices.landed_unmerged(arrival, moved, retargeted, names)
         await shift.say_once(f"landed-{arrival.merge.commit}", pull.key, body)
         if moved or retargeted:
             return pull
@@ -168,6 +171,6 @@ async def _close(shift: TrainRun, arrival: Arrival, pull: Pull) -> Pull:
     if pull.merge_commit or pull.head == arrival.merge.head:
         return pull
     # GitHub has no guard on the head, so a push that the read missed has been closed with it.
-    body = notices.closing(arrival, True, False, names)
+    body = notices.landed_unmerged(arrival, True, False, names)
     await shift.say_once(f"reopened-{arrival.merge.commit}", pull.key, body)
     return (await pulls.edit(api, number, state="open")).pull

@@ -23,9 +23,9 @@ from rules.config.settings import MergeMethod
 from rules.keys import Branch, PullKey, Sha
 from rules.train import queueing
 from rules.train.causes import Cause, ReasonCode
-from rules.train.protection import Policy
+from rules.train.protection import MergeRequirements
 from rules.train.questions import CombinedPull, Unknown
-from rules.train.state import Candidate, Freeze, Part
+from rules.train.state import Candidate, CandidatePart, Freeze
 
 _POLL_SECONDS = 2.0
 _PASSING = re.compile(r"base branch was modified|merge already in progress", re.IGNORECASE)
@@ -40,7 +40,7 @@ class _Failed(Exception):
         self.reason = reason
 
 
-def is_pending(shift: TrainRun, part: Part) -> bool:
+def is_pending(shift: TrainRun, part: CandidatePart) -> bool:
     return (part.branch, part.commit) in shift.view.services.cache(_Requests, shift.view.home)
 
 
@@ -48,7 +48,7 @@ def passes_by_itself(refusal: Cause) -> bool:
     return _PASSING.search(refusal.detail) is not None
 
 
-async def settle(shift: TrainRun, candidate: Candidate, part: Part) -> Sha | None:
+async def settle(shift: TrainRun, candidate: Candidate, part: CandidatePart) -> Sha | None:
     """The commit that GitHub has merged the part as, if it has."""
     tip = await read_ref(shift.view, part.branch)
     found = await _pull_to_merge(shift, candidate, part)
@@ -64,7 +64,7 @@ async def settle(shift: TrainRun, candidate: Candidate, part: Part) -> Sha | Non
 
 
 async def merge(
-    shift: TrainRun, candidate: Candidate, part: Part, policy: Policy
+    shift: TrainRun, candidate: Candidate, part: CandidatePart, policy: MergeRequirements
 ) -> Sha | Cause | None:
     """The commit that GitHub made, why it made none, or None while it is at work."""
     found = await _pull_to_merge(shift, candidate, part)
@@ -100,7 +100,9 @@ def _names_a_cause(error: Forbidden | NotFound) -> bool:
     return isinstance(error, PermanentlyForbidden) or "workflow" in error.reason
 
 
-async def _pull_to_merge(shift: TrainRun, candidate: Candidate, part: Part) -> PullRequest | None:
+async def _pull_to_merge(
+    shift: TrainRun, candidate: Candidate, part: CandidatePart
+) -> PullRequest | None:
     """The part's only pull request, or the combined one."""
     view = shift.view
     if part.is_one_pull:
@@ -118,7 +120,7 @@ async def _pull_to_merge(shift: TrainRun, candidate: Candidate, part: Part) -> P
     return await pulls.get(view.resolver.api(key.repo), key.number)
 
 
-def _method(shift: TrainRun, part: Part, policy: Policy) -> MergeMethod:
+def _method(shift: TrainRun, part: CandidatePart, policy: MergeRequirements) -> MergeMethod:
     members = [it for entry in shift.train.entries for it in entry.members]
     pulled = {(each.pull, each.head) for each in part.merges}
     if any(member.as_merge for member in members if (member.pull, member.head) in pulled):
@@ -136,7 +138,9 @@ def _method(shift: TrainRun, part: Part, policy: Policy) -> MergeMethod:
     return policy.method
 
 
-async def _ask(shift: TrainRun, found: PullRequest, part: Part, policy: Policy) -> Sha | None:
+async def _ask(
+    shift: TrainRun, found: PullRequest, part: CandidatePart, policy: MergeRequirements
+) -> Sha | None:
     """None for a merge in the background, which may or may not be done."""
     api, head = shift.view.resolver.api(part.branch.repo), found.pull.head
     asked, key = shift.view.services.cache(_Requests, shift.view.home), (part.branch, part.commit)
@@ -161,7 +165,7 @@ async def _ask(shift: TrainRun, found: PullRequest, part: Part, policy: Policy) 
     return None
 
 
-async def _verified(shift: TrainRun, part: Part, pull: PullKey, commit: Sha) -> Sha:
+async def _verified(shift: TrainRun, part: CandidatePart, pull: PullKey, commit: Sha) -> Sha:
     """GitHub guards the head but not the base, so it may have merged onto something else."""
     view = shift.view
     (made,) = await view.resolver.mirror(part.branch.repo).commits([commit])

@@ -15,11 +15,11 @@ from bot.work.train.faults import contained
 from bot.work.train.first_push import first_push, stand_in
 from bot.work.train.run import TrainRun
 from rules.keys import Branch, Sha
-from rules.train import testing
+from rules.train import builds
 from rules.train.causes import Cause, ReasonCode
-from rules.train.events import Update
+from rules.train.events import TrainUpdate
 from rules.train.landing import providers_first
-from rules.train.state import Candidate, CiVerdict, Outcome, Part
+from rules.train.state import Candidate, CandidatePart, CiStatus, CiVerdict
 
 
 def refusal_cause(refused: PushRefused, branch: Branch) -> Cause:
@@ -46,14 +46,14 @@ async def push_patiently(
 
 
 async def push_new(shift: TrainRun) -> None:
-    for candidate in testing.to_push(shift.train, shift.tracks):
-        fault = testing.fault_in(shift.train, candidate)
+    for candidate in builds.find_unpushed(shift.train, shift.targets):
+        fault = builds.bot_fault_verdict(shift.train, candidate)
         async with contained(shift, "candidate", partial(_fail, shift, candidate, fault)):
             await _push(shift, candidate)
 
 
 async def _fail(shift: TrainRun, candidate: Candidate, verdict: CiVerdict) -> None:
-    await shift.change(partial(testing.tested, number=candidate.id, verdict=verdict))
+    await shift.change(partial(builds.record_verdict, number=candidate.id, verdict=verdict))
     shift.come_back(0)
 
 
@@ -76,23 +76,27 @@ async def _push(shift: TrainRun, candidate: Candidate) -> None:
             return  # The refresh will show which branch it is.
         if refused:
             cause = refusal_cause(refused, part.branch)
-            await _fail(shift, candidate, CiVerdict(Outcome.FAILED, cause))
+            await _fail(shift, candidate, CiVerdict(CiStatus.FAILED, cause))
             return
     now = shift.view.services.clock.now()
-    await shift.change(lambda train: testing.pushed(train, candidate.id, now))
+    await shift.change(lambda train: builds.record_push(train, candidate.id, now))
     shift.come_back(0)
 
 
-async def _lacks_object(shift: TrainRun, candidate: Candidate, part: Part, missing: Sha) -> None:
+async def _lacks_object(
+    shift: TrainRun, candidate: Candidate, part: CandidatePart, missing: Sha
+) -> None:
     if missing in (part.base, *part.tested_commits):  # Built in a mirror that is not this one.
-        await shift.change(lambda train: Update(train.without_candidates([candidate])))
+        await shift.change(lambda train: TrainUpdate(train.without_candidates([candidate])))
         shift.come_back(0)
     else:  # Building it again would not bring that.
         cause = Cause(ReasonCode.UNREADABLE, part.branch, commit=missing)
-        await _fail(shift, candidate, CiVerdict(Outcome.FAILED, cause))
+        await _fail(shift, candidate, CiVerdict(CiStatus.FAILED, cause))
 
 
-async def _push_part(shift: TrainRun, candidate: Candidate, part: Part) -> PushRefused | None:
+async def _push_part(
+    shift: TrainRun, candidate: Candidate, part: CandidatePart
+) -> PushRefused | None:
     mirror = shift.view.resolver.mirror(part.branch.repo)
     commits = part.tested_commits
     if len(commits) < len(candidate.names):
@@ -105,7 +109,7 @@ async def _push_part(shift: TrainRun, candidate: Candidate, part: Part) -> PushR
 
 
 async def _push_branch(
-    shift: TrainRun, candidate: Candidate, part: Part, name: str, commit: Sha
+    shift: TrainRun, candidate: Candidate, part: CandidatePart, name: str, commit: Sha
 ) -> PushRefused | None:
     mirror, ref = shift.view.resolver.mirror(part.branch.repo), f"refs/heads/{name}"
     branch = Branch(part.branch.repo, name)
@@ -125,14 +129,16 @@ async def _push_branch(
     return None if left_over == commit else await push_all(left_over)
 
 
-async def vouch(shift: TrainRun, part: Part) -> None:
+async def vouch(shift: TrainRun, part: CandidatePart) -> None:
     """Protection may want the bot's own check on the commit that lands."""
     slot = PostedKey(part.branch.repo, part.commit, check_name(part.branch.name))
     content = CheckContent("success", *notices.candidate_check())
     await post_check(shift.view, shift.lease, slot, content)
 
 
-def _name_in_the_way(shift: TrainRun, candidate: Candidate, parts: list[Part]) -> Branch | None:
+def _name_in_the_way(
+    shift: TrainRun, candidate: Candidate, parts: list[CandidatePart]
+) -> Branch | None:
     """Git cannot have both `a` and `a/b`."""
     repos = {part.branch.repo for part in parts}
     mine = tuple(f"{name}/" for name in candidate.names)
@@ -153,7 +159,7 @@ async def _wait_for_name(shift: TrainRun, candidate: Candidate, taken: Branch) -
         return
     for entry in shift.train.entries_in(candidate)[:1]:
         pull = entry.members[0].pull
-        body = notices.waiting(cause, shift.view.names(pull.repo))
+        body = notices.still_waiting(cause, shift.view.names(pull.repo))
         await shift.say_once(f"name-{entry.id}", pull, body)
     verdict = replace(candidate.verdict, cause=cause)
-    await shift.change(lambda train: testing.tested(train, candidate.id, verdict))
+    await shift.change(lambda train: builds.record_verdict(train, candidate.id, verdict))

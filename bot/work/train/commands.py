@@ -6,9 +6,8 @@ from functools import partial
 from sqlalchemy.ext.asyncio import AsyncConnection
 
 from bot.report.train import replies
-from bot.report.train.status import overview
-from bot.store import last_seen, train_history
-from bot.store import train as trains
+from bot.report.train.status import render_queue
+from bot.store import last_seen, train_history, trains
 from bot.work.checks.freezes import report_breaches
 from bot.work.commands.call import Accepted, CommandContext, Declined
 from bot.work.train.recording import Change, command
@@ -25,11 +24,11 @@ from rules.language.commands import (
     UnfreezeCommand,
 )
 from rules.train import queueing, state
-from rules.train.events import EventKind, Update
-from rules.train.places import places
-from rules.train.state import Candidate, Entry, Outcome, Train
-from rules.train.steps import unsigned
-from rules.train.testing import PREFIX
+from rules.train.builds import CANDIDATE_PREFIX
+from rules.train.events import EventKind, TrainUpdate
+from rules.train.positions import list_positions
+from rules.train.scheduler import missing_sign_offs
+from rules.train.state import Candidate, CiStatus, QueueEntry, Train
 
 
 async def current(call: CommandContext) -> Train:
@@ -41,13 +40,13 @@ def _accept(call: CommandContext, reply: str, change: Change) -> Accepted:
     return Accepted(reply, lambda connection: command(connection, call.view, change))
 
 
-async def queue(call: CommandContext, entries: Sequence[Entry]) -> Accepted:
+async def queue(call: CommandContext, entries: Sequence[QueueEntry]) -> Accepted:
     """The reply and the effect that queue these, in this order."""
     train = await current(call)
     if not entries:
-        raise Declined(replies.already_there())
+        raise Declined(replies.already_on_branch())
 
-    def add_them(now: Train) -> Update:
+    def add_them(now: Train) -> TrainUpdate:
         pulls = [pull for it in entries if not it.trial for pull in it.pulls]
         require_in_time(now, pulls)
         if any(queueing.is_landing(now, it) for pull in pulls for it in now.entries_with(pull)):
@@ -79,11 +78,13 @@ async def retry(call: CommandContext, asked: RetryCommand) -> Accepted:
     if queued := train.entries_with(key):
         await call.require_write(pull.repo for pull in queued[0].pulls)
         parked = any(queued[0].id in pause.parked for pause in train.pauses)
-        reply = replies.revived(bool(queued[0].stall or parked))
-        return _accept(call, reply, lambda now: queueing.revive(now, queued[0].id))
+        reply = replies.retrying(bool(queued[0].stall or parked))
+        return _accept(call, reply, lambda now: queueing.retry(now, queued[0].id))
     async with call.lease.database.reading() as connection:
         kinds = [EventKind.QUEUED]
-        found = await train_history.of(connection, call.view.home, pull=key, kinds=kinds, limit=1)
+        found = await train_history.list_events(
+            connection, call.view.home, pull=key, kinds=kinds, limit=1
+        )
     if not found:
         raise Declined(replies.never_queued())
     (last,) = next(iter(found.values())).requests
@@ -116,9 +117,9 @@ async def cancel(call: CommandContext, asked: CancelCommand) -> Accepted:
     branches.update(*(hold.branches for hold in holds))
     await call.require_write({branch.repo for branch in branches} & call.view.copy.repos.keys())
 
-    def take_out(now: Train) -> Update:
+    def take_out(now: Train) -> TrainUpdate:
         require_in_time(now, [key])
-        release = partial(queueing.release, settled=out_of_reach, by=call.post.author)
+        release = partial(queueing.release_holds, settled=out_of_reach, by=call.post.author)
         return queueing.cancel(now, key, call.post.author).then(release)
 
     return _accept(call, replies.cancelled(entries, train, bool(holds), call.names), take_out)
@@ -198,19 +199,19 @@ async def sign_candidate(call: CommandContext, pulls: set[PullKey], name: str) -
     One whose name follows that of the gate need hold only some.
     """
     train = await current(call)
-    name, named, rest = name.partition(f" {PREFIX}/")
+    name, named, rest = name.partition(f" {CANDIDATE_PREFIX}/")
     tested = (named + rest).strip()
     holding = [
         each
         for each in train.candidates
-        if each.verdict.outcome in (Outcome.PENDING, Outcome.PASSED)
-        and all(part.branch in dict(train.tracks) for part in each.open_parts)
+        if each.verdict.outcome in (CiStatus.PENDING, CiStatus.PASSED)
+        and all(part.branch in dict(train.targets) for part in each.open_parts)
         and (each.name == tested and each.pulls & pulls if tested else each.pulls >= pulls)
     ]
     if tested and not holding:
         raise Declined(replies.candidate_is_gone(tested))
     candidate = min(holding, key=partial(_preference, train), default=None)
-    lacking = unsigned(train, candidate, dict(train.tracks)) if candidate else frozenset()
+    lacking = missing_sign_offs(train, candidate, dict(train.targets)) if candidate else frozenset()
     gate = next((each for each in lacking if each.casefold() == name.casefold()), None)
     if candidate is None or gate is None:
         raise Declined(replies.nothing_to_sign(name, sorted(lacking)))
@@ -218,7 +219,7 @@ async def sign_candidate(call: CommandContext, pulls: set[PullKey], name: str) -
         raise Declined(replies.candidate_is_newer(candidate))
     await call.require_write(part.branch.repo for part in candidate.open_parts)
 
-    def sign(now: Train) -> Update:
+    def sign(now: Train) -> TrainUpdate:
         return queueing.sign_off(now, candidate, gate, call.post.author)
 
     return _accept(call, replies.signed(gate, candidate, call.names), sign)
@@ -232,4 +233,4 @@ def _preference(train: Train, candidate: Candidate) -> tuple[bool, int, int]:
 async def status(call: CommandContext) -> str:
     """The train's part of the reply to `/merge-train status`. Empty if it has nothing to say."""
     train = await current(call)
-    return overview(train, places(train, dict(train.tracks)), call.names)
+    return render_queue(train, list_positions(train, dict(train.targets)), call.names)

@@ -13,8 +13,8 @@ from bot.work.train.answering import ANSWERERS, repo_of
 from rules.facts import Answer, Facts, OpenQuestions, Question, try_decide
 from rules.keys import PullKey
 from rules.train import questions as q
-from rules.train.inputs import GateInput
-from rules.train.pinning import PullFacts
+from rules.train.gate_input import GateInput
+from rules.train.pins import PullFacts
 from rules.train.questions import AnyLiveQuestion, LiveQuestion, Unknown
 from rules.train.state import Train
 
@@ -26,7 +26,7 @@ _LAG_SECONDS = 15.0
 """The API may not yet show what a webhook told, so what that touched is read once more."""
 
 _KEPT = (
-    *(q.ReviewsOn, q.HasThreads, q.ClosedAt, q.ResultsOn),
+    *(q.ReviewsOn, q.HasOpenThreads, q.ClosedAt, q.ResultsOn),
     *(q.MayWrite, q.MayReview, q.TeamMembers),
     *(q.OriginalOf, q.CommitAuthors),
 )
@@ -89,7 +89,7 @@ def _touches(delivery: Delivery, question: AnyLiveQuestion) -> bool:
     match question:
         case q.ResultsOn(commit=commit):
             return event in _CI_EVENTS and hint.head_sha == commit
-        case q.ReviewsOn(pull) | q.HasThreads(pull) | q.UnreadReviews(pull):
+        case q.ReviewsOn(pull) | q.HasOpenThreads(pull) | q.UnreadReviews(pull):
             return hint.number == pull.number and (event, hint.action) != _COMMENT_EDITED
         case q.PullOf(pull) | q.ClosedAt(pull):
             return event == "pull_request" and hint.number == pull.number

@@ -10,11 +10,11 @@ from bot.git.merges import commit_tree
 from bot.git.repository import GitRepository
 from bot.report.train import commits as messages
 from rules.keys import Sha
-from rules.train.state import Candidate, Part
+from rules.train.state import Candidate, CandidatePart
 
 
 async def first_push(
-    mirror: GitRepository, candidate: Candidate, part: Part, commit: Sha, *, exists: bool
+    mirror: GitRepository, candidate: Candidate, part: CandidatePart, commit: Sha, *, exists: bool
 ) -> Sha | None:
     """A commit that starts no run. None if `commit` can simply be pushed."""
     if commit not in part.tested_commits:
@@ -34,13 +34,13 @@ async def first_push(
 async def stand_in(mirror: GitRepository, commit: Sha, start: Sha) -> Sha:
     """It has the history of `commit` and the files of `start`, and says `[skip ci]`."""
     top, files = await mirror.commits([commit, start])
-    return await commit_tree(mirror, files.tree, top.parents, messages.stand_in(), top.committer)
+    return await commit_tree(mirror, files.tree, top.parents, messages.placeholder(), top.committer)
 
 
-async def _starts_right(mirror: GitRepository, part: Part, start: Sha) -> bool:
+async def _starts_right(mirror: GitRepository, part: CandidatePart, start: Sha) -> bool:
     """Whether a new branch at the part's commit starts CI, on all that changed since `start`."""
     log = await mirror.run("log", "--format=%B", f"{part.base}..{part.commit}", "--")
-    if messages.stops_ci(log.text):
+    if messages.skips_ci(log.text):
         return False
     listed = await mirror.run("rev-list", "--parents", part.commit, "--not", "--branches", "--")
     new = dict(output.parse_parents(listed.data))

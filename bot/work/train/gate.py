@@ -7,8 +7,7 @@ from functools import partial
 from bot.git.errors import GitError
 from bot.github.errors import GitHubError
 from bot.report.train import notices
-from bot.store import command_posts, commanded_rules, inbox
-from bot.store import train as trains
+from bot.store import command_posts, commanded_rules, inbox, trains
 from bot.store.hints import Delivery
 from bot.work.context import ProjectContext, look
 from bot.work.failures import set_aside
@@ -22,12 +21,19 @@ from rules.checks.snapshot import Snapshot
 from rules.keys import PullKey, Sha
 from rules.train import landing
 from rules.train.causes import Cause, ReasonCode
-from rules.train.deciding import heed
-from rules.train.gate import Decision, Proceed, Reject, Stale, may_land
-from rules.train.pinning import PullFacts, sight
+from rules.train.gate import GateDecision, Proceed, Reject, Stale, may_land
+from rules.train.landing import apply_decision
+from rules.train.pins import PullFacts, read_pull_facts
 from rules.train.questions import AnyLiveQuestion, MayWrite, PullOf, TipOf, Unknown
-from rules.train.queueing import Standing
-from rules.train.state import Candidate, CiVerdict, Entry, Landing, Outcome, Part
+from rules.train.queueing import Readiness
+from rules.train.state import (
+    Candidate,
+    CandidatePart,
+    CiStatus,
+    CiVerdict,
+    LandingIntent,
+    QueueEntry,
+)
 
 _PAUSES = (1, 2, 4)
 """Between attempts that GitHub refuses, as it may do for a moment."""
@@ -53,13 +59,13 @@ async def sightings(view: ProjectContext, keys: Iterable[PullKey]) -> dict[PullK
     if new := [key for key in wanted if key not in seen]:
         judged = await view.judge_with_cycles(new)
         found = await view.resolver.decide_each(
-            partial(sight, view.snapshot), [judged[key] for key in new]
+            partial(read_pull_facts, view.snapshot), [judged[key] for key in new]
         )
         seen.update(zip(new, found, strict=True))
     return {key: seen[key] for key in wanted}
 
 
-async def ask_about(shift: TrainRun, entry: Entry, *, cached: bool = True) -> Standing | None:
+async def ask_about(shift: TrainRun, entry: QueueEntry, *, cached: bool = True) -> Readiness | None:
     """Where an entry stands. None while that cannot be decided, and it keeps its place."""
     decision, read = await _ask(shift, [entry], None, cached=True)
     if not cached and not isinstance(decision, Stale):
@@ -70,11 +76,11 @@ async def ask_about(shift: TrainRun, entry: Entry, *, cached: bool = True) -> St
     subject = ("entry", entry.id)
     if not isinstance(decision, Stale):
         waiting.end_wait(shift, subject)
-        return decision.standings[entry.id]
+        return decision.readiness[entry.id]
     lasting = await waiting.wait(shift, decision, [entry], subject)
     if lasting is None:
         return None
-    return Standing((lasting,), urgent=entry.urgent, sets_rules=entry.sets_rules)
+    return Readiness((lasting,), urgent=entry.urgent, changes_config=entry.changes_config)
 
 
 async def land(shift: TrainRun, candidate: Candidate) -> None:
@@ -83,9 +89,9 @@ async def land(shift: TrainRun, candidate: Candidate) -> None:
     Until one has, the gate is asked before every attempt.
     """
     number, pauses = candidate.id, iter(_PAUSES)
-    allowed = not landing.landing_of(shift.train, number) and await _last_look(shift, candidate)
+    allowed = not landing.find_intent(shift.train, number) and await _last_look(shift, candidate)
     attempted = not allowed
-    while intent := landing.landing_of(shift.train, number):
+    while intent := landing.find_intent(shift.train, number):
         part = landing.next_part(intent)
         result: Sha | Cause | None = await moving.settle(shift, intent, part, attempted)
         if result is None:
@@ -109,7 +115,9 @@ async def land(shift: TrainRun, candidate: Candidate) -> None:
         await _record(shift, intent, part, result)
 
 
-async def _attempt(shift: TrainRun, intent: Landing, part: Part) -> Sha | Cause | None:
+async def _attempt(
+    shift: TrainRun, intent: LandingIntent, part: CandidatePart
+) -> Sha | Cause | None:
     try:
         return await moving.attempt(shift, intent, part)
     except (GitHubError, GitError):
@@ -121,13 +129,17 @@ async def _attempt(shift: TrainRun, intent: Landing, part: Part) -> Sha | Cause 
     return await moving.settle(shift, intent, part, True) or fault
 
 
-async def _record(shift: TrainRun, intent: Landing, part: Part, result: Sha | Cause) -> None:
+async def _record(
+    shift: TrainRun, intent: LandingIntent, part: CandidatePart, result: Sha | Cause
+) -> None:
     number = intent.candidate.id
     if isinstance(result, Cause):
         await moving.undo(shift, intent, part)
-        await shift.change(partial(landing.interrupted, number=number, cause=result))
+        await shift.change(partial(landing.record_interruption, number=number, cause=result))
     else:
-        await shift.change(partial(landing.moved, number=number, branch=part.branch, commit=result))
+        await shift.change(
+            partial(landing.record_move, number=number, branch=part.branch, commit=result)
+        )
     shift.facts.forget(TipOf, PullOf)
     await shift.nudge(part.branch.repo, "push")
     shift.come_back(0)
@@ -192,7 +204,7 @@ async def _intend(
 ) -> bool:
     """False if a command has come or run since the gate was asked."""
     view, decided_on = shift.view, shift.train
-    children = landing.children_of(candidate, view.snapshot)
+    children = landing.find_children(candidate, view.snapshot)
     async with shift.lease.transaction() as connection:
         unhandled = await command_posts.unhandled(connection, view.copy.repos)
         if (
@@ -202,16 +214,16 @@ async def _intend(
         ):
             shift.come_back(0)
             return False
-        change = partial(heed, candidate=candidate, decision=decision, children=children)
+        change = partial(apply_decision, candidate=candidate, decision=decision, children=children)
         shift.train = (await apply(connection, view, change)).train
     return True
 
 
 async def _turn_away(
-    shift: TrainRun, candidate: Candidate, entries: Sequence[Entry], decision: Decision
+    shift: TrainRun, candidate: Candidate, entries: Sequence[QueueEntry], decision: GateDecision
 ) -> None:
     """Act on anything but a go-ahead. An intent that has moved nothing is taken back."""
-    if intent := landing.landing_of(shift.train, candidate.id):
+    if intent := landing.find_intent(shift.train, candidate.id):
         part = landing.next_part(intent)
         if isinstance(decision, Stale):
             await moving.restore_check(shift, intent, part)
@@ -224,7 +236,7 @@ async def _turn_away(
     if isinstance(decision, Stale):
         return
     before, memory = shift.train, shift.view.services.cache(_Memory, shift.view.home)
-    await shift.change(partial(heed, candidate=candidate, decision=decision))
+    await shift.change(partial(apply_decision, candidate=candidate, decision=decision))
     if shift.train == before and memory.refused == candidate:
         shift.leave_undecided(entries, waiting.WAIT_SECONDS)
     else:
@@ -233,8 +245,8 @@ async def _turn_away(
 
 
 async def _ask(
-    shift: TrainRun, entries: Sequence[Entry], candidate: Candidate | None, *, cached: bool
-) -> tuple[Decision, set[AnyLiveQuestion]]:
+    shift: TrainRun, entries: Sequence[QueueEntry], candidate: Candidate | None, *, cached: bool
+) -> tuple[GateDecision, set[AnyLiveQuestion]]:
     """A fault or an outage ends this one decision, and no other."""
     view = shift.view
     async with shift.despite_outage():
@@ -249,12 +261,12 @@ async def _ask(
         first = entries[0].members[0]
         fault = Cause(ReasonCode.BOT_FAULT, first.branch, first.pull)
         if candidate:
-            return Reject({}, fault, CiVerdict(Outcome.FAILED, fault)), set()
-        return Reject({entries[0].id: Standing(broken=fault)}, fault), set()
+            return Reject({}, fault, CiVerdict(CiStatus.FAILED, fault)), set()
+        return Reject({entries[0].id: Readiness(broken=fault)}, fault), set()
     return Stale(unknown=Unknown(None, "git")), set()
 
 
-async def _raise_alarm(shift: TrainRun, intent: Landing, part: Part) -> None:
+async def _raise_alarm(shift: TrainRun, intent: LandingIntent, part: CandidatePart) -> None:
     pull = part.merges[0].pull
-    body = notices.overdue(part.branch, intent.has_moved, shift.view.names(pull.repo))
+    body = notices.landing_overdue(part.branch, intent.has_moved, shift.view.names(pull.repo))
     await shift.say_once(f"overdue-{intent.candidate.id}", pull, body)

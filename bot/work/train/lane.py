@@ -3,8 +3,7 @@
 from dataclasses import replace
 from functools import partial
 
-from bot.store import inbox
-from bot.store import train as trains
+from bot.store import inbox, trains
 from bot.store.copies import repo_copies
 from bot.store.work import Lease, wake
 from bot.work.context import look
@@ -19,12 +18,12 @@ from bot.work.train.tidying import delete_spent
 from bot.work.train.verdicts import read_verdicts
 from rules.train import queueing
 from rules.train.causes import Cause, ReasonCode
-from rules.train.events import Update
-from rules.train.landing import interrupted
-from rules.train.queueing import Standing
-from rules.train.signoff_timeout import give_way
+from rules.train.events import TrainUpdate
+from rules.train.landing import record_interruption
+from rules.train.queueing import Readiness
+from rules.train.scheduler import Build, Land, next_step
+from rules.train.signoff_timeout import apply_signoff_timeout
 from rules.train.state import Train
-from rules.train.steps import Build, Land, next_step
 
 _STEPS_AT_ONCE = 50
 _HINTS_AT_ONCE = 1000
@@ -35,7 +34,7 @@ async def run(services: Services, lease: Lease) -> float | None:
     await _hear_webhooks(services, lease, cache)
     async with services.database.reading() as connection:
         train = await trains.get(connection, lease.key)
-    used = train.entry_count or train.arrivals
+    used = train.entry_count or train.just_landed
     if not (used or train.freezes):
         return None
     view = await look(services, lease.key)
@@ -96,10 +95,10 @@ async def _work(shift: TrainRun) -> None:
 async def _take_steps(shift: TrainRun) -> bool:
     """False if the run must end here, because its view is out of date."""
     for _ in range(_STEPS_AT_ONCE):
-        step = next_step(shift.train, shift.tracks, undecided=shift.undecided)
+        step = next_step(shift.train, shift.targets, undecided=shift.undecided)
         if step is None:
             return True
-        if isinstance(step, Update):
+        if isinstance(step, TrainUpdate):
             await shift.change(lambda train: _bookkeeping(shift, train))
         elif isinstance(step, Land):
             await gate.land(shift, step.candidate)
@@ -111,14 +110,14 @@ async def _take_steps(shift: TrainRun) -> bool:
     return False
 
 
-def _bookkeeping(shift: TrainRun, train: Train) -> Update:
-    step = next_step(train, shift.tracks, undecided=shift.undecided)
-    return step if isinstance(step, Update) else Update(train)
+def _bookkeeping(shift: TrainRun, train: Train) -> TrainUpdate:
+    step = next_step(train, shift.targets, undecided=shift.undecided)
+    return step if isinstance(step, TrainUpdate) else TrainUpdate(train)
 
 
 async def _give_way(shift: TrainRun) -> None:
     now = shift.view.services.clock.now()
-    if (await shift.change(partial(give_way, tracks=shift.tracks, now=now))).events:
+    if (await shift.change(partial(apply_signoff_timeout, targets=shift.targets, now=now))).events:
         shift.come_back(0)
 
 
@@ -137,11 +136,13 @@ async def _disband(services: Services, lease: Lease, train: Train) -> None:
         await arrivals.hand_over(connection, lease.key)
 
 
-def _emptied(train: Train) -> Update:
+def _emptied(train: Train) -> TrainUpdate:
     """A landing that is cut short is recorded as far as it came, and its rest is stranded."""
-    update, cause = Update(train), Cause(ReasonCode.NO_CHANNEL)
+    update, cause = TrainUpdate(train), Cause(ReasonCode.NO_CHANNEL)
     for each in train.landings:
-        update = update.then(partial(interrupted, number=each.candidate.id, cause=cause))
-    gone = {entry.id: Standing(broken=cause) for entry in train.entries}
-    update = update.then(lambda later: queueing.judged(replace(later, candidates=()), gone))
-    return Update(replace(update.train, holds=(), freezes=(), pauses=()), update.events)
+        update = update.then(partial(record_interruption, number=each.candidate.id, cause=cause))
+    gone = {entry.id: Readiness(broken=cause) for entry in train.entries}
+    update = update.then(
+        lambda later: queueing.apply_readiness(replace(later, candidates=()), gone)
+    )
+    return TrainUpdate(replace(update.train, holds=(), freezes=(), pauses=()), update.events)

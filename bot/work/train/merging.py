@@ -22,7 +22,7 @@ from rules.config.settings import MergeMethod
 from rules.content import PresenceState, UnknownReason
 from rules.keys import Sha
 from rules.train.causes import Cause, ReasonCode
-from rules.train.state import Entry, Member, Merge, Part
+from rules.train.state import CandidatePart, PullMerge, QueuedPull, QueueEntry
 
 _MOST_PATHS = 20
 
@@ -39,7 +39,7 @@ class _Unbuildable(Exception):
 class _Made:
     """Speculation and bisection ask for the same merges again and again."""
 
-    merges: LRUCache[object, Merge] = field(default_factory=lambda: LRUCache(2000))
+    merges: LRUCache[object, PullMerge] = field(default_factory=lambda: LRUCache(2000))
 
 
 async def forget_lost_commits(shift: TrainRun) -> None:
@@ -52,7 +52,9 @@ async def forget_lost_commits(shift: TrainRun) -> None:
             del made[key]
 
 
-async def with_member(shift: TrainRun, part: Part, entry: Entry, member: Member) -> Part | Cause:
+async def with_member(
+    shift: TrainRun, part: CandidatePart, entry: QueueEntry, member: QueuedPull
+) -> CandidatePart | Cause:
     """The part with the member merged on top, or why that cannot be."""
     made = await _merged(shift, part, entry, member)
     if isinstance(made, Cause):
@@ -60,7 +62,9 @@ async def with_member(shift: TrainRun, part: Part, entry: Entry, member: Member)
     return replace(part, commit=made.commit, tree=made.tree, merges=(*part.merges, made))
 
 
-async def _merged(shift: TrainRun, part: Part, entry: Entry, member: Member) -> Merge | Cause:
+async def _merged(
+    shift: TrainRun, part: CandidatePart, entry: QueueEntry, member: QueuedPull
+) -> PullMerge | Cause:
     view = shift.view
     mirror = view.resolver.mirror(member.branch.repo)
     method = MergeMethod.MERGE if member.as_merge else part.method
@@ -72,7 +76,7 @@ async def _merged(shift: TrainRun, part: Part, entry: Entry, member: Member) -> 
         onto, _ = await mirror.commits([part.commit, member.head])
         login = (await view.services.github.identity()).login
         when = max(entry.at.replace(microsecond=0), onto.committer.when)
-        bot = GitIdentity(login, messages.address(login), when)
+        bot = GitIdentity(login, messages.noreply_address(login), when)
         made[key] = await _Merging(shift, mirror, part, entry, member, bot).by(method)
     except _Unbuildable as stop:
         return replace(stop.cause, branch=member.branch, pull=member.pull)
@@ -92,14 +96,14 @@ async def _merged(shift: TrainRun, part: Part, entry: Entry, member: Member) -> 
 class _Merging:
     shift: TrainRun
     mirror: GitRepository
-    part: Part
-    entry: Entry
-    member: Member
+    part: CandidatePart
+    entry: QueueEntry
+    member: QueuedPull
     bot: GitIdentity
 
-    async def by(self, method: MergeMethod) -> Merge:
+    async def by(self, method: MergeMethod) -> PullMerge:
         part, member = self.part, self.member
-        unchanged = Merge(self.entry.id, member.pull, member.head, part.commit, part.tree, True)
+        unchanged = PullMerge(self.entry.id, member.pull, member.head, part.commit, part.tree, True)
         own = await self._own_commits(part.commit)
         if not member.as_merge and await self._state_on(part.base) is PresenceState.PRESENT:
             return unchanged
@@ -119,7 +123,7 @@ class _Merging:
             return unchanged
         commit = await self._commit(method, tree, await self.mirror.commits(own))
         first = None if method is MergeMethod.MERGE else own[0]
-        return Merge(self.entry.id, member.pull, member.head, commit, tree, False, first, bases)
+        return PullMerge(self.entry.id, member.pull, member.head, commit, tree, False, first, bases)
 
     async def _own_commits(self, *known: Sha) -> list[Sha]:
         excluded = (f"^{each}" for each in known)
@@ -134,7 +138,9 @@ class _Merging:
         snapshot = view.snapshot
         async with self.shift.lease.database.reading() as connection:
             # The view lacks what has landed during this run.
-            landed = await train_history.rewritten(connection, view.copy.repos, snapshot.rewritten)
+            landed = await train_history.list_rewritten(
+                connection, view.copy.repos, snapshot.rewritten
+            )
         ahead = (
             LandedHead(each.pull, member.branch, each.head, each.commit, each.first)
             for each in self.part.merges

@@ -13,14 +13,16 @@ from bot.work.train.answering import MovedFrom, read_ref
 from bot.work.train.run import TrainRun
 from rules.keys import Branch, Sha
 from rules.train.causes import Cause, ReasonCode
-from rules.train.state import Landing, Part
+from rules.train.state import CandidatePart, LandingIntent
 
 
 class _Restored(dict[Branch, Sha]):
     """The parts whose checks are as they were. To post one again would spend a creation."""
 
 
-async def settle(shift: TrainRun, intent: Landing, part: Part, attempted: bool) -> Sha | None:
+async def settle(
+    shift: TrainRun, intent: LandingIntent, part: CandidatePart, attempted: bool
+) -> Sha | None:
     """The commit that the part has landed as, if it has. Raises if that cannot be read."""
     if part.commit == part.base:
         return part.commit
@@ -36,24 +38,26 @@ async def settle(shift: TrainRun, intent: Landing, part: Part, attempted: bool) 
     return part.commit if any((it.ref, it.after) == ours for it in pushes) else None
 
 
-def is_under_way(shift: TrainRun, part: Part) -> bool:
+def is_under_way(shift: TrainRun, part: CandidatePart) -> bool:
     """Whether GitHub is merging it in the background, where nothing can stop it."""
     return by_api.is_pending(shift, part)
 
 
-async def attempt(shift: TrainRun, intent: Landing, part: Part) -> Sha | Cause | None:
+async def attempt(
+    shift: TrainRun, intent: LandingIntent, part: CandidatePart
+) -> Sha | Cause | None:
     """The commit that the part landed as, why it cannot land, or None while GitHub is at it."""
     if part.branch not in shift.view.snapshot.tips:
         return Cause(ReasonCode.BASE_MOVED, part.branch)
-    policy = await shift.find_out(lambda given, facts: given.policy(part.branch, facts))
-    if policy is None:
+    requirements = await shift.find_out(lambda given, facts: given.requirements(part.branch, facts))
+    if requirements is None:
         raise Unavailable(f"the protection of {part.branch.name}", None, "cannot be read")
     await _retarget(shift, intent, part)
     shift.view.services.cache(MovedFrom, shift.view.home)[part.branch] = part.base
     if part.branch in intent.by_api:
         shift.view.services.cache(_Restored, shift.view.home).pop(part.branch, None)
-        return await by_api.merge(shift, intent.candidate, part, policy)
-    if policy.protection.checks_bind and policy.requires_own_check:
+        return await by_api.merge(shift, intent.candidate, part, requirements)
+    if requirements.protection.checks_bind and requirements.requires_own_check:
         await candidates.vouch(shift, part)
     try:
         return await _push(shift, part)
@@ -63,14 +67,16 @@ async def attempt(shift: TrainRun, intent: Landing, part: Part) -> Sha | Cause |
         raise
 
 
-async def wait_if_passing(shift: TrainRun, intent: Landing, part: Part, refusal: Cause) -> None:
+async def wait_if_passing(
+    shift: TrainRun, intent: LandingIntent, part: CandidatePart, refusal: Cause
+) -> None:
     """Raises if GitHub's refusal to merge is one that ends by itself."""
     if by_api.passes_by_itself(refusal):
         await restore_check(shift, intent, part)
         raise Unavailable(f"merging into {part.branch.name}", None, refusal.detail)
 
 
-async def undo(shift: TrainRun, intent: Landing, part: Part) -> None:
+async def undo(shift: TrainRun, intent: LandingIntent, part: CandidatePart) -> None:
     """Take back what was prepared for a move that did not happen."""
     # Another replica may have turned the check green again.
     shift.view.services.cache(_Restored, shift.view.home).pop(part.branch, None)
@@ -78,7 +84,7 @@ async def undo(shift: TrainRun, intent: Landing, part: Part) -> None:
     await _retarget(shift, intent, part, back=True)
 
 
-async def restore_check(shift: TrainRun, intent: Landing, part: Part) -> None:
+async def restore_check(shift: TrainRun, intent: LandingIntent, part: CandidatePart) -> None:
     """The bot's check is turned green for a merge, and must not stay so for the merge button."""
     restored = shift.view.services.cache(_Restored, shift.view.home)
     if part.branch in intent.by_api and restored.get(part.branch) != part.commit:
@@ -90,7 +96,7 @@ async def restore_check(shift: TrainRun, intent: Landing, part: Part) -> None:
         restored[part.branch] = part.commit
 
 
-async def _push(shift: TrainRun, part: Part) -> Sha | Cause:
+async def _push(shift: TrainRun, part: CandidatePart) -> Sha | Cause:
     try:
         refused = await candidates.push_patiently(shift, part.branch, part.commit, part.base)
     except MissingGitObject:  # It was never pushed, and its mirror is gone. It is built again.
@@ -108,13 +114,15 @@ async def _push(shift: TrainRun, part: Part) -> Sha | Cause:
     return Cause(ReasonCode.BASE_MOVED, part.branch, commit=tip)
 
 
-async def _has_landed(shift: TrainRun, part: Part, tip: Sha | None) -> bool:
+async def _has_landed(shift: TrainRun, part: CandidatePart, tip: Sha | None) -> bool:
     if tip in (None, part.base, part.commit):
         return tip == part.commit
     return await shift.view.resolver.mirror(part.branch.repo).is_ancestor(part.commit, tip)
 
 
-async def _retarget(shift: TrainRun, intent: Landing, part: Part, back: bool = False) -> None:
+async def _retarget(
+    shift: TrainRun, intent: LandingIntent, part: CandidatePart, back: bool = False
+) -> None:
     """Before the push: anyone may delete a merged branch at once, which closes its children."""
     for child in intent.children:
         if child.branch != part.branch or part.branch.repo not in shift.view.copy.repos:

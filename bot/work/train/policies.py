@@ -3,11 +3,11 @@
 from bot.github import protection
 from bot.work.context import ProjectContext
 from rules.keys import Branch
-from rules.train.protection import Policy, policy_of
+from rules.train.protection import MergeRequirements, merge_requirements
 
 
-async def read_policy(view: ProjectContext, branch: Branch) -> Policy:
+async def read_policy(view: ProjectContext, branch: Branch) -> MergeRequirements:
     app = await view.services.github.identity()
     found = await protection.read(view.resolver.api(branch.repo), branch.name, app.id)
     settings = view.snapshot.membership.train(branch.repo)
-    return policy_of(branch, settings, found, view.copy.repos[branch.repo].merge_methods)
+    return merge_requirements(branch, settings, found, view.copy.repos[branch.repo].merge_methods)

@@ -15,7 +15,7 @@ from rules.facts import Facts
 from rules.keys import Branch, PullKey
 from rules.train import queueing
 from rules.train.questions import AnyLiveQuestion, PullOf, TipOf
-from rules.train.state import Entry
+from rules.train.state import QueueEntry
 
 
 async def judge_queue(shift: TrainRun) -> None:
@@ -36,7 +36,7 @@ async def judge_queue(shift: TrainRun) -> None:
         await _release_holds(shift)
 
 
-async def confirm(shift: TrainRun, entries: Sequence[Entry]) -> bool:
+async def confirm(shift: TrainRun, entries: Sequence[QueueEntry]) -> bool:
     """True if these are still ready by facts read in this run, as CI has secrets."""
     tested = {each for candidate in shift.train.candidates for each in candidate.entries}
     new = [entry for entry in entries if entry.id not in tested]
@@ -47,9 +47,9 @@ async def confirm(shift: TrainRun, entries: Sequence[Entry]) -> bool:
 async def catch_up_with_landings(shift: TrainRun) -> None:
     """A need that the train has landed is taken on its word only while the copies lag."""
     snapshot = shift.view.snapshot
-    needs = {pull for entry in shift.train.entries for pull in entry.just_met}
+    needs = {pull for entry in shift.train.entries for pull in entry.landed_needs}
     # A squash may show only through the rule that its arrival has yet to record.
-    needs -= {arrival.merge.pull for arrival in shift.train.arrivals if arrival.merge.first}
+    needs -= {arrival.merge.pull for arrival in shift.train.just_landed if arrival.merge.first}
     for repo in sorted({pull.repo for pull in needs}):
         tips = {
             TipOf(it): snapshot.tips[it] for it in channel_branches(snapshot) if it.repo == repo
@@ -57,7 +57,7 @@ async def catch_up_with_landings(shift: TrainRun) -> None:
         await shift.facts.read(shift.view, tips)
         if all(shift.facts.fresh[question] == tip for question, tip in tips.items()):
             shown = [pull for pull in needs if pull.repo == repo]
-            await shift.change(partial(queueing.leave_to_copies, needs=shown))
+            await shift.change(partial(queueing.forget_landed_needs, needs=shown))
 
 
 def _likely_outdated(shift: TrainRun) -> set[AnyLiveQuestion]:
@@ -75,16 +75,16 @@ def _likely_outdated(shift: TrainRun) -> set[AnyLiveQuestion]:
 
 
 async def _read_track(shift: TrainRun, branch: Branch) -> None:
-    track = await shift.find_out(lambda given, facts: given.track(branch, facts))
+    target = await shift.find_out(lambda given, facts: given.target(branch, facts))
     # While protection is unknown, its entries are undecided, and their candidates are kept.
-    if track := track or dict(shift.train.tracks).get(branch):
-        shift.tracks[branch] = track
+    if target := target or dict(shift.train.targets).get(branch):
+        shift.targets[branch] = target
 
 
-async def _judge(shift: TrainRun, entries: Sequence[Entry], cached: bool) -> None:
+async def _judge(shift: TrainRun, entries: Sequence[QueueEntry], cached: bool) -> None:
     found = {entry.id: await gate.ask_about(shift, entry, cached=cached) for entry in entries}
     standings = {entry: standing for entry, standing in found.items() if standing}
-    await shift.change(lambda train: queueing.judged(train, standings))
+    await shift.change(lambda train: queueing.apply_readiness(train, standings))
 
 
 async def _release_holds(shift: TrainRun) -> None:
@@ -102,4 +102,4 @@ async def _release_holds(shift: TrainRun) -> None:
     with suppress(CutOff):  # The hold stays, and the repository's recovery wakes the lane.
         answers = await shift.view.resolver.decide_each(is_settled, idle)
         settled = [key for key, answer in zip(idle, answers, strict=True) if answer]
-        await shift.change(lambda train: queueing.release(train, settled))
+        await shift.change(lambda train: queueing.release_holds(train, settled))

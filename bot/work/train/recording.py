@@ -7,8 +7,7 @@ from dataclasses import replace
 from sqlalchemy.ext.asyncio import AsyncConnection
 
 from bot.report.train import notices
-from bot.store import checks, outbox, plans, train_history
-from bot.store import train as trains
+from bot.store import checks, outbox, plans, train_history, trains
 from bot.store.outbox import OutboxMessage
 from bot.store.work import wake
 from bot.work.commands.freezing import stop_entry
@@ -17,19 +16,19 @@ from bot.work.failures import set_aside
 from bot.work.locks import record_locks
 from bot.work.refresh.receipts import HELD, UNQUEUE, WITH_RECEIPT, Receipt
 from rules.keys import PullKey, RepoId
-from rules.train.events import Event, EventKind, Update
-from rules.train.freezes import freezes_of
-from rules.train.landing import landing_of
-from rules.train.state import Arrival, Train
+from rules.train.events import EventKind, TrainEvent, TrainUpdate
+from rules.train.freezes import active_freezes
+from rules.train.landing import find_intent
+from rules.train.state import LandedPull, Train
 
 SECTION = "train"
 _CHANGES_THE_QUEUE = (EventKind.QUEUED, EventKind.DROPPED, EventKind.STRANDED, EventKind.PRESENT)
-Change = Callable[[Train], Update]
+Change = Callable[[Train], TrainUpdate]
 
 
 async def apply(
     connection: AsyncConnection, view: ProjectContext, change: Change, home: RepoId | None = None
-) -> Update:
+) -> TrainUpdate:
     """`change` is given the train as it is now, which a command may just have changed."""
     home = home or view.home
     before = await trains.lock(connection, home)
@@ -44,10 +43,10 @@ async def apply(
         await _tell(connection, view, event, number, train)
         if event.kind is EventKind.LANDED and event.candidate:
             asked_by = {entry.id: entry.by for entry in event.entries}
-            intent = landing_of(before, event.candidate.id)
+            intent = find_intent(before, event.candidate.id)
             by_api = intent.by_api if intent else ()
-            arrivals = (
-                Arrival(
+            just_landed = (
+                LandedPull(
                     part.branch,
                     merge,
                     asked_by[merge.entry],
@@ -57,15 +56,15 @@ async def apply(
                 for part in event.candidate.parts
                 for merge in part.merges
             )
-            train = replace(train, arrivals=(*train.arrivals, *arrivals))
+            train = replace(train, just_landed=(*train.just_landed, *just_landed))
     if train != before:
         await trains.put(connection, home, train)
         await plans.wake_lane(connection, home)
-    if freezes_of(train) != freezes_of(before):
+    if active_freezes(train) != active_freezes(before):
         await wake(connection, "checks", home)
     if any(event.kind in _CHANGES_THE_QUEUE for event in update.events):
         await wake(connection, "audit", home)
-    return Update(train, update.events)
+    return TrainUpdate(train, update.events)
 
 
 async def command(connection: AsyncConnection, view: ProjectContext, change: Change) -> None:
@@ -75,14 +74,14 @@ async def command(connection: AsyncConnection, view: ProjectContext, change: Cha
 
 
 async def _tell(
-    connection: AsyncConnection, view: ProjectContext, event: Event, number: int, train: Train
+    connection: AsyncConnection, view: ProjectContext, event: TrainEvent, number: int, train: Train
 ) -> None:
-    for pull in notices.audience(event):
+    for pull in notices.recipients(event):
         if pull.repo not in view.copy.repos:
             continue
         body, last = _words(view, event, pull)
         if body:
-            marker = f"train-{notices.occasion(event) or number}-{pull.number}"
+            marker = f"train-{notices.dedup_key(event) or number}-{pull.number}"
             if lasting := _lasting(view, event, pull, train):
                 own, now = (await view.services.github.identity()).login, view.services.clock.now()
                 marker = WITH_RECEIPT + marker
@@ -94,7 +93,9 @@ async def _tell(
             await checks.put_section(connection, view.home, pull, SECTION, last)
 
 
-def _lasting(view: ProjectContext, event: Event, pull: PullKey, train: Train) -> tuple[str, ...]:
+def _lasting(
+    view: ProjectContext, event: TrainEvent, pull: PullKey, train: Train
+) -> tuple[str, ...]:
     """What the notice's receipt says of the restrictions that it tells of."""
     stop = event.cause if event.kind is EventKind.FROZEN else None
     if stop and stop.branch and stop.commit:
@@ -105,11 +106,13 @@ def _lasting(view: ProjectContext, event: Event, pull: PullKey, train: Train) ->
     return ()
 
 
-def _words(view: ProjectContext, event: Event, pull: PullKey) -> tuple[str | None, str | None]:
+def _words(view: ProjectContext, event: TrainEvent, pull: PullKey) -> tuple[str | None, str | None]:
     """The comment, and the status comment's last word. A fault here must not undo the event."""
     try:
         names = view.names(pull.repo)
-        return notices.comment(event, pull, names), notices.parting(event, pull, names)
+        return notices.render_event(event, pull, names), notices.render_final_status(
+            event, pull, names
+        )
     except Exception as error:
         set_aside(view.services, error, "notice")
-        return notices.unworded(event), notices.unworded(event)
+        return notices.render_fallback(event), notices.render_fallback(event)

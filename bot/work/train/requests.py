@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from bot.github import activity
 from bot.report.replies import description_edited, unreviewed_workflows
 from bot.report.train import replies
-from bot.store import train as trains
+from bot.store import trains
 from bot.work.commands.call import CommandContext, Declined
 from bot.work.commands.heads import saw_base, saw_description, saw_head
 from bot.work.commands.workflows import has_outsiders_workflows, is_approved
@@ -18,9 +18,9 @@ from rules.config.settings import EnforcementMode
 from rules.keys import PullKey
 from rules.language.commands import Priority
 from rules.train.causes import Cause, ReasonCode
-from rules.train.gate import obstacles_to
-from rules.train.pinning import is_there, is_urgent, pin, rule_waits, with_needs
-from rules.train.state import Entry, Member, Train
+from rules.train.gate import find_setup_problems
+from rules.train.pins import find_rule_waits, is_on_branch, is_urgent, pin_unit, with_needs
+from rules.train.state import QueuedPull, QueueEntry, Train
 
 MOST_ENTRIES = 1000
 
@@ -39,7 +39,7 @@ class EnqueueOptions:
 
 async def entries_for(
     call: CommandContext, keys: Sequence[PullKey], wish: EnqueueOptions
-) -> list[Entry]:
+) -> list[QueueEntry]:
     """One entry for each unit of these open pull requests, leaving out what has landed.
 
     Raises `Declined` with the cause and the cure. Queue the result with `queueing.add`.
@@ -58,11 +58,11 @@ async def entries_for(
     seen = await sightings(view, wanted)
     entries = []
     for unit in units:
-        members = pin([seen[key] for key in unit])
-        if all(is_there(member, seen[member.pull]) for member in members):
+        members = pin_unit([seen[key] for key in unit])
+        if all(is_on_branch(member, seen[member.pull]) for member in members):
             continue
         members = tuple([await _admitted(call, it, judged[it.pull], wish) for it in members])
-        entry = Entry(
+        entry = QueueEntry(
             id=0,
             members=members,
             channel=_channel(call, [judged[key] for key in unit]),
@@ -72,7 +72,9 @@ async def entries_for(
             hotfix=wish.hotfix,
             trial=wish.trial,
             group=wish.group,
-            waits=tuple(it for key in unit for it in rule_waits(judged[key]) if not wish.trial),
+            waits=tuple(
+                it for key in unit for it in find_rule_waits(judged[key]) if not wish.trial
+            ),
             urgent=is_urgent([seen[key] for key in unit]),
         )
         entries.append(entry)
@@ -120,8 +122,8 @@ def _channel(call: CommandContext, unit: Sequence[PullVerdict]) -> str:
 
 
 async def _admitted(
-    call: CommandContext, member: Member, judgement: PullVerdict, wish: EnqueueOptions
-) -> Member:
+    call: CommandContext, member: QueuedPull, judgement: PullVerdict, wish: EnqueueOptions
+) -> QueuedPull:
     """With what the gate must know of the command. Declines what the command does not cover."""
     view, pull, here = call.view, judgement.pull, judgement.key == call.here
     closed = await activity.close_times(view.resolver.api(pull.key.repo), pull.key.number)
@@ -136,7 +138,7 @@ async def _admitted(
     return replace(member, times_closed=len(closed), needs_approval=needs_approval)
 
 
-async def _require_way(call: CommandContext, entries: Sequence[Entry]) -> None:
+async def _require_way(call: CommandContext, entries: Sequence[QueueEntry]) -> None:
     view = call.view
     branches = sorted({branch for entry in entries for branch in entry.branches})
     policies = {branch: await read_policy(view, branch) for branch in branches}
@@ -144,7 +146,7 @@ async def _require_way(call: CommandContext, entries: Sequence[Entry]) -> None:
         cause
         for entry in entries
         for member in entry.members
-        for cause in obstacles_to(
+        for cause in find_setup_problems(
             entry,
             member,
             view.snapshot.pulls[member.pull],

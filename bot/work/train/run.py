@@ -17,12 +17,12 @@ from bot.work.train.facts import FactReader, gate_input
 from bot.work.train.recording import Change, apply
 from rules.facts import Facts
 from rules.keys import Branch, PullKey, RepoId
-from rules.train.events import Update
-from rules.train.inputs import GateInput
-from rules.train.pinning import PullFacts
-from rules.train.questions import NotKnown
-from rules.train.staleness import Outdated
-from rules.train.state import BranchTarget, Entry, EntryId, Train
+from rules.train.events import TrainUpdate
+from rules.train.gate_input import GateInput
+from rules.train.pins import PullFacts
+from rules.train.questions import UnknownFact
+from rules.train.staleness import OutdatedCopy
+from rules.train.state import BranchTarget, EntryId, QueueEntry, Train
 
 Result = TypeVar("Result")
 
@@ -33,10 +33,10 @@ class TrainRun:
     lease: Lease
     train: Train
     facts: FactReader
-    tracks: dict[Branch, BranchTarget] = field(default_factory=dict)
+    targets: dict[Branch, BranchTarget] = field(default_factory=dict)
     undecided: set[EntryId] = field(default_factory=set)
     """The gate cannot decide on these yet. They keep their place, and take no step in this run."""
-    nudged: set[Outdated] = field(default_factory=set)
+    nudged: set[OutdatedCopy] = field(default_factory=set)
     again_in: float | None = None
     trouble: Exception | None = None
     newest: EntryId = field(init=False)
@@ -45,7 +45,7 @@ class TrainRun:
     def __post_init__(self) -> None:
         self.newest = self.train.entry_count
 
-    async def change(self, change: Change) -> Update:
+    async def change(self, change: Change) -> TrainUpdate:
         update = change(self.train)
         if update.events or update.train != self.train:
             async with self.lease.transaction() as connection:
@@ -57,7 +57,7 @@ class TrainRun:
         return gate_input(self.view, self.train, seen)
 
     async def decide(self, decide: Callable[[GateInput, Facts], Result]) -> Result:
-        """Put a part of the gate's question. Raises `NotKnown` if it needs an unknown fact."""
+        """Put a part of the gate's question. Raises `UnknownFact` if it needs an unknown fact."""
         result, _ = await self.facts.decide(self.view, partial(decide, self.gate_input({})))
         return result
 
@@ -65,10 +65,10 @@ class TrainRun:
         """Like `decide`, but None if a fact is unknown."""
         try:
             return await self.decide(decide)
-        except NotKnown:
+        except UnknownFact:
             return None
 
-    def leave_undecided(self, entries: Iterable[Entry], seconds: float) -> None:
+    def leave_undecided(self, entries: Iterable[QueueEntry], seconds: float) -> None:
         self.undecided.update(entry.id for entry in entries)
         self.come_back(seconds)
 

@@ -8,11 +8,11 @@ from cachetools import LRUCache
 from bot.git.errors import MissingGitObject
 from bot.github.errors import Forbidden, StateConflict
 from bot.github.reviews import delete_branch
-from bot.report.train.commits import address
+from bot.report.train.commits import noreply_address
 from bot.work.train.faults import contained
 from bot.work.train.run import TrainRun
 from rules.keys import Branch
-from rules.train.testing import channel_in
+from rules.train.builds import candidate_channel
 
 
 async def delete_spent(shift: TrainRun) -> None:
@@ -25,7 +25,7 @@ async def delete_spent(shift: TrainRun) -> None:
         seen_to[key] = True
 
     for branch in view.snapshot.tips:
-        channel, key = channel_in(branch.name), (branch, view.copy.epoch)
+        channel, key = candidate_channel(branch.name), (branch, view.copy.epoch)
         if not channel or branch.name in live or key in seen_to:
             continue
         async with contained(shift, "spent candidate", partial(give_up, key)):
@@ -45,7 +45,7 @@ async def _is_the_trains(shift: TrainRun, branch: Branch, channel: str) -> bool:
         (tip,) = await view.resolver.mirror(branch.repo).commits([view.snapshot.tips[branch]])
     except MissingGitObject:  # Unknown, so it is kept until the next sweep looks again.
         return False
-    return tip.committer.email == address((await view.services.github.identity()).login)
+    return tip.committer.email == noreply_address((await view.services.github.identity()).login)
 
 
 async def _delete(shift: TrainRun, branch: Branch) -> None:

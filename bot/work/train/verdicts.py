@@ -10,13 +10,13 @@ from bot.work.failures import set_aside
 from bot.work.train import refusals, waiting
 from bot.work.train.facts import POLL_SECONDS
 from bot.work.train.run import TrainRun
-from rules.train import testing
+from rules.train import builds
 from rules.train.causes import Cause, ReasonCode
-from rules.train.events import Update
+from rules.train.events import TrainUpdate
 from rules.train.gate import Stale
-from rules.train.questions import CombinedPull, NotKnown, ResultsOn
-from rules.train.state import Candidate, CiVerdict, Outcome, Train
-from rules.train.verdicts import combined, verdict_of
+from rules.train.questions import CombinedPull, ResultsOn, UnknownFact
+from rules.train.state import Candidate, CiStatus, CiVerdict, Train
+from rules.train.verdicts import find_combined_parts, judge_candidate_ci
 
 PROBE_AGAIN_AFTER = timedelta(minutes=30)
 _FAILED_IN_CI = (ReasonCode.CHECKS_FAILED, ReasonCode.TIMED_OUT)
@@ -26,7 +26,7 @@ _FAILED_IN_CI = (ReasonCode.CHECKS_FAILED, ReasonCode.TIMED_OUT)
 async def read_verdicts(shift: TrainRun) -> None:
     await shift.change(partial(_without_old_probes, shift))
     for candidate in shift.train.candidates:
-        cause = candidate.verdict.cause if candidate.verdict.outcome is Outcome.FAILED else None
+        cause = candidate.verdict.cause if candidate.verdict.outcome is CiStatus.FAILED else None
         settled = candidate.reused or (cause is not None and cause.code not in _FAILED_IN_CI)
         known = all(part.branch in shift.view.snapshot.tips for part in candidate.open_parts)
         if candidate.pushed_at and known and not settled:
@@ -40,7 +40,9 @@ async def _read_verdict(shift: TrainRun, candidate: Candidate) -> None:
         verdict = await _verdict_of(shift, candidate)
         if verdict.awaits_approval:
             verdict = await _open_combined(shift, candidate) or await _verdict_of(shift, candidate)
-    except NotKnown as gap:  # What it said before may no longer hold, so nobody is blamed for that.
+    except (
+        UnknownFact
+    ) as gap:  # What it said before may no longer hold, so nobody is blamed for that.
         entries = shift.train.entries_in(candidate)
         await waiting.wait_and_tell(shift, Stale(unknown=gap.unknown), entries, subject)
         return
@@ -48,13 +50,13 @@ async def _read_verdict(shift: TrainRun, candidate: Candidate) -> None:
         set_aside(shift.view.services, error, "unit")
         part = candidate.open_parts[0]
         pull = next((merge.pull for merge in part.merges), None)
-        verdict = CiVerdict(Outcome.FAILED, Cause(ReasonCode.BOT_FAULT, part.branch, pull))
+        verdict = CiVerdict(CiStatus.FAILED, Cause(ReasonCode.BOT_FAULT, part.branch, pull))
     waiting.end_wait(shift, subject)
-    await shift.change(partial(testing.tested, number=candidate.id, verdict=verdict))
+    await shift.change(partial(builds.record_verdict, number=candidate.id, verdict=verdict))
 
 
 async def _verdict_of(shift: TrainRun, candidate: Candidate) -> CiVerdict:
-    verdict = await shift.decide(lambda given, facts: verdict_of(given, candidate, facts))
+    verdict = await shift.decide(lambda given, facts: judge_candidate_ci(given, candidate, facts))
     poll_at = shift.view.services.clock.monotonic() + POLL_SECONDS
     for part in candidate.changes:
         for commit in {part.commit, *part.tested_commits}:
@@ -65,7 +67,9 @@ async def _verdict_of(shift: TrainRun, candidate: Candidate) -> CiVerdict:
 async def _open_combined(shift: TrainRun, candidate: Candidate) -> CiVerdict | None:
     """Open those that are missing. Gives a verdict if GitHub refuses one."""
     view = shift.view
-    for part in await shift.decide(lambda given, facts: combined(given, candidate, facts)):
+    for part in await shift.decide(
+        lambda given, facts: find_combined_parts(given, candidate, facts)
+    ):
         question, repo = CombinedPull(part.branch, candidate.name, part.commit), part.branch.repo
         if shift.facts.fresh.get(question, True):
             continue
@@ -81,13 +85,13 @@ async def _open_combined(shift: TrainRun, candidate: Candidate) -> CiVerdict | N
             if not isinstance(error, PermanentlyForbidden | InvalidRequest):
                 refusals.wait_out(shift, repo, "combined pull request", error.reason)
             refusal = Cause(ReasonCode.MERGE_REFUSED, part.branch, detail=error.reason)
-            return CiVerdict(Outcome.FAILED, refusal)
+            return CiVerdict(CiStatus.FAILED, refusal)
         refusals.succeeded(shift, repo, "combined pull request")
         shift.facts.fresh[question] = made.pull
     return None
 
 
-def _without_old_probes(shift: TrainRun, train: Train) -> Update:
+def _without_old_probes(shift: TrainRun, train: Train) -> TrainUpdate:
     """A runner may be mended with no push, so a broken tip is tested again now and then."""
     long_ago = shift.view.services.clock.now() - PROBE_AGAIN_AFTER
     paused = {pause.branch for pause in train.pauses}
@@ -96,8 +100,8 @@ def _without_old_probes(shift: TrainRun, train: Train) -> Update:
         for each in train.candidates
         if each.probe
         and each.parts[0].branch in paused
-        and each.verdict.outcome is not Outcome.PENDING
+        and each.verdict.outcome is not CiStatus.PENDING
         and each.pushed_at is not None
         and each.pushed_at <= long_ago
     ]
-    return Update(train.without_candidates(old))
+    return TrainUpdate(train.without_candidates(old))

@@ -9,8 +9,8 @@ from bot.work.train.run import TrainRun
 from rules.train.causes import Cause
 from rules.train.gate import Stale
 from rules.train.questions import Unknown
-from rules.train.staleness import Outdated
-from rules.train.state import Entry
+from rules.train.staleness import OutdatedCopy
+from rules.train.state import QueueEntry
 
 WAIT_SECONDS = 5.0
 _GRACE_SECONDS = 60.0
@@ -20,7 +20,7 @@ Subject = tuple[str, int]
 """What was asked, and the number of the entry or candidate."""
 
 
-class _UnknownSince(dict[Subject, dict[Outdated | None, float]]):
+class _UnknownSince(dict[Subject, dict[OutdatedCopy | None, float]]):
     """Since when each copy has been outdated. None stands for any unknown fact."""
 
 
@@ -29,7 +29,7 @@ def end_wait(shift: TrainRun, subject: Subject) -> None:
 
 
 async def wait(
-    shift: TrainRun, stale: Stale, entries: Sequence[Entry], subject: Subject
+    shift: TrainRun, stale: Stale, entries: Sequence[QueueEntry], subject: Subject
 ) -> Cause | None:
     """Leave the entries undecided. Gives the reason to show once the same thing keeps lacking."""
     view = shift.view
@@ -51,10 +51,10 @@ async def wait(
 
 
 async def wait_and_tell(
-    shift: TrainRun, stale: Stale, entries: Sequence[Entry], subject: Subject
+    shift: TrainRun, stale: Stale, entries: Sequence[QueueEntry], subject: Subject
 ) -> None:
     """For a candidate, which has no status comment of its own."""
     if (lasting := await wait(shift, stale, entries, subject)) and entries:
         pull = entries[0].members[0].pull
-        body = notices.waiting(lasting, shift.view.names(pull.repo))
+        body = notices.still_waiting(lasting, shift.view.names(pull.repo))
         await shift.say_once(f"unknown-{entries[0].id}", pull, body)

@@ -14,7 +14,7 @@ from bot.git.pushes import PushRefusalReason, push
 from bot.github import errors, pulls
 from bot.github.api import expect_found
 from bot.report import twins as words
-from bot.report.train.commits import address
+from bot.report.train.commits import noreply_address
 from bot.store import twins
 from bot.store.copies import pull_copies
 from bot.store.twins import TwinBranchState
@@ -117,7 +117,7 @@ async def _original(view: ProjectContext, job: TwinJob) -> Original | None:
         return None
     commits, pull = await repository.commits(found.commits), view.snapshot.pull(job.key)
     login = (await view.services.github.identity()).login
-    bot = GitIdentity(login, address(login), view.services.clock.now())
+    bot = GitIdentity(login, noreply_address(login), view.services.clock.now())
     name = words.full_name(job.key, view.snapshot.project.repos[job.key.repo].full_name)
     title = pull.title if pull else commits[-1].subject
     return Original(repository, name, title, found.start, job.change.head, commits, bot)

@@ -19,8 +19,8 @@ from rules.pulls import Pull, PullState
 from rules.rulebook.faults import AccessUnknown
 from rules.rulebook.rule import SYMMETRIC_KINDS, Rule
 from rules.train.causes import Cause, ReasonCode
-from rules.train.queueing import Standing
-from rules.train.state import Entry, Member
+from rules.train.queueing import Readiness
+from rules.train.state import QueuedPull, QueueEntry
 from rules.vocabulary import RuleKind
 
 _BINDING = (RuleKind.NEEDS, RuleKind.AFTER, RuleKind.HOLD)
@@ -42,7 +42,7 @@ class PullFacts:
     """How many it would bring there."""
 
 
-def sight(snapshot: Snapshot, judgement: PullVerdict, facts: Facts) -> PullFacts:
+def read_pull_facts(snapshot: Snapshot, judgement: PullVerdict, facts: Facts) -> PullFacts:
     context, pull = CheckContext(snapshot, facts), judgement.pull
     stack = [pull]
     while (parent := context.parent(stack[-1])) and parent not in stack:
@@ -85,12 +85,12 @@ def rules_in_force(snapshot: Snapshot) -> frozenset[str]:
     return frozenset(map(_identity, snapshot.rulebook.index.rules))
 
 
-def pin(unit: Sequence[PullFacts]) -> tuple[Member, ...]:
+def pin_unit(unit: Sequence[PullFacts]) -> tuple[QueuedPull, ...]:
     """`unit` is in landing order."""
     keys = frozenset(each.judgement.key for each in unit)
     pinned_at = {key for each in unit for key in each.providers}
     return tuple(
-        Member(
+        QueuedPull(
             pull=seen.judgement.key,
             head=seen.judgement.pull.head,
             branch=seen.judgement.target,
@@ -122,28 +122,31 @@ def _follows(seen: PullFacts, unit: frozenset[PullKey]) -> frozenset[PullKey]:
     return seen.judgement.follows | (seen.providers & unit)
 
 
-def is_there(member: Member, seen: PullFacts) -> bool:
+def is_on_branch(member: QueuedPull, seen: PullFacts) -> bool:
     return seen.merged if member.as_merge else seen.present
 
 
-def standing_of(
-    entry: Entry, snapshot: Snapshot, seen: Mapping[PullKey, PullFacts], in_force: frozenset[str]
-) -> Standing:
+def readiness_by_rules(
+    entry: QueueEntry,
+    snapshot: Snapshot,
+    seen: Mapping[PullKey, PullFacts],
+    in_force: frozenset[str],
+) -> Readiness:
     """By the rules alone. Reviews and protection may add to what it waits for."""
     pulls = [snapshot.pulls.get(member.pull) for member in entry.members]
     for member, pull in zip(entry.members, pulls, strict=True):
         if pull is None or not snapshot.project.channels_of(member.branch):
-            return Standing(broken=Cause(ReasonCode.NO_CHANNEL, member.branch, member.pull))
+            return Readiness(broken=Cause(ReasonCode.NO_CHANNEL, member.branch, member.pull))
     if all(_has_landed(member, snapshot, seen) for member in entry.members) and not entry.trial:
-        return Standing(present=True)
+        return Readiness(present=True)
     for member in entry.members:
-        if broken := _broken(entry, member, snapshot, seen, in_force):
-            return Standing(broken=broken)
+        if broken := _check_pin(entry, member, snapshot, seen, in_force):
+            return Readiness(broken=broken)
     if entry.trial:
-        return Standing(follows=(frozenset(),) * len(entry.members))
+        return Readiness(follows=(frozenset(),) * len(entry.members))
     sightings = [seen[member.pull] for member in entry.members]
-    return Standing(
-        waits=tuple(cause for it in sightings for cause in rule_waits(it.judgement)),
+    return Readiness(
+        waits=tuple(cause for it in sightings for cause in find_rule_waits(it.judgement)),
         follows=tuple(_follows(it, entry.pulls) for it in sightings),
         urgent=is_urgent(sightings),
     )
@@ -158,16 +161,16 @@ def is_urgent(unit: Sequence[PullFacts]) -> bool:
     )
 
 
-def _has_landed(member: Member, snapshot: Snapshot, seen: Mapping[PullKey, PullFacts]) -> bool:
+def _has_landed(member: QueuedPull, snapshot: Snapshot, seen: Mapping[PullKey, PullFacts]) -> bool:
     pull = snapshot.pulls[member.pull]
     if pull.is_open:
-        return pull.head == member.head and is_there(member, seen[member.pull])
+        return pull.head == member.head and is_on_branch(member, seen[member.pull])
     return pull.state is PullState.MERGED and pull.base == member.branch
 
 
-def _broken(
-    entry: Entry,
-    member: Member,
+def _check_pin(
+    entry: QueueEntry,
+    member: QueuedPull,
     snapshot: Snapshot,
     seen: Mapping[PullKey, PullFacts],
     in_force: frozenset[str],
@@ -196,7 +199,7 @@ def _broken(
     return None
 
 
-def rule_waits(judgement: PullVerdict) -> list[Cause]:
+def find_rule_waits(judgement: PullVerdict) -> list[Cause]:
     """What it awaits is the order's business, and so is its unit."""
     waits = [Cause(ReasonCode.DRAFT, pull=judgement.key)] if judgement.pull.draft else []
     codes = [it.code for it in judgement.blockers if not (it.awaits or isinstance(it, InUnit))]

@@ -6,10 +6,10 @@ from dataclasses import replace
 from rules.channels import KnownChannels, successor_channels
 from rules.keys import Branch, RepoId, Sha
 from rules.project import Project
-from rules.train.state import Freeze, Hold, Train
+from rules.train.state import BranchHold, Freeze, Train
 
 
-def followed(
+def follow_renames(
     trains: Mapping[RepoId, Train],
     known: Mapping[RepoId, KnownChannels],
     project: Project,
@@ -48,18 +48,18 @@ def _add(freezes: dict[str, Freeze], new: Freeze) -> None:
     freezes[new.channel] = replace(stricter, tips=old.tips | new.tips)
 
 
-def _holds_on(repo: RepoId, train: Train) -> list[Hold]:
+def _holds_on(repo: RepoId, train: Train) -> list[BranchHold]:
     """A landing that is half done will not be finished by the project that is left behind."""
     holds = list(train.holds)
     for landing in train.landings:
         done = dict(landing.moved)
         members = (it for entry in train.entries_in(landing.candidate) for it in entry.members)
         if done and (owed := frozenset(it.pull for it in members if it.branch not in done)):
-            holds.append(Hold(frozenset(landing.order), owed))
+            holds.append(BranchHold(frozenset(landing.order), owed))
     return [hold for hold in holds if any(branch.repo == repo for branch in hold.branches)]
 
 
-def _widened(hold: Hold, repo: RepoId, was: KnownChannels, project: Project) -> Hold:
+def _widened(hold: BranchHold, repo: RepoId, was: KnownChannels, project: Project) -> BranchHold:
     moved = {
         new
         for old in was.current

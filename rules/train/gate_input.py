@@ -8,9 +8,9 @@ from functools import cached_property
 from rules.checks.snapshot import Snapshot
 from rules.facts import Facts
 from rules.keys import Branch, PullKey, RepoId, Sha
-from rules.train.pinning import PullFacts, rules_in_force
-from rules.train.protection import Policy, policy_of
-from rules.train.questions import ProtectionOf, known
+from rules.train.pins import PullFacts, rules_in_force
+from rules.train.protection import MergeRequirements, merge_requirements
+from rules.train.questions import ProtectionOf, require
 from rules.train.state import BranchTarget, Train
 
 
@@ -30,21 +30,21 @@ class GateInput:
     def rules_in_force(self) -> frozenset[str]:
         return rules_in_force(self.snapshot)
 
-    def policy(self, branch: Branch, facts: Facts) -> Policy:
+    def requirements(self, branch: Branch, facts: Facts) -> MergeRequirements:
         settings = self.snapshot.membership.train(branch.repo)
-        protection = known(facts, ProtectionOf(branch))
-        return policy_of(branch, settings, protection, self.merge_methods[branch.repo])
+        protection = require(facts, ProtectionOf(branch))
+        return merge_requirements(branch, settings, protection, self.merge_methods[branch.repo])
 
-    def track(self, branch: Branch, facts: Facts) -> BranchTarget:
-        policy = self.policy(branch, facts)
+    def target(self, branch: Branch, facts: Facts) -> BranchTarget:
+        requirements = self.requirements(branch, facts)
         return BranchTarget(
             self.snapshot.tips[branch],
             frozenset(channel.name for channel in self.snapshot.project.channels_of(branch)),
-            policy.settings.slots,
-            frozenset(check.name for check in policy.checks),
-            frozenset(policy.settings.sign_offs),
-            batches=not policy.by_api,
-            reuses=not (policy.by_api or policy.protection.checks_bind),
-            method=policy.method,
-            timeout=policy.settings.timeout,
+            requirements.settings.slots,
+            frozenset(check.name for check in requirements.checks),
+            frozenset(requirements.settings.sign_offs),
+            batches=not requirements.by_api,
+            reuses=not (requirements.by_api or requirements.protection.checks_bind),
+            method=requirements.method,
+            timeout=requirements.settings.timeout,
         )

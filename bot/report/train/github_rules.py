@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from bot.report.markdown import code, code_block, listed
 from bot.report.names import Names
-from bot.report.train.phrases import branch, may_show, mend, pull
+from bot.report.train.phrases import branch, fix_advice, may_show, pull
 from rules.train.causes import Cause, ReasonCode
 
 _WAIVE = "let the App bypass that ruleset, and list the rule under `may_bypass`"
@@ -20,7 +20,7 @@ def _rules(cause: Cause, names: Names) -> str:
 
 
 def _behind(cause: Cause, names: Names) -> str:
-    cure = mend(cause, names, "Update its branch, and queue it again.")
+    cure = fix_advice(cause, names, "Update its branch, and queue it again.")
     return (
         f"{pull(cause, names)} is behind {branch(cause, names)}, which takes only pull requests "
         f"that are up to date. {cure} Or turn off “Require branches "

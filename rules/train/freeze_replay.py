@@ -5,21 +5,21 @@ from dataclasses import replace
 
 from rules.keys import Branch, RepoId
 from rules.project import Channel, Project
-from rules.train.events import Update
+from rules.train.events import TrainUpdate
 from rules.train.state import Freeze, Train
 
-Then = tuple[str, Branch | None]
+FormerChannel = tuple[str, Branch | None]
 """A channel as it was: its name, and a branch that no other channel had."""
 
 
-def heirs(then: Then, project: Project) -> list[Channel]:
+def find_successors(then: FormerChannel, project: Project) -> list[Channel]:
     """The channels that have its name or its branch. A freeze follows both."""
     name, branch = then
     on_branch = project.channels_of(branch) if branch else ()
     return [it for it in project.channels.values() if it.name == name or it in on_branch]
 
 
-def freeze_again(train: Train, wanted: Iterable[Freeze]) -> Update:
+def replay_freezes(train: Train, wanted: Iterable[Freeze]) -> TrainUpdate:
     """Each joins the channel's present freeze, which must outlast it if it is another."""
     freezes = {it.channel: it for it in train.freezes}
     for new in wanted:
@@ -29,19 +29,21 @@ def freeze_again(train: Train, wanted: Iterable[Freeze]) -> Update:
             freezes[new.channel] = replace(stricter, restored=restored)
         else:
             freezes[new.channel] = new
-    return Update(replace(train, freezes=tuple(freezes.values())))
+    return TrainUpdate(replace(train, freezes=tuple(freezes.values())))
 
 
-def unfreeze_again(train: Train, then: Then, repo: RepoId, project: Project) -> Update:
+def replay_unfreeze(
+    train: Train, then: FormerChannel, repo: RepoId, project: Project
+) -> TrainUpdate:
     """End what an `unfreeze` in the repository had ended, and no other channel's freeze."""
     name, branch = then
     named = project.channels.get(name)
     if named and branch in (None, named.branch_in(repo)):
-        return Update(
+        return TrainUpdate(
             replace(train, freezes=tuple(it for it in train.freezes if it.channel != name))
         )
 
-    def is_ended(frozen: Then, channel: str) -> bool:
+    def is_ended(frozen: FormerChannel, channel: str) -> bool:
         same_name = frozen[0] == name and (channel == name or named is None)
         return same_name or (branch is not None and frozen[1] == branch)
 
@@ -51,4 +53,4 @@ def unfreeze_again(train: Train, then: Then, repo: RepoId, project: Project) -> 
         frozen = freeze.restored or {(freeze.channel, now.branch_in(repo) if now else None)}
         if left := frozenset(it for it in frozen if not is_ended(it, freeze.channel)):
             kept.append(freeze if left == frozen else replace(freeze, restored=left))
-    return Update(replace(train, freezes=tuple(kept)))
+    return TrainUpdate(replace(train, freezes=tuple(kept)))

@@ -23,7 +23,7 @@ async def get(connection: AsyncConnection, home: RepoId) -> Train:
     return state or Train()
 
 
-async def if_frozen(connection: AsyncConnection, home: RepoId) -> Train:
+async def get_if_frozen(connection: AsyncConnection, home: RepoId) -> Train:
     """An empty train unless it has freezes, which spares the checks from parsing a long queue."""
     unfrozen = type_coerce(trains.c.state, Text).contains('"freezes":[]')
     query = select(trains.c.state).where(trains.c.home == home, ~unfrozen)

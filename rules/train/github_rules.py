@@ -9,61 +9,74 @@ from rules.facts import Facts
 from rules.keys import Branch, Sha
 from rules.pulls import Pull
 from rules.train.causes import Cause, ReasonCode
-from rules.train.protection import Barrier, Policy, about
-from rules.train.questions import MergeBlocked, NotKnown, Unknown, known
-from rules.train.state import Entry, Member, Merge, Part
+from rules.train.protection import MergeRequirements, ProtectionRule, cause_for_rules
+from rules.train.questions import MergeBlocked, Unknown, UnknownFact, require
+from rules.train.state import CandidatePart, PullMerge, QueuedPull, QueueEntry
 
 _GITHUBS_ADDRESS = "noreply@github.com"
 
 
-def moves_in_steps(entry: Entry) -> bool:
+def spans_branches(entry: QueueEntry) -> bool:
     return len(entry.branches) > 1
 
 
-def unforeseeable(branch: Branch, policy: Policy) -> list[Cause]:
+def find_hidden_rules(branch: Branch, requirements: MergeRequirements) -> list[Cause]:
     """What stops a unit of several repositories, whose blocked check hides GitHub's verdict."""
-    rules = policy.protection.unjudged
-    if policy.by_api and rules and policy.requires_own_check:
-        return [about(ReasonCode.RULE_UNJUDGED, branch, rules)]
+    rules = requirements.protection.unjudged
+    if requirements.by_api and rules and requirements.requires_own_check:
+        return [cause_for_rules(ReasonCode.RULE_UNJUDGED, branch, rules)]
     return []
 
 
-def behind(entry: Entry, member: Member, tip: Sha, policy: Policy, facts: Facts) -> list[Cause]:
+def check_up_to_date(
+    entry: QueueEntry, member: QueuedPull, tip: Sha, requirements: MergeRequirements, facts: Facts
+) -> list[Cause]:
     """Several members go as a combined pull request, which starts from the tip."""
     alone = sum(each.branch == member.branch for each in entry.members) == 1
-    if not (policy.by_api and policy.protection.up_to_date and alone):
+    if not (requirements.by_api and requirements.protection.up_to_date and alone):
         return []
     current = facts[IsAncestor(member.pull.repo, tip, member.head)]
     return [] if current else [Cause(ReasonCode.BEHIND, member.branch, member.pull)]
 
 
-def blocked(pull: Pull, branch: Branch, rules: Sequence[Barrier], facts: Facts) -> list[Cause]:
+def check_mergeable(
+    pull: Pull, branch: Branch, rules: Sequence[ProtectionRule], facts: Facts
+) -> list[Cause]:
     """GitHub's word on the rules that only it can judge."""
-    refuses = known(facts, MergeBlocked(pull.key)) if rules else False
+    refuses = require(facts, MergeBlocked(pull.key)) if rules else False
     if refuses:
-        return [replace(about(ReasonCode.MERGE_BLOCKED, branch, rules), pull=pull.key)]
+        return [replace(cause_for_rules(ReasonCode.MERGE_BLOCKED, branch, rules), pull=pull.key)]
     return []
 
 
-def unmet_pattern(part: Part, policy: Policy, in_steps: bool, facts: Facts) -> Cause | None:
+def find_unmet_pattern(
+    part: CandidatePart, requirements: MergeRequirements, in_steps: bool, facts: Facts
+) -> Cause | None:
     """The first commit that the part would bring and that breaks a rule for its metadata."""
-    patterns = [it for it in policy.protection.patterns if it.binds_merges or not policy.by_api]
+    patterns = [
+        it for it in requirements.protection.patterns if it.binds_merges or not requirements.by_api
+    ]
     onto = part.base
     for merge in part.merges if patterns else ():
-        for commit in _brought(part, onto, merge, policy, in_steps, facts):
+        for commit in _brought(part, onto, merge, requirements, in_steps, facts):
             if broken := [it.rule for it in patterns if not it.is_met_by(it.text_of(commit))]:
-                cause = about(ReasonCode.PATTERN_UNMET, part.branch, broken)
+                cause = cause_for_rules(ReasonCode.PATTERN_UNMET, part.branch, broken)
                 return replace(cause, pull=merge.pull, detail=_shown(commit))
         onto = merge.commit
     return None
 
 
 def _brought(
-    part: Part, onto: Sha, merge: Merge, policy: Policy, in_steps: bool, facts: Facts
+    part: CandidatePart,
+    onto: Sha,
+    merge: PullMerge,
+    requirements: MergeRequirements,
+    in_steps: bool,
+    facts: Facts,
 ) -> Sequence[CommitMetadata]:
     """The commits that GitHub will look at, as they will be on the branch."""
     made = _commits(part, onto, merge.commit, facts)
-    if not (policy.by_api and made):
+    if not (requirements.by_api and made):
         return made
     own = _commits(part, onto, merge.head, facts)
     if part.method is MergeMethod.REBASE and merge.first:
@@ -73,10 +86,10 @@ def _brought(
     return [*squashed, *made[:-1], replace(made[-1], committer=_GITHUBS_ADDRESS)]
 
 
-def _commits(part: Part, base: Sha, head: Sha, facts: Facts) -> tuple[CommitMetadata, ...]:
+def _commits(part: CandidatePart, base: Sha, head: Sha, facts: Facts) -> tuple[CommitMetadata, ...]:
     found = facts[CommitsBetween(part.branch.repo, base, head)]
     if isinstance(found, Unreadable):
-        raise NotKnown(Unknown(part.branch.repo, "git"))
+        raise UnknownFact(Unknown(part.branch.repo, "git"))
     return found
 
 

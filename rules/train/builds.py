@@ -7,37 +7,52 @@ from datetime import datetime
 
 from rules.keys import Branch
 from rules.train.causes import Cause, ReasonCode
-from rules.train.ci_diff import is_shown
-from rules.train.events import Event, EventKind, Update, noted
+from rules.train.ci_diff import is_in_ci_diff
+from rules.train.events import EventKind, TrainEvent, TrainUpdate, noted
 from rules.train.queueing import drop
-from rules.train.state import BranchTargets, Candidate, CiVerdict, Entry, Outcome, Part, Run, Train
-from rules.train.steps import Build, Probe, unsigned
+from rules.train.scheduler import Build, Probe, missing_sign_offs
+from rules.train.state import (
+    BranchTargets,
+    Candidate,
+    CandidatePart,
+    CiRun,
+    CiStatus,
+    CiVerdict,
+    QueueEntry,
+    Train,
+)
 
-PREFIX = "merge-train"
-_NAME = re.compile(rf"{PREFIX}/(.+)/[0-9]+")
+CANDIDATE_PREFIX = "merge-train"
+_NAME = re.compile(rf"{CANDIDATE_PREFIX}/(.+)/[0-9]+")
 _VERDICTS_KEPT = 100
 _BY_MERGING = (ReasonCode.CONFLICT, ReasonCode.CANNOT_REBASE, ReasonCode.NOTHING_TO_MERGE)
 
 
-def channel_in(name: str) -> str | None:
+def candidate_channel(name: str) -> str | None:
     """The channel, if this branch is named like a candidate."""
     found = _NAME.fullmatch(name)
     return found[1] if found else None
 
 
-def built(
-    train: Train, step: Build | Probe, parts: Sequence[Part], tracks: BranchTargets, at: datetime
-) -> Update:
+def record_build(
+    train: Train,
+    step: Build | Probe,
+    parts: Sequence[CandidatePart],
+    targets: BranchTargets,
+    at: datetime,
+) -> TrainUpdate:
     """Record a candidate. That comes before its push, so that no branch is ever orphaned."""
     number = train.candidate_count + 1
     if isinstance(step, Probe):
-        channel = min(tracks[step.branch].channels, default=step.branch.name)
-        candidate = Candidate(number, f"{PREFIX}/{channel}/{number}", (), tuple(parts), probe=True)
+        channel = min(targets[step.branch].channels, default=step.branch.name)
+        candidate = Candidate(
+            number, f"{CANDIDATE_PREFIX}/{channel}/{number}", (), tuple(parts), probe=True
+        )
         known = None
     else:
-        name = f"{PREFIX}/{step.entries[-1].channel}/{number}"
+        name = f"{CANDIDATE_PREFIX}/{step.entries[-1].channel}/{number}"
         candidate = Candidate(number, name, tuple(each.id for each in step.entries), tuple(parts))
-        known = None if step.entries[-1].trial else _known_verdict(train, candidate, tracks)
+        known = None if step.entries[-1].trial else _known_verdict(train, candidate, targets)
     candidate = replace(
         candidate, verdict=known or CiVerdict(), built_at=at, reused=known is not None
     )
@@ -47,25 +62,27 @@ def built(
     train = replace(train, candidates=(*train.candidates, candidate), candidate_count=number)
     if known and any(part.commit != part.base for part in parts):
         entries = train.entries_in(candidate)
-        return noted(train, Event(EventKind.REUSED, entries, known.cause, candidate))
-    return Update(train)
+        return noted(train, TrainEvent(EventKind.REUSED, entries, known.cause, candidate))
+    return TrainUpdate(train)
 
 
-def faulted(train: Train, step: Build | Probe, tracks: BranchTargets, at: datetime) -> Update:
+def record_bot_fault(
+    train: Train, step: Build | Probe, targets: BranchTargets, at: datetime
+) -> TrainUpdate:
     """A fault of ours kept it from being built. As after a failed check, bisection finds whose."""
-    parts = [Part(step.branch, step.tip, step.tip, "")] if isinstance(step, Probe) else []
-    train = built(train, step, parts, tracks, at).train
+    parts = [CandidatePart(step.branch, step.tip, step.tip, "")] if isinstance(step, Probe) else []
+    train = record_build(train, step, parts, targets, at).train
     candidate = train.candidates[-1]
-    failed = replace(candidate, verdict=fault_in(train, candidate), reused=False)
-    return Update(train.with_candidate(failed))
+    failed = replace(candidate, verdict=bot_fault_verdict(train, candidate), reused=False)
+    return TrainUpdate(train.with_candidate(failed))
 
 
-def fault_in(train: Train, candidate: Candidate) -> CiVerdict:
+def bot_fault_verdict(train: Train, candidate: Candidate) -> CiVerdict:
     last = (entry.members[0].pull for entry in train.entries_in(candidate)[-1:])
-    return CiVerdict(Outcome.FAILED, Cause(ReasonCode.BOT_FAULT, pull=next(last, None)))
+    return CiVerdict(CiStatus.FAILED, Cause(ReasonCode.BOT_FAULT, pull=next(last, None)))
 
 
-def suspect(train: Train, branch: Branch) -> Entry | None:
+def find_suspect(train: Train, branch: Branch) -> QueueEntry | None:
     """The entry whose failure the branch's bare tip is tested for."""
     if doubted := [it for it in train.entries if it.doubt and it.doubt.branch == branch]:
         return doubted[0]
@@ -74,7 +91,7 @@ def suspect(train: Train, branch: Branch) -> Entry | None:
     return min(ready, key=lambda it: it.place or 0, default=None)
 
 
-def restored(train: Train, number: int, part: Part) -> Update:
+def record_rebuild(train: Train, number: int, part: CandidatePart) -> TrainUpdate:
     """A part's commits were lost and are made again. Its runs hold if the tree is the same."""
 
     def mended(candidate: Candidate) -> Candidate:
@@ -86,33 +103,33 @@ def restored(train: Train, number: int, part: Part) -> Update:
     landings = tuple(replace(each, candidate=mended(each.candidate)) for each in train.landings)
     lost = [it for it in train.candidates if it.id == number and part not in mended(it).parts]
     train = replace(train, candidates=tuple(map(mended, train.candidates)), landings=landings)
-    return Update(train.without_candidates(lost))
+    return TrainUpdate(train.without_candidates(lost))
 
 
-def _alike(one: Part, other: Part) -> bool:
-    def content(part: Part) -> object:
+def _alike(one: CandidatePart, other: CandidatePart) -> bool:
+    def content(part: CandidatePart) -> object:
         return part.branch, part.base, part.tree, [(it.pull, it.head) for it in part.merges]
 
     return content(one) == content(other)
 
 
-def _known_verdict(train: Train, candidate: Candidate, tracks: BranchTargets) -> CiVerdict | None:
+def _known_verdict(train: Train, candidate: Candidate, targets: BranchTargets) -> CiVerdict | None:
     if all(part.commit == part.base for part in candidate.parts):
-        return CiVerdict(Outcome.PASSED)  # Nothing would move.
-    if not all(tracks[part.branch].reuses for part in candidate.parts):
+        return CiVerdict(CiStatus.PASSED)  # Nothing would move.
+    if not all(targets[part.branch].reuses for part in candidate.parts):
         return None
-    known = dict(train.verdicts).get(candidate.test)
-    if known is None or known.outcome is not Outcome.PASSED:
+    known = dict(train.verdicts).get(candidate.verdict_key)
+    if known is None or known.outcome is not CiStatus.PASSED:
         return known
     bases = {part.branch: part.base for part in candidate.parts}
     return known if known.run and dict(known.run.bases) == bases else None
 
 
-def unbuildable(train: Train, step: Build, culprit: int, cause: Cause) -> Update:
+def record_merge_failure(train: Train, step: Build, culprit: int, cause: Cause) -> TrainUpdate:
     """An entry did not merge. It leaves only if nothing ahead of it could be the reason."""
     entry = train.entry(culprit)
     if entry is None or entry.id in train.landing_entries:
-        return Update(train)
+        return TrainUpdate(train)
     earlier = step.entries[: [each.id for each in step.entries].index(culprit)]
     ahead = frozenset(
         each.id
@@ -120,71 +137,73 @@ def unbuildable(train: Train, step: Build, culprit: int, cause: Cause) -> Update
         if each.branches & entry.branches or each.pulls.intersection(entry.follows)
     )
     if ahead and cause.code in _BY_MERGING:
-        return Update(train.with_entries([replace(entry, clash=ahead)]))
+        return TrainUpdate(train.with_entries([replace(entry, clash=ahead)]))
     return drop(train, entry, cause)
 
 
-def to_push(train: Train, tracks: BranchTargets) -> list[Candidate]:
+def find_unpushed(train: Train, targets: BranchTargets) -> list[Candidate]:
     """Candidates that CI, or someone who must sign off, has to see."""
     return [
         each
         for each in train.candidates
         if each.pushed_at is None
-        and all(part.branch in tracks for part in each.open_parts)
+        and all(part.branch in targets for part in each.open_parts)
         and (
-            each.verdict.outcome is Outcome.PENDING
-            or (each.verdict.outcome is Outcome.PASSED and unsigned(train, each, tracks))
+            each.verdict.outcome is CiStatus.PENDING
+            or (each.verdict.outcome is CiStatus.PASSED and missing_sign_offs(train, each, targets))
         )
     ]
 
 
-def pushed(train: Train, number: int, at: datetime) -> Update:
+def record_push(train: Train, number: int, at: datetime) -> TrainUpdate:
     candidate = train.candidate(number)
     if candidate is None:
-        return Update(train)
+        return TrainUpdate(train)
     # A push starts CI, and no earlier pass may outvote what that says.
     candidate = replace(candidate, pushed_at=at, verdict=CiVerdict(), reused=False)
-    event = Event(EventKind.TESTING, train.entries_in(candidate), candidate=candidate)
+    event = TrainEvent(EventKind.TESTING, train.entries_in(candidate), candidate=candidate)
     return noted(train.with_candidate(candidate), event)
 
 
-def tested(train: Train, number: int, verdict: CiVerdict) -> Update:
+def record_verdict(train: Train, number: int, verdict: CiVerdict) -> TrainUpdate:
     """Record what CI says now. A job that is run again can take a verdict back."""
     old = train.candidate(number)
     if old is None or old.verdict == verdict:
-        return Update(train)
+        return TrainUpdate(train)
     if not old.open_parts:
-        return Update(train)  # It has all landed under another, and nothing was left to read.
+        return TrainUpdate(train)  # It has all landed under another, and nothing was left to read.
     candidate = replace(old, verdict=verdict)
     train = train.with_candidate(candidate)
     if verdict.outcome is old.verdict.outcome:
-        return Update(train)
+        return TrainUpdate(train)
     if not candidate.probe:
         train = _remember(train, candidate)
-    if verdict.outcome not in (Outcome.PASSED, Outcome.FAILED):
-        return Update(train)
-    kind = EventKind.PASSED if verdict.outcome is Outcome.PASSED else EventKind.FAILED
-    return noted(train, Event(kind, train.entries_in(candidate), verdict.cause, candidate))
+    if verdict.outcome not in (CiStatus.PASSED, CiStatus.FAILED):
+        return TrainUpdate(train)
+    kind = EventKind.PASSED if verdict.outcome is CiStatus.PASSED else EventKind.FAILED
+    return noted(train, TrainEvent(kind, train.entries_in(candidate), verdict.cause, candidate))
 
 
-def withdrawn(train: Train, candidate: Candidate) -> Update:
+def force_retest(train: Train, candidate: Candidate) -> TrainUpdate:
     """The pass that it borrowed no longer holds. It is built again, for a run of its own."""
     entries = train.entries_in(candidate)
     salted = (replace(it, salt=it.salt + 1) for it in entries if it.id in candidate.tops)
     train = train.with_entries(salted).without_candidates([candidate])
-    event = Event(EventKind.DISCARDED, entries, candidate=candidate)
+    event = TrainEvent(EventKind.DISCARDED, entries, candidate=candidate)
     return noted(train.without_verdict_on(candidate), event)
 
 
 def _remember(train: Train, candidate: Candidate) -> Train:
     train, verdict = train.without_verdict_on(candidate), candidate.verdict
     by_ci = verdict.cause is not None and verdict.cause.code is ReasonCode.CHECKS_FAILED
-    final = verdict.outcome is Outcome.PASSED or (verdict.outcome is Outcome.FAILED and by_ci)
+    final = verdict.outcome is CiStatus.PASSED or (verdict.outcome is CiStatus.FAILED and by_ci)
     # CI is read only where a branch would move, so it has said nothing of any other tree.
     if not final or candidate.changes != candidate.parts or candidate.squash_name:
         return train
     commits = tuple((part.branch, part.tested_commits[-1]) for part in candidate.parts)
-    bases = tuple((it.branch, it.base) for it in candidate.parts if is_shown(it) and not it.unseen)
-    run = Run(candidate.name, commits, bases)
-    verdicts = (*train.verdicts, (candidate.test, replace(verdict, run=run)))
+    bases = tuple(
+        (it.branch, it.base) for it in candidate.parts if is_in_ci_diff(it) and not it.unseen
+    )
+    run = CiRun(candidate.name, commits, bases)
+    verdicts = (*train.verdicts, (candidate.verdict_key, replace(verdict, run=run)))
     return replace(train, verdicts=verdicts[-_VERDICTS_KEPT:])

@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from bot.report.markdown import code, code_block, listed
 from bot.report.names import Names
-from bot.report.train import enforced
+from bot.report.train import github_rules
 from bot.report.train.phrases import RETRY, branch, checks, may_show, pull
 from rules.train.causes import Cause, CheckNote, ReasonCode
 
@@ -136,7 +136,7 @@ def _merge_refused(cause: Cause, names: Names) -> str:
 
 
 WORDS: dict[ReasonCode, Callable[[Cause, Names], str]] = {
-    **enforced.WORDS,
+    **github_rules.WORDS,
     ReasonCode.REPORT_MODE: lambda c, n: (
         f"This project is in `mode: report`, which lands nothing. Set `mode: enforce` in {_CONFIG}."
     ),

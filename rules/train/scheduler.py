@@ -4,19 +4,19 @@ from collections.abc import Set
 from dataclasses import dataclass, replace
 
 from rules.keys import Branch, Sha
-from rules.train.batching import goes_whole, next_batch
-from rules.train.blame import judge_failure, judge_probes, no_verdict
-from rules.train.ci_diff import is_shown, must_pass_as_is
-from rules.train.events import Event, EventKind, Update, noted
-from rules.train.order import Lineup, line_up, obstacles
-from rules.train.state import BranchTargets, Candidate, Entry, EntryId, Outcome, Train
+from rules.train.batching import lands_at_once, next_batch
+from rules.train.blame import handle_failure, handle_probes, retry_or_stall
+from rules.train.ci_diff import is_in_ci_diff, must_pass_as_is
+from rules.train.events import EventKind, TrainEvent, TrainUpdate, noted
+from rules.train.order import QueueOrder, find_obstacles, order_queue
+from rules.train.state import BranchTargets, Candidate, CiStatus, EntryId, QueueEntry, Train
 
 
 @dataclass(frozen=True, slots=True)
 class Build:
     """Merge these onto the tips, in order. Answer with `built` or `unbuildable`."""
 
-    entries: tuple[Entry, ...]
+    entries: tuple[QueueEntry, ...]
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,38 +34,38 @@ class Land:
     candidate: Candidate
 
 
-Step = Build | Probe | Land | Update
+TrainStep = Build | Probe | Land | TrainUpdate
 
 
 def next_step(
     train: Train,
-    tracks: BranchTargets,
+    targets: BranchTargets,
     fixed_size: int | None = None,
     undecided: Set[EntryId] = frozenset(),
-) -> Step | None:
-    """What to do now; None to wait for CI or for people. An `Update` needs only storing.
+) -> TrainStep | None:
+    """What to do now; None to wait for CI or for people. An `TrainUpdate` needs only storing.
 
     The `undecided` keep their place and their candidates, and nothing is built on them.
     """
-    lineup = line_up(train, tracks)
+    lineup = order_queue(train, targets)
     landing = lineup.bits(train.landing_entries | undecided)
-    live, stale = _sort_out(train, lineup, landing, tracks)
+    live, stale = _sort_out(train, lineup, landing, targets)
     return (
-        judge_probes(train, tracks)
-        or _land(train, live, tracks)
-        or _judge(train, live, tracks)
-        or _probe(train, tracks)
-        or _trial(train, tracks, undecided)
-        or _build(train, lineup, live, landing, tracks, fixed_size)
+        handle_probes(train, targets)
+        or _land(train, live, targets)
+        or _judge(train, live, targets)
+        or _probe(train, targets)
+        or _trial(train, targets, undecided)
+        or _build(train, lineup, live, landing, targets, fixed_size)
         # Last, because an entry that returns to the front often conflicts and leaves at once,
         # and the candidates behind it are then as good as they were.
         or _discard(train, stale)
     )
 
 
-def unsigned(train: Train, candidate: Candidate, tracks: BranchTargets) -> frozenset[str]:
+def missing_sign_offs(train: Train, candidate: Candidate, targets: BranchTargets) -> frozenset[str]:
     """The sign-offs that a candidate still lacks."""
-    wanted = {name for part in candidate.changes for name in tracks[part.branch].sign_offs}
+    wanted = {name for part in candidate.changes for name in targets[part.branch].sign_offs}
     trees = candidate.trees if wanted else ""
     moves = {part.branch for part in candidate.changes}
     given = (it for it in train.sign_offs if it.trees == trees and moves.isdisjoint(it.landed))
@@ -73,7 +73,7 @@ def unsigned(train: Train, candidate: Candidate, tracks: BranchTargets) -> froze
 
 
 def _sort_out(
-    train: Train, lineup: Lineup, landing: int, tracks: BranchTargets
+    train: Train, lineup: QueueOrder, landing: int, targets: BranchTargets
 ) -> tuple[list[Candidate], list[Candidate]]:
     """Candidates that are what would be built now, and those of no more use."""
     live, stale = [], []
@@ -86,78 +86,82 @@ def _sort_out(
             stale.append(candidate)
         elif lineup.stacks[lineup.position[last]] & landing:
             continue  # Its tips are moving.
-        elif _is_current(candidate, lineup, tracks):
+        elif _is_current(candidate, lineup, targets):
             live.append(candidate)
         else:
             stale.append(candidate)
-    failed = [set(each.entries) for each in live if each.verdict.outcome is Outcome.FAILED]
+    failed = [set(each.entries) for each in live if each.verdict.outcome is CiStatus.FAILED]
     doomed = [
         each
         for each in live
-        if not (each.verdict.outcome is Outcome.PASSED and _is_ready(train, each, tracks))
+        if not (each.verdict.outcome is CiStatus.PASSED and _is_ready(train, each, targets))
         and any(entries < set(each.entries) for entries in failed)
     ]
     return [each for each in live if each not in doomed], stale + doomed
 
 
-def _is_current(candidate: Candidate, lineup: Lineup, tracks: BranchTargets) -> bool:
+def _is_current(candidate: Candidate, lineup: QueueOrder, targets: BranchTargets) -> bool:
     if candidate.entries != tuple(entry.id for entry in lineup.stack(candidate.entries[-1])):
         return False
     parts, cause = candidate.open_parts, candidate.verdict.cause
-    failed_at = cause.branch if cause and candidate.verdict.outcome is Outcome.FAILED else None
+    failed_at = cause.branch if cause and candidate.verdict.outcome is CiStatus.FAILED else None
     if failed_at and all(part.branch != failed_at for part in parts):
         return False  # It failed where all of it has landed since: that shows nothing of the rest.
     entries = lineup.stack(candidate.entries[-1])
-    if any(not it.as_is and must_pass_as_is(entries, it, tracks) for it in candidate.changes):
+    if any(not it.as_is and must_pass_as_is(entries, it, targets) for it in candidate.changes):
         return False
-    return is_made_for(candidate, tracks)
+    return is_up_to_date(candidate, targets)
 
 
-def is_made_for(candidate: Candidate, tracks: BranchTargets) -> bool:
+def is_up_to_date(candidate: Candidate, targets: BranchTargets) -> bool:
     """Whether it stands on the present tips, and was built for what they ask now."""
-    if candidate.reused and not all(tracks[part.branch].reuses for part in candidate.changes):
+    if candidate.reused and not all(targets[part.branch].reuses for part in candidate.changes):
         return False
-    if candidate.verdict.outcome is not Outcome.FAILED and not all(map(is_shown, candidate.parts)):
+    if candidate.verdict.outcome is not CiStatus.FAILED and not all(
+        map(is_in_ci_diff, candidate.parts)
+    ):
         return False
     return all(
-        (part.base, part.checks, part.method) == (track.tip, track.checks, track.method)
-        for part, track in ((part, tracks[part.branch]) for part in candidate.open_parts)
+        (part.base, part.checks, part.method) == (target.tip, target.checks, target.method)
+        for part, target in ((part, targets[part.branch]) for part in candidate.open_parts)
     )
 
 
-def _is_ready(train: Train, candidate: Candidate, tracks: BranchTargets) -> bool:
-    whole = goes_whole(train.entries_in(candidate), tracks) and not candidate.unseen
-    return whole and not unsigned(train, candidate, tracks)
+def _is_ready(train: Train, candidate: Candidate, targets: BranchTargets) -> bool:
+    whole = lands_at_once(train.entries_in(candidate), targets) and not candidate.unseen
+    return whole and not missing_sign_offs(train, candidate, targets)
 
 
-def _land(train: Train, live: list[Candidate], tracks: BranchTargets) -> Land | None:
-    passed = [each for each in live if each.verdict.outcome is Outcome.PASSED]
-    ready = [each for each in passed if _is_ready(train, each, tracks)]
+def _land(train: Train, live: list[Candidate], targets: BranchTargets) -> Land | None:
+    passed = [each for each in live if each.verdict.outcome is CiStatus.PASSED]
+    ready = [each for each in passed if _is_ready(train, each, targets)]
     return Land(max(ready, key=lambda each: len(each.entries))) if ready else None
 
 
-def _judge(train: Train, live: list[Candidate], tracks: BranchTargets) -> Update | None:
+def _judge(train: Train, live: list[Candidate], targets: BranchTargets) -> TrainUpdate | None:
     for candidate in live:
         outcome = candidate.verdict.outcome
-        if outcome is Outcome.FAILED and len(candidate.entries) == 1:
-            return judge_failure(train, candidate, tracks)
-        if outcome in (Outcome.CANCELLED, Outcome.SILENT):
-            return no_verdict(train, candidate, tracks)
+        if outcome is CiStatus.FAILED and len(candidate.entries) == 1:
+            return handle_failure(train, candidate, targets)
+        if outcome in (CiStatus.CANCELLED, CiStatus.SILENT):
+            return retry_or_stall(train, candidate, targets)
     return None
 
 
-def _probe(train: Train, tracks: BranchTargets) -> Probe | None:
+def _probe(train: Train, targets: BranchTargets) -> Probe | None:
     probed = {(it.parts[0].branch, it.parts[0].base) for it in train.candidates if it.probe}
     doubts = (entry.doubt for entry in train.entries if entry.doubt)
     wanted = [(each.branch, each.commit) for each in doubts]
     wanted += [(pause.branch, pause.tip) for pause in train.pauses]
     for branch, tip in wanted:
-        if branch and tip and branch in tracks and (branch, tip) not in probed:
+        if branch and tip and branch in targets and (branch, tip) not in probed:
             return Probe(branch, tip)
     return None
 
 
-def _trial(train: Train, tracks: BranchTargets, undecided: Set[EntryId]) -> Build | Update | None:
+def _trial(
+    train: Train, targets: BranchTargets, undecided: Set[EntryId]
+) -> Build | TrainUpdate | None:
     """Trials have slots of their own, and run to their end on the tips that they began on."""
     trials = [entry for entry in train.entries if entry.trial and entry.id not in undecided]
     if not trials:
@@ -166,14 +170,16 @@ def _trial(train: Train, tracks: BranchTargets, undecided: Set[EntryId]) -> Buil
     running = [entry for entry in trials if entry.id in tried]
     for entry in running:
         candidate = tried[entry.id]
-        if candidate.verdict.outcome is not Outcome.PENDING:
+        if candidate.verdict.outcome is not CiStatus.PENDING:
             over = train.without_entries([entry]).without_candidates([candidate])
-            return noted(over, Event(EventKind.TRIED, (entry,), candidate.verdict.cause, candidate))
+            return noted(
+                over, TrainEvent(EventKind.TRIED, (entry,), candidate.verdict.cause, candidate)
+            )
     for entry in trials:
-        if entry in running or obstacles(entry, train, tracks) is not None:
+        if entry in running or find_obstacles(entry, train, targets) is not None:
             continue
         if all(
-            sum(branch in each.branches for each in running) < tracks[branch].slots
+            sum(branch in each.branches for each in running) < targets[branch].slots
             for branch in entry.branches
         ):
             return Build((entry,))
@@ -182,32 +188,32 @@ def _trial(train: Train, tracks: BranchTargets, undecided: Set[EntryId]) -> Buil
 
 def _build(
     train: Train,
-    lineup: Lineup,
+    lineup: QueueOrder,
     live: list[Candidate],
     landing: int,
-    tracks: BranchTargets,
+    targets: BranchTargets,
     fixed_size: int | None,
 ) -> Build | None:
     probing = [
         each.parts[0].branch
         for each in train.candidates
-        if each.probe and each.verdict.outcome is Outcome.PENDING
+        if each.probe and each.verdict.outcome is CiStatus.PENDING
     ]
     if probing:
-        tracks = {
-            branch: replace(track, slots=max(0, track.slots - probing.count(branch)))
-            for branch, track in tracks.items()
+        targets = {
+            branch: replace(target, slots=max(0, target.slots - probing.count(branch)))
+            for branch, target in targets.items()
         }
-    entries = next_batch(lineup, live, landing, tracks, train.record, fixed_size)
+    entries = next_batch(lineup, live, landing, targets, train.recent_results, fixed_size)
     return Build(entries) if entries else None
 
 
-def _discard(train: Train, stale: list[Candidate]) -> Update | None:
+def _discard(train: Train, stale: list[Candidate]) -> TrainUpdate | None:
     if not stale:
         return None
     events = (
-        Event(EventKind.DISCARDED, train.entries_in(each), candidate=each)
+        TrainEvent(EventKind.DISCARDED, train.entries_in(each), candidate=each)
         for each in stale
-        if each.entries and each.verdict.outcome is Outcome.PENDING
+        if each.entries and each.verdict.outcome is CiStatus.PENDING
     )
     return noted(train.without_candidates(stale), *events)
