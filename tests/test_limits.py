@@ -1,8 +1,8 @@
 """The limits that take a project to reach, at the limit and past it. Costly ones are lowered."""
 
-from bot.work.commands import declaring
-from bot.work.train import requests
-from bot.work.twins import opening
+from bot.work.commands import rules
+from bot.work.train import enqueue
+from bot.work.twins import pulls
 from rules.twins import lookalikes
 from tests.checks import model
 from tests.checks.model import Model, key
@@ -27,7 +27,7 @@ def test_a_need_is_met_through_fifty_includers_and_no_more(monkeypatch):
 
 
 async def test_commanded_rules(world, monkeypatch):
-    monkeypatch.setattr(declaring, "MOST_COMMANDED_RULES", RULES)
+    monkeypatch.setattr(rules, "MOST_COMMANDED_RULES", RULES)
     app = await world.repo()
     pulls = [await app.open_pull(f"Change {n}") for n in range(4)]
     assert "Recorded" in await world.command(pulls[3], "/merge-train after #1-3")
@@ -36,7 +36,7 @@ async def test_commanded_rules(world, monkeypatch):
 
 
 async def test_commits_in_a_port(world, monkeypatch):
-    monkeypatch.setattr(opening, "MOST_COMMITS", COMMITS)
+    monkeypatch.setattr(pulls, "MOST_COMMITS", COMMITS)
     app = await two_lines(world)
     for count, reply in ((COMMITS, "Opened"), (COMMITS + 1, "Open its twin by hand")):
         pull = await app.open_pull(f"Of {count}", {f"f{count}": "0\n"}, base="beta")
@@ -47,7 +47,7 @@ async def test_commits_in_a_port(world, monkeypatch):
 
 
 async def test_units_in_the_queue(world, monkeypatch):
-    monkeypatch.setattr(requests, "MOST_ENTRIES", UNITS)
+    monkeypatch.setattr(enqueue, "MOST_ENTRIES", UNITS)
     app = await one_repo(world, required_checks=["never reported"])
     first, second = [await app.open_pull(f"Change {n}") for n in range(2)]
     await first.comment("/merge-train")

@@ -56,7 +56,7 @@ async def _examine(
     variables: Mapping[str, str], names: Sequence[str], quietly: bool
 ) -> "list[Diagnosis]":
     from bot.report.doctor import wrap_message
-    from bot.work.doctor.examining import examine
+    from bot.work.doctor.diagnosis import examine
 
     width = max(min(shutil.get_terminal_size((100, 24)).columns, 120) - _MARGIN, 30)
     outcomes = []

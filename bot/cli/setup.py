@@ -121,21 +121,21 @@ async def _create(
 ) -> str:
     from bot.github.errors import GitHubError
     from bot.web.setup import ManifestFlow
-    from bot.work import registering
+    from bot.work import app_registration
 
     async def register(code: str) -> str:
-        registered = await registering.convert(api_url, code)
-        variables = registering.credentials_of(registered) | {
+        registered = await app_registration.redeem_manifest_code(api_url, code)
+        variables = app_registration.credentials_of(registered) | {
             "GITHUB_URL": app.github_url,
             "GITHUB_API_URL": api_url,
             "MERGE_TRAIN_PUBLIC_URL": app.public_url,
         }
-        file.write(registering.env_file_text(variables))
+        file.write(app_registration.env_file_text(variables))
         file.flush()
         os.fsync(file.fileno())
         if registered.webhook_secret is None:
             try:
-                await registering.set_webhook_secret(variables)
+                await app_registration.set_webhook_secret(variables)
             except GitHubError as error:
                 typer.echo(words.secret_not_set(path, str(error)), err=True)
         return f"{registered.html_url}/installations/new"

@@ -1,11 +1,15 @@
 """Telling trouble that passes from a fault of ours, which must not hold up other work."""
 
 import logging
+from collections.abc import Collection, Hashable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta
 
 from sqlalchemy.exc import DBAPIError, IntegrityError
 from sqlalchemy.exc import TimeoutError as PoolTimeout
 
-from bot.git.errors import DamagedRepository, GitTimeout, RemoteError
+from bot.git.errors import DamagedRepository, GitError, GitTimeout, RemoteError
 from bot.github.errors import (
     MalformedResponse,
     NotInstalled,
@@ -14,11 +18,63 @@ from bot.github.errors import (
     Unavailable,
 )
 from bot.store.work import LeaseLost
-from bot.work.outages import CutOff
 from bot.work.services import Services
 from rules.keys import RepoId
 
-_PASSING = (
+OUTAGE_GRACE = timedelta(seconds=30)
+"""Giving up at once would rewrite all of a repository's checks for each dropped connection."""
+_FORGOTTEN_AFTER = timedelta(minutes=10)
+"""Longer than any back-off, so what has not failed for this long is no longer being tried."""
+
+
+class CutOff(RemoteError):
+    """Waiting has not helped, so what does not need this repository should go on without it."""
+
+    def __init__(self, repo: RepoId) -> None:
+        super().__init__(f"git keeps failing to read repository {repo}")
+        self.repo = repo
+
+
+@dataclass(slots=True)
+class _Outage:
+    first: datetime
+    last: datetime
+    unanswered: set[Hashable] = field(default_factory=set)
+
+
+class _Outages(dict[tuple[RepoId, str], _Outage]):
+    """By task, as one that needs no fetch can succeed while another fails."""
+
+
+@contextmanager
+def track_outage(
+    services: Services, repo: RepoId, task: str, questions: Collection[Hashable] = ()
+) -> Iterator[None]:
+    """Git's errors pass through until the task has failed for long enough, and then `CutOff`.
+
+    A success ends the outage only once all the questions that failed have been answered.
+    """
+    outages, key, started = services.cache(_Outages, None), (repo, task), services.clock.now()
+    if key in outages and started - outages[key].last > _FORGOTTEN_AFTER:
+        del outages[key]
+    try:
+        yield
+    except GitError as error:
+        outage = outages.setdefault(key, _Outage(started, started))
+        outage.last = services.clock.now()
+        outage.unanswered.update(questions)
+        if outage.last - outage.first < OUTAGE_GRACE:
+            raise
+        services.metrics.errors.labels("git").inc()
+        _log.error("Going on without repository %s: %s", repo, error)
+        raise CutOff(repo) from error
+    if key in outages:
+        outages[key].unanswered.difference_update(questions)
+        if not outages[key].unanswered:
+            del outages[key]
+
+
+_TRANSIENT = (
     *(Unavailable, MalformedResponse, RateLimited, NotInstalled, Unauthorized),
     *(RemoteError, GitTimeout, DamagedRepository),
     *(DBAPIError, PoolTimeout, LeaseLost, OSError),
@@ -26,17 +82,17 @@ _PASSING = (
 _log = logging.getLogger(__name__)
 
 
-def set_aside(services: Services, error: Exception, what: str) -> None:
+def report_or_raise(services: Services, error: Exception, what: str) -> None:
     """Raises the error again if waiting may cure it. Otherwise reports it, and work goes on."""
-    if isinstance(error, _PASSING) and not isinstance(error, IntegrityError):
+    if isinstance(error, _TRANSIENT) and not isinstance(error, IntegrityError):
         raise error
     services.metrics.errors.labels(what).inc()
     _log.error("A %s was set aside.", what, exc_info=error)
 
 
-def give_up(services: Services, error: Exception, what: str) -> RepoId | None:
+def report_unless_cut_off(services: Services, error: Exception, what: str) -> RepoId | None:
     """Like `set_aside`, but waits for no repository that is cut off. Returns that repository."""
     if isinstance(error, CutOff):
         return error.repo
-    set_aside(services, error, what)
+    report_or_raise(services, error, what)
     return None

@@ -14,8 +14,8 @@ from bot.report.rules import describe_reason, describe_rule
 from bot.store import locations, work
 from bot.store.locations import ChangeLocations, ChannelLocation, RenderedRule
 from bot.store.work import Lease
-from bot.work.context import ProjectContext, look
-from bot.work.failures import give_up
+from bot.work.context import ProjectContext, load_context
+from bot.work.failures import report_unless_cut_off
 from bot.work.services import Services
 from rules.checks.locations import LocatedChange, locate_everywhere
 from rules.checks.snapshot import Snapshot, SnapshotKey
@@ -23,9 +23,9 @@ from rules.keys import PullKey, RepoId
 
 LANE = "whereabouts"
 REST_SECONDS = 2.0
-ENDED_KEPT = 100
+CLOSED_PULLS_KEPT = 100
 """How many of each repository's merged and closed pull requests are followed, newest first."""
-_AT_ONCE = 20
+_PULLS_PER_RUN = 20
 
 
 @dataclass(slots=True)
@@ -40,80 +40,82 @@ class _Memory:
     wanted: list[PullKey] = field(default_factory=list)
 
 
-async def follow(view: ProjectContext, lease: Lease) -> None:
+async def wake_if_outdated(context: ProjectContext, lease: Lease) -> None:
     """For the checks lane, once it has nothing left to do."""
-    memory = view.services.cache(_Memory, view.home)
-    if memory.announced is not view.snapshot:
+    memory = context.services.cache(_Memory, context.home)
+    if memory.announced is not context.snapshot:
         async with lease.transaction() as connection:
-            await work.wake(connection, LANE, view.home, REST_SECONDS)
-        memory.announced = view.snapshot
+            await work.wake(connection, LANE, context.home, REST_SECONDS)
+        memory.announced = context.snapshot
 
 
 async def run(services: Services, lease: Lease) -> float | None:
-    view = await look(services, lease.key)
-    if view is None:
+    context = await load_context(services, lease.key)
+    if context is None:
         return None
     memory = services.cache(_Memory, lease.key)
     if not lease.follows(memory.token):
         memory.stored, memory.epoch = {}, None
     memory.token = lease.token
-    await _catch_up(view, lease, memory)
+    await _drop_outdated(context, lease, memory)
     stale = [key for key in memory.wanted if key not in memory.read]
-    located, names = await _locate(view, stale[:_AT_ONCE]), view.names(None)
-    worded = {each.key: _worded(each, names) for each in located}
+    located, names = await _locate(context, stale[:_PULLS_PER_RUN]), context.names(None)
+    worded = {each.key: _render_locations(each, names) for each in located}
     if changed := {key: new for key, new in worded.items() if memory.stored.get(key) != new}:
         async with lease.transaction() as connection:
             await locations.put(connection, changed)
     memory.stored |= changed
     memory.read |= {each.key: each.read for each in located}
-    return 0 if stale[_AT_ONCE:] else None
+    return 0 if stale[_PULLS_PER_RUN:] else None
 
 
-async def _catch_up(view: ProjectContext, lease: Lease, memory: _Memory) -> None:
-    snapshot = view.snapshot
-    if memory.snapshot is None or memory.epoch != view.copy.epoch:
+async def _drop_outdated(context: ProjectContext, lease: Lease, memory: _Memory) -> None:
+    snapshot = context.snapshot
+    if memory.snapshot is None or memory.epoch != context.copy.epoch:
         memory.read = {}
     elif memory.snapshot is snapshot:
         return
     else:
         changed = snapshot.changes_since(memory.snapshot)
         memory.read = {key: read for key, read in memory.read.items() if read.isdisjoint(changed)}
-    wanted = _wanted(snapshot)
+    wanted = _pulls_to_locate(snapshot)
     async with lease.database.reading() as connection:
-        past = await locations.keys_in(connection, view.copy.repos) - set(wanted)
+        past = await locations.keys_in(connection, context.copy.repos) - set(wanted)
     if past:
         async with lease.transaction() as connection:
             for key in sorted(past):
                 await locations.drop(connection, key)
                 memory.stored.pop(key, None)
                 memory.read.pop(key, None)
-    memory.snapshot, memory.epoch, memory.wanted = snapshot, view.copy.epoch, wanted
+    memory.snapshot, memory.epoch, memory.wanted = snapshot, context.copy.epoch, wanted
 
 
-def _wanted(snapshot: Snapshot) -> list[PullKey]:
+def _pulls_to_locate(snapshot: Snapshot) -> list[PullKey]:
     """The open ones, then the latest of the others, then any that an open one's rules name."""
     still_open = [pull.key for pull in snapshot.open_pulls]
     ended: defaultdict[RepoId, list[PullKey]] = defaultdict(list)
     for key in sorted(snapshot.pulls.keys() - set(still_open), reverse=True):
         ended[key.repo].append(key)
-    latest = [key for keys in ended.values() for key in keys[:ENDED_KEPT]]
+    latest = [key for keys in ended.values() for key in keys[:CLOSED_PULLS_KEPT]]
     index = snapshot.rulebook.index
     ends = (end for key in still_open for rule in index.about(key) for end in rule.ends)
     named = [end for end in ends if isinstance(end, PullKey) and end in snapshot.pulls]
     return list(dict.fromkeys([*still_open, *latest, *named]))
 
 
-async def _locate(view: ProjectContext, keys: Sequence[PullKey]) -> list[LocatedChange]:
+async def _locate(context: ProjectContext, keys: Sequence[PullKey]) -> list[LocatedChange]:
     try:
-        return await view.resolver.decide_each(partial(locate_everywhere, view.snapshot), keys)
+        return await context.resolver.decide_each(
+            partial(locate_everywhere, context.snapshot), keys
+        )
     except Exception as error:
-        give_up(view.services, error, "search for a change")
+        report_unless_cut_off(context.services, error, "search for a change")
     if len(keys) == 1:
         return [LocatedChange(keys[0], {}, frozenset(keys))]
-    return [found for key in keys for found in await _locate(view, [key])]
+    return [found for key in keys for found in await _locate(context, [key])]
 
 
-def _worded(located: LocatedChange, names: Names) -> ChangeLocations:
+def _render_locations(located: LocatedChange, names: Names) -> ChangeLocations:
     snapshot = names.snapshot
     places = tuple(
         ChannelLocation(

@@ -9,72 +9,72 @@ from bot.report import locks as words
 from bot.store import locks, train_history
 from bot.store.locks import LandingLock
 from bot.store.work import Lease, wake
-from bot.work.commands.call import CommandContext
-from bot.work.context import ProjectContext, look
-from bot.work.posting import give_up_if_lasting
+from bot.work.context import ProjectContext, load_context
+from bot.work.posting import raise_unless_permanent
 from bot.work.services import Services
+from bot.work.triggers.command import CommandContext
 from rules.checks.tips import channel_branches
 from rules.locks.builders import landing_lock
 from rules.locks.lock import serialize_lock
 from rules.train.events import EventKind, TrainEvent
 
-_AT_ONCE = 5
+_LOCKS_PER_RUN = 5
 
 
 async def record_locks(
-    connection: AsyncConnection, view: ProjectContext, event: TrainEvent, number: int
+    connection: AsyncConnection, context: ProjectContext, event: TrainEvent, number: int
 ) -> None:
     """In the transaction that records the event, so that no landing is without its locks."""
     if event.kind is not EventKind.LANDED or event.candidate is None:
         return
-    names = view.names(None)
+    names = context.names(None)
     for part in event.candidate.parts:
         repo = part.branch.repo
         content = serialize_lock(landing_lock(part, f"{names.url(repo)}.git", names.repo(repo)))
         await locks.record(connection, LandingLock(number, part.branch, part.commit, content))
-    await wake(connection, "locks", view.home)
+    await wake(connection, "locks", context.home)
 
 
 async def run(services: Services, lease: Lease) -> float | None:
-    view = await look(services, lease.key)
-    if view is None:
+    context = await load_context(services, lease.key)
+    if context is None:
         return None
     async with lease.database.reading() as connection:
-        waiting = await locks.unpublished(connection, view.copy.repos, _AT_ONCE + 1)
-    for lock in waiting[:_AT_ONCE]:
+        waiting = await locks.unpublished(connection, context.copy.repos, _LOCKS_PER_RUN + 1)
+    for lock in waiting[:_LOCKS_PER_RUN]:
         try:
-            url = await _publish(view, lease, lock)
+            url = await _publish(context, lease, lock)
         except (StateConflict, Forbidden, InvalidRequest, NotFound) as error:
-            give_up_if_lasting(error, "a lock's check run")
+            raise_unless_permanent(error, "a lock's check run")
             url = None
         async with lease.transaction() as connection:
             await locks.mark_published(connection, lock, url)
-    return 0 if waiting[_AT_ONCE:] else None
+    return 0 if waiting[_LOCKS_PER_RUN:] else None
 
 
-async def _publish(view: ProjectContext, lease: Lease, lock: LandingLock) -> str | None:
-    api, mark = view.resolver.api(lock.branch.repo), f"landing-{lock.event}"
-    app = (await view.services.github.identity()).id
+async def _publish(context: ProjectContext, lease: Lease, lock: LandingLock) -> str | None:
+    api, mark = context.resolver.api(lock.branch.repo), f"landing-{lock.event}"
+    app = (await context.services.github.identity()).id
     # An earlier try may have been cut short after GitHub took it.
     runs = await checks.list_runs(api, lock.commit, name=words.LOCK_CHECK, app=app, attempts="all")
     if posted := next((each for each in runs if each.external_id == mark), None):
         return posted.html_url
     await lease.renew()
     content = CheckContent(
-        "success", *words.render_lock_check(lock.content, view.names(None).url(lock.branch.repo))
+        "success", *words.render_lock_check(lock.content, context.names(None).url(lock.branch.repo))
     )
     return (await checks.create(api, words.LOCK_CHECK, lock.commit, content, mark)).html_url
 
 
-async def status(call: CommandContext) -> str:
+async def render_status(command: CommandContext) -> str:
     """The locks of this pull request's landing, else the latest of each channel's branch."""
-    view, names = call.view, call.names
-    async with call.lease.database.reading() as connection:
-        events = call.here and await train_history.list_events(
-            connection, view.home, pull=call.here, kinds=[EventKind.LANDED], limit=1
+    context, names = command.context, command.names
+    async with command.lease.database.reading() as connection:
+        events = command.here and await train_history.list_events(
+            connection, context.home, pull=command.here, kinds=[EventKind.LANDED], limit=1
         )
         found = await locks.of_landings(connection, list(events or ()))
-        for branch in () if found else channel_branches(view.snapshot):
+        for branch in () if found else channel_branches(context.snapshot):
             found += filter(None, [await locks.latest_on(connection, branch)])
     shown = [(it.branch, it.commit, it.url) for it in found if names.may_show(it.branch.repo)]
     return words.render_lock_links(shown, names, own=bool(events))

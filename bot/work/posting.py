@@ -30,68 +30,70 @@ from rules.encoding import Labelled, encode
 from rules.keys import RepoId, Sha
 
 _log = logging.getLogger(__name__)
-_WONT_TAKE = (StateConflict, Forbidden, InvalidRequest, NotFound)
+_REFUSALS = (StateConflict, Forbidden, InvalidRequest, NotFound)
 _PASSING = ("success", "neutral", "skipped")
 _NO_COMMENT = PostedState(digest="")
 
 
 async def post_check(
-    view: ProjectContext, lease: Lease, slot: PostedKey, content: CheckContent
+    context: ProjectContext, lease: Lease, slot: PostedKey, content: CheckContent
 ) -> bool:
     """True if it had to write. Like all here, it raises `TransientRefusal` to be called again."""
-    digest = digest_of(content)
+    digest = check_digest(content)
     async with lease.database.reading() as connection:
         last = await posted.get(connection, slot)
     if last.digest == digest:
         return False
-    api = view.resolver.api(slot.repo)
+    api = context.resolver.api(slot.repo)
     # The check that stands there may be green.
     blocks = last.digest is not None and content.conclusion not in _PASSING
     with write_priority(WritePriority.BLOCKING) if blocks else nullcontext():
         if content.annotations or not last.github_id:
             api.api.rate_limiter.require_budget("A check run")
-        await _note(lease, slot, PostedState())
+        await _record_posted(lease, slot, PostedState())
         try:
             run = await _write_check(api, slot, last.github_id, content)
-        except _WONT_TAKE as error:
-            give_up_if_lasting(error, "a check run")
+        except _REFUSALS as error:
+            raise_unless_permanent(error, "a check run")
             return True
-    view.services.metrics.check_posted(lease)
+    context.services.metrics.check_posted(lease)
     try:
-        await _note(lease, slot, PostedState(None if content.annotations else run.id, digest))
+        await _record_posted(
+            lease, slot, PostedState(None if content.annotations else run.id, digest)
+        )
     except LeaseLost:
         # What was just written may be older than what the lease's new holder wrote.
         async with lease.database.transaction() as connection:
             await command_posts.request_reruns(
                 connection, slot.repo, [slot.on], lease.database.clock.now()
             )
-            await wake(connection, "checks", view.home)
+            await wake(connection, "checks", context.home)
         raise
     return True
 
 
 async def confirm_check(
-    view: ProjectContext, lease: Lease, slot: PostedKey, content: CheckContent
+    context: ProjectContext, lease: Lease, slot: PostedKey, content: CheckContent
 ) -> None:
     """Disown what is stored of a check if GitHub shows another, as after a backup is restored."""
     async with lease.database.reading() as connection:
         last = await posted.get(connection, slot)
-    api, app = view.resolver.api(slot.repo), await view.services.github.identity()
+    api, app = context.resolver.api(slot.repo), await context.services.github.identity()
     try:
         runs = await checks.list_runs(api, slot.on, name=slot.name, app=app.id)
-    except (TransientRefusal, *_WONT_TAKE):
+    except (TransientRefusal, *_REFUSALS):
         runs = []  # A new run is right whatever stands there.
     latest = max(runs, key=lambda run: run.id, default=None)
     if (
         latest is None
         or last.github_id not in (None, latest.id)
-        or (last.digest == digest_of(content) and latest.conclusion != content.conclusion)
+        or (last.digest == check_digest(content) and latest.conclusion != content.conclusion)
     ):
-        await _note(lease, slot, PostedState(digest=""))
+        await _record_posted(lease, slot, PostedState(digest=""))
 
 
-async def keep_comment(
-    view: ProjectContext,
+async def upsert_comment(
+    context: ProjectContext,
     lease: Lease,
     repo: RepoId,
     number: int,
@@ -102,76 +104,78 @@ async def keep_comment(
     rest_url: str | None = None,
 ) -> bool:
     """Make the one comment of this name say this. True if it had to ask or write."""
-    slot, body = PostedKey(repo, f"#{number}", name), _signed(markdown, name, rest_url)
+    slot, body = PostedKey(repo, f"#{number}", name), _with_marker(markdown, name, rest_url)
     async with lease.database.reading() as connection:
         last = await posted.get(connection, slot)
     if last.digest == _digest(body) or (last == _NO_COMMENT and not create):
         return False
-    api, comment = view.resolver.api(repo), last.github_id
+    api, comment = context.resolver.api(repo), last.github_id
     if create and not comment:
         api.api.rate_limiter.require_budget("A comment")
     try:
         if not last.digest:  # Even where none was found, as the store may be from a backup.
-            standing = await _only_one(view, api, number, name)
+            standing = await _find_own_comment(context, api, number, name)
             comment = standing.id if standing else None
             if standing and standing.body == body:
-                await _note(lease, slot, PostedState(comment, _digest(body)))
+                await _record_posted(lease, slot, PostedState(comment, _digest(body)))
                 return True
         if comment or create:
-            await _note(lease, slot, PostedState())
-            comment = await _write_comment(view, api, number, name, comment, body, create)
-    except _WONT_TAKE as error:
-        await _give_up_comment(api, number, error)
+            await _record_posted(lease, slot, PostedState())
+            comment = await _write_comment(context, api, number, name, comment, body, create)
+    except _REFUSALS as error:
+        await _handle_refused_comment(api, number, error)
         return True
     try:
-        await _note(lease, slot, PostedState(comment, _digest(body)) if comment else _NO_COMMENT)
+        await _record_posted(
+            lease, slot, PostedState(comment, _digest(body)) if comment else _NO_COMMENT
+        )
     except LeaseLost:
-        await _only_one(view, api, number, name)
+        await _find_own_comment(context, api, number, name)
         async with lease.database.transaction() as connection:
             await posted.put(connection, slot, PostedState())
         raise
     return True
 
 
-async def send(view: ProjectContext, lease: Lease, entry: UnsentMessage) -> None:
+async def send_message(context: ProjectContext, lease: Lease, entry: UnsentMessage) -> None:
     message = entry.message
-    api = view.resolver.api(message.repo)
+    api = context.resolver.api(message.repo)
     try:
         api.api.rate_limiter.require_budget("A comment")
         if message.reaction and not message.body:  # A reply says it all, and each costs a creation.
             await comments.react(api, *message.reaction)
-        if message.body and not (entry.tried and await _was_sent(view, api, message)):
+        if message.body and not (entry.tried and await _was_sent(context, api, message)):
             async with lease.transaction() as connection:
                 await outbox.mark_tried(connection, entry)
-            body = _signed(message.body, message.marker)
+            body = _with_marker(message.body, message.marker)
             if isinstance(message.to, int):
                 await comments.create(api, message.to, body)
             else:
                 await comments.create_on_commit(api, message.to, body)
-    except _WONT_TAKE as error:
-        await _give_up_comment(api, message.to, error)
+    except _REFUSALS as error:
+        await _handle_refused_comment(api, message.to, error)
     try:
         async with lease.transaction() as connection:
-            await outbox.mark_sent(connection, entry, view.services.clock.now())
+            await outbox.mark_sent(connection, entry, context.services.clock.now())
     except LeaseLost:
-        await _was_sent(view, api, message)  # The lease's new holder may have sent it too.
+        await _was_sent(context, api, message)  # The lease's new holder may have sent it too.
         raise
 
 
-def give_up_if_lasting(error: RequestRefused, what: str) -> None:
+def raise_unless_permanent(error: RequestRefused, what: str) -> None:
     """Returns if GitHub will never take the write, as on a locked thread. Otherwise raises."""
     if not isinstance(error, PermanentlyForbidden | InvalidRequest) and error.status != 410:
         raise TransientRefusal.of(error) from None
     _log.warning("GitHub refused %s: %s", what, error)
 
 
-async def _give_up_comment(api: RepoApi, on: int | Sha, error: RequestRefused) -> None:
+async def _handle_refused_comment(api: RepoApi, on: int | Sha, error: RequestRefused) -> None:
     if isinstance(error, NotFound) and isinstance(on, int) and not await issues.get(api, on):
         return  # The thread is gone.
-    give_up_if_lasting(error, "a comment")
+    raise_unless_permanent(error, "a comment")
 
 
-def digest_of(content: CheckContent) -> str:
+def check_digest(content: CheckContent) -> str:
     """What the store keeps of a posted check."""
     annotations = (
         {"path": it.path, "line": it.line, "message": it.message, "level": it.level}
@@ -201,12 +205,12 @@ def _marker(name: str) -> str:
     return f"<!-- merge-train:{name} -->\n"
 
 
-def _signed(markdown: str, name: str, rest_url: str | None = None) -> str:
+def _with_marker(markdown: str, name: str, rest_url: str | None = None) -> str:
     marker = _marker(name)
     return marker + truncate(markdown, rest_url, GITHUB_TEXT_BYTES - len(marker.encode()))
 
 
-async def _note(lease: Lease, slot: PostedKey, state: PostedState) -> None:
+async def _record_posted(lease: Lease, slot: PostedKey, state: PostedState) -> None:
     async with lease.transaction() as connection:
         await posted.put(connection, slot, state)
 
@@ -232,7 +236,7 @@ async def _write_check(
 
 
 async def _write_comment(
-    view: ProjectContext,
+    context: ProjectContext,
     api: RepoApi,
     number: int,
     name: str,
@@ -243,16 +247,18 @@ async def _write_comment(
     if comment:
         if await none_if_missing(comments.edit(api, comment, body)):
             return comment
-        if standing := await _only_one(view, api, number, name):  # It only seemed deleted.
+        if standing := await _find_own_comment(
+            context, api, number, name
+        ):  # It only seemed deleted.
             return (await comments.edit(api, standing.id, body)).id
     return (await comments.create(api, number, body)).id if create else None
 
 
-async def _only_one(
-    view: ProjectContext, api: RepoApi, number: int, name: str
+async def _find_own_comment(
+    context: ProjectContext, api: RepoApi, number: int, name: str
 ) -> comments.IssueComment | None:
     """The bot's first comment with this marker. Any repeats of it are deleted."""
-    login = (await view.services.github.identity()).login
+    login = (await context.services.github.identity()).login
     posts = await comments.list_on(api, number)
     own = [post for post in posts if post.user == login and post.body.startswith(_marker(name))]
     for repeat in own[1:]:
@@ -260,9 +266,9 @@ async def _only_one(
     return own[0] if own else None
 
 
-async def _was_sent(view: ProjectContext, api: RepoApi, message: OutboxMessage) -> bool:
+async def _was_sent(context: ProjectContext, api: RepoApi, message: OutboxMessage) -> bool:
     if isinstance(message.to, int):
-        return await _only_one(view, api, message.to, message.marker) is not None
-    login, marker = (await view.services.github.identity()).login, _marker(message.marker)
+        return await _find_own_comment(context, api, message.to, message.marker) is not None
+    login, marker = (await context.services.github.identity()).login, _marker(message.marker)
     posts = await comments.list_on_commit(api, message.to)
     return any(post.user == login and post.body.startswith(marker) for post in posts)

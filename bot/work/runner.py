@@ -18,7 +18,7 @@ log = logging.getLogger(__name__)
 
 GRACE_SECONDS = 5.0
 """How long a shutdown waits for running lanes."""
-GIVE_WAY_SECONDS = 0.5
+BURST_PAUSE_SECONDS = 0.5
 """How long no work is started after a burst of deliveries, which GitHub will not send again."""
 
 _POLL_SECONDS = 2.0  # Only other replicas' rows need it: a commit here wakes the runner.
@@ -104,7 +104,7 @@ class Runner:
                 await self._clock.wait(self._database.work_woken, min(wait, _POLL_SECONDS))
             if self._services.burst.is_set():
                 self._services.burst.clear()
-                await self._clock.wait(self._stopping, GIVE_WAY_SECONDS)
+                await self._clock.wait(self._stopping, BURST_PAUSE_SECONDS)
 
     async def _start_what_is_due(self) -> float:
         """Gives the seconds until it is worth looking again."""

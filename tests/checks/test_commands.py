@@ -3,7 +3,7 @@ import asyncio
 import pytest
 from inline_snapshot import snapshot
 
-from bot.work.commands import handlers, joining, running
+from bot.work.commands import dispatch, handlers, ordering
 from rules.language.commands import HelpCommand
 from tests.checks.reading import BLOCKED, FAILED, PASSED, conclusions, seen, verdict
 from tests.support.world import CONFIG
@@ -139,7 +139,7 @@ async def test_a_command_on_an_issue_names_its_pull_request(world):
 
 
 async def test_commands_past_the_rate_are_refused_and_say_the_limit(world, monkeypatch):
-    monkeypatch.setattr(running, "MOST_POSTS_A_MINUTE", 2)
+    monkeypatch.setattr(dispatch, "MOST_POSTS_A_MINUTE", 2)
     pull = await (await world.repo()).open_pull("Change")
     for _ in range(5):
         await pull.by(world.outsider).comment("/merge-train help")
@@ -229,14 +229,14 @@ async def test_a_command_waits_for_a_repository_that_has_just_agreed_to_join(
     here, there = await world.repo(early, config=configs[early]), await world.repo(late)
     pull, other = await here.open_pull("Here"), await there.open_pull("There")
     await world.settle()
-    taken_up, wait = asyncio.Event(), joining._is_reading
+    taken_up, wait = asyncio.Event(), ordering._is_refreshing
 
     async def watched(view):
         taken_up.set()
         return await wait(view)
 
-    monkeypatch.setattr(joining, "_is_reading", watched)
-    monkeypatch.setattr(joining, "_MOST_PAUSES", 10**6)
+    monkeypatch.setattr(ordering, "_is_refreshing", watched)
+    monkeypatch.setattr(ordering, "_MOST_PAUSES", 10**6)
     world.faults.before(rf"/acme/{late}\.git/", taken_up.wait)
     await there.commit("main", {CONFIG: configs[late]})
     await pull.comment("/merge-train take app#1 with lib#1")

@@ -5,8 +5,8 @@ import pytest
 from bot.git.errors import RemoteError
 from bot.git.repository import GitRepository
 from bot.store import work
+from bot.work.failures import CutOff, track_outage
 from bot.work.lanes import LANES
-from bot.work.outages import CutOff, patiently
 from tests.checks.reading import BLOCKED, PASSED, conclusions, verdict
 from tests.support.world import CONFIG
 
@@ -99,7 +99,7 @@ async def test_what_can_be_read_does_not_restart_the_wait_for_what_cannot(world)
     world.allow_errors()
 
     def ask(*questions):
-        with patiently(world.services, 1, "blobs", questions):
+        with track_outage(world.services, 1, "blobs", questions):
             if "bad" in questions and broken:
                 raise RemoteError("git fetch failed")
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from bot.work.doctor.examining import examine
+from bot.work.doctor.diagnosis import examine
 from tests.github.scripted import private_key
 from tests.support.world import CONFIG
 

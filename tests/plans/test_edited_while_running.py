@@ -3,7 +3,7 @@
 import pytest
 
 from bot.store.hints import Delivery, WebhookHint
-from bot.work.train.facts import touched_by
+from bot.work.train.facts import questions_touched_by
 from rules.train.questions import UnadoptedEdit
 from tests.plans.stories import ask, fenced, open_plan
 from tests.support.world import CONFIG
@@ -45,8 +45,8 @@ async def test_closing_the_issue_without_the_right_to_end_the_plan_lets_no_step_
 
 def test_the_last_look_asks_again_after_a_webhook_about_an_issue_in_any_repository():
     asked, hint = UnadoptedEdit(1, "a plan"), WebhookHint(repository_id=2, number=3)
-    assert touched_by([Delivery("a", "issues", hint, 0)], [asked]) == {asked}
-    assert touched_by([Delivery("b", "status", hint, 0)], [asked]) == set()
+    assert questions_touched_by([Delivery("a", "issues", hint, 0)], [asked]) == {asked}
+    assert questions_touched_by([Delivery("b", "status", hint, 0)], [asked]) == set()
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,7 @@ import pytest
 from bot.effects import Effects
 from bot.store.work import end_all_leases, wake
 from bot.web.server import running_bot
-from bot.work.runner import GIVE_WAY_SECONDS
+from bot.work.runner import BURST_PAUSE_SECONDS
 from tests.server.rig import Held, deliver, draining, settings, woken
 from tests.support.clocks import SkippingClock
 
@@ -232,7 +232,7 @@ async def test_workers_give_way_to_a_burst_and_then_handle_all_of_it(tmp_path):
 
     class Pausing(SkippingClock):
         async def wait(self, event, seconds):
-            if seconds == GIVE_WAY_SECONDS:
+            if seconds == BURST_PAUSE_SECONDS:
                 giving_way.set()
                 return await go.wait()
             return await super().wait(event, seconds)

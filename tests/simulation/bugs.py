@@ -44,11 +44,11 @@ def _always(answer):
     return give
 
 
-async def _forced(push, shift, part):
-    mirror, ref = shift.view.oracle.mirror(part.branch.repo), f"refs/heads/{part.branch.name}"
+async def _forced(push, run, part):
+    mirror, ref = run.context.resolver.mirror(part.branch.repo), f"refs/heads/{part.branch.name}"
     tip = (await mirror.remote_refs(ref))[ref]
     await resolve_name("bot.git.pushes.push")(mirror, ref, part.commit, tip, rewind=True)
-    return await push(shift, replace(part, base=tip))
+    return await push(run, replace(part, base=tip))
 
 
 def _rest_forgotten(interrupted, *args, **named):
@@ -65,15 +65,15 @@ def _batch_blamed(judge_failure, train, candidate, *args):
     return update
 
 
-async def _not_compared(_, shift, part, pull, commit):
+async def _not_compared(_, run, part, pull, commit):
     return commit
 
 
-async def _comments_read_last(read, reader, view, questions):
+async def _comments_read_last(read, reader, context, questions):
     questions = set(questions)
     late = {it for it in questions if type(it).__name__ == "UnreadComments"}
-    await read(reader, view, questions - late)
-    await read(reader, view, late)
+    await read(reader, context, questions - late)
+    await read(reader, context, late)
 
 
 def _any_poster(judge, branch, required, *args, **named):
@@ -109,7 +109,7 @@ BUGS = {
     ),
     "tree": Bug(
         "What GitHub's API has merged is not compared with what was tested.",
-        "bot.work.train.by_api._verified",
+        "bot.work.train.merge_api._verify_tree",
         _not_compared,
         "guarantee 1",
         _story(
@@ -145,7 +145,7 @@ BUGS = {
     ),
     "second-try": Bug(
         "A push that has failed is repeated without asking the gate.",
-        "bot.work.train.moving.is_under_way",
+        "bot.work.train.ref_updates.is_merging",
         lambda *_: True,
         "guarantee 2",
         _during_ci(
@@ -187,7 +187,7 @@ BUGS = {
     ),
     "force": Bug(
         "The lease of a push is on the tip as it is now, not on the one that was tested.",
-        "bot.work.train.moving._push",
+        "bot.work.train.ref_updates._push",
         _forced,
         "guarantee 4",
         _during_ci(

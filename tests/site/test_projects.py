@@ -318,7 +318,7 @@ async def test_history_goes_on_from_page_to_page(world, visitor):
 
 
 async def test_only_the_latest_ended_pull_requests_are_followed(world, visitor, monkeypatch):
-    monkeypatch.setattr(locations, "ENDED_KEPT", 1)
+    monkeypatch.setattr(locations, "CLOSED_PULLS_KEPT", 1)
     app = await world.repo("app")
     pulls = [await app.open_pull(title) for title in ("Old", "New")]
     await find_changes(world)

@@ -16,7 +16,7 @@ import pytest
 import rules
 from bot.github.checks import CheckAnnotation, CheckButton, CheckContent
 from bot.store import adaptations
-from bot.work.posting import digest_of
+from bot.work.posting import check_digest
 from rules.checks.fragments import FragmentInvalid
 from rules.checks.holds import Held
 from rules.content import Hunk
@@ -104,8 +104,8 @@ IDENTITIES = {
     ),
     "plan's text": lambda: record.digest(ODD),
     "plan's issue": lambda: version_of(f"```merge-train\n{ODD}\n```"),
-    "check": lambda: digest_of(CHECK),
-    "bare check": lambda: digest_of(CheckContent(None, "t", "s")),
+    "check": lambda: check_digest(CHECK),
+    "bare check": lambda: check_digest(CheckContent(None, "t", "s")),
 }
 
 

@@ -8,7 +8,7 @@ import pytest
 from bot.git.repository import GitRepository
 from bot.github import pulls
 from bot.report.train import notices
-from bot.work.train import arrivals, building, candidates, recording, status, tidying
+from bot.work.train import build, candidate_branches, cleanup, landed_pulls, status, updates
 from tests.train.stories import ci_finishes, one_repo, queue, queue_at_once, state
 
 LATIN_1 = os.fsdecode(b"caf\xe9")
@@ -68,8 +68,8 @@ def holds_the_first(part):
 @pytest.mark.parametrize(
     ("module", "name", "when"),
     [
-        (building, "_with_squash", lambda *it: holds_the_first(it[-1])),
-        (candidates, "_push_part", lambda *it: holds_the_first(it[-1])),
+        (build, "_with_squash", lambda *it: holds_the_first(it[-1])),
+        (candidate_branches, "_push_part", lambda *it: holds_the_first(it[-1])),
     ],
     ids=["building", "pushing"],
 )
@@ -89,9 +89,9 @@ async def test_a_fault_after_a_landing_holds_up_no_other(world, monkeypatch):
     app = await one_repo(world, method="squash")
     first, second = [await app.open_pull(title) for title in ("One", "Two")]
     world.allow_errors()
-    failing(monkeypatch, arrivals, "_record_for", lambda *it: it[-1].key.number == 1)
-    failing(monkeypatch, recording, "record_locks", lambda *_: True)
-    failing(monkeypatch, tidying, "delete_branch", lambda *_: True)
+    failing(monkeypatch, landed_pulls, "_record_for", lambda *it: it[-1].key.number == 1)
+    failing(monkeypatch, updates, "record_locks", lambda *_: True)
+    failing(monkeypatch, cleanup, "delete_branch", lambda *_: True)
     await queue(world, first)
     await queue(world, second)
     assert "a fault of the bot" in await world.reply(first)
@@ -145,7 +145,7 @@ async def test_what_github_merged_is_not_closed_on_a_stale_read(world, monkeypat
 
     app = await one_repo(world, method="squash", landing="api")
     pull = await app.open_pull("It")
-    monkeypatch.setattr(arrivals, "pulls", SimpleNamespace(get=stale, edit=pulls.edit))
+    monkeypatch.setattr(landed_pulls, "pulls", SimpleNamespace(get=stale, edit=pulls.edit))
     await queue(world, pull)
     await world.advance(61)
     assert (await state(pull), (await pull.get())["labels"]) == ("merged", [])

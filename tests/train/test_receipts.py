@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from bot.work.refresh.receipts import Receipt
+from bot.work.receipts import Receipt
 from tests.train.stories import one_repo, queue, state, two_repos
 from tests.train.test_protection import api_repo, approved
 from tests.train.test_races import half_landed

@@ -7,7 +7,7 @@ import pytest
 from bot.git.merges import MergeConflict
 from bot.git.output import GitIdentity
 from bot.report.twins import commit_message
-from bot.work.twins.picking import Original, origins
+from bot.work.twins.original import OriginalChange, picked_from
 from rules.keys import Branch
 from rules.pulls import PullState
 from rules.twins.auto_port import advance_cursor, landed_twin_branches, start_cursor
@@ -42,15 +42,15 @@ async def ported(lines, start, commits):
     """The messages and the file `a` that the commits give on main."""
     repository, main = lines.repository, lines.repo["main"]
     own = await repository.commits(commits)
-    head = await Original(repository, "acme/app#1", "Title", start, commits[-1], own, BOT).onto(
-        main
-    )
+    head = await OriginalChange(
+        repository, "acme/app#1", "Title", start, commits[-1], own, BOT
+    ).onto(main)
     if isinstance(head, MergeConflict):
         return head.files
     made = await repository.commits(
         lines.repo.git("rev-list", "--reverse", head, f"^{main}").split()
     )
-    assert {sha for commit in made for sha in origins(commit)} <= set(commits)
+    assert {sha for commit in made for sha in picked_from(commit)} <= set(commits)
     return [commit.subject for commit in made], lines.repo.git("show", f"{head}:a") + "\n"
 
 

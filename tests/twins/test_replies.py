@@ -25,7 +25,7 @@ async def test_changes_that_cannot_be_put_in_order_are_not_ported_in_any_order(w
     await landed(app, "Offer", a(l3="offer"))
     user = await landed(app, "Use", a(l3="offer", l20="use"), body="Take-With: #1")
     world.allow_errors()
-    monkeypatch.setattr("bot.work.twins.ordering._built_on", fail)
+    monkeypatch.setattr("bot.work.twins.order._built_on", fail)
     assert (await world.command(user, PORT)).startswith("Opened 0 twins for 2 changes.")
     assert await app.pulls() == []
     (on_the_other,) = world.take_replies()
@@ -40,7 +40,7 @@ async def test_a_branch_that_could_not_be_looked_at_is_deleted_after_the_next_sw
     twin = await app.pull(2)
     world.allow_errors()
     with monkeypatch.context() as patch:
-        patch.setattr("bot.work.twins.tidying._may_go", fail)
+        patch.setattr("bot.work.twins.cleanup._may_delete", fail)
         await twin.merge()
         await world.settle()
     assert twin.branch in await app.branches()

@@ -9,8 +9,8 @@ from bot.store.audits import AuditIssue
 from bot.store.posted import PostedKey
 from bot.store.work import wake
 from bot.work.audit.lane import COMMENT
-from bot.work.commands.call import Accepted, CommandContext, Declined
-from bot.work.commands.declaring import resolve
+from bot.work.commands.rules import resolve_references
+from bot.work.triggers.command import Accepted, CommandContext, Declined
 from rules.audit.channels import promoting_channels, promotions_of
 from rules.audit.record import AuditNote
 from rules.config.settings import EnforcementMode
@@ -21,22 +21,20 @@ from rules.rulebook.references import ReferenceResolver
 _NO_NOTE = "none"
 
 
-async def audit(call: CommandContext, command: AuditCommand) -> Accepted:
-    post, snapshot = call.post, call.view.snapshot
+async def audit(command: CommandContext, args: AuditCommand) -> Accepted:
+    post, snapshot = command.post, command.context.snapshot
     if post.is_pull:
         raise Declined(replies.only_in_an_issue())
     promoting = promoting_channels(snapshot)
     # Naming the channel that is promoted to is as clear, where only one promotes to it.
-    into = [
-        it for it in promoting if snapshot.membership.channel(it).promotes_to == command.channel
-    ]
-    if command.channel is None:
+    into = [it for it in promoting if snapshot.membership.channel(it).promotes_to == args.channel]
+    if args.channel is None:
         choices = promoting
     else:
-        choices = [command.channel] if command.channel in promoting else into
+        choices = [args.channel] if args.channel in promoting else into
     if len(choices) != 1:
         raise Declined(replies.which_channel(choices or promoting))
-    issue = await _audit_issue(call)
+    issue = await _audit_issue(command)
     if issue and issue.port and issue.channel != choices[0]:
         raise Declined(replies.port_waits_for_other_audit(issue.channel))
 
@@ -44,53 +42,53 @@ async def audit(call: CommandContext, command: AuditCommand) -> Accepted:
         await audits.show_in(connection, post.repo, post.number, choices[0])
         # Asking again brings back a comment that someone deleted or edited.
         await posted.forget(connection, PostedKey(post.repo, f"#{post.number}", COMMENT))
-        await wake(connection, "audit", call.view.home)
+        await wake(connection, "audit", command.context.home)
 
     return Accepted("", store)
 
 
-async def note(call: CommandContext, command: NoteCommand) -> Accepted:
-    if command.subject is None and call.here is None:
+async def note(command: CommandContext, args: NoteCommand) -> Accepted:
+    if args.subject is None and command.here is None:
         raise Declined(replies.note_needs_a_change())
-    keys: list[ChangeKey] = await resolve(call, ReferenceResolver.key, [command.subject])
-    key, post = keys[0], call.post
-    if key.repo not in call.view.snapshot.project.repos:
+    keys: list[ChangeKey] = await resolve_references(command, ReferenceResolver.key, [args.subject])
+    key, post = keys[0], command.post
+    if key.repo not in command.context.snapshot.project.repos:
         raise Declined(replies.note_outside_project())
-    await call.require_write({key.repo} - {post.repo})
-    removing = command.text.casefold() == _NO_NOTE
+    await command.require_write({key.repo} - {post.repo})
+    removing = args.text.casefold() == _NO_NOTE
 
     async def store(connection: AsyncConnection) -> None:
-        remark = None if removing else AuditNote(post.author, command.text, post.repo)
+        remark = None if removing else AuditNote(post.author, args.text, post.repo)
         await audits.set_note(connection, key, remark)
-        await wake(connection, "audit", call.view.home)
+        await wake(connection, "audit", command.context.home)
 
     return Accepted("", store)
 
 
-async def port(call: CommandContext, command: PortCommand, marker: str) -> Accepted:
+async def port(command: CommandContext, args: PortCommand, marker: str) -> Accepted:
     """The lane chooses what to port, as the stored audit may be older than this comment."""
-    post, snapshot = call.post, call.view.snapshot
-    issue = await _audit_issue(call)
+    post, snapshot = command.post, command.context.snapshot
+    issue = await _audit_issue(command)
     if issue is None:
         raise Declined(replies.port_needs_an_audit())
     if issue.channel not in promoting_channels(snapshot):
         raise Declined(replies.channel_gone(issue.channel))
     target = snapshot.membership.channel(issue.channel).promotes_to or ""
-    if command.channel not in (None, target):
+    if args.channel not in (None, target):
         raise Declined(replies.ports_only_to(target))
     if snapshot.membership.config.mode is EnforcementMode.REPORT:
         raise Declined(port_words.report_only())
     compared = (each for each in promotions_of(snapshot, issue.channel) if not each.is_shared)
-    await call.require_write({each.source.repo for each in compared} - {post.repo})
+    await command.require_write({each.source.repo for each in compared} - {post.repo})
 
     async def store(connection: AsyncConnection) -> None:
         await audits.request_twins(connection, issue, marker)
-        await wake(connection, "audit", call.view.home)
+        await wake(connection, "audit", command.context.home)
 
     return Accepted(replies.port_already_waiting() if issue.port else "", store)
 
 
-async def _audit_issue(call: CommandContext) -> AuditIssue | None:
-    async with call.lease.database.reading() as connection:
-        shown = await audits.issues_in(connection, [call.post.repo])
-    return next((each for each in shown if each.number == call.post.number), None)
+async def _audit_issue(command: CommandContext) -> AuditIssue | None:
+    async with command.lease.database.reading() as connection:
+        shown = await audits.issues_in(connection, [command.post.repo])
+    return next((each for each in shown if each.number == command.post.number), None)

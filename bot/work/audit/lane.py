@@ -12,9 +12,9 @@ from bot.store.audits import AuditIssue, StoredAudit
 from bot.store.copies import issue_copies
 from bot.store.outbox import OutboxMessage
 from bot.store.work import Lease
-from bot.work.audit.comparing import Workings, audit_channel
-from bot.work.context import ProjectContext, look
-from bot.work.posting import keep_comment
+from bot.work.audit.comparison import AuditCache, audit_channel
+from bot.work.context import ProjectContext, load_context
+from bot.work.posting import upsert_comment
 from bot.work.services import Services
 from rules.audit.channels import NotesAndQueue, promoting_channels
 from rules.audit.record import Audit
@@ -33,7 +33,7 @@ class _Memory:
     asides: NotesAndQueue | None = None
     read: set[SnapshotKey] = field(default_factory=set)
     audits: dict[str, Audit] = field(default_factory=dict)
-    workings: dict[str, Workings] = field(default_factory=dict)
+    workings: dict[str, AuditCache] = field(default_factory=dict)
     comments: dict[tuple[str, int], str] = field(default_factory=dict)
     """By channel, and by the repository whose readers they are for."""
     cleared: bool = False
@@ -41,51 +41,54 @@ class _Memory:
 
 
 async def run(services: Services, lease: Lease) -> float | None:
-    view = await look(services, lease.key)
-    if view is None:
+    context = await load_context(services, lease.key)
+    if context is None:
         return None
-    memory, has_audits = services.cache(_Memory, lease.key), bool(promoting_channels(view.snapshot))
+    memory, has_audits = (
+        services.cache(_Memory, lease.key),
+        bool(promoting_channels(context.snapshot)),
+    )
     if memory.cleared and not has_audits:
         return None
     memory.cleared = False
     async with lease.database.reading() as connection:
-        shown = await audits.issues_in(connection, view.copy.repos)
+        shown = await audits.issues_in(connection, context.copy.repos)
         copies = [await issue_copies.get(connection, it.repo, it.number) for it in shown]
-        notes = await audits.notes_in(connection, view.copy.repos)
-        train = await trains.get(connection, view.home)
+        notes = await audits.notes_in(connection, context.copy.repos)
+        train = await trains.get(connection, context.home)
     # Looked at after the requests were read, so that it holds all that their authors saw.
-    view = await look(services, lease.key) or view
+    context = await load_context(services, lease.key) or context
     members = (member for entry in train.entries if not entry.trial for member in entry.members)
     asides = NotesAndQueue(notes, [(member.pull, member.branch) for member in members])
-    if _is_stale(memory, view, asides):
-        await _renew(memory, view, lease, asides)
+    if _is_stale(memory, context, asides):
+        await _recompute(memory, context, lease, asides)
         # Old pull requests may have been fetched, and their descriptions may hold rules.
-        later = await look(services, lease.key)
-        if later and later.snapshot.pulls.keys() - view.snapshot.pulls.keys():
+        later = await load_context(services, lease.key)
+        if later and later.snapshot.pulls.keys() - context.snapshot.pulls.keys():
             return 0
     for issue, copy in zip(shown, copies, strict=True):
         if issue.port:
-            await _order_ports(memory.audits.get(issue.channel), view, lease, issue)
-        if copy.is_open if copy else await _is_open_on_github(view, lease, issue):
-            markdown = _comment(memory, view, issue)
-            await keep_comment(view, lease, issue.repo, issue.number, COMMENT, markdown)
+            await _request_ports(memory.audits.get(issue.channel), context, lease, issue)
+        if copy.is_open if copy else await _is_open_on_github(context, lease, issue):
+            markdown = _comment(memory, context, issue)
+            await upsert_comment(context, lease, issue.repo, issue.number, COMMENT, markdown)
     memory.cleared = not has_audits
     return None
 
 
-async def _is_open_on_github(view: ProjectContext, lease: Lease, issue: AuditIssue) -> bool:
+async def _is_open_on_github(context: ProjectContext, lease: Lease, issue: AuditIssue) -> bool:
     """Copies are disposable, so only GitHub can say that an issue was deleted or moved."""
-    if found := await github_issues.get(view.resolver.api(issue.repo), issue.number):
+    if found := await github_issues.get(context.resolver.api(issue.repo), issue.number):
         return found.state == "open"
     async with lease.transaction() as connection:
         await audits.stop_showing(connection, issue)
     return False
 
 
-def _is_stale(memory: _Memory, view: ProjectContext, asides: NotesAndQueue) -> bool:
+def _is_stale(memory: _Memory, context: ProjectContext, asides: NotesAndQueue) -> bool:
     """Most wake-ups are for a pull request, or a branch, that no audit is about."""
-    snapshot = view.snapshot
-    if memory.snapshot is None or (memory.epoch, memory.asides) != (view.copy.epoch, asides):
+    snapshot = context.snapshot
+    if memory.snapshot is None or (memory.epoch, memory.asides) != (context.copy.epoch, asides):
         return True
     for topic in snapshot.changes_since(memory.snapshot):
         pull = snapshot.pull(topic) if isinstance(topic, PullKey) else None
@@ -95,19 +98,19 @@ def _is_stale(memory: _Memory, view: ProjectContext, asides: NotesAndQueue) -> b
     return False
 
 
-async def _renew(
-    memory: _Memory, view: ProjectContext, lease: Lease, asides: NotesAndQueue
+async def _recompute(
+    memory: _Memory, context: ProjectContext, lease: Lease, asides: NotesAndQueue
 ) -> None:
-    channels = promoting_channels(view.snapshot)
-    memory.workings = {name: memory.workings.get(name) or Workings() for name in channels}
+    channels = promoting_channels(context.snapshot)
+    memory.workings = {name: memory.workings.get(name) or AuditCache() for name in channels}
     read: set[SnapshotKey] = {*GlobalKey}
     found = {
-        name: audits.make_storable(await audit_channel(view, name, asides, workings, read))
+        name: audits.make_storable(await audit_channel(context, name, asides, workings, read))
         for name, workings in memory.workings.items()
     }
     async with lease.database.reading() as connection:
-        stored = await audits.latest(connection, view.home)
-    now = view.services.clock.now()
+        stored = await audits.latest(connection, context.home)
+    now = context.services.clock.now()
     current = {
         name: stored[name]
         if name in stored and stored[name].audit == audit
@@ -116,13 +119,13 @@ async def _renew(
     }
     if current != stored:
         async with lease.transaction() as connection:
-            await audits.replace_all(connection, view.home, current)
-    memory.snapshot, memory.epoch, memory.asides = view.snapshot, view.copy.epoch, asides
+            await audits.replace_all(connection, context.home, current)
+    memory.snapshot, memory.epoch, memory.asides = context.snapshot, context.copy.epoch, asides
     memory.read, memory.audits, memory.comments = read, found, {}
 
 
-async def _order_ports(
-    audit: Audit | None, view: ProjectContext, lease: Lease, issue: AuditIssue
+async def _request_ports(
+    audit: Audit | None, context: ProjectContext, lease: Lease, issue: AuditIssue
 ) -> None:
     assert issue.port
     async with lease.transaction() as connection:
@@ -130,19 +133,19 @@ async def _order_ports(
         if audit and (changes := audit.unported):
             asked_in = PullKey(issue.repo, issue.number)
             request = TwinRequest(issue.port, changes, audit.source, audit.target, asked_in)
-            await twins.add_request(connection, view.home, request)
+            await twins.add_request(connection, context.home, request)
         else:
             said = replies.nothing_to_port() if audit else replies.channel_gone(issue.channel)
             message = OutboxMessage(f"port-{issue.port}", issue.repo, issue.number, said)
-            await outbox.post_once(connection, view.home, message)
+            await outbox.post_once(connection, context.home, message)
 
 
-def _comment(memory: _Memory, view: ProjectContext, issue: AuditIssue) -> str:
+def _comment(memory: _Memory, context: ProjectContext, issue: AuditIssue) -> str:
     audit, key = memory.audits.get(issue.channel), (issue.channel, issue.repo)
     if audit is None:
         return replies.channel_gone(issue.channel)
     if key not in memory.comments:
-        names = view.names(issue.repo)
+        names = context.names(issue.repo)
         hidden = {repo for repo in audit.places if not names.may_show(repo)}
         page = names.page()
         rest = page and f"{page}/audit/{quote(issue.channel, safe='')}"

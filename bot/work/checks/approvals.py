@@ -17,26 +17,26 @@ _LAG_SECONDS = 15.0
 """The API may not yet show the review that a webhook told of, so it is read once more."""
 
 
-class Approvals:
+class ApprovalWatcher:
     def __init__(self) -> None:
         self._cache = FactCache()
         self._counts: dict[PullKey, int] = {}
         self._due: dict[PullKey, float] = {}
 
-    def outdated(self, view: ProjectContext) -> list[Pull]:
+    def outdated(self, context: ProjectContext) -> list[Pull]:
         """Those whose reviews must be read again. What was known of them is dropped."""
-        if self._cache.epoch != view.copy.epoch:
-            self._cache, self._counts = FactCache(epoch=view.copy.epoch), {}
-        now, before = view.services.clock.monotonic(), self._counts
+        if self._cache.epoch != context.copy.epoch:
+            self._cache, self._counts = FactCache(epoch=context.copy.epoch), {}
+        now, before = context.services.clock.monotonic(), self._counts
         self._counts = {
             PullKey(repo, number): count
-            for repo, copy in view.copy.repos.items()
+            for repo, copy in context.copy.repos.items()
             for number, count in (copy.cursors.reviewed if copy.cursors else ())
         }
         news = {key for key, count in self._counts.items() if before.get(key) != count}
         due = {key for key, when in self._due.items() if when <= now}
         self._due = {key: when for key, when in self._due.items() if key not in due}
-        pulls = filter(None, map(view.snapshot.pull, sorted(news | due)))
+        pulls = filter(None, map(context.snapshot.pull, sorted(news | due)))
         found = [pull for pull in pulls if pull.is_open and is_opened_by_bot(pull)]
         self._due |= {pull.key: now + _LAG_SECONDS for pull in found if pull.key in news}
         if found:
@@ -48,21 +48,21 @@ class Approvals:
         return max(min(self._due.values()) - now, 0.0) if self._due else None
 
     async def added_to(
-        self, view: ProjectContext, judged: Sequence[PullVerdict]
+        self, context: ProjectContext, judged: Sequence[PullVerdict]
     ) -> list[PullVerdict]:
         """The judgements, each with what its reviews have to add."""
         result = {judgement.key: judgement for judgement in judged}
         if ours := [judgement for judgement in judged if is_opened_by_bot(judgement.pull)]:
-            async with view.services.database.reading() as connection:
-                given = gate_input(view, await trains.get(connection, view.home), {})
+            async with context.services.database.reading() as connection:
+                given = gate_input(context, await trains.get(connection, context.home), {})
             reader = FactReader(self._cache)
             for judgement in ours:
                 finding, _ = await reader.decide(
-                    view, partial(check_self_approval, given, judgement)
+                    context, partial(check_self_approval, given, judgement)
                 )
                 if finding:
                     result[judgement.key] = judgement.with_findings(finding)
                 if isinstance(finding, ApprovalsUnknown):
-                    retry_at = view.services.clock.monotonic() + POLL_SECONDS
+                    retry_at = context.services.clock.monotonic() + POLL_SECONDS
                     self._due.setdefault(judgement.key, retry_at)
         return list(result.values())

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Mapping
 from enum import IntEnum
 
 from bot.store.posted import PostedKey
-from bot.work.checks.approvals import Approvals
-from bot.work.checks.postponed import Postponed
+from bot.work.checks.approvals import ApprovalWatcher
+from bot.work.checks.postponed import PostponedWrites
 from rules.checks.merge_order import Cycle, find_cycles
 from rules.checks.order import OrderFinding
 from rules.checks.snapshot import Snapshot, SnapshotKey
@@ -40,33 +40,33 @@ class CheckCache:
         """Those that are posted and still hold."""
         self.uncommented: set[PullKey] = set()
         """Their checks are posted, and their status comments may be behind."""
-        self.postponed_checks: Postponed[tuple[RepoId, Sha]] = Postponed()
-        self.postponed_comments: Postponed[PullKey] = Postponed()
-        self.postponed_messages: Postponed[tuple[RepoId, int | Sha]] = Postponed()
+        self.postponed_checks: PostponedWrites[tuple[RepoId, Sha]] = PostponedWrites()
+        self.postponed_comments: PostponedWrites[PullKey] = PostponedWrites()
+        self.postponed_messages: PostponedWrites[tuple[RepoId, int | Sha]] = PostponedWrites()
         self.freezes = ActiveFreezes()
-        self.approvals = Approvals()
+        self.approvals = ApprovalWatcher()
         self._snapshot: Snapshot | None = None
         self._judgements: dict[PullKey, PullVerdict] = {}
         self._cycles: dict[PullKey, Cycle] = {}
         self._graph_changed = False
         self._at_head: dict[tuple[RepoId, Sha], list[PullKey]] = {}
 
-    def doubt_everything(self) -> None:
+    def invalidate_all(self) -> None:
         for key in self._judgements:
             self._make_stale(key, RecheckPriority.REST)
         self.tips.clear()
 
-    def doubt_commit(
-        self, repo: RepoId, commit: Sha, haste: RecheckPriority = RecheckPriority.TOUCHED
+    def invalidate_commit(
+        self, repo: RepoId, commit: Sha, urgency: RecheckPriority = RecheckPriority.TOUCHED
     ) -> None:
         for key in self._at_head.get((repo, commit), ()):
-            self._make_stale(key, haste)
+            self._make_stale(key, urgency)
         self.tips = {branch: each for branch, each in self.tips.items() if each.tip != commit}
 
     def resume(self, now: float) -> None:
         """Take up the postponed writes that are due."""
         for repo, commit in self.postponed_checks.take_due(now):
-            self.doubt_commit(repo, commit, RecheckPriority.REST)
+            self.invalidate_commit(repo, commit, RecheckPriority.REST)
         for key in self.postponed_comments.take_due(now):
             (self.uncommented if key in self._judgements else self.ended).add(key)
         self.postponed_messages.take_due(now)
@@ -77,7 +77,7 @@ class CheckCache:
         return min((wait for wait in waits if wait is not None), default=None)
 
     @property
-    def haste(self) -> RecheckPriority:
+    def urgency(self) -> RecheckPriority:
         """Of the most urgent verdict that is yet to be made or posted."""
         return min((*self.stale.values(), *self.unposted.values()), default=RecheckPriority.REST)
 
@@ -95,7 +95,7 @@ class CheckCache:
             if last is None:
                 self._make_stale(key, RecheckPriority.TOUCHED if old else RecheckPriority.REST)
             elif not last.read.isdisjoint(changed):
-                self._make_stale(key, _haste(last, changed))
+                self._make_stale(key, _recheck_priority(last, changed))
         for keys in sharing_before.values():
             if keys[1:] and not changed.isdisjoint(keys):
                 self.repost(keys)
@@ -120,31 +120,31 @@ class CheckCache:
                 )
 
     def repost(
-        self, keys: Iterable[PullKey], haste: RecheckPriority = RecheckPriority.TOUCHED
+        self, keys: Iterable[PullKey], urgency: RecheckPriority = RecheckPriority.TOUCHED
     ) -> None:
         for key in self._judgements.keys() & keys:
-            self.unposted[key] = min(haste, self.unposted.get(key, haste))
+            self.unposted[key] = min(urgency, self.unposted.get(key, urgency))
 
     def next_to_judge(self, most: int) -> list[PullKey]:
         """The most urgent kind, unless more urgent ones wait to be posted."""
-        haste = min(self.stale.values(), default=RecheckPriority.REST)
-        if any(waiting < haste for key, waiting in self.unposted.items() if self._is_ready(key)):
+        urgency = min(self.stale.values(), default=RecheckPriority.REST)
+        if any(waiting < urgency for key, waiting in self.unposted.items() if self._is_ready(key)):
             return []
-        return sorted(key for key, each in self.stale.items() if each is haste)[:most]
+        return sorted(key for key, each in self.stale.items() if each is urgency)[:most]
 
     def record(self, judgements: Iterable[PullVerdict]) -> None:
         for new in judgements:
-            old, haste = (
+            old, urgency = (
                 self._judgements.get(new.key),
                 self.stale.pop(new.key, RecheckPriority.REST),
             )
             self._judgements[new.key] = new
             if old is not None and not old.blockers and new.blockers:
-                haste = RecheckPriority.MAY_TURN_BLOCKED
+                urgency = RecheckPriority.MAY_TURN_BLOCKED
             elif old is not None:
                 # Even an equal one may be worded anew, as when a title that it quotes has changed.
-                haste = RecheckPriority.REST if new == old else RecheckPriority.TOUCHED
-            self.repost([new.key], haste)
+                urgency = RecheckPriority.REST if new == old else RecheckPriority.TOUCHED
+            self.repost([new.key], urgency)
             edges = (old.follows, old.unit) if old else (frozenset(), (new.key,))
             self._graph_changed |= edges != (new.follows, new.unit)
         if self._graph_changed:
@@ -171,8 +171,8 @@ class CheckCache:
     def _is_ready(self, key: PullKey) -> bool:
         return key not in self.stale and self.stale.keys().isdisjoint(self.same_head(key))
 
-    def _make_stale(self, key: PullKey, haste: RecheckPriority) -> None:
-        self.stale[key] = min(haste, self.stale.get(key, haste))
+    def _make_stale(self, key: PullKey, urgency: RecheckPriority) -> None:
+        self.stale[key] = min(urgency, self.stale.get(key, urgency))
 
     def _remove(self, key: PullKey) -> None:
         self._graph_changed |= self._judgements.pop(key, None) is not None
@@ -188,7 +188,7 @@ def _by_head(snapshot: Snapshot) -> dict[tuple[RepoId, Sha], list[PullKey]]:
     return dict(index)
 
 
-def _haste(last: PullVerdict, changed: set[SnapshotKey]) -> RecheckPriority:
+def _recheck_priority(last: PullVerdict, changed: set[SnapshotKey]) -> RecheckPriority:
     """A push to its base seldom changes a verdict in which no rule looks at that branch."""
     ruled = any(
         each.location.branch == last.pull.base if isinstance(each, OrderFinding) else each.source

@@ -9,28 +9,28 @@ from bot.store.posted import PostedKey
 from bot.store.work import Lease
 from bot.work.checks.cache import CheckCache
 from bot.work.context import ProjectContext
-from bot.work.failures import set_aside
-from bot.work.posting import keep_comment, send
+from bot.work.failures import report_or_raise
+from bot.work.posting import send_message, upsert_comment
 from rules.checks.verdicts import NotJudged, PullVerdict, unjudged_verdict
 from rules.keys import PullKey
 from rules.train.freezes import Frozen
 
-_WRITTEN_AT_ONCE = 5
-_MESSAGES_IN_VIEW = 1000
+_WRITES_PER_RUN = 5
+_MOST_MESSAGES_READ = 1000
 _MOST_REFUSALS = 300
 """About a day of sweeps."""
 _STATUS = "status"
 _log = logging.getLogger(__name__)
 
 
-async def send_messages(view: ProjectContext, lease: Lease, board: CheckCache) -> bool:
+async def send_messages(context: ProjectContext, lease: Lease, cache: CheckCache) -> bool:
     """True if more can be sent now. A thread whose letter must wait gets none after it."""
-    waiting, clock = board.postponed_messages, view.services.clock
+    waiting, clock = cache.postponed_messages, context.services.clock
     async with lease.database.reading() as connection:
-        most = _MESSAGES_IN_VIEW if waiting else _WRITTEN_AT_ONCE + 1
-        unsent = await outbox.unsent(connection, view.copy.repos, most)
+        most = _MOST_MESSAGES_READ if waiting else _WRITES_PER_RUN + 1
+        unsent = await outbox.unsent(connection, context.copy.repos, most)
     ready = [each for each in unsent if (each.message.repo, each.message.to) not in waiting]
-    for entry in ready[:_WRITTEN_AT_ONCE]:
+    for entry in ready[:_WRITES_PER_RUN]:
         thread = entry.message.repo, entry.message.to
         if waiting.refusals[thread] >= _MOST_REFUSALS:
             _log.error(
@@ -40,47 +40,51 @@ async def send_messages(view: ProjectContext, lease: Lease, board: CheckCache) -
                 await outbox.mark_sent(connection, entry, clock.now())
             del waiting.refusals[thread]
         elif thread not in waiting:
-            await waiting.attempt(thread, send(view, lease, entry), WritePriority.REPLY, clock)
-    return len(ready) > _WRITTEN_AT_ONCE
+            await waiting.attempt(
+                thread, send_message(context, lease, entry), WritePriority.REPLY, clock
+            )
+    return len(ready) > _WRITES_PER_RUN
 
 
-async def update_some(view: ProjectContext, lease: Lease, board: CheckCache) -> None:
+async def update_status_comments(context: ProjectContext, lease: Lease, cache: CheckCache) -> None:
     written = 0
-    for key in sorted(board.uncommented):
+    for key in sorted(cache.uncommented):
         # One that is being judged or posted again comes back here afterwards.
-        own = None if key in board.unposted else board.judgement(key)
+        own = None if key in cache.unposted else cache.judgement(key)
         if own is not None:
-            write = _update(view, lease, board, own)
+            write = _update(context, lease, cache, own)
             try:
-                written += await board.postponed_comments.attempt(
-                    key, write, WritePriority.REST, view.services.clock
+                written += await cache.postponed_comments.attempt(
+                    key, write, WritePriority.REST, context.services.clock
                 )
             except Exception as error:
-                set_aside(view.services, error, "check")
+                report_or_raise(context.services, error, "check")
                 if not any(isinstance(each, NotJudged) for each in own.findings):
-                    board.record([unjudged_verdict(view.snapshot, key)])
-        board.uncommented.discard(key)
-        if written >= _WRITTEN_AT_ONCE:
+                    cache.record([unjudged_verdict(context.snapshot, key)])
+        cache.uncommented.discard(key)
+        if written >= _WRITES_PER_RUN:
             break
 
 
-async def close_some(view: ProjectContext, lease: Lease, board: CheckCache) -> None:
+async def close_status_comments(context: ProjectContext, lease: Lease, cache: CheckCache) -> None:
     """A status comment must not go on saying that a merged pull request is blocked."""
-    for key in sorted(board.ended)[:_WRITTEN_AT_ONCE]:
-        pull = view.snapshot.pulls.get(key)
+    for key in sorted(cache.ended)[:_WRITES_PER_RUN]:
+        pull = context.snapshot.pulls.get(key)
         if pull is None or not pull.is_open:
-            write = _close(view, lease, board, key)
-            await board.postponed_comments.attempt(
-                key, write, WritePriority.REST, view.services.clock
+            write = _close(context, lease, cache, key)
+            await cache.postponed_comments.attempt(
+                key, write, WritePriority.REST, context.services.clock
             )
-        board.ended.discard(key)
+        cache.ended.discard(key)
 
 
-async def _update(view: ProjectContext, lease: Lease, board: CheckCache, own: PullVerdict) -> bool:
-    key, names = own.key, view.names(own.key.repo)
-    shown = list(board.sections.get(key, {}).values())
-    return await keep_comment(
-        view,
+async def _update(
+    context: ProjectContext, lease: Lease, cache: CheckCache, own: PullVerdict
+) -> bool:
+    key, names = own.key, context.names(own.key.repo)
+    shown = list(cache.sections.get(key, {}).values())
+    return await upsert_comment(
+        context,
         lease,
         key.repo,
         key.number,
@@ -92,11 +96,11 @@ async def _update(view: ProjectContext, lease: Lease, board: CheckCache, own: Pu
     )
 
 
-async def _close(view: ProjectContext, lease: Lease, board: CheckCache, key: PullKey) -> None:
-    shown = list(board.sections.get(key, {}).values())
-    if pull := view.snapshot.pulls.get(key):
+async def _close(context: ProjectContext, lease: Lease, cache: CheckCache, key: PullKey) -> None:
+    shown = list(cache.sections.get(key, {}).values())
+    if pull := context.snapshot.pulls.get(key):
         body = closing_comment(pull, shown)
-        await keep_comment(view, lease, key.repo, key.number, _STATUS, body, create=False)
+        await upsert_comment(context, lease, key.repo, key.number, _STATUS, body, create=False)
     async with lease.transaction() as connection:
         await verdicts.drop_pull(connection, key)
         await checks.drop_sections(connection, key, shown)

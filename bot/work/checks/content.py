@@ -25,11 +25,11 @@ def check_content(
     )
 
 
-def verdict(
+def render_verdict(
     findings: Sequence[Finding], names: Names, channels: Sequence[str], pull: Pull | None = None
 ) -> RenderedVerdict:
     conclusion = conclude(findings, names.snapshot.membership.config.mode)
-    said = tuple(_said(finding, names, pull) for finding in findings)
+    said = tuple(_render_finding(finding, names, pull) for finding in findings)
     named = {key.repo for finding in findings for key in (*finding.about, *finding.awaits)}
     outside = names.snapshot.outside_repos
     return RenderedVerdict(
@@ -42,7 +42,7 @@ def verdict(
     )
 
 
-def _said(finding: Finding, names: Names, pull: Pull | None) -> RenderedFinding:
+def _render_finding(finding: Finding, names: Names, pull: Pull | None) -> RenderedFinding:
     wording = describe_finding(finding, names)
     return RenderedFinding(
         code=finding.code,

@@ -17,7 +17,7 @@ _RETRY_SECONDS = (2.0, 5.0, 15.0, 60.0)
 _log = logging.getLogger(__name__)
 
 
-class Postponed(Generic[Key]):
+class PostponedWrites(Generic[Key]):
     def __init__(self) -> None:
         self.refusals: Counter[Key] = Counter()
         self._retry_at: dict[Key, float] = {}

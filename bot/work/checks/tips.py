@@ -9,10 +9,10 @@ from bot.store.outbox import OutboxMessage
 from bot.store.posted import PostedKey
 from bot.store.work import Lease
 from bot.work.checks.cache import CheckCache
-from bot.work.checks.content import check_content, verdict
-from bot.work.checks.freezes import report_breaches
+from bot.work.checks.content import check_content, render_verdict
 from bot.work.context import ProjectContext
-from bot.work.failures import give_up
+from bot.work.failures import report_unless_cut_off
+from bot.work.freezes import report_breaches
 from bot.work.posting import post_check
 from rules.checks.fragments import holds_baseline_back
 from rules.checks.snapshot import FragmentBaseline, GlobalKey, SnapshotKey
@@ -22,60 +22,64 @@ from rules.config.settings import EnforcementMode
 from rules.keys import Branch
 
 
-def stale_tips(view: ProjectContext, board: CheckCache) -> list[Branch]:
-    return [branch for branch in channel_branches(view.snapshot) if branch not in board.tips]
+def stale_tips(context: ProjectContext, cache: CheckCache) -> list[Branch]:
+    return [branch for branch in channel_branches(context.snapshot) if branch not in cache.tips]
 
 
-async def post_a_tip(view: ProjectContext, lease: Lease, board: CheckCache, branch: Branch) -> None:
+async def post_tip_check(
+    context: ProjectContext, lease: Lease, cache: CheckCache, branch: Branch
+) -> None:
     """Branches at one commit share its check, so they are judged together."""
-    tips = view.snapshot.tips
+    tips = context.snapshot.tips
     branches = [
         other
-        for other in channel_branches(view.snapshot)
+        for other in channel_branches(context.snapshot)
         if (other.repo, tips[other]) == (branch.repo, tips[branch])
     ]
     try:
-        judged = await view.judge_tips(branches)
-        await _post(view, lease, board, judged)
+        judged = await context.judge_tips(branches)
+        await _post(context, lease, cache, judged)
     except Exception as error:
-        finding = NotJudged(cut_off=give_up(view.services, error, "check"))
+        finding = NotJudged(cut_off=report_unless_cut_off(context.services, error, "check"))
         read = frozenset[SnapshotKey]({GlobalKey.PROJECT, *branches})
         judged = [TipVerdict(each, tips[each], (finding,), read) for each in branches]
-        await _post(view, lease, board, judged)
-    await report_breaches(view, lease, board.freezes.in_force, branches)
-    board.tips.update((each.branch, each) for each in judged)
+        await _post(context, lease, cache, judged)
+    await report_breaches(context, lease, cache.freezes.in_force, branches)
+    cache.tips.update((each.branch, each) for each in judged)
 
 
 async def _post(
-    view: ProjectContext, lease: Lease, board: CheckCache, judged: Sequence[TipVerdict]
+    context: ProjectContext, lease: Lease, cache: CheckCache, judged: Sequence[TipVerdict]
 ) -> None:
     repo, commit = judged[0].branch.repo, judged[0].tip
-    names = view.names(repo)
+    names = context.names(repo)
     distinct = dict.fromkeys(finding for each in judged for finding in each.findings)
     findings = sorted(distinct, key=lambda finding: finding.severity)
-    pushers = {view.copy.tips[each.branch].pusher for each in judged if each.blockers}
+    pushers = {context.copy.tips[each.branch].pusher for each in judged if each.blockers}
     report = render_tip_check(findings, names, sorted(filter(None, pushers)))
     content = check_content(report, findings, names, names.page())
-    write = post_check(view, lease, PostedKey(repo, commit, TIP_CHECK), content)
-    await board.postponed_checks.attempt(
-        (repo, commit), write, WritePriority.REST, view.services.clock
+    write = post_check(context, lease, PostedKey(repo, commit, TIP_CHECK), content)
+    await cache.postponed_checks.attempt(
+        (repo, commit), write, WritePriority.REST, context.services.clock
     )
     for each in judged:
-        await _store(view, lease, each)
+        await _store(context, lease, each)
 
 
-async def _store(view: ProjectContext, lease: Lease, judged: TipVerdict) -> None:
-    branch, snapshot = judged.branch, view.snapshot
+async def _store(context: ProjectContext, lease: Lease, judged: TipVerdict) -> None:
+    branch, snapshot = judged.branch, context.snapshot
     channels = [channel.name for channel in snapshot.project.channels_of(branch)]
     said, pusher = (
-        verdict(judged.findings, view.names(None), channels),
-        view.copy.tips[branch].pusher,
+        render_verdict(judged.findings, context.names(None), channels),
+        context.copy.tips[branch].pusher,
     )
     blamed = [finding for finding in judged.blockers if not isinstance(finding, NotJudged)]
     enforcing = snapshot.membership.config.mode is EnforcementMode.ENFORCE
     # Between the pushes of one landing a unit is there in part. The train tells if it stays so.
     halfway = any(isinstance(finding, BrokenUnit) for finding in blamed)
-    tells = enforcing and not (halfway and pusher == (await view.services.github.identity()).login)
+    tells = enforcing and not (
+        halfway and pusher == (await context.services.github.identity()).login
+    )
     sound = not any(isinstance(f, NotJudged) or holds_baseline_back(f) for f in judged.blockers)
     async with lease.transaction() as connection:
         await verdicts.put_tip(connection, branch, said)
@@ -85,6 +89,6 @@ async def _store(view: ProjectContext, lease: Lease, judged: TipVerdict) -> None
         if not judged.blockers:
             await checks.mark_green(connection, branch)
         elif blamed and await checks.mark_red(connection, branch) and pusher and tells:
-            body = render_broken_tip_comment(branch, blamed, view.names(branch.repo), pusher)
+            body = render_broken_tip_comment(branch, blamed, context.names(branch.repo), pusher)
             message = OutboxMessage(f"tip-{judged.tip}", branch.repo, judged.tip, body)
-            await outbox.post_once(connection, view.home, message)
+            await outbox.post_once(connection, context.home, message)

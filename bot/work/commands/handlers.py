@@ -2,21 +2,41 @@
 
 from collections.abc import Mapping
 
+from bot.report.help import help_text
+from bot.report.overview import render_overview
+from bot.work import locks
 from bot.work.audit import commands as audit
-from bot.work.commands import asking, declaring, overriding
-from bot.work.commands.call import Handler
+from bot.work.checks.pulls import judge_as_checked
+from bot.work.commands import override, rules
 from bot.work.plans import commands as plans
 from bot.work.train import commands as train
+from bot.work.triggers.command import Accepted, CommandContext, Handler
 from bot.work.twins.command import port
+from rules.checks.tips import channel_branches
 from rules.language import commands
+from rules.language.commands import HelpCommand, StatusCommand
+
+
+async def show_help(command: CommandContext, args: HelpCommand) -> Accepted:
+    return Accepted(help_text())
+
+
+async def show_status(command: CommandContext, args: StatusCommand) -> Accepted:
+    context, names = command.context, command.names
+    judged = await judge_as_checked(context, (pull.key for pull in context.snapshot.open_pulls))
+    tips = await context.judge_tips(channel_branches(context.snapshot))
+    parts = [await train.render_status(command), render_overview(judged, tips, names, command.here)]
+    parts.append(await locks.render_status(command))
+    return Accepted("\n\n".join(filter(None, parts)))
+
 
 HANDLERS: Mapping[type, Handler] = {
-    commands.HelpCommand: asking.show_help,
-    commands.StatusCommand: asking.show_status,
-    commands.DeclareCommand: declaring.declare,
-    commands.ForgetCommand: declaring.forget,
-    commands.UnholdCommand: declaring.unhold,
-    commands.OverrideCommand: overriding.override,
+    commands.HelpCommand: show_help,
+    commands.StatusCommand: show_status,
+    commands.DeclareCommand: rules.declare,
+    commands.ForgetCommand: rules.forget,
+    commands.UnholdCommand: rules.unhold,
+    commands.OverrideCommand: override.override,
     commands.PortCommand: port,
     commands.AuditCommand: audit.audit,
     commands.NoteCommand: audit.note,

@@ -7,19 +7,42 @@ from bot.github import comments
 from bot.github.errors import GitHubError, RateLimited
 from bot.parsing import parse
 from bot.report import replies
-from bot.store import command_log, inbox
+from bot.store import command_log, inbox, work
 from bot.store.command_posts import CommandPost
+from bot.store.copies.projects import repo_names_in
 from bot.store.copies.repo_copies import RepoCopy
-from bot.work.commands.call import CommandContext, Declined
 from bot.work.context import ProjectContext
 from bot.work.refresh.batch import comments_since
-from bot.work.refresh.nudging import request_refresh
 from bot.work.refresh.unread import unread_posts
+from bot.work.triggers.command import CommandContext, Declined
+from bot.work.wakeups import request_refresh
 from rules.language.commands import CancelCommand, Command, would_undo
 from rules.language.comments import parse_comment
 from rules.rulebook.questions import Access
 
-PATIENCE = timedelta(minutes=1)
+_READING_LANES = ("installation", "refresh", "membership")
+_PAUSE_SECONDS = 0.1
+_MOST_PAUSES = 50
+
+
+async def wait_for_joining_repos(context: ProjectContext) -> None:
+    """While the config names one that has not joined, wait a little for what is being read."""
+    members = {repo.full_name.lower() for repo in context.copy.project.repos.values()}
+    if repo_names_in(context.copy.repos[context.home].file) <= members:
+        return
+    for _ in range(_MOST_PAUSES):
+        if not await _is_refreshing(context):
+            return
+        await context.services.clock.sleep(_PAUSE_SECONDS)
+
+
+async def _is_refreshing(context: ProjectContext) -> bool:
+    database = context.services.database
+    async with database.reading() as connection:
+        return not (await work.count_busy(connection, database)).keys().isdisjoint(_READING_LANES)
+
+
+_MOST_WAIT = timedelta(minutes=1)
 """A repository that cannot be read must not stop the others' commands for good."""
 _log = logging.getLogger(__name__)
 
@@ -28,37 +51,37 @@ class _Awaited(dict[int | str, datetime]):
     """When each comment, or delivery of a review, was first found to be unread."""
 
 
-async def comes_too_early(view: ProjectContext, post: CommandPost) -> bool:
+async def has_unread_predecessor(context: ProjectContext, post: CommandPost) -> bool:
     """Whether a command that may be older has yet to be read. If so, that is asked for."""
-    awaited, now = view.services.cache(_Awaited, view.home), view.services.clock.now()
+    awaited, now = context.services.cache(_Awaited, context.home), context.services.clock.now()
     unread: list[int | str] = []
-    for repo, copy in view.copy.repos.items():
-        unread += await _unread_reviews(view, copy, post)
-        found = await _unread_comments(view, copy, post)
+    for repo, copy in context.copy.repos.items():
+        unread += await _unread_reviews(context, copy, post)
+        found = await _unread_comments(context, copy, post)
         if new := set(found) - awaited.keys():
             await request_refresh(
-                view.services.database, repo, "issue_comment", comment=max(1, *new)
+                context.services.database, repo, "issue_comment", comment=max(1, *new)
             )
         unread += found
     since = {each: awaited.get(each, now) for each in unread}
     awaited.clear()
     awaited.update(since)
-    return any(now - first < PATIENCE for first in since.values())
+    return any(now - first < _MOST_WAIT for first in since.values())
 
 
-async def require_in_order(call: CommandContext, command: Command) -> None:
+async def require_in_order(command: CommandContext, args: Command) -> None:
     """A command that is read late must not undo a restriction that was written after it."""
-    view, post = call.view, call.post
-    async with call.lease.database.reading() as connection:
-        later = await command_log.written_after(connection, view.copy.repos, post.posted_at)
+    context, post = command.context, command.post
+    async with command.lease.database.reading() as connection:
+        later = await command_log.written_after(connection, context.copy.repos, post.posted_at)
     for ran in later:
-        scope = view.snapshot.membership.scope(ran.repo)
+        scope = context.snapshot.membership.scope(ran.repo)
         read = await parse(parse_comment, ran.line.partition("\n")[0], scope)
-        if not any(would_undo(command, request.command) for request in read.requests):
+        if not any(would_undo(args, request.command) for request in read.requests):
             continue
         if isinstance(read.requests[0].command, CancelCommand):  # It found nothing queued yet.
             binds = (ran.repo, ran.number) == (post.repo, post.number) and (
-                await view.resolver.access_now(ran.author, ran.repo) is Access.WRITE
+                await context.resolver.access_now(ran.author, ran.repo) is Access.WRITE
             )
         else:
             binds = ran.accepted
@@ -66,9 +89,9 @@ async def require_in_order(call: CommandContext, command: Command) -> None:
             raise Declined(replies.READ_TOO_LATE)
 
 
-async def _unread_comments(view: ProjectContext, copy: RepoCopy, post: CommandPost) -> list[int]:
+async def _unread_comments(context: ProjectContext, copy: RepoCopy, post: CommandPost) -> list[int]:
     try:
-        listed = await comments.list_since(view.services.api(copy), comments_since(copy))
+        listed = await comments.list_since(context.services.api(copy), comments_since(copy))
     except RateLimited:
         raise
     except GitHubError as error:
@@ -76,13 +99,13 @@ async def _unread_comments(view: ProjectContext, copy: RepoCopy, post: CommandPo
         return [-copy.repo.id]  # In place of whatever the list holds.
     place = post.posted_at, post.kind, post.id
     older = [each for each in listed if (each.created_at, "comment", each.id) < place]
-    return [each.id for each in await unread_posts(view.services, copy, older)]
+    return [each.id for each in await unread_posts(context.services, copy, older)]
 
 
-async def _unread_reviews(view: ProjectContext, copy: RepoCopy, post: CommandPost) -> list[str]:
+async def _unread_reviews(context: ProjectContext, copy: RepoCopy, post: CommandPost) -> list[str]:
     """GitHub has no list of a repository's reviews, so only their webhooks tell of them."""
-    async with view.services.database.reading() as connection:
+    async with context.services.database.reading() as connection:
         waiting = await inbox.pending(connection, "refresh", copy.repo.id)
-    latest = (post.posted_at + PATIENCE).timestamp()
+    latest = (post.posted_at + _MOST_WAIT).timestamp()
     reviews = (each for each in waiting if each.event == "pull_request_review")
     return [each.guid for each in reviews if each.received_at < latest]

@@ -17,8 +17,8 @@ from bot.query.driver import Answerer, Answerers, Answers, batch_by_repo, run_de
 from bot.store import last_seen
 from bot.store.copies import pull_copies
 from bot.store.copies.projects import ProjectCopy
-from bot.work.context.answers import GitAnswers, Known
-from bot.work.outages import PATIENCE
+from bot.work.context.answer_cache import DecisionAnswers, GitAnswers
+from bot.work.failures import OUTAGE_GRACE
 from bot.work.services import Services
 from rules.content import FullSha, Presence, PresenceOn, PresenceState, UnknownReason
 from rules.facts import Facts
@@ -52,8 +52,8 @@ class FactResolver:
         from_git = content_answerers(self._mirror, services.cache(GitCache, None))
         self._answerers: Answerers = {
             **from_git,
-            PresenceOn: self._sparing(from_git[PresenceOn], _NOT_KNOWN),
-            FullSha: self._sparing(from_git[FullSha], None),
+            PresenceOn: self._with_fallback_outside(from_git[PresenceOn], _NOT_KNOWN),
+            FullSha: self._with_fallback_outside(from_git[FullSha], None),
             AccessOf: self._accesses,
             FindRepo: _one_by_one(self._find_repo),
             FindPull: _one_by_one(self._find_pull),
@@ -63,7 +63,7 @@ class FactResolver:
     async def decide_each(
         self, decide: Callable[[Item, Facts], Result], items: Sequence[Item]
     ) -> list[Result]:
-        known = Known(self._services.cache(GitAnswers, None), self._heard)
+        known = DecisionAnswers(self._services.cache(GitAnswers, None), self._heard)
         try:
             return await run_decisions(decide, items, self._answerers, known)
         finally:
@@ -97,7 +97,7 @@ class FactResolver:
     async def _mirror(self, repo: RepoId) -> GitRepository:
         return self.mirror(repo)
 
-    def _sparing(self, answer: Answerer, fallback: object) -> Answerer:
+    def _with_fallback_outside(self, answer: Answerer, fallback: object) -> Answerer:
         """An outside repository that cannot be fetched holds up only what needs it."""
 
         async def answer_in(repo: RepoId, batch: Sequence[Any]) -> Sequence[Any]:
@@ -129,7 +129,7 @@ class FactResolver:
             if answer is None or answer is Access.NONE:
                 who = question.user, question.repo
                 if who not in self._access:
-                    self._access[who] = await self._access_if_told(*who)
+                    self._access[who] = await self._access_or_unknown(*who)
                 answer = self._access[who]
                 if question.merged and answer not in (stored, Access.UNKNOWN):
                     to_fix.append((question.merged, question.repo, answer))
@@ -140,13 +140,13 @@ class FactResolver:
                     await last_seen.record_access_at_merge(connection, *row)
         return answers
 
-    async def _access_if_told(self, user: str, repo: RepoId) -> Access:
+    async def _access_or_unknown(self, user: str, repo: RepoId) -> Access:
         """A short refusal is waited out. A lasting one must not hold up the whole project."""
         refused, now = self._services.cache(_RefusedSince, None), self._services.clock.now()
         try:
             found = await self.access_now(user, repo)
         except TransientRefusal as error:
-            if now - refused.setdefault((user, repo), now) < PATIENCE:
+            if now - refused.setdefault((user, repo), now) < OUTAGE_GRACE:
                 raise
             _log.error("Going on without the access of %s: %s", user, error)
             self.has_unknown_access = True

@@ -24,7 +24,7 @@ MOST_REPOSITORIES = 50
 
 
 @dataclass(frozen=True, slots=True)
-class Reachable:
+class InstalledRepo:
     repo: Repo
     installation: int
 
@@ -33,7 +33,7 @@ class Reachable:
 
 
 async def examine_projects(
-    github: GitHub, reachable: Sequence[Reachable], names: Sequence[str]
+    github: GitHub, reachable: Sequence[InstalledRepo], names: Sequence[str]
 ) -> AsyncIterator[Diagnosis]:
     by_name = {each.repo.full_name.lower(): each for each in reachable}
     for name in names:
@@ -57,7 +57,7 @@ async def examine_projects(
 
 
 async def _files(
-    github: GitHub, chosen: Sequence[Reachable], by_name: dict[str, Reachable]
+    github: GitHub, chosen: Sequence[InstalledRepo], by_name: dict[str, InstalledRepo]
 ) -> dict[RepoId, RepoConfigFile]:
     """Theirs, and those of every repository that these name, perhaps by a former name."""
     by_id = {each.repo.id: each for each in by_name.values()}

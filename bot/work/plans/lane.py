@@ -12,15 +12,15 @@ from bot.store.copies.issue_copies import IssueCopy
 from bot.store.outbox import OutboxMessage
 from bot.store.plans import RenderedPlan, RenderedPlanStep
 from bot.store.work import Lease
-from bot.work.context import ProjectContext, look
-from bot.work.failures import set_aside
-from bot.work.plans.authority import follow, rightful_closer, touched
-from bot.work.plans.finishing import finished
-from bot.work.plans.keeping import change
-from bot.work.plans.retiring import retire
-from bot.work.plans.surveying import surveyed, with_steps
-from bot.work.posting import keep_comment
-from bot.work.refresh.receipts import ADOPT, ENDED, WITH_RECEIPT, Receipt
+from bot.work.context import ProjectContext, load_context
+from bot.work.failures import report_or_raise
+from bot.work.plans.authority import affected_repos, authorized_closer, sync_with_issue
+from bot.work.plans.completion import with_completion
+from bot.work.plans.progress import with_progress, with_step_pulls
+from bot.work.plans.superseded import close_superseded
+from bot.work.plans.updates import update_plan
+from bot.work.posting import upsert_comment
+from bot.work.receipts import ADOPT, ENDED, WITH_RECEIPT, Receipt
 from bot.work.services import Services
 from rules.keys import PullKey
 from rules.plans.adoption import close_plan
@@ -31,33 +31,35 @@ COMMENT = "plan"
 
 
 async def run(services: Services, lease: Lease) -> float | None:
-    view = await look(services, lease.key)
-    if view is None:
+    context = await load_context(services, lease.key)
+    if context is None:
         return None
     async with lease.database.reading() as connection:
-        records = await plans.records_in(connection, view.copy.repos)
-        pages = await plans.pages_in(connection, view.copy.repos)
-        stored = await issue_copies.in_repos(connection, view.copy.repos)
+        records = await plans.records_in(connection, context.copy.repos)
+        pages = await plans.pages_in(connection, context.copy.repos)
+        stored = await issue_copies.in_repos(connection, context.copy.repos)
     copies = {PullKey(copy.repo, copy.number): copy for copy in stored}
-    await _find_lost(view, lease, records, copies)
+    await _reconcile_missing_issues(context, lease, records, copies)
     # Every plan's rules come first: a check must not stay green while another plan is rehearsed.
     surveys = {}
     for issue, copy in copies.items():
         try:
-            surveys[issue] = await _follow(view, lease, copy, records.get(issue, PlanRecord()))
+            surveys[issue] = await _sync_plan(
+                context, lease, copy, records.get(issue, PlanRecord())
+            )
         except Exception as error:
-            set_aside(services, error, "plan")
+            report_or_raise(services, error, "plan")
     for issue, survey in surveys.items():
         try:
-            if survey and _has_news(survey, pages.get(issue)):
-                await _advance(view, lease, copies[issue], survey, pages.get(issue))
+            if survey and _needs_update(survey, pages.get(issue)):
+                await _publish(context, lease, copies[issue], survey, pages.get(issue))
         except Exception as error:
-            set_aside(services, error, "plan")
+            report_or_raise(services, error, "plan")
     return None
 
 
-async def _find_lost(
-    view: ProjectContext,
+async def _reconcile_missing_issues(
+    context: ProjectContext,
     lease: Lease,
     records: Mapping[PullKey, PlanRecord],
     copies: dict[PullKey, IssueCopy],
@@ -66,98 +68,112 @@ async def _find_lost(
     for issue, record in records.items():
         if issue in copies or record.closed or record.resolved is None:
             continue
-        if found := await github_issues.get(view.resolver.api(issue.repo), issue.number):
+        if found := await github_issues.get(context.resolver.api(issue.repo), issue.number):
             is_open = found.state == "open"
             copies[issue] = IssueCopy(
                 issue.repo, issue.number, found.title, found.user, found.body, is_open
             )
             continue
         async with lease.transaction() as connection:
-            await change(connection, view, issue, close_plan)
+            await update_plan(connection, context, issue, close_plan)
             await plans.put_page(connection, issue, None)
 
 
-async def _follow(
-    view: ProjectContext, lease: Lease, copy: IssueCopy, record: PlanRecord
+async def _sync_plan(
+    context: ProjectContext, lease: Lease, copy: IssueCopy, record: PlanRecord
 ) -> PlanStatus | None:
     issue = PullKey(copy.repo, copy.number)
     if copy.is_open:
-        after, unadopted = await follow(view, copy, record)
+        after, unadopted = await sync_with_issue(context, copy, record)
         return (
-            PlanStatus(after, unadopted) if await _keep(view, lease, issue, record, after) else None
+            PlanStatus(after, unadopted)
+            if await _store_if_unchanged(context, lease, issue, record, after)
+            else None
         )
     if record.closed or record.resolved is None:
         return PlanStatus(record)
-    if (closer := await rightful_closer(view, copy, record)) is None:
+    if (closer := await authorized_closer(context, copy, record)) is None:
         return PlanStatus(record, UnadoptedChange(ending=True))
     # The landing of its last step may be what closed the issue.
-    await _catch_up(await with_steps(view, record.resolved), lease, issue, PlanStatus(record))
+    await _update_progress(
+        await with_step_pulls(context, record.resolved), lease, issue, PlanStatus(record)
+    )
     async with lease.transaction() as connection:
-        return PlanStatus(await change(connection, view, issue, close_plan, closer))
+        return PlanStatus(await update_plan(connection, context, issue, close_plan, closer))
 
 
-def _has_news(survey: PlanStatus, page: RenderedPlan | None) -> bool:
+def _needs_update(survey: PlanStatus, page: RenderedPlan | None) -> bool:
     record = survey.record
     if survey.unadopted or record.closing or (record.resolved and not record.closed):
         return True
     return page is not None and page.phase is not survey.phase
 
 
-async def _catch_up(
-    view: ProjectContext, lease: Lease, issue: PullKey, survey: PlanStatus
+async def _update_progress(
+    context: ProjectContext, lease: Lease, issue: PullKey, survey: PlanStatus
 ) -> PlanStatus | None:
     """None if the record has changed since the survey, which wakes this lane again."""
     record, resolved = survey.record, survey.record.resolved
-    if resolved and resolved.channel in view.snapshot.project.channels and not record.closed:
-        after = await finished(view, issue, resolved, record)
-        if not await _keep(view, lease, issue, record, after):
+    if resolved and resolved.channel in context.snapshot.project.channels and not record.closed:
+        after = await with_completion(context, issue, resolved, record)
+        if not await _store_if_unchanged(context, lease, issue, record, after):
             return None
-        survey = await surveyed(view, issue, resolved, replace(survey, record=after))
-    return None if await retire(view, lease, issue, survey) else survey
+        survey = await with_progress(context, issue, resolved, replace(survey, record=after))
+    return None if await close_superseded(context, lease, issue, survey) else survey
 
 
-async def _advance(
-    view: ProjectContext,
+async def _publish(
+    context: ProjectContext,
     lease: Lease,
     copy: IssueCopy,
     begun: PlanStatus,
     last: RenderedPlan | None,
 ) -> None:
-    issue, view = PullKey(copy.repo, copy.number), await with_steps(view, begun.record.resolved)
-    survey = await _catch_up(view, lease, issue, begun)
+    issue, context = (
+        PullKey(copy.repo, copy.number),
+        await with_step_pulls(context, begun.record.resolved),
+    )
+    survey = await _update_progress(context, lease, issue, begun)
     if survey is None:
         return
-    names = view.names(issue.repo)
+    names = context.names(issue.repo)
     markdown = comment.render_comment(survey, issue, names)
     rest_url = comment.page_url(issue, names)
-    await keep_comment(view, lease, issue.repo, issue.number, COMMENT, markdown, rest_url=rest_url)
-    if (page := _page(view, copy, survey)) != last:
+    await upsert_comment(
+        context, lease, issue.repo, issue.number, COMMENT, markdown, rest_url=rest_url
+    )
+    if (page := _page(context, copy, survey)) != last:
         async with lease.transaction() as connection:
             await plans.put_page(connection, issue, page)
 
 
-async def _keep(
-    view: ProjectContext, lease: Lease, issue: PullKey, before: PlanRecord, after: PlanRecord
+async def _store_if_unchanged(
+    context: ProjectContext, lease: Lease, issue: PullKey, before: PlanRecord, after: PlanRecord
 ) -> bool:
     """False if a command has changed the record meanwhile. That has woken this lane again."""
     if after == before:
         return True
     async with lease.transaction() as connection:
-        now = await change(connection, view, issue, lambda it: after if it == before else it)
-        messages = _binding(view, issue, before, after), _announcement(view, issue, before, after)
+        now = await update_plan(
+            connection, context, issue, lambda it: after if it == before else it
+        )
+        messages = (
+            _adoption_notice(context, issue, before, after),
+            _announcement(context, issue, before, after),
+        )
         for message in filter(None, messages if now == after else ()):
-            await outbox.post_once(connection, view.home, message)
+            await outbox.post_once(connection, context.home, message)
     return now == after
 
 
-def _binding(
-    view: ProjectContext, issue: PullKey, before: PlanRecord, after: PlanRecord
+def _adoption_notice(
+    context: ProjectContext, issue: PullKey, before: PlanRecord, after: PlanRecord
 ) -> OutboxMessage | None:
     """Its receipt tells a new store what the issue cannot: that all its editors had access."""
-    old, new, now = before.resolved, after.resolved, view.services.clock.now()
+    old, new, now = before.resolved, after.resolved, context.services.clock.now()
     if old and new is None:
         by, meaning, body = old.by, ENDED, notices.ENDED
-    elif new and new != old and touched(view, old, new) - {issue.repo}:
+    elif new and new != old and affected_repos(context, old, new) - {issue.repo}:
         by, meaning, body = new.by, new.text, notices.BINDS
     else:
         return None
@@ -168,9 +184,9 @@ def _binding(
 
 
 def _announcement(
-    view: ProjectContext, issue: PullKey, before: PlanRecord, after: PlanRecord
+    context: ProjectContext, issue: PullKey, before: PlanRecord, after: PlanRecord
 ) -> OutboxMessage | None:
-    result, names = after.result, view.names(issue.repo)
+    result, names = after.result, context.names(issue.repo)
     if result is None or after.resolved is None:
         return None
     if after.complete and not before.complete:
@@ -183,8 +199,8 @@ def _announcement(
     return OutboxMessage(marker, issue.repo, issue.number, body)
 
 
-def _page(view: ProjectContext, copy: IssueCopy, survey: PlanStatus) -> RenderedPlan:
-    names, resolved = view.names(None), survey.record.resolved
+def _page(context: ProjectContext, copy: IssueCopy, survey: PlanStatus) -> RenderedPlan:
+    names, resolved = context.names(None), survey.record.resolved
     rows = (
         RenderedPlanStep(it.key, it.state, step_notes(it, names), it.follows, it.mates)
         for it in survey.steps
@@ -196,5 +212,5 @@ def _page(view: ProjectContext, copy: IssueCopy, survey: PlanStatus) -> Rendered
         opening=comment.render_summary(survey, names),
         steps=tuple(rows),
         rest=comment.render_details(survey, names),
-        private=view.snapshot.project.private_repos,
+        private=context.snapshot.project.private_repos,
     )

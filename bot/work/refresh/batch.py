@@ -14,7 +14,7 @@ from bot.store.copies.issue_copies import IssueCopy
 from bot.store.copies.pull_copies import PullCopy
 from bot.store.copies.repo_copies import RefreshCursors, RepoCopy
 from bot.store.copies.tips import TipCopy
-from bot.work.refresh.receipts import Sent
+from bot.work.receipts import BotComment
 from bot.work.refresh.scope import RefreshScope
 from bot.work.services import Services
 from rules.membership import RepoConfigFile
@@ -35,7 +35,7 @@ class OutOfReach(Exception):
 class RefreshBatch:
     services: Services
     before: RepoCopy
-    wanted: RefreshScope
+    scope: RefreshScope
     api: RepoApi
     file: RepoConfigFile
     merge_methods: tuple[str, ...]
@@ -51,7 +51,7 @@ class RefreshBatch:
     passed: set[PostKey] = field(default_factory=set)
     dismissed: set[PostKey] = field(default_factory=set)
     """Those that need no record: they have one, or are too old."""
-    answers: dict[PostKey, Sent] = field(default_factory=dict)
+    answers: dict[PostKey, BotComment] = field(default_factory=dict)
     """The bot's own comments that the store does not know, by what they answer."""
     since: datetime = field(init=False)
     """No older post is looked at, unless the bot has answered it."""
@@ -66,7 +66,7 @@ class RefreshBatch:
             self.since = min(self.since, before.unread_since)
 
     @property
-    def is_first_sight(self) -> bool:
+    def is_first_refresh(self) -> bool:
         return self.before.cursors is None and self.before.unread_since is None
 
     @property
@@ -81,11 +81,11 @@ class RefreshBatch:
             if copy != self.stored_pulls.get(number)
         ]
 
-    def look_again_soon(self) -> None:
+    def request_early_sweep(self) -> None:
         """Asks for an early sweep, as when GitHub's API lags its own webhooks."""
         self.failures += 1
 
-    async def tolerating(self, step: Awaitable[object]) -> bool:
+    async def try_step(self, step: Awaitable[object]) -> bool:
         """False if the step failed. It then counts as a lost webhook, and an early sweep follows.
 
         So one thing that cannot be read holds up nothing else.
@@ -107,7 +107,7 @@ class RefreshBatch:
         """Read several things at once. True if all could be read."""
 
         async def step(number: int) -> None:  # A step that is cancelled early never calls `read`.
-            await self.tolerating(read(number))
+            await self.try_step(read(number))
 
         failures = self.failures
         steps = map(step, sorted(numbers))
@@ -116,7 +116,7 @@ class RefreshBatch:
                 raise outcome
         return self.failures == failures
 
-    async def describe(self) -> None:
+    async def read_repository(self) -> None:
         """Read the repository itself, and follow it if it has been renamed."""
         try:
             found = await repositories.get(self.api)
@@ -129,7 +129,7 @@ class RefreshBatch:
         self.api = self.services.api(replace(self.before, file=self.file))
 
 
-def overlapping(cursor: datetime | None) -> datetime | None:
+def with_overlap(cursor: datetime | None) -> datetime | None:
     return None if cursor is None else cursor - OVERLAP
 
 
@@ -139,5 +139,5 @@ def newest(cursor: datetime | None, times: Iterable[datetime]) -> datetime | Non
 
 def comments_since(copy: RepoCopy) -> datetime:
     """Every comment before this has been read, or is too old to be a command."""
-    cursor = overlapping(copy.cursors.comments) if copy.cursors else None
+    cursor = with_overlap(copy.cursors.comments) if copy.cursors else None
     return max(cursor, copy.commands_since) if cursor else copy.commands_since

@@ -11,7 +11,7 @@ from bot.github.models import GHOST
 from bot.parsing import parse
 from bot.store.copies import tips
 from bot.store.copies.tips import TipCopy
-from bot.work.outages import CutOff, patiently
+from bot.work.failures import CutOff, track_outage
 from bot.work.refresh.batch import RefreshBatch
 from rules.config.document import MAX_CONFIG_BYTES, oversized_config
 from rules.config.parser import parse_config
@@ -21,50 +21,50 @@ from rules.keys import Sha
 from rules.pulls import Pull
 
 
-async def read_branches(look: RefreshBatch) -> None:
+async def read_branches(batch: RefreshBatch) -> None:
     """Once git is cut off, only sweeps try it, and the rest of the look is stored without it."""
-    if look.before.cut_off and not look.wanted.sweep:
-        if look.wanted.branches or look.file.repo != look.before.repo:
-            await _ask_for_config(look)
+    if batch.before.cut_off and not batch.scope.sweep:
+        if batch.scope.branches or batch.file.repo != batch.before.repo:
+            await _read_config_by_api(batch)
         return
     try:
-        with patiently(look.services, look.before.repo.id, "refresh"):
-            await _read_with_a_good_token(look)
-        look.cursors = replace(look.cursors, cut_off=False)
+        with track_outage(batch.services, batch.before.repo.id, "refresh"):
+            await _read_with_token_renewal(batch)
+        batch.cursors = replace(batch.cursors, cut_off=False)
     except CutOff:
-        look.tips, look.cursors = {}, replace(look.cursors, cut_off=True)
-        look.look_again_soon()
-        await _ask_for_config(look)
+        batch.tips, batch.cursors = {}, replace(batch.cursors, cut_off=True)
+        batch.request_early_sweep()
+        await _read_config_by_api(batch)
 
 
-async def _read_with_a_good_token(look: RefreshBatch) -> None:
+async def _read_with_token_renewal(batch: RefreshBatch) -> None:
     try:
-        await _read_branches(look)
+        await _read_branches(batch)
     except RemoteError:
         # Git cannot tell a revoked token from a lost repository. The API can, and renews the token.
-        await look.describe()
-        await _read_branches(look)
+        await batch.read_repository()
+        await _read_branches(batch)
 
 
-async def read_pushers(look: RefreshBatch) -> None:
+async def read_pushers(batch: RefreshBatch) -> None:
     """For pushes whose webhooks were lost."""
-    for push in await refs.recent_pushes(look.api):
-        if push.timestamp >= look.before.commands_since and push.actor != GHOST:
+    for push in await refs.recent_pushes(batch.api):
+        if push.timestamp >= batch.before.commands_since and push.actor != GHOST:
             branch = push.ref.removeprefix("refs/heads/")
-            look.wanted.pushers.setdefault((branch, push.after), push.actor)
+            batch.scope.pushers.setdefault((branch, push.after), push.actor)
 
 
-async def _read_branches(look: RefreshBatch) -> None:
-    wanted, repo = look.wanted, look.before.repo
-    mirror = look.services.mirror(repo.id, look.api)
-    moved = [copy.pull for copy in look.changed_pulls if _names_new_commits(look, copy.pull)]
+async def _read_branches(batch: RefreshBatch) -> None:
+    scope, repo = batch.scope, batch.before.repo
+    mirror = batch.services.mirror(repo.id, batch.api)
+    moved = [copy.pull for copy in batch.changed_pulls if _names_new_commits(batch, copy.pull)]
     if (
-        wanted.sweep
-        or wanted.branches
-        or look.file.repo != repo
-        or any(_base_may_have_moved(look, pull) for pull in moved)
+        scope.sweep
+        or scope.branches
+        or batch.file.repo != repo
+        or any(_base_may_have_moved(batch, pull) for pull in moved)
     ):
-        await _read_tips(look, mirror)
+        await _read_tips(batch, mirror)
     await mirror.fetch_commits(commit for pull in moved for commit in _commits(pull))
 
 
@@ -72,37 +72,37 @@ def _commits(pull: Pull) -> set[Sha]:
     return {pull.head, pull.base_commit, *filter(None, [pull.merge_commit])}
 
 
-def _names_new_commits(look: RefreshBatch, pull: Pull) -> bool:
-    known = look.stored_pulls.get(pull.key.number)
+def _names_new_commits(batch: RefreshBatch, pull: Pull) -> bool:
+    known = batch.stored_pulls.get(pull.key.number)
     return known is None or (_commits(pull), pull.base) != (_commits(known.pull), known.pull.base)
 
 
-def _base_may_have_moved(look: RefreshBatch, pull: Pull) -> bool:
+def _base_may_have_moved(batch: RefreshBatch, pull: Pull) -> bool:
     """Its push may not have been heard of yet. Judged on the old tip, a merge would look undone."""
-    known = look.stored_pulls.get(pull.key.number)
+    known = batch.stored_pulls.get(pull.key.number)
     return known is None or pull.merge_commit is not None or pull.base != known.pull.base
 
 
-async def _read_tips(look: RefreshBatch, mirror: GitRepository) -> None:
-    async with look.services.database.reading() as connection:
-        stored = await tips.in_repos(connection, [look.before.repo.id])
+async def _read_tips(batch: RefreshBatch, mirror: GitRepository) -> None:
+    async with batch.services.database.reading() as connection:
+        stored = await tips.in_repos(connection, [batch.before.repo.id])
     known = {branch.name: tip for branch, tip in stored.items()}
     # Neither a config nor GitHub's API can name a branch whose name is not UTF-8.
     fetched = {name: tip for name, tip in (await mirror.fetch_branches()).items() if is_utf_8(name)}
-    look.tips = _moves(known, fetched, look.wanted.pushers)
-    if fetched and look.file.repo.default_branch not in fetched:
-        await look.describe()  # It has been renamed.
-    default = look.file.repo.default_branch
+    batch.tips = _moved_tips(known, fetched, batch.scope.pushers)
+    if fetched and batch.file.repo.default_branch not in fetched:
+        await batch.read_repository()  # It has been renamed.
+    default = batch.file.repo.default_branch
     if default in fetched and (
-        default in look.tips
-        or default != look.before.repo.default_branch
-        or look.before.cursors is None
-        or look.before.cut_off
+        default in batch.tips
+        or default != batch.before.repo.default_branch
+        or batch.before.cursors is None
+        or batch.before.cut_off
     ):
-        await _read_config(look, mirror, fetched[default])
+        await _read_config(batch, mirror, fetched[default])
 
 
-def _moves(
+def _moved_tips(
     known: Mapping[str, TipCopy], fetched: Mapping[str, Sha], pushers: Mapping[tuple[str, Sha], str]
 ) -> dict[str, TipCopy | None]:
     moves: dict[str, TipCopy | None] = dict.fromkeys(known.keys() - fetched.keys())
@@ -115,11 +115,11 @@ def _moves(
     return moves
 
 
-async def _read_config(look: RefreshBatch, mirror: GitRepository, commit: Sha) -> None:
+async def _read_config(batch: RefreshBatch, mirror: GitRepository, commit: Sha) -> None:
     entries = await mirror.entries([(commit, path) for path in CONFIG_PATHS])
     entry = next(filter(None, entries), None)
     if entry is None:
-        await _take_config(look, None)
+        await _set_config(batch, None)
         return
     (content,) = await mirror.blobs([entry.object_id], MAX_CONFIG_BYTES)
     if isinstance(content, Unreadable) and entry.mode != SUBMODULE_MODE:
@@ -127,19 +127,19 @@ async def _read_config(look: RefreshBatch, mirror: GitRepository, commit: Sha) -
     if not isinstance(content, bytes):
         # Stand-ins that the reader refuses, as it would the real thing.
         content = oversized_config() if isinstance(content, TooLarge) else b"a submodule"
-    await _take_config(look, content, entry.path)
+    await _set_config(batch, content, entry.path)
 
 
-async def _ask_for_config(look: RefreshBatch) -> None:
+async def _read_config_by_api(batch: RefreshBatch) -> None:
     """It binds the other repositories too, so it must not wait for git."""
-    await _take_config(look, *await contents.read_config_file(look.api))
+    await _set_config(batch, *await contents.read_config_file(batch.api))
 
 
-async def _take_config(
-    look: RefreshBatch, content: bytes | None, path: str = CONFIG_PATHS[0]
+async def _set_config(
+    batch: RefreshBatch, content: bytes | None, path: str = CONFIG_PATHS[0]
 ) -> None:
     if content is None or (
-        content != look.file.content and not (await parse(parse_config, content)).problems
+        content != batch.file.content and not (await parse(parse_config, content)).problems
     ):
-        look.file = replace(look.file, last_valid=content)
-    look.file = replace(look.file, content=content, path=path)
+        batch.file = replace(batch.file, last_valid=content)
+    batch.file = replace(batch.file, content=content, path=path)

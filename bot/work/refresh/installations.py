@@ -12,7 +12,7 @@ from bot.store.copies import installations, repo_copies
 from bot.store.copies.repo_copies import RepoCopy
 from bot.store.work import Lease, wake
 from bot.work.refresh.batch import OVERLAP
-from bot.work.refresh.storing import wake_project
+from bot.work.refresh.store import wake_project
 from bot.work.services import Services
 
 OLDEST_AT_FIRST_SIGHT = timedelta(days=1)
@@ -32,7 +32,7 @@ async def run(services: Services, lease: Lease) -> float | None:
     if any(each.hint.action == "new_permissions_accepted" for each in deliveries):
         services.github.installation(lease.key).credentials.discard(None)
     started = services.clock.now()
-    installation, held = await _ask(services, lease.key)
+    installation, held = await _list_repositories(services, lease.key)
     async with lease.transaction() as connection:
         await inbox.mark_handled(connection, deliveries)
         await _reconcile(connection, lease.key, installation, held, started)
@@ -47,7 +47,9 @@ async def _start_sweep(connection: AsyncConnection, listed: set[int]) -> None:
         await wake(connection, "installation", installation)
 
 
-async def _ask(services: Services, key: int) -> tuple[Installation | None, list[RepositorySummary]]:
+async def _list_repositories(
+    services: Services, key: int
+) -> tuple[Installation | None, list[RepositorySummary]]:
     """Nothing can be written to an archived repository or by a suspended App, so neither counts."""
     installation = await apps.installation(services.github.app, key)
     if installation is None or installation.suspended_at is not None:
@@ -80,7 +82,7 @@ async def _reconcile(
             await repo_copies.update_details(
                 connection, replace(listed[repo], default_branch=default)
             )
-            await _reshaped(connection, known[repo])
+            await _wake_after_change(connection, known[repo])
         elif not sweep:
             continue
         await repo_copies.request_sweep(connection, repo)
@@ -93,10 +95,10 @@ async def _reconcile(
 
 async def _release(connection: AsyncConnection, copy: RepoCopy, now: datetime) -> None:
     await repo_copies.mark_out_of_reach(connection, copy, now)
-    await _reshaped(connection, copy)
+    await _wake_after_change(connection, copy)
 
 
-async def _reshaped(connection: AsyncConnection, copy: RepoCopy) -> None:
+async def _wake_after_change(connection: AsyncConnection, copy: RepoCopy) -> None:
     await wake(connection, "membership", 0)
     if copy.home is not None:
         await wake_project(connection, copy.home)

@@ -8,7 +8,7 @@ from bot.github import issues as github_issues
 from bot.github.issues import GitHubIssue
 from bot.store.copies import issue_copies
 from bot.store.copies.issue_copies import IssueCopy
-from bot.work.refresh.batch import RefreshBatch, newest, overlapping
+from bot.work.refresh.batch import RefreshBatch, newest, with_overlap
 
 OPEN_AT_FIRST_SIGHT = 500
 """An older plan is found when its issue changes, or gets a command."""
@@ -21,52 +21,54 @@ def holds_plan(body: str) -> bool:
     return _FENCE.search(body) is not None
 
 
-async def sweep_issues(look: RefreshBatch) -> None:
-    since = overlapping(look.cursors.issues)
-    listed = await github_issues.list_updated(look.api, since=since, limit=None if since else 1)
+async def sweep_issues(batch: RefreshBatch) -> None:
+    since = with_overlap(batch.cursors.issues)
+    listed = await github_issues.list_updated(batch.api, since=since, limit=None if since else 1)
     if since is None and listed:
         listed += await github_issues.list_updated(
-            look.api, state="open", limit=OPEN_AT_FIRST_SIGHT
+            batch.api, state="open", limit=OPEN_AT_FIRST_SIGHT
         )
-    async with look.services.database.reading() as connection:
+    async with batch.services.database.reading() as connection:
         known = {
             each.number: each
-            for each in await issue_copies.in_repos(connection, [look.before.repo.id])
+            for each in await issue_copies.in_repos(connection, [batch.before.repo.id])
         }
     for issue in listed:
-        _take(look, issue, known.get(issue.number), commanded=False)
+        _add_issue(batch, issue, known.get(issue.number), commanded=False)
     # A deleted or transferred issue is in no list.
     plans = {number for number, each in known.items() if each.is_open and holds_plan(each.body)}
-    look.wanted.issues |= plans - {issue.number for issue in listed}
-    cursor = newest(look.cursors.issues, (issue.updated_at for issue in listed))
-    look.cursors = replace(look.cursors, issues=cursor)
+    batch.scope.issues |= plans - {issue.number for issue in listed}
+    cursor = newest(batch.cursors.issues, (issue.updated_at for issue in listed))
+    batch.cursors = replace(batch.cursors, issues=cursor)
 
 
-async def read_issues(look: RefreshBatch) -> None:
-    await look.each(partial(read_issue, look), look.wanted.issues)
+async def read_issues(batch: RefreshBatch) -> None:
+    await batch.each(partial(read_issue, batch), batch.scope.issues)
 
 
-async def read_issue(look: RefreshBatch, number: int, commanded: bool = False) -> bool:
+async def read_issue(batch: RefreshBatch, number: int, commanded: bool = False) -> bool:
     """False if there is no such issue."""
-    issue = await github_issues.get(look.api, number)
+    issue = await github_issues.get(batch.api, number)
     if issue is None:
         # It also seems missing if the repository is, or has just been renamed.
-        await look.describe()
-        issue = await github_issues.get(look.api, number)
-    async with look.services.database.reading() as connection:
-        known = await issue_copies.get(connection, look.before.repo.id, number)
+        await batch.read_repository()
+        issue = await github_issues.get(batch.api, number)
+    async with batch.services.database.reading() as connection:
+        known = await issue_copies.get(connection, batch.before.repo.id, number)
     if issue is None:
         if known is not None:
-            look.issues[number] = None
+            batch.issues[number] = None
         return False
-    _take(look, issue, known, commanded)
+    _add_issue(batch, issue, known, commanded)
     return not issue.is_pull
 
 
-def _take(look: RefreshBatch, issue: GitHubIssue, known: IssueCopy | None, commanded: bool) -> None:
+def _add_issue(
+    batch: RefreshBatch, issue: GitHubIssue, known: IssueCopy | None, commanded: bool
+) -> None:
     if issue.is_pull or not (known or commanded or holds_plan(issue.body)):
         return
-    repo, is_open = look.before.repo.id, issue.state == "open"
+    repo, is_open = batch.before.repo.id, issue.state == "open"
     copy = IssueCopy(repo, issue.number, issue.title, issue.user, issue.body, is_open)
     if copy != known:
-        look.issues[issue.number] = copy
+        batch.issues[issue.number] = copy

@@ -11,19 +11,19 @@ from bot.store.copies import repo_copies
 from bot.store.copies.projects import repo_names_in
 from bot.store.copies.repo_copies import RepoCopy
 from bot.store.work import Lease
-from bot.work.refresh.storing import wake_project
+from bot.work.refresh.store import wake_project
 from bot.work.services import Services
 from rules.keys import RepoId
 from rules.membership import find_homes
 
-_Circle = frozenset[tuple[RepoId, int, str, bool]]
+_Fingerprint = frozenset[tuple[RepoId, int, str, bool]]
 """Changes whenever a repository does, or one that its config names."""
 
 
 @dataclass(slots=True)
 class _Told:
     token: int | None = None
-    circles: dict[RepoId, _Circle] = field(default_factory=dict)
+    circles: dict[RepoId, _Fingerprint] = field(default_factory=dict)
 
 
 async def run(services: Services, lease: Lease) -> None:
@@ -37,7 +37,7 @@ async def run(services: Services, lease: Lease) -> None:
     moved = [copy for copy in ready if copy.home != found[copy.repo.id]]
     woken = {home for copy in moved for home in (copy.home, found[copy.repo.id])}
     # A project with several repositories also shows who has not joined, and under what name.
-    told, circles = services.cache(_Told, None), _circles(ready, copies, named)
+    told, circles = services.cache(_Told, None), _fingerprints(ready, copies, named)
     before = told.circles if lease.follows(told.token) else {}
     woken |= {found[repo] for repo, circle in circles.items() if circle != before.get(repo)}
     async with lease.transaction() as connection:
@@ -48,9 +48,9 @@ async def run(services: Services, lease: Lease) -> None:
     told.token, told.circles = lease.token, circles
 
 
-def _circles(
+def _fingerprints(
     ready: Sequence[RepoCopy], copies: Sequence[RepoCopy], named: Mapping[RepoId, frozenset[str]]
-) -> dict[RepoId, _Circle]:
+) -> dict[RepoId, _Fingerprint]:
     by_name = {name: copy for copy in copies for name in copy.file.former_names}
     by_name |= {copy.repo.full_name.lower(): copy for copy in copies}
     return {

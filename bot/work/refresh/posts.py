@@ -12,114 +12,118 @@ from bot.github.reviews import PullReview
 from bot.parsing import parse
 from bot.store import command_posts, inbox
 from bot.store.command_posts import CommandPost, PostDoubt, PostKey, PostKind
-from bot.work.refresh.batch import LONGEST_LAG, RefreshBatch, newest, overlapping
-from bot.work.refresh.history import forget_old_comments, old_comments
+from bot.work.receipts import UNQUEUE, BotComment, parse_bot_comment, verify_receipt
+from bot.work.refresh.batch import LONGEST_LAG, RefreshBatch, newest, with_overlap
 from bot.work.refresh.issues import read_issue
-from bot.work.refresh.pulls import mark_heads_seen, read_pull, was_reaimed
-from bot.work.refresh.receipts import UNQUEUE, Sent, read_sent, verified
-from bot.work.refresh.unread import Listed, kind_of, unread_posts
-from bot.work.refresh.versions import Versions, told_by, written_at
+from bot.work.refresh.old_comments import forget_old_comments, old_comments
+from bot.work.refresh.post_versions import PostVersions, versions_from_webhooks, written_at
+from bot.work.refresh.pulls import mark_heads_seen, read_pull, was_retargeted
+from bot.work.refresh.unread import AnyPost, kind_of, unread_posts
 from rules.language.comments import contains_command
 
 _UNLISTED_SECONDS = 60
 """After this, a post that a webhook told of, and that no list shows, has been deleted."""
 
 
-async def read_comments(look: RefreshBatch) -> None:
+async def read_comments(batch: RefreshBatch) -> None:
     """From the repository's own list, so that they come in order whichever webhooks came."""
-    pulls_before = [copy.pull for copy in look.pulls.values()]
-    since = newest(overlapping(look.cursors.comments), [look.since]) or look.since
-    old = await old_comments(look) if look.is_first_sight else []
-    listed = await comments.list_since(look.api, since, 100 if look.before.cursors is None else 30)
-    own = (await look.services.github.identity()).login
-    if look.is_first_sight:  # The store may have been lost.
+    pulls_before = [copy.pull for copy in batch.pulls.values()]
+    since = newest(with_overlap(batch.cursors.comments), [batch.since]) or batch.since
+    old = await old_comments(batch) if batch.is_first_refresh else []
+    listed = await comments.list_since(
+        batch.api, since, 100 if batch.before.cursors is None else 30
+    )
+    own = (await batch.services.github.identity()).login
+    if batch.is_first_refresh:  # The store may have been lost.
         listed += [each for each in old if each.created_at < since]
         since = min([since, *(each.created_at for each in old)])
         # Where the bot has spoken, it was there for all that was written afterwards.
         spoken = (each.created_at for each in listed if each.user == own)
-        look.since = min([look.since, *spoken])
-    unread = await unread_posts(look.services, look.before, listed, since)
+        batch.since = min([batch.since, *spoken])
+    unread = await unread_posts(batch.services, batch.before, listed, since)
     try:
-        found = await _answered(look, [each for each in unread if each.user == own], own)
-        found += await _commands_among(look, "comment", listed, unread)
+        found = await _commands_from_receipts(
+            batch, [each for each in unread if each.user == own], own
+        )
+        found += await _commands_among(batch, "comment", listed, unread)
     except Unavailable:
-        forget_old_comments(look)  # One of them may have been deleted since it was read.
+        forget_old_comments(batch)  # One of them may have been deleted since it was read.
         raise
     threads: dict[int, list[CommandPost]] = {}
     for command in found:
         threads.setdefault(command.number, []).append(command)
-    await look.each(lambda number: _receive(look, threads[number]), threads)
-    waiting = {each.number for each in found if (each.kind, each.id) not in look.settled}
-    await _pass_over_rest(look, "comment", [it for it in listed if it.number not in waiting])
-    mark_heads_seen(look, (pull for pull in pulls_before if pull.key.number not in waiting))
+    await batch.each(lambda number: _add_commands(batch, threads[number]), threads)
+    waiting = {each.number for each in found if (each.kind, each.id) not in batch.settled}
+    await _skip_other_posts(batch, "comment", [it for it in listed if it.number not in waiting])
+    mark_heads_seen(batch, (pull for pull in pulls_before if pull.key.number not in waiting))
     if not waiting:
-        cursor = newest(look.cursors.comments, (each.created_at for each in listed))
-        look.cursors = replace(look.cursors, comments=cursor)
-        look.read_comments = True
-    expected = look.wanted.comments - {post for kind, post in look.settled if kind == "comment"}
+        cursor = newest(batch.cursors.comments, (each.created_at for each in listed))
+        batch.cursors = replace(batch.cursors, comments=cursor)
+        batch.read_comments = True
+    expected = batch.scope.comments - {post for kind, post in batch.settled if kind == "comment"}
     if max(expected, default=0) > max((each.id for each in listed), default=0):
-        look.look_again_soon()
+        batch.request_early_sweep()
 
 
-async def read_reviews(look: RefreshBatch) -> bool:
-    return await look.each(partial(_receive_reviews, look), look.wanted.reviews)
+async def read_reviews(batch: RefreshBatch) -> bool:
+    return await batch.each(partial(_read_reviews_of, batch), batch.scope.reviews)
 
 
-async def _answered(
-    look: RefreshBatch, unknown: Sequence[IssueComment], own: str
+async def _commands_from_receipts(
+    batch: RefreshBatch, unknown: Sequence[IssueComment], own: str
 ) -> list[CommandPost]:
     """What the bot has done, by those of its comments that the store does not know."""
     found = []
     for comment in unknown:
-        sent = read_sent(comment, own)
+        sent = parse_bot_comment(comment, own)
         assert sent is not None
-        sent = await verified(look.api, comment, sent)
-        if sent.receipt or sent.answers not in look.answers:
-            look.answers[sent.answers] = sent
+        sent = await verify_receipt(batch.api, comment, sent)
+        if sent.receipt or sent.answers not in batch.answers:
+            batch.answers[sent.answers] = sent
         if sent.receipt:
-            found += _from_receipt(look, sent, comment.number)
+            found += _from_receipt(batch, sent, comment.number)
         elif sent.answers[0] == "review":
-            look.wanted.reviews.add(comment.number)
+            batch.scope.reviews.add(comment.number)
     return found
 
 
-def _from_receipt(look: RefreshBatch, sent: Sent, number: int) -> list[CommandPost]:
+def _from_receipt(batch: RefreshBatch, sent: BotComment, number: int) -> list[CommandPost]:
     receipt = sent.receipt
     assert receipt is not None
     # A new store has no queue, but for what recent commands may put there.
-    recent = receipt.at >= look.before.commands_since
-    entries = receipt.entries_in(look.before.repo.id)
-    lasting = [it for it in entries if it != UNQUEUE or recent or not look.is_first_sight]
+    recent = receipt.at >= batch.before.commands_since
+    entries = receipt.entries_in(batch.before.repo.id)
+    lasting = [it for it in entries if it != UNQUEUE or recent or not batch.is_first_refresh]
     if not lasting:
         if recent:
-            look.passed.add(sent.answers)
+            batch.passed.add(sent.answers)
         return []
-    post = Versions(number, receipt.author, receipt.url, receipt.at)
-    return [_received(look, sent.answers, post, json.dumps(lasting), PostDoubt.RECEIPT)]
+    post = PostVersions(number, receipt.author, receipt.url, receipt.at)
+    return [_command_post(batch, sent.answers, post, json.dumps(lasting), PostDoubt.RECEIPT)]
 
 
-async def _receive_reviews(look: RefreshBatch, number: int) -> None:
-    listed = await reviews.list_on(look.api, number)
-    answered = (it.submitted_at for it in listed if ("review", it.id) in look.answers)
-    since = min([look.since, *filter(None, answered)])
-    unread = await unread_posts(look.services, look.before, listed, since)
-    found = await _commands_among(look, "review", listed, unread, number)
+async def _read_reviews_of(batch: RefreshBatch, number: int) -> None:
+    listed = await reviews.list_on(batch.api, number)
+    answered = (it.submitted_at for it in listed if ("review", it.id) in batch.answers)
+    since = min([batch.since, *filter(None, answered)])
+    unread = await unread_posts(batch.services, batch.before, listed, since)
+    found = await _commands_among(batch, "review", listed, unread, number)
     if found:
-        await _receive(look, found)
-    if all((each.kind, each.id) in look.settled for each in found):
-        await _pass_over_rest(look, "review", listed)
+        await _add_commands(batch, found)
+    if all((each.kind, each.id) in batch.settled for each in found):
+        await _skip_other_posts(batch, "review", listed)
 
 
 async def _commands_among(
-    look: RefreshBatch,
+    batch: RefreshBatch,
     kind: PostKind,
-    listed: Sequence[Listed],
-    unread: Sequence[Listed],
+    listed: Sequence[AnyPost],
+    unread: Sequence[AnyPost],
     on: int = 0,
 ) -> list[CommandPost]:
     """The new posts that hold a command, or held one. `on` is the pull request of reviews."""
-    own = (await look.services.github.identity()).login
-    told = await _told(look, kind, own, on)
+    own = (await batch.services.github.identity()).login
+    told = await _announced_versions(batch, kind, own, on)
     by_id = {post.id: post for post in listed if post.user != own}
     found = []
     for new in sorted({post.id for post in unread if post.user != own} | told.keys()):
@@ -127,78 +131,84 @@ async def _commands_among(
         if post and (at := written_at(post)):
             number = post.number if isinstance(post, IssueComment) else on
             reviewed = None if isinstance(post, IssueComment) else post.commit_id
-            versions = versions or Versions(number, post.user, post.html_url, at, reviewed)
-            versions.edited |= key in look.wanted.edited_posts
-            await parse(versions.take_listed, post, await _last_edit(look, post, versions))
+            versions = versions or PostVersions(number, post.user, post.html_url, at, reviewed)
+            versions.edited |= key in batch.scope.edited_posts
+            await parse(versions.take_listed, post, await _last_edit(batch, post, versions))
         assert versions is not None
-        answer = look.answers.get(key)
-        if (answer and answer.receipt) or (versions.at < look.since and not answer):
-            look.dismissed.add(key)
+        answer = batch.answers.get(key)
+        if (answer and answer.receipt) or (versions.at < batch.since and not answer):
+            batch.dismissed.add(key)
         elif not any([await parse(contains_command, text) for text in versions.texts]):
-            look.passed.add(key)
-        elif post or versions.edited or versions.deleted or _is_overdue(look, versions):
+            batch.passed.add(key)
+        elif post or versions.edited or versions.deleted or _is_overdue(batch, versions):
             versions.deleted |= not (post or versions.edited)
-            found.append(await _judged(look, key, versions))
+            found.append(await _command_from_versions(batch, key, versions))
         else:
-            look.look_again_soon()
+            batch.request_early_sweep()
     return found
 
 
 async def _last_edit(
-    look: RefreshBatch, post: IssueComment | PullReview, versions: Versions
+    batch: RefreshBatch, post: IssueComment | PullReview, versions: PostVersions
 ) -> LastEdit | None:
     """Asked only where neither a webhook nor the list tells."""
     key = kind_of(post), post.id
-    if versions.original is not None or (versions.at < look.since and key not in look.answers):
+    if versions.original is not None or (versions.at < batch.since and key not in batch.answers):
         return None
     if isinstance(post, IssueComment) and not post.edited:
         return None
-    return await last_edit(look.api, post.node_id)
+    return await last_edit(batch.api, post.node_id)
 
 
-async def _told(look: RefreshBatch, kind: PostKind, own: str, on: int) -> Mapping[int, Versions]:
+async def _announced_versions(
+    batch: RefreshBatch, kind: PostKind, own: str, on: int
+) -> Mapping[int, PostVersions]:
     """What webhooks tell of new posts, with those that came while the list was being read."""
-    async with look.services.database.reading() as connection:
-        deliveries = await inbox.pending(connection, "refresh", look.before.repo.id)
+    async with batch.services.database.reading() as connection:
+        deliveries = await inbox.pending(connection, "refresh", batch.before.repo.id)
         told = {
             post: versions
-            for (its_kind, post), versions in told_by(deliveries, own).items()
+            for (its_kind, post), versions in versions_from_webhooks(deliveries, own).items()
             if its_kind == kind and on in (0, versions.number)
         }
         known = await command_posts.known_ids(connection, kind, told)
         # A list may have shown it only as edited, before the webhook of its posting came.
         known -= {post for post in known if told[post].original}
         known |= await command_posts.received_ids(connection, kind, told)
-    look.dismissed |= {(kind, post) for post in known}
+    batch.dismissed |= {(kind, post) for post in known}
     return {post: versions for post, versions in told.items() if post not in known}
 
 
-def _is_overdue(look: RefreshBatch, versions: Versions) -> bool:
-    waited = look.services.clock.now().timestamp() - versions.deliveries[0].received_at
+def _is_overdue(batch: RefreshBatch, versions: PostVersions) -> bool:
+    waited = batch.services.clock.now().timestamp() - versions.deliveries[0].received_at
     return waited >= _UNLISTED_SECONDS
 
 
-async def _judged(look: RefreshBatch, key: PostKey, versions: Versions) -> CommandPost:
+async def _command_from_versions(
+    batch: RefreshBatch, key: PostKey, versions: PostVersions
+) -> CommandPost:
     doubt = None
-    if key in look.answers:
+    if key in batch.answers:
         doubt = PostDoubt.ANSWERED
     elif versions.deleted or versions.edited:
         doubt = PostDoubt.DELETED if versions.deleted else PostDoubt.EDITED
-    elif versions.at < look.before.commands_since:
+    elif versions.at < batch.before.commands_since:
         doubt = PostDoubt.OUT_OF_REACH
     if doubt is None:
-        return _received(look, key, versions, versions.texts[-1], None)
+        return _command_post(batch, key, versions, versions.texts[-1], None)
     own, more = await parse(versions.lines)
-    return replace(_received(look, key, versions, "\n".join(own), doubt), added="\n".join(more))
+    return replace(
+        _command_post(batch, key, versions, "\n".join(own), doubt), added="\n".join(more)
+    )
 
 
-def _received(
-    look: RefreshBatch, key: PostKey, post: Versions, body: str, doubt: PostDoubt | None
+def _command_post(
+    batch: RefreshBatch, key: PostKey, post: PostVersions, body: str, doubt: PostDoubt | None
 ) -> CommandPost:
     return CommandPost(
         kind=key[0],
         id=key[1],
-        repo=look.before.repo.id,
+        repo=batch.before.repo.id,
         number=post.number,
         is_pull=False,
         author=post.author,
@@ -211,33 +221,33 @@ def _received(
     )
 
 
-async def _receive(look: RefreshBatch, thread: Sequence[CommandPost]) -> None:
+async def _add_commands(batch: RefreshBatch, thread: Sequence[CommandPost]) -> None:
     """Read the pull request or issue that these are on, so that both are stored together."""
     number = thread[0].number
-    pull = await read_pull(look, number)
-    if pull is None and not await read_issue(look, number, commanded=True):
-        if look.services.clock.now() - max(each.posted_at for each in thread) < LONGEST_LAG:
-            look.look_again_soon()
+    pull = await read_pull(batch, number)
+    if pull is None and not await read_issue(batch, number, commanded=True):
+        if batch.services.clock.now() - max(each.posted_at for each in thread) < LONGEST_LAG:
+            batch.request_early_sweep()
         else:
-            look.passed |= {(each.kind, each.id) for each in thread}
+            batch.passed |= {(each.kind, each.id) for each in thread}
         return
-    known = look.stored_pulls.get(number)
-    if known and pull and was_reaimed(known.pull, pull):
+    known = batch.stored_pulls.get(number)
+    if known and pull and was_retargeted(known.pull, pull):
         known = None
     seen = known.pull.head if known and known.head_seen_at else None
     for each in thread:
         seen_head = seen if each.kind == "comment" else each.seen_head
         current = pull.head if pull else None
-        look.commands.append(
+        batch.commands.append(
             replace(each, is_pull=pull is not None, seen_head=seen_head, current_head=current)
         )
 
 
-async def _pass_over_rest(look: RefreshBatch, kind: PostKind, posts: Sequence[Listed]) -> None:
+async def _skip_other_posts(batch: RefreshBatch, kind: PostKind, posts: Sequence[AnyPost]) -> None:
     """So that no later edit makes a command of them."""
-    floor, settled = look.before.commands_since, look.settled
+    floor, settled = batch.before.commands_since, batch.settled
     recent = (post.id for post in posts if (at := written_at(post)) and at >= floor)
     if rest := {post for post in recent if (kind, post) not in settled}:
-        async with look.services.database.reading() as connection:
+        async with batch.services.database.reading() as connection:
             known = await command_posts.known_ids(connection, kind, rest)
-        look.passed |= {(kind, post) for post in rest - known}
+        batch.passed |= {(kind, post) for post in rest - known}

@@ -7,7 +7,7 @@ from bot.github.apps import App
 from bot.store.command_posts import PostKey
 from bot.store.copies.repo_copies import RepoCopy
 from bot.store.hints import Delivery, WebhookHint
-from bot.work.refresh.versions import told_by
+from bot.work.refresh.post_versions import versions_from_webhooks
 from rules.keys import Sha
 
 
@@ -36,85 +36,85 @@ class RefreshScope:
     access: bool = False
 
 
-def wanted_by(deliveries: Sequence[Delivery], copy: RepoCopy, app: App) -> RefreshScope:
-    wanted = RefreshScope()
+def scope_of(deliveries: Sequence[Delivery], copy: RepoCopy, app: App) -> RefreshScope:
+    scope = RefreshScope()
     for delivery in deliveries:
         hint = delivery.hint
         if hint.installation_id and hint.installation_id != copy.installation:
-            wanted.installations.add(hint.installation_id)
+            scope.installations.add(hint.installation_id)
         if hint.repository_name not in (None, copy.repo.full_name):
-            wanted.repository = True
-        if note := _NOTES.get(delivery.event):
-            note(wanted, hint, app)
-    for post, versions in told_by(deliveries, app.login).items():
+            scope.repository = True
+        if note := _BY_EVENT.get(delivery.event):
+            note(scope, hint, app)
+    for post, versions in versions_from_webhooks(deliveries, app.login).items():
         if versions.texts:
-            wanted.commands[post] = versions.deliveries
-            wanted.edited_posts.discard(post)
+            scope.commands[post] = versions.deliveries
+            scope.edited_posts.discard(post)
             if post[0] == "comment":
-                wanted.comments.add(post[1])
+                scope.comments.add(post[1])
             else:
-                wanted.reviews.add(versions.number)
-    return wanted
+                scope.reviews.add(versions.number)
+    return scope
 
 
-def _branch(wanted: RefreshScope, hint: WebhookHint, app: App) -> None:
-    wanted.branches = True
+def _branch(scope: RefreshScope, hint: WebhookHint, app: App) -> None:
+    scope.branches = True
 
 
-def _push(wanted: RefreshScope, hint: WebhookHint, app: App) -> None:
+def _push(scope: RefreshScope, hint: WebhookHint, app: App) -> None:
     if hint.ref and hint.ref.startswith("refs/heads/"):
-        wanted.branches = True
+        scope.branches = True
         if hint.head_sha and hint.sender_login:
-            wanted.pushers[hint.ref.removeprefix("refs/heads/"), hint.head_sha] = hint.sender_login
+            scope.pushers[hint.ref.removeprefix("refs/heads/"), hint.head_sha] = hint.sender_login
 
 
-def _pull(wanted: RefreshScope, hint: WebhookHint, app: App) -> None:
+def _pull(scope: RefreshScope, hint: WebhookHint, app: App) -> None:
     if hint.number:
-        wanted.pulls.add(hint.number)
+        scope.pulls.add(hint.number)
         if hint.action in ("opened", "synchronize") and hint.head_sha:
-            wanted.heads.setdefault(hint.number, set()).add(hint.head_sha)
+            scope.heads.setdefault(hint.number, set()).add(hint.head_sha)
         if hint.body_edited and hint.merged:
-            wanted.edited_after_merge.add(hint.number)
+            scope.edited_after_merge.add(hint.number)
 
 
-def _review(wanted: RefreshScope, hint: WebhookHint, app: App) -> None:
-    wanted.ci_or_reviews = True
+def _review(scope: RefreshScope, hint: WebhookHint, app: App) -> None:
+    scope.ci_or_reviews = True
     if hint.body_edited and hint.review_id:
-        wanted.edited_posts.add(("review", hint.review_id))
+        scope.edited_posts.add(("review", hint.review_id))
     elif hint.number:
-        wanted.reviews.add(hint.number)
+        scope.reviews.add(hint.number)
 
 
-def _comment(wanted: RefreshScope, hint: WebhookHint, app: App) -> None:
+def _comment(scope: RefreshScope, hint: WebhookHint, app: App) -> None:
     if hint.sender_login == app.login:
         return
     if hint.action == "created" and hint.comment_id:
-        wanted.comments.add(hint.comment_id)
+        scope.comments.add(hint.comment_id)
     elif hint.action == "edited" and hint.comment_id:
-        wanted.edited_posts.add(("comment", hint.comment_id))
+        scope.edited_posts.add(("comment", hint.comment_id))
 
 
-def _issue(wanted: RefreshScope, hint: WebhookHint, app: App) -> None:
+def _issue(scope: RefreshScope, hint: WebhookHint, app: App) -> None:
     if hint.number:
-        wanted.issues.add(hint.number)
+        scope.issues.add(hint.number)
 
 
-def _check(wanted: RefreshScope, hint: WebhookHint, app: App) -> None:
+def _check(scope: RefreshScope, hint: WebhookHint, app: App) -> None:
     if hint.app_id != app.id:
-        wanted.ci_or_reviews = True
+        scope.ci_or_reviews = True
     elif hint.action in ("rerequested", "requested_action") and hint.head_sha:
-        wanted.reruns.add(hint.head_sha)
+        scope.reruns.add(hint.head_sha)
 
 
-def _repository(wanted: RefreshScope, hint: WebhookHint, app: App) -> None:
-    wanted.repository = True
+def _repository(scope: RefreshScope, hint: WebhookHint, app: App) -> None:
+    scope.repository = True
 
 
-def _access(wanted: RefreshScope, hint: WebhookHint, app: App) -> None:
-    wanted.access = True
+def _access(scope: RefreshScope, hint: WebhookHint, app: App) -> None:
+    scope.access = True
 
 
-_NOTES = {
+_BY_EVENT = {
     "push": _push,
     "merge_group": _branch,
     "pull_request": _pull,

@@ -11,16 +11,16 @@ from bot.parsing import parse
 from bot.store import command_posts, inbox, outbox
 from bot.store.command_posts import PostKind
 from bot.store.copies.repo_copies import RepoCopy
-from bot.work.refresh.receipts import read_sent
-from bot.work.refresh.versions import told_by, written_at
+from bot.work.receipts import parse_bot_comment
+from bot.work.refresh.post_versions import versions_from_webhooks, written_at
 from bot.work.services import Services
 from rules.language.comments import contains_command, may_contain_command
 
-Listed = TypeVar("Listed", IssueComment, PullReview)
+AnyPost = TypeVar("AnyPost", IssueComment, PullReview)
 
 
 @dataclass(frozen=True, slots=True)
-class Announced:
+class AnnouncedPost:
     kind: PostKind
     id: int
     number: int
@@ -32,19 +32,19 @@ def kind_of(post: IssueComment | PullReview) -> PostKind:
 
 
 async def unread_posts(
-    services: Services, copy: RepoCopy, posts: Sequence[Listed], since: datetime | None = None
-) -> list[Listed]:
+    services: Services, copy: RepoCopy, posts: Sequence[AnyPost], since: datetime | None = None
+) -> list[AnyPost]:
     """Those of GitHub's list that a refresh has yet to store, whoever wrote them.
 
     One of the bot's own is among them if the store does not know of it, as after a restore.
     """
     own, since = (await services.github.identity()).login, since or copy.commands_since
-    found: dict[int, Listed] = {}
+    found: dict[int, AnyPost] = {}
     markers: dict[int, str] = {}
     for post in posts:
         if (at := written_at(post)) is None or at < since:
             continue
-        if isinstance(post, IssueComment) and (sent := read_sent(post, own)):
+        if isinstance(post, IssueComment) and (sent := parse_bot_comment(post, own)):
             found[post.id], markers[post.id] = post, sent.marker
         elif post.user != own and may_contain_command(post.body):
             found[post.id] = post
@@ -64,14 +64,14 @@ async def unread_posts(
     ]
 
 
-async def announced_posts(services: Services, copy: RepoCopy) -> list[Announced]:
+async def announced_posts(services: Services, copy: RepoCopy) -> list[AnnouncedPost]:
     """Commands that a webhook has told of, and that a refresh has yet to store.
 
     One that has been deleted is in no list. The refresh comes back for them by itself.
     """
     own, found = (await services.github.identity()).login, []
     async with services.database.reading() as connection:
-        told = told_by(await inbox.pending(connection, "refresh", copy.repo.id), own)
+        told = versions_from_webhooks(await inbox.pending(connection, "refresh", copy.repo.id), own)
         for (kind, post), each in told.items():
             recent = each.at >= copy.commands_since
             if (
@@ -79,7 +79,7 @@ async def announced_posts(services: Services, copy: RepoCopy) -> list[Announced]
                 and each.texts
                 and not await command_posts.known_ids(connection, kind, [post])
             ):
-                found.append(Announced(kind, post, each.number, each.author))
+                found.append(AnnouncedPost(kind, post, each.number, each.author))
     return [
         each
         for each in found

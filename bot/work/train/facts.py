@@ -8,8 +8,8 @@ from typing import Any, TypeVar, cast
 from bot.github.errors import GitHubError, RateLimited
 from bot.store.hints import Delivery
 from bot.work.context import ProjectContext
-from bot.work.outages import CutOff
-from bot.work.train.answering import ANSWERERS, repo_of
+from bot.work.failures import CutOff
+from bot.work.train.github_facts import ANSWERERS, repo_of
 from rules.facts import Answer, Facts, OpenQuestions, Question, try_decide
 from rules.keys import PullKey
 from rules.train import questions as q
@@ -25,13 +25,13 @@ POLL_SECONDS = 60.0
 _LAG_SECONDS = 15.0
 """The API may not yet show what a webhook told, so what that touched is read once more."""
 
-_KEPT = (
+_CACHED = (
     *(q.ReviewsOn, q.HasOpenThreads, q.ClosedAt, q.ResultsOn),
     *(q.MayWrite, q.MayReview, q.TeamMembers),
     *(q.OriginalOf, q.CommitAuthors),
 )
 """From run to run. The others have no webhook, or cost the same however long the queue is."""
-_NOTHING_NEW = (
+_EMPTY_WHEN_CACHED = (
     *(q.UpdatedPulls, q.ChangedPlans),
     *(q.UnreadComments, q.UnreadReviews, q.UnhandledCommands),
 )
@@ -62,18 +62,20 @@ class FactCache:
 
     def catch_up(self, deliveries: Collection[Delivery], now: float) -> None:
         """Drop what has expired, and what these webhooks touch."""
-        touched = touched_by(deliveries, self.answers)
+        touched = questions_touched_by(deliveries, self.answers)
         self.forget([*touched, *(it for it, when in self.expires.items() if when <= now)])
         self.expires |= dict.fromkeys(touched, now + _LAG_SECONDS)
 
 
-def gate_input(view: ProjectContext, train: Train, seen: Mapping[PullKey, PullFacts]) -> GateInput:
-    methods = {repo: copy.merge_methods for repo, copy in view.copy.repos.items()}
-    pushers = {(branch, tip.commit): tip.pusher for branch, tip in view.copy.tips.items()}
-    return GateInput(view.snapshot, train, seen, view.services.clock.now(), methods, pushers)
+def gate_input(
+    context: ProjectContext, train: Train, seen: Mapping[PullKey, PullFacts]
+) -> GateInput:
+    methods = {repo: copy.merge_methods for repo, copy in context.copy.repos.items()}
+    pushers = {(branch, tip.commit): tip.pusher for branch, tip in context.copy.tips.items()}
+    return GateInput(context.snapshot, train, seen, context.services.clock.now(), methods, pushers)
 
 
-def touched_by(
+def questions_touched_by(
     deliveries: Collection[Delivery], questions: Iterable[AnyLiveQuestion]
 ) -> set[AnyLiveQuestion]:
     """The questions whose answers these webhooks may have changed."""
@@ -113,60 +115,60 @@ class FactReader:
         """What has been read in this run."""
 
     async def decide(
-        self, view: ProjectContext, decide: Callable[[Facts], Result], *, cached: bool = True
+        self, context: ProjectContext, decide: Callable[[Facts], Result], *, cached: bool = True
     ) -> tuple[Result, set[AnyLiveQuestion]]:
         """The decision, and the questions that it read.
 
         With `cached`, earlier runs' answers will do, and the copies stand in for GitHub.
         """
-        answers = _Answers(self, view, cached)
+        answers = _Answers(self, context, cached)
 
         def attempt_with(git: Facts) -> tuple[Result | OpenQuestions, set[Question[Any]]]:
-            facts = _Joined(git, answers)
+            facts = _JoinedFacts(git, answers)
             outcome = try_decide(decide, facts)
             if isinstance(outcome, OpenQuestions):
                 git.all(it for it in outcome.pending if not isinstance(it, LiveQuestion))
             return outcome, facts.read
 
         while True:
-            outcome, read = await view.resolver.decide(attempt_with)
+            outcome, read = await context.resolver.decide(attempt_with)
             if not isinstance(outcome, OpenQuestions):
                 return outcome, {it for it in read if isinstance(it, LiveQuestion)}
-            await self.read(view, (it for it in outcome.pending if isinstance(it, LiveQuestion)))
+            await self.read(context, (it for it in outcome.pending if isinstance(it, LiveQuestion)))
 
     def forget(self, *kinds: type[AnyLiveQuestion]) -> None:
         self.fresh = {key: it for key, it in self.fresh.items() if not isinstance(key, kinds)}
 
-    async def read(self, view: ProjectContext, questions: Iterable[AnyLiveQuestion]) -> None:
+    async def read(self, context: ProjectContext, questions: Iterable[AnyLiveQuestion]) -> None:
         """Ask these now, whatever is known of them."""
         for question in sorted(set(questions), key=lambda it: (_ORDER[type(it)], repr(it))):
-            answer = self.fresh[question] = await _answer(view, question)
+            answer = self.fresh[question] = await _answer(context, question)
             # A loss of access takes a unit out, so it is never believed from memory.
             lost = isinstance(question, q.MayWrite) and not answer
             if isinstance(answer, Unknown) or lost:
                 self.cache.forget([question])
-            elif isinstance(question, _KEPT):
+            elif isinstance(question, _CACHED):
                 self.cache.answers[question] = answer
 
 
-async def _answer(view: ProjectContext, question: AnyLiveQuestion) -> object:
+async def _answer(context: ProjectContext, question: AnyLiveQuestion) -> object:
     repo = repo_of(question)
-    if repo not in view.copy.repos and repo not in view.resolver.outside_repos:
+    if repo not in context.copy.repos and repo not in context.resolver.outside_repos:
         return Unknown(repo, question.subject)
     try:
-        return await ANSWERERS[type(question)](view, question)
+        return await ANSWERERS[type(question)](context, question)
     except RateLimited:
         raise
     except (GitHubError, CutOff) as error:
-        view.services.metrics.errors.labels("train").inc()
+        context.services.metrics.errors.labels("train").inc()
         _log.warning("The train waits for what it cannot read: %s", error)
         return Unknown(repo, question.subject)
 
 
 class _Answers(dict[Question[Any], Any]):
-    def __init__(self, reader: FactReader, view: ProjectContext, cached: bool) -> None:
+    def __init__(self, reader: FactReader, context: ProjectContext, cached: bool) -> None:
         super().__init__()
-        self._reader, self._snapshot, self._cached = reader, view.snapshot, cached
+        self._reader, self._snapshot, self._cached = reader, context.snapshot, cached
 
     def __missing__(self, question: AnyLiveQuestion) -> Any:
         if question in self._reader.fresh or not self._cached:
@@ -178,10 +180,12 @@ class _Answers(dict[Question[Any], Any]):
                 return self._snapshot.pull(pull)
             case q.ConfigChanged():
                 return False
-        return () if isinstance(question, _NOTHING_NEW) else self._reader.cache.answers[question]
+        return (
+            () if isinstance(question, _EMPTY_WHEN_CACHED) else self._reader.cache.answers[question]
+        )
 
 
-class _Joined(Facts):
+class _JoinedFacts(Facts):
     """Live facts from here, and all others from the project's own answerers."""
 
     def __init__(self, others: Facts, live: Mapping[Question[Any], Any]) -> None:

@@ -24,20 +24,24 @@ async def first_push(
         return None if top.parents[0] == part.base else top.parents[0]
     if not part.as_is and len(candidate.changes) > 1:
         # Push rules look at each commit, and must not refuse one once another repository has moved.
-        return await stand_in(mirror, part.commit, part.base)
+        return await skip_ci_commit(mirror, part.commit, part.base)
     start = part.base if part.squash else top.parents[0]
-    if not exists and (commit == part.squash or await _starts_right(mirror, part, start)):
+    if not exists and (
+        commit == part.squash or await _triggers_ci_on_whole_diff(mirror, part, start)
+    ):
         return None
-    return await stand_in(mirror, commit, start)
+    return await skip_ci_commit(mirror, commit, start)
 
 
-async def stand_in(mirror: GitRepository, commit: Sha, start: Sha) -> Sha:
+async def skip_ci_commit(mirror: GitRepository, commit: Sha, start: Sha) -> Sha:
     """It has the history of `commit` and the files of `start`, and says `[skip ci]`."""
     top, files = await mirror.commits([commit, start])
     return await commit_tree(mirror, files.tree, top.parents, messages.placeholder(), top.committer)
 
 
-async def _starts_right(mirror: GitRepository, part: CandidatePart, start: Sha) -> bool:
+async def _triggers_ci_on_whole_diff(
+    mirror: GitRepository, part: CandidatePart, start: Sha
+) -> bool:
     """Whether a new branch at the part's commit starts CI, on all that changed since `start`."""
     log = await mirror.run("log", "--format=%B", f"{part.base}..{part.commit}", "--")
     if messages.skips_ci(log.text):

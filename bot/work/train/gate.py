@@ -9,14 +9,13 @@ from bot.github.errors import GitHubError
 from bot.report.train import notices
 from bot.store import command_posts, commanded_rules, inbox, trains
 from bot.store.hints import Delivery
-from bot.work.context import ProjectContext, look
-from bot.work.failures import set_aside
-from bot.work.outages import CutOff
-from bot.work.train import moving, waiting
-from bot.work.train.answering import READ_LAST
-from bot.work.train.facts import touched_by
-from bot.work.train.recording import apply
+from bot.work.context import ProjectContext, load_context
+from bot.work.failures import CutOff, report_or_raise
+from bot.work.train import ref_updates, waiting
+from bot.work.train.facts import questions_touched_by
+from bot.work.train.github_facts import READ_LAST
 from bot.work.train.run import TrainRun
+from bot.work.train.updates import update_train
 from rules.checks.snapshot import Snapshot
 from rules.keys import PullKey, Sha
 from rules.train import landing
@@ -49,215 +48,219 @@ class _Memory:
     """The last that was turned away with no change to the queue."""
 
 
-async def sightings(view: ProjectContext, keys: Iterable[PullKey]) -> dict[PullKey, PullFacts]:
+async def pull_facts(context: ProjectContext, keys: Iterable[PullKey]) -> dict[PullKey, PullFacts]:
     """What the rules say of those that are open."""
-    memory = view.services.cache(_Memory, view.home)
-    if memory.snapshot is not view.snapshot:
-        memory.snapshot, memory.seen = view.snapshot, {}
+    memory = context.services.cache(_Memory, context.home)
+    if memory.snapshot is not context.snapshot:
+        memory.snapshot, memory.seen = context.snapshot, {}
     seen = memory.seen
-    wanted = [key for key in keys if (pull := view.snapshot.pulls.get(key)) and pull.is_open]
+    wanted = [key for key in keys if (pull := context.snapshot.pulls.get(key)) and pull.is_open]
     if new := [key for key in wanted if key not in seen]:
-        judged = await view.judge_with_cycles(new)
-        found = await view.resolver.decide_each(
-            partial(read_pull_facts, view.snapshot), [judged[key] for key in new]
+        judged = await context.judge_with_cycles(new)
+        found = await context.resolver.decide_each(
+            partial(read_pull_facts, context.snapshot), [judged[key] for key in new]
         )
         seen.update(zip(new, found, strict=True))
     return {key: seen[key] for key in wanted}
 
 
-async def ask_about(shift: TrainRun, entry: QueueEntry, *, cached: bool = True) -> Readiness | None:
+async def check_readiness(
+    run: TrainRun, entry: QueueEntry, *, cached: bool = True
+) -> Readiness | None:
     """Where an entry stands. None while that cannot be decided, and it keeps its place."""
-    decision, read = await _ask(shift, [entry], None, cached=True)
+    decision, read = await _ask_gate(run, [entry], None, cached=True)
     if not cached and not isinstance(decision, Stale):
-        await shift.facts.read(
-            shift.view, (read & shift.facts.cache.answers.keys()) - {*shift.facts.fresh}
+        await run.facts.read(
+            run.context, (read & run.facts.cache.answers.keys()) - {*run.facts.fresh}
         )
-        decision, _ = await _ask(shift, [entry], None, cached=True)
+        decision, _ = await _ask_gate(run, [entry], None, cached=True)
     subject = ("entry", entry.id)
     if not isinstance(decision, Stale):
-        waiting.end_wait(shift, subject)
+        waiting.end_wait(run, subject)
         return decision.readiness[entry.id]
-    lasting = await waiting.wait(shift, decision, [entry], subject)
+    lasting = await waiting.wait(run, decision, [entry], subject)
     if lasting is None:
         return None
     return Readiness((lasting,), urgent=entry.urgent, changes_config=entry.changes_config)
 
 
-async def land(shift: TrainRun, candidate: Candidate) -> None:
+async def land(run: TrainRun, candidate: Candidate) -> None:
     """Land the candidate if it may land now, or finish its landing if a ref has moved already.
 
     Until one has, the gate is asked before every attempt.
     """
     number, pauses = candidate.id, iter(_PAUSES)
-    allowed = not landing.find_intent(shift.train, number) and await _last_look(shift, candidate)
+    allowed = not landing.find_intent(run.train, number) and await _last_look(run, candidate)
     attempted = not allowed
-    while intent := landing.find_intent(shift.train, number):
+    while intent := landing.find_intent(run.train, number):
         part = landing.next_part(intent)
-        result: Sha | Cause | None = await moving.settle(shift, intent, part, attempted)
+        result: Sha | Cause | None = await ref_updates.find_landed_commit(
+            run, intent, part, attempted
+        )
         if result is None:
-            if shift.lease.failures >= _FAILURES_BEFORE_ALARM:
-                await _raise_alarm(shift, intent, part)
-            if not (allowed or intent.has_moved or moving.is_under_way(shift, part)):
-                allowed, attempted = await _last_look(shift, candidate), False
+            if run.lease.failures >= _FAILURES_BEFORE_ALARM:
+                await _warn_of_overdue_landing(run, intent, part)
+            if not (allowed or intent.has_moved or ref_updates.is_merging(run, part)):
+                allowed, attempted = await _last_look(run, candidate), False
                 if not allowed:
                     return
                 continue
             allowed, attempted = False, True
-            result = await _attempt(shift, intent, part)
+            result = await _try_to_move(run, intent, part)
             attempted = not isinstance(result, str)
         if result is None:
             return
         if isinstance(result, Cause) and result.code is ReasonCode.MERGE_REFUSED:
             if pause := next(pauses, None):
-                await shift.view.services.clock.sleep(pause)
+                await run.context.services.clock.sleep(pause)
                 continue
-            await moving.wait_if_passing(shift, intent, part, result)
-        await _record(shift, intent, part, result)
+            await ref_updates.raise_if_transient(run, intent, part, result)
+        await _record_result(run, intent, part, result)
 
 
-async def _attempt(
-    shift: TrainRun, intent: LandingIntent, part: CandidatePart
+async def _try_to_move(
+    run: TrainRun, intent: LandingIntent, part: CandidatePart
 ) -> Sha | Cause | None:
     try:
-        return await moving.attempt(shift, intent, part)
+        return await ref_updates.move_branch(run, intent, part)
     except (GitHubError, GitError):
-        await moving.restore_check(shift, intent, part)
+        await ref_updates.restore_check(run, intent, part)
         raise
     except Exception as error:
-        set_aside(shift.view.services, error, "landing")
+        report_or_raise(run.context.services, error, "landing")
     fault = Cause(ReasonCode.BOT_FAULT, part.branch, part.merges[0].pull)
-    return await moving.settle(shift, intent, part, True) or fault
+    return await ref_updates.find_landed_commit(run, intent, part, True) or fault
 
 
-async def _record(
-    shift: TrainRun, intent: LandingIntent, part: CandidatePart, result: Sha | Cause
+async def _record_result(
+    run: TrainRun, intent: LandingIntent, part: CandidatePart, result: Sha | Cause
 ) -> None:
     number = intent.candidate.id
     if isinstance(result, Cause):
-        await moving.undo(shift, intent, part)
-        await shift.change(partial(landing.record_interruption, number=number, cause=result))
+        await ref_updates.undo(run, intent, part)
+        await run.change(partial(landing.record_interruption, number=number, cause=result))
     else:
-        await shift.change(
+        await run.change(
             partial(landing.record_move, number=number, branch=part.branch, commit=result)
         )
-    shift.facts.forget(TipOf, PullOf)
-    await shift.nudge(part.branch.repo, "push")
-    shift.come_back(0)
+    run.facts.forget(TipOf, PullOf)
+    await run.request_refresh(part.branch.repo, "push")
+    run.run_again_in(0)
 
 
-async def _last_look(shift: TrainRun, candidate: Candidate) -> bool:
+async def _last_look(run: TrainRun, candidate: Candidate) -> bool:
     """Read again all that the decision rests on, and record the intent if it still holds."""
-    entries = shift.train.entries_in(candidate)
-    shift.facts.fresh.clear()
-    _, read = await _ask(shift, entries, candidate, cached=True)
-    heard = await _deliveries(shift)
+    entries = run.train.entries_in(candidate)
+    run.facts.fresh.clear()
+    _, read = await _ask_gate(run, entries, candidate, cached=True)
+    heard = await _unread_deliveries(run)
     again = read
     for last in (False, True):
-        await shift.facts.read(shift.view, again)
-        rules = await _catch_up(shift)
-        entries = shift.train.entries_in(candidate)
+        await run.facts.read(run.context, again)
+        rules = await _reload(run)
+        entries = run.train.entries_in(candidate)
         if len(entries) < len(candidate.entries) or rules is None:
-            shift.come_back(0)
+            run.run_again_in(0)
             return False
-        decision, now_read = await _ask(shift, entries, candidate, cached=False)
+        decision, now_read = await _ask_gate(run, entries, candidate, cached=False)
         # A fact that was asked for only now has been read after those that must be read last.
-        late = [it for it in await _deliveries(shift) if it not in heard]
-        again = touched_by(late, now_read) | (now_read - read)
+        late = [it for it in await _unread_deliveries(run) if it not in heard]
+        again = questions_touched_by(late, now_read) | (now_read - read)
         if last or not (again and isinstance(decision, Proceed)):
             break
         again |= {it for it in now_read if type(it) in READ_LAST}
     subject = ("landing", candidate.id)
     if isinstance(decision, Stale):
-        await waiting.wait_and_tell(shift, decision, entries, subject)
+        await waiting.wait_and_tell(run, decision, entries, subject)
     else:
-        waiting.end_wait(shift, subject)
+        waiting.end_wait(run, subject)
     if isinstance(decision, Proceed) and rules is not None:
-        return await _intend(shift, candidate, decision, rules)
-    await _turn_away(shift, candidate, entries, decision)
+        return await _record_intent(run, candidate, decision, rules)
+    await _handle_refusal(run, candidate, entries, decision)
     return False
 
 
-async def _catch_up(shift: TrainRun) -> commanded_rules.Version | None:
+async def _reload(run: TrainRun) -> commanded_rules.Version | None:
     """Bring the view and the queue up to the store. Gives the version of the commanded rules."""
-    view = shift.view
-    async with shift.lease.database.reading() as connection:
-        rules = await commanded_rules.version(connection, view.copy.repos)
-        shift.train = await trains.get(connection, view.home)
-    latest = await look(view.services, view.home)
-    if latest is None or latest.copy.repos.keys() != view.copy.repos.keys():
+    context = run.context
+    async with run.lease.database.reading() as connection:
+        rules = await commanded_rules.version(connection, context.copy.repos)
+        run.train = await trains.get(connection, context.home)
+    latest = await load_context(context.services, context.home)
+    if latest is None or latest.copy.repos.keys() != context.copy.repos.keys():
         return None
-    shift.view = latest
+    run.context = latest
     return rules
 
 
-async def _deliveries(shift: TrainRun) -> list[Delivery]:
+async def _unread_deliveries(run: TrainRun) -> list[Delivery]:
     """The project's webhooks of which this run has not heard."""
-    rows = [*(("refresh", repo) for repo in shift.view.copy.repos), ("train", shift.view.home)]
-    own = (await shift.view.services.github.identity()).login
-    async with shift.lease.database.reading() as connection:
+    rows = [*(("refresh", repo) for repo in run.context.copy.repos), ("train", run.context.home)]
+    own = (await run.context.services.github.identity()).login
+    async with run.lease.database.reading() as connection:
         found = [it for row in rows for it in await inbox.pending(connection, *row)]
     return [it for it in found if it.hint.sender_login != own]
 
 
-async def _intend(
-    shift: TrainRun, candidate: Candidate, decision: Proceed, rules: commanded_rules.Version
+async def _record_intent(
+    run: TrainRun, candidate: Candidate, decision: Proceed, rules: commanded_rules.Version
 ) -> bool:
     """False if a command has come or run since the gate was asked."""
-    view, decided_on = shift.view, shift.train
-    children = landing.find_children(candidate, view.snapshot)
-    async with shift.lease.transaction() as connection:
-        unhandled = await command_posts.unhandled(connection, view.copy.repos)
+    context, decided_on = run.context, run.train
+    children = landing.find_children(candidate, context.snapshot)
+    async with run.lease.transaction() as connection:
+        unhandled = await command_posts.unhandled(connection, context.copy.repos)
         if (
-            await trains.lock(connection, view.home) != decided_on
-            or await commanded_rules.version(connection, view.copy.repos) != rules
-            or any(shift.facts.fresh.get(MayWrite(it.repo, it.author), True) for it in unhandled)
+            await trains.lock(connection, context.home) != decided_on
+            or await commanded_rules.version(connection, context.copy.repos) != rules
+            or any(run.facts.fresh.get(MayWrite(it.repo, it.author), True) for it in unhandled)
         ):
-            shift.come_back(0)
+            run.run_again_in(0)
             return False
         change = partial(apply_decision, candidate=candidate, decision=decision, children=children)
-        shift.train = (await apply(connection, view, change)).train
+        run.train = (await update_train(connection, context, change)).train
     return True
 
 
-async def _turn_away(
-    shift: TrainRun, candidate: Candidate, entries: Sequence[QueueEntry], decision: GateDecision
+async def _handle_refusal(
+    run: TrainRun, candidate: Candidate, entries: Sequence[QueueEntry], decision: GateDecision
 ) -> None:
     """Act on anything but a go-ahead. An intent that has moved nothing is taken back."""
-    if intent := landing.find_intent(shift.train, candidate.id):
+    if intent := landing.find_intent(run.train, candidate.id):
         part = landing.next_part(intent)
         if isinstance(decision, Stale):
-            await moving.restore_check(shift, intent, part)
+            await ref_updates.restore_check(run, intent, part)
             return
         # What the gate has just seen may be the last attempt, taking effect late.
-        if await moving.settle(shift, intent, part, True):
-            shift.leave_undecided(entries, 0)
+        if await ref_updates.find_landed_commit(run, intent, part, True):
+            run.leave_undecided(entries, 0)
             return
-        await moving.undo(shift, intent, part)
+        await ref_updates.undo(run, intent, part)
     if isinstance(decision, Stale):
         return
-    before, memory = shift.train, shift.view.services.cache(_Memory, shift.view.home)
-    await shift.change(partial(apply_decision, candidate=candidate, decision=decision))
-    if shift.train == before and memory.refused == candidate:
-        shift.leave_undecided(entries, waiting.WAIT_SECONDS)
+    before, memory = run.train, run.context.services.cache(_Memory, run.context.home)
+    await run.change(partial(apply_decision, candidate=candidate, decision=decision))
+    if run.train == before and memory.refused == candidate:
+        run.leave_undecided(entries, waiting.WAIT_SECONDS)
     else:
-        shift.come_back(0)
-    memory.refused = candidate if shift.train == before else None
+        run.run_again_in(0)
+    memory.refused = candidate if run.train == before else None
 
 
-async def _ask(
-    shift: TrainRun, entries: Sequence[QueueEntry], candidate: Candidate | None, *, cached: bool
+async def _ask_gate(
+    run: TrainRun, entries: Sequence[QueueEntry], candidate: Candidate | None, *, cached: bool
 ) -> tuple[GateDecision, set[AnyLiveQuestion]]:
     """A fault or an outage ends this one decision, and no other."""
-    view = shift.view
-    async with shift.despite_outage():
+    context = run.context
+    async with run.deferring_outage():
         try:
-            seen = await sightings(view, (it.pull for entry in entries for it in entry.members))
-            decide = partial(may_land, shift.gate_input(seen), entries, candidate)
-            return await shift.facts.decide(view, decide, cached=cached)
+            seen = await pull_facts(context, (it.pull for entry in entries for it in entry.members))
+            decide = partial(may_land, run.gate_input(seen), entries, candidate)
+            return await run.facts.decide(context, decide, cached=cached)
         except CutOff as outage:
             return Stale(unknown=Unknown(outage.repo, "git")), set()
         except Exception as error:
-            set_aside(view.services, error, "unit")
+            report_or_raise(context.services, error, "unit")
         first = entries[0].members[0]
         fault = Cause(ReasonCode.BOT_FAULT, first.branch, first.pull)
         if candidate:
@@ -266,7 +269,9 @@ async def _ask(
     return Stale(unknown=Unknown(None, "git")), set()
 
 
-async def _raise_alarm(shift: TrainRun, intent: LandingIntent, part: CandidatePart) -> None:
+async def _warn_of_overdue_landing(
+    run: TrainRun, intent: LandingIntent, part: CandidatePart
+) -> None:
     pull = part.merges[0].pull
-    body = notices.landing_overdue(part.branch, intent.has_moved, shift.view.names(pull.repo))
-    await shift.say_once(f"overdue-{intent.candidate.id}", pull, body)
+    body = notices.landing_overdue(part.branch, intent.has_moved, run.context.names(pull.repo))
+    await run.comment_once(f"overdue-{intent.candidate.id}", pull, body)

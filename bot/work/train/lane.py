@@ -6,16 +6,16 @@ from functools import partial
 from bot.store import inbox, trains
 from bot.store.copies import repo_copies
 from bot.store.work import Lease, wake
-from bot.work.context import look
+from bot.work.context import load_context
 from bot.work.services import Services
-from bot.work.train import arrivals, candidates, gate, readiness
-from bot.work.train.building import build, restore
+from bot.work.train import candidate_branches, gate, landed_pulls, readiness
+from bot.work.train.build import build_candidate, rebuild_lost_commits
+from bot.work.train.ci_verdicts import update_ci_verdicts
+from bot.work.train.cleanup import delete_unused_branches
 from bot.work.train.facts import POLL_SECONDS, FactCache, FactReader
-from bot.work.train.recording import apply
 from bot.work.train.run import TrainRun
-from bot.work.train.status import show_places
-from bot.work.train.tidying import delete_spent
-from bot.work.train.verdicts import read_verdicts
+from bot.work.train.status import update_status_sections
+from bot.work.train.updates import update_train
 from rules.train import queueing
 from rules.train.causes import Cause, ReasonCode
 from rules.train.events import TrainUpdate
@@ -31,33 +31,33 @@ _HINTS_AT_ONCE = 1000
 
 async def run(services: Services, lease: Lease) -> float | None:
     cache = services.cache(FactCache, lease.key)
-    await _hear_webhooks(services, lease, cache)
+    await _apply_webhooks(services, lease, cache)
     async with services.database.reading() as connection:
         train = await trains.get(connection, lease.key)
     used = train.entry_count or train.just_landed
     if not (used or train.freezes):
         return None
-    view = await look(services, lease.key)
-    if view is None:
-        await _disband(services, lease, train)
+    context = await load_context(services, lease.key)
+    if context is None:
+        await _dissolve(services, lease, train)
         return None
     if not used:
         return None
-    if cache.epoch != view.copy.epoch or train.is_idle:
+    if cache.epoch != context.copy.epoch or train.is_idle:
         cache.clear()
-        cache.epoch = view.copy.epoch
-    shift = TrainRun(view, lease, train, FactReader(cache))
-    await (delete_spent(shift) if train.is_idle else _work(shift))
-    if shift.trouble:
-        raise shift.trouble
-    if shift.train.candidates:
-        shift.come_back(POLL_SECONDS)
-    if shift.train.entries and (expiry := min(cache.expires.values(), default=None)):
-        shift.come_back(max(expiry - services.clock.monotonic(), 0))
-    return shift.again_in
+        cache.epoch = context.copy.epoch
+    run = TrainRun(context, lease, train, FactReader(cache))
+    await (delete_unused_branches(run) if train.is_idle else _advance(run))
+    if run.deferred_error:
+        raise run.deferred_error
+    if run.train.candidates:
+        run.run_again_in(POLL_SECONDS)
+    if run.train.entries and (expiry := min(cache.expires.values(), default=None)):
+        run.run_again_in(max(expiry - services.clock.monotonic(), 0))
+    return run.again_in
 
 
-async def _hear_webhooks(services: Services, lease: Lease, cache: FactCache) -> None:
+async def _apply_webhooks(services: Services, lease: Lease, cache: FactCache) -> None:
     """The refresh passes them on, so that only what they touch is read again."""
     async with services.database.reading() as connection:
         deliveries = await inbox.pending(connection, lease.lane, lease.key, _HINTS_AT_ONCE)
@@ -72,68 +72,68 @@ async def _hear_webhooks(services: Services, lease: Lease, cache: FactCache) -> 
                 await wake(connection, lease.lane, lease.key)
 
 
-async def _work(shift: TrainRun) -> None:
-    await restore(shift)
-    await readiness.catch_up_with_landings(shift)  # First, as the view lacks what this run records.
-    begun = shift.train.landings
+async def _advance(run: TrainRun) -> None:
+    await rebuild_lost_commits(run)
+    await readiness.catch_up_with_landings(run)  # First, as the view lacks what this run records.
+    begun = run.train.landings
     for landing in begun:
-        async with shift.despite_outage():
-            await gate.land(shift, landing.candidate)
-    await arrivals.see_to(shift)
-    if len(shift.train.landings) < len(begun):
-        shift.come_back(0)  # The view lacks the record of what has landed.
+        async with run.deferring_outage():
+            await gate.land(run, landing.candidate)
+    await landed_pulls.close_landed_pulls(run)
+    if len(run.train.landings) < len(begun):
+        run.run_again_in(0)  # The view lacks the record of what has landed.
         return
-    await readiness.judge_queue(shift)
-    await read_verdicts(shift)
-    if await _take_steps(shift):
-        await _give_way(shift)
-        await delete_spent(shift)
-        await candidates.push_new(shift)
-        await show_places(shift)
+    await readiness.update_readiness(run)
+    await update_ci_verdicts(run)
+    if await _take_steps(run):
+        await _expire_sign_off_waits(run)
+        await delete_unused_branches(run)
+        await candidate_branches.push_candidates(run)
+        await update_status_sections(run)
 
 
-async def _take_steps(shift: TrainRun) -> bool:
+async def _take_steps(run: TrainRun) -> bool:
     """False if the run must end here, because its view is out of date."""
     for _ in range(_STEPS_AT_ONCE):
-        step = next_step(shift.train, shift.targets, undecided=shift.undecided)
+        step = next_step(run.train, run.targets, undecided=run.undecided)
         if step is None:
             return True
         if isinstance(step, TrainUpdate):
-            await shift.change(lambda train: _bookkeeping(shift, train))
+            await run.change(lambda train: _bookkeeping(run, train))
         elif isinstance(step, Land):
-            await gate.land(shift, step.candidate)
-            if shift.undecided.isdisjoint(step.candidate.entries):
+            await gate.land(run, step.candidate)
+            if run.undecided.isdisjoint(step.candidate.entries):
                 return False
-        elif not isinstance(step, Build) or await readiness.confirm(shift, step.entries):
-            await build(shift, step)
-    shift.come_back(0)
+        elif not isinstance(step, Build) or await readiness.confirm_ready(run, step.entries):
+            await build_candidate(run, step)
+    run.run_again_in(0)
     return False
 
 
-def _bookkeeping(shift: TrainRun, train: Train) -> TrainUpdate:
-    step = next_step(train, shift.targets, undecided=shift.undecided)
+def _bookkeeping(run: TrainRun, train: Train) -> TrainUpdate:
+    step = next_step(train, run.targets, undecided=run.undecided)
     return step if isinstance(step, TrainUpdate) else TrainUpdate(train)
 
 
-async def _give_way(shift: TrainRun) -> None:
-    now = shift.view.services.clock.now()
-    if (await shift.change(partial(apply_signoff_timeout, targets=shift.targets, now=now))).events:
-        shift.come_back(0)
+async def _expire_sign_off_waits(run: TrainRun) -> None:
+    now = run.context.services.clock.now()
+    if (await run.change(partial(apply_signoff_timeout, targets=run.targets, now=now))).events:
+        run.run_again_in(0)
 
 
-async def _disband(services: Services, lease: Lease, train: Train) -> None:
+async def _dissolve(services: Services, lease: Lease, train: Train) -> None:
     """The repository has joined another project. Those who were queued must hear of it."""
     async with services.database.reading() as connection:
         home = await repo_copies.home_of(connection, lease.key)
     if home is None or home == lease.key or (train.is_idle and not train.freezes):
         return
-    view = await look(services, home)
-    if view is None:
+    context = await load_context(services, home)
+    if context is None:
         return
 
     async with lease.transaction() as connection:
-        await apply(connection, view, _emptied, lease.key)
-        await arrivals.hand_over(connection, lease.key)
+        await update_train(connection, context, _emptied, lease.key)
+        await landed_pulls.hand_over(connection, lease.key)
 
 
 def _emptied(train: Train) -> TrainUpdate:

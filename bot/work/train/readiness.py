@@ -4,8 +4,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial
 
-from bot.work.failures import give_up
-from bot.work.outages import CutOff
+from bot.work.failures import CutOff, report_unless_cut_off
 from bot.work.train import gate
 from bot.work.train.run import TrainRun
 from rules.checks.context import CheckContext
@@ -18,52 +17,54 @@ from rules.train.questions import AnyLiveQuestion, PullOf, TipOf
 from rules.train.state import QueueEntry
 
 
-async def judge_queue(shift: TrainRun) -> None:
+async def update_readiness(run: TrainRun) -> None:
     """By cached facts, but for the tips and the protection of the queue's branches."""
-    view, train = shift.view, shift.train
-    await shift.facts.read(view, _likely_outdated(shift) - shift.facts.fresh.keys())
+    context, train = run.context, run.train
+    await run.facts.read(context, _likely_outdated(run) - run.facts.fresh.keys())
     for branch in sorted({it for entry in train.entries for it in entry.branches}):
-        if branch in view.snapshot.tips:
-            await _read_track(shift, branch)
-    in_view = [it for it in train.entries if it.id <= shift.newest]
+        if branch in context.snapshot.tips:
+            await _read_target(run, branch)
+    in_view = [it for it in train.entries if it.id <= run.newest]
     entries = [it for it in in_view if it.id not in train.landing_entries]
     try:  # Only to ask git in batches.
-        await gate.sightings(view, {pull for entry in entries for pull in entry.pulls})
+        await gate.pull_facts(context, {pull for entry in entries for pull in entry.pulls})
     except Exception as error:
-        give_up(view.services, error, "unit")  # The entry that it concerns will meet it again.
-    await _judge(shift, entries, cached=True)
-    async with shift.despite_outage():
-        await _release_holds(shift)
+        report_unless_cut_off(
+            context.services, error, "unit"
+        )  # The entry that it concerns will meet it again.
+    await _update_entries(run, entries, cached=True)
+    async with run.deferring_outage():
+        await _release_holds(run)
 
 
-async def confirm(shift: TrainRun, entries: Sequence[QueueEntry]) -> bool:
+async def confirm_ready(run: TrainRun, entries: Sequence[QueueEntry]) -> bool:
     """True if these are still ready by facts read in this run, as CI has secrets."""
-    tested = {each for candidate in shift.train.candidates for each in candidate.entries}
+    tested = {each for candidate in run.train.candidates for each in candidate.entries}
     new = [entry for entry in entries if entry.id not in tested]
-    await _judge(shift, new, cached=False)
-    return all(shift.train.entry(it.id) == it and it.id not in shift.undecided for it in new)
+    await _update_entries(run, new, cached=False)
+    return all(run.train.entry(it.id) == it and it.id not in run.undecided for it in new)
 
 
-async def catch_up_with_landings(shift: TrainRun) -> None:
+async def catch_up_with_landings(run: TrainRun) -> None:
     """A need that the train has landed is taken on its word only while the copies lag."""
-    snapshot = shift.view.snapshot
-    needs = {pull for entry in shift.train.entries for pull in entry.landed_needs}
+    snapshot = run.context.snapshot
+    needs = {pull for entry in run.train.entries for pull in entry.landed_needs}
     # A squash may show only through the rule that its arrival has yet to record.
-    needs -= {arrival.merge.pull for arrival in shift.train.just_landed if arrival.merge.first}
+    needs -= {arrival.merge.pull for arrival in run.train.just_landed if arrival.merge.first}
     for repo in sorted({pull.repo for pull in needs}):
         tips = {
             TipOf(it): snapshot.tips[it] for it in channel_branches(snapshot) if it.repo == repo
         }
-        await shift.facts.read(shift.view, tips)
-        if all(shift.facts.fresh[question] == tip for question, tip in tips.items()):
+        await run.facts.read(run.context, tips)
+        if all(run.facts.fresh[question] == tip for question, tip in tips.items()):
             shown = [pull for pull in needs if pull.repo == repo]
-            await shift.change(partial(queueing.forget_landed_needs, needs=shown))
+            await run.change(partial(queueing.forget_landed_needs, needs=shown))
 
 
-def _likely_outdated(shift: TrainRun) -> set[AnyLiveQuestion]:
+def _likely_outdated(run: TrainRun) -> set[AnyLiveQuestion]:
     """The queue's tips, and a child that is being retargeted."""
-    snapshot, found = shift.view.snapshot, set[AnyLiveQuestion]()
-    for member in (member for entry in shift.train.entries for member in entry.members):
+    snapshot, found = run.context.snapshot, set[AnyLiveQuestion]()
+    for member in (member for entry in run.train.entries for member in entry.members):
         pull = snapshot.pulls.get(member.pull)
         if pull is None or member.branch.repo in snapshot.cut_off:
             continue
@@ -74,32 +75,33 @@ def _likely_outdated(shift: TrainRun) -> set[AnyLiveQuestion]:
     return found
 
 
-async def _read_track(shift: TrainRun, branch: Branch) -> None:
-    target = await shift.find_out(lambda given, facts: given.target(branch, facts))
+async def _read_target(run: TrainRun, branch: Branch) -> None:
+    target = await run.decide_if_known(lambda given, facts: given.target(branch, facts))
     # While protection is unknown, its entries are undecided, and their candidates are kept.
-    if target := target or dict(shift.train.targets).get(branch):
-        shift.targets[branch] = target
+    if target := target or dict(run.train.targets).get(branch):
+        run.targets[branch] = target
 
 
-async def _judge(shift: TrainRun, entries: Sequence[QueueEntry], cached: bool) -> None:
-    found = {entry.id: await gate.ask_about(shift, entry, cached=cached) for entry in entries}
+async def _update_entries(run: TrainRun, entries: Sequence[QueueEntry], cached: bool) -> None:
+    found = {entry.id: await gate.check_readiness(run, entry, cached=cached) for entry in entries}
     standings = {entry: standing for entry, standing in found.items() if standing}
-    await shift.change(lambda train: queueing.apply_readiness(train, standings))
+    await run.change(lambda train: queueing.apply_readiness(train, standings))
 
 
-async def _release_holds(shift: TrainRun) -> None:
+async def _release_holds(run: TrainRun) -> None:
     """What a landing owes may be brought some other way, by hand or by a successor."""
-    snapshot = shift.view.snapshot
-    owed = sorted({pull for hold in shift.train.holds for pull in hold.owed})
+    snapshot = run.context.snapshot
+    owed = sorted({pull for hold in run.train.holds for pull in hold.owed})
 
     def is_settled(key: PullKey, facts: Facts) -> bool:
-        context, pull = CheckContext(snapshot, facts), snapshot.pulls.get(key)
+        check_context, pull = CheckContext(snapshot, facts), snapshot.pulls.get(key)
         return pull is not None and all(
-            locate(context.within(channel), key).present for channel in context.channels_for(pull)
+            locate(check_context.within(channel), key).present
+            for channel in check_context.channels_for(pull)
         )
 
-    idle = [key for key in owed if not shift.train.entries_with(key)]
+    idle = [key for key in owed if not run.train.entries_with(key)]
     with suppress(CutOff):  # The hold stays, and the repository's recovery wakes the lane.
-        answers = await shift.view.resolver.decide_each(is_settled, idle)
+        answers = await run.context.resolver.decide_each(is_settled, idle)
         settled = [key for key, answer in zip(idle, answers, strict=True) if answer]
-        await shift.change(lambda train: queueing.release_holds(train, settled))
+        await run.change(lambda train: queueing.release_holds(train, settled))

@@ -13,10 +13,10 @@ class _Refusals(dict[tuple[RepoId, str], tuple[float, float]]):
     """When each kind of write was first refused, and when last."""
 
 
-def wait_out(shift: TrainRun, repo: RepoId, write: str, reason: str) -> None:
+def wait_out(run: TrainRun, repo: RepoId, write: str, reason: str) -> None:
     """Raises, so that the write is tried again later, until the refusal has lasted."""
-    refusals = shift.view.services.cache(_Refusals, shift.view.home)
-    now = shift.view.services.clock.monotonic()
+    refusals = run.context.services.cache(_Refusals, run.context.home)
+    now = run.context.services.clock.monotonic()
     first, last = refusals.get((repo, write), (now, now))
     first = now if now - last > _FORGOTTEN_AFTER else first
     refusals[repo, write] = first, now
@@ -24,5 +24,5 @@ def wait_out(shift: TrainRun, repo: RepoId, write: str, reason: str) -> None:
         raise TransientRefusal(f"a {write} in repository {repo}", None, reason)
 
 
-def succeeded(shift: TrainRun, repo: RepoId, write: str) -> None:
-    shift.view.services.cache(_Refusals, shift.view.home).pop((repo, write), None)
+def succeeded(run: TrainRun, repo: RepoId, write: str) -> None:
+    run.context.services.cache(_Refusals, run.context.home).pop((repo, write), None)

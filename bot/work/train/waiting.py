@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from bot.report.train import notices
-from bot.work.context import look
+from bot.work.context import load_context
 from bot.work.train.facts import POLL_SECONDS
 from bot.work.train.run import TrainRun
 from rules.train.causes import Cause
@@ -24,37 +24,40 @@ class _UnknownSince(dict[Subject, dict[OutdatedCopy | None, float]]):
     """Since when each copy has been outdated. None stands for any unknown fact."""
 
 
-def end_wait(shift: TrainRun, subject: Subject) -> None:
-    shift.view.services.cache(_UnknownSince, shift.view.home).pop(subject, None)
+def end_wait(run: TrainRun, subject: Subject) -> None:
+    run.context.services.cache(_UnknownSince, run.context.home).pop(subject, None)
 
 
 async def wait(
-    shift: TrainRun, stale: Stale, entries: Sequence[QueueEntry], subject: Subject
+    run: TrainRun, stale: Stale, entries: Sequence[QueueEntry], subject: Subject
 ) -> Cause | None:
     """Leave the entries undecided. Gives the reason to show once the same thing keeps lacking."""
-    view = shift.view
+    context = run.context
     for it in stale.outdated:
-        if it.repo not in view.copy.repos:
-            await look(view.services, view.home, afresh=True)
-            shift.come_back(0)
-        elif it.event and it not in shift.nudged:
-            shift.nudged.add(it)
-            await shift.nudge(it.repo, it.event, it.number, it.comment)
-    now, waits = view.services.clock.monotonic(), view.services.cache(_UnknownSince, view.home)
+        if it.repo not in context.copy.repos:
+            await load_context(context.services, context.home, afresh=True)
+            run.run_again_in(0)
+        elif it.event and it not in run.refresh_requested:
+            run.refresh_requested.add(it)
+            await run.request_refresh(it.repo, it.event, it.number, it.comment)
+    now, waits = (
+        context.services.clock.monotonic(),
+        context.services.cache(_UnknownSince, context.home),
+    )
     before = waits.get(subject, {})
     since = waits[subject] = {it: before.get(it, now) for it in stale.outdated or [None]}
     oldest = min(since, key=since.__getitem__)
     waited, least = now - since[oldest], WAIT_SECONDS if oldest else 2.0
-    shift.leave_undecided(entries, min(max(waited, least), POLL_SECONDS))
+    run.leave_undecided(entries, min(max(waited, least), POLL_SECONDS))
     unknown = Unknown(oldest.repo, "copies") if oldest else stale.unknown
     return unknown.cause if unknown and waited >= _GRACE_SECONDS else None
 
 
 async def wait_and_tell(
-    shift: TrainRun, stale: Stale, entries: Sequence[QueueEntry], subject: Subject
+    run: TrainRun, stale: Stale, entries: Sequence[QueueEntry], subject: Subject
 ) -> None:
     """For a candidate, which has no status comment of its own."""
-    if (lasting := await wait(shift, stale, entries, subject)) and entries:
+    if (lasting := await wait(run, stale, entries, subject)) and entries:
         pull = entries[0].members[0].pull
-        body = notices.still_waiting(lasting, shift.view.names(pull.repo))
-        await shift.say_once(f"unknown-{entries[0].id}", pull, body)
+        body = notices.still_waiting(lasting, run.context.names(pull.repo))
+        await run.comment_once(f"unknown-{entries[0].id}", pull, body)

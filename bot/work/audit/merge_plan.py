@@ -1,0 +1,95 @@
+"""Rehearses the audit's plan, to learn what it would leave out and what would still differ."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+
+from bot.git.diffs import changed_files
+from bot.query.cache import GitCache
+from bot.query.landed import PresenceChecker
+from bot.query.rehearsal import rehearse
+from bot.work.context import ProjectContext
+from rules import rehearsal as trial
+from rules.audit.plan import find_stuck, order_pulls, with_dependents
+from rules.audit.record import Audit, LeftOut, RepoAudit
+from rules.checks.context import CheckContext, ignored_paths
+from rules.checks.snapshot import SnapshotKey
+from rules.checks.verdicts import PullVerdict
+from rules.keys import Branch, PullKey
+
+Rehearsals = dict[Branch, trial.Rehearsal]
+"""The latest on each branch."""
+
+
+async def with_merge_plan(
+    context: ProjectContext, audit: Audit, rehearsals: Rehearsals, read: set[SnapshotKey]
+) -> Audit:
+    wanted = [key for part in audit.parts for entry in part.lacking for key in entry.awaited]
+    judged = await context.judge_with_cycles(key for key in wanted if key in context.snapshot.pulls)
+    read.update(topic for judgement in judged.values() for topic in judgement.read)
+    order = order_pulls(wanted, judged)
+    left_out = find_stuck(judged, context.snapshot.project.channels[audit.target])
+    while True:
+        left_out = with_dependents(left_out, order, judged)
+        plan = [key for key in order if key not in left_out]
+        done = await _rehearse_all(context, [judged[key] for key in plan], rehearsals)
+        conflicts = {
+            key: LeftOut(key, step.files)
+            for branch, rehearsal in done.items()
+            for step in rehearsal.conflicts
+            for key in [PullKey(branch.repo, step.part.pr or 0)]
+        }
+        if not conflicts:
+            break
+        # One that only conflicts for want of another is told so, rather than blamed.
+        for key in (key for key in plan if key in conflicts):
+            left_out = with_dependents({key: conflicts[key]} | left_out, order, judged)
+    parts = [
+        replace(part, remaining=await _remaining_differences(context, part, done))
+        for part in audit.parts
+    ]
+    unplanned = tuple(left_out[key] for key in order if key in left_out)
+    return replace(audit, parts=tuple(parts), plan=tuple(plan), left_out=unplanned)
+
+
+async def _rehearse_all(
+    context: ProjectContext, plan: Sequence[PullVerdict], last: Rehearsals
+) -> Rehearsals:
+    done = {}
+    for branch in sorted({judgement.target for judgement in plan}):
+        parts = [
+            trial.RehearsedHead(it.key.number, it.pull.head) for it in plan if it.target == branch
+        ]
+        done[branch] = last[branch] = await _rehearse(context, branch, parts, last.get(branch))
+    return done
+
+
+async def _rehearse(
+    context: ProjectContext,
+    branch: Branch,
+    parts: list[trial.RehearsedHead],
+    last: trial.Rehearsal | None,
+) -> trial.Rehearsal:
+    tip, mirror = context.snapshot.tips[branch], context.resolver.mirror(branch.repo)
+    same = last and (last.base, [step.part for step in last.steps]) == (tip, parts)
+    # A mirror that was rebuilt has lost the commits that were only made for this.
+    if last and same and await mirror.sizes([last.commit], "commit"):
+        return last
+    check_context = partial(CheckContext, context.snapshot)
+    ignored = await context.resolver.decide(
+        lambda facts: ignored_paths(check_context(facts), branch)
+    )
+    inquiry = PresenceChecker(mirror, ignored, branch.repo, context.services.cache(GitCache, None))
+    return await rehearse(inquiry, tip, parts)
+
+
+async def _remaining_differences(
+    context: ProjectContext, part: RepoAudit, done: Rehearsals
+) -> tuple[str, ...]:
+    rehearsal = done.get(Branch(part.repo, part.target_name))
+    if rehearsal is None or part.obstacle:
+        return tuple(each.path for each in part.differences)
+    (files,) = await changed_files(
+        context.resolver.mirror(part.repo), [(rehearsal.commit, part.source)]
+    )
+    return tuple(file.path for file in files)

@@ -1,0 +1,185 @@
+"""Runs a comment's commands in turn, each exactly once.
+
+A command's effect commits with its line in the log; the last one's also with the handled mark and
+the pending reply. So after a crash a comment goes on from the first command that has no line.
+"""
+
+import json
+from dataclasses import replace
+from datetime import timedelta
+
+from sqlalchemy.ext.asyncio import AsyncConnection
+
+from bot.parsing import parse
+from bot.report import replies
+from bot.store import command_log, command_posts, last_seen, outbox, trains
+from bot.store.command_log import CommandResult
+from bot.store.command_posts import CommandPost, PostDoubt
+from bot.store.outbox import OutboxMessage
+from bot.store.work import Lease, wake
+from bot.work.commands.handlers import HANDLERS
+from bot.work.commands.ordering import require_in_order
+from bot.work.commands.recovery import apply_effect, reconcile_with_replies, replay_receipt_entry
+from bot.work.context import ProjectContext
+from bot.work.failures import CutOff, report_or_raise
+from bot.work.receipts import Receipt
+from bot.work.triggers.command import Accepted, CommandContext, Declined
+from rules.language.commands import CancelCommand, is_restriction
+from rules.language.comments import MAX_COMMANDS, ParsedCommand, ParsedComment, parse_comment
+from rules.language.references import NameScope
+from rules.rulebook.questions import Access
+
+MOST_POSTS_A_MINUTE = 30
+_NOT_RUN = {
+    PostDoubt.EDITED: replies.EDITED,
+    PostDoubt.DELETED: replies.DELETED,
+    PostDoubt.OUT_OF_REACH: replies.OUT_OF_REACH,
+}
+
+
+async def run_next_command(context: ProjectContext, lease: Lease, post: CommandPost) -> None:
+    """Run one command. The next must see its effect, so it needs a new view."""
+    async with lease.database.reading() as connection:
+        done = await command_log.results_of(connection, post)
+    if (answered := await reconcile_with_replies(context, post, begun=bool(done))) != post:
+        async with lease.transaction() as connection:
+            await command_posts.update(connection, answered)
+            await command_log.forget(connection, post)
+        return
+    lines, comment = await _remaining_commands(context, post, len(done))
+    line, later = lines[0] if lines else "", lines[1:]
+    command = CommandContext(context, lease, post)
+    try:
+        request, outcome = await _run_command(command, comment, line, len(done))
+        async with lease.transaction() as connection:
+            lasting = None
+            if request:
+                lasting = await apply_effect(connection, command, request, outcome)
+            elif outcome.effect:
+                await outcome.effect(connection)
+            step = CommandResult(line, True, outcome.reply, lasting)
+            await _record(connection, context, post, [*done, step], later)
+        return
+    except Declined as declined:
+        step = CommandResult(line, False, declined.reply)
+    except CutOff as outage:
+        step = CommandResult(
+            line, False, replies.repo_unreadable(outage.repo, context.names(post.repo))
+        )
+    except Exception as error:
+        report_or_raise(context.services, error, "command")
+        step = CommandResult(line, False, replies.crashed())
+    async with lease.transaction() as connection:
+        await _record(connection, context, post, [*done, step], later)
+
+
+async def _remaining_commands(
+    context: ProjectContext, post: CommandPost, position: int
+) -> tuple[list[str], ParsedComment]:
+    """The lines that are yet to run, and what they ask for. Under a doubt, each stands alone."""
+    if post.doubt is PostDoubt.RECEIPT:
+        return json.loads(post.body)[position:], ParsedComment()
+    scope = await _scope(context, post)
+    if post.doubt:
+        lines = [*post.body.splitlines(), *(post.added or "").splitlines()]
+        lines = lines[position : 2 * MAX_COMMANDS]
+        return lines, await parse(parse_comment, "".join(lines[:1]), scope)
+    comment = await parse(parse_comment, post.body, scope)
+    rest = comment.requests[position:]
+    return [request.text for request in rest], replace(comment, requests=rest)
+
+
+async def _scope(context: ProjectContext, post: CommandPost) -> NameScope:
+    async with context.services.database.reading() as connection:
+        known = await last_seen.channels_in(connection, context.copy.repos)
+    renamed = frozenset(
+        (it.old.lower(), it.new)
+        for each in known.values()
+        for it in each.renames
+        if it.seen_at >= post.posted_at and it.new in context.snapshot.project.channels
+    )
+    return replace(context.snapshot.membership.scope(post.repo), renamed=renamed)
+
+
+async def _run_command(
+    command: CommandContext, comment: ParsedComment, line: str, position: int
+) -> tuple[ParsedCommand | None, Accepted]:
+    post = command.post
+    if post.doubt is PostDoubt.RECEIPT:
+        return None, await replay_receipt_entry(command, line) if line else Accepted("")
+    if post.doubt is not PostDoubt.ANSWERED and (position == 0 or post.doubt):
+        await _enforce_rate_limit(command)
+    request = comment.requests[0] if comment.requests else None
+    if post.doubt and not (request and is_restriction(request.command)):
+        raise Declined(_NOT_RUN.get(post.doubt, ""))
+    if comment.problems:
+        raise Declined(replies.not_understood(comment.problems))
+    if request is None:
+        raise Declined("")
+    if post.added and position >= len(post.body.splitlines()):
+        command = replace(command, from_edit=not await _only_unqueues(command, request))
+    if request.needs_write:
+        await command.require_write([post.repo])
+    await require_in_order(command, request.command)
+    return request, await HANDLERS[type(request.command)](command, request.command)
+
+
+async def _only_unqueues(command: CommandContext, request: ParsedCommand) -> bool:
+    """Whoever can edit a comment could do as much by closing the pull request."""
+    if not isinstance(request.command, CancelCommand):
+        return False
+    async with command.lease.database.reading() as connection:
+        return not (await trains.get(connection, command.context.home)).holds
+
+
+async def _enforce_rate_limit(command: CommandContext) -> None:
+    """A stranger's allowance lasts an hour, or they could spend all creations on replies."""
+    post, most = command.post, MOST_POSTS_A_MINUTE
+    async with command.lease.database.reading() as connection:
+        in_a_minute, in_an_hour = [
+            await command_log.count_earlier_posts(connection, post, post.posted_at - span)
+            for span in (timedelta(minutes=1), timedelta(hours=1))
+        ]
+    if in_an_hour < most:
+        return
+    if await command.context.resolver.access_now(post.author, post.repo) is not Access.WRITE:
+        raise Declined(replies.too_many_without_access(most) if in_an_hour == most else "")
+    if in_a_minute >= most:
+        raise Declined(replies.too_many_commands(most))
+
+
+async def _record(
+    connection: AsyncConnection,
+    context: ProjectContext,
+    post: CommandPost,
+    steps: list[CommandResult],
+    later: list[str],
+) -> None:
+    step = steps[-1]
+    await command_log.record(connection, post, len(steps) - 1, step)
+    if later and (step.accepted or post.doubt):
+        return
+    await command_posts.mark_handled(connection, post)
+    await wake(connection, "train", context.home)  # It lands nothing while a command waits.
+    if message := _reply_message(post, steps, later):
+        await outbox.post_once(connection, context.home, message)
+
+
+def _reply_message(
+    post: CommandPost, steps: list[CommandResult], later: list[str]
+) -> OutboxMessage | None:
+    said = [(each.line, each.reply) for each in steps if each.reply]
+    if post.doubt is PostDoubt.RECEIPT:
+        body = "\n\n".join(reply for _, reply in said)
+        marker = f"restored-{post.kind}-{post.id}"
+        return OutboxMessage(marker, post.repo, post.number, body) if body else None
+    accepted = all(each.accepted for each in steps)
+    if post.doubt is PostDoubt.ANSWERED or not (said or accepted):
+        return None
+    lasting = tuple(each.lasting for each in steps if each.lasting)
+    on = post.repo, post.number
+    receipt = Receipt(author=post.author, url=post.url, at=post.posted_at, commands=lasting, on=on)
+    body = receipt.under(replies.join_answers(said, later)) if said else ""
+    reaction: outbox.Reaction = "+1" if accepted else "confused"
+    on_comment = (post.id, reaction) if post.kind == "comment" else None
+    return OutboxMessage(f"reply-{post.kind}-{post.id}", post.repo, post.number, body, on_comment)

@@ -1,0 +1,171 @@
+"""Commands that add a rule, or take one back."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import TypeVar
+
+from sqlalchemy.ext.asyncio import AsyncConnection
+
+from bot.report import replies
+from bot.report.names import Names
+from bot.store import adaptations, commanded_rules, last_seen, plans
+from bot.store.copies.repo_copies import next_revision
+from bot.store.work import wake
+from bot.work.triggers.command import Accepted, CommandContext, Declined
+from bot.work.triggers.heads import saw_head
+from rules.checks.snapshot import Snapshot
+from rules.facts import Facts, decide_each
+from rules.findings import RuleSource, SourceKind
+from rules.keys import ChangeKey, PullKey, Sha
+from rules.language.commands import DeclareCommand, ForgetCommand, UnholdCommand
+from rules.pulls import Pull
+from rules.rulebook.faults import BadReference
+from rules.rulebook.questions import FindPull
+from rules.rulebook.references import ReferenceResolver, affected_repos
+from rules.rulebook.rule import SYMMETRIC_KINDS, Rule
+from rules.vocabulary import Likeness, Reference, RuleKind
+
+MOST_COMMANDED_RULES = 10_000
+
+_Written = TypeVar("_Written")
+_Resolved = TypeVar("_Resolved")
+
+
+async def declare(command: CommandContext, args: DeclareCommand) -> Accepted:
+    context = command.context
+    if len(context.stored_rules) + len(args.rules) > MOST_COMMANDED_RULES:
+        raise Declined(replies.too_many_rules(MOST_COMMANDED_RULES))
+    resolved: list[Rule] = await resolve_references(command, ReferenceResolver.rule, args.rules)
+    rules = [rule for rule in dict.fromkeys(resolved) if rule.subject != rule.target]
+    if not rules:
+        raise Declined(replies.self_referential_rule())
+    await _require_write(command, rules)
+    names = await _names_with_targets(command, rules)
+    adapted = await _adapted_heads(command, rules, names.snapshot)
+    known = {**context.resolver.outside_repos, **context.snapshot.project.repos}
+    repo_names = {repo: found.full_name for repo, found in known.items()}
+    restated = [
+        old.id for old in context.stored_rules if any(_replaces(r, old.rule) for r in rules)
+    ]
+
+    async def store(connection: AsyncConnection) -> None:
+        now = context.services.clock.now()
+        await commanded_rules.forget(connection, restated, command.post.author, now)
+        await commanded_rules.declare(connection, rules, repo_names, now)
+        await adaptations.record(connection, adapted)
+        await rules_changed(connection, context.home)
+
+    return Accepted(replies.rules_recorded(rules, names), store)
+
+
+async def forget(command: CommandContext, args: ForgetCommand) -> Accepted:
+    context = command.context
+    written: Sequence[Reference | None] = args.subjects or [None]
+    subjects: list[ChangeKey] = await resolve_references(command, ReferenceResolver.key, written)
+    targets: list[ChangeKey] = await resolve_references(
+        command, ReferenceResolver.key, args.targets
+    )
+
+    members = context.snapshot.project.repos
+
+    def matches(rule: Rule) -> bool:
+        ways = [(rule.subject, rule.target)]
+        either_way = rule.kind in SYMMETRIC_KINDS or rule.subject.repo not in members
+        ways += [(rule.target, rule.subject)] if either_way and rule.target else []
+        named = any(one in subjects and (not targets or other in targets) for one, other in ways)
+        return named and args.kind in (None, rule.kind)
+
+    def is_commanded(source: RuleSource) -> bool:
+        """So is a rule of a plan whose issue is out of the project, as no edit can end that."""
+        return source.origin is SourceKind.COMMAND or source.repo not in members
+
+    found = [it for it in context.stored_rules if is_commanded(it.rule.source) and matches(it.rule)]
+    lapsed = [rule for rule in context.snapshot.rulebook.lapsed if matches(rule)]
+    rules = [*(each.rule for each in found), *lapsed]
+    index = context.snapshot.rulebook.index
+    remaining = [rule for rule in index.rules if matches(rule) and rule not in rules]
+    reply = replies.rules_forgotten(rules, remaining, command.names)
+    if not rules:
+        raise Declined(reply)
+    await _require_write(command, rules)
+
+    async def store(connection: AsyncConnection) -> None:
+        ids, now = [each.id for each in found], context.services.clock.now()
+        if lapsed:
+            await next_revision(connection, context.home)  # So that every view is built again.
+            known = await last_seen.rules_in(connection, members)
+            await last_seen.drop_rules(connection, (it for it in known if known[it][1] in lapsed))
+        await commanded_rules.forget(connection, ids, command.post.author, now)
+        await rules_changed(connection, context.home)
+
+    return Accepted(reply, store)
+
+
+async def unhold(command: CommandContext, args: UnholdCommand) -> Accepted:
+    return await forget(command, ForgetCommand(args.subjects, RuleKind.HOLD))
+
+
+async def resolve_references(
+    command: CommandContext,
+    how: Callable[[ReferenceResolver, _Written], _Resolved | BadReference],
+    written: Sequence[_Written],
+) -> list[_Resolved]:
+    """Resolve what a command names. One bad reference declines all of it."""
+    snapshot = command.context.snapshot
+
+    def decide(facts: Facts) -> list[_Resolved | BadReference]:
+        resolver = ReferenceResolver(
+            snapshot.membership, snapshot.pulls, facts, command.source, command.here
+        )
+        return decide_each(lambda item: how(resolver, item), written)
+
+    found = await command.context.resolver.decide(decide)
+    if faults := [item for item in found if isinstance(item, BadReference)]:
+        raise Declined(replies.bad_references(faults, command.names))
+    return [item for item in found if not isinstance(item, BadReference)]
+
+
+async def rules_changed(connection: AsyncConnection, home: int) -> None:
+    for lane in ("audit", "checks", "train"):
+        await wake(connection, lane, home)
+    await plans.wake_lane(connection, home)
+
+
+def _replaces(new: Rule, old: Rule) -> bool:
+    """Saying it again, perhaps with another reason, replaces the earlier command."""
+    same_ends = new.ends == old.ends or (new.kind in SYMMETRIC_KINDS and new.ends == old.ends[::-1])
+    alike = (new.kind, new.channels, new.source.origin) == (
+        old.kind,
+        old.channels,
+        old.source.origin,
+    )
+    return same_ends and alike
+
+
+async def _adapted_heads(
+    command: CommandContext, rules: Sequence[Rule], snapshot: Snapshot
+) -> dict[Rule, tuple[Sha, ...]]:
+    """A push that came after the comment is not what the comment spoke of."""
+    adapted = [rule for rule in rules if rule.likeness is Likeness.ADAPTED]
+    for end in dict.fromkeys(end for rule in adapted for end in rule.ends):
+        pull = snapshot.pull(end)
+        if pull and pull.is_open and not await saw_head(command, pull):
+            raise Declined(replies.head_moved(pull, replace(command.names, snapshot=snapshot)))
+    return {rule: heads for rule in adapted if (heads := snapshot.heads(rule))}
+
+
+async def _require_write(command: CommandContext, rules: Sequence[Rule]) -> None:
+    membership = command.context.snapshot.membership
+    repos = {repo for rule in rules for repo in affected_repos(rule, membership)}
+    await command.require_write(repos - {command.post.repo})
+
+
+async def _names_with_targets(command: CommandContext, rules: Sequence[Rule]) -> Names:
+    """The snapshot does not hold yet what only these rules name."""
+    context, snapshot = command.context, command.context.snapshot
+    ends = {end for rule in rules for end in rule.ends if isinstance(end, PullKey)}
+    asked = [FindPull(key) for key in sorted(ends) if snapshot.pull(key) is None]
+    found = await context.resolver.decide(lambda facts: facts.all(asked))
+    pulls = {**snapshot.pulls, **{pull.key: pull for pull in found if isinstance(pull, Pull)}}
+    wider = replace(snapshot, pulls=pulls, outside_repos=dict(context.resolver.outside_repos))
+    return replace(command.names, snapshot=wider)

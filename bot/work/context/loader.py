@@ -1,0 +1,169 @@
+"""Builds a project's view from the store, reusing all that has not changed since the last one."""
+
+import asyncio
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
+
+from bot.parsing import parse
+from bot.store import checks, commanded_rules, train_history
+from bot.store.commanded_rules import StoredRule, Version
+from bot.store.copies import pull_copies
+from bot.store.copies.projects import ProjectCopy, reading_project
+from bot.work.context.guarded_resolver import GuardedResolver
+from bot.work.context.last_seen import (
+    with_adapted_heads,
+    with_former_channels,
+    with_known_heads,
+    with_lapsed_rules,
+)
+from bot.work.context.project_context import ProjectContext
+from bot.work.services import Services
+from rules.checks.fragment_requirements import with_fragment_rules
+from rules.checks.included_commits import find_pending_commits
+from rules.checks.snapshot import Snapshot
+from rules.checks.untrusted_pulls import find_untrusted_pulls
+from rules.keys import PullKey, RepoId
+from rules.language.descriptions import ParsedDescription, parse_description
+from rules.pulls import Pull
+from rules.rulebook.builder import build_rulebook, find_outside_changes, unknown_pulls
+from rules.rulebook.questions import FindPull, FindRepo
+from rules.twins.lookalikes import with_footprints
+
+
+@dataclass(slots=True)
+class _Memory:
+    turn: asyncio.Lock = field(default_factory=asyncio.Lock)
+    context: ProjectContext | None = None
+    version: Version = ()
+    descriptions: Mapping[PullKey, ParsedDescription] = field(default_factory=dict)
+    """Only those that declare something."""
+
+
+async def load_context(
+    services: Services, home: RepoId, *, afresh: bool = False
+) -> ProjectContext | None:
+    """None while `home` is no project's home. `afresh` asks GitHub again what it has answered."""
+    memory = services.cache(_Memory, home)
+    async with memory.turn:
+        while await _advance(services, home, memory, afresh):
+            afresh = False
+        return memory.context
+
+
+async def _advance(services: Services, home: RepoId, memory: _Memory, afresh: bool) -> bool:
+    """True if rules named old pull requests. Those are stored now, and have rules of their own."""
+    async with reading_project(services.database, home) as (connection, copy):
+        if copy is None:
+            memory.context = None
+            return False
+        version = await commanded_rules.version(connection, copy.repos)
+        last = (
+            memory.context
+            if memory.context and not afresh and _same_project_and_sweep(memory.context, copy)
+            else None
+        )
+        if last and (last.copy, memory.version) == (copy, version):
+            return False
+        seen = last.copy.revisions if last else dict.fromkeys(copy.repos, 0)
+        changed = await pull_copies.changed_since(connection, seen)
+        sound = await checks.baselines_in(connection, copy.repos)
+        known = last.snapshot.rewritten if last else ()
+        rewritten = await train_history.list_rewritten(connection, copy.repos, known)
+        same_rules = last is not None and memory.version == version
+        if last and same_rules:
+            stored, waivers = last.stored_rules, last.snapshot.waivers
+        else:
+            stored = await commanded_rules.in_force(connection, copy.repos)
+            waivers = await commanded_rules.latest_overrides(connection, copy.repos)
+
+    resolver = last.resolver if last else GuardedResolver(services, copy)
+    resolver.copy = copy
+    before = last.snapshot if last else Snapshot(copy.membership, {}, {})
+    pulls = {**before.pulls, **{pull.key: pull for pull in changed}}
+    tips = {branch: tip.commit for branch, tip in copy.tips.items()}
+    snapshot = replace(before, pulls=pulls, tips=tips, waivers=waivers, baselines=sound)
+    snapshot = replace(snapshot, rewritten=rewritten)
+    if last is None:
+        snapshot = await with_former_channels(snapshot, copy, services.database)
+    descriptions = await _parse_descriptions(memory, copy, pulls, changed)
+    # A reference to nothing may have come to name something.
+    settled = same_rules and not before.rulebook.faults and descriptions == memory.descriptions
+    if not settled or any(_changes_rules(before, pull, descriptions) for pull in changed):
+        snapshot = await _with_rules(snapshot, resolver, descriptions, stored)
+        snapshot = await with_lapsed_rules(snapshot, resolver, services.database)
+    commits = await resolver.prepare(lambda facts: find_pending_commits(snapshot, before, facts))
+    snapshot = replace(snapshot, commits=commits)
+    snapshot = replace(
+        snapshot, untrusted_pulls=await resolver.prepare(partial(find_untrusted_pulls, snapshot))
+    )
+    snapshot = await resolver.prepare(partial(with_fragment_rules, snapshot, before))
+    snapshot = await with_known_heads(snapshot, before, resolver, services.database)
+    snapshot = await resolver.prepare(partial(with_footprints, snapshot, before))
+    snapshot = await with_adapted_heads(snapshot, services.database)
+    fetched = await _fetch_old_pulls(snapshot, resolver)
+    snapshot = replace(snapshot, cut_off=frozenset(resolver.cut_off))
+    memory.context = ProjectContext(services, copy, snapshot, resolver, stored)
+    memory.version, memory.descriptions = version, descriptions
+    return fetched
+
+
+def _same_project_and_sweep(context: ProjectContext, copy: ProjectCopy) -> bool:
+    return (context.copy.epoch, context.copy.membership) == (copy.epoch, copy.membership)
+
+
+def _changes_rules(
+    before: Snapshot, pull: Pull, written: Mapping[PullKey, ParsedDescription]
+) -> bool:
+    old = before.pulls.get(pull.key)
+    same = old is not None and (old.state, old.landed) == (pull.state, pull.landed)
+    return pull.key in written and not same
+
+
+async def _parse_descriptions(
+    memory: _Memory,
+    copy: ProjectCopy,
+    pulls: Mapping[PullKey, Pull],
+    changed: Sequence[Pull],
+) -> dict[PullKey, ParsedDescription]:
+    """Markdown is slow to parse, so a description that has not changed is not read again."""
+    old = memory.context.snapshot if memory.context else None
+    read = old.pulls if old and old.membership == copy.membership else {}
+    found = {key: each for key, each in memory.descriptions.items() if key in pulls}
+    scopes = {repo: copy.membership.scope(repo) for repo in {pull.key.repo for pull in changed}}
+    for pull in changed:
+        if pull.key not in read or read[pull.key].body != pull.body:
+            found[pull.key] = await parse(parse_description, pull.body, scopes[pull.key.repo])
+    return {key: each for key, each in found.items() if each.rules or each.problems}
+
+
+async def _with_rules(
+    snapshot: Snapshot,
+    resolver: GuardedResolver,
+    descriptions: Mapping[PullKey, ParsedDescription],
+    stored: Sequence[StoredRule],
+) -> Snapshot:
+    members, pulls = snapshot.project.repos, snapshot.pulls
+    elsewhere = {
+        FindRepo(each.target_repo_name.lower())
+        for each in stored
+        if each.target_repo_name and each.rule.target and each.rule.target.repo not in members
+    }
+    await resolver.prepare(lambda facts: facts.all(elsewhere))
+    rules = [each.rule for each in stored]
+    rulebook = await resolver.prepare(
+        lambda facts: build_rulebook(snapshot.membership, pulls, descriptions, rules, facts)
+    )
+    named = {end.repo for rule in rulebook.index.rules for end in rule.ends}
+    repos = {repo: found for repo, found in resolver.outside_repos.items() if repo in named}
+    outside = await resolver.prepare(
+        lambda facts: find_outside_changes(rulebook.index, pulls, repos, facts)
+    )
+    return replace(snapshot, rulebook=rulebook, outside=outside, outside_repos=repos)
+
+
+async def _fetch_old_pulls(snapshot: Snapshot, resolver: GuardedResolver) -> bool:
+    unknown = unknown_pulls(snapshot.rulebook.index, snapshot.pulls)
+    asked = [FindPull(key) for key in unknown if key.repo in snapshot.project.repos]
+    found = await resolver.prepare(lambda facts: facts.all(asked))
+    return any(isinstance(each, Pull) for each in found)

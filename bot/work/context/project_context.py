@@ -1,0 +1,54 @@
+"""A snapshot, with the means to decide on it."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import partial
+
+from bot.report.names import Names
+from bot.store.commanded_rules import StoredRule
+from bot.store.copies.projects import ProjectCopy
+from bot.work.context.guarded_resolver import GuardedResolver
+from bot.work.services import Services
+from rules.checks.merge_order import find_cycles
+from rules.checks.snapshot import Snapshot
+from rules.checks.tips import TipVerdict, judge_tip
+from rules.checks.verdicts import PullVerdict, judge_pull
+from rules.keys import Branch, PullKey, RepoId
+
+
+@dataclass(frozen=True, slots=True)
+class ProjectContext:
+    services: Services
+    copy: ProjectCopy
+    snapshot: Snapshot
+    resolver: GuardedResolver
+    stored_rules: Sequence[StoredRule]
+
+    @property
+    def home(self) -> RepoId:
+        return self.copy.project.home
+
+    def names(self, audience: RepoId | None) -> Names:
+        settings = self.services.settings
+        return Names(self.snapshot, settings.github_url, audience, settings.merge_train_public_url)
+
+    async def judge(self, keys: Iterable[PullKey]) -> dict[PullKey, PullVerdict]:
+        """Each by itself, so without the cycles that it is part of."""
+        judged = await self.resolver.decide_each(partial(judge_pull, self.snapshot), list(keys))
+        return {judgement.key: judgement for judgement in judged}
+
+    async def judge_with_cycles(self, keys: Iterable[PullKey]) -> dict[PullKey, PullVerdict]:
+        """These, with their units and all in the project that they wait for."""
+        judged: dict[PullKey, PullVerdict] = {}
+        wanted = set(keys)
+        while wanted:
+            found = await self.judge(sorted(wanted))
+            judged |= found
+            reached = {key for each in found.values() for key in (*each.unit, *each.follows)}
+            wanted = (reached & self.snapshot.pulls.keys()) - judged.keys()
+        return judged | {
+            key: judged[key].with_findings(c) for key, c in find_cycles(judged).items()
+        }
+
+    async def judge_tips(self, branches: Sequence[Branch]) -> list[TipVerdict]:
+        return await self.resolver.decide_each(partial(judge_tip, self.snapshot), branches)

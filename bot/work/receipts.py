@@ -1,0 +1,135 @@
+"""The bot's own comments, which tell what it did even when the store no longer does.
+
+A reply ends with a hidden receipt. It lists the commands whose effect lasts, as the comment
+that gave them may be edited or deleted, and its author may lose access. A notice of a restriction
+that no command made has one too.
+"""
+
+import re
+from base64 import b64decode, b64encode
+from dataclasses import dataclass, replace
+
+from pydantic import AwareDatetime, BaseModel
+
+from bot.github.client import RepoApi
+from bot.github.comments import IssueComment, last_edit
+from bot.report.markdown import GITHUB_TEXT_BYTES, truncate
+from bot.report.train.notices import HAD_STOPPED
+from bot.store.command_posts import PostKey
+from bot.work.context import ProjectContext
+from rules.keys import Branch, RepoId, Sha
+from rules.train.causes import Cause, ReasonCode
+from rules.train.freeze_replay import FormerChannel
+
+
+def freeze_entry(context: ProjectContext, repo: RepoId, name: str, why: str | None) -> str:
+    """With no `why`, it ends the freeze. It names no branch of another repository than `repo`."""
+    project = context.snapshot.project
+    branch = project.channels[name].branch_in(repo) if name in project.channels else None
+    alone = branch and len(project.channels_of(branch)) == 1
+    line = "/merge-train unfreeze" if why is None else f"/merge-train freeze because {why}"
+    return f"{line}\n{name} {branch.name}" if branch and alone else f"{line}\n{name}"
+
+
+def stop_entry(context: ProjectContext, branch: Branch, commit: Sha, name: str) -> str:
+    """For the bot's own stop of a channel, after that commit had landed untested."""
+    return f"{freeze_entry(context, branch.repo, name, HAD_STOPPED)}\n{commit} {branch.name}"
+
+
+def parse_freeze_entry(repo: RepoId, meaning: str) -> tuple[FormerChannel, Cause | None]:
+    """The channel as it was, and the cause if the bot had stopped it."""
+    channel, _, stop = meaning.partition("\n")
+    (name, _, branch), (commit, _, stopped) = channel.partition(" "), stop.partition(" ")
+    cause = Cause(ReasonCode.TREE_DIFFERS, Branch(repo, stopped), commit=commit) if stop else None
+    return (name, Branch(repo, branch) if branch else None), cause
+
+
+UNQUEUE = "/merge-train cancel"
+"""Stands for whatever changed a pull request's place in the queue, as none of that is repeated."""
+ADOPT = "/merge-train adopt"
+# What a line was taken to mean begins with one of these, if it is not a plan or a channel.
+HELD, RELEASED, ENDED = "held", "released", "ended"
+TRANSFERRED = "transferred"
+"""Begins a line above a command, which says where the issue was when that ran."""
+WITH_RECEIPT = "kept-"
+"""Begins the marker of a notice that has a receipt."""
+
+_LONGEST = 40_000
+_ROOM_FOR_THE_MARKER = 200
+_MESSAGE = re.compile(
+    r"<!-- merge-train:(?P<marker>(?:train|kept)-\S+"
+    r"|(?:reply|port)-(?P<kind>comment|review)-(?P<id>\d{1,18})\S*) -->\n"
+)
+_RECEIPT = re.compile(r"<!-- merge-train receipt (\S+) -->")
+
+
+class Receipt(BaseModel, frozen=True):
+    """Its keys are on GitHub for good, so none may be renamed."""
+
+    author: str
+    url: str
+    at: AwareDatetime
+    commands: tuple[str, ...]
+    """Each is a command's line, and below that what it was taken to mean."""
+    on: tuple[RepoId, int] | None = None
+    """The repository and the number. A transfer takes an issue's comments to another."""
+
+    def was_transferred(self, repo: RepoId) -> bool:
+        return self.on is not None and self.on[0] != repo
+
+    def entries_in(self, repo: RepoId) -> list[str]:
+        """Its commands, for `restore` to run in the repository where it was found."""
+        if self.on is None or not self.was_transferred(repo):
+            return list(self.commands)
+        return [f"{TRANSFERRED} {self.on[0]} {self.on[1]}\n{it}" for it in self.commands]
+
+    def under(self, reply: str) -> str:
+        """The reply with this below it. A last line is always added, so no user's text is last."""
+        text = b64encode(self.model_dump_json().encode()).decode()
+        hidden = f"\n\n<!-- merge-train receipt {text if len(text) <= _LONGEST else '-'} -->"
+        return (
+            truncate(reply, None, GITHUB_TEXT_BYTES - _ROOM_FOR_THE_MARKER - len(hidden)) + hidden
+        )
+
+
+@dataclass(frozen=True, slots=True)
+class BotComment:
+    marker: str
+    answers: PostKey
+    """For a notice, the notice itself."""
+    receipt: Receipt | None
+
+
+def parse_bot_comment(comment: IssueComment, own_login: str) -> BotComment | None:
+    """None unless it is the bot's reply to a command, or its notice about a queue or a plan."""
+    found = _MESSAGE.match(comment.body) if comment.user == own_login else None
+    if found is None:
+        return None
+    marker = found["marker"]
+    sound = marker.startswith(("reply-", WITH_RECEIPT)) and not comment.edited
+    receipt = _receipt_in(comment.body) if sound else None
+    if found["kind"]:
+        post: PostKey = ("comment" if found["kind"] == "comment" else "review", int(found["id"]))
+        return BotComment(marker, post, receipt)
+    url, at = comment.html_url, comment.created_at
+    receipt = receipt or Receipt(author=own_login, url=url, at=at, commands=(UNQUEUE,))
+    notice = receipt.model_copy(update={"url": url, "at": at})
+    return BotComment(marker, ("comment", comment.id), notice)
+
+
+async def verify_receipt(api: RepoApi, comment: IssueComment, sent: BotComment) -> BotComment:
+    """Without its receipt if that may be forged, as what a receipt lists runs unchecked.
+
+    Whoever may write to the repository can edit the bot's comments, and REST hides a quick edit.
+    """
+    if sent.receipt is None or set(sent.receipt.commands) <= {UNQUEUE}:
+        return sent
+    return replace(sent, receipt=None) if (await last_edit(api, comment.node_id)).at else sent
+
+
+def _receipt_in(body: str) -> Receipt | None:
+    found = _RECEIPT.fullmatch(body.rstrip().rpartition("\n")[2])
+    try:
+        return Receipt.model_validate_json(b64decode(found[1])) if found else None
+    except ValueError:
+        return None

@@ -1,0 +1,152 @@
+"""Makes a candidate's commits. The same entries on the same tips always give the same ones.
+
+That is what lets a candidate stand on the one ahead: once that has landed, this is a fast-forward.
+"""
+
+from dataclasses import replace
+from functools import partial
+
+from bot.git.diffs import changed_files
+from bot.git.errors import MissingGitObject, RemoteError
+from bot.git.merges import commit_tree
+from bot.git.output import GitIdentity
+from bot.git.repository import EMPTY_TREE
+from bot.report.train import commits as messages
+from bot.work.failures import report_or_raise
+from bot.work.train.merge import forget_lost_commits, merge_member
+from bot.work.train.run import TrainRun, isolate_fault
+from rules.keys import Branch, Sha
+from rules.train import builds
+from rules.train.causes import Cause
+from rules.train.ci_diff import choose_ci_commits
+from rules.train.github_rules import find_unmet_pattern, spans_branches
+from rules.train.scheduler import Build, Probe
+from rules.train.state import Candidate, CandidatePart, QueueEntry
+
+
+async def build_candidate(run: TrainRun, step: Build | Probe) -> None:
+    await forget_lost_commits(run)
+    clock, targets = run.context.services.clock, run.targets
+    try:
+        parts = (
+            [await _build_probe(run, step)]
+            if isinstance(step, Probe)
+            else await _build_parts(run, step)
+        )
+        if parts:
+            now = clock.now()
+            await run.change(lambda train: builds.record_build(train, step, parts, targets, now))
+    except Exception as error:
+        report_or_raise(run.context.services, error, "candidate")
+        await run.change(
+            partial(builds.record_bot_fault, step=step, targets=targets, at=clock.now())
+        )
+
+
+async def _build_parts(run: TrainRun, step: Build) -> list[CandidatePart]:
+    """None at all if an entry does not merge."""
+    parts: dict[Branch, CandidatePart] = {}
+    for entry in step.entries:
+        for member in entry.members:
+            part = parts.get(member.branch) or await _empty_part(run, member.branch)
+            merged = await merge_member(run, part, entry, member)
+            if isinstance(merged, CandidatePart) and not entry.trial:
+                added = replace(merged, base=part.commit, merges=merged.merges[-1:])
+                merged = await _unmet_pattern(run, entry, added) or merged
+            if isinstance(merged, Cause):
+                fail = partial(
+                    builds.record_merge_failure, step=step, culprit=entry.id, cause=merged
+                )
+                await run.change(fail)
+                return []
+            parts[member.branch] = merged
+    return [await _with_squash(run, step, part) for part in parts.values()]
+
+
+async def _unmet_pattern(run: TrainRun, entry: QueueEntry, added: CandidatePart) -> Cause | None:
+    """The gate would find it too, but only after CI."""
+    return await run.decide_if_known(
+        lambda given, facts: find_unmet_pattern(
+            added, given.requirements(added.branch, facts), spans_branches(entry), facts
+        )
+    )
+
+
+async def _empty_part(run: TrainRun, branch: Branch, tip: Sha | None = None) -> CandidatePart:
+    target = run.targets[branch]
+    try:
+        (commit,) = await run.context.resolver.mirror(branch.repo).commits([tip or target.tip])
+    except MissingGitObject as error:
+        if tip:
+            raise
+        raise RemoteError(str(error)) from error  # No unit's doing: the tip is read again.
+    return CandidatePart(
+        branch, commit.sha, commit.sha, commit.tree, (), target.checks, target.method
+    )
+
+
+async def _bot_identity(run: TrainRun) -> GitIdentity:
+    services = run.context.services
+    login = (await services.github.identity()).login
+    return GitIdentity(login, messages.noreply_address(login), services.clock.now())
+
+
+async def _with_squash(run: TrainRun, step: Build, part: CandidatePart) -> CandidatePart:
+    """Adds the commit that shows CI all of the part as one diff, if it needs one."""
+    if not part.made:
+        return part
+    shown = choose_ci_commits(run.train, step.entries, part, run.targets)
+    if not shown.squashed:
+        return part
+    mirror = run.context.resolver.mirror(part.branch.repo)
+    pulls = [each.pull.number for each in part.made]
+    message = messages.squashed_for_ci(run.train.candidate_count + 1, pulls)
+    squash = await commit_tree(mirror, part.tree, [part.base], message, await _bot_identity(run))
+    earlier = part.made[:-1]
+    pairs = [(start, part.commit) for start in (part.base, *(it.commit for it in earlier))]
+    whole, *rests = ({it.path for it in files} for files in await changed_files(mirror, pairs))
+    undone = frozenset(it.entry for it, rest in zip(earlier, rests, strict=True) if rest - whole)
+    return replace(part, squash=squash, as_is=shown.as_is, undone=undone)
+
+
+async def _build_probe(run: TrainRun, step: Probe) -> CandidatePart:
+    """A new commit of the tip's tree, as the tip itself has old results.
+
+    Its parent has the tree that failed, so that CI picks the same jobs. Failing that it has no
+    files, so that CI picks all.
+    """
+    failed = part = await _empty_part(run, step.branch, step.tip)
+    if entry := builds.find_suspect(run.train, step.branch):
+        for member in (it for it in entry.members if it.branch == step.branch):
+            merged = await merge_member(run, failed, entry, member)
+            failed = failed if isinstance(merged, Cause) else merged
+    mirror, bot = run.context.resolver.mirror(step.branch.repo), await _bot_identity(run)
+    tree = EMPTY_TREE if failed.tree == part.tree else failed.tree
+    parent = await commit_tree(mirror, tree, [part.base], messages.placeholder(), bot)
+    message = messages.probe(run.train.candidate_count + 1)
+    return replace(part, commit=await commit_tree(mirror, part.tree, [parent], message, bot))
+
+
+async def rebuild_lost_commits(run: TrainRun) -> None:
+    """Makes again the commits that only a lost mirror had, so that no run of CI is lost."""
+    train = run.train
+    for candidate in (*(each.candidate for each in train.landings), *train.candidates):
+        for part in candidate.changes:
+            on_github = part.as_is and not candidate.reused
+            if not on_github and part.branch.repo in run.context.copy.repos:
+                async with isolate_fault(run, "lost commit"):
+                    await _rebuild(run, candidate, part)
+
+
+async def _rebuild(run: TrainRun, candidate: Candidate, part: CandidatePart) -> None:
+    mirror = run.context.resolver.mirror(part.branch.repo)
+    if not await mirror.fetch_commits([part.commit]) or await mirror.fetch_commits([part.base]):
+        return
+    await forget_lost_commits(run)
+    (base,) = await mirror.commits([part.base])
+    again = replace(part, commit=base.sha, tree=base.tree, merges=())
+    for entry in run.train.entries_in(candidate):
+        for member in (it for it in entry.members if it.branch == part.branch):
+            merged = await merge_member(run, again, entry, member)
+            again = again if isinstance(merged, Cause) else merged
+    await run.change(partial(builds.record_rebuild, number=candidate.id, part=again))

@@ -1,0 +1,105 @@
+"""Keeps each candidate's verdict current, and opens the combined pull requests that one needs."""
+
+from datetime import timedelta
+from functools import partial
+
+from bot.github import pulls
+from bot.github.errors import Forbidden, InvalidRequest, NotFound, PermanentlyForbidden
+from bot.report.train import notices
+from bot.work.failures import report_or_raise
+from bot.work.train import refusals, waiting
+from bot.work.train.facts import POLL_SECONDS
+from bot.work.train.run import TrainRun
+from rules.train import builds
+from rules.train.causes import Cause, ReasonCode
+from rules.train.events import TrainUpdate
+from rules.train.gate import Stale
+from rules.train.questions import CombinedPull, ResultsOn, UnknownFact
+from rules.train.state import Candidate, CiStatus, CiVerdict, Train
+from rules.train.verdicts import find_combined_parts, judge_candidate_ci
+
+PROBE_AGAIN_AFTER = timedelta(minutes=30)
+_FAILED_IN_CI = (ReasonCode.CHECKS_FAILED, ReasonCode.TIMED_OUT)
+"""The only failures that a re-run can take back."""
+
+
+async def update_ci_verdicts(run: TrainRun) -> None:
+    await run.change(partial(_without_old_probes, run))
+    for candidate in run.train.candidates:
+        cause = candidate.verdict.cause if candidate.verdict.outcome is CiStatus.FAILED else None
+        settled = candidate.reused or (cause is not None and cause.code not in _FAILED_IN_CI)
+        known = all(part.branch in run.context.snapshot.tips for part in candidate.open_parts)
+        if candidate.pushed_at and known and not settled:
+            async with run.deferring_outage():
+                await _read_verdict(run, candidate)
+
+
+async def _read_verdict(run: TrainRun, candidate: Candidate) -> None:
+    subject = ("verdict", candidate.id)
+    try:
+        verdict = await _verdict_of(run, candidate)
+        if verdict.awaits_approval:
+            verdict = await _open_combined(run, candidate) or await _verdict_of(run, candidate)
+    except (
+        UnknownFact
+    ) as gap:  # What it said before may no longer hold, so nobody is blamed for that.
+        entries = run.train.entries_in(candidate)
+        await waiting.wait_and_tell(run, Stale(unknown=gap.unknown), entries, subject)
+        return
+    except Exception as error:
+        report_or_raise(run.context.services, error, "unit")
+        part = candidate.open_parts[0]
+        pull = next((merge.pull for merge in part.merges), None)
+        verdict = CiVerdict(CiStatus.FAILED, Cause(ReasonCode.BOT_FAULT, part.branch, pull))
+    waiting.end_wait(run, subject)
+    await run.change(partial(builds.record_verdict, number=candidate.id, verdict=verdict))
+
+
+async def _verdict_of(run: TrainRun, candidate: Candidate) -> CiVerdict:
+    verdict = await run.decide(lambda given, facts: judge_candidate_ci(given, candidate, facts))
+    poll_at = run.context.services.clock.monotonic() + POLL_SECONDS
+    for part in candidate.changes:
+        for commit in {part.commit, *part.tested_commits}:
+            run.facts.cache.expires.setdefault(ResultsOn(part.branch.repo, commit), poll_at)
+    return verdict
+
+
+async def _open_combined(run: TrainRun, candidate: Candidate) -> CiVerdict | None:
+    """Open those that are missing. Gives a verdict if GitHub refuses one."""
+    context = run.context
+    for part in await run.decide(lambda given, facts: find_combined_parts(given, candidate, facts)):
+        question, repo = CombinedPull(part.branch, candidate.name, part.commit), part.branch.repo
+        if run.facts.fresh.get(question, True):
+            continue
+        title, body = notices.combined_pull(part, context.names(repo))
+        await run.lease.renew()
+        api, base = context.resolver.api(repo), part.branch.name
+        try:
+            made = await pulls.create(api, title=title, body=body, head=candidate.name, base=base)
+        except (Forbidden, InvalidRequest, NotFound) as error:
+            if "already exists" in error.reason:  # The list lags behind it.
+                run.run_again_in(waiting.WAIT_SECONDS)
+                continue
+            if not isinstance(error, PermanentlyForbidden | InvalidRequest):
+                refusals.wait_out(run, repo, "combined pull request", error.reason)
+            refusal = Cause(ReasonCode.MERGE_REFUSED, part.branch, detail=error.reason)
+            return CiVerdict(CiStatus.FAILED, refusal)
+        refusals.succeeded(run, repo, "combined pull request")
+        run.facts.fresh[question] = made.pull
+    return None
+
+
+def _without_old_probes(run: TrainRun, train: Train) -> TrainUpdate:
+    """A runner may be mended with no push, so a broken tip is tested again now and then."""
+    long_ago = run.context.services.clock.now() - PROBE_AGAIN_AFTER
+    paused = {pause.branch for pause in train.pauses}
+    old = [
+        each
+        for each in train.candidates
+        if each.probe
+        and each.parts[0].branch in paused
+        and each.verdict.outcome is not CiStatus.PENDING
+        and each.pushed_at is not None
+        and each.pushed_at <= long_ago
+    ]
+    return TrainUpdate(train.without_candidates(old))

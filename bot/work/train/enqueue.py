@@ -1,0 +1,169 @@
+"""Turns a commander's request into entries with pinned heads. Plans queue their steps here too."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+
+from bot.github import activity, protection
+from bot.report.replies import description_edited, unreviewed_workflows
+from bot.report.train import replies
+from bot.store import trains
+from bot.work.context import ProjectContext
+from bot.work.train.gate import pull_facts
+from bot.work.triggers.command import CommandContext, Declined
+from bot.work.triggers.heads import saw_base, saw_description, saw_head
+from bot.work.triggers.workflows import has_outsiders_workflows, is_approved
+from rules.checks.merge_order import merge_order, units_of
+from rules.checks.verdicts import PullVerdict
+from rules.config.settings import EnforcementMode
+from rules.keys import Branch, PullKey
+from rules.language.commands import Priority
+from rules.train.causes import Cause, ReasonCode
+from rules.train.gate import find_setup_problems
+from rules.train.pins import find_rule_waits, is_on_branch, is_urgent, pin_unit, with_needs
+from rules.train.protection import MergeRequirements, merge_requirements
+from rules.train.state import QueuedPull, QueueEntry, Train
+
+
+async def read_policy(context: ProjectContext, branch: Branch) -> MergeRequirements:
+    app = await context.services.github.identity()
+    found = await protection.read(context.resolver.api(branch.repo), branch.name, app.id)
+    settings = context.snapshot.membership.train(branch.repo)
+    return merge_requirements(
+        branch, settings, found, context.copy.repos[branch.repo].merge_methods
+    )
+
+
+MOST_ENTRIES = 1000
+
+
+@dataclass(frozen=True, slots=True)
+class EnqueueOptions:
+    with_needs: bool = False
+    priority: Priority = Priority.NORMAL
+    hotfix: bool = False
+    trial: bool = False
+    group: str | None = None
+    """Names a plan. Its units keep the order given, and are first tried as one candidate."""
+    head: str | None = None
+    """The head that the commander named, for the pull request on which they wrote."""
+
+
+async def make_entries(
+    command: CommandContext, keys: Sequence[PullKey], options: EnqueueOptions
+) -> list[QueueEntry]:
+    """One entry for each unit of these open pull requests, leaving out what has landed.
+
+    Raises `Declined` with the cause and the cure. Queue the result with `queueing.add`.
+    """
+    context = command.context
+    if context.snapshot.membership.config.mode is EnforcementMode.REPORT:
+        raise Declined(replies.declined([Cause(ReasonCode.REPORT_MODE)], command.names))
+    judged = await context.judge_with_cycles(keys)
+    async with command.lease.database.reading() as connection:
+        train = await trains.get(connection, context.home)
+    units = _units(judged, keys, options, train)
+    if len(train.entries) + len(units) > MOST_ENTRIES:
+        raise Declined(replies.queue_is_full(MOST_ENTRIES))
+    wanted = [key for unit in units for key in unit]
+    await command.require_write(key.repo for key in wanted)
+    seen = await pull_facts(context, wanted)
+    entries = []
+    for unit in units:
+        members = pin_unit([seen[key] for key in unit])
+        if all(is_on_branch(member, seen[member.pull]) for member in members):
+            continue
+        members = tuple([await _admit(command, it, judged[it.pull], options) for it in members])
+        entry = QueueEntry(
+            id=0,
+            members=members,
+            channel=_channel(command, [judged[key] for key in unit]),
+            by=command.post.author,
+            at=context.services.clock.now(),
+            priority=options.priority,
+            hotfix=options.hotfix,
+            trial=options.trial,
+            group=options.group,
+            waits=tuple(
+                it for key in unit for it in find_rule_waits(judged[key]) if not options.trial
+            ),
+            urgent=is_urgent([seen[key] for key in unit]),
+        )
+        entries.append(entry)
+    if set(wanted) - set(keys):  # Any of their descriptions may be what brought the others.
+        for pull in (judged[key].pull for key in wanted):
+            if not await saw_description(command, pull):
+                raise Declined(description_edited(pull, command.names))
+    await _require_landable(command, entries)
+    return entries
+
+
+def _units(
+    judged: Mapping[PullKey, PullVerdict],
+    keys: Sequence[PullKey],
+    options: EnqueueOptions,
+    train: Train,
+) -> list[tuple[PullKey, ...]]:
+    by_member = units_of(judged)
+    units = asked = list(dict.fromkeys(by_member[key] for key in keys))
+    if options.with_needs:
+        # A need that is queued keeps its place, unless it must pass a freeze now.
+        kept = {
+            key
+            for entry in train.entries
+            if not (entry.trial or options.trial) and (entry.hotfix or not options.hotfix)
+            for key in entry.pulls
+        }
+        needed = with_needs(judged, keys) - kept
+        units = [it for it in merge_order(judged) if it in asked or needed.intersection(it)]
+    return [tuple(key for unit in units for key in unit)] if options.trial else units
+
+
+def _channel(command: CommandContext, unit: Sequence[PullVerdict]) -> str:
+    """One that all of the unit is in. A shared branch is in several."""
+    project = command.context.snapshot.project
+    for name in project.channels:
+        if all(name in judgement.channels for judgement in unit):
+            return name
+    stray = next((each for each in unit if not each.channels), None)
+    if stray is None:
+        raise Declined(replies.several_channels([each.key for each in unit], command.names))
+    raise Declined(
+        replies.declined([Cause(ReasonCode.NO_CHANNEL, stray.target, stray.key)], command.names)
+    )
+
+
+async def _admit(
+    command: CommandContext, member: QueuedPull, judgement: PullVerdict, options: EnqueueOptions
+) -> QueuedPull:
+    """With what the gate must know of the command. Declines what the command does not cover."""
+    context, pull, here = command.context, judgement.pull, judgement.key == command.here
+    closed = await activity.close_times(context.resolver.api(pull.key.repo), pull.key.number)
+    if not (await saw_head(command, pull, options.head) and await saw_base(command, pull)):
+        raise Declined(replies.unseen_head(pull, here, command.names))
+    # Neither a trial nor a branch that requires no approval waits for a review.
+    named = here and options.head
+    needs_approval = not named and await has_outsiders_workflows(context, pull, judgement.target)
+    if needs_approval and not await is_approved(context, pull):
+        again = "try" if options.trial else "add"
+        raise Declined(unreviewed_workflows(pull, command.names, again if here else None))
+    return replace(member, times_closed=len(closed), needs_approval=needs_approval)
+
+
+async def _require_landable(command: CommandContext, entries: Sequence[QueueEntry]) -> None:
+    context = command.context
+    branches = sorted({branch for entry in entries for branch in entry.branches})
+    policies = {branch: await read_policy(context, branch) for branch in branches}
+    causes = [
+        cause
+        for entry in entries
+        for member in entry.members
+        for cause in find_setup_problems(
+            entry,
+            member,
+            context.snapshot.pulls[member.pull],
+            policies[member.branch],
+            context.copy.repos[member.pull.repo].merge_methods,
+        )
+    ]
+    if causes:
+        raise Declined(replies.declined(list(dict.fromkeys(causes)), command.names))

@@ -1,0 +1,227 @@
+"""Merges one member onto a candidate. The same member on the same commit gives the same result."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+
+from cachetools import LRUCache
+
+from bot.git.errors import MissingGitObject, RemoteError, UnrelatedHistories
+from bot.git.merges import MergeConflict, cherry_pick, commit_tree, merge
+from bot.git.output import GitCommit, GitIdentity
+from bot.git.repository import GitRepository
+from bot.report.markdown import printable
+from bot.report.train import commits as messages
+from bot.store import train_history
+from bot.work.failures import report_or_raise
+from bot.work.train.run import TrainRun
+from rules.checks.context import CheckContext
+from rules.checks.landed_heads import amended_head, find_landed_heads
+from rules.checks.locations import content_presence
+from rules.checks.snapshot import LandedHead, Snapshot
+from rules.config.settings import MergeMethod
+from rules.content import PresenceState, UnknownReason
+from rules.keys import Sha
+from rules.train.causes import Cause, ReasonCode
+from rules.train.state import CandidatePart, PullMerge, QueuedPull, QueueEntry
+
+_MOST_PATHS = 20
+
+
+class _Unbuildable(Exception):
+    def __init__(
+        self, code: ReasonCode, paths: Sequence[str] = (), commit: Sha | None = None
+    ) -> None:
+        names = tuple(map(printable, paths[:_MOST_PATHS]))
+        self.cause = Cause(code, names=names, count=len(paths), commit=commit)
+
+
+@dataclass(slots=True)
+class _Made:
+    """Speculation and bisection ask for the same merges again and again."""
+
+    merges: LRUCache[object, PullMerge] = field(default_factory=lambda: LRUCache(2000))
+
+
+async def forget_lost_commits(run: TrainRun) -> None:
+    """A mirror may have started afresh."""
+    made = run.context.services.cache(_Made, run.context.home).merges
+    for repo in {each.pull.repo for each in made.values()} & run.context.copy.repos.keys():
+        commits = {key: each.commit for key, each in made.items() if each.pull.repo == repo}
+        there = await run.context.resolver.mirror(repo).sizes(commits.values(), "commit")
+        for key in [key for key, commit in commits.items() if commit not in there]:
+            del made[key]
+
+
+async def merge_member(
+    run: TrainRun, part: CandidatePart, entry: QueueEntry, member: QueuedPull
+) -> CandidatePart | Cause:
+    """The part with the member merged on top, or why that cannot be."""
+    made = await _merged(run, part, entry, member)
+    if isinstance(made, Cause):
+        return made
+    return replace(part, commit=made.commit, tree=made.tree, merges=(*part.merges, made))
+
+
+async def _merged(
+    run: TrainRun, part: CandidatePart, entry: QueueEntry, member: QueuedPull
+) -> PullMerge | Cause:
+    context = run.context
+    mirror = context.resolver.mirror(member.branch.repo)
+    method = MergeMethod.MERGE if member.as_merge else part.method
+    made = context.services.cache(_Made, context.home).merges
+    key = (part.commit, entry.id, entry.at, entry.salt, member.pull, member.head, method)
+    if key in made:
+        return made[key]
+    try:
+        onto, _ = await mirror.commits([part.commit, member.head])
+        login = (await context.services.github.identity()).login
+        when = max(entry.at.replace(microsecond=0), onto.committer.when)
+        bot = GitIdentity(login, messages.noreply_address(login), when)
+        made[key] = await _MemberMerge(run, mirror, part, entry, member, bot).by(method)
+    except _Unbuildable as stop:
+        return replace(stop.cause, branch=member.branch, pull=member.pull)
+    except UnrelatedHistories:
+        return Cause(ReasonCode.UNREADABLE, member.branch, member.pull)
+    except MissingGitObject as error:
+        if error.object_id == part.commit:
+            raise RemoteError(str(error)) from error  # The mirror has just started afresh.
+        return Cause(ReasonCode.UNREADABLE, member.branch, member.pull, commit=error.object_id)
+    except Exception as error:
+        report_or_raise(context.services, error, "merge")  # One unit must not stop the queue.
+        return Cause(ReasonCode.BOT_FAULT, member.branch, member.pull)
+    return made[key]
+
+
+@dataclass(frozen=True, slots=True)
+class _MemberMerge:
+    run: TrainRun
+    mirror: GitRepository
+    part: CandidatePart
+    entry: QueueEntry
+    member: QueuedPull
+    bot: GitIdentity
+
+    async def by(self, method: MergeMethod) -> PullMerge:
+        part, member = self.part, self.member
+        unchanged = PullMerge(self.entry.id, member.pull, member.head, part.commit, part.tree, True)
+        own = await self._own_commits(part.commit)
+        if not member.as_merge and await self._state_on(part.base) is PresenceState.PRESENT:
+            return unchanged
+        if member.commits is not None and len(own) > member.commits:
+            raise _Unbuildable(ReasonCode.CARRIES_REMOVED, commit=own[0])
+        bases = await self._rewritten_parents(own)
+        amended = await self._amended_head()
+        bases = tuple(dict.fromkeys((*bases, *amended)))
+        own = await self._own_commits(part.commit, *bases) if bases else own
+        tree = await self._tree(bases, amended) if own else part.tree
+        if tree == part.tree and not (member.as_merge and own):
+            if (
+                not member.as_merge
+                and await self._state_on(part.commit) is not PresenceState.PRESENT
+            ):
+                raise _Unbuildable(ReasonCode.NOTHING_TO_MERGE)
+            return unchanged
+        commit = await self._commit(method, tree, await self.mirror.commits(own))
+        first = None if method is MergeMethod.MERGE else own[0]
+        return PullMerge(self.entry.id, member.pull, member.head, commit, tree, False, first, bases)
+
+    async def _own_commits(self, *known: Sha) -> list[Sha]:
+        excluded = (f"^{each}" for each in known)
+        listed = await self.mirror.run(
+            "rev-list", "--reverse", "--topo-order", self.member.head, *excluded, "--"
+        )
+        return listed.text.split()
+
+    async def _snapshot_at(self, commit: Sha) -> Snapshot:
+        """The project as it would be with the branch at this commit."""
+        context, member = self.run.context, self.member
+        snapshot = context.snapshot
+        async with self.run.lease.database.reading() as connection:
+            # The view lacks what has landed during this run.
+            landed = await train_history.list_rewritten(
+                connection, context.copy.repos, snapshot.rewritten
+            )
+        ahead = (
+            LandedHead(each.pull, member.branch, each.head, each.commit, each.first)
+            for each in self.part.merges
+            if each.first
+        )
+        pull = replace(snapshot.pulls[member.pull], head=member.head)
+        return replace(
+            snapshot,
+            pulls={**snapshot.pulls, member.pull: pull},
+            tips={**snapshot.tips, member.branch: commit},
+            rewritten=(*landed, *ahead),
+        )
+
+    async def _state_on(self, commit: Sha) -> PresenceState:
+        there, member = await self._snapshot_at(commit), self.member
+        presence = await self.run.context.resolver.decide(
+            lambda facts: content_presence(CheckContext(there, facts), member.pull, member.branch)
+        )
+        if presence.doubt is UnknownReason.MISSING_OBJECT:
+            raise _Unbuildable(ReasonCode.UNREADABLE, commit=member.head)
+        return presence.state
+
+    async def _rewritten_parents(self, own: Sequence[Sha]) -> tuple[Sha, ...]:
+        """The heads that it was built on and that landed as other commits, its own among them."""
+        there, member = await self._snapshot_at(self.part.commit), self.member
+        heads = await self.run.context.resolver.decide(
+            lambda facts: find_landed_heads(
+                CheckContext(there, facts), member.pull, member.branch, own
+            )
+        )
+        await self.mirror.require_commits(heads)
+        return tuple(heads)
+
+    async def _amended_head(self) -> tuple[Sha, ...]:
+        """Its own head that has landed, if it was not built on that but took its place."""
+        there, member = await self._snapshot_at(self.part.commit), self.member
+        pull = there.pulls[member.pull]
+        landed = await self.run.context.resolver.decide(
+            lambda facts: amended_head(CheckContext(there, facts), pull, member.branch)
+        )
+        heads = (landed.head,) if landed else ()
+        await self.mirror.require_commits(heads)
+        return heads
+
+    async def _tree(self, bases: Sequence[Sha], amended: Sequence[Sha]) -> Sha:
+        ours, theirs = self.part.commit, self.member.head
+        if amended:  # As if it had been pushed on top, so that what it dropped is deleted.
+            (head,) = await self.mirror.commits([theirs])
+            theirs = await commit_tree(self.mirror, head.tree, [theirs, *amended], "-", self.bot)
+        if bases:
+            # The branch as it would be had those been merged, so that git finds the true base.
+            ours = await commit_tree(self.mirror, self.part.tree, [ours, *bases], "-", self.bot)
+        result = await merge(self.mirror, ours, theirs)
+        if isinstance(result, MergeConflict):
+            raise _Unbuildable(ReasonCode.CONFLICT, result.files)
+        return result.tree
+
+    async def _commit(self, method: MergeMethod, tree: Sha, own: Sequence[GitCommit]) -> Sha:
+        entry, member, onto = self.entry, self.member, self.part.commit
+        plain = [commit for commit in own if len(commit.parents) < 2] or list(own)
+        if method is MergeMethod.MERGE:
+            message = messages.merge(entry, member)
+            return await commit_tree(self.mirror, tree, [onto, member.head], message, self.bot)
+        if method is MergeMethod.REBASE:
+            return await self._rebase(tree, plain)
+        author = replace(plain[0].author, when=self.bot.when)
+        others = dict.fromkeys((it.author.name, it.author.email) for it in plain)
+        credited = [each for each in others if each[1] != author.email]
+        message = messages.squash(entry, member, [it.message for it in plain], credited)
+        return await commit_tree(self.mirror, tree, [onto], message, author, self.bot)
+
+    async def _rebase(self, merged_tree: Sha, own: Sequence[GitCommit]) -> Sha:
+        at, tree = self.part.commit, self.part.tree
+        for commit in own:
+            picked = await cherry_pick(self.mirror, commit.sha, at)
+            if isinstance(picked, MergeConflict):
+                raise _Unbuildable(ReasonCode.CANNOT_REBASE, picked.files, commit.sha)
+            if picked.tree != tree:
+                message = messages.rebased(self.entry, self.member, commit.message)
+                tree = picked.tree
+                at = await commit_tree(self.mirror, tree, [at], message, commit.author, self.bot)
+        if tree != merged_tree:  # One of its merge commits has changes of its own.
+            raise _Unbuildable(ReasonCode.CANNOT_REBASE)
+        return at

@@ -1,0 +1,131 @@
+"""Stores a change to the train, in one transaction with its history and its comments."""
+
+import json
+from collections.abc import Callable
+from dataclasses import replace
+
+from sqlalchemy.ext.asyncio import AsyncConnection
+
+from bot.report.train import notices
+from bot.store import checks, outbox, plans, train_history, trains
+from bot.store.outbox import OutboxMessage
+from bot.store.work import wake
+from bot.work.context import ProjectContext
+from bot.work.failures import report_or_raise
+from bot.work.locks import record_locks
+from bot.work.receipts import HELD, UNQUEUE, WITH_RECEIPT, Receipt, stop_entry
+from rules.keys import PullKey, RepoId
+from rules.train.events import EventKind, TrainEvent, TrainUpdate
+from rules.train.freezes import active_freezes
+from rules.train.landing import find_intent
+from rules.train.state import LandedPull, Train
+
+SECTION = "train"
+_CHANGES_THE_QUEUE = (EventKind.QUEUED, EventKind.DROPPED, EventKind.STRANDED, EventKind.PRESENT)
+TrainChange = Callable[[Train], TrainUpdate]
+
+
+async def update_train(
+    connection: AsyncConnection,
+    context: ProjectContext,
+    change: TrainChange,
+    home: RepoId | None = None,
+) -> TrainUpdate:
+    """`change` is given the train as it is now, which a command may just have changed."""
+    home = home or context.home
+    before = await trains.lock(connection, home)
+    update = change(before)
+    train, now = update.train, context.services.clock.now()
+    for event in update.events:
+        number = await train_history.record(connection, home, event, now)
+        try:
+            await record_locks(connection, context, event, number)
+        except Exception as error:  # The branch has moved, so the landing must be recorded.
+            report_or_raise(context.services, error, "lock")
+        await _notify(connection, context, event, number, train)
+        if event.kind is EventKind.LANDED and event.candidate:
+            asked_by = {entry.id: entry.by for entry in event.entries}
+            intent = find_intent(before, event.candidate.id)
+            by_api = intent.by_api if intent else ()
+            just_landed = (
+                LandedPull(
+                    part.branch,
+                    merge,
+                    asked_by[merge.entry],
+                    now,
+                    merged=part.branch in by_api and part.is_one_pull,
+                )
+                for part in event.candidate.parts
+                for merge in part.merges
+            )
+            train = replace(train, just_landed=(*train.just_landed, *just_landed))
+    if train != before:
+        await trains.put(connection, home, train)
+        await plans.wake_lane(connection, home)
+    if active_freezes(train) != active_freezes(before):
+        await wake(connection, "checks", home)
+    if any(event.kind in _CHANGES_THE_QUEUE for event in update.events):
+        await wake(connection, "audit", home)
+    return TrainUpdate(train, update.events)
+
+
+async def update_and_wake_train(
+    connection: AsyncConnection, context: ProjectContext, change: TrainChange
+) -> None:
+    """The same, from another lane."""
+    await update_train(connection, context, change)
+    await wake(connection, "train", context.home)
+
+
+async def _notify(
+    connection: AsyncConnection,
+    context: ProjectContext,
+    event: TrainEvent,
+    number: int,
+    train: Train,
+) -> None:
+    for pull in notices.recipients(event):
+        if pull.repo not in context.copy.repos:
+            continue
+        body, last = _render_notice(context, event, pull)
+        if body:
+            marker = f"train-{notices.dedup_key(event) or number}-{pull.number}"
+            if lasting := _receipt_entries(context, event, pull, train):
+                own, now = (
+                    (await context.services.github.identity()).login,
+                    context.services.clock.now(),
+                )
+                marker = WITH_RECEIPT + marker
+                on = pull.repo, pull.number
+                body = Receipt(author=own, url="", at=now, commands=lasting, on=on).under(body)
+            message = OutboxMessage(marker, pull.repo, pull.number, body)
+            await outbox.post_once(connection, context.home, message)
+        if last and not train.entries_with(pull):
+            await checks.put_section(connection, context.home, pull, SECTION, last)
+
+
+def _receipt_entries(
+    context: ProjectContext, event: TrainEvent, pull: PullKey, train: Train
+) -> tuple[str, ...]:
+    """What the notice's receipt says of the restrictions that it tells of."""
+    stop = event.cause if event.kind is EventKind.FROZEN else None
+    if stop and stop.branch and stop.commit:
+        return (stop_entry(context, stop.branch, stop.commit, train.freezes[-1].channel),)
+    repos = {branch.repo for it in train.holds if pull in it.owed for branch in it.branches}
+    if event.kind is EventKind.STRANDED and repos:
+        return (f"{UNQUEUE}\n{HELD} {json.dumps([event.entries[0].channel, sorted(repos)])}",)
+    return ()
+
+
+def _render_notice(
+    context: ProjectContext, event: TrainEvent, pull: PullKey
+) -> tuple[str | None, str | None]:
+    """The comment, and the status comment's last word. A fault here must not undo the event."""
+    try:
+        names = context.names(pull.repo)
+        return notices.render_event(event, pull, names), notices.render_final_status(
+            event, pull, names
+        )
+    except Exception as error:
+        report_or_raise(context.services, error, "notice")
+        return notices.render_fallback(event), notices.render_fallback(event)

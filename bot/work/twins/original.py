@@ -1,0 +1,104 @@
+"""Copies a change's commits onto another commit, each with its author and its origin."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from bot.git.errors import MissingGitObject
+from bot.git.merges import CleanMerge, MergeConflict, cherry_pick, commit_tree, merge
+from bot.git.output import GitCommit, GitIdentity
+from bot.git.repository import GitRepository
+from bot.query.cache import GitCache
+from bot.report import twins as words
+from bot.work.context import ProjectContext
+from rules.content import Change, Unreadable
+from rules.keys import Sha
+from rules.presence.commit_range import CommitRange
+
+
+async def extents(
+    context: ProjectContext, changes: Sequence[Change]
+) -> list[CommitRange | Unreadable]:
+    """The changes are of one repository."""
+    repo = changes[0].repo
+    with context.services.cache(GitCache, None).history(repo) as history:
+        return await history.extents(context.resolver.mirror(repo), changes)
+
+
+async def extent(context: ProjectContext, change: Change) -> CommitRange:
+    (found,) = await extents(context, [change])
+    if isinstance(found, Unreadable):
+        raise MissingGitObject(found.object_id)
+    return found
+
+
+_ORIGIN = re.compile(r"^\(cherry picked from commit ([0-9a-f]{40})\)$", re.MULTILINE)
+
+
+def picked_from(commit: GitCommit) -> list[Sha]:
+    """What it says that it was picked from, by the bot or by `git cherry-pick -x`."""
+    return _ORIGIN.findall(commit.message)
+
+
+def without_merges(commits: Sequence[GitCommit]) -> list[GitCommit]:
+    return [commit for commit in commits if len(commit.parents) < 2]
+
+
+@dataclass(frozen=True, slots=True)
+class OriginalChange:
+    repository: GitRepository
+    name: str
+    """As GitHub links it."""
+    title: str
+    start: Sha
+    head: Sha
+    commits: Sequence[GitCommit]
+    """Its own, oldest first, merges too."""
+    bot: GitIdentity
+
+    async def onto(self, base: Sha) -> Sha | MergeConflict:
+        """All of it. Commit by commit where that works, and otherwise as one."""
+        plain = without_merges(self.commits)
+        picked = await self.pick(plain, base)
+        if isinstance(picked, str) and len(plain) == len(self.commits):
+            return picked
+        # A merge commit may have changed something by itself, or resolved a conflict for good.
+        whole = await merge(self.repository, base, self.head, self.start)
+        if isinstance(whole, MergeConflict):
+            return whole
+        if isinstance(picked, MergeConflict):
+            return await self._as_one(whole, base, self.commits, self.title)
+        merges = [commit for commit in self.commits if commit not in plain]
+        return await self._as_one(whole, picked, merges, words.MERGES_SUBJECT)
+
+    async def merges_matter(self, base: Sha) -> bool:
+        """Whether its plain commits alone would make less than all of it."""
+        picked = await self.pick(without_merges(self.commits), base)
+        whole = await merge(self.repository, base, self.head, self.start)
+        if isinstance(picked, MergeConflict) or isinstance(whole, MergeConflict):
+            return True
+        (last,) = await self.repository.commits([picked])
+        return last.tree != whole.tree
+
+    async def pick(self, commits: Sequence[GitCommit], tip: Sha) -> Sha | MergeConflict:
+        for commit in commits:
+            result = await cherry_pick(self.repository, commit.sha, tip)
+            if isinstance(result, MergeConflict):
+                return result
+            message = words.commit_message(commit.message, self.name, [commit.sha])
+            tip = await self.commit(result.tree, tip, message, commit.author)
+        return tip
+
+    async def commit(self, tree: Sha, parent: Sha, message: str, author: GitIdentity) -> Sha:
+        """The parent itself, if the tree changes nothing."""
+        (last,) = await self.repository.commits([parent])
+        if last.tree == tree:
+            return parent
+        return await commit_tree(self.repository, tree, [parent], message, author, self.bot)
+
+    async def _as_one(
+        self, whole: CleanMerge, parent: Sha, commits: Sequence[GitCommit], subject: str
+    ) -> Sha:
+        _, *others = dict.fromkeys((c.author.name, c.author.email) for c in commits)
+        message = words.commit_message(subject, self.name, [c.sha for c in commits], others)
+        return await self.commit(whole.tree, parent, message, commits[0].author)
