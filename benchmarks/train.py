@@ -18,19 +18,12 @@ from statistics import fmean
 
 from rules.keys import Branch, PullKey
 from rules.train import builds, landing
+from rules.train.candidates import CandidatePart, CiStatus, CiVerdict, PullMerge
 from rules.train.causes import Cause, CheckNote, ReasonCode
+from rules.train.entries import BranchTarget, QueuedPull, QueueEntry
 from rules.train.events import EventKind, TrainUpdate
 from rules.train.scheduler import Build, Land, Probe, next_step
-from rules.train.state import (
-    BranchTarget,
-    CandidatePart,
-    CiStatus,
-    CiVerdict,
-    PullMerge,
-    QueuedPull,
-    QueueEntry,
-    Train,
-)
+from rules.train.state import Train
 
 UNITS = 200
 SLOTS = 4

@@ -10,8 +10,7 @@ from bot.store.hints import WebhookHint
 from bot.store.locations import ChangeLocations, ChannelLocation, RenderedRule
 from bot.store.outbox import OutboxMessage
 from bot.store.plans import RenderedPlan, RenderedPlanStep
-from bot.store.train_history import HistoryRecord
-from bot.store.train_history import QueueRequest as HistoryRequest
+from bot.store.train_history import HistoryRecord, QueueRequest
 from bot.store.twins import TwinBranchState
 from bot.store.verdicts import RenderedFinding, RenderedVerdict
 from rules.audit.comparison import FileDifference, TargetRow
@@ -39,27 +38,20 @@ from rules.plans.record import (
 from rules.project import Channel, Repo
 from rules.pulls import Pull
 from rules.rulebook.rule import Rule
+from rules.train.candidates import Candidate, CandidatePart, CiRun, CiVerdict, PullMerge
 from rules.train.causes import Cause, CheckNote
+from rules.train.entries import BranchTarget, QueuedPull, QueueEntry, Stall
 from rules.train.state import (
     BranchHold,
-    BranchTarget,
-    Candidate,
-    CiRun,
-    CiVerdict,
     Freeze,
     LandedPull,
     LandingIntent,
     LastFailure,
-    PullMerge,
-    QueuedPull,
     QueuePause,
     SignOff,
     StackedPull,
-    Stall,
     Train,
 )
-from rules.train.state import CandidatePart as TrainPart
-from rules.train.state import QueueEntry as TrainEntry
 from rules.twins.auto_port import AutoPortCursor
 from rules.twins.requests import TwinConflict, TwinOutcome, TwinProgress
 from rules.twins.requests import TwinRequest as PortRequest
@@ -118,12 +110,13 @@ KEYS: dict[type, str] = {
     Cause: "code branch pull others checks names commit count detail written_in changes",
     CheckNote: "name result url",
     PullMerge: "entry pull head commit tree present first bases",
-    TrainPart: "branch base commit tree merges checks method squash as_is undone",
+    CandidatePart: "branch base commit tree merges checks method squash as_is undone",
     Train: """
         entries candidates landings freezes holds pauses blames=last_failures sign_offs verdicts
-        record=recent_results arrivals=just_landed tracks=targets entry_count candidate_count place_count
+        record=recent_results arrivals=just_landed tracks=targets
+        entry_count candidate_count place_count
     """,
-    TrainEntry: """
+    QueueEntry: """
         id members channel by at priority hotfix trial group place waits urgent final clash
         doubt stall cancellations salt just_met=landed_needs sets_rules=changes_config cancelled_by
     """,
@@ -165,7 +158,7 @@ KEYS: dict[type, str] = {
     RenderedPlanStep: "key state line follows mates",
     TwinBranchState: "own reported pushed",
     HistoryRecord: "kind at by requests cause candidate parts",
-    HistoryRequest: "entry by channel heads priority hotfix trial group",
+    QueueRequest: "entry by channel heads priority hotfix trial group",
     RenderedVerdict: "conclusion headline findings channels unit follows head private outside",
     RenderedFinding: "code severity waived channel about title detail step source",
     ChangeLocations: "head places rules private",

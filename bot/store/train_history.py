@@ -11,9 +11,9 @@ from bot.store.tables import JsonColumn, Serial, UtcDateTime, metadata, prune_wh
 from rules.checks.snapshot import LandedHead
 from rules.keys import Branch, PullKey, RepoId, Sha
 from rules.language.commands import Priority
+from rules.train.candidates import CandidatePart, PullMerge
 from rules.train.causes import Cause
 from rules.train.events import EventKind, TrainEvent
-from rules.train.state import CandidatePart, PullMerge
 
 KEPT = timedelta(days=365)
 """Landings are kept for ever."""

@@ -2,7 +2,7 @@
 
 from rules.locks.lock import Disposition, Lock, LockBase, LockResult, PinnedPull
 from rules.rehearsal import Rehearsal, RehearsalOutcome
-from rules.train.state import CandidatePart
+from rules.train.candidates import CandidatePart
 
 _DISPOSITIONS = {
     RehearsalOutcome.MERGED: Disposition.MERGED,

@@ -11,8 +11,9 @@ from graphlib import CycleError, TopologicalSorter
 from itertools import takewhile
 
 from rules.keys import Branch
+from rules.train.candidates import Candidate, CiStatus
+from rules.train.entries import BranchTargets, QueueEntry
 from rules.train.order import QueueOrder
-from rules.train.state import BranchTargets, Candidate, CiStatus, QueueEntry
 
 RESULTS_KEPT = 100
 LARGEST_BATCH = 50

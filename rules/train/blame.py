@@ -4,20 +4,13 @@ from dataclasses import replace
 
 from rules.keys import Branch
 from rules.train.batching import extend_results
+from rules.train.candidates import Candidate, CiStatus
 from rules.train.causes import Cause, ReasonCode
+from rules.train.entries import BranchTargets, QueueEntry, Stall
 from rules.train.events import EventKind, TrainEvent, TrainUpdate, noted
+from rules.train.order import stall_digest
 from rules.train.queueing import drop
-from rules.train.state import (
-    BranchTargets,
-    Candidate,
-    CiStatus,
-    LastFailure,
-    QueueEntry,
-    QueuePause,
-    Stall,
-    Train,
-    stall_digest,
-)
+from rules.train.state import LastFailure, QueuePause, Train
 
 MAX_CANCELLATIONS = 3
 _BY_CI = (ReasonCode.CHECKS_FAILED, ReasonCode.TIMED_OUT)

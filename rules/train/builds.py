@@ -6,21 +6,14 @@ from dataclasses import replace
 from datetime import datetime
 
 from rules.keys import Branch
+from rules.train.candidates import Candidate, CandidatePart, CiRun, CiStatus, CiVerdict
 from rules.train.causes import Cause, ReasonCode
 from rules.train.ci_diff import is_in_ci_diff
+from rules.train.entries import BranchTargets, QueueEntry
 from rules.train.events import EventKind, TrainEvent, TrainUpdate, noted
 from rules.train.queueing import drop
 from rules.train.scheduler import Build, Probe, missing_sign_offs
-from rules.train.state import (
-    BranchTargets,
-    Candidate,
-    CandidatePart,
-    CiRun,
-    CiStatus,
-    CiVerdict,
-    QueueEntry,
-    Train,
-)
+from rules.train.state import Train
 
 CANDIDATE_PREFIX = "merge-train"
 _NAME = re.compile(rf"{CANDIDATE_PREFIX}/(.+)/[0-9]+")

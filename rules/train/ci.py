@@ -4,9 +4,9 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from rules.keys import Branch
+from rules.train.candidates import CiStatus, CiVerdict
 from rules.train.causes import Cause, CheckNote, ReasonCode
 from rules.train.protection import RequiredCheck
-from rules.train.state import CiStatus, CiVerdict
 
 PENDING = "pending"
 _MISSING = "missing"

@@ -9,15 +9,9 @@ from dataclasses import dataclass
 
 from rules.config.settings import MergeMethod
 from rules.train.batching import landable_entries
-from rules.train.state import (
-    BranchTargets,
-    CandidatePart,
-    CiStatus,
-    EntryId,
-    PullMerge,
-    QueueEntry,
-    Train,
-)
+from rules.train.candidates import CandidatePart, CiStatus, PullMerge
+from rules.train.entries import BranchTargets, EntryId, QueueEntry
+from rules.train.state import Train
 
 
 @dataclass(frozen=True, slots=True)

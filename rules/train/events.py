@@ -4,8 +4,10 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from enum import StrEnum
 
+from rules.train.candidates import Candidate
 from rules.train.causes import Cause
-from rules.train.state import Candidate, QueueEntry, Train
+from rules.train.entries import QueueEntry
+from rules.train.state import Train
 
 
 class EventKind(StrEnum):

@@ -16,7 +16,9 @@ from rules.pulls import Pull
 from rules.train import code_owners
 from rules.train.approvals import find_pull_waits, find_workflow_waits
 from rules.train.batching import lands_at_once
+from rules.train.candidates import Candidate, CiStatus, CiVerdict
 from rules.train.causes import Cause, ReasonCode
+from rules.train.entries import BranchTargets, EntryId, QueuedPull, QueueEntry
 from rules.train.gate_input import GateInput
 from rules.train.github_rules import (
     check_up_to_date,
@@ -32,16 +34,7 @@ from rules.train.queueing import Readiness
 from rules.train.revert_guard import find_lost_change
 from rules.train.scheduler import is_up_to_date, missing_sign_offs
 from rules.train.staleness import OutdatedCopy, outdated_members, outdated_rules
-from rules.train.state import (
-    BranchTargets,
-    Candidate,
-    CiStatus,
-    CiVerdict,
-    EntryId,
-    QueuedPull,
-    QueueEntry,
-    SignOff,
-)
+from rules.train.state import SignOff
 from rules.train.verdicts import judge_candidate_ci
 
 _SET_THE_RULES = frozenset((*CONFIG_PATHS, *code_owners.PATHS))

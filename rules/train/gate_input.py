@@ -8,10 +8,11 @@ from functools import cached_property
 from rules.checks.snapshot import Snapshot
 from rules.facts import Facts
 from rules.keys import Branch, PullKey, RepoId, Sha
+from rules.train.entries import BranchTarget
 from rules.train.pins import PullFacts, rules_in_force
 from rules.train.protection import MergeRequirements, merge_requirements
 from rules.train.questions import ProtectionOf, require
-from rules.train.state import BranchTarget, Train
+from rules.train.state import Train
 
 
 @dataclass(frozen=True)

@@ -8,10 +8,11 @@ from rules.content import CommitMetadata, CommitsBetween, IsAncestor, Unreadable
 from rules.facts import Facts
 from rules.keys import Branch, Sha
 from rules.pulls import Pull
+from rules.train.candidates import CandidatePart, PullMerge
 from rules.train.causes import Cause, ReasonCode
+from rules.train.entries import QueuedPull, QueueEntry
 from rules.train.protection import MergeRequirements, ProtectionRule, cause_for_rules
 from rules.train.questions import MergeBlocked, Unknown, UnknownFact, require
-from rules.train.state import CandidatePart, PullMerge, QueuedPull, QueueEntry
 
 _GITHUBS_ADDRESS = "noreply@github.com"
 

@@ -8,21 +8,13 @@ from rules.checks.snapshot import Snapshot
 from rules.keys import Branch, PullKey, Sha
 from rules.train import builds, landing, queueing
 from rules.train.batching import extend_results
+from rules.train.candidates import Candidate, CandidatePart, CiStatus, CiVerdict
 from rules.train.causes import Cause, ReasonCode
+from rules.train.entries import QueueEntry
 from rules.train.events import EventKind, TrainEvent, TrainUpdate, noted
 from rules.train.gate import Proceed, Reject, Retest
 from rules.train.queueing import forget_landed_needs, release_holds
-from rules.train.state import (
-    BranchHold,
-    Candidate,
-    CandidatePart,
-    CiStatus,
-    CiVerdict,
-    LandingIntent,
-    QueueEntry,
-    StackedPull,
-    Train,
-)
+from rules.train.state import BranchHold, LandingIntent, StackedPull, Train
 
 
 def apply_decision(

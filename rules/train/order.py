@@ -9,8 +9,10 @@ from dataclasses import dataclass
 
 from rules.keys import Branch, PullKey
 from rules.language.commands import Priority
+from rules.train.candidates import digest
 from rules.train.causes import Cause, ReasonCode
-from rules.train.state import BranchTargets, EntryId, QueueEntry, Train, stall_digest
+from rules.train.entries import BranchTargets, EntryId, QueueEntry
+from rules.train.state import Train
 
 _RANKS = {Priority.HIGH: 3, Priority.NORMAL: 4, Priority.LOW: 5}
 
@@ -73,6 +75,13 @@ def find_obstacles(
     if entry.trial or not (train.freezes or train.holds or train.pauses):
         return None
     return _closures(entry, train, targets) or None
+
+
+def stall_digest(entry: QueueEntry, targets: BranchTargets) -> str:
+    """What a stall lasts for."""
+    return digest(
+        (each, targets[each].tip, sorted(targets[each].checks)) for each in entry.branches
+    )
 
 
 def _closures(entry: QueueEntry, train: Train, targets: BranchTargets) -> tuple[Cause, ...]:

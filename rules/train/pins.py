@@ -19,8 +19,8 @@ from rules.pulls import Pull, PullState
 from rules.rulebook.faults import AccessUnknown
 from rules.rulebook.rule import SYMMETRIC_KINDS, Rule
 from rules.train.causes import Cause, ReasonCode
+from rules.train.entries import QueuedPull, QueueEntry
 from rules.train.queueing import Readiness
-from rules.train.state import QueuedPull, QueueEntry
 from rules.vocabulary import RuleKind
 
 _BINDING = (RuleKind.NEEDS, RuleKind.AFTER, RuleKind.HOLD)

@@ -3,10 +3,12 @@
 from dataclasses import dataclass
 from enum import StrEnum
 
+from rules.train.candidates import Candidate, CiStatus
 from rules.train.causes import Cause, ReasonCode
+from rules.train.entries import BranchTargets, QueueEntry
 from rules.train.order import find_obstacles, order_queue
 from rules.train.scheduler import missing_sign_offs
-from rules.train.state import BranchTargets, Candidate, CiStatus, QueueEntry, Train
+from rules.train.state import Train
 
 
 class QueueStage(StrEnum):

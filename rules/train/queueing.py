@@ -4,9 +4,11 @@ from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, replace
 
 from rules.keys import PullKey
+from rules.train.candidates import Candidate, CiStatus
 from rules.train.causes import Cause, ReasonCode
+from rules.train.entries import EntryId, QueueEntry
 from rules.train.events import EventKind, TrainEvent, TrainUpdate, noted
-from rules.train.state import Candidate, CiStatus, EntryId, Freeze, QueueEntry, SignOff, Train
+from rules.train.state import Freeze, SignOff, Train
 
 _SIGN_OFFS_KEPT = 200
 

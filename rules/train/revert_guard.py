@@ -12,8 +12,9 @@ from rules.findings import Finding
 from rules.keys import Branch, ChangeKey, Sha
 from rules.project import Channel
 from rules.pulls import Pull
+from rules.train.candidates import Candidate, CandidatePart
 from rules.train.causes import Cause, ReasonCode
-from rules.train.state import Candidate, CandidatePart, LandingIntent
+from rules.train.state import LandingIntent
 from rules.twins.findings import UndoesRevert
 from rules.twins.reverts import check_undone_reverts
 from rules.vocabulary import RuleKind

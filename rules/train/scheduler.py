@@ -6,10 +6,12 @@ from dataclasses import dataclass, replace
 from rules.keys import Branch, Sha
 from rules.train.batching import lands_at_once, next_batch
 from rules.train.blame import handle_failure, handle_probes, retry_or_stall
+from rules.train.candidates import Candidate, CiStatus
 from rules.train.ci_diff import is_in_ci_diff, must_pass_as_is
+from rules.train.entries import BranchTargets, EntryId, QueueEntry
 from rules.train.events import EventKind, TrainEvent, TrainUpdate, noted
 from rules.train.order import QueueOrder, find_obstacles, order_queue
-from rules.train.state import BranchTargets, Candidate, CiStatus, EntryId, QueueEntry, Train
+from rules.train.state import Train
 
 
 @dataclass(frozen=True, slots=True)

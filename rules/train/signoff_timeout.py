@@ -8,11 +8,13 @@ from dataclasses import replace
 from datetime import datetime
 
 from rules.train.batching import lands_at_once
+from rules.train.candidates import Candidate, CiStatus
 from rules.train.causes import Cause, ReasonCode
+from rules.train.entries import BranchTargets, EntryId, QueueEntry
 from rules.train.events import EventKind, TrainEvent, TrainUpdate, noted
 from rules.train.order import QueueOrder, order_queue
 from rules.train.scheduler import missing_sign_offs
-from rules.train.state import BranchTargets, Candidate, CiStatus, EntryId, QueueEntry, Train
+from rules.train.state import Train
 
 
 def apply_signoff_timeout(train: Train, targets: BranchTargets, now: datetime) -> TrainUpdate:

@@ -10,6 +10,7 @@ from rules.checks.snapshot import Snapshot, SnapshotKey
 from rules.facts import Facts
 from rules.keys import Branch, RepoId
 from rules.pulls import Pull
+from rules.train.entries import QueuedPull
 from rules.train.questions import (
     ChangedPlans,
     ConfigChanged,
@@ -24,7 +25,6 @@ from rules.train.questions import (
     UpdatedPulls,
     require,
 )
-from rules.train.state import QueuedPull
 from rules.vocabulary import RuleKind
 
 _BIND_ONLY_THEIR_SUBJECT = (RuleKind.NEEDS, RuleKind.AFTER, RuleKind.HOLD)

@@ -7,12 +7,12 @@ from rules.keys import Sha
 from rules.train.approvals import find_pull_waits
 from rules.train.batching import lands_at_once
 from rules.train.builds import CANDIDATE_PREFIX
+from rules.train.candidates import Candidate, CandidatePart, CiStatus, CiVerdict
 from rules.train.causes import Cause, ReasonCode
 from rules.train.ci import Deadlines, judge_checks, worst_verdict
 from rules.train.gate_input import GateInput
 from rules.train.protection import RequiredCheck
 from rules.train.questions import CombinedPull, ResultsOn, UnknownFact, require
-from rules.train.state import Candidate, CandidatePart, CiStatus, CiVerdict
 
 
 def judge_candidate_ci(given: GateInput, candidate: Candidate, facts: Facts) -> CiVerdict:

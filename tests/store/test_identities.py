@@ -36,14 +36,9 @@ from rules.rulebook.faults import (
 )
 from rules.rulebook.rule import Rule
 from rules.train import pins
-from rules.train.state import (
-    BranchTarget,
-    Candidate,
-    CandidatePart,
-    QueuedPull,
-    QueueEntry,
-    stall_digest,
-)
+from rules.train.candidates import Candidate, CandidatePart
+from rules.train.entries import BranchTarget, QueuedPull, QueueEntry
+from rules.train.order import stall_digest
 from rules.twins.findings import TracedHunk, TracedHunks, TwinDiffers, TwinFragmentMissing
 from rules.vocabulary import RuleKind
 

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from rules.train.state import CiStatus
+from rules.train.candidates import CiStatus
 from tests.train.yard import APP, Yard, red
 
 

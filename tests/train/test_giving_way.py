@@ -1,9 +1,9 @@
 """Candidates that wait for a sign-off or an approval, and the units behind them."""
 
 from rules.language.commands import Priority
+from rules.train.candidates import CiVerdict
 from rules.train.causes import Cause, ReasonCode
 from rules.train.events import EventKind
-from rules.train.state import CiVerdict
 from tests.train.stories import add_ci, config, queue, state
 from tests.train.yard import APP, LIB, Yard
 

@@ -7,14 +7,16 @@ import pytest
 from rules.facts import Facts
 from rules.keys import Branch
 from rules.train import questions as q
+from rules.train.candidates import Candidate, CandidatePart, PullMerge
 from rules.train.causes import ReasonCode
 from rules.train.ci import CheckResult, CiResults
+from rules.train.entries import QueueEntry
 from rules.train.gate import Proceed, Reject, Retest, Stale, may_land
 from rules.train.gate_input import GateInput
 from rules.train.pins import pin_unit, read_pull_facts
 from rules.train.protection import Protection, RequiredCheck, ReviewRules
 from rules.train.reviews import Review
-from rules.train.state import Candidate, CandidatePart, Freeze, PullMerge, QueueEntry, Train
+from rules.train.state import Freeze, Train
 from tests.checks.model import REPO, Model, key
 from tests.train.yard import NOW
 

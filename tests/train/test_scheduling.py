@@ -6,10 +6,11 @@ from benchmarks.train import Simulation, bad_units
 from rules.language.commands import Priority
 from rules.train import builds, landing, queueing
 from rules.train.batching import batch_size
+from rules.train.candidates import CiStatus
 from rules.train.causes import ReasonCode
 from rules.train.events import EventKind
 from rules.train.scheduler import missing_sign_offs
-from rules.train.state import CiStatus, Freeze
+from rules.train.state import Freeze
 from tests.train.yard import APP, APP_BETA, DOCS, GREEN, LIB, NOW, Yard, red
 
 

@@ -9,12 +9,13 @@ from pydantic import TypeAdapter
 
 from rules.language.commands import Priority
 from rules.train import landing, queueing
+from rules.train.candidates import CiStatus
 from rules.train.causes import Cause, ReasonCode
 from rules.train.events import EventKind
 from rules.train.order import order_queue
 from rules.train.queueing import Readiness
 from rules.train.scheduler import missing_sign_offs
-from rules.train.state import CiStatus, Freeze, Train
+from rules.train.state import Freeze, Train
 from tests.train.yard import APP, APP_BETA, CHANNELS, DOCS, GREEN, LIB, NOW, Yard, red
 
 SHAPES = [

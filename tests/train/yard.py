@@ -5,22 +5,15 @@ from datetime import UTC, datetime, timedelta
 
 from rules.keys import Branch, PullKey
 from rules.train import builds, landing, queueing
+from rules.train.candidates import CandidatePart, CiStatus, CiVerdict, PullMerge
 from rules.train.causes import Cause, CheckNote, ReasonCode
 from rules.train.ci_diff import choose_ci_commits
+from rules.train.entries import BranchTarget, QueuedPull, QueueEntry
 from rules.train.events import TrainUpdate
 from rules.train.queueing import Readiness
 from rules.train.scheduler import Land, Probe, next_step
 from rules.train.signoff_timeout import apply_signoff_timeout
-from rules.train.state import (
-    BranchTarget,
-    CandidatePart,
-    CiStatus,
-    CiVerdict,
-    PullMerge,
-    QueuedPull,
-    QueueEntry,
-    Train,
-)
+from rules.train.state import Train
 
 NOW = datetime(2000, 1, 1, tzinfo=UTC)
 APP, LIB, DOCS, APP_BETA = (

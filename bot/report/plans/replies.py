@@ -13,7 +13,7 @@ from rules.plans.progress import StepProgress
 from rules.plans.record import PlanRecord, ResolvedPlan
 from rules.problems import Problem
 from rules.rulebook.faults import BadReference, BadReferenceCause
-from rules.train.state import QueueEntry
+from rules.train.entries import QueueEntry
 
 _MOST_LINES = 50
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from rules.train.state import QueuedPull, QueueEntry
+from rules.train.entries import QueuedPull, QueueEntry
 
 _SKIP = re.compile(
     r"\[((?:skip|no)[ _-](?:ci|actions|circle|travis)|(?:ci|actions)[ _-]skip|skip ?azp\w*)\]", re.I

@@ -4,9 +4,10 @@ from bot.report.markdown import code, text
 from bot.report.names import Names
 from bot.report.train.causes import explain
 from rules.keys import Branch, PullKey
+from rules.train.candidates import CandidatePart, CiStatus, PullMerge
 from rules.train.causes import Cause, ReasonCode
 from rules.train.events import EventKind, TrainEvent
-from rules.train.state import CandidatePart, CiStatus, LandedPull, PullMerge
+from rules.train.state import LandedPull
 
 
 def recipients(event: TrainEvent) -> list[PullKey]:

@@ -7,8 +7,10 @@ from bot.report.names import Names
 from bot.report.train.causes import explain
 from rules.keys import PullKey
 from rules.pulls import Pull
+from rules.train.candidates import Candidate
 from rules.train.causes import Cause, ReasonCode
-from rules.train.state import Candidate, QueueEntry, Train
+from rules.train.entries import QueueEntry
+from rules.train.state import Train
 
 
 def queued(entries: Sequence[QueueEntry], train: Train, names: Names) -> str:

@@ -11,10 +11,11 @@ from bot.store.train_history import HistoryRecord
 from bot.web.site.naming import Namer
 from rules.keys import Branch
 from rules.project import Channel
+from rules.train.candidates import CandidatePart
 from rules.train.causes import Cause, ReasonCode
 from rules.train.events import EventKind
 from rules.train.positions import QueuePosition, list_positions
-from rules.train.state import CandidatePart, Train
+from rules.train.state import Train
 
 
 def queue(train: Train) -> list[QueuePosition]:

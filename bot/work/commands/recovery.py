@@ -44,9 +44,10 @@ from rules.plans.parser import parse_plan
 from rules.plans.record import ResolvedPlan, queue_group
 from rules.train import queueing
 from rules.train.causes import Cause, ReasonCode
+from rules.train.entries import QueueEntry
 from rules.train.events import TrainUpdate
 from rules.train.freeze_replay import find_successors, replay_freezes, replay_unfreeze
-from rules.train.state import BranchHold, QueueEntry, Train
+from rules.train.state import BranchHold, Train
 from rules.vocabulary import Declaration, RuleKind
 
 _RULES = (

@@ -42,9 +42,10 @@ from rules.plans.record import ChecklistSignOff, PlanRecord, ResolvedPlan, diges
 from rules.rulebook.rule import RuleIndex
 from rules.train import queueing
 from rules.train.batching import lands_at_once
+from rules.train.entries import QueueEntry
 from rules.train.events import TrainUpdate
 from rules.train.positions import list_positions
-from rules.train.state import QueueEntry, Train
+from rules.train.state import Train
 
 _ROOM_FOR_A_DRAFT = GITHUB_TEXT_BYTES - 1000
 

@@ -17,11 +17,12 @@ from bot.work.train.merge import forget_lost_commits, merge_member
 from bot.work.train.run import TrainRun, isolate_fault
 from rules.keys import Branch, Sha
 from rules.train import builds
+from rules.train.candidates import Candidate, CandidatePart
 from rules.train.causes import Cause
 from rules.train.ci_diff import choose_ci_commits
+from rules.train.entries import QueueEntry
 from rules.train.github_rules import find_unmet_pattern, spans_branches
 from rules.train.scheduler import Build, Probe
-from rules.train.state import Candidate, CandidatePart, QueueEntry
 
 
 async def build_candidate(run: TrainRun, step: Build | Probe) -> None:

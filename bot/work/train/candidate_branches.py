@@ -15,10 +15,10 @@ from bot.work.train.first_push import first_push, skip_ci_commit
 from bot.work.train.run import TrainRun, isolate_fault
 from rules.keys import Branch, Sha
 from rules.train import builds
+from rules.train.candidates import Candidate, CandidatePart, CiStatus, CiVerdict
 from rules.train.causes import Cause, ReasonCode
 from rules.train.events import TrainUpdate
 from rules.train.landing import providers_first
-from rules.train.state import Candidate, CandidatePart, CiStatus, CiVerdict
 
 
 def refusal_cause(refused: PushRefused, branch: Branch) -> Cause:

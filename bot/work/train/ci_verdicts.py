@@ -11,11 +11,12 @@ from bot.work.train import refusals, waiting
 from bot.work.train.facts import POLL_SECONDS
 from bot.work.train.run import TrainRun
 from rules.train import builds
+from rules.train.candidates import Candidate, CiStatus, CiVerdict
 from rules.train.causes import Cause, ReasonCode
 from rules.train.events import TrainUpdate
 from rules.train.gate import Stale
 from rules.train.questions import CombinedPull, ResultsOn, UnknownFact
-from rules.train.state import Candidate, CiStatus, CiVerdict, Train
+from rules.train.state import Train
 from rules.train.verdicts import find_combined_parts, judge_candidate_ci
 
 PROBE_AGAIN_AFTER = timedelta(minutes=30)

@@ -25,10 +25,12 @@ from rules.language.commands import (
 )
 from rules.train import queueing, state
 from rules.train.builds import CANDIDATE_PREFIX
+from rules.train.candidates import Candidate, CiStatus
+from rules.train.entries import QueueEntry
 from rules.train.events import EventKind, TrainUpdate
 from rules.train.positions import list_positions
 from rules.train.scheduler import missing_sign_offs
-from rules.train.state import Candidate, CiStatus, QueueEntry, Train
+from rules.train.state import Train
 
 
 async def load_train(command: CommandContext) -> Train:

@@ -18,10 +18,11 @@ from rules.config.settings import EnforcementMode
 from rules.keys import Branch, PullKey
 from rules.language.commands import Priority
 from rules.train.causes import Cause, ReasonCode
+from rules.train.entries import QueuedPull, QueueEntry
 from rules.train.gate import find_setup_problems
 from rules.train.pins import find_rule_waits, is_on_branch, is_urgent, pin_unit, with_needs
 from rules.train.protection import MergeRequirements, merge_requirements
-from rules.train.state import QueuedPull, QueueEntry, Train
+from rules.train.state import Train
 
 
 async def read_policy(context: ProjectContext, branch: Branch) -> MergeRequirements:

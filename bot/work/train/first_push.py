@@ -10,7 +10,7 @@ from bot.git.merges import commit_tree
 from bot.git.repository import GitRepository
 from bot.report.train import commits as messages
 from rules.keys import Sha
-from rules.train.state import Candidate, CandidatePart
+from rules.train.candidates import Candidate, CandidatePart
 
 
 async def first_push(

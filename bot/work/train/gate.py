@@ -19,20 +19,15 @@ from bot.work.train.updates import update_train
 from rules.checks.snapshot import Snapshot
 from rules.keys import PullKey, Sha
 from rules.train import landing
+from rules.train.candidates import Candidate, CandidatePart, CiStatus, CiVerdict
 from rules.train.causes import Cause, ReasonCode
+from rules.train.entries import QueueEntry
 from rules.train.gate import GateDecision, Proceed, Reject, Stale, may_land
 from rules.train.landing import apply_decision
 from rules.train.pins import PullFacts, read_pull_facts
 from rules.train.questions import AnyLiveQuestion, MayWrite, PullOf, TipOf, Unknown
 from rules.train.queueing import Readiness
-from rules.train.state import (
-    Candidate,
-    CandidatePart,
-    CiStatus,
-    CiVerdict,
-    LandingIntent,
-    QueueEntry,
-)
+from rules.train.state import LandingIntent
 
 _PAUSES = (1, 2, 4)
 """Between attempts that GitHub refuses, as it may do for a moment."""

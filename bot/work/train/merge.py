@@ -21,8 +21,9 @@ from rules.checks.snapshot import LandedHead, Snapshot
 from rules.config.settings import MergeMethod
 from rules.content import PresenceState, UnknownReason
 from rules.keys import Sha
+from rules.train.candidates import CandidatePart, PullMerge
 from rules.train.causes import Cause, ReasonCode
-from rules.train.state import CandidatePart, PullMerge, QueuedPull, QueueEntry
+from rules.train.entries import QueuedPull, QueueEntry
 
 _MOST_PATHS = 20
 

@@ -22,10 +22,11 @@ from bot.work.train.run import TrainRun
 from rules.config.settings import MergeMethod
 from rules.keys import Branch, PullKey, Sha
 from rules.train import queueing
+from rules.train.candidates import Candidate, CandidatePart
 from rules.train.causes import Cause, ReasonCode
 from rules.train.protection import MergeRequirements
 from rules.train.questions import CombinedPull, Unknown
-from rules.train.state import Candidate, CandidatePart, Freeze
+from rules.train.state import Freeze
 
 _POLL_SECONDS = 2.0
 _PASSING = re.compile(r"base branch was modified|merge already in progress", re.IGNORECASE)

@@ -13,8 +13,8 @@ from rules.checks.tips import channel_branches
 from rules.facts import Facts
 from rules.keys import Branch, PullKey
 from rules.train import queueing
+from rules.train.entries import QueueEntry
 from rules.train.questions import AnyLiveQuestion, PullOf, TipOf
-from rules.train.state import QueueEntry
 
 
 async def update_readiness(run: TrainRun) -> None:

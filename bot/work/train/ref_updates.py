@@ -12,8 +12,9 @@ from bot.work.train import candidate_branches, merge_api
 from bot.work.train.github_facts import MovedFrom, read_ref
 from bot.work.train.run import TrainRun
 from rules.keys import Branch, Sha
+from rules.train.candidates import CandidatePart
 from rules.train.causes import Cause, ReasonCode
-from rules.train.state import CandidatePart, LandingIntent
+from rules.train.state import LandingIntent
 
 
 class _Restored(dict[Branch, Sha]):

@@ -18,12 +18,13 @@ from bot.work.train.updates import TrainChange, update_train
 from bot.work.wakeups import request_refresh
 from rules.facts import Facts
 from rules.keys import Branch, PullKey, RepoId
+from rules.train.entries import BranchTarget, EntryId, QueueEntry
 from rules.train.events import TrainUpdate
 from rules.train.gate_input import GateInput
 from rules.train.pins import PullFacts
 from rules.train.questions import UnknownFact
 from rules.train.staleness import OutdatedCopy
-from rules.train.state import BranchTarget, EntryId, QueueEntry, Train
+from rules.train.state import Train
 
 Result = TypeVar("Result")
 

@@ -7,10 +7,10 @@ from bot.work.context import load_context
 from bot.work.train.facts import POLL_SECONDS
 from bot.work.train.run import TrainRun
 from rules.train.causes import Cause
+from rules.train.entries import QueueEntry
 from rules.train.gate import Stale
 from rules.train.questions import Unknown
 from rules.train.staleness import OutdatedCopy
-from rules.train.state import QueueEntry
 
 WAIT_SECONDS = 5.0
 _GRACE_SECONDS = 60.0

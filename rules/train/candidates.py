@@ -1,0 +1,164 @@
+"""Candidates: the merge commits that CI tests, and its verdicts on them."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from datetime import datetime
+from enum import StrEnum
+from hashlib import sha256
+
+from rules.config.settings import MergeMethod
+from rules.encoding import encode
+from rules.keys import Branch, PullKey, Sha
+from rules.train.causes import Cause, ReasonCode
+from rules.train.entries import EntryId
+
+
+@dataclass(frozen=True, slots=True)
+class PullMerge:
+    """One member, applied. `commit` and `tree` are the branch's once it is in."""
+
+    entry: EntryId
+    pull: PullKey
+    head: Sha
+    commit: Sha
+    tree: Sha
+    present: bool = False
+    """Its change was there already, so it made no commit."""
+    first: Sha | None = None
+    """Its oldest own commit, by which a child is known once this has been squashed."""
+    bases: tuple[Sha, ...] = ()
+    """Heads of squashed or rebased parents, which it was merged as if the branch had."""
+
+
+@dataclass(frozen=True, slots=True)
+class CandidatePart:
+    """A candidate's share of one repository. As entries land, `base` and `merges` move up."""
+
+    branch: Branch
+    base: Sha
+    commit: Sha
+    tree: Sha
+    merges: tuple[PullMerge, ...] = ()
+    checks: frozenset[str] = frozenset()
+    method: MergeMethod = MergeMethod.MERGE
+    squash: Sha | None = None
+    """One commit of its tree on the base, so that CI sees all of it in one diff. It never lands."""
+    as_is: bool = True
+    """`commit` itself is pushed for CI."""
+    undone: frozenset[EntryId] = frozenset()
+    """Later entries put back a file of these. The squash's diff lacks it, so all land at once."""
+
+    @property
+    def made(self) -> tuple[PullMerge, ...]:
+        """The merges that made a commit."""
+        return tuple(each for each in self.merges if not each.present)
+
+    @property
+    def is_one_pull(self) -> bool:
+        """Whether GitHub would make the same tree by merging a single pull request."""
+        return len(self.made) == 1 and not self.made[0].bases
+
+    @property
+    def tested_commits(self) -> tuple[Sha, ...]:
+        """Those on which the required checks must pass."""
+        own = (self.commit,) if self.as_is else ()
+        return (*own, self.squash) if self.squash else own
+
+    @property
+    def unseen(self) -> frozenset[EntryId]:
+        """Entries that no run of it has in its diff, so they must land first."""
+        return frozenset(() if self.squash else (each.entry for each in self.made[:-1]))
+
+
+class CiStatus(StrEnum):
+    PENDING = "pending"
+    PASSED = "passed"
+    FAILED = "failed"
+    CANCELLED = "cancelled"
+    SILENT = "silent"
+    """A required check never started, or nothing says which are required."""
+
+
+@dataclass(frozen=True, slots=True)
+class CiRun:
+    """The candidate on which CI gave a verdict."""
+
+    name: str
+    commits: tuple[tuple[Branch, Sha], ...]
+    bases: tuple[tuple[Branch, Sha], ...] = ()
+    """Its diff held all that changed since these. On any others, its pass shows nothing."""
+
+
+@dataclass(frozen=True, slots=True)
+class CiVerdict:
+    outcome: CiStatus = CiStatus.PENDING
+    cause: Cause | None = None
+    run: CiRun | None = None
+    """Set once it is kept for reuse, so that it can be read again."""
+
+    @property
+    def awaits_approval(self) -> bool:
+        """CI has passed, but the combined pull request cannot be merged yet."""
+        return self.cause is not None and self.cause.code is ReasonCode.COMBINED_PULL
+
+
+@dataclass(frozen=True, slots=True)
+class Candidate:
+    """An entry with all that is ahead of it, merged. With no entries, a probe of a bare tip."""
+
+    id: int
+    name: str
+    entries: tuple[EntryId, ...]
+    parts: tuple[CandidatePart, ...]
+    verdict: CiVerdict = CiVerdict()
+    built_at: datetime | None = None
+    pushed_at: datetime | None = None
+    idle_since: datetime | None = None
+    """From when it has lacked only a sign-off or an approval."""
+    probe: bool = False
+    reused: bool = False
+    """Its verdict is that of an earlier candidate with the same trees."""
+    squash_name: str | None = None
+    """A second branch, for the squashes, where the commits that land are tested too."""
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        """Its branches, in the order of a part's `tested_commits`."""
+        return (self.name, self.squash_name) if self.squash_name else (self.name,)
+
+    @property
+    def unseen(self) -> frozenset[EntryId]:
+        return frozenset(entry for part in self.parts for entry in part.unseen)
+
+    @property
+    def trees(self) -> str:
+        """What a sign-off is bound to."""
+        return digest((part.branch, part.tree) for part in self.parts)
+
+    @property
+    def verdict_key(self) -> str:
+        """What a verdict is bound to."""
+        return digest((part.branch, part.tree, sorted(part.checks)) for part in self.parts)
+
+    @property
+    def pulls(self) -> frozenset[PullKey]:
+        return frozenset(merge.pull for part in self.parts for merge in part.merges)
+
+    @property
+    def open_parts(self) -> tuple[CandidatePart, ...]:
+        """The parts yet to land. The others count in `trees` and `test`, but may have no track."""
+        return tuple(part for part in self.parts if part.merges or self.probe)
+
+    @property
+    def tops(self) -> frozenset[EntryId]:
+        """The last entry on each branch. With a new salt in those, every part is a new commit."""
+        return frozenset(part.merges[-1].entry for part in self.parts if part.merges)
+
+    @property
+    def changes(self) -> tuple[CandidatePart, ...]:
+        """The parts that would move their branch."""
+        return tuple(part for part in self.open_parts if part.commit != part.base)
+
+
+def digest(values: Iterable[object]) -> str:
+    return sha256("\n".join(sorted(map(encode, values))).encode()).hexdigest()[:32]

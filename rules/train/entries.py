@@ -1,0 +1,118 @@
+"""The entries of the queue, and the branches that they land on."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from datetime import datetime
+from functools import cached_property
+
+from rules.config.settings import MergeMethod, TrainSettings
+from rules.keys import Branch, PullKey, Sha
+from rules.language.commands import Priority
+from rules.train.causes import Cause
+
+EntryId = int
+
+
+@dataclass(frozen=True, slots=True)
+class BranchTarget:
+    """A branch as it is now, and what it asks of a candidate."""
+
+    tip: Sha
+    channels: frozenset[str] = frozenset()
+    slots: int = 1
+    checks: frozenset[str] = frozenset()
+    sign_offs: frozenset[str] = frozenset()
+    batches: bool = True
+    """False where units land one at a time, as through GitHub's API."""
+    reuses: bool = True
+    """False where GitHub wants the checks on the very commit that lands."""
+    method: MergeMethod = MergeMethod.MERGE
+    timeout: int = TrainSettings().timeout
+
+
+BranchTargets = Mapping[Branch, BranchTarget]
+
+
+@dataclass(frozen=True, slots=True)
+class QueuedPull:
+    """A pull request, pinned as it was when someone asked for it."""
+
+    pull: PullKey
+    head: Sha
+    branch: Branch
+    """Where it lands. For a stack, the branch at the bottom."""
+    base: str = ""
+    """The branch that it was opened against."""
+    rules: tuple[str, ...] = ()
+    title: str = ""
+    commits: int | None = None
+    """How many it brought. More means that the branch has lost commits which it was built on."""
+    as_merge: bool = False
+    """Its own commits must land: it is a sync, or another member pins it as a submodule."""
+    follows: frozenset[PullKey] = frozenset()
+    """What must land before it and has not yet. Unlike the rest, this is kept up to date."""
+    times_closed: int | None = None
+    """How often it had been closed. Closing it once more takes the command back."""
+    needs_approval: bool = False
+    """It has an outsider's workflow, so it is pushed only while this head is approved."""
+
+    def allows_base(self, name: str) -> bool:
+        """A child is retargeted as its parent lands."""
+        return name in (self.base, self.branch.name)
+
+
+@dataclass(frozen=True, slots=True)
+class Stall:
+    """CI gave no verdict. Worth another go once a tip or a required check has changed."""
+
+    cause: Cause
+    under: str
+
+
+@dataclass(frozen=True)
+class QueueEntry:
+    """A unit in the queue. Its members are in the order in which they merge."""
+
+    id: EntryId
+    members: tuple[QueuedPull, ...]
+    channel: str
+    by: str
+    at: datetime
+    priority: Priority = Priority.NORMAL
+    hotfix: bool = False
+    trial: bool = False
+    group: str | None = None
+    """Entries of one group keep their order, and are first tried as one candidate."""
+    place: int | None = None
+    """Given when it becomes ready, so that it never pushes in ahead of a running test."""
+    waits: tuple[Cause, ...] = ()
+    urgent: bool = False
+    """Part of its unit is on the branch already."""
+    final: bool = False
+    """The rest of a landing that has begun. Nothing on its pull requests stops it."""
+    clash: frozenset[EntryId] = frozenset()
+    """It does not merge on top of these, which may yet fail."""
+    doubt: Cause | None = None
+    """It failed, but the branch itself is being tested before it is blamed."""
+    stall: Stall | None = None
+    cancellations: int = 0
+    salt: int = 0
+    """Goes into its commits, so that CI sees new ones when it must run again."""
+    landed_needs: frozenset[PullKey] = frozenset()
+    """Needs that the train has landed, while the copies lag. Enough to be tested, not to land."""
+    changes_config: bool = False
+    """It changes the config or the code owners, so it lands before any behind it is judged."""
+    cancelled_by: str | None = None
+    """Asked for during an attempt to land it. It leaves unless a ref has moved."""
+
+    @cached_property
+    def pulls(self) -> frozenset[PullKey]:
+        return frozenset(member.pull for member in self.members)
+
+    @cached_property
+    def branches(self) -> frozenset[Branch]:
+        return frozenset(member.branch for member in self.members)
+
+    @cached_property
+    def follows(self) -> tuple[PullKey, ...]:
+        return tuple(sorted({pull for each in self.members for pull in each.follows} - self.pulls))
