@@ -33,7 +33,7 @@ def steps_table(steps: Sequence[StepProgress], names: Names) -> str:
         (str(number), _change(step, names), _LABELS[step.state], step_notes(step, names))
         for number, step in enumerate(steps, 1)
     )
-    return table(("RehearsalStep", "Change", "State", "Notes"), rows)
+    return table(("Step", "Change", "State", "Notes"), rows)
 
 
 def _change(step: StepProgress, names: Names) -> str:
