@@ -1,0 +1,22 @@
+"""The bot's words in a form that a snapshot can hold."""
+
+import re
+
+_REPLACEMENTS = (
+    (r"<!-- merge-train.*?-->\n?|\u2060", ""),
+    (r"(?<!\\)\[((?:[^\]\\]|\\.)*)\]\([^)]*\)", r"\1"),
+    (r"http://127\.0\.0\.1:\d+", "<url>"),
+    (r"\b(?:[0-9a-f]{40}|[0-9a-f]{12}|[0-9a-f]{8})\b", "<sha>"),
+    (r"\b(?:\d{4}-\d\d-\d\dT[\d:.]+Z|\d\d? \w{3} \d{4}, \d\d:\d\d UTC)", "<time>"),
+)
+
+
+def stable(text):
+    """The text as a person sees it, and the same on every run.
+
+    Markers and receipts go, and a link becomes its label. Commit ids, times and the addresses of
+    the sandbox and the bot become `<sha>`, `<time>` and `<url>`.
+    """
+    for pattern, replacement in _REPLACEMENTS:
+        text = re.sub(pattern, replacement, text)
+    return text.strip()
