@@ -1,4 +1,8 @@
-"""SQLite from asyncio, with threads only for what can wait: the write lock, and commits."""
+"""Uses SQLite from asyncio, with threads only for what can wait: the write lock, and commits.
+
+With a write-ahead log, no statement inside a transaction waits for a lock or for `fsync`. aiosqlite
+would make four trips to its thread for each, which cost more than the statement.
+"""
 
 import asyncio
 import sqlite3
@@ -6,13 +10,15 @@ import threading
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing
-from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
-import aiosqlite
-from sqlalchemy import Connection, event
+from sqlalchemy import AsyncAdaptedQueuePool, Connection, event
+from sqlalchemy.connectors.asyncio import AsyncAdapt_dbapi_connection
+from sqlalchemy.dialects import registry
+from sqlalchemy.dialects.sqlite.pysqlite import SQLiteDialect_pysqlite
 from sqlalchemy.ext.asyncio import AsyncEngine, create_async_engine
+from sqlalchemy.util import await_
 
 _BUSY_SECONDS = 30
 _CACHE_KIB = 512  # Each connection has its own, and drops it whenever another one writes.
@@ -37,36 +43,83 @@ def _connect(file: Path, *pragmas: str, statements_kept: int = 0) -> sqlite3.Con
     return connection
 
 
-class _Connection(aiosqlite.Connection):
-    """aiosqlite makes four trips to its thread for a statement, which cost more than the statement.
+class _Connection:
+    """An asyncio face for sqlite3, which uses its thread only for the calls that can wait."""
 
-    With a write-ahead log, no statement inside a transaction waits for a lock or for `fsync`.
-    """
+    def __init__(self, connection: sqlite3.Connection) -> None:
+        self.sqlite = connection
+        self._thread = ThreadPoolExecutor(1, "sqlite")
 
-    def __init__(self, connect: Callable[[], sqlite3.Connection]) -> None:
-        super().__init__(connect, iter_chunk_size=64)
-        self._thread.daemon = True  # One that is left open must not keep the process alive.
-        self._trips = 0  # A cancelled one stays counted, as the thread may still be at it.
+    async def in_thread(self, call: Callable[..., Any], *arguments: object) -> Any:
+        return await asyncio.wrap_future(self._thread.submit(call, *arguments))
 
-    async def _execute(self, fn: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
-        may_wait = fn in (self._conn.commit, self._conn.close) or args[:1] == (_BEGIN_WRITING,)
-        if may_wait or self._trips:
-            self._trips += 1
-            result = await super()._execute(fn, *args, **kwargs)  # type: ignore[no-untyped-call]
-            self._trips -= 1
-            return result
-        if args:  # A statement: other tasks get a turn before each.
+    def cursor(self) -> "_Cursor":
+        return _Cursor(self)
+
+    async def commit(self) -> None:
+        await self.in_thread(self.sqlite.commit)
+
+    async def rollback(self) -> None:
+        self.sqlite.rollback()
+
+    async def close(self) -> None:
+        """Runs after any call that was cancelled in the thread, and always frees the write lock."""
+        await asyncio.shield(self.in_thread(self.sqlite.close))
+
+
+class _Cursor:
+    """Runs statements on the event loop, giving other tasks a turn before each."""
+
+    def __init__(self, connection: _Connection) -> None:
+        self._connection = connection
+        self._cursor = connection.sqlite.cursor()
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._cursor, name)
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def execute(self, statement: str, values: Sequence[Any] = ()) -> None:
+        if statement == _BEGIN_WRITING:
+            await self._connection.in_thread(self._cursor.execute, statement)
+        else:
             await asyncio.sleep(0)
-        return fn(*args, **kwargs)
+            self._cursor.execute(statement, values)
+
+    async def executemany(self, statement: str, rows: Sequence[Any]) -> None:
+        await asyncio.sleep(0)
+        self._cursor.executemany(statement, rows)
+
+    async def fetchall(self) -> list[Any]:
+        return self._cursor.fetchall()
+
+    async def close(self) -> None:
+        self._cursor.close()
+
+
+class EventLoopDialect(SQLiteDialect_pysqlite):
+    """Lets SQLAlchemy's asyncio engine drive a `_Connection`."""
+
+    is_async = True
+    supports_statement_cache = True
+
+    def on_connect(self) -> None:  # type: ignore[override]
+        """Adds none of SQLAlchemy's own SQL functions, as no query uses them."""
+
+
+registry.register("sqlite.event_loop", __name__, EventLoopDialect.__name__)
 
 
 def _engine(file: Path, connections: int, begin: str, *pragmas: str) -> AsyncEngine:
-    async def connect() -> aiosqlite.Connection:
-        return await _Connection(partial(_connect, file, *pragmas))
+    def connect() -> AsyncAdapt_dbapi_connection:
+        connection: Any = _Connection(await_(asyncio.to_thread(_connect, file, *pragmas)))
+        return AsyncAdapt_dbapi_connection(sqlite3, connection)
 
     engine = create_async_engine(
-        "sqlite+aiosqlite:///file",  # Any name but none, which would mean a database in memory.
-        async_creator=connect,
+        "sqlite+event_loop://",
+        creator=connect,
+        poolclass=AsyncAdaptedQueuePool,
         pool_size=connections,
         max_overflow=0,
         pool_use_lifo=True,

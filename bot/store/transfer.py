@@ -5,7 +5,7 @@ from contextlib import closing
 from pathlib import Path
 
 import sqlalchemy
-from sqlalchemy import Table, TableClause, column, func, select, text
+from sqlalchemy import BigInteger, Table, TableClause, column, func, select, text
 from sqlalchemy.ext.asyncio import AsyncConnection
 
 from bot.store.database import Database
@@ -60,11 +60,12 @@ async def copy_store(source: Database, target: Database) -> dict[str, int]:
 
 
 async def _copy_rows(old: AsyncConnection, new: AsyncConnection, table: TableClause) -> int:
-    count = 0
-    async with old.stream(select(table)) as result:
-        async for rows in result.mappings().partitions(_ROWS_AT_ONCE):
-            await new.execute(table.insert(), [dict(row) for row in rows])
-            count += len(rows)
+    count, rowid = 0, column("rowid", BigInteger)
+    query = first = select(rowid, table).order_by(rowid).limit(_ROWS_AT_ONCE)
+    while rows := (await old.execute(query)).mappings().all():
+        await new.execute(table.insert(), [{it.name: row[it] for it in table.c} for row in rows])
+        count += len(rows)
+        query = first.where(rowid > rows[-1][rowid])
     return count
 
 
