@@ -8,7 +8,7 @@ from rules.content import Evidence, Hunk, Presence, PresenceState, UnknownReason
 from rules.keys import Sha
 
 CHECKING = "Checking pull requests"
-HEADER = ("PR", "PresenceState", "Why")
+HEADER = ("PR", "State", "Why")
 
 _SHOWN = 3
 _SHOWN_HUNKS = 10

@@ -5,7 +5,7 @@ from bot.report.presence import revision_label
 from rules.rehearsal import Rehearsal, RehearsalOutcome, RehearsalStep, RehearsedHead
 
 MERGING = "Merging pull requests"
-HEADER = ("PR", "Head", "RehearsalOutcome", "Notes")
+HEADER = ("PR", "Head", "Outcome", "Notes")
 
 
 def name(part: RehearsedHead) -> str:

@@ -86,7 +86,7 @@ def _lacking(audit: Audit, part: RepoAudit) -> TableBlock:
         for entry in part.lacking
     ]
     return TableBlock(
-        ("Change", "Commit", "Author", "PresenceState", "Files", "Twins", "Needs", "Summary"), rows
+        ("Change", "Commit", "Author", "State", "Files", "Twins", "Needs", "Summary"), rows
     )
 
 
