@@ -13,7 +13,6 @@ from rules.fragments import changesets, custom, towncrier, trees
 from rules.fragments.folders import FragmentFolder
 from rules.fragments.formats import DraftSource, Format
 from rules.fragments.lil import SCHEMA, LilFormat
-from rules.fragments.problems import Fault, Refused
 from rules.language.comments import parse_comment
 from rules.language.descriptions import parse_description
 from rules.locks.labels import parse_labels
@@ -21,6 +20,7 @@ from rules.locks.parser import parse_lock
 from rules.membership import RepoConfigFile, membership_of
 from rules.plans.drafts import draft_plan
 from rules.plans.parser import parse_plan
+from rules.problems import ParseError, Problem
 from rules.project import Repo
 
 Reader = Callable[[str], str]
@@ -77,14 +77,14 @@ def _fragments(load: Callable[[_Files], Format], texts: Mapping[str, str]) -> st
     tree = _Files(texts)
     try:
         folder = FragmentFolder(load(tree), tree)
-    except Refused as refusal:
-        return _worded([refusal.fault])
+    except ParseError as refusal:
+        return _worded([refusal.problem])
     assert folder.format.globs
     folder.format.draft(DraftSource("Mend it", "author", 1), ["packages/a/code"], ())
     return _worded(fault for path in folder.entries for fault in folder.fragment(path).faults)
 
 
-def _worded(found: Iterable[Fault]) -> str:
+def _worded(found: Iterable[Problem]) -> str:
     return next((problems.explain_fragment_problem(fault) for fault in found if fault.blocks), "")
 
 

@@ -1,18 +1,23 @@
-"""Why something that a person wrote could not be read."""
+"""Problems in what people wrote: a comment, a description, a config, a fragment or a lock."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
 from difflib import get_close_matches
 from enum import StrEnum
+from itertools import islice
 
 MAX_PROBLEMS = 50
-"""So many are reported for one text."""
+"""The most that are reported for one text."""
 
+# Quotes are part of the identities that overrides store, so these lengths cannot change.
 _LONGEST_QUOTE = 200
+_LONGEST_QUOTE_WITH_PATH = 300
 _MOST_OPTIONS = 30
 
 
 class ProblemCode(StrEnum):
+    """What can be wrong in a comment, a description, a config or a plan."""
+
     # Any text
     TOO_LARGE = "too_large"
     TOO_LONG = "too_long"
@@ -68,29 +73,54 @@ class ProblemCode(StrEnum):
     REPO_UNREACHABLE = "repo_unreachable"
 
 
+class ProblemLevel(StrEnum):
+    """Whether a problem blocks, and who is to blame. Only fragments have any but errors."""
+
+    ERROR = "error"
+    WARNING = "warning"
+    """The format's own tool accepts it."""
+    INHERITED = "inherited"
+    """An error that the base has too, so the change is not blamed."""
+    RESTORED = "restored"
+    """An error of a deleted fragment that is put back as it was, which is always allowed."""
+    OBSTACLE = "obstacle"
+    """Fragments cannot be checked, through no fault of the change."""
+
+
 @dataclass(frozen=True, slots=True)
 class Problem:
-    code: ProblemCode
+    """One thing that is wrong in a text or a file, and where. `bot.report` puts it into words."""
+
+    code: StrEnum
+    """A `ProblemCode`, a `FragmentCode` or a `LockCode`."""
     line: int | None = None
     """Counted from 1."""
     key: str = ""
-    """The setting, rule or command in which it lies."""
+    """The setting, field, rule or command in which it lies."""
     found: str = ""
     """What was written."""
     suggestion: str = ""
     """What was probably meant."""
     expected: tuple[str, ...] = ()
-    """What would do here."""
+    """What would be valid here."""
     limit: int | None = None
+    path: str = ""
+    """Set by parsers that read several files."""
+    level: ProblemLevel = ProblemLevel.ERROR
 
     def __post_init__(self) -> None:
         # Many problems may quote one long text, and each of them is stored.
+        longest = _LONGEST_QUOTE_WITH_PATH if self.path else _LONGEST_QUOTE
         for name in ("key", "found", "suggestion"):
-            object.__setattr__(self, name, getattr(self, name)[:_LONGEST_QUOTE])
+            object.__setattr__(self, name, getattr(self, name)[:longest])
+
+    @property
+    def blocks(self) -> bool:
+        return self.level in (ProblemLevel.ERROR, ProblemLevel.OBSTACLE)
 
 
 class ParseError(Exception):
-    """Leaves a parser's inner functions. The entry points return problems, and never raise."""
+    """Stops a parser at a problem. Its entry point catches this, and returns the problem."""
 
     def __init__(self, problem: Problem) -> None:
         self.problem = problem
@@ -106,5 +136,6 @@ def closest_match(word: str, options: Iterable[str], cutoff: float = 0.6) -> str
 def unknown_choice(
     code: ProblemCode, word: str, options: Iterable[str], key: str = "", line: int | None = None
 ) -> Problem:
-    shown = tuple(option for option, _ in zip(options, range(_MOST_OPTIONS), strict=False))
+    """The problem that `word` is none of the options, with the closest one as a suggestion."""
+    shown = tuple(islice(options, _MOST_OPTIONS))
     return Problem(code, line, key, word, closest_match(word, shown), shown)

@@ -20,8 +20,9 @@ from rules.config.settings import FragmentFormat, FragmentSettings
 from rules.fragments.folders import FragmentFolder, load_format
 from rules.fragments.formats import Format, FragmentDraft
 from rules.fragments.lil import is_fragment_id
-from rules.fragments.problems import Fault, FragmentCode, Refused, Weight, sort_problems
+from rules.fragments.problems import FragmentCode, sort_problems
 from rules.fragments.trees import is_within, join, leaves_root
+from rules.problems import ParseError, Problem, ProblemLevel
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,7 +42,7 @@ class _Offline:
 class _Outcome:
     files: Sequence[str] | None
     """None when commits were judged."""
-    faults: Sequence[Fault]
+    faults: Sequence[Problem]
     draft: FragmentDraft | None = None
 
     @property
@@ -120,15 +121,15 @@ def _check_files(
 ) -> _Outcome:
     try:
         format_ = load_format(settings, component, project, project)
-    except Refused as refusal:
-        raise BadInput(_line(_placed(refusal.fault, project), labelled=False)) from None
+    except ParseError as refusal:
+        raise BadInput(_line(_placed(refusal.problem, project), labelled=False)) from None
     wanted: defaultdict[Disk, set[str]] = defaultdict(set)
     for path in paths:
         disk, name = _find(format_, project, path)
         if disk is project or not only_fragments:
             wanted[disk].add(name)
     checked: list[str] = []
-    faults: list[Fault] = []
+    faults: list[Problem] = []
     for disk, names in (wanted if paths else {project: {""}}).items():
         folder = FragmentFolder(format_, disk)
         above = names - folder.entries.keys()
@@ -171,21 +172,21 @@ def _shown(disk: Disk, path: str) -> str:
     return str(place.relative_to(Path.cwd()) if place.is_relative_to(Path.cwd()) else place)
 
 
-def _placed(fault: Fault, disk: Disk) -> Fault:
+def _placed(fault: Problem, disk: Disk) -> Problem:
     """The fault as it stands offline, with paths that work from the current directory."""
     # An open pull request may be about to add it.
-    if fault.flaw is FragmentCode.REQUIRES_ABSENT and is_fragment_id(fault.found):
-        fault = replace(fault, weight=Weight.WARNING)
-    if fault.flaw is FragmentCode.DUPLICATE_ID:
-        fault = replace(fault, wanted=(_shown(disk, fault.wanted[0]),))
+    if fault.code is FragmentCode.REQUIRES_ABSENT and is_fragment_id(fault.found):
+        fault = replace(fault, level=ProblemLevel.WARNING)
+    if fault.code is FragmentCode.DUPLICATE_ID:
+        fault = replace(fault, expected=(_shown(disk, fault.expected[0]),))
     return replace(fault, path=_shown(disk, fault.path))
 
 
-def _level(fault: Fault) -> str:
+def _level(fault: Problem) -> str:
     return "error" if fault.blocks else "warning"
 
 
-def _line(fault: Fault, labelled: bool = True) -> str:
+def _line(fault: Problem, labelled: bool = True) -> str:
     label = f" {_level(fault)}:" if labelled else ""
     path = " ".join(printable(fault.path).splitlines())
     return f"{path}:{fault.line}:{label} {plain(words.explain_fragment_problem(fault))}"
@@ -197,7 +198,7 @@ def _json(outcome: _Outcome) -> dict[str, object]:
             "path": fault.path,
             "line": fault.line,
             "level": _level(fault),
-            "code": fault.flaw.value,
+            "code": fault.code.value,
             "message": plain(words.explain_fragment_problem(fault)),
         }
         for fault in outcome.faults

@@ -7,7 +7,8 @@ from bot.report.markdown import GITHUB_TEXT_BYTES, code, code_block, counted, li
 from bot.report.names import Names
 from rules.keys import Branch, Sha
 from rules.locks.lock import MAX_PINS, CompositionStrategy, Disposition
-from rules.locks.parser import LABEL_PREFIX, MAX_LOCK_BYTES, LockCode, LockProblem
+from rules.locks.parser import LABEL_PREFIX, MAX_LOCK_BYTES, LockCode
+from rules.problems import Problem
 
 LOCK_CHECK = "merge-train lock"
 
@@ -81,7 +82,7 @@ _WHOLE_FILE = {
 }
 
 
-def render_lock_problems(file: str, problems: Sequence[LockProblem]) -> str:
+def render_lock_problems(file: str, problems: Sequence[Problem]) -> str:
     lines = [
         f"{text(file)}{f':{problem.line}' if problem.line else ''}: {_problem(problem)}"
         for problem in problems[:_MOST_PROBLEMS]
@@ -91,9 +92,9 @@ def render_lock_problems(file: str, problems: Sequence[LockProblem]) -> str:
     return "\n".join(lines)
 
 
-def _problem(problem: LockProblem) -> str:
-    field = code(problem.field) if problem.field else "The file"
-    last = re.sub(r"\[\d+\]", "[]", problem.field.rpartition(".")[2])
+def _problem(problem: Problem) -> str:
+    field = code(problem.key) if problem.key else "The file"
+    last = re.sub(r"\[\d+\]", "[]", problem.key.rpartition(".")[2])
     expected = _EXPECTED.get(last, "text")
     match problem.code:
         case LockCode.NOT_JSON:
@@ -110,4 +111,4 @@ def _problem(problem: LockProblem) -> str:
             return f"{field} lists {code(problem.found)} more than once. Keep one."
         case LockCode.REPEATED:
             return f"{field} is given twice, with different values. Keep one."
-    return _WHOLE_FILE[problem.code]
+    return _WHOLE_FILE[LockCode(problem.code)]

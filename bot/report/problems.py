@@ -26,7 +26,7 @@ _FORMS = {
 
 def explain_problem(problem: Problem) -> str:
     """Inline Markdown, without the line number."""
-    return _WORDINGS[problem.code](problem)
+    return _WORDINGS[ProblemCode(problem.code)](problem)
 
 
 def render_problems(problems: Iterable[Problem]) -> str:

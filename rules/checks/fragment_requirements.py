@@ -14,9 +14,10 @@ from rules.facts import Facts, decide_each
 from rules.findings import RuleSource, SourceKind
 from rules.fragments.formats import Fragment
 from rules.fragments.lil import is_fragment_id
-from rules.fragments.problems import Fault, FragmentCode, Refused
+from rules.fragments.problems import FragmentCode, file_problem
 from rules.fragments.verdicts import Component, added_fragments, fragment_ids_at
 from rules.keys import PullKey, RepoId
+from rules.problems import ParseError
 from rules.pulls import Pull
 from rules.rulebook.questions import Access, AccessOf, FindPull
 from rules.rulebook.rule import Rule, RuleIndex
@@ -44,7 +45,9 @@ class FragmentLookup:
             return True
         self._looked_up.add(number)
         if self.pull and len(self._looked_up) > _MOST_LOOKUPS:
-            raise Refused(Fault(FragmentCode.TOO_MANY_PULLS, "", wanted=(str(_MOST_LOOKUPS),)))
+            raise ParseError(
+                file_problem(FragmentCode.TOO_MANY_PULLS, "", expected=(str(_MOST_LOOKUPS),))
+            )
         return number <= _LARGEST_NUMBER and isinstance(self.context.facts[FindPull(key)], Pull)
 
     def holds(self, fragment_id: str) -> bool | None:

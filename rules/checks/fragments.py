@@ -11,7 +11,7 @@ from rules.encoding import encode
 from rules.facts import decide_each
 from rules.findings import Finding, Severity
 from rules.fragments.formats import DraftSource, FragmentDraft
-from rules.fragments.problems import Fault, FragmentCode, Weight
+from rules.fragments.problems import FragmentCode
 from rules.fragments.verdicts import (
     Component,
     FragmentTarget,
@@ -20,6 +20,7 @@ from rules.fragments.verdicts import (
     is_exempt,
 )
 from rules.keys import Branch, PullKey, Sha
+from rules.problems import Problem, ProblemLevel
 from rules.pulls import Pull
 
 
@@ -43,7 +44,7 @@ class PushedWithoutFragment(Finding):
 class FragmentFileFinding(Finding):
     """Faults of one file."""
 
-    faults: tuple[Fault, ...]
+    faults: tuple[Problem, ...]
 
     @property
     def path(self) -> str:
@@ -51,7 +52,7 @@ class FragmentFileFinding(Finding):
 
     @property
     def identity(self) -> str:
-        return encode((super().identity, self.path, [(f.flaw, f.found) for f in self.faults]))
+        return encode((super().identity, self.path, [(f.code, f.found) for f in self.faults]))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -74,13 +75,13 @@ class FragmentsUnchecked(FragmentFileFinding):
     code = "fragments_unchecked"
 
 
-_KINDS: dict[FragmentCode, type[FragmentFileFinding]] = {
+_KINDS: dict[str, type[FragmentFileFinding]] = {
     FragmentCode.EDITED: FragmentFrozen,
     FragmentCode.DELETED: FragmentFrozen,
     FragmentCode.REQUIRES_ABSENT: RequirementAbsent,
     FragmentCode.TOO_MANY_PULLS: FragmentsUnchecked,
 }
-_SEVERITIES = {Weight.ERROR: Severity.FAILURE, Weight.OBSTACLE: Severity.BLOCKED}
+_SEVERITIES = {ProblemLevel.ERROR: Severity.FAILURE, ProblemLevel.OBSTACLE: Severity.BLOCKED}
 
 
 def fragment_findings(context: CheckContext, pull: Pull) -> list[Finding]:
@@ -112,7 +113,7 @@ def tip_fragment_findings(context: CheckContext, branch: Branch) -> list[Finding
     pushed = Change(branch.repo, tip, since)
     target = FragmentTarget(since, _is_required(context, component), outside)
 
-    def faults(excused: Iterable[Change] = ()) -> list[Fault]:
+    def faults(excused: Iterable[Change] = ()) -> list[Problem]:
         judged = check_change(
             context.facts, component, pushed, target, DraftSource("", ""), excused
         )
@@ -122,10 +123,10 @@ def tip_fragment_findings(context: CheckContext, branch: Branch) -> list[Finding
             FragmentCode.DELETED,
             FragmentCode.UNREADABLE,
         )
-        return [fault for fault in judged.faults if fault.flaw in kept]
+        return [fault for fault in judged.faults if fault.code in kept]
 
     found = faults() and faults(_excused(context, component, branch, pushed))
-    if any(fault.flaw is FragmentCode.MISSING for fault in found):
+    if any(fault.code is FragmentCode.MISSING for fault in found):
         findings.append(PushedWithoutFragment(branch=branch, since=since))
     return [*_by_file(context, found), *findings]
 
@@ -174,15 +175,15 @@ def _excused(
     return list(filter(None, decide_each(excused, keys)))
 
 
-def _by_file(context: CheckContext, faults: Iterable[Fault]) -> list[Finding]:
-    groups: defaultdict[tuple[type[FragmentFileFinding], Severity, str], list[Fault]] = defaultdict(
-        list
+def _by_file(context: CheckContext, faults: Iterable[Problem]) -> list[Finding]:
+    groups: defaultdict[tuple[type[FragmentFileFinding], Severity, str], list[Problem]] = (
+        defaultdict(list)
     )
     for fault in faults:
-        if fault.flaw is not FragmentCode.MISSING:
-            obstacle = fault.weight is Weight.OBSTACLE
-            kind = FragmentsUnchecked if obstacle else _KINDS.get(fault.flaw, FragmentInvalid)
-            groups[kind, _SEVERITIES.get(fault.weight, Severity.WARNING), fault.path].append(fault)
+        if fault.code is not FragmentCode.MISSING:
+            obstacle = fault.level is ProblemLevel.OBSTACLE
+            kind = FragmentsUnchecked if obstacle else _KINDS.get(fault.code, FragmentInvalid)
+            groups[kind, _SEVERITIES.get(fault.level, Severity.WARNING), fault.path].append(fault)
     return [
         kind(
             severity=severity,

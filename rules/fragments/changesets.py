@@ -10,7 +10,7 @@ from propcache import cached_property  # Unlike that of Python 3.11, it locks no
 from rules import globs
 from rules.fragments.documents import DataFile, decode, syntax_error, to_json
 from rules.fragments.formats import DraftSource, Format, Fragment, FragmentDraft, unused_name
-from rules.fragments.problems import Fault, FragmentCode, Refused, ValueType, nearest
+from rules.fragments.problems import FragmentCode, ValueType, file_problem, nearest
 from rules.fragments.trees import FileTree, is_within, join, read_path
 from rules.fragments.workspaces import (
     Package,
@@ -20,6 +20,7 @@ from rules.fragments.workspaces import (
     parse_patterns,
 )
 from rules.fragments.yaml_documents import read_yaml
+from rules.problems import ParseError, Problem
 
 FOLDER = ".changeset"
 BUMPS = ("major", "minor", "patch", "none")
@@ -71,9 +72,9 @@ class ChangesetsFormat(Format):
             return name not in self.first_version_folders
         return name.endswith(".md") and not name.startswith(".") and name.lower() != "readme.md"
 
-    def misplaced(self, path: str) -> Fault | None:
+    def misplaced(self, path: str) -> Problem | None:
         name, below, _ = path.removeprefix(f"{self.folder}/").partition("/")
-        return Fault(FragmentCode.SUBFOLDER, path, found=name) if below else None
+        return file_problem(FragmentCode.SUBFOLDER, path, found=name) if below else None
 
     def named_id(self, path: str) -> str:
         return path.removeprefix(f"{self.folder}/").removesuffix(".md")
@@ -84,27 +85,31 @@ class ChangesetsFormat(Format):
         if not isinstance(bumps, dict) or front_matter.value == []:
             line, found = front_matter.line(), to_json(front_matter.value)
             example = '"package-name": patch'
-            raise Refused(
-                Fault(FragmentCode.WRONG_TYPE, path, line, "", found, (ValueType.OBJECT,), example)
+            raise ParseError(
+                file_problem(
+                    FragmentCode.WRONG_TYPE, path, line, "", found, (ValueType.OBJECT,), example
+                )
             )
         faults = tuple(self._bump_faults(front_matter)) if bumps else ()
         return Fragment(path, self.named_id(path), summary, faults=faults)
 
-    def _bump_faults(self, front_matter: DataFile) -> Iterator[Fault]:
+    def _bump_faults(self, front_matter: DataFile) -> Iterator[Problem]:
         path, bumps = front_matter.path, front_matter.value
         for count, (name, bump) in enumerate(bumps.items()):
             line = front_matter.line(name)
             if name not in self._names:
                 meant = nearest(name, self._names) if count < _MAX_SUGGESTIONS else ""
-                yield Fault(FragmentCode.UNKNOWN_PACKAGE, path, line, found=name, suggestion=meant)
+                yield file_problem(
+                    FragmentCode.UNKNOWN_PACKAGE, path, line, found=name, suggestion=meant
+                )
             if bump not in BUMPS:
                 found = bump if isinstance(bump, str) else to_json(bump)
-                yield Fault(
+                yield file_problem(
                     FragmentCode.WRONG_VALUE, path, line, name, found, BUMPS, nearest(found, BUMPS)
                 )
         skipped = [name for name in bumps if name in self.skipped]
         if skipped and any(name in self._names and name not in self.skipped for name in bumps):
-            yield Fault(
+            yield file_problem(
                 FragmentCode.MIXED_PACKAGES, path, front_matter.line(skipped[0]), found=skipped[0]
             )
 
@@ -153,7 +158,7 @@ def _split(path: str, content: bytes) -> tuple[DataFile, str]:
     text, odd = decode(path, content)
     wide = odd and not odd[0].found.startswith("utf-8")
     raise syntax_error(
-        Fault(FragmentCode.ENCODING if wide else FragmentCode.NO_FRONT_MATTER, path), text
+        file_problem(FragmentCode.ENCODING if wide else FragmentCode.NO_FRONT_MATTER, path), text
     )
 
 
@@ -163,7 +168,7 @@ def load(settings: FileTree, content: FileTree, directory: str) -> ChangesetsFor
     path = join(folder, "config.json")
     written = read_path(settings, path)
     if written is None:
-        raise Refused(Fault(FragmentCode.NO_SETTINGS, path, wanted=(path,)))
+        raise ParseError(file_problem(FragmentCode.NO_SETTINGS, path, expected=(path,)))
     config = json_object(path, written)
     ignored = parse_patterns(path, "ignore", config.get("ignore") or [])
     private = config.get("privatePackages")

@@ -9,8 +9,9 @@ from rules.content import FileChange, TreeEntry
 from rules.facts import decide_each
 from rules.fragments.folders import FragmentFolder, FragmentLookup
 from rules.fragments.formats import Fragment
-from rules.fragments.problems import Fault, FragmentCode, Weight
+from rules.fragments.problems import FragmentCode, file_problem
 from rules.fragments.trees import SYMLINK
+from rules.problems import Problem, ProblemLevel
 
 
 @dataclass(frozen=True)
@@ -120,19 +121,19 @@ class FragmentDiff:
         now = _content(self.after.entries.get(path))
         return now is not None and now == _content(self.sound.entries.get(path))
 
-    def validity_faults(self) -> Iterator[Fault]:
+    def validity_faults(self) -> Iterator[Problem]:
         touched = set(self.touched)
         for path, fragment in self.new.items():
             known = {_kind(fault) for fault in self.old[path].faults} if path in self.old else ()
             for fault in fragment.faults:
                 if path in self.restored and fault.blocks:
-                    yield replace(fault, weight=Weight.RESTORED)
+                    yield replace(fault, level=ProblemLevel.RESTORED)
                 elif _kind(fault) not in known:
                     yield fault
                 elif path in touched:
-                    yield replace(fault, weight=Weight.INHERITED) if fault.blocks else fault
+                    yield replace(fault, level=ProblemLevel.INHERITED) if fault.blocks else fault
 
-    def frozen_faults(self) -> Iterator[Fault]:
+    def frozen_faults(self) -> Iterator[Problem]:
         created = {file.path for file in self.files if file.old_blob is None}
         consumed = self.after.format.is_consumed
         for path in self.touched:
@@ -141,13 +142,17 @@ class FragmentDiff:
             found = self.old[path].id
             if path not in self.new:
                 if not consumed:
-                    yield Fault(FragmentCode.DELETED, path, found=found)
+                    yield file_problem(FragmentCode.DELETED, path, found=found)
                 elif path not in self.renamed:
-                    yield Fault(FragmentCode.DROPPED, path, found=found, weight=Weight.WARNING)
+                    yield file_problem(
+                        FragmentCode.DROPPED, path, found=found, level=ProblemLevel.WARNING
+                    )
             elif path in created:
-                yield Fault(FragmentCode.TAKEN, path, found=found)
+                yield file_problem(FragmentCode.TAKEN, path, found=found)
             elif not consumed and not self._restores(path):
-                yield Fault(FragmentCode.EDITED, path, self._first_difference(path), found=found)
+                yield file_problem(
+                    FragmentCode.EDITED, path, self._first_difference(path), found=found
+                )
 
     def _first_difference(self, path: str) -> int:
         old, new = (
@@ -164,9 +169,9 @@ def _content(entry: TreeEntry | None) -> tuple[str, bool] | None:
     return None if entry is None else (entry.object_id, entry.mode == SYMLINK)
 
 
-def _kind(fault: Fault) -> tuple[FragmentCode, str, str]:
+def _kind(fault: Problem) -> tuple[str, str, str]:
     """A fault, whichever line it has moved to."""
-    return fault.flaw, fault.field, fault.found
+    return fault.code, fault.key, fault.found
 
 
 def _blob(folder: FragmentFolder, fragment: Fragment) -> str:

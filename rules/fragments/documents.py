@@ -6,7 +6,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from rules.fragments.problems import Fault, FragmentCode, Refused, Weight
+from rules.fragments.problems import FragmentCode, file_problem
+from rules.problems import ParseError, Problem, ProblemLevel
 
 MAX_DEPTH = 64
 MAX_VALUES = 10_000
@@ -28,7 +29,7 @@ class DataFile:
     path: str
     value: Any
     lines: Mapping[JsonPath, int]
-    warnings: tuple[Fault, ...] = ()
+    warnings: tuple[Problem, ...] = ()
 
     def line(self, *pointer: str | int) -> int:
         """Where a value is written, or else the nearest value that holds it."""
@@ -42,29 +43,33 @@ def to_json(value: object) -> str:
     return json.dumps(value, ensure_ascii=False)
 
 
-def decode(path: str, content: bytes) -> tuple[str, tuple[Fault, ...]]:
+def decode(path: str, content: bytes) -> tuple[str, tuple[Problem, ...]]:
     """The text of UTF-8, -16 or -32, with a warning unless it is UTF-8 with no byte order mark."""
     encoding = json.detect_encoding(content)
     try:
         text = content.decode(encoding, "surrogatepass")
     except UnicodeDecodeError as error:
         if b"\0" in content:
-            raise Refused(Fault(FragmentCode.BINARY, path)) from None
+            raise ParseError(file_problem(FragmentCode.BINARY, path)) from None
         line = content.count(b"\n", 0, error.start) + 1
-        raise Refused(Fault(FragmentCode.ENCODING, path, line)) from None
+        raise ParseError(file_problem(FragmentCode.ENCODING, path, line)) from None
     if "\0" in text:
-        raise Refused(Fault(FragmentCode.BINARY, path))
+        raise ParseError(file_problem(FragmentCode.BINARY, path))
     if encoding == "utf-8":
         return text, ()
-    return text, (Fault(FragmentCode.ODD_ENCODING, path, found=encoding, weight=Weight.WARNING),)
+    return text, (
+        file_problem(FragmentCode.ODD_ENCODING, path, found=encoding, level=ProblemLevel.WARNING),
+    )
 
 
-def syntax_error(fault: Fault, text: str, first_line: int = 1) -> Refused:
+def syntax_error(fault: Problem, text: str, first_line: int = 1) -> ParseError:
     """Names what a clipboard or an editor left, if anything, as a parser's words would not."""
     for flaw, pattern in _LEFTOVERS.items():
         if found := pattern.search(text):
-            return Refused(Fault(flaw, fault.path, first_line + text.count("\n", 0, found.start())))
-    return Refused(fault)
+            return ParseError(
+                file_problem(flaw, fault.path, first_line + text.count("\n", 0, found.start()))
+            )
+    return ParseError(fault)
 
 
 def read_json(path: str, content: bytes, most_values: int = MAX_VALUES) -> DataFile:
@@ -72,12 +77,14 @@ def read_json(path: str, content: bytes, most_values: int = MAX_VALUES) -> DataF
     try:
         value = json.loads(text)
     except json.JSONDecodeError as error:
-        raise Refused(Fault(FragmentCode.BAD_JSON, path, error.lineno, found=error.msg)) from None
+        raise ParseError(
+            file_problem(FragmentCode.BAD_JSON, path, error.lineno, found=error.msg)
+        ) from None
     except RecursionError:
-        raise Refused(too_deep(path, 1)) from None
+        raise ParseError(too_deep(path, 1)) from None
     except ValueError as error:  # A number with thousands of digits.
-        raise Refused(
-            Fault(FragmentCode.BAD_JSON, path, found=str(error).partition(":")[0])
+        raise ParseError(
+            file_problem(FragmentCode.BAD_JSON, path, found=str(error).partition(":")[0])
         ) from None
     lines, repeats = _locate(path, text, most_values)
     return DataFile(path, value, lines, (*warnings, *repeats))
@@ -93,10 +100,10 @@ class _Open:
     length: int = 0
 
 
-def _locate(path: str, text: str, most_values: int) -> tuple[dict[JsonPath, int], list[Fault]]:
+def _locate(path: str, text: str, most_values: int) -> tuple[dict[JsonPath, int], list[Problem]]:
     """The line of each value in valid JSON, which `json` does not keep, and the repeated keys."""
     lines: dict[JsonPath, int] = {}
-    repeats: list[Fault] = []
+    repeats: list[Problem] = []
     stack: list[_Open] = []
     line, values = 1, 0
     for found in _TOKEN.finditer(text):
@@ -109,14 +116,16 @@ def _locate(path: str, text: str, most_values: int) -> tuple[dict[JsonPath, int]
             key = stack[-1].key = json.loads(token)
             if key in keys:
                 repeats.append(
-                    Fault(FragmentCode.REPEATED_KEY, path, line, key, weight=Weight.WARNING)
+                    file_problem(
+                        FragmentCode.REPEATED_KEY, path, line, key, level=ProblemLevel.WARNING
+                    )
                 )
             keys.add(key)
             lines[*stack[-1].pointer, key] = line
         else:
             values += 1
             if token in _NOT_JSON:
-                raise Refused(Fault(FragmentCode.BAD_JSON, path, line, found=token))
+                raise ParseError(file_problem(FragmentCode.BAD_JSON, path, line, found=token))
             pointer = _next_pointer(stack)
             if not pointer or isinstance(pointer[-1], int):
                 lines[pointer] = line
@@ -135,12 +144,14 @@ def _next_pointer(stack: list[_Open]) -> JsonPath:
     return (*parent.pointer, step)
 
 
-def too_deep(path: str, line: int) -> Fault:
-    return Fault(FragmentCode.TOO_DEEP, path, line, wanted=(str(MAX_DEPTH),))
+def too_deep(path: str, line: int) -> Problem:
+    return file_problem(FragmentCode.TOO_DEEP, path, line, expected=(str(MAX_DEPTH),))
 
 
 def check_bounds(path: str, line: int, depth: int, values: int, most_values: int) -> None:
     if depth > MAX_DEPTH:
-        raise Refused(too_deep(path, line))
+        raise ParseError(too_deep(path, line))
     if values > most_values:
-        raise Refused(Fault(FragmentCode.TOO_MANY_VALUES, path, line, wanted=(str(most_values),)))
+        raise ParseError(
+            file_problem(FragmentCode.TOO_MANY_VALUES, path, line, expected=(str(most_values),))
+        )

@@ -12,9 +12,10 @@ from rules.content import TreeEntry
 from rules.facts import decide_each
 from rules.fragments.formats import Format, Fragment
 from rules.fragments.lil import LilFormat
-from rules.fragments.problems import Fault, FragmentCode, Refused, Weight
+from rules.fragments.problems import FragmentCode, file_problem
 from rules.fragments.trees import FileTree, join, read_entry
 from rules.parse_cache import CachedParser
+from rules.problems import ParseError, Problem, ProblemLevel
 
 
 class FragmentLookup(Protocol):
@@ -30,7 +31,7 @@ class FragmentLookup(Protocol):
 def load_format(
     settings: FragmentSettings, component: str, base: FileTree, content: FileTree
 ) -> Format:
-    """The format, with its tool's settings as `base` has them. Raises `Refused` for bad ones."""
+    """The format, with its tool's settings as `base` has them. Raises `ParseError` for bad ones."""
     # Imported on demand, as the parsers behind them would slow down every command's start.
     match settings.format:
         case FragmentFormat.TOWNCRIER:
@@ -81,7 +82,7 @@ class FragmentFolder:
             return Fragment(path, path, suffices=False, faults=(fault,))
         try:
             content = read_entry(self.tree, entry, self.format.folders)
-        except Refused as refusal:
+        except ParseError as refusal:
             return _unread(self.format, path, refusal)
         return _parse(self.format, path, content)
 
@@ -94,33 +95,39 @@ class FragmentFolder:
 
         return {fragment.path: fragment for fragment in decide_each(examined, sorted(paths))}
 
-    def _links(self, fragment: Fragment, outside: FragmentLookup) -> Iterator[Fault]:
+    def _links(self, fragment: Fragment, outside: FragmentLookup) -> Iterator[Problem]:
         path = fragment.path
         others = (other for other in self.ids.get(fragment.id, ()) if other != path)
         if other := next(others, None):
-            yield Fault(FragmentCode.DUPLICATE_ID, path, found=fragment.id, wanted=(other,))
+            yield file_problem(
+                FragmentCode.DUPLICATE_ID, path, found=fragment.id, expected=(other,)
+            )
         real = decide_each(lambda named: outside.is_pull(named[0]), fragment.pull_requests)
         for (number, line), exists in zip(fragment.pull_requests, real, strict=True):
             if not exists:
-                yield Fault(FragmentCode.NOT_A_PULL, path, line, found=str(number))
+                yield file_problem(FragmentCode.NOT_A_PULL, path, line, found=str(number))
         elsewhere = [named for named in fragment.requires if named[0] not in self.ids]
         answers = decide_each(lambda named: outside.holds(named[0]), elsewhere)
         for (wanted, line), held in zip(elsewhere, answers, strict=True):
             if held is None:
-                yield Fault(
-                    FragmentCode.REQUIRES_OUTSIDE, path, line, found=wanted, weight=Weight.WARNING
+                yield file_problem(
+                    FragmentCode.REQUIRES_OUTSIDE,
+                    path,
+                    line,
+                    found=wanted,
+                    level=ProblemLevel.WARNING,
                 )
             elif not held:
-                yield Fault(FragmentCode.REQUIRES_ABSENT, path, line, found=wanted)
+                yield file_problem(FragmentCode.REQUIRES_ABSENT, path, line, found=wanted)
 
 
-def _unread(format_: Format, path: str, refusal: Refused) -> Fragment:
-    return Fragment(path, format_.named_id(path) or path, faults=(refusal.fault,))
+def _unread(format_: Format, path: str, refusal: ParseError) -> Fragment:
+    return Fragment(path, format_.named_id(path) or path, faults=(refusal.problem,))
 
 
 @CachedParser  # A decision runs again after each round of questions, and for every pull request.
 def _parse(format_: Format, path: str, content: bytes) -> Fragment:
     try:
         return format_.read(path, content)
-    except Refused as refusal:
+    except ParseError as refusal:
         return _unread(format_, path, refusal)

@@ -6,7 +6,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Self
 
-from rules.fragments.problems import Fault, Weight
+from rules.problems import Problem, ProblemLevel
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,11 +23,11 @@ class Fragment:
     """Numbers, each with the line that names it."""
     suffices: bool = True
     """Whether adding it meets the requirement for a fragment."""
-    faults: tuple[Fault, ...] = ()
+    faults: tuple[Problem, ...] = ()
 
     @property
     def is_valid(self) -> bool:
-        return all(fault.weight is Weight.WARNING for fault in self.faults)
+        return all(fault.level is ProblemLevel.WARNING for fault in self.faults)
 
 
 @dataclass(frozen=True, slots=True)
@@ -101,7 +101,7 @@ class Format(ABC):
     def covers(self, path: str) -> bool:
         """Whether the tool would look at this file, be it a fragment or not."""
 
-    def misplaced(self, path: str) -> Fault | None:
+    def misplaced(self, path: str) -> Problem | None:
         """Why a covered file is no fragment, whatever it holds."""
         return None
 
@@ -111,7 +111,7 @@ class Format(ABC):
 
     @abstractmethod
     def read(self, path: str, content: bytes) -> Fragment:
-        """Raises `Refused` when nothing can be read."""
+        """Raises `ParseError` when nothing can be read."""
 
     @abstractmethod
     def draft(

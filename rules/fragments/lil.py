@@ -8,8 +8,9 @@ from typing import Any
 
 from rules.fragments.documents import DataFile, read_json, to_json
 from rules.fragments.formats import DraftSource, Format, Fragment, FragmentDraft, unused_name
-from rules.fragments.problems import Fault, FragmentCode, Refused, ValueType, nearest
+from rules.fragments.problems import FragmentCode, ValueType, file_problem, nearest
 from rules.fragments.trees import is_within
+from rules.problems import ParseError, Problem
 
 FOLDER = ".lil/changes"
 SCHEMA = "local-inference-release-change/v1"
@@ -43,10 +44,10 @@ class LilFormat(Format):
     def covers(self, path: str) -> bool:
         return is_within(FOLDER, path)
 
-    def misplaced(self, path: str) -> Fault | None:
+    def misplaced(self, path: str) -> Problem | None:
         name = path.removeprefix(f"{FOLDER}/")
         if "/" in name or not name.endswith(".json"):
-            return Fault(FragmentCode.STRAY, path, wanted=(f"{FOLDER}/<id>.json",))
+            return file_problem(FragmentCode.STRAY, path, expected=(f"{FOLDER}/<id>.json",))
         return None
 
     def named_id(self, path: str) -> str:
@@ -56,7 +57,7 @@ class LilFormat(Format):
         document = read_json(path, content)
         fields = document.value
         if not isinstance(fields, dict):
-            raise Refused(_wrong_type(document, ValueType.OBJECT, fields))
+            raise ParseError(_wrong_type(document, ValueType.OBJECT, fields))
         faults = [*document.warnings, *_presence_faults(document), *self._id_faults(document)]
         for name in fields:
             if name in _TEXTS:
@@ -74,16 +75,18 @@ class LilFormat(Format):
             faults=tuple(faults),
         )
 
-    def _id_faults(self, document: DataFile) -> Iterator[Fault]:
+    def _id_faults(self, document: DataFile) -> Iterator[Problem]:
         path, written, line = document.path, document.value.get("id"), document.line("id")
         if not _is_text(written):
             return
         stem = self.named_id(path)
         if not is_id_of(self.component, written):
             mended = stem if is_id_of(self.component, stem) else self._mended(written)
-            yield Fault(FragmentCode.BAD_ID, path, line, "id", written, (self.component,), mended)
+            yield file_problem(
+                FragmentCode.BAD_ID, path, line, "id", written, (self.component,), mended
+            )
         elif written != stem:
-            yield Fault(FragmentCode.ID_NOT_NAME, path, line, "id", written, (stem,))
+            yield file_problem(FragmentCode.ID_NOT_NAME, path, line, "id", written, (stem,))
 
     def _mended(self, written: str) -> str:
         """The id with this component in place of its first word, unless that is a number."""
@@ -92,14 +95,14 @@ class LilFormat(Format):
             del words[0]
         return "-".join([self.component, *words]) if words else ""
 
-    def _list_faults(self, document: DataFile, name: str) -> Iterator[Fault]:
+    def _list_faults(self, document: DataFile, name: str) -> Iterator[Problem]:
         path, items = document.path, document.value[name]
         if not isinstance(items, list):
             mended = self._mended_item(name, items)
             yield _wrong_type(document, ValueType.LIST, items, name, mended=mended and [mended])
             return
         if name == "models" and not items:
-            yield Fault(
+            yield file_problem(
                 FragmentCode.EMPTY_LIST, path, document.line(name), name, suggestion='["all"]'
             )
         seen = set()
@@ -107,10 +110,10 @@ class LilFormat(Format):
             line = document.line(name, index)
             if _is_sound(name, item):
                 if item in seen:
-                    yield Fault(FragmentCode.REPEATED_ITEM, path, line, name, to_json(item))
+                    yield file_problem(FragmentCode.REPEATED_ITEM, path, line, name, to_json(item))
                 seen.add(item)
             elif isinstance(item, str) and name != "pull_requests":
-                yield Fault(FragmentCode.BLANK, path, line, name)
+                yield file_problem(FragmentCode.BLANK, path, line, name)
             else:
                 shape = ValueType.PULL_NUMBER if name == "pull_requests" else ValueType.TEXT
                 mended = self._mended_item(name, item)
@@ -170,36 +173,38 @@ def _sound_items(document: DataFile, name: str) -> tuple[tuple[Any, int], ...]:
 
 def _wrong_type(
     document: DataFile, shape: ValueType, value: Any, *pointer: str | int, mended: Any = None
-) -> Fault:
+) -> Problem:
     line, name = document.line(*pointer), str(pointer[0]) if pointer else ""
     suggestion = "" if mended is None else to_json(mended)
-    return Fault(
+    return file_problem(
         FragmentCode.WRONG_TYPE, document.path, line, name, to_json(value), (shape,), suggestion
     )
 
 
-def _presence_faults(document: DataFile) -> Iterator[Fault]:
+def _presence_faults(document: DataFile) -> Iterator[Problem]:
     path, fields = document.path, document.value
     absent = [name for name in _FIELDS if name not in fields]
     for name in fields:
         if name not in _FIELDS:
             line, meant = document.line(name), nearest(name, absent)
-            yield Fault(
-                FragmentCode.UNKNOWN_FIELD, path, line, name, wanted=_FIELDS, suggestion=meant
+            yield file_problem(
+                FragmentCode.UNKNOWN_FIELD, path, line, name, expected=_FIELDS, suggestion=meant
             )
     for name in _REQUIRED:
         if name not in fields:
-            yield Fault(FragmentCode.MISSING_FIELD, path, field=name, wanted=_CHOICES.get(name, ()))
+            yield file_problem(
+                FragmentCode.MISSING_FIELD, path, key=name, expected=_CHOICES.get(name, ())
+            )
     if not fields.get("pull_requests") and not fields.get("authors"):
-        yield Fault(FragmentCode.NO_CREDIT, path, document.line("pull_requests"))
+        yield file_problem(FragmentCode.NO_CREDIT, path, document.line("pull_requests"))
 
 
-def _text_faults(document: DataFile, name: str) -> Iterator[Fault]:
+def _text_faults(document: DataFile, name: str) -> Iterator[Problem]:
     path, value, line = document.path, document.value[name], document.line(name)
     if not isinstance(value, str):
         yield _wrong_type(document, ValueType.TEXT, value, name)
     elif name in _CHOICES and value not in (choices := _CHOICES[name]):
         meant = DraftSource(value[:100], "").kind_among(choices) or nearest(value, choices)
-        yield Fault(FragmentCode.WRONG_VALUE, path, line, name, value, choices, meant)
+        yield file_problem(FragmentCode.WRONG_VALUE, path, line, name, value, choices, meant)
     elif not value.strip():
-        yield Fault(FragmentCode.BLANK, path, line, name)
+        yield file_problem(FragmentCode.BLANK, path, line, name)

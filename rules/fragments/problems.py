@@ -1,14 +1,15 @@
 """What can be wrong with a fragment, or with what a change does to fragments."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
 from difflib import get_close_matches
 from enum import StrEnum
 
-_LONGEST_QUOTE = 300
+from rules.problems import Problem, ProblemLevel
 
 
 class FragmentCode(StrEnum):
+    """The public codes of problems with fragments."""
+
     # The file
     STRAY = "stray"
     SUBFOLDER = "subfolder"
@@ -69,18 +70,6 @@ class FragmentCode(StrEnum):
     UNREADABLE = "unreadable"
 
 
-class Weight(StrEnum):
-    ERROR = "error"
-    WARNING = "warning"
-    """The format's own tool takes it."""
-    INHERITED = "inherited"
-    """An error that the base has too, so the change is not blamed."""
-    RESTORED = "restored"
-    """An error of a deleted fragment that is put back as it was, which is always allowed."""
-    OBSTACLE = "obstacle"
-    """Fragments cannot be judged, through no fault of the change."""
-
-
 class ValueType(StrEnum):
     """What a value should have been."""
 
@@ -90,43 +79,26 @@ class ValueType(StrEnum):
     PULL_NUMBER = "pull_number"
 
 
-@dataclass(frozen=True, slots=True)
-class Fault:
-    flaw: FragmentCode
-    path: str
-    line: int = 1
-    field: str = ""
-    found: str = ""
-    wanted: tuple[str, ...] = ()
-    suggestion: str = ""
-    weight: Weight = Weight.ERROR
-
-    def __post_init__(self) -> None:
-        # These quote other people's files, yet must be storable: bounded, and valid Unicode.
-        for name in ("field", "found", "suggestion"):
-            object.__setattr__(self, name, storable(getattr(self, name)[:_LONGEST_QUOTE]))
-        object.__setattr__(self, "wanted", tuple(map(storable, self.wanted)))
-        object.__setattr__(self, "path", storable(self.path))
-
-    @property
-    def blocks(self) -> bool:
-        return self.weight in (Weight.ERROR, Weight.OBSTACLE)
+def file_problem(
+    code: FragmentCode,
+    path: str,
+    line: int = 1,
+    key: str = "",
+    found: str = "",
+    expected: tuple[str, ...] = (),
+    suggestion: str = "",
+    level: ProblemLevel = ProblemLevel.ERROR,
+) -> Problem:
+    """A problem in a fragment or in its tool's settings. One of the whole file is on line 1."""
+    path, key, found, suggestion, *choices = (
+        text.encode(errors="replace").decode().replace("\0", "\ufffd")  # Must be storable.
+        for text in (path, key, found, suggestion, *expected)
+    )
+    return Problem(code, line, key, found, suggestion, tuple(choices), path=path, level=level)
 
 
-class Refused(Exception):
-    """Reading cannot go on past this fault."""
-
-    def __init__(self, fault: Fault) -> None:
-        super().__init__(fault)
-        self.fault = fault
-
-
-def storable(text: str) -> str:
-    return text.encode(errors="replace").decode().replace("\0", "\ufffd")
-
-
-def sort_problems(faults: Iterable[Fault]) -> tuple[Fault, ...]:
-    return tuple(sorted(dict.fromkeys(faults), key=lambda fault: (fault.path, fault.line)))
+def sort_problems(problems: Iterable[Problem]) -> tuple[Problem, ...]:
+    return tuple(sorted(dict.fromkeys(problems), key=lambda each: (each.path, each.line)))
 
 
 def nearest(word: str, choices: Iterable[str]) -> str:

@@ -5,8 +5,9 @@ from collections.abc import Callable, Collection, Mapping
 from contextlib import suppress
 from functools import lru_cache
 
-from rules.fragments.problems import Fault, FragmentCode, Refused
+from rules.fragments.problems import FragmentCode, file_problem
 from rules.globs import MAX_GLOB_LENGTH
+from rules.problems import ParseError
 
 MAX_ENTRIES = 100
 
@@ -32,9 +33,9 @@ def check_setting_size(
     path: str, key: str, entries: Collection[str], most: int = MAX_ENTRIES
 ) -> None:
     if len(entries) > most or any(len(entry) > MAX_GLOB_LENGTH for entry in entries):
-        raise Refused(
-            Fault(
-                FragmentCode.LONG_SETTING, path, field=key, wanted=(str(most), str(MAX_GLOB_LENGTH))
+        raise ParseError(
+            file_problem(
+                FragmentCode.LONG_SETTING, path, key=key, expected=(str(most), str(MAX_GLOB_LENGTH))
             )
         )
 

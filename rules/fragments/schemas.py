@@ -13,10 +13,11 @@ from referencing.exceptions import Unresolvable
 from referencing.jsonschema import DRAFT202012
 
 from rules.fragments.documents import MAX_VALUES, DataFile, decode, read_json, to_json, too_deep
-from rules.fragments.problems import Fault, FragmentCode, Refused, nearest
+from rules.fragments.problems import FragmentCode, file_problem, nearest
 from rules.fragments.regexes import check_setting_size, compile_linear
 from rules.fragments.validators import BoundedValidator, OutOfSteps, first_error_in, indexed
 from rules.fragments.yaml_documents import read_yaml
+from rules.problems import ParseError, Problem
 
 MAX_SCHEMA_VALUES = 2_000
 STEPS = 5_000
@@ -38,19 +39,19 @@ class FragmentSchema:
     validator: BoundedValidator = field(compare=False)
     resolver: Any = field(compare=False)
 
-    def faults(self, document: DataFile) -> list[Fault]:
+    def faults(self, document: DataFile) -> list[Problem]:
         steps = STEPS + STEPS_PER_VALUE * len(document.lines)
         try:
             errors = self.validator.errors(document.value, steps)
         except OutOfSteps:
-            return [Fault(FragmentCode.SLOW_SCHEMA, document.path, wanted=(str(steps),))]
+            return [file_problem(FragmentCode.SLOW_SCHEMA, document.path, expected=(str(steps),))]
         except RecursionError:
             return [too_deep(document.path, 1)]
         except Unresolvable as error:
-            return [Fault(FragmentCode.OUTSIDE_REF, self.path, found=error.ref)]
+            return [file_problem(FragmentCode.OUTSIDE_REF, self.path, found=error.ref)]
         except (re.error, UnknownType, AttributeError, TypeError, ValueError, ArithmeticError):
             # A `$ref` can point at a value that nothing has checked to be a schema.
-            return [Fault(FragmentCode.BAD_SETTING, self.path)]
+            return [file_problem(FragmentCode.BAD_SETTING, self.path)]
         return [_fault(document, error) for error in errors]
 
     def resolved(self, part: Any) -> dict[str, Any]:
@@ -69,12 +70,12 @@ def read_schema(path: str, content: bytes) -> FragmentSchema:
     document = read_document(path, content, MAX_SCHEMA_VALUES)
     value = document.value
     if not isinstance(value, dict | bool):
-        raise Refused(Fault(FragmentCode.BAD_SETTING, path))
+        raise ParseError(file_problem(FragmentCode.BAD_SETTING, path))
     try:
         dialect = validators.validator_for(value, Draft202012Validator)
         if error := first_error_in(value, dialect):
             line, key = document.line(*error.absolute_path), _dotted(error)
-            raise Refused(Fault(FragmentCode.BAD_SETTING, path, line, key, error.message))
+            raise ParseError(file_problem(FragmentCode.BAD_SETTING, path, line, key, error.message))
         root = _resource(value)
         resolver = indexed(root).resolver_with_root(root)
         _check_references(document, root, resolver)
@@ -82,10 +83,10 @@ def read_schema(path: str, content: bytes) -> FragmentSchema:
         validator = BoundedValidator(dialect, value)
     except (AttributeError, TypeError, ValueError, OverflowError, RecursionError):
         # The library assumes that `$schema`, `$id` and `$ref` are well-formed addresses.
-        raise Refused(Fault(FragmentCode.BAD_SETTING, path)) from None
+        raise ParseError(file_problem(FragmentCode.BAD_SETTING, path)) from None
     # For this pair alone, the library runs the expressions itself, on Python's engine.
     if {"patternProperties", "unevaluatedProperties"} <= validator.keywords:
-        raise Refused(Fault(FragmentCode.SLOW_KEYWORDS, path))
+        raise ParseError(file_problem(FragmentCode.SLOW_KEYWORDS, path))
     return FragmentSchema(path, content, value, validator, resolver)
 
 
@@ -106,8 +107,8 @@ def _check_expressions(document: DataFile) -> None:
             compile_linear(expression)
         except re.error:
             line = _line_of(document, expression)
-            raise Refused(
-                Fault(FragmentCode.SLOW_EXPRESSION, document.path, line, "", expression)
+            raise ParseError(
+                file_problem(FragmentCode.SLOW_EXPRESSION, document.path, line, "", expression)
             ) from None
 
 
@@ -125,8 +126,8 @@ def _check_references(document: DataFile, resource: Resource[Any], resolver: Any
         except Unresolvable:
             resolves = False
         if not resolves:
-            raise Refused(
-                Fault(
+            raise ParseError(
+                file_problem(
                     FragmentCode.OUTSIDE_REF,
                     document.path,
                     _line_of(document, reference),
@@ -155,22 +156,22 @@ def _dotted(error: ValidationError) -> str:
     return ".".join(map(str, error.absolute_path))
 
 
-def _fault(document: DataFile, error: ValidationError) -> Fault:
+def _fault(document: DataFile, error: ValidationError) -> Problem:
     place = document.path, document.line(*error.absolute_path), _dotted(error)
     value: Any = error.instance
     wanted: Any = error.validator_value
     schema: Any = error.schema
     match error.validator:
         case "required" if isinstance(wanted, list):
-            return Fault(FragmentCode.MISSING_FIELD, *place)
+            return file_problem(FragmentCode.MISSING_FIELD, *place)
         case "additionalProperties":
             known = (*schema.get("properties", ()), *schema.get("patternProperties", ()))
             meant = nearest(str(error.path[-1]), schema.get("properties", ()))
-            return Fault(FragmentCode.UNKNOWN_FIELD, *place, "", known, meant)
+            return file_problem(FragmentCode.UNKNOWN_FIELD, *place, "", known, meant)
         case "enum" if all(isinstance(each, str) for each in (value, *wanted)):
-            return Fault(
+            return file_problem(
                 FragmentCode.WRONG_VALUE, *place, value, tuple(wanted), nearest(value, wanted)
             )
         case "uniqueItems":
-            return Fault(FragmentCode.REPEATED_ITEM, *place, to_json(value))
-    return Fault(FragmentCode.SCHEMA, *place, error.message)
+            return file_problem(FragmentCode.REPEATED_ITEM, *place, to_json(value))
+    return file_problem(FragmentCode.SCHEMA, *place, error.message)

@@ -7,7 +7,8 @@ from dataclasses import dataclass, replace
 from typing import Any, Self, TypeVar
 
 from rules.fragments.documents import MAX_DEPTH, decode, syntax_error, too_deep
-from rules.fragments.problems import Fault, FragmentCode, Refused
+from rules.fragments.problems import FragmentCode, file_problem
+from rules.problems import ParseError
 
 Value = TypeVar("Value")
 
@@ -28,28 +29,28 @@ class TomlTable:
     def parse(cls, path: str, content: bytes) -> Self:
         text, odd = decode(path, content)
         if odd:
-            raise Refused(Fault(FragmentCode.ENCODING, path))
+            raise ParseError(file_problem(FragmentCode.ENCODING, path))
         if deep := _DEEP_KEY.search(text):
-            raise Refused(too_deep(path, text.count("\n", 0, deep.start()) + 1))
+            raise ParseError(too_deep(path, text.count("\n", 0, deep.start()) + 1))
         try:
             return cls(path, text, tomllib.loads(text))
         except RecursionError:
-            raise Refused(too_deep(path, 1)) from None
+            raise ParseError(too_deep(path, 1)) from None
         except ValueError as error:
             problem, _, place = str(error).partition(" (at ")
             line = re.match(r"line (\d+)", place)
             at = int(line[1]) if line else text.rstrip().count("\n") + 1
             raise syntax_error(
-                Fault(FragmentCode.BAD_TOML, path, at, found=problem), text
+                file_problem(FragmentCode.BAD_TOML, path, at, found=problem), text
             ) from None
 
     def refusal(
         self, key: str, flaw: FragmentCode = FragmentCode.BAD_SETTING, value: str = ""
-    ) -> Refused:
+    ) -> ParseError:
         start = max(self.text.find("towncrier"), 0)
         found = re.compile(rf"(?m)^[ \t]*+{re.escape(key)}\b").search(self.text, start)
         line = self.text.count("\n", 0, found.start() if found else start) + 1
-        return Refused(Fault(flaw, self.path, line, key, value))
+        return ParseError(file_problem(flaw, self.path, line, key, value))
 
     def get(self, key: str, default: Value) -> Value:
         value = self.values.get(key, default)

@@ -11,10 +11,11 @@ from typing import Self
 from rules import globs
 from rules.fragments.documents import decode
 from rules.fragments.formats import DraftSource, Format, Fragment, FragmentDraft
-from rules.fragments.problems import Fault, FragmentCode, Refused, Weight, nearest
+from rules.fragments.problems import FragmentCode, file_problem, nearest
 from rules.fragments.regexes import check_setting_size, compile_linear
 from rules.fragments.toml_tables import TomlTable
 from rules.fragments.trees import FileTree, is_within, join, leaves_root, read_path
+from rules.problems import ParseError, Problem, ProblemLevel
 
 SETTINGS_FILES = ("towncrier.toml", "pyproject.toml")
 
@@ -91,16 +92,16 @@ class TowncrierFormat(Format):
     def _takes_issue(self, issue: str) -> bool:
         return not (self.issue_pattern and issue) or _matcher(self.issue_pattern)(issue)
 
-    def misplaced(self, path: str) -> Fault | None:
+    def misplaced(self, path: str) -> Problem | None:
         name = self._split(path)[1]
         if "/" in name:
-            return Fault(FragmentCode.SUBFOLDER, path, found=name.partition("/")[0])
+            return file_problem(FragmentCode.SUBFOLDER, path, found=name.partition("/")[0])
         if self._parse(name):
             return None
         meant = (nearest(part, self.types) for part in name.split(".")[1:4])
         suggestion = next(filter(None, meant), "")
-        return Fault(
-            FragmentCode.UNKNOWN_TYPE, path, found=name, wanted=self.types, suggestion=suggestion
+        return file_problem(
+            FragmentCode.UNKNOWN_TYPE, path, found=name, expected=self.types, suggestion=suggestion
         )
 
     def named_id(self, path: str) -> str:
@@ -117,14 +118,16 @@ class TowncrierFormat(Format):
         text, faults = _lenient_text(path, content)
         if not self._is_orphan(name) and not self._takes_issue(name.issue):
             faults.append(
-                Fault(FragmentCode.BAD_ISSUE, path, found=name.issue, wanted=(self.issue_pattern,))
+                file_problem(
+                    FragmentCode.BAD_ISSUE, path, found=name.issue, expected=(self.issue_pattern,)
+                )
             )
         for outer in self.sections:
             inner = folder[len(outer) :].lstrip("/").partition("/")[0]
             if outer != folder and is_within(outer, folder) and not self._ignores(inner):
-                weight = Weight.ERROR if self.builds_strictly else Weight.WARNING
+                level = ProblemLevel.ERROR if self.builds_strictly else ProblemLevel.WARNING
                 faults.append(
-                    Fault(FragmentCode.SECTION_NOT_IGNORED, path, found=inner, weight=weight)
+                    file_problem(FragmentCode.SECTION_NOT_IGNORED, path, found=inner, level=level)
                 )
         return Fragment(
             path,
@@ -164,12 +167,12 @@ def _matcher(expression: str) -> Callable[[str], bool]:
     return compile_linear(f"{flags[0]}^(?:{expression[flags.end() :]})$", unicode=True)
 
 
-def _lenient_text(path: str, content: bytes) -> tuple[str, list[Fault]]:
+def _lenient_text(path: str, content: bytes) -> tuple[str, list[Problem]]:
     """The tool takes any bytes, and garbles what is not UTF-8."""
     try:
         text, warnings = decode(path, content)
-    except Refused as refusal:
-        return "", [replace(refusal.fault, weight=Weight.WARNING)]
+    except ParseError as refusal:
+        return "", [replace(refusal.problem, level=ProblemLevel.WARNING)]
     return text, list(warnings)
 
 
@@ -182,7 +185,9 @@ def load(tree: FileTree, directory: str) -> TowncrierFormat:
 def _from_files(directory: str, own: bytes | None, shared: bytes | None) -> TowncrierFormat:
     own_path, shared_path = (join(directory, name) for name in SETTINGS_FILES)
     if own is None and shared is None:
-        raise Refused(Fault(FragmentCode.NO_SETTINGS, shared_path, wanted=(own_path, shared_path)))
+        raise ParseError(
+            file_problem(FragmentCode.NO_SETTINGS, shared_path, expected=(own_path, shared_path))
+        )
     pyproject = TomlTable.parse(shared_path, shared or b"")
     file = pyproject if own is None else TomlTable.parse(own_path, own)
     settings = file.table("tool").table("towncrier")

@@ -10,10 +10,11 @@ from rules.facts import Facts, decide_each
 from rules.fragments.diff import FragmentDiff
 from rules.fragments.folders import FragmentFolder, FragmentLookup, load_format
 from rules.fragments.formats import DraftSource, Format, Fragment, FragmentDraft
-from rules.fragments.problems import Fault, FragmentCode, Refused, Weight, sort_problems
+from rules.fragments.problems import FragmentCode, file_problem, sort_problems
 from rules.fragments.trees import CommitTree, FileTree, MergedTree, MissingObject
 from rules.globs import matches_any
 from rules.keys import RepoId, Sha
+from rules.problems import ParseError, Problem, ProblemLevel
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,14 +29,14 @@ class Component:
         return load_format(self.settings, self.name, base, content or base)
 
     def folder_at(self, facts: Facts, commit: Sha) -> FragmentFolder:
-        """Raises `Refused` for bad tool settings, and `MissingObject`."""
+        """Raises `ParseError` for bad tool settings, and `MissingObject`."""
         tree = CommitTree(facts, self.repo, commit)
         return FragmentFolder(self.format_in(tree), tree)
 
 
 @dataclass(frozen=True, slots=True)
 class FragmentVerdict:
-    faults: tuple[Fault, ...] = ()
+    faults: tuple[Problem, ...] = ()
     draft: FragmentDraft | None = None
     """Set when a fragment is missing."""
 
@@ -68,8 +69,8 @@ def check_change(
         judged = _judge(comparison, component, target, occasion)
         broken = [f for f in _broken_by_settings(comparison, component) if f not in judged.faults]
         return replace(judged, faults=(*judged.faults, *broken))
-    except Refused as refusal:
-        return FragmentVerdict((refusal.fault,))
+    except ParseError as refusal:
+        return FragmentVerdict((refusal.problem,))
     except MissingObject as gap:
         return FragmentVerdict((_unreadable(gap),))
 
@@ -83,7 +84,7 @@ def _judge(
         faults = [_suggesting(fault, occasion.number) for fault in faults]
     if after.format.is_release(before.format, comparison.paths, bool(comparison.deleted)):
         return FragmentVerdict(
-            sort_problems(fault for fault in faults if fault.flaw is not FragmentCode.DROPPED)
+            sort_problems(fault for fault in faults if fault.code is not FragmentCode.DROPPED)
         )
     settings = component.settings
     adds = any(fragment.suffices for fragment in comparison.added)
@@ -97,7 +98,9 @@ def _judge(
     if not unexplained:
         return FragmentVerdict(sort_problems(faults))
     draft = after.format.draft(occasion, unexplained, after.ids.keys() | before.ids.keys())
-    return FragmentVerdict((Fault(FragmentCode.MISSING, draft.path), *sort_problems(faults)), draft)
+    return FragmentVerdict(
+        (file_problem(FragmentCode.MISSING, draft.path), *sort_problems(faults)), draft
+    )
 
 
 def is_exempt(settings: FragmentSettings, labels: Collection[str]) -> bool:
@@ -107,13 +110,13 @@ def is_exempt(settings: FragmentSettings, labels: Collection[str]) -> bool:
 
 def check_branch(
     facts: Facts, component: Component, tip: Sha, outside: FragmentLookup
-) -> tuple[Fault, ...]:
+) -> tuple[Problem, ...]:
     """The faults of every fragment on a branch."""
     try:
         folder = component.folder_at(facts, tip)
         fragments = folder.examine(folder.entries, outside).values()
-    except Refused as refusal:
-        return (refusal.fault,)
+    except ParseError as refusal:
+        return (refusal.problem,)
     except MissingObject as gap:
         return (_unreadable(gap),)
     return sort_problems(fault for fragment in fragments for fault in fragment.faults)
@@ -134,7 +137,7 @@ def added_fragments(
             if folder.format.covers(file.path) and not folder.format.misplaced(file.path)
         ]
         return tuple(decide_each(folder.read, created))
-    except (Refused, MissingObject):
+    except (ParseError, MissingObject):
         return ()
 
 
@@ -142,7 +145,7 @@ def fragment_ids_at(facts: Facts, component: Component, commit: Sha) -> frozense
     """The ids of a commit's fragments, valid or not. None are found where none can be read."""
     try:
         return frozenset(component.folder_at(facts, commit).ids)
-    except (Refused, MissingObject):
+    except (ParseError, MissingObject):
         return frozenset()
 
 
@@ -150,7 +153,7 @@ def ignored_globs(facts: Facts, component: Component, commit: Sha) -> tuple[str,
     """The paths that presence leaves out, as patterns for `rules.globs`."""
     try:
         return component.format_in(CommitTree(facts, component.repo, commit)).globs
-    except (Refused, MissingObject):
+    except (ParseError, MissingObject):
         return ()
 
 
@@ -168,12 +171,12 @@ def _compare(
     merged = MergedTree(base, files)
     try:
         before = component.format_in(base)
-    except Refused as broken:
+    except ParseError as broken:
         # With no settings to go by, only the change that mends them can be judged: by its own.
         try:
             before = after = component.format_in(merged)
-        except Refused:
-            raise Refused(replace(broken.fault, weight=Weight.OBSTACLE)) from None
+        except ParseError:
+            raise ParseError(replace(broken.problem, level=ProblemLevel.OBSTACLE)) from None
     else:
         after = component.format_in(base, merged)
     sound = FragmentFolder(before, CommitTree(facts, component.repo, target.sound or target.commit))
@@ -181,7 +184,7 @@ def _compare(
     return FragmentDiff(*folders, files, target.outside, base.deleted)
 
 
-def _broken_by_settings(comparison: FragmentDiff, component: Component) -> list[Fault]:
+def _broken_by_settings(comparison: FragmentDiff, component: Component) -> list[Problem]:
     """A change's own settings excuse nothing, but they must work once it has landed."""
     merged = comparison.after.tree
     landed = component.format_in(merged)
@@ -191,10 +194,12 @@ def _broken_by_settings(comparison: FragmentDiff, component: Component) -> list[
     return [fault for fault in faults if fault.blocks]
 
 
-def _suggesting(fault: Fault, number: int) -> Fault:
-    mends = fault.flaw in (FragmentCode.NO_CREDIT, FragmentCode.NOT_A_PULL)
+def _suggesting(fault: Problem, number: int) -> Problem:
+    mends = fault.code in (FragmentCode.NO_CREDIT, FragmentCode.NOT_A_PULL)
     return replace(fault, suggestion=str(number)) if mends else fault
 
 
-def _unreadable(gap: MissingObject) -> Fault:
-    return Fault(FragmentCode.UNREADABLE, "", found=gap.object_id, weight=Weight.OBSTACLE)
+def _unreadable(gap: MissingObject) -> Problem:
+    return file_problem(
+        FragmentCode.UNREADABLE, "", found=gap.object_id, level=ProblemLevel.OBSTACLE
+    )

@@ -11,10 +11,11 @@ from typing import Any
 from rules import globs
 from rules.facts import decide_each
 from rules.fragments.documents import decode, read_json
-from rules.fragments.problems import Fault, FragmentCode, Refused
+from rules.fragments.problems import FragmentCode, file_problem
 from rules.fragments.regexes import check_setting_size
 from rules.fragments.trees import FileTree, join, leaves_root, read_entry, read_path
 from rules.fragments.yaml_documents import read_yaml
+from rules.problems import ParseError
 
 MANIFEST = "package.json"
 _BRACES = re.compile(r"\{([^{},]*+,[^{}]*+)\}")
@@ -33,7 +34,7 @@ def find_packages(tree: FileTree, directory: str) -> tuple[Package, ...]:
     path = join(directory, MANIFEST)
     root = read_path(tree, path)
     if root is None:
-        raise Refused(Fault(FragmentCode.NO_SETTINGS, path, wanted=(path,)))
+        raise ParseError(file_problem(FragmentCode.NO_SETTINGS, path, expected=(path,)))
     patterns = _workspace_patterns(tree, directory, json_object(path, root))
     if patterns is None:
         return (_package(path, root),)
@@ -73,7 +74,7 @@ def is_selected(patterns: Iterable[str], path: str) -> bool:
 def json_object(path: str, content: bytes) -> dict[str, Any]:
     value = read_json(path, content, most_values=len(content)).value
     if not isinstance(value, dict):
-        raise Refused(Fault(FragmentCode.BAD_SETTING, path))
+        raise ParseError(file_problem(FragmentCode.BAD_SETTING, path))
     return value
 
 
@@ -82,7 +83,7 @@ def parse_patterns(path: str, key: str, value: Any) -> tuple[str, ...]:
     if not isinstance(value, list) or not all(
         isinstance(v, str) and v.isprintable() for v in value
     ):
-        raise Refused(Fault(FragmentCode.BAD_SETTING, path, field=key))
+        raise ParseError(file_problem(FragmentCode.BAD_SETTING, path, key=key))
     check_setting_size(path, key, value, MAX_PATTERNS)
     written_out = (each for pattern in value for each in _alternatives(pattern.rstrip("/")))
     patterns = tuple(islice(written_out, MAX_PATTERNS + 1))
@@ -140,6 +141,6 @@ def _package(path: str, content: bytes) -> Package:
     fields = json_object(path, content)
     name = fields.get("name")
     if not name or not isinstance(name, str):
-        raise Refused(Fault(FragmentCode.MISSING_FIELD, path, field="name"))
+        raise ParseError(file_problem(FragmentCode.MISSING_FIELD, path, key="name"))
     version = str(fields.get("version") or "")
     return Package(name, posixpath.dirname(path), version, bool(fields.get("private")))

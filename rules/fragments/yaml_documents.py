@@ -20,8 +20,9 @@ from rules.fragments.documents import (
     syntax_error,
     to_json,
 )
-from rules.fragments.problems import Fault, FragmentCode, Refused
+from rules.fragments.problems import FragmentCode, file_problem
 from rules.fragments.trees import too_large
+from rules.problems import ParseError
 
 MAX_YAML = 64 * 1024
 """Lower than the limit on files, as the parser is slow."""
@@ -42,7 +43,7 @@ _TRAILING_SPACE = re.compile(r"(?m)(?<![ \t])[ \t]++(?=\r?$)")
 
 def read_yaml(path: str, text: str, first_line: int = 1, most_values: int = MAX_VALUES) -> DataFile:
     if (size := len(text.encode(errors="replace"))) > MAX_YAML:
-        raise Refused(too_large(path, size, MAX_YAML))
+        raise ParseError(too_large(path, size, MAX_YAML))
     if "\t" in text:  # YAML allows tabs round a colon and at a line's end; this parser does not.
         text = _KEY.sub(lambda key: key[1] + key[2].replace("\t", " "), text)
         text = _TRAILING_SPACE.sub("", text)
@@ -58,7 +59,7 @@ def read_yaml(path: str, text: str, first_line: int = 1, most_values: int = MAX_
     except (YAMLError, ValueError, OverflowError, AssertionError) as error:
         # An escape beyond Unicode, or an unknown `%YAML` version, comes with no position.
         line, problem = 0, str(error)
-    fault = Fault(FragmentCode.BAD_YAML, path, first_line + line, found=problem)
+    fault = file_problem(FragmentCode.BAD_YAML, path, first_line + line, found=problem)
     raise syntax_error(fault, text, first_line)
 
 
@@ -98,8 +99,10 @@ class _Builder:
     def _line(self, event: Any) -> int:
         return int(event.start_mark.line) + self._first_line
 
-    def _refusal(self, event: Any, found: str) -> Refused:
-        return Refused(Fault(FragmentCode.BAD_YAML, self._path, self._line(event), found=found))
+    def _refusal(self, event: Any, found: str) -> ParseError:
+        return ParseError(
+            file_problem(FragmentCode.BAD_YAML, self._path, self._line(event), found=found)
+        )
 
     def _value(self, event: Any, pointer: JsonPath) -> Any:
         self._lines.setdefault(pointer, self._line(event))
@@ -130,7 +133,7 @@ class _Builder:
         if isinstance(value, str):
             self._characters += len(value)
             if self._characters > MAX_YAML:
-                raise Refused(too_large(self._path, self._characters, MAX_YAML))
+                raise ParseError(too_large(self._path, self._characters, MAX_YAML))
         elif isinstance(value, dict | list):
             for member in [*value, *value.values()] if isinstance(value, dict) else value:
                 self._count(event, member, depth)
@@ -146,7 +149,9 @@ class _Builder:
             written = self._value(event, (*pointer, -1))
             key = written if isinstance(written, str) else to_json(written)
             if key in own:
-                raise Refused(Fault(FragmentCode.REPEATED_KEY, self._path, self._line(event), key))
+                raise ParseError(
+                    file_problem(FragmentCode.REPEATED_KEY, self._path, self._line(event), key)
+                )
             self._lines[*pointer, key] = self._line(event)
             value = self._value(next(self._stream), (*pointer, key))
             if key != "<<" or getattr(event, "style", None):

@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from rules.locks.lock import MAX_PINS, Lock, LockBase, LockResult, PinnedPull
-from rules.locks.parser import LABEL_PREFIX, LockCode, LockProblem, Unfit, decoded, parsed_json
+from rules.locks.parser import LABEL_PREFIX, LockCode, decoded, parsed_json
+from rules.problems import ParseError, Problem
 
 _FIELDS = ("base_commit", "tree", "prs")
 _NAME = rf"{re.escape(LABEL_PREFIX)}([\w.-]{{1,100}}?)\.integration\.({'|'.join(_FIELDS)})"
@@ -20,21 +21,21 @@ _COMMENT = re.compile(r"^[ \t]*#.*$", re.MULTILINE)
 _OBJECT_ID = re.compile(r"[0-9a-f]{40}")
 _PIN = re.compile(r"#?([1-9][0-9]{0,8})@([0-9a-f]{7,40})")
 
-LocksByComponent = dict[str, Lock | list[LockProblem]]
+LocksByComponent = dict[str, Lock | list[Problem]]
 """By component. One component's bad labels do not spoil another's."""
 
 
-def parse_labels(content: bytes) -> LocksByComponent | list[LockProblem]:
+def parse_labels(content: bytes) -> LocksByComponent | list[Problem]:
     found: defaultdict[str, dict[str, str]] = defaultdict(dict)
     try:
         for component, field, value in _labels(decoded(content)):
             if found[component].setdefault(field, value.strip()) != value.strip():
-                return [LockProblem(LockCode.REPEATED, _name(component, field))]
-    except Unfit as unfit:
-        return [unfit.problem]
+                return [Problem(LockCode.REPEATED, None, _name(component, field))]
+    except ParseError as error:
+        return [error.problem]
     # A Dockerfile labels every component, with empty values for those that it did not compose.
     locks = {name: _lock(name, fields) for name, fields in found.items() if any(fields.values())}
-    return locks or [LockProblem(LockCode.NO_LABELS)]
+    return locks or [Problem(LockCode.NO_LABELS)]
 
 
 def _name(component: str, field: str) -> str:
@@ -47,7 +48,7 @@ def _labels(text: str) -> Iterator[tuple[str, str, str]]:
             if not (label := _LABEL.fullmatch(name)):
                 continue
             if not isinstance(value, str):
-                raise Unfit(LockProblem(LockCode.WRONG_VALUE, name, type(value).__name__))
+                raise ParseError(Problem(LockCode.WRONG_VALUE, None, name, type(value).__name__))
             yield label[1], label[2], value
     else:
         for label in _WRITTEN.finditer(_COMMENT.sub("", text)):
@@ -67,18 +68,18 @@ def _members(document: Any) -> Iterator[tuple[str, Any]]:
             unseen += (inner for key, inner in value.items() if key != "ContainerConfig")
 
 
-def _lock(component: str, fields: dict[str, str]) -> Lock | list[LockProblem]:
+def _lock(component: str, fields: dict[str, str]) -> Lock | list[Problem]:
     problems = []
     for field in _FIELDS:
         name, value = _name(component, field), fields.get(field)
         if value is None:
-            problems.append(LockProblem(LockCode.MISSING, name))
+            problems.append(Problem(LockCode.MISSING, None, name))
         elif field != "prs" and not _OBJECT_ID.fullmatch(value.lower()):
-            problems.append(LockProblem(LockCode.WRONG_VALUE, name, f'"{value[:100]}"'))
+            problems.append(Problem(LockCode.WRONG_VALUE, None, name, f'"{value[:100]}"'))
     try:
         pins = _pins(_name(component, "prs"), fields.get("prs", ""))
-    except Unfit as unfit:
-        return [*problems, unfit.problem]
+    except ParseError as error:
+        return [*problems, error.problem]
     if problems:
         return problems
     base, tree = fields["base_commit"].lower(), fields["tree"].lower()
@@ -88,13 +89,13 @@ def _lock(component: str, fields: dict[str, str]) -> Lock | list[LockProblem]:
 def _pins(name: str, value: str) -> tuple[PinnedPull, ...]:
     entries = value.lower().replace(",", " ").split()
     if len(entries) > MAX_PINS:
-        raise Unfit(LockProblem(LockCode.TOO_MANY, name))
+        raise ParseError(Problem(LockCode.TOO_MANY, None, name))
     pins: dict[int, PinnedPull] = {}
     for entry in entries:
         if not (written := _PIN.fullmatch(entry)):
-            raise Unfit(LockProblem(LockCode.BAD_PIN, name, entry[:100]))
+            raise ParseError(Problem(LockCode.BAD_PIN, None, name, entry[:100]))
         number = int(written[1])
         if number in pins:
-            raise Unfit(LockProblem(LockCode.REPEATED, name, f"#{number}"))
+            raise ParseError(Problem(LockCode.REPEATED, None, name, f"#{number}"))
         pins[number] = PinnedPull(number, written[2])
     return tuple(pins.values())

@@ -4,7 +4,6 @@ import json
 import re
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
 from enum import StrEnum
 from typing import Any
 
@@ -12,6 +11,7 @@ from pydantic import TypeAdapter, ValidationError
 from pydantic_core import ErrorDetails
 
 from rules.locks.lock import CompositionStrategy, Disposition, Lock
+from rules.problems import ParseError, Problem
 
 
 class LockCode(StrEnum):
@@ -29,15 +29,6 @@ class LockCode(StrEnum):
     BAD_PIN = "bad_pin"
 
 
-@dataclass(frozen=True, slots=True)
-class LockProblem:
-    code: LockCode
-    field: str = ""
-    """Such as `pull_requests[2].head`, or a label's name. Empty for the whole file."""
-    found: str = ""
-    line: int | None = None
-
-
 MAX_LOCK_BYTES = 4 * 2**20
 LABEL_PREFIX = "local-inference."
 
@@ -47,19 +38,12 @@ _LOCK = TypeAdapter(Lock)
 _FLAWS = {"missing": LockCode.MISSING, "too_long": LockCode.TOO_MANY}
 
 
-class Unfit(Exception):
-    """Ends a reading early. It never leaves this package."""
-
-    def __init__(self, problem: LockProblem) -> None:
-        self.problem = problem
-
-
-def parse_lock(content: bytes) -> Lock | list[LockProblem]:
+def parse_lock(content: bytes) -> Lock | list[Problem]:
     try:
         text = decoded(content)
         document = parsed_json(text)
-    except Unfit as unfit:
-        return [_perhaps_labels(content) or unfit.problem]
+    except ParseError as error:
+        return [_perhaps_labels(content) or error.problem]
     if not (isinstance(document, dict) and "base" in document) and (
         labels := _perhaps_labels(content)
     ):
@@ -73,15 +57,15 @@ def parse_lock(content: bytes) -> Lock | list[LockProblem]:
 
 def decoded(content: bytes) -> str:
     if len(content) > MAX_LOCK_BYTES:
-        raise Unfit(LockProblem(LockCode.TOO_LARGE))
+        raise ParseError(Problem(LockCode.TOO_LARGE))
     try:
         # PowerShell's `>` writes UTF-16, and Notepad adds a byte order mark.
         text = content.decode(json.detect_encoding(content))
     except UnicodeDecodeError as error:
         line = content.count(b"\n", 0, error.start) + 1
-        raise Unfit(LockProblem(LockCode.NOT_TEXT, line=line)) from None
+        raise ParseError(Problem(LockCode.NOT_TEXT, line=line)) from None
     if not text.strip():
-        raise Unfit(LockProblem(LockCode.EMPTY))
+        raise ParseError(Problem(LockCode.EMPTY))
     return _FENCE.sub("", text.replace("\u00a0", " "))
 
 
@@ -89,9 +73,9 @@ def parsed_json(text: str) -> Any:
     try:
         return json.loads(text, object_pairs_hook=_unambiguous, parse_int=_integer)
     except json.JSONDecodeError as error:
-        raise Unfit(LockProblem(LockCode.NOT_JSON, found=error.msg, line=error.lineno)) from None
+        raise ParseError(Problem(LockCode.NOT_JSON, found=error.msg, line=error.lineno)) from None
     except RecursionError:
-        raise Unfit(LockProblem(LockCode.TOO_DEEP)) from None
+        raise ParseError(Problem(LockCode.TOO_DEEP)) from None
 
 
 def _integer(digits: str) -> int | float:
@@ -104,22 +88,22 @@ def _unambiguous(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     members: dict[str, Any] = {}
     for key, value in pairs:
         if key in members and members[key] != value:
-            raise Unfit(LockProblem(LockCode.REPEATED, key))
+            raise ParseError(Problem(LockCode.REPEATED, None, key))
         members[key] = value
     return {key: value for key, value in members.items() if value is not None}
 
 
-def _perhaps_labels(content: bytes) -> LockProblem | None:
+def _perhaps_labels(content: bytes) -> Problem | None:
     marks = (LABEL_PREFIX.encode(), b".integration.base_commit")
     if len(content) <= MAX_LOCK_BYTES and b'"schema_version"' not in content:
-        return LockProblem(LockCode.LABELS_FOR_LOCK) if all(m in content for m in marks) else None
+        return Problem(LockCode.LABELS_FOR_LOCK) if all(m in content for m in marks) else None
     return None
 
 
-def _problem(error: ErrorDetails) -> LockProblem:
+def _problem(error: ErrorDetails) -> Problem:
     flaw = _FLAWS.get(error["type"], LockCode.WRONG_VALUE)
     found = _shown(error["input"]) if flaw is LockCode.WRONG_VALUE else ""
-    return LockProblem(flaw, _field(error["loc"]), found)
+    return Problem(flaw, None, _field(error["loc"]), found)
 
 
 def _shown(value: object) -> str:
@@ -132,10 +116,10 @@ def _field(path: Sequence[int | str]) -> str:
     return "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in path)[1:]
 
 
-def _contradictions(lock: Lock) -> list[LockProblem]:
+def _contradictions(lock: Lock) -> list[Problem]:
     times = Counter(pin.number for pin in lock.pull_requests)
     problems = [
-        LockProblem(LockCode.REPEATED, "pull_requests", f"#{number}")
+        Problem(LockCode.REPEATED, None, "pull_requests", f"#{number}")
         for number, count in times.items()
         if count > 1
     ]
@@ -143,5 +127,5 @@ def _contradictions(lock: Lock) -> list[LockProblem]:
         pin.disposition is Disposition.RECORDED_IN_COMPOSITION for pin in lock.pull_requests
     )
     if by_hand and lock.composition is None:
-        problems.append(LockProblem(LockCode.MISSING, "composition"))
+        problems.append(Problem(LockCode.MISSING, None, "composition"))
     return problems

@@ -7,10 +7,10 @@ from rules.checks.context import CheckContext, component_of, ignored_paths
 from rules.content import ChangedFiles, FilesUnder, Unreadable
 from rules.facts import decide_each
 from rules.findings import Finding, Severity
-from rules.fragments.problems import Refused
 from rules.fragments.trees import MissingObject
 from rules.keys import Branch, ChangeKey, Sha
 from rules.presence.branch import is_ignored
+from rules.problems import ParseError
 from rules.pulls import Pull
 from rules.twins.findings import TwinFragmentDiffers, TwinFragmentMissing
 from rules.twins.sets import TwinSets
@@ -116,5 +116,5 @@ def _is_valid(context: CheckContext, branch: Branch, commit: Sha, path: str) -> 
     try:
         folder = component.folder_at(context.facts, commit)
         return path in folder.entries and folder.fragment(path).is_valid
-    except (Refused, MissingObject):
+    except (ParseError, MissingObject):
         return False

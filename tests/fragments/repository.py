@@ -150,4 +150,4 @@ def judge(
 
 def flaws(faults):
     """Each fault's code, marked `~` if it does not block."""
-    return [("" if fault.blocks else "~") + fault.flaw.value for fault in faults]
+    return [("" if fault.blocks else "~") + fault.code.value for fault in faults]

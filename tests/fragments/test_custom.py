@@ -101,7 +101,7 @@ def test_ids_come_from_the_id_field_or_else_the_name():
     assert faults({"changes/a.yaml": YAML, "changes/web/a.yaml": YAML}) == ()
     old, new = {"changes/a.yaml": YAML + "id: same"}, {"changes/b.yaml": YAML + "id: same"}
     (fault,) = judge(BASE | old, new, "custom", **SETTINGS).faults
-    assert (fault.flaw, fault.path) == ("duplicate_id", "changes/b.yaml")
+    assert (fault.code, fault.path) == ("duplicate_id", "changes/b.yaml")
 
 
 @pytest.mark.parametrize(
@@ -115,7 +115,7 @@ def test_a_reference_out_of_the_schema_is_refused_and_never_fetched(reference):
         server.setblocking(False)
         with pytest.raises(BlockingIOError):
             server.accept()
-    assert (fault.flaw, fault.path, fault.line) == ("outside_ref", "changes/schema.json", 4)
+    assert (fault.code, fault.path, fault.line) == ("outside_ref", "changes/schema.json", 4)
 
 
 @pytest.mark.parametrize(
@@ -158,7 +158,7 @@ def test_no_expression_of_a_schema_runs_on_a_backtracking_engine():
     schema["default"] = {"pattern": "*.py"}
     text = f"a: aa\naa: {'a' * 99}!\n{'a' * 99}!: a"
     found = faults({"changes/schema.json": json.dumps(schema), "changes/a.yaml": text})
-    assert [(fault.flaw, fault.line) for fault in found] == [("schema", 2), ("unknown_field", 3)]
+    assert [(fault.code, fault.line) for fault in found] == [("schema", 2), ("unknown_field", 3)]
 
 
 def test_the_schema_may_be_yaml_and_of_an_older_draft():

@@ -11,13 +11,14 @@ from pydantic import TypeAdapter
 from bot.report.fragments.drafts import render_draft
 from bot.report.fragments.problems import explain_fragment_problem
 from rules.fragments.documents import read_json
-from rules.fragments.problems import Fault, FragmentCode, ValueType
+from rules.fragments.problems import FragmentCode, ValueType, file_problem
 from rules.fragments.yaml_documents import read_yaml
 from rules.globs import escape, folder_of, matches
+from rules.problems import Problem
 from tests.fragments import test_changesets, test_custom, test_towncrier
 from tests.fragments.repository import Link, as_bytes, faults_of, judge, lil
 
-FAULTS = TypeAdapter(tuple[Fault, ...])
+FAULTS = TypeAdapter(tuple[Problem, ...])
 PIECES = st.sampled_from(
     [
         *"{}[]:,\"'\\\n\r\t #&*!|>?%@`-=.\0\x85\u2028\ufeff",
@@ -127,7 +128,7 @@ def test_every_flaw_has_words_in_which_a_files_text_stays_text(flaw):
     found = "1" if numeric else "utf-16" if flaw is FragmentCode.ODD_ENCODING else hostile
     wanted = (ValueType.LIST,) if flaw is FragmentCode.WRONG_TYPE else (found, found)
     suggestion = "1" if flaw is FragmentCode.NOT_A_PULL else hostile
-    words = explain_fragment_problem(Fault(flaw, "a", 1, hostile, found, wanted, suggestion))
+    words = explain_fragment_problem(file_problem(flaw, "a", 1, hostile, found, wanted, suggestion))
     for token in MarkdownIt().parseInline(words)[0].children:
         assert token.type == "code_inline" or (
             token.type == "text" and "@maintainer" not in token.content

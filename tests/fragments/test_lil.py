@@ -99,14 +99,14 @@ def test_a_fault_has_its_line_and_its_cure(files, flaw, line, words):
 def test_other_unicode_encodings_only_warn_and_keep_their_lines(encoding):
     assert flaws(faults_of({PATH: TEXT.encode(encoding)})) == ["~odd_encoding"]
     _, fault = faults_of({PATH: lil(models=[])[PATH].replace("\n", "\r\n").encode(encoding)})
-    assert (fault.flaw, fault.line) == ("empty_list", 6)
+    assert (fault.code, fault.line) == ("empty_list", 6)
 
 
 def test_a_repeated_key_warns_and_the_last_value_counts():
     first_wrong = TEXT.replace('  "category"', '  "category": "nonsense",\n  "category"')
     last_wrong = TEXT.replace('  "summary"', '  "category": "nonsense",\n  "summary"')
     assert flaws(faults_of({PATH: first_wrong})) == ["~repeated_key"]
-    assert [(f.flaw, f.line) for f in faults_of({PATH: last_wrong})] == [
+    assert [(f.code, f.line) for f in faults_of({PATH: last_wrong})] == [
         ("repeated_key", 5),
         ("wrong_value", 5),
     ]

@@ -31,5 +31,5 @@ def test_a_reference_is_followed_without_searching_the_schema_each_time(referenc
 
     monkeypatch.setattr(Resource, "subresources", search)
     faults = schema.faults(read_document("a.json", b'[1, 2, "three"]'))
-    assert [fault.field for fault in faults] == ["2"]
+    assert [fault.key for fault in faults] == ["2"]
     assert searched == []

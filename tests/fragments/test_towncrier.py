@@ -174,7 +174,7 @@ def test_settings_come_from_the_base():
 def test_broken_settings_on_the_base_hold_back_all_but_their_repair():
     broken = PLAIN | {"pyproject.toml": TABLE + "directory = 7\n"}
     (fault,) = judge(broken, adds("2.doc"), "towncrier").faults
-    assert (fault.weight, fault.path, fault.line, fault.field) == (
+    assert (fault.level, fault.path, fault.line, fault.key) == (
         "obstacle",
         "pyproject.toml",
         3,

@@ -15,7 +15,8 @@ from rules.locks.lock import (
     SourcePatch,
     serialize_lock,
 )
-from rules.locks.parser import MAX_LOCK_BYTES, LockCode, LockProblem, parse_lock
+from rules.locks.parser import MAX_LOCK_BYTES, LockCode, parse_lock
+from rules.problems import Problem
 
 BASE, TREE, ONE, TWO = ("a" * 40, "b" * 40, "c" * 40, "d" * 40)
 LOCK = Lock(
@@ -93,7 +94,7 @@ def test_unknown_fields_and_harmless_spellings_change_nothing(path, value):
 )  # fmt: skip
 def test_a_bad_field_is_named(path, value, flaw, field):
     (problem,) = parse_lock(edited(path, value))
-    assert (problem.code, problem.field) == (flaw, field)
+    assert (problem.code, problem.key) == (flaw, field)
 
 
 @pytest.mark.parametrize(
@@ -152,11 +153,11 @@ def test_an_empty_label_does_not_swallow_the_next():
 @pytest.mark.parametrize(
     ("fields", "problem"),
     [
-        ({"tree": ...}, LockProblem(LockCode.MISSING, f"{PREFIX}tree")),
-        ({"tree": "HEAD"}, LockProblem(LockCode.WRONG_VALUE, f"{PREFIX}tree", '"HEAD"')),
-        ({"prs": f"7@{ONE},9"}, LockProblem(LockCode.BAD_PIN, f"{PREFIX}prs", "9")),
-        ({"prs": "7@--all"}, LockProblem(LockCode.BAD_PIN, f"{PREFIX}prs", "7@--all")),
-        ({"prs": f"7@{ONE},7@{TWO}"}, LockProblem(LockCode.REPEATED, f"{PREFIX}prs", "#7")),
+        ({"tree": ...}, Problem(LockCode.MISSING, None, f"{PREFIX}tree")),
+        ({"tree": "HEAD"}, Problem(LockCode.WRONG_VALUE, None, f"{PREFIX}tree", '"HEAD"')),
+        ({"prs": f"7@{ONE},9"}, Problem(LockCode.BAD_PIN, None, f"{PREFIX}prs", "9")),
+        ({"prs": "7@--all"}, Problem(LockCode.BAD_PIN, None, f"{PREFIX}prs", "7@--all")),
+        ({"prs": f"7@{ONE},7@{TWO}"}, Problem(LockCode.REPEATED, None, f"{PREFIX}prs", "#7")),
     ],
 )
 def test_a_bad_label_is_named(fields, problem):
@@ -165,11 +166,11 @@ def test_a_bad_label_is_named(fields, problem):
 
 def test_two_images_that_disagree_are_refused():
     both = b"[%s,%s]" % (labels_with(), labels_with(tree=ONE))
-    assert parse_labels(both) == [LockProblem(LockCode.REPEATED, f"{PREFIX}tree")]
+    assert parse_labels(both) == [Problem(LockCode.REPEATED, None, f"{PREFIX}tree")]
 
 
 def test_an_image_without_labels_is_refused():
-    assert parse_labels(b'[{"Config": {"Labels": null}}]') == [LockProblem(LockCode.NO_LABELS)]
+    assert parse_labels(b'[{"Config": {"Labels": null}}]') == [Problem(LockCode.NO_LABELS)]
 
 
 def assert_safe_or_explained(reading):

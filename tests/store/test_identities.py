@@ -63,7 +63,7 @@ TRACKS = {MAIN: BranchTarget("t1", checks=frozenset({"lint", "ci"})), BETA: Bran
 HUNKS = TracedHunks(
     (TracedHunk(Hunk("a.py", 3, (ODD,), ("x", "y")), PULL), TracedHunk(Hunk("b", 0), PULL)), 5
 )
-FAULTS = (problems.Fault(problems.FragmentCode.BAD_JSON, "a.json", found="é'"),)
+FAULTS = (problems.file_problem(problems.FragmentCode.BAD_JSON, "a.json", found="é'"),)
 CHECK = CheckContent(
     "failure",
     ODD,

@@ -29,7 +29,9 @@ def _of_file(finding: FragmentFileFinding, title: str, step: str = "") -> Findin
     # Line 1 is where a fault of the whole file is pinned.
     whole = len(shown) == 1 and shown[0].line == 1
     annotations = (
-        LineAnnotation(f.path, f.line, plain(explain_fragment_problem(f))) for f in shown if f.path
+        LineAnnotation(f.path, f.line or 1, plain(explain_fragment_problem(f)))
+        for f in shown
+        if f.path
     )
     detail = explain_fragment_problem(shown[0]) if whole else "\n".join(lines)
     return FindingText(title, detail, step, tuple(annotations), needs_commit=True)
@@ -45,7 +47,7 @@ def _invalid(finding: FragmentInvalid, names: Names) -> FindingText:
 
 @describe_finding.register
 def _frozen(finding: FragmentFrozen, names: Names) -> FindingText:
-    deed = "deleted" if finding.faults[0].flaw is FragmentCode.DELETED else "changed"
+    deed = "deleted" if finding.faults[0].code is FragmentCode.DELETED else "changed"
     step = "Undo that. If no release has it yet, a maintainer can `override` this on a PR."
     return _of_file(finding, f"The frozen fragment {code(finding.path)} is {deed}", step)
 

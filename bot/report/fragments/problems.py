@@ -3,7 +3,8 @@
 from collections.abc import Callable, Mapping
 
 from bot.report.markdown import code, counted, listed, text
-from rules.fragments.problems import Fault, FragmentCode, ValueType, Weight
+from rules.fragments.problems import FragmentCode, ValueType
+from rules.problems import Problem, ProblemLevel
 
 _MOST_CHOICES = 15
 _SHAPES: Mapping[str, str] = {
@@ -25,115 +26,117 @@ _JSON_CURES = {
 }
 
 
-def _choices(fault: Fault, joiner: str = "or") -> str:
-    shown = [code(choice) for choice in fault.wanted[:_MOST_CHOICES]]
-    if more := len(fault.wanted) - len(shown):
+def _choices(fault: Problem, joiner: str = "or") -> str:
+    shown = [code(choice) for choice in fault.expected[:_MOST_CHOICES]]
+    if more := len(fault.expected) - len(shown):
         shown.append(f"{more} more")
     return listed(shown, joiner)
 
 
-def _meant(fault: Fault, otherwise: str = "") -> str:
+def _meant(fault: Problem, otherwise: str = "") -> str:
     return f"Did you mean {code(fault.suggestion)}?" if fault.suggestion else otherwise
 
 
-def _write(fault: Fault, otherwise: str = "") -> str:
+def _write(fault: Problem, otherwise: str = "") -> str:
     return f"Write {code(fault.suggestion)}." if fault.suggestion else otherwise
 
 
-def _stray(fault: Fault) -> str:
+def _stray(fault: Problem) -> str:
     return f"This folder holds only files named {_choices(fault)}. Rename this one, or move it out."
 
 
-def _subfolder(fault: Fault) -> str:
+def _subfolder(fault: Problem) -> str:
     return (
         f"{code(fault.found)} is a folder among the fragments, which the release tool refuses. "
         "Move its fragments up, and anything else out."
     )
 
 
-def _section_not_ignored(fault: Fault) -> str:
+def _section_not_ignored(fault: Problem) -> str:
     return (
         f"The section {code(fault.found)} lies inside another, where `towncrier check` takes it "
         "for a misnamed fragment. Add it to `ignore` in towncrier's settings."
     )
 
 
-def _too_large(fault: Fault) -> str:
+def _too_large(fault: Problem) -> str:
     return (
-        f"It holds {int(fault.found):,} bytes, and the limit is {int(fault.wanted[0]):,}. "
+        f"It holds {int(fault.found):,} bytes, and the limit is {int(fault.expected[0]):,}. "
         "Shorten it, and link to the rest."
     )
 
 
-def _odd_encoding(fault: Fault) -> str:
+def _odd_encoding(fault: Problem) -> str:
     wide = fault.found.upper().removesuffix("-LE").removesuffix("-BE")
     how = "starts with a byte order mark" if fault.found == "utf-8-sig" else f"is saved as {wide}"
     return f"It {how}, which other tools may misread. Save it as plain UTF-8."
 
 
-def _bad_json(fault: Fault) -> str:
+def _bad_json(fault: Problem) -> str:
     cure = _JSON_CURES.get(fault.found, "Mend the syntax on this line.")
     return f"This is not valid JSON ({text(fault.found.removesuffix(' at'))}). {cure}"
 
 
-def _bad_yaml(fault: Fault) -> str:
+def _bad_yaml(fault: Problem) -> str:
     return (
         f"This is not one valid YAML document ({text(fault.found)}). "
         "Indent with spaces, and quote text that starts with `@` or holds `: `."
     )
 
 
-def _repeated_key(fault: Fault) -> str:
+def _repeated_key(fault: Problem) -> str:
     effect = "" if fault.blocks else ", and only the last one counts"
-    return f"{code(fault.field)} is given twice{effect}. Keep one."
+    return f"{code(fault.key)} is given twice{effect}. Keep one."
 
 
-def _unknown_field(fault: Fault) -> str:
-    known = f"Remove it: the fields are {_choices(fault, 'and')}." if fault.wanted else "Remove it."
-    return f"{code(fault.field)} is not a field of a fragment. {_meant(fault, known)}"
+def _unknown_field(fault: Problem) -> str:
+    known = (
+        f"Remove it: the fields are {_choices(fault, 'and')}." if fault.expected else "Remove it."
+    )
+    return f"{code(fault.key)} is not a field of a fragment. {_meant(fault, known)}"
 
 
-def _missing_field(fault: Fault) -> str:
-    value = f", set to {_choices(fault)}" if fault.wanted else ""
-    return f"{code(fault.field)} is missing. Add it{value}."
+def _missing_field(fault: Problem) -> str:
+    value = f", set to {_choices(fault)}" if fault.expected else ""
+    return f"{code(fault.key)} is missing. Add it{value}."
 
 
-def _wrong_type(fault: Fault) -> str:
-    subject = code(fault.field) if fault.field else "It"
+def _wrong_type(fault: Problem) -> str:
+    subject = code(fault.key) if fault.key else "It"
     cure = "Give it a value, or leave it out." if fault.found == "null" else "Correct it."
     return (
-        f"{subject} has {code(fault.found, 80)} where it needs {_SHAPES[fault.wanted[0]]}. "
+        f"{subject} has {code(fault.found, 80)} where it needs {_SHAPES[fault.expected[0]]}. "
         f"{_write(fault, cure)}"
     )
 
 
-def _wrong_value(fault: Fault) -> str:
-    guess = _meant(fault) if len(fault.wanted) > 1 else ""
-    return f"{code(fault.field)} cannot be {code(fault.found, 80)}. Use {_choices(fault)}. {guess}"
+def _wrong_value(fault: Problem) -> str:
+    guess = _meant(fault) if len(fault.expected) > 1 else ""
+    return f"{code(fault.key)} cannot be {code(fault.found, 80)}. Use {_choices(fault)}. {guess}"
 
 
-def _bad_id(fault: Fault) -> str:
-    example = fault.suggestion or f"{fault.wanted[0]}-123"
+def _bad_id(fault: Problem) -> str:
+    example = fault.suggestion or f"{fault.expected[0]}-123"
     return (
-        f"The id {code(fault.found)} must be {code(fault.wanted[0])}, then groups of lower-case "
+        f"The id {code(fault.found)} must be {code(fault.expected[0])}, then groups of lower-case "
         f"letters or digits, each after a `-`. Use {code(example)}, in {code(example + '.json')}."
     )
 
 
-def _id_not_name(fault: Fault) -> str:
+def _id_not_name(fault: Problem) -> str:
     return (
         f"The id is {code(fault.found)}, but the file's name says {_choices(fault)}. "
         "Change one to match the other."
     )
 
 
-def _no_credit(fault: Fault) -> str:
+def _no_credit(fault: Problem) -> str:
     numbers = code(f'"pull_requests": [{fault.suggestion}]')
     cure = f"Add {numbers}" if fault.suggestion else "Put a number in `pull_requests`"
     return f"It names no pull request and no author. {cure}, or a name in `authors`."
 
 
-def _unknown_type(fault: Fault) -> str:
+def _unknown_type(fault: Problem) -> str:
     cure = "If it is no fragment, add it to `ignore` in towncrier's settings."
     return (
         f"Its name has no known type. Name it `<issue>.<type>`, where the type is "
@@ -141,37 +144,37 @@ def _unknown_type(fault: Fault) -> str:
     )
 
 
-def _bad_issue(fault: Fault) -> str:
+def _bad_issue(fault: Problem) -> str:
     return (
         f"{code(fault.found)} does not match towncrier's `issue_pattern`, {_choices(fault)}. "
         "Rename the file."
     )
 
 
-def _unknown_package(fault: Fault) -> str:
+def _unknown_package(fault: Problem) -> str:
     cure = "Use the `name` from a `package.json`, or remove the line."
     return f"The workspace has no package {code(fault.found)}. {_meant(fault, cure)}"
 
 
-def _mixed_packages(fault: Fault) -> str:
+def _mixed_packages(fault: Problem) -> str:
     return (
         f"{code(fault.found)} is never released (it is ignored, private or has no version), so it "
         "cannot share a changeset with packages that are. Give it a changeset of its own."
     )
 
 
-def _schema(fault: Fault) -> str:
-    subject = code(fault.field) if fault.field else "It"
+def _schema(fault: Problem) -> str:
+    subject = code(fault.key) if fault.key else "It"
     return f"{subject} does not fit the schema: {text(fault.found)}. Change it to fit."
 
 
-def _not_a_pull(fault: Fault) -> str:
+def _not_a_pull(fault: Problem) -> str:
     cure = f"This one's number is {fault.suggestion}." if fault.suggestion else "Correct it."
     return f"{code(fault.found, 30)} is not a pull request of this repository. {cure}"
 
 
-def _requires_absent(fault: Fault) -> str:
-    if fault.weight is Weight.WARNING:
+def _requires_absent(fault: Problem) -> str:
+    if fault.level is ProblemLevel.WARNING:
         return f"It requires {code(fault.found)}, which is not here. That must land first."
     return (
         f"It requires {code(fault.found)}, which is not in this channel. "
@@ -179,52 +182,52 @@ def _requires_absent(fault: Fault) -> str:
     )
 
 
-def _requires_outside(fault: Fault) -> str:
+def _requires_outside(fault: Problem) -> str:
     return (
         f"It requires {code(fault.found)}, whose component is outside this project. "
         "Check by hand that the channel has it."
     )
 
 
-def _frozen(deed: str) -> Callable[[Fault], str]:
+def _frozen(deed: str) -> Callable[[Problem], str]:
     return lambda fault: (
         f"{code(fault.found)} may have been published, so it cannot be {deed}. "
         "Restore it byte for byte, and say what changed in a new fragment."
     )
 
 
-def _dropped(fault: Fault) -> str:
+def _dropped(fault: Problem) -> str:
     return (
         f"{code(fault.found)} is deleted before any release used it. "
         "Restore it, unless its change is being taken back."
     )
 
 
-def _no_settings(fault: Fault) -> str:
+def _no_settings(fault: Problem) -> str:
     return f"The fragments' format needs {_choices(fault)}, which does not exist. Add it."
 
 
-def _bad_setting(fault: Fault) -> str:
-    subject = f"The setting {code(fault.field)}" if fault.field else "This file's content"
+def _bad_setting(fault: Problem) -> str:
+    subject = f"The setting {code(fault.key)}" if fault.key else "This file's content"
     cause = f": {text(fault.found)}" if fault.found else ""
     return f"{subject} is missing or not of the form that its tool needs{cause}. Correct it."
 
 
-def _outside_ref(fault: Fault) -> str:
+def _outside_ref(fault: Problem) -> str:
     return (
         f"The `$ref` {code(fault.found)} points at no schema in this file, and nothing is ever "
         "fetched. Copy what it means into `$defs`."
     )
 
 
-def _unreadable(fault: Fault) -> str:
+def _unreadable(fault: Problem) -> str:
     return (
         f"Git could not supply the object {code(fault.found[:12])}, so fragments were not checked. "
         "They will be once it can be fetched."
     )
 
 
-WORDS: Mapping[FragmentCode, Callable[[Fault], str]] = {
+WORDS: Mapping[FragmentCode, Callable[[Problem], str]] = {
     FragmentCode.STRAY: _stray,
     FragmentCode.SUBFOLDER: _subfolder,
     FragmentCode.SECTION_NOT_IGNORED: _section_not_ignored,
@@ -248,9 +251,11 @@ WORDS: Mapping[FragmentCode, Callable[[Fault], str]] = {
         "This line holds a no-break space. Type an ordinary one in its place."
     ),
     FragmentCode.ODD_LINE_ENDS: lambda _: "Its lines end in CR alone. Save it with LF or CRLF.",
-    FragmentCode.TOO_DEEP: lambda f: f"Its values nest more than {f.wanted[0]} deep. Flatten them.",
+    FragmentCode.TOO_DEEP: lambda f: (
+        f"Its values nest more than {f.expected[0]} deep. Flatten them."
+    ),
     FragmentCode.TOO_MANY_VALUES: lambda f: (
-        f"It holds over {int(f.wanted[0]):,} values. Shorten it."
+        f"It holds over {int(f.expected[0]):,} values. Shorten it."
     ),
     FragmentCode.REPEATED_KEY: _repeated_key,
     FragmentCode.NO_FRONT_MATTER: lambda _: (
@@ -260,12 +265,12 @@ WORDS: Mapping[FragmentCode, Callable[[Fault], str]] = {
     FragmentCode.MISSING_FIELD: _missing_field,
     FragmentCode.WRONG_TYPE: _wrong_type,
     FragmentCode.WRONG_VALUE: _wrong_value,
-    FragmentCode.BLANK: lambda f: f"{code(f.field)} has blank text. Fill it in.",
+    FragmentCode.BLANK: lambda f: f"{code(f.key)} has blank text. Fill it in.",
     FragmentCode.EMPTY_LIST: lambda f: (
-        f"{code(f.field)} is empty. Name at least one, or write {code(f.suggestion)}."
+        f"{code(f.key)} is empty. Name at least one, or write {code(f.suggestion)}."
     ),
     FragmentCode.REPEATED_ITEM: lambda f: (
-        f"{code(f.field)} lists {code(f.found, 80)} twice. Keep one."
+        f"{code(f.key)} lists {code(f.found, 80)} twice. Keep one."
     ),
     FragmentCode.BAD_ID: _bad_id,
     FragmentCode.ID_NOT_NAME: _id_not_name,
@@ -280,7 +285,7 @@ WORDS: Mapping[FragmentCode, Callable[[Fault], str]] = {
     ),
     FragmentCode.NOT_A_PULL: _not_a_pull,
     FragmentCode.TOO_MANY_PULLS: lambda f: (
-        f"They name over {f.wanted[0]} pull requests that the bot must look up. Name fewer."
+        f"They name over {f.expected[0]} pull requests that the bot must look up. Name fewer."
     ),
     FragmentCode.REQUIRES_ABSENT: _requires_absent,
     FragmentCode.REQUIRES_OUTSIDE: _requires_outside,
@@ -297,8 +302,8 @@ WORDS: Mapping[FragmentCode, Callable[[Fault], str]] = {
     FragmentCode.NO_SETTINGS: _no_settings,
     FragmentCode.BAD_SETTING: _bad_setting,
     FragmentCode.LONG_SETTING: lambda f: (
-        f"{code(f.field)} goes past the limit of {int(f.wanted[0]):,} entries, or of "
-        f"{int(f.wanted[1]):,} characters in one. Use fewer or shorter ones."
+        f"{code(f.key)} goes past the limit of {int(f.expected[0]):,} entries, or of "
+        f"{int(f.expected[1]):,} characters in one. Use fewer or shorter ones."
     ),
     FragmentCode.SLOW_EXPRESSION: lambda f: (
         f"The expression {code(f.found, 80)} is broken, or cannot be run in linear time. "
@@ -309,7 +314,7 @@ WORDS: Mapping[FragmentCode, Callable[[Fault], str]] = {
         "time. Use `additionalProperties` in place of the latter."
     ),
     FragmentCode.SLOW_SCHEMA: lambda f: (
-        f"Checking it against the schema goes past the limit of {int(f.wanted[0]):,} steps. "
+        f"Checking it against the schema goes past the limit of {int(f.expected[0]):,} steps. "
         "Give the schema fewer alternatives."
     ),
     FragmentCode.OUTSIDE_REF: _outside_ref,
@@ -317,14 +322,14 @@ WORDS: Mapping[FragmentCode, Callable[[Fault], str]] = {
 }
 
 
-def explain_fragment_problem(fault: Fault) -> str:
+def explain_fragment_problem(fault: Problem) -> str:
     """The cause and the cure, in inline Markdown, without the file and the line."""
-    words = WORDS[fault.flaw](fault).strip()
-    if fault.weight is Weight.INHERITED:
+    words = WORDS[FragmentCode(fault.code)](fault).strip()
+    if fault.level is ProblemLevel.INHERITED:
         return f"{words} The base has this fault too, so it does not block this change."
-    if fault.weight is Weight.RESTORED:
+    if fault.level is ProblemLevel.RESTORED:
         return f"{words} It is put back as it was, so it does not block this change."
-    if fault.weight is Weight.OBSTACLE and fault.flaw is not FragmentCode.UNREADABLE:
+    if fault.level is ProblemLevel.OBSTACLE and fault.code is not FragmentCode.UNREADABLE:
         return f"Fragments cannot be checked until this is mended on the base. {words}"
     return words
 
