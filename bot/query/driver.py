@@ -20,8 +20,9 @@ Answerers = Mapping[type[Question[Any]], Answerer]
 
 
 def repo_of(question: Any) -> RepoId:
-    """The repository that it names, itself or through its change."""
-    repo: RepoId = getattr(question, "change", question).repo
+    """The repository that it names, itself or through its change, pull request or branch."""
+    parts = (getattr(question, name, None) for name in ("change", "pull", "branch"))
+    repo: RepoId = next(filter(None, parts), question).repo
     return repo
 
 

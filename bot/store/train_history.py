@@ -1,4 +1,4 @@
-"""What the train did, who asked for it, why, and with which commits."""
+"""The train's history: what it did, who asked for it, why, and with which commits."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
@@ -35,6 +35,8 @@ class QueueRequest:
 
 @dataclass(frozen=True, slots=True)
 class HistoryRecord:
+    """One event, as it is kept."""
+
     kind: EventKind
     at: datetime
     by: str | None = None
@@ -90,6 +92,7 @@ prune_when(
 async def record(
     connection: AsyncConnection, home: RepoId, event: TrainEvent, now: datetime
 ) -> int:
+    """Store the event, and return its id."""
     requests = tuple(
         QueueRequest(
             entry.id,

@@ -1,4 +1,4 @@
-"""Each project's train, as one value, so that commands and the lane change it under one lock."""
+"""Stores each project's train as one value, so that all changes to it share one lock."""
 
 from sqlalchemy import BigInteger, Column, Table, Text, select, type_coerce
 from sqlalchemy.ext.asyncio import AsyncConnection
@@ -25,6 +25,7 @@ async def get(connection: AsyncConnection, home: RepoId) -> Train:
 
 async def get_if_frozen(connection: AsyncConnection, home: RepoId) -> Train:
     """An empty train unless it has freezes, which spares the checks from parsing a long queue."""
+    # "freezes" is the stored key, which a rename of the field does not change.
     unfrozen = type_coerce(trains.c.state, Text).contains('"freezes":[]')
     query = select(trains.c.state).where(trains.c.home == home, ~unfrozen)
     state: Train | None = await connection.scalar(query)

@@ -19,7 +19,7 @@ from bot.store.command_posts import PostKey
 from bot.work.context import ProjectContext
 from rules.keys import Branch, RepoId, Sha
 from rules.train.causes import Cause, ReasonCode
-from rules.train.freeze_replay import FormerChannel
+from rules.train.channel_renames import FormerChannel
 
 
 def freeze_entry(context: ProjectContext, repo: RepoId, name: str, why: str | None) -> str:

@@ -1,1 +1,1 @@
-"""The train's state and its next step. The lane, the tests and the simulator all drive this."""
+"""The merge queue: its state, its scheduler, and the gate that lets units land."""

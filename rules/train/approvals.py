@@ -1,66 +1,66 @@
-"""The gate's look at one pull request: its reviews, and the checks on its own head."""
+"""Finds what one pull request lacks for the gate: reviews, and checks on its own head."""
 
 import re
 from dataclasses import replace
 
 from rules.checks.snapshot import Snapshot
-from rules.content import BlobBytes, Change, ChangedFiles, FilesUnder, Unreadable
-from rules.facts import Facts
-from rules.keys import Branch
+from rules.content import BlobBytes, Change, ChangedFiles, FilesUnder, FullSha, Unreadable
+from rules.facts import Facts, decide_each
+from rules.keys import Branch, PullKey
 from rules.pulls import Pull
 from rules.train import code_owners
-from rules.train.authors import find_change_authors
+from rules.train.builds import CANDIDATE_PREFIX
 from rules.train.causes import Cause, ReasonCode
 from rules.train.ci import judge_checks
 from rules.train.gate_input import GateInput
-from rules.train.github_rules import check_mergeable, spans_branches
-from rules.train.protection import MergeRequirements, ProtectionRule, ReviewRules
+from rules.train.github_rules import spans_branches
+from rules.train.protection import MergeRequirements, ProtectionRule, ReviewRules, cause_for_rules
 from rules.train.questions import (
+    CommitAuthors,
     HasOpenThreads,
     MayReview,
+    MergeBlocked,
+    OriginalOf,
     ResultsOn,
     ReviewsOn,
     TeamMembers,
     require,
 )
-from rules.train.reviews import ReviewFacts, find_review_waits, is_about_approvers
+from rules.train.reviews import Authors, ReviewFacts, find_review_waits, is_about_approvers
+from rules.twins.jobs import BRANCH_PREFIX
 
 _TEAM = re.compile(r"@([a-z0-9-]+)/([a-z0-9_-]+)")
+_PORT = re.compile(rf"{BRANCH_PREFIX}[^/]+/(?:(?P<commit>[0-9a-f]{{12}})|(?P<number>[0-9]{{1,9}}))")
+_UNKNOWN: Authors = frozenset([None])
 
 
 def find_pull_waits(
-    given: GateInput, pull: Pull, branch: Branch, requirements: MergeRequirements, facts: Facts
+    given: GateInput, pull: Pull, branch: Branch, required: MergeRequirements, facts: Facts
 ) -> list[Cause]:
-    """What the pull request lacks of all that the policy asks of it."""
-    found = read_reviews(given, pull, branch, requirements.reviews, facts)
-    waits = list(find_review_waits(requirements.reviews, found))
-    seen = given.seen.get(pull.key)
+    """The reviews and checks that the pull request still lacks."""
+    reviews = read_reviews(given, pull, branch, required.reviews, facts)
+    waits = list(find_review_waits(required.reviews, reviews))
+    known = given.seen.get(pull.key)
     # GitHub says only that something blocks, so it says nothing while the bot's own check does.
-    masked = requirements.requires_own_check and (seen is None or bool(seen.judgement.blockers))
+    masked = required.requires_own_check and (known is None or bool(known.judgement.blockers))
     in_steps = any(map(spans_branches, given.train.entries_with(pull.key)))
-    for_github = requirements.protection.unjudged if requirements.by_api else ()
-    if (
-        requirements.by_api
-        and not requirements.protection.reviews_bypassed
-        and not (masked and in_steps)
-    ):
-        left = [
-            it
-            for it in waits
-            if it.code is ReasonCode.REVIEW_RULE_UNKNOWN and it.detail != "threads"
-        ]
+    for_github = required.protection.unjudged if required.by_api else ()
+    if required.by_api and not required.protection.reviews_bypassed and not (masked and in_steps):
+        unknown = (it for it in waits if it.code is ReasonCode.REVIEW_RULE_UNKNOWN)
+        left = [it for it in unknown if it.detail != "threads"]
         # GitHub would count an author's approval towards those.
-        left = [it for it in left if not (found.may_be_self_approved and is_about_approvers(it))]
+        left = [it for it in left if not (reviews.may_be_self_approved and is_about_approvers(it))]
         waits = [each for each in waits if each not in left]
         for_github += (ProtectionRule("pull_request"),) if left else ()
-    if requirements.pr_checks:
+    if required.pr_checks:
         results = require(facts, ResultsOn(branch.repo, pull.head))
-        verdict = judge_checks(
-            branch, requirements.pr_checks, results, requirements.settings.may_skip
-        )
+        verdict = judge_checks(branch, required.pr_checks, results, required.settings.may_skip)
         if verdict.cause:
             waits.append(replace(verdict.cause, code=ReasonCode.PR_CHECKS, pull=pull.key))
-    return waits if waits or masked else check_mergeable(pull, branch, for_github, facts)
+    if not (waits or masked) and for_github and require(facts, MergeBlocked(pull.key)):
+        cause = cause_for_rules(ReasonCode.MERGE_BLOCKED, branch, for_github)
+        return [replace(cause, pull=pull.key)]
+    return waits
 
 
 def find_workflow_waits(given: GateInput, pull: Pull, branch: Branch, facts: Facts) -> list[Cause]:
@@ -72,39 +72,36 @@ def find_workflow_waits(given: GateInput, pull: Pull, branch: Branch, facts: Fac
 def read_reviews(
     given: GateInput, pull: Pull, branch: Branch, rules: ReviewRules, facts: Facts
 ) -> ReviewFacts:
-    listed = require(facts, ReviewsOn(pull.key))
+    """Gather what it takes to judge these rules, and ask for nothing else."""
+    repo, listed = branch.repo, require(facts, ReviewsOn(pull.key))
     deciding = [it for it in listed if it.state in ("APPROVED", "CHANGES_REQUESTED")]
-    counted = {
-        it.by for it in deciding if require(facts, MayReview(branch.repo, it.by, it.node_id))
-    }
-    owners = _owners(given.snapshot, pull, branch, facts) if rules.code_owners else []
+    counted = {it.by for it in deciding if require(facts, MayReview(repo, it.by, it.node_id))}
+    owners = _find_code_owners(given.snapshot, pull, branch, facts) if rules.code_owners else []
     teams = {}
     for name in sorted({owner.lower() for each in owners or () for owner in each}):
         team = _TEAM.fullmatch(name) if counted else None
-        members = require(facts, TeamMembers(branch.repo, team[1], team[2])) if team else None
+        members = require(facts, TeamMembers(repo, team[1], team[2])) if team else None
         if members is not None:
             teams[name] = members
+    threads_count = rules.resolved_threads and bool(listed)
+    authors_count = counted and rules != ReviewRules()
     return ReviewFacts(
         pull.key,
         pull.head,
         pull.author,
         [review for review in listed if review.by in counted],
         pusher=given.pushers.get((pull.head_branch, pull.head)) if pull.head_branch else None,
-        has_threads=rules.resolved_threads
-        and bool(listed)
-        and require(facts, HasOpenThreads(pull.key)),
+        has_threads=threads_count and require(facts, HasOpenThreads(pull.key)),
         owners=owners,
         teams=teams,
-        authors=find_change_authors(given, pull, facts)
-        if counted and rules != ReviewRules()
-        else (),
+        authors=find_change_authors(given, pull, facts) if authors_count else (),
     )
 
 
-def _owners(
+def _find_code_owners(
     snapshot: Snapshot, pull: Pull, branch: Branch, facts: Facts
 ) -> list[tuple[str, ...]] | None:
-    """By the file on the branch where it lands, never by its own."""
+    """By the CODEOWNERS of the branch where it lands, never its own. None if unreadable."""
     base = snapshot.tip(pull.base) or pull.base_commit
     files = facts[ChangedFiles(Change(branch.repo, pull.head, base))]
     for path in code_owners.PATHS:
@@ -116,3 +113,49 @@ def _owners(
             paths = (file.path for file in files)
             return code_owners.owners_of(content, paths) if isinstance(content, bytes) else None
     return []
+
+
+def is_opened_by_bot(pull: Pull) -> bool:
+    """Whether it is a ported twin or a combined pull request, by its uneditable branch name."""
+    if pull.head_branch is None or pull.from_fork:
+        return False
+    name = pull.head_branch.name
+    is_ours = name.startswith((BRANCH_PREFIX, f"{CANDIDATE_PREFIX}/"))
+    return (is_ours and pull.author.endswith("[bot]")) or bool(_PORT.fullmatch(name))
+
+
+def find_change_authors(given: GateInput, pull: Pull, facts: Facts) -> tuple[Authors, ...]:
+    """Who wrote each change in a pull request of the bot, as GitHub would let them approve it."""
+    return tuple(dict.fromkeys(_authors(given, pull, facts))) if is_opened_by_bot(pull) else ()
+
+
+def _authors(given: GateInput, pull: Pull, facts: Facts) -> list[Authors]:
+    own: Authors = frozenset([pull.author.lower()])
+    if not is_opened_by_bot(pull):
+        return [own]
+    assert pull.head_branch
+    repo, name = pull.key.repo, pull.head_branch.name
+    port = _PORT.fullmatch(name)
+    if port and port["commit"]:
+        commit = facts[FullSha(repo, port["commit"])]
+        return [own | (require(facts, CommitAuthors(repo, commit)) if commit else _UNKNOWN)]
+
+    def authors_of(key: PullKey) -> list[Authors]:
+        # What it was made from is older, which also ends the search.
+        original = require(facts, OriginalOf(key)) if key < pull.key else None
+        return _authors(given, original, facts) if original else [_UNKNOWN]
+
+    keys = [PullKey(repo, int(port["number"]))] if port else _combined_members(given, pull, name)
+    return [own | it for found in decide_each(authors_of, keys) or [[_UNKNOWN]] for it in found]
+
+
+def _combined_members(given: GateInput, pull: Pull, name: str) -> list[PullKey]:
+    train = given.train
+    return [
+        merge.pull
+        for candidate in (*train.candidates, *(it.candidate for it in train.landings))
+        if candidate.name == name
+        for part in candidate.parts
+        if part.branch == pull.base
+        for merge in part.made
+    ]

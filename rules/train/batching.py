@@ -1,4 +1,4 @@
-"""Where to cut the line into candidates.
+"""Cuts the queue into batches, each of which becomes a candidate.
 
 Every candidate holds all that is ahead of it, so one that passes lands everything in it, and
 bisecting a failure is only a matter of cutting shorter. Cuts fall between entries, never in one.
@@ -7,6 +7,7 @@ bisecting a failure is only a matter of cutting shorter. Cuts fall between entri
 from bisect import bisect_left
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 from graphlib import CycleError, TopologicalSorter
 from itertools import takewhile
 
@@ -14,6 +15,7 @@ from rules.keys import Branch
 from rules.train.candidates import Candidate, CiStatus
 from rules.train.entries import BranchTargets, QueueEntry
 from rules.train.order import QueueOrder
+from rules.train.state import Train
 
 RESULTS_KEPT = 100
 LARGEST_BATCH = 50
@@ -21,18 +23,18 @@ _PRIOR_FAILURES, _PRIOR_UNITS = 0.25, 20
 _FAILURES_PER_ROUND = 1.15
 
 
-def extend_results(recent_results: str, marks: str) -> str:
-    return (recent_results + marks)[-RESULTS_KEPT:]
+def add_results(train: Train, marks: str) -> Train:
+    return replace(train, recent_results=(train.recent_results + marks)[-RESULTS_KEPT:])
 
 
 def batch_size(recent_results: str, slots: int) -> int:
-    """So that all slots together expect about one bad unit: tests behind it are wasted."""
+    """The size at which all slots together expect one bad unit, as tests behind it are wasted."""
     rate = (recent_results.count("x") + _PRIOR_FAILURES) / (len(recent_results) + _PRIOR_UNITS)
     return max(1, min(LARGEST_BATCH, int(_FAILURES_PER_ROUND / rate / max(slots, 2))))
 
 
 def next_batch(
-    lineup: QueueOrder,
+    queue: QueueOrder,
     live: Sequence[Candidate],
     landing: int,
     targets: BranchTargets,
@@ -40,57 +42,59 @@ def next_batch(
     fixed_size: int | None = None,
 ) -> tuple[QueueEntry, ...] | None:
     """The entries of the next candidate worth a slot, with all that is ahead of them."""
-    cutter = _Cutter(lineup, live, landing, targets)
-    for at in range(len(lineup.order)):
+    cutter = _Cutter(queue, live, landing, targets)
+    for at in range(len(queue.order)):
         if cutter.covered >> at & 1 or not cutter.free_slots(at):
             continue
-        slots = min(targets[branch].slots for branch in lineup.order[at].branches)
+        slots = min(targets[branch].slots for branch in queue.order[at].branches)
         end = cutter.cut(at, fixed_size or batch_size(recent_results, slots))
         if end is not None:
-            return lineup.entries(lineup.stacks[end])
+            return queue.entries(queue.stacks[end])
     return None
 
 
 class _Cutter:
+    """Finds where a batch may end. Sets of entries are bit masks, as in `QueueOrder`."""
+
     def __init__(
-        self, lineup: QueueOrder, live: Sequence[Candidate], landing: int, targets: BranchTargets
+        self, queue: QueueOrder, live: Sequence[Candidate], landing: int, targets: BranchTargets
     ) -> None:
-        self._lineup = lineup
+        self._queue = queue
         self._landing = landing
-        self._tracks = targets
+        self._targets = targets
         running = [each for each in live if each.verdict.outcome is not CiStatus.FAILED]
         failed = [each for each in live if each.verdict.outcome is CiStatus.FAILED]
-        self._failed = sorted((lineup.bits(each.entries) for each in failed), key=int.bit_count)
+        self._failed = sorted((queue.bits(each.entries) for each in failed), key=int.bit_count)
         self._busy: Counter[Branch] = Counter()
         self.covered = 0
         for candidate in running:
-            stack, unseen = lineup.stack(candidate.entries[-1]), candidate.unseen
+            stack, unseen = queue.stack(candidate.entries[-1]), candidate.unseen
             first = max((at + 1 for at, it in enumerate(stack) if it.id in unseen), default=0)
             own = landable_entries(stack[first:], targets) if stack[first:] else ()
-            self.covered |= lineup.bits(each.id for each in own)
+            self.covered |= queue.bits(each.id for each in own)
             # One that has passed waits for people or for those ahead, and needs no runner.
             verdict = candidate.verdict
             if not (verdict.outcome is CiStatus.PASSED or verdict.awaits_approval):
                 self._busy.update(part.branch for part in candidate.open_parts)
         self._full = {it for it, target in targets.items() if self._busy[it] >= target.slots}
-        self._gated = {it for it, target in targets.items() if target.sign_offs}
+        self._need_sign_off = {it for it, target in targets.items() if target.sign_offs}
         self._one_repo_each = len({branch.repo for branch in targets}) == len(targets)
 
     def free_slots(self, at: int) -> int:
-        branches = self._lineup.order[at].branches
+        branches = self._queue.order[at].branches
         if branches & self._full:
             return 0
-        return min(self._tracks[branch].slots - self._busy[branch] for branch in branches)
+        return min(self._targets[branch].slots - self._busy[branch] for branch in branches)
 
     def cut(self, start: int, size: int) -> int | None:
         """The last position of a batch that begins at `start`."""
         if not self._can_test(start):
             return None
-        entry, free = self._lineup.order[start], self.free_slots(start)
+        entry, free = self._queue.order[start], self.free_slots(start)
         suspects = next((bits for bits in self._failed if bits >> start & 1), 0)
         if entry.group and not suspects:
             return self._end_of_group(start)
-        if not all(self._tracks[branch].batches for branch in entry.branches):
+        if not all(self._targets[branch].batches for branch in entry.branches):
             return start
         if suspects:
             # The last piece needs no slot: it is known to fail.
@@ -100,47 +104,47 @@ class _Cutter:
         return chain[-(-len(chain) // free) - 1]
 
     def _chain(self, start: int, longest: int, suspects: int) -> list[int]:
-        """Entries each directly behind the last. At a fork or a join, strangers would meet."""
-        lineup, chain = self._lineup, [start]
-        gates = self._gates(start)
-        for at in range(start + 1, len(lineup.order)):
-            if len(chain) >= longest or lineup.order[chain[-1]].changes_config:
+        """Entries each directly behind the last. A fork or a join would mix unrelated units."""
+        queue, chain = self._queue, [start]
+        sign_offs = self._sign_off_branches(start)
+        for at in range(start + 1, len(queue.order)):
+            if len(chain) >= longest or queue.order[chain[-1]].changes_config:
                 break
-            if lineup.stacks[at] != lineup.stacks[chain[-1]] | 1 << at:
+            if queue.stacks[at] != queue.stacks[chain[-1]] | 1 << at:
                 continue
-            entry = lineup.order[at]
+            entry = queue.order[at]
             joins = suspects >> at & 1 if suspects else not entry.group
-            batches = all(self._tracks[branch].batches for branch in entry.branches)
+            batches = all(self._targets[branch].batches for branch in entry.branches)
             if not (joins and batches) or self.covered >> at & 1 or not self._can_test(at):
                 break
-            if self._gates(at) != gates:
+            if self._sign_off_branches(at) != sign_offs:
                 break  # Those before it would wait for a sign-off that they do not need.
-            if entry.follows and _need_each_other([lineup.order[it] for it in (*chain, at)]):
+            if entry.follows and _need_each_other([queue.order[it] for it in (*chain, at)]):
                 break
             chain.append(at)
         return chain
 
-    def _gates(self, at: int) -> set[Branch]:
-        return self._gated & self._branches(at) if self._gated else set()
+    def _sign_off_branches(self, at: int) -> set[Branch]:
+        return self._need_sign_off & self._branches(at) if self._need_sign_off else set()
 
     def _end_of_group(self, start: int) -> int | None:
         """As much of it as can land at once: all, unless channels cut in or needs go both ways."""
-        order = self._lineup.order
+        order = self._queue.order
         mates = [at for at in range(start, len(order)) if order[at].group == order[start].group]
         for at in reversed(mates[: _most_in_order([order[it] for it in mates])]):
             if self._is_doomed(at) or not self._fits(at):
                 continue
-            if order[start] in landable_entries(self._lineup.stack(order[at].id), self._tracks):
+            if order[start] in landable_entries(self._queue.stack(order[at].id), self._targets):
                 return at if self._can_test(at) else None
         return None
 
     def _can_test(self, at: int) -> bool:
-        if self._lineup.stacks[at] & self._landing or self._is_doomed(at):
+        if self._queue.stacks[at] & self._landing or self._is_doomed(at):
             return False
         return self._fits(at) and not (self._full and self._full & self._branches(at))
 
     def _is_doomed(self, at: int) -> bool:
-        return any(self._lineup.stacks[at] & bits == bits for bits in self._failed)
+        return any(self._queue.stacks[at] & bits == bits for bits in self._failed)
 
     def _fits(self, at: int) -> bool:
         """A candidate has one name, so it can hold only one branch of a repository."""
@@ -150,18 +154,18 @@ class _Cutter:
         return len({branch.repo for branch in branches}) == len(branches)
 
     def _branches(self, at: int) -> set[Branch]:
-        stack = self._lineup.entries(self._lineup.stacks[at])
+        stack = self._queue.entries(self._queue.stacks[at])
         return {branch for entry in stack for branch in entry.branches}
 
 
 def landable_entries(entries: Sequence[QueueEntry], targets: BranchTargets) -> Sequence[QueueEntry]:
     """Those of a candidate's entries that its passing can land: all, unless they go one by one."""
-    if rules := [at for at, entry in enumerate(entries[:-1]) if entry.changes_config]:
-        return landable_entries(entries[rules[-1] + 1 :], targets)
+    if config := [at for at, entry in enumerate(entries[:-1]) if entry.changes_config]:
+        return landable_entries(entries[config[-1] + 1 :], targets)
     branches = {branch for entry in entries for branch in entry.branches}
     if all(targets[branch].batches for branch in branches) and not _need_each_other(entries):
         return entries
-    # A group goes as one only from the last stranger on, which has to land in between.
+    # A group lands as one only after the last entry outside it, which has to land in between.
     *ahead, own = entries
     mates = list(takewhile(lambda each: own.group and each.group == own.group, reversed(ahead)))
     backwards = [own, *mates]
@@ -182,16 +186,21 @@ def _most_in_order(entries: Sequence[QueueEntry]) -> int:
 
 def _need_each_other(entries: Sequence[QueueEntry]) -> bool:
     """Whether each order of their branches would land some change before what it needs."""
-    members = [member for entry in entries for member in entry.members]
-    if not any(member.follows for member in members):
+    if not any(member.follows for entry in entries for member in entry.members):
         return False
-    lands_on = {member.pull: member.branch for member in members}
-    order = TopologicalSorter[Branch]()
-    for member in members:
-        providers = {lands_on[pull] for pull in member.follows if pull in lands_on}
-        order.add(member.branch, *providers - {member.branch})
     try:
-        order.prepare()
+        TopologicalSorter(provider_branches(entries)).prepare()
     except CycleError:
         return True
     return False
+
+
+def provider_branches(entries: Sequence[QueueEntry]) -> dict[Branch, set[Branch]]:
+    """For each of their branches, in the members' order, those that must move before it."""
+    members = [member for entry in entries for member in entry.members]
+    lands_on = {member.pull: member.branch for member in members}
+    found: dict[Branch, set[Branch]] = {member.branch: set() for member in members}
+    for member in members:
+        providers = {lands_on[pull] for pull in member.follows if pull in lands_on}
+        found[member.branch] |= providers - {member.branch}
+    return found

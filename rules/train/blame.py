@@ -1,59 +1,50 @@
-"""Whose fault a failure is: the unit's, the branch's, or nobody's."""
+"""Decides whose fault a failure is: the unit's, the branch's, or nobody's."""
 
 from dataclasses import replace
 
 from rules.keys import Branch
-from rules.train.batching import extend_results
+from rules.train.batching import add_results
 from rules.train.candidates import Candidate, CiStatus
-from rules.train.causes import Cause, ReasonCode
+from rules.train.causes import FAILED_IN_CI, Cause, ReasonCode
 from rules.train.entries import BranchTargets, QueueEntry, Stall
-from rules.train.events import EventKind, TrainEvent, TrainUpdate, noted
+from rules.train.events import EventKind, TrainEvent, TrainUpdate, emit
 from rules.train.order import stall_digest
 from rules.train.queueing import drop
 from rules.train.state import LastFailure, QueuePause, Train
 
 MAX_CANCELLATIONS = 3
-_BY_CI = (ReasonCode.CHECKS_FAILED, ReasonCode.TIMED_OUT)
 
 
 def handle_failure(train: Train, candidate: Candidate, targets: BranchTargets) -> TrainUpdate:
-    """A candidate failed with one entry in it, so nothing ahead can be the cause."""
+    """Drop or park the only entry of a failed candidate, or have the bare tip tested first."""
     (entry,) = train.entries_in(candidate)
     cause = candidate.verdict.cause or Cause(ReasonCode.CHECKS_FAILED)
     train = train.without_candidates([candidate])
-    if cause.code not in _BY_CI or cause.branch is None:
+    if cause.code not in FAILED_IN_CI or cause.branch is None:
         return drop(train, entry, cause, candidate=candidate)
-    pause = next((each for each in train.pauses if _alike(each.cause, cause)), None)
+    pause = next((each for each in train.pauses if _same_check(each.cause, cause)), None)
     if pause and not (entry.hotfix or entry.final):
         parked = replace(pause, parked=pause.parked | {entry.id})
         return TrainUpdate(_with_pause(train, cause.branch, parked))
-    in_turn = any(
-        _alike(it.cause, cause) and not it.pulls & entry.pulls for it in train.last_failures
-    )
-    if in_turn and not pause and not entry.final:
+    unrelated = (it.cause for it in train.last_failures if not it.pulls & entry.pulls)
+    if any(_same_check(earlier, cause) for earlier in unrelated) and not pause and not entry.final:
         doubt = replace(cause, commit=targets[cause.branch].tip)
         return TrainUpdate(train.with_entries([replace(entry, doubt=doubt)]))
     return _blame(train, entry, cause, candidate)
 
 
-def _alike(one: Cause, other: Cause) -> bool:
+def _same_check(one: Cause, other: Cause) -> bool:
     return one.branch == other.branch and bool(one.check_names & other.check_names)
 
 
-def _blame(
-    train: Train, entry: QueueEntry, cause: Cause, candidate: Candidate | None
-) -> TrainUpdate:
-    last_failures = [each for each in train.last_failures if each.cause.branch != cause.branch]
-    train = replace(
-        train,
-        last_failures=(*last_failures, LastFailure(cause, entry.pulls)),
-        recent_results=extend_results(train.recent_results, "x"),
-    )
-    return drop(train, entry, cause, candidate=candidate)
+def _blame(train: Train, entry: QueueEntry, cause: Cause, tested: Candidate | None) -> TrainUpdate:
+    others = [each for each in train.last_failures if each.cause.branch != cause.branch]
+    train = replace(train, last_failures=(*others, LastFailure(cause, entry.pulls)))
+    return drop(add_results(train, "x"), entry, cause, candidate=tested)
 
 
 def retry_or_stall(train: Train, candidate: Candidate, targets: BranchTargets) -> TrainUpdate:
-    """CI was cancelled or never began. Nobody is blamed: try again, or wait for a person."""
+    """Run CI again, or wait for a person, if it was cancelled or never began. Blame nobody."""
     entries = train.entries_in(candidate)
     cause = candidate.verdict.cause or Cause(ReasonCode.CHECKS_CANCELLED)
     train = train.without_candidates([candidate])
@@ -62,18 +53,13 @@ def retry_or_stall(train: Train, candidate: Candidate, targets: BranchTargets) -
         for each in entries
         if each.id in candidate.tops
     ]
-    spent = any(each.cancellations >= MAX_CANCELLATIONS for each in again)
-    if candidate.verdict.outcome is CiStatus.CANCELLED and not spent:
-        return noted(
-            train.with_entries(again), TrainEvent(EventKind.DISCARDED, entries, cause, candidate)
-        )
+    exhausted = any(each.cancellations >= MAX_CANCELLATIONS for each in again)
+    if candidate.verdict.outcome is CiStatus.CANCELLED and not exhausted:
+        event = TrainEvent(EventKind.DISCARDED, entries, cause, candidate)
+        return emit(train.with_entries(again), event)
     # Those ahead that have a candidate of their own may still get a verdict.
-    tested = {
-        each
-        for other in train.candidates
-        if candidate.entries[-1] not in other.entries
-        for each in other.entries
-    }
+    ahead = (it for it in train.candidates if candidate.entries[-1] not in it.entries)
+    tested = {each for other in ahead for each in other.entries}
     stalled = tuple(
         replace(
             each,
@@ -86,11 +72,11 @@ def retry_or_stall(train: Train, candidate: Candidate, targets: BranchTargets) -
         if each.id not in tested
     )
     train = replace(train.with_entries(stalled), place_count=train.place_count + len(entries))
-    return noted(train, TrainEvent(EventKind.STALLED, stalled, cause, candidate))
+    return emit(train, TrainEvent(EventKind.STALLED, stalled, cause, candidate))
 
 
 def handle_probes(train: Train, targets: BranchTargets) -> TrainUpdate | None:
-    """Act on what the bare tips have shown."""
+    """Act on the CI results of bare tips."""
     for pause in train.pauses:
         if pause.branch not in targets or targets[pause.branch].tip != pause.tip:
             return _resume(train, pause)
@@ -116,11 +102,11 @@ def _judge_probe(train: Train, probe: Candidate, targets: BranchTargets) -> Trai
     if pause and not doubted:
         return _resume(train, pause) if outcome is CiStatus.PASSED else None
     entry, doubt = doubted[0]
-    if outcome is not CiStatus.FAILED or cause is None or not _alike(cause, doubt):
+    if outcome is not CiStatus.FAILED or cause is None or not _same_check(cause, doubt):
         return _blame(train, entry, replace(doubt, commit=None), None)
     train = train.with_entries(replace(each, doubt=None) for each, _ in doubted)
     if pause or branch not in targets or targets[branch].tip != tip:
-        return TrainUpdate(_retested(train, branch, {each.id for each, _ in doubted}))
+        return TrainUpdate(_retest(train, branch, {each.id for each, _ in doubted}))
     return _pause(train, probe, cause)
 
 
@@ -133,25 +119,22 @@ def _pause(train: Train, probe: Candidate, cause: Cause) -> TrainUpdate:
     )
     earlier = {pull for it in train.last_failures if it.cause.branch == branch for pull in it.pulls}
     pause = QueuePause(branch, tip, cause, frozenset(each.id for each in parked))
-    told = replace(cause, commit=tip, others=tuple(sorted(earlier)))
-    return noted(
-        _with_pause(train, branch, pause), TrainEvent(EventKind.PAUSED, parked, told, probe)
-    )
+    why = replace(cause, commit=tip, others=tuple(sorted(earlier)))
+    train = _with_pause(train, branch, pause)
+    return emit(train, TrainEvent(EventKind.PAUSED, parked, why, probe))
 
 
 def _resume(train: Train, pause: QueuePause) -> TrainUpdate:
-    train = _retested(_with_pause(train, pause.branch, None), pause.branch, set(pause.parked))
+    train = _retest(_with_pause(train, pause.branch, None), pause.branch, set(pause.parked))
     parked = tuple(each for each in train.entries if each.id in pause.parked)
-    return noted(train, TrainEvent(EventKind.RESUMED, parked, pause.cause))
+    return emit(train, TrainEvent(EventKind.RESUMED, parked, pause.cause))
 
 
-def _retested(train: Train, branch: Branch, entries: set[int]) -> Train:
+def _retest(train: Train, branch: Branch, entries: set[int]) -> Train:
     """Forget the failures that a broken branch caused."""
     fresh = (replace(each, salt=each.salt + 1) for each in train.entries if each.id in entries)
-    return replace(
-        train.with_entries(fresh).without_failures(),
-        last_failures=tuple(each for each in train.last_failures if each.cause.branch != branch),
-    )
+    others = tuple(each for each in train.last_failures if each.cause.branch != branch)
+    return replace(train.with_entries(fresh).without_failures(), last_failures=others)
 
 
 def _with_pause(train: Train, branch: Branch, pause: QueuePause | None) -> Train:

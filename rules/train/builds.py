@@ -1,4 +1,4 @@
-"""A candidate's life: built, pushed, and given a verdict."""
+"""Records each stage of a candidate's build: merged, pushed, and judged by CI."""
 
 import re
 from collections.abc import Sequence
@@ -10,7 +10,7 @@ from rules.train.candidates import Candidate, CandidatePart, CiRun, CiStatus, Ci
 from rules.train.causes import Cause, ReasonCode
 from rules.train.ci_diff import is_in_ci_diff
 from rules.train.entries import BranchTargets, QueueEntry
-from rules.train.events import EventKind, TrainEvent, TrainUpdate, noted
+from rules.train.events import EventKind, TrainEvent, TrainUpdate, emit
 from rules.train.queueing import drop
 from rules.train.scheduler import Build, Probe, missing_sign_offs
 from rules.train.state import Train
@@ -18,7 +18,7 @@ from rules.train.state import Train
 CANDIDATE_PREFIX = "merge-train"
 _NAME = re.compile(rf"{CANDIDATE_PREFIX}/(.+)/[0-9]+")
 _VERDICTS_KEPT = 100
-_BY_MERGING = (ReasonCode.CONFLICT, ReasonCode.CANNOT_REBASE, ReasonCode.NOTHING_TO_MERGE)
+_MERGE_FAILURES = (ReasonCode.CONFLICT, ReasonCode.CANNOT_REBASE, ReasonCode.NOTHING_TO_MERGE)
 
 
 def candidate_channel(name: str) -> str | None:
@@ -38,31 +38,28 @@ def record_build(
     number = train.candidate_count + 1
     if isinstance(step, Probe):
         channel = min(targets[step.branch].channels, default=step.branch.name)
-        candidate = Candidate(
-            number, f"{CANDIDATE_PREFIX}/{channel}/{number}", (), tuple(parts), probe=True
-        )
-        known = None
+        entries: tuple[QueueEntry, ...] = ()
     else:
-        name = f"{CANDIDATE_PREFIX}/{step.entries[-1].channel}/{number}"
-        candidate = Candidate(number, name, tuple(each.id for each in step.entries), tuple(parts))
-        known = None if step.entries[-1].trial else _known_verdict(train, candidate, targets)
-    candidate = replace(
-        candidate, verdict=known or CiVerdict(), built_at=at, reused=known is not None
-    )
+        channel, entries = step.entries[-1].channel, step.entries
+    name, ids = f"{CANDIDATE_PREFIX}/{channel}/{number}", tuple(each.id for each in entries)
+    candidate = Candidate(number, name, ids, tuple(parts), built_at=at, probe=not entries)
+    known = _known_verdict(train, candidate, targets) if entries and not entries[-1].trial else None
+    if known:
+        candidate = replace(candidate, verdict=known, reused=True)
     if any(len(part.tested_commits) > 1 for part in parts):
         number += 1
-        candidate = replace(candidate, squash_name=f"{candidate.name.rpartition('/')[0]}/{number}")
+        candidate = replace(candidate, squash_name=f"{CANDIDATE_PREFIX}/{channel}/{number}")
     train = replace(train, candidates=(*train.candidates, candidate), candidate_count=number)
     if known and any(part.commit != part.base for part in parts):
         entries = train.entries_in(candidate)
-        return noted(train, TrainEvent(EventKind.REUSED, entries, known.cause, candidate))
+        return emit(train, TrainEvent(EventKind.REUSED, entries, known.cause, candidate))
     return TrainUpdate(train)
 
 
 def record_bot_fault(
     train: Train, step: Build | Probe, targets: BranchTargets, at: datetime
 ) -> TrainUpdate:
-    """A fault of ours kept it from being built. As after a failed check, bisection finds whose."""
+    """Fail a candidate that a fault of ours kept from being built. Bisection finds the unit."""
     parts = [CandidatePart(step.branch, step.tip, step.tip, "")] if isinstance(step, Probe) else []
     train = record_build(train, step, parts, targets, at).train
     candidate = train.candidates[-1]
@@ -85,21 +82,21 @@ def find_suspect(train: Train, branch: Branch) -> QueueEntry | None:
 
 
 def record_rebuild(train: Train, number: int, part: CandidatePart) -> TrainUpdate:
-    """A part's commits were lost and are made again. Its runs hold if the tree is the same."""
+    """Replace a part whose commits were lost. Its CI runs hold if the tree is the same."""
 
-    def mended(candidate: Candidate) -> Candidate:
+    def rebuilt(candidate: Candidate) -> Candidate:
         if candidate.id != number:
             return candidate
-        parts = (part if _alike(each, part) else each for each in candidate.parts)
+        parts = (part if _same_content(each, part) else each for each in candidate.parts)
         return replace(candidate, parts=tuple(parts))
 
-    landings = tuple(replace(each, candidate=mended(each.candidate)) for each in train.landings)
-    lost = [it for it in train.candidates if it.id == number and part not in mended(it).parts]
-    train = replace(train, candidates=tuple(map(mended, train.candidates)), landings=landings)
+    landings = tuple(replace(each, candidate=rebuilt(each.candidate)) for each in train.landings)
+    lost = [it for it in train.candidates if it.id == number and part not in rebuilt(it).parts]
+    train = replace(train, candidates=tuple(map(rebuilt, train.candidates)), landings=landings)
     return TrainUpdate(train.without_candidates(lost))
 
 
-def _alike(one: CandidatePart, other: CandidatePart) -> bool:
+def _same_content(one: CandidatePart, other: CandidatePart) -> bool:
     def content(part: CandidatePart) -> object:
         return part.branch, part.base, part.tree, [(it.pull, it.head) for it in part.merges]
 
@@ -119,7 +116,7 @@ def _known_verdict(train: Train, candidate: Candidate, targets: BranchTargets) -
 
 
 def record_merge_failure(train: Train, step: Build, culprit: int, cause: Cause) -> TrainUpdate:
-    """An entry did not merge. It leaves only if nothing ahead of it could be the reason."""
+    """Set aside an entry that did not merge, or drop it if nothing ahead can be the reason."""
     entry = train.entry(culprit)
     if entry is None or entry.id in train.landing_entries:
         return TrainUpdate(train)
@@ -129,7 +126,7 @@ def record_merge_failure(train: Train, step: Build, culprit: int, cause: Cause) 
         for each in earlier
         if each.branches & entry.branches or each.pulls.intersection(entry.follows)
     )
-    if ahead and cause.code in _BY_MERGING:
+    if ahead and cause.code in _MERGE_FAILURES:
         return TrainUpdate(train.with_entries([replace(entry, clash=ahead)]))
     return drop(train, entry, cause)
 
@@ -155,38 +152,37 @@ def record_push(train: Train, number: int, at: datetime) -> TrainUpdate:
     # A push starts CI, and no earlier pass may outvote what that says.
     candidate = replace(candidate, pushed_at=at, verdict=CiVerdict(), reused=False)
     event = TrainEvent(EventKind.TESTING, train.entries_in(candidate), candidate=candidate)
-    return noted(train.with_candidate(candidate), event)
+    return emit(train.with_candidate(candidate), event)
 
 
 def record_verdict(train: Train, number: int, verdict: CiVerdict) -> TrainUpdate:
     """Record what CI says now. A job that is run again can take a verdict back."""
     old = train.candidate(number)
-    if old is None or old.verdict == verdict:
+    # With no open part, it has all landed under another, and nothing was left to read.
+    if old is None or old.verdict == verdict or not old.open_parts:
         return TrainUpdate(train)
-    if not old.open_parts:
-        return TrainUpdate(train)  # It has all landed under another, and nothing was left to read.
     candidate = replace(old, verdict=verdict)
     train = train.with_candidate(candidate)
     if verdict.outcome is old.verdict.outcome:
         return TrainUpdate(train)
     if not candidate.probe:
-        train = _remember(train, candidate)
+        train = _store_verdict(train, candidate)
     if verdict.outcome not in (CiStatus.PASSED, CiStatus.FAILED):
         return TrainUpdate(train)
     kind = EventKind.PASSED if verdict.outcome is CiStatus.PASSED else EventKind.FAILED
-    return noted(train, TrainEvent(kind, train.entries_in(candidate), verdict.cause, candidate))
+    return emit(train, TrainEvent(kind, train.entries_in(candidate), verdict.cause, candidate))
 
 
 def force_retest(train: Train, candidate: Candidate) -> TrainUpdate:
-    """The pass that it borrowed no longer holds. It is built again, for a run of its own."""
+    """Discard a candidate whose pass no longer holds, so that it is built and run anew."""
     entries = train.entries_in(candidate)
     salted = (replace(it, salt=it.salt + 1) for it in entries if it.id in candidate.tops)
     train = train.with_entries(salted).without_candidates([candidate])
     event = TrainEvent(EventKind.DISCARDED, entries, candidate=candidate)
-    return noted(train.without_verdict_on(candidate), event)
+    return emit(train.without_verdict_on(candidate), event)
 
 
-def _remember(train: Train, candidate: Candidate) -> Train:
+def _store_verdict(train: Train, candidate: Candidate) -> Train:
     train, verdict = train.without_verdict_on(candidate), candidate.verdict
     by_ci = verdict.cause is not None and verdict.cause.code is ReasonCode.CHECKS_FAILED
     final = verdict.outcome is CiStatus.PASSED or (verdict.outcome is CiStatus.FAILED and by_ci)
@@ -194,9 +190,7 @@ def _remember(train: Train, candidate: Candidate) -> Train:
     if not final or candidate.changes != candidate.parts or candidate.squash_name:
         return train
     commits = tuple((part.branch, part.tested_commits[-1]) for part in candidate.parts)
-    bases = tuple(
-        (it.branch, it.base) for it in candidate.parts if is_in_ci_diff(it) and not it.unseen
-    )
-    run = CiRun(candidate.name, commits, bases)
+    covered = (it for it in candidate.parts if is_in_ci_diff(it) and not it.unseen)
+    run = CiRun(candidate.name, commits, tuple((it.branch, it.base) for it in covered))
     verdicts = (*train.verdicts, (candidate.verdict_key, replace(verdict, run=run)))
     return replace(train, verdicts=verdicts[-_VERDICTS_KEPT:])

@@ -15,7 +15,7 @@ from rules.train.entries import EntryId
 
 @dataclass(frozen=True, slots=True)
 class PullMerge:
-    """One member, applied. `commit` and `tree` are the branch's once it is in."""
+    """One pull request's merge into a candidate. `commit` and `tree` are the result."""
 
     entry: EntryId
     pull: PullKey
@@ -71,6 +71,8 @@ class CandidatePart:
 
 
 class CiStatus(StrEnum):
+    """How far the required checks have got."""
+
     PENDING = "pending"
     PASSED = "passed"
     FAILED = "failed"
@@ -81,7 +83,7 @@ class CiStatus(StrEnum):
 
 @dataclass(frozen=True, slots=True)
 class CiRun:
-    """The candidate on which CI gave a verdict."""
+    """The CI run that a stored verdict came from."""
 
     name: str
     commits: tuple[tuple[Branch, Sha], ...]
@@ -91,6 +93,8 @@ class CiRun:
 
 @dataclass(frozen=True, slots=True)
 class CiVerdict:
+    """What the required checks say of a candidate."""
+
     outcome: CiStatus = CiStatus.PENDING
     cause: Cause | None = None
     run: CiRun | None = None
@@ -104,7 +108,7 @@ class CiVerdict:
 
 @dataclass(frozen=True, slots=True)
 class Candidate:
-    """An entry with all that is ahead of it, merged. With no entries, a probe of a bare tip."""
+    """An entry and all ahead of it, merged for CI. With no entries, a probe of a bare tip."""
 
     id: int
     name: str
@@ -132,12 +136,12 @@ class Candidate:
 
     @property
     def trees(self) -> str:
-        """What a sign-off is bound to."""
+        """The digest that a sign-off is bound to."""
         return digest((part.branch, part.tree) for part in self.parts)
 
     @property
     def verdict_key(self) -> str:
-        """What a verdict is bound to."""
+        """The digest that a verdict is stored under."""
         return digest((part.branch, part.tree, sorted(part.checks)) for part in self.parts)
 
     @property
@@ -146,7 +150,7 @@ class Candidate:
 
     @property
     def open_parts(self) -> tuple[CandidatePart, ...]:
-        """The parts yet to land. The others count in `trees` and `test`, but may have no track."""
+        """The parts yet to land. The others count in the digests, but may have no target."""
         return tuple(part for part in self.parts if part.merges or self.probe)
 
     @property

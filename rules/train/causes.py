@@ -7,7 +7,7 @@ from rules.keys import Branch, ChangeKey, PullKey, RepoId, Sha
 
 
 class ReasonCode(StrEnum):
-    """Stored in the history and shown in JSON, so a value never changes."""
+    """The kinds of cause. Stored in the history and shown in JSON, so a value never changes."""
 
     # What was pinned no longer holds.
     HEAD_MOVED = "head_moved"
@@ -79,8 +79,14 @@ class ReasonCode(StrEnum):
     TREE_DIFFERS = "tree_differs"
 
 
+FAILED_IN_CI = (ReasonCode.CHECKS_FAILED, ReasonCode.TIMED_OUT)
+"""The only failures that a broken branch can cause, or that a re-run can take back."""
+
+
 @dataclass(frozen=True, slots=True)
 class CheckNote:
+    """A check with its result, or a ruleset with one of its rules."""
+
     name: str
     result: str = ""
     url: str | None = None
@@ -88,6 +94,8 @@ class CheckNote:
 
 @dataclass(frozen=True, slots=True)
 class Cause:
+    """One reason, with the details that its sentence needs."""
+
     code: ReasonCode
     branch: Branch | None = None
     pull: PullKey | None = None

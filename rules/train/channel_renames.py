@@ -1,12 +1,19 @@
-"""Keeps freezes and holds on their branches when channels are renamed, moved or taken over."""
+"""Keeps freezes and holds on their branches when channels are renamed, moved or taken over.
 
-from collections.abc import Mapping
+The same goes for freezes that are replayed after a lost store, as the config may have changed.
+"""
+
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
 from rules.channels import KnownChannels, successor_channels
 from rules.keys import Branch, RepoId, Sha
-from rules.project import Project
+from rules.project import Channel, Project
+from rules.train.events import TrainUpdate
 from rules.train.state import BranchHold, Freeze, Train
+
+FormerChannel = tuple[str, Branch | None]
+"""A channel as it was: its name, and a branch that no other channel had."""
 
 
 def follow_renames(
@@ -15,7 +22,7 @@ def follow_renames(
     project: Project,
     tips: Mapping[Branch, Sha],
 ) -> Train:
-    """The project's train. `trains` also has those of the projects that its repositories left."""
+    """Update the project's train. `trains` also has those of projects that repositories left."""
     train = trains[project.home]
     freezes = {it.channel: it for it in train.freezes}
     renamed: set[str] = set()
@@ -30,26 +37,30 @@ def follow_renames(
             for channel in found:
                 branch = Branch(repo, channel.branches[repo])
                 taken_on = {tips[branch]} if branch in tips and branch not in old else set()
-                _add(freezes, replace(freeze, channel=channel.name, tips=freeze.tips | taken_on))
+                _merge_freeze(
+                    freezes, replace(freeze, channel=channel.name, tips=freeze.tips | taken_on)
+                )
             if found and not joined:
                 renamed.add(freeze.channel)
             if joined and not found and freeze.channel not in project.channels:
-                _add(freezes, freeze)  # Its branch is in no channel here, and keeps the old name.
+                _merge_freeze(
+                    freezes, freeze
+                )  # Its branch is in no channel here, and keeps the old name.
         holds += _holds_on(repo, trains[was.home]) if joined else []
-        holds = [_widened(hold, repo, was, project) for hold in holds]
+        holds = [_extend_hold(hold, repo, was, project) for hold in holds]
     gone = renamed - project.channels.keys()
     kept = tuple(freeze for name, freeze in freezes.items() if name not in gone)
     return replace(train, freezes=kept, holds=tuple(dict.fromkeys(holds)))
 
 
-def _add(freezes: dict[str, Freeze], new: Freeze) -> None:
+def _merge_freeze(freezes: dict[str, Freeze], new: Freeze) -> None:
     old = freezes.get(new.channel, new)
     stricter = new if new.cause and not old.cause else old
     freezes[new.channel] = replace(stricter, tips=old.tips | new.tips)
 
 
 def _holds_on(repo: RepoId, train: Train) -> list[BranchHold]:
-    """A landing that is half done will not be finished by the project that is left behind."""
+    """The holds that the repository takes along, as its old project will finish no landing."""
     holds = list(train.holds)
     for landing in train.landings:
         done = dict(landing.moved)
@@ -59,7 +70,9 @@ def _holds_on(repo: RepoId, train: Train) -> list[BranchHold]:
     return [hold for hold in holds if any(branch.repo == repo for branch in hold.branches)]
 
 
-def _widened(hold: BranchHold, repo: RepoId, was: KnownChannels, project: Project) -> BranchHold:
+def _extend_hold(
+    hold: BranchHold, repo: RepoId, was: KnownChannels, project: Project
+) -> BranchHold:
     moved = {
         new
         for old in was.current
@@ -68,3 +81,46 @@ def _widened(hold: BranchHold, repo: RepoId, was: KnownChannels, project: Projec
         if (new := channel.branch_in(repo))
     }
     return replace(hold, branches=hold.branches | moved)
+
+
+def find_successors(former: FormerChannel, project: Project) -> list[Channel]:
+    """The channels that have its name or its branch. A freeze follows both."""
+    name, branch = former
+    on_branch = project.channels_of(branch) if branch else ()
+    return [it for it in project.channels.values() if it.name == name or it in on_branch]
+
+
+def replay_freezes(train: Train, wanted: Iterable[Freeze]) -> TrainUpdate:
+    """Merge each into the channel's present freeze, which must outlast it if it is another."""
+    freezes = {it.channel: it for it in train.freezes}
+    for new in wanted:
+        if old := freezes.get(new.channel):
+            restored = new.restored | (old.restored or {(old.channel, None)})
+            stricter = new if new.cause and not old.cause else old
+            freezes[new.channel] = replace(stricter, restored=restored)
+        else:
+            freezes[new.channel] = new
+    return TrainUpdate(replace(train, freezes=tuple(freezes.values())))
+
+
+def replay_unfreeze(
+    train: Train, former: FormerChannel, repo: RepoId, project: Project
+) -> TrainUpdate:
+    """End what an `unfreeze` in the repository had ended, and no other channel's freeze."""
+    name, branch = former
+    named = project.channels.get(name)
+    if named and branch in (None, named.branch_in(repo)):
+        others = tuple(it for it in train.freezes if it.channel != name)
+        return TrainUpdate(replace(train, freezes=others))
+
+    def is_ended(frozen: FormerChannel, channel: str) -> bool:
+        same_name = frozen[0] == name and (channel == name or named is None)
+        return same_name or (branch is not None and frozen[1] == branch)
+
+    kept = []
+    for freeze in train.freezes:
+        now = project.channels.get(freeze.channel)
+        frozen = freeze.restored or {(freeze.channel, now.branch_in(repo) if now else None)}
+        if left := frozenset(it for it in frozen if not is_ended(it, freeze.channel)):
+            kept.append(freeze if left == frozen else replace(freeze, restored=left))
+    return TrainUpdate(replace(train, freezes=tuple(kept)))

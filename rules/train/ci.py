@@ -1,4 +1,4 @@
-"""What CI has said of a commit. Only a check that is there, finished and green is a pass."""
+"""Judges a commit's checks. Only a check that is there, finished and green is a pass."""
 
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -43,6 +43,8 @@ class CheckSuite:
 
 @dataclass(frozen=True, slots=True)
 class CiResults:
+    """All check runs, statuses and suites of one commit."""
+
     reports: tuple[CheckResult, ...] = ()
     suites: tuple[CheckSuite, ...] = ()
 
@@ -74,15 +76,16 @@ def judge_checks(
     may_skip: Collection[str] = (),
     overdue: Deadlines = Deadlines(),
 ) -> CiVerdict:
-    current = _current(results)
+    """The verdict of the required checks on one commit."""
+    current = _latest_attempts(results)
     found: dict[str, list[CheckNote]] = {"failed": [], "cancelled": [], PENDING: [], _MISSING: []}
     wanted = sorted(required)
     for check in wanted:
-        reports = _reports_of(check, current)
+        reports = _results_of(check, current)
         if not reports:
             found[_MISSING].append(CheckNote(check.name, _MISSING))
         for report in reports:
-            kind, notes = _read(report, current, may_skip)
+            kind, notes = _classify(report, current, may_skip)
             if kind:
                 found[kind] += notes
 
@@ -99,10 +102,8 @@ def judge_checks(
         return verdict(CiStatus.SILENT, ReasonCode.CHECKS_MISSING, found[_MISSING])
     if found[PENDING] and overdue.finish:
         return verdict(CiStatus.FAILED, ReasonCode.TIMED_OUT, found[PENDING])
-    if found[PENDING] or found[_MISSING]:
-        return verdict(
-            CiStatus.PENDING, ReasonCode.CHECKS_PENDING, found[PENDING] + found[_MISSING]
-        )
+    if awaited := found[PENDING] + found[_MISSING]:
+        return verdict(CiStatus.PENDING, ReasonCode.CHECKS_PENDING, awaited)
     # A workflow that has no jobs yet may be about to bring another of a required name.
     started = {report.suite for report in results.reports}
     if wanted and not overdue.start and any(each.id not in started for each in running):
@@ -110,7 +111,7 @@ def judge_checks(
     return CiVerdict(CiStatus.PASSED)
 
 
-def _reports_of(check: RequiredCheck, current: Sequence[CheckResult]) -> list[CheckResult]:
+def _results_of(check: RequiredCheck, current: Sequence[CheckResult]) -> list[CheckResult]:
     """Its check runs and its latest status, from the App that it is pinned to, or from anyone."""
     allowed = [each for each in current if not check.app or each.app == check.app]
     # To GitHub, contexts that differ only in case are one.
@@ -120,7 +121,7 @@ def _reports_of(check: RequiredCheck, current: Sequence[CheckResult]) -> list[Ch
     return [each for each in runs + latest if each.name == check.name]
 
 
-def _current(results: CiResults) -> list[CheckResult]:
+def _latest_attempts(results: CiResults) -> list[CheckResult]:
     """The newest attempt of each job. Only the same App, workflow and trigger replace one."""
     suites = {suite.id: suite for suite in results.suites}
     newest_run = {(it.workflow, it.trigger): it for _, it in sorted(suites.items()) if it.workflow}
@@ -133,13 +134,12 @@ def _current(results: CiResults) -> list[CheckResult]:
             source = (suite.workflow, suite.trigger)
             newest = newest_run[suite.workflow, suite.trigger]
             superseded |= newest.id != suite.id and not newest.finished
-        latest[report.name, report.app, source] = (
-            replace(report, result=PENDING) if superseded else report
-        )
+        job = report.name, report.app, source
+        latest[job] = replace(report, result=PENDING) if superseded else report
     return list(latest.values())
 
 
-def _read(
+def _classify(
     report: CheckResult, current: Sequence[CheckResult], may_skip: Collection[str]
 ) -> tuple[str | None, list[CheckNote]]:
     note = CheckNote(report.name, report.result, report.url)
@@ -164,11 +164,5 @@ def _read(
 
 def worst_verdict(verdicts: Iterable[CiVerdict]) -> CiVerdict:
     """The verdict of several repositories: the worst."""
-    order = [
-        CiStatus.FAILED,
-        CiStatus.CANCELLED,
-        CiStatus.SILENT,
-        CiStatus.PENDING,
-        CiStatus.PASSED,
-    ]
+    order = CiStatus.FAILED, CiStatus.CANCELLED, CiStatus.SILENT, CiStatus.PENDING, CiStatus.PASSED
     return min(verdicts, key=lambda it: order.index(it.outcome), default=CiVerdict(CiStatus.PASSED))

@@ -1,4 +1,4 @@
-"""Which commits CI must run on, so that all that lands was in the diff of a passing run.
+"""Chooses the commits that CI runs on, so that all that lands was in a passing run's diff.
 
 CI may pick its jobs by the diff of the last commit alone. So unless a candidate is one commit on
 the branch's tip, CI is shown a squash of it.
@@ -16,6 +16,8 @@ from rules.train.state import Train
 
 @dataclass(frozen=True, slots=True)
 class CiCommits:
+    """Whether CI runs on a part's own commit, on its squash, or on both."""
+
     as_is: bool
     squashed: bool
 
@@ -23,7 +25,7 @@ class CiCommits:
 def choose_ci_commits(
     train: Train, entries: Sequence[QueueEntry], part: CandidatePart, targets: BranchTargets
 ) -> CiCommits:
-    """For a part that was just built, and that would move its branch."""
+    """Choose for a part that was just built, and that would move its branch."""
     *earlier, last = part.made
     others = [it for each in train.candidates for it in each.parts if it.branch == part.branch]
     if not must_pass_as_is(entries, part, targets):

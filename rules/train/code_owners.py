@@ -1,4 +1,4 @@
-"""Who owns which files, by a CODEOWNERS file."""
+"""Reads who owns which files from a CODEOWNERS file."""
 
 import re
 from collections.abc import Iterable

@@ -15,7 +15,7 @@ EntryId = int
 
 @dataclass(frozen=True, slots=True)
 class BranchTarget:
-    """A branch as it is now, and what it asks of a candidate."""
+    """A branch that the train lands on: its tip, and what it requires of a candidate."""
 
     tip: Sha
     channels: frozenset[str] = frozenset()
@@ -35,7 +35,7 @@ BranchTargets = Mapping[Branch, BranchTarget]
 
 @dataclass(frozen=True, slots=True)
 class QueuedPull:
-    """A pull request, pinned as it was when someone asked for it."""
+    """A member of a queue entry: a pull request, pinned as it was when it was queued."""
 
     pull: PullKey
     head: Sha
@@ -57,16 +57,17 @@ class QueuedPull:
     """It has an outsider's workflow, so it is pushed only while this head is approved."""
 
     def allows_base(self, name: str) -> bool:
-        """A child is retargeted as its parent lands."""
+        """Whether it may target this branch. A child is retargeted as its parent lands."""
         return name in (self.base, self.branch.name)
 
 
 @dataclass(frozen=True, slots=True)
 class Stall:
-    """CI gave no verdict. Worth another go once a tip or a required check has changed."""
+    """Why CI gave no verdict. The entry is tried again once a tip or a required check changes."""
 
     cause: Cause
     under: str
+    """The `stall_digest` at that time."""
 
 
 @dataclass(frozen=True)
@@ -84,16 +85,16 @@ class QueueEntry:
     group: str | None = None
     """Entries of one group keep their order, and are first tried as one candidate."""
     place: int | None = None
-    """Given when it becomes ready, so that it never pushes in ahead of a running test."""
+    """Its turn, given only when it is ready, so that it never gets ahead of a running test."""
     waits: tuple[Cause, ...] = ()
     urgent: bool = False
     """Part of its unit is on the branch already."""
     final: bool = False
-    """The rest of a landing that has begun. Nothing on its pull requests stops it."""
+    """It is the rest of a landing that has begun. Nothing on its pull requests stops it."""
     clash: frozenset[EntryId] = frozenset()
-    """It does not merge on top of these, which may yet fail."""
+    """It conflicts with these entries ahead of it, which may yet fail."""
     doubt: Cause | None = None
-    """It failed, but the branch itself is being tested before it is blamed."""
+    """Its failure, while the bare branch is tested to find out which is to blame."""
     stall: Stall | None = None
     cancellations: int = 0
     salt: int = 0
@@ -103,7 +104,7 @@ class QueueEntry:
     changes_config: bool = False
     """It changes the config or the code owners, so it lands before any behind it is judged."""
     cancelled_by: str | None = None
-    """Asked for during an attempt to land it. It leaves unless a ref has moved."""
+    """Who cancelled it during an attempt to land it. It leaves unless a ref has moved."""
 
     @cached_property
     def pulls(self) -> frozenset[PullKey]:

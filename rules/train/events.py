@@ -1,17 +1,20 @@
-"""What a change to the train gives back: the new state, and what to record and to say."""
+"""The result of each change to the train: its new state, and the events to record and report."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
 from enum import StrEnum
+from typing import TypeVarTuple
 
 from rules.train.candidates import Candidate
 from rules.train.causes import Cause
 from rules.train.entries import QueueEntry
 from rules.train.state import Train
 
+Args = TypeVarTuple("Args")
+
 
 class EventKind(StrEnum):
-    """Stored in the history and shown in JSON, so a value never changes."""
+    """What happened. Stored in the history and shown in JSON, so a value never changes."""
 
     QUEUED = "queued"
     DROPPED = "dropped"
@@ -37,6 +40,8 @@ class EventKind(StrEnum):
 
 @dataclass(frozen=True, slots=True)
 class TrainEvent:
+    """Something that happened to entries or to a candidate."""
+
     kind: EventKind
     entries: tuple[QueueEntry, ...] = ()
     cause: Cause | None = None
@@ -47,13 +52,16 @@ class TrainEvent:
 
 @dataclass(frozen=True, slots=True)
 class TrainUpdate:
+    """A changed train, with the events that led to it."""
+
     train: Train
     events: tuple[TrainEvent, ...] = ()
 
-    def then(self, change: Callable[[Train], "TrainUpdate"]) -> "TrainUpdate":
-        later = change(self.train)
+    def then(self, change: Callable[[Train, *Args], "TrainUpdate"], *args: *Args) -> "TrainUpdate":
+        """Apply a further change, and keep the events of both."""
+        later = change(self.train, *args)
         return TrainUpdate(later.train, self.events + later.events)
 
 
-def noted(train: Train, *events: TrainEvent) -> TrainUpdate:
+def emit(train: Train, *events: TrainEvent) -> TrainUpdate:
     return TrainUpdate(train, events)

@@ -1,4 +1,4 @@
-"""What a freeze means for the merge button. The train has its own answer, in `order`."""
+"""Blocks the merge button in frozen channels. `order` applies freezes to the queue itself."""
 
 from dataclasses import dataclass
 
@@ -12,7 +12,7 @@ from rules.train.state import Freeze, Train
 
 @dataclass(frozen=True, kw_only=True)
 class Frozen(Finding):
-    """Only ever added to a posted check, so that an entry keeps its place through a freeze."""
+    """The channel is frozen. Added only to the posted check, so that an entry keeps its place."""
 
     code = "frozen"
     waivable = False
@@ -29,20 +29,20 @@ class ActiveFreezes:
     landing: frozenset[tuple[Branch, Sha]] = frozenset()
     owed: frozenset[PullKey] = frozenset()
 
-    def findings(self, judgement: PullVerdict) -> list[Finding]:
-        pull, findings = judgement.pull, judgement.findings
-        head = judgement.target, pull.head
-        into_parent = pull.base != judgement.target and not pull.stack_base
+    def findings(self, verdict: PullVerdict) -> list[Finding]:
+        pull, findings = verdict.pull, verdict.findings
+        head = verdict.target, pull.head
+        into_parent = pull.base != verdict.target and not pull.stack_base
         if not self.in_force or into_parent or head in self.landing:
             return []
         left = (it.channel for it in findings if isinstance(it, LeftBehind))
-        channels = {*judgement.channels, *left}
+        channels = {*verdict.channels, *left}
         urgent = any(isinstance(it, RestOfBrokenUnit) for it in findings)
-        mends = urgent or head in self.hotfixes or pull.key in self.owed
+        exempt = urgent or head in self.hotfixes or pull.key in self.owed
         return [
             Frozen(freeze=freeze, channel=freeze.channel)
             for freeze in self.in_force
-            if freeze.channel in channels and (freeze.cause or not mends)
+            if freeze.channel in channels and (freeze.cause or not exempt)
         ]
 
 
@@ -55,6 +55,6 @@ def active_freezes(train: Train) -> ActiveFreezes:
         train.freezes,
         frozenset((it.branch, it.head) for entry in hotfixes for it in entry.members),
         frozenset((it.branch, it.head) for entry in landing for it in entry.members)
-        | {(arrival.branch, arrival.merge.head) for arrival in train.just_landed},
+        | {(it.branch, it.merge.head) for it in train.just_landed},
         frozenset(pull for hold in train.holds for pull in hold.owed),
     )

@@ -5,7 +5,7 @@ each attempt to land it. The last look asks again for exactly the facts that thi
 """
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 
 from rules.checks.snapshot import SnapshotKey
 from rules.config.settings import CONFIG_PATHS, EnforcementMode, MergeMethod
@@ -37,7 +37,8 @@ from rules.train.staleness import OutdatedCopy, outdated_members, outdated_rules
 from rules.train.state import SignOff
 from rules.train.verdicts import judge_candidate_ci
 
-_SET_THE_RULES = frozenset((*CONFIG_PATHS, *code_owners.PATHS))
+_CONFIG_FILES = frozenset((*CONFIG_PATHS, *code_owners.PATHS))
+_FATAL_PROBLEMS = (ReasonCode.MAY_NOT_PUSH, ReasonCode.NATIVE_STACK)
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,20 +60,20 @@ class Stale:
 
 @dataclass(frozen=True, slots=True)
 class Retest:
-    """The units may land, but not on the strength of this candidate's run."""
+    """The units may land, but need another CI run than this candidate's."""
 
     readiness: Mapping[EntryId, Readiness]
 
 
 @dataclass(frozen=True, slots=True)
 class Reject:
-    """It may not land: for what the entries wait for, or for what is said of the candidate."""
+    """The entries are not ready, or the candidate may not land."""
 
     readiness: Mapping[EntryId, Readiness]
     cause: Cause | None = None
-    """The weightiest reason."""
+    """The most important reason."""
     verdict: CiVerdict | None = None
-    void: frozenset[SignOff] = field(default_factory=frozenset)
+    void: frozenset[SignOff] = frozenset()
     """Sign-offs whose signers have lost their access."""
 
 
@@ -87,62 +88,58 @@ def may_land(
     try:
         if outdated := outdated_members(given.snapshot, members, facts):
             return Stale(tuple(outdated))
-        readiness = dict(decide_each(lambda it: (it.id, _standing(given, it, facts)), entries))
-        for standing in readiness.values():
-            if standing.broken or standing.present or standing.waits:
-                return Reject(readiness, standing.broken or next(iter(standing.waits), None))
+        readiness = dict(decide_each(lambda it: (it.id, _judge_entry(given, it, facts)), entries))
+        for each in readiness.values():
+            if each.broken or each.present or each.waits:
+                return Reject(readiness, each.broken or next(iter(each.waits), None))
         if candidate is None:
             return Proceed(readiness)
         decision = _judge_candidate(given, entries, candidate, readiness, facts)
-        if outdated := outdated_rules(given.snapshot, members, _read(given, members, facts), facts):
+        read = _keys_read(given, members, facts)
+        if outdated := outdated_rules(given.snapshot, members, read, facts):
             return Stale(tuple(dict.fromkeys(outdated)))
     except UnknownFact as gap:
         return Stale(unknown=gap.unknown)
     return decision
 
 
-def _standing(given: GateInput, entry: QueueEntry, facts: Facts) -> Readiness:
+def _judge_entry(given: GateInput, entry: QueueEntry, facts: Facts) -> Readiness:
     snapshot = given.snapshot
     if lost := sorted(entry.branches - snapshot.tips.keys()):
         return Readiness(broken=Cause(ReasonCode.NO_CHANNEL, lost[0]))
-    policies = {branch: given.requirements(branch, facts) for branch in entry.branches}
-    standing = readiness_by_rules(entry, snapshot, given.seen, given.rules_in_force)
+    requirements = {branch: given.requirements(branch, facts) for branch in entry.branches}
+    by_rules = readiness_by_rules(entry, snapshot, given.seen, given.rules_in_force)
     if entry.final:  # Only the loss of its channel stops the rest of a landing.
-        gone = standing.broken and standing.broken.code is ReasonCode.NO_CHANNEL
-        return standing if gone else Readiness()
-    if standing.broken or standing.present:
-        return standing
+        return by_rules if by_rules.lost_channel else Readiness()
+    if by_rules.broken or by_rules.present:
+        return by_rules
     if withdrawn := _check_command(entry, facts):
         return Readiness(broken=withdrawn)
-    waits = list(standing.waits)
+    waits = list(by_rules.waits)
     if snapshot.membership.config.mode is EnforcementMode.REPORT:
         waits.append(Cause(ReasonCode.REPORT_MODE))
     if entry.group and require(facts, UnadoptedEdit(snapshot.project.home, entry.group)):
         waits.append(Cause(ReasonCode.PLAN_EDITED))  # The edit may exclude it.
     for member in entry.members:
-        seen, requirements = given.seen[member.pull], policies[member.branch]
-        methods = given.merge_methods[member.pull.repo]
-        problems = find_setup_problems(entry, member, seen.judgement.pull, requirements, methods)
-        if barred := [
-            it for it in problems if it.code in (ReasonCode.MAY_NOT_PUSH, ReasonCode.NATIVE_STACK)
-        ]:
-            return Readiness(broken=barred[0])
+        known, required = given.seen[member.pull], requirements[member.branch]
+        pull, methods = known.judgement.pull, given.merge_methods[member.pull.repo]
+        problems = find_setup_problems(entry, member, pull, required, methods)
+        if fatal := [it for it in problems if it.code in _FATAL_PROBLEMS]:
+            return Readiness(broken=fatal[0])
         waits += problems
         if member.needs_approval:
-            waits += find_workflow_waits(given, seen.judgement.pull, member.branch, facts)
-        if not (entry.trial or is_on_branch(member, seen)):
-            waits += _submodule_waits(given, entry, seen, facts)
-            waits += _override_waits(seen, facts)
-            waits += check_up_to_date(
-                entry, member, snapshot.tips[member.branch], requirements, facts
-            )
-            waits += find_pull_waits(given, seen.judgement.pull, member.branch, requirements, facts)
-    changes_config = any(_sets_the_rules(given, member, facts) for member in entry.members)
-    return replace(standing, waits=tuple(dict.fromkeys(waits)), changes_config=changes_config)
+            waits += find_workflow_waits(given, pull, member.branch, facts)
+        if not (entry.trial or is_on_branch(member, known)):
+            waits += _submodule_waits(given, entry, known, facts)
+            waits += _override_waits(known, facts)
+            waits += check_up_to_date(entry, member, snapshot.tips[member.branch], required, facts)
+            waits += find_pull_waits(given, pull, member.branch, required, facts)
+    changes_config = any(_changes_config(given, member, facts) for member in entry.members)
+    return replace(by_rules, waits=tuple(dict.fromkeys(waits)), changes_config=changes_config)
 
 
 def _check_command(entry: QueueEntry, facts: Facts) -> Cause | None:
-    """Why the command that queued it no longer stands."""
+    """Why the command that queued it is no longer valid, if it is not."""
     if entry.cancelled_by:
         return Cause(ReasonCode.CANCELLED, pull=entry.members[0].pull)
     for member in entry.members:
@@ -160,35 +157,31 @@ def find_setup_problems(
     entry: QueueEntry,
     member: QueuedPull,
     pull: Pull,
-    requirements: MergeRequirements,
-    merge_methods: Sequence[str],
+    required: MergeRequirements,
+    methods: Sequence[str],
 ) -> list[Cause]:
-    """What someone must change about the branch or the config before this can go."""
+    """What someone must change about the branch or the config before this can land."""
     if entry.trial:
-        return [it for it in requirements.problems if it.code is ReasonCode.CHECKS_UNSET]
-    found = list(requirements.problems)
+        return [it for it in required.problems if it.code is ReasonCode.CHECKS_UNSET]
+    found, branch = list(required.problems), member.branch
     if spans_branches(entry):
-        found += find_hidden_rules(member.branch, requirements)
-    allowed = merge_methods if requirements.by_api else MergeMethod
-    if member.as_merge and MergeMethod.MERGE not in requirements.protection.methods.intersection(
-        allowed
-    ):
-        found.append(
-            Cause(ReasonCode.METHOD_BARRED, member.branch, member.pull, detail=MergeMethod.MERGE)
-        )
-    alone = sum(it.branch == member.branch for it in entry.members) == 1 and not entry.group
-    if pull.stack_base and not (requirements.by_api and alone):
-        found.append(Cause(ReasonCode.NATIVE_STACK, member.branch, member.pull))
+        found += find_hidden_rules(branch, required)
+    allowed = required.protection.methods.intersection(methods if required.by_api else MergeMethod)
+    if member.as_merge and MergeMethod.MERGE not in allowed:
+        found.append(Cause(ReasonCode.METHOD_BARRED, branch, member.pull, detail=MergeMethod.MERGE))
+    alone = sum(it.branch == branch for it in entry.members) == 1 and not entry.group
+    if pull.stack_base and not (required.by_api and alone):
+        found.append(Cause(ReasonCode.NATIVE_STACK, branch, member.pull))
     return found
 
 
 def _submodule_waits(
-    given: GateInput, entry: QueueEntry, seen: PullFacts, facts: Facts
+    given: GateInput, entry: QueueEntry, known: PullFacts, facts: Facts
 ) -> list[Cause]:
-    """It must not ride behind a need whose squash will take away the commit that it pins."""
+    """Wait for a need whose squash or rebase will replace the commit that a submodule pins."""
     return [
-        Cause(ReasonCode.SUBMODULE, pull=seen.judgement.key, others=(key,))
-        for key in sorted((seen.providers & seen.judgement.follows) - entry.pulls)
+        Cause(ReasonCode.SUBMODULE, pull=known.judgement.key, others=(key,))
+        for key in sorted((known.providers & known.judgement.follows) - entry.pulls)
         for queued in given.train.entries_with(key)
         for provider in queued.members
         if provider.pull == key and not provider.as_merge
@@ -196,20 +189,19 @@ def _submodule_waits(
     ]
 
 
-def _override_waits(seen: PullFacts, facts: Facts) -> list[Cause]:
+def _override_waits(known: PullFacts, facts: Facts) -> list[Cause]:
     """An override lasts only while whoever gave it could give it."""
-    key, waiver = seen.judgement.key, seen.judgement.waiver
-    if waiver is None or not any(finding.waived for finding in seen.judgement.findings):
-        return []
-    if require(facts, MayWrite(key.repo, waiver.by)):
+    key, waiver = known.judgement.key, known.judgement.waiver
+    used = any(finding.waived for finding in known.judgement.findings)
+    if waiver is None or not used or require(facts, MayWrite(key.repo, waiver.by)):
         return []
     return [Cause(ReasonCode.OVERRIDE_VOID, pull=key, names=(waiver.by,))]
 
 
-def _sets_the_rules(given: GateInput, member: QueuedPull, facts: Facts) -> bool:
+def _changes_config(given: GateInput, member: QueuedPull, facts: Facts) -> bool:
     change = Change(member.pull.repo, member.head, given.snapshot.tips[member.branch])
     files = facts[ChangedFiles(change)]
-    return isinstance(files, Unreadable) or any(file.path in _SET_THE_RULES for file in files)
+    return isinstance(files, Unreadable) or any(file.path in _CONFIG_FILES for file in files)
 
 
 def _judge_candidate(
@@ -220,12 +212,11 @@ def _judge_candidate(
     facts: Facts,
 ) -> GateDecision:
     targets = {it: given.target(it, facts) for entry in entries for it in entry.branches}
-    entries = [_as_it_stands(entry, readiness[entry.id]) for entry in entries]
-    if cause := _out_of_turn(given, entries, targets):
+    entries = [_with_readiness(entry, readiness[entry.id]) for entry in entries]
+    if cause := _find_blocker(given, entries, targets):
         return Reject(readiness, cause)
-    if candidate.unseen or not (
-        is_up_to_date(candidate, targets) and lands_at_once(entries, targets)
-    ):
+    current = not candidate.unseen and is_up_to_date(candidate, targets)
+    if not (current and lands_at_once(entries, targets)):
         return Retest(readiness)
     verdict = judge_candidate_ci(given, candidate, facts)
     if verdict.outcome is not CiStatus.PASSED:
@@ -233,34 +224,29 @@ def _judge_candidate(
     void = _void_sign_offs(given, candidate, facts)
     valid = tuple(it for it in given.train.sign_offs if it not in void)
     if lacking := missing_sign_offs(replace(given.train, sign_offs=valid), candidate, targets):
-        return Reject(
-            readiness, Cause(ReasonCode.SIGN_OFF, names=tuple(sorted(lacking))), void=void
-        )
+        cause = Cause(ReasonCode.SIGN_OFF, names=tuple(sorted(lacking)))
+        return Reject(readiness, cause, void=void)
     in_steps = any(map(spans_branches, entries))
     for part in candidate.open_parts:
-        if unmet := find_unmet_pattern(
-            part, given.requirements(part.branch, facts), in_steps, facts
-        ):
+        required = given.requirements(part.branch, facts)
+        if unmet := find_unmet_pattern(part, required, in_steps, facts):
             return Reject(readiness, unmet, CiVerdict(CiStatus.FAILED, unmet))
     others = [it for it in given.train.landings if it.candidate.id != candidate.id]
     if loss := find_lost_change(candidate, others, given.snapshot, facts):
         return Reject(readiness, loss, CiVerdict(CiStatus.FAILED, loss))
-    return Proceed(
-        readiness, frozenset(it for it in targets if given.requirements(it, facts).by_api)
-    )
+    by_api = frozenset(it for it in targets if given.requirements(it, facts).by_api)
+    return Proceed(readiness, by_api)
 
 
-def _as_it_stands(entry: QueueEntry, standing: Readiness) -> QueueEntry:
+def _with_readiness(entry: QueueEntry, now: Readiness) -> QueueEntry:
     if entry.final:
         return entry
-    pairs = zip(entry.members, standing.follows, strict=True)
+    pairs = zip(entry.members, now.follows, strict=True)
     members = tuple(replace(member, follows=follows) for member, follows in pairs)
-    return replace(
-        entry, members=members, urgent=standing.urgent, changes_config=standing.changes_config
-    )
+    return replace(entry, members=members, urgent=now.urgent, changes_config=now.changes_config)
 
 
-def _out_of_turn(
+def _find_blocker(
     given: GateInput, entries: Sequence[QueueEntry], targets: BranchTargets
 ) -> Cause | None:
     """A freeze or the like that keeps one of them out, or a need that is not ahead of it."""
@@ -284,11 +270,11 @@ def _void_sign_offs(given: GateInput, candidate: Candidate, facts: Facts) -> fro
     )
 
 
-def _read(given: GateInput, members: Sequence[QueuedPull], facts: Facts) -> set[SnapshotKey]:
+def _keys_read(given: GateInput, members: Sequence[QueuedPull], facts: Facts) -> set[SnapshotKey]:
     """What the members' verdicts rest on, and each branch on which git has been asked."""
-    seen = filter(None, (given.seen.get(member.pull) for member in members))
-    topics = {topic for it in seen for topic in it.judgement.read}
+    known = filter(None, (given.seen.get(member.pull) for member in members))
+    keys = {key for it in known for key in it.judgement.read}
     asked = {(it.change.repo, it.tip) for it in facts.read if isinstance(it, PresenceOn)}
     project = given.snapshot.project
     tips: list[Branch] = [it for it, tip in given.snapshot.tips.items() if (it.repo, tip) in asked]
-    return topics.union(filter(project.channels_of, tips))
+    return keys.union(filter(project.channels_of, tips))

@@ -1,4 +1,4 @@
-"""What the gate is given, besides the facts that it asks for."""
+"""The gate's input, apart from the facts that it asks for."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -37,15 +37,15 @@ class GateInput:
         return merge_requirements(branch, settings, protection, self.merge_methods[branch.repo])
 
     def target(self, branch: Branch, facts: Facts) -> BranchTarget:
-        requirements = self.requirements(branch, facts)
+        required = self.requirements(branch, facts)
         return BranchTarget(
             self.snapshot.tips[branch],
             frozenset(channel.name for channel in self.snapshot.project.channels_of(branch)),
-            requirements.settings.slots,
-            frozenset(check.name for check in requirements.checks),
-            frozenset(requirements.settings.sign_offs),
-            batches=not requirements.by_api,
-            reuses=not (requirements.by_api or requirements.protection.checks_bind),
-            method=requirements.method,
-            timeout=requirements.settings.timeout,
+            required.settings.slots,
+            frozenset(check.name for check in required.checks),
+            frozenset(required.settings.sign_offs),
+            batches=not required.by_api,
+            reuses=not (required.by_api or required.protection.checks_bind),
+            method=required.method,
+            timeout=required.settings.timeout,
         )

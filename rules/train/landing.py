@@ -1,19 +1,18 @@
-"""Landing a candidate: an intent first, then one branch after another, and never backwards."""
+"""Records a candidate's landing: an intent first, then each branch in turn, never backwards."""
 
 from collections.abc import Mapping, Sequence, Set
 from dataclasses import replace
-from functools import partial
 
 from rules.checks.snapshot import Snapshot
 from rules.keys import Branch, PullKey, Sha
-from rules.train import builds, landing, queueing
-from rules.train.batching import extend_results
+from rules.train.batching import add_results, provider_branches
+from rules.train.builds import force_retest, record_verdict
 from rules.train.candidates import Candidate, CandidatePart, CiStatus, CiVerdict
 from rules.train.causes import Cause, ReasonCode
 from rules.train.entries import QueueEntry
-from rules.train.events import EventKind, TrainEvent, TrainUpdate, noted
+from rules.train.events import EventKind, TrainEvent, TrainUpdate, emit
 from rules.train.gate import Proceed, Reject, Retest
-from rules.train.queueing import forget_landed_needs, release_holds
+from rules.train.queueing import apply_readiness, forget_landed_needs, release_holds
 from rules.train.state import BranchHold, LandingIntent, StackedPull, Train
 
 
@@ -23,38 +22,27 @@ def apply_decision(
     decision: Proceed | Retest | Reject,
     children: tuple[StackedPull, ...] = (),
 ) -> TrainUpdate:
-    """Record the intent to land it, or take that back and note what stands in its way."""
+    """Record the intent to land it, or take that back and note what the gate objects to."""
     # The gate has read the tips, so a need that the copies do not show has not landed.
     needs = {pull for entry in train.entries_in(candidate) for pull in entry.landed_needs}
-    update = queueing.forget_landed_needs(train, needs)
-    judge = partial(queueing.apply_readiness, readiness=decision.readiness)
+    update = forget_landed_needs(train, needs)
     if isinstance(decision, Proceed):
-        intend = partial(
-            landing.record_intent, candidate=candidate, children=children, by_api=decision.by_api
-        )
-        return update.then(judge).then(intend)
+        update = update.then(apply_readiness, decision.readiness)
+        return update.then(record_intent, candidate, children, decision.by_api)
     cause = decision.cause if isinstance(decision, Reject) else None
-    update = update.then(partial(landing.withdraw_intent, number=candidate.id, cause=cause)).then(
-        judge
-    )
+    update = update.then(withdraw_intent, candidate.id, cause)
+    update = update.then(apply_readiness, decision.readiness)
     if isinstance(decision, Retest):
-        return update.then(partial(builds.force_retest, candidate=candidate))
+        return update.then(force_retest, candidate)
     if decision.verdict:
-        update = update.then(
-            partial(builds.record_verdict, number=candidate.id, verdict=decision.verdict)
-        )
+        update = update.then(record_verdict, candidate.id, decision.verdict)
     signed = tuple(it for it in update.train.sign_offs if it not in decision.void)
     return replace(update, train=replace(update.train, sign_offs=signed))
 
 
 def providers_first(entries: Sequence[QueueEntry]) -> tuple[Branch, ...]:
     """Each branch after those that it needs. Where they need each other, in the members' order."""
-    members = [member for entry in entries for member in entry.members]
-    lands_on = {member.pull: member.branch for member in members}
-    waiting: dict[Branch, set[Branch]] = {member.branch: set() for member in members}
-    for member in members:
-        providers = {lands_on[pull] for pull in member.follows if pull in lands_on}
-        waiting[member.branch] |= providers - {member.branch}
+    waiting = provider_branches(entries)
     order: list[Branch] = []
     while waiting:
         free = (branch for branch, providers in waiting.items() if providers.issubset(order))
@@ -71,17 +59,16 @@ def record_intent(
 ) -> TrainUpdate:
     """Record the intent to land, anew for each attempt that follows one which moved nothing."""
     entries = train.entries_in(candidate)
-    if unseen := {pull for entry in entries for pull in entry.landed_needs}:
-        return forget_landed_needs(train, unseen)  # Content must show that a need has landed.
+    if needs := {pull for entry in entries for pull in entry.landed_needs}:
+        return forget_landed_needs(train, needs)  # Content must show that a need has landed.
     old = find_intent(train, candidate.id)
     # One that has been retargeted already no longer looks like a child.
     known = {child.pull: child for child in (*children, *(old.children if old else ()))}
     landing = LandingIntent(candidate, providers_first(entries), (), tuple(known.values()), by_api)
     others = tuple(each for each in train.landings if each is not old)
     train = replace(train.without_candidates([candidate]), landings=(*others, landing))
-    return noted(
-        train, *([] if old else [TrainEvent(EventKind.LANDING, entries, candidate=candidate)])
-    )
+    event = TrainEvent(EventKind.LANDING, entries, candidate=candidate)
+    return TrainUpdate(train) if old else emit(train, event)
 
 
 def withdraw_intent(train: Train, number: int, cause: Cause | None) -> TrainUpdate:
@@ -91,7 +78,7 @@ def withdraw_intent(train: Train, number: int, cause: Cause | None) -> TrainUpda
         return TrainUpdate(train)
     candidate, others = landing.candidate, tuple(it for it in train.landings if it is not landing)
     event = TrainEvent(EventKind.INTERRUPTED, train.entries_in(candidate), cause, candidate)
-    return noted(replace(train, landings=others, candidates=(*train.candidates, candidate)), event)
+    return emit(replace(train, landings=others, candidates=(*train.candidates, candidate)), event)
 
 
 def find_children(candidate: Candidate, snapshot: Snapshot) -> tuple[StackedPull, ...]:
@@ -123,45 +110,43 @@ def find_intent(train: Train, number: int) -> LandingIntent | None:
 
 
 def record_move(train: Train, number: int, branch: Branch, commit: Sha) -> TrainUpdate:
-    """A branch holds its part now, as `commit`."""
+    """Record that a branch now holds its part, as `commit`."""
     old = find_intent(train, number)
     if old is None or next_part(old).branch != branch:
         return TrainUpdate(train)
     landing = replace(old, moved=(*old.moved, (branch, commit)))
     if len(landing.moved) == len(landing.order):
-        return _conclude(train, landing)
+        return _remove_landed(train, landing)
     landings = tuple(landing if each is old else each for each in train.landings)
     return TrainUpdate(replace(train, landings=landings))
 
 
 def record_interruption(train: Train, number: int, cause: Cause) -> TrainUpdate:
-    """The next branch is not where it was, or GitHub refused to move it."""
+    """Record that the next branch is not where it was, or that GitHub refused to move it."""
     landing = find_intent(train, number)
     if landing is None:
         return TrainUpdate(train)
     candidate = landing.candidate
     event = TrainEvent(EventKind.INTERRUPTED, train.entries_in(candidate), cause, candidate)
     if landing.has_moved:
-        return noted(train, event).then(lambda later: _owe_the_rest(later, landing))
+        return emit(train, event).then(_hold_for_rest, landing)
     train = replace(train, landings=tuple(each for each in train.landings if each is not landing))
     if cause.code is ReasonCode.BASE_MOVED:
-        return noted(train, event)
+        return emit(train, event)
     # As after a failed check, bisection finds the unit that GitHub will not take.
     refused = replace(candidate, verdict=CiVerdict(CiStatus.FAILED, cause))
     train = train.without_verdict_on(candidate)
-    return noted(replace(train, candidates=(*train.candidates, refused)), event)
+    return emit(replace(train, candidates=(*train.candidates, refused)), event)
 
 
-def _owe_the_rest(train: Train, landing: LandingIntent) -> TrainUpdate:
-    """The rest of what has begun goes first, with the pinned heads, and is tested again."""
+def _hold_for_rest(train: Train, landing: LandingIntent) -> TrainUpdate:
+    """Hold the branches. The rest goes first, with its pinned heads, and is tested again."""
     done, ids = dict(landing.moved), set(landing.candidate.entries)
     begun = _begun(train.entries_in(landing.candidate), done.keys())
     owed = frozenset(it.pull for entry in begun for it in entry.members if it.branch not in done)
-    update = _conclude(train, landing)
-    train = update.train
-    train = train.with_entries(
-        replace(it, final=True) for it in train.entries if it.pulls & owed if it.id in ids
-    )
+    update = _remove_landed(train, landing)
+    rest = (it for it in update.train.entries if it.pulls & owed and it.id in ids)
+    train = update.train.with_entries(replace(it, final=True) for it in rest)
     train = train.without_candidates(it for it in train.candidates if ids & set(it.entries))
     holds = (BranchHold(frozenset(landing.order), owed),) if owed else ()
     return TrainUpdate(replace(train, holds=(*train.holds, *holds)), update.events)
@@ -181,7 +166,7 @@ def _begun(entries: Sequence[QueueEntry], moved: Set[Branch]) -> list[QueueEntry
     return found
 
 
-def _conclude(train: Train, landing: LandingIntent) -> TrainUpdate:
+def _remove_landed(train: Train, landing: LandingIntent) -> TrainUpdate:
     """Take what has landed out of the queue, and out of the candidates behind it."""
     candidate, done = landing.candidate, dict(landing.moved)
     entries = train.entries_in(candidate)
@@ -190,23 +175,22 @@ def _conclude(train: Train, landing: LandingIntent) -> TrainUpdate:
     parts = [part for part in candidate.parts if part.branch in done]
     landed_as = {part.commit: done[part.branch] for part in parts}
     remaining = (
-        _after(entry, pulls, whole, entry.id in candidate.entries)
+        _without_landed(entry, pulls, whole, entry.id in candidate.entries)
         for entry in train.entries
         if entry.id not in whole
     )
     train = replace(
-        train,
+        add_results(train, "." * len(whole)),
         entries=tuple(remaining),
-        candidates=tuple(_moved_up(each, whole, landed_as) for each in train.candidates),
+        candidates=tuple(_advance(each, whole, landed_as) for each in train.candidates),
         landings=tuple(each for each in train.landings if each.candidate.id != candidate.id),
         last_failures=tuple(each for each in train.last_failures if each.cause.branch not in done),
-        recent_results=extend_results(train.recent_results, "." * len(whole)),
     )
     ordered = sorted(parts, key=lambda part: landing.order.index(part.branch))
     as_landed = replace(candidate, parts=tuple(_as_landed(it, done[it.branch]) for it in ordered))
     landed = tuple(entry for entry in entries if entry.pulls & pulls)
     event = TrainEvent(EventKind.LANDED, landed, candidate=as_landed)
-    return noted(train, event).then(lambda later: release_holds(later, pulls))
+    return emit(train, event).then(release_holds, pulls)
 
 
 def _as_landed(part: CandidatePart, commit: Sha) -> CandidatePart:
@@ -216,7 +200,7 @@ def _as_landed(part: CandidatePart, commit: Sha) -> CandidatePart:
     return replace(part, commit=commit, merges=merges)
 
 
-def _after(
+def _without_landed(
     entry: QueueEntry, pulls: frozenset[PullKey], whole: frozenset[int], own: bool
 ) -> QueueEntry:
     if not (own or entry.clash or entry.follows):
@@ -231,7 +215,7 @@ def _after(
     return replace(entry, members=members, clash=entry.clash - whole, landed_needs=met)
 
 
-def _moved_up(candidate: Candidate, landed: frozenset[int], as_: Mapping[Sha, Sha]) -> Candidate:
+def _advance(candidate: Candidate, landed: frozenset[int], made: Mapping[Sha, Sha]) -> Candidate:
     if landed.isdisjoint(candidate.entries):
         return candidate
     parts = []
@@ -242,7 +226,7 @@ def _moved_up(candidate: Candidate, landed: frozenset[int], as_: Mapping[Sha, Sh
         # GitHub's API makes its own commit of the same tree, and one pull request merges on
         # that as well as on ours. A combined one would bring our commit in too: build it anew.
         if len({each.entry for each in kept}) == len(kept) and not any(it.bases for it in kept):
-            base = as_.get(base, base)
+            base = made.get(base, base)
         parts.append(replace(part, base=base, merges=kept))
     entries = tuple(each for each in candidate.entries if each not in landed)
     return replace(candidate, entries=entries, parts=tuple(parts))

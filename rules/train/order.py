@@ -1,7 +1,7 @@
-"""Who may be tested now, in what order, and on top of whom.
+"""Orders the queue: which entries may be tested now, and on top of which others.
 
 An entry is behind the earlier ones with which it shares a branch, a rule or a group, and behind
-all that those are behind. That is a partial order, so strangers never wait for each other.
+all that those are behind. That is a partial order, so unrelated units never wait for each other.
 """
 
 from collections.abc import Iterable
@@ -19,7 +19,7 @@ _RANKS = {Priority.HIGH: 3, Priority.NORMAL: 4, Priority.LOW: 5}
 
 @dataclass(frozen=True, slots=True)
 class QueueOrder:
-    """A set of entries is an integer here, with one bit for each position in `order`."""
+    """The ready entries, in order. A set of them is a bit mask over the positions in `order`."""
 
     order: list[QueueEntry]
     position: dict[EntryId, int]
@@ -51,9 +51,9 @@ def order_queue(train: Train, targets: BranchTargets) -> QueueOrder:
         else:
             aside[entry.id] = causes
     free.sort(key=lambda entry: (0 if entry.id in landing else _rank(entry), entry.place))
-    lineup = QueueOrder([], {}, [], aside)
-    _Boarding(lineup, free).board_all()
-    return lineup
+    queue = QueueOrder([], {}, [], aside)
+    _OrderBuilder(queue, free).add_all()
+    return queue
 
 
 def _rank(entry: QueueEntry) -> int:
@@ -65,7 +65,7 @@ def _rank(entry: QueueEntry) -> int:
 def find_obstacles(
     entry: QueueEntry, train: Train, targets: BranchTargets
 ) -> tuple[Cause, ...] | None:
-    """None when nothing is in its way. Empty when it has not been judged yet."""
+    """What keeps it out of line: None if nothing does, and empty if it is not judged yet."""
     if entry.place is None or not targets.keys() >= entry.branches:
         return entry.waits
     if entry.doubt:
@@ -74,90 +74,70 @@ def find_obstacles(
         return (entry.stall.cause,)
     if entry.trial or not (train.freezes or train.holds or train.pauses):
         return None
-    return _closures(entry, train, targets) or None
+    return tuple(_find_restrictions(entry, train, targets)) or None
 
 
 def stall_digest(entry: QueueEntry, targets: BranchTargets) -> str:
-    """What a stall lasts for."""
-    return digest(
-        (each, targets[each].tip, sorted(targets[each].checks)) for each in entry.branches
-    )
+    """A digest of its tips and required checks. A stall ends when that changes."""
+    return digest((it, targets[it].tip, sorted(targets[it].checks)) for it in entry.branches)
 
 
-def _closures(entry: QueueEntry, train: Train, targets: BranchTargets) -> tuple[Cause, ...]:
+def _find_restrictions(entry: QueueEntry, train: Train, targets: BranchTargets) -> list[Cause]:
     channels = {name for branch in entry.branches for name in targets[branch].channels}
-    owed = any(hold.owed & entry.pulls for hold in train.holds)
-    mends = entry.hotfix or owed
-    causes = [
-        freeze.reason
-        for freeze in train.freezes
-        if freeze.channel in channels and (freeze.cause or not (mends or entry.urgent))
-    ]
-    causes += [
-        Cause(ReasonCode.HELD, others=tuple(sorted(hold.owed)))
-        for hold in train.holds
-        if hold.branches & entry.branches and not mends
-    ]
-    causes += [
-        Cause(ReasonCode.PAUSED, pause.branch, checks=pause.cause.checks)
-        for pause in train.pauses
-        if entry.id in pause.parked
-    ]
-    return tuple(causes)
+    exempt = entry.hotfix or any(hold.owed & entry.pulls for hold in train.holds)
+    freezes = (it for it in train.freezes if it.channel in channels)
+    causes = [it.reason for it in freezes if it.cause or not (exempt or entry.urgent)]
+    causes += [it.reason for it in train.holds if it.branches & entry.branches and not exempt]
+    return causes + [it.reason for it in train.pauses if entry.id in it.parked]
 
 
-class _Boarding:
-    """Takes entries by rank. What one needs goes in ahead of it, whatever its own rank."""
+class _OrderBuilder:
+    """Adds entries by rank. What one needs goes in ahead of it, whatever its own rank."""
 
-    def __init__(self, lineup: QueueOrder, free: list[QueueEntry]) -> None:
-        self._lineup = lineup
+    def __init__(self, queue: QueueOrder, free: list[QueueEntry]) -> None:
+        self._queue = queue
         self._free = free
         self._owners: dict[PullKey, QueueEntry] = {}
         self._seen: set[EntryId] = set()
         self._latest: dict[Branch | str, int] = {}
 
-    def board_all(self) -> None:
+    def add_all(self) -> None:
         if any(entry.follows for entry in self._free):
             self._owners = {pull: entry for entry in self._free for pull in entry.pulls}
         for entry in self._free:
-            self._board(entry)
+            self._add(entry)
 
-    def _board(self, entry: QueueEntry) -> bool:
-        lineup = self._lineup
+    def _add(self, entry: QueueEntry) -> bool:
+        queue = self._queue
         if entry.id in self._seen:
-            return entry.id in lineup.position
+            return entry.id in queue.position
         self._seen.add(entry.id)
-        stack = 1 << len(lineup.order)
-        if entry.follows:
-            missing = tuple(pull for pull in entry.follows if not self._board_owner(pull))
-            if missing:
-                lineup.aside[entry.id] = (Cause(ReasonCode.NEEDS, others=missing),)
-                return False
-            stack = 1 << len(lineup.order)
-            for pull in entry.follows:
-                stack |= lineup.stacks[lineup.position[self._owners[pull].id]]
-        shared: Iterable[Branch | str] = entry.branches
-        if entry.group:
-            shared = (*shared, entry.group)
+        if missing := tuple(pull for pull in entry.follows if not self._add_owner(pull)):
+            queue.aside[entry.id] = (Cause(ReasonCode.NEEDS, others=missing),)
+            return False
+        stack = 1 << len(queue.order)
+        for pull in entry.follows:
+            stack |= queue.stacks[queue.position[self._owners[pull].id]]
+        shared: list[Branch | str] = [*entry.branches, *filter(None, [entry.group])]
         for key in shared:
             stack |= self._latest.get(key, 0)
-        if entry.clash and self._clashes(entry, stack):
+        if entry.clash and self._set_aside(entry, stack):
             return False
         for key in shared:
             self._latest[key] = stack
-        lineup.position[entry.id] = len(lineup.order)
-        lineup.order.append(entry)
-        lineup.stacks.append(stack)
+        queue.position[entry.id] = len(queue.order)
+        queue.order.append(entry)
+        queue.stacks.append(stack)
         return True
 
-    def _board_owner(self, pull: PullKey) -> bool:
-        return pull in self._owners and self._board(self._owners[pull])
+    def _add_owner(self, pull: PullKey) -> bool:
+        return pull in self._owners and self._add(self._owners[pull])
 
-    def _clashes(self, entry: QueueEntry, stack: int) -> bool:
-        """It steps aside while all that it did not merge with is still ahead of it."""
-        ahead = self._lineup.entries(self._lineup.bits(entry.clash) & stack)
+    def _set_aside(self, entry: QueueEntry, stack: int) -> bool:
+        """Set it aside if all that it conflicted with is still ahead of it."""
+        ahead = self._queue.entries(self._queue.bits(entry.clash) & stack)
         if len(ahead) < len(entry.clash):
             return False
         others = tuple(sorted(pull for each in ahead for pull in each.pulls))
-        self._lineup.aside[entry.id] = (Cause(ReasonCode.CLASH, others=others),)
+        self._queue.aside[entry.id] = (Cause(ReasonCode.CLASH, others=others),)
         return True

@@ -1,4 +1,4 @@
-"""What a command pins, and whether it still holds."""
+"""Pins a unit's heads, bases and rules as it is queued, and checks later that they still hold."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -28,7 +28,7 @@ _BINDING = (RuleKind.NEEDS, RuleKind.AFTER, RuleKind.HOLD)
 
 @dataclass(frozen=True, slots=True)
 class PullFacts:
-    """What the train wants to know of an open pull request, beyond its judgement."""
+    """An open pull request's verdict, with what else the train needs to know of it."""
 
     judgement: PullVerdict
     rules: frozenset[str]
@@ -42,24 +42,22 @@ class PullFacts:
     """How many it would bring there."""
 
 
-def read_pull_facts(snapshot: Snapshot, judgement: PullVerdict, facts: Facts) -> PullFacts:
-    context, pull = CheckContext(snapshot, facts), judgement.pull
+def read_pull_facts(snapshot: Snapshot, verdict: PullVerdict, facts: Facts) -> PullFacts:
+    context, pull = CheckContext(snapshot, facts), verdict.pull
     stack = [pull]
     while (parent := context.parent(stack[-1])) and parent not in stack:
         stack.append(parent)
     # A child is retargeted as its parent lands, and for a moment carries the parent's rules.
     rules = {rule for found in decide_each(lambda it: _rules(context, it), stack) for rule in found}
     providers = (pin.provider for pin in submodule_pins(context, pull))
-    present = content_presence(context, pull.key, judgement.target).state is PresenceState.PRESENT
-    own = facts[OwnCommits(Change(pull.key.repo, pull.head, context.tip(judgement.target)))]
+    present = content_presence(context, pull.key, verdict.target).state is PresenceState.PRESENT
+    own = facts[OwnCommits(Change(pull.key.repo, pull.head, context.tip(verdict.target)))]
     return PullFacts(
-        judgement,
-        frozenset(
-            _identity(rule) for rule in rules if rule.source.origin is not SourceKind.FRAGMENT
-        ),
+        verdict,
+        frozenset(_identity(it) for it in rules if it.source.origin is not SourceKind.FRAGMENT),
         frozenset(provider.key for provider in providers if provider.is_open),
         present,
-        present and context.has_commit(judgement.target, pull.head),
+        present and context.has_commit(verdict.target, pull.head),
         None if isinstance(own, Unreadable) else len(own),
     )
 
@@ -76,7 +74,7 @@ def _rules(context: CheckContext, pull: Pull) -> list[Rule]:
 
 
 def _identity(rule: Rule) -> str:
-    """The same wherever the rule is written, and whatever reason it gives."""
+    """A rule's identity: the same wherever it is written, and whatever reason it gives."""
     ends = [":".join(map(str, sort_key(end))) for end in rule.ends]
     return " ".join([rule.kind, *(sorted(ends) if rule.kind in SYMMETRIC_KINDS else ends)])
 
@@ -86,69 +84,68 @@ def rules_in_force(snapshot: Snapshot) -> frozenset[str]:
 
 
 def pin_unit(unit: Sequence[PullFacts]) -> tuple[QueuedPull, ...]:
-    """`unit` is in landing order."""
+    """Pin the members of a unit, which must be in landing order."""
     keys = frozenset(each.judgement.key for each in unit)
     pinned_at = {key for each in unit for key in each.providers}
     return tuple(
         QueuedPull(
-            pull=seen.judgement.key,
-            head=seen.judgement.pull.head,
-            branch=seen.judgement.target,
-            base=seen.judgement.pull.base.name,
-            rules=tuple(sorted(seen.rules)),
-            title=seen.judgement.pull.title,
-            commits=seen.commits,
-            as_merge=seen.judgement.is_sync or seen.judgement.key in pinned_at,
-            follows=_follows(seen, keys),
+            pull=known.judgement.key,
+            head=known.judgement.pull.head,
+            branch=known.judgement.target,
+            base=known.judgement.pull.base.name,
+            rules=tuple(sorted(known.rules)),
+            title=known.judgement.pull.title,
+            commits=known.commits,
+            as_merge=known.judgement.is_sync or known.judgement.key in pinned_at,
+            follows=_follows(known, keys),
         )
-        for seen in unit
+        for known in unit
     )
 
 
 def with_needs(judged: Mapping[PullKey, PullVerdict], keys: Sequence[PullKey]) -> set[PullKey]:
-    """These, their units, and all that those cannot do without. `after` only orders."""
+    """These, their units, and all that those cannot do without. `after` is no need."""
     found, todo = set(keys), list(keys)
     while todo:
-        judgement = judged[todo.pop()]
-        needs = (it for it in judgement.findings if not (it.waived or isinstance(it, GoesAfter)))
-        reached = {*judgement.unit, *(key for need in needs for key in need.awaits)}
+        verdict = judged[todo.pop()]
+        needs = (it for it in verdict.findings if not (it.waived or isinstance(it, GoesAfter)))
+        reached = {*verdict.unit, *(key for need in needs for key in need.awaits)}
         new = (reached & judged.keys()) - found
         found |= new
         todo += new
     return found
 
 
-def _follows(seen: PullFacts, unit: frozenset[PullKey]) -> frozenset[PullKey]:
-    return seen.judgement.follows | (seen.providers & unit)
+def _follows(known: PullFacts, unit: frozenset[PullKey]) -> frozenset[PullKey]:
+    return known.judgement.follows | (known.providers & unit)
 
 
-def is_on_branch(member: QueuedPull, seen: PullFacts) -> bool:
-    return seen.merged if member.as_merge else seen.present
+def is_on_branch(member: QueuedPull, known: PullFacts) -> bool:
+    return known.merged if member.as_merge else known.present
 
 
 def readiness_by_rules(
     entry: QueueEntry,
     snapshot: Snapshot,
-    seen: Mapping[PullKey, PullFacts],
+    known: Mapping[PullKey, PullFacts],
     in_force: frozenset[str],
 ) -> Readiness:
-    """By the rules alone. Reviews and protection may add to what it waits for."""
-    pulls = [snapshot.pulls.get(member.pull) for member in entry.members]
-    for member, pull in zip(entry.members, pulls, strict=True):
-        if pull is None or not snapshot.project.channels_of(member.branch):
+    """Judge an entry by the rules alone. Reviews and protection may add to what it waits for."""
+    for member in entry.members:
+        if member.pull not in snapshot.pulls or not snapshot.project.channels_of(member.branch):
             return Readiness(broken=Cause(ReasonCode.NO_CHANNEL, member.branch, member.pull))
-    if all(_has_landed(member, snapshot, seen) for member in entry.members) and not entry.trial:
+    if all(_has_landed(member, snapshot, known) for member in entry.members) and not entry.trial:
         return Readiness(present=True)
     for member in entry.members:
-        if broken := _check_pin(entry, member, snapshot, seen, in_force):
+        if broken := _check_pin(entry, member, snapshot, known, in_force):
             return Readiness(broken=broken)
     if entry.trial:
         return Readiness(follows=(frozenset(),) * len(entry.members))
-    sightings = [seen[member.pull] for member in entry.members]
+    unit = [known[member.pull] for member in entry.members]
     return Readiness(
-        waits=tuple(cause for it in sightings for cause in find_rule_waits(it.judgement)),
-        follows=tuple(_follows(it, entry.pulls) for it in sightings),
-        urgent=is_urgent(sightings),
+        waits=tuple(cause for it in unit for cause in find_rule_waits(it.judgement)),
+        follows=tuple(_follows(it, entry.pulls) for it in unit),
+        urgent=is_urgent(unit),
     )
 
 
@@ -161,10 +158,10 @@ def is_urgent(unit: Sequence[PullFacts]) -> bool:
     )
 
 
-def _has_landed(member: QueuedPull, snapshot: Snapshot, seen: Mapping[PullKey, PullFacts]) -> bool:
+def _has_landed(member: QueuedPull, snapshot: Snapshot, known: Mapping[PullKey, PullFacts]) -> bool:
     pull = snapshot.pulls[member.pull]
     if pull.is_open:
-        return pull.head == member.head and is_on_branch(member, seen[member.pull])
+        return pull.head == member.head and is_on_branch(member, known[member.pull])
     return pull.state is PullState.MERGED and pull.base == member.branch
 
 
@@ -172,7 +169,7 @@ def _check_pin(
     entry: QueueEntry,
     member: QueuedPull,
     snapshot: Snapshot,
-    seen: Mapping[PullKey, PullFacts],
+    known: Mapping[PullKey, PullFacts],
     in_force: frozenset[str],
 ) -> Cause | None:
     pull = snapshot.pulls[member.pull]
@@ -180,31 +177,28 @@ def _check_pin(
         return Cause(ReasonCode.CLOSED, pull=pull.key, detail=pull.state)
     if pull.head != member.head:
         return Cause(ReasonCode.HEAD_MOVED, pull=pull.key, commit=pull.head)
-    now = seen[pull.key]
+    now = known[pull.key]
     target, same_base = now.judgement.target, member.allows_base(pull.base.name)
     if not same_base or target != member.branch:
         # Its parent has gone some other way, and left it aimed at that one's branch.
         orphan = same_base and not entry.final and not snapshot.project.channels_of(target)
         return Cause(ReasonCode.NO_CHANNEL if orphan else ReasonCode.RETARGETED, target, pull.key)
-    findings = (it for key in entry.pulls if key in seen for it in seen[key].judgement.findings)
+    findings = (it for key in entry.pulls if key in known for it in known[key].judgement.findings)
     # While an author's access is unknown, so are the rules. That blocks it, and is no change.
     if entry.trial or any(isinstance(it, AccessUnknown) for it in findings):
         return None
     if joined := set(now.judgement.unit) - entry.pulls:
         return Cause(ReasonCode.UNIT_CHANGED, pull=pull.key, others=tuple(sorted(joined)))
-    changed = now.rules.difference(member.rules) | (set(member.rules) - in_force)
-    if changed:
+    if changed := now.rules.difference(member.rules) | (set(member.rules) - in_force):
         kinds = sorted({identity.split()[0] for identity in changed})
         return Cause(ReasonCode.RULES_CHANGED, pull=pull.key, names=tuple(kinds))
     return None
 
 
-def find_rule_waits(judgement: PullVerdict) -> list[Cause]:
-    """What it awaits is the order's business, and so is its unit."""
-    waits = [Cause(ReasonCode.DRAFT, pull=judgement.key)] if judgement.pull.draft else []
-    codes = [it.code for it in judgement.blockers if not (it.awaits or isinstance(it, InUnit))]
-    if codes:
-        waits.append(
-            Cause(ReasonCode.BLOCKED, pull=judgement.key, names=tuple(dict.fromkeys(codes)))
-        )
+def find_rule_waits(verdict: PullVerdict) -> list[Cause]:
+    """What blocks it, apart from its needs and its unit: the queue's order sees to those."""
+    waits = [Cause(ReasonCode.DRAFT, pull=verdict.key)] if verdict.pull.draft else []
+    codes = [it.code for it in verdict.blockers if not (it.awaits or isinstance(it, InUnit))]
+    if names := tuple(dict.fromkeys(codes)):
+        waits.append(Cause(ReasonCode.BLOCKED, pull=verdict.key, names=names))
     return waits

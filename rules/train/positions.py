@@ -1,4 +1,4 @@
-"""Where each entry stands, for people to read."""
+"""Works out each entry's position in the queue, for status comments and the site."""
 
 from dataclasses import dataclass
 from enum import StrEnum
@@ -12,6 +12,8 @@ from rules.train.state import Train
 
 
 class QueueStage(StrEnum):
+    """How far an entry has got."""
+
     LANDING = "landing"
     TESTING = "testing"
     QUEUED = "queued"
@@ -21,6 +23,8 @@ class QueueStage(StrEnum):
 
 @dataclass(frozen=True, slots=True)
 class QueuePosition:
+    """Where one entry is in the queue, and what it waits for."""
+
     entry: QueueEntry
     stage: QueueStage
     ahead: int = 0
@@ -32,15 +36,15 @@ class QueuePosition:
 
 def list_positions(train: Train, targets: BranchTargets) -> list[QueuePosition]:
     """Those in line, in their order, then the others."""
-    lineup, landing = order_queue(train, targets), train.landing_entries
+    queue, landing = order_queue(train, targets), train.landing_entries
     running = [it for it in train.candidates if it.verdict.outcome is not CiStatus.FAILED]
     running.sort(key=lambda each: (-len(each.entries), each.id))
     smallest = {entry: candidate for candidate in running for entry in candidate.entries}
     found = []
-    for entry in [*lineup.order, *(it for it in train.entries if it.id not in lineup.position)]:
-        at = lineup.position.get(entry.id)
-        ahead = 0 if at is None else lineup.stacks[at].bit_count() - 1
-        aside = find_obstacles(entry, train, targets) if entry.trial else lineup.aside.get(entry.id)
+    for entry in [*queue.order, *(it for it in train.entries if it.id not in queue.position)]:
+        at = queue.position.get(entry.id)
+        ahead = 0 if at is None else queue.stacks[at].bit_count() - 1
+        aside = find_obstacles(entry, train, targets) if entry.trial else queue.aside.get(entry.id)
         candidate = smallest.get(entry.id)
         if entry.id in landing:
             found.append(QueuePosition(entry, QueueStage.LANDING))

@@ -1,8 +1,8 @@
-"""What a branch's protection asks for, and what follows from that and the config together."""
+"""Combines a branch's protection with the config into the requirements for landing there."""
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import astuple, dataclass, replace
 
 from rules.config.settings import LandingMode, MergeMethod, TrainSettings
 from rules.content import CommitMetadata
@@ -15,6 +15,8 @@ OWN_CHECK_PREFIXES = ("merge-train / ", "merge-train tip")
 
 @dataclass(frozen=True, slots=True, order=True)
 class RequiredCheck:
+    """A check that must pass."""
+
     name: str
     app: int = 0
     """The App that must report it; 0 for any."""
@@ -22,6 +24,8 @@ class RequiredCheck:
 
 @dataclass(frozen=True, slots=True)
 class ReviewRules:
+    """The reviews that a branch requires. `|` gives the stricter of each rule."""
+
     approvals: int = 0
     code_owners: bool = False
     dismiss_stale: bool = False
@@ -30,19 +34,12 @@ class ReviewRules:
     named_reviewers: bool = False
 
     def __or__(self, other: "ReviewRules") -> "ReviewRules":
-        return ReviewRules(
-            max(self.approvals, other.approvals),
-            self.code_owners or other.code_owners,
-            self.dismiss_stale or other.dismiss_stale,
-            self.last_push or other.last_push,
-            self.resolved_threads or other.resolved_threads,
-            self.named_reviewers or other.named_reviewers,
-        )
+        return ReviewRules(*map(max, astuple(self), astuple(other)))
 
 
 @dataclass(frozen=True, slots=True)
 class ProtectionRule:
-    """A rule that refuses the App's push."""
+    """One rule of a ruleset, or of classic branch protection."""
 
     rule: str
     """As rulesets name it: `pull_request`, `update`, `required_signatures`, `merge_queue`..."""
@@ -67,7 +64,7 @@ class CommitPattern:
         return commit.committer if self.rule.rule == "committer_email_pattern" else commit.author
 
     def is_met_by(self, text: str) -> bool:
-        """One that cannot be run is met by nothing."""
+        """A pattern that cannot be run is met by nothing."""
         text = text.removesuffix("\n")
         matches = {
             "starts_with": lambda: text.startswith(self.pattern),
@@ -89,6 +86,7 @@ class Protection:
     reviews: ReviewRules = ReviewRules()
     methods: frozenset[MergeMethod] = frozenset(MergeMethod)
     barriers: tuple[ProtectionRule, ...] = ()
+    """Rules that refuse the App's push."""
     checks_bind: bool = False
     """The App cannot bypass the checks, so they must be green on the commit that it pushes."""
     reviews_bypassed: bool = False
@@ -109,7 +107,7 @@ class Protection:
 
 @dataclass(frozen=True, slots=True)
 class MergeRequirements:
-    """How units land on one branch."""
+    """What a unit needs to land on one branch, and how it lands there."""
 
     settings: TrainSettings
     protection: Protection
@@ -155,9 +153,8 @@ def merge_requirements(
     if settings.approvals is None and not protection.readable:
         problems.append(Cause(ReasonCode.APPROVALS_UNSET, branch))
     if method not in methods:
-        problems.append(
-            Cause(ReasonCode.METHOD_BARRED, branch, names=tuple(methods), detail=method)
-        )
+        barred = Cause(ReasonCode.METHOD_BARRED, branch, names=tuple(methods), detail=method)
+        problems.append(barred)
     if barriers := _barriers(settings, protection, on_pulls):
         problems.append(cause_for_rules(ReasonCode.MAY_NOT_PUSH, branch, barriers))
     if unjudged := [each for each in skipped if each not in waived]:

@@ -1,4 +1,4 @@
-"""What the gate asks of GitHub and of the store. Each answer is known, or is `Unknown`."""
+"""The questions that the gate asks of GitHub and the store. An answer may be `Unknown`."""
 
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -58,12 +58,16 @@ AnyLiveQuestion = LiveQuestion[Any]
 
 @dataclass(frozen=True, slots=True)
 class TipOf(LiveQuestion[Sha | None]):
+    """The branch's tip, or None if it does not exist."""
+
     subject = "branches"
     branch: Branch
 
 
 @dataclass(frozen=True, slots=True)
 class PullOf(LiveQuestion[Pull | None]):
+    """The pull request as GitHub has it now."""
+
     subject = "pulls"
     pull: PullKey
 
@@ -78,6 +82,8 @@ class OriginalOf(LiveQuestion[Pull | None]):
 
 @dataclass(frozen=True, slots=True)
 class CommitAuthors(LiveQuestion[Authors]):
+    """Who wrote a commit."""
+
     subject = "pulls"
     repo: RepoId
     commit: Sha
@@ -137,12 +143,16 @@ class PendingCommand:
 
 @dataclass(frozen=True, slots=True)
 class UnreadComments(LiveQuestion[tuple[PendingCommand, ...]]):
+    """Comments with commands that the bot has not stored yet."""
+
     subject = "comments"
     repo: RepoId
 
 
 @dataclass(frozen=True, slots=True)
 class UnreadReviews(LiveQuestion[tuple[PendingCommand, ...]]):
+    """Reviews with commands that the bot has not stored yet."""
+
     subject = "reviews"
     pull: PullKey
 
@@ -157,6 +167,8 @@ class UnhandledCommands(LiveQuestion[tuple[PendingCommand, ...]]):
 
 @dataclass(frozen=True, slots=True)
 class MayWrite(LiveQuestion[bool]):
+    """Whether the user has write access."""
+
     subject = "access"
     repo: RepoId
     user: str
@@ -203,12 +215,16 @@ class CombinedPull(LiveQuestion[Pull | None]):
 
 @dataclass(frozen=True, slots=True)
 class ProtectionOf(LiveQuestion[Protection]):
+    """The branch's protection and rulesets."""
+
     subject = "protection"
     branch: Branch
 
 
 @dataclass(frozen=True, slots=True)
 class ResultsOn(LiveQuestion[CiResults]):
+    """What CI has reported on a commit."""
+
     subject = "checks"
     repo: RepoId
     commit: Sha

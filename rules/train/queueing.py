@@ -1,4 +1,4 @@
-"""How units join and leave the queue, and what people may do to it."""
+"""Adds units to the queue and takes them out, and applies people's other commands to it."""
 
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, replace
@@ -7,7 +7,7 @@ from rules.keys import PullKey
 from rules.train.candidates import Candidate, CiStatus
 from rules.train.causes import Cause, ReasonCode
 from rules.train.entries import EntryId, QueueEntry
-from rules.train.events import EventKind, TrainEvent, TrainUpdate, noted
+from rules.train.events import EventKind, TrainEvent, TrainUpdate, emit
 from rules.train.state import Freeze, SignOff, Train
 
 _SIGN_OFFS_KEPT = 200
@@ -17,8 +17,7 @@ def add(train: Train, wanted: Iterable[QueueEntry]) -> TrainUpdate:
     """Queue units in this order, numbering them. Each replaces any entry that it overlaps."""
     update = TrainUpdate(train.without_failures())  # Whoever asks again wants a real run.
     for entry in wanted:
-        added = _add(update.train, entry)
-        update = TrainUpdate(added.train, update.events + added.events)
+        update = update.then(_add, entry)
     return update
 
 
@@ -26,31 +25,21 @@ def _add(train: Train, entry: QueueEntry) -> TrainUpdate:
     old = [each for each in train.entries if each.trial == entry.trial and each.pulls & entry.pulls]
     if any(is_landing(train, each) for each in old):
         return TrainUpdate(train)
-    if len(old) == 1 and _asks_the_same(old[0], entry):
-        return retry(train.with_entries([_asked_again(old[0], entry)]), old[0].id)
+    if len(old) == 1 and _is_same_request(old[0], entry):
+        return retry(train.with_entries([_requeue(old[0], entry)]), old[0].id)
     entry = replace(entry, id=train.entry_count + 1)
-    train = train.without_entries(old)
-    events = [
-        TrainEvent(EventKind.DROPPED, (each,), Cause(ReasonCode.REPLACED), by=entry.by)
-        for each in old
-    ]
-    return noted(
-        replace(train, entries=(*train.entries, entry), entry_count=entry.id),
-        *events,
-        TrainEvent(EventKind.QUEUED, (entry,), by=entry.by),
-    )
+    train = replace(train, entries=(*train.entries, entry), entry_count=entry.id)
+    replaced = Cause(ReasonCode.REPLACED)
+    dropped = [TrainEvent(EventKind.DROPPED, (each,), replaced, by=entry.by) for each in old]
+    queued = TrainEvent(EventKind.QUEUED, (entry,), by=entry.by)
+    return emit(train.without_entries(old), *dropped, queued)
 
 
-def _asks_the_same(old: QueueEntry, new: QueueEntry) -> bool:
+def _is_same_request(old: QueueEntry, new: QueueEntry) -> bool:
     def request(entry: QueueEntry) -> object:
         pins = [(it.pull, it.head, it.branch, it.rules, it.as_merge) for it in entry.members]
-        return (
-            pins,
-            [it.needs_approval for it in entry.members],
-            entry.priority,
-            entry.hotfix,
-            entry.group,
-        )
+        approvals = [it.needs_approval for it in entry.members]
+        return pins, approvals, entry.priority, entry.hotfix, entry.group
 
     # The old entry is about to leave if a member has been stacked on another parent.
     return request(old) == request(new) and all(
@@ -58,8 +47,8 @@ def _asks_the_same(old: QueueEntry, new: QueueEntry) -> bool:
     )
 
 
-def _asked_again(old: QueueEntry, new: QueueEntry) -> QueueEntry:
-    """It keeps its place, and rests on the new command, as the old one may have lapsed unseen."""
+def _requeue(old: QueueEntry, new: QueueEntry) -> QueueEntry:
+    """Keep its place but adopt the new command, as the old one may have lapsed unnoticed."""
     pairs = zip(old.members, new.members, strict=True)
     members = tuple(replace(then, times_closed=now.times_closed) for then, now in pairs)
     return replace(old, members=members, by=new.by)
@@ -82,14 +71,9 @@ def retry(train: Train, wanted: EntryId) -> TrainUpdate:
     if entry is None:
         return TrainUpdate(train)
     paused = {pause.branch for pause in train.pauses if entry.id in pause.parked}
-    probes = [
-        each
-        for each in train.candidates
-        if each.probe
-        and each.parts[0].branch in paused
-        and each.verdict.outcome is not CiStatus.PENDING
-    ]
-    return TrainUpdate(train.with_entries([replace(entry, stall=None)]).without_candidates(probes))
+    probes = (it for it in train.candidates if it.probe and it.parts[0].branch in paused)
+    done = [it for it in probes if it.verdict.outcome is not CiStatus.PENDING]
+    return TrainUpdate(train.with_entries([replace(entry, stall=None)]).without_candidates(done))
 
 
 def drop(
@@ -106,7 +90,7 @@ def drop(
     owed = {pull for hold in stuck for pull in hold.owed}
     freed = (replace(each, final=False) for each in train.entries if each.pulls & owed)
     train = train.with_entries(freed).without_entries([entry])
-    return noted(train, TrainEvent(kind, (entry,), cause, candidate, by))
+    return emit(train, TrainEvent(kind, (entry,), cause, candidate, by))
 
 
 def cancel(train: Train, pull: PullKey, by: str) -> TrainUpdate:
@@ -115,36 +99,28 @@ def cancel(train: Train, pull: PullKey, by: str) -> TrainUpdate:
     update = TrainUpdate(train)
     for entry in entries:
         if not is_landing(train, entry):
-            dropped = drop(update.train, entry, Cause(ReasonCode.CANCELLED, pull=pull), by)
-            update = TrainUpdate(dropped.train, update.events + dropped.events)
+            update = update.then(drop, entry, Cause(ReasonCode.CANCELLED, pull=pull), by)
         elif not is_committed(train, entry):  # Only the lane can tell whether a ref has moved.
             marked = update.train.with_entries([replace(entry, cancelled_by=by)])
             update = TrainUpdate(marked, update.events)
     if any(is_landing(train, entry) for entry in entries):
         return update
     gone = {pull, *(each for entry in entries if not entry.trial for each in entry.pulls)}
-    return update.then(lambda later: release_holds(later, gone, by))
+    return update.then(release_holds, gone, by)
 
 
 def release_holds(train: Train, settled: Iterable[PullKey], by: str | None = None) -> TrainUpdate:
-    """These are owed no longer. A hold ends with the last of its pull requests."""
-    if not train.holds:
-        return TrainUpdate(train)
+    """Stop waiting for these pull requests. A hold ends with the last that it is owed."""
     pulls = frozenset(settled)
     holds = tuple(replace(it, owed=it.owed - pulls) for it in train.holds if it.owed - pulls)
-    events = (
-        TrainEvent(
-            EventKind.RELEASED, cause=Cause(ReasonCode.HELD, others=tuple(sorted(hold.owed))), by=by
-        )
-        for hold in train.holds
-        if hold.owed <= pulls
-    )
-    return noted(replace(train, holds=holds), *events)
+    ended = (hold for hold in train.holds if hold.owed <= pulls)
+    events = (TrainEvent(EventKind.RELEASED, cause=hold.reason, by=by) for hold in ended)
+    return emit(replace(train, holds=holds), *events)
 
 
 @dataclass(frozen=True, slots=True)
 class Readiness:
-    """What a fresh look at an entry's pull requests showed."""
+    """Whether an entry may be tested, as the gate has just found it."""
 
     waits: tuple[Cause, ...] = ()
     follows: tuple[frozenset[PullKey], ...] = ()
@@ -156,39 +132,41 @@ class Readiness:
     present: bool = False
     """All of it has reached its branches some other way."""
 
+    @property
+    def lost_channel(self) -> bool:
+        return self.broken is not None and self.broken.code is ReasonCode.NO_CHANNEL
+
 
 def apply_readiness(train: Train, readiness: Mapping[EntryId, Readiness]) -> TrainUpdate:
-    """Bring entries up to date. Those in a landing, and the rest of one, are past judging."""
+    """Bring entries up to date, except those in a landing and the rest of one."""
     update = TrainUpdate(train)
     landing = train.landing_entries
     for entry in train.entries:
-        standing = readiness.get(entry.id)
-        gone = standing and standing.broken and standing.broken.code is ReasonCode.NO_CHANNEL
-        if standing and entry.id not in landing and (gone or not entry.final):
-            later = _judged(update.train, entry, standing)
-            update = TrainUpdate(later.train, update.events + later.events)
-    return TrainUpdate(_placed(update.train, readiness), update.events)
+        found = readiness.get(entry.id)
+        if found and entry.id not in landing and (found.lost_channel or not entry.final):
+            update = update.then(_update_entry, entry, found)
+    return TrainUpdate(_assign_places(update.train, readiness), update.events)
 
 
-def _judged(train: Train, entry: QueueEntry, standing: Readiness) -> TrainUpdate:
-    if standing.present:
-        done = noted(train.without_entries([entry]), TrainEvent(EventKind.PRESENT, (entry,)))
-        return done.then(lambda later: release_holds(later, entry.pulls))
-    if standing.broken:
-        return drop(train, entry, standing.broken, entry.cancelled_by)
-    follows = standing.follows or [member.follows for member in entry.members]
-    unseen = frozenset(pull for each in follows for pull in each & entry.landed_needs)
+def _update_entry(train: Train, entry: QueueEntry, found: Readiness) -> TrainUpdate:
+    if found.present:
+        done = emit(train.without_entries([entry]), TrainEvent(EventKind.PRESENT, (entry,)))
+        return done.then(release_holds, entry.pulls)
+    if found.broken:
+        return drop(train, entry, found.broken, entry.cancelled_by)
+    follows = found.follows or [member.follows for member in entry.members]
+    landed = frozenset(pull for each in follows for pull in each & entry.landed_needs)
     members = tuple(
-        replace(member, follows=each - unseen)
+        replace(member, follows=each - landed)
         for member, each in zip(entry.members, follows, strict=True)
     )
     changed = replace(
         entry,
         members=members,
-        waits=standing.waits,
-        urgent=standing.urgent,
-        changes_config=standing.changes_config,
-        landed_needs=unseen,
+        waits=found.waits,
+        urgent=found.urgent,
+        changes_config=found.changes_config,
+        landed_needs=landed,
     )
     return TrainUpdate(train if changed == entry else train.with_entries([changed]))
 
@@ -199,8 +177,8 @@ def forget_landed_needs(train: Train, needs: Collection[PullKey]) -> TrainUpdate
     return TrainUpdate(train.with_entries(changed))
 
 
-def _placed(train: Train, readiness: Mapping[EntryId, Readiness]) -> Train:
-    """An entry has a place while it and all that it needs are ready."""
+def _assign_places(train: Train, readiness: Mapping[EntryId, Readiness]) -> Train:
+    """Give a place to each entry that is ready with all that it needs, and to no other."""
     known = [each for each in train.entries if each.id in readiness or each.place is not None]
     ready = {each.id: each for each in known if not each.waits}
     while True:
@@ -219,9 +197,8 @@ def _placed(train: Train, readiness: Mapping[EntryId, Readiness]) -> Train:
             changed.append(replace(entry, place=None))
         elif entry.id not in ready and entry in known and not entry.final:
             missing = tuple(pull for pull in entry.follows if pull not in pulls)
-            changed.append(
-                replace(entry, place=None, waits=(Cause(ReasonCode.NEEDS, others=missing),))
-            )
+            needs = Cause(ReasonCode.NEEDS, others=missing)
+            changed.append(replace(entry, place=None, waits=(needs,)))
     return replace(train.with_entries(changed), place_count=count)
 
 
@@ -229,20 +206,17 @@ def freeze(train: Train, wanted: Freeze) -> TrainUpdate:
     if any(it.channel == wanted.channel and it.cause and not wanted.cause for it in train.freezes):
         return TrainUpdate(train)  # The bot's own stop is the stricter one.
     others = tuple(each for each in train.freezes if each.channel != wanted.channel)
-    event = TrainEvent(
-        EventKind.FROZEN, cause=wanted.reason, by=None if wanted.cause else wanted.by
-    )
-    return noted(replace(train, freezes=(*others, wanted)), event)
+    by = None if wanted.cause else wanted.by
+    event = TrainEvent(EventKind.FROZEN, cause=wanted.reason, by=by)
+    return emit(replace(train, freezes=(*others, wanted)), event)
 
 
 def unfreeze(train: Train, channel: str, by: str) -> TrainUpdate:
     kept = tuple(each for each in train.freezes if each.channel != channel)
     if len(kept) == len(train.freezes):
         return TrainUpdate(train)
-    event = TrainEvent(
-        EventKind.UNFROZEN, cause=Cause(ReasonCode.FROZEN, names=(channel, by)), by=by
-    )
-    return noted(replace(train, freezes=kept), event)
+    cause = Cause(ReasonCode.FROZEN, names=(channel, by))
+    return emit(replace(train, freezes=kept), TrainEvent(EventKind.UNFROZEN, cause=cause, by=by))
 
 
 def sign_off(train: Train, candidate: Candidate, name: str, by: str) -> TrainUpdate:
@@ -250,4 +224,4 @@ def sign_off(train: Train, candidate: Candidate, name: str, by: str) -> TrainUpd
     signed = (*train.sign_offs, SignOff(candidate.trees, name, by, landed))[-_SIGN_OFFS_KEPT:]
     cause = Cause(ReasonCode.SIGN_OFF, names=(name,))
     event = TrainEvent(EventKind.SIGNED_OFF, train.entries_in(candidate), cause, candidate, by)
-    return noted(replace(train, sign_offs=signed), event)
+    return emit(replace(train, sign_offs=signed), event)

@@ -1,4 +1,4 @@
-"""What a landing would take away from a change that stays, as a revert can."""
+"""Stops a landing, such as a revert, that would take away what another change needs."""
 
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -24,7 +24,7 @@ _NOT_TAKEN = (PresenceState.PRESENT, PresenceState.UNKNOWN, PresenceState.VANISH
 
 
 @dataclass(frozen=True, slots=True)
-class _Brought:
+class _Member:
     """A member of the candidate, by its position in a part's merges."""
 
     part: CandidatePart
@@ -46,7 +46,7 @@ class _Brought:
 def find_lost_change(
     candidate: Candidate, landings: Sequence[LandingIntent], snapshot: Snapshot, facts: Facts
 ) -> Cause | None:
-    """Landings that have begun count as done, as nothing can stop them."""
+    """What it would take away. Landings that have begun count as done, as nothing stops them."""
     begun = [
         part
         for landing in landings
@@ -60,13 +60,13 @@ def find_lost_change(
 
 
 def _undone_revert(snapshot: Snapshot, candidate: Candidate, facts: Facts) -> Cause | None:
-    """A sync's check knows only the reverts that have landed, and none just ahead of it."""
+    """A revert just ahead that a sync would undo. Its check knows only the landed ones."""
 
     def undone(pull: Pull, branch: Branch, tip: Sha) -> list[Finding]:
         context = CheckContext(replace(snapshot, tips={**snapshot.tips, branch: tip}), facts)
         return check_undone_reverts(context, pull)
 
-    def judge(brought: _Brought) -> Cause | None:
+    def judge(brought: _Member) -> Cause | None:
         branch, onto = brought.part.branch, brought.change.base
         pull, tip = snapshot.pull(brought.part.merges[brought.at].pull), snapshot.tip(branch)
         if pull is None or not pull.is_open or not tip or not onto or onto == tip:
@@ -78,13 +78,11 @@ def _undone_revert(snapshot: Snapshot, candidate: Candidate, facts: Facts) -> Ca
                 return Cause(ReasonCode.UNDOES_REVERT, branch, pull.key, changes=finding.about[:1])
         return None
 
-    members = (
-        _Brought(part, at)
-        for part in candidate.open_parts
-        for at, merge in enumerate(part.merges)
-        if not merge.present
-    )
-    return next(filter(None, decide_each(judge, members)), None)
+    return next(filter(None, decide_each(judge, _merges_in(candidate.open_parts))), None)
+
+
+def _merges_in(parts: Iterable[CandidatePart]) -> list[_Member]:
+    return [_Member(it, at) for it in parts for at, m in enumerate(it.merges) if not m.present]
 
 
 def _losses(
@@ -94,28 +92,25 @@ def _losses(
     moves = {part.branch: part.commit for part in moving}
     before = CheckContext(snapshot, facts)
     after = CheckContext(replace(snapshot, tips={**snapshot.tips, **moves}), facts)
-    brought: dict[tuple[Branch, ChangeKey], _Brought] = {
-        (part.branch, merge.pull): _Brought(part, at)
-        for part in moving
-        for at, merge in enumerate(part.merges)
-        if not merge.present
+    brought: dict[tuple[Branch, ChangeKey], _Member] = {
+        (it.part.branch, it.part.merges[it.at].pull): it for it in _merges_in(moving)
     }
 
-    def in_the_end(context: CheckContext, key: ChangeKey) -> Presence:
+    def presence_after(context: CheckContext, key: ChangeKey) -> Presence:
         found = locate(context, key)
         new = brought.get((found.branch, key))
         if new is None or found.present:
             return found.presence
-        return facts[
-            PresenceOn(new.change, new.part.commit, False, ignored_paths(context, found.branch))
-        ]
+        ignored = ignored_paths(context, found.branch)
+        return facts[PresenceOn(new.change, new.part.commit, False, ignored)]
 
     def comes_and_goes(context: CheckContext, key: ChangeKey) -> bool:
         """Whether the candidate holds it on the way, itself or through what stands for it."""
         branch = context.branch_for(key)
         if new := brought.get((branch, key)):
             mended = (
-                new.ends_with_its_unit and in_the_end(context, key).state is PresenceState.PARTIAL
+                new.ends_with_its_unit
+                and presence_after(context, key).state is PresenceState.PARTIAL
             )
             return not mended
         commits = [it.commit for part in moving if part.branch == branch for it in part.merges]
@@ -129,10 +124,10 @@ def _losses(
     def judge(tie: tuple[Channel, RuleKind, ChangeKey, ChangeKey]) -> Cause | None:
         channel, kind, stays, goes = tie
         then, now = before.within(channel), after.within(channel)
-        left, branch = in_the_end(now, goes), now.branch_for(goes)
+        left, branch = presence_after(now, goes), now.branch_for(goes)
         if left.state in _NOT_TAKEN and left.doubt is not UnknownReason.MISSING_OBJECT:
             return None
-        kept = in_the_end(now, stays)
+        kept = presence_after(now, stays)
         if (
             kept.state is not PresenceState.PRESENT
             and kept.doubt is not UnknownReason.MISSING_OBJECT
@@ -147,17 +142,17 @@ def _losses(
             return Cause(ReasonCode.UNREADABLE, branch, commit=now.tip(branch))
         return Cause(ReasonCode.TAKES_AWAY, branch, names=(kind,), changes=(goes, stays))
 
-    ties = [
+    dependencies = [
         (channel, kind, stays, goes)
         for branch in moves
         for channel in snapshot.project.channels_of(branch)
-        for kind, stays, goes in _ties(before.within(channel), members)
+        for kind, stays, goes in _dependencies(before.within(channel), members)
         if goes.repo == branch.repo
     ]
-    return list(filter(None, decide_each(judge, ties)))
+    return list(filter(None, decide_each(judge, dependencies)))
 
 
-def _ties(
+def _dependencies(
     context: CheckContext, members: Collection[ChangeKey]
 ) -> Iterable[tuple[RuleKind, ChangeKey, ChangeKey]]:
     """Each change with one that it cannot do without. A stranger's rule counts only as it lands."""

@@ -1,4 +1,4 @@
-"""Whether a pull request has the reviews that its branch asks for.
+"""Judges whether a pull request has the reviews that its branch requires.
 
 The App may be able to push past every review rule, so it judges them itself, and stops at one
 that it cannot judge.
@@ -17,6 +17,8 @@ Authors = frozenset[str | None]
 
 @dataclass(frozen=True, slots=True)
 class Review:
+    """One review of a pull request."""
+
     by: str
     state: str
     commit: Sha | None
@@ -25,6 +27,8 @@ class Review:
 
 @dataclass(frozen=True, slots=True)
 class ReviewFacts:
+    """All that it takes to judge one pull request's reviews."""
+
     pull: PullKey
     head: Sha
     author: str
@@ -41,7 +45,7 @@ class ReviewFacts:
     """Where the bot opened it: those of each change that it holds."""
 
     @property
-    def standing(self) -> dict[str, Review]:
+    def latest(self) -> dict[str, Review]:
         """Each reviewer's last verdict."""
         return {
             review.by.lower(): review
@@ -52,12 +56,12 @@ class ReviewFacts:
 
     @property
     def approvers(self) -> set[str]:
-        return {login for login, it in self.standing.items() if it.state == "APPROVED"}
+        return {login for login, it in self.latest.items() if it.state == "APPROVED"}
 
     @property
     def approving_authors(self) -> tuple[str, ...]:
         own = (login for login in self.approvers if any(login in some for some in self.authors))
-        return tuple(sorted(self.standing[login].by for login in own))
+        return tuple(sorted(self.latest[login].by for login in own))
 
     @property
     def may_be_self_approved(self) -> bool:
@@ -66,7 +70,7 @@ class ReviewFacts:
 
 
 def find_review_waits(rules: ReviewRules, pull: ReviewFacts) -> tuple[Cause, ...]:
-    """Each change must have what the rules ask for without the approvals of its own authors."""
+    """The reviews that it lacks. No author's approval counts for their own change."""
     for authors in pull.authors or [frozenset()]:
         others = pull.approvers - authors
         # An unknown author may be any one of them.
@@ -92,17 +96,16 @@ def _with_authors(wait: Cause, pull: ReviewFacts, approved: set[str]) -> Cause:
 
 
 def _waits(rules: ReviewRules, pull: ReviewFacts, approved: set[str]) -> tuple[Cause, ...]:
-    standing = pull.standing
-    against = sorted(it.by for it in standing.values() if it.state == "CHANGES_REQUESTED")
-    fresh = {login for login in approved if standing[login].commit == pull.head}
+    latest = pull.latest
+    against = sorted(it.by for it in latest.values() if it.state == "CHANGES_REQUESTED")
+    fresh = {login for login in approved if latest[login].commit == pull.head}
     counted = fresh if rules.dismiss_stale else approved
     waits = []
     if against:
         waits.append(Cause(ReasonCode.CHANGES_REQUESTED, pull=pull.pull, names=tuple(against)))
     if len(counted) < rules.approvals:
-        code = (
-            ReasonCode.FRESH_APPROVAL if len(approved) >= rules.approvals else ReasonCode.APPROVALS
-        )
+        only_stale = len(approved) >= rules.approvals
+        code = ReasonCode.FRESH_APPROVAL if only_stale else ReasonCode.APPROVALS
         waits.append(Cause(code, pull=pull.pull, count=rules.approvals - len(counted)))
     elif rules.last_push:
         waits += _last_push(pull, fresh)

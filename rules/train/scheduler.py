@@ -1,4 +1,4 @@
-"""The train's next step."""
+"""Chooses the train's next step: land, blame, probe, build or discard."""
 
 from collections.abc import Set
 from dataclasses import dataclass, replace
@@ -9,21 +9,21 @@ from rules.train.blame import handle_failure, handle_probes, retry_or_stall
 from rules.train.candidates import Candidate, CiStatus
 from rules.train.ci_diff import is_in_ci_diff, must_pass_as_is
 from rules.train.entries import BranchTargets, EntryId, QueueEntry
-from rules.train.events import EventKind, TrainEvent, TrainUpdate, noted
+from rules.train.events import EventKind, TrainEvent, TrainUpdate, emit
 from rules.train.order import QueueOrder, find_obstacles, order_queue
 from rules.train.state import Train
 
 
 @dataclass(frozen=True, slots=True)
 class Build:
-    """Merge these onto the tips, in order. Answer with `built` or `unbuildable`."""
+    """Merge these onto the tips, in order. Then `record_build` or `record_merge_failure`."""
 
     entries: tuple[QueueEntry, ...]
 
 
 @dataclass(frozen=True, slots=True)
 class Probe:
-    """Test this commit with nothing on it. Answer with `built`."""
+    """Test this tip with nothing merged onto it. Then `record_build`."""
 
     branch: Branch
     tip: Sha
@@ -31,7 +31,7 @@ class Probe:
 
 @dataclass(frozen=True, slots=True)
 class Land:
-    """Ask the gate, and `heed` its decision."""
+    """Ask the gate. Then `apply_decision`."""
 
     candidate: Candidate
 
@@ -45,20 +45,20 @@ def next_step(
     fixed_size: int | None = None,
     undecided: Set[EntryId] = frozenset(),
 ) -> TrainStep | None:
-    """What to do now; None to wait for CI or for people. An `TrainUpdate` needs only storing.
+    """What to do now; None to wait for CI or for people. A `TrainUpdate` needs only storing.
 
     The `undecided` keep their place and their candidates, and nothing is built on them.
     """
-    lineup = order_queue(train, targets)
-    landing = lineup.bits(train.landing_entries | undecided)
-    live, stale = _sort_out(train, lineup, landing, targets)
+    queue = order_queue(train, targets)
+    landing = queue.bits(train.landing_entries | undecided)
+    live, stale = _partition(train, queue, landing, targets)
     return (
         handle_probes(train, targets)
         or _land(train, live, targets)
-        or _judge(train, live, targets)
+        or _handle_verdicts(train, live, targets)
         or _probe(train, targets)
         or _trial(train, targets, undecided)
-        or _build(train, lineup, live, landing, targets, fixed_size)
+        or _build(train, queue, live, landing, targets, fixed_size)
         # Last, because an entry that returns to the front often conflicts and leaves at once,
         # and the candidates behind it are then as good as they were.
         or _discard(train, stale)
@@ -66,29 +66,28 @@ def next_step(
 
 
 def missing_sign_offs(train: Train, candidate: Candidate, targets: BranchTargets) -> frozenset[str]:
-    """The sign-offs that a candidate still lacks."""
     wanted = {name for part in candidate.changes for name in targets[part.branch].sign_offs}
     trees = candidate.trees if wanted else ""
     moves = {part.branch for part in candidate.changes}
-    given = (it for it in train.sign_offs if it.trees == trees and moves.isdisjoint(it.landed))
-    return frozenset(wanted - {each.name for each in given})
+    signed = (it for it in train.sign_offs if it.trees == trees and moves.isdisjoint(it.landed))
+    return frozenset(wanted - {each.name for each in signed})
 
 
-def _sort_out(
-    train: Train, lineup: QueueOrder, landing: int, targets: BranchTargets
+def _partition(
+    train: Train, queue: QueueOrder, landing: int, targets: BranchTargets
 ) -> tuple[list[Candidate], list[Candidate]]:
-    """Candidates that are what would be built now, and those of no more use."""
+    """Split the candidates into those that would be built now, and those of no more use."""
     live, stale = [], []
     trials = {entry.id for entry in train.entries if entry.trial}
     for candidate in train.candidates:
         last = candidate.entries[-1] if candidate.entries else None
         if candidate.probe or last in trials:
             continue
-        if last is None or last not in lineup.position:
+        if last is None or last not in queue.position:
             stale.append(candidate)
-        elif lineup.stacks[lineup.position[last]] & landing:
+        elif queue.stacks[queue.position[last]] & landing:
             continue  # Its tips are moving.
-        elif _is_current(candidate, lineup, targets):
+        elif _is_current(candidate, queue, targets):
             live.append(candidate)
         else:
             stale.append(candidate)
@@ -102,14 +101,14 @@ def _sort_out(
     return [each for each in live if each not in doomed], stale + doomed
 
 
-def _is_current(candidate: Candidate, lineup: QueueOrder, targets: BranchTargets) -> bool:
-    if candidate.entries != tuple(entry.id for entry in lineup.stack(candidate.entries[-1])):
+def _is_current(candidate: Candidate, queue: QueueOrder, targets: BranchTargets) -> bool:
+    entries = queue.stack(candidate.entries[-1])
+    if candidate.entries != tuple(entry.id for entry in entries):
         return False
     parts, cause = candidate.open_parts, candidate.verdict.cause
     failed_at = cause.branch if cause and candidate.verdict.outcome is CiStatus.FAILED else None
     if failed_at and all(part.branch != failed_at for part in parts):
         return False  # It failed where all of it has landed since: that shows nothing of the rest.
-    entries = lineup.stack(candidate.entries[-1])
     if any(not it.as_is and must_pass_as_is(entries, it, targets) for it in candidate.changes):
         return False
     return is_up_to_date(candidate, targets)
@@ -119,9 +118,8 @@ def is_up_to_date(candidate: Candidate, targets: BranchTargets) -> bool:
     """Whether it stands on the present tips, and was built for what they ask now."""
     if candidate.reused and not all(targets[part.branch].reuses for part in candidate.changes):
         return False
-    if candidate.verdict.outcome is not CiStatus.FAILED and not all(
-        map(is_in_ci_diff, candidate.parts)
-    ):
+    failed = candidate.verdict.outcome is CiStatus.FAILED
+    if not (failed or all(map(is_in_ci_diff, candidate.parts))):
         return False
     return all(
         (part.base, part.checks, part.method) == (target.tip, target.checks, target.method)
@@ -140,7 +138,9 @@ def _land(train: Train, live: list[Candidate], targets: BranchTargets) -> Land |
     return Land(max(ready, key=lambda each: len(each.entries))) if ready else None
 
 
-def _judge(train: Train, live: list[Candidate], targets: BranchTargets) -> TrainUpdate | None:
+def _handle_verdicts(
+    train: Train, live: list[Candidate], targets: BranchTargets
+) -> TrainUpdate | None:
     for candidate in live:
         outcome = candidate.verdict.outcome
         if outcome is CiStatus.FAILED and len(candidate.entries) == 1:
@@ -166,47 +166,38 @@ def _trial(
 ) -> Build | TrainUpdate | None:
     """Trials have slots of their own, and run to their end on the tips that they began on."""
     trials = [entry for entry in train.entries if entry.trial and entry.id not in undecided]
-    if not trials:
-        return None
     tried = {each.entries[0]: each for each in train.candidates if each.entries}
     running = [entry for entry in trials if entry.id in tried]
     for entry in running:
         candidate = tried[entry.id]
         if candidate.verdict.outcome is not CiStatus.PENDING:
             over = train.without_entries([entry]).without_candidates([candidate])
-            return noted(
-                over, TrainEvent(EventKind.TRIED, (entry,), candidate.verdict.cause, candidate)
-            )
+            event = TrainEvent(EventKind.TRIED, (entry,), candidate.verdict.cause, candidate)
+            return emit(over, event)
     for entry in trials:
         if entry in running or find_obstacles(entry, train, targets) is not None:
             continue
-        if all(
-            sum(branch in each.branches for each in running) < targets[branch].slots
-            for branch in entry.branches
-        ):
+        busy = [branch for each in running for branch in each.branches]
+        if all(busy.count(branch) < targets[branch].slots for branch in entry.branches):
             return Build((entry,))
     return None
 
 
 def _build(
     train: Train,
-    lineup: QueueOrder,
+    queue: QueueOrder,
     live: list[Candidate],
     landing: int,
     targets: BranchTargets,
     fixed_size: int | None,
 ) -> Build | None:
-    probing = [
-        each.parts[0].branch
-        for each in train.candidates
-        if each.probe and each.verdict.outcome is CiStatus.PENDING
-    ]
-    if probing:
+    probes = (it for it in train.candidates if it.probe and it.verdict.outcome is CiStatus.PENDING)
+    if probing := [probe.parts[0].branch for probe in probes]:
         targets = {
             branch: replace(target, slots=max(0, target.slots - probing.count(branch)))
             for branch, target in targets.items()
         }
-    entries = next_batch(lineup, live, landing, targets, train.recent_results, fixed_size)
+    entries = next_batch(queue, live, landing, targets, train.recent_results, fixed_size)
     return Build(entries) if entries else None
 
 
@@ -218,4 +209,4 @@ def _discard(train: Train, stale: list[Candidate]) -> TrainUpdate | None:
         for each in stale
         if each.entries and each.verdict.outcome is CiStatus.PENDING
     )
-    return noted(train.without_candidates(stale), *events)
+    return emit(train.without_candidates(stale), *events)

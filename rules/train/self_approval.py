@@ -8,8 +8,7 @@ from dataclasses import dataclass, replace
 from rules.checks.verdicts import PullVerdict
 from rules.facts import Facts
 from rules.findings import Finding, Severity
-from rules.train.approvals import read_reviews
-from rules.train.authors import find_change_authors
+from rules.train.approvals import find_change_authors, read_reviews
 from rules.train.causes import ReasonCode
 from rules.train.gate_input import GateInput
 from rules.train.protection import ReviewRules
@@ -20,6 +19,8 @@ from rules.twins.jobs import BRANCH_PREFIX
 
 @dataclass(frozen=True, kw_only=True)
 class SelfApproved(Finding):
+    """It has enough approvals only if those of the change's own authors count."""
+
     code = "self_approved"
     waivable = False
     severity: Severity = Severity.BLOCKED
@@ -29,7 +30,7 @@ class SelfApproved(Finding):
 
 @dataclass(frozen=True, kw_only=True)
 class NotApproved(Finding):
-    """A green check would let auto-merge act on the author's approval before the bot saw it."""
+    """A twin lacks approvals. A green check would let auto-merge act on its author's at once."""
 
     code = "not_approved"
     waivable = False
@@ -38,56 +39,58 @@ class NotApproved(Finding):
 
 @dataclass(frozen=True, kw_only=True)
 class ApprovalsUnknown(Finding):
+    """Its reviews, or its authors, could not be read."""
+
     code = "approvals_unknown"
     waivable = False
     severity: Severity = Severity.BLOCKED
 
 
-def check_self_approval(given: GateInput, judgement: PullVerdict, facts: Facts) -> Finding | None:
-    """For a pull request that the bot opened for others."""
+def check_self_approval(given: GateInput, verdict: PullVerdict, facts: Facts) -> Finding | None:
+    """Judge a pull request that the bot opened for others."""
     try:
-        return _self_approved(given, judgement, facts) or _not_approved(given, judgement, facts)
+        return _self_approved(given, verdict, facts) or _not_approved(given, verdict, facts)
     except UnknownFact:
-        return ApprovalsUnknown() if _may_need_approval(given, judgement, facts) else None
+        return ApprovalsUnknown() if _may_need_approval(given, verdict, facts) else None
 
 
-def _self_approved(given: GateInput, judgement: PullVerdict, facts: Facts) -> SelfApproved | None:
-    pull = judgement.pull
+def _self_approved(given: GateInput, verdict: PullVerdict, facts: Facts) -> SelfApproved | None:
+    pull = verdict.pull
     listed = require(facts, ReviewsOn(pull.key))
     approvers = {review.by.lower() for review in listed if review.state == "APPROVED"}
     authors = find_change_authors(given, pull, facts) if approvers else ()
     if not any(None in some or some & approvers for some in authors):
         return None
-    rules = _rules(given, judgement, facts)
-    found = read_reviews(given, pull, judgement.target, rules, facts)
+    rules = _rules(given, verdict, facts)
+    found = read_reviews(given, pull, verdict.target, rules, facts)
     if found.may_be_self_approved and any(map(is_about_approvers, find_review_waits(rules, found))):
         return SelfApproved(authors=found.approving_authors)
     return None
 
 
-def _not_approved(given: GateInput, judgement: PullVerdict, facts: Facts) -> NotApproved | None:
+def _not_approved(given: GateInput, verdict: PullVerdict, facts: Facts) -> NotApproved | None:
     """For a twin whose button GitHub keeps closed anyway, until it has its approvals."""
-    pull = judgement.pull
+    pull = verdict.pull
     if not (pull.head_branch and pull.head_branch.name.startswith(BRANCH_PREFIX)):
         return None
-    rules = given.requirements(judgement.target, facts).protection.reviews
+    rules = given.requirements(verdict.target, facts).protection.reviews
     if not (rules.approvals or rules.code_owners):
         return None
-    waits = find_review_waits(rules, read_reviews(given, pull, judgement.target, rules, facts))
+    waits = find_review_waits(rules, read_reviews(given, pull, verdict.target, rules, facts))
     lacking = any(it.code in (ReasonCode.APPROVALS, ReasonCode.CODE_OWNERS) for it in waits)
     return NotApproved() if lacking else None
 
 
-def _rules(given: GateInput, judgement: PullVerdict, facts: Facts) -> ReviewRules:
-    requirements = given.requirements(judgement.target, facts)
-    if requirements.protection.readable or requirements.settings.approvals is not None:
-        return requirements.reviews
+def _rules(given: GateInput, verdict: PullVerdict, facts: Facts) -> ReviewRules:
+    required = given.requirements(verdict.target, facts)
+    if required.protection.readable or required.settings.approvals is not None:
+        return required.reviews
     # Protection that the App may not read may ask for an approval.
-    return replace(requirements.reviews, approvals=max(requirements.reviews.approvals, 1))
+    return replace(required.reviews, approvals=max(required.reviews.approvals, 1))
 
 
-def _may_need_approval(given: GateInput, judgement: PullVerdict, facts: Facts) -> bool:
+def _may_need_approval(given: GateInput, verdict: PullVerdict, facts: Facts) -> bool:
     try:
-        return _rules(given, judgement, facts) != ReviewRules()
+        return _rules(given, verdict, facts) != ReviewRules()
     except UnknownFact:
         return True

@@ -1,4 +1,4 @@
-"""A candidate that waits too long for people lets by the units that need none.
+"""Lets other units pass a candidate that has waited too long for a sign-off or an approval.
 
 Not at once: a unit that passes it changes its tree, which voids the test that someone may be doing.
 """
@@ -11,7 +11,7 @@ from rules.train.batching import lands_at_once
 from rules.train.candidates import Candidate, CiStatus
 from rules.train.causes import Cause, ReasonCode
 from rules.train.entries import BranchTargets, EntryId, QueueEntry
-from rules.train.events import EventKind, TrainEvent, TrainUpdate, noted
+from rules.train.events import EventKind, TrainEvent, TrainUpdate, emit
 from rules.train.order import QueueOrder, order_queue
 from rules.train.scheduler import missing_sign_offs
 from rules.train.state import Train
@@ -19,24 +19,21 @@ from rules.train.state import Train
 
 def apply_signoff_timeout(train: Train, targets: BranchTargets, now: datetime) -> TrainUpdate:
     """Note since when each candidate has waited for people, and act on one that is overdue."""
-    timed = tuple(
-        replace(
-            it, idle_since=(it.idle_since or now) if _awaits_people(train, it, targets) else None
-        )
-        for it in train.candidates
-    )
+    idle = {it.id: it.idle_since or now for it in train.candidates if _is_idle(train, it, targets)}
+    timed = tuple(replace(it, idle_since=idle.get(it.id)) for it in train.candidates)
     train = replace(train, candidates=timed)
     for candidate in timed:
         if candidate.idle_since is None:
             continue
         timeout = max(targets[part.branch].timeout for part in candidate.open_parts)
         overdue = (now - candidate.idle_since).total_seconds() >= timeout
-        if overdue and (update := _step_back(train, candidate, targets)):
+        if overdue and (update := _move_back(train, candidate, targets)):
             return update
     return TrainUpdate(train)
 
 
-def _awaits_people(train: Train, candidate: Candidate, targets: BranchTargets) -> bool:
+def _is_idle(train: Train, candidate: Candidate, targets: BranchTargets) -> bool:
+    """Whether it lacks only a sign-off, or the approval of a combined pull request."""
     entries = train.entries_in(candidate)
     if not entries or entries[-1].trial or train.landing_entries.intersection(candidate.entries):
         return False
@@ -47,12 +44,12 @@ def _awaits_people(train: Train, candidate: Candidate, targets: BranchTargets) -
     return lands_at_once(entries, targets) and bool(missing_sign_offs(train, candidate, targets))
 
 
-def _step_back(train: Train, candidate: Candidate, targets: BranchTargets) -> TrainUpdate | None:
+def _move_back(train: Train, candidate: Candidate, targets: BranchTargets) -> TrainUpdate | None:
     """What needs people, from this candidate on, goes to the back. None if that helps nobody."""
     before = order_queue(train, targets)
     own = before.bits(candidate.entries)
     behind = [it for it, stack in zip(before.order, before.stacks, strict=True) if stack & own]
-    gated = _gated(behind, candidate, targets)
+    gated = _need_people(behind, candidate, targets)
     back = [each for each in behind if each.id in gated and not each.final]
     start = train.place_count
     moved = (replace(each, place=start + at) for at, each in enumerate(back, start=1))
@@ -61,13 +58,11 @@ def _step_back(train: Train, candidate: Candidate, targets: BranchTargets) -> Tr
     if not _held_up(before, gated) - _held_up(after, gated):
         return None
     tested = {each for it in train.candidates for each in it.entries}
-    passed = tuple(
-        each for each in back if each.id in tested and _ahead(before, each) != _ahead(after, each)
-    )
-    return noted(changed, TrainEvent(EventKind.DISCARDED, passed, Cause(ReasonCode.GAVE_WAY)))
+    passed = tuple(it for it in back if it.id in tested and _ahead(before, it) != _ahead(after, it))
+    return emit(changed, TrainEvent(EventKind.DISCARDED, passed, Cause(ReasonCode.GAVE_WAY)))
 
 
-def _gated(
+def _need_people(
     entries: Sequence[QueueEntry], candidate: Candidate, targets: BranchTargets
 ) -> set[EntryId]:
     """Those that need a sign-off or a combined pull request, and those that are tied to them."""
@@ -90,11 +85,11 @@ def _gated(
     return found
 
 
-def _held_up(lineup: QueueOrder, gated: set[EntryId]) -> set[EntryId]:
-    bits = lineup.bits(gated)
-    stacks = zip(lineup.order, lineup.stacks, strict=True)
+def _held_up(queue: QueueOrder, gated: set[EntryId]) -> set[EntryId]:
+    bits = queue.bits(gated)
+    stacks = zip(queue.order, queue.stacks, strict=True)
     return {entry.id for entry, stack in stacks if stack & bits} - gated
 
 
-def _ahead(lineup: QueueOrder, entry: QueueEntry) -> list[EntryId]:
-    return [each.id for each in lineup.stack(entry.id)] if entry.id in lineup.position else []
+def _ahead(queue: QueueOrder, entry: QueueEntry) -> list[EntryId]:
+    return [each.id for each in queue.stack(entry.id)] if entry.id in queue.position else []

@@ -1,4 +1,4 @@
-"""The gate's look at the copies: where GitHub differs from them in a way that bears on a landing.
+"""Finds the stored copies that GitHub differs from in a way that could affect a landing.
 
 A difference elsewhere is no reason to wait, or anyone could stall the train by making them.
 """
@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from rules.checks.snapshot import Snapshot, SnapshotKey
 from rules.facts import Facts
-from rules.keys import Branch, RepoId
+from rules.keys import Branch, PullKey, RepoId
 from rules.pulls import Pull
 from rules.train.entries import QueuedPull
 from rules.train.questions import (
@@ -44,7 +44,7 @@ class OutdatedCopy:
 def outdated_members(
     snapshot: Snapshot, members: Sequence[QueuedPull], facts: Facts
 ) -> list[OutdatedCopy]:
-    """Of the queued pull requests themselves, and of the branches that they land on."""
+    """The outdated copies of the queued pull requests, and of the branches that they land on."""
     here = [member for member in members if member.pull in snapshot.pulls]
     found = _outdated_tips(snapshot, {member.branch for member in here}, facts)
     for key in (member.pull for member in here):
@@ -61,28 +61,27 @@ def outdated_members(
 def outdated_rules(
     snapshot: Snapshot, members: Sequence[QueuedPull], read: Collection[SnapshotKey], facts: Facts
 ) -> list[OutdatedCopy]:
-    """Of what the members' verdicts have `read`, and of wherever a new rule for them could be."""
+    """The outdated copies among what the verdicts have `read`, or where a new rule could be."""
     found = _outdated_tips(snapshot, {each for each in read if isinstance(each, Branch)}, facts)
     pending: list[tuple[PendingCommand, OutdatedCopy]] = []
-    for key in (member.pull for member in members):
+    own = [member.pull for member in members]
+    for key in own:
         again = OutdatedCopy(key.repo, "pull_request_review", key.number)
         pending += [(post, again) for post in require(facts, UnreadReviews(key))]
     for repo in sorted(snapshot.project.repos):
         if require(facts, ConfigChanged(repo)):
             found.append(OutdatedCopy(repo, "push"))
-        found += [
-            OutdatedCopy(repo, "issues", it.number) for it in require(facts, ChangedPlans(repo))
-        ]
+        plans = require(facts, ChangedPlans(repo))
+        found += [OutdatedCopy(repo, "issues", issue.number) for issue in plans]
         found += [
             OutdatedCopy(repo, "pull_request", pull.key.number)
             for pull in require(facts, UpdatedPulls(repo))
-            if _bears(snapshot, pull, members, read, facts)
+            if _is_relevant(snapshot, pull, own, read, facts)
         ]
         unread = require(facts, UnreadComments(repo))
         pending += [(post, OutdatedCopy(repo, "issue_comment", comment=post.id)) for post in unread]
-        pending += [
-            (post, OutdatedCopy(repo, None)) for post in require(facts, UnhandledCommands(repo))
-        ]
+        unhandled = require(facts, UnhandledCommands(repo))
+        pending += [(post, OutdatedCopy(repo, None)) for post in unhandled]
     # Without write access, a command changes nothing.
     found += [again for post, again in pending if require(facts, MayWrite(post.repo, post.author))]
     return [*found, *_outdated_outside(snapshot, read, facts)]
@@ -104,26 +103,21 @@ def _outdated_outside(
 ) -> Iterator[OutdatedCopy]:
     for key, copy in snapshot.outside.pulls.items():
         pull = require(facts, PullOf(key)) if key in read else copy
-        if pull is None or _course(pull) != _course(copy):
+        if pull is None or _position(pull) != _position(copy):
             yield OutdatedCopy(key.repo, "pull_request", key.number)
 
 
-def _bears(
-    snapshot: Snapshot,
-    pull: Pull,
-    members: Sequence[QueuedPull],
-    read: Collection[SnapshotKey],
-    facts: Facts,
+def _is_relevant(
+    snapshot: Snapshot, pull: Pull, own: list[PullKey], read: Collection[SnapshotKey], facts: Facts
 ) -> bool:
     """Whether what has changed in another pull request could change a member's verdict."""
     key, copy = pull.key, snapshot.pulls.get(pull.key)
-    if any(member.pull == key for member in members) or (copy and copy.has_merged):
+    if key in own or (copy and copy.has_merged):
         return False
-    moved = copy is None or _course(pull) != _course(copy)
+    moved = copy is None or _position(pull) != _position(copy)
     # A member takes on the rules of any change whose commits it has.
-    may_be_carried = moved and any(member.pull.repo == key.repo for member in members)
+    may_be_carried = moved and any(member.repo == key.repo for member in own)
     close = key in read or may_be_carried
-    own = {member.pull for member in members}
     about = snapshot.rulebook.index.about(key)
     restricted = moved and any(it.source.trusted or it.subject in own for it in about)
     if restricted and key in read:
@@ -131,7 +125,7 @@ def _bears(
     before = copy.body if copy else ""
     if not moved and pull.body == before:
         return False
-    # A stranger's description or push restricts their own pull request, and no other.
+    # An outsider's description or push restricts their own pull request, and no other.
     if not require(facts, MayWrite(key.repo, pull.author)):
         return False
     if (moved and key in read) or (restricted and close):
@@ -149,9 +143,9 @@ def _rules_differ(copy: Pull, pull: Pull, facts: Facts) -> bool:
     return old != new
 
 
-def _course(pull: Pull) -> object:
+def _position(pull: Pull) -> object:
     return pull.state, pull.head, pull.base
 
 
 def _state(pull: Pull) -> object:
-    return _course(pull), pull.draft, pull.labels, pull.stack_base
+    return _position(pull), pull.draft, pull.labels, pull.stack_base

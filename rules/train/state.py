@@ -39,7 +39,7 @@ class LandingIntent:
 
 @dataclass(frozen=True, slots=True)
 class LandedPull:
-    """A pull request has landed, and GitHub may not show that yet."""
+    """A pull request that has just landed, which GitHub may not show yet."""
 
     branch: Branch
     merge: PullMerge
@@ -51,6 +51,8 @@ class LandedPull:
 
 @dataclass(frozen=True, slots=True)
 class Freeze:
+    """Closes a channel to all but hotfixes."""
+
     channel: str
     by: str
     why: str
@@ -66,28 +68,34 @@ class Freeze:
 
     @property
     def reason(self) -> Cause:
-        names = (self.channel, self.by)
-        return self.cause or Cause(
-            ReasonCode.FROZEN, names=names, detail=self.why, written_in=self.repo
-        )
+        frozen = Cause(ReasonCode.FROZEN, names=(self.channel, self.by))
+        return self.cause or replace(frozen, detail=self.why, written_in=self.repo)
 
 
 @dataclass(frozen=True, slots=True)
 class BranchHold:
-    """A landing moved some of these branches, and still owes these pull requests."""
+    """Holds the branches of a landing that stopped halfway, until the `owed` have landed too."""
 
     branches: frozenset[Branch]
     owed: frozenset[PullKey]
 
+    @property
+    def reason(self) -> Cause:
+        return Cause(ReasonCode.HELD, others=tuple(sorted(self.owed)))
+
 
 @dataclass(frozen=True, slots=True)
 class QueuePause:
-    """The bare tip fails. What was queued waits, and whatever comes later may be the mend."""
+    """Parks a branch's queue while its bare tip fails. What is queued later may be the fix."""
 
     branch: Branch
     tip: Sha
     cause: Cause
     parked: frozenset[EntryId]
+
+    @property
+    def reason(self) -> Cause:
+        return Cause(ReasonCode.PAUSED, self.branch, checks=self.cause.checks)
 
 
 @dataclass(frozen=True, slots=True)
@@ -100,6 +108,8 @@ class LastFailure:
 
 @dataclass(frozen=True, slots=True)
 class SignOff:
+    """A person's approval of a candidate's trees."""
+
     trees: str
     name: str
     by: str
@@ -109,6 +119,8 @@ class SignOff:
 
 @dataclass(frozen=True, slots=True)
 class Train:
+    """One project's queue, candidates and landings, with all that restricts them."""
+
     entries: tuple[QueueEntry, ...] = ()
     candidates: tuple[Candidate, ...] = ()
     landings: tuple[LandingIntent, ...] = ()
@@ -118,7 +130,7 @@ class Train:
     last_failures: tuple[LastFailure, ...] = ()
     sign_offs: tuple[SignOff, ...] = ()
     verdicts: tuple[tuple[str, CiVerdict], ...] = ()
-    """Recent verdicts, by `Candidate.test`."""
+    """Recent verdicts, by `Candidate.verdict_key`."""
     recent_results: str = ""
     """How the latest units fared, oldest first: `.` landed, `x` failed."""
     just_landed: tuple[LandedPull, ...] = ()
@@ -143,8 +155,7 @@ class Train:
 
     @property
     def is_idle(self) -> bool:
-        busy = (self.entries, self.candidates, self.just_landed, self.holds, self.pauses)
-        return not any(busy)
+        return not any((self.entries, self.candidates, self.just_landed, self.holds, self.pauses))
 
     @property
     def landing_entries(self) -> frozenset[EntryId]:
@@ -167,10 +178,8 @@ class Train:
         return replace(self, candidates=tuple(it for it in self.candidates if it.id not in ids))
 
     def without_verdict_on(self, candidate: Candidate) -> "Train":
-        verdict_key = candidate.verdict_key
-        return replace(
-            self, verdicts=tuple(each for each in self.verdicts if each[0] != verdict_key)
-        )
+        key = candidate.verdict_key
+        return replace(self, verdicts=tuple(each for each in self.verdicts if each[0] != key))
 
     def without_failures(self) -> "Train":
         kept = tuple(each for each in self.verdicts if each[1].outcome is CiStatus.PASSED)

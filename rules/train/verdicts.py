@@ -1,4 +1,4 @@
-"""The gate's look at a candidate: what CI says of it, and what its combined pull requests lack."""
+"""Judges a candidate for the gate: its CI results, and what its combined pull requests lack."""
 
 from dataclasses import replace
 
@@ -26,14 +26,11 @@ def judge_candidate_ci(given: GateInput, candidate: Candidate, facts: Facts) -> 
     )
     if verdict.outcome is not CiStatus.PASSED:
         return verdict
-    waits = [
-        _combined_wait(given, candidate, it, facts)
-        for it in find_combined_parts(given, candidate, facts)
-    ]
+    combined = find_combined_parts(given, candidate, facts)
+    waits = [_combined_wait(given, candidate, part, facts) for part in combined]
     if wait := next(filter(None, waits), None):
-        return CiVerdict(
-            CiStatus.FAILED if wait.code is ReasonCode.MERGE_REFUSED else CiStatus.PENDING, wait
-        )
+        refused = wait.code is ReasonCode.MERGE_REFUSED
+        return CiVerdict(CiStatus.FAILED if refused else CiStatus.PENDING, wait)
     return verdict
 
 
@@ -58,22 +55,22 @@ def find_combined_parts(
 def _combined_wait(
     given: GateInput, candidate: Candidate, part: CandidatePart, facts: Facts
 ) -> Cause | None:
-    """Settled before any repository moves, as it may take a person's approval."""
+    """What the combined pull request lacks. Settled before any ref moves, as it needs people."""
     pull = require(facts, CombinedPull(part.branch, candidate.name, part.commit))
     if pull is None:
         return Cause(ReasonCode.COMBINED_PULL, part.branch)
     if not pull.is_open or pull.head != part.commit:
         return Cause(ReasonCode.MERGE_REFUSED, part.branch, pull.key)
     # Each member has the approvals that the config asks for. This needs only what GitHub does.
-    requirements = given.requirements(part.branch, facts)
-    by_github = replace(requirements, reviews=requirements.protection.reviews)
+    required = given.requirements(part.branch, facts)
+    by_github = replace(required, reviews=required.protection.reviews)
     if find_pull_waits(given, pull, part.branch, by_github, facts):
         return Cause(ReasonCode.COMBINED_PULL, part.branch, pull.key)
     return None
 
 
 def _reused_verdict(given: GateInput, candidate: Candidate, facts: Facts) -> CiVerdict:
-    """A job may have been run again since, or the rules for a check made stricter."""
+    """Judge the earlier run anew: a job may have been re-run, or the rules made stricter."""
     run = candidate.verdict.run
     if run is None:
         return CiVerdict(CiStatus.PENDING if candidate.changes else CiStatus.PASSED)
@@ -90,24 +87,19 @@ def _reused_verdict(given: GateInput, candidate: Candidate, facts: Facts) -> CiV
 def _judge_commit(
     given: GateInput, candidate: Candidate, part: CandidatePart, commit: Sha, facts: Facts
 ) -> CiVerdict:
-    requirements = given.requirements(part.branch, facts)
+    required = given.requirements(part.branch, facts)
+    settings = required.settings
     # Nothing else stops the rest of a landing, which would pass with no check at all.
-    if unset := next(
-        (it for it in requirements.problems if it.code is ReasonCode.CHECKS_UNSET), None
-    ):
+    if unset := next((it for it in required.problems if it.code is ReasonCode.CHECKS_UNSET), None):
         # A silent probe would clear the tip, and so blame the unit that is in doubt.
         return CiVerdict(CiStatus.PENDING if candidate.probe else CiStatus.SILENT, unset)
     # The verdict is remembered under the checks that it was built for, so those still count.
-    dropped = (
-        set() if candidate.probe else part.checks - {each.name for each in requirements.checks}
-    )
-    required = requirements.checks | {RequiredCheck(name) for name in dropped}
-    if not required:
+    dropped = set() if candidate.probe else part.checks - {each.name for each in required.checks}
+    checks = required.checks | {RequiredCheck(name) for name in dropped}
+    if not checks:
         return CiVerdict(CiStatus.PASSED)
     waited = (given.now - (candidate.pushed_at or given.now)).total_seconds()
-    overdue = Deadlines(
-        waited >= requirements.settings.start_timeout, waited >= requirements.settings.timeout
-    )
+    overdue = Deadlines(waited >= settings.start_timeout, waited >= settings.timeout)
     results = require(facts, ResultsOn(part.branch.repo, commit))
     results = results.without_other_runs(f"{CANDIDATE_PREFIX}/", candidate.name)
-    return judge_checks(part.branch, required, results, requirements.settings.may_skip, overdue)
+    return judge_checks(part.branch, checks, results, settings.may_skip, overdue)

@@ -102,7 +102,7 @@ def _during_ci(*steps, **settings):
 BUGS = {
     "pending": Bug(
         "A check that is still running counts as a pass.",
-        "rules.train.verdicts.together",
+        "rules.train.verdicts.worst_verdict",
         _pending_passes,
         "guarantee 1",
         _story({"vllm#2": "new"}, _ADD, slow_ci=True),
@@ -166,14 +166,14 @@ BUGS = {
     ),
     "poster": Bug(
         "Anyone's status meets a check that protection gives to one App.",
-        "rules.train.verdicts.judge",
+        "rules.train.verdicts.judge_checks",
         _any_poster,
         "guarantee 1",
         _during_ci(Step("forge", ("vllm#2",)), pinned=True),
     ),
     "reviews": Bug(
         "The App's bypass lets it land what nobody has approved.",
-        "rules.train.approvals.review_waits",
+        "rules.train.approvals.find_review_waits",
         lambda *_: (),
         "guarantee 2",
         _story({"vllm#2": "new"}, _ADD, protection="ruleset"),
@@ -208,7 +208,7 @@ BUGS = {
     ),
     "blame": Bug(
         "A unit that fails takes those behind it along.",
-        "rules.train.scheduler.judge_failure",
+        "rules.train.scheduler.handle_failure",
         _batch_blamed,
         "guarantee 6",
         _story(

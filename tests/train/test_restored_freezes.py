@@ -6,7 +6,7 @@ import pytest
 
 from rules.keys import Branch
 from rules.project import Channel, Project
-from rules.train.freeze_replay import find_successors, replay_freezes, replay_unfreeze
+from rules.train.channel_renames import find_successors, replay_freezes, replay_unfreeze
 from rules.train.state import Freeze, Train
 
 NOW = datetime(2030, 1, 1, tzinfo=UTC)

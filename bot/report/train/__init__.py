@@ -1,1 +1,1 @@
-"""Everything that the train says."""
+"""The train's comments, replies and commit messages."""

@@ -1,4 +1,4 @@
-"""Why a unit waits or has left, and what to do about it."""
+"""Explains why a unit waits or has left the queue, and what to do about it."""
 
 from collections.abc import Callable
 
@@ -32,24 +32,11 @@ _UNKNOWN = {
 
 def explain(cause: Cause, names: Names) -> str:
     """One paragraph of Markdown, perhaps with a block after it."""
-    return (_WORDS.get(cause.code) or setup_problems.WORDS[cause.code])(cause, names)
+    return (_EXPLANATIONS.get(cause.code) or setup_problems.EXPLANATIONS[cause.code])(cause, names)
 
 
-def _head_moved(cause: Cause, names: Names) -> str:
-    now = code((cause.commit or "")[:8])
-    return f"The head of {pull(cause, names)} moved to {now} after it was queued. {_AGAIN}"
-
-
-def _rules_changed(cause: Cause, names: Names) -> str:
-    kinds = listed([code(kind) for kind in cause.names])
-    return f"The rules that bind {pull(cause, names)} changed ({kinds}). {_AGAIN}"
-
-
-def _closed(cause: Cause, names: Names) -> str:
-    return (
-        f"{pull(cause, names)} was {'merged' if cause.detail == 'merged' else 'closed'} outside "
-        "the train. Write `/merge-train` on what should still land."
-    )
+def _short(cause: Cause) -> str:
+    return code((cause.commit or "")[:8])
 
 
 def _no_channel(cause: Cause, names: Names) -> str:
@@ -61,21 +48,11 @@ def _no_channel(cause: Cause, names: Names) -> str:
     )
 
 
-def _needs(cause: Cause, names: Names) -> str:
-    return (
-        f"{names.refs(cause.others)} must land first. Queue what is not queued, or write "
-        "`/merge-train add with-needs` here."
-    )
-
-
 def _approvals(cause: Cause, names: Names) -> str:
     more = counted(cause.count, "more approval")
-    said = f"{pull(cause, names)} needs {more} from people with write access."
-    return (
-        f"{said} {explain_self_approval(cause.names)}"
-        if cause.detail and may_show(cause, names)
-        else said
-    )
+    message = f"{pull(cause, names)} needs {more} from people with write access."
+    by_author = cause.detail and may_show(cause, names)
+    return f"{message} {explain_self_approval(cause.names)}" if by_author else message
 
 
 def _code_owners(cause: Cause, names: Names) -> str:
@@ -132,15 +109,6 @@ def _held(cause: Cause, names: Names) -> str:
     )
 
 
-def _paused(cause: Cause, names: Names) -> str:
-    return (
-        f"{branch(cause, names)} fails {checks(cause, names)} with nothing merged onto it, so its "
-        "queue is paused, and nobody in it is blamed. A pull request that is queued from now on "
-        "is tried first, as it may be the mend. If the runner was at fault, "
-        "`/merge-train retry` tests the branch again."
-    )
-
-
 def _conflict(cause: Cause, names: Names) -> str:
     usual = "Merge the branch into it and resolve that, then write `/merge-train`."
     return (
@@ -152,9 +120,9 @@ def _conflict(cause: Cause, names: Names) -> str:
 def _cannot_rebase(cause: Cause, names: Names) -> str:
     trouble = "a merge commit in it has changes of its own, or it amends a head that has landed"
     if cause.commit:
-        trouble = f"its commit {code(cause.commit[:8])} conflicts{paths(cause, names)}"
-    cure = fix_advice(cause, names, "Rebase it yourself, then write `/merge-train`.")
-    return f"{pull(cause, names)} cannot be rebased onto {branch(cause, names)}: {trouble}. {cure}"
+        trouble = f"its commit {_short(cause)} conflicts{paths(cause, names)}"
+    fix = fix_advice(cause, names, "Rebase it yourself, then write `/merge-train`.")
+    return f"{pull(cause, names)} cannot be rebased onto {branch(cause, names)}: {trouble}. {fix}"
 
 
 def _unreadable(cause: Cause, names: Names) -> str:
@@ -167,22 +135,22 @@ def _unreadable(cause: Cause, names: Names) -> str:
 
 
 def describe_failure(cause: Cause, names: Names) -> str:
-    """The failed checks, with no cure: in a batch, most units are not to blame."""
-    said = f"{checks(cause, names, results=True)} on the candidate for {branch(cause, names)}."
+    """The failed checks, with no advice: in a batch, most units are not to blame."""
+    why = f"{checks(cause, names, results=True)} on the candidate for {branch(cause, names)}."
     if any(check.result == "skipped" for check in cause.checks):
-        said += " A skipped check is no pass, unless it is listed under `train: {may_skip: [...]}`."
-    return said
+        why += " A skipped check is no pass, unless it is listed under `train: {may_skip: [...]}`."
+    return why
 
 
 def _failed(cause: Cause, names: Names) -> str:
-    cure = "Push a fix and write `/merge-train`, or `/merge-train retry` if it was a fluke."
+    fix = "Push a fix and write `/merge-train`, or `/merge-train retry` if it was a fluke."
     # The cause does not say whose run it was, so each that must not be pushed to is named.
     syncs = [
         f"If the fix is for a sync: {advise_new_branch(each, names)}"
         for each in names.snapshot.open_pulls
         if each.base == cause.branch and comes_from_channel(each, names)
     ]
-    return " ".join([describe_failure(cause, names), cure, *syncs])
+    return " ".join([describe_failure(cause, names), fix, *syncs])
 
 
 def _pending(cause: Cause, names: Names) -> str:
@@ -200,22 +168,21 @@ def _takes_away(cause: Cause, names: Names) -> str:
     )
 
 
-def _tree_differs(cause: Cause, names: Names) -> str:
-    return (
-        f"GitHub merged {pull(cause, names)} as {code((cause.commit or '')[:8])}, whose tree is "
-        f"not the one that was tested, so the train has stopped on {branch(cause, names)}. "
-        "Test that commit, then write `/merge-train unfreeze`."
-    )
-
-
-_WORDS: dict[ReasonCode, Callable[[Cause, Names], str]] = {
-    ReasonCode.HEAD_MOVED: _head_moved,
+_EXPLANATIONS: dict[ReasonCode, Callable[[Cause, Names], str]] = {
+    ReasonCode.HEAD_MOVED: lambda c, n: (
+        f"The head of {pull(c, n)} moved to {_short(c)} after it was queued. {_AGAIN}"
+    ),
     ReasonCode.RETARGETED: lambda c, n: f"{pull(c, n)} is now aimed at {branch(c, n)}. {_AGAIN}",
-    ReasonCode.RULES_CHANGED: _rules_changed,
+    ReasonCode.RULES_CHANGED: lambda c, n: (
+        f"The rules that bind {pull(c, n)} changed ({listed([*map(code, c.names)])}). {_AGAIN}"
+    ),
     ReasonCode.UNIT_CHANGED: lambda c, n: (
         f"{pull(c, n)} must now go with {n.refs(c.others)}. {_AGAIN}"
     ),
-    ReasonCode.CLOSED: _closed,
+    ReasonCode.CLOSED: lambda c, n: (
+        f"{pull(c, n)} was {'merged' if c.detail == 'merged' else 'closed'} outside the train. "
+        "Write `/merge-train` on what should still land."
+    ),
     ReasonCode.NO_CHANNEL: _no_channel,
     ReasonCode.CANCELLED: lambda c, n: f"It was cancelled on {pull(c, n)}.",
     ReasonCode.REPLACED: lambda c, n: "A newer command took its place.",
@@ -239,7 +206,10 @@ _WORDS: dict[ReasonCode, Callable[[Cause, Names], str]] = {
     ReasonCode.BLOCKED: lambda c, n: (
         f"{pull(c, n)} is blocked. Its `merge-train` check says by what."
     ),
-    ReasonCode.NEEDS: _needs,
+    ReasonCode.NEEDS: lambda c, n: (
+        f"{n.refs(c.others)} must land first. Queue what is not queued, or write "
+        "`/merge-train add with-needs` here."
+    ),
     ReasonCode.APPROVALS: _approvals,
     ReasonCode.CHANGES_REQUESTED: lambda c, n: (
         f"{listed([text(name) for name in c.names])} requested changes on {pull(c, n)}. "
@@ -262,7 +232,12 @@ _WORDS: dict[ReasonCode, Callable[[Cause, Names], str]] = {
     ),
     ReasonCode.FROZEN: _frozen,
     ReasonCode.HELD: _held,
-    ReasonCode.PAUSED: _paused,
+    ReasonCode.PAUSED: lambda c, n: (
+        f"{branch(c, n)} fails {checks(c, n)} with nothing merged onto it, so its "
+        "queue is paused, and nobody in it is blamed. A pull request that is queued from now on "
+        "is tried first, as it may be the mend. If the runner was at fault, "
+        "`/merge-train retry` tests the branch again."
+    ),
     ReasonCode.CONFLICT: _conflict,
     ReasonCode.CLASH: lambda c, n: (
         f"It does not merge on top of {n.refs(c.others)}, and steps aside until that is decided."
@@ -306,5 +281,9 @@ _WORDS: dict[ReasonCode, Callable[[Cause, Names], str]] = {
         "another channel, just after its revert. Land the revert first: the check then says more."
     ),
     ReasonCode.BASE_MOVED: lambda c, n: f"{branch(c, n)} moved, so it is built and tested again.",
-    ReasonCode.TREE_DIFFERS: _tree_differs,
+    ReasonCode.TREE_DIFFERS: lambda c, n: (
+        f"GitHub merged {pull(c, n)} as {_short(c)}, whose tree is "
+        f"not the one that was tested, so the train has stopped on {branch(c, n)}. "
+        "Test that commit, then write `/merge-train unfreeze`."
+    ),
 }

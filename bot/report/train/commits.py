@@ -21,16 +21,16 @@ def skips_ci(messages: str) -> bool:
 
 
 def placeholder() -> str:
+    """For a commit that is pushed before a candidate, and must start no CI run."""
     return "Make way for a candidate [skip ci]"
 
 
-def _harmless(words: str) -> str:
-    """People's words, but for those that would keep CI from running."""
+def _without_ci_skips(words: str) -> str:
     return _SKIP.sub(r"(\1)", _SKIP_OTHERWISE.sub("", words)).strip()
 
 
 def _title(member: QueuedPull) -> str:
-    return _harmless(" ".join(member.title.split()))
+    return _without_ci_skips(" ".join(member.title.split()))
 
 
 def _trailer(entry: QueueEntry, member: QueuedPull) -> str:
@@ -51,17 +51,17 @@ def squash(
     authors: Sequence[tuple[str, str]],
 ) -> str:
     if len(messages) == 1:
-        body = _harmless(messages[0]).removeprefix(f"{_title(member)}\n").strip()
+        body = _without_ci_skips(messages[0]).removeprefix(f"{_title(member)}\n").strip()
         body = "" if body == _title(member) else body
     else:
-        body = "\n\n".join(f"* {_harmless(message)}" for message in messages)
+        body = "\n\n".join(f"* {_without_ci_skips(message)}" for message in messages)
     subject = f"{_title(member)} (#{member.pull.number})"
-    credits = [f"Co-authored-by: {_harmless(name)} <{email}>" for name, email in authors]
+    credits = [f"Co-authored-by: {_without_ci_skips(name)} <{email}>" for name, email in authors]
     return _with_trailers(f"{subject}\n\n{body}".strip(), [*credits, _trailer(entry, member)])
 
 
 def rebased(entry: QueueEntry, member: QueuedPull, message: str) -> str:
-    return _with_trailers(_harmless(message) or _title(member), [_trailer(entry, member)])
+    return _with_trailers(_without_ci_skips(message) or _title(member), [_trailer(entry, member)])
 
 
 def probe(number: int) -> str:

@@ -1,4 +1,4 @@
-"""What the train says unasked: failures, and how a pull request's journey ended."""
+"""The comments that the train posts by itself: failures, and how a pull request left it."""
 
 from bot.report.markdown import code, text
 from bot.report.names import Names
@@ -11,7 +11,7 @@ from rules.train.state import LandedPull
 
 
 def recipients(event: TrainEvent) -> list[PullKey]:
-    """The pull requests that an event may be told on."""
+    """The pull requests that may get a comment about the event."""
     own = [member.pull for entry in event.entries for member in entry.members]
     cause = event.cause
     if cause and event.kind is EventKind.PAUSED:
@@ -22,7 +22,7 @@ def recipients(event: TrainEvent) -> list[PullKey]:
 
 
 def dedup_key(event: TrainEvent) -> str | None:
-    """Names an event that can recur by itself, and that is told only the first time."""
+    """A key for an event that can recur by itself, so that it is reported only once."""
     if event.kind is EventKind.STALLED and event.cause and event.entries:
         return f"{event.cause.code.replace('_', '-')}-{event.entries[-1].id}"
     if event.kind is EventKind.FROZEN and event.cause:
@@ -35,7 +35,7 @@ def render_event(event: TrainEvent, pull: PullKey, names: Names) -> str | None:
         return explain(event.cause, names) if event.cause else ""
 
     match event.kind:
-        case EventKind.DROPPED if event.by is None and not _closed_itself(event, pull):
+        case EventKind.DROPPED if event.by is None and not _closed_itself(event.cause, pull):
             return f"**Left the train.** {why()}"
         case EventKind.STRANDED:
             return f"{_STRANDED}\n\n{why()}"
@@ -55,7 +55,7 @@ def render_event(event: TrainEvent, pull: PullKey, names: Names) -> str | None:
 
 
 def render_final_status(event: TrainEvent, pull: PullKey, names: Names) -> str | None:
-    """The last word of the status comment on a pull request that is queued no longer."""
+    """The status comment's section for a pull request that is no longer queued."""
     if landed := _landed(event, pull):
         part, merge = landed
         commit = names.commits(pull.repo, [merge.commit])
@@ -78,11 +78,8 @@ _STRANDED = (
 )
 
 
-def _closed_itself(event: TrainEvent, pull: PullKey) -> bool:
-    return event.cause is not None and (event.cause.code, event.cause.pull) == (
-        ReasonCode.CLOSED,
-        pull,
-    )
+def _closed_itself(cause: Cause | None, pull: PullKey) -> bool:
+    return cause is not None and cause.code is ReasonCode.CLOSED and cause.pull == pull
 
 
 def _landed(event: TrainEvent, pull: PullKey) -> tuple[CandidatePart, PullMerge] | None:
@@ -97,10 +94,10 @@ def _found_present(event: TrainEvent, pull: PullKey, names: Names) -> bool:
 
 
 def _paused(cause: Cause, pull: PullKey, names: Names) -> str:
-    said = explain(Cause(ReasonCode.PAUSED, cause.branch, checks=cause.checks), names)
+    why = explain(Cause(ReasonCode.PAUSED, cause.branch, checks=cause.checks), names)
     if pull in cause.others:
-        return f"**This may not have been at fault.** {said} Write `/merge-train retry` here too."
-    return f"**The train is paused.** {said}"
+        return f"**This may not have been at fault.** {why} Write `/merge-train retry` here too."
+    return f"**The train is paused.** {why}"
 
 
 def _tried(event: TrainEvent, names: Names) -> str:
@@ -122,9 +119,9 @@ def landing_overdue(branch: Branch, begun: bool, names: Names) -> str:
     )
 
 
-def landed_unmerged(arrival: LandedPull, head_moved: bool, retargeted: bool, names: Names) -> str:
-    merge = arrival.merge
-    landed = f"on {code(arrival.branch.name)} as {names.commits(merge.pull.repo, [merge.commit])}"
+def landed_unmerged(pull: LandedPull, head_moved: bool, retargeted: bool, names: Names) -> str:
+    merge = pull.merge
+    landed = f"on {code(pull.branch.name)} as {names.commits(merge.pull.repo, [merge.commit])}"
     if head_moved:
         return (
             f"Its head {code(merge.head[:8])} **landed** {landed}. What was pushed since has not, "
@@ -135,10 +132,10 @@ def landed_unmerged(arrival: LandedPull, head_moved: bool, retargeted: bool, nam
     return f"**Landed** {landed}. GitHub does not show that as a merge, so the bot closes this."
 
 
-def could_not_close(arrival: LandedPull, refusal: str | None, names: Names) -> str:
+def could_not_close(pull: LandedPull, refusal: str | None, names: Names) -> str:
     """With no refusal, it was a fault of ours."""
-    merge = arrival.merge
-    landed = f"on {code(arrival.branch.name)} as {names.commits(merge.pull.repo, [merge.commit])}"
+    merge = pull.merge
+    landed = f"on {code(pull.branch.name)} as {names.commits(merge.pull.repo, [merge.commit])}"
     why = _FAULT if refusal is None else f"GitHub will not let the bot close it: {text(refusal)}."
     return (
         f"Its head {code(merge.head[:8])} **landed** {landed}. {why} Close it if it is still open."
@@ -158,7 +155,7 @@ def candidate_check() -> tuple[str, str]:
 
 def combined_pull(part: CandidatePart, names: Names) -> tuple[str, str]:
     """Its title and description."""
-    pulls = [merge.pull for merge in part.merges if not merge.present]
+    pulls = [merge.pull for merge in part.made]
     title = f"Land {', '.join(f'#{pull.number}' for pull in pulls)}"[:200]
     lines = "\n".join(f"- {names.titled(pull)}" for pull in pulls)
     body = (

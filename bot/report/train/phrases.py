@@ -1,4 +1,4 @@
-"""The parts of a cause, as one audience may see them."""
+"""Phrases for the parts of a cause, which hide what its readers may not see."""
 
 from bot.report.advice import advise_new_branch, comes_from_channel
 from bot.report.markdown import code, link, listed
@@ -24,7 +24,7 @@ def branch(cause: Cause, names: Names) -> str:
 
 
 def fix_advice(cause: Cause, names: Names, usual: str, by_picks: bool = False) -> str:
-    """The usual advice is to push to the pull request, which must not move a channel."""
+    """The usual advice, unless pushing to the pull request would move a channel's branch."""
     found = names.snapshot.pull(cause.pull) if cause.pull else None
     if found and comes_from_channel(found, names):
         return f"{advise_new_branch(found, names, by_picks)} Mend it there, and queue that one."

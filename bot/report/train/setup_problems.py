@@ -1,15 +1,15 @@
-"""What must change in the config, a workflow or GitHub's settings before the train can run."""
+"""Explains what stops the train in the config, a workflow or GitHub's rules, and the fix."""
 
 import json
 from collections.abc import Callable
 
 from bot.report.markdown import code, code_block, listed
 from bot.report.names import Names
-from bot.report.train import github_rules
-from bot.report.train.phrases import RETRY, branch, checks, may_show, pull
+from bot.report.train.phrases import RETRY, branch, checks, fix_advice, may_show, pull
 from rules.train.causes import Cause, CheckNote, ReasonCode
 
 _CONFIG = "`.github/merge-train.yml`"
+_WAIVE = "let the App bypass that ruleset, and list the rule under `may_bypass`"
 _RULES = {
     "pull_request": "requires a pull request",
     "update": "restricts who may push",
@@ -19,7 +19,7 @@ _RULES = {
     "workflows": "requires workflows that run only on pull requests",
     "required_status_checks": "requires a check that runs only on pull requests",
 }
-_CLASSIC_CURES = {
+_CLASSIC_FIXES = {
     "pull_request": "add the App under “Allow specified actors to bypass required pull requests”",
     "update": "unlock the branch, and add the App under “Restrict who can push”",
 }
@@ -34,33 +34,26 @@ def _checks_unset(cause: Cause, names: Names) -> str:
     )
 
 
-def _approvals_unset(cause: Cause, names: Names) -> str:
-    return (
-        f"The App may not read the review rules of {branch(cause, names)}. Grant it the "
-        f"Administration (read) permission, or set `train: {{approvals: 1}}` in {_CONFIG}."
-    )
-
-
-def _barrier(note: CheckNote, shown: bool) -> str:
+def _blocking_rule(note: CheckNote, shown: bool) -> str:
     rule = _RULES.get(note.result, f"has the rule {code(note.result)}, which only GitHub can judge")
     if note.name:
         name = f"The ruleset {code(note.name)}" if shown else "A ruleset"
         if note.result == "workflows":
             return f"- {name} {rule}. A bypass would let changes land without them."
-        cure = "add the App to its bypass list, with “Always allow”"
+        fix = "add the App to its bypass list, with “Always allow”"
         if note.result not in ("pull_request", "update", "merge_queue", "required_status_checks"):
-            cure += f", and list {code(note.result)} under `may_bypass`"
-        return f"- {name} {rule}: {cure}."
-    cure = _CLASSIC_CURES.get(note.result, "move that rule to a ruleset which the App may bypass")
-    return f"- Branch protection {rule}: {cure}."
+            fix += f", and list {code(note.result)} under `may_bypass`"
+        return f"- {name} {rule}: {fix}."
+    fix = _CLASSIC_FIXES.get(note.result, "move that rule to a ruleset which the App may bypass")
+    return f"- Branch protection {rule}: {fix}."
 
 
 def _may_not_push(cause: Cause, names: Names) -> str:
-    lines = "\n".join(_barrier(note, may_show(cause, names)) for note in cause.checks)
-    said = f"The App may not move {branch(cause, names)}.\n\n{lines}"
+    lines = "\n".join(_blocking_rule(note, may_show(cause, names)) for note in cause.checks)
+    message = f"The App may not move {branch(cause, names)}.\n\n{lines}"
     if any(note.result in ("update", "merge_queue") for note in cause.checks):
-        return said
-    return f"{said}\n\nOr grant nothing, and set `train: {{landing: api}}` in {_CONFIG}."
+        return message
+    return f"{message}\n\nOr grant nothing, and set `train: {{landing: api}}` in {_CONFIG}."
 
 
 def _rule_skipped(cause: Cause, names: Names) -> str:
@@ -85,18 +78,11 @@ def _method_barred(cause: Cause, names: Names) -> str:
             f"points at it, and {branch(cause, names)} allows none. Allow merge commits there."
         )
     allowed = listed([code(name) for name in cause.names], "or")
-    cure = f"Set `method` to {allowed} in {_CONFIG}." if allowed else "Allow one in its settings."
-    return f"{branch(cause, names)} does not allow the method {code(cause.detail)}. {cure}"
+    fix = f"Set `method` to {allowed} in {_CONFIG}." if allowed else "Allow one in its settings."
+    return f"{branch(cause, names)} does not allow the method {code(cause.detail)}. {fix}"
 
 
-def _native_stack(cause: Cause, names: Names) -> str:
-    return (
-        f"{pull(cause, names)} is in a native GitHub stack, which only GitHub's API can merge, one "
-        "pull request at a time. Unstack it, or set `train: {landing: api}` and queue it by itself."
-    )
-
-
-def _missing(cause: Cause, names: Names) -> str:
+def _checks_missing(cause: Cause, names: Names) -> str:
     trigger = code_block('on:\n  push:\n    branches: ["merge-train/**"]', "yaml")
     known = [check.name for check in cause.checks] if may_show(cause, names) else ["NAME"]
     line = code_block(f"train:\n  pr_checks: {json.dumps(known, ensure_ascii=False)}", "yaml")
@@ -108,50 +94,86 @@ def _missing(cause: Cause, names: Names) -> str:
     )
 
 
-def _said(cause: Cause, names: Names) -> str:
+def _github_message(cause: Cause, names: Names) -> str:
     return (
         f"\n\n{code_block(cause.detail[:2000])}" if cause.detail and may_show(cause, names) else ""
-    )
-
-
-def _push_refused(cause: Cause, names: Names) -> str:
-    return (
-        f"GitHub refused the push for {branch(cause, names)}. Meet the rule that it names, or let "
-        f"the App bypass it, there and on `merge-train/**`. {RETRY}{_said(cause, names)}"
-    )
-
-
-def _workflows_refused(cause: Cause, names: Names) -> str:
-    return (
-        f"GitHub refused the push for {branch(cause, names)}, as it changes a workflow. Grant the "
-        f"App the Workflows (write) permission, and accept that on its installation. {RETRY}"
     )
 
 
 def _merge_refused(cause: Cause, names: Names) -> str:
     if not cause.detail:
         return f"{pull(cause, names)} was closed or changed before it could be merged. {RETRY}"
-    said = _said(cause, names)
-    return f"GitHub refused to merge {pull(cause, names)}. Once the cause is gone, {RETRY}{said}"
+    message = _github_message(cause, names)
+    return f"GitHub refused to merge {pull(cause, names)}. Once the cause is gone, {RETRY}{message}"
 
 
-WORDS: dict[ReasonCode, Callable[[Cause, Names], str]] = {
-    **github_rules.WORDS,
+def _rule_names(cause: Cause, names: Names) -> str:
+    shown = may_show(cause, names)
+    each = (
+        code(note.result) + (f" in the ruleset {code(note.name)}" if shown and note.name else "")
+        for note in cause.checks
+    )
+    return listed(list(dict.fromkeys(each)))
+
+
+def _behind(cause: Cause, names: Names) -> str:
+    fix = fix_advice(cause, names, "Update its branch, and queue it again.")
+    return (
+        f"{pull(cause, names)} is behind {branch(cause, names)}, which takes only pull requests "
+        f"that are up to date. {fix} Or turn off “Require branches "
+        "to be up to date before merging”, as the train tests each change on the tip."
+    )
+
+
+def _pattern_unmet(cause: Cause, names: Names) -> str:
+    commit = f"\n\n{code_block(cause.detail)}" if may_show(cause, names) else ""
+    return (
+        f"{pull(cause, names)} would bring {branch(cause, names)} a commit that breaks "
+        f"{_rule_names(cause, names)}. Change the commit, or the title for a squash, and queue it "
+        "again. If the bot's own words or address are at fault, choose another `method`, widen "
+        f"the pattern, or {_WAIVE}.{commit}"
+    )
+
+
+EXPLANATIONS: dict[ReasonCode, Callable[[Cause, Names], str]] = {
+    ReasonCode.BEHIND: _behind,
+    ReasonCode.MERGE_BLOCKED: lambda c, n: (
+        f"GitHub would not merge {pull(c, n)} yet, and its merge box says why. Only GitHub "
+        f"can judge {_rule_names(c, n)}."
+    ),
+    ReasonCode.RULE_UNJUDGED: lambda c, n: (
+        f"GitHub could refuse the merge into {branch(c, n)} after another repository has "
+        f"moved. Only it can judge {_rule_names(c, n)}, and it does not tell while the bot's "
+        f"required check is blocked, as a unit's is. Merge the unit by hand, or {_WAIVE}."
+    ),
+    ReasonCode.PATTERN_UNMET: _pattern_unmet,
     ReasonCode.REPORT_MODE: lambda c, n: (
         f"This project is in `mode: report`, which lands nothing. Set `mode: enforce` in {_CONFIG}."
     ),
     ReasonCode.CHECKS_UNSET: _checks_unset,
-    ReasonCode.APPROVALS_UNSET: _approvals_unset,
+    ReasonCode.APPROVALS_UNSET: lambda c, n: (
+        f"The App may not read the review rules of {branch(c, n)}. Grant it the "
+        f"Administration (read) permission, or set `train: {{approvals: 1}}` in {_CONFIG}."
+    ),
     ReasonCode.MAY_NOT_PUSH: _may_not_push,
     ReasonCode.RULE_SKIPPED: _rule_skipped,
     ReasonCode.METHOD_BARRED: _method_barred,
-    ReasonCode.NATIVE_STACK: _native_stack,
+    ReasonCode.NATIVE_STACK: lambda c, n: (
+        f"{pull(c, n)} is in a native GitHub stack, which only GitHub's API can merge, one "
+        "pull request at a time. Unstack it, or set `train: {landing: api}` and queue it by itself."
+    ),
     ReasonCode.NAME_TAKEN: lambda c, n: (
         f"Git cannot make a candidate's branch while {branch(c, n)} exists, as candidates are "
         "named `merge-train/<channel>/<id>`. Rename or delete it, and the train goes on."
     ),
-    ReasonCode.CHECKS_MISSING: _missing,
-    ReasonCode.PUSH_REFUSED: _push_refused,
-    ReasonCode.WORKFLOWS_REFUSED: _workflows_refused,
+    ReasonCode.CHECKS_MISSING: _checks_missing,
+    ReasonCode.PUSH_REFUSED: lambda c, n: (
+        f"GitHub refused the push for {branch(c, n)}. Meet the rule that it names, or let "
+        f"the App bypass it, there and on `merge-train/**`. {RETRY}{_github_message(c, n)}"
+    ),
+    ReasonCode.WORKFLOWS_REFUSED: lambda c, n: (
+        f"GitHub refused the push for {branch(c, n)}, as it changes a workflow. Grant the "
+        f"App the Workflows (write) permission, and accept that on its installation. {RETRY}"
+    ),
     ReasonCode.MERGE_REFUSED: _merge_refused,
 }

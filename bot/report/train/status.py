@@ -1,4 +1,4 @@
-"""The queue in words: one pull request's place in it, and all of it."""
+"""Describes one pull request's position in the queue, or the whole queue."""
 
 from collections.abc import Sequence
 
@@ -6,7 +6,7 @@ from bot.report.markdown import code, counted, link, text
 from bot.report.names import Names
 from bot.report.train.causes import explain
 from rules.keys import PullKey
-from rules.train.causes import Cause, ReasonCode
+from rules.train.causes import Cause
 from rules.train.positions import QueuePosition, QueueStage
 from rules.train.state import Train
 
@@ -52,8 +52,7 @@ def render_position(place: QueuePosition, pull: PullKey, names: Names) -> str:
 
 def render_queue(train: Train, places: Sequence[QueuePosition], names: Names) -> str:
     alarms = [freeze.reason for freeze in train.freezes]
-    alarms += [Cause(ReasonCode.HELD, others=tuple(sorted(hold.owed))) for hold in train.holds]
-    alarms += [Cause(ReasonCode.PAUSED, it.branch, checks=it.cause.checks) for it in train.pauses]
+    alarms += [hold.reason for hold in train.holds] + [pause.reason for pause in train.pauses]
     parts = [explain(cause, names) for cause in alarms]
     for channel in dict.fromkeys(place.entry.channel for place in places):
         here = [place for place in places if place.entry.channel == channel]
@@ -62,7 +61,7 @@ def render_queue(train: Train, places: Sequence[QueuePosition], names: Names) ->
     return "\n\n".join(["### The train", *parts]) if parts else ""
 
 
-def _line(place: QueuePosition, told: Sequence[Cause], names: Names) -> str:
+def _line(place: QueuePosition, shown: Sequence[Cause], names: Names) -> str:
     pulls = names.refs((member.pull for member in place.entry.members), titled=True)
-    waits = [explain(it, names).partition("\n")[0] for it in place.waits if it not in told]
+    waits = [explain(it, names).partition("\n")[0] for it in place.waits if it not in shown]
     return " ".join([f"{pulls}: {describe_position(place, names)}.", *waits])

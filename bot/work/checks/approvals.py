@@ -9,7 +9,7 @@ from bot.work.train.facts import POLL_SECONDS, FactCache, FactReader, gate_input
 from rules.checks.verdicts import PullVerdict
 from rules.keys import PullKey
 from rules.pulls import Pull
-from rules.train.authors import is_opened_by_bot
+from rules.train.approvals import is_opened_by_bot
 from rules.train.questions import MayReview, ReviewsOn
 from rules.train.self_approval import ApprovalsUnknown, check_self_approval
 

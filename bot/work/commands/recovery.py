@@ -44,9 +44,9 @@ from rules.plans.parser import parse_plan
 from rules.plans.record import ResolvedPlan, queue_group
 from rules.train import queueing
 from rules.train.causes import Cause, ReasonCode
+from rules.train.channel_renames import find_successors, replay_freezes, replay_unfreeze
 from rules.train.entries import QueueEntry
 from rules.train.events import TrainUpdate
-from rules.train.freeze_replay import find_successors, replay_freezes, replay_unfreeze
 from rules.train.state import BranchHold, Train
 from rules.vocabulary import Declaration, RuleKind
 
@@ -192,7 +192,7 @@ def _freeze_or_unfreeze(command: CommandContext, args: _FREEZES, meaning: str) -
     project, repo = command.context.snapshot.project, command.post.repo
     then, stop = parse_freeze_entry(repo, meaning)
     if isinstance(args, commands.UnfreezeCommand):
-        thaw = partial(replay_unfreeze, then=then, repo=repo, project=project)
+        thaw = partial(replay_unfreeze, former=then, repo=repo, project=project)
         return Accepted(
             "", partial(recording.update_and_wake_train, context=command.context, change=thaw)
         )

@@ -12,7 +12,7 @@ from bot.work.train.facts import POLL_SECONDS
 from bot.work.train.run import TrainRun
 from rules.train import builds
 from rules.train.candidates import Candidate, CiStatus, CiVerdict
-from rules.train.causes import Cause, ReasonCode
+from rules.train.causes import FAILED_IN_CI, Cause, ReasonCode
 from rules.train.events import TrainUpdate
 from rules.train.gate import Stale
 from rules.train.questions import CombinedPull, ResultsOn, UnknownFact
@@ -20,15 +20,13 @@ from rules.train.state import Train
 from rules.train.verdicts import find_combined_parts, judge_candidate_ci
 
 PROBE_AGAIN_AFTER = timedelta(minutes=30)
-_FAILED_IN_CI = (ReasonCode.CHECKS_FAILED, ReasonCode.TIMED_OUT)
-"""The only failures that a re-run can take back."""
 
 
 async def update_ci_verdicts(run: TrainRun) -> None:
     await run.change(partial(_without_old_probes, run))
     for candidate in run.train.candidates:
         cause = candidate.verdict.cause if candidate.verdict.outcome is CiStatus.FAILED else None
-        settled = candidate.reused or (cause is not None and cause.code not in _FAILED_IN_CI)
+        settled = candidate.reused or (cause is not None and cause.code not in FAILED_IN_CI)
         known = all(part.branch in run.context.snapshot.tips for part in candidate.open_parts)
         if candidate.pushed_at and known and not settled:
             async with run.deferring_outage():

@@ -6,10 +6,11 @@ from dataclasses import dataclass, field
 from typing import Any, TypeVar, cast
 
 from bot.github.errors import GitHubError, RateLimited
+from bot.query.driver import repo_of
 from bot.store.hints import Delivery
 from bot.work.context import ProjectContext
 from bot.work.failures import CutOff
-from bot.work.train.github_facts import ANSWERERS, repo_of
+from bot.work.train.github_facts import ANSWERERS
 from rules.facts import Answer, Facts, OpenQuestions, Question, try_decide
 from rules.keys import PullKey
 from rules.train import questions as q

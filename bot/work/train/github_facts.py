@@ -12,7 +12,7 @@ from bot.work.context import ProjectContext
 from bot.work.plans.pending_edits import changed_plans, has_unadopted_edit
 from bot.work.refresh.batch import comments_since, with_overlap
 from bot.work.refresh.unread import announced_posts, unread_posts
-from rules.keys import Branch, PullKey, RepoId, Sha
+from rules.keys import Branch, PullKey, Sha
 from rules.language.descriptions import ParsedDescription, parse_description
 from rules.pulls import Pull
 from rules.rulebook.questions import Access
@@ -27,11 +27,6 @@ _RECENTLY_CLOSED = 100
 
 class MovedFrom(dict[Branch, Sha]):
     """Where each branch was before this process last moved it."""
-
-
-def repo_of(question: Any) -> RepoId:
-    repo: RepoId = getattr(question, "pull", getattr(question, "branch", question)).repo
-    return repo
 
 
 async def read_ref(context: ProjectContext, branch: Branch) -> Sha | None:
