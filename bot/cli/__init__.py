@@ -1,4 +1,4 @@
-"""The `merge-train` command."""
+"""The `merge-train` command line, with one module for each subcommand."""
 
 import io
 import sys
@@ -6,7 +6,7 @@ from importlib import import_module
 
 import typer
 
-from bot.cli.exits import BAD_INPUT, BadInput
+from bot.cli.output import BAD_INPUT, BadInput
 from bot.report.markdown import printable
 
 COMMANDS = (
@@ -47,7 +47,7 @@ def _root(
 
 
 def build_app(wanted: str | None = None) -> typer.Typer:
-    """Only the wanted command is imported, so that it starts fast."""
+    """Build the app with only the wanted command imported, so that it starts fast."""
     app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
     app.callback()(_root)
     for name in [wanted] if wanted in COMMANDS else COMMANDS:

@@ -1,24 +1,21 @@
-"""`merge-train audit`."""
+"""`merge-train audit` compares two branches of a repository."""
 
 import re
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
-from bot.cli.exits import FINDING, BadInput
-from bot.cli.files import read_bounded
-from bot.cli.local import RepoOption, commit_of, in_repository
-from bot.cli.output import JsonOption, print_json
-from bot.cli.progress import Progress
+from bot.cli.inputs import read_bounded
+from bot.cli.local_repo import ProgressLine, RepoOption, resolve_commit, run_in_repository
+from bot.cli.output import FINDING, BadInput, JsonOption, print_json
 from bot.git.repository import GitRepository
 from bot.git.sources import SourceRepository, find_web_url
 from bot.query.audit import audit_answerers
 from bot.query.cache import GitCache
 from bot.query.driver import run_decision
 from bot.query.landed import USUAL_FRAGMENTS
-from bot.report import local as problems
+from bot.report import local_repo as problems
 from bot.report.audit import replies as words
 from bot.report.audit.blocks import as_markdown, as_text
 from bot.report.audit.document import audit_blocks
@@ -30,20 +27,10 @@ from rules.config.document import MAX_CONFIG_BYTES
 from rules.config.parser import parse_config
 from rules.config.settings import CONFIG_PATHS, Config, FragmentFormat, FragmentSettings
 from rules.fragments.verdicts import Component, ignored_globs
-from rules.keys import RepoId, Sha
+from rules.keys import RepoId
 
 _REPO = 0
 _REF_PREFIX = re.compile(r"^(?:refs/heads/|(?:refs/remotes/)?origin/)")
-
-
-@dataclass(frozen=True, slots=True)
-class _Asked:
-    repo: str
-    source: str
-    target: str
-    config: str
-    component: str
-    expected: tuple[str, ...]
 
 
 def audit(
@@ -71,8 +58,10 @@ def audit(
     """
     if markdown and as_json:
         raise BadInput(words.two_formats())
-    asked = _Asked(repo, source.strip(), target.strip(), config, component, tuple(expected or ()))
-    comparison, record = in_repository(repo, lambda opened: _audit(opened, asked))
+    names = source.strip(), target.strip()
+    comparison, record = run_in_repository(
+        repo, lambda opened: _audit(opened, repo, names, config, component, expected or [])
+    )
     if as_json:
         print_json(_json(comparison))
     else:
@@ -81,25 +70,39 @@ def audit(
         raise typer.Exit(FINDING)
 
 
-async def _audit(opened: SourceRepository, asked: _Asked) -> tuple[BranchComparison, Audit]:
+async def _audit(
+    opened: SourceRepository,
+    repo: str,
+    names: tuple[str, str],
+    config_file: str,
+    repo_key: str,
+    expected: list[str],
+) -> tuple[BranchComparison, Audit]:
     async def only(_: RepoId) -> GitRepository:
         return opened.repository
 
-    source = await commit_of(opened, "--from", asked.source)
-    target = await commit_of(opened, "--to", asked.target)
-    memory = GitCache()
-    await _check_histories(opened.repository, memory, asked, source, target)
-    url = await find_web_url(opened.repository.git, asked.repo)
-    config = await _config(opened, asked.config)
-    branches = {_REF_PREFIX.sub("", each) for each in (asked.source, asked.target)}
-    name = asked.component or find_repo_key(config, _bare_name(url or asked.repo), branches)
+    source_name, target_name = names
+    source = await resolve_commit(opened, "--from", source_name)
+    target = await resolve_commit(opened, "--to", target_name)
+    cache = GitCache()
+    with cache.history(_REPO) as history:
+        await history.load(opened.repository, [source, target])
+    graph = history.graph
+    if graph.is_cut(graph.ancestors(source) ^ graph.ancestors(target)):
+        raise BadInput(problems.SHALLOW)
+    if not graph.merge_base(source, target):
+        raise BadInput(problems.unrelated(f"--from {source_name}", f"--to {target_name}"))
+    url = await find_web_url(opened.repository.git, repo)
+    config = await _config(opened, config_file)
+    branches = {_REF_PREFIX.sub("", each) for each in names}
+    name = repo_key or find_repo_key(config, _bare_name(url or repo), branches)
     settings = config.settings_of(name).fragments
     # With no format named, `lil` fragments are still known by their folder.
     component = Component(
         _REPO, name, settings if settings.format else FragmentSettings(FragmentFormat.LIL)
     )
-    answerers = audit_answerers(only, memory)
-    async with Progress(words.COMPARING):
+    answerers = audit_answerers(only, cache)
+    async with ProgressLine(words.COMPARING):
         globs = await run_decision(lambda facts: ignored_globs(facts, component, source), answerers)
         sides = BranchPair(
             _REPO,
@@ -107,10 +110,9 @@ async def _audit(opened: SourceRepository, asked: _Asked) -> tuple[BranchCompari
             target,
             heads=await opened.pulls(),
             fragments=globs if settings.format else USUAL_FRAGMENTS,
-            expected=(*asked.expected, *expected_between(config, name, branches)),
+            expected=(*expected, *expected_between(config, name, branches)),
         )
         comparison = await run_decision(lambda facts: compare_branches(facts, sides), answerers)
-        names = (asked.source, asked.target)
         part = await run_decision(
             lambda f: build_repo_audit(f, _REPO, names, comparison, component), answerers
         )
@@ -120,18 +122,6 @@ async def _audit(opened: SourceRepository, asked: _Asked) -> tuple[BranchCompari
 def _bare_name(where: str) -> str:
     path = Path(where.strip()).expanduser().resolve()
     return (path.parent if path.name == ".git" else path).name.removesuffix(".git")
-
-
-async def _check_histories(
-    repository: GitRepository, memory: GitCache, asked: _Asked, source: Sha, target: Sha
-) -> None:
-    with memory.history(_REPO) as history:
-        await history.load(repository, [source, target])
-    graph = history.graph
-    if graph.is_cut(graph.ancestors(source) ^ graph.ancestors(target)):
-        raise BadInput(problems.shallow())
-    if not graph.merge_base(source, target):
-        raise BadInput(problems.unrelated(f"--from {asked.source}", f"--to {asked.target}"))
 
 
 async def _config(opened: SourceRepository, file: str) -> Config:

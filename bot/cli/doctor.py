@@ -1,4 +1,4 @@
-"""`merge-train doctor`."""
+"""`merge-train doctor` checks an installation of the bot."""
 
 import asyncio
 import logging
@@ -10,8 +10,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from bot.cli.env_file import EnvFile, load_environment
-from bot.cli.exits import FINDING
-from bot.cli.output import JsonOption, print_json
+from bot.cli.output import FINDING, JsonOption, print_json
 
 if TYPE_CHECKING:
     from bot.report.doctor import Diagnosis
@@ -36,19 +35,19 @@ def doctor(
 
     logging.getLogger("bot").addHandler(logging.NullHandler())  # Each fault is an outcome.
     names = [_full_name(each) for each in repos or ()]
-    outcomes = asyncio.run(_examine(load_environment(env_file), names, quietly=as_json))
-    healthy = all(outcome.level is not Level.FAILED for outcome in outcomes)
+    diagnoses = asyncio.run(_examine(load_environment(env_file), names, quietly=as_json))
+    healthy = all(diagnosis.level is not Level.FAILED for diagnosis in diagnoses)
     if as_json:
-        checks = [asdict(outcome) for outcome in outcomes]
+        checks = [asdict(diagnosis) for diagnosis in diagnoses]
         print_json({"healthy": healthy, "checks": checks})
     else:
-        typer.echo(f"\n{summary(outcomes)}")
+        typer.echo(f"\n{summary(diagnoses)}")
     if not healthy:
         raise typer.Exit(FINDING)
 
 
 def _full_name(written: str) -> str:
-    """A repository's address does as well."""
+    """OWNER/NAME, from that or from the repository's URL."""
     return "/".join(written.strip().rstrip("/").removesuffix(".git").split("/")[-2:])
 
 
@@ -59,11 +58,11 @@ async def _examine(
     from bot.work.doctor.diagnosis import examine
 
     width = max(min(shutil.get_terminal_size((100, 24)).columns, 120) - _MARGIN, 30)
-    outcomes = []
-    async for outcome in examine(variables, names):
-        outcomes.append(outcome)
+    diagnoses = []
+    async for diagnosis in examine(variables, names):
+        diagnoses.append(diagnosis)
         if not quietly:
-            level = typer.style(f"{outcome.level:9}", fg=_COLORS[outcome.level])
-            message = f"\n{' ' * _MARGIN}".join(wrap_message(outcome, width))
-            typer.echo(f"{level}{outcome.check:14}{message}")
-    return outcomes
+            level = typer.style(f"{diagnosis.level:9}", fg=_COLORS[diagnosis.level])
+            message = f"\n{' ' * _MARGIN}".join(wrap_message(diagnosis, width))
+            typer.echo(f"{level}{diagnosis.check:14}{message}")
+    return diagnoses

@@ -8,8 +8,8 @@ from typing import Annotated
 
 import typer
 
-from bot.cli.exits import BadInput
-from bot.cli.files import read_bounded
+from bot.cli.inputs import read_bounded
+from bot.cli.output import BadInput
 
 MAX_BYTES = 2**20
 

@@ -1,11 +1,11 @@
-"""`merge-train fragments --base`: the commits that are checked out, judged as a pull request."""
+"""`merge-train fragments --base` checks the commits that are checked out as a pull request."""
 
 from dataclasses import replace
 from pathlib import Path
 
-from bot.cli.exits import BadInput
-from bot.cli.fragment_settings import nearest_holding
-from bot.cli.local import commit_of, in_repository
+from bot.cli.fragment_settings import find_upwards
+from bot.cli.local_repo import resolve_commit, run_in_repository
+from bot.cli.output import BadInput
 from bot.git.repository import GitRepository
 from bot.git.sources import SourceRepository
 from bot.query.content import content_answerers
@@ -20,7 +20,7 @@ from rules.fragments.verdicts import Component, FragmentTarget, FragmentVerdict,
 _ONLY_REPO = 0
 
 
-def judge_head(
+def check_head(
     root: Path,
     settings: FragmentSettings,
     name: str,
@@ -28,8 +28,8 @@ def judge_head(
     required: bool,
     outside: FragmentLookup,
 ) -> tuple[Path, FragmentVerdict]:
-    """The repository's top, which the judgement's paths start from, and the judgement."""
-    top = nearest_holding((".git",))
+    """Return the repository's top, which the verdict's paths start from, and the verdict."""
+    top = find_upwards((".git",))
     if top is None:
         raise BadInput("--base needs a git repository. Run it inside one.")
     directory = join(root.relative_to(top).as_posix(), settings.directory)
@@ -39,8 +39,8 @@ def judge_head(
         async def repository(_: int) -> GitRepository:
             return source.repository
 
-        onto = await commit_of(source, "--base", base)
-        head = await commit_of(source, "the checkout", "HEAD")
+        onto = await resolve_commit(source, "--base", base)
+        head = await resolve_commit(source, "the checkout", "HEAD")
         (commit,) = await source.repository.commits([head])
         change, target = Change(_ONLY_REPO, head, onto), FragmentTarget(onto, required, outside)
         occasion = DraftSource(commit.subject, commit.author.name)
@@ -49,4 +49,4 @@ def judge_head(
             content_answerers(repository),
         )
 
-    return top, in_repository(str(top), judge)
+    return top, run_in_repository(str(top), judge)

@@ -4,11 +4,11 @@ import os
 from dataclasses import replace
 from pathlib import Path
 
-from bot.cli.exits import BadInput
-from bot.cli.files import read_bounded
+from bot.cli.inputs import read_bounded
+from bot.cli.output import BadInput
 from rules.config.settings import CONFIG_PATHS, Config, FragmentFormat, FragmentSettings
 
-_MARKS = {
+_ROOT_MARKERS = {
     FragmentFormat.LIL: (".lil",),
     FragmentFormat.TOWNCRIER: ("towncrier.toml", "pyproject.toml"),
     FragmentFormat.CHANGESETS: (".changeset",),
@@ -20,7 +20,7 @@ def find_settings(
     format_: FragmentFormat | None, component: str, pattern: str, schema: str
 ) -> tuple[Path, FragmentSettings]:
     """The root that paths start from, and the config's settings with the options laid over them."""
-    root = nearest_holding(CONFIG_PATHS)
+    root = find_upwards(CONFIG_PATHS)
     settings = _configured(root, component) if root else FragmentSettings()
     if format_ not in (None, settings.format):
         root, settings = None, FragmentSettings(format_)
@@ -28,7 +28,7 @@ def find_settings(
         raise BadInput(
             f"no format is set. Pass --format, or set `fragments:` in {CONFIG_PATHS[0]}."
         )
-    root = root or nearest_holding(_MARKS.get(settings.format, ())) or Path.cwd()
+    root = root or find_upwards(_ROOT_MARKERS.get(settings.format, ())) or Path.cwd()
     if settings.format is FragmentFormat.LIL and not component:
         raise BadInput("lil ids start with the component's name. Pass it as --component.")
     if settings.format is not FragmentFormat.CUSTOM:
@@ -46,7 +46,7 @@ def find_settings(
     )
 
 
-def nearest_holding(names: tuple[str, ...]) -> Path | None:
+def find_upwards(names: tuple[str, ...]) -> Path | None:
     """The closest directory, up to the repository's root, that holds one of these."""
     for directory in (Path.cwd(), *Path.cwd().parents):
         if any((directory / name).exists() for name in names):

@@ -1,4 +1,4 @@
-"""`merge-train fragments`: a pull request's verdicts on fragments, offline."""
+"""`merge-train fragments` validates release fragments offline."""
 
 import os
 from collections import defaultdict
@@ -9,10 +9,9 @@ from typing import Annotated
 
 import typer
 
-from bot.cli.disk import Disk
-from bot.cli.exits import FINDING, BadInput
 from bot.cli.fragment_settings import find_settings
-from bot.cli.output import JsonOption, print_json
+from bot.cli.output import FINDING, BadInput, JsonOption, print_json
+from bot.cli.working_tree import WorkingTree
 from bot.report.fragments import problems as words
 from bot.report.fragments.drafts import render_draft_for_terminal
 from bot.report.markdown import plain, printable
@@ -26,7 +25,7 @@ from rules.problems import ParseError, Problem, ProblemLevel
 
 
 @dataclass(frozen=True, slots=True)
-class _Offline:
+class _OfflineLookup:
     """Takes on trust what only GitHub or another repository could confirm."""
 
     component: str
@@ -39,7 +38,7 @@ class _Offline:
 
 
 @dataclass(frozen=True, slots=True)
-class _Outcome:
+class _Report:
     files: Sequence[str] | None
     """None when commits were judged."""
     faults: Sequence[Problem]
@@ -90,96 +89,100 @@ def fragments(
     try:
         root, settings = find_settings(format_, component, pattern, schema)
         if base:
-            outcome = _check_commits(root, settings, component, base, require)
+            report = _check_commits(root, settings, component, base, require)
         else:
-            outcome = _check_files(Disk(root), settings, component, paths or [], only_fragments)
+            report = _check_files(
+                WorkingTree(root), settings, component, paths or [], only_fragments
+            )
     except OSError as error:
         raise BadInput(f"cannot read {error.filename}: {error.strerror}.") from None
     if as_json:
-        print_json(_json(outcome))
+        print_json(_json(report))
     else:
-        typer.echo(_as_text(outcome))
-    if outcome.errors:
+        typer.echo(_as_text(report))
+    if report.errors:
         raise typer.Exit(FINDING)
 
 
 def _check_commits(
     root: Path, settings: FragmentSettings, component: str, base: str, require: bool
-) -> _Outcome:
-    from bot.cli.fragment_change import judge_head  # Git's plumbing is slow to import.
+) -> _Report:
+    from bot.cli.fragment_change import check_head  # Git's plumbing is slow to import.
 
-    top, judged = judge_head(root, settings, component, base, require, _Offline(component))
-    return _Outcome(None, [_placed(fault, Disk(top)) for fault in judged.faults], judged.draft)
+    top, judged = check_head(root, settings, component, base, require, _OfflineLookup(component))
+    faults = [_for_terminal(fault, WorkingTree(top)) for fault in judged.faults]
+    return _Report(None, faults, judged.draft)
 
 
 def _check_files(
-    project: Disk,
+    project: WorkingTree,
     settings: FragmentSettings,
     component: str,
     paths: Sequence[Path],
     only_fragments: bool,
-) -> _Outcome:
+) -> _Report:
     try:
         format_ = load_format(settings, component, project, project)
     except ParseError as refusal:
-        raise BadInput(_line(_placed(refusal.problem, project), labelled=False)) from None
-    wanted: defaultdict[Disk, set[str]] = defaultdict(set)
+        raise BadInput(_line(_for_terminal(refusal.problem, project), labelled=False)) from None
+    wanted: defaultdict[WorkingTree, set[str]] = defaultdict(set)
     for path in paths:
-        disk, name = _find(format_, project, path)
-        if disk is project or not only_fragments:
-            wanted[disk].add(name)
+        tree, name = _find(format_, project, path)
+        if tree is project or not only_fragments:
+            wanted[tree].add(name)
     checked: list[str] = []
     faults: list[Problem] = []
-    for disk, names in (wanted if paths else {project: {""}}).items():
-        folder = FragmentFolder(format_, disk)
+    for tree, names in (wanted if paths else {project: {""}}).items():
+        folder = FragmentFolder(format_, tree)
         above = names - folder.entries.keys()
         chosen = [p for p in folder.entries if p in names or any(is_within(n, p) for n in above)]
-        for fragment in folder.examine(chosen, _Offline(component)).values():
-            checked.append(_shown(disk, fragment.path))
-            faults += [_placed(fault, disk) for fault in fragment.faults]
-    return _Outcome(checked, sort_problems(faults))
+        for fragment in folder.examine(chosen, _OfflineLookup(component)).values():
+            checked.append(_display_path(tree, fragment.path))
+            faults += [_for_terminal(fault, tree) for fault in fragment.faults]
+    return _Report(checked, sort_problems(faults))
 
 
-def _find(format_: Format, project: Disk, path: Path) -> tuple[Disk, str]:
+def _find(format_: Format, project: WorkingTree, path: Path) -> tuple[WorkingTree, str]:
     """Where a path lies in the project. Any other directory is read as its fragments' folder."""
     if not os.path.lexists(path):
         raise BadInput(f"{path} does not exist. Name a fragment, or a folder of them.")
     is_folder = path.is_dir() and not (path.is_symlink() and _in_folder(format_, project, path))
-    place = path.resolve() if is_folder else path.parent.resolve() / path.name
-    name = _relative(project, place)
+    full = path.resolve() if is_folder else path.parent.resolve() / path.name
+    name = _relative(project, full)
     home = format_.folders[0]
-    if _in_folder(format_, project, place):
+    if _in_folder(format_, project, full):
         return project, name
     if not is_folder:
-        return Disk(project.root, (home, place.parent), descends=False), join(home, place.name)
+        tree = WorkingTree(project.root, (home, full.parent), recursive=False)
+        return tree, join(home, full.name)
     if any(is_within(name, each) and project.locate(each).is_dir() for each in format_.folders):
         return project, name
-    inner = place / home
-    return Disk(project.root, (home, inner if inner.is_dir() else place)), home
+    inner = full / home
+    return WorkingTree(project.root, (home, inner if inner.is_dir() else full)), home
 
 
-def _relative(project: Disk, place: Path) -> str:
-    return join(Path(os.path.relpath(place, project.root)).as_posix())
+def _relative(project: WorkingTree, full: Path) -> str:
+    return join(Path(os.path.relpath(full, project.root)).as_posix())
 
 
-def _in_folder(format_: Format, project: Disk, place: Path) -> bool:
-    name = _relative(project, place)
+def _in_folder(format_: Format, project: WorkingTree, full: Path) -> bool:
+    name = _relative(project, full)
     return not leaves_root(name) and any(is_within(folder, name) for folder in format_.folders)
 
 
-def _shown(disk: Disk, path: str) -> str:
-    place = disk.locate(path)
-    return str(place.relative_to(Path.cwd()) if place.is_relative_to(Path.cwd()) else place)
+def _display_path(tree: WorkingTree, path: str) -> str:
+    full = tree.locate(path)
+    return str(full.relative_to(Path.cwd()) if full.is_relative_to(Path.cwd()) else full)
 
 
-def _placed(fault: Problem, disk: Disk) -> Problem:
-    """The fault as it stands offline, with paths that work from the current directory."""
+def _for_terminal(fault: Problem, tree: WorkingTree) -> Problem:
+    """Adjust a problem for offline use, with paths that work from the current directory."""
     # An open pull request may be about to add it.
     if fault.code is FragmentCode.REQUIRES_ABSENT and is_fragment_id(fault.found):
         fault = replace(fault, level=ProblemLevel.WARNING)
     if fault.code is FragmentCode.DUPLICATE_ID:
-        fault = replace(fault, expected=(_shown(disk, fault.expected[0]),))
-    return replace(fault, path=_shown(disk, fault.path))
+        fault = replace(fault, expected=(_display_path(tree, fault.expected[0]),))
+    return replace(fault, path=_display_path(tree, fault.path))
 
 
 def _level(fault: Problem) -> str:
@@ -192,7 +195,7 @@ def _line(fault: Problem, labelled: bool = True) -> str:
     return f"{path}:{fault.line}:{label} {plain(words.explain_fragment_problem(fault))}"
 
 
-def _json(outcome: _Outcome) -> dict[str, object]:
+def _json(report: _Report) -> dict[str, object]:
     findings = [
         {
             "path": fault.path,
@@ -201,17 +204,17 @@ def _json(outcome: _Outcome) -> dict[str, object]:
             "code": fault.code.value,
             "message": plain(words.explain_fragment_problem(fault)),
         }
-        for fault in outcome.faults
+        for fault in report.faults
     ]
-    draft = {"draft": asdict(outcome.draft)} if outcome.draft else {}
-    files = {} if outcome.files is None else {"files": outcome.files}
-    return {"valid": not outcome.errors, **files, "findings": findings, **draft}
+    draft = {"draft": asdict(report.draft)} if report.draft else {}
+    files = {} if report.files is None else {"files": report.files}
+    return {"valid": not report.errors, **files, "findings": findings, **draft}
 
 
-def _as_text(outcome: _Outcome) -> str:
-    lines = [_line(fault) for fault in outcome.faults]
-    if outcome.draft:
-        lines.append(printable(render_draft_for_terminal(outcome.draft)))
-    files = None if outcome.files is None else len(outcome.files)
-    warnings = len(outcome.faults) - outcome.errors
-    return "\n".join([*lines, words.render_totals(files, outcome.errors, warnings)])
+def _as_text(report: _Report) -> str:
+    lines = [_line(fault) for fault in report.faults]
+    if report.draft:
+        lines.append(printable(render_draft_for_terminal(report.draft)))
+    files = None if report.files is None else len(report.files)
+    warnings = len(report.faults) - report.errors
+    return "\n".join([*lines, words.render_totals(files, report.errors, warnings)])

@@ -1,17 +1,21 @@
-"""`merge-train landed`."""
+"""`merge-train landed` tells whether pull requests are on a branch."""
 
 from typing import Annotated, Any
 
 import typer
 
-from bot.cli.exits import FINDING, BadInput
-from bot.cli.local import RepoOption, commit_of, in_repository, parts_of
-from bot.cli.output import JsonOption, print_json, print_table
-from bot.cli.progress import Progress
+from bot.cli.local_repo import (
+    ProgressLine,
+    RepoOption,
+    resolve_commit,
+    resolve_pulls,
+    run_in_repository,
+)
+from bot.cli.output import FINDING, BadInput, JsonOption, print_json, print_table
 from bot.git.sources import SourceRepository
 from bot.query.cache import GitCache
 from bot.query.landed import COMMAND_MEGABYTES, USUAL_FRAGMENTS, PresenceChecker
-from bot.report import local as problems
+from bot.report import local_repo as problems
 from bot.report import presence as words
 from bot.report.markdown import printable
 from rules.content import Presence, PresenceState, UnknownReason
@@ -46,8 +50,8 @@ def landed(
     Finds cherry-picks, squashes, rebases and reverts. Exits with 1 unless all are present.
     """
     ignored = USUAL_FRAGMENTS if ignore is None else tuple(filter(None, ignore))
-    tip, answers = in_repository(
-        repo, lambda source: _look(source, branch, base, pulls or [], ignored)
+    tip, answers = run_in_repository(
+        repo, lambda source: _find_pulls(source, branch, base, pulls or [], ignored)
     )
     if as_json:
         print_json({number: _json(each) for number, each in answers.items()})
@@ -61,20 +65,20 @@ def landed(
         raise typer.Exit(FINDING)
 
 
-async def _look(
+async def _find_pulls(
     source: SourceRepository, branch: str, base: str, pulls: list[str], ignored: tuple[str, ...]
 ) -> tuple[Sha, dict[int, Presence]]:
-    tip = await commit_of(source, "--in", branch)
+    tip = await resolve_commit(source, "--in", branch)
     if not (base_name := base or source.default_branch):
-        raise BadInput(problems.no_default_branch())
-    base_tip = await commit_of(source, "--base", base_name)
+        raise BadInput(problems.NO_DEFAULT_BRANCH)
+    base_tip = await resolve_commit(source, "--base", base_name)
     heads = await _heads(source, pulls)
-    inquiry = PresenceChecker(source.repository, ignored, memory=GitCache(COMMAND_MEGABYTES))
-    async with Progress(words.CHECKING, len(heads)) as progress:
-        answers = await inquiry.pulls(heads, base_tip, tip, progress.advance)
+    checker = PresenceChecker(source.repository, ignored, memory=GitCache(COMMAND_MEGABYTES))
+    async with ProgressLine(words.CHECKING, len(heads)) as progress:
+        answers = await checker.pulls(heads, base_tip, tip, progress.advance)
     if any(answer.doubt is UnknownReason.SHALLOW_HISTORY for answer in answers.values()):
-        raise BadInput(problems.shallow())
-    if not inquiry.history.graph.merge_base(tip, base_tip):
+        raise BadInput(problems.SHALLOW)
+    if not checker.history.graph.merge_base(tip, base_tip):
         raise BadInput(problems.unrelated(f"--in {branch}", f"--base {base_name}"))
     if base and base_tip != tip:
         # The base is said to be where they began, so a head that is still there holds nothing.
@@ -85,12 +89,12 @@ async def _look(
 
 async def _heads(source: SourceRepository, pulls: list[str]) -> dict[int, Sha]:
     heads: dict[int, Sha] = {}
-    for part in await parts_of(source, pulls):
+    for part in await resolve_pulls(source, pulls):
         assert part.pr
         if heads.setdefault(part.pr, part.head) != part.head:
             raise BadInput(problems.two_heads(part.pr))
     if not (heads := heads or await source.pulls()):
-        raise BadInput(problems.no_pulls())
+        raise BadInput(problems.NO_PULLS)
     return heads
 
 

@@ -1,13 +1,12 @@
-"""`merge-train lint`."""
+"""`merge-train lint` validates a config file."""
 
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from bot.cli.exits import FINDING, BadInput
-from bot.cli.files import STDIN, read_bounded
-from bot.cli.output import JsonOption, print_json
+from bot.cli.inputs import STDIN, read_bounded
+from bot.cli.output import FINDING, BadInput, JsonOption, print_json
 from bot.report.markdown import plain
 from bot.report.problems import explain_problem, render_problem_line, render_valid_line
 from bot.report.schema import config_schema

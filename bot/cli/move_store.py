@@ -1,4 +1,4 @@
-"""`merge-train move-store`."""
+"""`merge-train move-store` copies a SQLite store to PostgreSQL."""
 
 import asyncio
 import os
@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from bot.cli.exits import BadInput
+from bot.cli.output import BadInput
 from bot.report.markdown import counted
 
 
@@ -44,7 +44,7 @@ def _check_source(file: Path) -> None:
 
 
 def _target() -> str:
-    """From the environment, as an argument would show its password in the process list."""
+    """The database's URL, from the environment: an argument would show its password in `ps`."""
     from bot.store.urls import parse_url
 
     url = os.environ.get("DATABASE_URL", "").strip()

@@ -1,4 +1,4 @@
-"""Tables for people, and JSON for scripts."""
+"""How a command reports: tables for people, JSON for scripts, and its exit status."""
 
 import json
 from collections.abc import Sequence
@@ -7,6 +7,14 @@ from typing import Annotated
 import typer
 
 from bot.report.markdown import printable
+
+FINDING = 1
+BAD_INPUT = 2
+
+
+class BadInput(Exception):
+    """Ends the command with status 2 and no traceback. The message names the cause and the cure."""
+
 
 JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON instead of text.")]
 

@@ -1,17 +1,21 @@
-"""`merge-train rehearse`."""
+"""`merge-train rehearse` merges pull requests on trial."""
 
 from typing import Annotated, Any
 
 import typer
 
-from bot.cli.exits import FINDING, BadInput
-from bot.cli.local import RepoOption, commit_of, in_repository, parts_of
-from bot.cli.output import JsonOption, print_json, print_table
-from bot.cli.progress import Progress
+from bot.cli.local_repo import (
+    ProgressLine,
+    RepoOption,
+    resolve_commit,
+    resolve_pulls,
+    run_in_repository,
+)
+from bot.cli.output import FINDING, BadInput, JsonOption, print_json, print_table
 from bot.git.sources import SourceRepository
 from bot.query import rehearsal as query
 from bot.query.landed import PresenceChecker
-from bot.report import local as problems
+from bot.report import local_repo as problems
 from bot.report import rehearsal as words
 from bot.report.markdown import printable
 from rules.keys import Sha
@@ -48,12 +52,13 @@ def rehearse(
     async def work(source: SourceRepository) -> Rehearsal:
         rehearsal = await _rehearse(source, onto, pulls, resolved_in)
         if lock or bundle:
-            from bot.cli.handover import Handover  # Locks need pydantic, which is slow to import.
+            # Locks need pydantic, which is slow to import.
+            from bot.cli.rehearsal_outputs import RehearsalOutputs
 
-            await Handover(repo, onto, lock, bundle).write(source, rehearsal)
+            await RehearsalOutputs(repo, onto, lock, bundle).write(source, rehearsal)
         return rehearsal
 
-    rehearsal = in_repository(repo, work)
+    rehearsal = run_in_repository(repo, work)
     if as_json:
         steps = [_json(step, bool(resolved_in)) for step in rehearsal.steps]
         result = {"base": rehearsal.base, "tree": rehearsal.tree, "commit": rehearsal.commit}
@@ -71,26 +76,28 @@ def rehearse(
 async def _rehearse(
     source: SourceRepository, onto: str, pulls: list[str], resolved_in: str
 ) -> Rehearsal:
-    base = await commit_of(source, "--onto", onto)
-    resolutions = await commit_of(source, "--resolved-in", resolved_in) if resolved_in else None
-    if not (parts := await parts_of(source, pulls)):
-        raise BadInput(problems.none_named())
-    inquiry = PresenceChecker(source.repository)
-    await _check_histories(inquiry, onto, base, parts)
-    async with Progress(words.MERGING, len(parts)) as progress:
-        return await query.rehearse(inquiry, base, parts, resolutions, progress.advance)
+    base = await resolve_commit(source, "--onto", onto)
+    resolutions = (
+        await resolve_commit(source, "--resolved-in", resolved_in) if resolved_in else None
+    )
+    if not (parts := await resolve_pulls(source, pulls)):
+        raise BadInput(problems.NONE_NAMED)
+    checker = PresenceChecker(source.repository)
+    await _check_histories(checker, onto, base, parts)
+    async with ProgressLine(words.MERGING, len(parts)) as progress:
+        return await query.rehearse(checker, base, parts, resolutions, progress.advance)
 
 
 async def _check_histories(
-    inquiry: PresenceChecker, onto: str, base: Sha, parts: list[RehearsedHead]
+    checker: PresenceChecker, onto: str, base: Sha, parts: list[RehearsedHead]
 ) -> None:
     heads = [part.head for part in parts]
-    await inquiry.repository.require_commits(heads)
-    await inquiry.history.load(inquiry.repository, [base, *heads])
-    graph = inquiry.history.graph
+    await checker.repository.require_commits(heads)
+    await checker.history.load(checker.repository, [base, *heads])
+    graph = checker.history.graph
     for part in parts:
         if graph.is_cut(graph.ancestors(base) ^ graph.ancestors(part.head)):
-            raise BadInput(problems.shallow())
+            raise BadInput(problems.SHALLOW)
         if not graph.merge_base(base, part.head):
             raise BadInput(problems.unrelated(words.name(part), f"--onto {onto}"))
 

@@ -1,4 +1,4 @@
-"""`merge-train sandbox`: the local stand-in for GitHub, by itself."""
+"""`merge-train sandbox` runs the local stand-in for GitHub by itself."""
 
 import asyncio
 import errno
@@ -10,8 +10,8 @@ from typing import Annotated
 
 import typer
 
-from bot.cli.addresses import is_web_address
-from bot.cli.exits import BadInput
+from bot.cli.inputs import is_web_address
+from bot.cli.output import BadInput
 from bot.cli.serve import stop_on_signals
 
 
@@ -70,7 +70,7 @@ async def _serve(data: Path, port: int, webhook_url: str, callback_url: str) -> 
 
 
 def _write_env(data: Path, settings: dict[str, str]) -> Path:
-    """Its appearance says that the sandbox is ready, so it appears whole."""
+    """Write the `env` file atomically, as its appearance says that the sandbox is ready."""
     draft = data / "env.draft"
     draft.touch(mode=0o600)
     draft.write_text("".join(f"{key}={value}\n" for key, value in settings.items()))

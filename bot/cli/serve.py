@@ -1,4 +1,4 @@
-"""`merge-train serve`. The server is imported late, so that `--help` stays quick."""
+"""`merge-train serve` runs the bot. The server is imported late, so that `--help` stays quick."""
 
 import asyncio
 import gc
@@ -8,7 +8,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from bot.cli.env_file import EnvFile, load_environment
-from bot.cli.exits import BadInput
+from bot.cli.output import BadInput
 from bot.clock import Clock
 
 if TYPE_CHECKING:
@@ -20,9 +20,11 @@ log = logging.getLogger(__name__)
 def serve(env_file: EnvFile = None) -> None:
     """Run the bot: take GitHub's webhooks on POST /webhook, and act on them.
 
-    Settings come from the environment. It needs GITHUB_APP_ID, GITHUB_WEBHOOK_SECRET, and GITHUB_PRIVATE_KEY or GITHUB_PRIVATE_KEY_FILE.
+    Settings come from the environment. It needs GITHUB_APP_ID, GITHUB_WEBHOOK_SECRET, and \
+GITHUB_PRIVATE_KEY or GITHUB_PRIVATE_KEY_FILE.
 
-    It also reads HOST (127.0.0.1), PORT (8080), MERGE_TRAIN_DATA (./data), DATABASE_URL (SQLite in the data folder), GITHUB_URL, GITHUB_API_URL and SENTRY_DSN. docs/operations.md has them all.
+    It also reads HOST (127.0.0.1), PORT (8080), MERGE_TRAIN_DATA (./data), DATABASE_URL (SQLite \
+in the data folder), GITHUB_URL, GITHUB_API_URL and SENTRY_DSN. docs/operations.md has them all.
     """
     from bot.store.database import CannotOpenStore
     from bot.work.logs import start_logging

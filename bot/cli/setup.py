@@ -1,4 +1,4 @@
-"""`merge-train setup`."""
+"""`merge-train setup` creates the GitHub App."""
 
 import asyncio
 import os
@@ -13,8 +13,8 @@ from typing import TYPE_CHECKING, Annotated, TextIO
 
 import typer
 
-from bot.cli.addresses import is_web_address
-from bot.cli.exits import BadInput
+from bot.cli.inputs import is_web_address
+from bot.cli.output import BadInput
 from bot.report import setup as words
 
 if TYPE_CHECKING:
@@ -93,7 +93,7 @@ def _address(option: str, written: str) -> str:
 
 @contextmanager
 def _new_private_file(path: Path) -> Iterator[TextIO]:
-    """Made before the App is, as GitHub hands over the key only once."""
+    """Create the settings file before the App, as GitHub hands over the key only once."""
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         descriptor = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600)

@@ -1,4 +1,4 @@
-"""`merge-train status`."""
+"""`merge-train status` shows a project from a running server."""
 
 import asyncio
 import json
@@ -10,16 +10,15 @@ from typing import Annotated, TypeVar
 import typer
 from yarl import URL
 
-from bot.cli.exits import FINDING, BadInput
-from bot.cli.output import JsonOption, print_json
+from bot.cli.output import FINDING, BadInput, JsonOption, print_json
 from bot.report.site import terminal as words
-from bot.report.site.documents import Project, Projects
+from bot.report.site.documents import SiteProject, SiteProjects
 
 _Document = TypeVar("_Document")
 _NAME = re.compile(r"[\w-]+/(?!\.\.?$)[\w.-]+", re.ASCII)
 _PAGE = re.compile(r"(.*?)(?:/api)?/projects(?:/([^/]+/[^/]+).*)?/?")
 _LOOPBACK = ("localhost", "127.0.0.1", "::1")
-_PATIENCE_SECONDS = 30
+_TIMEOUT_SECONDS = 30
 
 
 def status(
@@ -92,14 +91,14 @@ def _address(written: str) -> URL:
 class _Server:
     root: URL
 
-    async def project(self, name: str | None, filters: dict[str, str]) -> tuple[Project, bytes]:
+    async def project(self, name: str | None, filters: dict[str, str]) -> tuple[SiteProject, bytes]:
         if not name:
-            names = [each.name for each in (await self._get(Projects, None, {}))[0].projects]
+            names = [each.name for each in (await self._get(SiteProjects, None, {}))[0].projects]
             if len(names) != 1:
                 none = words.no_project(str(self.root), None)
                 raise BadInput(words.which_project(names) if names else none)
             (name,) = names
-        return await self._get(Project, name, filters)
+        return await self._get(SiteProject, name, filters)
 
     def _headers(self) -> dict[str, str]:
         if not (token := os.environ.get("MERGE_TRAIN_TOKEN", "").strip()):
@@ -117,10 +116,11 @@ class _Server:
         from pydantic import TypeAdapter
 
         url = self.root.joinpath("api/projects", *filter(None, [name])).with_query(query)
-        timeout = aiohttp.ClientTimeout(_PATIENCE_SECONDS)
+        is_remote = self.root.host not in _LOOPBACK
+        timeout = aiohttp.ClientTimeout(_TIMEOUT_SECONDS)
         try:
             async with (
-                aiohttp.ClientSession(timeout=timeout, trust_env=self._is_remote) as session,
+                aiohttp.ClientSession(timeout=timeout, trust_env=is_remote) as session,
                 session.get(url, headers=self._headers(), allow_redirects=False) as reply,
             ):
                 body = await reply.read()
@@ -132,9 +132,5 @@ class _Server:
                 return TypeAdapter(kind).validate_json(body), body
             refusal = TypeAdapter(dict[str, str]).validate_json(body)["error"]
         except (ValueError, KeyError):
-            raise BadInput(words.not_ours(str(self.root), reply.status)) from None
+            raise BadInput(words.not_merge_train(str(self.root), reply.status)) from None
         raise BadInput(words.no_project(str(self.root), name) if reply.status == 404 else refusal)
-
-    @property
-    def _is_remote(self) -> bool:
-        return self.root.host not in _LOOPBACK

@@ -1,4 +1,4 @@
-"""`merge-train verify`."""
+"""`merge-train verify` rebuilds a lock and compares the tree."""
 
 from dataclasses import asdict, replace
 from hashlib import sha256
@@ -7,14 +7,12 @@ from typing import Annotated, Any
 
 import typer
 
-from bot.cli.exits import FINDING, BadInput
-from bot.cli.files import STDIN, read_bounded
-from bot.cli.local import RepoOption, in_repository
-from bot.cli.output import JsonOption, print_json
-from bot.cli.progress import Progress
+from bot.cli.inputs import STDIN, read_bounded
+from bot.cli.local_repo import ProgressLine, RepoOption, run_in_repository
+from bot.cli.output import FINDING, BadInput, JsonOption, print_json
 from bot.git.sources import SourceRepository
 from bot.query import locks as query
-from bot.report import local as problems
+from bot.report import local_repo as problems
 from bot.report import verify as words
 from bot.report.locks import render_lock_problems
 from bot.report.markdown import plain
@@ -56,14 +54,15 @@ def verify(
     if isinstance(reading, list):
         raise BadInput(plain(render_lock_problems(name, reading)))
     places = [*(patches or ()), *([] if file == STDIN else [Path(file).parent])]
-    found = _patches(reading, places) if isinstance(reading, Lock) else {}
+    found = _find_patches(reading, places) if isinstance(reading, Lock) else {}
 
     async def work(source: SourceRepository) -> Verification:
         if isinstance(reading, Lock):
             return await _verify(source, reading, found)
-        return await _verify(source, await _labelled(source, name, reading, component), found)
+        lock = await _lock_from_labels(source, name, reading, component)
+        return await _verify(source, lock, found)
 
-    proof = in_repository(repo, work)
+    proof = run_in_repository(repo, work)
     if as_json:
         print_json(_json(proof))
     else:
@@ -79,8 +78,8 @@ def _read(path: Path | str, limit: int) -> bytes:
         raise BadInput(plain(words.cannot_read(str(path), error.strerror))) from None
 
 
-def _patches(lock: Lock, places: list[Path]) -> dict[str, bytes]:
-    """A file that is given is known by its digest; one in a folder, by its path or its name."""
+def _find_patches(lock: Lock, places: list[Path]) -> dict[str, bytes]:
+    """Read a lock's patches. A given file is matched by digest, one in a folder by path or name."""
     given = [_read(place, _MOST_PATCH_BYTES) for place in places if not place.is_dir()]
     folders = [place.resolve() for place in places if place.is_dir()]
     wanted = {patch.path: patch.sha256 for patch in lock.source_patches}
@@ -109,7 +108,7 @@ def _inside(folder: Path, path: str) -> Path | None:
         return None
 
 
-async def _labelled(
+async def _lock_from_labels(
     source: SourceRepository, name: str, labels: LocksByComponent, wanted: str
 ) -> Lock:
     if not wanted:
@@ -124,10 +123,10 @@ async def _labelled(
     if isinstance(lock, list):
         raise BadInput(plain(render_lock_problems(name, lock)))
     heads = await source.resolve([pin.head for pin in lock.pull_requests])
-    return replace(lock, pull_requests=tuple(map(_in_full, lock.pull_requests, heads)))
+    return replace(lock, pull_requests=tuple(map(_with_full_head, lock.pull_requests, heads)))
 
 
-def _in_full(pin: PinnedPull, head: str | None) -> PinnedPull:
+def _with_full_head(pin: PinnedPull, head: str | None) -> PinnedPull:
     # A branch may be named like a prefix.
     if not (head and head.startswith(pin.head)):
         raise BadInput(plain(words.missing_commits([MissingCommit(pin.head, pr=pin.number)])))
@@ -136,16 +135,15 @@ def _in_full(pin: PinnedPull, head: str | None) -> PinnedPull:
 
 async def _verify(source: SourceRepository, lock: Lock, patches: dict[str, bytes]) -> Verification:
     given = query.LockInputs(patches, await source.pulls())
-    async with Progress(words.REBUILDING):
+    async with ProgressLine(words.REBUILDING):
         proof = await query.verify_lock(source.repository, lock, given)
     if isinstance(proof, Verification):
         return proof
     if isinstance(proof, list):
-        raise BadInput(
-            plain(words.missing_commits(proof, bool(source.repository.shallow_commits())))
-        )
+        shallow = bool(source.repository.shallow_commits())
+        raise BadInput(plain(words.missing_commits(proof, shallow)))
     if proof.shallow:
-        raise BadInput(problems.shallow())
+        raise BadInput(problems.SHALLOW)
     raise BadInput(problems.unrelated(f"#{proof.pr}", "the lock's base"))
 
 

@@ -1,4 +1,4 @@
-"""What `merge-train doctor` says. Plain text: each fault comes with its cure."""
+"""The messages of `merge-train doctor`, in plain text. Each fault comes with its fix."""
 
 import re
 import textwrap
@@ -15,6 +15,8 @@ from rules.train.causes import Cause
 
 
 class Level(StrEnum):
+    """How one of the doctor's checks ended."""
+
     OK = "ok"
     WARNING = "warning"
     FAILED = "failed"
@@ -22,6 +24,8 @@ class Level(StrEnum):
 
 @dataclass(frozen=True, slots=True)
 class Diagnosis:
+    """The result of one of the doctor's checks."""
+
     level: Level
     check: str
     message: str
@@ -218,17 +222,17 @@ def protection_obstacle(level: Level, cause: Cause, names: Names) -> Diagnosis:
     return Diagnosis(level, "protection", "\n".join(part.rstrip() for part in words if part))
 
 
-def wrap_message(outcome: Diagnosis, width: int) -> list[str]:
+def wrap_message(diagnosis: Diagnosis, width: int) -> list[str]:
     """The message, wrapped. Addresses stay whole, so that they can be copied."""
     return [
         line
-        for paragraph in printable(outcome.message).splitlines()
+        for paragraph in printable(diagnosis.message).splitlines()
         for line in textwrap.wrap(paragraph, width, break_long_words=False, break_on_hyphens=False)
     ]
 
 
-def summary(outcomes: Iterable[Diagnosis]) -> str:
-    levels = [outcome.level for outcome in outcomes]
+def summary(diagnoses: Iterable[Diagnosis]) -> str:
+    levels = [diagnosis.level for diagnosis in diagnoses]
     failures, warnings = levels.count(Level.FAILED), levels.count(Level.WARNING)
     if not failures and not warnings:
         return "All is well."

@@ -2,7 +2,7 @@
 
 from bot.report.markdown import code, listed, table
 from rules.language.descriptions import KEYS
-from rules.language.syntax import PREFIX, SYNTAXES, CommandSyntax, HelpTopic
+from rules.language.syntax import BY_TOPIC, PREFIX, SYNTAXES, CommandSyntax, HelpTopic
 
 _TOPICS = {
     HelpTopic.RULES: "Rules",
@@ -51,7 +51,7 @@ def _row(syntax: CommandSyntax) -> list[str]:
 def command_tables() -> str:
     sections = []
     for topic, title in _TOPICS.items():
-        rows = [_row(syntax) for syntax in SYNTAXES if syntax.topic is topic]
+        rows = [_row(syntax) for syntax in BY_TOPIC[topic]]
         sections.append(f"### {title}\n\n{table(['Command', 'Does', 'Example'], rows)}")
     return "\n\n".join(sections)
 

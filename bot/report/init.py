@@ -1,4 +1,4 @@
-"""The draft that `merge-train init` prints. Its comments say what was guessed."""
+"""Renders the config that `merge-train init` drafts. Its comments say what was guessed."""
 
 import json
 import re
@@ -16,7 +16,7 @@ NEXT_STEP = (
 )
 
 
-def draft(survey: RepoSurvey) -> str:
+def render_config(survey: RepoSurvey) -> str:
     head = [
         "version: 1",
         "",
@@ -28,12 +28,12 @@ def draft(survey: RepoSurvey) -> str:
     return "\n\n".join("\n".join(lines) for lines in sections if lines) + "\n"
 
 
-def _value(text: str) -> str:
+def _yaml_scalar(text: str) -> str:
     bare = re.fullmatch(r"[A-Za-z][\w./-]*", text, re.ASCII) and text.lower() != "null"
     return text if bare else json.dumps(printable(text), ensure_ascii=False)
 
 
-def _remark(text: str) -> str:
+def _comment_text(text: str) -> str:
     return printable(" ".join(text.split()))
 
 
@@ -45,23 +45,23 @@ def _repos(survey: RepoSurvey) -> list[str]:
         "# To add a repository, list it here, and commit to it a file of this name that holds",
         f"# `project: {survey.full_name}`.",
         "repos:",
-        f"  {_value(key)}: {_value(survey.full_name)}",
+        f"  {_yaml_scalar(key)}: {_yaml_scalar(survey.full_name)}",
     ]
 
 
 def _channels(survey: RepoSurvey) -> list[str]:
-    lines = ["channels:", "  stable:", f"    branches: {_value(survey.default_branch)}"]
+    lines = ["channels:", "  stable:", f"    branches: {_yaml_scalar(survey.default_branch)}"]
     if survey.beta:
         lines += [
             "  beta:  # Guessed from the branch's name.",
-            f"    branches: {_value(survey.beta)}",
+            f"    branches: {_yaml_scalar(survey.beta)}",
             "    promotes_to: stable",
         ]
     if survey.other_lines:
         lines.append("  # These look like release lines too:")
     for branch in survey.other_lines[:_MOST_LINES]:
         name = re.sub(r"[^A-Za-z0-9]+", "-", branch).strip("-")
-        lines.append(f"  # {_value(f'line-{name}')}: {{branches: {_value(branch)}}}")
+        lines.append(f"  # {_yaml_scalar(f'line-{name}')}: {{branches: {_yaml_scalar(branch)}}}")
     return lines
 
 
@@ -82,7 +82,7 @@ def _train(survey: RepoSurvey) -> list[str]:
         lines = [
             "train:",
             "  # The jobs that run on pull requests. Keep those that must pass before a landing.",
-            f"  required_checks: [{', '.join(map(_value, checks))}]",
+            f"  required_checks: [{', '.join(map(_yaml_scalar, checks))}]",
         ]
     else:
         lines = [
@@ -92,9 +92,9 @@ def _train(survey: RepoSurvey) -> list[str]:
         ]
     indent = "  " if checks else ""
     for workflow in survey.workflows:
-        path = _remark(workflow.path)
+        path = _comment_text(workflow.path)
         if workflow.unnamed_jobs:
-            jobs = _remark(", ".join(workflow.unnamed_jobs))
+            jobs = _comment_text(", ".join(workflow.unnamed_jobs))
             lines.append(f"{indent}# In {path}, GitHub names these jobs as they run: {jobs}.")
             lines.append(f"{indent}# Add them as a pull request's list of checks shows them.")
         if not workflow.runs_on_candidates:

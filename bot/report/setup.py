@@ -1,4 +1,4 @@
-"""What `merge-train setup` says. Plain text, for a terminal or a bare page."""
+"""The messages of `merge-train setup`, in plain text for a terminal or a bare page."""
 
 import shlex
 from pathlib import Path

@@ -27,7 +27,7 @@ Verdict = bool | str | None
 
 @dataclass(eq=False, slots=True)
 class Job:
-    """Its fields may be changed at any time."""
+    """A scripted CI job. Its fields may be changed at any time."""
 
     name: str
     judge: Callable[["Build"], Verdict]
@@ -127,6 +127,8 @@ class Build:
 
 
 class CI:
+    """Runs the scripted jobs, and lets a test hold or finish their builds."""
+
     def __init__(self, hub: Hub, owner: Account) -> None:
         self.hub, self._owner = hub, owner
         self.jobs: list[Job] = []

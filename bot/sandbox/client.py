@@ -22,6 +22,8 @@ class Refused(Exception):
 
 
 class Client:
+    """Calls the REST API and runs git with one person's token."""
+
     def __init__(
         self,
         login: str,

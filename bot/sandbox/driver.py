@@ -31,6 +31,8 @@ Files = Mapping[str, str | bytes | Special | None]
 
 
 class Person(Client):
+    """A user of the sandbox, who can create repositories."""
+
     async def create_repo(
         self, name: str, files: Files | None = None, *, org: str = "acme", **settings: Any
     ) -> "Repository":

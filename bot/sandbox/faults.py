@@ -17,6 +17,8 @@ Outcome = int | Literal["disconnect", "timeout"]
 
 @dataclass(eq=False, slots=True)
 class Fault:
+    """One scripted failure of the requests that match a pattern."""
+
     pattern: str
     outcome: Outcome | None
     times: int | None
@@ -39,6 +41,8 @@ class Fault:
 
 
 class Faults:
+    """The scripted failures that are in force."""
+
     def __init__(self) -> None:
         self.planned: list[Fault] = []
         self.miss_indirect_merges = False
@@ -89,7 +93,7 @@ class _Usage:
 
 
 class RateLimits:
-    """Off until turned on. Each installation, person and App has its own allowance."""
+    """Rate limits, off until turned on. Each installation, person and App has its own."""
 
     def __init__(self) -> None:
         self.on = False

@@ -12,6 +12,8 @@ from bot.sandbox.objects import SUBMODULE, Commit, Entry, Objects, git_environme
 
 @dataclass(frozen=True, slots=True)
 class FileChange:
+    """How one file differs between two commits."""
+
     path: str
     before: Entry | None
     after: Entry | None
@@ -22,6 +24,8 @@ class FileChange:
 
 
 class History(Objects):
+    """An object store that can also compare and merge commits."""
+
     def __init__(self, git_dir: Path) -> None:
         super().__init__(git_dir)
         self._depths: dict[str, int] = {}

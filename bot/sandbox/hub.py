@@ -69,6 +69,8 @@ def public_key(app: App) -> rsa.RSAPublicKey:
 
 
 class Hub:
+    """The whole state of one sandbox."""
+
     def __init__(self, folder: Path, clock: Callable[[], datetime], first_id: int) -> None:
         self.folder = folder.absolute()
         self.clock = clock

@@ -11,6 +11,8 @@ from bot.sandbox.state import Caller, Repo
 
 @dataclass(eq=False, slots=True)
 class Replica:
+    """An old copy of the state, which answers the reads that match a pattern."""
+
     pattern: str
     times: int | None
     seconds: float | None
@@ -33,7 +35,7 @@ class Replica:
 
 
 class Lag:
-    """Like faults, it spares people's requests."""
+    """Makes reads lag behind writes. Like faults, it spares people's requests."""
 
     def __init__(self, hub: Hub) -> None:
         self.replicas: list[Replica] = []

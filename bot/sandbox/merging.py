@@ -19,6 +19,8 @@ NOT_MERGEABLE = "Pull Request is not mergeable"
 
 @dataclass(frozen=True, slots=True)
 class MergeRequest:
+    """What a caller asks of the merge button."""
+
     method: str = "merge"
     sha: str | None = None
     title: str | None = None

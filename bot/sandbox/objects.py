@@ -29,6 +29,8 @@ def git_environment() -> dict[str, str]:
 
 @dataclass(frozen=True, slots=True)
 class Signature:
+    """A commit's author or committer, with the time."""
+
     name: str
     email: str
     when: datetime
@@ -45,6 +47,8 @@ class Signature:
 
 @dataclass(frozen=True, slots=True)
 class Commit:
+    """A parsed git commit."""
+
     sha: str
     tree: str
     parents: tuple[str, ...]
@@ -58,6 +62,8 @@ class Commit:
 
 
 class Entry(NamedTuple):
+    """One entry of a git tree."""
+
     mode: str
     sha: str
 

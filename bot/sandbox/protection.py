@@ -15,6 +15,8 @@ BYPASS_STRENGTH = ("never", "pull_requests_only", "always", "exempt")
 
 @dataclass(frozen=True, slots=True)
 class Violation:
+    """A rule that a push or a merge breaks."""
+
     reason: str
     """What git shows beside the refused ref."""
     lines: tuple[str, ...] = ()

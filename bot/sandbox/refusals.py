@@ -4,6 +4,8 @@ from bot.sandbox.state import Json
 
 
 class Refusal(Exception):
+    """An error response of the API."""
+
     def __init__(
         self,
         status: int,

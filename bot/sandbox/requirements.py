@@ -18,6 +18,8 @@ QUEUE = {
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Requirements:
+    """The checks and reviews that a protected branch requires."""
+
     checks: Sequence[str] = ()
     strict: bool = False
     approvals: int | None = None

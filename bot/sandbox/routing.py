@@ -20,6 +20,8 @@ LONGEST_BODY = 65536
 
 @dataclass(slots=True)
 class Reply:
+    """A handler's response, with its status and headers."""
+
     status: int
     body: Any = None
     headers: dict[str, str] = field(default_factory=dict)
@@ -73,6 +75,8 @@ class Fields:
 
 @dataclass(slots=True)
 class Call:
+    """One request to the REST API, as its handler sees it."""
+
     hub: Hub
     caller: Caller
     url: str
@@ -158,6 +162,8 @@ Handler = Callable[[Call], Any]
 
 @dataclass(frozen=True, slots=True)
 class Route:
+    """A REST endpoint, with the access that it needs."""
+
     method: str
     template: str
     """As in GitHub's OpenAPI description."""

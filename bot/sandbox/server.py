@@ -66,6 +66,8 @@ class Exchange:
 
 
 class Server:
+    """The sandbox's HTTP handler."""
+
     def __init__(self, hub: Hub, api_prefix: str) -> None:
         self.hub = hub
         self.api_prefix = api_prefix

@@ -14,12 +14,16 @@ HEADS = "refs/heads/"
 
 @dataclass(slots=True)
 class Site:
+    """The sandbox's web and API addresses."""
+
     web: str = ""
     api: str = ""
 
 
 @dataclass(eq=False, slots=True)
 class Account:
+    """A user, a bot or an organization."""
+
     site: Site
     id: int
     login: str
@@ -38,6 +42,8 @@ class Account:
 
 @dataclass(eq=False, slots=True)
 class App:
+    """A registered GitHub App."""
+
     id: int
     slug: str
     name: str
@@ -60,6 +66,8 @@ class App:
 
 @dataclass(eq=False, slots=True)
 class Installation:
+    """An App's installation on one account."""
+
     id: int
     app: App
     account: Account
@@ -99,6 +107,8 @@ class Caller:
 
 @dataclass(eq=False, slots=True)
 class Label:
+    """A label of a repository."""
+
     id: int
     name: str
     color: str = "ededed"
@@ -107,6 +117,8 @@ class Label:
 
 @dataclass(eq=False, slots=True)
 class Reaction:
+    """An emoji reaction."""
+
     id: int
     user: Account
     content: str
@@ -115,6 +127,8 @@ class Reaction:
 
 @dataclass(eq=False, slots=True)
 class Comment:
+    """A comment on an issue or a pull request."""
+
     id: int
     issue: "Issue"
     user: Account
@@ -128,6 +142,8 @@ class Comment:
 
 @dataclass(eq=False, slots=True)
 class Review:
+    """A review of a pull request."""
+
     id: int
     user: Account
     state: str
@@ -141,6 +157,8 @@ class Review:
 
 @dataclass(eq=False, kw_only=True, slots=True)
 class IssueEvent:
+    """An event in an issue's timeline."""
+
     id: int
     event: str
     actor: Account
@@ -149,6 +167,8 @@ class IssueEvent:
 
 @dataclass(eq=False, kw_only=True, slots=True)
 class Issue:
+    """An issue, or the part that a pull request shares with one."""
+
     id: int
     repo: "Repo"
     number: int
@@ -172,6 +192,8 @@ class Issue:
 
 @dataclass(eq=False, kw_only=True, slots=True)
 class Pull(Issue):
+    """A pull request."""
+
     head_repo: "Repo"
     head_ref: str
     head_sha: str
@@ -191,6 +213,8 @@ class Pull(Issue):
 
 @dataclass(eq=False, slots=True)
 class Stack:
+    """A native stack of pull requests."""
+
     id: int
     number: int
     base_ref: str
@@ -217,6 +241,8 @@ class Queued:
 
 @dataclass(eq=False, slots=True)
 class AsyncMerge:
+    """A request to merge in the background, and its result."""
+
     pull: Pull
     asked_at: datetime
     result: Json
@@ -224,6 +250,8 @@ class AsyncMerge:
 
 @dataclass(eq=False, slots=True)
 class Status:
+    """A commit status."""
+
     id: int
     creator: Account
     context: str
@@ -236,6 +264,8 @@ class Status:
 
 @dataclass(eq=False, slots=True)
 class WorkflowRun:
+    """A run of a GitHub Actions workflow."""
+
     id: int
     workflow_id: int
     name: str
@@ -251,6 +281,8 @@ class WorkflowRun:
 
 @dataclass(eq=False, slots=True)
 class Suite:
+    """A check suite."""
+
     id: int
     repo: "Repo"
     app: App
@@ -268,6 +300,8 @@ class Suite:
 
 @dataclass(eq=False, slots=True)
 class CheckRun:
+    """A check run."""
+
     id: int
     suite: Suite
     name: str
@@ -284,6 +318,8 @@ class CheckRun:
 
 @dataclass(frozen=True, slots=True)
 class Activity:
+    """One change of a ref, as the activity API lists it."""
+
     id: int
     ref: str
     before: str
@@ -295,6 +331,8 @@ class Activity:
 
 @dataclass(eq=False, slots=True)
 class Repo:
+    """A repository with all that it holds."""
+
     id: int
     owner: Account
     name: str

@@ -14,6 +14,8 @@ if TYPE_CHECKING:
 
 @dataclass(slots=True)
 class Issue:
+    """An issue, as one person acts on it through the API."""
+
     repo: Repository
     number: int
 
@@ -67,6 +69,8 @@ class Issue:
 
 @dataclass(slots=True)
 class PullRequest(Issue):
+    """A pull request, as one person acts on it through the API and git."""
+
     source: Repository
     """Where its branch is, in its author's hands."""
     branch: str

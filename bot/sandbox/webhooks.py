@@ -26,6 +26,8 @@ Fate = Literal["deliver", "lose", "repeat", "hold"]
 
 @dataclass(eq=False, slots=True)
 class Delivery:
+    """One webhook delivery, and how it was answered."""
+
     id: int
     app: App
     event: str
@@ -53,6 +55,8 @@ class _Plan:
 
 
 class Webhooks:
+    """Sends deliveries, and lets a test lose, repeat or hold them."""
+
     def __init__(self, next_id: Callable[[], int]) -> None:
         self.log: deque[Delivery] = deque(maxlen=KEPT_DELIVERIES)
         """The latest attempts, lost ones too, oldest first."""

@@ -1,1 +1,1 @@
-"""The HTTP server."""
+"""The HTTP server: webhooks, monitoring, the status site and the setup pages."""

@@ -1,4 +1,4 @@
-"""`GET /healthz` and `GET /metrics`."""
+"""Serves `GET /healthz` and `GET /metrics`."""
 
 import asyncio
 import hmac
@@ -19,11 +19,13 @@ _HEALTH_SECONDS = 5
 
 @dataclass(frozen=True, slots=True)
 class Monitoring:
+    """The handlers for health checks and Prometheus."""
+
     services: Services
     lanes: Collection[str]
 
     async def health(self, request: web.Request) -> web.Response:
-        """GitHub is left out: a restart would not mend it, and deliveries must still be taken."""
+        """Check the database alone: a restart would not mend GitHub, and webhooks must go on."""
         try:
             async with asyncio.timeout(_HEALTH_SECONDS):
                 await self.services.database.require_intact()

@@ -1,4 +1,4 @@
-"""The whole bot in one block: its store, its workers and its routes."""
+"""Starts and stops the whole bot: its store, its workers and its routes."""
 
 import errno
 import os
@@ -14,7 +14,7 @@ from bot.clock import Clock
 from bot.effects import Effects
 from bot.web.monitoring import Monitoring
 from bot.web.site.routes import add_site
-from bot.web.webhook import Webhook
+from bot.web.webhook import WebhookReceiver
 from bot.work.lanes import LANES, Lane
 from bot.work.runner import Runner
 from bot.work.services import Services, open_services
@@ -25,6 +25,8 @@ _REQUEST_GRACE_SECONDS = 2
 
 @dataclass(frozen=True, slots=True)
 class RunningBot:
+    """A started bot, with the address that it listens on."""
+
     url: str
     services: Services
     runner: Runner
@@ -35,7 +37,7 @@ class RunningBot:
 
 def build_app(services: Services, lanes: Mapping[str, Lane]) -> web.Application:
     app = web.Application()
-    webhook = Webhook(services)
+    webhook = WebhookReceiver(services)
     monitoring = Monitoring(services, lanes)
     app.router.add_post("/webhook", webhook.handle)
     app.router.add_get("/healthz", monitoring.health)
@@ -76,7 +78,7 @@ async def running_bot(
     effects: Effects | None = None,
     lanes: Mapping[str, Lane] = LANES,
 ) -> AsyncIterator[RunningBot]:
-    """Leaving the block shuts down cleanly. An exception stops the workers dead."""
+    """Run the bot for a block. Leaving it shuts down cleanly; an exception stops workers dead."""
     async with open_services(settings, clock or Clock(), effects or Effects()) as services:
         runner = Runner(services, lanes)
         # The port comes first: a second start by mistake must not take the first one's leases.

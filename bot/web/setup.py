@@ -20,6 +20,8 @@ _HEADERS = {"Cache-Control": "no-store", "Referrer-Policy": "no-referrer"}
 
 @dataclass(frozen=True, slots=True)
 class NewApp:
+    """The GitHub App that `merge-train setup` is to create."""
+
     name: str
     public_url: str
     github_url: str
@@ -28,7 +30,7 @@ class NewApp:
 
 
 class ManifestFlow:
-    """`register` trades GitHub's code for the App, and gives the page where it is installed."""
+    """Serves the pages. `register` trades GitHub's code for the App, and gives its install URL."""
 
     def __init__(
         self, app: NewApp, listener: socket.socket, register: Callable[[str], Awaitable[str]]

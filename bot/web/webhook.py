@@ -26,16 +26,18 @@ _LARGE_READ_SECONDS = 30
 _HEADER_VALUE = re.compile(r"[!-~]{1,128}")
 
 
-class _Refused(Exception):
+class _Rejected(Exception):
     def __init__(self, status: int, outcome: str, reason: str) -> None:
         self.status, self.outcome, self.reason = status, outcome, reason
 
 
-def _too_large() -> _Refused:
-    return _Refused(413, "too_large", "The body is over the limit of 25 MB.")
+def _too_large() -> _Rejected:
+    return _Rejected(413, "too_large", "The body is over the limit of 25 MB.")
 
 
-class Webhook:
+class WebhookReceiver:
+    """Verifies deliveries, and stores them in the inbox in batches."""
+
     def __init__(self, services: Services) -> None:
         self._services = services
         secret = services.settings.github_webhook_secret.get_secret_value()
@@ -55,8 +57,8 @@ class Webhook:
                 self._services.metrics.deliveries.labels("ignored").inc()
                 return web.Response(text="Nothing to do.\n")
             if not await self._store(row, delivery):
-                raise _Refused(503, "not_stored", "The database failed. Deliver it again later.")
-        except _Refused as refusal:
+                raise _Rejected(503, "not_stored", "The database failed. Deliver it again later.")
+        except _Rejected as refusal:
             self._services.metrics.deliveries.labels(refusal.outcome).inc()
             log.warning("Refused a delivery: %s", refusal.reason)
             return web.Response(status=refusal.status, text=f"{refusal.reason}\n")
@@ -72,7 +74,7 @@ class Webhook:
         signature = request.headers.get("X-Hub-Signature-256")
         if not signature:
             reason = "It has no signature. Set a webhook secret on the App's settings page."
-            raise _Refused(401, "bad_signature", reason)
+            raise _Rejected(401, "bad_signature", reason)
         body = await self._body(request)
         digest = self._keyed.copy()
         digest.update(body)
@@ -80,15 +82,15 @@ class Webhook:
             signature.isascii() and hmac.compare_digest(signature, f"sha256={digest.hexdigest()}")
         ):
             reason = "Its signature is wrong. GITHUB_WEBHOOK_SECRET must be the App's secret."
-            raise _Refused(401, "bad_signature", reason)
+            raise _Rejected(401, "bad_signature", reason)
         guid = request.headers.get("X-GitHub-Delivery", "")
         event = request.headers.get("X-GitHub-Event", "")
         if not (_HEADER_VALUE.fullmatch(guid) and _HEADER_VALUE.fullmatch(event)):
-            raise _Refused(400, "malformed", "It lacks X-GitHub-Delivery or X-GitHub-Event.")
+            raise _Rejected(400, "malformed", "It lacks X-GitHub-Delivery or X-GitHub-Event.")
         try:
             hint = read_hint(_payload(body))
         except ValueError:
-            raise _Refused(400, "malformed", "The body is not a GitHub event in JSON.") from None
+            raise _Rejected(400, "malformed", "The body is not a GitHub event in JSON.") from None
         return Delivery(guid, event, hint, self._services.clock.now().timestamp())
 
     async def _body(self, request: web.Request) -> bytes:
@@ -103,10 +105,10 @@ class Webhook:
         except web.HTTPRequestEntityTooLarge:
             raise _too_large() from None
         except (OSError, web.RequestPayloadError):
-            raise _Refused(400, "malformed", "The body did not arrive whole.") from None
+            raise _Rejected(400, "malformed", "The body did not arrive whole.") from None
 
     def _store(self, row: WorkRow, delivery: Delivery) -> asyncio.Future[bool]:
-        """Deliveries that arrive during one commit share the next."""
+        """Add a delivery to the next commit, which all that arrive during this one share."""
         stored = asyncio.get_running_loop().create_future()
         self._batch.append((row, delivery))
         self._stored.append(stored)
@@ -132,7 +134,7 @@ class Webhook:
 
 
 def _payload(body: bytes) -> bytes:
-    """An App may be set to send its JSON inside a form."""
+    """The JSON of a body. An App may be set to send it inside a form."""
     if not body.startswith(b"payload="):
         return body
     return unquote_to_bytes(body.removeprefix(b"payload=").replace(b"+", b" "))

@@ -1,1 +1,1 @@
-"""Reads what people type on GitHub: references, descriptions and commands."""
+"""Parses what people type on GitHub: references, rules in descriptions, and commands."""

@@ -6,7 +6,7 @@ Descriptions, commands and the config all read it here, so that they cannot drif
 """
 
 import re
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from rules.language.references import (
     MAYBE_REFERENCE,
@@ -29,13 +29,14 @@ _OPENING = re.compile(f"(?:, ?)?{_WRAPPING.pattern}")
 _JOINER = re.compile(r"(?:[,;&+] ?)?(?:(?:and|plus)\b ?)?", re.I)
 _NOTE = re.compile(r"\(((?:[^()]|\([^()]*\))*)\)")
 _CHANNEL = r"[\w./-]*\w"
-_LIMIT = re.compile(
+_IN_CHANNELS = re.compile(
     rf"(?:only )?in[ :=][ \[`]*({_CHANNEL}(?:`?(?:, ?| and )`?{_CHANNEL})*)[\]`]*(?: only\b)?", re.I
 )
 _CHANNEL_JOINER = re.compile(r"`?(?:, ?| and )`?")
 _WHY = re.compile(r"(?:[-:.\u2013\u2014]+|,? ?(?:because|since)\b|why[:=]) ?", re.I)
+_REFERENCE = f"(?:{MAYBE_REFERENCE.pattern})"
 _LISTED_LATER = re.compile(
-    rf"(?:[,;&+]|\b(?:and|or|plus)\b) ?(?:[^ ]{{1,30}} )?[^ ]{{0,250}}?(?:{MAYBE_REFERENCE.pattern})"
+    rf"(?:[,;&+]|\b(?:and|or|plus)\b) ?(?:[^ ]{{1,30}} )?[^ ]{{0,250}}?{_REFERENCE}"
 )
 _NUMBER_WITHOUT_HASH = re.compile(rf"(?:(?:prs? ?)|({NAME}) )?([0-9]{{1,9}})(?:[,;. ]|$)", re.I)
 _LIKENESS = re.compile(r"(adapted|partial)(?:ly)?\b[-:,\u2013\u2014 ]*", re.I)
@@ -43,20 +44,22 @@ _NONE = re.compile(r"none(?![\w#@/.-]*[#@])\b", re.I)
 _IN_REPO = re.compile(
     r"\(?(?:(?:in|from|of|on) (?:the )?`?([\w./-]*\w)`?(?: repo\w*)?|`?([\w./-]*\w)`?)[.)]*$", re.I
 )
-_ONE_MORE = re.compile(
-    rf"(?:and|plus|also|or|[&+]) (?:[^ ]+ )?[^ ]*?(?:{MAYBE_REFERENCE.pattern})", re.I
-)
+_ONE_MORE = re.compile(rf"(?:and|plus|also|or|[&+]) (?:[^ ]+ )?[^ ]*?{_REFERENCE}", re.I)
 _LANDED = re.compile(rf"(?:as )?`?({SHA})(?![\w#@/-])", re.I)
 
 
 @dataclass(frozen=True, slots=True)
 class ClauseItem:
+    """One reference or range in a list, with the note in parentheses after it."""
+
     mention: ReferenceMention
     note: str = ""
 
 
 @dataclass(frozen=True, slots=True)
 class ClauseTail:
+    """The channels and the reason that follow a list of references."""
+
     channels: tuple[str, ...] = ()
     why: str = ""
 
@@ -82,7 +85,7 @@ def starts_with_reference(text: str, scope: NameScope) -> bool:
 
 
 def split_items(text: str, *, pins: bool = False) -> tuple[list[ClauseItem], str]:
-    """The references that open a squeezed text, and the rest of it."""
+    """Split a single-spaced text into the references that it starts with, and the rest."""
     items: list[ClauseItem] = []
     count = end = 0
     start = _skip(_OPENING, text, 0)
@@ -96,7 +99,7 @@ def split_items(text: str, *, pins: bool = False) -> tuple[list[ClauseItem], str
             raise ParseError(Problem(ProblemCode.TOO_MANY_RULES, limit=MAX_REFERENCES))
         end = _skip(_WRAPPING, text, mention.end)
         note = _NOTE.match(text, end)
-        if note and _LIMIT.fullmatch(note[1]):
+        if note and _IN_CHANNELS.fullmatch(note[1]):
             note = None
         items.append(ClauseItem(mention, note[1].strip() if note else ""))
         end = _skip(_WRAPPING, text, note.end()) if note else end
@@ -112,8 +115,8 @@ def is_reference_list(text: str) -> bool:
     return bool(items) and not items[0].mention.spaced and rest in ("", ".")
 
 
-def _refuse_misleading_remarks(items: list[ClauseItem], rest: str, scope: NameScope) -> None:
-    """Neither `#12 (and #13)` nor `#12 in b12x` gives a reason."""
+def _refuse_misleading_notes(items: list[ClauseItem], rest: str, scope: NameScope) -> None:
+    """Refuse `#12 (and #13)` and `#12 in b12x`, whose endings would pass for a reason."""
     for item, remark in [*((item, item.note) for item in items), (items[-1], rest)]:
         if remark is item.note and _ONE_MORE.match(remark):
             raise reference_error(f"({remark})")
@@ -121,10 +124,12 @@ def _refuse_misleading_remarks(items: list[ClauseItem], rest: str, scope: NameSc
         repo = (place[1] or place[2]) if place else ""
         foreign = repo.lower() in scope.repo_names and repo.lower() not in scope.own_names
         if foreign and item.mention.repo is None and not is_channel(repo, scope):
-            bare = str(item.mention.references[0])
-            raise ParseError(
-                Problem(ProblemCode.AMBIGUOUS_REFERENCE, found=bare, suggestion=repo + bare)
-            )
+            raise _ambiguous(item, repo)
+
+
+def _ambiguous(item: ClauseItem, repo: str) -> ParseError:
+    bare = str(item.mention.references[0])
+    return ParseError(Problem(ProblemCode.AMBIGUOUS_REFERENCE, found=bare, suggestion=repo + bare))
 
 
 def refuse_ambiguity(items: list[ClauseItem], scope: NameScope) -> list[ClauseItem]:
@@ -136,9 +141,7 @@ def refuse_ambiguity(items: list[ClauseItem], scope: NameScope) -> list[ClauseIt
     for item in items:
         repo = item.mention.repo
         if repo is None and foreign:
-            bare = str(item.mention.references[0])
-            meant = f"{foreign[0].mention.repo}{bare}"
-            raise ParseError(Problem(ProblemCode.AMBIGUOUS_REFERENCE, found=bare, suggestion=meant))
+            raise _ambiguous(item, str(foreign[0].mention.repo))
         if repo is not None and repo.lower() not in scope.own_names:
             foreign = [item]
     return foreign
@@ -166,9 +169,9 @@ def is_channel(word: str, scope: NameScope) -> bool:
     return word.lower() in map(str.lower, scope.channels)
 
 
-def _take_limit(text: str, scope: NameScope) -> tuple[tuple[str, ...], str]:
+def _split_channels(text: str, scope: NameScope) -> tuple[tuple[str, ...], str]:
     wrapped = _NOTE.match(text)
-    found = _LIMIT.fullmatch(wrapped[1]) if wrapped else _LIMIT.match(text)
+    found = _IN_CHANNELS.fullmatch(wrapped[1]) if wrapped else _IN_CHANNELS.match(text)
     if found is None:
         return (), text
     rest = text[(wrapped or found).end() :].lstrip()
@@ -195,9 +198,9 @@ def clip_reason(why: str) -> str:
 
 
 def parse_tail(text: str, scope: NameScope, *, prose: bool = False) -> ClauseTail:
-    """What follows a list. It must hide no reference that was meant as a part of the list."""
+    """Parse what follows a list. Refuse it if it hides a reference that was meant for the list."""
     # In a sentence, `depends on #12 in beta` may say where #12 is, so it binds everywhere.
-    channels, text = ((), text) if prose and text[:1] != "(" else _take_limit(text, scope)
+    channels, text = ((), text) if prose and text[:1] != "(" else _split_channels(text, scope)
     outside = _NOTE.sub("", text)
     if why := _WHY.match(text):
         unread = _LISTED_LATER.search(outside) is not None or is_reference_list(text[why.end() :])
@@ -217,7 +220,7 @@ def parse_tail(text: str, scope: NameScope, *, prose: bool = False) -> ClauseTai
 def _parse_hold_tail(text: str, scope: NameScope) -> ClauseTail:
     """A hold's reason is any text, so `in review` names no channel, and holds everywhere."""
     try:
-        channels, text = _take_limit(text, scope)
+        channels, text = _split_channels(text, scope)
     except ParseError:
         channels = ()
     return ClauseTail(channels, parse_reason(text))
@@ -225,6 +228,8 @@ def _parse_hold_tail(text: str, scope: NameScope) -> ClauseTail:
 
 @dataclass(frozen=True, slots=True)
 class Clause:
+    """The references in a rule's value, and the rules that they declare."""
+
     items: list[ClauseItem]
     rules: list[Declaration]
 
@@ -236,50 +241,44 @@ def parse_clause(kind: RuleKind, text: str, scope: NameScope, *, prose: bool = F
         tail = _parse_hold_tail(text, scope)
         return Clause([], [Declaration(kind, why=tail.why, channels=tail.channels)])
     if kind is RuleKind.TWINS and (none := _NONE.match(text)):
-        return Clause([], [_no_twin(text[none.end() :].lstrip(), scope)])
+        return Clause([], [_parse_no_twin(text[none.end() :].lstrip(), scope)])
     if kind is RuleKind.LANDED_AS and (sha := _LANDED.match(text)):
         text = "@" + text[sha.start(1) :]
     elif kind is RuleKind.LANDED_AS:
         text = text.removeprefix("as ")
     items, rest = split_items(text)
-    if kind is RuleKind.LANDED_AS and not (
-        len(items) == 1 and items[0].mention.references[0].commit
-    ):
+    is_one_commit = len(items) == 1 and items[0].mention.references[0].commit
+    if kind is RuleKind.LANDED_AS and not is_one_commit:
         raise ParseError(Problem(ProblemCode.NOT_A_COMMIT, found=text))
     if not items:
         raise reference_error(text)
     refuse_ambiguity(items, scope)
-    _refuse_misleading_remarks(items, rest, scope)
+    _refuse_misleading_notes(items, rest, scope)
     tail = parse_tail(rest, scope, prose=prose)
     return Clause(items, [rule for item in items for rule in _declare(kind, item, tail)])
 
 
-def _no_twin(text: str, scope: NameScope) -> Declaration:
-    if text[:1].isalpha() and not _WHY.match(text) and not _LIMIT.match(text):
+def _parse_no_twin(text: str, scope: NameScope) -> Declaration:
+    if text[:1].isalpha() and not _WHY.match(text) and not _IN_CHANNELS.match(text):
         return Declaration(RuleKind.TWINS)  # `none yet` is no decision against a twin.
-    if note := _NOTE.match(text):
-        after = _parse_hold_tail(text[note.end() :].lstrip(), scope)
-        tail = (
-            replace(after, why=parse_reason(note[1]))
-            if after.channels
-            else _parse_hold_tail(text, scope)
-        )
-    else:
-        tail = _parse_hold_tail(text, scope)
+    note = _NOTE.match(text)
+    if note and (after := _parse_hold_tail(text[note.end() :].lstrip(), scope)).channels:
+        return Declaration(RuleKind.TWINS, why=parse_reason(note[1]), channels=after.channels)
+    tail = _parse_hold_tail(text, scope)
     return Declaration(RuleKind.TWINS, why=tail.why, channels=tail.channels)
 
 
 def _declare(kind: RuleKind, item: ClauseItem, tail: ClauseTail) -> list[Declaration]:
     likeness, why = Likeness.SAME, parse_reason(item.note) or tail.why
     if kind is RuleKind.TWINS:
-        likeness, why = _likeness(parse_reason(item.note), tail.why)
+        likeness, why = _parse_likeness(parse_reason(item.note), tail.why)
     return [
         Declaration(kind, None, target, why, likeness, tail.channels)
         for target in item.mention.references
     ]
 
 
-def _likeness(note: str, why: str) -> tuple[Likeness, str]:
+def _parse_likeness(note: str, why: str) -> tuple[Likeness, str]:
     for text, fallback in ((note, why), (why, note)):
         if found := _LIKENESS.match(text):
             return Likeness(found[1].lower()), text[found.end() :] or fallback
@@ -290,7 +289,7 @@ def _likeness(note: str, why: str) -> tuple[Likeness, str]:
 
 
 def require_reason(rule: Declaration) -> None:
-    """A twin that differs, or is missing on purpose, passes only with its reason shown."""
+    """Refuse a twin that differs, or is missing on purpose, unless a reason is given."""
     if rule.kind is RuleKind.TWINS and not rule.why:
         if rule.target is None:
             raise ParseError(Problem(ProblemCode.MISSING_REASON, found="none"))

@@ -1,4 +1,4 @@
-"""What a comment can ask for."""
+"""The commands that a comment can give, as parsed values."""
 
 from dataclasses import dataclass
 from enum import StrEnum
@@ -7,20 +7,27 @@ from rules.vocabulary import Declaration, Reference, RuleKind
 
 
 class Priority(StrEnum):
+    """How early a unit is placed in the queue."""
+
     LOW = "low"
     NORMAL = "normal"
     HIGH = "high"
 
 
 @dataclass(frozen=True, slots=True)
-class DeclareCommand:
-    """Any command of the rules' vocabulary, `hold` and `landed` included."""
+class Command:
+    """The base of all commands."""
+
+
+@dataclass(frozen=True, slots=True)
+class DeclareCommand(Command):
+    """Declares rules. `needs`, `twin`, `hold`, `landed` and their like all parse to this."""
 
     rules: tuple[Declaration, ...]
 
 
 @dataclass(frozen=True, slots=True)
-class ForgetCommand:
+class ForgetCommand(Command):
     """Takes back the commanded rules that match."""
 
     subjects: tuple[Reference, ...] = ()
@@ -32,33 +39,41 @@ class ForgetCommand:
 
 
 @dataclass(frozen=True, slots=True)
-class UnholdCommand:
+class UnholdCommand(Command):
+    """Lifts the commanded holds on pull requests."""
+
     subjects: tuple[Reference, ...] = ()
     """Empty: the pull request on which it is written."""
 
 
 @dataclass(frozen=True, slots=True)
-class OverrideCommand:
+class OverrideCommand(Command):
+    """Waives the findings that block a pull request now."""
+
     why: str
 
 
 @dataclass(frozen=True, slots=True)
-class HelpCommand:
-    pass
+class HelpCommand(Command):
+    """Asks for the list of commands."""
 
 
 @dataclass(frozen=True, slots=True)
-class StatusCommand:
-    pass
+class StatusCommand(Command):
+    """Asks for the current status."""
 
 
 @dataclass(frozen=True, slots=True)
-class PortCommand:
+class PortCommand(Command):
+    """Asks the bot to open a twin in another channel."""
+
     channel: str | None = None
 
 
 @dataclass(frozen=True, slots=True)
-class AddCommand:
+class AddCommand(Command):
+    """Adds a pull request, with its unit, to the train."""
+
     with_needs: bool = False
     priority: Priority = Priority.NORMAL
     hotfix: bool = False
@@ -67,86 +82,79 @@ class AddCommand:
 
 
 @dataclass(frozen=True, slots=True)
-class CancelCommand:
-    pass
+class CancelCommand(Command):
+    """Takes a pull request or a plan off the train."""
 
 
 @dataclass(frozen=True, slots=True)
-class RetryCommand:
+class RetryCommand(Command):
+    """Queues a pull request again after it left the train."""
+
     head: str | None = None
 
 
 @dataclass(frozen=True, slots=True)
-class TryCommand:
+class TryCommand(Command):
+    """Tests a pull request on the train without landing it."""
+
     with_needs: bool = False
     head: str | None = None
 
 
 @dataclass(frozen=True, slots=True)
-class FreezeCommand:
+class FreezeCommand(Command):
+    """Stops the train from landing in a channel."""
+
     why: str
     channel: str | None = None
 
 
 @dataclass(frozen=True, slots=True)
-class UnfreezeCommand:
+class UnfreezeCommand(Command):
+    """Ends a channel's freeze."""
+
     channel: str | None = None
 
 
 @dataclass(frozen=True, slots=True)
-class SignOffCommand:
+class SignOffCommand(Command):
+    """Gives a sign-off that a candidate or a plan waits for."""
+
     name: str
     """A gate of the train, or an item of a plan's checklist. It may hold spaces."""
 
 
 @dataclass(frozen=True, slots=True)
-class PlanCommand:
+class PlanCommand(Command):
+    """Drafts a plan from an issue's prose."""
+
     channel: str | None = None
 
 
 @dataclass(frozen=True, slots=True)
-class AdoptCommand:
-    pass
+class AdoptCommand(Command):
+    """Makes an issue's plan binding."""
 
 
 @dataclass(frozen=True, slots=True)
-class RunCommand:
-    pass
+class RunCommand(Command):
+    """Queues the steps of a plan that have not landed."""
 
 
 @dataclass(frozen=True, slots=True)
-class AuditCommand:
+class AuditCommand(Command):
+    """Asks for a channel's audit."""
+
     channel: str | None = None
 
 
 @dataclass(frozen=True, slots=True)
-class NoteCommand:
+class NoteCommand(Command):
+    """Attaches a note to a change, for the audit to show."""
+
     text: str
     subject: Reference | None = None
     """None: the pull request on which it is written."""
-
-
-Command = (
-    DeclareCommand
-    | ForgetCommand
-    | UnholdCommand
-    | OverrideCommand
-    | HelpCommand
-    | StatusCommand
-    | PortCommand
-    | AddCommand
-    | CancelCommand
-    | RetryCommand
-    | TryCommand
-    | FreezeCommand
-    | UnfreezeCommand
-    | SignOffCommand
-    | PlanCommand
-    | AdoptCommand
-    | RunCommand
-    | AuditCommand
-    | NoteCommand
-)
 
 
 _RESTRICTING = (

@@ -1,11 +1,11 @@
-"""The commands in a comment or a review."""
+"""Finds and parses the commands in a comment or a review."""
 
 import re
 from dataclasses import dataclass, replace
 
-from rules.language.arguments import Arguments, take_references
 from rules.language.clauses import MAX_REFERENCES
 from rules.language.commands import Command, DeclareCommand
+from rules.language.parsers import Arguments, split_references
 from rules.language.prose import ProseLine, prose_lines
 from rules.language.references import NameScope
 from rules.language.syntax import ADD, BY_NAME, PREFIX, CommandSyntax, split_command_name
@@ -41,6 +41,8 @@ _OTHER_BOTS_WORDS = {
 
 @dataclass(frozen=True, slots=True)
 class ParsedCommand:
+    """One command, with the line of the comment that gave it."""
+
     name: str
     command: Command
     line: int
@@ -51,19 +53,19 @@ class ParsedCommand:
 
 @dataclass(frozen=True, slots=True)
 class ParsedComment:
-    """All or nothing: a mistyped `needs` must not let the `add` under it run."""
+    """A comment's commands or its problems, never both: a bad `needs` must not let `add` run."""
 
     requests: tuple[ParsedCommand, ...] = ()
     problems: tuple[Problem, ...] = ()
 
 
 def may_contain_command(body: str) -> bool:
-    """Errs towards yes, and parses no Markdown."""
+    """A quick test that parses no Markdown, and errs towards yes."""
     return "/" in body and _SLASH_LINE.search(normalize_text(body)) is not None
 
 
 def command_lines(body: str) -> list[str]:
-    """As they were typed, so that each reads the same on its own."""
+    """The lines that give commands, as typed, so that each parses the same on its own."""
     try:
         return [typed.strip() for _, typed in _command_lines(body)]
     except ParseError:
@@ -84,14 +86,13 @@ def parse_comment(body: str, scope: NameScope) -> ParsedComment:
     except ParseError as error:
         return ParsedComment(problems=(error.problem,))
     if len(lines) > MAX_COMMANDS:
-        excess = Problem(
-            ProblemCode.TOO_MANY_COMMANDS, lines[MAX_COMMANDS][0].number, limit=MAX_COMMANDS
-        )
+        number = lines[MAX_COMMANDS][0].number
+        excess = Problem(ProblemCode.TOO_MANY_COMMANDS, number, limit=MAX_COMMANDS)
         return ParsedComment(problems=(excess,))
     requests, problems = [], []
     for line, typed in lines:
         try:
-            requests.append(_read_line(line, typed, scope))
+            requests.append(_parse_line(line, typed, scope))
         except ParseError as error:
             problems.append(replace(error.problem, line=line.number))
     declared = [each.command for each in requests if isinstance(each.command, DeclareCommand)]
@@ -100,36 +101,35 @@ def parse_comment(body: str, scope: NameScope) -> ParsedComment:
     return ParsedComment(problems=tuple(problems)) if problems else ParsedComment(tuple(requests))
 
 
-def _calls_us(text: str) -> bool:
+def _has_prefix(text: str) -> bool:
     found = _SLASH_WORD.match(text.lstrip())
     return found is not None and bool(closest_match(found[1], [PREFIX], cutoff=0.85))
 
 
 def _command_lines(body: str) -> list[tuple[ProseLine, str]]:
-    """A command opens its line as typed, so none in a list, a table, a heading or a link runs."""
-    typed = {
-        n: text for n, text in enumerate(normalize_text(body).split("\n"), 1) if _calls_us(text)
-    }
+    """Each command's line, parsed and as typed. None in a list, table, heading or link counts."""
+    numbered = enumerate(normalize_text(body).split("\n"), 1)
+    typed = {number: text for number, text in numbered if _has_prefix(text)}
     if not typed:
         return []
     return [
         (line, typed.pop(line.number))
         for line in prose_lines(body)
-        if line.number in typed and _calls_us(line.text)
+        if line.number in typed and _has_prefix(line.text)
     ]
 
 
-def _read_line(line: ProseLine, typed: str, scope: NameScope) -> ParsedCommand:
+def _parse_line(line: ProseLine, typed: str, scope: NameScope) -> ParsedCommand:
     prefix = _SLASH_WORD.match(line.text)
     assert prefix is not None
     if prefix[1].lower() != PREFIX:
         raise ParseError(Problem(ProblemCode.UNKNOWN_COMMAND, found=prefix[1], suggestion=PREFIX))
-    syntax, arguments = _split(line.text[prefix.end() :].lstrip(":.!, "), scope)
+    syntax, arguments = _split_command(line.text[prefix.end() :].lstrip(":.!, "), scope)
     try:
         # Markdown hides `<command>`, and what is left would be a bare `add` or `forget`.
         if syntax.needs_write and not arguments.text and (hidden := _HIDDEN.search(typed)):
             raise ParseError(Problem(ProblemCode.BAD_ARGUMENT, found=hidden[0]))
-        command = syntax.read(arguments)
+        command = syntax.parse(arguments)
     except ParseError as error:
         raise ParseError(replace(error.problem, key=f"{PREFIX} {syntax.name}")) from None
     if isinstance(command, DeclareCommand):
@@ -137,11 +137,11 @@ def _read_line(line: ProseLine, typed: str, scope: NameScope) -> ParsedCommand:
     return ParsedCommand(syntax.name, command, line.number, line.text, syntax.needs_write)
 
 
-def _split(text: str, scope: NameScope) -> tuple[CommandSyntax, Arguments]:
+def _split_command(text: str, scope: NameScope) -> tuple[CommandSyntax, Arguments]:
     syntax, rest = split_command_name(text)
     if syntax:
         return syntax, Arguments(rest, scope)
-    subjects, after = take_references(text, scope)
+    subjects, after = split_references(text, scope)
     syntax, rest = split_command_name(after)
     if syntax and syntax.takes_subject:
         return syntax, Arguments(rest, scope, subjects)

@@ -1,4 +1,4 @@
-"""The rules in a pull request's description."""
+"""Parses the rules in a pull request's description."""
 
 import re
 from collections.abc import Iterator
@@ -29,32 +29,33 @@ KEYS = {
     RuleKind.PAIRS_WITH: "Pairs-With",
     RuleKind.HOLD: "Do-Not-Merge",
 }
-_KINDS = {key.lower().replace("-", ""): kind for kind, key in KEYS.items()} | {
-    "twins": RuleKind.TWINS
-}
+_KINDS = {key.lower().replace("-", ""): kind for kind, key in KEYS.items()}
+_KINDS["twins"] = RuleKind.TWINS
 _EVERYDAY_WORDS = (RuleKind.AFTER, RuleKind.INCLUDES)
 
 _MAY_HOLD_RULES = re.compile(r"[:\uff1a]|depends", re.I)
 _DECORATION = r"(?:[^\w\s`#>\"'\u201c\u2018(/~]{1,4} ?)?"
 _KEYED = re.compile(rf"{_DECORATION}([A-Za-z][A-Za-z _-]{{2,15}}?)[*_]* ?[:\uff1a][*_]* ?(.*)")
 _DEPENDS_ON = re.compile(rf"{_DECORATION}depends[ _-]?on\b ?(.*)", re.I)
-_NOTHING = re.compile(
+_PLACEHOLDER = re.compile(
     r"[-\u2013\u2014. ]*|(?:none|n/?a|nothing|no|false)(?: yet)?[.!]?(?: [-(].*)?", re.I
 )
 _ANOTHER_MEANING = ("ed", "by", "in")
 """`Superseded:` and `Included in:` are no misspellings."""
-_GOES_ON = (",", " and", "&", "+")
+_CONTINUATIONS = (",", " and", "&", "+")
 _ASIDE = re.compile(r"\([^()]*\)")
 
 
 @dataclass(frozen=True, slots=True)
 class ParsedDescription:
+    """The rules that a description declares, and the problems in it."""
+
     rules: tuple[Declaration, ...] = ()
     problems: tuple[Problem, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)
-class _Key:
+class _RuleKey:
     kind: RuleKind
     value: str
     colon: bool = True
@@ -69,7 +70,7 @@ def parse_description(body: str, scope: NameScope) -> ParsedDescription:
         return ParsedDescription(problems=(error.problem,))
     rules: dict[Declaration, Declaration] = {}
     problems: list[Problem] = []
-    for count, found in enumerate(_read_lines(lines, scope)):
+    for count, found in enumerate(_parse_lines(lines, scope)):
         if isinstance(found, Problem):
             problems.append(found)
         elif count - len(problems) >= MAX_REFERENCES:
@@ -80,10 +81,10 @@ def parse_description(body: str, scope: NameScope) -> ParsedDescription:
     return ParsedDescription(tuple(rules.values()), tuple(problems[:MAX_PROBLEMS]))
 
 
-def _read_lines(lines: list[ProseLine], scope: NameScope) -> Iterator[Declaration | Problem]:
+def _parse_lines(lines: list[ProseLine], scope: NameScope) -> Iterator[Declaration | Problem]:
     for index, line in enumerate(lines):
-        if key := _key_of(line.text):
-            yield from _read_key(key, line, _following(lines, index), scope)
+        if key := _parse_key(line.text):
+            yield from _parse_rules(key, line, _continuation_lines(lines, index), scope)
         elif problem := _misspelt_key(line, scope):
             yield problem
 
@@ -92,11 +93,11 @@ def _letters(key: str) -> str:
     return re.sub("[ _-]", "", key).lower()
 
 
-def _key_of(text: str) -> _Key | None:
+def _parse_key(text: str) -> _RuleKey | None:
     if (keyed := _KEYED.match(text)) and (kind := _KINDS.get(_letters(keyed[1]))):
-        return _Key(kind, keyed[2])
+        return _RuleKey(kind, keyed[2])
     bare = _DEPENDS_ON.match(text)
-    return _Key(RuleKind.NEEDS, bare[1], colon=False) if bare else None
+    return _RuleKey(RuleKind.NEEDS, bare[1], colon=False) if bare else None
 
 
 def _misspelt_key(line: ProseLine, scope: NameScope) -> Problem | None:
@@ -110,14 +111,14 @@ def _misspelt_key(line: ProseLine, scope: NameScope) -> Problem | None:
     return None
 
 
-def _following(lines: list[ProseLine], index: int) -> list[ProseLine]:
+def _continuation_lines(lines: list[ProseLine], index: int) -> list[ProseLine]:
     """The lines that may carry a key's list on: the bullets under it, else the next lines."""
     key = lines[index]
     following: list[ProseLine] = []
     for position in range(index + 1, len(lines)):
         line = lines[position]
         first = following[0] if following else line
-        if _key_of(line.text) or line.heading:
+        if _parse_key(line.text) or line.heading:
             break
         if first.opens_item and first.depth > key.depth:
             if line.depth <= key.depth:
@@ -128,21 +129,19 @@ def _following(lines: list[ProseLine], index: int) -> list[ProseLine]:
     return following
 
 
-def _is_rule(key: _Key, value: str, scope: NameScope) -> bool:
+def _is_rule(key: _RuleKey, value: str, scope: NameScope) -> bool:
     """`After: 12 ms` and `depends on the weather` are prose. Under other keys, nothing is."""
     if starts_with_reference(value, scope):
         return True
-    if not key.colon:
-        return False
-    return (
-        key.kind not in _EVERYDAY_WORDS or MAYBE_REFERENCE.search(_ASIDE.sub("", value)) is not None
-    )
+    if key.colon and key.kind in _EVERYDAY_WORDS:
+        return MAYBE_REFERENCE.search(_ASIDE.sub("", value)) is not None
+    return key.colon
 
 
 def _bullets(
-    key: _Key, line: ProseLine, following: list[ProseLine], scope: NameScope
+    key: _RuleKey, line: ProseLine, following: list[ProseLine], scope: NameScope
 ) -> list[ProseLine]:
-    """Those that belong to an empty key. A template may put an unrelated list after one."""
+    """The bullets that belong to an empty key. A template may put an unrelated list after one."""
     bullets = [
         each
         for each in following
@@ -158,7 +157,7 @@ def _bullets(
 
 
 def _values(
-    key: _Key, line: ProseLine, following: list[ProseLine], scope: NameScope
+    key: _RuleKey, line: ProseLine, following: list[ProseLine], scope: NameScope
 ) -> list[tuple[int, str]]:
     """The key's own value and those that carry it on, each with its line."""
     if key.value and not _is_rule(key, key.value, scope):
@@ -168,7 +167,7 @@ def _values(
         return [(each.number, each.text) for each in _bullets(key, line, following, scope)]
     for each in following:
         last = values[-1][1]
-        open_ended = each.block == line.block and (not last or last.endswith(_GOES_ON))
+        open_ended = each.block == line.block and (not last or last.endswith(_CONTINUATIONS))
         if is_reference_list(each.text) or (open_ended and starts_with_reference(each.text, scope)):
             values.append((each.number, each.text))
         else:
@@ -176,28 +175,28 @@ def _values(
     return values
 
 
-def _is_nothing(kind: RuleKind, value: str) -> bool:
+def _is_placeholder(kind: RuleKind, value: str) -> bool:
     if kind is RuleKind.TWINS and value.lower().startswith(("none (", "none -")):
         return False
-    return _NOTHING.fullmatch(value) is not None
+    return _PLACEHOLDER.fullmatch(value) is not None
 
 
-def _read_hold(key: _Key, line: ProseLine, scope: NameScope) -> Iterator[Declaration]:
+def _parse_hold(key: _RuleKey, line: ProseLine, scope: NameScope) -> Iterator[Declaration]:
     # An empty `Do-Not-Merge:` says what it means, unless it is a template's unticked box.
     denied = key.value.lower().rstrip(".") in ("no", "none", "n/a", "na", "false", "-")
     if not denied and (key.value or line.checked is not False):
         yield replace(parse_clause(key.kind, key.value, scope).rules[0], line=line.number)
 
 
-def _read_key(
-    key: _Key, line: ProseLine, following: list[ProseLine], scope: NameScope
+def _parse_rules(
+    key: _RuleKey, line: ProseLine, following: list[ProseLine], scope: NameScope
 ) -> Iterator[Declaration | Problem]:
     if key.kind is RuleKind.HOLD:
-        yield from _read_hold(key, line, scope)
+        yield from _parse_hold(key, line, scope)
         return
     foreign: list[ClauseItem] = []
     for number, value in _values(key, line, following, scope):
-        if _is_nothing(key.kind, value):
+        if _is_placeholder(key.kind, value):
             continue
         try:
             clause = parse_clause(key.kind, value, scope, prose=not key.colon)

@@ -24,6 +24,8 @@ _CHECKBOX = re.compile(r"\[([ xX])\](?: |$)")
 
 @dataclass(frozen=True, slots=True)
 class ProseLine:
+    """One line of the author's own words, with its place in the Markdown structure."""
+
     number: int
     text: str
     """With single spaces, and without its list marker and check box."""
@@ -41,6 +43,8 @@ class ProseLine:
 
 @dataclass(frozen=True, slots=True)
 class FencedBlock:
+    """A fenced code block."""
+
     info: str
     content: str
     line: int
@@ -48,16 +52,16 @@ class FencedBlock:
 
 
 def prose_lines(body: str) -> list[ProseLine]:
-    """Raises `Unreadable` past a limit."""
-    return _Reader(body).lines
+    """The lines outside quotes, code and HTML comments. Raises `ParseError` past a limit."""
+    return _ProseExtractor(body).lines
 
 
 def fenced_blocks(body: str) -> list[FencedBlock]:
     """The fenced blocks outside quotes and comments. Raises `Unreadable` past a limit."""
-    return _Reader(body).fences
+    return _ProseExtractor(body).fences
 
 
-class _Reader:
+class _ProseExtractor:
     def __init__(self, body: str) -> None:
         self.lines: list[ProseLine] = []
         self.fences: list[FencedBlock] = []
@@ -185,9 +189,8 @@ class _Reader:
         self._words.append(text)
 
     def _end_line(self) -> None:
-        cells = [
-            " ".join(normalize_text(cell).split()) for cell in "".join(self._words).split(_CELL_END)
-        ]
+        raw = "".join(self._words).split(_CELL_END)
+        cells = [" ".join(normalize_text(cell).split()) for cell in raw]
         text = " | ".join(filter(None, cells))
         own, self._own, self._words = self._own, None, []
         if own is None:

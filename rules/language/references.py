@@ -1,4 +1,4 @@
-"""References to pull requests and commits, in every way that people write them."""
+"""Parses references to pull requests and commits, in every way that people write them."""
 
 import re
 from dataclasses import dataclass
@@ -9,7 +9,10 @@ from rules.vocabulary import Reference
 
 @dataclass(frozen=True, slots=True)
 class NameScope:
-    """Hashable, so that readings can be cached by text and scope. Names are in lower case."""
+    """The channel and repository names that are known where a text is written.
+
+    It is hashable, so that results can be cached by text and scope. Names are in lower case.
+    """
 
     channels: tuple[str, ...] = ()
     """As the config spells them."""
@@ -40,8 +43,7 @@ _URL = re.compile(
     re.I,
 )
 _NUMBER = re.compile(
-    rf"(?:{_FILLER} ?){{0,3}}(?=#)" rf"|(?:{_FILLER} ){{0,3}}(?P<repo>{_REPO})(?=#)",
-    re.I,
+    rf"(?:{_FILLER} ?){{0,3}}(?=#)|(?:{_FILLER} ){{0,3}}(?P<repo>{_REPO})(?=#)", re.I
 )
 _SPACED_REPO = re.compile(
     rf"(?:{_FILLER} ){{0,3}}{_NO_NAME}(?P<repo>{_REPO}) (?:(?:prs?|pull requests?) ?)?(?=#)", re.I
@@ -83,7 +85,7 @@ def is_reference_url(url: str) -> bool:
 
 
 def mention_at(text: str, start: int) -> ReferenceMention | None:
-    """Raises `ParseError` for a number or a range that cannot be one."""
+    """The mention at `start`, if any. Raises `ParseError` for an impossible number or range."""
     fillers = _FILLERS.match(text, start)
     if found := _URL.match(text, fillers.end() if fillers else start):
         if found["commit"]:

@@ -4,14 +4,16 @@ import re
 from dataclasses import dataclass
 from enum import StrEnum
 
-from rules.language import arguments as read
-from rules.language import commands
+from rules.language import commands, parsers
+from rules.language.parsers import CommandParser, no_arguments, optional_channel, options
 from rules.vocabulary import RuleKind
 
 PREFIX = "/merge-train"
 
 
 class HelpTopic(StrEnum):
+    """A section of the help reply."""
+
     RULES = "rules"
     TRAIN = "train"
     RELEASES = "releases"
@@ -20,12 +22,13 @@ class HelpTopic(StrEnum):
 
 @dataclass(frozen=True, slots=True)
 class CommandSyntax:
+    """One command's name, usage, parser and required access."""
+
     name: str
     arguments: str
     example: str
     """What follows the prefix."""
-    topic: HelpTopic
-    read: read.Reader
+    parse: CommandParser
     needs_write: bool = True
     takes_subject: bool = False
     """Whether references may stand before its name, to say which changes it is about."""
@@ -33,18 +36,10 @@ class CommandSyntax:
     aliases: tuple[str, ...] = ()
 
 
-def _rule(
-    kind: RuleKind,
-    name: str,
-    arguments: str,
-    example: str,
-    *aliases: str,
-    reader: read.Reader | None = None,
-) -> CommandSyntax:
-    reader = reader or read.rule(kind)
-    return CommandSyntax(
-        name, arguments, example, HelpTopic.RULES, reader, True, True, kind, aliases
-    )
+def _rule(kind: RuleKind, name: str, arguments: str, example: str, *aliases: str) -> CommandSyntax:
+    special = {RuleKind.TAKE_WITH: parsers.take, RuleKind.HOLD: parsers.hold}
+    parse = special.get(kind) or parsers.rule(kind)
+    return CommandSyntax(name, arguments, example, parse, True, True, kind, aliases)
 
 
 def _rule_named(text: str) -> tuple[RuleKind | None, str]:
@@ -52,94 +47,63 @@ def _rule_named(text: str) -> tuple[RuleKind | None, str]:
     return (syntax.kind if syntax else None), rest
 
 
+_forget = parsers.forget(_rule_named)
 ADD = CommandSyntax(
     "add",
     "[with-needs] [priority=low|normal|high] [hotfix] [SHA]",
     "add with-needs priority=high",
-    HelpTopic.TRAIN,
-    read.options(commands.AddCommand, "with-needs", "priority", "hotfix"),
+    options(commands.AddCommand, "with-needs", "priority", "hotfix"),
 )
-
-SYNTAXES = (
+_RULES = (
     _rule(RuleKind.NEEDS, "needs", "PRS", "needs b12x#454", "depends-on"),
     _rule(RuleKind.AFTER, "after", "PRS", "after #97 in beta"),
-    _rule(RuleKind.TAKE_WITH, "take", "[PRS] with PRS", "take #950 with #928", reader=read.take),
+    _rule(RuleKind.TAKE_WITH, "take", "[PRS] with PRS", "take #950 with #928"),
     _rule(RuleKind.TWINS, "twin", "PRS", "twin #962 (adapted: older API)", "twins"),
     _rule(RuleKind.SUPERSEDES, "supersedes", "PRS", "supersedes #105-107"),
     _rule(RuleKind.INCLUDES, "includes", "PRS", "includes #829"),
     _rule(RuleKind.PAIRS_WITH, "pairs-with", "PRS", "pairs-with docker#116"),
-    _rule(RuleKind.HOLD, "hold", "[WHY]", "hold until the benchmarks are in", reader=read.hold),
-    CommandSyntax("unhold", "", "unhold", HelpTopic.RULES, read.unhold, takes_subject=True),
+    _rule(RuleKind.HOLD, "hold", "[WHY]", "hold until the benchmarks are in"),
+    CommandSyntax("unhold", "", "unhold", parsers.unhold, takes_subject=True),
     _rule(RuleKind.LANDED_AS, "landed", "SHA", "landed 4bacd509", "landed-as"),
-    CommandSyntax(
-        "override",
-        "WHY",
-        "override the fragment was never released",
-        HelpTopic.RULES,
-        read.override,
-    ),
-    CommandSyntax(
-        "forget",
-        "[RULE]",
-        "forget needs b12x#454",
-        HelpTopic.RULES,
-        read.forget(_rule_named),
-        takes_subject=True,
-    ),
+    CommandSyntax("override", "WHY", "override the fragment was never released", parsers.override),
+    CommandSyntax("forget", "[RULE]", "forget needs b12x#454", _forget, takes_subject=True),
+)
+_TRAIN = (
     ADD,
-    CommandSyntax("cancel", "", "cancel", HelpTopic.TRAIN, read.alone(commands.CancelCommand())),
-    CommandSyntax("retry", "[SHA]", "retry", HelpTopic.TRAIN, read.options(commands.RetryCommand)),
+    CommandSyntax("cancel", "", "cancel", no_arguments(commands.CancelCommand())),
+    CommandSyntax("retry", "[SHA]", "retry", options(commands.RetryCommand)),
+    CommandSyntax("try", "[with-needs] [SHA]", "try", options(commands.TryCommand, "with-needs")),
+    CommandSyntax("freeze", "[CHANNEL] WHY", "freeze beta cutting a release", parsers.freeze),
     CommandSyntax(
-        "try",
-        "[with-needs] [SHA]",
-        "try",
-        HelpTopic.TRAIN,
-        read.options(commands.TryCommand, "with-needs"),
+        "unfreeze", "[CHANNEL]", "unfreeze beta", optional_channel(commands.UnfreezeCommand)
     ),
-    CommandSyntax(
-        "freeze", "[CHANNEL] WHY", "freeze beta cutting a release", HelpTopic.TRAIN, read.freeze
-    ),
-    CommandSyntax(
-        "unfreeze",
-        "[CHANNEL]",
-        "unfreeze beta",
-        HelpTopic.TRAIN,
-        read.for_channel(commands.UnfreezeCommand),
-    ),
-    CommandSyntax("sign-off", "NAME [CANDIDATE]", "sign-off gpu", HelpTopic.TRAIN, read.sign_off),
-    CommandSyntax(
-        "port",
-        "[CHANNEL]",
-        "port canonical",
-        HelpTopic.RELEASES,
-        read.for_channel(commands.PortCommand),
-    ),
-    CommandSyntax(
-        "plan", "[CHANNEL]", "plan", HelpTopic.RELEASES, read.for_channel(commands.PlanCommand)
-    ),
-    CommandSyntax("adopt", "", "adopt", HelpTopic.RELEASES, read.alone(commands.AdoptCommand())),
-    CommandSyntax("run", "", "run", HelpTopic.RELEASES, read.alone(commands.RunCommand())),
-    CommandSyntax(
-        "audit",
-        "[CHANNEL]",
-        "audit beta",
-        HelpTopic.RELEASES,
-        read.for_channel(commands.AuditCommand),
-    ),
+    CommandSyntax("sign-off", "NAME [CANDIDATE]", "sign-off gpu", parsers.sign_off),
+)
+_RELEASES = (
+    CommandSyntax("port", "[CHANNEL]", "port canonical", optional_channel(commands.PortCommand)),
+    CommandSyntax("plan", "[CHANNEL]", "plan", optional_channel(commands.PlanCommand)),
+    CommandSyntax("adopt", "", "adopt", no_arguments(commands.AdoptCommand())),
+    CommandSyntax("run", "", "run", no_arguments(commands.RunCommand())),
+    CommandSyntax("audit", "[CHANNEL]", "audit beta", optional_channel(commands.AuditCommand)),
     CommandSyntax(
         "note",
         "[PR] TEXT",
         "note #982 waits for a second benchmark",
-        HelpTopic.RELEASES,
-        read.note,
+        parsers.note,
         takes_subject=True,
     ),
-    CommandSyntax(
-        "status", "", "status", HelpTopic.QUESTIONS, read.alone(commands.StatusCommand()), False
-    ),
-    CommandSyntax("help", "", "help", HelpTopic.QUESTIONS, lambda _: commands.HelpCommand(), False),
 )
-
+_QUESTIONS = (
+    CommandSyntax("status", "", "status", no_arguments(commands.StatusCommand()), False),
+    CommandSyntax("help", "", "help", lambda _: commands.HelpCommand(), False),
+)
+BY_TOPIC = {
+    HelpTopic.RULES: _RULES,
+    HelpTopic.TRAIN: _TRAIN,
+    HelpTopic.RELEASES: _RELEASES,
+    HelpTopic.QUESTIONS: _QUESTIONS,
+}
+SYNTAXES = tuple(syntax for topic in BY_TOPIC.values() for syntax in topic)
 BY_NAME = {name: syntax for syntax in SYNTAXES for name in (syntax.name, *syntax.aliases)}
 
 _NAME = re.compile(
@@ -152,7 +116,7 @@ _BY_LETTERS = {name.replace("-", ""): syntax for name, syntax in BY_NAME.items()
 
 
 def split_command_name(text: str) -> tuple[CommandSyntax | None, str]:
-    """The command that opens a squeezed text, and its arguments."""
+    """Split a single-spaced text into the command that it starts with, and its arguments."""
     found = _NAME.match(text)
     if found is None:
         return None, text

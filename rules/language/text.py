@@ -1,4 +1,4 @@
-"""Text as editors and clipboards leave it."""
+"""Undoes the odd spaces, hyphens and line ends that editors and clipboards leave in text."""
 
 import re
 

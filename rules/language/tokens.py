@@ -1,4 +1,4 @@
-"""Markdown's tokens, in time that grows with the text alone, whoever wrote it."""
+"""Tokenizes Markdown in linear time, even when the text is hostile."""
 
 import re
 from functools import cache
@@ -56,7 +56,7 @@ def _inline_html(state: StateInline, silent: bool) -> bool:
     return True
 
 
-def _spend(state: StateBlock, line: int, cells: int) -> None:
+def _count_cells(state: StateBlock, line: int, cells: int) -> None:
     state.env["cells"] = state.env.get("cells", 0) + cells
     if state.env["cells"] > MAX_CELLS:
         raise ParseError(Problem(ProblemCode.TOO_INTRICATE, line + 1, limit=MAX_CELLS))
@@ -69,7 +69,7 @@ def _table(state: StateBlock, start: int, end: int, silent: bool) -> bool:
         return opens
     columns = len(re.findall("-+", state.src[state.bMarks[start + 1] : state.eMarks[start + 1]]))
     table(state, start, min(end, start + 2 + MAX_CELLS // columns), False)
-    _spend(state, start, columns * (state.line - start - 1))
+    _count_cells(state, start, columns * (state.line - start - 1))
     return True
 
 
@@ -81,7 +81,7 @@ def _quote(state: StateBlock, start: int, end: int, silent: bool) -> bool:
     closers = state.md.block.ruler.getRules("blockquote")
     if not any(closes(state, state.line, end, True) for closes in closers):
         blank = next((line for line in range(state.line, end) if state.isEmpty(line)), end)
-        _spend(state, start, blank - state.line)
+        _count_cells(state, start, blank - state.line)
     return True
 
 
@@ -107,7 +107,6 @@ def _parser() -> MarkdownIt:
 
 
 def tokenize(body: str) -> list[Token]:
-    """Raises `ParseError` past a limit."""
     if len(body) > MAX_CHARACTERS:
         raise ParseError(Problem(ProblemCode.TOO_LONG, limit=MAX_CHARACTERS))
     tokens = _parser().parse(normalize_text(body))

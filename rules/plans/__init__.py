@@ -1,1 +1,1 @@
-"""Plans: the fenced `merge-train` block of an issue."""
+"""Parses, drafts and tracks plans: the fenced `merge-train` block of an issue."""

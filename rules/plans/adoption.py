@@ -1,4 +1,4 @@
-"""From a plan as written to its terms, and what adopting or closing does to its record."""
+"""Resolves a plan's references, and updates its record when it is adopted or closed."""
 
 from dataclasses import replace
 
@@ -19,7 +19,7 @@ BadReferences = tuple[BadReference, ...]
 def resolve_plan(
     plan: Plan, issue: PullKey, by: str, snapshot: Snapshot, facts: Facts
 ) -> ResolvedPlan | BadReferences:
-    """One bad reference spoils all of it, as half a plan would run as if it were whole."""
+    """Resolve every reference, or return the bad ones: half a plan would run as if whole."""
     membership = snapshot.membership
     source = RuleSource(SourceKind.PLAN, issue.repo, issue.number, author=by)
     resolver = ReferenceResolver(membership, snapshot.pulls, facts, source)
@@ -29,7 +29,7 @@ def resolve_plan(
         for it in plan.exclusions
     ]
     jobs = [(resolver, rule) for rule in plan.rules] + [(excluding, hold) for hold in holds]
-    steps = decide_each(lambda step: _listed(resolver, step), plan.steps)
+    steps = decide_each(lambda step: _resolve_step(resolver, step), plan.steps)
     declared = decide_each(lambda job: job[0].rule(job[1]), jobs)
     if faults := tuple(it for it in (*steps, *declared) if isinstance(it, BadReference)):
         return faults
@@ -57,7 +57,7 @@ def resolve_plan(
     )
 
 
-def _listed(resolver: ReferenceResolver, step: PlanStep) -> ResolvedStep | BadReference:
+def _resolve_step(resolver: ReferenceResolver, step: PlanStep) -> ResolvedStep | BadReference:
     source = replace(resolver.source, line=step.line)
     key = replace(resolver, source=source).key(step.change)
     if isinstance(key, BadReference):
@@ -70,22 +70,17 @@ def _listed(resolver: ReferenceResolver, step: PlanStep) -> ResolvedStep | BadRe
 
 
 def adopt_plan(record: PlanRecord, resolved: ResolvedPlan | None) -> PlanRecord:
-    """None withdraws the plan. Sign-offs outlive an edit that leaves the commits the same."""
-    old = record.resolved
-    if old and resolved and old.text == resolved.text:
-        return replace(
-            record, resolved=replace(old, drafted=resolved.drafted), draft=None, closed=False
-        )
-    same = (
-        old and resolved and (old.channel, set(old.keys)) == (resolved.channel, set(resolved.keys))
-    )
+    """Adopt a plan, or withdraw it with None. Sign-offs outlive an edit that keeps the commits."""
+    old, new = record.resolved, resolved
+    if old and new and old.text == new.text:
+        return replace(record, resolved=replace(old, drafted=new.drafted), draft=None, closed=False)
+    same = old and new and (old.channel, set(old.keys)) == (new.channel, set(new.keys))
     result = record.result if same else None
-    renewed = replace(record, resolved=resolved, result=result, draft=None, closed=False)
+    renewed = replace(record, resolved=new, result=result, draft=None, closed=False)
     return replace(renewed, complete=record.complete and bool(same) and not renewed.unsigned)
 
 
 def close_plan(record: PlanRecord) -> PlanRecord:
-    """A plan that is given up leaves no rule behind."""
-    return replace(
-        record, resolved=record.resolved if record.result else None, draft=None, closed=True
-    )
+    """Mark a plan as closed. One that has not landed loses its rules."""
+    kept = record.resolved if record.result else None
+    return replace(record, resolved=kept, draft=None, closed=True)

@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from itertools import product
 
 from rules.keys import RepoId
 from rules.language.clauses import MAX_REFERENCES, clip_reason
@@ -46,12 +47,16 @@ _DESTINATION = r"(?:\b(?:into|onto|to|against|make)\b|→|->)(?: [\w-]+){0,2}? `
 
 @dataclass(frozen=True, slots=True)
 class UnclearSentence:
+    """A sentence that states a rule, and does not say for which change."""
+
     line: int
     sentence: str
 
 
 @dataclass(frozen=True, slots=True)
 class PlanDraft:
+    """A plan guessed from prose, with what could not be understood."""
+
     plan: Plan
     """Each rule's `why` is the sentence that states it, and its `line` is the issue's."""
     channel_is_guess: bool = False
@@ -63,13 +68,12 @@ class PlanDraft:
 def draft_plan(
     body: str, membership: Membership, here: RepoId, channel: str | None = None
 ) -> PlanDraft:
-    """Every reference in the draft names its repository."""
-    stated = channel or _channel_named(body, membership)
-    final = [
-        name for name in membership.project.channels if not membership.channel(name).promotes_to
-    ]
+    """Draft a plan in which every reference names its repository."""
+    stated = channel or _find_channel(body, membership)
+    channels = membership.project.channels
+    final = [name for name in channels if not membership.channel(name).promotes_to]
     plan = Plan(stated or final[0])
-    guessed = not stated and len(membership.project.channels) > 1
+    guessed = not stated and len(channels) > 1
     try:
         passages = list(PassageSplitter(membership, here).passages(prose_lines(body)))
         drafter = _Drafter(set(membership.project.aliases.values()))
@@ -80,7 +84,7 @@ def draft_plan(
     return PlanDraft(drafter.fill(plan), guessed, tuple(drafter.unclear))
 
 
-def _channel_named(body: str, membership: Membership) -> str | None:
+def _find_channel(body: str, membership: Membership) -> str | None:
     """The first channel that the text merges into, by its name or by a branch of its own."""
     project = membership.project
     names = {name.lower(): name for name in project.channels}
@@ -108,7 +112,7 @@ def _topic(passage: Passage) -> MentionGroup | None:
 
 
 def _with_repos(passages: list[Passage], home: str) -> Iterator[Passage]:
-    """People link a pull request once, and use its bare number afterwards."""
+    """Give bare numbers a repository: people link a pull request once, then use its number."""
     seen: dict[Reference, set[str]] = defaultdict(set)
     for passage in passages:
         topic = _topic(passage)
@@ -120,13 +124,13 @@ def _with_repos(passages: list[Passage], home: str) -> Iterator[Passage]:
         topic = _topic(passage)
         near = (topic and topic.changes[0].repo) or passage.repo or home
         sentences = [
-            replace(each, groups=tuple(_placed(g, seen, near, home) for g in each.groups))
+            replace(each, groups=tuple(_infer_repos(g, seen, near, home) for g in each.groups))
             for each in passage.sentences
         ]
         yield replace(passage, sentences=tuple(sentences))
 
 
-def _placed(
+def _infer_repos(
     group: MentionGroup, seen: dict[Reference, set[str]], near: str, home: str
 ) -> MentionGroup:
     mentions: list[ReferenceMention] = []
@@ -164,10 +168,10 @@ class _Drafter:
         kept = passage.depth - passage.is_entry
         self._topics = {depth: each for depth, each in self._topics.items() if depth <= kept}
         nested = bool(self._topics)
-        if passage.role is SectionKind.CHECKLIST and passage.is_entry:
+        if passage.kind is SectionKind.CHECKLIST and passage.is_entry:
             self._checklist[clip_reason(passage.text)] = None
         elif topic:
-            self._list(topic, passage)
+            self._read_entry(topic, passage)
         elif passage.is_task and not nested and not any(s.groups for s in passage.sentences):
             self._checklist[clip_reason(passage.text)] = None
         about = topic.changes if topic else next(reversed(self._topics.values()), ())
@@ -175,23 +179,22 @@ class _Drafter:
             self._topics[passage.depth] = about
         for sentence in passage.sentences:
             self._read_rules(sentence, about, passage.line)
-            self._read_orders(sentence, about, passage)
+            self._read_instructions(sentence, about, passage)
 
-    def _list(self, topic: MentionGroup, passage: Passage) -> None:
-        if passage.role is SectionKind.EXCLUDED:
+    def _read_entry(self, topic: MentionGroup, passage: Passage) -> None:
+        if passage.kind is SectionKind.EXCLUDED:
             remark = passage.text[topic.end :] if not passage.sentences[0].column else passage.text
             why = remark.lstrip("`:,-\u2013\u2014 ") or passage.title
             self._exclude(topic.changes, why, passage.line)
-        elif passage.role is SectionKind.STEPS:
+        elif passage.kind is SectionKind.STEPS:
             first = next(each for each in passage.sentences if topic in each.groups)
             # `#103 needs #97` as a list item is a rule; `#103: the kernel, needs #97` is a step.
             runs_on = first.text[topic.end :].lstrip("` ")[:1].isalpha()
-            self._add(
-                first, passage.line, placed=not (runs_on and any(find_stated_rules(first, ())))
-            )
+            is_rule = runs_on and any(find_stated_rules(first, ()))
+            self._add(first, passage.line, placed=not is_rule)
 
     def _add(self, sentence: Sentence, line: int, *, placed: bool) -> None:
-        """Its first group, and those that follow with `then`."""
+        """Add the sentence's first group as steps, and the groups that follow it with `then`."""
         end = None
         for group in sentence.groups:
             if end is not None and not _THEN.fullmatch(sentence.text, end, group.start):
@@ -213,7 +216,7 @@ class _Drafter:
         for change in changes:
             self._exclusions.setdefault(change, Exclusion(change, clip_reason(why), line))
 
-    def _read_orders(self, sentence: Sentence, about: Changes, passage: Passage) -> None:
+    def _read_instructions(self, sentence: Sentence, about: Changes, passage: Passage) -> None:
         text, line = sentence.text, passage.line
         if not sentence.groups:
             if _NOT_TO_MERGE.match(text) and id(about) not in self._excluded_topics:
@@ -226,7 +229,7 @@ class _Drafter:
             text, first.end
         ):
             self._exclude(first.changes, text, line)
-        elif passage.role is SectionKind.STEPS and _MERGE_THESE.fullmatch(text, 0, first.start):
+        elif passage.kind is SectionKind.STEPS and _MERGE_THESE.fullmatch(text, 0, first.start):
             self._add(sentence, line, placed=alone)
 
     def _read_rules(self, sentence: Sentence, about: Changes, line: int) -> None:
@@ -238,15 +241,12 @@ class _Drafter:
                 raise ParseError(Problem(ProblemCode.TOO_MANY_RULES, line, limit=MAX_REFERENCES))
             if not pairs and UnclearSentence(line, why) not in self.unclear[-1:]:
                 self.unclear.append(UnclearSentence(line, why))
-            for subject in statement.subjects:
-                for target in statement.targets:
-                    known = (
-                        statement.kind in _MUTUAL
-                        and (statement.kind, target, subject) in self._rules
-                    )
-                    if not known and subject != target and subject.repo in self._members:
-                        rule = Declaration(statement.kind, subject, target, why, line=line)
-                        self._rules.setdefault((rule.kind, subject, target), rule)
+            for subject, target in product(statement.subjects, statement.targets):
+                kind = statement.kind
+                known = kind in _MUTUAL and (kind, target, subject) in self._rules
+                if not known and subject != target and subject.repo in self._members:
+                    rule = Declaration(kind, subject, target, why, line=line)
+                    self._rules.setdefault((kind, subject, target), rule)
 
     def fill(self, plan: Plan) -> Plan:
         rules = tuple(self._rules.values())

@@ -1,4 +1,4 @@
-"""Who has had a hand in an issue's text. Only webhooks tell, and they may be late or lost."""
+"""Tracks who has edited a plan's issue. Only webhooks tell, and they may be late or lost."""
 
 from dataclasses import dataclass, replace
 
@@ -15,7 +15,7 @@ def version_of(body: str) -> str:
 
 @dataclass(frozen=True, slots=True)
 class EditHistory:
-    """Edits link up end to end, in whichever order they are heard of. A lost one leaves a gap."""
+    """Who has edited a plan's text. Edits may arrive in any order, and a lost one leaves a gap."""
 
     editors: frozenset[str] = frozenset()
     ends: tuple[str, ...] = (NO_PLAN,)
@@ -34,7 +34,7 @@ class EditHistory:
         return EditHistory(self.editors | {by}, tuple(ends), tuple(starts))
 
     def with_adoption(self, body: str) -> "EditHistory":
-        """Whoever adopts a text answers for it, so the gaps before it no longer matter."""
+        """Forget the gaps before this text, as whoever adopts it answers for all of it."""
         return replace(self, ends=(version_of(body),), starts=())
 
     def accounts_for(self, body: str) -> bool:

@@ -1,4 +1,4 @@
-"""From an issue's text to its plan, or to every problem in it. Lines are the issue's."""
+"""Parses the plan in an issue's text, or lists every problem. Line numbers are the issue's."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -31,18 +31,10 @@ _EXCLUSION = Record({"pr": Subjects(), "why": Text()}, required=("pr", "why"))
 
 @dataclass(frozen=True, slots=True)
 class ParsedPlan:
-    """With neither a plan nor problems, the issue holds no block."""
+    """An issue's plan or its problems. With neither, the issue holds no block."""
 
     plan: Plan | None = None
     problems: tuple[Problem, ...] = ()
-
-
-def contains_plan(body: str) -> bool:
-    """Whether an issue has a block, readable or not. Only one that may is parsed as Markdown."""
-    try:
-        return bool(_blocks(body))
-    except ParseError:
-        return True
 
 
 def parse_plan(body: str, scope: NameScope) -> ParsedPlan:
@@ -52,7 +44,7 @@ def parse_plan(body: str, scope: NameScope) -> ParsedPlan:
         return ParsedPlan(problems=(error.problem,))
     if len(blocks) > 1:
         return ParsedPlan(problems=(Problem(ProblemCode.SECOND_PLAN, blocks[1].line),))
-    return _read_block(blocks[0], scope) if blocks else ParsedPlan()
+    return _parse_block(blocks[0], scope) if blocks else ParsedPlan()
 
 
 def _blocks(body: str) -> list[FencedBlock]:
@@ -61,7 +53,7 @@ def _blocks(body: str) -> list[FencedBlock]:
     return [fence for fence in fenced_blocks(body) if FENCE in fence.info.lower().split()]
 
 
-def _read_block(block: FencedBlock, scope: NameScope) -> ParsedPlan:
+def _parse_block(block: FencedBlock, scope: NameScope) -> ParsedPlan:
     try:
         # Nobody quotes `#12` in an issue, and no other tool reads this YAML.
         document = read_document(block.content, first_line=block.line + 1, bare_numbers=True)
@@ -73,9 +65,9 @@ def _read_block(block: FencedBlock, scope: NameScope) -> ParsedPlan:
         return ParsedPlan(problems=problems)
     plan = Plan(
         channel=values.get("channel") or scope.channels[0],
-        steps=_joined(values, "prs"),
-        rules=_joined(values, "rules"),
-        exclusions=_joined(values, "exclude"),
+        steps=_flatten(values, "prs"),
+        rules=_flatten(values, "rules"),
+        exclusions=_flatten(values, "exclude"),
         checklist=values.get("checklist", ()),
     )
     reading.problems += _contradictions(plan, scope)
@@ -83,7 +75,7 @@ def _read_block(block: FencedBlock, scope: NameScope) -> ParsedPlan:
     return ParsedPlan(problems=problems) if problems else ParsedPlan(plan)
 
 
-def _joined(values: dict[str, Any], key: str) -> tuple[Any, ...]:
+def _flatten(values: dict[str, Any], key: str) -> tuple[Any, ...]:
     return tuple(each for entry in values.get(key, ()) for each in entry)
 
 
@@ -91,9 +83,9 @@ def _layout(scope: NameScope) -> Record:
     return Record(
         {
             "channel": ChannelName(),
-            "prs": ListOf(Reader(_Changes().steps)),
+            "prs": ListOf(Reader(_ChangeListParser().steps)),
             "rules": RULES,
-            "exclude": ListOf(Reader(_Changes().exclusions)),
+            "exclude": ListOf(Reader(_ChangeListParser().exclusions)),
             "checklist": ListOf(Reader(_checklist_item)),
         },
         required=("prs",) if len(scope.channels) == 1 else ("channel", "prs"),
@@ -101,7 +93,7 @@ def _layout(scope: NameScope) -> Record:
 
 
 def _one_line(node: Node) -> Node:
-    """YAML splits `#12: the kernel` at the colon, and its author did not mean it to."""
+    """Rejoin `#12: the kernel`, which YAML splits at the colon against its author's intent."""
     if isinstance(node, Mapping) and len(node.pairs) == 1:
         key, value = node.pairs[0]
         if isinstance(value, Scalar):
@@ -113,7 +105,7 @@ def _checklist_item(node: Node, key: str, reading: Reading) -> str:
     return clip_reason(collapse_spaces(text_of(_one_line(node))))
 
 
-class _Changes:
+class _ChangeListParser:
     """Reads the entries of one list, which share a limit and the rule about bare numbers."""
 
     def __init__(self) -> None:
@@ -169,12 +161,10 @@ def _contradictions(plan: Plan, scope: NameScope) -> Iterator[Problem]:
             yield Problem(ProblemCode.REPEATED_STEP, step.line, "prs", str(step.change))
         listed.add(spelling(step.change))
     for exclusion in plan.exclusions:
+        found = str(exclusion.change)
         if spelling(exclusion.change) in listed:
-            yield Problem(
-                ProblemCode.EXCLUDED_STEP, exclusion.line, "exclude", str(exclusion.change)
-            )
+            yield Problem(ProblemCode.EXCLUDED_STEP, exclusion.line, "exclude", found)
         elif not exclusion.why:
-            found = str(exclusion.change)
             yield Problem(ProblemCode.UNEXPLAINED_EXCLUSION, exclusion.line, "exclude", found)
     if len(plan.checklist) > MAX_CHECKLIST:
         yield Problem(ProblemCode.TOO_MANY_ENTRIES, key="checklist", limit=MAX_CHECKLIST)

@@ -1,4 +1,4 @@
-"""An issue's prose, cut into paragraphs, list items and table rows, with the changes they name."""
+"""Splits an issue's prose into paragraphs, list items and table rows, and finds the references."""
 
 import re
 from collections.abc import Iterator
@@ -29,7 +29,7 @@ _ROLE_WORDS = (
 
 
 class SectionKind(Enum):
-    """What the list under a heading is."""
+    """What the list under a heading holds."""
 
     CHECKLIST = auto()
     EXCLUDED = auto()
@@ -58,6 +58,8 @@ class MentionGroup:
 
 @dataclass(frozen=True, slots=True)
 class Sentence:
+    """One sentence of a passage, with the changes that it names."""
+
     text: str
     groups: tuple[MentionGroup, ...]
     column: str = ""
@@ -66,13 +68,15 @@ class Sentence:
 
 @dataclass(frozen=True, slots=True)
 class Passage:
+    """A paragraph, a list item or a table row."""
+
     line: int
     sentences: tuple[Sentence, ...]
     depth: int
     is_entry: bool
     """A list item or a table row."""
     is_task: bool
-    role: SectionKind
+    kind: SectionKind
     title: str
     """The heading, or the line that leads into its list."""
     repo: str | None
@@ -84,15 +88,15 @@ class Passage:
 
 
 @dataclass(frozen=True, slots=True)
-class _Context:
+class _Section:
     level: int = 0
     title: str = ""
-    role: SectionKind = SectionKind.STEPS
+    kind: SectionKind = SectionKind.STEPS
     repo: str | None = None
 
 
 class PassageSplitter:
-    """Named repositories come out as their keys. Bare numbers stay bare."""
+    """Splits lines into passages. Repository names become keys, and bare numbers stay bare."""
 
     def __init__(self, membership: Membership, here: RepoId) -> None:
         self._membership, self._here = membership, here
@@ -100,53 +104,53 @@ class PassageSplitter:
         self._mentions = 0
 
     def passages(self, lines: list[ProseLine]) -> Iterator[Passage]:
-        headings = [_Context()]
-        context = headings[0]
+        headings = [_Section()]
+        section = headings[0]
         for _, grouped in groupby(lines, lambda line: line.block):
             block = list(grouped)
             first, text = block[0], " ".join(line.text for line in block)
             if first.heading:
                 headings = [each for each in headings if each.level < first.heading]
-                context = self._entered(headings[-1], text, first.heading)
-                headings.append(context)
+                section = self._enter_section(headings[-1], text, first.heading)
+                headings.append(section)
             elif first.cells:
-                yield from (self._row(row, first.cells, context) for row in block[1:])
+                yield from (self._row(row, first.cells, section) for row in block[1:])
             elif first.depth:
-                yield self._passage(first, self._sentences(text), context)
+                yield self._passage(first, self._sentences(text), section)
             else:
                 yield self._passage(first, self._sentences(text), headings[-1])
                 lead_in = _SENTENCE_END.split(text)[-1] if text.endswith(":") else ""
-                context = self._entered(headings[-1], lead_in, 0) if lead_in else headings[-1]
+                section = self._enter_section(headings[-1], lead_in, 0) if lead_in else headings[-1]
 
-    def _entered(self, outer: _Context, title: str, level: int) -> _Context:
+    def _enter_section(self, outer: _Section, title: str, level: int) -> _Section:
         roles = zip(SectionKind, _ROLE_WORDS, strict=False)
-        role = next((role for role, words in roles if re.search(words, title, re.I)), outer.role)
+        kind = next((kind for kind, words in roles if re.search(words, title, re.I)), outer.kind)
         if level == 1:
-            role = SectionKind.STEPS  # The issue's own title speaks of all of it.
+            kind = SectionKind.STEPS  # The issue's own title speaks of all of it.
         members = self._membership.project.aliases.values()
         words = {word.lower() for word in WORD.findall(title)} & self._known
         repos = {key for key in map(self._key, words) if key in members}
         # A lead-in is a sentence, which may name another repository in passing.
         repo = repos.pop() if len(repos) == 1 and (level or not outer.repo) else outer.repo
-        return _Context(level, title.rstrip(":"), role, repo)
+        return _Section(level, title.rstrip(":"), kind, repo)
 
     def _key(self, written: str) -> str:
         repo = self._membership.resolve(written, self._here)
         key = None if repo is None else self._membership.project.aliases.get(repo)
         return key or self._membership.full_name(written, self._here)
 
-    def _passage(self, line: ProseLine, sentences: list[Sentence], context: _Context) -> Passage:
+    def _passage(self, line: ProseLine, sentences: list[Sentence], section: _Section) -> Passage:
         entry, task = line.opens_item or bool(line.cells), line.checked is not None
-        place = context.role, context.title, context.repo
+        place = section.kind, section.title, section.repo
         return Passage(line.number, tuple(sentences), line.depth, entry, task, *place)
 
-    def _row(self, row: ProseLine, header: tuple[str, ...], context: _Context) -> Passage:
+    def _row(self, row: ProseLine, header: tuple[str, ...], section: _Section) -> Passage:
         sentences = []
         for column, cell in zip(header, row.cells, strict=False):
             sentences += [replace(each, column=column[:100]) for each in self._sentences(cell)]
             if cell.strip("`").lower() in self._known:
-                context = replace(context, repo=self._key(cell.strip("`")))
-        return self._passage(row, sentences, context)
+                section = replace(section, repo=self._key(cell.strip("`")))
+        return self._passage(row, sentences, section)
 
     def _sentences(self, text: str) -> list[Sentence]:
         return [Sentence(each, self._groups(each)) for each in _SENTENCE_END.split(text) if each]

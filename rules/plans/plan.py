@@ -1,4 +1,4 @@
-"""A plan, as written: its references are not resolved yet."""
+"""A plan as written, before its references are resolved, and its form in YAML."""
 
 import json
 import re
@@ -12,6 +12,8 @@ FENCE = "merge-train"
 
 @dataclass(frozen=True, slots=True)
 class PlanStep:
+    """A change that the plan is to land."""
+
     change: Reference
     head: str | None = None
     """The commit that a pull request is pinned to: lower-case hex, perhaps abbreviated."""
@@ -21,6 +23,8 @@ class PlanStep:
 
 @dataclass(frozen=True, slots=True)
 class Exclusion:
+    """A change that the plan keeps out of its channel."""
+
     change: Reference
     why: str
     line: int | None = None
@@ -28,6 +32,8 @@ class Exclusion:
 
 @dataclass(frozen=True, slots=True)
 class Plan:
+    """The content of an issue's `merge-train` block."""
+
     channel: str
     steps: tuple[PlanStep, ...] = ()
     """In the order preferred. Only rules block."""
@@ -36,25 +42,13 @@ class Plan:
     exclusions: tuple[Exclusion, ...] = ()
     checklist: tuple[str, ...] = ()
 
-    def checklist_item(self, name: str) -> str | None:
-        """The item that `sign-off NAME` means: by its text, its number, or its first words."""
-        wanted = name.casefold().rstrip(".")
-        for item in self.checklist:
-            if item.casefold().rstrip(".") == wanted:
-                return item
-        numbered = {str(number): item for number, item in enumerate(self.checklist, 1)}
-        if wanted.isdigit():
-            return numbered.get(wanted)
-        openings = (f"{wanted} ", f"{wanted}:")
-        matches = [item for item in self.checklist if item.casefold().startswith(openings)]
-        return matches[0] if len(matches) == 1 else None
-
 
 _PLAIN = re.compile(r"(?!(?i:null)$)[A-Za-z0-9](?:[\w./@#()-]| (?=[\w(]))*", re.ASCII)
 _UNPRINTABLE = re.compile("[\x7f-\x9f\ufffe\uffff]")
 
 
 def plan_to_yaml(plan: Plan) -> str:
+    """The content of a plan's block, which parses back to the same plan."""
     sections = {
         "prs": [_step(step) for step in plan.steps],
         "rules": [_rule(rule) for rule in plan.rules],

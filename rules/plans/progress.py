@@ -1,4 +1,4 @@
-"""Where each step of a plan stands."""
+"""Works out how far a plan and each of its steps have come."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -25,7 +25,7 @@ from rules.vocabulary import RuleKind
 
 
 class StepState(StrEnum):
-    """Shown in JSON, so a value never changes."""
+    """How far one step has come. The values are public JSON, so they never change."""
 
     LANDED = "landed"
     TESTING = "testing"
@@ -44,14 +44,16 @@ class StepState(StrEnum):
 
 @dataclass(frozen=True, slots=True)
 class StepProgress:
+    """One step with its state, and what it waits for."""
+
     step: ResolvedStep
-    standing: Location
+    location: Location
     state: StepState
     in_channel: bool = True
     """False where the channel has no branch in its repository."""
     pin_is_gone: bool = False
     blockers: tuple[Finding, ...] = ()
-    place: QueuePosition | None = None
+    position: QueuePosition | None = None
     cause: Cause | None = None
     follows: tuple[ChangeKey, ...] = ()
     """The steps that must land before it."""
@@ -66,53 +68,54 @@ class StepProgress:
     def pulls(self) -> tuple[PullKey, ...]:
         """What to queue for it: itself, or its twins, successors or includer."""
         out = self.state in (StepState.LANDED, StepState.MOVED, StepState.MISSING)
-        return () if out else self.standing.awaited
+        return () if out else self.location.awaited
 
 
-def locate_steps(resolved: ResolvedPlan, snapshot: Snapshot, facts: Facts) -> list[StepProgress]:
-    """By content and pins alone. `weigh` adds what the rules and the train say."""
-    context = CheckContext(snapshot, facts, snapshot.project.channels[resolved.channel])
-    return decide_each(lambda step: _locate(context, step), resolved.steps)
+def locate_steps(plan: ResolvedPlan, snapshot: Snapshot, facts: Facts) -> list[StepProgress]:
+    """Find each step's state from content and pins alone. `add_verdicts` completes it."""
+    context = CheckContext(snapshot, facts, snapshot.project.channels[plan.channel])
+    return decide_each(lambda step: _locate(context, step), plan.steps)
 
 
 def _locate(context: CheckContext, step: ResolvedStep) -> StepProgress:
-    standing, pull = locate(context, step.key), context.pull(step.key)
+    location, pull = locate(context, step.key), context.pull(step.key)
     if context.channel.branch_in(step.key.repo) is None:
-        return StepProgress(step, standing, StepState.MISSING, in_channel=False)
-    if standing.present:
-        return StepProgress(step, standing, StepState.LANDED)
+        return StepProgress(step, location, StepState.MISSING, in_channel=False)
+    if location.present:
+        return StepProgress(step, location, StepState.LANDED)
     if step.head and pull and not pull.head.startswith(step.head):
         gone = context.facts[FullSha(pull.key.repo, step.head)] is None
-        return StepProgress(step, standing, StepState.MOVED, pin_is_gone=gone)
-    return StepProgress(step, standing, StepState.READY if standing.coming else StepState.MISSING)
+        return StepProgress(step, location, StepState.MOVED, pin_is_gone=gone)
+    return StepProgress(step, location, StepState.READY if location.coming else StepState.MISSING)
 
 
 def add_verdicts(
     located: Sequence[StepProgress],
     snapshot: Snapshot,
     channel: str,
-    judged: Mapping[PullKey, PullVerdict],
-    places: Iterable[QueuePosition],
+    verdicts: Mapping[PullKey, PullVerdict],
+    positions: Iterable[QueuePosition],
     failures: Mapping[PullKey, Cause],
 ) -> list[StepProgress]:
-    queued = {pull: it for it in places if not it.entry.trial for pull in it.entry.pulls}
+    """Add what the rules and the train say to the steps from `locate_steps`."""
+    queued = {pull: it for it in positions if not it.entry.trial for pull in it.entry.pulls}
     step_of: dict[ChangeKey | None, ChangeKey] = {p: it.key for it in located for p in it.pulls}
     step_of |= {it.key: it.key for it in located}
-    index, weighed = snapshot.rulebook.index, []
+    index, result = snapshot.rulebook.index, []
     for progress in located:
-        key, own = progress.key, [judged[pull] for pull in progress.pulls]
+        key, own = progress.key, [verdicts[pull] for pull in progress.pulls]
         rules = [rule for rule in index.about(key) if rule.binds_in(channel)]
         ahead = [it.target for it in rules if it.kind in (RuleKind.NEEDS, RuleKind.AFTER)]
-        ahead += [other for judgement in own for other in sorted(judgement.follows)]
+        ahead += [other for verdict in own for other in sorted(verdict.follows)]
         beside = [it.other_end(key) for it in rules if it.kind is RuleKind.TAKE_WITH]
-        beside += [other for judgement in own for other in judgement.unit]
+        beside += [other for verdict in own for other in verdict.unit]
         follows, mates = (
             tuple(dict.fromkeys(step_of[it] for it in keys if step_of.get(it, key) != key))
             for keys in (ahead, beside)
         )
         linked = replace(progress, follows=follows, mates=mates)
-        weighed.append(_with_state(linked, own, queued, failures) if own else linked)
-    return weighed
+        result.append(_with_state(linked, own, queued, failures) if own else linked)
+    return result
 
 
 def _with_state(
@@ -124,25 +127,26 @@ def _with_state(
     pulls = progress.pulls
     blockers = tuple(it for one in own for it in one.blockers if not isinstance(it, InUnit))
     draft = next((Cause(ReasonCode.DRAFT, pull=it.key) for it in own if it.pull.draft), None)
-    place = next((queued[pull] for pull in pulls if pull in queued), None)
+    position = next((queued[pull] for pull in pulls if pull in queued), None)
     if failed := [failures[pull] for pull in pulls if pull in failures and pull not in queued]:
         return replace(progress, state=StepState.FAILED, cause=failed[0])
-    if place and place.stage is not QueueStage.WAITING:
-        state = StepState.QUEUED if place.stage is QueueStage.QUEUED else StepState.TESTING
-        return replace(progress, state=state, place=place)
+    if position and position.stage is not QueueStage.WAITING:
+        state = StepState.QUEUED if position.stage is QueueStage.QUEUED else StepState.TESTING
+        return replace(progress, state=state, position=position)
     if draft or not all(finding.awaits for finding in blockers):
         return replace(progress, state=StepState.BLOCKED, blockers=blockers, cause=draft)
     if blockers:
         return replace(progress, state=StepState.WAITING, blockers=blockers)
-    return replace(progress, state=StepState.QUEUED if place else StepState.READY, place=place)
+    state = StepState.QUEUED if position else StepState.READY
+    return replace(progress, state=state, position=position)
 
 
 def find_landed_exclusions(
-    resolved: ResolvedPlan, snapshot: Snapshot, facts: Facts
+    plan: ResolvedPlan, snapshot: Snapshot, facts: Facts
 ) -> frozenset[ChangeKey]:
     """Excluded changes that are in the channel all the same, as after a direct push."""
-    context = CheckContext(snapshot, facts, snapshot.project.channels[resolved.channel])
-    keys = [rule.subject for rule in resolved.rules if rule.excludes]
+    context = CheckContext(snapshot, facts, snapshot.project.channels[plan.channel])
+    keys = [rule.subject for rule in plan.rules if rule.excludes]
     return frozenset(
         found.key
         for found in decide_each(lambda key: locate(context, key), keys)
@@ -151,14 +155,14 @@ def find_landed_exclusions(
 
 
 def find_left_behind(
-    resolved: ResolvedPlan, snapshot: Snapshot, judged: Iterable[PullVerdict], facts: Facts
+    plan: ResolvedPlan, snapshot: Snapshot, verdicts: Iterable[PullVerdict], facts: Facts
 ) -> tuple[ChangeKey, ...]:
     """The open pull requests on branches that the plan's channel has left, or will by a step."""
     context = CheckContext(snapshot, facts)
     bases = sorted({pull.base for pull in snapshot.open_pulls})
     former = zip(bases, decide_each(context.former_channels, bases), strict=True)
-    left = [base for base, channels in former if resolved.channel in (it.name for it in channels)]
-    findings = (it for one in judged for it in one.findings if isinstance(it, LeavesBehind))
+    left = [base for base, channels in former if plan.channel in (it.name for it in channels)]
+    findings = (it for one in verdicts for it in one.findings if isinstance(it, LeavesBehind))
     keys = [key for base in left for key in open_pulls_against(context, base)]
     return tuple(dict.fromkeys([*keys, *(key for it in findings for key in it.about)]))
 
@@ -173,23 +177,21 @@ class SupersededPull:
     """All of its successors have landed wherever it is aimed."""
 
 
-def find_superseded(
-    resolved: ResolvedPlan, snapshot: Snapshot, facts: Facts
-) -> list[SupersededPull]:
-    """By the plan's own rules, or by a step's, wherever those are written."""
+def find_superseded(plan: ResolvedPlan, snapshot: Snapshot, facts: Facts) -> list[SupersededPull]:
+    """The open pull requests that the plan's own rules supersede, or any rule of a step."""
     index = snapshot.rulebook.index
-    of_steps = (rule for key in resolved.keys for rule in index.about(key) if rule.subject == key)
+    of_steps = (rule for key in plan.keys for rule in index.about(key) if rule.subject == key)
     olds = dict.fromkeys(
         pull
-        for rule in (*resolved.rules, *of_steps)
+        for rule in (*plan.rules, *of_steps)
         if rule.kind is RuleKind.SUPERSEDES and rule.target and (pull := snapshot.pull(rule.target))
         if pull.is_open
     )
     context = CheckContext(snapshot, facts)
 
     def judge(old: PullKey) -> SupersededPull | None:
-        scenes = [context.within(channel) for channel in context.channels_for(snapshot.pulls[old])]
-        named = [(it, [rule.subject for rule in superseding_rules(it, old)]) for it in scenes]
+        contexts = map(context.within, context.channels_for(snapshot.pulls[old]))
+        named = [(it, [rule.subject for rule in superseding_rules(it, old)]) for it in contexts]
         successors = tuple(dict.fromkeys(key for _, keys in named for key in keys))
         due = all(keys and all(locate(it, key).present for key in keys) for it, keys in named)
         return SupersededPull(old, successors, due) if successors else None
@@ -199,7 +201,7 @@ def find_superseded(
 
 @dataclass(frozen=True, slots=True)
 class UnadoptedChange:
-    """The issue says something else than what binds. With no fault, it only lacks authority."""
+    """The issue differs from the adopted plan. If it has no error, it only awaits `adopt`."""
 
     problems: tuple[Problem, ...] = ()
     faults: tuple[BadReference, ...] = ()
@@ -209,6 +211,8 @@ class UnadoptedChange:
 
 @dataclass(frozen=True, slots=True)
 class PlanStatus:
+    """Everything that a plan's comment shows."""
+
     record: PlanRecord
     unadopted: UnadoptedChange | None = None
     steps: tuple[StepProgress, ...] = ()
@@ -226,11 +230,8 @@ class PlanStatus:
         if record.resolved is None or (record.closed and not record.complete):
             if unadopted is None:
                 return PlanPhase.CLOSED
-            return (
-                PlanPhase.UNREADABLE
-                if unadopted.problems or unadopted.faults
-                else PlanPhase.PROPOSED
-            )
+            has_errors = unadopted.problems or unadopted.faults
+            return PlanPhase.UNREADABLE if has_errors else PlanPhase.PROPOSED
         if record.complete:
             return PlanPhase.COMPLETE
         if record.result:

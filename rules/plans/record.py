@@ -1,4 +1,4 @@
-"""What is remembered of one plan. It is stored as JSON, so new fields need defaults."""
+"""The stored state of one plan. It is kept as JSON, so new fields need defaults."""
 
 from dataclasses import dataclass
 from datetime import datetime
@@ -12,7 +12,7 @@ from rules.vocabulary import RuleKind
 
 
 class PlanPhase(StrEnum):
-    """Shown in JSON, so a value never changes."""
+    """How far a whole plan has come. The values are public JSON, so they never change."""
 
     UNREADABLE = "unreadable"
     PROPOSED = "proposed"
@@ -26,7 +26,7 @@ class PlanPhase(StrEnum):
 
 @dataclass(frozen=True, slots=True)
 class ResolvedStep:
-    """A step, resolved."""
+    """A step whose reference is resolved."""
 
     key: ChangeKey
     head: str | None = None
@@ -38,7 +38,7 @@ class ResolvedPlan:
     """A plan with every reference resolved."""
 
     text: str
-    """Its block as `plan_yaml` writes it, which changes only when its meaning does."""
+    """Its block as `plan_to_yaml` writes it, which changes only when its meaning does."""
     channel: str
     by: str
     steps: tuple[ResolvedStep, ...] = ()
@@ -55,11 +55,23 @@ class ResolvedPlan:
         return tuple(step.key for step in self.steps)
 
     def checklist_item(self, name: str) -> str | None:
-        return Plan(self.channel, checklist=self.checklist).checklist_item(name)
+        """The item that `sign-off NAME` means: by its text, its number, or its first words."""
+        wanted = name.casefold().rstrip(".")
+        for item in self.checklist:
+            if item.casefold().rstrip(".") == wanted:
+                return item
+        numbered = {str(number): item for number, item in enumerate(self.checklist, 1)}
+        if wanted.isdigit():
+            return numbered.get(wanted)
+        openings = (f"{wanted} ", f"{wanted}:")
+        matches = [item for item in self.checklist if item.casefold().startswith(openings)]
+        return matches[0] if len(matches) == 1 else None
 
 
 @dataclass(frozen=True, slots=True)
 class LandedCommit:
+    """A branch's commit and tree once the plan has landed there."""
+
     branch: Branch
     commit: Sha
     tree: Sha
@@ -67,19 +79,21 @@ class LandedCommit:
 
 @dataclass(frozen=True, slots=True)
 class PlanResult:
-    """Commits that hold every step."""
+    """The commits that hold every step of a landed plan."""
 
     parts: tuple[LandedCommit, ...]
     at: datetime
 
     @property
     def identity(self) -> str:
-        """What a signature is bound to."""
+        """A digest of the commits, to which sign-offs are bound."""
         return digest(" ".join(f"{part.branch.repo}@{part.commit}" for part in self.parts))
 
 
 @dataclass(frozen=True, slots=True)
 class ChecklistSignOff:
+    """Someone's sign-off of one checklist item, for one `PlanResult.identity`."""
+
     item: str
     result: str
     by: str
@@ -95,12 +109,16 @@ class BlockVersion:
 
 @dataclass(frozen=True, slots=True)
 class PendingClose:
+    """A superseded pull request to close, and the changes that replace it."""
+
     pull: PullKey
     successors: tuple[ChangeKey, ...]
 
 
 @dataclass(frozen=True, slots=True)
 class PlanRecord:
+    """All that is stored about one issue's plan."""
+
     resolved: ResolvedPlan | None = None
     """What was last adopted."""
     draft: Plan | None = None
@@ -117,13 +135,10 @@ class PlanRecord:
 
     @property
     def binding(self) -> tuple[Rule, ...]:
-        """Once a plan is over it keeps nothing out, but what it said of its changes stays true."""
-        if self.resolved is None:
-            return ()
+        """The rules in force. A finished plan drops its holds, and its other rules stay true."""
+        rules = self.resolved.rules if self.resolved else ()
         over = self.complete or self.closed
-        return tuple(
-            rule for rule in self.resolved.rules if not (over and rule.kind is RuleKind.HOLD)
-        )
+        return tuple(rule for rule in rules if not (over and rule.kind is RuleKind.HOLD))
 
     def signer(self, item: str) -> str | None:
         wanted = (item, self.result.identity) if self.result else None
@@ -140,5 +155,5 @@ def digest(text: str) -> str:
 
 
 def queue_group(issue: PullKey) -> str:
-    """What the train calls the plan's entries."""
+    """The `group` of the plan's entries in the queue."""
     return f"plan-{issue.repo}-{issue.number}"

@@ -1,4 +1,4 @@
-"""The rules that a sentence of English states. They are only ever a draft."""
+"""Guesses the rules that a sentence of English states, for a draft of a plan."""
 
 import re
 from collections.abc import Iterator
@@ -46,7 +46,7 @@ _VERBS = (
     _verb(RuleKind.AFTER, r"after|follows?"),
     _verb(RuleKind.AFTER, r"before|ahead of|precedes?", backwards=True),
 )
-_HELPING = re.compile(
+_AUXILIARY = re.compile(
     r"(?:[ `,(:]|\b(?:is|are|was|were|be|been|has|have|to|must|should|will|can|also|only|now|then"
     rf"|still|fully|strictly|directly|which|that|it|the|a|canonical|beta|comes?|{_LAND})\b)*",
     re.I,
@@ -73,6 +73,8 @@ _DENIAL = re.compile(r"\b(?:not|never|no)\b|n't", re.I)
 
 @dataclass(frozen=True, slots=True)
 class StatedRule:
+    """A rule that a sentence states between two lists of changes."""
+
     kind: RuleKind
     subjects: Changes
     targets: Changes
@@ -85,29 +87,29 @@ def has_verb(column: str) -> bool:
 
 
 def find_stated_rules(sentence: Sentence, topic: Changes) -> Iterator[StatedRule]:
-    """`topic` is what the list item or table row is about: the subject where none is named."""
+    """The rules in a sentence. The default subject is `topic`: what its item or row is about."""
     previous: MentionGroup | None = None
     subject = topic
-    for group in _clauses_apart(sentence):
+    for group in _split_at_clauses(sentence):
         start = previous.end if previous else 0
         gap = sentence.text[max(start, group.start - _GAP) : group.start]
         if previous is None and not gap.strip("` ") and has_verb(sentence.column):
             gap = f"{sentence.column} "
         verb, lead = _find_verb(gap, sentence, previous)
         if verb is None:
-            if previous is None and (not topic or _HELPING.fullmatch(gap)):
+            if previous is None and (not topic or _AUXILIARY.fullmatch(gap)):
                 subject = group.changes
         else:
-            near = previous.changes if previous and _HELPING.fullmatch(lead) else subject
+            near = previous.changes if previous and _AUXILIARY.fullmatch(lead) else subject
             if previous and lead.strip("` ") == ",":
                 near = subject  # `#3 needs #1, supersedes #2` speaks of #3 twice.
             sides = (group.changes, near) if verb.backwards else (near, group.changes)
             yield StatedRule(verb.kind, *sides)
         previous = group
-    yield from _units(sentence)
+    yield from _find_units(sentence)
 
 
-def _clauses_apart(sentence: Sentence) -> Iterator[MentionGroup]:
+def _split_at_clauses(sentence: Sentence) -> Iterator[MentionGroup]:
     """In `#3 needs #2 and #5 needs #4`, `#2 and #5` is no list."""
     for index, group in enumerate(sentence.groups):
         if index and len(group.mentions) > 1 and _NEW_CLAUSE.match(sentence.text, group.end):
@@ -135,13 +137,13 @@ def _find_verb(
             lead = gap[: found.start()]
             # `slower after #97` tells a story; `merge it after #97` gives an order.
             story = verb.kind is RuleKind.AFTER and not (
-                _ABOUT_LANDING.search(lead) or _HELPING.fullmatch(lead)
+                _ABOUT_LANDING.search(lead) or _AUXILIARY.fullmatch(lead)
             )
             return (None if story or _NEGATED.search(lead) else verb), lead
     return None, gap
 
 
-def _units(sentence: Sentence) -> Iterator[StatedRule]:
+def _find_units(sentence: Sentence) -> Iterator[StatedRule]:
     """`#928 and #950 must land together`."""
     together = _TOGETHER.search(sentence.text)
     if not together or not _UNIT_WORDS.search(sentence.text):

@@ -2,8 +2,8 @@ import subprocess
 
 import pytest
 
-from bot.cli.exits import BadInput
 from bot.cli.init import init
+from bot.cli.output import BadInput
 from rules.config.parser import parse_config
 from rules.survey import read_workflow
 from tests.support.repos import Repo

@@ -14,7 +14,7 @@ import pytest
 from yarl import URL
 
 from bot.cli.env_file import load_environment
-from bot.cli.exits import BadInput
+from bot.cli.output import BadInput
 from bot.cli.setup import setup
 from bot.clock import Clock
 from bot.effects import Effects

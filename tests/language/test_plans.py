@@ -8,8 +8,9 @@ from bot.report.markdown import code_block
 from rules.language.clauses import collapse_spaces
 from rules.language.references import NameScope
 from rules.language.text import normalize_text
-from rules.plans.parser import ParsedPlan, contains_plan, parse_plan
+from rules.plans.parser import ParsedPlan, parse_plan
 from rules.plans.plan import FENCE, Exclusion, Plan, PlanStep, plan_to_yaml
+from rules.plans.record import ResolvedPlan
 from rules.vocabulary import Declaration, Likeness, Reference, RuleKind
 from tests.language.scopes import VLLM, brief
 
@@ -71,7 +72,8 @@ def test_a_block_is_read_with_bare_numbers_and_the_lines_of_its_issue():
 )
 def test_a_sign_off_names_one_checklist_item(name, index):
     plan = parse_plan(ISSUE, VLLM).plan
-    assert plan.checklist_item(name) == (None if index is None else plan.checklist[index])
+    resolved = ResolvedPlan("", plan.channel, "maintainer", checklist=plan.checklist)
+    assert resolved.checklist_item(name) == (None if index is None else plan.checklist[index])
 
 
 @pytest.mark.parametrize(
@@ -84,7 +86,6 @@ def test_a_sign_off_names_one_checklist_item(name, index):
     ],
 )
 def test_a_quoted_block_is_no_plan(body):
-    assert not contains_plan(body)
     assert parse_plan(body, VLLM) == ParsedPlan()
 
 

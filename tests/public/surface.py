@@ -92,8 +92,25 @@ def site_json():
                 yield f"api {_shape_name(shape)} {name}: {_type_name(kind)}"
 
 
+_SHAPE_NAMES = {
+    "SiteAuditChange": "Compared",
+    "SiteBacklogChange": "Owed",
+    "SiteBranchMove": "Move",
+    "SiteLinkedRef": "Linked",
+    "SiteLocation": "Place",
+    "SitePlanStep": "Step",
+    "SiteProjectSummary": "Listing",
+    "SiteQueueEntry": "Entry",
+}
+"""What surface.txt calls a shape, if not its class's name without `Site`. No JSON holds either."""
+
+
+def _listed_name(kind):
+    return _SHAPE_NAMES.get(kind.__name__, kind.__name__.removeprefix("Site"))
+
+
 def _shape_name(shape):
-    return f"{shape.__name__}({shape.__base__.__name__})".removesuffix("(object)")
+    return f"{_listed_name(shape)}({_listed_name(shape.__base__)})".removesuffix("(object)")
 
 
 def _type_name(kind):
@@ -101,7 +118,7 @@ def _type_name(kind):
         return " | ".join(map(_type_name, get_args(kind)))
     if get_origin(kind) is tuple:
         return f"[{_type_name(get_args(kind)[0])}]"
-    return "null" if kind is NoneType else kind.__name__
+    return "null" if kind is NoneType else _listed_name(kind)
 
 
 def _kinds_of(base):

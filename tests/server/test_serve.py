@@ -11,7 +11,7 @@ import pytest
 from sqlalchemy import select
 
 from bot.cli import serve as command
-from bot.cli.exits import BadInput
+from bot.cli.output import BadInput
 from bot.clock import Clock
 from bot.store.database import open_database
 from bot.store.inbox import deliveries

@@ -5,7 +5,7 @@ import re
 import jwt
 from yarl import URL
 
-from bot.web.site.access import MODE_SECONDS, SESSION_SECONDS, TRUSTED_SECONDS
+from bot.web.site.access import ACCESS_SECONDS, MODE_SECONDS, SESSION_SECONDS
 from tests.site.visiting import APP, Visitor, find_changes
 from tests.support.sandbox import checked_sandbox
 from tests.support.world import CONFIG, running_world
@@ -62,7 +62,7 @@ async def test_access_is_asked_once_a_minute_and_is_denied_while_github_is_down(
     assert [(await visitor.get(APP)).status for _ in range(3)] == [200] * 3
     assert len(world.sandbox.requests) == 1
 
-    world.clock.skip(TRUSTED_SECONDS)
+    world.clock.skip(ACCESS_SECONDS)
     outage = world.faults.fail(r"GET .*/permission", 502, times=None)
     assert (await visitor.get(APP)).status == 404
     outage.end()
@@ -70,7 +70,7 @@ async def test_access_is_asked_once_a_minute_and_is_denied_while_github_is_down(
 
     with world.unheard():
         await app.grant(world.outsider, None)
-    world.clock.skip(TRUSTED_SECONDS)
+    world.clock.skip(ACCESS_SECONDS)
     assert (await visitor.get(APP)).status == 404
 
 

@@ -5,12 +5,12 @@ from itertools import pairwise
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bot.report.site.documents import Linked, Ref
-from bot.report.site.graph import draw
+from bot.report.site.documents import SiteLinkedRef, SiteRef
+from bot.report.site.graph import lay_out
 
 
 def ref(number):
-    return Ref("app", number, None, "", "", None)
+    return SiteRef("app", number, None, "", "", None)
 
 
 def pulls(count, needs=(), units=()):
@@ -20,7 +20,7 @@ def pulls(count, needs=(), units=()):
     for one, other in units:
         mates[one].append(ref(other))
     return [
-        Linked("app", it, None, "", "", None, "waiting", tuple(mates[it]), tuple(after[it]))
+        SiteLinkedRef("app", it, None, "", "", None, "waiting", tuple(mates[it]), tuple(after[it]))
         for it in mates
     ]
 
@@ -34,18 +34,18 @@ def rows(drawings):
 
 
 def test_linked_pull_requests_are_drawn_in_merge_order_and_loners_not_at_all():
-    drawings = draw(pulls(7, needs=[(1, 3), (2, 1), (3, 4), (7, 6)], units=[(3, 4)]))
+    drawings = lay_out(pulls(7, needs=[(1, 3), (2, 1), (3, 4), (7, 6)], units=[(3, 4)]))
     assert rows(drawings) == [[[4, 3], [1], [2]], [[6], [7]]]
 
 
 def test_a_cycle_is_drawn_with_one_line_that_runs_back():
-    (drawing,) = draw(pulls(3, needs=[(1, 2), (2, 3), (3, 1)]))
+    (drawing,) = lay_out(pulls(3, needs=[(1, 2), (2, 3), (3, 1)]))
     assert [line.colour is None for line in drawing.lines].count(True) == 1
 
 
 def test_another_channels_pull_request_is_left_out_and_an_outsiders_is_shown():
     shared = pulls(1, needs=[(1, 8), (1, 9)])
-    (drawing,) = draw(shared, elsewhere=["app#1", "app#8"])
+    (drawing,) = lay_out(shared, elsewhere=["app#1", "app#8"])
     assert {number: stop.state for number, stop in stops(drawing).items()} == {
         9: None,
         1: "waiting",
@@ -53,9 +53,9 @@ def test_another_channels_pull_request_is_left_out_and_an_outsiders_is_shown():
 
 
 def test_a_long_chain_and_a_wide_fan_stay_narrow():
-    (pair,) = draw(pulls(2, [(2, 1)]))
+    (pair,) = lay_out(pulls(2, [(2, 1)]))
     for needs in (list(pairwise(range(1, 3001))), [(it, 1) for it in range(2, 3001)]):
-        (drawing,) = draw(pulls(3000, needs))
+        (drawing,) = lay_out(pulls(3000, needs))
         assert drawing.width == pair.width
 
 
@@ -64,7 +64,7 @@ _links = st.sets(st.tuples(st.integers(1, 12), st.integers(1, 12)).filter(lambda
 
 @given(_links, _links.map(lambda links: sorted(links)[:2]))
 def test_no_line_runs_through_a_pull_request_that_it_does_not_concern(needs, units):
-    drawings = draw(pulls(12, sorted(needs), units))
+    drawings = lay_out(pulls(12, sorted(needs), units))
     assert sorted(it for each in drawings for it in stops(each)) == sorted(
         {number for link in (*needs, *units) for number in link}
     )

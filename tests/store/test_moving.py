@@ -7,8 +7,8 @@ from datetime import UTC, datetime
 import pytest
 from sqlalchemy import func, select, text
 
-from bot.cli.exits import BadInput
 from bot.cli.move_store import move_store
+from bot.cli.output import BadInput
 from bot.effects import Effects
 from bot.store.database import open_database
 from bot.store.inbox import deliveries

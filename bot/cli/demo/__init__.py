@@ -1,4 +1,4 @@
-"""`merge-train demo`. The server is imported late, so that `--help` stays quick."""
+"""`merge-train demo` plays a story. The server is imported late, so that `--help` stays quick."""
 
 import asyncio
 from typing import Annotated
@@ -19,6 +19,6 @@ def demo(
 
     It needs no account and no network, and leaves nothing behind.
     """
-    from bot.cli.demo.running import run_demo
+    from bot.cli.demo.servers import run_demo
 
     asyncio.run(run_demo(once, port))

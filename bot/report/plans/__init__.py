@@ -1,1 +1,1 @@
-"""Plans in words."""
+"""The comments and replies that the bot writes about plans."""

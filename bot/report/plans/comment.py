@@ -1,4 +1,4 @@
-"""The one comment that is kept in a plan's issue."""
+"""Renders the status comment that the bot keeps up to date in a plan's issue."""
 
 from urllib.parse import quote
 
@@ -23,49 +23,49 @@ def page_url(issue: PullKey, names: Names) -> str | None:
     return page and f"{page}/plans/{quote(names.repo(issue.repo))}/{issue.number}"
 
 
-def render_comment(survey: PlanStatus, issue: PullKey, names: Names) -> str:
-    """The graph comes last, as a comment that is too long loses its end."""
-    steps, url = survey.steps, page_url(issue, names)
+def render_comment(status: PlanStatus, issue: PullKey, names: Names) -> str:
+    """The whole comment. The graph comes last, as a comment that is too long loses its end."""
+    steps, url = status.steps, page_url(issue, names)
     drawn = render_graph(steps, names) if steps else ""
     parts = [
-        render_summary(survey, names),
+        render_summary(status, names),
         steps_table(steps, names) if steps else "",
-        render_details(survey, names),
+        render_details(status, names),
         _section("Order", drawn and f"{_LEGEND}\n\n{drawn}"),
         link("Details", url) if url and steps else "",
     ]
     return "\n\n".join(filter(None, parts))
 
 
-def render_summary(survey: PlanStatus, names: Names) -> str:
-    resolved, unadopted = survey.record.resolved, survey.unadopted
-    if survey.phase is PlanPhase.CLOSED:
+def render_summary(status: PlanStatus, names: Names) -> str:
+    resolved, unadopted = status.record.resolved, status.unadopted
+    if status.phase is PlanPhase.CLOSED:
         if resolved is None:
             return "**This plan has ended.** None of its rules binds any longer."
         return (
             "**This plan has landed, and was closed with its checklist not signed off.** To go on, "
             "reopen the issue and comment `/merge-train adopt`."
         )
-    if resolved is None or survey.phase in (PlanPhase.UNREADABLE, PlanPhase.PROPOSED):
+    if resolved is None or status.phase in (PlanPhase.UNREADABLE, PlanPhase.PROPOSED):
         assert unadopted is not None
         return _not_a_plan_yet(unadopted, names)
-    parts = [_state(survey, resolved, names)]
-    if survey.landed_exclusions and not survey.record.complete:
-        changes = names.refs(sorted(survey.landed_exclusions, key=sort_key))
+    parts = [_render_phase(status, resolved, names)]
+    if status.landed_exclusions and not status.record.complete:
+        changes = names.refs(sorted(status.landed_exclusions, key=sort_key))
         parts.append(
             f"⚠️ **Excluded, and yet in the channel: {changes}.** Revert, or edit the plan."
         )
     if unadopted:
-        parts.append(_not_taken_over(unadopted, names))
+        parts.append(_unadopted_edit(unadopted, names))
     return "\n\n".join(parts)
 
 
-def _faults(unadopted: UnadoptedChange, names: Names) -> str:
+def _render_errors(unadopted: UnadoptedChange, names: Names) -> str:
     return render_problems(unadopted.problems) or replies.fault_list(unadopted.faults, names)
 
 
 def _not_a_plan_yet(unadopted: UnadoptedChange, names: Names) -> str:
-    if faults := _faults(unadopted, names):
+    if faults := _render_errors(unadopted, names):
         return f"**This plan cannot be read, so it binds nothing.** Edit the issue:\n\n{faults}"
     return (
         "**This plan is a proposal, and binds nothing yet.** "
@@ -73,8 +73,8 @@ def _not_a_plan_yet(unadopted: UnadoptedChange, names: Names) -> str:
     )
 
 
-def _not_taken_over(unadopted: UnadoptedChange, names: Names) -> str:
-    if faults := _faults(unadopted, names):
+def _unadopted_edit(unadopted: UnadoptedChange, names: Names) -> str:
+    if faults := _render_errors(unadopted, names):
         return f"⚠️ **The block cannot be read now, so the plan stays as it was.**\n\n{faults}"
     if unadopted.ending:
         return (
@@ -87,31 +87,32 @@ def _not_taken_over(unadopted: UnadoptedChange, names: Names) -> str:
     )
 
 
-def _state(survey: PlanStatus, resolved: ResolvedPlan, names: Names) -> str:
+def _render_phase(status: PlanStatus, resolved: ResolvedPlan, names: Names) -> str:
     plan = f"The plan for {code(resolved.channel)}"
-    if survey.phase is PlanPhase.COMPLETE:
+    if status.phase is PlanPhase.COMPLETE:
         return f"**{plan} is complete.**"
     if resolved.channel not in names.snapshot.project.channels:
         return replies.channel_gone(resolved.channel)
-    if survey.phase is PlanPhase.LANDED:
-        return f"**{plan} has landed.** {notices.how_to_sign(survey.record)}"
-    states = [step.state for step in survey.steps]
+    if status.phase is PlanPhase.LANDED:
+        return f"**{plan} has landed.** {notices.how_to_sign(status.record)}"
+    states = [step.state for step in status.steps]
     stopped = sum(state in _STOPPED for state in states)
     tally = f"{states.count(StepState.LANDED):,} of {counted(len(states), 'step')} landed"
     tally += f", and {counted(stopped, 'needs', 'need')} attention" if stopped else ""
     if names.snapshot.membership.config.mode is EnforcementMode.REPORT:
         step = "This project is in `mode: report`, so nothing is blocked, landed or closed."
-    elif survey.running:
+    elif status.running:
         step = "`/merge-train cancel` stops it, and `/merge-train run` queues it afresh."
     else:
         step = "`/merge-train run` queues what has not landed."
-    doing = "running" if survey.running else "adopted"
-    return f"**{plan} is {doing}: {tally}.** Its rules bind, on the word of {text(resolved.by)}. {step}"
+    doing = "running" if status.running else "adopted"
+    by = text(resolved.by)
+    return f"**{plan} is {doing}: {tally}.** Its rules bind, on the word of {by}. {step}"
 
 
-def render_details(survey: PlanStatus, names: Names) -> str:
-    record = survey.record
-    if record.resolved is None or survey.phase in (PlanPhase.UNREADABLE, PlanPhase.PROPOSED):
+def render_details(status: PlanStatus, names: Names) -> str:
+    record = status.record
+    if record.resolved is None or status.phase in (PlanPhase.UNREADABLE, PlanPhase.PROPOSED):
         return ""
     excluded = (
         f"- {names.titled(rule.subject)}: {names.why(rule)}"
@@ -120,30 +121,30 @@ def render_details(survey: PlanStatus, names: Names) -> str:
     )
     sections = (
         _section("Result", notices.commits_table(record.result, names) if record.result else ""),
-        _section("Rehearsal", render_rehearsals(survey.rehearsals, names)),
+        _section("Rehearsal", render_rehearsals(status.rehearsals, names)),
         _section("Excluded", "\n".join(excluded)),
-        _section("Superseded", _superseded(survey, names)),
-        _section("Left behind", _left_behind(survey, names)),
+        _section("Superseded", _superseded(status, names)),
+        _section("Left behind", _left_behind(status, names)),
         _section("Checklist", notices.checklist(record)),
     )
     return "\n\n".join(filter(None, sections))
 
 
-def _left_behind(survey: PlanStatus, names: Names) -> str:
-    lines = "\n".join(f"- {names.titled(key)}" for key in survey.left_behind)
+def _left_behind(status: PlanStatus, names: Names) -> str:
+    lines = "\n".join(f"- {names.titled(key)}" for key in status.left_behind)
     advice = (
         "These are open on a branch that their channel moves away from. Aim them at the new one."
     )
     return lines and f"{advice}\n\n{lines}"
 
 
-def _superseded(survey: PlanStatus, names: Names) -> str:
-    retired = survey.record.retired
-    still_open = {each.pull for each in survey.replaced}
+def _superseded(status: PlanStatus, names: Names) -> str:
+    retired = status.record.retired
+    still_open = {each.pull for each in status.replaced}
     lines = [
         f"- {names.titled(each.pull)}, by {names.refs(each.successors)}: "
         + ("still open." if each.due or each.pull in retired else "to be closed once that lands.")
-        for each in survey.replaced
+        for each in status.replaced
     ]
     if gone := sorted(retired - still_open):
         lines.append(f"- Closed: {names.refs(gone)}.")

@@ -1,4 +1,4 @@
-"""A plan as a Mermaid flowchart."""
+"""Renders a plan as a Mermaid flowchart."""
 
 import re
 from collections.abc import Sequence
@@ -24,7 +24,7 @@ _STROKES = {
 
 
 def escape_label(value: str) -> str:
-    """Mermaid reads quotes, HTML and Markdown in a label, but not in an entity."""
+    """Encode text as entities, as Mermaid reads quotes, HTML and Markdown in a label."""
     line = _READ_ONCE_DECODED.sub("\\g<0>\u2060", printable(" ".join(value.split())))
     encoded = "".join(it if it.isalnum() or it in " .,-/" else f"#{ord(it)};" for it in line)
     # It takes any line with `direction TB` in it for that statement.
@@ -32,7 +32,7 @@ def escape_label(value: str) -> str:
 
 
 def render_graph(steps: Sequence[StepProgress], names: Names) -> str:
-    """Empty when it would be too large to draw."""
+    """The flowchart, or nothing when it would be too large to draw."""
     ids = {step.key: f"s{number}" for number, step in enumerate(steps, 1)}
     edges = [f"{ids[other]} --> {ids[step.key]}" for step in steps for other in step.follows]
     pairs = {tuple(sorted((ids[step.key], ids[other]))) for step in steps for other in step.mates}

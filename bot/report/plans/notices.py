@@ -1,4 +1,4 @@
-"""What a plan posts once: that it binds or ends, its result, its completion, and a successor."""
+"""The one-off comments of a plan: it binds, ends, lands, is complete, or closes a pull request."""
 
 from bot.report.markdown import code, link, table, text
 from bot.report.names import Names
@@ -22,7 +22,7 @@ def commits_table(result: PlanResult, names: Names) -> str:
 
 
 def checklist(record: PlanRecord) -> str:
-    """Not task boxes, which anyone with write access could tick to no effect."""
+    """The checklist, without task boxes, which any writer could tick to no effect."""
     lines = []
     for number, item in enumerate(record.resolved.checklist if record.resolved else (), 1):
         signer = record.signer(item)

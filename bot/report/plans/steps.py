@@ -1,4 +1,4 @@
-"""Each step's state, and the rehearsal of those that are still to land."""
+"""Renders each step's state, and the rehearsal of the steps that are still to land."""
 
 from collections.abc import Mapping, Sequence
 
@@ -43,16 +43,16 @@ def _change(step: StepProgress, names: Names) -> str:
 
 
 def step_notes(step: StepProgress, names: Names) -> str:
-    """One line. Empty if the state says it all."""
+    """One line on why a step is in its state. Empty if the state says it all."""
     if step.state is StepState.MOVED:
         return _moved(step, names)
     if step.state is StepState.MISSING:
         return _missing(step, names)
-    standing = step.standing
-    causes = [*filter(None, [step.cause]), *(step.place.waits if step.place else ())]
+    location = step.location
+    causes = [*filter(None, [step.cause]), *(step.position.waits if step.position else ())]
     titles = [describe_finding(finding, names).title for finding in step.blockers[:_MOST_BLOCKERS]]
     said = [
-        f"Through {names.refs(standing.through)}." if standing.through else "",
+        f"Through {names.refs(location.through)}." if location.through else "",
         _other_head(step, names),
         _candidate(step, names),
         *(title if title.endswith(".") else f"{title}." for title in titles),
@@ -62,7 +62,7 @@ def step_notes(step: StepProgress, names: Names) -> str:
 
 
 def _candidate(step: StepProgress, names: Names) -> str:
-    candidate = step.place.candidate if step.place else None
+    candidate = step.position.candidate if step.position else None
     if candidate is None or candidate.pushed_at is None:
         return ""
     return f"In {link(code(candidate.name), names.url(step.key.repo, 'tree', candidate.name))}."
@@ -86,14 +86,14 @@ def _moved(step: StepProgress, names: Names) -> str:
 
 
 def _missing(step: StepProgress, names: Names) -> str:
-    key, standing = step.key, step.standing
+    key, location = step.key, step.location
     if not step.in_channel:
         return f"The channel has no branch in {text(names.repo(key.repo))}. Take the step out."
-    where = describe_location(standing, names, "Its change")
+    where = describe_location(location, names, "Its change")
     if isinstance(key, CommitKey):
         twin = code(f"Twin: {names.plain_ref(key)}")
         return f"{where} Only pull requests are queued: open one with {twin} in its description."
-    return f"{where} {advise_landing(standing, names)}"
+    return f"{where} {advise_landing(location, names)}"
 
 
 def render_rehearsals(done: Mapping[Branch, Rehearsal | None], names: Names) -> str:

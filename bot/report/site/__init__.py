@@ -1,1 +1,1 @@
-"""The status site's documents, and their forms for a browser and for a terminal."""
+"""The status site's documents, and their rendering for a browser and for a terminal."""

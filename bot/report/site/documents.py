@@ -1,4 +1,4 @@
-"""What the site knows. The JSON is these, field for field, and every page is drawn from them.
+"""The status site's data. The JSON API gives these field for field, and pages render them.
 
 They are a public contract: a field is never removed or retyped, and a new one needs a default.
 Codes are plain strings, so that an older `merge-train status` can read a newer server.
@@ -11,7 +11,7 @@ Markdown = str
 
 
 @dataclass(frozen=True, slots=True)
-class Ref:
+class SiteRef:
     """A pull request, or else a commit that was pushed without one."""
 
     repo: str
@@ -26,7 +26,9 @@ class Ref:
 
 
 @dataclass(frozen=True, slots=True)
-class Finding:
+class SiteFinding:
+    """A finding of a check, or an alert."""
+
     code: str
     severity: str
     title: Markdown
@@ -35,18 +37,22 @@ class Finding:
     source: Markdown = ""
     channel: str | None = None
     waived: bool = False
-    about: tuple[Ref, ...] = ()
+    about: tuple[SiteRef, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)
-class Linked(Ref):
+class SiteLinkedRef(SiteRef):
+    """A change with its unit's other members and what must land before it."""
+
     state: str
-    mates: tuple[Ref, ...]
-    prerequisites: tuple[Ref, ...]
+    mates: tuple[SiteRef, ...]
+    prerequisites: tuple[SiteRef, ...]
 
 
 @dataclass(frozen=True, slots=True)
-class Pull(Linked):
+class SitePull(SiteLinkedRef):
+    """A pull request's row in a list."""
+
     author: str
     head: str
     base: str
@@ -58,18 +64,20 @@ class Pull(Linked):
 
 
 @dataclass(frozen=True, slots=True)
-class Reason:
+class SiteReason:
+    """Why the train waits, or why it did something."""
+
     code: str
     detail: Markdown
 
 
 @dataclass(frozen=True, slots=True)
-class Entry:
+class SiteQueueEntry:
     """A unit on the train."""
 
     id: int
     stage: str
-    pulls: tuple[Ref, ...]
+    pulls: tuple[SiteRef, ...]
     by: str
     at: datetime
     priority: str
@@ -77,11 +85,13 @@ class Entry:
     trial: bool
     candidate: str | None
     summary: Markdown
-    waits: tuple[Reason, ...]
+    waits: tuple[SiteReason, ...]
 
 
 @dataclass(frozen=True, slots=True)
-class Tip:
+class SiteTip:
+    """The tip of one of a channel's branches."""
+
     repo: str
     name: str
     commit: str | None
@@ -89,35 +99,41 @@ class Tip:
 
 
 @dataclass(frozen=True, slots=True)
-class Owed(Ref):
+class SiteBacklogChange(SiteRef):
     """A change that the channel's `promotes_to` lacks."""
 
     author: str
     landed: bool
     twin: str
-    twins: tuple[Ref, ...]
+    twins: tuple[SiteRef, ...]
 
 
 @dataclass(frozen=True, slots=True)
-class Backlog:
+class SiteBacklog:
+    """The changes that a channel has yet to promote."""
+
     complete: bool
     """False until the channels have been compared, or if a repository could not be."""
-    changes: tuple[Owed, ...]
+    changes: tuple[SiteBacklogChange, ...]
 
 
 @dataclass(frozen=True, slots=True)
-class Channel:
+class SiteChannel:
+    """A channel with its train and its open pull requests."""
+
     name: str
     promotes_to: str | None
-    branches: tuple[Tip, ...]
-    alerts: tuple[Finding, ...]
-    train: tuple[Entry, ...]
-    pulls: tuple[Pull, ...]
-    backlog: Backlog | None
+    branches: tuple[SiteTip, ...]
+    alerts: tuple[SiteFinding, ...]
+    train: tuple[SiteQueueEntry, ...]
+    pulls: tuple[SitePull, ...]
+    backlog: SiteBacklog | None
 
 
 @dataclass(frozen=True, slots=True)
-class Repository:
+class SiteRepository:
+    """One of a project's repositories."""
+
     key: str
     name: str
     url: str
@@ -125,28 +141,36 @@ class Repository:
 
 
 @dataclass(frozen=True, slots=True)
-class AuditLink:
+class SiteAuditLink:
+    """The address of a channel's audit."""
+
     channel: str
     page: str
 
 
 @dataclass(frozen=True, slots=True)
-class Listing:
+class SiteProjectSummary:
+    """A project's row in the list of projects."""
+
     name: str
     page: str
     private: bool
     mode: str
-    repos: tuple[Repository, ...]
-    audits: tuple[AuditLink, ...]
+    repos: tuple[SiteRepository, ...]
+    audits: tuple[SiteAuditLink, ...]
 
 
 @dataclass(frozen=True, slots=True)
-class Projects:
-    projects: tuple[Listing, ...]
+class SiteProjects:
+    """The projects that a visitor may see."""
+
+    projects: tuple[SiteProjectSummary, ...]
 
 
 @dataclass(frozen=True, slots=True)
-class PlanSummary:
+class SitePlanSummary:
+    """A plan's row on its project's page."""
+
     repo: str
     issue: int
     title: str
@@ -159,29 +183,35 @@ class PlanSummary:
 
 
 @dataclass(frozen=True, slots=True)
-class Step(Linked):
+class SitePlanStep(SiteLinkedRef):
+    """One step on a plan's page."""
+
     detail: Markdown
 
 
 @dataclass(frozen=True, slots=True)
-class Plan(PlanSummary):
+class SitePlan(SitePlanSummary):
+    """A plan's page."""
+
     summary: Markdown
-    steps: tuple[Step, ...]
+    steps: tuple[SitePlanStep, ...]
     report: Markdown
 
 
 @dataclass(frozen=True, slots=True)
-class Project(Listing):
-    alerts: tuple[Finding, ...]
-    channels: tuple[Channel, ...]
-    other_pulls: tuple[Pull, ...]
+class SiteProject(SiteProjectSummary):
+    """A project's page."""
+
+    alerts: tuple[SiteFinding, ...]
+    channels: tuple[SiteChannel, ...]
+    other_pulls: tuple[SitePull, ...]
     """Those aimed at a branch of no channel."""
-    plans: tuple[PlanSummary, ...]
+    plans: tuple[SitePlanSummary, ...]
 
 
 @dataclass(frozen=True, slots=True)
-class Move:
-    """What a candidate makes of one branch."""
+class SiteBranchMove:
+    """The commits from and to which a candidate moves one branch."""
 
     repo: str
     branch: str
@@ -193,26 +223,32 @@ class Move:
 
 
 @dataclass(frozen=True, slots=True)
-class Event:
+class SiteEvent:
+    """One event in the train's history."""
+
     id: int
     kind: str
     at: datetime
     by: str | None
     channel: str | None
-    pulls: tuple[Ref, ...]
-    reason: Reason | None
+    pulls: tuple[SiteRef, ...]
+    reason: SiteReason | None
     candidate: str | None
-    moves: tuple[Move, ...]
+    moves: tuple[SiteBranchMove, ...]
 
 
 @dataclass(frozen=True, slots=True)
-class History:
-    events: tuple[Event, ...]
+class SiteHistory:
+    """One page of the train's history."""
+
+    events: tuple[SiteEvent, ...]
     next_before: int | None
 
 
 @dataclass(frozen=True, slots=True)
-class Place:
+class SiteLocation:
+    """Whether a change is in one channel."""
+
     channel: str
     branch: str
     state: str
@@ -222,7 +258,9 @@ class Place:
 
 
 @dataclass(frozen=True, slots=True)
-class Rule:
+class SiteRule:
+    """A rule that names a pull request."""
+
     kind: str
     statement: Markdown
     reason: Markdown
@@ -230,28 +268,34 @@ class Rule:
 
 
 @dataclass(frozen=True, slots=True)
-class PullDetails(Pull):
-    findings: tuple[Finding, ...]
-    train: tuple[Entry, ...]
+class SitePullDetails(SitePull):
+    """A pull request's page."""
+
+    findings: tuple[SiteFinding, ...]
+    train: tuple[SiteQueueEntry, ...]
     located: bool
     """False while `places` and `rules` are not known for this head."""
-    places: tuple[Place, ...]
-    rules: tuple[Rule, ...]
-    events: tuple[Event, ...]
+    places: tuple[SiteLocation, ...]
+    rules: tuple[SiteRule, ...]
+    events: tuple[SiteEvent, ...]
 
 
 @dataclass(frozen=True, slots=True)
-class Compared(Ref):
+class SiteAuditChange(SiteRef):
+    """A change in an audit, with its state in the target channel."""
+
     author: str
     state: str
     evidence: str | None
     lacking: bool
     commits: tuple[str, ...]
-    twins: tuple[Ref, ...]
+    twins: tuple[SiteRef, ...]
 
 
 @dataclass(frozen=True, slots=True)
-class File:
+class SiteFile:
+    """A file that differs between two channels."""
+
     path: str
     expected: bool
     source_commits: tuple[str, ...]
@@ -259,20 +303,24 @@ class File:
 
 
 @dataclass(frozen=True, slots=True)
-class Comparison:
+class SiteComparison:
+    """One repository's part of an audit."""
+
     repo: str
     source: str | None
     target: str | None
     obstacle: str | None
-    changes: tuple[Compared, ...]
-    files: tuple[File, ...]
+    changes: tuple[SiteAuditChange, ...]
+    files: tuple[SiteFile, ...]
 
 
 @dataclass(frozen=True, slots=True)
-class Audit:
+class SiteAudit:
+    """An audit's page."""
+
     channel: str
     promotes_to: str
     changed_at: datetime
-    comparisons: tuple[Comparison, ...]
-    steps: tuple[Ref, ...]
+    comparisons: tuple[SiteComparison, ...]
+    steps: tuple[SiteRef, ...]
     report: Markdown

@@ -1,108 +1,110 @@
-"""The short words that stand for codes, and the site's few sentences that are on no page."""
+"""The labels that the site shows for codes, and its sentences that are in no template."""
 
 from typing import Literal, NamedTuple
 
 from bot.report.markdown import counted
-from bot.report.site.documents import Channel
+from bot.report.site.documents import SiteChannel
 
 Tone = Literal["good", "moving", "waiting", "bad", "quiet"]
 
 
-class Label(NamedTuple):
+class StateLabel(NamedTuple):
+    """The words and the colour that stand for a code."""
+
     words: str
     tone: Tone
     meaning: str = ""
 
 
 OPEN_STATES = {
-    "ready": Label("Ready", "good", "No rule blocks the merge."),
-    "ready_together": Label("Ready together", "good", "Only the train lands a whole unit."),
-    "queued": Label("Queued", "moving", "On the train."),
-    "failing": Label("Failing", "bad", "Something in the pull request must change."),
-    "waiting": Label("Waiting", "waiting", "Something else must happen first."),
-    "held": Label("Held", "waiting", "Someone has said that it must not merge yet."),
-    "draft": Label("Draft", "quiet", "Its author has not marked it ready."),
-    "unchecked": Label("Unchecked", "quiet", "The bot has yet to judge its newest commit."),
+    "ready": StateLabel("Ready", "good", "No rule blocks the merge."),
+    "ready_together": StateLabel("Ready together", "good", "Only the train lands a whole unit."),
+    "queued": StateLabel("Queued", "moving", "On the train."),
+    "failing": StateLabel("Failing", "bad", "Something in the pull request must change."),
+    "waiting": StateLabel("Waiting", "waiting", "Something else must happen first."),
+    "held": StateLabel("Held", "waiting", "Someone has said that it must not merge yet."),
+    "draft": StateLabel("Draft", "quiet", "Its author has not marked it ready."),
+    "unchecked": StateLabel("Unchecked", "quiet", "The bot has yet to judge its newest commit."),
 }
 """In the order in which they are listed."""
 
 _LABELS = {
     "state": {
         **OPEN_STATES,
-        "merged": Label("Merged", "moving"),
-        "closed": Label("Closed", "quiet"),
+        "merged": StateLabel("Merged", "moving"),
+        "closed": StateLabel("Closed", "quiet"),
     },
     "severity": {
-        "failure": Label("Failure", "bad"),
-        "blocked": Label("Blocks", "waiting"),
-        "urgent": Label("Urgent", "bad"),
-        "warning": Label("Warning", "waiting"),
-        "note": Label("Note", "quiet"),
+        "failure": StateLabel("Failure", "bad"),
+        "blocked": StateLabel("Blocks", "waiting"),
+        "urgent": StateLabel("Urgent", "bad"),
+        "warning": StateLabel("Warning", "waiting"),
+        "note": StateLabel("Note", "quiet"),
     },
     "stage": {
-        "landing": Label("Landing", "good"),
-        "testing": Label("Testing", "moving"),
-        "queued": Label("Queued", "quiet"),
-        "waiting": Label("Waiting", "waiting"),
+        "landing": StateLabel("Landing", "good"),
+        "testing": StateLabel("Testing", "moving"),
+        "queued": StateLabel("Queued", "quiet"),
+        "waiting": StateLabel("Waiting", "waiting"),
     },
     "presence": {
-        "present": Label("Present", "good"),
-        "partial": Label("Partly there", "waiting"),
-        "reverted": Label("Reverted", "bad"),
-        "vanished": Label("Vanished", "bad"),
-        "absent": Label("Not there", "quiet"),
-        "unknown": Label("Unknown", "waiting"),
+        "present": StateLabel("Present", "good"),
+        "partial": StateLabel("Partly there", "waiting"),
+        "reverted": StateLabel("Reverted", "bad"),
+        "vanished": StateLabel("Vanished", "bad"),
+        "absent": StateLabel("Not there", "quiet"),
+        "unknown": StateLabel("Unknown", "waiting"),
     },
     "phase": {
-        "unreadable": Label("Unreadable", "bad"),
-        "adopted": Label("Adopted", "waiting"),
-        "running": Label("Running", "moving"),
-        "landed": Label("Landed", "good"),
-        "complete": Label("Complete", "good"),
+        "unreadable": StateLabel("Unreadable", "bad"),
+        "adopted": StateLabel("Adopted", "waiting"),
+        "running": StateLabel("Running", "moving"),
+        "landed": StateLabel("Landed", "good"),
+        "complete": StateLabel("Complete", "good"),
     },
     "step": {
-        "landed": Label("Landed", "good"),
-        "testing": Label("Testing", "moving"),
-        "queued": Label("Queued", "moving"),
-        "ready": Label("Ready", "good"),
-        "waiting": Label("Waiting", "waiting"),
-        "blocked": Label("Blocked", "waiting"),
-        "failed": Label("Failed", "bad"),
-        "moved": Label("Moved", "bad"),
-        "missing": Label("Missing", "bad"),
+        "landed": StateLabel("Landed", "good"),
+        "testing": StateLabel("Testing", "moving"),
+        "queued": StateLabel("Queued", "moving"),
+        "ready": StateLabel("Ready", "good"),
+        "waiting": StateLabel("Waiting", "waiting"),
+        "blocked": StateLabel("Blocked", "waiting"),
+        "failed": StateLabel("Failed", "bad"),
+        "moved": StateLabel("Moved", "bad"),
+        "missing": StateLabel("Missing", "bad"),
     },
     "twin": {
-        "missing": Label("No twin", "waiting"),
-        "open": Label("Twin open", "moving"),
-        "not_wanted": Label("Needs no twin", "quiet"),
-        "reverted": Label("Reverted there", "quiet"),
+        "missing": StateLabel("No twin", "waiting"),
+        "open": StateLabel("Twin open", "moving"),
+        "not_wanted": StateLabel("Needs no twin", "quiet"),
+        "reverted": StateLabel("Reverted there", "quiet"),
     },
     "event": {
-        "dropped": Label("Left the train", "bad"),
-        "testing": Label("Test began", "moving"),
-        "passed": Label("Test passed", "good"),
-        "failed": Label("Test failed", "bad"),
-        "reused": Label("Result reused", "quiet"),
-        "discarded": Label("Test discarded", "quiet"),
-        "stalled": Label("Stalled", "waiting"),
-        "tried": Label("Trial ended", "quiet"),
-        "landing": Label("Landing began", "moving"),
-        "landed": Label("Landed", "good"),
-        "present": Label("Already there", "good"),
-        "interrupted": Label("Interrupted", "waiting"),
-        "stranded": Label("Stopped halfway", "bad"),
-        "paused": Label("Paused", "waiting"),
-        "frozen": Label("Frozen", "waiting"),
+        "dropped": StateLabel("Left the train", "bad"),
+        "testing": StateLabel("Test began", "moving"),
+        "passed": StateLabel("Test passed", "good"),
+        "failed": StateLabel("Test failed", "bad"),
+        "reused": StateLabel("Result reused", "quiet"),
+        "discarded": StateLabel("Test discarded", "quiet"),
+        "stalled": StateLabel("Stalled", "waiting"),
+        "tried": StateLabel("Trial ended", "quiet"),
+        "landing": StateLabel("Landing began", "moving"),
+        "landed": StateLabel("Landed", "good"),
+        "present": StateLabel("Already there", "good"),
+        "interrupted": StateLabel("Interrupted", "waiting"),
+        "stranded": StateLabel("Stopped halfway", "bad"),
+        "paused": StateLabel("Paused", "waiting"),
+        "frozen": StateLabel("Frozen", "waiting"),
     },
 }
 
 
-def label(family: str, code: str) -> Label:
-    """A code with no entry reads well enough as it is."""
-    return _LABELS[family].get(code) or Label(code.replace("_", " ").capitalize(), "quiet")
+def label(family: str, code: str) -> StateLabel:
+    """The label for a code. One with no entry reads well enough as it is."""
+    return _LABELS[family].get(code) or StateLabel(code.replace("_", " ").capitalize(), "quiet")
 
 
-def lag(channel: Channel) -> str:
+def describe_lag(channel: SiteChannel) -> str:
     """How far the channel that it promotes to is behind it."""
     assert channel.backlog
     behind = sum(change.landed for change in channel.backlog.changes)

@@ -1,4 +1,4 @@
-"""Documents as HTML. Users' text is escaped by Jinja, and Markdown is read with HTML turned off."""
+"""Renders documents as HTML. Jinja escapes users' text, and Markdown has HTML turned off."""
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -12,8 +12,8 @@ from markupsafe import Markup
 
 from bot.report.markdown import counted, printable
 from bot.report.site import graph
-from bot.report.site.documents import Channel, Project, Pull
-from bot.report.site.labels import OPEN_STATES, label, lag
+from bot.report.site.documents import SiteChannel, SiteProject, SitePull
+from bot.report.site.labels import OPEN_STATES, describe_lag, label
 
 
 def render(template: str, **values: Any) -> str:
@@ -47,39 +47,37 @@ def _time(moment: datetime) -> Markup:
     )
 
 
-def _by_state(pulls: Iterable[Pull]) -> dict[str, list[Pull]]:
-    groups: dict[str, list[Pull]] = {state: [] for state in OPEN_STATES}
+def _by_state(pulls: Iterable[SitePull]) -> dict[str, list[SitePull]]:
+    groups: dict[str, list[SitePull]] = {state: [] for state in OPEN_STATES}
     for pull in pulls:
         groups[pull.state].append(pull)
     return {state: members for state, members in groups.items() if members}
 
 
-def _tones(pulls: Iterable[Pull]) -> Counter[str]:
+def _tones(pulls: Iterable[SitePull]) -> Counter[str]:
     return Counter(label("state", pull.state).tone for pull in pulls)
 
 
-def _authors(project: Project) -> list[str]:
+def _authors(project: SiteProject) -> list[str]:
     groups = [*(channel.pulls for channel in project.channels), project.other_pulls]
     return sorted({pull.author for pulls in groups for pull in pulls}, key=str.lower)
 
 
-def _drawings(whole: Project, shown: Channel) -> Sequence[graph.Drawing]:
-    """Whole groups, even under a filter: what a match waits for is part of the answer."""
+def _channel_layouts(whole: SiteProject, shown: SiteChannel) -> Sequence[graph.GraphLayout]:
+    """The graphs that hold a shown pull request, whole: what it waits for matters too."""
     (pulls,) = (channel.pulls for channel in whole.channels if channel.name == shown.name)
     elsewhere = (str(pull) for channel in whole.channels for pull in channel.pulls)
     wanted = set(map(str, shown.pulls))
     return [
-        drawing
-        for drawing in graph.draw(pulls, elsewhere)
-        if any(str(stop.change) in wanted for unit in drawing.units for stop in unit)
+        layout
+        for layout in graph.lay_out(pulls, elsewhere)
+        if any(str(node.change) in wanted for unit in layout.units for node in unit)
     ]
 
 
-def _shown(value: Any) -> Any:
-    """Controls in a title could turn the text around it backwards."""
-    if isinstance(value, Markup):
-        return value
-    return printable(value) if isinstance(value, str) else value
+def _without_controls(value: Any) -> Any:
+    """Drop control characters, which could turn the text around a title backwards."""
+    return printable(value) if isinstance(value, str) and not isinstance(value, Markup) else value
 
 
 @cache
@@ -91,7 +89,7 @@ def _environment() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
         auto_reload=False,
-        finalize=_shown,
+        finalize=_without_controls,
     )
     environment.filters |= {
         "inline": _inline,
@@ -101,9 +99,9 @@ def _environment() -> Environment:
         "by_state": _by_state,
         "tones": _tones,
         "authors": _authors,
-        "lag": lag,
+        "lag": describe_lag,
     }
     environment.globals.update(
-        label=label, open_states=OPEN_STATES, drawings=_drawings, draw=graph.draw
+        label=label, open_states=OPEN_STATES, graphs=_channel_layouts, lay_out=graph.lay_out
     )
     return environment

@@ -1,12 +1,19 @@
-"""A project for `merge-train status`: one line for each thing, so that `grep` works on it."""
+"""Renders a project for `merge-train status`: one line for each thing, so that `grep` works."""
 
 from collections.abc import Iterable, Iterator, Sequence
 
 import typer
 
 from bot.report.markdown import counted, listed, plain, printable
-from bot.report.site.documents import Channel, Finding, PlanSummary, Project, Pull, Ref
-from bot.report.site.labels import label, lag
+from bot.report.site.documents import (
+    SiteChannel,
+    SiteFinding,
+    SitePlanSummary,
+    SiteProject,
+    SitePull,
+    SiteRef,
+)
+from bot.report.site.labels import describe_lag, label
 
 _COLOURS = {"good": "green", "moving": "magenta", "waiting": "yellow", "bad": "red", "quiet": None}
 _LONGEST_TITLE = 56
@@ -32,7 +39,7 @@ def unreachable(server: str, cause: str) -> str:
     return f"{server} cannot be reached: {cause}. Check the address, and that the server runs."
 
 
-def not_ours(server: str, status: int) -> str:
+def not_merge_train(server: str, status: int) -> str:
     return (
         f"{server} answered {status}, and not as merge-train does. "
         "Give the address at which a browser shows its projects."
@@ -48,7 +55,7 @@ def which_project(names: Sequence[str]) -> str:
     return f"Name a project: {listed([*names[:20], *more], 'or')}."
 
 
-def project_lines(project: Project, server: str) -> Iterator[str]:
+def project_lines(project: SiteProject, server: str) -> Iterator[str]:
     mode = " (mode: report)" if project.mode == "report" else ""
     yield f"{typer.style(_line(project.name), bold=True)}{mode}  {_line(server + project.page)}"
     yield from _alerts(project.alerts)
@@ -63,13 +70,13 @@ def project_lines(project: Project, server: str) -> Iterator[str]:
     yield from _section("Plans", plans)
 
 
-def _landed(plan: PlanSummary) -> str:
+def _landed(plan: SitePlanSummary) -> str:
     return f"{plan.landed_count} of {counted(plan.step_count, 'step')} landed"
 
 
-def _channel(channel: Channel) -> Iterator[str]:
+def _channel(channel: SiteChannel) -> Iterator[str]:
     facts = [counted(len(channel.pulls), "open pull request")]
-    facts += [lag(channel)] if channel.backlog else []
+    facts += [describe_lag(channel)] if channel.backlog else []
     yield ""
     yield f"{typer.style(_line(channel.name), bold=True)}: {_line('; '.join(facts))}"
     yield from _alerts(channel.alerts)
@@ -91,7 +98,7 @@ def _channel(channel: Channel) -> Iterator[str]:
     yield from _section(f"Not in {channel.promotes_to}", owed)
 
 
-def _alerts(alerts: Iterable[Finding]) -> Iterator[str]:
+def _alerts(alerts: Iterable[SiteFinding]) -> Iterator[str]:
     rows = (
         ("severity", it.severity, [f"{plain(it.title)}. {plain(it.next_step or it.detail)}"])
         for it in alerts
@@ -99,7 +106,7 @@ def _alerts(alerts: Iterable[Finding]) -> Iterator[str]:
     return _section("Needs attention", rows)
 
 
-def _pull(pull: Pull) -> _Row:
+def _pull(pull: SitePull) -> _Row:
     why = plain(pull.headline) or (label("event", "dropped").words if pull.dropped else "")
     return "state", pull.state, [str(pull), pull.author, _short(pull.title), why]
 
@@ -117,7 +124,7 @@ def _section(heading: str, rows: Iterable[_Row]) -> Iterator[str]:
         yield "  ".join(["", typer.style(first, fg=_COLOURS[said.tone]), *rest]).rstrip()
 
 
-def _joined(refs: Iterable[Ref]) -> str:
+def _joined(refs: Iterable[SiteRef]) -> str:
     return " + ".join(map(str, refs))
 
 

@@ -21,6 +21,8 @@ from bot.sandbox.state import Account, Json
 
 @dataclass(slots=True)
 class Visit:
+    """One request for a page, as its handler sees it."""
+
     hub: Hub
     args: dict[str, str]
     given: dict[str, str]

@@ -1,4 +1,4 @@
-"""The latest audit of a channel, whole, and as the backlog on the project's page."""
+"""Builds a channel's audit page, and its backlog on the project's page."""
 
 import asyncio
 from collections.abc import Iterator
@@ -10,46 +10,53 @@ from bot.report.audit.document import audit_blocks
 from bot.report.site import documents, labels
 from bot.store import audits
 from bot.store.copies.projects import ProjectCopy
-from bot.web.site.naming import Namer, fields_of, namer_for
-from bot.web.site.pulls import Board
-from bot.web.site.visits import Refusal, Site
+from bot.web.site.pulls import PullStates
+from bot.web.site.refs import RefBuilder, fields_of, load_ref_builder
+from bot.web.site.visits import Site, SiteError
 from rules.audit.record import Audit, AuditEntry, RepoAudit
 from rules.twins.findings import TwinMissing
 
 
-def lacking(audit: Audit) -> list[AuditEntry]:
+def lacking_entries(audit: Audit) -> list[AuditEntry]:
     return [entry for part in audit.parts for entry in part.lacking]
 
 
-def backlog(
-    channel: str, onward: str, latest: audits.StoredAudit | None, board: Board
-) -> documents.Backlog:
-    namer, still_open = board.namer, tuple(_without_twins(channel, onward, board))
-    if latest is None or latest.audit.target != onward:
-        return documents.Backlog(False, still_open)
-    audit = _of_members(latest.audit, namer)
+def build_backlog(
+    channel: str, target: str, latest: audits.StoredAudit | None, states: PullStates
+) -> documents.SiteBacklog:
+    builder, still_open = states.builder, tuple(_without_twins(channel, target, states))
+    if latest is None or latest.audit.target != target:
+        return documents.SiteBacklog(False, still_open)
+    audit = _without_former_repos(latest.audit, builder)
     landed = (
-        documents.Owed(
-            **_named(entry, namer), landed=True, twin=_twin(entry), twins=namer.refs(entry.awaited)
+        documents.SiteBacklogChange(
+            **_entry_fields(entry, builder),
+            landed=True,
+            twin=_twin_state(entry),
+            twins=builder.refs(entry.awaited),
         )
-        for entry in lacking(audit)
+        for entry in lacking_entries(audit)
     )
     complete = not any(part.obstacle for part in audit.parts)
-    return documents.Backlog(complete, (*landed, *still_open))
+    return documents.SiteBacklog(complete, (*landed, *still_open))
 
 
-def _without_twins(channel: str, onward: str, board: Board) -> Iterator[documents.Owed]:
-    for key, pull in sorted(board.namer.names.snapshot.pulls.items()):
-        verdict = board.verdict(key)
+def _without_twins(
+    channel: str, target: str, states: PullStates
+) -> Iterator[documents.SiteBacklogChange]:
+    for key, pull in sorted(states.builder.names.snapshot.pulls.items()):
+        verdict = states.verdict(key)
         findings = verdict.findings if verdict and channel in verdict.channels else ()
-        if any((said.code, said.channel) == (TwinMissing.code, onward) for said in findings):
-            named = fields_of(board.namer.ref(key))
-            yield documents.Owed(
+        if any(
+            (finding.code, finding.channel) == (TwinMissing.code, target) for finding in findings
+        ):
+            named = fields_of(states.builder.ref(key))
+            yield documents.SiteBacklogChange(
                 **named, author=pull.author, landed=False, twin="missing", twins=()
             )
 
 
-def _twin(entry: AuditEntry) -> str:
+def _twin_state(entry: AuditEntry) -> str:
     if entry.awaited:
         return "open"
     if entry.wants_twin:
@@ -57,60 +64,60 @@ def _twin(entry: AuditEntry) -> str:
     return "reverted" if entry.was_taken_out else "not_wanted"
 
 
-def _named(entry: AuditEntry, namer: Namer) -> dict[str, Any]:
-    return fields_of(namer.ref(entry.key)) | {"title": entry.title, "author": entry.author}
+def _entry_fields(entry: AuditEntry, builder: RefBuilder) -> dict[str, Any]:
+    return fields_of(builder.ref(entry.key)) | {"title": entry.title, "author": entry.author}
 
 
-def _of_members(audit: Audit, namer: Namer) -> Audit:
-    """A repository may have left since it was made."""
-    left = audit.places.keys() - namer.project.repos.keys()
+def _without_former_repos(audit: Audit, builder: RefBuilder) -> Audit:
+    """Drop the repositories that have left the project since the audit was made."""
+    left = audit.places.keys() - builder.project.repos.keys()
     return replace(audit.without(left), withheld=()) if left else audit
 
 
-async def whole(site: Site, copy: ProjectCopy, channel: str) -> documents.Audit:
-    onward = copy.membership.channel(channel).promotes_to
-    if onward is None:
-        raise Refusal
+async def load_audit(site: Site, copy: ProjectCopy, channel: str) -> documents.SiteAudit:
+    target = copy.membership.channel(channel).promotes_to
+    if target is None:
+        raise SiteError
     async with site.services.database.reading() as connection:
         latest = (await audits.latest(connection, copy.project.home)).get(channel)
-        if latest is None or latest.audit.target != onward:
-            raise Refusal(404, labels.NO_AUDIT_YET)
+        if latest is None or latest.audit.target != target:
+            raise SiteError(404, labels.NO_AUDIT_YET)
         entries = [entry for part in latest.audit.parts for entry in part.entries]
         named = [key for it in entries for key in (it.key, *(twin.key for twin in it.twins))]
-        namer = await namer_for(site, connection, copy, [*named, *latest.audit.plan])
-    return await asyncio.to_thread(_document, latest, namer)
+        builder = await load_ref_builder(site, connection, copy, [*named, *latest.audit.plan])
+    return await asyncio.to_thread(_document, latest, builder)
 
 
-def _document(latest: audits.StoredAudit, namer: Namer) -> documents.Audit:
-    audit = _of_members(latest.audit, namer)
-    return documents.Audit(
+def _document(latest: audits.StoredAudit, builder: RefBuilder) -> documents.SiteAudit:
+    audit = _without_former_repos(latest.audit, builder)
+    return documents.SiteAudit(
         channel=audit.source,
         promotes_to=audit.target,
         changed_at=latest.changed_at,
-        comparisons=tuple(_comparison(part, namer) for part in audit.parts),
-        steps=namer.refs(audit.plan),
+        comparisons=tuple(_comparison(part, builder) for part in audit.parts),
+        steps=builder.refs(audit.plan),
         report=as_markdown(audit_blocks(audit)),
     )
 
 
-def _comparison(part: RepoAudit, namer: Namer) -> documents.Comparison:
+def _comparison(part: RepoAudit, builder: RefBuilder) -> documents.SiteComparison:
     changes = tuple(
-        documents.Compared(
-            **_named(entry, namer),
+        documents.SiteAuditChange(
+            **_entry_fields(entry, builder),
             state=entry.state.value,
             evidence=entry.evidence.value if entry.evidence else None,
             lacking=entry.is_lacking,
             commits=entry.commits,
-            twins=namer.refs(twin.key for twin in entry.twins),
+            twins=builder.refs(twin.key for twin in entry.twins),
         )
         for entry in part.entries
     )
     files = tuple(
-        documents.File(each.path, bool(each.expected), each.ahead, each.behind)
+        documents.SiteFile(each.path, bool(each.expected), each.ahead, each.behind)
         for each in part.differences
     )
     obstacle = part.obstacle.value if part.obstacle else None
-    repo = namer.names.repo(part.repo)
-    return documents.Comparison(
+    repo = builder.names.repo(part.repo)
+    return documents.SiteComparison(
         repo, part.source or None, part.target or None, obstacle, changes, files
     )

@@ -12,6 +12,8 @@ from bot.work.services import Services
 
 @dataclass(frozen=True, slots=True)
 class SignedCookie:
+    """One kind of cookie, signed with a key of its own, that expires after `seconds`."""
+
     services: Services
     purpose: str
     seconds: int
@@ -48,12 +50,9 @@ class SignedCookie:
 
     @property
     def _key(self) -> bytes:
-        """Every replica derives the same one. A new key or client secret signs everyone out."""
+        """The signing key, the same on every replica. A new key or client secret signs all out."""
         settings = self.services.settings
         secret = settings.github_client_secret
         context = f"cookie {self.purpose} {secret.get_secret_value() if secret else ''}"
-        return hmac.digest(
-            settings.private_key.get_secret_value().encode(),
-            context.encode(errors="replace"),
-            "sha256",
-        )
+        private_key = settings.private_key.get_secret_value().encode()
+        return hmac.digest(private_key, context.encode(errors="replace"), "sha256")

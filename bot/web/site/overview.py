@@ -1,4 +1,4 @@
-"""A whole project, channel by channel."""
+"""Builds a project's page, channel by channel."""
 
 from collections.abc import Mapping, Sequence
 
@@ -9,8 +9,15 @@ from bot.store import audits, plans, site_queries, trains, verdicts
 from bot.store.copies.projects import ProjectCopy
 from bot.store.verdicts import RenderedVerdict
 from bot.web.site import audit, plan, train
-from bot.web.site.naming import Namer, fields_of, keys_in, listing, may_tell, namer_for
-from bot.web.site.pulls import Board
+from bot.web.site.pulls import PullStates
+from bot.web.site.refs import (
+    RefBuilder,
+    changes_named_in,
+    fields_of,
+    load_ref_builder,
+    may_show,
+    project_summary,
+)
 from bot.web.site.visits import Site
 from rules.checks.files import LiveConfigBroken
 from rules.checks.tips import RepoLeftOut
@@ -23,7 +30,7 @@ _ATTENTION = ("urgent", "failure", "blocked", "warning")
 _OF_THE_PROJECT = (LiveConfigBroken.code, RepoLeftOut.code)
 
 
-async def overview(site: Site, copy: ProjectCopy) -> documents.Project:
+async def load_overview(site: Site, copy: ProjectCopy) -> documents.SiteProject:
     async with site.services.database.reading() as connection:
         pulls = await site_queries.open_pulls(connection, copy.repos)
         on_pulls = await verdicts.of_pulls(connection, copy.repos)
@@ -32,43 +39,43 @@ async def overview(site: Site, copy: ProjectCopy) -> documents.Project:
         dropped = await site_queries.dropped_heads(connection, copy.repos)
         audited = await audits.latest(connection, copy.project.home)
         planned = await plans.pages_in(connection, copy.repos)
-        on_pulls = {key: it for key, it in on_pulls.items() if may_tell(it.private, copy)}
-        on_tips = {key: it for key, it in on_tips.items() if may_tell(it.private, copy)}
+        on_pulls = {key: it for key, it in on_pulls.items() if may_show(it.private, copy)}
+        on_tips = {key: it for key, it in on_tips.items() if may_show(it.private, copy)}
         said = [*on_pulls.values(), *on_tips.values()]
-        wanted = [key for verdict in on_tips.values() for key in keys_in(verdict)]
+        wanted = [key for verdict in on_tips.values() for key in changes_named_in(verdict)]
         wanted += [key for entry in state.entries for key in entry.pulls]
-        wanted += [it.key for last in audited.values() for it in audit.lacking(last.audit)]
-        namer = await namer_for(site, connection, copy, wanted, pulls, said)
-    board = Board(namer, on_pulls, train.queue(state), dropped)
+        wanted += [it.key for last in audited.values() for it in audit.lacking_entries(last.audit)]
+        builder = await load_ref_builder(site, connection, copy, wanted, pulls, said)
+    states = PullStates(builder, on_pulls, train.queue_positions(state), dropped)
     rank = {name: at for at, name in enumerate(OPEN_STATES)}
     rows = sorted(
-        map(board.row, pulls), key=lambda it: (rank[it.state], not it.urgent, it.pr, it.repo)
+        map(states.row, pulls), key=lambda it: (rank[it.state], not it.urgent, it.pr, it.repo)
     )
     channels = copy.project.channels
-    return documents.Project(
-        **fields_of(listing(site, copy)),
-        alerts=tuple(_config_alerts(copy, namer)),
+    return documents.SiteProject(
+        **fields_of(project_summary(site, copy)),
+        alerts=tuple(_config_alerts(copy, builder)),
         channels=tuple(
-            _channel(it, copy, board, state, on_tips, rows, audited.get(it.name))
+            _channel(it, copy, states, state, on_tips, rows, audited.get(it.name))
             for it in channels.values()
         ),
         other_pulls=tuple(row for row in rows if channels.keys().isdisjoint(row.channels)),
         plans=tuple(
-            plan.summary(issue, page, namer)
+            plan.plan_summary(issue, page, builder)
             for issue, page in planned.items()
-            if may_tell(page.private, copy)
+            if may_show(page.private, copy)
         ),
     )
 
 
-def _config_alerts(copy: ProjectCopy, namer: Namer) -> list[documents.Finding]:
+def _config_alerts(copy: ProjectCopy, builder: RefBuilder) -> list[documents.SiteFinding]:
     membership = copy.membership
     found: list[Finding] = [RepoLeftOut(notice=notice) for notice in membership.notices]
     if membership.problems:
         found.insert(0, LiveConfigBroken(problems=membership.problems))
-    worded = ((finding, describe_finding(finding, namer.names)) for finding in found)
+    worded = ((finding, describe_finding(finding, builder.names)) for finding in found)
     return [
-        documents.Finding(it.code, it.severity.name.lower(), said.title, said.detail, said.step)
+        documents.SiteFinding(it.code, it.severity.name.lower(), said.title, said.detail, said.step)
         for it, said in worded
     ]
 
@@ -76,13 +83,13 @@ def _config_alerts(copy: ProjectCopy, namer: Namer) -> list[documents.Finding]:
 def _channel(
     channel: Channel,
     copy: ProjectCopy,
-    board: Board,
+    states: PullStates,
     state: Train,
     on_tips: Mapping[Branch, RenderedVerdict],
-    rows: Sequence[documents.Pull],
+    rows: Sequence[documents.SitePull],
     audited: audits.StoredAudit | None,
-) -> documents.Channel:
-    namer = board.namer
+) -> documents.SiteChannel:
+    builder = states.builder
     branches = [Branch(*pair) for pair in channel.branches.items()]
     on_branches = dict.fromkeys(
         said
@@ -93,24 +100,24 @@ def _channel(
         and said.severity is not Severity.NOTE
         and said.code not in _OF_THE_PROJECT
     )
-    alerts = [*train.alerts(state, channel, namer), *map(namer.finding, on_branches)]
-    onward = copy.membership.channel(channel.name).promotes_to
-    return documents.Channel(
+    alerts = [*train.train_alerts(state, channel, builder), *map(builder.finding, on_branches)]
+    target = copy.membership.channel(channel.name).promotes_to
+    return documents.SiteChannel(
         name=channel.name,
-        promotes_to=onward,
-        branches=tuple(_tip(branch, copy, namer) for branch in branches),
+        promotes_to=target,
+        branches=tuple(_tip(branch, copy, builder) for branch in branches),
         alerts=tuple(sorted(alerts, key=lambda it: _ATTENTION.index(it.severity))),
         train=tuple(
-            train.entry(place, namer)
-            for place in board.queue
-            if place.entry.channel == channel.name or place.entry.branches.issubset(branches)
+            train.queue_entry(position, builder)
+            for position in states.queue
+            if position.entry.channel == channel.name or position.entry.branches.issubset(branches)
         ),
         pulls=tuple(row for row in rows if channel.name in row.channels),
-        backlog=audit.backlog(channel.name, onward, audited, board) if onward else None,
+        backlog=audit.build_backlog(channel.name, target, audited, states) if target else None,
     )
 
 
-def _tip(branch: Branch, copy: ProjectCopy, namer: Namer) -> documents.Tip:
-    tip, names = copy.tips.get(branch), namer.names
+def _tip(branch: Branch, copy: ProjectCopy, builder: RefBuilder) -> documents.SiteTip:
+    tip, names = copy.tips.get(branch), builder.names
     url = names.url(branch.repo, "tree", branch.name)
-    return documents.Tip(names.repo(branch.repo), branch.name, tip.commit if tip else None, url)
+    return documents.SiteTip(names.repo(branch.repo), branch.name, tip.commit if tip else None, url)

@@ -1,4 +1,4 @@
-"""Each page, and under `/api` the same as JSON."""
+"""The site's routes: each page, and the same as JSON under `/api`."""
 
 import asyncio
 import re
@@ -8,16 +8,17 @@ from itertools import compress
 
 from aiohttp import web
 
-from bot.report.site import documents, labels
-from bot.report.site.filters import Filters, one_of
+from bot.report.site import labels
+from bot.report.site.documents import SiteHistory, SiteProjects
+from bot.report.site.filters import ProjectFilters, match_choice
 from bot.store import locks as audit_locks
 from bot.store import train_history
 from bot.store.copies import repo_copies
 from bot.store.copies.projects import ProjectCopy, load_project
 from bot.web.site import audit, login, plan, pulls, train
-from bot.web.site.naming import listing, namer_for
-from bot.web.site.overview import overview
-from bot.web.site.visits import ASSETS, Refusal, Site, Visit, asset
+from bot.web.site.overview import load_overview
+from bot.web.site.refs import load_ref_builder, project_summary
+from bot.web.site.visits import ASSETS, Site, SiteError, Visit, asset
 from bot.work.services import Services
 from rules.keys import PullKey, RepoId
 from rules.train.events import EventKind
@@ -46,15 +47,15 @@ def add_site(app: web.Application, services: Services) -> None:
             for slash in ("", "/")
         },
         f"/api{_PROJECT}/history/{{event:{_NUMBER}}}/locks/{{repo}}": _lock,
-        "/login": login.begin,
-        "/login/callback": login.finish,
+        "/login": login.start_sign_in,
+        "/login/callback": login.finish_sign_in,
         "/static/{name}": _asset,
-        "/projects/{rest:.*}": _nothing,
-        "/api/{rest:.*}": _nothing,
+        "/projects/{rest:.*}": _not_found,
+        "/api/{rest:.*}": _not_found,
     }
     for path, route in routes.items():
         app.router.add_get(path, site.handler(route))
-    app.router.add_post("/logout", site.handler(login.end))
+    app.router.add_post("/logout", site.handler(login.sign_out))
 
 
 async def _projects(visit: Visit) -> web.Response:
@@ -62,41 +63,45 @@ async def _projects(visit: Visit) -> web.Response:
         homes = await repo_copies.home_ids(connection)
     loaded = [await load_project(visit.services.database, home) for home in homes]
     copies = list(filter(None, loaded))
-    admitted = await asyncio.gather(*(visit.site.gate.admits(visit.visitor, it) for it in copies))
-    visible = (listing(visit.site, copy) for copy in compress(copies, admitted))
-    return await visit.reply(documents.Projects(tuple(visible)), "projects")
+    admitted = await asyncio.gather(
+        *(visit.site.access.may_view(visit.visitor, it) for it in copies)
+    )
+    visible = (project_summary(visit.site, copy) for copy in compress(copies, admitted))
+    return await visit.reply(SiteProjects(tuple(visible)), "projects")
 
 
 async def _project(visit: Visit) -> web.Response:
     site, copy = visit.site, await visit.project()
-    whole = await site.shared.get(copy, "overview", lambda: overview(site, copy))
-    written = Filters(*(visit.request.query.get(field.name, "") for field in fields(Filters)))
-    filters = written.spelt_as_in(whole)
-    return await visit.reply(filters.narrow(whole), "project", project=whole, filters=filters)
+    whole = await site.documents.get(copy, "overview", lambda: load_overview(site, copy))
+    written = ProjectFilters(
+        *(visit.request.query.get(field.name, "") for field in fields(ProjectFilters))
+    )
+    filters = written.normalize(whole)
+    return await visit.reply(filters.apply(whole), "project", project=whole, filters=filters)
 
 
 async def _pull(visit: Visit) -> web.Response:
     copy = await visit.project()
-    document = await pulls.details(visit.site, copy, _numbered(visit, copy))
-    return await visit.reply(document, "pull", project=listing(visit.site, copy))
+    document = await pulls.load_pull(visit.site, copy, _pull_key(visit, copy))
+    return await visit.reply(document, "pull", project=project_summary(visit.site, copy))
 
 
 async def _plan(visit: Visit) -> web.Response:
     copy = await visit.project()
-    document = await plan.details(visit.site, copy, _numbered(visit, copy))
-    return await visit.reply(document, "plan", project=listing(visit.site, copy))
+    document = await plan.load_plan(visit.site, copy, _pull_key(visit, copy))
+    return await visit.reply(document, "plan", project=project_summary(visit.site, copy))
 
 
-def _numbered(visit: Visit, copy: ProjectCopy) -> PullKey:
+def _pull_key(visit: Visit, copy: ProjectCopy) -> PullKey:
     return PullKey(_repo(visit, copy), int(visit.request.match_info["number"]))
 
 
 def _repo(visit: Visit, copy: ProjectCopy) -> RepoId:
-    """By its key, or by its name, so that links outlive a change of the key."""
+    """The repository in the URL, by key or by name, so that links outlive a change of the key."""
     written = visit.request.match_info["repo"]
     repo = copy.membership.resolve(written, copy.project.home)
     if repo is None or repo not in copy.repos:
-        raise Refusal
+        raise SiteError
     return repo
 
 
@@ -104,8 +109,8 @@ async def _history(visit: Visit) -> web.Response:
     copy, query = await visit.project(), visit.request.query
     before, kind = query.get("before", "").strip(), query.get("kind", "").strip().lower()
     if before and not re.fullmatch(_NUMBER, before):
-        raise Refusal(400, labels.BAD_BEFORE)
-    kind = one_of("kind", kind, list(EventKind))
+        raise SiteError(400, labels.BAD_BEFORE)
+    kind = match_choice("kind", kind, list(EventKind))
     async with visit.services.database.reading() as connection:
         records = await train_history.list_events(
             connection,
@@ -116,10 +121,12 @@ async def _history(visit: Visit) -> web.Response:
         )
         shown = dict(list(records.items())[:EVENTS_ON_A_PAGE])
         named = [key for record in shown.values() for key in record.pulls]
-        namer = await namer_for(visit.site, connection, copy, named)
+        builder = await load_ref_builder(visit.site, connection, copy, named)
     following = min(shown) if len(records) > len(shown) else None
-    document = documents.History(train.events(shown, namer), following)
-    return await visit.reply(document, "history", project=listing(visit.site, copy), kind=kind)
+    document = SiteHistory(train.history_events(shown, builder), following)
+    return await visit.reply(
+        document, "history", project=project_summary(visit.site, copy), kind=kind
+    )
 
 
 async def _lock(visit: Visit) -> web.Response:
@@ -129,26 +136,26 @@ async def _lock(visit: Visit) -> web.Response:
     for lock in locks:
         if lock.branch.repo == _repo(visit, copy):
             return visit.send(lock.content.encode())
-    raise Refusal
+    raise SiteError
 
 
 async def _audit(visit: Visit) -> web.Response:
     site, copy, channel = visit.site, await visit.project(), visit.request.match_info["channel"]
     if channel not in copy.project.channels:
-        raise Refusal
-    read = partial(audit.whole, site, copy, channel)
-    document = await site.shared.get(copy, f"audit of {channel}", read)
-    return await visit.reply(document, "audit", project=listing(visit.site, copy))
+        raise SiteError
+    read = partial(audit.load_audit, site, copy, channel)
+    document = await site.documents.get(copy, f"audit of {channel}", read)
+    return await visit.reply(document, "audit", project=project_summary(visit.site, copy))
 
 
 async def _asset(visit: Visit) -> web.Response:
     name = visit.request.match_info["name"]
     if name not in ASSETS:
-        raise Refusal
+        raise SiteError
     response = visit.send(asset(name), ASSETS[name])
     response.headers["Cache-Control"] = "public, max-age=31536000, immutable"
     return response
 
 
-async def _nothing(visit: Visit) -> web.Response:
-    raise Refusal
+async def _not_found(visit: Visit) -> web.Response:
+    raise SiteError

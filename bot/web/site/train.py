@@ -1,4 +1,4 @@
-"""The train's queue, its alarms and its history, as documents."""
+"""Builds the documents for the train's queue, alerts and history."""
 
 from collections.abc import Iterator, Mapping
 from urllib.parse import quote
@@ -8,7 +8,7 @@ from bot.report.site.labels import TRAIN_ALERTS
 from bot.report.train.causes import describe_failure, explain
 from bot.report.train.status import describe_position
 from bot.store.train_history import HistoryRecord
-from bot.web.site.naming import Namer
+from bot.web.site.refs import RefBuilder
 from rules.keys import Branch
 from rules.project import Channel
 from rules.train.candidates import CandidatePart
@@ -18,31 +18,33 @@ from rules.train.positions import QueuePosition, list_positions
 from rules.train.state import Train
 
 
-def queue(train: Train) -> list[QueuePosition]:
+def queue_positions(train: Train) -> list[QueuePosition]:
     return list_positions(train, dict(train.targets))
 
 
-def entry(place: QueuePosition, namer: Namer) -> documents.Entry:
-    unit = place.entry
-    return documents.Entry(
+def queue_entry(position: QueuePosition, builder: RefBuilder) -> documents.SiteQueueEntry:
+    unit = position.entry
+    return documents.SiteQueueEntry(
         id=unit.id,
-        stage=place.stage.value,
-        pulls=namer.refs(member.pull for member in unit.members),
+        stage=position.stage.value,
+        pulls=builder.refs(member.pull for member in unit.members),
         by=unit.by,
         at=unit.at,
         priority=unit.priority.name.lower(),
         hotfix=unit.hotfix,
         trial=unit.trial,
-        candidate=place.candidate.name if place.candidate else None,
-        summary=describe_position(place, namer.names),
-        waits=tuple(_reason(cause, namer) for cause in place.waits),
+        candidate=position.candidate.name if position.candidate else None,
+        summary=describe_position(position, builder.names),
+        waits=tuple(_reason(cause, builder) for cause in position.waits),
     )
 
 
-def alerts(train: Train, channel: Channel, namer: Namer) -> Iterator[documents.Finding]:
-    def alert(code: str, severity: str, cause: Cause) -> documents.Finding:
-        detail, about = explain(cause, namer.names), namer.refs(cause.others)
-        return documents.Finding(
+def train_alerts(
+    train: Train, channel: Channel, builder: RefBuilder
+) -> Iterator[documents.SiteFinding]:
+    def alert(code: str, severity: str, cause: Cause) -> documents.SiteFinding:
+        detail, about = explain(cause, builder.names), builder.refs(cause.others)
+        return documents.SiteFinding(
             code, severity, TRAIN_ALERTS[code], detail, channel=channel.name, about=about
         )
 
@@ -57,51 +59,52 @@ def alerts(train: Train, channel: Channel, namer: Namer) -> Iterator[documents.F
             yield alert(code, severity, freeze.reason)
     for pause in train.pauses:
         if pause.branch in branches:
-            yield alert(
-                "paused",
-                "blocked",
-                Cause(ReasonCode.PAUSED, pause.branch, checks=pause.cause.checks),
-            )
+            cause = Cause(ReasonCode.PAUSED, pause.branch, checks=pause.cause.checks)
+            yield alert("paused", "blocked", cause)
 
 
-def events(records: Mapping[int, HistoryRecord], namer: Namer) -> tuple[documents.Event, ...]:
-    return tuple(_event(number, record, namer) for number, record in records.items())
+def history_events(
+    records: Mapping[int, HistoryRecord], builder: RefBuilder
+) -> tuple[documents.SiteEvent, ...]:
+    return tuple(_event(number, record, builder) for number, record in records.items())
 
 
-def _event(number: int, record: HistoryRecord, namer: Namer) -> documents.Event:
-    locks = f"{namer.api}/history/{number}/locks" if record.kind is EventKind.LANDED else None
+def _event(number: int, record: HistoryRecord, builder: RefBuilder) -> documents.SiteEvent:
+    locks = f"{builder.api}/history/{number}/locks" if record.kind is EventKind.LANDED else None
     cause = record.cause
     frozen = cause.names[0] if cause and cause.code is ReasonCode.FROZEN else None
-    return documents.Event(
+    return documents.SiteEvent(
         id=number,
         kind=record.kind.value,
         at=record.at,
         by=record.by,
         channel=record.requests[0].channel if record.requests else frozen,
-        pulls=namer.refs(record.pulls),
-        reason=_past_reason(record.kind, cause, namer) if cause else None,
+        pulls=builder.refs(record.pulls),
+        reason=_past_reason(record.kind, cause, builder) if cause else None,
         candidate=record.candidate,
         moves=tuple(
-            _move(part, locks, namer)
+            _move(part, locks, builder)
             for part in record.parts
-            if part.branch.repo in namer.project.repos
+            if part.branch.repo in builder.project.repos
         ),
     )
 
 
-def _move(part: CandidatePart, locks: str | None, namer: Namer) -> documents.Move:
-    repo = namer.names.repo(part.branch.repo)
-    url = namer.names.url(part.branch.repo, "compare", f"{part.base}...{part.commit}")
+def _move(part: CandidatePart, locks: str | None, builder: RefBuilder) -> documents.SiteBranchMove:
+    repo = builder.names.repo(part.branch.repo)
+    url = builder.names.url(part.branch.repo, "compare", f"{part.base}...{part.commit}")
     lock = f"{locks}/{quote(repo, safe='')}" if locks and part.merges else None
-    return documents.Move(repo, part.branch.name, part.base, part.commit, part.tree, url, lock)
+    return documents.SiteBranchMove(
+        repo, part.branch.name, part.base, part.commit, part.tree, url, lock
+    )
 
 
-def _past_reason(kind: EventKind, cause: Cause, namer: Namer) -> documents.Reason:
+def _past_reason(kind: EventKind, cause: Cause, builder: RefBuilder) -> documents.SiteReason:
     """A failed test blames nobody yet. The cure comes with the event that drops a unit."""
     if kind is EventKind.FAILED and cause.code is ReasonCode.CHECKS_FAILED:
-        return documents.Reason(cause.code.value, describe_failure(cause, namer.names))
-    return _reason(cause, namer)
+        return documents.SiteReason(cause.code.value, describe_failure(cause, builder.names))
+    return _reason(cause, builder)
 
 
-def _reason(cause: Cause, namer: Namer) -> documents.Reason:
-    return documents.Reason(cause.code.value, explain(cause, namer.names))
+def _reason(cause: Cause, builder: RefBuilder) -> documents.SiteReason:
+    return documents.SiteReason(cause.code.value, explain(cause, builder.names))

@@ -1,12 +1,12 @@
-"""What every route shares: the visitor, the project that they may see, and the reply's form."""
+"""What every route shares: the visitor, the project that they may see, caches and replies."""
 
 import asyncio
 import hashlib
-from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
+from collections.abc import Awaitable, Callable, Hashable
+from dataclasses import dataclass, field
 from functools import cache
 from importlib.resources import files
-from typing import Any
+from typing import Any, TypeVar
 from urllib.parse import quote
 
 from aiohttp import web
@@ -20,10 +20,14 @@ from bot.report.site.filters import BadFilter
 from bot.report.site.pages import render
 from bot.store.copies import repo_copies
 from bot.store.copies.projects import ProjectCopy, load_project
-from bot.web.site.access import Gate, Visitor
-from bot.web.site.sharing import Shared
+from bot.store.site_queries import lane_tokens
+from bot.web.site.access import AccessControl, Visitor
 from bot.work.services import Services
 
+_Document = TypeVar("_Document")
+_MOST_DOCUMENTS = 64
+_KEPT_SECONDS = 10
+"""For what a lane stores in the middle of a long run."""
 ASSETS = {"site.css": "text/css", "live.js": "text/javascript", "icon.svg": "image/svg+xml"}
 _KEPT_BYTES = 16 * 2**20
 _HEADERS = {
@@ -39,7 +43,41 @@ _HEADERS = {
 }
 
 
-class Refusal(Exception):
+@dataclass(slots=True)
+class _CachedDocument:
+    lock: asyncio.Lock = field(default_factory=asyncio.Lock)
+    key: object = None
+    document: Any = None
+
+
+class DocumentCache:
+    """Shares a project's large documents among visitors, until one of its lanes has run.
+
+    It is apart from the lanes' caches, so that visits can never push those out.
+    """
+
+    def __init__(self, services: Services) -> None:
+        self._services = services
+        self._latest: LRUCache[Hashable, _CachedDocument] = LRUCache(_MOST_DOCUMENTS)
+
+    async def get(
+        self, copy: ProjectCopy, name: str, read: Callable[[], Awaitable[_Document]]
+    ) -> _Document:
+        home, services = copy.project.home, self._services
+        latest = self._latest.setdefault((home, name), _CachedDocument())
+        async with latest.lock:
+            async with services.database.reading() as connection:
+                done = await lane_tokens(connection, home)
+            key = copy, done, services.clock.monotonic() // _KEPT_SECONDS
+            if latest.key != key:
+                latest.document, latest.key = await read(), key
+            document: _Document = latest.document
+            return document
+
+
+class SiteError(Exception):
+    """Ends a request with an error page, by default a 404."""
+
     def __init__(self, status: int = 404, message: str = labels.NOT_FOUND) -> None:
         super().__init__(message)
         self.status = status
@@ -51,8 +89,8 @@ def asset(name: str) -> bytes:
 
 
 @cache
-def _edition() -> str:
-    """Changes with the assets, so that browsers may keep them for ever."""
+def _assets_version() -> str:
+    """A digest of the assets for their URLs, so that browsers may keep them for ever."""
     return _digest(*map(asset, ASSETS))
 
 
@@ -61,36 +99,38 @@ def _digest(*parts: bytes) -> str:
 
 
 class Site:
+    """The state that all requests to the status site share."""
+
     def __init__(self, services: Services) -> None:
         self.services = services
-        self.gate = Gate(services)
-        self.shared = Shared(services)
+        self.access = AccessControl(services)
+        self.documents = DocumentCache(services)
         self.root = URL(services.settings.merge_train_public_url or "").raw_path.rstrip("/")
         """The part of the path that a proxy in front takes off."""
         self._pages: LRUCache[bytes, bytes] = LRUCache(_KEPT_BYTES, getsizeof=len)
-        self._drawing = asyncio.Semaphore(2)
+        self._rendering = asyncio.Semaphore(2)
 
     async def page(self, template: str, values: dict[str, Any]) -> bytes:
-        """Open pages ask again every few seconds, and mostly nothing has changed."""
-        made_from = hashlib.sha256(to_json([template, values])).digest()
-        if (page := self._pages.get(made_from)) is None:
-            async with self._drawing:  # In a thread, as webhooks must not wait for a large page.
+        """Render a page, or reuse it: open pages ask every few seconds, mostly for the same."""
+        key = hashlib.sha256(to_json([template, values])).digest()
+        if (page := self._pages.get(key)) is None:
+            async with self._rendering:  # In a thread, as webhooks must not wait for a large page.
                 page = (await asyncio.to_thread(render, template, **values)).encode()
             if len(page) <= _KEPT_BYTES:
-                self._pages[made_from] = page
+                self._pages[key] = page
         return page
 
     def handler(
         self, route: Callable[["Visit"], Awaitable[web.Response]]
     ) -> Callable[[web.Request], Awaitable[web.Response]]:
         async def handle(request: web.Request) -> web.Response:
-            visit = Visit(self, request, self.gate.visitor(request))
+            visit = Visit(self, request, self.access.visitor(request))
             try:
                 response = await route(visit)
-            except Refusal as refusal:
-                response = visit.refuse(refusal.status, str(refusal))
+            except SiteError as error:
+                response = visit.error_reply(error.status, str(error))
             except BadFilter as error:
-                response = visit.refuse(400, str(error))
+                response = visit.error_reply(400, str(error))
             for name, value in _HEADERS.items():
                 response.headers.setdefault(name, value)
             return response
@@ -100,6 +140,8 @@ class Site:
 
 @dataclass(frozen=True, slots=True)
 class Visit:
+    """One request to the status site, and the ways to answer it."""
+
     site: Site
     request: web.Request
     visitor: Visitor
@@ -113,21 +155,21 @@ class Visit:
         return self.request.path.startswith("/api/")
 
     async def project(self) -> ProjectCopy:
-        """Any of its repositories' names finds it, also a former one."""
+        """The project in the URL, by any present or former name of one of its repositories."""
         name = "{owner}/{home}".format_map(self.request.match_info)
         if not (name.isascii() and name.isprintable()):
-            raise Refusal
+            raise SiteError
         async with self.services.database.reading() as connection:
             homes = [copy.home for copy in await repo_copies.by_name(connection, [name])]
         copy = await load_project(self.services.database, homes[0]) if homes and homes[0] else None
-        if copy is None or not await self.site.gate.admits(self.visitor, copy):
-            raise Refusal
+        if copy is None or not await self.site.access.may_view(self.visitor, copy):
+            raise SiteError
         return copy
 
     async def reply(self, document: object, template: str, **more: Any) -> web.Response:
         if self.wants_json:
             return self.send(to_json(document))
-        page = await self.site.page(template, {"it": document, **more, **self._frame()})
+        page = await self.site.page(template, {"it": document, **more, **self._base_values()})
         return self.send(page, "text/html")
 
     def send(self, body: bytes, content_type: str = "application/json") -> web.Response:
@@ -138,21 +180,21 @@ class Visit:
             body=body, content_type=content_type, charset="utf-8", headers={"ETag": tag}
         )
 
-    def refuse(self, status: int, message: str) -> web.Response:
+    def error_reply(self, status: int, message: str) -> web.Response:
         if self.wants_json:
             return web.json_response({"error": message}, status=status)
-        page = render("refusal", status=status, message=message, **self._frame())
+        page = render("refusal", status=status, message=message, **self._base_values())
         return web.Response(text=page, status=status, content_type="text/html")
 
-    def _frame(self) -> dict[str, Any]:
+    def _base_values(self) -> dict[str, Any]:
         settings, root = self.services.settings, self.site.root
         here = printable(self.request.rel_url.raw_path_qs)
-        onward = f"?next={quote(here)}" if here.startswith("/projects/") else ""
+        target = f"?next={quote(here)}" if here.startswith("/projects/") else ""
         can_sign_in = settings.github_client_id and settings.github_client_secret
         return {
             "root": root,
-            "edition": _edition(),
+            "edition": _assets_version(),
             "user": self.visitor.user,
-            "sign_in": f"{root}/login{onward}" if can_sign_in else None,
+            "sign_in": f"{root}/login{target}" if can_sign_in else None,
             "json": f"{root}/api{'/projects' if here == '/' else here}",
         }

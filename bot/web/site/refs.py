@@ -1,4 +1,4 @@
-"""Turns the store's keys into what visitors see."""
+"""Turns the store's keys into the names, titles and links that visitors see."""
 
 from collections import defaultdict
 from collections.abc import Iterable
@@ -21,7 +21,9 @@ from rules.pulls import Pull
 
 
 @dataclass(frozen=True, slots=True)
-class Namer:
+class RefBuilder:
+    """Builds the references and findings of one project's documents."""
+
     names: Names
     page: str
     """The project's."""
@@ -31,56 +33,56 @@ class Namer:
     def project(self) -> Project:
         return self.names.snapshot.project
 
-    def ref(self, key: ChangeKey) -> documents.Ref:
+    def ref(self, key: ChangeKey) -> documents.SiteRef:
         repo, url = self.names.repo(key.repo), self.names.url_of(key)
         if not isinstance(key, PullKey):
-            return documents.Ref(repo, None, key.sha, None, url, None)
+            return documents.SiteRef(repo, None, key.sha, None, url, None)
         pull = self.names.snapshot.pull(key)
         page = f"{self.page}/pulls/{quote(repo, safe='')}/{key.number}" if pull else None
-        return documents.Ref(repo, key.number, None, pull.title if pull else None, url, page)
+        return documents.SiteRef(repo, key.number, None, pull.title if pull else None, url, page)
 
-    def refs(self, keys: Iterable[ChangeKey]) -> tuple[documents.Ref, ...]:
-        """Without those of repositories that have left the project."""
+    def refs(self, keys: Iterable[ChangeKey]) -> tuple[documents.SiteRef, ...]:
+        """The references for keys, without those of repositories that have left the project."""
         return tuple(self.ref(key) for key in keys if self.names.snapshot.repo(key.repo))
 
-    def finding(self, said: RenderedFinding) -> documents.Finding:
-        return documents.Finding(
-            code=said.code,
-            severity=said.severity.name.lower(),
-            title=said.title,
-            detail=said.detail,
-            next_step=said.step,
-            source=said.source,
-            channel=said.channel or None,
-            waived=said.waived,
-            about=self.refs(said.about),
+    def finding(self, finding: RenderedFinding) -> documents.SiteFinding:
+        return documents.SiteFinding(
+            code=finding.code,
+            severity=finding.severity.name.lower(),
+            title=finding.title,
+            detail=finding.detail,
+            next_step=finding.step,
+            source=finding.source,
+            channel=finding.channel or None,
+            waived=finding.waived,
+            about=self.refs(finding.about),
         )
 
 
 def fields_of(value: Any) -> dict[str, Any]:
-    """To build one document on another."""
+    """A dataclass's fields as keyword arguments, to build one document on another."""
     return {field.name: getattr(value, field.name) for field in fields(value)}
 
 
-def may_tell(private: frozenset[RepoId], copy: ProjectCopy) -> bool:
-    """False for words from before a private repository left: today's readers may not be its."""
+def may_show(private: frozenset[RepoId], copy: ProjectCopy) -> bool:
+    """False for stored text that names a private repository which has since left the project."""
     return private <= copy.repos.keys()
 
 
-def keys_in(verdict: RenderedVerdict) -> list[ChangeKey]:
-    about = (key for said in verdict.findings for key in said.about)
+def changes_named_in(verdict: RenderedVerdict) -> list[ChangeKey]:
+    about = (key for finding in verdict.findings for key in finding.about)
     return [*verdict.unit, *verdict.follows, *about]
 
 
-async def namer_for(
+async def load_ref_builder(
     site: Site,
     connection: AsyncConnection,
     copy: ProjectCopy,
     wanted: Iterable[ChangeKey] = (),
     pulls: Iterable[Pull] = (),
     verdicts: Iterable[RenderedVerdict] = (),
-) -> Namer:
-    """It knows the titles of `pulls` and `wanted`, and the repositories that `verdicts` name."""
+) -> RefBuilder:
+    """Load the titles of `pulls` and `wanted`, and the repositories that `verdicts` name."""
     known = {pull.key: pull for pull in pulls}
     missing = defaultdict(set)
     for key in wanted:
@@ -91,16 +93,16 @@ async def namer_for(
         known |= {each.pull.key: each.pull for each in found.values()}
     outside = {repo.id: repo for verdict in verdicts for repo in verdict.outside}
     snapshot = Snapshot(copy.membership, known, {}, outside_repos=outside)
-    settings, page = site.services.settings, listing(site, copy).page
+    settings, page = site.services.settings, project_summary(site, copy).page
     names = Names(snapshot, settings.github_url, None, settings.merge_train_public_url)
-    return Namer(names, page, f"{site.root}/api{page.removeprefix(site.root)}")
+    return RefBuilder(names, page, f"{site.root}/api{page.removeprefix(site.root)}")
 
 
-def listing(site: Site, copy: ProjectCopy) -> documents.Listing:
+def project_summary(site: Site, copy: ProjectCopy) -> documents.SiteProjectSummary:
     project, github = copy.project, site.services.settings.github_url
     name = project.repos[project.home].full_name
     repos = tuple(
-        documents.Repository(
+        documents.SiteRepository(
             project.aliases[repo.id], repo.full_name, f"{github}/{repo.full_name}", repo.private
         )
         for repo in project.repos.values()
@@ -108,8 +110,10 @@ def listing(site: Site, copy: ProjectCopy) -> documents.Listing:
     mode = copy.membership.config.mode.value
     page = f"{site.root}/projects/{name}"
     audits = tuple(
-        documents.AuditLink(channel, f"{page}/audit/{quote(channel, safe='')}")
+        documents.SiteAuditLink(channel, f"{page}/audit/{quote(channel, safe='')}")
         for channel in project.channels
         if copy.membership.channel(channel).promotes_to
     )
-    return documents.Listing(name, page, bool(project.private_repos), mode, repos, audits)
+    return documents.SiteProjectSummary(
+        name, page, bool(project.private_repos), mode, repos, audits
+    )

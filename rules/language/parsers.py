@@ -1,4 +1,4 @@
-"""Reads what follows each command's name. Every reader raises `ParseError`."""
+"""Parsers for each command's arguments. All of them raise `ParseError`."""
 
 import re
 from collections.abc import Callable
@@ -32,17 +32,19 @@ _PREPOSITION = re.compile(r"(?:in|to|into|for) ", re.I)
 
 @dataclass(frozen=True, slots=True)
 class Arguments:
+    """The text after a command's name, with what is needed to parse it."""
+
     text: str
     scope: NameScope
     subjects: tuple[Reference, ...] = ()
     """The references before the command's name, as in `#961 needs b12x#454`."""
 
 
-Reader = Callable[[Arguments], Command]
+CommandParser = Callable[[Arguments], Command]
 
 
-def take_references(text: str, scope: NameScope) -> tuple[tuple[Reference, ...], str]:
-    """The list that opens the text, if one does, and the rest."""
+def split_references(text: str, scope: NameScope) -> tuple[tuple[Reference, ...], str]:
+    """Split a text into the references that it starts with, if any, and the rest."""
     if not starts_with_reference(text, scope):
         return (), text
     items, rest = split_items(text)
@@ -60,8 +62,8 @@ def _required(text: str) -> str:
     return text
 
 
-def rule(kind: RuleKind) -> Reader:
-    def read(arguments: Arguments) -> Command:
+def rule(kind: RuleKind) -> CommandParser:
+    def parse(arguments: Arguments) -> Command:
         rules = parse_clause(kind, arguments.text, arguments.scope).rules
         subjects = arguments.subjects or (None,)
         if len(subjects) * len(rules) > MAX_REFERENCES:
@@ -72,11 +74,11 @@ def rule(kind: RuleKind) -> Reader:
             tuple(replace(each, subject=subject) for subject in subjects for each in rules)
         )
 
-    return read
+    return parse
 
 
 def _split_take(arguments: Arguments) -> Arguments:
-    """`X with Y`, or `with Y`, or just `Y`, as a subject and the rest."""
+    """Move the `X` of `X with Y` into the subjects. `with Y` and a bare `Y` are accepted too."""
     if found := _WITH.match(arguments.text):
         return replace(arguments, text=arguments.text[found.end() :])
     items, rest = split_items(arguments.text)
@@ -93,7 +95,7 @@ def take(arguments: Arguments) -> Command:
 def hold(arguments: Arguments) -> Command:
     """In `hold #12 broke it`, the number is a part of the reason. `hold #12` alone is unclear."""
     try:
-        named, rest = take_references(arguments.text, arguments.scope)
+        named, rest = split_references(arguments.text, arguments.scope)
     except ParseError:
         named, rest = (), arguments.text
     if named and not rest and not arguments.subjects:
@@ -103,17 +105,17 @@ def hold(arguments: Arguments) -> Command:
 
 
 def unhold(arguments: Arguments) -> Command:
-    named, rest = take_references(arguments.text, arguments.scope)
+    named, rest = split_references(arguments.text, arguments.scope)
     if rest:
         raise _unexpected(rest)
     return commands.UnholdCommand(arguments.subjects + named)
 
 
-def forget(kinds: Callable[[str], tuple[RuleKind | None, str]]) -> Reader:
-    """`kinds` takes a rule's name off the front of a text."""
+def forget(kinds: Callable[[str], tuple[RuleKind | None, str]]) -> CommandParser:
+    """The parser for `forget`. `kinds` splits a rule's name off the front of a text."""
 
-    def read(arguments: Arguments) -> Command:
-        named, rest = take_references(arguments.text, arguments.scope)
+    def parse(arguments: Arguments) -> Command:
+        named, rest = split_references(arguments.text, arguments.scope)
         if not rest:
             return commands.ForgetCommand(arguments.subjects, None, named)
         kind, text = kinds(rest)
@@ -126,7 +128,7 @@ def forget(kinds: Callable[[str], tuple[RuleKind | None, str]]) -> Reader:
         targets = tuple(each.target for each in rules if each.target)
         return commands.ForgetCommand(arguments.subjects, kind, targets)
 
-    return read
+    return parse
 
 
 def override(arguments: Arguments) -> Command:
@@ -147,13 +149,13 @@ def note(arguments: Arguments) -> Command:
     return commands.NoteCommand(_required(parse_reason(text)), named[0] if named else None)
 
 
-def alone(command: Command) -> Reader:
-    def read(arguments: Arguments) -> Command:
+def no_arguments(command: Command) -> CommandParser:
+    def parse(arguments: Arguments) -> Command:
         if arguments.text.strip(".!"):
             raise _unexpected(arguments.text)
         return command
 
-    return read
+    return parse
 
 
 def _without_preposition(text: str) -> str:
@@ -161,20 +163,20 @@ def _without_preposition(text: str) -> str:
     return text[found.end() :] if found else text
 
 
-def for_channel(command: Callable[[str | None], Command]) -> Reader:
-    def read(arguments: Arguments) -> Command:
+def optional_channel(command: Callable[[str | None], Command]) -> CommandParser:
+    def parse(arguments: Arguments) -> Command:
         word = _without_preposition(arguments.text).strip("`.")
         return command(parse_channel(word, arguments.scope) if word else None)
 
-    return read
+    return parse
 
 
 def freeze(arguments: Arguments) -> Command:
     scope = arguments.scope
     first, _, rest = _without_preposition(arguments.text).partition(" ")
     word = first.strip("`:,")
-    if heir := min((new for old, new in scope.renamed if old == word.lower()), default=None):
-        return commands.FreezeCommand(_required(parse_reason(rest)), heir)
+    if new_name := min((new for old, new in scope.renamed if old == word.lower()), default=None):
+        return commands.FreezeCommand(_required(parse_reason(rest)), new_name)
     # A misspelt channel must not pass for the reason, and freeze another channel.
     if is_channel(word, scope) or closest_match(word, scope.channels, cutoff=0.75):
         return commands.FreezeCommand(_required(parse_reason(rest)), parse_channel(word, scope))
@@ -195,13 +197,12 @@ def _option(word: str, allowed: tuple[str, ...]) -> tuple[str, Any]:
     raise ParseError(Problem(ProblemCode.BAD_ARGUMENT, found=word, suggestion=meant))
 
 
-def options(command: Callable[..., Command], *allowed: str) -> Reader:
-    """Words in any order. Each of these commands also takes a head commit."""
+def options(command: Callable[..., Command], *allowed: str) -> CommandParser:
+    """A parser for options in any order: those that are `allowed`, and a head commit."""
 
-    def read(arguments: Arguments) -> Command:
-        text = _PRIORITY.sub("priority=", arguments.text.lower()).replace(
-            "with needs", "with-needs"
-        )
+    def parse(arguments: Arguments) -> Command:
+        text = _PRIORITY.sub("priority=", arguments.text.lower())
+        text = text.replace("with needs", "with-needs")
         given: dict[str, Any] = {}
         for word in text.replace(",", " ").replace("`", "").rstrip(".!").split():
             name, value = _option(word, allowed)
@@ -210,4 +211,4 @@ def options(command: Callable[..., Command], *allowed: str) -> Reader:
             given[name] = value
         return command(**given)
 
-    return read
+    return parse

@@ -6,9 +6,9 @@ from pathlib import Path
 
 from rich.console import Console
 
-from bot.cli.demo.stage import Stage
+from bot.cli.demo.narrator import Narrator
 from bot.cli.demo.story import play
-from bot.cli.exits import BadInput
+from bot.cli.output import BadInput
 from bot.cli.serve import stop_on_signals
 from bot.sandbox import run_sandbox
 from bot.web.server import running_bot
@@ -41,18 +41,18 @@ async def _run(folder: Path, once: bool, port: int) -> None:
         running_bot(load_settings(sandbox.env | own)) as bot,
     ):
         sandbox.app.callback_urls = [f"{site}/login/callback"]
-        stage = Stage(sandbox, bot, Console(highlight=False))
-        await play(stage)
+        narrator = Narrator(sandbox, bot, Console(highlight=False))
+        await play(narrator)
         if not once:
             stop = stop_on_signals()
-            stage.heading("Look around")
-            stage.tell(f"The status site: {site}/projects/acme/vllm")
-            stage.tell(f"The pull requests, on the stand-in for GitHub: {sandbox.url}/")
-            stage.tell("Press Ctrl-C to stop.")
+            narrator.heading("Look around")
+            narrator.tell(f"The status site: {site}/projects/acme/vllm")
+            narrator.tell(f"The pull requests, on the stand-in for GitHub: {sandbox.url}/")
+            narrator.tell("Press Ctrl-C to stop.")
             await stop.wait()
 
 
 def _free_port() -> int:
-    """Checks link to the site, so its address must be known before it listens."""
+    """Pick a port in advance, as checks link to the site and need its address before it listens."""
     with socket.create_server((_LOOPBACK, 0)) as listener:
         return int(listener.getsockname()[1])

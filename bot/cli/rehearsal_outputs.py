@@ -1,4 +1,4 @@
-"""What `rehearse` hands to a builder: a lock, and the composed source as a bundle."""
+"""Writes what `rehearse` hands to a builder: a lock, and the composed source as a bundle."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -6,10 +6,10 @@ from tempfile import TemporaryDirectory
 
 import typer
 
-from bot.cli.exits import BadInput
+from bot.cli.output import BadInput
 from bot.git.bundles import BRANCH, create_bundle
 from bot.git.sources import SourceRepository, find_web_url
-from bot.report import local as problems
+from bot.report import local_repo as problems
 from bot.report import verify as words
 from bot.report.markdown import plain
 from rules.locks.builders import rehearsal_lock
@@ -18,7 +18,9 @@ from rules.rehearsal import Rehearsal
 
 
 @dataclass(frozen=True, slots=True)
-class Handover:
+class RehearsalOutputs:
+    """The files that `--lock` and `--bundle` ask for."""
+
     repo: str
     onto: str
     lock_file: str
@@ -30,18 +32,20 @@ class Handover:
             raise BadInput(plain(words.one_file_for_both(self.lock_file)))
 
     async def write(self, source: SourceRepository, rehearsal: Rehearsal) -> None:
-        """Nothing after a conflict: a builder would take it for the whole."""
+        """Write the files, unless there was a conflict: a builder would take them for the whole."""
         wanted = [file for file in (self.lock_file, self.bundle_file) if file]
         if rehearsal.conflicts and wanted:
-            _tell(words.not_written(wanted))
+            _print_note(words.not_written(wanted))
             return
         if self.lock_file:
             _save(self.lock_file, (await self._lock(source, rehearsal)).encode())
-            _tell(words.lock_written(self.lock_file))
+            _print_note(words.lock_written(self.lock_file))
         if self.bundle_file:
             packed = await create_bundle(source.repository, rehearsal.commit, rehearsal.base)
             _save(self.bundle_file, packed.content)
-            _tell(words.bundle_written(self.bundle_file, BRANCH, rehearsal.commit, packed.requires))
+            _print_note(
+                words.bundle_written(self.bundle_file, BRANCH, rehearsal.commit, packed.requires)
+            )
 
     async def _lock(self, source: SourceRepository, rehearsal: Rehearsal) -> str:
         heads: dict[int | None, str] = {}
@@ -60,12 +64,12 @@ class Handover:
         )
 
 
-def _tell(markdown: str) -> None:
+def _print_note(markdown: str) -> None:
     typer.echo(plain(markdown), err=True)
 
 
 def _save(file: str, content: bytes) -> None:
-    """Whole or not at all, so that a failure leaves the old file."""
+    """Write a file atomically, so that a failure leaves the old one."""
     path = Path(file)
     try:
         path.parent.mkdir(parents=True, exist_ok=True)

@@ -18,17 +18,19 @@ _MARKER = re.compile(r"<!-- merge-train:(\S+) -->\n")
 
 
 @dataclass(frozen=True, slots=True)
-class Stage:
+class Narrator:
+    """Prints the story, with the bot's checks and comments."""
+
     sandbox: Sandbox
     bot: RunningBot
     console: Console
 
     async def settle(self) -> None:
-        """Wait until the bot has heard everything, and has nothing left to do."""
-        webhooks, heard = self.sandbox.webhooks, None
-        while not webhooks.idle or heard != webhooks.attempts:
+        """Wait until the bot has received every webhook, and has nothing left to do."""
+        webhooks, attempts = self.sandbox.webhooks, None
+        while not webhooks.idle or attempts != webhooks.attempts:
             await self.sandbox.delivered()
-            heard = webhooks.attempts
+            attempts = webhooks.attempts
             await self.bot.quiet()
 
     def heading(self, words: str) -> None:

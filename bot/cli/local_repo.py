@@ -1,8 +1,9 @@
-"""What the commands that read a repository share: `--repo`, revisions and pull requests."""
+"""What the commands that take `--repo` share: opening it, revisions, pull requests and progress."""
 
 import asyncio
 import gc
 import re
+import sys
 import unicodedata
 from collections.abc import Awaitable, Callable, Sequence
 from difflib import get_close_matches
@@ -10,8 +11,8 @@ from typing import Annotated, TypeVar
 
 import typer
 
-from bot.cli.exits import BadInput
-from bot.cli.progress import Progress
+from bot.cli.output import BadInput
+from bot.clock import Clock
 from bot.git.errors import (
     DamagedRepository,
     GitError,
@@ -21,7 +22,7 @@ from bot.git.errors import (
 )
 from bot.git.runner import Git, without_credentials
 from bot.git.sources import SourceRepository, open_source
-from bot.report import local as words
+from bot.report import local_repo as words
 from rules.keys import Sha
 from rules.rehearsal import RehearsedHead
 
@@ -34,13 +35,51 @@ RepoOption = Annotated[
 _PULL = re.compile(r"#?([0-9]{1,10})(?:@([0-9a-f]{4,40}))?")
 
 
-def in_repository(where: str, work: Callable[[SourceRepository], Awaitable[Result]]) -> Result:
+class ProgressLine:
+    """Says on stderr that work goes on, once it takes a while. Logs get fewer lines."""
+
+    def __init__(self, doing: str, total: int = 0) -> None:
+        self._doing = doing
+        self._total = total
+        self._done = 0
+        self._shown = False
+
+    def advance(self, count: int) -> None:
+        self._done += count
+
+    async def __aenter__(self) -> "ProgressLine":
+        self._task = asyncio.create_task(self._show())
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        self.stop()
+
+    def stop(self) -> None:
+        self._task.cancel()
+        if self._shown:
+            typer.echo("\r\x1b[K", err=True, nl=False)
+            self._shown = False
+
+    async def _show(self) -> None:
+        clock, live = Clock(), sys.stderr.isatty()
+        started = clock.monotonic()
+        while True:
+            await clock.sleep(0.5 if live else 10)
+            line = words.progress(self._doing, self._done, self._total, clock.monotonic() - started)
+            typer.echo(f"\r\x1b[K{line}" if live else line, err=True, nl=not live)
+            self._shown = live
+
+
+def run_in_repository(where: str, work: Callable[[SourceRepository], Awaitable[Result]]) -> Result:
     """Run the work on `--repo`. Whatever git cannot do becomes `BadInput`."""
 
     async def run() -> Result:
         git = Git()
         await git.check_version()
-        async with Progress(words.OPENING) as progress, open_source(git, where.strip()) as source:
+        async with (
+            ProgressLine(words.OPENING) as progress,
+            open_source(git, where.strip()) as source,
+        ):
             progress.stop()
             return await work(source)
 
@@ -61,7 +100,7 @@ def in_repository(where: str, work: Callable[[SourceRepository], Awaitable[Resul
         raise BadInput(str(error)) from None
 
 
-async def commit_of(source: SourceRepository, option: str, revision: str) -> Sha:
+async def resolve_commit(source: SourceRepository, option: str, revision: str) -> Sha:
     name = revision.strip()
     found, tag, branch = await source.resolve([name, f"refs/tags/{name}", f"refs/heads/{name}"])
     if tag and branch and tag != branch:
@@ -74,8 +113,8 @@ async def commit_of(source: SourceRepository, option: str, revision: str) -> Sha
     raise BadInput(words.no_commit(option, revision, close, shallow))
 
 
-async def parts_of(source: SourceRepository, written: Sequence[str]) -> list[RehearsedHead]:
-    """Pull requests as people write them: `7`, `#7` or `7@sha`, apart or with commas."""
+async def resolve_pulls(source: SourceRepository, written: Sequence[str]) -> list[RehearsedHead]:
+    """Find the heads of pull requests written as `7`, `#7` or `7@sha`, apart or with commas."""
     items = unicodedata.normalize("NFKC", " ".join(written)).replace(",", " ").split()
     heads = await source.pulls()
     parts = []

@@ -1,4 +1,4 @@
-"""What the commands that read a repository say while they work, or when they cannot."""
+"""Progress and error messages of the commands that take `--repo`."""
 
 from collections.abc import Sequence
 
@@ -7,6 +7,12 @@ from rules.keys import Sha
 OPENING = "Opening the repository"
 _FETCH_PULLS = "git fetch origin '+refs/pull/*/head:refs/pull/*/head'"
 _UNSHALLOW = "Run `git fetch --unshallow` in it; in GitHub Actions, set `fetch-depth: 0`."
+NO_DEFAULT_BRANCH = (
+    "the repository has no default branch. Say with --base what the PRs were opened against."
+)
+NO_PULLS = f"the repository has no refs/pull/*/head. Fetch its PRs:\n  {_FETCH_PULLS}"
+NONE_NAMED = "no pull request is named. List them in order, and quote any `#`: 28 '#32' 34."
+SHALLOW = f"the repository is a shallow clone, and lacks history that is needed. {_UNSHALLOW}"
 
 
 def progress(doing: str, done: int, total: int, seconds: float) -> str:
@@ -45,10 +51,6 @@ def tag_or_branch(option: str, name: str) -> str:
     return f"{name} is both a branch and a tag. Write {option} heads/{name} or tags/{name}."
 
 
-def no_default_branch() -> str:
-    return "the repository has no default branch. Say with --base what the PRs were opened against."
-
-
 def not_a_pull(written: str) -> str:
     return f"{written[:80]} is not a pull request. Write 12, '#12', or 12@<commit id>."
 
@@ -56,14 +58,6 @@ def not_a_pull(written: str) -> str:
 def no_pull(number: int, has_others: bool) -> str:
     check = "Check the number, or fetch" if has_others else "Fetch"
     return f"the repository has no refs/pull/{number}/head. {check} its PRs:\n  {_FETCH_PULLS}"
-
-
-def no_pulls() -> str:
-    return f"the repository has no refs/pull/*/head. Fetch its PRs:\n  {_FETCH_PULLS}"
-
-
-def none_named() -> str:
-    return "no pull request is named. List them in order, and quote any `#`: 28 '#32' 34."
 
 
 def no_pinned_commit(number: int, pin: str) -> str:
@@ -75,10 +69,6 @@ def no_pinned_commit(number: int, pin: str) -> str:
 
 def two_heads(number: int) -> str:
     return f"#{number} is named with two different commits. Ask about one at a time."
-
-
-def shallow() -> str:
-    return f"the repository is a shallow clone, and lacks history that is needed. {_UNSHALLOW}"
 
 
 def unrelated(one: str, other: str) -> str:
