@@ -10,6 +10,8 @@ from rules.project import Channel, Project
 
 @dataclass(frozen=True, slots=True)
 class ChannelRename:
+    """A channel's old name, and the name that continues it."""
+
     old: str
     new: str
     seen_at: datetime
@@ -22,7 +24,7 @@ class KnownChannels:
     home: RepoId
     current: tuple[Channel, ...] = ()
     former: tuple[Channel, ...] = ()
-    """Those whose branch here is in no channel any more, each with the branches that it had."""
+    """Channels whose branch here is in no channel any more, each with the branches that it had."""
     renames: tuple[ChannelRename, ...] = ()
 
 
@@ -53,17 +55,17 @@ def find_channel_renames(
 ) -> tuple[ChannelRename, ...]:
     """Each name that has gone out of use, with the one channel that continues it."""
     return tuple(
-        replace(it, new=heirs[0].name)
+        replace(it, new=successors[0].name)
         for it in (*known.renames, *(ChannelRename(it.name, it.name, now) for it in known.current))
         if it.old not in project.channels
-        if len(heirs := successor_channels(it.new, repo, known, project)) == 1
+        if len(successors := successor_channels(it.new, repo, known, project)) == 1
     )
 
 
 def update_known_channels(
     repo: RepoId, known: KnownChannels, project: Project, existing: Container[Branch]
 ) -> KnownChannels:
-    """The record for the project as it is now. `existing` are the branches that there are."""
+    """The record for the project as it is now. `existing` holds the branches that exist."""
     former: dict[tuple[str, Branch], Channel] = {}
     for old in (*known.former, *known.current):
         branch = old.branch_in(repo)

@@ -1,4 +1,4 @@
-"""The text from which stored identities and digests are made. It must never change.
+"""Encodes values as the text behind stored identities and digests, which must never change.
 
 It looks like `repr`, but no name of a class, a field or an enum's member goes into it.
 """
@@ -12,14 +12,14 @@ from rules.keys import Branch
 
 @dataclass(frozen=True, slots=True)
 class Labelled:
-    """Values under labels that are spelled out where it is made."""
+    """A record to encode, whose labels are given as strings so that no rename changes them."""
 
     label: str
     values: Mapping[str, object]
 
 
 def encode(value: object) -> str:
-    """Raises `TypeError` for any other class, whose text a rename could change."""
+    """The value's stable text. Raises `TypeError` for a class whose text a rename could change."""
     match value:
         case Enum():
             return encode(value.value)

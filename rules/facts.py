@@ -1,12 +1,13 @@
-"""How a pure decision asks for facts.
+"""Lets a pure decision ask for facts that have not been fetched yet.
 
 Which facts matter depends on the rules, so they cannot all be fetched first. A decision reads
-`facts[question]` as if everything were known. `attempt` turns the gaps into a `OpenQuestions` value,
+`facts[question]` as if everything were known. `try_decide` turns the gaps into `OpenQuestions`,
 which the driver gets answered in one batch before it tries again.
 """
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import compress
 from typing import Any, Generic, TypeVar, cast
 
 Answer = TypeVar("Answer")
@@ -33,7 +34,7 @@ class _Unanswered(Exception):
 
 
 class Facts:
-    """The answers so far. Remembers which of them were read."""
+    """The answers fetched so far, with a record of which ones were read."""
 
     def __init__(self, answers: Mapping[Question[Any], Any]) -> None:
         self._answers = answers
@@ -68,6 +69,11 @@ def decide_each(decide: Callable[[Item], Result], items: Iterable[Item]) -> list
     if pending:
         raise _Unanswered(pending)
     return results
+
+
+def decide_filter(keep: Callable[[Item], bool], items: Sequence[Item]) -> list[Item]:
+    """The items that `keep` accepts, with their questions pooled as in `decide_each`."""
+    return list(compress(items, decide_each(keep, items)))
 
 
 def try_decide(decide: Callable[[Facts], Result], facts: Facts) -> Result | OpenQuestions:

@@ -1,4 +1,4 @@
-"""What a check can say. Each situation is a subclass of `Finding`, which `bot.report` words."""
+"""The base types of what checks find. `bot.report.findings` puts each finding into words."""
 
 from dataclasses import dataclass
 from enum import IntEnum, StrEnum
@@ -9,6 +9,8 @@ from rules.keys import ChangeKey, PullKey, RepoId, sort_key
 
 
 class SourceKind(StrEnum):
+    """The kinds of place in which a rule can be written."""
+
     CONFIG = "config"
     DESCRIPTION = "description"
     COMMAND = "command"
@@ -27,14 +29,14 @@ class RuleSource:
     path: str = ""
     line: int | None = None
     anchor: str = ""
-    """The comment's place in its page, such as `issuecomment-12`."""
+    """The comment's anchor in its page, such as `issuecomment-12`."""
     author: str = ""
     trusted: bool = True
-    """False: its author cannot write, so it restricts their own pull request and no other."""
+    """False if its author cannot write, so it restricts their own pull request and no other."""
 
 
 class Severity(IntEnum):
-    """Weightiest first."""
+    """How much a finding matters, most severe first."""
 
     FAILURE = 0
     """Something in this pull request must change."""
@@ -47,6 +49,8 @@ class Severity(IntEnum):
 
 @dataclass(frozen=True, kw_only=True)
 class Finding:
+    """One thing that a check found. Each situation is a subclass with a stable `code`."""
+
     code: ClassVar[str]
     waivable: ClassVar[bool] = True
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from fnmatch import fnmatchcase
 
 MAX_GLOB_LENGTH = 256
-"""Of a pattern that people write. Compiling one can cost the square of its length."""
+"""The limit for patterns that people write. Compiling one can cost the square of its length."""
 
 _WILDCARD = re.compile(r"[*?\[]")
 

@@ -1,4 +1,4 @@
-"""What things are called. Keys hold repository ids, because names change."""
+"""The keys of branches, pull requests and commits. They hold repository ids, as names change."""
 
 from dataclasses import dataclass
 
@@ -8,7 +8,7 @@ Sha = str
 
 @dataclass(frozen=True, slots=True, order=True)
 class Branch:
-    """A fork's `main` is not ours, so a branch is never a name alone."""
+    """A branch of one repository. A name alone would confuse a fork's `main` with ours."""
 
     repo: RepoId
     name: str
@@ -16,6 +16,8 @@ class Branch:
 
 @dataclass(frozen=True, slots=True, order=True)
 class PullKey:
+    """A pull request's repository and number."""
+
     repo: RepoId
     number: int
 

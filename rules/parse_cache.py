@@ -1,4 +1,4 @@
-"""Keeps what a parser made of a text, so that a long one is not parsed again for each decision."""
+"""Caches parsers' results, so that a long text is not parsed again for each decision."""
 
 from collections.abc import Callable
 from threading import Condition
@@ -14,7 +14,7 @@ _BYTES_PER_ENTRY = 1024
 
 
 def text_size(*arguments: object) -> int:
-    """The length of the texts among them."""
+    """The total length of the arguments that are text or bytes."""
     return sum(len(each) for each in arguments if isinstance(each, str | bytes))
 
 

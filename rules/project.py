@@ -1,6 +1,6 @@
 """A project: the repositories that agreed to be governed together, and their channels."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 from rules.keys import Branch, RepoId
@@ -8,6 +8,8 @@ from rules.keys import Branch, RepoId
 
 @dataclass(frozen=True, slots=True)
 class Repo:
+    """A repository, as far as the rules care."""
+
     id: RepoId
     full_name: str
     default_branch: str
@@ -16,6 +18,8 @@ class Repo:
 
 @dataclass(frozen=True, slots=True)
 class Channel:
+    """A release line: at most one branch in each repository."""
+
     name: str
     branches: Mapping[RepoId, str]
 
@@ -26,6 +30,8 @@ class Channel:
 
 @dataclass(frozen=True, slots=True)
 class Project:
+    """The repositories and channels that the config in `home` governs."""
+
     home: RepoId
     repos: Mapping[RepoId, Repo]
     aliases: Mapping[RepoId, str]
@@ -38,3 +44,7 @@ class Project:
 
     def channels_of(self, branch: Branch) -> list[Channel]:
         return [each for each in self.channels.values() if each.branch_in(branch.repo) == branch]
+
+
+def branches_of(channels: Iterable[Channel]) -> set[Branch]:
+    return {Branch(*pair) for channel in channels for pair in channel.branches.items()}

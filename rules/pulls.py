@@ -1,4 +1,4 @@
-"""A pull request, as far as the rules care."""
+"""The rules' model of a pull request."""
 
 from dataclasses import dataclass
 from enum import StrEnum
@@ -7,6 +7,8 @@ from rules.keys import Branch, PullKey, Sha
 
 
 class PullState(StrEnum):
+    """A pull request's state on GitHub."""
+
     OPEN = "open"
     CLOSED = "closed"
     MERGED = "merged"
@@ -14,6 +16,8 @@ class PullState(StrEnum):
 
 @dataclass(frozen=True, slots=True)
 class Pull:
+    """A pull request, as far as the rules care."""
+
     key: PullKey
     title: str
     author: str

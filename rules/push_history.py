@@ -1,4 +1,4 @@
-"""Whether a commit was a branch's tip at some moment, by GitHub's record of pushes."""
+"""Tells whether a commit was a branch's tip at some moment, by GitHub's record of pushes."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -10,6 +10,8 @@ from rules.keys import Sha
 
 @dataclass(frozen=True, slots=True)
 class BranchPush:
+    """One move of a branch."""
+
     before: Sha | None
     """None if it created the branch."""
     after: Sha | None
@@ -18,6 +20,8 @@ class BranchPush:
 
 
 class WasTip(Enum):
+    """Whether a commit was the tip at a given second."""
+
     YES = auto()
     NO = auto()
     SAME_SECOND = auto()

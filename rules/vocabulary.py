@@ -5,7 +5,7 @@ from enum import StrEnum
 
 
 class RuleKind(StrEnum):
-    """Each value is the rule's key in the config."""
+    """The kinds of rule. Each value is the rule's key in the config."""
 
     NEEDS = "needs"
     AFTER = "after"

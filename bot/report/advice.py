@@ -1,4 +1,4 @@
-"""Says where a mend is to be committed, which is never on a channel's branch."""
+"""Advises where to commit a fix, which is never on a channel's branch."""
 
 from bot.report.markdown import code
 from bot.report.names import Names
@@ -27,7 +27,7 @@ def advise_new_branch(pull: Pull, names: Names, by_picks: bool = False) -> str:
 
 
 def advise_commit(step: str, pull: Pull | None, names: Names) -> str:
-    """A step that takes a commit: to this pull request or, without one, to mend a branch."""
+    """Adjusts a step that takes a commit, for a pull request or, with none, for a branch."""
     if pull and not comes_from_channel(pull, names):
         return step
     return f"{advise_new_branch(pull, names) if pull else OPEN_A_PULL} On the new branch: {step}"

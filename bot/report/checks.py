@@ -1,4 +1,4 @@
-"""A check run's title and summary, and the status comment."""
+"""Renders a check run's title and summary, and the status comment."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -15,7 +15,7 @@ from rules.pulls import Pull, PullState
 
 TIP_CHECK = "merge-train tip"
 _LONGEST_TITLE = 200
-_MOST_REMARKS = 200
+_MAX_ANNOTATIONS = 200
 _ICONS = {
     Severity.FAILURE: "❌",
     Severity.BLOCKED: "⏳",
@@ -23,16 +23,19 @@ _ICONS = {
     Severity.WARNING: "⚠️",
     Severity.NOTE: "▫️",
 }
+_NO_RULES = "It waits for nothing, and is part of no unit. `/merge-train help` lists the rules."
 _REPORT_ONLY = "*This project is in `mode: report`, so nothing is blocked.*"
 
 
 @dataclass(frozen=True, slots=True)
 class CheckText:
+    """What a check run shows."""
+
     title: str
     """Plain text."""
     summary: str
     annotations: tuple[tuple[LineAnnotation, bool], ...] = ()
-    """Each with whether its finding blocks."""
+    """Each annotation, with whether its finding blocks."""
 
 
 FALLBACK_CHECK_TEXT = CheckText(
@@ -46,44 +49,44 @@ def check_name(branch: str) -> str:
 
 
 def render_pull_check(
-    judgement: PullVerdict, names: Names, sharing: Sequence[PullKey] = ()
+    verdict: PullVerdict, names: Names, sharing: Sequence[PullKey] = ()
 ) -> CheckText:
-    """`sharing`: all the pull requests that this one check stands for, if several."""
-    parts = [_of_pull(judgement, names) or _no_rules()]
+    """The check's text. `sharing` lists all pull requests that it stands for, if several."""
+    parts = [_pull_summary(verdict, names) or _NO_RULES]
     if sharing:
-        shown = names.ref(judgement.key)
+        shown = names.ref(verdict.key)
         parts.insert(0, f"{names.refs(sharing)} share this check. It shows {shown}, the worst.")
-    title = headline(judgement.findings, names) or "No rule blocks this pull request"
-    return _report(title, parts, judgement.findings, names, names.page(judgement.key))
+    title = headline(verdict.findings, names) or "No rule blocks this pull request"
+    return _check_text(title, parts, verdict.findings, names, names.page(verdict.key))
 
 
 def render_tip_check(
     findings: Sequence[Finding], names: Names, pushers: Sequence[str]
 ) -> CheckText:
-    parts = [_findings(findings, names) or "Every landed change has what it needs, and its unit."]
+    parts = [
+        _finding_list(findings, names) or "Every landed change has what it needs, and its unit."
+    ]
     if any(finding.blocks for finding in findings):
         parts += [f"Last pushed by {mention(pusher)}." for pusher in pushers]
     title = headline(findings, names) or "No rule is broken on this branch"
-    return _report(title, parts, findings, names, names.page())
+    return _check_text(title, parts, findings, names, names.page())
 
 
 def render_broken_tip_comment(
     branch: Branch, findings: Sequence[Finding], names: Names, pusher: str
 ) -> str:
     blockers = [finding for finding in findings if finding.blocks]
-    opening = (
-        f"{mention(pusher)}, you pushed last to {code(branch.name)}, and it now breaks a rule."
-    )
-    return f"{opening}\n\n{_findings(blockers, names)}"
+    pushed = f"{mention(pusher)}, you pushed last to {code(branch.name)}"
+    return f"{pushed}, and it now breaks a rule.\n\n{_finding_list(blockers, names)}"
 
 
-def status_comment(judgement: PullVerdict, names: Names, sections: Sequence[str]) -> str:
-    blocked = "would be blocked" if _reporting(names) else "is blocked"
-    verdict = f"this {blocked}" if judgement.blockers else "no rule blocks this"
-    page = names.page(judgement.key)
+def status_comment(verdict: PullVerdict, names: Names, sections: Sequence[str]) -> str:
+    blocked = "would be blocked" if _is_report_mode(names) else "is blocked"
+    state = f"this {blocked}" if verdict.blockers else "no rule blocks this"
+    page = names.page(verdict.key)
     footer = " · ".join([*([link("Details", page)] if page else []), "`/merge-train help`"])
-    parts = [*sections, _of_pull(judgement, names)]
-    return "\n\n".join(filter(None, [f"**merge-train:** {verdict}.", *parts, footer]))
+    parts = [*sections, _pull_summary(verdict, names)]
+    return "\n\n".join(filter(None, [f"**merge-train:** {state}.", *parts, footer]))
 
 
 def closing_comment(pull: Pull, sections: Sequence[str]) -> str:
@@ -92,7 +95,7 @@ def closing_comment(pull: Pull, sections: Sequence[str]) -> str:
 
 
 def headline(findings: Sequence[Finding], names: Names) -> str:
-    """The weightiest finding's title, in Markdown; empty if none is worth a title."""
+    """The most severe finding's title, in Markdown; empty if none is worth a title."""
     blockers = [finding for finding in findings if finding.blocks]
     if blockers:
         more = f" (and {len(blockers) - 1:,} more)" if blockers[1:] else ""
@@ -107,54 +110,37 @@ def render_finding(finding: Finding, names: Names, pull: Pull | None = None) -> 
     wording = describe_finding(finding, names)
     if finding.waived:
         return f"- ~~{wording.title}~~"
-    step = _step(finding, wording.next_step(pull, names))
-    rest = filter(None, [wording.detail, step, _origin(finding, names)])
+    step = wording.next_step(pull, names)
+    show_step = step and (finding.severity is not Severity.NOTE or not finding.awaits)
+    origin = f"*From {names.source(finding.source)}.*" if finding.source else ""
+    rest = filter(None, [wording.detail, f"**Next:** {step}" if show_step else "", origin])
     body = "".join(f"\n\n{indent(part, '  ')}" for part in rest)
     return f"- {_ICONS[finding.severity]} **{wording.title}**{body}"
 
 
-def _findings(findings: Sequence[Finding], names: Names, pull: Pull | None = None) -> str:
-    return "\n\n".join(
-        render_finding(finding, names, pull) for finding in findings if not finding.waived
-    )
+def _finding_list(findings: Sequence[Finding], names: Names, pull: Pull | None = None) -> str:
+    return "\n\n".join(render_finding(it, names, pull) for it in findings if not it.waived)
 
 
-def _of_pull(judgement: PullVerdict, names: Names) -> str:
-    findings, waiver = judgement.findings, judgement.waiver
-    parts = [_findings(findings, names, judgement.pull)]
+def _pull_summary(verdict: PullVerdict, names: Names) -> str:
+    findings, waiver = verdict.findings, verdict.waiver
+    parts = [_finding_list(findings, names, verdict.pull)]
     if waiver and (waived := [finding for finding in findings if finding.waived]):
         parts.append(f"Waived for this commit by {text(waiver.by)}: “{text(waiver.why)}”")
         parts.append("\n".join(render_finding(finding, names) for finding in waived))
     return "\n\n".join(filter(None, parts))
 
 
-def _step(finding: Finding, step: str) -> str:
-    wanted = step and (finding.severity is not Severity.NOTE or not finding.awaits)
-    return f"**Next:** {step}" if wanted else ""
-
-
-def _origin(finding: Finding, names: Names) -> str:
-    return f"*From {names.source(finding.source)}.*" if finding.source else ""
-
-
-def _no_rules() -> str:
-    return "It waits for nothing, and is part of no unit. `/merge-train help` lists the rules."
-
-
-def _reporting(names: Names) -> bool:
+def _is_report_mode(names: Names) -> bool:
     return names.snapshot.membership.config.mode is EnforcementMode.REPORT
 
 
-def _report(
+def _check_text(
     title: str, parts: list[str], findings: Sequence[Finding], names: Names, page: str | None
 ) -> CheckText:
-    if _reporting(names) and any(finding.blocks for finding in findings):
+    if _is_report_mode(names) and any(finding.blocks for finding in findings):
         parts = [_REPORT_ONLY, *parts]
-    annotations = [
-        (mark, each.blocks)
-        for each in findings
-        for mark in describe_finding(each, names).annotations
-    ]
+    notes = [(a, it.blocks) for it in findings for a in describe_finding(it, names).annotations]
     bare = plain(title)
     short = bare if len(bare) <= _LONGEST_TITLE else bare[: _LONGEST_TITLE - 1] + "…"
-    return CheckText(short, truncate("\n\n".join(parts), page), tuple(annotations[:_MOST_REMARKS]))
+    return CheckText(short, truncate("\n\n".join(parts), page), tuple(notes[:_MAX_ANNOTATIONS]))

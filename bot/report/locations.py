@@ -1,4 +1,4 @@
-"""Where a change is in a channel, and what would bring it there."""
+"""Describes where a change is in a channel, and what would bring it there."""
 
 from bot.report.markdown import code, counted, listed
 from bot.report.names import Names
@@ -14,7 +14,7 @@ _EVIDENCE = {
     Evidence.SQUASHED: "squashed as",
     Evidence.LANDED_AS: "recorded by a maintainer as",
 }
-_DOUBTS = {
+_UNKNOWN_REASONS = {
     UnknownReason.EMPTY: "its diff is empty",
     UnknownReason.MISSING_OBJECT: "its commits, or the branch, cannot be read",
     UnknownReason.UNRELATED_HISTORY: "the two share no history",
@@ -28,8 +28,8 @@ def describe_location(location: Location, names: Names, subject: str = "") -> st
     subject, branch = subject or names.titled(location.key), names.branch(location.branch)
     if location.present:
         return f"{subject} is on {branch}{_evidence(location, names)}."
-    parts = [_absence(location, subject, branch, names), _stand_ins(location, names)]
-    parts += [_dead_end(key, location, names) for key in location.stranded[:_MOST_PLACES]]
+    parts = [_absence(location, subject, branch, names), _describe_route(location, names)]
+    parts += [_explain_stranded(key, location, names) for key in location.stranded[:_MOST_PLACES]]
     return " ".join(filter(None, parts))
 
 
@@ -67,19 +67,19 @@ def _absence(location: Location, subject: str, branch: str, names: Names) -> str
     presence = location.presence
     match presence.state:
         case PresenceState.PARTIAL:
-            return f"{subject} is only partly on {branch}{_missing(location, names)}."
+            return f"{subject} is only partly on {branch}{_missing_hunks(location, names)}."
         case PresenceState.REVERTED:
             by = names.commits(location.key.repo, presence.commits)
             return f"{subject} was reverted on {branch}{f' by {by}' if by else ''}."
         case PresenceState.VANISHED:
             return f"{subject} has vanished: it was merged, but a rewrite of {branch} removed it."
         case PresenceState.UNKNOWN:
-            doubt = _DOUBTS[presence.doubt or UnknownReason.MISSING_OBJECT]
+            doubt = _UNKNOWN_REASONS[presence.doubt or UnknownReason.MISSING_OBJECT]
             return f"It is unknown whether {subject} is on {branch}: {doubt}."
     return f"{subject} is not on {branch}."
 
 
-def _missing(location: Location, names: Names) -> str:
+def _missing_hunks(location: Location, names: Names) -> str:
     hunks = location.presence.missing
     if not hunks or not names.may_show(location.key.repo):
         return ""
@@ -88,20 +88,20 @@ def _missing(location: Location, names: Names) -> str:
     return f", which lacks {listed([*places[:_MOST_PLACES], *more])}"
 
 
-def _stand_ins(location: Location, names: Names) -> str:
+def _describe_route(location: Location, names: Names) -> str:
     if location.route not in _ROUTES:
         return ""
     through = names.refs(location.through, titled=True)
     several = len(location.through) > 1
     if location.route is Evidence.INCLUDER:
-        said = f"{through} includes it."
+        route = f"{through} includes it."
     else:
-        said = f"Its {_ROUTES[location.route]}{'s are' if several else ' is'} {through}."
+        route = f"Its {_ROUTES[location.route]}{'s are' if several else ' is'} {through}."
     further = [key for key in location.awaited if key not in location.through]
-    return f"{said} Here, that takes {names.refs(further, titled=True)}." if further else said
+    return f"{route} Here, that takes {names.refs(further, titled=True)}." if further else route
 
 
-def _dead_end(key: ChangeKey, location: Location, names: Names) -> str:
+def _explain_stranded(key: ChangeKey, location: Location, names: Names) -> str:
     pull = names.snapshot.pull(key)
     if pull is None or not isinstance(key, PullKey):
         return ""

@@ -33,7 +33,7 @@ def _one_line(value: str, longest: int) -> str:
 
 
 def text(value: str, longest: int = 500) -> str:
-    """Someone's words on one line: they format nothing, and mention nobody."""
+    """Escapes a user's words onto one line, so that they format nothing and mention nobody."""
     escaped = _SYNTAX.sub(r"\\\g<0>", _one_line(value, longest))
     return _PING.sub(rf"\g<0>{_WORD_JOINER}", _BLOCK_START.sub(r"\1\\\2", escaped))
 
@@ -58,7 +58,7 @@ def code_block(value: str, language: str = "") -> str:
 
 
 def link(label: str, url: str) -> str:
-    """`label` is Markdown already."""
+    """A link. `label` is Markdown already."""
     safe = re.sub(r"[\s()<>\\|]", lambda found: f"%{ord(found[0]) & 0xFF:02X}", url)
     return f"[{label}]({safe})"
 
@@ -75,7 +75,7 @@ def counted(count: int, noun: str, plural: str = "") -> str:
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
-    """Cells are Markdown already. A bar splits a cell even inside a code span."""
+    """A table of cells that are Markdown already. Escapes bars, which split even a code span."""
     lines = [header, ["---"] * len(header), *rows]
     return "\n".join(
         "| " + " | ".join(re.sub(r"(?<!\\)\|", r"\\|", cell) for cell in line) + " |"
@@ -132,5 +132,5 @@ def plain(markdown: str) -> str:
 
 
 def mention(login: str) -> str:
-    """Notifies a person. An App cannot be notified."""
+    """An @-mention that notifies a person. An App cannot be notified, so it is only named."""
     return text(login) if login.endswith("[bot]") else f"@{login}"

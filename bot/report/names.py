@@ -1,4 +1,4 @@
-"""How changes, branches and sources are named, for one audience."""
+"""Names changes, branches, rules and their sources in Markdown."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -9,12 +9,26 @@ from rules.checks.snapshot import Snapshot
 from rules.findings import RuleSource, SourceKind
 from rules.keys import Branch, ChangeKey, CommitKey, PullKey, RepoId, Sha
 from rules.rulebook.rule import Rule
+from rules.vocabulary import Likeness, RuleKind
 
 _MOST_LISTED = 20
+_VERBS = {
+    RuleKind.NEEDS: "needs",
+    RuleKind.AFTER: "goes after",
+    RuleKind.TAKE_WITH: "must be taken with",
+    RuleKind.TWINS: "is a twin of",
+    RuleKind.SUPERSEDES: "supersedes",
+    RuleKind.INCLUDES: "includes",
+    RuleKind.PAIRS_WITH: "pairs with",
+    RuleKind.LANDED_AS: "landed as",
+}
+_TWINS = {Likeness.ADAPTED: "is an adapted twin of", Likeness.PARTIAL: "is a partial twin of"}
 
 
 @dataclass(frozen=True, slots=True)
 class Names:
+    """Names and links a project's things for one audience, and hides what that may not read."""
+
     snapshot: Snapshot
     github_url: str
     audience: RepoId | None
@@ -83,11 +97,28 @@ class Names:
         return f"{text(self.repo(branch.repo))}'s branch"
 
     def why(self, rule: Rule) -> str:
-        """Empty if it gives no reason, or gives it where this audience cannot read."""
+        """The rule's reason. Empty if it has none, or gives it where this audience cannot read."""
         return text(rule.why) if self.may_show(rule.source.repo) else ""
 
+    def reason(self, rule: Rule) -> str:
+        """`why` as a full sentence."""
+        why = self.why(rule)
+        if why and rule.source.origin is SourceKind.FRAGMENT:
+            return f"The fragment {code(rule.why)} is required."
+        return f"Reason: “{why}”" if why else ""
+
+    def rule(self, rule: Rule, titled: bool = True) -> str:
+        """The rule as a sentence, with no full stop and without its reason."""
+        name = self.titled if titled else self.ref
+        if rule.target is None:
+            claim = "is held" if rule.kind is RuleKind.HOLD else "needs no twin"
+        else:
+            claim = f"{_TWINS.get(rule.likeness, _VERBS[rule.kind])} {name(rule.target)}"
+        limit = f", in {listed([text(it) for it in rule.channels])} only" if rule.channels else ""
+        return f"{name(rule.subject)} {claim}{limit}"
+
     def file(self, repo: RepoId, path: str, line: int | None = None) -> str:
-        """A file on the default branch."""
+        """A link to a file on the default branch."""
         known = self.snapshot.repo(repo)
         if known is None or not self.may_show(repo):
             return f"a file of {text(self.repo(repo))}"

@@ -17,35 +17,35 @@ from rules.train.freezes import Frozen
 
 
 def render_overview(
-    judgements: Mapping[PullKey, PullVerdict],
+    verdicts: Mapping[PullKey, PullVerdict],
     tips: Sequence[TipVerdict],
     names: Names,
     here: PullKey | None,
 ) -> str:
     parts = []
-    if entries := dict.fromkeys(each for tip in tips for each in _on_tip(tip, names)):
+    if entries := dict.fromkeys(each for tip in tips for each in _tip_items(tip, names)):
         parts += ["### Needs attention", *entries]
-    order = merge_order(judgements)
+    order = merge_order(verdicts)
     for channel in names.snapshot.project.channels:
         units = [
-            [judgements[key] for key in unit]
+            [verdicts[key] for key in unit]
             for unit in order
-            if any(channel in judgements[key].channels for key in unit)
+            if any(channel in verdicts[key].channels for key in unit)
         ]
-        parts += [f"### Order to merge in: {text(channel)}", _steps(units, names, here)]
+        parts += [f"### Order to merge in: {text(channel)}", _merge_steps(units, names, here)]
     if page := names.page():
         parts.append(link("The project's page", page) + " stays current.")
     return "\n\n".join(parts)
 
 
-def _on_tip(tip: TipVerdict, names: Names) -> list[str]:
+def _tip_items(tip: TipVerdict, names: Names) -> list[str]:
     if names.may_show(tip.branch.repo):
         return [render_finding(finding, names) for finding in tip.findings]
     where = names.branch(tip.branch)
     return [f"- A rule is broken on {where}. See the check on its tip."] if tip.blockers else []
 
 
-def _steps(units: Sequence[Sequence[PullVerdict]], names: Names, here: PullKey | None) -> str:
+def _merge_steps(units: Sequence[Sequence[PullVerdict]], names: Names, here: PullKey | None) -> str:
     """Pull requests that no rule touches can go in any order, so they share one line."""
     awaited = {key for unit in units for member in unit for key in member.follows}
     steps: list[str] = []
@@ -63,15 +63,15 @@ def _steps(units: Sequence[Sequence[PullVerdict]], names: Names, here: PullKey |
     return "\n\n".join(filter(None, ["\n".join(steps), *lines])) or "Nothing is open."
 
 
-def _member(judgement: PullVerdict, names: Names, here: PullKey | None) -> str:
-    name = names.titled(judgement.key)
-    state = _state(judgement, names) or ("A draft" if judgement.pull.draft else "Ready")
-    return f"{f'**{name}**' if judgement.key == here else name} ({state})"
+def _member(verdict: PullVerdict, names: Names, here: PullKey | None) -> str:
+    name = names.titled(verdict.key)
+    state = _state(verdict, names) or ("A draft" if verdict.pull.draft else "Ready")
+    return f"{f'**{name}**' if verdict.key == here else name} ({state})"
 
 
-def _state(judgement: PullVerdict, names: Names) -> str:
-    findings = [finding for finding in judgement.findings if not isinstance(finding, InUnit)]
-    if names.may_show(judgement.key.repo):
+def _state(verdict: PullVerdict, names: Names) -> str:
+    findings = [finding for finding in verdict.findings if not isinstance(finding, InUnit)]
+    if names.may_show(verdict.key.repo):
         return headline(findings, names)
     blocked = any(each.blocks or each.severity is Severity.URGENT for each in findings)
     return "See its check" if blocked else ""

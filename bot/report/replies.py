@@ -8,7 +8,6 @@ from bot.report.findings.wording import sentences
 from bot.report.markdown import code, listed, text
 from bot.report.names import Names
 from bot.report.problems import explain_problem
-from bot.report.rules import describe_reason, describe_rule
 from rules.findings import Finding
 from rules.keys import RepoId, Sha
 from rules.problems import Problem
@@ -57,11 +56,8 @@ def unqueued_by_restore() -> str:
     )
 
 
-def _rules(rules: Iterable[Rule], names: Names) -> str:
-    return "\n".join(
-        "- " + sentences(f"{describe_rule(rule, names)}.", describe_reason(rule, names))
-        for rule in rules
-    )
+def _rule_list(rules: Iterable[Rule], names: Names) -> str:
+    return "\n".join("- " + sentences(f"{names.rule(rule)}.", names.reason(rule)) for rule in rules)
 
 
 def join_answers(steps: Sequence[tuple[str, str]], skipped: Sequence[str]) -> str:
@@ -137,15 +133,13 @@ def self_referential_rule() -> str:
 
 
 def rules_recorded(rules: Sequence[Rule], names: Names) -> str:
-    return f"Recorded:\n\n{_rules(rules, names)}"
+    return f"Recorded:\n\n{_rule_list(rules, names)}"
 
 
 def rules_forgotten(rules: Sequence[Rule], remaining: Sequence[Rule], names: Names) -> str:
-    parts = [f"Forgotten:\n\n{_rules(rules, names)}" if rules else "No commanded rule matches."]
+    parts = [f"Forgotten:\n\n{_rule_list(rules, names)}" if rules else "No commanded rule matches."]
     if remaining:
-        lines = (
-            f"- {describe_rule(rule, names)}: {names.source(rule.source)}." for rule in remaining
-        )
+        lines = (f"- {names.rule(rule)}: {names.source(rule.source)}." for rule in remaining)
         parts.append("These stay until they are removed where they are written:")
         parts.append("\n".join(lines))
     return "\n\n".join(parts)

@@ -7,7 +7,7 @@ from itertools import takewhile
 
 from bot.github import pulls, refs
 from bot.github.errors import GitHubError
-from bot.report.findings.freezes import render_freeze_breach
+from bot.report.findings.train import render_freeze_breach
 from bot.store import outbox, train_history
 from bot.store.outbox import OutboxMessage
 from bot.store.work import Lease

@@ -10,7 +10,6 @@ from functools import partial
 
 from bot.report import locations as standing
 from bot.report.names import Names
-from bot.report.rules import describe_reason, describe_rule
 from bot.store import locations, work
 from bot.store.locations import ChangeLocations, ChannelLocation, RenderedRule
 from bot.store.work import Lease
@@ -131,8 +130,8 @@ def _render_locations(located: LocatedChange, names: Names) -> ChangeLocations:
     rules = tuple(
         RenderedRule(
             rule.kind,
-            describe_rule(rule, names),
-            describe_reason(rule, names),
+            names.rule(rule),
+            names.reason(rule),
             names.source(rule.source),
         )
         for rule in snapshot.rulebook.index.about(located.key)

@@ -1,1 +1,1 @@
-"""Judges pull requests and channels' tips against the rule book."""
+"""Judges pull requests and channels' tips against the rulebook."""

@@ -1,19 +1,22 @@
-"""Tells of pull requests that are aimed at a branch which their channel has left, or will."""
+"""Warns of pull requests that are aimed at a branch which their channel has left, or will."""
 
 from dataclasses import dataclass
 
 from rules.checks.context import CheckContext
 from rules.checks.snapshot import PullsAgainstBranch
 from rules.config.settings import CONFIG_PATHS, Config
-from rules.content import ChangedFiles, ConfigProblems, ProposedConfig, Unreadable
+from rules.content import ConfigProblems, ProposedConfig
 from rules.findings import Finding, Severity
 from rules.keys import Branch, PullKey
 from rules.membership import build_channels
+from rules.project import branches_of
 from rules.pulls import Pull
 
 
 @dataclass(frozen=True, kw_only=True)
 class LeftBehind(Finding):
+    """The pull request's target is no longer in its channel."""
+
     code = "left_behind"
     severity: Severity = Severity.WARNING
     branch: Branch
@@ -21,6 +24,8 @@ class LeftBehind(Finding):
 
 @dataclass(frozen=True, kw_only=True)
 class LeavesBehind(Finding):
+    """The pull request's config takes branches with open pull requests out of every channel."""
+
     code = "leaves_behind"
     severity: Severity = Severity.WARNING
     branches: tuple[Branch, ...]
@@ -31,12 +36,10 @@ def left_behind_findings(context: CheckContext, pull: Pull) -> list[Finding]:
 
 
 def leaves_behind_findings(context: CheckContext, pull: Pull) -> list[Finding]:
-    """For a pull request whose config takes branches out of every channel."""
     project = context.project
     if context.target(pull) != Branch(project.home, project.repos[project.home].default_branch):
         return []
-    files = context.facts[ChangedFiles(context.change_of(pull))]
-    changed = [] if isinstance(files, Unreadable) else [f for f in files if f.path in CONFIG_PATHS]
+    changed = [f for f in context.changed_files(context.change_of(pull)) if f.path in CONFIG_PATHS]
     if not changed:
         return []
     blob = next((file.new_blob for file in changed if file.new_blob), None)
@@ -51,11 +54,8 @@ def leaves_behind_findings(context: CheckContext, pull: Pull) -> list[Finding]:
     aliases.setdefault(project.home, project.aliases[project.home])
     repos = {repo: project.repos[repo] for repo in aliases}
     proposed = build_channels(config, repos, aliases, project.home).values()
-    kept = {Branch(*pair) for channel in proposed for pair in channel.branches.items()}
-    now = {Branch(*pair) for it in project.channels.values() for pair in it.branches.items()}
-    left = {
-        branch: open_pulls_against(context, branch, but=pull.key) for branch in sorted(now - kept)
-    }
+    dropped = sorted(branches_of(project.channels.values()) - branches_of(proposed))
+    left = {branch: open_pulls_against(context, branch, but=pull.key) for branch in dropped}
     about = tuple(key for keys in left.values() for key in keys)
     branches = tuple(branch for branch, keys in left.items() if keys)
     return [LeavesBehind(about=about, branches=branches)] if about else []
@@ -64,8 +64,6 @@ def leaves_behind_findings(context: CheckContext, pull: Pull) -> list[Finding]:
 def open_pulls_against(
     context: CheckContext, branch: Branch, but: PullKey | None = None
 ) -> list[PullKey]:
-    """The open pull requests whose base it is."""
     context.read.add(PullsAgainstBranch(branch))
-    return sorted(
-        it.key for it in context.snapshot.open_pulls if it.base == branch and it.key != but
-    )
+    pulls = context.snapshot.open_pulls
+    return sorted(it.key for it in pulls if it.base == branch and it.key != but)

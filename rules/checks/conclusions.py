@@ -1,4 +1,4 @@
-"""From findings to the conclusion of a check run."""
+"""Turns findings into the conclusion of a check run."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
@@ -11,6 +11,8 @@ from rules.findings import Finding, Severity
 
 
 class Conclusion(StrEnum):
+    """The conclusions that the bot posts, as GitHub spells them."""
+
     SUCCESS = "success"
     ACTION_REQUIRED = "action_required"
     FAILURE = "failure"
@@ -18,20 +20,20 @@ class Conclusion(StrEnum):
 
 
 def conclude(findings: Iterable[Finding], mode: EnforcementMode) -> Conclusion:
-    worst = min((finding.severity for finding in findings if finding.blocks), default=None)
-    if worst is None:
+    worst = _worst(findings)
+    if worst is Severity.NOTE:
         return Conclusion.SUCCESS
     if mode is EnforcementMode.REPORT:
         return Conclusion.NEUTRAL
     return Conclusion.FAILURE if worst is Severity.FAILURE else Conclusion.ACTION_REQUIRED
 
 
-def worst_verdict(judgements: Iterable[PullVerdict]) -> PullVerdict:
-    return min(judgements, key=lambda each: (_weight(each), each.key))
+def worst_verdict(verdicts: Iterable[PullVerdict]) -> PullVerdict:
+    return min(verdicts, key=lambda each: (_worst(each.findings), each.key))
 
 
 def trim_shared_verdicts(sharing: Sequence[PullVerdict], snapshot: Snapshot) -> list[PullVerdict]:
-    """What counts of each, when pull requests have one head and so one check.
+    """Keeps the findings that count when pull requests have one head, and so one check.
 
     Anyone can open a pull request for someone else's head. The first by a writer, or else the
     first, counts whole. A stranger's copy of it adds only what a trusted rule says. It adds
@@ -48,11 +50,9 @@ def trim_shared_verdicts(sharing: Sequence[PullVerdict], snapshot: Snapshot) -> 
         ruled = finding.source is not None and (finding.code, finding.source) not in waived
         return finding.trusted and (ruled or not copy.untrusted_author)
 
-    return [
-        original,
-        *(replace(c, findings=tuple(f for f in c.findings if counts(f, c))) for c in copies),
-    ]
+    trimmed = (replace(c, findings=tuple(f for f in c.findings if counts(f, c))) for c in copies)
+    return [original, *trimmed]
 
 
-def _weight(judgement: PullVerdict) -> Severity:
-    return min((finding.severity for finding in judgement.blockers), default=Severity.NOTE)
+def _worst(findings: Iterable[Finding]) -> Severity:
+    return min((it.severity for it in findings if it.blocks), default=Severity.NOTE)

@@ -1,9 +1,19 @@
-"""A snapshot as one verdict sees it: from one channel, and remembering what was read."""
+"""Gives checks their access to a snapshot, and records what they read."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 from rules.checks.snapshot import BranchExistence, GlobalKey, PullsFromBranch, Snapshot, SnapshotKey
-from rules.content import Change, IsAncestor
+from rules.content import (
+    Change,
+    ChangedFiles,
+    FileChange,
+    IsAncestor,
+    OwnCommits,
+    Presence,
+    PresenceOn,
+    Unreadable,
+)
 from rules.facts import Facts
 from rules.fragments.verdicts import Component, ignored_globs
 from rules.keys import Branch, ChangeKey, CommitKey, RepoId, Sha
@@ -12,22 +22,24 @@ from rules.pulls import Pull
 from rules.rulebook.rule import Rule
 from rules.vocabulary import Likeness, RuleKind
 
-NO_CHANNEL = Channel("", {})
+_NO_CHANNEL = Channel("", {})
 
 
 def nameless_channel(branch: Branch) -> Channel:
-    """A branch of no channel is judged as a nameless one."""
+    """The channel in which a branch that belongs to none is judged."""
     return Channel("", {branch.repo: branch.name})
 
 
 @dataclass(frozen=True, slots=True)
 class CheckContext:
+    """A snapshot, seen from one channel. `read` collects what the verdict depends on."""
+
     snapshot: Snapshot
     facts: Facts
-    channel: Channel = NO_CHANNEL
+    channel: Channel = _NO_CHANNEL
     read: set[SnapshotKey] = field(default_factory=lambda: {GlobalKey.PROJECT})
     carried: dict[ChangeKey, list[ChangeKey]] = field(default_factory=dict, init=False)
-    """What `carried_by` has found, as several checks ask. A changed copy starts afresh."""
+    """Caches `carried_changes`, which several checks call. A changed copy starts empty."""
 
     @property
     def project(self) -> Project:
@@ -62,7 +74,7 @@ class CheckContext:
         return [rule for rule in rules if rule.kind is kind and rule.binds_in(self.channel.name)]
 
     def likeness(self, rule: Rule) -> Likeness:
-        """`adapted` holds only for the heads that it was said of."""
+        """The twin rule's likeness now. `adapted` holds only for the heads that it was said of."""
         if rule.likeness is not Likeness.ADAPTED:
             return rule.likeness
         self.read.update(rule.ends)
@@ -70,7 +82,7 @@ class CheckContext:
         return rule.likeness if self.snapshot.adapted_for.get(rule, now) == now else Likeness.SAME
 
     def change(self, key: ChangeKey) -> Change | None:
-        """Its content, for git to answer about. None for a pull request that cannot be seen."""
+        """The content to ask git about. None for a pull request that cannot be seen."""
         if isinstance(key, CommitKey):
             return Change(key.repo, key.sha)
         pull = self.pull(key)
@@ -94,7 +106,7 @@ class CheckContext:
         return min(candidates, key=lambda other: (not other.is_open, other.key), default=None)
 
     def target(self, pull: Pull) -> Branch:
-        """The branch at the bottom of its stack."""
+        """The branch at the bottom of the pull request's stack."""
         seen = {pull.key}
         while not pull.stack_base and (parent := self.parent(pull)) and parent.key not in seen:
             seen.add(parent.key)
@@ -114,8 +126,22 @@ class CheckContext:
         tip = self.tip(branch)
         return tip is not None and self.facts[IsAncestor(branch.repo, sha, tip)]
 
+    def presence_at(self, change: Change, head: Sha, branch: Branch) -> Presence:
+        """How much of a change is in `head`, apart from the paths that `branch` ignores."""
+        return self.facts[PresenceOn(change, head, ignored=ignored_paths(self, branch))]
+
+    def own_commits(self, change: Change) -> set[Sha]:
+        """The change's commits. Empty if git cannot read them."""
+        commits = self.facts[OwnCommits(change)]
+        return set() if isinstance(commits, Unreadable) else set(commits)
+
+    def changed_files(self, change: Change) -> Sequence[FileChange]:
+        """The change's files. Empty if git cannot read them."""
+        files = self.facts[ChangedFiles(change)]
+        return () if isinstance(files, Unreadable) else files
+
     def branch_for(self, key: ChangeKey) -> Branch:
-        """Where it must be to count here. Where the channel has no branch, its own target."""
+        """The branch on which a change counts as landed: this channel's, or else its own target."""
         if branch := self.channel.branch_in(key.repo):
             return branch
         if pull := self.pull(key):
@@ -124,23 +150,18 @@ class CheckContext:
         return Branch(key.repo, repo.default_branch if repo else "")
 
     def channels_for(self, pull: Pull) -> list[Channel]:
-        """Those whose rules it must meet."""
+        """The channels whose rules the pull request must meet."""
         target = self.target(pull)
-        return (
-            self.project.channels_of(target)
-            or self.former_channels(target)
-            or [nameless_channel(target)]
-        )
+        channels = self.project.channels_of(target) or self.former_channels(target)
+        return channels or [nameless_channel(target)]
 
     def former_channels(self, branch: Branch) -> list[Channel]:
-        """For a branch of no channel: those that it was in, also under another name."""
+        """The channels that a branch of no channel used to be in, also under another name."""
         if self.project.channels_of(branch):
             return []
         repo = branch.repo
-        left = [
-            it for it in self.snapshot.former_channels.get(repo, ()) if it.branch_in(repo) == branch
-        ]
-        return left or [
+        former = self.snapshot.former_channels.get(repo, ())
+        return [it for it in former if it.branch_in(repo) == branch] or [
             Channel(channel.name, {**channel.branches, repo: branch.name})
             for channel in self.project.channels.values()
             if (old := channel.branch_in(repo)) and self._was_renamed(old, branch)
@@ -150,13 +171,12 @@ class CheckContext:
         """GitHub retargets a renamed branch's pull requests, while the config has the old name."""
         last = self.snapshot.baselines.get(old)
         self.read.add(BranchExistence(old))
-        return (
-            old not in self.snapshot.tips and last is not None and self.has_commit(new, last.commit)
-        )
+        gone = old not in self.snapshot.tips
+        return gone and last is not None and self.has_commit(new, last.commit)
 
 
 def component_of(context: CheckContext, repo: RepoId) -> Component | None:
-    """None for a repository whose fragments are not checked."""
+    """The repository's fragment settings. None if its fragments are not checked."""
     if repo not in context.project.repos:
         return None
     settings = context.snapshot.membership.fragments(repo)
@@ -164,6 +184,7 @@ def component_of(context: CheckContext, repo: RepoId) -> Component | None:
 
 
 def ignored_paths(context: CheckContext, branch: Branch) -> tuple[str, ...]:
+    """The paths that do not count when asking whether a change is on the branch."""
     component = component_of(context, branch.repo)
     if component is None or (tip := context.tip(branch)) is None:
         return ()

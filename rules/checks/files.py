@@ -1,4 +1,4 @@
-"""What a pull request's own files may not do: add conflict markers, or break the config."""
+"""Checks a pull request's own files for conflict markers and for a broken config."""
 
 from dataclasses import dataclass
 
@@ -22,6 +22,8 @@ from rules.pulls import Pull
 
 @dataclass(frozen=True, kw_only=True)
 class AddsConflictMarkers(Finding):
+    """The pull request adds an unresolved conflict."""
+
     code = "conflict_markers"
     severity: Severity = Severity.FAILURE
     places: tuple[FileLine, ...]
@@ -29,6 +31,8 @@ class AddsConflictMarkers(Finding):
 
 @dataclass(frozen=True, kw_only=True)
 class BreaksConfig(Finding):
+    """The pull request makes a config file invalid."""
+
     code = "config_invalid"
     severity: Severity = Severity.FAILURE
     path: str
@@ -37,6 +41,8 @@ class BreaksConfig(Finding):
 
 @dataclass(frozen=True, kw_only=True)
 class LiveConfigBroken(Finding):
+    """The config in force is invalid, so only a change to the config alone can pass."""
+
     code = "config_broken"
     waivable = False
     severity: Severity = Severity.BLOCKED
@@ -45,6 +51,8 @@ class LiveConfigBroken(Finding):
 
 @dataclass(frozen=True, kw_only=True)
 class ContentUnreadable(Finding):
+    """Git cannot fetch one of the pull request's objects."""
+
     code = "content_unreadable"
     severity: Severity = Severity.BLOCKED
     object_id: Sha
@@ -61,7 +69,7 @@ def file_findings(context: CheckContext, pull: Pull) -> list[Finding]:
     assert not isinstance(files, Unreadable)
     assert not isinstance(markers, Unreadable)
     configs = [file for file in files if file.path in CONFIG_PATHS]
-    findings = [finding for file in configs for finding in _config(context, pull, file)]
+    findings = [finding for file in configs for finding in _config_findings(context, pull, file)]
     if markers and context.project.channels_of(context.target(pull)):
         findings.append(AddsConflictMarkers(places=markers))
     broken = context.snapshot.membership.problems
@@ -71,7 +79,7 @@ def file_findings(context: CheckContext, pull: Pull) -> list[Finding]:
     return findings
 
 
-def _config(context: CheckContext, pull: Pull, file: FileChange) -> list[Finding]:
+def _config_findings(context: CheckContext, pull: Pull, file: FileChange) -> list[Finding]:
     if file.new_blob is None:
         return []
     problems = context.facts[ConfigProblems(pull.key.repo, file.new_blob)]

@@ -1,4 +1,4 @@
-"""What fragments name beyond their own files: pull requests, and the fragments they require."""
+"""Resolves what fragments name outside their files: pull requests, and required fragments."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
@@ -30,8 +30,8 @@ _LIL = FragmentSettings(FragmentFormat.LIL)
 
 
 @dataclass(frozen=True, slots=True)
-class FragmentLookup:
-    """The project, as the fragments of one pull request or one branch see it."""
+class ChannelFragments:
+    """The `FragmentLookup` for the fragments of one pull request or branch, in one channel."""
 
     context: CheckContext
     repo: RepoId
@@ -56,9 +56,8 @@ class FragmentLookup:
         return self.has_landed(fragment_id) or self._is_awaited(fragment_id)
 
     def has_landed(self, fragment_id: str) -> bool:
-        return any(
-            fragment_id in ids for ids in decide_each(self._ids_in, self._owners(fragment_id))
-        )
+        landed = decide_each(self._ids_in, self._owners(fragment_id))
+        return any(fragment_id in ids for ids in landed)
 
     def _owners(self, fragment_id: str) -> list[RepoId]:
         aliases = self.context.project.aliases
@@ -69,9 +68,8 @@ class FragmentLookup:
             branch = self.context.channel.branch_in(repo)
             tip = self.context.tip(branch) if branch else None
             component = Component(repo, self.context.project.aliases[repo], _LIL)
-            self._ids[repo] = (
-                fragment_ids_at(self.context.facts, component, tip) if tip else frozenset()
-            )
+            ids = fragment_ids_at(self.context.facts, component, tip) if tip else frozenset()
+            self._ids[repo] = ids
         return self._ids[repo]
 
     def _is_awaited(self, fragment_id: str) -> bool:
@@ -87,19 +85,18 @@ class FragmentLookup:
 def with_fragment_rules(snapshot: Snapshot, before: Snapshot, facts: Facts) -> Snapshot:
     """The snapshot, with a rule for each required fragment that another open pull request adds."""
     context = CheckContext(snapshot, facts)
-    fragments = _fragments_in_flight(context, before)
+    fragments = _pending_fragments(context, before)
     channels = snapshot.project.channels.values()
-    derived = decide_each(lambda channel: _rules(context.within(channel), fragments), channels)
-    index = snapshot.rulebook.index
-    written = [rule for rule in index.rules if rule.source.origin is not SourceKind.FRAGMENT]
-    rules = (*written, *(rule for rules in derived for rule in rules))
+    derived = decide_each(lambda it: _derive_rules(context.within(it), fragments), channels)
     rulebook = snapshot.rulebook
-    if rules != index.rules:
+    written = [it for it in rulebook.index.rules if it.source.origin is not SourceKind.FRAGMENT]
+    rules = (*written, *(rule for rules in derived for rule in rules))
+    if rules != rulebook.index.rules:
         rulebook = replace(rulebook, index=RuleIndex(rules))
     return replace(snapshot, fragments=fragments, rulebook=rulebook)
 
 
-def _fragments_in_flight(
+def _pending_fragments(
     context: CheckContext, before: Snapshot
 ) -> dict[PullKey, tuple[Fragment, ...]]:
     components = {repo: component_of(context, repo) for repo in context.project.repos}
@@ -117,7 +114,9 @@ def _fragments_in_flight(
     return {pull.key: found for pull, found in zip(pulls, decide_each(added, pulls), strict=True)}
 
 
-def _rules(context: CheckContext, fragments: Mapping[PullKey, Sequence[Fragment]]) -> list[Rule]:
+def _derive_rules(
+    context: CheckContext, fragments: Mapping[PullKey, Sequence[Fragment]]
+) -> list[Rule]:
     pulls = [
         pull
         for pull in context.snapshot.open_pulls
@@ -130,46 +129,36 @@ def _rules(context: CheckContext, fragments: Mapping[PullKey, Sequence[Fragment]
         for fragment in fragments[pull.key]:
             if fragment.id.startswith(f"{context.project.aliases[pull.key.repo]}-"):
                 providers.setdefault(fragment.id, pull.key)
-    channel = FragmentLookup(context, context.project.home)
-    found = decide_each(
-        lambda pull: list(_needs(channel, pull, fragments[pull.key], providers)), pulls
-    )
+    landed = ChannelFragments(context, context.project.home).has_landed
+
+    def needs_of(key: PullKey) -> Iterator[tuple[PullKey, Rule]]:
+        own = {fragment.id for fragment in fragments[key]}
+        for fragment in fragments[key]:
+            for need, line in fragment.requires:
+                # A fragment that has landed is the base's, which this branch has merged in.
+                if need in own or need not in providers or landed(need) or landed(fragment.id):
+                    continue
+                source = RuleSource(SourceKind.FRAGMENT, key.repo, key.number, fragment.path, line)
+                rule = Rule(RuleKind.NEEDS, key, providers[need], source, need)
+                yield key, replace(rule, channels=(context.channel.name,))
+
+    found = decide_each(lambda pull: list(needs_of(pull.key)), pulls)
     needs = [need for needs in found for need in needs]
     graph: defaultdict[PullKey, set[PullKey]] = defaultdict(set)
     for subject, rule in needs:
         graph[subject].add(providers[rule.why])
 
-    def settled(need: tuple[PullKey, Rule]) -> Rule:
+    def with_final_kind(need: tuple[PullKey, Rule]) -> Rule:
         subject, rule = need
         provider = providers[rule.why]
-        mutual = subject in reachable(graph, provider) and _may_bind(context, subject, provider)
-        return replace(rule, kind=RuleKind.TAKE_WITH) if mutual else rule
+        if subject in reachable(graph, provider) and _are_by_writers(context, subject, provider):
+            return replace(rule, kind=RuleKind.TAKE_WITH)
+        return rule
 
-    return decide_each(settled, needs)
-
-
-def _needs(
-    channel: FragmentLookup,
-    pull: Pull,
-    fragments: Sequence[Fragment],
-    providers: Mapping[str, PullKey],
-) -> Iterator[tuple[PullKey, Rule]]:
-    key, own = pull.key, {fragment.id for fragment in fragments}
-    for fragment in fragments:
-        for wanted, line in fragment.requires:
-            if wanted in own or wanted not in providers:
-                continue
-            # A fragment that has landed is the base's, which this branch has merged in.
-            if not channel.has_landed(wanted) and not channel.has_landed(fragment.id):
-                source = RuleSource(SourceKind.FRAGMENT, key.repo, key.number, fragment.path, line)
-                names = (channel.context.channel.name,)
-                yield (
-                    key,
-                    Rule(RuleKind.NEEDS, key, providers[wanted], source, wanted, channels=names),
-                )
+    return decide_each(with_final_kind, needs)
 
 
-def _may_bind(context: CheckContext, *keys: PullKey) -> bool:
+def _are_by_writers(context: CheckContext, *keys: PullKey) -> bool:
     """Queueing one member of a unit lands the others, so only writers can form one."""
     asked = [AccessOf(context.snapshot.pulls[key].author, key.repo) for key in keys]
     return all(access is Access.WRITE for access in context.facts.all(asked))

@@ -1,12 +1,12 @@
-"""Release fragments on a pull request's check, and on a channel's tip."""
+"""Checks release fragments, on pull requests and on channels' tips."""
 
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from rules.checks.context import CheckContext, component_of, ignored_paths
-from rules.checks.fragment_requirements import FragmentLookup
-from rules.content import Change, OwnCommits, PresenceOn, PresenceState, Unreadable
+from rules.checks.context import CheckContext, component_of
+from rules.checks.fragment_requirements import ChannelFragments
+from rules.content import Change, PresenceState
 from rules.encoding import encode
 from rules.facts import decide_each
 from rules.findings import Finding, Severity
@@ -26,6 +26,8 @@ from rules.pulls import Pull
 
 @dataclass(frozen=True, kw_only=True)
 class FragmentMissing(Finding):
+    """The pull request adds no fragment, and must."""
+
     code = "fragment_missing"
     severity: Severity = Severity.FAILURE
     pull: PullKey
@@ -34,6 +36,8 @@ class FragmentMissing(Finding):
 
 @dataclass(frozen=True, kw_only=True)
 class PushedWithoutFragment(Finding):
+    """Commits reached a channel's branch without a fragment."""
+
     code = "pushed_without_fragment"
     severity: Severity = Severity.FAILURE
     branch: Branch
@@ -42,7 +46,7 @@ class PushedWithoutFragment(Finding):
 
 @dataclass(frozen=True, kw_only=True)
 class FragmentFileFinding(Finding):
-    """Faults of one file."""
+    """The base of findings that list the problems of one fragment file."""
 
     faults: tuple[Problem, ...]
 
@@ -57,21 +61,29 @@ class FragmentFileFinding(Finding):
 
 @dataclass(frozen=True, kw_only=True)
 class FragmentInvalid(FragmentFileFinding):
+    """A fragment does not fit its format."""
+
     code = "fragment_invalid"
 
 
 @dataclass(frozen=True, kw_only=True)
 class FragmentFrozen(FragmentFileFinding):
+    """A fragment that may no longer change was edited or deleted."""
+
     code = "fragment_frozen"
 
 
 @dataclass(frozen=True, kw_only=True)
 class RequirementAbsent(FragmentFileFinding):
+    """A fragment requires another, which the channel lacks."""
+
     code = "fragment_requires"
 
 
 @dataclass(frozen=True, kw_only=True)
 class FragmentsUnchecked(FragmentFileFinding):
+    """Something keeps the fragments from being checked."""
+
     code = "fragments_unchecked"
 
 
@@ -81,6 +93,12 @@ _KINDS: dict[str, type[FragmentFileFinding]] = {
     FragmentCode.REQUIRES_ABSENT: RequirementAbsent,
     FragmentCode.TOO_MANY_PULLS: FragmentsUnchecked,
 }
+_REPORTED_FOR_PUSHES = (
+    FragmentCode.MISSING,
+    FragmentCode.EDITED,
+    FragmentCode.DELETED,
+    FragmentCode.UNREADABLE,
+)
 _SEVERITIES = {ProblemLevel.ERROR: Severity.FAILURE, ProblemLevel.OBSTACLE: Severity.BLOCKED}
 
 
@@ -91,48 +109,40 @@ def fragment_findings(context: CheckContext, pull: Pull) -> list[Finding]:
     target = FragmentTarget(
         context.tip(pull.base) or pull.base_commit,
         _is_required(context, component),
-        FragmentLookup(context, pull.key.repo, pull.key),
-        _sound_commit(context, component, pull.base),
+        ChannelFragments(context, pull.key.repo, pull.key),
+        _baseline_commit(context, component, pull.base),
     )
-    occasion = DraftSource(pull.title, pull.author, pull.key.number, pull.labels)
-    judged = check_change(context.facts, component, context.change_of(pull), target, occasion)
+    source = DraftSource(pull.title, pull.author, pull.key.number, pull.labels)
+    judged = check_change(context.facts, component, context.change_of(pull), target, source)
     missing = [FragmentMissing(pull=pull.key, draft=judged.draft)] if judged.draft else []
-    return [*_by_file(context, judged.faults), *missing]
+    return [*_findings_by_file(context, judged.faults), *missing]
 
 
 def tip_fragment_findings(context: CheckContext, branch: Branch) -> list[Finding]:
     component, tip = component_of(context, branch.repo), context.tip(branch)
     if component is None or tip is None:
         return []
-    outside = FragmentLookup(context, branch.repo)
-    findings = _by_file(context, check_branch(context.facts, component, tip, outside))
-    since = _sound_commit(context, component, branch)
+    lookup = ChannelFragments(context, branch.repo)
+    findings = _findings_by_file(context, check_branch(context.facts, component, tip, lookup))
+    since = _baseline_commit(context, component, branch)
     # A rewritten branch starts afresh: what it lost is for presence and the audit to report.
     if since is None or since == tip or not context.has_commit(branch, since):
         return findings
     pushed = Change(branch.repo, tip, since)
-    target = FragmentTarget(since, _is_required(context, component), outside)
+    target = FragmentTarget(since, _is_required(context, component), lookup)
 
-    def faults(excused: Iterable[Change] = ()) -> list[Problem]:
-        judged = check_change(
-            context.facts, component, pushed, target, DraftSource("", ""), excused
-        )
-        kept = (
-            FragmentCode.MISSING,
-            FragmentCode.EDITED,
-            FragmentCode.DELETED,
-            FragmentCode.UNREADABLE,
-        )
-        return [fault for fault in judged.faults if fault.code in kept]
+    def faults(exempt: Iterable[Change] = ()) -> list[Problem]:
+        judged = check_change(context.facts, component, pushed, target, DraftSource("", ""), exempt)
+        return [fault for fault in judged.faults if fault.code in _REPORTED_FOR_PUSHES]
 
-    found = faults() and faults(_excused(context, component, branch, pushed))
+    found = faults() and faults(_exempt_changes(context, component, branch, pushed))
     if any(fault.code is FragmentCode.MISSING for fault in found):
         findings.append(PushedWithoutFragment(branch=branch, since=since))
-    return [*_by_file(context, found), *findings]
+    return [*_findings_by_file(context, found), *findings]
 
 
 def holds_baseline_back(finding: Finding) -> bool:
-    """Whether the next tip must be compared with the same old one, lest this be forgotten."""
+    """Whether the baseline must stay where it is, as moving it would hide this finding."""
     return isinstance(finding, PushedWithoutFragment | FragmentFrozen | FragmentsUnchecked)
 
 
@@ -140,45 +150,38 @@ def _is_required(context: CheckContext, component: Component) -> bool:
     return context.channel.name in component.settings.required_in
 
 
-def _sound_commit(context: CheckContext, component: Component, branch: Branch) -> Sha | None:
-    """Settings do not reach back: new ones start from the tip at which they were first seen."""
+def _baseline_commit(context: CheckContext, component: Component, branch: Branch) -> Sha | None:
+    """The tip to compare with. New settings count only from the tip where they were first seen."""
     baseline = context.snapshot.baselines.get(branch)
     return baseline.commit if baseline and baseline.settings == component.settings else None
 
 
-def _excused(
+def _exempt_changes(
     context: CheckContext, component: Component, branch: Branch, pushed: Change
 ) -> list[Change]:
     """The pull requests among these commits that passed by a label or an override."""
-    commits = context.facts[OwnCommits(pushed)]
-    landed = frozenset(() if isinstance(commits, Unreadable) else commits)
+    landed = context.own_commits(pushed)
 
-    def excused(key: PullKey) -> Change | None:
+    def exempt(key: PullKey) -> Change | None:
         pull, waiver = context.pull(key), context.snapshot.waivers.get(key)
         assert pull is not None
-        if not (
-            is_exempt(component.settings, pull.labels) or (waiver and waiver.head == pull.head)
-        ):
+        overridden = waiver and waiver.head == pull.head
+        if not (overridden or is_exempt(component.settings, pull.labels)):
             return None
         if pull.merge_commit:
             return context.change_of(pull) if pull.merge_commit in landed else None
         # GitHub may be late to mark it merged, or never do so.
         change = Change(key.repo, pull.head, pushed.base)
-        found = context.facts[
-            PresenceOn(change, pushed.head, ignored=ignored_paths(context, branch))
-        ]
-        return (
-            change if found.state is PresenceState.PRESENT and landed & set(found.commits) else None
-        )
+        found = context.presence_at(change, pushed.head, branch)
+        present = found.state is PresenceState.PRESENT
+        return change if present and landed & set(found.commits) else None
 
     keys = sorted(key for key, pull in context.snapshot.pulls.items() if pull.base == branch)
-    return list(filter(None, decide_each(excused, keys)))
+    return list(filter(None, decide_each(exempt, keys)))
 
 
-def _by_file(context: CheckContext, faults: Iterable[Problem]) -> list[Finding]:
-    groups: defaultdict[tuple[type[FragmentFileFinding], Severity, str], list[Problem]] = (
-        defaultdict(list)
-    )
+def _findings_by_file(context: CheckContext, faults: Iterable[Problem]) -> list[Finding]:
+    groups = defaultdict(list)
     for fault in faults:
         if fault.code is not FragmentCode.MISSING:
             obstacle = fault.level is ProblemLevel.OBSTACLE

@@ -1,4 +1,4 @@
-"""Rules that need no look at any branch: holds, supersession and pairs."""
+"""Checks holds and superseded changes, and lists the rules that are only shown."""
 
 from dataclasses import dataclass
 
@@ -14,6 +14,8 @@ from rules.vocabulary import RuleKind
 
 @dataclass(frozen=True, kw_only=True)
 class Held(Finding):
+    """A hold blocks the pull request, or a change in its lineage."""
+
     code = "held"
     severity: Severity = Severity.BLOCKED
     rule: Rule
@@ -25,6 +27,8 @@ class Held(Finding):
 
 @dataclass(frozen=True, kw_only=True)
 class Superseded(Finding):
+    """The pull request is, or would land, a change that another replaces."""
+
     code = "superseded"
     severity: Severity = Severity.FAILURE
     rule: Rule
@@ -43,6 +47,8 @@ class RelatedRule(Finding):
 
 @dataclass(frozen=True, kw_only=True)
 class CarriesCommits(Finding):
+    """The pull request has other changes' commits, which is why their rules bind it."""
+
     code = "carries"
     severity: Severity = Severity.NOTE
 
@@ -52,7 +58,7 @@ def hold_and_supersede_findings(
 ) -> list[Finding]:
     key = pull.key
     holds: list[Finding] = [
-        Held(rule=rule, source=rule.source, about=_others(rule, key))
+        Held(rule=rule, source=rule.source, about=_other_ends(rule, key))
         for rule, _ in lineage_rules(context, lineage, RuleKind.HOLD)
         if not rule.excludes
     ]
@@ -68,20 +74,17 @@ def hold_and_supersede_findings(
         *context.rules(key, RuleKind.INCLUDES),
         *context.rules_of(key, RuleKind.SUPERSEDES),
     ]
-    related = [
-        RelatedRule(rule=rule, source=rule.source, about=_others(rule, key)) for rule in shown
-    ]
+    related = [RelatedRule(rule=it, source=it.source, about=_other_ends(it, key)) for it in shown]
     return [*superseded, *holds, *related]
 
 
 def _carried_superseded(context: CheckContext, pull: Pull, lineage: Lineage) -> list[Superseded]:
-    """A superseded change stays out, unless a successor, or the branch itself, has it too."""
+    """Blocks the superseded changes that it carries, unless a successor or the branch has them."""
     found = []
     for old in carried_changes(context, pull.key):
         rules = superseding_rules(context, old)
-        if not rules or any(
-            it.subject in lineage and lineage[it.subject].delivered for it in rules
-        ):
+        landing = (lineage[it.subject].lands_whole for it in rules if it.subject in lineage)
+        if not rules or any(landing):
             continue
         successors = (context.change(it.subject) for it in rules if it.subject.repo == old.repo)
         heads = [*(it.head for it in successors if it), context.tip(context.target(pull))]
@@ -93,5 +96,5 @@ def _carried_superseded(context: CheckContext, pull: Pull, lineage: Lineage) -> 
     return found
 
 
-def _others(rule: Rule, key: PullKey) -> tuple[ChangeKey, ...]:
+def _other_ends(rule: Rule, key: PullKey) -> tuple[ChangeKey, ...]:
     return tuple(end for end in rule.ends if end != key)

@@ -1,21 +1,12 @@
-"""What a pull request brings along without saying so: others' commits, or another channel."""
+"""Finds what a pull request would land besides its own work: others' commits, or a channel."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from rules.checks.context import CheckContext, ignored_paths
+from rules.checks.context import CheckContext
 from rules.checks.snapshot import GlobalKey, HeadsWithFirstPath, KnownHead, Snapshot
-from rules.content import (
-    Change,
-    ChangedFiles,
-    MergedHeads,
-    OwnCommits,
-    PresenceOn,
-    PresenceState,
-    UnknownReason,
-    Unreadable,
-)
-from rules.facts import Facts, decide_each
+from rules.content import Change, MergedHeads, OwnCommits, PresenceState, UnknownReason, Unreadable
+from rules.facts import Facts, decide_each, decide_filter
 from rules.keys import Branch, ChangeKey, CommitKey, PullKey, Sha
 from rules.pulls import Pull, PullState
 
@@ -43,8 +34,7 @@ def find_pending_commits(
             else:
                 change = Change(key.repo, pull.head, pull.base_commit, pull.merge_commit)
                 asked[key] = OwnCommits(change)
-    answers = zip(asked, facts.all(asked.values()), strict=True)
-    for key, shas in answers:
+    for key, shas in zip(asked, facts.all(asked.values()), strict=True):
         if not isinstance(shas, Unreadable):
             # After a squash or a rebase, this is all that the parent has of it.
             merged_as = snapshot.pulls[key].merge_commit
@@ -71,11 +61,11 @@ def synced_branches(context: CheckContext, pull: Pull) -> list[Branch]:
 def carried_changes(context: CheckContext, key: ChangeKey) -> list[ChangeKey]:
     """The other changes for its branch that an open pull request would land, or commits of them."""
     if key not in context.carried:
-        context.carried[key] = _carried_by(context, key)
+        context.carried[key] = _find_carried(context, key)
     return context.carried[key]
 
 
-def _carried_by(context: CheckContext, key: ChangeKey) -> list[ChangeKey]:
+def _find_carried(context: CheckContext, key: ChangeKey) -> list[ChangeKey]:
     pull = context.pull(key)
     if pull is None or not pull.is_open or key.repo not in context.project.repos:
         return []
@@ -88,27 +78,25 @@ def _carried_by(context: CheckContext, key: ChangeKey) -> list[ChangeKey]:
         for owner in _owners(context, CommitKey(key.repo, sha), target, key):
             if owner != key:
                 newest[owner] = sha
-    copied = [pair for pair in _with_same_files(context, pull) if pair[0] not in newest]
+    copied = [pair for pair in _possible_copies(context, pull) if pair[0] not in newest]
     synced = synced_branches(context, pull) if newest or copied else []
-    holds = decide_each(lambda pair: _holds_copy(context, pull, pair[1], synced), copied)
+    copies = decide_filter(lambda pair: _holds_copy(context, pull, pair[1], synced), copied)
     by_commits = (
         owner
         for owner, sha in newest.items()
         if not any(context.has_commit(branch, sha) for branch in synced)
     )
-    by_content = (other for (other, _), held in zip(copied, holds, strict=True) if held)
-    return list(dict.fromkeys([*by_commits, *by_content]))
+    return list(dict.fromkeys([*by_commits, *(other for other, _ in copies)]))
 
 
 def contains_carried_change(
     context: CheckContext, pull: Pull, carried: ChangeKey, head: Sha
 ) -> bool:
     """Whether `head` has all that the pull request carries of the other change."""
-    ignored = ignored_paths(context, context.target(pull))
     own = set(context.snapshot.commits.get(pull.key, ()))
 
     def has(change: Change) -> bool:
-        presence = context.facts[PresenceOn(change, head, False, ignored)]
+        presence = context.presence_at(change, head, context.target(pull))
         return presence.state is PresenceState.PRESENT or presence.doubt is UnknownReason.EMPTY
 
     def has_its_share(known: KnownHead) -> bool:
@@ -136,32 +124,29 @@ def owned_commits(context: CheckContext, pull: Pull, commits: tuple[Sha, ...]) -
     return tuple(filter(is_its_own, commits))
 
 
-def _with_same_files(context: CheckContext, pull: Pull) -> list[tuple[ChangeKey, Change]]:
-    """Changes with rules, of whose files it changes every one. Only those can be inside it."""
+def _possible_copies(context: CheckContext, pull: Pull) -> list[tuple[ChangeKey, Change]]:
+    """The changes with rules that may be inside the pull request, as it changes all their files."""
 
     def paths_of(change: Change) -> set[str]:
-        files = context.facts[ChangedFiles(change)]
-        return set() if isinstance(files, Unreadable) else {file.path for file in files}
+        return {file.path for file in context.changed_files(change)}
 
     repo, paths = pull.key.repo, paths_of(context.change_of(pull))
     target = context.target(pull)
-    topics = [HeadsWithFirstPath(repo, path) for path in sorted(paths)]
-    context.read.update([*topics, GlobalKey.RESTRICTED_COMMITS])
+    keys = [HeadsWithFirstPath(repo, path) for path in sorted(paths)]
+    context.read.update([*keys, GlobalKey.RESTRICTED_COMMITS])
     found: list[tuple[ChangeKey, Change]] = [
         (known.pull, known.change)
-        for topic in topics
-        for known in context.snapshot.heads_by_path.get(topic, ())
+        for key in keys
+        for known in context.snapshot.heads_by_path.get(key, ())
         if known.pull != pull.key and known.paths <= paths and _is_pending(context, known, target)
     ]
-    bare = {
-        it: Change(repo, it.sha) for it in context.snapshot.restricted_commits if it.repo == repo
-    }
-    changed = zip(bare.items(), decide_each(paths_of, bare.values()), strict=True)
-    return found + [pair for pair, theirs in changed if theirs and theirs <= paths]
+    bare = [it for it in context.snapshot.restricted_commits if it.repo == repo]
+    inside = decide_filter(lambda it: set() < paths_of(Change(repo, it.sha)) <= paths, bare)
+    return found + [(it, Change(repo, it.sha)) for it in inside]
 
 
 def _is_pending(context: CheckContext, known: KnownHead, target: Branch) -> bool:
-    """It is or was meant for this branch, and has yet to reach it."""
+    """Whether the head is or was meant for this branch, and has yet to reach it."""
     pull = context.pull(known.pull)
     if pull is None or not context.snapshot.is_pending(pull):
         return False
@@ -169,34 +154,32 @@ def _is_pending(context: CheckContext, known: KnownHead, target: Branch) -> bool
 
 
 def _holds_copy(context: CheckContext, pull: Pull, other: Change, synced: Sequence[Branch]) -> bool:
-    """Whether its own commits make the other change. What cannot be read may."""
-    change, ignored = context.change_of(pull), ignored_paths(context, context.target(pull))
-    inside = context.facts[PresenceOn(other, pull.head, False, ignored)]
+    """Whether its own commits make the other change. What cannot be read counts as a copy."""
+    change, target = context.change_of(pull), context.target(pull)
+    inside = context.presence_at(other, pull.head, target)
     if inside.state is not PresenceState.PRESENT:
         return inside.doubt is UnknownReason.MISSING_OBJECT
-    if inside.commits and set(inside.commits).isdisjoint(
-        context.snapshot.commits.get(pull.key, ())
-    ):
+    own = context.snapshot.commits.get(pull.key, ())
+    if inside.commits and set(inside.commits).isdisjoint(own):
         return False
     tips = filter(None, [change.base, *map(context.tip, synced)])
-    elsewhere = context.facts.all(PresenceOn(other, tip, False, ignored) for tip in tips)
+    elsewhere = decide_each(lambda tip: context.presence_at(other, tip, target), tips)
     return all(presence.state is not PresenceState.PRESENT for presence in elsewhere)
 
 
 def contains_merged_child(context: CheckContext, key: ChangeKey, other: ChangeKey) -> bool:
-    """The other was merged into its branch, and all of it is still there."""
+    """Whether `other` was merged into this pull request's branch, and all of it is still there."""
     pull, child = context.pull(key), context.pull(other)
     if pull is None or child is None or child.state is not PullState.MERGED:
         return False
-    ignored = ignored_paths(context, context.target(pull))
-    presence = context.facts[PresenceOn(context.change_of(child), pull.head, False, ignored)]
+    presence = context.presence_at(context.change_of(child), pull.head, context.target(pull))
     return presence.state is PresenceState.PRESENT
 
 
 def _owners(
     context: CheckContext, commit: CommitKey, target: Branch, asker: ChangeKey
 ) -> list[ChangeKey]:
-    """Whose commit this is."""
+    """The changes that a commit belongs to."""
     context.read.add(commit)
     snapshot = context.snapshot
     named: list[ChangeKey] = [commit] if snapshot.rulebook.index.about(commit) else []
@@ -209,13 +192,13 @@ def _owners(
         for known in snapshot.heads_by_commit.get(commit, ())
         if known.pull not in present and _is_pending(context, known, target)
     ]
-    return (
-        [*named, *_first_owners(context, sorted([*holders, *former]), asker)] if former else named
-    )
+    if former:
+        named += _first_owners(context, sorted([*holders, *former]), asker)
+    return named
 
 
 def _holders(context: CheckContext, commit: CommitKey, target: Branch) -> list[_Holder]:
-    """Oldest first."""
+    """The pull requests for `target` that have the commit, oldest first."""
     return sorted(
         _Holder(key, pull.head, context.snapshot.commits[key])
         for key in context.snapshot.pulls_by_commit.get((commit.repo, commit.sha), ())
@@ -228,14 +211,12 @@ def _first_owners(
     context: CheckContext, holders: list[_Holder], asker: ChangeKey | None
 ) -> list[PullKey]:
     # A stranger who opens part of another's work again must not free it of that one's rules.
-    latecomers = {it.key for it in holders[1:] if it.key in context.snapshot.untrusted_pulls} - {
-        asker
-    }
+    latecomers = ({it.key for it in holders[1:]} & context.snapshot.untrusted_pulls) - {asker}
     believed = [it for it in holders if it.key not in latecomers]
-    return [*_first_of(holders), *_first_of(believed)]
+    return [*_originals(holders), *_originals(believed)]
 
 
-def _first_of(holders: list[_Holder]) -> list[PullKey]:
+def _originals(holders: list[_Holder]) -> list[PullKey]:
     """The oldest that was built on none of the others, with any that have its head."""
     first = next((it for it in holders if not _built_on(it, holders)), None)
     return [it.key for it in holders if first and it.head == first.head]

@@ -1,14 +1,14 @@
-"""Records what a pull request with rules consists of, so that they outlast its commits."""
+"""Records each head of a pull request that has rules, so that the rules survive a force push."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from datetime import datetime
 
-from rules.checks.context import CheckContext, ignored_paths
+from rules.checks.context import CheckContext
 from rules.checks.included_commits import owned_commits
 from rules.checks.snapshot import KnownHead, Snapshot
 from rules.checks.untrusted_pulls import has_untrusted_author
-from rules.content import Change, ChangedFiles, OwnCommits, PresenceOn, PresenceState, Unreadable
+from rules.content import Change, ChangedFiles, OwnCommits, PresenceState, Unreadable
 from rules.facts import Facts, decide_each
 from rules.keys import PullKey
 from rules.pulls import Pull
@@ -16,37 +16,34 @@ from rules.twins.lookalikes import paths_of
 
 
 def pulls_with_unrecorded_head(snapshot: Snapshot, before: Snapshot) -> list[Pull]:
-    """Those whose heads are not recorded. One that git cannot read is tried at the next sweep."""
+    """The pull requests whose head is new. One that git cannot read is tried at the next sweep."""
 
     def is_new(pull: Pull) -> bool:
         tried = before.pulls.get(pull.key) is pull and _has_rules(before, pull.key)
         known = snapshot.known_heads.get(pull.key, ())
         return not tried and all(each.head != pull.head for each in known)
 
-    return [
-        pull
-        for key, pull in snapshot.pulls.items()
-        if snapshot.is_pending(pull) and _has_rules(snapshot, key) and is_new(pull)
-    ]
+    pending = filter(snapshot.is_pending, snapshot.pulls.values())
+    return [pull for pull in pending if _has_rules(snapshot, pull.key) and is_new(pull)]
 
 
 def read_known_heads(
     snapshot: Snapshot, pulls: Iterable[Pull], seen_at: Mapping[PullKey, datetime], facts: Facts
 ) -> list[KnownHead]:
-    """`seen_at` is when the bot first saw each open pull request's present head."""
+    """The records to store. `seen_at` is when the bot first saw each open one's present head."""
     context = CheckContext(snapshot, facts)
 
     def read(pull: Pull) -> KnownHead | None:
-        known = _read(context, pull)
+        known = _read_head(context, pull)
         if known and pull.key in snapshot.known_heads and has_untrusted_author(pull, facts):
-            return _without_copies(context, known, _seen_before(snapshot, pull, seen_at))
+            return _without_copies(context, known, _earlier_pulls(snapshot, pull, seen_at))
         return known
 
     return list(filter(None, decide_each(read, pulls)))
 
 
 def landed_pulls(snapshot: Snapshot) -> list[PullKey]:
-    """Those whose heads need be known no longer."""
+    """The pull requests that have landed, whose recorded heads can be dropped."""
     pulls = filter(None, map(snapshot.pulls.get, snapshot.known_heads))
     return [pull.key for pull in pulls if not snapshot.is_pending(pull)]
 
@@ -57,7 +54,7 @@ def _has_rules(snapshot: Snapshot, key: PullKey) -> bool:
     return any(rules) or any(it.blocks and it.trusted for it in rulebook.faults.get(key, ()))
 
 
-def _read(context: CheckContext, pull: Pull) -> KnownHead | None:
+def _read_head(context: CheckContext, pull: Pull) -> KnownHead | None:
     change = context.change_of(pull)
     context.facts.prefetch(OwnCommits(change), ChangedFiles(change))
     commits, paths = context.facts[OwnCommits(change)], paths_of(context, pull)
@@ -72,7 +69,9 @@ def _read(context: CheckContext, pull: Pull) -> KnownHead | None:
     return KnownHead(pull.key, pull.head, base, target, owned, own_paths if owned else frozenset())
 
 
-def _seen_before(snapshot: Snapshot, pull: Pull, seen_at: Mapping[PullKey, datetime]) -> list[Pull]:
+def _earlier_pulls(
+    snapshot: Snapshot, pull: Pull, seen_at: Mapping[PullKey, datetime]
+) -> list[Pull]:
     """Other people's open pull requests in its repository, whose heads came before its own."""
     own = seen_at.get(pull.key)
     return [
@@ -84,13 +83,13 @@ def _seen_before(snapshot: Snapshot, pull: Pull, seen_at: Mapping[PullKey, datet
 
 
 def _without_copies(context: CheckContext, known: KnownHead, earlier: list[Pull]) -> KnownHead:
-    """Else an outsider whose pull request is held could block anyone, by pushing their work."""
-    snapshot, ignored = context.snapshot, ignored_paths(context, known.target)
+    """Leaves out others' work, or an outsider with a held pull request could block it by a push."""
+    snapshot = context.snapshot
 
     def makes_the_change(other: Pull) -> bool:
         if not known.paths or not known.paths <= (paths_of(context, other) or frozenset()):
             return False
-        inside = context.facts[PresenceOn(known.change, other.head, False, ignored)]
+        inside = context.presence_at(known.change, other.head, known.target)
         return inside.state is PresenceState.PRESENT
 
     theirs = {sha for other in earlier for sha in snapshot.commits.get(other.key, ())}

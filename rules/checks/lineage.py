@@ -1,4 +1,4 @@
-"""Rules bind changes, not numbers: whose rules a pull request takes on."""
+"""Finds a change's lineage: the changes whose rules it inherits, as rules follow content."""
 
 from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator
@@ -12,7 +12,8 @@ from rules.rulebook.rule import Rule
 from rules.vocabulary import Likeness, RuleKind
 
 TwinGroup = dict[ChangeKey, Likeness]
-_CAUTION = (Likeness.SAME, Likeness.ADAPTED, Likeness.PARTIAL)
+_INHERITING_KINDS = (RuleKind.SUPERSEDES, RuleKind.INCLUDES)
+_MOST_ALIKE_FIRST = (Likeness.SAME, Likeness.ADAPTED, Likeness.PARTIAL)
 
 
 @dataclass(frozen=True, slots=True)
@@ -20,23 +21,23 @@ class LineageMember:
     """A change whose rules bind another."""
 
     key: ChangeKey
-    firm: bool = True
-    """False: it has several twins here, and its needs may be those of another part."""
-    delivered: bool = True
-    """Landing the other lands all of this one."""
+    certain: bool = True
+    """False if it has several twins here, so that its needs may be those of another part."""
+    lands_whole: bool = True
+    """Whether landing the other change lands all of this one."""
 
 
 Lineage = dict[ChangeKey, LineageMember]
 
 
 def twins_of(context: CheckContext, key: ChangeKey) -> dict[Branch | None, TwinGroup]:
-    """Its declared twins, by the branch that they are aimed at."""
+    """The change's declared twins, by the branch that they are aimed at."""
     groups: defaultdict[Branch | None, TwinGroup] = defaultdict(dict)
     for rule in context.rules(key, RuleKind.TWINS):
         if twin := rule.other_end(key):
             group = groups[context.target_branch(twin)]
-            said = (context.likeness(rule), group.get(twin, Likeness.SAME))
-            group[twin] = max(said, key=_CAUTION.index)
+            declared = (context.likeness(rule), group.get(twin, Likeness.SAME))
+            group[twin] = max(declared, key=_MOST_ALIKE_FIRST.index)
     return dict(groups)
 
 
@@ -45,12 +46,10 @@ def lineage_of(context: CheckContext, key: ChangeKey) -> Lineage:
     if not context.channel.name:
         return {key: LineageMember(key)}
     carried = [
-        LineageMember(other, delivered=contains_merged_child(context, key, other))
+        LineageMember(other, lands_whole=contains_merged_child(context, key, other))
         for other in carried_changes(context, key)
     ]
-    return _spread(
-        context, [LineageMember(key), *carried], (RuleKind.SUPERSEDES, RuleKind.INCLUDES)
-    )
+    return _follow_rules(context, [LineageMember(key), *carried], _INHERITING_KINDS)
 
 
 def lineage_rules(
@@ -58,13 +57,13 @@ def lineage_rules(
 ) -> Iterator[tuple[Rule, LineageMember]]:
     """The lineage's rules of one kind. An untrusted one stays on its own pull request."""
     own = next(iter(lineage))
-    for forebear in lineage.values():
-        for rule in context.rules_of(forebear.key, kind):
-            if forebear.key == own or (rule.source.trusted and _passes_on(context, rule, own)):
-                yield rule, forebear
+    for member in lineage.values():
+        for rule in context.rules_of(member.key, kind):
+            if member.key == own or (rule.source.trusted and _is_inherited(context, rule, own)):
+                yield rule, member
 
 
-def _passes_on(context: CheckContext, rule: Rule, heir: ChangeKey) -> bool:
+def _is_inherited(context: CheckContext, rule: Rule, heir: ChangeKey) -> bool:
     """A closed pull request's `Do-Not-Merge:` binds only those that would land its change."""
     if rule.kind is not RuleKind.HOLD or rule.source.origin is not SourceKind.DESCRIPTION:
         return True
@@ -74,7 +73,7 @@ def _passes_on(context: CheckContext, rule: Rule, heir: ChangeKey) -> bool:
 
 def superseding_rules(context: CheckContext, key: ChangeKey) -> list[Rule]:
     """The rules that supersede it, or a twin of it by anything but another of its twins."""
-    twins = _spread(context, [LineageMember(key)], ())
+    twins = _follow_rules(context, [LineageMember(key)], ())
     return [
         rule
         for twin in twins
@@ -83,43 +82,43 @@ def superseding_rules(context: CheckContext, key: ChangeKey) -> list[Rule]:
     ]
 
 
-def _spread(
+def _follow_rules(
     context: CheckContext, roots: Iterable[LineageMember], kinds: tuple[RuleKind, ...]
 ) -> Lineage:
     found: Lineage = {}
     queue = deque((root, frozenset[Branch | None]()) for root in roots)
     while queue:
-        forebear, visited = queue.popleft()
-        known = found.get(forebear.key)
-        if known and (known.firm, known.delivered) >= (forebear.firm, forebear.delivered):
+        member, visited = queue.popleft()
+        known = found.get(member.key)
+        if known and (known.certain, known.lands_whole) >= (member.certain, member.lands_whole):
             continue
-        found[forebear.key] = forebear
+        found[member.key] = member
         for kind in kinds:
             queue.extend(
-                (LineageMember(rule.target, forebear.firm, forebear.delivered), visited)
-                for rule in context.rules_of(forebear.key, kind)
+                (LineageMember(rule.target, member.certain, member.lands_whole), visited)
+                for rule in context.rules_of(member.key, kind)
                 if rule.target
             )
-        queue.extend(_across_twins(context, forebear, visited))
+        queue.extend(_across_twins(context, member, visited))
     return found
 
 
 def _across_twins(
-    context: CheckContext, forebear: LineageMember, visited: frozenset[Branch | None]
+    context: CheckContext, member: LineageMember, visited: frozenset[Branch | None]
 ) -> Iterator[tuple[LineageMember, frozenset[Branch | None]]]:
-    groups = twins_of(context, forebear.key)
+    groups = twins_of(context, member.key)
     if not groups:
         return
-    target_branch = context.target_branch(forebear.key)
+    target_branch = context.target_branch(member.key)
     for branch, group in groups.items():
         # Two PRs with one twin between them are not each other's twins.
         if branch in visited:
             continue
         for twin in sorted(group, key=sort_key):
-            siblings = twins_of(context, twin).get(target_branch, {}).keys() - {forebear.key}
+            siblings = twins_of(context, twin).get(target_branch, {}).keys() - {member.key}
             alone = not any(_still_counts(context, sibling) for sibling in siblings)
             whole = alone and group[twin] is not Likeness.PARTIAL
-            reached = LineageMember(twin, forebear.firm and alone, forebear.delivered and whole)
+            reached = LineageMember(twin, member.certain and alone, member.lands_whole and whole)
             yield reached, visited | {target_branch}
 
 

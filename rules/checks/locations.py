@@ -1,7 +1,8 @@
-"""Where one change is, in every channel."""
+"""Finds whether a change is in a channel and, if not, what would bring it there."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
+from functools import partial
 
 from rules.checks.context import CheckContext, ignored_paths
 from rules.checks.landed_heads import amended_head, drops_part_of, find_landed_heads
@@ -22,25 +23,28 @@ from rules.pulls import Pull, PullState
 from rules.twins.sets import find_twin_sets, verify_twins
 from rules.vocabulary import Likeness, RuleKind
 
-_LONGEST_CHAIN = 50
-"""Of twins, successors and includers. What lies further along does not count as present."""
+_UNREADABLE = Presence(PresenceState.UNKNOWN, doubt=UnknownReason.MISSING_OBJECT)
+_MAX_DEPTH = 50
+"""The longest chain of twins, successors and includers. Nothing further counts as present."""
 
 
 @dataclass(frozen=True, slots=True)
 class Location:
+    """Whether one change is on a channel's branch, by itself or through other changes."""
+
     key: ChangeKey
     branch: Branch
     presence: Presence
     through: tuple[ChangeKey, ...] = ()
     """The twins, successors or includer that stand for it here."""
     route: Evidence | None = None
-    """Which of those they are."""
+    """Whether `through` holds twins, successors or an includer."""
     awaited: tuple[PullKey, ...] = ()
     """Open pull requests for this channel that would bring it."""
     stranded: tuple[ChangeKey, ...] = ()
-    """What it also takes, and no open pull request would bring here."""
+    """Changes that it requires too, and that no open pull request would bring here."""
     begun: bool = False
-    """Some of what stands for it has landed."""
+    """Whether a part of `through` has landed."""
 
     @property
     def present(self) -> bool:
@@ -56,27 +60,25 @@ def locate(context: CheckContext, key: ChangeKey) -> Location:
 
 
 def content_presence(context: CheckContext, key: ChangeKey, branch: Branch) -> Presence:
-    """What git alone says."""
+    """Whether git finds the change on the branch, whatever the rules say."""
     change, tip, pull = context.change(key), context.tip(branch), context.pull(key)
     if change is None or tip is None:
-        return Presence(PresenceState.UNKNOWN, doubt=UnknownReason.MISSING_OBJECT)
+        return _UNREADABLE
     merged_here = pull is not None and pull.has_merged and pull.base == branch
     question = PresenceOn(change, tip, merged_here, ignored_paths(context, branch))
     presence = context.facts[question]
-    by_content = (
-        presence.state is PresenceState.PRESENT and presence.evidence is not Evidence.ANCESTOR
-    )
+    by_content = presence.state is PresenceState.PRESENT and presence.evidence != Evidence.ANCESTOR
     if not (pull and pull.is_open and by_content):
         return presence
-    if not presence.commits and _awaits_a_parent(context, pull, question):
+    if not presence.commits and _has_unlanded_parent(context, pull, question):
         return Presence(PresenceState.ABSENT)
     if (amended := amended_head(context, pull, branch)) and drops_part_of(context, pull, amended):
         return Presence(PresenceState.ABSENT)
     return _missing_follow_up(context, pull.key, branch, question) or presence
 
 
-def _awaits_a_parent(context: CheckContext, pull: Pull, asked: PresenceOn) -> bool:
-    """What a child removes is absent from the branch too, until the parent has brought it."""
+def _has_unlanded_parent(context: CheckContext, pull: Pull, asked: PresenceOn) -> bool:
+    """Whether a parent is missing, so that what its child removes only looks removed already."""
     stack = [pull]
     while (parent := context.parent(stack[-1])) and parent not in stack:
         stack.append(parent)
@@ -87,21 +89,20 @@ def _awaits_a_parent(context: CheckContext, pull: Pull, asked: PresenceOn) -> bo
 def _missing_follow_up(
     context: CheckContext, key: PullKey, branch: Branch, whole: PresenceOn
 ) -> Presence | None:
-    """Commits that only take back a part of a squashed head leave no trace in the whole diff."""
+    """What is missing of commits pushed after a squash. The whole diff hides those that undo."""
     own = context.facts[OwnCommits(whole.change)]
     if isinstance(own, Unreadable):
-        return Presence(PresenceState.UNKNOWN, doubt=UnknownReason.MISSING_OBJECT)
+        return _UNREADABLE
     heads = find_landed_heads(context, key, branch, own)
     if not heads or whole.change.head in heads:
         return None
     rest = context.facts[replace(whole, change=replace(whole.change, base=heads[-1]))]
-    return (
-        None if rest.state is PresenceState.PRESENT or rest.doubt is UnknownReason.EMPTY else rest
-    )
+    landed = rest.state is PresenceState.PRESENT or rest.doubt is UnknownReason.EMPTY
+    return None if landed else rest
 
 
 def is_live(context: CheckContext, key: ChangeKey) -> bool:
-    """It is open or has landed, and has been neither undone nor superseded."""
+    """Whether the change is open or has landed, and was neither undone nor superseded."""
     pull, target_branch = context.pull(key), context.target_branch(key)
     if target_branch is None or context.rules_targeting(key, RuleKind.SUPERSEDES):
         return False
@@ -126,21 +127,16 @@ def _locate(
     if presence.state is PresenceState.PRESENT:
         return Location(key, branch, presence)
     # Nothing is its own evidence: while its routes are tried, it counts as not there.
-    alone = seen[key] = _by_itself(context, Location(key, branch, presence))
-    if depth < _LONGEST_CHAIN:
-        ways = [
-            _by_route(
-                alone,
-                route,
-                decide_each(lambda part: _locate(context, part, seen, depth + 1), parts),
-            )
-            for route, parts in _routes(context, alone)
-        ]
-        ways = decide_each(lambda way: _verified(context, way), ways)
+    direct = seen[key] = _direct_location(context, Location(key, branch, presence))
+    if depth < _MAX_DEPTH:
+        locate_part = partial(_locate, context, seen=seen, depth=depth + 1)
+        routes = _routes(context, direct)
+        ways = [_combine_parts(direct, it, decide_each(locate_part, parts)) for it, parts in routes]
+        ways = decide_each(lambda way: _verify_twin_route(context, way), ways)
         if presence.state is PresenceState.PARTIAL and not _is_adapted(context, key):
             # Twins that claim to be the same are not believed once git sees that they are a part.
             ways = [way for way in ways if not (way.present and way.route is Evidence.TWINS)]
-        seen[key] = _best(alone, ways)
+        seen[key] = _best_location(direct, ways)
     return seen[key]
 
 
@@ -154,29 +150,27 @@ def _recorded_landing(context: CheckContext, key: ChangeKey, branch: Branch) -> 
     return None
 
 
-def _by_itself(context: CheckContext, location: Location) -> Location:
+def _direct_location(context: CheckContext, location: Location) -> Location:
     pull = context.pull(location.key)
     if pull and pull.is_open and context.target(pull) == location.branch:
         return replace(location, awaited=(pull.key,))
     return replace(location, stranded=(location.key,))
 
 
-def _routes(context: CheckContext, alone: Location) -> list[tuple[Evidence, list[ChangeKey]]]:
-    """Each is a set of changes that together stand for it."""
+def _routes(context: CheckContext, direct: Location) -> list[tuple[Evidence, list[ChangeKey]]]:
+    """The sets of other changes that could together stand for this one."""
     routes = []
-    if successors := _in_order(rule.subject for rule in superseding_rules(context, alone.key)):
+    if successors := _sorted_keys(rule.subject for rule in superseding_rules(context, direct.key)):
         routes.append((Evidence.SUCCESSOR, successors))
-    twins = twins_of(context, alone.key)
-    groups = [twins[alone.branch]] if alone.branch in twins else twins.values()
+    twins = twins_of(context, direct.key)
+    groups = [twins[direct.branch]] if direct.branch in twins else twins.values()
     whole = [group for group in groups if set(group.values()) != {Likeness.PARTIAL}]
-    routes += [(Evidence.TWINS, _in_order(group)) for group in whole]
-    includers = _in_order(
-        rule.subject for rule in context.rules_targeting(alone.key, RuleKind.INCLUDES)
-    )
-    return routes + [(Evidence.INCLUDER, [includer]) for includer in includers]
+    routes += [(Evidence.TWINS, _sorted_keys(group)) for group in whole]
+    includers = (rule.subject for rule in context.rules_targeting(direct.key, RuleKind.INCLUDES))
+    return routes + [(Evidence.INCLUDER, [includer]) for includer in _sorted_keys(includers)]
 
 
-def _verified(context: CheckContext, way: Location) -> Location:
+def _verify_twin_route(context: CheckContext, way: Location) -> Location:
     """Landed twins stand for a change only if they have all of its hunks, or are adapted."""
     if not way.present or way.route is not Evidence.TWINS:
         return way
@@ -188,11 +182,9 @@ def _verified(context: CheckContext, way: Location) -> Location:
         return way
     verified = verify_twins(context, pairing)
     if verified is None:
-        doubt = Presence(PresenceState.UNKNOWN, doubt=UnknownReason.MISSING_OBJECT)
+        doubt = _UNREADABLE
     elif surplus := verified.surpluses.get(way.key):
-        doubt = Presence(
-            PresenceState.PARTIAL, missing=tuple(stray.hunk for stray in surplus.strays)
-        )
+        doubt = Presence(PresenceState.PARTIAL, missing=tuple(it.hunk for it in surplus.strays))
     else:
         return way
     return replace(way, presence=doubt, stranded=(way.key,), begun=True)
@@ -202,36 +194,38 @@ def _is_adapted(context: CheckContext, key: ChangeKey) -> bool:
     return Likeness.ADAPTED in map(context.likeness, context.rules(key, RuleKind.TWINS))
 
 
-def _by_route(alone: Location, route: Evidence, parts: list[Location]) -> Location:
+def _combine_parts(direct: Location, route: Evidence, parts: list[Location]) -> Location:
     through = tuple(part.key for part in parts)
     if all(part.present for part in parts):
         commits = dict.fromkeys(sha for part in parts for sha in part.presence.commits)
         presence = Presence(PresenceState.PRESENT, route, tuple(commits))
-        return Location(alone.key, alone.branch, presence, through, route)
+        return Location(direct.key, direct.branch, presence, through, route)
     return replace(
-        alone,
+        direct,
         through=through,
         route=route,
         awaited=tuple(sorted({key for part in parts for key in part.awaited})),
-        stranded=tuple(_in_order(key for part in parts for key in part.stranded)),
+        stranded=tuple(_sorted_keys(key for part in parts for key in part.stranded)),
         begun=any(part.present or part.begun for part in parts),
     )
 
 
-def _best(alone: Location, ways: list[Location]) -> Location:
+def _best_location(direct: Location, ways: list[Location]) -> Location:
     if landed := next((way for way in ways if way.present), None):
         return landed
     if ways and ways[0].route is Evidence.SUCCESSOR:
         return ways[0]
-    return max([alone, *ways], key=lambda way: (way.coming, way.begun, bool(way.awaited)))
+    return max([direct, *ways], key=lambda way: (way.coming, way.begun, bool(way.awaited)))
 
 
-def _in_order(keys: Iterable[ChangeKey]) -> list[ChangeKey]:
+def _sorted_keys(keys: Iterable[ChangeKey]) -> list[ChangeKey]:
     return sorted(set(keys), key=sort_key)
 
 
 @dataclass(frozen=True, slots=True)
 class LocatedChange:
+    """One pull request's location in every channel."""
+
     key: PullKey
     locations: Mapping[str, Location]
     """By channel. One with no branch in the change's repository is left out."""
@@ -243,7 +237,5 @@ def locate_everywhere(snapshot: Snapshot, key: PullKey, facts: Facts) -> Located
     # The rules that name it are shown with their other ends' titles.
     context.read.update([key], *(rule.ends for rule in snapshot.rulebook.index.about(key)))
     channels = [it for it in snapshot.project.channels.values() if it.branch_in(key.repo)]
-    found = decide_each(
-        lambda channel: (channel.name, locate(context.within(channel), key)), channels
-    )
+    found = decide_each(lambda it: (it.name, locate(context.within(it), key)), channels)
     return LocatedChange(key, dict(found), frozenset(context.read))

@@ -1,4 +1,4 @@
-"""A project at one moment, and what changed between two moments."""
+"""Holds a project's state at one moment, and finds what changed between two moments."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
@@ -24,7 +24,7 @@ _V = TypeVar("_V")
 
 
 class GlobalKey(Enum):
-    """Topics that are no one change or branch."""
+    """The parts of a snapshot that belong to no single change or branch."""
 
     PROJECT = "project"
     RULES = "book"
@@ -34,49 +34,41 @@ class GlobalKey(Enum):
 
 @dataclass(frozen=True, slots=True)
 class PullsFromBranch:
-    """Which pull requests come from this branch."""
+    """The key for which pull requests come from this branch."""
 
     branch: Branch
 
 
 @dataclass(frozen=True, slots=True)
 class PullsAgainstBranch:
-    """Which open pull requests are aimed at this branch."""
+    """The key for which open pull requests are aimed at this branch."""
 
     branch: Branch
 
 
 @dataclass(frozen=True, slots=True)
 class BranchExistence:
-    """Whether this branch exists, wherever it points."""
+    """The key for whether this branch exists, wherever it points."""
 
     branch: Branch
 
 
 @dataclass(frozen=True, slots=True)
 class HeadsWithFirstPath:
-    """Which known heads have this as the first of their paths."""
+    """The key for which known heads have this as the first of their paths."""
 
     repo: RepoId
     path: str
 
 
-SnapshotKey = (
-    ChangeKey
-    | Branch
-    | BranchExistence
-    | PullsAgainstBranch
-    | HeadsWithFirstPath
-    | PullsFromBranch
-    | FingerprintKey
-    | GlobalKey
-)
-"""Something that a verdict read. When it changes, the verdict is made again."""
+_BranchKey = Branch | BranchExistence | PullsAgainstBranch | PullsFromBranch
+SnapshotKey = ChangeKey | _BranchKey | HeadsWithFirstPath | FingerprintKey | GlobalKey
+"""Names a part of a snapshot. When that part changes, verdicts that read it are made again."""
 
 
 @dataclass(frozen=True, slots=True)
 class OverrideRecord:
-    """An override: these findings of this head, aimed at this branch."""
+    """An override, which waives these findings for one head and one base branch."""
 
     head: Sha
     base: str
@@ -107,16 +99,16 @@ class LandedHead:
 
 @dataclass(frozen=True, slots=True)
 class KnownHead:
-    """What a pull request with rules once was. They bind whatever would land that."""
+    """A recorded head of a pull request with rules. They bind whatever would land its content."""
 
     pull: PullKey
     head: Sha
     base: Sha
     target: Branch
     commits: tuple[Sha, ...]
-    """Without those of other pull requests that it was built on."""
+    """Its commits, without those of other pull requests that it was built on."""
     paths: frozenset[str]
-    """Files that any copy of it must change. None of them: no copy is looked for."""
+    """Files that any copy of it must change. If empty, no copy is looked for."""
     copied: tuple[Sha, ...] = ()
     """Commits that its author, who cannot write, took from someone else's pull request."""
 
@@ -131,6 +123,8 @@ class KnownHead:
 
 @dataclass(frozen=True)
 class Snapshot:
+    """Everything that the rules know of a project at one moment, without asking git or GitHub."""
+
     membership: Membership
     pulls: Mapping[PullKey, Pull]
     tips: Mapping[Branch, Sha]
@@ -138,19 +132,19 @@ class Snapshot:
     commits: Mapping[PullKey, tuple[Sha, ...]] = field(default_factory=dict)
     """The own commits of each pull request that has yet to reach a channel."""
     untrusted_pulls: frozenset[PullKey] = frozenset()
-    """By authors without write access. Only those that share a branch or commits are weighed."""
+    """Those by authors without write access, among the ones that share a branch or commits."""
     waivers: Mapping[PullKey, OverrideRecord] = field(default_factory=dict)
     outside: OutsideChanges = field(default_factory=OutsideChanges)
     outside_repos: Mapping[RepoId, Repo] = field(default_factory=dict)
     fragments: Mapping[PullKey, tuple[Fragment, ...]] = field(default_factory=dict)
-    """Those that each open pull request adds, in formats where one can require another."""
+    """The fragments that each open pull request adds, in formats where one can require another."""
     baselines: Mapping[Branch, FragmentBaseline] = field(default_factory=dict)
     footprints: Mapping[PullKey, Footprint] = field(default_factory=dict)
     adapted_for: Mapping[Rule, tuple[Sha, ...]] = field(default_factory=dict)
-    """The heads of its ends when each `adapted` was said."""
+    """For each `adapted` twin rule, the heads of its ends when it was declared."""
     known_heads: Mapping[PullKey, tuple[KnownHead, ...]] = field(default_factory=dict)
     former_channels: Mapping[RepoId, tuple[Channel, ...]] = field(default_factory=dict)
-    """Those that have left a branch of the repository, each with the branches that it had."""
+    """Channels that have left a branch of the repository, each with the branches that it had."""
     cut_off: frozenset[RepoId] = frozenset()
     """Repositories that git cannot read. Nothing that asks git about one can be judged."""
     rewritten: tuple[LandedHead, ...] = ()
@@ -172,12 +166,12 @@ class Snapshot:
         return self.tips.get(branch) or self.outside.tips.get(branch)
 
     def heads(self, rule: Rule) -> tuple[Sha, ...] | None:
-        """Those of the pull requests at its ends. None while one of them is unknown."""
+        """The heads of the pull requests at the rule's ends. None while one is unknown."""
         pulls = [self.pull(end) for end in rule.ends if isinstance(end, PullKey)]
         return None if None in pulls else tuple(pull.head for pull in pulls if pull)
 
     def is_pending(self, pull: Pull) -> bool:
-        """It has not merged, or only into the branch of a pull request that is still open."""
+        """Whether it is unmerged, or merged only into the branch of an open pull request."""
         return not pull.has_merged or pull.key in self.commits
 
     def has_copied(self, pull: Pull, commit: Sha) -> bool:
@@ -202,19 +196,14 @@ class Snapshot:
     @cached_property
     def pulls_by_head_branch(self) -> Mapping[Branch, list[Pull]]:
         """Pull requests by their head branch. Nobody is stacked on a fork's, or on a stranger's."""
-        index: defaultdict[Branch, list[Pull]] = defaultdict(list)
-        for pull in self.pulls.values():
-            if pull.head_branch and not pull.from_fork and pull.key not in self.untrusted_pulls:
-                index[pull.head_branch].append(pull)
-        return dict(index)
+        local = (it for it in self.pulls.values() if not it.from_fork)
+        trusted = (it for it in local if it.key not in self.untrusted_pulls)
+        return _grouped((it.head_branch, it) for it in trusted if it.head_branch)
 
     @cached_property
     def pulls_by_commit(self) -> Mapping[tuple[RepoId, Sha], list[PullKey]]:
-        index: defaultdict[tuple[RepoId, Sha], list[PullKey]] = defaultdict(list)
-        for key, commits in self.commits.items():
-            for sha in commits:
-                index[key.repo, sha].append(key)
-        return dict(index)
+        commits = self.commits.items()
+        return _grouped(((key.repo, sha), key) for key, shas in commits for sha in shas)
 
     @cached_property
     def landed_by_first_commit(self) -> Mapping[tuple[Branch, Sha], list[LandedHead]]:
@@ -224,33 +213,24 @@ class Snapshot:
             for pull in self.pulls.values()
             if pull.merge_commit
         )
-        index: defaultdict[tuple[Branch, Sha], list[LandedHead]] = defaultdict(list)
-        for landed in (*self.rewritten, *merged):
-            index[landed.branch, landed.first].append(landed)
-        return dict(index)
+        return _grouped(((it.branch, it.first), it) for it in (*self.rewritten, *merged))
 
     @cached_property
     def heads_by_commit(self) -> Mapping[CommitKey, list[KnownHead]]:
-        index: defaultdict[CommitKey, list[KnownHead]] = defaultdict(list)
-        for known in chain.from_iterable(self.known_heads.values()):
-            for sha in known.commits:
-                index[CommitKey(known.pull.repo, sha)].append(known)
-        return dict(index)
+        heads = chain.from_iterable(self.known_heads.values())
+        return _grouped((CommitKey(it.pull.repo, sha), it) for it in heads for sha in it.commits)
 
     @cached_property
     def heads_by_path(self) -> Mapping[HeadsWithFirstPath, list[KnownHead]]:
-        index: defaultdict[HeadsWithFirstPath, list[KnownHead]] = defaultdict(list)
-        for known in chain.from_iterable(self.known_heads.values()):
-            index[known.first_path].append(known)
-        return dict(index)
+        return _grouped((it.first_path, it) for heads in self.known_heads.values() for it in heads)
 
     @cached_property
     def pulls_by_paths(self) -> Mapping[frozenset[str], list[PullKey]]:
-        return _grouped((each.paths, key) for key, each in self.footprints.items())
+        return _grouped((self.footprints[key].paths, key) for key in sorted(self.footprints))
 
     @cached_property
     def pulls_by_lookalikes(self) -> Mapping[FingerprintKey | None, list[PullKey]]:
-        return _grouped((each.lookalikes, key) for key, each in self.footprints.items())
+        return _grouped((self.footprints[key].lookalikes, key) for key in sorted(self.footprints))
 
     def changes_since(self, old: "Snapshot") -> set[SnapshotKey]:
         changed: set[SnapshotKey] = set()
@@ -263,10 +243,8 @@ class Snapshot:
         changed.update(_differing(self.outside.pulls, old.outside.pulls))
         changed.update(_differing(self.waivers, old.waivers))
         changed.update(each.branch for each in self.rewritten[len(old.rewritten) :])
-        for key in {
-            *_differing(self.pulls, old.pulls),
-            *(self.untrusted_pulls ^ old.untrusted_pulls),
-        }:
+        trust_changed = self.untrusted_pulls ^ old.untrusted_pulls
+        for key in trust_changed.union(_differing(self.pulls, old.pulls)):
             changed.add(key)
             versions = [snapshot.pulls.get(key) for snapshot in (self, old)]
             merges = (p.merge_commit for p in versions if p)
@@ -296,11 +274,11 @@ class Snapshot:
         return changed
 
 
-def _grouped(pairs: Iterable[tuple[_K, PullKey]]) -> dict[_K, list[PullKey]]:
-    index: defaultdict[_K, list[PullKey]] = defaultdict(list)
-    for value, key in pairs:
-        index[value].append(key)
-    return {value: sorted(keys) for value, keys in index.items()}
+def _grouped(pairs: Iterable[tuple[_K, _V]]) -> dict[_K, list[_V]]:
+    index = defaultdict(list)
+    for key, value in pairs:
+        index[key].append(value)
+    return dict(index)
 
 
 def _differing(new: Mapping[_K, _V], old: Mapping[_K, _V]) -> Iterator[_K]:

@@ -1,6 +1,5 @@
-"""What is wrong on a channel's branch now. Direct pushes get round every pull request's check."""
+"""Checks the tip of a channel's branch, as a direct push gets round every pull request's check."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from rules.checks.context import CheckContext
@@ -15,26 +14,31 @@ from rules.facts import Facts, decide_each
 from rules.findings import Finding, Severity
 from rules.keys import Branch, ChangeKey, Sha, sort_key
 from rules.membership import FileProblem
+from rules.project import branches_of
 from rules.rulebook.rule import Rule
 from rules.vocabulary import RuleKind
-
-TipCheck = Callable[[CheckContext, Branch], list[Finding]]
 
 
 @dataclass(frozen=True, kw_only=True)
 class LandedWithoutNeed(OrderFinding):
+    """A change is on the branch, and what it needs is not."""
+
     code = "landed_without_need"
     severity: Severity = Severity.FAILURE
 
 
 @dataclass(frozen=True, kw_only=True)
 class BrokenUnit(UnitFinding):
+    """Only a part of a unit has landed."""
+
     code = "unit_broken"
     severity: Severity = Severity.FAILURE
 
 
 @dataclass(frozen=True, kw_only=True)
 class RepoLeftOut(Finding):
+    """A repository that the config lists is not part of the project."""
+
     code = "repo_left_out"
     severity: Severity = Severity.WARNING
     notice: FileProblem
@@ -42,6 +46,8 @@ class RepoLeftOut(Finding):
 
 @dataclass(frozen=True, slots=True)
 class TipVerdict:
+    """What the checks found on a branch's tip, and what they read to find it."""
+
     branch: Branch
     tip: Sha
     findings: tuple[Finding, ...]
@@ -53,17 +59,16 @@ class TipVerdict:
 
 
 def channel_branches(snapshot: Snapshot) -> list[Branch]:
-    """Those that exist."""
-    channels = snapshot.project.channels.values()
-    named = {Branch(*pair) for channel in channels for pair in channel.branches.items()}
-    return sorted(named & snapshot.tips.keys())
+    """The channels' branches that exist."""
+    return sorted(branches_of(snapshot.project.channels.values()) & snapshot.tips.keys())
 
 
 def judge_tip(snapshot: Snapshot, branch: Branch, facts: Facts) -> TipVerdict:
     context = CheckContext(snapshot, facts)
     context.read.add(branch)
     channels = snapshot.project.channels_of(branch)
-    jobs = [(check, context.within(channel)) for channel in channels for check in TIP_CHECKS]
+    checks = (_config_faults, _broken_units, _unmet_needs, tip_fragment_findings)
+    jobs = [(check, context.within(channel)) for channel in channels for check in checks]
     found = decide_each(lambda job: job[0](job[1], branch), jobs)
     findings = dict.fromkeys(finding for findings in found for finding in findings)
     ordered = tuple(sorted(findings, key=lambda finding: finding.severity))
@@ -76,10 +81,8 @@ def _unmet_needs(context: CheckContext, branch: Branch) -> list[Finding]:
         merged_here = pull and pull.has_merged and pull.base == branch
         if rule.target is None or not (rule.source.trusted or merged_here):
             return None
-        if not locate(context, rule.subject).present:
-            return None
-        location = locate(context, rule.target)
-        if location.present:
+        landed = locate(context, rule.subject).present
+        if not landed or (location := locate(context, rule.target)).present:
             return None
         return LandedWithoutNeed(
             location=location,
@@ -123,11 +126,3 @@ def _config_faults(context: CheckContext, branch: Branch) -> list[Finding]:
         faults = context.snapshot.rulebook.faults.values()
         findings += [f for each in faults for f in each if f.source and f.source.number is None]
     return findings
-
-
-TIP_CHECKS: tuple[TipCheck, ...] = (
-    _config_faults,
-    _broken_units,
-    _unmet_needs,
-    tip_fragment_findings,
-)

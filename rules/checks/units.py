@@ -1,4 +1,4 @@
-"""Changes that must land together."""
+"""Checks units: the changes that must land together."""
 
 from collections import deque
 from dataclasses import dataclass
@@ -15,10 +15,10 @@ from rules.vocabulary import RuleKind
 
 @dataclass(frozen=True, slots=True)
 class Unit:
-    """A unit as one channel sees it."""
+    """The changes that must land together, as one channel sees them."""
 
     members: tuple[PullKey, ...]
-    """Those still open here, in the order of the changes that the rules name."""
+    """The pull requests still open here, in the order of the changes that the rules name."""
     landed: tuple[ChangeKey, ...]
     lacking: tuple[Location, ...]
     """Parts that no open pull request would bring here."""
@@ -31,13 +31,15 @@ class Unit:
 
 @dataclass(frozen=True, kw_only=True)
 class UnitFinding(Finding):
+    """The base of findings about a unit. No override waives one."""
+
     waivable = False
     unit: Unit
 
 
 @dataclass(frozen=True, kw_only=True)
 class InUnit(UnitFinding):
-    """The merge button would split it. The train does not."""
+    """The pull request is in a unit, which the merge button would split and the train does not."""
 
     code = "unit"
     severity: Severity = Severity.BLOCKED
@@ -45,12 +47,16 @@ class InUnit(UnitFinding):
 
 @dataclass(frozen=True, kw_only=True)
 class UnitLacksMember(UnitFinding):
+    """No open pull request brings a part of the unit to this channel."""
+
     code = "unit_incomplete"
     severity: Severity = Severity.BLOCKED
 
 
 @dataclass(frozen=True, kw_only=True)
 class RestOfBrokenUnit(UnitFinding):
+    """A part of the unit has landed without this pull request."""
+
     code = "unit_urgent"
     severity: Severity = Severity.URGENT
 
@@ -69,12 +75,10 @@ def find_unit(
         for location in decide_each(lambda end: locate(context, end), ends):
             locations[location.key] = location
             for key in (location.key, *location.awaited):
-                reached = [
-                    forebear for forebear in lineage_of(context, key) if forebear not in visited
-                ]
+                reached = [it for it in lineage_of(context, key) if it not in visited]
                 visited.update(reached)
                 queue.extend(reached)
-    own = {key for key, forebear in lineage.items() if forebear.delivered} if member else set()
+    own = {key for key, it in lineage.items() if it.lands_whole} if member else set()
     others = [location for key, location in locations.items() if key not in own]
     if not others:
         return None

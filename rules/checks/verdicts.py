@@ -1,6 +1,5 @@
-"""One pull request's verdict, with its reasons."""
+"""Runs every check on one pull request, and returns its verdict."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
 from rules.checks.channel_moves import leaves_behind_findings, left_behind_findings
@@ -22,11 +21,11 @@ from rules.pulls import Pull
 from rules.rulebook.faults import AccessUnknown, InheritedFault, LapsedRule
 from rules.twins.check import twin_findings
 
-Check = Callable[[CheckContext, Pull], list[Finding]]
-
 
 @dataclass(frozen=True, kw_only=True)
 class NotJudged(Finding):
+    """The checks could not be run."""
+
     code = "not_judged"
     waivable = False
     severity: Severity = Severity.BLOCKED
@@ -36,12 +35,14 @@ class NotJudged(Finding):
 
 @dataclass(frozen=True, slots=True)
 class PullVerdict:
+    """What the checks found on one pull request, and what they read to find it."""
+
     pull: Pull
     target: Branch
     """The branch at the bottom of its stack."""
     channels: tuple[str, ...]
     findings: tuple[Finding, ...]
-    """Weightiest first."""
+    """Most severe first."""
     parent: PullKey | None = None
     is_sync: bool = False
     waiver: OverrideRecord | None = None
@@ -68,7 +69,7 @@ class PullVerdict:
         return frozenset(key for each in self.findings if not each.waived for key in each.awaits)
 
     def with_findings(self, *more: Finding) -> "PullVerdict":
-        return replace(self, findings=_weigh([*self.findings, *more], self.waiver))
+        return replace(self, findings=_waive_and_sort([*self.findings, *more], self.waiver))
 
 
 def judge_pull(snapshot: Snapshot, key: PullKey, facts: Facts) -> PullVerdict:
@@ -77,13 +78,12 @@ def judge_pull(snapshot: Snapshot, key: PullKey, facts: Facts) -> PullVerdict:
     pull = snapshot.pulls[key]
     target = context.target(pull)
     channels, former = snapshot.project.channels_of(target), context.former_channels(target)
-    jobs = [(check, context) for check in WHEREVER_IT_LANDS]
-    jobs += [
-        (check, context.within(it)) for it in former for check in (*RULES, left_behind_findings)
-    ]
-    checks = CONTENTS if former else (*RULES, *CONTENTS)
-    scenes = map(context.within, channels or [nameless_channel(target)])
-    jobs += [(check, it) for it in scenes for check in checks]
+    jobs = [(check, context) for check in _GLOBAL_CHECKS]
+    for old in map(context.within, former):
+        jobs += [(check, old) for check in (*_RULE_CHECKS, left_behind_findings)]
+    checks = _CONTENT_CHECKS if former else (*_RULE_CHECKS, *_CONTENT_CHECKS)
+    contexts = map(context.within, channels or [nameless_channel(target)])
+    jobs += [(check, it) for it in contexts for check in checks]
     found = decide_each(lambda job: job[0](job[1], pull), jobs)
     waiver = snapshot.waivers.get(key)
     if waiver and (waiver.head, waiver.base) != (pull.head, pull.base.name):
@@ -93,7 +93,7 @@ def judge_pull(snapshot: Snapshot, key: PullKey, facts: Facts) -> PullVerdict:
         pull=pull,
         target=target,
         channels=tuple(channel.name for channel in channels),
-        findings=_weigh([finding for findings in found for finding in findings], waiver),
+        findings=_waive_and_sort([finding for findings in found for finding in findings], waiver),
         parent=parent.key if parent else None,
         is_sync=bool(synced_branches(context, pull)),
         waiver=waiver,
@@ -105,44 +105,41 @@ def judge_pull(snapshot: Snapshot, key: PullKey, facts: Facts) -> PullVerdict:
 def unjudged_verdict(
     snapshot: Snapshot, key: PullKey, cut_off: RepoId | None = None
 ) -> PullVerdict:
-    """What stands in for a judgement that could not be made. It never passes."""
+    """The verdict for a pull request that could not be judged. It never passes."""
     context, pull = CheckContext(snapshot, Facts({})), snapshot.pulls[key]
-    channels = tuple(channel.name for channel in snapshot.project.channels_of(context.target(pull)))
+    target = context.target(pull)
+    channels = tuple(channel.name for channel in snapshot.project.channels_of(target))
     read = frozenset({key, *context.read})
-    return PullVerdict(
-        pull, context.target(pull), channels, (NotJudged(cut_off=cut_off),), read=read
-    )
+    return PullVerdict(pull, target, channels, (NotJudged(cut_off=cut_off),), read=read)
 
 
-def _weigh(findings: list[Finding], waiver: OverrideRecord | None) -> tuple[Finding, ...]:
+def _waive_and_sort(findings: list[Finding], waiver: OverrideRecord | None) -> tuple[Finding, ...]:
     waived = waiver.identities if waiver else frozenset()
     marked = [
-        replace(finding, waived=True)
-        if finding.waivable and finding.identity in waived
-        else finding
-        for finding in dict.fromkeys(findings)
+        replace(it, waived=True) if it.waivable and it.identity in waived else it
+        for it in dict.fromkeys(findings)
     ]
     return tuple(sorted(marked, key=lambda finding: (finding.waived, finding.severity)))
 
 
-def _written_faults(context: CheckContext, pull: Pull) -> list[Finding]:
+def _own_faults(context: CheckContext, pull: Pull) -> list[Finding]:
     return list(context.snapshot.rulebook.faults.get(pull.key, ()))
 
 
 def _inherited_faults(context: CheckContext, key: PullKey, lineage: Lineage) -> list[Finding]:
-    """A line that did not become a rule may have been meant as one that would bind this too."""
+    """The faulty lines of its lineage, as each may have been meant as a rule that binds it too."""
     return [
         fault
         if isinstance(fault, LapsedRule | AccessUnknown)
-        else InheritedFault(fault=fault, source=fault.source, about=(forebear,))
-        for forebear in lineage
-        if forebear != key
-        for fault in context.snapshot.rulebook.faults.get(forebear, ())
+        else InheritedFault(fault=fault, source=fault.source, about=(other,))
+        for other in lineage
+        if other != key
+        for fault in context.snapshot.rulebook.faults.get(other, ())
         if fault.blocks and fault.trusted
     ]
 
 
-def _declared_rules(context: CheckContext, pull: Pull) -> list[Finding]:
+def _rule_findings(context: CheckContext, pull: Pull) -> list[Finding]:
     lineage = lineage_of(context, pull.key)
     unit = find_unit(context, lineage, pull.key) if context.channel.name else None
     findings = [
@@ -157,15 +154,8 @@ def _declared_rules(context: CheckContext, pull: Pull) -> list[Finding]:
     return findings
 
 
-WHEREVER_IT_LANDS: tuple[Check, ...] = (
-    _written_faults,
-    file_findings,
-    submodule_findings,
-    leaves_behind_findings,
-)
-RULES: tuple[Check, ...] = (_declared_rules, exclusion_findings)
-"""In each channel. These go on binding on a branch that the channel has left."""
-CONTENTS: tuple[Check, ...] = (
-    fragment_findings,
-    twin_findings,
-)
+_GLOBAL_CHECKS = [_own_faults, file_findings, submodule_findings, leaves_behind_findings]
+"""Run once, whichever channels the pull request is for."""
+_RULE_CHECKS = [_rule_findings, exclusion_findings]
+"""Run in each channel, even one that has since left the branch."""
+_CONTENT_CHECKS = (fragment_findings, twin_findings)

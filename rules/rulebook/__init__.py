@@ -1,1 +1,1 @@
-"""The rule book: what people declared, with each reference resolved and each author weighed."""
+"""Builds the rulebook: what people declared, with references resolved and access checked."""

@@ -1,7 +1,8 @@
-"""Adds up the rules of the config, of descriptions and of commands."""
+"""Builds the rulebook from the config, descriptions and commands."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
+from functools import partial
 
 from rules.config.settings import CONFIG_PATHS
 from rules.facts import Facts, decide_each
@@ -24,6 +25,8 @@ from rules.rulebook.references import ReferenceResolver, affected_repos
 from rules.rulebook.rule import Rule, RuleIndex
 from rules.vocabulary import Declaration, Reference, RuleKind
 
+_Entry = tuple[ChangeKey | None, Rule | Finding]
+"""A rule or a fault, with the change that it is for."""
 RESTRICTING_KINDS = frozenset({RuleKind.NEEDS, RuleKind.AFTER, RuleKind.HOLD})
 MAX_LOOKUPS = 10
 """For one description by an author without write access. Each costs requests in every sweep."""
@@ -39,11 +42,13 @@ class OutsideChanges:
 
 @dataclass(frozen=True, slots=True)
 class Rulebook:
+    """A project's rules in force, and what was written but did not become one."""
+
     index: RuleIndex = field(default_factory=RuleIndex)
     faults: Mapping[ChangeKey | None, tuple[Finding, ...]] = field(default_factory=dict)
     """What did not become a rule, by the change that it was meant for; None if even that is bad."""
     lapsed: tuple[Rule, ...] = ()
-    """No longer in force, though nobody with the right took them back."""
+    """Rules that are no longer in force, though nobody with the right took them back."""
 
 
 def build_rulebook(
@@ -53,10 +58,13 @@ def build_rulebook(
     stored: Iterable[Rule],
     facts: Facts,
 ) -> Rulebook:
-    def read(key: PullKey | None) -> list[tuple[ChangeKey | None, Rule | Finding]]:
+    source = RuleSource(SourceKind.CONFIG, membership.project.home, path=CONFIG_PATHS[0])
+    resolver = ReferenceResolver(membership, pulls, facts, source)
+
+    def read(key: PullKey | None) -> list[_Entry]:
         if key is None:
-            return _from_config(membership, pulls, facts)
-        written = _from_description(membership, pulls, pulls[key], descriptions[key], facts)
+            return decide_each(partial(_from_config, resolver), membership.config.rules)
+        written = _from_description(resolver, pulls[key], descriptions[key])
         return [
             (subject, item)
             for item in written
@@ -65,7 +73,8 @@ def build_rulebook(
 
     rules = [rule for rule in stored if rule.subject.repo in membership.project.repos]
     faults: dict[ChangeKey | None, tuple[Finding, ...]] = {}
-    for items in [_stranded(membership, rules), *decide_each(read, [None, *sorted(descriptions)])]:
+    declared = decide_each(read, [None, *sorted(descriptions)])
+    for items in [_missing_channel_faults(membership, rules), *declared]:
         for subject, item in items:
             if isinstance(item, Rule):
                 rules.append(item)
@@ -74,10 +83,8 @@ def build_rulebook(
     return Rulebook(RuleIndex(rule for rule in rules if rule.subject != rule.target), faults)
 
 
-def _stranded(
-    membership: Membership, stored: Iterable[Rule]
-) -> list[tuple[ChangeKey | None, Rule | Finding]]:
-    """A stored rule for a channel that has been renamed would otherwise lapse in silence."""
+def _missing_channel_faults(membership: Membership, stored: Iterable[Rule]) -> list[_Entry]:
+    """Reports stored rules for a renamed channel, which would otherwise lapse in silence."""
     return [
         (key, BadReference(written=name, flaw=BadReferenceCause.NO_CHANNEL, source=rule.source))
         for rule in stored
@@ -87,28 +94,17 @@ def _stranded(
     ]
 
 
-def _from_config(
-    membership: Membership, pulls: Mapping[PullKey, Pull], facts: Facts
-) -> list[tuple[ChangeKey | None, Rule | Finding]]:
-    source = RuleSource(SourceKind.CONFIG, membership.project.home, path=CONFIG_PATHS[0])
-    resolver = ReferenceResolver(membership, pulls, facts, source)
-
-    def read(declared: Declaration) -> tuple[ChangeKey | None, Rule | Finding]:
-        item = resolver.rule(declared)
-        if isinstance(item, Rule):
-            return item.subject, item
-        return next(iter(item.about), None) or resolver.also_bound(declared), item
-
-    return decide_each(read, membership.config.rules)
+def _from_config(resolver: ReferenceResolver, declared: Declaration) -> _Entry:
+    item = resolver.rule(declared)
+    if isinstance(item, Rule):
+        return item.subject, item
+    return next(iter(item.about), None) or resolver.also_bound(declared), item
 
 
 def _from_description(
-    membership: Membership,
-    pulls: Mapping[PullKey, Pull],
-    pull: Pull,
-    description: ParsedDescription,
-    facts: Facts,
+    resolver: ReferenceResolver, pull: Pull, description: ParsedDescription
 ) -> list[Rule | Finding]:
+    membership, facts = resolver.membership, resolver.facts
     merged = pull.key if pull.has_merged else None
 
     def access_to(repo: RepoId) -> Access:
@@ -120,9 +116,9 @@ def _from_description(
     source = RuleSource(SourceKind.DESCRIPTION, repo, number, author=pull.author, trusted=trusted)
     if not (trusted or own is Access.UNKNOWN or pull.is_open or merged):
         return []  # It restricted only itself.
-    resolver = ReferenceResolver(membership, pulls, facts, source, pull.key)
+    resolver = replace(resolver, source=source, here=pull.key)
 
-    def weigh(declared: Declaration) -> list[Rule | Finding]:
+    def admit(declared: Declaration) -> list[Rule | Finding]:
         rule = resolver.rule(declared)
         if isinstance(rule, BadReference):
             return [rule]
@@ -141,14 +137,16 @@ def _from_description(
         UnreadableLine(problem=problem, source=replace(source, line=problem.line))
         for problem in description.problems
     ]
-    if not source.trusted and (far := _too_far(resolver, live)):
-        live = [rule for rule in live if rule.target not in far]
-        faults.append(ReferencesNotFollowed(written=tuple(map(str, far)), source=source))
-    return [*faults, *(item for items in decide_each(weigh, live) for item in items)]
+    if not source.trusted and (refused := _refused_references(resolver, live)):
+        live = [rule for rule in live if rule.target not in refused]
+        faults.append(ReferencesNotFollowed(written=tuple(map(str, refused)), source=source))
+    return [*faults, *(item for items in decide_each(admit, live) for item in items)]
 
 
-def _too_far(resolver: ReferenceResolver, rules: Iterable[Declaration]) -> list[Reference]:
-    """Else anyone could stall a project: have it clone a huge repository, or spend its quota."""
+def _refused_references(
+    resolver: ReferenceResolver, rules: Iterable[Declaration]
+) -> list[Reference]:
+    """What an outsider may not name, as they could have a huge repository cloned or quota spent."""
     membership, here = resolver.membership, resolver.source.repo
     members = membership.project.repos
     owner = members[here].full_name.partition("/")[0].lower()
@@ -183,14 +181,10 @@ def unknown_pulls(index: RuleIndex, pulls: Mapping[PullKey, Pull]) -> list[PullK
 def find_outside_changes(
     index: RuleIndex, pulls: Mapping[PullKey, Pull], repos: Mapping[RepoId, Repo], facts: Facts
 ) -> OutsideChanges:
-    """`repos` are the outside repositories that can be read."""
+    """Looks up what the rules name in `repos`, the outside repositories that can be read."""
     asked = [FindPull(key) for key in unknown_pulls(index, pulls) if key.repo in repos]
     found = {pull.key: pull for pull in facts.all(asked) if isinstance(pull, Pull)}
-    branches = sorted(
-        {pull.base for pull in found.values()}
-        | {Branch(repo.id, repo.default_branch) for repo in repos.values()}
-    )
-    tips = facts.all(map(FindTip, branches))
-    return OutsideChanges(
-        found, {branch: tip for branch, tip in zip(branches, tips, strict=True) if tip}
-    )
+    defaults = {Branch(repo.id, repo.default_branch) for repo in repos.values()}
+    branches = sorted(defaults | {pull.base for pull in found.values()})
+    tips = zip(branches, facts.all(map(FindTip, branches)), strict=True)
+    return OutsideChanges(found, {branch: tip for branch, tip in tips if tip})

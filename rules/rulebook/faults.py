@@ -1,4 +1,4 @@
-"""Why something that was written did not become a rule."""
+"""The findings that say why something written did not become a rule."""
 
 from dataclasses import dataclass
 from enum import StrEnum
@@ -11,6 +11,8 @@ from rules.rulebook.rule import Rule
 
 
 class BadReferenceCause(StrEnum):
+    """Why a reference cannot be used."""
+
     NO_REPO = "no_repo"
     NO_PULL = "no_pull"
     AN_ISSUE = "an_issue"
@@ -23,6 +25,8 @@ class BadReferenceCause(StrEnum):
 
 @dataclass(frozen=True, kw_only=True)
 class BadReference(Finding):
+    """A rule names something that does not exist, or that it may not name."""
+
     code = "bad_reference"
     severity: Severity = Severity.FAILURE
     written: str
@@ -35,6 +39,8 @@ class BadReference(Finding):
 
 @dataclass(frozen=True, kw_only=True)
 class UnreadableLine(Finding):
+    """A line of a description looks like a rule, but cannot be parsed."""
+
     code = "unreadable_line"
     severity: Severity = Severity.FAILURE
     problem: Problem
@@ -59,7 +65,7 @@ class InheritedFault(Finding):
 
 @dataclass(frozen=True, kw_only=True)
 class ReferencesNotFollowed(Finding):
-    """What an author without write access names, and the bot will not go and fetch for them."""
+    """An author without write access names changes that the bot will not fetch for them."""
 
     code = "not_followed"
     severity: Severity = Severity.BLOCKED
@@ -83,7 +89,7 @@ class ProposedRule(Finding):
 class AccessUnknown(Finding):
     """A description's rule would bind this if its author may write, and that cannot be read.
 
-    It is about that pull request, and then each change that the rule would bind.
+    `about` holds that pull request, and then each change that the rule would bind.
     """
 
     code = "access_unknown"
@@ -92,6 +98,8 @@ class AccessUnknown(Finding):
 
 
 class LapseCause(StrEnum):
+    """Why a rule fell out of force."""
+
     ACCESS_UNKNOWN = "access_unknown"
     NO_ACCESS = "no_access"
     REPO_LEFT = "repo_left"

@@ -1,7 +1,7 @@
-"""A rule that was in force, and that nobody with the right took back, waits for a maintainer.
+"""Blocks on a rule that fell out of force although nobody with the right took it back.
 
-It does not simply stay in force, as it also permits: a unit lands its other members, and a
-successor meets needs.
+It waits for a maintainer and does not simply stay in force, because a rule also permits: a unit
+lands its other members, and a successor meets needs.
 """
 
 from collections.abc import Iterable, Iterator, Mapping
@@ -38,10 +38,10 @@ def mark_lapsed_rules(
     pulls: Mapping[PullKey, Pull],
     facts: Facts,
 ) -> Rulebook:
-    """`known` is what `worth_knowing` gave the last time."""
+    """Adds a fault for each lapsed rule of `known`, the last result of `rules_that_can_lapse`."""
     rules = rulebook.index.rules
-    said = {_meaning(rule) for rule in rules if rule.source.trusted}
-    missing = {_meaning(rule): rule for rule in known if _meaning(rule) not in said}
+    declared = {_meaning(rule) for rule in rules if rule.source.trusted}
+    missing = {_meaning(rule): rule for rule in known if _meaning(rule) not in declared}
     if not missing:
         return rulebook
     # These permit nothing, so they bind others for as long as their line is there.
@@ -50,13 +50,13 @@ def mark_lapsed_rules(
         replace(it, source=replace(it.source, trusted=True)) if kept.get(it) else it for it in rules
     )
     gone = list(missing.values())
-    reasons = decide_each(lambda rule: _lapse(rule, rulebook, membership, pulls, facts), gone)
+    reasons = decide_each(lambda it: _lapse_cause(it, rulebook, membership, pulls, facts), gone)
     lapsed = {rule: reason for rule, reason in zip(gone, reasons, strict=True) if reason}
     restricted = {key for it in (*index.rules, *lapsed) for key in it.restricts}
     faults = dict(rulebook.faults)
     for rule, reason in lapsed.items():
         shown = rule.source if rule.source.repo in membership.project.repos else None
-        for key in _left_open(rule, restricted):
+        for key in _unblocked_changes(rule, restricted):
             # A faulty line blocks its own pull request already.
             if reason is not LapseCause.FAULTY_LINE or key != rule.subject:
                 fault = LapsedRule(rule=rule, lapse=reason, source=shown, on=key)
@@ -65,14 +65,11 @@ def mark_lapsed_rules(
 
 
 def _meaning(rule: Rule) -> object:
-    return (
-        rule.kind,
-        frozenset(rule.ends) if rule.kind in SYMMETRIC_KINDS else rule.ends,
-        rule.channels,
-    )
+    ends = frozenset(rule.ends) if rule.kind in SYMMETRIC_KINDS else rule.ends
+    return rule.kind, ends, rule.channels
 
 
-def _lapse(
+def _lapse_cause(
     rule: Rule,
     rulebook: Rulebook,
     membership: Membership,
@@ -101,7 +98,7 @@ def _lapse(
     return LapseCause.FAULTY_LINE if faulty else None
 
 
-def _left_open(rule: Rule, restricted: set[ChangeKey]) -> Iterator[ChangeKey]:
+def _unblocked_changes(rule: Rule, restricted: set[ChangeKey]) -> Iterator[ChangeKey]:
     """The changes that could land without it, and could not with it."""
     directly = rule.restricts
     yield from directly

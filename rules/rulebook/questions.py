@@ -10,6 +10,8 @@ from rules.pulls import Pull
 
 
 class Access(IntEnum):
+    """What a user may do in a repository."""
+
     UNKNOWN = -1
     """GitHub keeps refusing to say. Only what builds the snapshot is ever told so."""
     NONE = 0
@@ -19,6 +21,8 @@ class Access(IntEnum):
 
 @dataclass(frozen=True, slots=True)
 class AccessOf(Question[Access]):
+    """A user's access to a repository."""
+
     user: str
     repo: RepoId
     merged: PullKey | None = None
@@ -33,6 +37,8 @@ class FindRepo(Question[Repo | None]):
 
 
 class NoPull(StrEnum):
+    """What a number names, if not a pull request."""
+
     NOTHING = "nothing"
     ISSUE = "issue"
 

@@ -1,4 +1,4 @@
-"""From references as written to keys, and from a declaration to a rule."""
+"""Resolves written references to keys, and declarations to rules."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -37,18 +37,14 @@ class ReferenceResolver:
         if repo is None:
             return self._bad(reference, BadReferenceCause.NO_REPO)
         if reference.number is None:
-            sha = self.facts[FullSha(repo, reference.commit or "")]
-            return (
-                CommitKey(repo, sha) if sha else self._bad(reference, BadReferenceCause.NO_COMMIT)
-            )
+            if sha := self.facts[FullSha(repo, reference.commit or "")]:
+                return CommitKey(repo, sha)
+            return self._bad(reference, BadReferenceCause.NO_COMMIT)
         key = PullKey(repo, reference.number)
         found = self.pulls.get(key) or self.facts[FindPull(key)]
-        if isinstance(found, NoPull):
-            return self._bad(
-                reference,
-                BadReferenceCause.AN_ISSUE if found is NoPull.ISSUE else BadReferenceCause.NO_PULL,
-            )
-        return key
+        if found is NoPull.ISSUE:
+            return self._bad(reference, BadReferenceCause.AN_ISSUE)
+        return self._bad(reference, BadReferenceCause.NO_PULL) if found is NoPull.NOTHING else key
 
     def rule(self, declared: Declaration) -> Rule | BadReference:
         members = self.membership.project.repos
@@ -61,10 +57,8 @@ class ReferenceResolver:
         target = None if declared.target is None else at_line._target(declared, subject)
         if isinstance(target, BadReference):
             return replace(target, about=(subject,))
-        source, channels = at_line.source, declared.channels
-        return Rule(
-            declared.kind, subject, target, source, declared.why, declared.likeness, channels
-        )
+        why, likeness, channels = declared.why, declared.likeness, declared.channels
+        return Rule(declared.kind, subject, target, at_line.source, why, likeness, channels)
 
     def also_bound(self, declared: Declaration) -> ChangeKey | None:
         """The target, if the rule would bind that as well as its subject."""
@@ -105,6 +99,6 @@ class ReferenceResolver:
 
 
 def affected_repos(rule: Rule, membership: Membership) -> list[RepoId]:
-    """Where a rule's author must be able to write."""
+    """The repositories to which the rule's author must be able to write."""
     ends = (rule.subject,) if rule.kind in _ONE_SIDED else rule.ends
     return sorted({end.repo for end in ends if end.repo in membership.project.repos})

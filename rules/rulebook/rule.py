@@ -16,6 +16,8 @@ EXCLUSION_PATH = "exclude"
 
 @dataclass(frozen=True, slots=True)
 class Rule:
+    """A declaration whose references are resolved, with the place where it was written."""
+
     kind: RuleKind
     subject: ChangeKey
     target: ChangeKey | None
@@ -58,6 +60,8 @@ class Rule:
 
 
 class RuleIndex:
+    """A project's rules, indexed by the changes at their ends."""
+
     def __init__(self, rules: Iterable[Rule] = ()) -> None:
         self.rules = tuple(dict.fromkeys(rules))
         self._about: defaultdict[ChangeKey, list[Rule]] = defaultdict(list)
@@ -70,7 +74,7 @@ class RuleIndex:
         return self._about.get(key, [])
 
     def differences(self, other: "RuleIndex") -> set[ChangeKey]:
-        """The changes about which the two books disagree."""
+        """The changes about which the two indexes disagree."""
         if other is self:
             return set()
         return {end for rule in set(self.rules) ^ set(other.rules) for end in rule.ends}

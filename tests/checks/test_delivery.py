@@ -159,7 +159,7 @@ async def test_a_pull_request_that_cannot_be_judged_is_blocked_and_holds_up_no_o
     def faulty(context, pull):
         return [] if pull.title == "Fine" else 1 / 0
 
-    monkeypatch.setattr(verdicts, "WHEREVER_IT_LANDS", (faulty,))
+    monkeypatch.setattr(verdicts, "_GLOBAL_CHECKS", (faulty,))
     world.allow_errors()
     app = await world.repo()
     with world.unheard():

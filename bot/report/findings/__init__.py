@@ -1,35 +1,7 @@
-"""Findings in words. Importing a module registers its situations."""
+"""Puts findings into words. Importing a module registers its findings with `describe_finding`."""
+# ruff: noqa: F401
 
-from bot.report.findings import (
-    approvals,
-    channel_moves,
-    exclusions,
-    faults,
-    files,
-    fragments,
-    freezes,
-    holds,
-    order,
-    submodules,
-    twins,
-    units,
-)
-from bot.report.findings.wording import FindingText, LineAnnotation, describe_finding
+from bot.report.findings import faults, files, fragments, holds, order, train, twins, units
+from bot.report.findings.wording import LineAnnotation, describe_finding
 
-__all__ = [
-    "FindingText",
-    "LineAnnotation",
-    "approvals",
-    "channel_moves",
-    "describe_finding",
-    "exclusions",
-    "faults",
-    "files",
-    "fragments",
-    "freezes",
-    "holds",
-    "order",
-    "submodules",
-    "twins",
-    "units",
-]
+__all__ = ["LineAnnotation", "describe_finding"]

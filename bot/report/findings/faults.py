@@ -1,10 +1,9 @@
-"""Lines that did not become rules."""
+"""Words the findings on lines that did not become rules."""
 
 from bot.report.findings.wording import FindingText, describe_finding, sentences
 from bot.report.markdown import code
 from bot.report.names import Names
 from bot.report.problems import explain_problem
-from bot.report.rules import describe_reason, describe_rule
 from rules.language.syntax import SYNTAXES
 from rules.rulebook.builder import MAX_LOOKUPS
 from rules.rulebook.faults import (
@@ -19,7 +18,7 @@ from rules.rulebook.faults import (
     UnreadableLine,
 )
 
-_FLAWS = {
+_BAD_REFERENCES = {
     BadReferenceCause.NO_REPO: (
         "{} names no repository that can be read",
         "Check its spelling, or write `owner/name`. A private one needs the App installed.",
@@ -62,7 +61,7 @@ _COMMANDS = {syntax.kind: syntax.name for syntax in SYNTAXES if syntax.kind}
 
 @describe_finding.register
 def _bad_reference(finding: BadReference, names: Names) -> FindingText:
-    title, step = _FLAWS[finding.flaw]
+    title, step = _BAD_REFERENCES[finding.flaw]
     if finding.flaw is BadReferenceCause.NO_COMMIT and finding.written.startswith("@"):
         return FindingText(f"No commit {code(finding.written[1:])} is found", step=step)
     return FindingText(title.format(code(finding.written)), step=step)
@@ -70,10 +69,9 @@ def _bad_reference(finding: BadReference, names: Names) -> FindingText:
 
 @describe_finding.register
 def _unreadable_line(finding: UnreadableLine, names: Names) -> FindingText:
-    line = f"Line {finding.problem.line}" if finding.problem.line else "A line"
-    return FindingText(
-        f"{line} of the description cannot be read", explain_problem(finding.problem)
-    )
+    problem = finding.problem
+    line = f"Line {problem.line}" if problem.line else "A line"
+    return FindingText(f"{line} of the description cannot be read", explain_problem(problem))
 
 
 @describe_finding.register
@@ -107,11 +105,11 @@ def _not_followed(finding: ReferencesNotFollowed, names: Names) -> FindingText:
 def _proposal(finding: ProposedRule, names: Names) -> FindingText:
     rule = finding.rule
     return FindingText(
-        f"Proposal: {describe_rule(rule, names, titled=False)}",
+        f"Proposal: {names.rule(rule, titled=False)}",
         sentences(
             f"It would affect {names.refs(finding.about or rule.ends, titled=True)},",
             "and its author has no write access there, so it is not in force.",
-            describe_reason(rule, names),
+            names.reason(rule),
         ),
         "A maintainer can declare it with a command; `/merge-train help` lists them.",
     )
@@ -134,14 +132,14 @@ def _lapsed_rule(finding: LapsedRule, names: Names) -> FindingText:
     if in_project:
         target = f" {names.plain_ref(rule.target)}" if rule.target else ""
         command = f"{names.plain_ref(rule.subject)} forget {kind}{target}"
-        said = f"Until now, {describe_rule(rule, names)}."
+        history = f"Until now, {names.rule(rule)}."
     else:
         command = f"{names.plain_ref(finding.on)} forget {kind}"
-        said = f"A {code(kind)} rule bound {names.ref(finding.on)}."
+        history = f"A {code(kind)} rule bound {names.ref(finding.on)}."
     named = f"with {names.ref(other)}" if other and in_project else f"of {names.ref(finding.on)}"
     again = "declare it by command" if in_project else "bring that repository back"
     return FindingText(
         f"Waits for a maintainer's word on a rule {named}",
-        sentences(said, f"{_LAPSES[finding.lapse]}, and nobody has taken the rule back."),
+        sentences(history, f"{_LAPSES[finding.lapse]}, and nobody has taken the rule back."),
         f"To end it, comment {code(f'/merge-train {command}')}. To keep it, {again}.",
     )

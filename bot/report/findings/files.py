@@ -1,15 +1,17 @@
-"""Conflict markers, and configs that cannot be used."""
+"""Words the findings on files: conflict markers, submodules, the config and channels' moves."""
 
 from bot.report.findings.wording import FindingText, LineAnnotation, describe_finding
 from bot.report.markdown import code, listed, plain, text
 from bot.report.names import Names
 from bot.report.problems import explain_problem, render_problems
+from rules.checks.channel_moves import LeavesBehind, LeftBehind
 from rules.checks.files import (
     AddsConflictMarkers,
     BreaksConfig,
     ContentUnreadable,
     LiveConfigBroken,
 )
+from rules.checks.submodules import PinsLostCommit
 from rules.checks.tips import RepoLeftOut
 from rules.checks.verdicts import NotJudged
 from rules.membership import FileProblem
@@ -47,18 +49,18 @@ def _breaks_config(finding: BreaksConfig, names: Names) -> FindingText:
     )
 
 
-def _located(found: FileProblem, names: Names) -> str:
+def _describe_problem(found: FileProblem, names: Names) -> str:
     place = names.file(found.repo, found.path, found.problem.line)
-    return (
-        f"{place}: {explain_problem(found.problem)}"
-        if names.may_show(found.repo)
-        else f"See {place}."
-    )
+    if names.may_show(found.repo):
+        return f"{place}: {explain_problem(found.problem)}"
+    return f"See {place}."
 
 
 @describe_finding.register
 def _live_config_broken(finding: LiveConfigBroken, names: Names) -> FindingText:
-    lines = dict.fromkeys(_located(each, names) for each in finding.problems[:_MOST_PLACES])
+    lines = dict.fromkeys(
+        _describe_problem(each, names) for each in finding.problems[:_MOST_PLACES]
+    )
     return FindingText(
         "The project's config is broken",
         "\n".join(f"- {line}" for line in lines),
@@ -69,7 +71,9 @@ def _live_config_broken(finding: LiveConfigBroken, names: Names) -> FindingText:
 @describe_finding.register
 def _repo_left_out(finding: RepoLeftOut, names: Names) -> FindingText:
     key = text(finding.notice.problem.key)
-    return FindingText(f"{key} is not part of the project", _located(finding.notice, names))
+    return FindingText(
+        f"{key} is not part of the project", _describe_problem(finding.notice, names)
+    )
 
 
 @describe_finding.register
@@ -93,4 +97,43 @@ def _not_judged(finding: NotJudged, names: Names) -> FindingText:
         "merge-train could not judge this",
         "This is a fault of the bot, and it is in the bot's log.",
         "Tell whoever runs it. It is tried again every few minutes, or at once with Re-run.",
+    )
+
+
+@describe_finding.register
+def _pins_lost_commit(finding: PinsLostCommit, names: Names) -> FindingText:
+    provider = finding.about[0]
+    return FindingText(
+        f"A submodule points at a commit of {names.ref(provider)} that did not land",
+        f"Its change is on {names.branch(finding.branch)}, but as another commit.",
+        f"Point {code(finding.path)} at {code(finding.landed_as)}.",
+        needs_commit=True,
+    )
+
+
+@describe_finding.register
+def _left_behind(finding: LeftBehind, names: Names) -> FindingText:
+    channel = names.snapshot.project.channels.get(finding.channel)
+    new = channel.branch_in(finding.branch.repo) if channel else None
+    if new is None:
+        step = "Aim it at a channel's branch."
+    elif names.snapshot.tip(new):
+        step = f"Aim it at {names.branch(new)}."
+    else:
+        step = f"The config still names {names.branch(new)}, which is gone. Give it the new name."
+    return FindingText(
+        f"Aimed at {names.branch(finding.branch)}, which is no longer in {code(finding.channel)}",
+        "That channel's rules still bind it, and the train cannot land it there.",
+        step,
+    )
+
+
+@describe_finding.register
+def _leaves_behind(finding: LeavesBehind, names: Names) -> FindingText:
+    branches = listed([names.branch(branch) for branch in finding.branches])
+    return FindingText(
+        f"Leaves {names.refs(finding.about)} behind",
+        f"With this config, no channel has {branches}. Still open there: "
+        f"{names.refs(finding.about, titled=True)}.",
+        "Land them first, or aim them at the new branch once this has merged.",
     )

@@ -1,4 +1,4 @@
-"""Release fragments that are missing, invalid or frozen."""
+"""Words the findings on release fragments."""
 
 from bot.report.advice import comes_from_channel
 from bot.report.findings.wording import FindingText, LineAnnotation, describe_finding, in_channel
@@ -21,57 +21,52 @@ from rules.fragments.problems import FragmentCode
 _MOST_FAULTS = 50
 
 
-def _of_file(finding: FragmentFileFinding, title: str, step: str = "") -> FindingText:
-    shown = finding.faults[:_MOST_FAULTS]
-    lines = [f"- Line {fault.line}: {explain_fragment_problem(fault)}" for fault in shown]
+def _file_text(finding: FragmentFileFinding, title: str, step: str = "") -> FindingText:
+    shown = [(it, explain_fragment_problem(it)) for it in finding.faults[:_MOST_FAULTS]]
+    lines = [f"- Line {it.line}: {why}" for it, why in shown]
     if more := len(finding.faults) - len(shown):
         lines.append(f"- And {counted(more, 'more fault')}.")
     # Line 1 is where a fault of the whole file is pinned.
-    whole = len(shown) == 1 and shown[0].line == 1
+    whole = len(shown) == 1 and finding.faults[0].line == 1
     annotations = (
-        LineAnnotation(f.path, f.line or 1, plain(explain_fragment_problem(f)))
-        for f in shown
-        if f.path
+        LineAnnotation(it.path, it.line or 1, plain(why)) for it, why in shown if it.path
     )
-    detail = explain_fragment_problem(shown[0]) if whole else "\n".join(lines)
+    detail = shown[0][1] if whole else "\n".join(lines)
     return FindingText(title, detail, step, tuple(annotations), needs_commit=True)
 
 
 @describe_finding.register
 def _invalid(finding: FragmentInvalid, names: Names) -> FindingText:
     if finding.severity is Severity.WARNING:
-        return _of_file(finding, f"Have a look at {code(finding.path)}")
+        return _file_text(finding, f"Have a look at {code(finding.path)}")
     step = "Correct it and push. `merge-train fragments` checks it beforehand."
-    return _of_file(finding, f"{code(finding.path)} is not valid", step)
+    return _file_text(finding, f"{code(finding.path)} is not valid", step)
 
 
 @describe_finding.register
 def _frozen(finding: FragmentFrozen, names: Names) -> FindingText:
-    deed = "deleted" if finding.faults[0].code is FragmentCode.DELETED else "changed"
+    verb = "deleted" if finding.faults[0].code is FragmentCode.DELETED else "changed"
     step = "Undo that. If no release has it yet, a maintainer can `override` this on a PR."
-    return _of_file(finding, f"The frozen fragment {code(finding.path)} is {deed}", step)
+    return _file_text(finding, f"The frozen fragment {code(finding.path)} is {verb}", step)
 
 
 @describe_finding.register
 def _requirement_absent(finding: RequirementAbsent, names: Names) -> FindingText:
     wanted = listed([code(fault.found, 60) for fault in finding.faults[:3]])
-    return _of_file(finding, f"{code(finding.path)} lacks {wanted}{in_channel(finding, names)}")
+    return _file_text(finding, f"{code(finding.path)} lacks {wanted}{in_channel(finding, names)}")
 
 
 @describe_finding.register
 def _unchecked(finding: FragmentsUnchecked, names: Names) -> FindingText:
     cause = f", because of {code(finding.path)}" if finding.path else ""
-    return _of_file(finding, f"Release fragments cannot be checked{cause}")
+    return _file_text(finding, f"Release fragments cannot be checked{cause}")
 
 
 @describe_finding.register
 def _missing(finding: FragmentMissing, names: Names) -> FindingText:
     pull, url = names.snapshot.pulls[finding.pull], None
-    if (
-        pull.head_branch
-        and (pull.fork or not pull.from_fork)
-        and not comes_from_channel(pull, names)
-    ):
+    repo_is_known = pull.fork or not pull.from_fork
+    if pull.head_branch and repo_is_known and not comes_from_channel(pull, names):
         fork = f"{names.github_url.rstrip('/')}/{pull.fork}"
         repository = fork if pull.from_fork else names.url(pull.key.repo)
         url = creation_url(repository, pull.head_branch.name, finding.draft)

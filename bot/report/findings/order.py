@@ -1,9 +1,8 @@
-"""Needs, `after`, stacks and cycles."""
+"""Words the findings on needs, `after` rules, stacks and cycles."""
 
 from bot.report.findings.wording import FindingText, describe_finding, in_channel, sentences
 from bot.report.locations import advise_landing, describe_location
 from bot.report.names import Names
-from bot.report.rules import describe_reason
 from rules.checks.merge_order import Cycle
 from rules.checks.order import GoesAfter, NeedMet, NeedUnmet, OrderInUnit, Stacked
 from rules.checks.tips import LandedWithoutNeed
@@ -21,12 +20,10 @@ _STATES = {
 @describe_finding.register
 def _need_unmet(finding: NeedUnmet, names: Names) -> FindingText:
     location, where = finding.location, in_channel(finding, names)
-    detail = sentences(describe_location(location, names), describe_reason(finding.rule, names))
+    detail = sentences(describe_location(location, names), names.reason(finding.rule))
     if finding.severity is Severity.WARNING:
-        whole, line = (
-            names.ref(finding.rule.subject),
-            f"`Depends-On: {names.plain_ref(location.key)}`",
-        )
+        whole = names.ref(finding.rule.subject)
+        line = f"`Depends-On: {names.plain_ref(location.key)}`"
         step = f"{whole} needs it, and has several twins here. If this part does, add {line}."
         return FindingText(f"May need {names.ref(location.key)}{where}", detail, step)
     if location.coming:
@@ -47,9 +44,7 @@ def _goes_after(finding: GoesAfter, names: Names) -> FindingText:
     ahead = finding.location.awaited
     return FindingText(
         f"Goes after {names.refs(ahead)}{in_channel(finding, names)}",
-        sentences(
-            f"Still open: {names.refs(ahead, titled=True)}.", describe_reason(finding.rule, names)
-        ),
+        sentences(f"Still open: {names.refs(ahead, titled=True)}.", names.reason(finding.rule)),
         sentences(f"Merge or close {names.refs(ahead)}.", _BY_ITSELF),
     )
 
@@ -57,20 +52,16 @@ def _goes_after(finding: GoesAfter, names: Names) -> FindingText:
 @describe_finding.register
 def _order_in_unit(finding: OrderInUnit, names: Names) -> FindingText:
     ahead = names.refs(finding.location.awaited)
-    return FindingText(
-        f"Within its unit, it lands after {ahead}", describe_reason(finding.rule, names)
-    )
+    return FindingText(f"Within its unit, it lands after {ahead}", names.reason(finding.rule))
 
 
 @describe_finding.register
 def _stacked(finding: Stacked, names: Names) -> FindingText:
-    location = finding.location
+    location, step = finding.location, advise_landing(finding.location, names)
     return FindingText(
         f"Stacked on {names.ref(location.key)}",
         sentences(describe_location(location, names), "Merging into its branch is not landing."),
-        sentences(
-            advise_landing(location, names), f"Then aim this at {names.branch(location.branch)}."
-        ),
+        sentences(step, f"Then aim this at {names.branch(location.branch)}."),
     )
 
 
@@ -87,14 +78,13 @@ def _cycle(finding: Cycle, names: Names) -> FindingText:
 @describe_finding.register
 def _landed_without_need(finding: LandedWithoutNeed, names: Names) -> FindingText:
     landed, location = finding.rule.subject, finding.location
+    step = advise_landing(location, names)
     return FindingText(
         f"{names.ref(landed)} landed without {names.ref(location.key)}{in_channel(finding, names)}",
         sentences(
             f"{names.titled(landed)} is here, but what it needs is not.",
             describe_location(location, names),
-            describe_reason(finding.rule, names),
+            names.reason(finding.rule),
         ),
-        sentences(
-            advise_landing(location, names), f"Or revert {names.ref(landed)} in a pull request."
-        ),
+        sentences(step, f"Or revert {names.ref(landed)} in a pull request."),
     )

@@ -1,9 +1,8 @@
-"""Twins: the same, different, explained, suggested or missing."""
+"""Words the findings on twins."""
 
 from bot.report.findings.wording import FindingText, LineAnnotation, describe_finding, sentences
 from bot.report.markdown import code, code_block, counted, link, listed, text
 from bot.report.names import Names
-from bot.report.rules import describe_reason, describe_rule
 from rules.content import Hunk
 from rules.findings import Severity
 from rules.keys import ChangeKey, CommitKey, PullKey
@@ -36,17 +35,17 @@ _LONGEST_LINE = 160
 _IF_WANTED = "If it is wanted all the same, a maintainer comments `/merge-train override <why>`."
 
 
-def _twins(finding: TwinFinding, names: Names) -> str:
+def _its_twins(finding: TwinFinding, names: Names) -> str:
     return f"its twin{'s' * (len(finding.about) > 1)} {names.refs(finding.about)}"
 
 
-def _sides(finding: TwinComparisonFinding, names: Names) -> str:
+def _compared_with(finding: TwinComparisonFinding, names: Names) -> str:
     together = f", together with {names.refs(finding.siblings)}," if finding.siblings else ""
     theirs = names.refs(finding.about, titled=True)
     return f"This{together} was compared with {theirs}, for {names.branch(finding.there)}."
 
 
-def _line(finding: TwinFinding, names: Names) -> str:
+def _twin_line(finding: TwinFinding, names: Names) -> str:
     return code(f"Twin: {names.plain_ref(finding.about[0])}")
 
 
@@ -55,8 +54,10 @@ def _same(finding: TwinSame, names: Names) -> FindingText:
     expected = listed([code(path) for path in finding.expected[:_SHOWN_LINES]])
     claim = "Same change as" if finding.whole else "Adds nothing to"
     return FindingText(
-        f"{claim} {_twins(finding, names)}",
-        sentences(_sides(finding, names), expected and f"As expected, they differ in {expected}."),
+        f"{claim} {_its_twins(finding, names)}",
+        sentences(
+            _compared_with(finding, names), expected and f"As expected, they differ in {expected}."
+        ),
     )
 
 
@@ -69,7 +70,7 @@ def _differs(finding: TwinDiffers, names: Names) -> FindingText:
         for rule in finding.outdated
     ]
     parts = [
-        sentences(_sides(finding, names), *outdated),
+        sentences(_compared_with(finding, names), *outdated),
         *_hunks("Missing here", finding.missing, names),
         *_hunks("Extra here", finding.extra, names),
     ]
@@ -87,7 +88,7 @@ def _differs(finding: TwinDiffers, names: Names) -> FindingText:
         if each.owner == finding.pull
     ]
     return FindingText(
-        f"Differs from {_twins(finding, names)}: {listed(counts)}",
+        f"Differs from {_its_twins(finding, names)}: {listed(counts)}",
         "\n\n".join(parts),
         sentences(step, more if origins else ""),
         tuple(annotations),
@@ -105,8 +106,8 @@ def _hunk(heading: str, traced: TracedHunk, names: Names) -> list[str]:
     hunk = traced.hunk
     place = code(f"{hunk.path}:{hunk.line}" if hunk.line else hunk.path)
     origin = f", which shares it with {names.titled(traced.origin)}" if traced.origin else ""
-    said = f"{heading}: {place} of {names.ref(traced.owner)}{origin}"
-    return [f"{said}.", _diff(hunk)] if hunk.line else [f"{said} (the file, its name or its mode)."]
+    lead = f"{heading}: {place} of {names.ref(traced.owner)}{origin}"
+    return [f"{lead}.", _diff(hunk)] if hunk.line else [f"{lead} (the file, its name or its mode)."]
 
 
 def _diff(hunk: Hunk) -> str:
@@ -120,7 +121,7 @@ def _diff(hunk: Hunk) -> str:
 @describe_finding.register
 def _unreadable(finding: TwinUnreadable, names: Names) -> FindingText:
     return FindingText(
-        f"Cannot be compared with {_twins(finding, names)}",
+        f"Cannot be compared with {_its_twins(finding, names)}",
         "Some of their commits or files cannot be fetched.",
         "Run this check again. If they are gone for good, take back the rule.",
     )
@@ -128,21 +129,21 @@ def _unreadable(finding: TwinUnreadable, names: Names) -> FindingText:
 
 @describe_finding.register
 def _adapted(finding: TwinAdapted, names: Names) -> FindingText:
-    said = f"{describe_rule(finding.rule, names)}, until either gets a new head."
-    detail = sentences(said, describe_reason(finding.rule, names))
+    lead = f"{names.rule(finding.rule)}, until either gets a new head."
+    detail = sentences(lead, names.reason(finding.rule))
     return FindingText(f"Adapted twin of {names.refs(finding.about)}", detail)
 
 
 @describe_finding.register
 def _partial(finding: TwinPartial, names: Names) -> FindingText:
-    said = f"{describe_rule(finding.rule, names)}, so neither meets a need for the other."
-    detail = sentences(said, describe_reason(finding.rule, names))
+    lead = f"{names.rule(finding.rule)}, so neither meets a need for the other."
+    detail = sentences(lead, names.reason(finding.rule))
     return FindingText(f"Partial twin of {names.refs(finding.about)}", detail)
 
 
 @describe_finding.register
 def _none(finding: TwinNone, names: Names) -> FindingText:
-    return FindingText("Needs no twin", describe_reason(finding.rule, names))
+    return FindingText("Needs no twin", names.reason(finding.rule))
 
 
 @describe_finding.register
@@ -172,11 +173,10 @@ def _gone(finding: TwinGone, names: Names) -> FindingText:
 
 
 def _change_and_reverts(finding: RevertFinding, names: Names) -> list[ChangeKey]:
-    """Each as its pull request, where one is known."""
+    """The change, then its reverts, each as its pull request where one is known."""
+    snapshot, there = names.snapshot, finding.there
     keys = (
-        change_of_commit(names.snapshot, finding.there, key.sha)
-        if isinstance(key, CommitKey)
-        else key
+        change_of_commit(snapshot, there, key.sha) if isinstance(key, CommitKey) else key
         for key in finding.about
     )
     return [next(keys), *dict.fromkeys(keys)]
@@ -218,7 +218,7 @@ def _suggested(finding: TwinSuggested, names: Names) -> FindingText:
     return FindingText(
         f"Looks like a twin of {names.refs(finding.about)}",
         f"{names.refs(finding.about, titled=True)} makes the same change in another channel.",
-        f"Add {_line(finding, names)} to the description. Until then the two share no rules.",
+        f"Add {_twin_line(finding, names)} to the description. Until then the two share no rules.",
     )
 
 
@@ -228,7 +228,7 @@ def _missing(finding: TwinMissing, names: Names) -> FindingText:
     title = f"{'Needs a' if finding.severity is Severity.BLOCKED else 'Has no'} twin in {channel}"
     if finding.about:
         found = f"{names.refs(finding.about, titled=True)} makes the same change there."
-        return FindingText(title, found, f"Add {_line(finding, names)} to the description.")
+        return FindingText(title, found, f"Add {_twin_line(finding, names)} to the description.")
     step = (
         "Comment `/merge-train port` to open it, or add `Twin: #123` or `Twin: none (why)` "
         "to the description."

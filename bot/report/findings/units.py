@@ -1,9 +1,8 @@
-"""Changes that must land together."""
+"""Words the findings on units."""
 
 from bot.report.findings.wording import FindingText, describe_finding, in_channel, sentences
 from bot.report.locations import advise_landing, describe_location
 from bot.report.names import Names
-from bot.report.rules import describe_reason
 from rules.checks.tips import BrokenUnit
 from rules.checks.units import InUnit, RestOfBrokenUnit, Unit, UnitLacksMember
 
@@ -11,22 +10,21 @@ _MOST_EXPLAINED = 5
 
 
 def _reasons(unit: Unit, names: Names) -> str:
-    distinct = dict.fromkeys(filter(None, (describe_reason(rule, names) for rule in unit.rules)))
+    distinct = dict.fromkeys(filter(None, (names.reason(rule) for rule in unit.rules)))
     return sentences(*list(distinct)[:_MOST_EXPLAINED])
 
 
-def _lacking(unit: Unit, names: Names) -> str:
-    return sentences(*(describe_location(each, names) for each in unit.lacking[:_MOST_EXPLAINED]))
+def _details(unit: Unit, names: Names) -> str:
+    lacking = (describe_location(each, names) for each in unit.lacking[:_MOST_EXPLAINED])
+    return sentences(*lacking, _reasons(unit, names))
 
 
 @describe_finding.register
 def _in_unit(finding: InUnit, names: Names) -> FindingText:
+    mates = f"It is one unit with {names.refs(finding.about, titled=True)}."
     return FindingText(
         f"Lands only together with {names.refs(finding.about)}{in_channel(finding, names)}",
-        sentences(
-            f"It is one unit with {names.refs(finding.about, titled=True)}.",
-            _reasons(finding.unit, names),
-        ),
+        sentences(mates, _reasons(finding.unit, names)),
         "The merge button would split the unit. Comment `/merge-train` to land all of it.",
     )
 
@@ -36,7 +34,7 @@ def _unit_lacks_member(finding: UnitLacksMember, names: Names) -> FindingText:
     unit = finding.unit
     return FindingText(
         f"Its unit lacks {names.refs(finding.about)}{in_channel(finding, names)}",
-        sentences("They must land together.", _lacking(unit, names), _reasons(unit, names)),
+        sentences("They must land together.", _details(unit, names)),
         advise_landing(unit.lacking[0], names),
     )
 
@@ -48,8 +46,7 @@ def _rest_of_broken_unit(finding: RestOfBrokenUnit, names: Names) -> FindingText
         f"Urgent: {names.refs(unit.landed)} landed without it{where}",
         sentences(
             f"It had to go with {names.refs(unit.landed, titled=True)}, so that unit is broken.",
-            _lacking(unit, names),
-            _reasons(unit, names),
+            _details(unit, names),
         ),
         f"Merge {names.refs(unit.members)} as soon as you can.",
     )
@@ -65,8 +62,7 @@ def _broken_unit(finding: BrokenUnit, names: Names) -> FindingText:
         f"Broken unit: {landed} landed without {names.refs(rest)}{in_channel(finding, names)}",
         sentences(
             f"{names.refs(unit.landed, titled=True)} had to go with {names.refs(rest, True)}.",
-            _lacking(unit, names),
-            _reasons(unit, names),
+            _details(unit, names),
         ),
         sentences(*steps, f"Or revert {landed} in a pull request."),
     )

@@ -1,4 +1,4 @@
-"""One finding in words. Each situation registers its own function with `word`."""
+"""The shape of a finding's text, and the function with which each finding registers its own."""
 
 from dataclasses import dataclass
 from functools import singledispatch
@@ -12,7 +12,7 @@ from rules.pulls import Pull
 
 @dataclass(frozen=True, slots=True)
 class LineAnnotation:
-    """Shown beside a line of the diff. Plain text."""
+    """Plain text that GitHub shows beside a line of the diff."""
 
     path: str
     line: int
@@ -21,10 +21,10 @@ class LineAnnotation:
 
 @dataclass(frozen=True, slots=True)
 class FindingText:
-    """All of it is Markdown."""
+    """One finding in words, all of them Markdown."""
 
     title: str
-    """One short line with no full stop. The weightiest becomes the check's title."""
+    """One short line with no full stop. The most severe finding's becomes the check's title."""
     detail: str = ""
     step: str = ""
     """What to do next."""
@@ -33,10 +33,10 @@ class FindingText:
     """The step is to commit something, so it is only shown through `next_step`."""
 
     def next_step(self, pull: Pull | None, names: Names) -> str:
-        """For the pull request whose check it is on, if any."""
-        return (
-            advise_commit(self.step, pull, names) if self.needs_commit and self.step else self.step
-        )
+        """The step, adjusted to the pull request whose check shows it, if any."""
+        if self.needs_commit and self.step:
+            return advise_commit(self.step, pull, names)
+        return self.step
 
 
 @singledispatch
@@ -49,6 +49,6 @@ def sentences(*parts: str) -> str:
 
 
 def in_channel(finding: Finding, names: Names) -> str:
-    """A project of one channel has no use for its name."""
+    """The words ` in CHANNEL`, or nothing in a project with only one channel."""
     several = len(names.snapshot.project.channels) > 1
     return f" in {text(finding.channel)}" if finding.channel and several else ""

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from bot.report.advice import advise_new_branch, comes_from_channel
-from bot.report.findings.approvals import explain_self_approval
+from bot.report.findings.train import explain_self_approval
 from bot.report.markdown import code, counted, listed, text
 from bot.report.names import Names
 from bot.report.train import setup_problems
