@@ -28,7 +28,7 @@ from benchmarks.side_by_side import growth
 from bot.sandbox import Sandbox, run_sandbox
 from bot.store import audits, work
 from bot.web.server import running_bot
-from bot.work.lanes import LANES
+from bot.work.lanes import make_lanes
 from bot.work.settings import Settings, load_settings
 
 ROUNDS = 3
@@ -75,7 +75,9 @@ def _cpu_seconds() -> float:
 async def audit(subject: Subject) -> float:
     homes = [backlog.home.id for backlog in subject.backlogs]
     _forget()
-    async with running_bot(subject.settings, lanes={"audit": LANES["audit"]}) as bot:
+    async with running_bot(
+        subject.settings, lanes=lambda it: {"audit": make_lanes(it)["audit"]}
+    ) as bot:
         database, start = bot.services.database, _cpu_seconds()
         async with database.transaction() as connection:
             for home in homes:
@@ -95,7 +97,10 @@ async def pages(subject: Subject) -> float:
     """The list of projects, and each one's page and audit."""
     _forget()
     homes = [f"/projects/{backlog.home.full_name}" for backlog in subject.backlogs]
-    async with running_bot(subject.settings, lanes={}) as bot, ClientSession(bot.url) as session:
+    async with (
+        running_bot(subject.settings, lanes=lambda _: {}) as bot,
+        ClientSession(bot.url) as session,
+    ):
         start = _cpu_seconds()
         for path in ["/", *homes, *(f"{home}/audit/beta" for home in homes)]:
             async with session.get(path, raise_for_status=True) as reply:

@@ -41,7 +41,7 @@ async def signature_only() -> None:
 
 
 async def paused() -> None:
-    async with running_bot(load_settings(), lanes={}) as bot:
+    async with running_bot(load_settings(), lanes=lambda _: {}) as bot:
         await _until_stopped(bot.url)
 
 

@@ -60,7 +60,7 @@ async def main() -> bool:
         async def subject(count: int, rules: int = 0) -> Subject:
             data = Path(stack.enter_context(TemporaryDirectory()))
             settings = load_settings(settings_for(sandbox, data))
-            bot = await stack.enter_async_context(running_bot(settings, lanes={}))
+            bot = await stack.enter_async_context(running_bot(settings, lanes=lambda _: {}))
             if rules:
                 await seed_with_rules(bot.services.database, count, rules)
                 return Subject(f"{rules:,} rules", count, bot, session)

@@ -12,6 +12,7 @@ from contextlib import (
     nullcontext,
 )
 from dataclasses import dataclass, field
+from datetime import datetime
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -270,3 +271,8 @@ async def insert_new(connection: AsyncConnection, table: Table, row: Mapping[str
     insert = insert_for(connection, table).values(row).on_conflict_do_nothing()
     result = await connection.execute(insert.returning(*table.primary_key))
     return result.first() is not None
+
+
+def current_time(connection: AsyncConnection) -> datetime:
+    """The bot's time, for code that is given only a transaction."""
+    return Transaction.of(connection).database.clock.now()

@@ -30,6 +30,9 @@ class TwinBranchState:
     pushed: Sha | None = None
 
 
+LANE = "port"
+"""The stored name of the twins lane."""
+
 port_requests = Table(
     "port_requests",
     metadata,
@@ -59,7 +62,7 @@ port_watches = Table(
 
 async def add_request(connection: AsyncConnection, home: RepoId, request: TwinRequest) -> None:
     await connection.execute(port_requests.insert(), {"home": home, "request": request})
-    await wake(connection, "port", home)
+    await wake(connection, LANE, home)
 
 
 async def oldest_request(connection: AsyncConnection, home: RepoId) -> PendingTwinRequest | None:

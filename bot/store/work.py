@@ -30,6 +30,7 @@ from sqlalchemy import (
 )
 from sqlalchemy.ext.asyncio import AsyncConnection
 
+from bot.clock import Clock
 from bot.store.database import Database, Statement, Transaction, run_statement
 from bot.store.tables import metadata, prune_when
 
@@ -172,6 +173,10 @@ class Lease:
                 self._renew, connection
             )
             yield connection
+
+    @property
+    def clock(self) -> Clock:
+        return self.database.clock
 
     def follows(self, token: int | None) -> bool:
         """Whether nobody else has run the row since the lease with that token was released."""

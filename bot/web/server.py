@@ -3,7 +3,7 @@
 import errno
 import os
 import socket
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
 
@@ -15,7 +15,7 @@ from bot.effects import Effects
 from bot.web.monitoring import Monitoring
 from bot.web.site.routes import add_site
 from bot.web.webhook import WebhookReceiver
-from bot.work.lanes import LANES, Lane
+from bot.work.lanes import Lane, make_lanes
 from bot.work.runner import Runner
 from bot.work.services import Services, open_services
 from bot.work.settings import BadSettings, Settings
@@ -76,11 +76,11 @@ async def running_bot(
     settings: Settings,
     clock: Clock | None = None,
     effects: Effects | None = None,
-    lanes: Mapping[str, Lane] = LANES,
+    lanes: Callable[[Services], Mapping[str, Lane]] = make_lanes,
 ) -> AsyncIterator[RunningBot]:
     """Run the bot for a block. Leaving it shuts down cleanly; an exception stops workers dead."""
     async with open_services(settings, clock or Clock(), effects or Effects()) as services:
-        runner = Runner(services, lanes)
+        runner = Runner(services, lanes(services))
         # The port comes first: a second start by mistake must not take the first one's leases.
-        async with _listening(build_app(services, lanes), settings) as url, runner.running():
+        async with _listening(build_app(services, runner.lanes), settings) as url, runner.running():
             yield RunningBot(url, services, runner)

@@ -9,6 +9,7 @@ from datetime import datetime, timedelta
 from sqlalchemy.exc import DBAPIError, IntegrityError
 from sqlalchemy.exc import TimeoutError as PoolTimeout
 
+from bot.clock import Clock
 from bot.git.errors import DamagedRepository, GitError, GitTimeout, RemoteError
 from bot.github.errors import (
     MalformedResponse,
@@ -18,7 +19,7 @@ from bot.github.errors import (
     Unavailable,
 )
 from bot.store.work import LeaseLost
-from bot.work.services import Services
+from bot.work.metrics import count_error
 from rules.keys import RepoId
 
 OUTAGE_GRACE = timedelta(seconds=30)
@@ -42,36 +43,39 @@ class _Outage:
     unanswered: set[Hashable] = field(default_factory=set)
 
 
-class _Outages(dict[tuple[RepoId, str], _Outage]):
-    """By task, as one that needs no fetch can succeed while another fails."""
+class GitOutages:
+    """Tracks git's failures by repository and task, as one task can work while another fails."""
 
+    def __init__(self, clock: Clock) -> None:
+        self._clock = clock
+        self._outages: dict[tuple[RepoId, str], _Outage] = {}
 
-@contextmanager
-def track_outage(
-    services: Services, repo: RepoId, task: str, questions: Collection[Hashable] = ()
-) -> Iterator[None]:
-    """Git's errors pass through until the task has failed for long enough, and then `CutOff`.
+    @contextmanager
+    def track(
+        self, repo: RepoId, task: str, questions: Collection[Hashable] = ()
+    ) -> Iterator[None]:
+        """Lets git's errors through until the task has failed for long, and then raises `CutOff`.
 
-    A success ends the outage only once all the questions that failed have been answered.
-    """
-    outages, key, started = services.cache(_Outages, None), (repo, task), services.clock.now()
-    if key in outages and started - outages[key].last > _FORGOTTEN_AFTER:
-        del outages[key]
-    try:
-        yield
-    except GitError as error:
-        outage = outages.setdefault(key, _Outage(started, started))
-        outage.last = services.clock.now()
-        outage.unanswered.update(questions)
-        if outage.last - outage.first < OUTAGE_GRACE:
-            raise
-        services.metrics.errors.labels("git").inc()
-        _log.error("Going on without repository %s: %s", repo, error)
-        raise CutOff(repo) from error
-    if key in outages:
-        outages[key].unanswered.difference_update(questions)
-        if not outages[key].unanswered:
+        A success ends the outage only once all the questions that failed have been answered.
+        """
+        outages, key, started = self._outages, (repo, task), self._clock.now()
+        if key in outages and started - outages[key].last > _FORGOTTEN_AFTER:
             del outages[key]
+        try:
+            yield
+        except GitError as error:
+            outage = outages.setdefault(key, _Outage(started, started))
+            outage.last = self._clock.now()
+            outage.unanswered.update(questions)
+            if outage.last - outage.first < OUTAGE_GRACE:
+                raise
+            count_error("git")
+            _log.error("Going on without repository %s: %s", repo, error)
+            raise CutOff(repo) from error
+        if key in outages:
+            outages[key].unanswered.difference_update(questions)
+            if not outages[key].unanswered:
+                del outages[key]
 
 
 _TRANSIENT = (
@@ -82,17 +86,17 @@ _TRANSIENT = (
 _log = logging.getLogger(__name__)
 
 
-def report_or_raise(services: Services, error: Exception, what: str) -> None:
+def report_or_raise(error: Exception, what: str) -> None:
     """Raises the error again if waiting may cure it. Otherwise reports it, and work goes on."""
     if isinstance(error, _TRANSIENT) and not isinstance(error, IntegrityError):
         raise error
-    services.metrics.errors.labels(what).inc()
+    count_error(what)
     _log.error("A %s was set aside.", what, exc_info=error)
 
 
-def report_unless_cut_off(services: Services, error: Exception, what: str) -> RepoId | None:
-    """Like `set_aside`, but waits for no repository that is cut off. Returns that repository."""
+def report_unless_cut_off(error: Exception, what: str) -> RepoId | None:
+    """Like `report_or_raise`, but a repository that is cut off is returned, not waited for."""
     if isinstance(error, CutOff):
         return error.repo
-    report_or_raise(services, error, what)
+    report_or_raise(error, what)
     return None

@@ -47,12 +47,12 @@ async def report_breaches(
 async def _report(
     context: ProjectContext, lease: Lease, freeze: Freeze, branch: Branch, until: datetime | None
 ) -> None:
-    own = (await context.services.github.identity()).login
-    pushers = await _pushers(context, freeze, branch, until)
+    own = await context.resolver.login()
+    pushers = await _pushers(context, freeze, branch, until, lease.clock.now())
     others = {commit: pusher for commit, pusher in pushers.items() if pusher != own}
     if not others:
         return
-    hotfixes = set() if freeze.cause else await _merged_hotfixes(context, branch)
+    hotfixes = set() if freeze.cause else await _merged_hotfixes(context, lease, branch)
     merged = {
         it.merge_commit: it.key for it in context.snapshot.pulls.values() if it.base == branch
     }
@@ -65,11 +65,11 @@ async def _report(
 
 
 async def _pushers(
-    context: ProjectContext, freeze: Freeze, branch: Branch, until: datetime | None
+    context: ProjectContext, freeze: Freeze, branch: Branch, until: datetime | None, now: datetime
 ) -> dict[Sha, str]:
     """Who moved the branch to each commit during the freeze."""
     # GitHub gives whole seconds, so the tips at the freeze settle what came first.
-    since = max(freeze.at.replace(microsecond=0), context.services.clock.now() - _MOST_AGE)
+    since = max(freeze.at.replace(microsecond=0), now - _MOST_AGE)
     listed = await refs.recent_pushes(context.resolver.api(branch.repo))
     here = [push for push in listed if push.ref == f"refs/heads/{branch.name}"]
     found = {
@@ -84,9 +84,11 @@ async def _pushers(
     return found
 
 
-async def _merged_hotfixes(context: ProjectContext, branch: Branch) -> set[Sha | None]:
+async def _merged_hotfixes(
+    context: ProjectContext, lease: Lease, branch: Branch
+) -> set[Sha | None]:
     """What they merged as. GitHub is asked, as a push may be heard of before its merge."""
-    async with context.services.database.reading() as connection:
+    async with lease.database.reading() as connection:
         kinds = [EventKind.QUEUED]
         queued = await train_history.list_events(
             connection, context.home, kinds=kinds, limit=_MOST_REQUESTS

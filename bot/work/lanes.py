@@ -1,44 +1,56 @@
-"""The kinds of work. Each has a row for every key, and one worker at a time runs a row."""
+"""Builds the lanes. Each has a work row for every key, and one worker at a time runs a row."""
 
 from collections.abc import Awaitable, Callable, Mapping
+from functools import partial
 
 from bot.github.rate_limits import WritePriority, write_priority
+from bot.store.twins import LANE as TWINS_LANE
 from bot.store.work import Lease, WorkRow
-from bot.work import locations, locks
-from bot.work.audit import lane as audit
-from bot.work.checks import lane as checks
-from bot.work.plans import lane as plans
+from bot.work.audit.lane import AuditLane
+from bot.work.context.loader import ProjectLoader
+from bot.work.context.resolver import FactSources
+from bot.work.locations import LANE as LOCATIONS_LANE
+from bot.work.locations import LocationsLane
+from bot.work.locks import LocksLane
+from bot.work.plans.lane import PlansLane
+from bot.work.project_lane import ProjectLane
 from bot.work.prune import prune
-from bot.work.refresh import installations, membership
-from bot.work.refresh import lane as refresh
+from bot.work.refresh import installations
+from bot.work.refresh.lane import RefreshLane
+from bot.work.refresh.membership import MembershipLane
 from bot.work.services import Services
-from bot.work.train import lane as train
-from bot.work.twins import lane as port
+from bot.work.train.lane import TrainLane
+from bot.work.twins.lane import TwinsLane
 
-Lane = Callable[[Services, Lease], Awaitable[float | None]]
+Lane = Callable[[Lease], Awaitable[float | None]]
 """Returns the seconds until it wants to run again unprompted. An exception backs its row off."""
+WOKEN_AT_START: tuple[WorkRow, ...] = (("installation", 0), ("prune", 0))
 
 
-def _spending(priority: WritePriority, lane: Lane) -> Lane:
-    async def run(services: Services, lease: Lease) -> float | None:
+def make_lanes(services: Services) -> Mapping[str, Lane]:
+    """The lanes of one process, by their names in the store. Each owns what it keeps in memory."""
+    settings, github, mirrors = services.settings, services.github, services.mirrors
+    sources = FactSources(services.database, github, mirrors)
+    projects = ProjectLoader(sources, settings.github_url, settings.merge_train_public_url)
+    twins, locations = TwinsLane(projects), LocationsLane(projects)
+    return {
+        "installation": partial(installations.run, github, settings.merge_train_sweep_interval),
+        "refresh": RefreshLane(github, mirrors, services.clock).run,
+        "membership": MembershipLane().run,
+        "checks": ProjectLane(projects, twins, locations).run,
+        "train": _with_priority(WritePriority.LANDING, TrainLane(projects).run),
+        "audit": AuditLane(projects).run,
+        "locks": LocksLane(projects).run,
+        LOCATIONS_LANE: locations.run,
+        "plans": _with_priority(WritePriority.REPLY, PlansLane(projects).run),
+        TWINS_LANE: _with_priority(WritePriority.REPLY, twins.run),
+        "prune": prune,
+    }
+
+
+def _with_priority(priority: WritePriority, lane: Lane) -> Lane:
+    async def run(lease: Lease) -> float | None:
         with write_priority(priority):
-            return await lane(services, lease)
+            return await lane(lease)
 
     return run
-
-
-LANES: Mapping[str, Lane] = {
-    "installation": installations.run,
-    "refresh": refresh.run,
-    "membership": membership.run,
-    "checks": checks.run,
-    "train": _spending(WritePriority.LANDING, train.run),
-    "audit": audit.run,
-    "locks": locks.run,
-    locations.LANE: locations.run,
-    "plans": _spending(WritePriority.REPLY, plans.run),
-    "port": _spending(WritePriority.REPLY, port.run),
-    "prune": prune,
-}
-
-WOKEN_AT_START: tuple[WorkRow, ...] = (("installation", 0), ("prune", 0))

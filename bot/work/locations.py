@@ -13,9 +13,9 @@ from bot.report.names import Names
 from bot.store import locations, work
 from bot.store.locations import ChangeLocations, ChannelLocation, RenderedRule
 from bot.store.work import Lease
-from bot.work.context import ProjectContext, load_context
+from bot.work.context import ProjectContext, ProjectLoader
 from bot.work.failures import report_unless_cut_off
-from bot.work.services import Services
+from bot.work.per_project import PerProject
 from rules.checks.locations import LocatedChange, locate_everywhere
 from rules.checks.snapshot import Snapshot, SnapshotKey
 from rules.keys import PullKey, RepoId
@@ -39,33 +39,39 @@ class _Memory:
     wanted: list[PullKey] = field(default_factory=list)
 
 
-async def wake_if_outdated(context: ProjectContext, lease: Lease) -> None:
-    """For the checks lane, once it has nothing left to do."""
-    memory = context.services.cache(_Memory, context.home)
-    if memory.announced is not context.snapshot:
-        async with lease.transaction() as connection:
-            await work.wake(connection, LANE, context.home, REST_SECONDS)
-        memory.announced = context.snapshot
+class LocationsLane:
+    """Stores where each change is, a few pull requests in each run."""
 
+    def __init__(self, projects: ProjectLoader) -> None:
+        self._projects = projects
+        self._memory = PerProject(_Memory)
 
-async def run(services: Services, lease: Lease) -> float | None:
-    context = await load_context(services, lease.key)
-    if context is None:
-        return None
-    memory = services.cache(_Memory, lease.key)
-    if not lease.follows(memory.token):
-        memory.stored, memory.epoch = {}, None
-    memory.token = lease.token
-    await _drop_outdated(context, lease, memory)
-    stale = [key for key in memory.wanted if key not in memory.read]
-    located, names = await _locate(context, stale[:_PULLS_PER_RUN]), context.names(None)
-    worded = {each.key: _render_locations(each, names) for each in located}
-    if changed := {key: new for key, new in worded.items() if memory.stored.get(key) != new}:
-        async with lease.transaction() as connection:
-            await locations.put(connection, changed)
-    memory.stored |= changed
-    memory.read |= {each.key: each.read for each in located}
-    return 0 if stale[_PULLS_PER_RUN:] else None
+    async def run(self, lease: Lease) -> float | None:
+        context = await self._projects.load(lease.key)
+        if context is None:
+            return None
+        memory = self._memory[lease.key]
+        if not lease.follows(memory.token):
+            memory.stored, memory.epoch = {}, None
+        memory.token = lease.token
+        await _drop_outdated(context, lease, memory)
+        stale = [key for key in memory.wanted if key not in memory.read]
+        located, names = await _locate(context, stale[:_PULLS_PER_RUN]), context.names(None)
+        worded = {each.key: _render_locations(each, names) for each in located}
+        if changed := {key: new for key, new in worded.items() if memory.stored.get(key) != new}:
+            async with lease.transaction() as connection:
+                await locations.put(connection, changed)
+        memory.stored |= changed
+        memory.read |= {each.key: each.read for each in located}
+        return 0 if stale[_PULLS_PER_RUN:] else None
+
+    async def wake_if_outdated(self, context: ProjectContext, lease: Lease) -> None:
+        """Asks for a run, if the snapshot has changed since the last time."""
+        memory = self._memory[context.home]
+        if memory.announced is not context.snapshot:
+            async with lease.transaction() as connection:
+                await work.wake(connection, LANE, context.home, REST_SECONDS)
+            memory.announced = context.snapshot
 
 
 async def _drop_outdated(context: ProjectContext, lease: Lease, memory: _Memory) -> None:
@@ -108,7 +114,7 @@ async def _locate(context: ProjectContext, keys: Sequence[PullKey]) -> list[Loca
             partial(locate_everywhere, context.snapshot), keys
         )
     except Exception as error:
-        report_unless_cut_off(context.services, error, "search for a change")
+        report_unless_cut_off(error, "search for a change")
     if len(keys) == 1:
         return [LocatedChange(keys[0], {}, frozenset(keys))]
     return [found for key in keys for found in await _locate(context, [key])]

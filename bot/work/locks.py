@@ -9,9 +9,8 @@ from bot.report import locks as words
 from bot.store import locks, train_history
 from bot.store.locks import LandingLock
 from bot.store.work import Lease, wake
-from bot.work.context import ProjectContext, load_context
+from bot.work.context import ProjectContext, ProjectLoader
 from bot.work.posting import raise_unless_permanent
-from bot.work.services import Services
 from bot.work.triggers.command import CommandContext
 from rules.checks.tips import channel_branches
 from rules.locks.builders import landing_lock
@@ -35,26 +34,32 @@ async def record_locks(
     await wake(connection, "locks", context.home)
 
 
-async def run(services: Services, lease: Lease) -> float | None:
-    context = await load_context(services, lease.key)
-    if context is None:
-        return None
-    async with lease.database.reading() as connection:
-        waiting = await locks.unpublished(connection, context.copy.repos, _LOCKS_PER_RUN + 1)
-    for lock in waiting[:_LOCKS_PER_RUN]:
-        try:
-            url = await _publish(context, lease, lock)
-        except (StateConflict, Forbidden, InvalidRequest, NotFound) as error:
-            raise_unless_permanent(error, "a lock's check run")
-            url = None
-        async with lease.transaction() as connection:
-            await locks.mark_published(connection, lock, url)
-    return 0 if waiting[_LOCKS_PER_RUN:] else None
+class LocksLane:
+    """Publishes each landing's lock as a check run."""
+
+    def __init__(self, projects: ProjectLoader) -> None:
+        self._projects = projects
+
+    async def run(self, lease: Lease) -> float | None:
+        context = await self._projects.load(lease.key)
+        if context is None:
+            return None
+        async with lease.database.reading() as connection:
+            waiting = await locks.unpublished(connection, context.copy.repos, _LOCKS_PER_RUN + 1)
+        for lock in waiting[:_LOCKS_PER_RUN]:
+            try:
+                url = await _publish(context, lease, lock)
+            except (StateConflict, Forbidden, InvalidRequest, NotFound) as error:
+                raise_unless_permanent(error, "a lock's check run")
+                url = None
+            async with lease.transaction() as connection:
+                await locks.mark_published(connection, lock, url)
+        return 0 if waiting[_LOCKS_PER_RUN:] else None
 
 
 async def _publish(context: ProjectContext, lease: Lease, lock: LandingLock) -> str | None:
     api, mark = context.resolver.api(lock.branch.repo), f"landing-{lock.event}"
-    app = (await context.services.github.identity()).id
+    app = (await context.resolver.app()).id
     # An earlier try may have been cut short after GitHub took it.
     runs = await checks.list_runs(api, lock.commit, name=words.LOCK_CHECK, app=app, attempts="all")
     if posted := next((each for each in runs if each.external_id == mark), None):

@@ -1,5 +1,7 @@
 """What `/metrics` shows. No label holds a repository's name, so it gives none away."""
 
+from contextvars import ContextVar
+
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
 
 from bot.store.work import Lease
@@ -51,4 +53,12 @@ class Metrics:
 
     def check_posted(self, lease: Lease) -> None:
         if lease.event_at is not None:
-            self._check_lag.observe(max(0, lease.database.clock.now().timestamp() - lease.event_at))
+            self._check_lag.observe(max(0, lease.clock.now().timestamp() - lease.event_at))
+
+
+current_metrics: ContextVar[Metrics] = ContextVar("current_metrics")
+"""Set by the runner for each run of a lane, like the fields of its log lines."""
+
+
+def count_error(source: str) -> None:
+    current_metrics.get().errors.labels(source).inc()

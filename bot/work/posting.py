@@ -21,16 +21,16 @@ from bot.github.errors import (
 from bot.github.rate_limits import WritePriority, write_priority
 from bot.report.checks import FALLBACK_CHECK_TEXT
 from bot.report.markdown import GITHUB_TEXT_BYTES, truncate
-from bot.store import command_posts, outbox, posted
-from bot.store.outbox import OutboxMessage, UnsentMessage
+from bot.store import command_posts, posted
 from bot.store.posted import PostedKey, PostedState
 from bot.store.work import Lease, LeaseLost, wake
 from bot.work.context import ProjectContext
+from bot.work.metrics import current_metrics
 from rules.encoding import Labelled, encode
 from rules.keys import RepoId, Sha
 
 _log = logging.getLogger(__name__)
-_REFUSALS = (StateConflict, Forbidden, InvalidRequest, NotFound)
+REFUSALS = (StateConflict, Forbidden, InvalidRequest, NotFound)
 _PASSING = ("success", "neutral", "skipped")
 _NO_COMMENT = PostedState(digest="")
 
@@ -53,10 +53,10 @@ async def post_check(
         await _record_posted(lease, slot, PostedState())
         try:
             run = await _write_check(api, slot, last.github_id, content)
-        except _REFUSALS as error:
+        except REFUSALS as error:
             raise_unless_permanent(error, "a check run")
             return True
-    context.services.metrics.check_posted(lease)
+    current_metrics.get().check_posted(lease)
     try:
         await _record_posted(
             lease, slot, PostedState(None if content.annotations else run.id, digest)
@@ -64,9 +64,7 @@ async def post_check(
     except LeaseLost:
         # What was just written may be older than what the lease's new holder wrote.
         async with lease.database.transaction() as connection:
-            await command_posts.request_reruns(
-                connection, slot.repo, [slot.on], lease.database.clock.now()
-            )
+            await command_posts.request_reruns(connection, slot.repo, [slot.on], lease.clock.now())
             await wake(connection, "checks", context.home)
         raise
     return True
@@ -78,10 +76,10 @@ async def confirm_check(
     """Disown what is stored of a check if GitHub shows another, as after a backup is restored."""
     async with lease.database.reading() as connection:
         last = await posted.get(connection, slot)
-    api, app = context.resolver.api(slot.repo), await context.services.github.identity()
+    api, app = context.resolver.api(slot.repo), await context.resolver.app()
     try:
         runs = await checks.list_runs(api, slot.on, name=slot.name, app=app.id)
-    except (TransientRefusal, *_REFUSALS):
+    except (TransientRefusal, *REFUSALS):
         runs = []  # A new run is right whatever stands there.
     latest = max(runs, key=lambda run: run.id, default=None)
     if (
@@ -104,7 +102,7 @@ async def upsert_comment(
     rest_url: str | None = None,
 ) -> bool:
     """Make the one comment of this name say this. True if it had to ask or write."""
-    slot, body = PostedKey(repo, f"#{number}", name), _with_marker(markdown, name, rest_url)
+    slot, body = PostedKey(repo, f"#{number}", name), with_marker(markdown, name, rest_url)
     async with lease.database.reading() as connection:
         last = await posted.get(connection, slot)
     if last.digest == _digest(body) or (last == _NO_COMMENT and not create):
@@ -114,7 +112,7 @@ async def upsert_comment(
         api.api.rate_limiter.require_budget("A comment")
     try:
         if not last.digest:  # Even where none was found, as the store may be from a backup.
-            standing = await _find_own_comment(context, api, number, name)
+            standing = await find_own_comment(context, api, number, name)
             comment = standing.id if standing else None
             if standing and standing.body == body:
                 await _record_posted(lease, slot, PostedState(comment, _digest(body)))
@@ -122,44 +120,19 @@ async def upsert_comment(
         if comment or create:
             await _record_posted(lease, slot, PostedState())
             comment = await _write_comment(context, api, number, name, comment, body, create)
-    except _REFUSALS as error:
-        await _handle_refused_comment(api, number, error)
+    except REFUSALS as error:
+        await handle_refused_comment(api, number, error)
         return True
     try:
         await _record_posted(
             lease, slot, PostedState(comment, _digest(body)) if comment else _NO_COMMENT
         )
     except LeaseLost:
-        await _find_own_comment(context, api, number, name)
+        await find_own_comment(context, api, number, name)
         async with lease.database.transaction() as connection:
             await posted.put(connection, slot, PostedState())
         raise
     return True
-
-
-async def send_message(context: ProjectContext, lease: Lease, entry: UnsentMessage) -> None:
-    message = entry.message
-    api = context.resolver.api(message.repo)
-    try:
-        api.api.rate_limiter.require_budget("A comment")
-        if message.reaction and not message.body:  # A reply says it all, and each costs a creation.
-            await comments.react(api, *message.reaction)
-        if message.body and not (entry.tried and await _was_sent(context, api, message)):
-            async with lease.transaction() as connection:
-                await outbox.mark_tried(connection, entry)
-            body = _with_marker(message.body, message.marker)
-            if isinstance(message.to, int):
-                await comments.create(api, message.to, body)
-            else:
-                await comments.create_on_commit(api, message.to, body)
-    except _REFUSALS as error:
-        await _handle_refused_comment(api, message.to, error)
-    try:
-        async with lease.transaction() as connection:
-            await outbox.mark_sent(connection, entry, context.services.clock.now())
-    except LeaseLost:
-        await _was_sent(context, api, message)  # The lease's new holder may have sent it too.
-        raise
 
 
 def raise_unless_permanent(error: RequestRefused, what: str) -> None:
@@ -169,7 +142,7 @@ def raise_unless_permanent(error: RequestRefused, what: str) -> None:
     _log.warning("GitHub refused %s: %s", what, error)
 
 
-async def _handle_refused_comment(api: RepoApi, on: int | Sha, error: RequestRefused) -> None:
+async def handle_refused_comment(api: RepoApi, on: int | Sha, error: RequestRefused) -> None:
     if isinstance(error, NotFound) and isinstance(on, int) and not await issues.get(api, on):
         return  # The thread is gone.
     raise_unless_permanent(error, "a comment")
@@ -201,12 +174,12 @@ def _digest(value: str) -> str:
     return sha256(value.encode(errors="replace")).hexdigest()[:32]
 
 
-def _marker(name: str) -> str:
+def marker_of(name: str) -> str:
     return f"<!-- merge-train:{name} -->\n"
 
 
-def _with_marker(markdown: str, name: str, rest_url: str | None = None) -> str:
-    marker = _marker(name)
+def with_marker(markdown: str, name: str, rest_url: str | None = None) -> str:
+    marker = marker_of(name)
     return marker + truncate(markdown, rest_url, GITHUB_TEXT_BYTES - len(marker.encode()))
 
 
@@ -247,28 +220,20 @@ async def _write_comment(
     if comment:
         if await none_if_missing(comments.edit(api, comment, body)):
             return comment
-        if standing := await _find_own_comment(
+        if standing := await find_own_comment(
             context, api, number, name
         ):  # It only seemed deleted.
             return (await comments.edit(api, standing.id, body)).id
     return (await comments.create(api, number, body)).id if create else None
 
 
-async def _find_own_comment(
+async def find_own_comment(
     context: ProjectContext, api: RepoApi, number: int, name: str
 ) -> comments.IssueComment | None:
     """The bot's first comment with this marker. Any repeats of it are deleted."""
-    login = (await context.services.github.identity()).login
+    login = await context.resolver.login()
     posts = await comments.list_on(api, number)
-    own = [post for post in posts if post.user == login and post.body.startswith(_marker(name))]
+    own = [post for post in posts if post.user == login and post.body.startswith(marker_of(name))]
     for repeat in own[1:]:
         await comments.delete(api, repeat.id)
     return own[0] if own else None
-
-
-async def _was_sent(context: ProjectContext, api: RepoApi, message: OutboxMessage) -> bool:
-    if isinstance(message.to, int):
-        return await _find_own_comment(context, api, message.to, message.marker) is not None
-    login, marker = (await context.services.github.identity()).login, _marker(message.marker)
-    posts = await comments.list_on_commit(api, message.to)
-    return any(post.user == login and post.body.startswith(marker) for post in posts)

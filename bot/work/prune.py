@@ -2,17 +2,14 @@
 
 from bot.store.tables import prunable_tables, prune_some
 from bot.store.work import Lease
-from bot.work.services import Services
 
 ROWS_AT_ONCE = 2000
 _HOUR = 3600
 
 
-async def prune(services: Services, lease: Lease) -> float:
+async def prune(lease: Lease) -> float:
     most = 0
     for table in prunable_tables():
         async with lease.transaction() as connection:
-            most = max(
-                most, await prune_some(connection, table, services.clock.now(), ROWS_AT_ONCE)
-            )
+            most = max(most, await prune_some(connection, table, lease.clock.now(), ROWS_AT_ONCE))
     return 0 if most >= ROWS_AT_ONCE else _HOUR

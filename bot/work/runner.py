@@ -12,6 +12,7 @@ from bot.store import work
 from bot.store.work import LEASE_SECONDS, Lease, LeaseLost, WorkRow
 from bot.work.lanes import WOKEN_AT_START, Lane
 from bot.work.logs import log_context
+from bot.work.metrics import current_metrics
 from bot.work.services import Services
 
 log = logging.getLogger(__name__)
@@ -122,6 +123,7 @@ class Runner:
         return min(waits[due:], default=_POLL_SECONDS)
 
     async def _work(self, lease: Lease) -> None:
+        current_metrics.set(self._services.metrics)
         log_context.set({"lane": lease.lane, "key": lease.key})
         try:
             with self._services.metrics.run_seconds.labels(lease.lane).time():
@@ -136,7 +138,7 @@ class Runner:
     async def _run_while_leased(self, lease: Lease) -> asyncio.Task[float | None]:
         async def call() -> float | None:
             with detect_wiped_mirrors():
-                return await self.lanes[lease.lane](self._services, lease)
+                return await self.lanes[lease.lane](lease)
 
         run = asyncio.create_task(call())
         ended = asyncio.Event()

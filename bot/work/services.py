@@ -1,12 +1,9 @@
-"""What every lane and page works with."""
+"""Opens the connections of a server process: to the store, to GitHub and to the mirrors."""
 
 import asyncio
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass, field
-from typing import Any, TypeVar
-
-from cachetools import LRUCache
 
 from bot.clock import Clock
 from bot.effects import Effects
@@ -19,12 +16,11 @@ from bot.work.metrics import Metrics
 from bot.work.settings import Settings
 from rules.keys import RepoId
 
-_T = TypeVar("_T")
-PROJECTS_KEPT = 100
-
 
 @dataclass(frozen=True, slots=True)
 class Services:
+    """All that a process has open. `make_lanes` gives each lane only the parts that it uses."""
+
     settings: Settings
     clock: Clock
     effects: Effects
@@ -34,29 +30,18 @@ class Services:
     metrics: Metrics = field(default_factory=Metrics)
     burst: asyncio.Event = field(default_factory=asyncio.Event)
     """Set when deliveries pour in. Workers then give way, and later handle many in one run."""
-    _shared: dict[object, Any] = field(default_factory=dict)
-    _by_project: LRUCache[RepoId, dict[object, Any]] = field(
-        default_factory=lambda: LRUCache(PROJECTS_KEPT)
-    )
 
-    def cache(self, kind: Callable[[], _T], home: RepoId | None) -> _T:
-        """This process's `kind()`. A project's may be dropped at any time; one for None stays."""
-        kept = self._shared if home is None else self._by_project.setdefault(home, {})
-        if kind not in kept:
-            kept[kind] = kind()
-        found: _T = kept[kind]
-        return found
 
-    def api(self, copy: RepoCopy) -> RepoApi:
-        """A repository in reach, as its installation sees it."""
-        assert copy.installation is not None
-        return self.github.repo(copy.installation, copy.repo.full_name)
+def repo_api(github: GitHub, copy: RepoCopy) -> RepoApi:
+    """The API of a repository that the App can reach, with its installation's token."""
+    assert copy.installation is not None
+    return github.repo(copy.installation, copy.repo.full_name)
 
-    def mirror(self, repo: RepoId, api: RepoApi) -> GitRepository:
-        own = api.api.credentials
-        return self.mirrors.repository(
-            repo, api.clone_url, own.token, own.discard, own.wait_before_retry
-        )
+
+def open_mirror(mirrors: Mirrors, repo: RepoId, api: RepoApi) -> GitRepository:
+    """The repository's mirror, which fetches and pushes with the token of `api`."""
+    own = api.api.credentials
+    return mirrors.repository(repo, api.clone_url, own.token, own.discard, own.wait_before_retry)
 
 
 def github_client(settings: Settings, clock: Clock, effects: Effects) -> GitHub:

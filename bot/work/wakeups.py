@@ -1,9 +1,25 @@
-"""For a lane that finds the copies to be behind GitHub."""
+"""Asks other lanes to run."""
 
-from bot.store import inbox
+from collections.abc import Iterable
+
+from sqlalchemy.ext.asyncio import AsyncConnection
+
+from bot.store import inbox, plans
 from bot.store.database import Database
 from bot.store.hints import Delivery, WebhookHint
+from bot.store.work import wake
 from rules.keys import RepoId
+
+PROJECT_LANES = ("checks", "train", "audit")
+
+
+async def wake_project(
+    connection: AsyncConnection, home: RepoId, lanes: Iterable[str] = PROJECT_LANES
+) -> None:
+    """Wakes the lanes that decide on a project, as its copies or its rules have changed."""
+    for lane in lanes:
+        await wake(connection, lane, home)
+    await plans.wake_lane(connection, home)
 
 
 async def request_refresh(

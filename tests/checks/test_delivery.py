@@ -6,7 +6,7 @@ from sqlalchemy import delete
 from bot.store.copies.pull_copies import pulls as pull_copies
 from bot.store.posted import posted
 from bot.store.verdicts import pull_verdicts
-from bot.work import services
+from bot.work import per_project
 from rules.checks import verdicts
 from tests.checks.reading import BLOCKED, PASSED, conclusions, verdict
 
@@ -201,7 +201,7 @@ async def test_an_outside_repository_that_cannot_be_read_holds_up_no_other_check
 async def test_more_busy_projects_than_are_kept_in_memory_all_come_to_rest(world, monkeypatch):
     config = "channels: {a: {branches: a}, b: {branches: b}, c: {branches: c}}\n"
     repos = [await world.repo(name, config=config) for name in ("one", "two")]
-    monkeypatch.setattr(services, "PROJECTS_KEPT", 1)
+    monkeypatch.setattr(per_project, "PROJECTS_KEPT", 1)
     await world.stop()
     for repo in repos:
         for branch in "abc":

@@ -5,10 +5,10 @@ import pytest
 from bot.git.errors import RemoteError
 from bot.git.repository import GitRepository
 from bot.store import work
-from bot.work.failures import CutOff, track_outage
-from bot.work.lanes import LANES
+from bot.work.failures import CutOff, GitOutages
+from bot.work.metrics import current_metrics
 from tests.checks.reading import BLOCKED, PASSED, conclusions, verdict
-from tests.support.world import CONFIG
+from tests.support.world import CONFIG, LANES
 
 CUT_OFF = (BLOCKED, "merge-train cannot read b12x")
 
@@ -98,8 +98,11 @@ async def test_one_pull_request_whose_files_cannot_be_fetched_is_blocked_alone(w
 async def test_what_can_be_read_does_not_restart_the_wait_for_what_cannot(world):
     world.allow_errors()
 
+    outages = GitOutages(world.clock)
+    current_metrics.set(world.services.metrics)
+
     def ask(*questions):
-        with track_outage(world.services, 1, "blobs", questions):
+        with outages.track(1, "blobs", questions):
             if "bad" in questions and broken:
                 raise RemoteError("git fetch failed")
 

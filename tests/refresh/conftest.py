@@ -1,7 +1,7 @@
 import pytest
 
-from bot.work.lanes import LANES
 from tests.refresh.copies import Copies
+from tests.support.world import LANES
 
 
 @pytest.fixture

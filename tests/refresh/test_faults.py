@@ -3,10 +3,9 @@ import shutil
 from bot.effects import Effects
 from bot.store import command_posts
 from bot.store.copies import tips
-from bot.work.lanes import LANES
 from tests.refresh.copies import Copies
 from tests.support.sandbox import checked_sandbox
-from tests.support.world import running_world
+from tests.support.world import LANES, running_world
 
 DAY = 86400
 

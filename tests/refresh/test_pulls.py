@@ -4,6 +4,7 @@ import pytest
 
 from bot.store.copies import pull_copies
 from bot.work.refresh import pulls as reading
+from bot.work.services import open_mirror, repo_api
 from rules.keys import Branch, PullKey
 from rules.pulls import Pull, PullState
 
@@ -48,7 +49,11 @@ async def test_a_forks_main_is_not_ours_and_its_head_is_mirrored(world, copies):
     copy = await copies.pull(pull)
     assert copy.head_branch == Branch(pull.source.id, "main") != copy.base
     assert (await copies.tips(repo))["main"].commit == await repo.tip() != copy.head
-    mirror = world.services.mirror(repo.id, world.services.api(await copies.repository(repo)))
+    mirror = open_mirror(
+        world.services.mirrors,
+        repo.id,
+        repo_api(world.services.github, await copies.repository(repo)),
+    )
     assert await mirror.resolve([copy.head]) == [copy.head]
 
 

@@ -3,10 +3,10 @@ from sqlalchemy import select
 
 from bot.store import inbox
 from bot.store.work import count_failing, wake, work
-from bot.web.server import running_bot
 from bot.work import prune
 from tests.server.rig import Held, deliver, draining, fetch, payload, pending, settings, woken
 from tests.support.clocks import SkippingClock
+from tests.support.world import running_bot
 
 
 async def scraped(bot):
@@ -111,7 +111,7 @@ async def test_only_old_handled_deliveries_and_idle_rows_are_pruned(
     monkeypatch.setattr(prune, "ROWS_AT_ONCE", 2)
     clock = SkippingClock()
     chosen = settings(tmp_path, DATABASE_URL=database_url)
-    async with running_bot(chosen, clock, lanes={"prune": prune.prune}) as bot:
+    async with running_bot(chosen, clock, lanes={"prune": None}) as bot:
         database = bot.services.database
 
         async def handled(*guids):

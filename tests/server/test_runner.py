@@ -5,10 +5,10 @@ import pytest
 
 from bot.effects import Effects
 from bot.store.work import end_all_leases, wake
-from bot.web.server import running_bot
 from bot.work.runner import BURST_PAUSE_SECONDS
 from tests.server.rig import Held, deliver, draining, settings, woken
 from tests.support.clocks import SkippingClock
+from tests.support.world import running_bot
 
 
 class Crash(Exception):

@@ -7,8 +7,8 @@ import pytest
 
 from bot.effects import Effects
 from bot.store.database import open_database
-from bot.web.server import running_bot
 from tests.server.rig import deliver, fetch, settings, woken
+from tests.support.world import running_bot
 
 
 async def statuses(bot):

@@ -7,9 +7,9 @@ import pytest
 
 from bot.effects import Effects
 from bot.store.hints import WebhookHint, read_hint
-from bot.web.server import running_bot
 from bot.web.webhook import MAX_BODY_BYTES
 from tests.server.rig import deliver, draining, fetch, payload, pending, settings, signed
+from tests.support.world import running_bot
 
 
 @pytest.fixture

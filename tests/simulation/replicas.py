@@ -4,9 +4,8 @@ import sqlite3
 from contextlib import asynccontextmanager, closing
 
 from bot.store.database import open_database
-from bot.work.lanes import LANES
 from tests.support.databases import end_leases, running_postgresql
-from tests.support.world import World
+from tests.support.world import LANES, World
 
 _LEAN_LANES = ("installation", "refresh", "membership", "checks", "train")
 _migrated = bytearray()

@@ -9,7 +9,7 @@ from yarl import URL
 from bot.work import locations
 from tests.support.world import USUAL_LANES
 
-LANES = USUAL_LANES | {locations.LANE: locations.run}
+LANES = USUAL_LANES | {locations.LANE: None}
 APP = "/projects/acme/app"
 VLLM = "/projects/acme/vllm"
 HOSTILE = '<img src=x onerror="alert(1)"> </svg> [x](javascript:alert(1)) {{ 7 * 7 }}'

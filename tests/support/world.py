@@ -5,8 +5,10 @@ import logging
 import re
 import shutil
 from collections import defaultdict, deque
+from collections.abc import Mapping
 from contextlib import asynccontextmanager, contextmanager, suppress
 from dataclasses import dataclass, field
+from functools import partial
 
 import pytest
 
@@ -14,8 +16,8 @@ from bot.effects import Effects
 from bot.sandbox.driver import PullRequest, Repository
 from bot.store import work
 from bot.store.database import open_database
-from bot.web.server import running_bot
-from bot.work.lanes import LANES
+from bot.web import server
+from bot.work.lanes import make_lanes
 from bot.work.settings import load_settings
 from tests.support.clocks import SkippingClock
 from tests.support.jitter import Jitter
@@ -24,6 +26,9 @@ CONFIG = ".github/merge-train.yml"
 STATUS_MARKER = "<!-- merge-train:status"
 PATIENCE = 40
 LONGEST_BACKOFF = 300
+_FETCHING, _SLOW = ("installation", "refresh", "membership"), ("audit", "locks", "whereabouts")
+LANES = dict.fromkeys((*_FETCHING, "checks", "train", *_SLOW, "plans", "port", "prune"))
+"""None stands for the bot's own lane. One of a test's is given the services and the lease."""
 USUAL_LANES = {name: lane for name, lane in LANES.items() if name not in ("prune", "whereabouts")}
 IDLE_LANES = {
     "checks": ("audit", "locks", "plans", "port", "train"),
@@ -86,6 +91,28 @@ class _Errors(logging.Handler):
 
     def emit(self, record):
         self.lines.append(self.format(record))
+
+
+class _ChosenLanes(Mapping):
+    """Follows `chosen`, so that a test can take a lane away while the bot runs."""
+
+    def __init__(self, chosen, services):
+        self._chosen, self._services, self._own = chosen, services, make_lanes(services)
+        assert self._own.keys() == LANES.keys()
+
+    def __getitem__(self, name):
+        lane = self._chosen[name]
+        return partial(lane, self._services) if lane else self._own[name]
+
+    def __iter__(self):
+        return iter(self._chosen)
+
+    def __len__(self):
+        return len(self._chosen)
+
+
+def running_bot(settings, clock=None, effects=None, lanes=LANES):
+    return server.running_bot(settings, clock, effects, partial(_ChosenLanes, lanes))
 
 
 class World:

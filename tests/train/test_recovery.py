@@ -6,7 +6,7 @@ from contextlib import closing
 
 import pytest
 
-from bot.work.lanes import LANES
+from tests.support.world import LANES
 from tests.train.stories import builds, ci_finishes, one_repo, queue, state, subjects, two_repos
 
 HOLD = "/merge-train hold until the benchmarks are in"

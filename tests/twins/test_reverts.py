@@ -4,13 +4,13 @@ from dataclasses import replace
 
 import pytest
 
-from bot.work.lanes import LANES
 from rules.keys import Branch, CommitKey
 from rules.pulls import PullState
 from rules.vocabulary import Likeness, RuleKind
 from tests.audit.stories import audit_issue, audit_of
 from tests.checks.reading import BLOCKED, PASSED, conclusions, seen, verdict
 from tests.support.repos import numbered
+from tests.support.world import LANES
 from tests.train.stories import add_ci, ci_finishes, config, queue, queue_at_once, state
 from tests.twins.lines import REPO, a
 from tests.twins.test_port import landed, two_lines

@@ -15,7 +15,7 @@ from bot.github.sign_in import User
 from bot.store.copies.projects import ProjectCopy
 from bot.store.copies.repo_copies import RepoCopy
 from bot.web.site.cookies import SignedCookie
-from bot.work.services import Services
+from bot.work.services import Services, repo_api
 
 SESSION_SECONDS = 8 * 3600
 ACCESS_SECONDS = 60
@@ -87,7 +87,7 @@ class AccessControl:
 
     async def _ask_github(self, visitor: Visitor, copy: RepoCopy) -> bool:
         if visitor.user:
-            return await sign_in.user_can_read(self._services.api(copy), visitor.user)
+            return await sign_in.user_can_read(repo_api(self._services.github, copy), visitor.user)
         assert visitor.token
         try:
             return await sign_in.token_can_read(self._services.github, visitor.token, copy.repo)

@@ -9,8 +9,8 @@ from bot.store.audits import AuditIssue
 from bot.store.posted import PostedKey
 from bot.store.work import wake
 from bot.work.audit.lane import COMMENT
-from bot.work.commands.rules import resolve_references
-from bot.work.triggers.command import Accepted, CommandContext, Declined
+from bot.work.triggers.command import CommandContext, resolve_references
+from bot.work.triggers.trigger import Accepted, Declined
 from rules.audit.channels import promoting_channels, promotions_of
 from rules.audit.record import AuditNote
 from rules.config.settings import EnforcementMode
@@ -90,5 +90,5 @@ async def port(command: CommandContext, args: PortCommand, marker: str) -> Accep
 
 async def _audit_issue(command: CommandContext) -> AuditIssue | None:
     async with command.lease.database.reading() as connection:
-        shown = await audits.issues_in(connection, [command.post.repo])
-    return next((each for each in shown if each.number == command.post.number), None)
+        shown = await audits.issues_in(connection, [command.repo])
+    return next((each for each in shown if each.number == command.number), None)

@@ -5,7 +5,6 @@ from typing import Any
 
 from bot.git.repository import GitRepository
 from bot.query.audit import audit_answerers
-from bot.query.cache import GitCache
 from bot.query.driver import Answers, run_decision
 from bot.work.audit.merge_plan import Rehearsals, with_merge_plan
 from bot.work.context import ProjectContext
@@ -115,7 +114,7 @@ async def _obstacle(context: ProjectContext, promotion: Promotion) -> AuditObsta
     repo = promotion.source.repo
     mirror = context.resolver.mirror(repo)
     await mirror.require_commits([source, target])
-    with context.services.cache(GitCache, None).history(repo) as history:
+    with context.resolver.git_cache.history(repo) as history:
         await history.load(mirror, [source, target])
     return None if history.graph.merge_base(source, target) else AuditObstacle.UNRELATED
 
@@ -134,7 +133,7 @@ async def _comparison(
         return compare_branches(facts, sides), facts.read
 
     known = dict(workings.edits.get(sides.repo, {}))
-    answerers = audit_answerers(mirror, context.services.cache(GitCache, None))
+    answerers = audit_answerers(mirror, context.resolver.git_cache)
     comparison, asked = await run_decision(decide, answerers, known)
     lasting = (
         question

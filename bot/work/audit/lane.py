@@ -13,9 +13,9 @@ from bot.store.copies import issue_copies
 from bot.store.outbox import OutboxMessage
 from bot.store.work import Lease
 from bot.work.audit.comparison import AuditCache, audit_channel
-from bot.work.context import ProjectContext, load_context
+from bot.work.context import ProjectContext, ProjectLoader
+from bot.work.per_project import PerProject
 from bot.work.posting import upsert_comment
-from bot.work.services import Services
 from rules.audit.channels import NotesAndQueue, promoting_channels
 from rules.audit.record import Audit
 from rules.checks.snapshot import GlobalKey, Snapshot, SnapshotKey
@@ -40,40 +40,47 @@ class _Memory:
     """No channel promotes to another, and the store and the issues say so."""
 
 
-async def run(services: Services, lease: Lease) -> float | None:
-    context = await load_context(services, lease.key)
-    if context is None:
+class AuditLane:
+    """Recomputes the audits that are stale, and updates their comments."""
+
+    def __init__(self, projects: ProjectLoader) -> None:
+        self._projects = projects
+        self._memory = PerProject(_Memory)
+
+    async def run(self, lease: Lease) -> float | None:
+        context = await self._projects.load(lease.key)
+        if context is None:
+            return None
+        memory, has_audits = (
+            self._memory[lease.key],
+            bool(promoting_channels(context.snapshot)),
+        )
+        if memory.cleared and not has_audits:
+            return None
+        memory.cleared = False
+        async with lease.database.reading() as connection:
+            shown = await audits.issues_in(connection, context.copy.repos)
+            copies = [await issue_copies.get(connection, it.repo, it.number) for it in shown]
+            notes = await audits.notes_in(connection, context.copy.repos)
+            train = await trains.get(connection, context.home)
+        # Looked at after the requests were read, so that it holds all that their authors saw.
+        context = await self._projects.load(lease.key) or context
+        members = (member for entry in train.entries if not entry.trial for member in entry.members)
+        asides = NotesAndQueue(notes, [(member.pull, member.branch) for member in members])
+        if _is_stale(memory, context, asides):
+            await _recompute(memory, context, lease, asides)
+            # Old pull requests may have been fetched, and their descriptions may hold rules.
+            later = await self._projects.load(lease.key)
+            if later and later.snapshot.pulls.keys() - context.snapshot.pulls.keys():
+                return 0
+        for issue, copy in zip(shown, copies, strict=True):
+            if issue.port:
+                await _request_ports(memory.audits.get(issue.channel), context, lease, issue)
+            if copy.is_open if copy else await _is_open_on_github(context, lease, issue):
+                markdown = _comment(memory, context, issue)
+                await upsert_comment(context, lease, issue.repo, issue.number, COMMENT, markdown)
+        memory.cleared = not has_audits
         return None
-    memory, has_audits = (
-        services.cache(_Memory, lease.key),
-        bool(promoting_channels(context.snapshot)),
-    )
-    if memory.cleared and not has_audits:
-        return None
-    memory.cleared = False
-    async with lease.database.reading() as connection:
-        shown = await audits.issues_in(connection, context.copy.repos)
-        copies = [await issue_copies.get(connection, it.repo, it.number) for it in shown]
-        notes = await audits.notes_in(connection, context.copy.repos)
-        train = await trains.get(connection, context.home)
-    # Looked at after the requests were read, so that it holds all that their authors saw.
-    context = await load_context(services, lease.key) or context
-    members = (member for entry in train.entries if not entry.trial for member in entry.members)
-    asides = NotesAndQueue(notes, [(member.pull, member.branch) for member in members])
-    if _is_stale(memory, context, asides):
-        await _recompute(memory, context, lease, asides)
-        # Old pull requests may have been fetched, and their descriptions may hold rules.
-        later = await load_context(services, lease.key)
-        if later and later.snapshot.pulls.keys() - context.snapshot.pulls.keys():
-            return 0
-    for issue, copy in zip(shown, copies, strict=True):
-        if issue.port:
-            await _request_ports(memory.audits.get(issue.channel), context, lease, issue)
-        if copy.is_open if copy else await _is_open_on_github(context, lease, issue):
-            markdown = _comment(memory, context, issue)
-            await upsert_comment(context, lease, issue.repo, issue.number, COMMENT, markdown)
-    memory.cleared = not has_audits
-    return None
 
 
 async def _is_open_on_github(context: ProjectContext, lease: Lease, issue: AuditIssue) -> bool:
@@ -110,7 +117,7 @@ async def _recompute(
     }
     async with lease.database.reading() as connection:
         stored = await audits.latest(connection, context.home)
-    now = context.services.clock.now()
+    now = lease.clock.now()
     current = {
         name: stored[name]
         if name in stored and stored[name].audit == audit

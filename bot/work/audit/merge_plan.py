@@ -5,7 +5,6 @@ from dataclasses import replace
 from functools import partial
 
 from bot.git.diffs import changed_files
-from bot.query.cache import GitCache
 from bot.query.landed import PresenceChecker
 from bot.query.rehearsal import rehearse
 from bot.work.context import ProjectContext
@@ -79,7 +78,7 @@ async def _rehearse(
     ignored = await context.resolver.decide(
         lambda facts: ignored_paths(check_context(facts), branch)
     )
-    inquiry = PresenceChecker(mirror, ignored, branch.repo, context.services.cache(GitCache, None))
+    inquiry = PresenceChecker(mirror, ignored, branch.repo, context.resolver.git_cache)
     return await rehearse(inquiry, tip, parts)
 
 

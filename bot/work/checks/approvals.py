@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from functools import partial
 
 from bot.store import trains
+from bot.store.database import Database
 from bot.work.context import ProjectContext
 from bot.work.train.facts import POLL_SECONDS, FactCache, FactReader, gate_input
 from rules.checks.verdicts import PullVerdict
@@ -23,11 +24,11 @@ class ApprovalWatcher:
         self._counts: dict[PullKey, int] = {}
         self._due: dict[PullKey, float] = {}
 
-    def outdated(self, context: ProjectContext) -> list[Pull]:
+    def outdated(self, context: ProjectContext, now: float) -> list[Pull]:
         """Those whose reviews must be read again. What was known of them is dropped."""
         if self._cache.epoch != context.copy.epoch:
             self._cache, self._counts = FactCache(epoch=context.copy.epoch), {}
-        now, before = context.services.clock.monotonic(), self._counts
+        before = self._counts
         self._counts = {
             PullKey(repo, number): count
             for repo, copy in context.copy.repos.items()
@@ -48,14 +49,16 @@ class ApprovalWatcher:
         return max(min(self._due.values()) - now, 0.0) if self._due else None
 
     async def added_to(
-        self, context: ProjectContext, judged: Sequence[PullVerdict]
+        self, context: ProjectContext, database: Database, judged: Sequence[PullVerdict]
     ) -> list[PullVerdict]:
         """The judgements, each with what its reviews have to add."""
         result = {judgement.key: judgement for judgement in judged}
         if ours := [judgement for judgement in judged if is_opened_by_bot(judgement.pull)]:
-            async with context.services.database.reading() as connection:
-                given = gate_input(context, await trains.get(connection, context.home), {})
-            reader = FactReader(self._cache)
+            async with database.reading() as connection:
+                given = gate_input(
+                    context, await trains.get(connection, context.home), {}, database.clock.now()
+                )
+            reader = FactReader(database, self._cache)
             for judgement in ours:
                 finding, _ = await reader.decide(
                     context, partial(check_self_approval, given, judgement)
@@ -63,6 +66,6 @@ class ApprovalWatcher:
                 if finding:
                     result[judgement.key] = judgement.with_findings(finding)
                 if isinstance(finding, ApprovalsUnknown):
-                    retry_at = context.services.clock.monotonic() + POLL_SECONDS
+                    retry_at = database.clock.monotonic() + POLL_SECONDS
                     self._due.setdefault(judgement.key, retry_at)
         return list(result.values())

@@ -6,7 +6,7 @@ from enum import IntEnum
 
 from bot.store.posted import PostedKey
 from bot.work.checks.approvals import ApprovalWatcher
-from bot.work.checks.postponed import PostponedWrites
+from bot.work.postponed import PostponedWrites
 from rules.checks.merge_order import Cycle, find_cycles
 from rules.checks.order import OrderFinding
 from rules.checks.snapshot import Snapshot, SnapshotKey
@@ -26,8 +26,6 @@ class CheckCache:
     """Disposable: an empty one judges everything, and the digests keep that from writing."""
 
     def __init__(self) -> None:
-        self.token: int | None = None
-        """Of the lease under which it was last brought up to date."""
         self.epoch: int | None = None
         self.unconfirmed: set[PostedKey] | None = None
         """Checks that were posted before this board began, which only the store vouches for."""
@@ -42,7 +40,6 @@ class CheckCache:
         """Their checks are posted, and their status comments may be behind."""
         self.postponed_checks: PostponedWrites[tuple[RepoId, Sha]] = PostponedWrites()
         self.postponed_comments: PostponedWrites[PullKey] = PostponedWrites()
-        self.postponed_messages: PostponedWrites[tuple[RepoId, int | Sha]] = PostponedWrites()
         self.freezes = ActiveFreezes()
         self.approvals = ApprovalWatcher()
         self._snapshot: Snapshot | None = None
@@ -69,10 +66,9 @@ class CheckCache:
             self.invalidate_commit(repo, commit, RecheckPriority.REST)
         for key in self.postponed_comments.take_due(now):
             (self.uncommented if key in self._judgements else self.ended).add(key)
-        self.postponed_messages.take_due(now)
 
     def resumes_in(self, now: float) -> float | None:
-        kinds = (self.postponed_checks, self.postponed_comments, self.postponed_messages)
+        kinds = (self.postponed_checks, self.postponed_comments)
         waits = (*(each.next_in(now) for each in kinds), self.approvals.next_in(now))
         return min((wait for wait in waits if wait is not None), default=None)
 

@@ -1,49 +1,20 @@
-"""Posts replies and status comments, which wait for the checks that they explain."""
-
-import logging
+"""Keeps each pull request's status comment current, after the check that it explains."""
 
 from bot.github.rate_limits import WritePriority
 from bot.report.checks import closing_comment, status_comment
-from bot.store import checks, outbox, posted, verdicts
+from bot.store import checks, posted, verdicts
 from bot.store.posted import PostedKey
 from bot.store.work import Lease
 from bot.work.checks.cache import CheckCache
 from bot.work.context import ProjectContext
 from bot.work.failures import report_or_raise
-from bot.work.posting import send_message, upsert_comment
+from bot.work.posting import upsert_comment
 from rules.checks.verdicts import NotJudged, PullVerdict, unjudged_verdict
 from rules.keys import PullKey
 from rules.train.freezes import Frozen
 
 _WRITES_PER_RUN = 5
-_MOST_MESSAGES_READ = 1000
-_MOST_REFUSALS = 300
-"""About a day of sweeps."""
 _STATUS = "status"
-_log = logging.getLogger(__name__)
-
-
-async def send_messages(context: ProjectContext, lease: Lease, cache: CheckCache) -> bool:
-    """True if more can be sent now. A thread whose letter must wait gets none after it."""
-    waiting, clock = cache.postponed_messages, context.services.clock
-    async with lease.database.reading() as connection:
-        most = _MOST_MESSAGES_READ if waiting else _WRITES_PER_RUN + 1
-        unsent = await outbox.unsent(connection, context.copy.repos, most)
-    ready = [each for each in unsent if (each.message.repo, each.message.to) not in waiting]
-    for entry in ready[:_WRITES_PER_RUN]:
-        thread = entry.message.repo, entry.message.to
-        if waiting.refusals[thread] >= _MOST_REFUSALS:
-            _log.error(
-                "GitHub keeps refusing the comment %s, so it is dropped", entry.message.marker
-            )
-            async with lease.transaction() as connection:
-                await outbox.mark_sent(connection, entry, clock.now())
-            del waiting.refusals[thread]
-        elif thread not in waiting:
-            await waiting.attempt(
-                thread, send_message(context, lease, entry), WritePriority.REPLY, clock
-            )
-    return len(ready) > _WRITES_PER_RUN
 
 
 async def update_status_comments(context: ProjectContext, lease: Lease, cache: CheckCache) -> None:
@@ -55,10 +26,10 @@ async def update_status_comments(context: ProjectContext, lease: Lease, cache: C
             write = _update(context, lease, cache, own)
             try:
                 written += await cache.postponed_comments.attempt(
-                    key, write, WritePriority.REST, context.services.clock
+                    key, write, WritePriority.REST, lease.clock
                 )
             except Exception as error:
-                report_or_raise(context.services, error, "check")
+                report_or_raise(error, "check")
                 if not any(isinstance(each, NotJudged) for each in own.findings):
                     cache.record([unjudged_verdict(context.snapshot, key)])
         cache.uncommented.discard(key)
@@ -72,9 +43,7 @@ async def close_status_comments(context: ProjectContext, lease: Lease, cache: Ch
         pull = context.snapshot.pulls.get(key)
         if pull is None or not pull.is_open:
             write = _close(context, lease, cache, key)
-            await cache.postponed_comments.attempt(
-                key, write, WritePriority.REST, context.services.clock
-            )
+            await cache.postponed_comments.attempt(key, write, WritePriority.REST, lease.clock)
         cache.ended.discard(key)
 
 

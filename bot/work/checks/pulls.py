@@ -23,13 +23,13 @@ from rules.train.freezes import active_freezes
 
 
 async def judge_as_checked(
-    context: ProjectContext, keys: Iterable[PullKey]
+    context: ProjectContext, lease: Lease, keys: Iterable[PullKey]
 ) -> dict[PullKey, PullVerdict]:
     """As `judge_with_cycles`, with what freezes and approvals add to a check."""
     judged = await context.judge_with_cycles(keys)
-    async with context.services.database.reading() as connection:
+    async with lease.database.reading() as connection:
         freezes = active_freezes(await trains.get_if_frozen(connection, context.home))
-    reviewed = await ApprovalWatcher().added_to(context, list(judged.values()))
+    reviewed = await ApprovalWatcher().added_to(context, lease.database, list(judged.values()))
     return {it.key: it.with_findings(*freezes.findings(it)) for it in reviewed}
 
 
@@ -38,10 +38,10 @@ _WRITES_PER_RUN = 5
 _SLICE_SECONDS = 5.0
 
 
-async def judge_stale_pulls(context: ProjectContext, cache: CheckCache) -> None:
-    for pull in cache.approvals.outdated(context):
+async def judge_stale_pulls(context: ProjectContext, lease: Lease, cache: CheckCache) -> None:
+    for pull in cache.approvals.outdated(context, lease.clock.monotonic()):
         cache.invalidate_commit(pull.key.repo, pull.head, RecheckPriority.MAY_TURN_BLOCKED)
-    cache.record(await _judge(context, cache, cache.next_to_judge(_VERDICTS_PER_RUN)))
+    cache.record(await _judge(context, lease, cache, cache.next_to_judge(_VERDICTS_PER_RUN)))
 
 
 async def post_pull_checks(context: ProjectContext, lease: Lease, cache: CheckCache) -> None:
@@ -51,7 +51,7 @@ async def post_pull_checks(context: ProjectContext, lease: Lease, cache: CheckCa
         try:
             written += await _post(context, lease, cache, key, done)
         except Exception as error:
-            report_or_raise(context.services, error, "check")
+            report_or_raise(error, "check")
             cache.record([unjudged_verdict(context.snapshot, key)])
             written += await _post(context, lease, cache, key, done)
         if written >= _WRITES_PER_RUN:
@@ -89,18 +89,20 @@ async def post_merge_groups(context: ProjectContext, lease: Lease, cache: CheckC
 
 
 async def _judge(
-    context: ProjectContext, cache: CheckCache, keys: Sequence[PullKey]
+    context: ProjectContext, lease: Lease, cache: CheckCache, keys: Sequence[PullKey]
 ) -> list[PullVerdict]:
     try:
-        return await cache.approvals.added_to(context, [*(await context.judge(keys)).values()])
+        return await cache.approvals.added_to(
+            context, lease.database, [*(await context.judge(keys)).values()]
+        )
     except Exception as error:
-        cut_off = report_unless_cut_off(context.services, error, "check")
+        cut_off = report_unless_cut_off(error, "check")
     if len(keys) == 1:
         return [unjudged_verdict(context.snapshot, keys[0], cut_off)]
-    clock, judged = context.services.clock, []
+    clock, judged = lease.clock, []
     end = clock.monotonic() + _SLICE_SECONDS
     for key in keys:
-        judged += await _judge(context, cache, [key])
+        judged += await _judge(context, lease, cache, [key])
         if clock.monotonic() > end:
             break  # Each may wait for git to time out. The rest stay stale, for the next slice.
     return judged
@@ -163,6 +165,4 @@ async def _post_check(
             cache.unconfirmed.remove(slot)
         return await post_check(context, lease, slot, content)
 
-    return await cache.postponed_checks.attempt(
-        (slot.repo, commit), write(), priority, context.services.clock
-    )
+    return await cache.postponed_checks.attempt((slot.repo, commit), write(), priority, lease.clock)

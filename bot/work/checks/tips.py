@@ -40,7 +40,7 @@ async def post_tip_check(
         judged = await context.judge_tips(branches)
         await _post(context, lease, cache, judged)
     except Exception as error:
-        finding = NotJudged(cut_off=report_unless_cut_off(context.services, error, "check"))
+        finding = NotJudged(cut_off=report_unless_cut_off(error, "check"))
         read = frozenset[SnapshotKey]({GlobalKey.PROJECT, *branches})
         judged = [TipVerdict(each, tips[each], (finding,), read) for each in branches]
         await _post(context, lease, cache, judged)
@@ -59,9 +59,7 @@ async def _post(
     report = render_tip_check(findings, names, sorted(filter(None, pushers)))
     content = check_content(report, findings, names, names.page())
     write = post_check(context, lease, PostedKey(repo, commit, TIP_CHECK), content)
-    await cache.postponed_checks.attempt(
-        (repo, commit), write, WritePriority.REST, context.services.clock
-    )
+    await cache.postponed_checks.attempt((repo, commit), write, WritePriority.REST, lease.clock)
     for each in judged:
         await _store(context, lease, each)
 
@@ -77,9 +75,7 @@ async def _store(context: ProjectContext, lease: Lease, judged: TipVerdict) -> N
     enforcing = snapshot.membership.config.mode is EnforcementMode.ENFORCE
     # Between the pushes of one landing a unit is there in part. The train tells if it stays so.
     halfway = any(isinstance(finding, BrokenUnit) for finding in blamed)
-    tells = enforcing and not (
-        halfway and pusher == (await context.services.github.identity()).login
-    )
+    tells = enforcing and not (halfway and pusher == await context.resolver.login())
     sound = not any(isinstance(f, NotJudged) or holds_baseline_back(f) for f in judged.blockers)
     async with lease.transaction() as connection:
         await verdicts.put_tip(connection, branch, said)

@@ -23,7 +23,8 @@ from bot.work.commands.recovery import apply_effect, reconcile_with_replies, rep
 from bot.work.context import ProjectContext
 from bot.work.failures import CutOff, report_or_raise
 from bot.work.receipts import Receipt
-from bot.work.triggers.command import Accepted, CommandContext, Declined
+from bot.work.triggers.command import CommandContext
+from bot.work.triggers.trigger import Accepted, Declined
 from rules.language.commands import CancelCommand, is_restriction
 from rules.language.comments import MAX_COMMANDS, ParsedCommand, ParsedComment, parse_comment
 from rules.language.references import NameScope
@@ -46,9 +47,9 @@ async def run_next_command(context: ProjectContext, lease: Lease, post: CommandP
             await command_posts.update(connection, answered)
             await command_log.forget(connection, post)
         return
-    lines, comment = await _remaining_commands(context, post, len(done))
+    lines, comment = await _remaining_commands(context, lease, post, len(done))
     line, later = lines[0] if lines else "", lines[1:]
-    command = CommandContext(context, lease, post)
+    command = CommandContext.of(context, lease, post)
     try:
         request, outcome = await _run_command(command, comment, line, len(done))
         async with lease.transaction() as connection:
@@ -67,19 +68,19 @@ async def run_next_command(context: ProjectContext, lease: Lease, post: CommandP
             line, False, replies.repo_unreadable(outage.repo, context.names(post.repo))
         )
     except Exception as error:
-        report_or_raise(context.services, error, "command")
+        report_or_raise(error, "command")
         step = CommandResult(line, False, replies.crashed())
     async with lease.transaction() as connection:
         await _record(connection, context, post, [*done, step], later)
 
 
 async def _remaining_commands(
-    context: ProjectContext, post: CommandPost, position: int
+    context: ProjectContext, lease: Lease, post: CommandPost, position: int
 ) -> tuple[list[str], ParsedComment]:
     """The lines that are yet to run, and what they ask for. Under a doubt, each stands alone."""
     if post.doubt is PostDoubt.RECEIPT:
         return json.loads(post.body)[position:], ParsedComment()
-    scope = await _scope(context, post)
+    scope = await _scope(context, lease, post)
     if post.doubt:
         lines = [*post.body.splitlines(), *(post.added or "").splitlines()]
         lines = lines[position : 2 * MAX_COMMANDS]
@@ -89,8 +90,8 @@ async def _remaining_commands(
     return [request.text for request in rest], replace(comment, requests=rest)
 
 
-async def _scope(context: ProjectContext, post: CommandPost) -> NameScope:
-    async with context.services.database.reading() as connection:
+async def _scope(context: ProjectContext, lease: Lease, post: CommandPost) -> NameScope:
+    async with lease.database.reading() as connection:
         known = await last_seen.channels_in(connection, context.copy.repos)
     renamed = frozenset(
         (it.old.lower(), it.new)

@@ -10,7 +10,8 @@ from bot.work.checks.pulls import judge_as_checked
 from bot.work.commands import override, rules
 from bot.work.plans import commands as plans
 from bot.work.train import commands as train
-from bot.work.triggers.command import Accepted, CommandContext, Handler
+from bot.work.triggers.command import CommandContext, Handler
+from bot.work.triggers.trigger import Accepted
 from bot.work.twins.command import port
 from rules.checks.tips import channel_branches
 from rules.language import commands
@@ -23,7 +24,9 @@ async def show_help(command: CommandContext, args: HelpCommand) -> Accepted:
 
 async def show_status(command: CommandContext, args: StatusCommand) -> Accepted:
     context, names = command.context, command.names
-    judged = await judge_as_checked(context, (pull.key for pull in context.snapshot.open_pulls))
+    judged = await judge_as_checked(
+        context, command.lease, (pull.key for pull in context.snapshot.open_pulls)
+    )
     tips = await context.judge_tips(channel_branches(context.snapshot))
     parts = [await train.render_status(command), render_overview(judged, tips, names, command.here)]
     parts.append(await locks.render_status(command))

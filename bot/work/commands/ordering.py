@@ -11,10 +11,12 @@ from bot.store import command_log, inbox, work
 from bot.store.command_posts import CommandPost
 from bot.store.copies.projects import repo_names_in
 from bot.store.copies.repo_copies import RepoCopy
+from bot.store.database import Database
 from bot.work.context import ProjectContext
 from bot.work.refresh.batch import comments_since
 from bot.work.refresh.unread import unread_posts
-from bot.work.triggers.command import CommandContext, Declined
+from bot.work.triggers.command import CommandContext
+from bot.work.triggers.trigger import Declined
 from bot.work.wakeups import request_refresh
 from rules.language.commands import CancelCommand, Command, would_undo
 from rules.language.comments import parse_comment
@@ -25,21 +27,16 @@ _PAUSE_SECONDS = 0.1
 _MOST_PAUSES = 50
 
 
-async def wait_for_joining_repos(context: ProjectContext) -> None:
+async def wait_for_joining_repos(context: ProjectContext, database: Database) -> None:
     """While the config names one that has not joined, wait a little for what is being read."""
     members = {repo.full_name.lower() for repo in context.copy.project.repos.values()}
     if repo_names_in(context.copy.repos[context.home].file) <= members:
         return
     for _ in range(_MOST_PAUSES):
-        if not await _is_refreshing(context):
-            return
-        await context.services.clock.sleep(_PAUSE_SECONDS)
-
-
-async def _is_refreshing(context: ProjectContext) -> bool:
-    database = context.services.database
-    async with database.reading() as connection:
-        return not (await work.count_busy(connection, database)).keys().isdisjoint(_READING_LANES)
+        async with database.reading() as connection:
+            if (await work.count_busy(connection, database)).keys().isdisjoint(_READING_LANES):
+                return
+        await database.clock.sleep(_PAUSE_SECONDS)
 
 
 _MOST_WAIT = timedelta(minutes=1)
@@ -47,21 +44,21 @@ _MOST_WAIT = timedelta(minutes=1)
 _log = logging.getLogger(__name__)
 
 
-class _Awaited(dict[int | str, datetime]):
-    """When each comment, or delivery of a review, was first found to be unread."""
+Awaited = dict[int | str, datetime]
+"""When each comment, or delivery of a review, was first found to be unread."""
 
 
-async def has_unread_predecessor(context: ProjectContext, post: CommandPost) -> bool:
+async def has_unread_predecessor(
+    context: ProjectContext, database: Database, post: CommandPost, awaited: Awaited
+) -> bool:
     """Whether a command that may be older has yet to be read. If so, that is asked for."""
-    awaited, now = context.services.cache(_Awaited, context.home), context.services.clock.now()
+    now = database.clock.now()
     unread: list[int | str] = []
     for repo, copy in context.copy.repos.items():
-        unread += await _unread_reviews(context, copy, post)
-        found = await _unread_comments(context, copy, post)
+        unread += await _unread_reviews(database, copy, post)
+        found = await _unread_comments(context, database, copy, post)
         if new := set(found) - awaited.keys():
-            await request_refresh(
-                context.services.database, repo, "issue_comment", comment=max(1, *new)
-            )
+            await request_refresh(database, repo, "issue_comment", comment=max(1, *new))
         unread += found
     since = {each: awaited.get(each, now) for each in unread}
     awaited.clear()
@@ -89,9 +86,11 @@ async def require_in_order(command: CommandContext, args: Command) -> None:
             raise Declined(replies.READ_TOO_LATE)
 
 
-async def _unread_comments(context: ProjectContext, copy: RepoCopy, post: CommandPost) -> list[int]:
+async def _unread_comments(
+    context: ProjectContext, database: Database, copy: RepoCopy, post: CommandPost
+) -> list[int]:
     try:
-        listed = await comments.list_since(context.services.api(copy), comments_since(copy))
+        listed = await comments.list_since(context.resolver.api(copy.repo.id), comments_since(copy))
     except RateLimited:
         raise
     except GitHubError as error:
@@ -99,12 +98,15 @@ async def _unread_comments(context: ProjectContext, copy: RepoCopy, post: Comman
         return [-copy.repo.id]  # In place of whatever the list holds.
     place = post.posted_at, post.kind, post.id
     older = [each for each in listed if (each.created_at, "comment", each.id) < place]
-    return [each.id for each in await unread_posts(context.services, copy, older)]
+    return [
+        each.id
+        for each in await unread_posts(database, await context.resolver.login(), copy, older)
+    ]
 
 
-async def _unread_reviews(context: ProjectContext, copy: RepoCopy, post: CommandPost) -> list[str]:
+async def _unread_reviews(database: Database, copy: RepoCopy, post: CommandPost) -> list[str]:
     """GitHub has no list of a repository's reviews, so only their webhooks tell of them."""
-    async with context.services.database.reading() as connection:
+    async with database.reading() as connection:
         waiting = await inbox.pending(connection, "refresh", copy.repo.id)
     latest = (post.posted_at + _MOST_WAIT).timestamp()
     reviews = (each for each in waiting if each.event == "pull_request_review")

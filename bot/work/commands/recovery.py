@@ -16,7 +16,7 @@ from bot.store.command_posts import CommandPost, PostDoubt
 from bot.store.copies import issue_copies
 from bot.work.commands.handlers import HANDLERS
 from bot.work.commands.ordering import require_in_order
-from bot.work.commands.rules import declare, rules_changed
+from bot.work.commands.rules import declare
 from bot.work.context import ProjectContext
 from bot.work.failures import CutOff, report_unless_cut_off
 from bot.work.plans import updates
@@ -34,7 +34,9 @@ from bot.work.receipts import (
 )
 from bot.work.train import updates as recording
 from bot.work.train.commands import new_freeze, store_freezes
-from bot.work.triggers.command import Accepted, CommandContext, Declined
+from bot.work.triggers.command import CommandContext
+from bot.work.triggers.trigger import Accepted, Declined
+from bot.work.wakeups import wake_project
 from rules.keys import Branch, PullKey, RepoId
 from rules.language import commands
 from rules.language.commands import Command, is_restriction
@@ -79,9 +81,7 @@ async def apply_effect(
             return UNQUEUE if released == "[]" else f"{UNQUEUE}\n{RELEASED} {released}"
         changed = {each.channel for each in set(before.freezes) ^ set(after.freezes)}
         why = args.why if isinstance(args, commands.FreezeCommand) else None
-        return (
-            freeze_entry(command.context, command.post.repo, min(changed), why) if changed else None
-        )
+        return freeze_entry(command.context, command.repo, min(changed), why) if changed else None
     if isinstance(args, _PLANS):
         resolved = (await plans.get(connection, _issue(command))).resolved
         return f"{request.text}\n{resolved.text}" if resolved else None
@@ -100,7 +100,7 @@ async def reconcile_with_replies(
     """The post as it is to be treated, given what the bot has said or done about it on GitHub."""
     if post.doubt is PostDoubt.RECEIPT:
         return post
-    api, own = context.resolver.api(post.repo), (await context.services.github.identity()).login
+    api, own = context.resolver.api(post.repo), await context.resolver.login()
     try:
         listed = await comments.list_on(api, post.number, since=post.posted_at)
     except NotFound as error:
@@ -154,8 +154,10 @@ async def replay_receipt_entry(command: CommandContext, entry: str) -> Accepted:
         if repo not in command.context.copy.repos:
             return Accepted("")
         post = replace(command.post, repo=RepoId(repo), number=number)
-        return await replay_receipt_entry(replace(command, post=post), meaning)
-    scope = command.context.snapshot.membership.scope(command.post.repo)
+        return await replay_receipt_entry(
+            CommandContext.of(command.context, command.lease, post), meaning
+        )
+    scope = command.context.snapshot.membership.scope(command.repo)
     requests = (await parse(parse_comment, line, scope)).requests
     args = requests[0].command if requests else None
     try:
@@ -164,7 +166,7 @@ async def replay_receipt_entry(command: CommandContext, entry: str) -> Accepted:
         return await _replay(command, args, meaning)
     except Exception as error:
         if not isinstance(error, Declined):
-            report_unless_cut_off(command.context.services, error, "command")
+            report_unless_cut_off(error, "command")
     if args is None or is_restriction(args) or isinstance(args, _PLANS):
         return await _hold_for_review(command, args, line)
     return Accepted("")
@@ -189,7 +191,7 @@ async def _replay(command: CommandContext, args: Command, meaning: str) -> Accep
 
 def _freeze_or_unfreeze(command: CommandContext, args: _FREEZES, meaning: str) -> Accepted:
     """If no channel has the frozen one's name or branch, any may be it, so all are frozen."""
-    project, repo = command.context.snapshot.project, command.post.repo
+    project, repo = command.context.snapshot.project, command.repo
     then, stop = parse_freeze_entry(repo, meaning)
     if isinstance(args, commands.UnfreezeCommand):
         thaw = partial(replay_unfreeze, former=then, repo=repo, project=project)
@@ -242,7 +244,7 @@ async def _unqueue(command: CommandContext, then: recording.TrainChange) -> Acce
         update, cause = TrainUpdate(train), Cause(ReasonCode.CANCELLED, pull=command.here)
         for entry in outdated(train):
             update = update.then(
-                partial(queueing.drop, entry=entry, cause=cause, by=command.post.author)
+                partial(queueing.drop, entry=entry, cause=cause, by=command.author)
             )
         return update.then(then)
 
@@ -271,7 +273,7 @@ def _hold_or_release(command: CommandContext, meaning: str) -> recording.TrainCh
 
     def release(train: Train) -> TrainUpdate:
         settled = (PullKey(*each) for each in json.loads(value))
-        return queueing.release_holds(train, settled, command.post.author)
+        return queueing.release_holds(train, settled, command.author)
 
     return hold if word == HELD else release
 
@@ -285,8 +287,8 @@ def _end_override(command: CommandContext) -> Accepted:
 
     async def store(connection: AsyncConnection) -> None:
         spent = replace(stored, identities=frozenset())
-        await commanded_rules.add_override(connection, key, spent, context.services.clock.now())
-        await rules_changed(connection, context.home)
+        await commanded_rules.add_override(connection, key, spent, command.lease.clock.now())
+        await wake_project(connection, context.home)
 
     return Accepted("", store)
 
@@ -307,16 +309,14 @@ async def _adopt(command: CommandContext, text: str) -> Accepted:
     if plan is None:
         raise Declined("")
     found = await context.resolver.decide(
-        partial(resolve_plan, plan, issue, command.post.author, context.snapshot)
+        partial(resolve_plan, plan, issue, command.author, context.snapshot)
     )
     if not isinstance(found, ResolvedPlan):
         raise Declined("")
     resolved = replace(found, drafted=(await parse(parse_plan, copy.body, scope)).plan is None)
     how = partial(adopt_plan, resolved=resolved)
-    return Accepted(
-        "", lambda it: updates.update_plan(it, context, issue, how, command.post.author)
-    )
+    return Accepted("", lambda it: updates.update_plan(it, context, issue, how, command.author))
 
 
 def _issue(command: CommandContext) -> PullKey:
-    return PullKey(command.post.repo, command.post.number)
+    return PullKey(command.repo, command.number)

@@ -1,34 +1,27 @@
 """Commands that add a rule, or take one back."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from typing import TypeVar
 
 from sqlalchemy.ext.asyncio import AsyncConnection
 
 from bot.report import replies
 from bot.report.names import Names
-from bot.store import adaptations, commanded_rules, last_seen, plans
+from bot.store import adaptations, commanded_rules, last_seen
 from bot.store.copies.repo_copies import next_revision
-from bot.store.work import wake
-from bot.work.triggers.command import Accepted, CommandContext, Declined
+from bot.work.triggers.command import MOST_COMMANDED_RULES, CommandContext, resolve_references
 from bot.work.triggers.heads import saw_head
+from bot.work.triggers.trigger import Accepted, Declined
+from bot.work.wakeups import wake_project
 from rules.checks.snapshot import Snapshot
-from rules.facts import Facts, decide_each
 from rules.findings import RuleSource, SourceKind
 from rules.keys import ChangeKey, PullKey, Sha
 from rules.language.commands import DeclareCommand, ForgetCommand, UnholdCommand
 from rules.pulls import Pull
-from rules.rulebook.faults import BadReference
 from rules.rulebook.questions import FindPull
 from rules.rulebook.references import ReferenceResolver, affected_repos
 from rules.rulebook.rule import SYMMETRIC_KINDS, Rule
 from rules.vocabulary import Likeness, Reference, RuleKind
-
-MOST_COMMANDED_RULES = 10_000
-
-_Written = TypeVar("_Written")
-_Resolved = TypeVar("_Resolved")
 
 
 async def declare(command: CommandContext, args: DeclareCommand) -> Accepted:
@@ -49,11 +42,11 @@ async def declare(command: CommandContext, args: DeclareCommand) -> Accepted:
     ]
 
     async def store(connection: AsyncConnection) -> None:
-        now = context.services.clock.now()
-        await commanded_rules.forget(connection, restated, command.post.author, now)
+        now = command.lease.clock.now()
+        await commanded_rules.forget(connection, restated, command.author, now)
         await commanded_rules.declare(connection, rules, repo_names, now)
         await adaptations.record(connection, adapted)
-        await rules_changed(connection, context.home)
+        await wake_project(connection, context.home)
 
     return Accepted(replies.rules_recorded(rules, names), store)
 
@@ -90,45 +83,19 @@ async def forget(command: CommandContext, args: ForgetCommand) -> Accepted:
     await _require_write(command, rules)
 
     async def store(connection: AsyncConnection) -> None:
-        ids, now = [each.id for each in found], context.services.clock.now()
+        ids, now = [each.id for each in found], command.lease.clock.now()
         if lapsed:
             await next_revision(connection, context.home)  # So that every view is built again.
             known = await last_seen.rules_in(connection, members)
             await last_seen.drop_rules(connection, (it for it in known if known[it][1] in lapsed))
-        await commanded_rules.forget(connection, ids, command.post.author, now)
-        await rules_changed(connection, context.home)
+        await commanded_rules.forget(connection, ids, command.author, now)
+        await wake_project(connection, context.home)
 
     return Accepted(reply, store)
 
 
 async def unhold(command: CommandContext, args: UnholdCommand) -> Accepted:
     return await forget(command, ForgetCommand(args.subjects, RuleKind.HOLD))
-
-
-async def resolve_references(
-    command: CommandContext,
-    how: Callable[[ReferenceResolver, _Written], _Resolved | BadReference],
-    written: Sequence[_Written],
-) -> list[_Resolved]:
-    """Resolve what a command names. One bad reference declines all of it."""
-    snapshot = command.context.snapshot
-
-    def decide(facts: Facts) -> list[_Resolved | BadReference]:
-        resolver = ReferenceResolver(
-            snapshot.membership, snapshot.pulls, facts, command.source, command.here
-        )
-        return decide_each(lambda item: how(resolver, item), written)
-
-    found = await command.context.resolver.decide(decide)
-    if faults := [item for item in found if isinstance(item, BadReference)]:
-        raise Declined(replies.bad_references(faults, command.names))
-    return [item for item in found if not isinstance(item, BadReference)]
-
-
-async def rules_changed(connection: AsyncConnection, home: int) -> None:
-    for lane in ("audit", "checks", "train"):
-        await wake(connection, lane, home)
-    await plans.wake_lane(connection, home)
 
 
 def _replaces(new: Rule, old: Rule) -> bool:
@@ -157,7 +124,7 @@ async def _adapted_heads(
 async def _require_write(command: CommandContext, rules: Sequence[Rule]) -> None:
     membership = command.context.snapshot.membership
     repos = {repo for rule in rules for repo in affected_repos(rule, membership)}
-    await command.require_write(repos - {command.post.repo})
+    await command.require_write(repos - {command.repo})
 
 
 async def _names_with_targets(command: CommandContext, rules: Sequence[Rule]) -> Names:

@@ -7,10 +7,9 @@ from bot.git.repository import GitRepository
 from bot.github.errors import TransientRefusal
 from bot.query.driver import Answerer, batch_by_repo, repo_of
 from bot.store.copies.projects import ProjectCopy
-from bot.work.context.answer_cache import FROM_GITHUB, GitAnswers
-from bot.work.context.resolver import FactResolver
-from bot.work.failures import CutOff, track_outage
-from bot.work.services import Services
+from bot.work.context.answer_cache import FROM_GITHUB
+from bot.work.context.resolver import FactResolver, FactSources
+from bot.work.failures import CutOff
 from rules.content import DeletedFile, FullSha, Unreadable
 from rules.facts import Answer, Facts, Question
 from rules.keys import RepoId
@@ -23,8 +22,8 @@ Result = TypeVar("Result")
 class GuardedResolver(FactResolver):
     """Raises `CutOff` at any question to git about such a repository, even one answered before."""
 
-    def __init__(self, services: Services, copy: ProjectCopy) -> None:
-        super().__init__(services, copy)
+    def __init__(self, sources: FactSources, copy: ProjectCopy) -> None:
+        super().__init__(sources, copy)
         self.cut_off = {repo for repo, each in copy.repos.items() if each.cut_off}
         self._answerers = {
             kind: answer if kind in FROM_GITHUB else self._tracking_outages(kind.__name__, answer)
@@ -64,7 +63,7 @@ class GuardedResolver(FactResolver):
         return _Guarded(facts, self.cut_off, instead) if self.cut_off else facts
 
     def _stand_in(self, question: Question[Any]) -> Any:
-        known = self._services.cache(GitAnswers, None)
+        known = self._sources.git_answers
         if isinstance(question, FullSha) and question not in known:
             # Taken as written, the rule stays in the book, and whatever it binds must ask git.
             return question.prefix
@@ -74,7 +73,7 @@ class GuardedResolver(FactResolver):
 
     def _tracking_outages(self, task: str, answer: Answerer) -> Answerer:
         async def answer_in(repo: RepoId, batch: Sequence[Any]) -> Sequence[Any]:
-            with track_outage(self._services, repo, task, batch):
+            with self._sources.outages.track(repo, task, batch):
                 return await answer(batch)
 
         return batch_by_repo(answer_in)

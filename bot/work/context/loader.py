@@ -18,7 +18,8 @@ from bot.work.context.last_seen import (
     with_lapsed_rules,
 )
 from bot.work.context.project_context import ProjectContext
-from bot.work.services import Services
+from bot.work.context.resolver import FactSources
+from bot.work.per_project import PerProject
 from rules.checks.fragment_requirements import with_fragment_rules
 from rules.checks.included_commits import find_pending_commits
 from rules.checks.snapshot import Snapshot
@@ -33,79 +34,86 @@ from rules.twins.lookalikes import with_footprints
 
 @dataclass(slots=True)
 class _Memory:
-    turn: asyncio.Lock = field(default_factory=asyncio.Lock)
+    lock: asyncio.Lock = field(default_factory=asyncio.Lock)
     context: ProjectContext | None = None
     version: Version = ()
     descriptions: Mapping[PullKey, ParsedDescription] = field(default_factory=dict)
     """Only those that declare something."""
 
 
-async def load_context(
-    services: Services, home: RepoId, *, afresh: bool = False
-) -> ProjectContext | None:
-    """None while `home` is no project's home. `afresh` asks GitHub again what it has answered."""
-    memory = services.cache(_Memory, home)
-    async with memory.turn:
-        while await _advance(services, home, memory, afresh):
-            afresh = False
-        return memory.context
+class ProjectLoader:
+    """Loads each project's context from the store, for all lanes of a process."""
 
+    def __init__(self, sources: FactSources, github_url: str, public_url: str | None) -> None:
+        self._sources, self._urls = sources, (github_url, public_url)
+        self._memory = PerProject(_Memory)
 
-async def _advance(services: Services, home: RepoId, memory: _Memory, afresh: bool) -> bool:
-    """True if rules named old pull requests. Those are stored now, and have rules of their own."""
-    async with reading_project(services.database, home) as (connection, copy):
-        if copy is None:
-            memory.context = None
-            return False
-        version = await commanded_rules.version(connection, copy.repos)
-        last = (
-            memory.context
-            if memory.context and not afresh and _same_project_and_sweep(memory.context, copy)
-            else None
+    async def load(self, home: RepoId, afresh: bool = False) -> ProjectContext | None:
+        """None while `home` is no project's home. `afresh` drops GitHub's cached answers."""
+        memory = self._memory[home]
+        async with memory.lock:
+            while await self._advance(home, memory, afresh):
+                afresh = False
+            return memory.context
+
+    async def _advance(self, home: RepoId, memory: _Memory, afresh: bool) -> bool:
+        """True if it has fetched old pull requests, whose own rules need another round."""
+        async with reading_project(self._sources.database, home) as (connection, copy):
+            if copy is None:
+                memory.context = None
+                return False
+            version = await commanded_rules.version(connection, copy.repos)
+            last = (
+                memory.context
+                if memory.context and not afresh and _same_project_and_sweep(memory.context, copy)
+                else None
+            )
+            if last and (last.copy, memory.version) == (copy, version):
+                return False
+            seen = last.copy.revisions if last else dict.fromkeys(copy.repos, 0)
+            changed = await pull_copies.changed_since(connection, seen)
+            sound = await checks.baselines_in(connection, copy.repos)
+            known = last.snapshot.rewritten if last else ()
+            rewritten = await train_history.list_rewritten(connection, copy.repos, known)
+            same_rules = last is not None and memory.version == version
+            if last and same_rules:
+                stored, waivers = last.stored_rules, last.snapshot.waivers
+            else:
+                stored = await commanded_rules.in_force(connection, copy.repos)
+                waivers = await commanded_rules.latest_overrides(connection, copy.repos)
+
+        resolver = last.resolver if last else GuardedResolver(self._sources, copy)
+        resolver.copy = copy
+        before = last.snapshot if last else Snapshot(copy.membership, {}, {})
+        pulls = {**before.pulls, **{pull.key: pull for pull in changed}}
+        tips = {branch: tip.commit for branch, tip in copy.tips.items()}
+        snapshot = replace(before, pulls=pulls, tips=tips, waivers=waivers, baselines=sound)
+        snapshot = replace(snapshot, rewritten=rewritten)
+        if last is None:
+            snapshot = await with_former_channels(snapshot, copy, self._sources.database)
+        descriptions = await _parse_descriptions(memory, copy, pulls, changed)
+        # A reference to nothing may have come to name something.
+        settled = same_rules and not before.rulebook.faults and descriptions == memory.descriptions
+        if not settled or any(_changes_rules(before, pull, descriptions) for pull in changed):
+            snapshot = await _with_rules(snapshot, resolver, descriptions, stored)
+            snapshot = await with_lapsed_rules(snapshot, resolver, self._sources.database)
+        commits = await resolver.prepare(
+            lambda facts: find_pending_commits(snapshot, before, facts)
         )
-        if last and (last.copy, memory.version) == (copy, version):
-            return False
-        seen = last.copy.revisions if last else dict.fromkeys(copy.repos, 0)
-        changed = await pull_copies.changed_since(connection, seen)
-        sound = await checks.baselines_in(connection, copy.repos)
-        known = last.snapshot.rewritten if last else ()
-        rewritten = await train_history.list_rewritten(connection, copy.repos, known)
-        same_rules = last is not None and memory.version == version
-        if last and same_rules:
-            stored, waivers = last.stored_rules, last.snapshot.waivers
-        else:
-            stored = await commanded_rules.in_force(connection, copy.repos)
-            waivers = await commanded_rules.latest_overrides(connection, copy.repos)
-
-    resolver = last.resolver if last else GuardedResolver(services, copy)
-    resolver.copy = copy
-    before = last.snapshot if last else Snapshot(copy.membership, {}, {})
-    pulls = {**before.pulls, **{pull.key: pull for pull in changed}}
-    tips = {branch: tip.commit for branch, tip in copy.tips.items()}
-    snapshot = replace(before, pulls=pulls, tips=tips, waivers=waivers, baselines=sound)
-    snapshot = replace(snapshot, rewritten=rewritten)
-    if last is None:
-        snapshot = await with_former_channels(snapshot, copy, services.database)
-    descriptions = await _parse_descriptions(memory, copy, pulls, changed)
-    # A reference to nothing may have come to name something.
-    settled = same_rules and not before.rulebook.faults and descriptions == memory.descriptions
-    if not settled or any(_changes_rules(before, pull, descriptions) for pull in changed):
-        snapshot = await _with_rules(snapshot, resolver, descriptions, stored)
-        snapshot = await with_lapsed_rules(snapshot, resolver, services.database)
-    commits = await resolver.prepare(lambda facts: find_pending_commits(snapshot, before, facts))
-    snapshot = replace(snapshot, commits=commits)
-    snapshot = replace(
-        snapshot, untrusted_pulls=await resolver.prepare(partial(find_untrusted_pulls, snapshot))
-    )
-    snapshot = await resolver.prepare(partial(with_fragment_rules, snapshot, before))
-    snapshot = await with_known_heads(snapshot, before, resolver, services.database)
-    snapshot = await resolver.prepare(partial(with_footprints, snapshot, before))
-    snapshot = await with_adapted_heads(snapshot, services.database)
-    fetched = await _fetch_old_pulls(snapshot, resolver)
-    snapshot = replace(snapshot, cut_off=frozenset(resolver.cut_off))
-    memory.context = ProjectContext(services, copy, snapshot, resolver, stored)
-    memory.version, memory.descriptions = version, descriptions
-    return fetched
+        snapshot = replace(snapshot, commits=commits)
+        snapshot = replace(
+            snapshot,
+            untrusted_pulls=await resolver.prepare(partial(find_untrusted_pulls, snapshot)),
+        )
+        snapshot = await resolver.prepare(partial(with_fragment_rules, snapshot, before))
+        snapshot = await with_known_heads(snapshot, before, resolver, self._sources.database)
+        snapshot = await resolver.prepare(partial(with_footprints, snapshot, before))
+        snapshot = await with_adapted_heads(snapshot, self._sources.database)
+        fetched = await _fetch_old_pulls(snapshot, resolver)
+        snapshot = replace(snapshot, cut_off=frozenset(resolver.cut_off))
+        memory.context = ProjectContext(copy, snapshot, resolver, stored, *self._urls, self.load)
+        memory.version, memory.descriptions = version, descriptions
+        return fetched
 
 
 def _same_project_and_sweep(context: ProjectContext, copy: ProjectCopy) -> bool:

@@ -1,6 +1,6 @@
 """A snapshot, with the means to decide on it."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
 
@@ -8,7 +8,6 @@ from bot.report.names import Names
 from bot.store.commanded_rules import StoredRule
 from bot.store.copies.projects import ProjectCopy
 from bot.work.context.guarded_resolver import GuardedResolver
-from bot.work.services import Services
 from rules.checks.merge_order import find_cycles
 from rules.checks.snapshot import Snapshot
 from rules.checks.tips import TipVerdict, judge_tip
@@ -18,19 +17,27 @@ from rules.keys import Branch, PullKey, RepoId
 
 @dataclass(frozen=True, slots=True)
 class ProjectContext:
-    services: Services
+    """One project as it stood when it was loaded: its snapshot, and a resolver to decide on it."""
+
     copy: ProjectCopy
     snapshot: Snapshot
     resolver: GuardedResolver
     stored_rules: Sequence[StoredRule]
+    github_url: str
+    public_url: str | None
+    _load: Callable[[RepoId, bool], Awaitable["ProjectContext | None"]]
 
     @property
     def home(self) -> RepoId:
         return self.copy.project.home
 
     def names(self, audience: RepoId | None) -> Names:
-        settings = self.services.settings
-        return Names(self.snapshot, settings.github_url, audience, settings.merge_train_public_url)
+        """How to name and link things for the readers of that repository."""
+        return Names(self.snapshot, self.github_url, audience, self.public_url)
+
+    async def reload(self, *, afresh: bool = False) -> "ProjectContext | None":
+        """The project as it stands now. See `ProjectLoader.load`."""
+        return await self._load(self.home, afresh)
 
     async def judge(self, keys: Iterable[PullKey]) -> dict[PullKey, PullVerdict]:
         """Each by itself, so without the cycles that it is part of."""

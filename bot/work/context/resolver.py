@@ -6,9 +6,11 @@ from datetime import datetime
 from typing import Any, TypeVar
 
 from bot.git.errors import GitTimeout, RemoteError
+from bot.git.mirrors import Mirrors
 from bot.git.repository import GitRepository
 from bot.github import issues, pulls, refs, repositories
-from bot.github.client import RepoApi
+from bot.github.apps import App
+from bot.github.client import GitHub, RepoApi
 from bot.github.errors import PermanentlyForbidden, TransientRefusal
 from bot.github.repositories import Permission
 from bot.query.cache import GitCache
@@ -17,9 +19,10 @@ from bot.query.driver import Answerer, Answerers, Answers, batch_by_repo, run_de
 from bot.store import last_seen
 from bot.store.copies import pull_copies
 from bot.store.copies.projects import ProjectCopy
+from bot.store.database import Database
 from bot.work.context.answer_cache import DecisionAnswers, GitAnswers
-from bot.work.failures import OUTAGE_GRACE
-from bot.work.services import Services
+from bot.work.failures import OUTAGE_GRACE, GitOutages
+from bot.work.services import open_mirror, repo_api
 from rules.content import FullSha, Presence, PresenceOn, PresenceState, UnknownReason
 from rules.facts import Facts
 from rules.keys import RepoId, Sha
@@ -34,22 +37,30 @@ _log = logging.getLogger(__name__)
 _NOT_KNOWN = Presence(PresenceState.UNKNOWN, doubt=UnknownReason.MISSING_OBJECT)
 
 
-class _RefusedSince(dict[tuple[str, RepoId], datetime]):
-    pass
+class FactSources:
+    """Where a process's resolvers get their answers, and the caches that all of them share."""
+
+    def __init__(self, database: Database, github: GitHub, mirrors: Mirrors) -> None:
+        self.database, self.github, self.mirrors = database, github, mirrors
+        self.git_cache, self.git_answers = GitCache(), GitAnswers()
+        self.outages = GitOutages(database.clock)
+        self.refused_since: dict[tuple[str, RepoId], datetime] = {}
+        """Since when GitHub has refused to tell each user's access to a repository."""
 
 
 class FactResolver:
-    """What it has heard from GitHub lasts as long as it does, which is until the next sweep."""
+    """Answers the rules' questions from git and GitHub. GitHub's answers last until a sweep."""
 
-    def __init__(self, services: Services, copy: ProjectCopy) -> None:
+    def __init__(self, sources: FactSources, copy: ProjectCopy) -> None:
         self.copy = copy
         self.outside_repos: dict[RepoId, Repo] = {}
         self.has_unknown_access = False
-        self._services = services
-        self._heard: Answers = {}
+        self.git_cache = sources.git_cache
+        self._sources = sources
+        self._github_answers: Answers = {}
         self._access: dict[tuple[str, RepoId], Access] = {}
         self._out_of_reach: set[RepoId] = set()
-        from_git = content_answerers(self._mirror, services.cache(GitCache, None))
+        from_git = content_answerers(self._mirror, self.git_cache)
         self._answerers: Answerers = {
             **from_git,
             PresenceOn: self._with_fallback_outside(from_git[PresenceOn], _NOT_KNOWN),
@@ -63,7 +74,7 @@ class FactResolver:
     async def decide_each(
         self, decide: Callable[[Item, Facts], Result], items: Sequence[Item]
     ) -> list[Result]:
-        known = DecisionAnswers(self._services.cache(GitAnswers, None), self._heard)
+        known = DecisionAnswers(self._sources.git_answers, self._github_answers)
         try:
             return await run_decisions(decide, items, self._answerers, known)
         finally:
@@ -75,14 +86,22 @@ class FactResolver:
 
     def api(self, repo: RepoId) -> RepoApi:
         if repo in self.copy.repos:
-            return self._services.api(self.copy.repos[repo])
-        return self._outside_api(self.outside_repos[repo].full_name)
+            return repo_api(self._sources.github, self.copy.repos[repo])
+        return self.outside_api(self.outside_repos[repo].full_name)
 
     def mirror(self, repo: RepoId) -> GitRepository:
-        return self._services.mirror(repo, self.api(repo))
+        return open_mirror(self._sources.mirrors, repo, self.api(repo))
+
+    async def app(self) -> App:
+        return await self._sources.github.identity()
+
+    async def login(self) -> str:
+        """The bot's own."""
+        return (await self.app()).login
 
     async def access_now(self, user: str, repo: RepoId) -> Access:
-        if user == (await self._services.github.identity()).login:
+        """Asks GitHub, whatever it has answered before."""
+        if user == await self.login():
             return Access.WRITE
         try:
             permission = await repositories.permission(self.api(repo), user)
@@ -113,13 +132,13 @@ class FactResolver:
 
         return batch_by_repo(answer_in)
 
-    def _outside_api(self, full_name: str) -> RepoApi:
+    def outside_api(self, full_name: str) -> RepoApi:
         installation = self.copy.repos[self.copy.project.home].installation
         assert installation is not None
-        return self._services.github.repo(installation, full_name)
+        return self._sources.github.repo(installation, full_name)
 
     async def _accesses(self, questions: Sequence[AccessOf]) -> list[Access]:
-        async with self._services.database.reading() as connection:
+        async with self._sources.database.reading() as connection:
             fixed = await last_seen.access_at_merge(connection, self.copy.repos)
         answers, to_fix = [], []
         for question in questions:
@@ -135,14 +154,14 @@ class FactResolver:
                     to_fix.append((question.merged, question.repo, answer))
             answers.append(answer)
         if to_fix:
-            async with self._services.database.transaction() as connection:
+            async with self._sources.database.transaction() as connection:
                 for row in sorted(to_fix):
                     await last_seen.record_access_at_merge(connection, *row)
         return answers
 
     async def _access_or_unknown(self, user: str, repo: RepoId) -> Access:
         """A short refusal is waited out. A lasting one must not hold up the whole project."""
-        refused, now = self._services.cache(_RefusedSince, None), self._services.clock.now()
+        refused, now = self._sources.refused_since, self._sources.database.clock.now()
         try:
             found = await self.access_now(user, repo)
         except TransientRefusal as error:
@@ -155,7 +174,7 @@ class FactResolver:
         return found
 
     async def _find_repo(self, question: FindRepo) -> Repo | None:
-        found = await repositories.get_if_readable(self._outside_api(question.full_name))
+        found = await repositories.get_if_readable(self.outside_api(question.full_name))
         if found and found.id not in self.copy.repos:
             self.outside_repos[found.id] = found.repo
         return found.repo if found else None
@@ -168,7 +187,7 @@ class FactResolver:
             return NoPull.ISSUE if issue and not issue.is_pull else NoPull.NOTHING
         if question.key.repo not in self.copy.repos:
             return found.pull
-        async with self._services.database.transaction() as connection:
+        async with self._sources.database.transaction() as connection:
             return await pull_copies.store_fetched(connection, found.pull)
 
     async def _find_tip(self, question: FindTip) -> Sha | None:

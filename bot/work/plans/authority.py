@@ -8,6 +8,7 @@ from bot.github import issues as github_issues
 from bot.parsing import parse
 from bot.store import plans
 from bot.store.copies.issue_copies import IssueCopy
+from bot.store.database import Database
 from bot.work.context import ProjectContext
 from rules.keys import PullKey, RepoId
 from rules.parse_cache import CachedParser
@@ -69,7 +70,7 @@ async def authorized_closer(
 
 
 async def sync_with_issue(
-    context: ProjectContext, copy: IssueCopy, record: PlanRecord
+    context: ProjectContext, database: Database, copy: IssueCopy, record: PlanRecord
 ) -> tuple[PlanRecord, UnadoptedChange | None]:
     """The record as the open issue now has it, and what of the issue could not be taken over."""
     reading = await read_plan_block(context, copy)
@@ -78,18 +79,20 @@ async def sync_with_issue(
     if reading.plan is None:
         if record.resolved is None or record.resolved.drafted:
             return record, None
-        if await editors_may_write(context, copy, affected_repos(context, record.resolved)):
+        if await editors_may_write(
+            context, database, copy, affected_repos(context, record.resolved)
+        ):
             return adopt_plan(record, None), None
         return record, UnadoptedChange(ending=True)
-    return await _sync_with_block(context, copy, record, reading.plan)
+    return await _sync_with_block(context, database, copy, record, reading.plan)
 
 
 async def _sync_with_block(
-    context: ProjectContext, copy: IssueCopy, record: PlanRecord, plan: Plan
+    context: ProjectContext, database: Database, copy: IssueCopy, record: PlanRecord, plan: Plan
 ) -> tuple[PlanRecord, UnadoptedChange | None]:
     text = plan_to_yaml(plan)
     if record.seen is None or record.seen.digest != digest(text):
-        record = replace(record, seen=BlockVersion(digest(text), context.services.clock.now()))
+        record = replace(record, seen=BlockVersion(digest(text), database.clock.now()))
     if record.resolved and record.resolved.text == text and not record.closed:
         return record, None
     # A stranger's references are not even looked up: the answers could tell of private things.
@@ -103,19 +106,23 @@ async def _sync_with_block(
     )
     if not isinstance(resolved, ResolvedPlan):
         return record, UnadoptedChange(faults=resolved)
-    if await editors_may_write(context, copy, affected_repos(context, record.resolved, resolved)):
+    if await editors_may_write(
+        context, database, copy, affected_repos(context, record.resolved, resolved)
+    ):
         return adopt_plan(record, resolved), None
     return record, UnadoptedChange()
 
 
-async def editors_may_write(context: ProjectContext, copy: IssueCopy, repos: set[RepoId]) -> bool:
+async def editors_may_write(
+    context: ProjectContext, database: Database, copy: IssueCopy, repos: set[RepoId]
+) -> bool:
     """GitHub lets only an issue's author, and those who can write to its repository, edit it.
 
     So for that repository the author answers for every editor. For others, each must be known.
     """
     if repos <= {copy.repo}:
         return await all_may_write(context, [copy.author], {copy.repo})
-    async with context.services.database.reading() as connection:
+    async with database.reading() as connection:
         hands = await plans.get_edit_history(connection, PullKey(copy.repo, copy.number))
     people = [copy.author, *hands.editors]
     return hands.accounts_for(copy.body) and await all_may_write(context, people, repos)

@@ -17,15 +17,21 @@ from bot.store.copies import issue_copies
 from bot.store.copies.issue_copies import IssueCopy
 from bot.store.posted import PostedKey
 from bot.store.work import wake
-from bot.work.commands.rules import MOST_COMMANDED_RULES
 from bot.work.context import ProjectContext
 from bot.work.plans import authority, completion, updates
 from bot.work.plans.lane import COMMENT
 from bot.work.plans.progress import with_step_pulls
 from bot.work.train import commands as train
-from bot.work.train.enqueue import EnqueueOptions, make_entries
+from bot.work.train.enqueue import (
+    EnqueueOptions,
+    accept_entries,
+    load_train,
+    make_entries,
+    require_not_landing,
+)
 from bot.work.train.updates import update_and_wake_train
-from bot.work.triggers.command import Accepted, CommandContext, Declined
+from bot.work.triggers.command import MOST_COMMANDED_RULES, CommandContext
+from bot.work.triggers.trigger import Accepted, Declined
 from rules.keys import PullKey, RepoId
 from rules.language.commands import (
     AdoptCommand,
@@ -51,14 +57,14 @@ _ROOM_FOR_A_DRAFT = GITHUB_TEXT_BYTES - 1000
 
 
 def _issue(command: CommandContext) -> PullKey:
-    return PullKey(command.post.repo, command.post.number)
+    return PullKey(command.repo, command.number)
 
 
 async def _load(command: CommandContext) -> tuple[IssueCopy, PlanRecord]:
     async with command.lease.database.reading() as connection:
-        copy = await issue_copies.get(connection, command.post.repo, command.post.number)
+        copy = await issue_copies.get(connection, command.repo, command.number)
         record = await plans.get(connection, _issue(command))
-    if command.post.is_pull or copy is None or not copy.is_open:
+    if command.is_pull or copy is None or not copy.is_open:
         raise Declined(replies.only_in_an_open_issue())
     return copy, record
 
@@ -116,13 +122,13 @@ async def run(command: CommandContext, args: RunCommand) -> Accepted:
     # A unit would bring a member along at a head that the plan does not want.
     barred = [entry for entry in entries if not entry.pulls.isdisjoint(moved)]
     entries = [entry for entry in entries if entry not in barred]
-    queued = await train.accept_entries(bound, entries) if entries else Accepted("")
+    queued = await accept_entries(bound, entries) if entries else Accepted("")
     wanted = {pull for entry in entries for pull in entry.pulls}
     store_terms = await _adoption(command, copy, resolved)
 
     async def store(connection: AsyncConnection) -> None:
         await store_terms(connection)
-        rest = partial(updates.dequeue_plan, issue=issue, by=command.post.author, keeping=wanted)
+        rest = partial(updates.dequeue_plan, issue=issue, by=command.author, keeping=wanted)
         await update_and_wake_train(connection, context, rest)
         if queued.effect:
             await queued.effect(connection)
@@ -144,7 +150,7 @@ async def _adoption(
             command.context,
             _issue(command),
             partial(adopt_plan, resolved=resolved),
-            command.post.author,
+            command.author,
         )
 
     return store
@@ -162,9 +168,7 @@ async def _terms(
         unseen = block.plan is not None and not _was_seen(command, record, plan)
         if unseen:
             await _require_trusted(command, copy, {copy.repo})
-        deciding = partial(
-            resolve_plan, plan, _issue(command), command.post.author, context.snapshot
-        )
+        deciding = partial(resolve_plan, plan, _issue(command), command.author, context.snapshot)
         found = await context.resolver.decide(deciding)
         if not isinstance(found, ResolvedPlan):
             raise Declined(replies.bad_references(found, command.names))
@@ -189,12 +193,12 @@ def _was_seen(command: CommandContext, record: PlanRecord, plan: Plan) -> bool:
     if seen is None or seen.digest != digest(plan_to_yaml(plan)):
         return False
     # GitHub gives the comment's time in whole seconds.
-    return seen.at < command.post.posted_at + timedelta(seconds=1)
+    return seen.at < command.at + timedelta(seconds=1)
 
 
 async def _require_trusted(command: CommandContext, copy: IssueCopy, repos: set[RepoId]) -> None:
     """Someone with less access than the commander could change the block just after the command."""
-    if not await authority.editors_may_write(command.context, copy, repos):
+    if not await authority.editors_may_write(command.context, command.lease.database, copy, repos):
         raise Declined(replies.block_changed())
 
 
@@ -207,7 +211,7 @@ def _with_plan_rules(context: ProjectContext, issue: PullKey, record: PlanRecord
 
 
 async def sign_off(command: CommandContext, args: SignOffCommand) -> Accepted:
-    if command.post.is_pull:
+    if command.is_pull:
         return await train.sign_off(command, args)
     _, record = await _load(command)
     resolved, result = record.resolved, record.result
@@ -220,13 +224,13 @@ async def sign_off(command: CommandContext, args: SignOffCommand) -> Accepted:
         raise Declined(replies.no_such_item(args.name, resolved.checklist))
     if signer := record.signer(item):
         raise Declined(replies.signed_already(item, signer))
-    newer = result.at.replace(microsecond=0) > command.post.posted_at
+    newer = result.at.replace(microsecond=0) > command.at
     if newer or not await completion.result_holds(
         await with_step_pulls(command.context, resolved), resolved, result
     ):
         raise Declined(replies.commits_changed())
     await command.require_write(authority.affected_repos(command.context, resolved))
-    signature = ChecklistSignOff(item, result.identity, command.post.author)
+    signature = ChecklistSignOff(item, result.identity, command.author)
 
     def sign(now: PlanRecord) -> PlanRecord:
         return replace(now, signatures=(*now.signatures, signature))
@@ -235,7 +239,7 @@ async def sign_off(command: CommandContext, args: SignOffCommand) -> Accepted:
 
 
 async def _sign_candidate(command: CommandContext, name: str, item: str | None) -> Accepted:
-    now = await train.load_train(command)
+    now = await load_train(command)
     targets = dict(now.targets)
     tested = [
         (it.entry, now.entries_in(it.candidate))
@@ -251,9 +255,9 @@ async def _sign_candidate(command: CommandContext, name: str, item: str | None) 
 
 
 async def cancel(command: CommandContext, args: CancelCommand) -> Accepted:
-    if command.post.is_pull:
+    if command.is_pull:
         return await train.cancel(command, args)
-    now = await train.load_train(command)
+    now = await load_train(command)
     ours = [entry for entry in now.entries if _is_from_plan(command, entry)]
     entries = [entry for entry in ours if not queueing.is_committed(now, entry)]
     if not entries:
@@ -261,8 +265,8 @@ async def cancel(command: CommandContext, args: CancelCommand) -> Accepted:
     await command.require_write(pull.repo for entry in entries for pull in entry.pulls)
 
     def take_off(now: Train) -> TrainUpdate:
-        train.require_not_landing(now, [pull for entry in entries for pull in entry.pulls])
-        return updates.dequeue_plan(now, _issue(command), command.post.author)
+        require_not_landing(now, [pull for entry in entries for pull in entry.pulls])
+        return updates.dequeue_plan(now, _issue(command), command.author)
 
     reply = train_replies.cancelled(entries, now, False, command.names)
     return Accepted(

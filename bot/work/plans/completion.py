@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import partial
 
 from bot.store import train_history
+from bot.store.database import Database
 from bot.work.context import ProjectContext
 from rules.content import IsAncestor
 from rules.keys import Branch, PullKey, Sha
@@ -14,13 +15,17 @@ from rules.train.events import EventKind
 
 
 async def with_completion(
-    context: ProjectContext, issue: PullKey, resolved: ResolvedPlan, record: PlanRecord
+    context: ProjectContext,
+    database: Database,
+    issue: PullKey,
+    resolved: ResolvedPlan,
+    record: PlanRecord,
 ) -> PlanRecord:
     """A result stands while the branches move on, but not once they lose a step or a commit."""
     if record.complete:
         return record
     if record.result is None or not await result_holds(context, resolved, record.result):
-        record = replace(record, result=await _result(context, issue, resolved))
+        record = replace(record, result=await _result(context, database, issue, resolved))
     return replace(record, complete=record.result is not None and not record.unsigned)
 
 
@@ -38,13 +43,13 @@ def _branches(context: ProjectContext, resolved: ResolvedPlan) -> list[Branch]:
 
 
 async def _result(
-    context: ProjectContext, issue: PullKey, resolved: ResolvedPlan
+    context: ProjectContext, database: Database, issue: PullKey, resolved: ResolvedPlan
 ) -> PlanResult | None:
     """Where the train left each branch, so that a later push is no part of what is signed."""
     branches = _branches(context, resolved)
     if not branches or not await _has_landed(context, resolved, {}):
         return None
-    landed = await _landings(context, issue)
+    landed = await _landings(context, database, issue)
     parts = []
     for branch in branches:
         commit = context.snapshot.tips[branch]
@@ -56,11 +61,13 @@ async def _result(
         await mirror.require_commits([commit])
         (found,) = await mirror.commits([commit])
         parts.append(LandedCommit(branch, commit, found.tree))
-    return PlanResult(tuple(parts), context.services.clock.now())
+    return PlanResult(tuple(parts), database.clock.now())
 
 
-async def _landings(context: ProjectContext, issue: PullKey) -> dict[Branch, Sha]:
-    async with context.services.database.reading() as connection:
+async def _landings(
+    context: ProjectContext, database: Database, issue: PullKey
+) -> dict[Branch, Sha]:
+    async with database.reading() as connection:
         newest_first = await train_history.list_events(
             connection, context.home, kinds=[EventKind.LANDED]
         )

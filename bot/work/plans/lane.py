@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from datetime import datetime
 
 from bot.github import issues as github_issues
 from bot.report.plans import comment, notices
@@ -12,16 +13,16 @@ from bot.store.copies.issue_copies import IssueCopy
 from bot.store.outbox import OutboxMessage
 from bot.store.plans import RenderedPlan, RenderedPlanStep
 from bot.store.work import Lease
-from bot.work.context import ProjectContext, load_context
+from bot.work.context import ProjectContext, ProjectLoader
 from bot.work.failures import report_or_raise
+from bot.work.per_project import PerProject
 from bot.work.plans.authority import affected_repos, authorized_closer, sync_with_issue
 from bot.work.plans.completion import with_completion
-from bot.work.plans.progress import with_progress, with_step_pulls
+from bot.work.plans.progress import Rehearsals, with_progress, with_step_pulls
 from bot.work.plans.superseded import close_superseded
 from bot.work.plans.updates import update_plan
 from bot.work.posting import upsert_comment
 from bot.work.receipts import ADOPT, ENDED, WITH_RECEIPT, Receipt
-from bot.work.services import Services
 from rules.keys import PullKey
 from rules.plans.adoption import close_plan
 from rules.plans.progress import PlanStatus, UnadoptedChange
@@ -30,32 +31,41 @@ from rules.plans.record import PlanRecord, digest
 COMMENT = "plan"
 
 
-async def run(services: Services, lease: Lease) -> float | None:
-    context = await load_context(services, lease.key)
-    if context is None:
+class PlansLane:
+    """Keeps each plan's rules, progress and comment in step with its issue."""
+
+    def __init__(self, projects: ProjectLoader) -> None:
+        self._projects = projects
+        self._rehearsals = PerProject(lambda: Rehearsals(32))
+
+    async def run(self, lease: Lease) -> float | None:
+        context = await self._projects.load(lease.key)
+        if context is None:
+            return None
+        async with lease.database.reading() as connection:
+            records = await plans.records_in(connection, context.copy.repos)
+            pages = await plans.pages_in(connection, context.copy.repos)
+            stored = await issue_copies.in_repos(connection, context.copy.repos)
+        copies = {PullKey(copy.repo, copy.number): copy for copy in stored}
+        await _reconcile_missing_issues(context, lease, records, copies)
+        # All plans' rules come first: no check may stay green while another plan is rehearsed.
+        surveys, rehearsals = {}, self._rehearsals[lease.key]
+        for issue, copy in copies.items():
+            try:
+                surveys[issue] = await _sync_plan(
+                    context, rehearsals, lease, copy, records.get(issue, PlanRecord())
+                )
+            except Exception as error:
+                report_or_raise(error, "plan")
+        for issue, survey in surveys.items():
+            try:
+                if survey and _needs_update(survey, pages.get(issue)):
+                    await _publish(
+                        context, rehearsals, lease, copies[issue], survey, pages.get(issue)
+                    )
+            except Exception as error:
+                report_or_raise(error, "plan")
         return None
-    async with lease.database.reading() as connection:
-        records = await plans.records_in(connection, context.copy.repos)
-        pages = await plans.pages_in(connection, context.copy.repos)
-        stored = await issue_copies.in_repos(connection, context.copy.repos)
-    copies = {PullKey(copy.repo, copy.number): copy for copy in stored}
-    await _reconcile_missing_issues(context, lease, records, copies)
-    # Every plan's rules come first: a check must not stay green while another plan is rehearsed.
-    surveys = {}
-    for issue, copy in copies.items():
-        try:
-            surveys[issue] = await _sync_plan(
-                context, lease, copy, records.get(issue, PlanRecord())
-            )
-        except Exception as error:
-            report_or_raise(services, error, "plan")
-    for issue, survey in surveys.items():
-        try:
-            if survey and _needs_update(survey, pages.get(issue)):
-                await _publish(context, lease, copies[issue], survey, pages.get(issue))
-        except Exception as error:
-            report_or_raise(services, error, "plan")
-    return None
 
 
 async def _reconcile_missing_issues(
@@ -80,11 +90,15 @@ async def _reconcile_missing_issues(
 
 
 async def _sync_plan(
-    context: ProjectContext, lease: Lease, copy: IssueCopy, record: PlanRecord
+    context: ProjectContext,
+    rehearsals: Rehearsals,
+    lease: Lease,
+    copy: IssueCopy,
+    record: PlanRecord,
 ) -> PlanStatus | None:
     issue = PullKey(copy.repo, copy.number)
     if copy.is_open:
-        after, unadopted = await sync_with_issue(context, copy, record)
+        after, unadopted = await sync_with_issue(context, lease.database, copy, record)
         return (
             PlanStatus(after, unadopted)
             if await _store_if_unchanged(context, lease, issue, record, after)
@@ -96,7 +110,11 @@ async def _sync_plan(
         return PlanStatus(record, UnadoptedChange(ending=True))
     # The landing of its last step may be what closed the issue.
     await _update_progress(
-        await with_step_pulls(context, record.resolved), lease, issue, PlanStatus(record)
+        await with_step_pulls(context, record.resolved),
+        rehearsals,
+        lease,
+        issue,
+        PlanStatus(record),
     )
     async with lease.transaction() as connection:
         return PlanStatus(await update_plan(connection, context, issue, close_plan, closer))
@@ -110,20 +128,27 @@ def _needs_update(survey: PlanStatus, page: RenderedPlan | None) -> bool:
 
 
 async def _update_progress(
-    context: ProjectContext, lease: Lease, issue: PullKey, survey: PlanStatus
+    context: ProjectContext,
+    rehearsals: Rehearsals,
+    lease: Lease,
+    issue: PullKey,
+    survey: PlanStatus,
 ) -> PlanStatus | None:
     """None if the record has changed since the survey, which wakes this lane again."""
     record, resolved = survey.record, survey.record.resolved
     if resolved and resolved.channel in context.snapshot.project.channels and not record.closed:
-        after = await with_completion(context, issue, resolved, record)
+        after = await with_completion(context, lease.database, issue, resolved, record)
         if not await _store_if_unchanged(context, lease, issue, record, after):
             return None
-        survey = await with_progress(context, issue, resolved, replace(survey, record=after))
+        survey = await with_progress(
+            context, lease.database, rehearsals, issue, resolved, replace(survey, record=after)
+        )
     return None if await close_superseded(context, lease, issue, survey) else survey
 
 
 async def _publish(
     context: ProjectContext,
+    rehearsals: Rehearsals,
     lease: Lease,
     copy: IssueCopy,
     begun: PlanStatus,
@@ -133,7 +158,7 @@ async def _publish(
         PullKey(copy.repo, copy.number),
         await with_step_pulls(context, begun.record.resolved),
     )
-    survey = await _update_progress(context, lease, issue, begun)
+    survey = await _update_progress(context, rehearsals, lease, issue, begun)
     if survey is None:
         return
     names = context.names(issue.repo)
@@ -158,7 +183,7 @@ async def _store_if_unchanged(
             connection, context, issue, lambda it: after if it == before else it
         )
         messages = (
-            _adoption_notice(context, issue, before, after),
+            _adoption_notice(context, lease.clock.now(), issue, before, after),
             _announcement(context, issue, before, after),
         )
         for message in filter(None, messages if now == after else ()):
@@ -167,10 +192,10 @@ async def _store_if_unchanged(
 
 
 def _adoption_notice(
-    context: ProjectContext, issue: PullKey, before: PlanRecord, after: PlanRecord
+    context: ProjectContext, now: datetime, issue: PullKey, before: PlanRecord, after: PlanRecord
 ) -> OutboxMessage | None:
     """Its receipt tells a new store what the issue cannot: that all its editors had access."""
-    old, new, now = before.resolved, after.resolved, context.services.clock.now()
+    old, new = before.resolved, after.resolved
     if old and new is None:
         by, meaning, body = old.by, ENDED, notices.ENDED
     elif new and new != old and affected_repos(context, old, new) - {issue.repo}:

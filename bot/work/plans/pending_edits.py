@@ -6,6 +6,7 @@ from bot.github import issues as github_issues
 from bot.store import plans
 from bot.store.copies import issue_copies
 from bot.store.copies.issue_copies import IssueCopy
+from bot.store.database import Database
 from bot.work.context import ProjectContext
 from bot.work.plans.authority import (
     all_may_write,
@@ -19,16 +20,16 @@ from rules.keys import PullKey, RepoId
 from rules.plans.record import PlanRecord, queue_group
 
 
-async def changed_plans(context: ProjectContext, repo: RepoId) -> list[PullKey]:
+async def changed_plans(context: ProjectContext, database: Database, repo: RepoId) -> list[PullKey]:
     """Issues that GitHub, the plans lane and this view do not yet agree on."""
-    async with context.services.database.reading() as connection:
+    async with database.reading() as connection:
         records = await plans.records_in(connection, [repo])
         copies = {copy.number: copy for copy in await issue_copies.in_repos(connection, [repo])}
     changed = [
         number
         for number, copy in copies.items()
         if not await _has_taken_effect(
-            context, copy, records.get(PullKey(repo, number), PlanRecord())
+            context, database, copy, records.get(PullKey(repo, number), PlanRecord())
         )
     ]
     cursors = context.copy.repos[repo].cursors
@@ -44,15 +45,15 @@ async def changed_plans(context: ProjectContext, repo: RepoId) -> list[PullKey]:
     return [PullKey(repo, number) for number in dict.fromkeys(changed)]
 
 
-async def has_unadopted_edit(context: ProjectContext, group: str) -> bool:
+async def has_unadopted_edit(context: ProjectContext, database: Database, group: str) -> bool:
     """Only its author and writers can edit an issue, so a stranger's plan is not stopped so."""
-    async with context.services.database.reading() as connection:
+    async with database.reading() as connection:
         records = await plans.records_in(connection, context.copy.repos)
         issue = next((each for each in records if queue_group(each) == group), None)
         copy = await issue_copies.get(connection, issue.repo, issue.number) if issue else None
     if issue is None or copy is None:
         return False
-    record, unadopted = await sync_with_issue(context, copy, records[issue])
+    record, unadopted = await sync_with_issue(context, database, copy, records[issue])
     if unadopted is None or (
         record.resolved and await matches_adopted_block(context, copy, record.resolved)
     ):
@@ -60,11 +61,13 @@ async def has_unadopted_edit(context: ProjectContext, group: str) -> bool:
     return await all_may_write(context, [copy.author], [copy.repo])
 
 
-async def _has_taken_effect(context: ProjectContext, copy: IssueCopy, record: PlanRecord) -> bool:
+async def _has_taken_effect(
+    context: ProjectContext, database: Database, copy: IssueCopy, record: PlanRecord
+) -> bool:
     if not copy.is_open:
         over = record.resolved is None or record.closed
         return over or await authorized_closer(context, copy, record) is None
-    followed, _ = await sync_with_issue(context, copy, record)
+    followed, _ = await sync_with_issue(context, database, copy, record)
     if replace(followed, seen=record.seen) != record:
         return False
     binding = {rule for rule in record.binding if rule.subject.repo in context.copy.repos}

@@ -7,11 +7,11 @@ from functools import partial
 from cachetools import LRUCache
 
 from bot.git.errors import MissingGitObject, UnrelatedHistories
-from bot.query.cache import GitCache
 from bot.query.landed import PresenceChecker
 from bot.query.rehearsal import rehearse
 from bot.store import train_history, trains
-from bot.work.context import ProjectContext, load_context
+from bot.store.database import Database
+from bot.work.context import ProjectContext
 from rules.audit.plan import order_pulls
 from rules.checks.context import CheckContext, ignored_paths
 from rules.checks.merge_order import units_of
@@ -35,9 +35,8 @@ from rules.train.positions import list_positions
 _QUEUE_EVENTS = (EventKind.QUEUED, EventKind.DROPPED, EventKind.STRANDED)
 
 
-class _Rehearsals(LRUCache[tuple[Sha, Sha | None, tuple[RehearsedHead, ...]], Rehearsal]):
-    def __init__(self) -> None:
-        super().__init__(32)
+Rehearsals = LRUCache[tuple[Sha, Sha | None, tuple[RehearsedHead, ...]], Rehearsal]
+"""By the tip, the tip of the channel ahead, and the pull requests that were merged."""
 
 
 async def with_step_pulls(context: ProjectContext, resolved: ResolvedPlan | None) -> ProjectContext:
@@ -49,19 +48,26 @@ async def with_step_pulls(context: ProjectContext, resolved: ResolvedPlan | None
         if key not in context.snapshot.pulls
     ]
     await context.resolver.decide(lambda facts: facts.all(asked))
-    return await load_context(context.services, context.home) or context
+    return await context.reload() or context
 
 
 async def with_progress(
-    context: ProjectContext, issue: PullKey, resolved: ResolvedPlan, survey: PlanStatus
+    context: ProjectContext,
+    database: Database,
+    done: Rehearsals,
+    issue: PullKey,
+    resolved: ResolvedPlan,
+    survey: PlanStatus,
 ) -> PlanStatus:
     snapshot = context.snapshot
     located = await context.resolver.decide(partial(locate_steps, resolved, snapshot))
     pulls = [pull for step in located for pull in step.pulls]
     judged = await context.judge_with_cycles(pulls)
-    async with context.services.database.reading() as connection:
+    async with database.reading() as connection:
         train = await trains.get(connection, context.home)
-    failures = await _failures(context, issue, (it for it in pulls if not train.entries_with(it)))
+    failures = await _failures(
+        context, database, issue, (it for it in pulls if not train.entries_with(it))
+    )
     queue = list_positions(train, dict(train.targets))
     return replace(
         survey,
@@ -73,17 +79,17 @@ async def with_progress(
         landed_exclusions=await context.resolver.decide(
             partial(find_landed_exclusions, resolved, snapshot)
         ),
-        rehearsals=await _rehearse_all(context, resolved.channel, pulls, judged),
+        rehearsals=await _rehearse_all(context, done, resolved.channel, pulls, judged),
         running=any(entry.group == queue_group(issue) for entry in train.entries),
     )
 
 
 async def _failures(
-    context: ProjectContext, issue: PullKey, pulls: Iterable[PullKey]
+    context: ProjectContext, database: Database, issue: PullKey, pulls: Iterable[PullKey]
 ) -> dict[PullKey, Cause]:
     """Why each left the train, if the plan was the last to queue it."""
     found = {}
-    async with context.services.database.reading() as connection:
+    async with database.reading() as connection:
         for pull in pulls:
             latest = await train_history.list_events(
                 connection, context.home, pull=pull, kinds=_QUEUE_EVENTS, limit=1
@@ -97,6 +103,7 @@ async def _failures(
 
 async def _rehearse_all(
     context: ProjectContext,
+    done: Rehearsals,
     channel: str,
     pulls: Sequence[PullKey],
     judged: Mapping[PullKey, PullVerdict],
@@ -110,23 +117,26 @@ async def _rehearse_all(
             RehearsedHead(key.number, judged[key].pull.head)
         )
     return {
-        branch: await _rehearse(context, channel, branch, tuple(each))
+        branch: await _rehearse(context, done, channel, branch, tuple(each))
         for branch, each in parts.items()
         if branch in context.snapshot.tips
     }
 
 
 async def _rehearse(
-    context: ProjectContext, channel: str, branch: Branch, parts: tuple[RehearsedHead, ...]
+    context: ProjectContext,
+    done: Rehearsals,
+    channel: str,
+    branch: Branch,
+    parts: tuple[RehearsedHead, ...],
 ) -> Rehearsal | None:
     tip, ahead = context.snapshot.tips[branch], _tip_ahead(context, channel, branch)
-    done = context.services.cache(_Rehearsals, context.home)
     if (tip, ahead, parts) not in done:
         check_context = partial(CheckContext, context.snapshot)
         ignored = await context.resolver.decide(
             lambda facts: ignored_paths(check_context(facts), branch)
         )
-        memory = context.services.cache(GitCache, None)
+        memory = context.resolver.git_cache
         inquiry = PresenceChecker(
             context.resolver.mirror(branch.repo), ignored, branch.repo, memory
         )

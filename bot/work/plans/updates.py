@@ -6,10 +6,11 @@ from functools import partial
 from sqlalchemy.ext.asyncio import AsyncConnection
 
 from bot.store import commanded_rules, plans
+from bot.store.database import current_time
 from bot.store.work import wake
-from bot.work.commands.rules import rules_changed
 from bot.work.context import ProjectContext
 from bot.work.train.updates import update_and_wake_train
+from bot.work.wakeups import wake_project
 from rules.findings import SourceKind
 from rules.keys import PullKey
 from rules.plans.record import PlanRecord, queue_group
@@ -65,7 +66,7 @@ async def _store_rules(
         if is_rule_of_plan(it.rule, issue)
     ]
     wanted, known = set(after.binding), {each.rule for each in stored}
-    now = context.services.clock.now()
+    now = current_time(connection)
     ended = [each.id for each in stored if each.rule not in wanted]
     await commanded_rules.forget(connection, ended, by, now)
     repos = {**context.resolver.outside_repos, **context.snapshot.project.repos}
@@ -73,7 +74,7 @@ async def _store_rules(
     await commanded_rules.declare(
         connection, (it for it in after.binding if it not in known), names, now
     )
-    await rules_changed(connection, context.home)
+    await wake_project(connection, context.home)
 
 
 def dequeue_plan(

@@ -6,17 +6,22 @@ from collections.abc import Awaitable, Callable, Iterable
 from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 
+from bot.git.mirrors import Mirrors
 from bot.github import repositories
-from bot.github.client import RepoApi
+from bot.github.client import GitHub, RepoApi
+from bot.github.comments import IssueComment
 from bot.github.errors import GitHubError, NotFound, NotInstalled, RateLimited
 from bot.store.command_posts import CommandPost, PostKey
 from bot.store.copies.issue_copies import IssueCopy
 from bot.store.copies.pull_copies import PullCopy
 from bot.store.copies.repo_copies import RefreshCursors, RepoCopy
 from bot.store.copies.tips import TipCopy
+from bot.store.database import Database
+from bot.work.failures import GitOutages
 from bot.work.receipts import BotComment
 from bot.work.refresh.scope import RefreshScope
-from bot.work.services import Services
+from bot.work.services import repo_api
+from rules.keys import PullKey, RepoId
 from rules.membership import RepoConfigFile
 
 log = logging.getLogger(__name__)
@@ -32,14 +37,38 @@ class OutOfReach(Exception):
 
 
 @dataclass(slots=True)
+class OldComments:
+    """How far a repository's old comments have been read, and those that were worth keeping."""
+
+    reached: datetime
+    kept: dict[int, IssueComment] = field(default_factory=dict)
+
+
+@dataclass(slots=True)
+class RefreshMemory:
+    """What the refresh lane keeps between its runs."""
+
+    outages: GitOutages
+    missing_since: dict[PullKey, datetime] = field(default_factory=dict)
+    """Since when each open pull request has answered 404."""
+    old_comments: dict[RepoId, OldComments] = field(default_factory=dict)
+    """A large repository needs more requests for these than one hour allows."""
+
+
+@dataclass(slots=True)
 class RefreshBatch:
-    services: Services
+    """What one refresh has read of a repository so far."""
+
+    database: Database
+    github: GitHub
+    mirrors: Mirrors
+    memory: RefreshMemory
     before: RepoCopy
     scope: RefreshScope
-    api: RepoApi
-    file: RepoConfigFile
-    merge_methods: tuple[str, ...]
-    cursors: RefreshCursors
+    api: RepoApi = field(init=False)
+    file: RepoConfigFile = field(init=False)
+    merge_methods: tuple[str, ...] = field(init=False)
+    cursors: RefreshCursors = field(init=False)
     stored_pulls: dict[int, PullCopy] = field(default_factory=dict)
     loaded_pulls: set[int] = field(default_factory=set)
     """The numbers that have been looked for in the store."""
@@ -61,6 +90,8 @@ class RefreshBatch:
 
     def __post_init__(self) -> None:
         before = self.before
+        self.api, self.file = repo_api(self.github, before), before.file
+        self.merge_methods, self.cursors = before.merge_methods, before.cursors or RefreshCursors()
         self.since = before.commands_since
         if before.cursors is None and before.unread_since:
             self.since = min(self.since, before.unread_since)
@@ -126,7 +157,7 @@ class RefreshBatch:
             raise OutOfReach
         self.file = replace(self.file, repo=found.repo)
         self.merge_methods = found.merge_methods
-        self.api = self.services.api(replace(self.before, file=self.file))
+        self.api = repo_api(self.github, replace(self.before, file=self.file))
 
 
 def with_overlap(cursor: datetime | None) -> datetime | None:

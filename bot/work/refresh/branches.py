@@ -11,8 +11,9 @@ from bot.github.models import GHOST
 from bot.parsing import parse
 from bot.store.copies import tips
 from bot.store.copies.tips import TipCopy
-from bot.work.failures import CutOff, track_outage
+from bot.work.failures import CutOff
 from bot.work.refresh.batch import RefreshBatch
+from bot.work.services import open_mirror
 from rules.config.document import MAX_CONFIG_BYTES, oversized_config
 from rules.config.parser import parse_config
 from rules.config.settings import CONFIG_PATHS
@@ -28,7 +29,7 @@ async def read_branches(batch: RefreshBatch) -> None:
             await _read_config_by_api(batch)
         return
     try:
-        with track_outage(batch.services, batch.before.repo.id, "refresh"):
+        with batch.memory.outages.track(batch.before.repo.id, "refresh"):
             await _read_with_token_renewal(batch)
         batch.cursors = replace(batch.cursors, cut_off=False)
     except CutOff:
@@ -56,7 +57,7 @@ async def read_pushers(batch: RefreshBatch) -> None:
 
 async def _read_branches(batch: RefreshBatch) -> None:
     scope, repo = batch.scope, batch.before.repo
-    mirror = batch.services.mirror(repo.id, batch.api)
+    mirror = open_mirror(batch.mirrors, repo.id, batch.api)
     moved = [copy.pull for copy in batch.changed_pulls if _names_new_commits(batch, copy.pull)]
     if (
         scope.sweep
@@ -84,7 +85,7 @@ def _base_may_have_moved(batch: RefreshBatch, pull: Pull) -> bool:
 
 
 async def _read_tips(batch: RefreshBatch, mirror: GitRepository) -> None:
-    async with batch.services.database.reading() as connection:
+    async with batch.database.reading() as connection:
         stored = await tips.in_repos(connection, [batch.before.repo.id])
     known = {branch.name: tip for branch, tip in stored.items()}
     # Neither a config nor GitHub's API can name a branch whose name is not UTF-8.

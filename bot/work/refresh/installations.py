@@ -7,32 +7,32 @@ from sqlalchemy.ext.asyncio import AsyncConnection
 
 from bot.github import apps
 from bot.github.apps import Installation, RepositorySummary
+from bot.github.client import GitHub
 from bot.store import inbox
 from bot.store.copies import installations, repo_copies
 from bot.store.copies.repo_copies import RepoCopy
 from bot.store.work import Lease, wake
 from bot.work.refresh.batch import OVERLAP
-from bot.work.refresh.store import wake_project
-from bot.work.services import Services
+from bot.work.wakeups import wake_project
 
 OLDEST_AT_FIRST_SIGHT = timedelta(days=1)
 """Of older commands that got no answer, a new store takes only what restricts."""
 CLOCK_DRIFT = timedelta(minutes=1)
 
 
-async def run(services: Services, lease: Lease) -> float | None:
-    async with services.database.reading() as connection:
+async def run(github: GitHub, sweep_interval: float, lease: Lease) -> float | None:
+    async with lease.database.reading() as connection:
         deliveries = await inbox.pending(connection, lease.lane, lease.key)
     if lease.key == 0:
-        listed = {each.id for each in await apps.installations(services.github.app)}
+        listed = {each.id for each in await apps.installations(github.app)}
         async with lease.transaction() as connection:
             await inbox.mark_handled(connection, deliveries)
             await _start_sweep(connection, listed)
-        return services.settings.merge_train_sweep_interval
+        return sweep_interval
     if any(each.hint.action == "new_permissions_accepted" for each in deliveries):
-        services.github.installation(lease.key).credentials.discard(None)
-    started = services.clock.now()
-    installation, held = await _list_repositories(services, lease.key)
+        github.installation(lease.key).credentials.discard(None)
+    started = lease.clock.now()
+    installation, held = await _list_repositories(github, lease.key)
     async with lease.transaction() as connection:
         await inbox.mark_handled(connection, deliveries)
         await _reconcile(connection, lease.key, installation, held, started)
@@ -48,14 +48,14 @@ async def _start_sweep(connection: AsyncConnection, listed: set[int]) -> None:
 
 
 async def _list_repositories(
-    services: Services, key: int
+    github: GitHub, key: int
 ) -> tuple[Installation | None, list[RepositorySummary]]:
     """Nothing can be written to an archived repository or by a suspended App, so neither counts."""
-    installation = await apps.installation(services.github.app, key)
+    installation = await apps.installation(github.app, key)
     if installation is None or installation.suspended_at is not None:
-        services.github.forget(key)
+        github.forget(key)
         return installation, []
-    held = await apps.repositories(services.github.installation(key))
+    held = await apps.repositories(github.installation(key))
     return installation, [each for each in held if not each.archived]
 
 

@@ -28,7 +28,7 @@ async def sweep_issues(batch: RefreshBatch) -> None:
         listed += await github_issues.list_updated(
             batch.api, state="open", limit=OPEN_AT_FIRST_SIGHT
         )
-    async with batch.services.database.reading() as connection:
+    async with batch.database.reading() as connection:
         known = {
             each.number: each
             for each in await issue_copies.in_repos(connection, [batch.before.repo.id])
@@ -53,7 +53,7 @@ async def read_issue(batch: RefreshBatch, number: int, commanded: bool = False) 
         # It also seems missing if the repository is, or has just been renamed.
         await batch.read_repository()
         issue = await github_issues.get(batch.api, number)
-    async with batch.services.database.reading() as connection:
+    async with batch.database.reading() as connection:
         known = await issue_copies.get(connection, batch.before.repo.id, number)
     if issue is None:
         if known is not None:

@@ -2,70 +2,76 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from datetime import timedelta
+from datetime import datetime, timedelta
 
+from bot.clock import Clock
+from bot.git.mirrors import Mirrors
+from bot.github.client import GitHub
 from bot.github.errors import NotInstalled
 from bot.store import inbox, plans
 from bot.store.copies import repo_copies
-from bot.store.copies.repo_copies import RefreshCursors, RepoCopy
+from bot.store.copies.repo_copies import RepoCopy
 from bot.store.hints import Delivery
 from bot.store.work import Lease, wake
-from bot.work.refresh.batch import OutOfReach, RefreshBatch
+from bot.work.failures import GitOutages
+from bot.work.refresh.batch import OutOfReach, RefreshBatch, RefreshMemory
 from bot.work.refresh.branches import read_branches, read_pushers
 from bot.work.refresh.issues import read_issues, sweep_issues
-from bot.work.refresh.old_comments import forget_old_comments
 from bot.work.refresh.posts import read_comments, read_reviews
 from bot.work.refresh.pulls import has_new_heads, read_pulls, retry_if_heads_lag, sweep_pulls
 from bot.work.refresh.scope import scope_of
 from bot.work.refresh.store import store_batch
-from bot.work.services import Services
 
 HINTS_AT_ONCE = 1000
 _AGAIN_SECONDS = 15.0
 
 
-async def run(services: Services, lease: Lease) -> float | None:
-    async with services.database.reading() as connection:
-        deliveries = await inbox.pending(connection, lease.lane, lease.key, HINTS_AT_ONCE)
-        copy = await repo_copies.get(connection, lease.key)
-    more = 0.0 if len(deliveries) == HINTS_AT_ONCE else None
-    if copy is None or copy.installation is None:
-        await services.mirrors.discard(lease.key)
-        await _leave_to_installations(lease, deliveries)
-        return more
-    scope = scope_of(deliveries, copy, await services.github.identity())
-    scope.sweep = _sweep_is_due(services, copy)
-    cursors = copy.cursors or RefreshCursors()
-    batch = RefreshBatch(
-        services, copy, scope, services.api(copy), copy.file, copy.merge_methods, cursors
-    )
-    try:
-        posts_are_read = await _read(batch)
-    except (NotInstalled, OutOfReach):
-        # That may pass, so the hints wait until the installation has said.
+class RefreshLane:
+    """Brings one repository's copies and mirror up to date."""
+
+    def __init__(self, github: GitHub, mirrors: Mirrors, clock: Clock) -> None:
+        self._github, self._mirrors = github, mirrors
+        self._memory = RefreshMemory(GitOutages(clock))
+
+    async def run(self, lease: Lease) -> float | None:
+        async with lease.database.reading() as connection:
+            deliveries = await inbox.pending(connection, lease.lane, lease.key, HINTS_AT_ONCE)
+            copy = await repo_copies.get(connection, lease.key)
+        more = 0.0 if len(deliveries) == HINTS_AT_ONCE else None
+        if copy is None or copy.installation is None:
+            await self._mirrors.discard(lease.key)
+            await _leave_to_installations(lease, deliveries)
+            return more
+        scope = scope_of(deliveries, copy, await self._github.identity())
+        scope.sweep = _sweep_is_due(copy, lease.clock.now())
+        batch = RefreshBatch(lease.database, self._github, self._mirrors, self._memory, copy, scope)
+        try:
+            posts_are_read = await _read(batch)
+        except (NotInstalled, OutOfReach):
+            # That may pass, so the hints wait until the installation has said.
+            async with lease.transaction() as connection:
+                for installation in {copy.installation, *scope.installations}:
+                    await wake(connection, "installation", installation)
+            return _AGAIN_SECONDS
+        if copy.cursors is None and not posts_are_read:
+            return _AGAIN_SECONDS  # It joins its project only with all that blocks in it.
+        if unstored := scope.commands.keys() - batch.settled:
+            kept = {each.guid for post in unstored for each in scope.commands[post]}
+            deliveries, more = [each for each in deliveries if each.guid not in kept], None
+            batch.request_early_sweep()
+        retry_in = _schedule_retry(batch)
         async with lease.transaction() as connection:
-            for installation in {copy.installation, *scope.installations}:
-                await wake(connection, "installation", installation)
-        return _AGAIN_SECONDS
-    if copy.cursors is None and not posts_are_read:
-        return _AGAIN_SECONDS  # It joins its project only with all that blocks in it.
-    if unstored := scope.commands.keys() - batch.settled:
-        kept = {each.guid for post in unstored for each in scope.commands[post]}
-        deliveries, more = [each for each in deliveries if each.guid not in kept], None
-        batch.request_early_sweep()
-    retry_in = _schedule_retry(batch)
-    async with lease.transaction() as connection:
-        await store_batch(connection, batch, deliveries)
-        await plans.record_edits(connection, lease.key, deliveries)
-    forget_old_comments(batch)
-    return retry_in if more is None else more
+            await store_batch(connection, batch, deliveries)
+            await plans.record_edits(connection, lease.key, deliveries)
+        batch.memory.old_comments.pop(batch.before.repo.id, None)
+        return retry_in if more is None else more
 
 
-def _sweep_is_due(services: Services, copy: RepoCopy) -> bool:
+def _sweep_is_due(copy: RepoCopy, now: datetime) -> bool:
     if copy.cursors is None or copy.sweeps_wanted > copy.sweeps_done:
         return True
     retry_at = copy.cursors.retry_at
-    return retry_at is not None and retry_at <= services.clock.now()
+    return retry_at is not None and retry_at <= now
 
 
 async def _read(batch: RefreshBatch) -> bool:
@@ -94,7 +100,7 @@ async def _read(batch: RefreshBatch) -> bool:
 
 def _schedule_retry(batch: RefreshBatch) -> float | None:
     """Seconds until the sweep that makes up for what could not be read."""
-    clock, cursors = batch.services.clock, batch.cursors
+    clock, cursors = batch.database.clock, batch.cursors
     if batch.failures and (batch.scope.sweep or cursors.retry_at is None):
         failures = cursors.failures + 1
         retry_at = clock.now() + timedelta(seconds=clock.backoff(failures, first=2.0))

@@ -4,15 +4,13 @@ It has one row, so that two configs that change at once are always seen together
 """
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
 
 from bot.parsing import parse_configs
 from bot.store.copies import repo_copies
 from bot.store.copies.projects import repo_names_in
 from bot.store.copies.repo_copies import RepoCopy
 from bot.store.work import Lease
-from bot.work.refresh.store import wake_project
-from bot.work.services import Services
+from bot.work.wakeups import wake_project
 from rules.keys import RepoId
 from rules.membership import find_homes
 
@@ -20,32 +18,35 @@ _Fingerprint = frozenset[tuple[RepoId, int, str, bool]]
 """Changes whenever a repository does, or one that its config names."""
 
 
-@dataclass(slots=True)
-class _Told:
-    token: int | None = None
-    circles: dict[RepoId, _Fingerprint] = field(default_factory=dict)
+class MembershipLane:
+    """Assigns repositories to projects, and wakes the projects that have changed."""
 
+    def __init__(self) -> None:
+        self._token: int | None = None
+        self._fingerprints: dict[RepoId, _Fingerprint] = {}
 
-async def run(services: Services, lease: Lease) -> None:
-    async with services.database.reading() as connection:
-        copies = await repo_copies.in_reach(connection)
-    found = await parse_configs(lambda: find_homes(copy.file for copy in copies))
-    named = await parse_configs(lambda: {copy.repo.id: repo_names_in(copy.file) for copy in copies})
-    unread = {copy.repo.full_name.lower() for copy in copies if copy.cursors is None}
-    # This lane runs again as each of those is read.
-    ready = [copy for copy in copies if copy.cursors and unread.isdisjoint(named[copy.repo.id])]
-    moved = [copy for copy in ready if copy.home != found[copy.repo.id]]
-    woken = {home for copy in moved for home in (copy.home, found[copy.repo.id])}
-    # A project with several repositories also shows who has not joined, and under what name.
-    told, circles = services.cache(_Told, None), _fingerprints(ready, copies, named)
-    before = told.circles if lease.follows(told.token) else {}
-    woken |= {found[repo] for repo, circle in circles.items() if circle != before.get(repo)}
-    async with lease.transaction() as connection:
-        for copy in moved:
-            await repo_copies.set_home(connection, copy.repo.id, found[copy.repo.id])
-        for home in sorted(each for each in woken if each is not None):
-            await wake_project(connection, home)
-    told.token, told.circles = lease.token, circles
+    async def run(self, lease: Lease) -> None:
+        async with lease.database.reading() as connection:
+            copies = await repo_copies.in_reach(connection)
+        found = await parse_configs(lambda: find_homes(copy.file for copy in copies))
+        named = await parse_configs(
+            lambda: {copy.repo.id: repo_names_in(copy.file) for copy in copies}
+        )
+        unread = {copy.repo.full_name.lower() for copy in copies if copy.cursors is None}
+        # This lane runs again as each of those is read.
+        ready = [copy for copy in copies if copy.cursors and unread.isdisjoint(named[copy.repo.id])]
+        moved = [copy for copy in ready if copy.home != found[copy.repo.id]]
+        woken = {home for copy in moved for home in (copy.home, found[copy.repo.id])}
+        # A project with several repositories also shows who has not joined, and under what name.
+        prints = _fingerprints(ready, copies, named)
+        before = self._fingerprints if lease.follows(self._token) else {}
+        woken |= {found[repo] for repo, new in prints.items() if new != before.get(repo)}
+        async with lease.transaction() as connection:
+            for copy in moved:
+                await repo_copies.set_home(connection, copy.repo.id, found[copy.repo.id])
+            for home in sorted(each for each in woken if each is not None):
+                await wake_project(connection, home)
+        self._token, self._fingerprints = lease.token, prints
 
 
 def _fingerprints(

@@ -6,6 +6,7 @@ from dataclasses import replace
 from functools import partial
 
 from bot.github import comments, reviews
+from bot.github.api import PAGE_SIZE
 from bot.github.comments import IssueComment, LastEdit, last_edit
 from bot.github.errors import Unavailable
 from bot.github.reviews import PullReview
@@ -13,13 +14,12 @@ from bot.parsing import parse
 from bot.store import command_posts, inbox
 from bot.store.command_posts import CommandPost, PostDoubt, PostKey, PostKind
 from bot.work.receipts import UNQUEUE, BotComment, parse_bot_comment, verify_receipt
-from bot.work.refresh.batch import LONGEST_LAG, RefreshBatch, newest, with_overlap
+from bot.work.refresh.batch import LONGEST_LAG, OldComments, RefreshBatch, newest, with_overlap
 from bot.work.refresh.issues import read_issue
-from bot.work.refresh.old_comments import forget_old_comments, old_comments
 from bot.work.refresh.post_versions import PostVersions, versions_from_webhooks, written_at
 from bot.work.refresh.pulls import mark_heads_seen, read_pull, was_retargeted
 from bot.work.refresh.unread import AnyPost, kind_of, unread_posts
-from rules.language.comments import contains_command
+from rules.language.comments import contains_command, may_contain_command
 
 _UNLISTED_SECONDS = 60
 """After this, a post that a webhook told of, and that no list shows, has been deleted."""
@@ -29,25 +29,27 @@ async def read_comments(batch: RefreshBatch) -> None:
     """From the repository's own list, so that they come in order whichever webhooks came."""
     pulls_before = [copy.pull for copy in batch.pulls.values()]
     since = newest(with_overlap(batch.cursors.comments), [batch.since]) or batch.since
-    old = await old_comments(batch) if batch.is_first_refresh else []
+    old = await _old_comments(batch) if batch.is_first_refresh else []
     listed = await comments.list_since(
         batch.api, since, 100 if batch.before.cursors is None else 30
     )
-    own = (await batch.services.github.identity()).login
+    own = (await batch.github.identity()).login
     if batch.is_first_refresh:  # The store may have been lost.
         listed += [each for each in old if each.created_at < since]
         since = min([since, *(each.created_at for each in old)])
         # Where the bot has spoken, it was there for all that was written afterwards.
         spoken = (each.created_at for each in listed if each.user == own)
         batch.since = min([batch.since, *spoken])
-    unread = await unread_posts(batch.services, batch.before, listed, since)
+    unread = await unread_posts(batch.database, own, batch.before, listed, since)
     try:
         found = await _commands_from_receipts(
             batch, [each for each in unread if each.user == own], own
         )
         found += await _commands_among(batch, "comment", listed, unread)
     except Unavailable:
-        forget_old_comments(batch)  # One of them may have been deleted since it was read.
+        batch.memory.old_comments.pop(
+            batch.before.repo.id, None
+        )  # One of them may have been deleted since it was read.
         raise
     threads: dict[int, list[CommandPost]] = {}
     for command in found:
@@ -103,10 +105,10 @@ def _from_receipt(batch: RefreshBatch, sent: BotComment, number: int) -> list[Co
 
 
 async def _read_reviews_of(batch: RefreshBatch, number: int) -> None:
-    listed = await reviews.list_on(batch.api, number)
+    listed, own = await reviews.list_on(batch.api, number), (await batch.github.identity()).login
     answered = (it.submitted_at for it in listed if ("review", it.id) in batch.answers)
     since = min([batch.since, *filter(None, answered)])
-    unread = await unread_posts(batch.services, batch.before, listed, since)
+    unread = await unread_posts(batch.database, own, batch.before, listed, since)
     found = await _commands_among(batch, "review", listed, unread, number)
     if found:
         await _add_commands(batch, found)
@@ -122,7 +124,7 @@ async def _commands_among(
     on: int = 0,
 ) -> list[CommandPost]:
     """The new posts that hold a command, or held one. `on` is the pull request of reviews."""
-    own = (await batch.services.github.identity()).login
+    own = (await batch.github.identity()).login
     told = await _announced_versions(batch, kind, own, on)
     by_id = {post.id: post for post in listed if post.user != own}
     found = []
@@ -164,7 +166,7 @@ async def _announced_versions(
     batch: RefreshBatch, kind: PostKind, own: str, on: int
 ) -> Mapping[int, PostVersions]:
     """What webhooks tell of new posts, with those that came while the list was being read."""
-    async with batch.services.database.reading() as connection:
+    async with batch.database.reading() as connection:
         deliveries = await inbox.pending(connection, "refresh", batch.before.repo.id)
         told = {
             post: versions
@@ -180,7 +182,7 @@ async def _announced_versions(
 
 
 def _is_overdue(batch: RefreshBatch, versions: PostVersions) -> bool:
-    waited = batch.services.clock.now().timestamp() - versions.deliveries[0].received_at
+    waited = batch.database.clock.now().timestamp() - versions.deliveries[0].received_at
     return waited >= _UNLISTED_SECONDS
 
 
@@ -226,7 +228,7 @@ async def _add_commands(batch: RefreshBatch, thread: Sequence[CommandPost]) -> N
     number = thread[0].number
     pull = await read_pull(batch, number)
     if pull is None and not await read_issue(batch, number, commanded=True):
-        if batch.services.clock.now() - max(each.posted_at for each in thread) < LONGEST_LAG:
+        if batch.database.clock.now() - max(each.posted_at for each in thread) < LONGEST_LAG:
             batch.request_early_sweep()
         else:
             batch.passed |= {(each.kind, each.id) for each in thread}
@@ -248,6 +250,25 @@ async def _skip_other_posts(batch: RefreshBatch, kind: PostKind, posts: Sequence
     floor, settled = batch.before.commands_since, batch.settled
     recent = (post.id for post in posts if (at := written_at(post)) and at >= floor)
     if rest := {post for post in recent if (kind, post) not in settled}:
-        async with batch.services.database.reading() as connection:
+        async with batch.database.reading() as connection:
             known = await command_posts.known_ids(connection, kind, rest)
         batch.passed |= {(kind, post) for post in rest - known}
+
+
+async def _old_comments(batch: RefreshBatch) -> list[IssueComment]:
+    """The bot's own, and those that may hold a command, since the App was created."""
+    app = await batch.github.identity()
+    progress = batch.memory.old_comments.setdefault(
+        batch.before.repo.id, OldComments(app.created_at)
+    )
+    most = PAGE_SIZE
+    while True:
+        listed = await comments.list_updated(batch.api, progress.reached, most)
+        for each in listed:
+            if each.user == app.login or may_contain_command(each.body):
+                progress.kept[each.id] = each
+        if len(listed) < most:
+            return list(progress.kept.values())
+        # One second may hold more than a page.
+        most = PAGE_SIZE if listed[-1].updated_at > progress.reached else most + PAGE_SIZE
+        progress.reached = max(progress.reached, listed[-1].updated_at)

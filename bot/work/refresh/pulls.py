@@ -20,10 +20,6 @@ CLOSED_AT_FIRST_SIGHT = 300
 """An older one is fetched when a rule names it."""
 
 
-class _Missing(dict[PullKey, datetime]):
-    """Since when each open pull request has answered 404."""
-
-
 async def sweep_pulls(batch: RefreshBatch) -> datetime | None:
     """Read every open one, and those closed since the last sweep. Returns the next cursor."""
     since = with_overlap(batch.cursors.pulls)
@@ -32,7 +28,7 @@ async def sweep_pulls(batch: RefreshBatch) -> datetime | None:
         *await github_pulls.list_open(batch.api),
         *await github_pulls.list_closed(batch.api, since=since, limit=limit),
     ]
-    async with batch.services.database.reading() as connection:
+    async with batch.database.reading() as connection:
         kept = await pull_copies.numbers_to_refresh(connection, batch.before.repo.id)
     await _load_stored(batch, (each.number for each in listed))
     for each in listed:
@@ -75,8 +71,8 @@ async def _note_late_edit(batch: RefreshBatch, found: PullRequest) -> None:
 
 async def _confirm_removal(batch: RefreshBatch, key: PullKey) -> None:
     """Closing it ends its rules, and every read of it can answer 404 for a while."""
-    now = batch.services.clock.now()
-    since = batch.services.cache(_Missing, None).setdefault(key, now)
+    now = batch.database.clock.now()
+    since = batch.memory.missing_since.setdefault(key, now)
     if now - since < LONGEST_LAG and (await repositories.get(batch.api)).has_pull_requests:
         raise TransientRefusal(batch.api.full_name, 404, f"Pull request {key.number} is missing")
 
@@ -103,7 +99,7 @@ def was_retargeted(old: Pull, new: Pull) -> bool:
 
 
 def mark_heads_seen(batch: RefreshBatch, read_before_comments: Iterable[Pull]) -> None:
-    now = batch.services.clock.now()
+    now = batch.database.clock.now()
     for pull in read_before_comments:
         copy = batch.pulls[pull.key.number]
         if (
@@ -116,7 +112,7 @@ def mark_heads_seen(batch: RefreshBatch, read_before_comments: Iterable[Pull]) -
 
 async def _load_stored(batch: RefreshBatch, numbers: Iterable[int]) -> None:
     if missing := set(numbers) - batch.loaded_pulls:
-        async with batch.services.database.reading() as connection:
+        async with batch.database.reading() as connection:
             batch.stored_pulls |= await pull_copies.by_number(
                 connection, batch.before.repo.id, missing
             )
@@ -126,7 +122,7 @@ async def _load_stored(batch: RefreshBatch, numbers: Iterable[int]) -> None:
 def _add_pull(batch: RefreshBatch, pull: Pull) -> None:
     if pull.key.repo != batch.before.repo.id:
         raise OutOfReach
-    batch.services.cache(_Missing, None).pop(pull.key, None)
+    batch.memory.missing_since.pop(pull.key, None)
     number = pull.key.number
     known = batch.stored_pulls.get(number)
     if known is None:

@@ -7,29 +7,19 @@ from typing import Any
 
 from sqlalchemy.ext.asyncio import AsyncConnection
 
-from bot.store import command_posts, inbox, plans
+from bot.store import command_posts, inbox
 from bot.store.copies import issue_copies, pull_copies, repo_copies, tips
 from bot.store.hints import Delivery
 from bot.store.work import wake
 from bot.work.refresh.batch import RefreshBatch
 from bot.work.refresh.scope import RefreshScope
-from rules.keys import RepoId
-
-PROJECT_LANES = ("checks", "train", "audit")
-
-
-async def wake_project(
-    connection: AsyncConnection, home: RepoId, lanes: Iterable[str] = PROJECT_LANES
-) -> None:
-    for lane in lanes:
-        await wake(connection, lane, home)
-    await plans.wake_lane(connection, home)
+from bot.work.wakeups import PROJECT_LANES, wake_project
 
 
 async def store_batch(
     connection: AsyncConnection, batch: RefreshBatch, deliveries: Sequence[Delivery]
 ) -> None:
-    repo, now = batch.before.repo.id, batch.services.clock.now()
+    repo, now = batch.before.repo.id, batch.database.clock.now()
     _count_reviews(batch)
     reshaped = batch.file != batch.before.file or batch.before.cursors is None
     changed_pulls = batch.changed_pulls
@@ -82,7 +72,7 @@ def _repository_values(batch: RefreshBatch) -> dict[str, Any]:
         values["sweeps_done"] = before.sweeps_wanted
     if batch.scope.sweep and not batch.failures:
         # Everything older has been read, so the records that stop it running twice can go.
-        horizon = batch.services.clock.now() - repo_copies.KEPT_FOR
+        horizon = batch.database.clock.now() - repo_copies.KEPT_FOR
         values["commands_since"] = max(before.commands_since, horizon)
     if batch.scope.sweep or batch.scope.access or batch.cursors.cut_off != before.cut_off:
         values["epoch"] = before.epoch + 1

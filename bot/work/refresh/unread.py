@@ -11,9 +11,9 @@ from bot.parsing import parse
 from bot.store import command_posts, inbox, outbox
 from bot.store.command_posts import PostKind
 from bot.store.copies.repo_copies import RepoCopy
+from bot.store.database import Database
 from bot.work.receipts import parse_bot_comment
 from bot.work.refresh.post_versions import versions_from_webhooks, written_at
-from bot.work.services import Services
 from rules.language.comments import contains_command, may_contain_command
 
 AnyPost = TypeVar("AnyPost", IssueComment, PullReview)
@@ -32,13 +32,17 @@ def kind_of(post: IssueComment | PullReview) -> PostKind:
 
 
 async def unread_posts(
-    services: Services, copy: RepoCopy, posts: Sequence[AnyPost], since: datetime | None = None
+    database: Database,
+    own: str,
+    copy: RepoCopy,
+    posts: Sequence[AnyPost],
+    since: datetime | None = None,
 ) -> list[AnyPost]:
     """Those of GitHub's list that a refresh has yet to store, whoever wrote them.
 
     One of the bot's own is among them if the store does not know of it, as after a restore.
     """
-    own, since = (await services.github.identity()).login, since or copy.commands_since
+    since = since or copy.commands_since
     found: dict[int, AnyPost] = {}
     markers: dict[int, str] = {}
     for post in posts:
@@ -50,7 +54,7 @@ async def unread_posts(
             found[post.id] = post
     if not found:
         return []
-    async with services.database.reading() as connection:
+    async with database.reading() as connection:
         known = await command_posts.known_ids(connection, kind_of(posts[0]), found)
         stored = await outbox.known_markers(connection, copy.repo.id, set(markers.values()))
     return [
@@ -64,13 +68,13 @@ async def unread_posts(
     ]
 
 
-async def announced_posts(services: Services, copy: RepoCopy) -> list[AnnouncedPost]:
+async def announced_posts(database: Database, own: str, copy: RepoCopy) -> list[AnnouncedPost]:
     """Commands that a webhook has told of, and that a refresh has yet to store.
 
     One that has been deleted is in no list. The refresh comes back for them by itself.
     """
-    own, found = (await services.github.identity()).login, []
-    async with services.database.reading() as connection:
+    found = []
+    async with database.reading() as connection:
         told = versions_from_webhooks(await inbox.pending(connection, "refresh", copy.repo.id), own)
         for (kind, post), each in told.items():
             recent = each.at >= copy.commands_since

@@ -27,7 +27,7 @@ from rules.train.scheduler import Build, Probe
 
 async def build_candidate(run: TrainRun, step: Build | Probe) -> None:
     await forget_lost_commits(run)
-    clock, targets = run.context.services.clock, run.targets
+    clock, targets = run.lease.clock, run.targets
     try:
         parts = (
             [await _build_probe(run, step)]
@@ -38,7 +38,7 @@ async def build_candidate(run: TrainRun, step: Build | Probe) -> None:
             now = clock.now()
             await run.change(lambda train: builds.record_build(train, step, parts, targets, now))
     except Exception as error:
-        report_or_raise(run.context.services, error, "candidate")
+        report_or_raise(error, "candidate")
         await run.change(
             partial(builds.record_bot_fault, step=step, targets=targets, at=clock.now())
         )
@@ -87,9 +87,8 @@ async def _empty_part(run: TrainRun, branch: Branch, tip: Sha | None = None) -> 
 
 
 async def _bot_identity(run: TrainRun) -> GitIdentity:
-    services = run.context.services
-    login = (await services.github.identity()).login
-    return GitIdentity(login, messages.noreply_address(login), services.clock.now())
+    login = await run.context.resolver.login()
+    return GitIdentity(login, messages.noreply_address(login), run.lease.clock.now())
 
 
 async def _with_squash(run: TrainRun, step: Build, part: CandidatePart) -> CandidatePart:

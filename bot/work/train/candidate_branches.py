@@ -10,7 +10,6 @@ from bot.report.checks import check_name
 from bot.report.train import notices
 from bot.store.posted import PostedKey
 from bot.work.posting import post_check
-from bot.work.train import refusals
 from bot.work.train.first_push import first_push, skip_ci_commit
 from bot.work.train.run import TrainRun, isolate_fault
 from rules.keys import Branch, Sha
@@ -38,9 +37,9 @@ async def push_branch(
     await run.lease.renew()
     refused = await push(mirror, ref, new, expected, rewind=rewind)
     if refused and refused.reason is PushRefusalReason.DENIED:
-        refusals.wait_out(run, branch.repo, "push", refused.message)
+        run.raise_unless_refusal_lasts(branch.repo, "push", refused.message)
     else:
-        refusals.succeeded(run, branch.repo, "push")
+        run.clear_refusal(branch.repo, "push")
     return refused
 
 
@@ -77,7 +76,7 @@ async def _push(run: TrainRun, candidate: Candidate) -> None:
             cause = refusal_cause(refused, part.branch)
             await _fail(run, candidate, CiVerdict(CiStatus.FAILED, cause))
             return
-    now = run.context.services.clock.now()
+    now = run.lease.clock.now()
     await run.change(lambda train: builds.record_push(train, candidate.id, now))
     run.run_again_in(0)
 

@@ -7,7 +7,7 @@ from bot.github import pulls
 from bot.github.errors import Forbidden, InvalidRequest, NotFound, PermanentlyForbidden
 from bot.report.train import notices
 from bot.work.failures import report_or_raise
-from bot.work.train import refusals, waiting
+from bot.work.train import waiting
 from bot.work.train.facts import POLL_SECONDS
 from bot.work.train.run import TrainRun
 from rules.train import builds
@@ -46,7 +46,7 @@ async def _read_verdict(run: TrainRun, candidate: Candidate) -> None:
         await waiting.wait_and_tell(run, Stale(unknown=gap.unknown), entries, subject)
         return
     except Exception as error:
-        report_or_raise(run.context.services, error, "unit")
+        report_or_raise(error, "unit")
         part = candidate.open_parts[0]
         pull = next((merge.pull for merge in part.merges), None)
         verdict = CiVerdict(CiStatus.FAILED, Cause(ReasonCode.BOT_FAULT, part.branch, pull))
@@ -56,7 +56,7 @@ async def _read_verdict(run: TrainRun, candidate: Candidate) -> None:
 
 async def _verdict_of(run: TrainRun, candidate: Candidate) -> CiVerdict:
     verdict = await run.decide(lambda given, facts: judge_candidate_ci(given, candidate, facts))
-    poll_at = run.context.services.clock.monotonic() + POLL_SECONDS
+    poll_at = run.lease.clock.monotonic() + POLL_SECONDS
     for part in candidate.changes:
         for commit in {part.commit, *part.tested_commits}:
             run.facts.cache.expires.setdefault(ResultsOn(part.branch.repo, commit), poll_at)
@@ -80,17 +80,17 @@ async def _open_combined(run: TrainRun, candidate: Candidate) -> CiVerdict | Non
                 run.run_again_in(waiting.WAIT_SECONDS)
                 continue
             if not isinstance(error, PermanentlyForbidden | InvalidRequest):
-                refusals.wait_out(run, repo, "combined pull request", error.reason)
+                run.raise_unless_refusal_lasts(repo, "combined pull request", error.reason)
             refusal = Cause(ReasonCode.MERGE_REFUSED, part.branch, detail=error.reason)
             return CiVerdict(CiStatus.FAILED, refusal)
-        refusals.succeeded(run, repo, "combined pull request")
+        run.clear_refusal(repo, "combined pull request")
         run.facts.fresh[question] = made.pull
     return None
 
 
 def _without_old_probes(run: TrainRun, train: Train) -> TrainUpdate:
     """A runner may be mended with no push, so a broken tip is tested again now and then."""
-    long_ago = run.context.services.clock.now() - PROBE_AGAIN_AFTER
+    long_ago = run.lease.clock.now() - PROBE_AGAIN_AFTER
     paused = {pause.branch for pause in train.pauses}
     old = [
         each

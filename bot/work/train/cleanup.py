@@ -3,8 +3,6 @@
 from contextlib import suppress
 from functools import partial
 
-from cachetools import LRUCache
-
 from bot.git.errors import MissingGitObject
 from bot.github.errors import Forbidden, StateConflict
 from bot.github.reviews import delete_branch
@@ -18,7 +16,7 @@ async def delete_unused_branches(run: TrainRun) -> None:
     context, train = run.context, run.train
     in_use = (*train.candidates, *(it.candidate for it in train.landings))
     live = {name for each in in_use for name in each.names}
-    seen_to = context.services.cache(_SeenTo, context.home)
+    seen_to = run.memory.cleaned
 
     async def give_up(key: tuple[Branch, int]) -> None:
         seen_to[key] = True
@@ -44,7 +42,7 @@ async def _is_candidate_branch(run: TrainRun, branch: Branch, channel: str) -> b
         (tip,) = await context.resolver.mirror(branch.repo).commits([context.snapshot.tips[branch]])
     except MissingGitObject:  # Unknown, so it is kept until the next sweep looks again.
         return False
-    return tip.committer.email == noreply_address((await context.services.github.identity()).login)
+    return tip.committer.email == noreply_address(await context.resolver.login())
 
 
 async def _delete(run: TrainRun, branch: Branch) -> None:
@@ -52,10 +50,3 @@ async def _delete(run: TrainRun, branch: Branch) -> None:
     with suppress(StateConflict, Forbidden):  # A rule may keep it. That is no reason to stop.
         await delete_branch(run.context.resolver.api(branch.repo), branch.name)
     await run.request_refresh(branch.repo, "push")
-
-
-class _SeenTo(LRUCache[tuple[Branch, int], bool]):
-    """The copies go on showing a branch for a moment. Each is tried once in a sweep."""
-
-    def __init__(self) -> None:
-        super().__init__(1000)

@@ -9,9 +9,17 @@ from bot.report.train import replies
 from bot.report.train.status import render_queue
 from bot.store import last_seen, train_history, trains
 from bot.work.freezes import report_breaches
-from bot.work.train.enqueue import EnqueueOptions, make_entries
+from bot.work.train.enqueue import (
+    EnqueueOptions,
+    accept_change,
+    accept_entries,
+    load_train,
+    make_entries,
+    require_not_landing,
+)
 from bot.work.train.updates import TrainChange, update_and_wake_train
-from bot.work.triggers.command import Accepted, CommandContext, Declined
+from bot.work.triggers.command import CommandContext
+from bot.work.triggers.trigger import Accepted, Declined
 from rules.checks.tips import channel_branches
 from rules.keys import Branch, PullKey
 from rules.language.commands import (
@@ -26,44 +34,10 @@ from rules.language.commands import (
 from rules.train import queueing, state
 from rules.train.builds import CANDIDATE_PREFIX
 from rules.train.candidates import Candidate, CiStatus
-from rules.train.entries import QueueEntry
 from rules.train.events import EventKind, TrainUpdate
 from rules.train.positions import list_positions
 from rules.train.scheduler import missing_sign_offs
 from rules.train.state import Train
-
-
-async def load_train(command: CommandContext) -> Train:
-    async with command.lease.database.reading() as connection:
-        return await trains.get(connection, command.context.home)
-
-
-def _accept(command: CommandContext, reply: str, change: TrainChange) -> Accepted:
-    return Accepted(
-        reply, lambda connection: update_and_wake_train(connection, command.context, change)
-    )
-
-
-async def accept_entries(command: CommandContext, entries: Sequence[QueueEntry]) -> Accepted:
-    """The reply and the effect that queue these, in this order."""
-    train = await load_train(command)
-    if not entries:
-        raise Declined(replies.already_on_branch())
-
-    def add_them(now: Train) -> TrainUpdate:
-        pulls = [pull for it in entries if not it.trial for pull in it.pulls]
-        require_not_landing(now, pulls)
-        if any(queueing.is_landing(now, it) for pull in pulls for it in now.entries_with(pull)):
-            raise Declined(replies.being_landed())
-        return queueing.add(now, entries)
-
-    return _accept(command, replies.queued(entries, train, command.names), add_them)
-
-
-def require_not_landing(train: Train, pulls: Sequence[PullKey]) -> None:
-    """Asked under the train's lock, as a landing may begin at any moment."""
-    if any(queueing.is_committed(train, it) for pull in pulls for it in train.entries_with(pull)):
-        raise Declined(replies.too_late())
 
 
 async def add(command: CommandContext, args: AddCommand) -> Accepted:
@@ -87,7 +61,7 @@ async def retry(command: CommandContext, args: RetryCommand) -> Accepted:
         await command.require_write(pull.repo for pull in queued[0].pulls)
         parked = any(queued[0].id in pause.parked for pause in train.pauses)
         reply = replies.retrying(bool(queued[0].stall or parked))
-        return _accept(command, reply, lambda now: queueing.retry(now, queued[0].id))
+        return accept_change(command, reply, lambda now: queueing.retry(now, queued[0].id))
     async with command.lease.database.reading() as connection:
         kinds = [EventKind.QUEUED]
         found = await train_history.list_events(
@@ -131,10 +105,12 @@ async def cancel(command: CommandContext, args: CancelCommand) -> Accepted:
 
     def take_out(now: Train) -> TrainUpdate:
         require_not_landing(now, [key])
-        release = partial(queueing.release_holds, settled=out_of_reach, by=command.post.author)
-        return queueing.cancel(now, key, command.post.author).then(release)
+        release = partial(queueing.release_holds, settled=out_of_reach, by=command.author)
+        return queueing.cancel(now, key, command.author).then(release)
 
-    return _accept(command, replies.cancelled(entries, train, bool(holds), command.names), take_out)
+    return accept_change(
+        command, replies.cancelled(entries, train, bool(holds), command.names), take_out
+    )
 
 
 def _own_channels(command: CommandContext) -> list[str]:
@@ -146,7 +122,7 @@ def _own_channels(command: CommandContext) -> list[str]:
 def _former_channels(command: CommandContext) -> list[str]:
     snapshot = command.context.snapshot
     pull = command.here and snapshot.pull(command.here)
-    left = snapshot.former_channels.get(command.post.repo, ())
+    left = snapshot.former_channels.get(command.repo, ())
     return [it.name for it in left if pull and it.branch_in(pull.key.repo) == pull.base]
 
 
@@ -173,7 +149,7 @@ def new_freeze(command: CommandContext, channel: str, why: str) -> state.Freeze:
     tips = frozenset(
         filter(None, (context.snapshot.tip(Branch(*pair)) for pair in branches.items()))
     )
-    now = context.services.clock.now()
+    now = command.lease.clock.now()
     return state.Freeze(channel, post.author, why, now, repo=post.repo, tips=tips)
 
 
@@ -201,11 +177,9 @@ async def unfreeze(command: CommandContext, args: UnfreezeCommand) -> Accepted:
     if channel not in frozen:
         raise Declined(replies.not_frozen(channel))
     branches = channel_branches(command.context.snapshot)
-    await report_breaches(
-        command.context, command.lease, [frozen[channel]], branches, command.post.posted_at
-    )
-    thaw = partial(queueing.unfreeze, channel=channel, by=command.post.author)
-    return _accept(command, replies.unfrozen(channel), thaw)
+    await report_breaches(command.context, command.lease, [frozen[channel]], branches, command.at)
+    thaw = partial(queueing.unfreeze, channel=channel, by=command.author)
+    return accept_change(command, replies.unfrozen(channel), thaw)
 
 
 async def sign_off(command: CommandContext, args: SignOffCommand) -> Accepted:
@@ -234,14 +208,14 @@ async def sign_candidate(command: CommandContext, pulls: set[PullKey], name: str
     gate = next((each for each in lacking if each.casefold() == name.casefold()), None)
     if candidate is None or gate is None:
         raise Declined(replies.nothing_to_sign(name, sorted(lacking)))
-    if candidate.built_at and candidate.built_at.replace(microsecond=0) > command.post.posted_at:
+    if candidate.built_at and candidate.built_at.replace(microsecond=0) > command.at:
         raise Declined(replies.candidate_is_newer(candidate))
     await command.require_write(part.branch.repo for part in candidate.open_parts)
 
     def sign(now: Train) -> TrainUpdate:
-        return queueing.sign_off(now, candidate, gate, command.post.author)
+        return queueing.sign_off(now, candidate, gate, command.author)
 
-    return _accept(command, replies.signed(gate, candidate, command.names), sign)
+    return accept_change(command, replies.signed(gate, candidate, command.names), sign)
 
 
 def _preference(train: Train, candidate: Candidate) -> tuple[bool, int, int]:

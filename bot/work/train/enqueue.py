@@ -8,17 +8,22 @@ from bot.report.replies import description_edited, unreviewed_workflows
 from bot.report.train import replies
 from bot.store import trains
 from bot.work.context import ProjectContext
-from bot.work.train.gate import pull_facts
-from bot.work.triggers.command import CommandContext, Declined
+from bot.work.train.facts import load_pull_facts
+from bot.work.train.updates import TrainChange, update_and_wake_train
 from bot.work.triggers.heads import saw_base, saw_description, saw_head
+from bot.work.triggers.trigger import Accepted, Declined, Trigger
 from bot.work.triggers.workflows import has_outsiders_workflows, is_approved
 from rules.checks.merge_order import merge_order, units_of
 from rules.checks.verdicts import PullVerdict
 from rules.config.settings import EnforcementMode
 from rules.keys import Branch, PullKey
-from rules.language.commands import Priority
+from rules.language.commands import (
+    Priority,
+)
+from rules.train import queueing
 from rules.train.causes import Cause, ReasonCode
 from rules.train.entries import QueuedPull, QueueEntry
+from rules.train.events import TrainUpdate
 from rules.train.gate import find_setup_problems
 from rules.train.pins import find_rule_waits, is_on_branch, is_urgent, pin_unit, with_needs
 from rules.train.protection import MergeRequirements, merge_requirements
@@ -26,7 +31,7 @@ from rules.train.state import Train
 
 
 async def read_policy(context: ProjectContext, branch: Branch) -> MergeRequirements:
-    app = await context.services.github.identity()
+    app = await context.resolver.app()
     found = await protection.read(context.resolver.api(branch.repo), branch.name, app.id)
     settings = context.snapshot.membership.train(branch.repo)
     return merge_requirements(
@@ -50,36 +55,36 @@ class EnqueueOptions:
 
 
 async def make_entries(
-    command: CommandContext, keys: Sequence[PullKey], options: EnqueueOptions
+    trigger: Trigger, keys: Sequence[PullKey], options: EnqueueOptions
 ) -> list[QueueEntry]:
     """One entry for each unit of these open pull requests, leaving out what has landed.
 
     Raises `Declined` with the cause and the cure. Queue the result with `queueing.add`.
     """
-    context = command.context
+    context = trigger.context
     if context.snapshot.membership.config.mode is EnforcementMode.REPORT:
-        raise Declined(replies.declined([Cause(ReasonCode.REPORT_MODE)], command.names))
+        raise Declined(replies.declined([Cause(ReasonCode.REPORT_MODE)], trigger.names))
     judged = await context.judge_with_cycles(keys)
-    async with command.lease.database.reading() as connection:
+    async with trigger.lease.database.reading() as connection:
         train = await trains.get(connection, context.home)
     units = _units(judged, keys, options, train)
     if len(train.entries) + len(units) > MOST_ENTRIES:
         raise Declined(replies.queue_is_full(MOST_ENTRIES))
     wanted = [key for unit in units for key in unit]
-    await command.require_write(key.repo for key in wanted)
-    seen = await pull_facts(context, wanted)
+    await trigger.require_write(key.repo for key in wanted)
+    seen = await load_pull_facts(context, judged, wanted)
     entries = []
     for unit in units:
         members = pin_unit([seen[key] for key in unit])
         if all(is_on_branch(member, seen[member.pull]) for member in members):
             continue
-        members = tuple([await _admit(command, it, judged[it.pull], options) for it in members])
+        members = tuple([await _admit(trigger, it, judged[it.pull], options) for it in members])
         entry = QueueEntry(
             id=0,
             members=members,
-            channel=_channel(command, [judged[key] for key in unit]),
-            by=command.post.author,
-            at=context.services.clock.now(),
+            channel=_channel(trigger, [judged[key] for key in unit]),
+            by=trigger.author,
+            at=trigger.lease.clock.now(),
             priority=options.priority,
             hotfix=options.hotfix,
             trial=options.trial,
@@ -92,9 +97,9 @@ async def make_entries(
         entries.append(entry)
     if set(wanted) - set(keys):  # Any of their descriptions may be what brought the others.
         for pull in (judged[key].pull for key in wanted):
-            if not await saw_description(command, pull):
-                raise Declined(description_edited(pull, command.names))
-    await _require_landable(command, entries)
+            if not await saw_description(trigger, pull):
+                raise Declined(description_edited(pull, trigger.names))
+    await _require_landable(trigger, entries)
     return entries
 
 
@@ -119,39 +124,39 @@ def _units(
     return [tuple(key for unit in units for key in unit)] if options.trial else units
 
 
-def _channel(command: CommandContext, unit: Sequence[PullVerdict]) -> str:
+def _channel(trigger: Trigger, unit: Sequence[PullVerdict]) -> str:
     """One that all of the unit is in. A shared branch is in several."""
-    project = command.context.snapshot.project
+    project = trigger.context.snapshot.project
     for name in project.channels:
         if all(name in judgement.channels for judgement in unit):
             return name
     stray = next((each for each in unit if not each.channels), None)
     if stray is None:
-        raise Declined(replies.several_channels([each.key for each in unit], command.names))
+        raise Declined(replies.several_channels([each.key for each in unit], trigger.names))
     raise Declined(
-        replies.declined([Cause(ReasonCode.NO_CHANNEL, stray.target, stray.key)], command.names)
+        replies.declined([Cause(ReasonCode.NO_CHANNEL, stray.target, stray.key)], trigger.names)
     )
 
 
 async def _admit(
-    command: CommandContext, member: QueuedPull, judgement: PullVerdict, options: EnqueueOptions
+    trigger: Trigger, member: QueuedPull, judgement: PullVerdict, options: EnqueueOptions
 ) -> QueuedPull:
     """With what the gate must know of the command. Declines what the command does not cover."""
-    context, pull, here = command.context, judgement.pull, judgement.key == command.here
+    context, pull, here = trigger.context, judgement.pull, judgement.key == trigger.here
     closed = await activity.close_times(context.resolver.api(pull.key.repo), pull.key.number)
-    if not (await saw_head(command, pull, options.head) and await saw_base(command, pull)):
-        raise Declined(replies.unseen_head(pull, here, command.names))
+    if not (await saw_head(trigger, pull, options.head) and await saw_base(trigger, pull)):
+        raise Declined(replies.unseen_head(pull, here, trigger.names))
     # Neither a trial nor a branch that requires no approval waits for a review.
     named = here and options.head
     needs_approval = not named and await has_outsiders_workflows(context, pull, judgement.target)
     if needs_approval and not await is_approved(context, pull):
         again = "try" if options.trial else "add"
-        raise Declined(unreviewed_workflows(pull, command.names, again if here else None))
+        raise Declined(unreviewed_workflows(pull, trigger.names, again if here else None))
     return replace(member, times_closed=len(closed), needs_approval=needs_approval)
 
 
-async def _require_landable(command: CommandContext, entries: Sequence[QueueEntry]) -> None:
-    context = command.context
+async def _require_landable(trigger: Trigger, entries: Sequence[QueueEntry]) -> None:
+    context = trigger.context
     branches = sorted({branch for entry in entries for branch in entry.branches})
     policies = {branch: await read_policy(context, branch) for branch in branches}
     causes = [
@@ -167,4 +172,37 @@ async def _require_landable(command: CommandContext, entries: Sequence[QueueEntr
         )
     ]
     if causes:
-        raise Declined(replies.declined(list(dict.fromkeys(causes)), command.names))
+        raise Declined(replies.declined(list(dict.fromkeys(causes)), trigger.names))
+
+
+async def load_train(trigger: Trigger) -> Train:
+    async with trigger.lease.database.reading() as connection:
+        return await trains.get(connection, trigger.context.home)
+
+
+async def accept_entries(trigger: Trigger, entries: Sequence[QueueEntry]) -> Accepted:
+    """The reply and the effect that queue these, in this order."""
+    train = await load_train(trigger)
+    if not entries:
+        raise Declined(replies.already_on_branch())
+
+    def add_them(now: Train) -> TrainUpdate:
+        pulls = [pull for it in entries if not it.trial for pull in it.pulls]
+        require_not_landing(now, pulls)
+        if any(queueing.is_landing(now, it) for pull in pulls for it in now.entries_with(pull)):
+            raise Declined(replies.being_landed())
+        return queueing.add(now, entries)
+
+    return accept_change(trigger, replies.queued(entries, train, trigger.names), add_them)
+
+
+def require_not_landing(train: Train, pulls: Sequence[PullKey]) -> None:
+    """Asked under the train's lock, as a landing may begin at any moment."""
+    if any(queueing.is_committed(train, it) for pull in pulls for it in train.entries_with(pull)):
+        raise Declined(replies.too_late())
+
+
+def accept_change(trigger: Trigger, reply: str, change: TrainChange) -> Accepted:
+    return Accepted(
+        reply, lambda connection: update_and_wake_train(connection, trigger.context, change)
+    )

@@ -1,21 +1,26 @@
 """The gate's facts: kept until a webhook touches them, and read afresh before they are acted on."""
 
 import logging
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from datetime import datetime
+from functools import partial
 from typing import Any, TypeVar, cast
 
 from bot.github.errors import GitHubError, RateLimited
 from bot.query.driver import repo_of
+from bot.store.database import Database
 from bot.store.hints import Delivery
 from bot.work.context import ProjectContext
 from bot.work.failures import CutOff
-from bot.work.train.github_facts import ANSWERERS
+from bot.work.metrics import count_error
+from bot.work.train.github_facts import ANSWERERS, LiveSource
+from rules.checks.verdicts import PullVerdict
 from rules.facts import Answer, Facts, OpenQuestions, Question, try_decide
-from rules.keys import PullKey
+from rules.keys import Branch, PullKey, Sha
 from rules.train import questions as q
 from rules.train.gate_input import GateInput
-from rules.train.pins import PullFacts
+from rules.train.pins import PullFacts, read_pull_facts
 from rules.train.questions import AnyLiveQuestion, LiveQuestion, Unknown
 from rules.train.state import Train
 
@@ -52,6 +57,8 @@ class FactCache:
     epoch: int | None = None
     answers: dict[AnyLiveQuestion, Any] = field(default_factory=dict)
     expires: dict[AnyLiveQuestion, float] = field(default_factory=dict)
+    moved_from: dict[Branch, Sha] = field(default_factory=dict)
+    """Where each branch was before this process last moved it. A sweep keeps this."""
 
     def clear(self) -> None:
         self.answers, self.expires = {}, {}
@@ -69,11 +76,11 @@ class FactCache:
 
 
 def gate_input(
-    context: ProjectContext, train: Train, seen: Mapping[PullKey, PullFacts]
+    context: ProjectContext, train: Train, seen: Mapping[PullKey, PullFacts], now: datetime
 ) -> GateInput:
     methods = {repo: copy.merge_methods for repo, copy in context.copy.repos.items()}
     pushers = {(branch, tip.commit): tip.pusher for branch, tip in context.copy.tips.items()}
-    return GateInput(context.snapshot, train, seen, context.services.clock.now(), methods, pushers)
+    return GateInput(context.snapshot, train, seen, now, methods, pushers)
 
 
 def questions_touched_by(
@@ -110,8 +117,8 @@ def _touches(delivery: Delivery, question: AnyLiveQuestion) -> bool:
 class FactReader:
     """One run's answers to the gate's questions."""
 
-    def __init__(self, cache: FactCache) -> None:
-        self.cache = cache
+    def __init__(self, database: Database, cache: FactCache) -> None:
+        self._database, self.cache = database, cache
         self.fresh: dict[AnyLiveQuestion, Any] = {}
         """What has been read in this run."""
 
@@ -142,8 +149,9 @@ class FactReader:
 
     async def read(self, context: ProjectContext, questions: Iterable[AnyLiveQuestion]) -> None:
         """Ask these now, whatever is known of them."""
+        source = LiveSource(context, self._database, self.cache.moved_from)
         for question in sorted(set(questions), key=lambda it: (_ORDER[type(it)], repr(it))):
-            answer = self.fresh[question] = await _answer(context, question)
+            answer = self.fresh[question] = await _answer(source, question)
             # A loss of access takes a unit out, so it is never believed from memory.
             lost = isinstance(question, q.MayWrite) and not answer
             if isinstance(answer, Unknown) or lost:
@@ -152,16 +160,17 @@ class FactReader:
                 self.cache.answers[question] = answer
 
 
-async def _answer(context: ProjectContext, question: AnyLiveQuestion) -> object:
+async def _answer(source: LiveSource, question: AnyLiveQuestion) -> object:
+    context = source.context
     repo = repo_of(question)
     if repo not in context.copy.repos and repo not in context.resolver.outside_repos:
         return Unknown(repo, question.subject)
     try:
-        return await ANSWERERS[type(question)](context, question)
+        return await ANSWERERS[type(question)](source, question)
     except RateLimited:
         raise
     except (GitHubError, CutOff) as error:
-        context.services.metrics.errors.labels("train").inc()
+        count_error("train")
         _log.warning("The train waits for what it cannot read: %s", error)
         return Unknown(repo, question.subject)
 
@@ -199,3 +208,12 @@ class _JoinedFacts(Facts):
         answer = self._others[question]
         self.read.add(question)
         return answer
+
+
+async def load_pull_facts(
+    context: ProjectContext, verdicts: Mapping[PullKey, PullVerdict], keys: Sequence[PullKey]
+) -> dict[PullKey, PullFacts]:
+    """What the gate must know of these pull requests' rules and content."""
+    decide = partial(read_pull_facts, context.snapshot)
+    found = await context.resolver.decide_each(decide, [verdicts[key] for key in keys])
+    return dict(zip(keys, found, strict=True))

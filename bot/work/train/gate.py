@@ -1,7 +1,6 @@
 """Gathers what the gate decides on, and asks it. The only way to a ref update or a merge call."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
 from functools import partial
 
 from bot.git.errors import GitError
@@ -9,14 +8,12 @@ from bot.github.errors import GitHubError
 from bot.report.train import notices
 from bot.store import command_posts, commanded_rules, inbox, trains
 from bot.store.hints import Delivery
-from bot.work.context import ProjectContext, load_context
 from bot.work.failures import CutOff, report_or_raise
 from bot.work.train import ref_updates, waiting
-from bot.work.train.facts import questions_touched_by
+from bot.work.train.facts import load_pull_facts, questions_touched_by
 from bot.work.train.github_facts import READ_LAST
 from bot.work.train.run import TrainRun
 from bot.work.train.updates import update_train
-from rules.checks.snapshot import Snapshot
 from rules.keys import PullKey, Sha
 from rules.train import landing
 from rules.train.candidates import Candidate, CandidatePart, CiStatus, CiVerdict
@@ -24,7 +21,7 @@ from rules.train.causes import Cause, ReasonCode
 from rules.train.entries import QueueEntry
 from rules.train.gate import GateDecision, Proceed, Reject, Stale, may_land
 from rules.train.landing import apply_decision
-from rules.train.pins import PullFacts, read_pull_facts
+from rules.train.pins import PullFacts
 from rules.train.questions import AnyLiveQuestion, MayWrite, PullOf, TipOf, Unknown
 from rules.train.queueing import Readiness
 from rules.train.state import LandingIntent
@@ -34,29 +31,16 @@ _PAUSES = (1, 2, 4)
 _FAILURES_BEFORE_ALARM = 4
 
 
-@dataclass(slots=True)
-class _Memory:
-    snapshot: Snapshot | None = None
-    seen: dict[PullKey, PullFacts] = field(default_factory=dict)
-    """Of that snapshot."""
-    refused: Candidate | None = None
-    """The last that was turned away with no change to the queue."""
-
-
-async def pull_facts(context: ProjectContext, keys: Iterable[PullKey]) -> dict[PullKey, PullFacts]:
-    """What the rules say of those that are open."""
-    memory = context.services.cache(_Memory, context.home)
-    if memory.snapshot is not context.snapshot:
-        memory.snapshot, memory.seen = context.snapshot, {}
-    seen = memory.seen
-    wanted = [key for key in keys if (pull := context.snapshot.pulls.get(key)) and pull.is_open]
-    if new := [key for key in wanted if key not in seen]:
-        judged = await context.judge_with_cycles(new)
-        found = await context.resolver.decide_each(
-            partial(read_pull_facts, context.snapshot), [judged[key] for key in new]
-        )
-        seen.update(zip(new, found, strict=True))
-    return {key: seen[key] for key in wanted}
+async def pull_facts(run: TrainRun, keys: Iterable[PullKey]) -> dict[PullKey, PullFacts]:
+    """What the rules say of those that are open. It is cached while the snapshot stands."""
+    snapshot, memory = run.context.snapshot, run.memory
+    if memory.snapshot is not snapshot:
+        memory.snapshot, memory.pull_facts = snapshot, {}
+    known = memory.pull_facts
+    wanted = [key for key in keys if (pull := snapshot.pulls.get(key)) and pull.is_open]
+    if new := [key for key in wanted if key not in known]:
+        known |= await load_pull_facts(run.context, await run.context.judge_with_cycles(new), new)
+    return {key: known[key] for key in wanted}
 
 
 async def check_readiness(
@@ -107,7 +91,7 @@ async def land(run: TrainRun, candidate: Candidate) -> None:
             return
         if isinstance(result, Cause) and result.code is ReasonCode.MERGE_REFUSED:
             if pause := next(pauses, None):
-                await run.context.services.clock.sleep(pause)
+                await run.lease.clock.sleep(pause)
                 continue
             await ref_updates.raise_if_transient(run, intent, part, result)
         await _record_result(run, intent, part, result)
@@ -122,7 +106,7 @@ async def _try_to_move(
         await ref_updates.restore_check(run, intent, part)
         raise
     except Exception as error:
-        report_or_raise(run.context.services, error, "landing")
+        report_or_raise(error, "landing")
     fault = Cause(ReasonCode.BOT_FAULT, part.branch, part.merges[0].pull)
     return await ref_updates.find_landed_commit(run, intent, part, True) or fault
 
@@ -181,7 +165,7 @@ async def _reload(run: TrainRun) -> commanded_rules.Version | None:
     async with run.lease.database.reading() as connection:
         rules = await commanded_rules.version(connection, context.copy.repos)
         run.train = await trains.get(connection, context.home)
-    latest = await load_context(context.services, context.home)
+    latest = await context.reload()
     if latest is None or latest.copy.repos.keys() != context.copy.repos.keys():
         return None
     run.context = latest
@@ -191,7 +175,7 @@ async def _reload(run: TrainRun) -> commanded_rules.Version | None:
 async def _unread_deliveries(run: TrainRun) -> list[Delivery]:
     """The project's webhooks of which this run has not heard."""
     rows = [*(("refresh", repo) for repo in run.context.copy.repos), ("train", run.context.home)]
-    own = (await run.context.services.github.identity()).login
+    own = await run.context.resolver.login()
     async with run.lease.database.reading() as connection:
         found = [it for row in rows for it in await inbox.pending(connection, *row)]
     return [it for it in found if it.hint.sender_login != own]
@@ -233,7 +217,7 @@ async def _handle_refusal(
         await ref_updates.undo(run, intent, part)
     if isinstance(decision, Stale):
         return
-    before, memory = run.train, run.context.services.cache(_Memory, run.context.home)
+    before, memory = run.train, run.memory
     await run.change(partial(apply_decision, candidate=candidate, decision=decision))
     if run.train == before and memory.refused == candidate:
         run.leave_undecided(entries, waiting.WAIT_SECONDS)
@@ -249,13 +233,13 @@ async def _ask_gate(
     context = run.context
     async with run.deferring_outage():
         try:
-            seen = await pull_facts(context, (it.pull for entry in entries for it in entry.members))
+            seen = await pull_facts(run, (it.pull for entry in entries for it in entry.members))
             decide = partial(may_land, run.gate_input(seen), entries, candidate)
             return await run.facts.decide(context, decide, cached=cached)
         except CutOff as outage:
             return Stale(unknown=Unknown(outage.repo, "git")), set()
         except Exception as error:
-            report_or_raise(context.services, error, "unit")
+            report_or_raise(error, "unit")
         first = entries[0].members[0]
         fault = Cause(ReasonCode.BOT_FAULT, first.branch, first.pull)
         if candidate:

@@ -13,9 +13,9 @@ from bot.report.train import notices
 from bot.store import commanded_rules, trains
 from bot.store.copies import pull_copies, repo_copies
 from bot.store.work import wake
-from bot.work.commands.rules import rules_changed
 from bot.work.train.run import TrainRun, isolate_fault
 from bot.work.train.updates import update_train
+from bot.work.wakeups import wake_project
 from rules.checks.context import CheckContext, ignored_paths
 from rules.content import Change, PresenceOn, PresenceState
 from rules.findings import RuleSource, SourceKind
@@ -72,7 +72,7 @@ async def _finish(run: TrainRun, arrival: LandedPull) -> bool:
         try:
             pull = await _close(run, arrival, pull)
         except RequestRefused as error:
-            if context.services.clock.now() < arrival.at + _REFUSALS_LAST:
+            if run.lease.clock.now() < arrival.at + _REFUSALS_LAST:
                 run.run_again_in(_AGAIN_SECONDS)
                 return False
             await _say_not_closed(run, arrival, error.reason)
@@ -84,8 +84,8 @@ async def _finish(run: TrainRun, arrival: LandedPull) -> bool:
         run.train = (await update_train(connection, context, partial(_without, arrival))).train
         if rule:
             names = {key.repo: context.copy.repos[key.repo].repo.full_name}
-            await commanded_rules.declare(connection, [rule], names, context.services.clock.now())
-            await rules_changed(connection, context.home)
+            await commanded_rules.declare(connection, [rule], names, run.lease.clock.now())
+            await wake_project(connection, context.home)
     if pull:
         await run.request_refresh(key.repo, "pull_request", key.number)
     return True
@@ -115,7 +115,7 @@ def _is_retargeted(run: TrainRun, arrival: LandedPull, pull: Pull) -> bool:
 
 
 async def _may_yet_show_merged(run: TrainRun, arrival: LandedPull, pull: Pull) -> bool:
-    left = (arrival.at + GRACE - run.context.services.clock.now()).total_seconds()
+    left = (arrival.at + GRACE - run.lease.clock.now()).total_seconds()
     mirror = run.context.resolver.mirror(pull.key.repo)
     # A read this soon may be stale: it may show a child's old base, or a merged one as open.
     if left <= 0 or _is_retargeted(run, arrival, pull):

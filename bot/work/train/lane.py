@@ -6,13 +6,14 @@ from functools import partial
 from bot.store import inbox, trains
 from bot.store.copies import repo_copies
 from bot.store.work import Lease, wake
-from bot.work.context import load_context
-from bot.work.services import Services
+from bot.work.context import ProjectLoader
+from bot.work.per_project import PerProject
 from bot.work.train import candidate_branches, gate, landed_pulls, readiness
 from bot.work.train.build import build_candidate, rebuild_lost_commits
 from bot.work.train.ci_verdicts import update_ci_verdicts
 from bot.work.train.cleanup import delete_unused_branches
-from bot.work.train.facts import POLL_SECONDS, FactCache, FactReader
+from bot.work.train.facts import POLL_SECONDS, FactCache
+from bot.work.train.memory import TrainMemory
 from bot.work.train.run import TrainRun
 from bot.work.train.status import update_status_sections
 from bot.work.train.updates import update_train
@@ -29,42 +30,50 @@ _STEPS_AT_ONCE = 50
 _HINTS_AT_ONCE = 1000
 
 
-async def run(services: Services, lease: Lease) -> float | None:
-    cache = services.cache(FactCache, lease.key)
-    await _apply_webhooks(services, lease, cache)
-    async with services.database.reading() as connection:
-        train = await trains.get(connection, lease.key)
-    used = train.entry_count or train.just_landed
-    if not (used or train.freezes):
-        return None
-    context = await load_context(services, lease.key)
-    if context is None:
-        await _dissolve(services, lease, train)
-        return None
-    if not used:
-        return None
-    if cache.epoch != context.copy.epoch or train.is_idle:
-        cache.clear()
-        cache.epoch = context.copy.epoch
-    run = TrainRun(context, lease, train, FactReader(cache))
-    await (delete_unused_branches(run) if train.is_idle else _advance(run))
-    if run.deferred_error:
-        raise run.deferred_error
-    if run.train.candidates:
-        run.run_again_in(POLL_SECONDS)
-    if run.train.entries and (expiry := min(cache.expires.values(), default=None)):
-        run.run_again_in(max(expiry - services.clock.monotonic(), 0))
-    return run.again_in
+class TrainLane:
+    """Runs one project's merge queue."""
+
+    def __init__(self, projects: ProjectLoader) -> None:
+        self._projects = projects
+        self._memory = PerProject(TrainMemory)
+
+    async def run(self, lease: Lease) -> float | None:
+        memory = self._memory[lease.key]
+        cache = memory.facts
+        await _apply_webhooks(lease, cache)
+        async with lease.database.reading() as connection:
+            train = await trains.get(connection, lease.key)
+        used = train.entry_count or train.just_landed
+        if not (used or train.freezes):
+            return None
+        context = await self._projects.load(lease.key)
+        if context is None:
+            await _dissolve(self._projects, lease, train)
+            return None
+        if not used:
+            return None
+        if cache.epoch != context.copy.epoch or train.is_idle:
+            cache.clear()
+            cache.epoch = context.copy.epoch
+        run = TrainRun(context, lease, train, memory)
+        await (delete_unused_branches(run) if train.is_idle else _advance(run))
+        if run.deferred_error:
+            raise run.deferred_error
+        if run.train.candidates:
+            run.run_again_in(POLL_SECONDS)
+        if run.train.entries and (expiry := min(cache.expires.values(), default=None)):
+            run.run_again_in(max(expiry - lease.clock.monotonic(), 0))
+        return run.again_in
 
 
-async def _apply_webhooks(services: Services, lease: Lease, cache: FactCache) -> None:
+async def _apply_webhooks(lease: Lease, cache: FactCache) -> None:
     """The refresh passes them on, so that only what they touch is read again."""
-    async with services.database.reading() as connection:
+    async with lease.database.reading() as connection:
         deliveries = await inbox.pending(connection, lease.lane, lease.key, _HINTS_AT_ONCE)
     if not lease.follows(cache.token):
         cache.clear()  # Another replica has heard those in between.
     cache.token = lease.token
-    cache.catch_up(deliveries, services.clock.monotonic())
+    cache.catch_up(deliveries, lease.clock.monotonic())
     if deliveries:
         async with lease.transaction() as connection:
             await inbox.mark_handled(connection, deliveries)
@@ -116,18 +125,18 @@ def _bookkeeping(run: TrainRun, train: Train) -> TrainUpdate:
 
 
 async def _expire_sign_off_waits(run: TrainRun) -> None:
-    now = run.context.services.clock.now()
+    now = run.lease.clock.now()
     if (await run.change(partial(apply_signoff_timeout, targets=run.targets, now=now))).events:
         run.run_again_in(0)
 
 
-async def _dissolve(services: Services, lease: Lease, train: Train) -> None:
+async def _dissolve(projects: ProjectLoader, lease: Lease, train: Train) -> None:
     """The repository has joined another project. Those who were queued must hear of it."""
-    async with services.database.reading() as connection:
+    async with lease.database.reading() as connection:
         home = await repo_copies.home_of(connection, lease.key)
     if home is None or home == lease.key or (train.is_idle and not train.freezes):
         return
-    context = await load_context(services, home)
+    context = await projects.load(home)
     if context is None:
         return
 

@@ -1,9 +1,7 @@
 """Merges one member onto a candidate. The same member on the same commit gives the same result."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
-
-from cachetools import LRUCache
+from dataclasses import dataclass, replace
 
 from bot.git.errors import MissingGitObject, RemoteError, UnrelatedHistories
 from bot.git.merges import MergeConflict, cherry_pick, commit_tree, merge
@@ -36,16 +34,9 @@ class _Unbuildable(Exception):
         self.cause = Cause(code, names=names, count=len(paths), commit=commit)
 
 
-@dataclass(slots=True)
-class _Made:
-    """Speculation and bisection ask for the same merges again and again."""
-
-    merges: LRUCache[object, PullMerge] = field(default_factory=lambda: LRUCache(2000))
-
-
 async def forget_lost_commits(run: TrainRun) -> None:
     """A mirror may have started afresh."""
-    made = run.context.services.cache(_Made, run.context.home).merges
+    made = run.memory.merges
     for repo in {each.pull.repo for each in made.values()} & run.context.copy.repos.keys():
         commits = {key: each.commit for key, each in made.items() if each.pull.repo == repo}
         there = await run.context.resolver.mirror(repo).sizes(commits.values(), "commit")
@@ -69,13 +60,13 @@ async def _merged(
     context = run.context
     mirror = context.resolver.mirror(member.branch.repo)
     method = MergeMethod.MERGE if member.as_merge else part.method
-    made = context.services.cache(_Made, context.home).merges
+    made = run.memory.merges
     key = (part.commit, entry.id, entry.at, entry.salt, member.pull, member.head, method)
     if key in made:
         return made[key]
     try:
         onto, _ = await mirror.commits([part.commit, member.head])
-        login = (await context.services.github.identity()).login
+        login = await context.resolver.login()
         when = max(entry.at.replace(microsecond=0), onto.committer.when)
         bot = GitIdentity(login, messages.noreply_address(login), when)
         made[key] = await _MemberMerge(run, mirror, part, entry, member, bot).by(method)
@@ -88,7 +79,7 @@ async def _merged(
             raise RemoteError(str(error)) from error  # The mirror has just started afresh.
         return Cause(ReasonCode.UNREADABLE, member.branch, member.pull, commit=error.object_id)
     except Exception as error:
-        report_or_raise(context.services, error, "merge")  # One unit must not stop the queue.
+        report_or_raise(error, "merge")  # One unit must not stop the queue.
         return Cause(ReasonCode.BOT_FAULT, member.branch, member.pull)
     return made[key]
 

@@ -16,11 +16,10 @@ from bot.github.errors import (
 from bot.github.pulls import PullRequest
 from bot.report.checks import check_name
 from bot.report.train import notices
-from bot.work.train import refusals
 from bot.work.train.github_facts import read_ref
 from bot.work.train.run import TrainRun
 from rules.config.settings import MergeMethod
-from rules.keys import Branch, PullKey, Sha
+from rules.keys import PullKey, Sha
 from rules.train import queueing
 from rules.train.candidates import Candidate, CandidatePart
 from rules.train.causes import Cause, ReasonCode
@@ -32,17 +31,13 @@ _POLL_SECONDS = 2.0
 _PASSING = re.compile(r"base branch was modified|merge already in progress", re.IGNORECASE)
 
 
-class _Requests(dict[tuple[Branch, Sha], str]):
-    """Background merges that are under way. If this is lost, asking again gives the same one."""
-
-
 class _MergeFailed(Exception):
     def __init__(self, reason: str) -> None:
         self.reason = reason
 
 
 def is_pending(run: TrainRun, part: CandidatePart) -> bool:
-    return (part.branch, part.commit) in run.context.services.cache(_Requests, run.context.home)
+    return (part.branch, part.commit) in run.memory.async_merges
 
 
 def is_transient(refusal: Cause) -> bool:
@@ -90,9 +85,9 @@ async def merge(
         if commit := await find_merge_commit(run, candidate, part):
             return commit
         if isinstance(error, Forbidden | NotFound) and not _names_a_cause(error):
-            refusals.wait_out(run, key.repo, "merge", error.reason)
+            run.raise_unless_refusal_lasts(key.repo, "merge", error.reason)
         return Cause(ReasonCode.MERGE_REFUSED, part.branch, key, detail=error.reason)
-    refusals.succeeded(run, key.repo, "merge")
+    run.clear_refusal(key.repo, "merge")
     if commit:
         return await _verify_tree(run, part, key, commit)
     run.run_again_in(_POLL_SECONDS)
@@ -146,7 +141,7 @@ async def _request_merge(
 ) -> Sha | None:
     """None for a merge in the background, which may or may not be done."""
     api, head = run.context.resolver.api(part.branch.repo), found.pull.head
-    asked, key = run.context.services.cache(_Requests, run.context.home), (part.branch, part.commit)
+    asked, key = run.memory.async_merges, (part.branch, part.commit)
     method, message = _method(run, part, policy), None
     if policy.protection.patterns and method is not MergeMethod.REBASE:
         # This message was held to the patterns. GitHub's own was not.
@@ -174,7 +169,7 @@ async def _verify_tree(run: TrainRun, part: CandidatePart, pull: PullKey, commit
     (made,) = await context.resolver.mirror(part.branch.repo).commits([commit])
     if made.tree != part.tree:
         cause = Cause(ReasonCode.TREE_DIFFERS, part.branch, pull, commit=commit)
-        login, now = (await context.services.github.identity()).login, context.services.clock.now()
+        login, now = await context.resolver.login(), run.lease.clock.now()
         for channel in context.snapshot.project.channels_of(part.branch):
             stop = Freeze(channel.name, login, "", now, cause)
             await run.change(partial(queueing.freeze, wanted=stop))

@@ -27,11 +27,9 @@ async def update_readiness(run: TrainRun) -> None:
     in_view = [it for it in train.entries if it.id <= run.newest]
     entries = [it for it in in_view if it.id not in train.landing_entries]
     try:  # Only to ask git in batches.
-        await gate.pull_facts(context, {pull for entry in entries for pull in entry.pulls})
+        await gate.pull_facts(run, {pull for entry in entries for pull in entry.pulls})
     except Exception as error:
-        report_unless_cut_off(
-            context.services, error, "unit"
-        )  # The entry that it concerns will meet it again.
+        report_unless_cut_off(error, "unit")  # The entry that it concerns will meet it again.
     await _update_entries(run, entries, cached=True)
     async with run.deferring_outage():
         await _release_holds(run)

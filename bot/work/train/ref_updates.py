@@ -9,16 +9,12 @@ from bot.github.errors import InvalidRequest, Unavailable
 from bot.store import command_posts
 from bot.store.work import wake
 from bot.work.train import candidate_branches, merge_api
-from bot.work.train.github_facts import MovedFrom, read_ref
+from bot.work.train.github_facts import read_ref
 from bot.work.train.run import TrainRun
-from rules.keys import Branch, Sha
+from rules.keys import Sha
 from rules.train.candidates import CandidatePart
 from rules.train.causes import Cause, ReasonCode
 from rules.train.state import LandingIntent
-
-
-class _Restored(dict[Branch, Sha]):
-    """The parts whose checks are as they were. To post one again would spend a creation."""
 
 
 async def find_landed_commit(
@@ -56,9 +52,9 @@ async def move_branch(
     if requirements is None:
         raise Unavailable(f"the protection of {part.branch.name}", None, "cannot be read")
     await _retarget(run, intent, part)
-    run.context.services.cache(MovedFrom, run.context.home)[part.branch] = part.base
+    run.memory.facts.moved_from[part.branch] = part.base
     if part.branch in intent.by_api:
-        run.context.services.cache(_Restored, run.context.home).pop(part.branch, None)
+        run.memory.restored_checks.pop(part.branch, None)
         return await merge_api.merge(run, intent.candidate, part, requirements)
     if requirements.protection.checks_bind and requirements.requires_own_check:
         await candidate_branches.post_passing_check(run, part)
@@ -82,18 +78,18 @@ async def raise_if_transient(
 async def undo(run: TrainRun, intent: LandingIntent, part: CandidatePart) -> None:
     """Take back what was prepared for a move that did not happen."""
     # Another replica may have turned the check green again.
-    run.context.services.cache(_Restored, run.context.home).pop(part.branch, None)
+    run.memory.restored_checks.pop(part.branch, None)
     await restore_check(run, intent, part)
     await _retarget(run, intent, part, back=True)
 
 
 async def restore_check(run: TrainRun, intent: LandingIntent, part: CandidatePart) -> None:
     """The bot's check is turned green for a merge, and must not stay so for the merge button."""
-    restored = run.context.services.cache(_Restored, run.context.home)
+    restored = run.memory.restored_checks
     if part.branch in intent.by_api and restored.get(part.branch) != part.commit:
         heads = [part.commit, *(merge.head for merge in part.merges)]
         async with run.lease.transaction() as connection:
-            now = run.context.services.clock.now()
+            now = run.lease.clock.now()
             await command_posts.request_reruns(connection, part.branch.repo, heads, now)
             await wake(connection, "checks", run.context.home)
         restored[part.branch] = part.commit

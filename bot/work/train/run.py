@@ -7,13 +7,14 @@ from functools import partial
 from typing import TypeVar
 
 from bot.git.errors import GitTimeout, RemoteError
-from bot.github.errors import RequestRefused, Unavailable
+from bot.github.errors import RequestRefused, TransientRefusal, Unavailable
 from bot.store import outbox
 from bot.store.outbox import OutboxMessage
 from bot.store.work import Lease
 from bot.work.context import ProjectContext
 from bot.work.failures import report_or_raise
 from bot.work.train.facts import FactReader, gate_input
+from bot.work.train.memory import TrainMemory
 from bot.work.train.updates import TrainChange, update_train
 from bot.work.wakeups import request_refresh
 from rules.facts import Facts
@@ -27,6 +28,9 @@ from rules.train.staleness import OutdatedCopy
 from rules.train.state import Train
 
 Result = TypeVar("Result")
+_BELIEVED_AFTER = 15 * 60.0
+_FORGOTTEN_AFTER = 10 * 60.0
+"""Longer than any back-off, so what has not been refused for this long is no longer being tried."""
 
 
 @dataclass(slots=True)
@@ -34,7 +38,8 @@ class TrainRun:
     context: ProjectContext
     lease: Lease
     train: Train
-    facts: FactReader
+    memory: TrainMemory
+    facts: FactReader = field(init=False)
     targets: dict[Branch, BranchTarget] = field(default_factory=dict)
     undecided: set[EntryId] = field(default_factory=set)
     """The gate cannot decide on these yet. They keep their place, and take no step in this run."""
@@ -45,6 +50,7 @@ class TrainRun:
     """Later entries were queued during this run, perhaps at heads that its view does not have."""
 
     def __post_init__(self) -> None:
+        self.facts = FactReader(self.lease.database, self.memory.facts)
         self.newest = self.train.entry_count
 
     async def change(self, change: TrainChange) -> TrainUpdate:
@@ -56,7 +62,7 @@ class TrainRun:
         return update
 
     def gate_input(self, seen: Mapping[PullKey, PullFacts]) -> GateInput:
-        return gate_input(self.context, self.train, seen)
+        return gate_input(self.context, self.train, seen, self.lease.clock.now())
 
     async def decide(self, decide: Callable[[GateInput, Facts], Result]) -> Result:
         """Put a part of the gate's question. Raises `UnknownFact` if it needs an unknown fact."""
@@ -85,6 +91,19 @@ class TrainRun:
         except (Unavailable, RemoteError, GitTimeout) as error:
             self.deferred_error = error
 
+    def raise_unless_refusal_lasts(self, repo: RepoId, write: str, reason: str) -> None:
+        """Has a write tried again later, as GitHub gives a 403 or 404 in passing, with no cause."""
+        refusals = self.memory.refusals
+        now = self.lease.clock.monotonic()
+        first, last = refusals.get((repo, write), (now, now))
+        first = now if now - last > _FORGOTTEN_AFTER else first
+        refusals[repo, write] = first, now
+        if now - first < _BELIEVED_AFTER:
+            raise TransientRefusal(f"a {write} in repository {repo}", None, reason)
+
+    def clear_refusal(self, repo: RepoId, write: str) -> None:
+        self.memory.refusals.pop((repo, write), None)
+
     async def comment_once(self, occasion: str, pull: PullKey, body: str) -> None:
         message = OutboxMessage(f"train-{occasion}-{pull.number}", pull.repo, pull.number, body)
         async with self.lease.transaction() as connection:
@@ -107,6 +126,6 @@ async def isolate_fault(
     except RequestRefused as error:
         run.deferred_error = error
     except Exception as error:
-        report_or_raise(run.context.services, error, what)
+        report_or_raise(error, what)
         if then:
             await then()

@@ -39,5 +39,5 @@ def _section(context: ProjectContext, place: QueuePosition, pull: PullKey) -> st
     try:
         return render_position(place, pull, context.names(pull.repo))
     except Exception as error:
-        report_or_raise(context.services, error, "status")
+        report_or_raise(error, "status")
         return FALLBACK_STATUS

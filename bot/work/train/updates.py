@@ -8,6 +8,7 @@ from sqlalchemy.ext.asyncio import AsyncConnection
 
 from bot.report.train import notices
 from bot.store import checks, outbox, plans, train_history, trains
+from bot.store.database import current_time
 from bot.store.outbox import OutboxMessage
 from bot.store.work import wake
 from bot.work.context import ProjectContext
@@ -35,13 +36,13 @@ async def update_train(
     home = home or context.home
     before = await trains.lock(connection, home)
     update = change(before)
-    train, now = update.train, context.services.clock.now()
+    train, now = update.train, current_time(connection)
     for event in update.events:
         number = await train_history.record(connection, home, event, now)
         try:
             await record_locks(connection, context, event, number)
         except Exception as error:  # The branch has moved, so the landing must be recorded.
-            report_or_raise(context.services, error, "lock")
+            report_or_raise(error, "lock")
         await _notify(connection, context, event, number, train)
         if event.kind is EventKind.LANDED and event.candidate:
             asked_by = {entry.id: entry.by for entry in event.entries}
@@ -92,8 +93,8 @@ async def _notify(
             marker = f"train-{notices.dedup_key(event) or number}-{pull.number}"
             if lasting := _receipt_entries(context, event, pull, train):
                 own, now = (
-                    (await context.services.github.identity()).login,
-                    context.services.clock.now(),
+                    await context.resolver.login(),
+                    current_time(connection),
                 )
                 marker = WITH_RECEIPT + marker
                 on = pull.repo, pull.number
@@ -127,5 +128,5 @@ def _render_notice(
             event, pull, names
         )
     except Exception as error:
-        report_or_raise(context.services, error, "notice")
+        report_or_raise(error, "notice")
         return notices.render_fallback(event), notices.render_fallback(event)

@@ -3,29 +3,21 @@
 from collections.abc import Sequence
 
 from bot.report.train import notices
-from bot.work.context import load_context
 from bot.work.train.facts import POLL_SECONDS
+from bot.work.train.memory import Subject
 from bot.work.train.run import TrainRun
 from rules.train.causes import Cause
 from rules.train.entries import QueueEntry
 from rules.train.gate import Stale
 from rules.train.questions import Unknown
-from rules.train.staleness import OutdatedCopy
 
 WAIT_SECONDS = 5.0
 _GRACE_SECONDS = 60.0
 """How long a fact or a copy may lack before people are told, and others go past what needs it."""
 
-Subject = tuple[str, int]
-"""What was asked, and the number of the entry or candidate."""
-
-
-class _UnknownSince(dict[Subject, dict[OutdatedCopy | None, float]]):
-    """Since when each copy has been outdated. None stands for any unknown fact."""
-
 
 def end_wait(run: TrainRun, subject: Subject) -> None:
-    run.context.services.cache(_UnknownSince, run.context.home).pop(subject, None)
+    run.memory.outdated_since.pop(subject, None)
 
 
 async def wait(
@@ -35,14 +27,14 @@ async def wait(
     context = run.context
     for it in stale.outdated:
         if it.repo not in context.copy.repos:
-            await load_context(context.services, context.home, afresh=True)
+            await context.reload(afresh=True)
             run.run_again_in(0)
         elif it.event and it not in run.refresh_requested:
             run.refresh_requested.add(it)
             await run.request_refresh(it.repo, it.event, it.number, it.comment)
     now, waits = (
-        context.services.clock.monotonic(),
-        context.services.cache(_UnknownSince, context.home),
+        run.lease.clock.monotonic(),
+        run.memory.outdated_since,
     )
     before = waits.get(subject, {})
     since = waits[subject] = {it: before.get(it, now) for it in stale.outdated or [None]}

@@ -1,1 +1,1 @@
-"""TODO."""
+"""What makes the bot act for someone: a command in a comment, or any other request of theirs."""

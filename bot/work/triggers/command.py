@@ -1,83 +1,89 @@
 """What a command's handler is given, and what it gives back."""
 
-from collections.abc import Awaitable, Callable, Iterable
+from collections.abc import Awaitable, Callable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from datetime import datetime
+from typing import Any, Self, TypeVar
 
 from sqlalchemy.ext.asyncio import AsyncConnection
 
 from bot.report import replies
-from bot.report.names import Names
 from bot.store.command_posts import CommandPost, PostDoubt
+from bot.store.inbox import first_received_at
 from bot.store.work import Lease
 from bot.work.context import ProjectContext
+from bot.work.triggers.trigger import Accepted, Declined, Trigger
+from rules.facts import Facts, decide_each
 from rules.findings import RuleSource, SourceKind
-from rules.keys import PullKey, RepoId
-from rules.pulls import Pull
-from rules.rulebook.questions import Access
+from rules.keys import RepoId
+from rules.rulebook.faults import BadReference
+from rules.rulebook.references import ReferenceResolver
+
+MOST_COMMANDED_RULES = 10_000
+_Written = TypeVar("_Written")
+_Resolved = TypeVar("_Resolved")
 
 
-@dataclass(frozen=True, slots=True)
-class Accepted:
-    reply: str
-    """Markdown. Empty: the reaction says enough."""
-    effect: Callable[[AsyncConnection], Awaitable[object]] | None = None
-    """Commits together with the record that the command has run."""
+@dataclass(frozen=True, slots=True, kw_only=True)
+class CommandContext(Trigger):
+    """A trigger that is a `/merge-train` command in a comment or a review."""
 
-
-class Declined(Exception):
-    """Ends a command with this reply, and with no effect."""
-
-    def __init__(self, reply: str) -> None:
-        self.reply = reply
-
-
-@dataclass(frozen=True, slots=True)
-class CommandContext:
-    context: ProjectContext
-    lease: Lease
     post: CommandPost
     from_edit: bool = False
     """The command came with an edit, which anyone who may write to its repository can make."""
 
-    @property
-    def names(self) -> Names:
-        return self.context.names(self.post.repo)
-
-    @property
-    def here(self) -> PullKey | None:
-        """None on an issue."""
-        return PullKey(self.post.repo, self.post.number) if self.post.is_pull else None
+    @classmethod
+    def of(cls, context: ProjectContext, lease: Lease, post: CommandPost) -> Self:
+        return cls(
+            context=context,
+            lease=lease,
+            author=post.author,
+            repo=post.repo,
+            number=post.number,
+            is_pull=post.is_pull,
+            at=post.posted_at,
+            seen_head=post.seen_head,
+            head_is_exact=post.kind == "review",
+            post=post,
+        )
 
     @property
     def source(self) -> RuleSource:
-        post = self.post
-        anchor = post.url.rpartition("#")[2]
-        return RuleSource(
-            SourceKind.COMMAND, post.repo, post.number, anchor=anchor, author=post.author
-        )
-
-    def open_pull(self) -> Pull:
-        pull = self.context.snapshot.pull(self.here) if self.here else None
-        if pull is None or not pull.is_open:
-            raise Declined(replies.only_on_a_pull())
-        return pull
+        """Where a rule that this command declares was written."""
+        where, anchor = (self.repo, self.number), self.post.url.rpartition("#")[2]
+        return RuleSource(SourceKind.COMMAND, *where, anchor=anchor, author=self.author)
 
     async def require_write(self, repos: Iterable[RepoId]) -> None:
-        """Asked of GitHub now, whatever it has said before."""
         if self.post.doubt is PostDoubt.RECEIPT:
             return  # It was asked when the command first ran.
-        user, resolver, repos = self.post.author, self.context.resolver, set(repos)
-        if self.from_edit and repos - {self.post.repo}:
+        repos = set(repos)
+        if self.from_edit and repos - {self.repo}:
             raise Declined(replies.EDITED_BY_ANYONE)
-        lacking = [
-            repo
-            for repo in sorted(repos)
-            if await resolver.access_now(user, repo) is not Access.WRITE
-        ]
-        if lacking:
-            raise Declined(replies.no_access(user, lacking, self.names))
+        await Trigger.require_write(self, repos)
+
+    async def received_at(self, connection: AsyncConnection) -> datetime | None:
+        return await first_received_at(connection, **{f"{self.post.kind}_id": self.post.id})
 
 
 Handler = Callable[[CommandContext, Any], Awaitable[Accepted]]
 """Takes the typed command. It may be run again after a crash, so it changes nothing itself."""
+
+
+async def resolve_references(
+    command: CommandContext,
+    how: Callable[[ReferenceResolver, _Written], _Resolved | BadReference],
+    written: Sequence[_Written],
+) -> list[_Resolved]:
+    """Resolve what a command names. One bad reference declines all of it."""
+    snapshot = command.context.snapshot
+
+    def decide(facts: Facts) -> list[_Resolved | BadReference]:
+        resolver = ReferenceResolver(
+            snapshot.membership, snapshot.pulls, facts, command.source, command.here
+        )
+        return decide_each(lambda item: how(resolver, item), written)
+
+    found = await command.context.resolver.decide(decide)
+    if faults := [item for item in found if isinstance(item, BadReference)]:
+        raise Declined(replies.bad_references(faults, command.names))
+    return [item for item in found if not isinstance(item, BadReference)]

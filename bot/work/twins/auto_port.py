@@ -1,30 +1,20 @@
 """`auto_port`: asks for a port of each pull request that lands."""
 
-from dataclasses import dataclass
-
 from bot.store import twins
 from bot.store.work import Lease
 from bot.work.context import ProjectContext
 from rules.checks.context import CheckContext
 from rules.facts import Facts
 from rules.keys import PullKey
-from rules.membership import Membership
 from rules.twins.auto_port import advance_cursor, auto_ported_branches, start_cursor
 from rules.twins.backlog import wants_twin
 from rules.twins.jobs import twin_branch_for
 from rules.twins.requests import TwinRequest
 
 
-@dataclass(slots=True)
-class _Idle:
-    under: Membership | None = None
-    """A config that ports nothing, and whose watches have been ended."""
-
-
-async def request_auto_ports(context: ProjectContext, lease: Lease) -> None:
-    snapshot, idle = context.snapshot, context.services.cache(_Idle, context.home)
-    if idle.under is snapshot.membership:
-        return
+async def request_auto_ports(context: ProjectContext, lease: Lease) -> bool:
+    """Asks for the twins of what has newly landed. False if the config ports nothing."""
+    snapshot = context.snapshot
     wanted = auto_ported_branches(snapshot)
     async with lease.database.reading() as connection:
         stored = await twins.load_cursors(connection, context.copy.repos)
@@ -45,7 +35,7 @@ async def request_auto_ports(context: ProjectContext, lease: Lease) -> None:
                 await twins.add_request(
                     connection, context.home, TwinRequest(marker, keys, source, target)
                 )
-    idle.under = None if wanted else snapshot.membership
+    return bool(wanted)
 
 
 async def _needing_twins(

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from functools import partial
 
-from bot.query.cache import GitCache
 from bot.query.driver import run_decision
 from bot.query.presence import diff_answerers
 from bot.work.context import ProjectContext
@@ -30,7 +29,7 @@ async def blame_conflict(
         decide = partial(
             find_collisions, start=original.start, head=original.head, files=files, earlier=steps
         )
-        memory = context.services.cache(GitCache, None)
+        memory = context.resolver.git_cache
         parts = await run_decision(decide, diff_answerers(original.repository, memory))
         # A change that both lines have, under two commits, is no cause.
         asked = [PresenceOn(Change(target.repo, part.head), other) for part in parts]

@@ -6,8 +6,9 @@ from bot.report import twins as words
 from bot.report.replies import unreviewed_workflows
 from bot.store import command_log, twins
 from bot.work.audit import commands as audit
-from bot.work.triggers.command import Accepted, CommandContext, Declined
+from bot.work.triggers.command import CommandContext
 from bot.work.triggers.heads import saw_head
+from bot.work.triggers.trigger import Accepted, Declined
 from bot.work.triggers.workflows import has_outsiders_workflows, is_approved
 from rules.checks.context import CheckContext
 from rules.config.settings import EnforcementMode

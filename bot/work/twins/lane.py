@@ -1,6 +1,7 @@
 """One slice of a project's ports: one change. Its outcome and its comments commit together."""
 
-from dataclasses import replace
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 
 from sqlalchemy.ext.asyncio import AsyncConnection
 
@@ -10,13 +11,15 @@ from bot.store import outbox, twins
 from bot.store.outbox import OutboxMessage
 from bot.store.twins import PendingTwinRequest
 from bot.store.work import Lease, wake
-from bot.work.context import ProjectContext, load_context
-from bot.work.failures import report_or_raise
-from bot.work.services import Services
-from bot.work.twins.cleanup import delete_landed_branch
+from bot.work.context import ProjectContext, ProjectLoader
+from bot.work.failures import CutOff, report_or_raise
+from bot.work.per_project import PerProject
+from bot.work.twins.auto_port import request_auto_ports
+from bot.work.twins.cleanup import BranchCleanup
 from bot.work.twins.order import order_changes
 from bot.work.twins.pulls import PortedChange, port_change
 from rules.keys import PullKey
+from rules.membership import Membership
 from rules.twins.requests import (
     ALWAYS_REPORTED,
     TwinOutcome,
@@ -30,24 +33,51 @@ _UNREAD_RETRY_SECONDS = 60
 _MOVED_RETRY_SECONDS = 2
 
 
-async def run(services: Services, lease: Lease) -> float | None:
-    async with lease.database.reading() as connection:
-        pending = await twins.oldest_request(connection, lease.key)
-    if pending is None:
-        return await delete_landed_branch(services, lease)
-    context = await load_context(services, lease.key)
-    if context is None:
-        return _UNREAD_RETRY_SECONDS  # Nothing else wakes this lane once the project is back.
-    if pending.progress is None:
-        await _plan(context, lease, pending)
+@dataclass(slots=True)
+class _Memory:
+    cleanup: BranchCleanup = field(default_factory=BranchCleanup)
+    idle_config: Membership | None = None
+    """A config that ports nothing, and whose cursors have been deleted."""
+
+
+class TwinsLane:
+    """Opens the twins that were asked for, and then deletes the branches of landed ones."""
+
+    def __init__(self, projects: ProjectLoader) -> None:
+        self._projects = projects
+        self._memory = PerProject(_Memory)
+
+    async def run(self, lease: Lease) -> float | None:
+        async with lease.database.reading() as connection:
+            pending = await twins.oldest_request(connection, lease.key)
+        context = await self._projects.load(lease.key)
+        if pending is None:
+            cleanup = self._memory[lease.key].cleanup
+            return await cleanup.delete_next(context, lease) if context else None
+        if context is None:
+            return _UNREAD_RETRY_SECONDS  # Nothing else wakes this lane once the project is back.
+        if pending.progress is None:
+            await _plan(context, lease, pending)
+            return 0
+        ported = await _port_next(context, lease, pending.request, pending.progress)
+        if ported is None:
+            return _MOVED_RETRY_SECONDS
+        async with lease.transaction() as connection:
+            await ported.store(connection)
+            await _record(connection, context, pending, ported.outcome)
         return 0
-    ported = await _port_next(context, lease, pending.request, pending.progress)
-    if ported is None:
-        return _MOVED_RETRY_SECONDS
-    async with lease.transaction() as connection:
-        await ported.store(connection)
-        await _record(connection, context, pending, ported.outcome)
-    return 0
+
+    async def wake_if_needed(self, context: ProjectContext, lease: Lease) -> None:
+        """Asks for a run if `auto_port` has something to port, or a branch is to be deleted."""
+        memory, membership = self._memory[context.home], context.snapshot.membership
+        if memory.idle_config is not membership:
+            with suppress(CutOff):  # Its cursor stays where it was, so no landing is missed.
+                memory.idle_config = (
+                    None if await request_auto_ports(context, lease) else membership
+                )
+        if memory.cleanup.pending(context):
+            async with lease.transaction() as connection:
+                await wake(connection, twins.LANE, context.home)
 
 
 async def _plan(context: ProjectContext, lease: Lease, pending: PendingTwinRequest) -> None:
@@ -55,7 +85,7 @@ async def _plan(context: ProjectContext, lease: Lease, pending: PendingTwinReque
     try:
         steps, failed = tuple(await order_changes(context, pending.request)), []
     except Exception as error:
-        result = _failure(context, error)
+        result = _failure(error)
         steps = tuple(map(TwinStep, dict.fromkeys(pending.request.changes)))
         failed = [TwinOutcome(step.key, result) for step in steps]
     async with lease.transaction() as connection:
@@ -65,11 +95,11 @@ async def _plan(context: ProjectContext, lease: Lease, pending: PendingTwinReque
             await _record(connection, context, so_far, outcome)
 
 
-def _failure(context: ProjectContext, error: Exception) -> TwinResult:
+def _failure(error: Exception) -> TwinResult:
     """What people are told. An error that waiting may cure is raised again."""
     if isinstance(error, MissingGitObject | UnrelatedHistories):
         return TwinResult.UNREADABLE
-    report_or_raise(context.services, error, "port")
+    report_or_raise(error, "port")
     return TwinResult.FAILED
 
 
@@ -80,7 +110,7 @@ async def _port_next(
     try:
         return await port_change(context, lease, request, step.key, progress.twin_below(step))
     except Exception as error:
-        return PortedChange(TwinOutcome(step.key, _failure(context, error)))
+        return PortedChange(TwinOutcome(step.key, _failure(error)))
 
 
 async def _record(

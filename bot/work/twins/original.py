@@ -8,7 +8,6 @@ from bot.git.errors import MissingGitObject
 from bot.git.merges import CleanMerge, MergeConflict, cherry_pick, commit_tree, merge
 from bot.git.output import GitCommit, GitIdentity
 from bot.git.repository import GitRepository
-from bot.query.cache import GitCache
 from bot.report import twins as words
 from bot.work.context import ProjectContext
 from rules.content import Change, Unreadable
@@ -21,7 +20,7 @@ async def extents(
 ) -> list[CommitRange | Unreadable]:
     """The changes are of one repository."""
     repo = changes[0].repo
-    with context.services.cache(GitCache, None).history(repo) as history:
+    with context.resolver.git_cache.history(repo) as history:
         return await history.extents(context.resolver.mirror(repo), changes)
 
 

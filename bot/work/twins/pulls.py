@@ -5,6 +5,7 @@ before it is pushed, and GitHub is asked for the pull request before one is open
 """
 
 from dataclasses import dataclass, replace
+from datetime import datetime
 
 from sqlalchemy.ext.asyncio import AsyncConnection
 
@@ -59,7 +60,7 @@ async def port_change(
     )
     if isinstance(job, TwinOutcome):
         return PortedChange(job)
-    original = await _original(context, job)
+    original = await _original(context, job, lease.clock.now())
     if original is None:
         return PortedChange(TwinOutcome(key, TwinResult.TOO_LONG))
     async with lease.database.reading() as connection:
@@ -107,7 +108,7 @@ async def _with_fresh_tips(context: ProjectContext, repo: RepoId) -> ProjectCont
     return replace(context, snapshot=replace(context.snapshot, tips=tips))
 
 
-async def _original(context: ProjectContext, job: TwinJob) -> OriginalChange | None:
+async def _original(context: ProjectContext, job: TwinJob, now: datetime) -> OriginalChange | None:
     """None if it has too many commits."""
     found, repository = await extent(context, job.change), context.resolver.mirror(job.key.repo)
     if found.start is None:
@@ -115,8 +116,8 @@ async def _original(context: ProjectContext, job: TwinJob) -> OriginalChange | N
     if len(found.commits) > MOST_COMMITS:
         return None
     commits, pull = await repository.commits(found.commits), context.snapshot.pull(job.key)
-    login = (await context.services.github.identity()).login
-    bot = GitIdentity(login, noreply_address(login), context.services.clock.now())
+    login = await context.resolver.login()
+    bot = GitIdentity(login, noreply_address(login), now)
     name = words.full_name(job.key, context.snapshot.project.repos[job.key.repo].full_name)
     title = pull.title if pull else commits[-1].subject
     return OriginalChange(repository, name, title, found.start, job.change.head, commits, bot)

@@ -1,0 +1,67 @@
+"""The steps of a project's checks that come before and after those of its pull requests."""
+
+from bot.store import checks, command_posts, posted, trains, verdicts
+from bot.store.work import Lease
+from bot.work.checks import comments, tips
+from bot.work.checks.cache import CheckCache
+from bot.work.context import ProjectContext
+from rules.train.freezes import active_freezes
+
+
+async def mark_stale(context: ProjectContext, lease: Lease, cache: CheckCache) -> ProjectContext:
+    """Marks what must be judged or posted again. Gives the context, which a re-run reloads."""
+    async with lease.database.reading() as connection:
+        reruns = await command_posts.pending_reruns(connection, context.copy.repos)
+        written = await checks.sections_in(connection, context.copy.repos)
+        frozen = await trains.get_if_frozen(connection, context.home)
+    if reruns:
+        context = await context.reload(afresh=True) or context
+    cache.advance(context.snapshot)
+    cache.take_freezes(active_freezes(frozen))
+    if cache.epoch != context.copy.epoch:
+        await _start_over(context, lease, cache)
+    cache.resume(lease.clock.monotonic())
+    for rerun in reruns:
+        async with lease.transaction() as connection:
+            for slot in await posted.checks_in(connection, [rerun.repo]):
+                if slot.on == rerun.commit:
+                    await posted.forget(connection, slot)
+            await command_posts.finish_rerun(connection, rerun)
+            cache.invalidate_commit(rerun.repo, rerun.commit)
+    keys = written.keys() | cache.sections.keys()
+    rewritten = {key for key in keys if written.get(key) != cache.sections.get(key)}
+    cache.repost(rewritten)
+    cache.ended |= (rewritten & written.keys()) - {pull.key for pull in context.snapshot.open_pulls}
+    cache.sections = written
+    return context
+
+
+async def _start_over(context: ProjectContext, lease: Lease, cache: CheckCache) -> None:
+    """On each sweep: judge everything again, and drop the digests of commits that are past."""
+    snapshot, repos = context.snapshot, context.copy.repos
+    cache.invalidate_all()
+    live = {(pull.key.repo, pull.head) for pull in snapshot.open_pulls}
+    live |= {(branch.repo, commit) for branch, commit in snapshot.tips.items()}
+    cache.postponed_checks.sweep(live.__contains__)
+    cache.postponed_comments.sweep()
+    async with lease.database.reading() as connection:
+        judged = await verdicts.pull_keys_in(connection, repos)
+        slots = await posted.checks_in(connection, repos)
+    if cache.unconfirmed is None:
+        cache.unconfirmed = set(slots)
+    cache.ended |= judged - {pull.key for pull in snapshot.open_pulls}
+    if past := [slot for slot in slots if (slot.repo, slot.on) not in live]:
+        async with lease.transaction() as connection:
+            for slot in past:
+                await posted.forget(connection, slot)
+    cache.epoch = context.copy.epoch
+
+
+async def post_comments_and_tips(context: ProjectContext, lease: Lease, cache: CheckCache) -> bool:
+    """Does a little of the least urgent work. True if any work on checks is left."""
+    await comments.update_status_comments(context, lease, cache)
+    await comments.close_status_comments(context, lease, cache)
+    stale_tips = tips.stale_tips(context, cache)
+    if stale_tips:
+        await tips.post_tip_check(context, lease, cache, stale_tips[0])
+    return any((stale_tips[1:], cache.stale, cache.unposted, cache.uncommented, cache.ended))

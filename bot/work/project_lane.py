@@ -1,0 +1,85 @@
+"""Runs, in turn, the jobs of a project that must not overtake each other.
+
+Commands come first, as they change verdicts. A check that may turn red goes before any reply, so
+that nobody is told of a hold while the merge button is still green. Each run is short.
+"""
+
+from dataclasses import dataclass, field
+
+from bot.github.errors import Unavailable
+from bot.store.work import Lease
+from bot.work.checks import pulls, steps
+from bot.work.checks.cache import CheckCache, RecheckPriority
+from bot.work.commands.ordering import Awaited
+from bot.work.commands.pending import is_recovering, run_commands
+from bot.work.context import ProjectLoader
+from bot.work.locations import LocationsLane
+from bot.work.outbox import OutboxSender
+from bot.work.per_project import PerProject
+from bot.work.twins.lane import TwinsLane
+from rules.keys import RepoId
+
+_LASTING_FAILURES = 3
+
+
+@dataclass(slots=True)
+class _Memory:
+    token: int | None = None
+    """Of the lease under which the rest was last brought up to date."""
+    awaited: Awaited = field(default_factory=dict)
+    checks: CheckCache = field(default_factory=CheckCache)
+    outbox: OutboxSender = field(default_factory=OutboxSender)
+
+
+class ProjectLane:
+    """Runs commands, posts checks, sends the outbox, and then wakes the lanes that can wait."""
+
+    def __init__(self, projects: ProjectLoader, twins: TwinsLane, locations: LocationsLane) -> None:
+        self._projects, self._twins, self._locations = projects, twins, locations
+        self._memory = PerProject(_Memory)
+        self._unfinished: dict[RepoId, _Memory] = {}
+        """Were one of these dropped between its runs, it would start over for ever."""
+
+    async def run(self, lease: Lease) -> float | None:
+        memory = self._unfinished.pop(lease.key, None) or self._memory[lease.key]
+        if not lease.follows(memory.token):  # Another replica may have posted anything since.
+            memory.checks.epoch = memory.outbox.epoch = None
+        memory.token = lease.token
+        again_in = await self._run_jobs(lease, memory)
+        if again_in is not None:
+            self._unfinished[lease.key] = memory
+        return again_in
+
+    async def _run_jobs(self, lease: Lease, memory: _Memory) -> float | None:
+        checks, outbox = memory.checks, memory.outbox
+        if (loaded := await self._projects.load(lease.key)) is None:
+            return None
+        try:
+            context, commands_in = await run_commands(loaded, lease, memory.awaited)
+        except Unavailable:
+            if lease.failures >= _LASTING_FAILURES:  # Else nobody learns why nothing lands.
+                await outbox.send(loaded, lease)
+            raise
+        if context is None:
+            return None
+        if commands_in is not None and await is_recovering(context, lease):
+            return commands_in  # No check may turn green while what blocks it is yet to come back.
+
+        context = await steps.mark_stale(context, lease, checks)
+        outbox.resume(context.copy.epoch, lease.clock.monotonic())
+        await pulls.judge_stale_pulls(context, lease, checks)
+        await pulls.post_pull_checks(context, lease, checks)
+        if checks.urgency is RecheckPriority.MAY_TURN_BLOCKED:
+            return 0
+        messages_left = await outbox.send(context, lease)
+        if checks.urgency < RecheckPriority.REST:
+            return 0
+        await pulls.post_merge_groups(context, lease, checks)
+        if messages_left or await steps.post_comments_and_tips(context, lease, checks):
+            return 0
+        if commands_in != 0:
+            await self._twins.wake_if_needed(context, lease)
+            await self._locations.wake_if_outdated(context, lease)
+        now = lease.clock.monotonic()
+        waits = (commands_in, checks.resumes_in(now), outbox.postponed.next_in(now))
+        return min((wait for wait in waits if wait is not None), default=None)
