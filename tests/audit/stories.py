@@ -2,6 +2,7 @@
 
 import re
 
+from tests.support.replies import stable
 from tests.support.repos import numbered
 
 MARKER = "<!-- merge-train:audit -->\n"
@@ -21,9 +22,7 @@ async def comment_on(world, issue):
 
 
 async def audit_of(world, issue):
-    """As it reads: links are their labels, and commit ids are all alike."""
-    unlinked = re.sub(r"\[([^\]]+)\]\(http[^)]+\)", r"\1", await comment_on(world, issue))
-    return re.sub(r"\b[0-9a-f]{8}\b", "sha", unlinked)
+    return stable(await comment_on(world, issue))
 
 
 async def land_on_beta(repo, title, files, method="merge", **more):

@@ -1,6 +1,9 @@
 """Commands that come while a port waits for its audit."""
 
+from inline_snapshot import snapshot
+
 from tests.audit.stories import FILES
+from tests.support.replies import stable
 from tests.twins.lines import CONFIG
 
 
@@ -17,8 +20,17 @@ async def test_a_waiting_port_is_neither_doubled_in_silence_nor_turned_to_anothe
     said = await world.command(
         issue, "/merge-train port\n/merge-train port\n/merge-train audit alpha"
     )
-    assert "A port is waiting here already" in said
-    assert "Ask again once it has been answered" in said
+    assert stable(said) == snapshot("""\
+> `/merge-train port`
+
+A port is waiting here already. One reply will answer both.
+
+> `/merge-train audit alpha`
+
+A port is waiting for the audit of `beta` in this issue. Ask again once it has been answered.\
+""")
     world.lanes["audit"] = audit
     await world.restart()
-    assert (await world.reply(issue)).startswith("There is nothing to port")
+    assert stable(await world.reply(issue)) == snapshot(
+        "There is nothing to port: the audit shows no change that lacks a twin."
+    )

@@ -61,7 +61,22 @@ def test_level_lines_have_nothing_to_report(audit):
         {},
         [],
     ]
-    assert "No file differs." in audit().out
+    assert audit().out == snapshot("""\
+Audit: `beta` against `main`
+============================
+
+`main` lacks no change of `beta`. No file differs.
+
+Changes in b12x
+===============
+
+`beta` is at `dcac6da9`. `main` is at `dcac6da9`, which is an ancestor of it.
+
+Plan
+====
+
+There is nothing to merge into `main`.
+""")
 
 
 def test_each_first_parent_commit_is_a_change_and_each_file_is_traced(audit, repo):
@@ -222,7 +237,58 @@ def test_a_sync_that_kept_betas_side_of_a_conflict_is_traced(audit, repo):
     assert ran.json["ancestor"]
     assert ran.json["files"] == {"a.py": [ours, sync], "logo.png": [logo, sync]}
     assert column(ran, "standing") == ["lacking", "lacking", "sync"]
-    assert f"`b12x@{sync[:8]}` Merge main: `a.py` and `logo.png`" in audit().out
+    assert audit().out == snapshot("""\
+Audit: `beta` against `main`
+============================
+
+`main` lacks 2 changes of `beta`. 2 files differ, traced to `beta`.
+
+Findings
+========
+
+1 sync that left files different. The merge did not take what `main` has there. Check that this was meant.
+
+  `b12x@bbd378ce` Merge main: `a.py` and `logo.png`
+
+Changes in b12x
+===============
+
+`beta` is at `bbd378ce`. `main` is at `a342a7fa`, which is an ancestor of it.
+
+What `main` lacks
+-----------------
+
+  Change  Commit    Author       State   Files  Summary
+  b12x#1  dc03dae9  contributor  absent  1      Ours
+  b12x#2  6f6a5b93  contributor  absent  1      Logo
+
+What nets to nothing
+--------------------
+
+  Change         Why                                       Summary
+  b12x@bbd378ce  a sync from main, but 2 files kept apart  Merge main
+
+Files that differ in b12x
+=========================
+
+  File      Changed on beta  After the plan
+  a.py      #1 and bbd378ce  differs
+  logo.png  #2 and bbd378ce  differs
+
+Plan
+====
+
+The order in which to bring these to `main`.
+
+  channel: main
+  prs:
+    - b12x#1
+    - b12x#2
+
+These would still differ afterwards:
+
+  2 files in b12x: `a.py` and `logo.png`
+""")
 
 
 def test_a_sync_by_pull_request_that_dropped_a_change_is_traced(audit, repo):
@@ -323,8 +389,99 @@ def test_a_revert_on_one_line_alone_needs_a_twin(audit, repo):
     ran = audit("--json")
     assert (ran.status, ran.json["files"]) == (1, {"a.py": [revert]})
     assert column(ran, "standing") == ["arrived", "arrived", "lacking"]
-    assert "1 revert that needs a twin." in audit().out
-    assert "1 change that only `beta` reverted." in audit(source="main", target="beta").out
+    assert audit().out == snapshot("""\
+Audit: `beta` against `main`
+============================
+
+`main` lacks 1 change of `beta`. 1 file differs, traced to `beta`.
+
+Findings
+========
+
+1 revert that needs a twin. Both lines took the change, and only `beta` took it out. Open a pull request for each that is still wanted.
+
+  b12x#3 Revert it: `a.py`
+
+Changes in b12x
+===============
+
+`beta` is at `a994f846`. `main` is at `7cf4c9df`, which is not an ancestor of it.
+
+What `main` lacks
+-----------------
+
+  Change  Commit    Author       State   Files  Summary
+  b12x#3  a994f846  contributor  absent  1      Revert it
+
+What nets to nothing
+--------------------
+
+  Change  Why                              Summary
+  b12x#1  main cherry-picked it: e8c9dbb7  Earlier
+  b12x#2  main cherry-picked it: 7cf4c9df  Change
+
+Files that differ in b12x
+=========================
+
+  File  Changed on beta  After the plan
+  a.py  #3               level
+
+Plan
+====
+
+The order in which to bring these to `main`.
+
+  channel: main
+  prs:
+    - b12x#3
+
+Afterwards, no file that is compared here would differ.
+""")
+    assert audit(source="main", target="beta").out == snapshot("""\
+Audit: `main` against `beta`
+============================
+
+`beta` lacks 1 change of `main`. 1 file differs, traced to `main`.
+
+Findings
+========
+
+1 change that only `beta` reverted. Open a pull request that reverts each on `main` too, or lands it on `beta` again.
+
+  `b12x@7cf4c9df` Pick: `a.py`
+
+Changes in b12x
+===============
+
+`main` is at `7cf4c9df`. `beta` is at `a994f846`, which is not an ancestor of it.
+
+What `beta` lacks
+-----------------
+
+  Change         Author       State     Files  Summary
+  b12x@7cf4c9df  contributor  reverted  1      Pick
+
+What nets to nothing
+--------------------
+
+  Change         Why                              Summary
+  b12x@e8c9dbb7  beta cherry-picked it: 090c7374  Pick
+
+Files that differ in b12x
+=========================
+
+  File  Changed on main
+  a.py  7cf4c9df
+
+Plan
+====
+
+There is nothing to merge into `beta`.
+
+These would still differ afterwards:
+
+  1 file in b12x: `a.py`
+""")
 
 
 def test_a_revert_pair_nets_to_nothing_in_a_file_that_differs(audit, repo):

@@ -6,6 +6,7 @@ from bot.report.markdown import GITHUB_TEXT_BYTES
 from bot.store import audits
 from bot.store.copies.issue_copies import issues
 from tests.audit.stories import FILES, audit_issue, audit_of, comment_on, land_on_beta, planned
+from tests.support.replies import stable
 from tests.support.repos import numbered
 from tests.train.stories import add_ci, config
 
@@ -49,7 +50,7 @@ async def test_the_audit_holds_all_that_the_team_wrote_by_hand(world):
 
 **1 commit that no pull request explains.** Pushed straight to `beta`, and missing from `canonical`. `/merge-train port` in the audit's issue opens the twins.
 
-- `vllm@sha` Speed up decoding: `c.py`
+- `vllm@<sha>` Speed up decoding: `c.py`
 
 **1 pull request that a rewrite removed.** Merged into `beta`, but no longer there in full. Land each again, or say where it is: `/merge-train #N landed <commit>`.
 
@@ -61,16 +62,16 @@ async def test_the_audit_holds_all_that_the_team_wrote_by_hand(world):
 
 ## Changes in vllm
 
-`beta` is at `sha`. `main` is at `sha`, which is an ancestor of it.
+`beta` is at `<sha>`. `main` is at `<sha>`, which is an ancestor of it.
 
 ### What `canonical` lacks
 
 | Change | Commit | Author | State | Files | Twins | Needs | Summary |
 | --- | --- | --- | --- | --- | --- | --- | --- |
-| vllm#1 | `sha` | contributor | absent | 2 | vllm#2 (open) | b12x#1 (open) | Decoding is faster. · *Evidence:* 5% on one GPU |
-| vllm#3 | `sha` | maintainer | absent | 1 | none |  | Tune it · *Note by maintainer:* waits for a second benchmark |
-| vllm#4 | `sha` | maintainer | absent | 1 | none wanted: only for beta |  | Log more |
-| `vllm@sha` |  | maintainer | absent | 1 | none |  | Speed up decoding |
+| vllm#1 | `<sha>` | contributor | absent | 2 | vllm#2 (open) | b12x#1 (open) | Decoding is faster. · *Evidence:* 5% on one GPU |
+| vllm#3 | `<sha>` | maintainer | absent | 1 | none |  | Tune it · *Note by maintainer:* waits for a second benchmark |
+| vllm#4 | `<sha>` | maintainer | absent | 1 | none wanted: only for beta |  | Log more |
+| `vllm@<sha>` |  | maintainer | absent | 1 | none |  | Speed up decoding |
 
 ### What a rewrite removed
 
@@ -82,19 +83,19 @@ async def test_the_audit_holds_all_that_the_team_wrote_by_hand(world):
 
 ## Changes in b12x
 
-`beta` is at `sha`. `main` is at `sha`, which is an ancestor of it.
+`beta` is at `<sha>`. `main` is at `<sha>`, which is an ancestor of it.
 
 ### What `canonical` lacks
 
 | Change | Commit | Author | State | Files | Twins | Summary |
 | --- | --- | --- | --- | --- | --- | --- |
-| b12x#1 | `sha` | maintainer | absent | 1 | b12x#2 (open) | Add a kernel |
+| b12x#1 | `<sha>` | maintainer | absent | 1 | b12x#2 (open) | Add a kernel |
 
 ### What nets to nothing
 
 | Change | Why | Summary |
 | --- | --- | --- |
-| `b12x@sha` | only expected differences | Bump the version |
+| `b12x@<sha>` | only expected differences | Bump the version |
 
 ## Shared branches
 
@@ -109,7 +110,7 @@ Both channels use these.
 | `.lil/changes/vllm-1.json` | `#1` | level |
 | `a.py` | `#1` | level |
 | `b.py` | `#3` | differs |
-| `c.py` | `sha` | differs |
+| `c.py` | `<sha>` | differs |
 | `log.py` | `#4` | differs |
 
 ## Files that differ in b12x
@@ -117,7 +118,7 @@ Both channels use these.
 | File | Changed on `beta` | Note | After the plan |
 | --- | --- | --- | --- |
 | `a.py` | `#1` |  | level |
-| `pyproject.toml` | `sha` | expected | differs |
+| `pyproject.toml` | `<sha>` | expected | differs |
 
 ## Plan
 
@@ -142,11 +143,79 @@ These would still differ afterwards:
 async def test_it_follows_the_branches_and_writes_only_what_changed(world):
     vllm, _, _ = await world.project(files=FILES)
     issue = await audit_issue(world, vllm)
-    assert "No file differs." in await audit_of(world, issue)
+    assert await audit_of(world, issue) == snapshot("""\
+# Audit: `beta` against `canonical`
+
+**`canonical` lacks no change of `beta`.** No file differs.
+
+## Changes in vllm
+
+`beta` is at `<sha>`. `main` is at `<sha>`, which is an ancestor of it.
+
+## Changes in b12x
+
+`beta` is at `<sha>`. `main` is at `<sha>`, which is an ancestor of it.
+
+## Shared branches
+
+Both channels use these.
+
+- docker: `main`
+
+## Plan
+
+There is nothing to merge into `canonical`.\
+""")
 
     change = {"a.py": numbered("a", l3="x")}
     await land_on_beta(vllm, "Change a", change)
-    assert "1 change with no pull request for `canonical`" in await audit_of(world, issue)
+    assert await audit_of(world, issue) == snapshot("""\
+# Audit: `beta` against `canonical`
+
+**`canonical` lacks 1 change of `beta`.** 1 file differs, traced to `beta`.
+
+## Findings
+
+**1 change with no pull request for `canonical`.** `/merge-train port` in the audit's issue opens the twins. Where none is wanted, say so with `/merge-train #N twin none (why)`.
+
+- vllm#2 Change a: `a.py`
+
+## Changes in vllm
+
+`beta` is at `<sha>`. `main` is at `<sha>`, which is an ancestor of it.
+
+### What `canonical` lacks
+
+| Change | Commit | Author | State | Files | Twins | Summary |
+| --- | --- | --- | --- | --- | --- | --- |
+| vllm#2 | `<sha>` | maintainer | absent | 1 | none | Change a |
+
+## Changes in b12x
+
+`beta` is at `<sha>`. `main` is at `<sha>`, which is an ancestor of it.
+
+## Shared branches
+
+Both channels use these.
+
+- docker: `main`
+
+## Files that differ in vllm
+
+| File | Changed on `beta` |
+| --- | --- |
+| `a.py` | `#2` |
+
+## Plan
+
+There is nothing to merge into `canonical`.
+
+1 change has no pull request for `canonical` yet. `/merge-train port` opens the twins, and they then join the plan.
+
+These would still differ afterwards:
+
+- 1 file in vllm: `a.py`\
+""")
     twin = await vllm.open_pull("Change a too", change)
     await twin.edit(body="Twin: #2")
     assert planned(await audit_of(world, issue)) == ["vllm#3"]
@@ -179,8 +248,68 @@ async def test_a_commit_is_not_there_just_because_its_subject_names_a_landed_pul
     twin = {"c.py": numbered("c", l3="on main")}
     await (await vllm.open_pull("Tune too", twin, body="Twin: #2 (adapted: older code)")).merge()
     report = await audit_of(world, await audit_issue(world, vllm))
-    assert "`canonical` lacks 1 change of `beta`" in report
-    assert "- vllm#1 Add a kernel: `b.py`" in report.partition("## Changes")[0]
+    assert report == snapshot("""\
+# Audit: `beta` against `canonical`
+
+**`canonical` lacks 1 change of `beta`.** 3 files differ: 2 traced to `beta` and 1 traced only to `canonical`.
+
+## Findings
+
+**1 change that is another version of its pull request.** Merging the pull request as it is now would not give `canonical` what `beta` has.
+
+- vllm#1 Add a kernel: `b.py`
+
+## Changes in vllm
+
+`beta` is at `<sha>`. `main` is at `<sha>`, which is not an ancestor of it.
+
+### What `canonical` lacks
+
+| Change | Commit | Author | State | Files | Twins | Summary |
+| --- | --- | --- | --- | --- | --- | --- |
+| vllm#1 | `<sha>` | maintainer | absent, another version | 1 | none | Add a kernel |
+
+### What nets to nothing
+
+| Change | Why | Summary |
+| --- | --- | --- |
+| vllm#2 | `canonical` has its twin: vllm#3 (landed) | Tune |
+
+### What only `canonical` has
+
+| Commit | Summary |
+| --- | --- |
+| `<sha>` | Add a kernel (#1) |
+| `<sha>` | Tune too |
+
+## Changes in b12x
+
+`beta` is at `<sha>`. `main` is at `<sha>`, which is an ancestor of it.
+
+## Shared branches
+
+Both channels use these.
+
+- docker: `main`
+
+## Files that differ in vllm
+
+| File | Changed on `beta` | Changed on `canonical` |
+| --- | --- | --- |
+| `a.py` |  | `<sha>` |
+| `b.py` | `#1` |  |
+| `c.py` | `#2` | `<sha>` |
+
+## Plan
+
+There is nothing to merge into `canonical`.
+
+1 change has no pull request for `canonical` yet. `/merge-train port` opens the twins, and they then join the plan.
+
+These would still differ afterwards:
+
+- 3 files in vllm: `a.py`, `b.py` and `c.py`\
+""")
 
 
 async def test_the_latest_audit_is_stored_though_no_issue_asks_for_it(world):
@@ -203,8 +332,51 @@ async def test_a_public_issue_shows_nothing_of_a_private_repository(world):
     await private.comment("/merge-train note vllm#1 secret reason")
     public = await audit_of(world, await audit_issue(world, vllm))
     assert "secret" not in public.lower()
-    assert "Open change" in public
-    assert "Left out, as this repository is public: b12x." in public
+    assert public == snapshot("""\
+# Audit: `beta` against `canonical`
+
+**`canonical` lacks 1 change of `beta`, in the repositories that are compared here.** 1 file differs, traced to `beta`.
+
+Left out, as this repository is public: b12x. For all of the audit, comment `/merge-train audit` in an issue of a private repository.
+
+## Findings
+
+**1 change with no pull request for `canonical`.** `/merge-train port` in the audit's issue opens the twins. Where none is wanted, say so with `/merge-train #N twin none (why)`.
+
+- vllm#1 Open change: `open.py`
+
+## Changes in vllm
+
+`beta` is at `<sha>`. `main` is at `<sha>`, which is an ancestor of it.
+
+### What `canonical` lacks
+
+| Change | Commit | Author | State | Files | Twins | Needs | Summary |
+| --- | --- | --- | --- | --- | --- | --- | --- |
+| vllm#1 | `<sha>` | maintainer | absent | 1 | none | b12x#1 (open) | Open change |
+
+## Shared branches
+
+Both channels use these.
+
+- docker: `main`
+
+## Files that differ in vllm
+
+| File | Changed on `beta` |
+| --- | --- |
+| `open.py` | `#1` |
+
+## Plan
+
+There is nothing to merge into `canonical`.
+
+1 change has no pull request for `canonical` yet. `/merge-train port` opens the twins, and they then join the plan.
+
+These would still differ afterwards:
+
+- 1 file in vllm: `open.py`\
+""")
     whole = await audit_of(world, private)
     assert all(said in whole for said in ("Secret title", "secret/path.py", "secret reason"))
 
@@ -240,12 +412,71 @@ async def test_the_plan_leaves_out_what_would_not_land(world):
         await vllm.open_pull(f"Twin {number}", change, body=body, start=start)
     report = await audit_of(world, await audit_issue(world, vllm))
     assert planned(report) == ["vllm#8"]
-    assert (
-        "- vllm#5 conflicts at its turn, in `a.py`\n"
-        "- vllm#6 waits for vllm#5\n"
-        "- vllm#7 is a draft, or is blocked: its check says why\n"
-    ) in report
-    assert report.endswith("- 3 files in vllm: `a.py`, `d.py` and `e.py`")
+    assert report == snapshot("""\
+# Audit: `beta` against `canonical`
+
+**`canonical` lacks 4 changes of `beta`.** 4 files differ, traced to `beta`.
+
+## Findings
+
+**3 pull requests that the plan leaves out.** Each joins the plan as soon as it can land on `canonical`.
+
+- vllm#5 conflicts at its turn, in `a.py`
+- vllm#6 waits for vllm#5
+- vllm#7 is a draft, or is blocked: its check says why
+
+## Changes in vllm
+
+`beta` is at `<sha>`. `main` is at `<sha>`, which is not an ancestor of it.
+
+### What `canonical` lacks
+
+| Change | Commit | Author | State | Files | Twins | Needs | Summary |
+| --- | --- | --- | --- | --- | --- | --- | --- |
+| vllm#1 | `<sha>` | maintainer | absent | 1 | vllm#5 (open) |  | Change 1 |
+| vllm#2 | `<sha>` | maintainer | absent | 1 | vllm#6 (open) | vllm#1 (open) | Change 2 |
+| vllm#3 | `<sha>` | maintainer | absent | 1 | vllm#7 (open) |  | Change 3 |
+| vllm#4 | `<sha>` | maintainer | absent | 1 | vllm#8 (open) |  | Change 4 |
+
+### What only `canonical` has
+
+| Commit | Summary |
+| --- | --- |
+| `<sha>` | Change a.py |
+
+## Changes in b12x
+
+`beta` is at `<sha>`. `main` is at `<sha>`, which is an ancestor of it.
+
+## Shared branches
+
+Both channels use these.
+
+- docker: `main`
+
+## Files that differ in vllm
+
+| File | Changed on `beta` | Changed on `canonical` | After the plan |
+| --- | --- | --- | --- |
+| `a.py` | `#1` | `<sha>` | differs |
+| `d.py` | `#2` |  | differs |
+| `e.py` | `#3` |  | differs |
+| `f.py` | `#4` |  | level |
+
+## Plan
+
+The order in which to bring these to `canonical`. To run it, put the block in a new issue and comment `/merge-train run` there.
+
+```merge-train
+channel: canonical
+prs:
+  - vllm#8
+```
+
+These would still differ afterwards:
+
+- 3 files in vllm: `a.py`, `d.py` and `e.py`\
+""")
 
 
 async def test_a_branch_that_is_missing_or_unrelated_spoils_only_its_repository(world):
@@ -254,8 +485,53 @@ async def test_a_branch_that_is_missing_or_unrelated_spoils_only_its_repository(
     await vllm.commit("beta", {"x.py": "x\n"})
     issue = await audit_issue(world, vllm)
     report = await audit_of(world, issue)
-    assert "- b12x: there is no branch `beta`" in report
-    assert "`x.py`" in report
+    assert report == snapshot("""\
+# Audit: `beta` against `canonical`
+
+**`canonical` lacks 1 change of `beta`, in the repositories that are compared here.** 1 file differs, traced to `beta`.
+
+## Findings
+
+**1 commit that no pull request explains.** Pushed straight to `beta`, and missing from `canonical`. `/merge-train port` in the audit's issue opens the twins.
+
+- `vllm@<sha>` Change x.py: `x.py`
+
+**1 repository that cannot be compared.** Correct the channel's `branches` in the config, or push the branch.
+
+- b12x: there is no branch `beta`
+
+## Changes in vllm
+
+`beta` is at `<sha>`. `main` is at `<sha>`, which is an ancestor of it.
+
+### What `canonical` lacks
+
+| Change | Author | State | Files | Twins | Summary |
+| --- | --- | --- | --- | --- | --- |
+| `vllm@<sha>` | maintainer | absent | 1 | none | Change x.py |
+
+## Shared branches
+
+Both channels use these.
+
+- docker: `main`
+
+## Files that differ in vllm
+
+| File | Changed on `beta` |
+| --- | --- |
+| `x.py` | `<sha>` |
+
+## Plan
+
+There is nothing to merge into `canonical`.
+
+1 change has no pull request for `canonical` yet. `/merge-train port` opens the twins, and they then join the plan.
+
+These would still differ afterwards:
+
+- 1 file in vllm: `x.py`\
+""")
     tree = (await b12x.log())[0]["commit"]["tree"]["sha"]
     root = await b12x.request(
         "POST", "/git/commits", {"message": "Anew", "tree": tree, "parents": []}
@@ -267,10 +543,20 @@ async def test_a_branch_that_is_missing_or_unrelated_spoils_only_its_repository(
 async def test_commands_that_cannot_work_say_why(world):
     app = await world.repo("app")
     pull, issue = await app.open_pull("A change"), await app.open_issue("An issue")
-    assert "kept in an issue" in await world.command(pull, "/merge-train audit")
-    assert "`promotes_to:`" in await world.command(issue, "/merge-train audit")
-    assert "which change" in await world.command(issue, "/merge-train note hello")
-    assert "write access" in await world.command(issue, "/merge-train note #1 hi", world.outsider)
+    assert stable(await world.command(pull, "/merge-train audit")) == snapshot(
+        "An audit is kept in an issue, not in a pull request. Open one, and ask there."
+    )
+    assert stable(await world.command(issue, "/merge-train audit")) == snapshot(
+        "There is nothing to compare: no channel promotes to another. Give one a `promotes_to:` in the config."
+    )
+    assert stable(await world.command(issue, "/merge-train note hello")) == snapshot(
+        "Say which change the note is about, as in `/merge-train note #12 waits for a benchmark`."
+    )
+    assert stable(
+        await world.command(issue, "/merge-train note #1 hi", world.outsider)
+    ) == snapshot(
+        "That needs write access to `app`, which outsider does not have. Nothing was changed. Ask a maintainer to repeat the command."
+    )
 
 
 async def test_a_note_is_replaced_by_the_next_and_removed_by_none(world, database_url):

@@ -5,7 +5,8 @@ from inline_snapshot import snapshot
 
 from bot.work.commands import dispatch, handlers, ordering
 from rules.language.commands import HelpCommand
-from tests.checks.reading import BLOCKED, FAILED, PASSED, conclusions, seen, verdict
+from tests.checks.reading import BLOCKED, FAILED, PASSED, conclusions, verdict
+from tests.support.replies import stable
 from tests.support.world import CONFIG
 
 
@@ -14,7 +15,7 @@ async def test_a_command_gets_a_reply_and_can_be_forgotten(world):
     await app.open_pull("Needed")
     pull = await app.open_pull("User", body="After: #1")
     comment = await pull.comment("/merge-train needs #1")
-    assert seen(await world.reply(pull)) == snapshot("""\
+    assert stable(await world.reply(pull)) == snapshot("""\
 Recorded:
 
 - app#2 “User” needs app#1 “Needed”.\
@@ -22,7 +23,7 @@ Recorded:
     assert await pull.reactions(comment) == []
     assert await verdict(world, pull) == (BLOCKED, "Waits for app#1 (and 1 more)")
 
-    assert seen(await world.command(pull, "/merge-train forget")) == snapshot("""\
+    assert stable(await world.command(pull, "/merge-train forget")) == snapshot("""\
 Forgotten:
 
 - app#2 “User” needs app#1 “Needed”.
@@ -36,7 +37,60 @@ These stay until they are removed where they are written:
 
 async def test_help_lists_the_commands_for_anyone(world):
     pull = await (await world.repo()).open_pull("Change")
-    assert "/merge-train override" in await world.command(pull, "/merge-train help", world.outsider)
+    assert stable(await world.command(pull, "/merge-train help", world.outsider)) == snapshot("""\
+Start a line of a comment with `/merge-train`. Anyone may use `status` and `help`; the other commands need write access.
+
+### Rules
+
+| Command | Does | Example |
+| --- | --- | --- |
+| `needs PRS` | Their changes must be in this channel first. | `/merge-train needs b12x#454` |
+| `after PRS` | Wait while they are open for this channel. | `/merge-train after #97 in beta` |
+| `take [PRS] with PRS` | Make one unit, of which no part lands alone. | `/merge-train take #950 with #928` |
+| `twin PRS` | The same change, aimed at another channel. | `/merge-train twin #962 (adapted: older API)` |
+| `supersedes PRS` | They must never merge; needs on them pass to this one. | `/merge-train supersedes #105-107` |
+| `includes PRS` | This one meets needs on them; they may still merge. | `/merge-train includes #829` |
+| `pairs-with PRS` | Show a link on both. It never blocks. | `/merge-train pairs-with docker#116` |
+| `hold [WHY]` | Block this pull request. | `/merge-train hold until the benchmarks are in` |
+| `unhold` | Lift a commanded hold. |  |
+| `landed SHA` | Record that it landed as that commit. | `/merge-train landed <sha>` |
+| `override WHY` | Waive this head's own findings, but never CI or its unit. | `/merge-train override the fragment was never released` |
+| `forget [RULE]` | Take back a commanded rule; with none named, all of this pull request's. | `/merge-train forget needs b12x#454` |
+
+### The train
+
+| Command | Does | Example |
+| --- | --- | --- |
+| `add [with-needs] [priority=low\\|normal\\|high] [hotfix] [SHA]` | Queue this pull request's unit. A bare `/merge-train` does the same. | `/merge-train add with-needs priority=high` |
+| `cancel` | Take it out of the queue. |  |
+| `retry [SHA]` | Queue it again after a failure. | `/merge-train retry` |
+| `try [with-needs] [SHA]` | Test it as the train would, and land nothing. | `/merge-train try` |
+| `freeze [CHANNEL] WHY` | Land only hotfixes in a channel. | `/merge-train freeze beta cutting a release` |
+| `unfreeze [CHANNEL]` | End a freeze. | `/merge-train unfreeze beta` |
+| `sign-off NAME [CANDIDATE]` | Pass a gate of the train, or tick an item of a plan's checklist. | `/merge-train sign-off gpu` |
+
+### Twins, plans and audits
+
+| Command | Does | Example |
+| --- | --- | --- |
+| `port [CHANNEL]` | Open the twin; in an audit, every missing twin. | `/merge-train port canonical` |
+| `plan [CHANNEL]` | Draft a plan from this issue's text. | `/merge-train plan` |
+| `adopt` | Make the draft this issue's plan, so that its rules bind. |  |
+| `run` | Queue this issue's plan, with its heads pinned. |  |
+| `audit [CHANNEL]` | Keep a comparison of a channel and the one it promotes to in this issue. | `/merge-train audit beta` |
+| `note [PR] TEXT` | Add a remark to a change's row in the audit. | `/merge-train note #982 waits for a second benchmark` |
+
+### Questions
+
+| Command | Does | Example |
+| --- | --- | --- |
+| `status` | Show what waits for what, and the order to merge in. |  |
+| `help` | Show the commands. |  |
+
+`PRS` is a list such as `#12, repo#34, repo#40-44, repo@<sha>`. A rule may end with `in CHANNEL` and `because WHY`, and may be about another pull request: `/merge-train #961 needs b12x#454`.
+
+In a description, start a line with `Depends-On:`, `After:`, `Take-With:`, `Twin:`, `Supersedes:`, `Includes:`, `Pairs-With:` or `Do-Not-Merge:`.\
+""")
 
 
 async def test_a_mistyped_command_gets_a_suggestion(world):
@@ -53,7 +107,7 @@ async def test_commands_of_one_comment_run_in_turn_and_stop_at_a_refusal(world):
     pull = await (await world.repo()).open_pull("Change")
     lines = ["hold first", "needs #99", "unhold"]
     reply = await world.command(pull, "\n".join(f"/merge-train {line}" for line in lines))
-    assert seen(reply) == snapshot("""\
+    assert stable(reply) == snapshot("""\
 > `/merge-train hold first`
 
 Recorded:
@@ -75,13 +129,17 @@ async def test_an_override_waives_one_head_but_not_its_unit_or_what_comes_later(
     app = await world.repo()
     await app.open_pull("Needed")
     pull = await app.open_pull("User", body="Depends-On: #1")
-    assert seen(await world.command(pull, "/merge-train override it is optional")) == snapshot("""\
+    assert stable(await world.command(pull, "/merge-train override it is optional")) == snapshot("""\
 Waived for `<sha>`, until the next push:
 
 - Waits for app#1\
 """)
     assert await verdict(world, pull) == (PASSED, "Passes by override")
-    assert "by maintainer: “it is optional”" in (await world.check(pull)).summary
+    assert stable((await world.check(pull)).summary) == snapshot("""\
+Waived for this commit by maintainer: “it is optional”
+
+- ~~Waits for app#1~~\
+""")
 
     await world.command(pull, "/merge-train hold wait")
     assert await verdict(world, pull) == (BLOCKED, "Held: wait")
@@ -90,7 +148,21 @@ Waived for `<sha>`, until the next push:
     assert await verdict(world, pull) == (BLOCKED, "Waits for app#1")
 
     await app.open_pull("Other half", body="Take-With: #2")
-    assert "does not waive" in await world.command(pull, "/merge-train override again")
+    assert stable(await world.command(pull, "/merge-train override again")) == snapshot("""\
+Waived for `<sha>`, until the next push:
+
+- Waits for app#1
+
+An override does not waive this:
+
+- ⏳ **Lands only together with app#3**
+
+  It is one unit with app#3 “Other half”.
+
+  **Next:** The merge button would split the unit. Comment `/merge-train` to land all of it.
+
+  *From the description of app#3, line 1.*\
+""")
     assert await verdict(world, pull) == (BLOCKED, "Lands only together with app#3")
 
 
@@ -101,7 +173,9 @@ async def test_an_override_does_not_reach_a_head_that_came_unseen(world):
     with world.unheard():
         await pull.push({"late.txt": "slipped in\n"})
     reply = await world.command(pull, "/merge-train override fine", by=world.maintainer)
-    assert "you may not have seen" in reply
+    assert stable(reply) == snapshot(
+        "app#1 now brings `<sha>` to `main`, which you may not have seen when you wrote that. Nothing was changed. Look at it, then repeat the command."
+    )
     assert await conclusions(world, pull) == [BLOCKED]
 
 
@@ -122,7 +196,11 @@ async def test_a_command_in_a_review_runs_once_for_the_reviewed_commit(world):
     pull = await app.by(world.contributor).open_pull("Change")
     reviewed = await pull.head()
     await pull.by(world.maintainer).review("/merge-train hold see my review")
-    assert "is held" in await world.reply(pull)
+    assert stable(await world.reply(pull)) == snapshot("""\
+Recorded:
+
+- app#1 “Change” is held. Reason: “see my review”\
+""")
     await pull.push({"more.txt": "more\n"})
     await world.sweep()
     await pull.by(world.maintainer).review("/merge-train override fine", commit_id=reviewed)
@@ -133,7 +211,11 @@ async def test_a_command_in_a_review_runs_once_for_the_reviewed_commit(world):
 async def test_a_command_on_an_issue_names_its_pull_request(world):
     app = await world.repo()
     pull, issue = await app.open_pull("Change"), await app.open_issue("Release")
-    assert "must name a pull request" in await world.command(issue, "/merge-train hold wait")
+    assert stable(await world.command(issue, "/merge-train hold wait")) == snapshot("""\
+This is an issue, so the command must name a pull request. Write it on the pull request, or name one, as in `/merge-train #12 needs #11`.
+
+Nothing was changed.\
+""")
     await world.command(issue, "/merge-train #1 hold wait")
     assert await conclusions(world, pull) == [BLOCKED]
 
@@ -146,14 +228,18 @@ async def test_commands_past_the_rate_are_refused_and_say_the_limit(world, monke
     await world.settle()
     *helps, refusal = world.take_replies()
     assert len(helps) == 2
-    assert refusal.startswith("Without write access, one person may write 2 comments")
+    assert stable(refusal) == snapshot(
+        "Without write access, one person may write 2 comments with commands in an hour, so this one did not run. Any more in that time get no reply."
+    )
     await world.advance(61)
     for by in (world.outsider, *[world.maintainer] * 3):
         await pull.by(by).comment("/merge-train help")
     await world.settle()
     *helps, refusal = world.take_replies()
     assert len(helps) == 2
-    assert refusal.startswith("One person may write 2 comments with commands in a minute")
+    assert stable(refusal) == snapshot(
+        "One person may write 2 comments with commands in a minute, so this one did not run. Repeat it in a minute. A comment may hold several commands, one on each line."
+    )
     await world.advance(61)
     assert "override" in await world.command(pull, "/merge-train help")
     await world.advance(3600)
@@ -167,7 +253,9 @@ async def test_a_command_that_meets_a_fault_holds_up_no_other(world, monkeypatch
     monkeypatch.setitem(handlers.HANDLERS, HelpCommand, broken)
     world.allow_errors()
     pull = await (await world.repo()).open_pull("Change")
-    assert "met a fault of the bot" in await world.command(pull, "/merge-train help")
+    assert stable(await world.command(pull, "/merge-train help")) == snapshot(
+        "That command met a fault of the bot, and changed nothing. Tell whoever runs merge-train: the fault is in its log."
+    )
     await world.command(pull, "/merge-train hold wait")
     assert await conclusions(world, pull) == [BLOCKED]
 
@@ -181,7 +269,7 @@ async def test_lines_as_people_type_them(world):
     assert await verdict(world, pull) == (BLOCKED, "Waits for vllm#1 in canonical (and 1 more)")
     await pull.edit(body="Depends-On: b12x#1, #1")
     assert await verdict(world, pull) == (FAILED, "Line 1 of the description cannot be read")
-    assert seen((await world.check(pull)).summary) == snapshot("""\
+    assert stable((await world.check(pull)).summary) == snapshot("""\
 - ❌ **Line 1 of the description cannot be read**
 
   Which repository does `#1` mean in `Depends-On`? Another repository is named beside it. Write `b12x#1`, or put this repository's name before it.

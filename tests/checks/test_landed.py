@@ -1,6 +1,9 @@
 """Needs, as the branch under them is rewritten, reverted and imitated."""
 
-from tests.checks.reading import BLOCKED, FAILED, PASSED, conclusions, numbered, seen, verdict
+from inline_snapshot import snapshot
+
+from tests.checks.reading import BLOCKED, FAILED, PASSED, conclusions, numbered, verdict
+from tests.support.replies import stable
 
 
 async def test_a_rewrite_turns_needs_red_and_landed_records_a_partial_one(world):
@@ -24,7 +27,15 @@ async def test_a_rewrite_turns_needs_red_and_landed_records_a_partial_one(world)
         )
     await of963.push({"user.txt": "x\n"}, start="main")
     assert await verdict(world, of963) == (BLOCKED, "Needs app#963, which is only partly there")
-    assert "which lacks `two.py" in (await world.check(of963)).summary
+    assert stable((await world.check(of963)).summary) == snapshot("""\
+- ⏳ **Needs app#963, which is only partly there**
+
+  app#963 “Two parts” is only partly on app's `main`, which lacks `two.py:1`.
+
+  **Next:** Land the rest. If it is whole as it is, a maintainer can comment `/merge-train app#963 landed <commit>`. This check then updates by itself.
+
+  *From the description of app#973, line 1.*\
+""")
 
     await world.command(v963, f"/merge-train landed {again[:10]}")
     assert await conclusions(world, of963) == [PASSED]
@@ -50,7 +61,15 @@ async def test_an_emptied_pull_request_meets_no_need(world):
     await needed.push({"a.txt": None})
     check = await world.check(user)
     assert check.conclusion == BLOCKED
-    assert "is on app's `main`: its diff is empty." in seen(check.summary)
+    assert stable(check.summary) == snapshot("""\
+- ⏳ **Waits for app#1**
+
+  It is unknown whether app#1 “Needed” is on app's `main`: its diff is empty.
+
+  **Next:** Merge app#1. This check then updates by itself.
+
+  *From the description of app#2, line 1.*\
+""")
 
 
 async def test_conflict_markers_fail_on_their_line_and_a_heading_does_not(world):

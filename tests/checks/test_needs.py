@@ -6,10 +6,10 @@ from tests.checks.reading import (
     PASSED,
     conclusions,
     numbered,
-    seen,
     tip_verdict,
     verdict,
 )
+from tests.support.replies import stable
 
 FREE = (PASSED, "No rule blocks this pull request")
 
@@ -19,7 +19,7 @@ async def test_a_need_in_another_repository_follows_a_hand_pick_and_its_revert(w
     kernel = await b12x.open_pull("Add the kernel")
     user = await vllm.open_pull("Use the kernel", body="Depends-On: b12x#1")
     assert await verdict(world, user) == (BLOCKED, "Waits for b12x#1 in canonical")
-    assert seen(await world.status_comment(user)) == snapshot("""\
+    assert stable(await world.status_comment(user)) == snapshot("""\
 **merge-train:** this is blocked.
 
 - ⏳ **Waits for b12x#1 in canonical**
@@ -36,7 +36,7 @@ async def test_a_need_in_another_repository_follows_a_hand_pick_and_its_revert(w
     await b12x.commit("main", {"other.txt": "moved on\n"})
     picked = await b12x.cherry_pick("main", await kernel.head())
     assert await verdict(world, user) == FREE
-    assert seen((await world.check(user)).summary) == snapshot("""\
+    assert stable((await world.check(user)).summary) == snapshot("""\
 - ▫️ **Has b12x#1, which it needs in canonical**
 
   b12x#1 “Add the kernel” is on b12x's `main`, cherry-picked as b12x@<sha>.
@@ -47,7 +47,7 @@ async def test_a_need_in_another_repository_follows_a_hand_pick_and_its_revert(w
     await kernel.close()
     await b12x.revert("main", picked)
     assert await verdict(world, user) == (BLOCKED, "Needs b12x#1 in canonical, which was reverted")
-    assert seen((await world.check(user)).summary) == snapshot("""\
+    assert stable((await world.check(user)).summary) == snapshot("""\
 - ⏳ **Needs b12x#1 in canonical, which was reverted**
 
   b12x#1 “Add the kernel” was reverted on b12x's `main` by b12x@<sha>.
@@ -82,11 +82,27 @@ async def test_a_closed_need_is_named_and_then_its_successor(world):
     user = await app.open_pull("Use it", body="Depends-On: #1")
     await old.close()
     assert await verdict(world, user) == (BLOCKED, "Needs app#1")
-    assert "app#1 was closed without being merged." in seen((await world.check(user)).summary)
+    assert stable((await world.check(user)).summary) == snapshot("""\
+- ⏳ **Needs app#1**
+
+  app#1 “First try” is not on app's `main`. app#1 was closed without being merged.
+
+  **Next:** Land that change, or take back the rule. If it landed in another form: `/merge-train app#1 landed <commit>`. If another pull request replaces it, add `Supersedes: app#1` to that one's description. This check then updates by itself.
+
+  *From the description of app#2, line 1.*\
+""")
 
     new = await app.open_pull("Second try", body="Supersedes: #1")
     assert await verdict(world, user) == (BLOCKED, "Waits for app#3")
-    assert "Its successor is app#3 “Second try”." in seen((await world.check(user)).summary)
+    assert stable((await world.check(user)).summary) == snapshot("""\
+- ⏳ **Waits for app#3**
+
+  app#1 “First try” is not on app's `main`. Its successor is app#3 “Second try”.
+
+  **Next:** Merge app#3. This check then updates by itself.
+
+  *From the description of app#2, line 1.*\
+""")
     await new.merge()
     assert await verdict(world, user) == FREE
 
@@ -102,7 +118,7 @@ async def test_only_the_hard_edges_of_a_plan_block(world):
     v109 = await numbered(world, vllm, 109, "Finish", body="After: #108")
     assert await conclusions(world, b34, v97, v98, v108) == [PASSED] * 4
     assert await conclusions(world, v103, v104, v109) == [BLOCKED] * 3
-    assert seen(await world.command(v104, "/merge-train status")) == snapshot("""\
+    assert stable(await world.command(v104, "/merge-train status")) == snapshot("""\
 ### Order to merge in: canonical
 
 1. b12x#34 “Kernel” (Ready)
@@ -179,7 +195,7 @@ async def test_a_shared_branch_must_hold_in_each_channel(world):
     await world.command(v952, f"/merge-train b12x@{commit[:8]} needs vllm#951")
     broken = (FAILED, "b12x@<sha> landed without vllm#951 in canonical")
     assert await tip_verdict(world, b12x) == broken
-    assert seen((await world.tip_check(b12x)).summary) == snapshot("""\
+    assert stable((await world.tip_check(b12x)).summary) == snapshot("""\
 - ❌ **b12x@<sha> landed without vllm#951 in canonical**
 
   b12x@<sha> is here, but what it needs is not. vllm#951 “Add the flag” is not on vllm's `main`. Its twin is vllm#952 “The flag, canonical”.
@@ -190,7 +206,7 @@ async def test_a_shared_branch_must_hold_in_each_channel(world):
 
 Last pushed by @maintainer.\
 """)
-    assert broken[1] in seen(await world.command(v952, "/merge-train status"))
+    assert broken[1] in stable(await world.command(v952, "/merge-train status"))
 
     await v952.merge()
     assert await conclusions(world, d116) == [PASSED]
@@ -225,7 +241,21 @@ async def test_a_cycle_fails_and_is_printed(world):
     await kernel.edit(body="After: vllm#1")
     for pull in (kernel, user):
         assert await verdict(world, pull) == (FAILED, "The rules form a cycle (and 1 more)")
-    assert "vllm#1 → b12x#1 → vllm#1" in seen((await world.check(user)).summary)
+    assert stable((await world.check(user)).summary) == snapshot("""\
+- ❌ **The rules form a cycle**
+
+  Each waits for the next: vllm#1 → b12x#1 → vllm#1.
+
+  **Next:** Take back one of those rules. If they must land together, use `Take-With:` instead.
+
+- ⏳ **Waits for b12x#1 in canonical**
+
+  b12x#1 “Kernel” is not on b12x's `main`.
+
+  **Next:** Merge b12x#1. This check then updates by itself.
+
+  *From the description of vllm#1, line 1.*\
+""")
     await kernel.edit(body="")
     assert await conclusions(world, kernel, user) == [PASSED, BLOCKED]
 
@@ -261,7 +291,11 @@ async def test_a_need_outside_the_project_is_judged_on_its_own_base_by_the_sweep
     fix = await library.open_pull("Fix", base="stable")
     described = await app.open_pull("Described", body="Depends-On: acme/library#1")
     commanded = await app.open_pull("Commanded")
-    assert "“Fix”" in await world.command(commanded, "/merge-train needs library#1")
+    assert stable(await world.command(commanded, "/merge-train needs library#1")) == snapshot("""\
+Recorded:
+
+- app#2 “Commanded” needs acme/library#1 “Fix”.\
+""")
     await world.restart()
     for pull in (described, commanded):
         assert await verdict(world, pull) == (BLOCKED, "Waits for acme/library#1")

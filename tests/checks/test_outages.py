@@ -1,6 +1,7 @@
 """Git keeps failing in one repository of a project."""
 
 import pytest
+from inline_snapshot import snapshot
 
 from bot.git.errors import RemoteError
 from bot.git.repository import GitRepository
@@ -8,6 +9,7 @@ from bot.store import work
 from bot.work.failures import CutOff, GitOutages
 from bot.work.metrics import current_metrics
 from tests.checks.reading import BLOCKED, PASSED, conclusions, verdict
+from tests.support.replies import stable
 from tests.support.world import CONFIG, LANES
 
 CUT_OFF = (BLOCKED, "merge-train cannot read b12x")
@@ -32,14 +34,24 @@ async def test_what_depends_on_it_is_blocked_and_the_rest_goes_on(world):
     assert await world.status_comment(inside) is None
     free = await vllm.open_pull("Free")
     assert await conclusions(world, free) == [PASSED]
-    assert "git keeps failing" in await world.command(user, "/merge-train override now")
+    assert stable(await world.command(user, "/merge-train override now")) == snapshot(
+        "That needs `b12x`, which git keeps failing to read. Nothing was changed. Repeat the command later. If it lasts, tell whoever runs merge-train."
+    )
     await world.command(inside, "/merge-train vllm#2 hold wait")
     assert await verdict(world, free) == (BLOCKED, "Held: wait")
 
     fault.end()
     await world.advance(300)
     assert await conclusions(world, inside) == [PASSED]
-    assert "reverted" in (await world.check(user)).summary
+    assert stable((await world.check(user)).summary) == snapshot("""\
+- ⏳ **Needs b12x#1 in canonical, which was reverted**
+
+  b12x#1 “Kernel” was reverted on b12x's `main` by b12x@<sha>.
+
+  **Next:** Land that change, or take back the rule. If it landed in another form: `/merge-train b12x#1 landed <commit>`. This check then updates by itself.
+
+  *From the description of vllm#1, line 1.*\
+""")
 
 
 async def test_the_config_is_followed_without_git_even_in_a_repository_never_fetched(world):

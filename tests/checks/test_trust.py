@@ -5,7 +5,8 @@ from inline_snapshot import snapshot
 
 from rules.config.document import MAX_CONFIG_BYTES
 from rules.config.parser import parse_config_uncached
-from tests.checks.reading import BLOCKED, FAILED, PASSED, conclusions, seen, verdict
+from tests.checks.reading import BLOCKED, FAILED, PASSED, conclusions, verdict
+from tests.support.replies import stable
 from tests.support.world import CONFIG
 
 
@@ -17,7 +18,39 @@ async def test_an_outsiders_description_restricts_only_its_own_pull_request(worl
     outsiders = await app.by(world.outsider).open_pull("Mine", body=body, fork=True)
     assert await conclusions(world, theirs) == [PASSED]
     assert await verdict(world, outsiders) == (BLOCKED, "Waits for app#1")
-    assert "Proposal: app#3 supersedes app#1" in seen((await world.check(outsiders)).summary)
+    assert stable((await world.check(outsiders)).summary) == snapshot("""\
+- ⏳ **Waits for app#1**
+
+  app#1 “A maintainer's” is not on app's `main`.
+
+  **Next:** Merge app#1. This check then updates by itself.
+
+  *From the description of app#3, line 3.*
+
+- ▫️ **Proposal: app#3 supersedes app#1**
+
+  It would affect app#1 “A maintainer's”, and its author has no write access there, so it is not in force.
+
+  **Next:** A maintainer can declare it with a command; `/merge-train help` lists them.
+
+  *From the description of app#3, line 1.*
+
+- ▫️ **Proposal: app#3 includes app#1**
+
+  It would affect app#1 “A maintainer's”, and its author has no write access there, so it is not in force.
+
+  **Next:** A maintainer can declare it with a command; `/merge-train help` lists them.
+
+  *From the description of app#3, line 2.*
+
+- ▫️ **Proposal: app#3 must be taken with app#1**
+
+  It would affect app#1 “A maintainer's”, and its author has no write access there, so it is not in force.
+
+  **Next:** A maintainer can declare it with a command; `/merge-train help` lists them.
+
+  *From the description of app#3, line 3.*\
+""")
     await outsiders.by(world.maintainer).merge()
     assert await conclusions(world, user) == [BLOCKED]
 
@@ -48,7 +81,9 @@ async def test_a_command_needs_write_access_in_every_repository_that_it_affects(
     await vllm.grant(world.outsider)
     await b12x.grant(world.outsider, "triage")
     reply = await world.command(user, "/merge-train take #1 with b12x#1", by=world.outsider)
-    assert reply.startswith("That needs write access to `b12x`")
+    assert stable(reply) == snapshot(
+        "That needs write access to `b12x`, which outsider does not have. Nothing was changed. Ask a maintainer to repeat the command."
+    )
     assert await conclusions(world, kernel, user) == [PASSED, PASSED]
     await world.command(user, "/merge-train needs b12x#1", by=world.outsider)
     assert await conclusions(world, kernel, user) == [PASSED, BLOCKED]
@@ -97,6 +132,19 @@ async def test_a_private_repositorys_words_stay_out_of_a_public_one(world):
         await world.command(user, "/merge-train status", by=world.outsider),
     ]
     assert all("vault#1" in text and "secret" not in text.lower() for text in public)
+    assert stable(public[0]) == snapshot("""\
+- ⏳ **Lands only together with vault#1**
+
+  It is one unit with vault#1.
+
+  **Next:** The merge button would split the unit. Comment `/merge-train` to land all of it.
+
+  *From a command by maintainer on vault#1.*
+
+- ▫️ **Within its unit, it lands after vault#1**
+
+  *From the description of app#1, line 1.*\
+""")
     assert "Public work" in (await world.check(secret)).summary
 
 
@@ -106,7 +154,9 @@ async def test_a_stranger_learns_nothing_of_a_private_repository_outside_the_pro
     body = "Depends-On: acme/vault#1"
     stranger = await app.by(world.outsider).open_pull("Probe", body=body, fork=True)
     member = await app.open_pull("Work", body=body)
-    assert (await verdict(world, stranger))[1].endswith("names no repository that can be read")
+    assert await verdict(world, stranger) == snapshot(
+        ("failure", "`acme/vault#1` names no repository that can be read")
+    )
     assert await verdict(world, member) == (BLOCKED, "Waits for acme/vault#1")
     assert "Secret" not in (await world.check(member)).summary
 
@@ -117,7 +167,7 @@ async def test_a_pull_request_that_breaks_the_config_fails_on_that_line(world):
     assert await verdict(world, pull) == (FAILED, f"Breaks `{CONFIG}` at line 3")
     (mark,) = await app.annotations((await world.check(pull)).run)
     assert mark["start_line"] == 3
-    assert "channels" in mark["message"]
+    assert mark["message"] == snapshot("Unknown key `chanels`. Did you mean `channels`?")
 
     await pull.push({CONFIG: "mode: report\n"})
     await pull.edit(body="Do-Not-Merge: still enforced")
@@ -135,13 +185,19 @@ async def test_the_server_answers_while_it_reads_a_proposed_config(world, monkey
         statuses.append(asyncio.run_coroutine_threadsafe(health(), loop).result(30))
         return parse_config_uncached(content)
 
-    monkeypatch.setattr("bot.query.content.read_config_afresh", read_slowly)
+    monkeypatch.setattr("bot.query.content.parse_config_uncached", read_slowly)
     app = await world.repo()
     pull = await app.by(world.outsider).open_pull(
         "Big", {CONFIG: "#" * MAX_CONFIG_BYTES * 2}, fork=True
     )
     assert await conclusions(world, pull) == [FAILED]
-    assert "524,288 bytes" in (await world.check(pull)).summary
+    assert stable((await world.check(pull)).summary) == snapshot("""\
+- ❌ **Breaks `.github/merge-train.yml`**
+
+  - This is larger than the limit of 524,288 bytes. Shorten it.
+
+  **Next:** Correct it and push. `merge-train lint .github/merge-train.yml` checks it beforehand.\
+""")
     assert statuses == [200]
 
 
@@ -163,7 +219,7 @@ async def test_report_mode_gives_the_same_findings_and_blocks_nothing(world):
     rules = "rules:\n  - {pr: app#2, supersedes: [app#1], why: redone}\n"
     await app.commit("main", {CONFIG: "mode: report\n" + rules})
     assert await verdict(world, old) == ("neutral", "Superseded by app#2")
-    assert seen((await world.check(old)).summary) == snapshot("""\
+    assert stable((await world.check(old)).summary) == snapshot("""\
 *This project is in `mode: report`, so nothing is blocked.*
 
 - ❌ **Superseded by app#2**

@@ -7,10 +7,10 @@ from tests.checks.reading import (
     PASSED,
     conclusions,
     numbered,
-    seen,
     tip_verdict,
     verdict,
 )
+from tests.support.replies import stable
 
 
 async def test_a_unit_declared_on_beta_binds_the_canonical_twins(world):
@@ -21,7 +21,7 @@ async def test_a_unit_declared_on_beta_binds_the_canonical_twins(world):
     await v928.merge()
     await v950.merge()
     reply = await world.command(v950, "/merge-train take #950 with #928 (alone it drops replies)")
-    assert seen(reply) == snapshot("""\
+    assert stable(reply) == snapshot("""\
 Recorded:
 
 - vllm#950 “Keep replies” must be taken with vllm#928 “Batch RPC”. Reason: “alone it drops replies”\
@@ -29,13 +29,34 @@ Recorded:
 
     twin950 = await vllm.open_pull("Keep replies, canonical", mend, body="Twin: #950")
     assert await verdict(world, twin950) == (BLOCKED, "Its unit lacks vllm#928 in canonical")
-    assert "Open its twin against vllm's `main`" in (await world.check(twin950)).summary
+    assert stable((await world.check(twin950)).summary) == snapshot("""\
+- ⏳ **Its unit lacks vllm#928 in canonical**
+
+  They must land together. vllm#928 “Batch RPC” is not on vllm's `main`. vllm#928 was merged into vllm's `beta`. Reason: “alone it drops replies”
+
+  **Next:** Open its twin against vllm's `main`, with `Twin: vllm#928` in the description.
+
+  *From a command by maintainer on vllm#950.*
+
+- ▫️ **Same change as its twin vllm#950**
+
+  This was compared with vllm#950 “Keep replies”, for vllm's `beta`.
+
+  *From the description of vllm#951, line 1.*\
+""")
 
     twin928 = await vllm.open_pull("Batch RPC, canonical", rpc, body="Twin: #928")
     together = "Lands only together with vllm#{} in canonical"
     assert await verdict(world, twin928) == (BLOCKED, together.format(951))
-    order = "1. vllm#952 “Batch RPC, canonical” (Ready) together with **vllm#951"
-    assert order in seen(await world.command(twin950, "/merge-train status"))
+    assert stable(await world.command(twin950, "/merge-train status")) == snapshot("""\
+### Order to merge in: canonical
+
+1. vllm#952 “Batch RPC, canonical” (Ready) together with **vllm#951 “Keep replies, canonical”** (Ready)
+
+### Order to merge in: beta
+
+Nothing is open.\
+""")
 
     await world.command(v950, "/merge-train needs #928")
     assert await verdict(world, twin950) == (BLOCKED, together.format(952))
@@ -51,9 +72,9 @@ async def test_the_rest_of_a_broken_unit_is_urgent_and_the_pusher_is_told_once(w
     assert await verdict(world, v883) == (PASSED, "Urgent: app#864 landed without it")
     broken = (FAILED, "Broken unit: app#864 landed without app#883")
     assert await tip_verdict(world, app) == broken
-    assert broken[1] in seen(await world.command(v883, "/merge-train status"))
+    assert broken[1] in stable(await world.command(v883, "/merge-train status"))
     (told,) = await app.request("GET", f"/commits/{merged}/comments")
-    assert seen(told["body"]).partition("\n")[2] == snapshot("""\
+    assert stable(told["body"]).partition("\n")[2] == snapshot("""\
 @contributor, you pushed last to `main`, and it now breaks a rule.
 
 - ❌ **Broken unit: app#864 landed without app#883**
@@ -101,7 +122,15 @@ async def test_a_child_merged_into_its_landed_parents_branch_has_not_landed(worl
     await parent.merge("squash")
     await child.merge()
     assert await verdict(world, user) == (BLOCKED, "Needs app#2")
-    assert "app#2 was merged into app's `parent`." in seen((await world.check(user)).summary)
+    assert stable((await world.check(user)).summary) == snapshot("""\
+- ⏳ **Needs app#2**
+
+  app#2 “Child” is not on app's `main`. app#2 was merged into app's `parent`.
+
+  **Next:** Open its twin against app's `main`, with `Twin: app#2` in the description. This check then updates by itself.
+
+  *From the description of app#3, line 1.*\
+""")
 
 
 async def test_a_pull_request_is_bound_by_the_one_whose_commits_it_carries(world):

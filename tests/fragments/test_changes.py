@@ -1,6 +1,7 @@
 from dataclasses import replace
 
 import pytest
+from inline_snapshot import snapshot
 
 from bot.report.fragments.drafts import creation_url, render_draft
 from bot.report.fragments.problems import explain_fragment_problem
@@ -25,6 +26,7 @@ from tests.fragments.repository import (
     judge,
     lil,
 )
+from tests.support.replies import stable
 
 CODE = {"src/cache.py": "new"}
 OLD = ".lil/changes/app-1.json"
@@ -141,7 +143,9 @@ def test_an_edit_is_annotated_where_it_starts():
 
 def test_a_fragment_with_no_credit_is_offered_the_pull_requests_number():
     (fault,) = judge(BASE, lil("app-3", without=["authors"])).faults
-    assert '`"pull_requests": [12]`' in explain_fragment_problem(fault)
+    assert stable(explain_fragment_problem(fault)) == snapshot(
+        'It names no pull request and no author. Add `"pull_requests": [12]`, or a name in `authors`.'
+    )
 
 
 def test_exempt_paths_must_cover_the_whole_change():

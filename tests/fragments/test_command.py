@@ -5,6 +5,7 @@ import sys
 from pathlib import Path
 
 import pytest
+from inline_snapshot import snapshot
 from ruamel.yaml import YAML
 
 from bot.cli import main
@@ -65,8 +66,10 @@ def test_fragments_may_lie_anywhere(run, path):
 def test_what_needs_github_or_another_repository_does_not_fail(run):
     status, output = run(lil(pull_requests=[404], requires=["lib-9", "app-9"]), LIL)
     assert status == 0
-    assert "warning: It requires `app-9`" in output
-    assert "lib-9" not in output
+    assert output == snapshot("""\
+.lil/changes/app-1.json:18: warning: It requires `app-9`, which is not here. That must land first.
+Checked 1 fragment: no errors, 1 warning.
+""")
 
 
 @pytest.mark.parametrize("written", ["887", "app-887.json", "lib-#7"])
@@ -117,13 +120,19 @@ def test_tool_settings_are_found_from_a_subfolder(run):
         run(files, "--format towncrier --component app ../news/1.feature.md", inside="src")[0] == 1
     )
     _, output = run(files, "--format towncrier 1.feature.md README.md", inside="news")
-    assert output.startswith("1.feature.md:1: error: `1.feature.rst` has the same id")
+    assert output == snapshot("""\
+1.feature.md:1: error: `1.feature.rst` has the same id, `1.feature`. Give one of them another.
+Checked 1 fragment: 1 error.
+""")
 
 
 def test_changesets_know_the_workspace(run):
     files = test_changesets.PLAIN | {"packages/node_modules/package.json": "{"}
     assert run(files, "--format changesets .changeset") == (0, "Checked 1 fragment: no errors.\n")
-    assert "no package `c`" in run(test_changesets.bumps("c: patch"), "--format changesets")[1]
+    assert run(test_changesets.bumps("c: patch"), "--format changesets")[1] == snapshot("""\
+.changeset/new.md:2: error: The workspace has no package `c`. Use the `name` from a `package.json`, or remove the line.
+Checked 2 fragments: 1 error.
+""")
 
 
 def test_custom_settings_come_from_options_or_the_config(run):
@@ -131,7 +140,10 @@ def test_custom_settings_come_from_options_or_the_config(run):
     by_options = run(
         files, "--format custom --pattern 'changes/*.yaml' --schema changes/schema.json"
     )
-    assert by_options[1].startswith("changes/a.yaml:4: error: `x` is not a field")
+    assert by_options[1] == snapshot("""\
+changes/a.yaml:4: error: `x` is not a field of a fragment. Remove it: the fields are `id`, `kind`, `summary`, `pr` and `tags`.
+Checked 1 fragment: 1 error.
+""")
     config = {
         CONFIG: "fragments: {format: custom, pattern: 'changes/*.yaml', schema: changes/schema.json}"
     }
@@ -169,11 +181,31 @@ def test_with_a_base_it_judges_the_commits_as_a_pull_request(run, tmp_path):
     )
     status, output = run({}, f"{LIL} --base main")
     assert status == 1
-    assert output.startswith(".lil/changes/app-1.json:1: error: `app-1` may have been published")
+    assert output == snapshot("""\
+.lil/changes/app-1.json:1: error: `app-1` may have been published, so it cannot be deleted or renamed, even by a revert. Restore it byte for byte, and say what changed in a new fragment.
+Checked the change: 1 error.
+""")
 
     commit(tmp_path, lil(), "feat: add a cache")
     assert run({}, f"{LIL} --base main") == (0, "Checked the change: no errors.\n")
-    assert '"summary": "add a cache"' in run({}, f"{LIL} --base main --require")[1]
+    assert run({}, f"{LIL} --base main --require")[1] == snapshot("""\
+.lil/changes/app-add-a-cache.json:1: error: This change needs a new release fragment. Add one: editing, renaming or deleting an old one does not count.
+
+A draft of .lil/changes/app-add-a-cache.json, from the last commit:
+
+{
+  "schema": "local-inference-release-change/v1",
+  "id": "app-add-a-cache",
+  "category": "feature",
+  "summary": "add a cache",
+  "models": ["all"],
+  "compatibility": "No user action required.",
+  "pull_requests": [],
+  "authors": ["contributor"]
+}
+
+Checked the change: 1 error.
+""")
     draft = json.loads(run({}, f"{LIL} --base main --require --json", inside="src")[1])["draft"]
     commit(tmp_path, {draft["path"]: draft["text"]})
     assert run({}, f"{LIL} --base main --require")[0] == 0

@@ -3,8 +3,11 @@
 import re
 from urllib.parse import parse_qs, urlsplit
 
+from inline_snapshot import snapshot
+
 from tests.fragments import test_towncrier
 from tests.fragments.repository import lil
+from tests.support.replies import stable
 
 CONFIG = "fragments: {format: lil, required_in: [beta]}\n"
 ONE_CHANNEL = "channels: {main: {branches: {app: main}}}\n"
@@ -68,7 +71,30 @@ async def test_the_draft_of_a_missing_fragment_turns_the_check_green(world):
 
     page, draft = creation_link(check.summary)
     assert (page, list(draft)) == ("/acme/vllm/new/tune/cache", [".lil/changes/vllm-2.json"])
-    assert '"category": "performance"' in check.summary
+    assert stable(check.summary) == snapshot("""\
+- ❌ **Needs a release fragment**
+
+  Each change here adds one. Editing, renaming or deleting an old one does not count.
+
+  **Next:** Here is a draft of `.lil/changes/vllm-2.json`. Check what it claims, then create it in this branch.
+
+  ```json
+  {
+    "schema": "local-inference-release-change/v1",
+    "id": "vllm-2",
+    "category": "performance",
+    "summary": "tune the cache",
+    "models": ["all"],
+    "compatibility": "No user action required.",
+    "pull_requests": [2],
+    "authors": ["maintainer"]
+  }
+  ```
+
+- ▫️ **Has no twin in canonical**
+
+  **Next:** Comment `/merge-train port` to open it, or add `Twin: #123` or `Twin: none (why)` to the description.\
+""")
     await pr.push(draft)
     assert (await world.check(pr)).conclusion == "success"
 
@@ -128,12 +154,36 @@ async def test_a_requirement_that_an_open_pull_request_adds_is_a_need_on_it(worl
     kernel = await b12x.open_pull("Add the kernel", files=code("k") | lil("b12x-401"), base="beta")
     check = await world.check(pr)
     assert (check.conclusion, check.title) == ("action_required", "Waits for b12x#1 in beta")
-    assert "The fragment `b12x-401` is required." in check.summary
+    assert stable(check.summary) == snapshot("""\
+- ⏳ **Waits for b12x#1 in beta**
+
+  b12x#1 “Add the kernel” is not on b12x's `beta`. The fragment `b12x-401` is required.
+
+  **Next:** Merge b12x#1. This check then updates by itself.
+
+  *From a release fragment of vllm#1.*
+
+- ⚠️ **Have a look at `.lil/changes/vllm-816.json`**
+
+  - Line 15: It requires `flash-1`, whose component is outside this project. Check by hand that the channel has it.
+
+- ▫️ **Has no twin in canonical**
+
+  **Next:** Comment `/merge-train port` to open it, or add `Twin: #123` or `Twin: none (why)` to the description.\
+""")
 
     await kernel.merge()
     check = await world.check(pr)
     assert check.conclusion == "success"
-    assert "`flash-1`, whose component is outside this project" in check.summary
+    assert stable(check.summary) == snapshot("""\
+- ⚠️ **Have a look at `.lil/changes/vllm-816.json`**
+
+  - Line 15: It requires `flash-1`, whose component is outside this project. Check by hand that the channel has it.
+
+- ▫️ **Has no twin in canonical**
+
+  **Next:** Comment `/merge-train port` to open it, or add `Twin: #123` or `Twin: none (why)` to the description.\
+""")
 
 
 async def test_mutual_requirements_make_a_unit_but_not_with_a_stranger(world):

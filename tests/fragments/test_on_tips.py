@@ -1,7 +1,10 @@
 """Direct pushes get the same checks, on the channel's tip."""
 
+from inline_snapshot import snapshot
+
 from tests.fragments.repository import lil
 from tests.fragments.test_on_pulls import ALONE, OLD, ONE_CHANNEL, code
+from tests.support.replies import stable
 from tests.support.world import CONFIG
 
 
@@ -12,7 +15,15 @@ async def test_a_bad_fragment_turns_the_tip_red_and_the_pusher_is_told(world):
     assert (check.conclusion, check.title) == ("failure", f"`{OLD}` is not valid")
     assert [each["start_line"] for each in await app.annotations(check.run)] == [6]
     (alarm,) = await app.commit_comments(tip)
-    assert "@maintainer" in alarm["body"]
+    assert stable(alarm["body"]) == snapshot("""\
+@maintainer, you pushed last to `main`, and it now breaks a rule.
+
+- ❌ **`.lil/changes/app-1.json` is not valid**
+
+  - Line 6: `models` is empty. Name at least one, or write `["all"]`.
+
+  **Next:** Open a pull request for this, from a new branch. On the new branch: Correct it and push. `merge-train fragments` checks it beforehand.\
+""")
     await app.commit("main", lil())
     assert (await world.tip_check(app)).conclusion == "success"
 
@@ -49,7 +60,15 @@ async def test_an_invalid_fragment_that_was_deleted_long_ago_may_be_restored(wor
     await world.settle()
     check = await world.check(await app.open_pull("Restore", files=broken))
     assert check.conclusion == "success"
-    assert "It is put back as it was" in check.summary
+    assert stable(check.summary) == snapshot("""\
+- ⚠️ **Have a look at `.lil/changes/app-1.json`**
+
+  - Line 6: `models` is empty. Name at least one, or write `["all"]`. It is put back as it was, so it does not block this change.
+
+- ⚠️ **Have a look at `.lil/changes/app-2.json`**
+
+  - Line 4: `category` cannot be `bug`. Use `breaking`, `compatibility`, `feature`, `fix`, `internal` or `performance`. Did you mean `fix`? It is put back as it was, so it does not block this change.\
+""")
 
 
 async def test_a_label_that_exempts_a_pull_request_keeps_the_tip_green(world):

@@ -5,9 +5,11 @@ import sys
 from pathlib import Path
 
 import pytest
+from inline_snapshot import snapshot
 
 from bot.work.doctor.diagnosis import examine
 from tests.github.scripted import private_key
+from tests.support.replies import stable
 from tests.support.world import CONFIG
 
 READY = "version: 1\ntrain: {required_checks: [ci]}\n"
@@ -76,7 +78,9 @@ async def test_each_setting_is_tried(world, tmp_path, monkeypatch):
         assert fault.startswith(start)
     monkeypatch.setenv("PATH", str(tmp_path))
     (fault,) = await faults(world)
-    assert fault.startswith("failed git:")
+    assert stable(fault) == snapshot(
+        "failed git: git was not found. Install git 2.39 or newer, and put it on PATH."
+    )
 
 
 async def test_missing_permissions_and_events_are_named(world):
@@ -85,9 +89,15 @@ async def test_missing_permissions_and_events_are_named(world):
     app.events = [event for event in app.events if event != "merge_group"]
     world.sandbox.set_permissions(checks=None)
     permissions, events, installation = await faults(world)
-    assert "lacks workflows (write)" in permissions
-    assert "does not hear of merge group" in events
-    assert "acme has not granted checks (write). Accept that: http" in installation
+    assert stable(permissions) == snapshot(
+        "failed permissions: The App lacks workflows (write). Add that under “Permissions & events” in the App's settings, then accept the change on each installation."
+    )
+    assert stable(events) == snapshot(
+        "failed events: The App does not hear of merge group. Subscribe under “Permissions & events” in the App's settings."
+    )
+    assert stable(installation) == snapshot(
+        "failed installation: acme has not granted checks (write). Accept that: <url>/settings/installations/5000000006"
+    )
 
 
 async def test_the_last_delivery_shows_a_wrong_secret_or_a_bot_that_is_down(world):
@@ -95,11 +105,15 @@ async def test_the_last_delivery_shows_a_wrong_secret_or_a_bot_that_is_down(worl
     world.sandbox.app.webhook_secret = "another"
     await repo.branch("one")
     (fault,) = await faults(world)
-    assert "equal GITHUB_WEBHOOK_SECRET" in fault
+    assert stable(fault) == snapshot(
+        "failed webhook: The bot refused the last delivery. Make the secret on the App's settings page equal GITHUB_WEBHOOK_SECRET, then redeliver it under “Advanced”."
+    )
     world.webhooks.lose()
     await repo.branch("two")
     (fault,) = await faults(world)
-    assert "Start the bot" in fault
+    assert stable(fault) == snapshot(
+        "failed webhook: The last delivery did not get through (failed to connect to host). Start the bot, see that GitHub can reach <url>/webhook, then redeliver it under “Advanced” in the App's settings."
+    )
 
 
 async def test_configs_are_judged_together(world):
@@ -108,34 +122,60 @@ async def test_configs_are_judged_together(world):
     await (await ready_repo(world, "old", "project: acme/app")).update(name="new")
     await ready_repo(world, "shy", "version: 1\nmoed: report\n")
     unknown, not_joined, no_branch = await faults(world, "acme/new", "acme/none")
-    assert "cannot reach acme/none" in unknown
-    assert not_joined.startswith(f"warning config: acme/app: {CONFIG}:3:")
-    assert no_branch.startswith("failed branch: acme/app has no branch prod")
+    assert stable(unknown) == snapshot(
+        "failed config: The App cannot reach acme/none. Write it as owner/name, and add it to an installation."
+    )
+    assert stable(not_joined) == snapshot(
+        "warning config: acme/app: .github/merge-train.yml:3: `acme/shy` has not joined this project. Commit `.github/merge-train.yml` to its default branch, with the line `project: acme/app`."
+    )
+    assert stable(no_branch) == snapshot(
+        "failed branch: acme/app has no branch prod. Push it, or correct `channels:`."
+    )
     (broken,) = await faults(world, "acme/shy")
-    assert broken.startswith(f"failed config: acme/shy: {CONFIG}:2: Unknown key `moed`")
+    assert stable(broken) == snapshot(
+        "failed config: acme/shy: .github/merge-train.yml:2: Unknown key `moed`. Did you mean `mode`?"
+    )
 
 
 async def test_protection_that_stops_the_train_or_ignores_the_rules_gets_a_cure(world):
     repo = await world.maintainer.create_repo("app")
     ruleset = await repo.add_ruleset("main", approvals=1)
     unset, barred, optional = await faults(world)
-    assert unset.startswith("warning protection:")
-    assert "\n    train:\n      required_checks:" in unset
-    assert barred.startswith("failed protection:")
-    assert "add the App to its bypass list" in barred
-    assert "Make “merge-train / main” a required status check" in optional
+    assert stable(unset) == snapshot("""\
+warning protection: Protection requires no check on app's `main`, so the train does not know what must pass. Name the checks in `.github/merge-train.yml`, in a pull request for the default branch:
+    train:
+      required_checks: [ci]   # or [] if there is no CI\
+""")
+    assert stable(barred) == snapshot("""\
+failed protection: The App may not move app's `main`.
+
+- The ruleset `Rules 1 for main` requires a pull request: add the App to its bypass list, with “Always allow”.
+
+Or grant nothing, and set `train: {landing: api}` in `.github/merge-train.yml`.\
+""")
+    assert stable(optional) == snapshot(
+        "warning protection: On main of acme/app, the merge button ignores the rules. Make “merge-train / main” a required status check there."
+    )
     await repo.delete_ruleset(ruleset)
     checks, bypass = ["ci", "merge-train / main"], {world.sandbox.app.id: "always"}
     await repo.add_ruleset("main", approvals=1, checks=checks, bypass=bypass)
     assert await faults(world) == []
     await repo.add_ruleset("main", rules=["required_signatures", "deletion"], bypass=bypass)
     (stopped,) = await faults(world)
-    assert stopped.startswith("failed protection:")
-    assert 'may_bypass: ["required_signatures"]' in stopped
+    assert stable(stopped) == snapshot("""\
+failed protection: A landing on app's `main` would skip what the App can bypass and the train cannot judge.
+
+- `required_signatures`, in the ruleset `Rules 2 for main`
+
+Move that to a ruleset which the App cannot bypass. Or, if landings need not meet it, say so in `.github/merge-train.yml`:
+    train:
+      may_bypass: ["required_signatures"]\
+""")
     await repo.commit("main", {CONFIG: "train: {may_bypass: required_signatures}\n"})
     (skipped,) = await faults(world)
-    assert skipped.startswith("warning protection:")
-    assert "the train skips the rule `required_signatures`" in skipped
+    assert stable(skipped) == snapshot(
+        "warning protection: On main of acme/app, the train skips the rule `required_signatures` of the ruleset “Rules 2 for main”, as `may_bypass` allows. If the rule must hold, move it to a ruleset with no bypass."
+    )
 
 
 async def test_rules_that_github_would_enforce_late_are_named(world):
@@ -144,5 +184,9 @@ async def test_rules_that_github_would_enforce_late_are_named(world):
     await ready_repo(world, "lib", "project: acme/app\n")
     await app.add_ruleset(rules=["required_signatures"], checks=["ci"], strict=True)
     behind, unjudged = await faults(world)
-    assert "up to date" in behind
-    assert "required_signatures" in unjudged
+    assert stable(behind) == snapshot(
+        "warning protection: main of acme/app takes only pull requests that are up to date, so under `landing: api` each landing makes the others wait for an update. Turn that off: the train tests each change on the tip."
+    )
+    assert stable(unjudged) == snapshot(
+        "warning protection: GitHub could refuse the merge into app's `main` after another repository has moved. Only it can judge `required_signatures` in the ruleset `Rules 1 for main`, and it does not tell while the bot's required check is blocked, as a unit's is. Merge the unit by hand, or let the App bypass that ruleset, and list the rule under `may_bypass`."
+    )

@@ -1,6 +1,7 @@
 import subprocess
 
 import pytest
+from inline_snapshot import snapshot
 
 from bot.cli.init import init
 from bot.cli.output import BadInput
@@ -48,8 +49,40 @@ def test_a_clone_gives_a_valid_config_with_its_lines_checks_and_fragments(tmp_pa
     }
     assert config.defaults.fragments.format == "towncrier"
     assert config.defaults.train.required_checks == ("Lint: all, fast", "build")
-    assert "names these jobs as they run: test." in text
-    assert "ci.yml would not run on the train's candidates" in text
+    assert text == snapshot("""\
+version: 1
+
+# The same findings as `enforce`, but nothing is blocked and nothing lands.
+# Switch once the checks say what you expect.
+mode: report
+
+# To add a repository, list it here, and commit to it a file of this name that holds
+# `project: acme/.app`.
+repos:
+  app: acme/.app
+
+channels:
+  stable:
+    branches: trunk
+  beta:  # Guessed from the branch's name.
+    branches: integration/x-beta
+    promotes_to: stable
+  # These look like release lines too:
+  # line-3-10: {branches: "3.10"}
+
+fragments:
+  format: towncrier
+  # To have each pull request add one:
+  # required_in: [beta]
+
+train:
+  # The jobs that run on pull requests. Keep those that must pass before a landing.
+  required_checks: ["Lint: all, fast", build]
+  # In .github/workflows/ci.yml, GitHub names these jobs as they run: test.
+  # Add them as a pull request's list of checks shows them.
+  # .github/workflows/ci.yml would not run on the train's candidates.
+  # Add "merge-train/**" to its `on.push.branches`.
+""")
     uncommented = parse_config(
         text.replace("# line-", "line-").replace("# required_in", "required_in")
     )

@@ -19,7 +19,7 @@ from rules.rulebook.rule import Rule, RuleIndex
 from rules.twins.check import twin_findings
 from rules.twins.lookalikes import with_footprints
 from rules.vocabulary import Likeness, RuleKind
-from tests.checks.reading import seen
+from tests.support.replies import stable
 from tests.support.repos import Repo, numbered
 
 REPO = 1
@@ -117,4 +117,4 @@ class Lines:
     async def text(self, number):
         names = Names(await self.snapshot(), "https://github.example", REPO)
         pull, findings = self.pulls[key(number)], await self.findings(number)
-        return seen("\n\n".join(render_finding(finding, names, pull) for finding in findings))
+        return stable("\n\n".join(render_finding(finding, names, pull) for finding in findings))

@@ -1,13 +1,15 @@
 """On a pull request that the bot opens, whoever wrote the change is no approver."""
 
 import pytest
+from inline_snapshot import snapshot
 
 from rules.keys import PullKey
 from rules.train.causes import ReasonCode
 from rules.train.protection import ReviewRules
 from rules.train.reviews import Review, ReviewFacts, find_review_waits
 from tests.audit.stories import audit_issue
-from tests.checks.reading import BLOCKED, PASSED, conclusions, seen, verdict
+from tests.checks.reading import BLOCKED, PASSED, conclusions, verdict
+from tests.support.replies import stable
 from tests.train.stories import add_ci, config, one_repo, queue, state
 from tests.twins.lines import a
 from tests.twins.test_port import PORT, landed, two_lines
@@ -79,7 +81,27 @@ async def test_a_twin_waits_for_a_second_person_and_its_check_follows_the_review
     assert await conclusions(world, twin) == [BLOCKED]
 
     await queue(world, twin)
-    assert "contributor wrote the change" in await world.status_comment(twin)
+    assert stable(await world.status_comment(twin)) == snapshot("""\
+**merge-train:** this is blocked.
+
+**Train:** queued, and waiting.
+
+app#2 needs 1 more approval from people with write access. contributor wrote the change, and nobody's approval counts for their own.
+
+- ⏳ **Needs an approval from someone else**
+
+  contributor wrote the change, and nobody's approval counts for their own.
+
+  **Next:** Ask another person with write access for a review.
+
+- ▫️ **Looks like a twin of app#1**
+
+  app#1 “Speed up” makes the same change in another channel.
+
+  **Next:** Add `Twin: app#1` to the description. Until then the two share no rules.
+
+`/merge-train help`\
+""")
     assert await state(twin) == "open"
     await twin.approve()
     await world.settle()
@@ -106,7 +128,19 @@ async def test_so_does_the_port_of_a_bare_commit_and_unread_reviews_block(world)
     await world.command(issue, PORT)
     twin = await app.pull(2)
     await twin.approve()
-    assert "maintainer wrote the change" in (await world.check(twin)).summary
+    assert stable((await world.check(twin)).summary) == snapshot("""\
+- ⏳ **Needs an approval from someone else**
+
+  maintainer wrote the change, and nobody's approval counts for their own.
+
+  **Next:** Ask another person with write access for a review.
+
+- ▫️ **Same change as its twin app@<sha>**
+
+  This was compared with app@<sha>, for app's `beta`.
+
+  *From the description of app#2, line 1.*\
+""")
 
     fault = world.faults.fail(r"GET .*/reviews", times=None)
     await twin.by(world.contributor).approve()
@@ -127,7 +161,25 @@ async def test_so_does_a_combined_pull_request(world):
     await world.settle()
     combined = await app.pull(3)
     await combined.by(world.contributor).approve()
-    assert "Needs an approval from someone else" in (await world.check(combined)).summary
+    assert stable((await world.check(combined)).summary) == snapshot("""\
+- ⏳ **Lands only together with app#1 and app#2**
+
+  It is one unit with app#1 “First” and app#2 “Second”.
+
+  **Next:** The merge button would split the unit. Comment `/merge-train` to land all of it.
+
+  *From the description of app#2, line 1.*
+
+- ⏳ **Needs an approval from someone else**
+
+  contributor wrote the change, and nobody's approval counts for their own.
+
+  **Next:** Ask another person with write access for a review.
+
+- ▫️ **Carries commits of app#1 and app#2**
+
+  So the holds, needs and units of app#1 “First” and app#2 “Second” bind it too.\
+""")
     assert await state(combined) == "open"
     await combined.approve()
     await world.settle()
@@ -147,7 +199,15 @@ async def test_the_check_is_not_green_at_the_moment_when_the_author_approves(wor
     with world.unheard():
         await twin.by(world.contributor).approve()
     assert await conclusions(world, twin) == [BLOCKED]
-    assert "Needs an approval from someone else" in await world.command(twin, "/merge-train status")
+    assert stable(await world.command(twin, "/merge-train status")) == snapshot("""\
+### Order to merge in: canonical
+
+1. **app#2 “\\[canonical\\] Speed up”** (Needs an approval from someone else)
+
+### Order to merge in: beta
+
+Nothing is open.\
+""")
 
     await queue(world, twin)
     await twin.approve()
@@ -160,5 +220,23 @@ async def test_replies_agree_with_the_check_of_a_frozen_channel(world):
     pull = await app.open_pull("Change")
     await world.command(pull, "/merge-train freeze release")
     status = await world.command(pull, "/merge-train status")
-    assert "After the freeze: app#1." in seen(status)
-    assert "is frozen" in await world.command(pull, "/merge-train override please")
+    assert stable(status) == snapshot("""\
+### The train
+
+`main` was frozen by maintainer (“release”). Until `/merge-train unfreeze`, only `/merge-train add hotfix` lands there.
+
+### Order to merge in: main
+
+After the freeze: app#1.\
+""")
+    assert stable(await world.command(pull, "/merge-train override please")) == snapshot("""\
+There is nothing here that an override can waive.
+
+An override does not waive this:
+
+- ⏳ **`main` is frozen: release**
+
+  maintainer froze it.
+
+  **Next:** Wait for `/merge-train unfreeze main`, or queue an urgent fix with `/merge-train add hotfix`.\
+""")

@@ -7,7 +7,8 @@ from bot.effects import Effects
 from bot.store import twins
 from rules.keys import CommitKey, PullKey
 from rules.twins.requests import TwinRequest
-from tests.checks.reading import BLOCKED, FAILED, PASSED, conclusions, seen, verdict
+from tests.checks.reading import BLOCKED, FAILED, PASSED, conclusions, verdict
+from tests.support.replies import stable
 from tests.twins.lines import CONFIG, a
 from tests.twins.test_verdicts import FRAGMENT, LIL, fragment
 
@@ -36,14 +37,21 @@ async def test_a_landed_change_is_ported_verified_and_fails_once_a_hunk_is_dropp
     app = await two_lines(world)
     original = await landed(app, "Speed up", a(l3="fast", l20="faster"))
     assert (
-        seen(await world.command(original, PORT)) == "Opened app#2, the twin of app#1 in canonical."
+        stable(await world.command(original, PORT))
+        == "Opened app#2, the twin of app#1 in canonical."
     )
 
     twin = await app.pull(2)
     opened = await twin.get()
     assert (opened["title"], opened["base"]["ref"]) == ("[canonical] Speed up", "main")
     assert opened["body"].startswith("Twin: acme/app#1\n")
-    assert "Same change as its twin app#1" in seen((await world.check(twin)).summary)
+    assert stable((await world.check(twin)).summary) == snapshot("""\
+- ▫️ **Same change as its twin app#1**
+
+  This was compared with app#1 “Speed up”, for app's `beta`.
+
+  *From the description of app#2, line 1.*\
+""")
     assert await conclusions(world, twin) == [PASSED]
 
     await twin.push(a(l3="fast"))
@@ -76,28 +84,38 @@ async def test_asking_again_updates_the_same_twin_and_keeps_a_persons_commits(wo
     original = await app.open_pull("Open", {"one": "1\n"}, base="beta")
     await app.commit("beta", {"other": "beta's\n"})
     await app.merge("beta", original.branch)
-    assert (await world.command(original, f"{PORT} beta")).startswith("This is for beta itself.")
+    assert stable(await world.command(original, f"{PORT} beta")) == snapshot(
+        "This is for beta itself. Say which channel: `/merge-train port canonical`."
+    )
     await world.command(original, PORT)
     twin = await app.pull(2)
     first = await twin.head()
     await world.advance(5)
     await app.commit("main", {"moved": "on\n"})
-    assert "has every commit already" in await world.command(original, PORT)
+    assert stable(await world.command(original, PORT)) == snapshot(
+        "app#2, the twin of app#1 in canonical, has every commit already."
+    )
     assert await twin.head() == first
 
     await original.push({"one": "rewritten\n"}, start="beta")
     assert await conclusions(world, original, twin) == [FAILED, FAILED]
-    assert seen(await world.command(original, PORT)).startswith("Updated app#2")
+    assert stable(await world.command(original, PORT)) == snapshot(
+        "Updated app#2, the twin of app#1 in canonical."
+    )
     assert (len(await twin.commits()), await conclusions(world, twin)) == (1, [PASSED])
 
     by_hand = await twin.push({"by_hand": "kept\n"})
     await original.push({"two": "2\n"})
-    assert "people pushed there are kept" in await world.command(original, PORT)
+    assert stable(await world.command(original, PORT)) == snapshot(
+        "Updated app#2, the twin of app#1 in canonical. The commits that people pushed there are kept."
+    )
     assert (await twin.commits())[1:-1] == [by_hand]
 
     head = await twin.head()
     await original.push({"one": "rewritten again\n"}, start="beta")
-    assert "nothing was pushed" in await world.command(original, PORT)
+    assert stable(await world.command(original, PORT)) == snapshot(
+        "app#1 was rewritten, and its twin's branch holds someone's own commits, so nothing was pushed. Update that branch by hand, or delete it and ask again."
+    )
     assert (await twin.head(), len(await app.pulls())) == (head, 2)
 
 
@@ -107,7 +125,7 @@ async def test_a_conflict_is_finished_by_hand_and_passes_as_adapted_for_that_hea
     await (await app.open_pull("Only on main", a(l2="main"))).merge("squash")
     original = await landed(app, "Collides", a(l3="mine", l4="beta"))
     branches, head = await app.branches(), await original.head()
-    reply = seen(await world.command(original, PORT)).replace(head, "<head>")
+    reply = stable((await world.command(original, PORT)).replace(head, "<head>"))
     assert reply == snapshot("""\
 app#3 conflicts in canonical, so nothing was pushed. The conflict is in `a`. It collides with app#2 “Only on main”. It builds on app#1 “Earlier on beta”, which `main` lacks: port that first.
 
@@ -127,17 +145,53 @@ Then ask for the port again, which opens the pull request from that branch. If t
 
     message = f"Collides\n\n(cherry picked from commit {head})"
     await app.commit("merge-train-port/canonical/3", a(l2="main", l3="resolved"), message)
-    assert seen(await world.command(original, PORT)).startswith("Opened app#4")
+    assert stable(await world.command(original, PORT)) == snapshot(
+        "Opened app#4, the twin of app#3 in canonical. The commits that people pushed there are kept."
+    )
     twin = await app.pull(4)
     user = await app.open_pull("User", body=f"Depends-On: #{original.number}")
     assert await conclusions(world, twin) == [FAILED]
     await twin.edit(body=f"Twin: #3 (adapted: main lacks #{earlier.number})")
-    assert "Adapted twin of" in (await world.check(twin)).summary
+    assert stable((await world.check(twin)).summary) == snapshot("""\
+- ▫️ **Adapted twin of app#3**
+
+  app#4 “\\[canonical\\] Collides” is an adapted twin of app#3 “Collides”, until either gets a new head. Reason: “main lacks #1”
+
+  *From the description of app#4, line 1.*\
+""")
     assert await conclusions(world, twin) == [PASSED]
 
     await twin.push({"later": "unreviewed\n"})
     await world.restart()
-    assert "`adapted` was said of an earlier head" in (await world.check(twin)).summary
+    assert stable((await world.check(twin)).summary) == snapshot("""\
+- ❌ **Differs from its twin app#3: 1 missing hunk and 2 extra hunks**
+
+  This was compared with app#3 “Collides”, for app's `beta`. `adapted` was said of an earlier head, in the description of app#4, line 1.
+
+  Missing here: `a:3` of app#3.
+
+  ```diff
+  -a line 3
+  +mine
+  ```
+
+  Extra here: `a:3` of app#4.
+
+  ```diff
+  -a line 3
+  +resolved
+  ```
+
+  Extra here: `later:1` of app#4.
+
+  ```diff
+  +unreviewed
+  ```
+
+  **Next:** Bring the two in line. If they differ on purpose, comment `/merge-train twin app#3 (adapted: why)`, or `(partial: why)` if one is only a part of the other.
+
+  *From the description of app#4, line 1.*\
+""")
     await twin.merge()
     assert await verdict(world, user) == (
         BLOCKED,
@@ -153,7 +207,13 @@ async def test_adapted_in_the_config_or_a_command_ends_with_a_push_to_either_sid
     twin = await app.open_pull("Canonical", {"one": "main\n"})
     rule = 'rules: [{pr: "#2", twins: ["#1 (adapted: older API)"]}]\n'
     await app.commit("main", {".github/merge-train.yml": CONFIG + rule})
-    assert "older API" in (await world.check(twin)).summary
+    assert stable((await world.check(twin)).summary) == snapshot("""\
+- ▫️ **Adapted twin of app#1**
+
+  app#2 “Canonical” is an adapted twin of app#1 “Beta”, until either gets a new head. Reason: “older API”
+
+  *From the config, `.github/merge-train.yml:6`.*\
+""")
     await original.push({"two": "2\n"})
     assert await conclusions(world, original, twin) == [FAILED, FAILED]
 
@@ -171,7 +231,9 @@ async def test_a_fragment_that_was_mended_later_is_brought_over(world, renamed):
     path = ".lil/changes/b12x-1.json" if renamed else FRAGMENT
     original = await landed(app, "Broken", a(l3="x") | {path: fragment(models=[])[FRAGMENT]})
     await landed(app, "Mend", {path: None} | fragment())
-    assert f"It has `{FRAGMENT}` as mended in beta." in await world.command(original, PORT)
+    assert stable(await world.command(original, PORT)) == snapshot(
+        "Opened app#3, the twin of app#1 in canonical. It has `.lil/changes/app-1.json` as mended in beta."
+    )
     twin = await app.pull(3)
     assert await app.read(FRAGMENT, twin.branch) == fragment()[FRAGMENT]
     assert await conclusions(world, twin) == [PASSED]
@@ -184,7 +246,7 @@ async def test_a_unit_is_ported_in_every_repository_and_a_need_is_stacked(world)
     await landed(vllm, "Base", {"base": "1\n"})
     body = "Depends-On: #1\nTake-With: #1, b12x#1, docker#1"
     user = await landed(vllm, "Use", {"use": "2\n"}, body=body)
-    assert seen(await world.command(user, PORT)) == snapshot("""\
+    assert stable(await world.command(user, PORT)) == snapshot("""\
 Opened 3 twins for 4 changes.
 
 - Opened vllm#3, the twin of vllm#1 in canonical.
@@ -209,12 +271,16 @@ async def test_a_stacked_twin_moves_to_the_channel_once_its_parent_has_landed(wo
     first = await landed(app, "First", a(l3="one"))
     second = await landed(app, "Second", a(l3="two"))
     await world.command(first, PORT)
-    assert "It is stacked on app#3." in seen(await world.command(second, PORT))
+    assert stable(await world.command(second, PORT)) == snapshot(
+        "Opened app#4, the twin of app#2 in canonical. It is stacked on app#3."
+    )
     parent, child = await app.pull(3), await app.pull(4)
     await parent.merge("squash")
     await world.settle()
     assert parent.branch in await app.branches()
-    assert seen(await world.command(second, PORT)).startswith("Updated app#4")
+    assert stable(await world.command(second, PORT)) == snapshot(
+        "Updated app#4, the twin of app#2 in canonical."
+    )
     assert await bases(app) == {"[canonical] Second": "main"}
     assert await conclusions(world, child) == [PASSED]
     assert parent.branch not in await app.branches()
@@ -243,7 +309,17 @@ async def test_many_changes_are_ported_in_betas_order_and_stacked_where_they_mus
     request = TwinRequest("all", changes, "beta", "canonical", PullKey(app.id, issue.number))
     async with world.services.database.transaction() as connection:
         await twins.add_request(connection, app.id, request)
-    assert (await world.reply(issue)).startswith("Opened 4 twins for 4 changes.")
+    assert stable(await world.reply(issue)) == snapshot("""\
+Opened 4 twins for 4 changes.
+
+- Opened app#5, the twin of app#2 in canonical.
+
+- Opened app#6, the twin of app@<sha> in canonical. It is stacked on app#5.
+
+- Opened app#7, the twin of app#3 in canonical.
+
+- Opened app#8, the twin of app#1 in canonical. It is stacked on app#6.\
+""")
     world.take_replies()
     assert list((await bases(app)).items()) == [
         ("[canonical] Left", "main"),
@@ -266,7 +342,7 @@ async def test_auto_port_opens_twins_only_for_what_lands_from_then_on(world):
     await world.stop()
     await waiting.merge()
     await world.start()
-    assert seen(await world.reply(waiting)) == snapshot("""\
+    assert stable(await world.reply(waiting)) == snapshot("""\
 Opened app#4, the twin of app#2 in canonical.
 
 *This channel has `auto_port` on.*\
@@ -290,7 +366,9 @@ async def test_nothing_is_ported_in_report_mode(world):
     app = await two_lines(world, "    auto_port: true\nmode: report\n")
     await world.settle()
     original = await landed(app, "Change", a(l3="x"))
-    assert "`mode: report`, so nothing is ported" in await world.command(original, PORT)
+    assert stable(await world.command(original, PORT)) == snapshot(
+        "This project is in `mode: report`, so nothing is ported. Set `mode: enforce` first."
+    )
     assert (await app.pulls(), world.sandbox.app_requests(r"^POST .*/pulls ")) == ([], [])
     assert not [name for name in await app.branches() if name.startswith("merge-train")]
 
@@ -298,12 +376,16 @@ async def test_nothing_is_ported_in_report_mode(world):
 async def test_a_forks_head_is_ported_only_if_the_commander_could_have_seen_it(world):
     app = await two_lines(world)
     original = await app.by(world.outsider).open_pull("Fork", base="beta", fork=True)
-    assert "write" in await world.command(original, PORT)
+    assert stable(await world.command(original, PORT)) == snapshot(
+        "That needs write access to `app`, which outsider does not have. Nothing was changed. Ask a maintainer to repeat the command."
+    )
     with world.unheard():
         await original.by(world.maintainer).comment(PORT)
         await original.push({"late": "unseen\n"})
     await world.sweep()
-    assert "its head may be newer than the command" in await world.reply(original)
+    assert stable(await world.reply(original)) == snapshot(
+        "app#1 comes from a fork, and its head may be newer than the command. Look at its commits, and ask again."
+    )
     assert (await world.command(original, PORT, by=world.maintainer)).startswith("Opened")
 
 
@@ -311,9 +393,9 @@ async def test_a_refused_push_is_reported_in_githubs_words(world):
     app = await two_lines(world)
     original = await landed(app, "Change", a(l3="x"))
     await app.branch("merge-train-port")
-    reply = await world.command(original, PORT)
-    assert reply.startswith("GitHub refused the twin")
-    assert "merge-train-port" in reply
+    ours, _, gits = stable(await world.command(original, PORT)).partition("\n\n")
+    assert ours == snapshot("GitHub refused the twin of app#1. Remove the cause, and ask again.")
+    assert "merge-train-port" in gits  # Its words differ between versions.
 
 
 async def test_a_commit_pushed_during_a_port_is_not_overwritten(world):
@@ -357,6 +439,6 @@ async def test_a_port_that_is_cut_off_after_any_write_opens_one_twin(world):
         await world.settle()
         await world.restart(crash=True)
         await world.advance(300)
-    assert seen(await world.reply(original)) == "Opened app#2, the twin of app#1 in canonical."
+    assert stable(await world.reply(original)) == "Opened app#2, the twin of app#1 in canonical."
     assert (world.effects.left, len(await app.pulls("all"))) == ([], 2)
     assert len(await (await app.pull(2)).commits()) == 1

@@ -1,8 +1,9 @@
 """Every `port` is answered, and every conflict is told."""
 
 import pytest
+from inline_snapshot import snapshot
 
-from tests.checks.reading import seen
+from tests.support.replies import stable
 from tests.twins.lines import a
 from tests.twins.test_port import PORT, landed, two_lines
 
@@ -16,8 +17,22 @@ async def test_each_port_of_one_comment_is_answered(world):
     await app.commit("stable", a(l3="stable's own"), start="main")
     original = await landed(app, "Speed up", a(l3="fast"))
     first = await world.command(original, f"{PORT} canonical\n{PORT} stable")
-    assert seen(first) == "Opened app#2, the twin of app#1 in canonical."
-    assert seen(await world.reply(original)).startswith("app#1 conflicts in stable")
+    assert stable(first) == "Opened app#2, the twin of app#1 in canonical."
+    assert stable(await world.reply(original)) == snapshot("""\
+app#1 conflicts in stable, so nothing was pushed. The conflict is in `a`. It collides with app@<sha>.
+
+To finish by hand:
+
+```sh
+git fetch origin stable <sha>
+git switch --detach origin/stable
+git cherry-pick -x <sha>
+# Resolve each conflict, then: git add --update && git cherry-pick --continue
+git push origin HEAD:refs/heads/merge-train-port/stable/1
+```
+
+Then ask for the port again, which opens the pull request from that branch. If the twin now differs, mark it `adapted`.\
+""")
 
 
 async def test_changes_that_cannot_be_put_in_order_are_not_ported_in_any_order(world, monkeypatch):
@@ -26,10 +41,20 @@ async def test_changes_that_cannot_be_put_in_order_are_not_ported_in_any_order(w
     user = await landed(app, "Use", a(l3="offer", l20="use"), body="Take-With: #1")
     world.allow_errors()
     monkeypatch.setattr("bot.work.twins.order._built_on", fail)
-    assert (await world.command(user, PORT)).startswith("Opened 0 twins for 2 changes.")
+    assert stable(await world.command(user, PORT)) == snapshot("""\
+Opened 0 twins for 2 changes.
+
+- Porting app#1 failed through a fault of the bot, which was logged for its operator.
+
+- Porting app#2 failed through a fault of the bot, which was logged for its operator.\
+""")
     assert await app.pulls() == []
     (on_the_other,) = world.take_replies()
-    assert "a fault of the bot" in on_the_other
+    assert stable(on_the_other) == snapshot("""\
+Porting app#1 failed through a fault of the bot, which was logged for its operator.
+
+*Asked for in app#2.*\
+""")
 
 
 async def test_a_branch_that_could_not_be_looked_at_is_deleted_after_the_next_sweep(
@@ -58,4 +83,4 @@ async def test_a_refusal_that_passes_does_not_end_the_port(world, status, messag
     world.faults.fail(r"POST .*/pulls$", status, message=message)
     await original.comment(PORT)
     await world.recover()
-    assert seen(await world.reply(original)).startswith("Opened app#2")
+    assert stable(await world.reply(original)).startswith("Opened app#2")

@@ -3,12 +3,14 @@
 from dataclasses import replace
 
 import pytest
+from inline_snapshot import snapshot
 
 from rules.keys import Branch, CommitKey
 from rules.pulls import PullState
 from rules.vocabulary import Likeness, RuleKind
 from tests.audit.stories import audit_issue, audit_of
-from tests.checks.reading import BLOCKED, PASSED, conclusions, seen, verdict
+from tests.checks.reading import BLOCKED, PASSED, conclusions, verdict
+from tests.support.replies import stable
 from tests.support.repos import numbered
 from tests.support.world import LANES
 from tests.train.stories import add_ci, ci_finishes, config, queue, queue_at_once, state
@@ -40,11 +42,48 @@ async def test_a_revert_stops_the_twin_and_then_the_sync_and_the_audit_tells(wor
 
     sync = await app.open_pull("Sync", head="main", base="beta")
     assert await verdict(world, sync) == (BLOCKED, "Would undo app#3, the revert of app#1")
-    assert "Start a new branch from `beta`" in seen((await world.check(sync)).summary)
+    assert stable((await world.check(sync)).summary) == snapshot("""\
+- ⏳ **Would undo app#3, the revert of app#1**
+
+  It brings app#1 “Speed up” back to app's `beta` from another channel. If it is wanted all the same, a maintainer comments `/merge-train override <why>`.
+
+  **Next:** app#4 comes from a channel's branch, so commit nothing to it. Start a new branch from `beta`, merge `main` into it, and open a pull request from there instead. On the new branch: Revert that change again, and push.
+
+- ▫️ **Looks like a twin of app#2**
+
+  app#2 “Speed up main” makes the same change in another channel.
+
+  **Next:** Add `Twin: app#2` to the description. Until then the two share no rules.\
+""")
     await sync.merge()
     report = await audit_of(world, await audit_issue(world, original.repo))
-    assert "**1 sync that undid a revert.**" in report
-    assert "- app#4 brought `sha` back to `beta`, which `sha` had reverted" in report
+    assert report == snapshot("""\
+# Audit: `beta` against `canonical`
+
+**`canonical` lacks no change of `beta`.** No file differs.
+
+## Findings
+
+**1 sync that undid a revert.** Unless the change is wanted there, open a pull request that reverts it again. If it is, say so of the sync: `/merge-train #N twin none (why)`.
+
+- app#4 brought `<sha>` back to `beta`, which `<sha>` had reverted
+
+## Changes in app
+
+`beta` is at `<sha>`. `main` is at `<sha>`, which is an ancestor of it.
+
+### What nets to nothing
+
+| Change | Why | Summary |
+| --- | --- | --- |
+| app#1 | `canonical` cherry-picked it: app#2 (landed) | Speed up |
+| app#3 | none of its lines differ now | Too fast |
+| app#4 | a sync from `canonical` | Sync |
+
+## Plan
+
+There is nothing to merge into `canonical`.\
+""")
 
 
 @pytest.mark.parametrize("said", [Likeness.SAME, Likeness.ADAPTED, Likeness.PARTIAL, None])
@@ -253,6 +292,12 @@ async def test_a_twin_waits_while_a_force_push_has_removed_the_change(lines):
     lines.say(2, 1)
     lines.repo.branch("beta", start)
     assert await lines.codes(2) == ["twin_reverted"]
-    assert "Its twin app#1 was removed by a force push" in await lines.text(2)
+    assert stable(await lines.text(2)) == snapshot("""\
+- ⏳ **Its twin app#1 was removed by a force push**
+
+  app#1 “Title 1” was merged into app's `beta`, and is no longer there. This would land that change here.
+
+  **Next:** Close this, or wait until the change is back there. If it is wanted all the same, a maintainer comments `/merge-train override <why>`.\
+""")
     lines.repo.commit("beta", FAST, "Again")
     assert await blockers(lines, 2) == []

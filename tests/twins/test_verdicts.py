@@ -12,6 +12,7 @@ from rules.pulls import PullState
 from rules.twins.backlog import wants_twin
 from rules.twins.check import twin_findings
 from rules.vocabulary import Likeness, RuleKind
+from tests.support.replies import stable
 from tests.twins.lines import Lines, a, key
 
 LIL = "fragments: {format: lil}\n"
@@ -180,7 +181,13 @@ async def test_expected_differences_are_named_and_pass(tmp_path):
     lines.land(1, "beta", a(l3="x") | {"version": "2.0b1\n"})
     lines.open(2, "main", a(l3="x"))
     lines.say(2, 1)
-    assert "As expected, they differ in `version`." in await lines.text(2)
+    assert stable(await lines.text(2)) == snapshot("""\
+- ▫️ **Same change as its twin app#1**
+
+  This was compared with app#1 “Title 1”, for app's `beta`. As expected, they differ in `version`.
+
+  *From the description of app#2.*\
+""")
 
 
 @pytest.mark.parametrize(

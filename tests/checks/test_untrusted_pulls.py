@@ -1,6 +1,9 @@
 """Someone without write access can neither block nor free what is not theirs."""
 
-from tests.checks.reading import BLOCKED, PASSED, conclusions, seen, verdict
+from inline_snapshot import snapshot
+
+from tests.checks.reading import BLOCKED, PASSED, conclusions, verdict
+from tests.support.replies import stable
 
 
 async def open_again(world, app, start, body=""):
@@ -85,5 +88,13 @@ async def test_the_status_keeps_a_private_branchs_findings_out_of_a_public_repos
     await vault.commit("main", {".lil/changes/vault-secret-plan.json": "{}\n"})
     assert "secret" in (await world.tip_check(vault)).summary
     status = await world.command(await app.open_issue("?"), "/merge-train status", world.outsider)
-    assert "A rule is broken on vault's branch." in seen(status)
     assert "secret" not in status
+    assert stable(status) == snapshot("""\
+### Needs attention
+
+- A rule is broken on vault's branch. See the check on its tip.
+
+### Order to merge in: main
+
+Nothing is open.\
+""")

@@ -4,7 +4,8 @@ import re
 
 import pytest
 
-from tests.checks.reading import BLOCKED, PASSED, conclusions, seen, verdict
+from tests.checks.reading import BLOCKED, PASSED, conclusions, verdict
+from tests.support.replies import stable
 from tests.support.world import CONFIG
 
 
@@ -63,7 +64,7 @@ async def test_rules_wait_for_a_maintainer_once_their_repository_is_gone(world, 
         await lib.commit("main", {CONFIG: None})
     for pull in (described, commanded):
         assert await conclusions(world, pull) == [BLOCKED]
-        assert "no longer part of this project" in seen((await world.check(pull)).summary)
+        assert "no longer part of this project" in stable((await world.check(pull)).summary)
         await follow_advice(world, pull)
     await world.sweep()
     assert await conclusions(world, described, commanded) == [PASSED, PASSED]

@@ -2,7 +2,10 @@
 
 import re
 
+from inline_snapshot import snapshot
+
 from tests.audit.stories import FILES, audit_issue, audit_of, comment_on, land_on_beta, planned
+from tests.support.replies import stable
 from tests.support.repos import numbered
 from tests.train.stories import config
 
@@ -39,21 +42,39 @@ async def test_port_opens_every_missing_twin_in_order_and_stacked_where_needed(w
         "main",
     ]
     assert "Second, with no review" in second["title"]
-    assert all(f"vllm#{pull['number']}" in reply for pull in (first, second, apart))
+    assert stable(reply) == snapshot("""\
+Opened 4 twins for 4 changes.
+
+- Opened vllm#6, the twin of vllm#1 in canonical.
+
+- Opened vllm#7, the twin of vllm@<sha> in canonical. It is stacked on vllm#6.
+
+- Opened vllm#8, the twin of vllm#2 in canonical.
+
+- Opened b12x#2, the twin of b12x#1 in canonical.\
+""")
     report = await audit_of(world, issue)
     assert planned(report) == ["vllm#6", "vllm#7", "vllm#8", "vllm#4", "b12x#2"]
     assert "Findings" not in report
-    assert "nothing to port" in await world.command(issue, "/merge-train port")
+    assert stable(await world.command(issue, "/merge-train port")) == snapshot(
+        "There is nothing to port: the audit shows no change that lacks a twin."
+    )
 
 
 async def test_port_needs_an_audit_and_write_access_to_all_that_it_compares(world):
     vllm, b12x, _ = await world.project()
     issue = await vllm.open_issue("Audit")
-    assert "`/merge-train audit` first" in await world.command(issue, "/merge-train port")
+    assert stable(await world.command(issue, "/merge-train port")) == snapshot(
+        "There is nothing to port here. Ask on a pull request, or comment `/merge-train audit` first to port all that it finds."
+    )
     await world.command(issue, "/merge-train audit")
-    assert "ports only there" in await world.command(issue, "/merge-train port beta")
+    assert stable(await world.command(issue, "/merge-train port beta")) == snapshot(
+        "This audit compares with `canonical`, and ports only there. Leave out the channel."
+    )
     await vllm.grant(world.outsider)
-    assert "b12x" in await world.command(issue, "/merge-train port", by=world.outsider)
+    assert stable(await world.command(issue, "/merge-train port", by=world.outsider)) == snapshot(
+        "That needs write access to `b12x`, which outsider does not have. Nothing was changed. Ask a maintainer to repeat the command."
+    )
     assert await b12x.pulls() == []
 
 

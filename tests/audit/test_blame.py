@@ -1,6 +1,7 @@
 from random import Random
 
 import pytest
+from inline_snapshot import snapshot
 
 from bot.query.audit import audit_answerers
 from bot.query.driver import run_decision
@@ -13,6 +14,7 @@ from rules.audit.questions import FileEdit
 from rules.audit.record import Audit, RepoAudit, RepoLabel
 from rules.keys import PullKey
 from rules.presence.pull_numbers import number_in_subject
+from tests.support.replies import stable
 from tests.support.repos import Repo
 
 PATHS = ("a", "b", "c")
@@ -110,7 +112,35 @@ def test_a_file_that_no_step_touched_is_listed_as_untraced():
     assert blame_files([FileEdit("x", "1", "2", (1,), (2,))], [], [], KnownSteps((), ())) == {
         "x": FileBlame((), ())
     }
-    assert "1 untraced file." in as_text(audit_blocks(audit_with(FileDifference("x", (), ()))))
+    assert stable(as_text(audit_blocks(audit_with(FileDifference("x", (), ()))))) == snapshot("""\
+Audit: `beta` against `main`
+============================
+
+`main` lacks no change of `beta`. 1 file differs, untraced.
+
+Findings
+========
+
+1 untraced file. No first-parent commit of either line accounts for the difference. Compare by hand.
+
+  app: `x`
+
+Changes in app
+==============
+
+`beta` is at `<sha>`. `main` is at `<sha>`, which is not an ancestor of it.
+
+Files that differ in app
+========================
+
+  File  Note
+  x     untraced
+
+Plan
+====
+
+There is nothing to merge into `main`.\
+""")
 
 
 def test_a_path_that_is_not_text_can_be_stored():
