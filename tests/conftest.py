@@ -3,7 +3,12 @@ import signal
 
 from hypothesis import HealthCheck, settings
 
-pytest_plugins = ["tests.support.databases", "tests.support.sandbox", "tests.support.world"]
+pytest_plugins = [
+    "tests.support.databases",
+    "tests.support.pure",
+    "tests.support.sandbox",
+    "tests.support.world",
+]
 
 settings.register_profile(
     "seeded",

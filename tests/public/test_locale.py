@@ -2,7 +2,10 @@ import os
 import subprocess
 import sys
 
+import pytest
 
+
+@pytest.mark.impure
 def test_a_character_that_the_locale_lacks_is_escaped():
     done = subprocess.run(
         [sys.executable, "-m", "bot", "lint", "-"],

@@ -6,6 +6,8 @@ from tests.simulation.oracle.truth import Rule
 from tests.simulation.playing import play
 from tests.simulation.script import Cue, Script, Step
 
+pytestmark = pytest.mark.impure
+
 
 def opened(*refs):
     return [

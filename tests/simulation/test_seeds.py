@@ -13,6 +13,7 @@ from tests.simulation.playing import play
 from tests.simulation.variations import story_of
 
 
+@pytest.mark.impure
 @pytest.mark.parametrize("seed", [96, 35], ids=["by-api-under-protection", "two-replicas"])
 def test_a_seeded_story_keeps_the_guarantees_and_ends_with_true_checks(seed):
     outcome = play(story_of(seed))
@@ -22,6 +23,7 @@ def test_a_seeded_story_keeps_the_guarantees_and_ends_with_true_checks(seed):
     assert outcome.tally["times that every check was compared"]
 
 
+@pytest.mark.impure
 def test_a_planted_bug_is_caught():
     bug = BUGS["twins"]
     with bug.planted():
