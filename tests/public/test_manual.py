@@ -10,7 +10,9 @@ from markdown_it import MarkdownIt
 from rules.config.parser import parse_config
 
 ROOT = Path(__file__).parents[2]
-PAGES = {page: page.read_text() for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")]}
+MANUAL = [ROOT / "README.md", *ROOT.glob("docs/*.md")]
+CONTRIBUTING = ROOT / "CONTRIBUTING.md"
+PAGES = {page: page.read_text() for page in [*MANUAL, CONTRIBUTING, ROOT / "SECURITY.md"]}
 TOKENS = {page: MarkdownIt().enable("table").parse(text) for page, text in PAGES.items()}
 PUBLIC = [line.split() for line in (ROOT / "tests/public/surface.txt").read_text().splitlines()]
 each_page = pytest.mark.parametrize("page", sorted(PAGES), ids=lambda page: page.name)
@@ -68,7 +70,7 @@ def test_example_configs_are_valid(page):
 
 
 def test_every_public_name_is_documented():
-    manual = "\n".join(PAGES.values())
+    manual = "\n".join(PAGES[page] for page in MANUAL)
     wanted = {line[2] for line in PUBLIC if line[0] == "option"}
     wanted |= {line[1] for line in PUBLIC if line[0] in ("command", "setting", "description")}
     wanted |= {line[1].removeprefix("merge_train_") for line in PUBLIC if line[0] == "metric"}
@@ -78,3 +80,16 @@ def test_every_public_name_is_documented():
     in_code = " ".join(re.findall(r"```.*?```|`[^`]+`", manual, re.DOTALL))
     named = set(re.findall(r"[\w-]+", in_code.replace("_total", "")))
     assert sorted(wanted - named) == []
+
+
+def test_the_paths_that_contributors_are_sent_to_exist():
+    code = " ".join(re.findall(r"`([^`\n]+)`", PAGES[CONTRIBUTING]))
+    paths = re.findall(r"(?<!\S)(?:\.github|bot|docs|rules|scripts|tests)/\S*", code)
+    assert paths
+    assert [path for path in paths if not (ROOT / path).exists()] == []
+
+
+def test_the_examples_for_contributors_are_in_the_files_that_are_named():
+    rows = re.findall(r"^\| `(\S+)` \| `([^`]+)` \|", PAGES[CONTRIBUTING], re.MULTILINE)
+    assert rows
+    assert [(path, name) for path, name in rows if name not in (ROOT / path).read_text()] == []
