@@ -123,10 +123,10 @@ def _finding_list(findings: Sequence[Finding], names: Names, pull: Pull | None =
 
 
 def _pull_summary(verdict: PullVerdict, names: Names) -> str:
-    findings, waiver = verdict.findings, verdict.waiver
+    findings, override = verdict.findings, verdict.override
     parts = [_finding_list(findings, names, verdict.pull)]
-    if waiver and (waived := [finding for finding in findings if finding.waived]):
-        parts.append(f"Waived for this commit by {text(waiver.by)}: “{text(waiver.why)}”")
+    if override and (waived := [finding for finding in findings if finding.waived]):
+        parts.append(f"Waived for this commit by {text(override.by)}: “{text(override.why)}”")
         parts.append("\n".join(render_finding(finding, names) for finding in waived))
     return "\n\n".join(filter(None, parts))
 

@@ -163,9 +163,9 @@ def _exempt_changes(
     landed = context.own_commits(pushed)
 
     def exempt(key: PullKey) -> Change | None:
-        pull, waiver = context.pull(key), context.snapshot.waivers.get(key)
+        pull, override = context.pull(key), context.snapshot.overrides.get(key)
         assert pull is not None
-        overridden = waiver and waiver.head == pull.head
+        overridden = override and override.head == pull.head
         if not (overridden or is_exempt(component.settings, pull.labels)):
             return None
         if pull.merge_commit:

@@ -133,7 +133,7 @@ class Snapshot:
     """The own commits of each pull request that has yet to reach a channel."""
     untrusted_pulls: frozenset[PullKey] = frozenset()
     """Those by authors without write access, among the ones that share a branch or commits."""
-    waivers: Mapping[PullKey, OverrideRecord] = field(default_factory=dict)
+    overrides: Mapping[PullKey, OverrideRecord] = field(default_factory=dict)
     outside: OutsideChanges = field(default_factory=OutsideChanges)
     outside_repos: Mapping[RepoId, Repo] = field(default_factory=dict)
     fragments: Mapping[PullKey, tuple[Fragment, ...]] = field(default_factory=dict)
@@ -241,7 +241,7 @@ class Snapshot:
         changed.update(map(BranchExistence, self.tips.keys() ^ old.tips.keys()))
         changed.update(_differing(self.outside.tips, old.outside.tips))
         changed.update(_differing(self.outside.pulls, old.outside.pulls))
-        changed.update(_differing(self.waivers, old.waivers))
+        changed.update(_differing(self.overrides, old.overrides))
         changed.update(each.branch for each in self.rewritten[len(old.rewritten) :])
         trust_changed = self.untrusted_pulls ^ old.untrusted_pulls
         for key in trust_changed.union(_differing(self.pulls, old.pulls)):

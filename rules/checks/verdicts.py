@@ -45,7 +45,7 @@ class PullVerdict:
     """Most severe first."""
     parent: PullKey | None = None
     is_sync: bool = False
-    waiver: OverrideRecord | None = None
+    override: OverrideRecord | None = None
     untrusted_author: bool = False
     read: frozenset[SnapshotKey] = field(default=frozenset(), compare=False, repr=False)
 
@@ -69,7 +69,7 @@ class PullVerdict:
         return frozenset(key for each in self.findings if not each.waived for key in each.awaits)
 
     def with_findings(self, *more: Finding) -> "PullVerdict":
-        return replace(self, findings=_waive_and_sort([*self.findings, *more], self.waiver))
+        return replace(self, findings=_waive_and_sort([*self.findings, *more], self.override))
 
 
 def judge_pull(snapshot: Snapshot, key: PullKey, facts: Facts) -> PullVerdict:
@@ -85,18 +85,18 @@ def judge_pull(snapshot: Snapshot, key: PullKey, facts: Facts) -> PullVerdict:
     contexts = map(context.within, channels or [nameless_channel(target)])
     jobs += [(check, it) for it in contexts for check in checks]
     found = decide_each(lambda job: job[0](job[1], pull), jobs)
-    waiver = snapshot.waivers.get(key)
-    if waiver and (waiver.head, waiver.base) != (pull.head, pull.base.name):
-        waiver = None
+    override = snapshot.overrides.get(key)
+    if override and (override.head, override.base) != (pull.head, pull.base.name):
+        override = None
     parent = context.parent(pull)
     return PullVerdict(
         pull=pull,
         target=target,
         channels=tuple(channel.name for channel in channels),
-        findings=_waive_and_sort([finding for findings in found for finding in findings], waiver),
+        findings=_waive_and_sort([finding for findings in found for finding in findings], override),
         parent=parent.key if parent else None,
         is_sync=bool(synced_branches(context, pull)),
-        waiver=waiver,
+        override=override,
         untrusted_author=key in snapshot.untrusted_pulls,
         read=frozenset(context.read),
     )
@@ -113,8 +113,10 @@ def unjudged_verdict(
     return PullVerdict(pull, target, channels, (NotJudged(cut_off=cut_off),), read=read)
 
 
-def _waive_and_sort(findings: list[Finding], waiver: OverrideRecord | None) -> tuple[Finding, ...]:
-    waived = waiver.identities if waiver else frozenset()
+def _waive_and_sort(
+    findings: list[Finding], override: OverrideRecord | None
+) -> tuple[Finding, ...]:
+    waived = override.identities if override else frozenset()
     marked = [
         replace(it, waived=True) if it.waivable and it.identity in waived else it
         for it in dict.fromkeys(findings)

@@ -42,7 +42,7 @@ def find_pull_waits(
     waits = list(find_review_waits(required.reviews, reviews))
     known = given.seen.get(pull.key)
     # GitHub says only that something blocks, so it says nothing while the bot's own check does.
-    masked = required.requires_own_check and (known is None or bool(known.judgement.blockers))
+    masked = required.requires_own_check and (known is None or bool(known.verdict.blockers))
     in_steps = any(map(spans_branches, given.train.entries_with(pull.key)))
     for_github = required.protection.unjudged if required.by_api else ()
     if required.by_api and not required.protection.reviews_bypassed and not (masked and in_steps):

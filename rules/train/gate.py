@@ -122,7 +122,7 @@ def _judge_entry(given: GateInput, entry: QueueEntry, facts: Facts) -> Readiness
         waits.append(Cause(ReasonCode.PLAN_EDITED))  # The edit may exclude it.
     for member in entry.members:
         known, required = given.seen[member.pull], requirements[member.branch]
-        pull, methods = known.judgement.pull, given.merge_methods[member.pull.repo]
+        pull, methods = known.verdict.pull, given.merge_methods[member.pull.repo]
         problems = find_setup_problems(entry, member, pull, required, methods)
         if fatal := [it for it in problems if it.code in _FATAL_PROBLEMS]:
             return Readiness(broken=fatal[0])
@@ -180,8 +180,8 @@ def _submodule_waits(
 ) -> list[Cause]:
     """Wait for a need whose squash or rebase will replace the commit that a submodule pins."""
     return [
-        Cause(ReasonCode.SUBMODULE, pull=known.judgement.key, others=(key,))
-        for key in sorted((known.providers & known.judgement.follows) - entry.pulls)
+        Cause(ReasonCode.SUBMODULE, pull=known.verdict.key, others=(key,))
+        for key in sorted((known.providers & known.verdict.follows) - entry.pulls)
         for queued in given.train.entries_with(key)
         for provider in queued.members
         if provider.pull == key and not provider.as_merge
@@ -191,11 +191,11 @@ def _submodule_waits(
 
 def _override_waits(known: PullFacts, facts: Facts) -> list[Cause]:
     """An override lasts only while whoever gave it could give it."""
-    key, waiver = known.judgement.key, known.judgement.waiver
-    used = any(finding.waived for finding in known.judgement.findings)
-    if waiver is None or not used or require(facts, MayWrite(key.repo, waiver.by)):
+    key, override = known.verdict.key, known.verdict.override
+    used = any(finding.waived for finding in known.verdict.findings)
+    if override is None or not used or require(facts, MayWrite(key.repo, override.by)):
         return []
-    return [Cause(ReasonCode.OVERRIDE_VOID, pull=key, names=(waiver.by,))]
+    return [Cause(ReasonCode.OVERRIDE_VOID, pull=key, names=(override.by,))]
 
 
 def _changes_config(given: GateInput, member: QueuedPull, facts: Facts) -> bool:
@@ -273,7 +273,7 @@ def _void_sign_offs(given: GateInput, candidate: Candidate, facts: Facts) -> fro
 def _keys_read(given: GateInput, members: Sequence[QueuedPull], facts: Facts) -> set[SnapshotKey]:
     """What the members' verdicts rest on, and each branch on which git has been asked."""
     known = filter(None, (given.seen.get(member.pull) for member in members))
-    keys = {key for it in known for key in it.judgement.read}
+    keys = {key for it in known for key in it.verdict.read}
     asked = {(it.change.repo, it.tip) for it in facts.read if isinstance(it, PresenceOn)}
     project = given.snapshot.project
     tips: list[Branch] = [it for it, tip in given.snapshot.tips.items() if (it.repo, tip) in asked]

@@ -30,7 +30,7 @@ _BINDING = (RuleKind.NEEDS, RuleKind.AFTER, RuleKind.HOLD)
 class PullFacts:
     """An open pull request's verdict, with what else the train needs to know of it."""
 
-    judgement: PullVerdict
+    verdict: PullVerdict
     rules: frozenset[str]
     providers: frozenset[PullKey]
     """Open pull requests at whose commits it points a submodule."""
@@ -85,18 +85,18 @@ def rules_in_force(snapshot: Snapshot) -> frozenset[str]:
 
 def pin_unit(unit: Sequence[PullFacts]) -> tuple[QueuedPull, ...]:
     """Pin the members of a unit, which must be in landing order."""
-    keys = frozenset(each.judgement.key for each in unit)
+    keys = frozenset(each.verdict.key for each in unit)
     pinned_at = {key for each in unit for key in each.providers}
     return tuple(
         QueuedPull(
-            pull=known.judgement.key,
-            head=known.judgement.pull.head,
-            branch=known.judgement.target,
-            base=known.judgement.pull.base.name,
+            pull=known.verdict.key,
+            head=known.verdict.pull.head,
+            branch=known.verdict.target,
+            base=known.verdict.pull.base.name,
             rules=tuple(sorted(known.rules)),
-            title=known.judgement.pull.title,
+            title=known.verdict.pull.title,
             commits=known.commits,
-            as_merge=known.judgement.is_sync or known.judgement.key in pinned_at,
+            as_merge=known.verdict.is_sync or known.verdict.key in pinned_at,
             follows=_follows(known, keys),
         )
         for known in unit
@@ -117,7 +117,7 @@ def with_needs(judged: Mapping[PullKey, PullVerdict], keys: Sequence[PullKey]) -
 
 
 def _follows(known: PullFacts, unit: frozenset[PullKey]) -> frozenset[PullKey]:
-    return known.judgement.follows | (known.providers & unit)
+    return known.verdict.follows | (known.providers & unit)
 
 
 def is_on_branch(member: QueuedPull, known: PullFacts) -> bool:
@@ -143,7 +143,7 @@ def readiness_by_rules(
         return Readiness(follows=(frozenset(),) * len(entry.members))
     unit = [known[member.pull] for member in entry.members]
     return Readiness(
-        waits=tuple(cause for it in unit for cause in find_rule_waits(it.judgement)),
+        waits=tuple(cause for it in unit for cause in find_rule_waits(it.verdict)),
         follows=tuple(_follows(it, entry.pulls) for it in unit),
         urgent=is_urgent(unit),
     )
@@ -152,9 +152,9 @@ def readiness_by_rules(
 def is_urgent(unit: Sequence[PullFacts]) -> bool:
     """Whether landing it mends a broken unit. A shared branch may be broken in another channel."""
     return any(
-        isinstance(it, RestOfBrokenUnit) and all(it.channel in m.judgement.channels for m in unit)
+        isinstance(it, RestOfBrokenUnit) and all(it.channel in m.verdict.channels for m in unit)
         for each in unit
-        for it in each.judgement.findings
+        for it in each.verdict.findings
     )
 
 
@@ -178,16 +178,16 @@ def _check_pin(
     if pull.head != member.head:
         return Cause(ReasonCode.HEAD_MOVED, pull=pull.key, commit=pull.head)
     now = known[pull.key]
-    target, same_base = now.judgement.target, member.allows_base(pull.base.name)
+    target, same_base = now.verdict.target, member.allows_base(pull.base.name)
     if not same_base or target != member.branch:
         # Its parent has gone some other way, and left it aimed at that one's branch.
         orphan = same_base and not entry.final and not snapshot.project.channels_of(target)
         return Cause(ReasonCode.NO_CHANNEL if orphan else ReasonCode.RETARGETED, target, pull.key)
-    findings = (it for key in entry.pulls if key in known for it in known[key].judgement.findings)
+    findings = (it for key in entry.pulls if key in known for it in known[key].verdict.findings)
     # While an author's access is unknown, so are the rules. That blocks it, and is no change.
     if entry.trial or any(isinstance(it, AccessUnknown) for it in findings):
         return None
-    if joined := set(now.judgement.unit) - entry.pulls:
+    if joined := set(now.verdict.unit) - entry.pulls:
         return Cause(ReasonCode.UNIT_CHANGED, pull=pull.key, others=tuple(sorted(joined)))
     if changed := now.rules.difference(member.rules) | (set(member.rules) - in_force):
         kinds = sorted({identity.split()[0] for identity in changed})

@@ -281,7 +281,7 @@ def _hold_or_release(command: CommandContext, meaning: str) -> recording.TrainCh
 def _end_override(command: CommandContext) -> Accepted:
     """The stored one had been replaced. The newer one is not given again."""
     key, context = command.here, command.context
-    stored = context.snapshot.waivers.get(key) if key else None
+    stored = context.snapshot.overrides.get(key) if key else None
     if key is None or stored is None:
         return Accepted("")
 

@@ -77,17 +77,17 @@ class ProjectLoader:
             rewritten = await train_history.list_rewritten(connection, copy.repos, known)
             same_rules = last is not None and memory.version == version
             if last and same_rules:
-                stored, waivers = last.stored_rules, last.snapshot.waivers
+                stored, overrides = last.stored_rules, last.snapshot.overrides
             else:
                 stored = await commanded_rules.in_force(connection, copy.repos)
-                waivers = await commanded_rules.latest_overrides(connection, copy.repos)
+                overrides = await commanded_rules.latest_overrides(connection, copy.repos)
 
         resolver = last.resolver if last else GuardedResolver(self._sources, copy)
         resolver.copy = copy
         before = last.snapshot if last else Snapshot(copy.membership, {}, {})
         pulls = {**before.pulls, **{pull.key: pull for pull in changed}}
         tips = {branch: tip.commit for branch, tip in copy.tips.items()}
-        snapshot = replace(before, pulls=pulls, tips=tips, waivers=waivers, baselines=sound)
+        snapshot = replace(before, pulls=pulls, tips=tips, overrides=overrides, baselines=sound)
         snapshot = replace(snapshot, rewritten=rewritten)
         if last is None:
             snapshot = await with_former_channels(snapshot, copy, self._sources.database)

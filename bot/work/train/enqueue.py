@@ -128,7 +128,7 @@ def _channel(trigger: Trigger, unit: Sequence[PullVerdict]) -> str:
     """One that all of the unit is in. A shared branch is in several."""
     project = trigger.context.snapshot.project
     for name in project.channels:
-        if all(name in judgement.channels for judgement in unit):
+        if all(name in verdict.channels for verdict in unit):
             return name
     stray = next((each for each in unit if not each.channels), None)
     if stray is None:
@@ -139,16 +139,16 @@ def _channel(trigger: Trigger, unit: Sequence[PullVerdict]) -> str:
 
 
 async def _admit(
-    trigger: Trigger, member: QueuedPull, judgement: PullVerdict, options: EnqueueOptions
+    trigger: Trigger, member: QueuedPull, verdict: PullVerdict, options: EnqueueOptions
 ) -> QueuedPull:
     """With what the gate must know of the command. Declines what the command does not cover."""
-    context, pull, here = trigger.context, judgement.pull, judgement.key == trigger.here
+    context, pull, here = trigger.context, verdict.pull, verdict.key == trigger.here
     closed = await activity.close_times(context.resolver.api(pull.key.repo), pull.key.number)
     if not (await saw_head(trigger, pull, options.head) and await saw_base(trigger, pull)):
         raise Declined(replies.unseen_head(pull, here, trigger.names))
     # Neither a trial nor a branch that requires no approval waits for a review.
     named = here and options.head
-    needs_approval = not named and await has_outsiders_workflows(context, pull, judgement.target)
+    needs_approval = not named and await has_outsiders_workflows(context, pull, verdict.target)
     if needs_approval and not await is_approved(context, pull):
         again = "try" if options.trial else "add"
         raise Declined(unreviewed_workflows(pull, trigger.names, again if here else None))
