@@ -1,4 +1,4 @@
-"""Everything around the rules: GitHub, git, the store, the words and the ways in.
+"""Everything around the rules: GitHub, git, the store, messages, the server and the CLI.
 
 No Python name here is public: see docs/compatibility.md.
 """

@@ -1,4 +1,4 @@
-"""Time and chance. All waiting goes through one clock, so that a simulation can own it."""
+"""The source of all time, waiting and randomness, so that a simulation can control them."""
 
 import asyncio
 import random
@@ -7,6 +7,8 @@ from datetime import UTC, datetime
 
 
 class Clock:
+    """The real clock. Tests substitute their own."""
+
     def __init__(self, seed: int | None = None) -> None:
         self.random = random.Random(seed)
 

@@ -8,6 +8,8 @@ from typing import Literal
 
 @dataclass(frozen=True, slots=True)
 class Effect:
+    """One request to GitHub, run of git, or commit to the store."""
+
     system: Literal["github", "git", "store"]
     action: str
     """Such as `POST /repos/acme/app/check-runs`, `push` or `commit`. Never holds a secret."""
@@ -15,7 +17,7 @@ class Effect:
 
 
 class Effects:
-    """Lets everything through. Tests override `before` and `after`."""
+    """Hooks around each effect. They do nothing unless a test overrides them."""
 
     async def before(self, effect: Effect) -> None:
         """Runs while the effect has not happened yet."""

@@ -7,21 +7,24 @@ from bot.git.repository import GitRepository, encode_lines
 from rules.keys import Sha
 
 BRANCH = "integration"
+_PACK = ("pack-objects", "--revs", "--stdout", "--delta-base-offset", "-q")
 
 
 @dataclass(frozen=True, slots=True)
 class Bundle:
+    """A git bundle of one commit."""
+
     content: bytes
     requires: Sha | None
     """The commit that its reader must have already. None: it can be cloned."""
 
 
 async def create_bundle(repository: GitRepository, commit: Sha, base: Sha) -> Bundle:
-    """With all of its history, or only what came after `base` where old files cannot be had."""
-    incomplete = repository.shallow_commits() or await _missing_objects(repository, [commit])
+    """Bundle all of its history, or only what came after `base` where old files cannot be had."""
+    incomplete = repository.shallow_commits() or await repository.fetch_reachable([commit])
     requires = base if incomplete else None
     revisions = [commit, f"^{base}"] if requires else [commit]
-    if requires and (lacking := await _missing_objects(repository, revisions)):
+    if requires and (lacking := await repository.fetch_reachable(revisions)):
         raise MissingGitObject(min(lacking))
     # `git bundle` takes its names from refs, and the repository is to have no new ones.
     header = [
@@ -31,24 +34,5 @@ async def create_bundle(repository: GitRepository, commit: Sha, base: Sha) -> Bu
         f"{commit} refs/heads/{BRANCH}",
         "",
     ]
-    pack = await repository.run(
-        "pack-objects",
-        "--revs",
-        "--stdout",
-        "--delta-base-offset",
-        "-q",
-        stdin=encode_lines(revisions),
-    )
+    pack = await repository.run(*_PACK, stdin=encode_lines(revisions))
     return Bundle(encode_lines(header) + pack.data, requires)
-
-
-async def _missing_objects(repository: GitRepository, revisions: list[str]) -> set[Sha]:
-    listed = await repository.run(
-        "rev-list",
-        "--objects",
-        "--quiet",
-        "--missing=print",
-        "--stdin",
-        stdin=encode_lines(revisions),
-    )
-    return await repository.fetch_blobs(line.removeprefix("?") for line in listed.text.split())

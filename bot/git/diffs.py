@@ -1,4 +1,4 @@
-"""Differences between commits and between blobs, many to a process."""
+"""Compares commits and blobs, many in one git process."""
 
 import asyncio
 from collections.abc import Awaitable, Callable, Iterable, Sequence
@@ -9,8 +9,8 @@ from typing import TypeVar
 
 from bot.git import output
 from bot.git.errors import GitError
-from bot.git.repository import EMPTY_TREE, SUBMODULE_MODE, GitRepository, encode_lines
-from bot.git.runner import RunOptions, SendRequest
+from bot.git.repository import SUBMODULE_MODE, GitRepository, encode_lines
+from bot.git.runner import EMPTY_TREE, RunOptions, SendRequest
 from bot.git.scratch import ScratchObjects
 from rules.content import FileChange, Unreadable
 from rules.keys import Sha
@@ -26,13 +26,14 @@ LARGEST_TEXT = 8 << 20
 """A larger file is compared as a binary is: by its id."""
 
 _PAIRS_PER_REQUEST = 200
+_RAW = ("diff-tree", "--stdin", "--always", "-r", "--raw", "-z", "--ignore-submodules=none")
 _PATCHES = ("diff-tree", "--stdin", "-p", "-U0", "--no-renames", "--full-index")
 
 
 async def in_batches(
     work: Callable[[Sequence[Item]], Awaitable[None]], items: Sequence[Item], size: int
 ) -> None:
-    """Two at a time, so that git works on one batch while the last one's output is read."""
+    """Run two batches at a time, so that git works on one while the other's output is read."""
     size = min(size, max(len(items) // 2 + 1, size // 10))
     starts = iter(range(0, len(items), size))
 
@@ -58,13 +59,10 @@ async def changed_files(
 async def changed_between_trees(
     repository: GitRepository, pairs: Sequence[tuple[Sha, Sha]]
 ) -> list[tuple[FileChange, ...]]:
-    if not pairs:
-        return []
     scratch = ScratchObjects()
-    stdin = encode_lines(f"{scratch.commit(new)} {scratch.commit(old)}" for old, new in pairs)
-    async with scratch.as_alternate() as options:
-        result = await repository.run(*_RAW, "--no-renames", stdin=stdin, options=options)
-    return output.parse_changes(result.data)
+    commits = [(scratch.commit(old), scratch.commit(new)) for old, new in pairs]
+    listed = await _compare(repository, commits, "--no-renames", scratch=scratch)
+    return output.parse_changes(listed)
 
 
 async def find_renames(
@@ -74,10 +72,8 @@ async def find_renames(
     needs = [rename_candidates(files) for files in await changed_files(repository, pairs)]
     missing = await repository.fetch_blobs(blob for each in needs for blob in each)
     asked = [pair for pair, each in zip(pairs, needs, strict=True) if each and not each & missing]
-    found = output.parse_renames(
-        await _compare(repository, asked, "-M", "-l5000", "--diff-filter=R")
-    )
-    moves = dict(zip(asked, found, strict=True))
+    listed = await _compare(repository, asked, "-M", "-l5000", "--diff-filter=R")
+    moves = dict(zip(asked, output.parse_renames(listed), strict=True))
     return [
         Unreadable(min(each & missing)) if each & missing else moves.get(pair, {})
         for pair, each in zip(pairs, needs, strict=True)
@@ -101,13 +97,15 @@ def rename_candidates(files: Sequence[FileChange]) -> set[Sha]:
     return deleted | added if deleted and added else set()
 
 
-_RAW = ("diff-tree", "--stdin", "--always", "-r", "--raw", "-z", "--ignore-submodules=none")
-
-
-async def _compare(repository: GitRepository, pairs: Sequence[CommitPair], *flags: str) -> bytes:
+async def _compare(
+    repository: GitRepository,
+    pairs: Sequence[CommitPair],
+    *flags: str,
+    scratch: ScratchObjects | None = None,
+) -> bytes:
     if not pairs:
         return b""
-    scratch = ScratchObjects()
+    scratch = scratch or ScratchObjects()
     # Given a commit and then another, git takes the second for the first one's parent.
     stdin = encode_lines(f"{new} {old or scratch.commit(EMPTY_TREE)}" for old, new in pairs)
     async with scratch.as_alternate() as options:

@@ -1,4 +1,4 @@
-"""How git fails. No message holds a secret."""
+"""The ways in which git can fail. No message holds a secret."""
 
 from rules.keys import Sha
 
@@ -12,11 +12,11 @@ class GitMissing(GitError):
 
 
 class GitTimeout(GitError):
-    pass
+    """Git took too long, and was killed."""
 
 
 class NotARepository(GitError):
-    """The message completes a sentence that starts with the path."""
+    """A path is no usable repository. The message completes a sentence that starts with it."""
 
 
 class RemoteError(GitError):

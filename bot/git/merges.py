@@ -1,4 +1,4 @@
-"""Merges, cherry-picks and new commits, with no work tree."""
+"""Merges, cherry-picks, applies patches and writes commits, with no work tree."""
 
 import re
 from collections.abc import Sequence
@@ -10,15 +10,21 @@ from bot.git import output
 from bot.git.diffs import blobs_of, changed_files, rename_candidates
 from bot.git.errors import GitError, MissingGitObject, UnrelatedHistories
 from bot.git.output import GitIdentity
-from bot.git.repository import EMPTY_TREE, SUBMODULE_MODE, GitRepository, encode_lines
-from bot.git.runner import RunOptions, decode, encode
+from bot.git.repository import SUBMODULE_MODE, GitRepository, encode_lines
+from bot.git.runner import EMPTY_TREE, RunOptions, decode, encode
 from bot.git.scratch import ScratchObjects
 from rules.content import Unreadable
 from rules.keys import Sha
 
+_MERGE_TREE = ("merge-tree", "--stdin", "--name-only", "--no-messages")
+_UNREADABLE = re.compile(r"(?i)(?:unable to read|could not fetch)[a-z ]{0,40} ([0-9a-f]{40})")
+_NOT_IN_NAMES = re.compile(r"[<>\n\0]")
+
 
 @dataclass(frozen=True, slots=True)
 class PatchRejected:
+    """A patch that does not apply, with git's reason."""
+
     stderr: str
 
 
@@ -47,22 +53,23 @@ async def _fetch_patched_files(repository: GitRepository, tree: Sha, patch: byte
     await repository.fetch_blobs(entry.object_id for entry in entries if entry)
 
 
-_UNREADABLE = re.compile(
-    r"(?:unable to read|could not fetch)[a-z ]{0,40} ([0-9a-f]{40})", re.IGNORECASE
-)
-_NOT_IN_NAMES = re.compile(r"[<>\n\0]")
-
-
 @dataclass(frozen=True, slots=True)
 class CleanMerge:
+    """A merge without conflicts."""
+
     tree: Sha
 
 
 @dataclass(frozen=True, slots=True)
 class MergeConflict:
+    """A merge in which these files conflict."""
+
     files: tuple[str, ...]
     marked_tree: Sha
     """Holds conflict markers. Only for looking at the files that did merge; never commit it."""
+
+
+MergeResult = CleanMerge | MergeConflict | Unreadable
 
 
 @dataclass(frozen=True, slots=True)
@@ -89,29 +96,24 @@ async def merge(
     while True:
         (result,) = await _merge_trees(repository, [f"{ours} {theirs}"], RunOptions())
         # Several bases are first merged with each other, which may read yet other blobs.
-        if not isinstance(result, Unreadable) or not await _fetch_for_renames(
-            repository, ways, [result]
-        ):
+        gaps = [result] if isinstance(result, Unreadable) else []
+        if not await _fetch_for_renames(repository, ways, gaps):
             return _require_readable(result)
 
 
-async def merge_each(
-    repository: GitRepository, ways: Sequence[ThreeWayMerge]
-) -> list[CleanMerge | MergeConflict | Unreadable]:
+async def merge_each(repository: GitRepository, ways: Sequence[ThreeWayMerge]) -> list[MergeResult]:
     """Many independent merges of commits that are already here, in one process."""
     shas = sorted({sha for way in ways for sha in (way.ours, way.theirs, way.base) if sha})
-    trees = {
-        sha: output.parse_commit(sha, raw).tree
-        for sha, raw in zip(shas, await repository.read(shas), strict=True)
-    }
-    # Before 2.40, git cannot be told a merge base. So stand-ins get a history with just that one.
+    commits = map(output.parse_commit, shas, await repository.read(shas))
+    trees = {commit.sha: commit.tree for commit in commits}
+    # Before 2.40, git cannot be told a merge base. So scratch commits get a history with only that.
     scratch = ScratchObjects()
     requests = {}
     for way in ways:
         root = scratch.commit(trees[way.base] if way.base else EMPTY_TREE)
         requests[way] = " ".join(scratch.commit(trees[sha], root) for sha in (way.ours, way.theirs))
     await _fetch_changed_on_both_sides(repository, ways)
-    results: dict[ThreeWayMerge, CleanMerge | MergeConflict | Unreadable] = {}
+    results: dict[ThreeWayMerge, MergeResult] = {}
     pending = list(requests)
     async with scratch.as_alternate() as options:
         while pending:
@@ -149,9 +151,8 @@ async def commit_tree(
         f"committer {_signature(committer or author)}",
     ]
     content = encode_lines(head) + encode("\n" + message.replace("\0", "").rstrip("\n") + "\n")
-    return (
-        await repository.run("hash-object", "-t", "commit", "-w", "--stdin", stdin=content)
-    ).text
+    written = await repository.run("hash-object", "-t", "commit", "-w", "--stdin", stdin=content)
+    return written.text
 
 
 def _signature(person: GitIdentity) -> str:
@@ -160,9 +161,7 @@ def _signature(person: GitIdentity) -> str:
     return f"{name or 'unknown'} <{email}> {max(int(person.when.timestamp()), 0)} {zone}"
 
 
-def _require_readable(
-    result: CleanMerge | MergeConflict | Unreadable,
-) -> CleanMerge | MergeConflict:
+def _require_readable(result: MergeResult) -> CleanMerge | MergeConflict:
     if isinstance(result, Unreadable):
         raise MissingGitObject(result.object_id)
     return result
@@ -170,17 +169,10 @@ def _require_readable(
 
 async def _merge_trees(
     repository: GitRepository, requests: Sequence[str], options: RunOptions
-) -> list[CleanMerge | MergeConflict | Unreadable]:
-    results: list[CleanMerge | MergeConflict | Unreadable] = []
+) -> list[MergeResult]:
+    results: list[MergeResult] = []
     while rest := requests[len(results) :]:
-        result = await repository.try_run(
-            "merge-tree",
-            "--stdin",
-            "--name-only",
-            "--no-messages",
-            stdin=encode_lines(rest),
-            options=options,
-        )
+        result = await repository.try_run(*_MERGE_TREE, stdin=encode_lines(rest), options=options)
         for clean, tree, files in output.parse_merges(result.data):
             results.append(CleanMerge(tree) if clean else MergeConflict(files, tree))
         if result.status or not result.data:
@@ -202,11 +194,8 @@ async def _fetch_changed_on_both_sides(
     entries = await repository.entries([(ours, file.path) for ours, file in files])
     wanted = set()
     for (_, file), ours in zip(files, entries, strict=True):
-        if (
-            ours
-            and ours.mode != SUBMODULE_MODE
-            and ours.object_id not in (file.old_blob, file.new_blob)
-        ):
+        theirs = (file.old_blob, file.new_blob)
+        if ours and ours.mode != SUBMODULE_MODE and ours.object_id not in theirs:
             wanted |= {ours.object_id, *blobs_of([file])}
     await repository.fetch_blobs(wanted)
 

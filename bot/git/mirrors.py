@@ -1,4 +1,4 @@
-"""Bare partial mirrors, one for each repository id. They are a cache: losing one loses nothing."""
+"""Keeps a bare partial mirror of each repository. They are a cache: losing one loses nothing."""
 
 import asyncio
 import fcntl
@@ -25,7 +25,7 @@ _GC_OPTIONS = RunOptions(
 )
 
 _Generation = tuple[int, int] | None
-_generations_used: ContextVar[dict[Path, _Generation]] = ContextVar("relied_on")
+_generations_used: ContextVar[dict[Path, _Generation]] = ContextVar("generations_used")
 
 
 @contextmanager
@@ -42,7 +42,7 @@ def detect_wiped_mirrors() -> Iterator[None]:
 
 
 class Mirror(GitRepository):
-    """Made on first use, and again after it was wiped or found damaged."""
+    """A repository that is made on first use, and again after it was wiped or found damaged."""
 
     async def try_run(
         self,
@@ -61,16 +61,13 @@ class Mirror(GitRepository):
         except DamagedRepository:
             await self.discard()
             raise
-        if (
-            not _generations_used.get({}).setdefault(self.path, generation)
-            == generation
-            == self._generation()
-        ):
+        first_used = _generations_used.get({}).setdefault(self.path, generation)
+        if not first_used == generation == self._generation():
             raise DamagedRepository(f"the mirror {self.path.name} was wiped while it was in use")
         return result
 
     def _generation(self) -> _Generation:
-        """Tells it from one that was made later in the same place, by any process."""
+        """Tells this mirror from one that any process made later in the same place."""
         try:
             found = (self.path / "HEAD").stat()
         except OSError:
@@ -118,6 +115,8 @@ def _try_lock(descriptor: int) -> bool:
 
 
 class Mirrors:
+    """The folder of all mirrors, by repository id."""
+
     def __init__(self, root: Path, clock: Clock, effects: Effects) -> None:
         self.git = Git(clock, effects)
         self._root = root

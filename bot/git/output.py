@@ -35,6 +35,8 @@ _EPOCH = datetime.fromtimestamp(0, UTC)
 
 @dataclass(frozen=True, slots=True)
 class GitIdentity:
+    """A commit's author or committer, with the date."""
+
     name: str
     email: str
     when: datetime
@@ -42,6 +44,8 @@ class GitIdentity:
 
 @dataclass(frozen=True, slots=True)
 class GitCommit:
+    """A parsed commit object."""
+
     sha: Sha
     tree: Sha
     parents: tuple[Sha, ...]
@@ -70,9 +74,8 @@ def _parser(parse: Callable[Arguments, Parsed]) -> Callable[Arguments, Parsed]:
         try:
             return parse(*arguments, **named)
         except (ValueError, LookupError, StopIteration) as error:
-            raise GitError(
-                f"git printed {parse.__name__.removeprefix('parse_')} in an unknown form"
-            ) from error
+            what = parse.__name__.removeprefix("parse_")
+            raise GitError(f"git printed {what} in an unknown form") from error
 
     return strictly
 

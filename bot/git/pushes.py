@@ -5,12 +5,14 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 from bot.git.errors import GitError, MissingGitObject, RemoteError
-from bot.git.repository import GitRepository, encode_lines
+from bot.git.repository import GitRepository
 from bot.git.runner import GitResult
 from rules.keys import Sha
 
 
 class PushRefusalReason(StrEnum):
+    """Why a push did not move the ref."""
+
     MOVED = "moved"
     """The ref is not at the expected commit."""
     NOT_FORWARD = "not_forward"
@@ -28,6 +30,8 @@ class PushRefusalReason(StrEnum):
 
 @dataclass(frozen=True, slots=True)
 class PushRefused:
+    """A push that certainly did not move the ref."""
+
     reason: PushRefusalReason
     message: str = ""
     """The remote's own words."""
@@ -70,7 +74,10 @@ async def push(
         await repository.require_commits([new])
         if expected and not rewind and not await repository.is_ancestor(expected, new):
             return PushRefused(PushRefusalReason.NOT_FORWARD)
-        await _fetch_what_is_sent(repository, new)
+        # Git sends all that the remote's branches lack, such as a fork's blobs, so it must be here.
+        tips = sorted(set((await repository.fetch_branches()).values()))
+        if missing := await repository.fetch_reachable([new, *(f"^{tip}" for tip in tips)]):
+            raise MissingGitObject(min(missing))
     result = await repository.run_remote(
         "push",
         "--porcelain",
@@ -84,20 +91,15 @@ async def push(
     if not result.status:
         return None
     refused = parse_refusal(result)
-    if (
-        refused.reason is PushRefusalReason.MOVED
-        and not new
-        and not await repository.remote_refs(ref)
-    ):
-        return None
-    return refused
+    may_be_deleted = not new and refused.reason is PushRefusalReason.MOVED
+    return None if may_be_deleted and not await repository.remote_refs(ref) else refused
 
 
 def parse_refusal(result: GitResult) -> PushRefused:
     """Why a push was certainly refused. Raises when that is not certain, or may soon pass."""
     verdicts = re.findall(r"^!\t[^\t\n]*\t(\[(?:remote )?rejected\].*)", result.text, re.MULTILINE)
-    said = [each.strip() for each in re.findall(r"^remote:(.*)", result.stderr, re.MULTILINE)]
-    message = "\n".join(filter(None, [*said, *verdicts]))
+    remote = [each.strip() for each in re.findall(r"^remote:(.*)", result.stderr, re.MULTILINE)]
+    message = "\n".join(filter(None, [*remote, *verdicts]))
     if not verdicts:
         if _DENIED.search(result.stderr) and not _THROTTLED.search(result.stderr):
             return PushRefused(PushRefusalReason.DENIED, message or result.stderr)
@@ -108,18 +110,3 @@ def parse_refusal(result: GitResult) -> PushRefused:
     if _TRANSIENT.search(message):
         raise RemoteError(f"git push failed: {message}")
     return PushRefused(PushRefusalReason.OTHER, message)
-
-
-async def _fetch_what_is_sent(repository: GitRepository, new: Sha) -> None:
-    """Git sends all that the remote's branches lack, such as a fork's blobs, so it must be here."""
-    known = set((await repository.fetch_branches()).values())
-    listed = await repository.run(
-        "rev-list",
-        "--objects",
-        "--missing=print",
-        "--quiet",
-        "--stdin",
-        stdin=encode_lines([new, *(f"^{sha}" for sha in sorted(known))]),
-    )
-    if missing := await repository.fetch_blobs(re.findall(r"(?m)^\?(\w+)", listed.text)):
-        raise MissingGitObject(min(missing))

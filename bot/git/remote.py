@@ -10,7 +10,7 @@ from bot.git.runner import GitResult, RunOptions
 
 TokenSource = Callable[[], Awaitable[str | None]]
 DiscardToken = Callable[[str], bool]
-"""Told of a token that the remote refused. True if another can be had."""
+"""Drops a token that the remote refused. Returns True if another can be had."""
 PauseBeforeRetry = Callable[[int], Awaitable[bool]]
 """Waits after so many 403s in a row. True if it is worth trying again."""
 
@@ -31,6 +31,8 @@ _FORBIDDEN = re.compile(r"^fatal: unable to access .*returned error: 403", re.MU
 
 @dataclass(frozen=True, slots=True)
 class Remote:
+    """A remote's URL, and the way to sign in there."""
+
     url: str = field(repr=False)
     token: TokenSource | None = None
     """Asked before each use, as tokens expire."""
@@ -46,9 +48,8 @@ class Remote:
         for refusals in count(1):
             result = await self._signed_in(run, config)
             forbidden = result.status and _FORBIDDEN.search(result.stderr)
-            if not (
-                forbidden and self.wait_before_retry and await self.wait_before_retry(refusals)
-            ):
+            wait = self.wait_before_retry
+            if not (forbidden and wait and await wait(refusals)):
                 break
         return result
 
@@ -56,17 +57,17 @@ class Remote:
         self, run: Callable[[RunOptions], Awaitable[GitResult]], config: Mapping[str, str]
     ) -> GitResult:
         token = await self._token()
-        result = await run(self._setup(config, token))
+        result = await run(self._options(config, token))
         refused = result.status and _NOT_SIGNED_IN.search(result.stderr)
         if refused and token and self.discard and self.discard(token):
-            return await run(self._setup(config, await self._token()))
+            return await run(self._options(config, await self._token()))
         return result
 
     async def _token(self) -> str | None:
         return await self.token() if self.token else None
 
-    def _setup(self, config: Mapping[str, str], token: str | None) -> RunOptions:
-        """Makes it known to one run as `origin`."""
+    def _options(self, config: Mapping[str, str], token: str | None) -> RunOptions:
+        """Options that make this remote known to one run as `origin`."""
         settings = {
             "remote.origin.url": self.url,
             "protocol.version": "2",

@@ -1,9 +1,9 @@
-"""A bare repository of our own: its refs and objects, and fetching what it lacks."""
+"""Reads a bare repository's refs and objects, and fetches what it lacks."""
 
 import asyncio
 import re
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Mapping, Sequence
-from contextlib import asynccontextmanager
+from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
+from contextlib import AbstractAsyncContextManager
 from pathlib import Path
 from typing import TypeVar
 
@@ -19,11 +19,11 @@ Result = TypeVar("Result")
 
 BRANCHES_REFSPEC = "+refs/heads/*:refs/heads/*"
 PULLS_REFSPEC = "+refs/pull/*/head:refs/pull/*/head"
-EMPTY_TREE = "4b825dc642cb6eb9a060e54bf8d69288fbee4904"
 SUBMODULE_MODE = "160000"
 
 _FETCH_SECONDS = 3600.0
 _FETCH = ("--quiet", "--no-tags", "--no-write-fetch-head", "--recurse-submodules=no", "--stdin")
+_LIST_MISSING = ("rev-list", "--objects", "--missing=print", "--quiet", "--stdin")
 _NOT_THERE = re.compile(r"(?:not our ref|unadvertised object) ([0-9a-f]{40})")
 _DAMAGE = re.compile(
     r"^(?:fatal|error): (?:not a git repository|bad config|inflate: |packfile |index file "
@@ -36,7 +36,7 @@ _DAMAGE = re.compile(
 
 
 def init_bare(path: Path) -> None:
-    """An empty bare repository."""
+    """Make an empty bare repository, without running git."""
     for folder in ("objects/info", "objects/pack", "refs"):
         (path / folder).mkdir(parents=True, exist_ok=True)
     (path / "config").write_text("[core]\nrepositoryformatversion = 1\nbare = true\n")
@@ -64,7 +64,7 @@ async def retry_if_damaged(work: Callable[[], Awaitable[Result]]) -> Result:
 
 
 class GitRepository:
-    """Methods take full object ids, but for `resolve`. With a remote, they fetch what they need."""
+    """A bare repository. Methods take full ids, but for `resolve`, and fetch what they need."""
 
     def __init__(self, git: Git, path: Path, remote: Remote | None = None) -> None:
         self.git = git
@@ -135,9 +135,8 @@ class GitRepository:
         if ".." in parts or "\0" in path:
             return []
         within = ["/".join(parts)] if parts else []
-        return output.parse_listing(
-            (await self.run("ls-tree", "-r", "-z", commit, "--", *within)).data
-        )
+        listed = await self.run("ls-tree", "-r", "-z", commit, "--", *within)
+        return output.parse_listing(listed.data)
 
     async def entries(self, places: Sequence[tuple[Sha, str]]) -> list[TreeEntry | None]:
         """The file at each path of each commit or tree, which must be here. Needs no blob."""
@@ -169,21 +168,16 @@ class GitRepository:
         """The size of each that is here, and is of that type."""
         if not (wanted := sorted(filter(is_sha, set(shas)))):
             return {}
-        found = output.parse_headers(
-            (
-                await self.run("cat-file", "--batch-check", "--buffer", stdin=encode_lines(wanted))
-            ).data
-        )
+        listed = await self.run("cat-file", "--batch-check", "--buffer", stdin=encode_lines(wanted))
+        found = output.parse_headers(listed.data)
         return {each[0]: each[2] for each in found if each and each[1] == kind}
 
     async def read(self, shas: Sequence[Sha]) -> list[bytes]:
         """The raw content of objects that are known to be here."""
-        found = []
-        for sha, each in zip(shas, await self._contents(shas), strict=True):
-            if each is None:
-                raise MissingGitObject(sha)
-            found.append(each[1])
-        return found
+        found = await self._contents(shas)
+        if None in found:
+            raise MissingGitObject(shas[found.index(None)])
+        return [each[1] for each in found if each]
 
     async def _contents(self, names: Sequence[str]) -> list[tuple[str, bytes] | None]:
         if not names:
@@ -241,6 +235,11 @@ class GitRepository:
         config = {"fetch.negotiationAlgorithm": "noop"}
         return await self._fetch_missing(set(shas), "blob", [], config)
 
+    async def fetch_reachable(self, revisions: Iterable[str]) -> set[Sha]:
+        """Get every blob that `rev-list` reaches. Returns those that cannot be had."""
+        listed = await self.run(*_LIST_MISSING, stdin=encode_lines(revisions))
+        return await self.fetch_blobs(re.findall(r"(?m)^\?(\w+)", listed.text))
+
     async def _fetch_missing(
         self, wanted: set[Sha], kind: str, refspecs: Sequence[str], config: Mapping[str, str]
     ) -> set[Sha]:
@@ -280,7 +279,7 @@ class GitRepository:
     async def run_remote(
         self, *arguments: str, stdin: bytes = b"", config: Mapping[str, str] | None = None
     ) -> GitResult:
-        """Like `attempt`, with the remote known as `origin`."""
+        """Like `try_run`, with the remote known as `origin`."""
         if self.remote is None:
             raise GitError(f"git {arguments[0]} needs a remote, and this repository has none")
         seconds = _FETCH_SECONDS if arguments[0] == "fetch" else TIMEOUT_SECONDS
@@ -289,8 +288,6 @@ class GitRepository:
             config or {},
         )
 
-    @asynccontextmanager
-    async def fetch_lock(self) -> AsyncIterator[None]:
+    def fetch_lock(self) -> AbstractAsyncContextManager[None]:
         """Held while fetching. Reading needs no lock, as git only ever adds objects."""
-        async with self._fetching:
-            yield
+        return self._fetching

@@ -22,6 +22,7 @@ Result = TypeVar("Result")
 SendRequest = Callable[[bytes], Awaitable[bytes | None]]
 """Sends whole lines to a running git, and returns its reply. None once it has ended."""
 
+EMPTY_TREE = "4b825dc642cb6eb9a060e54bf8d69288fbee4904"
 OLDEST_GIT = (2, 39)
 TIMEOUT_SECONDS = 600.0
 _MAX_PROCESSES = 16
@@ -56,8 +57,7 @@ _CONFIG = {
     "core.deltaBaseCacheLimit": "32m",
     "gc.auto": "0",
     "maintenance.auto": "false",
-    # The empty tree. Some versions would otherwise obey the `.gitattributes` at HEAD.
-    "attr.tree": "4b825dc642cb6eb9a060e54bf8d69288fbee4904",
+    "attr.tree": EMPTY_TREE,  # Some versions would otherwise obey the `.gitattributes` at HEAD.
 }
 _USER_IN_URL = re.compile(r"(?<=://)[^/\s]*@")
 
@@ -96,6 +96,8 @@ DEFAULT_OPTIONS = RunOptions()
 
 @dataclass(frozen=True, slots=True)
 class GitResult:
+    """The exit status and output of one run of git."""
+
     command: str
     status: int
     data: bytes
@@ -110,6 +112,8 @@ class GitResult:
 
 
 class Git:
+    """Runs git processes, a limited number at a time and each with a time limit."""
+
     def __init__(self, clock: Clock | None = None, effects: Effects | None = None) -> None:
         self.clock = clock or Clock()
         self._effects = effects or Effects()

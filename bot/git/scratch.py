@@ -3,7 +3,7 @@
 import asyncio
 import struct
 import zlib
-from collections.abc import AsyncIterator, Mapping, Sequence
+from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
 from hashlib import sha1
 from itertools import accumulate
@@ -18,6 +18,8 @@ _PACKED_TYPES = {b"commit": 1, b"tree": 2}
 
 
 class ScratchObjects:
+    """Commits and trees that are built in memory, and shown to git as an alternate."""
+
     def __init__(self) -> None:
         self._objects: dict[bytes, bytes] = {}
         """Each as a pack holds it, by its binary id."""
@@ -42,24 +44,19 @@ class ScratchObjects:
         return name.hex()
 
     @asynccontextmanager
-    async def as_alternate(
-        self, config: Mapping[str, str] | None = None
-    ) -> AsyncIterator[RunOptions]:
-        """A setup under which git can read these objects. The repository never holds them."""
+    async def as_alternate(self) -> AsyncIterator[RunOptions]:
+        """Options under which git can read these objects. The repository never holds them."""
         if not self._objects:
-            yield RunOptions(config or {})
+            yield RunOptions()
             return
         with TemporaryDirectory(prefix="merge-train-") as folder:
             await asyncio.to_thread(self.write, Path(folder))
-            yield RunOptions(config or {}, {"GIT_ALTERNATE_OBJECT_DIRECTORIES": folder})
+            yield RunOptions(environment={"GIT_ALTERNATE_OBJECT_DIRECTORIES": folder})
 
     def write(self, folder: Path) -> None:
         """Add them to a folder of objects as one pack, as a file for each would cost far more."""
         names = sorted(self._objects)
-        parts = [
-            b"PACK" + struct.pack(">II", 2, len(names)),
-            *map(self._objects.__getitem__, names),
-        ]
+        parts = [b"PACK" + struct.pack(">II", 2, len(names)), *(self._objects[it] for it in names)]
         pack = b"".join(parts)
         checksum = _digest(pack)
         # The first version of the index: counts by first byte, then each offset and id.

@@ -22,20 +22,20 @@ from rules.keys import Sha
 _NAME = r"([\w.-]+/[\w.-]+?)(?:\.git)?/?"
 _OVER_HTTP = re.compile(rf"(https?://[^/\s]+)/{_NAME}")
 _OVER_SSH = re.compile(rf"(?:ssh://|[\w.-]+@)([\w.-]+)(?::\d+/|[:/]){_NAME}")
-
-
-def _in_clone(path: str) -> RunOptions:
-    return RunOptions({"safe.directory": "*"}, folder=Path(path).expanduser())
+_URL = re.compile(r"(https?|ssh|git|file)://|[\w.-]+@[\w.-]+:")
+_PULL = re.compile(r"refs/pull/([1-9][0-9]{0,9})/head")
+_TAGS_REFSPEC = "+refs/tags/*:refs/tags/*"
+# Only refs and settings are read in a clone, so it does not matter who owns it.
+_ANY_OWNER = {"safe.directory": "*"}
 
 
 async def find_web_url(git: Git, where: str) -> str | None:
-    """Such as `https://host/owner/name`, from the URL itself or from a clone's `origin`."""
+    """Find `https://host/owner/name`, from the URL itself or from a clone's `origin`."""
     address = where.strip()
     if "://" not in address and not _OVER_SSH.fullmatch(address):
-        options = _in_clone(address)
-        address = (
-            await git.run(None, ["config", "--get", "remote.origin.url"], options=options)
-        ).text
+        options = RunOptions(_ANY_OWNER, folder=Path(address).expanduser())  # noqa: ASYNC240
+        origin = await git.run(None, ["config", "--get", "remote.origin.url"], options=options)
+        address = origin.text
     address = without_credentials(address)
     if found := _OVER_HTTP.fullmatch(address):
         return f"{found[1]}/{found[2]}"
@@ -44,15 +44,10 @@ async def find_web_url(git: Git, where: str) -> str | None:
     return None
 
 
-_URL = re.compile(r"(https?|ssh|git|file)://|[\w.-]+@[\w.-]+:")
-_PULL = re.compile(r"refs/pull/([1-9][0-9]{0,9})/head")
-_TAGS_REFSPEC = "+refs/tags/*:refs/tags/*"
-# Only refs and settings are read there, so it does not matter who owns it.
-_ANY_OWNER = {"safe.directory": "*"}
-
-
 @dataclass(frozen=True, slots=True)
 class SourceRepository:
+    """A repository that someone named, opened through a temporary one."""
+
     repository: GitRepository
     """Has the source's objects and refs. Whatever is written to it goes when it is closed."""
     default_branch: str | None
@@ -72,7 +67,7 @@ class SourceRepository:
 
 
 class _BorrowedRepository(GitRepository):
-    """A partial clone's remote may be out of reach. Then what it lacks is simply missing."""
+    """Reads a clone's objects. If its remote is out of reach, what it lacks is simply missing."""
 
     async def fetch_commits(self, shas: Iterable[Sha]) -> set[Sha]:
         wanted = set(shas)

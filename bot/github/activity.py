@@ -1,4 +1,4 @@
-"""When things happened to a pull request, by GitHub's clock. A commit's own dates can be forged."""
+"""Reads when things happened, by GitHub's clock, as a commit's own dates can be forged."""
 
 from datetime import datetime
 
@@ -9,16 +9,11 @@ from bot.github.api import expect_found
 from bot.github.client import RepoApi
 from bot.github.errors import GitHubError, RateLimited
 from bot.github.models import GHOST, GitHubModel, Login
+from bot.github.refs import PushActivity
 from rules.keys import Branch, Sha
 from rules.push_history import BranchPush
 
 _LATEST = 100
-
-
-class _Activity(GitHubModel):
-    before: Sha
-    after: Sha
-    timestamp: AwareDatetime
 
 
 class _Opened(GitHubModel):
@@ -26,16 +21,18 @@ class _Opened(GitHubModel):
 
 
 class IssueEvent(GitHubModel):
+    """An event of an issue or pull request, such as `closed`."""
+
     event: str
     actor: Login = GHOST
     created_at: AwareDatetime
 
 
 async def pushes_to(repo: RepoApi, branch: Branch) -> list[BranchPush] | None:
-    """The latest, newest first. None if GitHub does not tell, as of a private fork."""
+    """The latest pushes, newest first. None if GitHub does not tell, as of a private fork."""
     query = {"ref": f"refs/heads/{branch.name}"}
     try:
-        listed = await repo.api.get_all(repo.path("activity"), _Activity, query, limit=_LATEST)
+        listed = await repo.api.get_all(repo.path("activity"), PushActivity, query, limit=_LATEST)
         # A fork's owner can give its name to another repository.
         if (await repositories.get(repo)).id != branch.repo:
             return None
@@ -57,12 +54,11 @@ async def opened_at(repo: RepoApi, number: int) -> datetime:
 
 
 async def close_times(repo: RepoApi, number: int) -> tuple[datetime, ...]:
-    """Each time that it has been closed."""
     return tuple(it.created_at for it in await _events(repo, number) if it.event == "closed")
 
 
 async def events_since(repo: RepoApi, number: int, since: datetime) -> list[IssueEvent]:
-    """Those of that second, or later."""
+    """The events of that second, or later."""
     return [each for each in await _events(repo, number) if each.created_at >= since]
 
 

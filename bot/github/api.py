@@ -1,4 +1,4 @@
-"""Requests made as one identity: typed, paged, cached by ETag, and retried where that is safe."""
+"""Makes requests as one identity: typed, paged, cached by ETag, and retried where that is safe."""
 
 import asyncio
 import re
@@ -15,16 +15,14 @@ from yarl import URL
 
 from bot.github.errors import (
     Forbidden,
-    MalformedResponse,
     NotFound,
     TransientRefusal,
     Unavailable,
     error_for,
     reason_in,
 )
-from bot.github.etags import ETag
 from bot.github.rate_limits import RateLimiter
-from bot.github.transport import ApiResponse, Query, Transport
+from bot.github.transport import ApiResponse, ETag, Query, Transport
 
 Value = TypeVar("Value")
 
@@ -41,6 +39,8 @@ _NAMES_WHAT_IS_MISSING = re.compile(
 
 
 class Credentials(ABC):
+    """The source of one identity's tokens."""
+
     is_installation = False
     """Whether GitHub makes its tokens."""
 
@@ -48,7 +48,7 @@ class Credentials(ABC):
     async def token(self) -> str | None: ...
 
     def discard(self, token: str | None) -> bool:
-        """GitHub refused this token. True if another can be had."""
+        """Drop a token that GitHub refused. True if another can be had."""
         return False
 
     async def wait_before_retry(self, refusals: int) -> bool:
@@ -79,7 +79,10 @@ class _Page:
 
 
 class Api:
-    """A `shape` is any type that pydantic can validate. It should be frozen, as it is cached."""
+    """GitHub's API for one identity. A `shape` is any type that pydantic can validate.
+
+    It should be frozen, as replies are cached.
+    """
 
     def __init__(
         self, transport: Transport, credentials: Credentials, write_spacing: float = 0.0
@@ -196,11 +199,11 @@ class Api:
             if ok:
                 return reply
             error = error_for(reply.request, reply.status, reply.body)
-            if type(error) is not Forbidden or not await self.credentials.wait_before_retry(
-                refusals
-            ):
+            if type(error) is not Forbidden:
+                raise error
+            if not await self.credentials.wait_before_retry(refusals):
                 break
-        if type(error) is Forbidden and acts_as == "GET" and self.credentials.is_installation:
+        if acts_as == "GET" and self.credentials.is_installation:
             raise TransientRefusal.of(error)
         raise error
 
@@ -212,9 +215,9 @@ class Api:
         if reply.status == 401 and self.credentials.discard(token):
             token = await self.credentials.token()
             reply = await exchange(token)
-        for wait_before_retry in NEW_TOKEN_PAUSES:
+        for seconds in NEW_TOKEN_PAUSES:
             if reply.status == 401 and self.credentials.is_installation:
-                await self._transport.clock.sleep(wait_before_retry)
+                await self._transport.clock.sleep(seconds)
                 reply = await exchange(token)
         return reply
 
@@ -232,7 +235,7 @@ class Api:
 
 
 async def expect_found(request: Awaitable[Value]) -> Value:
-    """For what has to be there. A 404 that does not say what is missing is no answer."""
+    """Await what has to be there. A 404 that does not say what is missing is no answer."""
     try:
         return await request
     except NotFound as error:
@@ -260,6 +263,4 @@ def _parse(reply: ApiResponse, data: Any, shape: Any) -> Any:
     except ValidationError as error:
         first = error.errors(include_input=False)[0]
         place = ".".join(map(str, first["loc"])) or "the reply"
-        raise MalformedResponse(
-            reply.request, reply.status, f"but {place}: {first['msg']}"
-        ) from None
+        raise reply.malformed(f"but {place}: {first['msg']}") from None

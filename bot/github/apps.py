@@ -1,4 +1,4 @@
-"""Apps and their installations. A parameter named `app` asks as the App itself."""
+"""Reads Apps, their webhooks and their installations. An `app` parameter asks as the App itself."""
 
 from collections.abc import Mapping
 from typing import Literal
@@ -13,12 +13,16 @@ from rules.project import Repo
 
 
 class WebhookConfig(GitHubModel):
+    """Where GitHub sends the App's webhooks."""
+
     url: str = ""
     secret: str = ""
     """Masked. It only tells whether there is one."""
 
 
 class DeliveryAttempt(GitHubModel):
+    """How one attempt to deliver a webhook ended."""
+
     status: str
     status_code: int
 
@@ -73,6 +77,8 @@ def missing_permissions(granted: Mapping[str, str]) -> dict[str, str]:
 
 
 class App(GitHubModel):
+    """A GitHub App."""
+
     id: int
     html_url: str
     permissions: dict[str, str]
@@ -91,6 +97,8 @@ class App(GitHubModel):
 
 
 class Installation(GitHubModel):
+    """The App as one account has installed it."""
+
     id: int
     account: str = Field(
         "",
@@ -105,6 +113,8 @@ class Installation(GitHubModel):
 
 
 class RepositorySummary(GitHubModel):
+    """A repository, as lists show it."""
+
     id: int
     full_name: str
     default_branch: str

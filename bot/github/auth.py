@@ -1,4 +1,4 @@
-"""The App's own token, and those of its installations."""
+"""Makes and renews the App's own token, and those of its installations."""
 
 import asyncio
 from datetime import timedelta
@@ -22,7 +22,7 @@ NEW_TOKEN_SECONDS = 30
 
 
 class AppCredentials(Credentials):
-    """gidgethub can sign these too, but only by the system's clock."""
+    """Signs the App's JWTs. gidgethub can too, but only by the system's clock."""
 
     def __init__(self, app_id: str, private_key: str, clock: Clock) -> None:
         self._app_id = app_id
@@ -54,6 +54,8 @@ class _InstallationToken(GitHubModel):
 
 
 class InstallationCredentials(Credentials):
+    """Fetches an installation's token, and renews it before it expires."""
+
     is_installation = True
 
     def __init__(self, app: Api, installation: int, clock: Clock) -> None:
@@ -72,12 +74,12 @@ class InstallationCredentials(Credentials):
                         "POST", self._path, _InstallationToken, {}, safe=True
                     )
                 except (Forbidden, NotFound) as error:
-                    raise NotInstalled(error.request, error.status, error.reason) from None
+                    raise NotInstalled.of(error) from None
                 self._granted_at = self._clock.monotonic()
             return self._grant.token.get_secret_value()
 
     def discard(self, token: str | None) -> bool:
-        """With None, whichever token is held: it does not gain permissions granted later."""
+        """None drops whichever token is held, as it does not gain permissions granted later."""
         if self._grant and token in (None, self._grant.token.get_secret_value()):
             self._grant = None
         return True

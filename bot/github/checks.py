@@ -1,15 +1,15 @@
-"""Check runs and commit statuses: two APIs, either of which can satisfy a required check."""
+"""Writes and reads check runs, and reads commit statuses. Either can satisfy a required check."""
 
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from typing import Any, Literal
 
-from pydantic import AliasPath, AwareDatetime, Field
+from pydantic import AliasPath, Field
 
 from bot.github.api import expect_found
 from bot.github.client import RepoApi
 from bot.github.errors import CommitMissing, InvalidRequest
-from bot.github.models import GitHubModel, Login, NestedId, Text
+from bot.github.models import GitHubModel, Login, NestedId
 from rules.keys import Sha
 
 ANNOTATIONS_PER_REQUEST = 50
@@ -17,6 +17,8 @@ ANNOTATIONS_PER_REQUEST = 50
 
 @dataclass(frozen=True, slots=True)
 class CheckAnnotation:
+    """A check run's message on one line of a file."""
+
     path: str
     line: int
     message: str
@@ -25,7 +27,7 @@ class CheckAnnotation:
 
 @dataclass(frozen=True, slots=True)
 class CheckButton:
-    """GitHub allows three, with 20 characters of label and identifier, and 40 of description."""
+    """A check run's button. GitHub allows three, of at most 20, 40 and 20 characters a field."""
 
     label: str
     description: str
@@ -34,6 +36,8 @@ class CheckButton:
 
 @dataclass(frozen=True, slots=True)
 class CheckContent:
+    """What the bot writes in a check run."""
+
     conclusion: str | None
     """None: in progress. A completed run cannot go back to that; create another."""
     title: str
@@ -45,29 +49,26 @@ class CheckContent:
 
 
 class CheckRun(GitHubModel):
+    """A check run, as GitHub reports it."""
+
     id: int
     name: str
-    head_sha: Sha
     status: str
     conclusion: str | None
     app: NestedId
     check_suite: NestedId
     external_id: str | None = None
     html_url: str | None
-    started_at: AwareDatetime | None
-    completed_at: AwareDatetime | None
-    title: Text = Field("", validation_alias=AliasPath("output", "title"))
-    summary: Text = Field("", validation_alias=AliasPath("output", "summary"))
 
 
 class CommitStatus(GitHubModel):
+    """A commit status, as GitHub reports it."""
+
     id: int
     context: str
     state: str
     """error, failure, pending or success."""
-    description: Text
     target_url: str | None
-    updated_at: AwareDatetime
     creator: Login
     avatar: str = Field("", validation_alias=AliasPath("creator", "avatar_url"))
 
@@ -82,7 +83,7 @@ async def create(
         run = await repo.api.send("POST", repo.path("check-runs"), CheckRun, fields)
     except InvalidRequest as error:
         if "No commit found" in error.reason:
-            raise CommitMissing(error.request, error.status, error.reason) from None
+            raise CommitMissing.of(error) from None
         raise
     await _annotate_further(repo, run.id, content)
     return run
@@ -114,9 +115,8 @@ async def list_runs(
 
 async def list_statuses(repo: RepoApi, commit: Sha) -> list[CommitStatus]:
     """Each creator's latest of each context. The combined status would not name the creators."""
-    listed = await expect_found(
-        repo.api.get_all(repo.path("commits", commit, "statuses"), CommitStatus)
-    )
+    path = repo.path("commits", commit, "statuses")
+    listed = await expect_found(repo.api.get_all(path, CommitStatus))
     return list({(it.context.lower(), it.creator): it for it in reversed(listed)}.values())
 
 

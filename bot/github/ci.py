@@ -1,4 +1,4 @@
-"""Everything that CI has reported on a commit, and which workflow each report came from."""
+"""Reads all that CI has reported on a commit, and which workflow each report came from."""
 
 import re
 

@@ -1,4 +1,4 @@
-"""The one client: the App, its installations, and their repositories."""
+"""The entry to GitHub's API: as the App, as one of its installations, or as a user."""
 
 from dataclasses import dataclass
 from urllib.parse import quote
@@ -23,10 +23,6 @@ class RepoApi:
     def clone_url(self) -> str:
         return f"{self.web_url}.git"
 
-    async def token(self) -> str | None:
-        """git's password, for the user `x-access-token`."""
-        return await self.api.credentials.token()
-
     def path(self, *parts: str | int) -> str:
         """Its address in the API. Parts are escaped, but for the slashes of a ref or a file."""
         path = "/".join(map(str, ("/repos", self.full_name, *parts)))
@@ -40,6 +36,8 @@ class RepoApi:
 
 
 class GitHub:
+    """Hands out an `Api` for each identity, over one shared transport."""
+
     def __init__(
         self,
         *,
@@ -82,7 +80,7 @@ class GitHub:
         return RepoApi(self.installation(installation), full_name, f"{self.web_url}/{full_name}")
 
     def user(self, token: str | None) -> Api:
-        """With None, as a stranger."""
+        """The API as a user sees it. With None, as an anonymous visitor does."""
         return Api(self.transport, FixedToken(token))
 
     def quotas(self) -> dict[int, int]:

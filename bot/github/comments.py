@@ -1,4 +1,4 @@
-"""Comments on issues and pull requests, and reactions to them."""
+"""Reads and writes comments on issues, pull requests and commits, and reactions to them."""
 
 from datetime import UTC, datetime, timedelta
 from typing import Literal
@@ -11,12 +11,17 @@ from bot.github.models import GHOST, GitHubModel, Login, Text
 from bot.github.repositories import empty_if_pulls_disabled
 from rules.keys import Sha
 
+Reaction = Literal["+1", "-1", "laugh", "confused", "heart", "hooray", "rocket", "eyes"]
+_CLOCK_SLACK = timedelta(seconds=1)
+"""GitHub may stamp a new comment as updated in the second after it was created."""
 _LAST_EDIT = (
     "query($id: ID!) { node(id: $id) { ... on Comment { lastEditedAt editor { login } } } }"
 )
 
 
 class LastEdit(GitHubModel):
+    """When a comment was last edited, and by whom."""
+
     at: AwareDatetime | None = Field(validation_alias=AliasPath("node", "lastEditedAt"))
     """None if it was never edited."""
     by: Login = Field(GHOST, validation_alias=AliasPath("node", "editor"))
@@ -27,6 +32,8 @@ async def last_edit(repo: RepoApi, node_id: str) -> LastEdit:
 
 
 class CommitComment(GitHubModel):
+    """A comment on a commit."""
+
     id: int
     user: Login
     body: Text
@@ -41,12 +48,9 @@ async def create_on_commit(repo: RepoApi, commit: Sha, body: str) -> CommitComme
     return await repo.api.send("POST", path, CommitComment, {"body": body})
 
 
-Reaction = Literal["+1", "-1", "laugh", "confused", "heart", "hooray", "rocket", "eyes"]
-_CLOCK_SLACK = timedelta(seconds=1)
-"""GitHub may stamp a new comment as updated in the second after it was created."""
-
-
 class IssueComment(GitHubModel):
+    """A comment on an issue or pull request."""
+
     id: int
     node_id: str
     user: Login
@@ -85,7 +89,7 @@ async def reactions_by(repo: RepoApi, comment: int, login: str) -> set[str]:
 
 
 async def list_since(repo: RepoApi, since: datetime, page_size: int = 30) -> list[IssueComment]:
-    """The whole repository's, newest first.
+    """The whole repository's comments, newest first.
 
     GitHub's own `since` would change the address each time, and so waste the ETag.
     """
@@ -100,7 +104,7 @@ async def list_since(repo: RepoApi, since: datetime, page_size: int = 30) -> lis
 
 
 async def list_updated(repo: RepoApi, since: datetime, limit: int) -> list[IssueComment]:
-    """The whole repository's first that were written or edited in that second or later."""
+    """The repository's first comments that were written or edited in that second or later."""
     query = {"sort": "updated", "direction": "asc", "since": _just_before(since)}
     listing = repo.api.get_all(repo.path("issues/comments"), IssueComment, query, limit=limit)
     return await empty_if_pulls_disabled(repo, listing)
@@ -122,9 +126,8 @@ async def edit(repo: RepoApi, comment: int, body: str) -> IssueComment:
 
 
 async def delete(repo: RepoApi, comment: int) -> None:
-    await none_if_missing(
-        repo.api.send("DELETE", repo.path("issues/comments", comment), object, safe=True)
-    )
+    path = repo.path("issues/comments", comment)
+    await none_if_missing(repo.api.send("DELETE", path, object, safe=True))
 
 
 async def react(repo: RepoApi, comment: int, reaction: Reaction) -> None:

@@ -1,4 +1,4 @@
-"""Single files, for those who have no mirror."""
+"""Reads single files through the API, for callers that have no mirror."""
 
 from base64 import b64decode
 
@@ -12,6 +12,8 @@ from rules.keys import Sha
 
 
 class FileContent(GitHubModel):
+    """A file's size, and its content in base64."""
+
     size: int
     content: str = ""
     """GitHub leaves it out above 1 MiB."""
@@ -37,7 +39,7 @@ async def get(repo: RepoApi, path: str, commit: Sha | None = None) -> FileConten
 
 
 async def _is_listed(repo: RepoApi, path: str, query: dict[str, str]) -> bool:
-    """Unlike a 404, a folder that lacks it is an answer."""
+    """Whether its folder lists the file. Unlike a 404, a list that lacks it is an answer."""
     folder, _, name = path.rpartition("/")
     if folder and not await _is_listed(repo, folder, query):
         return False
@@ -50,7 +52,7 @@ async def _is_listed(repo: RepoApi, path: str, query: dict[str, str]) -> bool:
 
 
 async def read_config_file(repo: RepoApi, commit: Sha | None = None) -> tuple[bytes | None, str]:
-    """Its content, if there is one, and its path."""
+    """The config's content, if there is one, and its path."""
     for path in CONFIG_PATHS:
         if file := await get(repo, path, commit):
             return (file.data if file.size <= MAX_CONFIG_BYTES else oversized_config()), path

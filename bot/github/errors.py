@@ -1,10 +1,12 @@
 """What can go wrong with a request. Messages never hold a token."""
 
 import re
-from typing import Any
+from typing import Any, Self
 
 
 class GitHubError(Exception):
+    """A request to GitHub has failed."""
+
     def __init__(self, request: str, status: int | None, reason: str, body: Any = None) -> None:
         super().__init__(f"{request}: {reason}" if not status else f"{request}: {status} {reason}")
         self.request = request
@@ -15,21 +17,21 @@ class GitHubError(Exception):
         self.body = body
         """The decoded reply."""
 
+    @classmethod
+    def of(cls, error: "GitHubError") -> Self:
+        return cls(error.request, error.status, error.reason, error.body)
+
 
 class Unavailable(GitHubError):
     """A 5xx, a timeout or a lost connection. A write may have taken effect all the same."""
 
 
 class CommitMissing(Unavailable):
-    """A fork's push is announced before it has arrived. But a commit can also be lost for good."""
+    """GitHub lacks the commit: a fork's push has not arrived yet, or it is lost for good."""
 
 
 class TransientRefusal(Unavailable):
-    """A 403 or 404 that nothing bears out. GitHub gives those for a moment. Nothing was done."""
-
-    @classmethod
-    def of(cls, error: GitHubError) -> "TransientRefusal":
-        return cls(error.request, error.status, error.reason, error.body)
+    """A 403 or 404 that nothing confirms. GitHub gives those for a moment. Nothing was done."""
 
 
 class MalformedResponse(GitHubError):
@@ -37,7 +39,7 @@ class MalformedResponse(GitHubError):
 
 
 class RateLimited(GitHubError):
-    """Nothing was done. Other installations are not affected."""
+    """A rate limit was reached, so nothing was done. Other installations are not affected."""
 
     def __init__(self, request: str, status: int | None, reason: str, retry_after: float) -> None:
         super().__init__(request, status, reason)
@@ -97,7 +99,9 @@ _BY_STATUS: dict[int, type[GitHubError]] = {
     451: PermanentlyForbidden,
 }
 _NOT_IN_PLAN = re.compile(r"upgrade to github", re.I)
-_BARRED = re.compile(r"archived|locked|disabled|IP allow list|SAML|must have push access", re.I)
+_LASTING_CAUSE = re.compile(
+    r"archived|locked|disabled|IP allow list|SAML|must have push access", re.I
+)
 
 
 def error_for(request: str, status: int, body: Any) -> GitHubError:
@@ -105,7 +109,7 @@ def error_for(request: str, status: int, body: Any) -> GitHubError:
     reason = reason_in(body)
     if status == 403 and _NOT_IN_PLAN.search(reason):
         kind = UpgradeRequired
-    elif status == 403 and _BARRED.search(reason):
+    elif status == 403 and _LASTING_CAUSE.search(reason):
         kind = PermanentlyForbidden
     return kind(request, status, reason, body)
 

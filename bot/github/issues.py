@@ -1,4 +1,4 @@
-"""Issues and labels. To this part of the API, a pull request is an issue too."""
+"""Reads issues and adds labels. To this part of the API, a pull request is an issue too."""
 
 from collections.abc import Sequence
 from datetime import datetime
@@ -13,6 +13,8 @@ from bot.github.repositories import confirm_missing, empty_if_pulls_disabled
 
 
 class GitHubIssue(GitHubModel):
+    """An issue or pull request, as the issues API reports it."""
+
     number: int
     title: Text
     body: Text = ""
@@ -20,7 +22,6 @@ class GitHubIssue(GitHubModel):
     state: Literal["open", "closed"]
     closed_by: Login = GHOST
     labels: Labels
-    html_url: str
     repository_url: str
     updated_at: AwareDatetime
     pull_request: GitHubModel | None = None

@@ -1,4 +1,4 @@
-"""Registering the App from a manifest, which saves copying its key by hand."""
+"""Registers the App from a manifest, which saves copying its key by hand."""
 
 from typing import Any
 from urllib.parse import quote, urlencode
@@ -11,6 +11,8 @@ from bot.github.models import GitHubModel
 
 
 class RegisteredApp(GitHubModel):
+    """A new App with its secrets, which GitHub shows only once."""
+
     id: int
     html_url: str
     pem: SecretStr
@@ -39,7 +41,7 @@ def form_url(web_url: str, organization: str | None, state: str) -> str:
     return f"{web_url}{owner}/settings/apps/new?{urlencode({'state': state})}"
 
 
-async def redeem_code(nobody: Api, code: str) -> RegisteredApp:
+async def redeem_code(anonymous: Api, code: str) -> RegisteredApp:
     """A code works once, within an hour."""
     path = f"/app-manifests/{quote(code, safe='')}/conversions"
-    return await nobody.send("POST", path, RegisteredApp)
+    return await anonymous.send("POST", path, RegisteredApp)

@@ -1,4 +1,4 @@
-"""What replies have in common. Each model names only the fields that the bot uses."""
+"""The types that GitHub's replies share. Each model names only the fields that the bot uses."""
 
 import re
 from typing import Annotated, Any
@@ -38,6 +38,6 @@ Labels = Annotated[frozenset[str], BeforeValidator(_names)]
 
 
 class GitHubModel(BaseModel):
-    """Frozen, as the ETag cache hands one value to many callers."""
+    """The base of all replies. It is frozen, as the ETag cache hands one value to many callers."""
 
     model_config = ConfigDict(frozen=True, defer_build=True)

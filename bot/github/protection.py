@@ -1,4 +1,4 @@
-"""Branch protection. Classic rules and rulesets both apply, so both are read."""
+"""Reads branch protection. Classic rules and rulesets both apply, so both are read."""
 
 from dataclasses import replace
 from functools import reduce

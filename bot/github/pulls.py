@@ -1,8 +1,8 @@
-"""Pull requests."""
+"""Reads, opens, edits and merges pull requests."""
 
 from datetime import datetime
 from functools import cached_property
-from typing import Literal
+from typing import Any, Literal
 
 from pydantic import AliasPath, AwareDatetime, Field
 
@@ -15,8 +15,12 @@ from bot.github.repositories import empty_if_pulls_disabled
 from rules.keys import Branch, PullKey, Sha
 from rules.pulls import Pull, PullState
 
+_MERGEABILITY_READS = 2
+
 
 class AsyncMerge(GitHubModel):
+    """The state of a merge that GitHub makes in the background."""
+
     status: Literal["pending", "merged", "enqueued", "failed"]
     message: str = Field("", validation_alias=AliasPath("details", "message"))
     uuid: str = Field("", validation_alias=AliasPath("details", "uuid"))
@@ -38,9 +42,6 @@ async def get_async_merge(repo: RepoApi, number: int, uuid: str) -> AsyncMerge:
     return await repo.api.get(repo.path("pulls", number, "merge-async", uuid), AsyncMerge)
 
 
-_MERGEABILITY_READS = 2
-
-
 class _Head(GitHubModel):
     ref: str
     sha: Sha
@@ -55,6 +56,8 @@ class _Base(GitHubModel):
 
 
 class PullRequest(GitHubModel):
+    """A pull request, as GitHub reports it. `pull` gives the rules' view of it."""
+
     node_id: str
     number: int
     title: Text
@@ -139,24 +142,23 @@ async def list_closed(
     repo: RepoApi, *, since: datetime | None = None, limit: int | None = None
 ) -> list[PullRequest]:
     """Merged ones too; the most recently updated first."""
-    listing = repo.api.get_all(
-        repo.path("pulls"),
-        PullRequest,
-        {"state": "closed", "sort": "updated", "direction": "desc"},
-        until=lambda each: since is not None and each.updated_at < since,
-        limit=limit,
-    )
-    return await empty_if_pulls_disabled(repo, listing)
+    return await _list_by_update(repo, "closed", since, limit=limit)
 
 
 async def list_updated(repo: RepoApi, since: datetime | None) -> list[PullRequest]:
     """In any state; the most recently updated first."""
+    return await _list_by_update(repo, "all", since, page_size=30)
+
+
+async def _list_by_update(
+    repo: RepoApi, state: str, since: datetime | None, **paging: Any
+) -> list[PullRequest]:
     listing = repo.api.get_all(
         repo.path("pulls"),
         PullRequest,
-        {"state": "all", "sort": "updated", "direction": "desc"},
+        {"state": state, "sort": "updated", "direction": "desc"},
         until=lambda each: since is not None and each.updated_at < since,
-        page_size=30,
+        **paging,
     )
     return await empty_if_pulls_disabled(repo, listing)
 
@@ -172,20 +174,17 @@ async def edit(
     repo: RepoApi,
     number: int,
     *,
-    title: str | None = None,
-    body: str | None = None,
     base: str | None = None,
     state: Literal["open", "closed"] | None = None,
 ) -> PullRequest:
-    fields = {"title": title, "body": body, "base": base, "state": state}
-    given = {name: value for name, value in fields.items() if value is not None}
+    given = {name: value for name, value in (("base", base), ("state", state)) if value is not None}
     return await repo.api.send("PATCH", repo.path("pulls", number), PullRequest, given, safe=True)
 
 
 async def merge(
     repo: RepoApi, number: int, *, head: Sha, method: str, message: str | None = None
 ) -> Sha:
-    """Raises `Conflict`: 409 if `head` has moved, 405 if it cannot merge or has merged already."""
+    """Raises `StateConflict`: 409 if `head` has moved, 405 if it cannot merge or has merged."""
     fields = {"sha": head, "merge_method": method}
     if message is not None:
         title, _, rest = message.strip().partition("\n")

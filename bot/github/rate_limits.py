@@ -46,7 +46,7 @@ def write_priority(priority: WritePriority) -> Iterator[None]:
 
 
 class RateLimiter:
-    """With no `write_spacing`, it keeps no budget either, and only heeds GitHub's refusals."""
+    """Spaces and budgets writes. With no `write_spacing`, it only heeds GitHub's refusals."""
 
     def __init__(self, clock: Clock, write_spacing: float) -> None:
         self._clock = clock

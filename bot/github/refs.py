@@ -1,10 +1,12 @@
-"""Branches. They are moved with git, which can guard the old commit; the API cannot."""
+"""Reads and deletes branches. They are moved with git, as the API cannot guard the old commit."""
+
+from contextlib import suppress
 
 from pydantic import AliasPath, AwareDatetime, Field
 
 from bot.github.api import expect_found, none_if_missing
 from bot.github.client import RepoApi
-from bot.github.errors import NotFound, StateConflict, TransientRefusal
+from bot.github.errors import InvalidRequest, NotFound, StateConflict, TransientRefusal
 from bot.github.models import GitHubModel, Login
 from rules.keys import Sha
 
@@ -30,7 +32,10 @@ class _Ref(GitHubModel):
 
 
 class PushActivity(GitHubModel):
+    """One move of a ref, from the repository's activity log."""
+
     ref: str
+    before: Sha
     after: Sha
     actor: Login
     timestamp: AwareDatetime
@@ -46,6 +51,11 @@ async def branch_tip(repo: RepoApi, branch: str) -> Sha | None:
     except StateConflict:  # The repository is empty.
         return None
     return one.sha if one else None
+
+
+async def delete_branch(repo: RepoApi, name: str) -> None:
+    with suppress(NotFound, InvalidRequest):  # 422: it is gone already.
+        await repo.api.send("DELETE", repo.path("git/refs/heads", name), object, safe=True)
 
 
 async def recent_pushes(repo: RepoApi) -> list[PushActivity]:

@@ -1,4 +1,4 @@
-"""Repositories, and who may write to them."""
+"""Reads repositories' settings, and who may write to them."""
 
 import re
 from collections.abc import Awaitable
@@ -9,12 +9,14 @@ from bot.github.api import Value, expect_found, none_if_missing
 from bot.github.apps import RepositorySummary
 from bot.github.client import RepoApi
 from bot.github.errors import Forbidden, NotFound, TransientRefusal
-from bot.github.models import GitHubModel
+from bot.github.models import GitHubModel, NestedId
 
 _FULL_NAME = re.compile(r"[\w-]+/(?!\.\.?$)[\w.-]+", re.ASCII)
 
 
 class RepositorySettings(RepositorySummary):
+    """A repository, with the settings that lists leave out."""
+
     has_pull_requests: bool = True
     # GitHub shows these only to an identity that may write.
     allow_merge_commit: bool = True
@@ -32,7 +34,7 @@ class RepositorySettings(RepositorySummary):
 
 
 class Permission(StrEnum):
-    """GitHub folds maintain into write, and triage into read."""
+    """Someone's access to a repository. GitHub folds maintain into write, and triage into read."""
 
     ADMIN = "admin"
     WRITE = "write"
@@ -44,8 +46,11 @@ class Permission(StrEnum):
         return self in (Permission.ADMIN, Permission.WRITE)
 
 
-class _Access(GitHubModel):
+class Collaborator(GitHubModel):
+    """A user's id, and their access to a repository."""
+
     permission: Permission
+    user: NestedId = None
 
 
 async def get(repo: RepoApi) -> RepositorySettings:
@@ -92,7 +97,7 @@ async def confirm_missing(repo: RepoApi, error: NotFound, witness: str) -> None:
 async def permission(repo: RepoApi, login: str) -> Permission:
     path = repo.path("collaborators", login, "permission")
     try:
-        return (await repo.api.get(path, _Access)).permission
+        return (await repo.api.get(path, Collaborator)).permission
     except NotFound as error:
         if "is not a user" not in error.reason:
             await confirm_missing(repo, error, f"/users/{quote(login, safe='')}")

@@ -1,13 +1,11 @@
-"""Reviews of a pull request."""
-
-from contextlib import suppress
+"""Reads a pull request's reviews and review threads, and the members of teams."""
 
 from pydantic import AliasPath, AwareDatetime, Field
 
 from bot.github import repositories
 from bot.github.api import expect_found
 from bot.github.client import RepoApi
-from bot.github.errors import InvalidRequest, NotFound, TransientRefusal
+from bot.github.errors import NotFound, TransientRefusal
 from bot.github.models import GitHubModel, Login, Text
 from rules.keys import Sha
 
@@ -23,6 +21,9 @@ query($owner: String!, $name: String!, $number: Int!, $after: String) {
   }
 }"""
 _PAGE = ("repository", "pullRequest", "reviewThreads")
+_CAN_PUSH = (
+    "query($id: ID!) { node(id: $id) { ... on PullRequestReview { authorCanPushToRepository } } }"
+)
 
 
 class _Thread(GitHubModel):
@@ -43,16 +44,10 @@ class _Team(GitHubModel):
     slug: str
 
 
-async def delete_branch(repo: RepoApi, name: str) -> None:
-    with suppress(NotFound, InvalidRequest):  # 422: it is gone already.
-        await repo.api.send("DELETE", repo.path("git/refs/heads", name), object, safe=True)
-
-
 async def has_unresolved_threads(repo: RepoApi, number: int) -> bool:
     """Only GraphQL says whether they are resolved. REST says for free that there are none."""
-    if not await expect_found(
-        repo.api.get_all(repo.path("pulls", number, "comments"), GitHubModel, limit=1)
-    ):
+    path = repo.path("pulls", number, "comments")
+    if not await expect_found(repo.api.get_all(path, GitHubModel, limit=1)):
         return False
     (owner, name), after = repo.full_name.split("/"), None
     while True:
@@ -66,7 +61,7 @@ async def has_unresolved_threads(repo: RepoApi, number: int) -> bool:
 
 
 async def team_members(repo: RepoApi, organization: str, slug: str) -> frozenset[str] | None:
-    """In lower case. None without the Members permission, or if the owner has no such team."""
+    """Lower-case logins. None without the Members permission, or if the owner has no such team."""
     owner = repo.full_name.partition("/")[0]
     if organization.lower() != owner.lower():
         return None
@@ -82,12 +77,9 @@ async def team_members(repo: RepoApi, organization: str, slug: str) -> frozenset
     return frozenset(member.login.lower() for member in members)
 
 
-_CAN_PUSH = (
-    "query($id: ID!) { node(id: $id) { ... on PullRequestReview { authorCanPushToRepository } } }"
-)
-
-
 class PullReview(GitHubModel):
+    """A review of a pull request."""
+
     id: int
     node_id: str
     user: Login

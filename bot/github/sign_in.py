@@ -1,4 +1,4 @@
-"""Who a visitor is, and what they may read."""
+"""Signs a visitor in, and finds out what they may read."""
 
 import base64
 import hashlib
@@ -11,19 +11,16 @@ from bot.github import repositories
 from bot.github.api import none_if_missing
 from bot.github.client import GitHub, RepoApi
 from bot.github.errors import Forbidden, Unauthorized, Unavailable
-from bot.github.models import GitHubModel, NestedId
-from bot.github.repositories import Permission
+from bot.github.models import GitHubModel
+from bot.github.repositories import Collaborator, Permission
 from rules.project import Repo
 
 
 class User(GitHubModel):
+    """A visitor's GitHub account."""
+
     id: int
     login: str
-
-
-class _Access(GitHubModel):
-    permission: Permission
-    user: NestedId = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -68,7 +65,7 @@ class SignIn:
 async def user_can_read(repo: RepoApi, user: User) -> bool:
     """The id is compared, as a login that is given up can be taken by someone else."""
     path = repo.path("collaborators", user.login, "permission")
-    access = await none_if_missing(repo.api.get(path, _Access))
+    access = await none_if_missing(repo.api.get(path, Collaborator))
     return access is not None and access.user == user.id and access.permission != Permission.NONE
 
 

@@ -1,7 +1,9 @@
-"""One HTTP exchange with GitHub's API."""
+"""Sends single HTTP requests to GitHub's API."""
 
+import hashlib
 import json
 import re
+import zlib
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -26,12 +28,14 @@ Query = Mapping[str, str | int]
 
 @dataclass(frozen=True)
 class ApiResponse:
+    """GitHub's reply to one request, whatever its status."""
+
     request: str
     status: int
     headers: Mapping[str, str]
     content: bytes
     request_headers: Mapping[str, str] = field(repr=False)
-    """The request's headers, which hold the token."""
+    """These hold the token."""
 
     @cached_property
     def body(self) -> Any:
@@ -45,13 +49,45 @@ class ApiResponse:
         try:
             data, _, following = sansio.decipher_response(self.status, self.headers, self.content)
         except ValueError:
-            raise MalformedResponse(
-                self.request, self.status, "but the reply is not JSON"
-            ) from None
+            raise self.malformed("but the reply is not JSON") from None
         return data, following
+
+    def malformed(self, reason: str) -> MalformedResponse:
+        return MalformedResponse(self.request, self.status, reason)
+
+
+class ETag:
+    """A reply's ETag, which stays of use after the token has changed, as it does every hour.
+
+    GitHub ties a tag to the token, and does not document how. It has been seen to be the SHA-256 of
+    `<Accept>:<Authorization>:<body>`. Where a reply bears that out, its body is kept, to work out
+    its tag under another token. A wrong tag only costs the request that it would have saved.
+    """
+
+    __slots__ = ("_asker", "_body", "_value")
+
+    def __init__(self, value: str, request_headers: Mapping[str, str], body: bytes) -> None:
+        self._value, self._asker = value, _digest(request_headers)
+        follows_the_rule = value.removeprefix("W/") == _digest(request_headers, body)
+        self._body = zlib.compress(body, 1) if follows_the_rule else None
+
+    def value_for(self, headers: Mapping[str, str]) -> str:
+        """What GitHub would call the same body, in reply to these headers."""
+        if self._body is not None and (asker := _digest(headers)) != self._asker:
+            self._value, self._asker = _digest(headers, zlib.decompress(self._body)), asker
+        return self._value
+
+
+def _digest(headers: Mapping[str, str], body: bytes = b"") -> str:
+    asker = "".join(f"{headers[name]}:" for name in ("accept", "authorization") if name in headers)
+    digest = hashlib.sha256(asker.encode())
+    digest.update(body)
+    return f'"{digest.hexdigest()}"'
 
 
 class Transport:
+    """The HTTP session that all identities share."""
+
     def __init__(self, api_url: str, clock: Clock, effects: Effects) -> None:
         self.clock = clock
         self._root = URL(api_url.rstrip("/"))
@@ -81,7 +117,7 @@ class Transport:
         """Where a redirect or a link leads. The token goes with it, so never to another host."""
         url = origin.join(URL(address, encoded=True))
         if url.origin() != self._root.origin():
-            raise MalformedResponse(reply.request, reply.status, f"but it leads to {url.origin()}")
+            raise reply.malformed(f"but it leads to {url.origin()}")
         return url
 
     async def exchange(
@@ -100,7 +136,7 @@ class Transport:
             if reply.status not in (301, 302, 307, 308) or "location" not in reply.headers:
                 return reply
             url = self.follow(reply, url, reply.headers["location"])
-        raise MalformedResponse(request, reply.status, "redirects without end")
+        raise reply.malformed("redirects without end")
 
     async def _send(
         self, request: str, method: str, url: URL, headers: Mapping[str, str], body: Any

@@ -1,1 +1,1 @@
-"""Tables, migrations, the inbox and work leases."""
+"""The bot's database: its tables and migrations, the inbox of webhooks, and leased work."""

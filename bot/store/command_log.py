@@ -1,21 +1,10 @@
-"""Each command that has run, stored with its effect, so that none runs twice."""
+"""Logs each command that has run, in the transaction of its effect, so that none runs twice."""
 
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from datetime import datetime, timedelta
 
-from sqlalchemy import (
-    BigInteger,
-    Boolean,
-    Column,
-    Index,
-    Integer,
-    Table,
-    Text,
-    exists,
-    func,
-    select,
-)
+from sqlalchemy import BigInteger, Boolean, Column, Index, Integer, Table, Text, func, select
 from sqlalchemy.ext.asyncio import AsyncConnection
 
 from bot.store.command_posts import CommandPost, received_commands
@@ -39,8 +28,8 @@ command_log = Table(
     Index(None, "author", "posted_at"),
 )
 _KEPT = timedelta(days=365)
-_still_received = exists().where(
-    received_commands.c.kind == command_log.c.kind, received_commands.c.id == command_log.c.post
+_still_received = (
+    received_commands.select().filter_by(kind=command_log.c.kind, id=command_log.c.post).exists()
 )
 # A post's own row goes only once it is handled, and too old ever to be read again.
 prune_when(command_log, lambda now: (command_log.c.posted_at < now - _KEPT) & ~_still_received)
@@ -48,45 +37,43 @@ prune_when(command_log, lambda now: (command_log.c.posted_at < now - _KEPT) & ~_
 
 @dataclass(frozen=True, slots=True)
 class CommandResult:
+    """How one command of a post ended, and the reply to it."""
+
     line: str
     accepted: bool
     reply: str
     lasting: str | None = None
-    """What the receipt in the reply says of it."""
+    """The command as the reply's receipt records it, for restoring a lost store."""
 
 
 async def results_of(connection: AsyncConnection, post: CommandPost) -> list[CommandResult]:
     columns = command_log.c
     query = (
         select(columns.line, columns.accepted, columns.reply, columns.lasting)
-        .where(columns.kind == post.kind, columns.post == post.id)
+        .filter_by(kind=post.kind, post=post.id)
         .order_by(columns.position)
     )
     return [CommandResult(*row) for row in await connection.execute(query)]
 
 
 async def record(
-    connection: AsyncConnection, post: CommandPost, position: int, step: CommandResult
+    connection: AsyncConnection, post: CommandPost, position: int, result: CommandResult
 ) -> None:
-    """Fails, and the effect with it, if this step has been recorded already."""
-    place = {"kind": post.kind, "post": post.id, "position": position}
+    """Fails, and the effect with it, if this command has been recorded already."""
+    key = {"kind": post.kind, "post": post.id, "position": position}
     origin = {"repo": post.repo, "number": post.number, "author": post.author}
-    outcome = {"line": step.line, "accepted": step.accepted, "reply": step.reply}
-    row = place | origin | outcome | {"posted_at": post.posted_at, "lasting": step.lasting}
+    row = key | origin | asdict(result) | {"posted_at": post.posted_at}
     await connection.execute(command_log.insert(), row)
 
 
 async def forget(connection: AsyncConnection, post: CommandPost) -> None:
-    columns = command_log.c
-    await connection.execute(
-        command_log.delete().where(columns.kind == post.kind, columns.post == post.id)
-    )
+    await connection.execute(command_log.delete().filter_by(kind=post.kind, post=post.id))
 
 
 async def count_earlier_posts(
     connection: AsyncConnection, post: CommandPost, start: datetime
 ) -> int:
-    """How many others its author wrote after `start`, up to its own time."""
+    """Count the author's other posts from after `start` up to the time of this one."""
     columns = command_log.c
     query = select(func.count()).where(
         columns.author == post.author,
@@ -100,6 +87,8 @@ async def count_earlier_posts(
 
 @dataclass(frozen=True, slots=True)
 class LoggedCommand:
+    """A command that has run, with who wrote it and where."""
+
     repo: RepoId
     number: int
     author: str

@@ -1,17 +1,18 @@
-"""What people have asked for: commands in comments and reviews, and presses of Re-run."""
+"""Stores what people have asked for: commands in comments and reviews, and presses of Re-run."""
 
 from collections.abc import Collection, Iterable
 from dataclasses import asdict, dataclass, fields, replace
 from datetime import datetime
 from enum import StrEnum
+from itertools import product
 from typing import Literal
 
 from sqlalchemy import BigInteger, Boolean, Column, ColumnElement, Index, Table, Text, select
 from sqlalchemy.ext.asyncio import AsyncConnection
 
-from bot.store.copies.repo_copies import KEPT_FOR, is_long_gone, repositories
+from bot.store.copies.repo_copies import KEPT_FOR, prune_with_repository, repositories
 from bot.store.database import insert_for, upsert
-from bot.store.tables import SafeText, UtcDateTime, metadata, prune_when
+from bot.store.tables import SafeText, UtcDateTime, in_chunks, metadata, prune_when
 from rules.keys import RepoId, Sha
 
 PostKind = Literal["comment", "review"]
@@ -55,11 +56,9 @@ reruns = Table(
     Column("asked_at", UtcDateTime, nullable=False),
 )
 
-_PER_QUERY = 1000
-
 
 def _too_old_to_run(table: Table, time: str, now: datetime) -> ColumnElement[bool]:
-    """Its row is no longer what keeps it from running again."""
+    """Selects the posts whose age alone keeps them from running, so that their rows can go."""
     floor = select(repositories.c.commands_since).where(repositories.c.id == table.c.repo)
     behind = table.c[time] < floor.correlate(table).scalar_subquery()
     return behind & (table.c[time] < now - KEPT_FOR)
@@ -70,11 +69,11 @@ prune_when(
     received_commands,
     lambda now: received_commands.c.handled & _too_old_to_run(received_commands, "posted_at", now),
 )
-prune_when(reruns, lambda now: is_long_gone(reruns.c.repo, now))
+prune_with_repository(reruns)
 
 
 class PostDoubt(StrEnum):
-    """Why a post does not simply run. Of all but a receipt, only what restricts takes effect."""
+    """Why a post does not simply run. Except under `RECEIPT`, only its restrictions take effect."""
 
     EDITED = "edited"
     DELETED = "deleted"
@@ -97,7 +96,7 @@ class CommandPost:
     is_pull: bool
     author: str
     body: str
-    """Under a doubt, only its commands: one on each line, or for a receipt a JSON list."""
+    """If `doubt` is set, only its commands: one on each line, or for a receipt a JSON list."""
     url: str
     posted_at: datetime
     seen_head: Sha | None
@@ -111,6 +110,8 @@ class CommandPost:
 
 @dataclass(frozen=True, slots=True)
 class Rerun:
+    """A press of Re-run on a commit's checks."""
+
     repo: RepoId
     commit: Sha
     asked_at: datetime
@@ -132,45 +133,39 @@ async def unhandled(
 
 
 async def update(connection: AsyncConnection, post: CommandPost) -> None:
-    this = (received_commands.c.kind == post.kind) & (received_commands.c.id == post.id)
-    await connection.execute(received_commands.update().where(this).values(asdict(post)))
+    change = received_commands.update().filter_by(kind=post.kind, id=post.id)
+    await connection.execute(change.values(asdict(post)))
 
 
-async def mark_handled(connection: AsyncConnection, command: CommandPost) -> bool:
+async def mark_handled(connection: AsyncConnection, post: CommandPost) -> bool:
     """False if another lane has handled it meanwhile. Then its effect must not be stored."""
-    columns = received_commands.c
-    this = (columns.kind == command.kind) & (columns.id == command.id) & ~columns.handled
-    result = await connection.execute(received_commands.update().where(this).values(handled=True))
-    return bool(result.rowcount)
+    change = received_commands.update().filter_by(kind=post.kind, id=post.id, handled=False)
+    return bool((await connection.execute(change.values(handled=True))).rowcount)
 
 
 async def known_ids(connection: AsyncConnection, kind: PostKind, ids: Iterable[int]) -> set[int]:
-    """Which of these have been received or passed over."""
+    """Which of these have been received or skipped."""
     return await _among(connection, (received_commands, skipped_posts), kind, ids)
 
 
 async def received_ids(connection: AsyncConnection, kind: PostKind, ids: Iterable[int]) -> set[int]:
-    """Which of these have been received."""
     return await _among(connection, (received_commands,), kind, ids)
 
 
 async def _among(
     connection: AsyncConnection, tables: Iterable[Table], kind: PostKind, ids: Iterable[int]
 ) -> set[int]:
-    wanted = sorted(ids)
     found: set[int] = set()
-    for table in tables:
-        for first in range(0, len(wanted), _PER_QUERY):
-            among = table.c.id.in_(wanted[first : first + _PER_QUERY])
-            query = select(table.c.id).where(table.c.kind == kind, among)
-            found.update(await connection.scalars(query))
+    for table, chunk in product(tables, in_chunks(ids)):
+        query = select(table.c.id).where(table.c.kind == kind, table.c.id.in_(chunk))
+        found.update(await connection.scalars(query))
     return found
 
 
-async def receive(connection: AsyncConnection, commands: Collection[CommandPost]) -> None:
-    if commands:
+async def receive(connection: AsyncConnection, posts: Collection[CommandPost]) -> None:
+    if posts:
         insert = insert_for(connection, received_commands).on_conflict_do_nothing()
-        await connection.execute(insert, [asdict(command) for command in commands])
+        await connection.execute(insert, [asdict(post) for post in posts])
 
 
 async def mark_skipped(
@@ -193,6 +188,6 @@ async def pending_reruns(connection: AsyncConnection, repos: Collection[RepoId])
 
 
 async def finish_rerun(connection: AsyncConnection, rerun: Rerun) -> None:
-    """One that was asked for again meanwhile stays."""
-    this = (reruns.c.repo == rerun.repo) & (reruns.c.commit == rerun.commit)
-    await connection.execute(reruns.delete().where(this, reruns.c.asked_at <= rerun.asked_at))
+    """Delete the request, unless Re-run was pressed again meanwhile."""
+    delete = reruns.delete().filter_by(repo=rerun.repo, commit=rerun.commit)
+    await connection.execute(delete.where(reruns.c.asked_at <= rerun.asked_at))

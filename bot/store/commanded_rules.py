@@ -1,4 +1,4 @@
-"""Rules and overrides that were given by command. Nothing here is ever deleted."""
+"""Stores the rules and overrides that were given by command. Nothing here is ever deleted."""
 
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
@@ -39,6 +39,8 @@ Version = tuple[int, ...]
 
 @dataclass(frozen=True, slots=True)
 class StoredRule:
+    """A rule that a command declared, with the id of its row."""
+
     id: int
     rule: Rule
     target_repo_name: str | None
@@ -46,7 +48,7 @@ class StoredRule:
 
 
 async def version(connection: AsyncConnection, repos: Collection[RepoId]) -> Version:
-    """Changes whenever `in_force` or `waivers` would."""
+    """A value that changes whenever the result of `in_force` or `latest_overrides` would."""
     rules = select(func.count(), func.count(stored_rules.c.forgotten_at))
     waived = select(func.count()).where(overrides.c.repo.in_(repos)).scalar_subquery()
     query = rules.add_columns(waived).where(stored_rules.c.repo.in_(repos))
@@ -90,7 +92,6 @@ async def forget(connection: AsyncConnection, ids: Collection[int], by: str, now
 async def latest_overrides(
     connection: AsyncConnection, repos: Collection[RepoId]
 ) -> dict[PullKey, OverrideRecord]:
-    """Each pull request's latest."""
     query = select(overrides).where(overrides.c.repo.in_(repos)).order_by(overrides.c.id)
     return {PullKey(row.repo, row.number): row.waiver for row in await connection.execute(query)}
 

@@ -1,4 +1,4 @@
-"""Transactions, on SQLite or PostgreSQL."""
+"""Opens the store and runs its transactions, on SQLite or PostgreSQL."""
 
 import asyncio
 import sqlite3
@@ -24,21 +24,23 @@ from sqlalchemy.ext.asyncio import AsyncConnection, AsyncEngine
 from bot.clock import Clock
 from bot.effects import Effect, Effects
 from bot.store.migrations import NewerStore, is_current, upgrade
+from bot.store.postgresql import postgresql_engines, store_identity_sql
 from bot.store.sqlite import SqliteBatchWriter, file_identity, keep_open, sqlite_engines
-from bot.store.urls import parse_url, postgresql_engines, store_identity_sql
+from bot.store.urls import parse_url
 
 Statement = tuple[str, Sequence[Mapping[str, Any]]]
 """SQL that both databases understand, and for each run of it, its `:named` values."""
 
+_CommitStep = Callable[[], Awaitable[object]]
 _prepared = cache(text)
 
 
 class CannotOpenStore(Exception):
-    """Its message goes on from "The database", with the cause and the cure."""
+    """The store cannot be opened. The message follows "The database", with cause and cure."""
 
 
 class StoreGone(Exception):
-    """What this process remembers no longer matches the store, so it must not write there."""
+    """The store was deleted or replaced. This process remembers another, so it must not write."""
 
     def __init__(self) -> None:
         super().__init__(
@@ -52,9 +54,7 @@ class Transaction:
     """What an open write transaction still has to do."""
 
     database: "Database"
-    before_commit: dict[tuple[Any, ...], Callable[[], Awaitable[object]]] = field(
-        default_factory=dict
-    )
+    before_commit: dict[tuple[Any, ...], _CommitStep] = field(default_factory=dict)
     """Run just before the commit, in key order, so that shared rows are locked briefly and
     cannot deadlock."""
     wakes_work: bool = False
@@ -69,6 +69,8 @@ class Transaction:
 
 
 class Database:
+    """The open store, from which connections for reading and for writing are taken."""
+
     def __init__(self, url: URL, clock: Clock, effects: Effects) -> None:
         self.url = url
         self.clock = clock
@@ -88,7 +90,7 @@ class Database:
             self._turn = asyncio.Lock()  # SQLite's own waiting polls, and is not fair.
         else:
             self._writer, self._reader = postgresql_engines(url, self._require_same)
-            self._unsynced = self._writer  # Holders outlive its crash, so no token may be undone.
+            self._unsynced = self._writer  # Leases outlive its crash, so none may be undone.
 
     @property
     def file(self) -> Path:
@@ -97,7 +99,7 @@ class Database:
 
     @asynccontextmanager
     async def reading(self) -> AsyncIterator[AsyncConnection]:
-        """One consistent view. It waits for no writer, and cannot write."""
+        """A connection with one consistent view. It waits for no writer, and cannot write."""
         self._require_files()
         async with self._reader.connect() as connection:
             yield connection
@@ -107,7 +109,7 @@ class Database:
         return self._transaction(self._writer, action)
 
     def lease_transaction(self) -> AbstractAsyncContextManager[AsyncConnection]:
-        """For leases. A power cut may undo SQLite's last ones, which only repeats work."""
+        """A transaction for leases. On SQLite a power cut may undo it, which only repeats work."""
         return self._transaction(self._unsynced, "lease")
 
     @asynccontextmanager
@@ -134,16 +136,16 @@ class Database:
         finally:
             self._writing.discard(task)
 
-    async def write_batch(self, action: str, *steps: Statement) -> None:
+    async def write_batch(self, action: str, *statements: Statement) -> None:
         """A transaction for the hottest path. On SQLite it goes around SQLAlchemy."""
         if self._batches is None:
             async with self.transaction(action) as connection:
-                for step in steps:
-                    await run_statement(connection, step)
+                for statement in statements:
+                    await run_statement(connection, statement)
             return
         self._require_files()
         async with self._turn, self._effects.performing(Effect("store", action)):
-            await self._batches.write(steps)
+            await self._batches.write(statements)
         self._require_files()
 
     async def require_intact(self) -> None:
@@ -175,10 +177,10 @@ class Database:
                 self._kept_open = self._kept_open or keep_open(self.file)
                 self._opened = file_identity(self._real_file)
 
-    async def _use_write_ahead_log(self, tries: int = 100) -> None:
+    async def _use_write_ahead_log(self) -> None:
         """SQLite does not wait for this lock, so two processes that start at once must."""
         self.file.parent.mkdir(parents=True, exist_ok=True)
-        for tries_left in reversed(range(tries)):
+        for tries_left in reversed(range(100)):
             try:
                 with closing(sqlite3.connect(self.file)) as connection:
                     connection.execute("PRAGMA journal_mode=WAL")
@@ -241,9 +243,9 @@ async def check_database(url: str) -> None:
         await database.close()
 
 
-async def run_statement(connection: AsyncConnection, step: Statement) -> None:
-    statement, rows = step
-    await connection.execute(_prepared(statement), rows)
+async def run_statement(connection: AsyncConnection, statement: Statement) -> None:
+    sql, rows = statement
+    await connection.execute(_prepared(sql), rows)
 
 
 def insert_for(connection: AsyncConnection, table: Table) -> sqlite.Insert | postgresql.Insert:
@@ -258,12 +260,9 @@ async def upsert(connection: AsyncConnection, table: Table, *rows: Mapping[str, 
     insert = insert_for(connection, table)
     key: Sequence[str] = table.primary_key.columns.keys()
     changes = {name: insert.excluded[name] for name in rows[0] if name not in key}
-    await connection.execute(
-        insert.on_conflict_do_update(index_elements=key, set_=changes)
-        if changes
-        else insert.on_conflict_do_nothing(),
-        rows,
-    )
+    if changes:
+        insert = insert.on_conflict_do_update(index_elements=key, set_=changes)
+    await connection.execute(insert if changes else insert.on_conflict_do_nothing(), rows)
 
 
 async def insert_new(connection: AsyncConnection, table: Table, row: Mapping[str, Any]) -> bool:

@@ -1,4 +1,4 @@
-"""What is kept of a webhook: where to look again, and the text of a command."""
+"""Reads from a webhook what is worth keeping: where to look again, and the text of a command."""
 
 import json
 from dataclasses import dataclass
@@ -29,7 +29,7 @@ def _at(*paths: str) -> Any:
 
 
 def _version(key: str) -> BeforeValidator:
-    """Of the text under this key. A stored hint holds the version already."""
+    """Reads the version of the text under this key. A stored hint holds the version already."""
 
     def read(holder: Any) -> Any:
         if not isinstance(holder, dict):
@@ -47,7 +47,7 @@ _CommandText = Annotated[str | None, BeforeValidator(_command_text)]
 
 
 class WebhookHint(BaseModel, frozen=True, validate_by_name=True):
-    """Nothing in it is trusted to be current."""
+    """The parts of a webhook's payload that the bot uses. None is trusted to be current."""
 
     action: _Name | None = None
     installation_id: _Id | None = _at("installation.id")
@@ -80,7 +80,7 @@ class WebhookHint(BaseModel, frozen=True, validate_by_name=True):
     reviewed: _Name | None = _at("review.commit_id")
     text: _CommandText = _at("comment.body", "review.body")
     former_text: _CommandText = _at("changes.body.from")
-    """The post may be edited or deleted before it is read."""
+    """The texts are kept, as the post may be edited or deleted before it is read."""
 
 
 def read_hint(payload: bytes) -> WebhookHint:
@@ -101,6 +101,8 @@ def read_hint(payload: bytes) -> WebhookHint:
 
 @dataclass(frozen=True, slots=True)
 class Delivery:
+    """One webhook, as the inbox holds it."""
+
     guid: str
     """`X-GitHub-Delivery`, which a redelivery keeps."""
     event: str

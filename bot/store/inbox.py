@@ -1,19 +1,9 @@
-"""Deliveries: stored before they are acknowledged, and kept until a lane has acted on them."""
+"""Stores webhooks before they are acknowledged, and keeps them until a lane has acted on them."""
 
 from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime, timedelta
 
-from sqlalchemy import (
-    BigInteger,
-    Column,
-    Double,
-    Index,
-    Table,
-    Text,
-    and_,
-    func,
-    select,
-)
+from sqlalchemy import BigInteger, Column, Double, Index, Table, Text, and_, func, select
 from sqlalchemy.ext.asyncio import AsyncConnection
 
 from bot.store.database import Database
@@ -90,7 +80,7 @@ async def receive(database: Database, batch: Sequence[tuple[WorkRow, Delivery]])
 async def pending(
     connection: AsyncConnection, lane: str, key: int, limit: int = 1000
 ) -> list[Delivery]:
-    """What waits for a work row, oldest first."""
+    """The deliveries that wait for a work row, oldest first."""
     columns = deliveries.c
     found = await connection.execute(
         select(columns.guid, columns.event, columns.hint, columns.received_at)
@@ -106,18 +96,16 @@ def parse_stored_hint(text: str) -> WebhookHint:
 
 
 async def mark_handled(connection: AsyncConnection, handled: Iterable[Delivery]) -> None:
-    if guids := [delivery.guid for delivery in handled]:
-        await connection.execute(
-            deliveries.update().where(deliveries.c.guid.in_(guids)).values(lane=None, key=None)
-        )
+    await reassign(connection, handled, (None, None))
 
 
-async def reassign(connection: AsyncConnection, handled: Iterable[Delivery], to: WorkRow) -> None:
-    """Have them wait for another work row, which the caller wakes."""
+async def reassign(
+    connection: AsyncConnection, handled: Iterable[Delivery], to: WorkRow | tuple[None, None]
+) -> None:
+    """Have deliveries wait for another work row, which the caller wakes."""
     if guids := [delivery.guid for delivery in handled]:
-        await connection.execute(
-            deliveries.update().where(deliveries.c.guid.in_(guids)).values(lane=to[0], key=to[1])
-        )
+        change = deliveries.update().where(deliveries.c.guid.in_(guids))
+        await connection.execute(change.values(lane=to[0], key=to[1]))
 
 
 async def count_pending(connection: AsyncConnection) -> dict[str, int]:
@@ -137,7 +125,7 @@ async def first_received_at(connection: AsyncConnection, **wanted: int | str) ->
         .order_by(columns.received_at)
     )
     for stored, at in await connection.execute(query):
-        hint = WebhookHint.model_validate_json(stored, by_alias=False, by_name=True)
+        hint = parse_stored_hint(stored)
         if all(getattr(hint, name) == value for name, value in wanted.items()):
             return datetime.fromtimestamp(at, UTC)
     return None

@@ -6,9 +6,9 @@ a freeze, for example, would end in silence.
 
 import re
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, fields, is_dataclass, replace
+from dataclasses import fields, is_dataclass, replace
 from functools import cache, partial
-from typing import Any
+from typing import Any, NamedTuple
 
 from pydantic import BaseModel, TypeAdapter
 from pydantic_core import (
@@ -27,8 +27,7 @@ class StoredKeysMismatch(Exception):
     """A stored class and its line in `keys.py` do not name the same fields."""
 
 
-@dataclass(frozen=True, slots=True)
-class _Keys:
+class _Keys(NamedTuple):
     by_field: dict[str, str]
     skipped: frozenset[str]
 
@@ -71,9 +70,8 @@ def _as_unicode(value: Any) -> Any:
     if type(value) is str:
         return _NOT_UNICODE.sub("\ufffd", value)
     if is_dataclass(value) and not isinstance(value, type):
-        return replace(
-            value, **{it.name: _as_unicode(getattr(value, it.name)) for it in fields(value)}
-        )
+        changes = {it.name: _as_unicode(getattr(value, it.name)) for it in fields(value)}
+        return replace(value, **changes)
     if isinstance(value, Mapping):
         return {_as_unicode(key): _as_unicode(each) for key, each in value.items()}
     if type(value) in (tuple, list, set, frozenset):

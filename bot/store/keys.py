@@ -15,9 +15,16 @@ from bot.store.twins import TwinBranchState
 from bot.store.verdicts import RenderedFinding, RenderedVerdict
 from rules.audit.comparison import FileDifference, TargetRow
 from rules.audit.mainline import UndoneRevert
-from rules.audit.record import Audit, AuditEntry, AuditNote, LeftOut, LinkedChange, MentionedPull
-from rules.audit.record import RepoAudit as AuditPart
-from rules.audit.record import RepoLabel as AuditPlace
+from rules.audit.record import (
+    Audit,
+    AuditEntry,
+    AuditNote,
+    LeftOut,
+    LinkedChange,
+    MentionedPull,
+    RepoAudit,
+    RepoLabel,
+)
 from rules.channels import ChannelRename, KnownChannels
 from rules.checks.snapshot import FragmentBaseline, KnownHead, OverrideRecord
 from rules.config.settings import FragmentSettings
@@ -53,9 +60,7 @@ from rules.train.state import (
     Train,
 )
 from rules.twins.auto_port import AutoPortCursor
-from rules.twins.requests import TwinConflict, TwinOutcome, TwinProgress
-from rules.twins.requests import TwinRequest as PortRequest
-from rules.twins.requests import TwinStep as PortStep
+from rules.twins.requests import TwinConflict, TwinOutcome, TwinProgress, TwinRequest, TwinStep
 from rules.vocabulary import Declaration, Reference
 
 KEYS: dict[type, str] = {
@@ -63,7 +68,7 @@ KEYS: dict[type, str] = {
     UndoneRevert: "sync pr on_source commit reverts",
     FileDifference: "path ahead behind expected",
     Audit: "source target parts plan places shared of_channels left_out withheld",
-    AuditPart: """
+    RepoAudit: """
         repo source_name target_name source target ancestor entries target_rows differences
         vanished queued remaining obstacle undone
     """,
@@ -74,7 +79,7 @@ KEYS: dict[type, str] = {
     AuditNote: "by text repo",
     LinkedChange: "key progress",
     MentionedPull: "key title author remarks",
-    AuditPlace: "name url private",
+    RepoLabel: "name url private",
     LeftOut: "key conflicts waits_for",
     Rule: "kind subject target source why likeness channels",
     FragmentBaseline: "commit settings",
@@ -139,9 +144,9 @@ KEYS: dict[type, str] = {
     LandedPull: "branch merge by at merged",
     BranchTarget: "tip channels slots checks sign_offs batches reuses method timeout",
     AutoPortCursor: "highest waiting",
-    PortRequest: "marker changes source target reply_to seen",
+    TwinRequest: "marker changes source target reply_to seen",
     TwinProgress: "steps outcomes",
-    PortStep: "key after",
+    TwinStep: "key after",
     TwinOutcome: "key result twins stacked_on mended keeps_others clash refusal",
     TwinConflict: "files branch onto head commits replaces collides_with builds_on",
     Reference: "repo number commit",

@@ -1,6 +1,7 @@
-"""Rules that were seen in force, and that could end without anyone's word. Not disposable.
+"""Stores the access, channels, heads and rules that were last seen. Not disposable.
 
-A rule has a row in each repository that it names, as those may come to be in different projects.
+Without these, a restriction could end although nobody took it back. A rule has a row in each
+repository that it names, as those may come to be in different projects.
 """
 
 from collections.abc import Collection, Iterable, Mapping
@@ -8,20 +9,17 @@ from collections.abc import Collection, Iterable, Mapping
 from sqlalchemy import BigInteger, Column, Integer, Table, Text, select
 from sqlalchemy.ext.asyncio import AsyncConnection
 
-from bot.store.copies.repo_copies import is_long_gone
+from bot.store.copies.repo_copies import prune_with_repository
 from bot.store.database import insert_new, upsert
-from bot.store.tables import JsonColumn, Serial, metadata, prune_when
+from bot.store.tables import JsonColumn, Serial, at_pull, in_chunks, metadata, pull_table
 from rules.channels import KnownChannels
 from rules.checks.snapshot import KnownHead
 from rules.keys import PullKey, RepoId
 from rules.rulebook.questions import Access
 from rules.rulebook.rule import Rule
 
-merged_access = Table(
+merged_access = pull_table(
     "merged_access",
-    metadata,
-    Column("repo", BigInteger, primary_key=True),
-    Column("number", BigInteger, primary_key=True),
     Column("in_repo", BigInteger, primary_key=True),
     Column("access", Integer, nullable=False),
 )
@@ -37,12 +35,11 @@ async def access_at_merge(
 async def record_access_at_merge(
     connection: AsyncConnection, key: PullKey, repo: RepoId, access: Access
 ) -> None:
-    """The first answer stands, unless that was no access."""
+    """Store the author's access. The first answer is kept, unless that was no access."""
     row = {"repo": key.repo, "number": key.number, "in_repo": repo, "access": access.value}
     if not await insert_new(connection, merged_access, row):
-        doubted = row | {"access": Access.NONE.value}
-        same = (merged_access.c[name] == value for name, value in doubted.items())
-        await connection.execute(merged_access.update().where(*same).values(access=access.value))
+        change = merged_access.update().filter_by(**row | {"access": Access.NONE.value})
+        await connection.execute(change.values(access=access.value))
 
 
 known_channels = Table(
@@ -51,7 +48,7 @@ known_channels = Table(
     Column("repo", BigInteger, primary_key=True, autoincrement=False),
     Column("known", JsonColumn(KnownChannels), nullable=False),
 )
-prune_when(known_channels, lambda now: is_long_gone(known_channels.c.repo, now))
+prune_with_repository(known_channels)
 
 
 async def channels_in(
@@ -66,15 +63,12 @@ async def put_channels(connection: AsyncConnection, known: Mapping[RepoId, Known
     await upsert(connection, known_channels, *rows)
 
 
-known_heads = Table(
+known_heads = pull_table(
     "known_heads",
-    metadata,
-    Column("repo", BigInteger, primary_key=True),
-    Column("number", BigInteger, primary_key=True),
     Column("head", Text, primary_key=True),
     Column("known", JsonColumn(KnownHead), nullable=False),
 )
-prune_when(known_heads, lambda now: is_long_gone(known_heads.c.repo, now))
+prune_with_repository(known_heads)
 
 
 async def heads_in(
@@ -95,8 +89,7 @@ async def record_heads(connection: AsyncConnection, heads: Iterable[KnownHead]) 
 
 async def drop_heads(connection: AsyncConnection, pulls: Iterable[PullKey]) -> None:
     for key in sorted(pulls):
-        these = (known_heads.c.repo == key.repo) & (known_heads.c.number == key.number)
-        await connection.execute(known_heads.delete().where(these))
+        await connection.execute(known_heads.delete().where(at_pull(known_heads, key)))
 
 
 known_rules = Table(
@@ -107,10 +100,9 @@ known_rules = Table(
     Column("rule", JsonColumn(Rule), nullable=False),
     sqlite_autoincrement=True,
 )
-prune_when(known_rules, lambda now: is_long_gone(known_rules.c.repo, now))
+prune_with_repository(known_rules)
 
 RepoRule = tuple[RepoId, Rule]
-_PER_QUERY = 1000
 
 
 async def rules_in(connection: AsyncConnection, repos: Collection[RepoId]) -> dict[int, RepoRule]:
@@ -124,7 +116,5 @@ async def add_rules(connection: AsyncConnection, rows: Iterable[RepoRule]) -> No
 
 
 async def drop_rules(connection: AsyncConnection, ids: Iterable[int]) -> None:
-    ordered = sorted(ids)
-    for first in range(0, len(ordered), _PER_QUERY):
-        these = known_rules.c.id.in_(ordered[first : first + _PER_QUERY])
-        await connection.execute(known_rules.delete().where(these))
+    for chunk in in_chunks(ids):
+        await connection.execute(known_rules.delete().where(known_rules.c.id.in_(chunk)))

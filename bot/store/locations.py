@@ -1,14 +1,14 @@
-"""Where each change is in each channel, and the rules that name it, in words. Disposable."""
+"""Stores where each change is in each channel, and the rules that name it, in words. Disposable."""
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
-from sqlalchemy import BigInteger, Column, Table, select
+from sqlalchemy import Column, select
 from sqlalchemy.ext.asyncio import AsyncConnection
 
-from bot.store.copies.repo_copies import is_long_gone
+from bot.store.copies.repo_copies import prune_with_repository
 from bot.store.database import upsert
-from bot.store.tables import JsonColumn, metadata, prune_when
+from bot.store.tables import JsonColumn, at_pull, pull_table
 from rules.content import Evidence, PresenceState
 from rules.keys import PullKey, RepoId, Sha
 from rules.vocabulary import RuleKind
@@ -16,6 +16,8 @@ from rules.vocabulary import RuleKind
 
 @dataclass(frozen=True, slots=True)
 class ChannelLocation:
+    """Whether a change is in one channel, and by what evidence."""
+
     channel: str
     branch: str
     state: PresenceState
@@ -26,6 +28,8 @@ class ChannelLocation:
 
 @dataclass(frozen=True, slots=True)
 class RenderedRule:
+    """A rule that names a change, in Markdown."""
+
     kind: RuleKind
     statement: str
     reason: str
@@ -34,7 +38,7 @@ class RenderedRule:
 
 @dataclass(frozen=True, slots=True)
 class ChangeLocations:
-    """Its texts are Markdown, for those who can read the whole project."""
+    """A change's place in each channel, in Markdown for those who can read the whole project."""
 
     head: Sha
     places: tuple[ChannelLocation, ...]
@@ -43,21 +47,15 @@ class ChangeLocations:
     """The private repositories that its words may tell of."""
 
 
-change_locations = Table(
-    "whereabouts",
-    metadata,
-    Column("repo", BigInteger, primary_key=True),
-    Column("number", BigInteger, primary_key=True),
-    Column("found", JsonColumn(ChangeLocations), nullable=False),
+change_locations = pull_table(
+    "whereabouts", Column("found", JsonColumn(ChangeLocations), nullable=False)
 )
-prune_when(change_locations, lambda now: is_long_gone(change_locations.c.repo, now))
+prune_with_repository(change_locations)
 
 
 async def get(connection: AsyncConnection, key: PullKey) -> ChangeLocations | None:
-    here = (change_locations.c.repo == key.repo) & (change_locations.c.number == key.number)
-    found: ChangeLocations | None = await connection.scalar(
-        select(change_locations.c.found).where(here)
-    )
+    query = select(change_locations.c.found).where(at_pull(change_locations, key))
+    found: ChangeLocations | None = await connection.scalar(query)
     return found
 
 
@@ -73,5 +71,4 @@ async def keys_in(connection: AsyncConnection, repos: Collection[RepoId]) -> set
 
 
 async def drop(connection: AsyncConnection, key: PullKey) -> None:
-    here = (change_locations.c.repo == key.repo) & (change_locations.c.number == key.number)
-    await connection.execute(change_locations.delete().where(here))
+    await connection.execute(change_locations.delete().where(at_pull(change_locations, key)))

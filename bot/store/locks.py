@@ -1,19 +1,21 @@
-"""The lock of each branch in each landing of the train. Kept for ever, as landings are."""
+"""Stores the lock of each branch in each landing of the train. Kept for ever, as landings are."""
 
 from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
 
-from sqlalchemy import BigInteger, Boolean, Column, Index, Select, Table, Text, select
+from sqlalchemy import BigInteger, Boolean, Column, Index, Select, Text, select
 from sqlalchemy.ext.asyncio import AsyncConnection
 
 from bot.store.database import insert_new
-from bot.store.tables import metadata
+from bot.store.tables import branch_table
 from rules.keys import Branch, RepoId, Sha
 
 
 @dataclass(frozen=True, slots=True)
 class LandingLock:
+    """The lock of one branch, as one landing left it."""
+
     event: int
     """The landing's id in the train's history."""
     branch: Branch
@@ -24,11 +26,8 @@ class LandingLock:
     """Of the check run that shows it, once there is one."""
 
 
-locks = Table(
+locks = branch_table(
     "landing_locks",
-    metadata,
-    Column("repo", BigInteger, primary_key=True),
-    Column("branch", Text, primary_key=True),
     Column("event", BigInteger, primary_key=True),
     Column("commit", Text, nullable=False),
     Column("content", Text, nullable=False),
@@ -40,14 +39,16 @@ locks = Table(
 
 
 async def record(connection: AsyncConnection, lock: LandingLock) -> None:
-    where = {"repo": lock.branch.repo, "branch": lock.branch.name, "event": lock.event}
-    await insert_new(connection, locks, {**where, "commit": lock.commit, "content": lock.content})
+    row = _key(lock) | {"commit": lock.commit, "content": lock.content}
+    await insert_new(connection, locks, row)
 
 
 async def mark_published(connection: AsyncConnection, lock: LandingLock, url: str | None) -> None:
-    this = (locks.c.repo == lock.branch.repo, locks.c.branch == lock.branch.name)
-    update = locks.update().where(*this, locks.c.event == lock.event)
-    await connection.execute(update.values(url=url, published=True))
+    await connection.execute(locks.update().filter_by(**_key(lock)).values(url=url, published=True))
+
+
+def _key(lock: LandingLock) -> dict[str, object]:
+    return {"repo": lock.branch.repo, "branch": lock.branch.name, "event": lock.event}
 
 
 async def of_landings(connection: AsyncConnection, events: Collection[int]) -> list[LandingLock]:

@@ -1,4 +1,4 @@
-"""Comments to post once. Each is stored with whatever it reports, and sent afterwards."""
+"""Holds comments to post once. Each commits with whatever it reports, and is sent afterwards."""
 
 from collections.abc import Collection, Set
 from dataclasses import dataclass
@@ -10,19 +10,20 @@ from sqlalchemy.ext.asyncio import AsyncConnection
 
 from bot.store.copies.repo_copies import is_long_gone
 from bot.store.database import insert_new
-from bot.store.tables import JsonColumn, Serial, UtcDateTime, metadata, prune_when
+from bot.store.tables import MAX_IN_LIST, JsonColumn, Serial, UtcDateTime, metadata, prune_when
 from bot.store.work import wake
 from rules.keys import RepoId, Sha
 
 Reaction = Literal["+1", "confused"]
-_PER_QUERY = 1000
 _KEPT = timedelta(days=30)
 
 
 @dataclass(frozen=True, slots=True)
 class OutboxMessage:
+    """A comment to post, a reaction, or both."""
+
     marker: str
-    """Names the occasion, in letters, digits and `-`. A second letter for it is dropped."""
+    """Names the occasion, in letters, digits and `-`. A second message for it is dropped."""
     repo: RepoId
     to: int | Sha
     """An issue's or pull request's number, or a commit."""
@@ -34,6 +35,8 @@ class OutboxMessage:
 
 @dataclass(frozen=True, slots=True)
 class UnsentMessage:
+    """A message that still waits in the outbox."""
+
     id: int
     message: OutboxMessage
     tried: bool
@@ -75,9 +78,9 @@ async def unsent(
 
 
 async def known_markers(connection: AsyncConnection, repo: RepoId, markers: Set[str]) -> Set[str]:
-    """Those for which there is a letter, sent or not."""
+    """The markers for which there is a message, sent or not."""
     query = select(outbox.c.marker).where(outbox.c.repo == repo)
-    if len(markers) <= _PER_QUERY:
+    if len(markers) <= MAX_IN_LIST:
         query = query.where(outbox.c.marker.in_(markers))
     return markers & set(await connection.scalars(query)) if markers else markers
 

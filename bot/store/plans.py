@@ -1,16 +1,16 @@
-"""Plans: what was adopted and signed, who wrote each issue, and what the site shows."""
+"""Stores plans: what was adopted and signed, who wrote each issue, and what the site shows."""
 
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 
-from sqlalchemy import BigInteger, Column, ColumnElement, Table, select
+from sqlalchemy import Column, select
 from sqlalchemy.ext.asyncio import AsyncConnection
 
 from bot.store.copies.issue_copies import issues
-from bot.store.copies.repo_copies import is_long_gone, repositories
+from bot.store.copies.repo_copies import prune_with_repository, repositories
 from bot.store.database import insert_new, upsert
 from bot.store.hints import Delivery
-from bot.store.tables import JsonColumn, metadata, prune_when
+from bot.store.tables import JsonColumn, at_pull, pull_table
 from bot.store.work import wake
 from rules.keys import ChangeKey, PullKey, RepoId
 from rules.plans.edit_history import NO_PLAN, EditHistory
@@ -20,6 +20,8 @@ from rules.plans.record import PlanPhase, PlanRecord
 
 @dataclass(frozen=True, slots=True)
 class RenderedPlanStep:
+    """One step of a plan, as the site shows it."""
+
     key: ChangeKey
     state: StepState
     line: str
@@ -43,24 +45,10 @@ class RenderedPlan:
     """The private repositories that its words may tell of."""
 
 
-def _by_issue(name: str, kind: type) -> Table:
-    return Table(
-        name,
-        metadata,
-        Column("repo", BigInteger, primary_key=True),
-        Column("number", BigInteger, primary_key=True),
-        Column("value", JsonColumn(kind), nullable=False),
-    )
-
-
-plans = _by_issue("plans", PlanRecord)
-edit_histories = _by_issue("plan_hands", EditHistory)
-plan_pages = _by_issue("plan_pages", RenderedPlan)
-prune_when(plan_pages, lambda now: is_long_gone(plan_pages.c.repo, now))
-
-
-def _at(table: Table, issue: PullKey) -> ColumnElement[bool]:
-    return (table.c.repo == issue.repo) & (table.c.number == issue.number)
+plans = pull_table("plans", Column("value", JsonColumn(PlanRecord), nullable=False))
+edit_histories = pull_table("plan_hands", Column("value", JsonColumn(EditHistory), nullable=False))
+plan_pages = pull_table("plan_pages", Column("value", JsonColumn(RenderedPlan), nullable=False))
+prune_with_repository(plan_pages)
 
 
 def _row(issue: PullKey, value: object) -> dict[str, object]:
@@ -75,13 +63,14 @@ async def records_in(
 
 
 async def get(connection: AsyncConnection, issue: PullKey) -> PlanRecord:
-    return await connection.scalar(select(plans.c.value).where(_at(plans, issue))) or PlanRecord()
+    query = select(plans.c.value).where(at_pull(plans, issue))
+    return await connection.scalar(query) or PlanRecord()
 
 
 async def get_for_update(connection: AsyncConnection, issue: PullKey) -> PlanRecord:
     """The record, which nobody else changes until this transaction ends."""
     await insert_new(connection, plans, _row(issue, PlanRecord()))
-    query = select(plans.c.value).where(_at(plans, issue)).with_for_update()
+    query = select(plans.c.value).where(at_pull(plans, issue)).with_for_update()
     record: PlanRecord = (await connection.execute(query)).scalar_one()
     return record
 
@@ -91,23 +80,22 @@ async def put(connection: AsyncConnection, issue: PullKey, record: PlanRecord) -
 
 
 async def get_edit_history(connection: AsyncConnection, issue: PullKey) -> EditHistory:
-    query = select(edit_histories.c.value).where(_at(edit_histories, issue))
+    query = select(edit_histories.c.value).where(at_pull(edit_histories, issue))
     return await connection.scalar(query) or EditHistory()
 
 
 async def record_edits(
     connection: AsyncConnection, repo: RepoId, deliveries: Iterable[Delivery]
 ) -> None:
-    """After the issues' copies are stored: only an issue that has one can be a plan."""
+    """Note who edited each issue. Store the copies first: an issue without one is no plan."""
     for hint in (delivery.hint for delivery in deliveries if delivery.event == "issues"):
         issue, sender = PullKey(repo, hint.number or 0), hint.sender_login
-        if not await connection.scalar(select(issues.c.number).where(_at(issues, issue))):
+        if not await connection.scalar(select(issues.c.number).where(at_pull(issues, issue))):
             continue
         before = NO_PLAN if hint.action == "opened" else hint.former_version
         if sender and before is not None and hint.issue_version is not None:
-            known = (await get_edit_history(connection, issue)).with_edit(
-                sender, before, hint.issue_version
-            )
+            known = await get_edit_history(connection, issue)
+            known = known.with_edit(sender, before, hint.issue_version)
             await upsert(connection, edit_histories, _row(issue, known))
         await wake_lane(connection, repo)
 
@@ -139,6 +127,6 @@ async def pages_in(
 
 async def put_page(connection: AsyncConnection, issue: PullKey, page: RenderedPlan | None) -> None:
     if page is None:
-        await connection.execute(plan_pages.delete().where(_at(plan_pages, issue)))
+        await connection.execute(plan_pages.delete().where(at_pull(plan_pages, issue)))
     else:
         await upsert(connection, plan_pages, _row(issue, page))

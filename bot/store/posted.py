@@ -1,4 +1,4 @@
-"""Digests of what stands on GitHub, so that nothing is written twice. Disposable.
+"""Stores digests of what the bot has posted, so that nothing is written twice. Disposable.
 
 A digest is cleared before each write. After a crash it then says "unknown", never something false.
 """
@@ -6,12 +6,12 @@ A digest is cleared before each write. After a crash it then says "unknown", nev
 from collections.abc import Collection
 from dataclasses import asdict, dataclass
 
-from sqlalchemy import BigInteger, Column, ColumnElement, Table, Text, select
+from sqlalchemy import BigInteger, Column, Table, Text, select
 from sqlalchemy.ext.asyncio import AsyncConnection
 
-from bot.store.copies.repo_copies import is_long_gone
+from bot.store.copies.repo_copies import prune_with_repository
 from bot.store.database import upsert
-from bot.store.tables import metadata, prune_when
+from bot.store.tables import metadata
 from rules.keys import RepoId
 
 posted = Table(
@@ -23,12 +23,12 @@ posted = Table(
     Column("github_id", BigInteger),
     Column("digest", Text),
 )
-prune_when(posted, lambda now: is_long_gone(posted.c.repo, now))
+prune_with_repository(posted)
 
 
 @dataclass(frozen=True, slots=True)
 class PostedKey:
-    """Where one check run, or one kept comment, stands."""
+    """Identifies one check run, or one comment that the bot keeps up to date."""
 
     repo: RepoId
     on: str
@@ -38,31 +38,28 @@ class PostedKey:
 
 @dataclass(frozen=True, slots=True)
 class PostedState:
+    """What the bot last posted under a key."""
+
     github_id: int | None = None
     """What to edit. None: make a new one."""
     digest: str | None = None
 
 
-async def get(connection: AsyncConnection, slot: PostedKey) -> PostedState:
-    row = (await connection.execute(select(posted).where(*_at(slot)))).first()
+async def get(connection: AsyncConnection, key: PostedKey) -> PostedState:
+    row = (await connection.execute(select(posted).filter_by(**asdict(key)))).first()
     return PostedState() if row is None else PostedState(row.github_id, row.digest)
 
 
-async def put(connection: AsyncConnection, slot: PostedKey, state: PostedState) -> None:
-    await upsert(connection, posted, asdict(slot) | asdict(state))
+async def put(connection: AsyncConnection, key: PostedKey, state: PostedState) -> None:
+    await upsert(connection, posted, asdict(key) | asdict(state))
 
 
 async def checks_in(connection: AsyncConnection, repos: Collection[RepoId]) -> list[PostedKey]:
     columns = posted.c
     query = select(columns.repo, columns.on, columns.name).where(columns.repo.in_(repos))
-    return [
-        PostedKey(*row) for row in await connection.execute(query.where(~columns.on.like("#%")))
-    ]
+    rows = await connection.execute(query.where(~columns.on.like("#%")))
+    return [PostedKey(*row) for row in rows]
 
 
-async def forget(connection: AsyncConnection, slot: PostedKey) -> None:
-    await connection.execute(posted.delete().where(*_at(slot)))
-
-
-def _at(slot: PostedKey) -> list[ColumnElement[bool]]:
-    return [posted.c[name] == value for name, value in asdict(slot).items()]
+async def forget(connection: AsyncConnection, key: PostedKey) -> None:
+    await connection.execute(posted.delete().filter_by(**asdict(key)))

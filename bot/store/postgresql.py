@@ -1,4 +1,4 @@
-"""Turns a URL with libpq's parameters into what asyncpg needs.
+"""Connects to PostgreSQL through asyncpg, from a URL with libpq's parameters.
 
 asyncpg reads some of them, and sends the others to the server as settings, which refuses them.
 One that protects the connection is honoured, replaced by a check of the server, or refused.
@@ -6,9 +6,18 @@ One that protects the connection is honoured, replaced by a check of the server,
 
 import os
 import ssl
+from collections.abc import Callable
+from functools import cache
 from typing import Any
 
-from sqlalchemy import URL
+from sqlalchemy import URL, Connection, event
+from sqlalchemy.ext.asyncio import AsyncEngine, create_async_engine
+
+from bot.store.tables import all_tables
+
+SILENT_TRANSACTION_SECONDS = 10
+"""PostgreSQL ends a write transaction that is silent for this long, so that a frozen replica's
+locks are gone before its leases are."""
 
 _CONNECT_SECONDS = 10
 
@@ -32,7 +41,6 @@ _SUPPORTED_VALUES = {
     "sslcrldir": (),
     "sslsni": ("1",),
 }
-"""The values that can be honoured."""
 
 
 def connect_arguments(url: URL) -> dict[str, Any]:
@@ -84,3 +92,40 @@ def _seconds(written: str) -> int | None:
     except ValueError:
         raise ValueError("sets connect_timeout to no number. Give whole seconds") from None
     return seconds if seconds > 0 else None
+
+
+@cache
+def store_identity_sql() -> str:
+    """SQL for a text that changes when a table is dropped, or the store is made anew."""
+    tables = ", ".join(f"to_regclass('{name}')" for name in all_tables().tables)
+    return (
+        "concat_ws('/', (SELECT oid FROM pg_database WHERE datname = current_database()), "
+        f"to_regclass('alembic_version')::oid, num_nulls({tables}))"
+    )
+
+
+def postgresql_engines(
+    url: URL, check: Callable[[object], None]
+) -> tuple[AsyncEngine, AsyncEngine]:
+    """An engine to write and one to read. Their shared pool fits the cheapest hosting plans.
+
+    `check` is given the value of `store_identity_sql` before each write transaction.
+    """
+    pool = create_async_engine(
+        "postgresql+asyncpg://",
+        connect_args=connect_arguments(url),
+        pool_size=8,
+        max_overflow=0,
+        pool_pre_ping=True,
+        hide_parameters=True,
+    )
+    writer = pool.execution_options(isolation_level="READ COMMITTED")
+    reader = pool.execution_options(isolation_level="REPEATABLE READ", postgresql_readonly=True)
+
+    @event.listens_for(writer.sync_engine, "begin")
+    def begun(connection: Connection) -> None:
+        limit = f"'idle_in_transaction_session_timeout', '{SILENT_TRANSACTION_SECONDS}s', true"
+        query = f"SELECT {store_identity_sql()}, set_config({limit})"
+        check(connection.exec_driver_sql(query).scalar())
+
+    return writer, reader

@@ -1,4 +1,4 @@
-"""What only the status site asks of other features' tables."""
+"""The queries that only the status site makes of other features' tables."""
 
 from collections.abc import Collection
 
@@ -41,6 +41,6 @@ async def dropped_heads(
 
 
 async def lane_tokens(connection: AsyncConnection, home: RepoId) -> list[int]:
-    """Differs once any of the project's lanes has begun or ended a run."""
+    """A value that changes once any of the project's lanes has begun or ended a run."""
     query = select(work.c.token).where(work.c.key == home).order_by(work.c.lane)
     return list(await connection.scalars(query))

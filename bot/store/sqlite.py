@@ -26,11 +26,11 @@ _BATCHES_CACHE_KIB = 2048  # Deliveries' ids are random, so a burst touches all 
 _BEGIN_WRITING = "BEGIN IMMEDIATE"
 """A deferred transaction that reads and then writes fails at once if another wrote between."""
 
-_Steps = Iterable[tuple[str, Sequence[Mapping[str, Any]]]]
+_Statements = Iterable[tuple[str, Sequence[Mapping[str, Any]]]]
 
 
 def _connect(file: Path, *pragmas: str, statements_kept: int = 0) -> sqlite3.Connection:
-    """By default the driver would keep a statement for each length of an `IN` list: megabytes."""
+    """Keeps no statements by default, as one for each length of an `IN` list takes megabytes."""
     connection = sqlite3.connect(
         file,
         timeout=_BUSY_SECONDS,
@@ -134,7 +134,7 @@ def _engine(file: Path, connections: int, begin: str, *pragmas: str) -> AsyncEng
 
 
 def sqlite_engines(file: Path) -> tuple[AsyncEngine, AsyncEngine, AsyncEngine]:
-    """One to write, one to write what a power cut may undo, and one to read."""
+    """An engine to write, one to write what a power cut may undo, and one to read."""
     return (
         _engine(file, 1, _BEGIN_WRITING),
         _engine(file, 1, _BEGIN_WRITING, "synchronous=NORMAL"),
@@ -143,7 +143,7 @@ def sqlite_engines(file: Path) -> tuple[AsyncEngine, AsyncEngine, AsyncEngine]:
 
 
 def file_identity(file: Path) -> tuple[int, ...] | None:
-    """Changes when the store or its write-ahead log is deleted or replaced.
+    """A value that changes when the store or its write-ahead log is deleted or replaced.
 
     SQLite would go on writing to a deleted file, and report success.
     """
@@ -162,7 +162,7 @@ def keep_open(file: Path) -> sqlite3.Connection:
 
 
 class SqliteBatchWriter:
-    """Transactions straight through the driver, one at a time.
+    """Writes transactions straight through the driver, one at a time.
 
     A thread must win the interpreter back after each row, and a busy loop makes it wait for that.
     So the statements run on the loop, unless another process has the write lock.
@@ -174,11 +174,11 @@ class SqliteBatchWriter:
         self._impatient: sqlite3.Connection | None = None
         self._unfinished: list[Future[None]] = []
 
-    async def write(self, steps: _Steps) -> None:
+    async def write(self, statements: _Statements) -> None:
         if connection := self._begin_at_once():
-            outcome = self._write_begun(connection, steps)
+            outcome = self._write_begun(connection, statements)
         else:
-            outcome = self._thread.submit(self._write_patiently, steps)
+            outcome = self._thread.submit(self._write_patiently, statements)
         self._unfinished.append(outcome)
         await asyncio.wrap_future(outcome)
 
@@ -195,7 +195,7 @@ class SqliteBatchWriter:
             return None
         return self._impatient
 
-    def _write_begun(self, connection: sqlite3.Connection, steps: _Steps) -> Future[None]:
+    def _write_begun(self, connection: sqlite3.Connection, statements: _Statements) -> Future[None]:
         committing = threading.Event()
 
         def commit() -> None:
@@ -204,7 +204,7 @@ class SqliteBatchWriter:
                 connection.commit()
 
         try:
-            _run(connection, steps)
+            _run(connection, statements)
             outcome = self._thread.submit(commit)
         except BaseException:
             connection.rollback()
@@ -213,20 +213,17 @@ class SqliteBatchWriter:
         committing.wait()
         return outcome
 
-    def _write_patiently(self, steps: _Steps) -> None:
+    def _write_patiently(self, statements: _Statements) -> None:
         with closing(_connect(self._file)) as connection, connection:
             connection.execute(_BEGIN_WRITING)
-            _run(connection, steps)
+            _run(connection, statements)
 
     async def close(self) -> None:
-        def close() -> None:
-            if self._impatient is not None:
-                self._impatient.close()
-
-        await asyncio.get_running_loop().run_in_executor(self._thread, close)
+        if self._impatient is not None:  # Always true once the thread has had work.
+            await asyncio.wrap_future(self._thread.submit(self._impatient.close))
         self._thread.shutdown()
 
 
-def _run(connection: sqlite3.Connection, steps: _Steps) -> None:
-    for statement, rows in steps:
-        connection.executemany(statement, rows)
+def _run(connection: sqlite3.Connection, statements: _Statements) -> None:
+    for sql, rows in statements:
+        connection.executemany(sql, rows)

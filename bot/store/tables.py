@@ -1,7 +1,7 @@
-"""What tables are made of. These types mean the same on SQLite and on PostgreSQL."""
+"""Declares and prunes tables. The column types mean the same on SQLite and on PostgreSQL."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from datetime import UTC, datetime
 from functools import cached_property
 from importlib import import_module
@@ -10,6 +10,7 @@ from typing import Any
 
 from sqlalchemy import (
     BigInteger,
+    Column,
     ColumnElement,
     DateTime,
     Dialect,
@@ -22,9 +23,11 @@ from sqlalchemy import (
     tuple_,
 )
 from sqlalchemy.ext.asyncio import AsyncConnection
+from sqlalchemy.schema import SchemaItem
 
 import bot.store
 from bot.store.json_codec import JsonCodec
+from rules.keys import PullKey
 
 metadata = MetaData(
     # SQLite can only alter a constraint that has a name.
@@ -40,6 +43,7 @@ metadata = MetaData(
 Serial = BigInteger().with_variant(Integer, "sqlite")
 """A primary key that counts by itself. On SQLite only `INTEGER` does."""
 
+MAX_IN_LIST = 1000
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 
 
@@ -67,7 +71,7 @@ class UtcDateTime(TypeDecorator[datetime]):
 
 
 class JsonColumn(TypeDecorator[Any]):
-    """A typed value, kept as JSON under the keys in `keys.py`: `Column("rule", Typed(Rule))`."""
+    """A value of the given type, kept as JSON under the keys in `keys.py`."""
 
     impl = Text
     cache_ok = True
@@ -77,14 +81,36 @@ class JsonColumn(TypeDecorator[Any]):
         self.kind = kind
 
     @cached_property
-    def _document(self) -> JsonCodec:
+    def _codec(self) -> JsonCodec:
         return JsonCodec(self.kind)
 
     def process_bind_param(self, value: Any, dialect: Dialect) -> str | None:
-        return None if value is None else self._document.write(value)
+        return None if value is None else self._codec.write(value)
 
     def process_result_value(self, value: str | None, dialect: Dialect) -> Any:
-        return None if value is None else self._document.read(value)
+        return None if value is None else self._codec.read(value)
+
+
+def pull_table(name: str, *rest: SchemaItem) -> Table:
+    """A table whose key starts with a repository and the number of a pull request or issue."""
+    number = Column("number", BigInteger, primary_key=True)
+    return Table(name, metadata, Column("repo", BigInteger, primary_key=True), number, *rest)
+
+
+def branch_table(name: str, *rest: SchemaItem) -> Table:
+    """A table whose key starts with a repository and the name of a branch."""
+    branch = Column("branch", Text, primary_key=True)
+    return Table(name, metadata, Column("repo", BigInteger, primary_key=True), branch, *rest)
+
+
+def at_pull(table: Table, key: PullKey) -> ColumnElement[bool]:
+    return (table.c.repo == key.repo) & (table.c.number == key.number)
+
+
+def in_chunks(ids: Iterable[int]) -> list[list[int]]:
+    """Sort ids into lists that are short enough for SQL's `IN`."""
+    ordered = sorted(ids)
+    return [ordered[at : at + MAX_IN_LIST] for at in range(0, len(ordered), MAX_IN_LIST)]
 
 
 def all_tables() -> MetaData:
@@ -100,9 +126,9 @@ PruneCondition = Callable[[datetime], ColumnElement[bool]]
 _PRUNE_CONDITIONS: dict[Table, PruneCondition] = {}
 
 
-def prune_when(table: Table, spent: PruneCondition) -> None:
-    """`spent` takes the present time, and selects the rows that nothing needs any more."""
-    _PRUNE_CONDITIONS[table] = spent
+def prune_when(table: Table, condition: PruneCondition) -> None:
+    """Have unneeded rows deleted. `condition` takes the present time, and selects them."""
+    _PRUNE_CONDITIONS[table] = condition
 
 
 def prunable_tables() -> list[Table]:
@@ -110,8 +136,8 @@ def prunable_tables() -> list[Table]:
 
 
 async def prune_some(connection: AsyncConnection, table: Table, now: datetime, limit: int) -> int:
-    """Delete at most `limit` spent rows, so that other writers never wait long. Gives how many."""
+    """Delete at most `limit` unneeded rows, so that other writers never wait long. Counts them."""
     key = table.primary_key.columns
-    spent = select(*key).where(_PRUNE_CONDITIONS[table](now)).limit(limit).correlate(None)
-    delete = table.delete().where(tuple_(*key).in_(spent.with_for_update(skip_locked=True)))
+    chosen = select(*key).where(_PRUNE_CONDITIONS[table](now)).limit(limit).correlate(None)
+    delete = table.delete().where(tuple_(*key).in_(chosen.with_for_update(skip_locked=True)))
     return (await connection.execute(delete)).rowcount

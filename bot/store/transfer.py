@@ -4,7 +4,6 @@ import sqlite3
 from contextlib import closing
 from pathlib import Path
 
-import sqlalchemy
 from sqlalchemy import BigInteger, Table, TableClause, column, func, select, text
 from sqlalchemy.ext.asyncio import AsyncConnection
 
@@ -33,13 +32,8 @@ def is_in_use(file: Path) -> bool:
 
 def with_json_as_text(table: Table) -> TableClause:
     """The table with its JSON left as text, so that a copy does not depend on parsing it."""
-    return sqlalchemy.table(
-        table.name,
-        *(
-            column(each.name, SafeText if isinstance(each.type, JsonColumn) else each.type)
-            for each in table.columns
-        ),
-    )
+    types = {it.name: SafeText if isinstance(it.type, JsonColumn) else it.type for it in table.c}
+    return TableClause(table.name, *(column(name, kind) for name, kind in types.items()))
 
 
 async def copy_store(source: Database, target: Database) -> dict[str, int]:

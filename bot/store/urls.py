@@ -1,20 +1,12 @@
-"""Databases' URLs, and the engines for PostgreSQL."""
+"""Parses and builds database URLs."""
 
 import re
-from collections.abc import Callable
-from functools import cache
 from pathlib import Path
 
-from sqlalchemy import URL, Connection, event, make_url
+from sqlalchemy import URL, make_url
 from sqlalchemy.exc import ArgumentError
-from sqlalchemy.ext.asyncio import AsyncEngine, create_async_engine
 
 from bot.store.postgresql import connect_arguments
-from bot.store.tables import all_tables
-
-SILENT_TRANSACTION_SECONDS = 10
-"""PostgreSQL ends a write transaction that is silent for this long, so that a frozen replica's
-locks are gone before its leases are."""
 
 _HOST_LIST = re.compile(r"(postgres[^:]*://(?:[^/]*@)?)([^/?@]*,[^/?@]*)((?:/[^?@]*)?)(?:\?(.*))?")
 
@@ -40,43 +32,3 @@ def parse_url(text: str) -> URL:
 
 def sqlite_url(file: Path) -> str:
     return URL.create("sqlite", database=str(file)).render_as_string()
-
-
-@cache
-def store_identity_sql() -> str:
-    """SQL for a text that changes when a table is dropped, or the store is made anew."""
-    tables = ", ".join(f"to_regclass('{name}')" for name in all_tables().tables)
-    return (
-        "concat_ws('/', (SELECT oid FROM pg_database WHERE datname = current_database()), "
-        f"to_regclass('alembic_version')::oid, num_nulls({tables}))"
-    )
-
-
-def postgresql_engines(
-    url: URL, check: Callable[[object], None]
-) -> tuple[AsyncEngine, AsyncEngine]:
-    """One to write and one to read. They share a pool, small enough for the cheapest plans.
-
-    `check` is given the value of `which_store` before each write transaction.
-    """
-    pool = create_async_engine(
-        "postgresql+asyncpg://",
-        connect_args=connect_arguments(url),
-        pool_size=8,
-        max_overflow=0,
-        pool_pre_ping=True,
-        hide_parameters=True,
-    )
-    writer = pool.execution_options(isolation_level="READ COMMITTED")
-    reader = pool.execution_options(isolation_level="REPEATABLE READ", postgresql_readonly=True)
-
-    @event.listens_for(writer.sync_engine, "begin")
-    def begun(connection: Connection) -> None:
-        limit = f"'idle_in_transaction_session_timeout', '{SILENT_TRANSACTION_SECONDS}s', true"
-        check(
-            connection.exec_driver_sql(
-                f"SELECT {store_identity_sql()}, set_config({limit})"
-            ).scalar()
-        )
-
-    return writer, reader

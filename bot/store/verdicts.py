@@ -1,14 +1,14 @@
-"""The latest findings, in words, for people to read. Disposable, and never used to decide."""
+"""Stores the latest findings in words, for people. Disposable, and never used to decide."""
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
-from sqlalchemy import BigInteger, Column, Table, Text, select
+from sqlalchemy import Column, select
 from sqlalchemy.ext.asyncio import AsyncConnection
 
-from bot.store.copies.repo_copies import is_long_gone
+from bot.store.copies.repo_copies import prune_with_repository
 from bot.store.database import upsert
-from bot.store.tables import JsonColumn, metadata, prune_when
+from bot.store.tables import JsonColumn, at_pull, branch_table, pull_table
 from rules.checks.conclusions import Conclusion
 from rules.findings import Severity
 from rules.keys import Branch, ChangeKey, PullKey, RepoId, Sha
@@ -32,6 +32,8 @@ class RenderedFinding:
 
 @dataclass(frozen=True, slots=True)
 class RenderedVerdict:
+    """The verdict on a pull request or a branch's tip, as people read it."""
+
     conclusion: Conclusion
     headline: str
     findings: tuple[RenderedFinding, ...]
@@ -45,23 +47,15 @@ class RenderedVerdict:
     """The repositories outside the project that it is about."""
 
 
-pull_verdicts = Table(
-    "pull_verdicts",
-    metadata,
-    Column("repo", BigInteger, primary_key=True),
-    Column("number", BigInteger, primary_key=True),
-    Column("verdict", JsonColumn(RenderedVerdict), nullable=False),
+pull_verdicts = pull_table(
+    "pull_verdicts", Column("verdict", JsonColumn(RenderedVerdict), nullable=False)
 )
-prune_when(pull_verdicts, lambda now: is_long_gone(pull_verdicts.c.repo, now))
+prune_with_repository(pull_verdicts)
 
-tip_verdicts = Table(
-    "tip_verdicts",
-    metadata,
-    Column("repo", BigInteger, primary_key=True),
-    Column("branch", Text, primary_key=True),
-    Column("verdict", JsonColumn(RenderedVerdict), nullable=False),
+tip_verdicts = branch_table(
+    "tip_verdicts", Column("verdict", JsonColumn(RenderedVerdict), nullable=False)
 )
-prune_when(tip_verdicts, lambda now: is_long_gone(tip_verdicts.c.repo, now))
+prune_with_repository(tip_verdicts)
 
 
 async def of_pulls(
@@ -72,10 +66,8 @@ async def of_pulls(
 
 
 async def of_pull(connection: AsyncConnection, key: PullKey) -> RenderedVerdict | None:
-    here = (pull_verdicts.c.repo == key.repo) & (pull_verdicts.c.number == key.number)
-    verdict: RenderedVerdict | None = await connection.scalar(
-        select(pull_verdicts.c.verdict).where(here)
-    )
+    query = select(pull_verdicts.c.verdict).where(at_pull(pull_verdicts, key))
+    verdict: RenderedVerdict | None = await connection.scalar(query)
     return verdict
 
 
@@ -103,8 +95,7 @@ async def put_pulls(
 
 
 async def drop_pull(connection: AsyncConnection, key: PullKey) -> None:
-    here = (pull_verdicts.c.repo == key.repo) & (pull_verdicts.c.number == key.number)
-    await connection.execute(pull_verdicts.delete().where(here))
+    await connection.execute(pull_verdicts.delete().where(at_pull(pull_verdicts, key)))
 
 
 async def put_tip(connection: AsyncConnection, branch: Branch, verdict: RenderedVerdict) -> None:

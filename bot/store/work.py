@@ -1,4 +1,4 @@
-"""Work rows: one for each lane and key, saying when it is due and who holds it.
+"""Schedules work: a row for each lane and key says when it is due and who holds its lease.
 
 `due` follows the bot's clock, where a skew between replicas only delays. On PostgreSQL a lease
 follows the database's clock. A claim raises the row's `token`, which fences off earlier holders.
@@ -18,6 +18,7 @@ from sqlalchemy import (
     Integer,
     Table,
     Text,
+    Update,
     and_,
     bindparam,
     case,
@@ -49,7 +50,7 @@ work = Table(
     Column("leased_until", Double, index=True),
     Column("token", BigInteger, nullable=False),
     Column("failures", Integer, nullable=False),
-    Column("event_at", Double),  # When the oldest delivery came that it has yet to act on.
+    Column("event_at", Double),  # The arrival of the oldest delivery that awaits it.
 )
 prune_when(work, lambda now: and_(work.c.due.is_(None), work.c.leased_until.is_(None)))
 
@@ -115,7 +116,8 @@ _COUNT_FAILING = _COUNT.where(work.c.failures > 0)
 class _LeaseStatements:
     """The statements that read the leases' clock. Building one costs more than running it."""
 
-    def __init__(self, now: ColumnElement[float]) -> None:
+    def __init__(self, is_sqlite: bool) -> None:
+        now = _NOW if is_sqlite else cast(extract("epoch", func.clock_timestamp()), Double)
         self.renew = _UPDATE_IF_HELD.values(leased_until=now + LEASE_SECONDS)
         self.lease = self.renew.values(due=None, event_at=None, token=work.c.token + 1)
         self.choose = (
@@ -135,11 +137,7 @@ class _LeaseStatements:
         )
 
 
-@cache
-def _lease_statements(is_sqlite: bool) -> _LeaseStatements:
-    return _LeaseStatements(
-        _NOW if is_sqlite else cast(extract("epoch", func.clock_timestamp()), Double)
-    )
+_lease_statements = cache(_LeaseStatements)
 
 
 def _now(database: Database) -> float:
@@ -169,9 +167,8 @@ class Lease:
         async with self.database.transaction() as connection:
             transaction = Transaction.of(connection)
             transaction.event_at = self.event_at
-            transaction.before_commit[self.lane, self.key, "fence"] = partial(
-                self._renew, connection
-            )
+            fence = partial(self._renew, connection)
+            transaction.before_commit[self.lane, self.key, "fence"] = fence
             yield connection
 
     @property
@@ -183,7 +180,7 @@ class Lease:
         return token == self.token - 2  # Releasing and claiming each raise it by one.
 
     async def renew(self) -> None:
-        """Raises `LeaseLost`, so it also serves as a last look before an outside effect."""
+        """Extend the lease. It raises `LeaseLost`, so it also guards an outside effect."""
         async with self.database.lease_transaction() as connection:
             await self._renew(connection)
 
@@ -191,30 +188,31 @@ class Lease:
         await self._release(again_in, 0, 0, self.event_at if again_in == 0 else None)
 
     async def fail(self, retry_in: float, at_least: float) -> None:
-        """A wake-up may bring the retry forward, but no nearer than `at_least`."""
+        """Release the row for a retry. A wake-up may bring that forward, up to `at_least`."""
         not_before = _now(self.database) + at_least
         await self._release(retry_in, not_before, self.failures + 1, self.event_at)
 
     async def _renew(self, connection: AsyncConnection) -> None:
+        await self._update(connection, _lease_statements(self.database.is_sqlite).renew, {})
+
+    async def _update(
+        self, connection: AsyncConnection, statement: Update, values: dict[str, Any]
+    ) -> None:
         held = _held(self.lane, self.key, self.token, _now(self.database))
-        if not (
-            await connection.execute(_lease_statements(self.database.is_sqlite).renew, held)
-        ).rowcount:
+        if not (await connection.execute(statement, held | values)).rowcount:
             raise LeaseLost(f"{self.lane} {self.key}")
 
     async def _release(
         self, again_in: float | None, not_before: float, failures: int, event_at: float | None
     ) -> None:
-        now = _now(self.database)
-        values = _held(self.lane, self.key, self.token, now) | {
-            "again_at": None if again_in is None else now + again_in,
+        values = {
+            "again_at": None if again_in is None else _now(self.database) + again_in,
             "same_event_at": event_at,
             "not_before": not_before,
             "failures": failures,
         }
         async with self.database.lease_transaction() as connection:
-            if not (await connection.execute(_RELEASE, values)).rowcount:
-                raise LeaseLost(f"{self.lane} {self.key}")
+            await self._update(connection, _RELEASE, values)
 
 
 async def seconds_until_due(
@@ -242,7 +240,7 @@ async def claim(
 
 
 async def end_all_leases(database: Database) -> None:
-    """End every lease now. For SQLite, where their holder was this process's forerunner."""
+    """End every lease now. On SQLite, only an earlier run of the server can have held them."""
     ended = {"leased_until": None, "token": work.c.token + 1, "due": _now(database)}
     async with database.lease_transaction() as connection:
         await connection.execute(work.update().where(~_IS_FREE).values(ended))

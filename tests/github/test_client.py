@@ -45,11 +45,11 @@ async def test_requests_pin_the_version_and_share_one_token(script):
 
 
 async def test_a_token_is_renewed_before_it_expires(script):
-    assert await script.repo.token() == "ghs_1"
+    assert await script.repo.api.credentials.token() == "ghs_1"
     script.clock.skip(45 * 60)
-    assert await script.repo.token() == "ghs_1"
+    assert await script.repo.api.credentials.token() == "ghs_1"
     script.clock.skip(6 * 60)
-    assert await script.repo.token() == "ghs_2"
+    assert await script.repo.api.credentials.token() == "ghs_2"
     assert len({grant.headers["authorization"] for grant in script.grants}) == 2
 
 
@@ -270,7 +270,7 @@ async def test_names_cannot_change_the_address(script):
 
 async def test_annotations_go_fifty_at_a_time(script):
     run = {"id": 3, "name": "n", "head_sha": "abc", "status": "completed", "conclusion": "failure"}
-    run |= dict.fromkeys(["app", "check_suite", "html_url", "started_at", "completed_at"])
+    run |= dict.fromkeys(["app", "check_suite", "html_url"])
     script.on("POST /repos/acme/app/check-runs", reply(run, 201))
     script.on("PATCH /repos/acme/app/check-runs/3", reply(run), reply(run))
     marks = [CheckAnnotation("a.py", line, "wrong") for line in range(1, 121)]

@@ -47,7 +47,6 @@ SHAPES = [
     (contents.FileContent, "content-file"),
     (issues.GitHubIssue, "issue"),
     (activity.IssueEvent, "issue-event"),
-    (activity._Activity, "activity"),
     (activity._Opened, "pull-request"),
     (comments._Reaction, "reaction"),
     (protection._Ruleset, "repository-ruleset"),
@@ -210,7 +209,7 @@ async def _checks(repo, made, head):
     )
     await checks.update(repo, run.id, done)
     (run,) = await checks.list_runs(repo, head, name="ours", app=run.app)
-    assert (run.conclusion, run.title, run.external_id) == ("failure", "No", "id")
+    assert (run.conclusion, run.external_id) == ("failure", "id")
     assert len(await made.annotations({"id": run.id})) == 51
     for state in ("pending", "success"):
         await made.set_status(head, "ci", state)

@@ -129,7 +129,7 @@ async def test_only_a_plan_or_an_old_server_has_no_rulesets(status, message, ver
 @pytest.mark.parametrize(("age", "pauses"), [(0, [1, 2, 3]), (600, [1])])
 async def test_a_write_that_gets_403_is_sent_again_and_more_often_with_a_young_token(age, pauses):
     async with scripted_github() as script:
-        await script.repo.token()
+        await script.repo.api.credentials.token()
         script.clock.skip(age)
         script.on("POST /thing", *(reply({}, 403) for _ in pauses), reply(1, 201))
         assert await script.repo.api.send("POST", "/thing", int) == 1

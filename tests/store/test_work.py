@@ -147,7 +147,7 @@ async def test_a_replica_that_freezes_in_a_transaction_loses_its_locks(postgresq
 
         async def freeze():
             with monkeypatch.context() as patch:
-                patch.setattr("bot.store.urls.SILENT_TRANSACTION_SECONDS", 0.5)
+                patch.setattr("bot.store.postgresql.SILENT_TRANSACTION_SECONDS", 0.5)
                 async with old.transaction() as connection:
                     await connection.execute(work.update().values(failures=99))
                     patch.undo()

@@ -1,1 +1,1 @@
-"""Copies of what GitHub holds. All of it can be fetched again, but for what says otherwise."""
+"""Copies of what GitHub holds. All can be fetched again, unless marked "Not disposable"."""

@@ -1,4 +1,4 @@
-"""The App's installations."""
+"""Stores the App's installations, and when each was last listed."""
 
 from collections.abc import Collection
 from datetime import datetime

@@ -1,19 +1,21 @@
-"""Issues that hold a plan, or that have received a command."""
+"""Stores copies of the issues that hold a plan, or that have received a command."""
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
-from sqlalchemy import BigInteger, Column, Table, select
+from sqlalchemy import Column, select
 from sqlalchemy.ext.asyncio import AsyncConnection
 
-from bot.store.copies.repo_copies import is_long_gone
+from bot.store.copies.repo_copies import prune_with_repository
 from bot.store.database import upsert
-from bot.store.tables import JsonColumn, metadata, prune_when
+from bot.store.tables import JsonColumn, pull_table
 from rules.keys import RepoId
 
 
 @dataclass(frozen=True, slots=True)
 class IssueCopy:
+    """An issue, as it was last read."""
+
     repo: RepoId
     number: int
     title: str
@@ -22,14 +24,8 @@ class IssueCopy:
     is_open: bool
 
 
-issues = Table(
-    "issues",
-    metadata,
-    Column("repo", BigInteger, primary_key=True),
-    Column("number", BigInteger, primary_key=True),
-    Column("issue", JsonColumn(IssueCopy), nullable=False),
-)
-prune_when(issues, lambda now: is_long_gone(issues.c.repo, now))
+issues = pull_table("issues", Column("issue", JsonColumn(IssueCopy), nullable=False))
+prune_with_repository(issues)
 
 
 async def in_repos(connection: AsyncConnection, repos: Collection[RepoId]) -> list[IssueCopy]:
@@ -44,9 +40,7 @@ async def get(connection: AsyncConnection, repo: RepoId, number: int) -> IssueCo
 
 
 async def store(
-    connection: AsyncConnection,
-    repo: RepoId,
-    changed: Mapping[int, IssueCopy | None],
+    connection: AsyncConnection, repo: RepoId, changed: Mapping[int, IssueCopy | None]
 ) -> None:
     """None deletes the copy."""
     rows = [

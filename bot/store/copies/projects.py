@@ -1,4 +1,4 @@
-"""A project, as its repositories' copies describe it."""
+"""Loads a project from the copies of its repositories."""
 
 from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import asynccontextmanager
@@ -25,6 +25,8 @@ Result = TypeVar("Result")
 
 @dataclass(frozen=True, slots=True)
 class ProjectCopy:
+    """A project's membership, repositories and branch tips, from one view of the store."""
+
     membership: Membership
     """The same object for as long as no config or name changes, so `is` can compare it."""
     repos: Mapping[RepoId, RepoCopy]
@@ -67,7 +69,7 @@ async def reading_project(
             try:
                 copy = await _load(connection, home)
             except _NotParsed as gap:
-                key = gap.key
+                key = gap.args
             else:
                 yield connection, copy
                 return
@@ -101,17 +103,15 @@ def repo_names_in(file: RepoConfigFile) -> frozenset[str]:
 
 
 class _NotParsed(Exception):
-    def __init__(self, key: tuple[Any, ...]) -> None:
-        self.key = key
+    """Its arguments are a parser and what to call it with, in a thread."""
 
 
 def _cached(read: Callable[..., Result], *arguments: object) -> Result:
-    """What `read` gave in a thread, as it parses configs."""
+    """The result of `read`, which parses configs. Raises `_NotParsed` until a thread has run it."""
     key = (read, *arguments)
-    try:
-        found: Result = _parsed[key]
-    except KeyError:
-        raise _NotParsed(key) from None
+    if key not in _parsed:
+        raise _NotParsed(*key)
+    found: Result = _parsed[key]
     return found
 
 

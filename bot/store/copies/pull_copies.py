@@ -1,4 +1,4 @@
-"""Pull requests."""
+"""Stores copies of pull requests, and the descriptions that they merged with."""
 
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, replace
@@ -8,17 +8,14 @@ from typing import Any
 from sqlalchemy import BigInteger, Column, Index, Table, Text, select
 from sqlalchemy.ext.asyncio import AsyncConnection
 
-from bot.store.copies.repo_copies import is_long_gone, next_revision
+from bot.store.copies.repo_copies import next_revision, prune_with_repository
 from bot.store.database import insert_for, upsert
-from bot.store.tables import JsonColumn, SafeText, UtcDateTime, metadata, prune_when
+from bot.store.tables import JsonColumn, SafeText, UtcDateTime, at_pull, in_chunks, pull_table
 from rules.keys import PullKey, RepoId
 from rules.pulls import Pull, PullState
 
-pulls = Table(
+pulls = pull_table(
     "pulls",
-    metadata,
-    Column("repo", BigInteger, primary_key=True),
-    Column("number", BigInteger, primary_key=True),
     Column("pull", JsonColumn(Pull), nullable=False),
     Column("state", Text, nullable=False),
     Column("head_seen_at", UtcDateTime),
@@ -26,22 +23,16 @@ pulls = Table(
     Index(None, "repo", "revision"),
 )
 # Ended ones stay, as their rules still bind. A closed one may have been picked by hand.
-prune_when(pulls, lambda now: is_long_gone(pulls.c.repo, now))
+prune_with_repository(pulls)
 
 # A description's rules are fixed when its pull request merges. Not disposable.
-merged_descriptions = Table(
-    "merged_descriptions",
-    metadata,
-    Column("repo", BigInteger, primary_key=True),
-    Column("number", BigInteger, primary_key=True),
-    Column("body", SafeText, nullable=False),
-)
-
-_PER_QUERY = 1000
+merged_descriptions = pull_table("merged_descriptions", Column("body", SafeText, nullable=False))
 
 
 @dataclass(frozen=True, slots=True)
 class PullCopy:
+    """A pull request, as it was last read."""
+
     pull: Pull
     head_seen_at: datetime | None = None
     """Set once the bot has read this head, and after it the comments. So whatever comment it finds
@@ -49,7 +40,7 @@ class PullCopy:
 
 
 async def changed_since(connection: AsyncConnection, revisions: Mapping[RepoId, int]) -> list[Pull]:
-    """Those stored after these revisions of their repositories. Revision 0 gives all."""
+    """The pull requests stored after these revisions of their repositories. 0 gives all."""
     found: list[Pull] = []
     for repo, revision in sorted(revisions.items()):
         query = select(pulls.c.pull).where(pulls.c.repo == repo, pulls.c.revision > revision)
@@ -71,7 +62,7 @@ async def by_number(
 async def heads_seen_at(
     connection: AsyncConnection, repos: Collection[RepoId]
 ) -> dict[PullKey, datetime]:
-    """Of the open ones whose heads have been seen."""
+    """When each open pull request's head was seen, if it has been."""
     query = select(pulls.c.repo, pulls.c.number, pulls.c.head_seen_at).where(
         pulls.c.repo.in_(repos), pulls.c.state == PullState.OPEN.value
     )
@@ -79,7 +70,7 @@ async def heads_seen_at(
 
 
 async def numbers_to_refresh(connection: AsyncConnection, repo: RepoId) -> set[int]:
-    """The open ones, and the merged ones whose copy has been lost."""
+    """The open pull requests, and the merged ones whose copy has been lost."""
     ours = select(pulls.c.number).where(pulls.c.repo == repo)
     frozen = select(merged_descriptions.c.number).where(merged_descriptions.c.repo == repo)
     return {
@@ -112,7 +103,7 @@ async def store(
 
 
 async def store_fetched(connection: AsyncConnection, pull: Pull) -> Pull:
-    """Keep one that another lane had to fetch. If there is a copy by now, that one is returned."""
+    """Store a pull request that another lane fetched. If there is a copy by now, return that."""
     await next_revision(connection, pull.key.repo)
     if known := await get(connection, pull.key):
         return known.pull
@@ -120,7 +111,7 @@ async def store_fetched(connection: AsyncConnection, pull: Pull) -> Pull:
 
 
 async def mark_landed(connection: AsyncConnection, pull: Pull) -> None:
-    """The train has closed it in place of a merge, so its rules are fixed all the same."""
+    """Fix the rules of a pull request that the train has closed in place of a merge."""
     await next_revision(connection, pull.key.repo)
     await _freeze(connection, [pull])
     if known := await get(connection, pull.key):
@@ -136,7 +127,7 @@ async def _with_frozen_bodies(
     still_open = {pull.key.number for pull in fresh if pull.is_open} & bodies.keys()
     for number, before in (await by_number(connection, repo, still_open)).items():
         if before.pull.landed:  # It was reopened, and may yet merge with other rules.
-            this = (merged_descriptions.c.repo == repo) & (merged_descriptions.c.number == number)
+            this = at_pull(merged_descriptions, PullKey(repo, number))
             await connection.execute(merged_descriptions.delete().where(this))
     return [
         pull
@@ -157,9 +148,8 @@ async def _freeze(connection: AsyncConnection, merged: Collection[Pull]) -> None
 async def _rows(
     connection: AsyncConnection, table: Table, repo: RepoId, numbers: Iterable[int]
 ) -> list[Any]:
-    wanted = sorted(numbers)
     rows: list[Any] = []
-    for first in range(0, len(wanted), _PER_QUERY):
-        among = table.c.number.in_(wanted[first : first + _PER_QUERY])
+    for chunk in in_chunks(numbers):
+        among = table.c.number.in_(chunk)
         rows += await connection.execute(select(table).where(table.c.repo == repo, among))
     return rows

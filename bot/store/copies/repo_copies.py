@@ -1,24 +1,15 @@
-"""Repositories: what they are called, their config, and how far each has been read."""
+"""Stores each repository's names and config, and how far it has been read."""
 
 from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Any
 
-from sqlalchemy import (
-    BigInteger,
-    Boolean,
-    Column,
-    ColumnElement,
-    LargeBinary,
-    Table,
-    Text,
-    select,
-)
+from sqlalchemy import BigInteger, Boolean, Column, ColumnElement, LargeBinary, Table, Text, select
 from sqlalchemy.ext.asyncio import AsyncConnection
 
 from bot.store.database import upsert
-from bot.store.tables import JsonColumn, UtcDateTime, metadata
+from bot.store.tables import JsonColumn, UtcDateTime, metadata, prune_when
 from rules.config.settings import CONFIG_PATHS
 from rules.keys import RepoId
 from rules.membership import RepoConfigFile
@@ -27,13 +18,13 @@ from rules.project import Repo
 
 @dataclass(frozen=True, slots=True)
 class RefreshCursors:
-    """The newest of each kind that has been read, by GitHub's clock. None before the first."""
+    """How far each of a repository's lists has been read, by GitHub's clock. None: not yet."""
 
     pulls: datetime | None = None
     comments: datetime | None = None
     issues: datetime | None = None
     failures: int = 0
-    """How many looks in a row have left something unread."""
+    """How many refreshes in a row have left something unread."""
     retry_at: datetime | None = None
     cut_off: bool = False
     """Git keeps failing, so the tips are as it last read them."""
@@ -72,7 +63,7 @@ repository_names = Table(
     Column("repo", BigInteger, nullable=False, index=True),
 )
 
-
+_IN_REACH = repositories.c.installation.is_not(None)
 KEPT_FOR = timedelta(days=30)
 
 
@@ -81,11 +72,17 @@ def is_long_gone(repo: ColumnElement[int], now: datetime) -> ColumnElement[bool]
     return repo.in_(select(repositories.c.id).where(repositories.c.left_at < now - KEPT_FOR))
 
 
+def prune_with_repository(table: Table) -> None:
+    prune_when(table, lambda now: is_long_gone(table.c.repo, now))
+
+
 @dataclass(frozen=True, slots=True)
 class RepoCopy:
+    """A repository as it was last read, with the state of its refresh."""
+
     file: RepoConfigFile
     installation: int | None
-    """None once it is out of the App's reach."""
+    """None once it is out of reach, which means that no installation of the App has it."""
     merge_methods: tuple[str, ...]
     commands_since: datetime
     """Of anything older, only what restricts takes effect, and only when it comes into reach."""
@@ -145,14 +142,8 @@ async def add(
 ) -> None:
     """Bring it into reach. It counts as unread, even if it was known before."""
     reach = {"installation": installation, "left_at": None, "commands_since": commands_since}
-    row = {
-        "id": repo.id,
-        **_details(repo),
-        **reach,
-        "cursors": None,
-        "unread_since": unread_since,
-    }
-    await upsert(connection, repositories, row)
+    unread = {"cursors": None, "unread_since": unread_since}
+    await upsert(connection, repositories, {"id": repo.id, **_details(repo), **reach, **unread})
     await _record_name(connection, repo)
 
 
@@ -173,8 +164,7 @@ async def mark_out_of_reach(connection: AsyncConnection, copy: RepoCopy, now: da
 
 
 async def home_of(connection: AsyncConnection, repo: RepoId) -> RepoId | None:
-    query = select(repositories.c.home).where(repositories.c.id == repo)
-    home: RepoId | None = await connection.scalar(query)
+    home: RepoId | None = await connection.scalar(select(repositories.c.home).filter_by(id=repo))
     return home
 
 
@@ -188,14 +178,11 @@ async def request_sweep(connection: AsyncConnection, repo: RepoId) -> None:
 
 
 async def next_revision(connection: AsyncConnection, repo: RepoId) -> int:
-    """Locks the row, so that revisions become visible in order. Call it before other writes."""
+    """Raise the revision. Call it before other writes: its lock keeps revisions in order."""
     bump = repositories.update().where(repositories.c.id == repo)
     bump = bump.values(revision=repositories.c.revision + 1)
     revision: int = (await connection.execute(bump.returning(repositories.c.revision))).scalar_one()
     return revision
-
-
-_IN_REACH = repositories.c.installation.is_not(None)
 
 
 def _details(repo: Repo) -> dict[str, Any]:

@@ -1,32 +1,27 @@
-"""Where every branch points."""
+"""Stores the tip of every branch."""
 
 import re
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
-from sqlalchemy import BigInteger, Column, Table, Text, bindparam, select
+from sqlalchemy import Column, Text, bindparam, select
 from sqlalchemy.ext.asyncio import AsyncConnection
 
-from bot.store.copies.repo_copies import is_long_gone
+from bot.store.copies.repo_copies import prune_with_repository
 from bot.store.database import upsert
-from bot.store.tables import SafeText, metadata, prune_when
+from bot.store.tables import SafeText, branch_table
 from rules.keys import Branch, PullKey, RepoId, Sha
 
-tips = Table(
-    "tips",
-    metadata,
-    Column("repo", BigInteger, primary_key=True),
-    Column("branch", Text, primary_key=True),
-    Column("commit", Text, nullable=False),
-    Column("pusher", SafeText),
-)
-prune_when(tips, lambda now: is_long_gone(tips.c.repo, now))
+tips = branch_table("tips", Column("commit", Text, nullable=False), Column("pusher", SafeText))
+prune_with_repository(tips)
 
 _QUEUE_BRANCH = re.compile(r"gh-readonly-queue/(.+)/pr-([0-9]{1,9})-[0-9a-f]+")
 
 
 @dataclass(frozen=True, slots=True)
 class TipCopy:
+    """The commit that a branch was last seen at."""
+
     commit: Sha
     pusher: str | None = None
     """Who moved it there. None if that webhook has not come."""
@@ -40,11 +35,11 @@ class MergeGroup:
     branch: Branch
     base: Branch
     pull: PullKey
-    """The last that it adds."""
+    """The last pull request that the group adds."""
 
 
 def merge_groups(branches: Mapping[Branch, TipCopy]) -> list[MergeGroup]:
-    """A group lasts as long as its branch, so that no webhook is needed to know of it."""
+    """Find the merge groups by their branches, so that no webhook is needed to know of them."""
     return [
         MergeGroup(
             tip.commit, branch, Branch(branch.repo, found[1]), PullKey(branch.repo, int(found[2]))

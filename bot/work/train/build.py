@@ -10,7 +10,7 @@ from bot.git.diffs import changed_files
 from bot.git.errors import MissingGitObject, RemoteError
 from bot.git.merges import commit_tree
 from bot.git.output import GitIdentity
-from bot.git.repository import EMPTY_TREE
+from bot.git.runner import EMPTY_TREE
 from bot.report.train import commits as messages
 from bot.work.failures import report_or_raise
 from bot.work.train.merge import forget_lost_commits, merge_member

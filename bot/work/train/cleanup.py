@@ -5,7 +5,7 @@ from functools import partial
 
 from bot.git.errors import MissingGitObject
 from bot.github.errors import Forbidden, StateConflict
-from bot.github.reviews import delete_branch
+from bot.github.refs import delete_branch
 from bot.report.train.commits import noreply_address
 from bot.work.train.run import TrainRun, isolate_fault
 from rules.keys import Branch
