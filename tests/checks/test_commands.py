@@ -3,7 +3,7 @@ import asyncio
 import pytest
 from inline_snapshot import snapshot
 
-from bot.work.commands import dispatch, handlers, ordering
+from bot.work.commands import dispatch, handlers, ordering, pending
 from rules.language.commands import HelpCommand
 from tests.checks.reading import BLOCKED, FAILED, PASSED, conclusions, verdict
 from tests.support.replies import stable
@@ -317,13 +317,13 @@ async def test_a_command_waits_for_a_repository_that_has_just_agreed_to_join(
     here, there = await world.repo(early, config=configs[early]), await world.repo(late)
     pull, other = await here.open_pull("Here"), await there.open_pull("There")
     await world.settle()
-    taken_up, wait = asyncio.Event(), ordering._is_refreshing
+    taken_up, wait = asyncio.Event(), pending.wait_for_joining_repos
 
-    async def watched(view):
+    async def watched(*args):
         taken_up.set()
-        return await wait(view)
+        return await wait(*args)
 
-    monkeypatch.setattr(ordering, "_is_refreshing", watched)
+    monkeypatch.setattr(pending, "wait_for_joining_repos", watched)
     monkeypatch.setattr(ordering, "_MOST_PAUSES", 10**6)
     world.faults.before(rf"/acme/{late}\.git/", taken_up.wait)
     await there.commit("main", {CONFIG: configs[late]})

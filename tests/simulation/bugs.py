@@ -220,7 +220,7 @@ BUGS = {
     ),
     "resend": Bug(
         "A reply that may have been sent is sent again without looking.",
-        "bot.work.posting._was_sent",
+        "bot.work.outbox._was_sent",
         _always(False),
         "guarantee 7",
         _story(
