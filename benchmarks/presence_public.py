@@ -52,7 +52,7 @@ async def _measure(where: str, size: int) -> int:
         # Before the first squash, the repository merged in ways that subjects do not record.
         numbers = [number for number in heads if number >= min(landed)]
         numbers = sorted(Random(0).sample(numbers, min(size, len(numbers))))
-        inquiry = PresenceChecker(source.repository, memory=GitCache(COMMAND_MEGABYTES))
+        inquiry = PresenceChecker(source.repository, cache=GitCache(COMMAND_MEGABYTES))
         answers = await inquiry.pulls({number: heads[number] for number in numbers}, tip, tip)
         others = [
             n for n in numbers if n not in landed and answers[n].state is PresenceState.PRESENT

@@ -1,4 +1,4 @@
-"""Questions that git answers. They are keyed by commit ids, so an answer never goes stale."""
+"""The questions that rules ask of git. They are keyed by commit ids, so no answer goes stale."""
 
 from dataclasses import dataclass
 from enum import StrEnum
@@ -29,6 +29,8 @@ class Unreadable:
 
 
 class PresenceState(StrEnum):
+    """Whether a change is on a branch. Only `PRESENT` meets a need."""
+
     PRESENT = "present"
     PARTIAL = "partial"
     REVERTED = "reverted"
@@ -38,6 +40,8 @@ class PresenceState(StrEnum):
 
 
 class Evidence(StrEnum):
+    """What shows that a change has landed."""
+
     ANCESTOR = "ancestor"
     MERGED = "merged"
     PICKED = "picked"
@@ -61,6 +65,8 @@ class UnknownReason(StrEnum):
 
 @dataclass(frozen=True, slots=True)
 class Hunk:
+    """A run of changed lines, as it is shown to people."""
+
     path: str
     line: int
     """Where it starts in the new file; 0 for a whole-file change such as a binary or a mode."""
@@ -70,6 +76,8 @@ class Hunk:
 
 @dataclass(frozen=True, slots=True)
 class Presence:
+    """Whether a change is on a branch, and what shows it."""
+
     state: PresenceState
     evidence: Evidence | None = None
     commits: tuple[Sha, ...] = ()
@@ -80,7 +88,7 @@ class Presence:
 
     @property
     def was_reverted(self) -> bool:
-        """In whole or in part. `commits` did that."""
+        """Whether `commits` reverted all of the change, or part of it."""
         return self.state in (PresenceState.REVERTED, PresenceState.PARTIAL) and bool(self.commits)
 
 
@@ -131,7 +139,7 @@ class CommitsBetween(Question[tuple[CommitMetadata, ...] | Unreadable]):
 
 @dataclass(frozen=True, slots=True)
 class FileChange:
-    """A rename is a deletion and an addition. A side that does not exist is None."""
+    """One file's two sides, with None for a missing one. A rename is a deletion and an addition."""
 
     path: str
     old_blob: Sha | None
@@ -149,6 +157,8 @@ class ChangedFiles(Question[tuple[FileChange, ...] | Unreadable]):
 
 @dataclass(frozen=True, slots=True)
 class FileLine:
+    """A line of a file, counted from 1."""
+
     path: str
     line: int
 
@@ -162,7 +172,7 @@ class ConflictMarkers(Question[tuple[FileLine, ...] | Unreadable]):
 
 @dataclass(frozen=True, slots=True)
 class IsAncestor(Question[bool]):
-    """False too when either commit is missing."""
+    """Is `commit` an ancestor of `of`? False when either is missing."""
 
     repo: RepoId
     commit: Sha
@@ -179,6 +189,8 @@ class FullSha(Question[Sha | None]):
 
 @dataclass(frozen=True, slots=True)
 class TreeEntry:
+    """A file in a git tree."""
+
     path: str
     mode: str
     object_id: Sha
@@ -204,11 +216,15 @@ class DeletedFile(Question[TreeEntry | None]):
 
 @dataclass(frozen=True, slots=True)
 class TooLarge:
+    """A blob that is over the size limit, and was not read."""
+
     size: int
 
 
 @dataclass(frozen=True, slots=True)
 class BlobBytes(Question[bytes | TooLarge | Unreadable]):
+    """A blob's content, unless it has more than `limit` bytes."""
+
     repo: RepoId
     blob: Sha
     limit: int
@@ -216,7 +232,7 @@ class BlobBytes(Question[bytes | TooLarge | Unreadable]):
 
 @dataclass(frozen=True, slots=True)
 class ConfigProblems(Question[tuple[Problem, ...] | Unreadable]):
-    """A question, as anyone can propose a config that takes seconds to read."""
+    """A config file's problems. It is a question, as a proposed config can take seconds to read."""
 
     repo: RepoId
     blob: Sha

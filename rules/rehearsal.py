@@ -1,9 +1,10 @@
-"""Merging changes in order on trial: what came of each, and what explains a conflict."""
+"""The results of merging changes in order on trial, and what explains a conflict among them."""
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
+from itertools import compress
 
 from rules.content import Unreadable
 from rules.facts import Facts, decide_each
@@ -15,6 +16,8 @@ _WORD = re.compile(rb"\w+")
 
 
 class RehearsalOutcome(StrEnum):
+    """What came of merging one head."""
+
     MERGED = "merged"
     ALREADY_PRESENT = "already_present"
     CONFLICT = "conflict"
@@ -30,6 +33,8 @@ class RehearsedHead:
 
 @dataclass(frozen=True, slots=True)
 class RehearsalStep:
+    """One trial merge."""
+
     part: RehearsedHead
     outcome: RehearsalOutcome
     before: Sha
@@ -38,7 +43,7 @@ class RehearsalStep:
     files: tuple[str, ...] = ()
     """Those that conflict."""
     conflicts_with: tuple[RehearsedHead, ...] = ()
-    """Earlier parts. None of them means that it conflicts with the base itself."""
+    """Earlier parts. With none, it conflicts with the base itself."""
     resolved_by: Sha | None = None
     merge_base: Sha | None = None
     """Set where it was not merged from git's own merge base."""
@@ -46,6 +51,8 @@ class RehearsalStep:
 
 @dataclass(frozen=True, slots=True)
 class Rehearsal:
+    """The trial merges onto a base, and the commit that they end in."""
+
     base: Sha
     commit: Sha
     tree: Sha
@@ -66,8 +73,7 @@ def find_collisions(
         return any(decide_each(lambda path: _collides_in(facts, path, commits), files))
 
     merged = [step for step in earlier if step.outcome is RehearsalOutcome.MERGED]
-    found = zip(merged, decide_each(collides, merged), strict=True)
-    return tuple(step.part for step, does in found if does)
+    return tuple(step.part for step in compress(merged, decide_each(collides, merged)))
 
 
 def _collides_in(facts: Facts, path: str, commits: Sequence[Sha]) -> bool:
@@ -81,17 +87,17 @@ def _collides_in(facts: Facts, path: str, commits: Sequence[Sha]) -> bool:
     diffs = [diff for diff in theirs if isinstance(diff, Diff) and not diff.binary]
     if isinstance(own, Unreadable) or own.binary or len(diffs) < 2:
         return True
-    return any(_against(edit, diffs[1]) - _against(edit, diffs[0]) for edit in own.edits)
+    return any(
+        _conflicting_edits(edit, diffs[1]) - _conflicting_edits(edit, diffs[0])
+        for edit in own.edits
+    )
 
 
-def _against(edit: LineEdit, diff: Diff) -> set[tuple[object, ...]]:
+def _conflicting_edits(edit: LineEdit, diff: Diff) -> set[LineEdit]:
     """The edits that git cannot merge with this one: it touches them, and is not the same."""
     near = diff.around(edit.old_start, edit.old_end)
-    return {_anywhere(other) for other in near} - {_anywhere(edit)}
-
-
-def _anywhere(edit: LineEdit) -> tuple[object, ...]:
-    return edit.old_start, edit.removed, edit.added
+    # Where an edit starts in its own new version depends on the edits above it.
+    return {other._replace(new_start=edit.new_start) for other in near} - {edit}
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,4 +1,4 @@
-"""What a repository's files and branch names suggest for its first config."""
+"""Suggests a first config from a repository's files and branch names."""
 
 import re
 import warnings
@@ -19,7 +19,7 @@ _A_CANDIDATE = "merge-train/channel/1"
 
 @dataclass(frozen=True, slots=True)
 class Workflow:
-    """One that tests pull requests."""
+    """A GitHub Actions workflow that tests pull requests."""
 
     path: str
     checks: tuple[str, ...]
@@ -30,6 +30,8 @@ class Workflow:
 
 @dataclass(frozen=True, slots=True)
 class RepoSurvey:
+    """What `merge-train init` has found in a repository."""
+
     full_name: str | None
     default_branch: str
     beta: str | None
@@ -59,7 +61,7 @@ def detect_fragment_format(paths: Collection[str], pyproject: bytes) -> Fragment
 
 
 def read_workflow(path: str, content: bytes) -> Workflow | None:
-    """None if it does not run on pull requests, or cannot be read."""
+    """Parse a workflow. None if it does not run on pull requests, or cannot be read."""
     try:
         with warnings.catch_warnings(action="ignore"):
             document = _mapping(YAML(typ="base", pure=True).load(content))
@@ -74,7 +76,7 @@ def read_workflow(path: str, content: bytes) -> Workflow | None:
         path,
         tuple(name for name in names.values() if name),
         tuple(key for key, name in names.items() if not name),
-        "push" in triggers and _takes_candidates(_mapping(triggers["push"])),
+        "push" in triggers and _runs_on_candidates(_mapping(triggers["push"])),
     )
 
 
@@ -85,7 +87,7 @@ def _check_name(key: Any, job: Any) -> str | None:
     return name if isinstance(name, str) and "${{" not in name and not varies else None
 
 
-def _takes_candidates(push: Mapping[Any, Any]) -> bool:
+def _runs_on_candidates(push: Mapping[Any, Any]) -> bool:
     if "branches" in push:
         return _matches(_texts(push["branches"]))
     if "branches-ignore" in push:

@@ -160,7 +160,7 @@ def _json(comparison: BranchComparison) -> dict[str, Any]:
                 "pr": row.pr,
                 "state": row.state,
                 "evidence": row.evidence,
-                "standing": row.standing,
+                "standing": row.status,
                 "other_version": bool(row.origin and row.origin.other_version),
                 "subject": row.subject,
             }

@@ -73,7 +73,7 @@ async def _find_pulls(
         raise BadInput(problems.NO_DEFAULT_BRANCH)
     base_tip = await resolve_commit(source, "--base", base_name)
     heads = await _heads(source, pulls)
-    checker = PresenceChecker(source.repository, ignored, memory=GitCache(COMMAND_MEGABYTES))
+    checker = PresenceChecker(source.repository, ignored, cache=GitCache(COMMAND_MEGABYTES))
     async with ProgressLine(words.CHECKING, len(heads)) as progress:
         answers = await checker.pulls(heads, base_tip, tip, progress.advance)
     if any(answer.doubt is UnknownReason.SHALLOW_HISTORY for answer in answers.values()):

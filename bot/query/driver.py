@@ -1,17 +1,14 @@
-"""Puts a decision's questions to answerers until it has none left."""
+"""Runs pure decisions, and fetches the answers to their questions until they have none left."""
 
 from collections import defaultdict
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any
 
 from bot.parsing import parse_files
 from rules.content import BlobBytes
-from rules.facts import Answer, Facts, OpenQuestions, Question, try_decide
+from rules.facts import Answer, Facts, Item, OpenQuestions, Question, Result, try_decide
 from rules.keys import RepoId
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 Answers = dict[Question[Any], Any]
 Answerer = Callable[[Sequence[Any]], Awaitable[Sequence[Any]]]
@@ -27,6 +24,8 @@ def repo_of(question: Any) -> RepoId:
 
 
 def batch_by_repo(answer: Callable[[RepoId, Sequence[Any]], Awaitable[Sequence[Any]]]) -> Answerer:
+    """An answerer that calls `answer` once for each repository's questions."""
+
     async def answer_all(questions: Sequence[Any]) -> list[Any]:
         batches: defaultdict[RepoId, list[Any]] = defaultdict(list)
         for question in questions:
@@ -72,7 +71,7 @@ async def run_decisions(
 
 
 class _ReadsFile(BaseException):
-    """No fault, so a decision that catches its own must let this pass."""
+    """Moves a decision to a thread. Not an `Exception`, as a decision may catch those."""
 
 
 class _WithoutFiles(Facts):

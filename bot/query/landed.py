@@ -1,35 +1,31 @@
-"""Presence and rehearsals in one repository, known from git alone."""
+"""Checks whether heads have landed, from git alone and with no word from GitHub."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from bot.git.repository import GitRepository
-from bot.query.cache import GitCache
-from bot.query.history import RepoHistory
+from bot.query.cache import GitCache, RepoHistory, RepoReader
 from bot.query.presence import answer_presence
 from rules.content import Change, Presence, PresenceOn, UnknownReason
 from rules.keys import RepoId, Sha
 from rules.presence.pull_numbers import number_in_subject
 from rules.presence.search import unknown_presence
 
-USUAL_FRAGMENTS = (
-    ".lil/changes/",
-    ".changeset/*.md",
-    "changelog.d/",
-    "**/newsfragments/",
-)
+USUAL_FRAGMENTS = (".lil/changes/", ".changeset/*.md", "changelog.d/", "**/newsfragments/")
 """Where release fragments are kept, for when there is no config to say so."""
 
 COMMAND_MEGABYTES = 512
-"""A command has the machine to itself, and is soon over."""
+"""The cache's size on the command line, which has the machine to itself and is soon over."""
 
 
 @dataclass(frozen=True, slots=True)
 class PresenceChecker:
+    """Answers presence in one repository, for `merge-train landed` and for rehearsals."""
+
     repository: GitRepository
     ignored: tuple[str, ...] = ()
     repo: RepoId = 0
-    memory: GitCache = field(default_factory=GitCache)
+    cache: GitCache = field(default_factory=GitCache)
     history: RepoHistory = field(default_factory=RepoHistory)
 
     async def landed(
@@ -41,12 +37,9 @@ class PresenceChecker:
     ) -> list[Presence]:
         """Is each head's change, measured from `base`, on `tip`?"""
         await self.history.load(self.repository, [*heads, base, tip])
-        questions = [
-            PresenceOn(self.change(head, base), tip, ignored=self.ignored) for head in heads
-        ]
-        return await answer_presence(
-            self.repository, self.history, questions, self.memory, progress
-        )
+        asked = [PresenceOn(self.change(head, base), tip, ignored=self.ignored) for head in heads]
+        reader = RepoReader(self.repository, self.history, self.cache)
+        return await answer_presence(reader, asked, progress)
 
     async def pulls(
         self,
@@ -62,9 +55,7 @@ class PresenceChecker:
         found = await self.landed(list(heads.values()), base, tip, progress)
         answers = dict(zip(heads, found, strict=True))
         graph = self.history.graph
-        on_base = [
-            n for n, head in heads.items() if head in graph and graph.on_mainline(head, base)
-        ]
+        on_base = [n for n, sha in heads.items() if sha in graph and graph.on_mainline(sha, base)]
         commits = await self.repository.commits([heads[number] for number in on_base])
         for number, commit in zip(on_base, commits, strict=True):
             if number_in_subject(commit.subject, commit.parents) not in (None, number):

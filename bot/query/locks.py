@@ -1,16 +1,16 @@
-"""Rebuilds a lock's tree from its parts."""
+"""Verifies a lock by rebuilding its tree from its parts."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from hashlib import sha256
 
 from bot.git.diffs import changed_between_trees
-from bot.git.merges import MergeConflict, apply_patch, cherry_pick, commit_tree, merge
+from bot.git.merges import MergeConflict, apply_patch, cherry_pick, merge
 from bot.git.repository import GitRepository
+from bot.query.cache import RepoHistory
 from bot.query.content import content_answerers
 from bot.query.driver import Answerers, run_decision
-from bot.query.history import RepoHistory
-from bot.query.reverts import SCRATCH_AUTHOR
+from bot.query.reverts import commit_scratch
 from rules.content import Change, PresenceOn, PresenceState
 from rules.keys import RepoId, Sha
 from rules.locks.lock import Disposition, Lock, PinnedPull
@@ -30,7 +30,7 @@ _NOT_MERGED = (Disposition.ALREADY_IN_BASE, Disposition.RECORDED_IN_COMPOSITION)
 
 @dataclass(frozen=True, slots=True)
 class LockInputs:
-    """What was found outside the repository."""
+    """What verifying a lock needs from outside the repository."""
 
     patches: Mapping[str, bytes]
     """By the path that the lock gives."""
@@ -39,9 +39,9 @@ class LockInputs:
 
 
 async def verify_lock(
-    repository: GitRepository, lock: Lock, given: LockInputs
+    repository: GitRepository, lock: Lock, inputs: LockInputs
 ) -> Verification | list[MissingCommit] | NoMergeBase:
-    if gone := await _gone(repository, lock):
+    if gone := await _missing_commits(repository, lock):
         return gone
     if unmergeable := await _without_merge_base(repository, lock):
         return unmergeable
@@ -49,18 +49,18 @@ async def verify_lock(
     async def only(_: RepoId) -> GitRepository:
         return repository
 
-    builder = _Builder(repository, lock, given, content_answerers(only))
-    proof = await builder.build(skip_present=False)
+    builder = _Builder(repository, lock, inputs, content_answerers(only))
+    result = await builder.build(skip_present=False)
     # Labels do not say which pull requests the builder skipped as being there already.
-    if not proof.matches and any(lock.disposition_of(pin) is None for pin in lock.pull_requests):
+    if not result.matches and any(lock.disposition_of(pin) is None for pin in lock.pull_requests):
         other = await builder.build(skip_present=True)
-        proof = other if other.matches else proof
-    if proof.matches or proof.tree is None:
-        return proof
-    return replace(proof, differing=await _differing(repository, lock, given, proof.tree))
+        result = other if other.matches else result
+    if result.matches or result.tree is None:
+        return result
+    return replace(result, differing=await _differing(repository, lock, inputs, result.tree))
 
 
-async def _gone(repository: GitRepository, lock: Lock) -> list[MissingCommit]:
+async def _missing_commits(repository: GitRepository, lock: Lock) -> list[MissingCommit]:
     """The commits that the tree cannot be built without, and that cannot be had."""
     needed = [MissingCommit(lock.base.commit, "base.commit")]
     if lock.composition:
@@ -94,7 +94,7 @@ async def _without_merge_base(repository: GitRepository, lock: Lock) -> NoMergeB
 class _Builder:
     repository: GitRepository
     lock: Lock
-    given: LockInputs
+    inputs: LockInputs
     answerers: Answerers
 
     async def build(self, *, skip_present: bool) -> Verification:
@@ -106,7 +106,7 @@ class _Builder:
         steps = []
         for pin in lock.pull_requests:
             commit, step = await self._add(pin, commit, skip_present)
-            now = self.given.heads.get(pin.number, pin.head)
+            now = self.inputs.heads.get(pin.number, pin.head)
             moved_to = None if now == pin.head else now
             steps.append(replace(step, moved_to=moved_to, gone=pin.head in gone))
         tree: Sha | None = None
@@ -138,28 +138,25 @@ class _Builder:
     async def _merge(self, pin: PinnedPull, onto: Sha) -> Sha | MergeConflict:
         if pin.stacked_on:
             tree, parents = await self._tree(onto), [onto, *pin.stacked_on]
-            onto = await commit_tree(self.repository, tree, parents, "Parents", SCRATCH_AUTHOR)
+            onto = await commit_scratch(self.repository, tree, parents, "Parents")
         result = await merge(self.repository, onto, pin.head, pin.merge_base)
         if isinstance(result, MergeConflict):
             return result
-        return await commit_tree(
-            self.repository, result.tree, [onto, pin.head], "Merge", SCRATCH_AUTHOR
-        )
+        return await commit_scratch(self.repository, result.tree, [onto, pin.head], "Merge")
 
     async def _pick(self, pin: PinnedPull, onto: Sha) -> Sha | MergeConflict:
         for commit in pin.commits or [pin.head]:
             result = await cherry_pick(self.repository, commit, onto)
             if isinstance(result, MergeConflict):
                 return result
-            onto = await commit_tree(self.repository, result.tree, [onto], "Pick", SCRATCH_AUTHOR)
+            onto = await commit_scratch(self.repository, result.tree, [onto], "Pick")
         return onto
 
     async def _state(self, pin: PinnedPull, tip: Sha) -> PresenceState:
         held = await self.repository.is_ancestor(pin.head, tip)
         change = Change(_REPO, pin.head, self.lock.base.commit, pin.head if held else None)
-        state = (
-            await run_decision(lambda facts: facts[PresenceOn(change, tip)], self.answerers)
-        ).state
+        found = await run_decision(lambda facts: facts[PresenceOn(change, tip)], self.answerers)
+        state = found.state
         return PresenceState.PRESENT if held and state is PresenceState.UNKNOWN else state
 
     async def _tree(self, commit: Sha) -> Sha:
@@ -168,7 +165,7 @@ class _Builder:
     async def _patch(self, tree: Sha) -> tuple[Sha, tuple[RebuiltPatch, ...]]:
         steps = []
         for patch in self.lock.source_patches:
-            content = self.given.patches.get(patch.path)
+            content = self.inputs.patches.get(patch.path)
             if content is None:
                 steps.append(RebuiltPatch(patch.path, PatchOutcome.MISSING))
             elif sha256(content).hexdigest() != patch.sha256:
@@ -182,14 +179,14 @@ class _Builder:
 
 
 async def _differing(
-    repository: GitRepository, lock: Lock, given: LockInputs, built: Sha
+    repository: GitRepository, lock: Lock, inputs: LockInputs, built: Sha
 ) -> tuple[str, ...] | None:
-    """The expected tree is at hand in the repository, or through the patch beside the lock."""
+    """The files that differ from the lock's tree. None if neither git nor a patch has that tree."""
     expected = lock.result.tree
     if lock.result.commit:
         await repository.fetch_commits([lock.result.commit])
     if not await repository.sizes([expected], "tree"):
-        patch = given.patches.get(lock.result.patch or "")
+        patch = inputs.patches.get(lock.result.patch or "")
         if patch is None or await apply_patch(repository, lock.base.commit, patch) != expected:
             return None
     (files,) = await changed_between_trees(repository, [(expected, built)])

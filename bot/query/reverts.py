@@ -1,7 +1,8 @@
-"""Finds the reverts that a merge of another line would undo."""
+"""Finds the reverts that a merge of another branch would undo."""
 
 from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime
+from functools import partial
 
 from cachetools import LRUCache
 
@@ -10,8 +11,7 @@ from bot.git.errors import MissingGitObject, UnrelatedHistories
 from bot.git.merges import MergeConflict, commit_tree, merge
 from bot.git.output import GitIdentity
 from bot.git.repository import SUBMODULE_MODE, GitRepository
-from bot.query.cache import GitCache
-from bot.query.history import RepoHistory
+from bot.query.cache import RepoReader
 from bot.query.presence import answer_presence
 from rules.content import (
     Change,
@@ -28,39 +28,34 @@ from rules.presence.edits import Diff, significant_lines
 from rules.presence.graph import CommitGraph, CommitSet
 from rules.twins.questions import RevertedChange, RevertsUndone
 
-SCRATCH_AUTHOR = GitIdentity("merge-train", "", datetime.fromtimestamp(0, UTC))
-"""The author of commits that are only made to be compared."""
-
+_NOBODY = GitIdentity("merge-train", "", datetime.fromtimestamp(0, UTC))
 _MOST_SHARED = 50
 """Of the commits that both lines have, so many are searched for each file."""
 _MOST_DIFFS = 5000
 _Diffs = LRUCache[FileChange, Diff]
-"""Each sync of a branch is compared with nearly the same commits as the last."""
+"""A cache, as each sync of a branch is compared with nearly the same commits as the last."""
+
+commit_scratch = partial(commit_tree, author=_NOBODY)
+"""Makes a commit that is only there to be compared."""
 
 
 async def answer_reverts_undone(
-    repository: GitRepository,
-    history: RepoHistory,
-    questions: Sequence[RevertsUndone],
-    memory: GitCache,
+    reader: RepoReader, questions: Sequence[RevertsUndone]
 ) -> list[tuple[RevertedChange, ...] | Unreadable]:
     found: list[tuple[RevertedChange, ...] | Unreadable] = []
     diffs: _Diffs = LRUCache(_MOST_DIFFS)
     for question in questions:
         try:
-            found.append(await _undone(repository, history, question, memory, diffs))
+            found.append(await _undone(reader, question, diffs))
         except MissingGitObject as error:
             found.append(Unreadable(error.object_id))
     return found
 
 
 async def _undone(
-    repository: GitRepository,
-    history: RepoHistory,
-    question: RevertsUndone,
-    memory: GitCache,
-    diffs: _Diffs,
+    reader: RepoReader, question: RevertsUndone, diffs: _Diffs
 ) -> tuple[RevertedChange, ...]:
+    repository, history = reader.repository, reader.history
     tip, head, graph = question.tip, question.head, history.graph
     if missing := await history.load(repository, [tip, head, *question.others]):
         raise MissingGitObject(min(missing))
@@ -70,7 +65,7 @@ async def _undone(
     if not shared & ~graph.ancestors(tip):
         return ()
     # A head that holds the tip, as each sync of an audit does, already has the merge's files.
-    merged = head if graph.is_ancestor(tip, head) else await _merged(repository, history, tip, head)
+    merged = head if graph.is_ancestor(tip, head) else await _trial_merge(reader, tip, head)
     if merged is None:
         return ()
     own = graph.ancestors(tip) & ~shared
@@ -86,11 +81,10 @@ async def _undone(
     suspects = [sha for sha in line if any(f.path in paths for f in history.touches.files[sha])]
     if not suspects:
         return ()
-    result = await _merged(repository, history, tip, head) if merged == head else merged
+    result = await _trial_merge(reader, tip, head) if merged == head else merged
     assert result
     # What the branch reverted may be older than the lines' parting.
     older = await _touching(repository, graph.first_parent(line[0]), paths)
-
     candidates = [
         Change(question.repo, sha, graph.first_parent(sha) if graph.is_merge(sha) else None)
         for sha in (*older, *suspects)
@@ -98,7 +92,7 @@ async def _undone(
 
     async def on(commit: Sha, changes: Sequence[Change]) -> dict[Change, Presence]:
         asked = [PresenceOn(change, commit, ignored=question.ignored) for change in changes]
-        answers = await answer_presence(repository, history, asked, memory)
+        answers = await answer_presence(reader, asked)
         if any(each.doubt is UnknownReason.MISSING_OBJECT for each in answers):
             raise MissingGitObject(commit)
         return dict(zip(changes, answers, strict=True))
@@ -123,18 +117,16 @@ def _syncs(graph: CommitGraph, own: CommitSet, tip: Sha) -> set[Sha]:
     return found
 
 
-async def _merged(
-    repository: GitRepository, history: RepoHistory, tip: Sha, head: Sha
-) -> Sha | None:
+async def _trial_merge(reader: RepoReader, tip: Sha, head: Sha) -> Sha | None:
     """A commit on top of the tip with all that the merge would give. None: it cannot be merged."""
     try:
-        result = await merge(repository, tip, head)
+        result = await merge(reader.repository, tip, head)
     except UnrelatedHistories:
         return None
     if isinstance(result, MergeConflict):
         return None
-    commit = await commit_tree(repository, result.tree, [tip], "Trial merge", SCRATCH_AUTHOR)
-    await history.load(repository, [commit])
+    commit = await commit_scratch(reader.repository, result.tree, [tip], "Trial merge")
+    await reader.history.load(reader.repository, [commit])
     return commit
 
 
@@ -169,7 +161,7 @@ async def _taken_back(
 async def _diffs(
     repository: GitRepository, files: Iterable[FileChange], known: _Diffs
 ) -> dict[FileChange, Diff]:
-    """Of those that are text."""
+    """The diffs of those files that are text."""
     plain = [file for file in files if SUBMODULE_MODE not in (file.old_mode, file.new_mode)]
     found = {file: known[file] for file in plain if file in known}
     new = [file for file in plain if file not in found]
@@ -182,10 +174,7 @@ async def _diffs(
 def _may_take_back(later: Diff | None, earlier: Diff | None) -> bool:
     if later is None or earlier is None or not significant_lines(earlier.added | earlier.removed):
         return True
-    return bool(
-        significant_lines(later.added & earlier.removed)
-        or significant_lines(later.removed & earlier.added)
-    )
+    return bool(significant_lines(later.added & earlier.removed | later.removed & earlier.added))
 
 
 async def _touching(repository: GitRepository, tip: Sha | None, paths: set[str]) -> list[Sha]:

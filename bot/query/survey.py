@@ -1,4 +1,4 @@
-"""Looks over a clone, to draft its config."""
+"""Reads a clone's branches and files, from which `merge-train init` drafts a config."""
 
 import re
 from pathlib import Path
@@ -33,8 +33,12 @@ async def survey_repository(source: SourceRepository, where: str, tip: Sha) -> R
     )
 
 
+def _folder(where: str) -> Path:
+    return Path(where.strip()).expanduser()
+
+
 async def _branches(source: SourceRepository) -> list[str]:
-    """Newest first. In a clone, only what has been published counts."""
+    """The branches, newest first. In a clone, only those that have been pushed count."""
     for prefix in ("refs/remotes/origin/", "refs/heads/"):
         listed = await source.repository.run(
             "for-each-ref", "--sort=-committerdate", "--format=%(refname)", prefix
@@ -45,16 +49,11 @@ async def _branches(source: SourceRepository) -> list[str]:
 
 
 async def _default_name(source: SourceRepository, clone: Path) -> str:
-    """A clone may know it only as `origin/HEAD`."""
+    """The default branch's name, which a clone may know only as `origin/HEAD`."""
     name = source.default_branch or "HEAD"
     if name not in ("HEAD", "origin/HEAD"):
         return name
     options = RunOptions({"safe.directory": "*"}, folder=clone)
-    named = await source.repository.git.run(
-        None, ["rev-parse", "--abbrev-ref", name], options=options
-    )
+    git = source.repository.git
+    named = await git.run(None, ["rev-parse", "--abbrev-ref", name], options=options)
     return named.text.removeprefix("origin/")
-
-
-def _folder(where: str) -> Path:
-    return Path(where.strip()).expanduser()

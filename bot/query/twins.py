@@ -2,15 +2,13 @@
 
 from collections.abc import Callable, Sequence
 from itertools import zip_longest
-from typing import Any, TypeVar
+from typing import Any
 
-from bot.git.repository import GitRepository
-from bot.query.cache import GitCache
+from bot.query.cache import RepoReader
 from bot.query.driver import run_decisions
-from bot.query.history import RepoHistory
 from bot.query.presence import answer_presence, diff_answerers
 from rules.content import Change, PresenceOn, PresenceState, Unreadable
-from rules.facts import Facts
+from rules.facts import Answer, Facts
 from rules.presence.commit_range import CommitRange, find_earlier_merges, newest_base_commit
 from rules.presence.pull_numbers import number_in_subject
 from rules.presence.questions import UnreadableAnswer
@@ -24,23 +22,19 @@ from rules.twins.questions import (
 )
 from rules.twins.tally import ChangeSpan, changes_lines, fingerprint
 
-Answer = TypeVar("Answer")
 _Numbered = tuple[Change, int | None, tuple[str, ...]]
 """A change, its pull request's number, and the paths that are left out."""
 
 
 async def answer_comparisons(
-    repository: GitRepository,
-    history: RepoHistory,
-    questions: Sequence[CompareTwins],
-    memory: GitCache,
+    reader: RepoReader, questions: Sequence[CompareTwins]
 ) -> list[TwinComparison | Unreadable]:
     numbered = {
         (change, number, question.ignored): None
         for question in questions
         for change, number in zip(question.changes, question.numbers, strict=False)
     }
-    earlier = await _merged_earlier(repository, history, memory, list(numbered))
+    earlier = await _merged_earlier(reader, list(numbered))
 
     def members(question: CompareTwins) -> list[tuple[int, Change]]:
         pulls = zip_longest(question.changes, question.numbers)
@@ -54,76 +48,69 @@ async def answer_comparisons(
         return compare_twins(facts, question, spans, [owner for owner, _ in members(question)])
 
     changes = {q: tuple(part for _, part in members(q)) for q in questions}
-    return await _answer(repository, history, memory, changes, decide)
+    return await _answer(reader, changes, decide)
 
 
 async def _merged_earlier(
-    repository: GitRepository, history: RepoHistory, memory: GitCache, pulls: Sequence[_Numbered]
+    reader: RepoReader, pulls: Sequence[_Numbered]
 ) -> dict[_Numbered, list[Change]]:
     """The earlier heads that each one's base merged under its number and still has, in order."""
-    extents = await history.extents(repository, [change for change, _, _ in pulls])
+    graph, ranges = reader.history.graph, await reader.ranges(change for change, _, _ in pulls)
     candidates = [
         (pull, part)
-        for pull, extent in zip(pulls, extents, strict=True)
-        if pull[1] and isinstance(extent, CommitRange)
-        for part in reversed(find_earlier_merges(pull[0], extent, history.graph))
+        for pull, own_range in zip(pulls, ranges, strict=True)
+        if pull[1] and isinstance(own_range, CommitRange)
+        for part in reversed(find_earlier_merges(pull[0], own_range, graph))
     ]
     found: dict[_Numbered, list[Change]] = {}
-    merges = await repository.commits([part.merge_commit or "" for _, part in candidates])
+    merges = await reader.repository.commits([part.merge_commit or "" for _, part in candidates])
     for (pull, part), merge in zip(candidates, merges, strict=True):
         change, number, ignored = pull
         if number_in_subject(merge.subject, merge.parents) == number:
-            asked = PresenceOn(part, newest_base_commit(change, history.graph), ignored=ignored)
-            (presence,) = await answer_presence(repository, history, [asked], memory)
+            asked = PresenceOn(part, newest_base_commit(change, graph), ignored=ignored)
+            (presence,) = await answer_presence(reader, [asked])
             if presence.state is PresenceState.PRESENT:
                 found.setdefault(pull, []).append(part)
     return found
 
 
 async def answer_fingerprints(
-    repository: GitRepository,
-    history: RepoHistory,
-    questions: Sequence[FingerprintOf],
-    memory: GitCache,
+    reader: RepoReader, questions: Sequence[FingerprintOf]
 ) -> list[Fingerprint | Unreadable]:
     def decide(facts: Facts, question: FingerprintOf, spans: Sequence[ChangeSpan]) -> Fingerprint:
         return fingerprint(spans[0].patch(facts, question.ignored))
 
-    return await _answer(repository, history, memory, {q: (q.change,) for q in questions}, decide)
+    return await _answer(reader, {q: (q.change,) for q in questions}, decide)
 
 
 async def answer_changes_lines(
-    repository: GitRepository,
-    history: RepoHistory,
-    questions: Sequence[ChangesLines],
-    memory: GitCache,
+    reader: RepoReader, questions: Sequence[ChangesLines]
 ) -> list[bool | Unreadable]:
     def decide(facts: Facts, question: ChangesLines, spans: Sequence[ChangeSpan]) -> bool:
         return changes_lines(spans[0].patch(facts, ()), question.path, question.lines)
 
-    return await _answer(repository, history, memory, {q: (q.change,) for q in questions}, decide)
+    return await _answer(reader, {q: (q.change,) for q in questions}, decide)
 
 
 async def _answer(
-    repository: GitRepository,
-    history: RepoHistory,
-    memory: GitCache,
+    reader: RepoReader,
     changes: dict[Any, tuple[Change, ...]],
     decide: Callable[[Facts, Any, Sequence[ChangeSpan]], Answer],
 ) -> list[Answer | Unreadable]:
-    """`changes` has each question, with the changes that it is about."""
+    """Run `decide` for each question. `changes` has each, with the changes that it is about."""
     named = list({change: None for some in changes.values() for change in some})
-    extents = dict(zip(named, await history.extents(repository, named), strict=True))
+    ranges = dict(zip(named, await reader.ranges(named), strict=True))
 
     def try_run(question: Any, facts: Facts) -> Answer | Unreadable:
         spans = []
         for change in changes[question]:
-            if isinstance(extent := extents[change], Unreadable):
-                return extent
-            spans.append(ChangeSpan(change, extent.start))
+            if isinstance(own_range := ranges[change], Unreadable):
+                return own_range
+            spans.append(ChangeSpan(change, own_range.start))
         try:
             return decide(facts, question, spans)
         except UnreadableAnswer:
             return Unreadable(spans[0].change.head)
 
-    return await run_decisions(try_run, list(changes), diff_answerers(repository, memory))
+    answerers = diff_answerers(reader.repository, reader.cache)
+    return await run_decisions(try_run, list(changes), answerers)

@@ -1,4 +1,4 @@
-"""Words the answers of `merge-train landed`, for a terminal."""
+"""Renders the answers of `merge-train landed` for a terminal."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -19,21 +19,19 @@ _EVIDENCE = {
     Evidence.SQUASHED: "squashed as {}",
     Evidence.CONTAINED: "contained since {}",
 }
-_DOUBTS = {
-    UnknownReason.EMPTY: "it changes nothing against its base; if it was fast-forwarded, give --base",
+_UNKNOWN_REASONS = {
+    UnknownReason.EMPTY: (
+        "it changes nothing against its base; if it was fast-forwarded, give --base"
+    ),
     UnknownReason.MISSING_OBJECT: "the clone lacks a file's content; use a full clone, or the URL",
     UnknownReason.UNRELATED_HISTORY: "it shares no history with the branch or with its base",
     UnknownReason.SHALLOW_HISTORY: "the clone is too shallow; run `git fetch --unshallow`",
 }
 
 
-def first_few(items: Sequence[str]) -> str:
-    rest = len(items) - _SHOWN
-    return ", ".join(items) if rest < 2 else f"{', '.join(items[:_SHOWN])} and {rest:,} more"
-
-
 def _commits(shas: Sequence[Sha]) -> str:
-    return first_few([sha[:8] for sha in shas])
+    short, rest = [sha[:8] for sha in shas], len(shas) - _SHOWN
+    return ", ".join(short) if rest < 2 else f"{', '.join(short[:_SHOWN])} and {rest:,} more"
 
 
 def row(number: int, presence: Presence) -> tuple[str, str, str]:
@@ -42,7 +40,7 @@ def row(number: int, presence: Presence) -> tuple[str, str, str]:
 
 def _why(presence: Presence) -> str:
     if presence.doubt:
-        return _DOUBTS[presence.doubt]
+        return _UNKNOWN_REASONS[presence.doubt]
     if presence.evidence and presence.commits:
         return _EVIDENCE[presence.evidence].format(_commits(presence.commits))
     if presence.evidence:

@@ -1,4 +1,4 @@
-"""Words a rehearsal, for a terminal."""
+"""Renders a rehearsal for a terminal."""
 
 from bot.report.markdown import counted, listed
 from bot.report.presence import revision_label
@@ -31,6 +31,5 @@ def conflicted_files(step: RehearsalStep) -> str:
 def summary(onto: str, rehearsal: Rehearsal) -> str:
     left_out = len(rehearsal.conflicts)
     without = f", leaving out {counted(left_out, 'conflicting PR')}" if left_out else ""
-    return (
-        f"On {revision_label(onto, rehearsal.base)}{without}, the result is tree {rehearsal.tree}."
-    )
+    base = revision_label(onto, rehearsal.base)
+    return f"On {base}{without}, the result is tree {rehearsal.tree}."

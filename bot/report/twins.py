@@ -1,4 +1,4 @@
-"""What a port writes: its commits, its pull request and its replies."""
+"""The text for a twin that the bot opens: its commits, its pull request and the replies."""
 
 import re
 import shlex
@@ -16,7 +16,7 @@ MERGES_SUBJECT = "Apply what the original's merge commits changed"
 _LONGEST_TITLE = 256
 _MOST_FILES = 20
 _TRAILER = re.compile(r"[\w-]+: .*|\(cherry picked from commit \w+\)")
-_SAID = {
+_RESULTS = {
     TwinResult.OPENED: "Opened {twins}, the twin of {it} in {target}.",
     TwinResult.UPDATED: "Updated {twins}, the twin of {it} in {target}.",
     TwinResult.CURRENT: "{twins}, the twin of {it} in {target}, has every commit already.",
@@ -38,7 +38,9 @@ _SAID = {
         "Look at its commits, and ask again."
     ),
     TwinResult.HAS_TWIN: "{it} has a twin in {target} already: {twins}.",
-    TwinResult.LOOKALIKE: "{twins} makes the same change as {it} in {target}. Declare it as the twin.",
+    TwinResult.LOOKALIKE: (
+        "{twins} makes the same change as {it} in {target}. Declare it as the twin."
+    ),
     TwinResult.PRESENT: "{it} would change nothing in {target}.",
     TwinResult.NOT_LIVE: (
         "{it} was not ported: it is superseded, or is neither open for {source} nor there now."
@@ -83,7 +85,7 @@ def title(original: str, channel: str) -> str:
 
 
 def description(original: str, request: TwinRequest) -> str:
-    """None of the original's text is copied: here it would have the bot's access."""
+    """The twin's description. It copies none of the original's: that would get the bot's access."""
     return (
         f"Twin: {original}\n\n"
         f"This carries that change from {text(request.source)} to {text(request.target)}, and "
@@ -94,7 +96,7 @@ def description(original: str, request: TwinRequest) -> str:
 def commit_message(
     message: str, original: str, commits: Sequence[Sha], others: Sequence[tuple[str, str]] = ()
 ) -> str:
-    """The lines join the message's own trailers, or git would no longer read those."""
+    """The message with the bot's trailers. They join its own, or git would no longer read those."""
     body, _, last = message.strip().rpartition("\n\n")
     joined = body and all(map(_TRAILER.fullmatch, last.split("\n")))
     trailers = [
@@ -110,12 +112,12 @@ def fragments_commit_message(original: str) -> str:
 
 
 def reply(outcomes: Sequence[TwinOutcome], request: TwinRequest, names: Names) -> str:
-    said = [_outcome(outcome, request, names) for outcome in outcomes]
-    if len(said) == 1:
-        return said[0]
+    body = [_outcome(outcome, request, names) for outcome in outcomes]
+    if len(body) == 1:
+        return body[0]
     opened = sum(outcome.result is TwinResult.OPENED for outcome in outcomes)
-    heading = f"Opened {counted(opened, 'twin')} for {counted(len(said), 'change')}."
-    return "\n\n".join([heading, *(f"- {indent(each, '  ').lstrip()}" for each in said)])
+    heading = f"Opened {counted(opened, 'twin')} for {counted(len(body), 'change')}."
+    return "\n\n".join([heading, *(f"- {indent(each, '  ').lstrip()}" for each in body)])
 
 
 def comment_on_original(outcome: TwinOutcome, request: TwinRequest, names: Names) -> str:
@@ -125,30 +127,26 @@ def comment_on_original(outcome: TwinOutcome, request: TwinRequest, names: Names
 
 
 def _outcome(outcome: TwinOutcome, request: TwinRequest, names: Names) -> str:
-    said = _SAID[outcome.result].format(
+    body = _RESULTS[outcome.result].format(
         it=names.ref(outcome.key),
         twins=names.refs(outcome.twins),
         source=text(request.source),
         target=text(request.target),
     )
     if parent := outcome.stacked_on:
-        how = (
-            "The open {} has all of it."
-            if outcome.result is TwinResult.PRESENT
-            else "It is stacked on {}."
-        )
-        said = sentences(said, how.format(names.ref(parent)))
+        is_present = outcome.result is TwinResult.PRESENT
+        how = "The open {} has all of it." if is_present else "It is stacked on {}."
+        body = sentences(body, how.format(names.ref(parent)))
     if outcome.keeps_others:
-        said = sentences(said, "The commits that people pushed there are kept.")
+        body = sentences(body, "The commits that people pushed there are kept.")
     if not names.may_show(outcome.key.repo):
-        return said
+        return body
     if outcome.mended:
-        said = sentences(
-            said, f"It has {_files(outcome.mended)} as mended in {text(request.source)}."
-        )
+        mended = _files(outcome.mended)
+        body = sentences(body, f"It has {mended} as mended in {text(request.source)}.")
     if outcome.refusal:
-        return f"{said}\n\n{code_block(outcome.refusal[:2000])}"
-    return f"{said} {_clash(outcome.clash, names)}" if outcome.clash else said
+        return f"{body}\n\n{code_block(outcome.refusal[:2000])}"
+    return f"{body} {_conflict(outcome.clash, names)}" if outcome.clash else body
 
 
 def _files(paths: Sequence[str]) -> str:
@@ -156,7 +154,7 @@ def _files(paths: Sequence[str]) -> str:
     return listed([*map(code, paths[:_MOST_FILES]), *more])
 
 
-def _clash(clash: TwinConflict, names: Names) -> str:
+def _conflict(clash: TwinConflict, names: Names) -> str:
     collides, lacks = names.refs(clash.collides_with, True), names.refs(clash.builds_on, True)
     causes = sentences(
         f"The conflict is in {_files(clash.files)}." if clash.files else "A folder was moved.",

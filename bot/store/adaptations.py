@@ -1,4 +1,4 @@
-"""The heads for which each `adapted` was said. Not disposable, and never changed."""
+"""Stores the heads for which each `adapted` was declared. Not disposable, and never changed."""
 
 from collections.abc import Collection, Mapping
 from hashlib import sha256
@@ -24,7 +24,7 @@ adaptations = Table(
 
 
 def _statement(rule: Rule) -> str:
-    """A line that only moves is not said anew. One with another reason is."""
+    """A declaration's key. It stays when the line moves, and changes with the reason."""
     source = rule.source
     place = (source.origin.value, source.repo, source.number, source.anchor)
     text = encode((list(map(sort_key, rule.ends)), place, rule.why))
@@ -39,7 +39,7 @@ async def heads_for(connection: AsyncConnection, rules: Collection[Rule]) -> dic
 
 
 async def record(connection: AsyncConnection, said: Mapping[Rule, Heads]) -> None:
-    """The first record of a statement stands."""
+    """Store the heads of each declaration that has none yet."""
     for rule in sorted(said, key=_statement):
         row = {"repo": rule.subject.repo, "statement": _statement(rule), "heads": said[rule]}
         await insert_new(connection, adaptations, row)

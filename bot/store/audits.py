@@ -1,4 +1,4 @@
-"""Audits: the latest of each channel, the issues that show one, and people's notes."""
+"""Stores each channel's latest audit, the issues that show one, and people's notes."""
 
 import json
 from collections.abc import Collection, Mapping
@@ -20,12 +20,16 @@ _AUDIT = TypeAdapter(Audit)
 
 @dataclass(frozen=True, slots=True)
 class StoredAudit:
+    """A channel's latest audit."""
+
     audit: Audit
     changed_at: datetime
 
 
 @dataclass(frozen=True, slots=True)
 class AuditIssue:
+    """An issue that shows a channel's audit."""
+
     repo: RepoId
     number: int
     channel: str
@@ -63,14 +67,14 @@ prune_when(audits, lambda now: is_long_gone(audits.c.home, now))
 
 
 async def latest(connection: AsyncConnection, home: RepoId) -> dict[str, StoredAudit]:
-    """By the name of the channel that promotes. They hold private repositories' titles too."""
+    """The audits, by the channel that promotes. They hold private repositories' titles too."""
     query = select(audits).where(audits.c.home == home).order_by(audits.c.channel)
     rows = await connection.execute(query)
     return {row.channel: StoredAudit(row.audit, row.changed_at) for row in rows}
 
 
 def make_storable(audit: Audit) -> Audit:
-    """Git's paths and names may hold bytes that are not text."""
+    """The audit with any bytes that are not text replaced. Git's paths and names may hold some."""
     text = json.dumps(asdict(audit), ensure_ascii=False)
     return _AUDIT.validate_json(text.encode(errors="replace"))
 
@@ -100,7 +104,7 @@ async def request_twins(connection: AsyncConnection, issue: AuditIssue, marker: 
 
 
 async def clear_twin_request(connection: AsyncConnection, issue: AuditIssue) -> None:
-    """One that was asked for since `issue` was read stays."""
+    """Clear the issue's request, unless a newer one came since `issue` was read."""
     update = audit_issues.update().filter_by(repo=issue.repo, number=issue.number, port=issue.port)
     await connection.execute(update.values(port=None))
 
@@ -112,15 +116,14 @@ async def issues_in(connection: AsyncConnection, repos: Collection[RepoId]) -> l
 
 
 async def set_note(connection: AsyncConnection, key: ChangeKey, note: AuditNote | None) -> None:
-    """A change has one note. None takes it away."""
+    """Replace the change's one note. None deletes it."""
     number, sha = (key.number, "") if isinstance(key, PullKey) else (0, key.sha)
+    about = {"repo": key.repo, "number": number, "sha": sha}
     if note is None:
-        columns = audit_notes.c
-        about = (columns.repo == key.repo, columns.number == number, columns.sha == sha)
-        await connection.execute(audit_notes.delete().where(*about))
-        return
-    said = {"author": note.by, "words": note.text, "written_in": note.repo}
-    await upsert(connection, audit_notes, {"repo": key.repo, "number": number, "sha": sha, **said})
+        await connection.execute(audit_notes.delete().filter_by(**about))
+    else:
+        values = {"author": note.by, "words": note.text, "written_in": note.repo}
+        await upsert(connection, audit_notes, about | values)
 
 
 async def notes_in(

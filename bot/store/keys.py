@@ -13,7 +13,8 @@ from bot.store.plans import RenderedPlan, RenderedPlanStep
 from bot.store.train_history import HistoryRecord, QueueRequest
 from bot.store.twins import TwinBranchState
 from bot.store.verdicts import RenderedFinding, RenderedVerdict
-from rules.audit.comparison import FileDifference, TargetRow
+from rules.audit.blame import FileDifference
+from rules.audit.comparison import TargetRow
 from rules.audit.mainline import UndoneRevert
 from rules.audit.record import (
     Audit,
@@ -73,12 +74,12 @@ KEYS: dict[type, str] = {
         vanished queued remaining obstacle undone
     """,
     AuditEntry: """
-        key commits title author standing state evidence matches files other_version by_subject
-        inverse is_revert summary proofs remarks twins needs awaited excuse
+        key commits title author standing=status state evidence matches files other_version
+        by_subject inverse is_revert summary proofs remarks=notes twins needs awaited excuse
     """,
     AuditNote: "by text repo",
     LinkedChange: "key progress",
-    MentionedPull: "key title author remarks",
+    MentionedPull: "key title author remarks=notes",
     RepoLabel: "name url private",
     LeftOut: "key conflicts waits_for",
     Rule: "kind subject target source why likeness channels",

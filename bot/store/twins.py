@@ -1,4 +1,4 @@
-"""Ports that were asked for, the branches that the bot made for them, and `auto_port`'s place."""
+"""Stores requests for twins, the state of the twins' branches, and `auto_port`'s cursors."""
 
 from collections.abc import Collection
 from dataclasses import dataclass
@@ -16,6 +16,8 @@ from rules.twins.requests import TwinProgress, TwinRequest
 
 @dataclass(frozen=True, slots=True)
 class PendingTwinRequest:
+    """A request that is not done yet."""
+
     id: int
     request: TwinRequest
     progress: TwinProgress | None
@@ -23,6 +25,8 @@ class PendingTwinRequest:
 
 @dataclass(frozen=True, slots=True)
 class TwinBranchState:
+    """What the bot has pushed to a twin's branch, and what it has reported."""
+
     own: tuple[Sha, ...] = ()
     """Tips that hold only the bot's commits, and may be replaced. Stored before the push."""
     reported: tuple[int, Sha | None] | None = None
@@ -75,7 +79,7 @@ async def oldest_request(connection: AsyncConnection, home: RepoId) -> PendingTw
 async def save_progress(
     connection: AsyncConnection, pending: PendingTwinRequest, progress: TwinProgress
 ) -> None:
-    """A request that is done is dropped."""
+    """Store the progress, or delete the request if it is done."""
     this = port_requests.c.id == pending.id
     if progress.is_done:
         await connection.execute(port_requests.delete().where(this))
@@ -84,18 +88,15 @@ async def save_progress(
 
 
 async def branch_state(connection: AsyncConnection, branch: Branch) -> TwinBranchState:
-    columns = port_branches.c
-    query = select(columns.made).where(columns.repo == branch.repo, columns.name == branch.name)
-    found: TwinBranchState | None = await connection.scalar(query)
-    return found or TwinBranchState()
+    query = select(port_branches.c.made).filter_by(repo=branch.repo, name=branch.name)
+    return await connection.scalar(query) or TwinBranchState()
 
 
 async def put_branch_state(
-    connection: AsyncConnection, branch: Branch, made: TwinBranchState
+    connection: AsyncConnection, branch: Branch, state: TwinBranchState
 ) -> None:
-    await upsert(
-        connection, port_branches, {"repo": branch.repo, "name": branch.name, "made": made}
-    )
+    row = {"repo": branch.repo, "name": branch.name, "made": state}
+    await upsert(connection, port_branches, row)
 
 
 async def delete_branch_state(connection: AsyncConnection, branch: Branch) -> None:
@@ -110,11 +111,11 @@ async def load_cursors(
 
 
 async def put_cursor(
-    connection: AsyncConnection, branch: Branch, target: str, watch: AutoPortCursor | None
+    connection: AsyncConnection, branch: Branch, target: str, cursor: AutoPortCursor | None
 ) -> None:
-    """None ends it."""
+    """Store the cursor. None deletes it."""
     key = {"repo": branch.repo, "name": branch.name, "target": target}
-    if watch is None:
+    if cursor is None:
         await connection.execute(port_watches.delete().filter_by(**key))
     else:
-        await upsert(connection, port_watches, key | {"watch": watch})
+        await upsert(connection, port_watches, key | {"watch": cursor})

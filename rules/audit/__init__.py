@@ -1,1 +1,1 @@
-"""The audit: what one line has that another lacks, and which change each difference came from."""
+"""The audit: finds what one branch has that another lacks, and why each file differs."""

@@ -5,10 +5,10 @@ that accounts for none of those lines is not to blame, though it touched the fil
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 
-from rules.audit.mainline import MainlineStep
+from rules.audit.mainline import Mainline
 from rules.audit.questions import FileEdit
 from rules.keys import Sha
 
@@ -16,13 +16,18 @@ Touch = tuple[Sha, FileEdit]
 
 
 @dataclass(frozen=True, slots=True)
-class FileBlame:
-    """Oldest first."""
+class FileDifference:
+    """A file that differs between the tips, and the commits behind that."""
 
+    path: str
     ahead: tuple[Sha, ...]
-    """Steps of the source."""
     behind: tuple[Sha, ...]
-    """Steps of the target."""
+    """The source's commits that make it differ, and the target's. Oldest first."""
+    expected: bool = False
+
+    @property
+    def is_untraced(self) -> bool:
+        return not (self.ahead or self.behind or self.expected)
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,20 +41,14 @@ class KnownSteps:
 
 
 def blame_files(
-    differences: Iterable[FileEdit],
-    source: Sequence[MainlineStep],
-    target: Sequence[MainlineStep],
-    known: KnownSteps,
-) -> dict[str, FileBlame]:
-    """`differences` lead from the target's tip to the source's."""
+    differences: Iterable[FileEdit], source: Mainline, target: Mainline, known: KnownSteps
+) -> list[FileDifference]:
+    """Trace each file to its steps. `differences` lead from the target's tip to the source's."""
     ours, theirs = _touches(source), _touches(target)
-    return {
-        edit.path: _trace_file(edit, ours[edit.path], theirs[edit.path], known)
-        for edit in differences
-    }
+    return [_blame(edit, ours[edit.path], theirs[edit.path], known) for edit in differences]
 
 
-def _touches(steps: Sequence[MainlineStep]) -> defaultdict[str, list[Touch]]:
+def _touches(steps: Mainline) -> defaultdict[str, list[Touch]]:
     touches: defaultdict[str, list[Touch]] = defaultdict(list)
     for step in steps:
         for edit in step.edits:
@@ -57,31 +56,31 @@ def _touches(steps: Sequence[MainlineStep]) -> defaultdict[str, list[Touch]]:
     return touches
 
 
-def _trace_file(
-    difference: FileEdit, ours: list[Touch], theirs: list[Touch], known: KnownSteps
-) -> FileBlame:
-    ours_since, theirs_since = _since_level(ours, theirs)
+def _blame(
+    edit: FileEdit, ours: list[Touch], theirs: list[Touch], known: KnownSteps
+) -> FileDifference:
+    ours_since, theirs_since = _since_last_equal(ours, theirs)
     earlier = ours[: len(ours) - len(ours_since)]
     suspects = [touch for touch in earlier if touch[0] in known.undone] + ours_since
     suspects = [touch for touch in suspects if touch[0] not in known.cleared]
     others = [touch for touch in theirs_since if touch[0] not in known.cleared]
-    only_ours, only_theirs = Counter(difference.added), Counter(difference.removed)
+    only_ours, only_theirs = Counter(edit.added), Counter(edit.removed)
     if only_ours or only_theirs:
         ahead = _undo(suspects, only_ours, only_theirs)
         behind = _undo(others, only_theirs, only_ours)
     else:
         ahead, behind = _shas(suspects), _shas(others)
-    if ahead or behind:
-        return FileBlame(ahead, behind)
-    # No line points anywhere, as when both sides made the same edits in different places.
-    return FileBlame(_shas(suspects or ([] if theirs else ours)), _shas(others or theirs))
+    if not (ahead or behind):
+        # No line points anywhere, as when both sides made the same edits in different places.
+        ahead, behind = _shas(suspects or ([] if theirs else ours)), _shas(others or theirs)
+    return FileDifference(edit.path, ahead, behind)
 
 
 def _shas(touches: Iterable[Touch]) -> tuple[Sha, ...]:
     return tuple(sha for sha, _ in touches)
 
 
-def _since_level(ours: list[Touch], theirs: list[Touch]) -> tuple[list[Touch], list[Touch]]:
+def _since_last_equal(ours: list[Touch], theirs: list[Touch]) -> tuple[list[Touch], list[Touch]]:
     """What each side did after both had last arrived at the same content, by whatever steps."""
     their_versions = {edit.after: index for index, (_, edit) in enumerate(theirs)}
     our_versions = {ours[0][1].before} if ours else set()
@@ -118,9 +117,7 @@ def _take_back(lines: Iterable[int], accounted: Counter[int], opposite: Counter[
             opposite[line] += 1
 
 
-def find_cleanups(
-    steps: Sequence[MainlineStep], lacking: Collection[Sha], idle: Collection[Sha]
-) -> set[Sha]:
+def find_cleanups(steps: Mainline, lacking: Collection[Sha], idle: Collection[Sha]) -> set[Sha]:
     """The idle steps that take back part of a lacking one, as by dropping its debug line.
 
     They make no difference today, but would once the target had the other without them.

@@ -1,10 +1,11 @@
-"""What the rule book adds to a comparison of two channels: titles, twins, needs and rewrites."""
+"""Adds what the rulebook knows to a comparison of two channels: titles, twins, needs, rewrites."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
+from itertools import compress
 
-from rules.audit.comparison import AuditStatus, BranchComparison, BranchPair, SourceRow
-from rules.audit.mainline import UndoneRevert
+from rules.audit.comparison import AuditStatus, BranchComparison, BranchPair
 from rules.audit.record import (
     AuditEntry,
     AuditNote,
@@ -13,16 +14,16 @@ from rules.audit.record import (
     MentionedPull,
     RepoAudit,
 )
-from rules.checks import locations as whereabouts
 from rules.checks.context import CheckContext, ignored_paths
 from rules.checks.lineage import lineage_of, lineage_rules
+from rules.checks.locations import locate
 from rules.checks.snapshot import Snapshot
 from rules.content import Change, OwnCommits, PresenceOn, PresenceState, Unreadable
 from rules.facts import decide_each
 from rules.keys import Branch, ChangeKey, CommitKey, PullKey, Sha, sort_key
 from rules.pulls import Pull
 from rules.twins.backlog import live_twins
-from rules.twins.lookalikes import find_live_lookalikes
+from rules.twins.lookalikes import find_lookalikes
 from rules.vocabulary import Likeness, RuleKind
 
 
@@ -41,7 +42,7 @@ class Promotion:
 
 @dataclass(frozen=True, slots=True)
 class NotesAndQueue:
-    """What the bot's store knows, and the snapshot does not."""
+    """People's notes and the queue, which the store has and the snapshot does not."""
 
     notes: Mapping[ChangeKey, AuditNote]
     queued: Sequence[tuple[PullKey, Branch]]
@@ -53,7 +54,7 @@ def promoting_channels(snapshot: Snapshot) -> list[str]:
 
 
 def promotions_of(snapshot: Snapshot, channel: str) -> list[Promotion]:
-    """For each repository that has a branch in both channels."""
+    """A promotion for each repository that has a branch in both channels."""
     project = snapshot.project
     source = project.channels[channel]
     target = project.channels[snapshot.membership.channel(channel).promotes_to or ""]
@@ -62,7 +63,7 @@ def promotions_of(snapshot: Snapshot, channel: str) -> list[Promotion]:
 
 
 def branch_pair_of(context: CheckContext, promotion: Promotion) -> BranchPair:
-    """Both branches must exist."""
+    """What to compare for a promotion. Both of its branches must exist."""
     snapshot, repo = context.snapshot, promotion.source.repo
     pulls = [pull for key, pull in snapshot.pulls.items() if key.repo == repo]
     return BranchPair(
@@ -101,103 +102,80 @@ def _landings(
 
 
 def without_foreign_numbers(comparison: BranchComparison, numbers: set[int]) -> BranchComparison:
-    """A subject's number may be another repository's, as in a commit picked from upstream."""
-
-    def checked(row: SourceRow) -> SourceRow:
-        return replace(row, origin=None) if row.pr in numbers else row
-
-    return replace(comparison, rows=tuple(map(checked, comparison.rows)))
+    """Drop the origins whose number is another repository's, as in a pick from upstream."""
+    rows = (replace(row, origin=None) if row.pr in numbers else row for row in comparison.rows)
+    return replace(comparison, rows=tuple(rows))
 
 
 def annotate(
-    context: CheckContext, promotion: Promotion, part: RepoAudit, asides: NotesAndQueue
+    context: CheckContext, promotion: Promotion, part: RepoAudit, stored: NotesAndQueue
 ) -> RepoAudit:
-    """`scene` is within the channel that is promoted to."""
+    """Add rules, notes and the queue. `context` is within the channel that is promoted to."""
+
+    def notes(key: ChangeKey) -> tuple[AuditNote, ...]:
+        return (stored.notes[key],) if key in stored.notes else ()
 
     def mention(pull: Pull) -> MentionedPull:
-        return MentionedPull(pull.key, pull.title, pull.author, _remarks(asides, pull.key))
+        return MentionedPull(pull.key, pull.title, pull.author, notes(pull.key))
 
-    entries = decide_each(lambda entry: _entry(context, promotion, entry, asides), part.entries)
-    queued = (context.pull(key) for key, branch in asides.queued if branch == promotion.source)
+    entries = decide_each(lambda entry: _entry(context, promotion, entry), part.entries)
+    queued = (context.pull(key) for key, branch in stored.queued if branch == promotion.source)
+    # `Twin: none` on a sync says that it is to stay as it is.
+    undone = (it for it in part.undone if not _excuse(context, promotion, it.sync_in(part.repo)))
     return replace(
         part,
-        entries=tuple(entries),
-        undone=tuple(it for it in part.undone if not _is_accepted(context, promotion, it)),
+        entries=tuple(replace(entry, notes=notes(entry.key)) for entry in entries),
+        undone=tuple(undone),
         vanished=tuple(map(mention, _vanished(context, promotion))),
         queued=tuple(map(mention, filter(None, queued))),
     )
 
 
-def _is_accepted(context: CheckContext, promotion: Promotion, undone: UndoneRevert) -> bool:
-    """Someone has said of the sync, with `Twin: none`, that it is to stay as it is."""
-    return _excuse(context, promotion, undone.sync_in(promotion.source.repo), ()) is not None
-
-
-def _remarks(asides: NotesAndQueue, key: ChangeKey) -> tuple[AuditNote, ...]:
-    return (asides.notes[key],) if key in asides.notes else ()
-
-
-def _entry(
-    context: CheckContext, promotion: Promotion, entry: AuditEntry, asides: NotesAndQueue
-) -> AuditEntry:
-    key, target = entry.key, promotion.target
+def _entry(context: CheckContext, promotion: Promotion, entry: AuditEntry) -> AuditEntry:
+    key, target, link = entry.key, promotion.target, partial(_link, context)
     pull, known = context.pull(key), live_twins(context, key, target)
     if pull and entry.is_lacking and not known:
-        known += (
-            twin
-            for twin in find_live_lookalikes(context, pull)
-            if context.target_branch(twin) == target
-        )
-    twins = decide_each(lambda twin: _link(context, twin), known)
-    entry = replace(entry, twins=tuple(twins), remarks=_remarks(asides, key))
+        known += (t for t in find_lookalikes(context, pull) if context.target_branch(t) == target)
+    twins = decide_each(link, known)
+    entry = replace(entry, twins=tuple(twins))
     if pull:
         entry = replace(entry, title=pull.title, author=pull.author)
     if not entry.is_lacking:
         return entry
-    standing = whereabouts.locate(context, key)
-    if pull and standing.present and not _holds(context, promotion, pull, entry.by_subject):
+    location = locate(context, key)
+    if pull and location.present and not _holds(context, promotion, pull, entry.by_subject):
         entry = replace(entry, other_version=True)
     # The pull request being there says nothing of another version of it.
-    if standing.present and not entry.other_version:
-        presence = standing.presence
+    if location.present and not entry.other_version:
+        presence = location.presence
         entry = replace(entry, evidence=presence.evidence, matches=presence.commits)
-        return replace(entry, standing=AuditStatus.ARRIVED, state=PresenceState.PRESENT)
-    open_twins = [
-        t.key for t in twins if t.progress is LinkState.OPEN and isinstance(t.key, PullKey)
-    ]
-    awaited = tuple(dict.fromkeys([*standing.awaited, *open_twins]))
+        return replace(entry, status=AuditStatus.ARRIVED, state=PresenceState.PRESENT)
+    open_ = (t.key for t in twins if t.progress is LinkState.OPEN and isinstance(t.key, PullKey))
+    awaited = tuple(dict.fromkeys([*location.awaited, *open_]))
+    twins += (LinkedChange(other, LinkState.OPEN) for other in awaited if other not in known)
     rules = lineage_rules(context, lineage_of(context, key), RuleKind.NEEDS)
-    needs = sorted({rule.target for rule, _ in rules if rule.target}, key=sort_key)
-    return replace(
-        entry,
-        twins=(
-            *twins,
-            *(LinkedChange(other, LinkState.OPEN) for other in awaited if other not in known),
-        ),
-        needs=tuple(decide_each(lambda need: _link(context, need), needs)),
-        awaited=awaited,
-        excuse=_excuse(
-            context, promotion, key, [t.key for t in twins if t.progress is LinkState.LANDED]
-        ),
-    )
+    needs = decide_each(link, sorted({it.target for it, _ in rules if it.target}, key=sort_key))
+    landed = [twin.key for twin in twins if twin.progress is LinkState.LANDED]
+    excuse = _excuse(context, promotion, key, landed)
+    return replace(entry, twins=tuple(twins), needs=tuple(needs), awaited=awaited, excuse=excuse)
 
 
 def _holds(context: CheckContext, promotion: Promotion, pull: Pull, commits: Sequence[Sha]) -> bool:
-    """A later mend, or a commit from upstream, may carry its number and be no part of it."""
+    """Whether the pull request has these commits. A later fix or a pick may carry its number."""
     ignored = ignored_paths(context, promotion.source)
     asked = (PresenceOn(Change(pull.key.repo, sha), pull.head, False, ignored) for sha in commits)
     return all(found.state is PresenceState.PRESENT for found in context.facts.all(asked))
 
 
 def _link(context: CheckContext, key: ChangeKey) -> LinkedChange:
-    standing = whereabouts.locate(context, key)
-    if standing.present:
+    location = locate(context, key)
+    if location.present:
         return LinkedChange(key, LinkState.LANDED)
-    return LinkedChange(key, LinkState.OPEN if standing.awaited else LinkState.NOWHERE)
+    return LinkedChange(key, LinkState.OPEN if location.awaited else LinkState.NOWHERE)
 
 
 def _excuse(
-    context: CheckContext, promotion: Promotion, key: ChangeKey, landed: Sequence[ChangeKey]
+    context: CheckContext, promotion: Promotion, key: ChangeKey, landed: Sequence[ChangeKey] = ()
 ) -> AuditNote | None:
     """`Twin: none`, or a twin that has landed and is partial on purpose."""
     source = context.within(context.project.channels[promotion.channel])
@@ -211,18 +189,13 @@ def _excuse(
 def _vanished(context: CheckContext, promotion: Promotion) -> list[Pull]:
     source = promotion.source
     within = context.within(context.project.channels[promotion.channel])
-    merged = [
-        pull
-        for _, pull in sorted(context.snapshot.pulls.items())
-        if pull.has_merged and pull.base == source
-    ]
+    pulls = sorted(context.snapshot.pulls.items())
+    merged = [pull for _, pull in pulls if pull.has_merged and pull.base == source]
 
     def is_gone(pull: Pull) -> bool:
         if pull.merge_commit and context.has_commit(source, pull.merge_commit):
             return False
-        return whereabouts.locate(within, pull.key).presence.state in (
-            PresenceState.VANISHED,
-            PresenceState.PARTIAL,
-        )
+        state = locate(within, pull.key).presence.state
+        return state in (PresenceState.VANISHED, PresenceState.PARTIAL)
 
-    return [pull for pull, gone in zip(merged, decide_each(is_gone, merged), strict=True) if gone]
+    return list(compress(merged, decide_each(is_gone, merged)))

@@ -4,24 +4,27 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
-from functools import lru_cache
+from functools import partial
 
-from rules.audit.blame import KnownSteps, blame_files, find_cleanups
-from rules.audit.mainline import MainlineStep, UndoneRevert, find_undone_reverts, read_mainline
+from rules.audit.blame import FileDifference, KnownSteps, blame_files, find_cleanups
+from rules.audit.mainline import (
+    Mainline,
+    MainlineStep,
+    UndoneRevert,
+    read_mainline,
+)
 from rules.audit.origins import OriginFinder, PullOrigin, edit_signature
 from rules.audit.questions import FileEdits
-from rules.content import Change, Evidence, Presence, PresenceOn, PresenceState
+from rules.content import Change, Evidence, Presence, PresenceOn, PresenceState, Unreadable
 from rules.facts import Facts, decide_each
-from rules.globs import matches_any
 from rules.keys import RepoId, Sha
-from rules.presence.pull_numbers import number_in_subject
-
-_matches = lru_cache(maxsize=8192)(matches_any)  # The same few paths come up in every commit.
+from rules.presence.branch import is_ignored
+from rules.twins.questions import RevertsUndone
 
 
 @dataclass(frozen=True, slots=True)
 class BranchPair:
-    """The question: what has `source` that `target` lacks?"""
+    """Two tips to compare, to find what `source` has that `target` lacks."""
 
     repo: RepoId
     source: Sha
@@ -33,6 +36,9 @@ class BranchPair:
     fragments: tuple[str, ...] = ()
     expected: tuple[str, ...] = ()
     """Globs: of release fragments, and of files that differ on purpose."""
+
+    def is_fragment(self, path: str) -> bool:
+        return is_ignored(self.fragments, path)
 
 
 class AuditStatus(StrEnum):
@@ -62,20 +68,16 @@ class SourceRow:
     evidence: Evidence | None
     matches: tuple[Sha, ...]
     """The target's commits that landed it, or undid it."""
-    standing: AuditStatus
+    status: AuditStatus
     files: tuple[str, ...]
     """The differing files that are traced to it, but for expected ones."""
-    fragments: tuple[str, ...] = ()
-    """The fragments that it adds."""
+    adds_fragment: bool = False
     inverse: Sha | None = None
     """The source's commit that it reverts, or that reverts it."""
 
     @property
     def pr(self) -> int | None:
         return self.origin.number if self.origin else None
-
-    def change(self, repo: RepoId) -> Change:
-        return Change(repo, self.commit, self.merged_into)
 
 
 @dataclass(frozen=True, slots=True)
@@ -88,20 +90,9 @@ class TargetRow:
 
 
 @dataclass(frozen=True, slots=True)
-class FileDifference:
-    path: str
-    ahead: tuple[Sha, ...]
-    behind: tuple[Sha, ...]
-    """The source's commits that make it differ, and the target's. Oldest first."""
-    expected: bool = False
-
-    @property
-    def is_untraced(self) -> bool:
-        return not (self.ahead or self.behind or self.expected)
-
-
-@dataclass(frozen=True, slots=True)
 class BranchComparison:
+    """How two tips differ, commit by commit and file by file."""
+
     source: Sha
     target: Sha
     ancestor: bool
@@ -121,201 +112,153 @@ class BranchComparison:
         return ahead or bool(self.untraced)
 
 
-def compare_branches(facts: Facts, sides: BranchPair) -> BranchComparison:
-    """The tips must share a history, and the repository must hold all of it."""
-    repo = sides.repo
-    ours, theirs = decide_each(
-        lambda tips: read_mainline(
-            facts, repo, *tips, lambda path: _matches(sides.fragments, path)
-        ),
-        [(sides.source, sides.target), (sides.target, sides.source)],
-    )
-    presences = decide_each(lambda step: _presence(facts, sides, step), ours)
-    presence = {step.sha: answer for step, answer in zip(ours, presences, strict=True)}
-    found = _origins(facts, sides, ours)
-    inverses, cancelled = _reverts(ours, presence, sides)
-    differences = _differences(facts, sides, ours, theirs, presence, cancelled)
+def compare_branches(facts: Facts, pair: BranchPair) -> BranchComparison:
+    """Compare two tips. They must share a history, and the repository must hold all of it."""
+    repo, source, target = pair.repo, pair.source, pair.target
+    tips = [(source, target), (target, source)]
+    ours, theirs = decide_each(lambda t: read_mainline(facts, repo, *t, pair.is_fragment), tips)
+    presence = dict(decide_each(lambda step: (step.sha, _presence(facts, pair, step)), ours))
+    origins = _origins(facts, pair, ours)
+    inverses, cancelled = _revert_pairs(ours, presence, pair)
+    differences = _differences(facts, pair, ours, theirs, _known_steps(ours, presence, cancelled))
     traced: defaultdict[Sha, list[FileDifference]] = defaultdict(list)
     for difference in differences:
         for sha in (*difference.ahead, *difference.behind):
             traced[sha].append(difference)
-    rows = [
-        _row(step, origin, presence[step.sha], traced[step.sha], inverses, cancelled, sides)
-        for step, origin in zip(ours, found, strict=True)
-    ]
-    target_rows = (
-        TargetRow(
-            step.sha,
-            step.commit.title or step.commit.subject,
-            number_in_subject(step.commit.subject, step.commit.parents),
+
+    def row(step: MainlineStep, origin: PullOrigin | None) -> SourceRow:
+        found, files = presence[step.sha], traced[step.sha]
+        cancels = step.sha in cancelled
+        return SourceRow(
+            commit=step.sha,
+            merged_into=step.merged_into,
+            author=step.commit.author,
+            subject=step.commit.subject,
+            title=step.commit.title,
+            origin=origin,
+            state=found.state,
+            evidence=found.evidence,
+            matches=found.commits,
+            status=AuditStatus.REVERT_PAIR if cancels else _status(step, found, files, pair),
+            files=tuple(file.path for file in files if not file.expected),
+            adds_fragment=any(not e.before and pair.is_fragment(e.path) for e in step.edits),
+            inverse=inverses.get(step.sha),
         )
-        for step in theirs
-        if any(not difference.expected for difference in traced[step.sha])
-    )
-    return BranchComparison(
-        sides.source,
-        sides.target,
-        not theirs,
-        _with_tidying(rows, ours),
-        tuple(target_rows),
-        differences,
-        _undone(facts, sides, ours, theirs, rows),
-    )
 
-
-def _undone(
-    facts: Facts,
-    sides: BranchPair,
-    ours: Sequence[MainlineStep],
-    theirs: Sequence[MainlineStep],
-    rows: Sequence[SourceRow],
-) -> tuple[UndoneRevert, ...]:
-    numbers = {row.commit: row.pr for row in rows}
-
-    def by(step: MainlineStep) -> list[UndoneRevert]:
-        on_source, commit = step.sha in numbers, step.commit
-        pr = numbers.get(step.sha, number_in_subject(commit.subject, commit.parents))
-        tip = sides.source if on_source else sides.target
-        found = find_undone_reverts(facts, sides.repo, step, tip, sides.fragments)
-        return [UndoneRevert(step.sha, pr, on_source, *each) for each in found]
-
+    rows = _with_cleanups(list(map(row, ours, origins)), ours)
+    behind = (step.commit for step in theirs if any(not it.expected for it in traced[step.sha]))
+    target_rows = tuple(TargetRow(commit.sha, commit.title, commit.pr) for commit in behind)
     syncs = [step for step in (*ours, *theirs) if step.brought]
-    return tuple(undone for some in decide_each(by, syncs) for undone in some)
+    found = decide_each(partial(_undone_by, facts, pair, {r.commit: r.pr for r in rows}), syncs)
+    undone = tuple(revert for some in found for revert in some)
+    return BranchComparison(source, target, not theirs, rows, target_rows, differences, undone)
 
 
-def _with_tidying(
-    rows: Sequence[SourceRow], steps: Sequence[MainlineStep]
-) -> tuple[SourceRow, ...]:
-    lacking = {row.commit for row in rows if row.standing is AuditStatus.LACKING}
+def _undone_by(
+    facts: Facts, pair: BranchPair, source_pulls: Mapping[Sha, int | None], sync: MainlineStep
+) -> list[UndoneRevert]:
+    """The reverted commits that the sync brought back, and that its branch still has."""
+    on_source, before = sync.sha in source_pulls, sync.commit.parents[0]
+    undone = partial(UndoneRevert, sync.sha, source_pulls.get(sync.sha, sync.commit.pr), on_source)
+    found = facts[RevertsUndone(pair.repo, before, sync.sha, sync.brought, pair.fragments)]
+    if isinstance(found, Unreadable):
+        return [undone(found.object_id, ())]
+    tip = pair.source if on_source else pair.target
+    now = facts.all(PresenceOn(each.change, tip, False, pair.fragments) for each in found)
+    return [
+        undone(each.change.head, each.by)
+        for each, presence in zip(found, now, strict=True)
+        if presence.state is not PresenceState.REVERTED
+    ]
+
+
+def _with_cleanups(rows: Sequence[SourceRow], steps: Mainline) -> tuple[SourceRow, ...]:
+    lacking = {row.commit for row in rows if row.status is AuditStatus.LACKING}
     idle = {
         row.commit
         for row in rows
-        if row.standing is AuditStatus.REPLACED
-        or (row.standing is AuditStatus.ARRIVED and row.evidence is Evidence.CONTAINED)
+        if row.status is AuditStatus.REPLACED
+        or (row.status is AuditStatus.ARRIVED and row.evidence is Evidence.CONTAINED)
     }
     needed = find_cleanups(steps, lacking, idle)
-    return tuple(
-        replace(row, standing=AuditStatus.LACKING) if row.commit in needed else row for row in rows
-    )
+    return tuple(replace(r, status=AuditStatus.LACKING) if r.commit in needed else r for r in rows)
 
 
-def _presence(facts: Facts, sides: BranchPair, step: MainlineStep) -> Presence:
+def _presence(facts: Facts, pair: BranchPair, step: MainlineStep) -> Presence:
     def of(head: Sha, base: Sha | None) -> Presence:
-        return facts[
-            PresenceOn(Change(sides.repo, head, base), sides.target, False, sides.fragments)
-        ]
+        return facts[PresenceOn(Change(pair.repo, head, base), pair.target, False, pair.fragments)]
 
-    presence = of(step.sha, _merged_into(step))
+    presence = of(step.sha, step.merged_into)
     if presence.state is PresenceState.PARTIAL and step.brought and not step.is_sync:
         # The part that is there may be only the target's own commits, which it was branched from.
-        alone = of(step.commit.parents[1], sides.target)
+        alone = of(step.commit.parents[1], pair.target)
         return alone if alone.state is PresenceState.ABSENT else presence
     return presence
 
 
-def _origins(
-    facts: Facts, sides: BranchPair, steps: Sequence[MainlineStep]
-) -> list[PullOrigin | None]:
-    unknown = any(step.sha not in sides.landed for step in steps)
-    heads = sides.heads if unknown else {}
-    origins = OriginFinder(facts, sides.repo, heads, (sides.source, sides.target))
+def _origins(facts: Facts, pair: BranchPair, steps: Mainline) -> list[PullOrigin | None]:
+    heads = pair.heads if any(step.sha not in pair.landed for step in steps) else {}
+    finder = OriginFinder(facts, pair.repo, heads, (pair.source, pair.target))
 
     def origin(step: MainlineStep) -> PullOrigin | None:
-        if step.sha not in sides.landed:
-            return origins.of(step)
-        return PullOrigin(number) if (number := sides.landed[step.sha]) else None
+        if step.sha not in pair.landed:
+            return finder.of(step)
+        return PullOrigin(number) if (number := pair.landed[step.sha]) else None
 
     return decide_each(origin, steps)
 
 
-def _merged_into(step: MainlineStep) -> Sha | None:
-    return step.commit.parents[0] if len(step.commit.parents) > 1 else None
-
-
-def _reverts(
-    steps: Sequence[MainlineStep], presence: Mapping[Sha, Presence], sides: BranchPair
+def _revert_pairs(
+    steps: Mainline, presence: Mapping[Sha, Presence], pair: BranchPair
 ) -> tuple[dict[Sha, Sha], set[Sha]]:
     """Each step's exact inverse, and the pairs of which the target holds neither."""
     inverses: dict[Sha, Sha] = {}
     cancelled: set[Sha] = set()
-    standing: dict[frozenset[object], Sha] = {}
+    in_effect: dict[frozenset[object], Sha] = {}
     for step in steps:
-        code = [edit for edit in step.edits if not _matches(sides.fragments, edit.path)]
+        code = [edit for edit in step.edits if not pair.is_fragment(edit.path)]
         if not code or step.is_sync:
             continue
-        if undone := standing.pop(edit_signature(code, inverse=True), None):
+        if undone := in_effect.pop(edit_signature(code, inverse=True), None):
             inverses[undone], inverses[step.sha] = step.sha, undone
             if presence[undone].state not in (PresenceState.PRESENT, PresenceState.PARTIAL):
                 cancelled.update((undone, step.sha))
                 continue
-        standing[edit_signature(code)] = step.sha
+        in_effect[edit_signature(code)] = step.sha
     return inverses, cancelled
 
 
-def _differences(
-    facts: Facts,
-    sides: BranchPair,
-    ours: Sequence[MainlineStep],
-    theirs: Sequence[MainlineStep],
-    presence: Mapping[Sha, Presence],
-    cancelled: set[Sha],
-) -> tuple[FileDifference, ...]:
-    cleared = set(cancelled)
-    for step in ours:
-        # A sync is present as far as it copies the target. Its own edits are another matter.
-        if presence[step.sha].state is PresenceState.PRESENT and not step.is_sync:
-            cleared.add(step.sha)
+def _known_steps(ours: Mainline, presence: dict[Sha, Presence], cancelled: set[Sha]) -> KnownSteps:
+    # A sync is present as far as it copies the target. Its own edits are another matter.
+    own = (step.sha for step in ours if not step.is_sync)
+    arrived = {sha for sha in own if presence[sha].state is PresenceState.PRESENT}
     undone = {sha for sha, answer in presence.items() if answer.state is PresenceState.REVERTED}
-    edits = facts[FileEdits(sides.repo, sides.target, sides.source)]
-    code = [edit for edit in edits if not _matches(sides.fragments, edit.path)]
+    return KnownSteps(cancelled | arrived, undone)
+
+
+def _differences(
+    facts: Facts, pair: BranchPair, ours: Mainline, theirs: Mainline, known: KnownSteps
+) -> tuple[FileDifference, ...]:
+    edits = facts[FileEdits(pair.repo, pair.target, pair.source)]
+    code = [edit for edit in edits if not pair.is_fragment(edit.path)]
     # Presence leaves fragments out, so it clears no step of a differing fragment.
-    fragments = [edit for edit in edits if _matches(sides.fragments, edit.path)]
-    traces = blame_files(code, ours, theirs, KnownSteps(cleared, undone))
-    traces |= blame_files(fragments, ours, theirs, KnownSteps((), ()))
-    return tuple(
-        FileDifference(path, found.ahead, found.behind, _matches(sides.expected, path))
-        for path, found in sorted(traces.items())
-    )
+    fragments = [edit for edit in edits if pair.is_fragment(edit.path)]
+    found = blame_files(code, ours, theirs, known)
+    found += blame_files(fragments, ours, theirs, KnownSteps((), ()))
+    found.sort(key=lambda file: file.path)
+    return tuple(replace(file, expected=is_ignored(pair.expected, file.path)) for file in found)
 
 
-def _row(
-    step: MainlineStep,
-    origin: PullOrigin | None,
-    presence: Presence,
-    traced: Sequence[FileDifference],
-    inverses: Mapping[Sha, Sha],
-    cancelled: set[Sha],
-    sides: BranchPair,
-) -> SourceRow:
-    added = (edit.path for edit in step.edits if not edit.before)
-    cancels = step.sha in cancelled
-    return SourceRow(
-        commit=step.sha,
-        merged_into=_merged_into(step),
-        author=step.commit.author,
-        subject=step.commit.subject,
-        title=step.commit.title or step.commit.subject,
-        origin=origin,
-        state=presence.state,
-        evidence=presence.evidence,
-        matches=presence.commits,
-        standing=AuditStatus.REVERT_PAIR if cancels else _standing(step, presence, traced, sides),
-        files=tuple(difference.path for difference in traced if not difference.expected),
-        fragments=tuple(path for path in added if _matches(sides.fragments, path)),
-        inverse=inverses.get(step.sha),
-    )
-
-
-def _standing(
-    step: MainlineStep, presence: Presence, traced: Sequence[FileDifference], sides: BranchPair
+def _status(
+    step: MainlineStep, presence: Presence, traced: Sequence[FileDifference], pair: BranchPair
 ) -> AuditStatus:
     if step.is_sync:
         return AuditStatus.SYNC
     if presence.state is PresenceState.PRESENT:
         return AuditStatus.ARRIVED
-    if step.edits and all(_matches(sides.fragments, edit.path) for edit in step.edits):
+    if step.edits and all(pair.is_fragment(edit.path) for edit in step.edits):
         return AuditStatus.FRAGMENTS_ONLY
-    code = [each for each in traced if not _matches(sides.fragments, each.path)]
+    code = [each for each in traced if not pair.is_fragment(each.path)]
     if any(not each.expected for each in code):
         return AuditStatus.LACKING
     return AuditStatus.EXPECTED if code else AuditStatus.REPLACED

@@ -1,4 +1,4 @@
-"""From commits to changes: a pull request that landed as several commits is one entry."""
+"""Groups a comparison's commits into the audit's entries, one for each pull request."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -6,10 +6,10 @@ from dataclasses import replace
 
 from rules.audit.comparison import AuditStatus, BranchComparison, SourceRow
 from rules.audit.record import Audit, AuditEntry, RepoAudit, RepoLabel
-from rules.content import Evidence, PresenceState
+from rules.content import Change, Evidence, PresenceState
 from rules.facts import Facts, decide_each
 from rules.fragments.verdicts import Component, added_fragments
-from rules.keys import ChangeKey, CommitKey, PullKey, RepoId
+from rules.keys import ChangeKey, CommitKey, PullKey, RepoId, Sha
 
 
 def build_repo_audit(
@@ -19,29 +19,23 @@ def build_repo_audit(
     comparison: BranchComparison,
     component: Component | None,
 ) -> RepoAudit:
-    """All that git alone can tell."""
+    """One repository's audit, as far as git alone can tell."""
     groups: defaultdict[ChangeKey, list[SourceRow]] = defaultdict(list)
     for row in comparison.rows:
         groups[PullKey(repo, row.pr) if row.pr else CommitKey(repo, row.commit)].append(row)
-    place = {row.commit: index for index, row in enumerate(comparison.rows)}
+    order = {row.commit: index for index, row in enumerate(comparison.rows)}
 
     def entry(key: ChangeKey) -> AuditEntry:
-        rows = groups[key]
-        found = _entry(key, rows)
-        is_revert = found.inverse is not None and place[found.inverse] < place[found.commits[-1]]
-        changes = [row.change(repo) for row in rows if row.fragments]
+        rows, tip = groups[key], comparison.source
+        found = _entry(key, rows, order)
+        changes = [Change(repo, row.commit, row.merged_into) for row in rows if row.adds_fragment]
         if component is None or not changes:
-            return replace(found, is_revert=is_revert)
-        added = decide_each(
-            lambda c: added_fragments(facts, component, c, comparison.source), changes
-        )
+            return found
+        added = decide_each(lambda change: added_fragments(facts, component, change, tip), changes)
         fragments = [fragment for some in added for fragment in some]
-        return replace(
-            found,
-            is_revert=is_revert,
-            summary=" ".join(fragment.summary for fragment in fragments).strip(),
-            proofs=tuple(proof for fragment in fragments for proof in fragment.evidence),
-        )
+        summary = " ".join(fragment.summary for fragment in fragments).strip()
+        proofs = tuple(proof for fragment in fragments for proof in fragment.evidence)
+        return replace(found, summary=summary, proofs=proofs)
 
     return RepoAudit(
         repo,
@@ -56,18 +50,18 @@ def build_repo_audit(
     )
 
 
-def _entry(key: ChangeKey, rows: Sequence[SourceRow]) -> AuditEntry:
-    lacking = [row for row in rows if row.standing is AuditStatus.LACKING]
+def _entry(key: ChangeKey, rows: Sequence[SourceRow], order: dict[Sha, int]) -> AuditEntry:
+    lacking = [row for row in rows if row.status is AuditStatus.LACKING]
     lead = (lacking or rows)[0]
     # A commit that only takes back an earlier one is contained in a branch that has neither.
-    arrived = [row for row in rows if row.standing is AuditStatus.ARRIVED]
+    arrived = [row for row in rows if row.status is AuditStatus.ARRIVED]
     in_part = lacking and any(row.evidence is not Evidence.CONTAINED for row in arrived)
     return AuditEntry(
         key=key,
         commits=tuple(row.commit for row in rows),
         title=lead.title.removesuffix(f" (#{lead.pr})"),
         author=lead.author,
-        standing=lead.standing,
+        status=lead.status,
         state=PresenceState.PARTIAL if in_part else lead.state,
         evidence=lead.evidence,
         matches=tuple(dict.fromkeys(sha for row in rows for sha in row.matches)),
@@ -75,10 +69,11 @@ def _entry(key: ChangeKey, rows: Sequence[SourceRow]) -> AuditEntry:
         other_version=any(row.origin and row.origin.other_version for row in rows),
         by_subject=tuple(row.commit for row in lacking if row.origin and row.origin.by_subject),
         inverse=lead.inverse,
+        is_revert=lead.inverse is not None and order[lead.inverse] < order[rows[-1].commit],
     )
 
 
-def build_standalone_audit(part: RepoAudit, place: RepoLabel) -> Audit:
+def build_standalone_audit(part: RepoAudit, label: RepoLabel) -> Audit:
     """An audit with no rule book. Its plan is the lacking changes themselves, in their order."""
     planned = [entry for entry in part.entries if entry.wants_twin]
     coming = {sha for entry in planned for sha in entry.commits}
@@ -87,10 +82,5 @@ def build_standalone_audit(part: RepoAudit, place: RepoLabel) -> Audit:
         for each in part.differences
         if each.behind or not each.ahead or not coming.issuperset(each.ahead)
     )
-    return Audit(
-        part.source_name,
-        part.target_name,
-        (replace(part, remaining=remaining),),
-        plan=tuple(entry.key for entry in planned),
-        places={part.repo: place},
-    )
+    parts, plan = (replace(part, remaining=remaining),), tuple(entry.key for entry in planned)
+    return Audit(part.source_name, part.target_name, parts, plan, {part.repo: label})

@@ -1,4 +1,4 @@
-"""What in an audit someone should act on, the weightiest kind first."""
+"""Lists what someone should act on in an audit."""
 
 from dataclasses import dataclass
 from enum import StrEnum
@@ -11,6 +11,8 @@ from rules.keys import ChangeKey, CommitKey, RepoId
 
 
 class AuditCode(StrEnum):
+    """The kinds of audit finding, the weightiest first."""
+
     NO_PULL_REQUEST = "no_pull_request"
     NOT_COMPARED = "not_compared"
     VANISHED = "vanished"
@@ -28,6 +30,8 @@ class AuditCode(StrEnum):
 
 @dataclass(frozen=True, slots=True)
 class AuditFinding:
+    """One thing to act on, and the change or files that it is about."""
+
     code: AuditCode
     repo: RepoId
     key: ChangeKey | None = None
@@ -48,13 +52,11 @@ def _in_part(part: RepoAudit, of_channels: bool) -> list[AuditFinding]:
     if part.obstacle:
         return [AuditFinding(AuditCode.NOT_COMPARED, repo)]
     found = [
-        AuditFinding(concern, repo, entry.key, entry.title, entry.files)
+        AuditFinding(kind, repo, entry.key, entry.title, entry.files)
         for entry in part.entries
-        if (concern := _concern(entry, of_channels))
+        if (kind := _code_of(entry, of_channels))
     ]
-    found += (
-        AuditFinding(AuditCode.VANISHED, repo, each.key, each.title) for each in part.vanished
-    )
+    found += (AuditFinding(AuditCode.VANISHED, repo, it.key, it.title) for it in part.vanished)
     for undone in part.undone:
         key = undone.sync_in(repo)
         if undone.reverts:
@@ -65,9 +67,9 @@ def _in_part(part: RepoAudit, of_channels: bool) -> list[AuditFinding]:
     return found + [AuditFinding(AuditCode.UNTRACED, repo, files=(path,)) for path in untraced]
 
 
-def _concern(entry: AuditEntry, of_channels: bool) -> AuditCode | None:
-    """At most one for each change, so that nothing is listed twice."""
-    if entry.standing is AuditStatus.SYNC:
+def _code_of(entry: AuditEntry, of_channels: bool) -> AuditCode | None:
+    """The entry's finding. There is at most one, so that nothing is listed twice."""
+    if entry.status is AuditStatus.SYNC:
         return AuditCode.SYNC_KEPT if entry.files else None
     if not entry.is_lacking or entry.excuse is not None:
         return None
@@ -83,4 +85,4 @@ def _concern(entry: AuditEntry, of_channels: bool) -> AuditCode | None:
         (entry.state is PresenceState.UNKNOWN, AuditCode.UNKNOWN),
         (of_channels, AuditCode.NO_TWIN),
     )
-    return next((concern for applies, concern in checks if applies), None)
+    return next((kind for applies, kind in checks if applies), None)

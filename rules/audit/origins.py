@@ -1,4 +1,4 @@
-"""Which pull request a step came from, if any."""
+"""Finds the pull request that a commit of a branch came from."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
@@ -8,11 +8,12 @@ from rules.audit.mainline import MainlineStep, own_edits
 from rules.audit.questions import CommitLog, CommitSummary, FileEdit, FileEdits
 from rules.facts import Facts, decide_each
 from rules.keys import RepoId, Sha
-from rules.presence.pull_numbers import number_in_subject
 
 
 @dataclass(frozen=True, slots=True)
 class PullOrigin:
+    """The pull request that a commit came from."""
+
     number: int
     other_version: bool = False
     """The pull request does not hold this very content now."""
@@ -21,7 +22,7 @@ class PullOrigin:
 
 
 def edit_signature(edits: Iterable[FileEdit], *, inverse: bool = False) -> frozenset[object]:
-    """Equal for the same edits in another context. With `inverse`, that of their revert."""
+    """A key that is equal for the same edits in another context. With `inverse`, their revert's."""
 
     def of(edit: FileEdit) -> object:
         sides = (edit.removed, edit.added)
@@ -62,8 +63,7 @@ class OriginFinder:
         return owners
 
     def of(self, step: MainlineStep) -> PullOrigin | None:
-        commit = step.commit
-        number = number_in_subject(commit.subject, commit.parents)
+        commit, number = step.commit, step.commit.pr
         merged = commit.parents[1] if len(commit.parents) > 1 else None
         if number is not None and merged is None:
             return PullOrigin(number, by_subject=True)
@@ -85,9 +85,7 @@ class OriginFinder:
     def _copy_of(self, commit: CommitSummary, edits: tuple[FileEdit, ...]) -> PullOrigin | None:
         namesakes = sorted(self._by_subject.get(commit.subject, ()), key=self._size)
         wanted = edit_signature(edits)
-        for namesake, versions in zip(
-            namesakes, decide_each(self._versions, namesakes), strict=True
-        ):
+        for namesake, versions in decide_each(lambda it: (it, self._versions(it)), namesakes):
             if edits and wanted in map(edit_signature, versions):
                 return PullOrigin(self._owner(namesake))
         paths = {edit.path for edit in edits}

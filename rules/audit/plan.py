@@ -1,4 +1,4 @@
-"""The audit's plan: the open pull requests that would land, in the source's order."""
+"""Orders the audit's plan: the open pull requests that would land, in the source's order."""
 
 from collections.abc import Iterable, Mapping, Sequence
 
@@ -10,9 +10,11 @@ from rules.keys import PullKey
 from rules.project import Channel
 
 
-def order_pulls(wanted: Iterable[PullKey], judged: Mapping[PullKey, PullVerdict]) -> list[PullKey]:
-    """As wanted, but each with its unit, and after all that the unit waits for."""
-    units = units_of(judged)
+def order_pulls(
+    wanted: Iterable[PullKey], verdicts: Mapping[PullKey, PullVerdict]
+) -> list[PullKey]:
+    """The wanted order, but with each unit together, and after all that it waits for."""
+    units = units_of(verdicts)
     placed: dict[PullKey, None] = {}
     entered: set[PullKey] = set()
     todo = [(key, False) for key in reversed(list(wanted))]
@@ -22,36 +24,34 @@ def order_pulls(wanted: Iterable[PullKey], judged: Mapping[PullKey, PullVerdict]
             placed.update(dict.fromkeys(units[key]))
         elif key in units and key not in entered:
             entered.update(units[key])
-            ahead = {other for member in units[key] for other in judged[member].follows}
+            ahead = {other for member in units[key] for other in verdicts[member].follows}
             todo += [(key, True), *((other, False) for other in sorted(ahead, reverse=True))]
     return list(placed)
 
 
-def find_stuck(judged: Mapping[PullKey, PullVerdict], channel: Channel) -> dict[PullKey, LeftOut]:
-    """Those that landing the others would not free."""
+def find_stuck(verdicts: Mapping[PullKey, PullVerdict], channel: Channel) -> dict[PullKey, LeftOut]:
+    """The pull requests that landing the others would not unblock."""
     return {
         key: LeftOut(key)
-        for key, judgement in judged.items()
-        if judgement.pull.draft
-        or judgement.target != channel.branch_in(key.repo)
-        or not all(isinstance(each, InUnit) or each.awaits for each in judgement.blockers)
+        for key, verdict in verdicts.items()
+        if verdict.pull.draft
+        or verdict.target != channel.branch_in(key.repo)
+        or not all(isinstance(each, InUnit) or each.awaits for each in verdict.blockers)
     }
 
 
 def with_dependents(
     left_out: Mapping[PullKey, LeftOut],
     order: Sequence[PullKey],
-    judged: Mapping[PullKey, PullVerdict],
+    verdicts: Mapping[PullKey, PullVerdict],
 ) -> dict[PullKey, LeftOut]:
-    """These, and all in the order that cannot land without one of them."""
-    found, units = dict(left_out), units_of(judged)
+    """Those that are left out, and all in the order that cannot land without one of them."""
+    found, units = dict(left_out), units_of(verdicts)
     while True:
         before = len(found)
         for key in (key for key in order if key not in found):
-            others = {*judged[key].follows, *units[key]}
-            if lacking := sorted(
-                other for other in others if other in found or other not in judged
-            ):
+            others = {*verdicts[key].follows, *units[key]}
+            if lacking := sorted(it for it in others if it in found or it not in verdicts):
                 found[key] = LeftOut(key, waits_for=tuple(lacking))
         if len(found) == before:
             return found

@@ -1,19 +1,26 @@
-"""What an audit asks of git, beyond presence."""
+"""The questions that an audit asks of git, beyond presence."""
 
 from dataclasses import dataclass
 
 from rules.facts import Question
 from rules.keys import RepoId, Sha
+from rules.presence.pull_numbers import number_in_subject
 
 
 @dataclass(frozen=True, slots=True)
 class CommitSummary:
+    """What an audit needs to know of a commit."""
+
     sha: Sha
     parents: tuple[Sha, ...]
     author: str
     subject: str
-    title: str = ""
-    """For a merge that GitHub made: the pull request's, which it writes below the subject."""
+    title: str
+    """The subject, or for a merge that GitHub made, the pull request's title below it."""
+
+    @property
+    def pr(self) -> int | None:
+        return number_in_subject(self.subject, self.parents)
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,7 +56,7 @@ class FileEdit:
 
 @dataclass(frozen=True, slots=True)
 class FileEdits(Question[tuple[FileEdit, ...]]):
-    """From one commit to another. `old` is None for a root commit."""
+    """What happened to each file from one commit to another. `old` is None for a root commit."""
 
     repo: RepoId
     old: Sha | None
@@ -58,8 +65,9 @@ class FileEdits(Question[tuple[FileEdit, ...]]):
 
 @dataclass(frozen=True, slots=True)
 class RemergeResult:
+    """Git's own merge. The commit is only for comparing with: it may hold conflict markers."""
+
     commit: Sha
-    """Only for comparing with: it may hold conflict markers."""
     conflicts: tuple[str, ...]
 
 

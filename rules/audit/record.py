@@ -4,7 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
 
-from rules.audit.comparison import AuditStatus, FileDifference, TargetRow
+from rules.audit.blame import FileDifference
+from rules.audit.comparison import AuditStatus, TargetRow
 from rules.audit.mainline import UndoneRevert
 from rules.content import Evidence, PresenceState
 from rules.keys import Branch, ChangeKey, CommitKey, PullKey, RepoId, Sha
@@ -20,12 +21,16 @@ class LinkState(StrEnum):
 
 @dataclass(frozen=True, slots=True)
 class LinkedChange:
+    """A twin or a need of an entry."""
+
     key: ChangeKey
     progress: LinkState
 
 
 @dataclass(frozen=True, slots=True)
 class AuditNote:
+    """Someone's words about a change."""
+
     by: str
     text: str
     repo: RepoId
@@ -40,7 +45,7 @@ class AuditEntry:
     commits: tuple[Sha, ...]
     title: str
     author: str
-    standing: AuditStatus
+    status: AuditStatus
     state: PresenceState
     evidence: Evidence | None = None
     matches: tuple[Sha, ...] = ()
@@ -55,7 +60,7 @@ class AuditEntry:
     summary: str = ""
     proofs: tuple[str, ...] = ()
     """The `evidence` of its fragments."""
-    remarks: tuple[AuditNote, ...] = ()
+    notes: tuple[AuditNote, ...] = ()
     twins: tuple[LinkedChange, ...] = ()
     needs: tuple[LinkedChange, ...] = ()
     awaited: tuple[PullKey, ...] = ()
@@ -65,16 +70,16 @@ class AuditEntry:
 
     @property
     def is_lacking(self) -> bool:
-        return self.standing is AuditStatus.LACKING
+        return self.status is AuditStatus.LACKING
 
     @property
     def was_taken_out(self) -> bool:
-        """The target had it, and reverted it. A revert can seem so, as it restores old lines."""
+        """Whether the target reverted it. A revert can seem so, as it restores old lines."""
         return self.state is PresenceState.REVERTED and not self.is_revert
 
     @property
     def wants_twin(self) -> bool:
-        """What the target took out on purpose is not sent there again."""
+        """Whether to port it. What the target took out on purpose is not sent there again."""
         wanted = self.excuse is None and not self.was_taken_out
         return self.is_lacking and wanted and not self.awaited
 
@@ -86,10 +91,12 @@ class MentionedPull:
     key: PullKey
     title: str
     author: str
-    remarks: tuple[AuditNote, ...] = ()
+    notes: tuple[AuditNote, ...] = ()
 
 
 class AuditObstacle(StrEnum):
+    """Why a repository's branches cannot be compared."""
+
     NO_SOURCE = "no_source"
     NO_TARGET = "no_target"
     UNRELATED = "unrelated"
@@ -133,17 +140,19 @@ class RepoAudit:
 
 @dataclass(frozen=True, slots=True)
 class RepoLabel:
+    """A repository's name as references write it, and where its links lead."""
+
     name: str
-    """As a reference to it is written."""
     url: str | None = None
     private: bool = False
 
 
 @dataclass(frozen=True, slots=True)
 class Audit:
+    """The audit of two channels, or of two revisions as they were typed."""
+
     source: str
     target: str
-    """Two channels, or two revisions as they were typed."""
     parts: tuple[RepoAudit, ...]
     plan: tuple[ChangeKey, ...]
     places: Mapping[RepoId, RepoLabel] = field(default_factory=dict)
@@ -157,42 +166,36 @@ class Audit:
     @property
     def unported(self) -> tuple[ChangeKey, ...]:
         """What wants a twin. For another version of a pull request, the source's commits."""
-        return tuple(
-            key
-            for part in self.parts
-            for entry in part.entries
-            if entry.wants_twin
-            for key in (
-                [CommitKey(part.repo, sha) for sha in entry.commits]
-                if entry.other_version
-                else [entry.key]
-            )
-        )
+        keys: list[ChangeKey] = []
+        for entry in (entry for part in self.parts for entry in part.entries if entry.wants_twin):
+            commits = (CommitKey(entry.key.repo, sha) for sha in entry.commits)
+            keys += commits if entry.other_version else [entry.key]
+        return tuple(keys)
 
     def without(self, hidden: set[RepoId]) -> "Audit":
-        """For readers who may not see these repositories. Only names and numbers are left."""
+        """The audit for readers who may not see these repositories. Only names and numbers stay."""
         return replace(
             self,
-            parts=tuple(_hushed(part, hidden) for part in self.parts if part.repo not in hidden),
+            parts=tuple(_redacted(part, hidden) for part in self.parts if part.repo not in hidden),
             left_out=tuple(each for each in self.left_out if each.key.repo not in hidden),
             shared=tuple(branch for branch in self.shared if branch.repo not in hidden),
             withheld=tuple(part.repo for part in self.parts if part.repo in hidden),
         )
 
 
-def _hushed(part: RepoAudit, hidden: set[RepoId]) -> RepoAudit:
-    """Without what was said about its changes in hidden repositories."""
+def _redacted(part: RepoAudit, hidden: set[RepoId]) -> RepoAudit:
+    """The part without the notes that were written in hidden repositories."""
 
-    def heard(remarks: tuple[AuditNote, ...]) -> tuple[AuditNote, ...]:
-        return tuple(remark for remark in remarks if remark.repo not in hidden)
+    def visible(notes: tuple[AuditNote, ...]) -> tuple[AuditNote, ...]:
+        return tuple(note for note in notes if note.repo not in hidden)
 
     def entry(old: AuditEntry) -> AuditEntry:
         secret = old.excuse and old.excuse.repo in hidden
         excuse = AuditNote("", "", part.repo) if secret else old.excuse
-        return replace(old, remarks=heard(old.remarks), excuse=excuse)
+        return replace(old, notes=visible(old.notes), excuse=excuse)
 
     def mentions(old: tuple[MentionedPull, ...]) -> tuple[MentionedPull, ...]:
-        return tuple(replace(each, remarks=heard(each.remarks)) for each in old)
+        return tuple(replace(each, notes=visible(each.notes)) for each in old)
 
     return replace(
         part,

@@ -1,4 +1,4 @@
-"""What a project's config says about two branches, where all that is at hand is one repository."""
+"""Reads a project's config for `merge-train audit`, which has only one repository at hand."""
 
 from rules.config.settings import EVERY_REPO, ChannelSettings, Config
 

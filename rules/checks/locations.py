@@ -184,7 +184,7 @@ def _verify_twin_route(context: CheckContext, way: Location) -> Location:
     if verified is None:
         doubt = _UNREADABLE
     elif surplus := verified.surpluses.get(way.key):
-        doubt = Presence(PresenceState.PARTIAL, missing=tuple(it.hunk for it in surplus.strays))
+        doubt = Presence(PresenceState.PARTIAL, missing=tuple(it.hunk for it in surplus.unmatched))
     else:
         return way
     return replace(way, presence=doubt, stranded=(way.key,), begun=True)

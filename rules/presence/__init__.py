@@ -1,1 +1,1 @@
-"""Is this change on that branch now? Decided from content, with evidence."""
+"""Decides from content whether a change is on a branch now, and gives the evidence."""

@@ -11,13 +11,13 @@ from rules.globs import matches_any
 from rules.keys import Sha
 from rules.presence.graph import CommitGraph, CommitSet
 from rules.presence.patches import FilePatch, Patch, as_rename, read_patch
-from rules.presence.questions import FileAt, RenamesBetween, read_or_raise
+from rules.presence.questions import FileAt, RenamesBetween, Replay, ReplayResult, read_or_raise
 
 is_ignored = lru_cache(maxsize=1 << 14)(matches_any)
 
 
 class TouchedFiles:
-    """What each commit changed against its first parent. Only grows."""
+    """An index of the files that each commit changed against its first parent. It only grows."""
 
     def __init__(self) -> None:
         self.files: dict[Sha, tuple[FileChange, ...]] = {}
@@ -49,7 +49,7 @@ class FileRevision(NamedTuple):
 
 
 class BranchHistory:
-    """One change's view of a branch. It remembers what it has worked out between rounds."""
+    """A branch's commits that one change lacks. Lookups are cached between a decision's rounds."""
 
     def __init__(
         self, facts: Facts, graph: CommitGraph, touches: TouchedFiles, tip: Sha, commits: CommitSet
@@ -63,8 +63,8 @@ class BranchHistory:
         self._names: dict[str, tuple[str, ...]] = {}
         self._changed: dict[tuple[str, ...], dict[int, FileChange]] = {}
         self._names_of: dict[FilePatch, tuple[str, ...]] = {}
-        self._steps: dict[FilePatch, list[FileRevision]] = {}
-        self._alike: dict[tuple[str, ...], list[Sha]] = {}
+        self._revisions: dict[FilePatch, list[FileRevision]] = {}
+        self._exact_touches: dict[tuple[str, ...], list[Sha]] = {}
         self._patches: dict[Sha, Patch] = {}
 
     def _holds(self, position: int) -> bool:
@@ -96,24 +96,24 @@ class BranchHistory:
         """The path, then each one that the branch renamed it to."""
         if path not in self._names:
             names, after = [path], -1
-            while moved := self._next_move(names[-1], after):
+            while moved := self._next_rename(names[-1], after):
                 after, name = moved
                 names.append(name)
             self._names[path] = tuple(names)
         return self._names[path]
 
-    def _next_move(self, path: str, after: int) -> tuple[int, str] | None:
+    def _next_rename(self, path: str, after: int) -> tuple[int, str] | None:
         for position in sorted(self._touches.deletions.get(path, ())):
             commit = self.graph.shas[position]
-            if position <= after or not self._holds(position):
-                continue
-            if self.graph.on_mainline(commit, self.tip):
-                moves = read_or_raise(
-                    self.facts, RenamesBetween(self.graph.first_parent(commit), commit)
-                )
-                if path in moves:
-                    return position, moves[path]
+            if position > after and self._holds(position) and self._on_mainline(commit):
+                parent = self.graph.first_parent(commit)
+                renames = read_or_raise(self.facts, RenamesBetween(parent, commit))
+                if path in renames:
+                    return position, renames[path]
         return None
+
+    def _on_mainline(self, commit: Sha) -> bool:
+        return self.graph.on_mainline(commit, self.tip)
 
     def names_of(self, file: FilePatch) -> tuple[str, ...]:
         """Wherever the branch may keep the file, the likeliest place first."""
@@ -131,14 +131,12 @@ class BranchHistory:
         found = self.facts.all(FileAt(commit, name) for name in self.names_of(file))
         return next(filter(None, found), None)
 
-    def steps(self, file: FilePatch) -> list[FileRevision]:
+    def revisions(self, file: FilePatch) -> list[FileRevision]:
         """Each commit that touched the file under any of its names, parents first."""
-        if file not in self._steps:
-            found = self._changes(self.names_of(file))
-            self._steps[file] = [
-                FileRevision(self.graph.shas[at], found[at]) for at in sorted(found)
-            ]
-        return self._steps[file]
+        if file not in self._revisions:
+            found, shas = self._changes(self.names_of(file)), self.graph.shas
+            self._revisions[file] = [FileRevision(shas[at], found[at]) for at in sorted(found)]
+        return self._revisions[file]
 
     def _changes(self, names: tuple[str, ...]) -> dict[int, FileChange]:
         if names not in self._changed:
@@ -146,7 +144,11 @@ class BranchHistory:
             for name in dict.fromkeys(names):
                 for position, change in self._touches.by_path.get(name, ()):
                     if self._holds(position):
-                        found[position] = _as_one(found.get(position), change)
+                        # A rename shows up twice: as a deletion, and as an addition.
+                        first = found.setdefault(position, change)
+                        if first is not change:
+                            was = first if first.old_blob else change
+                            found[position] = as_rename(was, first if first.new_blob else change)
             self._changed[names] = found
         return self._changed[names]
 
@@ -156,29 +158,33 @@ class BranchHistory:
         positions = set(rarest)
         for changes in others:
             positions = {position for position in positions if position in changes}
-        return [self.graph.shas[position] for position in sorted(positions)]
+        return [self.graph.shas[at] for at in sorted(positions)]
 
-    def alike(self, paths: Sequence[str]) -> list[Sha]:
+    def touching_exactly(self, paths: Sequence[str]) -> list[Sha]:
         """The commits that touch these files and no others, parents first."""
-        if (key := tuple(paths)) not in self._alike:
+        if (key := tuple(paths)) not in self._exact_touches:
             files = decide_each(self.names, paths)
             names = {name for file in files for name in file}
             found = self.touching_all(files)
-            self._alike[key] = [commit for commit in found if self.touches_only(commit, names)]
-        return self._alike[key]
+            self._exact_touches[key] = [
+                commit for commit in found if self.touches_only(commit, names)
+            ]
+        return self._exact_touches[key]
+
+    def with_files_of(self, patch: Patch) -> list[Sha]:
+        """The commits that touch the patch's files and no others, parents first."""
+        paths = {path for file in patch.files for path in (file.origin, file.change.path)}
+        return self.touching_exactly(sorted(paths))
 
     def follows(self, commit: Sha, earlier: Sha) -> bool:
         """Whether the commit descends from the earlier one, and is not it."""
-        graph = self.graph
-        if graph.positions[commit] <= graph.positions[earlier]:
+        if self.graph.positions[commit] <= self.graph.positions[earlier]:
             return False
-        if graph.on_mainline(commit, self.tip) and graph.on_mainline(earlier, self.tip):
-            return True
-        return graph.is_ancestor(earlier, commit)
+        in_line = self._on_mainline(commit) and self._on_mainline(earlier)
+        return in_line or self.graph.is_ancestor(earlier, commit)
 
-
-def _as_one(known: FileChange | None, other: FileChange) -> FileChange:
-    if known is None:
-        return other
-    was = known if known.old_blob else other
-    return as_rename(was, known if known.new_blob else other)
+    def replay(self, old: Sha | None, new: Sha, onto: Sha, expected: Sha) -> ReplayResult:
+        """The answer to `Replay`, without the ignored files."""
+        result = read_or_raise(self.facts, Replay(old, new, onto, expected))
+        conflicts = tuple(filter(self.counts, result.conflicts))
+        return ReplayResult(conflicts, tuple(filter(self.counts, result.differing)))

@@ -1,4 +1,4 @@
-"""Which commits are a change's own, and where it starts."""
+"""Finds a change's own commits, and the commit that it starts from."""
 
 from dataclasses import dataclass
 
@@ -9,6 +9,8 @@ from rules.presence.graph import CommitGraph, CommitSet
 
 @dataclass(frozen=True, slots=True)
 class CommitRange:
+    """A change's own commits, and where they start."""
+
     start: Sha | None
     """The change is what differs between this and its head. None: it shares no history."""
     commits: tuple[Sha, ...]
@@ -28,16 +30,11 @@ def find_commit_range(change: Change, graph: CommitGraph) -> CommitRange:
         if change.base and not change.merge_commit:
             return CommitRange(change.head, ())
         guessed = change.base is not None
-        parent = graph.first_parent(change.head)
-        before = graph.ancestors(parent) if parent else 0
+        before = _before(change.head, graph)
     commits = tuple(graph.listed(reached & ~before))
     merged = (parent for commit in commits for parent in graph.parents(commit)[1:])
-    return CommitRange(
-        graph.newest(reached & before),
-        commits,
-        tuple({parent: None for parent in merged if not graph.holds(before, parent)}),
-        guessed,
-    )
+    heads = tuple({parent: None for parent in merged if not graph.holds(before, parent)})
+    return CommitRange(graph.newest(reached & before), commits, heads, guessed)
 
 
 def newest_base_commit(change: Change, graph: CommitGraph) -> Sha:
@@ -46,12 +43,14 @@ def newest_base_commit(change: Change, graph: CommitGraph) -> Sha:
     return merge if merge and merge in graph else change.base or change.head
 
 
-def find_earlier_merges(change: Change, extent: CommitRange, graph: CommitGraph) -> list[Change]:
+def find_earlier_merges(
+    change: Change, commit_range: CommitRange, graph: CommitGraph
+) -> list[Change]:
     """What its base has merged of the line of commits that leads to it, newest first.
 
     That may be its own earlier heads, or another change that it was branched from.
     """
-    tip, own, found = newest_base_commit(change, graph), set(extent.commits), []
+    tip, own, found = newest_base_commit(change, graph), set(commit_range.commits), []
     head: Sha | None = change.head
     while head in own:
         head = graph.first_parent(head)
@@ -76,8 +75,12 @@ def _base_before_landing(change: Change, graph: CommitGraph) -> CommitSet | None
     # A recorded base may lag what the change has taken in since. Where it merged does not.
     if graph.is_ancestor(change.head, merge):
         return before | (_without(change.head, merge, graph) or 0)
-    parent = graph.first_parent(merge)
-    return before | (graph.ancestors(parent) if parent else 0)
+    return before | _before(merge, graph)
+
+
+def _before(commit: Sha, graph: CommitGraph) -> CommitSet:
+    parent = graph.first_parent(commit)
+    return graph.ancestors(parent) if parent else 0
 
 
 def _without(head: Sha, tip: Sha, graph: CommitGraph) -> CommitSet | None:

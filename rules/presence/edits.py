@@ -1,4 +1,4 @@
-"""What changed between two versions of a file, line by line."""
+"""Line-by-line diffs of one file."""
 
 import re
 from bisect import bisect_left, bisect_right
@@ -35,6 +35,7 @@ UNTERMINATED = b"\n"
 LineEdits = tuple[LineEdit, ...] | None
 """None when either version is binary, or too large to compare by lines."""
 
+_MARKER = re.compile(rb"(?:<{7,}|>{7,})(?:\s|$)|={7,}\s*$")
 _OLD_START = attrgetter("old_start")
 _WORDLESS = bytes(code for code in range(128) if not chr(code).isalnum())
 
@@ -45,7 +46,7 @@ def significant_lines(lines: Collection[bytes]) -> frozenset[bytes]:
 
 
 class Diff:
-    """A file's edits, with what is worked out from them kept for the next change that asks."""
+    """A file's edits. What is derived from them is cached, as many changes read the same diff."""
 
     def __init__(self, edits: LineEdits) -> None:
         self.binary = edits is None
@@ -62,7 +63,7 @@ class Diff:
 
     @cached_property
     def added_text(self) -> frozenset[bytes]:
-        """Without indentation, which changes when code moves."""
+        """The added lines without indentation, which changes when code moves."""
         return frozenset(map(bytes.strip, self.added))
 
     @cached_property
@@ -71,7 +72,7 @@ class Diff:
 
     @cached_property
     def balance(self) -> int:
-        """Equal for diffs that gain and lose the same lines, and the sum of its parts' balances."""
+        """A checksum of the lines gained and lost. A diff's is the sum of its parts'."""
         return sum(sum(map(hash, each.added)) - sum(map(hash, each.removed)) for each in self.edits)
 
     @cached_property
@@ -92,11 +93,8 @@ class Diff:
         return self.edits[count - 1] if count else None
 
 
-_MARKER = re.compile(rb"(?:<{7,}|>{7,})(?:\s|$)|={7,}\s*$")
-
-
 def find_conflict_markers(edits: Iterable[LineEdit]) -> Iterator[int]:
-    """The first line of each full set. A heading's underline alone is none."""
+    """The first line of each full set of markers. A heading's `=======` alone is no set."""
     opened, divided = 0, False
     for edit in edits:
         for number, line in enumerate(edit.added, edit.new_start + 1):

@@ -15,7 +15,7 @@ _MAINLINES = 4
 
 
 class CommitGraph:
-    """Only grows. Parents come before their children, so positions are in topological order."""
+    """Commits in topological order, parents first. It only grows."""
 
     def __init__(self) -> None:
         self.shas: list[Sha] = []
@@ -96,14 +96,14 @@ class CommitGraph:
         return of in self and self.holds(self.ancestors(of), commit)
 
     def listed(self, commits: CommitSet) -> Iterator[Sha]:
-        """Oldest first."""
+        """The set's commits, oldest first."""
         digits = f"{commits:b}"
         at = len(digits)
         while (at := digits.rfind("1", 0, at)) >= 0:
             yield self.shas[len(digits) - 1 - at]
 
     def newest(self, commits: CommitSet) -> Sha | None:
-        """One that none of the others descends from."""
+        """A commit of the set that none of the others descends from."""
         return self.shas[commits.bit_length() - 1] if commits else None
 
     def mainline(self, tip: Sha) -> list[int]:

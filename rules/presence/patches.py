@@ -1,4 +1,4 @@
-"""A change as files and lines, and as the pieces that a branch may hold or lack."""
+"""Patches, and the pieces of them that a branch may hold or lack."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
@@ -31,16 +31,18 @@ def new_version(file: FileChange) -> TreeEntry | None:
 
 @dataclass(frozen=True, slots=True, eq=False)
 class FilePatch:
+    """What a patch does to one file."""
+
     origin: str
     """Its path before the change, which differs only for a rename."""
     change: FileChange
     diff: Diff
-    drifts: dict[Sha, Diff] = field(default_factory=dict)
+    diffs_from_old: dict[Sha, Diff] = field(default_factory=dict)
     """Its old version's diffs to other blobs, as each of its pieces asks for the same ones."""
 
     @property
     def balance(self) -> int:
-        """Stands for the lines gained and lost, a binary's ids, and a change of mode."""
+        """A checksum of the lines gained and lost, a binary's ids, and a change of mode."""
         file = self.change
         modes = hash(file.new_mode) - hash(file.old_mode)
         if self.diff.binary:
@@ -50,6 +52,8 @@ class FilePatch:
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Patch:
+    """What changed between two commits."""
+
     old: Sha | None
     new: Sha
     files: tuple[FilePatch, ...]
@@ -59,18 +63,14 @@ class Patch:
         return sum(file.balance for file in self.files)
 
     def inverse(self) -> "Patch":
-        """Only for a patch with an old commit."""
         assert self.old
         return Patch(self.new, self.old, tuple(map(_inverse, self.files)))
 
 
 def _inverse(file: FilePatch) -> FilePatch:
     was = file.change
-    return FilePatch(
-        was.path,
-        FileChange(file.origin, was.new_blob, was.old_blob, was.new_mode, was.old_mode),
-        file.diff.inverse,
-    )
+    change = FileChange(file.origin, was.new_blob, was.old_blob, was.new_mode, was.old_mode)
+    return FilePatch(was.path, change, file.diff.inverse)
 
 
 def read_patch(facts: Facts, old: Sha | None, new: Sha, files: Sequence[FileChange]) -> Patch:
@@ -91,6 +91,8 @@ def as_rename(was: FileChange, now: FileChange) -> FileChange:
 
 
 class PieceKind(Enum):
+    """What a piece changes in its file."""
+
     LINES = auto()
     WHOLE = auto()
     """A binary, a submodule, an empty file, or a file's deletion."""
@@ -106,11 +108,11 @@ class Piece:
     """A hunk, or a change to a file that has no lines."""
 
     file: FilePatch
-    aspect: PieceKind
+    kind: PieceKind
     edit: LineEdit = _NO_EDIT
     added: frozenset[bytes] = frozenset()
     removed: frozenset[bytes] = frozenset()
-    """The lines that it is known by: the telling ones, if it has any."""
+    """The lines that it is known by: the significant ones, if it has any."""
     weight: float = 1
 
     @property
@@ -118,7 +120,7 @@ class Piece:
         return self.weight < 1
 
     def hunk(self) -> Hunk:
-        line = self.edit.new_start + 1 if self.aspect is PieceKind.LINES else 0
+        line = self.edit.new_start + 1 if self.kind is PieceKind.LINES else 0
         return Hunk(self.file.change.path, line, _text(self.edit.removed), _text(self.edit.added))
 
 
@@ -140,8 +142,6 @@ def split_into_pieces(file: FilePatch) -> Iterator[Piece]:
         return
     for edit in file.diff.edits:
         added, removed = significant_lines(edit.added), significant_lines(edit.removed)
-        if added or removed:
-            yield Piece(file, PieceKind.LINES, edit, added, removed, len(added) + len(removed))
-        else:
+        if not (weight := len(added) + len(removed)):
             added, removed = frozenset(edit.added), frozenset(edit.removed)
-            yield Piece(file, PieceKind.LINES, edit, added, removed, 0.01)
+        yield Piece(file, PieceKind.LINES, edit, added, removed, weight or 0.01)

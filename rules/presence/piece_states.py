@@ -1,4 +1,4 @@
-"""How a piece of a change stands in some version of its file.
+"""Works out whether some version of a file has a piece of a change.
 
 The version is compared with the file as it was before the change. That diff tells what became of
 the very lines that the piece touches, so the same text in another function is never taken for it.
@@ -18,6 +18,8 @@ _FEW_LINES = 3
 
 
 class PieceState(Enum):
+    """What a version of a file has in the place of a piece."""
+
     THERE = auto()
     REPLACED = auto()
     """It only removes lines. They are gone, but others have come in their place or next to it."""
@@ -39,41 +41,35 @@ def total_weight(pieces: Iterable[Piece]) -> float:
     return sum(piece.weight for piece in pieces)
 
 
-def pieces_in(standings: PieceStates, *wanted: PieceState) -> list[Piece]:
-    return [piece for piece, standing in standings.items() if standing in wanted]
-
-
 def diff_from_old(facts: Facts, file: FilePatch, version: TreeEntry) -> Diff:
-    """From the file before the change, to this version of it."""
+    """The diff from the file as it was before the change to this version of it."""
     was, blob = file.change, version.object_id
-    if blob not in file.drifts:
+    if blob not in file.diffs_from_old:
         change = FileChange(was.path, was.old_blob, blob, was.old_mode, version.mode)
-        file.drifts[blob] = read_diff(facts, change)
-    return file.drifts[blob]
+        file.diffs_from_old[blob] = read_diff(facts, change)
+    return file.diffs_from_old[blob]
 
 
 def piece_state(facts: Facts, piece: Piece, version: TreeEntry | None) -> PieceState:
     file = piece.file.change
     if version is None:
-        return _between(None, file.old_blob, file.new_blob)
-    if piece.aspect is PieceKind.PATH:
-        return _between(version.path, piece.file.origin, file.path)
-    if piece.aspect is PieceKind.MODE:
-        return _between(version.mode, file.old_mode, file.new_mode)
+        return _old_or_new(None, file.old_blob, file.new_blob)
+    if piece.kind is PieceKind.PATH:
+        return _old_or_new(version.path, piece.file.origin, file.path)
+    if piece.kind is PieceKind.MODE:
+        return _old_or_new(version.mode, file.old_mode, file.new_mode)
     if not file.new_blob:
         # A deleted file is back, unless this is a new one that only has its name.
         lost = significant_lines(diff_from_old(facts, piece.file, version).removed)
         return PieceState.EDITED if len(lost) > piece.weight / 2 else PieceState.OLD
-    if piece.aspect is PieceKind.WHOLE or version.object_id in (file.old_blob, file.new_blob):
-        return _between(version.object_id, file.old_blob, file.new_blob)
+    if piece.kind is PieceKind.WHOLE or version.object_id in (file.old_blob, file.new_blob):
+        return _old_or_new(version.object_id, file.old_blob, file.new_blob)
     changed = diff_from_old(facts, piece.file, version)
     return PieceState.EDITED if changed.binary else _by_lines(piece, edits_at(piece, changed))
 
 
-def _between(value: str | None, old: str | None, new: str | None) -> PieceState:
-    return (
-        PieceState.THERE if value == new else PieceState.OLD if value == old else PieceState.EDITED
-    )
+def _old_or_new(value: str | None, old: str | None, new: str | None) -> PieceState:
+    return {old: PieceState.OLD, new: PieceState.THERE}.get(value, PieceState.EDITED)
 
 
 def edits_at(piece: Piece, changed: Diff) -> list[LineEdit]:
@@ -83,11 +79,8 @@ def edits_at(piece: Piece, changed: Diff) -> list[LineEdit]:
         return list(changed.around(own.old_start, own.old_end))
     # Where an insertion begins and ends as its neighbours do, git may show it slid, and rotated.
     reach = len(own.added) - 1
-    return [
-        edit
-        for edit in changed.around(own.old_start - reach, own.old_end + reach)
-        if _reaches(edit, own)
-    ]
+    near = changed.around(own.old_start - reach, own.old_end + reach)
+    return [edit for edit in near if _reaches(edit, own)]
 
 
 def _reaches(edit: LineEdit, insertion: LineEdit) -> bool:
@@ -109,10 +102,8 @@ def _by_lines(piece: Piece, edits: list[LineEdit]) -> PieceState:
     # A line that this diff removes and adds again has stayed.
     left = len(piece.removed & (lost - gained | both))
     if arrived == len(piece.added) and left == len(piece.removed):
-        alone = (
-            not significant_lines(gained - lost)
-            and len(lost) <= len(piece.edit.removed) + _FEW_LINES
-        )
+        few_lost = len(lost) <= len(piece.edit.removed) + _FEW_LINES
+        alone = few_lost and not significant_lines(gained - lost)
         return PieceState.THERE if piece.added or alone else PieceState.REPLACED
     if arrived and arrived >= len(piece.added) / 2:
         return PieceState.MOSTLY
@@ -129,13 +120,13 @@ def _only_neighbours(lost: set[bytes], gained: set[bytes]) -> bool:
 
 
 def takes_back(diff: Diff, piece: Piece) -> bool:
-    """It removes some line that the piece adds, or adds one that the piece removes."""
+    """Whether the diff removes a line that the piece adds, or adds one that it removes."""
     return not (piece.added.isdisjoint(diff.removed) and piece.removed.isdisjoint(diff.added))
 
 
 def reverts_piece(diff: Diff, piece: Piece) -> bool:
-    """One of the diff's edits is the piece backwards, give or take its neighbours."""
-    return piece.aspect is PieceKind.LINES and any(
+    """Whether one of the diff's edits is the piece backwards, give or take its neighbours."""
+    return piece.kind is PieceKind.LINES and any(
         piece.added.issubset(edit.removed)
         and piece.removed.issubset(edit.added)
         and _only_neighbours(set(edit.removed) - piece.added, set(edit.added) - piece.removed)
@@ -144,6 +135,6 @@ def reverts_piece(diff: Diff, piece: Piece) -> bool:
 
 
 def applies_piece(diff: Diff, piece: Piece) -> bool:
-    """Somewhere in the file, the diff adds and removes nearly all that the piece does."""
+    """Whether the diff adds and removes nearly all that the piece does, anywhere in the file."""
     same = len(piece.added & diff.added) + len(piece.removed & diff.removed)
     return same >= (len(piece.added) + len(piece.removed)) * NEARLY_ALL

@@ -1,4 +1,4 @@
-"""Whether two sides put the same lines in the same order and places, when a replay cannot tell.
+"""Checks that two sides put the same lines in the same places, when a replay cannot tell.
 
 The file is cut at its landmarks: the lines that every version has just once, and that no side
 edits. The stretch beside each landmark is compared on its own, so it may have moved in the file.
@@ -30,12 +30,9 @@ def find_misplaced(
     The `excused` pieces are taken to have been there before.
     """
     files = [file for file in (*ours, *theirs) if file.diff.edits]
-    rewrites = dict(
-        zip(files, decide_each(lambda f: _rewrite(facts, f, excused), files), strict=True)
-    )
-    landmarks = _landmarks(rewrites.values()).difference(
-        *(file.diff.added | file.diff.removed for file in files)
-    )
+    rewrites = dict(decide_each(lambda file: (file, _rewrite(facts, file, excused)), files))
+    edited = (file.diff.added | file.diff.removed for file in files)
+    landmarks = _landmarks(rewrites.values()).difference(*edited)
     found = _disagreeing(rewrites, ours, landmarks)
     # Lines at the edge of code that has moved may have gone with the landmark after them.
     backwards = {file: Rewrite(old[::-1], new[::-1]) for file, (old, new) in rewrites.items()}
@@ -51,11 +48,10 @@ def _rewrite(facts: Facts, file: FilePatch, excused: Collection[Piece]) -> Rewri
     old = read_lines(facts, file.origin, file.change.old_blob)
     new = apply_edits(old, file.diff.edits)
     own = [piece for piece in excused if piece.file is file]
-    if any(piece.aspect is PieceKind.WHOLE for piece in own):
+    if any(piece.kind is PieceKind.WHOLE for piece in own):
         return Rewrite(new, new)
-    return Rewrite(
-        apply_edits(old, sorted(p.edit for p in own if p.aspect is PieceKind.LINES)), new
-    )
+    edits = sorted(piece.edit for piece in own if piece.kind is PieceKind.LINES)
+    return Rewrite(apply_edits(old, edits), new)
 
 
 def _landmarks(rewrites: Collection[Rewrite]) -> set[bytes]:

@@ -1,4 +1,4 @@
-"""Which pull request a commit says that it lands."""
+"""Reads a pull request's number from the subject of the commit that landed it."""
 
 import re
 from collections.abc import Sequence
@@ -14,7 +14,7 @@ _MERGED = re.compile(
 
 
 def number_in_subject(subject: str, parents: Sequence[Sha]) -> int | None:
-    """As GitHub and builders write it. A number that a subject only mentions does not count."""
+    """The number as GitHub and builders write it. One that is only mentioned does not count."""
     found = _MERGED.search(subject) if len(parents) > 1 else None
     found = found or _SQUASHED.search(subject)
     return int(found[found.lastindex or 0]) if found else None

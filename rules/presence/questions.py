@@ -1,18 +1,17 @@
-"""The small facts that presence is decided from, all about one repository."""
+"""The questions that presence is decided from, all about one repository."""
 
 from dataclasses import dataclass
-from typing import TypeVar
 
 from rules.content import FileChange, TreeEntry, Unreadable
-from rules.facts import Facts, Question
+from rules.facts import Answer, Facts, Question
 from rules.keys import Sha
 from rules.presence.edits import Diff
-
-Answer = TypeVar("Answer")
 
 
 @dataclass(frozen=True, slots=True)
 class FilesBetween(Question[tuple[FileChange, ...]]):
+    """The files that differ between two commits."""
+
     old: Sha | None
     new: Sha
 
@@ -27,7 +26,7 @@ class RenamesBetween(Question[dict[str, str] | Unreadable]):
 
 @dataclass(frozen=True, slots=True)
 class LinesBetween(Question[Diff | Unreadable]):
-    """Between two blobs. None stands for no file."""
+    """The diff between two blobs. None stands for no file."""
 
     old: Sha | None
     new: Sha | None
@@ -35,12 +34,16 @@ class LinesBetween(Question[Diff | Unreadable]):
 
 @dataclass(frozen=True, slots=True)
 class FileAt(Question[TreeEntry | None]):
+    """A commit's file at this path, if it has one."""
+
     commit: Sha
     path: str
 
 
 @dataclass(frozen=True, slots=True)
 class ReplayResult:
+    """The files in which a replay did not give the expected commit."""
+
     conflicts: tuple[str, ...]
     differing: tuple[str, ...]
     """The files that merged cleanly, into something other than what was expected."""

@@ -21,6 +21,8 @@ _MOST_COMBINED = 8
 
 
 class Rewrite(NamedTuple):
+    """Some lines before and after they were edited."""
+
     old: Lines
     new: Lines
 
@@ -38,23 +40,23 @@ def _same(one: Rewrite, other: Rewrite) -> bool:
     if one.old == other.old:
         return one.new == other.new
     # One insertion can be cut in several ways, so each side's cut gets a try.
-    return other.new in _carried(one, other.old) or one.new in _carried(other, one.old)
+    return other.new in _reapplied(one, other.old) or one.new in _reapplied(other, one.old)
 
 
 def _combined(rewrites: Sequence[Rewrite]) -> Iterator[Rewrite]:
-    """What they may come to, one after another. Their order is not known."""
+    """The net rewrites that these may add up to, as their order is not known."""
     results = {rewrite.new for rewrite in rewrites}
     starts = sorted(range(len(rewrites)), key=lambda n: rewrites[n].old in results)
     for start in starts[:_MOST_COMBINED]:
         first, rest = rewrites[start], [*rewrites[:start], *rewrites[start + 1 :]]
-        yield from (Rewrite(first.old, end) for end in _continued(first.new, rest))
+        yield from (Rewrite(first.old, end) for end in _apply_all(first.new, rest))
 
 
-def _continued(text: Lines, rest: list[Rewrite]) -> list[Lines]:
+def _apply_all(text: Lines, rest: list[Rewrite]) -> list[Lines]:
     ends = [text]
     while rest:
         for rewrite in sorted(rest, key=lambda rewrite: rewrite.old not in ends):
-            outcomes = (outcome for end in ends for outcome in _carried(rewrite, end))
+            outcomes = (outcome for end in ends for outcome in _reapplied(rewrite, end))
             if found := list(islice(outcomes, _MOST_COMBINED)):
                 break
         else:
@@ -64,12 +66,12 @@ def _continued(text: Lines, rest: list[Rewrite]) -> list[Lines]:
     return ends
 
 
-def _carried(rewrite: Rewrite, onto: Lines) -> Iterator[Lines]:
+def _reapplied(rewrite: Rewrite, onto: Lines) -> Iterator[Lines]:
     """Each text that making its edits there can give."""
     if onto == rewrite.old:
         yield rewrite.new
         return
-    own, drift = _lined_up(*rewrite), _lined_up(rewrite.old, onto)
+    own, drift = _diff_lines(*rewrite), _diff_lines(rewrite.old, onto)
     if own is None or drift is None:
         return
     choices = [
@@ -118,25 +120,22 @@ def apply_edits(text: Lines, edits: Iterable[LineEdit]) -> Lines:
     return (*lines, *text[done:])
 
 
-def _lined_up(old: Lines, new: Lines) -> Diff | None:
-    """None if too much differs."""
-    start = _shared(old, new)
-    end = _shared(old[start:][::-1], new[start:][::-1])
+def _diff_lines(old: Lines, new: Lines) -> Diff | None:
+    """The diff between two texts. None if too much differs."""
+    start = _common_prefix(old, new)
+    end = _common_prefix(old[start:][::-1], new[start:][::-1])
     old, new = old[start : len(old) - end], new[start : len(new) - end]
     if old and new and max(len(old), len(new)) > _MOST_LINES:
         return None
-    runs = SequenceMatcher(None, old, new).get_opcodes()
     edits = (
-        LineEdit(
-            start + old_start, start + new_start, old[old_start:old_end], new[new_start:new_end]
-        )
-        for kind, old_start, old_end, new_start, new_end in runs
+        LineEdit(start + old_at, start + new_at, old[old_at:old_end], new[new_at:new_end])
+        for kind, old_at, old_end, new_at, new_end in SequenceMatcher(None, old, new).get_opcodes()
         if kind != "equal"
     )
     return Diff(tuple(edits))
 
 
-def _shared(one: Lines, other: Lines) -> int:
+def _common_prefix(one: Lines, other: Lines) -> int:
     """How many lines both begin with."""
     pairs = enumerate(zip(one, other, strict=False))
     return next((n for n, (a, b) in pairs if a != b), min(len(one), len(other)))

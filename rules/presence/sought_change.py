@@ -1,5 +1,6 @@
-"""The change that is being looked for, read once and only as far as needed."""
+"""Reads the change that is being looked for, once and only as far as needed."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -9,24 +10,32 @@ from rules.keys import Sha
 from rules.presence.branch import BranchHistory
 from rules.presence.commit_range import CommitRange
 from rules.presence.patches import FilePatch, Patch, Piece, read_patch, split_into_pieces
-from rules.presence.piece_states import PieceStates, piece_state
+from rules.presence.piece_states import (
+    NEARLY_ALL,
+    PieceState,
+    PieceStates,
+    piece_state,
+    total_weight,
+)
 from rules.presence.questions import FilesBetween
 
 
 @dataclass
 class SoughtChange:
+    """A change, its pieces, and their states on the branch that is searched."""
+
     change: Change
-    extent: CommitRange
+    commit_range: CommitRange
     branch: BranchHistory
     files: tuple[FileChange, ...]
     """Its net effect, without the files that are left out."""
     lacked_object: bool = False
     """A commit that might have landed it could not be read."""
-    _stood: dict[tuple[FilePatch, TreeEntry | None], PieceStates] = field(default_factory=dict)
+    _states: dict[tuple[FilePatch, TreeEntry | None], PieceStates] = field(default_factory=dict)
 
     @cached_property
     def patch(self) -> Patch:
-        return read_patch(self.branch.facts, self.extent.start, self.change.head, self.files)
+        return read_patch(self.branch.facts, self.commit_range.start, self.change.head, self.files)
 
     @cached_property
     def pieces(self) -> dict[FilePatch, list[Piece]]:
@@ -36,7 +45,7 @@ class SoughtChange:
     def commit_files(self) -> dict[Sha, list[FileChange]]:
         """What each of its commits changes. Merges, and commits that change nothing, are not in."""
         graph, facts = self.branch.graph, self.branch.facts
-        commits = [sha for sha in self.extent.commits if not graph.is_merge(sha)]
+        commits = [sha for sha in self.commit_range.commits if not graph.is_merge(sha)]
         found = facts.all(FilesBetween(graph.first_parent(sha), sha) for sha in commits)
         counted = ([file for file in files if self.branch.counts(file.path)] for files in found)
         return {sha: files for sha, files in zip(commits, counted, strict=True) if files}
@@ -51,21 +60,32 @@ class SoughtChange:
         return self.versions_at(self.branch.tip)
 
     @cached_property
-    def standings(self) -> PieceStates:
+    def states(self) -> PieceStates:
         """Each piece as the tip has it."""
-        return self.standings_in(self.versions)
+        return self.states_in(self.versions)
+
+    def pieces_in(self, *wanted: PieceState) -> list[Piece]:
+        return [piece for piece, state in self.states.items() if state in wanted]
+
+    @cached_property
+    def _weight(self) -> float:
+        return total_weight(self.states)
+
+    def share_of(self, pieces: Iterable[Piece]) -> float:
+        return total_weight(pieces) / self._weight
+
+    def is_negligible(self, pieces: Iterable[Piece]) -> bool:
+        return total_weight(pieces) <= self._weight * (1 - NEARLY_ALL)
 
     def versions_at(self, commit: Sha) -> dict[FilePatch, TreeEntry | None]:
-        files = self.patch.files
-        found = decide_each(lambda file: self.branch.version(file, commit), files)
-        return dict(zip(files, found, strict=True))
+        return dict(decide_each(lambda f: (f, self.branch.version(f, commit)), self.patch.files))
 
-    def standings_in(self, versions: dict[FilePatch, TreeEntry | None]) -> PieceStates:
+    def states_in(self, versions: dict[FilePatch, TreeEntry | None]) -> PieceStates:
         def of_file(file: FilePatch) -> PieceStates:
             facts, version = self.branch.facts, versions[file]
-            if (file, version) not in self._stood:
+            if (file, version) not in self._states:
                 found = {piece: piece_state(facts, piece, version) for piece in self.pieces[file]}
-                self._stood[file, version] = found
-            return self._stood[file, version]
+                self._states[file, version] = found
+            return self._states[file, version]
 
         return dict(pair for found in decide_each(of_file, versions) for pair in found.items())

@@ -1,1 +1,1 @@
-"""Twins: the same change in two channels. Verifies them, finds them, and plans their ports."""
+"""Twins, the same change in two channels: finds them, verifies them, and plans those to open."""

@@ -1,4 +1,4 @@
-"""Which pull requests have landed since `auto_port` was turned on, and which twins have."""
+"""Finds the pull requests that `auto_port` should port, and the twins' branches to delete."""
 
 from dataclasses import dataclass
 
@@ -12,7 +12,7 @@ from rules.vocabulary import RuleKind
 
 @dataclass(frozen=True, slots=True)
 class AutoPortCursor:
-    """Kept by number, as an old pull request may be read late, and a branch may be rewritten."""
+    """How far `auto_port` has got. By number, as reads can lag and branches be rewritten."""
 
     highest: int
     waiting: frozenset[int]
@@ -23,7 +23,7 @@ class AutoPortCursor:
 
 
 def auto_ported_branches(snapshot: Snapshot) -> dict[tuple[Branch, str], str]:
-    """Each branch that is ported by itself, and its target channel, with its own channel."""
+    """For each branch with `auto_port` on, and its target channel: the branch's own channel."""
     membership = snapshot.membership
     if membership.config.mode is EnforcementMode.REPORT:
         return {}
@@ -36,45 +36,44 @@ def auto_ported_branches(snapshot: Snapshot) -> dict[tuple[Branch, str], str]:
 
 
 def start_cursor(snapshot: Snapshot, branch: Branch) -> AutoPortCursor:
-    """What has landed already is for the audit to list."""
+    """A cursor past all that has landed already, which is for the audit to list."""
     pulls = [pull for pull in snapshot.pulls.values() if pull.key.repo == branch.repo]
     waiting = frozenset(pull.key.number for pull in pulls if not _has_landed(snapshot, pull))
     return AutoPortCursor(max((pull.key.number for pull in pulls), default=0), waiting)
 
 
 def advance_cursor(
-    snapshot: Snapshot, branch: Branch, watch: AutoPortCursor
+    snapshot: Snapshot, branch: Branch, cursor: AutoPortCursor
 ) -> tuple[list[PullKey], AutoPortCursor]:
-    """Those that have landed on the branch since, and the watch that is past them."""
+    """The pull requests that have landed on the branch since, and a cursor past them."""
     landed = [
         pull
         for key, pull in snapshot.pulls.items()
-        if key.repo == branch.repo and watch.awaits(key.number) and _has_landed(snapshot, pull)
+        if key.repo == branch.repo and cursor.awaits(key.number) and _has_landed(snapshot, pull)
     ]
     numbers = {pull.key.number for pull in landed}
-    highest = max([watch.highest, *numbers])
-    waiting = watch.waiting.union(range(watch.highest + 1, highest + 1)) - numbers
-    return sorted(pull.key for pull in landed if pull.base == branch), AutoPortCursor(
-        highest, waiting
-    )
+    highest = max([cursor.highest, *numbers])
+    waiting = cursor.waiting.union(range(cursor.highest + 1, highest + 1)) - numbers
+    here = sorted(pull.key for pull in landed if pull.base == branch)
+    return here, AutoPortCursor(highest, waiting)
 
 
 def landed_twin_branches(snapshot: Snapshot) -> dict[Branch, Pull]:
-    """The ports' branches that are just as they landed, and that no open pull request uses."""
+    """The twins' branches that are just as they landed, and that no open pull request uses."""
     if snapshot.membership.config.mode is EnforcementMode.REPORT:
         return {}
     in_channel = snapshot.project.channels_of
-    spent = {
+    landed = {
         branch: pull
         for branch, tip in snapshot.tips.items()
         if branch.name.startswith(BRANCH_PREFIX) and not in_channel(branch)
         for pull in snapshot.pulls_by_head_branch.get(branch, ())
         if pull.head == tip and in_channel(pull.base) and _has_landed(snapshot, pull)
     }
-    for pull in snapshot.open_pulls if spent else ():
+    for pull in snapshot.open_pulls if landed else ():
         for branch in filter(None, (pull.base, pull.head_branch)):
-            spent.pop(branch, None)
-    return spent
+            landed.pop(branch, None)
+    return landed
 
 
 def _has_landed(snapshot: Snapshot, pull: Pull) -> bool:

@@ -1,4 +1,6 @@
-"""Which changes still need a twin."""
+"""Decides which changes still need a twin."""
+
+from itertools import compress
 
 from rules.checks.context import CheckContext
 from rules.checks.included_commits import synced_branches
@@ -21,39 +23,32 @@ def promoted_to(context: CheckContext) -> Channel | None:
 
 def live_twins(context: CheckContext, key: ChangeKey, branch: Branch) -> list[ChangeKey]:
     declared = sorted(twins_of(context, key).get(branch, ()), key=sort_key)
-    live = decide_each(lambda twin: is_live(context, twin), declared)
-    return [twin for twin, counts in zip(declared, live, strict=True) if counts]
+    return list(compress(declared, decide_each(lambda twin: is_live(context, twin), declared)))
 
 
 def is_excused(context: CheckContext, key: ChangeKey, target: Channel) -> bool:
-    """Someone has said `Twin: none`, for either channel."""
-    rules = (
-        *context.rules_of(key, RuleKind.TWINS),
-        *context.within(target).rules_of(key, RuleKind.TWINS),
-    )
-    return any(rule.target is None for rule in rules)
+    """Whether someone has said `Twin: none`, for either channel."""
+    ours, theirs = (it.rules_of(key, RuleKind.TWINS) for it in (context, context.within(target)))
+    return any(rule.target is None for rule in (*ours, *theirs))
 
 
 def wants_twin(context: CheckContext, pull: Pull, target: Channel) -> bool:
-    """`scene` is within the pull request's own channel."""
+    """Whether the target lacks a twin of it. `context` is within the pull request's own channel."""
     key, here, there = pull.key, context.target(pull), target.branch_in(pull.key.repo)
     if there is None or there == here or is_excused(context, key, target):
         return False
-    if (
-        live_twins(context, key, there)
-        or superseding_rules(context, key)
-        or synced_branches(context, pull)
-    ):
+    replaced = live_twins(context, key, there) or superseding_rules(context, key)
+    if replaced or synced_branches(context, pull):
         return False
     paths, expected = paths_of(context, pull), expected_differences(context, here, there)
     if paths is not None and all(matches_any(expected, path) for path in paths):
         return False
-    standing = locate(context.within(target), key)
-    return not (standing.present or standing.coming or _reverts_unported(context, pull, target))
+    location = locate(context.within(target), key)
+    return not (location.present or location.coming or _reverts_unported(context, pull, target))
 
 
 def _reverts_unported(context: CheckContext, pull: Pull, target: Channel) -> bool:
-    """It undoes a change that the target never got, and is not about to get."""
+    """Whether it undoes a change that the target never got, and is not about to get."""
     snapshot, here, paths = context.snapshot, context.target(pull), paths_of(context, pull)
     # A new merge moves this branch, which has been read, so none of these need be.
     merged = [
@@ -72,5 +67,5 @@ def _reverts_unported(context: CheckContext, pull: Pull, target: Channel) -> boo
     run = [other for other, found in prints if found and found.done in (own.done, own.undone)]
     if len(run) % 2 == 0 or others[merged.index(run[0])] == own:
         return False
-    standing = locate(context.within(target), run[0].key)
-    return not (standing.present or standing.begun or standing.awaited or standing.presence.missing)
+    location = locate(context.within(target), run[0].key)
+    return not (location.present or location.begun or location.awaited or location.presence.missing)

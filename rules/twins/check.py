@@ -1,13 +1,15 @@
-"""A pull request's twins, on its check."""
+"""Checks a pull request's twins, declared or not."""
 
 from collections.abc import Iterable
 from functools import partial
+from itertools import chain
+from typing import TypedDict
 
 from rules.checks.context import CheckContext
 from rules.checks.locations import is_live
 from rules.config.settings import TwinPolicy
 from rules.facts import decide_each
-from rules.findings import Finding, Severity
+from rules.findings import Finding, RuleSource, Severity
 from rules.keys import Branch, ChangeKey, PullKey
 from rules.pulls import Pull
 from rules.rulebook.rule import Rule
@@ -28,7 +30,7 @@ from rules.twins.findings import (
     TwinUnreadable,
 )
 from rules.twins.fragments import fragment_findings
-from rules.twins.lookalikes import find_live_lookalikes
+from rules.twins.lookalikes import find_lookalikes
 from rules.twins.questions import ChangesLines, UnmatchedHunk
 from rules.twins.reverts import check_reverted_twins, check_undone_reverts
 from rules.twins.sets import TwinSets, TwinVerification, find_twin_sets, verify_twins
@@ -39,116 +41,89 @@ _MOST_SOURCES = 20
 """The newest pull requests that touch a file are the ones searched for a hunk of it."""
 
 
+class _Compared(TypedDict):
+    pull: PullKey
+    there: Branch
+    siblings: tuple[ChangeKey, ...]
+    about: tuple[ChangeKey, ...]
+    source: RuleSource
+
+
 def twin_findings(context: CheckContext, pull: Pull) -> list[Finding]:
     if not context.channel.name:
         return []
     finders = (check_reverted_twins, check_undone_reverts, _declared, _undeclared)
-    found = [
-        finding
-        for some in decide_each(lambda find: find(context, pull), finders)
-        for finding in some
-    ]
+    found = list(chain.from_iterable(decide_each(lambda find: find(context, pull), finders)))
     reverted = {finding.about[0] for finding in found if isinstance(finding, TwinReverted)}
     return [it for it in found if not (isinstance(it, TwinGone) and it.about[0] in reverted)]
 
 
 def _declared(context: CheckContext, pull: Pull) -> list[Finding]:
     key, here, rules = pull.key, context.target(pull), context.rules(pull.key, RuleKind.TWINS)
-    twins = list(dict.fromkeys(filter(None, (rule.other_end(key) for rule in rules))))
-    live = decide_each(
-        lambda twin: context.target_branch(twin) if is_live(context, twin) else None, twins
-    )
-    aims = dict(zip(twins, live, strict=True))
+    twins = dict.fromkeys(filter(None, (rule.other_end(key) for rule in rules)))
+    live = decide_each(lambda t: context.target_branch(t) if is_live(context, t) else None, twins)
+    targets = dict(zip(twins, live, strict=True))
     findings: list[Finding] = []
     for rule in rules:
         twin, source = rule.other_end(key), rule.source
         if twin is None:
             findings.append(TwinNone(pull=key, rule=rule, source=source))
-        elif aims[twin] is None:
+        elif targets[twin] is None:
             findings.append(TwinGone(pull=key, about=(twin,), source=source))
-        elif aims[twin] == here:
+        elif targets[twin] == here:
             findings.append(TwinOnSameBranch(pull=key, about=(twin,), source=source))
         elif (likeness := context.likeness(rule)) is not Likeness.SAME:
             kind = TwinAdapted if likeness is Likeness.ADAPTED else TwinPartial
             findings.append(kind(pull=key, rule=rule, about=(twin,), source=source))
-    branches = sorted(set(filter(None, aims.values())) - {here})
+    branches = sorted(set(filter(None, targets.values())) - {here})
     compared = decide_each(partial(_compared, context, pull, rules), branches)
-    return [*(finding for some in compared for finding in some), *findings]
+    return [*chain.from_iterable(compared), *findings]
 
 
 def _compared(context: CheckContext, pull: Pull, rules: list[Rule], there: Branch) -> list[Finding]:
     key = pull.key
-    pairing = find_twin_sets(context, key, context.target(pull), there, is_live)
-    siblings, theirs = tuple(each for each in pairing.ours if each != key), pairing.theirs
+    sets = find_twin_sets(context, key, context.target(pull), there, is_live)
+    siblings, theirs = tuple(each for each in sets.ours if each != key), sets.theirs
     own = [rule for rule in rules if rule.other_end(key) in theirs]
-    source = own[0].source
-    verified = verify_twins(context, pairing)
-    if verified is None:
-        unread = TwinUnreadable(
-            pull=key, there=there, siblings=siblings, about=theirs, source=source
-        )
-        return [unread]
-    fragments = fragment_findings(context, pull, pairing, verified.only_fragments)
-    missing, extra = decide_each(
-        partial(_hunks, context, pairing, verified), (theirs, pairing.ours)
-    )
+    common = _Compared(pull=key, there=there, siblings=siblings, about=theirs, source=own[0].source)
+    if (verified := verify_twins(context, sets)) is None:
+        return [TwinUnreadable(**common)]
+    fragments = fragment_findings(context, pull, sets, verified.only_fragments)
+    missing, extra = decide_each(partial(_hunks, context, sets, verified), (theirs, sets.ours))
     if missing.count or extra.count:
-        differs = TwinDiffers(
-            pull=key,
-            there=there,
-            siblings=siblings,
-            about=theirs,
-            source=source,
-            missing=missing,
-            extra=extra,
-            outdated=tuple(rule for rule in own if context.likeness(rule) is not rule.likeness),
-        )
-        return [differs, *fragments]
-    explained = key in pairing.adapted | pairing.partial
-    if explained or (verified.only_fragments and fragments):
+        outdated = tuple(rule for rule in own if context.likeness(rule) is not rule.likeness)
+        return [TwinDiffers(**common, missing=missing, extra=extra, outdated=outdated), *fragments]
+    if key in sets.explained or (verified.only_fragments and fragments):
         return fragments
-    same = TwinSame(
-        pull=key,
-        there=there,
-        siblings=siblings,
-        about=theirs,
-        source=source,
-        expected=verified.expected,
-        whole=not verified.surpluses,
-    )
+    same = TwinSame(**common, expected=verified.expected, whole=not verified.surpluses)
     return [same, *fragments]
 
 
 def _hunks(
-    context: CheckContext, pairing: TwinSets, verified: TwinVerification, side: Iterable[ChangeKey]
+    context: CheckContext, sets: TwinSets, verified: TwinVerification, side: Iterable[ChangeKey]
 ) -> TracedHunks:
     """What one side has and the other lacks, but for the changes that are said to differ."""
-    explained = pairing.adapted | pairing.partial
-    owners = [key for key in side if key in verified.surpluses and key not in explained]
-    strays = [(key, stray) for key in owners for stray in verified.surpluses[key].strays]
-
-    def traced(found: tuple[ChangeKey, UnmatchedHunk]) -> TracedHunk:
-        return TracedHunk(found[1].hunk, found[0], _origin(context, pairing, found[1]))
-
-    count = sum(verified.surpluses[key].count for key in owners)
-    return TracedHunks(tuple(decide_each(traced, strays[:_MOST_SHOWN])), count)
+    owners = [key for key in side if key in verified.surpluses and key not in sets.explained]
+    shown = [(it, key) for key in owners for it in verified.surpluses[key].unmatched][:_MOST_SHOWN]
+    origins = decide_each(partial(_origin, context, sets), (it for it, _ in shown))
+    traced = (TracedHunk(it.hunk, key, by) for (it, key), by in zip(shown, origins, strict=True))
+    return TracedHunks(tuple(traced), sum(verified.surpluses[key].count for key in owners))
 
 
-def _origin(context: CheckContext, pairing: TwinSets, stray: UnmatchedHunk) -> PullKey | None:
+def _origin(context: CheckContext, sets: TwinSets, extra: UnmatchedHunk) -> PullKey | None:
     """The oldest other pull request that makes this change."""
-    snapshot, path, compared = context.snapshot, stray.hunk.path, {*pairing.ours, *pairing.theirs}
-    if not stray.lines:
+    snapshot, path, compared = context.snapshot, extra.hunk.path, {*sets.ours, *sets.theirs}
+    if not extra.lines:
         return None
     touching = sorted(
         key
         for key, footprint in snapshot.footprints.items()
-        if path in footprint.paths and key.repo == pairing.here.repo and key not in compared
+        if path in footprint.paths and key.repo == sets.here.repo and key not in compared
     )[-_MOST_SOURCES:]
     # Only the one that is named counts as read, or a push to any of them would judge this again.
     unwatched = CheckContext(snapshot, context.facts)
-    asked = [
-        ChangesLines(unwatched.change_of(snapshot.pulls[k]), path, stray.lines) for k in touching
-    ]
+    changes = [unwatched.change_of(snapshot.pulls[key]) for key in touching]
+    asked = (ChangesLines(change, path, extra.lines) for change in changes)
     answers = zip(touching, context.facts.all(asked), strict=True)
     origin = next((key for key, brings in answers if brings is True), None)
     context.read.update(filter(None, [origin]))
@@ -159,13 +134,11 @@ def _undeclared(context: CheckContext, pull: Pull) -> list[Finding]:
     key, target = pull.key, promoted_to(context)
     declared = [rule.other_end(key) for rule in context.rules(key, RuleKind.TWINS)]
     covered = {context.target_branch(twin) for twin in declared if twin and is_live(context, twin)}
-    found = {context.target_branch(twin): twin for twin in find_live_lookalikes(context, pull)}
+    found = {context.target_branch(twin): twin for twin in find_lookalikes(context, pull)}
     findings: list[Finding] = []
     if target and wants_twin(context, pull, target):
-        required = (
-            context.snapshot.membership.channel(context.channel.name).twins is TwinPolicy.REQUIRE
-        )
-        there = target.branch_in(key.repo)
+        policy = context.snapshot.membership.channel(context.channel.name).twins
+        required, there = policy is TwinPolicy.REQUIRE, target.branch_in(key.repo)
         if required or there not in found:
             severity = Severity.BLOCKED if required else Severity.NOTE
             about = (found.pop(there),) if there in found else ()

@@ -6,7 +6,7 @@ or that one mends another. Sums cannot see where a line went, so places are chec
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import chain, compress
 
 from rules.content import TreeEntry
@@ -21,7 +21,7 @@ from rules.presence.questions import FileAt, FilesBetween, Replay, read_or_raise
 from rules.twins.questions import CompareTwins, Surplus, TwinComparison, UnmatchedHunk
 from rules.twins.tally import LINE, ChangeSpan, Tally, Token, net_tally, tally_pieces
 
-_MOST_STRAYS = 10
+_MOST_HUNKS = 10
 _MOST_LINES = 30
 
 
@@ -44,7 +44,7 @@ class _Part:
         return [token for token, n in self.tally.items() if sign * n * rest.get(token, 0) > 0]
 
 
-_Strays = dict[_Part, list[Token]]
+_Unmatched = dict[_Part, list[Token]]
 
 
 def compare_twins(
@@ -53,36 +53,33 @@ def compare_twins(
     """`members` tells, in rising order, which of the question's changes each span is part of."""
     patches = decide_each(lambda span: span.patch(facts, question.ignored), spans)
     originals = sum(member < len(question.originals) for member in members)
-    strays = _Comparing(facts, spans, patches, originals).strays()
-    expected = {part.path for part in strays if matches_any(question.expected, part.path)}
+    unmatched = _SetComparer(facts, spans, patches, originals).unmatched()
+    expected = {part.path for part in unmatched if matches_any(question.expected, part.path)}
     owned: list[list[_Part]] = [[] for _ in question.changes]
-    for part in sorted(strays, key=lambda part: (part.path, part.piece.edit.new_start)):
+    for part in sorted(unmatched, key=lambda part: (part.path, part.piece.edit.new_start)):
         if part.path not in expected:
             owned[members[part.owner]].append(part)
     surpluses = tuple(
-        Surplus(tuple(_stray(part, strays[part]) for part in parts[:_MOST_STRAYS]), len(parts))
+        Surplus(tuple(_as_hunk(part, unmatched[part]) for part in parts[:_MOST_HUNKS]), len(parts))
         for parts in owned
     )
     return TwinComparison(surpluses, tuple(sorted(expected)), not any(p.files for p in patches))
 
 
-def _stray(part: _Part, tokens: Iterable[Token]) -> UnmatchedHunk:
+def _as_hunk(part: _Part, tokens: Iterable[Token]) -> UnmatchedHunk:
     lines = [(part.tally[token] > 0, token[2]) for token in tokens if token[1] == LINE]
-    hunk = part.piece.hunk()
-    shown = replace(hunk, removed=hunk.removed[:_MOST_LINES], added=hunk.added[:_MOST_LINES])
-    return UnmatchedHunk(
-        shown, tuple(line for line in lines if significant_lines([line[1]]))[:_MOST_LINES]
-    )
+    significant = tuple(line for line in lines if significant_lines([line[1]]))
+    return UnmatchedHunk(part.piece.hunk(), significant[:_MOST_LINES])
 
 
 @dataclass(frozen=True, slots=True)
-class _Comparing:
+class _SetComparer:
     facts: Facts
     spans: Sequence[ChangeSpan]
     patches: Sequence[Patch]
     originals: int
 
-    def strays(self) -> _Strays:
+    def unmatched(self) -> _Unmatched:
         conflicts, differing = self._replay()
         if conflicts is not None and not conflicts and not differing:
             return {}
@@ -94,7 +91,7 @@ class _Comparing:
                     for piece, tally in tally_pieces(file).items()
                 )
 
-        def in_file(path: str) -> _Strays:
+        def in_file(path: str) -> _Unmatched:
             on_both_sides = len({part.is_copy for part in files[path]}) == 2
             if conflicts is not None and on_both_sides and path not in conflicts | differing:
                 return {}
@@ -119,12 +116,11 @@ class _Comparing:
         )
         return (conflicts if conflicts | differing <= known else None), differing
 
-    def _in_file(self, parts: list[_Part], differs: bool) -> _Strays:
+    def _in_file(self, parts: list[_Part], differs: bool) -> _Unmatched:
         unpaired = dict.fromkeys(_unpaired(parts))
         excused = self._already_there(list(_by_lines(list(unpaired))))
-        strays = _by_lines([part for part in unpaired if part not in excused])
-        if strays:
-            return strays
+        if unmatched := _by_lines([part for part in unpaired if part not in excused]):
+            return unmatched
         wrong = self._misplaced(parts, excused)
         # A move adds up to nothing, so it is only now that it turns out to need an excuse.
         if moved := self._already_there([part for part in wrong if part in unpaired]):
@@ -161,7 +157,7 @@ class _Comparing:
         return set(compress(parts, decide_each(self._was_there, parts)))
 
     def _was_there(self, part: _Part) -> bool:
-        """The copies' branch has it anyway, so no copy could bring it, and none does."""
+        """Whether the copies' branch has it anyway, so that no copy could bring it."""
         places: list[Sha | None]
         if part.is_copy:
             change = self.spans[part.owner].change
@@ -177,7 +173,7 @@ class _Comparing:
 
 
 def _holds(facts: Facts, version: TreeEntry | None, piece: Piece) -> bool:
-    """The version has the piece in its place, line for line."""
+    """Whether the version has the piece in its place, line for line."""
     if piece_state(facts, piece, version) is not PieceState.THERE:
         return False
     added = piece.edit.added
@@ -205,11 +201,10 @@ def _unpaired(parts: Sequence[_Part]) -> list[_Part]:
     return [part for alike in waiting.values() for part in alike]
 
 
-def _by_lines(parts: Sequence[_Part]) -> _Strays:
+def _by_lines(parts: Sequence[_Part]) -> _Unmatched:
     """The hunks that hold what does not add up. A bracket is blamed only if no word explains it."""
-    rest = net_tally(
-        (p.tally for p in parts if not p.is_copy), (p.tally for p in parts if p.is_copy)
-    )
+    copies = (part.tally for part in parts if part.is_copy)
+    rest = net_tally((part.tally for part in parts if not part.is_copy), copies)
     found = {part: tokens for part in parts if (tokens := part.unmatched(rest))}
     plain = {p for p, tokens in found.items() if significant_lines([token[2] for token in tokens])}
     explained = {token for part in plain for token in found[part]}

@@ -1,4 +1,4 @@
-"""What a check can say about twins."""
+"""The findings that a check can report about twins."""
 
 from dataclasses import dataclass
 
@@ -11,6 +11,8 @@ from rules.rulebook.rule import Rule
 
 @dataclass(frozen=True, slots=True)
 class TracedHunk:
+    """A hunk that only one side has, and the change that it is in."""
+
     hunk: Hunk
     owner: ChangeKey
     origin: PullKey | None = None
@@ -19,18 +21,22 @@ class TracedHunk:
 
 @dataclass(frozen=True, slots=True)
 class TracedHunks:
+    """The first few hunks that only one side has, and how many there are."""
+
     shown: tuple[TracedHunk, ...] = ()
     count: int = 0
 
 
 @dataclass(frozen=True, kw_only=True)
 class TwinFinding(Finding):
+    """A finding about one pull request's twins."""
+
     pull: PullKey
 
 
 @dataclass(frozen=True, kw_only=True)
 class TwinComparisonFinding(TwinFinding):
-    """`about` is the other side."""
+    """The result of comparing two sets of twins. `about` is the other side."""
 
     there: Branch
     siblings: tuple[ChangeKey, ...]
@@ -39,6 +45,8 @@ class TwinComparisonFinding(TwinFinding):
 
 @dataclass(frozen=True, kw_only=True)
 class TwinSame(TwinComparisonFinding):
+    """The twins make the same change."""
+
     code = "twin_same"
     severity: Severity = Severity.NOTE
     expected: tuple[str, ...] = ()
@@ -49,6 +57,8 @@ class TwinSame(TwinComparisonFinding):
 
 @dataclass(frozen=True, kw_only=True)
 class TwinDiffers(TwinComparisonFinding):
+    """One side has hunks that the other lacks."""
+
     code = "twin_differs"
     severity: Severity = Severity.FAILURE
     missing: TracedHunks
@@ -70,40 +80,52 @@ def _labelled(hunk: Hunk) -> Labelled:
 
 @dataclass(frozen=True, kw_only=True)
 class TwinUnreadable(TwinComparisonFinding):
+    """Git cannot read a twin, so it was not compared."""
+
     code = "twin_unreadable"
     severity: Severity = Severity.BLOCKED
 
 
 @dataclass(frozen=True, kw_only=True)
 class ExplainedTwin(TwinFinding):
+    """A rule says why the twin differs, or why there is none."""
+
     severity: Severity = Severity.NOTE
     rule: Rule
 
 
 @dataclass(frozen=True, kw_only=True)
 class TwinAdapted(ExplainedTwin):
+    """The twin is declared `adapted`."""
+
     code = "twin_adapted"
 
 
 @dataclass(frozen=True, kw_only=True)
 class TwinPartial(ExplainedTwin):
+    """The twin is declared `partial`."""
+
     code = "twin_partial"
 
 
 @dataclass(frozen=True, kw_only=True)
 class TwinNone(ExplainedTwin):
+    """The change is declared to need no twin."""
+
     code = "twin_none"
 
 
 @dataclass(frozen=True, kw_only=True)
 class TwinOnSameBranch(TwinFinding):
+    """The declared twin is for the same branch."""
+
     code = "twin_same_branch"
     severity: Severity = Severity.FAILURE
 
 
 @dataclass(frozen=True, kw_only=True)
 class TwinGone(TwinFinding):
-    """Closed, superseded, reverted or rewritten away, and so left out of the comparison."""
+    """The twin was closed, superseded, reverted or rewritten away, and so is not compared."""
 
     code = "twin_gone"
     severity: Severity = Severity.WARNING
@@ -111,7 +133,7 @@ class TwinGone(TwinFinding):
 
 @dataclass(frozen=True, kw_only=True)
 class RevertFinding(TwinFinding):
-    """`about` is a change and then its reverts, so that an override covers no later one."""
+    """A revert blocks it. `about` is a change and its reverts: an override covers no later one."""
 
     severity: Severity = Severity.BLOCKED
     there: Branch
@@ -120,29 +142,37 @@ class RevertFinding(TwinFinding):
 
 @dataclass(frozen=True, kw_only=True)
 class TwinReverted(RevertFinding):
+    """The twin was reverted in its channel."""
+
     code = "twin_reverted"
 
 
 @dataclass(frozen=True, kw_only=True)
 class UndoesRevert(RevertFinding):
+    """Merging would bring back a change that the branch has reverted."""
+
     code = "undoes_revert"
 
 
 @dataclass(frozen=True, kw_only=True)
 class TwinSuggested(TwinFinding):
+    """Another channel has the same change, and nobody has declared it a twin."""
+
     code = "twin_suggested"
     severity: Severity = Severity.NOTE
 
 
 @dataclass(frozen=True, kw_only=True)
 class TwinMissing(TwinFinding):
-    """The backlog. `channel` is the one that lacks it, and `about` an undeclared twin there."""
+    """`channel` lacks a twin of the change. `about` is an undeclared one there, if any."""
 
     code = "twin_missing"
 
 
 @dataclass(frozen=True, kw_only=True)
 class TwinFragmentFinding(TwinFinding):
+    """A finding about a twin's release fragment."""
+
     path: str
     there: Branch
 
@@ -153,6 +183,8 @@ class TwinFragmentFinding(TwinFinding):
 
 @dataclass(frozen=True, kw_only=True)
 class TwinFragmentDiffers(TwinFragmentFinding):
+    """The fragment differs from the twin's."""
+
     code = "twin_fragment_differs"
     mended: bool
     """It has the twin's version, which the other channel has replaced since."""
@@ -160,4 +192,6 @@ class TwinFragmentDiffers(TwinFragmentFinding):
 
 @dataclass(frozen=True, kw_only=True)
 class TwinFragmentMissing(TwinFragmentFinding):
+    """The twin has a fragment that this side lacks."""
+
     code = "twin_fragment_missing"

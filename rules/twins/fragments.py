@@ -1,4 +1,4 @@
-"""Twins' release fragments, which are compared apart from their code."""
+"""Compares twins' release fragments, apart from their code."""
 
 from dataclasses import dataclass
 from functools import partial
@@ -24,45 +24,37 @@ class _Version:
     written: Sha
     """The blob that the twin gave it."""
     current: Sha
-    branch: Branch
     commit: Sha
     """Where the current one is."""
 
 
 def fragment_findings(
-    context: CheckContext, pull: Pull, pairing: TwinSets, all_it_has: bool
+    context: CheckContext, pull: Pull, sets: TwinSets, only_fragments: bool
 ) -> list[Finding]:
-    """`all_it_has`: the twins change nothing else."""
+    """Compare the twins' fragments. With `only_fragments`, they change nothing else."""
     if component_of(context, pull.key.repo) is None:
         return []
-    ours = dict(
-        zip(pairing.ours, decide_each(partial(_written, context), pairing.ours), strict=True)
-    )
-    found = decide_each(lambda twin: _versions(context, twin, pairing.there), pairing.theirs)
+    ours = dict(decide_each(lambda key: (key, _written(context, key)), sets.ours))
+    found = decide_each(lambda twin: _versions(context, twin, sets.there), sets.theirs)
     theirs = {path: version for some in found for path, version in some.items()}
-    explained = pull.key in pairing.adapted | pairing.partial
+    explained = pull.key in sets.explained
 
     def judge(path: str) -> Finding | None:
         version, own = theirs[path], ours[pull.key].get(path)
+        key, there, about = pull.key, sets.there, (version.twin,)
         if own is None:
-            return None if explained or _is_covered(context, pull, path, ours) else missing(path)
-        if own == version.current or not _is_valid(context, version.branch, version.commit, path):
+            if explained or _is_covered(context, pull, path, ours):
+                return None
+            level = Severity.FAILURE if only_fragments else Severity.WARNING
+            return TwinFragmentMissing(
+                severity=level, pull=key, path=path, there=there, about=about
+            )
+        if own == version.current or not _is_valid(context, there, version.commit, path):
             return None
         mended = own == version.written
+        level = Severity.WARNING if explained and not mended else Severity.FAILURE
         return TwinFragmentDiffers(
-            severity=Severity.WARNING if explained and not mended else Severity.FAILURE,
-            pull=pull.key,
-            path=path,
-            there=version.branch,
-            about=(version.twin,),
-            mended=mended,
-        )
-
-    def missing(path: str) -> Finding:
-        severity = Severity.FAILURE if all_it_has else Severity.WARNING
-        twin, branch = theirs[path].twin, theirs[path].branch
-        return TwinFragmentMissing(
-            severity=severity, pull=pull.key, path=path, there=branch, about=(twin,)
+            severity=level, pull=key, path=path, there=there, about=about, mended=mended
         )
 
     return list(filter(None, decide_each(judge, sorted(theirs))))
@@ -71,7 +63,7 @@ def fragment_findings(
 def _is_covered(
     context: CheckContext, pull: Pull, path: str, ours: dict[ChangeKey, dict[str, Sha]]
 ) -> bool:
-    """Another twin on this side has it, or the branch does."""
+    """Whether another twin on this side has the fragment, or the branch does."""
     tip = context.tip(pull.base)
     there = tip and _blob_at(context, pull.base, tip, path)
     return bool(there) or any(path in written for written in ours.values())
@@ -89,15 +81,13 @@ def _written(context: CheckContext, key: ChangeKey) -> dict[str, Sha]:
 def _versions(context: CheckContext, twin: ChangeKey, there: Branch) -> dict[str, _Version]:
     written, pull, tip = _written(context, twin), context.pull(twin), context.tip(there)
     if pull and pull.is_open:
-        return {
-            path: _Version(twin, blob, blob, there, pull.head) for path, blob in written.items()
-        }
+        return {path: _Version(twin, blob, blob, pull.head) for path, blob in written.items()}
     if tip is None:
         return {}
     current = decide_each(partial(_blob_at, context, there, tip), written)
     # One that the branch no longer has was released or renamed, and sets no standard.
     return {
-        path: _Version(twin, blob, now, there, tip)
+        path: _Version(twin, blob, now, tip)
         for (path, blob), now in zip(written.items(), current, strict=True)
         if now
     }
@@ -110,7 +100,7 @@ def _blob_at(context: CheckContext, branch: Branch, commit: Sha, path: str) -> S
 
 
 def _is_valid(context: CheckContext, branch: Branch, commit: Sha, path: str) -> bool:
-    """Nobody is sent to copy a broken fragment."""
+    """Whether the fragment is valid there. Nobody is asked to copy a broken one."""
     component = component_of(context, branch.repo)
     assert component
     try:

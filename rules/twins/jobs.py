@@ -1,4 +1,4 @@
-"""What to port, in which order, and onto what."""
+"""Decides which twins to open, in which order, and onto what."""
 
 import re
 from collections.abc import Collection, Mapping, Sequence
@@ -17,7 +17,7 @@ from rules.keys import Branch, ChangeKey, CommitKey, PullKey, Sha, sort_key
 from rules.project import Channel
 from rules.pulls import Pull
 from rules.twins.backlog import is_excused, live_twins
-from rules.twins.lookalikes import find_live_lookalikes
+from rules.twins.lookalikes import find_lookalikes
 from rules.twins.requests import TwinOutcome, TwinRequest, TwinResult, TwinStep
 from rules.vocabulary import RuleKind
 
@@ -28,6 +28,8 @@ _MOST_TRIED = 5
 
 @dataclass(frozen=True, slots=True)
 class TwinJob:
+    """All that is needed to open or update one twin."""
+
     key: ChangeKey
     change: Change
     source: Branch
@@ -43,41 +45,39 @@ class TwinJob:
 
 
 def twin_branch_for(key: ChangeKey, channel: str) -> Branch:
-    """Not under `merge-train/`, whose branches are the train's and start CI."""
+    """The twin's branch. It is not under `merge-train/`, where branches start CI for the train."""
     name = key.number if isinstance(key, PullKey) else key.sha[:12]
     return Branch(key.repo, f"{BRANCH_PREFIX}{re.sub(r'[^A-Za-z0-9_-]', '-', channel)}/{name}")
 
 
 def with_unit_members(context: CheckContext, key: PullKey) -> list[ChangeKey]:
-    """It, and each other member of its unit as this channel has it."""
+    """The pull request, and each other member of its unit as this channel has it."""
     unit = find_unit(context, lineage_of(context, key))
     ends = sorted({end for rule in unit.rules for end in rule.ends} if unit else (), key=sort_key)
 
-    def stand_ins(end: ChangeKey) -> Sequence[ChangeKey]:
-        standing = locate(context, end)
-        if context.target_branch(end) == standing.branch and is_live(context, end):
+    def equivalents(end: ChangeKey) -> Sequence[ChangeKey]:
+        location = locate(context, end)
+        if context.target_branch(end) == location.branch and is_live(context, end):
             return [end]
-        return standing.awaited or (standing.through if standing.present else [])
+        return location.awaited or (location.through if location.present else [])
 
-    return sorted(
-        {key, *(member for some in decide_each(stand_ins, ends) for member in some)}, key=sort_key
-    )
+    members = (member for some in decide_each(equivalents, ends) for member in some)
+    return sorted({key, *members}, key=sort_key)
 
 
 def needs_of(context: CheckContext, key: ChangeKey) -> list[ChangeKey]:
     """In its own repository: what it needs, and what it is stacked on."""
     pull = context.pull(key)
     parent = context.parent(pull) if pull else None
-    needs = [
-        rule.target for rule, _ in lineage_rules(context, lineage_of(context, key), RuleKind.NEEDS)
-    ]
-    return [need for need in (*needs, parent and parent.key) if need and need.repo == key.repo]
+    rules = lineage_rules(context, lineage_of(context, key), RuleKind.NEEDS)
+    needs = (*(rule.target for rule, _ in rules), parent and parent.key)
+    return [need for need in needs if need and need.repo == key.repo]
 
 
 def plan_stacks(
     changes: Sequence[ChangeKey], providers: Mapping[ChangeKey, Collection[ChangeKey]]
 ) -> list[TwinStep]:
-    """Each after its providers, and stacked on them.
+    """Order the changes so that each comes after its providers, and is stacked on them.
 
     A pull request has one base. So providers that are unrelated get stacked on each other.
     """
@@ -106,7 +106,7 @@ def plan_stacks(
 def prepare_job(
     context: CheckContext, request: TwinRequest, key: ChangeKey, below: ChangeKey | None
 ) -> TwinJob | TwinOutcome:
-    """`below` is the twin that the request's plan stacks it on."""
+    """The job for one change, or why it gets no twin. `below` is the twin to stack it on."""
     channels = context.project.channels
     source, target = channels.get(request.source), channels.get(request.target)
     here, there = (channel and channel.branch_in(key.repo) for channel in (source, target))
@@ -119,20 +119,19 @@ def prepare_job(
         return TwinOutcome(key, TwinResult.SHARED_BRANCH)
     if change is None:
         return TwinOutcome(key, TwinResult.UNREADABLE)
-    if result := _bar(context, request, key, target):
+    if result := _reason_to_skip(context, request, key, target):
         return TwinOutcome(key, result)
     branch = twin_branch_for(key, target.name)
-    twin = next(
-        (p for p in context.snapshot.pulls_by_head_branch.get(branch, ()) if p.is_open), None
-    )
-    if twin is None and (found := _already(context, key, target, below is not None)):
+    from_branch = context.snapshot.pulls_by_head_branch.get(branch, ())
+    twin = next((each for each in from_branch if each.is_open), None)
+    if twin is None and (found := _existing_twin(context, key, target, below is not None)):
         return found
     parents = _parents(context.within(target), key, twin, below)
     fragments = () if pull and pull.is_open else ignored_paths(context, here)
     return TwinJob(key, change, here, there, branch, twin, parents, fragments)
 
 
-def _bar(
+def _reason_to_skip(
     context: CheckContext, request: TwinRequest, key: ChangeKey, target: Channel
 ) -> TwinResult | None:
     pull = context.pull(key)
@@ -140,9 +139,8 @@ def _bar(
         return TwinResult.SYNC
     if is_excused(context, key, target):
         return TwinResult.EXCUSED
-    if context.target_branch(key) != context.channel.branch_in(key.repo) or not is_live(
-        context, key
-    ):
+    in_source = context.target_branch(key) == context.channel.branch_in(key.repo)
+    if not in_source or not is_live(context, key):
         return TwinResult.NOT_LIVE
     # A twin's branch is the repository's own, so its CI runs with the repository's secrets.
     if pull and pull.from_fork and pull.is_open and pull.head not in request.seen:
@@ -150,7 +148,7 @@ def _bar(
     return None
 
 
-def _already(
+def _existing_twin(
     context: CheckContext, key: ChangeKey, target: Channel, stacked: bool
 ) -> TwinOutcome | None:
     pull, there = context.pull(key), target.branch_in(key.repo)
@@ -161,13 +159,13 @@ def _already(
     # To remove what an open twin will add changes nothing yet, and is needed all the same.
     if presence.evidence and not (stacked and presence.evidence is Evidence.CONTAINED):
         return TwinOutcome(key, TwinResult.PRESENT)
-    for found in find_live_lookalikes(context, pull) if pull else ():
-        if _can_carry(context, found, there):
+    for found in find_lookalikes(context, pull) if pull else ():
+        if _can_stack_on(context, found, there):
             return TwinOutcome(key, TwinResult.LOOKALIKE, (found,))
     return None
 
 
-def _can_carry(context: CheckContext, key: ChangeKey, target: Branch) -> bool:
+def _can_stack_on(context: CheckContext, key: ChangeKey, target: Branch) -> bool:
     pull = context.pull(key)
     if pull is None or not pull.is_open or pull.from_fork or pull.head_branch is None:
         return False
@@ -177,7 +175,7 @@ def _can_carry(context: CheckContext, key: ChangeKey, target: Branch) -> bool:
 
 
 def _stack(context: CheckContext, pull: Pull) -> set[PullKey]:
-    """It, and all that it is stacked on."""
+    """The pull request, and all that it is stacked on."""
     keys = {pull.key}
     while (parent := context.parent(pull)) and parent.key not in keys:
         keys.add(parent.key)
@@ -189,7 +187,7 @@ def _usable(
     context: CheckContext, keys: Collection[ChangeKey], target: Branch, twin: Pull | None
 ) -> list[Pull]:
     pulls = [
-        context.pull(key) for key in sorted(keys, key=sort_key) if _can_carry(context, key, target)
+        context.pull(k) for k in sorted(keys, key=sort_key) if _can_stack_on(context, k, target)
     ]
     return [p for p in pulls if p and not (twin and twin.key in _stack(context, p))]
 
@@ -198,8 +196,8 @@ def _parents(
     context: CheckContext, key: ChangeKey, twin: Pull | None, below: ChangeKey | None
 ) -> tuple[Pull, ...]:
     target = context.branch_for(key)
-    standings = decide_each(lambda need: locate(context, need), needs_of(context, key))
-    wanted = {*filter(None, [below]), *(k for standing in standings for k in standing.awaited)}
+    locations = decide_each(lambda need: locate(context, need), needs_of(context, key))
+    wanted = {*filter(None, [below]), *(k for location in locations for k in location.awaited)}
     current = context.parent(twin) if twin else None
     found = _usable(context, {*wanted, current.key} if current else wanted, target, twin)
     found.sort(key=lambda pull: (-len(_stack(context, pull) & wanted), pull != current))

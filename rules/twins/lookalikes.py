@@ -1,9 +1,8 @@
-"""Twins that nobody has declared, found by content."""
+"""Finds undeclared twins by their content."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import replace
-from functools import partial
 
 from rules.checks.context import CheckContext, ignored_paths
 from rules.checks.locations import is_live
@@ -21,7 +20,7 @@ MOST_MERGED = 300
 
 
 def with_footprints(snapshot: Snapshot, before: Snapshot, facts: Facts) -> Snapshot:
-    """Reads only the pull requests that have changed, and their new neighbours."""
+    """Update the footprints. Only changed pull requests and their new neighbours are read."""
     context, pulls = CheckContext(snapshot, facts), _searched(snapshot)
     known = {
         pull.key: before.footprints[pull.key]
@@ -29,15 +28,11 @@ def with_footprints(snapshot: Snapshot, before: Snapshot, facts: Facts) -> Snaps
         if before.pulls.get(pull.key) is pull and pull.key in before.footprints
     }
     new = [pull for pull in pulls if pull.key not in known]
-    for pull, paths in zip(
-        new, decide_each(lambda pull: paths_of(context, pull), new), strict=True
-    ):
+    for pull, paths in decide_each(lambda it: (it, paths_of(context, it)), new):
         if paths is not None:
             known[pull.key] = Footprint(paths)
     unread = [pull for pull in _with_neighbours(pulls, known) if not known[pull.key].lookalikes]
-    for pull, found in zip(
-        unread, decide_each(lambda p: fingerprint_of(context, p), unread), strict=True
-    ):
+    for pull, found in decide_each(lambda it: (it, fingerprint_of(context, it)), unread):
         if found:
             group = FingerprintKey(pull.key.repo, found.done)
             known[pull.key] = replace(known[pull.key], lookalikes=group)
@@ -45,7 +40,7 @@ def with_footprints(snapshot: Snapshot, before: Snapshot, facts: Facts) -> Snaps
 
 
 def _searched(snapshot: Snapshot) -> list[Pull]:
-    """A repository with one branch for all channels has no twins."""
+    """The pull requests that can be twins. A repository with one branch for all has none."""
     channels = snapshot.project.channels.values()
     found: list[Pull] = []
     for repo in snapshot.project.repos:
@@ -87,15 +82,13 @@ def fingerprint_of(context: CheckContext, pull: Pull) -> Fingerprint | None:
     return None if isinstance(found, Unreadable) else found
 
 
-def find_live_lookalikes(context: CheckContext, pull: Pull) -> list[PullKey]:
-    """For each other channel's branch, the oldest pull request that makes the very same change."""
-    return find_lookalikes(context, pull, partial(is_live, context))
-
-
 def find_lookalikes(
-    context: CheckContext, pull: Pull, counts: Callable[[PullKey], bool]
+    context: CheckContext, pull: Pull, counts: Callable[[CheckContext, PullKey], bool] = is_live
 ) -> list[PullKey]:
-    """Like `found_by_content`, among the pull requests that `counts` accepts."""
+    """For each other channel's branch, the oldest pull request that makes the very same change.
+
+    It must be one that `counts` accepts, which by default means a live one.
+    """
     snapshot, own = context.snapshot, context.target(pull)
     context.read.add(pull.key)
     footprint = snapshot.footprints.get(pull.key)
@@ -104,16 +97,11 @@ def find_lookalikes(
     context.read.add(footprint.lookalikes)
     found = {}
     for key in snapshot.pulls_by_lookalikes[footprint.lookalikes]:
-        target_branch = context.target_branch(key)
-        if (
-            target_branch is None
-            or target_branch == own
-            or target_branch in found
-            or not context.project.channels_of(target_branch)
-        ):
+        there = context.target_branch(key)
+        if there is None or there == own or there in found:
             continue
-        if counts(key):
-            verdict = verify_twins(context, TwinSets(own, target_branch, (pull.key,), (key,)))
+        if context.project.channels_of(there) and counts(context, key):
+            verdict = verify_twins(context, TwinSets(own, there, (pull.key,), (key,)))
             if verdict and not verdict.surpluses:
-                found[target_branch] = key
+                found[there] = key
     return list(found.values())

@@ -1,4 +1,4 @@
-"""What git is asked about twins."""
+"""The questions that are asked of git about twins, and their answers."""
 
 from dataclasses import dataclass
 
@@ -9,7 +9,7 @@ from rules.keys import RepoId, Sha
 
 @dataclass(frozen=True, slots=True)
 class FingerprintKey:
-    """The pull requests that have this fingerprint."""
+    """Names the group of pull requests that have one fingerprint."""
 
     repo: RepoId
     fingerprint: str
@@ -17,6 +17,8 @@ class FingerprintKey:
 
 @dataclass(frozen=True, slots=True)
 class Footprint:
+    """What a snapshot keeps of a pull request's content, to find its twin without a search."""
+
     paths: frozenset[str]
     """Without fragments."""
     lookalikes: FingerprintKey | None = None
@@ -40,13 +42,15 @@ class UnmatchedHunk:
 class Surplus:
     """What one change has, and the other side lacks."""
 
-    strays: tuple[UnmatchedHunk, ...] = ()
+    unmatched: tuple[UnmatchedHunk, ...] = ()
     """Only the first few."""
     count: int = 0
 
 
 @dataclass(frozen=True, slots=True)
 class TwinComparison:
+    """How two sets of twins differ."""
+
     surpluses: tuple[Surplus, ...]
     """One for each original, then one for each copy."""
     expected: tuple[str, ...] = ()
@@ -74,7 +78,7 @@ class CompareTwins(Question[TwinComparison | Unreadable]):
 
 @dataclass(frozen=True, slots=True)
 class Fingerprint:
-    """Equal for changes that gain and lose the same lines in the same files."""
+    """A digest that is equal for changes that gain and lose the same lines in the same files."""
 
     done: str
     undone: str
@@ -83,6 +87,8 @@ class Fingerprint:
 
 @dataclass(frozen=True, slots=True)
 class FingerprintOf(Question[Fingerprint | Unreadable]):
+    """A change's fingerprint, without the ignored files."""
+
     change: Change
     ignored: tuple[str, ...] = ()
 
@@ -98,6 +104,8 @@ class ChangesLines(Question[bool | Unreadable]):
 
 @dataclass(frozen=True, slots=True)
 class RevertedChange:
+    """A change, and the commits that reverted it."""
+
     change: Change
     by: tuple[Sha, ...]
 

@@ -1,4 +1,4 @@
-"""A request to open twins, and what came of it. These are stored."""
+"""The stored form of a request to open twins, and of its results."""
 
 from dataclasses import dataclass
 from enum import StrEnum
@@ -10,6 +10,8 @@ MOST_COMMITS = 250
 
 @dataclass(frozen=True, slots=True)
 class TwinRequest:
+    """A request to port changes from one channel to another."""
+
     marker: str
     """Names the occasion, in letters, digits and `-`."""
     changes: tuple[ChangeKey, ...]
@@ -23,12 +25,16 @@ class TwinRequest:
 
 @dataclass(frozen=True, slots=True)
 class TwinStep:
+    """One change of a request, in its turn."""
+
     key: ChangeKey
     after: ChangeKey | None = None
     """An earlier change of the request, on whose twin this one's is stacked."""
 
 
 class TwinResult(StrEnum):
+    """Whether a twin was opened, or why not."""
+
     OPENED = "opened"
     UPDATED = "updated"
     CURRENT = "current"
@@ -71,7 +77,7 @@ class TwinConflict:
     head: Sha
     commits: tuple[Sha, ...]
     replaces: Sha | None = None
-    """The bot's earlier port, which a push would replace."""
+    """The bot's earlier push, which a new one would replace."""
     collides_with: tuple[ChangeKey, ...] = ()
     """Changes of the target."""
     builds_on: tuple[ChangeKey, ...] = ()
@@ -80,6 +86,8 @@ class TwinConflict:
 
 @dataclass(frozen=True, slots=True)
 class TwinOutcome:
+    """What came of porting one change."""
+
     key: ChangeKey
     result: TwinResult
     twins: tuple[ChangeKey, ...] = ()
@@ -95,6 +103,8 @@ class TwinOutcome:
 
 @dataclass(frozen=True, slots=True)
 class TwinProgress:
+    """A request's steps, and the outcomes so far."""
+
     steps: tuple[TwinStep, ...]
     outcomes: tuple[TwinOutcome, ...] = ()
 

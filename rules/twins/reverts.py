@@ -1,4 +1,4 @@
-"""What a channel has reverted: its twin waits, and so does a sync that would bring it back."""
+"""Blocks a pull request whose twin was reverted, and a sync that would undo a revert."""
 
 from collections.abc import Iterable, Sequence
 
@@ -28,7 +28,7 @@ from rules.vocabulary import RuleKind
 
 
 def check_reverted_twins(context: CheckContext, pull: Pull) -> list[Finding]:
-    """Its own twins, and those of the pull requests whose commits it would land."""
+    """Check its own twins, and those of the pull requests whose commits it would land."""
     here = context.target(pull)
 
     def judge(pair: tuple[ChangeKey, ChangeKey]) -> Finding | None:
@@ -52,7 +52,7 @@ def check_reverted_twins(context: CheckContext, pull: Pull) -> list[Finding]:
 
 
 def check_undone_reverts(context: CheckContext, pull: Pull) -> list[Finding]:
-    """The reverts on its branch that the commits which it brings from another would undo."""
+    """Check whether the commits that it brings from another branch would undo a revert here."""
     here = context.target(pull)
     tip, own = context.tip(here), context.facts[OwnCommits(context.change_of(pull))]
     if tip is None or isinstance(own, Unreadable) or not own:
@@ -100,10 +100,9 @@ def _reverts_of(context: CheckContext, key: ChangeKey, branch: Branch) -> tuple[
 
 
 def _has_vanished(context: CheckContext, key: ChangeKey, branch: Branch) -> bool:
-    """A force push took it off the branch, and it is not there in another form."""
-    return content_presence(context, key, branch).state is PresenceState.VANISHED and not is_live(
-        context, key
-    )
+    """Whether a force push took it off the branch, and it is not there in another form."""
+    state = content_presence(context, key, branch).state
+    return state is PresenceState.VANISHED and not is_live(context, key)
 
 
 def _landed_twins(context: CheckContext, key: ChangeKey) -> list[ChangeKey]:
@@ -111,11 +110,8 @@ def _landed_twins(context: CheckContext, key: ChangeKey) -> list[ChangeKey]:
     found: list[ChangeKey] = []
     seen, todo = {context.target_branch(key)}, [key]
     while todo:
-        groups = {
-            target_branch: g
-            for target_branch, g in twins_of(context, todo.pop()).items()
-            if target_branch not in seen
-        }
+        declared = twins_of(context, todo.pop())
+        groups = {branch: group for branch, group in declared.items() if branch not in seen}
         seen.update(groups)
         for twin in sorted((twin for group in groups.values() for twin in group), key=sort_key):
             pull = context.pull(twin)
@@ -132,7 +128,7 @@ def _undeclared(context: CheckContext, pull: Pull) -> list[ChangeKey]:
         if membership.channel(channel.name).promotes_to == context.channel.name
     }
 
-    def counts(key: PullKey) -> bool:
+    def counts(context: CheckContext, key: PullKey) -> bool:
         other = context.pull(key)
         return other is not None and other.has_merged and other.base in upstream
 
@@ -147,13 +143,13 @@ def _has_followed(
     here: Branch,
     there: Branch,
 ) -> bool:
-    """This side is what the other became: the mended change, or with twins of the reverts."""
+    """Whether this side followed the revert: it is the mended change, or has the reverts' twins."""
     if is_live(context, twin):
         return set(reverts) <= _ported_commits(context, here, there)
-    pairing = find_twin_sets(context, key, here, there, is_live)
-    if not pairing.theirs or any((p := context.pull(it)) and p.is_open for it in pairing.theirs):
+    sets = find_twin_sets(context, key, here, there, is_live)
+    if not sets.theirs or any((p := context.pull(it)) and p.is_open for it in sets.theirs):
         return False
-    verified = verify_twins(context, pairing)
+    verified = verify_twins(context, sets)
     return verified is not None and key not in verified.surpluses
 
 

@@ -1,4 +1,4 @@
-"""Twins are compared as sets: all that declarations connect between two branches."""
+"""Compares twins as sets: all the changes that declarations connect between two branches."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -13,17 +13,21 @@ from rules.vocabulary import Likeness
 
 @dataclass(frozen=True, slots=True)
 class TwinSets:
+    """The changes on two branches that are compared with each other."""
+
     here: Branch
     there: Branch
     ours: tuple[ChangeKey, ...]
     theirs: tuple[ChangeKey, ...]
     adapted: frozenset[ChangeKey] = frozenset()
-    partial: frozenset[ChangeKey] = frozenset()
-    """The ends of the declarations that say so."""
+    explained: frozenset[ChangeKey] = frozenset()
+    """The ends of the declarations that say `adapted`, and of those that say it or `partial`."""
 
 
 @dataclass(frozen=True, slots=True)
 class TwinVerification:
+    """How two sets of twins differ, by change."""
+
     surpluses: Mapping[ChangeKey, Surplus]
     """Only the changes that have a hunk which the other side lacks."""
     expected: tuple[str, ...]
@@ -37,47 +41,38 @@ def find_twin_sets(
     there: Branch,
     counts: Callable[[CheckContext, ChangeKey], bool],
 ) -> TwinSets:
-    """`key` is aimed at `here`. Of the others, only those that `counts` accepts take part."""
-    aims, todo = {key: here}, [key]
+    """The sets around `key`, which is for `here`. Others take part if `counts` accepts them."""
+    targets, todo = {key: here}, [key]
     marked: dict[Likeness, set[ChangeKey]] = {likeness: set() for likeness in Likeness}
     while todo:
         one = todo.pop()
-        across = there if aims[one] == here else here
+        across = there if targets[one] == here else here
         for twin, likeness in twins_of(context, one).get(across, {}).items():
-            if twin not in aims and counts(context, twin):
-                aims[twin] = across
+            if twin not in targets and counts(context, twin):
+                targets[twin] = across
                 todo.append(twin)
-            if twin in aims:
+            if twin in targets:
                 marked[likeness] |= {one, twin}
-    ours, theirs = (
-        tuple(
-            sorted(
-                (each for each, target_branch in aims.items() if target_branch == side),
-                key=sort_key,
-            )
-        )
-        for side in (here, there)
-    )
-    adapted, partial = frozenset(marked[Likeness.ADAPTED]), frozenset(marked[Likeness.PARTIAL])
-    return TwinSets(here, there, ours, theirs, adapted, partial)
+    keys = sorted(targets, key=sort_key)
+    ours, theirs = (tuple(it for it in keys if targets[it] == side) for side in (here, there))
+    adapted = frozenset(marked[Likeness.ADAPTED])
+    return TwinSets(here, there, ours, theirs, adapted, adapted | marked[Likeness.PARTIAL])
 
 
-def verify_twins(context: CheckContext, pairing: TwinSets) -> TwinVerification | None:
-    """None if some of it cannot be read. Both sides must have a member."""
+def verify_twins(context: CheckContext, sets: TwinSets) -> TwinVerification | None:
+    """Compare the sets, which must both have a member. None if some of it cannot be read."""
     # The older side is the original. Its hunks need no copy where the copies' branch has them.
-    sides = sorted((pairing.ours, pairing.theirs), key=lambda side: sort_key(side[0]))
+    sides = sorted((sets.ours, sets.theirs), key=lambda side: sort_key(side[0]))
     originals, copies = (_changes(context, side) for side in sides)
     if originals is None or copies is None:
         return None
-    repo, branches = pairing.here.repo, (pairing.here, pairing.there)
+    repo, branches = sets.here.repo, (sets.here, sets.there)
     ignored = {glob for branch in branches for glob in ignored_paths(context, branch)}
     expected = expected_differences(context, *branches)
     keys = (*sides[0], *sides[1])
     numbers = tuple(key.number if isinstance(key, PullKey) else None for key in keys)
-    found = context.facts[
-        CompareTwins(repo, originals, copies, tuple(sorted(ignored)), expected, numbers)
-    ]
-    if isinstance(found, Unreadable):
+    question = CompareTwins(repo, originals, copies, tuple(sorted(ignored)), expected, numbers)
+    if isinstance(found := context.facts[question], Unreadable):
         return None
     owned = zip(keys, found.surpluses, strict=True)
     surpluses = {key: surplus for key, surplus in owned if surplus.count}

@@ -1,4 +1,4 @@
-"""Changes as sums of lines, so that sets of them can be added up and subtracted."""
+"""Counts the lines that changes gain and lose, so that sets of them can be added and subtracted."""
 
 from collections import Counter
 from collections.abc import Iterable, Sequence

@@ -8,8 +8,8 @@ from bot.query.driver import run_decision
 from bot.report.audit.blocks import as_text
 from bot.report.audit.document import audit_blocks, audit_comment
 from bot.store.audits import make_storable
-from rules.audit.blame import FileBlame, KnownSteps, blame_files
-from rules.audit.comparison import AuditStatus, BranchPair, FileDifference, compare_branches
+from rules.audit.blame import FileDifference, KnownSteps, blame_files
+from rules.audit.comparison import AuditStatus, BranchPair, compare_branches
 from rules.audit.questions import FileEdit
 from rules.audit.record import Audit, RepoAudit, RepoLabel
 from rules.keys import PullKey
@@ -77,7 +77,7 @@ async def test_a_line_that_the_target_never_had_is_always_traced_to_its_commit(t
     assert [each.path for each in comparison.differences] == list(repo.changes("main", "beta"))
     assert comparison.untraced == []
     lacking = {
-        row.commit: row.files for row in comparison.rows if row.standing is AuditStatus.LACKING
+        row.commit: row.files for row in comparison.rows if row.status is AuditStatus.LACKING
     }
     new = [at for at, line in lines.content["beta"].items() if line not in lines.seen_on_main]
     assert new
@@ -109,9 +109,9 @@ def audit_with(*differences, plan=()):
 
 
 def test_a_file_that_no_step_touched_is_listed_as_untraced():
-    assert blame_files([FileEdit("x", "1", "2", (1,), (2,))], [], [], KnownSteps((), ())) == {
-        "x": FileBlame((), ())
-    }
+    assert blame_files([FileEdit("x", "1", "2", (1,), (2,))], [], [], KnownSteps((), ())) == [
+        FileDifference("x", (), ())
+    ]
     assert stable(as_text(audit_blocks(audit_with(FileDifference("x", (), ()))))) == snapshot("""\
 Audit: `beta` against `main`
 ============================

@@ -92,7 +92,7 @@ class Counting(Effects):
 @pytest.fixture
 def on_mirror(repo, tmp_path):
     """Asks about many PRs on a partial mirror. Gives their states, and the git commands run."""
-    effects, memory = Counting(), GitCache()
+    effects, cache = Counting(), GitCache()
     mirrors = Mirrors(tmp_path / "mirrors", Clock(), effects)
 
     async def repositories(_):
@@ -101,7 +101,7 @@ def on_mirror(repo, tmp_path):
     async def states(heads):
         effects.actions.clear()
         questions = [PresenceOn(Change(1, head, repo["base"]), repo["main"]) for head in heads]
-        found = await content_answerers(repositories, memory)[PresenceOn](questions)
+        found = await content_answerers(repositories, cache)[PresenceOn](questions)
         return [each.state for each in found], list(effects.actions)
 
     return states
@@ -153,7 +153,7 @@ async def test_answers_are_the_same_when_the_diffs_outgrow_the_budget(repo):
     heads = [repo.commit("pr", {name: numbered(name, l5="x")}, on="base") for name in "abc"]
     repo.pick("main", heads[0])
     repo.revert("main", repo.pick("main", heads[1]))
-    inquiry = PresenceChecker(repo.open(), memory=GitCache(megabytes=0))
+    inquiry = PresenceChecker(repo.open(), cache=GitCache(megabytes=0))
     found = await inquiry.landed(heads, repo["base"], repo["main"])
     assert [each.state for each in found] == [
         PresenceState.PRESENT,

@@ -1,1 +1,1 @@
-"""The words of an audit, for GitHub, the terminal and the web."""
+"""Renders an audit for GitHub, the terminal and the web."""

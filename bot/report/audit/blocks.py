@@ -1,4 +1,4 @@
-"""A report as blocks of inline Markdown, which can be laid out for GitHub or for a terminal."""
+"""Lays out a report's blocks for GitHub or for a terminal. Their text is inline Markdown."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -11,29 +11,36 @@ _WIDEST_COLUMN = 60
 
 @dataclass(frozen=True, slots=True)
 class Heading:
+    """A section's title."""
+
     level: int
     words: str
 
 
 @dataclass(frozen=True, slots=True)
 class Bullets:
+    """A bulleted list."""
+
     items: Sequence[str]
 
 
 @dataclass(frozen=True, slots=True)
 class TableBlock:
+    """A table with a header row."""
+
     header: Sequence[str]
     rows: Sequence[Sequence[str]]
 
     def without_empty_columns(self) -> "TableBlock":
         used = [at for at in range(len(self.header)) if any(row[at] for row in self.rows)]
-        return TableBlock(
-            [self.header[at] for at in used], [[r[at] for at in used] for r in self.rows]
-        )
+        header, *rows = ([row[at] for at in used] for row in (self.header, *self.rows))
+        return TableBlock(header, rows)
 
 
 @dataclass(frozen=True, slots=True)
 class CodeBlock:
+    """A fenced block of code."""
+
     language: str
     content: str
 

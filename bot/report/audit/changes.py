@@ -1,10 +1,17 @@
-"""One repository's section of an audit: its tips, its changes, and its files."""
+"""Renders one repository's sections of an audit: its tips, its changes, and its files."""
 
 import re
 from collections.abc import Sequence
 
 from bot.report.audit.blocks import Block, Bullets, Heading, TableBlock
-from bot.report.audit.references import abridged, commit, commits, ref, repo_label, unlinked
+from bot.report.audit.references import (
+    abridged,
+    commit,
+    commits,
+    ref,
+    repo_name,
+    unlinked,
+)
 from bot.report.markdown import code, counted, link, text
 from rules.audit.comparison import AuditStatus
 from rules.audit.record import (
@@ -42,16 +49,16 @@ def changes_section(audit: Audit, part: RepoAudit) -> list[Block]:
     source, target = code(part.source_name), code(part.target_name)
     relation = "is an ancestor" if part.ancestor else "is not an ancestor"
     blocks: list[Block] = [
-        Heading(2, f"Changes in {text(repo_label(audit, part.repo).name)}"),
+        Heading(2, f"Changes in {repo_name(audit, part.repo)}"),
         f"{source} is at {commit(audit, part.repo, part.source)}. {target} is at "
         f"{commit(audit, part.repo, part.target)}, which {relation} of it.",
     ]
-    settled = [entry for entry in part.entries if not entry.is_lacking]
+    not_needed = [entry for entry in part.entries if not entry.is_lacking]
     tables = {
         f"What {code(audit.target)} lacks": _lacking(audit, part),
         "What nets to nothing": TableBlock(
             ("Change", "Why", "Summary"),
-            [(ref(audit, e.key), _why_settled(audit, e), _summary(e)) for e in settled],
+            [(ref(audit, e.key), _why_not_needed(audit, e), _summary(e)) for e in not_needed],
         ),
         f"What only {code(audit.target)} has": TableBlock(
             ("Commit", "Summary"),
@@ -85,9 +92,8 @@ def _lacking(audit: Audit, part: RepoAudit) -> TableBlock:
         )
         for entry in part.lacking
     ]
-    return TableBlock(
-        ("Change", "Commit", "Author", "State", "Files", "Twins", "Needs", "Summary"), rows
-    )
+    header = ("Change", "Commit", "Author", "State", "Files", "Twins", "Needs", "Summary")
+    return TableBlock(header, rows)
 
 
 def _twins(audit: Audit, entry: AuditEntry) -> str:
@@ -101,10 +107,10 @@ def _links(audit: Audit, links: Sequence[LinkedChange]) -> str:
 
 
 def _summary(entry: AuditEntry) -> str:
-    said = [text(entry.summary or entry.title, 300)]
+    body = [text(entry.summary or entry.title, 300)]
     if entry.proofs:
-        said.append(f"*Evidence:* {abridged([_proof(proof) for proof in entry.proofs], 3)}")
-    return " · ".join([*said, *map(_remark, entry.remarks)])
+        body.append(f"*Evidence:* {abridged([_proof(proof) for proof in entry.proofs], 3)}")
+    return " · ".join([*body, *map(_note, entry.notes)])
 
 
 def _proof(proof: str) -> str:
@@ -113,18 +119,18 @@ def _proof(proof: str) -> str:
     return text(proof, 200)
 
 
-def _remark(remark: AuditNote) -> str:
-    return f"*Note by {text(remark.by)}:* {text(remark.text)}"
+def _note(note: AuditNote) -> str:
+    return f"*Note by {text(note.by)}:* {text(note.text)}"
 
 
 def _mention(audit: Audit, mention: MentionedPull) -> str:
-    said = f"{ref(audit, mention.key)} {text(mention.title, 120)}, by {text(mention.author, 40)}"
-    return " · ".join([said, *map(_remark, mention.remarks)])
+    body = f"{ref(audit, mention.key)} {text(mention.title, 120)}, by {text(mention.author, 40)}"
+    return " · ".join([body, *map(_note, mention.notes)])
 
 
-def _why_settled(audit: Audit, entry: AuditEntry) -> str:
+def _why_not_needed(audit: Audit, entry: AuditEntry) -> str:
     repo, target = entry.key.repo, code(audit.target)
-    match entry.standing:
+    match entry.status:
         case AuditStatus.SYNC:
             kept = f", but {counted(len(entry.files), 'file')} kept apart" if entry.files else ""
             return f"a sync from {target}{kept}"
@@ -138,18 +144,14 @@ def _why_settled(audit: Audit, entry: AuditEntry) -> str:
         case AuditStatus.ARRIVED if entry.evidence:
             where = _links(audit, entry.twins) or commits(audit, repo, entry.matches)
             return f"{target} {_ARRIVALS[entry.evidence]}" + (f": {where}" if where else "")
-    return (
-        "changes nothing"
-        if entry.state is PresenceState.UNKNOWN
-        else "none of its lines differ now"
-    )
+    is_empty = entry.state is PresenceState.UNKNOWN
+    return "changes nothing" if is_empty else "none of its lines differ now"
 
 
 def files_section(audit: Audit, part: RepoAudit) -> list[Block]:
     if not part.differences:
         return []
     keys: dict[Sha, ChangeKey] = {sha: e.key for e in part.entries for sha in e.commits}
-
     remaining = set(part.remaining)
 
     def traced(shas: Sequence[Sha]) -> str:
@@ -168,5 +170,5 @@ def files_section(audit: Audit, part: RepoAudit) -> list[Block]:
     ]
     sides = (f"Changed on {code(name)}" for name in (audit.source, audit.target))
     header = ("File", *sides, "Note", "After the plan")
-    title = f"Files that differ in {text(repo_label(audit, part.repo).name)}"
+    title = f"Files that differ in {repo_name(audit, part.repo)}"
     return [Heading(2, title), TableBlock(header, rows).without_empty_columns()]

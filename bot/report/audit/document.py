@@ -1,10 +1,10 @@
-"""An audit from its verdict to its plan."""
+"""Renders a whole audit, from its verdict to its plan."""
 
 from bot.report.audit.blocks import Block, Bullets, CodeBlock, Heading, as_markdown
 from bot.report.audit.changes import changes_section, files_section
 from bot.report.audit.findings import findings_section
-from bot.report.audit.references import files, repo_label
-from bot.report.markdown import GITHUB_TEXT_BYTES, code, counted, listed, text, truncate
+from bot.report.audit.references import files, repo_label, repo_name
+from bot.report.markdown import GITHUB_TEXT_BYTES, code, counted, listed, truncate
 from rules.audit.record import Audit, RepoAudit
 from rules.keys import ChangeKey, PullKey
 from rules.plans.plan import FENCE, Plan, PlanStep, plan_to_yaml
@@ -18,7 +18,7 @@ def audit_blocks(audit: Audit) -> list[Block]:
 
 
 def audit_comment(audit: Audit, rest_url: str | None, limit: int = GITHUB_TEXT_BYTES) -> str:
-    """Where it is too long, the lists of files go first, and the verdict and the plan stay."""
+    """The audit as a comment. If it is too long, lists of files go; the verdict and plan stay."""
     body, ending = as_markdown(_body(audit)), "\n\n" + as_markdown(_ending(audit))
     room = limit - len(ending.encode())
     if room >= limit // 2:
@@ -39,7 +39,7 @@ def _body(audit: Audit) -> list[Block]:
     for part in compared:
         blocks += changes_section(audit, part)
     if audit.shared:
-        shared = [f"{text(repo_label(audit, b.repo).name)}: {code(b.name)}" for b in audit.shared]
+        shared = [f"{repo_name(audit, b.repo)}: {code(b.name)}" for b in audit.shared]
         blocks += [Heading(2, "Shared branches"), "Both channels use these.", Bullets(shared)]
     for part in compared:
         blocks += files_section(audit, part)
@@ -64,14 +64,14 @@ def _verdict(audit: Audit) -> str:
     }
     kinds = [words for words, count in shares.items() if count]
     counts = listed([f"{shares[words]:,} {words}" for words in kinds])
-    said = f": {counts}" if len(kinds) > 1 else f", {kinds[0]}"
-    return f"**{head}.** {counted(len(every), 'file differs', 'files differ')}{said}."
+    body = f": {counts}" if len(kinds) > 1 else f", {kinds[0]}"
+    return f"**{head}.** {counted(len(every), 'file differs', 'files differ')}{body}."
 
 
 def _withheld(audit: Audit) -> list[Block]:
     if not audit.withheld:
         return []
-    names = listed([text(repo_label(audit, repo).name) for repo in audit.withheld])
+    names = listed([repo_name(audit, repo) for repo in audit.withheld])
     return [
         f"Left out, as this repository is public: {names}. For all of the audit, comment "
         "`/merge-train audit` in an issue of a private repository."
@@ -103,7 +103,7 @@ def _ending(audit: Audit) -> list[Block]:
 
 def _remaining(audit: Audit, part: RepoAudit) -> str:
     count = counted(len(part.remaining), "file")
-    return f"{count} in {text(repo_label(audit, part.repo).name)}: {files(part.remaining, _MOST_REMAINING)}"
+    return f"{count} in {repo_name(audit, part.repo)}: {files(part.remaining, _MOST_REMAINING)}"
 
 
 def as_plan(audit: Audit) -> Plan:

@@ -1,9 +1,9 @@
-"""An audit's findings: for each kind, what it means, what to do, and where."""
+"""Renders an audit's findings: for each kind, what it means, what to do, and where."""
 
 from itertools import groupby
 
 from bot.report.audit.blocks import Block, Bullets, Heading
-from bot.report.audit.references import abridged, commits, files, ref, repo_label
+from bot.report.audit.references import abridged, commits, files, ref, repo_name
 from bot.report.markdown import code, counted, text
 from rules.audit.findings import AuditCode, AuditFinding, list_findings
 from rules.audit.record import Audit, AuditObstacle, LeftOut
@@ -82,19 +82,15 @@ _WORDS = {
 def findings_section(audit: Audit) -> list[Block]:
     found = list_findings(audit)
     blocks: list[Block] = [Heading(2, "Findings")] if found else []
-    words = {
-        "source": code(audit.source),
-        "target": code(audit.target),
-        "port": "`/merge-train port` in the audit's issue opens the twins."
-        if audit.of_channels
-        else "Open a pull request for each that is still wanted.",
-        "accept": " If it is, say so of the sync: `/merge-train #N twin none (why)`."
-        if audit.of_channels
-        else "",
-    }
-    for concern, group in groupby(found, lambda finding: finding.code):
+    port, accept = "Open a pull request for each that is still wanted.", ""
+    if audit.of_channels:
+        port = "`/merge-train port` in the audit's issue opens the twins."
+        accept = " If it is, say so of the sync: `/merge-train #N twin none (why)`."
+    source, target = code(audit.source), code(audit.target)
+    words = {"source": source, "target": target, "port": port, "accept": accept}
+    for kind, group in groupby(found, lambda finding: finding.code):
         findings = list(group)
-        one, many, advice = (each.format(**words) for each in _WORDS[concern])
+        one, many, advice = (each.format(**words) for each in _WORDS[kind])
         items = [_item(audit, finding) for finding in findings[:_MOST_LISTED]]
         if len(findings) > _MOST_LISTED:
             items.append(f"and {len(findings) - _MOST_LISTED:,} more")
@@ -110,10 +106,9 @@ def _item(audit: Audit, finding: AuditFinding) -> str:
         change, by = (commits(audit, finding.repo, it) for it in ([undone.commit], undone.reverts))
         return f"{ref(audit, finding.key)} brought {change} back to {line}, which {by} had reverted"
     if finding.key is not None:
-        said = f"{ref(audit, finding.key)} {text(finding.title, 120)}".rstrip()
-        return f"{said}: {files(finding.files, 2)}" if finding.files else said
-    name = text(repo_label(audit, finding.repo).name)
-    return f"{name}: {files(finding.files) or _obstacle(audit, finding)}"
+        body = f"{ref(audit, finding.key)} {text(finding.title, 120)}".rstrip()
+        return f"{body}: {files(finding.files, 2)}" if finding.files else body
+    return f"{repo_name(audit, finding.repo)}: {files(finding.files) or _obstacle(audit, finding)}"
 
 
 def _left_out(audit: Audit, left: LeftOut) -> str:

@@ -1,4 +1,4 @@
-"""How an audit names changes, commits and files."""
+"""Renders an audit's references to repositories, changes, commits and files."""
 
 from collections.abc import Sequence
 
@@ -11,6 +11,10 @@ _ELSEWHERE = RepoLabel("another repository")
 
 def repo_label(audit: Audit, repo: RepoId) -> RepoLabel:
     return audit.places.get(repo, _ELSEWHERE)
+
+
+def repo_name(audit: Audit, repo: RepoId) -> str:
+    return text(repo_label(audit, repo).name)
 
 
 def ref(audit: Audit, key: ChangeKey) -> str:
@@ -33,7 +37,7 @@ def commits(audit: Audit, repo: RepoId, shas: Sequence[Sha]) -> str:
 
 
 def unlinked(key: ChangeKey) -> str:
-    """For long lists within one repository's section."""
+    """A short reference with no link, for long lists within one repository's section."""
     return code(f"#{key.number}" if isinstance(key, PullKey) else key.sha[:8])
 
 

@@ -1,4 +1,4 @@
-"""Answers to the audit's commands."""
+"""Replies to the audit's commands, in comments and on the command line."""
 
 from collections.abc import Sequence
 

@@ -151,7 +151,7 @@ async def _unknown_pull_numbers(
 ) -> set[int]:
     """The numbers in subjects that name no pull request here. Only lacking ones are looked up."""
     copied = {key.number for key in context.snapshot.pulls if key.repo == repo}
-    named = {row.pr for row in comparison.rows if row.pr and row.standing is AuditStatus.LACKING}
+    named = {row.pr for row in comparison.rows if row.pr and row.status is AuditStatus.LACKING}
     newest = max(copied, default=0)
     asked = sorted(number for number in named - copied if number < newest)
     # Those that exist are stored, and the lane then looks again.

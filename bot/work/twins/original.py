@@ -21,7 +21,7 @@ async def extents(
     """The changes are of one repository."""
     repo = changes[0].repo
     with context.resolver.git_cache.history(repo) as history:
-        return await history.extents(context.resolver.mirror(repo), changes)
+        return await history.commit_ranges(context.resolver.mirror(repo), changes)
 
 
 async def extent(context: ProjectContext, change: Change) -> CommitRange:
