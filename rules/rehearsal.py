@@ -4,10 +4,9 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
-from itertools import compress
 
 from rules.content import Unreadable
-from rules.facts import Facts, decide_each
+from rules.facts import Facts, decide_each, decide_filter
 from rules.keys import Sha
 from rules.presence.edits import Diff, LineEdit
 from rules.presence.questions import FileAt, LinesBetween
@@ -73,7 +72,7 @@ def find_collisions(
         return any(decide_each(lambda path: _collides_in(facts, path, commits), files))
 
     merged = [step for step in earlier if step.outcome is RehearsalOutcome.MERGED]
-    return tuple(step.part for step in compress(merged, decide_each(collides, merged)))
+    return tuple(step.part for step in decide_filter(collides, merged))
 
 
 def _collides_in(facts: Facts, path: str, commits: Sequence[Sha]) -> bool:
@@ -120,8 +119,7 @@ def find_resolution(
     `own` holds the messages of the part's commits, and `net` its diffs in the conflicted files.
     """
     subjects = set(map(_subject, own.values()))
-    named = list(own)
-    named += [rf"\A[^\n]*(?<![\w/])#{part.pr}\b"] if part.pr else []
+    named = [*own, rf"\A[^\n]*(?<![\w/])#{part.pr}\b"] if part.pr else list(own)
     wanted = _new_words(net)
 
     def likeness(candidate: PossibleResolution) -> float:

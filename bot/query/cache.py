@@ -19,7 +19,16 @@ from rules.presence.commit_range import CommitRange, find_commit_range
 from rules.presence.edits import Diff
 from rules.presence.graph import CommitGraph, CommitSet
 
+MEGABYTES = 48
+"""Roughly what a server may keep: half for histories, the rest for diffs and answers.
+
+A search may hold as much again while it runs.
+"""
+
 _COMMITS_PER_PROCESS = 2000
+_TIPS_PER_CHANGE = 4
+_BYTES_PER_ITEM = 250
+_BYTES_PER_LINE = 150
 
 
 class RepoHistory:
@@ -68,17 +77,6 @@ class RepoHistory:
             else find_commit_range(change, self.graph)
             for change in changes
         ]
-
-
-MEGABYTES = 48
-"""Roughly what a server may keep: half for histories, the rest for diffs and answers.
-
-A search may hold as much again while it runs.
-"""
-
-_TIPS_PER_CHANGE = 4
-_BYTES_PER_ITEM = 250
-_BYTES_PER_LINE = 150
 
 
 @dataclass(frozen=True, slots=True)

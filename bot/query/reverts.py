@@ -136,7 +136,7 @@ async def _taken_back(
     own: Sequence[Sequence[FileChange]],
     known: _Diffs,
 ) -> set[str]:
-    """The files in which the merge takes back a line of the branch's own commits, oldest first.
+    """The files in which the merge takes back a line of the branch's `own` commits, oldest first.
 
     Most merges take back none, and then no history need be searched.
     """

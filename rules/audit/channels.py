@@ -3,7 +3,6 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import compress
 
 from rules.audit.comparison import AuditStatus, BranchComparison, BranchPair
 from rules.audit.record import (
@@ -19,7 +18,7 @@ from rules.checks.lineage import lineage_of, lineage_rules
 from rules.checks.locations import locate
 from rules.checks.snapshot import Snapshot
 from rules.content import Change, OwnCommits, PresenceOn, PresenceState, Unreadable
-from rules.facts import decide_each
+from rules.facts import decide_each, decide_filter
 from rules.keys import Branch, ChangeKey, CommitKey, PullKey, Sha, sort_key
 from rules.pulls import Pull
 from rules.twins.backlog import live_twins
@@ -198,4 +197,4 @@ def _vanished(context: CheckContext, promotion: Promotion) -> list[Pull]:
         state = locate(within, pull.key).presence.state
         return state in (PresenceState.VANISHED, PresenceState.PARTIAL)
 
-    return list(compress(merged, decide_each(is_gone, merged)))
+    return decide_filter(is_gone, merged)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from rules.content import Evidence, FileChange
-from rules.facts import Facts, decide_each
+from rules.facts import Facts, decide_each, decide_filter
 from rules.keys import Sha
 from rules.presence.matches import (
     contains_patch,
@@ -156,14 +156,14 @@ def _commits_matching(sought: SoughtChange, patch: Patch) -> list[Sha]:
 def _passing(sought: SoughtChange, test: Callable[[Sha], bool], shas: Iterable[Sha]) -> list[Sha]:
     """The commits that pass the test. An unreadable one fails, and does not stop the search."""
 
-    def tried(commit: Sha) -> Sha | None:
+    def passes(commit: Sha) -> bool:
         try:
-            return commit if test(commit) else None
+            return test(commit)
         except UnreadableAnswer:
             sought.lacked_object = True
-            return None
+            return False
 
-    return list(filter(None, decide_each(tried, shas)))
+    return decide_filter(passes, list(shas))
 
 
 def _by_merging(sought: SoughtChange) -> LandingEvidence | None:

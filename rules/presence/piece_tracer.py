@@ -32,6 +32,7 @@ _RevisionDiffs = list[tuple[FileRevision, Diff]]
 _SHORTEST_MOVE = 20
 """Fewer characters than this turn up elsewhere by chance."""
 _MOST_PAIRS = 10_000
+_MOST_VERSIONS = 6
 _WORD = re.compile(rb"[\w\x80-\xff]+")
 
 
@@ -79,9 +80,6 @@ def _rewordings(own: frozenset[bytes], edit: LineEdit) -> Iterator[bytes]:
         rival = max((likeness(other, reworded) for other in removed - own), default=0)
         if likeness(line, reworded) >= 1 / 2 and likeness(line, reworded) > rival:
             yield reworded
-
-
-_MOST_VERSIONS = 6
 
 
 class PieceTracer:
@@ -135,8 +133,8 @@ class PieceTracer:
             for revision in revisions:
                 weights[revision.commit] += piece.weight
         read = set(nlargest(_MOST_VERSIONS, weights, key=weights.__getitem__))
-        found = decide_each(lambda piece: self._undoer(piece, turns[piece], read), pieces)
-        return {piece: undoer for piece, undoer in zip(pieces, found, strict=True) if undoer}
+        found = decide_each(lambda piece: (piece, self._undoer(piece, turns[piece], read)), pieces)
+        return {piece: undoer for piece, undoer in found if undoer}
 
     def confirm_undoer(self, piece: Piece, undoer: Sha) -> Sha | None:
         """The commit that took it back, unless its lines live on elsewhere."""

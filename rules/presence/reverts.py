@@ -4,10 +4,10 @@ from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
-from itertools import compress, groupby
+from itertools import groupby
 
 from rules.content import FileChange
-from rules.facts import decide_each
+from rules.facts import decide_each, decide_filter
 from rules.keys import Sha
 from rules.presence.edits import significant_lines
 from rules.presence.evidence import LandingEvidence
@@ -65,9 +65,7 @@ class RevertSearch:
             if not self._is_substantial(pieces):
                 return []
             asked = [piece for piece in pieces if piece.file in files]
-            cleared = set(asked) - set(
-                compress(asked, decide_each(self._tracer.may_be_undone, asked))
-            )
+            cleared = set(asked) - set(decide_filter(self._tracer.may_be_undone, asked))
             pieces = [piece for piece in pieces if piece not in cleared]
         return pieces if self._is_substantial(pieces) else []
 
@@ -189,10 +187,9 @@ class RevertSearch:
     def _revert_of(self, patch: Patch) -> Sha | None:
         branch, landed = self._branch, self._tracer.landed
         later = [sha for sha in branch.with_files_of(patch) if branch.follows(sha, landed)]
-        is_revert = decide_each(partial(is_same_patch, branch, patch.inverse()), later)
-        if not any(is_revert):
+        if not (reverts := decide_filter(partial(is_same_patch, branch, patch.inverse()), later)):
             return None
-        *_, revert = compress(later, is_revert)
+        revert = reverts[-1]
         ways = [patch, self._sought.patch] if patch.new in self._landed_in else [patch]
         again = [
             (way, sha)

@@ -1,12 +1,10 @@
 """Decides which changes still need a twin."""
 
-from itertools import compress
-
 from rules.checks.context import CheckContext
 from rules.checks.included_commits import synced_branches
 from rules.checks.lineage import superseding_rules, twins_of
 from rules.checks.locations import is_live, locate
-from rules.facts import decide_each
+from rules.facts import decide_each, decide_filter
 from rules.globs import matches_any
 from rules.keys import Branch, ChangeKey, sort_key
 from rules.project import Channel
@@ -23,7 +21,7 @@ def promoted_to(context: CheckContext) -> Channel | None:
 
 def live_twins(context: CheckContext, key: ChangeKey, branch: Branch) -> list[ChangeKey]:
     declared = sorted(twins_of(context, key).get(branch, ()), key=sort_key)
-    return list(compress(declared, decide_each(lambda twin: is_live(context, twin), declared)))
+    return decide_filter(lambda twin: is_live(context, twin), declared)
 
 
 def is_excused(context: CheckContext, key: ChangeKey, target: Channel) -> bool:

@@ -7,10 +7,10 @@ or that one mends another. Sums cannot see where a line went, so places are chec
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from itertools import chain, compress
+from itertools import chain
 
 from rules.content import TreeEntry
-from rules.facts import Facts, decide_each
+from rules.facts import Facts, decide_each, decide_filter
 from rules.globs import matches_any
 from rules.keys import Sha
 from rules.presence.edits import significant_lines
@@ -118,13 +118,13 @@ class _SetComparer:
 
     def _in_file(self, parts: list[_Part], differs: bool) -> _Unmatched:
         unpaired = dict.fromkeys(_unpaired(parts))
-        excused = self._already_there(list(_by_lines(list(unpaired))))
+        excused = set(decide_filter(self._was_there, list(_by_lines(list(unpaired)))))
         if unmatched := _by_lines([part for part in unpaired if part not in excused]):
             return unmatched
         wrong = self._misplaced(parts, excused)
         # A move adds up to nothing, so it is only now that it turns out to need an excuse.
-        if moved := self._already_there([part for part in wrong if part in unpaired]):
-            excused |= moved
+        if moved := decide_filter(self._was_there, [part for part in wrong if part in unpaired]):
+            excused.update(moved)
             wrong = self._misplaced(parts, excused)
         if not wrong and not excused and (differs or self._replay_differs(parts)):
             wrong = parts
@@ -152,9 +152,6 @@ class _SetComparer:
             return False
         result = read_or_raise(self.facts, Replay(original.old, original.new, copy.old, copy.new))
         return parts[0].path in result.differing
-
-    def _already_there(self, parts: Sequence[_Part]) -> set[_Part]:
-        return set(compress(parts, decide_each(self._was_there, parts)))
 
     def _was_there(self, part: _Part) -> bool:
         """Whether the copies' branch has it anyway, so that no copy could bring it."""

@@ -1,7 +1,6 @@
 """Compares twins' release fragments, apart from their code."""
 
 from dataclasses import dataclass
-from functools import partial
 
 from rules.checks.context import CheckContext, component_of, ignored_paths
 from rules.content import ChangedFiles, FilesUnder, Unreadable
@@ -84,13 +83,9 @@ def _versions(context: CheckContext, twin: ChangeKey, there: Branch) -> dict[str
         return {path: _Version(twin, blob, blob, pull.head) for path, blob in written.items()}
     if tip is None:
         return {}
-    current = decide_each(partial(_blob_at, context, there, tip), written)
+    current = decide_each(lambda path: (path, _blob_at(context, there, tip, path)), written)
     # One that the branch no longer has was released or renamed, and sets no standard.
-    return {
-        path: _Version(twin, blob, now, tip)
-        for (path, blob), now in zip(written.items(), current, strict=True)
-        if now
-    }
+    return {path: _Version(twin, written[path], now, tip) for path, now in current if now}
 
 
 def _blob_at(context: CheckContext, branch: Branch, commit: Sha, path: str) -> Sha | None:
