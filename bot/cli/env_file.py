@@ -37,7 +37,9 @@ def load_environment(env_file: Path | None) -> Mapping[str, str]:
         ) from None
     if len(content) > MAX_BYTES:
         raise BadInput(f"{env_file} is over 1 MiB. Give a file of NAME=value lines.")
-    encoding = "utf-16" if content[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig"
-    text = io.StringIO(content.decode(encoding, errors="replace"))
+    try:
+        text = io.StringIO(content.decode("utf-8-sig"))
+    except UnicodeDecodeError:
+        raise BadInput(f"{env_file} is not UTF-8. Save it as UTF-8.") from None
     written = dotenv_values(stream=text, interpolate=False)
     return {name: value for name, value in [*written.items(), *os.environ.items()] if value}

@@ -222,7 +222,7 @@ _WORDINGS: dict[ProblemCode, Callable[[Problem], str]] = {
         f"This goes past the limit of {p.limit} commands in one comment. Split the comment."
     ),
     ProblemCode.BAD_ENCODING: lambda p: (
-        "This holds bytes that are not text. Remove them, and save the file as UTF-8."
+        "This is not UTF-8, or holds bytes that are not text. Remove those, and save it as UTF-8."
     ),
     ProblemCode.BAD_YAML: _bad_yaml,
     ProblemCode.TOO_MANY_VALUES: lambda p: (

@@ -3,7 +3,7 @@
 import json
 from typing import Any
 
-from rules.config.layout import FILE
+from rules.config.layout import CONFIG_FILE
 
 _DESCRIPTIONS = {
     "version": "The version of this file's format.",
@@ -53,12 +53,15 @@ _DESCRIPTIONS = {
 }
 
 
-def _described(schema: Any) -> Any:
+def _described(schema: Any, definitions: dict[str, Any]) -> Any:
+    """Writes out each `$ref`, and gives each key its description in place of pydantic's title."""
     if isinstance(schema, list):
-        return [_described(each) for each in schema]
+        return [_described(each, definitions) for each in schema]
     if not isinstance(schema, dict):
         return schema
-    described = {key: _described(value) for key, value in schema.items()}
+    if "$ref" in schema:
+        schema = definitions[schema["$ref"].removeprefix("#/$defs/")]
+    described = {key: _described(schema[key], definitions) for key in schema if key != "title"}
     for name, value in described.get("properties", {}).items():
         described["properties"][name] = {"description": _DESCRIPTIONS[name], **value}
     return described
@@ -66,4 +69,6 @@ def _described(schema: Any) -> Any:
 
 def config_schema() -> str:
     header = {"$schema": "http://json-schema.org/draft-07/schema#", "title": "merge-train config"}
-    return json.dumps(header | _described(FILE.schema()), indent=2) + "\n"
+    schema = CONFIG_FILE.json_schema()
+    definitions = schema.pop("$defs")
+    return json.dumps(header | _described(schema, definitions), indent=2) + "\n"

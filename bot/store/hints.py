@@ -11,7 +11,6 @@ from pydantic import (
     BaseModel,
     BeforeValidator,
     Field,
-    ValidationError,
 )
 
 from rules.language.comments import may_contain_command
@@ -85,12 +84,7 @@ class WebhookHint(BaseModel, frozen=True, validate_by_name=True):
 
 def read_hint(payload: bytes) -> WebhookHint:
     """Raises `ValueError` if it is not a payload of GitHub's."""
-    try:
-        return WebhookHint.model_validate_json(payload, by_alias=True, by_name=False)
-    except ValidationError as error:
-        if error.errors()[0]["type"] != "json_invalid":
-            raise
-    # The fast parser refuses a whole payload for one broken character in someone's comment.
+    # Pydantic's own parser refuses a whole payload for one broken character in a comment.
     try:
         return WebhookHint.model_validate(
             json.loads(payload.decode(errors="replace")), by_alias=True, by_name=False

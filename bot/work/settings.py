@@ -133,14 +133,17 @@ def api_url_of(github_url: str) -> str:
 def _read_key_file(path: str) -> str:
     try:
         with Path(path).expanduser().open("rb") as file:
-            content = file.read(65536)
+            return file.read(65536).decode("utf-8-sig")
+    except UnicodeDecodeError:
+        raise BadSettings(
+            "GITHUB_PRIVATE_KEY_FILE is not UTF-8. Save it as UTF-8, or give the .pem file as "
+            "GitHub made it."
+        ) from None
     except (OSError, RuntimeError) as error:
         raise BadSettings(
             f"GITHUB_PRIVATE_KEY_FILE cannot be read: {getattr(error, 'strerror', error)}. "
             "Give the path of the App's .pem file."
         ) from None
-    encoding = "utf-16" if content[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig"
-    return content.decode(encoding, errors="replace")
 
 
 def _private_key(environment: Mapping[str, str]) -> str:

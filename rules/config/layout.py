@@ -1,125 +1,83 @@
-"""Every key of the config file, declared once."""
+"""The keys of the config file.
 
-import re
+Each field of a class in `settings.py` is a key, which is parsed as its type says. So a new key
+under `train:`, `fragments:` or a channel is one new field there. Top-level keys are listed here.
+"""
 
-from rules import globs
+from collections.abc import Mapping
+from dataclasses import is_dataclass
+from enum import Enum
+from typing import Annotated, Any, get_args, get_origin, get_type_hints
+
+from pydantic import TypeAdapter
+
+from rules.config import settings, values
 from rules.config.rule_entries import RULES
-from rules.config.settings import (
-    EVERY_REPO,
-    EnforcementMode,
-    FragmentFormat,
-    LandingMode,
-    MergeMethod,
-    TwinPolicy,
-)
-from rules.config.shapes import (
-    ChannelName,
-    Choice,
-    Converted,
-    Count,
-    Duration,
-    Flag,
-    ListOf,
-    MapOf,
-    Record,
-    RepoKey,
-    Text,
-)
-from rules.language.references import FULL_NAME, NAME
-from rules.problems import ParseError, Problem, ProblemCode
+from rules.config.validation import converted, list_of, map_of, section
+from rules.language.references import NAME
 
 MAX_REPOS = 100
 MAX_CHANNELS = 100
 
-_CLONE_URL = r"https?://[^\s/]+/"
-_REF_PART = r"(?!\.)(?:(?!\.\.|@\{|\.lock(?:/|$))[^\x00-\x20\x7f~^:?*\[\\/])+"
-
-
-def _full_name(text: str) -> str:
-    return re.sub(f"^{_CLONE_URL}", "", text).rstrip("/").removesuffix(".git")
-
-
-def _relative(path: str) -> str:
-    parts = [part for part in path.split("/") if part not in ("", ".")]
-    if ".." in parts or "\\" in path:
-        raise ParseError(Problem(ProblemCode.WRONG_SHAPE, found=path, expected=("path",)))
-    return "/".join(parts)
-
-
-def _glob(pattern: str) -> str:
-    """`docs/` means all that the folder holds."""
-    if len(pattern) > globs.MAX_GLOB_LENGTH:
-        raise ParseError(Problem(ProblemCode.TOO_LONG, limit=globs.MAX_GLOB_LENGTH))
-    return _relative(pattern + "**" if pattern.endswith("/") else pattern)
-
-
-def _in_folder(pattern: str) -> str:
-    pattern = _glob(pattern)
-    if not re.match(r"[^*?\[/]+/", pattern):
-        raise ParseError(Problem(ProblemCode.WRONG_SHAPE, found=pattern, expected=("pattern",)))
-    return pattern
-
-
-_REPOSITORY = Converted(Text("repository", f"(?:{_CLONE_URL})?{FULL_NAME}/?"), _full_name)
-_BRANCH = Converted(
-    Text("branch", rf"(?!-)(?=.{{1,255}}$){_REF_PART}(?:/{_REF_PART})*"),
-    lambda name: name.removeprefix("refs/heads/"),
-)
 # It becomes one part of a candidate's branch name, and one word of a command.
-_NEW_CHANNEL = Text("channel", r"(?!.*\.\.|.*\.lock$)\w(?:[\w.-]{0,98}\w)?")
-_NAMES = ListOf(Text())
-_PATH = Converted(Text("path"), _relative)
-_GLOBS = ListOf(Converted(Text("path"), _glob))
+_NEW_CHANNEL = values.text("channel", r"(?!.*\.\.|.*\.lock$)\w(?:[\w.-]{0,98}\w)?")
+_TYPES: dict[Any, Any] = {
+    str: values.TEXT,
+    bool: values.FLAG,
+    settings.Seconds: values.DURATION,
+    settings.BranchName: values.BRANCH,
+    settings.ChannelName: values.CHANNEL,
+    settings.RepoPath: values.PATH,
+    settings.Glob: values.GLOB,
+    settings.FolderGlob: values.FOLDER_GLOB,
+    settings.FragmentFormat: values.choice((*settings.FragmentFormat, "none")),
+}
 
-_CHANNEL = Record(
-    {
-        "branches": MapOf(RepoKey(), _BRANCH, shared=EVERY_REPO),
-        "promotes_to": ChannelName(),
-        "twins": Choice(tuple(TwinPolicy)),
-        "auto_port": Flag(),
-        "expected_differences": MapOf(RepoKey(), _GLOBS, shared=EVERY_REPO),
-    },
-    required=("branches",),
-)
-_FRAGMENTS = Record(
-    {
-        "format": Choice((*FragmentFormat, "none")),
-        "required_in": ListOf(ChannelName()),
-        "exempt_paths": _GLOBS,
-        "exempt_labels": _NAMES,
-        "pattern": Converted(Text("pattern"), _in_folder),
-        "schema": _PATH,
-        "changelog": _PATH,
-        "directory": _PATH,
-    }
-)
-_TRAIN = Record(
-    {
-        "required_checks": _NAMES,
-        "pr_checks": _NAMES,
-        "may_skip": _NAMES,
-        "may_bypass": _NAMES,
-        "approvals": Count(0, 10),
-        "method": Choice(tuple(MergeMethod)),
-        "slots": Count(1, 64),
-        "sign_offs": _NAMES,
-        "landing": Choice(tuple(LandingMode)),
-        "start_timeout": Duration(),
-        "timeout": Duration(),
-    }
-)
 
-FILE = Record(
-    {
-        "version": Choice((1,)),
-        "project": _REPOSITORY,
-        "mode": Choice(tuple(EnforcementMode)),
-        "repos": MapOf(Text("name", NAME), _REPOSITORY),
-        "channels": MapOf(_NEW_CHANNEL, _CHANNEL),
-        "fragments": _FRAGMENTS,
-        "train": _TRAIN,
-        "overrides": MapOf(RepoKey(), Record({"fragments": _FRAGMENTS, "train": _TRAIN})),
-        "rules": RULES,
-    },
-    filled=("project",),
-)
+def _type_of(hint: Any) -> Any:
+    """The pydantic type that parses a field with this annotation."""
+    origin, arguments = get_origin(hint), get_args(hint)
+    if hint in _TYPES:
+        return _TYPES[hint]
+    if type(None) in arguments:
+        return _type_of(arguments[0])
+    if origin is Annotated:
+        return values.integer(arguments[1].least, arguments[1].most)
+    if origin is tuple:
+        return list_of(_type_of(arguments[0]))
+    if origin is Mapping and arguments[0] == settings.RepoKey:
+        return map_of(values.REPO_KEY, _type_of(arguments[1]), shared=settings.EVERY_REPO)
+    if origin is Mapping:
+        return map_of(*map(_type_of, arguments))
+    if issubclass(hint, Enum):
+        return values.choice(hint)
+    if isinstance(hint, type) and is_dataclass(hint):
+        return _instance_of(hint)
+    raise TypeError(f"No setting can have the type {hint}. Add it to _TYPES.")
+
+
+def _section_of(cls: type, *required: str) -> Any:
+    hints = get_type_hints(cls, include_extras=True)
+    return section({name: _type_of(hint) for name, hint in hints.items()}, required)
+
+
+def _instance_of(cls: type, *required: str) -> Any:
+    return converted(_section_of(cls, *required), lambda given: cls(**given))
+
+
+# These stay dicts of the keys that are set, so that an override can be laid over them.
+_REPO_SECTIONS = {
+    "fragments": _section_of(settings.FragmentSettings),
+    "train": _section_of(settings.TrainSettings),
+}
+_KEYS = {
+    "version": values.choice((1,)),
+    "project": values.REPOSITORY,
+    "mode": values.choice(settings.EnforcementMode),
+    "repos": map_of(values.text("name", NAME), values.REPOSITORY),
+    "channels": map_of(_NEW_CHANNEL, _instance_of(settings.ChannelSettings, "branches")),
+    **_REPO_SECTIONS,
+    "overrides": map_of(values.REPO_KEY, section(_REPO_SECTIONS)),
+    "rules": RULES,
+}
+CONFIG_FILE: TypeAdapter[Any] = TypeAdapter(section(_KEYS, non_empty=("project",)))

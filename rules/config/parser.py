@@ -1,26 +1,26 @@
-"""From a config file's bytes to a `Config`, or to every problem in it."""
+"""Parses a config file into a `Config`, or finds every problem in it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from rules.config.document import Mapping, Node, YamlDocument, decode, read_document
-from rules.config.layout import FILE, MAX_CHANNELS, MAX_REPOS
+from rules.config.document import YamlDocument, decode_config, parse_document
 from rules.config.settings import (
     ChannelSettings,
     Config,
-    EnforcementMode,
     FragmentFormat,
     FragmentSettings,
     ProjectPointer,
     RepoSettings,
     TrainSettings,
 )
-from rules.config.shapes import Reading
 from rules.language.references import NameScope
 from rules.parse_cache import CachedParser
 from rules.problems import ParseError, Problem, ProblemCode
+from rules.yaml_tree import Node, YamlMapping
 
+_NOT_IN_CONFIG = {"version", "fragments", "train"}
+"""Every other top-level key is the field of `Config` with the same name."""
 _FORMAT_KEYS = {
     "pattern": (FragmentFormat.CUSTOM,),
     "schema": (FragmentFormat.CUSTOM,),
@@ -31,6 +31,8 @@ _FORMAT_KEYS = {
 
 @dataclass(frozen=True, slots=True)
 class ParsedConfig:
+    """The result of parsing a config file."""
+
     value: Config | ProjectPointer | None
     """None exactly when there are problems."""
     problems: tuple[Problem, ...] = ()
@@ -42,53 +44,59 @@ def parse_config(content: bytes | str) -> ParsedConfig:
 
 
 def parse_config_uncached(content: bytes | str) -> ParsedConfig:
+    # Pydantic is slow to import, and most commands that load this module parse no config.
+    from rules.config.layout import CONFIG_FILE, MAX_CHANNELS, MAX_REPOS
+    from rules.config.validation import ParseContext, merge_problems, validate
+
     try:
-        document = read_document(decode(content))
+        document = parse_document(decode_config(content))
         root = document.root
         channels = _keys(root, "channels", MAX_CHANNELS)
-        reading = Reading(NameScope(channels), _keys(root, "repos", MAX_REPOS) or None)
+        context = ParseContext(NameScope(channels), _keys(root, "repos", MAX_REPOS))
     except ParseError as error:
         return ParsedConfig(None, (error.problem,))
-    values = reading.read(FILE, root, "")
-    if not reading.problems:
-        for problem in _contradictions(values, root):
-            reading.note(problem)
-    if problems := reading.in_order(_eaten_rules(document)):
+    values, invalid = validate(CONFIG_FILE, root, context)
+    if problems := merge_problems(invalid or _contradictions(values, root), _lost_rules(document)):
         return ParsedConfig(None, problems)
     if "project" in values:
         return ParsedConfig(ProjectPointer(values["project"], _line(root, "project")))
-    lines = {key: _line(root, "repos", key) for key in values.get("repos", ())}
-    return ParsedConfig(_config(values, lines or reading.repo_lines, reading.channel_lines))
+    overrides = values.get("overrides", {})
+    values |= {
+        "defaults": _settings(values, {}),
+        "overrides": {key: _settings(values, override) for key, override in overrides.items()},
+        "repo_lines": {key: _line(root, "repos", key) for key in context.repos}
+        or context.repo_lines,
+        "channel_lines": context.channel_lines,
+    }
+    return ParsedConfig(Config(**{key: values[key] for key in values.keys() - _NOT_IN_CONFIG}))
 
 
 def _keys(root: Node, section: str, most: int) -> tuple[str, ...]:
-    node = root.get(section) if isinstance(root, Mapping) else None
-    pairs = node.pairs if isinstance(node, Mapping) else ()
+    found = root.find(section) if isinstance(root, YamlMapping) else None
+    pairs = found[1].pairs if found and isinstance(found[1], YamlMapping) else ()
     if len(pairs) > most:
-        raise ParseError(
-            Problem(ProblemCode.TOO_MANY_ENTRIES, pairs[most][0].line, section, limit=most)
-        )
+        line = pairs[most][0].line
+        raise ParseError(Problem(ProblemCode.TOO_MANY_ENTRIES, line, section, limit=most))
     return tuple(key.text for key, _ in pairs)
 
 
 def _line(node: Node, *path: str) -> int:
-    """Of the deepest key of the path that is written."""
+    """The line of the deepest key of the path that is written."""
     line = node.line
     for name in path:
-        pairs = node.pairs if isinstance(node, Mapping) else ()
-        if found := next((pair for pair in pairs if pair[0].text == name), None):
+        if isinstance(node, YamlMapping) and (found := node.find(name)):
             line, node = found[0].line, found[1]
     return line
 
 
-def _eaten_rules(document: YamlDocument) -> list[Problem]:
-    """Outside `rules:`, a comment that starts with a number is only a comment."""
+def _lost_rules(document: YamlDocument) -> list[Problem]:
+    """The unquoted `#12`s under `rules:`. Elsewhere, such a comment is only a comment."""
     root = document.root
-    if not isinstance(root, Mapping) or root.get("rules") is None:
+    if not isinstance(root, YamlMapping) or not root.find("rules"):
         return []
     start = _line(root, "rules")
     end = min((key.line for key, _ in root.pairs if key.line > start), default=float("inf"))
-    return [each for each in document.eaten if start <= (each.line or 0) < end]
+    return [each for each in document.unquoted_hashes if start <= (each.line or 0) < end]
 
 
 def _fragments(values: dict[str, Any], override: dict[str, Any]) -> dict[str, Any]:
@@ -107,24 +115,8 @@ def _settings(values: dict[str, Any], override: dict[str, Any]) -> RepoSettings:
     return RepoSettings(FragmentSettings(**fragments), TrainSettings(**train))
 
 
-def _config(
-    values: dict[str, Any], repo_lines: dict[str, int], channel_lines: dict[str, int]
-) -> Config:
-    channels, overrides = values.get("channels", {}), values.get("overrides", {})
-    return Config(
-        mode=values.get("mode", EnforcementMode.ENFORCE),
-        repos=values.get("repos", {}),
-        channels={name: ChannelSettings(**channel) for name, channel in channels.items()},
-        defaults=_settings(values, {}),
-        overrides={key: _settings(values, override) for key, override in overrides.items()},
-        rules=tuple(rule for entry in values.get("rules", ()) for rule in entry),
-        repo_lines=repo_lines,
-        channel_lines=channel_lines,
-    )
-
-
 def _contradictions(values: dict[str, Any], root: Node) -> Iterator[Problem]:
-    """What is wrong only in the light of another setting."""
+    """Finds settings that are valid alone, but not beside the others."""
     if "project" in values:
         for key in values.keys() - {"project", "version"}:
             yield Problem(
@@ -156,19 +148,17 @@ def _repeated_repos(repos: dict[str, str], root: Node) -> Iterator[Problem]:
 
 
 def _channel_contradictions(
-    name: str, channels: dict[str, dict[str, Any]], root: Node
+    name: str, channels: Mapping[str, ChannelSettings], root: Node
 ) -> Iterator[Problem]:
     channel, key = channels[name], f"channels.{name}"
-    if not channel["branches"]:
+    if not channel.branches:
         yield Problem(
             ProblemCode.EMPTY_VALUE, _line(root, "channels", name, "branches"), f"{key}.branches"
         )
-    if "promotes_to" not in channel and (
-        channel.get("auto_port") or channel.get("twins") == "require"
-    ):
+    if not channel.promotes_to and (channel.auto_port or channel.twins == "require"):
         yield Problem(ProblemCode.MISSING_KEY, _line(root, "channels", name), key, "promotes_to")
     path = [name]
-    while (following := channels[path[-1]].get("promotes_to")) and following not in path:
+    while (following := channels[path[-1]].promotes_to) and following not in path:
         path.append(following)
     if following == name and name == min(path):
         line = _line(root, "channels", name, "promotes_to")

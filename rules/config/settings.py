@@ -1,8 +1,12 @@
-"""A project's config, as values. The defaults are those of a repository with no file."""
+"""A project's config, as values. The defaults are those of a repository with no file.
+
+Each field of the `...Settings` classes is a key of the file. `layout.py` parses it by its type.
+"""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
+from typing import Annotated, NamedTuple
 
 from rules.vocabulary import Declaration
 
@@ -12,18 +16,39 @@ CONFIG_PATHS = (".github/merge-train.yml", ".github/merge-train.yaml")
 EVERY_REPO = "*"
 """Stands for a key under `repos:` where one value is given for all: `branches: main`."""
 
+Seconds = Annotated[int, "written with a unit"]
+BranchName = Annotated[str, "a branch"]
+ChannelName = Annotated[str, "a key under `channels:`"]
+RepoKey = Annotated[str, "a key under `repos:`, or `EVERY_REPO`"]
+RepoPath = Annotated[str, "a path inside the repository"]
+Glob = Annotated[str, "a path pattern"]
+FolderGlob = Annotated[str, "a path pattern that starts with a literal folder"]
+
+
+class Between(NamedTuple):
+    """The range of an integer setting, with both ends."""
+
+    least: int
+    most: int
+
 
 class EnforcementMode(StrEnum):
+    """Whether findings block and the train lands, or the bot only reports."""
+
     ENFORCE = "enforce"
     REPORT = "report"
 
 
 class TwinPolicy(StrEnum):
+    """Whether a missing twin is backlog, or blocks."""
+
     TRACK = "track"
     REQUIRE = "require"
 
 
 class FragmentFormat(StrEnum):
+    """The release-note tool whose fragments are checked."""
+
     LIL = "lil"
     TOWNCRIER = "towncrier"
     CHANGESETS = "changesets"
@@ -31,46 +56,54 @@ class FragmentFormat(StrEnum):
 
 
 class MergeMethod(StrEnum):
+    """GitHub's ways to merge a pull request."""
+
     MERGE = "merge"
     SQUASH = "squash"
     REBASE = "rebase"
 
 
 class LandingMode(StrEnum):
+    """Whether the train moves a branch itself, or merges through GitHub's API."""
+
     PUSH = "push"
     API = "api"
 
 
 @dataclass(frozen=True, slots=True)
 class ChannelSettings:
-    branches: Mapping[str, str] = field(default_factory=dict)
-    """By key under `repos:`."""
-    promotes_to: str | None = None
+    """The keys of one channel under `channels:`."""
+
+    branches: Mapping[RepoKey, BranchName] = field(default_factory=dict)
+    promotes_to: ChannelName | None = None
     twins: TwinPolicy = TwinPolicy.TRACK
-    expected_differences: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
-    """Path patterns, by key under `repos:`."""
     auto_port: bool = False
+    expected_differences: Mapping[RepoKey, tuple[Glob, ...]] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, slots=True)
 class FragmentSettings:
+    """The keys under `fragments:`."""
+
     format: FragmentFormat | None = None
     """None: fragments are not checked."""
-    required_in: tuple[str, ...] = ()
-    exempt_paths: tuple[str, ...] = ()
+    required_in: tuple[ChannelName, ...] = ()
+    exempt_paths: tuple[Glob, ...] = ()
     exempt_labels: tuple[str, ...] = ()
-    pattern: str = ""
-    """For `custom`: what fragments' paths match. It starts with a literal folder."""
-    schema: str = ""
+    pattern: FolderGlob = ""
+    """For `custom`: what fragments' paths match."""
+    schema: RepoPath = ""
     """For `custom`: the path of a JSON Schema in the repository."""
-    changelog: str = ""
+    changelog: RepoPath = ""
     """For `custom`: matches the file that a release writes as it deletes the fragments."""
-    directory: str = ""
+    directory: RepoPath = ""
     """For `towncrier` and `changesets`: the folder of the tool's own settings."""
 
 
 @dataclass(frozen=True, slots=True)
 class TrainSettings:
+    """The keys under `train:`."""
+
     required_checks: tuple[str, ...] | None = None
     """Besides protection's. None: unset, which is not the same as none on purpose."""
     pr_checks: tuple[str, ...] = ()
@@ -78,27 +111,31 @@ class TrainSettings:
     """Required checks for which `skipped` is a pass."""
     may_bypass: tuple[str, ...] = ()
     """Ruleset rules that the App may bypass though the train does not judge them."""
-    approvals: int | None = None
+    approvals: Annotated[int, Between(0, 10)] | None = None
     """None: what protection requires."""
     method: MergeMethod | None = None
     """None: the first that the repository allows."""
-    slots: int = 4
+    slots: Annotated[int, Between(1, 64)] = 4
     sign_offs: tuple[str, ...] = ()
     landing: LandingMode = LandingMode.PUSH
-    start_timeout: int = 10 * 60
+    start_timeout: Seconds = 10 * 60
     """Seconds within which each required check must appear on a candidate."""
-    timeout: int = 6 * 60 * 60
+    timeout: Seconds = 6 * 60 * 60
     """Seconds within which they must all finish."""
 
 
 @dataclass(frozen=True, slots=True)
 class RepoSettings:
+    """The settings that `overrides:` can change for one repository."""
+
     fragments: FragmentSettings = FragmentSettings()
     train: TrainSettings = TrainSettings()
 
 
 @dataclass(frozen=True, slots=True)
 class Config:
+    """The config file of a project's home repository."""
+
     mode: EnforcementMode = EnforcementMode.ENFORCE
     repos: Mapping[str, str] = field(default_factory=dict)
     """`owner/name` by key. Empty: the home repository alone."""

@@ -10,7 +10,7 @@ from propcache import cached_property  # Unlike that of Python 3.11, it locks no
 from rules import globs
 from rules.fragments.documents import DataFile, decode, syntax_error, to_json
 from rules.fragments.formats import DraftSource, Format, Fragment, FragmentDraft, unused_name
-from rules.fragments.problems import FragmentCode, ValueType, file_problem, nearest
+from rules.fragments.problems import FragmentCode, ValueType, file_error, file_problem, nearest
 from rules.fragments.trees import FileTree, is_within, join, read_path
 from rules.fragments.workspaces import (
     Package,
@@ -19,7 +19,7 @@ from rules.fragments.workspaces import (
     json_object,
     parse_patterns,
 )
-from rules.fragments.yaml_documents import read_yaml
+from rules.fragments.yaml_documents import parse_yaml
 from rules.problems import ParseError, Problem
 
 FOLDER = ".changeset"
@@ -154,12 +154,9 @@ def _split(path: str, content: bytes) -> tuple[DataFile, str]:
             summary = "\n".join(lines[end + 1 :]).strip(_SPACE)
             while end > 1 and not lines[end - 1].strip(_SPACE):
                 end -= 1
-            return read_yaml(path, "\n".join(lines[:end]), before.count("\n") + 1), summary
-    text, odd = decode(path, content)
-    wide = odd and not odd[0].found.startswith("utf-8")
-    raise syntax_error(
-        file_problem(FragmentCode.ENCODING if wide else FragmentCode.NO_FRONT_MATTER, path), text
-    )
+            return parse_yaml(path, "\n".join(lines[:end]), before.count("\n") + 1), summary
+    text, _ = decode(path, content)  # Raises if the encoding is what hid the front matter.
+    raise syntax_error(file_problem(FragmentCode.NO_FRONT_MATTER, path), text)
 
 
 def load(settings: FileTree, content: FileTree, directory: str) -> ChangesetsFormat:
@@ -168,7 +165,7 @@ def load(settings: FileTree, content: FileTree, directory: str) -> ChangesetsFor
     path = join(folder, "config.json")
     written = read_path(settings, path)
     if written is None:
-        raise ParseError(file_problem(FragmentCode.NO_SETTINGS, path, expected=(path,)))
+        raise file_error(FragmentCode.NO_SETTINGS, path, expected=(path,))
     config = json_object(path, written)
     ignored = parse_patterns(path, "ignore", config.get("ignore") or [])
     private = config.get("privatePackages")

@@ -10,10 +10,9 @@ from typing import Any, Self
 from rules import globs
 from rules.fragments.documents import to_json
 from rules.fragments.formats import DraftSource, Format, Fragment, FragmentDraft, unused_name
-from rules.fragments.problems import FragmentCode, file_problem
+from rules.fragments.problems import FragmentCode, file_error
 from rules.fragments.schemas import FragmentSchema, read_document, read_schema
 from rules.fragments.trees import FileTree, join, read_path
-from rules.problems import ParseError
 
 _WILDCARDS = re.compile(r"[*?]+")
 
@@ -115,5 +114,5 @@ def load(tree: FileTree, pattern: str, schema_path: str, changelog: str) -> Cust
     path = join(schema_path)
     content = read_path(tree, path)
     if content is None:
-        raise ParseError(file_problem(FragmentCode.NO_SETTINGS, path, expected=(path,)))
+        raise file_error(FragmentCode.NO_SETTINGS, path, expected=(path,))
     return CustomFormat(pattern.removeprefix("./"), read_schema(path, content), changelog)

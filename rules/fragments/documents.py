@@ -2,11 +2,12 @@
 
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from rules.fragments.problems import FragmentCode, file_problem
+from rules.fragments.problems import FragmentCode, file_error, file_problem
+from rules.json_text import decode_json
 from rules.problems import ParseError, Problem, ProblemLevel
 
 MAX_DEPTH = 64
@@ -43,49 +44,42 @@ def to_json(value: object) -> str:
     return json.dumps(value, ensure_ascii=False)
 
 
-def decode(path: str, content: bytes) -> tuple[str, tuple[Problem, ...]]:
-    """The text of UTF-8, -16 or -32, with a warning unless it is UTF-8 with no byte order mark."""
-    encoding = json.detect_encoding(content)
+def decode(
+    path: str, content: bytes, decoder: Callable[[bytes], str] = bytes.decode
+) -> tuple[str, tuple[Problem, ...]]:
+    """A file's text, with a warning unless it is saved as UTF-8 with no byte order mark."""
     try:
-        text = content.decode(encoding, "surrogatepass")
+        text = decoder(content).removeprefix("\ufeff")
     except UnicodeDecodeError as error:
         if b"\0" in content:
-            raise ParseError(file_problem(FragmentCode.BINARY, path)) from None
+            raise file_error(FragmentCode.BINARY, path) from None
         line = content.count(b"\n", 0, error.start) + 1
-        raise ParseError(file_problem(FragmentCode.ENCODING, path, line)) from None
+        raise file_error(FragmentCode.ENCODING, path, line) from None
     if "\0" in text:
-        raise ParseError(file_problem(FragmentCode.BINARY, path))
-    if encoding == "utf-8":
+        raise file_error(FragmentCode.BINARY, path)
+    if text.encode(errors="surrogatepass") == content:
         return text, ()
-    return text, (
-        file_problem(FragmentCode.ODD_ENCODING, path, found=encoding, level=ProblemLevel.WARNING),
-    )
+    return text, (file_problem(FragmentCode.ODD_ENCODING, path, level=ProblemLevel.WARNING),)
 
 
 def syntax_error(fault: Problem, text: str, first_line: int = 1) -> ParseError:
     """Names what a clipboard or an editor left, if anything, as a parser's words would not."""
     for flaw, pattern in _LEFTOVERS.items():
         if found := pattern.search(text):
-            return ParseError(
-                file_problem(flaw, fault.path, first_line + text.count("\n", 0, found.start()))
-            )
+            return file_error(flaw, fault.path, first_line + text.count("\n", 0, found.start()))
     return ParseError(fault)
 
 
 def read_json(path: str, content: bytes, most_values: int = MAX_VALUES) -> DataFile:
-    text, warnings = decode(path, content)
+    text, warnings = decode(path, content, decode_json)
     try:
         value = json.loads(text)
     except json.JSONDecodeError as error:
-        raise ParseError(
-            file_problem(FragmentCode.BAD_JSON, path, error.lineno, found=error.msg)
-        ) from None
+        raise file_error(FragmentCode.BAD_JSON, path, error.lineno, found=error.msg) from None
     except RecursionError:
         raise ParseError(too_deep(path, 1)) from None
     except ValueError as error:  # A number with thousands of digits.
-        raise ParseError(
-            file_problem(FragmentCode.BAD_JSON, path, found=str(error).partition(":")[0])
-        ) from None
+        raise file_error(FragmentCode.BAD_JSON, path, found=str(error).partition(":")[0]) from None
     lines, repeats = _locate(path, text, most_values)
     return DataFile(path, value, lines, (*warnings, *repeats))
 
@@ -125,7 +119,7 @@ def _locate(path: str, text: str, most_values: int) -> tuple[dict[JsonPath, int]
         else:
             values += 1
             if token in _NOT_JSON:
-                raise ParseError(file_problem(FragmentCode.BAD_JSON, path, line, found=token))
+                raise file_error(FragmentCode.BAD_JSON, path, line, found=token)
             pointer = _next_pointer(stack)
             if not pointer or isinstance(pointer[-1], int):
                 lines[pointer] = line
@@ -152,6 +146,4 @@ def check_bounds(path: str, line: int, depth: int, values: int, most_values: int
     if depth > MAX_DEPTH:
         raise ParseError(too_deep(path, line))
     if values > most_values:
-        raise ParseError(
-            file_problem(FragmentCode.TOO_MANY_VALUES, path, line, expected=(str(most_values),))
-        )
+        raise file_error(FragmentCode.TOO_MANY_VALUES, path, line, expected=(str(most_values),))

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from difflib import get_close_matches
 from enum import StrEnum
 
-from rules.problems import Problem, ProblemLevel
+from rules.problems import ParseError, Problem, ProblemLevel
 
 
 class FragmentCode(StrEnum):
@@ -95,6 +95,17 @@ def file_problem(
         for text in (path, key, found, suggestion, *expected)
     )
     return Problem(code, line, key, found, suggestion, tuple(choices), path=path, level=level)
+
+
+def file_error(
+    code: FragmentCode,
+    path: str,
+    line: int = 1,
+    key: str = "",
+    found: str = "",
+    expected: tuple[str, ...] = (),
+) -> ParseError:
+    return ParseError(file_problem(code, path, line, key, found, expected))
 
 
 def sort_problems(problems: Iterable[Problem]) -> tuple[Problem, ...]:

@@ -5,9 +5,8 @@ from collections.abc import Callable, Collection, Mapping
 from contextlib import suppress
 from functools import lru_cache
 
-from rules.fragments.problems import FragmentCode, file_problem
+from rules.fragments.problems import FragmentCode, file_error
 from rules.globs import MAX_GLOB_LENGTH
-from rules.problems import ParseError
 
 MAX_ENTRIES = 100
 
@@ -33,10 +32,8 @@ def check_setting_size(
     path: str, key: str, entries: Collection[str], most: int = MAX_ENTRIES
 ) -> None:
     if len(entries) > most or any(len(entry) > MAX_GLOB_LENGTH for entry in entries):
-        raise ParseError(
-            file_problem(
-                FragmentCode.LONG_SETTING, path, key=key, expected=(str(most), str(MAX_GLOB_LENGTH))
-            )
+        raise file_error(
+            FragmentCode.LONG_SETTING, path, key=key, expected=(str(most), str(MAX_GLOB_LENGTH))
         )
 
 

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Any
 
@@ -12,12 +12,12 @@ from referencing import Resource
 from referencing.exceptions import Unresolvable
 from referencing.jsonschema import DRAFT202012
 
-from rules.fragments.documents import MAX_VALUES, DataFile, decode, read_json, to_json, too_deep
-from rules.fragments.problems import FragmentCode, file_problem, nearest
+from rules.fragments.documents import MAX_VALUES, DataFile, read_json, to_json, too_deep
+from rules.fragments.problems import FragmentCode, file_error, file_problem, nearest
 from rules.fragments.regexes import check_setting_size, compile_linear
-from rules.fragments.validators import BoundedValidator, OutOfSteps, first_error_in, indexed
+from rules.fragments.validators import BoundedValidator, OutOfSteps, first_error_in, index_schema
 from rules.fragments.yaml_documents import read_yaml
-from rules.problems import ParseError, Problem
+from rules.problems import Problem
 
 MAX_SCHEMA_VALUES = 2_000
 STEPS = 5_000
@@ -25,10 +25,8 @@ STEPS_PER_VALUE = 20
 
 
 def read_document(path: str, content: bytes, most_values: int = MAX_VALUES) -> DataFile:
-    if path.lower().endswith(".json"):
-        return read_json(path, content, most_values)
-    text, warnings = decode(path, content)
-    return replace(read_yaml(path, text, most_values=most_values), warnings=warnings)
+    read = read_json if path.lower().endswith(".json") else read_yaml
+    return read(path, content, most_values)
 
 
 @dataclass(frozen=True, slots=True)
@@ -70,23 +68,23 @@ def read_schema(path: str, content: bytes) -> FragmentSchema:
     document = read_document(path, content, MAX_SCHEMA_VALUES)
     value = document.value
     if not isinstance(value, dict | bool):
-        raise ParseError(file_problem(FragmentCode.BAD_SETTING, path))
+        raise file_error(FragmentCode.BAD_SETTING, path)
     try:
         dialect = validators.validator_for(value, Draft202012Validator)
         if error := first_error_in(value, dialect):
             line, key = document.line(*error.absolute_path), _dotted(error)
-            raise ParseError(file_problem(FragmentCode.BAD_SETTING, path, line, key, error.message))
+            raise file_error(FragmentCode.BAD_SETTING, path, line, key, error.message)
         root = _resource(value)
-        resolver = indexed(root).resolver_with_root(root)
+        resolver = index_schema(root).resolver_with_root(root)
         _check_references(document, root, resolver)
         _check_expressions(document)
         validator = BoundedValidator(dialect, value)
     except (AttributeError, TypeError, ValueError, OverflowError, RecursionError):
         # The library assumes that `$schema`, `$id` and `$ref` are well-formed addresses.
-        raise ParseError(file_problem(FragmentCode.BAD_SETTING, path)) from None
+        raise file_error(FragmentCode.BAD_SETTING, path) from None
     # For this pair alone, the library runs the expressions itself, on Python's engine.
     if {"patternProperties", "unevaluatedProperties"} <= validator.keywords:
-        raise ParseError(file_problem(FragmentCode.SLOW_KEYWORDS, path))
+        raise file_error(FragmentCode.SLOW_KEYWORDS, path)
     return FragmentSchema(path, content, value, validator, resolver)
 
 
@@ -107,8 +105,8 @@ def _check_expressions(document: DataFile) -> None:
             compile_linear(expression)
         except re.error:
             line = _line_of(document, expression)
-            raise ParseError(
-                file_problem(FragmentCode.SLOW_EXPRESSION, document.path, line, "", expression)
+            raise file_error(
+                FragmentCode.SLOW_EXPRESSION, document.path, line, "", expression
             ) from None
 
 
@@ -126,14 +124,12 @@ def _check_references(document: DataFile, resource: Resource[Any], resolver: Any
         except Unresolvable:
             resolves = False
         if not resolves:
-            raise ParseError(
-                file_problem(
-                    FragmentCode.OUTSIDE_REF,
-                    document.path,
-                    _line_of(document, reference),
-                    "",
-                    reference,
-                )
+            raise file_error(
+                FragmentCode.OUTSIDE_REF,
+                document.path,
+                _line_of(document, reference),
+                "",
+                reference,
             )
     for inner in resource.subresources():
         _check_references(document, inner, resolver.in_subresource(inner))

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from typing import Any, Self, TypeVar
 
 from rules.fragments.documents import MAX_DEPTH, decode, syntax_error, too_deep
-from rules.fragments.problems import FragmentCode, file_problem
+from rules.fragments.problems import FragmentCode, file_error, file_problem
 from rules.problems import ParseError
 
 Value = TypeVar("Value")
@@ -29,7 +29,7 @@ class TomlTable:
     def parse(cls, path: str, content: bytes) -> Self:
         text, odd = decode(path, content)
         if odd:
-            raise ParseError(file_problem(FragmentCode.ENCODING, path))
+            raise file_error(FragmentCode.ENCODING, path)
         if deep := _DEEP_KEY.search(text):
             raise ParseError(too_deep(path, text.count("\n", 0, deep.start()) + 1))
         try:
@@ -50,7 +50,7 @@ class TomlTable:
         start = max(self.text.find("towncrier"), 0)
         found = re.compile(rf"(?m)^[ \t]*+{re.escape(key)}\b").search(self.text, start)
         line = self.text.count("\n", 0, found.start() if found else start) + 1
-        return ParseError(file_problem(flaw, self.path, line, key, value))
+        return file_error(flaw, self.path, line, key, value)
 
     def get(self, key: str, default: Value) -> Value:
         value = self.values.get(key, default)

@@ -11,7 +11,7 @@ from typing import Self
 from rules import globs
 from rules.fragments.documents import decode
 from rules.fragments.formats import DraftSource, Format, Fragment, FragmentDraft
-from rules.fragments.problems import FragmentCode, file_problem, nearest
+from rules.fragments.problems import FragmentCode, file_error, file_problem, nearest
 from rules.fragments.regexes import check_setting_size, compile_linear
 from rules.fragments.toml_tables import TomlTable
 from rules.fragments.trees import FileTree, is_within, join, leaves_root, read_path
@@ -185,9 +185,7 @@ def load(tree: FileTree, directory: str) -> TowncrierFormat:
 def _from_files(directory: str, own: bytes | None, shared: bytes | None) -> TowncrierFormat:
     own_path, shared_path = (join(directory, name) for name in SETTINGS_FILES)
     if own is None and shared is None:
-        raise ParseError(
-            file_problem(FragmentCode.NO_SETTINGS, shared_path, expected=(own_path, shared_path))
-        )
+        raise file_error(FragmentCode.NO_SETTINGS, shared_path, expected=(own_path, shared_path))
     pyproject = TomlTable.parse(shared_path, shared or b"")
     file = pyproject if own is None else TomlTable.parse(own_path, own)
     settings = file.table("tool").table("towncrier")

@@ -15,9 +15,9 @@ from rules.content import (
     Unreadable,
 )
 from rules.facts import Facts
-from rules.fragments.problems import FragmentCode, file_problem
+from rules.fragments.problems import FragmentCode, file_error
 from rules.keys import RepoId, Sha
-from rules.problems import ParseError, Problem
+from rules.problems import ParseError
 
 MAX_BYTES = 1024 * 1024
 SYMLINK = "120000"
@@ -106,23 +106,21 @@ def read_entry(tree: FileTree, entry: TreeEntry, folders: Iterable[str] = ("",))
     path, target = entry.path, ""
     for _ in range(_MAX_HOPS):
         if entry.mode == SUBMODULE:
-            raise ParseError(
-                file_problem(FragmentCode.SUBFOLDER, path, found=posixpath.basename(path))
-            )
+            raise file_error(FragmentCode.SUBFOLDER, path, found=posixpath.basename(path))
         content = tree.content(entry)
         if isinstance(content, TooLarge):
-            raise ParseError(too_large(path, content.size, MAX_BYTES))
+            raise too_large(path, content.size, MAX_BYTES)
         if entry.mode != SYMLINK:
             return content
         target = content.decode(errors="surrogateescape")
         following = join(posixpath.dirname(entry.path), target)
         if leaves_root(following) or not any(is_within(folder, following) for folder in folders):
-            raise ParseError(file_problem(FragmentCode.ESCAPING_LINK, path, found=target))
+            raise file_error(FragmentCode.ESCAPING_LINK, path, found=target)
         found = None if "\0" in target else entry_at(tree, following)
         if found is None:
             break
         entry = found
-    raise ParseError(file_problem(FragmentCode.DANGLING_LINK, path, found=target))
+    raise file_error(FragmentCode.DANGLING_LINK, path, found=target)
 
 
 def read_path(tree: FileTree, path: str) -> bytes | None:
@@ -130,5 +128,5 @@ def read_path(tree: FileTree, path: str) -> bytes | None:
     return None if entry is None else read_entry(tree, entry)
 
 
-def too_large(path: str, size: int, limit: int) -> Problem:
-    return file_problem(FragmentCode.TOO_LARGE, path, found=str(size), expected=(str(limit),))
+def too_large(path: str, size: int, limit: int) -> ParseError:
+    return file_error(FragmentCode.TOO_LARGE, path, found=str(size), expected=(str(limit),))

@@ -4,6 +4,7 @@ import threading
 from collections.abc import Iterator, Mapping
 from functools import cache
 from itertools import islice
+from math import inf
 from typing import Any
 
 from jsonschema import ValidationError, validators
@@ -17,10 +18,12 @@ from rules.fragments.regexes import compile_linear
 
 _MAX_ERRORS = 100
 _SPARE_FRAMES = 40
+_OLD_DIALECTS = tuple(getattr(validators, f"Draft{number}Validator") for number in (3, 4, 6, 7))
+"""In these, the keywords beside a `$ref` do not count."""
 
 
 class OutOfSteps(Exception):
-    pass
+    """Validation has reached its limit of steps."""
 
 
 def first_error_in(schema: Any, dialect: type[Validator]) -> ValidationError | None:
@@ -47,61 +50,61 @@ def _meta_schemas() -> Registry[Any]:
     return registry.crawl()
 
 
-def indexed(root: Resource[Any]) -> Registry[Any]:
+def index_schema(root: Resource[Any]) -> Registry[Any]:
     """Otherwise the library searches the whole schema for each `$ref` to an anchor or an id."""
     registry: Registry[Any] = Registry().with_resource(root.id() or "", root)
     return registry.crawl()
 
 
 class BoundedValidator:
-    """`keywords` holds every key that the schema has anywhere."""
+    """Validates against a schema in a limited number of steps."""
 
-    def __init__(self, dialect: type[Validator], schema: Any) -> None:
+    def __init__(self, dialect: Any, schema: Any) -> None:
         self.keywords: set[str] = set()
+        """Every key that the schema has anywhere."""
+        self._ref_stands_alone = dialect in _OLD_DIALECTS
         self._left = threading.local()  # Threads share a schema.
-        linear = validators.extend(dialect, _KEYWORDS)  # type: ignore[no-untyped-call]
-        root = specification_with(dialect.META_SCHEMA["$schema"]).create_resource(
-            self._metered(schema)
+        self._left.steps = inf
+        linear = validators.create(
+            dialect.META_SCHEMA,
+            {**dialect.VALIDATORS, **_KEYWORDS},
+            type_checker=dialect.TYPE_CHECKER,
+            id_of=dialect.ID_OF,
+            applicable_validators=self._enter,
         )
-        self._validator = linear(root.contents, registry=indexed(root))
+        specification = specification_with(dialect.META_SCHEMA["$schema"])
+        root = specification.create_resource(self._copy(schema))
+        self._validator = linear(root.contents, registry=index_schema(root))
 
     def errors(self, value: Any, steps: int) -> list[ValidationError]:
         """Raises `OutOfSteps` once it has entered so many parts of the schema."""
-        self._left.steps = steps
+        self._left.steps = 2 * steps  # The library calls `_enter` up to twice for a part.
         return list(islice(self._validator.iter_errors(value), _MAX_ERRORS))
 
-    def step(self) -> None:
+    def _enter(self, part: Any) -> Any:
+        """Counts a step, and returns the keywords that apply in this part of the schema."""
         _require_frames(_SPARE_FRAMES)
         self._left.steps -= 1
         if self._left.steps < 0:
             raise OutOfSteps
+        if self._ref_stands_alone and part.get("$ref") is not None:
+            return [("$ref", part["$ref"])]
+        return part.items()
 
-    def _metered(self, value: Any) -> Any:
+    def _copy(self, value: Any) -> Any:
+        """Copies a schema without any `$schema`, and collects its keywords."""
         if isinstance(value, list):
-            return [self._metered(item) for item in value]
+            return [self._copy(item) for item in value]
         if not isinstance(value, dict):
             return value
         self.keywords.update(value)
-        part = _Part((key, self._metered(inner)) for key, inner in _without_dialect(value).items())
-        part.validator = self
-        return part
+        return {key: self._copy(inner) for key, inner in _without_dialect(value).items()}
 
 
 def _require_frames(count: int) -> None:
     """Raises `RecursionError` early: inside the library's Rust maps it would become a panic."""
     if count:
         _require_frames(count - 1)
-
-
-class _Part(dict[str, Any]):
-    """The library has no hook for entering a part of a schema, but asks each for `$schema`."""
-
-    validator: BoundedValidator
-
-    def __contains__(self, key: object) -> bool:
-        if key == "$schema":
-            self.validator.step()
-        return super().__contains__(key)
 
 
 def _pattern(_: Validator, pattern: str, value: Any, __: Any) -> Iterator[ValidationError]:
@@ -156,7 +159,7 @@ def _hashable(value: Any) -> Any:
     return isinstance(value, bool), value
 
 
-_KEYWORDS = {
+_KEYWORDS: dict[str, Any] = {
     "pattern": _pattern,
     "patternProperties": _pattern_properties,
     "additionalProperties": _additional_properties,

@@ -10,12 +10,11 @@ from typing import Any
 
 from rules import globs
 from rules.facts import decide_each
-from rules.fragments.documents import decode, read_json
-from rules.fragments.problems import FragmentCode, file_problem
+from rules.fragments.documents import read_json
+from rules.fragments.problems import FragmentCode, file_error
 from rules.fragments.regexes import check_setting_size
 from rules.fragments.trees import FileTree, join, leaves_root, read_entry, read_path
 from rules.fragments.yaml_documents import read_yaml
-from rules.problems import ParseError
 
 MANIFEST = "package.json"
 _BRACES = re.compile(r"\{([^{},]*+,[^{}]*+)\}")
@@ -34,7 +33,7 @@ def find_packages(tree: FileTree, directory: str) -> tuple[Package, ...]:
     path = join(directory, MANIFEST)
     root = read_path(tree, path)
     if root is None:
-        raise ParseError(file_problem(FragmentCode.NO_SETTINGS, path, expected=(path,)))
+        raise file_error(FragmentCode.NO_SETTINGS, path, expected=(path,))
     patterns = _workspace_patterns(tree, directory, json_object(path, root))
     if patterns is None:
         return (_package(path, root),)
@@ -74,7 +73,7 @@ def is_selected(patterns: Iterable[str], path: str) -> bool:
 def json_object(path: str, content: bytes) -> dict[str, Any]:
     value = read_json(path, content, most_values=len(content)).value
     if not isinstance(value, dict):
-        raise ParseError(file_problem(FragmentCode.BAD_SETTING, path))
+        raise file_error(FragmentCode.BAD_SETTING, path)
     return value
 
 
@@ -83,7 +82,7 @@ def parse_patterns(path: str, key: str, value: Any) -> tuple[str, ...]:
     if not isinstance(value, list) or not all(
         isinstance(v, str) and v.isprintable() for v in value
     ):
-        raise ParseError(file_problem(FragmentCode.BAD_SETTING, path, key=key))
+        raise file_error(FragmentCode.BAD_SETTING, path, key=key)
     check_setting_size(path, key, value, MAX_PATTERNS)
     written_out = (each for pattern in value for each in _alternatives(pattern.rstrip("/")))
     patterns = tuple(islice(written_out, MAX_PATTERNS + 1))
@@ -131,7 +130,7 @@ def _workspace_patterns(
 
 @lru_cache(maxsize=32)
 def _pnpm_patterns(path: str, content: bytes) -> tuple[str, ...] | None:
-    settings = read_yaml(path, decode(path, content)[0]).value
+    settings = read_yaml(path, content).value
     if isinstance(settings, dict) and settings.get("packages") is not None:
         return parse_patterns(path, "packages", settings["packages"])
     return None
@@ -141,6 +140,6 @@ def _package(path: str, content: bytes) -> Package:
     fields = json_object(path, content)
     name = fields.get("name")
     if not name or not isinstance(name, str):
-        raise ParseError(file_problem(FragmentCode.MISSING_FIELD, path, key="name"))
+        raise file_error(FragmentCode.MISSING_FIELD, path, key="name")
     version = str(fields.get("version") or "")
     return Package(name, posixpath.dirname(path), version, bool(fields.get("private")))

@@ -1,15 +1,10 @@
-"""YAML as the JSON values that it stands for, so a date stays text and `no` stays `no`.
-
-Values are built from the parser's events, to stop at a limit before aliases multiply.
-"""
+"""Reads YAML as the JSON values that it stands for, so a date stays text and `no` stays `no`."""
 
 import re
-import warnings
-from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
-from ruamel.yaml import YAML, events
-from ruamel.yaml.error import MarkedYAMLError, YAMLError
+from ruamel.yaml.error import MarkedYAMLError
 from ruamel.yaml.reader import ReaderError
 
 from rules.fragments.documents import (
@@ -17,18 +12,27 @@ from rules.fragments.documents import (
     DataFile,
     JsonPath,
     check_bounds,
+    decode,
     syntax_error,
     to_json,
 )
-from rules.fragments.problems import FragmentCode, file_problem
+from rules.fragments.problems import FragmentCode, file_error, file_problem
 from rules.fragments.trees import too_large
-from rules.problems import ParseError
+from rules.yaml_tree import (
+    CORE_TAG,
+    YAML_ERRORS,
+    Node,
+    YamlBuilder,
+    YamlList,
+    YamlScalar,
+    YamlSize,
+    decode_yaml,
+)
 
 MAX_YAML = 64 * 1024
 """Lower than the limit on files, as the parser is slow."""
 
-_CORE = "tag:yaml.org,2002:"
-_TAGS = {"!", *(_CORE + name for name in ("str", "int", "float", "bool", "null", "map", "seq"))}
+_TAGS = {"!", *(CORE_TAG + tag for tag in ("str", "int", "float", "bool", "null", "map", "seq"))}
 _WORDS = {
     spelling: value
     for word, value in (("", None), ("~", None), ("null", None), ("true", True), ("false", False))
@@ -41,32 +45,61 @@ _KEY = re.compile(r"(?m)^([ \t]*+)([^\n:#]*+:[ \t]++)")
 _TRAILING_SPACE = re.compile(r"(?m)(?<![ \t])[ \t]++(?=\r?$)")
 
 
-def read_yaml(path: str, text: str, first_line: int = 1, most_values: int = MAX_VALUES) -> DataFile:
-    if (size := len(text.encode(errors="replace"))) > MAX_YAML:
-        raise ParseError(too_large(path, size, MAX_YAML))
+def read_yaml(path: str, content: bytes, most_values: int = MAX_VALUES) -> DataFile:
+    text, warnings = decode(path, content, decode_yaml)
+    return replace(parse_yaml(path, text, 1, most_values), warnings=warnings)
+
+
+def parse_yaml(
+    path: str, text: str, first_line: int = 1, most_values: int = MAX_VALUES
+) -> DataFile:
+    def check_size(size: YamlSize, line: int) -> None:
+        check_bounds(path, line, size.depth, size.values, most_values)
+        if size.aliased_characters > MAX_YAML:
+            raise too_large(path, size.aliased_characters, MAX_YAML)
+
+    if (length := len(text.encode(errors="replace"))) > MAX_YAML:
+        raise too_large(path, length, MAX_YAML)
     if "\t" in text:  # YAML allows tabs round a colon and at a line's end; this parser does not.
         text = _KEY.sub(lambda key: key[1] + key[2].replace("\t", " "), text)
         text = _TRAILING_SPACE.sub("", text)
     try:
-        with warnings.catch_warnings(action="ignore"):
-            stream = YAML(typ="safe", pure=True).parse(text)
-            return _Builder(path, stream, first_line, most_values).document()
+        root = YamlBuilder(first_line, check_size, allowed_tags=_TAGS).build(text)
+        lines: dict[JsonPath, int] = {}
+        return DataFile(path, _value(path, root, (), lines), lines)
     except MarkedYAMLError as error:
         mark = error.problem_mark or error.context_mark
         line, problem = min(mark.line, text.rstrip().count("\n")), error.problem or error.context
     except ReaderError as error:
         line, problem = text.count("\n", 0, error.position), error.reason
-    except (YAMLError, ValueError, OverflowError, AssertionError) as error:
+    except YAML_ERRORS as error:
         # An escape beyond Unicode, or an unknown `%YAML` version, comes with no position.
         line, problem = 0, str(error)
     fault = file_problem(FragmentCode.BAD_YAML, path, first_line + line, found=problem)
     raise syntax_error(fault, text, first_line)
 
 
-def _scalar(event: events.ScalarEvent) -> Any:
-    text = event.value
-    if event.tag in ("!", f"{_CORE}str") or (event.style and not event.tag):
-        return text
+def _value(path: str, node: Node, place: JsonPath, lines: dict[JsonPath, int]) -> Any:
+    """Converts a node, and notes in `lines` where each value in it is written."""
+    lines.setdefault(place, node.line)
+    if isinstance(node, YamlScalar):
+        return _scalar(node.text) if node.plain else node.text
+    if isinstance(node, YamlList):
+        return [_value(path, item, (*place, n), lines) for n, item in enumerate(node.items)]
+    members: dict[str, Any] = {}
+    for name, member in node.pairs:
+        written = _scalar(name.text) if name.plain else name.text
+        key = written if isinstance(written, str) else to_json(written)
+        if key in members:
+            raise file_error(FragmentCode.REPEATED_KEY, path, name.line, key)
+        if name.plain and key == "<<":  # The builder has merged every one that holds mappings.
+            raise file_error(FragmentCode.BAD_YAML, path, name.line, found=key)
+        lines[*place, key] = name.line
+        members[key] = _value(path, member, (*place, key), lines)
+    return members
+
+
+def _scalar(text: str) -> Any:
     if text in _WORDS:
         return _WORDS[text]
     if _DECIMAL.fullmatch(text):
@@ -74,91 +107,3 @@ def _scalar(event: events.ScalarEvent) -> Any:
     if _PREFIXED.fullmatch(text):
         return int(text, 0)
     return float(text) if _FLOAT.fullmatch(text) else text
-
-
-class _Builder:
-    def __init__(self, path: str, stream: Iterator[Any], first_line: int, most_values: int) -> None:
-        self._path = path
-        self._stream = stream
-        self._first_line = first_line
-        self._most_values = most_values
-        self._lines: dict[JsonPath, int] = {}
-        self._anchors: dict[str, Any] = {}
-        self._values = 0
-        self._characters = 0
-
-    def document(self) -> DataFile:
-        value = None
-        starts = (event for event in self._stream if isinstance(event, events.DocumentStartEvent))
-        for count, start in enumerate(starts):
-            if count:
-                raise self._refusal(start, "---")
-            value = self._value(next(self._stream), ())
-        return DataFile(self._path, value, self._lines)
-
-    def _line(self, event: Any) -> int:
-        return int(event.start_mark.line) + self._first_line
-
-    def _refusal(self, event: Any, found: str) -> ParseError:
-        return ParseError(
-            file_problem(FragmentCode.BAD_YAML, self._path, self._line(event), found=found)
-        )
-
-    def _value(self, event: Any, pointer: JsonPath) -> Any:
-        self._lines.setdefault(pointer, self._line(event))
-        if isinstance(event, events.AliasEvent):
-            if event.anchor not in self._anchors:
-                raise self._refusal(event, f"*{event.anchor}")
-            self._count(event, self._anchors[event.anchor], len(pointer))
-            return self._anchors[event.anchor]
-        if event.tag and event.tag not in _TAGS:
-            raise self._refusal(event, event.tag.replace(_CORE, "!!"))
-        self._count(event, None, len(pointer))
-        value: Any
-        if isinstance(event, events.MappingStartEvent):
-            value = self._mapping(pointer)
-        elif isinstance(event, events.SequenceStartEvent):
-            value = [self._value(item, (*pointer, n)) for n, item in enumerate(self._members())]
-        else:
-            value = _scalar(event)
-        if event.anchor:
-            self._anchors[event.anchor] = value
-        return value
-
-    def _count(self, event: Any, value: Any, depth: int) -> None:
-        """An alias costs as much as writing its value out."""
-        self._values += 1
-        depth += isinstance(value, dict | list) or isinstance(event, events.CollectionStartEvent)
-        check_bounds(self._path, self._line(event), depth, self._values, self._most_values)
-        if isinstance(value, str):
-            self._characters += len(value)
-            if self._characters > MAX_YAML:
-                raise ParseError(too_large(self._path, self._characters, MAX_YAML))
-        elif isinstance(value, dict | list):
-            for member in [*value, *value.values()] if isinstance(value, dict) else value:
-                self._count(event, member, depth)
-
-    def _members(self) -> Iterator[Any]:
-        while not isinstance(event := next(self._stream), events.CollectionEndEvent):
-            yield event
-
-    def _mapping(self, pointer: JsonPath) -> dict[str, Any]:
-        own: dict[str, Any] = {}
-        merged: dict[str, Any] = {}
-        for event in self._members():
-            written = self._value(event, (*pointer, -1))
-            key = written if isinstance(written, str) else to_json(written)
-            if key in own:
-                raise ParseError(
-                    file_problem(FragmentCode.REPEATED_KEY, self._path, self._line(event), key)
-                )
-            self._lines[*pointer, key] = self._line(event)
-            value = self._value(next(self._stream), (*pointer, key))
-            if key != "<<" or getattr(event, "style", None):
-                own[key] = value
-                continue
-            for source in value if isinstance(value, list) else [value]:
-                if not isinstance(source, dict):
-                    raise self._refusal(event, key)
-                merged |= {name: each for name, each in source.items() if name not in merged}
-        return merged | own

@@ -10,6 +10,7 @@ from typing import Any
 from pydantic import TypeAdapter, ValidationError
 from pydantic_core import ErrorDetails
 
+from rules.json_text import decode_json
 from rules.locks.lock import CompositionStrategy, Disposition, Lock
 from rules.problems import ParseError, Problem
 
@@ -59,8 +60,7 @@ def decoded(content: bytes) -> str:
     if len(content) > MAX_LOCK_BYTES:
         raise ParseError(Problem(LockCode.TOO_LARGE))
     try:
-        # PowerShell's `>` writes UTF-16, and Notepad adds a byte order mark.
-        text = content.decode(json.detect_encoding(content))
+        text = decode_json(content)
     except UnicodeDecodeError as error:
         line = content.count(b"\n", 0, error.start) + 1
         raise ParseError(Problem(LockCode.NOT_TEXT, line=line)) from None

@@ -1,12 +1,26 @@
 """Parses the plan in an issue's text, or lists every problem. Line numbers are the issue's."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, replace
+from functools import cache
 from typing import Any
 
-from rules.config.document import Mapping, Node, Scalar, read_document
-from rules.config.rule_entries import RULES, Subjects, written_reference
-from rules.config.shapes import ChannelName, ListOf, Reader, Reading, Record, Text, text_of
+from pydantic import TypeAdapter
+
+from rules.config.document import parse_document
+from rules.config.rule_entries import RULES, SUBJECTS, reference_text
+from rules.config.validation import (
+    ParseContext,
+    joined,
+    list_of,
+    merge_problems,
+    parsed_by,
+    section,
+    text_of,
+    validate,
+    wrapped,
+)
+from rules.config.values import CHANNEL, TEXT
 from rules.language.clauses import (
     ClauseItem,
     clip_reason,
@@ -22,11 +36,10 @@ from rules.language.references import NameScope
 from rules.plans.plan import FENCE, Exclusion, Plan, PlanStep
 from rules.problems import ParseError, Problem, ProblemCode
 from rules.vocabulary import Reference
+from rules.yaml_tree import Node, YamlMapping, YamlScalar
 
 MAX_STEPS = 5_000
 MAX_CHECKLIST = 100
-
-_EXCLUSION = Record({"pr": Subjects(), "why": Text()}, required=("pr", "why"))
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,52 +69,47 @@ def _blocks(body: str) -> list[FencedBlock]:
 def _parse_block(block: FencedBlock, scope: NameScope) -> ParsedPlan:
     try:
         # Nobody quotes `#12` in an issue, and no other tool reads this YAML.
-        document = read_document(block.content, first_line=block.line + 1, bare_numbers=True)
+        document = parse_document(block.content, first_line=block.line + 1, bare_numbers=True)
     except ParseError as error:
         return ParsedPlan(problems=(error.problem,))
-    reading = Reading(scope)
-    values = reading.read(_layout(scope), document.root, "")
-    if problems := reading.in_order(document.eaten):
+    context = _PlanContext(scope)
+    values, invalid = validate(_layout(len(scope.channels) == 1), document.root, context)
+    if problems := merge_problems(invalid, document.unquoted_hashes):
         return ParsedPlan(problems=problems)
     plan = Plan(
         channel=values.get("channel") or scope.channels[0],
-        steps=_flatten(values, "prs"),
-        rules=_flatten(values, "rules"),
-        exclusions=_flatten(values, "exclude"),
+        steps=values["prs"],
+        rules=values.get("rules", ()),
+        exclusions=values.get("exclude", ()),
         checklist=values.get("checklist", ()),
     )
-    reading.problems += _contradictions(plan, scope)
-    problems = reading.in_order(())
+    problems = merge_problems(_contradictions(plan, scope), ())
     return ParsedPlan(problems=problems) if problems else ParsedPlan(plan)
 
 
-def _flatten(values: dict[str, Any], key: str) -> tuple[Any, ...]:
-    return tuple(each for entry in values.get(key, ()) for each in entry)
-
-
-def _layout(scope: NameScope) -> Record:
-    return Record(
-        {
-            "channel": ChannelName(),
-            "prs": ListOf(Reader(_ChangeListParser().steps)),
-            "rules": RULES,
-            "exclude": ListOf(Reader(_ChangeListParser().exclusions)),
-            "checklist": ListOf(Reader(_checklist_item)),
-        },
-        required=("prs",) if len(scope.channels) == 1 else ("channel", "prs"),
-    )
+@cache
+def _layout(has_one_channel: bool) -> TypeAdapter[Any]:
+    exclusion = section({"pr": SUBJECTS, "why": TEXT}, required=("pr", "why"))
+    keys = {
+        "channel": CHANNEL,
+        "prs": joined(parsed_by(_steps)),
+        "rules": RULES,
+        "exclude": joined(wrapped(exclusion, _exclusions)),
+        "checklist": list_of(parsed_by(_checklist_item)),
+    }
+    return TypeAdapter(section(keys, ("prs",) if has_one_channel else ("channel", "prs")))
 
 
 def _one_line(node: Node) -> Node:
     """Rejoin `#12: the kernel`, which YAML splits at the colon against its author's intent."""
-    if isinstance(node, Mapping) and len(node.pairs) == 1:
+    if isinstance(node, YamlMapping) and len(node.pairs) == 1:
         key, value = node.pairs[0]
-        if isinstance(value, Scalar):
-            return Scalar(f"{key.text}: {value.text}".strip(), node.line)
+        if isinstance(value, YamlScalar):
+            return YamlScalar(f"{key.text}: {value.text}".strip(), node.line)
     return node
 
 
-def _checklist_item(node: Node, key: str, reading: Reading) -> str:
+def _checklist_item(node: Node, _: ParseContext) -> str:
     return clip_reason(collapse_spaces(text_of(_one_line(node))))
 
 
@@ -112,42 +120,50 @@ class _ChangeListParser:
         self._count = 0
         self._foreign: list[ClauseItem] = []
 
-    def _take(self, node: Node, scope: NameScope, *, pins: bool) -> tuple[list[ClauseItem], str]:
-        text = written_reference(_one_line(node))
+    def take(self, node: Node, scope: NameScope, *, pins: bool) -> tuple[list[ClauseItem], str]:
+        text = reference_text(_one_line(node))
         items, rest = split_items(text, pins=pins)
         if not items:
             raise reference_error(text)
         self._foreign = refuse_ambiguity([*self._foreign, *items], scope)
-        self._add(sum(len(item.mention.references) for item in items))
+        self.add(sum(len(item.mention.references) for item in items))
         return items, rest
 
-    def _add(self, count: int) -> None:
+    def add(self, count: int) -> None:
         self._count += count
         if self._count > MAX_STEPS:
             raise ParseError(Problem(ProblemCode.TOO_MANY_ENTRIES, limit=MAX_STEPS))
 
-    def steps(self, node: Node, key: str, reading: Reading) -> list[PlanStep]:
-        items, rest = self._take(node, reading.scope, pins=True)
-        note = parse_tail(rest, reading.scope).why
-        return [
-            PlanStep(change, item.mention.head, parse_reason(item.note) or note, node.line)
-            for item in items
-            for change in item.mention.references
-        ]
 
-    def exclusions(self, node: Node, key: str, reading: Reading) -> list[Exclusion]:
-        if isinstance(node, Mapping) and (node.get("pr") or node.get("why")):
-            values = _EXCLUSION.read(node, key, reading)
-            self._add(len(values.get("pr", ())))
-            why = clip_reason(collapse_spaces(values.get("why", "")))
-            return [Exclusion(change, why, node.line) for change in values.get("pr", ())]
-        items, rest = self._take(node, reading.scope, pins=False)
-        shared = parse_tail(rest, reading.scope).why or parse_reason(items[-1].note)
-        return [
-            Exclusion(change, parse_reason(item.note) or shared, node.line)
-            for item in items
-            for change in item.mention.references
-        ]
+@dataclass
+class _PlanContext(ParseContext):
+    steps: _ChangeListParser = field(default_factory=_ChangeListParser)
+    exclusions: _ChangeListParser = field(default_factory=_ChangeListParser)
+
+
+def _steps(node: Node, context: _PlanContext) -> list[PlanStep]:
+    items, rest = context.steps.take(node, context.scope, pins=True)
+    note = parse_tail(rest, context.scope).why
+    return [
+        PlanStep(change, item.mention.head, parse_reason(item.note) or note, node.line)
+        for item in items
+        for change in item.mention.references
+    ]
+
+
+def _exclusions(node: Node, context: _PlanContext, inner: Callable[[Node], Any]) -> list[Exclusion]:
+    if isinstance(node, YamlMapping) and (node.find("pr") or node.find("why")):
+        values = inner(node)
+        context.exclusions.add(len(values["pr"]))
+        why = clip_reason(collapse_spaces(values["why"]))
+        return [Exclusion(change, why, node.line) for change in values["pr"]]
+    items, rest = context.exclusions.take(node, context.scope, pins=False)
+    shared = parse_tail(rest, context.scope).why or parse_reason(items[-1].note)
+    return [
+        Exclusion(change, parse_reason(item.note) or shared, node.line)
+        for item in items
+        for change in item.mention.references
+    ]
 
 
 def _contradictions(plan: Plan, scope: NameScope) -> Iterator[Problem]:

@@ -63,7 +63,7 @@ FILES = {
         NEW | {".changeset/Readme.md": "x", ".changeset/.x.md": "x", ".changeset/a.txt": "x"},
         [],
     ),
-    "UTF-16": (adds(TEXT.encode("utf-16")), ["encoding"]),
+    "UTF-16": (adds(TEXT.encode("utf-16")), ["binary"]),
     "binary": (adds(b"\x89PNG\0\0\xff"), ["binary"]),
     "an empty file": (adds(""), ["no_front_matter"]),
     "no front matter": (adds("Just text.\n"), ["no_front_matter"]),

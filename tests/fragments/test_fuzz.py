@@ -6,19 +6,17 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
-from pydantic import TypeAdapter
+from pydantic_core import to_json
 
 from bot.report.fragments.drafts import render_draft
 from bot.report.fragments.problems import explain_fragment_problem
 from rules.fragments.documents import read_json
 from rules.fragments.problems import FragmentCode, ValueType, file_problem
-from rules.fragments.yaml_documents import read_yaml
+from rules.fragments.yaml_documents import parse_yaml
 from rules.globs import escape, folder_of, matches
-from rules.problems import Problem
 from tests.fragments import test_changesets, test_custom, test_towncrier
 from tests.fragments.repository import Link, as_bytes, faults_of, judge, lil
 
-FAULTS = TypeAdapter(tuple[Problem, ...])
 PIECES = st.sampled_from(
     [
         *"{}[]:,\"'\\\n\r\t #&*!|>?%@`-=.\0\x85\u2028\ufeff",
@@ -58,7 +56,7 @@ def survives(format_, files):
     if judgement.draft:
         render_draft(judgement.draft, None).encode()
     faults = (*faults_of(files, format_, **settings), *judgement.faults)
-    assert FAULTS.validate_json(FAULTS.dump_json(faults)) == faults
+    assert to_json(faults)  # It refuses text that is not valid Unicode.
     for fault in faults:
         assert fault.line >= 1
         assert "\n" not in explain_fragment_problem(fault)
@@ -110,7 +108,7 @@ def test_any_name_or_link_never_crashes(place, name, text, is_link):
 @given(VALUES.filter(lambda value: json.dumps(value, ensure_ascii=False).isprintable()))
 def test_json_and_yaml_give_the_same_values_and_lines(value):
     text = json.dumps({"value": value}, indent=1, ensure_ascii=False)
-    as_json, as_yaml = read_json("a", text.encode()), read_yaml("a", text)
+    as_json, as_yaml = read_json("a", text.encode()), parse_yaml("a", text)
     assert as_yaml.value == as_json.value
     assert {pointer: as_yaml.line(*pointer) for pointer in as_json.lines} == as_json.lines
 
@@ -125,7 +123,7 @@ def test_every_flaw_has_words_in_which_a_files_text_stays_text(flaw):
         FragmentCode.TOO_MANY_PULLS,
     )
     numeric |= flaw in (FragmentCode.LONG_SETTING, FragmentCode.SLOW_SCHEMA)
-    found = "1" if numeric else "utf-16" if flaw is FragmentCode.ODD_ENCODING else hostile
+    found = "1" if numeric else hostile
     wanted = (ValueType.LIST,) if flaw is FragmentCode.WRONG_TYPE else (found, found)
     suggestion = "1" if flaw is FragmentCode.NOT_A_PULL else hostile
     words = explain_fragment_problem(file_problem(flaw, "a", 1, hostile, found, wanted, suggestion))

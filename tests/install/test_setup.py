@@ -132,8 +132,8 @@ def test_bad_options_are_refused_before_anything_is_made(tmp_path, options, comp
     assert output.read_text() == "GITHUB_APP_ID=1\n"
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
-def test_an_env_file_reads_the_same_however_it_was_saved(tmp_path, monkeypatch, encoding):
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig"])
+def test_an_env_file_reads_the_same_with_a_byte_order_mark(tmp_path, monkeypatch, encoding):
     monkeypatch.setenv("TWO", "set already")
     monkeypatch.setenv("THREE", "")
     path = tmp_path / "env"
@@ -143,6 +143,14 @@ def test_an_env_file_reads_the_same_however_it_was_saved(tmp_path, monkeypatch, 
         "set already",
         "c d",
     ]
+
+
+@pytest.mark.parametrize("encoding", ["utf-16", "latin-1"])
+def test_an_env_file_that_is_not_utf_8_is_refused(tmp_path, encoding):
+    path = tmp_path / "env"
+    path.write_text("SECRET=café\n", encoding)
+    with pytest.raises(BadInput, match=r"is not UTF-8\. Save it as UTF-8"):
+        load_environment(path)
 
 
 def test_the_docs_give_a_reason_for_each_permission_and_name_each_event():

@@ -181,11 +181,9 @@ def test_a_repeated_or_misspelt_key_is_an_error(text, expected):
         FULL.replace(" ", "\u00a0").encode(),
         FULL.encode("utf-16"),
         codecs.BOM_UTF16_BE + FULL.encode("utf-16-be"),
-        FULL.encode("utf-16-le"),
-        FULL.encode("utf-32"),
         "\ufeff" + FULL,
     ],
-    ids=range(9),
+    ids=range(7),
 )
 def test_a_config_reads_the_same_however_it_was_saved(saved):
     assert config_of(saved) == config_of(FULL)
@@ -239,6 +237,10 @@ BOMB = "a: &a0 [x, x, x, x, x, x, x, x, x, x]\n" + "".join(
         ("%YAML 1.3\n---\n", ("bad_yaml", 1, "")),
         ('a: "\\UFFFFFFFF"', ("bad_yaml", 1, "")),
         ("mode: report\n# caf\xe9".encode("latin-1"), ("bad_encoding", 2, "")),
+        ("mode: report".encode("utf-16-le"), ("bad_encoding", 1, "")),
+        ("mode: report".encode("utf-32"), ("bad_encoding", 1, "")),
+        ("mode: report\n? [a]\n: b", ("wrong_shape", 2, "")),
+        ("mode: report\ntrain: *gone", ("bad_yaml", 2, "")),
         ("mode: report\n\x07", ("bad_encoding", 2, "")),
         ("#" * (MAX_CONFIG_BYTES + 1), ("too_large", None, "")),
         ("- " * 100_000, ("too_deep", 1, "")),

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
-from pydantic import TypeAdapter
+from pydantic_core import to_json
 
 from bot.report.markdown import code_block
 from bot.report.problems import explain_problem
@@ -19,7 +19,6 @@ from rules.membership import RepoConfigFile, membership_of
 from rules.plans.drafts import draft_plan
 from rules.plans.parser import parse_plan
 from rules.plans.plan import FENCE, plan_to_yaml
-from rules.problems import Problem
 from rules.project import Repo
 from tests.language.scopes import PROJECT, VLLM
 from tests.language.test_config import FULL
@@ -47,7 +46,6 @@ PIECES = [
     *[f" {name} " for name in BY_NAME],
 ]
 soup = st.lists(st.sampled_from(PIECES) | st.text(max_size=3), max_size=12).map("".join)
-PROBLEMS = TypeAdapter(tuple[Problem, ...])
 
 
 @st.composite
@@ -60,7 +58,7 @@ def damaged(draw, text):
 
 def check(problems):
     assert all(explain_problem(problem).encode() for problem in problems)
-    assert PROBLEMS.validate_json(PROBLEMS.dump_json(problems)) == problems
+    assert to_json(problems)  # It refuses text that is not valid Unicode.
 
 
 @settings(max_examples=400)

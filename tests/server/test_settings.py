@@ -62,13 +62,15 @@ def test_a_key_survives_how_hosts_store_it(tmp_path, mangle):
     assert chosen.private_key.get_secret_value() == private_key()
 
 
-@pytest.mark.parametrize("encoding", ["ascii", "utf-8-sig", "utf-16"])
-def test_a_key_file_is_read_however_it_was_saved(tmp_path, encoding):
+@pytest.mark.parametrize("encoding", ["ascii", "utf-8-sig"])
+def test_a_key_file_must_be_utf_8(tmp_path, encoding):
     file = tmp_path / "key.pem"
     from_file = {"GITHUB_PRIVATE_KEY": "", "GITHUB_PRIVATE_KEY_FILE": str(file)}
     assert "GITHUB_PRIVATE_KEY_FILE cannot be read" in problems(tmp_path, **from_file)
     file.write_text(private_key(), encoding, newline="\r\n")
     assert settings(tmp_path, **from_file).private_key.get_secret_value() == private_key()
+    file.write_text(private_key(), "utf-16")
+    assert "GITHUB_PRIVATE_KEY_FILE is not UTF-8. Save it as" in problems(tmp_path, **from_file)
 
 
 @pytest.mark.parametrize(

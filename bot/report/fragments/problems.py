@@ -66,12 +66,6 @@ def _too_large(fault: Problem) -> str:
     )
 
 
-def _odd_encoding(fault: Problem) -> str:
-    wide = fault.found.upper().removesuffix("-LE").removesuffix("-BE")
-    how = "starts with a byte order mark" if fault.found == "utf-8-sig" else f"is saved as {wide}"
-    return f"It {how}, which other tools may misread. Save it as plain UTF-8."
-
-
 def _bad_json(fault: Problem) -> str:
     cure = _JSON_CURES.get(fault.found, "Mend the syntax on this line.")
     return f"This is not valid JSON ({text(fault.found.removesuffix(' at'))}). {cure}"
@@ -232,7 +226,7 @@ WORDS: Mapping[FragmentCode, Callable[[Problem], str]] = {
     FragmentCode.SUBFOLDER: _subfolder,
     FragmentCode.SECTION_NOT_IGNORED: _section_not_ignored,
     FragmentCode.TOO_LARGE: _too_large,
-    FragmentCode.BINARY: lambda _: "This is a binary file. Replace it with text, saved as UTF-8.",
+    FragmentCode.BINARY: lambda _: "This is binary, or text that is not UTF-8. Save it as UTF-8.",
     FragmentCode.DANGLING_LINK: lambda f: (
         f"It links to {code(f.found)}, which leads to no file. Replace the link with a file."
     ),
@@ -242,7 +236,10 @@ WORDS: Mapping[FragmentCode, Callable[[Problem], str]] = {
     FragmentCode.ENCODING: lambda _: (
         "This is not plain UTF-8. Save it as UTF-8, with no byte order mark."
     ),
-    FragmentCode.ODD_ENCODING: _odd_encoding,
+    FragmentCode.ODD_ENCODING: lambda _: (
+        "It has a byte order mark or is not UTF-8, which other tools may misread. "
+        "Save it as plain UTF-8."
+    ),
     FragmentCode.BAD_JSON: _bad_json,
     FragmentCode.BAD_YAML: _bad_yaml,
     FragmentCode.BAD_TOML: lambda f: f"This is not valid TOML ({text(f.found)}). Mend this line.",
