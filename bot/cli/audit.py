@@ -42,12 +42,10 @@ def audit(
         typer.Option(metavar="GLOB", help="Files that differ on purpose. Repeatable."),
     ] = None,
     config: Annotated[
-        str,
-        typer.Option(metavar="FILE", help="The project's config. Unset: the default branch's."),
+        str, typer.Option(metavar="FILE", help="The project's config. Unset: the default branch's.")
     ] = "",
     component: Annotated[
-        str,
-        typer.Option(metavar="NAME", help="Its key under `repos:`. Unset: found by its name."),
+        str, typer.Option(metavar="NAME", help="Its key under `repos:`. Unset: found by its name.")
     ] = "",
     markdown: Annotated[bool, typer.Option("--markdown", help="Print Markdown.")] = False,
     as_json: JsonOption = False,

@@ -17,8 +17,7 @@ from rules.config.settings import CONFIG_PATHS
 
 def lint(
     file: Annotated[
-        str,
-        typer.Argument(metavar="FILE", help="A config, a repository's folder, or - for stdin."),
+        str, typer.Argument(metavar="FILE", help="A config, a repository's folder, or - for stdin.")
     ] = ".",
     as_json: JsonOption = False,
     schema: Annotated[

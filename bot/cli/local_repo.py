@@ -13,13 +13,7 @@ import typer
 
 from bot.cli.output import BadInput
 from bot.clock import Clock
-from bot.git.errors import (
-    DamagedRepository,
-    GitError,
-    MissingGitObject,
-    NotARepository,
-    RemoteError,
-)
+from bot.git import errors
 from bot.git.runner import Git, without_credentials
 from bot.git.sources import SourceRepository, open_source
 from bot.report import local_repo as words
@@ -88,15 +82,15 @@ def run_in_repository(where: str, work: Callable[[SourceRepository], Awaitable[R
     shown = without_credentials(where)
     try:
         return asyncio.run(run())
-    except NotARepository as error:
+    except errors.NotARepository as error:
         raise BadInput(words.not_a_repository(shown, str(error))) from None
-    except RemoteError as error:
+    except errors.RemoteError as error:
         raise BadInput(words.unreachable(shown, str(error))) from None
-    except MissingGitObject as error:
+    except errors.MissingGitObject as error:
         raise BadInput(words.missing_object(error.object_id)) from None
-    except DamagedRepository as error:
+    except errors.DamagedRepository as error:
         raise BadInput(words.damaged(shown, str(error))) from None
-    except (GitError, OSError) as error:
+    except (errors.GitError, OSError) as error:
         raise BadInput(str(error)) from None
 
 

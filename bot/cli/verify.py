@@ -32,8 +32,7 @@ def verify(
         typer.Option("--labels", help="The file holds an image's labels, or `docker inspect`'s."),
     ] = False,
     component: Annotated[
-        str,
-        typer.Option(metavar="NAME", help="Whose labels. Unset: the one that --repo fits."),
+        str, typer.Option(metavar="NAME", help="Whose labels. Unset: the one that --repo fits.")
     ] = "",
     patches: Annotated[
         list[Path] | None,

@@ -3,17 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
+from rules import content
 from rules.checks.snapshot import BranchExistence, GlobalKey, PullsFromBranch, Snapshot, SnapshotKey
-from rules.content import (
-    Change,
-    ChangedFiles,
-    FileChange,
-    IsAncestor,
-    OwnCommits,
-    Presence,
-    PresenceOn,
-    Unreadable,
-)
 from rules.facts import Facts
 from rules.fragments.verdicts import Component, ignored_globs
 from rules.keys import Branch, ChangeKey, CommitKey, RepoId, Sha
@@ -81,17 +72,17 @@ class CheckContext:
         now = self.snapshot.heads(rule)
         return rule.likeness if self.snapshot.adapted_for.get(rule, now) == now else Likeness.SAME
 
-    def change(self, key: ChangeKey) -> Change | None:
+    def change(self, key: ChangeKey) -> content.Change | None:
         """The content to ask git about. None for a pull request that cannot be seen."""
         if isinstance(key, CommitKey):
-            return Change(key.repo, key.sha)
+            return content.Change(key.repo, key.sha)
         pull = self.pull(key)
         return None if pull is None else self.change_of(pull)
 
-    def change_of(self, pull: Pull) -> Change:
+    def change_of(self, pull: Pull) -> content.Change:
         # GitHub's idea of the base lags, which would count the branch's newer commits as its own.
         base = self.tip(pull.base) if pull.is_open else None
-        return Change(pull.key.repo, pull.head, base or pull.base_commit, pull.merge_commit)
+        return content.Change(pull.key.repo, pull.head, base or pull.base_commit, pull.merge_commit)
 
     def parent(self, pull: Pull) -> Pull | None:
         """The pull request that it is stacked on. Only a closed one has a closed parent."""
@@ -124,21 +115,21 @@ class CheckContext:
 
     def has_commit(self, branch: Branch, sha: Sha) -> bool:
         tip = self.tip(branch)
-        return tip is not None and self.facts[IsAncestor(branch.repo, sha, tip)]
+        return tip is not None and self.facts[content.IsAncestor(branch.repo, sha, tip)]
 
-    def presence_at(self, change: Change, head: Sha, branch: Branch) -> Presence:
+    def presence_at(self, change: content.Change, head: Sha, branch: Branch) -> content.Presence:
         """How much of a change is in `head`, apart from the paths that `branch` ignores."""
-        return self.facts[PresenceOn(change, head, ignored=ignored_paths(self, branch))]
+        return self.facts[content.PresenceOn(change, head, ignored=ignored_paths(self, branch))]
 
-    def own_commits(self, change: Change) -> set[Sha]:
+    def own_commits(self, change: content.Change) -> set[Sha]:
         """The change's commits. Empty if git cannot read them."""
-        commits = self.facts[OwnCommits(change)]
-        return set() if isinstance(commits, Unreadable) else set(commits)
+        commits = self.facts[content.OwnCommits(change)]
+        return set() if isinstance(commits, content.Unreadable) else set(commits)
 
-    def changed_files(self, change: Change) -> Sequence[FileChange]:
+    def changed_files(self, change: content.Change) -> Sequence[content.FileChange]:
         """The change's files. Empty if git cannot read them."""
-        files = self.facts[ChangedFiles(change)]
-        return () if isinstance(files, Unreadable) else files
+        files = self.facts[content.ChangedFiles(change)]
+        return () if isinstance(files, content.Unreadable) else files
 
     def branch_for(self, key: ChangeKey) -> Branch:
         """The branch on which a change counts as landed: this channel's, or else its own target."""

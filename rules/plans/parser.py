@@ -21,16 +21,7 @@ from rules.config.validation import (
     wrapped,
 )
 from rules.config.values import CHANNEL, TEXT
-from rules.language.clauses import (
-    ClauseItem,
-    clip_reason,
-    collapse_spaces,
-    parse_reason,
-    parse_tail,
-    reference_error,
-    refuse_ambiguity,
-    split_items,
-)
+from rules.language import clauses
 from rules.language.prose import FencedBlock, fenced_blocks
 from rules.language.references import NameScope
 from rules.plans.plan import FENCE, Exclusion, Plan, PlanStep
@@ -110,7 +101,7 @@ def _one_line(node: Node) -> Node:
 
 
 def _checklist_item(node: Node, _: ParseContext) -> str:
-    return clip_reason(collapse_spaces(text_of(_one_line(node))))
+    return clauses.clip_reason(clauses.collapse_spaces(text_of(_one_line(node))))
 
 
 class _ChangeListParser:
@@ -118,14 +109,16 @@ class _ChangeListParser:
 
     def __init__(self) -> None:
         self._count = 0
-        self._foreign: list[ClauseItem] = []
+        self._foreign: list[clauses.ClauseItem] = []
 
-    def take(self, node: Node, scope: NameScope, *, pins: bool) -> tuple[list[ClauseItem], str]:
+    def take(
+        self, node: Node, scope: NameScope, *, pins: bool
+    ) -> tuple[list[clauses.ClauseItem], str]:
         text = reference_text(_one_line(node))
-        items, rest = split_items(text, pins=pins)
+        items, rest = clauses.split_items(text, pins=pins)
         if not items:
-            raise reference_error(text)
-        self._foreign = refuse_ambiguity([*self._foreign, *items], scope)
+            raise clauses.reference_error(text)
+        self._foreign = clauses.refuse_ambiguity([*self._foreign, *items], scope)
         self.add(sum(len(item.mention.references) for item in items))
         return items, rest
 
@@ -143,9 +136,9 @@ class _PlanContext(ParseContext):
 
 def _steps(node: Node, context: _PlanContext) -> list[PlanStep]:
     items, rest = context.steps.take(node, context.scope, pins=True)
-    note = parse_tail(rest, context.scope).why
+    note = clauses.parse_tail(rest, context.scope).why
     return [
-        PlanStep(change, item.mention.head, parse_reason(item.note) or note, node.line)
+        PlanStep(change, item.mention.head, clauses.parse_reason(item.note) or note, node.line)
         for item in items
         for change in item.mention.references
     ]
@@ -155,12 +148,12 @@ def _exclusions(node: Node, context: _PlanContext, inner: Callable[[Node], Any])
     if isinstance(node, YamlMapping) and (node.find("pr") or node.find("why")):
         values = inner(node)
         context.exclusions.add(len(values["pr"]))
-        why = clip_reason(collapse_spaces(values["why"]))
+        why = clauses.clip_reason(clauses.collapse_spaces(values["why"]))
         return [Exclusion(change, why, node.line) for change in values["pr"]]
     items, rest = context.exclusions.take(node, context.scope, pins=False)
-    shared = parse_tail(rest, context.scope).why or parse_reason(items[-1].note)
+    shared = clauses.parse_tail(rest, context.scope).why or clauses.parse_reason(items[-1].note)
     return [
-        Exclusion(change, parse_reason(item.note) or shared, node.line)
+        Exclusion(change, clauses.parse_reason(item.note) or shared, node.line)
         for item in items
         for change in item.mention.references
     ]

@@ -13,19 +13,13 @@ from rules.content import Change, ChangedFiles, PresenceOn, Unreadable
 from rules.facts import Facts, decide_each
 from rules.keys import Branch, PullKey
 from rules.pulls import Pull
-from rules.train import code_owners
+from rules.train import code_owners, github_rules
 from rules.train.approvals import find_pull_waits, find_workflow_waits
 from rules.train.batching import lands_at_once
 from rules.train.candidates import Candidate, CiStatus, CiVerdict
 from rules.train.causes import Cause, ReasonCode
 from rules.train.entries import BranchTargets, EntryId, QueuedPull, QueueEntry
 from rules.train.gate_input import GateInput
-from rules.train.github_rules import (
-    check_up_to_date,
-    find_hidden_rules,
-    find_unmet_pattern,
-    spans_branches,
-)
 from rules.train.order import find_obstacles
 from rules.train.pins import PullFacts, is_on_branch, readiness_by_rules
 from rules.train.protection import MergeRequirements
@@ -132,7 +126,9 @@ def _judge_entry(given: GateInput, entry: QueueEntry, facts: Facts) -> Readiness
         if not (entry.trial or is_on_branch(member, known)):
             waits += _submodule_waits(given, entry, known, facts)
             waits += _override_waits(known, facts)
-            waits += check_up_to_date(entry, member, snapshot.tips[member.branch], required, facts)
+            waits += github_rules.check_up_to_date(
+                entry, member, snapshot.tips[member.branch], required, facts
+            )
             waits += find_pull_waits(given, pull, member.branch, required, facts)
     changes_config = any(_changes_config(given, member, facts) for member in entry.members)
     return replace(by_rules, waits=tuple(dict.fromkeys(waits)), changes_config=changes_config)
@@ -164,8 +160,8 @@ def find_setup_problems(
     if entry.trial:
         return [it for it in required.problems if it.code is ReasonCode.CHECKS_UNSET]
     found, branch = list(required.problems), member.branch
-    if spans_branches(entry):
-        found += find_hidden_rules(branch, required)
+    if github_rules.spans_branches(entry):
+        found += github_rules.find_hidden_rules(branch, required)
     allowed = required.protection.methods.intersection(methods if required.by_api else MergeMethod)
     if member.as_merge and MergeMethod.MERGE not in allowed:
         found.append(Cause(ReasonCode.METHOD_BARRED, branch, member.pull, detail=MergeMethod.MERGE))
@@ -226,10 +222,10 @@ def _judge_candidate(
     if lacking := missing_sign_offs(replace(given.train, sign_offs=valid), candidate, targets):
         cause = Cause(ReasonCode.SIGN_OFF, names=tuple(sorted(lacking)))
         return Reject(readiness, cause, void=void)
-    in_steps = any(map(spans_branches, entries))
+    in_steps = any(map(github_rules.spans_branches, entries))
     for part in candidate.open_parts:
         required = given.requirements(part.branch, facts)
-        if unmet := find_unmet_pattern(part, required, in_steps, facts):
+        if unmet := github_rules.find_unmet_pattern(part, required, in_steps, facts):
             return Reject(readiness, unmet, CiVerdict(CiStatus.FAILED, unmet))
     others = [it for it in given.train.landings if it.candidate.id != candidate.id]
     if loss := find_lost_change(candidate, others, given.snapshot, facts):

@@ -10,21 +10,9 @@ from rules.checks.snapshot import Snapshot, SnapshotKey
 from rules.facts import Facts
 from rules.keys import Branch, PullKey, RepoId
 from rules.pulls import Pull
+from rules.train import questions
 from rules.train.entries import QueuedPull
-from rules.train.questions import (
-    ChangedPlans,
-    ConfigChanged,
-    MayWrite,
-    PendingCommand,
-    PullOf,
-    RulesIn,
-    TipOf,
-    UnhandledCommands,
-    UnreadComments,
-    UnreadReviews,
-    UpdatedPulls,
-    require,
-)
+from rules.train.questions import PendingCommand, require
 from rules.vocabulary import RuleKind
 
 _BIND_ONLY_THEIR_SUBJECT = (RuleKind.NEEDS, RuleKind.AFTER, RuleKind.HOLD)
@@ -48,7 +36,7 @@ def outdated_members(
     here = [member for member in members if member.pull in snapshot.pulls]
     found = _outdated_tips(snapshot, {member.branch for member in here}, facts)
     for key in (member.pull for member in here):
-        copy, pull = snapshot.pulls[key], require(facts, PullOf(key))
+        copy, pull = snapshot.pulls[key], require(facts, questions.PullOf(key))
         if pull is None:
             same = not copy.is_open
         else:
@@ -67,23 +55,27 @@ def outdated_rules(
     own = [member.pull for member in members]
     for key in own:
         again = OutdatedCopy(key.repo, "pull_request_review", key.number)
-        pending += [(post, again) for post in require(facts, UnreadReviews(key))]
+        pending += [(post, again) for post in require(facts, questions.UnreadReviews(key))]
     for repo in sorted(snapshot.project.repos):
-        if require(facts, ConfigChanged(repo)):
+        if require(facts, questions.ConfigChanged(repo)):
             found.append(OutdatedCopy(repo, "push"))
-        plans = require(facts, ChangedPlans(repo))
+        plans = require(facts, questions.ChangedPlans(repo))
         found += [OutdatedCopy(repo, "issues", issue.number) for issue in plans]
         found += [
             OutdatedCopy(repo, "pull_request", pull.key.number)
-            for pull in require(facts, UpdatedPulls(repo))
+            for pull in require(facts, questions.UpdatedPulls(repo))
             if _is_relevant(snapshot, pull, own, read, facts)
         ]
-        unread = require(facts, UnreadComments(repo))
+        unread = require(facts, questions.UnreadComments(repo))
         pending += [(post, OutdatedCopy(repo, "issue_comment", comment=post.id)) for post in unread]
-        unhandled = require(facts, UnhandledCommands(repo))
+        unhandled = require(facts, questions.UnhandledCommands(repo))
         pending += [(post, OutdatedCopy(repo, None)) for post in unhandled]
     # Without write access, a command changes nothing.
-    found += [again for post, again in pending if require(facts, MayWrite(post.repo, post.author))]
+    found += [
+        again
+        for post, again in pending
+        if require(facts, questions.MayWrite(post.repo, post.author))
+    ]
     return [*found, *_outdated_outside(snapshot, read, facts)]
 
 
@@ -94,7 +86,7 @@ def _outdated_tips(
         OutdatedCopy(branch.repo, "push")
         for branch in sorted(branches)
         if branch.repo in snapshot.project.repos or branch in snapshot.outside.tips
-        if require(facts, TipOf(branch)) != snapshot.tip(branch)
+        if require(facts, questions.TipOf(branch)) != snapshot.tip(branch)
     ]
 
 
@@ -102,7 +94,7 @@ def _outdated_outside(
     snapshot: Snapshot, read: Collection[SnapshotKey], facts: Facts
 ) -> Iterator[OutdatedCopy]:
     for key, copy in snapshot.outside.pulls.items():
-        pull = require(facts, PullOf(key)) if key in read else copy
+        pull = require(facts, questions.PullOf(key)) if key in read else copy
         if pull is None or _position(pull) != _position(copy):
             yield OutdatedCopy(key.repo, "pull_request", key.number)
 
@@ -126,11 +118,11 @@ def _is_relevant(
     if not moved and pull.body == before:
         return False
     # An outsider's description or push restricts their own pull request, and no other.
-    if not require(facts, MayWrite(key.repo, pull.author)):
+    if not require(facts, questions.MayWrite(key.repo, pull.author)):
         return False
     if (moved and key in read) or (restricted and close):
         return True
-    old, new = (require(facts, RulesIn(key.repo, body)) for body in (before, pull.body))
+    old, new = (require(facts, questions.RulesIn(key.repo, body)) for body in (before, pull.body))
     if close:
         return old != new
     return any(it.kind not in _BIND_ONLY_THEIR_SUBJECT for it in {*old.rules} ^ {*new.rules})
@@ -139,7 +131,7 @@ def _is_relevant(
 def _rules_differ(copy: Pull, pull: Pull, facts: Facts) -> bool:
     if pull.body == copy.body or not copy.is_open:
         return False
-    old, new = (require(facts, RulesIn(copy.key.repo, it.body)) for it in (copy, pull))
+    old, new = (require(facts, questions.RulesIn(copy.key.repo, it.body)) for it in (copy, pull))
     return old != new
 
 

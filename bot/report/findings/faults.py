@@ -5,18 +5,9 @@ from bot.report.markdown import code
 from bot.report.names import Names
 from bot.report.problems import explain_problem
 from rules.language.syntax import SYNTAXES
+from rules.rulebook import faults
 from rules.rulebook.builder import MAX_LOOKUPS
-from rules.rulebook.faults import (
-    AccessUnknown,
-    BadReference,
-    BadReferenceCause,
-    InheritedFault,
-    LapseCause,
-    LapsedRule,
-    ProposedRule,
-    ReferencesNotFollowed,
-    UnreadableLine,
-)
+from rules.rulebook.faults import BadReferenceCause, LapseCause
 
 _BAD_REFERENCES = {
     BadReferenceCause.NO_REPO: (
@@ -60,7 +51,7 @@ _COMMANDS = {syntax.kind: syntax.name for syntax in SYNTAXES if syntax.kind}
 
 
 @describe_finding.register
-def _bad_reference(finding: BadReference, names: Names) -> FindingText:
+def _bad_reference(finding: faults.BadReference, names: Names) -> FindingText:
     title, step = _BAD_REFERENCES[finding.flaw]
     if finding.flaw is BadReferenceCause.NO_COMMIT and finding.written.startswith("@"):
         return FindingText(f"No commit {code(finding.written[1:])} is found", step=step)
@@ -68,14 +59,14 @@ def _bad_reference(finding: BadReference, names: Names) -> FindingText:
 
 
 @describe_finding.register
-def _unreadable_line(finding: UnreadableLine, names: Names) -> FindingText:
+def _unreadable_line(finding: faults.UnreadableLine, names: Names) -> FindingText:
     problem = finding.problem
     line = f"Line {problem.line}" if problem.line else "A line"
     return FindingText(f"{line} of the description cannot be read", explain_problem(problem))
 
 
 @describe_finding.register
-def _inherited_fault(finding: InheritedFault, names: Names) -> FindingText:
+def _inherited_fault(finding: faults.InheritedFault, names: Names) -> FindingText:
     origin = names.refs(finding.about)
     shown = finding.source is not None and names.may_show(finding.source.repo)
     return FindingText(
@@ -90,7 +81,7 @@ def _inherited_fault(finding: InheritedFault, names: Names) -> FindingText:
 
 
 @describe_finding.register
-def _not_followed(finding: ReferencesNotFollowed, names: Names) -> FindingText:
+def _not_followed(finding: faults.ReferencesNotFollowed, names: Names) -> FindingText:
     first, *rest = finding.written
     more = f" and {len(rest):,} more" if rest else ""
     return FindingText(
@@ -102,7 +93,7 @@ def _not_followed(finding: ReferencesNotFollowed, names: Names) -> FindingText:
 
 
 @describe_finding.register
-def _proposal(finding: ProposedRule, names: Names) -> FindingText:
+def _proposal(finding: faults.ProposedRule, names: Names) -> FindingText:
     rule = finding.rule
     return FindingText(
         f"Proposal: {names.rule(rule, titled=False)}",
@@ -116,7 +107,7 @@ def _proposal(finding: ProposedRule, names: Names) -> FindingText:
 
 
 @describe_finding.register
-def _access_unknown(finding: AccessUnknown, names: Names) -> FindingText:
+def _access_unknown(finding: faults.AccessUnknown, names: Names) -> FindingText:
     return FindingText(
         f"The access of the author of {names.ref(finding.about[0])} cannot be read",
         "A rule in its description binds this if they may write, and GitHub keeps refusing to say.",
@@ -125,7 +116,7 @@ def _access_unknown(finding: AccessUnknown, names: Names) -> FindingText:
 
 
 @describe_finding.register
-def _lapsed_rule(finding: LapsedRule, names: Names) -> FindingText:
+def _lapsed_rule(finding: faults.LapsedRule, names: Names) -> FindingText:
     rule, members = finding.rule, names.snapshot.project.repos
     other, kind = rule.other_end(finding.on), _COMMANDS[rule.kind]
     in_project = all(end.repo in members for end in rule.ends)

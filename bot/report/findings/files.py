@@ -4,13 +4,8 @@ from bot.report.findings.wording import FindingText, LineAnnotation, describe_fi
 from bot.report.markdown import code, listed, plain, text
 from bot.report.names import Names
 from bot.report.problems import explain_problem, render_problems
+from rules.checks import files
 from rules.checks.channel_moves import LeavesBehind, LeftBehind
-from rules.checks.files import (
-    AddsConflictMarkers,
-    BreaksConfig,
-    ContentUnreadable,
-    LiveConfigBroken,
-)
 from rules.checks.submodules import PinsLostCommit
 from rules.checks.tips import RepoLeftOut
 from rules.checks.verdicts import NotJudged
@@ -20,7 +15,7 @@ _MOST_PLACES = 20
 
 
 @describe_finding.register
-def _conflict_markers(finding: AddsConflictMarkers, names: Names) -> FindingText:
+def _conflict_markers(finding: files.AddsConflictMarkers, names: Names) -> FindingText:
     places = [code(f"{place.path}:{place.line}") for place in finding.places]
     return FindingText(
         f"Adds conflict markers at {places[0]}",
@@ -35,7 +30,7 @@ def _conflict_markers(finding: AddsConflictMarkers, names: Names) -> FindingText
 
 
 @describe_finding.register
-def _breaks_config(finding: BreaksConfig, names: Names) -> FindingText:
+def _breaks_config(finding: files.BreaksConfig, names: Names) -> FindingText:
     line = finding.problems[0].line
     return FindingText(
         f"Breaks {code(finding.path)}{f' at line {line}' if line else ''}",
@@ -57,7 +52,7 @@ def _describe_problem(found: FileProblem, names: Names) -> str:
 
 
 @describe_finding.register
-def _live_config_broken(finding: LiveConfigBroken, names: Names) -> FindingText:
+def _live_config_broken(finding: files.LiveConfigBroken, names: Names) -> FindingText:
     lines = dict.fromkeys(
         _describe_problem(each, names) for each in finding.problems[:_MOST_PLACES]
     )
@@ -77,7 +72,7 @@ def _repo_left_out(finding: RepoLeftOut, names: Names) -> FindingText:
 
 
 @describe_finding.register
-def _content_unreadable(finding: ContentUnreadable, names: Names) -> FindingText:
+def _content_unreadable(finding: files.ContentUnreadable, names: Names) -> FindingText:
     return FindingText(
         "Its content cannot be read",
         f"GitHub did not hand over the git object {code(finding.object_id[:12])}.",

@@ -6,22 +6,14 @@ from bot.report.fragments.drafts import creation_url, render_draft
 from bot.report.fragments.problems import explain_fragment_problem
 from bot.report.markdown import code, counted, listed, plain
 from bot.report.names import Names
-from rules.checks.fragments import (
-    FragmentFileFinding,
-    FragmentFrozen,
-    FragmentInvalid,
-    FragmentMissing,
-    FragmentsUnchecked,
-    PushedWithoutFragment,
-    RequirementAbsent,
-)
+from rules.checks import fragments
 from rules.findings import Severity
 from rules.fragments.problems import FragmentCode
 
 _MOST_FAULTS = 50
 
 
-def _file_text(finding: FragmentFileFinding, title: str, step: str = "") -> FindingText:
+def _file_text(finding: fragments.FragmentFileFinding, title: str, step: str = "") -> FindingText:
     shown = [(it, explain_fragment_problem(it)) for it in finding.faults[:_MOST_FAULTS]]
     lines = [f"- Line {it.line}: {why}" for it, why in shown]
     if more := len(finding.faults) - len(shown):
@@ -36,7 +28,7 @@ def _file_text(finding: FragmentFileFinding, title: str, step: str = "") -> Find
 
 
 @describe_finding.register
-def _invalid(finding: FragmentInvalid, names: Names) -> FindingText:
+def _invalid(finding: fragments.FragmentInvalid, names: Names) -> FindingText:
     if finding.severity is Severity.WARNING:
         return _file_text(finding, f"Have a look at {code(finding.path)}")
     step = "Correct it and push. `merge-train fragments` checks it beforehand."
@@ -44,26 +36,26 @@ def _invalid(finding: FragmentInvalid, names: Names) -> FindingText:
 
 
 @describe_finding.register
-def _frozen(finding: FragmentFrozen, names: Names) -> FindingText:
+def _frozen(finding: fragments.FragmentFrozen, names: Names) -> FindingText:
     verb = "deleted" if finding.faults[0].code is FragmentCode.DELETED else "changed"
     step = "Undo that. If no release has it yet, a maintainer can `override` this on a PR."
     return _file_text(finding, f"The frozen fragment {code(finding.path)} is {verb}", step)
 
 
 @describe_finding.register
-def _requirement_absent(finding: RequirementAbsent, names: Names) -> FindingText:
+def _requirement_absent(finding: fragments.RequirementAbsent, names: Names) -> FindingText:
     wanted = listed([code(fault.found, 60) for fault in finding.faults[:3]])
     return _file_text(finding, f"{code(finding.path)} lacks {wanted}{in_channel(finding, names)}")
 
 
 @describe_finding.register
-def _unchecked(finding: FragmentsUnchecked, names: Names) -> FindingText:
+def _unchecked(finding: fragments.FragmentsUnchecked, names: Names) -> FindingText:
     cause = f", because of {code(finding.path)}" if finding.path else ""
     return _file_text(finding, f"Release fragments cannot be checked{cause}")
 
 
 @describe_finding.register
-def _missing(finding: FragmentMissing, names: Names) -> FindingText:
+def _missing(finding: fragments.FragmentMissing, names: Names) -> FindingText:
     pull, url = names.snapshot.pulls[finding.pull], None
     repo_is_known = pull.fork or not pull.from_fork
     if pull.head_branch and repo_is_known and not comes_from_channel(pull, names):
@@ -79,7 +71,7 @@ def _missing(finding: FragmentMissing, names: Names) -> FindingText:
 
 
 @describe_finding.register
-def _pushed_without(finding: PushedWithoutFragment, names: Names) -> FindingText:
+def _pushed_without(finding: fragments.PushedWithoutFragment, names: Names) -> FindingText:
     branch = finding.branch
     return FindingText(
         "Changes were pushed without a release fragment",

@@ -6,28 +6,7 @@ from bot.report.names import Names
 from rules.content import Hunk
 from rules.findings import Severity
 from rules.keys import ChangeKey, CommitKey, PullKey
-from rules.twins.findings import (
-    RevertFinding,
-    TracedHunk,
-    TracedHunks,
-    TwinAdapted,
-    TwinComparisonFinding,
-    TwinDiffers,
-    TwinFinding,
-    TwinFragmentDiffers,
-    TwinFragmentFinding,
-    TwinFragmentMissing,
-    TwinGone,
-    TwinMissing,
-    TwinNone,
-    TwinOnSameBranch,
-    TwinPartial,
-    TwinReverted,
-    TwinSame,
-    TwinSuggested,
-    TwinUnreadable,
-    UndoesRevert,
-)
+from rules.twins import findings
 from rules.twins.jobs import change_of_commit
 
 _SHOWN_LINES = 12
@@ -35,22 +14,22 @@ _LONGEST_LINE = 160
 _IF_WANTED = "If it is wanted all the same, a maintainer comments `/merge-train override <why>`."
 
 
-def _its_twins(finding: TwinFinding, names: Names) -> str:
+def _its_twins(finding: findings.TwinFinding, names: Names) -> str:
     return f"its twin{'s' * (len(finding.about) > 1)} {names.refs(finding.about)}"
 
 
-def _compared_with(finding: TwinComparisonFinding, names: Names) -> str:
+def _compared_with(finding: findings.TwinComparisonFinding, names: Names) -> str:
     together = f", together with {names.refs(finding.siblings)}," if finding.siblings else ""
     theirs = names.refs(finding.about, titled=True)
     return f"This{together} was compared with {theirs}, for {names.branch(finding.there)}."
 
 
-def _twin_line(finding: TwinFinding, names: Names) -> str:
+def _twin_line(finding: findings.TwinFinding, names: Names) -> str:
     return code(f"Twin: {names.plain_ref(finding.about[0])}")
 
 
 @describe_finding.register
-def _same(finding: TwinSame, names: Names) -> FindingText:
+def _same(finding: findings.TwinSame, names: Names) -> FindingText:
     expected = listed([code(path) for path in finding.expected[:_SHOWN_LINES]])
     claim = "Same change as" if finding.whole else "Adds nothing to"
     return FindingText(
@@ -62,7 +41,7 @@ def _same(finding: TwinSame, names: Names) -> FindingText:
 
 
 @describe_finding.register
-def _differs(finding: TwinDiffers, names: Names) -> FindingText:
+def _differs(finding: findings.TwinDiffers, names: Names) -> FindingText:
     groups = {"missing": finding.missing, "extra": finding.extra}
     counts = [counted(each.count, f"{kind} hunk") for kind, each in groups.items() if each.count]
     outdated = [
@@ -96,13 +75,13 @@ def _differs(finding: TwinDiffers, names: Names) -> FindingText:
     )
 
 
-def _hunks(heading: str, hunks: TracedHunks, names: Names) -> list[str]:
+def _hunks(heading: str, hunks: findings.TracedHunks, names: Names) -> list[str]:
     parts = [part for each in hunks.shown for part in _hunk(heading, each, names)]
     more = hunks.count - len(hunks.shown)
     return [*parts, f"{heading}: {counted(more, 'more hunk')}."] if more else parts
 
 
-def _hunk(heading: str, traced: TracedHunk, names: Names) -> list[str]:
+def _hunk(heading: str, traced: findings.TracedHunk, names: Names) -> list[str]:
     hunk = traced.hunk
     place = code(f"{hunk.path}:{hunk.line}" if hunk.line else hunk.path)
     origin = f", which shares it with {names.titled(traced.origin)}" if traced.origin else ""
@@ -119,7 +98,7 @@ def _diff(hunk: Hunk) -> str:
 
 
 @describe_finding.register
-def _unreadable(finding: TwinUnreadable, names: Names) -> FindingText:
+def _unreadable(finding: findings.TwinUnreadable, names: Names) -> FindingText:
     return FindingText(
         f"Cannot be compared with {_its_twins(finding, names)}",
         "Some of their commits or files cannot be fetched.",
@@ -128,26 +107,26 @@ def _unreadable(finding: TwinUnreadable, names: Names) -> FindingText:
 
 
 @describe_finding.register
-def _adapted(finding: TwinAdapted, names: Names) -> FindingText:
+def _adapted(finding: findings.TwinAdapted, names: Names) -> FindingText:
     lead = f"{names.rule(finding.rule)}, until either gets a new head."
     detail = sentences(lead, names.reason(finding.rule))
     return FindingText(f"Adapted twin of {names.refs(finding.about)}", detail)
 
 
 @describe_finding.register
-def _partial(finding: TwinPartial, names: Names) -> FindingText:
+def _partial(finding: findings.TwinPartial, names: Names) -> FindingText:
     lead = f"{names.rule(finding.rule)}, so neither meets a need for the other."
     detail = sentences(lead, names.reason(finding.rule))
     return FindingText(f"Partial twin of {names.refs(finding.about)}", detail)
 
 
 @describe_finding.register
-def _none(finding: TwinNone, names: Names) -> FindingText:
+def _none(finding: findings.TwinNone, names: Names) -> FindingText:
     return FindingText("Needs no twin", names.reason(finding.rule))
 
 
 @describe_finding.register
-def _same_branch(finding: TwinOnSameBranch, names: Names) -> FindingText:
+def _same_branch(finding: findings.TwinOnSameBranch, names: Names) -> FindingText:
     return FindingText(
         f"Its twin {names.refs(finding.about)} is for the same branch",
         "A twin is the same change, aimed at another channel.",
@@ -156,7 +135,7 @@ def _same_branch(finding: TwinOnSameBranch, names: Names) -> FindingText:
 
 
 @describe_finding.register
-def _gone(finding: TwinGone, names: Names) -> FindingText:
+def _gone(finding: findings.TwinGone, names: Names) -> FindingText:
     (twin,) = finding.about
     pull = names.snapshot.pull(twin)
     if pull and pull.is_open:
@@ -172,7 +151,7 @@ def _gone(finding: TwinGone, names: Names) -> FindingText:
     )
 
 
-def _change_and_reverts(finding: RevertFinding, names: Names) -> list[ChangeKey]:
+def _change_and_reverts(finding: findings.RevertFinding, names: Names) -> list[ChangeKey]:
     """The change, then its reverts, each as its pull request where one is known."""
     snapshot, there = names.snapshot, finding.there
     keys = (
@@ -183,7 +162,7 @@ def _change_and_reverts(finding: RevertFinding, names: Names) -> list[ChangeKey]
 
 
 @describe_finding.register
-def _reverted(finding: TwinReverted, names: Names) -> FindingText:
+def _reverted(finding: findings.TwinReverted, names: Names) -> FindingText:
     twin, *reverts = _change_and_reverts(finding, names)
     step = f"Close this, or wait until the change is back there. {_IF_WANTED}"
     if not reverts:
@@ -202,7 +181,7 @@ def _reverted(finding: TwinReverted, names: Names) -> FindingText:
 
 
 @describe_finding.register
-def _undoes_revert(finding: UndoesRevert, names: Names) -> FindingText:
+def _undoes_revert(finding: findings.UndoesRevert, names: Names) -> FindingText:
     change, *reverts = _change_and_reverts(finding, names)
     return FindingText(
         f"Would undo {names.refs(reverts)}, the revert of {names.ref(change)}",
@@ -214,7 +193,7 @@ def _undoes_revert(finding: UndoesRevert, names: Names) -> FindingText:
 
 
 @describe_finding.register
-def _suggested(finding: TwinSuggested, names: Names) -> FindingText:
+def _suggested(finding: findings.TwinSuggested, names: Names) -> FindingText:
     return FindingText(
         f"Looks like a twin of {names.refs(finding.about)}",
         f"{names.refs(finding.about, titled=True)} makes the same change in another channel.",
@@ -223,7 +202,7 @@ def _suggested(finding: TwinSuggested, names: Names) -> FindingText:
 
 
 @describe_finding.register
-def _missing(finding: TwinMissing, names: Names) -> FindingText:
+def _missing(finding: findings.TwinMissing, names: Names) -> FindingText:
     channel = text(finding.channel)
     title = f"{'Needs a' if finding.severity is Severity.BLOCKED else 'Has no'} twin in {channel}"
     if finding.about:
@@ -236,7 +215,7 @@ def _missing(finding: TwinMissing, names: Names) -> FindingText:
     return FindingText(title, step=step)
 
 
-def _other_version(finding: TwinFragmentFinding, names: Names) -> str:
+def _other_version(finding: findings.TwinFragmentFinding, names: Names) -> str:
     twin, there = finding.about[0], finding.there
     pull = names.snapshot.pull(twin)
     if pull and pull.is_open and isinstance(twin, PullKey):
@@ -246,7 +225,7 @@ def _other_version(finding: TwinFragmentFinding, names: Names) -> str:
 
 
 @describe_finding.register
-def _fragment_differs(finding: TwinFragmentDiffers, names: Names) -> FindingText:
+def _fragment_differs(finding: findings.TwinFragmentDiffers, names: Names) -> FindingText:
     path, twin = code(finding.path), names.refs(finding.about)
     step = f"Copy {_other_version(finding, names)}."
     if not finding.mended:
@@ -267,7 +246,7 @@ def _fragment_differs(finding: TwinFragmentDiffers, names: Names) -> FindingText
 
 
 @describe_finding.register
-def _fragment_missing(finding: TwinFragmentMissing, names: Names) -> FindingText:
+def _fragment_missing(finding: findings.TwinFragmentMissing, names: Names) -> FindingText:
     return FindingText(
         f"Lacks its twin's fragment {code(finding.path)}",
         f"{names.refs(finding.about)} has it.",

@@ -5,14 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 import typer
 
 from bot.report.markdown import counted, listed, plain, printable
-from bot.report.site.documents import (
-    SiteChannel,
-    SiteFinding,
-    SitePlanSummary,
-    SiteProject,
-    SitePull,
-    SiteRef,
-)
+from bot.report.site import documents
 from bot.report.site.labels import describe_lag, label
 
 _COLOURS = {"good": "green", "moving": "magenta", "waiting": "yellow", "bad": "red", "quiet": None}
@@ -55,7 +48,7 @@ def which_project(names: Sequence[str]) -> str:
     return f"Name a project: {listed([*names[:20], *more], 'or')}."
 
 
-def project_lines(project: SiteProject, server: str) -> Iterator[str]:
+def project_lines(project: documents.SiteProject, server: str) -> Iterator[str]:
     mode = " (mode: report)" if project.mode == "report" else ""
     yield f"{typer.style(_line(project.name), bold=True)}{mode}  {_line(server + project.page)}"
     yield from _alerts(project.alerts)
@@ -70,11 +63,11 @@ def project_lines(project: SiteProject, server: str) -> Iterator[str]:
     yield from _section("Plans", plans)
 
 
-def _landed(plan: SitePlanSummary) -> str:
+def _landed(plan: documents.SitePlanSummary) -> str:
     return f"{plan.landed_count} of {counted(plan.step_count, 'step')} landed"
 
 
-def _channel(channel: SiteChannel) -> Iterator[str]:
+def _channel(channel: documents.SiteChannel) -> Iterator[str]:
     facts = [counted(len(channel.pulls), "open pull request")]
     facts += [describe_lag(channel)] if channel.backlog else []
     yield ""
@@ -98,7 +91,7 @@ def _channel(channel: SiteChannel) -> Iterator[str]:
     yield from _section(f"Not in {channel.promotes_to}", owed)
 
 
-def _alerts(alerts: Iterable[SiteFinding]) -> Iterator[str]:
+def _alerts(alerts: Iterable[documents.SiteFinding]) -> Iterator[str]:
     rows = (
         ("severity", it.severity, [f"{plain(it.title)}. {plain(it.next_step or it.detail)}"])
         for it in alerts
@@ -106,7 +99,7 @@ def _alerts(alerts: Iterable[SiteFinding]) -> Iterator[str]:
     return _section("Needs attention", rows)
 
 
-def _pull(pull: SitePull) -> _Row:
+def _pull(pull: documents.SitePull) -> _Row:
     why = plain(pull.headline) or (label("event", "dropped").words if pull.dropped else "")
     return "state", pull.state, [str(pull), pull.author, _short(pull.title), why]
 
@@ -124,7 +117,7 @@ def _section(heading: str, rows: Iterable[_Row]) -> Iterator[str]:
         yield "  ".join(["", typer.style(first, fg=_COLOURS[said.tone]), *rest]).rstrip()
 
 
-def _joined(refs: Iterable[SiteRef]) -> str:
+def _joined(refs: Iterable[documents.SiteRef]) -> str:
     return " + ".join(map(str, refs))
 
 

@@ -8,16 +8,9 @@ from bot.report.site.labels import OPEN_STATES
 from bot.store import audits, plans, site_queries, trains, verdicts
 from bot.store.copies.projects import ProjectCopy
 from bot.store.verdicts import RenderedVerdict
-from bot.web.site import audit, plan, train
+from bot.web.site import audit, plan, refs, train
 from bot.web.site.pulls import PullStates
-from bot.web.site.refs import (
-    RefBuilder,
-    changes_named_in,
-    fields_of,
-    load_ref_builder,
-    may_show,
-    project_summary,
-)
+from bot.web.site.refs import RefBuilder, fields_of, may_show
 from bot.web.site.visits import Site
 from rules.checks.files import LiveConfigBroken
 from rules.checks.tips import RepoLeftOut
@@ -42,10 +35,10 @@ async def load_overview(site: Site, copy: ProjectCopy) -> documents.SiteProject:
         on_pulls = {key: it for key, it in on_pulls.items() if may_show(it.private, copy)}
         on_tips = {key: it for key, it in on_tips.items() if may_show(it.private, copy)}
         said = [*on_pulls.values(), *on_tips.values()]
-        wanted = [key for verdict in on_tips.values() for key in changes_named_in(verdict)]
+        wanted = [key for verdict in on_tips.values() for key in refs.changes_named_in(verdict)]
         wanted += [key for entry in state.entries for key in entry.pulls]
         wanted += [it.key for last in audited.values() for it in audit.lacking_entries(last.audit)]
-        builder = await load_ref_builder(site, connection, copy, wanted, pulls, said)
+        builder = await refs.load_ref_builder(site, connection, copy, wanted, pulls, said)
     states = PullStates(builder, on_pulls, train.queue_positions(state), dropped)
     rank = {name: at for at, name in enumerate(OPEN_STATES)}
     rows = sorted(
@@ -53,7 +46,7 @@ async def load_overview(site: Site, copy: ProjectCopy) -> documents.SiteProject:
     )
     channels = copy.project.channels
     return documents.SiteProject(
-        **fields_of(project_summary(site, copy)),
+        **fields_of(refs.project_summary(site, copy)),
         alerts=tuple(_config_alerts(copy, builder)),
         channels=tuple(
             _channel(it, copy, states, state, on_tips, rows, audited.get(it.name))
