@@ -34,6 +34,18 @@ READ_TOO_LATE = (
     "Write it again if you still want it."
 )
 NOT_RESTORED = "a command could not be restored after the bot's store was lost"
+UNQUEUED_BY_RESTORE = (
+    "**Left the train.** The bot's store was restored from a backup, and this request had "
+    "ended or changed since. Queue it again if it should land."
+)
+ONLY_ON_A_PULL = "That command acts on an open pull request. Write it on one."
+CRASHED = (
+    "That command met a fault of the bot, and changed nothing. "
+    "Tell whoever runs merge-train: the fault is in its log."
+)
+SELF_REFERENTIAL_RULE = (
+    "That rule has the same change at both ends, so nothing was recorded. Name another."
+)
 
 
 def restored_freeze_reason(channel: str) -> str:
@@ -46,13 +58,6 @@ def not_restored(line: str, *, held: bool) -> str:
     return (
         f"The bot's store was lost or restored, and {code(line)} could not be brought back. "
         f"Write it again if it still applies.{end}"
-    )
-
-
-def unqueued_by_restore() -> str:
-    return (
-        "**Left the train.** The bot's store was restored from a backup, and this request had "
-        "ended or changed since. Queue it again if it should land."
     )
 
 
@@ -104,17 +109,6 @@ def too_many_rules(limit: int) -> str:
     )
 
 
-def only_on_a_pull() -> str:
-    return "That command acts on an open pull request. Write it on one."
-
-
-def crashed() -> str:
-    return (
-        "That command met a fault of the bot, and changed nothing. "
-        "Tell whoever runs merge-train: the fault is in its log."
-    )
-
-
 def repo_unreadable(repo: RepoId, names: Names) -> str:
     return (
         f"That needs {code(names.repo(repo))}, which git keeps failing to read. Nothing was "
@@ -126,10 +120,6 @@ def bad_references(faults: Iterable[BadReference], names: Names) -> str:
     wordings = dict.fromkeys(describe_finding(fault, names) for fault in faults)
     lines = [f"{wording.title}. {wording.step}" for wording in wordings]
     return "\n\n".join([*lines, "Nothing was changed."])
-
-
-def self_referential_rule() -> str:
-    return "That rule has the same change at both ends, so nothing was recorded. Name another."
 
 
 def rules_recorded(rules: Sequence[Rule], names: Names) -> str:

@@ -17,29 +17,27 @@ from rules.train.entries import QueueEntry
 
 _MOST_LINES = 50
 
-
-def only_in_an_open_issue() -> str:
-    return "That command acts on a plan, which lives in an open issue. Write it there."
-
-
-def has_a_block() -> str:
-    return (
-        "This issue has a `merge-train` block, and that is its plan. Edit the block, or take it "
-        "out to get a draft from the text."
-    )
-
-
-def nothing_to_draft() -> str:
-    return (
-        "This issue lists no pull requests to merge, so there is no draft. Start a list item or a "
-        "table row with each one, as in `1. #12`, then repeat the command."
-    )
-
-
-def draft_too_long() -> str:
-    return (
-        "The draft is longer than a comment may be. Split the issue, or write the block yourself."
-    )
+ONLY_IN_AN_OPEN_ISSUE = "That command acts on a plan, which lives in an open issue. Write it there."
+HAS_A_BLOCK = (
+    "This issue has a `merge-train` block, and that is its plan. Edit the block, or take it "
+    "out to get a draft from the text."
+)
+NOTHING_TO_DRAFT = (
+    "This issue lists no pull requests to merge, so there is no draft. Start a list item or a "
+    "table row with each one, as in `1. #12`, then repeat the command."
+)
+DRAFT_TOO_LONG = (
+    "The draft is longer than a comment may be. Split the issue, or write the block yourself."
+)
+NOTHING_ADOPTED = "No plan is adopted in this issue, so there is nothing to sign off."
+BLOCK_CHANGED = (
+    "The block has changed, and you may not have seen that when you wrote this. Nothing was "
+    "changed. Look at it, then repeat the command."
+)
+COMMITS_CHANGED = (
+    "The plan's commits are not those that you could see when you wrote that, so nothing was "
+    "signed. Test those that its comment names, then repeat the command."
+)
 
 
 def drafted(draft: PlanDraft) -> str:
@@ -95,21 +93,10 @@ def no_plan(has_draft: bool) -> str:
     )
 
 
-def nothing_adopted() -> str:
-    return "No plan is adopted in this issue, so there is nothing to sign off."
-
-
 def channel_gone(channel: str) -> str:
     return (
         f"The plan is for {code(channel)}, which is no longer a channel. Name another in its "
         "block, or close the issue."
-    )
-
-
-def block_changed() -> str:
-    return (
-        "The block has changed, and you may not have seen that when you wrote this. Nothing was "
-        "changed. Look at it, then repeat the command."
     )
 
 
@@ -147,13 +134,6 @@ def no_such_item(name: str, checklist: Sequence[str]) -> str:
 
 def signed_already(item: str, signer: str) -> str:
     return f"{text(signer)} has signed off “{text(item)}” for these commits already."
-
-
-def commits_changed() -> str:
-    return (
-        "The plan's commits are not those that you could see when you wrote that, so nothing was "
-        "signed. Test those that its comment names, then repeat the command."
-    )
 
 
 def signed(item: str, record: PlanRecord, names: Names) -> str:

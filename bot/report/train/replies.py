@@ -12,6 +12,22 @@ from rules.train.causes import Cause, ReasonCode
 from rules.train.entries import QueueEntry
 from rules.train.state import Train
 
+NOT_THE_SAME_REQUEST = (
+    "`retry` repeats what was asked for, and this has gained a member or changed its channel "
+    "since. Nothing was queued. Look at it, then write `/merge-train`."
+)
+ALREADY_ON_BRANCH = "That change is already on the branch, so there is nothing to land."
+TOO_LATE = (
+    "Its landing has begun, and is finished with the heads that were pinned, so nothing was "
+    "changed. To undo it, revert it afterwards."
+)
+BEING_LANDED = (
+    "The bot is trying to land this as it was queued before, so nothing was changed. To queue "
+    "it in another way, `cancel` it, and repeat the command once it has left the train."
+)
+NEVER_QUEUED = "This has not been queued before. `/merge-train` queues it."
+NOT_QUEUED = "This is not queued, so there is nothing to cancel."
+
 
 def queued(entries: Sequence[QueueEntry], train: Train, names: Names) -> str:
     first = entries[0]
@@ -68,41 +84,8 @@ def not_the_same_head(pull: Pull, names: Names) -> str:
     )
 
 
-def not_the_same_request() -> str:
-    return (
-        "`retry` repeats what was asked for, and this has gained a member or changed its channel "
-        "since. Nothing was queued. Look at it, then write `/merge-train`."
-    )
-
-
 def queue_is_full(limit: int) -> str:
     return f"The train holds at most {limit:,} units. Queue this once some have landed."
-
-
-def already_on_branch() -> str:
-    return "That change is already on the branch, so there is nothing to land."
-
-
-def too_late() -> str:
-    return (
-        "Its landing has begun, and is finished with the heads that were pinned, so nothing was "
-        "changed. To undo it, revert it afterwards."
-    )
-
-
-def being_landed() -> str:
-    return (
-        "The bot is trying to land this as it was queued before, so nothing was changed. To queue "
-        "it in another way, `cancel` it, and repeat the command once it has left the train."
-    )
-
-
-def never_queued() -> str:
-    return "This has not been queued before. `/merge-train` queues it."
-
-
-def not_queued() -> str:
-    return "This is not queued, so there is nothing to cancel."
 
 
 def retrying(was_stuck: bool) -> str:

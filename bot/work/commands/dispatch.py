@@ -69,7 +69,7 @@ async def run_next_command(context: ProjectContext, lease: Lease, post: CommandP
         )
     except Exception as error:
         report_or_raise(error, "command")
-        step = CommandResult(line, False, replies.crashed())
+        step = CommandResult(line, False, replies.CRASHED)
     async with lease.transaction() as connection:
         await _record(connection, context, post, [*done, step], later)
 

@@ -251,7 +251,7 @@ async def _unqueue(command: CommandContext, then: recording.TrainChange) -> Acce
     async with command.lease.database.reading() as connection:
         leaves = outdated(await trains.get(connection, command.context.home))
     effect = partial(recording.update_and_wake_train, context=command.context, change=drop)
-    return Accepted(replies.unqueued_by_restore() if leaves else "", effect)
+    return Accepted(replies.UNQUEUED_BY_RESTORE if leaves else "", effect)
 
 
 def _hold_or_release(command: CommandContext, meaning: str) -> recording.TrainChange:

@@ -31,7 +31,7 @@ async def declare(command: CommandContext, args: DeclareCommand) -> Accepted:
     resolved: list[Rule] = await resolve_references(command, ReferenceResolver.rule, args.rules)
     rules = [rule for rule in dict.fromkeys(resolved) if rule.subject != rule.target]
     if not rules:
-        raise Declined(replies.self_referential_rule())
+        raise Declined(replies.SELF_REFERENTIAL_RULE)
     await _require_write(command, rules)
     names = await _names_with_targets(command, rules)
     adapted = await _adapted_heads(command, rules, names.snapshot)

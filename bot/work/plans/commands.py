@@ -65,7 +65,7 @@ async def _load(command: CommandContext) -> tuple[IssueCopy, PlanRecord]:
         copy = await issue_copies.get(connection, command.repo, command.number)
         record = await plans.get(connection, _issue(command))
     if command.is_pull or copy is None or not copy.is_open:
-        raise Declined(replies.only_in_an_open_issue())
+        raise Declined(replies.ONLY_IN_AN_OPEN_ISSUE)
     return copy, record
 
 
@@ -79,17 +79,17 @@ async def draft(command: CommandContext, args: PlanCommand) -> Accepted:
     copy, _ = await _load(command)
     block = await authority.read_plan_block(command.context, copy)
     if block.plan or block.problems:
-        raise Declined(replies.has_a_block())
+        raise Declined(replies.HAS_A_BLOCK)
     found = await parse(
         draft_plan, copy.body, command.context.snapshot.membership, copy.repo, args.channel
     )
     if found.problems:
         raise Declined(replies.unreadable(found.problems))
     if not (found.plan.steps or found.plan.rules or found.plan.exclusions):
-        raise Declined(replies.nothing_to_draft())
+        raise Declined(replies.NOTHING_TO_DRAFT)
     reply = replies.drafted(found)
     if len(reply.encode()) > _ROOM_FOR_A_DRAFT:  # Nobody should adopt what they cannot see.
-        raise Declined(replies.draft_too_long())
+        raise Declined(replies.DRAFT_TOO_LONG)
     return _accept(command, reply, lambda record: replace(record, draft=found.plan))
 
 
@@ -199,7 +199,7 @@ def _was_seen(command: CommandContext, record: PlanRecord, plan: Plan) -> bool:
 async def _require_trusted(command: CommandContext, copy: IssueCopy, repos: set[RepoId]) -> None:
     """Someone with less access than the commander could change the block just after the command."""
     if not await authority.editors_may_write(command.context, command.lease.database, copy, repos):
-        raise Declined(replies.block_changed())
+        raise Declined(replies.BLOCK_CHANGED)
 
 
 def _with_plan_rules(context: ProjectContext, issue: PullKey, record: PlanRecord) -> ProjectContext:
@@ -216,7 +216,7 @@ async def sign_off(command: CommandContext, args: SignOffCommand) -> Accepted:
     _, record = await _load(command)
     resolved, result = record.resolved, record.result
     if resolved is None or record.closed:
-        raise Declined(replies.nothing_adopted())
+        raise Declined(replies.NOTHING_ADOPTED)
     item = resolved.checklist_item(args.name)
     if result is None:
         return await _sign_candidate(command, args.name, item)
@@ -228,7 +228,7 @@ async def sign_off(command: CommandContext, args: SignOffCommand) -> Accepted:
     if newer or not await completion.result_holds(
         await with_step_pulls(command.context, resolved), resolved, result
     ):
-        raise Declined(replies.commits_changed())
+        raise Declined(replies.COMMITS_CHANGED)
     await command.require_write(authority.affected_repos(command.context, resolved))
     signature = ChecklistSignOff(item, result.identity, command.author)
 
@@ -261,7 +261,7 @@ async def cancel(command: CommandContext, args: CancelCommand) -> Accepted:
     ours = [entry for entry in now.entries if _is_from_plan(command, entry)]
     entries = [entry for entry in ours if not queueing.is_committed(now, entry)]
     if not entries:
-        raise Declined(train_replies.too_late() if ours else train_replies.not_queued())
+        raise Declined(train_replies.TOO_LATE if ours else train_replies.NOT_QUEUED)
     await command.require_write(pull.repo for entry in entries for pull in entry.pulls)
 
     def take_off(now: Train) -> TrainUpdate:

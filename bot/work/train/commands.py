@@ -68,7 +68,7 @@ async def retry(command: CommandContext, args: RetryCommand) -> Accepted:
             connection, command.context.home, pull=key, kinds=kinds, limit=1
         )
     if not found:
-        raise Declined(replies.never_queued())
+        raise Declined(replies.NEVER_QUEUED)
     (last,) = next(iter(found.values())).requests
     heads = dict(last.heads)
     options = EnqueueOptions(
@@ -82,7 +82,7 @@ async def retry(command: CommandContext, args: RetryCommand) -> Accepted:
     still_open = [pull.key for pull in known if pull.is_open]
     entries = await make_entries(command, still_open, options)
     if any(it.channel != last.channel or not it.pulls <= heads.keys() for it in entries):
-        raise Declined(replies.not_the_same_request())
+        raise Declined(replies.NOT_THE_SAME_REQUEST)
     return await accept_entries(command, entries)
 
 
@@ -96,7 +96,7 @@ async def cancel(command: CommandContext, args: CancelCommand) -> Accepted:
     )
     holds = [hold for hold in train.holds if hold.owed & {key, *out_of_reach}]
     if not entries and not holds:
-        raise Declined(replies.not_queued())
+        raise Declined(replies.NOT_QUEUED)
     branches = {branch for entry in entries for branch in entry.branches}
     branches.update(*(hold.branches for hold in holds))
     await command.require_write(

@@ -184,13 +184,13 @@ async def accept_entries(trigger: Trigger, entries: Sequence[QueueEntry]) -> Acc
     """The reply and the effect that queue these, in this order."""
     train = await load_train(trigger)
     if not entries:
-        raise Declined(replies.already_on_branch())
+        raise Declined(replies.ALREADY_ON_BRANCH)
 
     def add_them(now: Train) -> TrainUpdate:
         pulls = [pull for it in entries if not it.trial for pull in it.pulls]
         require_not_landing(now, pulls)
         if any(queueing.is_landing(now, it) for pull in pulls for it in now.entries_with(pull)):
-            raise Declined(replies.being_landed())
+            raise Declined(replies.BEING_LANDED)
         return queueing.add(now, entries)
 
     return accept_change(trigger, replies.queued(entries, train, trigger.names), add_them)
@@ -199,7 +199,7 @@ async def accept_entries(trigger: Trigger, entries: Sequence[QueueEntry]) -> Acc
 def require_not_landing(train: Train, pulls: Sequence[PullKey]) -> None:
     """Asked under the train's lock, as a landing may begin at any moment."""
     if any(queueing.is_committed(train, it) for pull in pulls for it in train.entries_with(pull)):
-        raise Declined(replies.too_late())
+        raise Declined(replies.TOO_LATE)
 
 
 def accept_change(trigger: Trigger, reply: str, change: TrainChange) -> Accepted:

@@ -62,7 +62,7 @@ class Trigger:
     def open_pull(self) -> Pull:
         pull = self.context.snapshot.pull(self.here) if self.here else None
         if pull is None or not pull.is_open:
-            raise Declined(replies.only_on_a_pull())
+            raise Declined(replies.ONLY_ON_A_PULL)
         return pull
 
     async def require_write(self, repos: Iterable[RepoId]) -> None:
