@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from bot.report.markdown import printable
+from bot.report.markdown import one_line
 
 FINDING = 1
 BAD_INPUT = 2
@@ -27,7 +27,7 @@ def print_table(
     header: Sequence[str], rows: Sequence[Sequence[str]], colors: dict[str, str]
 ) -> None:
     """Aligned columns with no borders, so that one row is one line for `grep`."""
-    cells = [[printable(" ".join(cell.split())) for cell in row] for row in rows]
+    cells = [[one_line(cell) for cell in row] for row in rows]
     widths = [max(map(len, column)) for column in zip(header, *cells, strict=True)]
     widths[-1] = 0
     typer.secho("  ".join(map(str.ljust, header, widths)), bold=True)

@@ -3,7 +3,7 @@
 import json
 import re
 
-from bot.report.markdown import printable
+from bot.report.markdown import one_line, printable
 from rules.config.settings import CONFIG_PATHS
 from rules.survey import RepoSurvey
 
@@ -31,10 +31,6 @@ def render_config(survey: RepoSurvey) -> str:
 def _yaml_scalar(text: str) -> str:
     bare = re.fullmatch(r"[A-Za-z][\w./-]*", text, re.ASCII) and text.lower() != "null"
     return text if bare else json.dumps(printable(text), ensure_ascii=False)
-
-
-def _comment_text(text: str) -> str:
-    return printable(" ".join(text.split()))
 
 
 def _repos(survey: RepoSurvey) -> list[str]:
@@ -92,9 +88,9 @@ def _train(survey: RepoSurvey) -> list[str]:
         ]
     indent = "  " if checks else ""
     for workflow in survey.workflows:
-        path = _comment_text(workflow.path)
+        path = one_line(workflow.path)
         if workflow.unnamed_jobs:
-            jobs = _comment_text(", ".join(workflow.unnamed_jobs))
+            jobs = one_line(", ".join(workflow.unnamed_jobs))
             lines.append(f"{indent}# In {path}, GitHub names these jobs as they run: {jobs}.")
             lines.append(f"{indent}# Add them as a pull request's list of checks shows them.")
         if not workflow.runs_on_candidates:

@@ -27,14 +27,18 @@ def printable(value: str) -> str:
     return _UNPRINTABLE.sub("\ufffd", value)
 
 
-def _one_line(value: str, longest: int) -> str:
-    line = printable(" ".join(value.split()))
+def one_line(value: str) -> str:
+    return printable(" ".join(value.split()))
+
+
+def _clipped(value: str, longest: int) -> str:
+    line = one_line(value)
     return line if len(line) <= longest else line[: longest - 1] + "…"
 
 
 def text(value: str, longest: int = 500) -> str:
     """Escapes a user's words onto one line, so that they format nothing and mention nobody."""
-    escaped = _SYNTAX.sub(r"\\\g<0>", _one_line(value, longest))
+    escaped = _SYNTAX.sub(r"\\\g<0>", _clipped(value, longest))
     return _PING.sub(rf"\g<0>{_WORD_JOINER}", _BLOCK_START.sub(r"\1\\\2", escaped))
 
 
@@ -44,7 +48,7 @@ def _longest_backticks(value: str) -> int:
 
 def code(value: str, longest: int = 300) -> str:
     """A code span that its content cannot close."""
-    line = _one_line(value, longest) or " "
+    line = _clipped(value, longest) or " "
     ticks = "`" * (_longest_backticks(line) + 1)
     padding = " " if "`" in (line[0], line[-1]) else ""
     return f"{ticks}{padding}{line}{padding}{ticks}"

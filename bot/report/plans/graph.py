@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from bot.report.markdown import code_block, printable
+from bot.report.markdown import code_block, one_line
 from bot.report.names import Names
 from rules.plans.progress import StepProgress, StepState
 
@@ -25,7 +25,7 @@ _STROKES = {
 
 def escape_label(value: str) -> str:
     """Encode text as entities, as Mermaid reads quotes, HTML and Markdown in a label."""
-    line = _READ_ONCE_DECODED.sub("\\g<0>\u2060", printable(" ".join(value.split())))
+    line = _READ_ONCE_DECODED.sub("\\g<0>\u2060", one_line(value))
     encoded = "".join(it if it.isalnum() or it in " .,-/" else f"#{ord(it)};" for it in line)
     # It takes any line with `direction TB` in it for that statement.
     return encoded.replace("direction ", "direction#32;")

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 import typer
 
-from bot.report.markdown import counted, listed, plain, printable
+from bot.report.markdown import counted, listed, one_line, plain
 from bot.report.site import documents
 from bot.report.site.labels import describe_lag, label
 
@@ -50,7 +50,8 @@ def which_project(names: Sequence[str]) -> str:
 
 def project_lines(project: documents.SiteProject, server: str) -> Iterator[str]:
     mode = " (mode: report)" if project.mode == "report" else ""
-    yield f"{typer.style(_line(project.name), bold=True)}{mode}  {_line(server + project.page)}"
+    address = one_line(server + project.page)
+    yield f"{typer.style(one_line(project.name), bold=True)}{mode}  {address}"
     yield from _alerts(project.alerts)
     for channel in project.channels:
         yield from _channel(channel)
@@ -71,7 +72,7 @@ def _channel(channel: documents.SiteChannel) -> Iterator[str]:
     facts = [counted(len(channel.pulls), "open pull request")]
     facts += [describe_lag(channel)] if channel.backlog else []
     yield ""
-    yield f"{typer.style(_line(channel.name), bold=True)}: {_line('; '.join(facts))}"
+    yield f"{typer.style(one_line(channel.name), bold=True)}: {one_line('; '.join(facts))}"
     yield from _alerts(channel.alerts)
     entries = (
         (
@@ -108,10 +109,10 @@ def _section(heading: str, rows: Iterable[_Row]) -> Iterator[str]:
     labelled = [(label(family, code), cells) for family, code, cells in rows]
     if not labelled:
         return
-    table = [[_line(cell) for cell in (said.words, *cells)] for said, cells in labelled]
+    table = [[one_line(cell) for cell in (said.words, *cells)] for said, cells in labelled]
     widths = [max(map(len, column)) for column in zip(*table, strict=True)]
     yield ""
-    yield typer.style(f"  {_line(heading)}", bold=True)
+    yield typer.style(f"  {one_line(heading)}", bold=True)
     for (said, _), row in zip(labelled, table, strict=True):
         first, *rest = map(str.ljust, row, widths)
         yield "  ".join(["", typer.style(first, fg=_COLOURS[said.tone]), *rest]).rstrip()
@@ -124,7 +125,3 @@ def _joined(refs: Iterable[documents.SiteRef]) -> str:
 def _short(title: str | None) -> str:
     title = title or ""
     return title if len(title) <= _LONGEST_TITLE else title[: _LONGEST_TITLE - 1] + "…"
-
-
-def _line(words: str) -> str:
-    return printable(" ".join(words.split()))

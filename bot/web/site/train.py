@@ -51,16 +51,14 @@ def train_alerts(
     branches = {Branch(*pair) for pair in channel.branches.items()}
     for hold in train.holds:
         if hold.branches & branches:
-            owed = Cause(ReasonCode.HELD, others=tuple(sorted(hold.owed)))
-            yield alert("landing_unfinished", "urgent", owed)
+            yield alert("landing_unfinished", "urgent", hold.reason)
     for freeze in train.freezes:
         if freeze.channel == channel.name:
             code, severity = ("stopped", "urgent") if freeze.cause else ("frozen", "blocked")
             yield alert(code, severity, freeze.reason)
     for pause in train.pauses:
         if pause.branch in branches:
-            cause = Cause(ReasonCode.PAUSED, pause.branch, checks=pause.cause.checks)
-            yield alert("paused", "blocked", cause)
+            yield alert("paused", "blocked", pause.reason)
 
 
 def history_events(
