@@ -23,6 +23,7 @@ async def redeem_manifest_code(api_url: str, code: str) -> RegisteredApp:
 
 
 def credentials_of(app: RegisteredApp) -> dict[str, str]:
+    """The App's environment variables. A webhook secret is made up if GitHub gave none."""
     secret = app.webhook_secret.get_secret_value() if app.webhook_secret else secrets.token_hex(32)
     return {
         "GITHUB_APP_ID": str(app.id),
@@ -35,7 +36,7 @@ def credentials_of(app: RegisteredApp) -> dict[str, str]:
 
 
 def env_file_text(variables: Mapping[str, str]) -> str:
-    """Both `--env-file` and a shell can read it."""
+    """The variables as a file that both `--env-file` and a shell can read."""
     return "".join(f"{name}={shlex.quote(value)}\n" for name, value in variables.items())
 
 

@@ -1,4 +1,4 @@
-"""Telling trouble that passes from a fault of ours, which must not hold up other work."""
+"""Tells transient errors from the bot's own faults, which must not hold up other work."""
 
 import logging
 from collections.abc import Collection, Hashable, Iterator
@@ -11,13 +11,7 @@ from sqlalchemy.exc import TimeoutError as PoolTimeout
 
 from bot.clock import Clock
 from bot.git.errors import DamagedRepository, GitError, GitTimeout, RemoteError
-from bot.github.errors import (
-    MalformedResponse,
-    NotInstalled,
-    RateLimited,
-    Unauthorized,
-    Unavailable,
-)
+from bot.github import errors
 from bot.store.work import LeaseLost
 from bot.work.metrics import count_error
 from rules.keys import RepoId
@@ -26,10 +20,17 @@ OUTAGE_GRACE = timedelta(seconds=30)
 """Giving up at once would rewrite all of a repository's checks for each dropped connection."""
 _FORGOTTEN_AFTER = timedelta(minutes=10)
 """Longer than any back-off, so what has not failed for this long is no longer being tried."""
+_TRANSIENT = (
+    *(errors.Unavailable, errors.MalformedResponse, errors.RateLimited),
+    *(errors.NotInstalled, errors.Unauthorized),
+    *(RemoteError, GitTimeout, DamagedRepository),
+    *(DBAPIError, PoolTimeout, LeaseLost, OSError),
+)
+_log = logging.getLogger(__name__)
 
 
 class CutOff(RemoteError):
-    """Waiting has not helped, so what does not need this repository should go on without it."""
+    """Git keeps failing to read a repository. Work that does not need it should go on."""
 
     def __init__(self, repo: RepoId) -> None:
         super().__init__(f"git keeps failing to read repository {repo}")
@@ -76,14 +77,6 @@ class GitOutages:
             outages[key].unanswered.difference_update(questions)
             if not outages[key].unanswered:
                 del outages[key]
-
-
-_TRANSIENT = (
-    *(Unavailable, MalformedResponse, RateLimited, NotInstalled, Unauthorized),
-    *(RemoteError, GitTimeout, DamagedRepository),
-    *(DBAPIError, PoolTimeout, LeaseLost, OSError),
-)
-_log = logging.getLogger(__name__)
 
 
 def report_or_raise(error: Exception, what: str) -> None:

@@ -19,7 +19,7 @@ from rules.train.state import Freeze
 
 _MOST_AGE = timedelta(days=7)
 """Well within the time for which the outbox knows what it has sent."""
-_MOST_REQUESTS = 1000
+_MOST_EVENTS = 1000
 _log = logging.getLogger(__name__)
 
 
@@ -53,10 +53,8 @@ async def _report(
     if not others:
         return
     hotfixes = set() if freeze.cause else await _merged_hotfixes(context, lease, branch)
-    merged = {
-        it.merge_commit: it.key for it in context.snapshot.pulls.values() if it.base == branch
-    }
-    names = context.names(branch.repo)
+    snapshot, names = context.snapshot, context.names(branch.repo)
+    merged = {it.merge_commit: it.key for it in snapshot.pulls.values() if it.base == branch}
     async with lease.transaction() as connection:
         for commit in sorted(others.keys() - hotfixes):
             body = render_freeze_breach(freeze, branch, others[commit], merged.get(commit), names)
@@ -87,12 +85,10 @@ async def _pushers(
 async def _merged_hotfixes(
     context: ProjectContext, lease: Lease, branch: Branch
 ) -> set[Sha | None]:
-    """What they merged as. GitHub is asked, as a push may be heard of before its merge."""
+    """The hotfixes' merge commits. It asks GitHub, as a push's webhook may precede its merge's."""
+    home, kinds = context.home, [EventKind.QUEUED]
     async with lease.database.reading() as connection:
-        kinds = [EventKind.QUEUED]
-        queued = await train_history.list_events(
-            connection, context.home, kinds=kinds, limit=_MOST_REQUESTS
-        )
+        queued = await train_history.list_events(connection, home, kinds=kinds, limit=_MOST_EVENTS)
     requests = (it for record in queued.values() for it in record.requests if it.hotfix)
     heads = {pair for it in requests for pair in it.heads if pair[0].repo == branch.repo}
     commits = set()

@@ -4,13 +4,12 @@ from collections.abc import Awaitable, Callable, Mapping
 from functools import partial
 
 from bot.github.rate_limits import WritePriority, write_priority
-from bot.store.twins import LANE as TWINS_LANE
+from bot.store import twins
 from bot.store.work import Lease, WorkRow
+from bot.work import locations
 from bot.work.audit.lane import AuditLane
 from bot.work.context.loader import ProjectLoader
 from bot.work.context.resolver import FactSources
-from bot.work.locations import LANE as LOCATIONS_LANE
-from bot.work.locations import LocationsLane
 from bot.work.locks import LocksLane
 from bot.work.plans.lane import PlansLane
 from bot.work.project_lane import ProjectLane
@@ -32,18 +31,18 @@ def make_lanes(services: Services) -> Mapping[str, Lane]:
     settings, github, mirrors = services.settings, services.github, services.mirrors
     sources = FactSources(services.database, github, mirrors)
     projects = ProjectLoader(sources, settings.github_url, settings.merge_train_public_url)
-    twins, locations = TwinsLane(projects), LocationsLane(projects)
+    twins_lane, locations_lane = TwinsLane(projects), locations.LocationsLane(projects)
     return {
         "installation": partial(installations.run, github, settings.merge_train_sweep_interval),
         "refresh": RefreshLane(github, mirrors, services.clock).run,
         "membership": MembershipLane().run,
-        "checks": ProjectLane(projects, twins, locations).run,
+        "checks": ProjectLane(projects, twins_lane, locations_lane).run,
         "train": _with_priority(WritePriority.LANDING, TrainLane(projects).run),
         "audit": AuditLane(projects).run,
         "locks": LocksLane(projects).run,
-        LOCATIONS_LANE: locations.run,
+        locations.LANE: locations_lane.run,
         "plans": _with_priority(WritePriority.REPLY, PlansLane(projects).run),
-        TWINS_LANE: _with_priority(WritePriority.REPLY, twins.run),
+        twins.LANE: _with_priority(WritePriority.REPLY, twins_lane.run),
         "prune": prune,
     }
 

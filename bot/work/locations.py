@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import partial
 
-from bot.report import locations as standing
+from bot.report.locations import describe_location
 from bot.report.names import Names
 from bot.store import locations, work
 from bot.store.locations import ChangeLocations, ChannelLocation, RenderedRule
@@ -57,8 +57,8 @@ class LocationsLane:
         await _drop_outdated(context, lease, memory)
         stale = [key for key in memory.wanted if key not in memory.read]
         located, names = await _locate(context, stale[:_PULLS_PER_RUN]), context.names(None)
-        worded = {each.key: _render_locations(each, names) for each in located}
-        if changed := {key: new for key, new in worded.items() if memory.stored.get(key) != new}:
+        rendered = {each.key: _render_locations(each, names) for each in located}
+        if changed := {key: new for key, new in rendered.items() if memory.stored.get(key) != new}:
             async with lease.transaction() as connection:
                 await locations.put(connection, changed)
         memory.stored |= changed
@@ -109,10 +109,9 @@ def _pulls_to_locate(snapshot: Snapshot) -> list[PullKey]:
 
 
 async def _locate(context: ProjectContext, keys: Sequence[PullKey]) -> list[LocatedChange]:
+    locate = partial(locate_everywhere, context.snapshot)
     try:
-        return await context.resolver.decide_each(
-            partial(locate_everywhere, context.snapshot), keys
-        )
+        return await context.resolver.decide_each(locate, keys)
     except Exception as error:
         report_unless_cut_off(error, "search for a change")
     if len(keys) == 1:
@@ -121,26 +120,15 @@ async def _locate(context: ProjectContext, keys: Sequence[PullKey]) -> list[Loca
 
 
 def _render_locations(located: LocatedChange, names: Names) -> ChangeLocations:
-    snapshot = names.snapshot
-    places = tuple(
-        ChannelLocation(
-            channel,
-            found.branch.name,
-            found.presence.state,
-            found.presence.evidence,
-            found.presence.commits,
-            standing.describe_location(found, names, subject=names.ref(located.key)),
-        )
-        for channel, found in located.locations.items()
-    )
+    snapshot, key = names.snapshot, located.key
+    channels = []
+    for channel, found in located.locations.items():
+        presence, text = found.presence, describe_location(found, names, subject=names.ref(key))
+        evidence = presence.state, presence.evidence, presence.commits
+        channels.append(ChannelLocation(channel, found.branch.name, *evidence, text))
     rules = tuple(
-        RenderedRule(
-            rule.kind,
-            names.rule(rule),
-            names.reason(rule),
-            names.source(rule.source),
-        )
-        for rule in snapshot.rulebook.index.about(located.key)
+        RenderedRule(rule.kind, names.rule(rule), names.reason(rule), names.source(rule.source))
+        for rule in snapshot.rulebook.index.about(key)
     )
-    head = snapshot.pulls[located.key].head
-    return ChangeLocations(head, places, rules, snapshot.project.private_repos)
+    head = snapshot.pulls[key].head
+    return ChangeLocations(head, tuple(channels), rules, snapshot.project.private_repos)

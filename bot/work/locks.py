@@ -1,16 +1,15 @@
-"""A landing's locks: recorded with it, shown as a check run on its commit, and linked."""
+"""Records a landing's locks, publishes each as a check run on its commit, and links to them."""
 
 from sqlalchemy.ext.asyncio import AsyncConnection
 
 from bot.github import checks
 from bot.github.checks import CheckContent
-from bot.github.errors import Forbidden, InvalidRequest, NotFound, StateConflict
-from bot.report import locks as words
+from bot.report.locks import LOCK_CHECK, render_lock_check, render_lock_links
 from bot.store import locks, train_history
 from bot.store.locks import LandingLock
 from bot.store.work import Lease, wake
 from bot.work.context import ProjectContext, ProjectLoader
-from bot.work.posting import raise_unless_permanent
+from bot.work.posting import REFUSALS, raise_unless_permanent
 from bot.work.triggers.command import CommandContext
 from rules.checks.tips import channel_branches
 from rules.locks.builders import landing_lock
@@ -23,7 +22,7 @@ _LOCKS_PER_RUN = 5
 async def record_locks(
     connection: AsyncConnection, context: ProjectContext, event: TrainEvent, number: int
 ) -> None:
-    """In the transaction that records the event, so that no landing is without its locks."""
+    """Stores a landing's locks in its event's transaction, so that no landing lacks them."""
     if event.kind is not EventKind.LANDED or event.candidate is None:
         return
     names = context.names(None)
@@ -49,7 +48,7 @@ class LocksLane:
         for lock in waiting[:_LOCKS_PER_RUN]:
             try:
                 url = await _publish(context, lease, lock)
-            except (StateConflict, Forbidden, InvalidRequest, NotFound) as error:
+            except REFUSALS as error:
                 raise_unless_permanent(error, "a lock's check run")
                 url = None
             async with lease.transaction() as connection:
@@ -61,14 +60,13 @@ async def _publish(context: ProjectContext, lease: Lease, lock: LandingLock) -> 
     api, mark = context.resolver.api(lock.branch.repo), f"landing-{lock.event}"
     app = (await context.resolver.app()).id
     # An earlier try may have been cut short after GitHub took it.
-    runs = await checks.list_runs(api, lock.commit, name=words.LOCK_CHECK, app=app, attempts="all")
+    runs = await checks.list_runs(api, lock.commit, name=LOCK_CHECK, app=app, attempts="all")
     if posted := next((each for each in runs if each.external_id == mark), None):
         return posted.html_url
     await lease.renew()
-    content = CheckContent(
-        "success", *words.render_lock_check(lock.content, context.names(None).url(lock.branch.repo))
-    )
-    return (await checks.create(api, words.LOCK_CHECK, lock.commit, content, mark)).html_url
+    repo_url = context.names(None).url(lock.branch.repo)
+    content = CheckContent("success", *render_lock_check(lock.content, repo_url))
+    return (await checks.create(api, LOCK_CHECK, lock.commit, content, mark)).html_url
 
 
 async def render_status(command: CommandContext) -> str:
@@ -82,4 +80,4 @@ async def render_status(command: CommandContext) -> str:
         for branch in () if found else channel_branches(context.snapshot):
             found += filter(None, [await locks.latest_on(connection, branch)])
     shown = [(it.branch, it.commit, it.url) for it in found if names.may_show(it.branch.repo)]
-    return words.render_lock_links(shown, names, own=bool(events))
+    return render_lock_links(shown, names, own=bool(events))

@@ -30,6 +30,8 @@ _RECORD_FIELDS = {*vars(logging.makeLogRecord({})), "message", "asctime"}
 
 
 class Redactor:
+    """Hides the given secrets, and any text that has the shape of one."""
+
     def __init__(self, secrets: Iterable[str]) -> None:
         # Hiding a very short one would garble every line, and so give it away.
         known = sorted((secret for secret in secrets if len(secret) >= 6), key=len, reverse=True)
@@ -37,9 +39,7 @@ class Redactor:
 
     @classmethod
     def of(cls, settings: Settings) -> "Redactor":
-        secrets = [
-            value.get_secret_value() for _, value in settings if isinstance(value, SecretStr)
-        ]
+        secrets = [it.get_secret_value() for _, it in settings if isinstance(it, SecretStr)]
         store = parse_url(settings.store_url)
         for name in ("password", "sslpassword"):
             secrets += store.normalized_query.get(name, ())

@@ -1,4 +1,4 @@
-"""Sends the replies and notices in a project's outbox, each once, whenever the process dies."""
+"""Sends the replies and notices in a project's outbox, each once, even if the process dies."""
 
 import logging
 
@@ -8,14 +8,8 @@ from bot.github.rate_limits import WritePriority
 from bot.store import outbox
 from bot.store.outbox import OutboxMessage, UnsentMessage
 from bot.store.work import Lease, LeaseLost
+from bot.work import posting
 from bot.work.context import ProjectContext
-from bot.work.posting import (
-    REFUSALS,
-    find_own_comment,
-    handle_refused_comment,
-    marker_of,
-    with_marker,
-)
 from bot.work.postponed import PostponedWrites
 from rules.keys import RepoId, Sha
 
@@ -42,24 +36,21 @@ class OutboxSender:
 
     async def send(self, context: ProjectContext, lease: Lease) -> bool:
         """Sends a few. True if more can go now. None overtakes a message on its own thread."""
-        waiting, clock = self.postponed, lease.clock
+        waiting = self.postponed
         async with lease.database.reading() as connection:
             most = _MOST_MESSAGES_READ if waiting else _WRITES_PER_RUN + 1
             unsent = await outbox.unsent(connection, context.copy.repos, most)
         ready = [each for each in unsent if (each.message.repo, each.message.to) not in waiting]
         for entry in ready[:_WRITES_PER_RUN]:
-            thread = entry.message.repo, entry.message.to
+            message = entry.message
+            thread = message.repo, message.to
             if waiting.refusals[thread] >= _MOST_REFUSALS:
-                _log.error(
-                    "GitHub keeps refusing the comment %s, so it is dropped", entry.message.marker
-                )
-                async with lease.transaction() as connection:
-                    await outbox.mark_sent(connection, entry, clock.now())
+                _log.error("GitHub keeps refusing the comment %s, so it is dropped", message.marker)
+                await _mark_sent(lease, entry)
                 del waiting.refusals[thread]
             elif thread not in waiting:
-                await waiting.attempt(
-                    thread, _send(context, lease, entry), WritePriority.REPLY, clock
-                )
+                write = _send(context, lease, entry)
+                await waiting.attempt(thread, write, WritePriority.REPLY, lease.clock)
         return len(ready) > _WRITES_PER_RUN
 
 
@@ -73,24 +64,28 @@ async def _send(context: ProjectContext, lease: Lease, entry: UnsentMessage) -> 
         if message.body and not (entry.tried and await _was_sent(context, api, message)):
             async with lease.transaction() as connection:
                 await outbox.mark_tried(connection, entry)
-            body = with_marker(message.body, message.marker)
+            body = posting.with_marker(message.body, message.marker)
             if isinstance(message.to, int):
                 await comments.create(api, message.to, body)
             else:
                 await comments.create_on_commit(api, message.to, body)
-    except REFUSALS as error:
-        await handle_refused_comment(api, message.to, error)
+    except posting.REFUSALS as error:
+        await posting.handle_refused_comment(api, message.to, error)
     try:
-        async with lease.transaction() as connection:
-            await outbox.mark_sent(connection, entry, lease.clock.now())
+        await _mark_sent(lease, entry)
     except LeaseLost:
         await _was_sent(context, api, message)  # The lease's new holder may have sent it too.
         raise
 
 
+async def _mark_sent(lease: Lease, entry: UnsentMessage) -> None:
+    async with lease.transaction() as connection:
+        await outbox.mark_sent(connection, entry, lease.clock.now())
+
+
 async def _was_sent(context: ProjectContext, api: RepoApi, message: OutboxMessage) -> bool:
     if isinstance(message.to, int):
-        return await find_own_comment(context, api, message.to, message.marker) is not None
-    login, marker = await context.resolver.login(), marker_of(message.marker)
+        return await posting.find_own_comment(context, api, message.to, message.marker) is not None
+    login, marker = await context.resolver.login(), posting.marker_of(message.marker)
     posts = await comments.list_on_commit(api, message.to)
     return any(post.user == login and post.body.startswith(marker) for post in posts)

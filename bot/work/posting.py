@@ -1,23 +1,18 @@
-"""Writes to GitHub only what differs, and each comment once, whenever the process dies."""
+"""Posts check runs and comments: only what differs, and each once, even if the process dies.
+
+A write that GitHub refuses for now raises `TransientRefusal`, and must be tried again.
+"""
 
 import logging
 from contextlib import nullcontext
 from dataclasses import replace
 from hashlib import sha256
 
-from bot.github import checks, comments, issues
+from bot.github import checks, comments, errors, issues
 from bot.github.api import none_if_missing
 from bot.github.checks import CheckContent
 from bot.github.client import RepoApi
-from bot.github.errors import (
-    Forbidden,
-    InvalidRequest,
-    NotFound,
-    PermanentlyForbidden,
-    RequestRefused,
-    StateConflict,
-    TransientRefusal,
-)
+from bot.github.errors import InvalidRequest, NotFound, RequestRefused
 from bot.github.rate_limits import WritePriority, write_priority
 from bot.report.checks import FALLBACK_CHECK_TEXT
 from bot.report.markdown import GITHUB_TEXT_BYTES, truncate
@@ -30,7 +25,7 @@ from rules.encoding import Labelled, encode
 from rules.keys import RepoId, Sha
 
 _log = logging.getLogger(__name__)
-REFUSALS = (StateConflict, Forbidden, InvalidRequest, NotFound)
+REFUSALS = (errors.StateConflict, errors.Forbidden, InvalidRequest, NotFound)
 _PASSING = ("success", "neutral", "skipped")
 _NO_COMMENT = PostedState(digest="")
 
@@ -38,19 +33,18 @@ _NO_COMMENT = PostedState(digest="")
 async def post_check(
     context: ProjectContext, lease: Lease, slot: PostedKey, content: CheckContent
 ) -> bool:
-    """True if it had to write. Like all here, it raises `TransientRefusal` to be called again."""
+    """Makes the check run show this content. True if it had to write."""
     digest = check_digest(content)
-    async with lease.database.reading() as connection:
-        last = await posted.get(connection, slot)
+    last = await _last_posted(lease, slot)
     if last.digest == digest:
         return False
     api = context.resolver.api(slot.repo)
-    # The check that stands there may be green.
+    # The check that it replaces may be green.
     blocks = last.digest is not None and content.conclusion not in _PASSING
     with write_priority(WritePriority.BLOCKING) if blocks else nullcontext():
         if content.annotations or not last.github_id:
             api.api.rate_limiter.require_budget("A check run")
-        await _record_posted(lease, slot, PostedState())
+        await _record(lease, slot, PostedState())
         try:
             run = await _write_check(api, slot, last.github_id, content)
         except REFUSALS as error:
@@ -58,9 +52,7 @@ async def post_check(
             return True
     current_metrics.get().check_posted(lease)
     try:
-        await _record_posted(
-            lease, slot, PostedState(None if content.annotations else run.id, digest)
-        )
+        await _record(lease, slot, PostedState(None if content.annotations else run.id, digest))
     except LeaseLost:
         # What was just written may be older than what the lease's new holder wrote.
         async with lease.database.transaction() as connection:
@@ -73,21 +65,20 @@ async def post_check(
 async def confirm_check(
     context: ProjectContext, lease: Lease, slot: PostedKey, content: CheckContent
 ) -> None:
-    """Disown what is stored of a check if GitHub shows another, as after a backup is restored."""
-    async with lease.database.reading() as connection:
-        last = await posted.get(connection, slot)
+    """Forgets the stored check if GitHub shows another, as after a backup is restored."""
+    last = await _last_posted(lease, slot)
     api, app = context.resolver.api(slot.repo), await context.resolver.app()
     try:
         runs = await checks.list_runs(api, slot.on, name=slot.name, app=app.id)
-    except (TransientRefusal, *REFUSALS):
-        runs = []  # A new run is right whatever stands there.
+    except (errors.TransientRefusal, *REFUSALS):
+        runs = []  # A new run is right whatever GitHub shows.
     latest = max(runs, key=lambda run: run.id, default=None)
     if (
         latest is None
         or last.github_id not in (None, latest.id)
         or (last.digest == check_digest(content) and latest.conclusion != content.conclusion)
     ):
-        await _record_posted(lease, slot, PostedState(digest=""))
+        await _record(lease, slot, PostedState(digest=""))
 
 
 async def upsert_comment(
@@ -101,10 +92,9 @@ async def upsert_comment(
     create: bool = True,
     rest_url: str | None = None,
 ) -> bool:
-    """Make the one comment of this name say this. True if it had to ask or write."""
+    """Creates or edits the one comment of this name. True if it had to ask or write."""
     slot, body = PostedKey(repo, f"#{number}", name), with_marker(markdown, name, rest_url)
-    async with lease.database.reading() as connection:
-        last = await posted.get(connection, slot)
+    last = await _last_posted(lease, slot)
     if last.digest == _digest(body) or (last == _NO_COMMENT and not create):
         return False
     api, comment = context.resolver.api(repo), last.github_id
@@ -112,21 +102,23 @@ async def upsert_comment(
         api.api.rate_limiter.require_budget("A comment")
     try:
         if not last.digest:  # Even where none was found, as the store may be from a backup.
-            standing = await find_own_comment(context, api, number, name)
-            comment = standing.id if standing else None
-            if standing and standing.body == body:
-                await _record_posted(lease, slot, PostedState(comment, _digest(body)))
+            found = await find_own_comment(context, api, number, name)
+            comment = found.id if found else None
+            if found and found.body == body:
+                await _record(lease, slot, PostedState(comment, _digest(body)))
                 return True
         if comment or create:
-            await _record_posted(lease, slot, PostedState())
-            comment = await _write_comment(context, api, number, name, comment, body, create)
+            await _record(lease, slot, PostedState())
+            if comment and not await none_if_missing(comments.edit(api, comment, body)):
+                found = await find_own_comment(context, api, number, name)  # It may still exist.
+                comment = (await comments.edit(api, found.id, body)).id if found else None
+            if create and not comment:
+                comment = (await comments.create(api, number, body)).id
     except REFUSALS as error:
         await handle_refused_comment(api, number, error)
         return True
     try:
-        await _record_posted(
-            lease, slot, PostedState(comment, _digest(body)) if comment else _NO_COMMENT
-        )
+        await _record(lease, slot, PostedState(comment, _digest(body)) if comment else _NO_COMMENT)
     except LeaseLost:
         await find_own_comment(context, api, number, name)
         async with lease.database.transaction() as connection:
@@ -137,8 +129,8 @@ async def upsert_comment(
 
 def raise_unless_permanent(error: RequestRefused, what: str) -> None:
     """Returns if GitHub will never take the write, as on a locked thread. Otherwise raises."""
-    if not isinstance(error, PermanentlyForbidden | InvalidRequest) and error.status != 410:
-        raise TransientRefusal.of(error) from None
+    if not isinstance(error, errors.PermanentlyForbidden | InvalidRequest) and error.status != 410:
+        raise errors.TransientRefusal.of(error) from None
     _log.warning("GitHub refused %s: %s", what, error)
 
 
@@ -183,7 +175,12 @@ def with_marker(markdown: str, name: str, rest_url: str | None = None) -> str:
     return marker + truncate(markdown, rest_url, GITHUB_TEXT_BYTES - len(marker.encode()))
 
 
-async def _record_posted(lease: Lease, slot: PostedKey, state: PostedState) -> None:
+async def _last_posted(lease: Lease, slot: PostedKey) -> PostedState:
+    async with lease.database.reading() as connection:
+        return await posted.get(connection, slot)
+
+
+async def _record(lease: Lease, slot: PostedKey, state: PostedState) -> None:
     async with lease.transaction() as connection:
         await posted.put(connection, slot, state)
 
@@ -199,32 +196,9 @@ async def _write_check(
     except InvalidRequest as error:
         # Whatever it dislikes in the words, an older conclusion must not be left standing.
         _log.warning("GitHub refused the text of a check run: %s", error)
-        bare = replace(
-            content,
-            title=FALLBACK_CHECK_TEXT.title,
-            summary=FALLBACK_CHECK_TEXT.summary,
-            annotations=(),
-        )
+        title, summary = FALLBACK_CHECK_TEXT.title, FALLBACK_CHECK_TEXT.summary
+        bare = replace(content, title=title, summary=summary, annotations=())
         return await checks.create(api, slot.name, slot.on, bare)
-
-
-async def _write_comment(
-    context: ProjectContext,
-    api: RepoApi,
-    number: int,
-    name: str,
-    comment: int | None,
-    body: str,
-    create: bool,
-) -> int | None:
-    if comment:
-        if await none_if_missing(comments.edit(api, comment, body)):
-            return comment
-        if standing := await find_own_comment(
-            context, api, number, name
-        ):  # It only seemed deleted.
-            return (await comments.edit(api, standing.id, body)).id
-    return (await comments.create(api, number, body)).id if create else None
 
 
 async def find_own_comment(

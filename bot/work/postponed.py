@@ -18,6 +18,8 @@ _log = logging.getLogger(__name__)
 
 
 class PostponedWrites(Generic[Key]):
+    """Knows when to retry each write that GitHub refused, or that was over the rate budget."""
+
     def __init__(self) -> None:
         self.refusals: Counter[Key] = Counter()
         self._retry_at: dict[Key, float] = {}
@@ -32,7 +34,7 @@ class PostponedWrites(Generic[Key]):
     async def attempt(
         self, key: Key, write: Awaitable[bool | None], priority: WritePriority, clock: Clock
     ) -> bool:
-        """Make the write, or note when to try it again. False if it needed no request."""
+        """Makes the write, or notes when to try it again. False if it needed no request."""
         # It keeps its first priority, as coming due makes it no more or less urgent.
         priority = min(priority, self._priority.pop(key, priority))
         try:
@@ -65,7 +67,7 @@ class PostponedWrites(Generic[Key]):
         return None if soonest == inf else max(soonest - now, 0.0)
 
     def sweep(self, is_live: Callable[[Key], bool] = lambda _: True) -> None:
-        """Make all due, and forget those that will not be written any more."""
+        """Makes all due, and forgets those that will not be written any more."""
         self._retry_at = {key: -inf for key in self._retry_at if is_live(key)}
         self.refusals = Counter({key: n for key, n in self.refusals.items() if is_live(key)})
         self._priority = {key: each for key, each in self._priority.items() if is_live(key)}

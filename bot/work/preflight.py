@@ -12,7 +12,7 @@ from bot.github.errors import GitHubError, MalformedResponse, NotFound, Unauthor
 from bot.work.services import github_client
 from bot.work.settings import BadSettings, Settings
 
-log = logging.getLogger(__name__)
+_log = logging.getLogger(__name__)
 
 _GITHUB_SECONDS = 3
 
@@ -53,6 +53,6 @@ async def check_app(settings: Settings, clock: Clock) -> None:
             "is the API's root, which on GitHub Enterprise Server ends in /api/v3."
         ) from None
     except (GitHubError, TimeoutError) as error:
-        log.warning("GitHub does not answer; starting all the same: %s", str(error) or "timeout")
+        _log.warning("GitHub does not answer; starting all the same: %s", str(error) or "timeout")
     finally:
         await github.close()

@@ -1,7 +1,7 @@
 """Runs, in turn, the jobs of a project that must not overtake each other.
 
 Commands come first, as they change verdicts. A check that may turn red goes before any reply, so
-that nobody is told of a hold while the merge button is still green. Each run is short.
+that nobody reads of a hold while the merge button is still green. Each run is short.
 """
 
 from dataclasses import dataclass, field
@@ -38,7 +38,7 @@ class ProjectLane:
         self._projects, self._twins, self._locations = projects, twins, locations
         self._memory = PerProject(_Memory)
         self._unfinished: dict[RepoId, _Memory] = {}
-        """Were one of these dropped between its runs, it would start over for ever."""
+        """Projects with work left. If the LRU cache dropped one, it would start over for ever."""
 
     async def run(self, lease: Lease) -> float | None:
         memory = self._unfinished.pop(lease.key, None) or self._memory[lease.key]

@@ -1,4 +1,4 @@
-"""The bot's own comments, which tell what it did even when the store no longer does.
+"""Writes and reads the receipts in the bot's comments, from which a lost store is restored.
 
 A reply ends with a hidden receipt. It lists the commands whose effect lasts, as the comment
 that gave them may be edited or deleted, and its author may lose access. A notice of a restriction
@@ -21,29 +21,6 @@ from rules.keys import Branch, RepoId, Sha
 from rules.train.causes import Cause, ReasonCode
 from rules.train.channel_renames import FormerChannel
 
-
-def freeze_entry(context: ProjectContext, repo: RepoId, name: str, why: str | None) -> str:
-    """With no `why`, it ends the freeze. It names no branch of another repository than `repo`."""
-    project = context.snapshot.project
-    branch = project.channels[name].branch_in(repo) if name in project.channels else None
-    alone = branch and len(project.channels_of(branch)) == 1
-    line = "/merge-train unfreeze" if why is None else f"/merge-train freeze because {why}"
-    return f"{line}\n{name} {branch.name}" if branch and alone else f"{line}\n{name}"
-
-
-def stop_entry(context: ProjectContext, branch: Branch, commit: Sha, name: str) -> str:
-    """For the bot's own stop of a channel, after that commit had landed untested."""
-    return f"{freeze_entry(context, branch.repo, name, HAD_STOPPED)}\n{commit} {branch.name}"
-
-
-def parse_freeze_entry(repo: RepoId, meaning: str) -> tuple[FormerChannel, Cause | None]:
-    """The channel as it was, and the cause if the bot had stopped it."""
-    channel, _, stop = meaning.partition("\n")
-    (name, _, branch), (commit, _, stopped) = channel.partition(" "), stop.partition(" ")
-    cause = Cause(ReasonCode.TREE_DIFFERS, Branch(repo, stopped), commit=commit) if stop else None
-    return (name, Branch(repo, branch) if branch else None), cause
-
-
 UNQUEUE = "/merge-train cancel"
 """Stands for whatever changed a pull request's place in the queue, as none of that is repeated."""
 ADOPT = "/merge-train adopt"
@@ -64,7 +41,7 @@ _RECEIPT = re.compile(r"<!-- merge-train receipt (\S+) -->")
 
 
 class Receipt(BaseModel, frozen=True):
-    """Its keys are on GitHub for good, so none may be renamed."""
+    """The lasting commands of one post. Its keys are on GitHub for good: rename none."""
 
     author: str
     url: str
@@ -87,17 +64,40 @@ class Receipt(BaseModel, frozen=True):
         """The reply with this below it. A last line is always added, so no user's text is last."""
         text = b64encode(self.model_dump_json().encode()).decode()
         hidden = f"\n\n<!-- merge-train receipt {text if len(text) <= _LONGEST else '-'} -->"
-        return (
-            truncate(reply, None, GITHUB_TEXT_BYTES - _ROOM_FOR_THE_MARKER - len(hidden)) + hidden
-        )
+        room = GITHUB_TEXT_BYTES - _ROOM_FOR_THE_MARKER - len(hidden)
+        return truncate(reply, None, room) + hidden
 
 
 @dataclass(frozen=True, slots=True)
 class BotComment:
+    """A reply or a notice that the bot has posted."""
+
     marker: str
     answers: PostKey
     """For a notice, the notice itself."""
     receipt: Receipt | None
+
+
+def freeze_entry(context: ProjectContext, repo: RepoId, name: str, why: str | None) -> str:
+    """The entry for a freeze, or with no `why` for its end. It names only a branch of `repo`."""
+    project = context.snapshot.project
+    branch = project.channels[name].branch_in(repo) if name in project.channels else None
+    alone = branch and len(project.channels_of(branch)) == 1
+    line = "/merge-train unfreeze" if why is None else f"/merge-train freeze because {why}"
+    return f"{line}\n{name} {branch.name}" if branch and alone else f"{line}\n{name}"
+
+
+def stop_entry(context: ProjectContext, branch: Branch, commit: Sha, name: str) -> str:
+    """The entry for the bot's own stop of a channel, after that commit had landed untested."""
+    return f"{freeze_entry(context, branch.repo, name, HAD_STOPPED)}\n{commit} {branch.name}"
+
+
+def parse_freeze_entry(repo: RepoId, meaning: str) -> tuple[FormerChannel, Cause | None]:
+    """The channel as it was, and the cause if the bot had stopped it."""
+    channel, _, stop = meaning.partition("\n")
+    (name, _, branch), (commit, _, stopped) = channel.partition(" "), stop.partition(" ")
+    cause = Cause(ReasonCode.TREE_DIFFERS, Branch(repo, stopped), commit=commit) if stop else None
+    return (name, Branch(repo, branch) if branch else None), cause
 
 
 def parse_bot_comment(comment: IssueComment, own_login: str) -> BotComment | None:
@@ -106,8 +106,8 @@ def parse_bot_comment(comment: IssueComment, own_login: str) -> BotComment | Non
     if found is None:
         return None
     marker = found["marker"]
-    sound = marker.startswith(("reply-", WITH_RECEIPT)) and not comment.edited
-    receipt = _receipt_in(comment.body) if sound else None
+    trusted = marker.startswith(("reply-", WITH_RECEIPT)) and not comment.edited
+    receipt = _receipt_in(comment.body) if trusted else None
     if found["kind"]:
         post: PostKey = ("comment" if found["kind"] == "comment" else "review", int(found["id"]))
         return BotComment(marker, post, receipt)
@@ -118,7 +118,7 @@ def parse_bot_comment(comment: IssueComment, own_login: str) -> BotComment | Non
 
 
 async def verify_receipt(api: RepoApi, comment: IssueComment, sent: BotComment) -> BotComment:
-    """Without its receipt if that may be forged, as what a receipt lists runs unchecked.
+    """Drops a receipt that may be forged, as the commands in a receipt run unchecked.
 
     Whoever may write to the repository can edit the bot's comments, and REST hides a quick edit.
     """

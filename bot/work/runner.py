@@ -15,7 +15,7 @@ from bot.work.logs import log_context
 from bot.work.metrics import current_metrics
 from bot.work.services import Services
 
-log = logging.getLogger(__name__)
+_log = logging.getLogger(__name__)
 
 GRACE_SECONDS = 5.0
 """How long a shutdown waits for running lanes."""
@@ -29,7 +29,7 @@ _Release = Callable[[], Awaitable[None]]
 
 
 class Runner:
-    """Each lane has its own workers, so a slow one delays no other."""
+    """Runs the lanes. Each has its own workers, so a slow one delays no other."""
 
     def __init__(self, services: Services, lanes: Mapping[str, Lane]) -> None:
         self.lanes = lanes
@@ -39,11 +39,11 @@ class Runner:
         self._workers: dict[WorkRow, asyncio.Task[None]] = {}
         self._runs: set[asyncio.Task[float | None]] = set()
         self._stopping = asyncio.Event()
-        self._looked = asyncio.Event()
+        self._polled = asyncio.Event()
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
-        """Its end hands unfinished rows back. An exception drops them, as a crash would."""
+        """Runs work, and hands unfinished rows back at the end. An exception acts as a crash."""
         if self._database.is_sqlite:
             await work.end_all_leases(self._database)
         async with self._database.lease_transaction() as connection:
@@ -63,7 +63,7 @@ class Runner:
     async def quiet(self, with_retries: bool = False) -> None:
         """Returns once no row is due or running. `with_retries` waits for failing ones too."""
         while True:
-            looked = self._looked
+            polled = self._polled
             if not self._workers:
                 async with self._database.reading() as connection:
                     waiting = await work.count_busy(connection, self._database)
@@ -71,7 +71,7 @@ class Runner:
                         waiting |= await work.count_failing(connection)
                 if waiting.keys().isdisjoint(self.lanes):
                     return
-            await looked.wait()
+            await polled.wait()
 
     async def _wind_down(self, dispatcher: asyncio.Task[None]) -> None:
         self._stopping.set()
@@ -83,9 +83,9 @@ class Runner:
         await self._within_grace(list(self._workers.values()))
 
     async def _within_grace(self, tasks: list[asyncio.Task[None]]) -> None:
-        for_all = asyncio.Event()
-        asyncio.gather(*tasks, return_exceptions=True).add_done_callback(lambda _: for_all.set())
-        await self._clock.wait(for_all, GRACE_SECONDS)
+        all_done = asyncio.Event()
+        asyncio.gather(*tasks, return_exceptions=True).add_done_callback(lambda _: all_done.set())
+        await self._clock.wait(all_done, GRACE_SECONDS)
 
     async def _dispatch(self) -> None:
         failures = 0
@@ -99,8 +99,8 @@ class Runner:
                 self._report("store", "Cannot look for work")
                 await self._clock.wait(self._stopping, self._clock.backoff(failures, 0.2, 10))
                 continue
-            self._looked.set()
-            self._looked = asyncio.Event()
+            self._polled.set()
+            self._polled = asyncio.Event()
             if wait > 0:
                 await self._clock.wait(self._database.work_woken, min(wait, _POLL_SECONDS))
             if self._services.burst.is_set():
@@ -108,7 +108,7 @@ class Runner:
                 await self._clock.wait(self._stopping, BURST_PAUSE_SECONDS)
 
     async def _start_what_is_due(self) -> float:
-        """Gives the seconds until it is worth looking again."""
+        """Gives the seconds until the next poll."""
         taken = Counter(lane for lane, _ in self._workers)
         most = self._services.settings.merge_train_workers
         free = {lane: most - taken[lane] for lane in self.lanes if taken[lane] < most}
@@ -130,7 +130,7 @@ class Runner:
                 run = await self._run_while_leased(lease)
             await self._persist(self._release_for(lease, run))
         except LeaseLost:
-            log.warning("Another worker has taken this work over")
+            _log.warning("Another worker has taken this work over")
         finally:
             del self._workers[lease.lane, lease.key]
             self._database.work_woken.set()
@@ -177,10 +177,10 @@ class Runner:
             asked = getattr(error, "retry_after", None)
             if asked is not None:
                 self._services.metrics.errors.labels(lease.lane).inc()
-                log.warning("Waiting as asked: %s", error, extra={"retry_in": asked})
+                _log.warning("Waiting as asked: %s", error, extra={"retry_in": asked})
                 return partial(lease.fail, asked, asked)
             if self._stopping.is_set():  # Cancelled, or the host's signal has ended its git too.
-                log.info("Handing unfinished work back")
+                _log.info("Handing unfinished work back")
                 return partial(lease.finish, 0)
             wait = self._clock.backoff(lease.failures + 1)
             self._report(lease.lane, "Work failed, and is kept", retry_in=round(wait, 1))
@@ -200,4 +200,4 @@ class Runner:
 
     def _report(self, source: str, message: str, **fields: object) -> None:
         self._services.metrics.errors.labels(source).inc()
-        log.exception(message, extra=fields)
+        _log.exception(message, extra=fields)

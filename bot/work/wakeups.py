@@ -29,7 +29,7 @@ async def request_refresh(
     number: int | None = None,
     comment: int | None = None,
 ) -> None:
-    """Have the copies refreshed as this webhook would, for it may be late or lost."""
+    """Queues the refresh that this webhook would cause, as it may be late or lost."""
     fields = {"repository_id": repo, "number": number, "comment_id": comment}
     fields_of_any_event = {"action": "created", "ref": "refs/heads/"}
     hint = WebhookHint.model_validate(fields | fields_of_any_event, by_alias=False, by_name=True)

@@ -1,4 +1,4 @@
-"""A project as it stands now, for any lane to decide on."""
+"""Loads a project's current state, for any lane to decide on."""
 
 from bot.work.context.loader import ProjectLoader
 from bot.work.context.project_context import ProjectContext

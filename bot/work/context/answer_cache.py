@@ -1,4 +1,4 @@
-"""Answers that are worth keeping between decisions."""
+"""Caches the answers from git and GitHub between decisions."""
 
 from threading import RLock
 from typing import Any
@@ -28,7 +28,7 @@ def _may_change(answer: Any) -> bool:
 
 
 class GitAnswers(LRUCache[Question[Any], Any]):
-    """Shared by all projects of a process, and by the threads that read files."""
+    """Git's answers, shared by all projects of a process and by the threads that read files."""
 
     def __init__(self) -> None:
         super().__init__(_MOST_WEIGHT, _weight)

@@ -1,4 +1,4 @@
-"""Stores what a look has seen, so that no restriction ends because a name or a commit changed."""
+"""Stores what was last seen, so that no restriction ends because a name or a commit changed."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -12,7 +12,7 @@ from bot.store.copies import pull_copies, repo_copies
 from bot.store.copies.projects import ProjectCopy
 from bot.store.database import Database
 from bot.store.work import wake
-from bot.work.context.guarded_resolver import GuardedResolver
+from bot.work.context.resolver import FactResolver
 from rules.channels import KnownChannels, find_channel_renames, update_known_channels
 from rules.checks.known_heads import landed_pulls, pulls_with_unrecorded_head, read_known_heads
 from rules.checks.snapshot import Snapshot
@@ -103,7 +103,7 @@ async def _channels_from_verdicts(
 
 
 async def with_lapsed_rules(
-    snapshot: Snapshot, resolver: GuardedResolver, database: Database
+    snapshot: Snapshot, resolver: FactResolver, database: Database
 ) -> Snapshot:
     repos = snapshot.project.repos
     async with database.reading() as connection:
@@ -126,7 +126,7 @@ async def with_lapsed_rules(
 
 
 async def with_known_heads(
-    snapshot: Snapshot, before: Snapshot, resolver: GuardedResolver, database: Database
+    snapshot: Snapshot, before: Snapshot, resolver: FactResolver, database: Database
 ) -> Snapshot:
     repos = snapshot.project.repos
     if not before.pulls:

@@ -1,4 +1,4 @@
-"""Builds a project's view from the store, reusing all that has not changed since the last one."""
+"""Builds a project's context from the store, reusing all that has not changed since last time."""
 
 import asyncio
 from collections.abc import Mapping, Sequence
@@ -10,15 +10,9 @@ from bot.store import checks, commanded_rules, train_history
 from bot.store.commanded_rules import StoredRule, Version
 from bot.store.copies import pull_copies
 from bot.store.copies.projects import ProjectCopy, reading_project
-from bot.work.context.guarded_resolver import GuardedResolver
-from bot.work.context.last_seen import (
-    with_adapted_heads,
-    with_former_channels,
-    with_known_heads,
-    with_lapsed_rules,
-)
+from bot.work.context import last_seen
 from bot.work.context.project_context import ProjectContext
-from bot.work.context.resolver import FactSources
+from bot.work.context.resolver import FactResolver, FactSources
 from bot.work.per_project import PerProject
 from rules.checks.fragment_requirements import with_fragment_rules
 from rules.checks.included_commits import find_pending_commits
@@ -31,13 +25,15 @@ from rules.rulebook.builder import build_rulebook, find_outside_changes, unknown
 from rules.rulebook.questions import FindPull, FindRepo
 from rules.twins.lookalikes import with_footprints
 
+_Descriptions = Mapping[PullKey, ParsedDescription]
+
 
 @dataclass(slots=True)
 class _Memory:
     lock: asyncio.Lock = field(default_factory=asyncio.Lock)
     context: ProjectContext | None = None
     version: Version = ()
-    descriptions: Mapping[PullKey, ParsedDescription] = field(default_factory=dict)
+    descriptions: _Descriptions = field(default_factory=dict)
     """Only those that declare something."""
 
 
@@ -58,21 +54,20 @@ class ProjectLoader:
 
     async def _advance(self, home: RepoId, memory: _Memory, afresh: bool) -> bool:
         """True if it has fetched old pull requests, whose own rules need another round."""
-        async with reading_project(self._sources.database, home) as (connection, copy):
+        database = self._sources.database
+        async with reading_project(database, home) as (connection, copy):
             if copy is None:
                 memory.context = None
                 return False
             version = await commanded_rules.version(connection, copy.repos)
-            last = (
-                memory.context
-                if memory.context and not afresh and _same_project_and_sweep(memory.context, copy)
-                else None
-            )
+            last = None if afresh else memory.context
+            if last and (last.copy.epoch, last.copy.membership) != (copy.epoch, copy.membership):
+                last = None
             if last and (last.copy, memory.version) == (copy, version):
                 return False
             seen = last.copy.revisions if last else dict.fromkeys(copy.repos, 0)
             changed = await pull_copies.changed_since(connection, seen)
-            sound = await checks.baselines_in(connection, copy.repos)
+            baselines = await checks.baselines_in(connection, copy.repos)
             known = last.snapshot.rewritten if last else ()
             rewritten = await train_history.list_rewritten(connection, copy.repos, known)
             same_rules = last is not None and memory.version == version
@@ -82,33 +77,29 @@ class ProjectLoader:
                 stored = await commanded_rules.in_force(connection, copy.repos)
                 overrides = await commanded_rules.latest_overrides(connection, copy.repos)
 
-        resolver = last.resolver if last else GuardedResolver(self._sources, copy)
+        resolver = last.resolver if last else FactResolver(self._sources, copy)
         resolver.copy = copy
         before = last.snapshot if last else Snapshot(copy.membership, {}, {})
         pulls = {**before.pulls, **{pull.key: pull for pull in changed}}
         tips = {branch: tip.commit for branch, tip in copy.tips.items()}
-        snapshot = replace(before, pulls=pulls, tips=tips, overrides=overrides, baselines=sound)
+        snapshot = replace(before, pulls=pulls, tips=tips, overrides=overrides, baselines=baselines)
         snapshot = replace(snapshot, rewritten=rewritten)
         if last is None:
-            snapshot = await with_former_channels(snapshot, copy, self._sources.database)
+            snapshot = await last_seen.with_former_channels(snapshot, copy, database)
         descriptions = await _parse_descriptions(memory, copy, pulls, changed)
         # A reference to nothing may have come to name something.
         settled = same_rules and not before.rulebook.faults and descriptions == memory.descriptions
         if not settled or any(_changes_rules(before, pull, descriptions) for pull in changed):
             snapshot = await _with_rules(snapshot, resolver, descriptions, stored)
-            snapshot = await with_lapsed_rules(snapshot, resolver, self._sources.database)
-        commits = await resolver.prepare(
-            lambda facts: find_pending_commits(snapshot, before, facts)
-        )
+            snapshot = await last_seen.with_lapsed_rules(snapshot, resolver, database)
+        commits = await resolver.prepare(partial(find_pending_commits, snapshot, before))
         snapshot = replace(snapshot, commits=commits)
-        snapshot = replace(
-            snapshot,
-            untrusted_pulls=await resolver.prepare(partial(find_untrusted_pulls, snapshot)),
-        )
+        untrusted = await resolver.prepare(partial(find_untrusted_pulls, snapshot))
+        snapshot = replace(snapshot, untrusted_pulls=untrusted)
         snapshot = await resolver.prepare(partial(with_fragment_rules, snapshot, before))
-        snapshot = await with_known_heads(snapshot, before, resolver, self._sources.database)
+        snapshot = await last_seen.with_known_heads(snapshot, before, resolver, database)
         snapshot = await resolver.prepare(partial(with_footprints, snapshot, before))
-        snapshot = await with_adapted_heads(snapshot, self._sources.database)
+        snapshot = await last_seen.with_adapted_heads(snapshot, database)
         fetched = await _fetch_old_pulls(snapshot, resolver)
         snapshot = replace(snapshot, cut_off=frozenset(resolver.cut_off))
         memory.context = ProjectContext(copy, snapshot, resolver, stored, *self._urls, self.load)
@@ -116,25 +107,16 @@ class ProjectLoader:
         return fetched
 
 
-def _same_project_and_sweep(context: ProjectContext, copy: ProjectCopy) -> bool:
-    return (context.copy.epoch, context.copy.membership) == (copy.epoch, copy.membership)
-
-
-def _changes_rules(
-    before: Snapshot, pull: Pull, written: Mapping[PullKey, ParsedDescription]
-) -> bool:
+def _changes_rules(before: Snapshot, pull: Pull, written: _Descriptions) -> bool:
     old = before.pulls.get(pull.key)
     same = old is not None and (old.state, old.landed) == (pull.state, pull.landed)
     return pull.key in written and not same
 
 
 async def _parse_descriptions(
-    memory: _Memory,
-    copy: ProjectCopy,
-    pulls: Mapping[PullKey, Pull],
-    changed: Sequence[Pull],
-) -> dict[PullKey, ParsedDescription]:
-    """Markdown is slow to parse, so a description that has not changed is not read again."""
+    memory: _Memory, copy: ProjectCopy, pulls: Mapping[PullKey, Pull], changed: Sequence[Pull]
+) -> _Descriptions:
+    """Parses only the descriptions that have changed, as Markdown is slow to parse."""
     old = memory.context.snapshot if memory.context else None
     read = old.pulls if old and old.membership == copy.membership else {}
     found = {key: each for key, each in memory.descriptions.items() if key in pulls}
@@ -147,8 +129,8 @@ async def _parse_descriptions(
 
 async def _with_rules(
     snapshot: Snapshot,
-    resolver: GuardedResolver,
-    descriptions: Mapping[PullKey, ParsedDescription],
+    resolver: FactResolver,
+    descriptions: _Descriptions,
     stored: Sequence[StoredRule],
 ) -> Snapshot:
     members, pulls = snapshot.project.repos, snapshot.pulls
@@ -159,18 +141,15 @@ async def _with_rules(
     }
     await resolver.prepare(lambda facts: facts.all(elsewhere))
     rules = [each.rule for each in stored]
-    rulebook = await resolver.prepare(
-        lambda facts: build_rulebook(snapshot.membership, pulls, descriptions, rules, facts)
-    )
+    build = partial(build_rulebook, snapshot.membership, pulls, descriptions, rules)
+    rulebook = await resolver.prepare(build)
     named = {end.repo for rule in rulebook.index.rules for end in rule.ends}
     repos = {repo: found for repo, found in resolver.outside_repos.items() if repo in named}
-    outside = await resolver.prepare(
-        lambda facts: find_outside_changes(rulebook.index, pulls, repos, facts)
-    )
+    outside = await resolver.prepare(partial(find_outside_changes, rulebook.index, pulls, repos))
     return replace(snapshot, rulebook=rulebook, outside=outside, outside_repos=repos)
 
 
-async def _fetch_old_pulls(snapshot: Snapshot, resolver: GuardedResolver) -> bool:
+async def _fetch_old_pulls(snapshot: Snapshot, resolver: FactResolver) -> bool:
     unknown = unknown_pulls(snapshot.rulebook.index, snapshot.pulls)
     asked = [FindPull(key) for key in unknown if key.repo in snapshot.project.repos]
     found = await resolver.prepare(lambda facts: facts.all(asked))

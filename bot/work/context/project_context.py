@@ -7,7 +7,7 @@ from functools import partial
 from bot.report.names import Names
 from bot.store.commanded_rules import StoredRule
 from bot.store.copies.projects import ProjectCopy
-from bot.work.context.guarded_resolver import GuardedResolver
+from bot.work.context.resolver import FactResolver
 from rules.checks.merge_order import find_cycles
 from rules.checks.snapshot import Snapshot
 from rules.checks.tips import TipVerdict, judge_tip
@@ -21,7 +21,7 @@ class ProjectContext:
 
     copy: ProjectCopy
     snapshot: Snapshot
-    resolver: GuardedResolver
+    resolver: FactResolver
     stored_rules: Sequence[StoredRule]
     github_url: str
     public_url: str | None
@@ -40,12 +40,12 @@ class ProjectContext:
         return await self._load(self.home, afresh)
 
     async def judge(self, keys: Iterable[PullKey]) -> dict[PullKey, PullVerdict]:
-        """Each by itself, so without the cycles that it is part of."""
+        """Judges each pull request by itself, so without the cycles that it is part of."""
         judged = await self.resolver.decide_each(partial(judge_pull, self.snapshot), list(keys))
-        return {judgement.key: judgement for judgement in judged}
+        return {verdict.key: verdict for verdict in judged}
 
     async def judge_with_cycles(self, keys: Iterable[PullKey]) -> dict[PullKey, PullVerdict]:
-        """These, with their units and all in the project that they wait for."""
+        """Judges these, their units, and all in the project that they wait for."""
         judged: dict[PullKey, PullVerdict] = {}
         wanted = set(keys)
         while wanted:
@@ -53,9 +53,8 @@ class ProjectContext:
             judged |= found
             reached = {key for each in found.values() for key in (*each.unit, *each.follows)}
             wanted = (reached & self.snapshot.pulls.keys()) - judged.keys()
-        return judged | {
-            key: judged[key].with_findings(c) for key, c in find_cycles(judged).items()
-        }
+        cycles = find_cycles(judged)
+        return judged | {key: judged[key].with_findings(cycle) for key, cycle in cycles.items()}
 
     async def judge_tips(self, branches: Sequence[Branch]) -> list[TipVerdict]:
         return await self.resolver.decide_each(partial(judge_tip, self.snapshot), branches)

@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Awaitable, Callable, Sequence
 from datetime import datetime
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 from bot.git.errors import GitTimeout, RemoteError
 from bot.git.mirrors import Mirrors
@@ -15,16 +15,17 @@ from bot.github.errors import PermanentlyForbidden, TransientRefusal
 from bot.github.repositories import Permission
 from bot.query.cache import GitCache
 from bot.query.content import content_answerers
-from bot.query.driver import Answerer, Answerers, Answers, batch_by_repo, run_decisions
+from bot.query.driver import Answerer, Answerers, Answers, batch_by_repo, repo_of, run_decisions
 from bot.store import last_seen
 from bot.store.copies import pull_copies
 from bot.store.copies.projects import ProjectCopy
 from bot.store.database import Database
-from bot.work.context.answer_cache import DecisionAnswers, GitAnswers
-from bot.work.failures import OUTAGE_GRACE, GitOutages
+from bot.work.context.answer_cache import FROM_GITHUB, DecisionAnswers, GitAnswers
+from bot.work.failures import OUTAGE_GRACE, CutOff, GitOutages
 from bot.work.services import open_mirror, repo_api
-from rules.content import FullSha, Presence, PresenceOn, PresenceState, UnknownReason
-from rules.facts import Facts
+from rules import content
+from rules.content import DeletedFile, FullSha, PresenceOn, Unreadable
+from rules.facts import Answer, Facts, Question
 from rules.keys import RepoId, Sha
 from rules.project import Repo
 from rules.pulls import Pull
@@ -34,7 +35,9 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 _log = logging.getLogger(__name__)
-_NOT_KNOWN = Presence(PresenceState.UNKNOWN, doubt=UnknownReason.MISSING_OBJECT)
+_NOT_KNOWN = content.Presence(
+    content.PresenceState.UNKNOWN, doubt=content.UnknownReason.MISSING_OBJECT
+)
 
 
 class FactSources:
@@ -49,22 +52,27 @@ class FactSources:
 
 
 class FactResolver:
-    """Answers the rules' questions from git and GitHub. GitHub's answers last until a sweep."""
+    """Answers the rules' questions from git and GitHub. GitHub's answers last until a sweep.
+
+    A repository that git cannot read may have stale tips. So any question to git about it raises
+    `CutOff`, even one that was answered before.
+    """
 
     def __init__(self, sources: FactSources, copy: ProjectCopy) -> None:
         self.copy = copy
         self.outside_repos: dict[RepoId, Repo] = {}
+        self.cut_off = {repo for repo, each in copy.repos.items() if each.cut_off}
         self.has_unknown_access = False
         self.git_cache = sources.git_cache
         self._sources = sources
         self._github_answers: Answers = {}
         self._access: dict[tuple[str, RepoId], Access] = {}
         self._out_of_reach: set[RepoId] = set()
-        from_git = content_answerers(self._mirror, self.git_cache)
+        from_git = dict(content_answerers(self._mirror, self.git_cache))
+        for kind, fallback in ((PresenceOn, _NOT_KNOWN), (FullSha, None)):
+            from_git[kind] = self._with_fallback_outside(from_git[kind], fallback)
         self._answerers: Answerers = {
-            **from_git,
-            PresenceOn: self._with_fallback_outside(from_git[PresenceOn], _NOT_KNOWN),
-            FullSha: self._with_fallback_outside(from_git[FullSha], None),
+            **{kind: self._tracking_outages(kind.__name__, it) for kind, it in from_git.items()},
             AccessOf: self._accesses,
             FindRepo: _one_by_one(self._find_repo),
             FindPull: _one_by_one(self._find_pull),
@@ -74,29 +82,51 @@ class FactResolver:
     async def decide_each(
         self, decide: Callable[[Item, Facts], Result], items: Sequence[Item]
     ) -> list[Result]:
-        known = DecisionAnswers(self._sources.git_answers, self._github_answers)
-        try:
-            return await run_decisions(decide, items, self._answerers, known)
-        finally:
-            known.keep()
+        def guarded(item: Item, facts: Facts) -> Result:
+            facts = _KnownAccess(facts) if self.has_unknown_access else facts
+            return decide(item, self._guarded(facts, _refuse))
+
+        return await self._run(guarded, items)
 
     async def decide(self, decide: Callable[[Facts], Result]) -> Result:
         (result,) = await self.decide_each(lambda _, facts: decide(facts), [None])
         return result
+
+    async def prepare(self, decide: Callable[[Facts], Result]) -> Result:
+        """Decides a part of the snapshot, which must be built even if a repository is cut off.
+
+        What it lacks of that repository misleads no verdict, as none may ask about that one.
+        """
+
+        def guarded(_: None, facts: Facts) -> Result:
+            return decide(self._guarded(facts, self._stand_in))
+
+        while True:
+            try:
+                return (await self._run(guarded, [None]))[0]
+            except CutOff as outage:
+                self.cut_off.add(outage.repo)
 
     def api(self, repo: RepoId) -> RepoApi:
         if repo in self.copy.repos:
             return repo_api(self._sources.github, self.copy.repos[repo])
         return self.outside_api(self.outside_repos[repo].full_name)
 
+    def outside_api(self, full_name: str) -> RepoApi:
+        installation = self.copy.repos[self.copy.project.home].installation
+        assert installation is not None
+        return self._sources.github.repo(installation, full_name)
+
     def mirror(self, repo: RepoId) -> GitRepository:
+        if repo in self.cut_off:
+            raise CutOff(repo)
         return open_mirror(self._sources.mirrors, repo, self.api(repo))
 
     async def app(self) -> App:
         return await self._sources.github.identity()
 
     async def login(self) -> str:
-        """The bot's own."""
+        """The bot's own login."""
         return (await self.app()).login
 
     async def access_now(self, user: str, repo: RepoId) -> Access:
@@ -112,6 +142,34 @@ class FactResolver:
         if permission.can_write:
             return Access.WRITE
         return Access.NONE if permission is Permission.NONE else Access.READ
+
+    async def _run(
+        self, decide: Callable[[Item, Facts], Result], items: Sequence[Item]
+    ) -> list[Result]:
+        known = DecisionAnswers(self._sources.git_answers, self._github_answers)
+        try:
+            return await run_decisions(decide, items, self._answerers, known)
+        finally:
+            known.keep()
+
+    def _guarded(self, facts: Facts, instead: Callable[[Question[Any]], Any]) -> Facts:
+        return _Guarded(facts, self.cut_off, instead) if self.cut_off else facts
+
+    def _stand_in(self, question: Question[Any]) -> Any:
+        known = self._sources.git_answers
+        if isinstance(question, FullSha) and question not in known:
+            # Taken as written, the rule stays in the rulebook, and whatever it binds must ask git.
+            return question.prefix
+        if isinstance(question, FullSha | DeletedFile):
+            return known.get(question)
+        return Unreadable("")
+
+    def _tracking_outages(self, task: str, answer: Answerer) -> Answerer:
+        async def answer_in(repo: RepoId, batch: Sequence[Any]) -> Sequence[Any]:
+            with self._sources.outages.track(repo, task, batch):
+                return await answer(batch)
+
+        return batch_by_repo(answer_in)
 
     async def _mirror(self, repo: RepoId) -> GitRepository:
         return self.mirror(repo)
@@ -132,30 +190,25 @@ class FactResolver:
 
         return batch_by_repo(answer_in)
 
-    def outside_api(self, full_name: str) -> RepoApi:
-        installation = self.copy.repos[self.copy.project.home].installation
-        assert installation is not None
-        return self._sources.github.repo(installation, full_name)
-
     async def _accesses(self, questions: Sequence[AccessOf]) -> list[Access]:
         async with self._sources.database.reading() as connection:
-            fixed = await last_seen.access_at_merge(connection, self.copy.repos)
-        answers, to_fix = [], []
+            recorded = await last_seen.access_at_merge(connection, self.copy.repos)
+        answers, to_record = [], []
         for question in questions:
-            answer = fixed.get((question.merged, question.repo)) if question.merged else None
-            stored = answer
+            merged, repo = question.merged, question.repo
+            answer = stored = recorded.get((merged, repo)) if merged else None
             # Earlier versions stored a refused read as no access.
             if answer is None or answer is Access.NONE:
-                who = question.user, question.repo
+                who = question.user, repo
                 if who not in self._access:
                     self._access[who] = await self._access_or_unknown(*who)
                 answer = self._access[who]
-                if question.merged and answer not in (stored, Access.UNKNOWN):
-                    to_fix.append((question.merged, question.repo, answer))
+                if merged and answer not in (stored, Access.UNKNOWN):
+                    to_record.append((merged, repo, answer))
             answers.append(answer)
-        if to_fix:
+        if to_record:
             async with self._sources.database.transaction() as connection:
-                for row in sorted(to_fix):
+                for row in sorted(to_record):
                     await last_seen.record_access_at_merge(connection, *row)
         return answers
 
@@ -195,9 +248,41 @@ class FactResolver:
 
 
 def _one_by_one(answer: Callable[[Any], Awaitable[Any]]) -> Answerer:
-    """GitHub asks that requests be made in turn."""
+    """Answers a batch in turn, as GitHub asks for no concurrent requests."""
 
     async def answer_all(questions: Sequence[Any]) -> list[Any]:
         return [await answer(question) for question in questions]
 
     return answer_all
+
+
+class _Guarded(Facts):
+    """Passes each question to git about a repository that is cut off to `instead`."""
+
+    def __init__(
+        self, facts: Facts, cut_off: set[RepoId], instead: Callable[[Question[Any]], Any]
+    ) -> None:
+        self.read = facts.read
+        self._facts, self._cut_off, self._instead = facts, cut_off, instead
+
+    def __getitem__(self, question: Question[Answer]) -> Answer:
+        if not isinstance(question, FROM_GITHUB) and repo_of(question) in self._cut_off:
+            return cast("Answer", self._instead(question))
+        return self._facts[question]
+
+
+class _KnownAccess(Facts):
+    """Ends a decision that would take an unknown access for none."""
+
+    def __init__(self, facts: Facts) -> None:
+        self.read, self._facts = facts.read, facts
+
+    def __getitem__(self, question: Question[Answer]) -> Answer:
+        answer = self._facts[question]
+        if answer is Access.UNKNOWN:
+            raise TransientRefusal("reading an author's access", None, "GitHub keeps refusing")
+        return answer
+
+
+def _refuse(question: Question[Any]) -> Any:
+    raise CutOff(repo_of(question))

@@ -1,4 +1,4 @@
-"""This machine, then the App, then its projects. Each step needs the one before."""
+"""Examines this machine, then the App, then its projects. Each step needs the one before."""
 
 from collections.abc import AsyncIterator, Mapping, Sequence
 
@@ -37,8 +37,8 @@ async def examine(environment: Mapping[str, str], names: Sequence[str]) -> Async
     github = github_client(settings, Clock(), Effects())
     try:
         await preflight.check_app(settings, Clock())
-        async for outcome in _app(github, settings, names):
-            yield outcome
+        async for diagnosis in _app(github, settings, names):
+            yield diagnosis
     except BadSettings as error:
         yield words.failed("key", str(error))
     except GitHubError as error:
@@ -71,8 +71,8 @@ async def _app(
     yield words.key_ok(app.slug)
     missing = apps.missing_permissions(app.permissions)
     yield words.permissions_missing(missing) if missing else words.PERMISSIONS_OK
-    unheard = [event for event in apps.EVENTS if event not in app.events]
-    yield words.events_missing(unheard) if unheard else words.EVENTS_OK
+    unsubscribed = [event for event in apps.EVENTS if event not in app.events]
+    yield words.events_missing(unsubscribed) if unsubscribed else words.EVENTS_OK
     try:
         yield await _webhook(github, settings.merge_train_public_url)
     except GitHubError as error:
@@ -84,8 +84,8 @@ async def _app(
     reachable: list[InstalledRepo] = []
     for installation in installations:
         yield await _installation(github, installation, reachable)
-    async for outcome in examine_projects(github, reachable, names):
-        yield outcome
+    async for diagnosis in examine_projects(github, reachable, names):
+        yield diagnosis
 
 
 async def _webhook(github: GitHub, public_url: str | None) -> Diagnosis:
@@ -119,8 +119,8 @@ async def _installation(
         listed = await apps.repositories(github.installation(installation.id))
     except GitHubError as error:
         return words.no_answer("installation", str(error))
-    held = [each for each in listed if not each.archived]
-    reachable += [InstalledRepo(each.repo, installation.id) for each in held]
-    if not held:
+    active = [each for each in listed if not each.archived]
+    reachable += [InstalledRepo(each.repo, installation.id) for each in active]
+    if not active:
         return words.installation_empty(account, url)
-    return words.installation_ok(account, len(held))
+    return words.installation_ok(account, len(active))

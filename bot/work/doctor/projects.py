@@ -1,4 +1,4 @@
-"""Each project's config, and whether the train could land on its branches."""
+"""Examines each project's config, and whether the train could land on its branches."""
 
 from collections.abc import AsyncIterator, Sequence
 from dataclasses import dataclass, replace
@@ -44,22 +44,23 @@ async def examine_projects(
         chosen = [by_name[name] for name in sorted(by_name)[:MOST_REPOSITORIES]]
         if len(chosen) < len(by_name):
             yield words.too_many(len(chosen), len(by_name))
-    files = await _files(github, chosen, by_name)
+    files = await _read_configs(github, chosen, by_name)
     apis = {each.repo.id: each.api(github) for each in reachable}
     home_of = find_homes(files.values())
     for home in dict.fromkeys(home_of[each.repo.id] for each in chosen):
         membership = membership_of(home, files.values())
-        for outcome in _config(membership, files[home]):
-            yield outcome
-        for branch in [] if membership.problems else _branches(membership):
-            for outcome in await _branch(github, apis[branch.repo], membership, branch):
-                yield outcome
+        for diagnosis in _examine_config(membership, files[home]):
+            yield diagnosis
+        channels = [] if membership.problems else membership.project.channels.values()
+        for branch in sorted({Branch(*it) for each in channels for it in each.branches.items()}):
+            for diagnosis in await _examine_branch(github, apis[branch.repo], membership, branch):
+                yield diagnosis
 
 
-async def _files(
+async def _read_configs(
     github: GitHub, chosen: Sequence[InstalledRepo], by_name: dict[str, InstalledRepo]
 ) -> dict[RepoId, RepoConfigFile]:
-    """Theirs, and those of every repository that these name, perhaps by a former name."""
+    """The chosen repositories' configs, and those of all that they name, even by a former name."""
     by_id = {each.repo.id: each for each in by_name.values()}
     files: dict[RepoId, RepoConfigFile] = {}
     former: dict[str, RepoId] = {}
@@ -68,7 +69,8 @@ async def _files(
         each = pending.pop()
         if each.repo.id in files:
             continue
-        files[each.repo.id] = await _file(each.api(github), each.repo)
+        content, path = await contents.read_config_file(each.api(github))
+        files[each.repo.id] = RepoConfigFile(each.repo, content, path=path)
         for name in sorted(repo_names_in(files[each.repo.id])):
             if name in by_name:
                 pending.append(by_name[name])
@@ -82,33 +84,23 @@ async def _files(
     return files
 
 
-async def _file(api: RepoApi, repo: Repo) -> RepoConfigFile:
-    content, path = await contents.read_config_file(api)
-    return RepoConfigFile(repo, content, path=path)
-
-
-def _config(membership: Membership, home: RepoConfigFile) -> list[Diagnosis]:
+def _examine_config(membership: Membership, home: RepoConfigFile) -> list[Diagnosis]:
     project = membership.project
     found = [(Level.FAILED, each) for each in membership.problems]
     found += [(Level.WARNING, each) for each in membership.notices]
-    outcomes = [
+    diagnoses = [
         words.config_problem(level, project.repos[each.repo].full_name, each.path, each.problem)
         for level, each in found
     ]
     size = len(project.repos), len(project.channels)
-    return outcomes or [words.config_ok(home.repo.full_name, home.content is not None, *size)]
+    return diagnoses or [words.config_ok(home.repo.full_name, home.content is not None, *size)]
 
 
-def _branches(membership: Membership) -> list[Branch]:
-    channels = membership.project.channels.values()
-    return sorted({Branch(*each) for channel in channels for each in channel.branches.items()})
-
-
-async def _branch(
+async def _examine_branch(
     github: GitHub, api: RepoApi, membership: Membership, branch: Branch
 ) -> list[Diagnosis]:
     try:
-        guard = await protection.read(api, branch.name, (await github.identity()).id)
+        protected = await protection.read(api, branch.name, (await github.identity()).id)
         methods = (await repositories.get(api)).merge_methods
     except NotFound:
         # Only an empty repository lacks its default branch.
@@ -116,26 +108,23 @@ async def _branch(
         return [] if empty else [words.no_such_branch(api.full_name, branch.name)]
     except GitHubError as error:
         return [words.no_answer("protection", str(error))]
-    policy = merge_requirements(branch, membership.train(branch.repo), guard, methods)
+    required = merge_requirements(branch, membership.train(branch.repo), protected, methods)
     names = Names(Snapshot(membership, {}, {}), github.web_url, audience=None)
     enforced = membership.config.mode is EnforcementMode.ENFORCE
-    outcomes = []
-    for cause in policy.problems:
+    diagnoses = []
+    for cause in required.problems:
         # With no check named, the rules still work; only the train has not been set up.
         serious = enforced and cause.code is not ReasonCode.CHECKS_UNSET
-        outcomes.append(
-            words.protection_obstacle(Level.FAILED if serious else Level.WARNING, cause, names)
-        )
-    for each in policy.waived:
-        outcomes.append(words.rule_skipped(api.full_name, branch.name, each.rule, each.ruleset))
-    if policy.by_api and guard.up_to_date:
-        outcomes.append(words.must_be_up_to_date(api.full_name, branch.name))
+        level = Level.FAILED if serious else Level.WARNING
+        diagnoses.append(words.protection_obstacle(level, cause, names))
+    for each in required.waived:
+        diagnoses.append(words.rule_skipped(api.full_name, branch.name, each.rule, each.ruleset))
+    if required.by_api and protected.up_to_date:
+        diagnoses.append(words.must_be_up_to_date(api.full_name, branch.name))
     if len(membership.project.repos) > 1:
-        outcomes += (
-            words.protection_obstacle(Level.WARNING, it, names)
-            for it in find_hidden_rules(branch, policy)
-        )
+        for cause in find_hidden_rules(branch, required):
+            diagnoses.append(words.protection_obstacle(Level.WARNING, cause, names))
     own = check_name(branch.name)
-    if enforced and all(check.name != own for check in guard.checks):
-        outcomes.append(words.check_not_required(api.full_name, branch.name, own))
-    return outcomes or [words.protection_ok(api.full_name, branch.name)]
+    if enforced and all(check.name != own for check in protected.checks):
+        diagnoses.append(words.check_not_required(api.full_name, branch.name, own))
+    return diagnoses or [words.protection_ok(api.full_name, branch.name)]

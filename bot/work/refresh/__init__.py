@@ -1,1 +1,1 @@
-"""Keeps the copies of GitHub true. A webhook says where to look; the sweep looks at all."""
+"""Keeps the copies of GitHub current. A webhook says what to read; a sweep reads everything."""

@@ -1,4 +1,4 @@
-"""One look at a repository: what has been read so far. All of it is stored together, or none."""
+"""What one refresh has read of a repository. All of it is stored together, or none."""
 
 import asyncio
 import logging
@@ -8,6 +8,7 @@ from datetime import datetime, timedelta
 
 from bot.git.mirrors import Mirrors
 from bot.github import repositories
+from bot.github.apps import App
 from bot.github.client import GitHub, RepoApi
 from bot.github.comments import IssueComment
 from bot.github.errors import GitHubError, NotFound, NotInstalled, RateLimited
@@ -24,7 +25,7 @@ from bot.work.services import repo_api
 from rules.keys import PullKey, RepoId
 from rules.membership import RepoConfigFile
 
-log = logging.getLogger(__name__)
+_log = logging.getLogger(__name__)
 
 OVERLAP = timedelta(minutes=2)
 """How far each list is read past its cursor, as GitHub may show a change after a later one."""
@@ -63,6 +64,7 @@ class RefreshBatch:
     github: GitHub
     mirrors: Mirrors
     memory: RefreshMemory
+    app: App
     before: RepoCopy
     scope: RefreshScope
     api: RepoApi = field(init=False)
@@ -71,7 +73,7 @@ class RefreshBatch:
     cursors: RefreshCursors = field(init=False)
     stored_pulls: dict[int, PullCopy] = field(default_factory=dict)
     loaded_pulls: set[int] = field(default_factory=set)
-    """The numbers that have been looked for in the store."""
+    """The numbers that have been looked up in the store."""
     pulls: dict[int, PullCopy] = field(default_factory=dict)
     issues: dict[int, IssueCopy | None] = field(default_factory=dict)
     """Only those that changed, like `tips`. None where it is gone."""
@@ -83,9 +85,8 @@ class RefreshBatch:
     answers: dict[PostKey, BotComment] = field(default_factory=dict)
     """The bot's own comments that the store does not know, by what they answer."""
     since: datetime = field(init=False)
-    """No older post is looked at, unless the bot has answered it."""
-    read_comments: bool = False
-    """All of them are stored with this look."""
+    """No older post is read, unless the bot has answered it."""
+    has_all_comments: bool = False
     failures: int = 0
 
     def __post_init__(self) -> None:
@@ -97,6 +98,10 @@ class RefreshBatch:
             self.since = min(self.since, before.unread_since)
 
     @property
+    def repo_id(self) -> RepoId:
+        return self.before.repo.id
+
+    @property
     def is_first_refresh(self) -> bool:
         return self.before.cursors is None and self.before.unread_since is None
 
@@ -106,54 +111,47 @@ class RefreshBatch:
 
     @property
     def changed_pulls(self) -> list[PullCopy]:
-        return [
-            copy
-            for number, copy in sorted(self.pulls.items())
-            if copy != self.stored_pulls.get(number)
-        ]
+        return [it for n, it in sorted(self.pulls.items()) if it != self.stored_pulls.get(n)]
+
+    def now(self) -> datetime:
+        return self.database.clock.now()
 
     def request_early_sweep(self) -> None:
         """Asks for an early sweep, as when GitHub's API lags its own webhooks."""
         self.failures += 1
 
-    async def try_step(self, step: Awaitable[object]) -> bool:
-        """False if the step failed. It then counts as a lost webhook, and an early sweep follows.
-
-        So one thing that cannot be read holds up nothing else.
-        """
-        failures = self.failures
+    async def try_step(self, step: Awaitable[object]) -> None:
+        """Leaves a step that fails to an early sweep, so that it holds up nothing else."""
         try:
             await step
         except (RateLimited, NotInstalled, OutOfReach):
             raise
         except GitHubError as error:
-            log.warning("Left for the next sweep of %s: %s", self.api.full_name, error)
+            _log.warning("Left for the next sweep of %s: %s", self.api.full_name, error)
             self.failures += 1
         except Exception:
-            log.exception("Left for the next sweep of %s", self.api.full_name)
+            _log.exception("Left for the next sweep of %s", self.api.full_name)
             self.failures += 1
-        return self.failures == failures
 
     async def each(self, read: Callable[[int], Awaitable[object]], numbers: Iterable[int]) -> bool:
-        """Read several things at once. True if all could be read."""
+        """Reads several things at once. True if all could be read."""
 
         async def step(number: int) -> None:  # A step that is cancelled early never calls `read`.
             await self.try_step(read(number))
 
         failures = self.failures
-        steps = map(step, sorted(numbers))
-        for outcome in await asyncio.gather(*steps, return_exceptions=True):
+        for outcome in await asyncio.gather(*map(step, sorted(numbers)), return_exceptions=True):
             if isinstance(outcome, BaseException):
                 raise outcome
         return self.failures == failures
 
     async def read_repository(self) -> None:
-        """Read the repository itself, and follow it if it has been renamed."""
+        """Reads the repository itself, and follows it if it has been renamed."""
         try:
             found = await repositories.get(self.api)
         except NotFound:
             raise OutOfReach from None
-        if found.id != self.before.repo.id or found.archived:
+        if found.id != self.repo_id or found.archived:
             raise OutOfReach
         self.file = replace(self.file, repo=found.repo)
         self.merge_methods = found.merge_methods

@@ -1,4 +1,4 @@
-"""Reading branches and the config. Both come from git while it works, as it costs no API quota."""
+"""Reads branches and the config, from git while it works, as that costs no API quota."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -22,14 +22,22 @@ from rules.keys import Sha
 from rules.pulls import Pull
 
 
+async def read_pushers(batch: RefreshBatch) -> None:
+    """Finds out who made the pushes whose webhooks were lost."""
+    for push in await refs.recent_pushes(batch.api):
+        if push.timestamp >= batch.before.commands_since and push.actor != GHOST:
+            branch = push.ref.removeprefix("refs/heads/")
+            batch.scope.pushers.setdefault((branch, push.after), push.actor)
+
+
 async def read_branches(batch: RefreshBatch) -> None:
-    """Once git is cut off, only sweeps try it, and the rest of the look is stored without it."""
+    """Once git is cut off, only sweeps try it, and the rest of the batch is stored without it."""
     if batch.before.cut_off and not batch.scope.sweep:
         if batch.scope.branches or batch.file.repo != batch.before.repo:
             await _read_config_by_api(batch)
         return
     try:
-        with batch.memory.outages.track(batch.before.repo.id, "refresh"):
+        with batch.memory.outages.track(batch.repo_id, "refresh"):
             await _read_with_token_renewal(batch)
         batch.cursors = replace(batch.cursors, cut_off=False)
     except CutOff:
@@ -47,24 +55,12 @@ async def _read_with_token_renewal(batch: RefreshBatch) -> None:
         await _read_branches(batch)
 
 
-async def read_pushers(batch: RefreshBatch) -> None:
-    """For pushes whose webhooks were lost."""
-    for push in await refs.recent_pushes(batch.api):
-        if push.timestamp >= batch.before.commands_since and push.actor != GHOST:
-            branch = push.ref.removeprefix("refs/heads/")
-            batch.scope.pushers.setdefault((branch, push.after), push.actor)
-
-
 async def _read_branches(batch: RefreshBatch) -> None:
     scope, repo = batch.scope, batch.before.repo
     mirror = open_mirror(batch.mirrors, repo.id, batch.api)
     moved = [copy.pull for copy in batch.changed_pulls if _names_new_commits(batch, copy.pull)]
-    if (
-        scope.sweep
-        or scope.branches
-        or batch.file.repo != repo
-        or any(_base_may_have_moved(batch, pull) for pull in moved)
-    ):
+    asked = scope.sweep or scope.branches or batch.file.repo != repo
+    if asked or any(_base_may_have_moved(batch, pull) for pull in moved):
         await _read_tips(batch, mirror)
     await mirror.fetch_commits(commit for pull in moved for commit in _commits(pull))
 
@@ -79,14 +75,14 @@ def _names_new_commits(batch: RefreshBatch, pull: Pull) -> bool:
 
 
 def _base_may_have_moved(batch: RefreshBatch, pull: Pull) -> bool:
-    """Its push may not have been heard of yet. Judged on the old tip, a merge would look undone."""
+    """The push's webhook may be late, and judged on the old tip a merge would look undone."""
     known = batch.stored_pulls.get(pull.key.number)
     return known is None or pull.merge_commit is not None or pull.base != known.pull.base
 
 
 async def _read_tips(batch: RefreshBatch, mirror: GitRepository) -> None:
     async with batch.database.reading() as connection:
-        stored = await tips.in_repos(connection, [batch.before.repo.id])
+        stored = await tips.in_repos(connection, [batch.repo_id])
     known = {branch.name: tip for branch, tip in stored.items()}
     # Neither a config nor GitHub's API can name a branch whose name is not UTF-8.
     fetched = {name: tip for name, tip in (await mirror.fetch_branches()).items() if is_utf_8(name)}
@@ -94,12 +90,8 @@ async def _read_tips(batch: RefreshBatch, mirror: GitRepository) -> None:
     if fetched and batch.file.repo.default_branch not in fetched:
         await batch.read_repository()  # It has been renamed.
     default = batch.file.repo.default_branch
-    if default in fetched and (
-        default in batch.tips
-        or default != batch.before.repo.default_branch
-        or batch.before.cursors is None
-        or batch.before.cut_off
-    ):
+    moved = default in batch.tips or default != batch.before.repo.default_branch
+    if default in fetched and (moved or batch.before.cursors is None or batch.before.cut_off):
         await _read_config(batch, mirror, fetched[default])
 
 

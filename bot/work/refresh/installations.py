@@ -15,7 +15,7 @@ from bot.store.work import Lease, wake
 from bot.work.refresh.batch import OVERLAP
 from bot.work.wakeups import wake_project
 
-OLDEST_AT_FIRST_SIGHT = timedelta(days=1)
+_OLDEST_COMMAND = timedelta(days=1)
 """Of older commands that got no answer, a new store takes only what restricts."""
 CLOCK_DRIFT = timedelta(minutes=1)
 
@@ -27,24 +27,20 @@ async def run(github: GitHub, sweep_interval: float, lease: Lease) -> float | No
         listed = {each.id for each in await apps.installations(github.app)}
         async with lease.transaction() as connection:
             await inbox.mark_handled(connection, deliveries)
-            await _start_sweep(connection, listed)
+            everyone = listed | await installations.all_ids(connection)
+            await installations.request_sweep(connection, everyone)
+            for each_id in everyone:
+                await wake(connection, "installation", each_id)
         return sweep_interval
     if any(each.hint.action == "new_permissions_accepted" for each in deliveries):
         github.installation(lease.key).credentials.discard(None)
     started = lease.clock.now()
-    installation, held = await _list_repositories(github, lease.key)
+    installation, repos = await _list_repositories(github, lease.key)
     async with lease.transaction() as connection:
         await inbox.mark_handled(connection, deliveries)
-        await _reconcile(connection, lease.key, installation, held, started)
+        await _reconcile(connection, lease.key, installation, repos, started)
         more = await inbox.pending(connection, lease.lane, lease.key, limit=1)
     return 0 if more else None
-
-
-async def _start_sweep(connection: AsyncConnection, listed: set[int]) -> None:
-    everyone = listed | await installations.all_ids(connection)
-    await installations.request_sweep(connection, everyone)
-    for installation in everyone:
-        await wake(connection, "installation", installation)
 
 
 async def _list_repositories(
@@ -55,33 +51,32 @@ async def _list_repositories(
     if installation is None or installation.suspended_at is not None:
         github.forget(key)
         return installation, []
-    held = await apps.repositories(github.installation(key))
-    return installation, [each for each in held if not each.archived]
+    repos = await apps.repositories(github.installation(key))
+    return installation, [each for each in repos if not each.archived]
 
 
 async def _reconcile(
     connection: AsyncConnection,
     key: int,
     installation: Installation | None,
-    held: list[RepositorySummary],
+    repos: list[RepositorySummary],
     now: datetime,
 ) -> None:
     listed_at, sweep = await installations.last_listing(connection, key)
     known = {copy.repo.id: copy for copy in await repo_copies.of_installation(connection, key)}
-    listed = {each.id: each.repo for each in held}
+    listed = {each.id: each.repo for each in repos}
     for repo in sorted(known.keys() | listed.keys()):
         if installation is None or repo not in listed:
-            await _release(connection, known[repo], now)
+            await repo_copies.mark_out_of_reach(connection, known[repo], now)
+            await _wake_after_change(connection, known[repo])
         elif repo not in known:
             before = await repo_copies.get(connection, repo)
             since = _commands_since(installation, listed_at, before, now)
             await repo_copies.add(connection, listed[repo], key, since, _unread_since(before))
         elif listed[repo] != known[repo].repo:
             # The default branch changes only together with the config that is read from it.
-            default = known[repo].repo.default_branch
-            await repo_copies.update_details(
-                connection, replace(listed[repo], default_branch=default)
-            )
+            details = replace(listed[repo], default_branch=known[repo].repo.default_branch)
+            await repo_copies.update_details(connection, details)
             await _wake_after_change(connection, known[repo])
         elif not sweep:
             continue
@@ -91,11 +86,6 @@ async def _reconcile(
         await installations.forget(connection, key)
     else:
         await installations.mark_listed(connection, key, now)
-
-
-async def _release(connection: AsyncConnection, copy: RepoCopy, now: datetime) -> None:
-    await repo_copies.mark_out_of_reach(connection, copy, now)
-    await _wake_after_change(connection, copy)
 
 
 async def _wake_after_change(connection: AsyncConnection, copy: RepoCopy) -> None:
@@ -116,7 +106,7 @@ def _commands_since(
     installation: Installation, listed_at: datetime | None, before: RepoCopy | None, now: datetime
 ) -> datetime:
     """When the repository came into reach. GitHub does not say, but each of these was earlier."""
-    bounds = [installation.created_at, now - OLDEST_AT_FIRST_SIGHT]
+    bounds = [installation.created_at, now - _OLDEST_COMMAND]
     if listed_at is not None:
         bounds.append(listed_at - CLOCK_DRIFT)
     if before is not None:

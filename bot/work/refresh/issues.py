@@ -1,10 +1,9 @@
-"""Reading the issues that hold plans."""
+"""Reads the issues that hold plans."""
 
 import re
 from dataclasses import replace
-from functools import partial
 
-from bot.github import issues as github_issues
+from bot.github import issues
 from bot.github.issues import GitHubIssue
 from bot.store.copies import issue_copies
 from bot.store.copies.issue_copies import IssueCopy
@@ -23,16 +22,11 @@ def holds_plan(body: str) -> bool:
 
 async def sweep_issues(batch: RefreshBatch) -> None:
     since = with_overlap(batch.cursors.issues)
-    listed = await github_issues.list_updated(batch.api, since=since, limit=None if since else 1)
+    listed = await issues.list_updated(batch.api, since=since, limit=None if since else 1)
     if since is None and listed:
-        listed += await github_issues.list_updated(
-            batch.api, state="open", limit=OPEN_AT_FIRST_SIGHT
-        )
+        listed += await issues.list_updated(batch.api, state="open", limit=OPEN_AT_FIRST_SIGHT)
     async with batch.database.reading() as connection:
-        known = {
-            each.number: each
-            for each in await issue_copies.in_repos(connection, [batch.before.repo.id])
-        }
+        known = {it.number: it for it in await issue_copies.in_repos(connection, [batch.repo_id])}
     for issue in listed:
         _add_issue(batch, issue, known.get(issue.number), commanded=False)
     # A deleted or transferred issue is in no list.
@@ -42,19 +36,15 @@ async def sweep_issues(batch: RefreshBatch) -> None:
     batch.cursors = replace(batch.cursors, issues=cursor)
 
 
-async def read_issues(batch: RefreshBatch) -> None:
-    await batch.each(partial(read_issue, batch), batch.scope.issues)
-
-
 async def read_issue(batch: RefreshBatch, number: int, commanded: bool = False) -> bool:
     """False if there is no such issue."""
-    issue = await github_issues.get(batch.api, number)
+    issue = await issues.get(batch.api, number)
     if issue is None:
         # It also seems missing if the repository is, or has just been renamed.
         await batch.read_repository()
-        issue = await github_issues.get(batch.api, number)
+        issue = await issues.get(batch.api, number)
     async with batch.database.reading() as connection:
-        known = await issue_copies.get(connection, batch.before.repo.id, number)
+        known = await issue_copies.get(connection, batch.repo_id, number)
     if issue is None:
         if known is not None:
             batch.issues[number] = None
@@ -68,7 +58,7 @@ def _add_issue(
 ) -> None:
     if issue.is_pull or not (known or commanded or holds_plan(issue.body)):
         return
-    repo, is_open = batch.before.repo.id, issue.state == "open"
+    repo, is_open = batch.repo_id, issue.state == "open"
     copy = IssueCopy(repo, issue.number, issue.title, issue.user, issue.body, is_open)
     if copy != known:
         batch.issues[issue.number] = copy

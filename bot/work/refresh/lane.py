@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from datetime import datetime, timedelta
+from functools import partial
 
 from bot.clock import Clock
 from bot.git.mirrors import Mirrors
@@ -16,7 +17,7 @@ from bot.store.work import Lease, wake
 from bot.work.failures import GitOutages
 from bot.work.refresh.batch import OutOfReach, RefreshBatch, RefreshMemory
 from bot.work.refresh.branches import read_branches, read_pushers
-from bot.work.refresh.issues import read_issues, sweep_issues
+from bot.work.refresh.issues import read_issue, sweep_issues
 from bot.work.refresh.posts import read_comments, read_reviews
 from bot.work.refresh.pulls import has_new_heads, read_pulls, retry_if_heads_lag, sweep_pulls
 from bot.work.refresh.scope import scope_of
@@ -42,13 +43,14 @@ class RefreshLane:
             await self._mirrors.discard(lease.key)
             await _leave_to_installations(lease, deliveries)
             return more
-        scope = scope_of(deliveries, copy, await self._github.identity())
+        github, app = self._github, await self._github.identity()
+        scope = scope_of(deliveries, copy, app)
         scope.sweep = _sweep_is_due(copy, lease.clock.now())
-        batch = RefreshBatch(lease.database, self._github, self._mirrors, self._memory, copy, scope)
+        batch = RefreshBatch(lease.database, github, self._mirrors, self._memory, app, copy, scope)
         try:
             posts_are_read = await _read(batch)
         except (NotInstalled, OutOfReach):
-            # That may pass, so the hints wait until the installation has said.
+            # That may pass, so the hints wait for the installation lane's listing.
             async with lease.transaction() as connection:
                 for installation in {copy.installation, *scope.installations}:
                     await wake(connection, "installation", installation)
@@ -63,7 +65,7 @@ class RefreshLane:
         async with lease.transaction() as connection:
             await store_batch(connection, batch, deliveries)
             await plans.record_edits(connection, lease.key, deliveries)
-        batch.memory.old_comments.pop(batch.before.repo.id, None)
+        batch.memory.old_comments.pop(batch.repo_id, None)
         return retry_in if more is None else more
 
 
@@ -91,11 +93,11 @@ async def _read(batch: RefreshBatch) -> bool:
     retry_if_heads_lag(batch)
     if scope.sweep or scope.comments or has_new_heads(batch):
         await batch.try_step(read_comments(batch))
-    if reviews_are_read := await read_reviews(batch):
+    if reviews_are_read := await batch.each(partial(read_reviews, batch), scope.reviews):
         batch.cursors = replace(batch.cursors, pulls=next_cursor)
-    await read_issues(batch)
+    await batch.each(partial(read_issue, batch), scope.issues)
     await read_branches(batch)
-    return batch.read_comments and reviews_are_read
+    return batch.has_all_comments and reviews_are_read
 
 
 def _schedule_retry(batch: RefreshBatch) -> float | None:

@@ -28,25 +28,23 @@ class MembershipLane:
     async def run(self, lease: Lease) -> None:
         async with lease.database.reading() as connection:
             copies = await repo_copies.in_reach(connection)
-        found = await parse_configs(lambda: find_homes(copy.file for copy in copies))
-        named = await parse_configs(
-            lambda: {copy.repo.id: repo_names_in(copy.file) for copy in copies}
-        )
+        homes = await parse_configs(lambda: find_homes(copy.file for copy in copies))
+        named = await parse_configs(lambda: {it.repo.id: repo_names_in(it.file) for it in copies})
         unread = {copy.repo.full_name.lower() for copy in copies if copy.cursors is None}
         # This lane runs again as each of those is read.
         ready = [copy for copy in copies if copy.cursors and unread.isdisjoint(named[copy.repo.id])]
-        moved = [copy for copy in ready if copy.home != found[copy.repo.id]]
-        woken = {home for copy in moved for home in (copy.home, found[copy.repo.id])}
+        moved = [copy for copy in ready if copy.home != homes[copy.repo.id]]
+        woken = {home for copy in moved for home in (copy.home, homes[copy.repo.id])}
         # A project with several repositories also shows who has not joined, and under what name.
-        prints = _fingerprints(ready, copies, named)
+        latest = _fingerprints(ready, copies, named)
         before = self._fingerprints if lease.follows(self._token) else {}
-        woken |= {found[repo] for repo, new in prints.items() if new != before.get(repo)}
+        woken |= {homes[repo] for repo, new in latest.items() if new != before.get(repo)}
         async with lease.transaction() as connection:
             for copy in moved:
-                await repo_copies.set_home(connection, copy.repo.id, found[copy.repo.id])
+                await repo_copies.set_home(connection, copy.repo.id, homes[copy.repo.id])
             for home in sorted(each for each in woken if each is not None):
                 await wake_project(connection, home)
-        self._token, self._fingerprints = lease.token, prints
+        self._token, self._fingerprints = lease.token, latest
 
 
 def _fingerprints(

@@ -1,4 +1,4 @@
-"""What a comment or review has said, by its webhooks and by GitHub's list."""
+"""Collects the texts that a comment or review has had, from webhooks and GitHub's list."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -6,16 +6,19 @@ from datetime import datetime
 
 from bot.github.comments import IssueComment, LastEdit
 from bot.github.reviews import PullReview
+from bot.parsing import parse
 from bot.store.command_posts import PostKey
 from bot.store.hints import Delivery
 from rules.keys import Sha
-from rules.language.comments import command_lines
+from rules.language.comments import command_lines, contains_command
 
 _EVENTS = ("issue_comment", "pull_request_review")
 
 
 @dataclass(slots=True)
 class PostVersions:
+    """Every known text of one comment or review, and whether it was edited or deleted."""
+
     number: int
     author: str
     url: str
@@ -35,8 +38,11 @@ class PostVersions:
     def texts(self) -> list[str]:
         return [*self.authors, *self.others]
 
+    async def has_command(self) -> bool:
+        return any([await parse(contains_command, text) for text in self.texts])
+
     def take_listed(self, post: IssueComment | PullReview, edit: LastEdit | None) -> None:
-        """It parses Markdown. GitHub's list shows no edit of a review, nor a very quick one."""
+        """Adds the listed text, parsing Markdown. Lists hide quick edits, and all of a review's."""
         if self.original is not None and command_lines(self.original) != command_lines(post.body):
             self.edited = True
         self.edited |= isinstance(post, IssueComment) and post.edited
@@ -61,21 +67,18 @@ def written_at(post: IssueComment | PullReview) -> datetime | None:
 def versions_from_webhooks(
     deliveries: Iterable[Delivery], own_login: str
 ) -> dict[PostKey, PostVersions]:
-    told: dict[PostKey, PostVersions] = {}
+    found: dict[PostKey, PostVersions] = {}
     for delivery in deliveries:
         hint = delivery.hint
-        if delivery.event not in _EVENTS or hint.post_author in (None, own_login):
+        author, comment = hint.post_author, hint.comment_id
+        if delivery.event not in _EVENTS or author == own_login:
             continue
-        if not (hint.number and hint.post_author and hint.post_url and hint.posted_at):
+        if not (hint.number and author and hint.post_url and hint.posted_at):
             continue
-        post: PostKey = (
-            ("comment", hint.comment_id) if hint.comment_id else ("review", hint.review_id or 0)
-        )
-        new = PostVersions(
-            hint.number, hint.post_author, hint.post_url, hint.posted_at, hint.reviewed
-        )
-        _add_delivery(told.setdefault(post, new), delivery)
-    return told
+        post: PostKey = ("comment", comment) if comment else ("review", hint.review_id or 0)
+        new = PostVersions(hint.number, author, hint.post_url, hint.posted_at, hint.reviewed)
+        _add_delivery(found.setdefault(post, new), delivery)
+    return found
 
 
 def _add_delivery(versions: PostVersions, delivery: Delivery) -> None:

@@ -1,9 +1,8 @@
-"""Finding commands in comments and reviews. Each post is judged once, as it was first read."""
+"""Finds commands in comments and reviews. Each post is judged once, as it was first read."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
 
 from bot.github import comments, reviews
 from bot.github.api import PAGE_SIZE
@@ -19,21 +18,19 @@ from bot.work.refresh.issues import read_issue
 from bot.work.refresh.post_versions import PostVersions, versions_from_webhooks, written_at
 from bot.work.refresh.pulls import mark_heads_seen, read_pull, was_retargeted
 from bot.work.refresh.unread import AnyPost, kind_of, unread_posts
-from rules.language.comments import contains_command, may_contain_command
+from rules.language.comments import may_contain_command
 
 _UNLISTED_SECONDS = 60
-"""After this, a post that a webhook told of, and that no list shows, has been deleted."""
+"""After this, a post that a webhook announced, and that no list shows, has been deleted."""
 
 
 async def read_comments(batch: RefreshBatch) -> None:
-    """From the repository's own list, so that they come in order whichever webhooks came."""
+    """Reads the repository's own list, so that comments come in order whichever webhooks came."""
     pulls_before = [copy.pull for copy in batch.pulls.values()]
     since = newest(with_overlap(batch.cursors.comments), [batch.since]) or batch.since
     old = await _old_comments(batch) if batch.is_first_refresh else []
-    listed = await comments.list_since(
-        batch.api, since, 100 if batch.before.cursors is None else 30
-    )
-    own = (await batch.github.identity()).login
+    own, page_size = batch.app.login, 100 if batch.before.cursors is None else 30
+    listed = await comments.list_since(batch.api, since, page_size)
     if batch.is_first_refresh:  # The store may have been lost.
         listed += [each for each in old if each.created_at < since]
         since = min([since, *(each.created_at for each in old)])
@@ -42,14 +39,11 @@ async def read_comments(batch: RefreshBatch) -> None:
         batch.since = min([batch.since, *spoken])
     unread = await unread_posts(batch.database, own, batch.before, listed, since)
     try:
-        found = await _commands_from_receipts(
-            batch, [each for each in unread if each.user == own], own
-        )
+        found = await _commands_from_receipts(batch, [it for it in unread if it.user == own])
         found += await _commands_among(batch, "comment", listed, unread)
     except Unavailable:
-        batch.memory.old_comments.pop(
-            batch.before.repo.id, None
-        )  # One of them may have been deleted since it was read.
+        # One of them may have been deleted since it was read.
+        batch.memory.old_comments.pop(batch.repo_id, None)
         raise
     threads: dict[int, list[CommandPost]] = {}
     for command in found:
@@ -61,23 +55,19 @@ async def read_comments(batch: RefreshBatch) -> None:
     if not waiting:
         cursor = newest(batch.cursors.comments, (each.created_at for each in listed))
         batch.cursors = replace(batch.cursors, comments=cursor)
-        batch.read_comments = True
+        batch.has_all_comments = True
     expected = batch.scope.comments - {post for kind, post in batch.settled if kind == "comment"}
     if max(expected, default=0) > max((each.id for each in listed), default=0):
         batch.request_early_sweep()
 
 
-async def read_reviews(batch: RefreshBatch) -> bool:
-    return await batch.each(partial(_read_reviews_of, batch), batch.scope.reviews)
-
-
 async def _commands_from_receipts(
-    batch: RefreshBatch, unknown: Sequence[IssueComment], own: str
+    batch: RefreshBatch, unknown: list[IssueComment]
 ) -> list[CommandPost]:
     """What the bot has done, by those of its comments that the store does not know."""
     found = []
     for comment in unknown:
-        sent = parse_bot_comment(comment, own)
+        sent = parse_bot_comment(comment, batch.app.login)
         assert sent is not None
         sent = await verify_receipt(batch.api, comment, sent)
         if sent.receipt or sent.answers not in batch.answers:
@@ -94,7 +84,7 @@ def _from_receipt(batch: RefreshBatch, sent: BotComment, number: int) -> list[Co
     assert receipt is not None
     # A new store has no queue, but for what recent commands may put there.
     recent = receipt.at >= batch.before.commands_since
-    entries = receipt.entries_in(batch.before.repo.id)
+    entries = receipt.entries_in(batch.repo_id)
     lasting = [it for it in entries if it != UNQUEUE or recent or not batch.is_first_refresh]
     if not lasting:
         if recent:
@@ -104,32 +94,27 @@ def _from_receipt(batch: RefreshBatch, sent: BotComment, number: int) -> list[Co
     return [_command_post(batch, sent.answers, post, json.dumps(lasting), PostDoubt.RECEIPT)]
 
 
-async def _read_reviews_of(batch: RefreshBatch, number: int) -> None:
-    listed, own = await reviews.list_on(batch.api, number), (await batch.github.identity()).login
+async def read_reviews(batch: RefreshBatch, number: int) -> None:
+    listed = await reviews.list_on(batch.api, number)
     answered = (it.submitted_at for it in listed if ("review", it.id) in batch.answers)
     since = min([batch.since, *filter(None, answered)])
-    unread = await unread_posts(batch.database, own, batch.before, listed, since)
-    found = await _commands_among(batch, "review", listed, unread, number)
-    if found:
+    unread = await unread_posts(batch.database, batch.app.login, batch.before, listed, since)
+    if found := await _commands_among(batch, "review", listed, unread, number):
         await _add_commands(batch, found)
     if all((each.kind, each.id) in batch.settled for each in found):
         await _skip_other_posts(batch, "review", listed)
 
 
 async def _commands_among(
-    batch: RefreshBatch,
-    kind: PostKind,
-    listed: Sequence[AnyPost],
-    unread: Sequence[AnyPost],
-    on: int = 0,
+    batch: RefreshBatch, kind: PostKind, listed: list[AnyPost], unread: list[AnyPost], on: int = 0
 ) -> list[CommandPost]:
     """The new posts that hold a command, or held one. `on` is the pull request of reviews."""
-    own = (await batch.github.identity()).login
-    told = await _announced_versions(batch, kind, own, on)
+    own = batch.app.login
+    announced = await _announced_versions(batch, kind, on)
     by_id = {post.id: post for post in listed if post.user != own}
     found = []
-    for new in sorted({post.id for post in unread if post.user != own} | told.keys()):
-        key, post, versions = (kind, new), by_id.get(new), told.get(new)
+    for new in sorted({post.id for post in unread if post.user != own} | announced.keys()):
+        key, post, versions = (kind, new), by_id.get(new), announced.get(new)
         if post and (at := written_at(post)):
             number = post.number if isinstance(post, IssueComment) else on
             reviewed = None if isinstance(post, IssueComment) else post.commit_id
@@ -140,7 +125,7 @@ async def _commands_among(
         answer = batch.answers.get(key)
         if (answer and answer.receipt) or (versions.at < batch.since and not answer):
             batch.dismissed.add(key)
-        elif not any([await parse(contains_command, text) for text in versions.texts]):
+        elif not await versions.has_command():
             batch.passed.add(key)
         elif post or versions.edited or versions.deleted or _is_overdue(batch, versions):
             versions.deleted |= not (post or versions.edited)
@@ -153,7 +138,7 @@ async def _commands_among(
 async def _last_edit(
     batch: RefreshBatch, post: IssueComment | PullReview, versions: PostVersions
 ) -> LastEdit | None:
-    """Asked only where neither a webhook nor the list tells."""
+    """Asks GitHub about edits, but only where neither a webhook nor the list shows them."""
     key = kind_of(post), post.id
     if versions.original is not None or (versions.at < batch.since and key not in batch.answers):
         return None
@@ -163,26 +148,27 @@ async def _last_edit(
 
 
 async def _announced_versions(
-    batch: RefreshBatch, kind: PostKind, own: str, on: int
-) -> Mapping[int, PostVersions]:
-    """What webhooks tell of new posts, with those that came while the list was being read."""
+    batch: RefreshBatch, kind: PostKind, on: int
+) -> dict[int, PostVersions]:
+    """The new posts that webhooks announced, even while the list was being read."""
+    own = batch.app.login
     async with batch.database.reading() as connection:
-        deliveries = await inbox.pending(connection, "refresh", batch.before.repo.id)
-        told = {
+        deliveries = await inbox.pending(connection, "refresh", batch.repo_id)
+        announced = {
             post: versions
             for (its_kind, post), versions in versions_from_webhooks(deliveries, own).items()
             if its_kind == kind and on in (0, versions.number)
         }
-        known = await command_posts.known_ids(connection, kind, told)
+        known = await command_posts.known_ids(connection, kind, announced)
         # A list may have shown it only as edited, before the webhook of its posting came.
-        known -= {post for post in known if told[post].original}
-        known |= await command_posts.received_ids(connection, kind, told)
+        known -= {post for post in known if announced[post].original}
+        known |= await command_posts.received_ids(connection, kind, announced)
     batch.dismissed |= {(kind, post) for post in known}
-    return {post: versions for post, versions in told.items() if post not in known}
+    return {post: versions for post, versions in announced.items() if post not in known}
 
 
 def _is_overdue(batch: RefreshBatch, versions: PostVersions) -> bool:
-    waited = batch.database.clock.now().timestamp() - versions.deliveries[0].received_at
+    waited = batch.now().timestamp() - versions.deliveries[0].received_at
     return waited >= _UNLISTED_SECONDS
 
 
@@ -199,9 +185,8 @@ async def _command_from_versions(
     if doubt is None:
         return _command_post(batch, key, versions, versions.texts[-1], None)
     own, more = await parse(versions.lines)
-    return replace(
-        _command_post(batch, key, versions, "\n".join(own), doubt), added="\n".join(more)
-    )
+    post = _command_post(batch, key, versions, "\n".join(own), doubt)
+    return replace(post, added="\n".join(more))
 
 
 def _command_post(
@@ -210,7 +195,7 @@ def _command_post(
     return CommandPost(
         kind=key[0],
         id=key[1],
-        repo=batch.before.repo.id,
+        repo=batch.repo_id,
         number=post.number,
         is_pull=False,
         author=post.author,
@@ -224,11 +209,11 @@ def _command_post(
 
 
 async def _add_commands(batch: RefreshBatch, thread: Sequence[CommandPost]) -> None:
-    """Read the pull request or issue that these are on, so that both are stored together."""
+    """Reads the pull request or issue that these are on, so that both are stored together."""
     number = thread[0].number
     pull = await read_pull(batch, number)
     if pull is None and not await read_issue(batch, number, commanded=True):
-        if batch.database.clock.now() - max(each.posted_at for each in thread) < LONGEST_LAG:
+        if batch.now() - max(each.posted_at for each in thread) < LONGEST_LAG:
             batch.request_early_sweep()
         else:
             batch.passed |= {(each.kind, each.id) for each in thread}
@@ -236,17 +221,15 @@ async def _add_commands(batch: RefreshBatch, thread: Sequence[CommandPost]) -> N
     known = batch.stored_pulls.get(number)
     if known and pull and was_retargeted(known.pull, pull):
         known = None
-    seen = known.pull.head if known and known.head_seen_at else None
+    last_seen = known.pull.head if known and known.head_seen_at else None
+    is_pull, head = pull is not None, pull.head if pull else None
     for each in thread:
-        seen_head = seen if each.kind == "comment" else each.seen_head
-        current = pull.head if pull else None
-        batch.commands.append(
-            replace(each, is_pull=pull is not None, seen_head=seen_head, current_head=current)
-        )
+        seen = last_seen if each.kind == "comment" else each.seen_head
+        batch.commands.append(replace(each, is_pull=is_pull, seen_head=seen, current_head=head))
 
 
 async def _skip_other_posts(batch: RefreshBatch, kind: PostKind, posts: Sequence[AnyPost]) -> None:
-    """So that no later edit makes a command of them."""
+    """Records the posts that hold no command, so that no later edit makes one of them."""
     floor, settled = batch.before.commands_since, batch.settled
     recent = (post.id for post in posts if (at := written_at(post)) and at >= floor)
     if rest := {post for post in recent if (kind, post) not in settled}:
@@ -257,10 +240,8 @@ async def _skip_other_posts(batch: RefreshBatch, kind: PostKind, posts: Sequence
 
 async def _old_comments(batch: RefreshBatch) -> list[IssueComment]:
     """The bot's own, and those that may hold a command, since the App was created."""
-    app = await batch.github.identity()
-    progress = batch.memory.old_comments.setdefault(
-        batch.before.repo.id, OldComments(app.created_at)
-    )
+    app = batch.app
+    progress = batch.memory.old_comments.setdefault(batch.repo_id, OldComments(app.created_at))
     most = PAGE_SIZE
     while True:
         listed = await comments.list_updated(batch.api, progress.reached, most)

@@ -1,12 +1,11 @@
-"""Reading pull requests."""
+"""Reads pull requests."""
 
 from collections.abc import Collection, Iterable
 from dataclasses import replace
 from datetime import datetime
 from functools import partial
 
-from bot.github import pulls as github_pulls
-from bot.github import repositories
+from bot.github import pulls, repositories
 from bot.github.comments import last_edit
 from bot.github.errors import TransientRefusal
 from bot.github.pulls import PullRequest
@@ -21,15 +20,13 @@ CLOSED_AT_FIRST_SIGHT = 300
 
 
 async def sweep_pulls(batch: RefreshBatch) -> datetime | None:
-    """Read every open one, and those closed since the last sweep. Returns the next cursor."""
+    """Reads every open one, and those closed since the last sweep. Returns the next cursor."""
     since = with_overlap(batch.cursors.pulls)
     limit = CLOSED_AT_FIRST_SIGHT if since is None else None
-    listed = [
-        *await github_pulls.list_open(batch.api),
-        *await github_pulls.list_closed(batch.api, since=since, limit=limit),
-    ]
+    listed = [*await pulls.list_open(batch.api)]
+    listed += await pulls.list_closed(batch.api, since=since, limit=limit)
     async with batch.database.reading() as connection:
-        kept = await pull_copies.numbers_to_refresh(connection, batch.before.repo.id)
+        kept = await pull_copies.numbers_to_refresh(connection, batch.repo_id)
     await _load_stored(batch, (each.number for each in listed))
     for each in listed:
         await _note_late_edit(batch, each)
@@ -47,7 +44,7 @@ async def read_pulls(batch: RefreshBatch, numbers: Collection[int]) -> None:
 
 
 async def read_pull(batch: RefreshBatch, number: int) -> Pull | None:
-    found = await github_pulls.get(batch.api, number)
+    found = await pulls.get(batch.api, number)
     await _load_stored(batch, [number])
     if found is not None:
         await _note_late_edit(batch, found)
@@ -61,7 +58,7 @@ async def read_pull(batch: RefreshBatch, number: int) -> Pull | None:
 
 
 async def _note_late_edit(batch: RefreshBatch, found: PullRequest) -> None:
-    """Its rules were fixed when it merged, even if no webhook told of that or of the edit."""
+    """Notes an edit after the merge, which must change no rule, even if no webhook reported it."""
     known = batch.stored_pulls.get(found.number)
     if found.merged_at and known and known.pull.is_open and known.pull.body != found.body:
         edit = await last_edit(batch.api, found.node_id)
@@ -70,8 +67,8 @@ async def _note_late_edit(batch: RefreshBatch, found: PullRequest) -> None:
 
 
 async def _confirm_removal(batch: RefreshBatch, key: PullKey) -> None:
-    """Closing it ends its rules, and every read of it can answer 404 for a while."""
-    now = batch.database.clock.now()
+    """Raises while a 404 may be only lag, as closing the pull request would end its rules."""
+    now = batch.now()
     since = batch.memory.missing_since.setdefault(key, now)
     if now - since < LONGEST_LAG and (await repositories.get(batch.api)).has_pull_requests:
         raise TransientRefusal(batch.api.full_name, 404, f"Pull request {key.number} is missing")
@@ -89,38 +86,32 @@ def has_new_heads(batch: RefreshBatch) -> bool:
     return any(copy.pull.is_open and copy.head_seen_at is None for copy in batch.pulls.values())
 
 
-def has_same_head_and_base(old: Pull, new: Pull) -> bool:
+def _is_unmoved(old: Pull, new: Pull) -> bool:
     return (old.head, old.state) == (new.head, new.state) and not was_retargeted(old, new)
 
 
 def was_retargeted(old: Pull, new: Pull) -> bool:
-    """Whoever saw it before did not see where it now goes, so that counts as a new head does."""
+    """A new base counts as a new head, as whoever saw it before did not see where it goes."""
     return old.base != new.base
 
 
 def mark_heads_seen(batch: RefreshBatch, read_before_comments: Iterable[Pull]) -> None:
-    now = batch.database.clock.now()
+    now = batch.now()
     for pull in read_before_comments:
         copy = batch.pulls[pull.key.number]
-        if (
-            copy.pull.is_open
-            and has_same_head_and_base(copy.pull, pull)
-            and copy.head_seen_at is None
-        ):
+        if copy.pull.is_open and _is_unmoved(copy.pull, pull) and copy.head_seen_at is None:
             batch.pulls[pull.key.number] = replace(copy, head_seen_at=now)
 
 
 async def _load_stored(batch: RefreshBatch, numbers: Iterable[int]) -> None:
     if missing := set(numbers) - batch.loaded_pulls:
         async with batch.database.reading() as connection:
-            batch.stored_pulls |= await pull_copies.by_number(
-                connection, batch.before.repo.id, missing
-            )
+            batch.stored_pulls |= await pull_copies.by_number(connection, batch.repo_id, missing)
         batch.loaded_pulls |= missing
 
 
 def _add_pull(batch: RefreshBatch, pull: Pull) -> None:
-    if pull.key.repo != batch.before.repo.id:
+    if pull.key.repo != batch.repo_id:
         raise OutOfReach
     batch.memory.missing_since.pop(pull.key, None)
     number = pull.key.number
@@ -135,6 +126,5 @@ def _add_pull(batch: RefreshBatch, pull: Pull) -> None:
         pull = replace(pull, body=known.pull.body, landed=True)
     elif was_merged or number in batch.scope.edited_after_merge:
         pull = replace(pull, body=known.pull.body)
-    batch.pulls[number] = PullCopy(
-        pull, known.head_seen_at if has_same_head_and_base(known.pull, pull) else None
-    )
+    seen_at = known.head_seen_at if _is_unmoved(known.pull, pull) else None
+    batch.pulls[number] = PullCopy(pull, seen_at)

@@ -1,4 +1,4 @@
-"""What a batch of hints asks for. Their order, and any repeats, make no difference."""
+"""Turns webhook hints into what a refresh must read. Order and repeats make no difference."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -13,6 +13,8 @@ from rules.keys import Sha
 
 @dataclass(slots=True)
 class RefreshScope:
+    """What one refresh must read, and what its webhooks reported."""
+
     sweep: bool = False
     installations: set[int] = field(default_factory=set)
     """Those that may have gained or lost this repository."""
@@ -24,7 +26,7 @@ class RefreshScope:
     """The new heads that were announced for each pull request."""
     reviews: set[int] = field(default_factory=set)
     issues: set[int] = field(default_factory=set)
-    # The rest is what only a webhook tells.
+    # The rest is known only from webhooks.
     pushers: dict[tuple[str, Sha], str] = field(default_factory=dict)
     edited_posts: set[PostKey] = field(default_factory=set)
     """Those that held no command, before or after."""
@@ -44,8 +46,7 @@ def scope_of(deliveries: Sequence[Delivery], copy: RepoCopy, app: App) -> Refres
             scope.installations.add(hint.installation_id)
         if hint.repository_name not in (None, copy.repo.full_name):
             scope.repository = True
-        if note := _BY_EVENT.get(delivery.event):
-            note(scope, hint, app)
+        _add_hint(scope, delivery.event, hint, app)
     for post, versions in versions_from_webhooks(deliveries, app.login).items():
         if versions.texts:
             scope.commands[post] = versions.deliveries
@@ -57,76 +58,47 @@ def scope_of(deliveries: Sequence[Delivery], copy: RepoCopy, app: App) -> Refres
     return scope
 
 
-def _branch(scope: RefreshScope, hint: WebhookHint, app: App) -> None:
-    scope.branches = True
+def _add_hint(scope: RefreshScope, event: str, hint: WebhookHint, app: App) -> None:
+    match event:
+        case "push" if hint.ref and hint.ref.startswith("refs/heads/"):
+            scope.branches, branch = True, hint.ref.removeprefix("refs/heads/")
+            if hint.head_sha and hint.sender_login:
+                scope.pushers[branch, hint.head_sha] = hint.sender_login
+        case "merge_group":
+            scope.branches = True
+        case "check_run" | "check_suite" | "status":
+            if hint.app_id != app.id:
+                scope.ci_or_reviews = True
+            elif hint.action in ("rerequested", "requested_action") and hint.head_sha:
+                scope.reruns.add(hint.head_sha)
+        case "repository":
+            scope.repository = True
+        case "member" | "team" | "team_add":
+            # These come only if an operator adds the organization's Members permission.
+            scope.access = True
+        case _:
+            _add_thread_hint(scope, event, hint, app)
 
 
-def _push(scope: RefreshScope, hint: WebhookHint, app: App) -> None:
-    if hint.ref and hint.ref.startswith("refs/heads/"):
-        scope.branches = True
-        if hint.head_sha and hint.sender_login:
-            scope.pushers[hint.ref.removeprefix("refs/heads/"), hint.head_sha] = hint.sender_login
-
-
-def _pull(scope: RefreshScope, hint: WebhookHint, app: App) -> None:
-    if hint.number:
-        scope.pulls.add(hint.number)
-        if hint.action in ("opened", "synchronize") and hint.head_sha:
-            scope.heads.setdefault(hint.number, set()).add(hint.head_sha)
-        if hint.body_edited and hint.merged:
-            scope.edited_after_merge.add(hint.number)
-
-
-def _review(scope: RefreshScope, hint: WebhookHint, app: App) -> None:
-    scope.ci_or_reviews = True
-    if hint.body_edited and hint.review_id:
-        scope.edited_posts.add(("review", hint.review_id))
-    elif hint.number:
-        scope.reviews.add(hint.number)
-
-
-def _comment(scope: RefreshScope, hint: WebhookHint, app: App) -> None:
-    if hint.sender_login == app.login:
-        return
-    if hint.action == "created" and hint.comment_id:
-        scope.comments.add(hint.comment_id)
-    elif hint.action == "edited" and hint.comment_id:
-        scope.edited_posts.add(("comment", hint.comment_id))
-
-
-def _issue(scope: RefreshScope, hint: WebhookHint, app: App) -> None:
-    if hint.number:
-        scope.issues.add(hint.number)
-
-
-def _check(scope: RefreshScope, hint: WebhookHint, app: App) -> None:
-    if hint.app_id != app.id:
-        scope.ci_or_reviews = True
-    elif hint.action in ("rerequested", "requested_action") and hint.head_sha:
-        scope.reruns.add(hint.head_sha)
-
-
-def _repository(scope: RefreshScope, hint: WebhookHint, app: App) -> None:
-    scope.repository = True
-
-
-def _access(scope: RefreshScope, hint: WebhookHint, app: App) -> None:
-    scope.access = True
-
-
-_BY_EVENT = {
-    "push": _push,
-    "merge_group": _branch,
-    "pull_request": _pull,
-    "pull_request_review": _review,
-    "issue_comment": _comment,
-    "issues": _issue,
-    "check_run": _check,
-    "check_suite": _check,
-    "status": _check,
-    "repository": _repository,
-    # These need the organization's Members permission, so they come only if an operator adds it.
-    "member": _access,
-    "team": _access,
-    "team_add": _access,
-}
+def _add_thread_hint(scope: RefreshScope, event: str, hint: WebhookHint, app: App) -> None:
+    """Adds an event on a pull request or an issue."""
+    match event:
+        case "pull_request" if hint.number:
+            scope.pulls.add(hint.number)
+            if hint.action in ("opened", "synchronize") and hint.head_sha:
+                scope.heads.setdefault(hint.number, set()).add(hint.head_sha)
+            if hint.body_edited and hint.merged:
+                scope.edited_after_merge.add(hint.number)
+        case "pull_request_review":
+            scope.ci_or_reviews = True
+            if hint.body_edited and hint.review_id:
+                scope.edited_posts.add(("review", hint.review_id))
+            elif hint.number:
+                scope.reviews.add(hint.number)
+        case "issue_comment" if hint.comment_id and hint.sender_login != app.login:
+            if hint.action == "created":
+                scope.comments.add(hint.comment_id)
+            elif hint.action == "edited":
+                scope.edited_posts.add(("comment", hint.comment_id))
+        case "issues" if hint.number:
+            scope.issues.add(hint.number)

@@ -1,4 +1,4 @@
-"""Stores a look, and wakes those whom it concerns."""
+"""Stores a refresh's batch, and wakes the lanes that it concerns."""
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -19,8 +19,11 @@ from bot.work.wakeups import PROJECT_LANES, wake_project
 async def store_batch(
     connection: AsyncConnection, batch: RefreshBatch, deliveries: Sequence[Delivery]
 ) -> None:
-    repo, now = batch.before.repo.id, batch.database.clock.now()
-    _count_reviews(batch)
+    repo, now = batch.repo_id, batch.now()
+    # The checks lane reads these pull requests' reviews again. After a sweep it reads all.
+    counts = Counter(dict(batch.cursors.reviewed)) + Counter(batch.scope.reviews)
+    reviewed = () if batch.scope.sweep else tuple(sorted(counts.items()))
+    batch.cursors = replace(batch.cursors, reviewed=reviewed)
     reshaped = batch.file != batch.before.file or batch.before.cursors is None
     changed_pulls = batch.changed_pulls
     changed = reshaped or bool(batch.tips or changed_pulls or batch.issues or batch.commands)
@@ -50,13 +53,6 @@ async def store_batch(
         await wake_project(connection, home, lanes)
 
 
-def _count_reviews(batch: RefreshBatch) -> None:
-    """Tells the checks lane whose reviews to read again. After a sweep it reads all of them."""
-    counts = Counter(dict(batch.cursors.reviewed)) + Counter(batch.scope.reviews)
-    reviewed = () if batch.scope.sweep else tuple(sorted(counts.items()))
-    batch.cursors = replace(batch.cursors, reviewed=reviewed)
-
-
 def _repository_values(batch: RefreshBatch) -> dict[str, Any]:
     before = batch.before
     values: dict[str, Any] = {}
@@ -72,7 +68,7 @@ def _repository_values(batch: RefreshBatch) -> dict[str, Any]:
         values["sweeps_done"] = before.sweeps_wanted
     if batch.scope.sweep and not batch.failures:
         # Everything older has been read, so the records that stop it running twice can go.
-        horizon = batch.database.clock.now() - repo_copies.KEPT_FOR
+        horizon = batch.now() - repo_copies.KEPT_FOR
         values["commands_since"] = max(before.commands_since, horizon)
     if batch.scope.sweep or batch.scope.access or batch.cursors.cut_off != before.cut_off:
         values["epoch"] = before.epoch + 1

@@ -1,4 +1,4 @@
-"""Which comments and reviews may hold a command that the store lacks."""
+"""Finds the comments and reviews that may hold a command that the store lacks."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -21,6 +21,8 @@ AnyPost = TypeVar("AnyPost", IssueComment, PullReview)
 
 @dataclass(frozen=True, slots=True)
 class AnnouncedPost:
+    """A post with a command, known only from its webhook."""
+
     kind: PostKind
     id: int
     number: int
@@ -57,35 +59,21 @@ async def unread_posts(
     async with database.reading() as connection:
         known = await command_posts.known_ids(connection, kind_of(posts[0]), found)
         stored = await outbox.known_markers(connection, copy.repo.id, set(markers.values()))
-    return [
-        found[new]
-        for new in sorted(found.keys() - known)
-        if (
-            markers[new] not in stored
-            if new in markers
-            else await parse(contains_command, found[new].body)
-        )
-    ]
+    known |= {post for post, marker in markers.items() if marker in stored}
+    new = [found[post] for post in sorted(found.keys() - known)]
+    return [it for it in new if it.id in markers or await parse(contains_command, it.body)]
 
 
 async def announced_posts(database: Database, own: str, copy: RepoCopy) -> list[AnnouncedPost]:
-    """Commands that a webhook has told of, and that a refresh has yet to store.
+    """Commands that a webhook has announced, and that a refresh has yet to store.
 
     One that has been deleted is in no list. The refresh comes back for them by itself.
     """
     found = []
     async with database.reading() as connection:
-        told = versions_from_webhooks(await inbox.pending(connection, "refresh", copy.repo.id), own)
-        for (kind, post), each in told.items():
-            recent = each.at >= copy.commands_since
-            if (
-                recent
-                and each.texts
-                and not await command_posts.known_ids(connection, kind, [post])
-            ):
-                found.append(AnnouncedPost(kind, post, each.number, each.author))
-    return [
-        each
-        for each in found
-        if any([await parse(contains_command, text) for text in told[each.kind, each.id].texts])
-    ]
+        deliveries = await inbox.pending(connection, "refresh", copy.repo.id)
+        for (kind, post), each in versions_from_webhooks(deliveries, own).items():
+            wanted = each.at >= copy.commands_since and each.texts
+            if wanted and not await command_posts.known_ids(connection, kind, [post]):
+                found.append((AnnouncedPost(kind, post, each.number, each.author), each))
+    return [post for post, versions in found if await versions.has_command()]
