@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncIterator
-from contextlib import AsyncExitStack, asynccontextmanager
+from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
 
 from bot.clock import Clock
@@ -60,11 +60,10 @@ def github_client(settings: Settings, clock: Clock, effects: Effects) -> GitHub:
 async def open_services(
     settings: Settings, clock: Clock, effects: Effects
 ) -> AsyncIterator[Services]:
-    async with AsyncExitStack() as stack:
-        database = await stack.enter_async_context(
-            open_database(settings.store_url, clock, effects)
-        )
+    async with open_database(settings.store_url, clock, effects) as database:
         github = github_client(settings, clock, effects)
-        stack.push_async_callback(github.close)
-        mirrors = Mirrors(settings.data / "mirrors", clock, effects)
-        yield Services(settings, clock, effects, database, github, mirrors)
+        try:
+            mirrors = Mirrors(settings.data / "mirrors", clock, effects)
+            yield Services(settings, clock, effects, database, github, mirrors)
+        finally:
+            await github.close()

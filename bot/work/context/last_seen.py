@@ -109,15 +109,10 @@ async def with_lapsed_rules(
     async with database.reading() as connection:
         stored = await last_seen.rules_in(connection, repos)
     known = dict.fromkeys(rule for _, rule in stored.values())
-    rulebook = await resolver.prepare(
-        partial(mark_lapsed_rules, snapshot.rulebook, known, snapshot.membership, snapshot.pulls)
-    )
-    rows = dict.fromkeys(
-        (end.repo, rule)
-        for rule in rules_that_can_lapse(rulebook)
-        for end in rule.ends
-        if end.repo in repos
-    )
+    mark = partial(mark_lapsed_rules, snapshot.rulebook, known, snapshot.membership, snapshot.pulls)
+    rulebook = await resolver.prepare(mark)
+    rules = rules_that_can_lapse(rulebook)
+    rows = dict.fromkeys((end.repo, it) for it in rules for end in it.ends if end.repo in repos)
     if rows.keys() != (old := set(stored.values())):
         async with database.transaction() as connection:
             await last_seen.drop_rules(connection, (it for it in stored if stored[it] not in rows))

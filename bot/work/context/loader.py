@@ -1,24 +1,27 @@
-"""Builds a project's context from the store, reusing all that has not changed since last time."""
+"""A project's context, and its loader, which reuses all that has not changed in the store."""
 
 import asyncio
-from collections.abc import Mapping, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 
 from bot.parsing import parse
+from bot.report.names import Names
 from bot.store import checks, commanded_rules, train_history
 from bot.store.commanded_rules import StoredRule, Version
 from bot.store.copies import pull_copies
 from bot.store.copies.projects import ProjectCopy, reading_project
 from bot.work.context import last_seen
-from bot.work.context.project_context import ProjectContext
 from bot.work.context.resolver import FactResolver, FactSources
 from bot.work.per_project import PerProject
 from rules.checks.fragment_requirements import with_fragment_rules
 from rules.checks.included_commits import find_pending_commits
+from rules.checks.merge_order import find_cycles
 from rules.checks.snapshot import Snapshot
+from rules.checks.tips import TipVerdict, judge_tip
 from rules.checks.untrusted_pulls import find_untrusted_pulls
-from rules.keys import PullKey, RepoId
+from rules.checks.verdicts import PullVerdict, judge_pull
+from rules.keys import Branch, PullKey, RepoId
 from rules.language.descriptions import ParsedDescription, parse_description
 from rules.pulls import Pull
 from rules.rulebook.builder import build_rulebook, find_outside_changes, unknown_pulls
@@ -26,6 +29,51 @@ from rules.rulebook.questions import FindPull, FindRepo
 from rules.twins.lookalikes import with_footprints
 
 _Descriptions = Mapping[PullKey, ParsedDescription]
+
+
+@dataclass(frozen=True, slots=True)
+class ProjectContext:
+    """One project as it stood when it was loaded: its snapshot, and a resolver to decide on it."""
+
+    copy: ProjectCopy
+    snapshot: Snapshot
+    resolver: FactResolver
+    stored_rules: Sequence[StoredRule]
+    github_url: str
+    public_url: str | None
+    _load: Callable[[RepoId, bool], Awaitable["ProjectContext | None"]]
+
+    @property
+    def home(self) -> RepoId:
+        return self.copy.project.home
+
+    def names(self, audience: RepoId | None) -> Names:
+        """How to name and link things for the readers of that repository."""
+        return Names(self.snapshot, self.github_url, audience, self.public_url)
+
+    async def reload(self, *, afresh: bool = False) -> "ProjectContext | None":
+        """The project as it stands now. See `ProjectLoader.load`."""
+        return await self._load(self.home, afresh)
+
+    async def judge(self, keys: Iterable[PullKey]) -> dict[PullKey, PullVerdict]:
+        """Judges each pull request by itself, so without the cycles that it is part of."""
+        judged = await self.resolver.decide_each(partial(judge_pull, self.snapshot), list(keys))
+        return {verdict.key: verdict for verdict in judged}
+
+    async def judge_with_cycles(self, keys: Iterable[PullKey]) -> dict[PullKey, PullVerdict]:
+        """Judges these, their units, and all in the project that they wait for."""
+        judged: dict[PullKey, PullVerdict] = {}
+        wanted = set(keys)
+        while wanted:
+            found = await self.judge(sorted(wanted))
+            judged |= found
+            reached = {key for each in found.values() for key in (*each.unit, *each.follows)}
+            wanted = (reached & self.snapshot.pulls.keys()) - judged.keys()
+        cycles = find_cycles(judged)
+        return judged | {key: judged[key].with_findings(cycle) for key, cycle in cycles.items()}
+
+    async def judge_tips(self, branches: Sequence[Branch]) -> list[TipVerdict]:
+        return await self.resolver.decide_each(partial(judge_tip, self.snapshot), branches)
 
 
 @dataclass(slots=True)

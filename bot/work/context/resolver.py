@@ -23,8 +23,15 @@ from bot.store.database import Database
 from bot.work.context.answer_cache import FROM_GITHUB, DecisionAnswers, GitAnswers
 from bot.work.failures import OUTAGE_GRACE, CutOff, GitOutages
 from bot.work.services import open_mirror, repo_api
-from rules import content
-from rules.content import DeletedFile, FullSha, PresenceOn, Unreadable
+from rules.content import (
+    DeletedFile,
+    FullSha,
+    Presence,
+    PresenceOn,
+    PresenceState,
+    UnknownReason,
+    Unreadable,
+)
 from rules.facts import Answer, Facts, Question
 from rules.keys import RepoId, Sha
 from rules.project import Repo
@@ -35,9 +42,7 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 _log = logging.getLogger(__name__)
-_NOT_KNOWN = content.Presence(
-    content.PresenceState.UNKNOWN, doubt=content.UnknownReason.MISSING_OBJECT
-)
+_NOT_KNOWN = Presence(PresenceState.UNKNOWN, doubt=UnknownReason.MISSING_OBJECT)
 
 
 class FactSources:

@@ -32,7 +32,11 @@ async def examine(environment: Mapping[str, str], names: Sequence[str]) -> Async
             yield words.failed("settings", problem)
         return
     yield words.SETTINGS_OK
-    yield _data_folder(settings)
+    try:
+        preflight.check_data_folder(settings)
+        yield words.DATA_OK
+    except BadSettings as error:
+        yield words.failed("data", str(error))
     yield await _database(settings)
     github = github_client(settings, Clock(), Effects())
     try:
@@ -45,14 +49,6 @@ async def examine(environment: Mapping[str, str], names: Sequence[str]) -> Async
         yield words.no_answer("github", str(error))
     finally:
         await github.close()
-
-
-def _data_folder(settings: Settings) -> Diagnosis:
-    try:
-        preflight.check_data_folder(settings)
-    except BadSettings as error:
-        return words.failed("data", str(error))
-    return words.DATA_OK
 
 
 async def _database(settings: Settings) -> Diagnosis:

@@ -131,8 +131,7 @@ async def _read_config_by_api(batch: RefreshBatch) -> None:
 async def _set_config(
     batch: RefreshBatch, content: bytes | None, path: str = CONFIG_PATHS[0]
 ) -> None:
-    if content is None or (
-        content != batch.file.content and not (await parse(parse_config, content)).problems
-    ):
+    is_new = content != batch.file.content
+    if content is None or (is_new and not (await parse(parse_config, content)).problems):
         batch.file = replace(batch.file, last_valid=content)
     batch.file = replace(batch.file, content=content, path=path)

@@ -1,17 +1,20 @@
-"""The `refresh` lane: one repository's hints and sweeps."""
+"""The `refresh` lane: reads what a repository's hints and sweeps ask for, and stores it."""
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from datetime import datetime, timedelta
+from datetime import timedelta
 from functools import partial
+from typing import Any
+
+from sqlalchemy.ext.asyncio import AsyncConnection
 
 from bot.clock import Clock
 from bot.git.mirrors import Mirrors
 from bot.github.client import GitHub
 from bot.github.errors import NotInstalled
-from bot.store import inbox, plans
-from bot.store.copies import repo_copies
-from bot.store.copies.repo_copies import RepoCopy
+from bot.store import command_posts, inbox, plans
+from bot.store.copies import issue_copies, pull_copies, repo_copies, tips
 from bot.store.hints import Delivery
 from bot.store.work import Lease, wake
 from bot.work.failures import GitOutages
@@ -20,8 +23,8 @@ from bot.work.refresh.branches import read_branches, read_pushers
 from bot.work.refresh.issues import read_issue, sweep_issues
 from bot.work.refresh.posts import read_comments, read_reviews
 from bot.work.refresh.pulls import has_new_heads, read_pulls, retry_if_heads_lag, sweep_pulls
-from bot.work.refresh.scope import scope_of
-from bot.work.refresh.store import store_batch
+from bot.work.refresh.scope import RefreshScope, scope_of
+from bot.work.wakeups import PROJECT_LANES, wake_project
 
 HINTS_AT_ONCE = 1000
 _AGAIN_SECONDS = 15.0
@@ -45,7 +48,9 @@ class RefreshLane:
             return more
         github, app = self._github, await self._github.identity()
         scope = scope_of(deliveries, copy, app)
-        scope.sweep = _sweep_is_due(copy, lease.clock.now())
+        retry_at = copy.cursors.retry_at if copy.cursors else None
+        retry_is_due = retry_at is not None and retry_at <= lease.clock.now()
+        scope.sweep = copy.cursors is None or copy.sweeps_wanted > copy.sweeps_done or retry_is_due
         batch = RefreshBatch(lease.database, github, self._mirrors, self._memory, app, copy, scope)
         try:
             posts_are_read = await _read(batch)
@@ -63,17 +68,10 @@ class RefreshLane:
             batch.request_early_sweep()
         retry_in = _schedule_retry(batch)
         async with lease.transaction() as connection:
-            await store_batch(connection, batch, deliveries)
+            await _store(connection, batch, deliveries)
             await plans.record_edits(connection, lease.key, deliveries)
         batch.memory.old_comments.pop(batch.repo_id, None)
         return retry_in if more is None else more
-
-
-def _sweep_is_due(copy: RepoCopy, now: datetime) -> bool:
-    if copy.cursors is None or copy.sweeps_wanted > copy.sweeps_done:
-        return True
-    retry_at = copy.cursors.retry_at
-    return retry_at is not None and retry_at <= now
 
 
 async def _read(batch: RefreshBatch) -> bool:
@@ -121,3 +119,71 @@ async def _leave_to_installations(lease: Lease, deliveries: Sequence[Delivery]) 
         await inbox.mark_handled(connection, deliveries)
         for installation in named:
             await wake(connection, "installation", installation)
+
+
+async def _store(
+    connection: AsyncConnection, batch: RefreshBatch, deliveries: Sequence[Delivery]
+) -> None:
+    """Stores the batch, and wakes the lanes that it concerns."""
+    repo, now = batch.repo_id, batch.now()
+    # The checks lane reads these pull requests' reviews again. After a sweep it reads all.
+    counts = Counter(dict(batch.cursors.reviewed)) + Counter(batch.scope.reviews)
+    reviewed = () if batch.scope.sweep else tuple(sorted(counts.items()))
+    batch.cursors = replace(batch.cursors, reviewed=reviewed)
+    reshaped = batch.file != batch.before.file or batch.before.cursors is None
+    changed_pulls = batch.changed_pulls
+    changed = reshaped or bool(batch.tips or changed_pulls or batch.issues or batch.commands)
+    changed |= batch.cursors.cut_off != batch.before.cut_off
+    lanes = _lanes_to_wake(batch.scope, changed)
+    if changed:
+        await repo_copies.next_revision(connection, repo)
+    if values := _repository_values(batch):
+        await repo_copies.update(connection, repo, **values)
+    if batch.file.repo != batch.before.repo:
+        await repo_copies.update_details(connection, batch.file.repo)
+    await tips.move(connection, repo, batch.tips)
+    await pull_copies.store(connection, repo, changed_pulls)
+    await issue_copies.store(connection, repo, batch.issues)
+    await command_posts.receive(connection, batch.commands)
+    await command_posts.mark_skipped(connection, repo, batch.passed | batch.scope.edited_posts, now)
+    await command_posts.request_reruns(connection, repo, batch.scope.reruns, now)
+    for installation in batch.scope.installations:
+        await wake(connection, "installation", installation)
+    if reshaped:
+        await wake(connection, "membership", 0)
+    home = await repo_copies.home_of(connection, repo) if lanes else None
+    if home is None:
+        await inbox.mark_handled(connection, deliveries)
+    else:  # They also tell the train which of its facts to read again.
+        await inbox.reassign(connection, deliveries, ("train", home))
+        await wake_project(connection, home, lanes)
+
+
+def _repository_values(batch: RefreshBatch) -> dict[str, Any]:
+    before = batch.before
+    values: dict[str, Any] = {}
+    if batch.cursors != before.cursors:
+        values["cursors"] = batch.cursors
+    if batch.merge_methods != before.merge_methods:
+        values["merge_methods"] = batch.merge_methods
+    if batch.file != before.file:
+        values["config_path"] = batch.file.path
+        values["config"] = batch.file.content
+        values["last_valid_config"] = batch.file.last_valid
+    if batch.scope.sweep:
+        values["sweeps_done"] = before.sweeps_wanted
+    if batch.scope.sweep and not batch.failures:
+        # Everything older has been read, so the records that stop it running twice can go.
+        horizon = batch.now() - repo_copies.KEPT_FOR
+        values["commands_since"] = max(before.commands_since, horizon)
+    if batch.scope.sweep or batch.scope.access or batch.cursors.cut_off != before.cut_off:
+        values["epoch"] = before.epoch + 1
+    return values
+
+
+def _lanes_to_wake(scope: RefreshScope, changed: bool) -> Iterable[str]:
+    if changed or scope.sweep:
+        return PROJECT_LANES
+    if scope.reruns or scope.access or scope.reviews:  # A command may wait for a review.
+        return ("checks", "train")
+    return ("train",) if scope.ci_or_reviews or scope.repository else ()
