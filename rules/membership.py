@@ -1,4 +1,4 @@
-"""Which repositories form a project. Both sides must agree, each in its own file."""
+"""Works out which repositories form a project. Both sides must agree, each in its own file."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
@@ -35,6 +35,8 @@ class RepoConfigFile:
 
 @dataclass(frozen=True, slots=True)
 class FileProblem:
+    """A problem in one repository's config file."""
+
     repo: RepoId
     path: str
     problem: Problem
@@ -42,6 +44,8 @@ class FileProblem:
 
 @dataclass(frozen=True, slots=True)
 class Membership:
+    """A project with its config, and the names by which its repositories are known."""
+
     project: Project
     config: Config
     """The live one, else the last valid one, else the defaults."""
@@ -71,7 +75,9 @@ class Membership:
             return written
         members = [repo.full_name for repo in self.project.repos.values()]
         by_key = {key.lower(): name for key, name in self.config.repos.items()}
-        by_name = {_bare(name).lower(): name for name in [*self.config.repos.values(), *members]}
+        by_name = {
+            _short_name(name).lower(): name for name in [*self.config.repos.values(), *members]
+        }
         repos = self.project.repos
         owner = repos.get(here, repos[self.project.home]).full_name.partition("/")[0]
         sibling = f"{owner}/{written}"
@@ -84,7 +90,7 @@ class Membership:
         return here if written is None else self.names.get(self.full_name(written, here).lower())
 
     def scope(self, here: RepoId) -> NameScope:
-        written = {*self.names, *map(_bare, self.names), *map(str.lower, self.config.repos)}
+        written = {*self.names, *map(_short_name, self.names), *map(str.lower, self.config.repos)}
         owners = {name: self.resolve(name, here) for name in written}
         return NameScope(
             channels=tuple(self.project.channels),
@@ -95,21 +101,21 @@ class Membership:
 
 def membership_of(repo: RepoId, files: Iterable[RepoConfigFile]) -> Membership:
     """The project that `repo` belongs to. `files` holds it and every repository in reach."""
-    directory = _Directory(files)
-    return directory.assemble(directory.home_of(repo))
+    configs = _ConfigFiles(files)
+    return configs.assemble(configs.home_of(repo))
 
 
 def find_homes(files: Iterable[RepoConfigFile]) -> dict[RepoId, RepoId]:
     """Each repository's home, which is itself unless it has joined another's project."""
-    directory = _Directory(files)
-    return {repo: directory.home_of(repo) for repo in directory.files}
+    configs = _ConfigFiles(files)
+    return {repo: configs.home_of(repo) for repo in configs.files}
 
 
-def _bare(full_name: str) -> str:
+def _short_name(full_name: str) -> str:
     return full_name.rpartition("/")[2]
 
 
-class _Directory:
+class _ConfigFiles:
     def __init__(self, files: Iterable[RepoConfigFile]) -> None:
         self.files = {file.repo.id: file for file in files}
         former = {name: repo for repo, file in self.files.items() for name in file.former_names}
@@ -157,7 +163,7 @@ class _Directory:
             for name, line in config.channel_lines.items()
             if name not in project.channels
         ]
-        notices = [self._at(home, each) for each in self._absentees(config, project)]
+        notices = [self._at(home, each) for each in self._non_members(config, project)]
         if not config.repos:
             config = replace(config, repos={aliases[home]: repos[home].full_name})
         return Membership(project, config, tuple(problems), tuple(notices), self.names)
@@ -166,11 +172,11 @@ class _Directory:
         return FileProblem(repo, self.files[repo].path, problem)
 
     def _own_key(self, home: RepoId, config: Config) -> str:
-        """With no `repos:`, a file calls its repository by its bare name, perhaps an old one."""
+        """The home's key. With no `repos:`, that is its name without the owner, or an old one."""
         file = self.files[home]
-        names = {_bare(name).lower() for name in (file.repo.full_name, *file.former_names)}
+        names = {_short_name(name).lower() for name in (file.repo.full_name, *file.former_names)}
         used = (key for key in config.repo_lines if key.lower() in names and not config.repos)
-        return next(used, _bare(file.repo.full_name))
+        return next(used, _short_name(file.repo.full_name))
 
     def _disagreements(self, home: RepoId, value: Config | ProjectPointer) -> list[Problem]:
         own_name = self.files[home].repo.full_name
@@ -190,7 +196,7 @@ class _Directory:
             return [Problem(ProblemCode.HOME_NOT_LISTED, line, "repos", own_name)]
         return []
 
-    def _absentees(self, config: Config, project: Project) -> list[Problem]:
+    def _non_members(self, config: Config, project: Project) -> list[Problem]:
         home = project.repos[project.home].full_name
         notices = []
         for key, name in config.repos.items():

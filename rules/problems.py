@@ -129,7 +129,7 @@ class ParseError(Exception):
 def closest_match(word: str, options: Iterable[str], cutoff: float = 0.6) -> str:
     """The option that `word` most likely misspells, or nothing."""
     by_lower = {option.lower(): option for option in options}
-    matches = get_close_matches(word[:60].lower(), by_lower, n=1, cutoff=cutoff)
+    matches = get_close_matches(word[:60].strip().lower(), by_lower, n=1, cutoff=cutoff)
     return by_lower[matches[0]] if matches else ""
 
 

@@ -1,4 +1,4 @@
-"""What people read about a lock, or labels, that cannot be used."""
+"""The text of a landing's lock check, and of the problems in a lock or an image's labels."""
 
 import re
 from collections.abc import Sequence
@@ -11,32 +11,6 @@ from rules.locks.parser import LABEL_PREFIX, MAX_LOCK_BYTES, LockCode
 from rules.problems import Problem
 
 LOCK_CHECK = "merge-train lock"
-
-
-def render_lock_check(lock: str, repo_url: str) -> tuple[str, str, str]:
-    """The check run's title, summary and text."""
-    command = code_block(f"merge-train verify integration.lock.json --repo {repo_url}", "sh")
-    summary = (
-        "The train landed this commit. Its lock names the base, each pull request's head, and the "
-        f"tree. To rebuild the tree, save the lock as `integration.lock.json` and run:\n\n{command}"
-    )
-    shown = code_block(lock, "json")
-    if len(shown.encode()) > GITHUB_TEXT_BYTES:
-        shown = "The lock is longer than GitHub allows. It is in the status site's history."
-    return "What this landing is made of", summary, shown
-
-
-def render_lock_links(
-    locks: Sequence[tuple[Branch, Sha, str | None]], names: Names, *, own: bool
-) -> str:
-    lines = [
-        f"- {names.branch(branch)} at {names.commits(branch.repo, [commit])}: "
-        + link("integration.lock.json", url or names.url(branch.repo, "commit", commit, "checks"))
-        for branch, commit, url in locks
-    ]
-    heading = "### Locks of this landing" if own else "### Locks of the latest landings"
-    return "\n\n".join([heading, "\n".join(lines)]) if lines else ""
-
 
 _MOST_PROBLEMS = 10
 _COMMIT = "a full commit id: 40 hex digits"
@@ -70,7 +44,9 @@ _EXPECTED = {
 }
 _WHOLE_FILE = {
     LockCode.EMPTY: "The file is empty. Write it again.",
-    LockCode.TOO_LARGE: f"The file is over {MAX_LOCK_BYTES // 2**20} MiB. Check that it is the right one.",
+    LockCode.TOO_LARGE: (
+        f"The file is over {MAX_LOCK_BYTES // 2**20} MiB. Check that it is the right one."
+    ),
     LockCode.NOT_TEXT: "This is not Unicode text. Save the file as UTF-8.",
     LockCode.TOO_DEEP: "The JSON is nested too deeply. Check that this is the right file.",
     LockCode.LABELS_FOR_LOCK: "These are an image's labels, not a lock. Add `--labels`.",
@@ -84,7 +60,7 @@ _WHOLE_FILE = {
 
 def render_lock_problems(file: str, problems: Sequence[Problem]) -> str:
     lines = [
-        f"{text(file)}{f':{problem.line}' if problem.line else ''}: {_problem(problem)}"
+        f"{text(file)}{f':{problem.line}' if problem.line else ''}: {_explain(problem)}"
         for problem in problems[:_MOST_PROBLEMS]
     ]
     if len(problems) > _MOST_PROBLEMS:
@@ -92,7 +68,7 @@ def render_lock_problems(file: str, problems: Sequence[Problem]) -> str:
     return "\n".join(lines)
 
 
-def _problem(problem: Problem) -> str:
+def _explain(problem: Problem) -> str:
     field = code(problem.key) if problem.key else "The file"
     last = re.sub(r"\[\d+\]", "[]", problem.key.rpartition(".")[2])
     expected = _EXPECTED.get(last, "text")
@@ -112,3 +88,28 @@ def _problem(problem: Problem) -> str:
         case LockCode.REPEATED:
             return f"{field} is given twice, with different values. Keep one."
     return _WHOLE_FILE[LockCode(problem.code)]
+
+
+def render_lock_check(lock: str, repo_url: str) -> tuple[str, str, str]:
+    """The check run's title, summary and text."""
+    command = code_block(f"merge-train verify integration.lock.json --repo {repo_url}", "sh")
+    summary = (
+        "The train landed this commit. Its lock names the base, each pull request's head, and the "
+        f"tree. To rebuild the tree, save the lock as `integration.lock.json` and run:\n\n{command}"
+    )
+    shown = code_block(lock, "json")
+    if len(shown.encode()) > GITHUB_TEXT_BYTES:
+        shown = "The lock is longer than GitHub allows. It is in the status site's history."
+    return "What this landing is made of", summary, shown
+
+
+def render_lock_links(
+    locks: Sequence[tuple[Branch, Sha, str | None]], names: Names, *, own: bool
+) -> str:
+    lines = [
+        f"- {names.branch(branch)} at {names.commits(branch.repo, [commit])}: "
+        + link("integration.lock.json", url or names.url(branch.repo, "commit", commit, "checks"))
+        for branch, commit, url in locks
+    ]
+    heading = "### Locks of this landing" if own else "### Locks of the latest landings"
+    return "\n\n".join([heading, "\n".join(lines)]) if lines else ""

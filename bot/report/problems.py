@@ -1,4 +1,4 @@
-"""Words each problem with what people wrote: its cause, then its cure."""
+"""Explains each problem in a comment, description, config or plan: its cause, then its fix."""
 
 from collections.abc import Callable, Iterable
 
@@ -7,7 +7,15 @@ from rules.config.settings import CONFIG_PATHS, Config, ProjectPointer
 from rules.language.syntax import BY_NAME, PREFIX
 from rules.problems import Problem, ProblemCode
 
+Wording = str | Callable[[Problem], str]
+"""A template that names fields of the problem, or a function where that is not enough."""
+
 _FILE = code(CONFIG_PATHS[0])
+_UNREACHABLE = "The App cannot see {found}. Check the name, and install the App on it."
+_HOW_TO_REFER = (
+    "Write `#12`, `repo#12`, `owner/repo#12`, `repo@sha` or a pull request's URL, with commas "
+    "between them and any remark in parentheses."
+)
 _FORMS = {
     "text": "one value, not a list or a mapping",
     "key": "plain words as keys",
@@ -25,15 +33,21 @@ _FORMS = {
 
 
 def explain_problem(problem: Problem) -> str:
-    """Inline Markdown, without the line number."""
-    return _WORDINGS[ProblemCode(problem.code)](problem)
+    """The cause and the fix, in inline Markdown, without the line number."""
+    wording = _WORDINGS[ProblemCode(problem.code)]
+    return fill_in(wording, problem, subject=_subject(problem), choices=_choices(problem))
+
+
+def fill_in(wording: Wording, problem: Problem, **more: str) -> str:
+    if callable(wording):
+        return wording(problem)
+    quoted = {name: code(getattr(problem, name)) for name in ("key", "found", "suggestion")}
+    return wording.format(**quoted, **more, limit=problem.limit)
 
 
 def render_problems(problems: Iterable[Problem]) -> str:
     return "\n".join(
-        f"- Line {each.line}: {explain_problem(each)}"
-        if each.line
-        else f"- {explain_problem(each)}"
+        f"- {f'Line {each.line}: ' if each.line else ''}{explain_problem(each)}"
         for each in problems
     )
 
@@ -50,7 +64,7 @@ def _choices(problem: Problem, joiner: str = "or") -> str:
     return listed([code(option) for option in problem.expected], joiner)
 
 
-def _meant(problem: Problem, otherwise: str) -> str:
+def suggest(problem: Problem, otherwise: str = "") -> str:
     return f"Did you mean {code(problem.suggestion)}?" if problem.suggestion else otherwise
 
 
@@ -64,23 +78,6 @@ def _usage(problem: Problem) -> str:
     return f"Write {usage}, as in {example}."
 
 
-def _bad_reference(problem: Problem) -> str:
-    cure = (
-        "Write `#12`, `repo#12`, `owner/repo#12`, `repo@sha` or a pull request's URL, with commas "
-        "between them and any remark in parentheses."
-    )
-    cause = f"Cannot read {code(problem.found)}{_where(problem)} as a reference."
-    return f"{cause} {_meant(problem, cure)}"
-
-
-def _ambiguous_reference(problem: Problem) -> str:
-    return (
-        f"Which repository does {code(problem.found)} mean{_where(problem)}? Another "
-        f"repository is named beside it. Write {code(problem.suggestion)}, or put this "
-        "repository's name before it."
-    )
-
-
 def _missing_reason(problem: Problem) -> str:
     example = "none (why)" if problem.found == "none" else f"#9 ({problem.found}: why)"
     return f"A twin marked {code(problem.found)} needs a reason. Write {code(example)}."
@@ -88,21 +85,8 @@ def _missing_reason(problem: Problem) -> str:
 
 def _unknown_channel(problem: Problem) -> str:
     cure = f"Use {_choices(problem)}." if problem.expected else "Declare it under `channels:`."
-    return f"There is no channel {code(problem.found)}{_for(problem)}. {_meant(problem, cure)}"
-
-
-def _for(problem: Problem) -> str:
-    return f", which {code(problem.key)} names" if problem.key else ""
-
-
-def _unknown_command(problem: Problem) -> str:
-    cure = f"{code(f'{PREFIX} help')} lists them all."
-    return f"There is no command {code(problem.found)}. {_meant(problem, cure)}"
-
-
-def _bad_argument(problem: Problem) -> str:
-    cure = _meant(problem, _usage(problem))
-    return f"{code(problem.key)} does not take {code(problem.found)}. {cure}"
+    named = f", which {code(problem.key)} names" if problem.key else ""
+    return f"There is no channel {code(problem.found)}{named}. {suggest(problem, cure)}"
 
 
 def _bad_yaml(problem: Problem) -> str:
@@ -129,159 +113,132 @@ def _unquoted_hash(problem: Problem) -> str:
     )
 
 
-def _repeated_key(problem: Problem) -> str:
-    return (
-        f"{code(problem.found)} is repeated{_where(problem)}; it is also on line "
-        f"{problem.expected[0]}. Keep one, or join their values."
-    )
-
-
-def _unknown_key(problem: Problem) -> str:
-    cure = _meant(problem, f"The keys here are {_choices(problem, 'and')}.")
-    return f"Unknown key {code(problem.found)}{_where(problem)}. {cure}"
-
-
 def _wrong_shape(problem: Problem) -> str:
     instead = f"Replace {code(problem.found)}." if problem.found else "Check its indentation."
     return f"{_subject(problem)} takes {_FORMS[problem.expected[0]]}. {instead}"
 
 
-def _bad_choice(problem: Problem) -> str:
-    cure = _meant(problem, f"Use {_choices(problem)}.")
-    return f"{code(problem.found)} is not a choice for {code(problem.key)}. {cure}"
-
-
-def _unknown_repo(problem: Problem) -> str:
-    cure = _meant(problem, f"Add it there, or use {_choices(problem)}.")
-    return f"{code(problem.found)}{_where(problem)} is not a key under `repos:`. {cure}"
-
-
-def _not_invited(problem: Problem) -> str:
-    return (
-        f"{code(problem.found)} does not list this repository. Add {code(problem.suggestion)} "
-        f"under `repos:` in its {_FILE}, or remove `project:` here."
-    )
-
-
-def _not_joined(problem: Problem) -> str:
-    return (
-        f"{code(problem.found)} has not joined this project. Commit {_FILE} to its default "
-        f"branch, with the line {code(f'project: {problem.suggestion}')}."
-    )
-
-
-def _out_of_reach(problem: Problem) -> str:
-    return f"The App cannot see {code(problem.found)}. Check the name, and install the App on it."
-
-
-_WORDINGS: dict[ProblemCode, Callable[[Problem], str]] = {
-    ProblemCode.TOO_LARGE: lambda p: (
-        f"This is larger than the limit of {p.limit:,} bytes. Shorten it."
-    ),
-    ProblemCode.TOO_LONG: lambda p: (
-        f"{_subject(p)} is longer than the limit of {p.limit:,} characters. Shorten it."
-    ),
-    ProblemCode.TOO_INTRICATE: lambda p: (
-        f"This goes past the limit of {p.limit:,} table cells and lines that run on from a quote. "
+_WORDINGS: dict[ProblemCode, Wording] = {
+    ProblemCode.TOO_LARGE: "This is larger than the limit of {limit:,} bytes. Shorten it.",
+    ProblemCode.TOO_LONG: "{subject} is longer than the limit of {limit:,} characters. Shorten it.",
+    ProblemCode.TOO_INTRICATE: (
+        "This goes past the limit of {limit:,} table cells and lines that run on from a quote. "
         "Shorten the tables, and leave a blank line after each table and quote."
     ),
-    ProblemCode.TOO_MANY_RULES: lambda p: (
-        f"This goes past the limit of {p.limit:,} rules, where each pull request of a list or a "
+    ProblemCode.TOO_MANY_RULES: (
+        "This goes past the limit of {limit:,} rules, where each pull request of a list or a "
         "range counts as one. Remove those that have served their purpose."
     ),
-    ProblemCode.TOO_DEEP: lambda p: (
-        f"This nests deeper than the limit of {p.limit} levels. Flatten it."
+    ProblemCode.TOO_DEEP: "This nests deeper than the limit of {limit} levels. Flatten it.",
+    ProblemCode.BAD_REFERENCE: lambda p: (
+        f"Cannot read {code(p.found)}{_where(p)} as a reference. " + suggest(p, _HOW_TO_REFER)
     ),
-    ProblemCode.BAD_REFERENCE: _bad_reference,
-    ProblemCode.MISSING_REFERENCE: lambda p: (
-        f"{_subject(p)} names no pull request. Add one, such as `#12` or `repo#12`."
+    ProblemCode.MISSING_REFERENCE: (
+        "{subject} names no pull request. Add one, such as `#12` or `repo#12`."
     ),
-    ProblemCode.AMBIGUOUS_REFERENCE: _ambiguous_reference,
-    ProblemCode.BACKWARD_RANGE: lambda p: (
-        f"The range {code(p.found)} runs backwards. Write both numbers in full, the lower first."
+    ProblemCode.AMBIGUOUS_REFERENCE: lambda p: (
+        f"Which repository does {code(p.found)} mean{_where(p)}? Another "
+        f"repository is named beside it. Write {code(p.suggestion)}, or put this "
+        "repository's name before it."
     ),
-    ProblemCode.RANGE_TOO_LONG: lambda p: (
-        f"The range {code(p.found)} is longer than the limit of {p.limit} pull requests. "
+    ProblemCode.BACKWARD_RANGE: (
+        "The range {found} runs backwards. Write both numbers in full, the lower first."
+    ),
+    ProblemCode.RANGE_TOO_LONG: (
+        "The range {found} is longer than the limit of {limit} pull requests. "
         "Check its numbers, or split it."
     ),
-    ProblemCode.NOT_A_COMMIT: lambda p: (
-        f"{_subject(p)} takes one commit. Give at least 7 digits of its id, as in `4bacd509`."
+    ProblemCode.NOT_A_COMMIT: (
+        "{subject} takes one commit. Give at least 7 digits of its id, as in `4bacd509`."
     ),
     ProblemCode.MISSING_REASON: _missing_reason,
-    ProblemCode.MISSPELT_RULE: lambda p: (
-        f"{code(p.found)} means nothing here. Did you mean {code(p.suggestion)}? If not, reword it."
+    ProblemCode.MISSPELT_RULE: (
+        "{found} means nothing here. Did you mean {suggestion}? If not, reword it."
     ),
     ProblemCode.UNKNOWN_CHANNEL: _unknown_channel,
-    ProblemCode.UNKNOWN_COMMAND: _unknown_command,
-    ProblemCode.BAD_ARGUMENT: _bad_argument,
+    ProblemCode.UNKNOWN_COMMAND: lambda p: (
+        f"There is no command {code(p.found)}. "
+        + suggest(p, f"{code(f'{PREFIX} help')} lists them all.")
+    ),
+    ProblemCode.BAD_ARGUMENT: lambda p: (
+        f"{code(p.key)} does not take {code(p.found)}. {suggest(p, _usage(p))}"
+    ),
     ProblemCode.MISSING_ARGUMENT: lambda p: f"{code(p.key)} is incomplete. {_usage(p)}",
-    ProblemCode.REPEATED_ARGUMENT: lambda p: (
-        f"{code(p.found)} repeats an option of {code(p.key)}. Give each option once."
+    ProblemCode.REPEATED_ARGUMENT: "{found} repeats an option of {key}. Give each option once.",
+    ProblemCode.TOO_MANY_COMMANDS: (
+        "This goes past the limit of {limit} commands in one comment. Split the comment."
     ),
-    ProblemCode.TOO_MANY_COMMANDS: lambda p: (
-        f"This goes past the limit of {p.limit} commands in one comment. Split the comment."
-    ),
-    ProblemCode.BAD_ENCODING: lambda p: (
+    ProblemCode.BAD_ENCODING: (
         "This is not UTF-8, or holds bytes that are not text. Remove those, and save it as UTF-8."
     ),
     ProblemCode.BAD_YAML: _bad_yaml,
-    ProblemCode.TOO_MANY_VALUES: lambda p: (
-        f"With its aliases written out, this is larger than the limit of {p.limit:,} characters. "
+    ProblemCode.TOO_MANY_VALUES: (
+        "With its aliases written out, this is larger than the limit of {limit:,} characters. "
         "Use fewer aliases and values."
     ),
-    ProblemCode.TOO_MANY_ENTRIES: lambda p: (
-        f"{code(p.key)} goes past the limit of {p.limit:,} entries. Remove some, or split it."
+    ProblemCode.TOO_MANY_ENTRIES: (
+        "{key} goes past the limit of {limit:,} entries. Remove some, or split it."
     ),
     ProblemCode.UNQUOTED_HASH: _unquoted_hash,
-    ProblemCode.REPEATED_KEY: _repeated_key,
-    ProblemCode.UNKNOWN_KEY: _unknown_key,
-    ProblemCode.MISSING_KEY: lambda p: f"{_subject(p)} lacks {code(p.found)}. Add it.",
-    ProblemCode.EMPTY_VALUE: lambda p: f"{_subject(p)} is empty. Give it a value, or remove it.",
+    ProblemCode.REPEATED_KEY: lambda p: (
+        f"{code(p.found)} is repeated{_where(p)}; it is also on line "
+        f"{p.expected[0]}. Keep one, or join their values."
+    ),
+    ProblemCode.UNKNOWN_KEY: lambda p: (
+        f"Unknown key {code(p.found)}{_where(p)}. "
+        + suggest(p, f"The keys here are {_choices(p, 'and')}.")
+    ),
+    ProblemCode.MISSING_KEY: "{subject} lacks {found}. Add it.",
+    ProblemCode.EMPTY_VALUE: "{subject} is empty. Give it a value, or remove it.",
     ProblemCode.WRONG_SHAPE: _wrong_shape,
-    ProblemCode.BAD_CHOICE: _bad_choice,
+    ProblemCode.BAD_CHOICE: lambda p: (
+        f"{code(p.found)} is not a choice for {code(p.key)}. " + suggest(p, f"Use {_choices(p)}.")
+    ),
     ProblemCode.OUT_OF_RANGE: lambda p: (
         f"{code(p.key)} cannot be {code(p.found)}. Use a value from {_choices(p, 'to')}."
     ),
-    ProblemCode.UNKNOWN_REPO: _unknown_repo,
-    ProblemCode.REPEATED_REPO: lambda p: (
-        f"{code(p.key)} repeats {code(p.suggestion)} under `repos:`. "
+    ProblemCode.UNKNOWN_REPO: lambda p: (
+        f"{code(p.found)}{_where(p)} is not a key under `repos:`. "
+        + suggest(p, f"Add it there, or use {_choices(p)}.")
+    ),
+    ProblemCode.REPEATED_REPO: (
+        "{key} repeats {suggestion} under `repos:`. "
         "List each repository once, under a key of its own."
     ),
-    ProblemCode.EMPTY_RULE: lambda p: f"This entry declares no rule. Add {_choices(p)}.",
+    ProblemCode.EMPTY_RULE: "This entry declares no rule. Add {choices}.",
     ProblemCode.PROMOTION_CYCLE: lambda p: (
         f"Channels promote in a circle: {' → '.join(map(code, p.expected))}. "
         "Remove one `promotes_to`."
     ),
-    ProblemCode.NOT_FOR_FORMAT: lambda p: (
-        f"{code(p.key)} is for the format {_choices(p)}, not {code(p.found)}. Remove it."
+    ProblemCode.NOT_FOR_FORMAT: "{key} is for the format {choices}, not {found}. Remove it.",
+    ProblemCode.POINTER_WITH_SETTINGS: (
+        "A file with `project:` holds no settings. Move {key} to the config in {found}."
     ),
-    ProblemCode.POINTER_WITH_SETTINGS: lambda p: (
-        f"A file with `project:` holds no settings. Move {code(p.key)} to the config in "
-        f"{code(p.found)}."
-    ),
-    ProblemCode.SECOND_PLAN: lambda p: (
+    ProblemCode.SECOND_PLAN: (
         "This is a second `merge-train` block, and an issue holds one plan. Join them, or move "
         "one to another issue."
     ),
-    ProblemCode.REPEATED_STEP: lambda p: f"{code(p.found)} is in {code(p.key)} twice. Keep one.",
-    ProblemCode.EXCLUDED_STEP: lambda p: (
-        f"{code(p.found)} is under both `prs:` and `exclude:`. Remove it from one."
-    ),
+    ProblemCode.REPEATED_STEP: "{found} is in {key} twice. Keep one.",
+    ProblemCode.EXCLUDED_STEP: "{found} is under both `prs:` and `exclude:`. Remove it from one.",
     ProblemCode.UNEXPLAINED_EXCLUSION: lambda p: (
         f"{code(p.found)} is excluded with no reason. Write {code(f'{p.found} (why)')}."
     ),
-    ProblemCode.HOME_NOT_LISTED: lambda p: (
-        f"`repos:` leaves out this repository. Add {code(p.found)} to it."
+    ProblemCode.HOME_NOT_LISTED: "`repos:` leaves out this repository. Add {found} to it.",
+    ProblemCode.HOME_UNREACHABLE: _UNREACHABLE,
+    ProblemCode.NOT_INVITED: (
+        "{found} does not list this repository. Add {suggestion} "
+        f"under `repos:` in its {_FILE}, or remove `project:` here."
     ),
-    ProblemCode.HOME_UNREACHABLE: _out_of_reach,
-    ProblemCode.NOT_INVITED: _not_invited,
-    ProblemCode.NOT_JOINED: _not_joined,
-    ProblemCode.REPO_UNREACHABLE: _out_of_reach,
+    ProblemCode.NOT_JOINED: lambda p: (
+        f"{code(p.found)} has not joined this project. Commit {_FILE} to its default "
+        f"branch, with the line {code(f'project: {p.suggestion}')}."
+    ),
+    ProblemCode.REPO_UNREACHABLE: _UNREACHABLE,
 }
 
 
 def render_problem_line(path: str, problem: Problem) -> str:
-    """In the form that editors and CI logs link to."""
+    """A line of `merge-train lint`, in the form that editors and CI logs link to."""
     place = f"{path}:{problem.line}" if problem.line else path
     return f"{printable(place)}: {plain(explain_problem(problem))}"
 

@@ -1,4 +1,4 @@
-"""What people read once a lock has been rebuilt, or could not be."""
+"""What `merge-train verify` prints, and what `rehearse` says of its lock and bundle."""
 
 from collections.abc import Iterable, Sequence
 

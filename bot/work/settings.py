@@ -8,14 +8,7 @@ from typing import Annotated, Any
 from cryptography.exceptions import UnsupportedAlgorithm
 from cryptography.hazmat.primitives.asymmetric.rsa import RSAPrivateKey
 from cryptography.hazmat.primitives.serialization import load_pem_private_key
-from pydantic import (
-    AfterValidator,
-    Field,
-    SecretStr,
-    ValidationError,
-    field_validator,
-)
-from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, SettingsConfigDict
+from pydantic import AfterValidator, BaseModel, Field, SecretStr, ValidationError, field_validator
 from yarl import URL
 
 from bot.store.urls import parse_url, sqlite_url
@@ -31,7 +24,7 @@ _DISKLESS_HOSTS = {
 
 
 class BadSettings(Exception):
-    """Each problem names a setting, what is wrong with it and the cure, but never its value."""
+    """Invalid settings. Each problem names a setting, the cause and the fix, never its value."""
 
     def __init__(self, *problems: str) -> None:
         super().__init__("\n".join(problems))
@@ -52,10 +45,11 @@ _WebAddress = Annotated[str, AfterValidator(_web_address)]
 _Seconds = Annotated[float, Field(allow_inf_nan=False)]
 
 
-class Settings(BaseSettings):
-    """Each field is the variable of that name in capitals. A description is the field's cure."""
+class Settings(BaseModel, frozen=True, hide_input_in_errors=True):
+    """The server's settings. Each field is the variable of that name in capitals.
 
-    model_config = SettingsConfigDict(frozen=True, extra="ignore", hide_input_in_errors=True)
+    A field's description tells users how to fix a bad value.
+    """
 
     host: str = "127.0.0.1"
     port: int = Field(8080, ge=0, le=65535, description="Give a port number")
@@ -86,18 +80,6 @@ class Settings(BaseSettings):
         pattern="(?i)^(debug|info|warning|error)$",
         description="Give debug, info, warning or error",
     )
-
-    @classmethod
-    def settings_customise_sources(
-        cls,
-        settings_cls: type[BaseSettings],
-        init_settings: PydanticBaseSettingsSource,
-        env_settings: PydanticBaseSettingsSource,
-        dotenv_settings: PydanticBaseSettingsSource,
-        file_secret_settings: PydanticBaseSettingsSource,
-    ) -> tuple[PydanticBaseSettingsSource, ...]:
-        """Only what `load_settings` passes, so that a demo never picks up real credentials."""
-        return (init_settings,)
 
     @field_validator("database_url")
     @classmethod
@@ -135,10 +117,7 @@ def _read_key_file(path: str) -> str:
         with Path(path).expanduser().open("rb") as file:
             return file.read(65536).decode("utf-8-sig")
     except UnicodeDecodeError:
-        raise BadSettings(
-            "GITHUB_PRIVATE_KEY_FILE is not UTF-8. Save it as UTF-8, or give the .pem file as "
-            "GitHub made it."
-        ) from None
+        raise BadSettings("GITHUB_PRIVATE_KEY_FILE is not UTF-8. Save it as UTF-8.") from None
     except (OSError, RuntimeError) as error:
         raise BadSettings(
             f"GITHUB_PRIVATE_KEY_FILE cannot be read: {getattr(error, 'strerror', error)}. "
@@ -153,7 +132,7 @@ def _private_key(environment: Mapping[str, str]) -> str:
         raise BadSettings("GITHUB_PRIVATE_KEY and GITHUB_PRIVATE_KEY_FILE are both set. Unset one.")
     if not (inline or path):
         raise BadSettings(f"GITHUB_PRIVATE_KEY or GITHUB_PRIVATE_KEY_FILE is not set. {_KEY_CURE}")
-    pem = _mended_pem(inline or _read_key_file(path))
+    pem = _repair_pem(inline or _read_key_file(path))
     try:
         # Its numbers are checked when it first signs. Doing so here too would slow the start.
         key = load_pem_private_key(pem.encode(), None, unsafe_skip_rsa_key_validation=True)
@@ -165,7 +144,7 @@ def _private_key(environment: Mapping[str, str]) -> str:
     return pem
 
 
-def _mended_pem(text: str) -> str:
+def _repair_pem(text: str) -> str:
     """Hosts' forms and env files turn a key's line ends into `\\n` or spaces, or add quotes."""
     parts = text.replace("\\r", " ").replace("\\n", " ").split("-----")
     if len(parts) != 5:
@@ -184,7 +163,10 @@ def _problem(error: Mapping[str, Any]) -> str:
 
 
 def load_settings(environment: Mapping[str, str] = os.environ) -> Settings:
-    """Raises `BadSettings`. An empty variable counts as unset."""
+    """Reads `environment` alone, so that a demo never picks up real credentials.
+
+    Raises `BadSettings`. An empty variable counts as unset.
+    """
     given: dict[str, Any] = {
         name: value
         for name in Settings.model_fields

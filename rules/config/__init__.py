@@ -1,1 +1,1 @@
-"""Reads `.github/merge-train.yml`."""
+"""Parses and validates `.github/merge-train.yml`."""

@@ -1,7 +1,7 @@
 """Reads the YAML of a config or a plan, within limits, and finds each `#12` lost as a comment."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from ruamel.yaml.error import MarkedYAMLError
@@ -46,10 +46,8 @@ def decode_config(content: bytes | str) -> str:
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
         raise ParseError(Problem(ProblemCode.BAD_ENCODING, line)) from None
-    if "\0" in text:
-        raise ParseError(
-            Problem(ProblemCode.BAD_ENCODING, text.count("\n", 0, text.find("\0")) + 1)
-        )
+    if (nul := text.find("\0")) >= 0:
+        raise ParseError(Problem(ProblemCode.BAD_ENCODING, text.count("\n", 0, nul) + 1))
     return normalize_text(text)
 
 
@@ -83,12 +81,10 @@ def _check_size(size: YamlSize, line: int) -> None:
         raise ParseError(Problem(ProblemCode.TOO_MANY_VALUES, line, limit=MAX_EXPANDED))
 
 
-def _unquoted_hashes(
-    text: str, spans: Iterable[tuple[int, int]], first_line: int
-) -> Iterator[Problem]:
+def _unquoted_hashes(text: str, spans: list[tuple[int, int]], first_line: int) -> Iterator[Problem]:
     """Masks the scalars at `spans`, so that each `#` that is left starts a comment."""
     pieces, position = [], 0
-    for start, end in sorted(spans):
+    for start, end in spans:
         pieces += [text[position:start], re.sub("[^\n]", "x", text[max(start, position) : end])]
         position = max(position, end)
     for number, line in enumerate("".join([*pieces, text[position:]]).split("\n"), first_line):

@@ -5,7 +5,7 @@ under `train:`, `fragments:` or a channel is one new field there. Top-level keys
 """
 
 from collections.abc import Mapping
-from dataclasses import is_dataclass
+from dataclasses import MISSING, fields, is_dataclass
 from enum import Enum
 from typing import Annotated, Any, get_args, get_origin, get_type_hints
 
@@ -58,6 +58,7 @@ def _type_of(hint: Any) -> Any:
 
 def _section_of(cls: type, *required: str) -> Any:
     hints = get_type_hints(cls, include_extras=True)
+    required += tuple(f.name for f in fields(cls) if f.default is f.default_factory is MISSING)
     return section({name: _type_of(hint) for name, hint in hints.items()}, required)
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from rules.config.document import YamlDocument, decode_config, parse_document
@@ -38,11 +39,6 @@ class ParsedConfig:
     problems: tuple[Problem, ...] = ()
 
 
-@CachedParser
-def parse_config(content: bytes | str) -> ParsedConfig:
-    return parse_config_uncached(content)
-
-
 def parse_config_uncached(content: bytes | str) -> ParsedConfig:
     # Pydantic is slow to import, and most commands that load this module parse no config.
     from rules.config.layout import CONFIG_FILE, MAX_CHANNELS, MAX_REPOS
@@ -69,6 +65,9 @@ def parse_config_uncached(content: bytes | str) -> ParsedConfig:
         "channel_lines": context.channel_lines,
     }
     return ParsedConfig(Config(**{key: values[key] for key in values.keys() - _NOT_IN_CONFIG}))
+
+
+parse_config = CachedParser(parse_config_uncached)
 
 
 def _keys(root: Node, section: str, most: int) -> tuple[str, ...]:
@@ -117,11 +116,9 @@ def _settings(values: dict[str, Any], override: dict[str, Any]) -> RepoSettings:
 
 def _contradictions(values: dict[str, Any], root: Node) -> Iterator[Problem]:
     """Finds settings that are valid alone, but not beside the others."""
-    if "project" in values:
+    if home := values.get("project"):
         for key in values.keys() - {"project", "version"}:
-            yield Problem(
-                ProblemCode.POINTER_WITH_SETTINGS, _line(root, key), key, values["project"]
-            )
+            yield Problem(ProblemCode.POINTER_WITH_SETTINGS, _line(root, key), key, home)
         return
     yield from _repeated_repos(values.get("repos", {}), root)
     for name in values.get("channels", {}):
@@ -142,27 +139,26 @@ def _repeated_repos(repos: dict[str, str], root: Node) -> Iterator[Problem]:
     for key, name in repos.items():
         for spelling in (key.lower(), name.lower()):
             if (first := seen.setdefault(spelling, key)) != key:
-                yield Problem(
-                    ProblemCode.REPEATED_REPO, _line(root, "repos", key), key, name, first
-                )
+                line = _line(root, "repos", key)
+                yield Problem(ProblemCode.REPEATED_REPO, line, key, name, first)
 
 
 def _channel_contradictions(
     name: str, channels: Mapping[str, ChannelSettings], root: Node
 ) -> Iterator[Problem]:
     channel, key = channels[name], f"channels.{name}"
+    line_of = partial(_line, root, "channels", name)
     if not channel.branches:
-        yield Problem(
-            ProblemCode.EMPTY_VALUE, _line(root, "channels", name, "branches"), f"{key}.branches"
-        )
+        yield Problem(ProblemCode.EMPTY_VALUE, line_of("branches"), f"{key}.branches")
     if not channel.promotes_to and (channel.auto_port or channel.twins == "require"):
-        yield Problem(ProblemCode.MISSING_KEY, _line(root, "channels", name), key, "promotes_to")
+        yield Problem(ProblemCode.MISSING_KEY, line_of(), key, "promotes_to")
     path = [name]
     while (following := channels[path[-1]].promotes_to) and following not in path:
         path.append(following)
     if following == name and name == min(path):
-        line = _line(root, "channels", name, "promotes_to")
-        yield Problem(ProblemCode.PROMOTION_CYCLE, line, key, expected=(*path, name))
+        yield Problem(
+            ProblemCode.PROMOTION_CYCLE, line_of("promotes_to"), key, expected=(*path, name)
+        )
 
 
 def _fragment_contradictions(settings: dict[str, Any], root: Node, *path: str) -> Iterator[Problem]:
@@ -173,11 +169,8 @@ def _fragment_contradictions(settings: dict[str, Any], root: Node, *path: str) -
         return
     for name, formats in _FORMAT_KEYS.items():
         if name in settings and chosen not in formats:
-            wanted = tuple(map(str, formats))
-            line = _line(root, *path, name)
-            yield Problem(
-                ProblemCode.NOT_FOR_FORMAT, line, f"{key}.{name}", str(chosen), expected=wanted
-            )
+            place = _line(root, *path, name), f"{key}.{name}"
+            yield Problem(ProblemCode.NOT_FOR_FORMAT, *place, chosen, expected=formats)
     if chosen is FragmentFormat.CUSTOM:
         for name in ("pattern", "schema"):
             if not settings.get(name):

@@ -6,29 +6,10 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from rules.config.validation import (
-    ParseContext,
-    items_of,
-    joined,
-    list_of,
-    parsed_by,
-    section,
-    text_of,
-    wrapped,
-)
+from rules.config import validation
+from rules.config.validation import ParseContext, items_of, parsed_by, text_of
 from rules.config.values import CHANNEL, TEXT
-from rules.language.clauses import (
-    MAX_REFERENCES,
-    ClauseItem,
-    clip_reason,
-    collapse_spaces,
-    parse_clause,
-    reference_error,
-    references_of,
-    refuse_ambiguity,
-    require_reason,
-    split_items,
-)
+from rules.language import clauses
 from rules.problems import ParseError, Problem, ProblemCode
 from rules.vocabulary import Declaration, Reference, RuleKind
 from rules.yaml_tree import Node, YamlMapping, YamlScalar
@@ -45,41 +26,41 @@ def reference_text(node: Node) -> str:
     if isinstance(node, YamlMapping) and len(node.pairs) == 1:
         key, value = node.pairs[0]
         if "(" in key.text and isinstance(value, YamlScalar):
-            return collapse_spaces(f"{key.text}: {value.text}")
-    text = collapse_spaces(text_of(node, "reference"))
+            return clauses.collapse_spaces(f"{key.text}: {value.text}")
+    text = clauses.collapse_spaces(text_of(node, "reference"))
     return f"#{text}" if re.fullmatch("[0-9]+", text) else text
 
 
 def _subjects(node: Node, context: ParseContext) -> tuple[Reference, ...]:
     text = ", ".join(map(reference_text, items_of(node)))
-    items, rest = split_items(text)
+    items, rest = clauses.split_items(text)
     if rest or not items:
-        raise reference_error(rest or text)
-    refuse_ambiguity(items, context.scope)
-    return references_of(items)
+        raise clauses.reference_error(rest or text)
+    clauses.refuse_ambiguity(items, context.scope)
+    return clauses.references_of(items)
 
 
 def _targets(kind: RuleKind, node: Node, context: ParseContext) -> list[Declaration]:
-    foreign: list[ClauseItem] = []
+    foreign: list[clauses.ClauseItem] = []
     rules: list[Declaration] = []
     for each in items_of(node):
         try:
             text = text_of(each) if kind is RuleKind.LANDED_AS else reference_text(each)
-            clause = parse_clause(kind, text, context.scope)
-            foreign = refuse_ambiguity([*foreign, *clause.items], context.scope)
+            clause = clauses.parse_clause(kind, text, context.scope)
+            foreign = clauses.refuse_ambiguity([*foreign, *clause.items], context.scope)
         except ParseError as error:
             raise ParseError(replace(error.problem, line=each.line)) from None
         rules += [replace(rule, line=each.line) for rule in clause.rules]
-        if len(rules) > MAX_REFERENCES:
-            raise ParseError(Problem(ProblemCode.TOO_MANY_RULES, limit=MAX_REFERENCES))
+        if len(rules) > clauses.MAX_REFERENCES:
+            raise ParseError(Problem(ProblemCode.TOO_MANY_RULES, limit=clauses.MAX_REFERENCES))
     return rules
 
 
 def _hold(node: Node, _: ParseContext) -> list[Declaration]:
-    text = collapse_spaces(text_of(node))
+    text = clauses.collapse_spaces(text_of(node))
     if text.lower() in ("false", "no"):
         return []
-    why = "" if text.lower() in ("true", "yes") else clip_reason(text)
+    why = "" if text.lower() in ("true", "yes") else clauses.clip_reason(text)
     return [Declaration(RuleKind.HOLD, why=why, line=node.line)]
 
 
@@ -92,7 +73,7 @@ def _entry(node: Node, context: ParseContext, validate: Callable[[Node], Any]) -
         raise ParseError(Problem(ProblemCode.EMPTY_RULE, expected=_KINDS))
     if values.get("in") == ():
         raise ParseError(Problem(ProblemCode.EMPTY_VALUE, key="rules.in"))
-    why = clip_reason(collapse_spaces(values.get("why", "")))
+    why = clauses.clip_reason(clauses.collapse_spaces(values.get("why", "")))
     rules = [
         replace(rule, why=rule.why or why, channels=rule.channels or values.get("in", ()))
         for kind in _KINDS
@@ -102,7 +83,7 @@ def _entry(node: Node, context: ParseContext, validate: Callable[[Node], Any]) -
     if context.rule_count > MAX_RULES:
         raise ParseError(Problem(ProblemCode.TOO_MANY_RULES, limit=MAX_RULES))
     for rule in rules:
-        require_reason(rule)
+        clauses.require_reason(rule)
     return [replace(rule, subject=subject) for subject in values["pr"] for rule in rules]
 
 
@@ -111,8 +92,9 @@ _KEYS = {
     "pr": SUBJECTS,
     **{kind.value: parsed_by(partial(_targets, kind), anyOf=_REFERENCES) for kind in RuleKind},
     "hold": parsed_by(_hold, type=["string", "boolean"], minLength=1),
-    "in": list_of(CHANNEL),
+    "in": validation.list_of(CHANNEL),
     "why": TEXT,
 }
-_ENTRY = section(_KEYS, ("pr",), (*_KINDS, "in"), anyOf=[{"required": [kind]} for kind in _KINDS])
-RULES = joined(wrapped(_ENTRY, _entry))
+_ANY_KIND = [{"required": [kind]} for kind in _KINDS]
+_ENTRY = validation.section(_KEYS, required=("pr",), non_empty=(*_KINDS, "in"), anyOf=_ANY_KIND)
+RULES = validation.joined(validation.wrapped(_ENTRY, _entry))

@@ -9,17 +9,7 @@ from itertools import chain, islice
 from math import inf
 from typing import Annotated, Any, NotRequired
 
-from pydantic import (
-    AfterValidator,
-    BeforeValidator,
-    PlainValidator,
-    TypeAdapter,
-    ValidationError,
-    ValidationInfo,
-    WithJsonSchema,
-    WrapValidator,
-    with_config,
-)
+import pydantic
 from pydantic_core import ErrorDetails
 from typing_extensions import TypedDict  # Pydantic refuses that of Python 3.11.
 
@@ -50,7 +40,7 @@ class _Key(str):
 def _validator(parse: Callable[..., Any], takes_handler: bool = False) -> Callable[..., Any]:
     """Adapts `parse(value, context)`, which may raise `ParseError`, to pydantic."""
 
-    def validate(value: Any, info: ValidationInfo, *handler: Any) -> Any:
+    def validate(value: Any, info: pydantic.ValidationInfo, *handler: Any) -> Any:
         context: Any = info.context
         if context.problem_count >= MAX_PROBLEMS:
             raise ValueError  # It would not be shown, and suggestions are slow.
@@ -67,22 +57,24 @@ def _validator(parse: Callable[..., Any], takes_handler: bool = False) -> Callab
 
 def parsed_by(parse: Callable[[Node, Any], Any], **json_schema: Any) -> Any:
     """A type whose value `parse(node, context)` returns."""
-    return Annotated[Any, PlainValidator(_validator(parse)), WithJsonSchema(json_schema)]
+    return Annotated[
+        Any, pydantic.PlainValidator(_validator(parse)), pydantic.WithJsonSchema(json_schema)
+    ]
 
 
 def converted(inner: Any, convert: Callable[[Any], Any]) -> Any:
     """A type whose valid values go through `convert`."""
-    return Annotated[inner, AfterValidator(_validator(lambda value, _: convert(value)))]
+    return Annotated[inner, pydantic.AfterValidator(_validator(lambda value, _: convert(value)))]
 
 
 def wrapped(inner: Any, parse: Callable[[Node, Any, Callable[[Node], Any]], Any]) -> Any:
     """A type whose value `parse(node, context, validate_inner)` returns."""
-    return Annotated[inner, WrapValidator(_validator(parse, takes_handler=True))]
+    return Annotated[inner, pydantic.WrapValidator(_validator(parse, takes_handler=True))]
 
 
 def list_of(item: Any) -> Any:
     """A tuple. One value stands for a list of one."""
-    unwrap = BeforeValidator(items_of, json_schema_input_type=item | list[item])
+    unwrap = pydantic.BeforeValidator(items_of, json_schema_input_type=item | list[item])
     return Annotated[tuple[item, ...], unwrap]
 
 
@@ -92,10 +84,13 @@ def map_of(key: Any, value: Any, shared: str = "") -> Any:
     def unwrap(node: Node, _: ParseContext) -> dict[str, Node]:
         return {shared: node} if shared and not isinstance(node, YamlMapping) else _entries(node)
 
-    if_written = WrapValidator(lambda name, inner: inner(name) if isinstance(name, _Key) else name)
+    if_written = pydantic.WrapValidator(
+        lambda name, inner: inner(name) if isinstance(name, _Key) else name
+    )
     written = dict[str, value] | value if shared else dict[str, value]
     return Annotated[
-        dict[Annotated[key, if_written], value], BeforeValidator(_validator(unwrap), written)
+        dict[Annotated[key, if_written], value],
+        pydantic.BeforeValidator(_validator(unwrap), written),
     ]
 
 
@@ -108,7 +103,7 @@ def section(
     keys: Mapping[str, Any],
     required: Collection[str] = (),
     non_empty: Collection[str] = (),
-    **json_schema: Any,
+    **schema: Any,
 ) -> Any:
     """A dict of those of `keys` that are set. An empty one is unset, unless it may not be."""
 
@@ -122,8 +117,8 @@ def section(
 
     types = {name: each if name in required else NotRequired[each] for name, each in keys.items()}
     typed_dict: Any = TypedDict("Section", types)  # type: ignore[misc]
-    strict = with_config({"extra": "forbid", "json_schema_extra": json_schema})(typed_dict)
-    return Annotated[strict, BeforeValidator(_validator(unwrap))]
+    strict = pydantic.with_config({"extra": "forbid", "json_schema_extra": schema})(typed_dict)
+    return Annotated[strict, pydantic.BeforeValidator(_validator(unwrap))]
 
 
 def wrong_shape(node: Node, form: str) -> ParseError:
@@ -156,13 +151,13 @@ def _entries(node: Node) -> dict[str, Node]:
 
 
 def validate(
-    adapter: TypeAdapter[Any], root: Node, context: ParseContext
+    adapter: pydantic.TypeAdapter[Any], root: Node, context: ParseContext
 ) -> tuple[Any, list[Problem]]:
     """The document's value, which counts only if there are no problems."""
     repeats = list(islice(_repeated_keys(root), MAX_PROBLEMS))
     try:
         return adapter.validate_python(root, context=context), repeats
-    except ValidationError as invalid:
+    except pydantic.ValidationError as invalid:
         located = [_locate(root, error) for error in invalid.errors()[:MAX_PROBLEMS]]
     # A misspelt key explains why the right one is missing.
     meant = {(path[:-1], problem.suggestion) for path, problem in located}
@@ -207,15 +202,14 @@ def _locate(root: Node, error: ErrorDetails) -> tuple[tuple[float, ...], Problem
             indexes.append(node.pairs.index(pair))
             key_line, node = pair[0].line, pair[1]
             names.append(step)
-    parent, last = ".".join(names[:-1]), "".join(map(str, error["loc"][-1:]))
+    key, parent = ".".join(names), ".".join(names[:-1])
+    last, place = "".join(map(str, error["loc"][-1:])), tuple(indexes)
     if error["type"] == "missing":
-        return (*indexes, inf), Problem(ProblemCode.MISSING_KEY, node.line, ".".join(names), last)
+        return (*place, inf), Problem(ProblemCode.MISSING_KEY, node.line, key, last)
     if error["type"] == "extra_forbidden":
-        return tuple(indexes), unknown_choice(
+        return place, unknown_choice(
             ProblemCode.UNKNOWN_KEY, last, error["input"], parent, key_line
         )
     problem: Problem = error["ctx"]["error"].args[0]
-    line, key = (
-        (key_line, parent) if isinstance(error["input"], _Key) else (node.line, ".".join(names))
-    )
-    return tuple(indexes), replace(problem, line=problem.line or line, key=problem.key or key)
+    line, key = (key_line, parent) if isinstance(error["input"], _Key) else (node.line, key)
+    return place, replace(problem, line=problem.line or line, key=problem.key or key)

@@ -70,9 +70,8 @@ def _duration(node: Node, _: ParseContext) -> int:
 
 def _channel(node: Node, context: ParseContext) -> str:
     # With no `channels:`, the one channel has the name of a branch that the file cannot see.
-    return _declared(
-        node, context.scope.channels, context.channel_lines, ProblemCode.UNKNOWN_CHANNEL
-    )
+    channels = context.scope.channels
+    return _declared(node, channels, context.channel_lines, ProblemCode.UNKNOWN_CHANNEL)
 
 
 def _repo_key(node: Node, context: ParseContext) -> str:

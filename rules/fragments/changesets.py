@@ -3,24 +3,20 @@
 import posixpath
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
+from functools import partial
 from typing import Self
 
 from propcache import cached_property  # Unlike that of Python 3.11, it locks no other thread out.
 
 from rules import globs
+from rules.fragments import workspaces
 from rules.fragments.documents import DataFile, decode, syntax_error, to_json
 from rules.fragments.formats import DraftSource, Format, Fragment, FragmentDraft, unused_name
-from rules.fragments.problems import FragmentCode, ValueType, file_error, file_problem, nearest
+from rules.fragments.problems import FragmentCode, ValueType, file_error, file_problem, wrong_value
 from rules.fragments.trees import FileTree, is_within, join, read_path
-from rules.fragments.workspaces import (
-    Package,
-    find_packages,
-    is_selected,
-    json_object,
-    parse_patterns,
-)
+from rules.fragments.workspaces import Package, is_selected, parse_patterns
 from rules.fragments.yaml_documents import parse_yaml
-from rules.problems import ParseError, Problem
+from rules.problems import Problem, closest_match
 
 FOLDER = ".changeset"
 BUMPS = ("major", "minor", "patch", "none")
@@ -36,6 +32,8 @@ _MAX_SUGGESTIONS = 10
 
 @dataclass(frozen=True)
 class ChangesetsFormat(Format):
+    """A workspace's packages and its changesets config."""
+
     folder: str
     packages: frozenset[Package]
     skipped: frozenset[str]
@@ -44,6 +42,8 @@ class ChangesetsFormat(Format):
     first_version_folders: frozenset[str]
     """Changesets in the layout of the tool's first version, which it still applies."""
 
+    is_consumed = True
+
     @property
     def folders(self) -> tuple[str, ...]:
         return (self.folder,)
@@ -51,10 +51,6 @@ class ChangesetsFormat(Format):
     @property
     def globs(self) -> tuple[str, ...]:
         return (f"{globs.escape(self.folder)}/*.md",)
-
-    @property
-    def is_consumed(self) -> bool:
-        return True
 
     @cached_property
     def _names(self) -> frozenset[str]:
@@ -83,34 +79,25 @@ class ChangesetsFormat(Format):
         front_matter, summary = _split(path, content)
         bumps = front_matter.value or {}
         if not isinstance(bumps, dict) or front_matter.value == []:
-            line, found = front_matter.line(), to_json(front_matter.value)
-            example = '"package-name": patch'
-            raise ParseError(
-                file_problem(
-                    FragmentCode.WRONG_TYPE, path, line, "", found, (ValueType.OBJECT,), example
-                )
-            )
+            details = "", to_json(front_matter.value), (ValueType.OBJECT,), '"package-name": patch'
+            raise file_error(FragmentCode.WRONG_TYPE, path, front_matter.line(), *details)
         faults = tuple(self._bump_faults(front_matter)) if bumps else ()
         return Fragment(path, self.named_id(path), summary, faults=faults)
 
     def _bump_faults(self, front_matter: DataFile) -> Iterator[Problem]:
-        path, bumps = front_matter.path, front_matter.value
+        path, bumps, line = front_matter.path, front_matter.value, front_matter.line
         for count, (name, bump) in enumerate(bumps.items()):
-            line = front_matter.line(name)
+            problem = partial(file_problem, path=path, line=line(name))
             if name not in self._names:
-                meant = nearest(name, self._names) if count < _MAX_SUGGESTIONS else ""
-                yield file_problem(
-                    FragmentCode.UNKNOWN_PACKAGE, path, line, found=name, suggestion=meant
-                )
+                meant = closest_match(name, self._names) if count < _MAX_SUGGESTIONS else ""
+                yield problem(FragmentCode.UNKNOWN_PACKAGE, found=name, suggestion=meant)
             if bump not in BUMPS:
                 found = bump if isinstance(bump, str) else to_json(bump)
-                yield file_problem(
-                    FragmentCode.WRONG_VALUE, path, line, name, found, BUMPS, nearest(found, BUMPS)
-                )
+                yield wrong_value(path, line(name), name, found, BUMPS)
         skipped = [name for name in bumps if name in self.skipped]
         if skipped and any(name in self._names and name not in self.skipped for name in bumps):
             yield file_problem(
-                FragmentCode.MIXED_PACKAGES, path, front_matter.line(skipped[0]), found=skipped[0]
+                FragmentCode.MIXED_PACKAGES, path, line(skipped[0]), found=skipped[0]
             )
 
     def _released_with(self, path: str) -> Package | None:
@@ -136,13 +123,13 @@ class ChangesetsFormat(Format):
         )
 
     def draft(
-        self, occasion: DraftSource, paths: Collection[str], taken: Collection[str]
+        self, source: DraftSource, paths: Collection[str], taken: Collection[str]
     ) -> FragmentDraft:
         names = sorted({package.name for package in map(self._released_with, paths) if package})
-        bump = occasion.kind_among(BUMPS) or "patch"
+        bump = source.kind_among(BUMPS) or "patch"
         lines = [_FENCE, *(f"{to_json(name)}: {bump}" for name in names), _FENCE]
-        text = "\n".join([*lines, "", occasion.summary, ""])
-        return FragmentDraft(join(self.folder, f"{unused_name(occasion.slug, taken)}.md"), text)
+        text = "\n".join([*lines, "", source.summary, ""])
+        return FragmentDraft(join(self.folder, f"{unused_name(source.slug, taken)}.md"), text)
 
 
 def _split(path: str, content: bytes) -> tuple[DataFile, str]:
@@ -156,23 +143,23 @@ def _split(path: str, content: bytes) -> tuple[DataFile, str]:
                 end -= 1
             return parse_yaml(path, "\n".join(lines[:end]), before.count("\n") + 1), summary
     text, _ = decode(path, content)  # Raises if the encoding is what hid the front matter.
-    raise syntax_error(file_problem(FragmentCode.NO_FRONT_MATTER, path), text)
+    raise syntax_error(FragmentCode.NO_FRONT_MATTER, path, text)
 
 
 def load(settings: FileTree, content: FileTree, directory: str) -> ChangesetsFormat:
-    """Packages are content, not settings: a change may add one and bump it at once."""
+    """Takes config from `settings`, but packages from `content`: a change may add one."""
     folder = join(directory, FOLDER)
     path = join(folder, "config.json")
     written = read_path(settings, path)
     if written is None:
         raise file_error(FragmentCode.NO_SETTINGS, path, expected=(path,))
-    config = json_object(path, written)
+    config = workspaces.json_object(path, written)
     ignored = parse_patterns(path, "ignore", config.get("ignore") or [])
     private = config.get("privatePackages")
     skips_private = private is False or (
         isinstance(private, dict) and private.get("version") is False
     )
-    packages = find_packages(content, directory)
+    packages = workspaces.find_packages(content, directory)
     files = {entry.path.removeprefix(f"{folder}/") for entry in content.files(folder)}
     return ChangesetsFormat(
         folder,

@@ -19,6 +19,8 @@ _WILDCARDS = re.compile(r"[*?]+")
 
 @dataclass(frozen=True, slots=True)
 class CustomFormat(Format):
+    """A pattern for fragments' paths, and the schema that they must fit."""
+
     pattern: str
     schema: FragmentSchema
     changelog: str
@@ -61,29 +63,27 @@ class CustomFormat(Format):
         )
 
     def draft(
-        self, occasion: DraftSource, paths: Collection[str], taken: Collection[str]
+        self, source: DraftSource, paths: Collection[str], taken: Collection[str]
     ) -> FragmentDraft:
-        name = unused_name(str(occasion.number or occasion.slug), taken)
+        name = unused_name(str(source.number or source.slug), taken)
         folders, file = posixpath.split(self.pattern.replace("**/", ""))
         stem, suffix = posixpath.splitext(file)
         suffix = suffix if suffix in (".json", ".yml") else ".yaml"
         path = _WILDCARDS.sub(name, join(folders, stem + suffix))
-        value = _example(self.schema, self.schema.value, "", occasion, name)
+        value = _example(self.schema, self.schema.value, "", source, name)
         if suffix == ".json" or not isinstance(value, dict) or not value:
             return FragmentDraft(path, json.dumps(value, indent=2, ensure_ascii=False) + "\n")
-        keys = {key: key if key.isidentifier() else to_json(key) for key in value}
-        return FragmentDraft(
-            path, "".join(f"{keys[key]}: {to_json(value[key])}\n" for key in value)
-        )
+        pairs = ((key if key.isidentifier() else to_json(key), value[key]) for key in value)
+        return FragmentDraft(path, "".join(f"{key}: {to_json(each)}\n" for key, each in pairs))
 
 
 def _example(
-    schema: FragmentSchema, part: Any, field: str, occasion: DraftSource, name: str, depth: int = 0
+    schema: FragmentSchema, part: Any, field: str, source: DraftSource, name: str, depth: int = 0
 ) -> Any:
     """A value for one part of the schema: its own suggestion, or else one from the change."""
     part = schema.resolved(part)
     if choices := part.get("enum"):
-        return occasion.kind_among([c for c in choices if isinstance(c, str)]) or choices[0]
+        return source.kind_among([c for c in choices if isinstance(c, str)]) or choices[0]
     for keyword in ("const", "default"):
         if keyword in part:
             return part[keyword]
@@ -93,21 +93,21 @@ def _example(
             properties = part.get("properties", {})
             required = part.get("required", []) if depth < 3 else []
             return {
-                key: _example(schema, properties.get(key), key, occasion, name, depth + 1)
+                key: _example(schema, properties.get(key), key, source, name, depth + 1)
                 for key in required[:20]
             }
         case "array" if depth < 3:
-            return [_example(schema, part.get("items"), field, occasion, name, depth + 1)]
+            return [_example(schema, part.get("items"), field, source, name, depth + 1)]
         case "integer" | "number":
-            return occasion.number or 1
+            return source.number or 1
         case "boolean":
             return False
     if field == "id":
         return name
     if field.startswith("author"):
-        return occasion.author
+        return source.author
     is_prose = field in ("summary", "title", "description")
-    return occasion.summary if is_prose else next(iter(part.get("examples", ())), occasion.summary)
+    return source.summary if is_prose else next(iter(part.get("examples", ())), source.summary)
 
 
 def load(tree: FileTree, pattern: str, schema_path: str, changelog: str) -> CustomFormat:

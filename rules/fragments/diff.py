@@ -1,7 +1,8 @@
-"""What a change does to the fragments of its base, and what of that is its own fault."""
+"""Compares a branch's fragments before and after a change, to find the problems it brings."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 from propcache import cached_property  # Unlike that of Python 3.11, it locks no other thread out.
 
@@ -9,20 +10,22 @@ from rules.content import FileChange, TreeEntry
 from rules.facts import decide_each
 from rules.fragments.folders import FragmentFolder, FragmentLookup
 from rules.fragments.formats import Fragment
-from rules.fragments.problems import FragmentCode, file_problem
+from rules.fragments.problems import FragmentCode, as_warning, file_problem
 from rules.fragments.trees import SYMLINK
 from rules.problems import Problem, ProblemLevel
 
 
 @dataclass(frozen=True)
 class FragmentDiff:
+    """The fragments that a change adds, edits, renames, restores and deletes."""
+
     before: FragmentFolder
     after: FragmentFolder
     sound: FragmentFolder
     """The base as it was before any frozen fragment was tampered with."""
     files: Sequence[FileChange]
     outside: FragmentLookup
-    formerly: Callable[[str], TreeEntry | None]
+    deleted_entry: Callable[[str], TreeEntry | None]
     """A file that the base has deleted, as it last was."""
 
     @cached_property
@@ -67,16 +70,17 @@ class FragmentDiff:
         """The new path of each deleted fragment that lives on under another name."""
         fresh = [self.new[path] for path in self.touched if path not in self.old]
         successors: dict[str, str] = {}
-        for key in (_blob, _id, _summary):
+        for rank in range(3):
             taken = set(successors.values())
             waiting: dict[str, list[str]] = {}
             for fragment in fresh:
                 if fragment.path not in taken:
-                    waiting.setdefault(key(self.after, fragment), []).append(fragment.path)
+                    trait = _traits(self.after, fragment)[rank]
+                    waiting.setdefault(trait, []).append(fragment.path)
             for fragment in self.deleted:
-                likeness = key(self.before, fragment)
-                if likeness and fragment.path not in successors and waiting.get(likeness):
-                    successors[fragment.path] = waiting[likeness].pop()
+                trait = _traits(self.before, fragment)[rank]
+                if trait and fragment.path not in successors and waiting.get(trait):
+                    successors[fragment.path] = waiting[trait].pop()
         return successors
 
     @cached_property
@@ -87,7 +91,7 @@ class FragmentDiff:
         """
         fresh = [path for path in self.touched if path not in self.old]
         invalid = [path for path in fresh if not self.new[path].is_valid]
-        former = dict(zip(invalid, decide_each(self.formerly, invalid), strict=True))
+        former = dict(zip(invalid, decide_each(self.deleted_entry, invalid), strict=True))
         return frozenset(
             path
             for path in fresh
@@ -102,8 +106,7 @@ class FragmentDiff:
         return [self.new[path] for path in self.touched if path not in known]
 
     @property
-    def substance(self) -> list[str]:
-        """The files that it changes, but for its repairs of fragments."""
+    def paths_without_repairs(self) -> list[str]:
         others = [path for path in self.paths if not self.after.format.covers(path)]
         successors = set(self.renamed.values())
         return others + [path for path in self.touched if not self._repairs(path, successors)]
@@ -124,11 +127,11 @@ class FragmentDiff:
     def validity_faults(self) -> Iterator[Problem]:
         touched = set(self.touched)
         for path, fragment in self.new.items():
-            known = {_kind(fault) for fault in self.old[path].faults} if path in self.old else ()
+            known = set(map(_identity, self.old[path].faults)) if path in self.old else ()
             for fault in fragment.faults:
                 if path in self.restored and fault.blocks:
                     yield replace(fault, level=ProblemLevel.RESTORED)
-                elif _kind(fault) not in known:
+                elif _identity(fault) not in known:
                     yield fault
                 elif path in touched:
                     yield replace(fault, level=ProblemLevel.INHERITED) if fault.blocks else fault
@@ -139,20 +142,16 @@ class FragmentDiff:
         for path in self.touched:
             if path not in self.old or not self.old[path].is_valid:
                 continue
-            found = self.old[path].id
+            problem = partial(file_problem, path=path, found=self.old[path].id)
             if path not in self.new:
                 if not consumed:
-                    yield file_problem(FragmentCode.DELETED, path, found=found)
+                    yield problem(FragmentCode.DELETED)
                 elif path not in self.renamed:
-                    yield file_problem(
-                        FragmentCode.DROPPED, path, found=found, level=ProblemLevel.WARNING
-                    )
+                    yield as_warning(problem(FragmentCode.DROPPED))
             elif path in created:
-                yield file_problem(FragmentCode.TAKEN, path, found=found)
+                yield problem(FragmentCode.TAKEN)
             elif not consumed and not self._restores(path):
-                yield file_problem(
-                    FragmentCode.EDITED, path, self._first_difference(path), found=found
-                )
+                yield problem(FragmentCode.EDITED, line=self._first_difference(path))
 
     def _first_difference(self, path: str) -> int:
         old, new = (
@@ -165,22 +164,15 @@ class FragmentDiff:
 
 
 def _content(entry: TreeEntry | None) -> tuple[str, bool] | None:
-    """An executable bit changes nothing that a release reads."""
+    """What identifies a file's content. The executable bit does not matter to a release."""
     return None if entry is None else (entry.object_id, entry.mode == SYMLINK)
 
 
-def _kind(fault: Problem) -> tuple[str, str, str]:
-    """A fault, whichever line it has moved to."""
+def _identity(fault: Problem) -> tuple[str, str, str]:
+    """What identifies a problem, whichever line it has moved to."""
     return fault.code, fault.key, fault.found
 
 
-def _blob(folder: FragmentFolder, fragment: Fragment) -> str:
-    return folder.entries[fragment.path].object_id
-
-
-def _id(_: FragmentFolder, fragment: Fragment) -> str:
-    return fragment.id
-
-
-def _summary(_: FragmentFolder, fragment: Fragment) -> str:
-    return fragment.summary
+def _traits(folder: FragmentFolder, fragment: Fragment) -> tuple[str, str, str]:
+    """What a renamed fragment can be recognized by, the surest first."""
+    return folder.entries[fragment.path].object_id, fragment.id, fragment.summary

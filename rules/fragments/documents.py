@@ -1,4 +1,4 @@
-"""JSON as plain values that remember their lines."""
+"""Decodes fragments and their tools' settings, and parses JSON with the line of each value."""
 
 import json
 import re
@@ -6,9 +6,9 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from rules.fragments.problems import FragmentCode, file_error, file_problem
+from rules.fragments.problems import FragmentCode, as_warning, file_error, file_problem
 from rules.json_text import decode_json
-from rules.problems import ParseError, Problem, ProblemLevel
+from rules.problems import ParseError, Problem
 
 MAX_DEPTH = 64
 MAX_VALUES = 10_000
@@ -27,6 +27,8 @@ _LEFTOVERS = {
 
 @dataclass(frozen=True, slots=True)
 class DataFile:
+    """A parsed JSON or YAML file, with the line of each value."""
+
     path: str
     value: Any
     lines: Mapping[JsonPath, int]
@@ -59,15 +61,17 @@ def decode(
         raise file_error(FragmentCode.BINARY, path)
     if text.encode(errors="surrogatepass") == content:
         return text, ()
-    return text, (file_problem(FragmentCode.ODD_ENCODING, path, level=ProblemLevel.WARNING),)
+    return text, (as_warning(file_problem(FragmentCode.ODD_ENCODING, path)),)
 
 
-def syntax_error(fault: Problem, text: str, first_line: int = 1) -> ParseError:
-    """Names what a clipboard or an editor left, if anything, as a parser's words would not."""
-    for flaw, pattern in _LEFTOVERS.items():
-        if found := pattern.search(text):
-            return file_error(flaw, fault.path, first_line + text.count("\n", 0, found.start()))
-    return ParseError(fault)
+def syntax_error(
+    code: FragmentCode, path: str, text: str, line: int = 1, found: str = "", first_line: int = 1
+) -> ParseError:
+    """The parser's error, unless a code fence, an odd space or a line end explains it better."""
+    for cause, pattern in _LEFTOVERS.items():
+        if match := pattern.search(text):
+            return file_error(cause, path, first_line + text.count("\n", 0, match.start()))
+    return file_error(code, path, line, found=found)
 
 
 def read_json(path: str, content: bytes, most_values: int = MAX_VALUES) -> DataFile:
@@ -85,7 +89,7 @@ def read_json(path: str, content: bytes, most_values: int = MAX_VALUES) -> DataF
 
 
 @dataclass(slots=True)
-class _Open:
+class _OpenValue:
     """An object or an array that has not been closed yet."""
 
     pointer: JsonPath
@@ -98,7 +102,7 @@ def _locate(path: str, text: str, most_values: int) -> tuple[dict[JsonPath, int]
     """The line of each value in valid JSON, which `json` does not keep, and the repeated keys."""
     lines: dict[JsonPath, int] = {}
     repeats: list[Problem] = []
-    stack: list[_Open] = []
+    stack: list[_OpenValue] = []
     line, values = 1, 0
     for found in _TOKEN.finditer(text):
         token = found[0]
@@ -109,11 +113,7 @@ def _locate(path: str, text: str, most_values: int) -> tuple[dict[JsonPath, int]
         elif stack and (keys := stack[-1].keys) is not None and stack[-1].key is None:
             key = stack[-1].key = json.loads(token)
             if key in keys:
-                repeats.append(
-                    file_problem(
-                        FragmentCode.REPEATED_KEY, path, line, key, level=ProblemLevel.WARNING
-                    )
-                )
+                repeats.append(as_warning(file_problem(FragmentCode.REPEATED_KEY, path, line, key)))
             keys.add(key)
             lines[*stack[-1].pointer, key] = line
         else:
@@ -124,12 +124,12 @@ def _locate(path: str, text: str, most_values: int) -> tuple[dict[JsonPath, int]
             if not pointer or isinstance(pointer[-1], int):
                 lines[pointer] = line
             if token in ("{", "["):
-                stack.append(_Open(pointer, set() if token == "{" else None))
+                stack.append(_OpenValue(pointer, set() if token == "{" else None))
             check_bounds(path, line, len(stack), values, most_values)
     return lines, repeats
 
 
-def _next_pointer(stack: list[_Open]) -> JsonPath:
+def _next_pointer(stack: list[_OpenValue]) -> JsonPath:
     if not stack:
         return ()
     parent = stack[-1]

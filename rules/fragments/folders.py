@@ -1,8 +1,9 @@
-"""The fragments of one tree, and the faults that they have together."""
+"""Lists and reads the fragments of one tree, and checks what they refer to."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from functools import partial
 from typing import Protocol
 
 from propcache import cached_property  # Unlike that of Python 3.11, it locks no other thread out.
@@ -12,14 +13,14 @@ from rules.content import TreeEntry
 from rules.facts import decide_each
 from rules.fragments.formats import Format, Fragment
 from rules.fragments.lil import LilFormat
-from rules.fragments.problems import FragmentCode, file_problem
+from rules.fragments.problems import FragmentCode, as_warning, file_problem
 from rules.fragments.trees import FileTree, join, read_entry
 from rules.parse_cache import CachedParser
-from rules.problems import ParseError, Problem, ProblemLevel
+from rules.problems import ParseError, Problem
 
 
 class FragmentLookup(Protocol):
-    """What a repository's own files cannot tell."""
+    """Looks up what a fragment names outside its repository's files."""
 
     def is_pull(self, number: int) -> bool:
         """Whether this repository has such a pull request, in any state."""
@@ -50,7 +51,7 @@ def load_format(
 
 
 class FragmentFolder:
-    """Reads no more files than a question needs."""
+    """The fragments of one tree. A file is read only when it is needed."""
 
     def __init__(self, format_: Format, tree: FileTree) -> None:
         self.format = format_
@@ -76,58 +77,52 @@ class FragmentFolder:
         return self.read(self.entries[path])
 
     def read(self, entry: TreeEntry) -> Fragment:
-        """One file, judged on its own."""
+        """Parses one file, without checking what it refers to."""
         path = entry.path
         if fault := self.format.misplaced(path):
             return Fragment(path, path, suffices=False, faults=(fault,))
         try:
             content = read_entry(self.tree, entry, self.format.folders)
-        except ParseError as refusal:
-            return _unread(self.format, path, refusal)
+        except ParseError as error:
+            return _unreadable(self.format, path, error)
         return _parse(self.format, path, content)
 
     def examine(self, paths: Iterable[str], outside: FragmentLookup) -> dict[str, Fragment]:
-        """Files, each judged on its own and for what it names."""
+        """Parses these files, and checks what each refers to."""
 
         def examined(path: str) -> Fragment:
             fragment = self.fragment(path)
-            return replace(fragment, faults=(*fragment.faults, *self._links(fragment, outside)))
+            return replace(fragment, faults=(*fragment.faults, *self._bad_refs(fragment, outside)))
 
         return {fragment.path: fragment for fragment in decide_each(examined, sorted(paths))}
 
-    def _links(self, fragment: Fragment, outside: FragmentLookup) -> Iterator[Problem]:
-        path = fragment.path
-        others = (other for other in self.ids.get(fragment.id, ()) if other != path)
+    def _bad_refs(self, fragment: Fragment, outside: FragmentLookup) -> Iterator[Problem]:
+        """Finds a duplicate id, and each pull request or fragment that is named but absent."""
+        problem = partial(file_problem, path=fragment.path)
+        others = (other for other in self.ids.get(fragment.id, ()) if other != fragment.path)
         if other := next(others, None):
-            yield file_problem(
-                FragmentCode.DUPLICATE_ID, path, found=fragment.id, expected=(other,)
-            )
+            yield problem(FragmentCode.DUPLICATE_ID, found=fragment.id, expected=(other,))
         real = decide_each(lambda named: outside.is_pull(named[0]), fragment.pull_requests)
         for (number, line), exists in zip(fragment.pull_requests, real, strict=True):
             if not exists:
-                yield file_problem(FragmentCode.NOT_A_PULL, path, line, found=str(number))
+                yield problem(FragmentCode.NOT_A_PULL, line=line, found=str(number))
         elsewhere = [named for named in fragment.requires if named[0] not in self.ids]
         answers = decide_each(lambda named: outside.holds(named[0]), elsewhere)
         for (wanted, line), held in zip(elsewhere, answers, strict=True):
+            absent = problem(FragmentCode.REQUIRES_ABSENT, line=line, found=wanted)
             if held is None:
-                yield file_problem(
-                    FragmentCode.REQUIRES_OUTSIDE,
-                    path,
-                    line,
-                    found=wanted,
-                    level=ProblemLevel.WARNING,
-                )
+                yield as_warning(replace(absent, code=FragmentCode.REQUIRES_OUTSIDE))
             elif not held:
-                yield file_problem(FragmentCode.REQUIRES_ABSENT, path, line, found=wanted)
+                yield absent
 
 
-def _unread(format_: Format, path: str, refusal: ParseError) -> Fragment:
-    return Fragment(path, format_.named_id(path) or path, faults=(refusal.problem,))
+def _unreadable(format_: Format, path: str, error: ParseError) -> Fragment:
+    return Fragment(path, format_.named_id(path) or path, faults=(error.problem,))
 
 
 @CachedParser  # A decision runs again after each round of questions, and for every pull request.
 def _parse(format_: Format, path: str, content: bytes) -> Fragment:
     try:
         return format_.read(path, content)
-    except ParseError as refusal:
-        return _unread(format_, path, refusal)
+    except ParseError as error:
+        return _unreadable(format_, path, error)

@@ -1,4 +1,4 @@
-"""What every format of fragments must be able to say."""
+"""The interface of a fragment format, and the values that formats take and return."""
 
 import re
 from abc import ABC, abstractmethod
@@ -11,7 +11,7 @@ from rules.problems import Problem, ProblemLevel
 
 @dataclass(frozen=True, slots=True)
 class Fragment:
-    """As much as could be read from one file."""
+    """One release fragment: as much as could be read from its file."""
 
     path: str
     id: str
@@ -73,6 +73,8 @@ _KINDS = (
 
 @dataclass(frozen=True, slots=True)
 class FragmentDraft:
+    """A suggested fragment for a change that lacks one."""
+
     path: str
     text: str
 
@@ -115,7 +117,7 @@ class Format(ABC):
 
     @abstractmethod
     def draft(
-        self, occasion: DraftSource, paths: Collection[str], taken: Collection[str]
+        self, source: DraftSource, paths: Collection[str], taken: Collection[str]
     ) -> FragmentDraft:
         """A fragment for a change to `paths`, with an id that is not taken."""
 

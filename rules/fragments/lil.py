@@ -8,9 +8,9 @@ from typing import Any
 
 from rules.fragments.documents import DataFile, read_json, to_json
 from rules.fragments.formats import DraftSource, Format, Fragment, FragmentDraft, unused_name
-from rules.fragments.problems import FragmentCode, ValueType, file_problem, nearest
+from rules.fragments.problems import FragmentCode, ValueType, file_problem
 from rules.fragments.trees import is_within
-from rules.problems import ParseError, Problem
+from rules.problems import ParseError, Problem, closest_match
 
 FOLDER = ".lil/changes"
 SCHEMA = "local-inference-release-change/v1"
@@ -27,19 +27,13 @@ _ID_GROUPS = re.compile(r"(?:-[a-z0-9]++)++")
 
 @dataclass(frozen=True, slots=True)
 class LilFormat(Format):
+    """The fragments of one component, in `.lil/changes`."""
+
     component: str
 
-    @property
-    def folders(self) -> tuple[str, ...]:
-        return (FOLDER,)
-
-    @property
-    def globs(self) -> tuple[str, ...]:
-        return (f"{FOLDER}/**",)
-
-    @property
-    def is_consumed(self) -> bool:
-        return False
+    folders = (FOLDER,)
+    globs = (f"{FOLDER}/**",)
+    is_consumed = False
 
     def covers(self, path: str) -> bool:
         return is_within(FOLDER, path)
@@ -69,9 +63,9 @@ class LilFormat(Format):
             path,
             self.named_id(path),
             summary=summary if isinstance(summary, str) else "",
-            evidence=tuple(item for item, _ in _sound_items(document, "evidence")),
-            requires=_sound_items(document, "requires"),
-            pull_requests=_sound_items(document, "pull_requests"),
+            evidence=tuple(item for item, _ in _valid_items(document, "evidence")),
+            requires=_valid_items(document, "requires"),
+            pull_requests=_valid_items(document, "pull_requests"),
             faults=tuple(faults),
         )
 
@@ -81,14 +75,14 @@ class LilFormat(Format):
             return
         stem = self.named_id(path)
         if not is_id_of(self.component, written):
-            mended = stem if is_id_of(self.component, stem) else self._mended(written)
+            meant = stem if is_id_of(self.component, stem) else self._suggest_id(written)
             yield file_problem(
-                FragmentCode.BAD_ID, path, line, "id", written, (self.component,), mended
+                FragmentCode.BAD_ID, path, line, "id", written, (self.component,), meant
             )
         elif written != stem:
             yield file_problem(FragmentCode.ID_NOT_NAME, path, line, "id", written, (stem,))
 
-    def _mended(self, written: str) -> str:
+    def _suggest_id(self, written: str) -> str:
         """The id with this component in place of its first word, unless that is a number."""
         words = re.findall("[a-z0-9]+", written.lower().removeprefix(self.component.lower()))
         if len(words) > 1 and words[1].isdigit() and not words[0].isdigit():
@@ -98,8 +92,8 @@ class LilFormat(Format):
     def _list_faults(self, document: DataFile, name: str) -> Iterator[Problem]:
         path, items = document.path, document.value[name]
         if not isinstance(items, list):
-            mended = self._mended_item(name, items)
-            yield _wrong_type(document, ValueType.LIST, items, name, mended=mended and [mended])
+            meant = self._suggest_item(name, items)
+            yield _wrong_type(document, ValueType.LIST, items, name, meant=meant and [meant])
             return
         if name == "models" and not items:
             yield file_problem(
@@ -108,7 +102,7 @@ class LilFormat(Format):
         seen = set()
         for index, item in enumerate(items):
             line = document.line(name, index)
-            if _is_sound(name, item):
+            if _is_valid_item(name, item):
                 if item in seen:
                     yield file_problem(FragmentCode.REPEATED_ITEM, path, line, name, to_json(item))
                 seen.add(item)
@@ -116,11 +110,11 @@ class LilFormat(Format):
                 yield file_problem(FragmentCode.BLANK, path, line, name)
             else:
                 shape = ValueType.PULL_NUMBER if name == "pull_requests" else ValueType.TEXT
-                mended = self._mended_item(name, item)
-                yield _wrong_type(document, shape, item, name, index, mended=mended)
+                meant = self._suggest_item(name, item)
+                yield _wrong_type(document, shape, item, name, index, meant=meant)
 
-    def _mended_item(self, name: str, item: Any) -> str | int | None:
-        if _is_sound(name, item):
+    def _suggest_item(self, name: str, item: Any) -> str | int | None:
+        if _is_valid_item(name, item):
             return item if isinstance(item, int) else str(item)
         number = re.fullmatch(r"#?([1-9][0-9]{0,9})(?:\.0)?", str(item))
         if number and name == "pull_requests":
@@ -128,25 +122,25 @@ class LilFormat(Format):
         return f"{self.component}-{number[1]}" if number and name == "requires" else None
 
     def draft(
-        self, occasion: DraftSource, paths: Collection[str], taken: Collection[str]
+        self, source: DraftSource, paths: Collection[str], taken: Collection[str]
     ) -> FragmentDraft:
-        name = unused_name(f"{self.component}-{occasion.number or occasion.slug}", taken)
+        name = unused_name(f"{self.component}-{source.number or source.slug}", taken)
         fields = {
             "schema": SCHEMA,
             "id": name,
-            "category": occasion.kind_among(CATEGORIES) or "fix",
-            "summary": occasion.summary,
+            "category": source.kind_among(CATEGORIES) or "fix",
+            "summary": source.summary,
             "models": ["all"],
             "compatibility": "No user action required.",
-            "pull_requests": [occasion.number] if occasion.number else [],
-            "authors": [occasion.author] if occasion.author else [],
+            "pull_requests": [source.number] if source.number else [],
+            "authors": [source.author] if source.author else [],
         }
         lines = (f"  {json.dumps(key)}: {to_json(value)}" for key, value in fields.items())
         return FragmentDraft(f"{FOLDER}/{name}.json", "{\n" + ",\n".join(lines) + "\n}\n")
 
 
 def is_fragment_id(written: str) -> bool:
-    """Of any component."""
+    """Whether it has the form of an id, of any component."""
     return bool(_ID_END.search(written))
 
 
@@ -158,24 +152,24 @@ def _is_text(value: Any) -> bool:
     return isinstance(value, str) and bool(value.strip())
 
 
-def _is_sound(name: str, item: Any) -> bool:
+def _is_valid_item(name: str, item: Any) -> bool:
     return type(item) is int and item > 0 if name == "pull_requests" else _is_text(item)
 
 
-def _sound_items(document: DataFile, name: str) -> tuple[tuple[Any, int], ...]:
+def _valid_items(document: DataFile, name: str) -> tuple[tuple[Any, int], ...]:
     items = document.value.get(name)
     return tuple(
         (item, document.line(name, index))
         for index, item in enumerate(items if isinstance(items, list) else ())
-        if _is_sound(name, item)
+        if _is_valid_item(name, item)
     )
 
 
 def _wrong_type(
-    document: DataFile, shape: ValueType, value: Any, *pointer: str | int, mended: Any = None
+    document: DataFile, shape: ValueType, value: Any, *pointer: str | int, meant: Any = None
 ) -> Problem:
     line, name = document.line(*pointer), str(pointer[0]) if pointer else ""
-    suggestion = "" if mended is None else to_json(mended)
+    suggestion = "" if meant is None else to_json(meant)
     return file_problem(
         FragmentCode.WRONG_TYPE, document.path, line, name, to_json(value), (shape,), suggestion
     )
@@ -186,15 +180,14 @@ def _presence_faults(document: DataFile) -> Iterator[Problem]:
     absent = [name for name in _FIELDS if name not in fields]
     for name in fields:
         if name not in _FIELDS:
-            line, meant = document.line(name), nearest(name, absent)
+            line, meant = document.line(name), closest_match(name, absent)
             yield file_problem(
                 FragmentCode.UNKNOWN_FIELD, path, line, name, expected=_FIELDS, suggestion=meant
             )
     for name in _REQUIRED:
         if name not in fields:
-            yield file_problem(
-                FragmentCode.MISSING_FIELD, path, key=name, expected=_CHOICES.get(name, ())
-            )
+            choices = _CHOICES.get(name, ())
+            yield file_problem(FragmentCode.MISSING_FIELD, path, 1, name, "", choices)
     if not fields.get("pull_requests") and not fields.get("authors"):
         yield file_problem(FragmentCode.NO_CREDIT, path, document.line("pull_requests"))
 
@@ -204,7 +197,7 @@ def _text_faults(document: DataFile, name: str) -> Iterator[Problem]:
     if not isinstance(value, str):
         yield _wrong_type(document, ValueType.TEXT, value, name)
     elif name in _CHOICES and value not in (choices := _CHOICES[name]):
-        meant = DraftSource(value[:100], "").kind_among(choices) or nearest(value, choices)
+        meant = DraftSource(value[:100], "").kind_among(choices) or closest_match(value, choices)
         yield file_problem(FragmentCode.WRONG_VALUE, path, line, name, value, choices, meant)
     elif not value.strip():
         yield file_problem(FragmentCode.BLANK, path, line, name)

@@ -1,10 +1,11 @@
 """What can be wrong with a fragment, or with what a change does to fragments."""
 
 from collections.abc import Iterable
-from difflib import get_close_matches
+from dataclasses import replace
 from enum import StrEnum
+from typing import Any
 
-from rules.problems import ParseError, Problem, ProblemLevel
+from rules.problems import ParseError, Problem, ProblemLevel, closest_match
 
 
 class FragmentCode(StrEnum):
@@ -87,31 +88,28 @@ def file_problem(
     found: str = "",
     expected: tuple[str, ...] = (),
     suggestion: str = "",
-    level: ProblemLevel = ProblemLevel.ERROR,
 ) -> Problem:
     """A problem in a fragment or in its tool's settings. One of the whole file is on line 1."""
     path, key, found, suggestion, *choices = (
         text.encode(errors="replace").decode().replace("\0", "\ufffd")  # Must be storable.
         for text in (path, key, found, suggestion, *expected)
     )
-    return Problem(code, line, key, found, suggestion, tuple(choices), path=path, level=level)
+    return Problem(code, line, key, found, suggestion, tuple(choices), path=path)
 
 
-def file_error(
-    code: FragmentCode,
-    path: str,
-    line: int = 1,
-    key: str = "",
-    found: str = "",
-    expected: tuple[str, ...] = (),
-) -> ParseError:
-    return ParseError(file_problem(code, path, line, key, found, expected))
+def file_error(code: FragmentCode, path: str, *details: Any, **named: Any) -> ParseError:
+    """A `file_problem` to raise."""
+    return ParseError(file_problem(code, path, *details, **named))
+
+
+def wrong_value(path: str, line: int, key: str, found: str, choices: tuple[str, ...]) -> Problem:
+    meant = closest_match(found, choices)
+    return file_problem(FragmentCode.WRONG_VALUE, path, line, key, found, choices, meant)
+
+
+def as_warning(problem: Problem) -> Problem:
+    return replace(problem, level=ProblemLevel.WARNING)
 
 
 def sort_problems(problems: Iterable[Problem]) -> tuple[Problem, ...]:
     return tuple(sorted(dict.fromkeys(problems), key=lambda each: (each.path, each.line)))
-
-
-def nearest(word: str, choices: Iterable[str]) -> str:
-    """The choice that a mistyped word probably means, if any."""
-    return "".join(get_close_matches(word[:100].strip().lower(), choices, n=1))

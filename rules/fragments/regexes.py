@@ -1,4 +1,4 @@
-"""Patterns from a tool's settings. Anyone's pull request can bring its own, so all are bounded."""
+"""Runs untrusted regular expressions in linear time, as any pull request can bring its own."""
 
 import re
 from collections.abc import Callable, Collection, Mapping
@@ -39,7 +39,7 @@ def check_setting_size(
 
 @lru_cache(maxsize=256)
 def compile_linear(expression: str, unicode: bool = False) -> Callable[[str], bool]:
-    """Whether the expression occurs in a text. Raises `re.error` for one that cannot be run.
+    """A test of whether the expression occurs in a text. Raises `re.error` if it cannot be run.
 
     Python's engine can take exponential time, so this uses pydantic's linear one. Words and digits
     are ASCII, as in JSON Schema. `unicode` widens them as Python does, where the engine has room.
@@ -48,14 +48,14 @@ def compile_linear(expression: str, unicode: bool = False) -> Callable[[str], bo
 
     for escapes in (_ESCAPES, _ASCII_ESCAPES) if unicode else (_ASCII_ESCAPES,):
         with suppress(SchemaError, UnicodeError):
-            pattern = _respelled(expression, escapes)
+            pattern = _translate(expression, escapes)
             linear = core_schema.str_schema(pattern=pattern, regex_engine="rust-regex")
             return SchemaValidator(linear).isinstance_python
     raise re.error("not linear", expression)
 
 
-def _respelled(expression: str, escapes: Mapping[str, str]) -> str:
-    """In the engine's syntax, which gives a meaning to some signs that others take literally."""
+def _translate(expression: str, escapes: Mapping[str, str]) -> str:
+    """Rewrites it for Rust's engine, which gives a meaning to signs that others take literally."""
     in_class = {**escapes, **_IN_CLASS}
 
     def respell(token: re.Match[str]) -> str:

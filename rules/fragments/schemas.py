@@ -1,4 +1,4 @@
-"""A JSON Schema from a repository. It stands alone: no `$ref` is ever fetched."""
+"""Loads a repository's JSON Schema, and validates fragments by it. No `$ref` is ever fetched."""
 
 import re
 from collections.abc import Iterator
@@ -13,11 +13,11 @@ from referencing.exceptions import Unresolvable
 from referencing.jsonschema import DRAFT202012
 
 from rules.fragments.documents import MAX_VALUES, DataFile, read_json, to_json, too_deep
-from rules.fragments.problems import FragmentCode, file_error, file_problem, nearest
+from rules.fragments.problems import FragmentCode, file_error, file_problem, wrong_value
 from rules.fragments.regexes import check_setting_size, compile_linear
 from rules.fragments.validators import BoundedValidator, OutOfSteps, first_error_in, index_schema
 from rules.fragments.yaml_documents import read_yaml
-from rules.problems import Problem
+from rules.problems import ParseError, Problem, closest_match
 
 MAX_SCHEMA_VALUES = 2_000
 STEPS = 5_000
@@ -31,6 +31,8 @@ def read_document(path: str, content: bytes, most_values: int = MAX_VALUES) -> D
 
 @dataclass(frozen=True, slots=True)
 class FragmentSchema:
+    """The JSON Schema of the `custom` format, checked and ready to run."""
+
     path: str
     content: bytes
     value: Any = field(compare=False)
@@ -104,10 +106,7 @@ def _check_expressions(document: DataFile) -> None:
         try:
             compile_linear(expression)
         except re.error:
-            line = _line_of(document, expression)
-            raise file_error(
-                FragmentCode.SLOW_EXPRESSION, document.path, line, "", expression
-            ) from None
+            raise _error_at(document, FragmentCode.SLOW_EXPRESSION, expression) from None
 
 
 def _resource(value: Any) -> Resource[Any]:
@@ -124,18 +123,13 @@ def _check_references(document: DataFile, resource: Resource[Any], resolver: Any
         except Unresolvable:
             resolves = False
         if not resolves:
-            raise file_error(
-                FragmentCode.OUTSIDE_REF,
-                document.path,
-                _line_of(document, reference),
-                "",
-                reference,
-            )
+            raise _error_at(document, FragmentCode.OUTSIDE_REF, reference)
     for inner in resource.subresources():
         _check_references(document, inner, resolver.in_subresource(inner))
 
 
-def _line_of(document: DataFile, text: str) -> int:
+def _error_at(document: DataFile, code: FragmentCode, text: str) -> ParseError:
+    """An error on the first line that has `text` as a key or a value."""
     for pointer, line in document.lines.items():
         value = document.value
         try:
@@ -144,8 +138,8 @@ def _line_of(document: DataFile, text: str) -> int:
         except (LookupError, TypeError):
             continue
         if value == text or text in pointer[-1:]:
-            return line
-    return 1
+            return file_error(code, document.path, line, found=text)
+    return file_error(code, document.path, found=text)
 
 
 def _dotted(error: ValidationError) -> str:
@@ -162,12 +156,10 @@ def _fault(document: DataFile, error: ValidationError) -> Problem:
             return file_problem(FragmentCode.MISSING_FIELD, *place)
         case "additionalProperties":
             known = (*schema.get("properties", ()), *schema.get("patternProperties", ()))
-            meant = nearest(str(error.path[-1]), schema.get("properties", ()))
+            meant = closest_match(str(error.path[-1]), schema.get("properties", ()))
             return file_problem(FragmentCode.UNKNOWN_FIELD, *place, "", known, meant)
         case "enum" if all(isinstance(each, str) for each in (value, *wanted)):
-            return file_problem(
-                FragmentCode.WRONG_VALUE, *place, value, tuple(wanted), nearest(value, wanted)
-            )
+            return wrong_value(*place, value, tuple(wanted))
         case "uniqueItems":
             return file_problem(FragmentCode.REPEATED_ITEM, *place, to_json(value))
     return file_problem(FragmentCode.SCHEMA, *place, error.message)

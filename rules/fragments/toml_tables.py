@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from typing import Any, Self, TypeVar
 
 from rules.fragments.documents import MAX_DEPTH, decode, syntax_error, too_deep
-from rules.fragments.problems import FragmentCode, file_error, file_problem
+from rules.fragments.problems import FragmentCode, file_error
 from rules.problems import ParseError
 
 Value = TypeVar("Value")
@@ -40,22 +40,20 @@ class TomlTable:
             problem, _, place = str(error).partition(" (at ")
             line = re.match(r"line (\d+)", place)
             at = int(line[1]) if line else text.rstrip().count("\n") + 1
-            raise syntax_error(
-                file_problem(FragmentCode.BAD_TOML, path, at, found=problem), text
-            ) from None
+            raise syntax_error(FragmentCode.BAD_TOML, path, text, at, problem) from None
 
-    def refusal(
-        self, key: str, flaw: FragmentCode = FragmentCode.BAD_SETTING, value: str = ""
+    def error(
+        self, key: str, code: FragmentCode = FragmentCode.BAD_SETTING, value: str = ""
     ) -> ParseError:
         start = max(self.text.find("towncrier"), 0)
         found = re.compile(rf"(?m)^[ \t]*+{re.escape(key)}\b").search(self.text, start)
         line = self.text.count("\n", 0, found.start() if found else start) + 1
-        return file_error(flaw, self.path, line, key, value)
+        return file_error(code, self.path, line, key, value)
 
     def get(self, key: str, default: Value) -> Value:
         value = self.values.get(key, default)
         if not isinstance(value, type(default)):
-            raise self.refusal(key)
+            raise self.error(key)
         return value
 
     def is_on(self, key: str) -> bool:
@@ -63,20 +61,17 @@ class TomlTable:
 
     def required(self, key: str) -> str:
         if key not in self.values:
-            raise self.refusal(key)
+            raise self.error(key)
         return self.get(key, "")
 
     def table(self, key: str) -> Self:
         return replace(self, values=self.get(key, {}))
 
-    def _list(self, key: str, of: type) -> list[Any]:
+    def items(self, key: str, of: type) -> list[Any]:
         items: list[Any] = self.get(key, [])
         if not all(isinstance(item, of) for item in items):
-            raise self.refusal(key)
+            raise self.error(key)
         return items
 
-    def texts(self, key: str) -> list[str]:
-        return self._list(key, str)
-
     def tables(self, key: str) -> list[Self]:
-        return [replace(self, values=item) for item in self._list(key, dict)]
+        return [replace(self, values=item) for item in self.items(key, dict)]

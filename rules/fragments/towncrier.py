@@ -11,11 +11,11 @@ from typing import Self
 from rules import globs
 from rules.fragments.documents import decode
 from rules.fragments.formats import DraftSource, Format, Fragment, FragmentDraft
-from rules.fragments.problems import FragmentCode, file_error, file_problem, nearest
+from rules.fragments.problems import FragmentCode, as_warning, file_error, file_problem
 from rules.fragments.regexes import check_setting_size, compile_linear
 from rules.fragments.toml_tables import TomlTable
 from rules.fragments.trees import FileTree, is_within, join, leaves_root, read_path
-from rules.problems import ParseError, Problem, ProblemLevel
+from rules.problems import ParseError, Problem, closest_match
 
 SETTINGS_FILES = ("towncrier.toml", "pyproject.toml")
 
@@ -26,7 +26,7 @@ _PACKAGED_TEMPLATE = re.compile(r"[-\w.]+:[-\w.]+")
 
 
 @dataclass(frozen=True, slots=True)
-class _Name:
+class _FileName:
     issue: str
     type: str
     counter: int
@@ -34,6 +34,8 @@ class _Name:
 
 @dataclass(frozen=True, slots=True)
 class TowncrierFormat(Format):
+    """A project's towncrier settings, as far as they affect fragments."""
+
     sections: tuple[str, ...]
     types: tuple[str, ...]
     unchecked_types: frozenset[str]
@@ -43,6 +45,8 @@ class TowncrierFormat(Format):
     orphan_prefix: str
     issue_pattern: str
     news_file: str
+
+    is_consumed = True
 
     @property
     def folders(self) -> tuple[str, ...]:
@@ -57,10 +61,6 @@ class TowncrierFormat(Format):
             for rest in ("", ".*")
         )
 
-    @property
-    def is_consumed(self) -> bool:
-        return True
-
     def _split(self, path: str) -> tuple[str, str]:
         """The innermost section that holds the path, and the path from there."""
         folder = max((each for each in self.sections if is_within(each, path)), key=len)
@@ -74,7 +74,7 @@ class TowncrierFormat(Format):
             return False
         return not self._ignores(self._split(path)[1].partition("/")[0])
 
-    def _parse(self, name: str) -> _Name | None:
+    def _parse(self, name: str) -> _FileName | None:
         parts = name.split(".")
         at = max((n for n, part in enumerate(parts) if n and part in self.types), default=0)
         if not at:
@@ -82,11 +82,11 @@ class TowncrierFormat(Format):
         issue, counter = ".".join(parts[:at]).strip(), "".join(parts[at + 1 : at + 2])
         try:
             issue = str(int(issue)) if issue.isdigit() else issue
-            return _Name(issue, parts[at], int(counter) if counter.isdigit() else 0)
+            return _FileName(issue, parts[at], int(counter) if counter.isdigit() else 0)
         except ValueError:  # Digits such as ² crash the tool.
             return None
 
-    def _is_orphan(self, name: _Name) -> bool:
+    def _is_orphan(self, name: _FileName) -> bool:
         return bool(self.orphan_prefix) and name.issue.startswith(self.orphan_prefix)
 
     def _takes_issue(self, issue: str) -> bool:
@@ -98,7 +98,7 @@ class TowncrierFormat(Format):
             return file_problem(FragmentCode.SUBFOLDER, path, found=name.partition("/")[0])
         if self._parse(name):
             return None
-        meant = (nearest(part, self.types) for part in name.split(".")[1:4])
+        meant = (closest_match(part, self.types) for part in name.split(".")[1:4])
         suggestion = next(filter(None, meant), "")
         return file_problem(
             FragmentCode.UNKNOWN_TYPE, path, found=name, expected=self.types, suggestion=suggestion
@@ -117,18 +117,13 @@ class TowncrierFormat(Format):
         assert name is not None
         text, faults = _lenient_text(path, content)
         if not self._is_orphan(name) and not self._takes_issue(name.issue):
-            faults.append(
-                file_problem(
-                    FragmentCode.BAD_ISSUE, path, found=name.issue, expected=(self.issue_pattern,)
-                )
-            )
+            problem = file_problem(FragmentCode.BAD_ISSUE, path, found=name.issue)
+            faults.append(replace(problem, expected=(self.issue_pattern,)))
         for outer in self.sections:
             inner = folder[len(outer) :].lstrip("/").partition("/")[0]
             if outer != folder and is_within(outer, folder) and not self._ignores(inner):
-                level = ProblemLevel.ERROR if self.builds_strictly else ProblemLevel.WARNING
-                faults.append(
-                    file_problem(FragmentCode.SECTION_NOT_IGNORED, path, found=inner, level=level)
-                )
+                problem = file_problem(FragmentCode.SECTION_NOT_IGNORED, path, found=inner)
+                faults.append(problem if self.builds_strictly else as_warning(problem))
         return Fragment(
             path,
             self.named_id(path),
@@ -145,19 +140,19 @@ class TowncrierFormat(Format):
         )
 
     def draft(
-        self, occasion: DraftSource, paths: Collection[str], taken: Collection[str]
+        self, source: DraftSource, paths: Collection[str], taken: Collection[str]
     ) -> FragmentDraft:
         checked = [each for each in self.types if each not in self.unchecked_types] or self.types
-        type_ = occasion.kind_among(checked) or ("misc" if "misc" in checked else checked[0])
-        issue = str(occasion.number or "")
+        type_ = source.kind_among(checked) or ("misc" if "misc" in checked else checked[0])
+        issue = str(source.number or "")
         if not issue or not self._takes_issue(issue):
-            issue = self.orphan_prefix + occasion.slug
+            issue = self.orphan_prefix + source.slug
         suffix = posixpath.splitext(self.news_file)[1]
         suffix = suffix if suffix in (".md", ".rst") else ""
         names = (f"{issue}.{type_}{f'.{n}' if n else ''}{suffix}" for n in range(len(taken) + 1))
         candidates = (join(self.sections[0], name) for name in names)
         path = next(each for each in candidates if self.named_id(each) not in taken)
-        return FragmentDraft(path, f"{occasion.summary}\n")
+        return FragmentDraft(path, f"{source.summary}\n")
 
 
 def _matcher(expression: str) -> Callable[[str], bool]:
@@ -168,11 +163,11 @@ def _matcher(expression: str) -> Callable[[str], bool]:
 
 
 def _lenient_text(path: str, content: bytes) -> tuple[str, list[Problem]]:
-    """The tool takes any bytes, and garbles what is not UTF-8."""
+    """Decodes with warnings only, as towncrier takes any bytes and garbles what is not UTF-8."""
     try:
         text, warnings = decode(path, content)
-    except ParseError as refusal:
-        return "", [replace(refusal.problem, level=ProblemLevel.WARNING)]
+    except ParseError as error:
+        return "", [as_warning(error.problem)]
     return text, list(warnings)
 
 
@@ -192,7 +187,7 @@ def _from_files(directory: str, own: bytes | None, shared: bytes | None) -> Town
     for flag in _FLAGS:
         settings.get(flag, True)
     types = _types(settings)
-    ignored = [*_ALWAYS_IGNORED, *(name.lower() for name in settings.texts("ignore"))]
+    ignored = [*_ALWAYS_IGNORED, *(name.lower() for name in settings.items("ignore", str))]
     builds_strictly = "ignore" in settings.values
     template = settings.get("template", "")
     if template and not _PACKAGED_TEMPLATE.fullmatch(template):
@@ -203,7 +198,7 @@ def _from_files(directory: str, own: bytes | None, shared: bytes | None) -> Town
     for key, entries in {
         "type": types,
         "section": sections,
-        "ignore": settings.texts("ignore"),
+        "ignore": settings.items("ignore", str),
         "template": [template],
         "filename": [settings.get("filename", "")],
         "issue_pattern": [settings.get("issue_pattern", "")],
@@ -227,7 +222,7 @@ def _issue_pattern(settings: TomlTable) -> str:
         if expression:
             _matcher(expression)
     except re.error:
-        raise settings.refusal("issue_pattern", FragmentCode.SLOW_EXPRESSION, expression) from None
+        raise settings.error("issue_pattern", FragmentCode.SLOW_EXPRESSION, expression) from None
     return expression
 
 
@@ -252,5 +247,5 @@ def _sections(directory: str, settings: TomlTable, project_name: str) -> tuple[s
         root, leaf = join(settings.get("package_dir", "."), package), "newsfragments"
     folders = [join(directory, root, path, leaf) for path in paths.values() or [""]]
     if any(leaves_root(folder) or "\0" in folder for folder in folders):
-        raise settings.refusal("directory")
+        raise settings.error("directory")
     return tuple(dict.fromkeys(folders))

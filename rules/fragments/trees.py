@@ -26,6 +26,8 @@ _MAX_HOPS = 40
 
 
 class FileTree(Protocol):
+    """Files to read: in git, or on disk."""
+
     def files(self, path: str) -> Sequence[TreeEntry]:
         """Every file at or below `path`."""
 
@@ -34,7 +36,7 @@ class FileTree(Protocol):
 
 
 class MissingObject(Exception):
-    """Git lacks an object, so nothing can be said until the next fetch."""
+    """Git lacks an object, so fragments cannot be checked until the next fetch."""
 
     def __init__(self, object_id: Sha) -> None:
         super().__init__(object_id)
@@ -43,6 +45,8 @@ class MissingObject(Exception):
 
 @dataclass(frozen=True, slots=True)
 class CommitTree:
+    """The files of one commit."""
+
     facts: Facts
     repo: RepoId
     commit: Sha

@@ -1,4 +1,4 @@
-"""The jsonschema library, kept from work that grows faster than a schema and a fragment do."""
+"""Runs the jsonschema library so that its work grows no faster than the schema and fragment."""
 
 import threading
 from collections.abc import Iterator, Mapping
@@ -34,7 +34,7 @@ def first_error_in(schema: Any, dialect: type[Validator]) -> ValidationError | N
 
 
 def _without_dialect(schema: Mapping[str, Any]) -> dict[str, Any]:
-    """Wherever it meets `$schema`, the library goes back to its own keywords."""
+    """Drops `$schema`, at which the library would go back to its own keywords."""
     return {k: v for k, v in schema.items() if k != "$schema" or not isinstance(v, str)}
 
 
@@ -43,15 +43,13 @@ def _meta_schemas() -> Registry[Any]:
     registry: Registry[Any] = Registry()
     for uri in REGISTRY:
         schema = REGISTRY.contents(uri)
-        specification = specification_with(schema["$schema"])
-        registry = registry.with_resource(
-            uri, specification.create_resource(_without_dialect(schema))
-        )
+        resource = specification_with(schema["$schema"]).create_resource(_without_dialect(schema))
+        registry = registry.with_resource(uri, resource)
     return registry.crawl()
 
 
 def index_schema(root: Resource[Any]) -> Registry[Any]:
-    """Otherwise the library searches the whole schema for each `$ref` to an anchor or an id."""
+    """Indexes anchors and ids, or the library would search the whole schema for each `$ref`."""
     registry: Registry[Any] = Registry().with_resource(root.id() or "", root)
     return registry.crawl()
 
@@ -142,7 +140,7 @@ def _required(_: Validator, names: Any, value: Any, __: Any) -> Iterator[Validat
 
 
 def _unique_items(_: Validator, wanted: bool, value: Any, __: Any) -> Iterator[ValidationError]:
-    """The library compares every pair."""
+    """Finds repeats by hashing, where the library compares every pair."""
     if wanted and isinstance(value, list):
         seen = set()
         for index, item in enumerate(value):

@@ -1,4 +1,4 @@
-"""The ways in: fragments' verdicts on a change and on a branch, and what others ask about them."""
+"""Checks the fragments of a change or a branch. These are the package's entry points."""
 
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
@@ -19,7 +19,7 @@ from rules.problems import ParseError, Problem, ProblemLevel
 
 @dataclass(frozen=True, slots=True)
 class Component:
-    """A repository whose settings name a format."""
+    """A repository that has release fragments, with its settings for them."""
 
     repo: RepoId
     name: str
@@ -36,6 +36,8 @@ class Component:
 
 @dataclass(frozen=True, slots=True)
 class FragmentVerdict:
+    """The result of checking a change's fragments."""
+
     faults: tuple[Problem, ...] = ()
     draft: FragmentDraft | None = None
     """Set when a fragment is missing."""
@@ -57,7 +59,7 @@ def check_change(
     component: Component,
     change: Change,
     target: FragmentTarget,
-    occasion: DraftSource,
+    source: DraftSource,
     excused: Iterable[Change] = (),
 ) -> FragmentVerdict:
     """What merging the change would do to fragments. Files of `excused` changes are left out."""
@@ -65,42 +67,38 @@ def check_change(
         files, *others = decide_each(partial(_changed_files, facts), [change, *excused])
         left_out = {file.path for other in others for file in other}
         files = tuple(file for file in files if file.path not in left_out)
-        comparison = _compare(facts, component, files, target)
-        judged = _judge(comparison, component, target, occasion)
-        broken = [f for f in _broken_by_settings(comparison, component) if f not in judged.faults]
+        diff = _build_diff(facts, component, files, target)
+        judged = _judge(diff, component, target, source)
+        broken = [f for f in _broken_by_settings(diff, component) if f not in judged.faults]
         return replace(judged, faults=(*judged.faults, *broken))
-    except ParseError as refusal:
-        return FragmentVerdict((refusal.problem,))
-    except MissingObject as gap:
-        return FragmentVerdict((_unreadable(gap),))
+    except ParseError as error:
+        return FragmentVerdict((error.problem,))
+    except MissingObject as missing:
+        return FragmentVerdict((_unreadable(missing),))
 
 
 def _judge(
-    comparison: FragmentDiff, component: Component, target: FragmentTarget, occasion: DraftSource
+    diff: FragmentDiff, component: Component, target: FragmentTarget, source: DraftSource
 ) -> FragmentVerdict:
-    before, after = comparison.before, comparison.after
-    faults = [*comparison.validity_faults(), *comparison.frozen_faults()]
-    if occasion.number:
-        faults = [_suggesting(fault, occasion.number) for fault in faults]
-    if after.format.is_release(before.format, comparison.paths, bool(comparison.deleted)):
-        return FragmentVerdict(
-            sort_problems(fault for fault in faults if fault.code is not FragmentCode.DROPPED)
-        )
-    settings = component.settings
-    adds = any(fragment.suffices for fragment in comparison.added)
-    if adds or not target.required or is_exempt(settings, occasion.labels):
+    before, after = diff.before, diff.after
+    faults = [*diff.validity_faults(), *diff.frozen_faults()]
+    if source.number:
+        faults = [_suggest_number(fault, source.number) for fault in faults]
+    if after.format.is_release(before.format, diff.paths, bool(diff.deleted)):
+        return FragmentVerdict(sort_problems(f for f in faults if f.code != FragmentCode.DROPPED))
+    adds = any(fragment.suffices for fragment in diff.added)
+    if adds or not target.required or is_exempt(component.settings, source.labels):
         return FragmentVerdict(sort_problems(faults))
     unexplained = [
         path
-        for path in comparison.substance
-        if after.format.concerns(path) and not matches_any(settings.exempt_paths, path)
+        for path in diff.paths_without_repairs
+        if after.format.concerns(path) and not matches_any(component.settings.exempt_paths, path)
     ]
     if not unexplained:
         return FragmentVerdict(sort_problems(faults))
-    draft = after.format.draft(occasion, unexplained, after.ids.keys() | before.ids.keys())
-    return FragmentVerdict(
-        (file_problem(FragmentCode.MISSING, draft.path), *sort_problems(faults)), draft
-    )
+    draft = after.format.draft(source, unexplained, after.ids.keys() | before.ids.keys())
+    missing = file_problem(FragmentCode.MISSING, draft.path)
+    return FragmentVerdict((missing, *sort_problems(faults)), draft)
 
 
 def is_exempt(settings: FragmentSettings, labels: Collection[str]) -> bool:
@@ -115,10 +113,10 @@ def check_branch(
     try:
         folder = component.folder_at(facts, tip)
         fragments = folder.examine(folder.entries, outside).values()
-    except ParseError as refusal:
-        return (refusal.problem,)
-    except MissingObject as gap:
-        return (_unreadable(gap),)
+    except ParseError as error:
+        return (error.problem,)
+    except MissingObject as missing:
+        return (_unreadable(missing),)
     return sort_problems(fault for fragment in fragments for fault in fragment.faults)
 
 
@@ -164,7 +162,7 @@ def _changed_files(facts: Facts, change: Change) -> tuple[FileChange, ...]:
     return files
 
 
-def _compare(
+def _build_diff(
     facts: Facts, component: Component, files: tuple[FileChange, ...], target: FragmentTarget
 ) -> FragmentDiff:
     base = CommitTree(facts, component.repo, target.commit)
@@ -172,7 +170,7 @@ def _compare(
     try:
         before = component.format_in(base)
     except ParseError as broken:
-        # With no settings to go by, only the change that mends them can be judged: by its own.
+        # The base's settings are broken. Only a change that fixes them is checked, by its own.
         try:
             before = after = component.format_in(merged)
         except ParseError:
@@ -184,22 +182,21 @@ def _compare(
     return FragmentDiff(*folders, files, target.outside, base.deleted)
 
 
-def _broken_by_settings(comparison: FragmentDiff, component: Component) -> list[Problem]:
-    """A change's own settings excuse nothing, but they must work once it has landed."""
-    merged = comparison.after.tree
+def _broken_by_settings(diff: FragmentDiff, component: Component) -> list[Problem]:
+    """Finds the fragments that the change's own tool settings would make invalid."""
+    merged = diff.after.tree
     landed = component.format_in(merged)
-    if landed == comparison.after.format:
+    if landed == diff.after.format:
         return []
-    faults = replace(comparison, after=FragmentFolder(landed, merged)).validity_faults()
+    faults = replace(diff, after=FragmentFolder(landed, merged)).validity_faults()
     return [fault for fault in faults if fault.blocks]
 
 
-def _suggesting(fault: Problem, number: int) -> Problem:
-    mends = fault.code in (FragmentCode.NO_CREDIT, FragmentCode.NOT_A_PULL)
-    return replace(fault, suggestion=str(number)) if mends else fault
+def _suggest_number(fault: Problem, number: int) -> Problem:
+    applies = fault.code in (FragmentCode.NO_CREDIT, FragmentCode.NOT_A_PULL)
+    return replace(fault, suggestion=str(number)) if applies else fault
 
 
-def _unreadable(gap: MissingObject) -> Problem:
-    return file_problem(
-        FragmentCode.UNREADABLE, "", found=gap.object_id, level=ProblemLevel.OBSTACLE
-    )
+def _unreadable(missing: MissingObject) -> Problem:
+    problem = file_problem(FragmentCode.UNREADABLE, "", found=missing.object_id)
+    return replace(problem, level=ProblemLevel.OBSTACLE)

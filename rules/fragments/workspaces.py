@@ -23,6 +23,8 @@ MAX_PATTERNS = 1_000
 
 @dataclass(frozen=True, slots=True)
 class Package:
+    """What a `package.json` says of its package."""
+
     name: str
     folder: str
     version: str
@@ -110,7 +112,7 @@ def _is_member(manifest: str, directory: str, patterns: tuple[str, ...]) -> bool
 def _workspace_patterns(
     tree: FileTree, directory: str, root: dict[str, Any]
 ) -> tuple[str, ...] | None:
-    """From npm, Yarn, Bolt, pnpm or Lerna. None where the root is the only package."""
+    """The members' patterns, from npm, Yarn, Bolt, pnpm or Lerna. None: the root alone."""
     listed = root.get("workspaces")
     if isinstance(listed, dict):
         listed = listed.get("packages")

@@ -16,7 +16,7 @@ from rules.fragments.documents import (
     syntax_error,
     to_json,
 )
-from rules.fragments.problems import FragmentCode, file_error, file_problem
+from rules.fragments.problems import FragmentCode, file_error
 from rules.fragments.trees import too_large
 from rules.yaml_tree import (
     CORE_TAG,
@@ -75,8 +75,7 @@ def parse_yaml(
     except YAML_ERRORS as error:
         # An escape beyond Unicode, or an unknown `%YAML` version, comes with no position.
         line, problem = 0, str(error)
-    fault = file_problem(FragmentCode.BAD_YAML, path, first_line + line, found=problem)
-    raise syntax_error(fault, text, first_line)
+    raise syntax_error(FragmentCode.BAD_YAML, path, text, first_line + line, problem, first_line)
 
 
 def _value(path: str, node: Node, place: JsonPath, lines: dict[JsonPath, int]) -> Any:

@@ -1,4 +1,4 @@
-"""The lock of a rehearsal, and of a landing."""
+"""Builds the lock of a rehearsal or of a landing."""
 
 from rules.locks.lock import Disposition, Lock, LockBase, LockResult, PinnedPull
 from rules.rehearsal import Rehearsal, RehearsalOutcome
@@ -11,7 +11,7 @@ _DISPOSITIONS = {
 
 
 def rehearsal_lock(rehearsal: Rehearsal, base: LockBase, name: str) -> Lock:
-    """It must have no conflict, and one head for each pull request."""
+    """The rehearsal must have no conflict, and one head for each pull request."""
     pins: dict[int, PinnedPull] = {}
     for step in rehearsal.steps:
         assert step.part.pr

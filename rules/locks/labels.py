@@ -1,4 +1,4 @@
-"""An image's labels, which say in three lines what a lock says."""
+"""Parses a container image's labels into locks: three labels give a base, a tree and pins."""
 
 import re
 from collections import defaultdict
@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from rules.locks.lock import MAX_PINS, Lock, LockBase, LockResult, PinnedPull
-from rules.locks.parser import LABEL_PREFIX, LockCode, decoded, parsed_json
+from rules.locks.parser import LABEL_PREFIX, LockCode, decode_lock, parse_json
 from rules.problems import ParseError, Problem
 
 _FIELDS = ("base_commit", "tree", "prs")
@@ -28,7 +28,7 @@ LocksByComponent = dict[str, Lock | list[Problem]]
 def parse_labels(content: bytes) -> LocksByComponent | list[Problem]:
     found: defaultdict[str, dict[str, str]] = defaultdict(dict)
     try:
-        for component, field, value in _labels(decoded(content)):
+        for component, field, value in _labels(decode_lock(content)):
             if found[component].setdefault(field, value.strip()) != value.strip():
                 return [Problem(LockCode.REPEATED, None, _name(component, field))]
     except ParseError as error:
@@ -44,7 +44,7 @@ def _name(component: str, field: str) -> str:
 
 def _labels(text: str) -> Iterator[tuple[str, str, str]]:
     if text.lstrip().startswith(("{", "[")):
-        for name, value in _members(parsed_json(text)):
+        for name, value in _members(parse_json(text)):
             if not (label := _LABEL.fullmatch(name)):
                 continue
             if not isinstance(value, str):
@@ -56,7 +56,7 @@ def _labels(text: str) -> Iterator[tuple[str, str, str]]:
 
 
 def _members(document: Any) -> Iterator[tuple[str, Any]]:
-    """Docker, Podman, Skopeo and OCI configs each nest the labels in a place of their own."""
+    """Every key and value at any depth, as Docker, Podman, Skopeo and OCI each nest labels."""
     unseen = [document]
     while unseen:
         value = unseen.pop()

@@ -1,4 +1,4 @@
-"""An `integration.lock.json`, field for field."""
+"""The format of `integration.lock.json`, field for field."""
 
 import json
 from dataclasses import asdict, dataclass
@@ -27,7 +27,7 @@ Text = Annotated[str, AfterValidator(_encodable)]
 
 
 def _within_limit(value: Any) -> Any:
-    """The library would check every entry, and word an error for each, before it counts them."""
+    """Counts a list first, as pydantic would check every entry before it counts them."""
     if isinstance(value, list) and len(value) > MAX_PINS:
         raise PydanticCustomError("too_long", "too long")
     return value
@@ -38,6 +38,8 @@ ObjectIds = Annotated[tuple[ObjectId, ...], Field(fail_fast=True), _BOUNDED]
 
 
 class CompositionStrategy(StrEnum):
+    """How the tree was composed from its pull requests."""
+
     MERGE = "merge"
     CHERRY_PICK = "cherry_pick"
     PINNED_BRANCH = "pinned_branch"
@@ -63,6 +65,8 @@ class LockBase:
 
 @dataclass(frozen=True, slots=True)
 class PinnedPull:
+    """A pull request at the head that went into the tree."""
+
     number: Annotated[int, Field(strict=True, gt=0, lt=2**31)]
     head: ObjectId
     disposition: Disposition | None = None
@@ -87,6 +91,8 @@ class SourcePatch:
 
 @dataclass(frozen=True, slots=True)
 class LockResult:
+    """The tree that the lock's parts give."""
+
     tree: ObjectId
     commit: ObjectId | None = None
     patch: Text | None = None
@@ -96,6 +102,8 @@ class LockResult:
 
 @dataclass(frozen=True, slots=True)
 class Lock:
+    """The parts from which a source tree can be rebuilt."""
+
     base: LockBase
     result: LockResult
     pull_requests: Annotated[tuple[PinnedPull, ...], _BOUNDED]

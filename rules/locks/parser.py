@@ -1,4 +1,4 @@
-"""Reads a lock as it was saved: in any Unicode encoding, and with fields that we do not know."""
+"""Parses a lock file, however it was saved or pasted. Unknown fields are ignored."""
 
 import json
 import re
@@ -16,6 +16,8 @@ from rules.problems import ParseError, Problem
 
 
 class LockCode(StrEnum):
+    """What can be wrong with a lock, or with an image's labels."""
+
     EMPTY = "empty"
     TOO_LARGE = "too_large"
     NOT_TEXT = "not_text"
@@ -36,17 +38,17 @@ LABEL_PREFIX = "local-inference."
 _FENCE = re.compile(r"^```\w*[ \t\r]*$", re.MULTILINE)
 """Comes along when a lock is copied from a check run or an issue."""
 _LOCK = TypeAdapter(Lock)
-_FLAWS = {"missing": LockCode.MISSING, "too_long": LockCode.TOO_MANY}
+_CODES = {"missing": LockCode.MISSING, "too_long": LockCode.TOO_MANY}
 
 
 def parse_lock(content: bytes) -> Lock | list[Problem]:
     try:
-        text = decoded(content)
-        document = parsed_json(text)
+        text = decode_lock(content)
+        document = parse_json(text)
     except ParseError as error:
-        return [_perhaps_labels(content) or error.problem]
+        return [_labels_problem(content) or error.problem]
     if not (isinstance(document, dict) and "base" in document) and (
-        labels := _perhaps_labels(content)
+        labels := _labels_problem(content)
     ):
         return [labels]
     try:
@@ -56,7 +58,7 @@ def parse_lock(content: bytes) -> Lock | list[Problem]:
     return _contradictions(lock) or lock
 
 
-def decoded(content: bytes) -> str:
+def decode_lock(content: bytes) -> str:
     if len(content) > MAX_LOCK_BYTES:
         raise ParseError(Problem(LockCode.TOO_LARGE))
     try:
@@ -69,9 +71,9 @@ def decoded(content: bytes) -> str:
     return _FENCE.sub("", text.replace("\u00a0", " "))
 
 
-def parsed_json(text: str) -> Any:
+def parse_json(text: str) -> Any:
     try:
-        return json.loads(text, object_pairs_hook=_unambiguous, parse_int=_integer)
+        return json.loads(text, object_pairs_hook=_unique_members, parse_int=_integer)
     except json.JSONDecodeError as error:
         raise ParseError(Problem(LockCode.NOT_JSON, found=error.msg, line=error.lineno)) from None
     except RecursionError:
@@ -83,8 +85,8 @@ def _integer(digits: str) -> int | float:
     return int(digits) if len(digits) < 100 else float("inf")
 
 
-def _unambiguous(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    """Other readers may take the other value of a repeated key, and so prove another tree."""
+def _unique_members(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    """Refuses a repeated key: other readers may take its other value, and verify another tree."""
     members: dict[str, Any] = {}
     for key, value in pairs:
         if key in members and members[key] != value:
@@ -93,7 +95,7 @@ def _unambiguous(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return {key: value for key, value in members.items() if value is not None}
 
 
-def _perhaps_labels(content: bytes) -> Problem | None:
+def _labels_problem(content: bytes) -> Problem | None:
     marks = (LABEL_PREFIX.encode(), b".integration.base_commit")
     if len(content) <= MAX_LOCK_BYTES and b'"schema_version"' not in content:
         return Problem(LockCode.LABELS_FOR_LOCK) if all(m in content for m in marks) else None
@@ -101,9 +103,9 @@ def _perhaps_labels(content: bytes) -> Problem | None:
 
 
 def _problem(error: ErrorDetails) -> Problem:
-    flaw = _FLAWS.get(error["type"], LockCode.WRONG_VALUE)
-    found = _shown(error["input"]) if flaw is LockCode.WRONG_VALUE else ""
-    return Problem(flaw, None, _field(error["loc"]), found)
+    code = _CODES.get(error["type"], LockCode.WRONG_VALUE)
+    found = _shown(error["input"]) if code is LockCode.WRONG_VALUE else ""
+    return Problem(code, None, _field(error["loc"]), found)
 
 
 def _shown(value: object) -> str:

@@ -1,4 +1,4 @@
-"""What came of rebuilding a lock."""
+"""The result of rebuilding a lock's tree, as `merge-train verify` does."""
 
 from dataclasses import dataclass
 from enum import StrEnum
@@ -8,6 +8,8 @@ from rules.keys import Sha
 
 
 class PullOutcome(StrEnum):
+    """What happened to a pull request as the tree was rebuilt."""
+
     MERGED = "merged"
     CHERRY_PICKED = "cherry_picked"
     ALREADY_PRESENT = "already_present"
@@ -17,6 +19,8 @@ class PullOutcome(StrEnum):
 
 @dataclass(frozen=True, slots=True)
 class RebuiltPull:
+    """One pinned pull request's part in the rebuilt tree."""
+
     pr: int
     head: Sha
     outcome: PullOutcome
@@ -31,6 +35,8 @@ class RebuiltPull:
 
 
 class PatchOutcome(StrEnum):
+    """What happened to a source patch as the tree was rebuilt."""
+
     APPLIED = "applied"
     MISSING = "missing"
     ALTERED = "altered"
@@ -39,6 +45,8 @@ class PatchOutcome(StrEnum):
 
 @dataclass(frozen=True, slots=True)
 class RebuiltPatch:
+    """One source patch's part in the rebuilt tree."""
+
     path: str
     outcome: PatchOutcome
     complaint: str = ""
@@ -46,6 +54,8 @@ class RebuiltPatch:
 
 @dataclass(frozen=True, slots=True)
 class Verification:
+    """The tree that a lock's parts gave, beside the one that it records."""
+
     base: Sha
     expected: Sha
     tree: Sha | None

@@ -1,10 +1,24 @@
 import codecs
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Annotated
 
 import pytest
+from pydantic import TypeAdapter
 
-from rules.config.document import MAX_CONFIG_BYTES
+from rules.config import layout
+from rules.config.document import MAX_CONFIG_BYTES, parse_document
 from rules.config.parser import parse_config
-from rules.config.settings import Config, FragmentSettings, ProjectPointer, TrainSettings
+from rules.config.settings import (
+    Between,
+    Config,
+    FragmentSettings,
+    Glob,
+    ProjectPointer,
+    TrainSettings,
+)
+from rules.config.validation import ParseContext, validate
+from rules.language.references import NameScope
 from tests.language.scopes import brief
 
 FULL = """\
@@ -262,3 +276,28 @@ def test_a_broken_config_gives_the_line(text, expected):
 def test_every_problem_is_reported_at_once_in_the_order_of_the_file():
     text = "mode: x\ntrain:\n  slot: 1\n  method: ff\nrules:\n- {pr: a#1, needs: what}\n"
     assert [line for _, line, _ in problems_of(text)] == [1, 3, 4, 6]
+
+
+def test_a_field_alone_declares_a_key():
+    @dataclass
+    class Item:
+        name: str
+        count: Annotated[int, Between(0, 3)] = 0
+
+    @dataclass
+    class Section:
+        items: tuple[Item, ...] = ()
+        paths: Mapping[str, tuple[Glob, ...]] = field(default_factory=dict)
+
+    def parse(text):
+        adapter = TypeAdapter(layout._type_of(Section))
+        value, problems = validate(adapter, parse_document(text).root, ParseContext(NameScope(())))
+        return value or [(each.code, each.line, each.key) for each in problems]
+
+    assert parse("items: {name: a, count: 2}\npaths: {web: site/}") == Section(
+        (Item("a", 2),), {"web": ("site/**",)}
+    )
+    assert parse("items:\n- name: a\n- count: 4") == [
+        ("out_of_range", 3, "items.count"),
+        ("missing_key", 3, "items"),
+    ]

@@ -1,1 +1,1 @@
-"""Words for release fragments."""
+"""The text about release fragments: their problems and drafts."""
