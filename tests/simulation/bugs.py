@@ -65,7 +65,7 @@ def _batch_blamed(judge_failure, train, candidate, *args):
     return update
 
 
-async def _not_compared(_, run, part, pull, commit):
+async def _not_compared(_, merge, pull, commit):
     return commit
 
 
@@ -109,7 +109,7 @@ BUGS = {
     ),
     "tree": Bug(
         "What GitHub's API has merged is not compared with what was tested.",
-        "bot.work.train.merge_api._verify_tree",
+        "bot.work.train.merge_api.ApiMerge._verify_tree",
         _not_compared,
         "guarantee 1",
         _story(
@@ -145,7 +145,7 @@ BUGS = {
     ),
     "second-try": Bug(
         "A push that has failed is repeated without asking the gate.",
-        "bot.work.train.ref_updates.is_merging",
+        "bot.work.train.ref_updates.BranchMove.is_merging",
         lambda *_: True,
         "guarantee 2",
         _during_ci(

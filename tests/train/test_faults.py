@@ -8,7 +8,7 @@ import pytest
 from bot.git.repository import GitRepository
 from bot.github import pulls
 from bot.report.train import notices
-from bot.work.train import build, candidate_branches, cleanup, landed_pulls, status, updates
+from bot.work.train import build, candidate_branches, landed_pulls, lane, updates
 from tests.train.stories import ci_finishes, one_repo, queue, queue_at_once, state
 
 LATIN_1 = os.fsdecode(b"caf\xe9")
@@ -69,7 +69,7 @@ def holds_the_first(part):
     ("module", "name", "when"),
     [
         (build, "_with_squash", lambda *it: holds_the_first(it[-1])),
-        (candidate_branches, "_push_part", lambda *it: holds_the_first(it[-1])),
+        (candidate_branches._CandidatePusher, "_push_part", lambda *it: holds_the_first(it[-1])),
     ],
     ids=["building", "pushing"],
 )
@@ -89,9 +89,11 @@ async def test_a_fault_after_a_landing_holds_up_no_other(world, monkeypatch):
     app = await one_repo(world, method="squash")
     first, second = [await app.open_pull(title) for title in ("One", "Two")]
     world.allow_errors()
-    failing(monkeypatch, landed_pulls, "_record_for", lambda *it: it[-1].key.number == 1)
+    failing(
+        monkeypatch, landed_pulls._PullCloser, "_landed_as_rule", lambda *it: it[-1].key.number == 1
+    )
     failing(monkeypatch, updates, "record_locks", lambda *_: True)
-    failing(monkeypatch, cleanup, "delete_branch", lambda *_: True)
+    failing(monkeypatch, candidate_branches, "delete_branch", lambda *_: True)
     await queue(world, first)
     await queue(world, second)
     assert "a fault of the bot" in await world.reply(first)
@@ -103,7 +105,7 @@ async def test_a_notice_that_cannot_be_worded_is_still_given(world, monkeypatch)
     bad, good = await app.open_pull("Bad", {"bad.txt": "x"}), await app.open_pull("Good")
     world.allow_errors()
     failing(monkeypatch, notices, "explain", lambda *_: True)
-    failing(monkeypatch, status, "section", lambda _, pull, __: pull.number == 1)
+    failing(monkeypatch, lane, "render_position", lambda _, pull, __: pull.number == 1)
     world.sandbox.ci.hold()
     await queue(world, bad, good)
     assert "a fault of the bot" in await world.status_comment(bad)

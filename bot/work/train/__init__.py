@@ -1,1 +1,1 @@
-"""The `train` lane and its commands. `rules.train` decides; this package looks and acts."""
+"""The `train` lane and its commands. `rules.train` decides, and this package reads and acts."""

@@ -3,17 +3,16 @@
 That is what lets a candidate stand on the one ahead: once that has landed, this is a fast-forward.
 """
 
+from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
 
 from bot.git.diffs import changed_files
 from bot.git.errors import MissingGitObject, RemoteError
 from bot.git.merges import commit_tree
-from bot.git.output import GitIdentity
 from bot.git.runner import EMPTY_TREE
 from bot.report.train import commits as messages
 from bot.work.failures import report_or_raise
-from bot.work.train.merge import forget_lost_commits, merge_member
+from bot.work.train.merge import bot_identity, forget_lost_commits, merge_member
 from bot.work.train.run import TrainRun, isolate_fault
 from rules.keys import Branch, Sha
 from rules.train import builds
@@ -27,25 +26,20 @@ from rules.train.scheduler import Build, Probe
 
 async def build_candidate(run: TrainRun, step: Build | Probe) -> None:
     await forget_lost_commits(run)
-    clock, targets = run.lease.clock, run.targets
     try:
-        parts = (
-            [await _build_probe(run, step)]
-            if isinstance(step, Probe)
-            else await _build_parts(run, step)
-        )
+        if isinstance(step, Probe):
+            parts = [await _build_probe(run, step)]
+        else:
+            parts = await _build_parts(run, step)
         if parts:
-            now = clock.now()
-            await run.change(lambda train: builds.record_build(train, step, parts, targets, now))
+            await run.change(builds.record_build, step, parts, run.targets, run.now())
     except Exception as error:
         report_or_raise(error, "candidate")
-        await run.change(
-            partial(builds.record_bot_fault, step=step, targets=targets, at=clock.now())
-        )
+        await run.change(builds.record_bot_fault, step=step, targets=run.targets, at=run.now())
 
 
 async def _build_parts(run: TrainRun, step: Build) -> list[CandidatePart]:
-    """None at all if an entry does not merge."""
+    """One part for each branch. If an entry does not merge, records that and returns none."""
     parts: dict[Branch, CandidatePart] = {}
     for entry in step.entries:
         for member in entry.members:
@@ -55,17 +49,14 @@ async def _build_parts(run: TrainRun, step: Build) -> list[CandidatePart]:
                 added = replace(merged, base=part.commit, merges=merged.merges[-1:])
                 merged = await _unmet_pattern(run, entry, added) or merged
             if isinstance(merged, Cause):
-                fail = partial(
-                    builds.record_merge_failure, step=step, culprit=entry.id, cause=merged
-                )
-                await run.change(fail)
+                await run.change(builds.record_merge_failure, step, culprit=entry.id, cause=merged)
                 return []
             parts[member.branch] = merged
     return [await _with_squash(run, step, part) for part in parts.values()]
 
 
 async def _unmet_pattern(run: TrainRun, entry: QueueEntry, added: CandidatePart) -> Cause | None:
-    """The gate would find it too, but only after CI."""
+    """Checks the new commits against rulesets' patterns, as the gate would only after CI."""
     return await run.decide_if_known(
         lambda given, facts: find_unmet_pattern(
             added, given.requirements(added.branch, facts), spans_branches(entry), facts
@@ -76,19 +67,12 @@ async def _unmet_pattern(run: TrainRun, entry: QueueEntry, added: CandidatePart)
 async def _empty_part(run: TrainRun, branch: Branch, tip: Sha | None = None) -> CandidatePart:
     target = run.targets[branch]
     try:
-        (commit,) = await run.context.resolver.mirror(branch.repo).commits([tip or target.tip])
+        (top,) = await run.mirror(branch.repo).commits([tip or target.tip])
     except MissingGitObject as error:
         if tip:
             raise
         raise RemoteError(str(error)) from error  # No unit's doing: the tip is read again.
-    return CandidatePart(
-        branch, commit.sha, commit.sha, commit.tree, (), target.checks, target.method
-    )
-
-
-async def _bot_identity(run: TrainRun) -> GitIdentity:
-    login = await run.context.resolver.login()
-    return GitIdentity(login, messages.noreply_address(login), run.lease.clock.now())
+    return CandidatePart(branch, top.sha, top.sha, top.tree, (), target.checks, target.method)
 
 
 async def _with_squash(run: TrainRun, step: Build, part: CandidatePart) -> CandidatePart:
@@ -98,10 +82,11 @@ async def _with_squash(run: TrainRun, step: Build, part: CandidatePart) -> Candi
     shown = choose_ci_commits(run.train, step.entries, part, run.targets)
     if not shown.squashed:
         return part
-    mirror = run.context.resolver.mirror(part.branch.repo)
+    mirror = run.mirror(part.branch.repo)
     pulls = [each.pull.number for each in part.made]
     message = messages.squashed_for_ci(run.train.candidate_count + 1, pulls)
-    squash = await commit_tree(mirror, part.tree, [part.base], message, await _bot_identity(run))
+    bot = await bot_identity(run, run.now())
+    squash = await commit_tree(mirror, part.tree, [part.base], message, bot)
     earlier = part.made[:-1]
     pairs = [(start, part.commit) for start in (part.base, *(it.commit for it in earlier))]
     whole, *rests = ({it.path for it in files} for files in await changed_files(mirror, pairs))
@@ -115,12 +100,10 @@ async def _build_probe(run: TrainRun, step: Probe) -> CandidatePart:
     Its parent has the tree that failed, so that CI picks the same jobs. Failing that it has no
     files, so that CI picks all.
     """
-    failed = part = await _empty_part(run, step.branch, step.tip)
-    if entry := builds.find_suspect(run.train, step.branch):
-        for member in (it for it in entry.members if it.branch == step.branch):
-            merged = await merge_member(run, failed, entry, member)
-            failed = failed if isinstance(merged, Cause) else merged
-    mirror, bot = run.context.resolver.mirror(step.branch.repo), await _bot_identity(run)
+    part = await _empty_part(run, step.branch, step.tip)
+    suspect = builds.find_suspect(run.train, step.branch)
+    failed = await _merge_what_merges(run, part, [suspect] if suspect else [])
+    mirror, bot = run.mirror(step.branch.repo), await bot_identity(run, run.now())
     tree = EMPTY_TREE if failed.tree == part.tree else failed.tree
     parent = await commit_tree(mirror, tree, [part.base], messages.placeholder(), bot)
     message = messages.probe(run.train.candidate_count + 1)
@@ -129,8 +112,7 @@ async def _build_probe(run: TrainRun, step: Probe) -> CandidatePart:
 
 async def rebuild_lost_commits(run: TrainRun) -> None:
     """Makes again the commits that only a lost mirror had, so that no run of CI is lost."""
-    train = run.train
-    for candidate in (*(each.candidate for each in train.landings), *train.candidates):
+    for candidate in (*(each.candidate for each in run.train.landings), *run.train.candidates):
         for part in candidate.changes:
             on_github = part.as_is and not candidate.reused
             if not on_github and part.branch.repo in run.context.copy.repos:
@@ -139,14 +121,23 @@ async def rebuild_lost_commits(run: TrainRun) -> None:
 
 
 async def _rebuild(run: TrainRun, candidate: Candidate, part: CandidatePart) -> None:
-    mirror = run.context.resolver.mirror(part.branch.repo)
+    mirror = run.mirror(part.branch.repo)
     if not await mirror.fetch_commits([part.commit]) or await mirror.fetch_commits([part.base]):
         return
     await forget_lost_commits(run)
     (base,) = await mirror.commits([part.base])
-    again = replace(part, commit=base.sha, tree=base.tree, merges=())
-    for entry in run.train.entries_in(candidate):
-        for member in (it for it in entry.members if it.branch == part.branch):
-            merged = await merge_member(run, again, entry, member)
-            again = again if isinstance(merged, Cause) else merged
-    await run.change(partial(builds.record_rebuild, number=candidate.id, part=again))
+    empty = replace(part, commit=base.sha, tree=base.tree, merges=())
+    rebuilt = await _merge_what_merges(run, empty, run.train.entries_in(candidate))
+    await run.change(builds.record_rebuild, number=candidate.id, part=rebuilt)
+
+
+async def _merge_what_merges(
+    run: TrainRun, part: CandidatePart, entries: Sequence[QueueEntry]
+) -> CandidatePart:
+    """The part with the entries' members for its branch on top, but for those that fail."""
+    for entry in entries:
+        for member in entry.members:
+            if member.branch == part.branch:
+                merged = await merge_member(run, part, entry, member)
+                part = part if isinstance(merged, Cause) else merged
+    return part

@@ -1,7 +1,6 @@
 """Keeps each candidate's verdict current, and opens the combined pull requests that one needs."""
 
-from datetime import timedelta
-from functools import partial
+from datetime import datetime, timedelta
 
 from bot.github import pulls
 from bot.github.errors import Forbidden, InvalidRequest, NotFound, PermanentlyForbidden
@@ -23,11 +22,11 @@ PROBE_AGAIN_AFTER = timedelta(minutes=30)
 
 
 async def update_ci_verdicts(run: TrainRun) -> None:
-    await run.change(partial(_without_old_probes, run))
+    await run.change(_without_old_probes, run.now())
     for candidate in run.train.candidates:
         cause = candidate.verdict.cause if candidate.verdict.outcome is CiStatus.FAILED else None
         settled = candidate.reused or (cause is not None and cause.code not in FAILED_IN_CI)
-        known = all(part.branch in run.context.snapshot.tips for part in candidate.open_parts)
+        known = all(part.branch in run.snapshot.tips for part in candidate.open_parts)
         if candidate.pushed_at and known and not settled:
             async with run.deferring_outage():
                 await _read_verdict(run, candidate)
@@ -39,11 +38,9 @@ async def _read_verdict(run: TrainRun, candidate: Candidate) -> None:
         verdict = await _verdict_of(run, candidate)
         if verdict.awaits_approval:
             verdict = await _open_combined(run, candidate) or await _verdict_of(run, candidate)
-    except (
-        UnknownFact
-    ) as gap:  # What it said before may no longer hold, so nobody is blamed for that.
+    except UnknownFact as gap:  # The last verdict may no longer hold, so it must blame nobody.
         entries = run.train.entries_in(candidate)
-        await waiting.wait_and_tell(run, Stale(unknown=gap.unknown), entries, subject)
+        await waiting.wait_and_comment(run, Stale(unknown=gap.unknown), entries, subject)
         return
     except Exception as error:
         report_or_raise(error, "unit")
@@ -51,7 +48,7 @@ async def _read_verdict(run: TrainRun, candidate: Candidate) -> None:
         pull = next((merge.pull for merge in part.merges), None)
         verdict = CiVerdict(CiStatus.FAILED, Cause(ReasonCode.BOT_FAULT, part.branch, pull))
     waiting.end_wait(run, subject)
-    await run.change(partial(builds.record_verdict, number=candidate.id, verdict=verdict))
+    await run.change(builds.record_verdict, number=candidate.id, verdict=verdict)
 
 
 async def _verdict_of(run: TrainRun, candidate: Candidate) -> CiVerdict:
@@ -65,14 +62,13 @@ async def _verdict_of(run: TrainRun, candidate: Candidate) -> CiVerdict:
 
 async def _open_combined(run: TrainRun, candidate: Candidate) -> CiVerdict | None:
     """Open those that are missing. Gives a verdict if GitHub refuses one."""
-    context = run.context
     for part in await run.decide(lambda given, facts: find_combined_parts(given, candidate, facts)):
         question, repo = CombinedPull(part.branch, candidate.name, part.commit), part.branch.repo
         if run.facts.fresh.get(question, True):
             continue
-        title, body = notices.combined_pull(part, context.names(repo))
+        title, body = notices.combined_pull(part, run.context.names(repo))
         await run.lease.renew()
-        api, base = context.resolver.api(repo), part.branch.name
+        api, base = run.api(repo), part.branch.name
         try:
             made = await pulls.create(api, title=title, body=body, head=candidate.name, base=base)
         except (Forbidden, InvalidRequest, NotFound) as error:
@@ -88,9 +84,8 @@ async def _open_combined(run: TrainRun, candidate: Candidate) -> CiVerdict | Non
     return None
 
 
-def _without_old_probes(run: TrainRun, train: Train) -> TrainUpdate:
+def _without_old_probes(train: Train, now: datetime) -> TrainUpdate:
     """A runner may be mended with no push, so a broken tip is tested again now and then."""
-    long_ago = run.lease.clock.now() - PROBE_AGAIN_AFTER
     paused = {pause.branch for pause in train.pauses}
     old = [
         each
@@ -99,6 +94,6 @@ def _without_old_probes(run: TrainRun, train: Train) -> TrainUpdate:
         and each.parts[0].branch in paused
         and each.verdict.outcome is not CiStatus.PENDING
         and each.pushed_at is not None
-        and each.pushed_at <= long_ago
+        and each.pushed_at <= now - PROBE_AGAIN_AFTER
     ]
     return TrainUpdate(train.without_candidates(old))

@@ -9,28 +9,14 @@ from bot.report.train import replies
 from bot.report.train.status import render_queue
 from bot.store import last_seen, train_history, trains
 from bot.work.freezes import report_breaches
-from bot.work.train.enqueue import (
-    EnqueueOptions,
-    accept_change,
-    accept_entries,
-    load_train,
-    make_entries,
-    require_not_landing,
-)
+from bot.work.train import enqueue
+from bot.work.train.enqueue import EnqueueOptions, accept_change, load_train
 from bot.work.train.updates import TrainChange, update_and_wake_train
 from bot.work.triggers.command import CommandContext
 from bot.work.triggers.trigger import Accepted, Declined
 from rules.checks.tips import channel_branches
 from rules.keys import Branch, PullKey
-from rules.language.commands import (
-    AddCommand,
-    CancelCommand,
-    FreezeCommand,
-    RetryCommand,
-    SignOffCommand,
-    TryCommand,
-    UnfreezeCommand,
-)
+from rules.language import commands
 from rules.train import queueing, state
 from rules.train.builds import CANDIDATE_PREFIX
 from rules.train.candidates import Candidate, CiStatus
@@ -40,21 +26,17 @@ from rules.train.scheduler import missing_sign_offs
 from rules.train.state import Train
 
 
-async def add(command: CommandContext, args: AddCommand) -> Accepted:
+async def add(command: CommandContext, args: commands.AddCommand) -> Accepted:
     options = EnqueueOptions(args.with_needs, args.priority, args.hotfix, head=args.head)
-    return await accept_entries(
-        command, await make_entries(command, [command.open_pull().key], options)
-    )
+    return await enqueue.queue_here(command, options)
 
 
-async def try_out(command: CommandContext, args: TryCommand) -> Accepted:
+async def try_out(command: CommandContext, args: commands.TryCommand) -> Accepted:
     options = EnqueueOptions(args.with_needs, trial=True, head=args.head)
-    return await accept_entries(
-        command, await make_entries(command, [command.open_pull().key], options)
-    )
+    return await enqueue.queue_here(command, options)
 
 
-async def retry(command: CommandContext, args: RetryCommand) -> Accepted:
+async def retry(command: CommandContext, args: commands.RetryCommand) -> Accepted:
     """The last request again, for the heads that it pinned. A new head needs a new request."""
     key, train = command.open_pull().key, await load_train(command)
     if queued := train.entries_with(key):
@@ -63,10 +45,8 @@ async def retry(command: CommandContext, args: RetryCommand) -> Accepted:
         reply = replies.retrying(bool(queued[0].stall or parked))
         return accept_change(command, reply, lambda now: queueing.retry(now, queued[0].id))
     async with command.lease.database.reading() as connection:
-        kinds = [EventKind.QUEUED]
-        found = await train_history.list_events(
-            connection, command.context.home, pull=key, kinds=kinds, limit=1
-        )
+        home, kinds = command.context.home, [EventKind.QUEUED]
+        found = await train_history.list_events(connection, home, pull=key, kinds=kinds, limit=1)
     if not found:
         raise Declined(replies.NEVER_QUEUED)
     (last,) = next(iter(found.values())).requests
@@ -80,37 +60,32 @@ async def retry(command: CommandContext, args: RetryCommand) -> Accepted:
         if pull.is_open and pull.head != heads[pull.key] and not named:
             raise Declined(replies.not_the_same_head(pull, command.names))
     still_open = [pull.key for pull in known if pull.is_open]
-    entries = await make_entries(command, still_open, options)
+    entries = await enqueue.make_entries(command, still_open, options)
     if any(it.channel != last.channel or not it.pulls <= heads.keys() for it in entries):
         raise Declined(replies.NOT_THE_SAME_REQUEST)
-    return await accept_entries(command, entries)
+    return await enqueue.accept_entries(command, entries)
 
 
-async def cancel(command: CommandContext, args: CancelCommand) -> Accepted:
+async def cancel(command: CommandContext, args: commands.CancelCommand) -> Accepted:
     key, train = command.here or command.open_pull().key, await load_train(command)
-    entries = train.entries_with(key)
+    entries, repos = train.entries_with(key), command.context.copy.repos.keys()
     # Nobody can write on a pull request that has left the project, so any other stands for it.
     owed = (pull for hold in train.holds for pull in hold.owed)
-    out_of_reach = (
-        set() if entries else {it for it in owed if it.repo not in command.context.copy.repos}
-    )
+    out_of_reach = set() if entries else {it for it in owed if it.repo not in repos}
     holds = [hold for hold in train.holds if hold.owed & {key, *out_of_reach}]
     if not entries and not holds:
         raise Declined(replies.NOT_QUEUED)
     branches = {branch for entry in entries for branch in entry.branches}
     branches.update(*(hold.branches for hold in holds))
-    await command.require_write(
-        {branch.repo for branch in branches} & command.context.copy.repos.keys()
-    )
+    await command.require_write({branch.repo for branch in branches} & repos)
 
     def take_out(now: Train) -> TrainUpdate:
-        require_not_landing(now, [key])
+        enqueue.require_not_landing(now, [key])
         release = partial(queueing.release_holds, settled=out_of_reach, by=command.author)
         return queueing.cancel(now, key, command.author).then(release)
 
-    return accept_change(
-        command, replies.cancelled(entries, train, bool(holds), command.names), take_out
-    )
+    reply = replies.cancelled(entries, train, bool(holds), command.names)
+    return accept_change(command, reply, take_out)
 
 
 def _own_channels(command: CommandContext) -> list[str]:
@@ -137,18 +112,16 @@ async def _channel(command: CommandContext, named: str | None) -> str:
     return names[0]
 
 
-async def freeze(command: CommandContext, args: FreezeCommand) -> Accepted:
+async def freeze(command: CommandContext, args: commands.FreezeCommand) -> Accepted:
     channel = await _channel(command, args.channel)
     change = partial(queueing.freeze, wanted=new_freeze(command, channel, args.why))
     return Accepted(replies.frozen(channel), partial(store_freezes, command, [channel], change))
 
 
 def new_freeze(command: CommandContext, channel: str, why: str) -> state.Freeze:
-    context, post = command.context, command.post
-    branches = context.snapshot.project.channels[channel].branches
-    tips = frozenset(
-        filter(None, (context.snapshot.tip(Branch(*pair)) for pair in branches.items()))
-    )
+    snapshot, post = command.context.snapshot, command.post
+    branches = snapshot.project.channels[channel].branches
+    tips = frozenset(filter(None, (snapshot.tip(Branch(*pair)) for pair in branches.items())))
     now = command.lease.clock.now()
     return state.Freeze(channel, post.author, why, now, repo=post.repo, tips=tips)
 
@@ -159,7 +132,7 @@ async def store_freezes(
     change: TrainChange,
     connection: AsyncConnection,
 ) -> None:
-    """Declines if one of the channels has been renamed since the view was taken."""
+    """Declines if one of the channels has been renamed since the snapshot was taken."""
     await trains.lock(connection, command.context.home)  # Freezes follow a rename under this lock.
     for channel in channels:
         branches = command.context.snapshot.project.channels[channel].branches
@@ -169,7 +142,7 @@ async def store_freezes(
     await update_and_wake_train(connection, command.context, change)
 
 
-async def unfreeze(command: CommandContext, args: UnfreezeCommand) -> Accepted:
+async def unfreeze(command: CommandContext, args: commands.UnfreezeCommand) -> Accepted:
     frozen = {each.channel: each for each in (await load_train(command)).freezes}
     own = _own_channels(command) or _former_channels(command)
     meant = [name for name in frozen if name in own or not own]
@@ -182,12 +155,12 @@ async def unfreeze(command: CommandContext, args: UnfreezeCommand) -> Accepted:
     return accept_change(command, replies.unfrozen(channel), thaw)
 
 
-async def sign_off(command: CommandContext, args: SignOffCommand) -> Accepted:
+async def sign_off(command: CommandContext, args: commands.SignOffCommand) -> Accepted:
     return await sign_candidate(command, {command.open_pull().key}, args.name)
 
 
 async def sign_candidate(command: CommandContext, pulls: set[PullKey], name: str) -> Accepted:
-    """Sign the smallest candidate that holds all of these, if the commander could see it.
+    """Sign the smallest candidate that holds all of these, if the command's author could see it.
 
     One whose name follows that of the gate need hold only some.
     """
@@ -211,11 +184,8 @@ async def sign_candidate(command: CommandContext, pulls: set[PullKey], name: str
     if candidate.built_at and candidate.built_at.replace(microsecond=0) > command.at:
         raise Declined(replies.candidate_is_newer(candidate))
     await command.require_write(part.branch.repo for part in candidate.open_parts)
-
-    def sign(now: Train) -> TrainUpdate:
-        return queueing.sign_off(now, candidate, gate, command.author)
-
-    return accept_change(command, replies.signed(gate, candidate, command.names), sign)
+    reply, by = replies.signed(gate, candidate, command.names), command.author
+    return accept_change(command, reply, lambda now: queueing.sign_off(now, candidate, gate, by))
 
 
 def _preference(train: Train, candidate: Candidate) -> tuple[bool, int, int]:

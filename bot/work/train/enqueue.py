@@ -1,14 +1,17 @@
-"""Turns a commander's request into entries with pinned heads. Plans queue their steps here too."""
+"""Turns someone's request into entries with pinned heads. Plans queue their steps here too."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
+from itertools import chain
+from typing import Any
 
-from bot.github import activity, protection
+from bot.github import activity
 from bot.report.replies import description_edited, unreviewed_workflows
 from bot.report.train import replies
 from bot.store import trains
-from bot.work.context import ProjectContext
-from bot.work.train.facts import load_pull_facts
+from bot.work.train.facts import gate_input, load_pull_facts
+from bot.work.train.github_facts import read_protection
 from bot.work.train.updates import TrainChange, update_and_wake_train
 from bot.work.triggers.heads import saw_base, saw_description, saw_head
 from bot.work.triggers.trigger import Accepted, Declined, Trigger
@@ -16,34 +19,26 @@ from bot.work.triggers.workflows import has_outsiders_workflows, is_approved
 from rules.checks.merge_order import merge_order, units_of
 from rules.checks.verdicts import PullVerdict
 from rules.config.settings import EnforcementMode
-from rules.keys import Branch, PullKey
-from rules.language.commands import (
-    Priority,
-)
+from rules.facts import Facts, Question
+from rules.keys import PullKey
+from rules.language.commands import Priority
 from rules.train import queueing
 from rules.train.causes import Cause, ReasonCode
 from rules.train.entries import QueuedPull, QueueEntry
 from rules.train.events import TrainUpdate
 from rules.train.gate import find_setup_problems
 from rules.train.pins import find_rule_waits, is_on_branch, is_urgent, pin_unit, with_needs
-from rules.train.protection import MergeRequirements, merge_requirements
+from rules.train.questions import ProtectionOf
 from rules.train.state import Train
 
-
-async def read_policy(context: ProjectContext, branch: Branch) -> MergeRequirements:
-    app = await context.resolver.app()
-    found = await protection.read(context.resolver.api(branch.repo), branch.name, app.id)
-    settings = context.snapshot.membership.train(branch.repo)
-    return merge_requirements(
-        branch, settings, found, context.copy.repos[branch.repo].merge_methods
-    )
-
-
 MOST_ENTRIES = 1000
+_Verdicts = Mapping[PullKey, PullVerdict]
 
 
 @dataclass(frozen=True, slots=True)
 class EnqueueOptions:
+    """How pull requests are to be queued."""
+
     with_needs: bool = False
     priority: Priority = Priority.NORMAL
     hotfix: bool = False
@@ -51,7 +46,13 @@ class EnqueueOptions:
     group: str | None = None
     """Names a plan. Its units keep the order given, and are first tried as one candidate."""
     head: str | None = None
-    """The head that the commander named, for the pull request on which they wrote."""
+    """The head that the author named, for the pull request on which they wrote."""
+
+
+async def queue_here(trigger: Trigger, options: EnqueueOptions) -> Accepted:
+    """Queues the pull request on which the request was made."""
+    entries = await make_entries(trigger, [trigger.open_pull().key], options)
+    return await accept_entries(trigger, entries)
 
 
 async def make_entries(
@@ -65,8 +66,7 @@ async def make_entries(
     if context.snapshot.membership.config.mode is EnforcementMode.REPORT:
         raise Declined(replies.declined([Cause(ReasonCode.REPORT_MODE)], trigger.names))
     judged = await context.judge_with_cycles(keys)
-    async with trigger.lease.database.reading() as connection:
-        train = await trains.get(connection, context.home)
+    train = await load_train(trigger)
     units = _units(judged, keys, options, train)
     if len(train.entries) + len(units) > MOST_ENTRIES:
         raise Declined(replies.queue_is_full(MOST_ENTRIES))
@@ -75,39 +75,35 @@ async def make_entries(
     seen = await load_pull_facts(context, judged, wanted)
     entries = []
     for unit in units:
-        members = pin_unit([seen[key] for key in unit])
+        facts, verdicts = [seen[key] for key in unit], [judged[key] for key in unit]
+        members = pin_unit(facts)
         if all(is_on_branch(member, seen[member.pull]) for member in members):
             continue
         members = tuple([await _admit(trigger, it, judged[it.pull], options) for it in members])
         entry = QueueEntry(
             id=0,
             members=members,
-            channel=_channel(trigger, [judged[key] for key in unit]),
+            channel=_channel(trigger, verdicts),
             by=trigger.author,
             at=trigger.lease.clock.now(),
             priority=options.priority,
             hotfix=options.hotfix,
             trial=options.trial,
             group=options.group,
-            waits=tuple(
-                it for key in unit for it in find_rule_waits(judged[key]) if not options.trial
-            ),
-            urgent=is_urgent([seen[key] for key in unit]),
+            waits=() if options.trial else tuple(chain(*map(find_rule_waits, verdicts))),
+            urgent=is_urgent(facts),
         )
         entries.append(entry)
     if set(wanted) - set(keys):  # Any of their descriptions may be what brought the others.
         for pull in (judged[key].pull for key in wanted):
             if not await saw_description(trigger, pull):
                 raise Declined(description_edited(pull, trigger.names))
-    await _require_landable(trigger, entries)
+    await _require_landable(trigger, train, entries)
     return entries
 
 
 def _units(
-    judged: Mapping[PullKey, PullVerdict],
-    keys: Sequence[PullKey],
-    options: EnqueueOptions,
-    train: Train,
+    judged: _Verdicts, keys: Sequence[PullKey], options: EnqueueOptions, train: Train
 ) -> list[tuple[PullKey, ...]]:
     by_member = units_of(judged)
     units = asked = list(dict.fromkeys(by_member[key] for key in keys))
@@ -126,22 +122,20 @@ def _units(
 
 def _channel(trigger: Trigger, unit: Sequence[PullVerdict]) -> str:
     """One that all of the unit is in. A shared branch is in several."""
-    project = trigger.context.snapshot.project
-    for name in project.channels:
+    for name in trigger.context.snapshot.project.channels:
         if all(name in verdict.channels for verdict in unit):
             return name
     stray = next((each for each in unit if not each.channels), None)
     if stray is None:
         raise Declined(replies.several_channels([each.key for each in unit], trigger.names))
-    raise Declined(
-        replies.declined([Cause(ReasonCode.NO_CHANNEL, stray.target, stray.key)], trigger.names)
-    )
+    cause = Cause(ReasonCode.NO_CHANNEL, stray.target, stray.key)
+    raise Declined(replies.declined([cause], trigger.names))
 
 
 async def _admit(
     trigger: Trigger, member: QueuedPull, verdict: PullVerdict, options: EnqueueOptions
 ) -> QueuedPull:
-    """With what the gate must know of the command. Declines what the command does not cover."""
+    """Adds what the gate must know of the request. Declines what its author has not seen."""
     context, pull, here = trigger.context, verdict.pull, verdict.key == trigger.here
     closed = await activity.close_times(context.resolver.api(pull.key.repo), pull.key.number)
     if not (await saw_head(trigger, pull, options.head) and await saw_base(trigger, pull)):
@@ -155,22 +149,18 @@ async def _admit(
     return replace(member, times_closed=len(closed), needs_approval=needs_approval)
 
 
-async def _require_landable(trigger: Trigger, entries: Sequence[QueueEntry]) -> None:
-    context = trigger.context
-    branches = sorted({branch for entry in entries for branch in entry.branches})
-    policies = {branch: await read_policy(context, branch) for branch in branches}
-    causes = [
-        cause
-        for entry in entries
-        for member in entry.members
-        for cause in find_setup_problems(
-            entry,
-            member,
-            context.snapshot.pulls[member.pull],
-            policies[member.branch],
-            context.copy.repos[member.pull.repo].merge_methods,
-        )
-    ]
+async def _require_landable(trigger: Trigger, train: Train, entries: Sequence[QueueEntry]) -> None:
+    """Declines what the branches' protection or settings would never let land."""
+    context, protections = trigger.context, dict[Question[Any], object]()
+    for branch in sorted({branch for entry in entries for branch in entry.branches}):
+        protections[ProtectionOf(branch)] = await read_protection(context, branch)
+    given, facts = gate_input(context, train, {}, trigger.lease.clock.now()), Facts(protections)
+    pulls, causes = context.snapshot.pulls, list[Cause]()
+    for entry in entries:
+        for member in entry.members:
+            pull, required = pulls[member.pull], given.requirements(member.branch, facts)
+            methods = given.merge_methods[member.pull.repo]
+            causes += find_setup_problems(entry, member, pull, required, methods)
     if causes:
         raise Declined(replies.declined(list(dict.fromkeys(causes)), trigger.names))
 
@@ -203,6 +193,4 @@ def require_not_landing(train: Train, pulls: Sequence[PullKey]) -> None:
 
 
 def accept_change(trigger: Trigger, reply: str, change: TrainChange) -> Accepted:
-    return Accepted(
-        reply, lambda connection: update_and_wake_train(connection, trigger.context, change)
-    )
+    return Accepted(reply, partial(update_and_wake_train, context=trigger.context, change=change))

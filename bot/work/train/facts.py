@@ -1,19 +1,15 @@
 """The gate's facts: kept until a webhook touches them, and read afresh before they are acted on."""
 
-import logging
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import partial
 from typing import Any, TypeVar, cast
 
-from bot.github.errors import GitHubError, RateLimited
 from bot.query.driver import repo_of
 from bot.store.database import Database
 from bot.store.hints import Delivery
 from bot.work.context import ProjectContext
-from bot.work.failures import CutOff
-from bot.work.metrics import count_error
 from bot.work.train.github_facts import ANSWERERS, LiveSource
 from rules.checks.verdicts import PullVerdict
 from rules.facts import Answer, Facts, OpenQuestions, Question, try_decide
@@ -29,14 +25,13 @@ Result = TypeVar("Result")
 POLL_SECONDS = 60.0
 """How often a candidate's results are read without a webhook, in case one was lost."""
 _LAG_SECONDS = 15.0
-"""The API may not yet show what a webhook told, so what that touched is read once more."""
+"""The API may not yet show what a webhook reported, so what that touched is read once more."""
 
 _CACHED = (
     *(q.ReviewsOn, q.HasOpenThreads, q.ClosedAt, q.ResultsOn),
-    *(q.MayWrite, q.MayReview, q.TeamMembers),
-    *(q.OriginalOf, q.CommitAuthors),
+    *(q.MayWrite, q.MayReview, q.TeamMembers, q.OriginalOf, q.CommitAuthors),
 )
-"""From run to run. The others have no webhook, or cost the same however long the queue is."""
+"""Kept between runs. The others have no webhook, or cost the same however long the queue is."""
 _EMPTY_WHEN_CACHED = (
     *(q.UpdatedPulls, q.ChangedPlans),
     *(q.UnreadComments, q.UnreadReviews, q.UnhandledCommands),
@@ -45,15 +40,13 @@ _ORDER = {kind: position for position, kind in enumerate(ANSWERERS)}
 _CI_EVENTS = ("check_run", "check_suite", "status")
 _COMMENT_EDITED = ("issue_comment", "edited")
 
-_log = logging.getLogger(__name__)
-
 
 @dataclass(slots=True)
 class FactCache:
     """What one process knows of a project from earlier runs. Each sweep empties it."""
 
     token: int | None = None
-    """Of the lease under which it last heard of webhooks."""
+    """Of the lease under which webhooks were last applied to it."""
     epoch: int | None = None
     answers: dict[AnyLiveQuestion, Any] = field(default_factory=dict)
     expires: dict[AnyLiveQuestion, float] = field(default_factory=dict)
@@ -151,28 +144,13 @@ class FactReader:
         """Ask these now, whatever is known of them."""
         source = LiveSource(context, self._database, self.cache.moved_from)
         for question in sorted(set(questions), key=lambda it: (_ORDER[type(it)], repr(it))):
-            answer = self.fresh[question] = await _answer(source, question)
+            answer = self.fresh[question] = await source.answer(question)
             # A loss of access takes a unit out, so it is never believed from memory.
             lost = isinstance(question, q.MayWrite) and not answer
             if isinstance(answer, Unknown) or lost:
                 self.cache.forget([question])
             elif isinstance(question, _CACHED):
                 self.cache.answers[question] = answer
-
-
-async def _answer(source: LiveSource, question: AnyLiveQuestion) -> object:
-    context = source.context
-    repo = repo_of(question)
-    if repo not in context.copy.repos and repo not in context.resolver.outside_repos:
-        return Unknown(repo, question.subject)
-    try:
-        return await ANSWERERS[type(question)](source, question)
-    except RateLimited:
-        raise
-    except (GitHubError, CutOff) as error:
-        count_error("train")
-        _log.warning("The train waits for what it cannot read: %s", error)
-        return Unknown(repo, question.subject)
 
 
 class _Answers(dict[Question[Any], Any]):
@@ -190,9 +168,9 @@ class _Answers(dict[Question[Any], Any]):
                 return self._snapshot.pull(pull)
             case q.ConfigChanged():
                 return False
-        return (
-            () if isinstance(question, _EMPTY_WHEN_CACHED) else self._reader.cache.answers[question]
-        )
+        if isinstance(question, _EMPTY_WHEN_CACHED):
+            return ()
+        return self._reader.cache.answers[question]
 
 
 class _JoinedFacts(Facts):

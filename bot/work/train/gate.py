@@ -9,14 +9,15 @@ from bot.report.train import notices
 from bot.store import command_posts, commanded_rules, inbox, trains
 from bot.store.hints import Delivery
 from bot.work.failures import CutOff, report_or_raise
-from bot.work.train import ref_updates, waiting
-from bot.work.train.facts import load_pull_facts, questions_touched_by
+from bot.work.train import waiting
+from bot.work.train.facts import gate_input, load_pull_facts, questions_touched_by
 from bot.work.train.github_facts import READ_LAST
+from bot.work.train.ref_updates import BranchMove
 from bot.work.train.run import TrainRun
 from bot.work.train.updates import update_train
 from rules.keys import PullKey, Sha
 from rules.train import landing
-from rules.train.candidates import Candidate, CandidatePart, CiStatus, CiVerdict
+from rules.train.candidates import Candidate, CiStatus, CiVerdict
 from rules.train.causes import Cause, ReasonCode
 from rules.train.entries import QueueEntry
 from rules.train.gate import GateDecision, Proceed, Reject, Stale, may_land
@@ -24,7 +25,6 @@ from rules.train.landing import apply_decision
 from rules.train.pins import PullFacts
 from rules.train.questions import AnyLiveQuestion, MayWrite, PullOf, TipOf, Unknown
 from rules.train.queueing import Readiness
-from rules.train.state import LandingIntent
 
 _PAUSES = (1, 2, 4)
 """Between attempts that GitHub refuses, as it may do for a moment."""
@@ -33,7 +33,7 @@ _FAILURES_BEFORE_ALARM = 4
 
 async def pull_facts(run: TrainRun, keys: Iterable[PullKey]) -> dict[PullKey, PullFacts]:
     """What the rules say of those that are open. It is cached while the snapshot stands."""
-    snapshot, memory = run.context.snapshot, run.memory
+    snapshot, memory = run.snapshot, run.memory
     if memory.snapshot is not snapshot:
         memory.snapshot, memory.pull_facts = snapshot, {}
     known = memory.pull_facts
@@ -43,24 +43,20 @@ async def pull_facts(run: TrainRun, keys: Iterable[PullKey]) -> dict[PullKey, Pu
     return {key: known[key] for key in wanted}
 
 
-async def check_readiness(
-    run: TrainRun, entry: QueueEntry, *, cached: bool = True
-) -> Readiness | None:
-    """Where an entry stands. None while that cannot be decided, and it keeps its place."""
+async def check_readiness(run: TrainRun, entry: QueueEntry, *, cached: bool) -> Readiness | None:
+    """Whether an entry is ready. None while that cannot be decided, and it keeps its place."""
     decision, read = await _ask_gate(run, [entry], None, cached=True)
     if not cached and not isinstance(decision, Stale):
-        await run.facts.read(
-            run.context, (read & run.facts.cache.answers.keys()) - {*run.facts.fresh}
-        )
+        from_cache = (read & run.facts.cache.answers.keys()) - run.facts.fresh.keys()
+        await run.facts.read(run.context, from_cache)
         decision, _ = await _ask_gate(run, [entry], None, cached=True)
     subject = ("entry", entry.id)
     if not isinstance(decision, Stale):
         waiting.end_wait(run, subject)
         return decision.readiness[entry.id]
-    lasting = await waiting.wait(run, decision, [entry], subject)
-    if lasting is None:
-        return None
-    return Readiness((lasting,), urgent=entry.urgent, changes_config=entry.changes_config)
+    if cause := await waiting.wait(run, decision, [entry], subject):
+        return Readiness((cause,), urgent=entry.urgent, changes_config=entry.changes_config)
+    return None
 
 
 async def land(run: TrainRun, candidate: Candidate) -> None:
@@ -69,61 +65,59 @@ async def land(run: TrainRun, candidate: Candidate) -> None:
     Until one has, the gate is asked before every attempt.
     """
     number, pauses = candidate.id, iter(_PAUSES)
-    allowed = not landing.find_intent(run.train, number) and await _last_look(run, candidate)
-    attempted = not allowed
+    # The gate's go-ahead is good for one attempt.
+    go_ahead = not landing.find_intent(run.train, number) and await _last_look(run, candidate)
+    attempted = not go_ahead  # If so, the next part may have landed without our knowing.
     while intent := landing.find_intent(run.train, number):
-        part = landing.next_part(intent)
-        result: Sha | Cause | None = await ref_updates.find_landed_commit(
-            run, intent, part, attempted
-        )
+        move = BranchMove(run, intent, landing.next_part(intent))
+        result: Sha | Cause | None = await move.find_landed_commit(attempted)
         if result is None:
             if run.lease.failures >= _FAILURES_BEFORE_ALARM:
-                await _warn_of_overdue_landing(run, intent, part)
-            if not (allowed or intent.has_moved or ref_updates.is_merging(run, part)):
-                allowed, attempted = await _last_look(run, candidate), False
-                if not allowed:
+                await _warn_of_overdue_landing(run, move)
+            if not (go_ahead or intent.has_moved or move.is_merging()):
+                go_ahead, attempted = await _last_look(run, candidate), False
+                if not go_ahead:
                     return
                 continue
-            allowed, attempted = False, True
-            result = await _try_to_move(run, intent, part)
-            attempted = not isinstance(result, str)
+            result = await _try_to_move(move)
+            go_ahead, attempted = False, not isinstance(result, str)
         if result is None:
             return
         if isinstance(result, Cause) and result.code is ReasonCode.MERGE_REFUSED:
             if pause := next(pauses, None):
                 await run.lease.clock.sleep(pause)
                 continue
-            await ref_updates.raise_if_transient(run, intent, part, result)
-        await _record_result(run, intent, part, result)
+            await move.raise_if_transient(result)
+        await _record_result(run, move, result)
 
 
-async def _try_to_move(
-    run: TrainRun, intent: LandingIntent, part: CandidatePart
-) -> Sha | Cause | None:
+async def _warn_of_overdue_landing(run: TrainRun, move: BranchMove) -> None:
+    pull, intent = move.part.merges[0].pull, move.intent
+    body = notices.landing_overdue(move.part.branch, intent.has_moved, run.context.names(pull.repo))
+    await run.comment_once(f"overdue-{intent.candidate.id}", pull, body)
+
+
+async def _try_to_move(move: BranchMove) -> Sha | Cause | None:
     try:
-        return await ref_updates.move_branch(run, intent, part)
+        return await move.attempt()
     except (GitHubError, GitError):
-        await ref_updates.restore_check(run, intent, part)
+        await move.restore_check()
         raise
     except Exception as error:
         report_or_raise(error, "landing")
-    fault = Cause(ReasonCode.BOT_FAULT, part.branch, part.merges[0].pull)
-    return await ref_updates.find_landed_commit(run, intent, part, True) or fault
+    fault = Cause(ReasonCode.BOT_FAULT, move.part.branch, move.part.merges[0].pull)
+    return await move.find_landed_commit() or fault
 
 
-async def _record_result(
-    run: TrainRun, intent: LandingIntent, part: CandidatePart, result: Sha | Cause
-) -> None:
-    number = intent.candidate.id
+async def _record_result(run: TrainRun, move: BranchMove, result: Sha | Cause) -> None:
+    number, branch = move.intent.candidate.id, move.part.branch
     if isinstance(result, Cause):
-        await ref_updates.undo(run, intent, part)
-        await run.change(partial(landing.record_interruption, number=number, cause=result))
+        await move.undo()
+        await run.change(landing.record_interruption, number=number, cause=result)
     else:
-        await run.change(
-            partial(landing.record_move, number=number, branch=part.branch, commit=result)
-        )
+        await run.change(landing.record_move, number=number, branch=branch, commit=result)
     run.facts.forget(TipOf, PullOf)
-    await run.request_refresh(part.branch.repo, "push")
+    await run.request_refresh(branch.repo, "push")
     run.run_again_in(0)
 
 
@@ -132,7 +126,7 @@ async def _last_look(run: TrainRun, candidate: Candidate) -> bool:
     entries = run.train.entries_in(candidate)
     run.facts.fresh.clear()
     _, read = await _ask_gate(run, entries, candidate, cached=True)
-    heard = await _unread_deliveries(run)
+    earlier = await _unread_deliveries(run)
     again = read
     for last in (False, True):
         await run.facts.read(run.context, again)
@@ -143,14 +137,14 @@ async def _last_look(run: TrainRun, candidate: Candidate) -> bool:
             return False
         decision, now_read = await _ask_gate(run, entries, candidate, cached=False)
         # A fact that was asked for only now has been read after those that must be read last.
-        late = [it for it in await _unread_deliveries(run) if it not in heard]
+        late = [it for it in await _unread_deliveries(run) if it not in earlier]
         again = questions_touched_by(late, now_read) | (now_read - read)
         if last or not (again and isinstance(decision, Proceed)):
             break
         again |= {it for it in now_read if type(it) in READ_LAST}
     subject = ("landing", candidate.id)
     if isinstance(decision, Stale):
-        await waiting.wait_and_tell(run, decision, entries, subject)
+        await waiting.wait_and_comment(run, decision, entries, subject)
     else:
         waiting.end_wait(run, subject)
     if isinstance(decision, Proceed) and rules is not None:
@@ -160,7 +154,7 @@ async def _last_look(run: TrainRun, candidate: Candidate) -> bool:
 
 
 async def _reload(run: TrainRun) -> commanded_rules.Version | None:
-    """Bring the view and the queue up to the store. Gives the version of the commanded rules."""
+    """Reloads the snapshot and the queue. Gives the version of the commanded rules."""
     context = run.context
     async with run.lease.database.reading() as connection:
         rules = await commanded_rules.version(connection, context.copy.repos)
@@ -173,7 +167,7 @@ async def _reload(run: TrainRun) -> commanded_rules.Version | None:
 
 
 async def _unread_deliveries(run: TrainRun) -> list[Delivery]:
-    """The project's webhooks of which this run has not heard."""
+    """The project's webhooks that this run has not applied, but for the bot's own doing."""
     rows = [*(("refresh", repo) for repo in run.context.copy.repos), ("train", run.context.home)]
     own = await run.context.resolver.login()
     async with run.lease.database.reading() as connection:
@@ -205,20 +199,20 @@ async def _handle_refusal(
     run: TrainRun, candidate: Candidate, entries: Sequence[QueueEntry], decision: GateDecision
 ) -> None:
     """Act on anything but a go-ahead. An intent that has moved nothing is taken back."""
-    if intent := landing.find_intent(run.train, candidate.id):
-        part = landing.next_part(intent)
-        if isinstance(decision, Stale):
-            await ref_updates.restore_check(run, intent, part)
-            return
+    intent = landing.find_intent(run.train, candidate.id)
+    move = BranchMove(run, intent, landing.next_part(intent)) if intent else None
+    if isinstance(decision, Stale):
+        if move:
+            await move.restore_check()
+        return
+    if move:
         # What the gate has just seen may be the last attempt, taking effect late.
-        if await ref_updates.find_landed_commit(run, intent, part, True):
+        if await move.find_landed_commit():
             run.leave_undecided(entries, 0)
             return
-        await ref_updates.undo(run, intent, part)
-    if isinstance(decision, Stale):
-        return
+        await move.undo()
     before, memory = run.train, run.memory
-    await run.change(partial(apply_decision, candidate=candidate, decision=decision))
+    await run.change(apply_decision, candidate=candidate, decision=decision)
     if run.train == before and memory.refused == candidate:
         run.leave_undecided(entries, waiting.WAIT_SECONDS)
     else:
@@ -229,13 +223,13 @@ async def _handle_refusal(
 async def _ask_gate(
     run: TrainRun, entries: Sequence[QueueEntry], candidate: Candidate | None, *, cached: bool
 ) -> tuple[GateDecision, set[AnyLiveQuestion]]:
-    """A fault or an outage ends this one decision, and no other."""
-    context = run.context
+    """The decision and the questions that it read. A fault or an outage ends only this one."""
     async with run.deferring_outage():
         try:
             seen = await pull_facts(run, (it.pull for entry in entries for it in entry.members))
-            decide = partial(may_land, run.gate_input(seen), entries, candidate)
-            return await run.facts.decide(context, decide, cached=cached)
+            given = gate_input(run.context, run.train, seen, run.now())
+            decide = partial(may_land, given, entries, candidate)
+            return await run.facts.decide(run.context, decide, cached=cached)
         except CutOff as outage:
             return Stale(unknown=Unknown(outage.repo, "git")), set()
         except Exception as error:
@@ -246,11 +240,3 @@ async def _ask_gate(
             return Reject({}, fault, CiVerdict(CiStatus.FAILED, fault)), set()
         return Reject({entries[0].id: Readiness(broken=fault)}, fault), set()
     return Stale(unknown=Unknown(None, "git")), set()
-
-
-async def _warn_of_overdue_landing(
-    run: TrainRun, intent: LandingIntent, part: CandidatePart
-) -> None:
-    pull = part.merges[0].pull
-    body = notices.landing_overdue(part.branch, intent.has_moved, run.context.names(pull.repo))
-    await run.comment_once(f"overdue-{intent.candidate.id}", pull, body)

@@ -1,20 +1,23 @@
 """Reads from GitHub, and from the store, the facts that the gate asks for."""
 
-from collections.abc import Awaitable, Callable, Mapping
-from dataclasses import dataclass
+import logging
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from typing import Any
 
 from bot.git.errors import GitError
 from bot.github import activity, ci, comments, contents, protection, pulls, refs, reviews
-from bot.github.client import RepoApi
+from bot.github.errors import GitHubError, RateLimited
 from bot.parsing import parse
+from bot.query.driver import repo_of
 from bot.store import command_posts
 from bot.store.command_posts import PostDoubt
 from bot.store.database import Database
 from bot.work.context import ProjectContext
+from bot.work.failures import CutOff
+from bot.work.metrics import count_error
 from bot.work.plans.pending_edits import changed_plans, has_unadopted_edit
 from bot.work.refresh.batch import comments_since, with_overlap
-from bot.work.refresh.unread import announced_posts, unread_posts
+from bot.work.refresh.unread import AnyPost, announced_posts, unread_posts
 from rules.keys import Branch, PullKey, RepoId, Sha
 from rules.language.descriptions import ParsedDescription, parse_description
 from rules.pulls import Pull
@@ -26,6 +29,8 @@ from rules.train.questions import AnyLiveQuestion, PendingCommand
 from rules.train.reviews import Authors, Review
 
 _RECENTLY_CLOSED = 100
+_Commands = tuple[PendingCommand, ...]
+_log = logging.getLogger(__name__)
 
 
 async def read_ref(context: ProjectContext, branch: Branch) -> Sha | None:
@@ -34,191 +39,165 @@ async def read_ref(context: ProjectContext, branch: Branch) -> Sha | None:
     return (await context.resolver.mirror(branch.repo).remote_refs(ref)).get(ref)
 
 
-@dataclass(frozen=True, slots=True)
+async def read_protection(context: ProjectContext, branch: Branch) -> Protection:
+    app = await context.resolver.app()
+    return await protection.read(context.resolver.api(branch.repo), branch.name, app.id)
+
+
 class LiveSource:
-    """What the answerers below read from."""
+    """Answers the gate's questions, with one method for each kind."""
 
-    context: ProjectContext
-    database: Database
-    moved_from: Mapping[Branch, Sha]
+    def __init__(
+        self, context: ProjectContext, database: Database, moved_from: Mapping[Branch, Sha]
+    ) -> None:
+        self._context, self._database, self._moved_from = context, database, moved_from
+        self._api, self._repos = context.resolver.api, context.copy.repos
 
-    def api(self, repo: RepoId) -> RepoApi:
-        return self.context.resolver.api(repo)
+    async def answer(self, question: AnyLiveQuestion) -> object:
+        """The answer, or `Unknown` if it cannot be read."""
+        repo = repo_of(question)
+        if repo not in self._repos and repo not in self._context.resolver.outside_repos:
+            return q.Unknown(repo, question.subject)
+        try:
+            return await ANSWERERS[type(question)](self, question)
+        except RateLimited:
+            raise
+        except (GitHubError, CutOff) as error:
+            count_error("train")
+            _log.warning("The train waits for what it cannot read: %s", error)
+            return q.Unknown(repo, question.subject)
 
+    async def tip(self, asked: q.TipOf) -> Sha | None:
+        tip = await refs.branch_tip(self._api(asked.branch.repo), asked.branch.name)
+        if tip and tip == self._moved_from.get(asked.branch):
+            return await read_ref(self._context, asked.branch)
+        return tip
 
-async def _tip(source: LiveSource, asked: q.TipOf) -> Sha | None:
-    tip = await refs.branch_tip(source.api(asked.branch.repo), asked.branch.name)
-    if tip and tip == source.moved_from.get(asked.branch):
-        return await read_ref(source.context, asked.branch)
-    return tip
+    async def pull(self, asked: q.PullOf | q.OriginalOf) -> Pull | None:
+        found = await pulls.get(self._api(asked.pull.repo), asked.pull.number)
+        return found.pull if found else None
 
+    async def commit_authors(self, asked: q.CommitAuthors) -> Authors:
+        found = await refs.commit_authors(self._api(asked.repo), asked.commit)
+        return frozenset(login and login.lower() for login in found)
 
-async def _pull(source: LiveSource, asked: q.PullOf | q.OriginalOf) -> Pull | None:
-    found = await pulls.get(source.api(asked.pull.repo), asked.pull.number)
-    return found.pull if found else None
+    async def updated_pulls(self, asked: q.UpdatedPulls) -> tuple[Pull, ...]:
+        cursors = self._repos[asked.repo].cursors
+        since = with_overlap(cursors.pulls) if cursors else None
+        return tuple(it.pull for it in await pulls.list_updated(self._api(asked.repo), since))
 
+    async def rules_in(self, asked: q.RulesIn) -> ParsedDescription:
+        scope = self._context.snapshot.membership.scope(asked.repo)
+        return await parse(parse_description, asked.body, scope)
 
-async def _commit_authors(source: LiveSource, asked: q.CommitAuthors) -> Authors:
-    found = await refs.commit_authors(source.api(asked.repo), asked.commit)
-    return frozenset(login and login.lower() for login in found)
+    async def config_changed(self, asked: q.ConfigChanged) -> bool:
+        copy = self._repos[asked.repo]
+        default = Branch(asked.repo, copy.repo.default_branch)
+        api = self._api(asked.repo)
+        try:  # The API may not show yet that a stricter config has just landed.
+            tip = await read_ref(self._context, default)
+        except GitError:
+            tip = await refs.branch_tip(api, default.name)
+        if tip == self._context.snapshot.tips.get(default):
+            return False
+        content, _ = await contents.read_config_file(api, tip)
+        return content != copy.file.content
 
+    async def changed_plans(self, asked: q.ChangedPlans) -> tuple[PullKey, ...]:
+        return tuple(await changed_plans(self._context, self._database, asked.repo))
 
-async def _updated_pulls(source: LiveSource, asked: q.UpdatedPulls) -> tuple[Pull, ...]:
-    cursors = source.context.copy.repos[asked.repo].cursors
-    since = with_overlap(cursors.pulls) if cursors else None
-    return tuple(it.pull for it in await pulls.list_updated(source.api(asked.repo), since))
+    async def unadopted_edit(self, asked: q.UnadoptedEdit) -> bool:
+        return await has_unadopted_edit(self._context, self._database, asked.group)
 
+    async def unread_comments(self, asked: q.UnreadComments) -> _Commands:
+        since = comments_since(self._repos[asked.repo])
+        listed = await comments.list_since(self._api(asked.repo), since)
+        return await self._unread(asked.repo, listed)
 
-async def _rules_in(source: LiveSource, asked: q.RulesIn) -> ParsedDescription:
-    scope = source.context.snapshot.membership.scope(asked.repo)
-    return await parse(parse_description, asked.body, scope)
+    async def unread_reviews(self, asked: q.UnreadReviews) -> _Commands:
+        listed = await reviews.list_on(self._api(asked.pull.repo), asked.pull.number)
+        return await self._unread(asked.pull.repo, listed)
 
+    async def _unread(self, repo: RepoId, listed: Sequence[AnyPost]) -> _Commands:
+        own = await self._context.resolver.login()
+        unread = await unread_posts(self._database, own, self._repos[repo], listed)
+        return tuple(PendingCommand(repo, post.user, post.id) for post in unread)
 
-async def _config_changed(source: LiveSource, asked: q.ConfigChanged) -> bool:
-    copy = source.context.copy.repos[asked.repo]
-    default = Branch(asked.repo, copy.repo.default_branch)
-    api = source.api(asked.repo)
-    try:  # The API may not show yet that a stricter config has just landed.
-        tip = await read_ref(source.context, default)
-    except GitError:
-        tip = await refs.branch_tip(api, default.name)
-    if tip == source.context.snapshot.tips.get(default):
-        return False
-    content, _ = await contents.read_config_file(api, tip)
-    return content != copy.file.content
+    async def unhandled(self, asked: q.UnhandledCommands) -> _Commands:
+        repo, own = asked.repo, await self._context.resolver.login()
+        announced = await announced_posts(self._database, own, self._repos[repo])
+        async with self._database.reading() as connection:
+            posts = await command_posts.unhandled(connection, [repo])
+        found = [PendingCommand(repo, post.user, post.id) for post in announced]
+        for post in posts:
+            # What is being recovered binds even if its author has lost access since.
+            recovered = post.doubt in (PostDoubt.RECEIPT, PostDoubt.ANSWERED)
+            found.append(PendingCommand(post.repo, own if recovered else post.author, post.id))
+        return tuple(found)
 
+    async def may_write(self, asked: q.MayWrite) -> bool:
+        return await self._context.resolver.access_now(asked.user, asked.repo) is Access.WRITE
 
-async def _changed_plans(source: LiveSource, asked: q.ChangedPlans) -> tuple[PullKey, ...]:
-    return tuple(await changed_plans(source.context, source.database, asked.repo))
+    async def may_review(self, asked: q.MayReview) -> bool:
+        return await reviews.author_can_push(self._api(asked.repo), asked.user, asked.review)
 
+    async def team_members(self, asked: q.TeamMembers) -> frozenset[str] | None:
+        return await reviews.team_members(self._api(asked.repo), asked.organization, asked.slug)
 
-async def _unadopted_edit(source: LiveSource, asked: q.UnadoptedEdit) -> bool:
-    return await has_unadopted_edit(source.context, source.database, asked.group)
+    async def closed_at(self, asked: q.ClosedAt) -> object:
+        return await activity.close_times(self._api(asked.pull.repo), asked.pull.number)
 
+    async def combined_pull(self, asked: q.CombinedPull) -> Pull | None:
+        api, own = self._api(asked.branch.repo), await self._context.resolver.login()
+        listed = await pulls.list_open(api, base=asked.branch.name, head=asked.name)
+        listed = listed or await pulls.list_closed(api, limit=_RECENTLY_CLOSED)
+        ours = (it.pull for it in listed if it.user == own and it.head.ref == asked.name)
+        return next((it for it in ours if it.is_open or it.head == asked.commit), None)
 
-async def _unread_comments(
-    source: LiveSource, asked: q.UnreadComments
-) -> tuple[PendingCommand, ...]:
-    since = comments_since(source.context.copy.repos[asked.repo])
-    listed = await comments.list_since(source.api(asked.repo), since)
-    unread = await unread_posts(
-        source.database,
-        await source.context.resolver.login(),
-        source.context.copy.repos[asked.repo],
-        listed,
-    )
-    return tuple(PendingCommand(asked.repo, post.user, post.id) for post in unread)
+    async def protection_of(self, asked: q.ProtectionOf) -> Protection:
+        return await read_protection(self._context, asked.branch)
 
+    async def results(self, asked: q.ResultsOn) -> CiResults:
+        return await ci.read_results(self._api(asked.repo), asked.commit)
 
-async def _unread_reviews(source: LiveSource, asked: q.UnreadReviews) -> tuple[PendingCommand, ...]:
-    repo = asked.pull.repo
-    listed = await reviews.list_on(source.api(repo), asked.pull.number)
-    unread = await unread_posts(
-        source.database,
-        await source.context.resolver.login(),
-        source.context.copy.repos[repo],
-        listed,
-    )
-    return tuple(PendingCommand(repo, post.user, post.id) for post in unread)
+    async def merge_blocked(self, asked: q.MergeBlocked) -> bool:
+        return await pulls.is_blocked(self._api(asked.pull.repo), asked.pull.number)
 
+    async def has_threads(self, asked: q.HasOpenThreads) -> bool:
+        return await reviews.has_unresolved_threads(self._api(asked.pull.repo), asked.pull.number)
 
-async def _unhandled(source: LiveSource, asked: q.UnhandledCommands) -> tuple[PendingCommand, ...]:
-    announced = await announced_posts(
-        source.database,
-        await source.context.resolver.login(),
-        source.context.copy.repos[asked.repo],
-    )
-    async with source.database.reading() as connection:
-        posts = await command_posts.unhandled(connection, [asked.repo])
-    # What is being recovered binds even if its author has lost access since.
-    own, recovered = (
-        await source.context.resolver.login(),
-        (PostDoubt.RECEIPT, PostDoubt.ANSWERED),
-    )
-    return (
-        *(PendingCommand(asked.repo, post.user, post.id) for post in announced),
-        *(
-            PendingCommand(it.repo, own if it.doubt in recovered else it.author, it.id)
-            for it in posts
-        ),
-    )
-
-
-async def _may_write(source: LiveSource, asked: q.MayWrite) -> bool:
-    return await source.context.resolver.access_now(asked.user, asked.repo) is Access.WRITE
-
-
-async def _may_review(source: LiveSource, asked: q.MayReview) -> bool:
-    return await reviews.author_can_push(source.api(asked.repo), asked.user, asked.review)
-
-
-async def _team_members(source: LiveSource, asked: q.TeamMembers) -> frozenset[str] | None:
-    api = source.api(asked.repo)
-    return await reviews.team_members(api, asked.organization, asked.slug)
-
-
-async def _closed_at(source: LiveSource, asked: q.ClosedAt) -> object:
-    return await activity.close_times(source.api(asked.pull.repo), asked.pull.number)
-
-
-async def _combined_pull(source: LiveSource, asked: q.CombinedPull) -> Pull | None:
-    api = source.api(asked.branch.repo)
-    own = await source.context.resolver.login()
-    listed = await pulls.list_open(api, base=asked.branch.name, head=asked.name)
-    listed = listed or await pulls.list_closed(api, limit=_RECENTLY_CLOSED)
-    ours = (it.pull for it in listed if it.user == own and it.head.ref == asked.name)
-    return next((it for it in ours if it.is_open or it.head == asked.commit), None)
-
-
-async def _protection(source: LiveSource, asked: q.ProtectionOf) -> Protection:
-    app = await source.context.resolver.app()
-    return await protection.read(source.api(asked.branch.repo), asked.branch.name, app.id)
-
-
-async def _results(source: LiveSource, asked: q.ResultsOn) -> CiResults:
-    return await ci.read_results(source.api(asked.repo), asked.commit)
-
-
-async def _merge_blocked(source: LiveSource, asked: q.MergeBlocked) -> bool:
-    return await pulls.is_blocked(source.api(asked.pull.repo), asked.pull.number)
-
-
-async def _has_threads(source: LiveSource, asked: q.HasOpenThreads) -> bool:
-    return await reviews.has_unresolved_threads(source.api(asked.pull.repo), asked.pull.number)
-
-
-async def _reviews(source: LiveSource, asked: q.ReviewsOn) -> tuple[Review, ...]:
-    listed = await reviews.list_on(source.api(asked.pull.repo), asked.pull.number)
-    return tuple(Review(it.user, it.state, it.commit_id, it.node_id) for it in listed)
+    async def reviews_on(self, asked: q.ReviewsOn) -> tuple[Review, ...]:
+        listed = await reviews.list_on(self._api(asked.pull.repo), asked.pull.number)
+        return tuple(Review(it.user, it.state, it.commit_id, it.node_id) for it in listed)
 
 
 Answerers = Mapping[type[AnyLiveQuestion], Callable[[LiveSource, Any], Awaitable[object]]]
 
 READ_FIRST: Answerers = {
-    q.RulesIn: _rules_in,
-    q.ChangedPlans: _changed_plans,
-    q.UnadoptedEdit: _unadopted_edit,
-    q.ConfigChanged: _config_changed,
-    q.UpdatedPulls: _updated_pulls,
-    q.OriginalOf: _pull,
-    q.CommitAuthors: _commit_authors,
-    q.TeamMembers: _team_members,
-    q.MayReview: _may_review,
-    q.MayWrite: _may_write,
-    q.ClosedAt: _closed_at,
-    q.UnreadReviews: _unread_reviews,
-    q.UnreadComments: _unread_comments,
+    q.RulesIn: LiveSource.rules_in,
+    q.ChangedPlans: LiveSource.changed_plans,
+    q.UnadoptedEdit: LiveSource.unadopted_edit,
+    q.ConfigChanged: LiveSource.config_changed,
+    q.UpdatedPulls: LiveSource.updated_pulls,
+    q.OriginalOf: LiveSource.pull,
+    q.CommitAuthors: LiveSource.commit_authors,
+    q.TeamMembers: LiveSource.team_members,
+    q.MayReview: LiveSource.may_review,
+    q.MayWrite: LiveSource.may_write,
+    q.ClosedAt: LiveSource.closed_at,
+    q.UnreadReviews: LiveSource.unread_reviews,
+    q.UnreadComments: LiveSource.unread_comments,
 }
 READ_LAST: Answerers = {
-    q.TipOf: _tip,
-    q.PullOf: _pull,
-    q.CombinedPull: _combined_pull,
-    q.ProtectionOf: _protection,
-    q.ResultsOn: _results,
-    q.MergeBlocked: _merge_blocked,
-    q.HasOpenThreads: _has_threads,
-    q.ReviewsOn: _reviews,
-    q.UnhandledCommands: _unhandled,
+    q.TipOf: LiveSource.tip,
+    q.PullOf: LiveSource.pull,
+    q.CombinedPull: LiveSource.combined_pull,
+    q.ProtectionOf: LiveSource.protection_of,
+    q.ResultsOn: LiveSource.results,
+    q.MergeBlocked: LiveSource.merge_blocked,
+    q.HasOpenThreads: LiveSource.has_threads,
+    q.ReviewsOn: LiveSource.reviews_on,
+    q.UnhandledCommands: LiveSource.unhandled,
 }
 ANSWERERS: Answerers = {**READ_FIRST, **READ_LAST}
 """In the order of reading. What changes after its turn is missed, so the likeliest come last."""

@@ -1,27 +1,28 @@
-"""The `train` lane: finish what has begun, look again, then take steps until there is none."""
+"""The `train` lane: finish what has begun, check the queue, then take steps while there are any."""
 
 from dataclasses import replace
 from functools import partial
 
-from bot.store import inbox, trains
+from bot.report.train.status import FALLBACK_STATUS, render_position
+from bot.store import checks, inbox, trains
 from bot.store.copies import repo_copies
 from bot.store.work import Lease, wake
-from bot.work.context import ProjectLoader
+from bot.work.context import ProjectContext, ProjectLoader
+from bot.work.failures import report_or_raise
 from bot.work.per_project import PerProject
-from bot.work.train import candidate_branches, gate, landed_pulls, readiness
+from bot.work.train import gate, landed_pulls, readiness
 from bot.work.train.build import build_candidate, rebuild_lost_commits
+from bot.work.train.candidate_branches import delete_unused_branches, push_candidates
 from bot.work.train.ci_verdicts import update_ci_verdicts
-from bot.work.train.cleanup import delete_unused_branches
 from bot.work.train.facts import POLL_SECONDS, FactCache
-from bot.work.train.memory import TrainMemory
-from bot.work.train.run import TrainRun
-from bot.work.train.status import update_status_sections
-from bot.work.train.updates import update_train
+from bot.work.train.run import TrainMemory, TrainRun
+from bot.work.train.updates import SECTION, update_train
+from rules.keys import PullKey
 from rules.train import queueing
 from rules.train.causes import Cause, ReasonCode
 from rules.train.events import TrainUpdate
 from rules.train.landing import record_interruption
-from rules.train.queueing import Readiness
+from rules.train.positions import QueuePosition, list_positions
 from rules.train.scheduler import Build, Land, next_step
 from rules.train.signoff_timeout import apply_signoff_timeout
 from rules.train.state import Train
@@ -67,11 +68,11 @@ class TrainLane:
 
 
 async def _apply_webhooks(lease: Lease, cache: FactCache) -> None:
-    """The refresh passes them on, so that only what they touch is read again."""
+    """Drops the cached facts that webhooks have touched. The refresh lane passes them on."""
     async with lease.database.reading() as connection:
         deliveries = await inbox.pending(connection, lease.lane, lease.key, _HINTS_AT_ONCE)
     if not lease.follows(cache.token):
-        cache.clear()  # Another replica has heard those in between.
+        cache.clear()  # Another replica has handled those in between.
     cache.token = lease.token
     cache.catch_up(deliveries, lease.clock.monotonic())
     if deliveries:
@@ -83,32 +84,33 @@ async def _apply_webhooks(lease: Lease, cache: FactCache) -> None:
 
 async def _advance(run: TrainRun) -> None:
     await rebuild_lost_commits(run)
-    await readiness.catch_up_with_landings(run)  # First, as the view lacks what this run records.
+    await readiness.catch_up_with_landings(run)  # First: the snapshot lacks what this run records.
     begun = run.train.landings
     for landing in begun:
         async with run.deferring_outage():
             await gate.land(run, landing.candidate)
     await landed_pulls.close_landed_pulls(run)
     if len(run.train.landings) < len(begun):
-        run.run_again_in(0)  # The view lacks the record of what has landed.
+        run.run_again_in(0)  # The snapshot lacks the record of what has landed.
         return
     await readiness.update_readiness(run)
     await update_ci_verdicts(run)
     if await _take_steps(run):
-        await _expire_sign_off_waits(run)
+        if (await run.change(apply_signoff_timeout, targets=run.targets, now=run.now())).events:
+            run.run_again_in(0)
         await delete_unused_branches(run)
-        await candidate_branches.push_candidates(run)
-        await update_status_sections(run)
+        await push_candidates(run)
+        await _update_status_sections(run)
 
 
 async def _take_steps(run: TrainRun) -> bool:
-    """False if the run must end here, because its view is out of date."""
+    """False if the run must end here, because its snapshot is out of date."""
     for _ in range(_STEPS_AT_ONCE):
         step = next_step(run.train, run.targets, undecided=run.undecided)
         if step is None:
             return True
         if isinstance(step, TrainUpdate):
-            await run.change(lambda train: _bookkeeping(run, train))
+            await run.change(_bookkeeping, run)
         elif isinstance(step, Land):
             await gate.land(run, step.candidate)
             if run.undecided.isdisjoint(step.candidate.entries):
@@ -119,30 +121,51 @@ async def _take_steps(run: TrainRun) -> bool:
     return False
 
 
-def _bookkeeping(run: TrainRun, train: Train) -> TrainUpdate:
+def _bookkeeping(train: Train, run: TrainRun) -> TrainUpdate:
     step = next_step(train, run.targets, undecided=run.undecided)
     return step if isinstance(step, TrainUpdate) else TrainUpdate(train)
 
 
-async def _expire_sign_off_waits(run: TrainRun) -> None:
-    now = run.lease.clock.now()
-    if (await run.change(partial(apply_signoff_timeout, targets=run.targets, now=now))).events:
-        run.run_again_in(0)
+async def _update_status_sections(run: TrainRun) -> None:
+    """Keeps the train's section of each queued pull request's status comment current."""
+    context, wanted = run.context, dict[PullKey, list[str]]()
+    for position in list_positions(run.train, run.targets):
+        for pull in sorted(position.entry.pulls):
+            wanted.setdefault(pull, []).append(_render_section(context, position, pull))
+    async with run.lease.database.reading() as connection:
+        shown = await checks.sections_in(connection, context.copy.repos)
+    texts = {pull: "\n\n".join(parts) for pull, parts in wanted.items()}
+    changed = {key: it for key, it in texts.items() if shown.get(key, {}).get(SECTION) != it}
+    targets = tuple(sorted(run.targets.items(), key=lambda each: each[0]))
+    if not changed and targets == run.train.targets:
+        return
+    async with run.lease.transaction() as connection:
+        update = await update_train(
+            connection, context, lambda it: TrainUpdate(replace(it, targets=targets))
+        )
+        for pull, markdown in changed.items():
+            if update.train.entries_with(pull):  # It may have been cancelled meanwhile.
+                await checks.put_section(connection, context.home, pull, SECTION, markdown)
+
+
+def _render_section(context: ProjectContext, position: QueuePosition, pull: PullKey) -> str:
+    try:
+        return render_position(position, pull, context.names(pull.repo))
+    except Exception as error:
+        report_or_raise(error, "status")
+        return FALLBACK_STATUS
 
 
 async def _dissolve(projects: ProjectLoader, lease: Lease, train: Train) -> None:
-    """The repository has joined another project. Those who were queued must hear of it."""
+    """The repository has joined another project. Empties its train, and says so to all in it."""
     async with lease.database.reading() as connection:
         home = await repo_copies.home_of(connection, lease.key)
     if home is None or home == lease.key or (train.is_idle and not train.freezes):
         return
-    context = await projects.load(home)
-    if context is None:
-        return
-
-    async with lease.transaction() as connection:
-        await update_train(connection, context, _emptied, lease.key)
-        await landed_pulls.hand_over(connection, lease.key)
+    if context := await projects.load(home):
+        async with lease.transaction() as connection:
+            await update_train(connection, context, _emptied, lease.key)
+            await landed_pulls.hand_over(connection, lease.key)
 
 
 def _emptied(train: Train) -> TrainUpdate:
@@ -150,8 +173,6 @@ def _emptied(train: Train) -> TrainUpdate:
     update, cause = TrainUpdate(train), Cause(ReasonCode.NO_CHANNEL)
     for each in train.landings:
         update = update.then(partial(record_interruption, number=each.candidate.id, cause=cause))
-    gone = {entry.id: Readiness(broken=cause) for entry in train.entries}
-    update = update.then(
-        lambda later: queueing.apply_readiness(replace(later, candidates=()), gone)
-    )
+    gone = {entry.id: queueing.Readiness(broken=cause) for entry in train.entries}
+    update = update.then(lambda it: queueing.apply_readiness(replace(it, candidates=()), gone))
     return TrainUpdate(replace(update.train, holds=(), freezes=(), pauses=()), update.events)

@@ -1,7 +1,9 @@
 """Merges one member onto a candidate. The same member on the same commit gives the same result."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from datetime import datetime
+from typing import TypeVar
 
 from bot.git.errors import MissingGitObject, RemoteError, UnrelatedHistories
 from bot.git.merges import MergeConflict, cherry_pick, commit_tree, merge
@@ -15,7 +17,7 @@ from bot.work.train.run import TrainRun
 from rules.checks.context import CheckContext
 from rules.checks.landed_heads import amended_head, find_landed_heads
 from rules.checks.locations import content_presence
-from rules.checks.snapshot import LandedHead, Snapshot
+from rules.checks.snapshot import LandedHead
 from rules.config.settings import MergeMethod
 from rules.content import PresenceState, UnknownReason
 from rules.keys import Sha
@@ -23,6 +25,7 @@ from rules.train.candidates import CandidatePart, PullMerge
 from rules.train.causes import Cause, ReasonCode
 from rules.train.entries import QueuedPull, QueueEntry
 
+Result = TypeVar("Result")
 _MOST_PATHS = 20
 
 
@@ -35,41 +38,37 @@ class _Unbuildable(Exception):
 
 
 async def forget_lost_commits(run: TrainRun) -> None:
-    """A mirror may have started afresh."""
+    """Drops the cached merges whose commits are gone, as a mirror may have started afresh."""
     made = run.memory.merges
     for repo in {each.pull.repo for each in made.values()} & run.context.copy.repos.keys():
         commits = {key: each.commit for key, each in made.items() if each.pull.repo == repo}
-        there = await run.context.resolver.mirror(repo).sizes(commits.values(), "commit")
+        there = await run.mirror(repo).sizes(commits.values(), "commit")
         for key in [key for key, commit in commits.items() if commit not in there]:
             del made[key]
+
+
+async def bot_identity(run: TrainRun, when: datetime) -> GitIdentity:
+    login = await run.context.resolver.login()
+    return GitIdentity(login, messages.noreply_address(login), when)
 
 
 async def merge_member(
     run: TrainRun, part: CandidatePart, entry: QueueEntry, member: QueuedPull
 ) -> CandidatePart | Cause:
     """The part with the member merged on top, or why that cannot be."""
-    made = await _merged(run, part, entry, member)
-    if isinstance(made, Cause):
-        return made
-    return replace(part, commit=made.commit, tree=made.tree, merges=(*part.merges, made))
-
-
-async def _merged(
-    run: TrainRun, part: CandidatePart, entry: QueueEntry, member: QueuedPull
-) -> PullMerge | Cause:
-    context = run.context
-    mirror = context.resolver.mirror(member.branch.repo)
+    mirror = run.mirror(member.branch.repo)
     method = MergeMethod.MERGE if member.as_merge else part.method
-    made = run.memory.merges
     key = (part.commit, entry.id, entry.at, entry.salt, member.pull, member.head, method)
-    if key in made:
-        return made[key]
     try:
-        onto, _ = await mirror.commits([part.commit, member.head])
-        login = await context.resolver.login()
-        when = max(entry.at.replace(microsecond=0), onto.committer.when)
-        bot = GitIdentity(login, messages.noreply_address(login), when)
-        made[key] = await _MemberMerge(run, mirror, part, entry, member, bot).by(method)
+        if (made := run.memory.merges.get(key)) is None:
+            onto, _ = await mirror.commits([part.commit, member.head])
+            bot = await bot_identity(run, max(entry.at.replace(microsecond=0), onto.committer.when))
+            async with run.lease.database.reading() as connection:
+                # The snapshot lacks what has landed during this run.
+                repos, known = run.context.copy.repos, run.snapshot.rewritten
+                landed = await train_history.list_rewritten(connection, repos, known)
+            merging = _MemberMerge(run, mirror, part, entry, member, bot, landed)
+            made = run.memory.merges[key] = await merging.by(method)
     except _Unbuildable as stop:
         return replace(stop.cause, branch=member.branch, pull=member.pull)
     except UnrelatedHistories:
@@ -81,7 +80,7 @@ async def _merged(
     except Exception as error:
         report_or_raise(error, "merge")  # One unit must not stop the queue.
         return Cause(ReasonCode.BOT_FAULT, member.branch, member.pull)
-    return made[key]
+    return replace(part, commit=made.commit, tree=made.tree, merges=(*part.merges, made))
 
 
 @dataclass(frozen=True, slots=True)
@@ -92,12 +91,13 @@ class _MemberMerge:
     entry: QueueEntry
     member: QueuedPull
     bot: GitIdentity
+    landed: Sequence[LandedHead]
 
     async def by(self, method: MergeMethod) -> PullMerge:
         part, member = self.part, self.member
         unchanged = PullMerge(self.entry.id, member.pull, member.head, part.commit, part.tree, True)
         own = await self._own_commits(part.commit)
-        if not member.as_merge and await self._state_on(part.base) is PresenceState.PRESENT:
+        if not member.as_merge and await self._is_present_at(part.base):
             return unchanged
         if member.commits is not None and len(own) > member.commits:
             raise _Unbuildable(ReasonCode.CARRIES_REMOVED, commit=own[0])
@@ -107,10 +107,7 @@ class _MemberMerge:
         own = await self._own_commits(part.commit, *bases) if bases else own
         tree = await self._tree(bases, amended) if own else part.tree
         if tree == part.tree and not (member.as_merge and own):
-            if (
-                not member.as_merge
-                and await self._state_on(part.commit) is not PresenceState.PRESENT
-            ):
+            if not member.as_merge and not await self._is_present_at(part.commit):
                 raise _Unbuildable(ReasonCode.NOTHING_TO_MERGE)
             return unchanged
         commit = await self._commit(method, tree, await self.mirror.commits(own))
@@ -118,61 +115,47 @@ class _MemberMerge:
         return PullMerge(self.entry.id, member.pull, member.head, commit, tree, False, first, bases)
 
     async def _own_commits(self, *known: Sha) -> list[Sha]:
-        excluded = (f"^{each}" for each in known)
-        listed = await self.mirror.run(
-            "rev-list", "--reverse", "--topo-order", self.member.head, *excluded, "--"
-        )
+        revisions = (self.member.head, *(f"^{each}" for each in known))
+        listed = await self.mirror.run("rev-list", "--reverse", "--topo-order", *revisions, "--")
         return listed.text.split()
 
-    async def _snapshot_at(self, commit: Sha) -> Snapshot:
-        """The project as it would be with the branch at this commit."""
-        context, member = self.run.context, self.member
-        snapshot = context.snapshot
-        async with self.run.lease.database.reading() as connection:
-            # The view lacks what has landed during this run.
-            landed = await train_history.list_rewritten(
-                connection, context.copy.repos, snapshot.rewritten
-            )
+    async def _decide_at(self, commit: Sha, decide: Callable[[CheckContext], Result]) -> Result:
+        """Decides on the project as it would be with the branch at this commit."""
+        snapshot, member = self.run.snapshot, self.member
         ahead = (
             LandedHead(each.pull, member.branch, each.head, each.commit, each.first)
             for each in self.part.merges
             if each.first
         )
         pull = replace(snapshot.pulls[member.pull], head=member.head)
-        return replace(
+        there = replace(
             snapshot,
             pulls={**snapshot.pulls, member.pull: pull},
             tips={**snapshot.tips, member.branch: commit},
-            rewritten=(*landed, *ahead),
+            rewritten=(*self.landed, *ahead),
         )
+        resolver = self.run.context.resolver
+        return await resolver.decide(lambda facts: decide(CheckContext(there, facts)))
 
-    async def _state_on(self, commit: Sha) -> PresenceState:
-        there, member = await self._snapshot_at(commit), self.member
-        presence = await self.run.context.resolver.decide(
-            lambda facts: content_presence(CheckContext(there, facts), member.pull, member.branch)
-        )
+    async def _is_present_at(self, commit: Sha) -> bool:
+        pull, branch = self.member.pull, self.member.branch
+        presence = await self._decide_at(commit, lambda it: content_presence(it, pull, branch))
         if presence.doubt is UnknownReason.MISSING_OBJECT:
-            raise _Unbuildable(ReasonCode.UNREADABLE, commit=member.head)
-        return presence.state
+            raise _Unbuildable(ReasonCode.UNREADABLE, commit=self.member.head)
+        return presence.state is PresenceState.PRESENT
 
     async def _rewritten_parents(self, own: Sequence[Sha]) -> tuple[Sha, ...]:
         """The heads that it was built on and that landed as other commits, its own among them."""
-        there, member = await self._snapshot_at(self.part.commit), self.member
-        heads = await self.run.context.resolver.decide(
-            lambda facts: find_landed_heads(
-                CheckContext(there, facts), member.pull, member.branch, own
-            )
-        )
+        pull, branch, onto = self.member.pull, self.member.branch, self.part.commit
+        heads = await self._decide_at(onto, lambda it: find_landed_heads(it, pull, branch, own))
         await self.mirror.require_commits(heads)
         return tuple(heads)
 
     async def _amended_head(self) -> tuple[Sha, ...]:
         """Its own head that has landed, if it was not built on that but took its place."""
-        there, member = await self._snapshot_at(self.part.commit), self.member
-        pull = there.pulls[member.pull]
-        landed = await self.run.context.resolver.decide(
-            lambda facts: amended_head(CheckContext(there, facts), pull, member.branch)
-        )
+        member, onto = self.member, self.part.commit
+        pull = replace(self.run.snapshot.pulls[member.pull], head=member.head)
+        landed = await self._decide_at(onto, lambda it: amended_head(it, pull, member.branch))
         heads = (landed.head,) if landed else ()
         await self.mirror.require_commits(heads)
         return heads

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
-from functools import partial
 
 from bot.work.failures import CutOff, report_unless_cut_off
 from bot.work.train import gate
@@ -18,14 +17,14 @@ from rules.train.questions import AnyLiveQuestion, PullOf, TipOf
 
 
 async def update_readiness(run: TrainRun) -> None:
-    """By cached facts, but for the tips and the protection of the queue's branches."""
-    context, train = run.context, run.train
-    await run.facts.read(context, _likely_outdated(run) - run.facts.fresh.keys())
+    """Asks the gate about each entry. Only the branches' tips and protection are read afresh."""
+    train = run.train
+    await run.facts.read(run.context, _likely_outdated(run) - run.facts.fresh.keys())
     for branch in sorted({it for entry in train.entries for it in entry.branches}):
-        if branch in context.snapshot.tips:
+        if branch in run.snapshot.tips:
             await _read_target(run, branch)
-    in_view = [it for it in train.entries if it.id <= run.newest]
-    entries = [it for it in in_view if it.id not in train.landing_entries]
+    landing = train.landing_entries
+    entries = [it for it in train.entries if it.id <= run.newest and it.id not in landing]
     try:  # Only to ask git in batches.
         await gate.pull_facts(run, {pull for entry in entries for pull in entry.pulls})
     except Exception as error:
@@ -45,23 +44,22 @@ async def confirm_ready(run: TrainRun, entries: Sequence[QueueEntry]) -> bool:
 
 async def catch_up_with_landings(run: TrainRun) -> None:
     """A need that the train has landed is taken on its word only while the copies lag."""
-    snapshot = run.context.snapshot
+    snapshot = run.snapshot
     needs = {pull for entry in run.train.entries for pull in entry.landed_needs}
-    # A squash may show only through the rule that its arrival has yet to record.
-    needs -= {arrival.merge.pull for arrival in run.train.just_landed if arrival.merge.first}
+    # A squash may show only through the rule that `landed_pulls` has yet to record.
+    needs -= {it.merge.pull for it in run.train.just_landed if it.merge.first}
     for repo in sorted({pull.repo for pull in needs}):
-        tips = {
-            TipOf(it): snapshot.tips[it] for it in channel_branches(snapshot) if it.repo == repo
-        }
+        branches = (it for it in channel_branches(snapshot) if it.repo == repo)
+        tips = {TipOf(it): snapshot.tips[it] for it in branches}
         await run.facts.read(run.context, tips)
         if all(run.facts.fresh[question] == tip for question, tip in tips.items()):
             shown = [pull for pull in needs if pull.repo == repo]
-            await run.change(partial(queueing.forget_landed_needs, needs=shown))
+            await run.change(queueing.forget_landed_needs, needs=shown)
 
 
 def _likely_outdated(run: TrainRun) -> set[AnyLiveQuestion]:
     """The queue's tips, and a child that is being retargeted."""
-    snapshot, found = run.context.snapshot, set[AnyLiveQuestion]()
+    snapshot, found = run.snapshot, set[AnyLiveQuestion]()
     for member in (member for entry in run.train.entries for member in entry.members):
         pull = snapshot.pulls.get(member.pull)
         if pull is None or member.branch.repo in snapshot.cut_off:
@@ -82,24 +80,22 @@ async def _read_target(run: TrainRun, branch: Branch) -> None:
 
 async def _update_entries(run: TrainRun, entries: Sequence[QueueEntry], cached: bool) -> None:
     found = {entry.id: await gate.check_readiness(run, entry, cached=cached) for entry in entries}
-    standings = {entry: standing for entry, standing in found.items() if standing}
-    await run.change(lambda train: queueing.apply_readiness(train, standings))
+    decided = {entry: readiness for entry, readiness in found.items() if readiness}
+    await run.change(queueing.apply_readiness, decided)
 
 
 async def _release_holds(run: TrainRun) -> None:
-    """What a landing owes may be brought some other way, by hand or by a successor."""
-    snapshot = run.context.snapshot
-    owed = sorted({pull for hold in run.train.holds for pull in hold.owed})
+    """Lifts the holds whose pull requests have landed another way, by hand or by a successor."""
 
     def is_settled(key: PullKey, facts: Facts) -> bool:
-        check_context, pull = CheckContext(snapshot, facts), snapshot.pulls.get(key)
+        context, pull = CheckContext(run.snapshot, facts), run.snapshot.pulls.get(key)
         return pull is not None and all(
-            locate(check_context.within(channel), key).present
-            for channel in check_context.channels_for(pull)
+            locate(context.within(channel), key).present for channel in context.channels_for(pull)
         )
 
+    owed = sorted({pull for hold in run.train.holds for pull in hold.owed})
     idle = [key for key in owed if not run.train.entries_with(key)]
     with suppress(CutOff):  # The hold stays, and the repository's recovery wakes the lane.
         answers = await run.context.resolver.decide_each(is_settled, idle)
         settled = [key for key, answer in zip(idle, answers, strict=True) if answer]
-        await run.change(lambda train: queueing.release_holds(train, settled))
+        await run.change(queueing.release_holds, settled)

@@ -1,24 +1,29 @@
-"""One run of the lane: what it has read, and the one way in which it changes the train."""
+"""The state of one run of the train lane, and what the lane keeps in memory between runs."""
 
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Mapping
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
+from datetime import datetime
 from functools import partial
-from typing import TypeVar
+from typing import Concatenate, ParamSpec, TypeVar
+
+from cachetools import LRUCache
 
 from bot.git.errors import GitTimeout, RemoteError
+from bot.git.repository import GitRepository
+from bot.github.client import RepoApi
 from bot.github.errors import RequestRefused, TransientRefusal, Unavailable
 from bot.store import outbox
-from bot.store.outbox import OutboxMessage
 from bot.store.work import Lease
 from bot.work.context import ProjectContext
 from bot.work.failures import report_or_raise
-from bot.work.train.facts import FactReader, gate_input
-from bot.work.train.memory import TrainMemory
-from bot.work.train.updates import TrainChange, update_train
+from bot.work.train.facts import FactCache, FactReader, gate_input
+from bot.work.train.updates import update_train
 from bot.work.wakeups import request_refresh
+from rules.checks.snapshot import Snapshot
 from rules.facts import Facts
-from rules.keys import Branch, PullKey, RepoId
+from rules.keys import Branch, PullKey, RepoId, Sha
+from rules.train.candidates import Candidate, PullMerge
 from rules.train.entries import BranchTarget, EntryId, QueueEntry
 from rules.train.events import TrainUpdate
 from rules.train.gate_input import GateInput
@@ -28,13 +33,42 @@ from rules.train.staleness import OutdatedCopy
 from rules.train.state import Train
 
 Result = TypeVar("Result")
+Args = ParamSpec("Args")
 _BELIEVED_AFTER = 15 * 60.0
 _FORGOTTEN_AFTER = 10 * 60.0
 """Longer than any back-off, so what has not been refused for this long is no longer being tried."""
+Subject = tuple[str, int]
+"""What the gate was asked, and the number of the entry or candidate."""
+
+
+@dataclass(slots=True)
+class TrainMemory:
+    """One project's caches and timers. None is stored, as losing them costs only time."""
+
+    facts: FactCache = field(default_factory=FactCache)
+    snapshot: Snapshot | None = None
+    pull_facts: dict[PullKey, PullFacts] = field(default_factory=dict)
+    """What the rules say of queued pull requests, in that snapshot."""
+    refused: Candidate | None = None
+    """The last that the gate turned away with no change to the queue."""
+    outdated_since: dict[Subject, dict[OutdatedCopy | None, float]] = field(default_factory=dict)
+    """Since when each copy has been outdated. None stands for any unknown fact."""
+    merges: LRUCache[object, PullMerge] = field(default_factory=lambda: LRUCache(2000))
+    """Speculation and bisection ask for the same merges again and again."""
+    async_merges: dict[tuple[Branch, Sha], str] = field(default_factory=dict)
+    """GitHub's ids of merges that are under way. Asking again would give the same one."""
+    restored_checks: dict[Branch, Sha] = field(default_factory=dict)
+    """The parts whose checks are as they were. To post one again would spend a write."""
+    refusals: dict[tuple[RepoId, str], tuple[float, float]] = field(default_factory=dict)
+    """When each kind of write was first refused, and when last."""
+    cleaned: LRUCache[tuple[Branch, int], bool] = field(default_factory=lambda: LRUCache(1000))
+    """The copies go on showing a deleted branch for a moment, so each is tried once in a sweep."""
 
 
 @dataclass(slots=True)
 class TrainRun:
+    """What one run has read, and the means by which it changes the train."""
+
     context: ProjectContext
     lease: Lease
     train: Train
@@ -47,26 +81,45 @@ class TrainRun:
     again_in: float | None = None
     deferred_error: Exception | None = None
     newest: EntryId = field(init=False)
-    """Later entries were queued during this run, perhaps at heads that its view does not have."""
+    """Later entries were queued during this run, perhaps at heads that its snapshot lacks."""
 
     def __post_init__(self) -> None:
         self.facts = FactReader(self.lease.database, self.memory.facts)
         self.newest = self.train.entry_count
 
-    async def change(self, change: TrainChange) -> TrainUpdate:
-        update = change(self.train)
+    @property
+    def snapshot(self) -> Snapshot:
+        return self.context.snapshot
+
+    def api(self, repo: RepoId) -> RepoApi:
+        return self.context.resolver.api(repo)
+
+    def mirror(self, repo: RepoId) -> GitRepository:
+        return self.context.resolver.mirror(repo)
+
+    def now(self) -> datetime:
+        return self.lease.clock.now()
+
+    async def change(
+        self,
+        change: Callable[Concatenate[Train, Args], TrainUpdate],
+        *args: Args.args,
+        **named: Args.kwargs,
+    ) -> TrainUpdate:
+        """If `change` alters this run's train, it is applied to the stored one, under its lock."""
+        update = change(self.train, *args, **named)
         if update.events or update.train != self.train:
             async with self.lease.transaction() as connection:
-                update = await update_train(connection, self.context, change)
+                update = await update_train(
+                    connection, self.context, lambda train: change(train, *args, **named)
+                )
             self.train = update.train
         return update
 
-    def gate_input(self, seen: Mapping[PullKey, PullFacts]) -> GateInput:
-        return gate_input(self.context, self.train, seen, self.lease.clock.now())
-
     async def decide(self, decide: Callable[[GateInput, Facts], Result]) -> Result:
-        """Put a part of the gate's question. Raises `UnknownFact` if it needs an unknown fact."""
-        result, _ = await self.facts.decide(self.context, partial(decide, self.gate_input({})))
+        """Runs one of the gate's checks. Raises `UnknownFact` if it needs an unknown fact."""
+        given = gate_input(self.context, self.train, {}, self.now())
+        result, _ = await self.facts.decide(self.context, partial(decide, given))
         return result
 
     async def decide_if_known(self, decide: Callable[[GateInput, Facts], Result]) -> Result | None:
@@ -105,7 +158,8 @@ class TrainRun:
         self.memory.refusals.pop((repo, write), None)
 
     async def comment_once(self, occasion: str, pull: PullKey, body: str) -> None:
-        message = OutboxMessage(f"train-{occasion}-{pull.number}", pull.repo, pull.number, body)
+        marker = f"train-{occasion}-{pull.number}"
+        message = outbox.OutboxMessage(marker, pull.repo, pull.number, body)
         async with self.lease.transaction() as connection:
             await outbox.post_once(connection, self.context.home, message)
 
@@ -119,7 +173,7 @@ class TrainRun:
 async def isolate_fault(
     run: TrainRun, what: str, then: Callable[[], Awaitable[object]] | None = None
 ) -> AsyncIterator[None]:
-    """What may pass is tried again later. A fault of ours is logged, and `then` is done."""
+    """Defers a transient error to the end of the run. Logs a fault of ours, and calls `then`."""
     try:
         async with run.deferring_outage():
             yield

@@ -32,7 +32,7 @@ async def update_train(
     change: TrainChange,
     home: RepoId | None = None,
 ) -> TrainUpdate:
-    """`change` is given the train as it is now, which a command may just have changed."""
+    """Locks the train and applies `change` to it as it is now: a command may have changed it."""
     home = home or context.home
     before = await trains.lock(connection, home)
     update = change(before)
@@ -48,18 +48,13 @@ async def update_train(
             asked_by = {entry.id: entry.by for entry in event.entries}
             intent = find_intent(before, event.candidate.id)
             by_api = intent.by_api if intent else ()
-            just_landed = (
-                LandedPull(
-                    part.branch,
-                    merge,
-                    asked_by[merge.entry],
-                    now,
-                    merged=part.branch in by_api and part.is_one_pull,
+            for part in event.candidate.parts:
+                merged = part.branch in by_api and part.is_one_pull
+                landed = (
+                    LandedPull(part.branch, merge, asked_by[merge.entry], now, merged=merged)
+                    for merge in part.merges
                 )
-                for part in event.candidate.parts
-                for merge in part.merges
-            )
-            train = replace(train, just_landed=(*train.just_landed, *just_landed))
+                train = replace(train, just_landed=(*train.just_landed, *landed))
     if train != before:
         await trains.put(connection, home, train)
         await plans.wake_lane(connection, home)
@@ -73,7 +68,7 @@ async def update_train(
 async def update_and_wake_train(
     connection: AsyncConnection, context: ProjectContext, change: TrainChange
 ) -> None:
-    """The same, from another lane."""
+    """Like `update_train`, for use from another lane."""
     await update_train(connection, context, change)
     await wake(connection, "train", context.home)
 
@@ -91,14 +86,11 @@ async def _notify(
         body, last = _render_notice(context, event, pull)
         if body:
             marker = f"train-{notices.dedup_key(event) or number}-{pull.number}"
-            if lasting := _receipt_entries(context, event, pull, train):
-                own, now = (
-                    await context.resolver.login(),
-                    current_time(connection),
-                )
+            if entries := _receipt_entries(context, event, pull, train):
+                own, now = await context.resolver.login(), current_time(connection)
                 marker = WITH_RECEIPT + marker
                 on = pull.repo, pull.number
-                body = Receipt(author=own, url="", at=now, commands=lasting, on=on).under(body)
+                body = Receipt(author=own, url="", at=now, commands=entries, on=on).under(body)
             message = OutboxMessage(marker, pull.repo, pull.number, body)
             await outbox.post_once(connection, context.home, message)
         if last and not train.entries_with(pull):
@@ -124,9 +116,8 @@ def _render_notice(
     """The comment, and the status comment's last word. A fault here must not undo the event."""
     try:
         names = context.names(pull.repo)
-        return notices.render_event(event, pull, names), notices.render_final_status(
-            event, pull, names
-        )
+        comment = notices.render_event(event, pull, names)
+        return comment, notices.render_final_status(event, pull, names)
     except Exception as error:
         report_or_raise(error, "notice")
         return notices.render_fallback(event), notices.render_fallback(event)

@@ -4,8 +4,7 @@ from collections.abc import Sequence
 
 from bot.report.train import notices
 from bot.work.train.facts import POLL_SECONDS
-from bot.work.train.memory import Subject
-from bot.work.train.run import TrainRun
+from bot.work.train.run import Subject, TrainRun
 from rules.train.causes import Cause
 from rules.train.entries import QueueEntry
 from rules.train.gate import Stale
@@ -24,18 +23,14 @@ async def wait(
     run: TrainRun, stale: Stale, entries: Sequence[QueueEntry], subject: Subject
 ) -> Cause | None:
     """Leave the entries undecided. Gives the reason to show once the same thing keeps lacking."""
-    context = run.context
     for it in stale.outdated:
-        if it.repo not in context.copy.repos:
-            await context.reload(afresh=True)
+        if it.repo not in run.context.copy.repos:
+            await run.context.reload(afresh=True)
             run.run_again_in(0)
         elif it.event and it not in run.refresh_requested:
             run.refresh_requested.add(it)
             await run.request_refresh(it.repo, it.event, it.number, it.comment)
-    now, waits = (
-        run.lease.clock.monotonic(),
-        run.memory.outdated_since,
-    )
+    now, waits = run.lease.clock.monotonic(), run.memory.outdated_since
     before = waits.get(subject, {})
     since = waits[subject] = {it: before.get(it, now) for it in stale.outdated or [None]}
     oldest = min(since, key=since.__getitem__)
@@ -45,11 +40,19 @@ async def wait(
     return unknown.cause if unknown and waited >= _GRACE_SECONDS else None
 
 
-async def wait_and_tell(
+async def wait_and_comment(
     run: TrainRun, stale: Stale, entries: Sequence[QueueEntry], subject: Subject
 ) -> None:
-    """For a candidate, which has no status comment of its own."""
-    if (lasting := await wait(run, stale, entries, subject)) and entries:
+    """Like `wait`, for a candidate, which has no status comment to show the reason in."""
+    if cause := await wait(run, stale, entries, subject):
+        await comment_on_wait(run, "unknown", entries, cause)
+
+
+async def comment_on_wait(
+    run: TrainRun, kind: str, entries: Sequence[QueueEntry], cause: Cause
+) -> None:
+    """Says once, on the first entry's first pull request, why their candidate waits."""
+    if entries:
         pull = entries[0].members[0].pull
-        body = notices.still_waiting(lasting, run.context.names(pull.repo))
-        await run.comment_once(f"unknown-{entries[0].id}", pull, body)
+        body = notices.still_waiting(cause, run.context.names(pull.repo))
+        await run.comment_once(f"{kind}-{entries[0].id}", pull, body)
