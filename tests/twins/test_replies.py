@@ -65,7 +65,7 @@ async def test_a_branch_that_could_not_be_looked_at_is_deleted_after_the_next_sw
     twin = await app.pull(2)
     world.allow_errors()
     with monkeypatch.context() as patch:
-        patch.setattr("bot.work.twins.cleanup._may_delete", fail)
+        patch.setattr("bot.work.twins.landings._may_delete", fail)
         await twin.merge()
         await world.settle()
     assert twin.branch in await app.branches()

@@ -1,1 +1,1 @@
-"""Keeps each project's audits current, and records a lock for each landing."""
+"""Keeps each project's audits current, and runs the commands that are about them."""

@@ -2,7 +2,7 @@
 
 from sqlalchemy.ext.asyncio import AsyncConnection
 
-from bot.report import twins as port_words
+from bot.report import twins
 from bot.report.audit import replies
 from bot.store import audits, posted
 from bot.store.audits import AuditIssue
@@ -22,7 +22,7 @@ _NO_NOTE = "none"
 
 
 async def audit(command: CommandContext, args: AuditCommand) -> Accepted:
-    post, snapshot = command.post, command.context.snapshot
+    post, snapshot = command.post, command.snapshot
     if post.is_pull:
         raise Declined(replies.only_in_an_issue())
     promoting = promoting_channels(snapshot)
@@ -52,14 +52,13 @@ async def note(command: CommandContext, args: NoteCommand) -> Accepted:
         raise Declined(replies.note_needs_a_change())
     keys: list[ChangeKey] = await resolve_references(command, ReferenceResolver.key, [args.subject])
     key, post = keys[0], command.post
-    if key.repo not in command.context.snapshot.project.repos:
+    if key.repo not in command.snapshot.project.repos:
         raise Declined(replies.note_outside_project())
     await command.require_write({key.repo} - {post.repo})
-    removing = args.text.casefold() == _NO_NOTE
+    new = None if args.text.casefold() == _NO_NOTE else AuditNote(post.author, args.text, post.repo)
 
     async def store(connection: AsyncConnection) -> None:
-        remark = None if removing else AuditNote(post.author, args.text, post.repo)
-        await audits.set_note(connection, key, remark)
+        await audits.set_note(connection, key, new)
         await wake(connection, "audit", command.context.home)
 
     return Accepted("", store)
@@ -67,7 +66,7 @@ async def note(command: CommandContext, args: NoteCommand) -> Accepted:
 
 async def port(command: CommandContext, args: PortCommand, marker: str) -> Accepted:
     """The lane chooses what to port, as the stored audit may be older than this comment."""
-    post, snapshot = command.post, command.context.snapshot
+    post, snapshot = command.post, command.snapshot
     issue = await _audit_issue(command)
     if issue is None:
         raise Declined(replies.port_needs_an_audit())
@@ -77,7 +76,7 @@ async def port(command: CommandContext, args: PortCommand, marker: str) -> Accep
     if args.channel not in (None, target):
         raise Declined(replies.ports_only_to(target))
     if snapshot.membership.config.mode is EnforcementMode.REPORT:
-        raise Declined(port_words.report_only())
+        raise Declined(twins.report_only())
     compared = (each for each in promotions_of(snapshot, issue.channel) if not each.is_shared)
     await command.require_write({each.source.repo for each in compared} - {post.repo})
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from urllib.parse import quote
 
-from bot.github import issues as github_issues
+from bot.github import issues
 from bot.report.audit import replies
 from bot.report.audit.document import audit_comment
 from bot.report.markdown import GITHUB_TEXT_BYTES
@@ -12,7 +12,7 @@ from bot.store.audits import AuditIssue, StoredAudit
 from bot.store.copies import issue_copies
 from bot.store.outbox import OutboxMessage
 from bot.store.work import Lease
-from bot.work.audit.comparison import AuditCache, audit_channel
+from bot.work.audit.comparison import AuditCache, ChannelAuditor
 from bot.work.context import ProjectContext, ProjectLoader
 from bot.work.per_project import PerProject
 from bot.work.posting import upsert_comment
@@ -30,10 +30,10 @@ _MARKER_BYTES = 100
 class _Memory:
     snapshot: Snapshot | None = None
     epoch: object = None
-    asides: NotesAndQueue | None = None
+    notes: NotesAndQueue | None = None
     read: set[SnapshotKey] = field(default_factory=set)
     audits: dict[str, Audit] = field(default_factory=dict)
-    workings: dict[str, AuditCache] = field(default_factory=dict)
+    caches: dict[str, AuditCache] = field(default_factory=dict)
     comments: dict[tuple[str, int], str] = field(default_factory=dict)
     """By channel, and by the repository whose readers they are for."""
     cleared: bool = False
@@ -51,24 +51,21 @@ class AuditLane:
         context = await self._projects.load(lease.key)
         if context is None:
             return None
-        memory, has_audits = (
-            self._memory[lease.key],
-            bool(promoting_channels(context.snapshot)),
-        )
+        memory, has_audits = self._memory[lease.key], bool(promoting_channels(context.snapshot))
         if memory.cleared and not has_audits:
             return None
         memory.cleared = False
         async with lease.database.reading() as connection:
             shown = await audits.issues_in(connection, context.copy.repos)
             copies = [await issue_copies.get(connection, it.repo, it.number) for it in shown]
-            notes = await audits.notes_in(connection, context.copy.repos)
+            written = await audits.notes_in(connection, context.copy.repos)
             train = await trains.get(connection, context.home)
-        # Looked at after the requests were read, so that it holds all that their authors saw.
+        # Loaded after the requests were read, so that it holds all that their authors saw.
         context = await self._projects.load(lease.key) or context
         members = (member for entry in train.entries if not entry.trial for member in entry.members)
-        asides = NotesAndQueue(notes, [(member.pull, member.branch) for member in members])
-        if _is_stale(memory, context, asides):
-            await _recompute(memory, context, lease, asides)
+        notes = NotesAndQueue(written, [(member.pull, member.branch) for member in members])
+        if _is_stale(memory, context, notes):
+            await _recompute(memory, context, lease, notes)
             # Old pull requests may have been fetched, and their descriptions may hold rules.
             later = await self._projects.load(lease.key)
             if later and later.snapshot.pulls.keys() - context.snapshot.pulls.keys():
@@ -85,17 +82,17 @@ class AuditLane:
 
 async def _is_open_on_github(context: ProjectContext, lease: Lease, issue: AuditIssue) -> bool:
     """Copies are disposable, so only GitHub can say that an issue was deleted or moved."""
-    if found := await github_issues.get(context.resolver.api(issue.repo), issue.number):
+    if found := await issues.get(context.resolver.api(issue.repo), issue.number):
         return found.state == "open"
     async with lease.transaction() as connection:
         await audits.stop_showing(connection, issue)
     return False
 
 
-def _is_stale(memory: _Memory, context: ProjectContext, asides: NotesAndQueue) -> bool:
+def _is_stale(memory: _Memory, context: ProjectContext, notes: NotesAndQueue) -> bool:
     """Most wake-ups are for a pull request, or a branch, that no audit is about."""
     snapshot = context.snapshot
-    if memory.snapshot is None or (memory.epoch, memory.asides) != (context.copy.epoch, asides):
+    if memory.snapshot is None or (memory.epoch, memory.notes) != (context.copy.epoch, notes):
         return True
     for topic in snapshot.changes_since(memory.snapshot):
         pull = snapshot.pull(topic) if isinstance(topic, PullKey) else None
@@ -106,28 +103,24 @@ def _is_stale(memory: _Memory, context: ProjectContext, asides: NotesAndQueue) -
 
 
 async def _recompute(
-    memory: _Memory, context: ProjectContext, lease: Lease, asides: NotesAndQueue
+    memory: _Memory, context: ProjectContext, lease: Lease, notes: NotesAndQueue
 ) -> None:
     channels = promoting_channels(context.snapshot)
-    memory.workings = {name: memory.workings.get(name) or AuditCache() for name in channels}
+    memory.caches = {name: memory.caches.get(name) or AuditCache() for name in channels}
     read: set[SnapshotKey] = {*GlobalKey}
     found = {
-        name: audits.make_storable(await audit_channel(context, name, asides, workings, read))
-        for name, workings in memory.workings.items()
+        name: audits.make_storable(await ChannelAuditor(context, notes, cache, read).audit(name))
+        for name, cache in memory.caches.items()
     }
     async with lease.database.reading() as connection:
         stored = await audits.latest(connection, context.home)
     now = lease.clock.now()
-    current = {
-        name: stored[name]
-        if name in stored and stored[name].audit == audit
-        else StoredAudit(audit, now)
-        for name, audit in found.items()
-    }
+    current = {name: StoredAudit(audit, now) for name, audit in found.items()}
+    current |= {name: old for name, old in stored.items() if old.audit == found.get(name)}
     if current != stored:
         async with lease.transaction() as connection:
             await audits.replace_all(connection, context.home, current)
-    memory.snapshot, memory.epoch, memory.asides = context.snapshot, context.copy.epoch, asides
+    memory.snapshot, memory.epoch, memory.notes = context.snapshot, context.copy.epoch, notes
     memory.read, memory.audits, memory.comments = read, found, {}
 
 
@@ -142,8 +135,8 @@ async def _request_ports(
             request = TwinRequest(issue.port, changes, audit.source, audit.target, asked_in)
             await twins.add_request(connection, context.home, request)
         else:
-            said = replies.nothing_to_port() if audit else replies.channel_gone(issue.channel)
-            message = OutboxMessage(f"port-{issue.port}", issue.repo, issue.number, said)
+            body = replies.nothing_to_port() if audit else replies.channel_gone(issue.channel)
+            message = OutboxMessage(f"port-{issue.port}", issue.repo, issue.number, body)
             await outbox.post_once(connection, context.home, message)
 
 

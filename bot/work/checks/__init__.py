@@ -1,1 +1,1 @@
-"""The `checks` lane: runs commands, judges what changed, and writes what differs."""
+"""Judges the pull requests and tips that changed, and writes the checks that differ."""

@@ -1,6 +1,6 @@
 """Follows the reviews of the pull requests that the bot opened, for their checks."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping
 from functools import partial
 
 from bot.store import trains
@@ -15,10 +15,12 @@ from rules.train.questions import MayReview, ReviewsOn
 from rules.train.self_approval import ApprovalsUnknown, check_self_approval
 
 _LAG_SECONDS = 15.0
-"""The API may not yet show the review that a webhook told of, so it is read once more."""
+"""The API may not yet show the review that a webhook announced, so it is read once more."""
 
 
 class ApprovalWatcher:
+    """Caches the reviews of those pull requests, and knows when to read them again."""
+
     def __init__(self) -> None:
         self._cache = FactCache()
         self._counts: dict[PullKey, int] = {}
@@ -48,24 +50,21 @@ class ApprovalWatcher:
     def next_in(self, now: float) -> float | None:
         return max(min(self._due.values()) - now, 0.0) if self._due else None
 
-    async def added_to(
-        self, context: ProjectContext, database: Database, judged: Sequence[PullVerdict]
+    async def with_findings(
+        self, context: ProjectContext, database: Database, judged: Mapping[PullKey, PullVerdict]
     ) -> list[PullVerdict]:
-        """The judgements, each with what its reviews have to add."""
-        result = {judgement.key: judgement for judgement in judged}
-        if ours := [judgement for judgement in judged if is_opened_by_bot(judgement.pull)]:
+        """The verdicts, each with the finding on its reviews, if there is one."""
+        result, clock = dict(judged), database.clock
+        if ours := [verdict for verdict in judged.values() if is_opened_by_bot(verdict.pull)]:
             async with database.reading() as connection:
-                given = gate_input(
-                    context, await trains.get(connection, context.home), {}, database.clock.now()
-                )
+                train = await trains.get(connection, context.home)
+            given = gate_input(context, train, {}, clock.now())
             reader = FactReader(database, self._cache)
-            for judgement in ours:
-                finding, _ = await reader.decide(
-                    context, partial(check_self_approval, given, judgement)
-                )
+            for verdict in ours:
+                check = partial(check_self_approval, given, verdict)
+                finding, _ = await reader.decide(context, check)
                 if finding:
-                    result[judgement.key] = judgement.with_findings(finding)
+                    result[verdict.key] = verdict.with_findings(finding)
                 if isinstance(finding, ApprovalsUnknown):
-                    retry_at = database.clock.monotonic() + POLL_SECONDS
-                    self._due.setdefault(judgement.key, retry_at)
+                    self._due.setdefault(verdict.key, clock.monotonic() + POLL_SECONDS)
         return list(result.values())

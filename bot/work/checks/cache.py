@@ -1,6 +1,5 @@
 """Which verdicts a process holds for a project, and which it must make or post again."""
 
-from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from enum import IntEnum
 
@@ -17,18 +16,20 @@ from rules.train.freezes import ActiveFreezes
 
 
 class RecheckPriority(IntEnum):
+    """How soon a verdict must be made or posted again. The lowest goes first."""
+
     MAY_TURN_BLOCKED = 0
     TOUCHED = 1
     REST = 2
 
 
 class CheckCache:
-    """Disposable: an empty one judges everything, and the digests keep that from writing."""
+    """A project's verdicts. If it is lost, all are made again; digests prevent needless writes."""
 
     def __init__(self) -> None:
         self.epoch: int | None = None
         self.unconfirmed: set[PostedKey] | None = None
-        """Checks that were posted before this board began, which only the store vouches for."""
+        """Checks that were posted before this cache was made, which only the store vouches for."""
         self.sections: Mapping[PullKey, Mapping[str, str]] = {}
         self.stale: dict[PullKey, RecheckPriority] = {}
         self.unposted: dict[PullKey, RecheckPriority] = {}
@@ -43,13 +44,13 @@ class CheckCache:
         self.freezes = ActiveFreezes()
         self.approvals = ApprovalWatcher()
         self._snapshot: Snapshot | None = None
-        self._judgements: dict[PullKey, PullVerdict] = {}
+        self._verdicts: dict[PullKey, PullVerdict] = {}
         self._cycles: dict[PullKey, Cycle] = {}
         self._graph_changed = False
         self._at_head: dict[tuple[RepoId, Sha], list[PullKey]] = {}
 
     def invalidate_all(self) -> None:
-        for key in self._judgements:
+        for key in self._verdicts:
             self._make_stale(key, RecheckPriority.REST)
         self.tips.clear()
 
@@ -65,7 +66,7 @@ class CheckCache:
         for repo, commit in self.postponed_checks.take_due(now):
             self.invalidate_commit(repo, commit, RecheckPriority.REST)
         for key in self.postponed_comments.take_due(now):
-            (self.uncommented if key in self._judgements else self.ended).add(key)
+            (self.uncommented if key in self._verdicts else self.ended).add(key)
 
     def resumes_in(self, now: float) -> float | None:
         kinds = (self.postponed_checks, self.postponed_comments)
@@ -82,12 +83,14 @@ class CheckCache:
         if old is snapshot:
             return
         changed = snapshot.changes_since(old) if old else set()
-        sharing_before, self._at_head = self._at_head, _by_head(snapshot)
+        sharing_before, self._at_head = self._at_head, {}
+        for pull in snapshot.open_pulls:
+            self._at_head.setdefault((pull.key.repo, pull.head), []).append(pull.key)
         still_open = {pull.key for pull in snapshot.open_pulls}
-        for key in (self._judgements.keys() | self.stale.keys()) - still_open:
+        for key in (self._verdicts.keys() | self.stale.keys()) - still_open:
             self._remove(key)
         for key in still_open:
-            last = self._judgements.get(key)
+            last = self._verdicts.get(key)
             if last is None:
                 self._make_stale(key, RecheckPriority.TOUCHED if old else RecheckPriority.REST)
             elif not last.read.isdisjoint(changed):
@@ -102,23 +105,20 @@ class CheckCache:
             if branch in live and tip.read.isdisjoint(changed)
         }
 
-    def take_freezes(self, freezes: ActiveFreezes) -> None:
+    def set_freezes(self, freezes: ActiveFreezes) -> None:
         old, self.freezes = self.freezes, freezes
         if old == freezes:
             return
-        for key, judgement in self._judgements.items():
-            before, now = old.findings(judgement), freezes.findings(judgement)
+        for key, verdict in self._verdicts.items():
+            before, now = old.findings(verdict), freezes.findings(verdict)
             if before != now:
-                was_green = not (before or judgement.blockers)
-                self.repost(
-                    [key],
-                    RecheckPriority.MAY_TURN_BLOCKED if was_green else RecheckPriority.TOUCHED,
-                )
+                was_green = not (before or verdict.blockers)
+                self.repost([key], _priority_of_change(was_green))
 
     def repost(
         self, keys: Iterable[PullKey], urgency: RecheckPriority = RecheckPriority.TOUCHED
     ) -> None:
-        for key in self._judgements.keys() & keys:
+        for key in self._verdicts.keys() & keys:
             self.unposted[key] = min(urgency, self.unposted.get(key, urgency))
 
     def next_to_judge(self, most: int) -> list[PullKey]:
@@ -128,13 +128,11 @@ class CheckCache:
             return []
         return sorted(key for key, each in self.stale.items() if each is urgency)[:most]
 
-    def record(self, judgements: Iterable[PullVerdict]) -> None:
-        for new in judgements:
-            old, urgency = (
-                self._judgements.get(new.key),
-                self.stale.pop(new.key, RecheckPriority.REST),
-            )
-            self._judgements[new.key] = new
+    def record(self, verdicts: Iterable[PullVerdict]) -> None:
+        for new in verdicts:
+            old = self._verdicts.get(new.key)
+            urgency = self.stale.pop(new.key, RecheckPriority.REST)
+            self._verdicts[new.key] = new
             if old is not None and not old.blockers and new.blockers:
                 urgency = RecheckPriority.MAY_TURN_BLOCKED
             elif old is not None:
@@ -144,7 +142,7 @@ class CheckCache:
             edges = (old.follows, old.unit) if old else (frozenset(), (new.key,))
             self._graph_changed |= edges != (new.follows, new.unit)
         if self._graph_changed:
-            before, self._cycles = self._cycles, find_cycles(self._judgements)
+            before, self._cycles = self._cycles, find_cycles(self._verdicts)
             keys = before.keys() | self._cycles.keys()
             self.repost(key for key in keys if before.get(key) != self._cycles.get(key))
             self._graph_changed = False
@@ -153,16 +151,16 @@ class CheckCache:
         ready = filter(self._is_ready, self.unposted)
         return sorted(ready, key=lambda key: (self.unposted[key], key))
 
-    def judgement(self, key: PullKey) -> PullVerdict | None:
+    def verdict(self, key: PullKey) -> PullVerdict | None:
         """None unless it is current."""
-        judgement, cycle = self._judgements.get(key), self._cycles.get(key)
-        if judgement is None or key in self.stale:
+        verdict, cycle = self._verdicts.get(key), self._cycles.get(key)
+        if verdict is None or key in self.stale:
             return None
-        more = [*filter(None, [cycle]), *self.freezes.findings(judgement)]
-        return judgement.with_findings(*more) if more else judgement
+        more = [*filter(None, [cycle]), *self.freezes.findings(verdict)]
+        return verdict.with_findings(*more) if more else verdict
 
     def same_head(self, key: PullKey) -> list[PullKey]:
-        return self._at_head[key.repo, self._judgements[key].pull.head]
+        return self._at_head[key.repo, self._verdicts[key].pull.head]
 
     def _is_ready(self, key: PullKey) -> bool:
         return key not in self.stale and self.stale.keys().isdisjoint(self.same_head(key))
@@ -171,17 +169,10 @@ class CheckCache:
         self.stale[key] = min(urgency, self.stale.get(key, urgency))
 
     def _remove(self, key: PullKey) -> None:
-        self._graph_changed |= self._judgements.pop(key, None) is not None
+        self._graph_changed |= self._verdicts.pop(key, None) is not None
         self.stale.pop(key, None)
         self.unposted.pop(key, None)
         self.ended.add(key)
-
-
-def _by_head(snapshot: Snapshot) -> dict[tuple[RepoId, Sha], list[PullKey]]:
-    index: defaultdict[tuple[RepoId, Sha], list[PullKey]] = defaultdict(list)
-    for pull in snapshot.open_pulls:
-        index[pull.key.repo, pull.head].append(pull.key)
-    return dict(index)
 
 
 def _recheck_priority(last: PullVerdict, changed: set[SnapshotKey]) -> RecheckPriority:
@@ -192,4 +183,8 @@ def _recheck_priority(last: PullVerdict, changed: set[SnapshotKey]) -> RecheckPr
     )
     if not ruled and last.read & changed == {last.pull.base}:
         return RecheckPriority.REST
-    return RecheckPriority.TOUCHED if last.blockers else RecheckPriority.MAY_TURN_BLOCKED
+    return _priority_of_change(was_green=not last.blockers)
+
+
+def _priority_of_change(was_green: bool) -> RecheckPriority:
+    return RecheckPriority.MAY_TURN_BLOCKED if was_green else RecheckPriority.TOUCHED

@@ -18,16 +18,14 @@ _STATUS = "status"
 
 
 async def update_status_comments(context: ProjectContext, lease: Lease, cache: CheckCache) -> None:
-    written = 0
+    written, postponed = 0, cache.postponed_comments
     for key in sorted(cache.uncommented):
         # One that is being judged or posted again comes back here afterwards.
-        own = None if key in cache.unposted else cache.judgement(key)
+        own = None if key in cache.unposted else cache.verdict(key)
         if own is not None:
             write = _update(context, lease, cache, own)
             try:
-                written += await cache.postponed_comments.attempt(
-                    key, write, WritePriority.REST, lease.clock
-                )
+                written += await postponed.attempt(key, write, WritePriority.REST, lease.clock)
             except Exception as error:
                 report_or_raise(error, "check")
                 if not any(isinstance(each, NotJudged) for each in own.findings):
@@ -52,16 +50,11 @@ async def _update(
 ) -> bool:
     key, names = own.key, context.names(own.key.repo)
     shown = list(cache.sections.get(key, {}).values())
+    body = status_comment(own, names, shown)
+    # Neither an outage nor a freeze must mail everyone who has a pull request open.
+    create = bool(shown) or any(not isinstance(it, NotJudged | Frozen) for it in own.findings)
     return await upsert_comment(
-        context,
-        lease,
-        key.repo,
-        key.number,
-        _STATUS,
-        status_comment(own, names, shown),
-        # Neither an outage nor a freeze must mail everyone who has a pull request open.
-        create=bool(shown) or any(not isinstance(it, NotJudged | Frozen) for it in own.findings),
-        rest_url=names.page(key),
+        context, lease, key.repo, key.number, _STATUS, body, create=create, rest_url=names.page(key)
     )
 
 

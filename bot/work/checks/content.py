@@ -29,13 +29,12 @@ def render_verdict(
     findings: Sequence[Finding], names: Names, channels: Sequence[str], pull: Pull | None = None
 ) -> RenderedVerdict:
     conclusion = conclude(findings, names.snapshot.membership.config.mode)
-    said = tuple(_render_finding(finding, names, pull) for finding in findings)
     named = {key.repo for finding in findings for key in (*finding.about, *finding.awaits)}
     outside = names.snapshot.outside_repos
     return RenderedVerdict(
         conclusion,
         headline(findings, names),
-        said,
+        tuple(_render_finding(finding, names, pull) for finding in findings),
         tuple(channels),
         private=names.snapshot.project.private_repos,
         outside=tuple(outside[repo] for repo in sorted(named & outside.keys())),

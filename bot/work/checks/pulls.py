@@ -1,7 +1,7 @@
 """Judges pull requests, and posts their checks."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from bot.github.rate_limits import WritePriority
 from bot.report.checks import check_name, render_pull_check
@@ -21,6 +21,10 @@ from rules.content import IsAncestor
 from rules.keys import PullKey, Sha
 from rules.train.freezes import active_freezes
 
+_VERDICTS_PER_RUN = 50
+_WRITES_PER_RUN = 5
+_SLICE_SECONDS = 5.0
+
 
 async def judge_as_checked(
     context: ProjectContext, lease: Lease, keys: Iterable[PullKey]
@@ -29,13 +33,8 @@ async def judge_as_checked(
     judged = await context.judge_with_cycles(keys)
     async with lease.database.reading() as connection:
         freezes = active_freezes(await trains.get_if_frozen(connection, context.home))
-    reviewed = await ApprovalWatcher().added_to(context, lease.database, list(judged.values()))
+    reviewed = await ApprovalWatcher().with_findings(context, lease.database, judged)
     return {it.key: it.with_findings(*freezes.findings(it)) for it in reviewed}
-
-
-_VERDICTS_PER_RUN = 50
-_WRITES_PER_RUN = 5
-_SLICE_SECONDS = 5.0
 
 
 async def judge_stale_pulls(context: ProjectContext, lease: Lease, cache: CheckCache) -> None:
@@ -46,14 +45,14 @@ async def judge_stale_pulls(context: ProjectContext, lease: Lease, cache: CheckC
 
 async def post_pull_checks(context: ProjectContext, lease: Lease, cache: CheckCache) -> None:
     done: dict[PullKey, RenderedVerdict] = {}
-    written = 0
+    written, writer = 0, _CheckWriter(context, lease, cache)
     for key in cache.next_to_post():
         try:
-            written += await _post(context, lease, cache, key, done)
+            written += await writer.post_pull(key, done)
         except Exception as error:
             report_or_raise(error, "check")
             cache.record([unjudged_verdict(context.snapshot, key)])
-            written += await _post(context, lease, cache, key, done)
+            written += await writer.post_pull(key, done)
         if written >= _WRITES_PER_RUN:
             break
     if done:
@@ -66,34 +65,32 @@ async def post_pull_checks(context: ProjectContext, lease: Lease, cache: CheckCa
 
 async def post_merge_groups(context: ProjectContext, lease: Lease, cache: CheckCache) -> None:
     """A commit of GitHub's own queue holds its pull request, and those of the groups ahead."""
-    groups = context.copy.merge_groups
+    groups, writer = context.copy.merge_groups, _CheckWriter(context, lease, cache)
     for group in groups:
         if (group.base.repo, group.commit) in cache.postponed_checks:
             continue
         rivals = [other for other in groups if other.base == group.base]
         asked = [IsAncestor(group.base.repo, other.commit, group.commit) for other in rivals]
         try:
-            held = await context.resolver.decide_each(
-                lambda question, facts: facts[question], asked
-            )
+            held = await context.resolver.decide_each(lambda it, facts: facts[it], asked)
         except CutOff as outage:
             if group.pull in context.snapshot.pulls:
                 stand_in = unjudged_verdict(context.snapshot, group.pull, outage.repo)
-                await _post_check(context, lease, cache, group.commit, group.base.name, [stand_in])
+                await writer.post(group.commit, group.base.name, [stand_in])
             continue
         keys = [other.pull for other, within in zip(rivals, held, strict=True) if within]
         still_open = [key for key in keys if (pull := context.snapshot.pull(key)) and pull.is_open]
-        judged = list(filter(None, map(cache.judgement, still_open)))
+        judged = list(filter(None, map(cache.verdict, still_open)))
         if group.pull in still_open and len(judged) == len(still_open):
-            await _post_check(context, lease, cache, group.commit, group.base.name, judged)
+            await writer.post(group.commit, group.base.name, judged)
 
 
 async def _judge(
     context: ProjectContext, lease: Lease, cache: CheckCache, keys: Sequence[PullKey]
 ) -> list[PullVerdict]:
     try:
-        return await cache.approvals.added_to(
-            context, lease.database, [*(await context.judge(keys)).values()]
+        return await cache.approvals.with_findings(
+            context, lease.database, await context.judge(keys)
         )
     except Exception as error:
         cut_off = report_unless_cut_off(error, "check")
@@ -108,61 +105,54 @@ async def _judge(
     return judged
 
 
-def _check_branch(judgement: PullVerdict) -> str:
+def _check_branch(verdict: PullVerdict) -> str:
     """GitHub applies the protection of a native stack's bottom to all of it."""
-    return judgement.pull.stack_base or judgement.pull.base.name
+    return verdict.pull.stack_base or verdict.pull.base.name
 
 
-def _priority(cache: CheckCache, own: PullVerdict) -> WritePriority:
-    """Someone waits for the check of a pull request that was just touched, as for a reply."""
-    urgency = cache.unposted[own.key]
-    if urgency is RecheckPriority.MAY_TURN_BLOCKED and own.blockers:
-        return WritePriority.BLOCKING
-    return WritePriority.REST if urgency is RecheckPriority.REST else WritePriority.REPLY
+@dataclass(frozen=True, slots=True)
+class _CheckWriter:
+    context: ProjectContext
+    lease: Lease
+    cache: CheckCache
 
+    async def post_pull(self, key: PullKey, done: dict[PullKey, RenderedVerdict]) -> bool:
+        own = self.cache.verdict(key)
+        assert own is not None
+        branch, head = _check_branch(own), own.pull.head
+        same_head = filter(None, map(self.cache.verdict, self.cache.same_head(key)))
+        sharing = [verdict for verdict in same_head if _check_branch(verdict) == branch]
+        counted = trim_shared_verdicts(sharing, self.context.snapshot)
+        wrote = await self.post(head, branch, counted, self._priority(own))
+        rendered = render_verdict(own.findings, self.context.names(None), own.channels, own.pull)
+        done[key] = replace(rendered, unit=own.unit, follows=tuple(sorted(own.follows)), head=head)
+        return wrote
 
-async def _post(
-    context: ProjectContext,
-    lease: Lease,
-    cache: CheckCache,
-    key: PullKey,
-    done: dict[PullKey, RenderedVerdict],
-) -> bool:
-    own = cache.judgement(key)
-    assert own is not None
-    branch = _check_branch(own)
-    same_head = filter(None, map(cache.judgement, cache.same_head(key)))
-    sharing = [judgement for judgement in same_head if _check_branch(judgement) == branch]
-    counted = trim_shared_verdicts(sharing, context.snapshot)
-    checked = await _post_check(
-        context, lease, cache, own.pull.head, branch, counted, _priority(cache, own)
-    )
-    said = render_verdict(own.findings, context.names(None), own.channels, own.pull)
-    done[key] = replace(said, unit=own.unit, follows=tuple(sorted(own.follows)), head=own.pull.head)
-    return checked
+    async def post(
+        self,
+        commit: Sha,
+        branch: str,
+        sharing: Sequence[PullVerdict],
+        priority: WritePriority = WritePriority.LANDING,
+    ) -> bool:
+        """Posts the worst of the verdicts that share a commit. False if it needed no request."""
+        context, lease, cache, shown = self.context, self.lease, self.cache, worst_verdict(sharing)
+        repo, keys = shown.key.repo, sorted(each.key for each in sharing)
+        names, slot = context.names(repo), PostedKey(repo, commit, check_name(branch))
+        report = render_pull_check(shown, names, keys if keys[1:] else ())
+        content = check_content(report, shown.findings, names, names.page(shown.key))
 
+        async def write() -> bool:
+            if cache.unconfirmed and slot in cache.unconfirmed:
+                await confirm_check(context, lease, slot, content)
+                cache.unconfirmed.remove(slot)
+            return await post_check(context, lease, slot, content)
 
-async def _post_check(
-    context: ProjectContext,
-    lease: Lease,
-    cache: CheckCache,
-    commit: Sha,
-    branch: str,
-    sharing: Sequence[PullVerdict],
-    priority: WritePriority = WritePriority.LANDING,
-) -> bool:
-    shown = worst_verdict(sharing)
-    names = context.names(shown.key.repo)
-    report = render_pull_check(
-        shown, names, sorted(each.key for each in sharing) if sharing[1:] else ()
-    )
-    content = check_content(report, shown.findings, names, names.page(shown.key))
-    slot = PostedKey(shown.key.repo, commit, check_name(branch))
+        return await cache.postponed_checks.attempt((repo, commit), write(), priority, lease.clock)
 
-    async def write() -> bool:
-        if cache.unconfirmed and slot in cache.unconfirmed:
-            await confirm_check(context, lease, slot, content)
-            cache.unconfirmed.remove(slot)
-        return await post_check(context, lease, slot, content)
-
-    return await cache.postponed_checks.attempt((slot.repo, commit), write(), priority, lease.clock)
+    def _priority(self, own: PullVerdict) -> WritePriority:
+        """Someone waits for the check of a pull request that was just touched, as for a reply."""
+        urgency = self.cache.unposted[own.key]
+        if urgency is RecheckPriority.MAY_TURN_BLOCKED and own.blockers:
+            return WritePriority.BLOCKING
+        return WritePriority.REST if urgency is RecheckPriority.REST else WritePriority.REPLY

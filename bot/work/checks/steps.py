@@ -17,7 +17,7 @@ async def mark_stale(context: ProjectContext, lease: Lease, cache: CheckCache) -
     if reruns:
         context = await context.reload(afresh=True) or context
     cache.advance(context.snapshot)
-    cache.take_freezes(active_freezes(frozen))
+    cache.set_freezes(active_freezes(frozen))
     if cache.epoch != context.copy.epoch:
         await _start_over(context, lease, cache)
     cache.resume(lease.clock.monotonic())
@@ -34,6 +34,16 @@ async def mark_stale(context: ProjectContext, lease: Lease, cache: CheckCache) -
     cache.ended |= (rewritten & written.keys()) - {pull.key for pull in context.snapshot.open_pulls}
     cache.sections = written
     return context
+
+
+async def post_comments_and_tips(context: ProjectContext, lease: Lease, cache: CheckCache) -> bool:
+    """Does a little of the least urgent work. True if any work on checks is left."""
+    await comments.update_status_comments(context, lease, cache)
+    await comments.close_status_comments(context, lease, cache)
+    stale_tips = tips.stale_tips(context, cache)
+    if stale_tips:
+        await tips.post_tip_check(context, lease, cache, stale_tips[0])
+    return any((stale_tips[1:], cache.stale, cache.unposted, cache.uncommented, cache.ended))
 
 
 async def _start_over(context: ProjectContext, lease: Lease, cache: CheckCache) -> None:
@@ -55,13 +65,3 @@ async def _start_over(context: ProjectContext, lease: Lease, cache: CheckCache) 
             for slot in past:
                 await posted.forget(connection, slot)
     cache.epoch = context.copy.epoch
-
-
-async def post_comments_and_tips(context: ProjectContext, lease: Lease, cache: CheckCache) -> bool:
-    """Does a little of the least urgent work. True if any work on checks is left."""
-    await comments.update_status_comments(context, lease, cache)
-    await comments.close_status_comments(context, lease, cache)
-    stale_tips = tips.stale_tips(context, cache)
-    if stale_tips:
-        await tips.post_tip_check(context, lease, cache, stale_tips[0])
-    return any((stale_tips[1:], cache.stale, cache.unposted, cache.uncommented, cache.ended))

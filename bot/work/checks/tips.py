@@ -31,11 +31,8 @@ async def post_tip_check(
 ) -> None:
     """Branches at one commit share its check, so they are judged together."""
     tips = context.snapshot.tips
-    branches = [
-        other
-        for other in channel_branches(context.snapshot)
-        if (other.repo, tips[other]) == (branch.repo, tips[branch])
-    ]
+    same_repo = (it for it in channel_branches(context.snapshot) if it.repo == branch.repo)
+    branches = [other for other in same_repo if tips[other] == tips[branch]]
     try:
         judged = await context.judge_tips(branches)
         await _post(context, lease, cache, judged)
@@ -67,24 +64,22 @@ async def _post(
 async def _store(context: ProjectContext, lease: Lease, judged: TipVerdict) -> None:
     branch, snapshot = judged.branch, context.snapshot
     channels = [channel.name for channel in snapshot.project.channels_of(branch)]
-    said, pusher = (
-        render_verdict(judged.findings, context.names(None), channels),
-        context.copy.tips[branch].pusher,
-    )
+    rendered = render_verdict(judged.findings, context.names(None), channels)
+    pusher = context.copy.tips[branch].pusher
     blamed = [finding for finding in judged.blockers if not isinstance(finding, NotJudged)]
     enforcing = snapshot.membership.config.mode is EnforcementMode.ENFORCE
     # Between the pushes of one landing a unit is there in part. The train tells if it stays so.
     halfway = any(isinstance(finding, BrokenUnit) for finding in blamed)
-    tells = enforcing and not (halfway and pusher == await context.resolver.login())
+    notifies = enforcing and not (halfway and pusher == await context.resolver.login())
     sound = not any(isinstance(f, NotJudged) or holds_baseline_back(f) for f in judged.blockers)
     async with lease.transaction() as connection:
-        await verdicts.put_tip(connection, branch, said)
+        await verdicts.put_tip(connection, branch, rendered)
         if sound:
             settings = snapshot.membership.fragments(branch.repo)
             await checks.put_baseline(connection, branch, FragmentBaseline(judged.tip, settings))
         if not judged.blockers:
             await checks.mark_green(connection, branch)
-        elif blamed and await checks.mark_red(connection, branch) and pusher and tells:
+        elif blamed and await checks.mark_red(connection, branch) and pusher and notifies:
             body = render_broken_tip_comment(branch, blamed, context.names(branch.repo), pusher)
             message = OutboxMessage(f"tip-{judged.tip}", branch.repo, judged.tip, body)
             await outbox.post_once(connection, context.home, message)

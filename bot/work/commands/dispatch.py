@@ -39,7 +39,7 @@ _NOT_RUN = {
 
 
 async def run_next_command(context: ProjectContext, lease: Lease, post: CommandPost) -> None:
-    """Run one command. The next must see its effect, so it needs a new view."""
+    """Runs one command. The next must see its effect, so it needs a reloaded context."""
     async with lease.database.reading() as connection:
         done = await command_log.results_of(connection, post)
     if (answered := await reconcile_with_replies(context, post, begun=bool(done))) != post:
@@ -47,9 +47,9 @@ async def run_next_command(context: ProjectContext, lease: Lease, post: CommandP
             await command_posts.update(connection, answered)
             await command_log.forget(connection, post)
         return
-    lines, comment = await _remaining_commands(context, lease, post, len(done))
-    line, later = lines[0] if lines else "", lines[1:]
     command = CommandContext.of(context, lease, post)
+    lines, comment = await _parse_remaining(command, len(done))
+    line, later = lines[0] if lines else "", lines[1:]
     try:
         request, outcome = await _run_command(command, comment, line, len(done))
         async with lease.transaction() as connection:
@@ -58,48 +58,46 @@ async def run_next_command(context: ProjectContext, lease: Lease, post: CommandP
                 lasting = await apply_effect(connection, command, request, outcome)
             elif outcome.effect:
                 await outcome.effect(connection)
-            step = CommandResult(line, True, outcome.reply, lasting)
-            await _record(connection, context, post, [*done, step], later)
+            result = CommandResult(line, True, outcome.reply, lasting)
+            await _record(connection, command, [*done, result], later)
         return
     except Declined as declined:
-        step = CommandResult(line, False, declined.reply)
+        result = CommandResult(line, False, declined.reply)
     except CutOff as outage:
-        step = CommandResult(
-            line, False, replies.repo_unreadable(outage.repo, context.names(post.repo))
-        )
+        result = CommandResult(line, False, replies.repo_unreadable(outage.repo, command.names))
     except Exception as error:
         report_or_raise(error, "command")
-        step = CommandResult(line, False, replies.CRASHED)
+        result = CommandResult(line, False, replies.CRASHED)
     async with lease.transaction() as connection:
-        await _record(connection, context, post, [*done, step], later)
+        await _record(connection, command, [*done, result], later)
 
 
-async def _remaining_commands(
-    context: ProjectContext, lease: Lease, post: CommandPost, position: int
-) -> tuple[list[str], ParsedComment]:
+async def _parse_remaining(command: CommandContext, done: int) -> tuple[list[str], ParsedComment]:
     """The lines that are yet to run, and what they ask for. Under a doubt, each stands alone."""
+    post = command.post
     if post.doubt is PostDoubt.RECEIPT:
-        return json.loads(post.body)[position:], ParsedComment()
-    scope = await _scope(context, lease, post)
+        return json.loads(post.body)[done:], ParsedComment()
+    scope = await _scope(command)
     if post.doubt:
         lines = [*post.body.splitlines(), *(post.added or "").splitlines()]
-        lines = lines[position : 2 * MAX_COMMANDS]
+        lines = lines[done : 2 * MAX_COMMANDS]
         return lines, await parse(parse_comment, "".join(lines[:1]), scope)
     comment = await parse(parse_comment, post.body, scope)
-    rest = comment.requests[position:]
+    rest = comment.requests[done:]
     return [request.text for request in rest], replace(comment, requests=rest)
 
 
-async def _scope(context: ProjectContext, lease: Lease, post: CommandPost) -> NameScope:
-    async with lease.database.reading() as connection:
-        known = await last_seen.channels_in(connection, context.copy.repos)
+async def _scope(command: CommandContext) -> NameScope:
+    """The names that a command may use, with the channels renamed since it was written."""
+    async with command.lease.database.reading() as connection:
+        known = await last_seen.channels_in(connection, command.context.copy.repos)
     renamed = frozenset(
         (it.old.lower(), it.new)
         for each in known.values()
         for it in each.renames
-        if it.seen_at >= post.posted_at and it.new in context.snapshot.project.channels
+        if it.seen_at >= command.at and it.new in command.snapshot.project.channels
     )
-    return replace(context.snapshot.membership.scope(post.repo), renamed=renamed)
+    return replace(command.snapshot.membership.scope(command.repo), renamed=renamed)
 
 
 async def _run_command(
@@ -150,37 +148,34 @@ async def _enforce_rate_limit(command: CommandContext) -> None:
 
 
 async def _record(
-    connection: AsyncConnection,
-    context: ProjectContext,
-    post: CommandPost,
-    steps: list[CommandResult],
-    later: list[str],
+    connection: AsyncConnection, command: CommandContext, done: list[CommandResult], rest: list[str]
 ) -> None:
-    step = steps[-1]
-    await command_log.record(connection, post, len(steps) - 1, step)
-    if later and (step.accepted or post.doubt):
+    """Logs the last result. If no more commands are to run, it also queues the reply."""
+    post, home, result = command.post, command.context.home, done[-1]
+    await command_log.record(connection, post, len(done) - 1, result)
+    if rest and (result.accepted or post.doubt):
         return
     await command_posts.mark_handled(connection, post)
-    await wake(connection, "train", context.home)  # It lands nothing while a command waits.
-    if message := _reply_message(post, steps, later):
-        await outbox.post_once(connection, context.home, message)
+    await wake(connection, "train", home)  # It lands nothing while a command waits.
+    if message := _reply_message(post, done, rest):
+        await outbox.post_once(connection, home, message)
 
 
 def _reply_message(
-    post: CommandPost, steps: list[CommandResult], later: list[str]
+    post: CommandPost, results: list[CommandResult], later: list[str]
 ) -> OutboxMessage | None:
-    said = [(each.line, each.reply) for each in steps if each.reply]
+    answers = [(each.line, each.reply) for each in results if each.reply]
     if post.doubt is PostDoubt.RECEIPT:
-        body = "\n\n".join(reply for _, reply in said)
+        body = "\n\n".join(reply for _, reply in answers)
         marker = f"restored-{post.kind}-{post.id}"
         return OutboxMessage(marker, post.repo, post.number, body) if body else None
-    accepted = all(each.accepted for each in steps)
-    if post.doubt is PostDoubt.ANSWERED or not (said or accepted):
+    accepted = all(each.accepted for each in results)
+    if post.doubt is PostDoubt.ANSWERED or not (answers or accepted):
         return None
-    lasting = tuple(each.lasting for each in steps if each.lasting)
+    lasting = tuple(each.lasting for each in results if each.lasting)
     on = post.repo, post.number
     receipt = Receipt(author=post.author, url=post.url, at=post.posted_at, commands=lasting, on=on)
-    body = receipt.under(replies.join_answers(said, later)) if said else ""
+    body = receipt.under(replies.join_answers(answers, later)) if answers else ""
     reaction: outbox.Reaction = "+1" if accepted else "confused"
     on_comment = (post.id, reaction) if post.kind == "comment" else None
     return OutboxMessage(f"reply-{post.kind}-{post.id}", post.repo, post.number, body, on_comment)

@@ -7,7 +7,7 @@ from bot.report.overview import render_overview
 from bot.work import locks
 from bot.work.audit import commands as audit
 from bot.work.checks.pulls import judge_as_checked
-from bot.work.commands import override, rules
+from bot.work.commands import rules
 from bot.work.plans import commands as plans
 from bot.work.train import commands as train
 from bot.work.triggers.command import CommandContext, Handler
@@ -15,19 +15,16 @@ from bot.work.triggers.trigger import Accepted
 from bot.work.twins.command import port
 from rules.checks.tips import channel_branches
 from rules.language import commands
-from rules.language.commands import HelpCommand, StatusCommand
 
 
-async def show_help(command: CommandContext, args: HelpCommand) -> Accepted:
+async def show_help(command: CommandContext, args: commands.HelpCommand) -> Accepted:
     return Accepted(help_text())
 
 
-async def show_status(command: CommandContext, args: StatusCommand) -> Accepted:
-    context, names = command.context, command.names
-    judged = await judge_as_checked(
-        context, command.lease, (pull.key for pull in context.snapshot.open_pulls)
-    )
-    tips = await context.judge_tips(channel_branches(context.snapshot))
+async def show_status(command: CommandContext, args: commands.StatusCommand) -> Accepted:
+    context, snapshot, names = command.context, command.snapshot, command.names
+    judged = await judge_as_checked(context, command.lease, (it.key for it in snapshot.open_pulls))
+    tips = await context.judge_tips(channel_branches(snapshot))
     parts = [await train.render_status(command), render_overview(judged, tips, names, command.here)]
     parts.append(await locks.render_status(command))
     return Accepted("\n\n".join(filter(None, parts)))
@@ -39,7 +36,7 @@ HANDLERS: Mapping[type, Handler] = {
     commands.DeclareCommand: rules.declare,
     commands.ForgetCommand: rules.forget,
     commands.UnholdCommand: rules.unhold,
-    commands.OverrideCommand: override.override,
+    commands.OverrideCommand: rules.override,
     commands.PortCommand: port,
     commands.AuditCommand: audit.audit,
     commands.NoteCommand: audit.note,

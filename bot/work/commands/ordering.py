@@ -1,4 +1,4 @@
-"""Threads are read apart, but a project's commands must run in the order they were written."""
+"""Makes a project's commands run in the order they were written, as threads are read apart."""
 
 import logging
 from datetime import datetime, timedelta
@@ -25,10 +25,16 @@ from rules.rulebook.questions import Access
 _READING_LANES = ("installation", "refresh", "membership")
 _PAUSE_SECONDS = 0.1
 _MOST_PAUSES = 50
+_MOST_WAIT = timedelta(minutes=1)
+"""A repository that cannot be read must not stop the others' commands for good."""
+_log = logging.getLogger(__name__)
+
+Awaited = dict[int | str, datetime]
+"""When each comment, or delivery of a review, was first found to be unread."""
 
 
 async def wait_for_joining_repos(context: ProjectContext, database: Database) -> None:
-    """While the config names one that has not joined, wait a little for what is being read."""
+    """Waits a little, as a command may follow the push that brings a repository in."""
     members = {repo.full_name.lower() for repo in context.copy.project.repos.values()}
     if repo_names_in(context.copy.repos[context.home].file) <= members:
         return
@@ -37,15 +43,6 @@ async def wait_for_joining_repos(context: ProjectContext, database: Database) ->
             if (await work.count_busy(connection, database)).keys().isdisjoint(_READING_LANES):
                 return
         await database.clock.sleep(_PAUSE_SECONDS)
-
-
-_MOST_WAIT = timedelta(minutes=1)
-"""A repository that cannot be read must not stop the others' commands for good."""
-_log = logging.getLogger(__name__)
-
-
-Awaited = dict[int | str, datetime]
-"""When each comment, or delivery of a review, was first found to be unread."""
 
 
 async def has_unread_predecessor(
@@ -98,10 +95,8 @@ async def _unread_comments(
         return [-copy.repo.id]  # In place of whatever the list holds.
     place = post.posted_at, post.kind, post.id
     older = [each for each in listed if (each.created_at, "comment", each.id) < place]
-    return [
-        each.id
-        for each in await unread_posts(database, await context.resolver.login(), copy, older)
-    ]
+    login = await context.resolver.login()
+    return [each.id for each in await unread_posts(database, login, copy, older)]
 
 
 async def _unread_reviews(database: Database, copy: RepoCopy, post: CommandPost) -> list[str]:

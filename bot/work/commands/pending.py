@@ -17,15 +17,14 @@ async def run_commands(
 ) -> tuple[ProjectContext | None, float | None]:
     """Runs a few. Gives the context after them, or None if the project has ended, and the
     seconds until the rest can run."""
-    current: ProjectContext | None = context
     for turn in range(_COMMANDS_PER_RUN):
         post = await _next_post(context, lease)
         if post is None:
-            return current, None
+            return context, None
         if turn == 0:
             await wait_for_joining_repos(context, lease.database)
         if await has_unread_predecessor(context, lease.database, post, awaited):
-            return current, _UNREAD_COMMAND_SECONDS
+            return context, _UNREAD_COMMAND_SECONDS
         if await _next_post(context, lease) != post:
             continue  # An older one has been stored meanwhile.
         # Loaded after the post was read, so that the context holds what was stored with it.
@@ -36,7 +35,7 @@ async def run_commands(
         if current is None:
             return None, None
         context = current
-    return current, 0
+    return context, 0
 
 
 async def is_recovering(context: ProjectContext, lease: Lease) -> bool:

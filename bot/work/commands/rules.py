@@ -1,7 +1,8 @@
-"""Commands that add a rule, or take one back."""
+"""Commands that add a rule, take one back, or override what the rules find."""
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
 from sqlalchemy.ext.asyncio import AsyncConnection
 
@@ -9,14 +10,15 @@ from bot.report import replies
 from bot.report.names import Names
 from bot.store import adaptations, commanded_rules, last_seen
 from bot.store.copies.repo_copies import next_revision
+from bot.work.checks.pulls import judge_as_checked
 from bot.work.triggers.command import MOST_COMMANDED_RULES, CommandContext, resolve_references
-from bot.work.triggers.heads import saw_head
+from bot.work.triggers.heads import saw_base, saw_head
 from bot.work.triggers.trigger import Accepted, Declined
 from bot.work.wakeups import wake_project
-from rules.checks.snapshot import Snapshot
+from rules.checks.snapshot import OverrideRecord, Snapshot
 from rules.findings import RuleSource, SourceKind
 from rules.keys import ChangeKey, PullKey, Sha
-from rules.language.commands import DeclareCommand, ForgetCommand, UnholdCommand
+from rules.language.commands import DeclareCommand, ForgetCommand, OverrideCommand, UnholdCommand
 from rules.pulls import Pull
 from rules.rulebook.questions import FindPull
 from rules.rulebook.references import ReferenceResolver, affected_repos
@@ -37,9 +39,7 @@ async def declare(command: CommandContext, args: DeclareCommand) -> Accepted:
     adapted = await _adapted_heads(command, rules, names.snapshot)
     known = {**context.resolver.outside_repos, **context.snapshot.project.repos}
     repo_names = {repo: found.full_name for repo, found in known.items()}
-    restated = [
-        old.id for old in context.stored_rules if any(_replaces(r, old.rule) for r in rules)
-    ]
+    restated = [it.id for it in context.stored_rules if any(_replaces(r, it.rule) for r in rules)]
 
     async def store(connection: AsyncConnection) -> None:
         now = command.lease.clock.now()
@@ -52,14 +52,11 @@ async def declare(command: CommandContext, args: DeclareCommand) -> Accepted:
 
 
 async def forget(command: CommandContext, args: ForgetCommand) -> Accepted:
-    context = command.context
+    context, members = command.context, command.snapshot.project.repos
     written: Sequence[Reference | None] = args.subjects or [None]
-    subjects: list[ChangeKey] = await resolve_references(command, ReferenceResolver.key, written)
-    targets: list[ChangeKey] = await resolve_references(
-        command, ReferenceResolver.key, args.targets
-    )
-
-    members = context.snapshot.project.repos
+    as_key = ReferenceResolver.key
+    subjects: list[ChangeKey] = await resolve_references(command, as_key, written)
+    targets: list[ChangeKey] = await resolve_references(command, as_key, args.targets)
 
     def matches(rule: Rule) -> bool:
         ways = [(rule.subject, rule.target)]
@@ -85,7 +82,7 @@ async def forget(command: CommandContext, args: ForgetCommand) -> Accepted:
     async def store(connection: AsyncConnection) -> None:
         ids, now = [each.id for each in found], command.lease.clock.now()
         if lapsed:
-            await next_revision(connection, context.home)  # So that every view is built again.
+            await next_revision(connection, context.home)  # So that every context is loaded again.
             known = await last_seen.rules_in(connection, members)
             await last_seen.drop_rules(connection, (it for it in known if known[it][1] in lapsed))
         await commanded_rules.forget(connection, ids, command.author, now)
@@ -98,15 +95,35 @@ async def unhold(command: CommandContext, args: UnholdCommand) -> Accepted:
     return await forget(command, ForgetCommand(args.subjects, RuleKind.HOLD))
 
 
+async def override(command: CommandContext, args: OverrideCommand) -> Accepted:
+    pull = command.open_pull()
+    if not (await saw_head(command, pull) and await saw_base(command, pull)):
+        raise Declined(replies.head_moved(pull, command.names))
+    verdict = (await judge_as_checked(command.context, command.lease, [pull.key]))[pull.key]
+    blockers = [it for it in (replace(f, waived=False) for f in verdict.findings) if it.blocks]
+    waived = [finding for finding in blockers if finding.waivable]
+    kept = [finding for finding in blockers if not finding.waivable]
+    reply = replies.overridden(pull.head, waived, kept, command.names)
+    if not waived:
+        raise Declined(reply)
+    identities = frozenset(finding.identity for finding in waived)
+    record = OverrideRecord(pull.head, pull.base.name, identities, command.author, args.why)
+    return Accepted(reply, partial(store_override, command, record))
+
+
+async def store_override(
+    command: CommandContext, record: OverrideRecord, connection: AsyncConnection
+) -> None:
+    now = command.lease.clock.now()
+    await commanded_rules.add_override(connection, command.thread, record, now)
+    await wake_project(connection, command.context.home)
+
+
 def _replaces(new: Rule, old: Rule) -> bool:
     """Saying it again, perhaps with another reason, replaces the earlier command."""
     same_ends = new.ends == old.ends or (new.kind in SYMMETRIC_KINDS and new.ends == old.ends[::-1])
-    alike = (new.kind, new.channels, new.source.origin) == (
-        old.kind,
-        old.channels,
-        old.source.origin,
-    )
-    return same_ends and alike
+    same_kind = (new.kind, new.channels) == (old.kind, old.channels)
+    return same_ends and same_kind and new.source.origin == old.source.origin
 
 
 async def _adapted_heads(
@@ -122,14 +139,13 @@ async def _adapted_heads(
 
 
 async def _require_write(command: CommandContext, rules: Sequence[Rule]) -> None:
-    membership = command.context.snapshot.membership
-    repos = {repo for rule in rules for repo in affected_repos(rule, membership)}
+    repos = {repo for rule in rules for repo in affected_repos(rule, command.snapshot.membership)}
     await command.require_write(repos - {command.repo})
 
 
 async def _names_with_targets(command: CommandContext, rules: Sequence[Rule]) -> Names:
     """The snapshot does not hold yet what only these rules name."""
-    context, snapshot = command.context, command.context.snapshot
+    context, snapshot = command.context, command.snapshot
     ends = {end for rule in rules for end in rule.ends if isinstance(end, PullKey)}
     asked = [FindPull(key) for key in sorted(ends) if snapshot.pull(key) is None]
     found = await context.resolver.decide(lambda facts: facts.all(asked))

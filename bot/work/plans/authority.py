@@ -1,10 +1,10 @@
-"""What an issue may change without a command: only what all who wrote it may change."""
+"""Decides what a plan's issue may change without a command: what all its editors may change."""
 
 from collections.abc import Collection, Iterable
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 
-from bot.github import issues as github_issues
+from bot.github import issues
 from bot.parsing import parse
 from bot.store import plans
 from bot.store.copies.issue_copies import IssueCopy
@@ -22,26 +22,6 @@ from rules.rulebook.questions import Access, AccessOf
 _read = CachedParser(parse_plan)
 
 
-async def read_plan_block(context: ProjectContext, copy: IssueCopy) -> ParsedPlan:
-    return await parse(_read, copy.body, context.snapshot.membership.scope(copy.repo))
-
-
-async def matches_adopted_block(
-    context: ProjectContext, copy: IssueCopy, resolved: ResolvedPlan
-) -> bool:
-    """Whether the block is the one that was adopted, though channels were renamed or added."""
-    scope = context.snapshot.membership.scope(copy.repo)
-    # Where there was only one channel, the block need not name it.
-    for channels in (
-        tuple(dict.fromkeys([*scope.channels, resolved.channel])),
-        (resolved.channel,),
-    ):
-        reading = await parse(_read, copy.body, replace(scope, channels=channels))
-        if reading.plan and not reading.problems:
-            return await parse(plan_to_yaml, reading.plan) == resolved.text
-    return False
-
-
 def affected_repos(context: ProjectContext, *versions: ResolvedPlan | None) -> set[RepoId]:
     return {repo for it in versions if it for repo in it.repos if repo in context.copy.repos}
 
@@ -50,79 +30,89 @@ async def all_may_write(
     context: ProjectContext, people: Iterable[str], repos: Collection[RepoId]
 ) -> bool:
     """A no is remembered until the next sweep. A yes is acted on, so GitHub is asked again."""
+    resolver = context.resolver
     asked = [AccessOf(user, repo) for user in sorted(set(people)) for repo in sorted(repos)]
-    if set(await context.resolver.decide(lambda facts: facts.all(asked))) - {Access.WRITE}:
+    if set(await resolver.decide(lambda facts: facts.all(asked))) - {Access.WRITE}:
         return False
-    return all(
-        [await context.resolver.access_now(it.user, it.repo) is Access.WRITE for it in asked]
-    )
+    return all([await resolver.access_now(it.user, it.repo) is Access.WRITE for it in asked])
 
 
-async def authorized_closer(
-    context: ProjectContext, copy: IssueCopy, record: PlanRecord
-) -> str | None:
-    """Who closed the issue, if they may end its plan. Closing takes less than write access."""
-    found = await github_issues.get(context.resolver.api(copy.repo), copy.number)
-    if found is None or found.state == "open":
-        return None
-    may = await all_may_write(context, [found.closed_by], affected_repos(context, record.resolved))
-    return found.closed_by if may else None
+@dataclass(frozen=True, slots=True)
+class PlanIssue:
+    """An issue that holds a plan, or may come to hold one."""
 
+    context: ProjectContext
+    database: Database
+    copy: IssueCopy
 
-async def sync_with_issue(
-    context: ProjectContext, database: Database, copy: IssueCopy, record: PlanRecord
-) -> tuple[PlanRecord, UnadoptedChange | None]:
-    """The record as the open issue now has it, and what of the issue could not be taken over."""
-    reading = await read_plan_block(context, copy)
-    if reading.problems:
-        return record, UnadoptedChange(reading.problems)
-    if reading.plan is None:
+    @property
+    def key(self) -> PullKey:
+        return PullKey(self.copy.repo, self.copy.number)
+
+    async def read_block(self) -> ParsedPlan:
+        scope = self.context.snapshot.membership.scope(self.copy.repo)
+        return await parse(_read, self.copy.body, scope)
+
+    async def has_block_of(self, resolved: ResolvedPlan) -> bool:
+        """Whether the block is the one that was adopted, though channels were renamed or added."""
+        scope = self.context.snapshot.membership.scope(self.copy.repo)
+        known = tuple(dict.fromkeys([*scope.channels, resolved.channel]))
+        # Where there was only one channel, the block need not name it.
+        for channels in (known, (resolved.channel,)):
+            block = await parse(_read, self.copy.body, replace(scope, channels=channels))
+            if block.plan and not block.problems:
+                return await parse(plan_to_yaml, block.plan) == resolved.text
+        return False
+
+    async def authorized_closer(self, record: PlanRecord) -> str | None:
+        """Who closed the issue, if they may end its plan. Closing takes less than write access."""
+        found = await issues.get(self.context.resolver.api(self.copy.repo), self.copy.number)
+        if found is None or found.state == "open":
+            return None
+        closer, repos = found.closed_by, affected_repos(self.context, record.resolved)
+        return closer if await all_may_write(self.context, [closer], repos) else None
+
+    async def editors_may_write(self, repos: set[RepoId]) -> bool:
+        """GitHub lets only an issue's author, and those who can write to its repository, edit it.
+
+        So for that repository the author answers for every editor. For others, each must be known.
+        """
+        context, copy = self.context, self.copy
+        if repos <= {copy.repo}:
+            return await all_may_write(context, [copy.author], {copy.repo})
+        async with self.database.reading() as connection:
+            history = await plans.get_edit_history(connection, self.key)
+        people = [copy.author, *history.editors]
+        return history.accounts_for(copy.body) and await all_may_write(context, people, repos)
+
+    async def sync(self, record: PlanRecord) -> tuple[PlanRecord, UnadoptedChange | None]:
+        """The record as the open issue now has it, and what of the issue could not be adopted."""
+        block = await self.read_block()
+        if block.problems:
+            return record, UnadoptedChange(block.problems)
+        if block.plan is not None:
+            return await self._sync_block(record, block.plan)
         if record.resolved is None or record.resolved.drafted:
             return record, None
-        if await editors_may_write(
-            context, database, copy, affected_repos(context, record.resolved)
-        ):
+        if await self.editors_may_write(affected_repos(self.context, record.resolved)):
             return adopt_plan(record, None), None
         return record, UnadoptedChange(ending=True)
-    return await _sync_with_block(context, database, copy, record, reading.plan)
 
-
-async def _sync_with_block(
-    context: ProjectContext, database: Database, copy: IssueCopy, record: PlanRecord, plan: Plan
-) -> tuple[PlanRecord, UnadoptedChange | None]:
-    text = plan_to_yaml(plan)
-    if record.seen is None or record.seen.digest != digest(text):
-        record = replace(record, seen=BlockVersion(digest(text), database.clock.now()))
-    if record.resolved and record.resolved.text == text and not record.closed:
-        return record, None
-    # A stranger's references are not even looked up: the answers could tell of private things.
-    if not await context.resolver.decide(
-        lambda facts: facts[AccessOf(copy.author, copy.repo)] is Access.WRITE
-    ):
+    async def _sync_block(
+        self, record: PlanRecord, plan: Plan
+    ) -> tuple[PlanRecord, UnadoptedChange | None]:
+        context, author, text = self.context, self.copy.author, plan_to_yaml(plan)
+        if record.seen is None or record.seen.digest != digest(text):
+            record = replace(record, seen=BlockVersion(digest(text), self.database.clock.now()))
+        if record.resolved and record.resolved.text == text and not record.closed:
+            return record, None
+        # A stranger's references are not even looked up: the answers could tell of private things.
+        decide, access = context.resolver.decide, AccessOf(author, self.copy.repo)
+        if await decide(lambda facts: facts[access]) is not Access.WRITE:
+            return record, UnadoptedChange()
+        resolved = await decide(partial(resolve_plan, plan, self.key, author, context.snapshot))
+        if not isinstance(resolved, ResolvedPlan):
+            return record, UnadoptedChange(faults=resolved)
+        if await self.editors_may_write(affected_repos(context, record.resolved, resolved)):
+            return adopt_plan(record, resolved), None
         return record, UnadoptedChange()
-    issue = PullKey(copy.repo, copy.number)
-    resolved = await context.resolver.decide(
-        partial(resolve_plan, plan, issue, copy.author, context.snapshot)
-    )
-    if not isinstance(resolved, ResolvedPlan):
-        return record, UnadoptedChange(faults=resolved)
-    if await editors_may_write(
-        context, database, copy, affected_repos(context, record.resolved, resolved)
-    ):
-        return adopt_plan(record, resolved), None
-    return record, UnadoptedChange()
-
-
-async def editors_may_write(
-    context: ProjectContext, database: Database, copy: IssueCopy, repos: set[RepoId]
-) -> bool:
-    """GitHub lets only an issue's author, and those who can write to its repository, edit it.
-
-    So for that repository the author answers for every editor. For others, each must be known.
-    """
-    if repos <= {copy.repo}:
-        return await all_may_write(context, [copy.author], {copy.repo})
-    async with database.reading() as connection:
-        hands = await plans.get_edit_history(connection, PullKey(copy.repo, copy.number))
-    people = [copy.author, *hands.editors]
-    return hands.accounts_for(copy.body) and await all_may_write(context, people, repos)

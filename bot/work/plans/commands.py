@@ -14,32 +14,20 @@ from bot.report.replies import too_many_rules
 from bot.report.train import replies as train_replies
 from bot.store import plans, posted
 from bot.store.copies import issue_copies
-from bot.store.copies.issue_copies import IssueCopy
 from bot.store.posted import PostedKey
 from bot.store.work import wake
 from bot.work.context import ProjectContext
-from bot.work.plans import authority, completion, updates
+from bot.work.plans import updates
+from bot.work.plans.authority import PlanIssue, affected_repos
 from bot.work.plans.lane import COMMENT
-from bot.work.plans.progress import with_step_pulls
+from bot.work.plans.progress import ProgressReader, with_step_pulls
 from bot.work.train import commands as train
-from bot.work.train.enqueue import (
-    EnqueueOptions,
-    accept_entries,
-    load_train,
-    make_entries,
-    require_not_landing,
-)
+from bot.work.train import enqueue
 from bot.work.train.updates import update_and_wake_train
 from bot.work.triggers.command import MOST_COMMANDED_RULES, CommandContext
 from bot.work.triggers.trigger import Accepted, Declined
 from rules.keys import PullKey, RepoId
-from rules.language.commands import (
-    AdoptCommand,
-    CancelCommand,
-    PlanCommand,
-    RunCommand,
-    SignOffCommand,
-)
+from rules.language import commands
 from rules.plans.adoption import adopt_plan, resolve_plan
 from rules.plans.drafts import draft_plan
 from rules.plans.plan import Plan, plan_to_yaml
@@ -56,33 +44,13 @@ from rules.train.state import Train
 _ROOM_FOR_A_DRAFT = GITHUB_TEXT_BYTES - 1000
 
 
-def _issue(command: CommandContext) -> PullKey:
-    return PullKey(command.repo, command.number)
-
-
-async def _load(command: CommandContext) -> tuple[IssueCopy, PlanRecord]:
-    async with command.lease.database.reading() as connection:
-        copy = await issue_copies.get(connection, command.repo, command.number)
-        record = await plans.get(connection, _issue(command))
-    if command.is_pull or copy is None or not copy.is_open:
-        raise Declined(replies.ONLY_IN_AN_OPEN_ISSUE)
-    return copy, record
-
-
-def _accept(
-    command: CommandContext, reply: str, how: Callable[[PlanRecord], PlanRecord]
-) -> Accepted:
-    return Accepted(reply, lambda c: updates.update_plan(c, command.context, _issue(command), how))
-
-
-async def draft(command: CommandContext, args: PlanCommand) -> Accepted:
-    copy, _ = await _load(command)
-    block = await authority.read_plan_block(command.context, copy)
+async def draft(command: CommandContext, args: commands.PlanCommand) -> Accepted:
+    issue, _ = await _load(command)
+    block = await issue.read_block()
     if block.plan or block.problems:
         raise Declined(replies.HAS_A_BLOCK)
-    found = await parse(
-        draft_plan, copy.body, command.context.snapshot.membership, copy.repo, args.channel
-    )
+    membership = command.snapshot.membership
+    found = await parse(draft_plan, issue.copy.body, membership, command.repo, args.channel)
     if found.problems:
         raise Declined(replies.unreadable(found.problems))
     if not (found.plan.steps or found.plan.rules or found.plan.exclusions):
@@ -93,42 +61,42 @@ async def draft(command: CommandContext, args: PlanCommand) -> Accepted:
     return _accept(command, reply, lambda record: replace(record, draft=found.plan))
 
 
-async def adopt(command: CommandContext, args: AdoptCommand) -> Accepted:
-    copy, record = await _load(command)
-    resolved = await _terms(command, copy, record, record.draft)
-    store_terms = await _adoption(command, copy, resolved)
+async def adopt(command: CommandContext, args: commands.AdoptCommand) -> Accepted:
+    issue, record = await _load(command)
+    resolved = await _resolve(command, issue, record, record.draft)
+    store_plan = await _adoption(command, issue, resolved)
 
     async def store(connection: AsyncConnection) -> None:
-        await store_terms(connection)
+        await store_plan(connection)
         # Asking again brings back a comment that someone deleted or edited.
-        await posted.forget(connection, PostedKey(copy.repo, f"#{copy.number}", COMMENT))
+        await posted.forget(connection, PostedKey(command.repo, f"#{command.number}", COMMENT))
         await wake(connection, "plans", command.context.home)
 
     return Accepted(replies.adopted(resolved), store)
 
 
-async def run(command: CommandContext, args: RunCommand) -> Accepted:
-    copy, record = await _load(command)
-    issue, resolved = _issue(command), await _terms(command, copy, record, None)
-    context = _with_plan_rules(
-        await with_step_pulls(command.context, resolved), issue, adopt_plan(record, resolved)
-    )
+async def run(command: CommandContext, args: commands.RunCommand) -> Accepted:
+    issue, record = await _load(command)
+    key, resolved = issue.key, await _resolve(command, issue, record, None)
+    context = await with_step_pulls(command.context, resolved)
+    context = _with_plan_rules(context, key, adopt_plan(record, resolved))
     bound = replace(command, context=context)
     steps = await context.resolver.decide(partial(locate_steps, resolved, context.snapshot))
     pulls = [pull for step in steps for pull in step.pulls]
     left_out = [step for step in steps if step.state in (StepState.MOVED, StepState.MISSING)]
     moved = {step.key for step in left_out if step.state is StepState.MOVED}
-    entries = await make_entries(bound, pulls, EnqueueOptions(group=queue_group(issue)))
+    options = enqueue.EnqueueOptions(group=queue_group(key))
+    entries = await enqueue.make_entries(bound, pulls, options)
     # A unit would bring a member along at a head that the plan does not want.
     barred = [entry for entry in entries if not entry.pulls.isdisjoint(moved)]
     entries = [entry for entry in entries if entry not in barred]
-    queued = await accept_entries(bound, entries) if entries else Accepted("")
+    queued = await enqueue.accept_entries(bound, entries) if entries else Accepted("")
     wanted = {pull for entry in entries for pull in entry.pulls}
-    store_terms = await _adoption(command, copy, resolved)
+    store_plan = await _adoption(command, issue, resolved)
 
     async def store(connection: AsyncConnection) -> None:
-        await store_terms(connection)
-        rest = partial(updates.dequeue_plan, issue=issue, by=command.author, keeping=wanted)
+        await store_plan(connection)
+        rest = partial(updates.dequeue_plan, issue=key, by=command.author, keeping=wanted)
         await update_and_wake_train(connection, context, rest)
         if queued.effect:
             await queued.effect(connection)
@@ -136,46 +104,54 @@ async def run(command: CommandContext, args: RunCommand) -> Accepted:
     return Accepted(replies.running(queued.reply, left_out, barred, bound.names), store)
 
 
+async def _load(command: CommandContext) -> tuple[PlanIssue, PlanRecord]:
+    async with command.lease.database.reading() as connection:
+        copy = await issue_copies.get(connection, command.repo, command.number)
+        record = await plans.get(connection, command.thread)
+    if command.is_pull or copy is None or not copy.is_open:
+        raise Declined(replies.ONLY_IN_AN_OPEN_ISSUE)
+    return PlanIssue(command.context, command.lease.database, copy), record
+
+
+def _accept(
+    command: CommandContext, reply: str, how: Callable[[PlanRecord], PlanRecord]
+) -> Accepted:
+    return Accepted(reply, lambda c: updates.update_plan(c, command.context, command.thread, how))
+
+
 async def _adoption(
-    command: CommandContext, copy: IssueCopy, resolved: ResolvedPlan
+    command: CommandContext, issue: PlanIssue, resolved: ResolvedPlan
 ) -> Callable[[AsyncConnection], Awaitable[None]]:
     """Parses the issue now, so that no transaction waits for that."""
-    block = await authority.read_plan_block(command.context, copy)
+    block = await issue.read_block()
 
     async def store(connection: AsyncConnection) -> None:
         if block.plan:
-            await plans.mark_text_adopted(connection, _issue(command), copy.body)
-        await updates.update_plan(
-            connection,
-            command.context,
-            _issue(command),
-            partial(adopt_plan, resolved=resolved),
-            command.author,
-        )
+            await plans.mark_text_adopted(connection, issue.key, issue.copy.body)
+        how = partial(adopt_plan, resolved=resolved)
+        await updates.update_plan(connection, command.context, issue.key, how, command.author)
 
     return store
 
 
-async def _terms(
-    command: CommandContext, copy: IssueCopy, record: PlanRecord, drafted: Plan | None
+async def _resolve(
+    command: CommandContext, issue: PlanIssue, record: PlanRecord, drafted: Plan | None
 ) -> ResolvedPlan:
     """The plan as it stands: the issue's block, else the draft, else what was adopted before."""
-    context, block = command.context, await authority.read_plan_block(command.context, copy)
+    context, block = command.context, await issue.read_block()
     if block.problems:
         raise Declined(replies.unreadable(block.problems))
     plan, resolved = block.plan or drafted, record.resolved
     if plan and not (resolved and resolved.text == plan_to_yaml(plan)):
         unseen = block.plan is not None and not _was_seen(command, record, plan)
         if unseen:
-            await _require_trusted(command, copy, {copy.repo})
-        deciding = partial(resolve_plan, plan, _issue(command), command.author, context.snapshot)
+            await _require_trusted(issue, {command.repo})
+        deciding = partial(resolve_plan, plan, command.thread, command.author, context.snapshot)
         found = await context.resolver.decide(deciding)
         if not isinstance(found, ResolvedPlan):
             raise Declined(replies.bad_references(found, command.names))
         if unseen:
-            await _require_trusted(
-                command, copy, authority.affected_repos(context, record.resolved, found)
-            )
+            await _require_trusted(issue, affected_repos(context, record.resolved, found))
         resolved = replace(found, drafted=block.plan is None)
     if resolved is None:
         raise Declined(replies.no_plan(has_draft=record.draft is not None))
@@ -183,7 +159,7 @@ async def _terms(
         raise Declined(replies.channel_gone(resolved.channel))
     if len(context.stored_rules) - len(record.binding) + len(resolved.rules) > MOST_COMMANDED_RULES:
         raise Declined(too_many_rules(MOST_COMMANDED_RULES))
-    await command.require_write(authority.affected_repos(context, record.resolved, resolved))
+    await command.require_write(affected_repos(context, record.resolved, resolved))
     return resolved
 
 
@@ -196,9 +172,9 @@ def _was_seen(command: CommandContext, record: PlanRecord, plan: Plan) -> bool:
     return seen.at < command.at + timedelta(seconds=1)
 
 
-async def _require_trusted(command: CommandContext, copy: IssueCopy, repos: set[RepoId]) -> None:
+async def _require_trusted(issue: PlanIssue, repos: set[RepoId]) -> None:
     """Someone with less access than the commander could change the block just after the command."""
-    if not await authority.editors_may_write(command.context, command.lease.database, copy, repos):
+    if not await issue.editors_may_write(repos):
         raise Declined(replies.BLOCK_CHANGED)
 
 
@@ -210,7 +186,7 @@ def _with_plan_rules(context: ProjectContext, issue: PullKey, record: PlanRecord
     return replace(context, snapshot=replace(context.snapshot, rulebook=rulebook))
 
 
-async def sign_off(command: CommandContext, args: SignOffCommand) -> Accepted:
+async def sign_off(command: CommandContext, args: commands.SignOffCommand) -> Accepted:
     if command.is_pull:
         return await train.sign_off(command, args)
     _, record = await _load(command)
@@ -224,12 +200,13 @@ async def sign_off(command: CommandContext, args: SignOffCommand) -> Accepted:
         raise Declined(replies.no_such_item(args.name, resolved.checklist))
     if signer := record.signer(item):
         raise Declined(replies.signed_already(item, signer))
-    newer = result.at.replace(microsecond=0) > command.at
-    if newer or not await completion.result_holds(
-        await with_step_pulls(command.context, resolved), resolved, result
-    ):
+    if result.at.replace(microsecond=0) > command.at:
         raise Declined(replies.COMMITS_CHANGED)
-    await command.require_write(authority.affected_repos(command.context, resolved))
+    context = await with_step_pulls(command.context, resolved)
+    reader = ProgressReader(context, command.lease.database, command.thread, resolved)
+    if not await reader.result_holds(result):
+        raise Declined(replies.COMMITS_CHANGED)
+    await command.require_write(affected_repos(command.context, resolved))
     signature = ChecklistSignOff(item, result.identity, command.author)
 
     def sign(now: PlanRecord) -> PlanRecord:
@@ -239,7 +216,7 @@ async def sign_off(command: CommandContext, args: SignOffCommand) -> Accepted:
 
 
 async def _sign_candidate(command: CommandContext, name: str, item: str | None) -> Accepted:
-    now = await load_train(command)
+    now = await enqueue.load_train(command)
     targets = dict(now.targets)
     tested = [
         (it.entry, now.entries_in(it.candidate))
@@ -254,10 +231,10 @@ async def _sign_candidate(command: CommandContext, name: str, item: str | None) 
     return await train.sign_candidate(command, {it for entry in first for it in entry.pulls}, name)
 
 
-async def cancel(command: CommandContext, args: CancelCommand) -> Accepted:
+async def cancel(command: CommandContext, args: commands.CancelCommand) -> Accepted:
     if command.is_pull:
         return await train.cancel(command, args)
-    now = await load_train(command)
+    now = await enqueue.load_train(command)
     ours = [entry for entry in now.entries if _is_from_plan(command, entry)]
     entries = [entry for entry in ours if not queueing.is_committed(now, entry)]
     if not entries:
@@ -265,14 +242,12 @@ async def cancel(command: CommandContext, args: CancelCommand) -> Accepted:
     await command.require_write(pull.repo for entry in entries for pull in entry.pulls)
 
     def take_off(now: Train) -> TrainUpdate:
-        require_not_landing(now, [pull for entry in entries for pull in entry.pulls])
-        return updates.dequeue_plan(now, _issue(command), command.author)
+        enqueue.require_not_landing(now, [pull for entry in entries for pull in entry.pulls])
+        return updates.dequeue_plan(now, command.thread, command.author)
 
     reply = train_replies.cancelled(entries, now, False, command.names)
-    return Accepted(
-        reply, lambda connection: update_and_wake_train(connection, command.context, take_off)
-    )
+    return Accepted(reply, partial(update_and_wake_train, context=command.context, change=take_off))
 
 
 def _is_from_plan(command: CommandContext, entry: QueueEntry) -> bool:
-    return entry.group == queue_group(_issue(command))
+    return entry.group == queue_group(command.thread)

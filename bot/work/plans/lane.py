@@ -1,10 +1,9 @@
 """The `plans` lane: brings each plan of a project in step with its issue and its branches."""
 
 from collections.abc import Mapping
-from dataclasses import replace
-from datetime import datetime
+from dataclasses import dataclass, replace
 
-from bot.github import issues as github_issues
+from bot.github import issues
 from bot.report.plans import comment, notices
 from bot.report.plans.steps import step_notes
 from bot.store import outbox, plans
@@ -16,9 +15,8 @@ from bot.store.work import Lease
 from bot.work.context import ProjectContext, ProjectLoader
 from bot.work.failures import report_or_raise
 from bot.work.per_project import PerProject
-from bot.work.plans.authority import affected_repos, authorized_closer, sync_with_issue
-from bot.work.plans.completion import with_completion
-from bot.work.plans.progress import Rehearsals, with_progress, with_step_pulls
+from bot.work.plans.authority import PlanIssue, affected_repos
+from bot.work.plans.progress import ProgressReader, Rehearsals, with_step_pulls
 from bot.work.plans.superseded import close_superseded
 from bot.work.plans.updates import update_plan
 from bot.work.posting import upsert_comment
@@ -49,20 +47,17 @@ class PlansLane:
         copies = {PullKey(copy.repo, copy.number): copy for copy in stored}
         await _reconcile_missing_issues(context, lease, records, copies)
         # All plans' rules come first: no check may stay green while another plan is rehearsed.
-        surveys, rehearsals = {}, self._rehearsals[lease.key]
+        synced, rehearsals = [], self._rehearsals[lease.key]
         for issue, copy in copies.items():
+            plan = _PlanSync(context, lease, rehearsals, issue, copy)
             try:
-                surveys[issue] = await _sync_plan(
-                    context, rehearsals, lease, copy, records.get(issue, PlanRecord())
-                )
+                synced.append((plan, await plan.sync(records.get(issue, PlanRecord()))))
             except Exception as error:
                 report_or_raise(error, "plan")
-        for issue, survey in surveys.items():
+        for plan, status in synced:
             try:
-                if survey and _needs_update(survey, pages.get(issue)):
-                    await _publish(
-                        context, rehearsals, lease, copies[issue], survey, pages.get(issue)
-                    )
+                if status and _needs_update(status, pages.get(plan.issue)):
+                    await plan.publish(status, pages.get(plan.issue))
             except Exception as error:
                 report_or_raise(error, "plan")
         return None
@@ -78,7 +73,7 @@ async def _reconcile_missing_issues(
     for issue, record in records.items():
         if issue in copies or record.closed or record.resolved is None:
             continue
-        if found := await github_issues.get(context.resolver.api(issue.repo), issue.number):
+        if found := await issues.get(context.resolver.api(issue.repo), issue.number):
             is_open = found.state == "open"
             copies[issue] = IssueCopy(
                 issue.repo, issue.number, found.title, found.user, found.body, is_open
@@ -89,153 +84,119 @@ async def _reconcile_missing_issues(
             await plans.put_page(connection, issue, None)
 
 
-async def _sync_plan(
-    context: ProjectContext,
-    rehearsals: Rehearsals,
-    lease: Lease,
-    copy: IssueCopy,
-    record: PlanRecord,
-) -> PlanStatus | None:
-    issue = PullKey(copy.repo, copy.number)
-    if copy.is_open:
-        after, unadopted = await sync_with_issue(context, lease.database, copy, record)
-        return (
-            PlanStatus(after, unadopted)
-            if await _store_if_unchanged(context, lease, issue, record, after)
-            else None
-        )
-    if record.closed or record.resolved is None:
-        return PlanStatus(record)
-    if (closer := await authorized_closer(context, copy, record)) is None:
-        return PlanStatus(record, UnadoptedChange(ending=True))
-    # The landing of its last step may be what closed the issue.
-    await _update_progress(
-        await with_step_pulls(context, record.resolved),
-        rehearsals,
-        lease,
-        issue,
-        PlanStatus(record),
-    )
-    async with lease.transaction() as connection:
-        return PlanStatus(await update_plan(connection, context, issue, close_plan, closer))
+@dataclass(frozen=True, slots=True)
+class _PlanSync:
+    """One run's work on one plan."""
 
+    context: ProjectContext
+    lease: Lease
+    rehearsals: Rehearsals
+    issue: PullKey
+    copy: IssueCopy
 
-def _needs_update(survey: PlanStatus, page: RenderedPlan | None) -> bool:
-    record = survey.record
-    if survey.unadopted or record.closing or (record.resolved and not record.closed):
-        return True
-    return page is not None and page.phase is not survey.phase
+    async def sync(self, record: PlanRecord) -> PlanStatus | None:
+        """Stores what the issue's text or its closing changes. None if the record has changed."""
+        source = PlanIssue(self.context, self.lease.database, self.copy)
+        if self.copy.is_open:
+            after, unadopted = await source.sync(record)
+            return PlanStatus(after, unadopted) if await self._store(record, after) else None
+        if record.closed or record.resolved is None:
+            return PlanStatus(record)
+        if (closer := await source.authorized_closer(record)) is None:
+            return PlanStatus(record, UnadoptedChange(ending=True))
+        # The landing of its last step may be what closed the issue.
+        await (await self._with_step_pulls(record))._update_progress(PlanStatus(record))
+        async with self.lease.transaction() as connection:
+            closed = await update_plan(connection, self.context, self.issue, close_plan, closer)
+        return PlanStatus(closed)
 
+    async def publish(self, synced: PlanStatus, last: RenderedPlan | None) -> None:
+        """Updates the plan's progress, its comment and its page on the status site."""
+        plan = await self._with_step_pulls(synced.record)
+        if (status := await plan._update_progress(synced)) is None:
+            return
+        context, lease, issue = plan.context, self.lease, self.issue
+        names = context.names(issue.repo)
+        body, url = comment.render_comment(status, issue, names), comment.page_url(issue, names)
+        await upsert_comment(context, lease, issue.repo, issue.number, COMMENT, body, rest_url=url)
+        if (page := _page(context, self.copy, status)) != last:
+            async with lease.transaction() as connection:
+                await plans.put_page(connection, issue, page)
 
-async def _update_progress(
-    context: ProjectContext,
-    rehearsals: Rehearsals,
-    lease: Lease,
-    issue: PullKey,
-    survey: PlanStatus,
-) -> PlanStatus | None:
-    """None if the record has changed since the survey, which wakes this lane again."""
-    record, resolved = survey.record, survey.record.resolved
-    if resolved and resolved.channel in context.snapshot.project.channels and not record.closed:
-        after = await with_completion(context, lease.database, issue, resolved, record)
-        if not await _store_if_unchanged(context, lease, issue, record, after):
+    async def _with_step_pulls(self, record: PlanRecord) -> "_PlanSync":
+        return replace(self, context=await with_step_pulls(self.context, record.resolved))
+
+    async def _update_progress(self, status: PlanStatus) -> PlanStatus | None:
+        """None if the record has changed since `status` was made, which wakes this lane again."""
+        context, record, resolved = self.context, status.record, status.record.resolved
+        if resolved and resolved.channel in context.snapshot.project.channels and not record.closed:
+            reader = ProgressReader(context, self.lease.database, self.issue, resolved)
+            after = await reader.with_completion(record)
+            if not await self._store(record, after):
+                return None
+            status = await reader.with_steps(replace(status, record=after), self.rehearsals)
+        return None if await close_superseded(context, self.lease, self.issue, status) else status
+
+    async def _store(self, before: PlanRecord, after: PlanRecord) -> bool:
+        """False if a command has changed the record meanwhile. That has woken this lane again."""
+        if after == before:
+            return True
+        async with self.lease.transaction() as connection:
+            now = await update_plan(
+                connection, self.context, self.issue, lambda it: after if it == before else it
+            )
+            messages = self._adoption_notice(before, after), self._announcement(before, after)
+            for message in filter(None, messages if now == after else ()):
+                await outbox.post_once(connection, self.context.home, message)
+        return now == after
+
+    def _adoption_notice(self, before: PlanRecord, after: PlanRecord) -> OutboxMessage | None:
+        """Its receipt tells a new store what the issue cannot: that all its editors had access."""
+        old, new, issue, now = before.resolved, after.resolved, self.issue, self.lease.clock.now()
+        if old and new is None:
+            by, meaning, body = old.by, ENDED, notices.ENDED
+        elif new and new != old and affected_repos(self.context, old, new) - {issue.repo}:
+            by, meaning, body = new.by, new.text, notices.BINDS
+        else:
             return None
-        survey = await with_progress(
-            context, lease.database, rehearsals, issue, resolved, replace(survey, record=after)
-        )
-    return None if await close_superseded(context, lease, issue, survey) else survey
+        on = issue.repo, issue.number
+        receipt = Receipt(author=by, url="", at=now, commands=(f"{ADOPT}\n{meaning}",), on=on)
+        marker = f"{WITH_RECEIPT}plan-{issue.number}-{digest(f'{now} {meaning}')}"
+        return OutboxMessage(marker, issue.repo, issue.number, receipt.under(body))
+
+    def _announcement(self, before: PlanRecord, after: PlanRecord) -> OutboxMessage | None:
+        result, issue, names = after.result, self.issue, self.context.names(self.issue.repo)
+        if result is None or after.resolved is None:
+            return None
+        if after.complete and not before.complete:
+            event, body = f"complete-{digest(after.resolved.text)}", notices.complete(after, names)
+        elif before.result != result:
+            event, body = "landed", notices.landed(after, names)
+        else:
+            return None
+        marker = f"plan-{event}-{issue.number}-{result.identity}"
+        return OutboxMessage(marker, issue.repo, issue.number, body)
 
 
-async def _publish(
-    context: ProjectContext,
-    rehearsals: Rehearsals,
-    lease: Lease,
-    copy: IssueCopy,
-    begun: PlanStatus,
-    last: RenderedPlan | None,
-) -> None:
-    issue, context = (
-        PullKey(copy.repo, copy.number),
-        await with_step_pulls(context, begun.record.resolved),
-    )
-    survey = await _update_progress(context, rehearsals, lease, issue, begun)
-    if survey is None:
-        return
-    names = context.names(issue.repo)
-    markdown = comment.render_comment(survey, issue, names)
-    rest_url = comment.page_url(issue, names)
-    await upsert_comment(
-        context, lease, issue.repo, issue.number, COMMENT, markdown, rest_url=rest_url
-    )
-    if (page := _page(context, copy, survey)) != last:
-        async with lease.transaction() as connection:
-            await plans.put_page(connection, issue, page)
-
-
-async def _store_if_unchanged(
-    context: ProjectContext, lease: Lease, issue: PullKey, before: PlanRecord, after: PlanRecord
-) -> bool:
-    """False if a command has changed the record meanwhile. That has woken this lane again."""
-    if after == before:
+def _needs_update(status: PlanStatus, page: RenderedPlan | None) -> bool:
+    record = status.record
+    if status.unadopted or record.closing or (record.resolved and not record.closed):
         return True
-    async with lease.transaction() as connection:
-        now = await update_plan(
-            connection, context, issue, lambda it: after if it == before else it
-        )
-        messages = (
-            _adoption_notice(context, lease.clock.now(), issue, before, after),
-            _announcement(context, issue, before, after),
-        )
-        for message in filter(None, messages if now == after else ()):
-            await outbox.post_once(connection, context.home, message)
-    return now == after
+    return page is not None and page.phase is not status.phase
 
 
-def _adoption_notice(
-    context: ProjectContext, now: datetime, issue: PullKey, before: PlanRecord, after: PlanRecord
-) -> OutboxMessage | None:
-    """Its receipt tells a new store what the issue cannot: that all its editors had access."""
-    old, new = before.resolved, after.resolved
-    if old and new is None:
-        by, meaning, body = old.by, ENDED, notices.ENDED
-    elif new and new != old and affected_repos(context, old, new) - {issue.repo}:
-        by, meaning, body = new.by, new.text, notices.BINDS
-    else:
-        return None
-    on = issue.repo, issue.number
-    receipt = Receipt(author=by, url="", at=now, commands=(f"{ADOPT}\n{meaning}",), on=on)
-    marker = f"{WITH_RECEIPT}plan-{issue.number}-{digest(f'{now} {meaning}')}"
-    return OutboxMessage(marker, issue.repo, issue.number, receipt.under(body))
-
-
-def _announcement(
-    context: ProjectContext, issue: PullKey, before: PlanRecord, after: PlanRecord
-) -> OutboxMessage | None:
-    result, names = after.result, context.names(issue.repo)
-    if result is None or after.resolved is None:
-        return None
-    if after.complete and not before.complete:
-        occasion, body = f"complete-{digest(after.resolved.text)}", notices.complete(after, names)
-    elif before.result != result:
-        occasion, body = "landed", notices.landed(after, names)
-    else:
-        return None
-    marker = f"plan-{occasion}-{issue.number}-{result.identity}"
-    return OutboxMessage(marker, issue.repo, issue.number, body)
-
-
-def _page(context: ProjectContext, copy: IssueCopy, survey: PlanStatus) -> RenderedPlan:
-    names, resolved = context.names(None), survey.record.resolved
+def _page(context: ProjectContext, copy: IssueCopy, status: PlanStatus) -> RenderedPlan:
+    names, resolved = context.names(None), status.record.resolved
     rows = (
         RenderedPlanStep(it.key, it.state, step_notes(it, names), it.follows, it.mates)
-        for it in survey.steps
+        for it in status.steps
     )
     return RenderedPlan(
         title=copy.title,
         channel=resolved.channel if resolved else "",
-        phase=survey.phase,
-        opening=comment.render_summary(survey, names),
+        phase=status.phase,
+        opening=comment.render_summary(status, names),
         steps=tuple(rows),
-        rest=comment.render_details(survey, names),
+        rest=comment.render_details(status, names),
         private=context.snapshot.project.private_repos,
     )

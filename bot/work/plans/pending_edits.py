@@ -2,18 +2,12 @@
 
 from dataclasses import replace
 
-from bot.github import issues as github_issues
+from bot.github import issues
 from bot.store import plans
 from bot.store.copies import issue_copies
-from bot.store.copies.issue_copies import IssueCopy
 from bot.store.database import Database
 from bot.work.context import ProjectContext
-from bot.work.plans.authority import (
-    all_may_write,
-    authorized_closer,
-    matches_adopted_block,
-    sync_with_issue,
-)
+from bot.work.plans.authority import PlanIssue, all_may_write
 from bot.work.refresh.batch import with_overlap
 from bot.work.refresh.issues import holds_plan
 from rules.keys import PullKey, RepoId
@@ -21,20 +15,17 @@ from rules.plans.record import PlanRecord, queue_group
 
 
 async def changed_plans(context: ProjectContext, database: Database, repo: RepoId) -> list[PullKey]:
-    """Issues that GitHub, the plans lane and this view do not yet agree on."""
+    """Issues that GitHub, the plans lane and this context do not yet agree on."""
     async with database.reading() as connection:
         records = await plans.records_in(connection, [repo])
         copies = {copy.number: copy for copy in await issue_copies.in_repos(connection, [repo])}
-    changed = [
-        number
-        for number, copy in copies.items()
-        if not await _has_taken_effect(
-            context, database, copy, records.get(PullKey(repo, number), PlanRecord())
-        )
-    ]
+    changed = []
+    for stored in (PlanIssue(context, database, each) for each in copies.values()):
+        if not await _has_taken_effect(stored, records.get(stored.key, PlanRecord())):
+            changed.append(stored.key.number)
     cursors = context.copy.repos[repo].cursors
     since = with_overlap(cursors.issues) if cursors else None
-    for issue in await github_issues.list_updated(context.resolver.api(repo), since=since):
+    for issue in await issues.list_updated(context.resolver.api(repo), since=since):
         copy = copies.get(issue.number)
         if issue.is_pull or not (holds_plan(issue.body) or (copy and holds_plan(copy.body))):
             continue
@@ -53,22 +44,19 @@ async def has_unadopted_edit(context: ProjectContext, database: Database, group:
         copy = await issue_copies.get(connection, issue.repo, issue.number) if issue else None
     if issue is None or copy is None:
         return False
-    record, unadopted = await sync_with_issue(context, database, copy, records[issue])
-    if unadopted is None or (
-        record.resolved and await matches_adopted_block(context, copy, record.resolved)
-    ):
+    stored = PlanIssue(context, database, copy)
+    record, unadopted = await stored.sync(records[issue])
+    if unadopted is None or (record.resolved and await stored.has_block_of(record.resolved)):
         return False
     return await all_may_write(context, [copy.author], [copy.repo])
 
 
-async def _has_taken_effect(
-    context: ProjectContext, database: Database, copy: IssueCopy, record: PlanRecord
-) -> bool:
-    if not copy.is_open:
+async def _has_taken_effect(issue: PlanIssue, record: PlanRecord) -> bool:
+    if not issue.copy.is_open:
         over = record.resolved is None or record.closed
-        return over or await authorized_closer(context, copy, record) is None
-    followed, _ = await sync_with_issue(context, database, copy, record)
-    if replace(followed, seen=record.seen) != record:
+        return over or await issue.authorized_closer(record) is None
+    synced, _ = await issue.sync(record)
+    if replace(synced, seen=record.seen) != record:
         return False
-    binding = {rule for rule in record.binding if rule.subject.repo in context.copy.repos}
-    return binding <= {each.rule for each in context.stored_rules}
+    binding = {rule for rule in record.binding if rule.subject.repo in issue.context.copy.repos}
+    return binding <= {each.rule for each in issue.context.stored_rules}

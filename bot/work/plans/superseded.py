@@ -19,16 +19,16 @@ from rules.pulls import PullState
 
 
 async def close_superseded(
-    context: ProjectContext, lease: Lease, issue: PullKey, survey: PlanStatus
+    context: ProjectContext, lease: Lease, issue: PullKey, status: PlanStatus
 ) -> bool:
     """True if it closed any. The intent is stored first, so a crash loses no pointer."""
-    record = survey.record
+    record = status.record
     if context.snapshot.membership.config.mode is EnforcementMode.REPORT:
         return False
     handled = record.retired | {each.pull for each in record.closing}
     due = [
         PendingClose(each.pull, each.successors)
-        for each in survey.replaced
+        for each in status.replaced
         if each.due and each.pull not in handled
     ]
     if due:

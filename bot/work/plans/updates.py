@@ -60,20 +60,16 @@ async def _store_rules(
     by: str,
 ) -> None:
     subjects = {rule.subject.repo for rule in before.binding}
-    stored = [
-        it
-        for it in await commanded_rules.in_force(connection, subjects)
-        if is_rule_of_plan(it.rule, issue)
-    ]
+    in_force = await commanded_rules.in_force(connection, subjects)
+    stored = [it for it in in_force if is_rule_of_plan(it.rule, issue)]
     wanted, known = set(after.binding), {each.rule for each in stored}
     now = current_time(connection)
     ended = [each.id for each in stored if each.rule not in wanted]
     await commanded_rules.forget(connection, ended, by, now)
     repos = {**context.resolver.outside_repos, **context.snapshot.project.repos}
     names = {repo: found.full_name for repo, found in repos.items()}
-    await commanded_rules.declare(
-        connection, (it for it in after.binding if it not in known), names, now
-    )
+    added = (rule for rule in after.binding if rule not in known)
+    await commanded_rules.declare(connection, added, names, now)
     await wake_project(connection, context.home)
 
 

@@ -1,4 +1,4 @@
-"""What a command's handler is given, and what it gives back."""
+"""What a command's handler is given, and how it resolves the references in its command."""
 
 from collections.abc import Awaitable, Callable, Iterable, Sequence
 from dataclasses import dataclass
@@ -75,12 +75,10 @@ async def resolve_references(
     written: Sequence[_Written],
 ) -> list[_Resolved]:
     """Resolve what a command names. One bad reference declines all of it."""
-    snapshot = command.context.snapshot
+    membership, pulls = command.snapshot.membership, command.snapshot.pulls
 
     def decide(facts: Facts) -> list[_Resolved | BadReference]:
-        resolver = ReferenceResolver(
-            snapshot.membership, snapshot.pulls, facts, command.source, command.here
-        )
+        resolver = ReferenceResolver(membership, pulls, facts, command.source, command.here)
         return decide_each(lambda item: how(resolver, item), written)
 
     found = await command.context.resolver.decide(decide)

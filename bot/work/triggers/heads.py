@@ -1,4 +1,4 @@
-"""Whether a pull request stood as it does now when a command was written."""
+"""Whether a pull request's head, base and description are those that a trigger's author saw."""
 
 from dataclasses import dataclass
 from datetime import datetime, timedelta
@@ -19,14 +19,14 @@ _BASE_CHANGES = ("base_ref_changed", _AUTOMATIC)
 
 @dataclass(frozen=True, slots=True)
 class _FirstSeen:
-    """By the bot's clock. It settles what GitHub's own times leave open."""
+    """When the bot learnt of things, by its own clock. It settles what GitHub's leaves open."""
 
     read: datetime | None
     """When the bot first read this head with this base."""
     head: datetime | None
-    """When it first heard of the head, by that reading or by a webhook."""
+    """When it first learnt of the head, by that reading or by a webhook."""
     request: datetime | None
-    """When the command's webhook came."""
+    """When the trigger's webhook came."""
 
 
 async def saw_head(trigger: Trigger, pull: Pull, named: str | None = None) -> bool:
@@ -39,16 +39,18 @@ async def saw_head(trigger: Trigger, pull: Pull, named: str | None = None) -> bo
         return await _was_tip(trigger, pull) is not WasTip.NO
     if here and trigger.head_is_exact:
         return trigger.seen_head == pull.head
-    heard = await _first_seen(trigger, pull)
-    if not (here or _before(heard.read, trigger.at)) and await _opened_later(trigger, pull):
-        return False
+    seen = await _first_seen(trigger, pull)
+    if not (here or _before(seen.read, trigger.at)):
+        api = trigger.context.resolver.api(pull.key.repo)
+        if await activity.opened_at(api, pull.key.number) > trigger.at:
+            return False
     read_first = here and trigger.seen_head == pull.head
-    heard_first = read_first or _before(heard.head, heard.request or trigger.at)
+    seen_first = read_first or _before(seen.head, seen.request or trigger.at)
     match await _was_tip(trigger, pull):
         case WasTip.SAME_SECOND:
-            return heard_first
+            return seen_first
         case WasTip.UNKNOWN:
-            return heard_first and _before(heard.head, trigger.at + _SECOND)
+            return seen_first and _before(seen.head, trigger.at + _SECOND)
         case known:
             return known is WasTip.YES
 
@@ -58,17 +60,17 @@ async def saw_base(trigger: Trigger, pull: Pull) -> bool:
     api = trigger.context.resolver.api(pull.key.repo)
     own = await trigger.context.resolver.login()
     events = await activity.events_since(api, pull.key.number, trigger.at)
-    aimed = [it for it in events if it.event in _BASE_CHANGES]
+    retargets = [it for it in events if it.event in _BASE_CHANGES]
     if not pull.from_fork:  # A child follows its parent to the branch where it was to land.
-        aimed = [it for it in aimed if it.event != _AUTOMATIC and it.actor != own]
-    changes = aimed + [it for it in events if it.event in ("closed", "reopened")]
+        retargets = [it for it in retargets if it.event != _AUTOMATIC and it.actor != own]
+    changes = retargets + [it for it in events if it.event in ("closed", "reopened")]
     if not changes:
         return True
-    if (aimed and pull.from_fork) or any(it.created_at > trigger.at for it in changes):
+    if (retargets and pull.from_fork) or any(it.created_at > trigger.at for it in changes):
         return False
-    heard = await _first_seen(trigger, pull)
+    seen = await _first_seen(trigger, pull)
     read_first = pull.key != trigger.here or trigger.seen_head == pull.head
-    return read_first and _before(heard.read, heard.request)
+    return read_first and _before(seen.read, seen.request)
 
 
 async def saw_description(trigger: Trigger, pull: Pull) -> bool:
@@ -83,11 +85,6 @@ async def saw_description(trigger: Trigger, pull: Pull) -> bool:
 
 def _before(one: datetime | None, other: datetime | None) -> bool:
     return one is not None and other is not None and one <= other
-
-
-async def _opened_later(trigger: Trigger, pull: Pull) -> bool:
-    api = trigger.context.resolver.api(pull.key.repo)
-    return await activity.opened_at(api, pull.key.number) > trigger.at
 
 
 async def _was_tip(trigger: Trigger, pull: Pull) -> WasTip:

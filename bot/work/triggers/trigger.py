@@ -11,6 +11,7 @@ from bot.report import replies
 from bot.report.names import Names
 from bot.store.work import Lease
 from bot.work.context import ProjectContext
+from rules.checks.snapshot import Snapshot
 from rules.keys import PullKey, RepoId, Sha
 from rules.pulls import Pull
 from rules.rulebook.questions import Access
@@ -55,15 +56,27 @@ class Trigger:
         return self.context.names(self.repo)
 
     @property
+    def snapshot(self) -> Snapshot:
+        return self.context.snapshot
+
+    @property
+    def thread(self) -> PullKey:
+        """The pull request or issue on which it was made."""
+        return PullKey(self.repo, self.number)
+
+    @property
     def here(self) -> PullKey | None:
         """The pull request on which it was made. None on an issue."""
-        return PullKey(self.repo, self.number) if self.is_pull else None
+        return self.thread if self.is_pull else None
+
+    @property
+    def pull(self) -> Pull | None:
+        return self.snapshot.pull(self.thread) if self.is_pull else None
 
     def open_pull(self) -> Pull:
-        pull = self.context.snapshot.pull(self.here) if self.here else None
-        if pull is None or not pull.is_open:
+        if self.pull is None or not self.pull.is_open:
             raise Declined(replies.ONLY_ON_A_PULL)
-        return pull
+        return self.pull
 
     async def require_write(self, repos: Iterable[RepoId]) -> None:
         """Declines unless GitHub says now that the author may write to all of these."""

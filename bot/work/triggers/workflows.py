@@ -1,4 +1,4 @@
-"""A workflow on one of a repository's own branches runs with its secrets."""
+"""Finds outsiders' changes to workflows, which on a repository's own branch get its secrets."""
 
 from bot.github import reviews
 from bot.work.context import ProjectContext

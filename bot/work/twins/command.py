@@ -26,7 +26,7 @@ async def port(command: CommandContext, args: PortCommand) -> Accepted:
     context, post, marker = command.context, command.post, await _marker(command)
     if not post.is_pull:
         return await audit.port(command, args, marker)
-    pull = context.snapshot.pull(command.here) if command.here else None
+    pull = command.pull
     if pull is None:
         raise Declined(words.only_on_a_pull())
     if context.snapshot.membership.config.mode is EnforcementMode.REPORT:
@@ -49,7 +49,7 @@ async def _marker(command: CommandContext) -> str:
 
 
 def _route(command: CommandContext, pull: Pull, named: str | None) -> tuple[Channel, Channel]:
-    check_context = CheckContext(command.context.snapshot, Facts({}))
+    check_context = CheckContext(command.snapshot, Facts({}))
     here, channels = check_context.target(pull), check_context.project.channels
     sources = check_context.project.channels_of(here)
     if not sources:
@@ -70,9 +70,9 @@ def _route(command: CommandContext, pull: Pull, named: str | None) -> tuple[Chan
 async def _seen_heads(command: CommandContext, changes: list[ChangeKey]) -> tuple[Sha, ...]:
     """Those of forks, whose commits a twin puts on a branch of the repository's own."""
     seen = []
-    for pull in filter(None, map(command.context.snapshot.pull, changes)):
+    for pull in filter(None, map(command.snapshot.pull, changes)):
         if pull.from_fork and not pull.has_merged:
-            target = CheckContext(command.context.snapshot, Facts({})).target(pull)
+            target = CheckContext(command.snapshot, Facts({})).target(pull)
             risky = await has_outsiders_workflows(command.context, pull, target)
             if risky and not await is_approved(command.context, pull):
                 raise Declined(unreviewed_workflows(pull, command.names))

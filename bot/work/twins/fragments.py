@@ -33,9 +33,8 @@ async def copy_fixed_fragments(
         return twin, ()
     mended = tuple(path for path, entry in edits.items() if entry)
     tree = await _edited(repository, twin, edits)
-    return await original.commit(
-        tree, twin, words.fragments_commit_message(original.name), original.bot
-    ), mended
+    message = words.fragments_commit_message(original.name)
+    return await original.commit(tree, twin, message, original.bot), mended
 
 
 async def _renamed(
@@ -54,16 +53,14 @@ async def _renamed(
     return (await repository.entries([(source, added[0])]))[0]
 
 
-async def _edited(
-    repository: GitRepository, commit: Sha, edits: dict[str, TreeEntry | None]
-) -> Sha:
+async def _edited(repository: GitRepository, base: Sha, edits: dict[str, TreeEntry | None]) -> Sha:
     rows = (
         f"{entry.mode} {entry.object_id}\t{path}\0" if entry else f"0 {_NO_OBJECT}\t{path}\0"
         for path, entry in edits.items()
     )
     with TemporaryDirectory(prefix="merge-train-") as folder:
         options = RunOptions({}, {"GIT_INDEX_FILE": str(Path(folder) / "index")})
-        await repository.run("read-tree", commit, options=options)
+        await repository.run("read-tree", base, options=options)
         stdin = encode("".join(rows))
         await repository.run("update-index", "-z", "--index-info", stdin=stdin, options=options)
         return (await repository.run("write-tree", "--missing-ok", options=options)).text

@@ -1,7 +1,6 @@
-"""One slice of a project's ports: one change. Its outcome and its comments commit together."""
+"""The `port` lane: ports one change in each run. Its outcome and comments commit together."""
 
-from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 
 from sqlalchemy.ext.asyncio import AsyncConnection
 
@@ -12,32 +11,16 @@ from bot.store.outbox import OutboxMessage
 from bot.store.twins import PendingTwinRequest
 from bot.store.work import Lease, wake
 from bot.work.context import ProjectContext, ProjectLoader
-from bot.work.failures import CutOff, report_or_raise
+from bot.work.failures import report_or_raise
 from bot.work.per_project import PerProject
-from bot.work.twins.auto_port import request_auto_ports
-from bot.work.twins.cleanup import BranchCleanup
+from bot.work.twins.landings import LandingWatcher
 from bot.work.twins.order import order_changes
 from bot.work.twins.pulls import PortedChange, port_change
 from rules.keys import PullKey
-from rules.membership import Membership
-from rules.twins.requests import (
-    ALWAYS_REPORTED,
-    TwinOutcome,
-    TwinProgress,
-    TwinRequest,
-    TwinResult,
-    TwinStep,
-)
+from rules.twins.requests import ALWAYS_REPORTED, TwinOutcome, TwinProgress, TwinResult, TwinStep
 
 _UNREAD_RETRY_SECONDS = 60
 _MOVED_RETRY_SECONDS = 2
-
-
-@dataclass(slots=True)
-class _Memory:
-    cleanup: BranchCleanup = field(default_factory=BranchCleanup)
-    idle_config: Membership | None = None
-    """A config that ports nothing, and whose cursors have been deleted."""
 
 
 class TwinsLane:
@@ -45,21 +28,26 @@ class TwinsLane:
 
     def __init__(self, projects: ProjectLoader) -> None:
         self._projects = projects
-        self._memory = PerProject(_Memory)
+        self._landings = PerProject(LandingWatcher)
 
     async def run(self, lease: Lease) -> float | None:
         async with lease.database.reading() as connection:
             pending = await twins.oldest_request(connection, lease.key)
         context = await self._projects.load(lease.key)
         if pending is None:
-            cleanup = self._memory[lease.key].cleanup
-            return await cleanup.delete_next(context, lease) if context else None
+            landings = self._landings[lease.key]
+            return await landings.delete_next_branch(context, lease) if context else None
         if context is None:
             return _UNREAD_RETRY_SECONDS  # Nothing else wakes this lane once the project is back.
         if pending.progress is None:
             await _plan(context, lease, pending)
             return 0
-        ported = await _port_next(context, lease, pending.request, pending.progress)
+        step = pending.progress.steps[len(pending.progress.outcomes)]
+        try:
+            below = pending.progress.twin_below(step)
+            ported = await port_change(context, lease, pending.request, step.key, below)
+        except Exception as error:
+            ported = PortedChange(TwinOutcome(step.key, _failure(error)))
         if ported is None:
             return _MOVED_RETRY_SECONDS
         async with lease.transaction() as connection:
@@ -69,15 +57,7 @@ class TwinsLane:
 
     async def wake_if_needed(self, context: ProjectContext, lease: Lease) -> None:
         """Asks for a run if `auto_port` has something to port, or a branch is to be deleted."""
-        memory, membership = self._memory[context.home], context.snapshot.membership
-        if memory.idle_config is not membership:
-            with suppress(CutOff):  # Its cursor stays where it was, so no landing is missed.
-                memory.idle_config = (
-                    None if await request_auto_ports(context, lease) else membership
-                )
-        if memory.cleanup.pending(context):
-            async with lease.transaction() as connection:
-                await wake(connection, twins.LANE, context.home)
+        await self._landings[context.home].wake_if_needed(context, lease)
 
 
 async def _plan(context: ProjectContext, lease: Lease, pending: PendingTwinRequest) -> None:
@@ -96,21 +76,11 @@ async def _plan(context: ProjectContext, lease: Lease, pending: PendingTwinReque
 
 
 def _failure(error: Exception) -> TwinResult:
-    """What people are told. An error that waiting may cure is raised again."""
+    """The result to report. An error that waiting may cure is raised again."""
     if isinstance(error, MissingGitObject | UnrelatedHistories):
         return TwinResult.UNREADABLE
     report_or_raise(error, "port")
     return TwinResult.FAILED
-
-
-async def _port_next(
-    context: ProjectContext, lease: Lease, request: TwinRequest, progress: TwinProgress
-) -> PortedChange | None:
-    step = progress.steps[len(progress.outcomes)]
-    try:
-        return await port_change(context, lease, request, step.key, progress.twin_below(step))
-    except Exception as error:
-        return PortedChange(TwinOutcome(step.key, _failure(error)))
 
 
 async def _record(
@@ -130,9 +100,8 @@ async def _record(
         await outbox.post_once(connection, context.home, message)
     if progress.is_done and (asked := request.reply_to):
         body = words.reply(progress.outcomes, request, context.names(asked.repo))
-        await outbox.post_once(
-            connection, context.home, OutboxMessage(marker, asked.repo, asked.number, body)
-        )
+        message = OutboxMessage(marker, asked.repo, asked.number, body)
+        await outbox.post_once(connection, context.home, message)
     if outcome.result is TwinResult.OPENED:
         for lane in ("audit", "checks"):
             await wake(connection, lane, context.home)

@@ -6,7 +6,7 @@ from bot.git.diffs import changed_files, line_edits
 from bot.git.merges import CleanMerge, MergeConflict, ThreeWayMerge, merge_each
 from bot.git.repository import GitRepository, encode_lines
 from bot.work.context import ProjectContext
-from bot.work.twins.original import extents
+from bot.work.twins.original import commit_ranges
 from rules.checks.context import CheckContext
 from rules.content import Change, FileChange, Unreadable
 from rules.facts import Facts
@@ -35,7 +35,7 @@ async def _steps_in(
     changes = {key: change for key in keys if (change := check_context.change(key))}
     if target is None or tip is None or len(changes) < 2:
         return list(map(TwinStep, keys))
-    found = zip(changes, await extents(context, list(changes.values())), strict=True)
+    found = zip(changes, await commit_ranges(context, list(changes.values())), strict=True)
     ways = {
         key: ThreeWayMerge(tip, changes[key].head, each.start)
         for key, each in found
@@ -57,14 +57,9 @@ async def _in_landing_order(
 ) -> list[ChangeKey]:
     """Each after those that it descends from. Numbers do not tell the order of merges."""
     ends = {key: change.merge_commit or change.head for key, change in changes.items()}
-    listed = await repository.run(
-        "rev-list",
-        "--date-order",
-        "--reverse",
-        "--ignore-missing",
-        "--stdin",
-        stdin=encode_lines([*ends.values(), f"^{tip}"]),
-    )
+    options = "--date-order", "--reverse", "--ignore-missing", "--stdin"
+    stdin = encode_lines([*ends.values(), f"^{tip}"])
+    listed = await repository.run("rev-list", *options, stdin=stdin)
     place = {sha: index for index, sha in enumerate(listed.text.split())}
     return sorted(ends, key=lambda key: place.get(ends[key], -1))
 

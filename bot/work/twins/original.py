@@ -14,8 +14,10 @@ from rules.content import Change, Unreadable
 from rules.keys import Sha
 from rules.presence.commit_range import CommitRange
 
+_ORIGIN = re.compile(r"^\(cherry picked from commit ([0-9a-f]{40})\)$", re.MULTILINE)
 
-async def extents(
+
+async def commit_ranges(
     context: ProjectContext, changes: Sequence[Change]
 ) -> list[CommitRange | Unreadable]:
     """The changes are of one repository."""
@@ -24,14 +26,11 @@ async def extents(
         return await history.commit_ranges(context.resolver.mirror(repo), changes)
 
 
-async def extent(context: ProjectContext, change: Change) -> CommitRange:
-    (found,) = await extents(context, [change])
+async def commit_range(context: ProjectContext, change: Change) -> CommitRange:
+    (found,) = await commit_ranges(context, [change])
     if isinstance(found, Unreadable):
         raise MissingGitObject(found.object_id)
     return found
-
-
-_ORIGIN = re.compile(r"^\(cherry picked from commit ([0-9a-f]{40})\)$", re.MULTILINE)
 
 
 def picked_from(commit: GitCommit) -> list[Sha]:
@@ -45,6 +44,8 @@ def without_merges(commits: Sequence[GitCommit]) -> list[GitCommit]:
 
 @dataclass(frozen=True, slots=True)
 class OriginalChange:
+    """The change that a twin is made from, with the means to copy its commits."""
+
     repository: GitRepository
     name: str
     """As GitHub links it."""
