@@ -1,28 +1,34 @@
-"""Makes the audit of one channel against the one that it promotes to."""
+"""Audits one channel against the one that it promotes to, and plans the merges that it lacks."""
 
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
+from bot.git.diffs import changed_files
 from bot.git.repository import GitRepository
 from bot.query.audit import audit_answerers
 from bot.query.driver import Answers, run_decision
-from bot.work.audit.merge_plan import Rehearsals, with_merge_plan
+from bot.query.rehearsal import rehearse
 from bot.work.context import ProjectContext
+from bot.work.plans.progress import presence_checker
 from rules.audit import channels
 from rules.audit.channels import NotesAndQueue, Promotion
 from rules.audit.comparison import AuditStatus, BranchComparison, BranchPair, compare_branches
 from rules.audit.entries import build_repo_audit
+from rules.audit.plan import find_stuck, order_pulls, with_dependents
 from rules.audit.questions import FileEdits, Remerge
-from rules.audit.record import Audit, AuditObstacle, RepoAudit, RepoLabel
+from rules.audit.record import Audit, AuditObstacle, LeftOut, RepoAudit, RepoLabel
 from rules.checks.context import CheckContext
 from rules.checks.snapshot import SnapshotKey
+from rules.checks.verdicts import PullVerdict
 from rules.content import Unreadable
 from rules.facts import Facts
 from rules.fragments.verdicts import Component
-from rules.keys import PullKey, RepoId
+from rules.keys import Branch, PullKey, RepoId
 from rules.project import Channel
 from rules.pulls import Pull
+from rules.rehearsal import Rehearsal, RehearsedHead
 from rules.rulebook.questions import FindPull
 from rules.twins.questions import RevertsUndone
 
@@ -33,7 +39,8 @@ class AuditCache:
 
     comparisons: dict[RepoId, tuple[BranchPair, BranchComparison]] = field(default_factory=dict)
     edits: dict[RepoId, Answers] = field(default_factory=dict)
-    rehearsals: Rehearsals = field(default_factory=dict)
+    rehearsals: dict[Branch, Rehearsal] = field(default_factory=dict)
+    """The latest on each branch."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,7 +63,7 @@ class ChannelAuditor:
         audit = Audit(
             channel, target.name, parts, plan=(), places=places, shared=shared, of_channels=True
         )
-        return await with_merge_plan(self.context, audit, self.cache.rehearsals, self.read)
+        return await self._with_merge_plan(audit)
 
     async def _audit_repo(self, promotion: Promotion, target: Channel) -> RepoAudit:
         repo, names = promotion.source.repo, (promotion.source.name, promotion.target.name)
@@ -120,3 +127,52 @@ class ChannelAuditor:
         answers = zip(asked, found, strict=True)
         missing = {it.key.number for it, pull in answers if not isinstance(pull, Pull)}
         return missing | {row.pr for row in comparison.rows if row.pr and row.pr > newest}
+
+    async def _with_merge_plan(self, audit: Audit) -> Audit:
+        """Rehearses the plan, to learn what it would leave out and what would still differ."""
+        context, pulls = self.context, self.context.snapshot.pulls
+        wanted = [key for part in audit.parts for entry in part.lacking for key in entry.awaited]
+        judged = await context.judge_with_cycles(it for it in wanted if it in pulls)
+        self.read.update(topic for verdict in judged.values() for topic in verdict.read)
+        order = order_pulls(wanted, judged)
+        left_out = find_stuck(judged, context.snapshot.project.channels[audit.target])
+        while True:
+            left_out = with_dependents(left_out, order, judged)
+            plan = [key for key in order if key not in left_out]
+            done = await self._rehearse_all([judged[key] for key in plan])
+            conflicts = {
+                key: LeftOut(key, step.files)
+                for branch, rehearsal in done.items()
+                for step in rehearsal.conflicts
+                for key in [PullKey(branch.repo, step.part.pr or 0)]
+            }
+            if not conflicts:
+                break
+            # One that only conflicts for want of another is told so, rather than blamed.
+            for key in (key for key in plan if key in conflicts):
+                left_out = with_dependents({key: conflicts[key]} | left_out, order, judged)
+        parts = [replace(it, remaining=await self._differences(it, done)) for it in audit.parts]
+        unplanned = tuple(left_out[key] for key in order if key in left_out)
+        return replace(audit, parts=tuple(parts), plan=tuple(plan), left_out=unplanned)
+
+    async def _rehearse_all(self, plan: Sequence[PullVerdict]) -> dict[Branch, Rehearsal]:
+        context, latest, done = self.context, self.cache.rehearsals, {}
+        for branch in sorted({verdict.target for verdict in plan}):
+            pulls = (it.pull for it in plan if it.target == branch)
+            parts = [RehearsedHead(pull.key.number, pull.head) for pull in pulls]
+            tip, mirror = context.snapshot.tips[branch], context.resolver.mirror(branch.repo)
+            last = latest.get(branch)
+            same = last and (last.base, [step.part for step in last.steps]) == (tip, parts)
+            # A mirror that was rebuilt has lost the commits that were only made for this.
+            if not (last and same and await mirror.sizes([last.commit], "commit")):
+                latest[branch] = await rehearse(await presence_checker(context, branch), tip, parts)
+            done[branch] = latest[branch]
+        return done
+
+    async def _differences(self, part: RepoAudit, done: dict[Branch, Rehearsal]) -> tuple[str, ...]:
+        rehearsal = done.get(Branch(part.repo, part.target_name))
+        if rehearsal is None or part.obstacle:
+            return tuple(each.path for each in part.differences)
+        mirror = self.context.resolver.mirror(part.repo)
+        (files,) = await changed_files(mirror, [(rehearsal.commit, part.source)])
+        return tuple(file.path for file in files)

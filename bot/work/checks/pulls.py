@@ -89,9 +89,8 @@ async def _judge(
     context: ProjectContext, lease: Lease, cache: CheckCache, keys: Sequence[PullKey]
 ) -> list[PullVerdict]:
     try:
-        return await cache.approvals.with_findings(
-            context, lease.database, await context.judge(keys)
-        )
+        found = await context.judge(keys)
+        return await cache.approvals.with_findings(context, lease.database, found)
     except Exception as error:
         cut_off = report_unless_cut_off(error, "check")
     if len(keys) == 1:

@@ -157,25 +157,23 @@ async def _record(
         return
     await command_posts.mark_handled(connection, post)
     await wake(connection, "train", home)  # It lands nothing while a command waits.
-    if message := _reply_message(post, done, rest):
+    if message := _reply(post, done, rest):
         await outbox.post_once(connection, home, message)
 
 
-def _reply_message(
-    post: CommandPost, results: list[CommandResult], later: list[str]
-) -> OutboxMessage | None:
-    answers = [(each.line, each.reply) for each in results if each.reply]
+def _reply(post: CommandPost, done: list[CommandResult], rest: list[str]) -> OutboxMessage | None:
+    answers = [(each.line, each.reply) for each in done if each.reply]
     if post.doubt is PostDoubt.RECEIPT:
         body = "\n\n".join(reply for _, reply in answers)
         marker = f"restored-{post.kind}-{post.id}"
         return OutboxMessage(marker, post.repo, post.number, body) if body else None
-    accepted = all(each.accepted for each in results)
+    accepted = all(each.accepted for each in done)
     if post.doubt is PostDoubt.ANSWERED or not (answers or accepted):
         return None
-    lasting = tuple(each.lasting for each in results if each.lasting)
+    lasting = tuple(each.lasting for each in done if each.lasting)
     on = post.repo, post.number
     receipt = Receipt(author=post.author, url=post.url, at=post.posted_at, commands=lasting, on=on)
-    body = receipt.under(replies.join_answers(answers, later)) if answers else ""
+    body = receipt.under(replies.join_answers(answers, rest)) if answers else ""
     reaction: outbox.Reaction = "+1" if accepted else "confused"
     on_comment = (post.id, reaction) if post.kind == "comment" else None
     return OutboxMessage(f"reply-{post.kind}-{post.id}", post.repo, post.number, body, on_comment)

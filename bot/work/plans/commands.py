@@ -113,10 +113,8 @@ async def _load(command: CommandContext) -> tuple[PlanIssue, PlanRecord]:
     return PlanIssue(command.context, command.lease.database, copy), record
 
 
-def _accept(
-    command: CommandContext, reply: str, how: Callable[[PlanRecord], PlanRecord]
-) -> Accepted:
-    return Accepted(reply, lambda c: updates.update_plan(c, command.context, command.thread, how))
+def _accept(command: CommandContext, reply: str, how: updates.PlanChange) -> Accepted:
+    return Accepted(reply, lambda it: updates.update_plan(it, command.context, command.thread, how))
 
 
 async def _adoption(

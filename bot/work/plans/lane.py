@@ -3,7 +3,8 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
-from bot.github import issues
+from bot.github import issues, pulls
+from bot.github.errors import Forbidden, InvalidRequest, NotFound, StateConflict
 from bot.report.plans import comment, notices
 from bot.report.plans.steps import step_notes
 from bot.store import outbox, plans
@@ -17,14 +18,15 @@ from bot.work.failures import report_or_raise
 from bot.work.per_project import PerProject
 from bot.work.plans.authority import PlanIssue, affected_repos
 from bot.work.plans.progress import ProgressReader, Rehearsals, with_step_pulls
-from bot.work.plans.superseded import close_superseded
 from bot.work.plans.updates import update_plan
-from bot.work.posting import upsert_comment
+from bot.work.posting import raise_unless_permanent, upsert_comment
 from bot.work.receipts import ADOPT, ENDED, WITH_RECEIPT, Receipt
+from rules.config.settings import EnforcementMode
 from rules.keys import PullKey
 from rules.plans.adoption import close_plan
 from rules.plans.progress import PlanStatus, UnadoptedChange
-from rules.plans.record import PlanRecord, digest
+from rules.plans.record import PendingClose, PlanRecord, digest
+from rules.pulls import PullState
 
 COMMENT = "plan"
 
@@ -135,7 +137,41 @@ class _PlanSync:
             if not await self._store(record, after):
                 return None
             status = await reader.with_steps(replace(status, record=after), self.rehearsals)
-        return None if await close_superseded(context, self.lease, self.issue, status) else status
+        return None if await self._close_superseded(status) else status
+
+    async def _close_superseded(self, status: PlanStatus) -> bool:
+        """Closes each superseded pull request once, when its successors have landed.
+
+        True if it closed any. The intent is stored first, so a crash loses no pointer.
+        """
+        context, issue, record = self.context, self.issue, status.record
+        if context.snapshot.membership.config.mode is EnforcementMode.REPORT:
+            return False
+        handled = record.retired | {each.pull for each in record.closing}
+        new = [each for each in status.replaced if each.due and each.pull not in handled]
+        if due := [PendingClose(each.pull, each.successors) for each in new]:
+            async with self.lease.transaction() as connection:
+                record = await update_plan(
+                    connection, context, issue, lambda it: replace(it, closing=(*it.closing, *due))
+                )
+        for closing in record.closing:
+            await self._close(closing)
+        return bool(record.closing)
+
+    async def _close(self, closing: PendingClose) -> None:
+        context, key = self.context, closing.pull
+        is_closed = key.repo in context.copy.repos and await _make_closed(context, self.lease, key)
+
+        def done(record: PlanRecord) -> PlanRecord:
+            rest = tuple(each for each in record.closing if each.pull != key)
+            return replace(record, closing=rest, retired=record.retired | {key})
+
+        async with self.lease.transaction() as connection:
+            await update_plan(connection, context, self.issue, done)
+            if is_closed:
+                body = notices.superseded(closing, self.issue, context.names(key.repo))
+                message = OutboxMessage(f"superseded-{key.number}", key.repo, key.number, body)
+                await outbox.post_once(connection, context.home, message)
 
     async def _store(self, before: PlanRecord, after: PlanRecord) -> bool:
         """False if a command has changed the record meanwhile. That has woken this lane again."""
@@ -200,3 +236,17 @@ def _page(context: ProjectContext, copy: IssueCopy, status: PlanStatus) -> Rende
         rest=comment.render_details(status, names),
         private=context.snapshot.project.private_repos,
     )
+
+
+async def _make_closed(context: ProjectContext, lease: Lease, key: PullKey) -> bool:
+    api = context.resolver.api(key.repo)
+    found = await pulls.get(api, key.number)
+    if found is None or not found.pull.is_open:
+        return found is not None and found.pull.state is PullState.CLOSED
+    await lease.renew()
+    try:
+        await pulls.edit(api, key.number, state="closed")
+    except (StateConflict, Forbidden, InvalidRequest, NotFound) as error:
+        raise_unless_permanent(error, "to close a superseded pull request")
+        return False
+    return True

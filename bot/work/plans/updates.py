@@ -19,6 +19,8 @@ from rules.train import queueing
 from rules.train.events import TrainUpdate
 from rules.train.state import Train
 
+PlanChange = Callable[[PlanRecord], PlanRecord]
+
 
 def is_rule_of_plan(rule: Rule, issue: PullKey) -> bool:
     source = rule.source
@@ -29,7 +31,7 @@ async def update_plan(
     connection: AsyncConnection,
     context: ProjectContext,
     issue: PullKey,
-    how: Callable[[PlanRecord], PlanRecord],
+    how: PlanChange,
     by: str = "",
 ) -> PlanRecord:
     """`how` is given the record as it is now, which another lane may just have changed.

@@ -3,8 +3,7 @@
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from bot.github import activity, pulls
-from bot.github.comments import last_edit
+from bot.github import activity, comments, pulls
 from bot.store.copies import pull_copies
 from bot.store.inbox import first_received_at
 from bot.work.triggers.trigger import Trigger
@@ -79,7 +78,7 @@ async def saw_description(trigger: Trigger, pull: Pull) -> bool:
     found = await pulls.get(api, pull.key.number)
     if found is None:
         return False
-    edit = await last_edit(api, found.node_id)
+    edit = await comments.last_edit(api, found.node_id)
     return edit.at is None or edit.at <= trigger.at
 
 

@@ -112,10 +112,8 @@ async def _with_fresh_tips(context: ProjectContext, repo: RepoId) -> ProjectCont
 
 async def _original(context: ProjectContext, lease: Lease, job: TwinJob) -> OriginalChange | None:
     """None if it has too many commits."""
-    found, repository = (
-        await commit_range(context, job.change),
-        context.resolver.mirror(job.key.repo),
-    )
+    found = await commit_range(context, job.change)
+    repository = context.resolver.mirror(job.key.repo)
     if found.start is None:
         raise UnrelatedHistories("The change shares no history with its base.")
     if len(found.commits) > MOST_COMMITS:
