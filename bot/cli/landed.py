@@ -4,13 +4,7 @@ from typing import Annotated, Any
 
 import typer
 
-from bot.cli.local_repo import (
-    ProgressLine,
-    RepoOption,
-    resolve_commit,
-    resolve_pulls,
-    run_in_repository,
-)
+from bot.cli import local_repo
 from bot.cli.output import FINDING, BadInput, JsonOption, print_json, print_table
 from bot.git.sources import SourceRepository
 from bot.query.cache import GitCache
@@ -25,7 +19,7 @@ _COLORS = {"present": "green", "partial": "yellow", "reverted": "red", "unknown"
 
 
 def landed(
-    repo: RepoOption,
+    repo: local_repo.RepoOption,
     branch: Annotated[str, typer.Option("--in", metavar="REV", help="The branch to look on.")],
     pulls: Annotated[
         list[str] | None,
@@ -50,7 +44,7 @@ def landed(
     Finds cherry-picks, squashes, rebases and reverts. Exits with 1 unless all are present.
     """
     ignored = USUAL_FRAGMENTS if ignore is None else tuple(filter(None, ignore))
-    tip, answers = run_in_repository(
+    tip, answers = local_repo.run_in_repository(
         repo, lambda source: _find_pulls(source, branch, base, pulls or [], ignored)
     )
     if as_json:
@@ -68,13 +62,13 @@ def landed(
 async def _find_pulls(
     source: SourceRepository, branch: str, base: str, pulls: list[str], ignored: tuple[str, ...]
 ) -> tuple[Sha, dict[int, Presence]]:
-    tip = await resolve_commit(source, "--in", branch)
+    tip = await local_repo.resolve_commit(source, "--in", branch)
     if not (base_name := base or source.default_branch):
         raise BadInput(problems.NO_DEFAULT_BRANCH)
-    base_tip = await resolve_commit(source, "--base", base_name)
+    base_tip = await local_repo.resolve_commit(source, "--base", base_name)
     heads = await _heads(source, pulls)
     checker = PresenceChecker(source.repository, ignored, cache=GitCache(COMMAND_MEGABYTES))
-    async with ProgressLine(words.CHECKING, len(heads)) as progress:
+    async with local_repo.ProgressLine(words.CHECKING, len(heads)) as progress:
         answers = await checker.pulls(heads, base_tip, tip, progress.advance)
     if any(answer.doubt is UnknownReason.SHALLOW_HISTORY for answer in answers.values()):
         raise BadInput(problems.SHALLOW)
@@ -89,7 +83,7 @@ async def _find_pulls(
 
 async def _heads(source: SourceRepository, pulls: list[str]) -> dict[int, Sha]:
     heads: dict[int, Sha] = {}
-    for part in await resolve_pulls(source, pulls):
+    for part in await local_repo.resolve_pulls(source, pulls):
         assert part.pr
         if heads.setdefault(part.pr, part.head) != part.head:
             raise BadInput(problems.two_heads(part.pr))

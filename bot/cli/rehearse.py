@@ -4,13 +4,7 @@ from typing import Annotated, Any
 
 import typer
 
-from bot.cli.local_repo import (
-    ProgressLine,
-    RepoOption,
-    resolve_commit,
-    resolve_pulls,
-    run_in_repository,
-)
+from bot.cli import local_repo
 from bot.cli.output import FINDING, BadInput, JsonOption, print_json, print_table
 from bot.git.sources import SourceRepository
 from bot.query import rehearsal as query
@@ -25,7 +19,7 @@ _COLORS = {"merged": "green", "conflict": "red"}
 
 
 def rehearse(
-    repo: RepoOption,
+    repo: local_repo.RepoOption,
     onto: Annotated[str, typer.Option(metavar="REV", help="The commit to start from.")],
     pulls: Annotated[
         list[str], typer.Argument(metavar="PR", help="N, '#N' or N@sha, in the order to merge.")
@@ -58,7 +52,7 @@ def rehearse(
             await RehearsalOutputs(repo, onto, lock, bundle).write(source, rehearsal)
         return rehearsal
 
-    rehearsal = run_in_repository(repo, work)
+    rehearsal = local_repo.run_in_repository(repo, work)
     if as_json:
         steps = [_json(step, bool(resolved_in)) for step in rehearsal.steps]
         result = {"base": rehearsal.base, "tree": rehearsal.tree, "commit": rehearsal.commit}
@@ -76,15 +70,17 @@ def rehearse(
 async def _rehearse(
     source: SourceRepository, onto: str, pulls: list[str], resolved_in: str
 ) -> Rehearsal:
-    base = await resolve_commit(source, "--onto", onto)
+    base = await local_repo.resolve_commit(source, "--onto", onto)
     resolutions = (
-        await resolve_commit(source, "--resolved-in", resolved_in) if resolved_in else None
+        await local_repo.resolve_commit(source, "--resolved-in", resolved_in)
+        if resolved_in
+        else None
     )
-    if not (parts := await resolve_pulls(source, pulls)):
+    if not (parts := await local_repo.resolve_pulls(source, pulls)):
         raise BadInput(problems.NONE_NAMED)
     checker = PresenceChecker(source.repository)
     await _check_histories(checker, onto, base, parts)
-    async with ProgressLine(words.MERGING, len(parts)) as progress:
+    async with local_repo.ProgressLine(words.MERGING, len(parts)) as progress:
         return await query.rehearse(checker, base, parts, resolutions, progress.advance)
 
 

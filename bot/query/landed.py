@@ -8,8 +8,8 @@ from bot.query.cache import GitCache, RepoHistory, RepoReader
 from bot.query.presence import answer_presence
 from rules.content import Change, Presence, PresenceOn, UnknownReason
 from rules.keys import RepoId, Sha
-from rules.presence.pull_numbers import number_in_subject
 from rules.presence.search import unknown_presence
+from rules.pulls import number_in_subject
 
 USUAL_FRAGMENTS = (".lil/changes/", ".changeset/*.md", "changelog.d/", "**/newsfragments/")
 """Where release fragments are kept, for when there is no config to say so."""

@@ -10,8 +10,8 @@ from bot.query.presence import answer_presence, diff_answerers
 from rules.content import Change, PresenceOn, PresenceState, Unreadable
 from rules.facts import Answer, Facts
 from rules.presence.commit_range import CommitRange, find_earlier_merges, newest_base_commit
-from rules.presence.pull_numbers import number_in_subject
 from rules.presence.questions import UnreadableAnswer
+from rules.pulls import number_in_subject
 from rules.twins.comparison import compare_twins
 from rules.twins.questions import (
     ChangesLines,

@@ -13,19 +13,10 @@ from bot.store.plans import RenderedPlan, RenderedPlanStep
 from bot.store.train_history import HistoryRecord, QueueRequest
 from bot.store.twins import TwinBranchState
 from bot.store.verdicts import RenderedFinding, RenderedVerdict
+from rules.audit import record
 from rules.audit.blame import FileDifference
 from rules.audit.comparison import TargetRow
 from rules.audit.mainline import UndoneRevert
-from rules.audit.record import (
-    Audit,
-    AuditEntry,
-    AuditNote,
-    LeftOut,
-    LinkedChange,
-    MentionedPull,
-    RepoAudit,
-    RepoLabel,
-)
 from rules.channels import ChannelRename, KnownChannels
 from rules.checks.snapshot import FragmentBaseline, KnownHead, OverrideRecord
 from rules.config.settings import FragmentSettings
@@ -46,20 +37,10 @@ from rules.plans.record import (
 from rules.project import Channel, Repo
 from rules.pulls import Pull
 from rules.rulebook.rule import Rule
+from rules.train import state
 from rules.train.candidates import Candidate, CandidatePart, CiRun, CiVerdict, PullMerge
 from rules.train.causes import Cause, CheckNote
 from rules.train.entries import BranchTarget, QueuedPull, QueueEntry, Stall
-from rules.train.state import (
-    BranchHold,
-    Freeze,
-    LandedPull,
-    LandingIntent,
-    LastFailure,
-    QueuePause,
-    SignOff,
-    StackedPull,
-    Train,
-)
 from rules.twins.auto_port import AutoPortCursor
 from rules.twins.requests import TwinConflict, TwinOutcome, TwinProgress, TwinRequest, TwinStep
 from rules.vocabulary import Declaration, Reference
@@ -68,20 +49,20 @@ KEYS: dict[type, str] = {
     TargetRow: "commit subject pr",
     UndoneRevert: "sync pr on_source commit reverts",
     FileDifference: "path ahead behind expected",
-    Audit: "source target parts plan places shared of_channels left_out withheld",
-    RepoAudit: """
+    record.Audit: "source target parts plan places shared of_channels left_out withheld",
+    record.RepoAudit: """
         repo source_name target_name source target ancestor entries target_rows differences
         vanished queued remaining obstacle undone
     """,
-    AuditEntry: """
+    record.AuditEntry: """
         key commits title author standing=status state evidence matches files other_version
         by_subject inverse is_revert summary proofs remarks=notes twins needs awaited excuse
     """,
-    AuditNote: "by text repo",
-    LinkedChange: "key progress",
-    MentionedPull: "key title author remarks=notes",
-    RepoLabel: "name url private",
-    LeftOut: "key conflicts waits_for",
+    record.AuditNote: "by text repo",
+    record.LinkedChange: "key progress",
+    record.MentionedPull: "key title author remarks=notes",
+    record.RepoLabel: "name url private",
+    record.LeftOut: "key conflicts waits_for",
     Rule: "kind subject target source why likeness channels",
     FragmentBaseline: "commit settings",
     KnownHead: "pull head base target commits paths copied",
@@ -117,7 +98,7 @@ KEYS: dict[type, str] = {
     CheckNote: "name result url",
     PullMerge: "entry pull head commit tree present first bases",
     CandidatePart: "branch base commit tree merges checks method squash as_is undone",
-    Train: """
+    state.Train: """
         entries candidates landings freezes holds pauses blames=last_failures sign_offs verdicts
         record=recent_results arrivals=just_landed tracks=targets
         entry_count candidate_count place_count
@@ -135,14 +116,14 @@ KEYS: dict[type, str] = {
     """,
     CiVerdict: "outcome cause run",
     CiRun: "name commits bases",
-    LandingIntent: "candidate order moved children by_api",
-    StackedPull: "pull base branch",
-    Freeze: "channel by why at cause repo tips restored",
-    BranchHold: "branches owed",
-    QueuePause: "branch tip cause parked",
-    LastFailure: "cause pulls",
-    SignOff: "trees name by landed",
-    LandedPull: "branch merge by at merged",
+    state.LandingIntent: "candidate order moved children by_api",
+    state.StackedPull: "pull base branch",
+    state.Freeze: "channel by why at cause repo tips restored",
+    state.BranchHold: "branches owed",
+    state.QueuePause: "branch tip cause parked",
+    state.LastFailure: "cause pulls",
+    state.SignOff: "trees name by landed",
+    state.LandedPull: "branch merge by at merged",
     BranchTarget: "tip channels slots checks sign_offs batches reuses method timeout",
     AutoPortCursor: "highest waiting",
     TwinRequest: "marker changes source target reply_to seen",

@@ -5,6 +5,7 @@ from functools import partial
 
 from bot.github.rate_limits import WritePriority, write_priority
 from bot.store import twins
+from bot.store.tables import prunable_tables, prune_some
 from bot.store.work import Lease, WorkRow
 from bot.work import locations
 from bot.work.audit.lane import AuditLane
@@ -13,13 +14,24 @@ from bot.work.context.resolver import FactSources
 from bot.work.locks import LocksLane
 from bot.work.plans.lane import PlansLane
 from bot.work.project_lane import ProjectLane
-from bot.work.prune import prune
 from bot.work.refresh import installations
 from bot.work.refresh.lane import RefreshLane
 from bot.work.refresh.membership import MembershipLane
 from bot.work.services import Services
 from bot.work.train.lane import TrainLane
 from bot.work.twins.lane import TwinsLane
+
+ROWS_AT_ONCE = 2000
+_HOUR = 3600
+
+
+async def prune(lease: Lease) -> float:
+    most = 0
+    for table in prunable_tables():
+        async with lease.transaction() as connection:
+            most = max(most, await prune_some(connection, table, lease.clock.now(), ROWS_AT_ONCE))
+    return 0 if most >= ROWS_AT_ONCE else _HOUR
+
 
 Lane = Callable[[Lease], Awaitable[float | None]]
 """Returns the seconds until it wants to run again unprompted. An exception backs its row off."""

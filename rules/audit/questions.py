@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from rules.facts import Question
 from rules.keys import RepoId, Sha
-from rules.presence.pull_numbers import number_in_subject
+from rules.pulls import number_in_subject
 
 
 @dataclass(frozen=True, slots=True)

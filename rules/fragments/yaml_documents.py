@@ -7,6 +7,7 @@ from typing import Any
 from ruamel.yaml.error import MarkedYAMLError
 from ruamel.yaml.reader import ReaderError
 
+from rules import yaml_tree
 from rules.fragments.documents import (
     MAX_VALUES,
     DataFile,
@@ -18,21 +19,14 @@ from rules.fragments.documents import (
 )
 from rules.fragments.problems import FragmentCode, file_error
 from rules.fragments.trees import too_large
-from rules.yaml_tree import (
-    CORE_TAG,
-    YAML_ERRORS,
-    Node,
-    YamlBuilder,
-    YamlList,
-    YamlScalar,
-    YamlSize,
-    decode_yaml,
-)
 
 MAX_YAML = 64 * 1024
 """Lower than the limit on files, as the parser is slow."""
 
-_TAGS = {"!", *(CORE_TAG + tag for tag in ("str", "int", "float", "bool", "null", "map", "seq"))}
+_TAGS = {
+    "!",
+    *(yaml_tree.CORE_TAG + tag for tag in ("str", "int", "float", "bool", "null", "map", "seq")),
+}
 _WORDS = {
     spelling: value
     for word, value in (("", None), ("~", None), ("null", None), ("true", True), ("false", False))
@@ -46,14 +40,14 @@ _TRAILING_SPACE = re.compile(r"(?m)(?<![ \t])[ \t]++(?=\r?$)")
 
 
 def read_yaml(path: str, content: bytes, most_values: int = MAX_VALUES) -> DataFile:
-    text, warnings = decode(path, content, decode_yaml)
+    text, warnings = decode(path, content, yaml_tree.decode_yaml)
     return replace(parse_yaml(path, text, 1, most_values), warnings=warnings)
 
 
 def parse_yaml(
     path: str, text: str, first_line: int = 1, most_values: int = MAX_VALUES
 ) -> DataFile:
-    def check_size(size: YamlSize, line: int) -> None:
+    def check_size(size: yaml_tree.YamlSize, line: int) -> None:
         check_bounds(path, line, size.depth, size.values, most_values)
         if size.aliased_characters > MAX_YAML:
             raise too_large(path, size.aliased_characters, MAX_YAML)
@@ -64,7 +58,7 @@ def parse_yaml(
         text = _KEY.sub(lambda key: key[1] + key[2].replace("\t", " "), text)
         text = _TRAILING_SPACE.sub("", text)
     try:
-        root = YamlBuilder(first_line, check_size, allowed_tags=_TAGS).build(text)
+        root = yaml_tree.YamlBuilder(first_line, check_size, allowed_tags=_TAGS).build(text)
         lines: dict[JsonPath, int] = {}
         return DataFile(path, _value(path, root, (), lines), lines)
     except MarkedYAMLError as error:
@@ -72,18 +66,18 @@ def parse_yaml(
         line, problem = min(mark.line, text.rstrip().count("\n")), error.problem or error.context
     except ReaderError as error:
         line, problem = text.count("\n", 0, error.position), error.reason
-    except YAML_ERRORS as error:
+    except yaml_tree.YAML_ERRORS as error:
         # An escape beyond Unicode, or an unknown `%YAML` version, comes with no position.
         line, problem = 0, str(error)
     raise syntax_error(FragmentCode.BAD_YAML, path, text, first_line + line, problem, first_line)
 
 
-def _value(path: str, node: Node, place: JsonPath, lines: dict[JsonPath, int]) -> Any:
+def _value(path: str, node: yaml_tree.Node, place: JsonPath, lines: dict[JsonPath, int]) -> Any:
     """Converts a node, and notes in `lines` where each value in it is written."""
     lines.setdefault(place, node.line)
-    if isinstance(node, YamlScalar):
+    if isinstance(node, yaml_tree.YamlScalar):
         return _scalar(node.text) if node.plain else node.text
-    if isinstance(node, YamlList):
+    if isinstance(node, yaml_tree.YamlList):
         return [_value(path, item, (*place, n), lines) for n, item in enumerate(node.items)]
     members: dict[str, Any] = {}
     for name, member in node.pairs:

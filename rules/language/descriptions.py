@@ -4,15 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-from rules.language.clauses import (
-    MAX_REFERENCES,
-    ClauseItem,
-    is_reference_list,
-    parse_clause,
-    refuse_ambiguity,
-    require_reason,
-    starts_with_reference,
-)
+from rules.language import clauses
 from rules.language.prose import ProseLine, prose_lines
 from rules.language.references import MAYBE_REFERENCE, NameScope
 from rules.language.text import normalize_text
@@ -73,8 +65,10 @@ def parse_description(body: str, scope: NameScope) -> ParsedDescription:
     for count, found in enumerate(_parse_lines(lines, scope)):
         if isinstance(found, Problem):
             problems.append(found)
-        elif count - len(problems) >= MAX_REFERENCES:
-            problems.append(Problem(ProblemCode.TOO_MANY_RULES, found.line, limit=MAX_REFERENCES))
+        elif count - len(problems) >= clauses.MAX_REFERENCES:
+            problems.append(
+                Problem(ProblemCode.TOO_MANY_RULES, found.line, limit=clauses.MAX_REFERENCES)
+            )
             break
         else:
             rules.setdefault(replace(found, line=None), found)
@@ -105,7 +99,7 @@ def _misspelt_key(line: ProseLine, scope: NameScope) -> Problem | None:
     if keyed is None or _letters(keyed[1]).endswith(_ANOTHER_MEANING):
         return None
     meant = closest_match(_letters(keyed[1]), _KINDS, cutoff=0.85)
-    if meant and (_KINDS[meant] is RuleKind.HOLD or starts_with_reference(keyed[2], scope)):
+    if meant and (_KINDS[meant] is RuleKind.HOLD or clauses.starts_with_reference(keyed[2], scope)):
         key = KEYS[_KINDS[meant]]
         return Problem(ProblemCode.MISSPELT_RULE, line.number, found=keyed[1], suggestion=key)
     return None
@@ -131,7 +125,7 @@ def _continuation_lines(lines: list[ProseLine], index: int) -> list[ProseLine]:
 
 def _is_rule(key: _RuleKey, value: str, scope: NameScope) -> bool:
     """`After: 12 ms` and `depends on the weather` are prose. Under other keys, nothing is."""
-    if starts_with_reference(value, scope):
+    if clauses.starts_with_reference(value, scope):
         return True
     if key.colon and key.kind in _EVERYDAY_WORDS:
         return MAYBE_REFERENCE.search(_ASIDE.sub("", value)) is not None
@@ -146,9 +140,9 @@ def _bullets(
         each
         for each in following
         if (each.opens_item and each.depth == following[0].depth)
-        or starts_with_reference(each.text, scope)
+        or clauses.starts_with_reference(each.text, scope)
     ]
-    if any(starts_with_reference(each.text, scope) for each in bullets):
+    if any(clauses.starts_with_reference(each.text, scope) for each in bullets):
         return bullets
     if not key.colon or key.kind in _EVERYDAY_WORDS:
         return []
@@ -168,7 +162,9 @@ def _values(
     for each in following:
         last = values[-1][1]
         open_ended = each.block == line.block and (not last or last.endswith(_CONTINUATIONS))
-        if is_reference_list(each.text) or (open_ended and starts_with_reference(each.text, scope)):
+        if clauses.is_reference_list(each.text) or (
+            open_ended and clauses.starts_with_reference(each.text, scope)
+        ):
             values.append((each.number, each.text))
         else:
             break
@@ -185,7 +181,7 @@ def _parse_hold(key: _RuleKey, line: ProseLine, scope: NameScope) -> Iterator[De
     # An empty `Do-Not-Merge:` says what it means, unless it is a template's unticked box.
     denied = key.value.lower().rstrip(".") in ("no", "none", "n/a", "na", "false", "-")
     if not denied and (key.value or line.checked is not False):
-        yield replace(parse_clause(key.kind, key.value, scope).rules[0], line=line.number)
+        yield replace(clauses.parse_clause(key.kind, key.value, scope).rules[0], line=line.number)
 
 
 def _parse_rules(
@@ -194,15 +190,15 @@ def _parse_rules(
     if key.kind is RuleKind.HOLD:
         yield from _parse_hold(key, line, scope)
         return
-    foreign: list[ClauseItem] = []
+    foreign: list[clauses.ClauseItem] = []
     for number, value in _values(key, line, following, scope):
         if _is_placeholder(key.kind, value):
             continue
         try:
-            clause = parse_clause(key.kind, value, scope, prose=not key.colon)
-            foreign = refuse_ambiguity([*foreign, *clause.items], scope)
+            clause = clauses.parse_clause(key.kind, value, scope, prose=not key.colon)
+            foreign = clauses.refuse_ambiguity([*foreign, *clause.items], scope)
             for rule in clause.rules:
-                require_reason(rule)
+                clauses.require_reason(rule)
         except ParseError as error:
             yield replace(error.problem, line=number, key=KEYS[key.kind])
             continue

@@ -5,20 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
 
-from rules.language import commands
-from rules.language.clauses import (
-    MAX_REFERENCES,
-    is_channel,
-    parse_channel,
-    parse_clause,
-    parse_reason,
-    reference_error,
-    references_of,
-    refuse_ambiguity,
-    require_reason,
-    split_items,
-    starts_with_reference,
-)
+from rules.language import clauses, commands
 from rules.language.commands import Command, Priority
 from rules.language.references import SHA, NameScope
 from rules.problems import ParseError, Problem, ProblemCode, closest_match, unknown_choice
@@ -45,11 +32,11 @@ CommandParser = Callable[[Arguments], Command]
 
 def split_references(text: str, scope: NameScope) -> tuple[tuple[Reference, ...], str]:
     """Split a text into the references that it starts with, if any, and the rest."""
-    if not starts_with_reference(text, scope):
+    if not clauses.starts_with_reference(text, scope):
         return (), text
-    items, rest = split_items(text)
-    refuse_ambiguity(items, scope)
-    return references_of(items), rest
+    items, rest = clauses.split_items(text)
+    clauses.refuse_ambiguity(items, scope)
+    return clauses.references_of(items), rest
 
 
 def _unexpected(text: str) -> ParseError:
@@ -64,12 +51,12 @@ def _required(text: str) -> str:
 
 def rule(kind: RuleKind) -> CommandParser:
     def parse(arguments: Arguments) -> Command:
-        rules = parse_clause(kind, arguments.text, arguments.scope).rules
+        rules = clauses.parse_clause(kind, arguments.text, arguments.scope).rules
         subjects = arguments.subjects or (None,)
-        if len(subjects) * len(rules) > MAX_REFERENCES:
-            raise ParseError(Problem(ProblemCode.TOO_MANY_RULES, limit=MAX_REFERENCES))
+        if len(subjects) * len(rules) > clauses.MAX_REFERENCES:
+            raise ParseError(Problem(ProblemCode.TOO_MANY_RULES, limit=clauses.MAX_REFERENCES))
         for each in rules:
-            require_reason(each)
+            clauses.require_reason(each)
         return commands.DeclareCommand(
             tuple(replace(each, subject=subject) for subject in subjects for each in rules)
         )
@@ -81,10 +68,10 @@ def _split_take(arguments: Arguments) -> Arguments:
     """Move the `X` of `X with Y` into the subjects. `with Y` and a bare `Y` are accepted too."""
     if found := _WITH.match(arguments.text):
         return replace(arguments, text=arguments.text[found.end() :])
-    items, rest = split_items(arguments.text)
+    items, rest = clauses.split_items(arguments.text)
     if (found := _WITH.match(rest)) and not arguments.subjects:
-        refuse_ambiguity(items, arguments.scope)
-        return Arguments(rest[found.end() :], arguments.scope, references_of(items))
+        clauses.refuse_ambiguity(items, arguments.scope)
+        return Arguments(rest[found.end() :], arguments.scope, clauses.references_of(items))
     return arguments
 
 
@@ -124,7 +111,11 @@ def forget(kinds: Callable[[str], tuple[RuleKind | None, str]]) -> CommandParser
             raise _unexpected(rest)
         if kind is RuleKind.TAKE_WITH:
             arguments = _split_take(arguments)
-        rules = parse_clause(kind, arguments.text, arguments.scope).rules if arguments.text else []
+        rules = (
+            clauses.parse_clause(kind, arguments.text, arguments.scope).rules
+            if arguments.text
+            else []
+        )
         targets = tuple(each.target for each in rules if each.target)
         return commands.ForgetCommand(arguments.subjects, kind, targets)
 
@@ -132,21 +123,21 @@ def forget(kinds: Callable[[str], tuple[RuleKind | None, str]]) -> CommandParser
 
 
 def override(arguments: Arguments) -> Command:
-    return commands.OverrideCommand(_required(parse_reason(arguments.text)))
+    return commands.OverrideCommand(_required(clauses.parse_reason(arguments.text)))
 
 
 def sign_off(arguments: Arguments) -> Command:
-    return commands.SignOffCommand(_required(parse_reason(arguments.text).strip("`")))
+    return commands.SignOffCommand(_required(clauses.parse_reason(arguments.text).strip("`")))
 
 
 def note(arguments: Arguments) -> Command:
     named, text = arguments.subjects, arguments.text
-    if not named and starts_with_reference(text, arguments.scope):
-        mention = split_items(text)[0][0].mention
+    if not named and clauses.starts_with_reference(text, arguments.scope):
+        mention = clauses.split_items(text)[0][0].mention
         named, text = mention.references, text[mention.end :].lstrip("`, ")
     if len(named) > 1:
-        raise reference_error(", ".join(map(str, named)))
-    return commands.NoteCommand(_required(parse_reason(text)), named[0] if named else None)
+        raise clauses.reference_error(", ".join(map(str, named)))
+    return commands.NoteCommand(_required(clauses.parse_reason(text)), named[0] if named else None)
 
 
 def no_arguments(command: Command) -> CommandParser:
@@ -166,7 +157,7 @@ def _without_preposition(text: str) -> str:
 def optional_channel(command: Callable[[str | None], Command]) -> CommandParser:
     def parse(arguments: Arguments) -> Command:
         word = _without_preposition(arguments.text).strip("`.")
-        return command(parse_channel(word, arguments.scope) if word else None)
+        return command(clauses.parse_channel(word, arguments.scope) if word else None)
 
     return parse
 
@@ -176,11 +167,13 @@ def freeze(arguments: Arguments) -> Command:
     first, _, rest = _without_preposition(arguments.text).partition(" ")
     word = first.strip("`:,")
     if new_name := min((new for old, new in scope.renamed if old == word.lower()), default=None):
-        return commands.FreezeCommand(_required(parse_reason(rest)), new_name)
+        return commands.FreezeCommand(_required(clauses.parse_reason(rest)), new_name)
     # A misspelt channel must not pass for the reason, and freeze another channel.
-    if is_channel(word, scope) or closest_match(word, scope.channels, cutoff=0.75):
-        return commands.FreezeCommand(_required(parse_reason(rest)), parse_channel(word, scope))
-    return commands.FreezeCommand(_required(parse_reason(arguments.text)))
+    if clauses.is_channel(word, scope) or closest_match(word, scope.channels, cutoff=0.75):
+        return commands.FreezeCommand(
+            _required(clauses.parse_reason(rest)), clauses.parse_channel(word, scope)
+        )
+    return commands.FreezeCommand(_required(clauses.parse_reason(arguments.text)))
 
 
 def _option(word: str, allowed: tuple[str, ...]) -> tuple[str, Any]:

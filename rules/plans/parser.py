@@ -7,19 +7,9 @@ from typing import Any
 
 from pydantic import TypeAdapter
 
+from rules.config import validation
 from rules.config.document import parse_document
 from rules.config.rule_entries import RULES, SUBJECTS, reference_text
-from rules.config.validation import (
-    ParseContext,
-    joined,
-    list_of,
-    merge_problems,
-    parsed_by,
-    section,
-    text_of,
-    validate,
-    wrapped,
-)
 from rules.config.values import CHANNEL, TEXT
 from rules.language import clauses
 from rules.language.prose import FencedBlock, fenced_blocks
@@ -64,8 +54,8 @@ def _parse_block(block: FencedBlock, scope: NameScope) -> ParsedPlan:
     except ParseError as error:
         return ParsedPlan(problems=(error.problem,))
     context = _PlanContext(scope)
-    values, invalid = validate(_layout(len(scope.channels) == 1), document.root, context)
-    if problems := merge_problems(invalid, document.unquoted_hashes):
+    values, invalid = validation.validate(_layout(len(scope.channels) == 1), document.root, context)
+    if problems := validation.merge_problems(invalid, document.unquoted_hashes):
         return ParsedPlan(problems=problems)
     plan = Plan(
         channel=values.get("channel") or scope.channels[0],
@@ -74,21 +64,23 @@ def _parse_block(block: FencedBlock, scope: NameScope) -> ParsedPlan:
         exclusions=values.get("exclude", ()),
         checklist=values.get("checklist", ()),
     )
-    problems = merge_problems(_contradictions(plan, scope), ())
+    problems = validation.merge_problems(_contradictions(plan, scope), ())
     return ParsedPlan(problems=problems) if problems else ParsedPlan(plan)
 
 
 @cache
 def _layout(has_one_channel: bool) -> TypeAdapter[Any]:
-    exclusion = section({"pr": SUBJECTS, "why": TEXT}, required=("pr", "why"))
+    exclusion = validation.section({"pr": SUBJECTS, "why": TEXT}, required=("pr", "why"))
     keys = {
         "channel": CHANNEL,
-        "prs": joined(parsed_by(_steps)),
+        "prs": validation.joined(validation.parsed_by(_steps)),
         "rules": RULES,
-        "exclude": joined(wrapped(exclusion, _exclusions)),
-        "checklist": list_of(parsed_by(_checklist_item)),
+        "exclude": validation.joined(validation.wrapped(exclusion, _exclusions)),
+        "checklist": validation.list_of(validation.parsed_by(_checklist_item)),
     }
-    return TypeAdapter(section(keys, ("prs",) if has_one_channel else ("channel", "prs")))
+    return TypeAdapter(
+        validation.section(keys, ("prs",) if has_one_channel else ("channel", "prs"))
+    )
 
 
 def _one_line(node: Node) -> Node:
@@ -100,8 +92,8 @@ def _one_line(node: Node) -> Node:
     return node
 
 
-def _checklist_item(node: Node, _: ParseContext) -> str:
-    return clauses.clip_reason(clauses.collapse_spaces(text_of(_one_line(node))))
+def _checklist_item(node: Node, _: validation.ParseContext) -> str:
+    return clauses.clip_reason(clauses.collapse_spaces(validation.text_of(_one_line(node))))
 
 
 class _ChangeListParser:
@@ -129,7 +121,7 @@ class _ChangeListParser:
 
 
 @dataclass
-class _PlanContext(ParseContext):
+class _PlanContext(validation.ParseContext):
     steps: _ChangeListParser = field(default_factory=_ChangeListParser)
     exclusions: _ChangeListParser = field(default_factory=_ChangeListParser)
 

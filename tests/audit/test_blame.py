@@ -13,7 +13,7 @@ from rules.audit.comparison import AuditStatus, BranchPair, compare_branches
 from rules.audit.questions import FileEdit
 from rules.audit.record import Audit, RepoAudit, RepoLabel
 from rules.keys import PullKey
-from rules.presence.pull_numbers import number_in_subject
+from rules.pulls import number_in_subject
 from tests.support.replies import stable
 from tests.support.repos import Repo
 

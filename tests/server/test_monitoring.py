@@ -3,7 +3,7 @@ from sqlalchemy import select
 
 from bot.store import inbox
 from bot.store.work import count_failing, wake, work
-from bot.work import prune
+from bot.work import lanes
 from tests.server.rig import Held, deliver, draining, fetch, payload, pending, settings, woken
 from tests.support.clocks import SkippingClock
 from tests.support.world import running_bot
@@ -108,7 +108,7 @@ async def test_health_follows_the_database_through_an_outage(tmp_path, postgresq
 async def test_only_old_handled_deliveries_and_idle_rows_are_pruned(
     tmp_path, database_url, monkeypatch
 ):
-    monkeypatch.setattr(prune, "ROWS_AT_ONCE", 2)
+    monkeypatch.setattr(lanes, "ROWS_AT_ONCE", 2)
     clock = SkippingClock()
     chosen = settings(tmp_path, DATABASE_URL=database_url)
     async with running_bot(chosen, clock, lanes={"prune": None}) as bot:

@@ -15,7 +15,7 @@ import pytest
 
 import rules
 from bot.github.checks import CheckAnnotation, CheckButton, CheckContent
-from bot.store import adaptations
+from bot.store import last_seen
 from bot.work.posting import check_digest
 from rules.checks.fragments import FragmentInvalid
 from rules.checks.holds import Held
@@ -93,7 +93,7 @@ IDENTITIES = {
     "verdict": lambda: CANDIDATE.verdict_key,
     "stall": lambda: stall_digest(ENTRY, TRACKS),
     "queued rule": lambda: pins._identity(TWINS),
-    "adapted": lambda: adaptations._statement(TWINS),
+    "adapted": lambda: last_seen._statement(TWINS),
     "plan's result": lambda: (
         record.PlanResult((record.LandedCommit(MAIN, "c", "t"),) * 2, AT).identity
     ),

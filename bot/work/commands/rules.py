@@ -8,7 +8,7 @@ from sqlalchemy.ext.asyncio import AsyncConnection
 
 from bot.report import replies
 from bot.report.names import Names
-from bot.store import adaptations, commanded_rules, last_seen
+from bot.store import commanded_rules, last_seen
 from bot.store.copies.repo_copies import next_revision
 from bot.work.checks.pulls import judge_as_checked
 from bot.work.triggers.command import MOST_COMMANDED_RULES, CommandContext, resolve_references
@@ -45,7 +45,7 @@ async def declare(command: CommandContext, args: DeclareCommand) -> Accepted:
         now = command.lease.clock.now()
         await commanded_rules.forget(connection, restated, command.author, now)
         await commanded_rules.declare(connection, rules, repo_names, now)
-        await adaptations.record(connection, adapted)
+        await last_seen.record_adapted_heads(connection, adapted)
         await wake_project(connection, context.home)
 
     return Accepted(replies.rules_recorded(rules, names), store)

@@ -7,7 +7,7 @@ from functools import partial
 
 from sqlalchemy.ext.asyncio import AsyncConnection
 
-from bot.store import adaptations, last_seen, trains, verdicts
+from bot.store import last_seen, trains, verdicts
 from bot.store.copies import pull_copies, repo_copies
 from bot.store.copies.projects import ProjectCopy
 from bot.store.database import Database
@@ -28,12 +28,12 @@ async def with_adapted_heads(snapshot: Snapshot, database: Database) -> Snapshot
     if all(rule in snapshot.adapted_for for rule in rules):
         return snapshot
     async with database.reading() as connection:
-        known = await adaptations.heads_for(connection, rules)
+        known = await last_seen.adapted_heads(connection, rules)
     new = {rule: heads for rule in rules if rule not in known and (heads := snapshot.heads(rule))}
     if new:
         async with database.transaction() as connection:
-            await adaptations.record(connection, new)
-            known = await adaptations.heads_for(connection, rules)
+            await last_seen.record_adapted_heads(connection, new)
+            known = await last_seen.adapted_heads(connection, rules)
     return replace(snapshot, adapted_for=known)
 
 

@@ -23,15 +23,7 @@ from bot.store.database import Database
 from bot.work.context.answer_cache import FROM_GITHUB, DecisionAnswers, GitAnswers
 from bot.work.failures import OUTAGE_GRACE, CutOff, GitOutages
 from bot.work.services import open_mirror, repo_api
-from rules.content import (
-    DeletedFile,
-    FullSha,
-    Presence,
-    PresenceOn,
-    PresenceState,
-    UnknownReason,
-    Unreadable,
-)
+from rules import content
 from rules.facts import Answer, Facts, Question
 from rules.keys import RepoId, Sha
 from rules.project import Repo
@@ -42,7 +34,9 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 _log = logging.getLogger(__name__)
-_NOT_KNOWN = Presence(PresenceState.UNKNOWN, doubt=UnknownReason.MISSING_OBJECT)
+_NOT_KNOWN = content.Presence(
+    content.PresenceState.UNKNOWN, doubt=content.UnknownReason.MISSING_OBJECT
+)
 
 
 class FactSources:
@@ -74,7 +68,7 @@ class FactResolver:
         self._access: dict[tuple[str, RepoId], Access] = {}
         self._out_of_reach: set[RepoId] = set()
         from_git = dict(content_answerers(self._mirror, self.git_cache))
-        for kind, fallback in ((PresenceOn, _NOT_KNOWN), (FullSha, None)):
+        for kind, fallback in ((content.PresenceOn, _NOT_KNOWN), (content.FullSha, None)):
             from_git[kind] = self._with_fallback_outside(from_git[kind], fallback)
         self._answerers: Answerers = {
             **{kind: self._tracking_outages(kind.__name__, it) for kind, it in from_git.items()},
@@ -162,12 +156,12 @@ class FactResolver:
 
     def _stand_in(self, question: Question[Any]) -> Any:
         known = self._sources.git_answers
-        if isinstance(question, FullSha) and question not in known:
+        if isinstance(question, content.FullSha) and question not in known:
             # Taken as written, the rule stays in the rulebook, and whatever it binds must ask git.
             return question.prefix
-        if isinstance(question, FullSha | DeletedFile):
+        if isinstance(question, content.FullSha | content.DeletedFile):
             return known.get(question)
-        return Unreadable("")
+        return content.Unreadable("")
 
     def _tracking_outages(self, task: str, answer: Answerer) -> Answerer:
         async def answer_in(repo: RepoId, batch: Sequence[Any]) -> Sequence[Any]:

@@ -18,12 +18,7 @@ from rules.facts import Facts
 from rules.keys import Branch, PullKey, Sha
 from rules.membership import Membership
 from rules.pulls import Pull, PullState
-from rules.twins.auto_port import (
-    advance_cursor,
-    auto_ported_branches,
-    landed_twin_branches,
-    start_cursor,
-)
+from rules.twins import auto_port
 from rules.twins.backlog import wants_twin
 from rules.twins.jobs import twin_branch_for
 from rules.twins.requests import TwinRequest
@@ -51,7 +46,7 @@ class LandingWatcher:
                 await wake(connection, twins.LANE, context.home)
 
     def _to_delete(self, context: ProjectContext) -> dict[Branch, Pull]:
-        landed, tried = landed_twin_branches(context.snapshot), self._tried
+        landed, tried = auto_port.landed_twin_branches(context.snapshot), self._tried
         for branch in tried.keys() - landed.keys():
             del tried[branch]
         return {
@@ -82,16 +77,16 @@ class LandingWatcher:
 async def _request_auto_ports(context: ProjectContext, lease: Lease) -> bool:
     """Asks for the twins of what has newly landed. False if the config ports nothing."""
     snapshot = context.snapshot
-    wanted = auto_ported_branches(snapshot)
+    wanted = auto_port.auto_ported_branches(snapshot)
     async with lease.database.reading() as connection:
         stored = await twins.load_cursors(connection, context.copy.repos)
     for branch, target in sorted(wanted.keys() | stored.keys()):
         source, before = wanted.get((branch, target)), stored.get((branch, target))
         landed, cursor = (
-            advance_cursor(snapshot, branch, before) if source and before else ([], None)
+            auto_port.advance_cursor(snapshot, branch, before) if source and before else ([], None)
         )
         if source and not before:
-            cursor = start_cursor(snapshot, branch)
+            cursor = auto_port.start_cursor(snapshot, branch)
         if cursor == before:
             continue
         keys = await _needing_twins(context, landed, source, target) if source else ()
