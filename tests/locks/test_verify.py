@@ -6,7 +6,9 @@ from hashlib import sha256
 from pathlib import Path
 
 import pytest
+from inline_snapshot import snapshot
 
+from tests.support.replies import stable
 from tests.support.repos import GIT_ENVIRONMENT, numbered
 
 BOTH = {"a.py": numbered("a", l3="one"), "b.py": numbered("b", l3="two")}
@@ -76,7 +78,9 @@ def test_a_conflict_writes_neither_lock_nor_bundle(merge_train, repo):
     files = ("--lock", "lock.json", "--bundle", "b")
     ran = merge_train("rehearse", "--repo", repo.path, "--onto", "main", 1, 3, *files)
     assert ran.status == 1
-    assert "Did not write lock.json or b" in ran.err
+    assert stable(ran.err) == snapshot(
+        "Did not write lock.json or b: a pull request conflicts. Resolve the conflict, or leave it out."
+    )
     assert (Path("lock.json").read_text(), Path("b").exists()) == ("the old one", False)
 
 
@@ -98,7 +102,9 @@ def test_a_clone_that_lacks_old_files_gives_a_bundle_to_fetch(merge_train, repo)
     git("clone", "--no-local", repo.path, "builder")
     repo.lose(lost)
     ran = merge_train("rehearse", "--repo", repo.path, "--onto", "main", 1, "--bundle", "b")
-    assert "`git fetch` it into a clone" in ran.err
+    assert stable(ran.err) == snapshot(
+        "Wrote b: commit <sha>, as the branch `integration`. The repository lacks some of its own history, so `git fetch` it into a clone that has <sha>."
+    )
     git("-C", "builder", "fetch", "../b", "integration")
     assert "one" in git("-C", "builder", "show", "FETCH_HEAD:a.py").splitlines()
 
@@ -108,11 +114,15 @@ def test_the_pinned_commit_is_used_and_the_move_is_reported(verify, repo):
     moved = repo.pull(1, repo.commit("pr1", {"a.py": numbered("a", l3="newer")}))
     ran = verify(pins, tree_with(repo, BOTH))
     assert ran.status == 0
-    assert (
-        f"#1 at {pins[0]['head'][:8]}: merged (note: its head has since moved to {moved[:8]})"
-        in ran.out
-    )
-    assert "moved" not in ran.out.partition("#2")[2]
+    assert stable(ran.out) == snapshot("""\
+Base <sha>
+#1 at <sha>: merged (note: its head has since moved to <sha>)
+#2 at <sha>: merged
+
+Verified: the parts give tree <sha>.\
+""")
+    assert f"#1 at {pins[0]['head'][:8]}" in ran.out
+    assert f"moved to {moved[:8]}" in ran.out
 
 
 def test_a_tree_that_the_parts_do_not_give_fails_with_the_differing_files(verify, repo):
@@ -120,7 +130,13 @@ def test_a_tree_that_the_parts_do_not_give_fails_with_the_differing_files(verify
     assert (ran.status, ran.json["matches"], ran.json["files"]) == (1, False, ["b.py", "new.py"])
     ran = verify([pin(repo, 1)], NOWHERE)
     assert ran.status == 1
-    assert "The recorded tree is not at hand" in ran.out
+    assert stable(ran.out) == snapshot("""\
+Base <sha>
+#1 at <sha>: merged
+
+Not verified: the parts give tree <sha>, not <sha>.
+The recorded tree is not at hand, so the differing files are unknown.\
+""")
 
 
 def test_the_patch_beside_a_lock_puts_its_tree_at_hand(verify, repo):
@@ -177,15 +193,23 @@ def test_a_match_still_names_the_head_and_the_patch_that_it_did_without(verify, 
     patch = {"path": "mend.patch", "sha256": "0" * 64}
     ran = verify(pins, tree_with(repo, {}), source_patches=[patch])
     assert ran.status == 0
-    assert f"the repository has no commit {NOWHERE}" in ran.out
-    assert ran.out.endswith("That is without 1 source patch.\n")
+    assert f"no commit {NOWHERE}" in ran.out
+    assert stable(ran.out) == snapshot("""\
+Base <sha>
+#1 at <sha>: already present, says the lock; the repository has no commit <sha> to check that by (note: its head has since moved to <sha>)
+Source patch `mend.patch`: missing. Give it, or its folder, with `--patches`
+
+Verified: the parts give tree <sha>. That is without 1 source patch.\
+""")
 
 
 def test_a_bundle_never_overwrites_its_own_lock(merge_train, repo):
     files = ("--lock", "both", "--bundle", "./both")
     ran = merge_train("rehearse", "--repo", repo.path, "--onto", "main", "1", *files)
     assert (ran.status, Path("both").exists()) == (2, False)
-    assert "Give each its own file" in ran.err
+    assert stable(ran.err) == snapshot(
+        "merge-train: `--lock` and `--bundle` both name both. Give each its own file."
+    )
 
 
 @pytest.fixture
@@ -210,7 +234,13 @@ def test_source_patches_are_applied_where_given(verify, repo, patched, saved_as,
     Path(saved_as).write_bytes(patch)
     ran = verify([pin(repo, 1)], tree, *options, source_patches=[entry], where=repo.url)
     assert ran.status == 0
-    assert "`patches/mend.patch`: applied" in ran.out
+    assert stable(ran.out) == snapshot("""\
+Base <sha>
+#1 at <sha>: merged
+Source patch `patches/mend.patch`: applied
+
+Verified: the parts give tree <sha>.\
+""")
 
 
 def test_a_source_patch_that_is_missing_altered_or_stale_is_named(verify, repo, patched):
@@ -259,10 +289,19 @@ def test_labels_are_verified_from_docker_inspect(merge_train, repo, inspected):
     assert merge_train(*inspected(tree, f"{one},2@{repo['pr2'][:9]}")).status == 0
     ran = merge_train(*inspected(tree, one))
     assert ran.status == 1
-    assert "1 file differs:\n- b.py" in ran.out
+    assert stable(ran.out) == snapshot("""\
+Base <sha>
+#1 at <sha>: merged
+
+Not verified: the parts give tree <sha>, not <sha>.
+1 file differs:
+- b.py\
+""")
     ran = merge_train(*inspected(tree, one), "--component", "vllm")
     assert ran.status == 2
-    assert "`app` or `web`" in ran.err
+    assert stable(ran.err) == snapshot(
+        "merge-train: the labels have no component `vllm`. Give `--component` as `app` or `web`."
+    )
 
 
 def test_a_pinned_commit_that_is_gone_is_named(verify, repo):
@@ -283,9 +322,13 @@ def test_a_bad_lock_gets_the_field_and_the_cure(verify, merge_train, repo):
 
 def test_unrelated_and_shallow_histories_are_refused(verify, repo):
     repo.commit("pr9", {"z": "z\n"})
-    assert "#9 and the lock's base share no history" in verify([pin(repo, 9)], NOWHERE).err
+    assert stable(verify([pin(repo, 9)], NOWHERE).err) == snapshot(
+        "merge-train: #9 and the lock's base share no history. Check that both are what you meant."
+    )
     repo.commit("main", {"c.py": "c\n"})
     git("clone", "--bare", "--depth=1", "--no-single-branch", repo.url, "shallow")
     ran = verify([pin(repo, 1)], NOWHERE, where="shallow")
     assert ran.status == 2
-    assert "git fetch --unshallow" in ran.err
+    assert stable(ran.err) == snapshot(
+        "merge-train: the repository is a shallow clone, and lacks history that is needed. Run `git fetch --unshallow` in it; in GitHub Actions, set `fetch-depth: 0`."
+    )

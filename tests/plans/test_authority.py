@@ -1,10 +1,11 @@
 """Whose word makes a plan bind, and what ends it."""
 
-import re
+from inline_snapshot import snapshot
 
 from bot.store import plans
 from bot.store.copies.issue_copies import issues
 from tests.plans.stories import ask, fenced, kept, open_plan, states, verdict
+from tests.support.replies import stable
 from tests.train.stories import one_repo, state, two_repos
 
 HOLD = "prs: []\nrules:\n  - {pr: lib#1, hold: true, why: %s}"
@@ -15,7 +16,9 @@ async def test_a_stranger_binds_nothing_changes_nothing_and_ends_nothing(world):
     one, two = await app.open_pull("One"), await app.open_pull("Two")
     block = "prs: [#1, #2]\nrules:\n  - {pr: #2, needs: #1}"
     issue = await open_plan(world, app, block, by=world.outsider)
-    assert "is a proposal, and binds nothing" in await kept(world, issue)
+    assert stable(await kept(world, issue)) == snapshot(
+        "**This plan is a proposal, and binds nothing yet.** Someone with write access to all that it touches can comment `/merge-train adopt`."
+    )
     assert "needs write access" in await ask(world, issue, "adopt", by=world.outsider)
     assert await verdict(world, two) == "success"
 
@@ -27,16 +30,68 @@ async def test_a_stranger_binds_nothing_changes_nothing_and_ends_nothing(world):
         await world.advance(5)
         await issue.by(world.outsider).edit(body=fenced("prs: [#2]\nexclude: ['#1: mine']"))
     await world.sweep()
-    assert "you may not have seen that" in await world.reply(issue)
-    assert "has been edited, and the plan stays as it was" in await kept(world, issue)
+    assert stable(await world.reply(issue)) == snapshot(
+        "The block has changed, and you may not have seen that when you wrote this. Nothing was changed. Look at it, then repeat the command."
+    )
+    assert stable(await kept(world, issue)) == snapshot("""\
+**The plan for `main` is adopted: 0 of 2 steps landed.** Its rules bind, on the word of maintainer. `/merge-train run` queues what has not landed.
+
+⚠️ **The block has been edited, and the plan stays as it was.** Someone with write access to all that it touches can take the edit over with `/merge-train adopt`.
+
+| Step | Change | State | Notes |
+| --- | --- | --- | --- |
+| 1 | app#1 “One” | ▫️ Ready |  |
+| 2 | app#2 “Two” | ⏳ Waiting | Waits for app#1. |
+
+#### Rehearsal
+
+- On app's `main`, 2 pull requests merge cleanly, giving tree `<sha>`.
+
+#### Order
+
+An arrow points to what must land later, and a thick line joins a unit.
+
+```mermaid
+flowchart LR
+  s1["app#35;1, ready<br>One"]
+  s2["app#35;2, waiting<br>Two"]
+  s1 --> s2
+```\
+""")
 
     await issue.by(world.outsider).close()
-    assert "still binds" in await kept(world, issue)
+    assert stable(await kept(world, issue)) == snapshot("""\
+**The plan for `main` is adopted: 0 of 2 steps landed.** Its rules bind, on the word of maintainer. `/merge-train run` queues what has not landed.
+
+⚠️ **The plan still binds, though it was closed or taken out of the issue.** Someone with write access to all that it touches can end it by closing the issue, after reopening it if need be.
+
+| Step | Change | State | Notes |
+| --- | --- | --- | --- |
+| 1 | app#1 “One” | ▫️ Ready |  |
+| 2 | app#2 “Two” | ⏳ Waiting | Waits for app#1. |
+
+#### Rehearsal
+
+- On app's `main`, 2 pull requests merge cleanly, giving tree `<sha>`.
+
+#### Order
+
+An arrow points to what must land later, and a thick line joins a unit.
+
+```mermaid
+flowchart LR
+  s1["app#35;1, ready<br>One"]
+  s2["app#35;2, waiting<br>Two"]
+  s1 --> s2
+```\
+""")
     assert [await verdict(world, one), await verdict(world, two)] == ["success", "action_required"]
 
     await issue.reopen()
     await issue.close()
-    assert "has ended" in await kept(world, issue)
+    assert stable(await kept(world, issue)) == snapshot(
+        "**This plan has ended.** None of its rules binds any longer."
+    )
     await issue.by(world.outsider).reopen()
     assert "is a proposal" in await kept(world, issue)
     assert await verdict(world, two) == "success"
@@ -86,7 +141,9 @@ async def test_an_edit_binds_elsewhere_only_if_its_editor_is_known_and_may_write
     await issue.by(local).edit(body=fenced(HOLD % "third"))
     await issue.edit(body="A typo is mended. " + fenced(HOLD % "third"))
     assert await title() == "Held: second"
-    assert "write access to `lib`" in await ask(world, issue, "run", by=local)
+    assert stable(await ask(world, issue, "run", by=local)) == snapshot(
+        "That needs write access to `lib`, which reviewer does not have. Nothing was changed. Ask a maintainer to repeat the command."
+    )
 
     await ask(world, issue, "adopt")
     assert await title() == "Held: third"
@@ -102,24 +159,63 @@ async def test_a_plan_that_cannot_be_read_gets_the_line_and_loses_no_rule(world)
     await app.open_pull("One")
     two = await app.open_pull("Two")
     issue = await open_plan(world, app, "prs:\n  - #2\n  - #77\n  - app@abcdef12\n  - #3")
-    assert (await kept(world, issue)).splitlines()[2:] == [
-        "- Line 6: `#77` does not exist. Check the number, and which repository it is in.",
-        "- Line 7: `app@abcdef12` is no commit of that repository. Check that it has been pushed, "
-        "or give more of its digits.",
-        "- Line 8: `#3` is an issue. Name the pull request that resolves it.",
-    ]
-    assert "Line 6: `#77` does not exist" in await ask(world, issue, "run")
+    comment = await kept(world, issue)
+    assert stable(comment) == snapshot("""\
+**This plan cannot be read, so it binds nothing.** Edit the issue:
+
+- Line 6: `#77` does not exist. Check the number, and which repository it is in.
+- Line 7: `app@<sha>` is no commit of that repository. Check that it has been pushed, or give more of its digits.
+- Line 8: `#3` is an issue. Name the pull request that resolves it.\
+""")
+    assert "`app@abcdef12`" in comment
+    assert stable(await ask(world, issue, "run")) == snapshot("""\
+The plan cannot be read, so nothing was changed. Edit the issue:
+
+- Line 6: `#77` does not exist. Check the number, and which repository it is in.
+- Line 7: `app@<sha>` is no commit of that repository. Check that it has been pushed, or give more of its digits.
+- Line 8: `#3` is an issue. Name the pull request that resolves it.\
+""")
 
     await issue.edit(body=fenced("prs: [#2, app#2]\nrules: [{pr: #2, needs: #1}]"))
-    assert "Line 4" in await kept(world, issue)
+    assert stable(await kept(world, issue)) == snapshot("""\
+**This plan cannot be read, so it binds nothing.** Edit the issue:
+
+- Line 4: `app#2` is in `prs` twice. Keep one.\
+""")
     await issue.edit(body=fenced("prs: [#2]\nrules: [{pr: #2, needs: #1}]"))
     assert await states(world, issue) == ["waiting"]
     await issue.edit(body=fenced("prs: [#2]\nrulez: []"))
     comment = await kept(world, issue)
-    assert "so the plan stays as it was" in comment
-    assert re.search(r"^- Line 5: .*`rulez`.*`rules`", comment, re.M)
-    assert "has a `merge-train` block" in await ask(world, issue, "plan")
-    assert "in an open issue" in await ask(world, two, "run")
+    assert stable(comment) == snapshot("""\
+**The plan for `main` is adopted: 0 of 1 step landed.** Its rules bind, on the word of maintainer. `/merge-train run` queues what has not landed.
+
+⚠️ **The block cannot be read now, so the plan stays as it was.**
+
+- Line 5: Unknown key `rulez`. Did you mean `rules`?
+
+| Step | Change | State | Notes |
+| --- | --- | --- | --- |
+| 1 | app#2 “Two” | ⏳ Waiting | Waits for app#1. |
+
+#### Rehearsal
+
+- On app's `main`, 1 pull request merges cleanly, giving tree `<sha>`.
+
+#### Order
+
+An arrow points to what must land later, and a thick line joins a unit.
+
+```mermaid
+flowchart LR
+  s1["app#35;2, waiting<br>Two"]
+```\
+""")
+    assert stable(await ask(world, issue, "plan")) == snapshot(
+        "This issue has a `merge-train` block, and that is its plan. Edit the block, or take it out to get a draft from the text."
+    )
+    assert stable(await ask(world, two, "run")) == snapshot(
+        "That command acts on a plan, which lives in an open issue. Write it there."
+    )
 
     async with world.services.database.transaction() as connection:
         await connection.execute(issues.delete())
@@ -137,7 +233,37 @@ async def test_nothing_lands_or_closes_in_report_mode(world):
     old, new, other = [await app.open_pull(title) for title in ("Old", "New", "Other")]
     await new.merge()
     issue = await open_plan(world, app, "prs: [#2, #3]\nrules: [{pr: #2, supersedes: #1}]")
-    assert "Nothing was queued" in await ask(world, issue, "run")
-    assert "`mode: report`" in await kept(world, issue)
+    assert stable(await ask(world, issue, "run")) == snapshot("""\
+This project is in `mode: report`, which lands nothing. Set `mode: enforce` in `.github/merge-train.yml`.
+
+Nothing was queued. Repeat the command afterwards.\
+""")
+    assert stable(await kept(world, issue)) == snapshot("""\
+**The plan for `main` is adopted: 1 of 2 steps landed.** Its rules bind, on the word of maintainer. This project is in `mode: report`, so nothing is blocked, landed or closed.
+
+| Step | Change | State | Notes |
+| --- | --- | --- | --- |
+| 1 | app#2 “New” | ✅ Landed |  |
+| 2 | app#3 “Other” | ▫️ Ready |  |
+
+#### Rehearsal
+
+- On app's `main`, 1 pull request merges cleanly, giving tree `<sha>`.
+
+#### Superseded
+
+- app#1 “Old”, by app#2: still open.
+
+#### Order
+
+An arrow points to what must land later, and a thick line joins a unit.
+
+```mermaid
+flowchart LR
+  s1["app#35;2, landed<br>New"]
+  s2["app#35;3, ready<br>Other"]
+  style s1 stroke:#1a7f37,stroke-width:2px
+```\
+""")
     assert [await state(old), await state(other)] == ["open", "open"]
     assert await verdict(world, old) == "neutral"

@@ -1,11 +1,13 @@
 """A running plan whose block says something else than what was adopted."""
 
 import pytest
+from inline_snapshot import snapshot
 
 from bot.store.hints import Delivery, WebhookHint
 from bot.work.train.facts import questions_touched_by
 from rules.train.questions import UnadoptedEdit
 from tests.plans.stories import ask, fenced, open_plan
+from tests.support.replies import stable
 from tests.support.world import CONFIG
 from tests.train.stories import add_ci, ci_finishes, config, state, two_repos
 
@@ -21,7 +23,15 @@ async def test_its_steps_wait_until_the_edit_is_adopted(world, edit):
         await issue.edit(body=fenced(f"prs: [#1]\n{edit}"))
     await ci_finishes(world)
     assert (await state(kept), await state(excluded)) == ("open", "open")
-    assert "has not been adopted" in await world.status_comment(kept)
+    assert stable(await world.status_comment(kept)) == snapshot("""\
+**merge-train:** no rule blocks this.
+
+**Train:** queued, and waiting.
+
+Its plan has an edit that has not been adopted. The comment on the plan's issue says what that takes.
+
+`/merge-train help`\
+""")
 
     await world.advance(2)
     await issue.edit(body=fenced("prs: [#1]\nexclude: ['lib#1: broken']"))

@@ -1,6 +1,9 @@
 """What is still aimed at a channel's old branch keeps its rules, and is listed."""
 
-from tests.checks.reading import BLOCKED, PASSED, conclusions, seen
+from inline_snapshot import snapshot
+
+from tests.checks.reading import BLOCKED, PASSED, conclusions
+from tests.support.replies import stable
 from tests.support.world import CONFIG
 
 
@@ -14,16 +17,51 @@ async def test_rules_still_bind_on_the_branch_that_a_channel_has_left(world):
     free = await app.open_pull("Free", base="one")
     check = await world.check(move)
     assert check.conclusion == PASSED
-    assert "Leaves app#1, app#2 and app#4 behind" in seen(check.summary)
+    assert stable(check.summary) == snapshot("""\
+- ⚠️ **Leaves app#1, app#2 and app#4 behind**
+
+  With this config, no channel has app's `one`. Still open there: app#1 “Half”, app#2 “Other half” and app#4 “Free”.
+
+  **Next:** Land them first, or aim them at the new branch once this has merged.\
+""")
 
     plan = await app.open_issue("Plan", "```merge-train\nprs: [#1]\n```")
     await move.merge()
     await world.restart()
     assert await conclusions(world, half, other, free) == [BLOCKED, BLOCKED, PASSED]
-    assert "Aim it at app's `two`" in seen((await world.check(free)).summary)
+    assert stable((await world.check(free)).summary) == snapshot("""\
+- ⚠️ **Aimed at app's `one`, which is no longer in `beta`**
+
+  That channel's rules still bind it, and the train cannot land it there.
+
+  **Next:** Aim it at app's `two`.\
+""")
     (comment,) = await plan.bot_comments()
-    left = seen(comment).partition("#### Left behind")[2]
-    assert all(f"app#{number} " in left for number in (1, 2, 4))
+    assert stable(comment) == snapshot("""\
+**The plan for `beta` is adopted: 0 of 1 step landed, and 1 needs attention.** Its rules bind, on the word of maintainer. `/merge-train run` queues what has not landed.
+
+| Step | Change | State | Notes |
+| --- | --- | --- | --- |
+| 1 | app#1 “Half” | ❌ Missing | Its change is not on app's `two`. app#1 is open against app's `one`. Open its twin against app's `two`, with `Twin: app#1` in the description. |
+
+#### Left behind
+
+These are open on a branch that their channel moves away from. Aim them at the new one.
+
+- app#1 “Half”
+- app#2 “Other half”
+- app#4 “Free”
+
+#### Order
+
+An arrow points to what must land later, and a thick line joins a unit.
+
+```mermaid
+flowchart LR
+  s1["app#35;1, missing<br>Half"]
+  style s1 stroke:#cf222e,stroke-width:2px
+```\
+""")
 
     await other.edit(base="two")
     assert await conclusions(world, half, other) == [BLOCKED, BLOCKED]

@@ -1,10 +1,12 @@
 """What a run lands, what it leaves out, and how a plan ends."""
 
 import pytest
+from inline_snapshot import snapshot
 
 from bot.store import plans
 from rules.keys import PullKey
 from tests.plans.stories import ask, fenced, kept, open_plan, said, states, verdict
+from tests.support.replies import stable
 from tests.train.stories import add_ci, builds, ci_finishes, config, one_repo, state, two_repos
 
 
@@ -16,7 +18,33 @@ async def test_a_failed_step_stops_only_what_needs_it(world):
     issue = await open_plan(world, app, "prs: [#1, #2, #3]\nrules: [{pr: #2, needs: #1}]")
     await ask(world, issue, "run")
     assert await states(world, issue) == ["left the train", "waiting", "landed"]
-    assert "`ci`" in await kept(world, issue)
+    assert stable(await kept(world, issue)) == snapshot("""\
+**The plan for `main` is running: 1 of 3 steps landed, and 1 needs attention.** Its rules bind, on the word of maintainer. `/merge-train cancel` stops it, and `/merge-train run` queues it afresh.
+
+| Step | Change | State | Notes |
+| --- | --- | --- | --- |
+| 1 | app#1 “Bad” | ❌ Left the train | `ci` failed on the candidate for app's `main`. Push a fix and write `/merge-train`, or `/merge-train retry` if it was a fluke. |
+| 2 | app#2 “Needs it” | ⏳ Waiting | Waits for app#1. |
+| 3 | app#3 “Free” | ✅ Landed |  |
+
+#### Rehearsal
+
+- On app's `main`, 2 pull requests merge cleanly, giving tree `<sha>`.
+
+#### Order
+
+An arrow points to what must land later, and a thick line joins a unit.
+
+```mermaid
+flowchart LR
+  s1["app#35;1, failed<br>Bad"]
+  s2["app#35;2, waiting<br>Needs it"]
+  s3["app#35;3, landed<br>Free"]
+  s1 --> s2
+  style s1 stroke:#cf222e,stroke-width:2px
+  style s3 stroke:#1a7f37,stroke-width:2px
+```\
+""")
     assert await said(world, issue, "###") == []
 
     await bad.push({"bad.txt": None, "good.txt": "x\n"})
@@ -88,7 +116,16 @@ async def test_an_exclusion_follows_content_and_blames_no_bystander(world):
         f"Brings in app@{direct[:8]}, which is excluded",
     ]
     await slow.merge()
-    assert "Excluded, and yet in the channel: [app#1]" in await kept(world, issue)
+    assert stable(await kept(world, issue)) == snapshot("""\
+**The plan for `main` is adopted: 0 of 0 steps landed.** Its rules bind, on the word of maintainer. `/merge-train run` queues what has not landed.
+
+⚠️ **Excluded, and yet in the channel: app#1.** Revert, or edit the plan.
+
+#### Excluded
+
+- app#1 “Slow”: slow
+- app@<sha>: wrong\
+""")
 
 
 async def test_pins_and_bare_commits_land_only_as_written(world):
@@ -101,14 +138,56 @@ async def test_pins_and_bare_commits_land_only_as_written(world):
     steps = f"#1@{old_head[:8]}, #2, #3@{(await pinned.head())[:8]}, vllm@{commit[:8]}"
     block = f"channel: canonical\nprs: [{steps}]\nrules: [{{pr: #1, take_with: #2}}]"
     issue = await open_plan(world, app, block)
-    left_out = (await ask(world, issue, "run")).partition("Left out:")[2]
-    assert f"The plan pins `{old_head[:8]}`, but the head is" in left_out
-    assert f"open one with `Twin: vllm@{commit[:8]}`" in left_out
+    reply = await ask(world, issue, "run")
+    assert stable(reply) == snapshot("""\
+Queued for `canonical`:
+
+- vllm#3 “Pinned” at `<sha>`
+
+Left out:
+
+- vllm#1 “Moved”: The plan pins `<sha>`, but the head is `<sha>`. Look at that, then change the pin.
+- vllm@<sha>: Its change is not on vllm's `main`. Only pull requests are queued: open one with `Twin: vllm@<sha>` in its description.
+- The unit of vllm#1 and vllm#2.\
+""")
+    assert f"pins `{old_head[:8]}`" in reply
+    assert f"`Twin: vllm@{commit[:8]}`" in reply
     assert await states(world, issue) == ["moved", "ready", "landed", "missing"]
     assert await state(mate) == "open"
 
     await issue.edit(body=fenced(block.replace(old_head[:8], "abcdef12")))
-    assert "pins `abcdef12`, which is no commit of that repository" in await kept(world, issue)
+    comment = await kept(world, issue)
+    assert stable(comment) == snapshot("""\
+**The plan for `canonical` is adopted: 1 of 4 steps landed, and 2 need attention.** Its rules bind, on the word of maintainer. `/merge-train run` queues what has not landed.
+
+| Step | Change | State | Notes |
+| --- | --- | --- | --- |
+| 1 | vllm#1 “Moved” at `<sha>` | ❌ Moved | The plan pins `<sha>`, which is no commit of that repository, but the head is `<sha>`. Look at that, then change the pin. |
+| 2 | vllm#2 “Mate” | ▫️ Ready |  |
+| 3 | vllm#3 “Pinned” at `<sha>` | ✅ Landed |  |
+| 4 | vllm@<sha> | ❌ Missing | Its change is not on vllm's `main`. Only pull requests are queued: open one with `Twin: vllm@<sha>` in its description. |
+
+#### Rehearsal
+
+- On vllm's `main`, 2 pull requests merge cleanly, giving tree `<sha>`.
+
+#### Order
+
+An arrow points to what must land later, and a thick line joins a unit.
+
+```mermaid
+flowchart LR
+  s1["vllm#35;1, moved<br>Moved"]
+  s2["vllm#35;2, ready<br>Mate"]
+  s3["vllm#35;3, landed<br>Pinned"]
+  s4["vllm#64;<sha>, missing"]
+  s1 === s2
+  style s1 stroke:#cf222e,stroke-width:2px
+  style s3 stroke:#1a7f37,stroke-width:2px
+  style s4 stroke:#cf222e,stroke-width:2px
+```\
+""")
+    assert "pins `abcdef12`" in comment
 
     await app.open_pull("Port", {"direct.txt": "x\n"}, body=f"Twin: vllm@{commit[:8]}")
     await issue.edit(body=fenced(block.replace(f"@{old_head[:8]}", "")))
@@ -147,7 +226,34 @@ async def test_sign_offs_hold_only_for_the_commits_that_were_posted(world):
     await world.sweep()
     assert len(await said(world, issue, "The plan's commits are not those")) == 1
     assert again in (await said(world, issue, "### The plan has landed"))[1]
-    assert "1. ⬜ image\n2. ⬜ speed" in await kept(world, issue)
+    assert stable(await kept(world, issue)) == snapshot("""\
+**The plan for `main` has landed.** It is complete once each item of its checklist is signed off for these commits, as with `/merge-train sign-off 1`.
+
+| Step | Change | State | Notes |
+| --- | --- | --- | --- |
+| 1 | app#1 “One” | ✅ Landed |  |
+
+#### Result
+
+| Branch | Commit | Tree |
+| --- | --- | --- |
+| app's `main` | `<sha>` | `<sha>` |
+
+#### Checklist
+
+1. ⬜ image
+2. ⬜ speed
+
+#### Order
+
+An arrow points to what must land later, and a thick line joins a unit.
+
+```mermaid
+flowchart LR
+  s1["app#35;1, landed<br>One"]
+  style s1 stroke:#1a7f37,stroke-width:2px
+```\
+""")
 
 
 async def test_a_superseded_pull_is_closed_once_whatever_goes_wrong(world):
@@ -194,10 +300,36 @@ async def test_the_rehearsal_names_conflicts_but_nothing_private_in_public(world
             await repo.open_pull(f'{name} {side} "] @all', {f"{name}.txt": f"{side}\n"})
     issue = await open_plan(world, app, "prs: [app#1, app#2, lib#1, lib#2]")
     comment = await kept(world, issue)
-    assert "/app/pull/1), in `open.txt`." in comment
-    assert comment.count("**1 pull request conflicts**") == 2
-    assert 's1["app#35;1, ready<br>open left #34;#93; #64;all"]' in comment
-    assert "@all" not in comment
+    assert stable(comment) == snapshot("""\
+**The plan for `main` is adopted: 0 of 4 steps landed.** Its rules bind, on the word of maintainer. `/merge-train run` queues what has not landed.
+
+| Step | Change | State | Notes |
+| --- | --- | --- | --- |
+| 1 | app#1 “open left "\\] @all” | ▫️ Ready |  |
+| 2 | app#2 “open right "\\] @all” | ▫️ Ready |  |
+| 3 | lib#1 | ▫️ Ready |  |
+| 4 | lib#2 | ▫️ Ready |  |
+
+#### Rehearsal
+
+- On app's `main`, **1 pull request conflicts**. The rest gives tree `<sha>`.
+  - app#2 with app#1, in `open.txt`.
+- On lib's branch, **1 pull request conflicts**. The rest gives tree `<sha>`.
+  - lib#2 with lib#1.
+
+#### Order
+
+An arrow points to what must land later, and a thick line joins a unit.
+
+```mermaid
+flowchart LR
+  s1["app#35;1, ready<br>open left #34;#93; #64;all"]
+  s2["app#35;2, ready<br>open right #34;#93; #64;all"]
+  s3["lib#35;1, ready"]
+  s4["lib#35;2, ready"]
+```\
+""")
+    assert "@all" not in comment, "An invisible character, which `stable` drops, stops the mention."
     assert "secret" not in comment
     async with world.services.database.reading() as connection:
         page = (await plans.pages_in(connection, [app.id]))[PullKey(app.id, issue.number)]

@@ -2,7 +2,10 @@
 
 from contextlib import asynccontextmanager
 
+from inline_snapshot import snapshot
+
 from bot.sandbox.driver import Special
+from tests.support.replies import stable
 from tests.train.stories import (
     CANDIDATES,
     add_ci,
@@ -156,8 +159,9 @@ async def test_a_candidate_is_signed_by_someone_who_may_write_where_it_has_yet_t
     await world.command(offer, "/merge-train sign-off gpu", by=world.maintainer)
     assert [await state(offer), await state(use)] == ["merged", "open"]
     reply = await world.command(use, "/merge-train sign-off gpu", by=world.outsider)
-    assert "is signed off for `merge-train/main/2`" in reply
-    assert reply.count("(tree ") == 1
+    assert stable(reply) == snapshot(
+        "`gpu` is signed off for `merge-train/main/2`: app@<sha> (tree `<sha>`). Other trees will need it again."
+    )
     assert await state(use) == "merged"
 
 

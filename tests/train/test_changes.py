@@ -3,7 +3,9 @@
 import asyncio
 
 import pytest
+from inline_snapshot import snapshot
 
+from tests.support.replies import stable
 from tests.support.world import CONFIG, PATIENCE
 from tests.train.stories import (
     add_ci,
@@ -50,8 +52,42 @@ async def test_the_rest_of_a_landing_waits_while_no_check_is_named(world):
     )
     await ci_finishes(world)
     assert await state(pull) == "open"
-    assert "does not know what must pass" in await world.status_comment(pull)
-    assert "Still queued, but it cannot go on" in await world.reply(pull)
+    assert stable(await world.status_comment(pull)) == snapshot("""\
+**merge-train:** no rule blocks this.
+
+**Train:** queued, and waiting. The rest of its landing is on the branches already.
+
+Protection requires no check on app's `main`, so the train does not know what must pass. Name the checks in `.github/merge-train.yml`, in a pull request for the default branch:
+
+```yaml
+train:
+  required_checks: [ci]   # or [] if there is no CI
+```
+
+- 🚨 **Urgent: lib#1 landed without it**
+
+  It had to go with lib#1 “Offer it”, so that unit is broken.
+
+  **Next:** Merge app#1 as soon as you can.
+
+  *From the description of app#1, line 1.*
+
+- ▫️ **Has lib#1, which it needs**
+
+  lib#1 “Offer it” is on lib's `main`.
+
+  *From the description of app#1, line 2.*
+
+`/merge-train help`\
+""")
+    assert stable(await world.reply(pull)) == snapshot("""\
+**Still queued, but it cannot go on.** Protection requires no check on app's `main`, so the train does not know what must pass. Name the checks in `.github/merge-train.yml`, in a pull request for the default branch:
+
+```yaml
+train:
+  required_checks: [ci]   # or [] if there is no CI
+```\
+""")
 
     await app.commit("main", {CONFIG: REPOS + config()})
     await world.settle()
@@ -67,7 +103,9 @@ async def test_the_rest_of_a_landing_can_be_cancelled_while_no_check_is_named(wo
     await ci_finishes(world)
     assert "Still queued, but it cannot go on" in await world.reply(pull)
     assert await world.command(pull, "/merge-train retry") == "Trying again."
-    assert "no longer waits for this" in await world.command(pull, "/merge-train cancel")
+    assert stable(await world.command(pull, "/merge-train cancel")) == snapshot(
+        "Taken off the train: app#1. The landing that stopped halfway no longer waits for this."
+    )
     assert await state(pull) == "open"
 
 
@@ -86,7 +124,11 @@ async def test_a_half_done_landing_is_wound_up_when_its_home_joins_another_proje
     if others:
         await lib.commit("main", {CONFIG: "project: acme/hub\n"})
     await world.recover()
-    assert "A landing stopped halfway" in await world.reply(pull)
+    assert stable(await world.reply(pull)) == snapshot("""\
+🚨 **A landing stopped halfway.** Part of it is on its branches, and this part could not follow. Those branches are held for everything but this and `/merge-train add hotfix`. Mend it and queue it again, or write `/merge-train cancel` to give up and release them.
+
+The repository has joined another project. Write `/merge-train` to queue it as it is now.\
+""")
     assert "so the bot closes this" in await world.reply(provider)
     assert (await state(provider), await state(pull)) == ("closed", "open")
 
@@ -106,7 +148,9 @@ async def test_a_pull_request_that_is_retargeted_as_it_lands_stays_open(world):
     await queue(world, pull)
     world.faults.before("POST /acme/app.git/git-receive-pack", lambda: pull.edit(base="beta"))
     await ci_finishes(world)
-    assert "retargeted since, so this stays open" in await world.reply(pull)
+    assert stable(await world.reply(pull)) == snapshot(
+        "**Landed** on `main` as app@<sha>. It has been retargeted since, so this stays open."
+    )
     assert (await subjects(app), await state(pull)) == (["It (#1)"], "open")
 
 
@@ -116,7 +160,9 @@ async def test_a_child_whose_parent_is_closed_is_told_to_retarget(world):
     child = await app.open_pull("Child", base=parent.branch)
     await queue(world, child)
     await parent.close()
-    assert "Retarget the pull request" in await world.reply(child)
+    assert stable(await world.reply(child)) == snapshot(
+        "**Left the train.** The train lands only on a channel's branches, and app's `parent` is none. Retarget the pull request, or add the branch under `channels:` in the config."
+    )
 
 
 async def test_a_unit_that_is_queued_during_a_run_is_not_judged_by_that_run_s_old_view(world):

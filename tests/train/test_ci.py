@@ -1,5 +1,8 @@
 """Only a tree that passed every required check lands."""
 
+from inline_snapshot import snapshot
+
+from tests.support.replies import stable
 from tests.train.stories import (
     CANDIDATES,
     add_ci,
@@ -25,7 +28,11 @@ async def test_the_failing_check_is_number_130_of_140(world):
     pull = await app.open_pull("It")
     world.webhooks.lose("check_run")
     await queue(world, pull)
-    assert "[`job-130`]" in await world.reply(pull)
+    reply = await world.reply(pull)
+    assert stable(reply) == snapshot(
+        "**Left the train.** `job-130` failed on the candidate for app's `main`. Push a fix and write `/merge-train`, or `/merge-train retry` if it was a fluke."
+    )
+    assert "[`job-130`](" in reply
 
 
 async def test_a_check_that_is_run_again_is_waiting_and_its_newest_attempt_counts(world):
@@ -48,7 +55,9 @@ async def test_a_skipped_check_is_no_pass_unless_the_config_says_so(world):
     world.sandbox.ci.jobs[0].judge = lambda _: "skipped"
     pull = await app.open_pull("It")
     await queue(world, pull)
-    assert "was skipped" in await world.reply(pull)
+    assert stable(await world.reply(pull)) == snapshot(
+        "**Left the train.** `ci` was skipped on the candidate for app's `main`. A skipped check is no pass, unless it is listed under `train: {may_skip: [...]}`. Push a fix and write `/merge-train`, or `/merge-train retry` if it was a fluke."
+    )
 
     await app.commit("main", {".github/merge-train.yml": "version: 1\n" + config(may_skip="[ci]")})
     await queue(world, pull, command="/merge-train retry")
@@ -64,8 +73,24 @@ async def test_ci_that_never_starts_is_named_with_the_trigger_to_add(world):
     await world.advance(601)
 
     reply = await world.reply(pull)
-    assert "`ci` never started" in reply
-    assert 'branches: ["merge-train/**"]' in reply
+    assert stable(reply) == snapshot("""\
+**Still queued, but it cannot go on.** `ci` never started on the candidate for app's `main`. Its workflow needs this trigger:
+
+```yaml
+on:
+  push:
+    branches: ["merge-train/**"]
+```
+
+If it runs only on pull requests, have it judged there, in `.github/merge-train.yml`:
+
+```yaml
+train:
+  pr_checks: ["ci"]
+```
+
+Afterwards, `/merge-train retry` tries again.\
+""")
     job.branches = [CANDIDATES]
     assert await world.command(pull, "/merge-train retry") == "Trying again."
     assert await state(pull) == "merged"
@@ -105,7 +130,24 @@ async def test_a_check_that_runs_only_on_pull_requests_is_judged_there(world):
     pull = await app.open_pull("It")
     await queue(world, pull)
     await world.advance(601)
-    assert 'pr_checks: ["licence"]' in await world.reply(pull)
+    assert stable(await world.reply(pull)) == snapshot("""\
+**Still queued, but it cannot go on.** `licence` never started on the candidate for app's `main`. Its workflow needs this trigger:
+
+```yaml
+on:
+  push:
+    branches: ["merge-train/**"]
+```
+
+If it runs only on pull requests, have it judged there, in `.github/merge-train.yml`:
+
+```yaml
+train:
+  pr_checks: ["licence"]
+```
+
+Afterwards, `/merge-train retry` tries again.\
+""")
     assert await state(pull) == "open"
 
     world.sandbox.ci.jobs[1].judge = lambda _: False
@@ -115,7 +157,15 @@ async def test_a_check_that_runs_only_on_pull_requests_is_judged_there(world):
     )
     await queue(world, unlicensed)
     assert await state(pull) == "merged"
-    assert "must pass on the head" in await world.status_comment(unlicensed)
+    assert stable(await world.status_comment(unlicensed)) == snapshot("""\
+**merge-train:** no rule blocks this.
+
+**Train:** queued, and waiting.
+
+`licence` must pass on the head of app#2.
+
+`/merge-train help`\
+""")
 
 
 async def test_a_broken_target_pauses_the_queue_and_lets_a_mend_go_first(world):
@@ -123,10 +173,24 @@ async def test_a_broken_target_pauses_the_queue_and_lets_a_mend_go_first(world):
     pulls = [await app.open_pull(title) for title in ("One", "Two", "Three")]
     await app.commit("main", {"bad.txt": "x"}, "Break it")
     await queue_at_once(world, *pulls)
-    assert "Left the train" in await world.reply(pulls[0])
-    assert "may not have been at fault" in await world.reply(pulls[0])
-    assert "The train is paused" in await world.reply(pulls[1])
-    assert "is paused" in await world.status_comment(pulls[2])
+    assert stable(await world.reply(pulls[0])) == snapshot(
+        "**Left the train.** `ci` failed on the candidate for app's `main`. Push a fix and write `/merge-train`, or `/merge-train retry` if it was a fluke."
+    )
+    assert stable(await world.reply(pulls[0])) == snapshot(
+        "**This may not have been at fault.** app's `main` fails `ci` with nothing merged onto it, so its queue is paused, and nobody in it is blamed. A pull request that is queued from now on is tried first, as it may be the mend. If the runner was at fault, `/merge-train retry` tests the branch again. Write `/merge-train retry` here too."
+    )
+    assert stable(await world.reply(pulls[1])) == snapshot(
+        "**The train is paused.** app's `main` fails `ci` with nothing merged onto it, so its queue is paused, and nobody in it is blamed. A pull request that is queued from now on is tried first, as it may be the mend. If the runner was at fault, `/merge-train retry` tests the branch again."
+    )
+    assert stable(await world.status_comment(pulls[2])) == snapshot("""\
+**merge-train:** no rule blocks this.
+
+**Train:** queued, and waiting.
+
+app's `main` fails `ci` with nothing merged onto it, so its queue is paused, and nobody in it is blamed. A pull request that is queued from now on is tried first, as it may be the mend. If the runner was at fault, `/merge-train retry` tests the branch again.
+
+`/merge-train help`\
+""")
 
     await queue(world, await app.open_pull("Mend", {"bad.txt": None}))
     assert (await subjects(app))[1:] == [f"Merge pull request #{number}" for number in (4, 2, 3)]

@@ -1,13 +1,15 @@
 """Rules that GitHub enforces on the App: they are met, or named before anything is spent."""
 
 import pytest
+from inline_snapshot import snapshot
 
 from bot.github import reviews
 from rules.config.settings import LandingMode, TrainSettings
 from rules.train.protection import CommitPattern, Protection, ProtectionRule, merge_requirements
 from tests.github.scripted import reply, scripted_github
+from tests.support.replies import stable
+from tests.train.fake_project import APP
 from tests.train.stories import builds, ci_finishes, one_repo, queue, state, subjects, two_repos
-from tests.train.yard import APP
 
 TOOL = {"tool": "CodeQL", "alerts_threshold": "errors", "security_alerts_threshold": "all"}
 SCANNING = {"code_scanning": {"code_scanning_tools": [TOOL]}}
@@ -29,7 +31,27 @@ async def test_a_head_that_must_be_up_to_date_and_is_not_keeps_its_whole_unit_ou
     await app.commit("main", {"later.txt": "x\n"})
     await queue(world, second)
     assert (await state(first), builds(world)) == ("open", [])
-    assert "is behind" in await world.status_comment(second)
+    assert stable(await world.status_comment(second)) == snapshot("""\
+**merge-train:** this is blocked.
+
+**Train:** queued, and waiting. It goes with lib#1.
+
+app#1 is behind app's `main`, which takes only pull requests that are up to date. Update its branch, and queue it again. Or turn off “Require branches to be up to date before merging”, as the train tests each change on the tip.
+
+- ⏳ **Lands only together with lib#1**
+
+  It is one unit with lib#1 “Lib”.
+
+  **Next:** The merge button would split the unit. Comment `/merge-train` to land all of it.
+
+  *From the description of app#1, line 1.*
+
+- ▫️ **Within its unit, it lands after lib#1**
+
+  *From the description of app#1, line 2.*
+
+`/merge-train help`\
+""")
 
 
 async def test_a_unit_waits_for_code_scanning_in_its_second_repository(world):
@@ -38,7 +60,27 @@ async def test_a_unit_waits_for_code_scanning_in_its_second_repository(world):
     first, second = await unit(app, lib)
     await queue(world, second)
     assert (await state(first), builds(world)) == ("open", [])
-    assert "`code_scanning`" in await world.status_comment(second)
+    assert stable(await world.status_comment(second)) == snapshot("""\
+**merge-train:** this is blocked.
+
+**Train:** queued, and waiting. It goes with lib#1.
+
+GitHub would not merge app#1 yet, and its merge box says why. Only GitHub can judge `code_scanning` in the ruleset `Rules 1 for main`.
+
+- ⏳ **Lands only together with lib#1**
+
+  It is one unit with lib#1 “Lib”.
+
+  **Next:** The merge button would split the unit. Comment `/merge-train` to land all of it.
+
+  *From the description of app#1, line 1.*
+
+- ▫️ **Within its unit, it lands after lib#1**
+
+  *From the description of app#1, line 2.*
+
+`/merge-train help`\
+""")
     result = {"name": "CodeQL", "head_sha": await second.head(), "conclusion": "success"}
     await app.by(world.sandbox.other_app("scanner", checks="write")).request(
         "POST", "/check-runs", result
@@ -51,22 +93,69 @@ async def test_a_unit_is_declined_where_the_bots_own_check_hides_githubs_verdict
     app, lib = await two_repos(world, landing="api")
     await app.add_ruleset(rules=SCANNING, checks=["merge-train / main"])
     _, second = await unit(app, lib)
-    assert "could refuse" in await world.command(second, "/merge-train")
+    assert stable(await world.command(second, "/merge-train")) == snapshot("""\
+GitHub could refuse the merge into app's `main` after another repository has moved. Only it can judge `code_scanning` in the ruleset `Rules 1 for main`, and it does not tell while the bot's required check is blocked, as a unit's is. Merge the unit by hand, or let the App bypass that ruleset, and list the rule under `may_bypass`.
+
+Nothing was queued. Repeat the command afterwards.\
+""")
 
 
 async def test_a_push_that_code_scanning_would_refuse_is_not_tested(world):
     app = await one_repo(world)
     await app.add_ruleset(rules=SCANNING)
-    assert "`code_scanning`" in await world.command(await app.open_pull("It"), "/merge-train")
+    assert stable(await world.command(await app.open_pull("It"), "/merge-train")) == snapshot("""\
+The App may not move app's `main`.
+
+- The ruleset `Rules 1 for main` has the rule `code_scanning`, which only GitHub can judge: add the App to its bypass list, with “Always allow”, and list `code_scanning` under `may_bypass`.
+
+Or grant nothing, and set `train: {landing: api}` in `.github/merge-train.yml`.
+
+Nothing was queued. Repeat the command afterwards.\
+""")
 
 
-@pytest.mark.parametrize("landing", ["push", "api"])
-async def test_a_commit_message_is_held_to_its_pattern_before_ci(world, landing):
+@pytest.mark.parametrize(
+    ("landing", "told"),
+    [
+        (
+            "push",
+            snapshot("""\
+**Left the train.** app#1 would bring app's `main` a commit that breaks `commit_message_pattern` in the ruleset `Rules 1 for main`. Change the commit, or the title for a squash, and queue it again. If the bot's own words or address are at fault, choose another `method`, widen the pattern, or let the App bypass that ruleset, and list the rule under `may_bypass`.
+
+```
+Author: 5000000002+maintainer@users.noreply.example.com
+Committer: merge-train[bot]@users.noreply.github.com
+
+Whatever (#1)
+
+Merge-Train: #1, entry 1, queued by maintainer
+```\
+"""),
+        ),
+        (
+            "api",
+            snapshot("""\
+**Left the train.** app#1 would bring app's `main` a commit that breaks `commit_message_pattern` in the ruleset `Rules 1 for main`. Change the commit, or the title for a squash, and queue it again. If the bot's own words or address are at fault, choose another `method`, widen the pattern, or let the App bypass that ruleset, and list the rule under `may_bypass`.
+
+```
+Author: 5000000002+maintainer@users.noreply.example.com
+Committer: noreply@github.com
+
+Whatever (#1)
+
+Merge-Train: #1, entry 1, queued by maintainer
+```\
+"""),
+        ),
+    ],
+    ids=["push", "api"],
+)
+async def test_a_commit_message_is_held_to_its_pattern_before_ci(world, landing, told):
     app = await one_repo(world, landing=landing, method="squash")
     await app.add_ruleset(rules=CONVENTIONAL)
     bad, good = await app.open_pull("Whatever"), await app.open_pull("fix: it")
     await queue(world, bad)
-    assert "`commit_message_pattern`" in await world.reply(bad)
+    assert stable(await world.reply(bad)) == told
     assert builds(world) == []
     await queue(world, good)
     assert await subjects(app) == ["fix: it (#2)"]

@@ -4,11 +4,13 @@ import os
 from types import SimpleNamespace
 
 import pytest
+from inline_snapshot import snapshot
 
 from bot.git.repository import GitRepository
 from bot.github import pulls
 from bot.report.train import notices
 from bot.work.train import build, candidate_branches, landed_pulls, lane, updates
+from tests.support.replies import stable
 from tests.train.stories import ci_finishes, one_repo, queue, queue_at_once, state
 
 LATIN_1 = os.fsdecode(b"caf\xe9")
@@ -34,7 +36,9 @@ async def test_a_conflict_in_a_file_whose_name_is_not_utf_8_is_told(world, tmp_p
     three = await app.open_pull("Three")
     await queue_at_once(world, one, two, three)
 
-    assert "conflicts with app's `main` in `caf\ufffd.txt`" in await world.reply(two)
+    assert stable(await world.reply(two)) == snapshot(
+        "**Left the train.** app#2 conflicts with app's `main` in `caf�.txt`. Merge the branch into it and resolve that, then write `/merge-train`."
+    )
     assert all(["**Landed**" in await world.reply(it) for it in (one, three)])
 
 
@@ -108,11 +112,27 @@ async def test_a_notice_that_cannot_be_worded_is_still_given(world, monkeypatch)
     failing(monkeypatch, lane, "render_position", lambda _, pull, __: pull.number == 1)
     world.sandbox.ci.hold()
     await queue(world, bad, good)
-    assert "a fault of the bot" in await world.status_comment(bad)
-    assert "being tested" in await world.status_comment(good)
+    assert stable(await world.status_comment(bad)) == snapshot("""\
+**merge-train:** no rule blocks this.
+
+**Train:** queued. Describing its place met a fault of the bot. Tell whoever runs merge-train: it is in the log.
+
+`/merge-train help`\
+""")
+    assert stable(await world.status_comment(good)) == snapshot("""\
+**merge-train:** no rule blocks this.
+
+**Train:** being tested as `merge-train/main/2`, behind 1 unit.
+
+It waits for `ci`.
+
+`/merge-train help`\
+""")
 
     await ci_finishes(world)
-    assert "`dropped` (`checks_failed`)" in await world.reply(bad)
+    assert stable(await world.reply(bad)) == snapshot(
+        "**Train:** `dropped` (`checks_failed`). What came next met a fault of the bot. Tell whoever runs merge-train: it is in the log."
+    )
     assert await state(good) == "merged"
 
 
@@ -132,8 +152,12 @@ async def test_a_pull_request_that_gets_a_commit_as_it_is_closed_is_opened_again
     pull = await app.open_pull("It")
     world.faults.before("PATCH .*/pulls/1$", lambda: pull.push({"later.txt": "x\n"}))
     await queue(world, pull)
-    assert "so the bot closes this" in await world.reply(pull)
-    assert "so this stays open" in await world.reply(pull)
+    assert stable(await world.reply(pull)) == snapshot(
+        "**Landed** on `main` as app@<sha>. GitHub does not show that as a merge, so the bot closes this."
+    )
+    assert stable(await world.reply(pull)) == snapshot(
+        "Its head `<sha>` **landed** on `main` as app@<sha>. What was pushed since has not, so this stays open."
+    )
     assert await state(pull) == "open"
 
 

@@ -1,7 +1,9 @@
 """What is built on a squashed or rebased head lands whole, even if it only takes something back."""
 
 import pytest
+from inline_snapshot import snapshot
 
+from tests.support.replies import stable
 from tests.train.stories import ci_finishes, one_repo, queue, state
 
 BEFORE = {"old.txt": "1\n2\n3\n4\n5\n6\n7\n8\n"}
@@ -101,5 +103,7 @@ async def test_an_amended_follow_up_that_a_rebase_cannot_land_whole_is_refused(w
     assert "so this stays open" in await world.reply(pull)
 
     await queue(world, pull)
-    assert "it amends a head that has landed" in await world.reply(pull)
+    assert stable(await world.reply(pull)) == snapshot(
+        "**Left the train.** app#1 cannot be rebased onto app's `main`: a merge commit in it has changes of its own, or it amends a head that has landed. Rebase it yourself, then write `/merge-train`."
+    )
     assert await app.read("b.txt") is None

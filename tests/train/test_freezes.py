@@ -3,12 +3,14 @@
 from dataclasses import replace
 
 import pytest
+from inline_snapshot import snapshot
 
 from bot.store import trains
 from bot.store.last_seen import known_channels
 from rules.keys import Branch, PullKey
 from rules.train.state import BranchHold
-from tests.checks.reading import BLOCKED, PASSED, conclusions, seen, verdict
+from tests.checks.reading import BLOCKED, PASSED, conclusions, verdict
+from tests.support.replies import stable
 from tests.support.world import CONFIG
 from tests.train.stories import add_ci, ci_finishes, config, one_repo, queue, state
 
@@ -66,8 +68,11 @@ async def test_a_merge_that_gets_past_a_freeze_is_reported_once(world):
     await late.merge()
     await world.sweep()
     (report,) = await app.commit_comments()
-    assert "@maintainer moved app's `main` to this commit" in seen(report["body"])
-    assert "@contributor froze" in report["body"]
+    assert stable(report["body"]) == snapshot("""\
+@maintainer moved app's `main` to this commit by merging app#3, after @contributor froze `main`: cutting a release.
+
+If it should have waited, revert it in a pull request. Branch protection that requires merge-train's check stops such a change.\
+""")
 
     with world.unheard():
         await app.commit("main", {"direct.txt": "unheard\n"})
@@ -100,11 +105,15 @@ async def test_a_freeze_that_is_read_after_a_rename_binds_the_channel_that_it_na
         await other.comment("/merge-train freeze beta a release")
         await app.commit("main", {CONFIG: channels(stable="main", next="beta")})
     await world.sweep()
-    assert "`next` is frozen" in await world.reply(other)
+    assert stable(await world.reply(other)) == snapshot(
+        "`next` is frozen. The queue is kept, and until `/merge-train unfreeze` the train lands only hotfixes and the rest of a broken unit there."
+    )
     assert await conclusions(world, pull, other) == [BLOCKED, PASSED]
 
     await world.advance(5)
-    assert "`stable` is frozen" in await world.command(other, "/merge-train freeze beta testers")
+    assert stable(await world.command(other, "/merge-train freeze beta testers")) == snapshot(
+        "`stable` is frozen. The queue is kept, and until `/merge-train unfreeze` the train lands only hotfixes and the rest of a broken unit there."
+    )
 
 
 async def test_a_freeze_of_a_release_that_kept_no_record_of_channels_follows_too(world):
@@ -144,6 +153,14 @@ async def test_a_hold_whose_rest_has_left_the_project_ends_only_by_cancel(world)
         await trains.put(connection, app.id, replace(train, holds=(hold,)))
     await rename_branch(world, app, "main", "trunk")
     await queue(world, pull)
-    assert "has left the project" in await world.status_comment(pull)
+    assert stable(await world.status_comment(pull)) == snapshot("""\
+**merge-train:** no rule blocks this.
+
+**Train:** queued, and waiting.
+
+A landing stopped halfway, and its rest is in a repository that has left the project. To end the hold, write `/merge-train cancel` on a pull request that is not queued.
+
+`/merge-train help`\
+""")
     await world.command(await app.open_pull("Any", base="trunk"), "/merge-train cancel")
     assert await state(pull) == "merged"

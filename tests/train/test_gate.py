@@ -1,8 +1,10 @@
 """Nothing lands unless it may land now, whenever the objection comes."""
 
 import pytest
+from inline_snapshot import snapshot
 
 from rules.train import reviews
+from tests.support.replies import stable
 from tests.support.world import CONFIG
 from tests.train.stories import (
     add_ci,
@@ -153,7 +155,9 @@ async def test_closing_and_reopening_while_the_bot_is_down_takes_the_command_bac
     await pull.reopen()
     await world.start()
     await ci_finishes(world)
-    assert "was closed after it was queued" in await world.reply(pull)
+    assert stable(await world.reply(pull)) == snapshot(
+        "**Left the train.** app#1 was closed after it was queued. Write `/merge-train` to queue it as it is now."
+    )
     assert await updates(app) == []
 
     await queue(world, pull)
@@ -163,10 +167,46 @@ async def test_closing_and_reopening_while_the_bot_is_down_takes_the_command_bac
 @pytest.mark.parametrize(
     ("word", "told"),
     [
-        ("", "can no longer write there"),
-        ("override it is fine", "`/merge-train override` again"),
-        ("sign-off gpu", "must test this candidate"),
+        (
+            "",
+            snapshot("""\
+**merge-train:** no rule blocks this.
+
+**Train:** no longer queued. outsider queued app#1, and can no longer write there. Someone who can must write `/merge-train`.
+
+`/merge-train help`\
+"""),
+        ),
+        (
+            "override it is fine",
+            snapshot("""\
+**merge-train:** no rule blocks this.
+
+**Train:** queued, and waiting.
+
+outsider overrode the check of app#1, and can no longer write there. Someone who can must write `/merge-train override` again.
+
+Waived for this commit by outsider: “it is fine”
+
+- ~~Held: wait~~
+
+`/merge-train help`\
+"""),
+        ),
+        (
+            "sign-off gpu",
+            snapshot("""\
+**merge-train:** no rule blocks this.
+
+**Train:** being tested as `merge-train/main/1`, first in line.
+
+Someone with write access must test this candidate, and write `/merge-train sign-off gpu`. Put the candidate's name after that, and nothing is signed if another has taken its place.
+
+`/merge-train help`\
+"""),
+        ),
     ],
+    ids=["add", "override", "sign-off"],
 )
 async def test_a_word_lasts_only_while_whoever_gave_it_may_write(world, word, told):
     app = await one_repo(world, sign_offs="[gpu]" if "gpu" in word else "[]")
@@ -182,7 +222,7 @@ async def test_a_word_lasts_only_while_whoever_gave_it_may_write(world, word, to
         await app.grant(world.outsider, None)
     await ci_finishes(world)
     assert await updates(app) == []
-    assert told in await world.status_comment(pull)
+    assert stable(await world.status_comment(pull)) == told
     world.take_replies()
 
 
@@ -267,7 +307,9 @@ async def test_a_fault_in_judging_one_unit_stops_that_unit_alone(world, monkeypa
     monkeypatch.setattr(reviews.ReviewFacts, "__init__", fail_for_one)
     world.allow_errors()
     await queue(world, cursed)
-    assert "a fault of the bot" in await world.reply(cursed)
+    assert stable(await world.reply(cursed)) == snapshot(
+        "**Left the train.** Merging app#1 met a fault of the bot. Tell whoever runs merge-train: the fault is in its log. `/merge-train retry` tries again."
+    )
     await queue(world, sound)
     assert await state(sound) == "merged"
 

@@ -1,10 +1,12 @@
 """Units reach their branches: by each method, across repositories, and in stacks."""
 
 import pytest
+from inline_snapshot import snapshot
 
 from bot.sandbox.driver import Special
 from bot.store import train_history
 from rules.train.events import EventKind
+from tests.support.replies import stable
 from tests.train.stories import (
     add_ci,
     builds,
@@ -33,15 +35,27 @@ async def test_one_command_tests_and_lands_a_pull_request(world, database_url):
         f"- [app#1]({world.sandbox.url}/acme/app/pull/1) “Add a feature” at `{head[:8]}`"
     )
     status = await world.status_comment(pull)
-    assert "being tested as [`merge-train/main/1`]" in status
-    assert "It waits for `ci`." in status
+    assert stable(status) == snapshot("""\
+**merge-train:** no rule blocks this.
+
+**Train:** being tested as `merge-train/main/1`, first in line.
+
+It waits for `ci`.
+
+`/merge-train help`\
+""")
+    assert "[`merge-train/main/1`](" in status
     assert await app.tip() == base
 
     await ci_finishes(world)
     (build,) = builds(world)
     assert await app.tip() == build.sha
     assert await state(pull) == "merged"
-    assert "**Landed** on `main`" in await world.status_comment(pull)
+    assert stable(await world.status_comment(pull)) == snapshot("""\
+**merge-train:** this pull request is merged.
+
+**Landed** on `main` as app@<sha>.\
+""")
     assert await candidate_branches(app) == []
 
     async with world.services.database.reading() as connection:
@@ -62,10 +76,10 @@ async def test_a_failure_names_the_check_links_its_log_and_holds_up_nobody(world
     await queue_at_once(world, *pulls)
 
     reply = await world.reply(pulls[1])
-    assert reply.startswith(f"**Left the train.** [`ci`]({world.sandbox.url}/acme/app/")
-    assert reply.endswith(
-        "Push a fix and write `/merge-train`, or `/merge-train retry` if it was a fluke."
+    assert stable(reply) == snapshot(
+        "**Left the train.** `ci` failed on the candidate for app's `main`. Push a fix and write `/merge-train`, or `/merge-train retry` if it was a fluke."
     )
+    assert f"[`ci`]({world.sandbox.url}/acme/app/" in reply
     assert [await state(each) for each in pulls] == ["merged", "open", "merged"]
     assert await candidate_branches(app) == []
 
@@ -103,10 +117,20 @@ async def test_a_conflict_names_the_files_and_is_never_resolved(world):
     ]
     world.sandbox.ci.hold()
     await queue(world, *pulls)
-    assert "steps aside" in await world.status_comment(pulls[1])
+    assert stable(await world.status_comment(pulls[1])) == snapshot("""\
+**merge-train:** no rule blocks this.
+
+**Train:** queued, and waiting.
+
+It does not merge on top of app#1, and steps aside until that is decided.
+
+`/merge-train help`\
+""")
 
     await ci_finishes(world)
-    assert "conflicts with app's `main` in `a.txt`" in await world.reply(pulls[1])
+    assert stable(await world.reply(pulls[1])) == snapshot(
+        "**Left the train.** app#2 conflicts with app's `main` in `a.txt`. Merge the branch into it and resolve that, then write `/merge-train`."
+    )
     assert [await state(each) for each in pulls] == ["merged", "open", "merged"]
     assert len(builds(world)) == 2
 
@@ -118,8 +142,12 @@ async def test_a_change_that_landed_another_way_makes_no_commit(world):
     await queue(world, pull)
     by_hand = await app.commit("main", {"a.txt": "1\n"}, "By hand")
 
-    assert "already on the branch" in await world.reply(pull)
-    assert "nothing to land" in await world.command(pull, "/merge-train")
+    assert stable(await world.reply(pull)) == snapshot(
+        "Its change is already on the branch, so the train made no commit for it."
+    )
+    assert stable(await world.command(pull, "/merge-train")) == snapshot(
+        "That change is already on the branch, so there is nothing to land."
+    )
     assert await app.tip() == by_hand
 
 
@@ -139,7 +167,9 @@ async def test_a_change_that_was_reverted_is_not_reported_as_present(world):
     await app.merge(pull.branch, "main")
     await app.commit("main", {"a.txt": None}, "Undo it")
     await queue(world, pull)
-    assert "would change nothing" in await world.reply(pull)
+    assert stable(await world.reply(pull)) == snapshot(
+        "**Left the train.** Merging app#1 would change nothing, yet its change is not on app's `main`: it is empty, or it landed before and was undone. Make the change again in new commits."
+    )
 
 
 async def test_each_squash_of_a_batch_is_a_real_merge_and_keeps_its_author(world):
@@ -270,8 +300,14 @@ async def test_a_pull_request_that_github_never_marks_merged_is_closed_once(worl
     assert await state(stuck) == "open"
 
     await world.advance(61)
-    assert landed_as[:8] in await world.reply(stuck)
-    assert "so this stays open" in await world.reply(moved)
+    reply = await world.reply(stuck)
+    assert stable(reply) == snapshot(
+        "**Landed** on `main` as app@<sha>. GitHub does not show that as a merge, so the bot closes this."
+    )
+    assert landed_as[:8] in reply
+    assert stable(await world.reply(moved)) == snapshot(
+        "Its head `<sha>` **landed** on `main` as app@<sha>. What was pushed since has not, so this stays open."
+    )
     assert (await state(stuck), await state(moved)) == ("closed", "open")
     await stuck.push({"again.txt": "x\n"})
     await stuck.reopen()
@@ -289,7 +325,20 @@ async def test_a_submodule_on_a_squashed_need_is_blocked_and_given_the_commit(wo
     assert "**Landed**" in await world.reply(provider)
     check = await world.check(consumer)
     assert check.conclusion == "failure"
-    assert f"Point `vendor/lib` at `{await lib.tip()}`" in check.summary
+    assert stable(check.summary) == snapshot("""\
+- ❌ **A submodule points at a commit of lib#1 that did not land**
+
+  Its change is on lib's `main`, but as another commit.
+
+  **Next:** Point `vendor/lib` at `<sha>`.
+
+- ▫️ **Has lib#1, which it needs**
+
+  lib#1 “Offer it” is on lib's `main`, cherry-picked as lib@<sha>.
+
+  *From the description of app#1, line 1.*\
+""")
+    assert f"at `{await lib.tip()}`" in check.summary
     assert await subjects(app) == []
 
 
@@ -299,7 +348,11 @@ async def test_inside_a_unit_the_provider_lands_as_a_merge_or_nothing_moves(worl
     pin = {"vendor/lib": Special("160000", await provider.head())}
     consumer = await app.open_pull("Use it", pin, body="Take-With: lib#1")
     await lib.protect(linear=True)
-    assert "must land as a merge commit" in await world.command(consumer, "/merge-train")
+    assert stable(await world.command(consumer, "/merge-train")) == snapshot("""\
+lib#1 must land as a merge commit, as it is a sync or a submodule points at it, and lib's `main` allows none. Allow merge commits there.
+
+Nothing was queued. Repeat the command afterwards.\
+""")
 
     await lib.unprotect()
     await queue(world, consumer)

@@ -18,7 +18,7 @@ from rules.train.protection import Protection, RequiredCheck, ReviewRules
 from rules.train.reviews import Review
 from rules.train.state import Freeze, Train
 from tests.checks.model import REPO, Model, key
-from tests.train.yard import NOW
+from tests.train.fake_project import NOW
 
 MAIN, IT = Branch(REPO, "main"), key(1)
 MODEL = Model([], numbers=[1])

@@ -1,6 +1,9 @@
 """Git keeps failing in one repository while an entry of another is queued."""
 
+from inline_snapshot import snapshot
+
 from tests.checks.reading import BLOCKED, PASSED, conclusions, verdict
+from tests.support.replies import stable
 from tests.train.stories import ci_finishes, queue, state, two_repos
 
 
@@ -47,7 +50,21 @@ async def test_a_tip_that_git_cannot_fetch_stops_only_what_needs_it(world):
     await ci_finishes(world)
     await world.advance(61)
     assert (await state(pull), await state(free)) == ("open", "merged")
-    assert "cannot read the commits in lib" in await world.status_comment(pull)
+    assert stable(await world.status_comment(pull)) == snapshot("""\
+**merge-train:** this is blocked.
+
+**Train:** queued, and waiting.
+
+The bot cannot read the commits in lib, and lands nothing on a guess. It keeps trying. If GitHub reports no outage, tell whoever runs merge-train.
+
+- ⏳ **merge-train cannot read lib**
+
+  Git keeps failing there, and this cannot be judged without it.
+
+  **Next:** It is tried again every few minutes. If it lasts, tell whoever runs merge-train.
+
+`/merge-train help`\
+""")
     fault.end()
     await world.advance(128)
     await world.advance(61)

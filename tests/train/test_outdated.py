@@ -1,5 +1,8 @@
 """A copy that stays behind GitHub is told of, and looked at less often."""
 
+from inline_snapshot import snapshot
+
+from tests.support.replies import stable
 from tests.train.stories import ci_finishes, state
 from tests.train.test_refusals import under_test
 
@@ -12,7 +15,9 @@ async def test_people_are_told_when_a_command_cannot_be_caught_up_with(world):
     await ci_finishes(world)
     for _ in range(4):
         await world.advance(40)
-    assert "The bot cannot read the latest changes" in await world.reply(pull)
+    assert stable(await world.reply(pull)) == snapshot(
+        "**Still queued, but it cannot go on.** The bot cannot read the latest changes in app, and lands nothing on a guess. It keeps trying. If GitHub reports no outage, tell whoever runs merge-train."
+    )
 
     world.sandbox.requests.clear()
     for _ in range(4):

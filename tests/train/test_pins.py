@@ -1,7 +1,9 @@
 """What lands is what was asked for, and commands do what they say."""
 
 import pytest
+from inline_snapshot import snapshot
 
+from tests.support.replies import stable
 from tests.train.stories import (
     add_ci,
     builds,
@@ -22,11 +24,19 @@ async def test_a_new_head_needs_a_new_command_from_someone_who_may_write(world):
     world.sandbox.ci.hold()
     await queue(world, pull)
     new = await pull.push({"more.txt": "x\n"})
-    assert f"moved to `{new[:8]}` after it was queued" in await world.reply(pull)
+    reply = await world.reply(pull)
+    assert stable(reply) == snapshot(
+        "**Left the train.** The head of app#1 moved to `<sha>` after it was queued. Write `/merge-train` to queue it as it is now."
+    )
+    assert new[:8] in reply
     await ci_finishes(world)
 
-    assert "needs write access" in await world.command(pull, "/merge-train retry")
-    assert "has moved to" in await world.command(pull, "/merge-train retry", by=world.maintainer)
+    assert stable(await world.command(pull, "/merge-train retry")) == snapshot(
+        "That needs write access to `app`, which outsider does not have. Nothing was changed. Ask a maintainer to repeat the command."
+    )
+    assert stable(await world.command(pull, "/merge-train retry", by=world.maintainer)) == snapshot(
+        "`retry` repeats what was asked for, and app#1 has moved to `<sha>` since. Nothing was queued. Look at it, then write `/merge-train`."
+    )
     assert await subjects(app) == []
     await queue(world, pull)
     assert await state(pull) == "merged"
@@ -71,11 +81,21 @@ async def test_a_changed_base_rule_or_unit_drops_it_and_says_what_changed(world)
     await pulls[1].edit(body="Do-Not-Merge: wait")
     await app.open_pull("Newcomer", body="Take-With: #3")
     await mate.close()
-    assert "is now aimed at app's `other`" in await world.reply(pulls[0])
-    assert "changed (`hold`)" in await world.reply(pulls[1])
-    assert "must now go with [app#6]" in await world.reply(pulls[2])
-    assert "was closed outside the train" in await world.reply(pulls[3])
-    assert "has gained a member" in await world.command(pulls[2], "/merge-train retry")
+    assert stable(await world.reply(pulls[0])) == snapshot(
+        "**Left the train.** app#1 is now aimed at app's `other`. Write `/merge-train` to queue it as it is now."
+    )
+    assert stable(await world.reply(pulls[1])) == snapshot(
+        "**Left the train.** The rules that bind app#2 changed (`hold`). Write `/merge-train` to queue it as it is now."
+    )
+    assert stable(await world.reply(pulls[2])) == snapshot(
+        "**Left the train.** app#3 must now go with app#6. Write `/merge-train` to queue it as it is now."
+    )
+    assert stable(await world.reply(pulls[3])) == snapshot(
+        "**Left the train.** app#5 was closed outside the train. Write `/merge-train` on what should still land."
+    )
+    assert stable(await world.command(pulls[2], "/merge-train retry")) == snapshot(
+        "`retry` repeats what was asked for, and this has gained a member or changed its channel since. Nothing was queued. Look at it, then write `/merge-train`."
+    )
     await ci_finishes(world)
     assert (await subjects(app), await candidate_branches(app)) == ([], [])
 
@@ -102,9 +122,31 @@ async def test_what_no_webhook_told_of_is_read_before_a_landing(world):
 async def test_a_draft_is_never_tested_and_a_hold_outlasts_the_draft(world):
     app = await one_repo(world)
     pull = await app.open_pull("A snapshot", body="Do-Not-Merge: to reproduce a bug", draft=True)
-    assert "is a draft. Nothing is tested" in await world.command(pull, "/merge-train")
+    assert stable(await world.command(pull, "/merge-train")) == snapshot("""\
+Queued for `main`:
+
+- app#1 “A snapshot” at `<sha>`
+
+app#1 is a draft. Nothing is tested until it is marked ready.
+
+app#1 is blocked. Its `merge-train` check says by what.\
+""")
     world.sandbox.set_draft(pull, False)
-    assert "is blocked. Its `merge-train` check says by what" in await world.status_comment(pull)
+    assert stable(await world.status_comment(pull)) == snapshot("""\
+**merge-train:** this is blocked.
+
+**Train:** queued, and waiting.
+
+app#1 is blocked. Its `merge-train` check says by what.
+
+- ⏳ **Held: to reproduce a bug**
+
+  **Next:** When it may go, remove the `Do-Not-Merge:` line.
+
+  *From the description of app#1, line 1.*
+
+`/merge-train help`\
+""")
     assert builds(world) == []
 
 
@@ -114,7 +156,13 @@ async def test_a_unit_waits_for_its_need_and_then_lands_by_itself(world):
         await lib.open_pull("Offer it"),
         await app.open_pull("Use it", body="Depends-On: lib#1"),
     )
-    assert "must land first" in await world.command(pull, "/merge-train add priority=high")
+    assert stable(await world.command(pull, "/merge-train add priority=high")) == snapshot("""\
+Queued for `main`:
+
+- app#1 “Use it” at `<sha>`
+
+lib#1 must land first. Queue what is not queued, or write `/merge-train add with-needs` here.\
+""")
     assert builds(world) == []
     await need.merge()
     await world.settle()
@@ -127,7 +175,9 @@ async def test_a_command_needs_write_access_to_every_repository_of_the_unit(worl
     pull = await app.open_pull("Use it", body="Take-With: lib#1")
     local = world.sandbox.person("local", "read")
     await app.grant(local)
-    assert "needs write access to `lib`" in await world.command(pull, "/merge-train", by=local)
+    assert stable(await world.command(pull, "/merge-train", by=local)) == snapshot(
+        "That needs write access to `lib`, which local does not have. Nothing was changed. Ask a maintainer to repeat the command."
+    )
 
 
 async def test_a_restart_keeps_the_freeze_and_does_not_queue_a_failure_again(world, database_url):
@@ -144,7 +194,19 @@ async def test_a_restart_keeps_the_freeze_and_does_not_queue_a_failure_again(wor
     await world.restart(crash=True)
 
     status = await world.command(waiting, "/merge-train status")
-    assert "`main` was frozen by maintainer (“cutting a release”)" in status
+    assert stable(status) == snapshot("""\
+### The train
+
+`main` was frozen by maintainer (“cutting a release”). Until `/merge-train unfreeze`, only `/merge-train add hotfix` lands there.
+
+Queued for main:
+
+1. app#2 “Waiting”: queued, and waiting.
+
+### Order to merge in: main
+
+After the freeze: app#1, app#2, app#3.\
+""")
     await queue(world, fix, command="/merge-train add hotfix")
     assert await subjects(app) == ["Merge pull request #3"]
     await world.command(waiting, "/merge-train unfreeze")
@@ -175,8 +237,14 @@ async def test_a_unit_that_is_broken_only_in_another_channel_passes_no_freeze(wo
 async def test_a_trial_lands_nothing_and_its_verdict_is_reused(world):
     app = await one_repo(world)
     pull = await app.open_pull("Maybe")
-    assert "without landing it" in await world.command(pull, "/merge-train try")
-    assert "The trial passed" in await world.reply(pull)
+    assert stable(await world.command(pull, "/merge-train try")) == snapshot("""\
+Testing this without landing it:
+
+- app#1 “Maybe” at `<sha>`\
+""")
+    assert stable(await world.reply(pull)) == snapshot(
+        "**The trial passed.** Nothing was landed. `/merge-train` lands it."
+    )
     assert (await subjects(app), await candidate_branches(app)) == ([], [])
 
     await queue(world, pull)
@@ -201,17 +269,29 @@ async def test_a_sign_off_is_bound_to_the_candidate_s_trees(world):
     pull = await app.open_pull("Kernel")
     world.sandbox.ci.hold()
     await queue(world, pull)
-    assert "It waits for `gpu`" in await world.command(pull, "/merge-train sign-off cpu")
-    assert "signed off for `merge-train/main/1`" in await world.command(
-        pull, "/merge-train sign-off gpu"
+    assert stable(await world.command(pull, "/merge-train sign-off cpu")) == snapshot(
+        "This candidate has no use for `cpu`. It waits for `gpu`."
+    )
+    assert stable(await world.command(pull, "/merge-train sign-off gpu")) == snapshot(
+        "`gpu` is signed off for `merge-train/main/1`: app@<sha> (tree `<sha>`). Other trees will need it again."
     )
 
     await app.commit("main", {"other.txt": "x\n"}, "Meanwhile")
     await ci_finishes(world)
-    assert "`/merge-train sign-off gpu`" in await world.status_comment(pull)
+    assert stable(await world.status_comment(pull)) == snapshot("""\
+**merge-train:** no rule blocks this.
+
+**Train:** being tested as `merge-train/main/2`, first in line.
+
+Someone with write access must test this candidate, and write `/merge-train sign-off gpu`. Put the candidate's name after that, and nothing is signed if another has taken its place.
+
+`/merge-train help`\
+""")
     assert await state(pull) == "open"
     old = await world.command(pull, "/merge-train sign-off gpu merge-train/main/1")
-    assert "`merge-train/main/1` is no present candidate of this" in old
+    assert stable(old) == snapshot(
+        "`merge-train/main/1` is no present candidate of this, so nothing was signed. Test the one that the status comment names, then repeat the command with its name."
+    )
     await world.command(pull, "/merge-train sign-off gpu merge-train/main/2")
     assert await state(pull) == "merged"
 
@@ -232,11 +312,30 @@ async def test_what_cannot_be_queued_is_told_why(world):
     app = await world.repo()
     await app.branch("other")
     pull, stray = await app.open_pull("It"), await app.open_pull("Stray", base="other")
-    assert "required_checks: [ci]" in await world.command(pull, "/merge-train")
-    assert "lands only on a channel's branches" in await world.command(stray, "/merge-train")
-    assert "nothing to cancel" in await world.command(pull, "/merge-train cancel")
+    assert stable(await world.command(pull, "/merge-train")) == snapshot("""\
+Protection requires no check on app's `main`, so the train does not know what must pass. Name the checks in `.github/merge-train.yml`, in a pull request for the default branch:
+
+```yaml
+train:
+  required_checks: [ci]   # or [] if there is no CI
+```
+
+Nothing was queued. Repeat the command afterwards.\
+""")
+    assert stable(await world.command(stray, "/merge-train")) == snapshot("""\
+The train lands only on a channel's branches, and app's `other` is none. Retarget the pull request, or add the branch under `channels:` in the config.
+
+Nothing was queued. Repeat the command afterwards.\
+""")
+    assert stable(await world.command(pull, "/merge-train cancel")) == snapshot(
+        "This is not queued, so there is nothing to cancel."
+    )
     await app.commit("main", {".github/merge-train.yml": "version: 1\nmode: report\n" + config()})
-    assert "lands nothing" in await world.command(pull, "/merge-train")
+    assert stable(await world.command(pull, "/merge-train")) == snapshot("""\
+This project is in `mode: report`, which lands nothing. Set `mode: enforce` in `.github/merge-train.yml`.
+
+Nothing was queued. Repeat the command afterwards.\
+""")
 
 
 async def test_with_needs_queues_only_needs_and_leaves_those_that_are_queued_alone(world):
@@ -246,23 +345,33 @@ async def test_with_needs_queues_only_needs_and_leaves_those_that_are_queued_alo
     world.sandbox.ci.hold()
     await queue(world, running, command="/merge-train add priority=high")
     reply = await world.command(pull, "/merge-train add with-needs")
-    assert [title for title in ("Running", "Needed", "Earlier", "It") if f"“{title}”" in reply] == [
-        "Needed",
-        "It",
-    ]
+    assert stable(reply) == snapshot("""\
+Queued for `main`:
+
+- app#2 “Needed” at `<sha>`
+- app#4 “It” at `<sha>`
+
+app#3 must land first. Queue what is not queued, or write `/merge-train add with-needs` here.\
+""")
     assert "merge-train/main/1" in await world.status_comment(running)
 
 
 async def test_retry_and_unfreeze_do_not_stray_into_another_channel(world):
     vllm, _, _ = await world.project(more_config=config(required_checks="[]"))
     pull = await vllm.open_pull("It", base="beta")
-    assert "`beta` is frozen" in await world.command(pull, "/merge-train freeze a release")
+    assert stable(await world.command(pull, "/merge-train freeze a release")) == snapshot(
+        "`beta` is frozen. The queue is kept, and until `/merge-train unfreeze` the train lands only hotfixes and the rest of a broken unit there."
+    )
     await queue(world, pull)
     await pull.edit(base="main")
     assert "is now aimed at" in await world.reply(pull)
 
-    assert "changed its channel" in await world.command(pull, "/merge-train retry")
-    assert "`canonical` is not frozen" in await world.command(pull, "/merge-train unfreeze")
+    assert stable(await world.command(pull, "/merge-train retry")) == snapshot(
+        "`retry` repeats what was asked for, and this has gained a member or changed its channel since. Nothing was queued. Look at it, then write `/merge-train`."
+    )
+    assert stable(await world.command(pull, "/merge-train unfreeze")) == snapshot(
+        "`canonical` is not frozen."
+    )
 
 
 async def test_a_fork_that_is_retargeted_just_after_the_comment_is_not_queued(world):
@@ -274,7 +383,9 @@ async def test_a_fork_that_is_retargeted_just_after_the_comment_is_not_queued(wo
     await pull.edit(base="main")
     world.webhooks.restore()
 
-    assert "to `main`, which you may not have seen" in await world.reply(pull)
+    assert stable(await world.reply(pull)) == snapshot(
+        "vllm#1 would bring `<sha>` to `main`, which you may not have seen when you wrote that. Nothing was queued. Look at it, then write `/merge-train add <sha>`."
+    )
     assert await state(pull) == "open"
 
 

@@ -1,10 +1,13 @@
 """Protected branches, reviews, and landing through GitHub's API."""
 
 import pytest
+from inline_snapshot import snapshot
 
 from rules.config.settings import LandingMode, TrainSettings
 from rules.train.causes import ReasonCode
 from rules.train.protection import Protection, ProtectionRule, merge_requirements
+from tests.support.replies import stable
+from tests.train.fake_project import APP
 from tests.train.stories import (
     add_ci,
     builds,
@@ -20,7 +23,6 @@ from tests.train.stories import (
     two_repos,
     updates,
 )
-from tests.train.yard import APP
 
 BOT = "merge-train[bot]"
 
@@ -53,9 +55,11 @@ async def test_review_rules_that_cannot_be_read_are_never_taken_for_none(world):
     await app.protect(approvals=1, bypass=[BOT])
     world.sandbox.set_permissions(administration=None)
     world.sandbox.expire_tokens()
-    assert "may not read the review rules" in await world.command(
-        await app.open_pull("It"), "/merge-train"
-    )
+    assert stable(await world.command(await app.open_pull("It"), "/merge-train")) == snapshot("""\
+The App may not read the review rules of app's `main`. Grant it the Administration (read) permission, or set `train: {approvals: 1}` in `.github/merge-train.yml`.
+
+Nothing was queued. Repeat the command afterwards.\
+""")
 
 
 async def test_a_unit_that_changes_workflows_leaves_with_the_cure_and_the_rest_go_on(world):
@@ -69,7 +73,9 @@ async def test_a_unit_that_changes_workflows_leaves_with_the_cure_and_the_rest_g
     world.sandbox.set_permissions(workflows=None)
     world.sandbox.expire_tokens()
     await queue_at_once(world, workflow, other)
-    assert "Grant the App the Workflows (write) permission" in await world.reply(workflow)
+    assert stable(await world.reply(workflow)) == snapshot(
+        "**Left the train.** GitHub refused the push for app's `main`, as it changes a workflow. Grant the App the Workflows (write) permission, and accept that on its installation. `/merge-train retry` tries again."
+    )
     assert await subjects(app) == ["Merge pull request #2"]
 
 
@@ -82,7 +88,13 @@ async def test_protection_that_refuses_the_landing_is_quoted_and_children_are_pu
     world.faults.before("POST /acme/app.git/git-receive-pack", lambda: app.protect(approvals=1))
     await ci_finishes(world)
 
-    assert "Left the train" in await world.reply(pull)
+    assert stable(await world.reply(pull)) == snapshot("""\
+**Left the train.** The App may not move app's `main`.
+
+- Branch protection requires a pull request: add the App under “Allow specified actors to bypass required pull requests”.
+
+Or grant nothing, and set `train: {landing: api}` in `.github/merge-train.yml`.\
+""")
     assert (await child.get())["base"]["ref"] == pull.branch
     await queue(world, await lib.open_pull("Elsewhere"))
     assert (await subjects(app), await subjects(lib)) == ([], ["Merge pull request #1"])
@@ -97,12 +109,38 @@ async def test_the_bypass_never_gets_round_a_code_owner(world):
     ]
     await queue(world, python, c)
     await python.by(world.outsider).approve()
-    assert "needs 1 more approval" in await world.status_comment(python)
+    assert stable(await world.status_comment(python)) == snapshot("""\
+**merge-train:** no rule blocks this.
+
+**Train:** queued, and waiting.
+
+app#1 needs 1 more approval from people with write access.
+
+app#1 needs the approval of a code owner: `@owner`.
+
+`/merge-train help`\
+""")
 
     for pull in (python, c):
         await pull.by(world.maintainer).approve()
-    assert "a code owner: `@owner`" in await world.status_comment(python)
-    assert "cannot judge a review rule" in await world.status_comment(c)
+    assert stable(await world.status_comment(python)) == snapshot("""\
+**merge-train:** no rule blocks this.
+
+**Train:** queued, and waiting.
+
+app#1 needs the approval of a code owner: `@owner`.
+
+`/merge-train help`\
+""")
+    assert stable(await world.status_comment(c)) == snapshot("""\
+**merge-train:** no rule blocks this.
+
+**Train:** queued, and waiting.
+
+The bot cannot judge a review rule for app#2, and never bypasses one. Protection asks for a code owner's approval, and the bot cannot tell who they are; the organization permission Members (read) lets it read teams. Merge it by hand, or let GitHub judge: take away the App's bypass and set `train: {landing: api}`. For a unit of several repositories, the bot's own check must then not be required.
+
+`/merge-train help`\
+""")
     assert builds(world) == []
     await python.by(owner).approve()
     await world.settle()
@@ -116,7 +154,15 @@ async def test_the_last_push_needs_an_approval_of_its_own(world):
     await pull.by(world.maintainer).approve()
     await pull.push({"more.txt": "x\n"})
     await queue(world, pull)
-    assert "needs a fresh approval" in await world.status_comment(pull)
+    assert stable(await world.status_comment(pull)) == snapshot("""\
+**merge-train:** no rule blocks this.
+
+**Train:** queued, and waiting.
+
+app#1 needs a fresh approval of its present head, by someone who did not push it.
+
+`/merge-train help`\
+""")
     await pull.by(world.maintainer).approve()
     await world.settle()
     assert await state(pull) == "merged"
@@ -182,7 +228,25 @@ async def test_api_landing_takes_a_unit_as_one_combined_pull_request(world):
     first = await approved(world, app, "First")
     second = await approved(world, app, "Second", body="Take-With: #1")
     await queue(world, second)
-    assert "lands as [app#3]" in await world.status_comment(first)
+    status = await world.status_comment(first)
+    assert stable(status) == snapshot("""\
+**merge-train:** this is blocked.
+
+**Train:** being tested as `merge-train/main/1`, first in line. It goes with app#2.
+
+It passed, and lands as app#3, which waits for the reviews and checks that protection asks of every pull request. Nobody's approval counts for their own change.
+
+- ⏳ **Lands only together with app#2**
+
+  It is one unit with app#2 “Second”.
+
+  **Next:** The merge button would split the unit. Comment `/merge-train` to land all of it.
+
+  *From the description of app#2, line 1.*
+
+`/merge-train help`\
+""")
+    assert "[app#3](" in status
 
     combined = await app.pull(3)
     await combined.approve()
@@ -197,7 +261,9 @@ async def test_api_landing_stops_the_channel_when_github_made_another_tree(world
     pull, later = await approved(world, app, "It"), await approved(world, app, "Later")
     world.faults.before(r"PUT .*/merge$", lambda: app.commit("main", {"raced.txt": "x\n"}))
     await queue(world, pull)
-    assert "The train has stopped" in await world.reply(pull)
+    assert stable(await world.reply(pull)) == snapshot(
+        "🚨 **The train has stopped.** GitHub merged app#1 as `<sha>`, whose tree is not the one that was tested, so the train has stopped on app's `main`. Test that commit, then write `/merge-train unfreeze`."
+    )
 
     await queue(world, later, command="/merge-train add hotfix")
     assert await state(later) == "open"
@@ -222,7 +288,11 @@ async def test_a_native_stack_lands_through_its_own_api_or_is_declined(world, la
     await app.stack(bottom, await app.open_pull("Top", base=bottom.branch))
     reply = await world.command(bottom, "/merge-train")
     if landing == "push":
-        assert "is in a native GitHub stack" in reply
+        assert stable(reply) == snapshot("""\
+app#1 is in a native GitHub stack, which only GitHub's API can merge, one pull request at a time. Unstack it, or set `train: {landing: api}` and queue it by itself.
+
+Nothing was queued. Repeat the command afterwards.\
+""")
     else:
         await world.advance(3)
         assert await state(bottom) == "merged"

@@ -1,7 +1,9 @@
 """Branches that move, and replies that are lost, while a landing is under way."""
 
 import pytest
+from inline_snapshot import snapshot
 
+from tests.support.replies import stable
 from tests.train.stories import (
     add_ci,
     builds,
@@ -51,10 +53,14 @@ async def test_when_the_third_repository_fails_it_finishes_forwards_with_no_new_
     world.faults.fail("POST /acme/docker.git/git-receive-pack", 500, times=None)
     await ci_finishes(world)
     assert [len(await updates(repo)) for repo in (b12x, vllm, docker)] == [1, 1, 0]
-    assert "landing has begun" in await world.command(image, "/merge-train cancel")
+    assert stable(await world.command(image, "/merge-train cancel")) == snapshot(
+        "Its landing has begun, and is finished with the heads that were pinned, so nothing was changed. To undo it, revert it afterwards."
+    )
     for _ in range(4):
         await world.advance(20)
-    assert "cannot reach docker's `main`" in await world.reply(image)
+    assert stable(await world.reply(image)) == snapshot(
+        "🚨 **The bot cannot reach docker's `main` to finish a landing.** Part of this landing is on its branches already. It keeps trying, and nothing else lands on those branches meanwhile. If GitHub reports no outage, tell whoever runs merge-train."
+    )
 
     await world.recover()
     assert [len(await updates(repo)) for repo in (b12x, vllm, docker)] == [1, 1, 1]
@@ -106,7 +112,15 @@ async def test_a_landing_that_cannot_finish_holds_its_branches_for_the_rest_and_
     assert "A landing stopped halfway" in await world.reply(pull)
     other = await lib.open_pull("Other")
     await queue(world, other)
-    assert "its branches are held" in await world.status_comment(other)
+    assert stable(await world.status_comment(other)) == snapshot("""\
+**merge-train:** no rule blocks this.
+
+**Train:** queued, and waiting.
+
+A landing stopped halfway, and its branches are held until app#1 has landed too. A mend can pass with `/merge-train add hotfix`.
+
+`/merge-train help`\
+""")
 
     await queue(
         world, await app.open_pull("Mend", {"bad.txt": None}), command="/merge-train add hotfix"
@@ -121,7 +135,9 @@ async def test_a_branch_called_merge_train_drops_nobody(world):
     await app.branch("merge-train")
     pull = await app.open_pull("It")
     await queue(world, pull)
-    assert "while app's `merge-train` exists" in await world.reply(pull)
+    assert stable(await world.reply(pull)) == snapshot(
+        "**Still queued, but it cannot go on.** Git cannot make a candidate's branch while app's `merge-train` exists, as candidates are named `merge-train/<channel>/<id>`. Rename or delete it, and the train goes on."
+    )
 
     await app.delete_branch("merge-train")
     await world.settle()
@@ -147,7 +163,9 @@ async def test_a_repository_that_joins_another_project_tells_its_queue(world):
     pull = await lib.open_pull("It")
     await queue(world, pull)
     await lib.commit("main", {".github/merge-train.yml": "project: acme/app\n"})
-    assert "has joined another project" in await world.reply(pull)
+    assert stable(await world.reply(pull)) == snapshot(
+        "**Left the train.** The repository has joined another project. Write `/merge-train` to queue it as it is now."
+    )
 
 
 async def test_a_head_that_holds_the_removed_commits_does_not_bring_them_back(world):
@@ -159,5 +177,7 @@ async def test_a_head_that_holds_the_removed_commits_does_not_bring_them_back(wo
     await queue(world, pull)
     await app.force_push("main", before)
     await ci_finishes(world)
-    assert "would bring them back" in await world.reply(pull)
+    assert stable(await world.reply(pull)) == snapshot(
+        "**Left the train.** app#1 was built on commits that have since been removed from app's `main`, and would bring them back. Rebase it without them, then write `/merge-train`."
+    )
     assert await app.tip() == before

@@ -3,8 +3,10 @@
 import shutil
 
 import pytest
+from inline_snapshot import snapshot
 
 from bot.work.receipts import Receipt
+from tests.support.replies import stable
 from tests.train.stories import one_repo, queue, state, two_repos
 from tests.train.test_protection import api_repo, approved
 from tests.train.test_races import half_landed
@@ -83,7 +85,9 @@ async def test_what_cannot_be_brought_back_is_held_and_a_replaced_override_ends(
     await world.start()
 
     await start_from(world, tmp_path, backup)
-    assert "could not be brought back" in await world.reply(needy)
+    assert stable(await world.reply(needy)) == snapshot(
+        "The bot's store was lost or restored, and `/merge-train needs #3 in main` could not be brought back. Write it again if it still applies. What it was about is held until `/merge-train unhold`."
+    )
     assert await blocked(world, waived, needy) == [True, True]
 
 

@@ -5,7 +5,9 @@ import sqlite3
 from contextlib import closing
 
 import pytest
+from inline_snapshot import snapshot
 
+from tests.support.replies import stable
 from tests.support.world import LANES
 from tests.train.stories import builds, ci_finishes, one_repo, queue, state, subjects, two_repos
 
@@ -130,7 +132,9 @@ async def test_a_backup_learns_what_happened_after_it(world, tmp_path):
     assert await blocked(world, held) == [True]
     assert "blocked" in await world.status_comment(held)  # There is still only one.
     for pull in (cancelled, dropped):
-        assert "restored from a backup" in await world.reply(pull)
+        assert stable(await world.reply(pull)) == snapshot(
+            "**Left the train.** The bot's store was restored from a backup, and this request had ended or changed since. Queue it again if it should land."
+        )
 
 
 async def test_a_command_that_waited_in_the_backup_does_not_run_again(world, tmp_path):
@@ -170,7 +174,9 @@ async def test_what_restricts_takes_effect_though_it_was_changed_before_it_was_r
     world.webhooks.restore()
 
     assert await blocked(world, *pulls) == [True] * 5 + [False]
-    assert "edited before the bot read it" in await world.reply(wanted)
+    assert stable(await world.reply(wanted)) == snapshot(
+        "That was edited before the bot read it. Of such a comment only what restricts takes effect, so this did not run. Write it in a new comment."
+    )
     assert ["Recorded" in each for each in world.take_replies()] == [True] * 5
     assert builds(world) == []
 
@@ -197,7 +203,9 @@ async def test_an_edit_does_not_lend_its_editor_the_author_s_access(world):
     world.webhooks.hold()
     await pull.by(local).edit_comment(await pull.comment("Hello"), "/merge-train lib#1 hold no")
     world.webhooks.restore()
-    assert "someone other than" in await world.reply(pull)
+    assert stable(await world.reply(pull)) == snapshot(
+        "That reaches another repository, and may have been added by someone other than the comment's author. Nothing was changed. Write it in a new comment."
+    )
     with world.unheard():
         review = await pull.review("Fine")
         path = f"/pulls/1/reviews/{review['id']}"
@@ -237,7 +245,9 @@ async def test_what_was_written_out_of_the_app_s_reach_only_restricts(world, how
     assert "Taken off the train" in await world.reply(cancelled)
     assert "Recorded" in await world.reply(held)
     assert "Left the train" in await world.reply(held)
-    assert "could not reach this repository" in await world.reply(wanted)
+    assert stable(await world.reply(wanted)) == snapshot(
+        "That was written while the App could not reach this repository. Of such a comment only what restricts takes effect, so this did not run. Write it again if you still want it."
+    )
 
 
 async def test_a_command_that_is_read_late_undoes_no_later_one(world):

@@ -1,7 +1,9 @@
 """A revert never lands while something that stays cannot do without what it takes away."""
 
 import pytest
+from inline_snapshot import snapshot
 
+from tests.support.replies import stable
 from tests.train.stories import ci_finishes, one_repo, queue, queue_at_once, state, two_repos
 
 
@@ -29,8 +31,9 @@ async def test_of_a_revert_and_what_needs_the_change_only_the_first_lands(world,
         assert "is blocked" in await world.status_comment(user)
     else:
         said = await world.reply(revert)
-        assert "without [app#1]" in said
-        assert "which would stay, needs it. Revert both as one unit" in said
+        assert stable(said) == snapshot(
+            "**Left the train.** It passed, but landing it would leave app's `main` without app#1, while app#2, which would stay, needs it. Revert both as one unit, joined by `Take-With:`, or take back the rule. Then write `/merge-train`."
+        )
 
 
 async def test_an_outsider_s_change_does_not_land_in_one_batch_behind_the_revert_of_its_need(world):
@@ -63,7 +66,9 @@ async def test_half_a_unit_is_not_reverted_but_all_of_it_is(world):
     half = await revert_of(app, "use")
     await queue(world, half)
     assert await state(half) == "open"
-    assert "which would stay, is in its unit" in await world.reply(half)
+    assert stable(await world.reply(half)) == snapshot(
+        "**Left the train.** It passed, but landing it would leave app's `main` without app#1, while lib#1, which would stay, is in its unit. Revert both as one unit, joined by `Take-With:`, or take back the rule. Then write `/merge-train`."
+    )
 
     rest = await revert_of(lib, "offer", "Take-With: app#2")
     await queue(world, rest)

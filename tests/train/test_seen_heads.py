@@ -3,8 +3,10 @@
 from datetime import UTC, datetime
 
 import pytest
+from inline_snapshot import snapshot
 
 from rules.push_history import BranchPush, WasTip, was_tip
+from tests.support.replies import stable
 from tests.train.stories import builds, ci_finishes, config, one_repo, queue, state
 
 WORKFLOW = {".github/workflows/ci.yml": "on: push\n"}
@@ -127,7 +129,9 @@ async def test_an_outsider_s_workflow_is_queued_only_once_it_is_approved_or_name
     theirs = await app.by(world.outsider).open_pull("CI", WORKFLOW, fork=True)
     pull = theirs.by(world.maintainer)
     reply = await world.command(pull, "/merge-train")
-    assert "`.github/workflows`" in reply
+    assert stable(reply) == snapshot(
+        "app#1 comes from a fork and may change `.github/workflows`, which would run with the repository's secrets. Nothing was pushed. Approve it at `<sha>` and repeat the command, or name that head: `/merge-train add <sha>`."
+    )
     assert builds(world) == []
     await queue(world, pull, command=reply.split("`")[-2])
 
@@ -146,8 +150,12 @@ async def test_a_description_that_is_edited_after_the_command_brings_nothing_alo
     await asked.edit(body="Depends-On: #2")
     await joining.edit(body=f"Take-With: #{joined.number}")
     await world.start()
-    for pull in (asked, joined):
-        assert "was edited after you wrote" in await world.reply(pull)
+    assert stable(await world.reply(asked)) == snapshot(
+        "The description of app#1 was edited after you wrote that, and may bring along a pull request that you did not mean. Nothing was queued. Look at it, then repeat the command."
+    )
+    assert stable(await world.reply(joined)) == snapshot(
+        "The description of app#4 was edited after you wrote that, and may bring along a pull request that you did not mean. Nothing was queued. Look at it, then repeat the command."
+    )
     assert builds(world) == []
     await queue(world, joined)
 

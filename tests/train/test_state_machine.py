@@ -16,7 +16,17 @@ from rules.train.order import order_queue
 from rules.train.queueing import Readiness
 from rules.train.scheduler import missing_sign_offs
 from rules.train.state import Freeze, Train
-from tests.train.yard import APP, APP_BETA, CHANNELS, DOCS, GREEN, LIB, NOW, Yard, red
+from tests.train.fake_project import (
+    APP,
+    APP_BETA,
+    CHANNELS,
+    DOCS,
+    GREEN,
+    LIB,
+    NOW,
+    FakeProject,
+    red,
+)
 
 SHAPES = [
     [LIB, APP],
@@ -42,7 +52,7 @@ def pick(items, at):
     return items[at % len(items)]
 
 
-class WatchedYard(Yard):
+class WatchedProject(FakeProject):
     """Checks each guarantee at the moment when it could be broken."""
 
     def __init__(self, **target):
@@ -117,7 +127,7 @@ class TrainMachine(RuleBasedStateMachine):
         protected=st.booleans(),
     )
     def start(self, slots, gated, one_by_one, protected):
-        self.yard = WatchedYard(
+        self.project = WatchedProject(
             slots=slots, gated=gated, batches=not one_by_one, reuses=not protected, timeout=0
         )
         self.given_up = set()
@@ -132,142 +142,144 @@ class TrainMachine(RuleBasedStateMachine):
         plan=rarely,
     )
     def add(self, shapes, needs, conflict, priority, hotfix, trial, plan):
-        yard, units = self.yard, []
-        known = list(yard.units)
-        group = f"plan{yard.numbers}" if plan and not trial else None
+        project, units = self.project, []
+        known = list(project.units)
+        group = f"plan{project.numbers}" if plan and not trial else None
         for branches, bad in shapes:
             if group and APP_BETA in branches:
                 branches = [APP]
             wanted = [pick(known, at) for at in needs] if known and not trial and not units else []
             if group and units and needs:
                 wanted = units[-1].pulls
-            unit = yard.unit(
+            unit = project.unit(
                 *branches, needs=wanted, priority=priority, hotfix=hotfix, trial=trial, group=group
             )
             units.append(unit)
             if bad:
-                yard.bad.add(unit.members[-1].pull)
+                project.bad.add(unit.members[-1].pull)
             if not trial:
-                yard.units |= dict.fromkeys(unit.pulls, unit)
-                yard.asked |= {member.pull: member.head for member in unit.members}
+                project.units |= dict.fromkeys(unit.pulls, unit)
+                project.asked |= {member.pull: member.head for member in unit.members}
         last = units[-1].members[0].pull
-        rivals = [it for it in yard.units if it.repo == last.repo and it not in units[-1].pulls]
+        rivals = [it for it in project.units if it.repo == last.repo and it not in units[-1].pulls]
         if conflict and rivals:
-            yard.conflicts.append({last, rivals[-1]})
-        yard.keep(queueing.add(yard.train, units))
+            project.conflicts.append({last, rivals[-1]})
+        project.keep(queueing.add(project.train, units))
 
     @rule(steps=st.integers(1, 8))
     def take_steps(self, steps):
         for _ in range(steps):
-            self.yard.step()
+            self.project.step()
 
     def run_up_to_a_landing(self):
-        yard = self.yard
+        project = self.project
         for turn in range(8):
-            while yard.step():
+            while project.step():
                 pass
-            if yard.train.landings:
+            if project.train.landings:
                 return
-            for candidate in yard.running:
-                yard.answer(candidate)
+            for candidate in project.running:
+                project.answer(candidate)
             if turn % 2:
                 self.sign_all()
 
-    @precondition(lambda self: self.yard.train.entries)
+    @precondition(lambda self: self.project.train.entries)
     @rule(at=index, then=st.sampled_from(["push", "refuse", "go on"]))
     def move_a_branch(self, at, then):
-        yard = self.yard
+        project = self.project
         self.run_up_to_a_landing()
-        if not yard.train.landings:
+        if not project.train.landings:
             return
-        intent = pick(yard.train.landings, at)
-        yard.move(intent)
-        if not (rest := landing.find_intent(yard.train, intent.candidate.id)):
+        intent = pick(project.train.landings, at)
+        project.move(intent)
+        if not (rest := landing.find_intent(project.train, intent.candidate.id)):
             return
         branch = landing.next_part(rest).branch
         if then == "push":
-            yard.push(branch)
+            project.push(branch)
         elif then == "refuse":
-            yard.keep(
+            project.keep(
                 landing.record_interruption(
-                    yard.train, rest.candidate.id, Cause(ReasonCode.PUSH_REFUSED, branch)
+                    project.train, rest.candidate.id, Cause(ReasonCode.PUSH_REFUSED, branch)
                 )
             )
 
-    @precondition(lambda self: self.yard.running)
+    @precondition(lambda self: self.project.running)
     @rule(
         at=index, outcome=st.sampled_from([None, None, None, CiStatus.CANCELLED, CiStatus.SILENT])
     )
     def ci_answers(self, at, outcome):
-        candidate = pick(self.yard.running, at)
+        candidate = pick(self.project.running, at)
         verdict = outcome and red(candidate.parts[0].branch, outcome, ReasonCode.CHECKS_CANCELLED)
-        self.yard.answer(candidate, None if candidate.probe else verdict)
+        self.project.answer(candidate, None if candidate.probe else verdict)
 
     @rule(branch=st.sampled_from(list(CHANNELS)), rewind=rarely)
     def push_directly(self, branch, rewind):
-        yard = self.yard
-        tip = yard.tips[branch]
+        project = self.project
+        tip = project.tips[branch]
         if (
             rewind
             and tip != "root"
-            and all(it.repo == 0 for it in yard.on(branch) - yard.content[yard.parent[tip]])
+            and all(
+                it.repo == 0 for it in project.on(branch) - project.content[project.parent[tip]]
+            )
         ):
-            yard.tips[branch] = yard.parent[tip]
+            project.tips[branch] = project.parent[tip]
         else:
-            yard.push(branch)
+            project.push(branch)
 
-    @precondition(lambda self: self.yard.train.entries)
+    @precondition(lambda self: self.project.train.entries)
     @rule(at=index, how=st.sampled_from(["cancel", "new head", "draft", "ready"]))
     def change_a_pull_request(self, at, how):
-        yard = self.yard
-        entry = pick(yard.train.entries, at)
+        project = self.project
+        entry = pick(project.train.entries, at)
         pull = entry.members[0].pull
         if how == "draft":
-            yard.unready.add(pull)
+            project.unready.add(pull)
         elif how == "ready":
-            yard.unready.clear()
+            project.unready.clear()
         elif how == "cancel":
-            yard.keep(queueing.cancel(yard.train, pull, "maintainer"))
+            project.keep(queueing.cancel(project.train, pull, "maintainer"))
         else:
-            yard.keep(
+            project.keep(
                 queueing.apply_readiness(
-                    yard.train, {entry.id: Readiness(broken=Cause(ReasonCode.HEAD_MOVED))}
+                    project.train, {entry.id: Readiness(broken=Cause(ReasonCode.HEAD_MOVED))}
                 )
             )
-        if not yard.train.entry(entry.id):
-            yard.asked.pop(pull, None)
+        if not project.train.entry(entry.id):
+            project.asked.pop(pull, None)
             self.given_up |= entry.pulls
 
     @rule(channel=st.sampled_from(["stable", "beta"]), on=st.booleans())
     def freeze(self, channel, on):
-        train = self.yard.train
+        train = self.project.train
         if on:
-            self.yard.keep(queueing.freeze(train, Freeze(channel, "maintainer", "release", NOW)))
+            self.project.keep(queueing.freeze(train, Freeze(channel, "maintainer", "release", NOW)))
         else:
-            self.yard.keep(queueing.unfreeze(train, channel, "maintainer"))
+            self.project.keep(queueing.unfreeze(train, channel, "maintainer"))
 
     @rule()
     def sign_all(self):
-        yard = self.yard
-        for candidate in yard.train.candidates:
-            if missing_sign_offs(yard.train, candidate, yard.targets):
-                yard.signed |= {(it.branch, it.tree) for it in candidate.parts if it.merges}
-                yard.keep(queueing.sign_off(yard.train, candidate, "gpu", "maintainer"))
+        project = self.project
+        for candidate in project.train.candidates:
+            if missing_sign_offs(project.train, candidate, project.targets):
+                project.signed |= {(it.branch, it.tree) for it in candidate.parts if it.merges}
+                project.keep(queueing.sign_off(project.train, candidate, "gpu", "maintainer"))
 
     @rule()
     def time_passes(self):
-        self.yard.wait(0)
+        self.project.wait(0)
 
     @rule()
     def restart(self):
-        restored = STORED.validate_json(STORED.dump_json(self.yard.train))
-        assert restored == self.yard.train
-        self.yard.train = restored
+        restored = STORED.validate_json(STORED.dump_json(self.project.train))
+        assert restored == self.project.train
+        self.project.train = restored
 
     @invariant()
     def nothing_is_left_half_landed_in_silence(self):
-        yard, train = self.yard, self.yard.train
-        landed = yard.landed()
+        project, train = self.project, self.project.train
+        landed = project.landed()
         on_the_way = {
             pull
             for it in train.landings
@@ -275,29 +287,29 @@ class TrainMachine(RuleBasedStateMachine):
             for pull in each.pulls
         }
         on_the_way |= {pull for hold in train.holds for pull in hold.owed} | self.given_up
-        for pull in landed & yard.units.keys():
-            unit = yard.units[pull]
+        for pull in landed & project.units.keys():
+            unit = project.units[pull]
             assert unit.pulls | set(unit.follows) <= landed | on_the_way, "3 and 5"
 
     @invariant()
     def no_command_is_lost_or_run_twice(self):
-        yard = self.yard
-        merged = [merge.pull for part in yard.moves for merge in part.merges]
+        project = self.project
+        merged = [merge.pull for part in project.moves for merge in part.merges]
         assert len(merged) == len(set(merged))
-        queued = {pull for entry in yard.train.entries for pull in entry.pulls}
+        queued = {pull for entry in project.train.entries for pull in entry.pulls}
         left = (EventKind.DROPPED, EventKind.STRANDED)
         told = {
             pull
-            for it in yard.events
+            for it in project.events
             if it.kind in left
             for each in it.entries
             for pull in each.pulls
         }
-        assert yard.units.keys() <= queued | told | set(merged), "7"
+        assert project.units.keys() <= queued | told | set(merged), "7"
 
     @invariant()
     def strangers_are_never_stacked(self):
-        lineup = order_queue(self.yard.train, self.yard.targets)
+        lineup = order_queue(self.project.train, self.project.targets)
         for entry in lineup.order:
             *ahead, _ = stack = lineup.stack(entry.id)
             for at, each in enumerate(ahead):
@@ -309,35 +321,37 @@ class TrainMachine(RuleBasedStateMachine):
                 )
 
     def teardown(self):
-        if not hasattr(self, "yard"):
+        if not hasattr(self, "project"):
             return
-        yard = self.yard
-        yard.unready.clear()
-        yard.train = replace(yard.train, freezes=())
+        project = self.project
+        project.unready.clear()
+        project.train = replace(project.train, freezes=())
         for _ in range(200):
-            before = yard.train
-            for entry in yard.train.entries:
-                yard.keep(queueing.retry(yard.train, entry.id))
-            yard.drain()
+            before = project.train
+            for entry in project.train.entries:
+                project.keep(queueing.retry(project.train, entry.id))
+            project.drain()
             self.sign_all()
-            queued = {pull for entry in yard.train.entries if entry.place for pull in entry.pulls}
-            for pull in {pull for hold in yard.train.holds for pull in hold.owed} - queued:
+            queued = {
+                pull for entry in project.train.entries if entry.place for pull in entry.pulls
+            }
+            for pull in {pull for hold in project.train.holds for pull in hold.owed} - queued:
                 self.given_up.add(pull)
-                yard.keep(queueing.release_holds(yard.train, [pull], "maintainer"))
-            if yard.train == before:
+                project.keep(queueing.release_holds(project.train, [pull], "maintainer"))
+            if project.train == before:
                 break
         self.every_good_unit_has_landed()
 
     def every_good_unit_has_landed(self):
-        yard = self.yard
-        landed = yard.landed()
-        assert not landed & yard.bad
-        assert not yard.train.candidates
-        for unit in yard.units.values():
+        project = self.project
+        landed = project.landed()
+        assert not landed & project.bad
+        assert not project.train.candidates
+        for unit in project.units.values():
             clashes = any(
-                pair & unit.pulls and pair - unit.pulls <= landed for pair in yard.conflicts
+                pair & unit.pulls and pair - unit.pulls <= landed for pair in project.conflicts
             )
-            excused = unit.pulls & (yard.bad | self.given_up) or clashes
+            excused = unit.pulls & (project.bad | self.given_up) or clashes
             if not excused and landed.issuperset(unit.follows):
                 assert unit.pulls <= landed
 

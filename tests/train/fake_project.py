@@ -30,7 +30,7 @@ def red(branch, outcome=CiStatus.FAILED, code=ReasonCode.CHECKS_FAILED):
     return CiVerdict(outcome, Cause(code, branch, checks=(CheckNote("ci"),)))
 
 
-class Yard:
+class FakeProject:
     """A commit's content is the set of pull requests in it, and so is its tree."""
 
     def __init__(self, size=None, gated=(), **target):
@@ -98,14 +98,14 @@ class Yard:
 
     def judge(self):
         landed = self.landed()
-        standings = {
+        readiness = {
             entry.id: Readiness(
                 (Cause(ReasonCode.DRAFT),) if entry.pulls & self.unready else (),
                 tuple(member.follows - landed for member in entry.members),
             )
             for entry in self.train.entries
         }
-        self.keep(queueing.apply_readiness(self.train, standings))
+        self.keep(queueing.apply_readiness(self.train, readiness))
 
     def step(self):
         """One step, short of moving a branch."""

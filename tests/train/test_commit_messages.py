@@ -3,7 +3,7 @@ from dataclasses import replace
 import pytest
 
 from bot.report.train import commits
-from tests.train.yard import Yard
+from tests.train.fake_project import FakeProject
 
 
 @pytest.mark.parametrize(
@@ -16,6 +16,6 @@ from tests.train.yard import Yard
     ],
 )
 def test_the_train_s_trailer_joins_those_that_are_there(message, gap):
-    entry = replace(Yard().unit(), id=7)
+    entry = replace(FakeProject().unit(), id=7)
     trailer = "Merge-Train: #1, entry 7, queued by maintainer"
     assert commits.rebased(entry, entry.members[0], message) == message + gap + trailer

@@ -10,11 +10,11 @@ from tests.plans.stories import fenced
 A, B, C = map(fenced, "abc")
 
 
-def heard(edits, hands=None):
-    hands = hands or EditHistory()
+def heard(edits, history=None):
+    history = history or EditHistory()
     for before, after in edits:
-        hands = hands.with_edit("maintainer", version_of(before), version_of(after))
-    return hands
+        history = history.with_edit("maintainer", version_of(before), version_of(after))
+    return history
 
 
 @pytest.mark.parametrize(
