@@ -22,6 +22,8 @@ _NULLS = ("", "~", "null", "Null", "NULL")
 
 @dataclass(frozen=True, slots=True)
 class YamlScalar:
+    """A single value, as text."""
+
     text: str
     line: int
     plain: bool = False
@@ -30,14 +32,17 @@ class YamlScalar:
 
 @dataclass(frozen=True, slots=True)
 class YamlList:
+    """A sequence of values."""
+
     items: tuple["Node", ...]
     line: int
 
 
 @dataclass(frozen=True, slots=True)
 class YamlMapping:
+    """Keys with their values. Repeated keys are kept, and what `<<` merges in comes last."""
+
     pairs: tuple[tuple[YamlScalar, "Node"], ...]
-    """Repeated keys are kept. What `<<` merges in comes last."""
     line: int
 
     def find(self, key: str) -> "tuple[YamlScalar, Node] | None":
@@ -104,7 +109,7 @@ class YamlBuilder:
             starts = (each for each in self._events if isinstance(each, events.DocumentStartEvent))
             for count, start in enumerate(starts):
                 if count:
-                    raise _error(start, "but found another document")
+                    raise _error(start, "but found another document", "---")
                 root = self._node(next(self._events), 0)
         return root
 
@@ -132,7 +137,7 @@ class YamlBuilder:
 
     def _alias(self, event: Any, line: int, depth: int) -> Node:
         if event.anchor not in self._anchors:
-            raise _error(event, f"found undefined alias {event.anchor!r}")
+            raise _error(event, f"found undefined alias {event.anchor!r}", f"*{event.anchor}")
         while (node := self._anchors[event.anchor]) is None:  # Inside itself, it nests for ever.
             self._count(line, depth := depth + 1)
         self._count_again(node, node.line, depth)
@@ -158,7 +163,7 @@ class YamlBuilder:
 
     def _mapping(self, line: int, depth: int) -> YamlMapping:
         pairs: list[tuple[YamlScalar, Node]] = []
-        merged: dict[str, tuple[YamlScalar, Node]] = {}
+        merged: list[YamlMapping] = []
         for event in self._members():
             key, value = self._node(event, depth), self._node(next(self._events), depth)
             if not isinstance(key, YamlScalar):
@@ -168,13 +173,15 @@ class YamlBuilder:
             sources = value.items if isinstance(value, YamlList) else (value,)
             mappings = [each for each in sources if isinstance(each, YamlMapping)]
             if key.plain and key.text == "<<" and len(mappings) == len(sources):
-                for pair in (pair for mapping in mappings for pair in mapping.pairs):
-                    merged.setdefault(pair[0].text, pair)
+                merged += mappings
             else:
                 pairs.append((key, value))
-        own = {key.text for key, _ in pairs}
-        return YamlMapping((*pairs, *(merged[key] for key in merged if key not in own)), line)
+        taken = {key.text for key, _ in pairs}
+        for mapping in merged:
+            pairs += [pair for pair in mapping.pairs if pair[0].text not in taken]
+            taken.update(key.text for key, _ in mapping.pairs)
+        return YamlMapping(tuple(pairs), line)
 
 
-def _error(event: Any, problem: str) -> MarkedYAMLError:
-    return MarkedYAMLError(problem=problem, problem_mark=event.start_mark)
+def _error(event: Any, problem: str, written: str | None = None) -> MarkedYAMLError:
+    return MarkedYAMLError(problem=problem, problem_mark=event.start_mark, note=written)

@@ -63,7 +63,8 @@ def parse_yaml(
         return DataFile(path, _value(path, root, (), lines), lines)
     except MarkedYAMLError as error:
         mark = error.problem_mark or error.context_mark
-        line, problem = min(mark.line, text.rstrip().count("\n")), error.problem or error.context
+        line = min(mark.line, text.rstrip().count("\n"))
+        problem = error.note or error.problem or error.context  # Stored overrides name this text.
     except ReaderError as error:
         line, problem = text.count("\n", 0, error.position), error.reason
     except yaml_tree.YAML_ERRORS as error:

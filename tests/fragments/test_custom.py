@@ -81,7 +81,8 @@ def test_other_unicode_encodings_only_warn(encoding):
         (YAML + "---\n" + YAML, "bad_yaml", 4, "one valid YAML document"),
         (YAML + "tags: !!python/object:builtins.object {}\n", "bad_yaml", 4, "python/object"),
         (YAML + "tags: &self [*self]\n", "too_deep", 4, "64 deep"),
-        (YAML + "tags: *gone\n", "bad_yaml", 4, "undefined alias"),
+        (YAML + "tags: *gone\n", "bad_yaml", 4, "(\\*gone)"),
+        (YAML + "<<: {id: a, id: b}\n", "repeated_key", 4, "`id` is given twice"),
         (YAML + "<<: text\n", "bad_yaml", 4, "YAML"),
         (YAML.encode("utf-32"), "binary", 1, "Save it as UTF-8"),
         (YAML + "id: \x07\n", "bad_yaml", 4, "special characters"),
@@ -97,6 +98,12 @@ def test_a_fault_has_its_line_and_its_cure(text, flaw, line, words):
     (fault,) = faults({"changes/a.yaml": text})
     assert (flaws([fault]), fault.line) == ([flaw], line)
     assert words in explain_fragment_problem(fault)
+
+
+@pytest.mark.parametrize(("more", "quote"), [("tags: *gone\n", "*gone"), ("---\n" + YAML, "---")])
+def test_bad_yaml_keeps_the_quote_that_a_stored_override_names(more, quote):
+    (fault,) = faults({"changes/a.yaml": YAML + more})
+    assert (fault.code, fault.found) == ("bad_yaml", quote)
 
 
 def test_ids_come_from_the_id_field_or_else_the_name():

@@ -25,6 +25,8 @@ MOST_REPOSITORIES = 50
 
 @dataclass(frozen=True, slots=True)
 class InstalledRepo:
+    """A repository, with the installation through which the App reaches it."""
+
     repo: Repo
     installation: int
 
